@@ -1,0 +1,53 @@
+//! A call's headers, apart from any HTTP library.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// Names are lower case. Of a repeated header, the first value counts.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Headers(BTreeMap<String, String>);
+
+impl Headers {
+    /// The value without outer spaces; a blank header counts as absent.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(&name.to_ascii_lowercase()).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// The media type of the body, in lower case and without parameters such as `charset`.
+    pub fn content_type(&self) -> String {
+        self.get("content-type").and_then(|value| value.split(';').next()).unwrap_or("").trim().to_ascii_lowercase()
+    }
+
+    /// A copy fit for the delivery log. Signatures go too, because a signed body can be replayed, and so
+    /// does any header that quotes `secrets`, as a proxy's copy of the URL does.
+    #[must_use]
+    pub fn without_credentials(&self, credential_header: Option<&str>, secrets: &[&str]) -> Self {
+        const MARKS: [&str; 9] =
+            ["authorization", "cookie", "signature", "hmac", "secret", "token", "password", "api-key", "apikey"];
+        let sensitive = |name: &str, value: &str| {
+            MARKS.iter().any(|mark| name.contains(mark))
+                || credential_header.is_some_and(|header| header.eq_ignore_ascii_case(name))
+                || secrets.iter().any(|secret| percent_encoding::percent_decode_str(value).decode_utf8_lossy().contains(secret))
+        };
+        self.iter()
+            .map(|(name, value)| {
+                (name, if sensitive(name, value) { "[redacted]".to_owned() } else { super::text::clip(value, 500) })
+            })
+            .collect()
+    }
+}
+
+impl<N: AsRef<str>, V: Into<String>> FromIterator<(N, V)> for Headers {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
+        let mut headers = BTreeMap::new();
+        for (name, value) in pairs {
+            headers.entry(name.as_ref().to_ascii_lowercase()).or_insert_with(|| value.into());
+        }
+        Self(headers)
+    }
+}

@@ -1,0 +1,293 @@
+//! The one renderer: `{{dotted.path}}` and nothing else.
+//!
+//! Text is parsed once, before any value is seen, so a value that looks like a placeholder stays text.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::LazyLock;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::text::{clip, plain};
+use super::time::Timestamp;
+
+pub const MAX_TEXT_CHARS: usize = 20_000;
+pub const MAX_VALUE_CHARS: usize = 32_000;
+pub const MAX_RENDERED_BYTES: usize = 256 * 1024;
+
+/// A root and the members under it, such as `payload.alerts.0.status`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Path {
+    pub root: String,
+    pub members: Vec<String>,
+}
+
+impl std::str::FromStr for Path {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let is_word = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c));
+        if text.len() > 300 || !text.split('.').all(is_word) {
+            return Err(format!("`{}` is not a dotted path such as payload.issue.title", clip(text, 60)));
+        }
+        let text = text.strip_prefix("trigger.").filter(|rest| rest.split('.').next() == Some("payload")).unwrap_or(text);
+        let mut parts = text.split('.').map(str::to_owned);
+        Ok(Self { root: parts.next().unwrap_or_default(), members: parts.collect() })
+    }
+}
+
+impl TryFrom<String> for Path {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Path> for String {
+    fn from(path: Path) -> Self {
+        path.to_string()
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.root)?;
+        self.members.iter().try_for_each(|member| write!(f, ".{member}"))
+    }
+}
+
+/// Everything a path can reach.
+#[derive(Debug, Clone, Copy)]
+pub struct Scope<'a> {
+    /// The source's own keys, `trigger` among them.
+    pub keys: &'a Value,
+    pub payload: &'a Value,
+    pub inputs: &'a Value,
+    /// Outputs of finished steps, by step id.
+    pub steps: &'a Value,
+    pub now: Timestamp,
+}
+
+impl<'a> Scope<'a> {
+    /// What can be seen before a run exists.
+    pub fn of_occurrence(keys: &'a Value, payload: &'a Value, now: Timestamp) -> Self {
+        Self { keys, payload, inputs: &Value::Null, steps: &Value::Null, now }
+    }
+
+    pub fn get(&self, path: &Path) -> Option<Cow<'a, Value>> {
+        let root = match path.root.as_str() {
+            "now" if path.members.is_empty() => return Some(Cow::Owned(self.now.to_string().into())),
+            "today" if path.members.is_empty() => return Some(Cow::Owned(self.now.format("%Y-%m-%d").into())),
+            "payload" => self.payload,
+            "inputs" => self.inputs,
+            "steps" => self.steps,
+            key => self.keys.get(key)?,
+        };
+        let member = |value: &'a Value, name: &String| match value {
+            Value::Array(items) => items.get(name.parse::<usize>().ok()?),
+            other => other.get(name),
+        };
+        path.members.iter().try_fold(root, member).map(Cow::Borrowed)
+    }
+
+    /// Like `get`, but an input that was left unset is null: saving checked that the template declares it.
+    pub fn require(&self, path: &Path) -> Result<Cow<'a, Value>, RenderError> {
+        let unset = || (path.root == "inputs" && self.inputs.is_object()).then_some(Cow::Owned(Value::Null));
+        self.get(path).or_else(unset).ok_or_else(|| RenderError::Missing(path.clone()))
+    }
+}
+
+/// Where a rendered value lands, which decides how it is escaped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Landing {
+    /// Plain text, or a JSON string that a serializer will quote.
+    Text,
+    Url,
+    Header,
+    /// Text for a model: control characters go, and a value cannot close the fence around it.
+    Prompt,
+}
+
+impl Landing {
+    fn escape(self, value: String) -> String {
+        const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+        match self {
+            Self::Text => value,
+            Self::Url => utf8_percent_encode(&value, RESERVED).to_string(),
+            Self::Header => value.replace(char::is_control, " "),
+            Self::Prompt => {
+                let visible = value.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "");
+                format!("«{}»", clip(&visible, 4_000).replace(['«', '»'], "\""))
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum RenderError {
+    #[error("{{{{{0}}}}} has no value")]
+    Missing(Path),
+    #[error("the rendered text is over {} KB", MAX_RENDERED_BYTES / 1024)]
+    TooLong,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Part {
+    Literal(String),
+    Value(Path),
+}
+
+/// Text with placeholders in it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Text(Vec<Part>);
+
+impl Text {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().filter_map(|part| match part {
+            Part::Value(path) => Some(path),
+            Part::Literal(_) => None,
+        })
+    }
+
+    /// The path, if the text is one placeholder and nothing else.
+    pub fn sole_path(&self) -> Option<&Path> {
+        self.paths().next().filter(|_| self.0.len() == 1)
+    }
+
+    /// The text before the first placeholder.
+    pub fn literal_prefix(&self) -> &str {
+        match self.0.first() {
+            Some(Part::Literal(text)) => text,
+            _ => "",
+        }
+    }
+
+    pub fn render(&self, scope: &Scope<'_>, landing: Landing) -> Result<String, RenderError> {
+        let mut rendered = String::new();
+        for part in &self.0 {
+            match part {
+                Part::Literal(text) => rendered.push_str(text),
+                Part::Value(path) => {
+                    rendered.push_str(&landing.escape(clip(&plain(&*scope.require(path)?), MAX_VALUE_CHARS)));
+                }
+            }
+            if rendered.len() > MAX_RENDERED_BYTES {
+                return Err(RenderError::TooLong);
+            }
+        }
+        Ok(rendered)
+    }
+}
+
+/// Rewrites `hero:trigger/event` and `@[Label](hero:step/a1.summary)` as placeholders.
+fn respell_tokens(text: &str) -> Cow<'_, str> {
+    const TOKEN: &str = r"hero:((?:trigger|step)/[\w-]+(?:\.[\w-]+)*|now\b|today\b)";
+    static TOKENS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(&format!(r"@\[[^\]]*\]\({TOKEN}\)|\b{TOKEN}")).expect("the pattern is fixed"));
+    if !text.contains("hero:") {
+        return text.into();
+    }
+    TOKENS.replace_all(text, |found: &Captures<'_>| {
+        let token = found.get(1).or(found.get(2)).map_or("", |token| token.as_str());
+        format!("{{{{{}}}}}", token.replacen("step/", "steps.", 1).replacen("trigger/", "trigger.", 1))
+    })
+}
+
+impl std::str::FromStr for Text {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        if typed.chars().count() > MAX_TEXT_CHARS {
+            return Err(format!("must be at most {MAX_TEXT_CHARS} characters"));
+        }
+        let text = respell_tokens(typed).replace("\r\n", "\n");
+        let (mut parts, mut rest) = (Vec::new(), text.as_str());
+        while let Some((literal, after)) = rest.split_once("{{") {
+            let (path, after) = after.split_once("}}").ok_or("has a `{{` that is never closed")?;
+            parts.extend([Part::Literal(literal.to_owned()), Part::Value(path.parse()?)]);
+            rest = after;
+        }
+        parts.push(Part::Literal(rest.to_owned()));
+        parts.retain(|part| !matches!(part, Part::Literal(text) if text.is_empty()));
+        Ok(Self(parts))
+    }
+}
+
+impl TryFrom<String> for Text {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Text> for String {
+    fn from(text: Text) -> Self {
+        text.to_string()
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|part| match part {
+            Part::Literal(text) => f.write_str(text),
+            Part::Value(path) => write!(f, "{{{{{path}}}}}"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn render(text: &str, payload: Value, landing: Landing) -> Result<String, RenderError> {
+        let keys = json!({ "branch": "main" });
+        text.parse::<Text>().unwrap().render(&Scope::of_occurrence(&keys, &payload, Timestamp::from_seconds(0)), landing)
+    }
+
+    #[test]
+    fn reads_keys_payload_and_date() {
+        let rendered = render("{{ branch }} {{payload.a.1}} {{today}}", json!({ "a": [1, 2] }), Landing::Text);
+        assert_eq!(rendered.unwrap(), "main 2 1970-01-01");
+    }
+
+    #[test]
+    fn a_value_is_never_rendered_again() {
+        assert_eq!(render("{{payload.a}}", json!({ "a": "{{branch}}" }), Landing::Text).unwrap(), "{{branch}}");
+    }
+
+    #[test]
+    fn values_are_escaped_for_where_they_land() {
+        let payload = json!({ "a": "x/y?z\r\n»" });
+        assert_eq!(render("/{{payload.a}}", payload.clone(), Landing::Url).unwrap(), "/x%2Fy%3Fz%0D%0A%C2%BB");
+        assert_eq!(render("{{payload.a}}", payload.clone(), Landing::Header).unwrap(), "x/y?z  »");
+        assert_eq!(render("{{payload.a}}", payload, Landing::Prompt).unwrap(), "«x/y?z\n\"»");
+    }
+
+    #[test]
+    fn a_missing_value_is_named() {
+        assert_eq!(render("{{payload.b}}", json!({}), Landing::Text).unwrap_err().to_string(), "{{payload.b}} has no value");
+    }
+
+    #[test]
+    fn expressions_and_open_braces_are_refused() {
+        for text in ["{{a | upper}}", "{{a", "{{}}", "{{a..b}}", "{{a[0]}}"] {
+            assert!(text.parse::<Text>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn tokens_are_stored_as_placeholders() {
+        let text: Text = "@[Sum](hero:step/a1.summary) on hero:today: hero:trigger/payload.id.".parse().unwrap();
+        assert_eq!(text.to_string(), "{{steps.a1.summary}} on {{today}}: {{payload.id}}.");
+    }
+}

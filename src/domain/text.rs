@@ -1,0 +1,96 @@
+//! Text that came from outside, made fit to store and to show.
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::invalid::Invalid;
+
+pub const MAX_NAME_CHARS: usize = 100;
+
+/// At most `max` characters, with an ellipsis where it was cut. NUL, which PostgreSQL refuses, is replaced.
+pub fn clip(text: &str, max: usize) -> String {
+    let text = match text.char_indices().nth(max) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(max.saturating_sub(1)).chain(['…']).collect(),
+    };
+    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
+}
+
+/// A name as people type it: one line, with stray spaces removed.
+pub fn name(field: &str, typed: &str) -> Result<String, Invalid> {
+    let name = typed.split_whitespace().collect::<Vec<_>>().join(" ");
+    if name.is_empty() {
+        Err(Invalid::new(field, "must not be empty"))
+    } else if name.chars().count() > MAX_NAME_CHARS {
+        Err(Invalid::new(field, format!("must be at most {MAX_NAME_CHARS} characters")))
+    } else if name.contains(char::is_control) {
+        Err(Invalid::new(field, "must not contain control characters"))
+    } else {
+        Ok(name)
+    }
+}
+
+/// Trims a typed list and drops its blank and repeated entries.
+pub fn tidy_list(field: &str, entries: &mut Vec<String>) -> Result<(), Invalid> {
+    const MAX_ENTRIES: usize = 50;
+    if entries.len() > MAX_ENTRIES {
+        return Err(Invalid::new(field, format!("must have at most {MAX_ENTRIES} entries")));
+    }
+    let mut tidy = Vec::new();
+    for entry in entries.iter().filter(|entry| !entry.trim().is_empty()) {
+        let entry = name(field, entry)?;
+        if !tidy.contains(&entry) {
+            tidy.push(entry);
+        }
+    }
+    *entries = tidy;
+    Ok(())
+}
+
+/// A JSON value as it reads in a sentence: strings bare, null empty, the rest as JSON.
+pub fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+/// SHA-256 in hex.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// "a", "a or b", "a, b or c".
+pub fn either(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} or {last}", items.join(", ")) }
+}
+
+/// "1 run", "2 runs".
+pub fn counted(count: impl Into<i64>, noun: &str) -> String {
+    match count.into() {
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_counts_characters_and_replaces_nul() {
+        assert_eq!(clip("héllo", 5), "héllo");
+        assert_eq!(clip("héllo!", 5), "héll…");
+        assert_eq!(clip("a\0b", 5), "a\u{fffd}b");
+    }
+
+    #[test]
+    fn names_lose_stray_spaces_and_must_say_something() {
+        assert_eq!(name("name", "  Nightly \r\n build ").unwrap(), "Nightly build");
+        assert!(name("name", " \t").is_err());
+        assert!(name("name", "a\0").is_err());
+    }
+}

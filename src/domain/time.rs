@@ -1,0 +1,174 @@
+//! Instants, and the one clock everything reads them from.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+pub const HOUR: Duration = Duration::from_hours(1);
+pub const DAY: Duration = Duration::from_hours(24);
+
+/// Microseconds since 1970, UTC. Sent as RFC 3339.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(i64);
+
+impl Timestamp {
+    pub const fn from_micros(micros: i64) -> Self {
+        Self(micros)
+    }
+
+    pub const fn from_seconds(seconds: i64) -> Self {
+        Self(seconds.saturating_mul(1_000_000))
+    }
+
+    pub const fn micros(self) -> i64 {
+        self.0
+    }
+
+    pub const fn seconds(self) -> i64 {
+        self.0.div_euclid(1_000_000)
+    }
+
+    /// How long after `earlier` this is; zero if it is not after it.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
+
+    pub fn start_of_hour(self) -> Self {
+        Self(self.0 - self.0.rem_euclid(micros(HOUR)))
+    }
+
+    /// Formats in UTC with `strftime` directives.
+    pub fn format(self, directives: &str) -> String {
+        jiff::Timestamp::from_microsecond(self.0).unwrap_or_default().strftime(directives).to_string()
+    }
+
+    /// The form used inside sentences, such as a decision's reason.
+    pub fn in_words(self) -> String {
+        self.format("%Y-%m-%d %H:%M:%S UTC")
+    }
+
+    /// The UTC month that budgets count over.
+    pub fn month(self) -> String {
+        self.format("%Y-%m")
+    }
+}
+
+fn micros(duration: Duration) -> i64 {
+    duration.as_micros().try_into().unwrap_or(i64::MAX)
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(micros(duration)))
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(micros(duration)))
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.format("%Y-%m-%dT%H:%M:%S%.3fZ"))
+    }
+}
+
+impl std::str::FromStr for Timestamp {
+    type Err = String;
+
+    /// Reads RFC 3339; without an offset the time is UTC, and a bare date is its midnight.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let in_utc = |_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
+        text.parse::<jiff::Timestamp>().or_else(in_utc).map(|at| Self(at.as_microsecond())).map_err(|_| {
+            format!("`{}` is not a date or time such as 2026-03-01T09:30:00Z", super::text::clip(text, 60))
+        })
+    }
+}
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// Never gives the same instant twice and never goes back, so ids made from it sort in order of making.
+#[derive(Debug, Clone)]
+pub struct Clock(Arc<Hands>);
+
+#[derive(Debug)]
+struct Hands {
+    follows_system: bool,
+    offset: AtomicI64,
+    last: AtomicI64,
+}
+
+impl Clock {
+    pub fn system() -> Self {
+        Self::behind(Duration::ZERO)
+    }
+
+    /// Runs at the system's pace, `lag` in the past until it is advanced.
+    pub fn behind(lag: Duration) -> Self {
+        Self(Arc::new(Hands { follows_system: true, offset: (-micros(lag)).into(), last: 0.into() }))
+    }
+
+    /// Stands at `at` until it is advanced.
+    pub fn stopped(at: Timestamp) -> Self {
+        Self(Arc::new(Hands { follows_system: false, offset: at.0.into(), last: 0.into() }))
+    }
+
+    pub fn advance(&self, by: Duration) {
+        self.0.offset.fetch_add(micros(by), Ordering::SeqCst);
+        if !self.0.follows_system {
+            self.0.last.fetch_add(micros(by), Ordering::SeqCst);
+        }
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "this is the clock")]
+    pub fn now(&self) -> Timestamp {
+        let base = if self.0.follows_system { jiff::Timestamp::now().as_microsecond() } else { 0 };
+        let reading = base + self.0.offset.load(Ordering::SeqCst);
+        let next = |last: i64| reading.max(last + 1);
+        Timestamp(next(self.0.last.update(Ordering::SeqCst, Ordering::SeqCst, next)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_instant_agree() {
+        let clean: Timestamp = "2026-03-01T00:00:00Z".parse().unwrap();
+        for typed in [" 2026-03-01 ", "2026-03-01 00:00", "2026-03-01t01:00:00+01:00", "2026-03-01T01:00:00+0100"] {
+            assert_eq!(typed.parse(), Ok(clean), "{typed}");
+        }
+        assert_eq!(clean.to_string(), "2026-03-01T00:00:00.000Z");
+    }
+
+    #[test]
+    fn a_stopped_clock_still_orders_its_readings() {
+        let clock = Clock::stopped(Timestamp::from_seconds(100));
+        let (first, second) = (clock.now(), clock.now());
+        assert!(first < second);
+        clock.advance(HOUR);
+        assert!(clock.now().since(second) >= HOUR);
+    }
+}
