@@ -1,0 +1,180 @@
+// Conveniences on top of pages that work without them. Listeners are delegated, so swapped-in
+// markup needs no set-up. docs/interface.md lists the attributes.
+
+const byId = (id) => document.getElementById(id);
+
+function on(type, selector, handle, options) {
+  const listener = (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  };
+  document.addEventListener(type, listener, options);
+}
+
+// Alerts
+
+const alerts = byId("alerts");
+
+function showAlert(message) {
+  const notice = byId("alert-template").content.cloneNode(true);
+  notice.querySelector(".notice-text").textContent = message;
+  alerts.replaceChildren(notice);
+}
+
+function showConnectionAlert(message) {
+  showAlert(message);
+  alerts.firstElementChild.dataset.untilReconnected = "";
+}
+
+on("click", "[data-dismiss]", (button) => button.closest(".notice").remove());
+
+document.addEventListener("htmx:sendError", () => {
+  showConnectionAlert("Sluicegate could not be reached. Check your connection and try again.");
+});
+
+// A server error that names no target is a proxy's page, which must not replace part of ours.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.xhr.status < 500 || detail.xhr.getResponseHeader("HX-Retarget")) return;
+  detail.shouldSwap = false;
+  showConnectionAlert(`The server answered with error ${detail.xhr.status}. Try again in a moment.`);
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful) alerts.querySelector("[data-until-reconnected]")?.remove();
+});
+
+// Dialogs
+
+const dialog = byId("dialog");
+const dialogBody = byId("dialog-body");
+
+document.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (!dialogBody?.contains(target)) return;
+  dialog.ariaLabel = dialogBody.querySelector("h1, h2")?.textContent ?? null;
+  if (!dialog.open) {
+    // Everything outside a modal dialog is inert and covered, so the alerts move in with it.
+    dialog.append(alerts);
+    dialog.showModal();
+  }
+  if (target === dialogBody) dialogBody.scrollTop = 0;
+});
+
+dialog?.addEventListener("close", () => {
+  document.body.append(alerts);
+  // Stops any polling inside, and leaves no secret in the page.
+  dialogBody.replaceChildren();
+});
+
+document.addEventListener("close-dialog", () => dialog?.close());
+
+on("click", "dialog [data-close]", (button, event) => {
+  event.preventDefault();
+  button.closest("dialog").close();
+});
+
+// The press must start on the backdrop too, or dragging a selection out would discard the form.
+let pressed = null;
+document.addEventListener("pointerdown", ({ target }) => (pressed = target));
+document.addEventListener("click", ({ target }) => {
+  if (target === pressed && target instanceof HTMLDialogElement) target.close();
+});
+
+// Forms
+
+let confirmedForm = null;
+
+function confirmSubmit(form, event) {
+  const { submitter } = event;
+  const source = submitter?.dataset.confirm ? submitter : form;
+  if (!source.dataset.confirm || form === confirmedForm) return;
+  event.preventDefault();
+  event.stopPropagation();
+
+  const prompt = byId("confirm");
+  const accept = byId("confirm-accept");
+  byId("confirm-question").textContent = source.dataset.confirm;
+  accept.textContent = source.dataset.confirmLabel ?? "Confirm";
+  accept.classList.toggle("button-danger", submitter?.classList.contains("button-danger") ?? false);
+  accept.onclick = () => {
+    prompt.close();
+    confirmedForm = form;
+    form.requestSubmit(submitter);
+    confirmedForm = null;
+  };
+  prompt.showModal();
+}
+
+// Captured, so that it runs before htmx sees the submission.
+on("submit", "form", confirmSubmit, { capture: true });
+
+const TYPING_PAUSE_MS = 250;
+const isLiveSearch = (control) => control.type === "search" && control.form?.hasAttribute("hx-get");
+let typing;
+
+on("change", "[data-autosubmit]", (_, { target }) => {
+  if (!isLiveSearch(target)) target.form?.requestSubmit();
+});
+
+on("input", "[data-autosubmit]", (_, { target }) => {
+  if (!isLiveSearch(target)) return;
+  clearTimeout(typing);
+  typing = setTimeout(() => target.form.requestSubmit(), TYPING_PAUSE_MS);
+});
+
+document.addEventListener("htmx:afterSettle", ({ target, detail }) => {
+  if (detail.xhr?.status === 422) target.querySelector('[aria-invalid="true"]')?.focus();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
+  if (event.target.closest("input, textarea, select")) return;
+  const search = (dialog?.open ? dialog : document).querySelector('input[type="search"]');
+  if (!search) return;
+  event.preventDefault();
+  search.focus();
+  search.select();
+});
+
+// Copying
+
+const COPIED_MS = 1600;
+
+on("click", "[data-copy]", async (button) => {
+  const code = button.closest(".code")?.querySelector("code");
+  try {
+    await navigator.clipboard.writeText(button.dataset.copy || code.textContent);
+  } catch {
+    showAlert("The browser did not allow copying; it needs HTTPS. Select the text and copy it.");
+    return;
+  }
+  const label = button.querySelector("[aria-live]");
+  button.dataset.copied = "";
+  if (label) label.textContent = "Copied";
+  setTimeout(() => {
+    delete button.dataset.copied;
+    if (label) label.textContent = "Copy";
+  }, COPIED_MS);
+});
+
+// Times
+
+const exactTime = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
+
+function titleTimes() {
+  for (const time of document.querySelectorAll("time[datetime]:not([data-local])")) {
+    const instant = new Date(time.dateTime);
+    if (Number.isNaN(instant.getTime())) continue;
+    time.title = exactTime.format(instant);
+    time.dataset.local = "";
+  }
+}
+
+titleTimes();
+document.addEventListener("htmx:afterSettle", titleTimes);
+
+// Polling
+
+// htmx keeps the timer running, so polling resumes by itself when the tab is shown again.
+on("htmx:beforeRequest", '[hx-trigger*="every "]', (poller, event) => {
+  if (document.hidden && event.target === poller) event.preventDefault();
+});
