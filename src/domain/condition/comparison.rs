@@ -1,0 +1,225 @@
+//! One comparison: where to look, what to expect, and the clause that says how it went.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::judge::{LazyRegex, Verdict, compiled, judge};
+use super::parse::{only, optional};
+use super::{Op, Pointer};
+use crate::domain::clause::Clause;
+use crate::domain::invalid::Invalid;
+use crate::domain::placeholder::{Landing, Path, RenderError, Scope, Text};
+use crate::domain::text::{clip, plain};
+
+const MISSING: &str = "nothing (it is missing)";
+
+/// `{path, op, value?}`, `{pointer, op, value?}`, or `{left, op, right?}` whose sides are text with placeholders.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub struct Comparison {
+    left: Left,
+    op: Op,
+    right: Right,
+}
+
+#[derive(Debug, Clone)]
+enum Left {
+    Path(Path),
+    Pointer(Pointer),
+    Text(Text),
+}
+
+#[derive(Debug, Clone)]
+enum Right {
+    /// Clones share the regular expression, so it is compiled once.
+    Fixed(Value, Arc<LazyRegex>),
+    Text(Text),
+}
+
+impl Comparison {
+    pub(super) fn parse(value: &Value) -> Result<Self, Invalid> {
+        let object = value
+            .as_object()
+            .ok_or_else(|| Invalid::new("", "must be an object with a path, op and value"))?;
+        let left = Left::parse(object)?;
+        let [left_key, right_key] = left.keys();
+        only(object, &[left_key, "op", right_key])?;
+        let op: Op = optional(object, "op")?
+            .ok_or_else(|| Invalid::new("op", "is required, such as is or contains"))?;
+        let is_text = matches!(left, Left::Text(_));
+        if is_text && op.needs_types() {
+            return Err(Invalid::new(
+                "op",
+                format!("{op} needs a typed value, but left is text; give a path instead"),
+            ));
+        }
+        let refuse = |message: String| Invalid::new(right_key, message);
+        let text = match object.get(right_key) {
+            Some(Value::String(typed)) if is_text && op.takes_value() => {
+                Some(typed.parse::<Text>().map_err(refuse)?)
+            }
+            _ => None,
+        };
+        let right = match text.filter(|text| text.paths().next().is_some()) {
+            Some(text) => Right::Text(text),
+            None => Right::Fixed(op.accept(object.get(right_key)).map_err(refuse)?, Arc::default()),
+        };
+        Ok(Self { left, op, right })
+    }
+
+    /// Compiles the regular expression, if there is one.
+    pub fn check(&self) -> Result<(), Invalid> {
+        match &self.right {
+            Right::Fixed(pattern, regex) if self.op == Op::MatchesRegex => {
+                compiled(regex, pattern).map(drop).map_err(|cause| {
+                    Invalid::new(self.left.keys()[1], format!("is not a usable regular expression: {cause}"))
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn evaluate(&self, scope: &Scope<'_>) -> Clause {
+        let (expected, regex) = match &self.right {
+            Right::Fixed(value, regex) => (Cow::Borrowed(value), Arc::clone(regex)),
+            Right::Text(text) => {
+                let rendered = render(text, scope).map_err(|error| error.to_string());
+                match rendered.and_then(|rendered| self.op.accept(Some(&rendered.into()))) {
+                    Ok(value) => (Cow::Owned(value), Arc::default()),
+                    Err(cause) => {
+                        let found = format!("nothing to compare with: {cause}");
+                        return Clause::new(self.left.to_string(), self.expectation(), found, false);
+                    }
+                }
+            }
+        };
+        let (found, holds) = match self.find(scope) {
+            Ok(Some(found)) => told(&found, judge(self.op, &found, &expected, &regex)),
+            Ok(None) => (MISSING.to_owned(), self.op == Op::IsEmpty),
+            Err(error) => (format!("nothing: {error}"), false),
+        };
+        Clause::new(self.left.to_string(), expecting(self.op, &expected), found, holds)
+    }
+
+    fn find<'a>(&self, scope: &Scope<'a>) -> Result<Option<Cow<'a, Value>>, RenderError> {
+        Ok(match &self.left {
+            Left::Path(path) => scope.get(path),
+            Left::Pointer(pointer) => pointer.get(scope.payload).map(Cow::Borrowed),
+            Left::Text(text) if text.sole_path().is_some_and(|path| scope.require(path).is_err()) => None,
+            Left::Text(text) => {
+                let rendered = render(text, scope)?;
+                let number = self.op.orders_numbers().then(|| rendered.trim().parse().ok()).flatten();
+                Some(Cow::Owned(number.map_or(rendered.into(), Value::Number)))
+            }
+        })
+    }
+
+    /// Such as `payload.size is over 3`.
+    pub fn describe(&self) -> String {
+        format!("{} {}", self.left, self.expectation())
+    }
+
+    fn expectation(&self) -> String {
+        match &self.right {
+            Right::Fixed(value, _) => expecting(self.op, value),
+            Right::Text(text) => format!("{} {}", self.op.label(), clip(&text.to_string(), 100)),
+        }
+    }
+
+    pub fn paths(&self) -> Vec<Path> {
+        let mut paths = match &self.left {
+            Left::Path(path) => vec![path.clone()],
+            Left::Pointer(pointer) => vec![Path { root: "payload".into(), members: pointer.members() }],
+            Left::Text(text) => text.paths().cloned().collect(),
+        };
+        if let Right::Text(text) = &self.right {
+            paths.extend(text.paths().cloned());
+        }
+        paths
+    }
+}
+
+impl Left {
+    fn parse(object: &Map<String, Value>) -> Result<Self, Invalid> {
+        let path = optional(object, "path")?.map(Self::Path);
+        let pointer = optional(object, "pointer")?.map(Self::Pointer);
+        let text = optional(object, "left")?.map(Self::Text);
+        path.or(pointer).or(text).ok_or_else(|| {
+            Invalid::new("", "needs a path such as payload.issue.title, or a pointer such as /issue/title")
+        })
+    }
+
+    /// The members that hold the two sides in this spelling.
+    fn keys(&self) -> [&'static str; 2] {
+        match self {
+            Self::Path(_) => ["path", "value"],
+            Self::Pointer(_) => ["pointer", "value"],
+            Self::Text(_) => ["left", "right"],
+        }
+    }
+}
+
+impl std::fmt::Display for Left {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Path(path) => path.fmt(f),
+            Self::Pointer(pointer) => pointer.fmt(f),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+/// A lone placeholder escapes the renderer's cap, or `not_contains` would pass on text it never saw.
+fn render(text: &Text, scope: &Scope<'_>) -> Result<String, RenderError> {
+    match text.sole_path() {
+        Some(path) => Ok(plain(&*scope.require(path)?)),
+        None => text.render(scope, Landing::Text),
+    }
+}
+
+fn expecting(op: Op, expected: &Value) -> String {
+    match expected {
+        _ if !op.takes_value() => op.label().to_owned(),
+        Value::String(number) if op.orders_numbers() => format!("{} {}", op.label(), clip(number, 100)),
+        _ => format!("{} {}", op.label(), shown(expected)),
+    }
+}
+
+fn told(found: &Value, verdict: Verdict) -> (String, bool) {
+    match verdict {
+        Ok(holds) => (shown(found), holds),
+        Err(wanted) => (format!("{}, which is not {wanted}", shown(found)), false),
+    }
+}
+
+/// Short enough that what the clause says after it is never cut. Quotes tell `"5"` from `5`.
+fn shown(value: &Value) -> String {
+    const MAX_CHARS: usize = 200;
+    match value {
+        Value::String(text) => format!("\"{}\"", clip(text, MAX_CHARS)),
+        other => clip(&other.to_string(), MAX_CHARS),
+    }
+}
+
+impl TryFrom<Value> for Comparison {
+    type Error = Invalid;
+
+    fn try_from(value: Value) -> Result<Self, Invalid> {
+        Self::parse(&value)
+    }
+}
+
+impl From<Comparison> for Value {
+    fn from(Comparison { left, op, right }: Comparison) -> Self {
+        let [left_key, right_key] = left.keys();
+        let right = match right {
+            Right::Fixed(value, _) => value,
+            Right::Text(text) => text.to_string().into(),
+        };
+        let members = [(left_key, left.to_string().into()), ("op", op.as_str().into())];
+        members.into_iter().chain(op.takes_value().then_some((right_key, right))).collect()
+    }
+}

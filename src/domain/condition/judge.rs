@@ -1,0 +1,176 @@
+//! What each operator makes of a value that is there.
+
+use std::cmp::Ordering;
+use std::mem::discriminant;
+use std::sync::OnceLock;
+
+use regex::{Regex, RegexBuilder};
+use serde_json::Value;
+
+use super::Op;
+use super::decimal::Decimal;
+use crate::domain::time::Timestamp;
+
+const MAX_COMPILED_BYTES: usize = 2 * 1024 * 1024;
+
+/// Whether the comparison holds, or what the value would have to be for the question to make sense.
+/// Negating leaves the error alone, so a wrong type cannot pass a negative operator.
+pub(super) type Verdict = Result<bool, &'static str>;
+
+pub(super) type LazyRegex = OnceLock<Result<Regex, String>>;
+
+/// `expected` has been through `Op::accept`, and `regex` belongs to it.
+pub(super) fn judge(op: Op, found: &Value, expected: &Value, regex: &LazyRegex) -> Verdict {
+    let text = || found.as_str().ok_or("text");
+    let flag = || found.as_bool().ok_or("true or false");
+    let wanted = scalar_text(expected).unwrap_or("");
+    Ok(match op {
+        Op::Is => reads_as(found, wanted)?,
+        Op::IsNot => !reads_as(found, wanted)?,
+        Op::Contains => contains(found, wanted)?,
+        Op::NotContains => !contains(found, wanted)?,
+        Op::StartsWith => text()?.starts_with(wanted),
+        Op::EndsWith => text()?.ends_with(wanted),
+        Op::Glob => glob(wanted, text()?),
+        Op::MatchesRegex => {
+            compiled(regex, expected).map_err(|_| "tested: the pattern is malformed")?.is_match(text()?)
+        }
+        Op::In => match expected {
+            Value::Array(items) => any(items.iter().map(|item| equals(found, item)))?,
+            _ => any(wanted
+                .split(',')
+                .map(str::trim)
+                .filter(|item| !item.is_empty())
+                .map(|item| reads_as(found, item)))?,
+        },
+        Op::Eq => equals(found, expected)?,
+        Op::Neq => !equals(found, expected)?,
+        Op::Gt => number_order(found, wanted)?.is_gt(),
+        Op::Gte => number_order(found, wanted)?.is_ge(),
+        Op::Lt => number_order(found, wanted)?.is_lt(),
+        Op::Lte => number_order(found, wanted)?.is_le(),
+        Op::Before => time_order(found, wanted)?.is_lt(),
+        Op::After => time_order(found, wanted)?.is_gt(),
+        Op::OnOrBefore => time_order(found, wanted)?.is_le(),
+        Op::OnOrAfter => time_order(found, wanted)?.is_ge(),
+        Op::Exists => !found.is_null(),
+        Op::IsEmpty => is_empty(found),
+        Op::IsNotEmpty => !is_empty(found),
+        Op::IsChecked => flag()?,
+        Op::IsUnchecked => !flag()?,
+    })
+}
+
+pub(super) fn scalar_text(value: &Value) -> Option<&str> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Number(number) => Some(number.as_str()),
+        Value::Bool(flag) => Some(if *flag { "true" } else { "false" }),
+        _ => None,
+    }
+}
+
+pub(super) fn compiled<'a>(regex: &'a LazyRegex, pattern: &Value) -> Result<&'a Regex, &'a String> {
+    let build = |pattern: &str| {
+        let built =
+            RegexBuilder::new(pattern).dot_matches_new_line(true).size_limit(MAX_COMPILED_BYTES).build();
+        built.map_err(|error| match error {
+            regex::Error::CompiledTooBig(_) => {
+                "it is too large once compiled; lower its repeat counts".to_owned()
+            }
+            // The lines above the last one draw the pattern.
+            other => other.to_string().lines().last().unwrap_or("").trim_start_matches("error: ").to_owned(),
+        })
+    };
+    let pattern = scalar_text(pattern).unwrap_or("");
+    // Alone first, or `a)|(b` would slip out of the anchors.
+    regex.get_or_init(|| build(pattern).and_then(|_| build(&format!(r"\A(?:{pattern})\z")))).as_ref()
+}
+
+fn reads_as(found: &Value, wanted: &str) -> Verdict {
+    match found {
+        Value::String(text) => Ok(text.trim() == wanted),
+        Value::Number(_) => Ok(number_order(found, wanted).is_ok_and(Ordering::is_eq)),
+        Value::Bool(flag) => {
+            wanted.to_ascii_lowercase().parse().map(|wanted: bool| wanted == *flag).or(Err("text"))
+        }
+        _ => Err("text, a number, true or false"),
+    }
+}
+
+fn contains(found: &Value, wanted: &str) -> Verdict {
+    match found {
+        Value::String(text) => Ok(text.contains(wanted)),
+        Value::Array(items) if items.iter().any(|item| reads_as(item, wanted) == Ok(true)) => Ok(true),
+        Value::Array(items) if items.iter().all(|item| scalar_text(item).is_some()) => Ok(false),
+        _ => Err("text or a list of plain values"),
+    }
+}
+
+/// A wrong type only if it is wrong for every item.
+fn any(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
+    verdicts.max_by_key(|verdict| verdict.ok()).unwrap_or(Ok(false))
+}
+
+fn equals(found: &Value, expected: &Value) -> Verdict {
+    if discriminant(found) == discriminant(expected) {
+        return Ok(same(found, expected));
+    }
+    match expected {
+        Value::Null => Ok(false),
+        Value::Bool(_) => Err("true or false"),
+        Value::Number(_) => Err("a number"),
+        Value::String(_) => Err("text"),
+        Value::Array(_) => Err("a list"),
+        Value::Object(_) => Err("an object"),
+    }
+}
+
+fn same(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(_), Value::Number(right)) => {
+            number_order(left, right.as_str()).is_ok_and(Ordering::is_eq)
+        }
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| same(left, right))
+        }
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| same(left, right)))
+        }
+        _ => left == right,
+    }
+}
+
+fn number_order(found: &Value, wanted: &str) -> Result<Ordering, &'static str> {
+    let found = found.as_number().and_then(|number| Decimal::parse(number.as_str()));
+    found.zip(Decimal::parse(wanted)).map(|(found, wanted)| found.compare(&wanted)).ok_or("a number")
+}
+
+fn time_order(found: &Value, wanted: &str) -> Result<Ordering, &'static str> {
+    let at = |text: &str| text.parse::<Timestamp>().ok();
+    let (found, limit) = found.as_str().and_then(at).zip(at(wanted)).ok_or("a date or time")?;
+    let day = |at: Timestamp| at.seconds().div_euclid(24 * 60 * 60);
+    let is_bare_date = wanted.len() <= "2026-03-01".len();
+    Ok(if is_bare_date { day(found).cmp(&day(limit)) } else { found.cmp(&limit) })
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.trim().is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+/// Taking each inner piece at its first place never loses a match, so there is no backtracking.
+fn glob(pattern: &str, text: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (inner, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let middle = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    middle.is_some_and(|middle| {
+        inner.split('*').try_fold(middle, |text, piece| Some(text.split_once(piece)?.1)).is_some()
+    })
+}

@@ -1,0 +1,125 @@
+//! The one evaluator: a tree of `and` and `or` over comparisons, which explains its answer.
+//!
+//! A missing value or one of the wrong type fails every operator, the negative ones included. The one
+//! exception is `is_empty`, which holds for a missing value because many senders omit what is empty.
+
+mod comparison;
+mod decimal;
+mod judge;
+mod op;
+mod parse;
+mod pointer;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::comparison::Comparison;
+pub use self::op::Op;
+pub use self::pointer::Pointer;
+use super::clause::Clause;
+use super::invalid::Invalid;
+use super::placeholder::{Path, Scope};
+use super::words::words;
+
+/// How many groups may be inside one another.
+pub const MAX_DEPTH: usize = 5;
+pub const MAX_COMPARISONS: usize = 50;
+/// Of one expected value, as JSON.
+pub const MAX_VALUE_BYTES: usize = 8 * 1024;
+pub const MAX_REGEX_CHARS: usize = 500;
+
+words! {
+    Conjunction { And = "and", Or = "or" }
+}
+
+/// Stored and sent as `{"and": […]}` or `{"or": […]}`, however it was spelled. With no members it holds.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub struct Condition {
+    conjunction: Conjunction,
+    members: Vec<Member>,
+}
+
+#[derive(Debug, Clone)]
+enum Member {
+    Group(Condition),
+    Comparison(Comparison),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Evaluation {
+    pub holds: bool,
+    /// An `or` that holds leaves out its failed alternatives, so any failed clause here is a cause.
+    pub clauses: Vec<Clause>,
+}
+
+impl Condition {
+    /// Compiles the regular expressions, which parsing leaves alone so that loading stays cheap.
+    pub fn check(&self) -> Result<(), Invalid> {
+        self.members.iter().enumerate().try_for_each(|(index, member)| {
+            let checked = match member {
+                Member::Group(group) => group.check(),
+                Member::Comparison(comparison) => comparison.check(),
+            };
+            checked.map_err(|invalid| invalid.within(&format!("{}[{index}]", self.conjunction)))
+        })
+    }
+
+    pub fn evaluate(&self, scope: &Scope<'_>) -> Evaluation {
+        let mut whole = Evaluation { holds: true, clauses: Vec::new() };
+        for member in &self.members {
+            let part = match member {
+                Member::Group(group) => group.evaluate(scope),
+                Member::Comparison(comparison) => {
+                    let clause = comparison.evaluate(scope);
+                    Evaluation { holds: clause.holds, clauses: vec![clause] }
+                }
+            };
+            if part.holds && self.conjunction == Conjunction::Or {
+                return part;
+            }
+            whole.holds &= part.holds;
+            whole.clauses.extend(part.clauses);
+        }
+        whole
+    }
+
+    /// Everything the condition reads, with pointers as paths under `payload`.
+    pub fn paths(&self) -> Vec<Path> {
+        let paths = |member: &Member| match member {
+            Member::Group(group) => group.paths(),
+            Member::Comparison(comparison) => comparison.paths(),
+        };
+        self.members.iter().flat_map(paths).collect()
+    }
+
+    /// Such as `branch is "main" and (payload.size is over 3 or payload.urgent is true)`.
+    pub fn describe(&self) -> String {
+        let describe = |member: &Member| match member {
+            Member::Group(group) => format!("({})", group.describe()),
+            Member::Comparison(comparison) => comparison.describe(),
+        };
+        let members: Vec<_> = self.members.iter().map(describe).collect();
+        if members.is_empty() { "always".into() } else { members.join(&format!(" {} ", self.conjunction)) }
+    }
+}
+
+impl TryFrom<Value> for Condition {
+    type Error = Invalid;
+
+    fn try_from(value: Value) -> Result<Self, Invalid> {
+        Self::parse(&value)
+    }
+}
+
+impl From<Condition> for Value {
+    fn from(condition: Condition) -> Self {
+        let members = condition.members.into_iter().map(|member| match member {
+            Member::Group(group) => Self::from(group),
+            Member::Comparison(comparison) => Self::from(comparison),
+        });
+        Self::from_iter([(condition.conjunction.as_str(), Self::from_iter(members))])
+    }
+}

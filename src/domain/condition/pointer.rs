@@ -1,0 +1,80 @@
+//! A place in a JSON body.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::domain::text::clip;
+
+const MAX_CHARS: usize = 300;
+
+/// A JSON Pointer (RFC 6901), which may be typed as a dotted path. The whole body is written `/` rather
+/// than as the empty pointer, which a form cannot tell from a field left blank.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Pointer(String);
+
+impl Pointer {
+    pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
+        value.pointer(self.standard())
+    }
+
+    /// The names and indexes along the way, unescaped.
+    pub fn members(&self) -> Vec<String> {
+        self.standard()
+            .split('/')
+            .skip(1)
+            .map(|member| member.replace("~1", "/").replace("~0", "~"))
+            .collect()
+    }
+
+    fn standard(&self) -> &str {
+        if self.0 == "/" { "" } else { &self.0 }
+    }
+}
+
+impl std::str::FromStr for Pointer {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let text = typed.trim();
+        let is_word =
+            |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c));
+        let pointer = if text.split('.').all(is_word) {
+            format!("/{}", text.replace('.', "/"))
+        } else {
+            text.to_owned()
+        };
+        let fault = if !pointer.starts_with('/') || pointer.contains(char::is_control) {
+            "is not a JSON Pointer such as /data/id or a dotted path such as data.id".to_owned()
+        } else if !pointer.split('~').skip(1).all(|rest| rest.starts_with(['0', '1'])) {
+            "has a stray ~; inside a name, write ~0 for ~ and ~1 for /".to_owned()
+        } else if pointer.chars().count() > MAX_CHARS {
+            format!("is over {MAX_CHARS} characters")
+        } else {
+            return Ok(Self(pointer));
+        };
+        Err(format!("`{}` {fault}", clip(text, 60)))
+    }
+}
+
+impl TryFrom<String> for Pointer {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Pointer> for String {
+    fn from(pointer: Pointer) -> Self {
+        pointer.0
+    }
+}
+
+impl fmt::Display for Pointer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
