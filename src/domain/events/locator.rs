@@ -1,0 +1,104 @@
+//! Where in a call a value is: in the body, in a header, or the body's digest.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::domain::condition::Pointer;
+use crate::domain::signature::header_name;
+
+const MAX_ENTRIES: usize = 8;
+const MAX_ALTERNATIVES: usize = 8;
+const DIGEST: &str = "body:digest";
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) enum Place {
+    Body(Pointer),
+    Header(String),
+    /// Of the body, or of the element where each is its own event.
+    Digest,
+}
+
+/// One entry or a list of them. An entry is a pointer, `header:X-Name` or `body:digest`, or several of those
+/// with `||` between them, of which the first that has a value counts.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub struct Locators(Vec<Vec<Place>>);
+
+impl Locators {
+    /// Blank entries are dropped.
+    pub fn parse(typed: &[&str]) -> Result<Self, String> {
+        let entries = typed.iter().filter(|entry| !entry.trim().is_empty());
+        let entries = entries.map(|entry| entry.split("||").map(str::parse).collect());
+        let entries: Vec<Vec<Place>> = entries.collect::<Result<_, _>>()?;
+        if entries.len() > MAX_ENTRIES || entries.iter().any(|entry| entry.len() > MAX_ALTERNATIVES) {
+            return Err(format!(
+                "must have at most {MAX_ENTRIES} entries of {MAX_ALTERNATIVES} alternatives each"
+            ));
+        }
+        Ok(Self(entries))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Each entry as it would be typed.
+    pub fn written(&self) -> Vec<String> {
+        let write = |entry: &[Place]| entry.iter().map(Place::to_string).collect::<Vec<_>>().join(" || ");
+        self.entries().map(write).collect()
+    }
+
+    pub(super) fn entries(&self) -> impl DoubleEndedIterator<Item = &[Place]> {
+        self.0.iter().map(Vec::as_slice)
+    }
+
+    pub(super) fn places(&self) -> impl Iterator<Item = &Place> {
+        self.0.iter().flatten()
+    }
+}
+
+impl TryFrom<Value> for Locators {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let typed: Option<Vec<&str>> = match &value {
+            Value::Null => Some(Vec::new()),
+            Value::Array(entries) => entries.iter().map(Value::as_str).collect(),
+            entry => entry.as_str().map(|entry| vec![entry]),
+        };
+        Self::parse(&typed.ok_or("must be a pointer such as /data/id, header:X-Name, or a list of those")?)
+    }
+}
+
+impl From<Locators> for Value {
+    fn from(locators: Locators) -> Self {
+        let mut written = locators.written();
+        if written.len() > 1 { written.into() } else { written.pop().into() }
+    }
+}
+
+impl std::str::FromStr for Place {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        match typed.split_once(':') {
+            Some((kind, name)) if kind.trim().eq_ignore_ascii_case("header") => {
+                header_name(name).map(Self::Header)
+            }
+            _ if typed.trim().eq_ignore_ascii_case(DIGEST) => Ok(Self::Digest),
+            _ => typed.parse().map(Self::Body),
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Body(pointer) => pointer.fmt(f),
+            Self::Header(name) => write!(f, "header:{name}"),
+            Self::Digest => f.write_str(DIGEST),
+        }
+    }
+}

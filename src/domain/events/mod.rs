@@ -1,0 +1,185 @@
+//! How an event endpoint reads a body: which events it holds, and the type and keys of each.
+
+mod cloudevents;
+mod envelope;
+mod locator;
+mod preset;
+mod read;
+mod sample;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+pub use self::locator::Locators;
+use self::locator::Place;
+pub use self::preset::Preset;
+use self::preset::Recipe;
+pub use self::read::{Event, MAX_ITEMS, Unreadable};
+use super::invalid::Invalid;
+use super::signature::{Encoding, Scheme, SchemeName};
+use super::words::words;
+
+words! {
+    Format { Json = "json", CloudEvents = "cloudevents" }
+}
+
+/// An endpoint's settings with its preset filled in, so that a later change to the preset cannot change
+/// the identity of events that already arrived.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Spec {
+    pub preset: Option<Preset>,
+    pub scheme: Scheme,
+    pub format: Format,
+    /// Joined with dots. Only the first part must be there.
+    pub type_pointer: Locators,
+    /// If any part is missing, a digest stands in.
+    pub id_pointer: Locators,
+    /// If any part is missing, the id stands in.
+    pub subject_pointer: Locators,
+    /// If every part is missing, the type stands in.
+    pub scope_pointer: Locators,
+    /// The first entry that holds a time.
+    pub time_pointer: Locators,
+    /// Lists whose elements are each an event.
+    pub items_pointer: Locators,
+}
+
+/// What a person sets. A blank text or an empty list counts as not given.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SpecFields {
+    pub preset: Option<Preset>,
+    pub scheme: Option<SchemeName>,
+    pub signature_header: Option<String>,
+    pub signature_prefix: Option<String>,
+    pub signature_encoding: Option<Encoding>,
+    pub format: Option<Format>,
+    pub type_pointer: Option<Locators>,
+    pub id_pointer: Option<Locators>,
+    pub subject_pointer: Option<Locators>,
+    pub scope_pointer: Option<Locators>,
+    pub time_pointer: Option<Locators>,
+    pub items_pointer: Option<Locators>,
+}
+
+impl SpecFields {
+    pub const KEYS: &[&str] = &[
+        "preset",
+        "scheme",
+        "signatureHeader",
+        "signaturePrefix",
+        "signatureEncoding",
+        "format",
+        "typePointer",
+        "idPointer",
+        "subjectPointer",
+        "scopePointer",
+        "timePointer",
+        "itemsPointer",
+    ];
+
+    fn scheme(&self, recipe: &Recipe) -> Result<Scheme, Invalid> {
+        let name = self.scheme.unwrap_or(recipe.scheme);
+        // A preset's header, prefix and encoding belong to its own scheme.
+        let recipe = if name == recipe.scheme { recipe } else { &Recipe::PLAIN };
+        let [header, prefix] = [&self.signature_header, &self.signature_prefix]
+            .map(|typed| typed.as_deref().filter(|text| !text.trim().is_empty()));
+        let encoding = self.signature_encoding.or(recipe.encoding);
+        Scheme::new(name, header.or(recipe.header), prefix.or(recipe.prefix), encoding)
+    }
+}
+
+impl Spec {
+    /// Starts from the preset, if any; whatever else is given overrides it.
+    pub fn build(fields: SpecFields) -> Result<Self, Invalid> {
+        let recipe = fields.preset.map_or(&Recipe::PLAIN, Preset::recipe);
+        let format = fields.format.unwrap_or(recipe.format);
+        let identity = if format == Format::CloudEvents { Preset::CloudEvents.recipe() } else { recipe };
+        let chosen = |given: Option<Locators>, default: &[&str]| match given.filter(|given| !given.is_empty())
+        {
+            Some(given) => Ok(given),
+            None => Locators::parse(default).map_err(|message| Invalid::new("preset", message)),
+        };
+        let spec = Self {
+            preset: fields.preset,
+            scheme: fields.scheme(recipe)?,
+            format,
+            type_pointer: chosen(fields.type_pointer, recipe.kind)?,
+            id_pointer: chosen(fields.id_pointer, identity.id)?,
+            subject_pointer: chosen(fields.subject_pointer, recipe.subject)?,
+            scope_pointer: chosen(fields.scope_pointer, recipe.scope)?,
+            time_pointer: chosen(fields.time_pointer, identity.time)?,
+            items_pointer: chosen(fields.items_pointer, recipe.items)?,
+        };
+        spec.check()?;
+        Ok(spec)
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let is_credential = |name: &str| {
+            [self.scheme.header(), "authorization", "cookie"]
+                .iter()
+                .any(|header| header.eq_ignore_ascii_case(name))
+        };
+        for (field, locators) in self.pointers() {
+            for place in locators.places() {
+                let fault = match (field, place) {
+                    (_, Place::Header(name)) if is_credential(name) => {
+                        "holds a credential, which would then be shown in the ledger"
+                    }
+                    ("itemsPointer", Place::Header(_) | Place::Digest) => {
+                        "cannot hold a list; point into the body"
+                    }
+                    ("typePointer" | "timePointer", Place::Digest) => {
+                        "can stand only for an id, subject or scope"
+                    }
+                    ("typePointer" | "timePointer", Place::Body(pointer)) if pointer.members().is_empty() => {
+                        "is the whole body; point at one of its members"
+                    }
+                    _ => continue,
+                };
+                return Err(Invalid::new(field, format!("`{place}` {fault}")));
+            }
+        }
+        if self.format == Format::CloudEvents && !self.items_pointer.is_empty() {
+            return Err(Invalid::new(
+                "itemsPointer",
+                "cannot be used with cloudevents, where a call is one event",
+            ));
+        }
+        Ok(())
+    }
+
+    fn pointers(&self) -> [(&'static str, &Locators); 6] {
+        [
+            ("typePointer", &self.type_pointer),
+            ("idPointer", &self.id_pointer),
+            ("subjectPointer", &self.subject_pointer),
+            ("scopePointer", &self.scope_pointer),
+            ("timePointer", &self.time_pointer),
+            ("itemsPointer", &self.items_pointer),
+        ]
+    }
+
+    /// Every one of `SpecFields::KEYS`, null where unused. Building from it gives this spec again.
+    pub fn to_json(&self) -> Map<String, Value> {
+        let (header, prefix, encoding) = match &self.scheme {
+            Scheme::Hmac { header, prefix, encoding } => (Some(header), Some(prefix), Some(encoding)),
+            Scheme::SharedSecret { header } => (Some(header), None, None),
+            _ => (None, None, None),
+        };
+        let settings = [
+            ("preset", json!(self.preset)),
+            ("scheme", json!(self.scheme.name())),
+            ("signatureHeader", json!(header)),
+            ("signaturePrefix", json!(prefix)),
+            ("signatureEncoding", json!(encoding)),
+            ("format", json!(self.format)),
+        ];
+        let pointers = self.pointers().map(|(key, locators)| (key, json!(locators)));
+        settings.into_iter().chain(pointers).map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+}

@@ -1,0 +1,160 @@
+//! From a verified body to its events.
+
+use serde_json::Value;
+
+use super::envelope::{Envelope, MAX_KEY_CHARS, Part, content_digest, key};
+use super::locator::Place;
+use super::{Format, Locators, Spec, cloudevents};
+use crate::domain::headers::Headers;
+use crate::domain::text::{clip, digest};
+use crate::domain::time::Timestamp;
+
+pub const MAX_ITEMS: usize = 1000;
+
+/// The type and keys are at most 200 characters and free of NUL, so they can be stored and indexed as they are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Event<'a> {
+    pub kind: String,
+    pub id: String,
+    pub subject: String,
+    pub scope: String,
+    pub time: Option<Timestamp>,
+    pub payload: &'a Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    TypeMissing(String),
+    #[error("{0}")]
+    UnsupportedMode(String),
+}
+
+impl Spec {
+    /// The part of `read` that needs no body, for refusing a call whose body may not be JSON at all.
+    pub fn check_mode(&self, headers: &Headers) -> Result<(), Unreadable> {
+        match self.format {
+            Format::Json => Ok(()),
+            Format::CloudEvents => cloudevents::check_mode(headers),
+        }
+    }
+
+    pub fn read<'a>(
+        &self,
+        headers: &Headers,
+        body: &'a Value,
+        body_digest: &str,
+    ) -> Result<Vec<Event<'a>>, Unreadable> {
+        self.check_mode(headers)?;
+        if self.format == Format::CloudEvents {
+            cloudevents::check_body(headers, body)?;
+        }
+        let envelope = Envelope::new(self, headers, body);
+        if !self.items_pointer.is_empty() {
+            let read = |(index, element)| {
+                self.event(&envelope, Some(element), body_digest)
+                    .ok_or_else(|| self.type_missing(Some(index)))
+            };
+            return self.items(body)?.into_iter().enumerate().map(read).collect();
+        }
+        if !body.is_object() {
+            let hint =
+                if body.is_array() { " To take each element of a list, set itemsPointer to /." } else { "" };
+            return Err(Unreadable::Invalid(format!("The body must be a JSON object.{hint}")));
+        }
+        Ok(vec![self.event(&envelope, None, body_digest).ok_or_else(|| self.type_missing(None))?])
+    }
+
+    /// None if it has no type.
+    fn event<'a>(
+        &self,
+        envelope: &Envelope<'_, 'a>,
+        element: Option<&'a Value>,
+        body_digest: &str,
+    ) -> Option<Event<'a>> {
+        let mut kind = self.type_pointer.entries().map(|entry| envelope.scalar(entry, element));
+        let first = kind.next()??;
+        let kind =
+            clip(&[first].into_iter().chain(kind.flatten()).collect::<Vec<_>>().join("."), MAX_KEY_CHARS);
+
+        // Equal elements are distinct events when the envelope says "firing" for one and "resolved" for the other.
+        let digest = element.map_or_else(
+            || body_digest.to_owned(),
+            |element| digest(format!("{kind}\n{}\n{}", envelope.status, content_digest(element))),
+        );
+        let parts = |locators: &Locators| -> Vec<Option<Part>> {
+            locators.entries().map(|entry| envelope.part(entry, element, &digest)).collect()
+        };
+        let id = match complete(parts(&self.id_pointer)) {
+            // An id that is all the envelope's would make one event of every element.
+            Some(parts) if element.is_some() && parts.iter().all(|part| part.is_shared) => {
+                key(parts.iter().map(Part::text).chain([digest.as_str()]))
+            }
+            Some(parts) => key(parts.iter().map(Part::text)),
+            None => digest.clone(),
+        };
+        let subject = complete(parts(&self.subject_pointer)).map(|parts| key(parts.iter().map(Part::text)));
+        let scope = Some(parts(&self.scope_pointer))
+            .filter(|parts| parts.iter().any(Option::is_some))
+            .map(|parts| key(parts.iter().map(|part| part.as_ref().map_or("", Part::text))));
+        Some(Event {
+            subject: subject.unwrap_or_else(|| id.clone()),
+            scope: scope.unwrap_or_else(|| kind.clone()),
+            time: self.time_pointer.entries().find_map(|entry| instant(&envelope.scalar(entry, element)?)),
+            payload: element.unwrap_or(envelope.body),
+            kind,
+            id,
+        })
+    }
+
+    fn items<'a>(&self, body: &'a Value) -> Result<Vec<&'a Value>, Unreadable> {
+        let lists: Vec<_> = self.items_pointer.entries().filter_map(|entry| list_at(entry, body)).collect();
+        let count: usize = lists.iter().map(|list| list.len()).sum();
+        if lists.is_empty() {
+            let places = self.items_pointer.written().join(" or ");
+            Err(Unreadable::Invalid(format!(
+                "The body has no list at {places}, where itemsPointer expects the events."
+            )))
+        } else if count > MAX_ITEMS {
+            Err(Unreadable::Invalid(format!(
+                "The body holds {count} events. Send at most {MAX_ITEMS} in a call."
+            )))
+        } else {
+            Ok(lists.into_iter().flatten().collect())
+        }
+    }
+
+    fn type_missing(&self, index: Option<usize>) -> Unreadable {
+        let holder = index.map_or("The call".to_owned(), |index| format!("Item {}", index + 1));
+        let place = self.type_pointer.written().into_iter().next().unwrap_or_default();
+        Unreadable::TypeMissing(format!(
+            "{holder} has no event type at {place}. Send one there, or change the endpoint's typePointer."
+        ))
+    }
+}
+
+fn list_at<'a>(entry: &[Place], body: &'a Value) -> Option<&'a Vec<Value>> {
+    entry.iter().find_map(|place| match place {
+        Place::Body(pointer) => pointer.get(body)?.as_array(),
+        Place::Header(_) | Place::Digest => None,
+    })
+}
+
+fn complete(parts: Vec<Option<Part>>) -> Option<Vec<Part>> {
+    parts.into_iter().collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty())
+}
+
+/// RFC 3339, or unix seconds or milliseconds, told apart by size.
+fn instant(text: &str) -> Option<Timestamp> {
+    let whole = text.split_once('.').map_or(text, |(whole, _)| whole);
+    match whole.parse::<i64>() {
+        Ok(seconds @ 0..100_000_000_000) => Some(Timestamp::from_seconds(seconds)),
+        Ok(milliseconds @ 100_000_000_000..100_000_000_000_000) => {
+            Some(Timestamp::from_micros(milliseconds * 1000))
+        }
+        Ok(_) => None,
+        Err(_) => text.parse().ok(),
+    }
+}

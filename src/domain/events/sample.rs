@@ -1,0 +1,100 @@
+//! A small call that an endpoint reads, for its `curl` line and the tester.
+
+use serde_json::{Value, json};
+
+use super::envelope::Envelope;
+use super::locator::Place;
+use super::preset::Recipe;
+use super::{Format, Preset, Spec, cloudevents};
+use crate::domain::signature::Scheme;
+use crate::domain::time::Timestamp;
+
+struct Sample {
+    headers: Vec<(String, String)>,
+    body: Value,
+}
+
+impl Spec {
+    /// Headers to send beside the proof, and a body. Its ids come from `now`, so a later sample is a new event.
+    pub fn sample(&self, now: Timestamp) -> (Vec<(String, String)>, String) {
+        let id = format!("sample-{}", now.micros());
+        let mut sample = self.base_sample(&id, now);
+        let path_to_event = self.path_to_event(&mut sample.body);
+        // The type's first part goes last, so that it survives where two pointers overlap.
+        for (locators, value, needs_scalar) in [
+            (&self.time_pointer, now.to_string().as_str(), true),
+            (&self.id_pointer, &id, false),
+            (&self.subject_pointer, &id, false),
+            (&self.scope_pointer, "sample", false),
+            (&self.type_pointer, "sample", true),
+        ] {
+            for entry in locators.entries().rev() {
+                let event = member(&mut sample.body, &path_to_event).clone();
+                let envelope = Envelope::new(self, &sample.headers.iter().cloned().collect(), &sample.body);
+                let is_answered = if needs_scalar {
+                    envelope.scalar(entry, Some(&event)).is_some()
+                } else {
+                    envelope.part(entry, Some(&event), &id).is_some()
+                };
+                match entry.first().filter(|_| !is_answered) {
+                    Some(Place::Body(pointer)) => {
+                        *member(member(&mut sample.body, &path_to_event), &pointer.members()) = value.into();
+                    }
+                    Some(Place::Header(name)) if !self.scheme.writes_header(name) => {
+                        sample.headers.push((name.clone(), value.to_owned()));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        (sample.headers, sample.body.to_string())
+    }
+
+    fn base_sample(&self, id: &str, now: Timestamp) -> Sample {
+        let recipe = match self.format {
+            Format::CloudEvents => Preset::CloudEvents.recipe(),
+            Format::Json => self.preset.map_or(&Recipe::PLAIN, Preset::recipe),
+        };
+        let mut headers: Vec<_> = recipe
+            .sample_headers
+            .iter()
+            .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
+            .collect();
+        if self.format == Format::CloudEvents {
+            headers.push(("Content-Type".into(), cloudevents::CONTENT_TYPE.into()));
+        }
+        let mut body = (recipe.sample)(id, now);
+        if self.scheme == Scheme::Linear {
+            body["webhookTimestamp"] = (now.micros() / 1000).into();
+        }
+        Sample { headers, body }
+    }
+
+    /// Where the sample's one event is: the body itself, or the first element of a list made for it if need be.
+    fn path_to_event(&self, body: &mut Value) -> Vec<String> {
+        let Some(Place::Body(pointer)) = self.items_pointer.places().next() else { return Vec::new() };
+        let mut path = pointer.members();
+        let list = member(body, &path);
+        if !list.is_array() {
+            *list = json!([{ "message": "Hello" }]);
+        }
+        path.push("0".into());
+        path
+    }
+}
+
+/// The value at a path, making whatever leads to it.
+fn member<'a>(root: &'a mut Value, path: &[String]) -> &'a mut Value {
+    path.iter().fold(root, |value, name| {
+        if name == "0" && !value.is_object() {
+            if value.get(0).is_none() {
+                *value = json!([null]);
+            }
+            return &mut value[0];
+        }
+        if !value.is_object() {
+            *value = json!({});
+        }
+        &mut value[name]
+    })
+}
