@@ -16,7 +16,12 @@ pub struct Clause {
 }
 
 impl Clause {
-    pub fn new(clause: impl AsRef<str>, expected: impl AsRef<str>, found: impl AsRef<str>, holds: bool) -> Self {
+    pub fn new(
+        clause: impl AsRef<str>,
+        expected: impl AsRef<str>,
+        found: impl AsRef<str>,
+        holds: bool,
+    ) -> Self {
         Self {
             clause: clip(clause.as_ref(), MAX_CHARS),
             expected: clip(expected.as_ref(), MAX_CHARS),

@@ -20,23 +20,45 @@ impl Headers {
 
     /// The media type of the body, in lower case and without parameters such as `charset`.
     pub fn content_type(&self) -> String {
-        self.get("content-type").and_then(|value| value.split(';').next()).unwrap_or("").trim().to_ascii_lowercase()
+        self.get("content-type")
+            .and_then(|value| value.split(';').next())
+            .unwrap_or("")
+            .trim()
+            .to_ascii_lowercase()
     }
 
     /// A copy fit for the delivery log. Signatures go too, because a signed body can be replayed, and so
     /// does any header that quotes `secrets`, as a proxy's copy of the URL does.
     #[must_use]
     pub fn without_credentials(&self, credential_header: Option<&str>, secrets: &[&str]) -> Self {
-        const MARKS: [&str; 9] =
-            ["authorization", "cookie", "signature", "hmac", "secret", "token", "password", "api-key", "apikey"];
+        const MARKS: [&str; 9] = [
+            "authorization",
+            "cookie",
+            "signature",
+            "hmac",
+            "secret",
+            "token",
+            "password",
+            "api-key",
+            "apikey",
+        ];
         let sensitive = |name: &str, value: &str| {
             MARKS.iter().any(|mark| name.contains(mark))
                 || credential_header.is_some_and(|header| header.eq_ignore_ascii_case(name))
-                || secrets.iter().any(|secret| percent_encoding::percent_decode_str(value).decode_utf8_lossy().contains(secret))
+                || secrets.iter().any(|secret| {
+                    percent_encoding::percent_decode_str(value).decode_utf8_lossy().contains(secret)
+                })
         };
         self.iter()
             .map(|(name, value)| {
-                (name, if sensitive(name, value) { "[redacted]".to_owned() } else { super::text::clip(value, 500) })
+                (
+                    name,
+                    if sensitive(name, value) {
+                        "[redacted]".to_owned()
+                    } else {
+                        super::text::clip(value, 500)
+                    },
+                )
             })
             .collect()
     }

@@ -18,7 +18,8 @@ impl Invalid {
     /// The same refusal, seen from the object that holds the field.
     #[must_use]
     pub fn within(mut self, parent: &str) -> Self {
-        let dot = if parent.is_empty() || self.field.is_empty() || self.field.starts_with('[') { "" } else { "." };
+        let dot =
+            if parent.is_empty() || self.field.is_empty() || self.field.starts_with('[') { "" } else { "." };
         self.field = format!("{parent}{dot}{}", self.field);
         self
     }

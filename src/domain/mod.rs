@@ -1,10 +1,33 @@
 //! The product's rules, with no I/O: everything here is a function of its arguments.
 
+pub mod account;
 pub mod clause;
+pub mod condition;
+pub mod events;
+pub mod guards;
 pub mod headers;
+pub mod ids;
+pub mod inputs;
 pub mod invalid;
+pub mod keys;
+pub mod launch;
+pub mod limits;
+pub mod money;
+pub mod network;
+pub mod outcome;
+pub mod pattern;
+pub mod payload;
 pub mod placeholder;
+pub mod problem;
+pub mod repository;
+pub mod schema;
 pub mod secret;
+pub mod selection;
+pub mod settings;
+pub mod signature;
+pub mod sources;
+pub mod steps;
 pub mod text;
 pub mod time;
+pub mod trace;
 pub mod words;

@@ -31,11 +31,15 @@ impl std::str::FromStr for Path {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let is_word = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c));
+        let is_word =
+            |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c));
         if text.len() > 300 || !text.split('.').all(is_word) {
             return Err(format!("`{}` is not a dotted path such as payload.issue.title", clip(text, 60)));
         }
-        let text = text.strip_prefix("trigger.").filter(|rest| rest.split('.').next() == Some("payload")).unwrap_or(text);
+        let text = text
+            .strip_prefix("trigger.")
+            .filter(|rest| rest.split('.').next() == Some("payload"))
+            .unwrap_or(text);
         let mut parts = text.split('.').map(str::to_owned);
         Ok(Self { root: parts.next().unwrap_or_default(), members: parts.collect() })
     }
@@ -83,7 +87,9 @@ impl<'a> Scope<'a> {
     pub fn get(&self, path: &Path) -> Option<Cow<'a, Value>> {
         let root = match path.root.as_str() {
             "now" if path.members.is_empty() => return Some(Cow::Owned(self.now.to_string().into())),
-            "today" if path.members.is_empty() => return Some(Cow::Owned(self.now.format("%Y-%m-%d").into())),
+            "today" if path.members.is_empty() => {
+                return Some(Cow::Owned(self.now.format("%Y-%m-%d").into()));
+            }
             "payload" => self.payload,
             "inputs" => self.inputs,
             "steps" => self.steps,
@@ -96,9 +102,11 @@ impl<'a> Scope<'a> {
         path.members.iter().try_fold(root, member).map(Cow::Borrowed)
     }
 
-    /// Like `get`, but an input that was left unset is null: saving checked that the template declares it.
+    /// Like `get`, but inside a run an unset input, or a key that only another when fills, is null: saving
+    /// checked that it is no typing mistake. Paths into a payload or an output cannot be checked, so they fail.
     pub fn require(&self, path: &Path) -> Result<Cow<'a, Value>, RenderError> {
-        let unset = || (path.root == "inputs" && self.inputs.is_object()).then_some(Cow::Owned(Value::Null));
+        let checked = self.inputs.is_object() && !matches!(path.root.as_str(), "payload" | "steps");
+        let unset = || checked.then_some(Cow::Owned(Value::Null));
         self.get(path).or_else(unset).ok_or_else(|| RenderError::Missing(path.clone()))
     }
 }
@@ -189,8 +197,9 @@ impl Text {
 /// Rewrites `hero:trigger/event` and `@[Label](hero:step/a1.summary)` as placeholders.
 fn respell_tokens(text: &str) -> Cow<'_, str> {
     const TOKEN: &str = r"hero:((?:trigger|step)/[\w-]+(?:\.[\w-]+)*|now\b|today\b)";
-    static TOKENS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(&format!(r"@\[[^\]]*\]\({TOKEN}\)|\b{TOKEN}")).expect("the pattern is fixed"));
+    static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!(r"@\[[^\]]*\]\({TOKEN}\)|\b{TOKEN}")).expect("the pattern is fixed")
+    });
     if !text.contains("hero:") {
         return text.into();
     }
@@ -251,31 +260,43 @@ mod tests {
 
     fn render(text: &str, payload: Value, landing: Landing) -> Result<String, RenderError> {
         let keys = json!({ "branch": "main" });
-        text.parse::<Text>().unwrap().render(&Scope::of_occurrence(&keys, &payload, Timestamp::from_seconds(0)), landing)
+        text.parse::<Text>()
+            .unwrap()
+            .render(&Scope::of_occurrence(&keys, &payload, Timestamp::from_seconds(0)), landing)
     }
 
     #[test]
     fn reads_keys_payload_and_date() {
-        let rendered = render("{{ branch }} {{payload.a.1}} {{today}}", json!({ "a": [1, 2] }), Landing::Text);
+        let rendered =
+            render("{{ branch }} {{payload.a.1}} {{today}}", json!({ "a": [1, 2] }), Landing::Text);
         assert_eq!(rendered.unwrap(), "main 2 1970-01-01");
     }
 
     #[test]
     fn a_value_is_never_rendered_again() {
-        assert_eq!(render("{{payload.a}}", json!({ "a": "{{branch}}" }), Landing::Text).unwrap(), "{{branch}}");
+        assert_eq!(
+            render("{{payload.a}}", json!({ "a": "{{branch}}" }), Landing::Text).unwrap(),
+            "{{branch}}"
+        );
     }
 
     #[test]
     fn values_are_escaped_for_where_they_land() {
         let payload = json!({ "a": "x/y?z\r\n»" });
-        assert_eq!(render("/{{payload.a}}", payload.clone(), Landing::Url).unwrap(), "/x%2Fy%3Fz%0D%0A%C2%BB");
+        assert_eq!(
+            render("/{{payload.a}}", payload.clone(), Landing::Url).unwrap(),
+            "/x%2Fy%3Fz%0D%0A%C2%BB"
+        );
         assert_eq!(render("{{payload.a}}", payload.clone(), Landing::Header).unwrap(), "x/y?z  »");
         assert_eq!(render("{{payload.a}}", payload, Landing::Prompt).unwrap(), "«x/y?z\n\"»");
     }
 
     #[test]
     fn a_missing_value_is_named() {
-        assert_eq!(render("{{payload.b}}", json!({}), Landing::Text).unwrap_err().to_string(), "{{payload.b}} has no value");
+        assert_eq!(
+            render("{{payload.b}}", json!({}), Landing::Text).unwrap_err().to_string(),
+            "{{payload.b}} has no value"
+        );
     }
 
     #[test]
@@ -287,7 +308,8 @@ mod tests {
 
     #[test]
     fn tokens_are_stored_as_placeholders() {
-        let text: Text = "@[Sum](hero:step/a1.summary) on hero:today: hero:trigger/payload.id.".parse().unwrap();
+        let text: Text =
+            "@[Sum](hero:step/a1.summary) on hero:today: hero:trigger/payload.id.".parse().unwrap();
         assert_eq!(text.to_string(), "{{steps.a1.summary}} on {{today}}: {{payload.id}}.");
     }
 }

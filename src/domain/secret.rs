@@ -19,6 +19,12 @@ impl Secret {
         Self(format!("{prefix}{}", URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())))
     }
 
+    /// The token of an `Authorization: Bearer` header.
+    pub fn from_bearer(header: &str) -> Option<Self> {
+        let (scheme, token) = header.trim().split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| Self::new(token.trim()))
+    }
+
     pub fn expose(&self) -> &str {
         &self.0
     }

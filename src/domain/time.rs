@@ -157,7 +157,9 @@ mod tests {
     #[test]
     fn spellings_of_one_instant_agree() {
         let clean: Timestamp = "2026-03-01T00:00:00Z".parse().unwrap();
-        for typed in [" 2026-03-01 ", "2026-03-01 00:00", "2026-03-01t01:00:00+01:00", "2026-03-01T01:00:00+0100"] {
+        for typed in
+            [" 2026-03-01 ", "2026-03-01 00:00", "2026-03-01t01:00:00+01:00", "2026-03-01T01:00:00+0100"]
+        {
             assert_eq!(typed.parse(), Ok(clean), "{typed}");
         }
         assert_eq!(clean.to_string(), "2026-03-01T00:00:00.000Z");

@@ -1,0 +1,294 @@
+-- Times are microseconds since 1970 and money is millionths of a dollar. Ids sort by time of making.
+
+-- Configuration. Every change to it replaces the stamp, which is how cached copies learn they are stale.
+
+CREATE TABLE config_stamp (
+    id INTEGER PRIMARY KEY NOT NULL CHECK (id = 1),
+    stamp BIGINT NOT NULL
+);
+INSERT INTO config_stamp VALUES (1, 0);
+
+CREATE TABLE organizations (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    name TEXT NOT NULL,
+    monthly_budget BIGINT,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE teams (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    organization_id TEXT COLLATE "C" NOT NULL REFERENCES organizations,
+    name TEXT NOT NULL,
+    active BOOLEAN NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE users (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    email TEXT NOT NULL UNIQUE,
+    password_hash TEXT NOT NULL,
+    admin BOOLEAN NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE memberships (
+    team_id TEXT COLLATE "C" NOT NULL REFERENCES teams ON DELETE CASCADE,
+    user_id TEXT COLLATE "C" NOT NULL REFERENCES users ON DELETE CASCADE,
+    role TEXT NOT NULL,
+    PRIMARY KEY (team_id, user_id)
+);
+
+CREATE TABLE connections (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    team_id TEXT COLLATE "C" NOT NULL REFERENCES teams,
+    host TEXT NOT NULL,
+    full_name TEXT NOT NULL,
+    url TEXT NOT NULL,
+    owner_key TEXT COLLATE "C" NOT NULL UNIQUE,
+    host_repository_id BIGINT,
+    active BOOLEAN NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE shares (
+    connection_id TEXT COLLATE "C" NOT NULL REFERENCES connections ON DELETE CASCADE,
+    team_id TEXT COLLATE "C" NOT NULL REFERENCES teams ON DELETE CASCADE,
+    PRIMARY KEY (connection_id, team_id)
+);
+
+CREATE TABLE settings (
+    key TEXT NOT NULL,
+    -- A team's id, an organization's id, or empty for the global value.
+    scope TEXT COLLATE "C" NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (key, scope)
+);
+
+CREATE TABLE templates (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    team_id TEXT COLLATE "C" REFERENCES teams,
+    name TEXT NOT NULL,
+    description TEXT NOT NULL,
+    active BOOLEAN NOT NULL,
+    active_version INTEGER NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE template_versions (
+    template_id TEXT COLLATE "C" NOT NULL REFERENCES templates,
+    version INTEGER NOT NULL,
+    input_schema TEXT,
+    steps TEXT NOT NULL,
+    created_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (template_id, version)
+);
+
+CREATE TABLE workspaces (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    name TEXT NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE services (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    team_id TEXT COLLATE "C" NOT NULL REFERENCES teams,
+    name TEXT NOT NULL,
+    allowed_workspaces TEXT NOT NULL,
+    max_concurrent_jobs INTEGER,
+    is_default BOOLEAN NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+-- Owned by a repository, by a team, or, with neither, by the platform.
+CREATE TABLE automations (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    name TEXT NOT NULL,
+    enabled BOOLEAN NOT NULL,
+    revision INTEGER NOT NULL,
+    connection_id TEXT COLLATE "C" REFERENCES connections ON DELETE CASCADE,
+    team_id TEXT COLLATE "C" REFERENCES teams,
+    target_connection_id TEXT COLLATE "C" REFERENCES connections ON DELETE CASCADE,
+    repository_patterns TEXT,
+    whens TEXT NOT NULL,
+    condition TEXT,
+    template_id TEXT COLLATE "C" NOT NULL REFERENCES templates,
+    inputs TEXT NOT NULL,
+    limits TEXT NOT NULL,
+    service_id TEXT COLLATE "C" REFERENCES services,
+    workspace TEXT,
+    prompt TEXT,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    CONSTRAINT automations_one_owner CHECK (connection_id IS NULL OR team_id IS NULL),
+    CONSTRAINT automations_target_needs_team CHECK (target_connection_id IS NULL OR team_id IS NOT NULL)
+);
+
+CREATE TABLE endpoints (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    kind TEXT NOT NULL,
+    address TEXT COLLATE "C" NOT NULL,
+    name TEXT NOT NULL,
+    enabled BOOLEAN NOT NULL,
+    team_id TEXT COLLATE "C" REFERENCES teams,
+    connection_id TEXT COLLATE "C" REFERENCES connections ON DELETE CASCADE,
+    automation_id TEXT COLLATE "C" REFERENCES automations ON DELETE CASCADE,
+    spec TEXT,
+    secret BYTEA,
+    previous_secret BYTEA,
+    previous_until BIGINT,
+    signature_required BOOLEAN NOT NULL,
+    door TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    UNIQUE (kind, address)
+);
+
+-- Sign-ins, API tokens and one-time links, by the hash of their secret.
+
+CREATE TABLE tokens (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    kind TEXT NOT NULL,
+    user_id TEXT COLLATE "C" REFERENCES users ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    hash TEXT NOT NULL UNIQUE,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT
+);
+
+-- The record. It has no foreign keys to configuration, so it outlives what it is about.
+-- team_id and connection_id say who may read a row.
+
+CREATE TABLE deliveries (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    endpoint_id TEXT COLLATE "C",
+    owner_key TEXT COLLATE "C" NOT NULL,
+    team_id TEXT COLLATE "C",
+    connection_id TEXT COLLATE "C",
+    event TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    result TEXT NOT NULL,
+    trace TEXT NOT NULL,
+    received_at BIGINT NOT NULL,
+    headers TEXT NOT NULL,
+    body BYTEA
+);
+CREATE INDEX deliveries_by_owner ON deliveries (owner_key, id);
+
+CREATE TABLE refusals (
+    endpoint_id TEXT COLLATE "C" NOT NULL,
+    hour BIGINT NOT NULL,
+    reason TEXT NOT NULL,
+    calls BIGINT NOT NULL,
+    PRIMARY KEY (endpoint_id, hour, reason)
+);
+
+CREATE TABLE decisions (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    automation_id TEXT COLLATE "C" NOT NULL,
+    automation_name TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    owner_key TEXT COLLATE "C" NOT NULL,
+    team_id TEXT COLLATE "C",
+    connection_id TEXT COLLATE "C",
+    delivery_id TEXT COLLATE "C",
+    dedupe_key TEXT COLLATE "C",
+    subject_key TEXT,
+    scope_key TEXT,
+    outcome TEXT NOT NULL,
+    code TEXT,
+    reason TEXT NOT NULL,
+    summary TEXT NOT NULL,
+    run_id TEXT COLLATE "C",
+    retried_at BIGINT,
+    created_at BIGINT NOT NULL,
+    facts TEXT NOT NULL,
+    trace TEXT NOT NULL,
+    payload BYTEA
+);
+CREATE UNIQUE INDEX decisions_once ON decisions (dedupe_key);
+CREATE INDEX decisions_by_automation ON decisions (automation_id, id);
+CREATE INDEX decisions_by_outcome ON decisions (outcome, id);
+
+-- What the guards remember.
+CREATE TABLE marks (
+    key TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    run_id TEXT COLLATE "C" NOT NULL,
+    at BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    expires_at BIGINT
+);
+CREATE INDEX marks_by_expiry ON marks (expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE runs (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    decision_id TEXT COLLATE "C" NOT NULL,
+    automation_id TEXT COLLATE "C" NOT NULL,
+    automation_name TEXT NOT NULL,
+    template_id TEXT COLLATE "C" NOT NULL,
+    template_version INTEGER NOT NULL,
+    team_id TEXT COLLATE "C",
+    connection_id TEXT COLLATE "C",
+    target_connection_id TEXT COLLATE "C",
+    organization_id TEXT COLLATE "C" NOT NULL,
+    requested_by_id TEXT COLLATE "C",
+    workspace TEXT,
+    ticket TEXT NOT NULL,
+    work_branch TEXT,
+    summary TEXT NOT NULL,
+    status TEXT NOT NULL,
+    error TEXT,
+    created_at BIGINT NOT NULL,
+    started_at BIGINT,
+    finished_at BIGINT,
+    inputs TEXT NOT NULL
+);
+CREATE INDEX runs_by_automation ON runs (automation_id, id);
+
+-- The queue: one row for each unfinished run. While a worker holds one, due_at is when its lease ends.
+CREATE TABLE open_runs (
+    run_id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    scope_key TEXT COLLATE "C" NOT NULL,
+    service_id TEXT COLLATE "C",
+    created_at BIGINT NOT NULL,
+    due_at BIGINT NOT NULL,
+    leased BOOLEAN NOT NULL,
+    fence BIGINT NOT NULL
+);
+CREATE INDEX open_runs_by_due ON open_runs (due_at);
+CREATE INDEX open_runs_by_scope ON open_runs (scope_key, created_at);
+CREATE INDEX open_runs_by_service ON open_runs (service_id) WHERE service_id IS NOT NULL;
+
+CREATE TABLE run_steps (
+    run_id TEXT COLLATE "C" NOT NULL,
+    position INTEGER NOT NULL,
+    step_id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    status TEXT NOT NULL,
+    attempts INTEGER NOT NULL,
+    action TEXT,
+    error TEXT,
+    cost BIGINT,
+    started_at BIGINT NOT NULL,
+    finished_at BIGINT,
+    output TEXT,
+    PRIMARY KEY (run_id, position)
+);
+
+CREATE TABLE spend (
+    organization_id TEXT COLLATE "C" NOT NULL,
+    month TEXT NOT NULL,
+    amount BIGINT NOT NULL,
+    PRIMARY KEY (organization_id, month)
+);
+
+CREATE TABLE audit (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    entity TEXT NOT NULL,
+    entity_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);

@@ -1,0 +1,140 @@
+//! The one client for addresses that a team chose. It connects only to addresses it has checked, uses no
+//! proxy, and follows no redirect.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use url::Host;
+
+use crate::domain::network::{Barred, Networks, check_egress};
+use crate::domain::steps::{Method, Request};
+
+pub const TIMEOUT: Duration = Duration::from_secs(30);
+pub const MAX_RESPONSE_BYTES: usize = 256 * 1024;
+
+pub struct Response {
+    pub status: u16,
+    pub retry_after: Option<Duration>,
+    /// Cut at `MAX_RESPONSE_BYTES`.
+    pub body: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("{0}")]
+    Barred(#[from] Barred),
+    #[error("the request could not be made: {0}")]
+    Unsendable(String),
+    #[error("no answer came within {} seconds", TIMEOUT.as_secs())]
+    TimedOut,
+    #[error("the server could not be reached: {0}")]
+    Unreachable(String),
+}
+
+impl From<reqwest::Error> for Failure {
+    /// Only the innermost cause is kept: the outer ones quote the URL, which may hold a token.
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let cause = std::iter::successors(Some(&error as &(dyn Error + 'static)), |cause| (*cause).source())
+            .last()
+            .unwrap_or(&error);
+        match cause.downcast_ref::<Barred>() {
+            Some(barred) => Self::Barred(*barred),
+            None if error.is_timeout() => Self::TimedOut,
+            None if error.is_builder() => Self::Unsendable(cause.to_string()),
+            None => Self::Unreachable(cause.to_string()),
+        }
+    }
+}
+
+/// One pool for each allowlist, so that a connection one team may open is never lent to another.
+#[derive(Default)]
+pub struct GuardedClient(Mutex<HashMap<Vec<String>, reqwest::Client>>);
+
+/// The client connects to exactly what this returns, so a name cannot resolve differently after the check.
+struct CheckedResolver(Networks);
+
+impl Resolve for CheckedResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let allowed = self.0.clone();
+        Box::pin(async move {
+            let found: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
+            let check = |address: &SocketAddr| check_egress(address.ip(), &allowed);
+            let usable: Vec<SocketAddr> =
+                found.iter().copied().filter(|address| check(address).is_ok()).collect();
+            if usable.is_empty() {
+                found.iter().try_for_each(check)?;
+            }
+            Ok(Box::new(usable.into_iter()) as Addrs)
+        })
+    }
+}
+
+/// What every client of this binary starts from.
+pub fn builder() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("Sluicegate/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(TIMEOUT)
+        .no_proxy()
+}
+
+impl GuardedClient {
+    fn client(&self, allowed: &Networks) -> Result<reqwest::Client, Failure> {
+        let mut clients = self.0.lock();
+        if let Some(client) = clients.get(&allowed.ranges()) {
+            return Ok(client.clone());
+        }
+        let client = builder().dns_resolver(CheckedResolver(allowed.clone())).build()?;
+        clients.insert(allowed.ranges(), client.clone());
+        Ok(client)
+    }
+
+    pub async fn send(&self, request: &Request, allowed: &Networks) -> Result<Response, Failure> {
+        match request.url.host() {
+            Some(Host::Ipv4(address)) => check_egress(address.into(), allowed)?,
+            Some(Host::Ipv6(address)) => check_egress(address.into(), allowed)?,
+            _ => {}
+        }
+        let mut headers = HeaderMap::new();
+        for (name, value) in &request.headers {
+            let unsendable = || Failure::Unsendable(format!("the header {name} is not valid"));
+            headers.insert(
+                HeaderName::try_from(name).map_err(|_| unsendable())?,
+                HeaderValue::try_from(value).map_err(|_| unsendable())?,
+            );
+        }
+        let method = match request.method {
+            Method::Get => reqwest::Method::GET,
+            Method::Post => reqwest::Method::POST,
+            Method::Put => reqwest::Method::PUT,
+            Method::Patch => reqwest::Method::PATCH,
+            Method::Delete => reqwest::Method::DELETE,
+        };
+        let mut call = self.client(allowed)?.request(method, request.url.clone());
+        if let Some(body) = &request.body {
+            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
+            call = call.body(body.to_string());
+        }
+        let mut response = call.headers(headers).send().await?;
+        let mut body = Vec::new();
+        while body.len() < MAX_RESPONSE_BYTES
+            && let Some(chunk) = response.chunk().await?
+        {
+            body.extend_from_slice(&chunk);
+        }
+        body.truncate(MAX_RESPONSE_BYTES);
+        let retry_after =
+            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
+        Ok(Response {
+            status: response.status().as_u16(),
+            retry_after: retry_after.map(Duration::from_secs),
+            body: String::from_utf8_lossy(&body).into_owned(),
+        })
+    }
+}

@@ -1,0 +1,3 @@
+//! Everything that calls outward.
+
+pub mod http;

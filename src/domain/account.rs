@@ -1,0 +1,54 @@
+//! What identifies a person and what they are in a team.
+
+use serde::{Deserialize, Serialize};
+
+use super::text::clip;
+use super::words::words;
+
+words! {
+    Role {
+        Lead = "LEAD",
+        Member = "MEMBER",
+    }
+}
+
+/// An address in lower case, so that it signs in however it is typed.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Email(String);
+
+impl Email {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::str::FromStr for Email {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let email = typed.trim().to_lowercase();
+        let two_parts = email
+            .split_once('@')
+            .is_some_and(|(name, host)| !name.is_empty() && !host.is_empty() && !host.contains('@'));
+        if two_parts && email.len() <= 254 && !email.contains(|c: char| c.is_whitespace() || c.is_control()) {
+            Ok(Self(email))
+        } else {
+            Err(format!("`{}` is not an email address", clip(typed, 60)))
+        }
+    }
+}
+
+impl TryFrom<String> for Email {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl std::fmt::Display for Email {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,72 @@
+//! The keys that decisions are counted and found by.
+
+use serde::Serialize;
+
+use super::ids::{AutomationId, EndpointId};
+use super::text::digest;
+
+/// Whose ledger a decision is in: `<host>/<owner>/<repo>` for a repository, `@<kind>/<id>` for anything else.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+pub struct OwnerKey(String);
+
+impl OwnerKey {
+    pub fn repository(host: &str, full_name: &str) -> Self {
+        Self(format!("{host}/{full_name}").to_lowercase())
+    }
+
+    pub fn endpoint(id: &EndpointId) -> Self {
+        Self(format!("@endpoint/{id}"))
+    }
+
+    pub fn automation(id: &AutomationId) -> Self {
+        Self(format!("@owner/{id}"))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// An index entry of bounded size.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct Key(String);
+
+impl Key {
+    /// `outside` is a sender's text. If it is long or holds a character that keys reserve, its digest stands in.
+    pub fn new(ours: &[&str], outside: &str) -> Self {
+        let mut key = ours.join("|");
+        key.push('|');
+        if outside.len() > 120 || outside.contains(|c: char| c.is_control() || c == '~' || c == '#') {
+            key.push('#');
+            key.push_str(&digest(outside));
+        } else {
+            key.push_str(outside);
+        }
+        Self(key)
+    }
+
+    /// Under which a commit that a run made is remembered, on every repository alike.
+    pub fn produced_commit(sha: &str) -> Self {
+        Self::new(&["produced"], &sha.trim().to_ascii_lowercase())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::str::FromStr for Key {
+    type Err = std::convert::Infallible;
+
+    fn from_str(stored: &str) -> Result<Self, Self::Err> {
+        Ok(Self(stored.to_owned()))
+    }
+}
+
+impl std::str::FromStr for OwnerKey {
+    type Err = std::convert::Infallible;
+
+    fn from_str(stored: &str) -> Result<Self, Self::Err> {
+        Ok(Self(stored.to_owned()))
+    }
+}

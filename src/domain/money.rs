@@ -1,0 +1,97 @@
+//! US dollars, counted in millionths so that sums are exact.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::text::{clip, plain};
+
+const MICROS: f64 = 1e6;
+const MAX_DOLLARS: f64 = 1e9;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Usd(i64);
+
+impl Usd {
+    pub const fn from_micros(micros: i64) -> Self {
+        Self(micros)
+    }
+
+    pub const fn micros(self) -> i64 {
+        self.0
+    }
+
+    pub fn dollars(self) -> f64 {
+        self.0 as f64 / MICROS
+    }
+}
+
+impl std::ops::Add for Usd {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl std::fmt::Display for Usd {
+    /// Cents, unless that would show a real amount as nothing.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if (1..10_000).contains(&self.0) {
+            write!(f, "${}", self.dollars())
+        } else {
+            write!(f, "${:.2}", self.dollars())
+        }
+    }
+}
+
+impl std::str::FromStr for Usd {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let amount = text.trim().trim_start_matches('$').trim_start();
+        // A comma is taken only as a thousands mark: `1,5` might mean one and a half.
+        let whole = amount.split('.').next().unwrap_or_default();
+        let grouped = whole.split(',').skip(1).all(|group| group.len() == 3);
+        match amount.replace(',', "").parse::<f64>() {
+            Ok(dollars) if grouped && (0.0..=MAX_DOLLARS).contains(&dollars) => {
+                Ok(Self((dollars * MICROS).round() as i64))
+            }
+            _ => Err(format!("`{}` is not an amount of dollars between 0 and 1,000,000,000", clip(text, 40))),
+        }
+    }
+}
+
+impl Serialize for Usd {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.0 % 1_000_000 == 0 {
+            serializer.serialize_i64(self.0 / 1_000_000)
+        } else {
+            serializer.serialize_f64(self.dollars())
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Usd {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        plain(&Value::deserialize(deserializer)?).parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_are_read_as_people_type_them() {
+        assert_eq!(" $1,250.50".parse(), Ok(Usd(1_250_500_000)));
+        for typed in ["1,5", "-1", "NaN", "inf", ""] {
+            assert!(typed.parse::<Usd>().is_err(), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_small_amount_never_shows_as_zero() {
+        assert_eq!(Usd(400).to_string(), "$0.0004");
+        assert_eq!(Usd(40_000_000).to_string(), "$40.00");
+    }
+}

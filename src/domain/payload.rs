@@ -1,0 +1,165 @@
+//! A delivery's body, from bytes on the wire to JSON and to its stored form.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::io::Read;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::headers::Headers;
+use super::problem::{Code, Problem};
+
+/// The most any endpoint takes, which is the most GitHub sends.
+pub const MAX_BODY_BYTES: usize = 25 * 1024 * 1024;
+
+/// JSON together with its compressed text. Compressing happens here, on the request's thread, so the one
+/// writer only copies bytes. Clones share both.
+#[derive(Debug, Clone)]
+pub struct Payload {
+    json: Arc<Value>,
+    packed: Arc<[u8]>,
+}
+
+impl Payload {
+    /// Reads a verified body. `limit` bounds it again after inflating.
+    pub fn decode(headers: &Headers, body: &[u8], limit: usize) -> Result<Self, Problem> {
+        let body = inflate(headers, body, limit)?;
+        let text = String::from_utf8_lossy(&body);
+        let text = text.trim_start_matches('\u{feff}');
+        if text.trim().is_empty() {
+            return Self::parse("{}");
+        }
+        // `curl -d` labels everything a form, so text that opens like JSON is JSON.
+        if headers.content_type() != "application/x-www-form-urlencoded"
+            || text.trim_start().starts_with(['{', '['])
+        {
+            return Self::parse(text);
+        }
+        let fields: Map<String, Value> = form_urlencoded::parse(text.as_bytes())
+            .take(1000)
+            .map(|(name, value)| (name.into_owned(), value.into()))
+            .collect();
+        match fields.get("payload") {
+            Some(Value::String(json)) => Self::parse(json),
+            _ => Ok(Self::of(fields.into())),
+        }
+    }
+
+    fn parse(text: &str) -> Result<Self, Problem> {
+        let json = serde_json::from_str(text).map_err(|error| {
+            let cause =
+                error.to_string().replace("recursion limit exceeded", "it is nested more than 127 deep");
+            Code::InvalidEvent.because(format!("The body could not be read as JSON: {cause}."))
+        })?;
+        Ok(Self { json: Arc::new(json), packed: pack(text.as_bytes()) })
+    }
+
+    pub fn of(json: Value) -> Self {
+        Self { packed: pack(json.to_string().as_bytes()), json: Arc::new(json) }
+    }
+
+    /// One event of a body that may hold several.
+    #[must_use]
+    pub fn part(&self, part: &Value) -> Self {
+        if std::ptr::eq(part, self.json()) { self.clone() } else { Self::of(part.clone()) }
+    }
+
+    pub fn unpack(packed: &[u8]) -> std::io::Result<Self> {
+        Ok(Self {
+            json: Arc::new(serde_json::from_slice(&zstd::decode_all(packed)?)?),
+            packed: packed.into(),
+        })
+    }
+
+    pub fn json(&self) -> &Value {
+        &self.json
+    }
+
+    pub fn packed(&self) -> &[u8] {
+        &self.packed
+    }
+}
+
+fn pack(text: &[u8]) -> Arc<[u8]> {
+    thread_local! {
+        // Setting up a context costs as much as compressing a typical body.
+        static CONTEXT: RefCell<zstd::zstd_safe::CCtx<'static>> = RefCell::default();
+    }
+    let mut packed = Vec::with_capacity(zstd::zstd_safe::compress_bound(text.len()));
+    CONTEXT
+        .with_borrow_mut(|context| context.compress(&mut packed, text, 1))
+        .expect("the buffer fits the worst case");
+    packed.into()
+}
+
+fn inflate<'a>(headers: &Headers, body: &'a [u8], limit: usize) -> Result<Cow<'a, [u8]>, Problem> {
+    match headers.get("content-encoding").map(str::to_ascii_lowercase).as_deref() {
+        None | Some("identity") => Ok(body.into()),
+        Some("gzip" | "x-gzip") => {
+            let inflating = || flate2::read::MultiGzDecoder::new(body).take(limit as u64 + 1);
+            let broken = |error| Code::InvalidEvent.because(format!("The body is not valid gzip: {error}."));
+            // Measured before it is kept, so that a body which over-inflates costs no memory.
+            let size = std::io::copy(&mut inflating(), &mut std::io::sink()).map_err(broken)? as usize;
+            if size > limit {
+                return Err(too_large(limit));
+            }
+            let mut inflated = Vec::with_capacity(size);
+            inflating().read_to_end(&mut inflated).map_err(broken)?;
+            Ok(inflated.into())
+        }
+        Some(_) => Err(Code::UnsupportedMediaType.because("The only Content-Encoding taken is gzip.")),
+    }
+}
+
+pub fn too_large(limit: usize) -> Problem {
+    Code::PayloadTooLarge.because(format!("The body is over the limit of {limit} bytes."))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use serde_json::json;
+
+    use super::*;
+
+    fn decode(headers: &[(&str, &str)], body: &[u8]) -> Result<Value, Code> {
+        let payload = Payload::decode(&headers.iter().copied().collect(), body, 1000)
+            .map_err(|problem| problem.code)?;
+        assert_eq!(Payload::unpack(payload.packed()).unwrap().json(), payload.json());
+        Ok(payload.json().clone())
+    }
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    #[test]
+    fn every_encoding_gives_the_same_json() {
+        let form = [("Content-Type", "application/x-www-form-urlencoded; charset=UTF-8")];
+        let expected = Ok(json!({ "a": "b c" }));
+        assert_eq!(decode(&[], "\u{feff}{\"a\":\"b c\"}".as_bytes()), expected);
+        assert_eq!(decode(&form, b"payload=%7B%22a%22%3A%22b+c%22%7D"), expected);
+        assert_eq!(decode(&form, b"a=b+c"), expected);
+        assert_eq!(decode(&form, br#"{"a":"b c"}"#), expected);
+        assert_eq!(decode(&[("Content-Encoding", "GZIP")], &gzip(br#"{"a":"b c"}"#)), expected);
+    }
+
+    #[test]
+    fn digits_and_broken_text_survive() {
+        assert_eq!(
+            decode(&[], b"[76159173374952512311234]").unwrap().to_string(),
+            "[76159173374952512311234]"
+        );
+        assert_eq!(decode(&[], b"[\"\xff\\u0000\"]"), Ok(json!(["\u{fffd}\0"])));
+    }
+
+    #[test]
+    fn depth_and_inflation_are_bounded() {
+        assert_eq!(decode(&[], "[".repeat(500).as_bytes()), Err(Code::InvalidEvent));
+        assert_eq!(decode(&[("Content-Encoding", "gzip")], &gzip(&[b' '; 1001])), Err(Code::PayloadTooLarge));
+    }
+}

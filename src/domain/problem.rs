@@ -1,0 +1,95 @@
+//! Named refusals. The code is for programs and never changes; the detail is for people.
+
+use super::invalid::Invalid;
+use super::words::words;
+
+words! {
+    Code {
+        InvalidRequest = "INVALID_REQUEST",
+        InvalidFilters = "INVALID_FILTERS",
+        InvalidInputs = "INVALID_INPUTS",
+        InvalidTemplate = "INVALID_TEMPLATE",
+        InvalidEvent = "INVALID_EVENT",
+        SourceTargetMismatch = "SOURCE_TARGET_MISMATCH",
+        TemplateRequired = "TEMPLATE_REQUIRED",
+        TemplateUnavailable = "TEMPLATE_UNAVAILABLE",
+        TargetRepositoryNotReachable = "TARGET_REPOSITORY_NOT_REACHABLE",
+        RepositoryMismatch = "REPOSITORY_MISMATCH",
+        CallbacksUnavailable = "CALLBACKS_UNAVAILABLE",
+        Unauthenticated = "UNAUTHENTICATED",
+        SignatureInvalid = "SIGNATURE_INVALID",
+        BudgetExceeded = "BUDGET_EXCEEDED",
+        Forbidden = "FORBIDDEN",
+        AddressNotAllowed = "ADDRESS_NOT_ALLOWED",
+        WorkspaceNotAllowed = "WORKSPACE_NOT_ALLOWED",
+        NotFound = "NOT_FOUND",
+        MethodNotAllowed = "METHOD_NOT_ALLOWED",
+        RequestTimeout = "REQUEST_TIMEOUT",
+        Conflict = "CONFLICT",
+        RepositoryInactive = "REPOSITORY_INACTIVE",
+        TeamInactive = "TEAM_INACTIVE",
+        AutomationDisabled = "AUTOMATION_DISABLED",
+        EndpointDisabled = "ENDPOINT_DISABLED",
+        SourceSwitchedOff = "SOURCE_SWITCHED_OFF",
+        NotRetryable = "NOT_RETRYABLE",
+        RunConflict = "RUN_CONFLICT",
+        WebhookSignatureRequired = "WEBHOOK_SIGNATURE_REQUIRED",
+        WebhookSigningNotConfigured = "WEBHOOK_SIGNING_NOT_CONFIGURED",
+        PayloadTooLarge = "PAYLOAD_TOO_LARGE",
+        UnsupportedMediaType = "UNSUPPORTED_MEDIA_TYPE",
+        EventTypeMissing = "EVENT_TYPE_MISSING",
+        RateLimited = "RATE_LIMITED",
+        QuotaExceeded = "QUOTA_EXCEEDED",
+        Internal = "INTERNAL",
+        Unavailable = "UNAVAILABLE",
+        // The trigger routes spell their codes their own way.
+        TriggerBadSignature = "bad-signature",
+        TriggerNotFound = "not-found",
+        TriggerTemplateError = "template-error",
+        TriggerError = "trigger_error",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{detail}")]
+pub struct Problem {
+    pub code: Code,
+    pub detail: String,
+    /// The member of the request at fault, if one is.
+    pub field: Option<String>,
+    /// When trying again may help, in seconds.
+    pub retry_after: Option<u32>,
+}
+
+impl Code {
+    pub fn because(self, detail: impl Into<String>) -> Problem {
+        Problem { code: self, detail: detail.into(), field: None, retry_after: None }
+    }
+
+    pub fn at(self, field: &str, message: impl Into<String>) -> Problem {
+        self.of(Invalid::new(field, message))
+    }
+
+    pub fn of(self, invalid: Invalid) -> Problem {
+        let problem = self.because(invalid.to_string());
+        Problem { field: Some(invalid.field).filter(|field| !field.is_empty()), ..problem }
+    }
+}
+
+impl Problem {
+    /// For what does not exist and for what the caller may not see, which must read the same.
+    pub fn not_found(noun: &str) -> Self {
+        Code::NotFound.because(format!("There is no such {noun}."))
+    }
+
+    #[must_use]
+    pub fn retry_in(self, wait: std::time::Duration) -> Self {
+        Self { retry_after: Some((wait.as_secs_f64().ceil() as u32).max(1)), ..self }
+    }
+}
+
+impl From<Invalid> for Problem {
+    fn from(invalid: Invalid) -> Self {
+        Code::InvalidRequest.of(invalid)
+    }
+}

@@ -1,0 +1,55 @@
+//! Whether an automation's whens and condition select an occurrence, and the clauses that say why.
+
+use super::clause::Clause;
+use super::condition::Condition;
+use super::placeholder::Scope;
+use super::sources::{Occurrence, When};
+use super::time::Timestamp;
+
+#[derive(Debug, Default)]
+pub struct Selection<'a> {
+    /// The first when that matched, with the occurrence it matched.
+    pub chosen: Option<(&'a When, &'a Occurrence)>,
+    /// Of the chosen when, or else of every when that was tried.
+    pub clauses: Vec<Clause>,
+}
+
+impl Selection<'_> {
+    /// The first clause that ruled the occurrence out, as a sentence.
+    pub fn mismatch(&self) -> String {
+        match self.clauses.iter().find(|clause| !clause.holds) {
+            Some(clause) => format!("Ruled out by {clause}."),
+            None => "No when listens to this source.".to_owned(),
+        }
+    }
+}
+
+/// `readings` are one event as each source sees it: a failed workflow run is also a repository event.
+pub fn select<'a>(
+    whens: impl IntoIterator<Item = &'a When>,
+    condition: Option<&Condition>,
+    readings: &'a [Occurrence],
+    now: Timestamp,
+) -> Selection<'a> {
+    let mut missed = Vec::new();
+    for when in whens {
+        let Some(occurrence) = readings.iter().find(|reading| reading.facts.source() == when.source()) else {
+            continue;
+        };
+        let payload = occurrence.payload.json();
+        let keys = occurrence.facts.slots(payload);
+        let scope = Scope::of_occurrence(&keys, payload, now);
+        let mut clauses = when.check(&occurrence.facts, &scope).unwrap_or_default();
+        let mut holds = clauses.iter().all(|clause| clause.holds);
+        if let Some(condition) = condition.filter(|_| holds) {
+            let evaluation = condition.evaluate(&scope);
+            clauses.extend(evaluation.clauses);
+            holds = evaluation.holds;
+        }
+        if holds {
+            return Selection { chosen: Some((when, occurrence)), clauses };
+        }
+        missed.extend(clauses);
+    }
+    Selection { chosen: None, clauses: missed }
+}

@@ -1,0 +1,99 @@
+//! Asking for a run of one automation: by its hook, through the API, or with the Run button.
+
+use std::marker::PhantomData;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Thing, Work, members};
+use crate::domain::account::Email;
+use crate::domain::ids::UserId;
+use crate::domain::inputs::Inputs;
+use crate::domain::time::Timestamp;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Requester {
+    pub id: UserId,
+    pub email: Email,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Facts {
+    pub idempotency_key: Option<String>,
+    pub requested_by: Option<Requester>,
+    pub inputs: Inputs,
+}
+
+pub trait Entry {
+    const TITLE: &str;
+    const WHEN: &str;
+    const BY_A_PERSON: bool;
+}
+
+pub struct Hook;
+pub struct Api;
+pub struct Manual;
+
+impl Entry for Hook {
+    const TITLE: &str = "Hook call";
+    const WHEN: &str = "its hook is called";
+    const BY_A_PERSON: bool = false;
+}
+
+impl Entry for Api {
+    const TITLE: &str = "API call";
+    const WHEN: &str = "someone asks through the API";
+    const BY_A_PERSON: bool = true;
+}
+
+impl Entry for Manual {
+    const TITLE: &str = "Run button";
+    const WHEN: &str = "someone presses Run";
+    const BY_A_PERSON: bool = true;
+}
+
+pub struct Call<E>(PhantomData<E>);
+
+impl<E: Entry> Source for Call<E> {
+    type Filters = NoFilters;
+    type Facts = Facts;
+
+    const DESCRIPTOR: Descriptor =
+        Descriptor { caller_gives_inputs: E::BY_A_PERSON, ..Descriptor::new(E::TITLE, Channel::Call) };
+
+    fn describe(_filters: &NoFilters) -> String {
+        E::WHEN.to_owned()
+    }
+
+    fn samples(_filters: &NoFilters) -> Vec<(Facts, Value)> {
+        vec![(Facts::default(), json!({}))]
+    }
+
+    fn keys(facts: &Facts) -> Keys {
+        let key = &facts.idempotency_key;
+        Keys {
+            identity: key.clone(),
+            subject: key.as_ref().map(|key| Thing::new("key", key)),
+            ..Keys::default()
+        }
+    }
+
+    fn summary(facts: &Facts) -> String {
+        match (&facts.requested_by, &facts.idempotency_key) {
+            (Some(requester), _) => format!("{}, by {}", E::TITLE, requester.email),
+            (None, Some(key)) => format!("{} {key}", E::TITLE),
+            (None, None) => E::TITLE.to_owned(),
+        }
+    }
+
+    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+        members(json!({ "actor": facts.requested_by.as_ref().map(|requester| &requester.email) }))
+    }
+
+    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value, at: Timestamp) -> Work {
+        let mut work = Work::unnamed("call", at, Self::summary(facts));
+        work.brought.given = facts.inputs.clone();
+        work
+    }
+}

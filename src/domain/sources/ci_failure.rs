@@ -1,0 +1,281 @@
+//! A workflow run on the git host ended in failure.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::descriptor::{
+    Acts, Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, fact, members,
+};
+use crate::domain::clause::Clause;
+use crate::domain::inputs::{Brought, Inputs};
+use crate::domain::invalid::Invalid;
+use crate::domain::launch::WORK_BRANCH_PREFIX;
+use crate::domain::limits::Limits;
+use crate::domain::pattern::PathPatterns;
+use crate::domain::placeholder::Scope;
+use crate::domain::settings::Setting;
+use crate::domain::text::either;
+use crate::domain::time::Timestamp;
+use crate::domain::words::words;
+
+const EVERY_WORKFLOW: &str = ".github/workflows/**";
+const EVENTS: &[&str] = &["push", "pull_request", "schedule"];
+
+words! {
+    RunEvent {
+        Push = "push",
+        PullRequest = "pull_request",
+        Schedule = "schedule",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Filters {
+    branch_patterns: PathPatterns,
+    #[serde(default = "every_workflow")]
+    workflow_patterns: PathPatterns,
+    #[serde(default = "pushes")]
+    events: Vec<RunEvent>,
+}
+
+fn every_workflow() -> PathPatterns {
+    PathPatterns::of(&[EVERY_WORKFLOW])
+}
+
+fn pushes() -> Vec<RunEvent> {
+    vec![RunEvent::Push]
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Facts {
+    repository: String,
+    default_branch: Option<String>,
+    branch: String,
+    head_sha: String,
+    event: String,
+    workflow_name: String,
+    workflow_path: String,
+    github_run_id: u64,
+    run_attempt: u64,
+    conclusion: String,
+    pull_request_number: Option<u64>,
+    fork: bool,
+    url: Option<String>,
+    actor: Option<String>,
+}
+
+impl Facts {
+    /// Reads a `workflow_run` delivery, or says why it is not a failure.
+    pub fn read(payload: &Value) -> Result<Self, String> {
+        let of_run = |member: &str| fact(&payload["workflow_run"], &format!("/{member}"));
+        let required = |member: &str| {
+            of_run(member).ok_or_else(|| format!("The delivery has no workflow_run.{member}."))
+        };
+        let action = fact(payload, "/action").unwrap_or_default();
+        if action != "completed" {
+            return Err(format!("The workflow run has not completed: the action is `{action}`."));
+        }
+        let conclusion = required("conclusion")?.to_lowercase();
+        if !matches!(conclusion.as_str(), "failure" | "timed_out") {
+            return Err(format!("The workflow run did not fail: it ended `{conclusion}`."));
+        }
+        let (repository, event) =
+            (fact(payload, "/repository/full_name").unwrap_or_default(), required("event")?);
+        let workflow_path = of_run("path").or_else(|| fact(payload, "/workflow/path")).unwrap_or_default();
+        Ok(Self {
+            // A pull request from a fork that has since been deleted has no head repository.
+            fork: of_run("head_repository/full_name")
+                .map_or(event == "pull_request", |head| !head.eq_ignore_ascii_case(&repository)),
+            default_branch: fact(payload, "/repository/default_branch"),
+            branch: required("head_branch")?,
+            head_sha: required("head_sha")?,
+            workflow_name: of_run("name").unwrap_or_else(|| workflow_path.clone()),
+            github_run_id: required("id")?
+                .parse()
+                .map_err(|_| "The delivery's workflow_run.id is not a number.")?,
+            run_attempt: of_run("run_attempt").and_then(|attempt| attempt.parse().ok()).unwrap_or(1),
+            pull_request_number: of_run("pull_requests/0/number")
+                .and_then(|number| number.parse().ok())
+                .filter(|_| event == "pull_request"),
+            url: of_run("html_url"),
+            actor: of_run("actor/login"),
+            repository,
+            event,
+            workflow_path,
+            conclusion,
+        })
+    }
+}
+
+pub struct CiFailure;
+
+impl Source for CiFailure {
+    type Filters = Filters;
+    type Facts = Facts;
+
+    const DESCRIPTOR: Descriptor = Descriptor {
+        acts: Acts::FirstMatch,
+        switch: Some(Setting::CiFailures),
+        limits: Limits::CAUTIOUS,
+        filters: &[
+            Field {
+                key: "branchPatterns",
+                label: "Branches",
+                help: "$default is the default branch. * stays inside a path segment, ** crosses, ! excludes.",
+                control: Control::List,
+                initial: "$default",
+            },
+            Field {
+                key: "workflowPatterns",
+                label: "Workflow files",
+                help: "Patterns over the workflow file's path.",
+                control: Control::List,
+                initial: EVERY_WORKFLOW,
+            },
+            Field {
+                key: "events",
+                label: "Runs started by",
+                help: "",
+                control: Control::AnyOf(EVENTS),
+                initial: "push",
+            },
+        ],
+        tester: &[
+            Field {
+                key: "event",
+                label: "Event",
+                help: "",
+                control: Control::OneOf(EVENTS),
+                initial: "push",
+            },
+            Field { key: "branch", label: "Branch", help: "", control: Control::Text, initial: "main" },
+            Field {
+                key: "workflowPath",
+                label: "Workflow file",
+                help: "",
+                control: Control::Text,
+                initial: ".github/workflows/ci.yml",
+            },
+            Field {
+                key: "defaultBranch",
+                label: "Default branch",
+                help: "",
+                control: Control::Text,
+                initial: "main",
+            },
+        ],
+        ..Descriptor::new("CI failure", Channel::Repository)
+    };
+
+    fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
+        filters.branch_patterns.tidy("branchPatterns")?;
+        filters.workflow_patterns.tidy("workflowPatterns")?;
+        filters.events.sort();
+        filters.events.dedup();
+        if filters.events.is_empty() {
+            Err(Invalid::new("events", "needs at least one event"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn describe(filters: &Filters) -> String {
+        let what = match filters.workflow_patterns.list() {
+            [every] if every == EVERY_WORKFLOW => "CI".to_owned(),
+            _ => filters.workflow_patterns.describe("workflow").replace(".github/workflows/", ""),
+        };
+        let causes = either(filters.events.iter().map(|event| event.as_str().replace('_', " ")));
+        let after = if filters.events == pushes() { String::new() } else { format!(" for a {causes}") };
+        format!("{what} fails on {}{after}", filters.branch_patterns.describe("branch"))
+    }
+
+    fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
+        let (branches, workflows) = (&filters.branch_patterns, &filters.workflow_patterns);
+        let on_branch = branches.selects_branch(&facts.branch, facts.default_branch.as_deref());
+        let by_event = filters.events.iter().any(|event| event.as_str() == facts.event);
+        vec![
+            Clause::new("event", either(&filters.events), &facts.event, by_event),
+            Clause::new("branch", branches.describe("branch"), &facts.branch, on_branch),
+            Clause::new(
+                "workflow",
+                workflows.describe("workflow"),
+                &facts.workflow_path,
+                workflows.selects(&facts.workflow_path),
+            ),
+        ]
+    }
+
+    fn samples(filters: &Filters) -> Vec<(Facts, Value)> {
+        let sample = |event: &RunEvent| Facts {
+            repository: "owner/repo".into(),
+            default_branch: Some("main".into()),
+            branch: "main".into(),
+            head_sha: "3f786850e387550fdab836ed7e6dc881de23001b".into(),
+            event: event.to_string(),
+            workflow_name: "CI".into(),
+            workflow_path: ".github/workflows/ci.yml".into(),
+            github_run_id: 1_000_000_001,
+            run_attempt: 1,
+            conclusion: "failure".into(),
+            pull_request_number: (*event == RunEvent::PullRequest).then_some(1),
+            fork: false,
+            url: Some("https://github.com/owner/repo/actions/runs/1000000001".into()),
+            actor: Some("login".into()),
+        };
+        filters.events.iter().map(|event| (sample(event), json!({}))).collect()
+    }
+
+    fn ignored(facts: &Facts) -> Option<String> {
+        if facts.fork {
+            Some("The workflow ran a fork's code, which is never acted on.".to_owned())
+        } else {
+            let ours = facts.branch.starts_with(WORK_BRANCH_PREFIX);
+            ours.then(|| format!("{} is a run's own work branch, which is never acted on.", facts.branch))
+        }
+    }
+
+    fn unmet(facts: &Facts) -> Option<String> {
+        (facts.event == "pull_request" && facts.pull_request_number.is_none())
+            .then(|| format!("The workflow ran for a pull request, but none is open from {}.", facts.branch))
+    }
+
+    fn keys(facts: &Facts) -> Keys {
+        Keys {
+            identity: Some(format!("{}-{}", facts.github_run_id, facts.run_attempt)),
+            subject: Some(Thing::commit(&facts.head_sha)),
+            scope: Some(Thing::new("branch", &facts.branch)),
+            commit: Some(Thing::commit(&facts.head_sha)),
+            ..Keys::default()
+        }
+    }
+
+    fn summary(facts: &Facts) -> String {
+        let ended = if facts.conclusion == "timed_out" { "timed out" } else { "failed" };
+        let commit: String = facts.head_sha.chars().take(7).collect();
+        format!("{} {ended} on {} at {commit}", facts.workflow_name, facts.branch)
+    }
+
+    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+        let mut slots = members(json!(facts));
+        slots.shift_remove("fork");
+        slots
+    }
+
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value, _at: Timestamp) -> Work {
+        let filled = members(json!({
+            "githubRunId": facts.github_run_id,
+            "runAttempt": facts.run_attempt,
+            "baseBranch": facts.branch,
+            "headSha": facts.head_sha,
+            "pullRequestNumber": facts.pull_request_number,
+        }));
+        let link = facts.url.as_ref().map(|url| format!("\n{url}")).unwrap_or_default();
+        Work {
+            ticket: format!("ci-{}-{}", facts.github_run_id, facts.run_attempt),
+            description: format!("{} in {}.{link}", Self::summary(facts), facts.repository),
+            brought: Brought { filled, ..Brought::default() },
+        }
+    }
+}

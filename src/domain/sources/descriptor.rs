@@ -1,0 +1,232 @@
+//! What every source declares about itself.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::domain::clause::Clause;
+use crate::domain::ids::EndpointId;
+use crate::domain::inputs::{Brought, Inputs};
+use crate::domain::invalid::Invalid;
+use crate::domain::limits::Limits;
+use crate::domain::placeholder::Scope;
+use crate::domain::settings::Setting;
+use crate::domain::text::{clip, digest};
+use crate::domain::time::{DAY, Timestamp};
+
+/// How an occurrence reaches an automation, which decides who may own one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Channel {
+    /// A repository's webhook: for its own automations, or its team's through `repositoryPatterns`.
+    Repository,
+    /// One of a team's event endpoints.
+    Endpoint,
+    /// Someone asks for this very automation; it needs no when for that.
+    Call,
+    /// An endpoint made together with the automation, which is managed through that endpoint.
+    Paired,
+}
+
+/// Who acts on an occurrence, and so what the guards count over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Acts {
+    /// The oldest matching automation; guards count per repository or endpoint.
+    FirstMatch,
+    /// Each matching automation; guards count per automation.
+    EveryMatch,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Control {
+    Text,
+    /// A list of words or patterns.
+    List,
+    OneOf(&'static [&'static str]),
+    AnyOf(&'static [&'static str]),
+    Endpoint,
+    /// A list of comparisons that must all hold.
+    Comparisons,
+    /// Template inputs, each with a pointer into the payload.
+    Mapping,
+}
+
+/// One member of a source's filters or facts, as a form draws it.
+#[derive(Debug, Clone, Copy)]
+pub struct Field {
+    pub key: &'static str,
+    pub label: &'static str,
+    pub help: &'static str,
+    pub control: Control,
+    /// What a new form starts with; lists are separated by commas.
+    pub initial: &'static str,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Descriptor {
+    pub title: &'static str,
+    pub channel: Channel,
+    pub acts: Acts,
+    /// While this setting is off, occurrences are logged and not decided.
+    pub switch: Option<Setting>,
+    pub limits: Limits,
+    pub look_back: Duration,
+    pub filters: &'static [Field],
+    /// The facts a person can vary in the tester.
+    pub tester: &'static [Field],
+    /// The payload's own members are placeholder keys, so no sample can list them.
+    pub open_keys: bool,
+    /// The caller supplies inputs, so saving cannot know that required ones are missing.
+    pub caller_gives_inputs: bool,
+    /// Anyone with the URL can be refused, so refusals leave one ledger row an hour for each reason.
+    pub hourly_refusals: bool,
+}
+
+impl Descriptor {
+    pub(super) const fn new(title: &'static str, channel: Channel) -> Self {
+        Self {
+            title,
+            channel,
+            acts: Acts::EveryMatch,
+            switch: None,
+            limits: Limits::OPEN,
+            look_back: DAY,
+            filters: &[],
+            tester: &[],
+            open_keys: false,
+            caller_gives_inputs: false,
+            hourly_refusals: false,
+        }
+    }
+}
+
+/// A sender's word for something, and ours.
+#[derive(Debug, Clone)]
+pub struct Thing {
+    pub key: String,
+    pub name: String,
+}
+
+impl Thing {
+    pub(super) fn new(noun: &str, key: impl Into<String>) -> Self {
+        let key = key.into();
+        Self { name: format!("{noun} {}", clip(&key, 100)), key }
+    }
+
+    pub(super) fn commit(sha: &str) -> Self {
+        Self {
+            key: sha.to_ascii_lowercase(),
+            name: format!("commit {}", sha.chars().take(12).collect::<String>()),
+        }
+    }
+
+    pub(super) fn body(digest: &str) -> Self {
+        Self { key: digest.to_owned(), name: "this very body".to_owned() }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Keys {
+    /// Tells a redelivery from a new occurrence.
+    pub identity: Option<String>,
+    /// After this long, the same identity is a new occurrence.
+    pub identity_lapses: Option<Duration>,
+    pub subject: Option<Thing>,
+    /// `None` is the whole automation.
+    pub scope: Option<Thing>,
+    pub commit: Option<Thing>,
+}
+
+/// What a run made from an occurrence is called and given.
+#[derive(Debug, Clone)]
+pub struct Work {
+    pub ticket: String,
+    pub description: String,
+    pub brought: Brought,
+}
+
+impl Work {
+    /// For occurrences with no short name of their own.
+    pub(super) fn unnamed(prefix: &str, at: Timestamp, description: String) -> Self {
+        let ticket = format!("{prefix}-{}", &digest(at.micros().to_be_bytes())[..10]);
+        Self { ticket, description, brought: Brought::default() }
+    }
+}
+
+/// A source is pure: its receiver reads a delivery into `Facts`, and everything else follows from those.
+pub trait Source {
+    type Filters: Serialize + DeserializeOwned;
+    /// The occurrence as the ledger keeps it: small, and readable by every member of the owner.
+    type Facts: Serialize + DeserializeOwned;
+
+    const DESCRIPTOR: Descriptor;
+
+    /// Cleans what was typed and refuses what could never match.
+    fn tidy(_filters: &mut Self::Filters) -> Result<(), Invalid> {
+        Ok(())
+    }
+
+    /// Completes "When …".
+    fn describe(filters: &Self::Filters) -> String;
+
+    /// The filters select the occurrence if every clause holds.
+    fn check(_filters: &Self::Filters, _facts: &Self::Facts, _scope: &Scope<'_>) -> Vec<Clause> {
+        Vec::new()
+    }
+
+    /// One occurrence, with its payload, of each shape the filters can select.
+    fn samples(filters: &Self::Filters) -> Vec<(Self::Facts, Value)>;
+
+    /// The event endpoint the filters listen to.
+    fn endpoint(_filters: &Self::Filters) -> Option<&EndpointId> {
+        None
+    }
+
+    /// Inputs that the filters fill from each payload.
+    fn mapped_inputs(_filters: &Self::Filters) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Why no automation ever acts on this occurrence.
+    fn ignored(_facts: &Self::Facts) -> Option<String> {
+        None
+    }
+
+    /// Why this occurrence, though selected, cannot start a run.
+    fn unmet(_facts: &Self::Facts) -> Option<String> {
+        None
+    }
+
+    fn keys(facts: &Self::Facts) -> Keys;
+
+    /// One line for the ledger.
+    fn summary(facts: &Self::Facts) -> String;
+
+    /// The source's own placeholder keys. `event` and `actor` also become `trigger.event` and `trigger.actor`.
+    fn slots(facts: &Self::Facts, payload: &Value) -> Inputs;
+
+    fn work(filters: &Self::Filters, facts: &Self::Facts, payload: &Value, at: Timestamp) -> Work;
+}
+
+/// The members of a JSON object.
+pub(super) fn members(object: Value) -> Inputs {
+    match object {
+        Value::Object(members) => members,
+        _ => Inputs::new(),
+    }
+}
+
+/// Text or a number at a pointer, cut to the size facts may have.
+pub(super) fn fact(payload: &Value, pointer: &str) -> Option<String> {
+    match payload.pointer(pointer)? {
+        Value::String(text) if !text.is_empty() => Some(clip(text, 300)),
+        Value::Number(number) => Some(clip(&number.to_string(), 300)),
+        _ => None,
+    }
+}
+
+/// The filters of a source that selects everything it is sent.
+#[derive(Debug, Clone, Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoFilters {}

@@ -1,0 +1,66 @@
+//! Any signed JSON, sent to a trigger.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Work, members};
+use crate::domain::inputs::Inputs;
+use crate::domain::text::clip;
+use crate::domain::time::{HOUR, Timestamp};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Facts {
+    pub idempotency_key: Option<String>,
+    pub body_digest: String,
+}
+
+pub struct GenericTrigger;
+
+impl Source for GenericTrigger {
+    type Filters = NoFilters;
+    type Facts = Facts;
+
+    const DESCRIPTOR: Descriptor =
+        Descriptor { open_keys: true, ..Descriptor::new("Generic trigger", Channel::Paired) };
+
+    fn describe(_filters: &NoFilters) -> String {
+        "a signed call arrives".to_owned()
+    }
+
+    fn samples(_filters: &NoFilters) -> Vec<(Facts, Value)> {
+        vec![(Facts { idempotency_key: None, body_digest: String::new() }, json!({}))]
+    }
+
+    fn keys(facts: &Facts) -> Keys {
+        match &facts.idempotency_key {
+            Some(key) => Keys { identity: Some(key.clone()), ..Keys::default() },
+            // A nightly job may send the same body every night, and mean it.
+            None => Keys {
+                identity: Some(facts.body_digest.clone()),
+                identity_lapses: Some(HOUR),
+                ..Keys::default()
+            },
+        }
+    }
+
+    fn summary(facts: &Facts) -> String {
+        facts
+            .idempotency_key
+            .as_ref()
+            .map_or("Signed call".to_owned(), |key| format!("Signed call {}", clip(key, 80)))
+    }
+
+    fn slots(_facts: &Facts, payload: &Value) -> Inputs {
+        match payload {
+            Value::Array(items) => {
+                items.iter().enumerate().map(|(index, item)| (index.to_string(), item.clone())).collect()
+            }
+            other => members(other.clone()),
+        }
+    }
+
+    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value, at: Timestamp) -> Work {
+        Work::unnamed("call", at, Self::summary(facts))
+    }
+}

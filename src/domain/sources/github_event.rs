@@ -1,0 +1,272 @@
+//! Any webhook event of a git host, heard on a registered repository or by a trigger.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::descriptor::{Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, fact, members};
+use crate::domain::clause::Clause;
+use crate::domain::inputs::Inputs;
+use crate::domain::invalid::Invalid;
+use crate::domain::pattern::PathPatterns;
+use crate::domain::placeholder::Scope;
+use crate::domain::text::{clip, either, tidy_list};
+use crate::domain::time::Timestamp;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Filters {
+    events: Vec<String>,
+    /// Empty is every action.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    actions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    branch_patterns: Option<PathPatterns>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Facts {
+    event: String,
+    action: Option<String>,
+    delivery_id: Option<String>,
+    body_digest: String,
+    repository: Option<String>,
+    default_branch: Option<String>,
+    sender: Option<String>,
+    git_ref: Option<String>,
+    /// The branch pushed to, run on, or, for a pull request, merged into.
+    branch: Option<String>,
+    head_sha: Option<String>,
+    number: Option<String>,
+    title: Option<String>,
+}
+
+impl Facts {
+    pub fn read(event: &str, delivery_id: Option<&str>, body_digest: &str, payload: &Value) -> Self {
+        let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| fact(payload, pointer));
+        let git_ref = fact(payload, "/ref");
+        let pushed_to = git_ref.as_deref().and_then(|name| {
+            name.strip_prefix("refs/heads/").or((payload["ref_type"] == "branch").then_some(name))
+        });
+        let ran_on = [
+            "/workflow_run/head_branch",
+            "/workflow_job/head_branch",
+            "/check_suite/head_branch",
+            "/check_run/check_suite/head_branch",
+        ];
+        Self {
+            event: clip(&event.to_lowercase(), 100),
+            action: fact(payload, "/action"),
+            delivery_id: delivery_id.map(|id| clip(id, 300)),
+            body_digest: body_digest.to_owned(),
+            repository: fact(payload, "/repository/full_name"),
+            default_branch: fact(payload, "/repository/default_branch"),
+            sender: fact(payload, "/sender/login"),
+            branch: pushed_to
+                .map(str::to_owned)
+                .or_else(|| fact(payload, "/pull_request/base/ref"))
+                .or_else(|| first(&ran_on)),
+            head_sha: first(&[
+                "/after",
+                "/workflow_run/head_sha",
+                "/check_suite/head_sha",
+                "/check_run/head_sha",
+            ]),
+            number: first(&["/pull_request/number", "/issue/number"]),
+            title: first(&["/pull_request/title", "/issue/title"]),
+            git_ref,
+        }
+    }
+
+    fn name(&self) -> String {
+        self.action.as_ref().map_or_else(|| self.event.clone(), |action| format!("{} {action}", self.event))
+    }
+}
+
+const EVENTS: Field = Field {
+    key: "events",
+    label: "Events",
+    help: "As the host names them: push, pull_request, issues, release…",
+    control: Control::List,
+    initial: "push",
+};
+const ACTIONS: Field = Field {
+    key: "actions",
+    label: "Actions",
+    help: "Such as opened or closed. Leave empty for every action.",
+    control: Control::List,
+    initial: "",
+};
+const BRANCHES: Field = Field {
+    key: "branchPatterns",
+    label: "Branches",
+    help: "The branch pushed to, or a pull request's base. Leave empty for any, also for events with no branch.",
+    control: Control::List,
+    initial: "",
+};
+
+pub type GithubEvent = HostEvent<false>;
+pub type GithubTrigger = HostEvent<true>;
+
+pub struct HostEvent<const TRIGGER: bool>;
+
+impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
+    type Filters = Filters;
+    type Facts = Facts;
+
+    const DESCRIPTOR: Descriptor = Descriptor {
+        filters: &[EVENTS, ACTIONS, BRANCHES],
+        tester: &[
+            Field { key: "event", label: "Event", help: "", control: Control::Text, initial: "push" },
+            Field { key: "action", label: "Action", help: "", control: Control::Text, initial: "" },
+            Field { key: "branch", label: "Branch", help: "", control: Control::Text, initial: "main" },
+        ],
+        ..if TRIGGER {
+            Descriptor::new("GitHub trigger", Channel::Paired)
+        } else {
+            Descriptor::new("Repository event", Channel::Repository)
+        }
+    };
+
+    fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
+        for (field, list) in [("events", &mut filters.events), ("actions", &mut filters.actions)] {
+            list.iter_mut().for_each(|word| word.make_ascii_lowercase());
+            tidy_list(field, list)?;
+            if let Some(word) = list
+                .iter()
+                .find(|word| !word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
+            {
+                return Err(Invalid::new(
+                    field,
+                    format!("the host sends nothing called `{word}`; its names look like pull_request"),
+                ));
+            }
+        }
+        if filters.events.is_empty() {
+            return Err(Invalid::new("events", "needs at least one event"));
+        }
+        let only = |kinds: &[&str]| filters.events.iter().all(|event| kinds.contains(&event.as_str()));
+        if !filters.actions.is_empty() && only(&["push", "create", "delete", "fork", "status"]) {
+            return Err(Invalid::new(
+                "actions",
+                format!("a {} event has no action, so nothing would match", either(&filters.events)),
+            ));
+        }
+        if filters.branch_patterns.is_some()
+            && only(&["issues", "issue_comment", "release", "label", "star", "fork"])
+        {
+            return Err(Invalid::new(
+                "branchPatterns",
+                format!("{} events have no branch, so nothing would match", either(&filters.events)),
+            ));
+        }
+        filters.branch_patterns.as_mut().map_or(Ok(()), |patterns| patterns.tidy("branchPatterns"))
+    }
+
+    fn describe(filters: &Filters) -> String {
+        let actions = if filters.actions.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", either(&filters.actions))
+        };
+        let branches =
+            filters.branch_patterns.as_ref().map(|patterns| format!(" on {}", patterns.describe("branch")));
+        format!("GitHub sends {}{actions}{}", either(&filters.events), branches.unwrap_or_default())
+    }
+
+    fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
+        let mut clauses = vec![Clause::new(
+            "event",
+            either(&filters.events),
+            &facts.event,
+            filters.events.contains(&facts.event),
+        )];
+        if !filters.actions.is_empty() {
+            let listed =
+                facts.action.as_ref().is_some_and(|action| filters.actions.contains(&action.to_lowercase()));
+            clauses.push(Clause::new(
+                "action",
+                either(&filters.actions),
+                facts.action.as_deref().unwrap_or("no action"),
+                listed,
+            ));
+        }
+        if let Some(patterns) = &filters.branch_patterns {
+            let branch = facts.branch.as_deref();
+            let selected =
+                branch.is_some_and(|branch| patterns.selects_branch(branch, facts.default_branch.as_deref()));
+            clauses.push(Clause::new(
+                "branch",
+                patterns.describe("branch"),
+                branch.unwrap_or("no branch"),
+                selected,
+            ));
+        }
+        clauses
+    }
+
+    fn samples(filters: &Filters) -> Vec<(Facts, Value)> {
+        let sample = |event: &String| {
+            let mut payload = json!({
+                "action": filters.actions.first(),
+                "repository": { "full_name": "owner/repo", "default_branch": "main" },
+                "sender": { "login": "login" },
+            });
+            let thread = json!({
+                "number": 1, "title": "Title", "body": "Text", "html_url": "https://github.com/owner/repo/issues/1",
+                "base": { "ref": "main" }, "head": { "ref": "topic" },
+            });
+            match event.as_str() {
+                "issues" | "issue_comment" => payload["issue"] = thread,
+                name if name.starts_with("pull_request") => payload["pull_request"] = thread,
+                _ => payload["ref"] = "refs/heads/main".into(),
+            }
+            (Facts::read(event, None, "", &payload), payload)
+        };
+        filters.events.iter().map(sample).collect()
+    }
+
+    fn keys(facts: &Facts) -> Keys {
+        let number = facts.number.as_ref().map(|number| Thing::new("number", number));
+        let git_ref = facts.git_ref.as_ref().or(facts.branch.as_ref()).map(|name| Thing::new("ref", name));
+        Keys {
+            identity: Some(facts.delivery_id.clone().unwrap_or_else(|| facts.body_digest.clone())),
+            // The delivery id is not signed, so a captured body could come again under a new one.
+            subject: Some(Thing::body(&facts.body_digest)),
+            scope: number.or(git_ref).filter(|_| !TRIGGER),
+            commit: facts.head_sha.as_deref().map(Thing::commit),
+            ..Keys::default()
+        }
+    }
+
+    fn summary(facts: &Facts) -> String {
+        let about = match (&facts.number, facts.branch.as_ref().or(facts.git_ref.as_ref())) {
+            (Some(number), _) => format!(" #{number} {}", facts.title.as_deref().unwrap_or_default()),
+            (None, Some(branch)) => format!(" on {branch}"),
+            (None, None) => String::new(),
+        };
+        format!("{}{about}", facts.name())
+    }
+
+    fn slots(facts: &Facts, payload: &Value) -> Inputs {
+        let mut slots = members(json!({
+            "event": facts.event, "action": facts.action, "sender": facts.sender, "actor": facts.sender,
+            "repo": facts.repository, "ref": facts.git_ref, "branch": facts.branch, "head_sha": facts.head_sha,
+        }));
+        if let Some(thread) = payload.get("pull_request").or(payload.get("issue")) {
+            slots.extend(
+                ["number", "title", "body", "html_url"].map(|key| (key.to_owned(), thread[key].clone())),
+            );
+        }
+        if let Some(pull) = payload.get("pull_request") {
+            slots
+                .extend(members(json!({ "base_ref": pull["base"]["ref"], "head_ref": pull["head"]["ref"] })));
+        }
+        slots
+    }
+
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value, at: Timestamp) -> Work {
+        let place = facts.repository.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
+        Work::unnamed("event", at, format!("{}{place}", Self::summary(facts)))
+    }
+}

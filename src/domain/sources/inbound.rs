@@ -1,0 +1,191 @@
+//! An event posted to one of a team's event endpoints.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::descriptor::{Acts, Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, members};
+use crate::domain::clause::Clause;
+use crate::domain::condition::{Comparison, Pointer};
+use crate::domain::events::Event;
+use crate::domain::ids::EndpointId;
+use crate::domain::inputs::Inputs;
+use crate::domain::invalid::Invalid;
+use crate::domain::limits::Limits;
+use crate::domain::pattern::NamePatterns;
+use crate::domain::placeholder::Scope;
+use crate::domain::settings::Setting;
+use crate::domain::text::{clip, digest};
+use crate::domain::time::Timestamp;
+
+const MAX_ENTRIES: usize = 50;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Filters {
+    endpoint_id: EndpointId,
+    #[serde(default = "every_type")]
+    event_types: NamePatterns,
+    #[serde(default, rename = "match")]
+    comparisons: Vec<Comparison>,
+    #[serde(default)]
+    fields: BTreeMap<String, Pointer>,
+}
+
+fn every_type() -> NamePatterns {
+    NamePatterns::of(&["*"])
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Facts {
+    pub endpoint_id: EndpointId,
+    #[serde(rename = "type")]
+    kind: String,
+    id: String,
+    subject: String,
+    scope: String,
+    time: Option<Timestamp>,
+}
+
+impl Facts {
+    pub fn of(endpoint_id: &EndpointId, event: &Event<'_>) -> Self {
+        // Cutting a long key would merge events that differ only in its tail.
+        let bounded = |key: &str| if key.len() > 300 { digest(key) } else { key.to_owned() };
+        Self {
+            endpoint_id: endpoint_id.clone(),
+            kind: clip(&event.kind, 200),
+            id: bounded(&event.id),
+            subject: bounded(&event.subject),
+            scope: bounded(&event.scope),
+            time: event.time,
+        }
+    }
+}
+
+pub struct Inbound;
+
+impl Source for Inbound {
+    type Filters = Filters;
+    type Facts = Facts;
+
+    const DESCRIPTOR: Descriptor = Descriptor {
+        acts: Acts::FirstMatch,
+        switch: Some(Setting::InboundEvents),
+        limits: Limits::CAUTIOUS,
+        filters: &[
+            Field { key: "endpointId", label: "Endpoint", help: "", control: Control::Endpoint, initial: "" },
+            Field {
+                key: "eventTypes",
+                label: "Event types",
+                help: "* matches anything, ! excludes.",
+                control: Control::List,
+                initial: "*",
+            },
+            Field {
+                key: "match",
+                label: "Only if",
+                help: "Every line must hold.",
+                control: Control::Comparisons,
+                initial: "",
+            },
+            Field {
+                key: "fields",
+                label: "Inputs from the event",
+                help: "Fill a template input with a field of the payload.",
+                control: Control::Mapping,
+                initial: "",
+            },
+        ],
+        ..Descriptor::new("Endpoint event", Channel::Endpoint)
+    };
+
+    fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
+        filters.event_types.tidy("eventTypes")?;
+        for (field, count) in [("match", filters.comparisons.len()), ("fields", filters.fields.len())] {
+            if count > MAX_ENTRIES {
+                return Err(Invalid::new(field, format!("must have at most {MAX_ENTRIES} entries")));
+            }
+        }
+        if let Some(key) =
+            ["connectionId", "ticketId"].into_iter().find(|key| filters.fields.contains_key(*key))
+        {
+            return Err(Invalid::new(
+                format!("fields.{key}"),
+                "is set for every run, so a payload cannot choose it",
+            ));
+        }
+        let check = |(index, comparison): (usize, &Comparison)| {
+            comparison.check().map_err(|invalid| invalid.within(&format!("match[{index}]")))
+        };
+        filters.comparisons.iter().enumerate().try_for_each(check)
+    }
+
+    fn describe(filters: &Filters) -> String {
+        let comparisons: Vec<String> = filters.comparisons.iter().map(Comparison::describe).collect();
+        let with = if comparisons.is_empty() {
+            String::new()
+        } else {
+            format!(" where {}", comparisons.join(" and "))
+        };
+        format!("{} arrives{with}", filters.event_types.describe("event"))
+    }
+
+    fn check(filters: &Filters, facts: &Facts, scope: &Scope<'_>) -> Vec<Clause> {
+        let types = &filters.event_types;
+        let of_type =
+            Clause::new("event type", types.describe("event"), &facts.kind, types.selects(&facts.kind));
+        [of_type]
+            .into_iter()
+            .chain(filters.comparisons.iter().map(|comparison| comparison.evaluate(scope)))
+            .collect()
+    }
+
+    fn samples(filters: &Filters) -> Vec<(Facts, Value)> {
+        let kind = filters.event_types.list().iter().find(|pattern| !pattern.starts_with('!'));
+        let kind = kind.map(|pattern| pattern.replace('*', "example")).unwrap_or_default();
+        let (endpoint_id, id) = (filters.endpoint_id.clone(), "example-1".to_owned());
+        vec![(
+            Facts { endpoint_id, scope: kind.clone(), kind, subject: id.clone(), id, time: None },
+            json!({}),
+        )]
+    }
+
+    fn endpoint(filters: &Filters) -> Option<&EndpointId> {
+        Some(&filters.endpoint_id)
+    }
+
+    fn mapped_inputs(filters: &Filters) -> Vec<String> {
+        filters.fields.keys().cloned().collect()
+    }
+
+    fn keys(facts: &Facts) -> Keys {
+        Keys {
+            identity: Some(facts.id.clone()),
+            subject: Some(Thing::new("subject", &facts.subject)),
+            scope: Some(Thing::new("scope", &facts.scope)),
+            ..Keys::default()
+        }
+    }
+
+    fn summary(facts: &Facts) -> String {
+        format!("{} {}", facts.kind, clip(&facts.subject, 40))
+    }
+
+    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+        members(
+            json!({ "event": facts.kind, "eventId": facts.id, "subject": facts.subject, "scope": facts.scope, "time": facts.time }),
+        )
+    }
+
+    fn work(filters: &Filters, facts: &Facts, payload: &Value, at: Timestamp) -> Work {
+        let mut work = Work::unnamed("event", at, format!("Event {} ({})", facts.kind, facts.id));
+        let mapped = filters
+            .fields
+            .iter()
+            .filter_map(|(input, pointer)| Some((input.clone(), pointer.get(payload)?.clone())));
+        work.brought.filled.extend(mapped);
+        work
+    }
+}

@@ -1,0 +1,182 @@
+//! Where occurrences come from. Adding a source is one file here and one line in the list below.
+
+pub mod call;
+pub mod ci_failure;
+mod descriptor;
+pub mod generic_trigger;
+pub mod github_event;
+pub mod inbound;
+pub mod slack_trigger;
+pub mod template_webhook;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use self::descriptor::Source;
+pub use self::descriptor::{Acts, Channel, Control, Descriptor, Field, Keys, Thing, Work};
+use super::clause::Clause;
+use super::ids::EndpointId;
+use super::invalid::{Invalid, read};
+use super::payload::Payload;
+use super::placeholder::Scope;
+use super::text::clip;
+use super::time::Timestamp;
+use super::words::words;
+
+macro_rules! sources {
+    ($($variant:ident = $key:literal => $source:ty),+ $(,)?) => {
+        words! { SourceKind { $($variant = $key),+ } }
+
+        impl SourceKind {
+            pub fn descriptor(self) -> &'static Descriptor {
+                match self { $(Self::$variant => &<$source>::DESCRIPTOR),+ }
+            }
+        }
+
+        /// A source with its filters.
+        #[derive(Debug, Clone, Serialize)]
+        #[serde(tag = "source", content = "filters")]
+        pub enum When { $(#[serde(rename = $key)] $variant(<$source as Source>::Filters)),+ }
+
+        #[derive(Debug, Clone, Serialize)]
+        #[serde(untagged)]
+        pub enum Facts { $($variant(<$source as Source>::Facts)),+ }
+
+        impl When {
+            fn read(source: SourceKind, filters: &Value) -> Result<Self, Invalid> {
+                match source { $(SourceKind::$variant => read(filters).map(Self::$variant)),+ }
+            }
+
+            fn tidy(&mut self) -> Result<(), Invalid> {
+                match self { $(Self::$variant(filters) => <$source>::tidy(filters)),+ }
+            }
+
+            pub fn source(&self) -> SourceKind {
+                match self { $(Self::$variant(_) => SourceKind::$variant),+ }
+            }
+
+            pub fn filters(&self) -> Value {
+                match self { $(Self::$variant(filters) => json!(filters)),+ }
+            }
+
+            /// Completes "When …".
+            pub fn describe(&self) -> String {
+                match self { $(Self::$variant(filters) => <$source>::describe(filters)),+ }
+            }
+
+            pub fn endpoint(&self) -> Option<&EndpointId> {
+                match self { $(Self::$variant(filters) => <$source>::endpoint(filters)),+ }
+            }
+
+            pub fn mapped_inputs(&self) -> Vec<String> {
+                match self { $(Self::$variant(filters) => <$source>::mapped_inputs(filters)),+ }
+            }
+
+            pub fn samples(&self) -> Vec<Occurrence> {
+                match self {$(
+                    Self::$variant(filters) => <$source>::samples(filters)
+                        .into_iter()
+                        .map(|(facts, payload)| Occurrence { facts: Facts::$variant(facts), payload: Payload::of(payload) })
+                        .collect()
+                ),+}
+            }
+
+            /// `None` for an occurrence of another source.
+            pub fn check(&self, facts: &Facts, scope: &Scope<'_>) -> Option<Vec<Clause>> {
+                match (self, facts) {
+                    $((Self::$variant(filters), Facts::$variant(facts)) => Some(<$source>::check(filters, facts, scope)),)+
+                    _ => None,
+                }
+            }
+
+            /// `None` for an occurrence of another source.
+            pub fn work(&self, occurrence: &Occurrence, at: Timestamp) -> Option<Work> {
+                let payload = occurrence.payload.json();
+                match (self, &occurrence.facts) {
+                    $((Self::$variant(filters), Facts::$variant(facts)) => Some(<$source>::work(filters, facts, payload, at)),)+
+                    _ => None,
+                }
+            }
+        }
+
+        impl Facts {
+            pub fn read(source: SourceKind, stored: &Value) -> Result<Self, Invalid> {
+                match source { $(SourceKind::$variant => read(stored).map(Self::$variant)),+ }
+            }
+
+            pub fn source(&self) -> SourceKind {
+                match self { $(Self::$variant(_) => SourceKind::$variant),+ }
+            }
+
+            pub fn ignored(&self) -> Option<String> {
+                match self { $(Self::$variant(facts) => <$source>::ignored(facts)),+ }
+            }
+
+            pub fn unmet(&self) -> Option<String> {
+                match self { $(Self::$variant(facts) => <$source>::unmet(facts)),+ }
+            }
+
+            pub fn keys(&self) -> Keys {
+                match self { $(Self::$variant(facts) => <$source>::keys(facts)),+ }
+            }
+
+            pub fn summary(&self) -> String {
+                clip(&match self { $(Self::$variant(facts) => <$source>::summary(facts)),+ }, 200)
+            }
+
+            /// The source's own placeholder keys, and `trigger`.
+            pub fn slots(&self, payload: &Value) -> Value {
+                let mut slots = match self { $(Self::$variant(facts) => <$source>::slots(facts, payload)),+ };
+                let trigger = json!({ "source": self.source(), "event": slots.get("event"), "actor": slots.get("actor") });
+                slots.entry("trigger").or_insert(trigger);
+                slots.into()
+            }
+        }
+    };
+}
+
+sources! {
+    CiFailure = "github.workflow_run.failed" => ci_failure::CiFailure,
+    GithubEvent = "github.event" => github_event::GithubEvent,
+    Inbound = "inbound.event" => inbound::Inbound,
+    GithubTrigger = "trigger.github" => github_event::GithubTrigger,
+    SlackTrigger = "trigger.slack" => slack_trigger::SlackTrigger,
+    GenericTrigger = "trigger.generic" => generic_trigger::GenericTrigger,
+    TemplateWebhook = "template_webhook.call" => template_webhook::TemplateWebhook,
+    Hook = "hook.call" => call::Call<call::Hook>,
+    Api = "api.call" => call::Call<call::Api>,
+    Manual = "manual" => call::Call<call::Manual>,
+}
+
+/// One thing that happened, as one source sees it.
+#[derive(Debug, Clone)]
+pub struct Occurrence {
+    pub facts: Facts,
+    pub payload: Payload,
+}
+
+impl When {
+    /// Reads filters that are being saved; absent filters are the source's defaults.
+    pub fn accept(source: SourceKind, filters: &Value) -> Result<Self, Invalid> {
+        let none = json!({});
+        let mut when = Self::read(source, if filters.is_null() { &none } else { filters })?;
+        when.tidy()?;
+        Ok(when)
+    }
+}
+
+/// An automation's whens. A stored one that no longer parses is left out, so it matches nothing.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "Vec<Value>")]
+pub struct Whens(pub Vec<When>);
+
+impl From<Vec<Value>> for Whens {
+    fn from(stored: Vec<Value>) -> Self {
+        Self(
+            stored
+                .iter()
+                .filter_map(|when| When::read(read(&when["source"]).ok()?, &when["filters"]).ok())
+                .collect(),
+        )
+    }
+}

@@ -1,0 +1,72 @@
+//! A call to a template's webhook URL, whose body is the run's inputs.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Thing, Work, members};
+use crate::domain::inputs::Inputs;
+use crate::domain::text::clip;
+use crate::domain::time::Timestamp;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Facts {
+    /// The signed time and the body's digest. A signed call's Idempotency-Key is dropped: it is not signed,
+    /// so honouring it would let a captured call come again under a new key.
+    pub signed: Option<String>,
+    pub idempotency_key: Option<String>,
+}
+
+pub struct TemplateWebhook;
+
+impl Source for TemplateWebhook {
+    type Filters = NoFilters;
+    type Facts = Facts;
+
+    const DESCRIPTOR: Descriptor = Descriptor {
+        caller_gives_inputs: true,
+        hourly_refusals: true,
+        ..Descriptor::new("Template webhook", Channel::Paired)
+    };
+
+    fn describe(_filters: &NoFilters) -> String {
+        "its webhook URL is called".to_owned()
+    }
+
+    fn samples(_filters: &NoFilters) -> Vec<(Facts, Value)> {
+        vec![(Facts::default(), json!({}))]
+    }
+
+    fn keys(facts: &Facts) -> Keys {
+        let signed = facts
+            .signed
+            .as_ref()
+            .map(|call| Thing { key: format!("signed:{call}"), name: "this signed call".into() });
+        let keyed = facts
+            .idempotency_key
+            .as_ref()
+            .map(|key| Thing { key: format!("key:{key}"), ..Thing::new("key", key) });
+        Keys { subject: signed.or(keyed), ..Keys::default() }
+    }
+
+    fn summary(facts: &Facts) -> String {
+        match (&facts.signed, &facts.idempotency_key) {
+            (Some(_), _) => "Signed webhook call".to_owned(),
+            (None, Some(key)) => format!("Webhook call {}", clip(key, 80)),
+            (None, None) => "Webhook call".to_owned(),
+        }
+    }
+
+    fn slots(_facts: &Facts, _payload: &Value) -> Inputs {
+        Inputs::new()
+    }
+
+    fn work(_filters: &NoFilters, facts: &Facts, payload: &Value, at: Timestamp) -> Work {
+        let mut work = Work::unnamed("webhook", at, Self::summary(facts));
+        let brought = &mut work.brought;
+        brought.given = members(payload.clone());
+        brought.given.shift_remove("connectionId");
+        brought.filled.extend(brought.given.shift_remove_entry("baseBranch"));
+        work
+    }
+}

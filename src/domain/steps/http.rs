@@ -1,0 +1,176 @@
+//! The `http` step: one request, rendered from the run.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use crate::domain::invalid::Invalid;
+use crate::domain::money::Usd;
+use crate::domain::placeholder::{Landing, Path, RenderError, Scope, Text};
+use crate::domain::words::words;
+
+const MAX_HEADERS: usize = 30;
+const MAX_BODY_BYTES: usize = 1024 * 1024;
+
+words! {
+    Method {
+        Get = "GET",
+        Post = "POST",
+        Put = "PUT",
+        Patch = "PATCH",
+        Delete = "DELETE",
+    }
+}
+
+impl Method {
+    pub fn writes(self) -> bool {
+        self != Self::Get
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Http {
+    #[serde(default = "post")]
+    pub method: Method,
+    pub url: Text,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, Text>,
+    /// JSON, with placeholders inside its strings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body: Option<Value>,
+    /// What the call costs, reserved against the organization's month before it is made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_cost_usd: Option<Usd>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub produces: Option<Produces>,
+}
+
+fn post() -> Method {
+    Method::Post
+}
+
+/// What the call puts into the world, so that events about it are known as our own output.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Produces {
+    pub commit: Text,
+}
+
+/// An `http` step with its placeholders filled in.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<Value>,
+    pub produced_commit: Option<String>,
+}
+
+impl Http {
+    pub(super) fn check(&self) -> Result<(), Invalid> {
+        let prefix = self.url.literal_prefix().trim();
+        let origin_ends = prefix.split_once("://").is_some_and(|(_, rest)| rest.contains(['/', '?']));
+        let url = Url::parse(prefix).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        if url.is_none() || !(origin_ends || self.url.paths().next().is_none()) {
+            return Err(Invalid::new(
+                "url",
+                "must start with http:// or https:// and a host; placeholders may follow the first `/`",
+            ));
+        }
+        if self.headers.len() > MAX_HEADERS {
+            return Err(Invalid::new("headers", format!("must be at most {MAX_HEADERS}")));
+        }
+        for (name, value) in &self.headers {
+            let field = format!("headers.{name}");
+            if name.is_empty()
+                || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+            {
+                return Err(Invalid::new(field, "a header's name is letters, digits, `-` and `_`"));
+            }
+            if ["host", "content-length", "transfer-encoding", "connection"]
+                .contains(&name.to_ascii_lowercase().as_str())
+            {
+                return Err(Invalid::new(field, "is set by the client and cannot be chosen"));
+            }
+            if value.to_string().trim().contains(char::is_control) {
+                return Err(Invalid::new(field, "must be one line"));
+            }
+        }
+        self.body_strings()
+            .try_for_each(|text| text.parse::<Text>().map(drop))
+            .map_err(|message| Invalid::new("body", message))
+    }
+
+    fn body_strings(&self) -> impl Iterator<Item = &str> {
+        let mut pending = Vec::from_iter(&self.body);
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Value::String(text) => return Some(text.as_str()),
+                    Value::Array(items) => pending.extend(items),
+                    Value::Object(members) => pending.extend(members.values()),
+                    _ => {}
+                }
+            }
+        })
+    }
+
+    pub(super) fn paths(&self) -> Vec<Path> {
+        let body: Vec<Text> = self.body_strings().filter_map(|text| text.parse().ok()).collect();
+        let produced = self.produces.iter().map(|produces| &produces.commit);
+        let texts = [&self.url].into_iter().chain(self.headers.values()).chain(&body).chain(produced);
+        texts.flat_map(Text::paths).cloned().collect()
+    }
+
+    pub fn render(&self, scope: &Scope<'_>) -> Result<Request, String> {
+        let render = |text: &Text, landing| text.render(scope, landing).map_err(|error| error.to_string());
+        let url = render(&self.url, Landing::Url)?;
+        // Percent-encoding cannot stop a value of `..` from climbing the path: parsers decode it first.
+        if url
+            .split(['?', '#'])
+            .next()
+            .unwrap_or_default()
+            .split('/')
+            .any(|segment| matches!(segment, "." | ".."))
+        {
+            return Err("the rendered URL has a `.` or `..` segment".to_owned());
+        }
+        let header = |(name, value): (&String, &Text)| {
+            Ok((name.clone(), render(value, Landing::Header)?.trim().to_owned()))
+        };
+        let mut body = self.body.clone();
+        if let Some(body) = &mut body {
+            fill(body, scope, &mut 0)?;
+        }
+        Ok(Request {
+            method: self.method,
+            url: Url::parse(&url).map_err(|error| format!("the rendered URL is not valid: {error}"))?,
+            headers: self.headers.iter().map(header).collect::<Result<_, String>>()?,
+            body,
+            produced_commit: self
+                .produces
+                .as_ref()
+                .map(|produces| render(&produces.commit, Landing::Text))
+                .transpose()?,
+        })
+    }
+}
+
+fn fill(value: &mut Value, scope: &Scope<'_>, bytes: &mut usize) -> Result<(), String> {
+    match value {
+        Value::String(text) => {
+            *text = text
+                .parse::<Text>()?
+                .render(scope, Landing::Text)
+                .map_err(|error: RenderError| error.to_string())?;
+            *bytes += text.len();
+            if *bytes > MAX_BODY_BYTES { Err("the rendered body is over 1 MB".to_owned()) } else { Ok(()) }
+        }
+        Value::Array(items) => items.iter_mut().try_for_each(|item| fill(item, scope, bytes)),
+        Value::Object(members) => members.values_mut().try_for_each(|member| fill(member, scope, bytes)),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,56 @@
+//! What the delivery log says about each automation that could have acted.
+
+use serde::{Deserialize, Serialize};
+
+use super::clause::Clause;
+use super::ids::{AutomationId, DecisionId};
+use super::outcome::Outcome;
+use super::words::words;
+
+words! {
+    Fate {
+        /// The automation selected it, and the guards decided.
+        Decided = "DECIDED",
+        /// It had been decided before.
+        Duplicate = "DUPLICATE",
+        Filtered = "FILTERED",
+        /// An older automation took it first.
+        Shadowed = "SHADOWED",
+        Disabled = "DISABLED",
+        SwitchedOff = "SWITCHED_OFF",
+        /// Nothing acts on such a thing, or no automation listens.
+        Ignored = "IGNORED",
+        /// It was verified but could not be taken.
+        Refused = "REFUSED",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    /// Which event of the delivery this is about.
+    pub event_id: Option<String>,
+    pub automation_id: Option<AutomationId>,
+    pub automation_name: Option<String>,
+    pub result: Fate,
+    pub reason: String,
+    pub clauses: Vec<Clause>,
+    pub decision_id: Option<DecisionId>,
+    pub outcome: Option<Outcome>,
+}
+
+impl Entry {
+    /// About the event as a whole, not one automation.
+    pub fn general(event_id: Option<String>, result: Fate, reason: impl Into<String>) -> Self {
+        Self {
+            event_id,
+            automation_id: None,
+            automation_name: None,
+            result,
+            reason: reason.into(),
+            clauses: Vec::new(),
+            decision_id: None,
+            outcome: None,
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Decisions that a person asks for: a run, or an earlier decision taken again. Callers authorize first.
+
+use std::sync::Arc;
+
+use super::candidate::Candidate;
+use super::plan::{Arrival, Content, Event, Plan, implicit_when, selected};
+use super::{Decided, Engine, Place, Receipt};
+use crate::domain::headers::Headers;
+use crate::domain::ids::AutomationId;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::Occurrence;
+use crate::domain::time::Timestamp;
+use crate::policy::settings::Settings;
+use crate::store::catalog::Catalog;
+use crate::store::ledger::decisions::Decision;
+use crate::store::models::Automation;
+
+pub const MAX_KEY_BYTES: usize = 255;
+
+pub fn idempotency_key(typed: Option<&str>) -> Result<Option<String>, Problem> {
+    match typed.map(str::trim).filter(|key| !key.is_empty()) {
+        Some(key) if key.len() > MAX_KEY_BYTES => {
+            Err(Code::InvalidRequest.because(format!("An Idempotency-Key is at most {MAX_KEY_BYTES} bytes.")))
+        }
+        key => Ok(key.map(str::to_owned)),
+    }
+}
+
+pub(super) fn require_enabled(automation: &Automation) -> Result<(), Problem> {
+    let off = || {
+        Code::AutomationDisabled
+            .because(format!("The automation {} is off. Switch it on first.", automation.name))
+    };
+    automation.enabled.then_some(()).ok_or_else(off)
+}
+
+impl Engine {
+    pub async fn call(&self, automation: AutomationId, occurrence: Occurrence) -> Result<Receipt, Problem> {
+        let now = self.instance.clock.now();
+        self.plan_and_submit(Arc::new(move |catalog| {
+            require_enabled(catalog.automation(&automation)?)?;
+            let arrival = Arrival {
+                place: Place::Automation(automation.clone()),
+                endpoint: None,
+                name: occurrence.facts.source().to_string(),
+                headers: Headers::default(),
+                payload: Some(occurrence.payload.clone()),
+                content: Content::Events(vec![Event::of(None, occurrence.clone())]),
+            };
+            Plan::of(catalog, arrival, now)
+        }))
+        .await
+    }
+
+    /// Takes the recorded occurrence through the automation as it is now, and through every guard.
+    pub async fn decide_again(&self, earlier: Decision, occurrence: Occurrence) -> Result<Decided, Problem> {
+        let now = self.instance.clock.now();
+        let receipt = self
+            .plan_and_submit(Arc::new(move |catalog| retake(catalog, &earlier, &occurrence, now)))
+            .await?;
+        receipt.decisions.into_iter().next().ok_or_else(|| Problem::not_found("decision"))
+    }
+}
+
+fn retake(
+    catalog: &Catalog,
+    earlier: &Decision,
+    occurrence: &Occurrence,
+    now: Timestamp,
+) -> Result<Plan, Problem> {
+    let automation = catalog.automation(&earlier.automation_id)?;
+    require_enabled(automation)?;
+    if let Some(switch) =
+        Settings::of(catalog, catalog.team_of(&automation.owner())).switched_off(earlier.source)
+    {
+        return Err(Code::SourceSwitchedOff.because(format!("The setting {switch} is off.")));
+    }
+    let recorded_at = |place: &Place| place.owner_key(catalog).is_ok_and(|key| key == earlier.owner_key);
+    let place = Place::heard_by(catalog, automation).into_iter().find(recorded_at);
+    let place = place
+        .ok_or_else(|| Code::NotRetryable.because("The automation no longer listens where this arrived."))?;
+    if let Place::Endpoint(id) = &place
+        && !catalog.endpoint(id)?.enabled
+    {
+        return Err(Code::EndpointDisabled.because("The endpoint this arrived at is off."));
+    }
+
+    let readings = std::slice::from_ref(occurrence);
+    let implicit = implicit_when(automation, readings);
+    let selection = selected(
+        automation,
+        automation.whens().iter().filter(|when| place.suits(when)).chain(&implicit),
+        readings,
+        now,
+    );
+    let Some((when, _)) = selection.chosen else {
+        return Err(Code::NotRetryable
+            .because(format!("The automation no longer selects this. {}", selection.mismatch())));
+    };
+    let mut candidate = Candidate::new(catalog, &place, automation, when, occurrence, now)?;
+    candidate.retakes = Some(earlier.id.clone());
+    candidate.decision.delivery_id.clone_from(&earlier.delivery_id);
+    candidate.decision.trace.0 = selection.clauses;
+    Ok(Plan::of_candidate(catalog, candidate))
+}

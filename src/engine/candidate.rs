@@ -1,0 +1,263 @@
+//! An automation and an occurrence it selected, with everything worked out except what the guards will say.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Place;
+use crate::domain::guards::{Budget, Case, Named, Quota};
+use crate::domain::ids::{ConnectionId, DecisionId, RunId};
+use crate::domain::keys::{Key, OwnerKey};
+use crate::domain::outcome::{Outcome, RunStatus};
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::settings::Setting;
+use crate::domain::sources::{Acts, Facts, Keys, Occurrence, SourceKind, Thing, When};
+use crate::domain::text::{clip, plain};
+use crate::domain::time::Timestamp;
+use crate::policy::launch;
+use crate::policy::settings::Settings;
+use crate::store::Json;
+use crate::store::catalog::Catalog;
+use crate::store::ledger::decisions::Decision;
+use crate::store::ledger::queue::Queued;
+use crate::store::ledger::runs::Run;
+use crate::store::models::{Automation, Connection, Organization, Team};
+
+pub struct Candidate {
+    /// Its id, time and verdict are set when it commits.
+    pub decision: Decision,
+    pub case: Case,
+    /// The run it would start, unless the case has a misfit.
+    pub start: Option<Queued>,
+    /// `None` for a call that was never verified, which therefore cannot be taken again.
+    pub payload: Option<Payload>,
+    pub run_reads_payload: bool,
+    pub identity_lapses: Option<Duration>,
+    /// The earlier decision that this one takes again.
+    pub retakes: Option<DecisionId>,
+    pub event: usize,
+    pub trace_entry: usize,
+}
+
+impl Candidate {
+    pub fn new(
+        catalog: &Catalog,
+        place: &Place,
+        automation: &Automation,
+        when: &When,
+        occurrence: &Occurrence,
+        now: Timestamp,
+    ) -> Result<Self, Problem> {
+        let (source, keys) = (when.source(), occurrence.facts.keys());
+        let team = catalog.team_of(&automation.owner());
+        let target = target(catalog, team, place, automation, occurrence);
+        let repository = target.as_ref().ok().copied().flatten();
+        let organizations = launch::organizations(catalog, team, repository);
+        let owner_key = place.owner_key(catalog)?;
+        let realm = Realm::new(source, &owner_key, automation);
+
+        let decision = Decision {
+            id: DecisionId::new(now),
+            automation_id: automation.id.clone(),
+            automation_name: automation.name.clone(),
+            revision: automation.revision,
+            source,
+            team_id: team.map(|team| team.id.clone()),
+            // A team's decisions stay its own even when they are about a shared repository.
+            connection_id: repository
+                .filter(|_| automation.team_id.is_none())
+                .map(|repository| repository.id.clone()),
+            delivery_id: None,
+            dedupe_key: keys.identity.as_ref().map(|identity| Key::new(&[&realm.0], identity)),
+            subject_key: keys.subject.as_ref().map(|subject| clip(&subject.key, 300)),
+            scope_key: keys.scope.as_ref().map(|scope| clip(&scope.key, 300)),
+            outcome: Outcome::Started,
+            code: None,
+            reason: String::new(),
+            summary: occurrence.facts.summary(),
+            run_id: None,
+            retried_at: None,
+            created_at: now,
+            facts: Json(json!(occurrence.facts)),
+            trace: Json(Vec::new()),
+            owner_key,
+        };
+        let mut case = case(catalog, automation, source, &keys, &realm, &organizations);
+        case.unmet = occurrence.facts.unmet().or_else(|| unmet(catalog, team, repository, source));
+
+        let mut run_reads_payload = false;
+        let run = target.and_then(|repository| {
+            repository.map(launch::require_active).transpose()?;
+            if let Some(service) = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)) {
+                launch::workspace(service, automation.workspace.as_deref())?;
+            }
+            let version = launch::template(catalog, team, &automation.template_id)?;
+            run_reads_payload = version
+                .steps
+                .paths()
+                .iter()
+                .any(|path| !matches!(path.root.as_str(), "inputs" | "steps" | "now" | "today"));
+            let connection = repository.map(|repository| &repository.id);
+            let launch = launch::blueprint(automation, version, connection).prepare(when, occurrence, now)?;
+            Ok(Run {
+                id: RunId::new(now),
+                decision_id: decision.id.clone(),
+                automation_id: automation.id.clone(),
+                automation_name: automation.name.clone(),
+                template_id: version.template_id.clone(),
+                template_version: version.version,
+                team_id: decision.team_id.clone(),
+                connection_id: decision.connection_id.clone(),
+                target_connection_id: connection.cloned(),
+                organization_id: organizations
+                    .first()
+                    .ok_or_else(|| Problem::not_found("organization"))?
+                    .id
+                    .clone(),
+                requested_by_id: match &occurrence.facts {
+                    Facts::Api(call) | Facts::Manual(call) => {
+                        call.requested_by.as_ref().map(|person| person.id.clone())
+                    }
+                    _ => None,
+                },
+                workspace: automation.workspace.clone(),
+                ticket: launch.ticket,
+                work_branch: launch.work_branch,
+                summary: decision.summary.clone(),
+                status: RunStatus::Queued,
+                error: None,
+                created_at: now,
+                started_at: None,
+                finished_at: None,
+                inputs: Json(launch.inputs.into()),
+            })
+        });
+        case.misfit = run.as_ref().err().cloned();
+        Ok(Self {
+            start: run.ok().map(|run| Queued {
+                run,
+                scope_key: case.scope.key.clone(),
+                service_id: automation.service_id.clone(),
+            }),
+            payload: Some(occurrence.payload.clone()),
+            identity_lapses: keys.identity_lapses,
+            retakes: None,
+            event: 0,
+            trace_entry: 0,
+            decision,
+            case,
+            run_reads_payload,
+        })
+    }
+
+    /// Everything this decision counts against.
+    pub fn locks(&self) -> impl Iterator<Item = &str> {
+        let service = self.case.quota.as_ref().map(|quota| quota.service.as_str());
+        [self.decision.owner_key.as_str(), self.decision.automation_id.as_str()].into_iter().chain(service)
+    }
+}
+
+/// What identities, subjects and scopes are counted within.
+struct Realm(String);
+
+impl Realm {
+    fn new(source: SourceKind, owner: &OwnerKey, automation: &Automation) -> Self {
+        let shared =
+            source.descriptor().acts == Acts::FirstMatch || *owner == OwnerKey::automation(&automation.id);
+        Self(if shared {
+            format!("{}|{source}", owner.as_str())
+        } else {
+            format!("{}|{source}|{}", owner.as_str(), automation.id)
+        })
+    }
+
+    fn named(&self, kind: &str, thing: &Thing) -> Named {
+        Named { key: Key::new(&[kind, &self.0], &thing.key), name: thing.name.clone() }
+    }
+}
+
+fn case(
+    catalog: &Catalog,
+    automation: &Automation,
+    source: SourceKind,
+    keys: &Keys,
+    realm: &Realm,
+    organizations: &[&Organization],
+) -> Case {
+    let settings = Settings::of(catalog, catalog.team_of(&automation.owner()));
+    let whole =
+        || Named { key: Key::new(&["scope"], automation.id.as_str()), name: "this automation".to_owned() };
+    let budget = |organization: &&Organization| {
+        Some(Budget {
+            organization: organization.id.clone(),
+            name: organization.name.clone(),
+            monthly: organization.monthly_budget?,
+        })
+    };
+    let quota = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)).and_then(|service| {
+        Some(Quota {
+            service: service.id.clone(),
+            name: service.name.clone(),
+            max_open: service.max_concurrent_jobs?.unsigned_abs(),
+        })
+    });
+    Case {
+        automation: automation.id.clone(),
+        limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),
+        subject: keys.subject.as_ref().map(|subject| realm.named("subject", subject)),
+        scope: keys.scope.as_ref().map_or_else(whole, |scope| realm.named("scope", scope)),
+        commit: keys
+            .commit
+            .as_ref()
+            .map(|commit| Named { key: Key::produced_commit(&commit.key), name: commit.name.clone() }),
+        look_back: source.descriptor().look_back,
+        unmet: None,
+        misfit: None,
+        budgets: organizations.iter().filter_map(budget).collect(),
+        quota,
+        queue_depth: settings.number(Setting::QueueDepth).unwrap_or(u32::MAX),
+    }
+}
+
+/// The repository the run would act on.
+fn target<'a>(
+    catalog: &'a Catalog,
+    team: Option<&Team>,
+    place: &Place,
+    automation: &Automation,
+    occurrence: &Occurrence,
+) -> Result<Option<&'a Connection>, Problem> {
+    let body = if occurrence.facts.source() == SourceKind::TemplateWebhook {
+        occurrence.payload.json()
+    } else {
+        &Value::Null
+    };
+    if body["callback"].is_object() {
+        return Err(Code::CallbacksUnavailable.at("callback", "this server does not send callbacks"));
+    }
+    let id: Option<ConnectionId> = match (place, &body["connectionId"]) {
+        (Place::Repository(id), _) => Some(id.clone()),
+        (_, Value::Null) => {
+            automation.connection_id.clone().or_else(|| automation.target_connection_id.clone())
+        }
+        (_, asked) => {
+            Some(plain(asked).parse().map_err(|message| Code::InvalidInputs.at("connectionId", message))?)
+        }
+    };
+    id.map(|id| launch::repository(catalog, team, &id)).transpose()
+}
+
+fn unmet(
+    catalog: &Catalog,
+    team: Option<&Team>,
+    repository: Option<&Connection>,
+    source: SourceKind,
+) -> Option<String> {
+    if let Some(team) = team.filter(|team| !team.active) {
+        return Some(format!("The team {} is inactive.", team.name));
+    }
+    let host = catalog.teams.get(&repository?.team_id)?;
+    let switch = Settings::of(catalog, Some(host)).switched_off(source)?;
+    Some(format!("The setting {switch} is off for {}, which owns the repository to act on.", host.name))
+}

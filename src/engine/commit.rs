@@ -1,0 +1,253 @@
+//! One transaction for a group of plans: lock, load what the guards need, decide each in turn, store it all.
+
+use std::collections::HashMap;
+
+use super::Planner;
+use super::candidate::Candidate;
+use super::plan::Plan;
+use crate::domain::guards::{self, Memory, Start};
+use crate::domain::ids::{DecisionId, DeliveryId, RunId};
+use crate::domain::keys::{Key, OwnerKey};
+use crate::domain::outcome::Outcome;
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::time::{Clock, Timestamp};
+use crate::domain::trace::Fate;
+use crate::policy::Instance;
+use crate::store::catalog::Hold;
+use crate::store::ledger::decisions::Decision;
+use crate::store::ledger::deliveries::Delivery;
+use crate::store::ledger::memory;
+use crate::store::ledger::queue::{self, Queued};
+use crate::store::{Conn, QueryResult};
+
+/// What a caller is told of one decision.
+#[derive(Debug, Clone)]
+pub struct Decided {
+    pub id: DecisionId,
+    pub outcome: Outcome,
+    pub code: Option<Code>,
+    pub reason: String,
+    pub run_id: Option<RunId>,
+    pub at: Timestamp,
+    /// It had been decided before, and this is that decision.
+    pub duplicate: bool,
+    /// Which of the delivery's events it is about.
+    pub event: usize,
+}
+
+impl Decided {
+    fn of(decision: &Decision, duplicate: bool, event: usize) -> Self {
+        let Decision { id, outcome, code, reason, run_id, created_at, .. } = decision;
+        Self {
+            id: id.clone(),
+            outcome: *outcome,
+            code: *code,
+            reason: reason.clone(),
+            run_id: run_id.clone(),
+            at: *created_at,
+            duplicate,
+            event,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Receipt {
+    pub delivery: Option<(DeliveryId, OwnerKey)>,
+    pub event_ids: Vec<Option<String>>,
+    pub decisions: Vec<Decided>,
+    /// Why nothing was decided, if nothing was.
+    pub passed_over: Option<(Fate, String)>,
+}
+
+/// Answers each plan in order. An error of the whole undoes the group.
+pub fn commit(
+    conn: &mut Conn,
+    instance: &Instance,
+    group: Vec<(Planner, Option<Plan>)>,
+) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
+    let catalog = instance.store.catalog_at(conn, Hold::Shared)?;
+    let current = |(planner, plan): (Planner, Option<Plan>)| {
+        plan.filter(|plan| plan.stamp == catalog.stamp).map_or_else(|| planner(&catalog), Ok)
+    };
+    let plans: Vec<Result<Plan, Problem>> = group.into_iter().map(current).collect();
+    let candidates: Vec<&Candidate> = plans.iter().flatten().flat_map(|plan| &plan.candidates).collect();
+
+    conn.lock(candidates.iter().flat_map(|candidate| candidate.locks()))?;
+    let identities: Vec<&Key> =
+        candidates.iter().filter_map(|candidate| candidate.decision.dedupe_key.as_ref()).collect();
+    let cases: Vec<_> = candidates.iter().map(|candidate| &candidate.case).collect();
+    let mut group = Group {
+        clock: &instance.clock,
+        memory: memory::load(conn, &cases, instance.clock.now())?,
+        holders: HashMap::new(),
+        deliveries: Vec::new(),
+        decisions: Vec::new(),
+        runs: Vec::new(),
+    };
+    group.load_holders(conn, &identities)?;
+
+    let mut receipts = Vec::new();
+    for plan in plans {
+        receipts.push(match plan {
+            Ok(plan) => group.take(conn, plan)?,
+            Err(problem) => Err(problem),
+        });
+    }
+    Delivery::insert_all(conn, &group.deliveries)?;
+    Decision::insert_all(conn, &group.decisions)?;
+    queue::enqueue(conn, &group.runs)?;
+    memory::save_marks(conn, group.memory.changes())?;
+    Ok(receipts)
+}
+
+/// The decision that has a dedupe key.
+enum Holder {
+    Stored(Box<Decision>),
+    /// An index into this group's decisions.
+    Pending(usize),
+}
+
+struct Group<'a> {
+    clock: &'a Clock,
+    memory: Memory,
+    holders: HashMap<Key, Holder>,
+    deliveries: Vec<(Delivery, Option<Payload>)>,
+    decisions: Vec<(Decision, Option<Payload>)>,
+    runs: Vec<Queued>,
+}
+
+impl Group<'_> {
+    fn load_holders(&mut self, conn: &mut Conn, keys: &[&Key]) -> QueryResult<()> {
+        for decision in Decision::with_dedupe_keys(conn, keys)? {
+            if let Some(key) = decision.dedupe_key.clone() {
+                self.holders.entry(key).or_insert(Holder::Stored(Box::new(decision)));
+            }
+        }
+        Ok(())
+    }
+
+    fn holder(&self, key: &Key) -> Option<&Decision> {
+        Some(match self.holders.get(key)? {
+            Holder::Stored(decision) => decision,
+            Holder::Pending(index) => &self.decisions[*index].0,
+        })
+    }
+
+    fn take(&mut self, conn: &mut Conn, plan: Plan) -> QueryResult<Result<Receipt, Problem>> {
+        let Plan { mut delivery, event_ids, candidates, refusal, .. } = plan;
+        let mut receipt = Receipt { event_ids, ..Receipt::default() };
+        for mut candidate in candidates {
+            if let Some(earlier) = &candidate.retakes
+                && !self.retire(conn, earlier)?
+            {
+                return Ok(Err(Code::NotRetryable.because("This decision has already been taken again.")));
+            }
+            let entry = candidate.trace_entry;
+            if let Some((delivery, _)) = &delivery {
+                candidate.decision.delivery_id = Some(delivery.id.clone());
+            }
+            let decided = self.decide(conn, candidate)?;
+            if let Some(entry) = delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(entry)) {
+                (entry.decision_id, entry.outcome) = (Some(decided.id.clone()), Some(decided.outcome));
+                (entry.result, entry.reason) = match decided.duplicate {
+                    true => (Fate::Duplicate, format!("Already decided at {}.", decided.at.in_words())),
+                    false => (Fate::Decided, decided.reason.clone()),
+                };
+            }
+            receipt.decisions.push(decided);
+        }
+        if let Some((mut delivery, payload)) = delivery {
+            let furthest = delivery.trace.iter().min_by_key(|entry| entry.result);
+            receipt.passed_over = furthest
+                .filter(|_| receipt.decisions.is_empty())
+                .map(|entry| (entry.result, entry.reason.clone()));
+            delivery.result = furthest.map_or(Fate::Ignored, |entry| entry.result);
+            receipt.delivery = Some((delivery.id.clone(), delivery.owner_key.clone()));
+            self.deliveries.push((delivery, payload));
+        }
+        Ok(refusal.map_or(Ok(receipt), Err))
+    }
+
+    /// Marks a decision as taken again, unless a retry or a redelivery has got there first.
+    fn retire(&mut self, conn: &mut Conn, id: &DecisionId) -> QueryResult<bool> {
+        let Some(mut earlier) = Decision::find(conn, id)?.filter(|earlier| earlier.retried_at.is_none())
+        else {
+            return Ok(false);
+        };
+        if let Some(key) = &earlier.dedupe_key {
+            self.holders.remove(key);
+        }
+        earlier.step_aside(Some(self.clock.now()));
+        earlier.save_step_aside(conn).map(|()| true)
+    }
+
+    fn decide(&mut self, conn: &mut Conn, candidate: Candidate) -> QueryResult<Decided> {
+        let Candidate {
+            mut decision,
+            case,
+            start,
+            mut payload,
+            run_reads_payload,
+            identity_lapses,
+            event,
+            ..
+        } = candidate;
+        let now = self.clock.now();
+        if let Some(key) = &decision.dedupe_key
+            && let Some(earlier) = self.holder(key)
+        {
+            let retaken = earlier.outcome.is_retaken_by_redelivery();
+            if !retaken && identity_lapses.is_none_or(|lapse| now < earlier.created_at + lapse) {
+                return Ok(Decided::of(earlier, true, event));
+            }
+            self.free(conn, key, retaken.then_some(now))?;
+        }
+
+        let verdict = guards::decide(&case, &self.memory, now);
+        (decision.id, decision.created_at) = (DecisionId::new(now), now);
+        (decision.outcome, decision.reason) = (verdict.outcome, verdict.reason);
+        decision.trace.0.extend(verdict.trace);
+        decision.code = case
+            .misfit
+            .as_ref()
+            .filter(|_| verdict.outcome == Outcome::FailedToStart)
+            .map(|misfit| misfit.code);
+
+        if let Some(mut queued) = start.filter(|_| verdict.outcome == Outcome::Started) {
+            (queued.run.id, queued.run.decision_id, queued.run.created_at) =
+                (RunId::new(now), decision.id.clone(), now);
+            self.memory.record_start(&case, &Start { run: queued.run.id.clone(), at: now });
+            decision.run_id = Some(queued.run.id.clone());
+            payload = payload.filter(|_| run_reads_payload);
+            self.runs.push(queued);
+        } else if decision.source.descriptor().hourly_refusals {
+            let cause = decision.code.map_or(decision.outcome.as_str(), Code::as_str);
+            let key = Key::new(&[decision.owner_key.as_str(), "refused", cause], &now.format("%Y-%m-%dT%H"));
+            self.load_holders(conn, &[&key])?;
+            if let Some(first) = self.holder(&key) {
+                return Ok(Decided { id: first.id.clone(), ..Decided::of(&decision, false, event) });
+            }
+            decision.dedupe_key = Some(key);
+        }
+        if let Some(key) = &decision.dedupe_key {
+            self.holders.insert(key.clone(), Holder::Pending(self.decisions.len()));
+        }
+        let decided = Decided::of(&decision, false, event);
+        self.decisions.push((decision, payload));
+        Ok(decided)
+    }
+
+    fn free(&mut self, conn: &mut Conn, key: &Key, retried_at: Option<Timestamp>) -> QueryResult<()> {
+        match self.holders.remove(key) {
+            Some(Holder::Stored(mut earlier)) => {
+                earlier.step_aside(retried_at);
+                earlier.save_step_aside(conn)?;
+            }
+            Some(Holder::Pending(index)) => self.decisions[index].0.step_aside(retried_at),
+            None => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! From delivery to decision.
+//!
+//! A request's own thread does the costly, pure part: verify, decode, match, build the run's inputs. That
+//! yields a `Plan`. Plans then commit in groups, where only the guards are left to apply.
+
+pub mod calls;
+mod candidate;
+mod commit;
+mod place;
+mod plan;
+pub mod receivers;
+mod refusals;
+mod retention;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, oneshot};
+
+pub use self::commit::{Decided, Receipt};
+pub use self::place::Place;
+use self::plan::Plan;
+use self::refusals::Refusals;
+use crate::domain::problem::{Code, Problem};
+use crate::policy::Instance;
+use crate::store::catalog::Catalog;
+use crate::web::rate::Rates;
+
+const QUEUE_LENGTH: usize = 2048;
+const MAX_GROUP: usize = 256;
+
+/// Makes a plan. It is called again inside the transaction if configuration changed while the plan waited.
+type Planner = Arc<dyn Fn(&Catalog) -> Result<Plan, Problem> + Send + Sync>;
+
+struct Submission {
+    planner: Planner,
+    plan: Plan,
+    answer: oneshot::Sender<Result<Receipt, Problem>>,
+}
+
+pub struct Engine {
+    pub instance: Arc<Instance>,
+    pub rates: Rates,
+    refusals: Refusals,
+    submissions: mpsc::Sender<Submission>,
+}
+
+impl Engine {
+    /// Starts the task that commits plans; it ends when the engine is dropped.
+    pub fn start(instance: Arc<Instance>) -> Self {
+        let (submissions, waiting) = mpsc::channel(QUEUE_LENGTH);
+        tokio::spawn(commit_groups(instance.clone(), waiting));
+        Self {
+            rates: Rates::new(instance.clock.clone()),
+            refusals: Refusals::default(),
+            instance,
+            submissions,
+        }
+    }
+
+    /// Returns once the delivery, its decisions and its runs are on disk.
+    async fn submit(&self, planner: Planner, plan: Plan) -> Result<Receipt, Problem> {
+        let busy = || {
+            Code::Unavailable
+                .because("Too many deliveries are waiting to be stored.")
+                .retry_in(Duration::from_secs(1))
+        };
+        let (answer, answered) = oneshot::channel();
+        self.submissions.try_send(Submission { planner, plan, answer }).map_err(|_| busy())?;
+        answered.await.map_err(|_| busy())?
+    }
+
+    async fn plan_and_submit(&self, planner: Planner) -> Result<Receipt, Problem> {
+        let plan = planner(&*self.instance.store.catalog(Duration::ZERO).await?)?;
+        self.submit(planner, plan).await
+    }
+}
+
+async fn commit_groups(instance: Arc<Instance>, mut waiting: mpsc::Receiver<Submission>) {
+    let write = |group: Vec<(Planner, Option<Plan>)>| {
+        let shared = instance.clone();
+        instance.store.write(move |conn| commit::commit(conn, &shared, group))
+    };
+    let mut submissions = Vec::new();
+    while waiting.recv_many(&mut submissions, MAX_GROUP).await > 0 {
+        let (group, callers): (Vec<_>, Vec<_>) = submissions
+            .drain(..)
+            .map(|Submission { planner, plan, answer }| ((planner.clone(), Some(plan)), (planner, answer)))
+            .unzip();
+        match write(group).await {
+            Ok(receipts) => callers
+                .into_iter()
+                .zip(receipts)
+                .for_each(|((_, answer), receipt)| drop(answer.send(receipt))),
+            // Each is tried alone, so that only the one at fault fails; unless storage itself is gone.
+            Err(_) => {
+                let storage = instance.store.write(|_| Ok(())).await;
+                for (planner, answer) in callers {
+                    let alone = match storage.clone() {
+                        Ok(()) => {
+                            write(vec![(planner, None)]).await.and_then(|mut receipts| receipts.remove(0))
+                        }
+                        Err(problem) => Err(problem),
+                    };
+                    drop(answer.send(alone));
+                }
+            }
+        }
+        instance.store.work_queued().notify_one();
+    }
+}

@@ -1,0 +1,98 @@
+//! Where a delivery arrives, which decides whose it is and who listens.
+
+use crate::domain::ids::{AutomationId, ConnectionId, EndpointId};
+use crate::domain::keys::OwnerKey;
+use crate::domain::problem::Problem;
+use crate::domain::sources::{Channel, When};
+use crate::store::catalog::Catalog;
+use crate::store::models::{Automation, Endpoint, Owner};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Place {
+    Repository(ConnectionId),
+    Endpoint(EndpointId),
+    /// A call for one automation.
+    Automation(AutomationId),
+}
+
+impl Place {
+    pub fn of(endpoint: &Endpoint) -> Self {
+        match (&endpoint.automation_id, &endpoint.connection_id) {
+            (Some(automation), _) => Self::Automation(automation.clone()),
+            (None, Some(connection)) => Self::Repository(connection.clone()),
+            (None, None) => Self::Endpoint(endpoint.id.clone()),
+        }
+    }
+
+    /// Every place this automation hears.
+    pub fn heard_by(catalog: &Catalog, automation: &Automation) -> Vec<Self> {
+        let repositories = catalog.connections.keys().cloned().map(Self::Repository);
+        let mut endpoints: Vec<&EndpointId> = automation.whens().iter().filter_map(When::endpoint).collect();
+        endpoints.sort();
+        endpoints.dedup();
+        let places = repositories.chain(endpoints.into_iter().cloned().map(Self::Endpoint));
+        places
+            .chain([Self::Automation(automation.id.clone())])
+            .filter(|place| place.is_heard_by(catalog, automation))
+            .collect()
+    }
+
+    pub fn owner_key(&self, catalog: &Catalog) -> Result<OwnerKey, Problem> {
+        Ok(match self {
+            Self::Repository(id) => catalog.connection(id)?.owner_key.clone(),
+            Self::Endpoint(id) => OwnerKey::endpoint(id),
+            Self::Automation(id) => OwnerKey::automation(id),
+        })
+    }
+
+    pub(super) fn owner(&self, catalog: &Catalog) -> Result<Owner, Problem> {
+        Ok(match self {
+            Self::Repository(id) => Owner::Repository(id.clone()),
+            Self::Endpoint(id) => catalog.owner_of(catalog.endpoint(id)?),
+            Self::Automation(id) => catalog.automation(id)?.owner(),
+        })
+    }
+
+    /// Oldest first, whether on or off.
+    pub(super) fn listeners<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Automation>, Problem> {
+        let mut nearby: Vec<&Automation> = match self {
+            Self::Automation(id) => vec![catalog.automation(id)?],
+            Self::Endpoint(_) => catalog.automations_of(&self.owner(catalog)?).collect(),
+            Self::Repository(id) => {
+                let team = Owner::Team(catalog.connection(id)?.team_id.clone());
+                catalog
+                    .automations_of(&Owner::Repository(id.clone()))
+                    .chain(catalog.automations_of(&team))
+                    .collect()
+            }
+        };
+        nearby.retain(|automation| self.is_heard_by(catalog, automation));
+        nearby.sort_by_key(|automation| &automation.id);
+        Ok(nearby)
+    }
+
+    fn is_heard_by(&self, catalog: &Catalog, automation: &Automation) -> bool {
+        match self {
+            Self::Automation(id) => automation.id == *id,
+            Self::Endpoint(id) => {
+                catalog.endpoints.contains_key(id) && automation.whens().iter().any(|when| self.suits(when))
+            }
+            Self::Repository(id) => {
+                let by_pattern =
+                    catalog.connections.get(id).zip(automation.repository_patterns.as_ref()).is_some_and(
+                        |(repository, patterns)| {
+                            automation.team_id.as_ref() == Some(&repository.team_id)
+                                && patterns.selects(&repository.full_name)
+                        },
+                    );
+                (automation.connection_id.as_ref() == Some(id) || by_pattern)
+                    && automation.listens_on(Channel::Repository)
+            }
+        }
+    }
+
+    pub(super) fn suits(&self, when: &When) -> bool {
+        when.endpoint().is_none_or(|endpoint| matches!(self, Self::Endpoint(id) if id == endpoint))
+            && (when.endpoint().is_some() || !matches!(self, Self::Endpoint(_)))
+    }
+}

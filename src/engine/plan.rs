@@ -1,0 +1,227 @@
+//! Matching a delivery against the automations that listen where it arrived. Nothing here touches storage.
+
+use serde_json::Value;
+
+use super::Place;
+use super::candidate::Candidate;
+use crate::domain::headers::Headers;
+use crate::domain::ids::{DeliveryId, EndpointId};
+use crate::domain::payload::Payload;
+use crate::domain::problem::Problem;
+use crate::domain::selection::{Selection, select};
+use crate::domain::sources::{Acts, Channel, Occurrence, SourceKind, When};
+use crate::domain::text::clip;
+use crate::domain::time::Timestamp;
+use crate::domain::trace::{Entry, Fate};
+use crate::policy::settings::Settings;
+use crate::store::Json;
+use crate::store::catalog::Catalog;
+use crate::store::ledger::deliveries::Delivery;
+use crate::store::models::{Automation, Owner};
+
+/// Beyond this many entries a trace keeps only decisions.
+const MAX_TRACE_ENTRIES: usize = 1000;
+
+/// One thing that happened. A delivery can carry several.
+#[derive(Default)]
+pub struct Event {
+    /// The sender's id for it.
+    pub id: Option<String>,
+    /// The event as each source that can read it sees it.
+    pub readings: Vec<Occurrence>,
+    /// Why a source could not.
+    pub unread: Vec<(SourceKind, String)>,
+}
+
+impl Event {
+    pub fn of(id: Option<String>, occurrence: Occurrence) -> Self {
+        Self { id, readings: vec![occurrence], unread: Vec::new() }
+    }
+
+    fn set_aside_ignored(&mut self) {
+        self.readings.retain(|reading| {
+            let ignored = reading.facts.ignored();
+            self.unread.extend(ignored.clone().map(|reason| (reading.facts.source(), reason)));
+            ignored.is_none()
+        });
+    }
+}
+
+pub enum Content {
+    Events(Vec<Event>),
+    /// Acknowledged, with nothing to act on.
+    Ignored(String),
+    Refused(Problem),
+}
+
+/// A verified delivery, read.
+pub struct Arrival {
+    pub place: Place,
+    pub endpoint: Option<EndpointId>,
+    /// The sender's name for it.
+    pub name: String,
+    pub headers: Headers,
+    pub payload: Option<Payload>,
+    pub content: Content,
+}
+
+pub struct Plan {
+    /// Of the catalog it was made from.
+    pub stamp: i64,
+    /// `None` when nothing arrived, as for Decide again.
+    pub delivery: Option<(Delivery, Option<Payload>)>,
+    pub event_ids: Vec<Option<String>>,
+    pub candidates: Vec<Candidate>,
+    pub refusal: Option<Problem>,
+}
+
+impl Plan {
+    pub fn of_candidate(catalog: &Catalog, candidate: Candidate) -> Self {
+        Self {
+            stamp: catalog.stamp,
+            delivery: None,
+            event_ids: vec![None],
+            candidates: vec![candidate],
+            refusal: None,
+        }
+    }
+
+    pub fn of(catalog: &Catalog, arrival: Arrival, now: Timestamp) -> Result<Self, Problem> {
+        let Arrival { place, endpoint, name, headers, payload, content } = arrival;
+        let mut matching =
+            Matching { catalog, place: &place, now, trace: Vec::new(), candidates: Vec::new() };
+        let (mut summary, mut event_ids, mut refusal) = (name.clone(), Vec::new(), None);
+        match content {
+            Content::Ignored(reason) => matching.trace.push(Entry::general(None, Fate::Ignored, reason)),
+            Content::Refused(problem) => {
+                matching.trace.push(Entry::general(None, Fate::Refused, &problem.detail));
+                refusal = Some(problem);
+            }
+            Content::Events(events) => {
+                summary = match events.as_slice() {
+                    [only] => only.readings.first().map_or(summary, |reading| reading.facts.summary()),
+                    several => format!("{} events", several.len()),
+                };
+                let listeners = place.listeners(catalog)?;
+                for (index, mut event) in events.into_iter().enumerate() {
+                    event.set_aside_ignored();
+                    matching.offer(index, &event, &listeners)?;
+                    event_ids.push(event.id);
+                }
+            }
+        }
+        let Matching { trace, candidates, .. } = matching;
+        let owner = place.owner(catalog)?;
+        let delivery = Delivery {
+            id: DeliveryId::new(now),
+            endpoint_id: endpoint,
+            owner_key: place.owner_key(catalog)?,
+            team_id: catalog.team_of(&owner).map(|team| team.id.clone()),
+            connection_id: if let Owner::Repository(id) = owner { Some(id) } else { None },
+            event: clip(&name, 100),
+            summary: clip(&summary, 200),
+            result: Fate::Ignored,
+            trace: Json(trace),
+            received_at: now,
+            headers: Json(headers),
+        };
+        Ok(Self { stamp: catalog.stamp, delivery: Some((delivery, payload)), event_ids, candidates, refusal })
+    }
+}
+
+struct Matching<'a> {
+    catalog: &'a Catalog,
+    place: &'a Place,
+    now: Timestamp,
+    trace: Vec<Entry>,
+    candidates: Vec<Candidate>,
+}
+
+impl Matching<'_> {
+    fn offer(&mut self, index: usize, event: &Event, listeners: &[&Automation]) -> Result<(), Problem> {
+        if listeners.is_empty() && self.trace.len() < MAX_TRACE_ENTRIES {
+            self.trace.push(Entry::general(event.id.clone(), Fate::Ignored, "No automation listens here."));
+        }
+        let mut taken: Vec<(SourceKind, &str)> = Vec::new();
+        for automation in listeners {
+            let settings = Settings::of(self.catalog, self.catalog.team_of(&automation.owner()));
+            let barrier = |source: SourceKind| {
+                let off = settings
+                    .switched_off(source)
+                    .map(|switch| (Fate::SwitchedOff, format!("The setting {switch} is off.")));
+                let older = taken.iter().find(|(first, _)| *first == source);
+                off.or_else(|| {
+                    older.map(|(_, name)| {
+                        (Fate::Shadowed, format!("The older automation {name} matched first."))
+                    })
+                })
+            };
+            let implicit = implicit_when(automation, &event.readings);
+            let whens = || automation.whens().iter().filter(|when| self.place.suits(when)).chain(&implicit);
+            let mut selection = selected(automation, whens(), &event.readings, self.now);
+            let mut barred = selection.chosen.and_then(|(when, _)| barrier(when.source()));
+            if barred.is_some() {
+                let free = selected(
+                    automation,
+                    whens().filter(|when| barrier(when.source()).is_none()),
+                    &event.readings,
+                    self.now,
+                );
+                if free.chosen.is_some() {
+                    (selection, barred) = (free, None);
+                }
+            }
+            let (result, reason) = match (selection.chosen, barred) {
+                (None, _) if selection.clauses.is_empty() => {
+                    let unread =
+                        event.unread.iter().find(|(source, _)| whens().any(|when| when.source() == *source));
+                    (Fate::Ignored, unread.map_or_else(|| selection.mismatch(), |(_, reason)| reason.clone()))
+                }
+                (None, _) => (Fate::Filtered, selection.mismatch()),
+                (Some(_), _) if !automation.enabled => {
+                    (Fate::Disabled, "It matches, but the automation is off.".to_owned())
+                }
+                (Some(_), Some(barred)) => barred,
+                (Some((when, occurrence)), None) => {
+                    if when.source().descriptor().acts == Acts::FirstMatch {
+                        taken.push((when.source(), &automation.name));
+                    }
+                    let mut candidate =
+                        Candidate::new(self.catalog, self.place, automation, when, occurrence, self.now)?;
+                    (candidate.event, candidate.trace_entry) = (index, self.trace.len());
+                    candidate.decision.trace.0.clone_from(&selection.clauses);
+                    self.candidates.push(candidate);
+                    (Fate::Decided, String::new())
+                }
+            };
+            if result == Fate::Decided || self.trace.len() < MAX_TRACE_ENTRIES {
+                self.trace.push(Entry {
+                    automation_id: Some(automation.id.clone()),
+                    automation_name: Some(automation.name.clone()),
+                    clauses: selection.clauses,
+                    ..Entry::general(event.id.clone(), result, reason)
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Any automation can be called, whether or not it lists that as a when.
+pub fn implicit_when(automation: &Automation, readings: &[Occurrence]) -> Option<When> {
+    let source = readings.first()?.facts.source();
+    let listed = automation.whens().iter().any(|when| when.source() == source);
+    (source.descriptor().channel == Channel::Call && !listed)
+        .then(|| When::accept(source, &Value::Null).ok())?
+}
+
+/// The Run button passes over the condition, which is about events: a press has no payload to meet it with.
+pub fn selected<'a>(
+    automation: &Automation,
+    whens: impl Iterator<Item = &'a When>,
+    readings: &'a [Occurrence],
+    now: Timestamp,
+) -> Selection<'a> {
+    let pressed = readings.iter().any(|reading| reading.facts.source() == SourceKind::Manual);
+    select(whens, automation.condition.as_deref().filter(|_| !pressed), readings, now)
+}

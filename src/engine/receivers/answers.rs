@@ -1,0 +1,85 @@
+//! The two shapes of answer that several routes share.
+
+use std::time::Duration;
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use serde_json::{Value, json};
+
+use crate::domain::outcome::Outcome;
+use crate::domain::problem::{Code, Problem};
+use crate::engine::{Decided, Receipt};
+use crate::policy::Instance;
+
+const RETRY_QUOTA_IN: Duration = Duration::from_secs(30);
+
+impl Decided {
+    /// The decision as an error, if the caller should fix something or try again.
+    pub fn problem(&self) -> Option<Problem> {
+        match self.outcome {
+            Outcome::Quota => Some(Code::QuotaExceeded.because(&self.reason).retry_in(RETRY_QUOTA_IN)),
+            Outcome::FailedToStart => Some(self.code.unwrap_or(Code::InvalidInputs).because(&self.reason)),
+            _ => None,
+        }
+    }
+}
+
+/// For senders of events, who need to know only that it was taken.
+pub(super) fn for_events(receipt: &Receipt, status: StatusCode) -> HttpResponse {
+    let mut items: Vec<Value> = Vec::new();
+    for (index, id) in receipt.event_ids.iter().enumerate() {
+        let before = items.len();
+        items.extend(receipt.decisions.iter().filter(|decided| decided.event == index).map(|decided| match decided.duplicate {
+            true => json!({ "eventId": id, "duplicate": true }),
+            false => json!({ "eventId": id, "outcome": decided.outcome, "decisionId": decided.id, "runId": decided.run_id, "reason": decided.reason }),
+        }));
+        if items.len() == before {
+            items.push(json!({ "eventId": id, "ignored": true }));
+        }
+    }
+    let lead = items
+        .iter()
+        .find(|item| item.get("outcome").is_some())
+        .or_else(|| items.iter().find(|item| item["duplicate"] == true));
+    let mut answer =
+        lead.or(items.first()).cloned().unwrap_or_else(|| json!({ "eventId": null, "ignored": true }));
+    if let Some((_, reason)) = &receipt.passed_over {
+        answer["reason"] = reason.as_str().into();
+    }
+    answer["deliveryId"] = json!(receipt.delivery.as_ref().map(|(id, _)| id));
+    if items.len() > 1 {
+        answer["items"] = items.into();
+    }
+    // Over quota the sender should come back; what did start is then a duplicate.
+    match receipt
+        .decisions
+        .iter()
+        .find(|decided| decided.outcome == Outcome::Quota)
+        .and_then(Decided::problem)
+    {
+        Some(problem) => problem.response_with(answer),
+        None => HttpResponse::build(status).json(answer),
+    }
+}
+
+/// For callers who asked for one run.
+pub fn for_call(instance: &Instance, receipt: &Receipt) -> HttpResponse {
+    let Some(decided) = receipt.decisions.first() else {
+        return HttpResponse::Ok().json(
+            json!({ "filtered": true, "reason": receipt.passed_over.as_ref().map(|(_, reason)| reason) }),
+        );
+    };
+    let answer = json!({
+        "outcome": decided.outcome,
+        "reason": decided.reason,
+        "decisionId": decided.id,
+        "runId": decided.run_id,
+        "runUrl": decided.run_id.as_ref().map(|id| instance.url(format_args!("/runs/{id}"))),
+        "replayed": decided.duplicate,
+    });
+    match decided.problem() {
+        Some(problem) => problem.response_with(answer),
+        None if decided.outcome == Outcome::Started => HttpResponse::Accepted().json(answer),
+        None => HttpResponse::Ok().json(answer),
+    }
+}

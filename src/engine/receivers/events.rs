@@ -1,0 +1,104 @@
+//! A team's event endpoints.
+
+use actix_web::http::StatusCode;
+use actix_web::{HttpRequest, HttpResponse, web};
+use serde_json::json;
+
+use super::answers;
+use super::door::{self, Call, Reading, Receiver, Turned};
+use crate::domain::events::{Preset, Spec, Unreadable};
+use crate::domain::headers::Headers;
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::sources::{Facts, Occurrence, SourceKind, inbound};
+use crate::engine::plan::{Content, Event};
+use crate::engine::{Engine, Place};
+use crate::policy::settings::Settings;
+use crate::store::catalog::Catalog;
+use crate::store::models::{Endpoint, EndpointKind};
+
+pub async fn receive(
+    engine: web::Data<Engine>,
+    request: HttpRequest,
+    id: web::Path<String>,
+    body: web::Payload,
+) -> Result<HttpResponse, Problem> {
+    let received = match door::receive::<Events>(&engine, &request, body, id.into_inner()).await {
+        Ok(received) => received,
+        Err(Turned::WavedOff) => {
+            return Ok(HttpResponse::Accepted().json(
+                json!({ "ignored": true, "reason": "It is a callback, and answering one would loop." }),
+            ));
+        }
+        Err(Turned::Refused { problem, .. }) => return Err(problem),
+    };
+    let wants_200 =
+        spec(received.catalog.endpoint(&received.endpoint)?)?.preset.is_some_and(Preset::answers_200);
+    Ok(answers::for_events(&received.receipt?, if wants_200 { StatusCode::OK } else { StatusCode::ACCEPTED }))
+}
+
+fn spec(endpoint: &Endpoint) -> Result<&Spec, Problem> {
+    endpoint.spec.as_deref().ok_or_else(Events::missing)
+}
+
+impl From<Unreadable> for Problem {
+    fn from(unreadable: Unreadable) -> Self {
+        match unreadable {
+            Unreadable::Invalid(detail) => Code::InvalidEvent.because(detail),
+            Unreadable::TypeMissing(detail) => Code::EventTypeMissing.because(detail),
+            Unreadable::UnsupportedMode(detail) => Code::UnsupportedMediaType.because(detail),
+        }
+    }
+}
+
+struct Events;
+
+impl Receiver for Events {
+    const KIND: EndpointKind = EndpointKind::Events;
+
+    fn waves_off(headers: &Headers, _body: &[u8]) -> bool {
+        headers.get("x-autoswe-delivery").is_some()
+    }
+
+    fn verify(
+        call: &Call,
+        endpoint: &Endpoint,
+        secrets: &[Secret],
+        _catalog: &Catalog,
+    ) -> Result<(), Problem> {
+        call.prove(&spec(endpoint)?.scheme, secrets, Code::SignatureInvalid)
+    }
+
+    fn admit(call: &Call, endpoint: &Endpoint, catalog: &Catalog) -> Result<(), Problem> {
+        if !endpoint.enabled {
+            return Err(Code::EndpointDisabled.because("The endpoint is off."));
+        }
+        if let Some(switch) = Settings::of(catalog, catalog.team_of(&catalog.owner_of(endpoint)))
+            .switched_off(SourceKind::Inbound)
+        {
+            return Err(Code::SourceSwitchedOff
+                .because(format!("The setting {switch} is off; an admin can switch it on.")));
+        }
+        Ok(spec(endpoint)?.check_mode(&call.headers)?)
+    }
+
+    fn read(
+        call: &Call,
+        payload: &Payload,
+        endpoint: &Endpoint,
+        _catalog: &Catalog,
+    ) -> Result<Reading, Problem> {
+        let events = spec(endpoint)?.read(&call.headers, payload.json(), &call.digest())?;
+        let name = events.first().map_or("no events", |event| &event.kind).to_owned();
+        let read = |event: &crate::domain::events::Event<'_>| {
+            let facts = Facts::Inbound(inbound::Facts::of(&endpoint.id, event));
+            Event::of(Some(event.id.clone()), Occurrence { facts, payload: payload.part(event.payload) })
+        };
+        let content = match events.is_empty() {
+            true => Content::Ignored("The list of events is empty.".to_owned()),
+            false => Content::Events(events.iter().map(read).collect()),
+        };
+        Ok(Reading { place: Place::of(endpoint), name, content })
+    }
+}

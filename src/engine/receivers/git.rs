@@ -1,0 +1,192 @@
+//! Deliveries from a git host, signed with a repository's secret or with the host's App secret.
+
+use actix_web::http::StatusCode;
+use actix_web::{HttpRequest, HttpResponse, web};
+use serde_json::Value;
+
+use super::answers;
+use super::door::{self, Call, Reading, Received, Receiver, Turned};
+use crate::domain::headers::Headers;
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::repository::is_full_name;
+use crate::domain::secret::Secret;
+use crate::domain::signature::Scheme;
+use crate::domain::sources::{Facts, Occurrence, SourceKind, ci_failure, github_event};
+use crate::domain::text::clip;
+use crate::engine::plan::{Content, Event};
+use crate::engine::{Engine, Place};
+use crate::store::catalog::Catalog;
+use crate::store::models::{Connection, Endpoint, EndpointKind};
+
+pub async fn receive_for_repository(
+    engine: web::Data<Engine>,
+    request: HttpRequest,
+    id: web::Path<String>,
+    body: web::Payload,
+) -> Result<HttpResponse, Problem> {
+    answer(&engine, door::receive::<Git<false>>(&engine, &request, body, id.into_inner()).await).await
+}
+
+pub async fn receive_for_app(
+    engine: web::Data<Engine>,
+    request: HttpRequest,
+    body: web::Payload,
+) -> Result<HttpResponse, Problem> {
+    answer(&engine, door::receive::<Git<true>>(&engine, &request, body, String::new()).await).await
+}
+
+async fn answer(engine: &Engine, received: Result<Received, Turned>) -> Result<HttpResponse, Problem> {
+    let Received { receipt, payload, catalog, call, endpoint } = received.map_err(Turned::into_problem)?;
+    let mut receipt = receipt?;
+    if receipt.event_ids.is_empty() {
+        receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
+    }
+    if let Some(named) = payload.as_ref().and_then(|payload| Named::of(payload.json()))
+        && let Ok(Some(connection)) = named.find(catalog.endpoint(&endpoint)?, &catalog)
+    {
+        learn(engine, connection, &named).await;
+    }
+    Ok(answers::for_events(&receipt, StatusCode::ACCEPTED))
+}
+
+pub(super) fn event_name(headers: &Headers) -> Result<&str, Problem> {
+    let name = ["x-github-event", "x-gitea-event", "x-forgejo-event"]
+        .into_iter()
+        .find_map(|header| headers.get(header));
+    name.ok_or_else(|| Code::InvalidEvent.because("The X-GitHub-Event header is missing."))
+}
+
+pub(super) fn delivery_id(headers: &Headers) -> Option<&str> {
+    ["x-github-delivery", "x-gitea-delivery", "x-forgejo-delivery"]
+        .into_iter()
+        .find_map(|header| headers.get(header))
+}
+
+/// The repository a delivery says it is about.
+struct Named<'a> {
+    full_name: &'a str,
+    id: Option<i64>,
+}
+
+impl<'a> Named<'a> {
+    fn of(payload: &'a Value) -> Option<Self> {
+        let repository = &payload["repository"];
+        Some(Self { full_name: repository["full_name"].as_str()?, id: repository["id"].as_i64() })
+    }
+
+    fn find<'c>(&self, endpoint: &Endpoint, catalog: &'c Catalog) -> Result<Option<&'c Connection>, Problem> {
+        let same_id =
+            |connection: &&Connection| self.id.is_some() && connection.host_repository_id == self.id;
+        let same_name = |connection: &&Connection| connection.full_name.eq_ignore_ascii_case(self.full_name);
+        if let Some(id) = &endpoint.connection_id {
+            let connection = catalog.connection(id)?;
+            let (own, other) = (&connection.full_name, clip(self.full_name, 200));
+            let mismatch = || {
+                Code::RepositoryMismatch
+                    .because(format!("This URL is for {own}, but the delivery is about {other}."))
+            };
+            return Some(connection)
+                .filter(|own| same_id(own) || same_name(own))
+                .map(Some)
+                .ok_or_else(mismatch);
+        }
+        // An App hears every repository it is installed on, so one that merely took over a name is a stranger.
+        let on_host =
+            || catalog.connections.values().filter(|connection| connection.host == endpoint.address);
+        let unclaimed =
+            |connection: &&Connection| connection.host_repository_id.is_none() || self.id.is_none();
+        Ok(on_host().find(same_id).or_else(|| on_host().filter(same_name).find(unclaimed)))
+    }
+}
+
+/// Remembers the host's id for a repository, and follows a rename. The next delivery tries again if this fails.
+async fn learn(engine: &Engine, connection: &Connection, named: &Named<'_>) {
+    let known = connection.host_repository_id == named.id && connection.full_name == named.full_name;
+    if known || named.id.is_none() || !is_full_name(named.full_name) {
+        return;
+    }
+    let (id, host_id, full_name) = (connection.id.clone(), named.id, named.full_name.to_owned());
+    let learned = engine.instance.store.configure(move |conn, catalog| {
+        let connection = catalog.connection(&id)?.clone();
+        let url = format!("{}{full_name}", connection.url.trim_end_matches(&connection.full_name));
+        Ok(Connection { host_repository_id: host_id, full_name, url, ..connection }.save(conn)?)
+    });
+    if let Err(problem) = learned.await {
+        tracing::warn!(connection = %connection.id, %problem, "could not record a repository's name and id");
+    }
+}
+
+struct Git<const APP: bool>;
+
+impl<const APP: bool> Receiver for Git<APP> {
+    const KIND: EndpointKind = if APP { EndpointKind::App } else { EndpointKind::Repository };
+
+    fn endpoints<'a>(catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
+        if APP {
+            catalog.endpoints.values().filter(|endpoint| endpoint.kind == Self::KIND).collect()
+        } else {
+            Vec::from_iter(catalog.endpoint_at(Self::KIND, &address.to_ascii_lowercase()))
+        }
+    }
+
+    fn missing() -> Problem {
+        if APP {
+            Code::SignatureInvalid.because("No App secret is set for any host.")
+        } else {
+            Problem::not_found("repository")
+        }
+    }
+
+    fn verify(
+        call: &Call,
+        _endpoint: &Endpoint,
+        secrets: &[Secret],
+        _catalog: &Catalog,
+    ) -> Result<(), Problem> {
+        call.prove(&Scheme::Github, secrets, Code::SignatureInvalid)
+    }
+
+    fn read(
+        call: &Call,
+        payload: &Payload,
+        endpoint: &Endpoint,
+        catalog: &Catalog,
+    ) -> Result<Reading, Problem> {
+        let name = event_name(&call.headers)?.to_lowercase();
+        let named = Named::of(payload.json());
+        let connection = named.as_ref().map(|named| named.find(endpoint, catalog)).transpose()?.flatten();
+        let place = connection
+            .map_or_else(|| Place::of(endpoint), |connection| Place::Repository(connection.id.clone()));
+        let content = match (connection, named) {
+            _ if name == "ping" => Content::Ignored("A ping: the webhook is set up correctly.".to_owned()),
+            (Some(connection), _) if connection.active => Content::Events(vec![event(call, &name, payload)]),
+            (Some(connection), _) => {
+                Content::Ignored(format!("The repository {} is inactive.", connection.full_name))
+            }
+            (None, Some(named)) => {
+                Content::Ignored(format!("The repository {} is not registered.", clip(named.full_name, 200)))
+            }
+            (None, None) => Content::Ignored("The delivery is about no repository.".to_owned()),
+        };
+        Ok(Reading { place, name, content })
+    }
+}
+
+fn event(call: &Call, name: &str, payload: &Payload) -> Event {
+    let (id, digest) = (delivery_id(&call.headers), call.digest());
+    let mut event = Event { id: Some(clip(id.unwrap_or(&digest), 200)), ..Event::default() };
+    let failure = match name {
+        "workflow_run" => ci_failure::Facts::read(payload.json()),
+        other => Err(format!("It is a `{}` event, not a workflow run.", clip(other, 100))),
+    };
+    match failure {
+        Ok(facts) => {
+            event.readings.push(Occurrence { facts: Facts::CiFailure(facts), payload: payload.clone() })
+        }
+        Err(reason) => event.unread.push((SourceKind::CiFailure, reason)),
+    }
+    let facts = Facts::GithubEvent(github_event::Facts::read(name, id, &digest, payload.json()));
+    event.readings.push(Occurrence { facts, payload: payload.clone() });
+    event
+}

@@ -1,0 +1,22 @@
+//! The routes that senders post to.
+
+pub mod answers;
+mod door;
+mod events;
+mod git;
+mod hook;
+mod template_webhook;
+mod trigger;
+
+use crate::web::routes::{Route, post};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        post("/api/v1/webhooks/git", git::receive_for_app),
+        post("/api/v1/webhooks/git/{connectionId}", git::receive_for_repository),
+        post("/api/v1/webhooks/events/{endpointId}", events::receive),
+        post("/api/v1/webhooks/{token}", template_webhook::receive),
+        post("/api/v1/triggers/{triggerId}", trigger::receive),
+        post("/api/automation/hook/{publicId}", hook::receive),
+    ]
+}

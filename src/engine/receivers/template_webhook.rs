@@ -1,0 +1,141 @@
+//! A template's webhook. The URL is the credential; a signature can be asked for on top of it.
+
+use std::sync::Arc;
+
+use actix_web::{HttpRequest, HttpResponse, web};
+use serde_json::json;
+
+use super::answers;
+use super::door::{self, Call, Reading, Receiver, Turned};
+use crate::domain::ids::EndpointId;
+use crate::domain::outcome::Outcome;
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::signature::{Scheme, autoswe_timestamp};
+use crate::domain::sources::{Facts, Occurrence, template_webhook};
+use crate::domain::time::Timestamp;
+use crate::engine::calls::{idempotency_key, require_enabled};
+use crate::engine::candidate::Candidate;
+use crate::engine::plan::{Content, Event, Plan};
+use crate::engine::{Engine, Place};
+use crate::policy::settings::signature_required;
+use crate::store::catalog::Catalog;
+use crate::store::models::{Endpoint, EndpointKind};
+
+pub async fn receive(
+    engine: web::Data<Engine>,
+    request: HttpRequest,
+    token: web::Path<String>,
+    body: web::Payload,
+) -> Result<HttpResponse, Problem> {
+    let receipt = match door::receive::<TemplateWebhook>(&engine, &request, body, token.into_inner()).await {
+        Ok(received) => received.receipt?,
+        Err(Turned::Refused { problem, first_at: Some(endpoint) })
+            if matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured) =>
+        {
+            let (refusal, now) = (problem.clone(), engine.instance.clock.now());
+            engine
+                .plan_and_submit(Arc::new(move |catalog| unproven(catalog, &endpoint, &refusal, now)))
+                .await?;
+            return Err(problem);
+        }
+        Err(turned) => return Err(turned.into_problem()),
+    };
+    Ok(match receipt.decisions.first() {
+        Some(decided) if decided.outcome == Outcome::SameSubject => Code::RunConflict
+            .because(&decided.reason)
+            .response_with(json!({ "outcome": decided.outcome, "decisionId": decided.id })),
+        _ => answers::for_call(&engine.instance, &receipt),
+    })
+}
+
+/// The ledger row for a call that failed its signature. It keeps nothing of the call.
+fn unproven(
+    catalog: &Catalog,
+    endpoint: &EndpointId,
+    problem: &Problem,
+    now: Timestamp,
+) -> Result<Plan, Problem> {
+    let endpoint = catalog.endpoint(endpoint)?;
+    let automation = catalog.automation_of(endpoint).ok_or_else(TemplateWebhook::missing)?;
+    let when = automation.whens().first().ok_or_else(TemplateWebhook::missing)?;
+    let nothing = Occurrence {
+        facts: Facts::TemplateWebhook(template_webhook::Facts::default()),
+        payload: Payload::of(json!({})),
+    };
+    let mut candidate = Candidate::new(catalog, &Place::of(endpoint), automation, when, &nothing, now)?;
+    candidate.case = candidate.case.failing_with(problem.clone());
+    (candidate.start, candidate.payload) = (None, None);
+    Ok(Plan::of_candidate(catalog, candidate))
+}
+
+struct TemplateWebhook;
+
+fn is_signed(call: &Call, endpoint: &Endpoint) -> bool {
+    endpoint.secret.is_some() && call.headers.get(Scheme::AutosweV1.header()).is_some()
+}
+
+impl Receiver for TemplateWebhook {
+    const KIND: EndpointKind = EndpointKind::TemplateWebhook;
+
+    fn endpoints<'a>(catalog: &'a Catalog, token: &str) -> Vec<&'a Endpoint> {
+        Vec::from_iter(catalog.endpoint_at(Self::KIND, &Secret::new(token).hash()))
+    }
+
+    fn missing() -> Problem {
+        Problem::not_found("webhook")
+    }
+
+    fn verify(
+        call: &Call,
+        endpoint: &Endpoint,
+        secrets: &[Secret],
+        catalog: &Catalog,
+    ) -> Result<(), Problem> {
+        let required = signature_required(catalog, endpoint);
+        if required && secrets.is_empty() {
+            return Err(Code::WebhookSigningNotConfigured
+                .because("Signed calls are required, but the webhook has no signing secret."));
+        }
+        if required || is_signed(call, endpoint) {
+            call.prove(&Scheme::AutosweV1, secrets, Code::SignatureInvalid)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn admit(_call: &Call, endpoint: &Endpoint, catalog: &Catalog) -> Result<(), Problem> {
+        require_enabled(catalog.automation_of(endpoint).ok_or_else(Self::missing)?)
+    }
+
+    fn read(
+        call: &Call,
+        payload: &Payload,
+        endpoint: &Endpoint,
+        _catalog: &Catalog,
+    ) -> Result<Reading, Problem> {
+        if !payload.json().is_object() {
+            return Err(
+                Code::InvalidEvent.because("The body must be a JSON object of the template's inputs.")
+            );
+        }
+        let facts = match autoswe_timestamp(&call.headers).filter(|_| is_signed(call, endpoint)) {
+            Some(signed_at) => template_webhook::Facts {
+                signed: Some(format!("{signed_at}.{}", call.digest())),
+                idempotency_key: None,
+            },
+            None => template_webhook::Facts {
+                signed: None,
+                idempotency_key: idempotency_key(call.headers.get("idempotency-key"))?,
+            },
+        };
+        let event =
+            Event::of(None, Occurrence { facts: Facts::TemplateWebhook(facts), payload: payload.clone() });
+        Ok(Reading {
+            place: Place::of(endpoint),
+            name: "webhook call".to_owned(),
+            content: Content::Events(vec![event]),
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! Triggers: one URL and one automation, for GitHub, Slack or any signed JSON.
+
+use actix_web::http::header::{HeaderName, HeaderValue};
+use actix_web::{HttpRequest, HttpResponse, web};
+use serde_json::{Value, json};
+
+use super::door::{self, Call, Reading, Received, Receiver, Turned};
+use super::git;
+use crate::domain::headers::Headers;
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
+use crate::engine::calls::idempotency_key;
+use crate::engine::plan::{Content, Event};
+use crate::engine::{Decided, Engine, Place, Receipt};
+use crate::policy::Instance;
+use crate::store::catalog::Catalog;
+use crate::store::models::{Endpoint, EndpointKind};
+
+pub async fn receive(
+    engine: web::Data<Engine>,
+    request: HttpRequest,
+    id: web::Path<String>,
+    body: web::Payload,
+) -> Result<HttpResponse, Problem> {
+    let Received { receipt, call, endpoint, payload, catalog } =
+        match door::receive::<Trigger>(&engine, &request, body, id.into_inner()).await {
+            Ok(received) => received,
+            Err(Turned::WavedOff) => return Ok(HttpResponse::Ok().finish()),
+            Err(Turned::Refused { problem, .. }) => return Err(problem),
+        };
+    let (instance, receipt) = (&*engine.instance, receipt?);
+    let from_slack = catalog.paired_source(catalog.endpoint(&endpoint)?) == Some(SourceKind::SlackTrigger);
+    let slack = payload.as_ref().filter(|_| from_slack).map_or(&Value::Null, Payload::json);
+    let mut response = match receipt.decisions.first() {
+        _ if slack["type"] == "url_verification" => {
+            HttpResponse::Ok().json(json!({ "challenge": slack["challenge"] }))
+        }
+        _ if slack["command"].is_string() => HttpResponse::Ok()
+            .json(json!({ "response_type": "ephemeral", "text": slack_text(instance, &receipt) })),
+        Some(decided) => answer(instance, decided, &call.address),
+        None => HttpResponse::Ok().json(json!({ "filtered": true })),
+    };
+    if receipt.decisions.iter().any(|decided| decided.duplicate) {
+        response
+            .headers_mut()
+            .insert(HeaderName::from_static("idempotent-replayed"), HeaderValue::from_static("true"));
+    }
+    Ok(response)
+}
+
+/// Made only from what the decision stored, so a duplicate gets the same bytes.
+fn answer(instance: &Instance, decided: &Decided, trigger: &str) -> HttpResponse {
+    let explained = json!({ "outcome": decided.outcome, "decision_id": decided.id, "reason": decided.reason, "trigger_id": trigger });
+    match (&decided.run_id, decided.problem()) {
+        (Some(run), _) => HttpResponse::Accepted().json(json!({
+            "job_id": run,
+            "run_id": run,
+            "state": "QUEUED",
+            "submitted_at": decided.at,
+            "status_url": instance.url(format_args!("/api/v1/runs/{run}")),
+            "report_url": instance.url(format_args!("/runs/{run}")),
+            "trigger_id": trigger,
+        })),
+        (None, Some(problem)) => problem.response_with(explained),
+        (None, None) => HttpResponse::Ok().json(explained),
+    }
+}
+
+/// Slack shows the person any other status as a bare failure, so refusals are told in words too.
+fn slack_text(instance: &Instance, receipt: &Receipt) -> String {
+    let text = match receipt.decisions.first() {
+        Some(Decided { run_id: Some(run), .. }) => {
+            format!("Started: {}", instance.url(format_args!("/runs/{run}")))
+        }
+        Some(decided) => format!("Not started. {}", decided.reason),
+        None => format!("Not started. {}", receipt.passed_over.as_ref().map_or("", |(_, reason)| reason)),
+    };
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+struct Trigger;
+
+impl Receiver for Trigger {
+    const KIND: EndpointKind = EndpointKind::Trigger;
+
+    /// One that is off is not found, so that nobody can tell which ids are in use.
+    fn endpoints<'a>(catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
+        let is_on = |endpoint: &&Endpoint| {
+            catalog.automation_of(endpoint).is_some_and(|automation| automation.enabled)
+        };
+        Vec::from_iter(catalog.endpoint_at(Self::KIND, address).filter(is_on))
+    }
+
+    fn missing() -> Problem {
+        Code::TriggerNotFound.because("There is no such trigger.")
+    }
+
+    /// Slack probes the certificate with an unsigned form. Every address answers alike.
+    fn waves_off(headers: &Headers, body: &[u8]) -> bool {
+        let has = |wanted: &str| form_urlencoded::parse(body).take(20).any(|(name, _)| name == wanted);
+        headers.content_type() == "application/x-www-form-urlencoded"
+            && body.len() < 1024
+            && has("ssl_check")
+            && !has("command")
+    }
+
+    fn verify(
+        call: &Call,
+        endpoint: &Endpoint,
+        secrets: &[Secret],
+        catalog: &Catalog,
+    ) -> Result<(), Problem> {
+        call.prove(&catalog.scheme_of(endpoint), secrets, Code::TriggerBadSignature)
+    }
+
+    /// Slack's verification token and reply URL are credentials.
+    fn redact(payload: Payload, endpoint: &Endpoint, catalog: &Catalog) -> Payload {
+        match payload.json() {
+            Value::Object(members) if catalog.paired_source(endpoint) == Some(SourceKind::SlackTrigger) => {
+                let kept =
+                    members.iter().filter(|(name, _)| !matches!(name.as_str(), "token" | "response_url"));
+                Payload::of(Value::Object(kept.map(|(name, value)| (name.clone(), value.clone())).collect()))
+            }
+            _ => payload,
+        }
+    }
+
+    fn read(
+        call: &Call,
+        payload: &Payload,
+        endpoint: &Endpoint,
+        catalog: &Catalog,
+    ) -> Result<Reading, Problem> {
+        let (body, digest) = (payload.json(), call.digest());
+        let (name, facts) = match catalog.paired_source(endpoint) {
+            Some(SourceKind::GithubTrigger) => {
+                let name = git::event_name(&call.headers)?;
+                (
+                    name,
+                    Ok(Facts::GithubTrigger(github_event::Facts::read(
+                        name,
+                        git::delivery_id(&call.headers),
+                        &digest,
+                        body,
+                    ))),
+                )
+            }
+            Some(SourceKind::SlackTrigger) => {
+                let name = [&body["command"], &body["event"]["type"], &body["type"]]
+                    .into_iter()
+                    .find_map(Value::as_str);
+                (name.unwrap_or("call"), slack_trigger::Facts::read(body, &digest).map(Facts::SlackTrigger))
+            }
+            _ => {
+                let idempotency_key = idempotency_key(call.headers.get("idempotency-key"))?;
+                (
+                    "call",
+                    Ok(Facts::GenericTrigger(generic_trigger::Facts {
+                        idempotency_key,
+                        body_digest: digest,
+                    })),
+                )
+            }
+        };
+        let event =
+            |facts: Facts| Event::of(facts.keys().identity, Occurrence { facts, payload: payload.clone() });
+        let content = facts.map_or_else(Content::Ignored, |facts| Content::Events(vec![event(facts)]));
+        Ok(Reading { place: Place::of(endpoint), name: name.to_owned(), content })
+    }
+}

@@ -1,0 +1,91 @@
+//! What an automation may start and act on. Saving asks, and so does every firing, because grants change.
+
+use crate::domain::ids::{ConnectionId, TemplateId};
+use crate::domain::launch::Blueprint;
+use crate::domain::problem::{Code, Problem};
+use crate::store::catalog::Catalog;
+use crate::store::models::{Automation, Connection, Organization, Service, Team, TemplateVersion};
+
+/// The version a team's run of this template would use.
+pub fn template<'a>(
+    catalog: &'a Catalog,
+    team: Option<&Team>,
+    id: &TemplateId,
+) -> Result<&'a TemplateVersion, Problem> {
+    let unavailable = |message: String| Code::TemplateUnavailable.at("templateId", message);
+    let template = catalog.templates.get(id);
+    let template = template.filter(|template| {
+        template.team_id.as_ref().is_none_or(|owner| team.is_some_and(|team| team.id == *owner))
+    });
+    match template {
+        None => Err(unavailable("no such template is global or the owning team's own".to_owned())),
+        Some(template) if !template.active => {
+            Err(unavailable(format!("the template {} is inactive", template.name)))
+        }
+        Some(_) => catalog.active_version(id),
+    }
+}
+
+/// A repository that this team's runs may act on. The platform's may act on any.
+pub fn repository<'a>(
+    catalog: &'a Catalog,
+    team: Option<&Team>,
+    id: &ConnectionId,
+) -> Result<&'a Connection, Problem> {
+    let connection = catalog
+        .connections
+        .get(id)
+        .filter(|connection| team.is_none_or(|team| catalog.reaches(&team.id, connection)));
+    connection.ok_or_else(|| {
+        Code::TargetRepositoryNotReachable
+            .because("The repository to act on is neither the team's own nor shared with it.")
+    })
+}
+
+pub fn require_active(connection: &Connection) -> Result<(), Problem> {
+    let inactive =
+        || Code::RepositoryInactive.because(format!("The repository {} is inactive.", connection.full_name));
+    connection.active.then_some(()).ok_or_else(inactive)
+}
+
+pub fn workspace(service: &Service, name: Option<&str>) -> Result<(), Problem> {
+    match name {
+        Some(name) if !service.allowed_workspaces.iter().any(|allowed| allowed == name) => {
+            Err(Code::WorkspaceNotAllowed.at(
+                "workspace",
+                format!("the service {} may not use `{name}`; an admin can allow it", service.name),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Who pays for a run, followed by the repository's organization if that is another: its budget binds too.
+pub fn organizations<'a>(
+    catalog: &'a Catalog,
+    team: Option<&Team>,
+    repository: Option<&Connection>,
+) -> Vec<&'a Organization> {
+    let teams = [team, repository.and_then(|repository| catalog.teams.get(&repository.team_id))];
+    let mut found: Vec<&Organization> =
+        teams.iter().flatten().filter_map(|team| catalog.organizations.get(&team.organization_id)).collect();
+    found.dedup_by_key(|organization| &organization.id);
+    if found.is_empty() {
+        found.extend(catalog.organizations.values().next());
+    }
+    found
+}
+
+pub fn blueprint<'a>(
+    automation: &'a Automation,
+    version: &'a TemplateVersion,
+    connection: Option<&'a ConnectionId>,
+) -> Blueprint<'a> {
+    Blueprint {
+        schema: version.input_schema.as_deref(),
+        steps: &version.steps,
+        options: &automation.inputs,
+        prompt: automation.prompt.as_deref(),
+        connection,
+    }
+}

@@ -1,0 +1,24 @@
+//! What is allowed: who may see and change what, which settings hold, and what an automation may start.
+
+pub mod launch;
+pub mod permissions;
+pub mod settings;
+
+use crate::domain::time::Clock;
+use crate::store::Store;
+use crate::store::vault::Vault;
+
+/// What every layer above shares.
+pub struct Instance {
+    pub store: Store,
+    pub clock: Clock,
+    pub vault: Vault,
+    /// Where senders and browsers reach this server, without a trailing slash.
+    pub public_url: String,
+}
+
+impl Instance {
+    pub fn url(&self, path: impl std::fmt::Display) -> String {
+        format!("{}{path}", self.public_url)
+    }
+}

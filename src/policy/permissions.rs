@@ -1,0 +1,118 @@
+//! Who may read and who may manage. Both follow from the owner of the thing.
+
+use std::collections::BTreeMap;
+
+use crate::domain::account::{Email, Role};
+use crate::domain::ids::{TeamId, UserId};
+use crate::domain::problem::{Code, Problem};
+use crate::store::catalog::Catalog;
+use crate::store::ledger::Sight;
+use crate::store::models::{Owner, Template, User};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    None,
+    Read,
+    Manage,
+}
+
+impl Access {
+    /// What the caller may not read does not exist for them; what they may only read is forbidden.
+    pub fn require(self, wanted: Self, noun: &str) -> Result<(), Problem> {
+        match self {
+            Self::None => Err(Problem::not_found(noun)),
+            _ if self < wanted => Err(Code::Forbidden
+                .because(format!("Only an admin or a lead of the owning team may manage this {noun}."))),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Actor {
+    /// `None` is whoever runs a command on the server.
+    pub user: Option<(UserId, Email)>,
+    pub admin: bool,
+    roles: BTreeMap<TeamId, Role>,
+}
+
+impl Actor {
+    pub fn of(catalog: &Catalog, user: &User) -> Self {
+        let own = catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
+        Self {
+            user: Some((user.id.clone(), user.email.clone())),
+            admin: user.admin,
+            roles: own.map(|membership| (membership.team_id.clone(), membership.role)).collect(),
+        }
+    }
+
+    pub fn operator() -> Self {
+        Self { user: None, admin: true, roles: BTreeMap::new() }
+    }
+
+    pub fn name(&self) -> &str {
+        self.user.as_ref().map_or("command line", |(_, email)| email.as_str())
+    }
+
+    pub fn is(&self, user: &UserId) -> bool {
+        self.user.as_ref().is_some_and(|(id, _)| id == user)
+    }
+
+    pub fn require_admin(&self) -> Result<(), Problem> {
+        if self.admin { Ok(()) } else { Err(Code::Forbidden.because("Only an admin may do this.")) }
+    }
+
+    pub fn team_access(&self, team: &TeamId) -> Access {
+        match self.roles.get(team) {
+            _ if self.admin => Access::Manage,
+            Some(Role::Lead) => Access::Manage,
+            Some(Role::Member) => Access::Read,
+            None => Access::None,
+        }
+    }
+
+    /// A team that a repository is shared with reads it and no more, whatever the role.
+    pub fn access(&self, catalog: &Catalog, owner: &Owner) -> Access {
+        match owner {
+            Owner::Platform if self.admin => Access::Manage,
+            Owner::Platform => Access::None,
+            Owner::Team(team) if catalog.teams.contains_key(team) => self.team_access(team),
+            Owner::Team(_) => Access::None,
+            Owner::Repository(id) => {
+                catalog.connections.get(id).map_or(Access::None, |connection| {
+                    match self.team_access(&connection.team_id) {
+                        Access::None if self.roles.keys().any(|team| catalog.reaches(team, connection)) => {
+                            Access::Read
+                        }
+                        own => own,
+                    }
+                })
+            }
+        }
+    }
+
+    pub fn template_access(&self, template: &Template) -> Access {
+        match &template.team_id {
+            Some(team) => self.team_access(team),
+            None if self.admin => Access::Manage,
+            None => Access::Read,
+        }
+    }
+
+    pub fn sight(&self, catalog: &Catalog) -> Sight {
+        if self.admin {
+            return Sight::Everything;
+        }
+        let shared = catalog
+            .shares
+            .iter()
+            .filter(|share| self.roles.contains_key(&share.team_id))
+            .map(|share| &share.connection_id);
+        let own =
+            catalog.connections.values().filter(|connection| self.roles.contains_key(&connection.team_id));
+        Sight::Only {
+            teams: self.roles.keys().cloned().collect(),
+            connections: own.map(|connection| &connection.id).chain(shared).cloned().collect(),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! The value of a setting for a team: the team's own, else its organization's, else the global one.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::domain::ids::OrganizationId;
+use crate::domain::invalid::read;
+use crate::domain::network::Networks;
+use crate::domain::settings::Setting;
+use crate::domain::sources::SourceKind;
+use crate::domain::words::words;
+use crate::store::catalog::Catalog;
+use crate::store::models::{Endpoint, Team};
+
+words! {
+    Origin {
+        Team = "TEAM",
+        Organization = "ORGANIZATION",
+        Global = "GLOBAL",
+        Default = "DEFAULT",
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings<'a> {
+    catalog: &'a Catalog,
+    team: Option<&'a Team>,
+    organization: Option<&'a OrganizationId>,
+}
+
+impl<'a> Settings<'a> {
+    /// With no team, only global values count.
+    pub fn of(catalog: &'a Catalog, team: Option<&'a Team>) -> Self {
+        Self { catalog, team, organization: team.map(|team| &team.organization_id) }
+    }
+
+    pub fn of_organization(catalog: &'a Catalog, organization: &'a OrganizationId) -> Self {
+        Self { catalog, team: None, organization: Some(organization) }
+    }
+
+    pub fn resolve(self, setting: Setting) -> (Cow<'a, Value>, Origin) {
+        let scopes = [
+            (self.team.map(|team| team.id.as_str()), Origin::Team),
+            (self.organization.map(OrganizationId::as_str), Origin::Organization),
+            (Some(""), Origin::Global),
+        ];
+        let stored = |(scope, origin): (Option<&str>, _)| {
+            Some((Cow::Borrowed(self.catalog.stored_setting(setting, scope?)?), origin))
+        };
+        scopes
+            .into_iter()
+            .find_map(stored)
+            .unwrap_or_else(|| (Cow::Owned(setting.default_value()), Origin::Default))
+    }
+
+    pub fn is_on(self, setting: Setting) -> bool {
+        *self.resolve(setting).0 == true
+    }
+
+    /// `None` is no limit.
+    pub fn number(self, setting: Setting) -> Option<u32> {
+        self.resolve(setting).0.as_u64().and_then(|number| number.try_into().ok())
+    }
+
+    pub fn networks(self, setting: Setting) -> Networks {
+        read(&self.resolve(setting).0).unwrap_or_default()
+    }
+
+    /// The switch that is holding a source back, if one is.
+    pub fn switched_off(self, source: SourceKind) -> Option<Setting> {
+        source.descriptor().switch.filter(|switch| !self.is_on(*switch))
+    }
+}
+
+/// A template webhook's own switch, or the policy for its team; the policy can only add the requirement.
+pub fn signature_required(catalog: &Catalog, webhook: &Endpoint) -> bool {
+    let team = catalog.team_of(&catalog.owner_of(webhook));
+    webhook.signature_required || Settings::of(catalog, team).is_on(Setting::RequireWebhookSignature)
+}

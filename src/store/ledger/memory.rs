@@ -1,0 +1,114 @@
+//! Loads what the guards need for a whole group of cases in a few statements, and stores what they learned.
+
+use std::collections::BTreeSet;
+
+use diesel::dsl::{count_star, max};
+use diesel::prelude::*;
+use diesel::upsert::excluded;
+
+use super::spend;
+use crate::domain::guards::{Case, Mark, Memory, Start};
+use crate::domain::ids::RunId;
+use crate::domain::keys::Key;
+use crate::domain::time::Timestamp;
+use crate::store::Conn;
+use crate::store::conn::on;
+use crate::store::schema::{marks, open_runs};
+
+/// Keeps a statement under both databases' limits on parameters.
+const CHUNK: usize = 1000;
+
+#[derive(Queryable, Insertable)]
+#[diesel(table_name = marks, treat_none_as_default_value = false)]
+struct MarkRow {
+    key: Key,
+    run_id: RunId,
+    at: Timestamp,
+    number: i64,
+    expires_at: Option<Timestamp>,
+}
+
+pub fn load(conn: &mut Conn, cases: &[&Case], now: Timestamp) -> QueryResult<Memory> {
+    let mut memory = Memory::default();
+    if cases.is_empty() {
+        return Ok(memory);
+    }
+    load_marks(conn, &mut memory, Memory::wanted(cases))?;
+    let for_caps = memory.wanted_for_caps(cases);
+    load_marks(conn, &mut memory, for_caps)?;
+
+    let alone: BTreeSet<&Key> =
+        cases.iter().filter(|case| case.limits.one_at_a_time).map(|case| &case.scope.key).collect();
+    for scopes in Vec::from_iter(alone).chunks(CHUNK) {
+        let latest = open_runs::table
+            .filter(open_runs::scope_key.eq_any(scopes.iter().copied()))
+            .group_by(open_runs::scope_key)
+            .select((
+                open_runs::scope_key,
+                max(open_runs::run_id).assume_not_null(),
+                max(open_runs::created_at).assume_not_null(),
+            ));
+        let rows: Vec<(Key, RunId, Timestamp)> = on!(conn, |conn| latest.load(conn))?;
+        memory.open.extend(rows.into_iter().map(|(scope, run, at)| (scope, Start { run, at })));
+    }
+    for service in
+        cases.iter().filter_map(|case| Some(&case.quota.as_ref()?.service)).collect::<BTreeSet<_>>()
+    {
+        let open = open_runs::table.filter(open_runs::service_id.eq(service)).select(count_star());
+        memory.open_by_service.insert(service.clone(), on!(conn, |conn| open.get_result(conn))?);
+    }
+    for organization in cases
+        .iter()
+        .flat_map(|case| &case.budgets)
+        .map(|budget| &budget.organization)
+        .collect::<BTreeSet<_>>()
+    {
+        memory.spent.insert(organization.clone(), spend::this_month(conn, organization, now)?);
+    }
+    memory.queued = on!(conn, |conn| open_runs::table.count().get_result(conn))?;
+    Ok(memory)
+}
+
+fn load_marks(conn: &mut Conn, memory: &mut Memory, keys: BTreeSet<Key>) -> QueryResult<()> {
+    for keys in Vec::from_iter(keys).chunks(CHUNK) {
+        let rows: Vec<MarkRow> = on!(conn, |conn| marks::table.filter(marks::key.eq_any(keys)).load(conn))?;
+        memory.marks.extend(rows.into_iter().map(|MarkRow { key, run_id, at, number, expires_at }| {
+            (key, Mark { start: Start { run: run_id, at }, number, expires_at })
+        }));
+    }
+    Ok(())
+}
+
+pub fn save_marks<'a>(
+    conn: &mut Conn,
+    changes: impl Iterator<Item = (&'a Key, &'a Mark)>,
+) -> QueryResult<()> {
+    let row = |(key, Mark { start, number, expires_at }): (&Key, &Mark)| MarkRow {
+        key: key.clone(),
+        run_id: start.run.clone(),
+        at: start.at,
+        number: *number,
+        expires_at: *expires_at,
+    };
+    let rows: Vec<MarkRow> = changes.map(row).collect();
+    match conn {
+        Conn::Sqlite(conn) => rows
+            .iter()
+            .try_for_each(|row| diesel::replace_into(marks::table).values(row).execute(conn).map(drop)),
+        Conn::Postgres(conn) => rows.chunks(CHUNK).try_for_each(|rows| {
+            let newer = (
+                marks::run_id.eq(excluded(marks::run_id)),
+                marks::at.eq(excluded(marks::at)),
+                marks::number.eq(excluded(marks::number)),
+                marks::expires_at.eq(excluded(marks::expires_at)),
+            );
+            diesel::insert_into(marks::table)
+                .values(rows)
+                .on_conflict(marks::key)
+                .do_update()
+                .set(newer)
+                .execute(conn)
+                .map(drop)
+        }),
+    }
+}

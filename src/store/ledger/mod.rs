@@ -1,0 +1,102 @@
+//! The record: what arrived, what was decided, what ran, and who changed what.
+
+pub mod audit;
+pub mod decisions;
+pub mod deliveries;
+pub mod memory;
+pub mod queue;
+pub mod refusals;
+pub mod retention;
+pub mod runs;
+pub mod spend;
+
+use diesel::sql_types::Text;
+use serde::Serialize;
+
+use crate::domain::ids::{ConnectionId, TeamId};
+use crate::domain::text::clip;
+
+diesel::define_sql_function!(fn lower(text: Text) -> Text);
+
+/// Whose rows a reader may see.
+#[derive(Debug, Clone)]
+pub enum Sight {
+    Everything,
+    Only { teams: Vec<TeamId>, connections: Vec<ConnectionId> },
+}
+
+impl Sight {
+    pub fn covers(&self, team: Option<&TeamId>, connection: Option<&ConnectionId>) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::Only { teams, connections } => {
+                team.is_some_and(|team| teams.contains(team))
+                    || connection.is_some_and(|id| connections.contains(id))
+            }
+        }
+    }
+}
+
+/// Which page to read: rows older than the one `cursor` names.
+#[derive(Debug, Clone)]
+pub struct Window {
+    pub cursor: Option<String>,
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The cursor of the next, older page.
+    pub next: Option<String>,
+}
+
+impl Window {
+    pub fn first(limit: usize) -> Self {
+        Self { cursor: None, limit }
+    }
+
+    /// Pages rows that are already newest first.
+    pub fn page<T>(&self, rows: impl IntoIterator<Item = T>, id: impl Fn(&T) -> &str) -> Page<T> {
+        let older = |row: &T| self.cursor.as_deref().is_none_or(|cursor| id(row) < cursor);
+        let mut items: Vec<T> = rows.into_iter().filter(older).take(self.limit + 1).collect();
+        let more = items.len() > self.limit;
+        items.truncate(self.limit);
+        Page { next: items.last().filter(|_| more).map(|last| id(last).to_owned()), items }
+    }
+}
+
+impl<T> Page<T> {
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
+    }
+}
+
+/// Narrows a boxed query to a window, newest first, with one row to spare that says whether more follow.
+macro_rules! windowed {
+    ($query:ident, $table:ident, $window:expr) => {{
+        if let Some(cursor) = &$window.cursor {
+            $query = $query.filter($table::id.lt(cursor));
+        }
+        $query.order($table::id.desc()).limit($window.limit as i64 + 1)
+    }};
+}
+
+/// A boxed query over the rows of a table that are in sight.
+macro_rules! in_sight {
+    ($table:ident, $sight:expr) => {
+        match $sight {
+            Sight::Everything => $table::table.into_boxed(),
+            Sight::Only { teams, connections } => $table::table
+                .filter($table::team_id.eq_any(teams).or($table::connection_id.eq_any(connections)))
+                .into_boxed(),
+        }
+    };
+}
+
+use {in_sight, windowed};
+
+/// A LIKE pattern that finds the typed text anywhere, taking its wildcards literally.
+fn containing(typed: &str) -> String {
+    format!("%{}%", clip(typed.trim(), 200).replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))
+}

@@ -1,0 +1,50 @@
+//! Deleting what has outlived its use, a batch at a time so that deliveries never wait long behind it.
+
+use diesel::prelude::*;
+
+use crate::domain::ids::{DecisionId, DeliveryId};
+use crate::domain::outcome::Outcome;
+use crate::domain::time::Timestamp;
+use crate::store::Conn;
+use crate::store::conn::on;
+use crate::store::schema::{decisions, deliveries, marks, refusals, tokens};
+
+pub const BATCH: usize = 2000;
+
+/// Each function deletes what is older than the cutoff and says how many rows went.
+pub type Prune = fn(&mut Conn, Timestamp) -> QueryResult<usize>;
+
+/// Decisions that started a run are kept for ever: they are what makes a redelivery a duplicate.
+pub fn idle_decisions(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
+    let idle = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Started);
+    let old = decisions::table
+        .filter(decisions::outcome.eq_any(idle))
+        .filter(decisions::id.lt(DecisionId::floor(cutoff)));
+    on!(conn, |conn| {
+        let ids: Vec<DecisionId> = old.select(decisions::id).limit(BATCH as i64).load(conn)?;
+        diesel::delete(decisions::table.filter(decisions::id.eq_any(ids))).execute(conn)
+    })
+}
+
+pub fn deliveries(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
+    let old = deliveries::table.filter(deliveries::id.lt(DeliveryId::floor(cutoff))).select(deliveries::id);
+    on!(conn, |conn| {
+        diesel::delete(refusals::table.filter(refusals::hour.lt(cutoff))).execute(conn)?;
+        let ids: Vec<DeliveryId> = old.limit(BATCH as i64).load(conn)?;
+        diesel::delete(deliveries::table.filter(deliveries::id.eq_any(ids))).execute(conn)
+    })
+}
+
+pub fn expired(conn: &mut Conn, now: Timestamp) -> QueryResult<usize> {
+    on!(conn, |conn| {
+        diesel::delete(tokens::table.filter(tokens::expires_at.lt(now))).execute(conn)?;
+        let keys: Vec<String> = marks::table
+            .filter(marks::expires_at.lt(now))
+            .select(marks::key)
+            .limit(BATCH as i64)
+            .load(conn)?;
+        // Checked again, because another replica may have renewed a mark since it was read.
+        diesel::delete(marks::table.filter(marks::key.eq_any(keys)).filter(marks::expires_at.lt(now)))
+            .execute(conn)
+    })
+}

@@ -1,0 +1,124 @@
+//! Runs and their steps.
+
+use diesel::prelude::*;
+use serde_json::Value;
+
+use super::{Page, Sight, Window, in_sight, windowed};
+use crate::domain::ids::{
+    AutomationId, ConnectionId, DecisionId, OrganizationId, RunId, TeamId, TemplateId, UserId,
+};
+use crate::domain::money::Usd;
+use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::steps::StepKind;
+use crate::domain::time::Timestamp;
+use crate::store::conn::on;
+use crate::store::schema::{run_steps, runs};
+use crate::store::{Conn, Json};
+
+#[derive(Debug, Clone, Queryable, Insertable)]
+#[diesel(treat_none_as_default_value = false)]
+pub struct Run {
+    pub id: RunId,
+    pub decision_id: DecisionId,
+    pub automation_id: AutomationId,
+    pub automation_name: String,
+    pub template_id: TemplateId,
+    pub template_version: i32,
+    pub team_id: Option<TeamId>,
+    pub connection_id: Option<ConnectionId>,
+    /// The repository it acts on.
+    pub target_connection_id: Option<ConnectionId>,
+    /// Who pays.
+    pub organization_id: OrganizationId,
+    pub requested_by_id: Option<UserId>,
+    pub workspace: Option<String>,
+    pub ticket: String,
+    pub work_branch: Option<String>,
+    pub summary: String,
+    pub status: RunStatus,
+    pub error: Option<String>,
+    pub created_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+    pub inputs: Json<Value>,
+}
+
+#[derive(Debug, Clone, Queryable, Insertable, AsChangeset)]
+#[diesel(primary_key(run_id, position), treat_none_as_null = true, treat_none_as_default_value = false)]
+pub struct RunStep {
+    pub run_id: RunId,
+    pub position: i32,
+    pub step_id: String,
+    pub kind: StepKind,
+    pub status: StepStatus,
+    pub attempts: i32,
+    /// What it did to the outside, in a line.
+    pub action: Option<String>,
+    pub error: Option<String>,
+    pub cost: Option<Usd>,
+    pub started_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+    pub output: Option<Json<Value>>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct RunFilter {
+    pub automation_id: Option<AutomationId>,
+    pub status: Option<RunStatus>,
+}
+
+impl Run {
+    pub fn find(conn: &mut Conn, id: &RunId) -> QueryResult<Option<Self>> {
+        on!(conn, |conn| runs::table.find(id).first(conn).optional())
+    }
+
+    pub fn list(
+        conn: &mut Conn,
+        sight: &Sight,
+        filter: &RunFilter,
+        window: &Window,
+    ) -> QueryResult<Page<Self>> {
+        let rows = on!(conn, |conn| {
+            let mut query = in_sight!(runs, sight);
+            if let Some(id) = &filter.automation_id {
+                query = query.filter(runs::automation_id.eq(id));
+            }
+            if let Some(status) = filter.status {
+                query = query.filter(runs::status.eq(status));
+            }
+            windowed!(query, runs, window).load::<Self>(conn)
+        })?;
+        Ok(window.page(rows, |row: &Self| row.id.as_str()))
+    }
+
+    /// Writes the members that change while a run moves.
+    pub fn save_progress(&self, conn: &mut Conn) -> QueryResult<()> {
+        let progress = (
+            runs::status.eq(self.status),
+            runs::error.eq(&self.error),
+            runs::started_at.eq(self.started_at),
+            runs::finished_at.eq(self.finished_at),
+        );
+        on!(conn, |conn| diesel::update(runs::table.find(&self.id)).set(progress).execute(conn).map(drop))
+    }
+}
+
+impl RunStep {
+    pub fn of_run(conn: &mut Conn, run: &RunId) -> QueryResult<Vec<Self>> {
+        on!(conn, |conn| run_steps::table
+            .filter(run_steps::run_id.eq(run))
+            .order(run_steps::position)
+            .load(conn))
+    }
+
+    pub fn save(&self, conn: &mut Conn) -> QueryResult<()> {
+        match conn {
+            Conn::Sqlite(conn) => diesel::replace_into(run_steps::table).values(self).execute(conn),
+            Conn::Postgres(conn) => {
+                let insert = diesel::insert_into(run_steps::table).values(self);
+                insert.on_conflict(run_steps::table.primary_key()).do_update().set(self).execute(conn)
+            }
+        }
+        .map(drop)
+    }
+}

@@ -1,0 +1,177 @@
+//! The only SQL: one set of queries for SQLite and PostgreSQL.
+
+pub mod catalog;
+mod columns;
+mod conn;
+pub mod ledger;
+pub mod models;
+mod schema;
+pub mod tokens;
+pub mod vault;
+mod writer;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, RwLock};
+use tokio::sync::Notify;
+
+use self::catalog::{Catalog, Hold};
+pub use self::columns::Json;
+pub use self::conn::{Conn, Location};
+use self::writer::Writer;
+use crate::domain::problem::{Code, Problem};
+
+pub type QueryResult<T> = Result<T, diesel::result::Error>;
+
+const SQLITE_READERS: u32 = 4;
+const POSTGRES_CONNECTIONS: u32 = 12;
+
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    pool: r2d2::Pool<Location>,
+    /// SQLite's only writer. On PostgreSQL each write is a transaction of its own from the pool.
+    writer: Option<Writer>,
+    catalog: RwLock<Arc<Catalog>>,
+    loading: Mutex<()>,
+    /// When the last check of the catalog's stamp began, unless this process has changed it since.
+    checked: Mutex<Option<Instant>>,
+    checking: tokio::sync::Mutex<()>,
+    work_queued: Notify,
+}
+
+impl Store {
+    /// Connects and brings the schema up to date.
+    pub fn open(location: Location) -> anyhow::Result<Self> {
+        let mut conn = location.open()?;
+        conn.migrate()?;
+        let catalog = conn.reading(|conn| Ok(Catalog::load(conn)?))?;
+        let embedded = matches!(conn, Conn::Sqlite(_));
+        let pool = r2d2::Pool::builder()
+            .max_size(if embedded { SQLITE_READERS } else { POSTGRES_CONNECTIONS })
+            .min_idle(Some(1))
+            .test_on_check_out(!embedded)
+            .connection_timeout(Duration::from_secs(5))
+            .build(location)?;
+        Ok(Self(Arc::new(Shared {
+            pool,
+            writer: embedded.then(|| Writer::spawn(conn)).transpose()?,
+            catalog: RwLock::new(Arc::new(catalog)),
+            loading: Mutex::new(()),
+            checked: Mutex::new(None),
+            checking: tokio::sync::Mutex::new(()),
+            work_queued: Notify::new(),
+        })))
+    }
+
+    /// Runs `query` against one consistent view of the database.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.pooled(|conn| conn.reading(query)).await
+    }
+
+    /// Runs `change` atomically, and returns once it is on disk. An error undoes all of it.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        match &self.0.writer {
+            Some(writer) => writer.write(change).await,
+            None => self.pooled(|conn| conn.writing(change)).await,
+        }
+    }
+
+    /// A write that changes configuration. These run one at a time, each given the catalog as it stands.
+    pub async fn configure<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&mut Conn, &Catalog) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let store = self.clone();
+        let result = self
+            .write(move |conn| {
+                let catalog = store.catalog_at(conn, Hold::Exclusive)?;
+                let result = change(conn, &catalog)?;
+                Catalog::restamp(conn)?;
+                Ok(result)
+            })
+            .await;
+        let _after_any_running_check = self.0.checking.lock().await;
+        *self.0.checked.lock() = None;
+        result
+    }
+
+    async fn pooled<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let pool = self.0.pool.clone();
+        tokio::task::spawn_blocking(move || work(&mut *pool.get().map_err(unavailable)?))
+            .await
+            .map_err(unavailable)?
+    }
+
+    fn cached_catalog(&self) -> Arc<Catalog> {
+        self.0.catalog.read().clone()
+    }
+
+    /// The catalog as it was at most `age` ago. Callers that wait together share one query.
+    pub async fn catalog(&self, age: Duration) -> Result<Arc<Catalog>, Problem> {
+        let asked = Instant::now();
+        let recent =
+            || self.0.checked.lock().filter(|checked| *checked + age >= asked).map(|_| self.cached_catalog());
+        if let Some(catalog) = recent() {
+            return Ok(catalog);
+        }
+        let _one_check = self.0.checking.lock().await;
+        if let Some(catalog) = recent() {
+            return Ok(catalog);
+        }
+        let (store, began) = (self.clone(), Instant::now());
+        let catalog = self.read(move |conn| Ok(store.catalog_at(conn, Hold::None)?)).await?;
+        *self.0.checked.lock() = Some(began);
+        Ok(catalog)
+    }
+
+    /// The catalog as this transaction sees it.
+    pub fn catalog_at(&self, conn: &mut Conn, hold: Hold) -> QueryResult<Arc<Catalog>> {
+        let stamp = Catalog::read_stamp(conn, hold)?;
+        let fresh = || Some(self.cached_catalog()).filter(|catalog| catalog.stamp == stamp);
+        if let Some(catalog) = fresh() {
+            return Ok(catalog);
+        }
+        let _one_loader = self.0.loading.lock();
+        fresh().map(Ok).unwrap_or_else(|| {
+            let catalog = Arc::new(Catalog::load(conn)?);
+            *self.0.catalog.write() = catalog.clone();
+            Ok(catalog)
+        })
+    }
+
+    /// A hint that saves this process's queue a wait; the queue also polls.
+    pub fn work_queued(&self) -> &Notify {
+        &self.0.work_queued
+    }
+}
+
+/// The cause goes to the log only: it can quote stored data.
+fn unavailable(cause: impl std::fmt::Display) -> Problem {
+    tracing::error!(%cause, "storage failed");
+    Code::Unavailable.because("Storage is not available. Try again.").retry_in(Duration::from_secs(5))
+}
+
+impl From<diesel::result::Error> for Problem {
+    fn from(error: diesel::result::Error) -> Self {
+        unavailable(error)
+    }
+}
+
+/// A bug in one piece of work must neither stop the writer nor leave a transaction open.
+fn contain<T>(work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(Code::Internal.because("Something went wrong; the log says what.")))
+}

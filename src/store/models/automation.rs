@@ -1,0 +1,90 @@
+//! Automations, and the services and workspaces that triggers run under.
+
+use diesel::prelude::*;
+
+use super::{deleted, saved};
+use crate::domain::condition::Condition;
+use crate::domain::ids::{AutomationId, ConnectionId, ServiceId, TeamId, TemplateId, WorkspaceId};
+use crate::domain::inputs::Inputs;
+use crate::domain::limits::Limits;
+use crate::domain::pattern::NamePatterns;
+use crate::domain::placeholder::Text;
+use crate::domain::sources::{Channel, When, Whens};
+use crate::domain::time::Timestamp;
+use crate::store::Json;
+use crate::store::schema::{automations, services, workspaces};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Owner {
+    Repository(ConnectionId),
+    Team(TeamId),
+    Platform,
+}
+
+#[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
+#[diesel(treat_none_as_null = true)]
+pub struct Automation {
+    pub id: AutomationId,
+    pub name: String,
+    pub enabled: bool,
+    /// Raised by every change, and kept on each decision.
+    pub revision: i32,
+    pub connection_id: Option<ConnectionId>,
+    pub team_id: Option<TeamId>,
+    /// The repository a team automation's runs act on.
+    pub target_connection_id: Option<ConnectionId>,
+    /// Which of its team's own repositories a team automation listens to.
+    pub repository_patterns: Option<Json<NamePatterns>>,
+    pub whens: Json<Whens>,
+    pub condition: Option<Json<Condition>>,
+    pub template_id: TemplateId,
+    pub inputs: Json<Inputs>,
+    pub limits: Json<Limits>,
+    /// With `workspace` and `prompt`, set for triggers only.
+    pub service_id: Option<ServiceId>,
+    pub workspace: Option<String>,
+    pub prompt: Option<Json<Text>>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+impl Automation {
+    pub fn owner(&self) -> Owner {
+        match (&self.connection_id, &self.team_id) {
+            (Some(connection), _) => Owner::Repository(connection.clone()),
+            (None, Some(team)) => Owner::Team(team.clone()),
+            (None, None) => Owner::Platform,
+        }
+    }
+
+    pub fn whens(&self) -> &[When] {
+        &self.whens.0.0
+    }
+
+    pub fn listens_on(&self, channel: Channel) -> bool {
+        self.whens().iter().any(|when| when.source().descriptor().channel == channel)
+    }
+}
+
+#[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
+#[diesel(treat_none_as_null = true)]
+pub struct Service {
+    pub id: ServiceId,
+    pub team_id: TeamId,
+    pub name: String,
+    pub allowed_workspaces: Json<Vec<String>>,
+    pub max_concurrent_jobs: Option<i32>,
+    /// The one a team's triggers use when none is chosen.
+    pub is_default: bool,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
+pub struct Workspace {
+    pub id: WorkspaceId,
+    pub name: String,
+    pub created_at: Timestamp,
+}
+
+saved!(Automation in automations, Service in services, Workspace in workspaces);
+deleted!(Automation, Service, Workspace);

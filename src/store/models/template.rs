@@ -1,0 +1,61 @@
+//! Templates and their versions. A version is never changed or removed, because runs point at it.
+
+use diesel::prelude::*;
+
+use super::saved;
+use crate::domain::ids::{TeamId, TemplateId};
+use crate::domain::schema::InputSchema;
+use crate::domain::steps::Steps;
+use crate::domain::time::Timestamp;
+use crate::store::conn::on;
+use crate::store::schema::{template_versions, templates};
+use crate::store::{Conn, Json};
+
+#[derive(Debug, Clone, Queryable, Insertable, AsChangeset)]
+#[diesel(treat_none_as_null = true)]
+pub struct Template {
+    pub id: TemplateId,
+    /// `None` is a global template.
+    pub team_id: Option<TeamId>,
+    pub name: String,
+    pub description: String,
+    pub active: bool,
+    pub active_version: i32,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Queryable, Selectable, Insertable)]
+pub struct TemplateVersion {
+    pub template_id: TemplateId,
+    pub version: i32,
+    pub input_schema: Option<Json<InputSchema>>,
+    pub steps: Json<Steps>,
+    pub created_by: String,
+    pub created_at: Timestamp,
+}
+
+impl TemplateVersion {
+    pub fn insert(&self, conn: &mut Conn) -> QueryResult<()> {
+        on!(conn, |conn| diesel::insert_into(template_versions::table).values(self).execute(conn).map(drop))
+    }
+
+    pub fn find(conn: &mut Conn, template: &TemplateId, version: i32) -> QueryResult<Option<Self>> {
+        on!(conn, |conn| template_versions::table.find((template, version)).first(conn).optional())
+    }
+
+    /// Newest first.
+    pub fn latest(conn: &mut Conn, template: &TemplateId, limit: i64) -> QueryResult<Vec<Self>> {
+        let versions = template_versions::table.filter(template_versions::template_id.eq(template));
+        on!(conn, |conn| versions.order(template_versions::version.desc()).limit(limit).load(conn))
+    }
+
+    pub(in crate::store) fn active(conn: &mut Conn) -> QueryResult<Vec<Self>> {
+        let is_active = templates::id
+            .eq(template_versions::template_id)
+            .and(templates::active_version.eq(template_versions::version));
+        let query = template_versions::table.inner_join(templates::table.on(is_active));
+        on!(conn, |conn| query.select(Self::as_select()).load(conn))
+    }
+}
+
+saved!(Template in templates);

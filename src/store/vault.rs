@@ -1,0 +1,102 @@
+//! The master key, and secrets sealed under it with AES-256-GCM.
+
+use std::io::Write;
+use std::path::Path;
+
+use aes_gcm::aead::{Aead, KeyInit, Payload};
+use aes_gcm::{Aes256Gcm, Nonce};
+use anyhow::{Context, ensure};
+use hmac::{Hmac, Mac};
+use sha2::Sha512;
+
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+
+const KEY_FILE: &str = "master.key";
+const MIN_KEY_CHARS: usize = 32;
+const NONCE_BYTES: usize = 12;
+
+pub struct Vault {
+    cipher: Aes256Gcm,
+    cookie_key: [u8; 64],
+}
+
+impl Vault {
+    /// Uses the given key, else the key file in the data directory, which is made on first use.
+    pub fn open(data_dir: &Path, given: Option<Secret>) -> anyhow::Result<Self> {
+        let master = given.map_or_else(|| read_or_create(data_dir), Ok)?;
+        let master = master.expose().trim();
+        ensure!(
+            master.len() >= MIN_KEY_CHARS,
+            "the master key must be at least {MIN_KEY_CHARS} random characters"
+        );
+        let derive = |purpose: &str| {
+            Hmac::<Sha512>::new_from_slice(master.as_bytes())
+                .map(|mac| mac.chain_update(purpose).finalize().into_bytes())
+        };
+        Ok(Self {
+            cipher: Aes256Gcm::new_from_slice(&derive("secrets")?[..32])?,
+            cookie_key: derive("cookies")?.into(),
+        })
+    }
+
+    pub fn cookie_key(&self) -> &[u8; 64] {
+        &self.cookie_key
+    }
+
+    /// `holder` is the id of the row that keeps the result, which then opens for that row only.
+    pub fn seal(&self, holder: &str, secret: &Secret) -> Result<Vec<u8>, Problem> {
+        let nonce: [u8; NONCE_BYTES] = rand::random();
+        let sealed = self
+            .cipher
+            .encrypt(&nonce.into(), Payload { msg: secret.expose().as_bytes(), aad: holder.as_bytes() });
+        Ok([&nonce[..], &sealed.map_err(|_| Code::Internal.because("The secret could not be sealed."))?]
+            .concat())
+    }
+
+    pub fn unseal(&self, holder: &str, sealed: &[u8]) -> Result<Secret, Problem> {
+        let opened = sealed.split_first_chunk::<NONCE_BYTES>().and_then(|(nonce, msg)| {
+            String::from_utf8(
+                self.cipher.decrypt(&Nonce::from(*nonce), Payload { msg, aad: holder.as_bytes() }).ok()?,
+            )
+            .ok()
+        });
+        opened
+            .map(Secret::new)
+            .ok_or_else(|| Code::Unavailable.because("A stored secret was sealed with another master key."))
+    }
+}
+
+fn read_or_create(data_dir: &Path) -> anyhow::Result<Secret> {
+    let path = data_dir.join(KEY_FILE);
+    if !path.exists() {
+        // Written aside, readable by its owner only, then linked: of two first starts, one key wins whole.
+        let mut draft = tempfile::NamedTempFile::new_in(data_dir)?;
+        writeln!(draft, "{}", Secret::generate("").expose())?;
+        draft.as_file().sync_all()?;
+        if let Err(error) = draft.persist_noclobber(&path) {
+            ensure!(path.exists(), "could not write {}: {error}", path.display());
+        }
+        std::fs::File::open(data_dir)?.sync_all()?;
+    }
+    std::fs::read_to_string(&path)
+        .map(Secret::new)
+        .with_context(|| format!("could not read {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_opens_only_with_its_key_and_for_its_holder() {
+        let dir = tempfile::tempdir().unwrap();
+        let sealed = Vault::open(dir.path(), None).unwrap().seal("ep_1", &Secret::new("hunter2")).unwrap();
+        let reopened = Vault::open(dir.path(), None).unwrap();
+        assert_eq!(reopened.unseal("ep_1", &sealed).unwrap().expose(), "hunter2");
+        assert!(reopened.unseal("ep_2", &sealed).is_err());
+        assert!(
+            Vault::open(dir.path(), Some(Secret::generate(""))).unwrap().unseal("ep_1", &sealed).is_err()
+        );
+    }
+}

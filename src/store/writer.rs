@@ -1,0 +1,82 @@
+//! SQLite's one writer. It commits everything that is waiting in one transaction, so many writes share a sync.
+
+use std::thread::JoinHandle;
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Conn, contain, unavailable};
+use crate::domain::problem::Problem;
+
+const QUEUE_LENGTH: usize = 1024;
+const MAX_GROUP: usize = 256;
+
+/// Tells the caller, once the fate of the whole group is known.
+type Answer = Box<dyn FnOnce(Result<(), Problem>)>;
+/// Does its work, given a connection or the reason there is none, and says whether to keep it.
+type Job = Box<dyn FnOnce(Result<&mut Conn, Problem>) -> (bool, Answer) + Send>;
+
+pub(super) struct Writer {
+    jobs: Option<mpsc::Sender<Job>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Writer {
+    pub(super) fn spawn(mut conn: Conn) -> anyhow::Result<Self> {
+        conn.run("PRAGMA cache_size = -16000")?;
+        let (jobs, mut waiting) = mpsc::channel(QUEUE_LENGTH);
+        let thread = std::thread::Builder::new().name("writer".to_owned()).spawn(move || {
+            let mut group = Vec::new();
+            while waiting.blocking_recv_many(&mut group, MAX_GROUP) > 0 {
+                commit(&mut conn, group.drain(..));
+            }
+        })?;
+        Ok(Self { jobs: Some(jobs), thread: Some(thread) })
+    }
+
+    pub(super) async fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (answer, answered) = oneshot::channel();
+        let job: Job = Box::new(move |conn| {
+            let result = conn.and_then(|conn| contain(|| change(conn)));
+            // The caller may have gone; its write stands all the same.
+            (result.is_ok(), Box::new(move |committed| drop(answer.send(committed.and(result)))))
+        });
+        let jobs = self.jobs.as_ref().ok_or_else(|| unavailable("the writer has stopped"))?;
+        jobs.send(job).await.map_err(unavailable)?;
+        answered.await.map_err(unavailable)?
+    }
+}
+
+impl Drop for Writer {
+    /// Waits for the connection to close, which folds the write-ahead log into the database file.
+    fn drop(&mut self) {
+        self.jobs = None;
+        let other_thread =
+            self.thread.take().filter(|thread| thread.thread().id() != std::thread::current().id());
+        if other_thread.is_some_and(|thread| thread.join().is_err()) {
+            tracing::error!("the writer stopped abnormally");
+        }
+    }
+}
+
+fn commit(conn: &mut Conn, group: impl Iterator<Item = Job>) {
+    let step = |conn: &mut Conn, sql| conn.run(sql).map_err(Problem::from);
+    let mut open = step(conn, "BEGIN IMMEDIATE");
+    let mut answers = Vec::new();
+    for job in group {
+        // A full disk makes SQLite end the whole transaction. The savepoint is then gone, `open` becomes an
+        // error, and no later job runs outside a transaction.
+        open = open.and_then(|()| step(conn, "SAVEPOINT job"));
+        let (keep, answer) = job(open.clone().map(|()| &mut *conn));
+        open =
+            open.and_then(|()| step(conn, if keep { "RELEASE job" } else { "ROLLBACK TO job; RELEASE job" }));
+        answers.push(answer);
+    }
+    let committed = open.and_then(|()| step(conn, "COMMIT"));
+    if committed.is_err() && conn.run("ROLLBACK").is_err() {
+        tracing::debug!("the failed transaction had already ended");
+    }
+    answers.into_iter().for_each(|answer| answer(committed.clone()));
+}
