@@ -1,7 +1,22 @@
-pub mod clients;
-pub mod domain;
+//! Sluicegate: a self-hosted gate between events and work.
+//!
+//! Modules are listed top layer first. Each imports only from the layers below it.
+
+pub mod app;
+pub mod cli;
+
+pub mod api;
+
+pub mod explain;
+pub mod manage;
+
 pub mod engine;
-pub mod policy;
 pub mod runner;
-pub mod store;
+
+pub mod policy;
 pub mod web;
+
+pub mod clients;
+pub mod store;
+
+pub mod domain;

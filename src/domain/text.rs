@@ -30,6 +30,20 @@ pub fn name(field: &str, typed: &str) -> Result<String, Invalid> {
     }
 }
 
+/// A name that is safe in a URL or as a directory's.
+pub fn slug(field: &str, typed: &str) -> Result<String, Invalid> {
+    let slug = typed.trim();
+    let plain = slug.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    if plain && slug.len() <= 64 && slug.starts_with(|first: char| first.is_ascii_alphanumeric()) {
+        Ok(slug.to_owned())
+    } else {
+        Err(Invalid::new(
+            field,
+            "must be 1 to 64 letters, digits, `.`, `_` or `-`, starting with a letter or digit",
+        ))
+    }
+}
+
 /// Trims a typed list and drops its blank and repeated entries.
 pub fn tidy_list(field: &str, entries: &mut Vec<String>) -> Result<(), Invalid> {
     const MAX_ENTRIES: usize = 50;

@@ -20,6 +20,7 @@ use tokio::sync::{mpsc, oneshot};
 pub use self::commit::{Decided, Receipt};
 pub use self::place::Place;
 use self::plan::Plan;
+pub use self::plan::selected;
 use self::refusals::Refusals;
 use crate::domain::problem::{Code, Problem};
 use crate::policy::Instance;

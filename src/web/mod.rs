@@ -3,5 +3,6 @@
 pub mod address;
 pub mod body;
 pub mod error;
+pub mod query;
 pub mod rate;
 pub mod routes;

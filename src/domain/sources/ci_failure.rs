@@ -142,6 +142,7 @@ impl Source for CiFailure {
                 initial: "push",
             },
         ],
+        fills: &["githubRunId", "runAttempt", "baseBranch", "headSha", "pullRequestNumber"],
         tester: &[
             Field {
                 key: "event",

@@ -11,7 +11,7 @@ use crate::domain::ids::EndpointId;
 use crate::domain::inputs::{Brought, Inputs};
 use crate::domain::invalid::Invalid;
 use crate::domain::limits::Limits;
-use crate::domain::placeholder::Scope;
+use crate::domain::placeholder::{Path, Scope};
 use crate::domain::settings::Setting;
 use crate::domain::text::{clip, digest};
 use crate::domain::time::{DAY, Timestamp};
@@ -73,6 +73,8 @@ pub struct Descriptor {
     pub limits: Limits,
     pub look_back: Duration,
     pub filters: &'static [Field],
+    /// The inputs it fills, besides those every run has.
+    pub fills: &'static [&'static str],
     /// The facts a person can vary in the tester.
     pub tester: &'static [Field],
     /// The payload's own members are placeholder keys, so no sample can list them.
@@ -93,6 +95,7 @@ impl Descriptor {
             limits: Limits::OPEN,
             look_back: DAY,
             filters: &[],
+            fills: &[],
             tester: &[],
             open_keys: false,
             caller_gives_inputs: false,
@@ -185,6 +188,11 @@ pub trait Source {
 
     /// Inputs that the filters fill from each payload.
     fn mapped_inputs(_filters: &Self::Filters) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Where the filters look in a payload.
+    fn payload_paths(_filters: &Self::Filters) -> Vec<Path> {
         Vec::new()
     }
 

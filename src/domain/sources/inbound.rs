@@ -14,7 +14,7 @@ use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
 use crate::domain::limits::Limits;
 use crate::domain::pattern::NamePatterns;
-use crate::domain::placeholder::Scope;
+use crate::domain::placeholder::{Path, Scope};
 use crate::domain::settings::Setting;
 use crate::domain::text::{clip, digest};
 use crate::domain::time::Timestamp;
@@ -158,6 +158,14 @@ impl Source for Inbound {
 
     fn mapped_inputs(filters: &Filters) -> Vec<String> {
         filters.fields.keys().cloned().collect()
+    }
+
+    fn payload_paths(filters: &Filters) -> Vec<Path> {
+        let mapped = filters
+            .fields
+            .values()
+            .map(|pointer| Path { root: "payload".to_owned(), members: pointer.members() });
+        filters.comparisons.iter().flat_map(Comparison::paths).chain(mapped).collect()
     }
 
     fn keys(facts: &Facts) -> Keys {

@@ -18,7 +18,7 @@ use super::clause::Clause;
 use super::ids::EndpointId;
 use super::invalid::{Invalid, read};
 use super::payload::Payload;
-use super::placeholder::Scope;
+use super::placeholder::{Path, Scope};
 use super::text::clip;
 use super::time::Timestamp;
 use super::words::words;
@@ -70,6 +70,10 @@ macro_rules! sources {
 
             pub fn mapped_inputs(&self) -> Vec<String> {
                 match self { $(Self::$variant(filters) => <$source>::mapped_inputs(filters)),+ }
+            }
+
+            pub fn payload_paths(&self) -> Vec<Path> {
+                match self { $(Self::$variant(filters) => <$source>::payload_paths(filters)),+ }
             }
 
             pub fn samples(&self) -> Vec<Occurrence> {

@@ -43,9 +43,11 @@ impl TemplateVersion {
         on!(conn, |conn| template_versions::table.find((template, version)).first(conn).optional())
     }
 
-    /// Newest first.
-    pub fn latest(conn: &mut Conn, template: &TemplateId, limit: i64) -> QueryResult<Vec<Self>> {
-        let versions = template_versions::table.filter(template_versions::template_id.eq(template));
+    /// Those older than `before`, newest first.
+    pub fn latest(conn: &mut Conn, template: &TemplateId, before: i32, limit: i64) -> QueryResult<Vec<Self>> {
+        let versions = template_versions::table
+            .filter(template_versions::template_id.eq(template))
+            .filter(template_versions::version.lt(before));
         on!(conn, |conn| versions.order(template_versions::version.desc()).limit(limit).load(conn))
     }
 

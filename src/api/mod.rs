@@ -1,0 +1,36 @@
+//! The JSON API. A handler only reads the request, calls `manage`, and picks a status.
+
+mod automations;
+mod call;
+mod endpoints;
+mod ledger;
+mod people;
+mod repositories;
+mod templates;
+mod triggers;
+
+use std::time::Duration;
+
+use actix_web::web;
+
+use crate::domain::problem::Problem;
+use crate::engine::Engine;
+use crate::web::routes::{Route, get};
+
+pub fn routes() -> Vec<Route> {
+    let health = vec![get("/healthz", async || "ok\n"), get("/readyz", ready)];
+    let subjects = [
+        automations::routes(),
+        endpoints::routes(),
+        ledger::routes(),
+        people::routes(),
+        repositories::routes(),
+        templates::routes(),
+        triggers::routes(),
+    ];
+    health.into_iter().chain(subjects.into_iter().flatten()).collect()
+}
+
+async fn ready(engine: web::Data<Engine>) -> Result<&'static str, Problem> {
+    engine.instance.store.catalog(Duration::ZERO).await.map(|_| "ready\n")
+}

@@ -1,0 +1,209 @@
+//! Wiring: the data directory, the routes and the background loops.
+
+use std::fs::{DirBuilder, File};
+use std::net::{SocketAddr, TcpListener};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::dev::ServerHandle;
+use actix_web::middleware::DefaultHeaders;
+use actix_web::{HttpServer, web};
+use anyhow::{Context, anyhow};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::domain::problem::Problem;
+use crate::domain::secret::Secret;
+use crate::domain::time::{Clock, HOUR};
+use crate::engine::{Engine, receivers};
+use crate::policy::Instance;
+use crate::runner::Runner;
+use crate::store::ledger::queue;
+use crate::store::vault::Vault;
+use crate::store::{Location, Store};
+use crate::web::routes::{Route, mount, not_found};
+use crate::{api, manage};
+
+const DATABASE_FILE: &str = "sluicegate.db";
+const LOCK_FILE: &str = "server.lock";
+/// For each worker. With the size a body may have before it draws on the shared allowance, this bounds memory.
+const MAX_CONNECTIONS: usize = 2048;
+
+#[derive(Debug, Clone)]
+pub struct Storage {
+    pub data_dir: PathBuf,
+    /// Without one, SQLite in the data directory.
+    pub database_url: Option<Secret>,
+    /// Without one, the key file in the data directory.
+    pub master_key: Option<Secret>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub storage: Storage,
+    /// `host:port`; port 0 takes a free one.
+    pub listen: String,
+    /// Without one, the address that is listened on.
+    pub public_url: Option<String>,
+    pub clock: Clock,
+}
+
+impl Storage {
+    /// Opens, migrates and seeds the database. Commands use this without serving.
+    pub async fn open(&self, clock: Clock, public_url: String) -> anyhow::Result<Arc<Engine>> {
+        self.make_dir()?;
+        let location = match &self.database_url {
+            Some(url) => Location::postgres(url.clone())?,
+            None => Location::Sqlite(self.data_dir.join(DATABASE_FILE)),
+        };
+        let vault = Vault::open(&self.data_dir, self.master_key.clone())?;
+        let instance = Arc::new(Instance { store: Store::open(location)?, clock, vault, public_url });
+        manage::seed::seed(&instance).await?;
+        Ok(Arc::new(Engine::start(instance)))
+    }
+
+    fn make_dir(&self) -> anyhow::Result<()> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&self.data_dir);
+        made.with_context(|| format!("could not make the data directory {}", self.data_dir.display()))
+    }
+
+    /// SQLite has one server. Holding the lock proves that any lease in the database is from before a crash.
+    fn lock(&self) -> anyhow::Result<File> {
+        self.make_dir()?;
+        let lock = File::create(self.data_dir.join(LOCK_FILE))?;
+        lock.try_lock().map_err(|_| {
+            anyhow!("another server is using {}; replicas need PostgreSQL", self.data_dir.display())
+        })?;
+        Ok(lock)
+    }
+}
+
+/// Every route, in the order it is matched. Receivers come first, being the busiest.
+pub fn routes() -> Vec<Route> {
+    receivers::routes().into_iter().chain(api::routes()).collect()
+}
+
+/// A running server.
+pub struct App {
+    pub engine: Arc<Engine>,
+    pub address: SocketAddr,
+    server: ServerHandle,
+    stop: watch::Sender<bool>,
+    tasks: JoinSet<()>,
+    _lock: Option<File>,
+}
+
+impl App {
+    pub async fn start(config: Config) -> anyhow::Result<Self> {
+        let lock = config.storage.database_url.is_none().then(|| config.storage.lock()).transpose()?;
+        let listener = TcpListener::bind(config.listen.trim())
+            .with_context(|| format!("could not listen on {}", config.listen))?;
+        let address = listener.local_addr()?;
+        let engine =
+            config.storage.open(config.clock, public_url(config.public_url.as_deref(), address)?).await?;
+        let instance = engine.instance.clone();
+        check_master_key(&instance).await?;
+        if lock.is_some() {
+            let now = instance.clock.now();
+            instance.store.write(move |conn| Ok(queue::reclaim_all(conn, now)?)).await?;
+        }
+
+        let shared = web::Data::from(engine.clone());
+        let server = HttpServer::new(move || {
+            actix_web::App::new()
+                .app_data(shared.clone())
+                .wrap(
+                    DefaultHeaders::new()
+                        .add(("x-content-type-options", "nosniff"))
+                        .add(("cache-control", "no-store")),
+                )
+                .configure(|config| mount(config, receivers::routes()))
+                .configure(|config| mount(config, api::routes()))
+                .default_service(web::to(not_found))
+        });
+        let server = server
+            .max_connections(MAX_CONNECTIONS)
+            .disable_signals()
+            .shutdown_timeout(5)
+            .listen(listener)?
+            .run();
+
+        let (stop, stopping) = watch::channel(false);
+        let mut app = Self {
+            engine: engine.clone(),
+            address,
+            server: server.handle(),
+            stop,
+            tasks: JoinSet::new(),
+            _lock: lock,
+        };
+        app.tasks.spawn(async move {
+            if let Err(error) = server.await {
+                tracing::error!(%error, "the server stopped");
+            }
+        });
+        app.tasks.spawn(Arc::new(Runner::new(instance)).work(stopping));
+        app.every(HOUR, |engine| async move { engine.sweep().await });
+        app.every(Duration::from_secs(5), |engine| async move {
+            engine.rates.tidy();
+            engine.store_refusals().await
+        });
+        Ok(app)
+    }
+
+    fn every<F>(&mut self, period: Duration, chore: impl Fn(Arc<Engine>) -> F + Send + 'static)
+    where
+        F: Future<Output = Result<(), Problem>> + Send,
+    {
+        let (engine, mut stopping) = (self.engine.clone(), self.stop.subscribe());
+        self.tasks.spawn(async move {
+            loop {
+                if let Err(problem) = chore(engine.clone()).await {
+                    tracing::warn!(%problem, "a background chore failed and will be tried again");
+                }
+                if tokio::time::timeout(period, stopping.changed()).await.is_ok() {
+                    return;
+                }
+            }
+        });
+    }
+
+    /// Answers what has arrived, lets steps in progress end, and closes the database.
+    pub async fn stop(self) {
+        self.server.stop(true).await;
+        self.stop.send_replace(true);
+        self.tasks.join_all().await;
+        if let Err(problem) = self.engine.store_refusals().await {
+            tracing::warn!(%problem, "the last counts of refused calls were not stored");
+        }
+    }
+}
+
+fn public_url(given: Option<&str>, address: SocketAddr) -> anyhow::Result<String> {
+    let Some(given) = given else {
+        let host = if address.ip().is_unspecified() {
+            format!("localhost:{}", address.port())
+        } else {
+            address.to_string()
+        };
+        return Ok(format!("http://{host}"));
+    };
+    let url = url::Url::parse(given.trim())
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https") && url.path() == "/");
+    Ok(url
+        .context("the public URL must be an origin with no path, such as https://gate.example.com")?
+        .origin()
+        .ascii_serialization())
+}
+
+/// With the wrong key every delivery would be refused, so the server does not start.
+async fn check_master_key(instance: &Instance) -> anyhow::Result<()> {
+    let catalog = instance.store.catalog(Duration::ZERO).await?;
+    let sealed = catalog.endpoints.values().find(|endpoint| endpoint.secret.is_some());
+    sealed.map(|endpoint| endpoint.secrets(&instance.vault, instance.clock.now())).transpose().map(drop).map_err(|_| {
+        anyhow!("the database's secrets were sealed with another master key; restore master.key or set SLUICEGATE_MASTER_KEY")
+    })
+}

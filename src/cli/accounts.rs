@@ -1,0 +1,62 @@
+//! `sluicegate user` and `sluicegate token`. Both work while a server is running.
+
+use clap::Subcommand;
+
+use crate::app::Storage;
+use crate::domain::account::Email;
+use crate::domain::secret::Secret;
+use crate::domain::time::Clock;
+use crate::manage::Desk;
+use crate::manage::tokens::{self, NewToken};
+use crate::manage::users::{self, NewUser};
+
+#[derive(Subcommand)]
+pub(super) enum UserCommand {
+    /// Add a user
+    Add {
+        email: Email,
+        #[arg(long)]
+        admin: bool,
+        /// Read the password from standard input
+        #[arg(long, required = true)]
+        password_stdin: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(super) enum TokenCommand {
+    /// Print a new API token for a user
+    Create {
+        email: Email,
+        /// What the token is called on the user's account page
+        #[arg(long, default_value = "command line")]
+        name: String,
+    },
+}
+
+async fn desk(storage: &Storage) -> anyhow::Result<Desk> {
+    Ok(Desk::operator(storage.open(Clock::system(), String::new()).await?))
+}
+
+impl UserCommand {
+    pub(super) async fn run(self, storage: &Storage) -> anyhow::Result<()> {
+        let Self::Add { email, admin, .. } = self;
+        let mut line = String::new();
+        std::io::stdin().read_line(&mut line)?;
+        let password = Secret::new(line.trim_end_matches(['\r', '\n']));
+        let user = users::create(&desk(storage).await?, NewUser { email, password, admin }).await?;
+        println!("Added {} as {}", user.email, user.id);
+        Ok(())
+    }
+}
+
+impl TokenCommand {
+    pub(super) async fn run(self, storage: &Storage) -> anyhow::Result<()> {
+        let Self::Create { email, name } = self;
+        let desk = desk(storage).await?;
+        let user = Some(users::find(&desk, email).await?);
+        let token = tokens::create(&Desk { user, ..desk }, NewToken { name }).await?;
+        token.secret.iter().for_each(|secret| println!("{}", secret.expose()));
+        Ok(())
+    }
+}

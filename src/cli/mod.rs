@@ -1,0 +1,83 @@
+//! The command line.
+
+mod accounts;
+mod serve;
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::app::Storage;
+use crate::domain::secret::Secret;
+
+/// A self-hosted gate between events and work.
+#[derive(Parser)]
+#[command(name = "sluicegate", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    server: ServerFlags,
+    #[command(flatten)]
+    storage: StorageFlags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server (the default)
+    Serve(ServerFlags),
+    /// Manage users
+    #[command(subcommand)]
+    User(accounts::UserCommand),
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(accounts::TokenCommand),
+}
+
+#[derive(Args)]
+struct ServerFlags {
+    /// Address to listen on [default: 127.0.0.1:8080]
+    #[arg(long, env = "SLUICEGATE_LISTEN", value_name = "HOST:PORT")]
+    listen: Option<String>,
+    /// Where senders and browsers reach the server [default: the address listened on]
+    #[arg(long, env = "SLUICEGATE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
+}
+
+#[derive(Args)]
+struct StorageFlags {
+    /// Holds the master key and the SQLite database
+    #[arg(long, global = true, env = "SLUICEGATE_DATA_DIR", default_value = "data", value_name = "DIR")]
+    data_dir: PathBuf,
+    /// Use PostgreSQL in place of SQLite
+    #[arg(
+        long,
+        global = true,
+        env = "SLUICEGATE_DATABASE_URL",
+        hide_env_values = true,
+        value_name = "postgres://…"
+    )]
+    database_url: Option<String>,
+}
+
+impl Cli {
+    pub async fn run(self) -> anyhow::Result<()> {
+        let unless_blank =
+            |text: Option<String>| text.filter(|text| !text.trim().is_empty()).map(Secret::new);
+        let storage = Storage {
+            data_dir: self.storage.data_dir,
+            database_url: unless_blank(self.storage.database_url),
+            master_key: unless_blank(std::env::var("SLUICEGATE_MASTER_KEY").ok()),
+        };
+        match self.command {
+            None => serve::serve(storage, self.server).await,
+            Some(Command::Serve(flags)) => {
+                let (listen, public_url) =
+                    (flags.listen.or(self.server.listen), flags.public_url.or(self.server.public_url));
+                serve::serve(storage, ServerFlags { listen, public_url }).await
+            }
+            Some(Command::User(command)) => command.run(&storage).await,
+            Some(Command::Token(command)) => command.run(&storage).await,
+        }
+    }
+}

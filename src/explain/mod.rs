@@ -1,0 +1,3 @@
+//! Saying what an automation would do, without doing it.
+
+pub mod tester;

@@ -1,0 +1,168 @@
+//! The tester: one occurrence against one automation, through the same selection and the same input builder
+//! as a real delivery. It says nothing of the limits, which depend on earlier runs.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::domain::clause::Clause;
+use crate::domain::headers::Headers;
+use crate::domain::inputs::Inputs;
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::{
+    Facts, Occurrence, SourceKind, When, ci_failure, github_event, inbound, slack_trigger,
+};
+use crate::domain::text::digest;
+use crate::domain::time::Timestamp;
+use crate::engine::selected;
+use crate::policy::settings::Settings;
+use crate::policy::{Instance, launch};
+use crate::store::catalog::Catalog;
+use crate::store::models::Automation;
+
+const MAX_TRIALS: usize = 50;
+
+/// With neither facts nor payload, the source's own sample.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sample {
+    /// Which of the automation's sources; by default the first.
+    pub source: Option<SourceKind>,
+    /// Laid over the sample's facts. For a pasted git host payload, `event` names the event.
+    #[serde(default)]
+    pub facts: Inputs,
+    pub payload: Option<Value>,
+    /// For senders that name the event in a header.
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+}
+
+/// One event of the sample.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trial {
+    pub summary: String,
+    pub matches: bool,
+    pub reason: String,
+    pub clauses: Vec<Clause>,
+    /// What the run would start with, if it matches and nothing but the limits stands in its way.
+    pub inputs: Option<Inputs>,
+}
+
+impl Trial {
+    fn ignored(summary: String, reason: String) -> Self {
+        Self { summary, matches: false, reason, clauses: Vec::new(), inputs: None }
+    }
+}
+
+/// The caller has authorized `automation`, which may be unsaved.
+pub async fn test(
+    instance: &Instance,
+    automation: &Automation,
+    sample: Sample,
+) -> Result<Vec<Trial>, Problem> {
+    let (catalog, now) = (instance.store.catalog(Duration::ZERO).await?, instance.clock.now());
+    let when =
+        automation.whens().iter().find(|when| sample.source.is_none_or(|source| source == when.source()));
+    let when =
+        when.ok_or_else(|| Code::InvalidRequest.at("source", "is not one the automation listens to"))?;
+    Ok(match occurrences(&catalog, automation, when, sample)? {
+        Ok(occurrences) => {
+            occurrences.iter().map(|occurrence| trial(&catalog, automation, when, occurrence, now)).collect()
+        }
+        Err(reason) => vec![Trial::ignored("The pasted payload".to_owned(), reason)],
+    })
+}
+
+/// The inner error is why the source would not read the payload.
+fn occurrences(
+    catalog: &Catalog,
+    automation: &Automation,
+    when: &When,
+    sample: Sample,
+) -> Result<Result<Vec<Occurrence>, String>, Problem> {
+    let example = when.samples().into_iter().next().ok_or_else(|| Problem::not_found("sample"))?;
+    let Some(body) = sample.payload else {
+        let mut facts = json!(example.facts);
+        for (key, value) in sample.facts {
+            facts[key] = value;
+        }
+        let facts = Facts::read(when.source(), &facts).map_err(|invalid| invalid.within("facts"))?;
+        return Ok(Ok(vec![Occurrence { facts, ..example }]));
+    };
+    let (headers, digest, payload): (Headers, _, _) =
+        (sample.headers.into_iter().collect(), digest(body.to_string()), Payload::of(body));
+    let body = payload.json();
+    let host_event = || {
+        let named = headers
+            .get("x-github-event")
+            .or(sample.facts.get("event").and_then(Value::as_str))
+            .map(str::to_owned);
+        let event = named.unwrap_or_else(|| crate::domain::text::plain(&json!(example.facts)["event"]));
+        github_event::Facts::read(event.trim(), None, &digest, body)
+    };
+    let facts = match (when.source(), when.endpoint()) {
+        (_, Some(id)) => {
+            let endpoint =
+                catalog.endpoints.get(id).filter(|endpoint| endpoint.team_id == automation.team_id);
+            let spec = endpoint
+                .and_then(|endpoint| endpoint.spec.as_ref())
+                .ok_or_else(|| Problem::not_found("endpoint"))?;
+            let occurrence = |event| Occurrence {
+                facts: Facts::Inbound(inbound::Facts::of(id, &event)),
+                payload: payload.part(event.payload),
+            };
+            let events = spec.read(&headers, body, &digest).map_err(|unreadable| unreadable.to_string());
+            return Ok(events.map(|events| events.into_iter().take(MAX_TRIALS).map(occurrence).collect()));
+        }
+        (SourceKind::CiFailure, _) => ci_failure::Facts::read(body).map(Facts::CiFailure),
+        (SourceKind::GithubEvent, _) => Ok(Facts::GithubEvent(host_event())),
+        (SourceKind::GithubTrigger, _) => Ok(Facts::GithubTrigger(host_event())),
+        (SourceKind::SlackTrigger, _) => slack_trigger::Facts::read(body, &digest).map(Facts::SlackTrigger),
+        _ => Ok(example.facts.clone()),
+    };
+    Ok(facts.map(|facts| vec![Occurrence { facts, payload: payload.clone() }]))
+}
+
+fn trial(
+    catalog: &Catalog,
+    automation: &Automation,
+    asked: &When,
+    occurrence: &Occurrence,
+    now: Timestamp,
+) -> Trial {
+    let summary = occurrence.facts.summary();
+    if let Some(reason) = occurrence.facts.ignored() {
+        return Trial::ignored(summary, reason);
+    }
+    let whens = automation.whens().iter().filter(|when| when.endpoint() == asked.endpoint());
+    let selection = selected(automation, whens, std::slice::from_ref(occurrence), now);
+    let Some((when, _)) = selection.chosen else {
+        return Trial {
+            reason: selection.mismatch(),
+            summary,
+            matches: false,
+            clauses: selection.clauses,
+            inputs: None,
+        };
+    };
+    let team = catalog.team_of(&automation.owner());
+    let connection = automation.connection_id.as_ref().or(automation.target_connection_id.as_ref());
+    let launch = launch::template(catalog, team, &automation.template_id).and_then(|version| {
+        launch::blueprint(automation, version, connection).prepare(when, occurrence, now)
+    });
+    let (reason, inputs) =
+        match (Settings::of(catalog, team).switched_off(when.source()), occurrence.facts.unmet(), launch) {
+            (Some(switch), ..) => (format!("It matches, but the setting {switch} is off."), None),
+            (_, Some(unmet), _) => (format!("It matches, but would be suppressed. {unmet}"), None),
+            (_, _, Err(problem)) => (format!("It matches, but would fail to start: {problem}"), None),
+            (_, _, Ok(launch)) => (
+                "It matches, and would start a run unless a limit holds it back.".to_owned(),
+                Some(launch.inputs),
+            ),
+        };
+    Trial { summary, matches: true, reason, clauses: selection.clauses, inputs }
+}

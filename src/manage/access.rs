@@ -1,0 +1,180 @@
+//! Proving who you are: passwords, sign-ins, and the one-time links.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Desk, passwords, users};
+use crate::domain::account::Email;
+use crate::domain::ids::{TokenId, UserId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::time::{DAY, Timestamp};
+use crate::engine::Engine;
+use crate::store::catalog::{Catalog, Hold};
+use crate::store::tokens::{Token, TokenKind};
+use crate::store::{Conn, QueryResult};
+
+pub const SIGN_IN_LASTS: Duration = Duration::from_hours(14 * 24);
+const TRIES_PER_ACCOUNT: u32 = 10;
+const TRIES_PER_ADDRESS: u32 = 30;
+
+pub(super) fn issue(
+    conn: &mut Conn,
+    kind: TokenKind,
+    user: Option<&UserId>,
+    name: &str,
+    now: Timestamp,
+) -> QueryResult<(Token, Secret)> {
+    let (prefix, lasts) = match kind {
+        TokenKind::Api => ("sg_", None),
+        TokenKind::Session => ("", Some(SIGN_IN_LASTS)),
+        TokenKind::Setup | TokenKind::SignIn => ("", Some(DAY)),
+    };
+    let secret = Secret::generate(prefix);
+    let token = Token {
+        id: TokenId::new(now),
+        kind,
+        user_id: user.cloned(),
+        name: name.to_owned(),
+        hash: secret.hash(),
+        created_at: now,
+        expires_at: lasts.map(|lasts| now + lasts),
+    };
+    token.insert(conn).map(|()| (token, secret))
+}
+
+/// The desk of whoever holds this sign-in or API token.
+pub async fn authenticate(engine: Arc<Engine>, kind: TokenKind, secret: Secret) -> Result<Desk, Problem> {
+    let now = engine.instance.clock.now();
+    let token = engine.instance.store.read(move |conn| Ok(Token::find(conn, kind, &secret, now)?)).await?;
+    let user = token
+        .and_then(|token| token.user_id)
+        .ok_or_else(|| Code::Unauthenticated.because("The token is not valid, or has ended."))?;
+    Ok(Desk { engine, user: Some(user) })
+}
+
+pub(super) fn throttle(engine: &Engine, email: &str) -> Result<(), Problem> {
+    engine.rates.take(&format!("account {email}"), TRIES_PER_ACCOUNT, "password attempts for this account")
+}
+
+/// Returns the new sign-in's secret.
+pub async fn sign_in(
+    engine: &Engine,
+    email: &str,
+    password: Secret,
+    client: Option<IpAddr>,
+) -> Result<Secret, Problem> {
+    let wrong = || Code::Unauthenticated.because("The email address or the password is wrong.");
+    engine.rates.take(
+        &format!("address {client:?}"),
+        TRIES_PER_ADDRESS,
+        "sign-in attempts from this address",
+    )?;
+    let email: Email = email.parse().map_err(|_| wrong())?;
+    throttle(engine, email.as_str())?;
+    let (store, now) = (engine.instance.store.clone(), engine.instance.clock.now());
+    let user = store.catalog(Duration::ZERO).await?.users.values().find(|user| user.email == email).cloned();
+    let right = passwords::verify(password, user.as_ref().map(|user| user.password_hash.clone())).await?;
+    let user = user.filter(|_| right).ok_or_else(wrong)?;
+    let start = move |conn: &mut Conn| {
+        // A password changed while this one was being checked must end this sign-in too.
+        let catalog = store.catalog_at(conn, Hold::Shared)?;
+        catalog
+            .users
+            .get(&user.id)
+            .filter(|current| current.password_hash == user.password_hash)
+            .ok_or_else(wrong)?;
+        Ok(issue(conn, TokenKind::Session, Some(&user.id), "", now)?.1)
+    };
+    engine.instance.store.write(start).await
+}
+
+pub async fn sign_out(engine: &Engine, session: Secret) -> Result<(), Problem> {
+    let now = engine.instance.clock.now();
+    engine
+        .instance
+        .store
+        .write(move |conn| {
+            Ok(Token::find(conn, TokenKind::Session, &session, now)?
+                .map(|token| token.delete(conn))
+                .transpose()
+                .map(drop)?)
+        })
+        .await
+}
+
+fn has_admin(catalog: &Catalog) -> bool {
+    catalog.users.values().any(|user| user.admin)
+}
+
+pub async fn needs_setup(engine: &Engine) -> Result<bool, Problem> {
+    Ok(!has_admin(&*engine.instance.store.catalog(Duration::ZERO).await?))
+}
+
+/// The link that creates the first admin, while there is none.
+pub async fn setup_link(engine: &Engine) -> Result<Option<String>, Problem> {
+    if !needs_setup(engine).await? {
+        return Ok(None);
+    }
+    let now = engine.instance.clock.now();
+    let (_, secret) =
+        engine.instance.store.write(move |conn| Ok(issue(conn, TokenKind::Setup, None, "", now)?)).await?;
+    Ok(Some(engine.instance.url(format_args!("/setup?token={}", secret.expose()))))
+}
+
+fn spent_link() -> Problem {
+    Code::NotFound.because("This link has been used or has expired.")
+}
+
+pub async fn check_link(engine: &Engine, kind: TokenKind, link: Secret) -> Result<(), Problem> {
+    let now = engine.instance.clock.now();
+    engine
+        .instance
+        .store
+        .read(move |conn| Token::find(conn, kind, &link, now)?.map(drop).ok_or_else(spent_link))
+        .await
+}
+
+/// Creates the first admin, as lead of the first team, and returns their sign-in's secret.
+pub async fn set_up(
+    engine: Arc<Engine>,
+    link: Secret,
+    email: Email,
+    password: Secret,
+) -> Result<Secret, Problem> {
+    check_link(&engine, TokenKind::Setup, link).await?;
+    let hash = passwords::hash("password", password).await?;
+    Desk::operator(engine)
+        .write(move |sitting| {
+            if has_admin(sitting.catalog) {
+                return Err(spent_link());
+            }
+            let user = users::insert(sitting, email, hash, true)?;
+            Ok(issue(sitting.conn, TokenKind::Session, Some(&user.id), "", sitting.now)?.1)
+        })
+        .await
+}
+
+/// A link that signs a user in once, without their password.
+pub async fn sign_in_link(desk: &Desk, user: UserId) -> Result<String, Problem> {
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let (_, secret) =
+            issue(sitting.conn, TokenKind::SignIn, Some(&sitting.catalog.user(&user)?.id), "", sitting.now)?;
+        Ok(sitting.instance.url(format_args!("/login/link?token={}", secret.expose())))
+    })
+    .await
+}
+
+/// Spends a sign-in link and returns the new sign-in's secret.
+pub async fn follow_link(engine: &Engine, link: Secret) -> Result<Secret, Problem> {
+    let now = engine.instance.clock.now();
+    let follow = move |conn: &mut Conn| match Token::find(conn, TokenKind::SignIn, &link, now)? {
+        Some(token) if token.delete(conn)? => {
+            Ok(issue(conn, TokenKind::Session, token.user_id.as_ref(), "", now)?.1)
+        }
+        _ => Err(spent_link()),
+    };
+    engine.instance.store.write(follow).await
+}

@@ -1,0 +1,47 @@
+//! The secret of a git host's App, whose one webhook serves every registered repository on that host.
+
+use serde::Deserialize;
+
+use super::Desk;
+use super::endpoints::{self, EndpointView, Issued, Rotation};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::repository;
+use crate::domain::secret::Secret;
+use crate::domain::signature::Scheme;
+use crate::store::models::{Endpoint, EndpointKind};
+
+/// Every host's secret is tried against an unverified body, so their number bounds that work.
+const MAX_HOSTS: usize = 10;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewAppSecret {
+    pub host: String,
+    pub secret: Option<Secret>,
+}
+
+pub async fn create(desk: &Desk, new: NewAppSecret) -> Result<Issued<EndpointView>, Problem> {
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let host = repository::host(&new.host)?;
+        if sitting.catalog.endpoint_at(EndpointKind::App, &host).is_some() {
+            return Err(
+                Code::Conflict.at("host", format!("{host} already has an App secret; rotate that one"))
+            );
+        }
+        if sitting.catalog.endpoints.values().filter(|endpoint| endpoint.kind == EndpointKind::App).count()
+            >= MAX_HOSTS
+        {
+            return Err(Code::Conflict.because(format!("At most {MAX_HOSTS} hosts may have an App secret.")));
+        }
+        let mut endpoint = Endpoint::new(EndpointKind::App, &host, &host, sitting.now);
+        let secret = endpoints::set_secret(
+            sitting,
+            &mut endpoint,
+            &Scheme::Github,
+            Rotation { secret: new.secret, overlap_hours: None },
+        )?;
+        Ok(Issued { item: endpoints::save(sitting, "create", &endpoint)?, secret: Some(secret) })
+    })
+    .await
+}

@@ -1,0 +1,259 @@
+//! Automations of every kind.
+
+mod draft;
+mod run;
+mod view;
+mod warnings;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::draft::{AutomationDraft, WhenDraft};
+pub(super) use self::draft::{blank, check_launch};
+pub use self::run::{RunRequest, run};
+pub use self::view::{AutomationView, Definition, Kind};
+use super::{Desk, Sitting};
+use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
+use crate::domain::inputs::ALWAYS_FILLED;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::schema::Declared;
+use crate::domain::sources::SourceKind;
+use crate::policy::launch;
+use crate::policy::permissions::Access;
+use crate::store::ledger::{Page, Window};
+use crate::store::models::{Automation, Owner};
+
+/// Each delivery is tried against all of its owner's automations, so their number bounds that work.
+const MAX_PER_OWNER: usize = 1000;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct AutomationQuery {
+    pub connection_id: Option<ConnectionId>,
+    /// The team's automations that have no repository of their own.
+    pub team_id: Option<TeamId>,
+    pub kind: Option<Kind>,
+    /// Found in the name, the owner or the sentence.
+    pub q: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AutomationList {
+    #[serde(flatten)]
+    pub page: Page<AutomationView>,
+    /// Whether the caller may add to the owner that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_manage: Option<bool>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ChoiceQuery {
+    pub connection_id: Option<ConnectionId>,
+    pub team_id: Option<TeamId>,
+    pub source: Option<SourceKind>,
+}
+
+/// A template that an automation may start.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TemplateChoice {
+    pub id: TemplateId,
+    pub name: String,
+    pub description: String,
+    /// What it declares, less what each occurrence fills.
+    pub options: Vec<Declared>,
+}
+
+pub(super) fn find<'a>(
+    sitting: &Sitting<'a>,
+    id: &AutomationId,
+    wanted: Access,
+) -> Result<&'a Automation, Problem> {
+    let automation = sitting.catalog.automation(id)?;
+    sitting.access(&automation.owner()).require(wanted, "automation")?;
+    Ok(automation)
+}
+
+/// The owner that a request names, if it names one.
+fn named_owner(
+    sitting: &Sitting<'_>,
+    connection: Option<&ConnectionId>,
+    team: Option<&TeamId>,
+    wanted: Access,
+) -> Result<Option<Owner>, Problem> {
+    let (owner, noun) = match (connection, team) {
+        (Some(connection), None) => (Owner::Repository(connection.clone()), "repository"),
+        (None, Some(team)) => (Owner::Team(team.clone()), "team"),
+        (None, None) => return Ok(None),
+        (Some(_), Some(_)) => {
+            return Err(Code::InvalidRequest.at("teamId", "give a connectionId or a teamId, not both"));
+        }
+    };
+    sitting.access(&owner).require(wanted, noun).map(|()| Some(owner))
+}
+
+pub async fn list(desk: &Desk, query: AutomationQuery, window: Window) -> Result<AutomationList, Problem> {
+    desk.read(move |sitting| {
+        let catalog = sitting.catalog;
+        let owner = named_owner(sitting, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Read)?;
+        let words: Vec<String> = query
+            .q
+            .iter()
+            .flat_map(|typed| typed.split_whitespace())
+            .take(10)
+            .map(str::to_lowercase)
+            .collect();
+        let wanted = |automation: &&Automation| {
+            owner.as_ref().map_or_else(
+                || sitting.access(&automation.owner()) != Access::None,
+                |owner| automation.owner() == *owner,
+            ) && query.kind.is_none_or(|kind| kind == Kind::of(automation))
+                && (words.is_empty() || view::mentions(catalog, automation, &words))
+        };
+        let page = window
+            .page(catalog.automations.values().rev().filter(wanted), |automation| automation.id.as_str());
+        let items =
+            page.items.iter().map(|automation| view::view(sitting, automation)).collect::<Result<_, _>>()?;
+        Ok(AutomationList {
+            page: Page { items, next: page.next },
+            can_manage: owner.map(|owner| sitting.access(&owner) == Access::Manage),
+        })
+    })
+    .await
+}
+
+/// With its warnings, which lists leave out.
+pub async fn get(desk: &Desk, id: AutomationId) -> Result<AutomationView, Problem> {
+    desk.read(move |sitting| {
+        let automation = find(sitting, &id, Access::Read)?;
+        Ok(AutomationView {
+            warnings: warnings::of(sitting, automation)?,
+            ..view::view(sitting, automation)?
+        })
+    })
+    .await
+}
+
+pub async fn create(desk: &Desk, mut draft: AutomationDraft) -> Result<AutomationView, Problem> {
+    let created = desk.write(move |sitting| {
+        let blank = draft::begin(sitting, &mut draft)?;
+        insert(sitting, blank, draft)
+    });
+    get(desk, created.await?.id).await
+}
+
+pub async fn update(
+    desk: &Desk,
+    id: AutomationId,
+    draft: AutomationDraft,
+) -> Result<AutomationView, Problem> {
+    let updated =
+        desk.write(move |sitting| revise(sitting, find(sitting, &id, Access::Manage)?.clone(), draft));
+    get(desk, updated.await?.id).await
+}
+
+/// The automation as it would be saved, for the tester. With an id and no changes, members may ask too.
+pub async fn preview(
+    desk: &Desk,
+    id: Option<AutomationId>,
+    draft: Option<AutomationDraft>,
+) -> Result<Automation, Problem> {
+    desk.read(move |sitting| match (id, draft) {
+        (Some(id), None) => find(sitting, &id, Access::Read).cloned(),
+        (Some(id), Some(draft)) => draft::apply(sitting, find(sitting, &id, Access::Manage)?.clone(), draft),
+        (None, draft) => {
+            let mut draft = draft.unwrap_or_default();
+            let blank = draft::begin(sitting, &mut draft)?;
+            draft::apply(sitting, blank, AutomationDraft { name: None, ..draft })
+        }
+    })
+    .await
+}
+
+pub(super) fn insert(
+    sitting: &mut Sitting<'_>,
+    blank: Automation,
+    draft: AutomationDraft,
+) -> Result<Automation, Problem> {
+    if sitting.catalog.automations_of(&blank.owner()).count() >= MAX_PER_OWNER {
+        return Err(
+            Code::Conflict.because(format!("A repository or a team may have {MAX_PER_OWNER} automations."))
+        );
+    }
+    super::required("name", draft.name.as_ref())?;
+    revise(sitting, blank, draft)
+}
+
+/// Applies the draft to `base`, checks the result, and saves it as the next revision.
+pub(super) fn revise(
+    sitting: &mut Sitting<'_>,
+    base: Automation,
+    draft: AutomationDraft,
+) -> Result<Automation, Problem> {
+    let mut automation = draft::apply(sitting, base, draft)?;
+    let before = sitting.catalog.automations.get(&automation.id).map(Definition::of);
+    let after = Definition::of(&automation);
+    // Switching off or renaming must work however broken the rest has become.
+    let only_label = before.as_ref().is_some_and(|before| before.same_work_as(&after));
+    if automation.enabled || !only_label {
+        draft::check(sitting, &automation)?;
+    }
+    if automation.enabled {
+        draft::check_launch(sitting, &automation)?;
+    }
+    (automation.revision, automation.updated_at) = (automation.revision + 1, sitting.now);
+    automation.save(sitting.conn)?;
+    sitting.audit(
+        if before.is_some() { "update" } else { "create" },
+        ("Automation", automation.id.as_str(), &automation.name),
+        before,
+        after,
+    )?;
+    Ok(automation)
+}
+
+/// Its endpoints go with it. Its decisions stay, and so does what the guards remember.
+pub async fn delete(desk: &Desk, id: AutomationId) -> Result<(), Problem> {
+    desk.write(move |sitting| remove(sitting, find(sitting, &id, Access::Manage)?)).await
+}
+
+pub(super) fn remove(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<(), Problem> {
+    automation.delete(sitting.conn)?;
+    sitting.audit(
+        "delete",
+        ("Automation", automation.id.as_str(), &automation.name),
+        Definition::of(automation),
+        (),
+    )
+}
+
+/// Newest first. With no owner named, the platform's.
+pub async fn template_choices(desk: &Desk, query: ChoiceQuery) -> Result<Vec<TemplateChoice>, Problem> {
+    desk.read(move |sitting| {
+        let owner =
+            match named_owner(sitting, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Manage)?
+            {
+                Some(owner) => owner,
+                None => sitting.actor.require_admin().map(|()| Owner::Platform)?,
+            };
+        let filled = query.source.map(|source| source.descriptor().fills).unwrap_or_default();
+        let is_option = |input: &Declared| {
+            !ALWAYS_FILLED.contains(&input.key.as_str()) && !filled.contains(&input.key.as_str())
+        };
+        let choices = sitting.catalog.templates.values().rev().filter_map(|template| {
+            let version =
+                launch::template(sitting.catalog, sitting.catalog.team_of(&owner), &template.id).ok()?;
+            let options =
+                version.input_schema.iter().flat_map(|schema| schema.declared()).filter(is_option).collect();
+            Some(TemplateChoice {
+                id: template.id.clone(),
+                name: template.name.clone(),
+                description: template.description.clone(),
+                options,
+            })
+        });
+        Ok(choices.collect())
+    })
+    .await
+}

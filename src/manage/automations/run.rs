@@ -1,0 +1,53 @@
+//! Asking for a run, through the API or with the Run button. It passes every guard, like any other.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::domain::ids::AutomationId;
+use crate::domain::inputs::Inputs;
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::call::{self, Requester};
+use crate::domain::sources::{Facts, Occurrence};
+use crate::engine::Receipt;
+use crate::engine::calls::idempotency_key;
+use crate::manage::Desk;
+use crate::policy::permissions::Access;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunRequest {
+    /// Laid over the automation's options.
+    #[serde(default)]
+    pub inputs: Inputs,
+    pub payload: Option<Value>,
+}
+
+/// `source` is `Facts::Api` or `Facts::Manual`.
+pub async fn run(
+    desk: &Desk,
+    id: AutomationId,
+    source: fn(call::Facts) -> Facts,
+    request: RunRequest,
+    key: Option<&str>,
+) -> Result<Receipt, Problem> {
+    let asked = id.clone();
+    let person = desk
+        .read(move |sitting| super::find(sitting, &asked, Access::Manage).map(|_| sitting.actor.user.clone()))
+        .await?;
+    if request.inputs.contains_key("connectionId") {
+        return Err(Code::InvalidInputs
+            .at("inputs.connectionId", "is the automation's own, and a call cannot choose it"));
+    }
+    let facts = call::Facts {
+        idempotency_key: idempotency_key(key)?,
+        requested_by: person.map(|(id, email)| Requester { id, email }),
+        inputs: request.inputs,
+    };
+    desk.engine
+        .call(
+            id,
+            Occurrence { facts: source(facts), payload: Payload::of(request.payload.unwrap_or(json!({}))) },
+        )
+        .await
+}

@@ -1,0 +1,227 @@
+//! An automation as people and programs read it.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::domain::condition::Condition;
+use crate::domain::ids::{AutomationId, ConnectionId, ServiceId, TeamId, TemplateId};
+use crate::domain::inputs::Inputs;
+use crate::domain::limits::Limits;
+use crate::domain::pattern::NamePatterns;
+use crate::domain::placeholder::Text;
+use crate::domain::problem::Problem;
+use crate::domain::settings::Setting;
+use crate::domain::sources::{Channel, SourceKind, When};
+use crate::domain::time::Timestamp;
+use crate::domain::words::words;
+use crate::manage::Sitting;
+use crate::manage::decisions::{self, DecisionView};
+use crate::manage::endpoints::{self, EndpointView};
+use crate::policy::permissions::Access;
+use crate::policy::settings::Settings;
+use crate::store::catalog::Catalog;
+use crate::store::ledger::decisions::{Decision, DecisionFilter};
+use crate::store::ledger::{Sight, Window};
+use crate::store::models::{Automation, EndpointKind, Owner};
+
+words! {
+    Kind {
+        Event = "event",
+        Trigger = "trigger",
+        TemplateWebhook = "template_webhook",
+        /// Starts only when called.
+        OnDemand = "on_demand",
+    }
+}
+
+impl Kind {
+    pub(super) fn of(automation: &Automation) -> Self {
+        match automation.whens() {
+            [When::TemplateWebhook(_)] => Self::TemplateWebhook,
+            _ if automation.service_id.is_some() => Self::Trigger,
+            whens
+                if !whens.is_empty()
+                    && whens.iter().all(|when| when.source().descriptor().channel == Channel::Call) =>
+            {
+                Self::OnDemand
+            }
+            _ => Self::Event,
+        }
+    }
+}
+
+/// What a person set.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Definition {
+    pub name: String,
+    pub enabled: bool,
+    pub connection_id: Option<ConnectionId>,
+    pub team_id: Option<TeamId>,
+    pub when: Vec<When>,
+    pub repository_patterns: Option<NamePatterns>,
+    pub condition: Option<Condition>,
+    pub template_id: TemplateId,
+    pub target_connection_id: Option<ConnectionId>,
+    pub inputs: Inputs,
+    #[serde(flatten)]
+    pub limits: Limits,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_id: Option<ServiceId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<Text>,
+}
+
+impl Definition {
+    pub(super) fn of(automation: &Automation) -> Self {
+        let automation = automation.clone();
+        Self {
+            name: automation.name,
+            enabled: automation.enabled,
+            connection_id: automation.connection_id,
+            team_id: automation.team_id,
+            when: automation.whens.0.0,
+            repository_patterns: automation.repository_patterns.map(|patterns| patterns.0),
+            condition: automation.condition.map(|condition| condition.0),
+            template_id: automation.template_id,
+            target_connection_id: automation.target_connection_id,
+            inputs: automation.inputs.0,
+            limits: automation.limits.0,
+            service_id: automation.service_id,
+            workspace: automation.workspace,
+            prompt: automation.prompt.map(|prompt| prompt.0),
+        }
+    }
+
+    pub(super) fn same_work_as(&self, other: &Self) -> bool {
+        json!(Self { name: other.name.clone(), enabled: other.enabled, ..self.clone() }) == json!(other)
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AutomationView {
+    pub id: AutomationId,
+    pub kind: Kind,
+    #[serde(flatten)]
+    pub definition: Definition,
+    /// The first when's.
+    pub source: Option<SourceKind>,
+    pub filters: Value,
+    pub revision: i32,
+    /// "When …, start …, at most …".
+    pub sentence: String,
+    /// The part of the sentence after "When".
+    #[serde(skip)]
+    pub when_in_words: String,
+    pub owner_name: String,
+    /// The team that manages it, also when a repository owns it.
+    pub managing_team_id: Option<TeamId>,
+    pub template_name: String,
+    /// Switches that are holding its sources back.
+    pub switched_off: Vec<Setting>,
+    /// A trigger's or template webhook's.
+    pub endpoint: Option<EndpointView>,
+    pub hook: Option<EndpointView>,
+    /// For a template webhook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signed: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signature_required: Option<bool>,
+    pub last_decision: Option<DecisionView>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    pub can_manage: bool,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+fn when_in_words(catalog: &Catalog, automation: &Automation) -> String {
+    let describe = |when: &When| match (
+        when.endpoint().and_then(|id| catalog.endpoints.get(id)),
+        &automation.repository_patterns,
+    ) {
+        (Some(endpoint), _) => {
+            when.describe().replacen(" arrives", &format!(" arrives from {}", endpoint.name), 1)
+        }
+        (None, Some(patterns)) if when.source().descriptor().channel == Channel::Repository => {
+            format!("{} in {}", when.describe(), patterns.describe("repository"))
+        }
+        _ => when.describe(),
+    };
+    let whens = automation.whens().iter().map(describe).collect::<Vec<_>>().join(", or ");
+    let whens = if whens.is_empty() {
+        "nothing happens (its filters can no longer be read)".to_owned()
+    } else {
+        whens
+    };
+    match automation.condition.as_ref().map(|condition| condition.describe()) {
+        Some(condition) => format!("{whens}, and {condition}"),
+        None => whens,
+    }
+}
+
+fn owner_name(catalog: &Catalog, automation: &Automation) -> String {
+    let name = match automation.owner() {
+        Owner::Repository(id) => catalog.connections.get(&id).map(|connection| connection.full_name.clone()),
+        Owner::Team(id) => catalog.teams.get(&id).map(|team| team.name.clone()),
+        Owner::Platform => None,
+    };
+    name.unwrap_or_else(|| "Platform".to_owned())
+}
+
+fn template_name<'a>(catalog: &'a Catalog, automation: &Automation) -> &'a str {
+    catalog.templates.get(&automation.template_id).map_or("", |template| &template.name)
+}
+
+/// Whether each of the lower-case words is somewhere in what its row shows.
+pub(super) fn mentions(catalog: &Catalog, automation: &Automation, words: &[String]) -> bool {
+    let (owner, when, template) = (
+        owner_name(catalog, automation),
+        when_in_words(catalog, automation),
+        template_name(catalog, automation),
+    );
+    let shown = format!("{} {} {owner} {when} {template}", automation.id, automation.name).to_lowercase();
+    words.iter().all(|word| shown.contains(word))
+}
+
+pub(super) fn view(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<AutomationView, Problem> {
+    let (catalog, owner, id) = (sitting.catalog, automation.owner(), &automation.id);
+    let own = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
+    let last = Decision::list(sitting.conn, &Sight::Everything, &own, &Window::first(1))?.items.pop();
+    let endpoint = |kind| catalog.endpoint_of(id, kind).map(|endpoint| endpoints::view(sitting, endpoint));
+    let (webhook, settings) =
+        (endpoint(EndpointKind::TemplateWebhook), Settings::of(catalog, catalog.team_of(&owner)));
+    let mut switched_off: Vec<Setting> =
+        automation.whens().iter().filter_map(|when| settings.switched_off(when.source())).collect();
+    switched_off.sort();
+    switched_off.dedup();
+    let (when_in_words, template_name) =
+        (when_in_words(catalog, automation), template_name(catalog, automation).to_owned());
+    let limits = automation.limits.under(settings.number(Setting::MaxRunsPerDay)).describe();
+    Ok(AutomationView {
+        id: id.clone(),
+        kind: Kind::of(automation),
+        definition: Definition::of(automation),
+        source: automation.whens().first().map(When::source),
+        filters: automation.whens().first().map(When::filters).unwrap_or_default(),
+        revision: automation.revision,
+        sentence: format!("When {when_in_words}, start {template_name}, {limits}"),
+        owner_name: owner_name(catalog, automation),
+        managing_team_id: catalog.team_of(&owner).map(|team| team.id.clone()),
+        signed: webhook.as_ref().map(|webhook| webhook.signed),
+        signature_required: webhook.as_ref().map(|webhook| webhook.signature_required),
+        endpoint: webhook.or_else(|| endpoint(EndpointKind::Trigger)),
+        hook: endpoint(EndpointKind::Hook),
+        last_decision: last.map(|last| decisions::view(sitting, last)),
+        warnings: Vec::new(),
+        can_manage: sitting.access(&owner) == Access::Manage,
+        created_at: automation.created_at,
+        updated_at: automation.updated_at,
+        when_in_words,
+        template_name,
+        switched_off,
+    })
+}

@@ -1,0 +1,73 @@
+//! What looks wrong about an automation but cannot be refused, because the sender's JSON is free-form.
+
+use serde_json::Value;
+
+use crate::domain::payload::Payload;
+use crate::domain::placeholder::{Path, Scope};
+use crate::domain::problem::Problem;
+use crate::domain::sources::When;
+use crate::engine::Place;
+use crate::manage::Sitting;
+use crate::policy::launch;
+use crate::policy::permissions::Access;
+use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
+use crate::store::ledger::{Sight, Window};
+use crate::store::models::Automation;
+
+pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {
+    let catalog = sitting.catalog;
+    let mut warnings = Vec::from_iter(
+        super::draft::check(sitting, automation)
+            .err()
+            .map(|problem| format!("It cannot start a run: {problem}")),
+    );
+    // What a body holds is for those who manage the owner.
+    if sitting.access(&automation.owner()) != Access::Manage {
+        return Ok(warnings);
+    }
+    let mut paths: Vec<Path> = automation.whens().iter().flat_map(When::payload_paths).collect();
+    paths.extend(automation.condition.iter().flat_map(|condition| condition.paths()));
+    paths.extend(automation.prompt.iter().flat_map(|prompt| prompt.paths().cloned()));
+    let version = launch::template(catalog, catalog.team_of(&automation.owner()), &automation.template_id);
+    paths.extend(version.iter().flat_map(|version| version.steps.paths().iter().cloned()));
+    let open_keys = automation.whens().iter().any(|when| when.source().descriptor().open_keys);
+    paths.retain(|path| {
+        path.root == "payload" || (open_keys && !matches!(path.root.as_str(), "inputs" | "steps" | "trigger"))
+    });
+
+    // A repository's events have many shapes, so the last one says nothing about the next.
+    let place = Place::heard_by(catalog, automation)
+        .into_iter()
+        .next()
+        .filter(|place| !matches!(place, Place::Repository(_)));
+    let Some(place) = place.filter(|_| !paths.is_empty()) else { return Ok(warnings) };
+    let Some((payload, endpoint)) = last_delivery(sitting, &place)? else { return Ok(warnings) };
+    let items = endpoint
+        .and_then(|id| catalog.endpoints.get(&id)?.spec.as_ref())
+        .filter(|spec| !spec.items_pointer.is_empty());
+    let item = items
+        .and_then(|spec| Some(spec.read(&Default::default(), payload.json(), "").ok()?.first()?.payload));
+    let body: &Value = item.unwrap_or(payload.json());
+    let scope = Scope::of_occurrence(body, body, sitting.now);
+    for path in paths.iter().filter(|path| scope.get(path).is_none()) {
+        let warning = format!("The last delivery has nothing at {path}.");
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+    Ok(warnings)
+}
+
+fn last_delivery(
+    sitting: &mut Sitting<'_>,
+    place: &Place,
+) -> Result<Option<(Payload, Option<crate::domain::ids::EndpointId>)>, Problem> {
+    let filter =
+        DeliveryFilter { owner_keys: vec![place.owner_key(sitting.catalog)?], ..DeliveryFilter::default() };
+    let recent = Delivery::list(sitting.conn, &Sight::Everything, &filter, &Window::first(10))?.items;
+    let Some(last) = recent.into_iter().find(|delivery| delivery.endpoint_id.is_some()) else {
+        return Ok(None);
+    };
+    let body = Delivery::find(sitting.conn, &last.id)?.and_then(|(_, body)| Payload::unpack(&body?).ok());
+    Ok(body.map(|body| (body, last.endpoint_id)))
+}

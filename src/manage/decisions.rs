@@ -1,0 +1,190 @@
+//! Reading the ledger, and taking a decision again.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Desk, Sitting, automations};
+use crate::domain::clause::Clause;
+use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
+use crate::domain::keys::{Key, OwnerKey};
+use crate::domain::outcome::Outcome;
+use crate::domain::payload::Payload;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::{Facts, Occurrence, SourceKind};
+use crate::domain::time::Timestamp;
+use crate::policy::permissions::Access;
+use crate::store::ledger::decisions::{Decision, DecisionFilter};
+use crate::store::ledger::{Page, Window};
+use crate::store::models::Owner;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DecisionView {
+    pub id: DecisionId,
+    pub outcome: Outcome,
+    pub code: Option<Code>,
+    pub reason: String,
+    pub summary: String,
+    pub run_id: Option<RunId>,
+    /// `None` once the automation is deleted.
+    pub automation_id: Option<AutomationId>,
+    pub automation_name: String,
+    pub revision: i32,
+    pub source: SourceKind,
+    pub owner_key: OwnerKey,
+    /// The repository's or the team's.
+    pub owner_name: String,
+    pub team_id: Option<TeamId>,
+    pub connection_id: Option<ConnectionId>,
+    pub delivery_id: Option<DeliveryId>,
+    pub dedupe_key: Option<Key>,
+    pub subject_key: Option<String>,
+    pub scope_key: Option<String>,
+    pub facts: Value,
+    pub trace: Vec<Clause>,
+    pub retried_at: Option<Timestamp>,
+    pub can_retry: bool,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct DecisionQuery {
+    pub automation_id: Option<AutomationId>,
+    /// One outcome, or several with commas between.
+    pub outcome: Option<String>,
+    pub source: Option<SourceKind>,
+    pub team_id: Option<TeamId>,
+    pub connection_id: Option<ConnectionId>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub q: Option<String>,
+}
+
+pub(super) fn owner_name(sitting: &Sitting<'_>, team: Option<&TeamId>, key: &OwnerKey) -> String {
+    let repository = || sitting.catalog.connections.values().find(|connection| connection.owner_key == *key);
+    match (key.as_str().starts_with('@'), team.and_then(|id| sitting.catalog.teams.get(id))) {
+        (false, _) => repository().map_or(key.as_str(), |connection| &connection.full_name).to_owned(),
+        (true, team) => team.map_or("Platform", |team| &team.name).to_owned(),
+    }
+}
+
+fn is_retryable(decision: &Decision) -> bool {
+    let unverified =
+        matches!(decision.code, Some(Code::SignatureInvalid | Code::WebhookSigningNotConfigured));
+    decision.outcome != Outcome::Started && decision.retried_at.is_none() && !unverified
+}
+
+pub(super) fn view(sitting: &Sitting<'_>, decision: Decision) -> DecisionView {
+    let automation = sitting.catalog.automations.get(&decision.automation_id);
+    DecisionView {
+        can_retry: is_retryable(&decision)
+            && automation.is_some_and(|own| own.enabled && sitting.access(&own.owner()) == Access::Manage),
+        owner_name: owner_name(sitting, decision.team_id.as_ref(), &decision.owner_key),
+        automation_id: automation.map(|automation| automation.id.clone()),
+        connection_id: decision.connection_id.filter(|id| sitting.catalog.connections.contains_key(id)),
+        id: decision.id,
+        outcome: decision.outcome,
+        code: decision.code,
+        reason: decision.reason,
+        summary: decision.summary,
+        run_id: decision.run_id,
+        automation_name: decision.automation_name,
+        revision: decision.revision,
+        source: decision.source,
+        owner_key: decision.owner_key,
+        team_id: decision.team_id,
+        delivery_id: decision.delivery_id,
+        dedupe_key: decision.dedupe_key,
+        subject_key: decision.subject_key,
+        scope_key: decision.scope_key,
+        facts: decision.facts.0,
+        trace: decision.trace.0,
+        retried_at: decision.retried_at,
+        created_at: decision.created_at,
+    }
+}
+
+fn find(sitting: &mut Sitting<'_>, id: &DecisionId) -> Result<Decision, Problem> {
+    let sight = sitting.actor.sight(sitting.catalog);
+    let decision = Decision::find(sitting.conn, id)?
+        .filter(|row| sight.covers(row.team_id.as_ref(), row.connection_id.as_ref()));
+    decision.ok_or_else(|| Problem::not_found("decision"))
+}
+
+pub async fn list(desk: &Desk, query: DecisionQuery, window: Window) -> Result<Page<DecisionView>, Problem> {
+    desk.read(move |sitting| {
+        let outcomes =
+            query.outcome.iter().flat_map(|list| list.split(',')).take(Outcome::ALL.len()).map(str::parse);
+        let owner_key = |id: ConnectionId| {
+            sitting.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
+            sitting.catalog.connection(&id).map(|connection| connection.owner_key.clone())
+        };
+        let filter = DecisionFilter {
+            outcomes: outcomes
+                .collect::<Result<_, String>>()
+                .map_err(|message| Code::InvalidRequest.at("outcome", message))?,
+            owner_key: query.connection_id.map(owner_key).transpose()?,
+            automation_id: query.automation_id,
+            source: query.source,
+            team_id: query.team_id,
+            since: query.since,
+            until: query.until,
+            search: query.q,
+        };
+        let page = Decision::list(sitting.conn, &sitting.actor.sight(sitting.catalog), &filter, &window)?;
+        Ok(page.map(|decision| view(sitting, decision)))
+    })
+    .await
+}
+
+/// Like `list`, but an automation the caller may not read is not found.
+pub async fn of_automation(
+    desk: &Desk,
+    id: AutomationId,
+    query: DecisionQuery,
+    window: Window,
+) -> Result<Page<DecisionView>, Problem> {
+    let id = desk
+        .read(move |sitting| {
+            automations::find(sitting, &id, Access::Read).map(|automation| automation.id.clone())
+        })
+        .await?;
+    list(desk, DecisionQuery { automation_id: Some(id), ..query }, window).await
+}
+
+pub async fn get(desk: &Desk, id: DecisionId) -> Result<DecisionView, Problem> {
+    desk.read(move |sitting| find(sitting, &id).map(|decision| view(sitting, decision))).await
+}
+
+/// Decide again. Returns the new decision, which may well suppress it again.
+pub async fn retry(desk: &Desk, automation: AutomationId, id: DecisionId) -> Result<DecisionView, Problem> {
+    let recorded = desk.read(move |sitting| {
+        let automation = automations::find(sitting, &automation, Access::Manage)?;
+        let decision = find(sitting, &id).ok().filter(|decision| decision.automation_id == automation.id);
+        let decision = decision.ok_or_else(|| Problem::not_found("decision"))?;
+        let (source, facts, packed) = Decision::occurrence(sitting.conn, &id)?;
+        let payload = match (
+            decision.outcome,
+            decision.retried_at,
+            packed.and_then(|packed| Payload::unpack(&packed).ok()),
+        ) {
+            (Outcome::Started, ..) => Err("This decision started a run, and nothing starts twice."),
+            (_, Some(_), _) => Err("This decision has already been taken again."),
+            (_, _, None) => Err("The call was never verified, so nothing of it was kept."),
+            (_, _, Some(payload)) => Ok(payload),
+        };
+        let payload = payload.map_err(|why| Code::NotRetryable.because(why))?;
+        automations::check_launch(sitting, automation)?;
+        Ok((decision, Occurrence { facts: Facts::read(source, &facts)?, payload }))
+    });
+    let (earlier, occurrence) = recorded.await?;
+    let (earlier_id, name) = (earlier.id.clone(), earlier.automation_name.clone());
+    let decided = desk.engine.decide_again(earlier, occurrence).await?;
+    let after = serde_json::json!({ "decisionId": decided.id, "outcome": decided.outcome });
+    desk.write(move |sitting| {
+        sitting.audit("decide again", ("Decision", earlier_id.as_str(), &name), (), after)
+    })
+    .await?;
+    get(desk, decided.id).await
+}

@@ -1,0 +1,121 @@
+//! Reading the delivery log. Members see traces; headers and bodies are for those who manage the owner.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Desk, Sitting, automations, decisions};
+use crate::domain::headers::Headers;
+use crate::domain::ids::{AutomationId, ConnectionId, DeliveryId, EndpointId, TeamId};
+use crate::domain::keys::OwnerKey;
+use crate::domain::payload::Payload;
+use crate::domain::problem::Problem;
+use crate::domain::time::Timestamp;
+use crate::domain::trace::{Entry, Fate};
+use crate::engine::Place;
+use crate::policy::permissions::Access;
+use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
+use crate::store::ledger::{Page, Window};
+use crate::store::models::Owner;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliveryView {
+    pub id: DeliveryId,
+    pub endpoint_id: Option<EndpointId>,
+    pub owner_key: OwnerKey,
+    pub owner_name: String,
+    pub team_id: Option<TeamId>,
+    pub connection_id: Option<ConnectionId>,
+    pub event: String,
+    pub summary: String,
+    pub result: Fate,
+    pub trace: Vec<Entry>,
+    pub received_at: Timestamp,
+    /// These two are left out of lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headers: Option<Headers>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body: Option<Value>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct DeliveryQuery {
+    pub automation_id: Option<AutomationId>,
+    pub connection_id: Option<ConnectionId>,
+    pub endpoint_id: Option<EndpointId>,
+    pub result: Option<Fate>,
+}
+
+fn team_access(sitting: &Sitting<'_>, delivery: &Delivery) -> Access {
+    sitting.access(&delivery.team_id.clone().map_or(Owner::Platform, Owner::Team))
+}
+
+pub(super) fn view(sitting: &Sitting<'_>, mut delivery: Delivery) -> DeliveryView {
+    // A team that the repository is shared with does not see the owning team's own automations.
+    if team_access(sitting, &delivery) == Access::None {
+        delivery.trace.0.retain(|entry| {
+            entry.automation_id.as_ref().is_none_or(|id| automations::find(sitting, id, Access::Read).is_ok())
+        });
+    }
+    DeliveryView {
+        owner_name: decisions::owner_name(sitting, delivery.team_id.as_ref(), &delivery.owner_key),
+        id: delivery.id,
+        endpoint_id: delivery.endpoint_id,
+        owner_key: delivery.owner_key,
+        team_id: delivery.team_id,
+        connection_id: delivery.connection_id,
+        event: delivery.event,
+        summary: delivery.summary,
+        result: delivery.result,
+        trace: delivery.trace.0,
+        received_at: delivery.received_at,
+        headers: None,
+        body: None,
+    }
+}
+
+pub async fn list(desk: &Desk, query: DeliveryQuery, window: Window) -> Result<Page<DeliveryView>, Problem> {
+    desk.read(move |sitting| {
+        let catalog = sitting.catalog;
+        let places = match (
+            &query.connection_id,
+            query.automation_id.as_ref().and_then(|id| catalog.automations.get(id)),
+        ) {
+            (Some(id), _) => {
+                sitting.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
+                vec![Place::Repository(id.clone())]
+            }
+            (None, Some(automation)) if sitting.access(&automation.owner()) != Access::None => {
+                Place::heard_by(catalog, automation)
+            }
+            (None, _) => Vec::from_iter(query.automation_id.clone().map(Place::Automation)),
+        };
+        let filter = DeliveryFilter {
+            owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
+            automation_id: query.automation_id,
+            endpoint_id: query.endpoint_id,
+            result: query.result,
+        };
+        Ok(Delivery::list(sitting.conn, &sitting.actor.sight(catalog), &filter, &window)?
+            .map(|delivery| view(sitting, delivery)))
+    })
+    .await
+}
+
+pub async fn get(desk: &Desk, id: DeliveryId) -> Result<DeliveryView, Problem> {
+    desk.read(move |sitting| {
+        let sight = sitting.actor.sight(sitting.catalog);
+        let found = Delivery::find(sitting.conn, &id)?
+            .filter(|(row, _)| sight.covers(row.team_id.as_ref(), row.connection_id.as_ref()));
+        let (delivery, packed) = found.ok_or_else(|| Problem::not_found("delivery"))?;
+        let manages = team_access(sitting, &delivery) == Access::Manage;
+        let headers = manages.then(|| delivery.headers.0.clone());
+        let body = packed
+            .filter(|_| manages)
+            .and_then(|packed| Payload::unpack(&packed).ok())
+            .map(|payload| payload.json().clone());
+        Ok(DeliveryView { headers, body, ..view(sitting, delivery) })
+    })
+    .await
+}

@@ -1,0 +1,383 @@
+//! What endpoints of every kind have in common: a URL, limits, a secret that rotates, and recent activity.
+
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Map, Value};
+
+use super::{Desk, Sitting, event_endpoints};
+use crate::domain::events::{Spec, SpecFields};
+use crate::domain::ids::{AutomationId, ConnectionId, EndpointId, TeamId};
+use crate::domain::invalid::read;
+use crate::domain::network::Networks;
+use crate::domain::payload::MAX_BODY_BYTES;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::signature::Scheme;
+use crate::domain::sources::SourceKind;
+use crate::domain::text;
+use crate::domain::time::{HOUR, Timestamp};
+use crate::engine::Place;
+use crate::policy::permissions::Access;
+use crate::policy::settings::signature_required;
+use crate::store::Json;
+use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
+use crate::store::ledger::refusals::Refusal;
+use crate::store::ledger::{Page, Sight, Window};
+use crate::store::models::{Door, Endpoint, EndpointKind};
+
+pub const DEFAULT_OVERLAP_HOURS: u32 = 24;
+pub const MAX_OVERLAP_HOURS: u32 = 7 * 24;
+const MAX_RATE_PER_MINUTE: u32 = 1_000_000;
+
+/// Something just made or rotated, with the one showing of its secret.
+#[derive(Debug, Serialize)]
+pub struct Issued<T> {
+    #[serde(flatten)]
+    pub item: T,
+    #[serde(serialize_with = "reveal", skip_serializing_if = "Option::is_none")]
+    pub secret: Option<Secret>,
+}
+
+fn reveal<S: Serializer>(secret: &Option<Secret>, serializer: S) -> Result<S::Ok, S::Error> {
+    secret.as_ref().map(Secret::expose).serialize(serializer)
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EndpointView {
+    pub id: EndpointId,
+    pub kind: EndpointKind,
+    pub name: String,
+    pub enabled: bool,
+    pub team_id: Option<TeamId>,
+    pub team_name: Option<String>,
+    pub connection_id: Option<ConnectionId>,
+    pub automation_id: Option<AutomationId>,
+    /// A template webhook's URL is a secret, so it is known only when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub webhook_url: Option<String>,
+    pub signed: bool,
+    pub signature_required: bool,
+    pub previous_secret_until: Option<Timestamp>,
+    #[serde(flatten)]
+    pub door: Door,
+    #[serde(flatten, serialize_with = "spec_members")]
+    pub spec: Option<Spec>,
+    #[serde(skip)]
+    pub scheme: Scheme,
+    /// A trigger's or template webhook's.
+    #[serde(skip)]
+    pub source: Option<SourceKind>,
+    pub can_manage: bool,
+    pub created_at: Timestamp,
+}
+
+fn spec_members<S: Serializer>(spec: &Option<Spec>, serializer: S) -> Result<S::Ok, S::Error> {
+    spec.as_ref().map(Spec::to_json).unwrap_or_default().serialize(serializer)
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct DoorChange {
+    pub rate_per_minute: Option<u32>,
+    pub max_body_bytes: Option<usize>,
+    pub allowed_networks: Option<Networks>,
+}
+
+/// The members of an endpoint, which the API takes side by side in one object.
+#[derive(Default)]
+pub struct EndpointDraft {
+    pub name: Option<String>,
+    pub enabled: Option<bool>,
+    pub secret: Option<Secret>,
+    pub door: DoorChange,
+    /// Members of `SpecFields`, for event endpoints.
+    pub spec: Map<String, Value>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Rotation {
+    /// How long the old secret still works.
+    pub overlap_hours: Option<u32>,
+    /// The sender's own, in place of a generated one.
+    pub secret: Option<Secret>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct EndpointQuery {
+    pub team_id: Option<TeamId>,
+    pub kind: Option<EndpointKind>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    pub last_delivery: Option<super::deliveries::DeliveryView>,
+    pub refusals: Vec<Refusal>,
+}
+
+impl EndpointDraft {
+    pub fn parse(body: Value) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Own {
+            name: Option<String>,
+            enabled: Option<bool>,
+            secret: Option<Secret>,
+        }
+        let mut members: Map<String, Value> = read(&body)?;
+        let mut take = |keys: &[&str]| -> Map<_, _> {
+            keys.iter().filter_map(|key| members.shift_remove_entry(*key)).collect()
+        };
+        let (spec, door) = (
+            take(SpecFields::KEYS),
+            read(&take(&["ratePerMinute", "maxBodyBytes", "allowedNetworks"]).into())?,
+        );
+        let Own { name, enabled, secret } = read(&members.into())?;
+        Ok(Self { name, enabled, secret, door, spec })
+    }
+}
+
+impl DoorChange {
+    pub(super) fn apply(self, endpoint: &mut Endpoint) -> Result<(), Problem> {
+        let door = &mut endpoint.door.0;
+        door.rate_per_minute = self.rate_per_minute.unwrap_or(door.rate_per_minute);
+        door.max_body_bytes = self.max_body_bytes.unwrap_or(door.max_body_bytes);
+        if let Some(networks) = self.allowed_networks {
+            door.allowed_networks = networks;
+        }
+        if door.rate_per_minute > MAX_RATE_PER_MINUTE {
+            return Err(Code::InvalidRequest
+                .at("ratePerMinute", format!("must be at most {MAX_RATE_PER_MINUTE}, or 0 for no limit")));
+        }
+        if door.rate_per_minute > 0 && matches!(endpoint.kind, EndpointKind::Repository | EndpointKind::App) {
+            return Err(Code::InvalidRequest
+                .at("ratePerMinute", "must be 0: a git host does not retry, so a refused delivery is lost"));
+        }
+        if !(1024..=MAX_BODY_BYTES).contains(&door.max_body_bytes) {
+            return Err(
+                Code::InvalidRequest.at("maxBodyBytes", format!("must be between 1024 and {MAX_BODY_BYTES}"))
+            );
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn view(sitting: &Sitting<'_>, endpoint: &Endpoint) -> EndpointView {
+    let (catalog, address) = (sitting.catalog, &endpoint.address);
+    let (owner, automation) = (catalog.owner_of(endpoint), catalog.automation_of(endpoint));
+    let path = match endpoint.kind {
+        EndpointKind::Repository => Some(format!("/api/v1/webhooks/git/{address}")),
+        EndpointKind::App => Some("/api/v1/webhooks/git".to_owned()),
+        EndpointKind::Events => Some(format!("/api/v1/webhooks/events/{address}")),
+        EndpointKind::Trigger => Some(format!("/api/v1/triggers/{address}")),
+        EndpointKind::Hook => Some(format!("/api/automation/hook/{address}")),
+        EndpointKind::TemplateWebhook => None,
+    };
+    let connection = endpoint.connection_id.as_ref().and_then(|id| catalog.connections.get(id));
+    let (name, enabled) = match (automation, connection) {
+        (Some(automation), _) => (&automation.name, automation.enabled),
+        (None, Some(connection)) => (&connection.full_name, connection.active),
+        (None, None) => (&endpoint.name, endpoint.enabled),
+    };
+    EndpointView {
+        id: endpoint.id.clone(),
+        kind: endpoint.kind,
+        name: name.clone(),
+        enabled,
+        team_id: catalog.team_of(&owner).map(|team| team.id.clone()),
+        team_name: catalog.team_of(&owner).map(|team| team.name.clone()),
+        connection_id: endpoint.connection_id.clone(),
+        automation_id: endpoint.automation_id.clone(),
+        webhook_url: path.map(|path| sitting.instance.url(path)),
+        signed: endpoint.secret.is_some(),
+        signature_required: endpoint.kind != EndpointKind::TemplateWebhook
+            || signature_required(catalog, endpoint),
+        previous_secret_until: endpoint.overlap_until(sitting.now),
+        door: endpoint.door.0.clone(),
+        spec: endpoint.spec.as_deref().cloned(),
+        scheme: catalog.scheme_of(endpoint),
+        source: catalog.paired_source(endpoint),
+        can_manage: sitting.access(&owner) == Access::Manage,
+        created_at: endpoint.created_at,
+    }
+}
+
+fn find<'a>(sitting: &Sitting<'a>, id: &EndpointId, wanted: Access) -> Result<&'a Endpoint, Problem> {
+    let endpoint = sitting.catalog.endpoint(id)?;
+    sitting.access(&sitting.catalog.owner_of(endpoint)).require(wanted, "endpoint")?;
+    Ok(endpoint)
+}
+
+/// Gives the endpoint a new secret, keeping the old one for the overlap. It does not save.
+pub(super) fn set_secret(
+    sitting: &Sitting<'_>,
+    endpoint: &mut Endpoint,
+    scheme: &Scheme,
+    rotation: Rotation,
+) -> Result<Secret, Problem> {
+    let overlap = rotation.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS);
+    if overlap > MAX_OVERLAP_HOURS {
+        return Err(Code::InvalidRequest.at("overlapHours", format!("must be at most {MAX_OVERLAP_HOURS}")));
+    }
+    let secret = match (rotation.secret, endpoint.kind) {
+        (Some(_), EndpointKind::Hook) => {
+            return Err(Code::InvalidRequest.at("secret", "a hook's secret is always generated"));
+        }
+        (Some(pasted), _) => scheme.accept_secret(&pasted)?,
+        (None, EndpointKind::Trigger) => Secret::generate("trgsec_"),
+        (None, _) => scheme.generate_secret(),
+    };
+    let kept = if endpoint.kind == EndpointKind::Hook { Secret::new(secret.hash()) } else { secret.clone() };
+    endpoint.previous_secret = endpoint
+        .secret
+        .replace(sitting.instance.vault.seal(endpoint.id.as_str(), &kept)?)
+        .filter(|_| overlap > 0);
+    endpoint.previous_until = endpoint.previous_secret.is_some().then(|| sitting.now + HOUR * overlap);
+    Ok(secret)
+}
+
+/// Saves and audits. A template webhook's changes are audited on its template.
+pub(super) fn save(
+    sitting: &mut Sitting<'_>,
+    action: &str,
+    endpoint: &Endpoint,
+) -> Result<EndpointView, Problem> {
+    endpoint.save(sitting.conn)?;
+    let (before, after) = (
+        sitting.catalog.endpoints.get(&endpoint.id).map(|before| view(sitting, before)),
+        view(sitting, endpoint),
+    );
+    let (entity, id) = match sitting.catalog.automation_of(endpoint) {
+        Some(automation) if endpoint.kind == EndpointKind::TemplateWebhook => {
+            ("WorkflowTemplate", automation.template_id.as_str())
+        }
+        _ => ("Endpoint", endpoint.id.as_str()),
+    };
+    sitting.audit(action, (entity, id, &after.name), before, &after)?;
+    Ok(after)
+}
+
+pub(super) fn rotate_in(
+    sitting: &mut Sitting<'_>,
+    endpoint: &Endpoint,
+    rotation: Rotation,
+) -> Result<Issued<EndpointView>, Problem> {
+    let mut rotated = endpoint.clone();
+    let secret = set_secret(sitting, &mut rotated, &sitting.catalog.scheme_of(endpoint), rotation)?;
+    Ok(Issued { item: save(sitting, "rotate secret", &rotated)?, secret: Some(secret) })
+}
+
+pub async fn list(desk: &Desk, query: EndpointQuery, window: Window) -> Result<Page<EndpointView>, Problem> {
+    desk.read(move |sitting| {
+        query.team_id.as_ref().map(|team| super::teams::find(sitting, team, Access::Read)).transpose()?;
+        let wanted = |endpoint: &&Endpoint| {
+            let owner = sitting.catalog.owner_of(endpoint);
+            let of_team = query.team_id.is_none()
+                || sitting.catalog.team_of(&owner).map(|team| &team.id) == query.team_id.as_ref();
+            of_team
+                && query.kind.is_none_or(|kind| kind == endpoint.kind)
+                && sitting.access(&owner) != Access::None
+        };
+        Ok(window
+            .page(sitting.catalog.endpoints.values().rev().filter(wanted), |row| row.id.as_str())
+            .map(|row| view(sitting, row)))
+    })
+    .await
+}
+
+pub async fn get(desk: &Desk, id: EndpointId) -> Result<EndpointView, Problem> {
+    desk.read(move |sitting| Ok(view(sitting, find(sitting, &id, Access::Read)?))).await
+}
+
+pub async fn activity(desk: &Desk, id: EndpointId) -> Result<Activity, Problem> {
+    desk.engine.store_refusals().await?;
+    desk.read(move |sitting| {
+        let endpoint = find(sitting, &id, Access::Read)?;
+        // An App's deliveries are filed under their repositories.
+        let own_key = (endpoint.kind != EndpointKind::App)
+            .then(|| Place::of(endpoint).owner_key(sitting.catalog))
+            .transpose()?;
+        let filter = DeliveryFilter {
+            owner_keys: Vec::from_iter(own_key),
+            endpoint_id: Some(id.clone()),
+            ..DeliveryFilter::default()
+        };
+        let last = Delivery::list(sitting.conn, &Sight::Everything, &filter, &Window::first(1))?.items.pop();
+        Ok(Activity {
+            last_delivery: last.map(|last| super::deliveries::view(sitting, last)),
+            refusals: Refusal::recent(sitting.conn, &id, 20)?,
+        })
+    })
+    .await
+}
+
+pub async fn update(desk: &Desk, id: EndpointId, draft: EndpointDraft) -> Result<EndpointView, Problem> {
+    desk.write(move |sitting| {
+        let mut endpoint = find(sitting, &id, Access::Manage)?.clone();
+        if draft.secret.is_some() {
+            return Err(Code::InvalidRequest.at("secret", "is changed by rotating"));
+        }
+        if endpoint.kind != EndpointKind::Events
+            && (draft.name.is_some() || draft.enabled.is_some() || !draft.spec.is_empty())
+        {
+            return Err(Code::InvalidRequest.because(
+                "Only the limits of this endpoint change here; the rest belongs to what it serves.",
+            ));
+        }
+        endpoint.name =
+            draft.name.map(|name| text::name("name", &name)).transpose()?.unwrap_or(endpoint.name);
+        endpoint.enabled = draft.enabled.unwrap_or(endpoint.enabled);
+        draft.door.apply(&mut endpoint)?;
+        if let Some(spec) = endpoint.spec.as_deref().filter(|_| !draft.spec.is_empty()) {
+            let spec = event_endpoints::respecify(spec, draft.spec)?;
+            for secret in endpoint.secrets(&sitting.instance.vault, sitting.now)? {
+                let unusable = |_| {
+                    Code::InvalidRequest
+                        .at("scheme", "cannot use the current secret; make a new endpoint for it")
+                };
+                spec.scheme.accept_secret(&secret).map_err(unusable)?;
+            }
+            endpoint.spec = Some(Json(spec));
+        }
+        save(sitting, "update", &endpoint)
+    })
+    .await
+}
+
+pub async fn rotate(
+    desk: &Desk,
+    id: EndpointId,
+    rotation: Rotation,
+) -> Result<Issued<EndpointView>, Problem> {
+    desk.write(move |sitting| rotate_in(sitting, find(sitting, &id, Access::Manage)?, rotation)).await
+}
+
+/// A trigger or template webhook goes together with its automation.
+pub async fn delete(desk: &Desk, id: EndpointId) -> Result<(), Problem> {
+    desk.write(move |sitting| remove(sitting, find(sitting, &id, Access::Manage)?)).await
+}
+
+pub(super) fn remove(sitting: &mut Sitting<'_>, endpoint: &Endpoint) -> Result<(), Problem> {
+    let listens = |automation: &&crate::store::models::Automation| {
+        automation.whens().iter().any(|when| when.endpoint() == Some(&endpoint.id))
+    };
+    if let Some(listener) = sitting.catalog.automations.values().find(listens) {
+        return Err(Code::Conflict.because(format!(
+            "The automation {} listens to this endpoint. Change or remove it first.",
+            listener.name
+        )));
+    }
+    match (endpoint.kind, sitting.catalog.automation_of(endpoint)) {
+        (EndpointKind::Repository, _) => {
+            return Err(Code::Conflict.because("A repository's endpoint goes when the repository is removed."));
+        }
+        (EndpointKind::Trigger | EndpointKind::TemplateWebhook, Some(automation)) => {
+            super::automations::remove(sitting, automation)?
+        }
+        _ => endpoint.delete(sitting.conn)?,
+    }
+    let before = view(sitting, endpoint);
+    sitting.audit("delete", ("Endpoint", endpoint.id.as_str(), &before.name), &before, ())
+}

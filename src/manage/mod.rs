@@ -1,0 +1,178 @@
+//! What people do. Each function authorizes, validates, writes and audits, for pages and the API alike.
+
+pub mod access;
+pub mod app_secrets;
+pub mod automations;
+pub mod connections;
+pub mod decisions;
+pub mod deliveries;
+pub mod endpoints;
+pub mod event_endpoints;
+pub mod hooks;
+pub mod organizations;
+mod passwords;
+pub mod runs;
+pub mod seed;
+pub mod services;
+pub mod settings;
+pub mod teams;
+pub mod template_webhooks;
+pub mod templates;
+pub mod tokens;
+pub mod triggers;
+pub mod users;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::domain::ids::{AuditId, UserId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::text::clip;
+use crate::domain::time::Timestamp;
+use crate::engine::Engine;
+use crate::policy::Instance;
+use crate::policy::permissions::{Access, Actor};
+use crate::store::catalog::{Catalog, Hold};
+use crate::store::ledger::audit::AuditEntry;
+use crate::store::ledger::{Page, Window};
+use crate::store::models::Owner;
+use crate::store::{Conn, Json};
+
+/// Someone who has proved who they are.
+#[derive(Clone)]
+pub struct Desk {
+    pub engine: Arc<Engine>,
+    /// `None` is whoever runs a command on the server.
+    pub user: Option<UserId>,
+}
+
+/// One transaction on their behalf. Their roles are read inside it, so a revoked one never lingers.
+struct Sitting<'a> {
+    conn: &'a mut Conn,
+    catalog: &'a Catalog,
+    instance: &'a Instance,
+    actor: Actor,
+    now: Timestamp,
+}
+
+impl Desk {
+    pub fn operator(engine: Arc<Engine>) -> Self {
+        Self { engine, user: None }
+    }
+
+    pub async fn actor(&self) -> Result<Actor, Problem> {
+        self.read(|sitting| Ok(sitting.actor.clone())).await
+    }
+
+    fn sit<T>(
+        &self,
+        conn: &mut Conn,
+        catalog: &Catalog,
+        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem>,
+    ) -> Result<T, Problem> {
+        let actor = match &self.user {
+            Some(id) => Actor::of(
+                catalog,
+                catalog.user(id).map_err(|_| Code::Unauthenticated.because("This user has been removed."))?,
+            ),
+            None => Actor::operator(),
+        };
+        let instance = &self.engine.instance;
+        work(&mut Sitting { conn, catalog, instance, actor, now: instance.clock.now() })
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (desk, store) = (self.clone(), self.engine.instance.store.clone());
+        let query = move |conn: &mut Conn| {
+            let catalog = store.catalog_at(conn, Hold::None)?;
+            desk.sit(conn, &catalog, work)
+        };
+        self.engine.instance.store.read(query).await
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let desk = self.clone();
+        self.engine.instance.store.configure(move |conn, catalog| desk.sit(conn, catalog, work)).await
+    }
+}
+
+impl Sitting<'_> {
+    fn access(&self, owner: &Owner) -> Access {
+        self.actor.access(self.catalog, owner)
+    }
+
+    /// Records a change to `(entity, id, name)`. Give views, which hold no secrets; `()` is nothing.
+    fn audit(
+        &mut self,
+        action: &str,
+        (entity, id, name): (&str, &str, &str),
+        before: impl Serialize,
+        after: impl Serialize,
+    ) -> Result<(), Problem> {
+        let (before, after) = (json!(before), json!(after));
+        let changed = |own: &Value, other: &Value| -> Map<String, Value> {
+            let members = own.as_object().into_iter().flatten();
+            let differs =
+                |(key, value): &(&String, &Value)| *key != "canManage" && other[key.as_str()] != **value;
+            members.filter(differs).map(|(key, value)| (key.clone(), value.clone())).collect()
+        };
+        let now = self.instance.clock.now();
+        let entry = AuditEntry {
+            id: AuditId::new(now),
+            actor: self.actor.name().to_owned(),
+            action: action.to_owned(),
+            entity: entity.to_owned(),
+            entity_id: id.to_owned(),
+            name: name.to_owned(),
+            detail: Json(json!({ "before": changed(&before, &after), "after": changed(&after, &before) })),
+            created_at: now,
+        };
+        Ok(entry.insert(self.conn)?)
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct AuditQuery {
+    pub entity: Option<String>,
+    pub entity_id: Option<String>,
+}
+
+pub async fn audit_log(desk: &Desk, query: AuditQuery, window: Window) -> Result<Page<AuditEntry>, Problem> {
+    desk.read(move |sitting| {
+        sitting.actor.require_admin()?;
+        let [entity, id] =
+            [query.entity, query.entity_id].map(|typed| typed.map(|typed| clip(typed.trim(), 100)));
+        Ok(AuditEntry::list(sitting.conn, entity.as_deref(), id.as_deref(), &window)?)
+    })
+    .await
+}
+
+/// For members of a change, where null clears a value and absence leaves it.
+fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+fn required<T>(field: &str, value: Option<T>) -> Result<T, Problem> {
+    value.ok_or_else(|| Code::InvalidRequest.at(field, "is required"))
+}
+
+/// Refuses a name that, case aside, one of `others` has.
+fn require_unique<'a>(
+    noun: &str,
+    name: &str,
+    mut others: impl Iterator<Item = &'a String>,
+) -> Result<(), Problem> {
+    match others.any(|other| other.to_lowercase() == name.to_lowercase()) {
+        true => Err(Code::Conflict.at("name", format!("there is already a {noun} called {name}"))),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,122 @@
+//! Organizations, which hold the monthly budget.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Desk, Sitting, given, require_unique, required};
+use crate::domain::ids::OrganizationId;
+use crate::domain::money::Usd;
+use crate::domain::problem::Problem;
+use crate::domain::text;
+use crate::domain::time::Timestamp;
+use crate::policy::permissions::Access;
+use crate::store::ledger::{Page, Window, spend};
+use crate::store::models::Organization;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OrganizationView {
+    pub id: OrganizationId,
+    pub name: String,
+    pub monthly_budget_usd: Option<Usd>,
+    /// In this UTC month.
+    pub spent_usd: Usd,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct OrganizationDraft {
+    pub name: Option<String>,
+    #[serde(default, deserialize_with = "given")]
+    pub monthly_budget_usd: Option<Option<Usd>>,
+}
+
+fn view(sitting: &mut Sitting<'_>, organization: &Organization) -> Result<OrganizationView, Problem> {
+    let Organization { id, name, monthly_budget, created_at } = organization.clone();
+    let spent_usd = spend::this_month(sitting.conn, &id, sitting.now)?;
+    Ok(OrganizationView { id, name, monthly_budget_usd: monthly_budget, spent_usd, created_at })
+}
+
+pub(super) fn visible<'a>(sitting: &Sitting<'a>, id: &OrganizationId) -> Result<&'a Organization, Problem> {
+    let mut teams = sitting.catalog.teams.values().filter(|team| team.organization_id == *id);
+    let belongs =
+        sitting.actor.admin || teams.any(|team| sitting.actor.team_access(&team.id) != Access::None);
+    sitting
+        .catalog
+        .organizations
+        .get(id)
+        .filter(|_| belongs)
+        .ok_or_else(|| Problem::not_found("organization"))
+}
+
+pub async fn list(desk: &Desk, window: Window) -> Result<Page<OrganizationView>, Problem> {
+    desk.read(move |sitting| {
+        let page = window.page(
+            sitting.catalog.organizations.keys().rev().filter_map(|id| visible(sitting, id).ok()),
+            |row| row.id.as_str(),
+        );
+        Ok(Page {
+            items: page.items.iter().map(|row| view(sitting, row)).collect::<Result<_, _>>()?,
+            next: page.next,
+        })
+    })
+    .await
+}
+
+pub async fn get(desk: &Desk, id: OrganizationId) -> Result<OrganizationView, Problem> {
+    desk.read(move |sitting| view(sitting, visible(sitting, &id)?)).await
+}
+
+pub async fn create(desk: &Desk, draft: OrganizationDraft) -> Result<OrganizationView, Problem> {
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let name = required("name", draft.name.clone())?;
+        save(
+            sitting,
+            None,
+            Organization {
+                id: OrganizationId::new(sitting.now),
+                name,
+                monthly_budget: None,
+                created_at: sitting.now,
+            },
+            draft,
+        )
+    })
+    .await
+}
+
+pub async fn update(
+    desk: &Desk,
+    id: OrganizationId,
+    draft: OrganizationDraft,
+) -> Result<OrganizationView, Problem> {
+    desk.write(move |sitting| {
+        let organization = visible(sitting, &id)?;
+        sitting.actor.require_admin()?;
+        let before = view(sitting, organization)?;
+        save(sitting, Some(before), organization.clone(), draft)
+    })
+    .await
+}
+
+fn save(
+    sitting: &mut Sitting<'_>,
+    before: Option<OrganizationView>,
+    mut organization: Organization,
+    draft: OrganizationDraft,
+) -> Result<OrganizationView, Problem> {
+    organization.name = text::name("name", &draft.name.unwrap_or(organization.name))?;
+    organization.monthly_budget = draft.monthly_budget_usd.unwrap_or(organization.monthly_budget);
+    let others = sitting.catalog.organizations.values().filter(|other| other.id != organization.id);
+    require_unique("organization", &organization.name, others.map(|other| &other.name))?;
+    organization.save(sitting.conn)?;
+    let after = view(sitting, &organization)?;
+    sitting.audit(
+        if before.is_some() { "update" } else { "create" },
+        ("Organization", after.id.as_str(), &after.name),
+        before,
+        &after,
+    )?;
+    Ok(after)
+}

@@ -1,0 +1,255 @@
+//! Services, under which triggers run, and the workspaces an admin allows them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Desk, Sitting, given, require_unique, required};
+use crate::domain::ids::{ServiceId, TeamId, WorkspaceId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::text;
+use crate::domain::time::Timestamp;
+use crate::policy::permissions::Access;
+use crate::store::Json;
+use crate::store::ledger::{Page, Window};
+use crate::store::models::{Service, Workspace};
+
+const DEFAULT_NAME: &str = "default";
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ServiceView {
+    pub id: ServiceId,
+    pub name: String,
+    pub team_id: TeamId,
+    pub team_name: String,
+    pub allowed_workspaces: Vec<String>,
+    pub max_concurrent_jobs: Option<i32>,
+    pub is_default: bool,
+    pub triggers: usize,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ServiceDraft {
+    pub name: Option<String>,
+    pub team_id: Option<TeamId>,
+    pub allowed_workspaces: Option<Vec<String>>,
+    #[serde(default, deserialize_with = "given")]
+    pub max_concurrent_jobs: Option<Option<i32>>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkspaceView {
+    pub id: WorkspaceId,
+    pub name: String,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewWorkspace {
+    pub name: String,
+}
+
+fn view(sitting: &Sitting<'_>, service: &Service) -> ServiceView {
+    let Service { id, team_id, name, allowed_workspaces, max_concurrent_jobs, is_default, created_at } =
+        service.clone();
+    ServiceView {
+        team_name: sitting.catalog.teams.get(&team_id).map(|team| team.name.clone()).unwrap_or_default(),
+        triggers: sitting
+            .catalog
+            .automations
+            .values()
+            .filter(|automation| automation.service_id.as_ref() == Some(&id))
+            .count(),
+        allowed_workspaces: allowed_workspaces.0,
+        id,
+        name,
+        team_id,
+        max_concurrent_jobs,
+        is_default,
+        created_at,
+    }
+}
+
+pub(super) fn find<'a>(
+    sitting: &Sitting<'a>,
+    id: &ServiceId,
+    wanted: Access,
+) -> Result<&'a Service, Problem> {
+    let service = sitting.catalog.service(id)?;
+    sitting.actor.team_access(&service.team_id).require(wanted, "service")?;
+    Ok(service)
+}
+
+/// The service a team's triggers use when none is chosen. It is made when first needed, and is granted nothing.
+pub async fn default_of(desk: &Desk, team: TeamId) -> Result<ServiceId, Problem> {
+    desk.write(move |sitting| {
+        super::teams::find(sitting, &team, Access::Manage)?;
+        if let Some(service) =
+            sitting.catalog.services.values().find(|service| service.team_id == team && service.is_default)
+        {
+            return Ok(service.id.clone());
+        }
+        let service = Service { is_default: true, ..blank(sitting, team, DEFAULT_NAME.to_owned()) };
+        service.save(sitting.conn)?;
+        sitting.audit(
+            "create",
+            ("Service", service.id.as_str(), &service.name),
+            (),
+            view(sitting, &service),
+        )?;
+        Ok(service.id)
+    })
+    .await
+}
+
+fn blank(sitting: &Sitting<'_>, team_id: TeamId, name: String) -> Service {
+    let (id, allowed_workspaces) = (ServiceId::new(sitting.now), Json(Vec::new()));
+    Service {
+        id,
+        team_id,
+        name,
+        allowed_workspaces,
+        max_concurrent_jobs: None,
+        is_default: false,
+        created_at: sitting.now,
+    }
+}
+
+pub async fn list(desk: &Desk, window: Window) -> Result<Page<ServiceView>, Problem> {
+    desk.read(move |sitting| {
+        let readable =
+            sitting.catalog.services.keys().rev().filter_map(|id| find(sitting, id, Access::Read).ok());
+        Ok(window.page(readable, |service| service.id.as_str()).map(|service| view(sitting, service)))
+    })
+    .await
+}
+
+pub async fn get(desk: &Desk, id: ServiceId) -> Result<ServiceView, Problem> {
+    desk.read(move |sitting| Ok(view(sitting, find(sitting, &id, Access::Read)?))).await
+}
+
+pub async fn create(desk: &Desk, draft: ServiceDraft) -> Result<ServiceView, Problem> {
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let team = sitting.catalog.team(&required("teamId", draft.team_id.clone())?)?;
+        save(sitting, blank(sitting, team.id.clone(), required("name", draft.name.clone())?), draft)
+    })
+    .await
+}
+
+pub async fn update(desk: &Desk, id: ServiceId, draft: ServiceDraft) -> Result<ServiceView, Problem> {
+    desk.write(move |sitting| {
+        let service = find(sitting, &id, Access::Read)?;
+        sitting.actor.require_admin()?;
+        if draft.team_id.as_ref().is_some_and(|team| *team != service.team_id) {
+            return Err(Code::InvalidRequest.at("teamId", "cannot change once the service is made"));
+        }
+        save(sitting, service.clone(), draft)
+    })
+    .await
+}
+
+fn save(
+    sitting: &mut Sitting<'_>,
+    mut service: Service,
+    draft: ServiceDraft,
+) -> Result<ServiceView, Problem> {
+    let catalog = sitting.catalog;
+    service.name = text::name("name", &draft.name.unwrap_or(service.name))?;
+    let others =
+        catalog.services.values().filter(|other| other.id != service.id && other.team_id == service.team_id);
+    require_unique("service", &service.name, others.map(|other| &other.name))?;
+    service.max_concurrent_jobs = draft.max_concurrent_jobs.unwrap_or(service.max_concurrent_jobs);
+    if service.max_concurrent_jobs.is_some_and(|quota| quota < 1) {
+        return Err(Code::InvalidRequest.at("maxConcurrentJobs", "must be at least 1, or null for no quota"));
+    }
+    if let Some(mut names) = draft.allowed_workspaces {
+        text::tidy_list("allowedWorkspaces", &mut names)?;
+        let known =
+            |name: &String| match catalog
+                .workspaces
+                .values()
+                .find(|workspace| workspace.name.eq_ignore_ascii_case(name))
+            {
+                Some(workspace) => Ok(workspace.name.clone()),
+                None => Err(Code::InvalidRequest
+                    .at("allowedWorkspaces", format!("there is no workspace called {name}"))),
+            };
+        service.allowed_workspaces = Json(names.iter().map(known).collect::<Result<_, _>>()?);
+    }
+    service.save(sitting.conn)?;
+    let (before, after) =
+        (catalog.services.get(&service.id).map(|before| view(sitting, before)), view(sitting, &service));
+    sitting.audit(
+        if before.is_some() { "update" } else { "create" },
+        ("Service", service.id.as_str(), &service.name),
+        before,
+        &after,
+    )?;
+    Ok(after)
+}
+
+pub async fn delete(desk: &Desk, id: ServiceId) -> Result<(), Problem> {
+    desk.write(move |sitting| {
+        let service = find(sitting, &id, Access::Read)?;
+        sitting.actor.require_admin()?;
+        let before = view(sitting, service);
+        if before.triggers > 0 {
+            return Err(Code::Conflict.because("The service still has triggers. Delete them first."));
+        }
+        service.delete(sitting.conn)?;
+        sitting.audit("delete", ("Service", id.as_str(), &service.name), before, ())
+    })
+    .await
+}
+
+fn workspace_view(workspace: &Workspace) -> WorkspaceView {
+    WorkspaceView { id: workspace.id.clone(), name: workspace.name.clone(), created_at: workspace.created_at }
+}
+
+pub async fn list_workspaces(desk: &Desk, window: Window) -> Result<Page<WorkspaceView>, Problem> {
+    desk.read(move |sitting| {
+        sitting.actor.require_admin()?;
+        Ok(window
+            .page(sitting.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str())
+            .map(workspace_view))
+    })
+    .await
+}
+
+pub async fn create_workspace(desk: &Desk, new: NewWorkspace) -> Result<WorkspaceView, Problem> {
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let name = text::slug("name", &new.name)?;
+        require_unique("workspace", &name, sitting.catalog.workspaces.values().map(|other| &other.name))?;
+        let workspace = Workspace { id: WorkspaceId::new(sitting.now), name, created_at: sitting.now };
+        workspace.save(sitting.conn)?;
+        sitting.audit("create", ("Workspace", workspace.id.as_str(), &workspace.name), (), ())?;
+        Ok(workspace_view(&workspace))
+    })
+    .await
+}
+
+pub async fn delete_workspace(desk: &Desk, id: WorkspaceId) -> Result<(), Problem> {
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let workspace = sitting.catalog.workspace(&id)?;
+        if let Some(service) = sitting
+            .catalog
+            .services
+            .values()
+            .find(|service| service.allowed_workspaces.contains(&workspace.name))
+        {
+            return Err(Code::Conflict.because(format!(
+                "The service {} is allowed this workspace. Take it off that list first.",
+                service.name
+            )));
+        }
+        workspace.delete(sitting.conn)?;
+        sitting.audit("delete", ("Workspace", id.as_str(), &workspace.name), (), ())
+    })
+    .await
+}

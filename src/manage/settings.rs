@@ -1,0 +1,135 @@
+//! Setting values, and the view of what holds for a team.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Desk, Sitting, given, organizations, required, teams};
+use crate::domain::ids::{OrganizationId, TeamId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::settings::Setting;
+use crate::policy::permissions::Access;
+use crate::policy::settings::{Origin, Settings};
+use crate::store::Json;
+use crate::store::models::SettingValue;
+
+/// With neither id, the global scope.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct SettingScope {
+    pub team_id: Option<TeamId>,
+    pub organization_id: Option<OrganizationId>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct SettingDraft {
+    #[serde(default, deserialize_with = "given")]
+    pub value: Option<Value>,
+    pub team_id: Option<TeamId>,
+    pub organization_id: Option<OrganizationId>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SettingView {
+    pub key: Setting,
+    pub value: Value,
+    /// Where the value that holds was set.
+    pub origin: Origin,
+    pub default: Value,
+    pub description: &'static str,
+}
+
+/// What holds in a scope, its key in storage, and its name.
+fn resolve<'a>(
+    sitting: &Sitting<'a>,
+    scope: &SettingScope,
+) -> Result<(Settings<'a>, &'a str, &'a str), Problem> {
+    match (&scope.team_id, &scope.organization_id) {
+        (Some(_), Some(_)) => {
+            Err(Code::InvalidRequest.at("teamId", "give a teamId or an organizationId, not both"))
+        }
+        (Some(id), None) => {
+            let team = teams::find(sitting, id, Access::Read)?;
+            Ok((Settings::of(sitting.catalog, Some(team)), team.id.as_str(), &team.name))
+        }
+        (None, Some(id)) => {
+            let organization = organizations::visible(sitting, id)?;
+            Ok((
+                Settings::of_organization(sitting.catalog, &organization.id),
+                organization.id.as_str(),
+                &organization.name,
+            ))
+        }
+        (None, None) => {
+            sitting.actor.require_admin().map(|()| (Settings::of(sitting.catalog, None), "", "everyone"))
+        }
+    }
+}
+
+/// Members may see what holds for their team; only admins see the global scope.
+pub async fn effective(desk: &Desk, scope: SettingScope) -> Result<Vec<SettingView>, Problem> {
+    desk.read(move |sitting| {
+        let (settings, ..) = resolve(sitting, &scope)?;
+        let view = |&key: &Setting| {
+            let (value, origin) = settings.resolve(key);
+            SettingView {
+                key,
+                value: value.into_owned(),
+                origin,
+                default: key.default_value(),
+                description: key.definition().help,
+            }
+        };
+        Ok(Setting::ALL.iter().map(view).collect())
+    })
+    .await
+}
+
+pub async fn get(desk: &Desk, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
+    effective(desk, scope)
+        .await?
+        .into_iter()
+        .find(|view| view.key == key)
+        .ok_or_else(|| Problem::not_found("setting"))
+}
+
+pub async fn put(desk: &Desk, key: Setting, draft: SettingDraft) -> Result<SettingView, Problem> {
+    let scope = SettingScope { team_id: draft.team_id, organization_id: draft.organization_id };
+    change(desk, key, scope, Some(required("value", draft.value)?)).await
+}
+
+/// Removes this scope's own value, so that the wider one holds again.
+pub async fn reset(desk: &Desk, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
+    change(desk, key, scope, None).await
+}
+
+async fn change(
+    desk: &Desk,
+    key: Setting,
+    scope: SettingScope,
+    value: Option<Value>,
+) -> Result<SettingView, Problem> {
+    let changed = scope.clone();
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let (_, scope, scope_name) = resolve(sitting, &changed)?;
+        if !scope.is_empty() && !key.definition().scoped {
+            return Err(Code::InvalidRequest.because(format!("{key} has one value for the whole server.")));
+        }
+        let value = value.map(|value| key.accept(&value)).transpose()?;
+        let row = SettingValue { key, scope: scope.to_owned(), value: Json(json!(value)) };
+        if value.is_some() { row.save(sitting.conn) } else { row.delete(sitting.conn) }?;
+        let (action, name) =
+            (if value.is_some() { "set" } else { "reset" }, format!("{key} for {scope_name}"));
+        let before = sitting.catalog.stored_setting(key, scope);
+        sitting.audit(
+            action,
+            ("Setting", key.as_str(), &name),
+            json!({ "value": before }),
+            json!({ "value": value }),
+        )
+    })
+    .await?;
+    get(desk, key, scope).await
+}

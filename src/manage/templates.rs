@@ -1,0 +1,269 @@
+//! Templates. Changing the steps or the schema makes a new version; runs keep the one they started with.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::endpoints::{self, EndpointView};
+use super::{Desk, Sitting, given, require_unique, required, teams, template_webhooks};
+use crate::domain::ids::{TeamId, TemplateId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::schema::InputSchema;
+use crate::domain::steps::Steps;
+use crate::domain::text;
+use crate::domain::time::Timestamp;
+use crate::policy::permissions::Access;
+use crate::store::Json;
+use crate::store::ledger::{Page, Window};
+use crate::store::models::{Template, TemplateVersion};
+
+const MAX_DESCRIPTION_CHARS: usize = 500;
+const MAX_STEPS_BYTES: usize = 256 * 1024;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TemplateView {
+    pub id: TemplateId,
+    pub name: String,
+    pub description: String,
+    pub team_id: Option<TeamId>,
+    pub team_name: Option<String>,
+    pub active: bool,
+    /// The active version, whose schema and steps follow.
+    pub version: i32,
+    pub input_schema: Option<InputSchema>,
+    pub steps: Steps,
+    pub webhook: Option<EndpointView>,
+    pub can_manage: bool,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct VersionView {
+    pub version: i32,
+    pub input_schema: Option<InputSchema>,
+    pub steps: Steps,
+    pub created_by: String,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct TemplateDraft {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    /// Fixed once made. Without one the template is global, and an admin's.
+    pub team_id: Option<TeamId>,
+    pub active: Option<bool>,
+    /// Null is no schema.
+    #[serde(default, deserialize_with = "given")]
+    pub input_schema: Option<Value>,
+    pub steps: Option<Value>,
+    /// Goes back to an earlier version.
+    pub version: Option<i32>,
+}
+
+fn view(sitting: &Sitting<'_>, template: &Template, version: &TemplateVersion) -> TemplateView {
+    let webhook = template_webhooks::of_template(sitting.catalog, &template.id);
+    let webhook =
+        webhook.filter(|webhook| sitting.access(&sitting.catalog.owner_of(webhook)) != Access::None);
+    TemplateView {
+        id: template.id.clone(),
+        name: template.name.clone(),
+        description: template.description.clone(),
+        team_id: template.team_id.clone(),
+        team_name: template
+            .team_id
+            .as_ref()
+            .and_then(|id| sitting.catalog.teams.get(id))
+            .map(|team| team.name.clone()),
+        active: template.active,
+        version: version.version,
+        input_schema: version.input_schema.as_deref().cloned(),
+        steps: version.steps.0.clone(),
+        webhook: webhook.map(|webhook| endpoints::view(sitting, webhook)),
+        can_manage: sitting.actor.template_access(template) == Access::Manage,
+        created_at: template.created_at,
+    }
+}
+
+pub(super) fn find<'a>(
+    sitting: &Sitting<'a>,
+    id: &TemplateId,
+    wanted: Access,
+) -> Result<&'a Template, Problem> {
+    let template = sitting.catalog.template(id)?;
+    sitting.actor.template_access(template).require(wanted, "template")?;
+    Ok(template)
+}
+
+pub async fn list(desk: &Desk, window: Window) -> Result<Page<TemplateView>, Problem> {
+    desk.read(move |sitting| {
+        let readable = sitting
+            .catalog
+            .templates
+            .values()
+            .rev()
+            .filter(|template| sitting.actor.template_access(template) != Access::None);
+        let with_versions = readable
+            .filter_map(|template| Some((template, sitting.catalog.active_version(&template.id).ok()?)));
+        Ok(window
+            .page(with_versions, |(template, _)| template.id.as_str())
+            .map(|(template, version)| view(sitting, template, version)))
+    })
+    .await
+}
+
+pub async fn get(desk: &Desk, id: TemplateId) -> Result<TemplateView, Problem> {
+    desk.read(move |sitting| {
+        Ok(view(sitting, find(sitting, &id, Access::Read)?, sitting.catalog.active_version(&id)?))
+    })
+    .await
+}
+
+/// Newest first; the cursor is a version number.
+pub async fn versions(desk: &Desk, id: TemplateId, window: Window) -> Result<Page<VersionView>, Problem> {
+    desk.read(move |sitting| {
+        find(sitting, &id, Access::Read)?;
+        let before = window
+            .cursor
+            .as_deref()
+            .map_or(Ok(i32::MAX), str::parse)
+            .map_err(|_| Code::InvalidRequest.at("cursor", "is not a version"))?;
+        let versions = TemplateVersion::latest(sitting.conn, &id, before, window.limit as i64)?;
+        let next =
+            versions.last().filter(|oldest| oldest.version > 1).map(|oldest| oldest.version.to_string());
+        let view =
+            |TemplateVersion { version, input_schema, steps, created_by, created_at, .. }| VersionView {
+                input_schema: input_schema.map(|schema| schema.0),
+                steps: steps.0,
+                version,
+                created_by,
+                created_at,
+            };
+        Ok(Page { items: versions.into_iter().map(view).collect(), next })
+    })
+    .await
+}
+
+pub async fn create(desk: &Desk, draft: TemplateDraft) -> Result<TemplateView, Problem> {
+    desk.write(move |sitting| {
+        match &draft.team_id {
+            Some(team) => teams::find(sitting, team, Access::Manage).map(drop)?,
+            None if sitting.actor.admin => {}
+            None => {
+                return Err(
+                    Code::Forbidden.at("teamId", "only an admin may make a global template; name your team")
+                );
+            }
+        }
+        let template = Template {
+            id: TemplateId::new(sitting.now),
+            team_id: draft.team_id.clone(),
+            name: required("name", draft.name.clone())?,
+            description: String::new(),
+            active: true,
+            active_version: 0,
+            created_at: sitting.now,
+        };
+        save(sitting, template, draft)
+    })
+    .await
+}
+
+pub async fn update(desk: &Desk, id: TemplateId, draft: TemplateDraft) -> Result<TemplateView, Problem> {
+    desk.write(move |sitting| {
+        let template = find(sitting, &id, Access::Manage)?;
+        if draft.team_id.is_some() && draft.team_id != template.team_id {
+            return Err(Code::InvalidRequest.at("teamId", "cannot change once the template is made"));
+        }
+        save(sitting, template.clone(), draft)
+    })
+    .await
+}
+
+fn save(
+    sitting: &mut Sitting<'_>,
+    mut template: Template,
+    draft: TemplateDraft,
+) -> Result<TemplateView, Problem> {
+    // Steps stay out of the audit log, since their URLs and headers may hold tokens.
+    let audited = |template: &Template| json!({ "name": template.name, "description": template.description, "active": template.active, "version": template.active_version });
+    let before = sitting.catalog.templates.get(&template.id).map(audited);
+    let (version, is_new) = next_version(sitting, &template.id, &draft)?;
+    template.name = text::name("name", &draft.name.unwrap_or(template.name))?;
+    let description = draft.description.unwrap_or(template.description).replace("\r\n", "\n");
+    if description.trim().chars().count() > MAX_DESCRIPTION_CHARS {
+        return Err(Code::InvalidRequest
+            .at("description", format!("must be at most {MAX_DESCRIPTION_CHARS} characters")));
+    }
+    template.description = text::clip(description.trim(), MAX_DESCRIPTION_CHARS);
+    (template.active, template.active_version) = (draft.active.unwrap_or(template.active), version.version);
+    let others = sitting
+        .catalog
+        .templates
+        .values()
+        .filter(|other| other.id != template.id && other.team_id == template.team_id);
+    require_unique("template", &template.name, others.map(|other| &other.name))?;
+    template.save(sitting.conn)?;
+    if is_new {
+        version.insert(sitting.conn)?;
+    }
+    let action = if before.is_some() { "update" } else { "create" };
+    sitting.audit(
+        action,
+        ("WorkflowTemplate", template.id.as_str(), &template.name),
+        before,
+        audited(&template),
+    )?;
+    Ok(view(sitting, &template, &version))
+}
+
+/// The version that the draft makes active, and whether it has yet to be stored.
+fn next_version(
+    sitting: &mut Sitting<'_>,
+    id: &TemplateId,
+    draft: &TemplateDraft,
+) -> Result<(TemplateVersion, bool), Problem> {
+    let base = match draft.version {
+        Some(number) => Some(
+            TemplateVersion::find(sitting.conn, id, number)?
+                .ok_or_else(|| Code::InvalidRequest.at("version", "does not exist"))?,
+        ),
+        None => sitting.catalog.active_version(id).ok().cloned(),
+    };
+    let steps = match &draft.steps {
+        Some(steps) if steps.to_string().len() > MAX_STEPS_BYTES => {
+            return Err(Code::InvalidTemplate.at("steps", "must be at most 256 KB"));
+        }
+        Some(steps) => Json(Steps::accept(steps).map_err(|invalid| Code::InvalidTemplate.of(invalid))?),
+        None => required("steps", base.as_ref())?.steps.clone(),
+    };
+    let input_schema = match &draft.input_schema {
+        Some(Value::Null) => None,
+        Some(schema) => Some(Json(
+            InputSchema::accept(schema.clone()).map_err(|invalid| Code::InvalidTemplate.of(invalid))?,
+        )),
+        None => base.as_ref().and_then(|base| base.input_schema.clone()),
+    };
+    if let Some(same) =
+        base.filter(|base| json!([&base.steps, &base.input_schema]) == json!([&steps, &input_schema]))
+    {
+        return Ok((same, false));
+    }
+    let version = TemplateVersion::latest(sitting.conn, id, i32::MAX, 1)?
+        .first()
+        .map_or(1, |latest| latest.version + 1);
+    let created_by = sitting.actor.name().to_owned();
+    Ok((
+        TemplateVersion {
+            template_id: id.clone(),
+            version,
+            input_schema,
+            steps,
+            created_by,
+            created_at: sitting.now,
+        },
+        true,
+    ))
+}

@@ -1,0 +1,306 @@
+//! Triggers: an endpoint and an automation of a service's team, made and removed together.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::automations::{self, AutomationDraft};
+use super::endpoints::{self, DoorChange, Issued, Rotation};
+use super::{Desk, Sitting, given, required, seed, services};
+use crate::domain::ids::{AutomationId, EndpointId, ServiceId, TemplateId};
+use crate::domain::network::Networks;
+use crate::domain::payload::MAX_BODY_BYTES;
+use crate::domain::placeholder::Text;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::sources::{SourceKind, When};
+use crate::domain::text;
+use crate::domain::time::Timestamp;
+use crate::domain::words::words;
+use crate::policy::launch;
+use crate::policy::permissions::Access;
+use crate::store::Json;
+use crate::store::ledger::{Page, Window};
+use crate::store::models::{Automation, Door, Endpoint, EndpointKind, Owner, Service};
+
+pub const MAX_PER_SERVICE: usize = 32;
+
+words! {
+    Sender {
+        Github = "github",
+        Slack = "slack",
+        Generic = "generic",
+    }
+}
+
+impl Sender {
+    pub fn source(self) -> SourceKind {
+        match self {
+            Self::Github => SourceKind::GithubTrigger,
+            Self::Slack => SourceKind::SlackTrigger,
+            Self::Generic => SourceKind::GenericTrigger,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TriggerView {
+    /// The `trg_…` of its URL.
+    pub id: String,
+    pub name: String,
+    pub source: Option<Sender>,
+    pub filter: Value,
+    pub workspace: Option<String>,
+    /// The prompt.
+    pub template: Option<Text>,
+    pub template_id: TemplateId,
+    pub enabled: bool,
+    pub service_id: Option<ServiceId>,
+    pub automation_id: AutomationId,
+    pub endpoint_id: EndpointId,
+    pub webhook_url: Option<String>,
+    #[serde(flatten)]
+    pub door: Door,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct TriggerDraft {
+    pub name: Option<String>,
+    pub source: Option<Sender>,
+    pub filter: Option<Value>,
+    #[serde(default, deserialize_with = "given")]
+    pub workspace: Option<Option<String>>,
+    /// The prompt.
+    pub template: Option<String>,
+    pub template_id: Option<TemplateId>,
+    pub inputs: Option<crate::domain::inputs::Inputs>,
+    pub enabled: Option<bool>,
+    pub secret: Option<Secret>,
+    pub rate_per_minute: Option<u32>,
+    pub max_body_bytes: Option<usize>,
+    pub allowed_networks: Option<Networks>,
+}
+
+fn view(sitting: &Sitting<'_>, endpoint: &Endpoint, automation: &Automation) -> TriggerView {
+    let when = automation.whens().first();
+    TriggerView {
+        id: endpoint.address.clone(),
+        name: automation.name.clone(),
+        source: Sender::ALL
+            .iter()
+            .copied()
+            .find(|sender| when.is_some_and(|when| when.source() == sender.source())),
+        filter: when.map(When::filters).unwrap_or_default(),
+        workspace: automation.workspace.clone(),
+        template: automation.prompt.as_deref().cloned(),
+        template_id: automation.template_id.clone(),
+        enabled: automation.enabled,
+        service_id: automation.service_id.clone(),
+        automation_id: automation.id.clone(),
+        endpoint_id: endpoint.id.clone(),
+        webhook_url: endpoints::view(sitting, endpoint).webhook_url,
+        door: endpoint.door.0.clone(),
+        created_at: endpoint.created_at,
+    }
+}
+
+/// Newest first.
+fn of_service<'a>(
+    sitting: &Sitting<'a>,
+    service: &'a Service,
+) -> impl Iterator<Item = (&'a Endpoint, &'a Automation)> + use<'a> {
+    let catalog = sitting.catalog;
+    let triggers = catalog.endpoints.values().rev().filter(|endpoint| endpoint.kind == EndpointKind::Trigger);
+    triggers.filter_map(move |endpoint| {
+        Some((
+            endpoint,
+            catalog.automation_of(endpoint).filter(|own| own.service_id.as_ref() == Some(&service.id))?,
+        ))
+    })
+}
+
+fn find<'a>(
+    sitting: &Sitting<'a>,
+    service: &ServiceId,
+    id: &str,
+    wanted: Access,
+) -> Result<(&'a Service, &'a Endpoint, &'a Automation), Problem> {
+    let service = services::find(sitting, service, wanted)?;
+    let found = of_service(sitting, service).find(|(endpoint, _)| endpoint.address == id);
+    found
+        .map(|(endpoint, automation)| (service, endpoint, automation))
+        .ok_or_else(|| Problem::not_found("trigger"))
+}
+
+pub async fn list(desk: &Desk, service: ServiceId, window: Window) -> Result<Page<TriggerView>, Problem> {
+    desk.read(move |sitting| {
+        let triggers = of_service(sitting, services::find(sitting, &service, Access::Read)?);
+        Ok(window
+            .page(triggers, |(endpoint, _)| endpoint.id.as_str())
+            .map(|(endpoint, automation)| view(sitting, endpoint, automation)))
+    })
+    .await
+}
+
+pub async fn get(desk: &Desk, service: ServiceId, id: String) -> Result<TriggerView, Problem> {
+    desk.read(move |sitting| {
+        find(sitting, &service, &id, Access::Read)
+            .map(|(_, endpoint, automation)| view(sitting, endpoint, automation))
+    })
+    .await
+}
+
+pub async fn create(
+    desk: &Desk,
+    service: ServiceId,
+    mut draft: TriggerDraft,
+) -> Result<Issued<TriggerView>, Problem> {
+    desk.write(move |sitting| {
+        let service = services::find(sitting, &service, Access::Manage)?;
+        if of_service(sitting, service).count() >= MAX_PER_SERVICE {
+            return Err(Code::TriggerError.because(format!("A service may have {MAX_PER_SERVICE} triggers.")));
+        }
+        let (sender, name) = (required("source", draft.source)?, required("name", draft.name.clone())?);
+        required("template", draft.template.as_ref())?;
+        let when = When::accept(sender.source(), &draft.filter.take().unwrap_or_default());
+        let when = when.map_err(|invalid| Code::TriggerError.of(invalid.within("filter")))?;
+        let mut automation = automations::blank(
+            sitting,
+            &Owner::Team(service.team_id.clone()),
+            vec![when],
+            seed::default_template()?,
+        );
+        automation.service_id = Some(service.id.clone());
+
+        let address = format!("trg_{:016x}", rand::random::<u64>());
+        let mut endpoint = Endpoint {
+            automation_id: Some(automation.id.clone()),
+            ..Endpoint::new(EndpointKind::Trigger, &address, &name, sitting.now)
+        };
+        if sender == Sender::Github {
+            endpoint.door.0.max_body_bytes = MAX_BODY_BYTES;
+        }
+        let (scheme, rotation) = (
+            endpoint.scheme(Some(sender.source())),
+            Rotation { secret: draft.secret.take(), overlap_hours: None },
+        );
+        let secret = endpoints::set_secret(sitting, &mut endpoint, &scheme, rotation)?;
+        let change = apply(sitting, service, &mut endpoint, &mut automation, draft)?;
+        let automation = automations::insert(sitting, automation, change)?;
+        endpoint.name.clone_from(&automation.name);
+        endpoint.save(sitting.conn)?;
+        sitting.audit(
+            "create",
+            ("Trigger", &address, &automation.name),
+            (),
+            serde_json::json!({ "serviceId": service.id }),
+        )?;
+        Ok(Issued { item: view(sitting, &endpoint, &automation), secret: Some(secret) })
+    })
+    .await
+}
+
+pub async fn update(
+    desk: &Desk,
+    service: ServiceId,
+    id: String,
+    draft: TriggerDraft,
+) -> Result<TriggerView, Problem> {
+    desk.write(move |sitting| {
+        let (service, endpoint, automation) = find(sitting, &service, &id, Access::Manage)?;
+        if draft.secret.is_some() {
+            return Err(Code::InvalidRequest.at("secret", "is changed by regenerating"));
+        }
+        let (mut endpoint, mut automation) = (endpoint.clone(), automation.clone());
+        let door_changes = draft.rate_per_minute.is_some()
+            || draft.max_body_bytes.is_some()
+            || draft.allowed_networks.is_some();
+        let change = apply(sitting, service, &mut endpoint, &mut automation, draft)?;
+        let automation = automations::revise(sitting, automation, change)?;
+        if door_changes {
+            endpoints::save(sitting, "update", &endpoint)?;
+        }
+        Ok(view(sitting, &endpoint, &automation))
+    })
+    .await
+}
+
+/// Sets what only a trigger has, and returns the rest as a change to its automation.
+fn apply(
+    sitting: &Sitting<'_>,
+    service: &Service,
+    endpoint: &mut Endpoint,
+    automation: &mut Automation,
+    draft: TriggerDraft,
+) -> Result<AutomationDraft, Problem> {
+    let name = draft
+        .name
+        .map(|name| text::slug("name", &name))
+        .transpose()
+        .map_err(|invalid| Code::TriggerError.of(invalid))?;
+    let mut others = of_service(sitting, service).filter(|(other, _)| other.id != endpoint.id);
+    if let Some(name) =
+        name.as_ref().filter(|name| others.any(|(_, other)| other.name.eq_ignore_ascii_case(name)))
+    {
+        return Err(Code::TriggerError.at("name", format!("the service already has a trigger called {name}")));
+    }
+    if let Some(workspace) = draft.workspace {
+        let typed = workspace.as_deref().map(str::trim).filter(|typed| !typed.is_empty());
+        let allowed = service
+            .allowed_workspaces
+            .iter()
+            .find(|allowed| typed.is_some_and(|typed| allowed.eq_ignore_ascii_case(typed)));
+        automation.workspace = allowed.cloned().or_else(|| typed.map(|typed| text::clip(typed, 64)));
+        launch::workspace(service, automation.workspace.as_deref())
+            .map_err(|problem| Problem { code: Code::TriggerError, ..problem })?;
+    }
+    if let Some(prompt) = draft.template {
+        if prompt.trim().is_empty() {
+            return Err(Code::TriggerTemplateError.at("template", "must not be empty"));
+        }
+        automation.prompt = Some(Json(
+            prompt.parse().map_err(|message: String| Code::TriggerTemplateError.at("template", message))?,
+        ));
+    }
+    DoorChange {
+        rate_per_minute: draft.rate_per_minute,
+        max_body_bytes: draft.max_body_bytes,
+        allowed_networks: draft.allowed_networks,
+    }
+    .apply(endpoint)?;
+    Ok(AutomationDraft {
+        name,
+        source: draft.source.map(Sender::source),
+        filters: draft.filter,
+        template_id: draft.template_id.map(Some),
+        inputs: draft.inputs,
+        enabled: draft.enabled,
+        ..AutomationDraft::default()
+    })
+}
+
+/// The old secret stops at once, unless an overlap is asked for.
+pub async fn regenerate(
+    desk: &Desk,
+    service: ServiceId,
+    id: String,
+    rotation: Rotation,
+) -> Result<Issued<TriggerView>, Problem> {
+    desk.write(move |sitting| {
+        let (_, endpoint, automation) = find(sitting, &service, &id, Access::Manage)?;
+        let rotated = endpoints::rotate_in(
+            sitting,
+            endpoint,
+            Rotation { overlap_hours: rotation.overlap_hours.or(Some(0)), ..rotation },
+        )?;
+        Ok(Issued { item: view(sitting, endpoint, automation), secret: rotated.secret })
+    })
+    .await
+}
+
+pub async fn delete(desk: &Desk, service: ServiceId, id: String) -> Result<(), Problem> {
+    desk.write(move |sitting| endpoints::remove(sitting, find(sitting, &service, &id, Access::Manage)?.1))
+        .await
+}

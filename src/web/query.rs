@@ -1,0 +1,35 @@
+//! Query strings: the paging that every list takes, and each list's own filters.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::domain::invalid::read;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::text::clip;
+use crate::store::ledger::Window;
+
+pub const DEFAULT_LIMIT: usize = 50;
+pub const MAX_LIMIT: usize = 500;
+
+/// A blank value, as a form sends for a field left alone, counts as absent.
+fn members(query: &str) -> Map<String, Value> {
+    let pairs = form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.trim().is_empty());
+    pairs.map(|(name, value)| (name.into_owned(), clip(value.trim(), 300).into())).collect()
+}
+
+pub fn filters<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
+    let mut members = members(query);
+    members.retain(|name, _| name != "limit" && name != "cursor");
+    Ok(read(&members.into())?)
+}
+
+pub fn window(query: &str) -> Result<Window, Problem> {
+    let members = members(query);
+    let member = |name| members.get(name).and_then(Value::as_str);
+    let limit = member("limit")
+        .map_or(Some(DEFAULT_LIMIT), |limit| limit.parse().ok())
+        .filter(|limit| (1..=MAX_LIMIT).contains(limit));
+    let limit = limit
+        .ok_or_else(|| Code::InvalidRequest.at("limit", format!("must be between 1 and {MAX_LIMIT}")))?;
+    Ok(Window { cursor: member("cursor").map(str::to_owned), limit })
+}
