@@ -23,8 +23,8 @@ use crate::runner::Runner;
 use crate::store::ledger::queue;
 use crate::store::vault::Vault;
 use crate::store::{Location, Store};
-use crate::web::routes::{Route, mount, not_found};
-use crate::{api, manage};
+use crate::web::routes::mount;
+use crate::{api, manage, pages};
 
 const DATABASE_FILE: &str = "sluicegate.db";
 const LOCK_FILE: &str = "server.lock";
@@ -80,11 +80,6 @@ impl Storage {
     }
 }
 
-/// Every route, in the order it is matched. Receivers come first, being the busiest.
-pub fn routes() -> Vec<Route> {
-    receivers::routes().into_iter().chain(api::routes()).collect()
-}
-
 /// A running server.
 pub struct App {
     pub engine: Arc<Engine>,
@@ -121,7 +116,7 @@ impl App {
                 )
                 .configure(|config| mount(config, receivers::routes()))
                 .configure(|config| mount(config, api::routes()))
-                .default_service(web::to(not_found))
+                .configure(|config| pages::mount(config, &shared.instance))
         });
         let server = server
             .max_connections(MAX_CONNECTIONS)

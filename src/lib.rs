@@ -6,6 +6,7 @@ pub mod app;
 pub mod cli;
 
 pub mod api;
+pub mod pages;
 
 pub mod explain;
 pub mod manage;

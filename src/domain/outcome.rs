@@ -22,21 +22,6 @@ impl Outcome {
     pub fn is_retaken_by_redelivery(self) -> bool {
         matches!(self, Self::FailedToStart | Self::Quota)
     }
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Started => "Started",
-            Self::Precondition => "Precondition",
-            Self::Budget => "Over budget",
-            Self::OwnOutput => "Own output",
-            Self::SameSubject => "Same subject",
-            Self::Cooldown => "Cooldown",
-            Self::InFlight => "In flight",
-            Self::DailyCap => "Daily cap",
-            Self::Quota => "Over quota",
-            Self::FailedToStart => "Failed to start",
-        }
-    }
 }
 
 words! {

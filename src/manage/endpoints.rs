@@ -371,7 +371,9 @@ pub(super) fn remove(sitting: &mut Sitting<'_>, endpoint: &Endpoint) -> Result<(
     }
     match (endpoint.kind, sitting.catalog.automation_of(endpoint)) {
         (EndpointKind::Repository, _) => {
-            return Err(Code::Conflict.because("A repository's endpoint goes when the repository is removed."));
+            return Err(
+                Code::Conflict.because("A repository's endpoint goes when the repository is removed.")
+            );
         }
         (EndpointKind::Trigger | EndpointKind::TemplateWebhook, Some(automation)) => {
             super::automations::remove(sitting, automation)?

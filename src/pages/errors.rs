@@ -1,0 +1,80 @@
+//! Turns a handler's `Problem` into something a person can read: a page, a toast, or the way to sign in.
+
+use actix_web::body::{BoxBody, MessageBody};
+use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::http::{Method, StatusCode, header};
+use actix_web::middleware::Next;
+use actix_web::{HttpRequest, HttpResponse, ResponseError};
+use askama::Template;
+
+use super::visit::{Reply, is_partial, page_with};
+use crate::domain::problem::{Code, Problem};
+
+#[derive(Template)]
+#[template(path = "error.html")]
+struct ErrorPage<'a> {
+    title: &'a str,
+    detail: &'a str,
+}
+
+#[derive(Template)]
+#[template(path = "toast.html")]
+struct Toast<'a> {
+    detail: &'a str,
+}
+
+pub async fn as_pages(
+    request: ServiceRequest,
+    next: Next<impl MessageBody + 'static>,
+) -> actix_web::Result<ServiceResponse<BoxBody>> {
+    let response = next.call(request).await?;
+    let problem = response.response().error().and_then(actix_web::Error::as_error::<Problem>);
+    match problem.filter(|_| !response.request().path().starts_with("/api/")) {
+        Some(problem) => {
+            let shown = show(response.request(), problem)?;
+            Ok(response.into_response(shown))
+        }
+        None => Ok(response.map_into_boxed_body()),
+    }
+}
+
+fn show(request: &HttpRequest, problem: &Problem) -> Reply {
+    let (status, detail) = (problem.status_code(), problem.detail.as_str());
+    match (problem.code, is_partial(request)) {
+        // A redirect would swap the sign-in page into whatever the request was for.
+        (Code::Unauthenticated, true) => {
+            Ok(HttpResponse::Unauthorized().insert_header(("hx-redirect", "/login")).finish())
+        }
+        (Code::Unauthenticated, false) => {
+            let wanted = request
+                .uri()
+                .path_and_query()
+                .filter(|wanted| request.method() == Method::GET && *wanted != "/");
+            let query = wanted.map(|wanted| {
+                format!(
+                    "?next={}",
+                    String::from_iter(form_urlencoded::byte_serialize(wanted.as_str().as_bytes()))
+                )
+            });
+            Ok(HttpResponse::SeeOther()
+                .insert_header((header::LOCATION, format!("/login{}", query.unwrap_or_default())))
+                .finish())
+        }
+        (_, true) => page_with(
+            HttpResponse::build(status)
+                .insert_header(("hx-retarget", "#alerts"))
+                .insert_header(("hx-reswap", "innerHTML"))
+                .insert_header(("hx-push-url", "false")),
+            Toast { detail },
+        ),
+        (_, false) => {
+            let title = match status {
+                StatusCode::NOT_FOUND => "Not found",
+                StatusCode::FORBIDDEN => "Not allowed",
+                _ if status.is_server_error() => "Something went wrong",
+                _ => "That did not work",
+            };
+            page_with(&mut HttpResponse::build(status), ErrorPage { title, detail })
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! A form's fields as they were typed, kept so that a refused form can be drawn again unchanged.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+
+const MAX_FIELDS: usize = 5000;
+
+#[derive(Clone, Default)]
+pub struct Form {
+    fields: Vec<(String, String)>,
+    /// Why it was refused.
+    pub problem: Option<Problem>,
+}
+
+impl Form {
+    pub fn parse(encoded: &[u8]) -> Self {
+        form_urlencoded::parse(encoded)
+            .take(MAX_FIELDS)
+            .map(|(name, value)| (name, value.replace("\r\n", "\n")))
+            .collect()
+    }
+
+    #[must_use]
+    pub fn refused(&self, problem: Problem) -> Self {
+        Self { fields: self.fields.clone(), problem: Some(problem) }
+    }
+
+    /// Every value of a repeated field, untrimmed.
+    pub fn all<'a>(&'a self, name: &str) -> Vec<&'a str> {
+        self.fields.iter().filter(|(field, _)| field == name).map(|(_, value)| value.as_str()).collect()
+    }
+
+    /// Trimmed; empty if absent.
+    pub fn text(&self, name: &str) -> &str {
+        self.all(name).first().map_or("", |value| value.trim())
+    }
+
+    pub fn checked(&self, name: &str) -> bool {
+        self.text(name) == "true"
+    }
+
+    /// Untrimmed, since spaces can be part of a password.
+    pub fn secret(&self, name: &str) -> Option<Secret> {
+        self.all(name).first().filter(|typed| !typed.is_empty()).map(|typed| Secret::new(*typed))
+    }
+
+    /// Entries typed with commas or line ends between them.
+    pub fn list(&self, name: &str) -> Vec<String> {
+        let entries = self.all(name).into_iter().flat_map(|typed| typed.split([',', '\n'])).map(str::trim);
+        entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// `None` if left blank.
+    pub fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Problem> {
+        let typed = Some(self.text(name)).filter(|typed| !typed.is_empty());
+        typed
+            .map(str::parse)
+            .transpose()
+            .map_err(|error: T::Err| Code::InvalidRequest.at(name, error.to_string()))
+    }
+
+    pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Problem> {
+        self.optional(name)?.ok_or_else(|| Code::InvalidRequest.at(name, "is required"))
+    }
+
+    /// `None` if left blank.
+    pub fn whole_number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Problem> {
+        let digits = self.text(name).replace([' ', '_'], "");
+        let parsed = Some(digits).filter(|digits| !digits.is_empty()).map(|digits| digits.parse());
+        parsed
+            .transpose()
+            .map_err(|_| Code::InvalidRequest.at(name, "must be a whole number, written in digits"))
+    }
+
+    /// The refusal as a sentence, if it is about this field or a part of it; else empty.
+    pub fn error(&self, name: &str) -> String {
+        let about = |field: &str| {
+            field.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        match &self.problem {
+            Some(Problem { field: Some(field), detail, .. }) if about(field) => {
+                sentence(detail.strip_prefix(&format!("{field}: ")).unwrap_or(detail))
+            }
+            _ => String::new(),
+        }
+    }
+
+    /// The refusal, unless one of these fields shows it; else empty.
+    pub fn error_besides(&self, fields: &[&str]) -> String {
+        let shown = fields.iter().any(|field| !self.error(field).is_empty());
+        self.problem.as_ref().filter(|_| !shown).map(|problem| sentence(&problem.detail)).unwrap_or_default()
+    }
+}
+
+fn sentence(message: &str) -> String {
+    let mut characters = message.trim_end_matches('.').chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).chain(['.']).collect()
+}
+
+impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Form {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(fields: I) -> Self {
+        Self {
+            fields: fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            problem: None,
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The dashboard. A handler reads the request, calls `manage`, and fills a template.
+
+mod assets;
+mod errors;
+pub mod form;
+pub mod shell;
+pub mod tones;
+pub mod visit;
+
+use actix_session::SessionMiddleware;
+use actix_session::config::PersistentSession;
+use actix_session::storage::CookieSessionStore;
+use actix_web::cookie::{Key, SameSite, time};
+use actix_web::middleware::{DefaultHeaders, from_fn};
+use actix_web::web;
+
+use crate::manage::access::SIGN_IN_LASTS;
+use crate::policy::Instance;
+use crate::web::routes::{self, Route, get, not_found};
+
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    font-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+pub fn routes() -> Vec<Route> {
+    let mut routes = vec![get("/static/{path:.*}", assets::serve)];
+
+    // Signing in, the record, and administration.
+    routes.extend([]);
+
+    // Automations and repositories.
+    routes.extend([]);
+
+    // Templates, triggers and secrets.
+    routes.extend([]);
+
+    routes
+}
+
+/// Takes every path that nothing mounted before it has.
+pub fn mount(config: &mut web::ServiceConfig, instance: &Instance) {
+    let lifetime =
+        PersistentSession::default().session_ttl(time::Duration::seconds(SIGN_IN_LASTS.as_secs() as i64));
+    let session =
+        SessionMiddleware::builder(CookieSessionStore::default(), Key::from(instance.vault.cookie_key()))
+            .cookie_name("sluicegate".to_owned())
+            .cookie_secure(instance.public_url.starts_with("https:"))
+            .cookie_same_site(SameSite::Lax)
+            .session_lifecycle(lifetime);
+    let headers = DefaultHeaders::new()
+        .add(("content-security-policy", CONTENT_SECURITY_POLICY))
+        .add(("referrer-policy", "same-origin"))
+        .add(("vary", "HX-Request"));
+    let pages = web::scope("")
+        .configure(|config| routes::mount(config, routes()))
+        .default_service(web::to(not_found));
+    config.service(pages.wrap(from_fn(errors::as_pages)).wrap(session.build()).wrap(headers));
+}

@@ -1,0 +1,109 @@
+//! The frame around every signed-in page.
+
+use std::borrow::Borrow;
+
+use crate::domain::text::counted;
+use crate::domain::time::Timestamp;
+use crate::policy::permissions::Actor;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Ledger,
+    Runs,
+    Deliveries,
+    Automations,
+    Connections,
+    Templates,
+    Endpoints,
+    Teams,
+    Users,
+    Settings,
+    Audit,
+    Account,
+}
+
+/// A section, its label, its address and its icon.
+type Link = (Section, &'static str, &'static str, &'static str);
+
+const NAVIGATION: [(&str, &[Link]); 3] = [
+    (
+        "Configuration",
+        &[
+            (Section::Automations, "Automations", "/admin/automations", "zap"),
+            (Section::Connections, "Connections", "/connections", "git-branch"),
+            (Section::Templates, "Templates", "/templates", "layers"),
+            (Section::Endpoints, "Triggers and secrets", "/endpoints", "key-round"),
+        ],
+    ),
+    (
+        "Activity",
+        &[
+            (Section::Ledger, "Ledger", "/admin/decisions", "scroll-text"),
+            (Section::Runs, "Runs", "/runs", "play"),
+            (Section::Deliveries, "Deliveries", "/deliveries", "inbox"),
+        ],
+    ),
+    (
+        "Administration",
+        &[
+            (Section::Teams, "Teams", "/teams", "users"),
+            (Section::Users, "Users", "/admin/users", "user"),
+            (Section::Settings, "Settings", "/admin/settings", "settings"),
+            (Section::Audit, "Audit", "/admin/audit", "history"),
+        ],
+    ),
+];
+
+pub struct Shell {
+    pub email: String,
+    pub admin: bool,
+    pub csrf: String,
+    pub notice: Option<String>,
+    pub nav: Vec<NavGroup>,
+    now: Timestamp,
+}
+
+pub struct NavGroup {
+    pub label: &'static str,
+    pub items: Vec<NavItem>,
+}
+
+pub struct NavItem {
+    pub label: &'static str,
+    pub href: &'static str,
+    pub icon: &'static str,
+    pub current: bool,
+}
+
+impl Shell {
+    pub(super) fn new(
+        actor: &Actor,
+        current: Section,
+        csrf: String,
+        notice: Option<String>,
+        now: Timestamp,
+    ) -> Self {
+        let item = |&(section, label, href, icon): &Link| {
+            let for_admins = matches!(section, Section::Users | Section::Settings | Section::Audit);
+            (actor.admin || !for_admins).then_some(NavItem { label, href, icon, current: section == current })
+        };
+        let nav = NAVIGATION
+            .iter()
+            .map(|(label, links)| NavGroup { label, items: links.iter().filter_map(item).collect() });
+        Self { email: actor.name().to_owned(), admin: actor.admin, csrf, notice, nav: nav.collect(), now }
+    }
+
+    /// "4 min ago", "in 3 hours", or the date when it is over a month away.
+    pub fn ago(&self, at: impl Borrow<Timestamp>) -> String {
+        let at = *at.borrow();
+        let span = match (at.seconds() - self.now.seconds()).abs() {
+            0..5 => return "just now".to_owned(),
+            seconds @ 5..60 => format!("{seconds} s"),
+            seconds @ 60..3570 => format!("{} min", (seconds + 30) / 60),
+            seconds @ 3570..86_400 => counted((seconds + 1800) / 3600, "hour"),
+            seconds @ 86_400..2_592_000 => counted(seconds / 86_400, "day"),
+            _ => return at.format("%-d %b %Y"),
+        };
+        if at > self.now { format!("in {span}") } else { format!("{span} ago") }
+    }
+}

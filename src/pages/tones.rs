@@ -1,0 +1,73 @@
+//! The colour and the words of each badge.
+
+use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
+use crate::domain::trace::Fate;
+
+pub trait Badge {
+    /// The tone and the text.
+    fn badge(&self) -> (&'static str, &'static str);
+
+    fn tone(&self) -> &'static str {
+        self.badge().0
+    }
+
+    fn words(&self) -> &'static str {
+        self.badge().1
+    }
+}
+
+impl Badge for Outcome {
+    fn badge(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Started => ("good", "Started"),
+            Self::Precondition => ("muted", "Precondition"),
+            Self::OwnOutput => ("muted", "Own output"),
+            Self::SameSubject => ("muted", "Same subject"),
+            Self::Budget => ("warn", "Over budget"),
+            Self::Cooldown => ("warn", "Cooldown"),
+            Self::InFlight => ("warn", "In flight"),
+            Self::DailyCap => ("warn", "Daily cap"),
+            Self::Quota => ("warn", "Over quota"),
+            Self::FailedToStart => ("bad", "Failed to start"),
+        }
+    }
+}
+
+impl Badge for RunStatus {
+    fn badge(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Queued => ("busy", "Queued"),
+            Self::Running => ("busy", "Running"),
+            Self::Waiting => ("warn", "Waiting"),
+            Self::Success => ("good", "Succeeded"),
+            Self::Failed => ("bad", "Failed"),
+            Self::TimedOut => ("bad", "Timed out"),
+        }
+    }
+}
+
+impl Badge for StepStatus {
+    fn badge(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Running => ("busy", "Running"),
+            Self::Retrying => ("warn", "Retrying"),
+            Self::Success => ("good", "Succeeded"),
+            Self::Failed => ("bad", "Failed"),
+        }
+    }
+}
+
+impl Badge for Fate {
+    fn badge(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Decided => ("good", "Decided"),
+            Self::Duplicate => ("muted", "Duplicate"),
+            Self::Filtered => ("muted", "Filtered"),
+            Self::Shadowed => ("muted", "Shadowed"),
+            Self::Ignored => ("muted", "Ignored"),
+            Self::Disabled => ("warn", "Automation off"),
+            Self::SwitchedOff => ("warn", "Source off"),
+            Self::Refused => ("bad", "Refused"),
+        }
+    }
+}

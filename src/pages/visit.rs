@@ -1,0 +1,221 @@
+//! A browser's request. Taking `Visit` or `Guest` as an argument is what checks the sign-in and the CSRF token.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use actix_session::{Session, SessionExt};
+use actix_web::dev::Payload;
+use actix_web::http::header;
+use actix_web::{FromRequest, HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError, web};
+use askama::Template;
+use futures_util::future::LocalBoxFuture;
+use serde::de::DeserializeOwned;
+
+use super::form::Form;
+use super::shell::{Section, Shell};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::text::clip;
+use crate::engine::Engine;
+use crate::manage::{Desk, access};
+use crate::policy::permissions::Actor;
+use crate::store::ledger::Window;
+use crate::store::tokens::TokenKind;
+use crate::web::{body, query};
+
+const MAX_FORM_BYTES: usize = 1024 * 1024;
+const MAX_GUEST_FORM_BYTES: usize = 16 * 1024;
+
+pub type Reply = Result<HttpResponse, Problem>;
+
+/// Anyone, signed in or not.
+pub struct Guest {
+    pub engine: Arc<Engine>,
+    pub request: HttpRequest,
+    /// A POST's fields, or a GET's query.
+    pub form: Form,
+    session: Session,
+}
+
+/// Someone signed in.
+pub struct Visit {
+    pub desk: Desk,
+    pub actor: Actor,
+    guest: Guest,
+}
+
+impl std::ops::Deref for Visit {
+    type Target = Guest;
+
+    fn deref(&self) -> &Guest {
+        &self.guest
+    }
+}
+
+impl FromRequest for Guest {
+    type Error = actix_web::Error;
+    type Future = LocalBoxFuture<'static, actix_web::Result<Self>>;
+
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let (request, parts) =
+            (request.clone(), <(web::Data<Engine>, web::Payload)>::from_request(request, payload));
+        Box::pin(async move {
+            let (engine, stream) = parts.await?;
+            Ok(Self::new(engine, request).read(stream, MAX_GUEST_FORM_BYTES).await?)
+        })
+    }
+}
+
+impl FromRequest for Visit {
+    type Error = actix_web::Error;
+    type Future = LocalBoxFuture<'static, actix_web::Result<Self>>;
+
+    /// The sign-in is checked first, so that one which has ended leads to the sign-in page, not to a CSRF error.
+    fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
+        let (request, parts) =
+            (request.clone(), <(web::Data<Engine>, web::Payload)>::from_request(request, payload));
+        Box::pin(async move {
+            let (engine, stream) = parts.await?;
+            let guest = Guest::new(engine, request);
+            let token = guest.sign_in().ok_or_else(|| Code::Unauthenticated.because("Sign in first."))?;
+            let desk = access::authenticate(guest.engine.clone(), TokenKind::Session, token).await?;
+            Ok(Self { actor: desk.actor().await?, guest: guest.read(stream, MAX_FORM_BYTES).await?, desk })
+        })
+    }
+}
+
+impl Guest {
+    fn new(engine: web::Data<Engine>, request: HttpRequest) -> Self {
+        Self {
+            engine: engine.into_inner(),
+            form: Form::parse(request.query_string().as_bytes()),
+            session: request.get_session(),
+            request,
+        }
+    }
+
+    async fn read(mut self, stream: web::Payload, limit: usize) -> Result<Self, Problem> {
+        if self.request.method().is_safe() {
+            return Ok(self);
+        }
+        self.form = Form::parse(&body::read(&self.request, stream, limit).await?);
+        let header = self.request.headers().get("x-csrf-token").and_then(|token| token.to_str().ok());
+        match self.recall("csrf").map(Secret::new) {
+            Some(expected) if expected.is(header.unwrap_or(self.form.text("csrf"))) => Ok(self),
+            _ => Err(Code::Forbidden.because(
+                "This form is from an earlier sign-in or another site. Reload the page and try again.",
+            )),
+        }
+    }
+
+    fn recall(&self, key: &str) -> Option<String> {
+        self.session.get(key).ok().flatten()
+    }
+
+    fn remember(&self, key: &str, value: &str) {
+        if let Err(error) = self.session.insert(key, value) {
+            tracing::error!(%error, "could not write to the session cookie");
+        }
+    }
+
+    pub fn csrf(&self) -> String {
+        self.recall("csrf").unwrap_or_else(|| {
+            let token = Secret::generate("").expose().to_owned();
+            self.remember("csrf", &token);
+            token
+        })
+    }
+
+    /// The secret of this browser's sign-in, which may have ended.
+    pub fn sign_in(&self) -> Option<Secret> {
+        self.recall("sign_in").map(Secret::new)
+    }
+
+    /// Starts afresh, so that no token from before outlives the change of person.
+    pub fn set_sign_in(&self, sign_in: Option<&Secret>) {
+        self.session.clear();
+        self.session.renew();
+        if let Some(secret) = sign_in {
+            self.remember("sign_in", secret.expose());
+        }
+    }
+
+    /// Whether htmx asked, for a part of the page.
+    pub fn is_partial(&self) -> bool {
+        is_partial(&self.request)
+    }
+
+    /// A part of the path.
+    pub fn part<T: FromStr>(&self, name: &str) -> Result<T, Problem> {
+        self.request
+            .match_info()
+            .get(name)
+            .and_then(|part| part.parse().ok())
+            .ok_or_else(|| Problem::not_found("page"))
+    }
+
+    pub fn id<T: FromStr>(&self) -> Result<T, Problem> {
+        self.part("id")
+    }
+
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        query::filters(self.request.query_string())
+    }
+
+    pub fn window(&self) -> Result<Window, Problem> {
+        query::window(self.request.query_string())
+    }
+
+    /// Goes to a whole page, also from an htmx request.
+    pub fn redirect(&self, path: impl AsRef<str>) -> Reply {
+        Ok(match self.is_partial() {
+            true => HttpResponse::Ok().insert_header(("hx-redirect", path.as_ref())).finish(),
+            false => HttpResponse::SeeOther().insert_header((header::LOCATION, path.as_ref())).finish(),
+        })
+    }
+
+    /// Redirects, and shows the notice once on arrival.
+    pub fn done(&self, path: impl AsRef<str>, notice: impl AsRef<str>) -> Reply {
+        self.remember("notice", &clip(notice.as_ref(), 300));
+        self.redirect(path)
+    }
+}
+
+impl Visit {
+    pub fn shell(&self, section: Section) -> Shell {
+        let notice = if self.is_partial() { None } else { self.recall("notice") };
+        if notice.is_some() {
+            self.session.remove("notice");
+        }
+        Shell::new(&self.actor, section, self.csrf(), notice, self.engine.instance.clock.now())
+    }
+}
+
+pub(super) fn is_partial(request: &HttpRequest) -> bool {
+    let has = |name: &str| request.headers().contains_key(name);
+    has("hx-request") && !has("hx-boosted") && !has("hx-history-restore-request")
+}
+
+pub fn page(template: impl Template) -> Reply {
+    page_with(&mut HttpResponse::Ok(), template)
+}
+
+/// A form drawn again with what was typed and what is wrong with it.
+pub fn refused(template: impl Template) -> Reply {
+    page_with(&mut HttpResponse::UnprocessableEntity(), template)
+}
+
+pub fn page_with(response: &mut HttpResponseBuilder, template: impl Template) -> Reply {
+    let html = template.render().map_err(|error| {
+        tracing::error!(%error, "a page could not be drawn");
+        Code::Internal.because("The page could not be drawn; the log says why.")
+    })?;
+    Ok(response.content_type("text/html; charset=utf-8").body(html))
+}
+
+/// Keeps a problem that the person can fix in the form, and passes on any other.
+pub fn fixable(problem: Problem) -> Result<Problem, Problem> {
+    let elsewhere = matches!(problem.code, Code::Unauthenticated | Code::NotFound)
+        || problem.status_code().is_server_error();
+    if elsewhere { Err(problem) } else { Ok(problem) }
+}
