@@ -47,6 +47,20 @@ impl Form {
         self.all(name).first().filter(|typed| !typed.is_empty()).map(|typed| Secret::new(*typed))
     }
 
+    /// Empty if left blank, so that it is refused like any other wrong or short one.
+    pub fn password(&self, name: &str) -> Secret {
+        self.secret(name).unwrap_or_else(|| Secret::new(""))
+    }
+
+    /// A new password, which the field `repeated` must match.
+    pub fn repeated_password(&self, name: &str) -> Result<Secret, Problem> {
+        let password = self.password(name);
+        match password.is(self.password("repeated").expose()) {
+            true => Ok(password),
+            false => Err(Code::InvalidRequest.at("repeated", "the two passwords differ; type both again")),
+        }
+    }
+
     /// Entries typed with commas or line ends between them.
     pub fn list(&self, name: &str) -> Vec<String> {
         let entries = self.all(name).into_iter().flat_map(|typed| typed.split([',', '\n'])).map(str::trim);

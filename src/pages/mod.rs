@@ -1,5 +1,6 @@
 //! The dashboard. A handler reads the request, calls `manage`, and fills a template.
 
+mod access;
 mod assets;
 mod errors;
 pub mod form;
@@ -25,7 +26,7 @@ pub fn routes() -> Vec<Route> {
     let mut routes = vec![get("/static/{path:.*}", assets::serve)];
 
     // Signing in, the record, and administration.
-    routes.extend([]);
+    routes.extend(access::routes());
 
     // Automations and repositories.
     routes.extend([]);

@@ -1,0 +1,161 @@
+//! Signing in and out, and the two one-time links.
+
+use std::time::Duration;
+
+use actix_web::{HttpResponse, ResponseError};
+use askama::Template;
+
+use super::form::Form;
+use super::visit::{Guest, Reply, Visit, fixable, page, page_with, refused};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::manage::access;
+use crate::store::tokens::TokenKind;
+use crate::web::address::Origin;
+use crate::web::routes::{Route, get, post};
+
+const HOME: &str = "/admin/automations";
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/", home),
+        get("/login", login_form),
+        post("/login", login),
+        get("/login/link", link_form),
+        post("/login/link", follow_link),
+        get("/setup", setup_form),
+        post("/setup", set_up),
+        post("/logout", logout),
+    ]
+}
+
+/// Where a form's `next` field asks to go, if that is on this site. Browsers read `//host` and `/\host` as
+/// another site, and drop tabs and line ends before they look.
+pub fn next_path(form: &Form) -> Option<&str> {
+    Some(form.text("next")).filter(|path| {
+        path.starts_with('/')
+            && !path.starts_with("//")
+            && path.chars().all(|character| character.is_ascii_graphic() && character != '\\')
+    })
+}
+
+#[derive(Template)]
+#[template(path = "access/login.html")]
+struct LoginPage {
+    csrf: String,
+    form: Form,
+    needs_setup: bool,
+}
+
+impl LoginPage {
+    async fn new(guest: &Guest, form: Form) -> Result<Self, Problem> {
+        Ok(Self { csrf: guest.csrf(), form, needs_setup: access::needs_setup(&guest.engine).await? })
+    }
+}
+
+#[derive(Template)]
+#[template(path = "access/link.html")]
+struct LinkPage {
+    csrf: String,
+    form: Form,
+}
+
+#[derive(Template)]
+#[template(path = "access/setup.html")]
+struct SetupPage {
+    csrf: String,
+    form: Form,
+}
+
+async fn home(visit: Visit) -> Reply {
+    visit.redirect(HOME)
+}
+
+async fn login_form(guest: Guest) -> Reply {
+    if let Some(sign_in) = guest.sign_in()
+        && access::authenticate(guest.engine.clone(), TokenKind::Session, sign_in).await.is_ok()
+    {
+        return guest.redirect(next_path(&guest.form).unwrap_or(HOME));
+    }
+    page(LoginPage::new(&guest, guest.form.clone()).await?)
+}
+
+async fn login(guest: Guest) -> Reply {
+    let catalog = guest.engine.instance.store.catalog(Duration::ZERO).await?;
+    let client = Origin::of(&guest.request).client(&catalog);
+    let form = &guest.form;
+    match access::sign_in(&guest.engine, form.text("email"), form.password("password"), client).await {
+        Ok(sign_in) => enter(&guest, &sign_in),
+        Err(problem) if problem.code == Code::Unauthenticated => {
+            refused(LoginPage::new(&guest, form.refused(problem)).await?)
+        }
+        Err(problem) => {
+            let status = problem.status_code();
+            let again = LoginPage::new(&guest, form.refused(problem)).await?;
+            page_with(&mut HttpResponse::build(status), again)
+        }
+    }
+}
+
+fn enter(guest: &Guest, sign_in: &Secret) -> Reply {
+    guest.set_sign_in(Some(sign_in));
+    guest.redirect(next_path(&guest.form).unwrap_or(HOME))
+}
+
+fn link(guest: &Guest) -> Secret {
+    Secret::new(guest.form.text("token"))
+}
+
+/// Only a POST spends the link, so a chat or mail client that previews it does not.
+async fn link_form(guest: Guest) -> Reply {
+    access::check_link(&guest.engine, TokenKind::SignIn, link(&guest)).await?;
+    page(LinkPage { csrf: guest.csrf(), form: guest.form })
+}
+
+async fn follow_link(guest: Guest) -> Reply {
+    enter(&guest, &access::follow_link(&guest.engine, link(&guest)).await?)
+}
+
+async fn setup_form(guest: Guest) -> Reply {
+    if !access::needs_setup(&guest.engine).await? {
+        return guest.redirect("/login");
+    }
+    access::check_link(&guest.engine, TokenKind::Setup, link(&guest)).await?;
+    page(SetupPage { csrf: guest.csrf(), form: guest.form })
+}
+
+async fn set_up(guest: Guest) -> Reply {
+    let form = &guest.form;
+    let created = async {
+        let (email, password) = (form.required("email")?, form.repeated_password("password")?);
+        access::set_up(guest.engine.clone(), link(&guest), email, password).await
+    };
+    match created.await {
+        Ok(sign_in) => enter(&guest, &sign_in),
+        Err(problem) => refused(SetupPage { csrf: guest.csrf(), form: form.refused(fixable(problem)?) }),
+    }
+}
+
+async fn logout(visit: Visit) -> Reply {
+    if let Some(sign_in) = visit.sign_in() {
+        access::sign_out(&visit.engine, sign_in).await?;
+    }
+    visit.set_sign_in(None);
+    visit.redirect("/login")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn next_is_only_ever_a_local_path() {
+        let next = |typed: &str| next_path(&Form::from_iter([("next", typed)])).map(str::to_owned);
+        assert_eq!(next(" /runs?status=FAILED ").as_deref(), Some("/runs?status=FAILED"));
+        for elsewhere in
+            ["", "runs", "https://example.com", "//example.com", "/\\example.com", "/\t/example.com"]
+        {
+            assert_eq!(next(elsewhere), None, "{elsewhere}");
+        }
+    }
+}
