@@ -43,6 +43,14 @@ pub fn any_due(conn: &mut Conn, now: Timestamp) -> QueryResult<bool> {
     on!(conn, |conn| diesel::select(due).get_result(conn))
 }
 
+/// A run that is being worked on, else the one due first: whether it is leased, and when it is due.
+pub fn foremost(conn: &mut Conn) -> QueryResult<Option<(bool, Timestamp)>> {
+    let query = open_runs::table
+        .order((open_runs::leased.desc(), open_runs::due_at))
+        .select((open_runs::leased, open_runs::due_at));
+    on!(conn, |conn| query.first(conn).optional())
+}
+
 /// Leases the runs that have been due longest, until `until`.
 pub fn claim(conn: &mut Conn, now: Timestamp, until: Timestamp, most: usize) -> QueryResult<Vec<Lease>> {
     let due = open_runs::table
