@@ -1,6 +1,8 @@
 //! The command line.
 
 mod accounts;
+mod demo;
+mod send;
 mod serve;
 
 use std::path::PathBuf;
@@ -26,6 +28,10 @@ pub struct Cli {
 enum Command {
     /// Run the server (the default)
     Serve(ServerFlags),
+    /// Run a throw-away instance filled with sample activity
+    Demo(ServerFlags),
+    /// Sign a body and post it to an endpoint
+    Send(Box<send::SendFlags>),
     /// Manage users
     #[command(subcommand)]
     User(accounts::UserCommand),
@@ -42,6 +48,13 @@ struct ServerFlags {
     /// Where senders and browsers reach the server [default: the address listened on]
     #[arg(long, env = "SLUICEGATE_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
+}
+
+impl ServerFlags {
+    /// Flags after a subcommand win over those before it.
+    fn or(self, earlier: Self) -> Self {
+        Self { listen: self.listen.or(earlier.listen), public_url: self.public_url.or(earlier.public_url) }
+    }
 }
 
 #[derive(Args)]
@@ -71,11 +84,9 @@ impl Cli {
         };
         match self.command {
             None => serve::serve(storage, self.server).await,
-            Some(Command::Serve(flags)) => {
-                let (listen, public_url) =
-                    (flags.listen.or(self.server.listen), flags.public_url.or(self.server.public_url));
-                serve::serve(storage, ServerFlags { listen, public_url }).await
-            }
+            Some(Command::Serve(flags)) => serve::serve(storage, flags.or(self.server)).await,
+            Some(Command::Demo(flags)) => demo::demo(flags.or(self.server)).await,
+            Some(Command::Send(flags)) => flags.run().await,
             Some(Command::User(command)) => command.run(&storage).await,
             Some(Command::Token(command)) => command.run(&storage).await,
         }

@@ -1,0 +1,148 @@
+//! The demo's company. `company.json` lists the API calls that make it, in order. `${name/member}` in a call
+//! stands for a member of the answer to the earlier call of that name.
+
+use std::collections::HashMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use reqwest::{Client, Method};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::app::App;
+use crate::cli::send::call::{Answer, Call};
+use crate::clients::http;
+use crate::domain::ids::UserId;
+use crate::domain::secret::Secret;
+use crate::domain::signature::Scheme;
+use crate::engine::Engine;
+use crate::manage::tokens::{self, NewToken};
+use crate::manage::users::{self, NewUser};
+use crate::manage::{Desk, access};
+
+pub(super) const ADMIN: &str = "admin@example.com";
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Request {
+    /// What later calls know the answer as.
+    name: Option<String>,
+    /// The user who asks, if not the admin.
+    by: Option<String>,
+    /// The method and the path.
+    call: String,
+    body: Option<Value>,
+}
+
+impl Request {
+    pub(super) fn new(by: &str, call: &str, body: Value) -> Self {
+        Self { name: None, by: Some(by.to_owned()), call: call.to_owned(), body: Some(body) }
+    }
+}
+
+pub(super) struct Company {
+    pub engine: Arc<Engine>,
+    client: Client,
+    /// The server's own socket; its public URL may lead anywhere.
+    origin: Url,
+    answers: Value,
+    tokens: HashMap<String, Secret>,
+}
+
+impl Company {
+    pub(super) async fn found(app: &App, sink: SocketAddr) -> anyhow::Result<Self> {
+        let mut address = app.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        let password = hex::encode(rand::random::<[u8; 10]>());
+        let admin = NewUser {
+            email: ADMIN.parse().map_err(anyhow::Error::msg)?,
+            password: Secret::new(&password),
+            admin: true,
+        };
+        let admin = users::create(&Desk::operator(app.engine.clone()), admin).await?;
+        let mut company = Self {
+            engine: app.engine.clone(),
+            client: http::builder().build()?,
+            origin: format!("http://{address}").parse()?,
+            answers: json!({ "admin": admin, "password": password, "sink": format!("http://{sink}") }),
+            tokens: HashMap::new(),
+        };
+        for request in serde_json::from_str::<Vec<Request>>(include_str!("company.json"))? {
+            company.ask(request).await?;
+        }
+        Ok(company)
+    }
+
+    pub(super) fn recall(&self, path: &str) -> anyhow::Result<&str> {
+        let found = self.answers.pointer(&format!("/{path}")).and_then(Value::as_str);
+        found.with_context(|| format!("no earlier answer holds {path}"))
+    }
+
+    fn fill(&self, text: &str) -> anyhow::Result<String> {
+        let mut pieces = text.split("${");
+        let mut filled = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (path, rest) = piece.split_once('}').context("a ${ is never closed")?;
+            filled.extend([self.recall(path)?, rest]);
+        }
+        Ok(filled)
+    }
+
+    fn user(&self, name: &str) -> anyhow::Result<UserId> {
+        self.recall(&format!("{name}/id"))?.parse().map_err(anyhow::Error::msg)
+    }
+
+    pub(super) async fn token(&mut self, user: &str) -> anyhow::Result<Secret> {
+        if let Some(token) = self.tokens.get(user) {
+            return Ok(token.clone());
+        }
+        let desk = Desk { engine: self.engine.clone(), user: Some(self.user(user)?) };
+        let issued = tokens::create(&desk, NewToken { name: "demo".to_owned() }).await?;
+        let token = issued.secret.context("a new token came without its secret")?;
+        self.tokens.insert(user.to_owned(), token.clone());
+        Ok(token)
+    }
+
+    pub(super) async fn sign_in_link(&self) -> anyhow::Result<String> {
+        Ok(access::sign_in_link(&Desk::operator(self.engine.clone()), self.user("admin")?).await?)
+    }
+
+    pub(super) async fn ask(&mut self, Request { name, by, call, body }: Request) -> anyhow::Result<Value> {
+        let token = self.token(by.as_deref().unwrap_or("admin")).await?;
+        let (method, path) = call.split_once(' ').context("a call is a method and a path")?;
+        let mut request =
+            self.client.request(method.parse::<Method>()?, self.origin.join(&self.fill(path)?)?);
+        if let Some(body) = body {
+            request = request.header("content-type", "application/json").body(self.fill(&body.to_string())?);
+        }
+        let response = request.bearer_auth(token.expose()).send().await?;
+        let (status, answer) = (response.status(), response.json::<Value>().await?);
+        ensure!(status.is_success(), "{call} was refused: {answer}");
+        if let Some(name) = name {
+            self.answers[name] = answer.clone();
+        }
+        Ok(answer)
+    }
+
+    /// Posts to the endpoint of that name, signed with its own secret unless another is given.
+    pub(super) async fn deliver(
+        &self,
+        endpoint: &str,
+        scheme: &Scheme,
+        secret: Option<Secret>,
+        call: Call,
+    ) -> anyhow::Result<Answer> {
+        let url: Url = self.recall(&format!("{endpoint}/webhookUrl"))?.parse()?;
+        let own = || {
+            self.recall(&format!("{endpoint}-signing/secret"))
+                .or_else(|_| self.recall(&format!("{endpoint}/secret")))
+        };
+        let secret = secret.map_or_else(|| own().map(Secret::new), Ok)?;
+        let proof = scheme.sign(&secret, &call.body, self.engine.instance.clock.now())?;
+        call.with_all(proof).post(&self.client, self.origin.join(url.path())?).await
+    }
+}

@@ -1,0 +1,71 @@
+//! Plays the scenes in order, moving the clock from some days ago up to the present.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use anyhow::ensure;
+use serde_json::json;
+
+use super::company::{Company, Request};
+use super::scenes::{self, Act};
+use crate::domain::secret::Secret;
+use crate::policy::Instance;
+use crate::store::ledger::queue;
+
+const LOOK_AGAIN_IN: Duration = Duration::from_millis(1);
+
+/// `lag` is how far behind the clock is; afterwards it is not. Returns how many deliveries were posted.
+pub(super) async fn play(company: &mut Company, mut lag: Duration) -> anyhow::Result<usize> {
+    let instance = company.engine.instance.clone();
+    let mut cues = scenes::script(instance.clock.now() + lag);
+    cues.sort_by_key(|cue| Reverse(cue.ago));
+    let mut posted = 0;
+    for cue in cues {
+        catch_up(&instance, &mut lag, cue.ago).await?;
+        posted += usize::from(matches!(cue.act, Act::Deliver { .. }));
+        perform(company, cue.act).await?;
+    }
+    catch_up(&instance, &mut lag, Duration::ZERO).await?;
+    company.engine.store_refusals().await?;
+    Ok(posted)
+}
+
+async fn perform(company: &mut Company, act: Act) -> anyhow::Result<()> {
+    match act {
+        Act::Deliver { to, scheme, forged, call } => {
+            let answer = company.deliver(to, &scheme, forged.then(|| Secret::generate("")), call).await?;
+            ensure!(!answer.status.is_server_error(), "a delivery to {to} failed: {answer}");
+        }
+        Act::Ask(request) => drop(company.ask(request).await?),
+        Act::FreezeBudget => {
+            let ask =
+                |method, body| Request::new("admin", &format!("{method} {}", scenes::ORGANIZATION), body);
+            let organization = company.ask(ask("PATCH", json!({}))).await?;
+            company.ask(ask("PATCH", json!({ "monthlyBudgetUsd": organization["spentUsd"] }))).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Moves the clock until it is only `ago` behind. It stands still while a run works, and stops wherever a
+/// waiting one is due, so no lease lapses and every step carries the time it really would have.
+async fn catch_up(instance: &Instance, lag: &mut Duration, ago: Duration) -> anyhow::Result<()> {
+    loop {
+        let next = instance.store.read(|conn| Ok(queue::foremost(conn)?)).await?;
+        let (now, left) = (instance.clock.now(), lag.saturating_sub(ago));
+        let step = match next {
+            Some((leased, due)) if leased || due <= now => {
+                instance.store.work_queued().notify_one();
+                tokio::time::sleep(LOOK_AGAIN_IN).await;
+                continue;
+            }
+            Some((_, due)) => due.since(now).min(left),
+            None => left,
+        };
+        instance.clock.advance(step);
+        *lag -= step;
+        if step == left {
+            return Ok(());
+        }
+    }
+}
