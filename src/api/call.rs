@@ -79,8 +79,7 @@ impl Call {
         let text = String::from_utf8_lossy(&self.body);
         let body: Value = match text.trim_start_matches('\u{feff}').trim() {
             "" => json!({}),
-            text => serde_json::from_str(text)
-                .map_err(|error| Code::InvalidRequest.because(format!("The body is not JSON: {error}.")))?,
+            text => crate::domain::json::parse(text, MAX_BODY_BYTES, Code::InvalidRequest)?,
         };
         if body.is_object() {
             Ok(read(&body)?)

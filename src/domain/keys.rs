@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::ids::{AutomationId, EndpointId};
+use super::ids::{AutomationId, EndpointId, TeamId};
 use super::text::digest;
 
 /// Whose ledger a decision is in: `<host>/<owner>/<repo>` for a repository, `@<kind>/<id>` for anything else.
@@ -45,9 +45,10 @@ impl Key {
         Self(key)
     }
 
-    /// Under which a commit that a run made is remembered, on every repository alike.
-    pub fn produced_commit(sha: &str) -> Self {
-        Self::new(&["produced"], &sha.trim().to_ascii_lowercase())
+    /// Under which a team knows a commit as a run's, on all its repositories. It is not shared more widely,
+    /// because a template may declare any commit, and would then silence other teams' automations.
+    pub fn produced_commit(team: Option<&TeamId>, sha: &str) -> Self {
+        Self::new(&["produced", team.map_or("", TeamId::as_str)], &sha.trim().to_ascii_lowercase())
     }
 
     pub fn as_str(&self) -> &str {

@@ -9,7 +9,7 @@ use super::invalid::Invalid;
 use super::placeholder::{Landing, Path, Scope, Text};
 use super::problem::{Code, Problem};
 use super::schema::InputSchema;
-use super::sources::{Occurrence, When, Work};
+use super::sources::{Channel, Occurrence, When, Work};
 use super::steps::Steps;
 use super::text::{clip, plain};
 use super::time::Timestamp;
@@ -39,15 +39,23 @@ pub struct Launch {
 
 impl Blueprint<'_> {
     pub fn prepare(&self, when: &When, occurrence: &Occurrence, at: Timestamp) -> Result<Launch, Problem> {
-        let mut work = when
-            .work(occurrence, at)
-            .ok_or_else(|| Code::Internal.because("The when is of another source."))?;
-        if let Some(prompt) = self.prompt {
+        let mut work =
+            when.work(occurrence).ok_or_else(|| Code::Internal.because("The when is of another source."))?;
+        let described = work.brought.given.get("description").is_some_and(|given| !given.is_null());
+        if let Some(prompt) = self.prompt.filter(|_| !described) {
             let payload = occurrence.payload.json();
-            let keys = occurrence.facts.slots(payload);
+            // A call has none of the sender's keys, so its payload stands in for them.
+            let called = when.source().descriptor().channel == Channel::Call;
+            let keys = if called { payload.clone() } else { occurrence.facts.slots(payload) };
+            let hint = if called {
+                " Give it in the payload, or give a description in place of the prompt."
+            } else {
+                ""
+            };
             let rendered = prompt.render(&Scope::of_occurrence(&keys, payload, at), Landing::Prompt);
-            let rendered = rendered
-                .map_err(|error| Code::TriggerTemplateError.because(format!("In the prompt, {error}.")))?;
+            let rendered = rendered.map_err(|error| {
+                Code::TriggerTemplateError.because(format!("In the prompt, {error}.{hint}"))
+            })?;
             work.description = format!("{UNTRUSTED_BANNER}\n{rendered}");
         }
         let launch = self.build(work, Pending::Nothing).map_err(|invalid| Code::InvalidInputs.of(invalid))?;
@@ -125,7 +133,7 @@ impl Blueprint<'_> {
                 Pending::These(&mapped)
             };
             for sample in when.samples() {
-                let Some(work) = when.work(&sample, at) else { continue };
+                let Some(work) = when.work(&sample) else { continue };
                 filled.extend(work.brought.filled.keys().cloned());
                 self.build(work, pending).map_err(|invalid| Code::InvalidInputs.of(invalid))?;
                 slots.push(sample.facts.slots(sample.payload.json()));

@@ -9,6 +9,7 @@ pub mod headers;
 pub mod ids;
 pub mod inputs;
 pub mod invalid;
+pub mod json;
 pub mod keys;
 pub mod launch;
 pub mod limits;

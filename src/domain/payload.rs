@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::headers::Headers;
+use super::json;
 use super::problem::{Code, Problem};
 
 /// The most any endpoint takes, which is the most GitHub sends.
@@ -28,31 +29,29 @@ impl Payload {
         let text = String::from_utf8_lossy(&body);
         let text = text.trim_start_matches('\u{feff}');
         if text.trim().is_empty() {
-            return Self::parse("{}");
+            return Self::parse("{}", limit);
         }
         // `curl -d` labels everything a form, so text that opens like JSON is JSON.
         if headers.content_type() != "application/x-www-form-urlencoded"
             || text.trim_start().starts_with(['{', '['])
         {
-            return Self::parse(text);
+            return Self::parse(text, limit);
         }
         let fields: Map<String, Value> = form_urlencoded::parse(text.as_bytes())
             .take(1000)
             .map(|(name, value)| (name.into_owned(), value.into()))
             .collect();
         match fields.get("payload") {
-            Some(Value::String(json)) => Self::parse(json),
-            _ => Ok(Self::of(fields.into())),
+            Some(Value::String(json)) => Self::parse(json, limit),
+            _ => json::admit(fields.into(), Code::InvalidEvent).map(Self::of),
         }
     }
 
-    fn parse(text: &str) -> Result<Self, Problem> {
-        let json = serde_json::from_str(text).map_err(|error| {
-            let cause =
-                error.to_string().replace("recursion limit exceeded", "it is nested more than 127 deep");
-            Code::InvalidEvent.because(format!("The body could not be read as JSON: {cause}."))
-        })?;
-        Ok(Self { json: Arc::new(json), packed: pack(text.as_bytes()) })
+    fn parse(text: &str, limit: usize) -> Result<Self, Problem> {
+        Ok(Self {
+            json: Arc::new(json::parse(text, limit, Code::InvalidEvent)?),
+            packed: pack(text.as_bytes()),
+        })
     }
 
     pub fn of(json: Value) -> Self {
@@ -66,10 +65,9 @@ impl Payload {
     }
 
     pub fn unpack(packed: &[u8]) -> std::io::Result<Self> {
-        Ok(Self {
-            json: Arc::new(serde_json::from_slice(&zstd::decode_all(packed)?)?),
-            packed: packed.into(),
-        })
+        let text = std::io::read_to_string(zstd::Decoder::new(packed)?)?;
+        let json = json::parse(&text, MAX_BODY_BYTES, Code::Internal).map_err(std::io::Error::other)?;
+        Ok(Self { json: Arc::new(json), packed: packed.into() })
     }
 
     pub fn json(&self) -> &Value {

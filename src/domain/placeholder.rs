@@ -157,6 +157,10 @@ enum Part {
 pub struct Text(Vec<Part>);
 
 impl Text {
+    pub fn literal(text: impl Into<String>) -> Self {
+        Self(vec![Part::Literal(text.into())])
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.0.iter().filter_map(|part| match part {
             Part::Value(path) => Some(path),

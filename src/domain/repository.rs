@@ -31,7 +31,7 @@ impl RepositoryAddress {
             None => format!("https://{typed}"),
         };
         let url = Url::parse(&url).map_err(|_| refuse())?;
-        let name = url.host_str().ok_or_else(refuse)?.to_lowercase();
+        let name = url.host_str().filter(|host| host.len() <= 253).ok_or_else(refuse)?.to_lowercase();
         let name = if name == "www.github.com" { "github.com".to_owned() } else { name };
         let (scheme, host) = match (url.scheme(), url.port()) {
             (scheme @ ("http" | "https"), Some(port)) => (scheme, format!("{name}:{port}")),

@@ -33,6 +33,8 @@ pub struct Candidate {
     /// `None` for a call that was never verified, which therefore cannot be taken again.
     pub payload: Option<Payload>,
     pub run_reads_payload: bool,
+    /// The event's identity under the automation's other sources, by which it may have decided it already.
+    pub other_identities: Vec<Key>,
     pub identity_lapses: Option<Duration>,
     /// The earlier decision that this one takes again.
     pub retakes: Option<DecisionId>,
@@ -141,6 +143,7 @@ impl Candidate {
                 service_id: automation.service_id.clone(),
             }),
             payload: Some(occurrence.payload.clone()),
+            other_identities: Vec::new(),
             identity_lapses: keys.identity_lapses,
             retakes: None,
             event: 0,
@@ -149,6 +152,22 @@ impl Candidate {
             case,
             run_reads_payload,
         })
+    }
+
+    pub fn note_other_readings(&mut self, automation: &Automation, readings: &[Occurrence]) {
+        for facts in readings.iter().map(|reading| &reading.facts) {
+            let source = facts.source();
+            if source != self.decision.source && automation.whens().iter().any(|when| when.source() == source)
+            {
+                let realm = Realm::new(source, &self.decision.owner_key, automation);
+                self.other_identities
+                    .extend(facts.keys().identity.map(|identity| Key::new(&[&realm.0], &identity)));
+            }
+        }
+    }
+
+    pub fn identities(&self) -> impl Iterator<Item = &Key> {
+        self.decision.dedupe_key.iter().chain(&self.other_identities)
     }
 
     /// Everything this decision counts against.
@@ -185,7 +204,8 @@ fn case(
     realm: &Realm,
     organizations: &[&Organization],
 ) -> Case {
-    let settings = Settings::of(catalog, catalog.team_of(&automation.owner()));
+    let team = catalog.team_of(&automation.owner());
+    let settings = Settings::of(catalog, team);
     let whole =
         || Named { key: Key::new(&["scope"], automation.id.as_str()), name: "this automation".to_owned() };
     let budget = |organization: &&Organization| {
@@ -207,10 +227,10 @@ fn case(
         limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),
         subject: keys.subject.as_ref().map(|subject| realm.named("subject", subject)),
         scope: keys.scope.as_ref().map_or_else(whole, |scope| realm.named("scope", scope)),
-        commit: keys
-            .commit
-            .as_ref()
-            .map(|commit| Named { key: Key::produced_commit(&commit.key), name: commit.name.clone() }),
+        commit: keys.commit.as_ref().map(|commit| Named {
+            key: Key::produced_commit(team.map(|team| &team.id), &commit.key),
+            name: commit.name.clone(),
+        }),
         look_back: source.descriptor().look_back,
         unmet: None,
         misfit: None,

@@ -75,8 +75,7 @@ pub fn commit(
     let candidates: Vec<&Candidate> = plans.iter().flatten().flat_map(|plan| &plan.candidates).collect();
 
     conn.lock(candidates.iter().flat_map(|candidate| candidate.locks()))?;
-    let identities: Vec<&Key> =
-        candidates.iter().filter_map(|candidate| candidate.decision.dedupe_key.as_ref()).collect();
+    let identities: Vec<&Key> = candidates.iter().flat_map(|candidate| candidate.identities()).collect();
     let cases: Vec<_> = candidates.iter().map(|candidate| &candidate.case).collect();
     let mut group = Group {
         clock: &instance.clock,
@@ -184,6 +183,15 @@ impl Group<'_> {
     }
 
     fn decide(&mut self, conn: &mut Conn, candidate: Candidate) -> QueryResult<Decided> {
+        let is_own = |earlier: &&Decision| {
+            earlier.automation_id == candidate.decision.automation_id
+                && !earlier.outcome.is_retaken_by_redelivery()
+        };
+        if let Some(earlier) =
+            candidate.other_identities.iter().filter_map(|key| self.holder(key)).find(is_own)
+        {
+            return Ok(Decided::of(earlier, true, candidate.event));
+        }
         let Candidate {
             mut decision,
             case,
@@ -222,7 +230,10 @@ impl Group<'_> {
             decision.run_id = Some(queued.run.id.clone());
             payload = payload.filter(|_| run_reads_payload);
             self.runs.push(queued);
-        } else if decision.source.descriptor().hourly_refusals {
+        } else if decision.source.descriptor().hourly_refusals
+            // The other outcomes are answered with a 2xx, so each of those calls must be kept.
+            && matches!(decision.outcome, Outcome::SameSubject | Outcome::Quota | Outcome::FailedToStart)
+        {
             let cause = decision.code.map_or(decision.outcome.as_str(), Code::as_str);
             let key = Key::new(&[decision.owner_key.as_str(), "refused", cause], &now.format("%Y-%m-%dT%H"));
             self.load_holders(conn, &[&key])?;

@@ -190,6 +190,7 @@ impl Matching<'_> {
                         Candidate::new(self.catalog, self.place, automation, when, occurrence, self.now)?;
                     (candidate.event, candidate.trace_entry) = (index, self.trace.len());
                     candidate.decision.trace.0.clone_from(&selection.clauses);
+                    candidate.note_other_readings(automation, &event.readings);
                     self.candidates.push(candidate);
                     (Fate::Decided, String::new())
                 }

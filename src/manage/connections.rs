@@ -126,11 +126,7 @@ pub async fn create(desk: &Desk, new: NewConnection) -> Result<Issued<Connection
         sitting.actor.require_admin()?;
         let (catalog, id) = (sitting.catalog, ConnectionId::new(sitting.now));
         let RepositoryAddress { host, full_name, url } = RepositoryAddress::parse(&new.url)?;
-        if let Some(other) = catalog
-            .connections
-            .values()
-            .find(|other| other.host == host && other.full_name.eq_ignore_ascii_case(&full_name))
-        {
+        if let Some(other) = catalog.connections.values().find(|other| other.is_called(&host, &full_name)) {
             let team = &catalog.team(&other.team_id)?.name;
             return Err(Code::Conflict.at(
                 "url",
@@ -150,6 +146,7 @@ pub async fn create(desk: &Desk, new: NewConnection) -> Result<Issued<Connection
             url,
             owner_key,
             host_repository_id: None,
+            app_repository_id: None,
             active: true,
             created_at: sitting.now,
         };

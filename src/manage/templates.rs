@@ -63,6 +63,10 @@ pub struct TemplateDraft {
     pub version: Option<i32>,
 }
 
+fn shown(sitting: &Sitting<'_>, template: &Template, steps: Steps) -> Steps {
+    if sitting.actor.template_access(template) == Access::Manage { steps } else { steps.masked() }
+}
+
 fn view(sitting: &Sitting<'_>, template: &Template, version: &TemplateVersion) -> TemplateView {
     let webhook = template_webhooks::of_template(sitting.catalog, &template.id);
     let webhook =
@@ -80,7 +84,7 @@ fn view(sitting: &Sitting<'_>, template: &Template, version: &TemplateVersion) -
         active: template.active,
         version: version.version,
         input_schema: version.input_schema.as_deref().cloned(),
-        steps: version.steps.0.clone(),
+        steps: shown(sitting, template, version.steps.0.clone()),
         webhook: webhook.map(|webhook| endpoints::view(sitting, webhook)),
         can_manage: sitting.actor.template_access(template) == Access::Manage,
         created_at: template.created_at,
@@ -124,7 +128,7 @@ pub async fn get(desk: &Desk, id: TemplateId) -> Result<TemplateView, Problem> {
 /// Newest first; the cursor is a version number.
 pub async fn versions(desk: &Desk, id: TemplateId, window: Window) -> Result<Page<VersionView>, Problem> {
     desk.read(move |sitting| {
-        find(sitting, &id, Access::Read)?;
+        let template = find(sitting, &id, Access::Read)?;
         let before = window
             .cursor
             .as_deref()
@@ -136,7 +140,7 @@ pub async fn versions(desk: &Desk, id: TemplateId, window: Window) -> Result<Pag
         let view =
             |TemplateVersion { version, input_schema, steps, created_by, created_at, .. }| VersionView {
                 input_schema: input_schema.map(|schema| schema.0),
-                steps: steps.0,
+                steps: shown(sitting, template, steps.0),
                 version,
                 created_by,
                 created_at,

@@ -36,7 +36,7 @@ pub struct UserTeam {
 pub struct NewUser {
     pub email: Email,
     pub password: Secret,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::or_default")]
     pub admin: bool,
 }
 

@@ -37,8 +37,8 @@ struct Standing {
     step: Step,
     is_last: bool,
     record: RunStep,
-    keys: Value,
-    payload: Option<Payload>,
+    /// The source's keys and the payload; `None` if they are needed and cannot be read.
+    occurrence: Option<(Value, Option<Payload>)>,
     outputs: Value,
 }
 
@@ -54,11 +54,13 @@ impl Standing {
         let steps = version.steps.list();
         let Some(step) = steps.get(records.len()).filter(|_| run.status.is_open()) else { return Ok(None) };
 
-        let (mut keys, mut payload) = (Value::Null, None);
+        let mut occurrence = Some((Value::Null, None));
         if version.steps.paths().iter().any(|path| !matches!(path.root.as_str(), "inputs" | "steps")) {
             let (source, facts, packed) = Decision::occurrence(conn, &run.decision_id)?;
-            payload = packed.as_deref().map(Payload::unpack).transpose().map_err(|_| damaged("payload"))?;
-            keys = Facts::read(source, &facts)?.slots(payload.as_ref().map_or(&Value::Null, Payload::json));
+            let payload = packed.as_deref().map(Payload::unpack).transpose().ok();
+            occurrence = Facts::read(source, &facts).ok().zip(payload).map(|(facts, payload)| {
+                (facts.slots(payload.as_ref().map_or(&Value::Null, Payload::json)), payload)
+            });
         }
         let record = unfinished.unwrap_or_else(|| RunStep {
             run_id: run.id.clone(),
@@ -77,7 +79,7 @@ impl Standing {
         let is_last = records.len() + 1 == steps.len();
         let outputs: Map<_, _> =
             records.into_iter().filter_map(|done| Some((done.step_id, done.output?.0))).collect();
-        Ok(Some(Self { step: step.clone(), is_last, outputs: outputs.into(), run, record, keys, payload }))
+        Ok(Some(Self { step: step.clone(), is_last, outputs: outputs.into(), run, record, occurrence }))
     }
 }
 
@@ -88,17 +90,21 @@ impl Runner {
         let Some(standing) = store.read(move |conn| Standing::load(conn, &held, now)).await? else {
             return Ok(Progress::Done);
         };
-        let Standing { mut run, step, is_last, mut record, keys, payload, outputs } = standing;
+        let Standing { mut run, step, is_last, mut record, occurrence, outputs } = standing;
         run.status = RunStatus::Running;
         run.started_at.get_or_insert(now);
 
-        let result = if record.attempts as usize > BACK_OFF.len() {
-            Err(Failed::for_good("its last attempt was interrupted"))
-        } else {
-            (record.status, record.attempts) = (StepStatus::Running, record.attempts + 1);
-            let payload = payload.as_ref().map_or(&Value::Null, Payload::json);
-            let scope = Scope { keys: &keys, payload, inputs: &run.inputs, steps: &outputs, now };
-            self.execute(&step, Attempt { lease, run: &run, record: &mut record, scope }).await?
+        let result = match &occurrence {
+            None => Err(Failed::for_good("what fired the run can no longer be read")),
+            Some(_) if record.attempts as usize > BACK_OFF.len() => {
+                Err(Failed::for_good("its last attempt was interrupted"))
+            }
+            Some((keys, payload)) => {
+                (record.status, record.attempts) = (StepStatus::Running, record.attempts + 1);
+                let payload = payload.as_ref().map_or(&Value::Null, Payload::json);
+                let scope = Scope { keys, payload, inputs: &run.inputs, steps: &outputs, now };
+                self.execute(&step, Attempt { lease, run: &run, record: &mut record, scope }).await?
+            }
         };
 
         let now = clock.now();
@@ -140,7 +146,9 @@ fn conclude(
         }
         Err(Failed { error, output, retry_after, timed_out }) => {
             (record.error, record.output) = (Some(clip(&error, 1000)), output.map(Json));
-            if let (Some(asked), Some(back_off)) = (retry_after, BACK_OFF.get(record.attempts as usize - 1)) {
+            if let (Some(asked), Some(back_off)) =
+                (retry_after, BACK_OFF.get((record.attempts as usize).saturating_sub(1)))
+            {
                 (record.status, run.status) = (StepStatus::Retrying, RunStatus::Waiting);
                 return Progress::SleepUntil(now + asked.clamp(*back_off, HOUR));
             }

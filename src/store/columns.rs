@@ -1,6 +1,7 @@
 //! How the domain's types are written to columns, kept here so that the domain knows no database.
 
 use std::fmt::Debug;
+use std::io::Write;
 
 use diesel::backend::Backend;
 use diesel::deserialize::{self, FromSql, FromSqlRow, Queryable};
@@ -16,6 +17,7 @@ use super::models::EndpointKind;
 use super::tokens::TokenKind;
 use crate::domain::account::{Email, Role};
 use crate::domain::ids::*;
+use crate::domain::json::RESERVED_MEMBER;
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::money::Usd;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
@@ -142,16 +144,25 @@ impl<T> std::ops::Deref for Json<T> {
     }
 }
 
+impl<T: Serialize> Json<T> {
+    /// One row that cannot be read back would fail every list it is in, so it is never written.
+    fn text(&self) -> Result<String, Box<dyn std::error::Error + Send + Sync>> {
+        let text = serde_json::to_string(&self.0)?;
+        let reserved = text.contains(RESERVED_MEMBER) && text.contains(&format!(r#"{{"{RESERVED_MEMBER}":"#));
+        if reserved { Err(format!("a member is called {RESERVED_MEMBER}").into()) } else { Ok(text) }
+    }
+}
+
 impl<T: Serialize + Debug> ToSql<Text, Sqlite> for Json<T> {
     fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Sqlite>) -> serialize::Result {
-        out.set_value(serde_json::to_string(&self.0)?);
+        out.set_value(self.text()?);
         Ok(IsNull::No)
     }
 }
 
 impl<T: Serialize + Debug> ToSql<Text, Pg> for Json<T> {
     fn to_sql<'b>(&'b self, out: &mut Output<'b, '_, Pg>) -> serialize::Result {
-        serde_json::to_writer(out, &self.0)?;
+        out.write_all(self.text()?.as_bytes())?;
         Ok(IsNull::No)
     }
 }

@@ -53,6 +53,7 @@ diesel::table! {
         url -> Text,
         owner_key -> Text,
         host_repository_id -> Nullable<BigInt>,
+        app_repository_id -> Nullable<BigInt>,
         active -> Bool,
         created_at -> BigInt,
     }

@@ -1,10 +1,15 @@
 //! Reading a request's bytes as they were sent, within a size, a time and a share of memory.
+//!
+//! A large body waits in a temporary file until all of it has come. Stalled uploads therefore hold no memory,
+//! and a whole body waits for its share rather than being refused.
 
+use std::io::{Read, Seek, Write};
 use std::time::Duration;
 
 use actix_web::http::header;
 use actix_web::{HttpRequest, web};
 use futures_util::StreamExt;
+use tempfile::{SpooledData, SpooledTempFile};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::domain::headers::Headers;
@@ -12,13 +17,15 @@ use crate::domain::payload::too_large;
 use crate::domain::problem::{Code, Problem};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
-/// Ordinary bodies take nothing from the shared allowance, so large ones cannot lock them out.
+/// Ordinary bodies take nothing from either allowance, so large ones cannot lock them out.
 const FREE_BYTES: usize = 64 * 1024;
-static ALLOWANCE: Semaphore = Semaphore::const_new(64 * 1024 * 1024);
+static MEMORY: Semaphore = Semaphore::const_new(64 * 1024 * 1024);
+/// In blocks of `FREE_BYTES`: 2 GB.
+static DISK: Semaphore = Semaphore::const_new(32 * 1024);
 
 pub struct Body {
     bytes: Vec<u8>,
-    _allowance: Vec<SemaphorePermit<'static>>,
+    _memory: Option<SemaphorePermit<'static>>,
 }
 
 impl std::ops::Deref for Body {
@@ -29,41 +36,48 @@ impl std::ops::Deref for Body {
     }
 }
 
-pub async fn read(request: &HttpRequest, mut stream: web::Payload, limit: usize) -> Result<Body, Problem> {
-    let announced = request
-        .headers()
-        .get(header::CONTENT_LENGTH)
-        .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    if announced.is_some_and(|length| length > limit) {
+fn no_room<E>(_: E) -> Problem {
+    Code::Unavailable.because("There is no room for a large body just now.").retry_in(Duration::from_secs(5))
+}
+
+pub async fn read(request: &HttpRequest, stream: web::Payload, limit: usize) -> Result<Body, Problem> {
+    let announced = request.headers().get(header::CONTENT_LENGTH);
+    if announced
+        .and_then(|length| length.to_str().ok()?.parse::<usize>().ok())
+        .is_some_and(|length| length > limit)
+    {
         return Err(too_large(limit));
     }
-    let reading = async {
-        let mut bytes = Vec::with_capacity(announced.unwrap_or(0).min(FREE_BYTES));
-        let mut allowance = Vec::new();
-        while let Some(chunk) = stream.next().await {
-            let chunk = chunk.map_err(|error| {
-                Code::InvalidRequest.because(format!("The body could not be read: {error}."))
-            })?;
-            if bytes.len() + chunk.len() > limit {
-                return Err(too_large(limit));
-            }
-            while bytes.len() + chunk.len() > (allowance.len() + 1) * FREE_BYTES {
-                let busy = |_| {
-                    Code::Unavailable
-                        .because("Too many large bodies are arriving at once.")
-                        .retry_in(Duration::from_secs(5))
-                };
-                allowance.push(ALLOWANCE.try_acquire_many(FREE_BYTES as u32).map_err(busy)?);
-            }
-            bytes.extend_from_slice(&chunk);
-        }
-        Ok(Body { bytes, _allowance: allowance })
-    };
     let too_slow = |_| {
         Code::RequestTimeout
             .because(format!("The body did not arrive within {} seconds.", READ_TIMEOUT.as_secs()))
     };
-    tokio::time::timeout(READ_TIMEOUT, reading).await.map_err(too_slow)?
+    tokio::time::timeout(READ_TIMEOUT, collect(stream, limit)).await.map_err(too_slow)?
+}
+
+async fn collect(mut stream: web::Payload, limit: usize) -> Result<Body, Problem> {
+    let (mut spool, mut size, mut blocks) = (SpooledTempFile::new(FREE_BYTES), 0, Vec::new());
+    while let Some(chunk) = stream.next().await {
+        let chunk = chunk
+            .map_err(|error| Code::InvalidRequest.because(format!("The body could not be read: {error}.")))?;
+        size += chunk.len();
+        if size > limit {
+            return Err(too_large(limit));
+        }
+        while size > (blocks.len() + 1) * FREE_BYTES {
+            blocks.push(DISK.try_acquire().map_err(no_room)?);
+        }
+        spool.write_all(&chunk).map_err(no_room)?;
+    }
+    match spool.into_inner() {
+        SpooledData::InMemory(cursor) => Ok(Body { bytes: cursor.into_inner(), _memory: None }),
+        SpooledData::OnDisk(mut file) => {
+            let memory = MEMORY.acquire_many(size as u32).await.map_err(no_room)?;
+            let mut bytes = Vec::with_capacity(size);
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(no_room)?;
+            Ok(Body { bytes, _memory: Some(memory) })
+        }
+    }
 }
 
 pub fn headers(request: &HttpRequest) -> Headers {

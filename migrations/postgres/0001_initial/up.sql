@@ -46,6 +46,7 @@ CREATE TABLE connections (
     url TEXT NOT NULL,
     owner_key TEXT COLLATE "C" NOT NULL UNIQUE,
     host_repository_id BIGINT,
+    app_repository_id BIGINT,
     active BOOLEAN NOT NULL,
     created_at BIGINT NOT NULL
 );

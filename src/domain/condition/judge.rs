@@ -1,9 +1,11 @@
 //! What each operator makes of a value that is there.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::mem::discriminant;
 use std::sync::OnceLock;
 
+use parking_lot::Mutex;
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
@@ -11,7 +13,7 @@ use super::Op;
 use super::decimal::Decimal;
 use crate::domain::time::Timestamp;
 
-const MAX_COMPILED_BYTES: usize = 2 * 1024 * 1024;
+const MAX_COMPILED_BYTES: usize = 1024 * 1024;
 
 /// Whether the comparison holds, or what the value would have to be for the question to make sense.
 /// Negating leaves the error alone, so a wrong type cannot pass a negative operator.
@@ -84,7 +86,24 @@ pub(super) fn compiled<'a>(regex: &'a LazyRegex, pattern: &Value) -> Result<&'a 
     };
     let pattern = scalar_text(pattern).unwrap_or("");
     // Alone first, or `a)|(b` would slip out of the anchors.
-    regex.get_or_init(|| build(pattern).and_then(|_| build(&format!(r"\A(?:{pattern})\z")))).as_ref()
+    let anchored = || build(pattern).and_then(|_| build(&format!(r"\A(?:{pattern})\z")));
+    regex.get_or_init(|| remembered(pattern, anchored)).as_ref()
+}
+
+/// Conditions are read afresh whenever any configuration changes, and compiling is slow.
+fn remembered(pattern: &str, compile: impl FnOnce() -> Result<Regex, String>) -> Result<Regex, String> {
+    const MOST: usize = 256;
+    static KNOWN: Mutex<BTreeMap<String, Regex>> = Mutex::new(BTreeMap::new());
+    if let Some(regex) = KNOWN.lock().get(pattern) {
+        return Ok(regex.clone());
+    }
+    let regex = compile()?;
+    let mut known = KNOWN.lock();
+    if known.len() >= MOST {
+        known.clear();
+    }
+    known.insert(pattern.to_owned(), regex.clone());
+    Ok(regex)
 }
 
 fn reads_as(found: &Value, wanted: &str) -> Verdict {

@@ -9,7 +9,6 @@ use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Thing, Wor
 use crate::domain::account::Email;
 use crate::domain::ids::UserId;
 use crate::domain::inputs::Inputs;
-use crate::domain::time::Timestamp;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Requester {
@@ -91,8 +90,8 @@ impl<E: Entry> Source for Call<E> {
         members(json!({ "actor": facts.requested_by.as_ref().map(|requester| &requester.email) }))
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value, at: Timestamp) -> Work {
-        let mut work = Work::unnamed("call", at, Self::summary(facts));
+    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> Work {
+        let mut work = Work::unnamed("call", Self::summary(facts));
         work.brought.given = facts.inputs.clone();
         work
     }

@@ -15,7 +15,6 @@ use crate::domain::pattern::PathPatterns;
 use crate::domain::placeholder::Scope;
 use crate::domain::settings::Setting;
 use crate::domain::text::either;
-use crate::domain::time::Timestamp;
 use crate::domain::words::words;
 
 const EVERY_WORKFLOW: &str = ".github/workflows/**";
@@ -264,7 +263,7 @@ impl Source for CiFailure {
         slots
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value, _at: Timestamp) -> Work {
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
         let filled = members(json!({
             "githubRunId": facts.github_run_id,
             "runAttempt": facts.run_attempt,

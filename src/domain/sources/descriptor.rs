@@ -13,8 +13,8 @@ use crate::domain::invalid::Invalid;
 use crate::domain::limits::Limits;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::settings::Setting;
-use crate::domain::text::{clip, digest};
-use crate::domain::time::{DAY, Timestamp};
+use crate::domain::text::clip;
+use crate::domain::time::DAY;
 
 /// How an occurrence reaches an automation, which decides who may own one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -151,8 +151,8 @@ pub struct Work {
 
 impl Work {
     /// For occurrences with no short name of their own.
-    pub(super) fn unnamed(prefix: &str, at: Timestamp, description: String) -> Self {
-        let ticket = format!("{prefix}-{}", &digest(at.micros().to_be_bytes())[..10]);
+    pub(super) fn unnamed(prefix: &str, description: String) -> Self {
+        let ticket = format!("{prefix}-{}", hex::encode(rand::random::<[u8; 6]>()));
         Self { ticket, description, brought: Brought::default() }
     }
 }
@@ -214,7 +214,7 @@ pub trait Source {
     /// The source's own placeholder keys. `event` and `actor` also become `trigger.event` and `trigger.actor`.
     fn slots(facts: &Self::Facts, payload: &Value) -> Inputs;
 
-    fn work(filters: &Self::Filters, facts: &Self::Facts, payload: &Value, at: Timestamp) -> Work;
+    fn work(filters: &Self::Filters, facts: &Self::Facts, payload: &Value) -> Work;
 }
 
 /// The members of a JSON object.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Work, members};
 use crate::domain::inputs::Inputs;
 use crate::domain::text::clip;
-use crate::domain::time::{HOUR, Timestamp};
+use crate::domain::time::HOUR;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -60,7 +60,7 @@ impl Source for GenericTrigger {
         }
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value, at: Timestamp) -> Work {
-        Work::unnamed("call", at, Self::summary(facts))
+    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> Work {
+        Work::unnamed("call", Self::summary(facts))
     }
 }

@@ -10,7 +10,6 @@ use crate::domain::invalid::Invalid;
 use crate::domain::pattern::PathPatterns;
 use crate::domain::placeholder::Scope;
 use crate::domain::text::{clip, either, tidy_list};
-use crate::domain::time::Timestamp;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -142,6 +141,9 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
                 ));
             }
         }
+        filters
+            .branch_patterns
+            .take_if(|patterns| patterns.list().iter().all(|pattern| pattern.trim().is_empty()));
         if filters.events.is_empty() {
             return Err(Invalid::new("events", "needs at least one event"));
         }
@@ -265,8 +267,8 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         slots
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value, at: Timestamp) -> Work {
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
         let place = facts.repository.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
-        Work::unnamed("event", at, format!("{}{place}", Self::summary(facts)))
+        Work::unnamed("event", format!("{}{place}", Self::summary(facts)))
     }
 }

@@ -187,8 +187,8 @@ impl Source for Inbound {
         )
     }
 
-    fn work(filters: &Filters, facts: &Facts, payload: &Value, at: Timestamp) -> Work {
-        let mut work = Work::unnamed("event", at, format!("Event {} ({})", facts.kind, facts.id));
+    fn work(filters: &Filters, facts: &Facts, payload: &Value) -> Work {
+        let mut work = Work::unnamed("event", format!("Event {} ({})", facts.kind, facts.id));
         let mapped = filters
             .fields
             .iter()

@@ -10,7 +10,7 @@ pub mod slack_trigger;
 pub mod template_webhook;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use self::descriptor::Source;
 pub use self::descriptor::{Acts, Channel, Control, Descriptor, Field, Keys, Thing, Work};
@@ -20,7 +20,6 @@ use super::invalid::{Invalid, read};
 use super::payload::Payload;
 use super::placeholder::{Path, Scope};
 use super::text::clip;
-use super::time::Timestamp;
 use super::words::words;
 
 macro_rules! sources {
@@ -94,10 +93,10 @@ macro_rules! sources {
             }
 
             /// `None` for an occurrence of another source.
-            pub fn work(&self, occurrence: &Occurrence, at: Timestamp) -> Option<Work> {
+            pub fn work(&self, occurrence: &Occurrence) -> Option<Work> {
                 let payload = occurrence.payload.json();
                 match (self, &occurrence.facts) {
-                    $((Self::$variant(filters), Facts::$variant(facts)) => Some(<$source>::work(filters, facts, payload, at)),)+
+                    $((Self::$variant(filters), Facts::$variant(facts)) => Some(<$source>::work(filters, facts, payload)),)+
                     _ => None,
                 }
             }
@@ -160,10 +159,11 @@ pub struct Occurrence {
 }
 
 impl When {
-    /// Reads filters that are being saved; absent filters are the source's defaults.
+    /// Reads filters that are being saved; those that are absent or null take the source's defaults.
     pub fn accept(source: SourceKind, filters: &Value) -> Result<Self, Invalid> {
-        let none = json!({});
-        let mut when = Self::read(source, if filters.is_null() { &none } else { filters })?;
+        let mut given = read::<Option<Map<String, Value>>>(filters)?.unwrap_or_default();
+        given.retain(|_, filter| !filter.is_null());
+        let mut when = Self::read(source, &given.into())?;
         when.tidy()?;
         Ok(when)
     }

@@ -9,7 +9,6 @@ use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
 use crate::domain::placeholder::Scope;
 use crate::domain::text;
-use crate::domain::time::Timestamp;
 use crate::domain::words::words;
 
 words! {
@@ -175,7 +174,7 @@ impl Source for SlackTrigger {
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value, at: Timestamp) -> Work {
-        Work::unnamed("slack", at, Self::summary(facts))
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
+        Work::unnamed("slack", Self::summary(facts))
     }
 }

@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Thing, Work, members};
 use crate::domain::inputs::Inputs;
 use crate::domain::text::clip;
-use crate::domain::time::Timestamp;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -61,8 +60,8 @@ impl Source for TemplateWebhook {
         Inputs::new()
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, payload: &Value, at: Timestamp) -> Work {
-        let mut work = Work::unnamed("webhook", at, Self::summary(facts));
+    fn work(_filters: &NoFilters, facts: &Facts, payload: &Value) -> Work {
+        let mut work = Work::unnamed("webhook", Self::summary(facts));
         let brought = &mut work.brought;
         brought.given = members(payload.clone());
         brought.given.shift_remove("connectionId");

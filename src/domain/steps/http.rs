@@ -104,6 +104,14 @@ impl Http {
             .map_err(|message| Invalid::new("body", message))
     }
 
+    /// Hides the places where a credential goes: header values, and all of the URL but its origin.
+    pub(super) fn mask(&mut self) {
+        let origin =
+            Url::parse(self.url.literal_prefix().trim()).map(|url| url.origin().ascii_serialization());
+        self.url = Text::literal(format!("{}/…", origin.unwrap_or_default()));
+        self.headers.values_mut().for_each(|value| *value = Text::literal("[hidden]"));
+    }
+
     fn body_strings(&self) -> impl Iterator<Item = &str> {
         let mut pending = Vec::from_iter(&self.body);
         std::iter::from_fn(move || {

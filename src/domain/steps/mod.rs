@@ -119,6 +119,17 @@ impl Steps {
         &self.list
     }
 
+    /// For those who may read a template but not change it.
+    #[must_use]
+    pub fn masked(mut self) -> Self {
+        for step in &mut self.list {
+            if let Action::Http(http) = &mut step.action {
+                http.mask();
+            }
+        }
+        self
+    }
+
     /// Every placeholder of every step.
     pub fn paths(&self) -> &[Path] {
         &self.paths

@@ -155,10 +155,10 @@ pub async fn receive<R: Receiver>(
             .map_or_else(Turned::from, |()| refused)
     })?;
     let endpoint = catalog.endpoint(&id)?;
-    engine
-        .rates
-        .take(id.as_str(), endpoint.door.rate_per_minute, "calls")
-        .map_err(|problem| refuse(&catalog, problem))?;
+    if let Err(problem) = engine.rates.take(id.as_str(), endpoint.door.rate_per_minute, "calls") {
+        engine.refusals.count(&id, &problem, call.now);
+        return Ok(Received { receipt: Err(problem), call, endpoint: id, payload: None, catalog });
+    }
 
     let plan = plan::<R>(&catalog, &call, endpoint)?;
     // Held here until the answer, so that the writer never pays for freeing a large body.

@@ -42,10 +42,8 @@ async fn answer(engine: &Engine, received: Result<Received, Turned>) -> Result<H
     if receipt.event_ids.is_empty() {
         receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
     }
-    if let Some(named) = payload.as_ref().and_then(|payload| Named::of(payload.json()))
-        && let Ok(Some(connection)) = named.find(catalog.endpoint(&endpoint)?, &catalog)
-    {
-        learn(engine, connection, &named).await;
+    if let Some(payload) = payload {
+        learn(engine, &catalog, catalog.endpoint(&endpoint)?, payload).await;
     }
     Ok(answers::for_events(&receipt, StatusCode::ACCEPTED))
 }
@@ -76,44 +74,74 @@ impl<'a> Named<'a> {
     }
 
     fn find<'c>(&self, endpoint: &Endpoint, catalog: &'c Catalog) -> Result<Option<&'c Connection>, Problem> {
-        let same_id =
-            |connection: &&Connection| self.id.is_some() && connection.host_repository_id == self.id;
-        let same_name = |connection: &&Connection| connection.full_name.eq_ignore_ascii_case(self.full_name);
+        let is = |known: Option<i64>| self.id.is_some() && known == self.id;
         if let Some(id) = &endpoint.connection_id {
-            let connection = catalog.connection(id)?;
-            let (own, other) = (&connection.full_name, clip(self.full_name, 200));
-            let mismatch = || {
-                Code::RepositoryMismatch
-                    .because(format!("This URL is for {own}, but the delivery is about {other}."))
-            };
-            return Some(connection)
-                .filter(|own| same_id(own) || same_name(own))
-                .map(Some)
-                .ok_or_else(mismatch);
+            let own = catalog.connection(id)?;
+            if is(own.host_repository_id)
+                || is(own.app_repository_id)
+                || own.is_called(&own.host, self.full_name)
+            {
+                return Ok(Some(own));
+            }
+            let (own, other) = (&own.full_name, clip(self.full_name, 200));
+            return Err(Code::RepositoryMismatch
+                .because(format!("This URL is for {own}, but the delivery is about {other}.")));
         }
         // An App hears every repository it is installed on, so one that merely took over a name is a stranger.
         let on_host =
             || catalog.connections.values().filter(|connection| connection.host == endpoint.address);
-        let unclaimed =
-            |connection: &&Connection| connection.host_repository_id.is_none() || self.id.is_none();
-        Ok(on_host().find(same_id).or_else(|| on_host().filter(same_name).find(unclaimed)))
+        let by_name = |connection: &&Connection| {
+            connection.vouched_name().eq_ignore_ascii_case(self.full_name)
+                && (connection.app_repository_id.is_none() || self.id.is_none())
+        };
+        Ok(on_host().find(|connection| is(connection.app_repository_id)).or_else(|| on_host().find(by_name)))
+    }
+
+    /// The repository with the host's id for it and its present name, if either is news.
+    fn teach(&self, connection: &Connection, by_app: bool, catalog: &Catalog) -> Option<Connection> {
+        let known = if by_app {
+            (connection.app_repository_id, connection.vouched_name())
+        } else {
+            (connection.host_repository_id, &*connection.full_name)
+        };
+        let anothers = || {
+            catalog
+                .connections
+                .values()
+                .any(|other| other.id != connection.id && other.is_called(&connection.host, self.full_name))
+        };
+        if known == (self.id, self.full_name)
+            || self.id.is_none()
+            || !is_full_name(self.full_name)
+            || (!by_app && anothers())
+        {
+            return None;
+        }
+        let renamed = Connection { full_name: self.full_name.to_owned(), ..connection.clone() };
+        Some(if by_app {
+            let origin = connection.url.strip_suffix(connection.vouched_name())?;
+            Connection { app_repository_id: self.id, url: format!("{origin}{}", self.full_name), ..renamed }
+        } else {
+            Connection { host_repository_id: self.id, ..renamed }
+        })
     }
 }
 
-/// Remembers the host's id for a repository, and follows a rename. The next delivery tries again if this fails.
-async fn learn(engine: &Engine, connection: &Connection, named: &Named<'_>) {
-    let known = connection.host_repository_id == named.id && connection.full_name == named.full_name;
-    if known || named.id.is_none() || !is_full_name(named.full_name) {
+/// If this fails, the next delivery tries again.
+async fn learn(engine: &Engine, catalog: &Catalog, endpoint: &Endpoint, payload: Payload) {
+    let taught = |catalog: &Catalog, endpoint: &Endpoint, payload: &Payload| {
+        let named = Named::of(payload.json())?;
+        named.teach(named.find(endpoint, catalog).ok()??, endpoint.kind == EndpointKind::App, catalog)
+    };
+    if taught(catalog, endpoint, &payload).is_none() {
         return;
     }
-    let (id, host_id, full_name) = (connection.id.clone(), named.id, named.full_name.to_owned());
+    let endpoint = endpoint.clone();
     let learned = engine.instance.store.configure(move |conn, catalog| {
-        let connection = catalog.connection(&id)?.clone();
-        let url = format!("{}{full_name}", connection.url.trim_end_matches(&connection.full_name));
-        Ok(Connection { host_repository_id: host_id, full_name, url, ..connection }.save(conn)?)
+        Ok(taught(catalog, &endpoint, &payload).map(|connection| connection.save(conn)).transpose()?)
     });
     if let Err(problem) = learned.await {
-        tracing::warn!(connection = %connection.id, %problem, "could not record a repository's name and id");
+        tracing::warn!(%problem, "could not record a repository's name and id");
     }
 }
 

@@ -30,15 +30,19 @@ pub async fn receive(
             Err(Turned::WavedOff) => return Ok(HttpResponse::Ok().finish()),
             Err(Turned::Refused { problem, .. }) => return Err(problem),
         };
-    let (instance, receipt) = (&*engine.instance, receipt?);
     let from_slack = catalog.paired_source(catalog.endpoint(&endpoint)?) == Some(SourceKind::SlackTrigger);
+    let (instance, receipt) = match receipt {
+        Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {
+            return Ok(ephemeral(&format!("Not started. {problem}")));
+        }
+        receipt => (&*engine.instance, receipt?),
+    };
     let slack = payload.as_ref().filter(|_| from_slack).map_or(&Value::Null, Payload::json);
     let mut response = match receipt.decisions.first() {
         _ if slack["type"] == "url_verification" => {
             HttpResponse::Ok().json(json!({ "challenge": slack["challenge"] }))
         }
-        _ if slack["command"].is_string() => HttpResponse::Ok()
-            .json(json!({ "response_type": "ephemeral", "text": slack_text(instance, &receipt) })),
+        _ if slack["command"].is_string() => ephemeral(&slack_text(instance, &receipt)),
         Some(decided) => answer(instance, decided, &call.address),
         None => HttpResponse::Ok().json(json!({ "filtered": true })),
     };
@@ -68,16 +72,25 @@ fn answer(instance: &Instance, decided: &Decided, trigger: &str) -> HttpResponse
     }
 }
 
-/// Slack shows the person any other status as a bare failure, so refusals are told in words too.
 fn slack_text(instance: &Instance, receipt: &Receipt) -> String {
-    let text = match receipt.decisions.first() {
+    match receipt.decisions.first() {
         Some(Decided { run_id: Some(run), .. }) => {
             format!("Started: {}", instance.url(format_args!("/runs/{run}")))
         }
         Some(decided) => format!("Not started. {}", decided.reason),
         None => format!("Not started. {}", receipt.passed_over.as_ref().map_or("", |(_, reason)| reason)),
-    };
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    }
+}
+
+/// Slack shows the person any other status as a bare failure, so refusals are told in words too.
+fn ephemeral(text: &str) -> HttpResponse {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    HttpResponse::Ok().json(json!({ "response_type": "ephemeral", "text": text }))
+}
+
+fn has_field(headers: &Headers, body: &[u8], wanted: &str) -> bool {
+    headers.content_type() == "application/x-www-form-urlencoded"
+        && form_urlencoded::parse(body).any(|(name, _)| name == wanted)
 }
 
 struct Trigger;
@@ -99,11 +112,7 @@ impl Receiver for Trigger {
 
     /// Slack probes the certificate with an unsigned form. Every address answers alike.
     fn waves_off(headers: &Headers, body: &[u8]) -> bool {
-        let has = |wanted: &str| form_urlencoded::parse(body).take(20).any(|(name, _)| name == wanted);
-        headers.content_type() == "application/x-www-form-urlencoded"
-            && body.len() < 1024
-            && has("ssl_check")
-            && !has("command")
+        body.len() < 1024 && has_field(headers, body, "ssl_check") && !has_field(headers, body, "command")
     }
 
     fn verify(

@@ -136,6 +136,7 @@ pub async fn get(desk: &Desk, id: AutomationId) -> Result<AutomationView, Proble
 }
 
 pub async fn create(desk: &Desk, mut draft: AutomationDraft) -> Result<AutomationView, Problem> {
+    rehearse(desk, None, &draft).await?;
     let created = desk.write(move |sitting| {
         let blank = draft::begin(sitting, &mut draft)?;
         insert(sitting, blank, draft)
@@ -148,9 +149,15 @@ pub async fn update(
     id: AutomationId,
     draft: AutomationDraft,
 ) -> Result<AutomationView, Problem> {
+    rehearse(desk, Some(id.clone()), &draft).await?;
     let updated =
         desk.write(move |sitting| revise(sitting, find(sitting, &id, Access::Manage)?.clone(), draft));
     get(desk, updated.await?.id).await
+}
+
+/// Compiles the draft's regular expressions, which is slow, before the write holds up every delivery.
+async fn rehearse(desk: &Desk, id: Option<AutomationId>, draft: &AutomationDraft) -> Result<(), Problem> {
+    preview(desk, id, Some(draft.clone())).await.map(drop)
 }
 
 /// The automation as it would be saved, for the tester. With an id and no changes, members may ask too.

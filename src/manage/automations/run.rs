@@ -18,7 +18,7 @@ use crate::policy::permissions::Access;
 #[serde(deny_unknown_fields)]
 pub struct RunRequest {
     /// Laid over the automation's options.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "crate::manage::or_default")]
     pub inputs: Inputs,
     pub payload: Option<Value>,
 }

@@ -1,5 +1,6 @@
 //! The `http` step. It is repeatable, because every attempt carries the same Idempotency-Key.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -61,8 +62,12 @@ impl Runner {
         let (budget, unreserved) =
             (organization.monthly_budget, step.max_cost_usd.filter(|_| attempt.record.cost.is_none()));
         let (lease, run, mut record) = (attempt.lease.clone(), attempt.run.clone(), attempt.record.clone());
-        let (produced, now) =
-            (request.produced_commit.as_deref().map(Key::produced_commit), self.instance.clock.now());
+        let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
+        let teams = [run.team_id.as_ref()].into_iter().chain(target.map(|target| Some(&target.team_id)));
+        let produced: BTreeSet<Key> = teams
+            .filter_map(|team| Some(Key::produced_commit(team, request.produced_commit.as_ref()?)))
+            .collect();
+        let now = self.instance.clock.now();
         record.cost = step.max_cost_usd;
         let announce = move |conn: &mut _| {
             if !lease.extend(conn, now + LEASE)? {

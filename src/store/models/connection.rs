@@ -18,11 +18,14 @@ pub struct Connection {
     pub host: String,
     /// Follows a rename on the host.
     pub full_name: String,
+    /// As an admin registered it, or as the host's App has since reported it.
     pub url: String,
     /// Fixed at registration, so the ledger survives a rename.
     pub owner_key: OwnerKey,
-    /// Learned from the first delivery.
+    /// Learned from deliveries at its own URL. Its leads can sign those, so this is believed there only.
     pub host_repository_id: Option<i64>,
+    /// Learned from deliveries signed with the App secret, which only the host and admins have.
+    pub app_repository_id: Option<i64>,
     pub active: bool,
     pub created_at: Timestamp,
 }
@@ -32,6 +35,18 @@ pub struct Connection {
 pub struct Share {
     pub connection_id: ConnectionId,
     pub team_id: TeamId,
+}
+
+impl Connection {
+    /// The `owner/repo` of its URL, which unlike `full_name` no lead can influence.
+    pub fn vouched_name(&self) -> &str {
+        self.url.splitn(4, '/').nth(3).unwrap_or_default()
+    }
+
+    pub fn is_called(&self, host: &str, full_name: &str) -> bool {
+        self.host == host
+            && [&self.full_name, self.vouched_name()].iter().any(|name| name.eq_ignore_ascii_case(full_name))
+    }
 }
 
 impl Share {
