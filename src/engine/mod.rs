@@ -22,6 +22,7 @@ pub use self::place::Place;
 use self::plan::Plan;
 pub use self::plan::selected;
 use self::refusals::Refusals;
+pub use self::retention::DELIVERY_DAYS;
 use crate::domain::problem::{Code, Problem};
 use crate::policy::Instance;
 use crate::store::catalog::Catalog;

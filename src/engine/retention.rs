@@ -9,7 +9,7 @@ use crate::domain::time::DAY;
 use crate::policy::settings::Settings;
 use crate::store::ledger::retention::{self, BATCH, Prune};
 
-const DELIVERY_DAYS: u32 = 7;
+pub const DELIVERY_DAYS: u32 = 7;
 
 impl Engine {
     pub async fn sweep(&self) -> Result<(), Problem> {

@@ -52,6 +52,9 @@ pub struct Page<T> {
 }
 
 impl Window {
+    /// For lists that are read from the catalog, which is in memory anyway.
+    pub const WHOLE: Self = Self { cursor: None, limit: i32::MAX as usize };
+
     pub fn first(limit: usize) -> Self {
         Self { cursor: None, limit }
     }
