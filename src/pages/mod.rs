@@ -1,9 +1,13 @@
 //! The dashboard. A handler reads the request, calls `manage`, and fills a template.
 
 mod access;
+mod admin;
 mod assets;
+pub mod display;
 mod errors;
 pub mod form;
+pub mod listing;
+mod record;
 pub mod shell;
 pub mod tones;
 pub mod visit;
@@ -27,6 +31,8 @@ pub fn routes() -> Vec<Route> {
 
     // Signing in, the record, and administration.
     routes.extend(access::routes());
+    routes.extend(record::routes());
+    routes.extend(admin::routes());
 
     // Automations and repositories.
     routes.extend([]);

@@ -1,0 +1,89 @@
+//! One's own password and API tokens.
+
+use actix_web::HttpResponse;
+use actix_web::http::header;
+use askama::Template;
+
+use super::role_name;
+use crate::domain::problem::Problem;
+use crate::domain::secret::Secret;
+use crate::manage::tokens::{self, NewToken, TokenView};
+use crate::manage::users::{self, PasswordChange, UserView};
+use crate::pages::form::Form;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, fixable, page, page_with, refused};
+
+#[derive(Template)]
+#[template(path = "admin/account.html")]
+struct AccountPage {
+    shell: Shell,
+    user: UserView,
+    tokens: Vec<TokenView>,
+    password: Form,
+    new_token: Form,
+    /// The token that this request made.
+    issued: Option<Secret>,
+    api_url: String,
+}
+
+impl AccountPage {
+    async fn load(visit: &Visit) -> Result<Self, Problem> {
+        Ok(Self {
+            user: users::me(&visit.desk).await?,
+            tokens: tokens::list(&visit.desk).await?,
+            shell: visit.shell(Section::Account),
+            password: Form::default(),
+            new_token: Form::default(),
+            issued: None,
+            api_url: visit.engine.instance.url(format_args!("/api/v1")),
+        })
+    }
+
+    fn sample_call(&self, token: &Secret) -> String {
+        format!("curl -H 'Authorization: Bearer {}' {}/decisions", token.expose(), self.api_url)
+    }
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    page(AccountPage::load(&visit).await?)
+}
+
+pub async fn change_password(visit: Visit) -> Reply {
+    let form = &visit.form;
+    let changed = async {
+        let change = PasswordChange {
+            current_password: form.password("currentPassword"),
+            new_password: form.repeated_password("newPassword")?,
+        };
+        users::change_own_password(&visit.desk, change).await
+    };
+    match changed.await {
+        Ok(sign_in) => {
+            visit.set_sign_in(Some(&sign_in));
+            visit.done("/account", "Your password is changed. Every other browser is signed out.")
+        }
+        Err(problem) => refused(AccountPage {
+            password: form.refused(fixable(problem)?),
+            ..AccountPage::load(&visit).await?
+        }),
+    }
+}
+
+pub async fn create_token(visit: Visit) -> Reply {
+    let form = &visit.form;
+    match tokens::create(&visit.desk, NewToken { name: form.text("name").to_owned() }).await {
+        Ok(token) => page_with(
+            HttpResponse::Ok().insert_header((header::CACHE_CONTROL, "no-store")),
+            AccountPage { issued: token.secret, ..AccountPage::load(&visit).await? },
+        ),
+        Err(problem) => refused(AccountPage {
+            new_token: form.refused(fixable(problem)?),
+            ..AccountPage::load(&visit).await?
+        }),
+    }
+}
+
+pub async fn revoke_token(visit: Visit) -> Reply {
+    tokens::revoke(&visit.desk, visit.id()?).await?;
+    visit.done("/account", "The token is revoked.")
+}

@@ -1,0 +1,92 @@
+//! Creating an organization, and changing its name and budget.
+
+use askama::Template;
+
+use crate::domain::problem::Problem;
+use crate::manage::organizations::{self, OrganizationDraft, OrganizationView};
+use crate::pages::form::Form;
+use crate::pages::listing::Choices;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, fixable, page, refused};
+use crate::store::ledger::Window;
+
+/// The share of a budget from which its meter warns.
+const NEARLY_SPENT: f64 = 0.8;
+
+/// Oldest first.
+pub async fn all(visit: &Visit) -> Result<Vec<OrganizationView>, Problem> {
+    Ok(organizations::list(&visit.desk, Window::WHOLE).await?.items.into_iter().rev().collect())
+}
+
+pub async fn choices(visit: &Visit) -> Result<Choices, Problem> {
+    Ok(all(visit)
+        .await?
+        .into_iter()
+        .map(|organization| (organization.id.to_string(), organization.name))
+        .collect())
+}
+
+pub fn budget_tone(organization: &OrganizationView) -> &'static str {
+    match organization.monthly_budget_usd {
+        Some(budget) if organization.spent_usd >= budget => "bad",
+        Some(budget) if organization.spent_usd.dollars() >= budget.dollars() * NEARLY_SPENT => "warn",
+        _ => "good",
+    }
+}
+
+#[derive(Template)]
+#[template(path = "admin/organization.html")]
+struct OrganizationPage {
+    shell: Shell,
+    /// `None` while it is being created.
+    saved: Option<OrganizationView>,
+    form: Form,
+}
+
+impl OrganizationPage {
+    fn new(visit: &Visit, saved: Option<OrganizationView>, form: Form) -> Result<Self, Problem> {
+        visit.actor.require_admin()?;
+        Ok(Self { shell: visit.shell(Section::Teams), saved, form })
+    }
+
+    fn heading(&self) -> &str {
+        self.saved.as_ref().map_or("New organization", |saved| &saved.name)
+    }
+}
+
+fn draft(form: &Form) -> Result<OrganizationDraft, Problem> {
+    Ok(OrganizationDraft {
+        name: Some(form.text("name").to_owned()),
+        monthly_budget_usd: Some(form.optional("monthlyBudgetUsd")?),
+    })
+}
+
+pub async fn new(visit: Visit) -> Reply {
+    page(OrganizationPage::new(&visit, None, Form::default())?)
+}
+
+pub async fn create(visit: Visit) -> Reply {
+    match async { organizations::create(&visit.desk, draft(&visit.form)?).await }.await {
+        Ok(created) => visit.done("/teams", format!("Created {}.", created.name)),
+        Err(problem) => refused(OrganizationPage::new(&visit, None, visit.form.refused(fixable(problem)?))?),
+    }
+}
+
+pub async fn edit(visit: Visit) -> Reply {
+    let saved = organizations::get(&visit.desk, visit.id()?).await?;
+    let budget = saved.monthly_budget_usd.map(|budget| budget.dollars().to_string()).unwrap_or_default();
+    let form = Form::from_iter([("name", saved.name.clone()), ("monthlyBudgetUsd", budget)]);
+    page(OrganizationPage::new(&visit, Some(saved), form)?)
+}
+
+pub async fn update(visit: Visit) -> Reply {
+    let saved = organizations::get(&visit.desk, visit.id()?).await?;
+    let updated =
+        async { organizations::update(&visit.desk, saved.id.clone(), draft(&visit.form)?).await }.await;
+    match updated {
+        Ok(updated) => visit.done("/teams", format!("Saved {}.", updated.name)),
+        Err(problem) => {
+            refused(OrganizationPage::new(&visit, Some(saved), visit.form.refused(fixable(problem)?))?)
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Recorded text and JSON, made readable and kept to a size that a page can hold.
+
+use std::io::Cursor;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::domain::text::{clip, plain};
+
+const MAX_DRAWN_BYTES: usize = 100_000;
+const MAX_MEMBER_CHARS: usize = 4000;
+
+/// Text as it is, and other JSON indented.
+pub struct Drawn {
+    pub text: String,
+    cut: bool,
+}
+
+impl Drawn {
+    pub fn of(value: &Value) -> Self {
+        if let Value::String(text) = value {
+            let end = text.floor_char_boundary(MAX_DRAWN_BYTES);
+            return Self { text: text[..end].to_owned(), cut: end < text.len() };
+        }
+        // Writing stops where the buffer ends, so a huge body costs no more than a large one.
+        let mut buffer = Cursor::new(vec![0; MAX_DRAWN_BYTES].into_boxed_slice());
+        let cut = serde_json::to_writer_pretty(&mut buffer, value).is_err();
+        let written = &buffer.get_ref()[..buffer.position() as usize];
+        Self { text: written.utf8_chunks().map(|chunk| chunk.valid()).collect(), cut }
+    }
+
+    pub fn note(&self) -> Option<String> {
+        self.cut.then(|| format!("Only the first {} KB are shown.", MAX_DRAWN_BYTES / 1000))
+    }
+}
+
+/// The members of an object that have a value, each as text.
+pub fn members(object: &Value) -> Vec<(String, String)> {
+    let present = object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    present.map(|(name, value)| (name.clone(), clip(&plain(value), MAX_MEMBER_CHARS))).collect()
+}
+
+/// `headBranch` as "Head branch".
+pub fn label(name: &str) -> String {
+    let mut label = String::new();
+    for character in name.chars() {
+        if label.is_empty() {
+            label.extend(character.to_uppercase());
+        } else {
+            label.extend(character.is_uppercase().then_some(' '));
+            label.extend(character.to_lowercase());
+        }
+    }
+    label
+}
+
+pub fn duration(span: Duration) -> String {
+    match span.as_secs() {
+        0 if span.as_millis() == 0 => "under 1 ms".to_owned(),
+        0 => format!("{} ms", span.as_millis()),
+        1..60 => format!("{:.1} s", span.as_secs_f64()),
+        seconds @ 60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+    }
+}
+
+/// A sentence in pieces: some text, then the id of a run if one follows it.
+pub fn around_runs(sentence: &str) -> Vec<(&str, Option<&str>)> {
+    let in_word = |character: char| character.is_alphanumeric() || character == '_';
+    let (mut pieces, mut taken) = (Vec::new(), 0);
+    for (start, prefix) in sentence.match_indices("run_") {
+        let word = sentence[start..].split(|character| !in_word(character)).next().unwrap_or(prefix);
+        let digits = &word[prefix.len()..];
+        let is_id = digits.len() == 22 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        if is_id && !sentence[..start].ends_with(in_word) {
+            pieces.push((&sentence[taken..start], Some(word)));
+            taken = start + word.len();
+        }
+    }
+    pieces.push((&sentence[taken..], None));
+    pieces
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::domain::ids::RunId;
+    use crate::domain::time::Timestamp;
+
+    #[test]
+    fn only_whole_run_ids_are_picked_out() {
+        let run = RunId::new(Timestamp::from_seconds(1_700_000_000));
+        let rest = format!(", not run_tests or re{run}.");
+        let sentence = format!("Run {run}{rest}");
+        assert_eq!(around_runs(&sentence), [("Run ", Some(run.as_str())), (rest.as_str(), None)]);
+    }
+
+    #[test]
+    fn a_huge_value_is_cut_between_characters_and_says_so() {
+        for value in [json!("€".repeat(MAX_DRAWN_BYTES)), json!(["€".repeat(MAX_DRAWN_BYTES)])] {
+            let drawn = Drawn::of(&value);
+            assert!(drawn.text.len() <= MAX_DRAWN_BYTES && drawn.text.ends_with('€'));
+            assert!(drawn.note().is_some());
+        }
+        let small = Drawn::of(&json!({ "a": 1 }));
+        assert_eq!((small.note(), small.text.as_str()), (None, "{\n  \"a\": 1\n}"));
+    }
+}

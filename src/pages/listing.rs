@@ -1,0 +1,87 @@
+//! A filtered, paged list. Its whole state is its URL, so every view of it can be linked to.
+
+use actix_web::HttpResponse;
+use askama::Template;
+
+use super::visit::{Reply, Visit, page_with};
+
+/// The values and the texts of a select's options.
+pub type Choices = Vec<(String, String)>;
+
+pub struct Listing {
+    pub path: String,
+    filters: Vec<(String, String)>,
+    /// Whether this is the newest page.
+    pub first: bool,
+    next: Option<String>,
+}
+
+impl Listing {
+    pub fn new(visit: &Visit, next: Option<String>) -> Self {
+        let filters = form_urlencoded::parse(visit.request.query_string().as_bytes())
+            .filter(|(name, value)| name != "cursor" && !value.trim().is_empty())
+            .map(|(name, value)| (name.into_owned(), value.trim().to_owned()));
+        Self {
+            path: visit.request.path().to_owned(),
+            filters: filters.collect(),
+            first: visit.form.text("cursor").is_empty(),
+            next,
+        }
+    }
+
+    /// Empty if it is not set.
+    pub fn filter(&self, name: &str) -> &str {
+        self.filters.iter().find(|(own, _)| own == name).map_or("", |(_, value)| value)
+    }
+
+    pub fn is_filtered(&self) -> bool {
+        self.filters.iter().any(|(name, _)| name != "limit")
+    }
+
+    /// Adds the filter's value if no choice has it, so that the select never claims a wider list than is shown.
+    pub fn choices(&self, name: &str, mut choices: Choices) -> Choices {
+        let value = self.filter(name);
+        if !value.is_empty() && choices.iter().all(|(own, _)| own != value) {
+            choices.push((value.to_owned(), value.to_owned()));
+        }
+        choices
+    }
+
+    fn url(&self, path: &str, cursor: Option<&str>) -> String {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        query.extend_pairs(&self.filters).extend_pairs(cursor.map(|cursor| ("cursor", cursor)));
+        match query.finish() {
+            query if query.is_empty() => path.to_owned(),
+            query => format!("{path}?{query}"),
+        }
+    }
+
+    /// The same filters at another address.
+    pub fn at(&self, path: &str) -> String {
+        self.url(path, None)
+    }
+
+    pub fn newest(&self) -> String {
+        self.at(&self.path)
+    }
+
+    pub fn older(&self) -> Option<String> {
+        self.next.as_deref().map(|cursor| self.url(&self.path, Some(cursor)))
+    }
+
+    /// The list alone. A change of filters enters the browser's history, without the blank ones; a poll does not.
+    pub fn fragment(&self, visit: &Visit, list: impl Template) -> Reply {
+        let mut response = HttpResponse::Ok();
+        if visit.request.headers().get("hx-trigger").is_some_and(|element| element == "filters") {
+            response.insert_header(("hx-push-url", self.newest()));
+        }
+        page_with(&mut response, list)
+    }
+}
+
+/// In the order of their texts.
+pub fn sorted(choices: impl IntoIterator<Item = (String, String)>) -> Choices {
+    let mut choices = Choices::from_iter(choices);
+    choices.sort_by_cached_key(|(_, text)| text.to_lowercase());
+    choices
+}

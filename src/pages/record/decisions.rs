@@ -1,0 +1,125 @@
+//! The ledger, and one decision with everything that led to it.
+
+use askama::Template;
+
+use super::{automation_choices, repository_choice};
+use crate::domain::outcome::Outcome;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::SourceKind;
+use crate::domain::time::DAY;
+use crate::manage::decisions::{self, DecisionQuery, DecisionView};
+use crate::manage::runs::{self, RunView};
+use crate::manage::teams;
+use crate::pages::display;
+use crate::pages::listing::{Choices, Listing, sorted};
+use crate::pages::shell::{Section, Shell};
+use crate::pages::tones::Badge;
+use crate::pages::visit::{Reply, Visit, page};
+use crate::store::ledger::Window;
+
+#[derive(Template)]
+#[template(path = "record/ledger.html", blocks = ["list"])]
+struct LedgerPage {
+    shell: Shell,
+    listing: Listing,
+    decisions: Vec<DecisionView>,
+    selects: Selects,
+}
+
+#[derive(Default)]
+struct Selects {
+    outcomes: Choices,
+    automations: Choices,
+    sources: Choices,
+    teams: Choices,
+    repository: Choices,
+}
+
+impl Selects {
+    async fn load(visit: &Visit, listing: &Listing) -> Result<Self, Problem> {
+        let idle = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Started);
+        let idle = idle.map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(",");
+        let mut outcomes: Choices =
+            Outcome::ALL.iter().map(|outcome| (outcome.to_string(), outcome.words().to_owned())).collect();
+        outcomes.insert(1, (idle, "Anything but started".to_owned()));
+        let sources =
+            SourceKind::ALL.iter().map(|kind| (kind.to_string(), kind.descriptor().title.to_owned()));
+        let teams = teams::list(&visit.desk, Window::WHOLE).await?.items;
+        let teams = teams.into_iter().map(|team| (team.id.to_string(), team.name));
+        Ok(Self {
+            outcomes: listing.choices("outcome", outcomes),
+            automations: automation_choices(visit, listing).await?,
+            sources: listing.choices("source", sorted(sources)),
+            teams: listing.choices("teamId", sorted(teams)),
+            repository: repository_choice(visit).await?,
+        })
+    }
+}
+
+fn is_bare_date(typed: &str) -> bool {
+    typed.len() <= "2026-03-01".len()
+}
+
+/// A day picked as the end of the range is part of it.
+pub fn query(visit: &Visit) -> Result<DecisionQuery, Problem> {
+    let mut query: DecisionQuery = visit.query()?;
+    if is_bare_date(visit.form.text("until")) {
+        query.until = query.until.map(|midnight| midnight + DAY);
+    }
+    Ok(query)
+}
+
+pub async fn list(visit: Visit) -> Reply {
+    let found = decisions::list(&visit.desk, query(&visit)?, visit.window()?).await?;
+    let mut ledger = LedgerPage {
+        shell: visit.shell(Section::Ledger),
+        listing: Listing::new(&visit, found.next),
+        decisions: found.items,
+        selects: Selects::default(),
+    };
+    if visit.is_partial() {
+        return ledger.listing.fragment(&visit, ledger.as_list());
+    }
+    ledger.selects = Selects::load(&visit, &ledger.listing).await?;
+    page(ledger)
+}
+
+#[derive(Template)]
+#[template(path = "record/decision.html")]
+struct DecisionPage {
+    shell: Shell,
+    decision: DecisionView,
+    run: Option<RunView>,
+}
+
+impl DecisionPage {
+    fn checks_in_words(&self) -> String {
+        let trace = &self.decision.trace;
+        match trace.iter().position(|clause| !clause.holds) {
+            Some(failed) => format!("Stopped by {}", trace[failed].clause),
+            None => "Every check passed".to_owned(),
+        }
+    }
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    let decision = decisions::get(&visit.desk, visit.id()?).await?;
+    let run = match decision.run_id.clone() {
+        Some(id) => Some(runs::get(&visit.desk, id).await?),
+        None => None,
+    };
+    page(DecisionPage { shell: visit.shell(Section::Ledger), decision, run })
+}
+
+pub async fn retry(visit: Visit) -> Reply {
+    let earlier = decisions::get(&visit.desk, visit.id()?).await?;
+    let automation = earlier
+        .automation_id
+        .ok_or_else(|| Code::NotRetryable.because("The automation that decided this has been deleted."))?;
+    let decided = decisions::retry(&visit.desk, automation, earlier.id).await?;
+    let notice = match decided.outcome {
+        Outcome::Started => "Decided again, and this time a run started.",
+        _ => "Decided again, and still no run started. This is the new decision.",
+    };
+    visit.done(format!("/admin/decisions/{}", decided.id), notice)
+}

@@ -1,0 +1,45 @@
+//! The record: what arrived, what was decided, and what ran.
+
+mod decisions;
+mod deliveries;
+mod export;
+mod runs;
+
+use super::listing::{Choices, Listing, sorted};
+use super::visit::Visit;
+use crate::domain::problem::Problem;
+use crate::manage::automations::{self, AutomationQuery};
+use crate::manage::connections;
+use crate::store::ledger::Window;
+use crate::web::query::MAX_LIMIT;
+use crate::web::routes::{Route, get, post};
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/admin/decisions", decisions::list),
+        get("/admin/decisions.csv", export::ledger),
+        get("/admin/decisions/{id}", decisions::show),
+        post("/admin/decisions/{id}/retry", decisions::retry),
+        get("/runs", runs::list),
+        get("/runs/{id}", runs::show),
+        get("/deliveries", deliveries::list),
+        get("/deliveries/{id}", deliveries::show),
+        get("/deliveries/{id}/body", deliveries::body),
+    ]
+}
+
+/// The newest automations. An older one's page links here with its id.
+async fn automation_choices(visit: &Visit, listing: &Listing) -> Result<Choices, Problem> {
+    let all = automations::list(&visit.desk, AutomationQuery::default(), Window::first(MAX_LIMIT)).await?;
+    let choices = all.page.items.into_iter().map(|automation| {
+        (automation.id.to_string(), format!("{} · {}", automation.definition.name, automation.owner_name))
+    });
+    Ok(listing.choices("automationId", sorted(choices)))
+}
+
+/// The repository that a link narrowed the list to, if one did.
+async fn repository_choice(visit: &Visit) -> Result<Choices, Problem> {
+    let Some(id) = visit.form.optional("connectionId")? else { return Ok(Choices::new()) };
+    let repository = connections::get(&visit.desk, id).await?;
+    Ok(vec![(repository.id.to_string(), repository.full_name)])
+}
