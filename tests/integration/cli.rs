@@ -1,0 +1,115 @@
+//! The binary as an operator uses it.
+
+use std::io::{Seek, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::process::{Command, Output};
+
+use sluicegate::domain::secret::Secret;
+use sluicegate::domain::time::Clock;
+use sluicegate::manage::access;
+
+use crate::support::*;
+
+#[track_caller]
+fn stdout(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[track_caller]
+fn assert_fails(command: &mut Command, cause: &str) {
+    let mut child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let status = eventually("the command to exit", || child.try_wait().unwrap());
+    let said = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    assert!(!status.success() && said.contains(cause), "{status}: {said}");
+}
+
+fn add_user(database: &Database, email: &str, password: &str) -> Command {
+    let mut input = tempfile::tempfile().unwrap();
+    input.write_all(password.as_bytes()).unwrap();
+    input.rewind().unwrap();
+    let mut add = command(database);
+    add.args(["user", "add", email, "--admin", "--password-stdin"]).stdin(input);
+    add
+}
+
+#[test]
+fn a_user_and_a_token_made_beside_a_running_server_work_at_once() {
+    let database = Database::create();
+    let (_server, url) = Process::serve(&database);
+
+    stdout(add_user(&database, "Admin@Example.com", &format!("{PASSWORD}\r\n")).output().unwrap());
+    let mut create = command(&database);
+    create.env_remove("SLUICEGATE_DATA_DIR").args(["token", "create", "admin@example.com", "--data-dir"]);
+    let token = stdout(create.arg(database.directory()).output().unwrap());
+
+    let me = Request::new("GET", format!("{url}/api/v1/me"))
+        .header("authorization", format!("Bearer {}", token.trim_end()));
+    let me = me.send().is(200);
+    assert_eq!((&me["email"], &me["admin"]), (&json!("admin@example.com"), &json!(true)));
+    let engine = block_on(database.storage().open(Clock::system(), url)).unwrap();
+    assert!(block_on(access::sign_in(&engine, "admin@example.com", Secret::new(PASSWORD), None)).is_ok());
+    assert_fails(&mut add_user(&database, "admin@example.com", PASSWORD), "already exists");
+}
+
+#[test]
+fn the_printed_link_makes_the_first_admin_once() {
+    let database = Database::create();
+    let (mut server, url) = Process::serve(&database);
+    let link = Secret::new(server.printed_after(&format!("{url}/setup?token=")));
+    let engine = block_on(database.storage().open(Clock::system(), url)).unwrap();
+    let set_up = |link: &Secret, email: &str| {
+        block_on(access::set_up(engine.clone(), link.clone(), email.parse().unwrap(), Secret::new(PASSWORD)))
+            .is_ok()
+    };
+
+    assert!(!set_up(&Secret::new("a guess"), "admin@example.com"));
+    assert!(set_up(&link, "admin@example.com"));
+    assert!(!set_up(&link, "second@example.com"));
+    assert_eq!(block_on(access::setup_link(&engine)), Ok(None));
+}
+
+#[test]
+fn mistakes_are_named() {
+    let database = Database::create();
+    assert_fails(&mut add_user(&database, "admin@example.com", "short"), "8 to 256 characters");
+    assert_fails(&mut add_user(&database, "admin", PASSWORD), "email address");
+    assert_fails(command(&database).args(["token", "create", "nobody@example.com"]), "no user");
+    assert_fails(command(&database).args(["--database-url", "mysql://127.0.0.1/gate"]), "postgres://");
+    assert_fails(command(&database).args(["serve", "--public-url", "https://example.com/gate"]), "no path");
+    assert_fails(command(&database).env("SLUICEGATE_MASTER_KEY", "short"), "master key");
+}
+
+#[test]
+fn a_second_server_on_one_sqlite_directory_is_refused() {
+    let database = Database::create();
+    let storage = sluicegate::app::Storage { database_url: None, ..database.storage() };
+    let config = sluicegate::app::Config {
+        storage,
+        listen: "127.0.0.1:0".into(),
+        public_url: None,
+        clock: Clock::system(),
+    };
+    actix_web::rt::System::new().block_on(async {
+        let first = sluicegate::app::App::start(config).await.unwrap();
+        assert_fails(command(&database).env_remove("SLUICEGATE_DATABASE_URL"), "another server");
+        first.stop().await;
+    });
+}
+
+#[test]
+fn the_wrong_master_key_stops_the_server_and_harms_nothing() {
+    let mut server = Process::start();
+    let repository = server.repository();
+    server.kill();
+    let key = std::fs::metadata(server.database.directory().join("master.key")).unwrap();
+    assert_eq!(key.permissions().mode() & 0o777, 0o600);
+
+    assert_fails(
+        command(&server.database).env("SLUICEGATE_MASTER_KEY", "x".repeat(64)),
+        "another master key",
+    );
+
+    server.crash_and_restart();
+    repository.github("ping", "{}").to(&server).send().is(202);
+}

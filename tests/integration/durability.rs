@@ -1,0 +1,109 @@
+//! Nothing acknowledged is lost and nothing finished is repeated, whatever fails.
+
+use sluicegate::runner::{Progress, Runner};
+use sluicegate::store::ledger::queue;
+
+use crate::support::*;
+
+#[test]
+fn what_was_acknowledged_survives_kill_9() {
+    let mut server = Process::start();
+    let repository = server.repository();
+    server.on_failure(&repository, json!({ "maxRunsPerDay": 100 }));
+    let failure = |n: u64| repository.failure(n, &format!("branch-{n}"), &format!("{n:040x}"));
+
+    let mut answers = Vec::new();
+    for batch in [1..=1, 2..=20] {
+        answers.extend(send_together(batch.map(|n| failure(n).to(&server))));
+        server.crash_and_restart();
+    }
+
+    let decisions = server.decisions();
+    for answer in &answers {
+        assert!(decisions.iter().any(|decision| decision["id"] == answer.is(202)["decisionId"]));
+    }
+    assert_eq!(column(&server.settle().into(), "status"), json!(vec!["SUCCESS"; 20]));
+    assert_eq!(failure(1).to(&server).send().outcome(), "duplicate");
+}
+
+#[test]
+fn a_run_killed_mid_step_resumes_at_that_step() {
+    let mut server = Process::start();
+    let recorder = server.recorder();
+    recorder.script([Answer::status(200).body(json!({ "ticket": "T-1" })), Answer::held()]);
+    let last = with(recorder.step("last"), json!({ "body": "{{steps.first.body.ticket}}" }));
+    let template =
+        server.template(json!({ "steps": [recorder.step("first"), recorder.step("second"), last] }));
+    server.start_run(&server.on_demand(&template), json!({}));
+    recorder.await_calls(2);
+
+    server.crash_and_restart();
+
+    let (run, calls) = (server.only_run(), recorder.calls());
+    assert_eq!(run["status"], "SUCCESS");
+    assert_eq!(recorder.paths(), ["/first", "/second", "/second", "/last"]);
+    assert_eq!(calls[1].header("idempotency-key"), calls[2].header("idempotency-key"));
+    assert_eq!(calls[3].body, "T-1");
+    assert_eq!(column(&run["steps"], "attempts"), json!([1, 2, 1]));
+}
+
+#[test]
+fn a_worker_whose_lease_has_passed_on_writes_nothing() {
+    let mut app = TestApp::start();
+    let recorder = app.recorder();
+    recorder.script([Answer::held().body(json!("late")), Answer::status(200).body(json!("current"))]);
+    let template = app.template(json!({ "steps": [recorder.step("first"), recorder.step("second")] }));
+    app.start_run(&app.on_demand(&template), json!({}));
+    recorder.await_calls(1);
+
+    // Another worker, for whom the lease has run out.
+    let (instance, later) = (app.engine.instance.clone(), app.clock.now() + MINUTE);
+    let claim = instance.store.write(move |conn| Ok(queue::claim(conn, later, later + MINUTE, 1)?));
+    let (lease, worker) = (block_on(claim).unwrap().remove(0), Runner::new(instance.clone()));
+    assert_eq!(block_on(worker.advance(&lease)), Ok(Progress::Again));
+    assert_eq!(block_on(worker.advance(&lease)), Ok(Progress::Done));
+    recorder.release();
+    app.restart();
+
+    let run = app.only_run();
+    assert_eq!(run["status"], "SUCCESS");
+    assert_eq!(run["steps"][0]["output"]["body"], "current");
+    assert_eq!(recorder.paths(), ["/first", "/first", "/second"]);
+}
+
+#[test]
+fn a_failed_write_answers_503_and_consumes_nothing() {
+    let app = TestApp::start();
+    let repository = app.repository();
+    app.on_failure(&repository, json!({}));
+    // The run is written after its delivery and its decision, so those have to be undone.
+    app.database.execute("ALTER TABLE runs RENAME TO runs_away");
+
+    let failed = repository.fail(1, "main", "a");
+    failed.refuses(503, "UNAVAILABLE");
+    assert!(failed.header("retry-after").is_some());
+    assert_eq!([app.database.rows("deliveries"), app.database.rows("decisions")], [0, 0]);
+
+    app.database.execute("ALTER TABLE runs_away RENAME TO runs");
+    assert_eq!(repository.fail(1, "main", "a").outcome(), "STARTED");
+    assert_eq!(app.only_run()["status"], "SUCCESS");
+}
+
+#[test]
+fn only_the_delivery_that_cannot_be_stored_fails_in_its_group() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({}));
+    app.on_event(&endpoint, json!({}), json!({}));
+    // After the first, the database refuses every delivery of this type.
+    app.database.execute("CREATE UNIQUE INDEX fault ON deliveries (event) WHERE event = 'unstorable'");
+    endpoint.emit(json!({ "type": "unstorable" })).is(202);
+    let kind = |n: usize| if n % 10 == 5 { "unstorable" } else { "fine" };
+
+    let replies =
+        send_together((0..60).map(|n| endpoint.autoswe(json!({ "type": kind(n), "n": n }).to_string())));
+
+    for (n, reply) in replies.iter().enumerate() {
+        assert_eq!(reply.outcome(), if kind(n) == "fine" { "STARTED" } else { "UNAVAILABLE" });
+    }
+    assert_eq!(app.settle().len(), 55);
+}

@@ -1,0 +1,41 @@
+//! Sluicegate through its real routes, on a real database.
+//!
+//! Plain `cargo test` needs nothing else. These variables widen it:
+//!
+//! | Variable | Holds | Effect |
+//! |---|---|---|
+//! | `SLUICEGATE_TEST_POSTGRES` | a server's URL | Every test gets a database there; `replicas::` can run. |
+//! | `SLUICEGATE_TEST_PAYLOADS` | a directory of real payloads | `corpus::` can run. |
+//! | `SLUICEGATE_TEST_PYTHON` | a Python with standardwebhooks, stripe and slack_sdk | `senders::` can run. |
+//!
+//! Those three modules are ignored unless `--include-ignored` is given.
+
+#![allow(clippy::unwrap_used, reason = "a helper that unwraps fails the test that called it")]
+
+mod support;
+
+mod access;
+mod automations;
+mod bodies;
+mod calls;
+mod cli;
+mod concurrency;
+mod corpus;
+mod decide_again;
+mod doors;
+mod durability;
+mod events;
+mod git;
+mod guards;
+mod http_step;
+mod matching;
+mod permissions;
+mod replicas;
+mod retention;
+mod schemes;
+mod secrecy;
+mod senders;
+mod slack;
+mod template_webhooks;
+mod templates;
+mod triggers;

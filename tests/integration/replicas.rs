@@ -1,0 +1,71 @@
+//! Two servers on one PostgreSQL database.
+
+use crate::concurrency;
+use crate::support::*;
+
+fn on_two_servers(story: impl FnOnce(&[&TestApp])) {
+    required_variable("SLUICEGATE_TEST_POSTGRES");
+    let first = TestApp::start();
+    story(&[&first, &first.replica()]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_hundred_failures_of_one_commit_start_one_run() {
+    on_two_servers(concurrency::one_commit);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn copies_of_one_delivery_make_one_decision() {
+    on_two_servers(concurrency::one_delivery);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn two_hundred_branches_against_a_cap_of_ten_start_ten() {
+    on_two_servers(concurrency::cap_of_ten);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn runs_paying_at_once_stay_within_the_budget() {
+    on_two_servers(concurrency::budget);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_quota_spans_the_triggers_of_a_service() {
+    on_two_servers(concurrency::service_quota);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_decision_is_taken_again_at_most_once() {
+    on_two_servers(concurrency::decide_again);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_change_on_one_server_binds_the_other_at_once() {
+    on_two_servers(|servers| {
+        let (first, second) = (servers[0], servers[1]);
+        let repository = first.repository();
+        let automation = first.on_failure(&repository, json!({ "cooldownMinutes": 0, "oneAtATime": false }));
+        assert_eq!(repository.failure(1, "main", "a").to(second).send().outcome(), "STARTED");
+
+        first.change_automation(&automation, json!({ "enabled": false }));
+        assert_eq!(repository.failure(2, "main", "b").to(second).send().outcome(), "ignored");
+
+        let rotated = first
+            .lead()
+            .post(&format!("/api/v1/connections/{}/rotate", repository.id), json!({ "overlapHours": 0 }));
+        repository.failure(3, "main", "c").to(second).send().refuses(401, "SIGNATURE_INVALID");
+        repository
+            .with_secret(text(&rotated.is(200)["secret"]))
+            .failure(3, "main", "c")
+            .to(second)
+            .send()
+            .is(202);
+    });
+}

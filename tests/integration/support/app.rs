@@ -1,0 +1,68 @@
+//! The real server in this process, on a clock that moves only when told.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sluicegate::app::{App, Config};
+use sluicegate::domain::time::Clock;
+use sluicegate::engine::Engine;
+
+use super::background::Background;
+use super::cast::Cast;
+use super::{Database, Gate};
+
+const START: &str = "2026-03-10T12:00:00Z";
+
+pub struct TestApp {
+    gate: Gate,
+    pub engine: Arc<Engine>,
+    server: Background,
+    pub database: Arc<Database>,
+}
+
+impl TestApp {
+    pub fn start() -> Self {
+        Self::serve(Arc::new(Database::create()), Clock::stopped(START.parse().unwrap()), None)
+    }
+
+    fn serve(database: Arc<Database>, clock: Clock, cast: Option<Cast>) -> Self {
+        let listen = "127.0.0.1:0".to_owned();
+        let config = Config { storage: database.storage(), listen, public_url: None, clock: clock.clone() };
+        let (server, (engine, address)) = Background::start(async move || {
+            let app = App::start(config).await.unwrap();
+            ((app.engine.clone(), app.address), app.stop())
+        });
+        let cast = cast.unwrap_or_else(|| Cast::seed(&engine.instance));
+        Self { gate: Gate { url: format!("http://{address}"), cast, clock }, engine, server, database }
+    }
+
+    /// A second server on the same database and clock.
+    pub fn replica(&self) -> Self {
+        Self::serve(self.database.clone(), self.clock.clone(), Some(self.cast.clone()))
+    }
+
+    /// Lets steps in progress end, then serves again on a new port.
+    pub fn restart(&mut self) {
+        self.server.stop();
+        *self = self.replica();
+    }
+
+    /// Moves the clock once every run has finished, so that no lease lapses by accident.
+    pub fn advance(&self, by: Duration) {
+        self.settle();
+        self.advance_with_runs_open(by);
+    }
+
+    pub fn advance_with_runs_open(&self, by: Duration) {
+        self.clock.advance(by);
+        self.engine.instance.store.work_queued().notify_one();
+    }
+}
+
+impl std::ops::Deref for TestApp {
+    type Target = Gate;
+
+    fn deref(&self) -> &Gate {
+        &self.gate
+    }
+}
