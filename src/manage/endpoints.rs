@@ -238,7 +238,16 @@ pub(super) fn set_secret(
     Ok(secret)
 }
 
-/// Saves and audits. A template webhook's changes are audited on its template.
+/// What an endpoint's changes are audited on: the thing that people know it by.
+fn audited_as<'a>(sitting: &Sitting<'a>, endpoint: &'a Endpoint) -> (&'static str, &'a str) {
+    match (endpoint.kind, sitting.catalog.automation_of(endpoint)) {
+        (EndpointKind::TemplateWebhook, Some(own)) => ("WorkflowTemplate", own.template_id.as_str()),
+        (EndpointKind::Trigger, _) => ("Trigger", &endpoint.address),
+        _ => ("Endpoint", endpoint.id.as_str()),
+    }
+}
+
+/// Saves and audits.
 pub(super) fn save(
     sitting: &mut Sitting<'_>,
     action: &str,
@@ -249,12 +258,7 @@ pub(super) fn save(
         sitting.catalog.endpoints.get(&endpoint.id).map(|before| view(sitting, before)),
         view(sitting, endpoint),
     );
-    let (entity, id) = match sitting.catalog.automation_of(endpoint) {
-        Some(automation) if endpoint.kind == EndpointKind::TemplateWebhook => {
-            ("WorkflowTemplate", automation.template_id.as_str())
-        }
-        _ => ("Endpoint", endpoint.id.as_str()),
-    };
+    let (entity, id) = audited_as(sitting, endpoint);
     sitting.audit(action, (entity, id, &after.name), before, &after)?;
     Ok(after)
 }
@@ -380,6 +384,7 @@ pub(super) fn remove(sitting: &mut Sitting<'_>, endpoint: &Endpoint) -> Result<(
         }
         _ => endpoint.delete(sitting.conn)?,
     }
-    let before = view(sitting, endpoint);
-    sitting.audit("delete", ("Endpoint", endpoint.id.as_str(), &before.name), &before, ())
+    let (before, (entity, id)) = (view(sitting, endpoint), audited_as(sitting, endpoint));
+    let action = if endpoint.kind == EndpointKind::TemplateWebhook { "remove webhook" } else { "delete" };
+    sitting.audit(action, (entity, id, &before.name), &before, ())
 }
