@@ -117,7 +117,11 @@ fn the_ledger_pages_newest_first_and_filters() {
         [found("outcome=STARTED"), found("outcome=suppressed_cooldown"), found("q=3333333")],
         [1, 4, 1]
     );
-    assert_eq!([found("q=%25"), found("q=%27%00"), found("cursor=%00"), found("since=2026-03-11")], [0; 4]);
+    assert_eq!(
+        [found("q=%25"), found("q=%27%00"), found("q=_______________________"), found("since=2026-03-11")],
+        [0; 4]
+    );
+    app.member().get("/api/v1/decisions?cursor=%00").is(200);
     for query in ["outcome=MAYBE", "limit=many", "colour=red"] {
         app.member().get(&format!("/api/v1/decisions?{query}")).refuses(400, "INVALID_REQUEST");
     }

@@ -91,12 +91,13 @@ fn nul_and_broken_text_never_fail_a_write() {
     assert_eq!(app.decisions().len(), 14);
 }
 
-/// Announces a body and waits for the answer without sending any of it.
-fn status_for_announced(url: &str, length: usize) -> String {
+/// Sends the start of a request, and waits for an answer without sending the rest.
+fn status_line(url: &str, start: &str) -> String {
     let url = url::Url::parse(url).unwrap();
     let mut stream = TcpStream::connect(url.authority()).unwrap();
-    let head = format!("POST {} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n", url.path());
-    stream.write_all(head.as_bytes()).unwrap();
+    stream
+        .write_all(format!("POST {} HTTP/1.1\r\nHost: localhost\r\n{start}", url.path()).as_bytes())
+        .unwrap();
     BufReader::new(stream).lines().next().unwrap().unwrap()
 }
 
@@ -114,10 +115,8 @@ fn an_oversized_body_is_refused_before_it_is_read() {
         (app.trigger(&service, github), 25 * 1024),
         (app.repository(), 25 * 1024),
     ] {
-        assert_eq!(
-            status_for_announced(&endpoint.url, kilobytes * 1024 + 1),
-            "HTTP/1.1 413 Payload Too Large"
-        );
+        let head = format!("Content-Length: {}\r\n\r\n", kilobytes * 1024 + 1);
+        assert_eq!(status_line(&endpoint.url, &head), "HTTP/1.1 413 Payload Too Large");
     }
 }
 
@@ -163,12 +162,38 @@ fn the_deepest_body_that_is_taken_can_be_stored_run_and_read_back() {
     let answer = app.webhook(&template).unsigned(deepest).send().is(202);
 
     let run = format!("/api/v1/runs/{}", text(&answer["runId"]));
-    eventually("the run to succeed", || {
-        app.admin()
-            .get(&run)
-            .text
-            .starts_with(&format!("{{\"id\":{},\"status\":\"SUCCESS\"", answer["runId"]))
-            .then_some(())
-    });
+    // The run holds the body a level deeper than this test's own parser reads.
+    let finished = |text: &String| !text.contains(r#""finishedAt":null"#);
+    let run = eventually("the run to finish", || Some(app.admin().get(&run).text).filter(finished));
+    assert!(run.contains(r#""status":"SUCCESS""#) && run.contains(&"[".repeat(126)), "{run}");
     assert_eq!(app.decisions().len(), 1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_body_that_would_fill_memory_costs_almost_none() {
+    let server = Process::start();
+    let repository = server.repository();
+    let bomb =
+        repository.github("push", gzip(vec![b' '; 1 << 20]).repeat(200)).header("content-encoding", "gzip");
+    repository.github("ping", "{}").send().is(202);
+    let before = server.peak_megabytes();
+
+    bomb.send().refuses(413, "PAYLOAD_TOO_LARGE");
+    repository.github("push", "[".repeat(100_000)).send().refuses(400, "INVALID_EVENT");
+    repository
+        .github("push", format!("[{}0]", "0,".repeat(1_100_000)))
+        .send()
+        .refuses(413, "PAYLOAD_TOO_LARGE");
+
+    assert!(server.peak_megabytes() < before + 20, "from {before} MB to {}", server.peak_megabytes());
+}
+
+#[test]
+fn a_chunked_body_is_cut_off_at_the_limit() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({ "maxBodyBytes": 1024 }));
+    let unfinished = format!("Transfer-Encoding: chunked\r\n\r\n401\r\n{}\r\n", " ".repeat(1025));
+
+    assert_eq!(status_line(&endpoint.url, &unfinished), "HTTP/1.1 413 Payload Too Large");
 }

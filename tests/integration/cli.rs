@@ -2,9 +2,11 @@
 
 use std::io::{Seek, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
+use sluicegate::domain::events::Preset;
 use sluicegate::domain::secret::Secret;
+use sluicegate::domain::signature::SchemeName;
 use sluicegate::domain::time::Clock;
 use sluicegate::manage::access;
 
@@ -18,7 +20,7 @@ fn stdout(output: Output) -> String {
 
 #[track_caller]
 fn assert_fails(command: &mut Command, cause: &str) {
-    let mut child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let status = eventually("the command to exit", || child.try_wait().unwrap());
     let said = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
     assert!(!status.success() && said.contains(cause), "{status}: {said}");
@@ -112,4 +114,44 @@ fn the_wrong_master_key_stops_the_server_and_harms_nothing() {
 
     server.crash_and_restart();
     repository.github("ping", "{}").to(&server).send().is(202);
+}
+
+#[test]
+fn send_signs_for_every_scheme_and_preset() {
+    let server = Process::start();
+    let schemes = SchemeName::ALL.iter().map(|scheme| ("scheme", scheme.as_str()));
+    for (member, name) in schemes.chain(Preset::ALL.iter().map(|preset| ("preset", preset.as_str()))) {
+        let endpoint = server.event_endpoint(json!({ member: name }));
+        server.on_event(&endpoint, json!({}), json!({}));
+        let mut send = command(&server.database);
+        send.args(["send", &endpoint.url, "--secret", &endpoint.secret, &format!("--{member}"), name]);
+        assert!(stdout(send.args(["--sample", "event"]).output().unwrap()).contains("STARTED"), "{name}");
+    }
+    let url = server.repository().url;
+    assert_fails(
+        command(&server.database).args(["send", &url, "--secret", "wrong", "--event", "ping", "-d", "{}"]),
+        "401",
+    );
+}
+
+#[test]
+fn the_demo_fills_itself_and_its_send_line_works_as_printed() {
+    let database = Database::create();
+    let mut demo = Running::spawn(command(&database).arg("demo").env("TMPDIR", database.directory()));
+    let (token, line) = (demo.printed_after("API token: "), demo.printed_after(" send http"));
+    let line = format!("send http{line}");
+    let url = line[5..].split_once("/api/").unwrap().0;
+
+    let decisions = Request::new("GET", format!("{url}/api/v1/decisions?limit=500"));
+    let decisions = decisions.header("authorization", format!("Bearer {token}")).send().is(200);
+    for outcome in ["STARTED", "SUPPRESSED_SAME_SUBJECT", "SUPPRESSED_COOLDOWN"] {
+        assert!(
+            decisions["items"].as_array().unwrap().iter().any(|row| row["outcome"] == outcome),
+            "{outcome}"
+        );
+    }
+    for outcome in ["STARTED", "SUPPRESSED_COOLDOWN"] {
+        let said = stdout(command(&database).args(line.split(' ')).output().unwrap());
+        assert!(said.contains(outcome), "{said}");
+    }
 }

@@ -212,9 +212,14 @@ fn slack_messages_start_unless_a_bot_wrote_them() {
     let trigger = app.trigger(&app.service(json!({})), members);
     for sample in samples("slack") {
         let reply = trigger.slack(&sample.body).send();
+        // Placeholder ids can make a message's author the app's own bot user.
+        let author = &sample.json["event"]["message"]["user"];
+        let by_own_bot = author.is_string() && *author == sample.json["authorizations"][0]["user_id"];
         match sample.event.as_str() {
             "url_verification" => assert_eq!(reply.is(200)["challenge"], sample.json["challenge"]),
-            _ if sample.name.ends_with("bot") => assert_eq!(reply.is(200), json!({ "filtered": true })),
+            _ if by_own_bot || sample.name.ends_with("bot") => {
+                assert_eq!(reply.is(200), json!({ "filtered": true }))
+            }
             _ => assert!(reply.is(202)["run_id"].is_string()),
         }
     }

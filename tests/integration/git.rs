@@ -108,7 +108,7 @@ fn a_renamed_repository_keeps_its_ledger_and_guards() {
     assert_eq!(repository.github("workflow_run", renamed(1, "a")).send().outcome(), "duplicate");
     assert_eq!(repository.github("workflow_run", renamed(2, "b")).send().outcome(), "SUPPRESSED_COOLDOWN");
     let connection = app.lead().get(&format!("/api/v1/connections/{}", repository.id)).is(200);
-    assert_eq!(connection["url"], "https://github.com/example/store");
+    assert_eq!(connection["fullName"], "example/store");
     assert_eq!(connection["ownerKey"], "github.com/example/shop");
 }
 
@@ -149,4 +149,25 @@ fn every_github_event_automation_that_matches_acts() {
     repository.github("push", push("topic", "b").to_string()).send().is(202);
     assert_eq!(column(&app.last_delivery()["trace"], "result"), json!(["FILTERED", "DECIDED"]));
     assert_eq!(app.settle().len(), 3);
+}
+
+#[test]
+fn the_app_follows_a_rename_but_not_one_signed_at_a_repositorys_own_url() {
+    let app = TestApp::start();
+    let (repository, github) =
+        (app.repository(), app.endpoint("/api/v1/app-secrets", json!({ "host": "github.com" })));
+    app.on_failure(&repository, json!({}));
+    let named = |name: &str, id: &str, run: u64| {
+        let delivery = failed_run(run, &format!("branch-{run}"), &run.to_string()).to_string();
+        delivery.replace("example/shop", name).replace("4242", id)
+    };
+
+    // Its leads can sign there, so what they claim must not draw another repository's deliveries.
+    repository.github("ping", named("example/shop", "77", 1)).send().is(202);
+    repository.github("ping", named("example/private", "77", 1)).send().is(202);
+    assert_eq!(github.github("workflow_run", named("example/private", "77", 2)).send().outcome(), "ignored");
+
+    assert_eq!(github.github("workflow_run", named("example/shop", "4242", 3)).send().outcome(), "STARTED");
+    assert_eq!(github.github("workflow_run", named("example/store", "4242", 4)).send().outcome(), "STARTED");
+    assert_eq!(app.lead().items("/api/v1/connections")[0]["url"], "https://github.com/example/store");
 }

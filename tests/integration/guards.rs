@@ -185,3 +185,23 @@ fn guards_remember_across_a_restart() {
         ["duplicate", "SUPPRESSED_SAME_SUBJECT", "SUPPRESSED_COOLDOWN", "SUPPRESSED_DAILY_CAP"]
     );
 }
+
+#[test]
+fn one_teams_output_does_not_suppress_anothers_occurrence() {
+    let app = TestApp::start();
+    let recorder = app.recorder();
+    let step = with(recorder.step("publish"), json!({ "produces": { "commit": commit("f") } }));
+    app.start_run(&app.on_demand(&app.template(json!({ "steps": [step] }))), json!({}));
+    assert_eq!(app.only_run()["status"], "SUCCESS");
+    let theirs = json!({ "teamId": app.cast.other_team, "url": "https://github.com/example/shop" });
+    let theirs = app.endpoint("/api/v1/connections", theirs);
+    app.admin()
+        .post(
+            &format!("/api/v1/teams/{}/members", app.cast.other_team),
+            json!({ "userId": app.cast.lead.id, "role": "LEAD" }),
+        )
+        .is(201);
+    app.on_failure(&theirs, json!({}));
+
+    assert_eq!(theirs.fail(1, "main", "f").outcome(), "STARTED");
+}

@@ -85,3 +85,25 @@ fn no_secret_reaches_the_log_the_audit_trail_a_later_read_or_the_disk() {
         assert!(leaked.is_empty(), "{place} holds {leaked:?}");
     }
 }
+
+#[test]
+fn a_steps_credentials_are_shown_only_to_those_who_may_change_it() {
+    let app = TestApp::start();
+    let recorder = app.recorder();
+    let step = with(
+        recorder.step("call"),
+        json!({ "url": format!("{}/in-path", recorder.url), "headers": { "X-Key": "in-header" } }),
+    );
+    let template = app.template(json!({ "steps": [step] }));
+    app.start_run(&app.on_demand(&template), json!({}));
+    app.settle();
+    let path = format!("/api/v1/workflow-templates/{template}");
+    let shown =
+        |reply: Reply| ["in-path", "in-header"].map(|secret| reply.is(200).to_string().contains(secret));
+
+    assert_eq!(shown(app.lead().get(&path)), [true; 2]);
+    assert_eq!(shown(app.admin().get("/api/v1/audit")), [false; 2]);
+    for path in [&path, &format!("{path}/versions"), "/api/v1/workflow-templates", "/api/v1/runs"] {
+        assert_eq!(shown(app.member().get(path)), [false; 2], "{path}");
+    }
+}

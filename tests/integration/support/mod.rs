@@ -23,7 +23,7 @@ pub use self::cast::PASSWORD;
 pub use self::database::Database;
 pub use self::gate::{Caller, Gate};
 pub use self::http::{Reply, Request, send_together};
-pub use self::process::{Process, command};
+pub use self::process::{Process, Running, command};
 pub use self::recorder::{Answer, Recorder};
 pub use self::sender::Endpoint;
 

@@ -29,12 +29,19 @@ pub struct Process {
     pub database: Arc<Database>,
 }
 
+/// A child process, killed when dropped.
 pub struct Running {
     child: Child,
     output: NamedTempFile,
 }
 
 impl Running {
+    pub fn spawn(command: &mut Command) -> Self {
+        let output = NamedTempFile::new().unwrap();
+        let sink = || File::options().append(true).open(output.path()).unwrap();
+        Self { child: command.stdout(sink()).stderr(sink()).spawn().unwrap(), output }
+    }
+
     pub fn output(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(self.output.path()).unwrap()).into_owned()
     }
@@ -71,10 +78,7 @@ impl Process {
 
     /// Serves the database as it is, with no cast, and returns the server's URL.
     pub fn serve(database: &Database) -> (Running, String) {
-        let output = NamedTempFile::new().unwrap();
-        let sink = || File::options().append(true).open(output.path()).unwrap();
-        let child = command(database).env("SLUICEGATE_LOG", "trace").stdout(sink()).stderr(sink()).spawn();
-        let mut running = Running { child: child.unwrap(), output };
+        let mut running = Running::spawn(command(database).env("SLUICEGATE_LOG", "trace"));
         let url = running.printed_after("Sluicegate is listening on ");
         (running, url)
     }
@@ -87,6 +91,13 @@ impl Process {
     pub fn crash_and_restart(&mut self) {
         self.kill();
         (self.running, self.gate.url) = Self::serve(&self.database);
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn peak_megabytes(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.running.child.id())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap()
+            / 1024
     }
 
     pub fn log(&self) -> String {
