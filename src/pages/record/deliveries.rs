@@ -56,12 +56,12 @@ impl Selects {
 }
 
 impl DeliveriesPage {
-    /// The line of the trace that a row shows: the chosen automation's, else the one behind the result.
+    /// The line of the trace that a row shows: the chosen automation's, else one behind the result, a start first.
     fn telling<'a>(&self, delivery: &'a DeliveryView) -> Option<&'a Entry> {
         let chosen = self.listing.filter("automationId");
         let own = |entry: &&Entry| entry.automation_id.as_ref().is_some_and(|id| id.as_str() == chosen);
-        let trace = || delivery.trace.iter();
-        trace().find(own).or_else(|| trace().find(|entry| entry.result == delivery.result))
+        let weight = |entry: &&Entry| (!own(entry), entry.result != delivery.result, entry.outcome);
+        delivery.trace.iter().min_by_key(weight)
     }
 }
 
