@@ -104,6 +104,14 @@ pub async fn reset(desk: &Desk, key: Setting, scope: SettingScope) -> Result<Set
     change(desk, key, scope, None).await
 }
 
+/// Null in an audit entry means that nothing was set, so a lifted limit is put in words.
+fn audited(value: Option<&Value>) -> Value {
+    match value {
+        Some(Value::Null) => json!({ "value": "no limit" }),
+        other => json!({ "value": other }),
+    }
+}
+
 async fn change(
     desk: &Desk,
     key: Setting,
@@ -123,12 +131,7 @@ async fn change(
         let (action, name) =
             (if value.is_some() { "set" } else { "reset" }, format!("{key} for {scope_name}"));
         let before = sitting.catalog.stored_setting(key, scope);
-        sitting.audit(
-            action,
-            ("Setting", key.as_str(), &name),
-            json!({ "value": before }),
-            json!({ "value": value }),
-        )
+        sitting.audit(action, ("Setting", key.as_str(), &name), audited(before), audited(value.as_ref()))
     })
     .await?;
     get(desk, key, scope).await

@@ -202,7 +202,7 @@ pub async fn change_own_password(desk: &Desk, change: PasswordChange) -> Result<
     let user = desk.read(move |sitting| visible(sitting, &id).cloned()).await?;
     access::throttle(&desk.engine, user.email.as_str())?;
     if !passwords::verify(change.current_password, Some(user.password_hash)).await? {
-        return Err(Code::InvalidRequest.at("currentPassword", "is wrong"));
+        return Err(Code::InvalidRequest.at("currentPassword", "does not match your password"));
     }
     let hash = passwords::hash("newPassword", change.new_password).await?;
     desk.write(move |sitting| {
