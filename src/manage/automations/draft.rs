@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::domain::condition::Condition;
+use crate::domain::events::Spec;
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::read;
@@ -21,7 +22,7 @@ use crate::store::Json;
 use crate::store::ledger::spend;
 use crate::store::models::{Automation, EndpointKind, Owner};
 
-const MAX_WHENS: usize = 10;
+pub const MAX_WHENS: usize = 10;
 const MAX_OPTIONS_BYTES: usize = 64 * 1024;
 
 /// A new automation, or the members of one that change.
@@ -64,6 +65,11 @@ fn template_required() -> Problem {
     Code::TemplateRequired.at("templateId", "name the template to start")
 }
 
+/// A preset knows its sender's subjects, and a cooldown there would let one alert silence the next.
+pub(super) fn default_limits(source: SourceKind, endpoint: Option<&Spec>) -> Limits {
+    if endpoint.is_some_and(|spec| spec.preset.is_some()) { Limits::OPEN } else { source.descriptor().limits }
+}
+
 /// An automation with its defaults and no name.
 pub(in crate::manage) fn blank(
     sitting: &Sitting<'_>,
@@ -71,14 +77,10 @@ pub(in crate::manage) fn blank(
     whens: Vec<When>,
     template_id: TemplateId,
 ) -> Automation {
-    // A preset knows its sender's subjects, and a cooldown there would let one alert silence the next.
-    let by_preset = |when: &When| {
-        when.endpoint().and_then(|id| sitting.catalog.endpoints.get(id)?.spec.as_ref()?.preset).is_some()
-    };
-    let limits = whens
-        .first()
-        .filter(|when| !by_preset(when))
-        .map_or(Limits::OPEN, |when| when.source().descriptor().limits);
+    let limits = whens.first().map_or(Limits::OPEN, |when| {
+        let spec = when.endpoint().and_then(|id| sitting.catalog.endpoints.get(id)?.spec.as_deref());
+        default_limits(when.source(), spec)
+    });
     let ceiling =
         Settings::of(sitting.catalog, sitting.catalog.team_of(owner)).number(Setting::MaxRunsPerDay);
     Automation {

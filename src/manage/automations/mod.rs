@@ -2,14 +2,16 @@
 
 mod draft;
 mod run;
+mod surroundings;
 mod view;
 mod warnings;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::draft::{AutomationDraft, WhenDraft};
+pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
 pub(super) use self::draft::{blank, check_launch};
 pub use self::run::{RunRequest, run};
+pub use self::surroundings::{Owners, Surroundings, owners, surroundings};
 pub use self::view::{AutomationView, Definition, Kind};
 use super::{Desk, Sitting};
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};

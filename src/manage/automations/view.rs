@@ -116,6 +116,9 @@ pub struct AutomationView {
     /// The part of the sentence after "When".
     #[serde(skip)]
     pub when_in_words: String,
+    /// The end of the sentence.
+    #[serde(skip)]
+    pub limits_in_words: String,
     pub owner_name: String,
     /// The team that manages it, also when a repository owns it.
     pub managing_team_id: Option<TeamId>,
@@ -221,6 +224,7 @@ pub(super) fn view(sitting: &mut Sitting<'_>, automation: &Automation) -> Result
         created_at: automation.created_at,
         updated_at: automation.updated_at,
         when_in_words,
+        limits_in_words: limits,
         template_name,
         switched_off,
     })
