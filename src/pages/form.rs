@@ -28,6 +28,15 @@ impl Form {
         Self { fields: self.fields.clone(), problem: Some(problem) }
     }
 
+    pub fn append(&mut self, name: impl Into<String>, value: impl Into<String>) {
+        self.fields.push((name.into(), value.into()));
+    }
+
+    /// Drops the fields whose name and value are `unwanted`.
+    pub fn discard(&mut self, unwanted: impl Fn(&str, &str) -> bool) {
+        self.fields.retain(|(name, value)| !unwanted(name, value));
+    }
+
     /// Every value of a repeated field, untrimmed.
     pub fn all<'a>(&'a self, name: &str) -> Vec<&'a str> {
         self.fields.iter().filter(|(field, _)| field == name).map(|(_, value)| value.as_str()).collect()

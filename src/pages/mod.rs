@@ -3,6 +3,8 @@
 mod access;
 mod admin;
 mod assets;
+mod automations;
+mod connections;
 pub mod display;
 mod errors;
 pub mod form;
@@ -35,7 +37,8 @@ pub fn routes() -> Vec<Route> {
     routes.extend(admin::routes());
 
     // Automations and repositories.
-    routes.extend([]);
+    routes.extend(automations::routes());
+    routes.extend(connections::routes());
 
     // Templates, triggers and secrets.
     routes.extend([]);

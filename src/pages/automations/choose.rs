@@ -1,0 +1,74 @@
+//! The first step of a new automation: what it listens to, and where.
+
+use askama::Template;
+
+use super::LIST;
+use crate::domain::sources::{Channel, SourceKind};
+use crate::manage::automations;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, page};
+
+#[derive(Template)]
+#[template(path = "automations/choose.html")]
+struct ChoosePage {
+    shell: Shell,
+    sources: Vec<SourceKind>,
+    chosen: SourceKind,
+    /// Each owner as the query that names it, with its name.
+    repositories: Vec<(String, String)>,
+    teams: Vec<(String, String)>,
+    owner: String,
+    help: &'static str,
+    error: &'static str,
+    lacks_repository: bool,
+}
+
+trait Pitch {
+    fn pitch(&self) -> &'static str;
+}
+
+impl Pitch for SourceKind {
+    fn pitch(&self) -> &'static str {
+        match self {
+            Self::CiFailure => "A workflow run fails on a branch you name.",
+            Self::GithubEvent => "A push, pull request, issue, release or any other event.",
+            Self::Inbound => "Stripe, Sentry, Grafana or any service posts an event.",
+            Self::Hook => "A script calls a URL with a secret of its own.",
+            Self::Api => "Someone asks with their API token.",
+            Self::Manual => "Someone presses Run and fills in the inputs.",
+            Self::GithubTrigger | Self::SlackTrigger | Self::GenericTrigger | Self::TemplateWebhook => "",
+        }
+    }
+}
+
+pub async fn show(visit: &Visit) -> Reply {
+    let owners = automations::owners(&visit.desk).await?;
+    let has_repository = !owners.repositories.is_empty();
+    let likeliest = if has_repository { SourceKind::CiFailure } else { SourceKind::Inbound };
+    let is_offered = |source: &SourceKind| source.descriptor().channel != Channel::Paired;
+    let chosen = visit.form.optional("source")?.filter(is_offered).unwrap_or(likeliest);
+    let channel = chosen.descriptor().channel;
+
+    let repositories = owners.repositories.into_iter().filter(|_| channel != Channel::Endpoint);
+    let repositories: Vec<_> = repositories.map(|(id, name)| (format!("connectionId={id}"), name)).collect();
+    let teams: Vec<_> = owners.teams.into_iter().map(|(id, name)| (format!("teamId={id}"), name)).collect();
+    let (owner, continues) = (visit.form.text("owner"), visit.form.checked("continue"));
+    if continues && repositories.iter().chain(&teams).any(|(query, _)| query == owner) {
+        return visit.redirect(format!("{LIST}/new?{owner}&source={chosen}"));
+    }
+    page(ChoosePage {
+        shell: visit.shell(Section::Automations),
+        sources: SourceKind::ALL.iter().copied().filter(is_offered).collect(),
+        owner: owner.to_owned(),
+        help: match channel {
+            Channel::Repository => "Choose a team to listen to several of its repositories at once.",
+            Channel::Endpoint => "Event endpoints belong to a team.",
+            Channel::Call | Channel::Paired => "Runs act on the repository, if you choose one.",
+        },
+        error: if continues { "That cannot listen to this source. Choose from the list." } else { "" },
+        lacks_repository: !has_repository && channel == Channel::Repository,
+        chosen,
+        repositories,
+        teams,
+    })
+}

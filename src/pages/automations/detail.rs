@@ -1,0 +1,94 @@
+//! One automation: what it does, what it did lately, and the tester.
+
+use askama::Template;
+
+use super::Shown;
+use super::control::Widget;
+use super::sheet::Sheet;
+use super::tester::{self, Heard, Tester};
+use crate::domain::sources::When;
+use crate::domain::text::{clip, plain};
+use crate::manage::automations::{self, AutomationView};
+use crate::manage::connections::{self, ConnectionView};
+use crate::manage::decisions::{self, DecisionQuery, DecisionView};
+use crate::manage::endpoints::{self, EndpointView};
+use crate::pages::shell::{Section, Shell};
+use crate::pages::tones::Badge;
+use crate::pages::visit::{Reply, Visit, fixable, page, refused};
+use crate::store::ledger::Window;
+
+const RECENT_DECISIONS: usize = 8;
+
+#[derive(Template)]
+#[template(path = "automations/detail.html")]
+struct DetailPage {
+    shell: Shell,
+    item: AutomationView,
+    /// The one it belongs to or acts on.
+    repository: Option<ConnectionView>,
+    /// The event endpoints it listens to.
+    endpoints: Vec<EndpointView>,
+    options: Vec<(String, String)>,
+    awaits_hook: bool,
+    decisions: Vec<DecisionView>,
+    tester: Option<Tester>,
+    error: String,
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    draw(&visit, Sheet::default()).await
+}
+
+pub async fn test(visit: Visit) -> Reply {
+    draw(&visit, Sheet::of(&visit.form)).await
+}
+
+async fn draw(visit: &Visit, mut sheet: Sheet) -> Reply {
+    let desk = &visit.desk;
+    let item = automations::get(desk, visit.id()?).await?;
+    let definition = &item.definition;
+    let mut endpoints: Vec<EndpointView> = Vec::new();
+    for id in definition.when.iter().filter_map(When::endpoint) {
+        if !endpoints.iter().any(|known| known.id == *id) {
+            endpoints.push(endpoints::get(desk, id.clone()).await?);
+        }
+    }
+    let hear = |when: &When| Heard {
+        source: when.source(),
+        endpoint: endpoints.iter().find(|endpoint| Some(&endpoint.id) == when.endpoint()),
+        when: Some(when.clone()),
+    };
+    let heard: Vec<Heard<'_>> = definition.when.iter().map(hear).collect();
+    let mut trials = Vec::new();
+    if sheet.text("do") == "test" {
+        let saved = automations::preview(desk, Some(item.id.clone()), None).await?;
+        match tester::try_out(visit, &sheet, &heard, saved).await {
+            Ok(tried) => trials = tried,
+            Err(problem) => sheet.refuse(fixable(problem)?),
+        }
+    }
+    // A repository that is no longer shared cannot be read, which the warnings say.
+    let repository = match definition.connection_id.clone().or(definition.target_connection_id.clone()) {
+        Some(id) => connections::get(desk, id).await.ok(),
+        None => None,
+    };
+    let recent = Window::first(RECENT_DECISIONS);
+    let drawn = DetailPage {
+        shell: visit.shell(Section::Automations),
+        options: definition
+            .inputs
+            .iter()
+            .map(|(key, value)| (key.clone(), clip(&plain(value), 200)))
+            .collect(),
+        awaits_hook: item.hook.is_none() && definition.when.iter().any(|when| matches!(when, When::Hook(_))),
+        decisions: decisions::of_automation(desk, item.id.clone(), DecisionQuery::default(), recent)
+            .await?
+            .items,
+        tester: Tester::draw(&sheet, &heard, trials, visit.engine.instance.clock.now()),
+        error: sheet.unplaced_error(),
+        repository,
+        endpoints,
+        item,
+    };
+    if sheet.problem.is_some() { refused(drawn) } else { page(drawn) }
+}

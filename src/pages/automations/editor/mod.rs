@@ -1,0 +1,118 @@
+//! The form that makes and changes an automation. Every button sends the whole form, and the server redraws it.
+
+mod comparisons;
+mod state;
+mod view;
+mod whens;
+
+use self::state::Editor;
+use super::sheet::Sheet;
+use super::{address, choose, finish, tester};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::SourceKind;
+use crate::explain::tester::Trial;
+use crate::manage::automations::{self, AutomationDraft, AutomationView};
+use crate::manage::endpoints;
+use crate::manage::settings::{self, SettingDraft};
+use crate::pages::visit::{Reply, Visit, fixable, page, refused};
+
+pub async fn open_new(visit: Visit) -> Reply {
+    let mut sheet = Sheet::default();
+    for name in ["connectionId", "teamId", "endpointId"] {
+        sheet.set(name, visit.form.text(name));
+    }
+    let mut source: Option<SourceKind> = visit.form.optional("source")?;
+    if let Some(id) = visit.form.optional("endpointId")? {
+        let team = endpoints::get(&visit.desk, id).await?.team_id;
+        sheet.set("teamId", team.ok_or_else(|| Problem::not_found("endpoint"))?);
+        source = Some(SourceKind::Inbound);
+    }
+    if sheet.text("connectionId").is_empty() && sheet.text("teamId").is_empty() {
+        return choose::show(&visit).await;
+    }
+    let first = sheet.add_row(whens::WHENS);
+    sheet.set(&format!("{first}.source"), source.map_or("", SourceKind::as_str));
+    open(&visit, sheet, None).await
+}
+
+pub async fn open_saved(visit: Visit) -> Reply {
+    let saved = automations::get(&visit.desk, visit.id()?).await?;
+    open(&visit, state::load(&saved), Some(saved)).await
+}
+
+async fn open(visit: &Visit, sheet: Sheet, saved: Option<AutomationView>) -> Reply {
+    let mut editor = Editor::new(visit, sheet, saved).await?;
+    editor.settle();
+    answer(visit, &editor, Vec::new())
+}
+
+pub async fn submit_new(visit: Visit) -> Reply {
+    submit(&visit, None).await
+}
+
+pub async fn submit_saved(visit: Visit) -> Reply {
+    let saved = automations::get(&visit.desk, visit.id()?).await?;
+    submit(&visit, Some(saved)).await
+}
+
+async fn submit(visit: &Visit, saved: Option<AutomationView>) -> Reply {
+    let mut editor = Editor::new(visit, Sheet::of(&visit.form), saved).await?;
+    if let Some(setting) = visit.form.optional("enable")? {
+        let team_id = editor.around.team.as_ref().map(|(id, _)| id.clone());
+        let on = SettingDraft { value: Some(true.into()), team_id, organization_id: None };
+        settings::put(&visit.desk, setting, on).await?;
+        editor.around.switched_off.retain(|off| *off != setting);
+    }
+    editor.change_rows();
+    let has_unseen_fields = editor.settle();
+    let tried = match visit.form.text("do") {
+        // Without JavaScript, choosing a source or a template does not redraw by itself.
+        "save" if has_unseen_fields => Err(Code::InvalidRequest
+            .because("Not saved yet: your choice brought new fields. Look them over, then save again.")),
+        "save" => match save(visit, &mut editor).await {
+            Ok(automation) => {
+                let notice = format!("Saved {}.", automation.definition.name);
+                return finish(visit, &automation, &address(&automation.id), notice).await;
+            }
+            Err(problem) => Err(problem),
+        },
+        "test" => test(visit, &editor).await,
+        _ => Ok(Vec::new()),
+    };
+    match tried {
+        Ok(trials) => answer(visit, &editor, trials),
+        Err(problem) => {
+            editor.refuse(fixable(problem)?);
+            answer(visit, &editor, Vec::new())
+        }
+    }
+}
+
+async fn save(visit: &Visit, editor: &mut Editor) -> Result<AutomationView, Problem> {
+    let draft = editor.draft()?;
+    let Some(saved) = &editor.saved else { return automations::create(&visit.desk, draft).await };
+    if editor.sheet.optional("revision")?.is_some_and(|opened: i32| opened != saved.revision) {
+        editor.sheet.set("revision", saved.revision);
+        return Err(Code::Conflict.because(
+            "This automation has changed since you opened it. Save again to replace it with this form.",
+        ));
+    }
+    automations::update(&visit.desk, saved.id.clone(), draft).await
+}
+
+async fn test(visit: &Visit, editor: &Editor) -> Result<Vec<Trial>, Problem> {
+    let id = editor.saved.as_ref().map(|saved| saved.id.clone());
+    let draft = AutomationDraft { name: None, ..editor.draft()? };
+    let unsaved = automations::preview(&visit.desk, id, Some(draft)).await?;
+    tester::try_out(visit, &editor.sheet, &editor.heard(), unsaved).await
+}
+
+fn answer(visit: &Visit, editor: &Editor, trials: Vec<Trial>) -> Reply {
+    let drawn = editor.draw(visit, trials);
+    match (visit.is_partial(), editor.sheet.problem.is_some()) {
+        (true, true) => refused(drawn.as_form()),
+        (true, false) => page(drawn.as_form()),
+        (false, true) => refused(drawn),
+        (false, false) => page(drawn),
+    }
+}

@@ -1,0 +1,189 @@
+//! The editor as its template draws it.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use serde_json::Value;
+
+use super::comparisons::{self, CONDITION, Group};
+use super::state::{Editor, PATTERNS};
+use super::whens::{self, Card, Part};
+use crate::domain::condition::Op;
+use crate::domain::ids::TeamId;
+use crate::domain::settings::Setting;
+use crate::domain::sources::When;
+use crate::domain::text::{clip, plain};
+use crate::explain::tester::Trial;
+use crate::manage::automations::{AutomationView, Kind, MAX_WHENS};
+use crate::pages::automations::control::{Control, Widget};
+use crate::pages::automations::tester::{Heard, Tester};
+use crate::pages::automations::{LIST, address, options};
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::Visit;
+use crate::store::models::Owner;
+
+#[derive(Template)]
+#[template(path = "automations/editor.html", blocks = ["form"])]
+pub struct EditorPage {
+    shell: Shell,
+    saved: Option<AutomationView>,
+    title: String,
+    owner_name: String,
+    team: Option<(TeamId, String)>,
+    dialog: bool,
+    /// Whether this answer opens the dialog, and so brings its header.
+    opens_dialog: bool,
+    action: String,
+    back: String,
+    carried: Vec<(&'static str, String)>,
+    name_field: Control,
+    /// Whether a new form is being drawn for the first time.
+    is_opening: bool,
+    enabled: Option<Control>,
+    cards: Vec<Card>,
+    has_room: bool,
+    switched_off: Vec<Setting>,
+    repositories: Option<Control>,
+    condition: Group,
+    keys: BTreeSet<String>,
+    operators: &'static [Op],
+    template: Control,
+    options: Vec<Control>,
+    mappable: Vec<String>,
+    /// The key, the value in words, and whether it is to be dropped.
+    leftovers: Vec<(String, String, bool)>,
+    target: Option<Control>,
+    limits: [Control; 2],
+    one_at_a_time: Control,
+    tester: Option<Tester>,
+    error: String,
+}
+
+/// What a condition can read besides the payload.
+fn keys(heard: &[Heard<'_>]) -> BTreeSet<String> {
+    let samples = heard.iter().filter_map(|one| one.when.as_ref()).flat_map(When::samples);
+    let slots: Vec<Value> = samples.map(|sample| sample.facts.slots(sample.payload.json())).collect();
+    let own = slots
+        .iter()
+        .filter_map(Value::as_object)
+        .flat_map(|keys| keys.keys())
+        .filter(|key| *key != "trigger");
+    own.cloned().chain(["payload.".to_owned(), "trigger.source".to_owned()]).collect()
+}
+
+impl Editor {
+    fn template_control(&self) -> Control {
+        let is_fixed = self.saved.as_ref().is_some_and(|saved| saved.kind == Kind::TemplateWebhook);
+        let chosen = self.sheet.text("templateId");
+        let offered = self.templates.iter().filter(|template| !is_fixed || template.id.as_str() == chosen);
+        let mut choices: Vec<_> =
+            offered.map(|template| (template.id.to_string(), template.name.clone())).collect();
+        if let Some(saved) = self.saved.as_ref().filter(|_| self.template().is_none()) {
+            choices.push((
+                saved.definition.template_id.to_string(),
+                format!("{} (inactive)", saved.template_name),
+            ));
+        }
+        let help = match self.template() {
+            _ if is_fixed => "A template webhook always starts its own template.",
+            Some(template) => &template.description,
+            None => "",
+        };
+        Control::new(&self.sheet, "templateId", "Template", Widget::Picker(choices))
+            .help(help)
+            .carrying("optionsOf", chosen)
+    }
+
+    fn target_control(&self) -> Control {
+        let repositories = self.around.repositories.iter().map(|(id, name)| (id.to_string(), name.clone()));
+        let choices = [(String::new(), "None".to_owned())].into_iter().chain(repositories).collect();
+        Control::new(&self.sheet, "targetConnectionId", "Repository to act on", Widget::Select(choices))
+            .help("One the team owns, or that is shared with it.")
+    }
+
+    fn limit(&self, name: &str, label: &str, widget: Widget, help: &str) -> Control {
+        let default = format!("default.{name}");
+        Control::new(&self.sheet, name, label, widget)
+            .help(help)
+            .carrying(&default, self.sheet.text(&default))
+    }
+
+    pub fn draw(&self, visit: &Visit, trials: Vec<Trial>) -> EditorPage {
+        let (sheet, around, heard) = (&self.sheet, &self.around, self.heard());
+        let opens_dialog = visit.is_partial() && visit.request.method().is_safe();
+        let dialog = opens_dialog || (visit.is_partial() && sheet.text("from") == "repository");
+        let mut carried = vec![("revision", sheet.text("revision").to_owned())];
+        let owners_page = match &around.owner {
+            Owner::Repository(id) => {
+                carried.push(("connectionId", id.to_string()));
+                carried.extend(dialog.then(|| ("from", "repository".to_owned())));
+                Some(format!("/connections/{id}"))
+            }
+            Owner::Team(id) => {
+                carried.push(("teamId", id.to_string()));
+                None
+            }
+            Owner::Platform => None,
+        };
+        let own_page = self.saved.as_ref().map(|saved| address(&saved.id));
+        let is_heard =
+            |setting: &Setting| heard.iter().any(|one| one.source.descriptor().switch == Some(*setting));
+        let cap_help = match around.highest_daily_cap {
+            Some(highest) => format!("In any 24 hours, up to {highest}."),
+            None => "In any 24 hours. Leave empty for no cap.".to_owned(),
+        };
+        let cooldown_help = "Between runs for one branch or scope. 0 is none.";
+        let alone_help = "Start nothing while a run for the same branch or scope is still going.";
+        let patterns_help = "The team's own, as owner/name. * matches anything, ! excludes.";
+        let declared = self.template().into_iter().flat_map(|template| &template.options);
+        let leftover =
+            |(key, value): (&String, &Value)| (key.clone(), clip(&plain(value), 100), self.is_dropped(key));
+        EditorPage {
+            shell: visit.shell(Section::Automations),
+            title: self
+                .saved
+                .as_ref()
+                .map_or("New automation".to_owned(), |saved| format!("Edit {}", saved.definition.name)),
+            owner_name: around.owner_name.clone(),
+            team: around.team.clone(),
+            action: own_page.as_ref().map_or(format!("{LIST}/new"), |own| format!("{own}/edit")),
+            back: own_page.filter(|_| !dialog).or(owners_page).unwrap_or(LIST.to_owned()),
+            is_opening: self.saved.is_none() && visit.request.method().is_safe(),
+            name_field: Control::new(sheet, "name", "Name", Widget::Line),
+            enabled: self
+                .saved
+                .is_none()
+                .then(|| Control::starting(sheet, "enabled", "Switch it on now", Widget::Switch, "true")),
+            cards: self.whens.iter().map(|when| when.draw(sheet, around)).collect(),
+            has_room: !self.is_paired() && self.whens.len() < MAX_WHENS,
+            switched_off: around.switched_off.iter().copied().filter(is_heard).collect(),
+            repositories: (self.team_listens() == Some(true))
+                .then(|| whens::draw_list(sheet, PATTERNS, "Repositories", patterns_help, "*")),
+            condition: comparisons::draw(sheet, CONDITION),
+            keys: keys(&heard),
+            operators: Op::ALL,
+            template: self.template_control(),
+            options: self
+                .options()
+                .into_iter()
+                .map(|(input, saved)| options::control(sheet, input, saved))
+                .collect(),
+            mappable: declared.map(|input| input.key.clone()).chain(["description".to_owned()]).collect(),
+            leftovers: self.leftovers().into_iter().map(leftover).collect(),
+            target: (self.team_listens() == Some(false)
+                && (!around.repositories.is_empty() || sheet.has("targetConnectionId")))
+            .then(|| self.target_control()),
+            limits: [
+                self.limit("maxRunsPerDay", "Runs a day, at most", Widget::Digits, &cap_help),
+                self.limit("cooldownMinutes", "Cooldown in minutes", Widget::Digits, cooldown_help),
+            ],
+            one_at_a_time: self.limit("oneAtATime", "One at a time", Widget::Switch, alone_help),
+            tester: Tester::draw(sheet, &heard, trials, visit.engine.instance.clock.now()),
+            error: sheet.unplaced_error(),
+            saved: self.saved.clone(),
+            dialog,
+            opens_dialog,
+            carried,
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! An automation's whens as form fields, each drawn from its source's descriptor.
+
+use serde_json::{Map, Value};
+
+use super::comparisons::{self, Group, Left};
+use crate::domain::invalid::Invalid;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::{Control as Shape, Field, SourceKind, When};
+use crate::domain::text::plain;
+use crate::manage::automations::Surroundings;
+use crate::manage::endpoints::EndpointView;
+use crate::pages::automations::control::{Control, Widget, one_of};
+use crate::pages::automations::sheet::{MAX_ROWS, Sheet, membership};
+use crate::pages::automations::sources_for;
+
+pub const WHENS: &str = "when";
+
+/// One when of the form.
+pub struct Entry {
+    row: String,
+    pub source: SourceKind,
+}
+
+pub struct Card {
+    pub name: String,
+    pub source: Control,
+    pub parts: Vec<Part>,
+    pub lacks_endpoint: bool,
+    pub error: String,
+}
+
+pub enum Part {
+    Plain(Control),
+    Comparisons(&'static Field, Group),
+    Mapping(&'static Field, Mapping),
+}
+
+pub struct Mapping {
+    pub list: String,
+    pub rows: Vec<Mapped>,
+    pub has_room: bool,
+    pub error: String,
+}
+
+pub struct Mapped {
+    pub name: String,
+    pub membership: (String, String),
+    pub input: String,
+    pub pointer: String,
+    pub error: String,
+    pub is_fresh: bool,
+}
+
+/// Commas separate a list's entries, unless one of them holds a comma: then lines do.
+pub fn load_list(sheet: &mut Sheet, name: &str, entries: &[String]) {
+    let by_line = entries.iter().any(|entry| entry.contains(','));
+    sheet.set(name, entries.join(if by_line { "\n" } else { ", " }));
+    sheet.set(&format!("{name}.byLine"), by_line);
+}
+
+pub fn read_list(sheet: &Sheet, name: &str) -> Vec<String> {
+    if sheet.checked(&format!("{name}.byLine")) { sheet.lines(name) } else { sheet.list(name) }
+}
+
+pub fn draw_list(sheet: &Sheet, name: &str, label: &str, help: &str, initial: &str) -> Control {
+    let flag = format!("{name}.byLine");
+    let (widget, hint) = if sheet.checked(&flag) {
+        (Widget::Block, "One a line.")
+    } else {
+        (Widget::Code, "Separate with commas.")
+    };
+    let control = Control::starting(sheet, name, label, widget, initial).help(format!("{help} {hint}"));
+    control.carrying(&flag, sheet.checked(&flag))
+}
+
+pub fn load(sheet: &mut Sheet, when: &When) {
+    let entry = Entry { row: sheet.add_row(WHENS), source: when.source() };
+    entry.mark_drawn(sheet);
+    let filters = when.filters();
+    for field in entry.fields() {
+        let (name, saved) = (entry.name(field.key), &filters[field.key]);
+        let items = saved.as_array().into_iter().flatten();
+        match field.control {
+            Shape::Text | Shape::OneOf(_) | Shape::Endpoint => sheet.set(&name, plain(saved)),
+            Shape::List | Shape::AnyOf(_) => load_list(sheet, &name, &items.map(plain).collect::<Vec<_>>()),
+            Shape::Comparisons => {
+                items.for_each(|item| comparisons::load_row(sheet, &name, Left::Pointer, item))
+            }
+            Shape::Mapping => {
+                for (input, pointer) in saved.as_object().into_iter().flatten() {
+                    let row = sheet.add_row(&name);
+                    sheet.set(&format!("{row}.input"), input);
+                    sheet.set(&format!("{row}.pointer"), plain(pointer));
+                }
+            }
+        }
+    }
+}
+
+/// The form's whens. One that is new, or whose source was changed, gets that source's starting filters;
+/// the flag says whether any did.
+pub fn settle(sheet: &mut Sheet, around: &Surroundings) -> (Vec<Entry>, bool) {
+    if sheet.rows(WHENS).is_empty() {
+        sheet.add_row(WHENS);
+    }
+    let (offered, mut entries, mut changed) = (sources_for(&around.owner), Vec::new(), false);
+    let wanted_endpoint = sheet.text("endpointId").to_owned();
+    let endpoint = match around.endpoints.as_slice() {
+        [only] => only.id.as_str(),
+        _ => &wanted_endpoint,
+    };
+    for row in sheet.rows(WHENS) {
+        let asked =
+            sheet.text(&format!("{row}.source")).parse().ok().filter(|source| offered.contains(source));
+        let Some(source) = asked.or(offered.first().copied()) else { continue };
+        let entry = Entry { row, source };
+        if sheet.text(&entry.name("drawn")) != source.as_str() {
+            changed = true;
+            sheet.clear(&entry.row);
+            entry.mark_drawn(sheet);
+            for field in entry.fields() {
+                let initial = if field.control == Shape::Endpoint { endpoint } else { field.initial };
+                sheet.set(&entry.name(field.key), initial);
+            }
+        }
+        entries.push(entry);
+    }
+    (entries, changed)
+}
+
+impl Entry {
+    fn name(&self, key: &str) -> String {
+        format!("{}.{key}", self.row)
+    }
+
+    fn fields(&self) -> &'static [Field] {
+        self.source.descriptor().filters
+    }
+
+    fn named(&self, shape: Shape) -> Option<String> {
+        self.fields().iter().find(|field| field.control == shape).map(|field| self.name(field.key))
+    }
+
+    fn mark_drawn(&self, sheet: &mut Sheet) {
+        sheet.set(&self.name("source"), self.source);
+        sheet.set(&self.name("drawn"), self.source);
+    }
+
+    pub fn endpoint<'a>(&self, sheet: &Sheet, around: &'a Surroundings) -> Option<&'a EndpointView> {
+        let name = self.named(Shape::Endpoint)?;
+        around.endpoints.iter().find(|endpoint| endpoint.id.as_str() == sheet.text(&name))
+    }
+
+    /// Whether each occurrence brings this input, which then cannot be an option.
+    pub fn fills(&self, sheet: &Sheet, input: &str) -> bool {
+        self.source.descriptor().fills.contains(&input) || self.row_mapping(sheet, input).is_some()
+    }
+
+    pub fn row_mapping(&self, sheet: &Sheet, input: &str) -> Option<String> {
+        let rows = sheet.rows(&self.named(Shape::Mapping)?);
+        rows.into_iter().find(|row| sheet.text(&format!("{row}.input")) == input)
+    }
+
+    pub fn read(&self, sheet: &Sheet) -> Result<When, Problem> {
+        let mut filters = Map::new();
+        for field in self.fields() {
+            let name = self.name(field.key);
+            let value: Value = match field.control {
+                Shape::Endpoint if sheet.text(&name).is_empty() => {
+                    return Err(Code::InvalidFilters.at(&name, "choose the endpoint to listen to"));
+                }
+                Shape::Comparisons => comparisons::read_rows(sheet, &name, Left::Pointer)?.into(),
+                Shape::Mapping => read_mapping(sheet, &name)?.into(),
+                // A filter that starts empty is optional, and leaving it out is how it is left unset.
+                _ if field.initial.is_empty() && sheet.list(&name).is_empty() => continue,
+                Shape::Text | Shape::OneOf(_) | Shape::Endpoint => sheet.text(&name).into(),
+                Shape::List | Shape::AnyOf(_) => read_list(sheet, &name).into(),
+            };
+            filters.insert(field.key.to_owned(), value);
+        }
+        When::accept(self.source, &filters.into()).map_err(|invalid: Invalid| {
+            let mapped = invalid.field.split_once('.').and_then(|(_, input)| self.row_mapping(sheet, input));
+            match mapped {
+                Some(row) => Code::InvalidFilters.at(&row, invalid.message),
+                None => Code::InvalidFilters.of(invalid.within(&self.row)),
+            }
+        })
+    }
+
+    pub fn draw(&self, sheet: &Sheet, around: &Surroundings) -> Card {
+        let title = |source: SourceKind| (source.to_string(), source.descriptor().title.to_owned());
+        let sources = Widget::Picker(sources_for(&around.owner).into_iter().map(title).collect());
+        let (list, number) = membership(&self.row);
+        Card {
+            name: self.row.clone(),
+            source: Control::new(sheet, &self.name("source"), "Source", sources)
+                .carrying(list, number)
+                .carrying(self.name("drawn"), self.source),
+            parts: self.fields().iter().map(|field| self.draw_field(sheet, field, around)).collect(),
+            lacks_endpoint: self.named(Shape::Endpoint).is_some() && around.endpoints.is_empty(),
+            error: sheet.take_error(&self.row),
+        }
+    }
+
+    fn draw_field(&self, sheet: &Sheet, field: &'static Field, around: &Surroundings) -> Part {
+        let name = self.name(field.key);
+        let widget = match field.control {
+            Shape::Comparisons => return Part::Comparisons(field, comparisons::draw(sheet, &name)),
+            Shape::Mapping => return Part::Mapping(field, draw_mapping(sheet, name)),
+            Shape::List => return Part::Plain(draw_list(sheet, &name, field.label, field.help, "")),
+            Shape::Text => Widget::Line,
+            Shape::OneOf(words) => one_of(words),
+            Shape::AnyOf(words) => {
+                let ticked = sheet.list(&name);
+                let tick = |&word: &&str| {
+                    (word.to_owned(), word.replace('_', " "), ticked.iter().any(|own| own == word))
+                };
+                Widget::Ticks(words.iter().map(tick).collect())
+            }
+            Shape::Endpoint => Widget::Picker(
+                around
+                    .endpoints
+                    .iter()
+                    .map(|endpoint| (endpoint.id.to_string(), endpoint.name.clone()))
+                    .collect(),
+            ),
+        };
+        let preset = self.endpoint(sheet, around).and_then(|endpoint| endpoint.spec.as_ref()?.preset);
+        let help = match preset.map(|preset| preset.example_types()) {
+            Some(types) if field.control == Shape::Endpoint && !types.is_empty() => {
+                format!("It receives types such as {}.", types.join(", "))
+            }
+            _ => field.help.to_owned(),
+        };
+        Part::Plain(Control::new(sheet, &name, field.label, widget).help(help))
+    }
+}
+
+fn read_mapping(sheet: &Sheet, list: &str) -> Result<Map<String, Value>, Problem> {
+    let mut mapping = Map::new();
+    for row in sheet.rows(list) {
+        let fault = match (sheet.text(&format!("{row}.input")), sheet.text(&format!("{row}.pointer"))) {
+            ("", "") => continue,
+            ("", _) => "name the input to fill",
+            (_, "") => "name the field of the payload, such as /data/id",
+            (input, pointer) => match mapping.insert(input.to_owned(), pointer.into()) {
+                Some(_) => "another row already fills this input",
+                None => continue,
+            },
+        };
+        return Err(Code::InvalidFilters.at(&row, fault));
+    }
+    Ok(mapping)
+}
+
+fn draw_mapping(sheet: &Sheet, list: String) -> Mapping {
+    let row = |name: String| Mapped {
+        membership: membership(&name),
+        input: sheet.text(&format!("{name}.input")).to_owned(),
+        pointer: sheet.text(&format!("{name}.pointer")).to_owned(),
+        error: sheet.take_error(&name),
+        is_fresh: sheet.fresh == name,
+        name,
+    };
+    let rows: Vec<Mapped> = sheet.rows(&list).into_iter().map(row).collect();
+    Mapping { has_room: rows.len() < MAX_ROWS, error: sheet.take_error(&list), rows, list }
+}

@@ -1,0 +1,96 @@
+//! Every automation the person may see.
+
+use askama::Template;
+
+use super::{LIST, Shown};
+use crate::domain::text::counted;
+use crate::manage::automations::{self, AutomationQuery, AutomationView, Kind, Owners};
+use crate::manage::{connections, teams};
+use crate::pages::shell::{Section, Shell};
+use crate::pages::tones::Badge;
+use crate::pages::visit::{Reply, Visit, page};
+
+const KINDS: [(Option<Kind>, &str); 5] = [
+    (None, "All"),
+    (Some(Kind::Event), "Events"),
+    (Some(Kind::Trigger), "Triggers"),
+    (Some(Kind::TemplateWebhook), "Webhooks"),
+    (Some(Kind::OnDemand), "On demand"),
+];
+
+#[derive(Template)]
+#[template(path = "automations/list.html")]
+struct ListPage {
+    shell: Shell,
+    items: Vec<AutomationView>,
+    search: String,
+    /// The value, the label, and whether it is chosen.
+    kinds: Vec<(&'static str, &'static str, bool)>,
+    only: Option<OnlyOwner>,
+    narrowed: bool,
+    owners: Owners,
+    /// Where a new automation begins, for those who may make one.
+    new_address: Option<String>,
+    count: String,
+    newest: Option<String>,
+    older: Option<String>,
+}
+
+/// The repository or team that the list is narrowed to.
+struct OnlyOwner {
+    parameter: &'static str,
+    id: String,
+    name: String,
+}
+
+#[derive(Template)]
+#[template(path = "automations/switched.html")]
+struct Row {
+    shell: Shell,
+    item: AutomationView,
+}
+
+pub fn row(visit: &Visit, item: AutomationView) -> Reply {
+    page(Row { shell: visit.shell(Section::Automations), item })
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    let (query, window): (AutomationQuery, _) = (visit.query()?, visit.window()?);
+    let listed = automations::list(&visit.desk, query.clone(), window.clone()).await?;
+    let only = match (query.connection_id, query.team_id) {
+        (Some(id), _) => {
+            let name = connections::get(&visit.desk, id.clone()).await?.full_name;
+            Some(OnlyOwner { parameter: "connectionId", id: id.to_string(), name })
+        }
+        (None, Some(id)) => {
+            let name = teams::get(&visit.desk, id.clone()).await?.name;
+            Some(OnlyOwner { parameter: "teamId", id: id.to_string(), name })
+        }
+        (None, None) => None,
+    };
+    let owners = automations::owners(&visit.desk).await?;
+    let owned_by = only.as_ref().map(|only| format!("?{}={}", only.parameter, only.id)).unwrap_or_default();
+    let address = |cursor: &str| {
+        let kept = ["q", "kind", "connectionId", "teamId", "limit"].map(|name| (name, visit.form.text(name)));
+        let pairs = kept.into_iter().chain([("cursor", cursor)]).filter(|(_, value)| !value.is_empty());
+        format!("{LIST}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+    };
+    let kind =
+        |&(kind, label): &(Option<Kind>, _)| (kind.map_or("", Kind::as_str), label, kind == query.kind);
+    page(ListPage {
+        shell: visit.shell(Section::Automations),
+        narrowed: query.q.is_some() || query.kind.is_some() || window.cursor.is_some(),
+        search: query.q.unwrap_or_default(),
+        kinds: KINDS.iter().map(kind).collect(),
+        new_address: listed
+            .can_manage
+            .unwrap_or(!owners.teams.is_empty())
+            .then(|| format!("{LIST}/new{owned_by}")),
+        count: counted(listed.page.items.len() as i64, "automation"),
+        newest: window.cursor.map(|_| address("")),
+        older: listed.page.next.as_deref().map(address),
+        items: listed.page.items,
+        only,
+        owners,
+    })
+}

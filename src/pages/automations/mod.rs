@@ -1,0 +1,139 @@
+//! Automations of every kind: the list, one automation's page, its editor, its tester and its Run button.
+
+mod choose;
+mod control;
+mod detail;
+mod editor;
+mod list;
+mod options;
+mod run;
+mod sheet;
+mod tester;
+
+use super::connections;
+use super::tones::Badge;
+use super::visit::{Reply, Visit};
+use crate::domain::ids::AutomationId;
+use crate::domain::sources::{Channel, SourceKind};
+use crate::manage::automations::{self, AutomationDraft, AutomationView, Kind};
+use crate::manage::decisions;
+use crate::store::models::Owner;
+use crate::web::routes::{Route, get, post};
+
+const LIST: &str = "/admin/automations";
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get(LIST, list::show),
+        get("/admin/automations/new", editor::open_new),
+        post("/admin/automations/new", editor::submit_new),
+        get("/admin/automations/{id}", detail::show),
+        post("/admin/automations/{id}/test", detail::test),
+        get("/admin/automations/{id}/edit", editor::open_saved),
+        post("/admin/automations/{id}/edit", editor::submit_saved),
+        get("/admin/automations/{id}/run", run::open),
+        post("/admin/automations/{id}/run", run::submit),
+        post("/admin/automations/{id}/switch", switch),
+        post("/admin/automations/{id}/remove", remove),
+        post("/admin/automations/{id}/decisions/{decision}/retry", decide_again),
+    ]
+}
+
+fn address(id: &AutomationId) -> String {
+    format!("{LIST}/{id}")
+}
+
+/// The sources that an automation of this owner can be given, the likeliest first.
+pub(super) fn sources_for(owner: &Owner) -> Vec<SourceKind> {
+    let channels: &[Channel] = match owner {
+        Owner::Repository(_) => &[Channel::Repository, Channel::Call],
+        Owner::Team(_) => &[Channel::Endpoint, Channel::Repository, Channel::Call],
+        Owner::Platform => &[Channel::Call],
+    };
+    let on = |&channel: &Channel| {
+        SourceKind::ALL.iter().copied().filter(move |source| source.descriptor().channel == channel)
+    };
+    channels.iter().flat_map(on).collect()
+}
+
+/// How an automation's row and page say what and where it is.
+pub(super) trait Shown {
+    fn kind_in_words(&self) -> &'static str;
+    fn owner_icon(&self) -> &'static str;
+    fn owner_address(&self) -> Option<String>;
+    /// What is weak about a template webhook's signing.
+    fn signing_mark(&self) -> Option<&'static str>;
+    fn removal_question(&self) -> String;
+}
+
+impl Shown for AutomationView {
+    fn kind_in_words(&self) -> &'static str {
+        match (self.definition.when.as_slice(), self.kind) {
+            ([only], _) => only.source().descriptor().title,
+            (_, Kind::Event) => "Events",
+            (_, Kind::Trigger) => "Trigger",
+            (_, Kind::TemplateWebhook) => "Template webhook",
+            (_, Kind::OnDemand) => "On demand",
+        }
+    }
+
+    fn owner_icon(&self) -> &'static str {
+        match (&self.definition.connection_id, &self.definition.team_id) {
+            (Some(_), _) => "git-branch",
+            (None, Some(_)) => "users",
+            (None, None) => "building-2",
+        }
+    }
+
+    fn owner_address(&self) -> Option<String> {
+        let repository = self.definition.connection_id.as_ref().map(|id| format!("/connections/{id}"));
+        repository.or_else(|| self.definition.team_id.as_ref().map(|id| format!("/teams/{id}")))
+    }
+
+    fn signing_mark(&self) -> Option<&'static str> {
+        match (self.signed?, self.signature_required?) {
+            (false, _) => Some("unsigned"),
+            (true, false) => Some("signature optional"),
+            (true, true) => None,
+        }
+    }
+
+    fn removal_question(&self) -> String {
+        let has_url = self.endpoint.is_some() || self.hook.is_some();
+        let url = if has_url { " Its URL stops working." } else { "" };
+        format!("Remove {}?{url} Its decisions and runs stay in the ledger.", self.definition.name)
+    }
+}
+
+/// Answers in the repository's panel if that is where the request came from, else goes to `elsewhere`.
+async fn finish(visit: &Visit, automation: &AutomationView, elsewhere: &str, notice: String) -> Reply {
+    match automation.definition.connection_id.clone() {
+        Some(id) if visit.form.text("from") == "repository" => connections::changed(visit, id, notice).await,
+        _ => visit.done(elsewhere, notice),
+    }
+}
+
+async fn switch(visit: Visit) -> Reply {
+    let enabled = visit.form.required("enabled")?;
+    let draft = AutomationDraft { enabled: Some(enabled), ..AutomationDraft::default() };
+    let automation = automations::update(&visit.desk, visit.id()?, draft).await?;
+    let notice = format!("{} is {}.", automation.definition.name, if enabled { "on" } else { "off" });
+    match visit.form.text("from") {
+        "list" if visit.is_partial() => list::row(&visit, automation),
+        "list" => visit.done(LIST, notice),
+        _ => finish(&visit, &automation, &address(&automation.id), notice).await,
+    }
+}
+
+async fn remove(visit: Visit) -> Reply {
+    let automation = automations::get(&visit.desk, visit.id()?).await?;
+    automations::delete(&visit.desk, automation.id.clone()).await?;
+    finish(&visit, &automation, LIST, format!("Removed {}.", automation.definition.name)).await
+}
+
+async fn decide_again(visit: Visit) -> Reply {
+    let automation = automations::get(&visit.desk, visit.id()?).await?;
+    let decision = decisions::retry(&visit.desk, automation.id.clone(), visit.part("decision")?).await?;
+    let notice = format!("Decided again: {}. {}", decision.outcome.words(), decision.reason);
+    finish(&visit, &automation, &address(&automation.id), notice).await
+}

@@ -1,0 +1,79 @@
+//! A template's declared inputs as form fields, and the values read back from them.
+
+use serde_json::Value;
+
+use super::control::{Control, Widget};
+use super::sheet::Sheet;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::schema::{Declared, InputKind};
+use crate::domain::text::plain;
+
+fn field(input: &Declared) -> String {
+    format!("inputs.{}", input.key)
+}
+
+fn as_text(kind: &InputKind, value: &Value) -> String {
+    let text = match (kind, value) {
+        (InputKind::List, Value::Array(items)) => items.iter().map(plain).collect::<Vec<_>>().join("\n"),
+        (InputKind::Json, _) => format!("{value:#}"),
+        _ => plain(value),
+    };
+    // As a browser sends it back.
+    text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned()
+}
+
+/// Starts with the saved value, else the default.
+pub fn control(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Control {
+    let initial =
+        saved.or(input.default.as_ref()).map(|value| as_text(&input.kind, value)).unwrap_or_default();
+    let select = |choices: Vec<(String, String)>| {
+        let unset =
+            (input.default.is_none() && !input.required).then(|| (String::new(), "Not set".to_owned()));
+        Widget::Select(unset.into_iter().chain(choices).collect())
+    };
+    let is_multiline = initial.contains('\n') || sheet.text(&field(input)).contains('\n');
+    let (widget, hint) = match &input.kind {
+        InputKind::Text if is_multiline || input.key == "description" => (Widget::Prose, ""),
+        InputKind::Text => (Widget::Line, ""),
+        InputKind::Integer | InputKind::Number => (Widget::Line, "A number."),
+        InputKind::Boolean if input.default.is_some() && initial.parse::<bool>().is_ok() => {
+            (Widget::Switch, "")
+        }
+        InputKind::Boolean => {
+            (select(vec![("true".into(), "Yes".into()), ("false".into(), "No".into())]), "")
+        }
+        InputKind::Choice(choices) => {
+            (select(choices.iter().map(|choice| (as_text(&input.kind, choice), plain(choice))).collect()), "")
+        }
+        InputKind::List => (Widget::Prose, "One a line."),
+        InputKind::Json => (Widget::Block, "The template takes this as JSON."),
+    };
+    let required = if input.required && input.default.is_none() { "Required." } else { "" };
+    let help = [input.description.as_deref().unwrap_or_default(), hint, required];
+    let help: Vec<&str> = help.into_iter().filter(|part| !part.is_empty()).collect();
+    Control::starting(sheet, &field(input), &input.title, widget, &initial).help(help.join(" "))
+}
+
+/// `None` where the default holds. A saved value that was left alone stays exactly as it is.
+pub fn read(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Result<Option<Value>, Problem> {
+    let name = field(input);
+    let typed = sheet.text(&name);
+    let reads_as = |value: Option<&Value>| value.is_some_and(|value| as_text(&input.kind, value) == typed);
+    if !sheet.has(&name) || reads_as(saved) {
+        return Ok(saved.cloned());
+    }
+    let can_be_empty = matches!(input.kind, InputKind::Text | InputKind::List) && input.default.is_some();
+    if reads_as(input.default.as_ref()) || (typed.is_empty() && !can_be_empty) {
+        return Ok(None);
+    }
+    let value = match &input.kind {
+        InputKind::List => sheet.lines(&name).into(),
+        InputKind::Json => serde_json::from_str(typed)
+            .map_err(|error| Code::InvalidInputs.at(&name, format!("is not JSON: {error}")))?,
+        kind => kind.coerce(typed.into()),
+    };
+    if matches!(input.kind, InputKind::Integer | InputKind::Number) && !value.is_number() {
+        return Err(Code::InvalidInputs.at(&name, "must be a number, written in digits"));
+    }
+    Ok(Some(value).filter(|value| Some(value) != input.default.as_ref()))
+}

@@ -1,0 +1,145 @@
+//! The Run button and its form.
+
+use askama::Template;
+
+use super::control::{Control, Widget};
+use super::options;
+use super::sheet::Sheet;
+use super::tester::pasted_payload;
+use crate::domain::inputs::{ALWAYS_FILLED, Inputs};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::schema::{Declared, InputKind, InputSchema};
+use crate::domain::sources::Facts;
+use crate::engine::Decided;
+use crate::manage::automations::{self, AutomationView, RunRequest};
+use crate::manage::templates::{self, TemplateView};
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, fixable, page, refused};
+use crate::policy::permissions::Access;
+
+#[derive(Template)]
+#[template(path = "automations/run.html", blocks = ["form"])]
+struct RunPage {
+    shell: Shell,
+    item: AutomationView,
+    dialog: bool,
+    /// Made when the form is first drawn, so that sending it twice starts one run.
+    key: String,
+    controls: Vec<Control>,
+    error: String,
+}
+
+struct Runnable {
+    automation: AutomationView,
+    template: TemplateView,
+}
+
+impl Runnable {
+    async fn find(visit: &Visit) -> Result<Self, Problem> {
+        let automation = automations::get(&visit.desk, visit.id()?).await?;
+        if automation.can_manage { Access::Manage } else { Access::Read }
+            .require(Access::Manage, "automation")?;
+        let template = templates::get(&visit.desk, automation.definition.template_id.clone()).await?;
+        Ok(Self { automation, template })
+    }
+
+    /// What a person can give, with the automation's options as the defaults.
+    fn inputs(&self) -> Vec<Declared> {
+        let mut inputs: Vec<Declared> =
+            self.template.input_schema.iter().flat_map(InputSchema::declared).collect();
+        inputs.retain(|input| input.key != "connectionId");
+        if !inputs.iter().any(|input| input.key == "description") {
+            inputs.push(Declared {
+                key: "description".to_owned(),
+                title: "Description".to_owned(),
+                description: Some("What this run is for. Left empty, it says who pressed Run.".to_owned()),
+                kind: InputKind::Text,
+                default: None,
+                required: false,
+            });
+        }
+        for input in &mut inputs {
+            input.default =
+                self.automation.definition.inputs.get(&input.key).cloned().or(input.default.take());
+            if ALWAYS_FILLED.contains(&input.key.as_str()) {
+                (input.required, input.default) = (false, None);
+            }
+        }
+        inputs
+    }
+
+    fn reads_payload(&self) -> bool {
+        let prompt = self.automation.definition.prompt.iter().flat_map(|prompt| prompt.paths());
+        prompt.chain(self.template.steps.paths()).any(|path| path.root == "payload")
+    }
+
+    /// Checked here too, so that a slip is shown by its field rather than recorded as a failure to start.
+    fn request(&self, sheet: &Sheet) -> Result<RunRequest, Problem> {
+        let (mut given, mut whole) = (Inputs::new(), self.automation.definition.inputs.clone());
+        for input in self.inputs() {
+            let value = options::read(sheet, &input, None)?;
+            let is_declared =
+                self.template.input_schema.as_ref().is_some_and(|schema| schema.declares(&input.key));
+            whole.extend(
+                value
+                    .clone()
+                    .or(input.default)
+                    .filter(|_| is_declared)
+                    .map(|value| (input.key.clone(), value)),
+            );
+            given.extend(value.map(|value| (input.key, value)));
+        }
+        if let Some(schema) = &self.template.input_schema {
+            let checked = schema.validate(&whole.into(), |key| ALWAYS_FILLED.contains(&key));
+            checked.map_err(|invalid| Code::InvalidInputs.of(invalid))?;
+        }
+        Ok(RunRequest { inputs: given, payload: pasted_payload(sheet, "payload")? })
+    }
+
+    async fn start(&self, visit: &Visit, sheet: &Sheet) -> Result<Decided, Problem> {
+        let (id, key) = (self.automation.id.clone(), sheet.text("key"));
+        let receipt =
+            automations::run(&visit.desk, id, Facts::Manual, self.request(sheet)?, Some(key)).await?;
+        let why = receipt.passed_over.map_or("Nothing was decided.".to_owned(), |(_, reason)| reason);
+        receipt.decisions.into_iter().next().ok_or_else(|| Code::Conflict.because(why))
+    }
+
+    fn draw(self, visit: &Visit, sheet: &Sheet) -> Reply {
+        let mut controls: Vec<Control> =
+            self.inputs().iter().map(|input| options::control(sheet, input, None)).collect();
+        if self.reads_payload() {
+            let help = "It reads the event's payload. Paste one to stand in for it.";
+            controls.push(Control::new(sheet, "payload", "Payload", Widget::Block).help(help));
+        }
+        let drawn = RunPage {
+            shell: visit.shell(Section::Automations),
+            item: self.automation,
+            dialog: visit.is_partial(),
+            key: sheet.text_or("key", &hex::encode(rand::random::<[u8; 12]>())),
+            error: sheet.unplaced_error(),
+            controls,
+        };
+        match (drawn.dialog, sheet.problem.is_some()) {
+            (true, true) => refused(drawn.as_form()),
+            (true, false) => page(drawn.as_form()),
+            (false, true) => refused(drawn),
+            (false, false) => page(drawn),
+        }
+    }
+}
+
+pub async fn open(visit: Visit) -> Reply {
+    Runnable::find(&visit).await?.draw(&visit, &Sheet::default())
+}
+
+pub async fn submit(visit: Visit) -> Reply {
+    let (runnable, mut sheet) = (Runnable::find(&visit).await?, Sheet::of(&visit.form));
+    match runnable.start(&visit, &sheet).await {
+        Ok(Decided { run_id: Some(run), .. }) => visit.redirect(format!("/runs/{run}")),
+        Ok(Decided { id, .. }) => visit.done(format!("/admin/decisions/{id}"), "No run was started."),
+        Err(problem) => {
+            sheet.refuse(fixable(problem)?);
+            runnable.draw(&visit, &sheet)
+        }
+    }
+}

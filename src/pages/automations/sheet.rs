@@ -1,0 +1,99 @@
+//! A form that the server redraws: rows come and go, and a refusal finds its field.
+//!
+//! A list is a repeated field that holds its rows' numbers, and row 3 of `when` has fields such as
+//! `when.3.source`. Numbers never shift, so removing a row renames nothing.
+
+use std::cell::Cell;
+
+use crate::domain::problem::Problem;
+use crate::pages::form::Form;
+
+/// As many as the longest list that can be saved.
+pub const MAX_ROWS: usize = 50;
+
+#[derive(Default)]
+pub struct Sheet {
+    form: Form,
+    /// The row that was just added, which takes the focus.
+    pub fresh: String,
+    error_is_placed: Cell<bool>,
+}
+
+impl std::ops::Deref for Sheet {
+    type Target = Form;
+
+    fn deref(&self) -> &Form {
+        &self.form
+    }
+}
+
+impl Sheet {
+    pub fn of(form: &Form) -> Self {
+        Self { form: form.clone(), ..Self::default() }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        !self.all(name).is_empty()
+    }
+
+    /// What was typed, or `initial` if the field has not been drawn yet.
+    pub fn text_or(&self, name: &str, initial: &str) -> String {
+        if self.has(name) { self.text(name) } else { initial }.to_owned()
+    }
+
+    pub fn lines(&self, name: &str) -> Vec<String> {
+        self.text(name).lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
+    }
+
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.form.discard(|field, _| field == name);
+        self.form.append(name, value.to_string());
+    }
+
+    /// Drops every field under `parent`.
+    pub fn clear(&mut self, parent: &str) {
+        self.form.discard(|name, _| name.strip_prefix(parent).is_some_and(|rest| rest.starts_with('.')));
+    }
+
+    fn numbers(&self, list: &str) -> Vec<u16> {
+        self.all(list).into_iter().filter_map(|number| number.parse().ok()).take(MAX_ROWS).collect()
+    }
+
+    /// The name that each row's fields begin with.
+    pub fn rows(&self, list: &str) -> Vec<String> {
+        self.numbers(list).into_iter().map(|number| format!("{list}.{number}")).collect()
+    }
+
+    pub fn add_row(&mut self, list: &str) -> String {
+        let number = self.numbers(list).into_iter().max().map_or(0, |last| last.wrapping_add(1));
+        self.form.append(list, number.to_string());
+        format!("{list}.{number}")
+    }
+
+    pub fn remove_row(&mut self, row: &str) {
+        self.form.discard(|name, value| name == row || row.rsplit_once('.') == Some((name, value)));
+        self.clear(row);
+    }
+
+    pub fn refuse(&mut self, problem: Problem) {
+        self.form.problem = Some(problem);
+    }
+
+    /// The refusal, if it is about this field or a part of it and no other field has shown it.
+    pub fn take_error(&self, name: &str) -> String {
+        let error = if self.error_is_placed.get() { String::new() } else { self.error(name) };
+        self.error_is_placed.set(self.error_is_placed.get() || !error.is_empty());
+        error
+    }
+
+    /// The refusal, if no field has shown it. Ask last.
+    pub fn unplaced_error(&self) -> String {
+        if self.error_is_placed.get() { String::new() } else { self.error_besides(&[]) }
+    }
+}
+
+/// A row's list and number, as the hidden field that keeps it in the form.
+pub fn membership(row: &str) -> (String, String) {
+    let (list, number) = row.rsplit_once('.').unwrap_or_default();
+    (list.to_owned(), number.to_owned())
+}

@@ -1,0 +1,145 @@
+//! The tester's part of a form, for a saved automation and for one being edited.
+
+use serde_json::{Value, json};
+
+use super::control::{Control, Widget, one_of};
+use super::sheet::Sheet;
+use crate::domain::headers::Headers;
+use crate::domain::payload::{MAX_BODY_BYTES, Payload};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::{self, Field, SourceKind, When};
+use crate::domain::text::{clip, plain};
+use crate::domain::time::Timestamp;
+use crate::explain::tester::{self, Sample, Trial};
+use crate::manage::endpoints::EndpointView;
+use crate::pages::visit::Visit;
+use crate::store::models::Automation;
+
+const CHOICE: &str = "tested";
+
+/// Something the automation listens to.
+pub struct Heard<'a> {
+    pub source: SourceKind,
+    pub endpoint: Option<&'a EndpointView>,
+    /// Absent while its filters are unfinished.
+    pub when: Option<When>,
+}
+
+pub struct Tester {
+    pub choice: Option<Control>,
+    pub facts: Vec<Control>,
+    pub pasted: Vec<Control>,
+    pub trials: Vec<Trial>,
+}
+
+impl Heard<'_> {
+    fn key(&self) -> String {
+        self.endpoint.map_or(self.source.to_string(), |endpoint| endpoint.id.to_string())
+    }
+
+    /// Each source and endpoint has fields of its own, so choosing another starts from its own sample.
+    fn field(&self, name: &str) -> String {
+        format!("test.{}.{name}", self.key())
+    }
+}
+
+fn chosen<'a, 'b>(sheet: &Sheet, heard: &'a [Heard<'b>]) -> Option<&'a Heard<'b>> {
+    heard.iter().find(|one| one.key() == sheet.text(CHOICE)).or(heard.first())
+}
+
+impl Tester {
+    pub fn draw(sheet: &Sheet, heard: &[Heard<'_>], trials: Vec<Trial>, now: Timestamp) -> Option<Self> {
+        let tested = chosen(sheet, heard)?;
+        let mut choices = Vec::new();
+        for one in heard {
+            let title = one.source.descriptor().title;
+            let choice =
+                (one.key(), one.endpoint.map_or(title.to_owned(), |own| format!("{title}: {}", own.name)));
+            if !choices.contains(&choice) {
+                choices.push(choice);
+            }
+        }
+        let choice = (choices.len() > 1).then(|| Control {
+            value: tested.key(),
+            ..Control::starting(&Sheet::default(), CHOICE, "Source", Widget::Picker(choices), &tested.key())
+        });
+        let example = tested.when.as_ref().and_then(|when| Some(json!(when.samples().first()?.facts)));
+        let fact = |field: &Field| {
+            let initial = example.as_ref().and_then(|facts| facts.get(field.key));
+            let widget = match field.control {
+                sources::Control::OneOf(words) => one_of(words),
+                _ => Widget::Code,
+            };
+            let initial = initial.map_or(field.initial.to_owned(), plain);
+            Control::starting(sheet, &tested.field(field.key), field.label, widget, &initial)
+        };
+        let facts: Vec<Control> = tested.source.descriptor().tester.iter().map(fact).collect();
+
+        let spec = tested.endpoint.and_then(|endpoint| endpoint.spec.as_ref());
+        let (headers, body) = spec.map(|spec| spec.sample(now)).unwrap_or_default();
+        let body = serde_json::from_str::<Value>(&body).map_or(body, |body| format!("{body:#}"));
+        let help = match (spec, facts.is_empty()) {
+            (Some(_), _) => "It starts as a sample for this endpoint. Change it, or paste a real delivery.",
+            (None, true) => "Paste a delivery's body, or leave it empty.",
+            (None, false) => "A pasted body is read in place of the sample.",
+        };
+        let mut pasted = vec![
+            Control::starting(sheet, &tested.field("payload"), "Payload", Widget::Block, &body).help(help),
+        ];
+        let headers: Vec<String> = headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+        if !headers.is_empty() {
+            let name = tested.field("headers");
+            let control = Control::starting(sheet, &name, "Headers", Widget::Block, &headers.join("\n"));
+            pasted.push(control.help("One a line, as Name: value."));
+        }
+        Some(Self { choice, facts, pasted, trials })
+    }
+
+    pub fn has_pasted(&self) -> bool {
+        self.pasted.iter().any(|control| !control.value.is_empty())
+    }
+}
+
+/// `None` if left blank.
+pub fn pasted_payload(sheet: &Sheet, name: &str) -> Result<Option<Value>, Problem> {
+    let decode = |typed: &str| match Payload::decode(&Headers::default(), typed.as_bytes(), MAX_BODY_BYTES) {
+        Ok(payload) => Ok(payload.json().clone()),
+        Err(problem) => Err(problem.code.at(name, problem.detail)),
+    };
+    Some(sheet.text(name)).filter(|typed| !typed.is_empty()).map(decode).transpose()
+}
+
+pub async fn try_out(
+    visit: &Visit,
+    sheet: &Sheet,
+    heard: &[Heard<'_>],
+    mut automation: Automation,
+) -> Result<Vec<Trial>, Problem> {
+    let Some(tested) = chosen(sheet, heard) else { return Ok(Vec::new()) };
+    let endpoint = tested.endpoint.map(|endpoint| &endpoint.id);
+    automation.whens.0.0.retain(|when| when.endpoint() == endpoint);
+
+    let fact = |field: &Field| {
+        let name = tested.field(field.key);
+        let typed = Some(sheet.text(&name)).filter(|typed| !typed.is_empty());
+        sheet.has(&name).then(|| (field.key.to_owned(), json!(typed)))
+    };
+    let header = |line: String| match line.split_once(':') {
+        Some((name, value)) => Ok((name.trim().to_lowercase(), value.trim().to_owned())),
+        None => Err(Code::InvalidRequest
+            .at(&tested.field("headers"), format!("`{}` is not written as Name: value", clip(&line, 60)))),
+    };
+    let sample = Sample {
+        source: Some(tested.source),
+        facts: tested.source.descriptor().tester.iter().filter_map(fact).collect(),
+        payload: pasted_payload(sheet, &tested.field("payload"))?,
+        headers: sheet.lines(&tested.field("headers")).into_iter().map(header).collect::<Result<_, _>>()?,
+    };
+    tester::test(&visit.engine.instance, &automation, sample).await.map_err(|problem| {
+        let fact = problem.field.as_deref().and_then(|field| field.strip_prefix("facts."));
+        match fact.map(|key| tested.field(key)) {
+            Some(name) if sheet.text(&name).is_empty() => problem.code.at(&name, "every such event has one"),
+            _ => problem,
+        }
+    })
+}
