@@ -125,6 +125,16 @@ document.addEventListener("htmx:afterSettle", ({ target, detail }) => {
   if (detail.xhr?.status === 422) target.querySelector('[aria-invalid="true"]')?.focus();
 });
 
+document.addEventListener("htmx:afterSettle", ({ target }) => {
+  target.querySelector("[data-reveal]")?.scrollIntoView({ block: "nearest" });
+});
+
+on("keydown", "[data-enter] input", (input, event) => {
+  if (event.key !== "Enter" || event.isComposing) return;
+  event.preventDefault();
+  byId(input.closest("[data-enter]").dataset.enter).click();
+});
+
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey) return;
   if (event.target.closest("input, textarea, select")) return;

@@ -67,6 +67,10 @@ impl Condition {
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.members.is_empty()
+    }
+
     pub fn evaluate(&self, scope: &Scope<'_>) -> Evaluation {
         let mut whole = Evaluation { holds: true, clauses: Vec::new() };
         for member in &self.members {

@@ -17,7 +17,7 @@ use crate::pages::tones::Badge;
 use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::store::ledger::Window;
 
-const RECENT_DECISIONS: usize = 8;
+const RECENT_DECISIONS: usize = 6;
 
 #[derive(Template)]
 #[template(path = "automations/detail.html")]
@@ -84,7 +84,7 @@ async fn draw(visit: &Visit, mut sheet: Sheet) -> Reply {
         decisions: decisions::of_automation(desk, item.id.clone(), DecisionQuery::default(), recent)
             .await?
             .items,
-        tester: Tester::draw(&sheet, &heard, trials, visit.engine.instance.clock.now()),
+        tester: Tester::draw(&sheet, &heard, trials, visit),
         error: sheet.unplaced_error(),
         repository,
         endpoints,

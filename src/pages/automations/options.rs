@@ -34,8 +34,7 @@ pub fn control(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Contro
     let is_multiline = initial.contains('\n') || sheet.text(&field(input)).contains('\n');
     let (widget, hint) = match &input.kind {
         InputKind::Text if is_multiline || input.key == "description" => (Widget::Prose, ""),
-        InputKind::Text => (Widget::Line, ""),
-        InputKind::Integer | InputKind::Number => (Widget::Line, "A number."),
+        InputKind::Text | InputKind::Integer | InputKind::Number => (Widget::Line, ""),
         InputKind::Boolean if input.default.is_some() && initial.parse::<bool>().is_ok() => {
             (Widget::Switch, "")
         }

@@ -14,7 +14,7 @@ pub const MAX_ROWS: usize = 50;
 #[derive(Default)]
 pub struct Sheet {
     form: Form,
-    /// The row that was just added, which takes the focus.
+    /// The row that was just added, or the list that just lost one. It takes the focus.
     pub fresh: String,
     error_is_placed: Cell<bool>,
 }

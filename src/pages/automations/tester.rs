@@ -9,7 +9,6 @@ use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{self, Field, SourceKind, When};
 use crate::domain::text::{clip, plain};
-use crate::domain::time::Timestamp;
 use crate::explain::tester::{self, Sample, Trial};
 use crate::manage::endpoints::EndpointView;
 use crate::pages::visit::Visit;
@@ -30,6 +29,8 @@ pub struct Tester {
     pub facts: Vec<Control>,
     pub pasted: Vec<Control>,
     pub trials: Vec<Trial>,
+    /// Whether htmx puts it in place, rather than a page load.
+    pub is_live: bool,
 }
 
 impl Heard<'_> {
@@ -48,7 +49,7 @@ fn chosen<'a, 'b>(sheet: &Sheet, heard: &'a [Heard<'b>]) -> Option<&'a Heard<'b>
 }
 
 impl Tester {
-    pub fn draw(sheet: &Sheet, heard: &[Heard<'_>], trials: Vec<Trial>, now: Timestamp) -> Option<Self> {
+    pub fn draw(sheet: &Sheet, heard: &[Heard<'_>], trials: Vec<Trial>, visit: &Visit) -> Option<Self> {
         let tested = chosen(sheet, heard)?;
         let mut choices = Vec::new();
         for one in heard {
@@ -76,7 +77,8 @@ impl Tester {
         let facts: Vec<Control> = tested.source.descriptor().tester.iter().map(fact).collect();
 
         let spec = tested.endpoint.and_then(|endpoint| endpoint.spec.as_ref());
-        let (headers, body) = spec.map(|spec| spec.sample(now)).unwrap_or_default();
+        let (headers, body) =
+            spec.map(|spec| spec.sample(visit.engine.instance.clock.now())).unwrap_or_default();
         let body = serde_json::from_str::<Value>(&body).map_or(body, |body| format!("{body:#}"));
         let help = match (spec, facts.is_empty()) {
             (Some(_), _) => "It starts as a sample for this endpoint. Change it, or paste a real delivery.",
@@ -92,7 +94,7 @@ impl Tester {
             let control = Control::starting(sheet, &name, "Headers", Widget::Block, &headers.join("\n"));
             pasted.push(control.help("One a line, as Name: value."));
         }
-        Some(Self { choice, facts, pasted, trials })
+        Some(Self { choice, facts, pasted, trials, is_live: visit.is_partial() })
     }
 
     pub fn has_pasted(&self) -> bool {

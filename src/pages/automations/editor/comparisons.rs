@@ -25,6 +25,7 @@ pub struct Group {
     pub any: bool,
     pub rows: Vec<Row>,
     pub has_room: bool,
+    pub is_fresh: bool,
     pub error: String,
 }
 
@@ -172,6 +173,7 @@ pub fn draw(sheet: &Sheet, list: &str) -> Group {
     Group {
         list: list.to_owned(),
         any: sheet.text(&mode(list)) == "or",
+        is_fresh: sheet.fresh == list,
         has_room: rows.len() < MAX_ROWS,
         error: sheet.take_error(list),
         rows,

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::comparisons::{self, CONDITION};
 use super::whens::{self, Entry, WHENS};
+use crate::domain::condition::Condition;
 use crate::domain::invalid::read;
 use crate::domain::limits::Limits;
 use crate::domain::problem::{Code, Problem};
@@ -14,7 +15,7 @@ use crate::manage::automations::{
     WhenDraft,
 };
 use crate::pages::automations::options;
-use crate::pages::automations::sheet::Sheet;
+use crate::pages::automations::sheet::{Sheet, membership};
 use crate::pages::automations::tester::Heard;
 use crate::pages::visit::Visit;
 use crate::store::models::Owner;
@@ -106,7 +107,7 @@ impl Editor {
     /// Adds or removes the row that a button named.
     pub fn change_rows(&mut self) {
         let sheet = &mut self.sheet;
-        let [added, removed] = ["add", "remove"].map(|button| sheet.text(button).to_owned());
+        let [added, removed] = ["addRow", "removeRow"].map(|button| sheet.text(button).to_owned());
         match added.as_str() {
             "" => {}
             "group" => sheet.fresh = comparisons::add_group(sheet),
@@ -115,6 +116,7 @@ impl Editor {
         }
         if !removed.is_empty() {
             sheet.remove_row(&removed);
+            sheet.fresh = membership(&removed).0;
         }
     }
 
@@ -198,7 +200,8 @@ impl Editor {
             draft.repository_patterns = Some(patterns.transpose()?);
             draft.target_connection_id = Some(sheet.optional("targetConnectionId")?.filter(|_| !listens));
         }
-        draft.condition = Some(comparisons::read_group(sheet, CONDITION)?.unwrap_or_default());
+        let was_empty = saved.is_some_and(|saved| saved.condition.as_ref().is_none_or(Condition::is_empty));
+        draft.condition = comparisons::read_group(sheet, CONDITION)?.or((!was_empty).then_some(Value::Null));
 
         let template = sheet.optional("templateId")?;
         let template = template

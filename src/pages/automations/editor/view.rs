@@ -42,6 +42,7 @@ pub struct EditorPage {
     enabled: Option<Control>,
     cards: Vec<Card>,
     has_room: bool,
+    lost_a_card: bool,
     switched_off: Vec<Setting>,
     repositories: Option<Control>,
     condition: Group,
@@ -155,6 +156,7 @@ impl Editor {
                 .is_none()
                 .then(|| Control::starting(sheet, "enabled", "Switch it on now", Widget::Switch, "true")),
             cards: self.whens.iter().map(|when| when.draw(sheet, around)).collect(),
+            lost_a_card: sheet.fresh == whens::WHENS,
             has_room: !self.is_paired() && self.whens.len() < MAX_WHENS,
             switched_off: around.switched_off.iter().copied().filter(is_heard).collect(),
             repositories: (self.team_listens() == Some(true))
@@ -178,7 +180,7 @@ impl Editor {
                 self.limit("cooldownMinutes", "Cooldown in minutes", Widget::Digits, cooldown_help),
             ],
             one_at_a_time: self.limit("oneAtATime", "One at a time", Widget::Switch, alone_help),
-            tester: Tester::draw(sheet, &heard, trials, visit.engine.instance.clock.now()),
+            tester: Tester::draw(sheet, &heard, trials, visit),
             error: sheet.unplaced_error(),
             saved: self.saved.clone(),
             dialog,

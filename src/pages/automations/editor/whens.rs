@@ -39,6 +39,7 @@ pub struct Mapping {
     pub list: String,
     pub rows: Vec<Mapped>,
     pub has_room: bool,
+    pub is_fresh: bool,
     pub error: String,
 }
 
@@ -263,5 +264,11 @@ fn draw_mapping(sheet: &Sheet, list: String) -> Mapping {
         name,
     };
     let rows: Vec<Mapped> = sheet.rows(&list).into_iter().map(row).collect();
-    Mapping { has_room: rows.len() < MAX_ROWS, error: sheet.take_error(&list), rows, list }
+    Mapping {
+        is_fresh: sheet.fresh == list,
+        has_room: rows.len() < MAX_ROWS,
+        error: sheet.take_error(&list),
+        rows,
+        list,
+    }
 }
