@@ -205,3 +205,14 @@ fn one_teams_output_does_not_suppress_anothers_occurrence() {
 
     assert_eq!(theirs.fail(1, "main", "f").outcome(), "STARTED");
 }
+
+#[test]
+fn an_inactive_team_starts_nothing_and_switches_nothing_on() {
+    let app = TestApp::start();
+    let repository = app.repository();
+    app.on_failure(&repository, json!({}));
+    app.admin().patch(&format!("/api/v1/teams/{}", app.cast.team), json!({ "active": false })).is(200);
+
+    assert_eq!(repository.fail(1, "main", "a").outcome(), "SUPPRESSED_PRECONDITION");
+    app.try_on_failure(&repository, json!({})).refuses(409, "TEAM_INACTIVE");
+}

@@ -69,3 +69,31 @@ fn a_change_on_one_server_binds_the_other_at_once() {
             .is(202);
     });
 }
+
+/// A burst is settled by its first few commits, so it races only once. This races for the last place each round.
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn servers_racing_for_a_subject_or_the_last_place_never_both_win() {
+    on_two_servers(|servers| {
+        let repository = servers[0].repository();
+        let automation = servers[0].on_failure(&repository, json!({}));
+        let race = |round: u64, commits: [u64; 2]| {
+            let entry = |side: usize| {
+                let run = round * 2 + side as u64;
+                repository
+                    .failure(run, &format!("branch-{run}"), &format!("{:040x}", commits[side]))
+                    .to(servers[side])
+            };
+            tally(&send_together([entry(0), entry(1)]))
+        };
+        for round in 1..=20 {
+            servers[0].change_automation(&automation, json!({ "maxRunsPerDay": round }));
+            let outcomes = race(round, [round, round + 100]);
+            assert_eq!(outcomes, json!({ "STARTED": 1, "SUPPRESSED_DAILY_CAP": 1 }));
+        }
+        servers[0].change_automation(&automation, json!({ "maxRunsPerDay": 500 }));
+        for round in 21..=40 {
+            assert_eq!(race(round, [round; 2]), json!({ "STARTED": 1, "SUPPRESSED_SAME_SUBJECT": 1 }));
+        }
+    });
+}

@@ -4,7 +4,7 @@ use crate::support::*;
 
 fn trigger(app: &TestApp, kind: &str, name: &str, prompt: &str) -> Endpoint {
     let members = json!({ "source": "slack", "filter": { "type": kind, "name": name }, "template": prompt, "secret": "issued-by-slack" });
-    app.trigger(&app.service(json!({ "maxConcurrentJobs": 5 })), members)
+    app.trigger(&app.service(json!({})), members)
 }
 
 fn message(id: &str, members: Value) -> String {
@@ -69,4 +69,20 @@ fn a_slash_command_always_gets_200_with_words_for_the_person() {
     assert_mentions(&first["text"], &id(&run));
     assert_mentions(&other["text"], "Not started");
     assert_mentions(&run["inputs"]["description"], "«ops» in «releases»: «/deploy» «to staging»");
+}
+
+#[test]
+fn a_slash_command_over_quota_is_told_so_in_words() {
+    let app = TestApp::start();
+    let recorder = app.recorder();
+    recorder.script([Answer::held()]);
+    let template = app.template(json!({ "steps": [recorder.step("work")] }));
+    let members =
+        json!({ "source": "slack", "filter": { "type": "command", "name": "/go" }, "templateId": template });
+    let slack = app.trigger(&app.service(json!({ "maxConcurrentJobs": 1 })), members);
+    let command = |id: u32| slack.slack(format!("command=%2Fgo&trigger_id={id}")).as_form().send().is(200);
+
+    assert_mentions(&command(1)["text"], "Started");
+    assert_mentions(&command(2)["text"], "quota is 1");
+    recorder.release();
 }

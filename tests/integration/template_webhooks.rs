@@ -146,3 +146,30 @@ fn the_body_is_the_inputs_and_may_name_a_repository_of_the_team() {
         json!([own.id, 1, "develop"])
     );
 }
+
+#[test]
+fn a_global_templates_webhook_is_an_admins_and_follows_only_the_global_policy() {
+    let app = TestApp::start();
+    let global = json!({ "name": "Global", "steps": [{ "id": "a", "kind": "note", "text": "a" }] });
+    let template = id(&app.admin().post("/api/v1/workflow-templates", global).is(201));
+    let (webhook, path) = (app.webhook(&template), format!("/api/v1/workflow-templates/{template}"));
+    app.admin().put(POLICY, json!({ "value": true, "organizationId": app.cast.organization })).is(200);
+
+    webhook.unsigned("{}").send().is(202);
+    webhook
+        .unsigned(r#"{"callback":{"url":"https://example.com/"}}"#)
+        .send()
+        .refuses(400, "CALLBACKS_UNAVAILABLE");
+    assert_eq!(app.lead().get(&path).is(200)["webhook"], Value::Null);
+    assert_eq!(
+        ["decisions", "runs", "automations"].map(|list| app.lead().items(&format!("/api/v1/{list}")).len()),
+        [0; 3]
+    );
+    app.lead().post(&format!("{path}/webhook"), json!({})).refuses(403, "FORBIDDEN");
+
+    app.admin().put(POLICY, json!({ "value": true })).is(200);
+    webhook.unsigned("{}").send().refuses(409, "WEBHOOK_SIGNING_NOT_CONFIGURED");
+    app.admin().delete(&format!("{path}/webhook")).is(204);
+    let history = app.admin().items(&format!("/api/v1/audit?entityId={template}"));
+    assert_eq!(column(&history.into(), "action"), json!(["remove webhook", "create webhook", "create"]));
+}

@@ -44,6 +44,10 @@ impl TestApp {
     /// Lets steps in progress end, then serves again on a new port.
     pub fn restart(&mut self) {
         self.server.stop();
+        // A child that another test is spawning holds a copy of every open file until it has started.
+        if let Ok(lock) = std::fs::File::open(self.database.directory().join("server.lock")) {
+            lock.lock().and_then(|()| lock.unlock()).unwrap();
+        }
         *self = self.replica();
     }
 
