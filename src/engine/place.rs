@@ -54,7 +54,7 @@ impl Place {
     }
 
     /// Oldest first, whether on or off.
-    pub(super) fn listeners<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Automation>, Problem> {
+    pub fn listeners<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Automation>, Problem> {
         let mut nearby: Vec<&Automation> = match self {
             Self::Automation(id) => vec![catalog.automation(id)?],
             Self::Endpoint(_) => catalog.automations_of(&self.owner(catalog)?).collect(),

@@ -204,7 +204,11 @@ pub(super) fn view(sitting: &Sitting<'_>, endpoint: &Endpoint) -> EndpointView {
     }
 }
 
-fn find<'a>(sitting: &Sitting<'a>, id: &EndpointId, wanted: Access) -> Result<&'a Endpoint, Problem> {
+pub(super) fn find<'a>(
+    sitting: &Sitting<'a>,
+    id: &EndpointId,
+    wanted: Access,
+) -> Result<&'a Endpoint, Problem> {
     let endpoint = sitting.catalog.endpoint(id)?;
     sitting.access(&sitting.catalog.owner_of(endpoint)).require(wanted, "endpoint")?;
     Ok(endpoint)

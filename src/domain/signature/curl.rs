@@ -9,6 +9,18 @@ use crate::domain::secret::Secret;
 /// Surrounds the name of a shell variable in text given to `word`. No header name or prefix can contain it.
 const MARK: char = '\0';
 
+/// In place of a URL that is itself a secret, makes a snippet read `$URL`.
+pub const URL_VARIABLE: &str = "\0URL\0";
+
+/// For an endpoint that asks for no proof.
+pub fn unsigned_curl(url: &str, body: &str) -> String {
+    format!(
+        "curl -sS {} \\\n  -H 'Content-Type: application/json' \\\n  --data-raw {}",
+        word(url),
+        quoted(body)
+    )
+}
+
 impl Scheme {
     /// POSIX shell that signs when it is run, so it does not go stale. Without `secret` it reads `$SECRET`.
     pub fn curl(
@@ -33,7 +45,7 @@ impl Scheme {
         lines
             .extend(self.encoding().into_iter().flat_map(|encoding| self.signing_lines(&preamble, encoding)));
 
-        let mut arguments = vec![format!("curl -sS {}", quoted(url))];
+        let mut arguments = vec![format!("curl -sS {}", word(url))];
         if !extra_headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
             arguments.push("-H 'Content-Type: application/json'".into());
         }

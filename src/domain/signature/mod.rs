@@ -13,6 +13,7 @@ mod verify;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::curl::{URL_VARIABLE, unsigned_curl};
 pub use self::offer::autoswe_timestamp;
 pub use self::verify::Rejection;
 use super::invalid::Invalid;

@@ -1,6 +1,7 @@
 //! Automations of every kind.
 
 mod draft;
+mod listeners;
 mod run;
 mod surroundings;
 mod view;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
 pub(super) use self::draft::{blank, check_launch};
+pub use self::listeners::listening_to;
 pub use self::run::{RunRequest, run};
 pub use self::surroundings::{Owners, Surroundings, owners, surroundings};
 pub use self::view::{AutomationView, Definition, Kind};

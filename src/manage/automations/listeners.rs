@@ -1,0 +1,24 @@
+//! The automations that hear an endpoint.
+
+use super::view::{self, AutomationView};
+use crate::domain::ids::EndpointId;
+use crate::domain::problem::Problem;
+use crate::engine::Place;
+use crate::manage::{Desk, endpoints};
+use crate::policy::permissions::Access;
+use crate::store::models::EndpointKind;
+
+/// The first `limit` that the caller may read, in the order they are tried. An App's deliveries go to their
+/// repositories, so it has none of its own.
+pub async fn listening_to(desk: &Desk, id: EndpointId, limit: usize) -> Result<Vec<AutomationView>, Problem> {
+    desk.read(move |sitting| {
+        let endpoint = endpoints::find(sitting, &id, Access::Read)?;
+        if endpoint.kind == EndpointKind::App {
+            return Ok(Vec::new());
+        }
+        let mut listeners = Place::of(endpoint).listeners(sitting.catalog)?;
+        listeners.retain(|automation| sitting.access(&automation.owner()) != Access::None);
+        listeners.into_iter().take(limit).map(|automation| view::view(sitting, automation)).collect()
+    })
+    .await
+}
