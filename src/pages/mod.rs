@@ -6,11 +6,15 @@ mod assets;
 mod automations;
 mod connections;
 pub mod display;
+mod endpoints;
 mod errors;
 pub mod form;
+mod in_place;
 pub mod listing;
 mod record;
+mod services;
 pub mod shell;
+mod templates;
 pub mod tones;
 pub mod visit;
 
@@ -31,6 +35,9 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 pub fn routes() -> Vec<Route> {
     let mut routes = vec![get("/static/{path:.*}", assets::serve)];
 
+    // Ahead of `/connections/{id}`, which would take `new` for an id.
+    routes.extend(endpoints::repository_routes());
+
     // Signing in, the record, and administration.
     routes.extend(access::routes());
     routes.extend(record::routes());
@@ -41,7 +48,9 @@ pub fn routes() -> Vec<Route> {
     routes.extend(connections::routes());
 
     // Templates, triggers and secrets.
-    routes.extend([]);
+    routes.extend(templates::routes());
+    routes.extend(endpoints::routes());
+    routes.extend(services::routes());
 
     routes
 }

@@ -1,13 +1,13 @@
 //! Automations of every kind: the list, one automation's page, its editor, its tester and its Run button.
 
 mod choose;
-mod control;
+pub(super) mod control;
 mod detail;
 mod editor;
 mod list;
-mod options;
+pub(super) mod options;
 mod run;
-mod sheet;
+pub(super) mod sheet;
 mod tester;
 
 use super::connections;

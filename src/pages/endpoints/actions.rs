@@ -1,0 +1,144 @@
+//! What the buttons on an endpoint's page do.
+
+use super::{event_form, pasted_secret, show, trigger_form};
+use crate::domain::ids::EndpointId;
+use crate::domain::network::Networks;
+use crate::domain::payload::MAX_BODY_BYTES;
+use crate::domain::problem::{Code, Problem};
+use crate::manage::automations::{self, AutomationDraft};
+use crate::manage::connections::{self, ConnectionChange};
+use crate::manage::endpoints::{self, DoorChange, EndpointDraft, EndpointView, Rotation};
+use crate::manage::hooks;
+use crate::pages::form::Form;
+use crate::pages::visit::{Reply, Visit, fixable};
+use crate::policy::permissions::Access;
+use crate::store::models::EndpointKind;
+
+async fn managed(visit: &Visit) -> Result<EndpointView, Problem> {
+    let endpoint = endpoints::get(&visit.desk, visit.id()?).await?;
+    let access = if endpoint.can_manage { Access::Manage } else { Access::Read };
+    access.require(Access::Manage, "endpoint").map(|()| endpoint)
+}
+
+async fn finish(visit: &Visit, id: EndpointId, result: Result<(), Problem>, notice: &str) -> Reply {
+    match result {
+        Ok(()) => visit.done(format!("/endpoints/{id}"), notice),
+        Err(problem) => show::refused(visit, id, fixable(problem)?).await,
+    }
+}
+
+fn nothing_to_edit() -> Problem {
+    Code::NotFound.because("Only triggers and event endpoints have a form of their own.")
+}
+
+pub async fn edit(visit: Visit) -> Reply {
+    let endpoint = managed(&visit).await?;
+    match endpoint.kind {
+        EndpointKind::Events => event_form::edit(&visit, &endpoint).await,
+        EndpointKind::Trigger => trigger_form::edit(&visit, &endpoint).await,
+        _ => Err(nothing_to_edit()),
+    }
+}
+
+pub async fn update(visit: Visit) -> Reply {
+    let endpoint = managed(&visit).await?;
+    match endpoint.kind {
+        EndpointKind::Events => event_form::update(&visit, &endpoint).await,
+        EndpointKind::Trigger => trigger_form::update(&visit, &endpoint).await,
+        _ => Err(nothing_to_edit()),
+    }
+}
+
+pub async fn rotate(visit: Visit) -> Reply {
+    let id = managed(&visit).await?.id;
+    let rotated = async {
+        let secret = pasted_secret(&visit.form);
+        if secret.is_none() && visit.form.checked("paste") {
+            return Err(Code::InvalidRequest.at("secret", "paste the secret that the sender shows"));
+        }
+        let rotation = Rotation { overlap_hours: visit.form.whole_number("overlapHours")?, secret };
+        endpoints::rotate(&visit.desk, id.clone(), rotation).await
+    };
+    match rotated.await {
+        Ok(issued) => show::issued(&visit, id, issued.secret).await,
+        Err(problem) => show::refused(&visit, id, fixable(problem)?).await,
+    }
+}
+
+/// Only an event endpoint has a switch of its own; the others follow what they serve.
+pub async fn switch(visit: Visit) -> Reply {
+    let (EndpointView { id, automation_id, connection_id, .. }, desk) = (managed(&visit).await?, &visit.desk);
+    let on = visit.form.checked("enabled");
+    let enabled = Some(on);
+    let switched = match (automation_id, connection_id) {
+        (Some(automation), _) => {
+            automations::update(desk, automation, AutomationDraft { enabled, ..AutomationDraft::default() })
+                .await
+                .map(drop)
+        }
+        (_, Some(connection)) => {
+            connections::update(desk, connection, ConnectionChange { active: enabled }).await.map(drop)
+        }
+        _ => endpoints::update(desk, id.clone(), EndpointDraft { enabled, ..EndpointDraft::default() })
+            .await
+            .map(drop),
+    };
+    finish(
+        &visit,
+        id,
+        switched,
+        if on { "Enabled." } else { "Disabled. Calls start nothing until it is enabled." },
+    )
+    .await
+}
+
+fn door_change(form: &Form, current_bytes: usize) -> Result<DoorChange, Problem> {
+    const MAX_KB: usize = MAX_BODY_BYTES / 1024;
+    let kilobytes = form.whole_number::<usize>("maxBodyKb")?;
+    if kilobytes.is_some_and(|kilobytes| !(1..=MAX_KB).contains(&kilobytes)) {
+        return Err(Code::InvalidRequest.at("maxBodyKb", format!("must be between 1 and {MAX_KB}")));
+    }
+    let ranges = form.list("allowedNetworks");
+    let ranges: Vec<String> =
+        ranges.iter().flat_map(|entry| entry.split_whitespace()).map(str::to_owned).collect();
+    let networks =
+        Networks::try_from(ranges).map_err(|message| Code::InvalidRequest.at("allowedNetworks", message))?;
+    Ok(DoorChange {
+        rate_per_minute: form.whole_number("ratePerMinute")?,
+        // The API sets sizes to the byte, which the form shows rounded up and must not change unasked.
+        max_body_bytes: kilobytes
+            .filter(|typed| *typed != current_bytes.div_ceil(1024))
+            .map(|typed| typed * 1024),
+        allowed_networks: Some(networks),
+    })
+}
+
+pub async fn limit(visit: Visit) -> Reply {
+    let endpoint = managed(&visit).await?;
+    let limited = async {
+        let door = door_change(&visit.form, endpoint.door.max_body_bytes)?;
+        endpoints::update(
+            &visit.desk,
+            endpoint.id.clone(),
+            EndpointDraft { door, ..EndpointDraft::default() },
+        )
+        .await
+    };
+    finish(&visit, endpoint.id.clone(), limited.await.map(drop), "Saved the limits.").await
+}
+
+pub async fn delete(visit: Visit) -> Reply {
+    let endpoint = managed(&visit).await?;
+    match endpoints::delete(&visit.desk, endpoint.id.clone()).await {
+        Ok(()) if endpoint.kind == EndpointKind::Hook => {
+            visit.done("/endpoints", format!("Deleted the hook of {}.", endpoint.name))
+        }
+        Ok(()) => visit.done("/endpoints", format!("Deleted {}.", endpoint.name)),
+        Err(problem) => show::refused(&visit, endpoint.id, fixable(problem)?).await,
+    }
+}
+
+pub async fn generate_hook(visit: Visit) -> Reply {
+    let hook = hooks::generate(&visit.desk, visit.id()?, Rotation::default()).await?;
+    show::issued(&visit, hook.item.id, hook.secret).await
+}

@@ -1,0 +1,180 @@
+//! Making an event endpoint, and changing how it reads what arrives.
+
+use askama::Template;
+use serde_json::{Map, Value, json};
+
+use super::{chosen_team, is_on, led_teams, pasted_secret, show, typed_or, wants_redraw};
+use crate::domain::events::{Format, Preset, SpecFields};
+use crate::domain::ids::TeamId;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::settings::Setting;
+use crate::domain::signature::{Encoding, SchemeName};
+use crate::domain::text::plain;
+use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
+use crate::manage::event_endpoints;
+use crate::pages::form::Form;
+use crate::pages::in_place;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, fixable};
+
+/// The card for a sender that has no preset.
+const CUSTOM: &str = "custom";
+
+const FORMATS: [(Format, &str); 2] =
+    [(Format::Json, "Any JSON"), (Format::CloudEvents, "CloudEvents, structured")];
+const ENCODINGS: [(Encoding, &str); 2] = [(Encoding::Hex, "Hex"), (Encoding::Base64, "Base64")];
+
+/// A pointer's key, its label, and what it is for.
+const POINTERS: [(&str, &str, &str); 6] = [
+    ("typePointer", "Type", "What automations filter on. Without one, /type."),
+    ("idPointer", "Id", "Tells a redelivery from a new event. Without one, the body's digest."),
+    ("subjectPointer", "Subject", "One subject starts at most one run. Without one, the id."),
+    ("scopePointer", "Scope", "What a cooldown is counted over. Without one, the type."),
+    ("timePointer", "Time", "When the event happened, if the sender says."),
+    ("itemsPointer", "Items", "A list whose elements are each an event of their own."),
+];
+
+#[derive(Template)]
+#[template(path = "endpoints/event_form.html")]
+struct EventPage<'a> {
+    shell: Shell,
+    form: &'a Form,
+    /// `None` while it is being made.
+    endpoint: Option<&'a EndpointView>,
+    teams: Vec<(TeamId, String)>,
+    team: TeamId,
+    source_off: bool,
+}
+
+impl EventPage<'_> {
+    fn action(&self) -> String {
+        self.endpoint
+            .map_or("/endpoints/new".to_owned(), |endpoint| format!("/endpoints/{}/edit", endpoint.id))
+    }
+
+    /// This form's address, with the choices made so far.
+    fn comeback(&self) -> String {
+        let preset = self.preset().map(Preset::as_str).or(self.shows_reading().then_some(CUSTOM));
+        format!("{}?teamId={}&preset={}", self.action(), self.team, preset.unwrap_or_default())
+    }
+
+    fn preset(&self) -> Option<Preset> {
+        match self.endpoint {
+            Some(endpoint) => endpoint.spec.as_ref()?.preset,
+            None => self.form.text("preset").parse().ok(),
+        }
+    }
+
+    fn shows_reading(&self) -> bool {
+        self.endpoint.is_some() || self.form.text("preset") == CUSTOM
+    }
+
+    fn schemes(&self) -> Vec<(SchemeName, &'static str)> {
+        let label = |scheme| match scheme {
+            SchemeName::AutosweV1 => "Timestamped HMAC (X-AutoSwe-Signature)",
+            SchemeName::Hmac => "HMAC-SHA256 of the body, in a header",
+            SchemeName::SharedSecret => "The secret itself, in a header",
+            SchemeName::StandardWebhooks => "Standard Webhooks or Svix",
+            SchemeName::Bearer => "Bearer token",
+            SchemeName::Github => "As GitHub signs",
+            SchemeName::Slack => "As Slack signs",
+            SchemeName::Stripe => "As Stripe signs",
+            SchemeName::PagerDuty => "As PagerDuty signs",
+            SchemeName::Linear => "As Linear signs",
+        };
+        SchemeName::ALL.iter().map(|&scheme| (scheme, label(scheme))).collect()
+    }
+
+    fn secret_help(&self) -> String {
+        match self.preset().filter(|preset| preset.sender_issues_secret()) {
+            Some(preset) => format!(
+                "{} issues the secret, often only once it has the URL. If you do not have it yet, leave this \
+                 empty and paste it on the next page.",
+                preset.label()
+            ),
+            None => "Leave this empty to have one generated, or paste the one that the sender already uses."
+                .to_owned(),
+        }
+    }
+
+    fn other_error(&self) -> String {
+        let reading = SpecFields::KEYS.iter().filter(|key| **key != "preset" && self.shows_reading());
+        self.form.error_besides(&Vec::from_iter(reading.copied().chain(["name", "secret"])))
+    }
+}
+
+async fn draw(visit: &Visit, form: &Form, endpoint: Option<&EndpointView>) -> Reply {
+    let teams = led_teams(visit).await?;
+    let team = match endpoint.and_then(|endpoint| endpoint.team_id.clone()) {
+        Some(own) => own,
+        None => chosen_team(&teams, form)?,
+    };
+    let source_off = !is_on(visit, Setting::InboundEvents, Some(team.clone())).await?;
+    let shell = visit.shell(Section::Endpoints);
+    in_place::with_form(visit, form, EventPage { shell, form, endpoint, teams, team, source_off })
+}
+
+/// The scheme, format and pointers. Fields that the chosen scheme hides are sent all the same, and left out here.
+fn reading(form: &Form) -> Result<Map<String, Value>, Problem> {
+    let scheme: Option<SchemeName> = form.optional("scheme")?;
+    let is_hmac = scheme == Some(SchemeName::Hmac);
+    let used = |key: &'static str, is_used: bool| {
+        (key, json!(Some(form.text(key)).filter(|typed| is_used && !typed.is_empty())))
+    };
+    let settings = [
+        ("scheme", json!(scheme)),
+        used("signatureHeader", is_hmac || scheme == Some(SchemeName::SharedSecret)),
+        used("signaturePrefix", is_hmac),
+        used("signatureEncoding", is_hmac),
+        used("format", true),
+    ];
+    let pointers = POINTERS.map(|(key, ..)| (key, json!(Vec::from_iter(form.text(key).lines()))));
+    Ok(settings.into_iter().chain(pointers).map(|(key, value)| (key.to_owned(), value)).collect())
+}
+
+pub async fn new(visit: Visit) -> Reply {
+    draw(&visit, &Form::from_iter(["teamId", "preset"].map(|key| (key, visit.form.text(key)))), None).await
+}
+
+pub async fn create(visit: Visit) -> Reply {
+    let form = &visit.form;
+    if wants_redraw(form) {
+        return draw(&visit, form, None).await;
+    }
+    let created = async {
+        let spec = match form.text("preset") {
+            "" => return Err(Code::InvalidRequest.because("Choose the sender, or “Something else”.")),
+            CUSTOM => reading(form)?,
+            preset => Map::from_iter([("preset".to_owned(), preset.into())]),
+        };
+        let name = Some(form.text("name").to_owned());
+        let draft = EndpointDraft { name, secret: pasted_secret(form), spec, ..EndpointDraft::default() };
+        event_endpoints::create(&visit.desk, form.required("teamId")?, draft).await
+    };
+    match created.await {
+        Ok(issued) => show::issued(&visit, issued.item.id, issued.secret).await,
+        Err(problem) => draw(&visit, &form.refused(fixable(problem)?), None).await,
+    }
+}
+
+pub async fn edit(visit: &Visit, endpoint: &EndpointView) -> Reply {
+    let written = |(key, value): (String, Value)| match value {
+        Value::Array(entries) => (key, entries.iter().map(plain).collect::<Vec<_>>().join("\n")),
+        one => (key, plain(&one)),
+    };
+    let members = endpoint.spec.iter().flat_map(|spec| spec.to_json()).map(written);
+    draw(visit, &members.chain([("name".to_owned(), endpoint.name.clone())]).collect(), Some(endpoint)).await
+}
+
+pub async fn update(visit: &Visit, endpoint: &EndpointView) -> Reply {
+    let form = &visit.form;
+    let updated = async {
+        let name = Some(typed_or(form, "name", &endpoint.name));
+        let draft = EndpointDraft { name, spec: reading(form)?, ..EndpointDraft::default() };
+        endpoints::update(&visit.desk, endpoint.id.clone(), draft).await
+    };
+    match updated.await {
+        Ok(saved) => visit.done(format!("/endpoints/{}", saved.id), format!("Saved {}.", saved.name)),
+        Err(problem) => draw(visit, &form.refused(fixable(problem)?), Some(endpoint)).await,
+    }
+}

@@ -1,0 +1,69 @@
+//! What an endpoint is, in words.
+
+use crate::domain::sources::SourceKind;
+use crate::manage::endpoints::EndpointView;
+use crate::store::models::EndpointKind;
+
+/// In the order of the list's filter.
+pub const KINDS: [(EndpointKind, &str); 6] = [
+    (EndpointKind::Trigger, "Triggers"),
+    (EndpointKind::Events, "Event endpoints"),
+    (EndpointKind::TemplateWebhook, "Template webhooks"),
+    (EndpointKind::Hook, "Hooks"),
+    (EndpointKind::Repository, "Repositories"),
+    (EndpointKind::App, "Apps"),
+];
+
+pub trait Described {
+    fn title(&self) -> String;
+    fn glyph(&self) -> &'static str;
+    /// The sender's name, if it makes the secret and we are given it.
+    fn issuer(&self) -> Option<&'static str>;
+    /// For a template webhook that takes calls without a signature.
+    fn signing_mark(&self) -> Option<&'static str>;
+}
+
+impl Described for EndpointView {
+    fn title(&self) -> String {
+        let preset = self.spec.as_ref().and_then(|spec| spec.preset);
+        match (self.kind, preset) {
+            (EndpointKind::Events, Some(preset)) => format!("{} endpoint", preset.label()),
+            (EndpointKind::Events, None) => "Event endpoint".to_owned(),
+            (EndpointKind::Repository, _) => "Repository webhook".to_owned(),
+            (EndpointKind::App, _) => "App secret".to_owned(),
+            (EndpointKind::Hook, _) => "Hook".to_owned(),
+            (EndpointKind::TemplateWebhook, _) => "Template webhook".to_owned(),
+            (EndpointKind::Trigger, _) => {
+                self.source.map_or("Trigger", |source| source.descriptor().title).to_owned()
+            }
+        }
+    }
+
+    fn glyph(&self) -> &'static str {
+        match self.kind {
+            EndpointKind::Repository => "git-branch",
+            EndpointKind::App => "plug",
+            EndpointKind::Events => "webhook",
+            EndpointKind::Trigger => "zap",
+            EndpointKind::TemplateWebhook => "layers",
+            EndpointKind::Hook => "terminal",
+        }
+    }
+
+    fn issuer(&self) -> Option<&'static str> {
+        let preset =
+            self.spec.as_ref().and_then(|spec| spec.preset).filter(|preset| preset.sender_issues_secret());
+        preset
+            .map(|preset| preset.label())
+            .or((self.source == Some(SourceKind::SlackTrigger)).then_some("Slack"))
+    }
+
+    fn signing_mark(&self) -> Option<&'static str> {
+        match (self.signature_required, self.signed) {
+            (true, true) => None,
+            (true, false) => Some("Needs a secret"),
+            (false, true) => Some("Signature optional"),
+            (false, false) => Some("Unsigned"),
+        }
+    }
+}

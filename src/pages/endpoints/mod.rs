@@ -1,0 +1,93 @@
+//! Triggers and secrets: everything that senders post to.
+
+mod actions;
+mod event_form;
+mod git_forms;
+pub mod kinds;
+mod list;
+mod setup;
+mod show;
+mod snippet;
+mod trigger_form;
+mod trigger_options;
+
+pub use self::show::{Reveal, reveal};
+use super::form::Form;
+use super::visit::Visit;
+use crate::domain::ids::TeamId;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::settings::Setting;
+use crate::manage::settings::{self, SettingScope};
+use crate::manage::teams;
+use crate::store::ledger::Window;
+use crate::web::routes::{Route, get, post};
+
+/// The most entries that a list to choose from shows.
+pub const MAX_CHOICES: usize = 5000;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        get("/endpoints", list::list),
+        get("/endpoints/new", event_form::new),
+        post("/endpoints/new", event_form::create),
+        get("/endpoints/new/app", git_forms::new_app),
+        post("/endpoints/new/app", git_forms::create_app),
+        get("/triggers/new", trigger_form::new),
+        post("/triggers/new", trigger_form::create),
+        get("/endpoints/{id}", show::show),
+        get("/endpoints/{id}/activity", show::activity),
+        get("/endpoints/{id}/edit", actions::edit),
+        post("/endpoints/{id}/edit", actions::update),
+        post("/endpoints/{id}/rotate", actions::rotate),
+        post("/endpoints/{id}/enabled", actions::switch),
+        post("/endpoints/{id}/limits", actions::limit),
+        post("/endpoints/{id}/delete", actions::delete),
+        post("/admin/automations/{id}/hook", actions::generate_hook),
+    ]
+}
+
+pub fn repository_routes() -> Vec<Route> {
+    vec![
+        get("/connections/new", git_forms::new_repository),
+        post("/connections", git_forms::create_repository),
+    ]
+}
+
+/// The teams that the visitor may add things to, by name.
+pub async fn led_teams(visit: &Visit) -> Result<Vec<(TeamId, String)>, Problem> {
+    let teams = teams::list(&visit.desk, Window::first(MAX_CHOICES)).await?.items;
+    let mut led: Vec<_> = teams
+        .into_iter()
+        .filter(|team| team.can_manage && team.active)
+        .map(|team| (team.id, team.name))
+        .collect();
+    led.sort_by_key(|(_, name)| name.to_lowercase());
+    Ok(led)
+}
+
+/// The team that the form names, else the first.
+fn chosen_team(teams: &[(TeamId, String)], form: &Form) -> Result<TeamId, Problem> {
+    let named = teams.iter().find(|(id, _)| id.as_str() == form.text("teamId"));
+    let team = named.or(teams.first()).map(|(id, _)| id.clone());
+    team.ok_or_else(|| Code::Forbidden.because("Only an admin or a lead of an active team may add this."))
+}
+
+pub async fn is_on(visit: &Visit, setting: Setting, team_id: Option<TeamId>) -> Result<bool, Problem> {
+    let scope = SettingScope { team_id, organization_id: None };
+    Ok(settings::get(&visit.desk, setting, scope).await?.value == true)
+}
+
+/// What was typed, or what the field starts with if the form did not have it.
+fn typed_or(form: &Form, name: &str, initial: impl ToString) -> String {
+    if form.all(name).is_empty() { initial.to_string() } else { form.text(name).to_owned() }
+}
+
+/// Whether a choice changed and the form asks to be drawn again, not saved.
+fn wants_redraw(form: &Form) -> bool {
+    form.checked("redraw")
+}
+
+/// A secret pasted into the form. Spaces alone are none.
+fn pasted_secret(form: &Form) -> Option<crate::domain::secret::Secret> {
+    form.secret("secret").filter(|secret| !secret.expose().trim().is_empty())
+}

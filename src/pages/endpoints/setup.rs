@@ -1,0 +1,95 @@
+//! What to do in the sender, for each kind of endpoint.
+
+use crate::domain::sources::SourceKind;
+use crate::manage::endpoints::EndpointView;
+use crate::store::models::EndpointKind;
+
+type Steps = &'static [&'static str];
+
+const OPEN_WEBHOOKS: &str = "In the repository on GitHub, Gitea or Forgejo, open Settings → Webhooks and add a \
+    webhook. Gitea and Forgejo ask for a type: choose their own.";
+const FILL_WEBHOOK: &str =
+    "Enter this URL as the payload or target URL, choose application/json, and enter the secret.";
+
+const REPOSITORY: Steps = &[
+    OPEN_WEBHOOKS,
+    FILL_WEBHOOK,
+    "Choose the events that its automations listen for, and save. CI failures need Workflow runs.",
+];
+
+const GITHUB_TRIGGER: Steps =
+    &[OPEN_WEBHOOKS, FILL_WEBHOOK, "Choose the events that the trigger's filter names, and save."];
+
+const APP: Steps = &[
+    "On GitHub, open the App under Settings → Developer settings → GitHub Apps. On Gitea or Forgejo, add an \
+     organization or system webhook instead.",
+    "Make its webhook active, and enter this URL and the secret.",
+    "Subscribe to the events that automations listen for. CI failures need read access to Actions and the \
+     Workflow run event.",
+    "Install the App on the repositories, and register each one here. Deliveries about any other are ignored.",
+];
+
+const SLACK: Steps = &[
+    "Open your Slack app's Basic Information page, copy its Signing Secret and paste it here. Do this first: \
+     Slack checks the URL with a signed call.",
+    "For a command, create it under Slash Commands with this URL as its Request URL. For an event, enter the URL \
+     under Event Subscriptions and subscribe to the event.",
+    "Install the app in the workspace, or reinstall it if Slack asks.",
+];
+
+const GENERIC_TRIGGER: Steps = &[
+    "Post JSON to this URL, signed with the secret in the header below. Its members fill the prompt.",
+    "Send an Idempotency-Key header, so that a retry starts nothing twice. Without one, the same body is a \
+     duplicate for an hour.",
+];
+
+const CUSTOM_EVENTS: Steps = &[
+    "Have the sender post each event to this URL as JSON.",
+    "Give it the secret, to prove each call with the header below.",
+];
+
+const HOOK: Steps = &[
+    "Post a JSON object or array to this URL. Steps read it as {{payload.…}}.",
+    "Send the secret in the header below, or as X-Hero-Webhook-Secret.",
+    "Send an Idempotency-Key header, so that a retry gets the first run back.",
+];
+
+const POST_INPUTS: &str = "Post the template's inputs to the URL as one JSON object.";
+
+const SIGNED_WEBHOOK: Steps = &[
+    POST_INPUTS,
+    "Sign each call with the secret in the header below, within five minutes of sending it.",
+    "Retry with the same timestamp and body. Signing again makes a new call, which starts another run.",
+];
+
+const UNSIGNED_WEBHOOK: Steps = &[
+    POST_INPUTS,
+    "Send an Idempotency-Key header, so that a retry starts nothing twice.",
+    "Whoever has the URL can start a run, so keep it secret, or generate a signing secret and require it.",
+];
+
+pub struct Setup {
+    pub steps: Steps,
+    /// The proof's header, where the reader writes the sender and no product does it for them.
+    pub proof: Option<String>,
+}
+
+impl Setup {
+    pub fn of(endpoint: &EndpointView) -> Self {
+        let preset = endpoint.spec.as_ref().and_then(|spec| spec.preset);
+        let (steps, own_sender) = match (endpoint.kind, endpoint.source) {
+            (EndpointKind::Repository, _) => (REPOSITORY, false),
+            (EndpointKind::App, _) => (APP, false),
+            (EndpointKind::Events, _) => {
+                preset.map_or((CUSTOM_EVENTS, true), |preset| (preset.setup_steps(), false))
+            }
+            (EndpointKind::Trigger, Some(SourceKind::GithubTrigger)) => (GITHUB_TRIGGER, false),
+            (EndpointKind::Trigger, Some(SourceKind::SlackTrigger)) => (SLACK, false),
+            (EndpointKind::Trigger, _) => (GENERIC_TRIGGER, true),
+            (EndpointKind::Hook, _) => (HOOK, true),
+            (EndpointKind::TemplateWebhook, _) if endpoint.signed => (SIGNED_WEBHOOK, true),
+            (EndpointKind::TemplateWebhook, _) => (UNSIGNED_WEBHOOK, false),
+        };
+        Self { steps, proof: own_sender.then(|| endpoint.scheme.describe()) }
+    }
+}

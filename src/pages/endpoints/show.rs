@@ -1,0 +1,213 @@
+//! The page of one endpoint, of any kind.
+
+use askama::Template;
+
+use super::kinds::Described;
+use super::setup::Setup;
+use super::snippet::Snippet;
+use super::{is_on, typed_or};
+use crate::domain::ids::EndpointId;
+use crate::domain::problem::Problem;
+use crate::domain::secret::Secret;
+use crate::domain::settings::Setting;
+use crate::manage::automations::{self, AutomationView};
+use crate::manage::endpoints::{self, Activity, DEFAULT_OVERLAP_HOURS, EndpointView, MAX_OVERLAP_HOURS};
+use crate::manage::templates::{self, TemplateView};
+use crate::pages::form::Form;
+use crate::pages::in_place;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::tones::Badge;
+use crate::pages::visit::{Reply, Visit, page};
+use crate::store::models::EndpointKind;
+
+const MAX_LISTENERS: usize = 50;
+
+const OVERLAPS: [(u32, &str); 4] = [
+    (0, "Stops at once"),
+    (1, "Works for 1 more hour"),
+    (DEFAULT_OVERLAP_HOURS, "Works for 24 more hours"),
+    (MAX_OVERLAP_HOURS, "Works for 7 more days"),
+];
+
+/// What only the answer to a POST knows.
+#[derive(Default)]
+pub struct Reveal {
+    pub secret: Option<Secret>,
+    /// The person pasted the secret, so they need not copy it.
+    pub pasted: bool,
+    /// A template webhook's.
+    pub url: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "endpoints/show.html")]
+struct EndpointPage<'a> {
+    shell: Shell,
+    form: &'a Form,
+    endpoint: EndpointView,
+    reveal: Reveal,
+    setup: Setup,
+    snippet: Snippet,
+    activity: Activity,
+    listeners: Vec<AutomationView>,
+    /// What a trigger, hook or template webhook starts.
+    template: Option<TemplateView>,
+    source_off: bool,
+}
+
+#[derive(Template)]
+#[template(path = "endpoints/activity.html")]
+struct ActivityPart {
+    shell: Shell,
+    activity: Activity,
+}
+
+impl EndpointPage<'_> {
+    fn is(&self, kind: EndpointKind) -> bool {
+        self.endpoint.kind == kind
+    }
+
+    fn is_git(&self) -> bool {
+        self.is(EndpointKind::Repository) || self.is(EndpointKind::App)
+    }
+
+    fn own_automation(&self) -> Option<&AutomationView> {
+        self.listeners.first().filter(|_| self.endpoint.automation_id.is_some())
+    }
+
+    fn add_listener(&self) -> Option<String> {
+        let EndpointView { id, kind, team_id, connection_id, can_manage, .. } = &self.endpoint;
+        let query = match (kind, team_id, connection_id) {
+            (EndpointKind::Events, Some(team), _) => {
+                format!("teamId={team}&source=inbound.event&endpointId={id}")
+            }
+            (EndpointKind::Repository, _, Some(connection)) => format!("connectionId={connection}"),
+            _ => return None,
+        };
+        can_manage.then(|| format!("/admin/automations/new?{query}"))
+    }
+
+    /// A secret that the sender has never used is not worth keeping, and triggers and hooks regenerate at once.
+    fn overlap(&self) -> String {
+        let unused = self.endpoint.issuer().is_some() && self.activity.last_delivery.is_none();
+        let at_once = unused || self.is(EndpointKind::Trigger) || self.is(EndpointKind::Hook);
+        typed_or(self.form, "overlapHours", if at_once { 0 } else { DEFAULT_OVERLAP_HOURS })
+    }
+
+    fn rate(&self) -> String {
+        typed_or(self.form, "ratePerMinute", self.endpoint.door.rate_per_minute)
+    }
+
+    fn kilobytes(&self) -> String {
+        typed_or(self.form, "maxBodyKb", self.endpoint.door.max_body_bytes.div_ceil(1024))
+    }
+
+    fn networks(&self) -> String {
+        typed_or(self.form, "allowedNetworks", self.endpoint.door.allowed_networks.ranges().join("\n"))
+    }
+
+    /// Those that are set, each with its entries on lines of their own.
+    fn pointers(&self) -> Vec<(&'static str, String)> {
+        let pointers = self.endpoint.spec.iter().flat_map(|spec| {
+            [
+                ("Type", &spec.type_pointer),
+                ("Id", &spec.id_pointer),
+                ("Subject", &spec.subject_pointer),
+                ("Scope", &spec.scope_pointer),
+                ("Time", &spec.time_pointer),
+                ("Items", &spec.items_pointer),
+            ]
+        });
+        pointers
+            .filter(|(_, set)| !set.is_empty())
+            .map(|(label, set)| (label, set.written().join("\n")))
+            .collect()
+    }
+
+    fn other_error(&self) -> String {
+        self.form.error_besides(&["secret", "overlapHours", "ratePerMinute", "maxBodyKb", "allowedNetworks"])
+    }
+
+    fn switch_label(&self) -> String {
+        let what = match self.endpoint.kind {
+            EndpointKind::Hook => " the automation",
+            EndpointKind::Repository => " the repository",
+            _ => "",
+        };
+        format!("{}{what}", if self.endpoint.enabled { "Disable" } else { "Enable" })
+    }
+
+    fn delete_question(&self) -> String {
+        let name = &self.endpoint.name;
+        match self.endpoint.kind {
+            EndpointKind::Hook => {
+                format!("Delete the hook of {name}? Its URL stops working; the automation stays.")
+            }
+            EndpointKind::App => {
+                format!("Delete the App secret of {name}? The App's deliveries will be refused.")
+            }
+            _ => format!("Delete {name}? Its URL stops working for good. Its decisions stay in the ledger."),
+        }
+    }
+}
+
+async fn load<'a>(
+    visit: &Visit,
+    id: EndpointId,
+    reveal: Reveal,
+    form: &'a Form,
+) -> Result<EndpointPage<'a>, Problem> {
+    let mut endpoint = endpoints::get(&visit.desk, id.clone()).await?;
+    endpoint.webhook_url = endpoint.webhook_url.or(reveal.url.clone());
+    let listeners = automations::listening_to(&visit.desk, id.clone(), MAX_LISTENERS).await?;
+    let own = listeners.first().filter(|_| endpoint.automation_id.is_some()).map(|own| &own.definition);
+    let template = match own {
+        Some(own) => Some(templates::get(&visit.desk, own.template_id.clone()).await?),
+        None => None,
+    };
+    let now = visit.engine.instance.clock.now();
+    Ok(EndpointPage {
+        snippet: Snippet::of(&endpoint, reveal.secret.as_ref(), own.zip(template.as_ref()), now),
+        setup: Setup::of(&endpoint),
+        activity: endpoints::activity(&visit.desk, id).await?,
+        source_off: endpoint.kind == EndpointKind::Events
+            && !is_on(visit, Setting::InboundEvents, endpoint.team_id.clone()).await?,
+        shell: visit.shell(Section::Endpoints),
+        form,
+        endpoint,
+        reveal,
+        listeners,
+        template,
+    })
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    page(load(&visit, visit.id()?, Reveal::default(), &Form::default()).await?)
+}
+
+pub async fn activity(visit: Visit) -> Reply {
+    let id: EndpointId = visit.id()?;
+    if !visit.is_partial() {
+        return visit.redirect(format!("/endpoints/{id}"));
+    }
+    page(ActivityPart {
+        activity: endpoints::activity(&visit.desk, id).await?,
+        shell: visit.shell(Section::Endpoints),
+    })
+}
+
+/// The endpoint's page with the one showing of its secret or URL.
+pub async fn reveal(visit: &Visit, id: EndpointId, reveal: Reveal) -> Reply {
+    in_place::arrived(&format!("/endpoints/{id}"), load(visit, id, reveal, &Form::default()).await?)
+}
+
+/// The same, after a form in which the secret could be pasted.
+pub(super) async fn issued(visit: &Visit, id: EndpointId, secret: Option<Secret>) -> Reply {
+    let pasted = super::pasted_secret(&visit.form).is_some();
+    reveal(visit, id, Reveal { secret, pasted, url: None }).await
+}
+
+pub(super) async fn refused(visit: &Visit, id: EndpointId, problem: Problem) -> Reply {
+    let form = visit.form.refused(problem);
+    in_place::with_form(visit, &form, load(visit, id, Reveal::default(), &form).await?)
+}

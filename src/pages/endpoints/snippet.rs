@@ -1,0 +1,119 @@
+//! The `curl` line of an endpoint, with a call that it accepts.
+
+use serde_json::{Value, json};
+
+use crate::domain::placeholder::Path;
+use crate::domain::schema::{InputKind, InputSchema};
+use crate::domain::secret::Secret;
+use crate::domain::signature::{URL_VARIABLE, unsigned_curl};
+use crate::domain::sources::SourceKind;
+use crate::domain::time::Timestamp;
+use crate::manage::automations::Definition;
+use crate::manage::endpoints::EndpointView;
+use crate::manage::templates::TemplateView;
+use crate::store::models::EndpointKind;
+
+/// Placeholder roots that are not members of a generic trigger's body.
+const OWN_ROOTS: [&str; 5] = ["inputs", "steps", "now", "today", "trigger"];
+
+pub struct Snippet {
+    pub command: String,
+    /// What running it does.
+    pub effect: &'static str,
+    /// The shell variables to set first.
+    pub variables: Vec<&'static str>,
+}
+
+/// The one automation that an endpoint serves, and its template.
+pub type Served<'a> = (&'a Definition, &'a TemplateView);
+
+impl Snippet {
+    pub fn of(
+        endpoint: &EndpointView,
+        secret: Option<&Secret>,
+        served: Option<Served<'_>>,
+        now: Timestamp,
+    ) -> Self {
+        let (headers, body, effect) = match (&endpoint.spec, endpoint.source, served) {
+            (Some(spec), ..) => {
+                let (headers, body) = spec.sample(now);
+                (headers, body, "This sends a sample event, which starts any automation that matches it.")
+            }
+            (_, Some(SourceKind::SlackTrigger), _) => (
+                Vec::new(),
+                json!({ "type": "url_verification", "challenge": "sample" }).to_string(),
+                "This sends Slack's URL check, which starts nothing.",
+            ),
+            (_, Some(SourceKind::GithubTrigger), _) | (_, _, None) => (
+                vec![("X-GitHub-Event".to_owned(), "ping".to_owned())],
+                json!({ "zen": "A test from curl." }).to_string(),
+                "This sends a ping, which starts nothing.",
+            ),
+            (_, _, Some(served)) => {
+                (Vec::new(), call_body(endpoint.kind, served, now).to_string(), "This starts a real run.")
+            }
+        };
+        let url = endpoint.webhook_url.as_deref();
+        let target = url.unwrap_or(URL_VARIABLE);
+        let command = match endpoint.signed {
+            true => endpoint.scheme.curl(target, secret, &body, &headers),
+            false => unsigned_curl(target, &body),
+        };
+        let variables =
+            [url.is_none().then_some("URL"), (endpoint.signed && secret.is_none()).then_some("SECRET")];
+        Self { command, effect, variables: variables.into_iter().flatten().collect() }
+    }
+}
+
+/// A body with every member that the prompt and the steps read, and every input that the template requires.
+fn call_body(kind: EndpointKind, (automation, template): Served<'_>, now: Timestamp) -> Value {
+    let mut body = match kind {
+        EndpointKind::TemplateWebhook => sample_inputs(template.input_schema.as_ref()),
+        // A generic trigger takes the same body for a duplicate.
+        _ => json!({ "message": "Hello", "sentAt": now }),
+    };
+    let prompt = automation.prompt.iter().flat_map(|prompt| prompt.paths());
+    for Path { root, members } in prompt.chain(template.steps.paths()) {
+        if root == "payload" {
+            ensure(&mut body, members.iter());
+        } else if kind == EndpointKind::Trigger && !OWN_ROOTS.contains(&root.as_str()) {
+            ensure(&mut body, [root].into_iter().chain(members));
+        }
+    }
+    body
+}
+
+fn ensure<'a>(body: &mut Value, path: impl Iterator<Item = &'a String>) {
+    let leaf = path.fold(body, |value, name| {
+        if !value.is_object() {
+            *value = json!({});
+        }
+        &mut value[name]
+    });
+    if leaf.is_null() {
+        *leaf = "sample".into();
+    }
+}
+
+fn sample_inputs(schema: Option<&InputSchema>) -> Value {
+    let Some(schema) = schema else { return json!({ "description": "A test from curl" }) };
+    // The run's repository and ticket are checked against real things, so no sample can stand for them.
+    let declared =
+        schema.declared().into_iter().filter(|input| !matches!(&*input.key, "connectionId" | "ticketId"));
+    let samples = declared.filter(|input| input.required || input.default.is_some()).map(|input| {
+        let property = &schema.json()["properties"][&input.key];
+        let stated =
+            [&property["default"], &property["const"], &property["examples"][0], &property["minimum"]];
+        let sample = stated.into_iter().find(|value| !value.is_null()).cloned().unwrap_or(match input.kind {
+            InputKind::Text => json!("sample"),
+            InputKind::Integer | InputKind::Number => json!(1),
+            InputKind::Boolean => json!(true),
+            InputKind::Choice(choices) => choices.into_iter().next().unwrap_or_default(),
+            InputKind::List => json!(["sample"]),
+            InputKind::Json if property["type"] == "array" => json!([]),
+            InputKind::Json => json!({}),
+        });
+        (input.key, sample)
+    });
+    Value::Object(samples.collect())
+}

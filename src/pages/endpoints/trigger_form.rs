@@ -1,0 +1,301 @@
+//! Making a trigger, and changing its filter, prompt, workspace and template.
+
+use askama::Template;
+use serde_json::{Value, json};
+
+use super::{
+    MAX_CHOICES, chosen_team, led_teams, pasted_secret, show, trigger_options, typed_or, wants_redraw,
+};
+use crate::domain::ids::{ServiceId, TeamId, TemplateId};
+use crate::domain::problem::Problem;
+use crate::domain::sources::{Control, Field, When};
+use crate::domain::text::plain;
+use crate::manage::automations::{self, TemplateChoice};
+use crate::manage::endpoints::EndpointView;
+use crate::manage::services::{self, ServiceView};
+use crate::manage::triggers::{self, MAX_PER_SERVICE, Sender, TriggerDraft, TriggerView};
+use crate::manage::{Desk, seed};
+use crate::pages::automations::control::{self, Widget};
+use crate::pages::form::Form;
+use crate::pages::in_place;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, fixable};
+use crate::store::ledger::Window;
+
+/// A sender, its label, what it sends, and the prompt that a new form starts with.
+const SENDERS: [(Sender, &str, &str, &str); 3] = [
+    (
+        Sender::Github,
+        "GitHub",
+        "Any repository's events, also from Gitea",
+        "{{sender}} caused a {{event}} event in {{repo}}.",
+    ),
+    (
+        Sender::Slack,
+        "Slack",
+        "A slash command or an event",
+        "{{user_name}} wrote in {{channel_name}}: {{text}}",
+    ),
+    (Sender::Generic, "Generic", "Anything that can sign JSON", "A call arrived: {{payload}}"),
+];
+
+#[derive(Template)]
+#[template(path = "endpoints/trigger_form.html")]
+struct TriggerPage<'a> {
+    shell: Shell,
+    form: &'a Form,
+    /// `None` while it is being made.
+    trigger: Option<&'a TriggerView>,
+    sender: Sender,
+    teams: Vec<(TeamId, String)>,
+    team: TeamId,
+    /// The team's.
+    services: Vec<ServiceView>,
+    templates: Vec<TemplateChoice>,
+    template: TemplateId,
+    template_options: Vec<control::Control>,
+}
+
+fn field_name(field: &Field) -> String {
+    format!("filter.{}", field.key)
+}
+
+fn filter(form: &Form, sender: Sender) -> Value {
+    let member = |field: &Field| {
+        let typed = typed_or(form, &field_name(field), field.initial);
+        let value = match field.control {
+            Control::List => json!(Form::from_iter([("list", &typed)]).list("list")),
+            _ => json!(typed),
+        };
+        // An empty list is no filter, except for the first field, which the source then asks for in words.
+        (value != json!([]) || !field.initial.is_empty()).then(|| (field.key.to_owned(), value))
+    };
+    Value::Object(sender.source().descriptor().filters.iter().filter_map(member).collect())
+}
+
+impl TriggerPage<'_> {
+    fn action(&self) -> String {
+        self.trigger
+            .map_or("/triggers/new".to_owned(), |trigger| format!("/endpoints/{}/edit", trigger.endpoint_id))
+    }
+
+    fn fields(&self) -> &'static [Field] {
+        self.sender.source().descriptor().filters
+    }
+
+    fn typed(&self, field: &Field) -> String {
+        typed_or(self.form, &field_name(field), field.initial)
+    }
+
+    /// A change is checked as its automation's, which calls them `filters`.
+    fn filter_error(&self, field: &Field) -> String {
+        self.form.error(&field_name(field)) + &self.form.error(&format!("filters.{}", field.key))
+    }
+
+    fn choices(&self, field: &Field) -> Vec<(&'static str, String)> {
+        match field.control {
+            Control::OneOf(words) => words.iter().map(|word| (*word, format!("A Slack {word}"))).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A starter that nobody touched follows the sender.
+    fn prompt(&self) -> &str {
+        let typed = self.form.text("template");
+        let untouched =
+            self.form.all("template").is_empty() || SENDERS.iter().any(|(.., starter)| *starter == typed);
+        let own = SENDERS
+            .iter()
+            .find(|(sender, ..)| *sender == self.sender)
+            .filter(|_| untouched && self.trigger.is_none());
+        own.map_or(typed, |(.., starter)| starter)
+    }
+
+    /// The placeholders that this filter's occurrences fill. While the filter is unfinished, those of any.
+    fn keys(&self) -> Vec<String> {
+        let source = self.sender.source();
+        let any = match self.sender {
+            Sender::Github => json!({ "events": ["push"] }),
+            Sender::Slack => json!({ "type": "command", "name": "any" }),
+            Sender::Generic => return Vec::new(),
+        };
+        let when =
+            When::accept(source, &filter(self.form, self.sender)).or_else(|_| When::accept(source, &any));
+        let mut keys = Vec::new();
+        for sample in when.iter().flat_map(When::samples) {
+            for key in sample
+                .facts
+                .slots(sample.payload.json())
+                .as_object()
+                .into_iter()
+                .flat_map(|slots| slots.keys())
+            {
+                if key != "trigger" && !keys.contains(key) {
+                    keys.push(key.clone());
+                }
+            }
+        }
+        keys
+    }
+
+    fn named_services(&self) -> Vec<(&ServiceId, &str)> {
+        let named = self.services.iter().filter(|service| !service.is_default);
+        named.map(|service| (&service.id, service.name.as_str())).collect()
+    }
+
+    /// With the saved one, even if its grant has gone, so that saving cannot drop it unnoticed.
+    fn workspaces(&self) -> Vec<(&str, String)> {
+        let chosen = self
+            .trigger
+            .and_then(|own| own.service_id.as_ref())
+            .map_or(self.form.text("serviceId"), ServiceId::as_str);
+        let named = self.services.iter().find(|service| service.id.as_str() == chosen);
+        let service = named.or(self.services.iter().find(|service| service.is_default));
+        let allowed = service.map_or(&[][..], |service| &service.allowed_workspaces);
+        let revoked =
+            self.trigger.and_then(|own| own.workspace.as_ref()).filter(|own| !allowed.contains(own));
+        let revoked = revoked.map(|name| (name.as_str(), format!("{name} (no longer allowed)")));
+        allowed.iter().map(|name| (name.as_str(), name.clone())).chain(revoked).collect()
+    }
+
+    fn template_names(&self) -> Vec<(&TemplateId, &str)> {
+        let gone = self.templates.iter().all(|choice| choice.id != self.template);
+        let gone = gone.then_some((&self.template, "A template that is no longer available"));
+        self.templates.iter().map(|choice| (&choice.id, choice.name.as_str())).chain(gone).collect()
+    }
+
+    fn chosen(&self) -> Option<&TemplateChoice> {
+        self.templates.iter().find(|choice| choice.id == self.template)
+    }
+
+    fn template_help(&self) -> &str {
+        self.chosen().map_or("", |choice| &choice.description)
+    }
+
+    fn other_error(&self) -> String {
+        if self.template_options.iter().any(|option| !option.error.is_empty())
+            || self.fields().iter().any(|field| !self.filter_error(field).is_empty())
+        {
+            return String::new();
+        }
+        self.form.error_besides(&["name", "template", "templateId", "secret"])
+    }
+}
+
+async fn draw(visit: &Visit, form: &Form, saved: Option<(&TriggerView, &EndpointView)>) -> Reply {
+    let (teams, trigger) = (led_teams(visit).await?, saved.map(|(trigger, _)| trigger));
+    let team = match saved.and_then(|(_, endpoint)| endpoint.team_id.clone()) {
+        Some(own) => own,
+        None => chosen_team(&teams, form)?,
+    };
+    let sender =
+        trigger.and_then(|own| own.source).or(form.text("source").parse().ok()).unwrap_or(Sender::Github);
+    let mut services = services::list(&visit.desk, Window::first(MAX_CHOICES)).await?.items;
+    services.retain(|service| service.team_id == team);
+    let templates = trigger_options::choices(&visit.desk, team.clone()).await?;
+    let offered = |id: &TemplateId| trigger.is_some() || templates.iter().any(|choice| choice.id == *id);
+    let wanted =
+        [form.text("templateId").parse().ok(), Some(seed::default_template()?)].into_iter().flatten();
+    let template = wanted.chain(templates.first().map(|choice| choice.id.clone())).find(offered);
+    let template = template.map_or_else(seed::default_template, Ok)?;
+    let chosen = templates.iter().find(|choice| choice.id == template);
+    let template_options = trigger_options::controls(&visit.desk, form, trigger, chosen).await?;
+    let shell = visit.shell(Section::Endpoints);
+    in_place::with_form(
+        visit,
+        form,
+        TriggerPage {
+            shell,
+            form,
+            trigger,
+            sender,
+            teams,
+            team,
+            services,
+            templates,
+            template,
+            template_options,
+        },
+    )
+}
+
+fn draft(form: &Form, sender: Sender) -> Result<TriggerDraft, Problem> {
+    Ok(TriggerDraft {
+        name: Some(form.text("name").to_owned()),
+        source: Some(sender),
+        filter: Some(filter(form, sender)),
+        workspace: Some(form.optional("workspace")?),
+        template: Some(form.text("template").to_owned()),
+        template_id: form.optional("templateId")?,
+        ..TriggerDraft::default()
+    })
+}
+
+pub async fn new(visit: Visit) -> Reply {
+    let preset = ["teamId", "source", "serviceId", "templateId"].map(|key| (key, visit.form.text(key)));
+    draw(&visit, &Form::from_iter(preset), None).await
+}
+
+pub async fn create(visit: Visit) -> Reply {
+    let form = &visit.form;
+    if wants_redraw(form) {
+        return draw(&visit, form, None).await;
+    }
+    let created = async {
+        let inputs = trigger_options::read(&visit.desk, form, form.required("teamId")?, None).await?;
+        let draft =
+            TriggerDraft { inputs, secret: pasted_secret(form), ..draft(form, form.required("source")?)? };
+        let service = match form.optional("serviceId")? {
+            Some(named) => named,
+            None => services::default_of(&visit.desk, form.required("teamId")?).await?,
+        };
+        triggers::create(&visit.desk, service, draft).await
+    };
+    match created.await {
+        Ok(issued) => show::issued(&visit, issued.item.endpoint_id, issued.secret).await,
+        Err(problem) => draw(&visit, &form.refused(fixable(problem)?), None).await,
+    }
+}
+
+async fn find(desk: &Desk, endpoint: &EndpointView) -> Result<(ServiceId, TriggerView), Problem> {
+    let missing = || Problem::not_found("trigger");
+    let automation = automations::get(desk, endpoint.automation_id.clone().ok_or_else(missing)?).await?;
+    let service = automation.definition.service_id.ok_or_else(missing)?;
+    let siblings = triggers::list(desk, service.clone(), Window::first(MAX_PER_SERVICE)).await?.items;
+    let trigger = siblings.into_iter().find(|trigger| trigger.endpoint_id == endpoint.id);
+    Ok((service, trigger.ok_or_else(missing)?))
+}
+
+pub async fn edit(visit: &Visit, endpoint: &EndpointView) -> Reply {
+    let (_, trigger) = find(&visit.desk, endpoint).await?;
+    let written = |(key, value): (&String, &Value)| {
+        let listed = value.as_array().map(|entries| entries.iter().map(plain).collect::<Vec<_>>().join(", "));
+        (format!("filter.{key}"), listed.unwrap_or_else(|| plain(value)))
+    };
+    let own = [
+        ("name", trigger.name.clone()),
+        ("workspace", trigger.workspace.clone().unwrap_or_default()),
+        ("template", trigger.template.as_ref().map(ToString::to_string).unwrap_or_default()),
+        ("templateId", trigger.template_id.to_string()),
+    ];
+    let filters = trigger.filter.as_object().into_iter().flatten().map(written);
+    let form = filters.chain(own.map(|(key, value)| (key.to_owned(), value))).collect();
+    draw(visit, &form, Some((&trigger, endpoint))).await
+}
+
+pub async fn update(visit: &Visit, endpoint: &EndpointView) -> Reply {
+    let (form, (service, trigger)) = (&visit.form, find(&visit.desk, endpoint).await?);
+    if wants_redraw(form) {
+        return draw(visit, form, Some((&trigger, endpoint))).await;
+    }
+    let updated = async {
+        let draft = draft(form, trigger.source.ok_or_else(|| Problem::not_found("trigger"))?)?;
+        let team = endpoint.team_id.clone().ok_or_else(|| Problem::not_found("team"))?;
+        let inputs = trigger_options::read(&visit.desk, form, team, Some(&trigger)).await?;
+        triggers::update(&visit.desk, service, trigger.id.clone(), TriggerDraft { inputs, ..draft }).await
+    };
+    match updated.await {
+        Ok(saved) => visit.done(format!("/endpoints/{}", endpoint.id), format!("Saved {}.", saved.name)),
+        Err(problem) => draw(visit, &form.refused(fixable(problem)?), Some((&trigger, endpoint))).await,
+    }
+}
