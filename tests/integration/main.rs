@@ -24,6 +24,7 @@ mod corpus;
 mod decide_again;
 mod doors;
 mod durability;
+mod editor;
 mod events;
 mod git;
 mod guards;

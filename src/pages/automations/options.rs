@@ -44,7 +44,7 @@ pub fn control(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Contro
         InputKind::Choice(choices) => {
             (select(choices.iter().map(|choice| (as_text(&input.kind, choice), plain(choice))).collect()), "")
         }
-        InputKind::List => (Widget::Prose, "One a line."),
+        InputKind::List => (Widget::Prose, "One per line."),
         InputKind::Json => (Widget::Block, "The template takes this as JSON."),
     };
     let required = if input.required && input.default.is_none() { "Required." } else { "" };

@@ -64,13 +64,22 @@ impl Runnable {
             if ALWAYS_FILLED.contains(&input.key.as_str()) {
                 (input.required, input.default) = (false, None);
             }
+            if input.key == "description" && self.automation.definition.prompt.is_some() {
+                input.description =
+                    Some("What this run is for, in place of the trigger's prompt.".to_owned());
+            }
         }
         inputs
     }
 
+    /// Whether the prompt has blanks that only a sender's call fills.
+    fn prompt_needs_call(&self) -> bool {
+        let mut paths = self.automation.definition.prompt.iter().flat_map(|prompt| prompt.paths());
+        paths.any(|path| !matches!(path.root.as_str(), "now" | "today"))
+    }
+
     fn reads_payload(&self) -> bool {
-        let prompt = self.automation.definition.prompt.iter().flat_map(|prompt| prompt.paths());
-        prompt.chain(self.template.steps.paths()).any(|path| path.root == "payload")
+        self.prompt_needs_call() || self.template.steps.paths().iter().any(|path| path.root == "payload")
     }
 
     /// Checked here too, so that a slip is shown by its field rather than recorded as a failure to start.
@@ -93,7 +102,12 @@ impl Runnable {
             let checked = schema.validate(&whole.into(), |key| ALWAYS_FILLED.contains(&key));
             checked.map_err(|invalid| Code::InvalidInputs.of(invalid))?;
         }
-        Ok(RunRequest { inputs: given, payload: pasted_payload(sheet, "payload")? })
+        let payload = pasted_payload(sheet, "payload")?;
+        if self.prompt_needs_call() && payload.is_none() && !given.contains_key("description") {
+            let fix = "describe the run, or paste a payload to fill the prompt from";
+            return Err(Code::InvalidInputs.at("inputs.description", fix));
+        }
+        Ok(RunRequest { inputs: given, payload })
     }
 
     async fn start(&self, visit: &Visit, sheet: &Sheet) -> Result<Decided, Problem> {
@@ -108,7 +122,7 @@ impl Runnable {
         let mut controls: Vec<Control> =
             self.inputs().iter().map(|input| options::control(sheet, input, None)).collect();
         if self.reads_payload() {
-            let help = "It reads the event's payload. Paste one to stand in for it.";
+            let help = "Optional. Paste a delivery's body to stand in for the event.";
             controls.push(Control::new(sheet, "payload", "Payload", Widget::Block).help(help));
         }
         let drawn = RunPage {

@@ -92,7 +92,7 @@ impl Tester {
         if !headers.is_empty() {
             let name = tested.field("headers");
             let control = Control::starting(sheet, &name, "Headers", Widget::Block, &headers.join("\n"));
-            pasted.push(control.help("One a line, as Name: value."));
+            pasted.push(control.help("One per line, as Name: value."));
         }
         Some(Self { choice, facts, pasted, trials, is_live: visit.is_partial() })
     }

@@ -124,11 +124,13 @@ fn read_row(sheet: &Sheet, row: &str, kind: Left) -> Result<Option<Value>, Probl
         ("", "") => Ok(None),
         ("", _) => Err(Code::InvalidFilters.at(&left, "name the field to compare")),
         (typed_left, typed_value) => {
-            let spelled = spell(kind, typed_left, sheet.required(&op)?, typed_value);
+            let op: Op = sheet.required(&op)?;
+            let spelled = spell(kind, typed_left, op, typed_value);
             let checked = Comparison::try_from(spelled.clone()).and_then(|comparison| comparison.check());
             checked.map(|()| Some(spelled)).map_err(|invalid| {
-                Code::InvalidFilters
-                    .at(if invalid.field == "value" { &value } else { &left }, invalid.message)
+                let in_words =
+                    invalid.message.replacen(&format!("{op} needs"), &format!("“{}” needs", op.label()), 1);
+                Code::InvalidFilters.at(if invalid.field == "value" { &value } else { &left }, in_words)
             })
         }
     }

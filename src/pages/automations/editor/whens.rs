@@ -66,7 +66,7 @@ pub fn read_list(sheet: &Sheet, name: &str) -> Vec<String> {
 pub fn draw_list(sheet: &Sheet, name: &str, label: &str, help: &str, initial: &str) -> Control {
     let flag = format!("{name}.byLine");
     let (widget, hint) = if sheet.checked(&flag) {
-        (Widget::Block, "One a line.")
+        (Widget::Block, "One per line.")
     } else {
         (Widget::Code, "Separate with commas.")
     };
