@@ -95,10 +95,7 @@ struct DecisionPage {
 impl DecisionPage {
     fn checks_in_words(&self) -> String {
         let trace = &self.decision.trace;
-        match trace.iter().position(|clause| !clause.holds) {
-            Some(failed) => format!("Stopped by {}", trace[failed].clause),
-            None => "Every check passed".to_owned(),
-        }
+        format!("{} of {} passed", trace.iter().filter(|clause| clause.holds).count(), trace.len())
     }
 }
 
