@@ -43,7 +43,7 @@ fn emoji_byte_order_marks_charsets_and_gzip_are_read() {
         endpoint.autoswe(r#"{"type":"note","text":"Gr\u00fc\u00dfe \ud83c\udf89"}"#),
         endpoint.autoswe(format!("\u{feff}{}\r\n", body(2))),
         endpoint.autoswe(body(3)).header("content-type", "Application/JSON; charset=UTF-8"),
-        endpoint.autoswe(body(4)).as_form(),
+        endpoint.autoswe(body(4)).form_encoded(),
         endpoint.autoswe(gzip(body(5))).header("content-encoding", "gzip"),
     ] {
         assert_eq!(request.send().outcome(), "STARTED");

@@ -54,7 +54,7 @@ fn the_failed_run_starts_once_as_json_or_as_a_form() {
         let step = with(recorder.step("triage"), json!({ "body": "{{inputs.headSha}}" }));
         app.on_failure(&repository, json!({ "templateId": app.template(json!({ "steps": [step] })) }));
         let deliver = |body: &str| match as_form {
-            true => repository.github("workflow_run", payload_form(body)).as_form().send(),
+            true => repository.github("workflow_run", payload_form(body)).form_encoded().send(),
             false => repository.github("workflow_run", body).send(),
         };
         let another_run = |id: &str| failed.body.replace(&run["id"].to_string(), id);

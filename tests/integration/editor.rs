@@ -64,7 +64,7 @@ impl<'a> Tab<'a> {
             .extend_pairs(typed)
             .finish();
         let url = format!("{}{}", self.app.url, form.attr("action").unwrap());
-        self.load(Request::new("POST", url).as_form().body(body))
+        self.load(Request::new("POST", url).form_encoded().body(body))
     }
 
     fn attribute(&self, css: &str, name: &str) -> &str {

@@ -34,7 +34,7 @@ fn a_form_is_the_same_occurrence_as_its_json() {
     app.on_failure(&repository, json!({}));
     let form = payload_form(&failed_run(1, "fix/a+b", "a").to_string());
 
-    assert_eq!(repository.github("workflow_run", form).as_form().send().outcome(), "STARTED");
+    assert_eq!(repository.github("workflow_run", form).form_encoded().send().outcome(), "STARTED");
     assert_eq!(repository.fail(1, "fix/a+b", "a").outcome(), "duplicate");
     assert_eq!(app.only_run()["inputs"]["baseBranch"], "fix/a+b");
     assert_eq!(app.decisions().len(), 1);
@@ -46,7 +46,7 @@ fn gitea_signs_the_payload_inside_its_form() {
     let repository = app.repository_at("https://git.example.com/example/shop");
     app.on_failure(&repository, json!({}));
     let json = failed_run(1, "main", "a").to_string();
-    let as_github = repository.github("workflow_run", &json).body(payload_form(&json)).as_form();
+    let as_github = repository.github("workflow_run", &json).body(payload_form(&json)).form_encoded();
     let as_gitea = as_github.clone().header("x-gitea-event", "workflow_run");
 
     as_github.send().refuses(401, "SIGNATURE_INVALID");

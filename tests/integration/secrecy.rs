@@ -28,7 +28,7 @@ fn no_secret_reaches_the_log_the_audit_trail_a_later_read_or_the_disk() {
         .send()
         .is(202);
     gitlab.unsigned(r#"{"object_kind":"push"}"#).header("x-gitlab-token", &gitlab.secret).send().is(202);
-    slack.slack("command=%2Fgo&token=slack-token&response_url=slack-reply-url").as_form().send().is(200);
+    slack.slack("command=%2Fgo&token=slack-token&response_url=slack-reply-url").form_encoded().send().is(200);
     webhook.autoswe("{}").header("x-original-uri", &webhook.url).send().is(202);
     webhook.autoswe("{").send().is(400);
     webhook.skewed(900).autoswe("{}").send().is(401);

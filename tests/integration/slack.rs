@@ -21,7 +21,7 @@ fn the_challenge_and_the_certificate_check_are_answered() {
     assert_eq!(slack.slack(challenge).send().is(200), json!({ "challenge": "echo-this" }));
     slack.unsigned(challenge).send().refuses(401, "bad-signature");
     slack.skewed(-301).slack(challenge).send().refuses(401, "bad-signature");
-    slack.unsigned("ssl_check=1&token=x").as_form().send().is(200);
+    slack.unsigned("ssl_check=1&token=x").form_encoded().send().is(200);
     assert_eq!(app.decisions().len(), 0);
 }
 
@@ -59,7 +59,7 @@ fn a_slash_command_always_gets_200_with_words_for_the_person() {
         let form = format!(
             "command=%2F{name}&text=to+staging&user_name=ops&channel_name=releases&trigger_id={name}"
         );
-        slack.slack(form).as_form().send().is(200)
+        slack.slack(form).form_encoded().send().is(200)
     };
 
     let (first, again, other) = (command("deploy"), command("deploy"), command("rollback"));
@@ -80,7 +80,8 @@ fn a_slash_command_over_quota_is_told_so_in_words() {
     let members =
         json!({ "source": "slack", "filter": { "type": "command", "name": "/go" }, "templateId": template });
     let slack = app.trigger(&app.service(json!({ "maxConcurrentJobs": 1 })), members);
-    let command = |id: u32| slack.slack(format!("command=%2Fgo&trigger_id={id}")).as_form().send().is(200);
+    let command =
+        |id: u32| slack.slack(format!("command=%2Fgo&trigger_id={id}")).form_encoded().send().is(200);
 
     assert_mentions(&command(1)["text"], "Started");
     assert_mentions(&command(2)["text"], "quota is 1");

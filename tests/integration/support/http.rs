@@ -35,7 +35,7 @@ impl Request {
         Self { body: body.as_ref().to_vec(), ..self }
     }
 
-    pub fn as_form(self) -> Self {
+    pub fn form_encoded(self) -> Self {
         self.header("content-type", "application/x-www-form-urlencoded")
     }
 
