@@ -115,12 +115,9 @@ fn read_body(source: impl Read) -> anyhow::Result<Vec<u8>> {
 
 impl SendFlags {
     pub(super) async fn run(self) -> anyhow::Result<()> {
-        let (spec, secret, clock) = (self.spec()?, self.secret()?, Clock::system());
-        let call = self.call(&spec, self.given_body()?, clock.now())?;
-        let proof = secret.map(|secret| spec.scheme.sign(&secret, &call.body, clock.now()));
-        let mut call = call.with_all(proof.transpose().map_err(about_flag)?.unwrap_or_default());
-        call = call.with_all(self.header);
-
+        // The flags are checked before waiting on standard input, and the time is read after it.
+        let (spec, secret) = (self.spec()?, self.secret()?);
+        let call = self.signed(&spec, secret, self.given_body()?, Clock::system().now())?;
         let posted = call.post(&http::builder().build()?, self.url.clone()).await;
         let answer = posted
             .with_context(|| format!("could not post to {}", self.url.origin().ascii_serialization()))?;
@@ -175,8 +172,22 @@ impl SendFlags {
         })
     }
 
-    /// The call before it is signed.
-    fn call(&self, spec: &Spec, given: Option<Vec<u8>>, now: Timestamp) -> anyhow::Result<Call> {
+    fn signed(
+        &self,
+        spec: &Spec,
+        secret: Option<Secret>,
+        given: Option<Vec<u8>>,
+        now: Timestamp,
+    ) -> anyhow::Result<Call> {
+        let call = self.unsigned(spec, given, now)?;
+        let proof = secret
+            .map(|secret| spec.scheme.sign(&secret, &call.body, now))
+            .transpose()
+            .map_err(about_flag)?;
+        Ok(call.with_all(proof.unwrap_or_default()).with_all(self.header.clone()))
+    }
+
+    fn unsigned(&self, spec: &Spec, given: Option<Vec<u8>>, now: Timestamp) -> anyhow::Result<Call> {
         let describes_run = self.repository.is_some() || self.branch.is_some();
         ensure!(
             !describes_run || self.sample == Some(Sample::CiFailure),
