@@ -26,7 +26,8 @@ impl Payload {
     /// Reads a verified body. `limit` bounds it again after inflating.
     pub fn decode(headers: &Headers, body: &[u8], limit: usize) -> Result<Self, Problem> {
         let body = inflate(headers, body, limit)?;
-        let text = String::from_utf8_lossy(&body);
+        // The strict check is many times faster than the lossy one, and nearly every body passes it.
+        let text = str::from_utf8(&body).map_or_else(|_| String::from_utf8_lossy(&body), Cow::Borrowed);
         let text = text.trim_start_matches('\u{feff}');
         if text.trim().is_empty() {
             return Self::parse("{}", limit);

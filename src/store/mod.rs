@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 
 use self::catalog::{Catalog, Hold};
 pub use self::columns::Json;
@@ -27,12 +27,15 @@ pub type QueryResult<T> = Result<T, diesel::result::Error>;
 
 const SQLITE_READERS: u32 = 4;
 const POSTGRES_CONNECTIONS: u32 = 12;
+const CONNECTION_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
 struct Shared {
     pool: r2d2::Pool<Location>,
+    /// One for each connection, so that callers wait as tasks. Waiting in the pool costs each a thread.
+    turns: Arc<Semaphore>,
     /// SQLite's only writer. On PostgreSQL each write is a transaction of its own from the pool.
     writer: Option<Writer>,
     catalog: RwLock<Arc<Catalog>>,
@@ -54,9 +57,10 @@ impl Store {
             .max_size(if embedded { SQLITE_READERS } else { POSTGRES_CONNECTIONS })
             .min_idle(Some(1))
             .test_on_check_out(!embedded)
-            .connection_timeout(Duration::from_secs(5))
+            .connection_timeout(CONNECTION_WAIT)
             .build(location)?;
         Ok(Self(Arc::new(Shared {
+            turns: Arc::new(Semaphore::new(pool.max_size() as usize)),
             pool,
             writer: embedded.then(|| Writer::spawn(conn)).transpose()?,
             catalog: RwLock::new(Arc::new(catalog)),
@@ -110,9 +114,13 @@ impl Store {
         work: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         let pool = self.0.pool.clone();
-        tokio::task::spawn_blocking(move || work(&mut *pool.get().map_err(unavailable)?))
-            .await
-            .map_err(unavailable)?
+        let turn = tokio::time::timeout(CONNECTION_WAIT, self.0.turns.clone().acquire_owned()).await;
+        let turn = turn.map_err(|_| unavailable("no connection came free in time"))?.map_err(unavailable)?;
+        let working = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(&mut *pool.get().map_err(unavailable)?)
+        });
+        working.await.map_err(unavailable)?
     }
 
     fn cached_catalog(&self) -> Arc<Catalog> {
