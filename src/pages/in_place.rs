@@ -27,9 +27,7 @@ pub fn arrived(address: &str, template: impl Template) -> Reply {
 pub fn with_form(visit: &Visit, form: &Form, template: impl Template) -> Reply {
     let target = visit.request.headers().get("hx-target").and_then(|id| id.to_str().ok());
     let selector = target.map_or(".shell".to_owned(), |id| format!("#{id}"));
-    let (response, swap) = match form.problem {
-        Some(_) => (HttpResponse::UnprocessableEntity(), "outerHTML show:window:top"),
-        None => (HttpResponse::Ok(), "outerHTML"),
-    };
-    page_with(&mut replacing(response, &selector, swap), template)
+    let response =
+        if form.problem.is_some() { HttpResponse::UnprocessableEntity() } else { HttpResponse::Ok() };
+    page_with(&mut replacing(response, &selector, "outerHTML"), template)
 }

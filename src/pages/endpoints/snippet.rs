@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::placeholder::Path;
 use crate::domain::schema::{InputKind, InputSchema};
 use crate::domain::secret::Secret;
@@ -49,6 +50,12 @@ impl Snippet {
                 json!({ "zen": "A test from curl." }).to_string(),
                 "This sends a ping, which starts nothing.",
             ),
+            (_, _, Some(served)) if endpoint.kind == EndpointKind::Hook && lacks_inputs(served) => (
+                Vec::new(),
+                call_body(endpoint.kind, served, now).to_string(),
+                "The template requires inputs that the automation does not set, and a hook brings none. Set them \
+                 on the automation, or every call fails to start.",
+            ),
             (_, _, Some(served)) => {
                 (Vec::new(), call_body(endpoint.kind, served, now).to_string(), "This starts a real run.")
             }
@@ -63,6 +70,12 @@ impl Snippet {
             [url.is_none().then_some("URL"), (endpoint.signed && secret.is_none()).then_some("SECRET")];
         Self { command, effect, variables: variables.into_iter().flatten().collect() }
     }
+}
+
+fn lacks_inputs((automation, template): Served<'_>) -> bool {
+    let is_set = |key: &str| ALWAYS_FILLED.contains(&key) || automation.inputs.contains_key(key);
+    let mut declared = template.input_schema.iter().flat_map(InputSchema::declared);
+    declared.any(|input| input.required && input.default.is_none() && !is_set(&input.key))
 }
 
 /// A body with every member that the prompt and the steps read, and every input that the template requires.

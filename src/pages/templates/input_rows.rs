@@ -37,6 +37,8 @@ pub struct InputRow {
     pub kind: InputType,
     pub choices: String,
     pub default: String,
+    pub minimum: String,
+    pub maximum: String,
     pub required: bool,
     pub label: String,
     pub description: String,
@@ -44,6 +46,10 @@ pub struct InputRow {
 
 fn entries(typed: &str) -> Vec<&str> {
     typed.split(',').map(str::trim).filter(|entry| !entry.is_empty()).collect()
+}
+
+fn number(typed: &str) -> Option<serde_json::Number> {
+    typed.trim_start_matches('+').parse().ok()
 }
 
 pub fn written(value: &Value) -> String {
@@ -62,6 +68,8 @@ impl InputRow {
             kind: text("type").parse().unwrap_or(InputType::Text),
             choices: text("choices"),
             default: text("default"),
+            minimum: text("minimum"),
+            maximum: text("maximum"),
             required: form.checked(&format!("{at}.required")),
             label: text("label"),
             description: text("description"),
@@ -74,13 +82,12 @@ impl InputRow {
 
     fn default_value(&self) -> Result<Value, String> {
         let typed = self.default.as_str();
-        let number = || typed.trim_start_matches('+').parse::<serde_json::Number>().ok();
         let (value, wanted) = match self.kind {
             InputType::Text => return Ok(typed.into()),
             InputType::List => return Ok(entries(typed).into()),
-            InputType::Number => (number().map(Value::Number), "a number such as 2.5".to_owned()),
+            InputType::Number => (number(typed).map(Value::Number), "a number such as 2.5".to_owned()),
             InputType::Integer => (
-                number().filter(|_| !typed.contains(['.', 'e', 'E'])).map(Value::Number),
+                number(typed).filter(|_| !typed.contains(['.', 'e', 'E'])).map(Value::Number),
                 "a whole number".to_owned(),
             ),
             InputType::YesNo => {
@@ -124,6 +131,19 @@ impl InputRow {
                 property[key] = json!(text);
             }
         }
+        let is_numeric = matches!(self.kind, InputType::Number | InputType::Integer);
+        for (key, typed) in [("minimum", &self.minimum), ("maximum", &self.maximum)] {
+            if is_numeric && !typed.is_empty() {
+                property[key] = number(typed).ok_or_else(|| Invalid::new(key, "must be a number"))?.into();
+            }
+        }
+        if property["minimum"]
+            .as_f64()
+            .zip(property["maximum"].as_f64())
+            .is_some_and(|(low, high)| low > high)
+        {
+            return Err(Invalid::new("maximum", "must not be below the minimum"));
+        }
         if !self.default.is_empty() {
             property["default"] = self.default_value().map_err(|message| Invalid::new("default", message))?;
         }
@@ -164,6 +184,8 @@ pub fn rows_of(schema: &InputSchema) -> Option<Vec<InputRow>> {
         Some(InputRow {
             choices: written(&property["enum"]),
             default: written(&property["default"]),
+            minimum: as_line(&property["minimum"]),
+            maximum: as_line(&property["maximum"]),
             label: as_line(&property["title"]),
             description: as_line(&property["description"]),
             required: input.required,
@@ -205,7 +227,7 @@ mod tests {
     fn plain_schemas_become_rows_and_come_back() {
         let schema = json!({ "type": "object", "required": ["mode"], "properties": {
             "mode": { "type": "string", "enum": ["triage", "fix"], "default": "fix", "title": "Mode" },
-            "id": { "type": "integer", "default": 7615917337495251231_i64 },
+            "id": { "type": "integer", "minimum": 1, "default": 7615917337495251231_i64 },
             "dry": { "type": "boolean", "default": false, "description": "Changes nothing" },
             "tags": { "type": "array", "items": { "type": "string" }, "default": ["a", "b"] },
         } });
