@@ -8,6 +8,7 @@ pub mod guards;
 pub mod headers;
 pub mod ids;
 pub mod inputs;
+pub mod integration;
 pub mod invalid;
 pub mod json;
 pub mod keys;

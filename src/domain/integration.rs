@@ -1,0 +1,166 @@
+//! The outside services an admin connects once for every team: mail, Slack and models.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use super::account::Email;
+use super::invalid::{Invalid, read};
+use super::text;
+use super::words::words;
+
+words! {
+    IntegrationKind {
+        Smtp = "smtp",
+        Slack = "slack",
+        Anthropic = "anthropic",
+        OpenAi = "openai",
+    }
+}
+
+impl IntegrationKind {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Smtp => "Mail",
+            Self::Slack => "Slack",
+            Self::Anthropic => "Anthropic",
+            Self::OpenAi => "OpenAI-compatible",
+        }
+    }
+
+    /// A mail relay or a model server on one's own network may ask for no credential.
+    pub fn needs_secret(self) -> bool {
+        matches!(self, Self::Slack | Self::Anthropic)
+    }
+}
+
+words! {
+    /// Which API a model is called through.
+    Provider {
+        Anthropic = "anthropic",
+        OpenAi = "openai",
+    }
+}
+
+impl From<Provider> for IntegrationKind {
+    fn from(provider: Provider) -> Self {
+        match provider {
+            Provider::Anthropic => Self::Anthropic,
+            Provider::OpenAi => Self::OpenAi,
+        }
+    }
+}
+
+words! {
+    Security {
+        StartTls = "starttls",
+        Tls = "tls",
+        Plain = "none",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Smtp {
+    pub host: String,
+    pub port: u16,
+    pub security: Security,
+    pub username: Option<String>,
+    pub from: Email,
+}
+
+/// Where an API's paths begin. It is kept without a trailing slash.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct BaseUrl(String);
+
+impl BaseUrl {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for BaseUrl {
+    type Error = &'static str;
+
+    fn try_from(typed: String) -> Result<Self, Self::Error> {
+        let is_plain = |url: &Url| {
+            matches!(url.scheme(), "http" | "https")
+                && url.as_str().len() <= 2000
+                && url.username().is_empty()
+                && url.password().is_none()
+                && url.query().is_none()
+                && url.fragment().is_none()
+        };
+        let url = Url::parse(typed.trim()).ok().filter(is_plain);
+        url.map(|url| Self(url.as_str().trim_end_matches('/').to_owned()))
+            .ok_or("must start with http:// or https://, and have no user name or query")
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct SlackApi {
+    pub base_url: BaseUrl,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ModelApi {
+    /// With or without a closing `/v1`, since vendors' instructions differ.
+    pub base_url: BaseUrl,
+    /// For steps that name none.
+    pub model: String,
+}
+
+/// An integration's settings, less its secret.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Config {
+    Smtp(Smtp),
+    Slack(SlackApi),
+    Model(ModelApi),
+}
+
+impl Config {
+    /// Members that are absent or null take the service's usual values.
+    pub fn accept(kind: IntegrationKind, typed: &Value) -> Result<Self, Invalid> {
+        let mut members: serde_json::Map<String, Value> = read(typed)?;
+        members
+            .retain(|_, value| !value.is_null() && value.as_str().is_none_or(|text| !text.trim().is_empty()));
+        let mut default = |key: &str, value: Value| members.entry(key).or_insert(value).clone();
+        let usual_url = match kind {
+            IntegrationKind::Smtp => {
+                let security = default("security", Security::StartTls.as_str().into());
+                let port = match read(&security).map_err(|invalid| invalid.within("security"))? {
+                    Security::StartTls => 587,
+                    Security::Tls => 465,
+                    Security::Plain => 25,
+                };
+                default("port", port.into());
+                let smtp: Smtp = read(&members.into())?;
+                let host = url::Host::parse(smtp.host.trim())
+                    .map_err(|_| Invalid::new("host", "must be a host name, such as smtp.example.com"))?;
+                let username = smtp.username.map(|name| text::name("username", &name)).transpose()?;
+                return Ok(Self::Smtp(Smtp { host: host.to_string(), username, ..smtp }));
+            }
+            IntegrationKind::Slack => "https://slack.com/api",
+            IntegrationKind::Anthropic => "https://api.anthropic.com",
+            IntegrationKind::OpenAi => "https://api.openai.com",
+        };
+        default("baseUrl", usual_url.into());
+        if kind == IntegrationKind::Slack {
+            return read(&members.into()).map(Self::Slack);
+        }
+        let api: ModelApi = read(&members.into())?;
+        Ok(Self::Model(ModelApi { model: text::name("model", &api.model)?, ..api }))
+    }
+
+    /// Where the secret is sent. A stored secret never follows a change of it.
+    pub fn address(&self) -> String {
+        match self {
+            Self::Smtp(Smtp { host, port, security, .. }) => format!("{host}:{port} ({security})"),
+            Self::Slack(SlackApi { base_url }) | Self::Model(ModelApi { base_url, .. }) => base_url.0.clone(),
+        }
+    }
+}
