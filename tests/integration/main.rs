@@ -8,7 +8,8 @@
 //! | `SLUICEGATE_TEST_PAYLOADS` | a directory of real payloads | `corpus::` can run. |
 //! | `SLUICEGATE_TEST_PYTHON` | a Python with standardwebhooks, stripe and slack_sdk | `senders::` can run. |
 //!
-//! Those three modules are ignored unless `--include-ignored` is given.
+//! Those three modules are ignored unless `--include-ignored` is given. So is `browser::`, which needs Chromium,
+//! chromedriver, sh, curl and openssl on the `PATH`.
 
 #![allow(clippy::unwrap_used, reason = "a helper that unwraps fails the test that called it")]
 
@@ -17,6 +18,7 @@ mod support;
 mod access;
 mod automations;
 mod bodies;
+mod browser;
 mod calls;
 mod cli;
 mod concurrency;
@@ -30,6 +32,7 @@ mod git;
 mod guards;
 mod http_step;
 mod matching;
+mod pages;
 mod permissions;
 mod replicas;
 mod retention;

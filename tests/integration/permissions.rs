@@ -129,12 +129,12 @@ const LISTS: [&str; 10] = [
     "workflow-templates",
 ];
 
-fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
+pub fn rows(table: &str) -> impl Iterator<Item = Vec<&str>> {
     table.trim().lines().map(|line| line.split_whitespace().collect())
 }
 
 /// One of everything, owned by the cast's team, under the names the table uses.
-fn furnish(app: &TestApp) -> Vec<(&'static str, String)> {
+pub fn furnish(app: &TestApp) -> Vec<(&'static str, String)> {
     let elsewhere = id(&app.admin().post("/api/v1/organizations", json!({ "name": "Elsewhere" })).is(201));
     app.admin()
         .patch(&format!("/api/v1/teams/{}", app.cast.other_team), json!({ "organizationId": elsewhere }))

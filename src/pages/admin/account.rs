@@ -1,7 +1,5 @@
 //! One's own password and API tokens.
 
-use actix_web::HttpResponse;
-use actix_web::http::header;
 use askama::Template;
 
 use super::role_name;
@@ -10,8 +8,9 @@ use crate::domain::secret::Secret;
 use crate::manage::tokens::{self, NewToken, TokenView};
 use crate::manage::users::{self, PasswordChange, UserView};
 use crate::pages::form::Form;
+use crate::pages::in_place;
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, page_with, refused};
+use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 
 #[derive(Template)]
 #[template(path = "admin/account.html")]
@@ -72,14 +71,18 @@ pub async fn change_password(visit: Visit) -> Reply {
 pub async fn create_token(visit: Visit) -> Reply {
     let form = &visit.form;
     match tokens::create(&visit.desk, NewToken { name: form.text("name").to_owned() }).await {
-        Ok(token) => page_with(
-            HttpResponse::Ok().insert_header((header::CACHE_CONTROL, "no-store")),
+        Ok(token) => in_place::arrived(
+            "/account",
             AccountPage { issued: token.secret, ..AccountPage::load(&visit).await? },
         ),
-        Err(problem) => refused(AccountPage {
-            new_token: form.refused(fixable(problem)?),
-            ..AccountPage::load(&visit).await?
-        }),
+        Err(problem) => {
+            let form = form.refused(fixable(problem)?);
+            in_place::with_form(
+                &visit,
+                &form,
+                AccountPage { new_token: form.clone(), ..AccountPage::load(&visit).await? },
+            )
+        }
     }
 }
 

@@ -27,7 +27,7 @@ fn mac(key: &[u8], preamble: &str, body: &[u8]) -> Vec<u8> {
 }
 
 impl Endpoint {
-    pub(super) fn of(view: Value, clock: &Clock) -> Self {
+    pub fn of(view: Value, clock: &Clock) -> Self {
         Self {
             id: id(&view),
             url: text(&view["webhookUrl"]).into(),

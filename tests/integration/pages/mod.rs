@@ -1,0 +1,7 @@
+//! The dashboard over HTTP, as a browser without JavaScript uses it.
+
+mod forms;
+mod permissions;
+mod record;
+mod sign_in;
+pub mod tab;
