@@ -1,4 +1,4 @@
-//! The `curl` line on a new endpoint's page, run as it is shown.
+//! The `curl` line beside a new secret, run as it is shown.
 
 use std::process::Command;
 
@@ -7,10 +7,10 @@ use sluicegate::domain::events::Preset;
 use crate::pages::tab::{Form, Page, Tab};
 use crate::support::*;
 
-/// Sends the form that makes an endpoint, runs the line on the page that answers, and returns what it printed.
+/// Sends the form, runs the line on the page that answers, and returns what it printed.
 #[track_caller]
 fn paste(app: &Gate, tab: &Tab, form: &Form) -> String {
-    let line = Page::of(&tab.submit(form), 200).text("#curl pre code");
+    let line = Page::of(&tab.submit(form), 200).texts(".secret code, #curl pre code").pop().unwrap();
     assert!(line.contains(&app.url), "{line}");
     let ran = Command::new("sh").args(["-c", &line]).env("no_proxy", "*").output().unwrap();
     assert!(ran.status.success(), "{line}\n{}", String::from_utf8_lossy(&ran.stderr));
@@ -50,4 +50,16 @@ fn the_line_is_let_in_by_every_kind_of_endpoint() {
     let page = format!("/admin/automations/{automation}");
     delivers(tab.open(&page).form(&format!("{page}/hook")));
     assert_eq!(column(&app.settle().into(), "status"), json!(["SUCCESS", "SUCCESS", "SUCCESS"]));
+}
+
+#[test]
+#[ignore = "needs sh and curl"]
+fn the_line_beside_a_new_token_reads_the_ledger() {
+    let app = TestApp::start();
+    let run = app.start_run(&app.on_demand(&app.template(json!({}))), json!({}));
+    let tab = Tab::of(&app, "member@example.com");
+
+    let printed = paste(&app, &tab, &tab.open("/account").form("/account/tokens").set("name", "Script"));
+
+    assert!(printed.contains(&run), "{printed}");
 }

@@ -3,5 +3,6 @@
 mod forms;
 mod permissions;
 mod record;
+mod secrets;
 mod sign_in;
 pub mod tab;

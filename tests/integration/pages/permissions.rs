@@ -162,7 +162,7 @@ fn every_route_answers_each_caller_as_the_table_says() {
     for row in rows(&table) {
         let statuses = Vec::from_iter(callers.iter().map(|(csrf, tab)| {
             let request = tab.request(row[0], row[1]).header("x-csrf-token", csrf);
-            let reply = tab.send(&request.as_form().body(row[7..].concat()));
+            let reply = tab.send(&request.form_encoded().body(row[7..].concat()));
             match reply.header("location") {
                 Some(location) if location.starts_with("/login") => "out".to_owned(),
                 _ => reply.status.to_string(),
@@ -186,7 +186,7 @@ fn no_post_is_taken_without_its_own_csrf_token() {
 
     for row in rows(&table).filter(|row| row[0] == "POST") {
         for token in [String::new(), "csrf=&".to_owned(), format!("csrf={anothers}&")] {
-            let reply = admin.request("POST", row[1]).as_form().body(token + &row[7..].concat()).send();
+            let reply = admin.request("POST", row[1]).form_encoded().body(token + &row[7..].concat()).send();
             reply.is(403);
             assert!(reply.text.contains("Reload the page"), "{} answered {}", row[1], reply.text);
         }

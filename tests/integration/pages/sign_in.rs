@@ -114,6 +114,6 @@ fn next_never_leaves_the_site() {
 
         assert_eq!(destination(&entered), "/admin/automations");
         assert_eq!(destination(&tab.get(&format!("/login?{field}"))), "/admin/automations");
-        assert_eq!(destination(&switch.as_form().body(&field).send()), "/admin/settings");
+        assert_eq!(destination(&switch.form_encoded().body(&field).send()), "/admin/settings");
     }
 }

@@ -55,7 +55,7 @@ impl Tab {
 
     pub fn posting(&self, form: &Form) -> Request {
         let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(&form.fields).finish();
-        self.request("POST", &form.action).as_form().body(body)
+        self.request("POST", &form.action).form_encoded().body(body)
     }
 
     pub fn submit(&self, form: &Form) -> Reply {
