@@ -196,7 +196,7 @@ pub(super) fn insert(
     revise(sitting, blank, draft)
 }
 
-/// Applies the draft to `base`, checks the result, and saves it as the next revision.
+/// Applies the draft to `base`, checks the result, and saves it as the next revision if it differs.
 pub(super) fn revise(
     sitting: &mut Sitting<'_>,
     base: Automation,
@@ -212,6 +212,9 @@ pub(super) fn revise(
     }
     if automation.enabled {
         draft::check_launch(sitting, &automation)?;
+    }
+    if serde_json::json!(before) == serde_json::json!(after) {
+        return Ok(automation);
     }
     (automation.revision, automation.updated_at) = (automation.revision + 1, sitting.now);
     automation.save(sitting.conn)?;

@@ -187,11 +187,12 @@ pub async fn show(visit: Visit) -> Reply {
 
 pub async fn activity(visit: Visit) -> Reply {
     let id: EndpointId = visit.id()?;
+    let activity = endpoints::activity(&visit.desk, id.clone()).await?;
     if !visit.is_partial() {
         return visit.redirect(format!("/endpoints/{id}"));
     }
     page(ActivityPart {
-        activity: endpoints::activity(&visit.desk, id).await?,
+        activity,
         shell: visit.shell(Section::Endpoints),
     })
 }

@@ -120,7 +120,7 @@ fn the_run_form_starts_once_however_often_it_is_sent() {
         json!({ "teamId": app.cast.team, "source": "manual", "cooldownMinutes": 0, "oneAtATime": false });
     let path = format!("/admin/automations/{}/run", app.automation(members));
     let tab = Tab::of(&app, "lead@example.com");
-    let press = tab.posting(&tab.open(&path).form(&path).set("description", "By hand"));
+    let press = tab.posting(&tab.open(&path).form(&path).set("inputs.description", "By hand"));
 
     let replies = send_together(vec![press; 3]);
 

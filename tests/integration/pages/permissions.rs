@@ -60,7 +60,7 @@ GET  /triggers/new                                   out 200 403 200 200
 POST /triggers/new                                   out 404 403 404 200 teamId=<team>&name=new&source=generic&template=Go
 GET  /endpoints/<endpoint>                           out 404 200 404 200
 GET  /endpoints/<app>                                out 404 404 404 404
-GET  /endpoints/<endpoint>/activity                  out 404 200 404 200
+GET  /endpoints/<endpoint>/activity                  out 404 303 404 303
 GET  /endpoints/<endpoint>/edit                      out 404 403 404 200
 POST /endpoints/<endpoint>/edit                      out 404 403 404 422 name=
 POST /endpoints/<endpoint>/rotate                    out 404 403 404 200

@@ -110,7 +110,8 @@ fn next_never_leaves_the_site() {
         let tab = Tab::new(&app);
         let login = tab.open("/login").form("/login").set("next", next);
         let entered = tab.submit(&login.set("email", "lead@example.com").set("password", PASSWORD));
-        let switch = admin.request("POST", enable).header("x-csrf-token", admin.csrf());
+        let csrf = admin.csrf();
+        let switch = admin.request("POST", enable).header("x-csrf-token", csrf);
 
         assert_eq!(destination(&entered), "/admin/automations");
         assert_eq!(destination(&tab.get(&format!("/login?{field}"))), "/admin/automations");
