@@ -2,10 +2,12 @@
 
 use actix_web::body::{BoxBody, MessageBody};
 use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::http::uri::PathAndQuery;
 use actix_web::http::{Method, StatusCode, header};
 use actix_web::middleware::Next;
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use askama::Template;
+use url::{Position, Url};
 
 use super::visit::{Reply, is_partial, page_with};
 use crate::domain::problem::{Code, Problem};
@@ -38,27 +40,29 @@ pub async fn as_pages(
     }
 }
 
+fn login_then(wanted: Option<&str>) -> String {
+    match wanted.filter(|wanted| *wanted != "/") {
+        Some(wanted) => {
+            format!("/login?next={}", String::from_iter(form_urlencoded::byte_serialize(wanted.as_bytes())))
+        }
+        None => "/login".to_owned(),
+    }
+}
+
 fn show(request: &HttpRequest, problem: &Problem) -> Reply {
     let (status, detail) = (problem.status_code(), problem.detail.as_str());
     match (problem.code, is_partial(request)) {
         // A redirect would swap the sign-in page into whatever the request was for.
         (Code::Unauthenticated, true) => {
-            Ok(HttpResponse::Unauthorized().insert_header(("hx-redirect", "/login")).finish())
+            let open =
+                request.headers().get("hx-current-url").and_then(|url| Url::parse(url.to_str().ok()?).ok());
+            let login = login_then(open.as_ref().map(|url| &url[Position::BeforePath..Position::AfterQuery]));
+            Ok(HttpResponse::Unauthorized().insert_header(("hx-redirect", login)).finish())
         }
         (Code::Unauthenticated, false) => {
-            let wanted = request
-                .uri()
-                .path_and_query()
-                .filter(|wanted| request.method() == Method::GET && *wanted != "/");
-            let query = wanted.map(|wanted| {
-                format!(
-                    "?next={}",
-                    String::from_iter(form_urlencoded::byte_serialize(wanted.as_str().as_bytes()))
-                )
-            });
-            Ok(HttpResponse::SeeOther()
-                .insert_header((header::LOCATION, format!("/login{}", query.unwrap_or_default())))
-                .finish())
+            let wanted = request.uri().path_and_query().filter(|_| request.method() == Method::GET);
+            let login = login_then(wanted.map(PathAndQuery::as_str));
+            Ok(HttpResponse::SeeOther().insert_header((header::LOCATION, login)).finish())
         }
         (_, true) => page_with(
             HttpResponse::build(status)

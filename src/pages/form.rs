@@ -91,11 +91,17 @@ impl Form {
 
     /// `None` if left blank.
     pub fn whole_number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Problem> {
-        let digits = self.text(name).replace([' ', '_'], "");
+        let mut digits = self.text(name).replace([' ', '_'], "");
+        // Any other comma may be a decimal one.
+        if digits.split(',').skip(1).all(|thousands| thousands.len() == 3) {
+            digits.retain(|character| character != ',');
+        }
+        let fault = match digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            true => "is too large",
+            false => "must be a whole number, written in digits",
+        };
         let parsed = Some(digits).filter(|digits| !digits.is_empty()).map(|digits| digits.parse());
-        parsed
-            .transpose()
-            .map_err(|_| Code::InvalidRequest.at(name, "must be a whole number, written in digits"))
+        parsed.transpose().map_err(|_| Code::InvalidRequest.at(name, fault))
     }
 
     /// The refusal as a sentence, if it is about this field or a part of it; else empty.
@@ -128,6 +134,23 @@ impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Form {
         Self {
             fields: fields.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
             problem: None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whole_numbers_are_read_as_people_write_them() {
+        let read = |typed: &str| Form::from_iter([("n", typed)]).whole_number::<u32>("n");
+        for thousand in ["1000", " 1 000 ", "1,000", "1_000"] {
+            assert_eq!(read(thousand).unwrap(), Some(1000), "{thousand}");
+        }
+        for (typed, fault) in [("1,5", "whole number"), ("-1", "whole number"), ("99999999999", "too large")]
+        {
+            assert!(read(typed).unwrap_err().detail.contains(fault), "{typed}");
         }
     }
 }

@@ -47,6 +47,34 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 
 const dialog = byId("dialog");
 const dialogBody = byId("dialog-body");
+let dialogIsEdited = false;
+
+function ask(question, label, isDangerous, proceed) {
+  const prompt = byId("confirm");
+  const accept = byId("confirm-accept");
+  byId("confirm-question").textContent = question;
+  accept.textContent = label;
+  accept.classList.toggle("button-danger", isDangerous);
+  accept.onclick = () => {
+    prompt.close();
+    proceed();
+  };
+  prompt.showModal();
+}
+
+// For Escape and the backdrop, which are easy to hit by accident.
+function dismiss(open) {
+  if (open === dialog && dialogIsEdited) ask("Discard what you entered?", "Discard", true, () => open.close());
+  else open.close();
+}
+
+on("input", "#dialog form", () => (dialogIsEdited = true));
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || event.isComposing || !dialog?.open || byId("confirm").open) return;
+  event.preventDefault();
+  dismiss(dialog);
+});
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (!dialogBody?.contains(target)) return;
@@ -56,7 +84,9 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
     dialog.append(alerts);
     dialog.showModal();
   }
-  if (target === dialogBody) dialogBody.scrollTop = 0;
+  if (target !== dialogBody) return;
+  dialogBody.scrollTop = 0;
+  dialogIsEdited = false;
 });
 
 dialog?.addEventListener("close", () => {
@@ -76,7 +106,7 @@ on("click", "dialog [data-close]", (button, event) => {
 let pressed = null;
 document.addEventListener("pointerdown", ({ target }) => (pressed = target));
 document.addEventListener("click", ({ target }) => {
-  if (target === pressed && target instanceof HTMLDialogElement) target.close();
+  if (target === pressed && target instanceof HTMLDialogElement) dismiss(target);
 });
 
 // Forms
@@ -90,18 +120,12 @@ function confirmSubmit(form, event) {
   event.preventDefault();
   event.stopPropagation();
 
-  const prompt = byId("confirm");
-  const accept = byId("confirm-accept");
-  byId("confirm-question").textContent = source.dataset.confirm;
-  accept.textContent = source.dataset.confirmLabel ?? "Confirm";
-  accept.classList.toggle("button-danger", submitter?.classList.contains("button-danger") ?? false);
-  accept.onclick = () => {
-    prompt.close();
+  const isDangerous = submitter?.classList.contains("button-danger") ?? false;
+  ask(source.dataset.confirm, source.dataset.confirmLabel ?? "Confirm", isDangerous, () => {
     confirmedForm = form;
     form.requestSubmit(submitter);
     confirmedForm = null;
-  };
-  prompt.showModal();
+  });
 }
 
 // Captured, so that it runs before htmx sees the submission.
@@ -149,12 +173,27 @@ document.addEventListener("keydown", (event) => {
 
 const COPIED_MS = 1600;
 
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    // Over plain HTTP there is no clipboard object, but the older command still works.
+    const fill = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+    };
+    document.addEventListener("copy", fill);
+    const copied = document.execCommand("copy");
+    document.removeEventListener("copy", fill);
+    return copied;
+  }
+}
+
 on("click", "[data-copy]", async (button) => {
   const code = button.closest(".code")?.querySelector("code");
-  try {
-    await navigator.clipboard.writeText(button.dataset.copy || code.textContent);
-  } catch {
-    showAlert("The browser did not allow copying; it needs HTTPS. Select the text and copy it.");
+  if (!(await copy(button.dataset.copy || code.textContent))) {
+    showAlert("The browser did not allow copying. Select the text and copy it.");
     return;
   }
   const label = button.querySelector("[aria-live]");

@@ -103,6 +103,7 @@ fn saving_changes_nothing_that_the_form_cannot_express() {
             { "pointer": "/a", "op": "eq", "value": "5" },
             { "pointer": "/a", "op": "eq", "value": 7_615_917_337_495_251_231_u64 },
             { "path": "event", "op": "is", "value": "two\nlines" },
+            { "pointer": "/a", "op": "is", "value": "" },
             { "pointer": "/b", "op": "in", "value": [1, "2"] },
         ] },
         "condition": { "or": [
@@ -152,6 +153,18 @@ fn a_new_one_gets_the_default_limits_and_only_the_changed_options() {
         json!([made["cooldownMinutes"], made["maxRunsPerDay"], made["oneAtATime"]]),
         json!([30, 10, true])
     );
+}
+
+#[test]
+fn a_comparison_left_without_its_value_is_refused() {
+    let app = TestApp::start();
+    let automation = app.on_failure(&app.repository(), json!({}));
+    let mut tab = Tab::open(&app, &format!("/admin/automations/{automation}/edit"));
+    tab.submit(&[("addRow", "condition")]).is(200);
+
+    tab.submit(&[("condition.0.left", "branch"), SAVE]).is(422);
+    assert_eq!(tab.attribute("[aria-invalid]", "name"), "condition.0.value");
+    tab.submit(&[("condition.0.op", "is_empty"), SAVE]).is(303);
 }
 
 #[test]

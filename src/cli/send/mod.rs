@@ -161,6 +161,9 @@ impl SendFlags {
     fn given_body(&self) -> anyhow::Result<Option<Vec<u8>>> {
         let piped = || read_body(std::io::stdin()).context("could not read the body from standard input");
         Ok(match (&self.data, &self.file) {
+            (Some(data), _) if data.starts_with('@') => {
+                bail!("--data is the body itself; give a path in --file")
+            }
             (Some(data), _) => Some(data.clone().into_bytes()),
             (_, Some(path)) if path.as_os_str() == "-" => Some(piped()?),
             (_, Some(path)) => {

@@ -128,6 +128,12 @@ fn only_a_template_webhook_goes_without_a_secret() {
 }
 
 #[test]
+fn a_path_given_as_curl_takes_it_is_not_sent_as_the_body() {
+    let refusal = flags(&[TRIGGER, "-d", "@event.json"]).unwrap().given_body().unwrap_err();
+    assert!(refusal.to_string().contains("--file"));
+}
+
+#[test]
 fn an_endless_body_is_refused() {
     assert!(read_body(std::io::repeat(b' ')).unwrap_err().to_string().contains("over 25 MB"));
 }

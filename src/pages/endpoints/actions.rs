@@ -1,16 +1,21 @@
 //! What the buttons on an endpoint's page do.
 
+use askama::Template;
+
 use super::{event_form, pasted_secret, show, trigger_form};
 use crate::domain::ids::EndpointId;
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::settings::Setting;
 use crate::manage::automations::{self, AutomationDraft};
 use crate::manage::connections::{self, ConnectionChange};
 use crate::manage::endpoints::{self, DoorChange, EndpointDraft, EndpointView, Rotation};
 use crate::manage::hooks;
+use crate::manage::settings::{self, SettingDraft};
+use crate::pages::access::next_path;
 use crate::pages::form::Form;
-use crate::pages::visit::{Reply, Visit, fixable};
+use crate::pages::visit::{Reply, Visit, fixable, page};
 use crate::policy::permissions::Access;
 use crate::store::models::EndpointKind;
 
@@ -92,6 +97,23 @@ pub async fn switch(visit: Visit) -> Reply {
     .await
 }
 
+#[derive(Template)]
+#[template(path = "endpoints/switched_on.html")]
+struct SwitchedOn {
+    notice: &'static str,
+}
+
+pub async fn switch_source_on(visit: Visit) -> Reply {
+    let team_id = Some(visit.form.required("teamId")?);
+    let on = SettingDraft { value: Some(true.into()), team_id, organization_id: None };
+    settings::put(&visit.desk, Setting::InboundEvents, on).await?;
+    let notice = "Event endpoints are now on for this team.";
+    match visit.is_partial() {
+        true => page(SwitchedOn { notice }),
+        false => visit.done(next_path(&visit.form).unwrap_or("/endpoints"), notice),
+    }
+}
+
 fn door_change(form: &Form, current_bytes: usize) -> Result<DoorChange, Problem> {
     const MAX_KB: usize = MAX_BODY_BYTES / 1024;
     let kilobytes = form.whole_number::<usize>("maxBodyKb")?;
@@ -124,7 +146,12 @@ pub async fn limit(visit: Visit) -> Reply {
         )
         .await
     };
-    finish(&visit, endpoint.id.clone(), limited.await.map(drop), "Saved the limits.").await
+    match limited.await {
+        Ok(_) if visit.is_partial() => show::limits_saved(&visit, endpoint.id).await,
+        // htmx redraws only the limits, which have no place for a refusal that names no field.
+        Err(problem) if problem.field.is_none() => Err(problem),
+        result => finish(&visit, endpoint.id, result.map(drop), "Saved the limits.").await,
+    }
 }
 
 pub async fn delete(visit: Visit) -> Reply {

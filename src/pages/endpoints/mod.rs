@@ -30,6 +30,7 @@ pub fn routes() -> Vec<Route> {
         get("/endpoints", list::list),
         get("/endpoints/new", event_form::new),
         post("/endpoints/new", event_form::create),
+        post("/endpoints/switch-on", actions::switch_source_on),
         get("/endpoints/new/app", git_forms::new_app),
         post("/endpoints/new/app", git_forms::create_app),
         get("/triggers/new", trigger_form::new),

@@ -18,6 +18,7 @@ use crate::pages::in_place;
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
 use crate::pages::visit::{Reply, Visit, page};
+use crate::store::ledger::refusals::Refusal;
 use crate::store::models::EndpointKind;
 
 const MAX_LISTENERS: usize = 50;
@@ -53,6 +54,7 @@ struct EndpointPage<'a> {
     /// What a trigger, hook or template webhook starts.
     template: Option<TemplateView>,
     source_off: bool,
+    limits_saved: bool,
 }
 
 #[derive(Template)]
@@ -60,6 +62,20 @@ struct EndpointPage<'a> {
 struct ActivityPart {
     shell: Shell,
     activity: Activity,
+}
+
+/// The hours with the same reason, added up under the latest of them.
+fn by_reason(activity: &Activity) -> Vec<Refusal> {
+    let mut totals: Vec<Refusal> = Vec::new();
+    for refusal in &activity.refusals {
+        match totals.iter_mut().find(|total| total.reason == refusal.reason) {
+            Some(total) => {
+                (total.calls, total.hour) = (total.calls + refusal.calls, total.hour.max(refusal.hour))
+            }
+            None => totals.push(refusal.clone()),
+        }
+    }
+    totals
 }
 
 impl EndpointPage<'_> {
@@ -173,6 +189,7 @@ async fn load<'a>(
         source_off: endpoint.kind == EndpointKind::Events
             && !is_on(visit, Setting::InboundEvents, endpoint.team_id.clone()).await?,
         shell: visit.shell(Section::Endpoints),
+        limits_saved: false,
         form,
         endpoint,
         reveal,
@@ -206,6 +223,13 @@ pub async fn reveal(visit: &Visit, id: EndpointId, reveal: Reveal) -> Reply {
 pub(super) async fn issued(visit: &Visit, id: EndpointId, secret: Option<Secret>) -> Reply {
     let pasted = super::pasted_secret(&visit.form).is_some();
     reveal(visit, id, Reveal { secret, pasted, url: None }).await
+}
+
+/// Leaves the rest of the page as it is, since that may be the one showing of a secret.
+pub(super) async fn limits_saved(visit: &Visit, id: EndpointId) -> Reply {
+    let form = Form::default();
+    let saved = EndpointPage { limits_saved: true, ..load(visit, id, Reveal::default(), &form).await? };
+    in_place::with_form(visit, &form, saved)
 }
 
 pub(super) async fn refused(visit: &Visit, id: EndpointId, problem: Problem) -> Reply {

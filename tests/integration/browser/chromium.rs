@@ -4,6 +4,7 @@ use std::process::Command;
 
 use fantoccini::elements::Element;
 use fantoccini::error::CmdError;
+use fantoccini::key::Key;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
 use tempfile::TempDir;
@@ -88,6 +89,17 @@ impl Chromium {
         eventually(&format!("`{words}` in {selector}"), || {
             shown().ok().filter(|shown| shown.contains(words))
         });
+    }
+
+    /// Nothing else happens in the page between the script's statements.
+    #[track_caller]
+    pub fn run(&self, script: &str) -> Value {
+        block_on(self.client.execute(script, Vec::new())).unwrap()
+    }
+
+    #[track_caller]
+    pub fn escape(&self, selector: &str) {
+        self.act(selector, |element| block_on(element.send_keys(&Key::Escape.to_string())));
     }
 
     pub fn go(&self, url: &str) {

@@ -2,11 +2,22 @@
 
 mod chromium;
 mod curl;
+mod keeping;
 
 use sluicegate::domain::time::Clock;
 
 use self::chromium::Chromium;
 use crate::support::*;
+
+fn as_admin(app: &TestApp) -> Chromium {
+    let browser = Chromium::start();
+    browser.go(&app.url);
+    browser.fill("email", &app.cast.admin.email);
+    browser.fill("password", PASSWORD);
+    browser.press("Sign in");
+    browser.sees("h1", "Automations");
+    browser
+}
 
 /// Ends on the page that shows the secret, and returns the git host's side of the webhook.
 fn add_repository(browser: &Chromium) -> Endpoint {
@@ -86,11 +97,7 @@ fn assert_shown_once(browser: &Chromium, title: &str, secret: &str, reload_first
 #[ignore = "needs Chromium and chromedriver"]
 fn a_secret_never_comes_back_and_a_reload_makes_no_other() {
     let app = TestApp::start();
-    let browser = Chromium::start();
-    browser.go(&app.url);
-    browser.fill("email", &app.cast.admin.email);
-    browser.fill("password", PASSWORD);
-    browser.press("Sign in");
+    let browser = as_admin(&app);
 
     let host = add_repository(&browser);
     assert_shown_once(&browser, fixtures::REPOSITORY, &host.secret, false);

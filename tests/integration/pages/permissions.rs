@@ -92,6 +92,7 @@ GET  /admin/audit                                    out 403 403 403 403
 GET  /admin/settings                                 out 403 403 403 403
 POST /admin/settings/<setting>                       out 403 403 403 403 value=5&teamId=<team>
 POST /admin/settings/<setting>/reset                 out 403 403 403 403 teamId=<team>
+POST /endpoints/switch-on                            out 403 403 403 403 teamId=<team>
 POST /admin/settings/<switch>/enable                 out 403 403 403 403 teamId=<team>
 GET  /admin/users                                    out 403 403 403 403
 POST /admin/users                                    out 403 403 403 403

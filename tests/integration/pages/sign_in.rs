@@ -76,6 +76,9 @@ fn assert_signed_out(tab: &Tab) {
         let partial = tab.request(method, path).header("hx-request", true).send();
         assert_eq!((partial.status, partial.header("hx-redirect")), (401, Some("/login")));
     }
+    let poll = tab.request("GET", "/runs").header("hx-request", true);
+    let poll = poll.header("hx-current-url", "https://gate.example.com/runs?status=FAILED#top").send();
+    assert_eq!(poll.header("hx-redirect"), Some("/login?next=%2Fruns%3Fstatus%3DFAILED"));
 }
 
 #[test]

@@ -57,12 +57,19 @@ fn spell(kind: Left, left: &str, op: Op, value: &str) -> Value {
     comparison
 }
 
+fn lacks_value(op: Op, value: &str) -> bool {
+    op.takes_value() && value.is_empty()
+}
+
 pub fn load_row(sheet: &mut Sheet, list: &str, kind: Left, saved: &Value) {
     let row = sheet.add_row(list);
     let left = plain(saved.get("path").unwrap_or(&saved["pointer"]));
     let value = plain(&saved["value"]);
-    let is_exact =
-        |op: &Op| spell(kind, &left, *op, value.trim()) == *saved && !value.contains(char::is_control);
+    let is_exact = |op: &Op| {
+        spell(kind, &left, *op, value.trim()) == *saved
+            && !value.contains(char::is_control)
+            && !lacks_value(*op, &value)
+    };
     match plain(&saved["op"]).parse().ok().filter(is_exact) {
         Some(op) => {
             sheet.set(&format!("{row}.left"), &left);
@@ -125,6 +132,10 @@ fn read_row(sheet: &Sheet, row: &str, kind: Left) -> Result<Option<Value>, Probl
         ("", _) => Err(Code::InvalidFilters.at(&left, "name the field to compare")),
         (typed_left, typed_value) => {
             let op: Op = sheet.required(&op)?;
+            if lacks_value(op, typed_value) {
+                let fix = format!("give a value to compare with, or choose “{}”", Op::IsEmpty.label());
+                return Err(Code::InvalidFilters.at(&value, fix));
+            }
             let spelled = spell(kind, typed_left, op, typed_value);
             let checked = Comparison::try_from(spelled.clone()).and_then(|comparison| comparison.check());
             checked.map(|()| Some(spelled)).map_err(|invalid| {

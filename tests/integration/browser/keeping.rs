@@ -1,0 +1,65 @@
+//! What a person entered, or was shown once, stays on the page.
+
+use super::as_admin;
+use crate::support::*;
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
+fn what_is_typed_during_a_redraw_is_kept() {
+    let app = TestApp::start();
+    let browser = as_admin(&app);
+    browser.go(&format!("{}/triggers/new", app.url));
+
+    browser.run(
+        "document.getElementById('source-generic').click(); \
+         document.querySelector('[name=name]').value = 'nightly-report'",
+    );
+    browser.sees("#keys", "Any member of the body");
+
+    assert_eq!(browser.run("return document.querySelector('[name=name]').value"), "nightly-report");
+}
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
+fn escape_asks_before_it_discards_an_edited_dialog() {
+    let app = TestApp::start();
+    app.repository();
+    let browser = as_admin(&app);
+    browser.press("Connections");
+    browser.click("#list .cell-actions a");
+    browser.press("CI failure");
+    browser.fill("name", "Look into failures");
+
+    browser.escape("[name=name]");
+    browser.click("#confirm[open] [data-close]");
+    browser.click("dialog[open] #save");
+    browser.sees("dialog[open] .rows", "Look into failures");
+
+    browser.escape("#tab-settings");
+    browser.text("#dialog:not([open])");
+}
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
+fn a_new_secret_outlasts_the_switch_and_the_limits_beside_it() {
+    let app = TestApp::start();
+    let browser = as_admin(&app);
+    browser.go(&format!("{}/endpoints/new?teamId={}&preset=grafana", app.url, app.cast.team));
+    browser.fill("name", "Alerts");
+    browser.press("Create endpoint");
+    let secret = browser.text("#secret code");
+
+    browser.press("Switch on for this team");
+    browser.sees(".notice-success", "now on");
+    browser.fill("ratePerMinute", "many");
+    browser.press("Save limits");
+    browser.sees("#limits .field-error", "whole number");
+    browser.fill("ratePerMinute", "1,000");
+    browser.press("Save limits");
+    browser.sees("#limits .badge", "Saved");
+
+    assert_eq!(browser.text("#secret code"), secret);
+    browser.reload();
+    assert_eq!(browser.run("return document.querySelector('[name=ratePerMinute]').value"), "1000");
+    assert!(!browser.text("main").contains("switched off"));
+}
