@@ -208,10 +208,7 @@ pub async fn activity(visit: Visit) -> Reply {
     if !visit.is_partial() {
         return visit.redirect(format!("/endpoints/{id}"));
     }
-    page(ActivityPart {
-        activity,
-        shell: visit.shell(Section::Endpoints),
-    })
+    page(ActivityPart { activity, shell: visit.shell(Section::Endpoints) })
 }
 
 /// The endpoint's page with the one showing of its secret or URL.

@@ -3,7 +3,6 @@
 use std::process::Command;
 
 use fantoccini::elements::Element;
-use fantoccini::error::CmdError;
 use fantoccini::key::Key;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -49,8 +48,8 @@ impl Chromium {
 
     /// Tries again while the element is missing, covered or being replaced.
     #[track_caller]
-    fn act<T>(&self, selector: &str, action: impl Fn(Element) -> Result<T, CmdError>) -> T {
-        eventually(selector, || block_on(self.client.find(locator(selector))).and_then(&action).ok())
+    fn act<T>(&self, selector: &str, action: impl Fn(Element) -> Option<T>) -> T {
+        eventually(selector, || block_on(self.client.find(locator(selector))).ok().and_then(&action))
     }
 
     #[track_caller]
@@ -58,8 +57,8 @@ impl Chromium {
         self.act(selector, |element| {
             // The driver scrolls only as far as the edge, where a form's footer covers the element.
             let centre = "arguments[0].scrollIntoView({ block: 'center' })";
-            block_on(self.client.execute(centre, vec![json!(element)]))?;
-            block_on(element.click())
+            block_on(self.client.execute(centre, vec![json!(element)])).ok()?;
+            block_on(element.click()).ok()
         });
     }
 
@@ -72,23 +71,21 @@ impl Chromium {
     #[track_caller]
     pub fn fill(&self, name: &str, words: &str) {
         self.act(&format!("[name='{name}']"), |element| {
-            block_on(element.clear())?;
-            block_on(element.send_keys(words))
+            block_on(element.clear()).ok()?;
+            block_on(element.send_keys(words)).ok()
         });
     }
 
     #[track_caller]
     pub fn text(&self, selector: &str) -> String {
-        self.act(selector, |element| block_on(element.text()))
+        self.act(selector, |element| block_on(element.text()).ok())
     }
 
     /// Waits until the first such element shows these words.
     #[track_caller]
     pub fn sees(&self, selector: &str, words: &str) {
-        let shown = || block_on(async { self.client.find(locator(selector)).await?.text().await });
-        eventually(&format!("`{words}` in {selector}"), || {
-            shown().ok().filter(|shown| shown.contains(words))
-        });
+        let shown = || block_on(async { self.client.find(locator(selector)).await?.text().await }).ok();
+        eventually(&format!("`{words}` in {selector}"), || shown().filter(|shown| shown.contains(words)));
     }
 
     /// Nothing else happens in the page between the script's statements.
@@ -99,7 +96,7 @@ impl Chromium {
 
     #[track_caller]
     pub fn escape(&self, selector: &str) {
-        self.act(selector, |element| block_on(element.send_keys(&Key::Escape.to_string())));
+        self.act(selector, |element| block_on(element.send_keys(&Key::Escape.to_string())).ok());
     }
 
     pub fn go(&self, url: &str) {
