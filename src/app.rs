@@ -14,11 +14,13 @@ use anyhow::{Context, anyhow};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use crate::clients::http::GuardedClient;
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::time::{Clock, HOUR};
 use crate::engine::{Engine, receivers};
-use crate::policy::Instance;
+use crate::outbox::Courier;
+use crate::policy::{Instance, settings};
 use crate::runner::Runner;
 use crate::store::ledger::queue;
 use crate::store::vault::Vault;
@@ -59,9 +61,19 @@ impl Storage {
             None => Location::Sqlite(self.data_dir.join(DATABASE_FILE)),
         };
         let vault = Vault::open(&self.data_dir, self.master_key.clone())?;
-        let instance = Arc::new(Instance { store: Store::open(location)?, clock, vault, public_url });
+        let instance = Arc::new(Instance {
+            store: Store::open(location)?,
+            clock,
+            vault,
+            public_url,
+            data_dir: self.data_dir.canonicalize()?,
+        });
         manage::seed::seed(&instance).await?;
         Ok(Arc::new(Engine::start(instance)))
+    }
+
+    pub fn exists(&self) -> bool {
+        self.database_url.is_some() || self.data_dir.join(DATABASE_FILE).exists()
     }
 
     fn make_dir(&self) -> anyhow::Result<()> {
@@ -101,8 +113,7 @@ impl App {
         let instance = engine.instance.clone();
         check_master_key(&instance).await?;
         if lock.is_some() {
-            let now = instance.clock.now();
-            instance.store.write(move |conn| Ok(queue::reclaim_all(conn, now)?)).await?;
+            instance.store.write(|conn| Ok(queue::reclaim_all(conn)?)).await?;
         }
 
         let shared = web::Data::from(engine.clone());
@@ -139,7 +150,17 @@ impl App {
                 tracing::error!(%error, "the server stopped");
             }
         });
+        let courier = Courier {
+            store: instance.store.clone(),
+            clock: instance.clock.clone(),
+            vault: instance.vault.clone(),
+            public_url: instance.public_url.clone(),
+            http: GuardedClient::default(),
+            egress: settings::egress,
+        };
+        app.tasks.spawn(Arc::new(courier).work(stopping.clone()));
         app.tasks.spawn(Arc::new(Runner::new(instance)).work(stopping));
+        app.every(Duration::from_millis(250), |engine| async move { engine.release_held().await });
         app.every(HOUR, |engine| async move { engine.sweep().await });
         app.every(Duration::from_secs(5), |engine| async move {
             engine.rates.tidy();

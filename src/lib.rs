@@ -14,6 +14,7 @@ pub mod manage;
 pub mod engine;
 pub mod runner;
 
+pub mod outbox;
 pub mod policy;
 pub mod web;
 

@@ -3,11 +3,12 @@
 use serde::Deserialize;
 
 use super::call::{Answer, Call, all, created, gone, ok};
+use crate::domain::cause;
 use crate::domain::ids::AutomationId;
 use crate::domain::sources::Facts;
 use crate::engine::receivers::answers;
 use crate::explain::tester::{self, Sample};
-use crate::manage::automations::{self, AutomationDraft};
+use crate::manage::automations::{self, AutomationDraft, RunRequest};
 use crate::manage::{decisions, hooks};
 use crate::web::routes::{Route, delete, get, patch, post};
 
@@ -53,9 +54,9 @@ async fn list(call: Call) -> Answer {
 }
 
 async fn run(call: Call) -> Answer {
+    let request = RunRequest { cause: call.header(cause::HEADER).map(str::to_owned), ..call.json()? };
     let receipt =
-        automations::run(&call.desk, call.id()?, Facts::Api, call.json()?, call.header("idempotency-key"))
-            .await?;
+        automations::run(&call.desk, call.id()?, Facts::Api, request, call.header("idempotency-key")).await?;
     Ok(answers::for_call(&call.desk.engine.instance, &receipt))
 }
 

@@ -1,7 +1,7 @@
-//! Decisions, runs, deliveries and the audit log.
+//! Decisions, deliveries and the audit log.
 
 use super::call::{Call, ok};
-use crate::manage::{audit_log, decisions, deliveries, runs};
+use crate::manage::{audit_log, decisions, deliveries};
 use crate::web::routes::{Route, get};
 
 pub fn routes() -> Vec<Route> {
@@ -10,10 +10,6 @@ pub fn routes() -> Vec<Route> {
             ok(decisions::list(&call.desk, call.query()?, call.window()?).await?)
         }),
         get("/api/v1/decisions/{id}", async |call: Call| ok(decisions::get(&call.desk, call.id()?).await?)),
-        get("/api/v1/runs", async |call: Call| {
-            ok(runs::list(&call.desk, call.query()?, call.window()?).await?)
-        }),
-        get("/api/v1/runs/{id}", async |call: Call| ok(runs::get(&call.desk, call.id()?).await?)),
         get("/api/v1/deliveries", async |call: Call| {
             ok(deliveries::list(&call.desk, call.query()?, call.window()?).await?)
         }),

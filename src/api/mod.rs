@@ -4,8 +4,10 @@ mod automations;
 mod call;
 mod endpoints;
 mod ledger;
+mod outward;
 mod people;
 mod repositories;
+mod runs;
 mod templates;
 mod triggers;
 
@@ -23,8 +25,10 @@ pub fn routes() -> Vec<Route> {
         automations::routes(),
         endpoints::routes(),
         ledger::routes(),
+        outward::routes(),
         people::routes(),
         repositories::routes(),
+        runs::routes(),
         templates::routes(),
         triggers::routes(),
     ];

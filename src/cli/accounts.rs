@@ -2,10 +2,10 @@
 
 use clap::Subcommand;
 
+use super::operator;
 use crate::app::Storage;
 use crate::domain::account::Email;
 use crate::domain::secret::Secret;
-use crate::domain::time::Clock;
 use crate::manage::Desk;
 use crate::manage::tokens::{self, NewToken};
 use crate::manage::users::{self, NewUser};
@@ -34,17 +34,13 @@ pub(super) enum TokenCommand {
     },
 }
 
-async fn desk(storage: &Storage) -> anyhow::Result<Desk> {
-    Ok(Desk::operator(storage.open(Clock::system(), String::new()).await?))
-}
-
 impl UserCommand {
     pub(super) async fn run(self, storage: &Storage) -> anyhow::Result<()> {
         let Self::Add { email, admin, .. } = self;
         let mut line = String::new();
         std::io::stdin().read_line(&mut line)?;
         let password = Secret::new(line.trim_end_matches(['\r', '\n']));
-        let user = users::create(&desk(storage).await?, NewUser { email, password, admin }).await?;
+        let user = users::create(&operator(storage).await?, NewUser { email, password, admin }).await?;
         println!("Added {} as {}", user.email, user.id);
         Ok(())
     }
@@ -53,7 +49,7 @@ impl UserCommand {
 impl TokenCommand {
     pub(super) async fn run(self, storage: &Storage) -> anyhow::Result<()> {
         let Self::Create { email, name } = self;
-        let desk = desk(storage).await?;
+        let desk = operator(storage).await?;
         let user = Some(users::find(&desk, email).await?);
         let token = tokens::create(&Desk { user, ..desk }, NewToken { name }).await?;
         token.secret.iter().for_each(|secret| println!("{}", secret.expose()));

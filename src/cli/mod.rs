@@ -2,6 +2,7 @@
 
 mod accounts;
 mod demo;
+mod pause;
 mod send;
 mod serve;
 
@@ -11,6 +12,8 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::app::Storage;
 use crate::domain::secret::Secret;
+use crate::domain::time::Clock;
+use crate::manage::Desk;
 
 /// A self-hosted gate between events and work.
 #[derive(Parser)]
@@ -32,6 +35,10 @@ enum Command {
     Demo(ServerFlags),
     /// Sign a body and post it to an endpoint
     Send(Box<send::SendFlags>),
+    /// Hold arrivals and stop runs before their next step
+    Pause(pause::PauseFlags),
+    /// End a pause
+    Resume(pause::PauseFlags),
     /// Manage users
     #[command(subcommand)]
     User(accounts::UserCommand),
@@ -73,6 +80,10 @@ struct StorageFlags {
     database_url: Option<String>,
 }
 
+async fn operator(storage: &Storage) -> anyhow::Result<Desk> {
+    Ok(Desk::operator(storage.open(Clock::system(), String::new()).await?))
+}
+
 impl Cli {
     pub async fn run(self) -> anyhow::Result<()> {
         let unless_blank =
@@ -87,6 +98,8 @@ impl Cli {
             Some(Command::Serve(flags)) => serve::serve(storage, flags.or(self.server)).await,
             Some(Command::Demo(flags)) => demo::demo(flags.or(self.server)).await,
             Some(Command::Send(flags)) => flags.run().await,
+            Some(Command::Pause(flags)) => flags.pause(&storage).await,
+            Some(Command::Resume(flags)) => flags.resume(&storage).await,
             Some(Command::User(command)) => command.run(&storage).await,
             Some(Command::Token(command)) => command.run(&storage).await,
         }

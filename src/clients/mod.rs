@@ -1,3 +1,11 @@
 //! Everything that calls outward.
 
+mod fault;
 pub mod http;
+pub mod mail;
+pub mod models;
+pub mod sandbox;
+mod service;
+pub mod slack;
+
+pub use self::fault::{Fault, Recourse};

@@ -18,6 +18,20 @@ words! {
 pub struct Email(String);
 
 impl Email {
+    /// Addresses with commas, semicolons or spaces between them.
+    pub fn list(typed: &str) -> Result<Vec<Self>, String> {
+        const MAX_ADDRESSES: usize = 50;
+        let parts = typed.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
+        let mut addresses = Vec::new();
+        for address in parts.filter(|part| !part.is_empty()).map(str::parse).take(MAX_ADDRESSES + 1) {
+            addresses.push(address?);
+        }
+        if !(1..=MAX_ADDRESSES).contains(&addresses.len()) {
+            return Err(format!("must be between 1 and {MAX_ADDRESSES} email addresses"));
+        }
+        Ok(addresses)
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

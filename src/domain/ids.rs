@@ -72,4 +72,9 @@ ids! {
     DecisionId = "dec",
     RunId = "run",
     AuditId = "aud",
+    CommandId = "cmd",
+    SecretId = "sec",
+    CallbackEndpointId = "cbe",
+    AlertId = "alr",
+    MessageId = "msg",
 }

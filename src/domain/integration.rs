@@ -141,6 +141,9 @@ impl Config {
                 let smtp: Smtp = read(&members.into())?;
                 let host = url::Host::parse(smtp.host.trim())
                     .map_err(|_| Invalid::new("host", "must be a host name, such as smtp.example.com"))?;
+                if smtp.port == 0 {
+                    return Err(Invalid::new("port", "must be between 1 and 65535"));
+                }
                 let username = smtp.username.map(|name| text::name("username", &name)).transpose()?;
                 return Ok(Self::Smtp(Smtp { host: host.to_string(), username, ..smtp }));
             }
@@ -162,5 +165,42 @@ impl Config {
             Self::Smtp(Smtp { host, port, security, .. }) => format!("{host}:{port} ({security})"),
             Self::Slack(SlackApi { base_url }) | Self::Model(ModelApi { base_url, .. }) => base_url.0.clone(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn settings_take_the_usual_values_and_read_back_as_stored() {
+        for (kind, typed, address) in [
+            (
+                IntegrationKind::Smtp,
+                json!({ "host": " Mail.Example.com ", "from": "a@example.com", "port": "" }),
+                "mail.example.com:587 (starttls)",
+            ),
+            (IntegrationKind::Slack, json!({}), "https://slack.com/api"),
+            (
+                IntegrationKind::OpenAi,
+                json!({ "baseUrl": " http://models.example/v1/ ", "model": "m" }),
+                "http://models.example/v1",
+            ),
+        ] {
+            let stored = serde_json::to_string(&Config::accept(kind, &typed).unwrap()).unwrap();
+            assert_eq!(serde_json::from_str::<Config>(&stored).unwrap().address(), address);
+        }
+    }
+
+    #[test]
+    fn an_address_that_cannot_work_is_refused() {
+        let smtp = |host, port| json!({ "host": host, "port": port, "from": "a@example.com" });
+        assert!(Config::accept(IntegrationKind::Smtp, &smtp("example.com", 0)).is_err());
+        assert!(Config::accept(IntegrationKind::Smtp, &smtp("example.com:25", 25)).is_err());
+        assert!(
+            Config::accept(IntegrationKind::Slack, &json!({ "baseUrl": "https://u:p@example.com" })).is_err()
+        );
     }
 }

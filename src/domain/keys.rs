@@ -51,6 +51,11 @@ impl Key {
         Self::new(&["produced", team.map_or("", TeamId::as_str)], &sha.trim().to_ascii_lowercase())
     }
 
+    /// Under which a team knows, for a minute, which run has just written to an entity.
+    pub fn produced_entity(team: Option<&TeamId>, entity: &str) -> Self {
+        Self::new(&["entity", team.map_or("", TeamId::as_str)], entity.trim())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

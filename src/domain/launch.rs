@@ -166,8 +166,8 @@ impl Blueprint<'_> {
                 ),
             ))
         };
-        let of_the_run = |path: &&Path| matches!(path.root.as_str(), "inputs" | "steps");
-        let early = |path: &&Path| of_the_run(path) || unfilled(path);
+        let of_the_run = |path: &&Path| path.is_of_the_run();
+        let early = |path: &&Path| matches!(path.root.as_str(), "inputs" | "steps") || unfilled(path);
         if let Some(path) = self.prompt.and_then(|prompt| prompt.paths().find(early)) {
             return refuse(Code::TriggerTemplateError, "template", "the prompt", path);
         }

@@ -1,13 +1,27 @@
-//! How often an automation may start runs.
+//! How often an automation may start runs, and what they may use.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::invalid::Invalid;
-use super::text::counted;
+use super::money::Usd;
+use super::runs::RunBudget;
+use super::time::span_in_words;
+use super::words::words;
 
 pub const MAX_COOLDOWN_MINUTES: u32 = 7 * 24 * 60;
+const MAX_DEBOUNCE_SECONDS: u32 = 60 * 60;
+const MAX_FAILURES: u32 = 1000;
+
+words! {
+    /// What becomes of an occurrence that a cooldown, an unfinished run, the cap or a quota stands before.
+    WhenLimited {
+        Drop = "drop",
+        Queue = "queue",
+        Latest = "latest",
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,12 +30,35 @@ pub struct Limits {
     /// In any 24 hours. `None` is no cap.
     pub max_runs_per_day: Option<u32>,
     pub one_at_a_time: bool,
+    pub when_limited: WhenLimited,
+    pub debounce_seconds: u32,
+    /// How many runs in a row may fail or time out before the automation is switched off.
+    pub disable_after_failures: Option<u32>,
+    pub monthly_budget_usd: Option<Usd>,
+    pub run_budget: RunBudget,
 }
 
 impl Limits {
+    pub const NONE: Self = Self {
+        cooldown_minutes: 0,
+        max_runs_per_day: None,
+        one_at_a_time: false,
+        when_limited: WhenLimited::Drop,
+        debounce_seconds: 0,
+        disable_after_failures: None,
+        monthly_budget_usd: None,
+        run_budget: RunBudget::USUAL,
+    };
     /// For sources that usually start a coding agent.
-    pub const CAUTIOUS: Self = Self { cooldown_minutes: 30, max_runs_per_day: Some(10), one_at_a_time: true };
-    pub const OPEN: Self = Self { cooldown_minutes: 0, max_runs_per_day: Some(500), one_at_a_time: false };
+    pub const CAUTIOUS: Self =
+        Self { cooldown_minutes: 30, max_runs_per_day: Some(10), one_at_a_time: true, ..Self::NONE };
+    /// A run that fails says little about the next sender's, so these stay on.
+    pub const CAPPED: Self = Self { max_runs_per_day: Some(500), ..Self::NONE };
+    pub const OPEN: Self = Self { disable_after_failures: Some(5), ..Self::CAPPED };
+
+    pub fn debounce(self) -> Duration {
+        Duration::from_secs(self.debounce_seconds.into())
+    }
 
     pub fn cooldown(self) -> Duration {
         Duration::from_mins(self.cooldown_minutes.into())
@@ -35,6 +72,19 @@ impl Limits {
                 format!("must be between 0 and {MAX_COOLDOWN_MINUTES}"),
             ));
         }
+        if self.debounce_seconds > MAX_DEBOUNCE_SECONDS {
+            return Err(Invalid::new(
+                "debounceSeconds",
+                format!("must be between 0 and {MAX_DEBOUNCE_SECONDS}"),
+            ));
+        }
+        if self.disable_after_failures.is_some_and(|failures| !(1..=MAX_FAILURES).contains(&failures)) {
+            return Err(Invalid::new(
+                "disableAfterFailures",
+                format!("must be between 1 and {MAX_FAILURES}"),
+            ));
+        }
+        self.run_budget.check().map_err(|invalid| invalid.within("runBudget"))?;
         match ceiling {
             _ if self.max_runs_per_day == Some(0) => Err(Invalid::new("maxRunsPerDay", "must be at least 1")),
             Some(ceiling) if self != self.under(Some(ceiling)) => Err(Invalid::new(
@@ -60,14 +110,22 @@ impl Limits {
             .map_or("with no daily cap".to_owned(), |cap| format!("at most {cap} a day"));
         let cooldown = (self.cooldown_minutes > 0).then(|| format!("{} apart", self.cooldown_in_words()));
         let alone = self.one_at_a_time.then(|| "one at a time".to_owned());
-        [Some(cap), cooldown, alone].into_iter().flatten().collect::<Vec<_>>().join(", ")
+        let waiting = match self.when_limited {
+            WhenLimited::Drop => None,
+            WhenLimited::Queue => Some("each in turn".to_owned()),
+            WhenLimited::Latest => Some("newest wins".to_owned()),
+        };
+        let quiet = (self.debounce_seconds > 0)
+            .then(|| format!("after {} of quiet", span_in_words(self.debounce_seconds.into())));
+        let budget = self.monthly_budget_usd.map(|budget| format!("within {budget} a month"));
+        [Some(cap), cooldown, alone, waiting, quiet, budget]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn cooldown_in_words(self) -> String {
-        match self.cooldown_minutes {
-            minutes if minutes % 1440 == 0 => counted(minutes / 1440, "day"),
-            minutes if minutes % 60 == 0 => counted(minutes / 60, "hour"),
-            minutes => counted(minutes, "minute"),
-        }
+        span_in_words(self.cooldown().as_secs())
     }
 }

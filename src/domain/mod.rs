@@ -1,9 +1,13 @@
 //! The product's rules, with no I/O: everything here is a function of its arguments.
 
 pub mod account;
+pub mod callback;
+pub mod cause;
 pub mod clause;
+pub mod commands;
 pub mod condition;
 pub mod events;
+pub mod grants;
 pub mod guards;
 pub mod headers;
 pub mod ids;
@@ -20,8 +24,10 @@ pub mod outcome;
 pub mod pattern;
 pub mod payload;
 pub mod placeholder;
+pub mod prices;
 pub mod problem;
 pub mod repository;
+pub mod runs;
 pub mod schema;
 pub mod secret;
 pub mod selection;

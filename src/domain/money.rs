@@ -3,13 +3,31 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
+use super::ids::{AutomationId, OrganizationId};
 use super::text::{clip, plain};
+use super::time::Timestamp;
 
 const MICROS: f64 = 1e6;
 const MAX_DOLLARS: f64 = 1e9;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Usd(i64);
+
+/// Whose month a cost counts against.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Payer {
+    Automation(AutomationId),
+    Organization(OrganizationId),
+}
+
+impl Payer {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Automation(id) => id.as_str(),
+            Self::Organization(id) => id.as_str(),
+        }
+    }
+}
 
 impl Usd {
     pub const fn from_micros(micros: i64) -> Self {
@@ -25,11 +43,61 @@ impl Usd {
     }
 }
 
+/// Money set aside for one step, and what the step has used of it.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reservation {
+    pub amount: Usd,
+    pub at: Timestamp,
+    known: Usd,
+    /// The most that calls can have cost whose real cost was never learned, or is not yet.
+    unknown: Usd,
+    /// The part of `unknown` that is for the latest call.
+    at_stake: Usd,
+    /// Something without a price was used, so nothing of the amount is given back.
+    pub unpriced: bool,
+}
+
+impl Reservation {
+    pub fn new(amount: Usd, at: Timestamp) -> Self {
+        Self { amount, at, known: Usd(0), unknown: Usd(0), at_stake: Usd(0), unpriced: false }
+    }
+
+    pub fn left(self) -> Usd {
+        (self.amount - self.known - self.unknown).max(Usd(0))
+    }
+
+    /// Counts a call at its most, which stands unless its cost is learned.
+    pub fn stake(&mut self, most: Usd) {
+        (self.unknown, self.at_stake) = (self.unknown + most, most);
+    }
+
+    pub fn learn(&mut self, cost: Usd) {
+        (self.known, self.unknown, self.at_stake) = (self.known + cost, self.unknown - self.at_stake, Usd(0));
+    }
+
+    pub fn unknown(self) -> Usd {
+        if self.unpriced { self.unknown + self.left() } else { self.unknown }
+    }
+
+    pub fn spent(self) -> Usd {
+        self.known + self.unknown()
+    }
+}
+
 impl std::ops::Add for Usd {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl std::ops::Sub for Usd {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
     }
 }
 

@@ -8,12 +8,17 @@ words! {
         Precondition = "SUPPRESSED_PRECONDITION",
         Budget = "SUPPRESSED_BUDGET",
         OwnOutput = "SUPPRESSED_OWN_OUTPUT",
+        Loop = "SUPPRESSED_LOOP",
         SameSubject = "SUPPRESSED_SAME_SUBJECT",
         Cooldown = "SUPPRESSED_COOLDOWN",
         InFlight = "SUPPRESSED_IN_FLIGHT",
         DailyCap = "SUPPRESSED_DAILY_CAP",
         Quota = "SUPPRESSED_QUOTA",
         FailedToStart = "FAILED_TO_START",
+        /// To be taken again, in place.
+        Held = "HELD",
+        Superseded = "SUPERSEDED",
+        Discarded = "DISCARDED",
     }
 }
 
@@ -22,17 +27,24 @@ impl Outcome {
     pub fn is_retaken_by_redelivery(self) -> bool {
         matches!(self, Self::FailedToStart | Self::Quota)
     }
+
+    /// These pass with time, so an automation may wait them out.
+    pub fn is_a_limit(self) -> bool {
+        matches!(self, Self::Cooldown | Self::InFlight | Self::DailyCap | Self::Quota)
+    }
 }
 
 words! {
     RunStatus {
         Queued = "QUEUED",
         Running = "RUNNING",
-        /// Between two attempts at a step.
         Waiting = "WAITING",
         Success = "SUCCESS",
         Failed = "FAILED",
         TimedOut = "TIMED_OUT",
+        /// The condition of every step ruled it out.
+        Skipped = "SKIPPED",
+        Cancelled = "CANCELLED",
     }
 }
 
@@ -46,7 +58,19 @@ words! {
     StepStatus {
         Running = "RUNNING",
         Retrying = "RETRYING",
+        Waiting = "WAITING",
+        /// It was interrupted, and may or may not have happened.
+        Unknown = "OUTCOME_UNKNOWN",
         Success = "SUCCESS",
+        Skipped = "SKIPPED",
         Failed = "FAILED",
+        Cancelled = "CANCELLED",
+    }
+}
+
+impl StepStatus {
+    /// Whether the run has gone past the step.
+    pub fn is_passed(self) -> bool {
+        matches!(self, Self::Success | Self::Skipped)
     }
 }

@@ -45,6 +45,17 @@ impl std::str::FromStr for Path {
     }
 }
 
+impl Path {
+    /// Whether it reads what exists only inside a run.
+    pub fn is_of_the_run(&self) -> bool {
+        matches!(self.root.as_str(), "inputs" | "steps" | "run" | "secrets" | "args")
+    }
+
+    pub fn is_time(&self) -> bool {
+        matches!(self.root.as_str(), "now" | "today")
+    }
+}
+
 impl TryFrom<String> for Path {
     type Error = String;
 
@@ -73,15 +84,17 @@ pub struct Scope<'a> {
     pub keys: &'a Value,
     pub payload: &'a Value,
     pub inputs: &'a Value,
-    /// Outputs of finished steps, by step id.
+    /// Outputs of earlier steps, by step id. A step that was passed over has null.
     pub steps: &'a Value,
+    /// The roots `run`, `secrets` and `args`, which a sender's keys cannot stand in for.
+    pub own: &'a Value,
     pub now: Timestamp,
 }
 
 impl<'a> Scope<'a> {
     /// What can be seen before a run exists.
     pub fn of_occurrence(keys: &'a Value, payload: &'a Value, now: Timestamp) -> Self {
-        Self { keys, payload, inputs: &Value::Null, steps: &Value::Null, now }
+        Self { keys, payload, inputs: &Value::Null, steps: &Value::Null, own: &Value::Null, now }
     }
 
     pub fn get(&self, path: &Path) -> Option<Cow<'a, Value>> {
@@ -93,7 +106,7 @@ impl<'a> Scope<'a> {
             "payload" => self.payload,
             "inputs" => self.inputs,
             "steps" => self.steps,
-            key => self.keys.get(key)?,
+            key => self.own.get(key).or_else(|| self.keys.get(key))?,
         };
         let member = |value: &'a Value, name: &String| match value {
             Value::Array(items) => items.get(name.parse::<usize>().ok()?),
@@ -103,9 +116,14 @@ impl<'a> Scope<'a> {
     }
 
     /// Like `get`, but inside a run an unset input, or a key that only another when fills, is null: saving
-    /// checked that it is no typing mistake. Paths into a payload or an output cannot be checked, so they fail.
+    /// checked that it is no typing mistake. Paths into a payload or an output cannot be checked, so they fail,
+    /// unless the step was passed over.
     pub fn require(&self, path: &Path) -> Result<Cow<'a, Value>, RenderError> {
-        let checked = self.inputs.is_object() && !matches!(path.root.as_str(), "payload" | "steps");
+        let checked = match path.root.as_str() {
+            "payload" | "secrets" | "args" => false,
+            "steps" => path.members.first().and_then(|id| self.steps.get(id)).is_some_and(Value::is_null),
+            _ => self.inputs.is_object(),
+        };
         let unset = || checked.then_some(Cow::Owned(Value::Null));
         self.get(path).or_else(unset).ok_or_else(|| RenderError::Missing(path.clone()))
     }
@@ -118,20 +136,26 @@ pub enum Landing {
     Text,
     Url,
     Header,
+    /// A value cannot mention anyone or make a link with a false label.
+    Slack,
     /// Text for a model: control characters go, and a value cannot close the fence around it.
+    Fenced,
+    /// Fenced, and cut short, since a trigger's prompt is itself a value further on.
     Prompt,
 }
 
 impl Landing {
-    fn escape(self, value: String) -> String {
+    pub fn escape(self, value: String) -> String {
         const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
         match self {
             Self::Text => value,
             Self::Url => utf8_percent_encode(&value, RESERVED).to_string(),
             Self::Header => value.replace(char::is_control, " "),
-            Self::Prompt => {
+            Self::Slack => value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"),
+            Self::Prompt => Self::Fenced.escape(clip(&value, 4_000)),
+            Self::Fenced => {
                 let visible = value.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "");
-                format!("«{}»", clip(&visible, 4_000).replace(['«', '»'], "\""))
+                format!("«{}»", visible.replace(['«', '»'], "\""))
             }
         }
     }
@@ -166,6 +190,10 @@ impl Text {
             Part::Value(path) => Some(path),
             Part::Literal(_) => None,
         })
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.0.iter().all(|part| matches!(part, Part::Literal(text) if text.trim().is_empty()))
     }
 
     /// The path, if the text is one placeholder and nothing else.

@@ -4,7 +4,11 @@ use serde_json::{Value, json};
 
 use super::invalid::{Invalid, read};
 use super::network::Networks;
+use super::prices::Prices;
+use super::text;
 use super::words::words;
+
+const MAX_PRICES: usize = 200;
 
 words! {
     Setting {
@@ -16,6 +20,13 @@ words! {
         AllowedNetworks = "egress.allowedNetworks",
         TrustedProxies = "ingress.trustedProxies",
         DecisionRetentionDays = "workflow.automationDecisionRetentionDays",
+        HeavySteps = "limits.concurrentSteps",
+        HeavyStepsEach = "limits.concurrentStepsPerAutomation",
+        AgentCommand = "agent.command",
+        ModelPrices = "ai.prices",
+        GrantedChannels = "grants.slackChannels",
+        GrantedRecipients = "grants.mailRecipients",
+        GrantedWorkspaces = "grants.workspaces",
     }
 }
 
@@ -32,6 +43,10 @@ pub enum Shape {
         optional: bool,
     },
     Networks,
+    /// One name, or null.
+    Name,
+    Names,
+    Prices,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -91,9 +106,51 @@ impl Setting {
             ),
             Self::DecisionRetentionDays => (
                 "Days to keep decisions",
-                "Decisions that started no run are deleted after this long. Those that started one are kept.",
+                "Decisions that started no run, commands' logs, alerts and sent callbacks are deleted after this long.",
                 number(90, 7, 36_500, false),
                 false,
+            ),
+            Self::HeavySteps => (
+                "Commands and models at once",
+                "How many command and AI steps may run at the same time, over all servers.",
+                number(3, 1, 100, false),
+                false,
+            ),
+            Self::HeavyStepsEach => (
+                "Commands and models at once, for one automation",
+                "Keeps one busy automation from taking every slot.",
+                number(2, 1, 100, false),
+                false,
+            ),
+            Self::AgentCommand => (
+                "Coding agent",
+                "The registered command that the template agent-job runs, and any step that names $agent.",
+                Shape::Name,
+                true,
+            ),
+            Self::ModelPrices => (
+                "Model prices",
+                "Dollars for a million input and output tokens. A model without a price is charged all its step reserved.",
+                Shape::Prices,
+                false,
+            ),
+            Self::GrantedChannels => (
+                "Slack channels steps may post to",
+                "Names or ids, as steps give them. * grants every channel the app can reach.",
+                Shape::Names,
+                true,
+            ),
+            Self::GrantedRecipients => (
+                "Addresses steps may mail",
+                "Addresses, or whole domains such as @example.com. * grants any. A team may always mail its own members.",
+                Shape::Names,
+                true,
+            ),
+            Self::GrantedWorkspaces => (
+                "Workspaces commands may work in",
+                "Names of workspaces that a step may ask for. A trigger's own workspace is allowed by its service.",
+                Shape::Names,
+                true,
             ),
         };
         Definition { title, help, shape, scoped }
@@ -103,7 +160,9 @@ impl Setting {
         match self.definition().shape {
             Shape::Switch { default } => json!(default),
             Shape::Number { default, .. } => json!(default),
-            Shape::Networks => json!([]),
+            Shape::Networks | Shape::Names => json!([]),
+            Shape::Name => Value::Null,
+            Shape::Prices => json!({}),
         }
     }
 
@@ -121,6 +180,25 @@ impl Setting {
             Shape::Networks => read::<Networks>(value)
                 .map(|networks| json!(networks))
                 .map_err(|invalid| invalid.within("value")),
+            Shape::Name => {
+                let name: Option<String> = read(value).map_err(|invalid| invalid.within("value"))?;
+                let name = name.filter(|name| !name.trim().is_empty());
+                Ok(json!(name.map(|name| text::slug("value", &name)).transpose()?))
+            }
+            Shape::Names => {
+                let mut names = read(value).map_err(|invalid| invalid.within("value"))?;
+                text::tidy_list("value", &mut names).map(|()| json!(names))
+            }
+            Shape::Prices => match read::<Prices>(value).map_err(|invalid| invalid.within("value"))? {
+                prices if prices.len() > MAX_PRICES => {
+                    refuse(format!("must have at most {MAX_PRICES} models"))
+                }
+                prices => {
+                    let named =
+                        |(model, price): (String, _)| Ok((text::name("value", &model)?, json!(price)));
+                    prices.into_iter().map(named).collect()
+                }
+            },
         }
     }
 }

@@ -16,6 +16,9 @@ pub const DAY: Duration = Duration::from_hours(24);
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// When something that waits for a person or a change is due.
+    pub const NEVER: Self = Self(i64::MAX);
+
     pub const fn from_micros(micros: i64) -> Self {
         Self(micros)
     }
@@ -55,6 +58,14 @@ impl Timestamp {
     pub fn month(self) -> String {
         self.format("%Y-%m")
     }
+}
+
+/// "90 seconds", "5 minutes", "3 days": the largest unit that divides it.
+pub fn span_in_words(seconds: u64) -> String {
+    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let whole = units.into_iter().find(|(size, _)| seconds > 0 && seconds.is_multiple_of(*size));
+    let (size, unit) = whole.unwrap_or((1, "second"));
+    super::text::counted(i64::try_from(seconds / size).unwrap_or(i64::MAX), unit)
 }
 
 fn micros(duration: Duration) -> i64 {

@@ -1,14 +1,16 @@
-//! Decisions that a person asks for: a run, or an earlier decision taken again. Callers authorize first.
+//! Decisions that a person asks for: a run, a run again, or a decision again. Callers authorize first.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Holding};
 use super::plan::{Arrival, Content, Event, Plan, implicit_when, selected};
 use super::{Decided, Engine, Place, Receipt};
 use crate::domain::headers::Headers;
-use crate::domain::ids::AutomationId;
+use crate::domain::ids::{AutomationId, RunId, UserId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::sources::Occurrence;
+use crate::domain::sources::{Occurrence, When};
+use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::policy::settings::Settings;
 use crate::store::catalog::Catalog;
@@ -35,7 +37,12 @@ pub(super) fn require_enabled(automation: &Automation) -> Result<(), Problem> {
 }
 
 impl Engine {
-    pub async fn call(&self, automation: AutomationId, occurrence: Occurrence) -> Result<Receipt, Problem> {
+    pub async fn call(
+        &self,
+        automation: AutomationId,
+        occurrence: Occurrence,
+        cause: Option<RunId>,
+    ) -> Result<Receipt, Problem> {
         let now = self.instance.clock.now();
         self.plan_and_submit(Arc::new(move |catalog| {
             require_enabled(catalog.automation(&automation)?)?;
@@ -44,6 +51,7 @@ impl Engine {
                 endpoint: None,
                 name: occurrence.facts.source().to_string(),
                 headers: Headers::default(),
+                cause: cause.clone(),
                 payload: Some(occurrence.payload.clone()),
                 content: Content::Events(vec![Event::of(None, occurrence.clone())]),
             };
@@ -55,19 +63,62 @@ impl Engine {
     /// Takes the recorded occurrence through the automation as it is now, and through every guard.
     pub async fn decide_again(&self, earlier: Decision, occurrence: Occurrence) -> Result<Decided, Problem> {
         let now = self.instance.clock.now();
-        let receipt = self
-            .plan_and_submit(Arc::new(move |catalog| retake(catalog, &earlier, &occurrence, now)))
-            .await?;
+        self.decide_one(move |catalog| {
+            let mut candidate = reselect(catalog, &earlier, &occurrence, now)?;
+            candidate.retakes = Some(earlier.id.clone());
+            if let Holding::Arrival { debounce, .. } = &mut candidate.holding {
+                *debounce = Duration::ZERO;
+            }
+            Ok(candidate)
+        })
+        .await
+    }
+
+    /// Starts another run from what started one. The guards against repeats are waived, since a repeat is what
+    /// is asked for; the budget, cap, quota and in-flight guards are not.
+    pub async fn run_again(
+        &self,
+        earlier: Decision,
+        occurrence: Occurrence,
+        by: Option<UserId>,
+    ) -> Result<Decided, Problem> {
+        let now = self.instance.clock.now();
+        self.decide_one(move |catalog| {
+            let (automation, place) = where_it_arrived(catalog, &earlier)?;
+            let implicit = implicit_when(automation, std::slice::from_ref(&occurrence));
+            let fits = |when: &&When| when.source() == earlier.source && place.suits(when);
+            let when = automation.whens().iter().chain(&implicit).find(fits).ok_or_else(no_longer_heard)?;
+            let mut candidate = Candidate::new(catalog, &place, automation, when, &occurrence, now)?;
+            let Candidate { decision, case, start, holding, entities, .. } = &mut candidate;
+            (decision.dedupe_key, decision.delivery_id) = (None, earlier.delivery_id.clone());
+            decision.summary = clip(&format!("Again: {}", decision.summary), 200);
+            (case.subject, case.limits.cooldown_minutes, *holding) = (None, 0, Holding::Never);
+            entities.clear();
+            start.iter_mut().for_each(|queued| queued.run.requested_by_id.clone_from(&by));
+            Ok(candidate)
+        })
+        .await
+    }
+
+    async fn decide_one(
+        &self,
+        candidate: impl Fn(&Catalog) -> Result<Candidate, Problem> + Send + Sync + 'static,
+    ) -> Result<Decided, Problem> {
+        let planner = move |catalog: &Catalog| Ok(Plan::of_candidate(catalog, candidate(catalog)?));
+        let receipt = self.plan_and_submit(Arc::new(planner)).await?;
         receipt.decisions.into_iter().next().ok_or_else(|| Problem::not_found("decision"))
     }
 }
 
-fn retake(
-    catalog: &Catalog,
+fn no_longer_heard() -> Problem {
+    Code::NotRetryable.because("The automation no longer listens where this arrived.")
+}
+
+/// The automation and the place of an earlier decision, if both are still open to it.
+fn where_it_arrived<'a>(
+    catalog: &'a Catalog,
     earlier: &Decision,
-    occurrence: &Occurrence,
-    now: Timestamp,
-) -> Result<Plan, Problem> {
+) -> Result<(&'a Automation, Place), Problem> {
     let automation = catalog.automation(&earlier.automation_id)?;
     require_enabled(automation)?;
     if let Some(switch) =
@@ -77,14 +128,23 @@ fn retake(
     }
     let recorded_at = |place: &Place| place.owner_key(catalog).is_ok_and(|key| key == earlier.owner_key);
     let place = Place::heard_by(catalog, automation).into_iter().find(recorded_at);
-    let place = place
-        .ok_or_else(|| Code::NotRetryable.because("The automation no longer listens where this arrived."))?;
+    let place = place.ok_or_else(no_longer_heard)?;
     if let Place::Endpoint(id) = &place
         && !catalog.endpoint(id)?.enabled
     {
         return Err(Code::EndpointDisabled.because("The endpoint this arrived at is off."));
     }
+    Ok((automation, place))
+}
 
+/// A recorded occurrence as the automation selects it now.
+pub(super) fn reselect(
+    catalog: &Catalog,
+    earlier: &Decision,
+    occurrence: &Occurrence,
+    now: Timestamp,
+) -> Result<Candidate, Problem> {
+    let (automation, place) = where_it_arrived(catalog, earlier)?;
     let readings = std::slice::from_ref(occurrence);
     let implicit = implicit_when(automation, readings);
     let selection = selected(
@@ -98,8 +158,9 @@ fn retake(
             .because(format!("The automation no longer selects this. {}", selection.mismatch())));
     };
     let mut candidate = Candidate::new(catalog, &place, automation, when, occurrence, now)?;
-    candidate.retakes = Some(earlier.id.clone());
+    candidate.case.chain = earlier.chain.as_deref().cloned().unwrap_or_default();
+    candidate.entities.clear();
     candidate.decision.delivery_id.clone_from(&earlier.delivery_id);
     candidate.decision.trace.0 = selection.clauses;
-    Ok(Plan::of_candidate(catalog, candidate))
+    Ok(candidate)
 }

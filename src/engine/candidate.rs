@@ -5,24 +5,35 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Place;
-use crate::domain::guards::{Budget, Case, Named, Quota};
-use crate::domain::ids::{ConnectionId, DecisionId, RunId};
+use crate::domain::cause::Chain;
+use crate::domain::guards::{Case, Named, Quota};
+use crate::domain::ids::{ConnectionId, DecisionId, RunId, TeamId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::{Outcome, RunStatus};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::runs::Usage;
 use crate::domain::settings::Setting;
-use crate::domain::sources::{Acts, Facts, Keys, Occurrence, SourceKind, Thing, When};
+use crate::domain::sources::{Acts, Channel, Facts, Keys, Occurrence, SourceKind, Thing, When};
 use crate::domain::text::{clip, plain};
 use crate::domain::time::Timestamp;
-use crate::policy::launch;
 use crate::policy::settings::Settings;
+use crate::policy::{launch, pauses};
 use crate::store::Json;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::Queued;
 use crate::store::ledger::runs::Run;
 use crate::store::models::{Automation, Connection, Organization, Team};
+
+pub enum Holding {
+    /// It is decided at once.
+    Never,
+    /// It may be held. A newer one of the same event within the debounce takes its place.
+    Arrival { event: Key, debounce: Duration },
+    /// It is held, and this takes it again under its own id.
+    InPlace,
+}
 
 pub struct Candidate {
     /// Its id, time and verdict are set when it commits.
@@ -32,7 +43,13 @@ pub struct Candidate {
     pub start: Option<Queued>,
     /// `None` for a call that was never verified, which therefore cannot be taken again.
     pub payload: Option<Payload>,
-    pub run_reads_payload: bool,
+    /// Whether the payload stays with a decision that starts a run.
+    pub keeps_payload: bool,
+    pub holding: Holding,
+    /// The run whose marker the delivery carried.
+    pub cause: Option<RunId>,
+    /// Under which a run may have said that it writes what this is about.
+    pub entities: Vec<Key>,
     /// The event's identity under the automation's other sources, by which it may have decided it already.
     pub other_identities: Vec<Key>,
     pub identity_lapses: Option<Duration>,
@@ -83,25 +100,24 @@ impl Candidate {
             created_at: now,
             facts: Json(json!(occurrence.facts)),
             trace: Json(Vec::new()),
+            chain: None,
             owner_key,
         };
         let mut case = case(catalog, automation, source, &keys, &realm, &organizations);
         case.unmet = occurrence.facts.unmet().or_else(|| unmet(catalog, team, repository, source));
 
-        let mut run_reads_payload = false;
+        // Running again needs the payload too, but a git host's is large and its facts already hold what matters.
+        let mut keeps_payload = source.descriptor().channel != Channel::Repository;
         let run = target.and_then(|repository| {
             repository.map(launch::require_active).transpose()?;
             if let Some(service) = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)) {
                 launch::workspace(service, automation.workspace.as_deref())?;
             }
             let version = launch::template(catalog, team, &automation.template_id)?;
-            run_reads_payload = version
-                .steps
-                .paths()
-                .iter()
-                .any(|path| !matches!(path.root.as_str(), "inputs" | "steps" | "now" | "today"));
+            keeps_payload |= version.steps.reads_occurrence();
             let connection = repository.map(|repository| &repository.id);
             let launch = launch::blueprint(automation, version, connection).prepare(when, occurrence, now)?;
+            let asked = webhook_body(occurrence).get("callback").filter(|asked| asked.is_object());
             Ok(Run {
                 id: RunId::new(now),
                 decision_id: decision.id.clone(),
@@ -132,11 +148,26 @@ impl Candidate {
                 created_at: now,
                 started_at: None,
                 finished_at: None,
+                waiting_for: None,
+                waiting_until: None,
+                usage: Json(Usage::default()),
+                callback: asked.map(|asked| launch::callback(catalog, team, asked).map(Json)).transpose()?,
                 inputs: Json(launch.inputs.into()),
             })
         });
         case.misfit = run.as_ref().err().cloned();
+        let entities =
+            [&keys.subject, &keys.scope].into_iter().flatten().filter(|_| source == SourceKind::Inbound);
+        let debounce = if source == SourceKind::Manual { Duration::ZERO } else { case.limits.debounce() };
+        let event =
+            (!debounce.is_zero()).then(|| plain(&occurrence.facts.slots(&Value::Null)["trigger"]["event"]));
         Ok(Self {
+            holding: Holding::Arrival {
+                event: Key::new(&[source.as_str()], &event.unwrap_or_default()),
+                debounce,
+            },
+            cause: None,
+            entities: entities.map(|thing| Key::produced_entity(case.team.as_ref(), &thing.key)).collect(),
             start: run.ok().map(|run| Queued {
                 run,
                 scope_key: case.scope.key.clone(),
@@ -150,7 +181,7 @@ impl Candidate {
             trace_entry: 0,
             decision,
             case,
-            run_reads_payload,
+            keeps_payload,
         })
     }
 
@@ -173,7 +204,12 @@ impl Candidate {
     /// Everything this decision counts against.
     pub fn locks(&self) -> impl Iterator<Item = &str> {
         let service = self.case.quota.as_ref().map(|quota| quota.service.as_str());
-        [self.decision.owner_key.as_str(), self.decision.automation_id.as_str()].into_iter().chain(service)
+        let team = self.case.team.as_ref().map_or("platform", TeamId::as_str);
+        let chained = (!self.case.chain.0.is_empty()).then_some(team);
+        [self.decision.owner_key.as_str(), self.decision.automation_id.as_str()]
+            .into_iter()
+            .chain(service)
+            .chain(chained)
     }
 }
 
@@ -208,13 +244,6 @@ fn case(
     let settings = Settings::of(catalog, team);
     let whole =
         || Named { key: Key::new(&["scope"], automation.id.as_str()), name: "this automation".to_owned() };
-    let budget = |organization: &&Organization| {
-        Some(Budget {
-            organization: organization.id.clone(),
-            name: organization.name.clone(),
-            monthly: organization.monthly_budget?,
-        })
-    };
     let quota = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)).and_then(|service| {
         Some(Quota {
             service: service.id.clone(),
@@ -224,6 +253,9 @@ fn case(
     });
     Case {
         automation: automation.id.clone(),
+        pause: pauses::covering(catalog, team.map(|team| &team.id), &automation.id),
+        team: team.map(|team| team.id.clone()),
+        chain: Chain::default(),
         limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),
         subject: keys.subject.as_ref().map(|subject| realm.named("subject", subject)),
         scope: keys.scope.as_ref().map_or_else(whole, |scope| realm.named("scope", scope)),
@@ -234,9 +266,18 @@ fn case(
         look_back: source.descriptor().look_back,
         unmet: None,
         misfit: None,
-        budgets: organizations.iter().filter_map(budget).collect(),
+        budgets: launch::budgets(Some(automation), organizations),
         quota,
         queue_depth: settings.number(Setting::QueueDepth).unwrap_or(u32::MAX),
+    }
+}
+
+/// A template webhook's caller chooses more than inputs. No other sender does.
+fn webhook_body(occurrence: &Occurrence) -> &Value {
+    if occurrence.facts.source() == SourceKind::TemplateWebhook {
+        occurrence.payload.json()
+    } else {
+        &Value::Null
     }
 }
 
@@ -248,15 +289,7 @@ fn target<'a>(
     automation: &Automation,
     occurrence: &Occurrence,
 ) -> Result<Option<&'a Connection>, Problem> {
-    let body = if occurrence.facts.source() == SourceKind::TemplateWebhook {
-        occurrence.payload.json()
-    } else {
-        &Value::Null
-    };
-    if body["callback"].is_object() {
-        return Err(Code::CallbacksUnavailable.at("callback", "this server does not send callbacks"));
-    }
-    let id: Option<ConnectionId> = match (place, &body["connectionId"]) {
+    let id: Option<ConnectionId> = match (place, &webhook_body(occurrence)["connectionId"]) {
         (Place::Repository(id), _) => Some(id.clone()),
         (_, Value::Null) => {
             automation.connection_id.clone().or_else(|| automation.target_connection_id.clone())

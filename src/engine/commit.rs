@@ -1,11 +1,12 @@
 //! One transaction for a group of plans: lock, load what the guards need, decide each in turn, store it all.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::Planner;
-use super::candidate::Candidate;
+use super::candidate::{Candidate, Holding};
+use super::holding::Lines;
 use super::plan::Plan;
-use crate::domain::guards::{self, Memory, Start};
+use super::{Planner, causes};
+use crate::domain::guards::{Memory, Start, Verdict};
 use crate::domain::ids::{DecisionId, DeliveryId, RunId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
@@ -13,6 +14,7 @@ use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::{Clock, Timestamp};
 use crate::domain::trace::Fate;
+use crate::outbox::alerts::{About, Matter};
 use crate::policy::Instance;
 use crate::store::catalog::Hold;
 use crate::store::ledger::decisions::Decision;
@@ -71,7 +73,9 @@ pub fn commit(
     let current = |(planner, plan): (Planner, Option<Plan>)| {
         plan.filter(|plan| plan.stamp == catalog.stamp).map_or_else(|| planner(&catalog), Ok)
     };
-    let plans: Vec<Result<Plan, Problem>> = group.into_iter().map(current).collect();
+    let mut plans: Vec<Result<Plan, Problem>> = group.into_iter().map(current).collect();
+    let candidates = plans.iter_mut().flatten().flat_map(|plan| &mut plan.candidates).collect();
+    causes::trace(conn, candidates, instance.clock.now())?;
     let candidates: Vec<&Candidate> = plans.iter().flatten().flat_map(|plan| &plan.candidates).collect();
 
     conn.lock(candidates.iter().flat_map(|candidate| candidate.locks()))?;
@@ -80,6 +84,8 @@ pub fn commit(
     let mut group = Group {
         clock: &instance.clock,
         memory: memory::load(conn, &cases, instance.clock.now())?,
+        lines: Lines::load(conn, &candidates, catalog.stamp)?,
+        alerts: BTreeMap::new(),
         holders: HashMap::new(),
         deliveries: Vec::new(),
         decisions: Vec::new(),
@@ -98,6 +104,9 @@ pub fn commit(
     Decision::insert_all(conn, &group.decisions)?;
     queue::enqueue(conn, &group.runs)?;
     memory::save_marks(conn, group.memory.changes())?;
+    for matter in group.alerts.values() {
+        matter.raise(conn, &catalog, &instance.clock)?;
+    }
     Ok(receipts)
 }
 
@@ -111,6 +120,9 @@ enum Holder {
 struct Group<'a> {
     clock: &'a Clock,
     memory: Memory,
+    lines: Lines,
+    /// Raised in the order of their keys, so that two replicas cannot deadlock.
+    alerts: BTreeMap<Key, Matter>,
     holders: HashMap<Key, Holder>,
     deliveries: Vec<(Delivery, Option<Payload>)>,
     decisions: Vec<(Decision, Option<Payload>)>,
@@ -138,6 +150,10 @@ impl Group<'_> {
         let Plan { mut delivery, event_ids, candidates, refusal, .. } = plan;
         let mut receipt = Receipt { event_ids, ..Receipt::default() };
         for mut candidate in candidates {
+            if matches!(candidate.holding, Holding::InPlace) {
+                self.retake(conn, candidate)?;
+                continue;
+            }
             if let Some(earlier) = &candidate.retakes
                 && !self.retire(conn, earlier)?
             {
@@ -182,7 +198,7 @@ impl Group<'_> {
         earlier.save_step_aside(conn).map(|()| true)
     }
 
-    fn decide(&mut self, conn: &mut Conn, candidate: Candidate) -> QueryResult<Decided> {
+    fn decide(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<Decided> {
         let is_own = |earlier: &&Decision| {
             earlier.automation_id == candidate.decision.automation_id
                 && !earlier.outcome.is_retaken_by_redelivery()
@@ -192,45 +208,23 @@ impl Group<'_> {
         {
             return Ok(Decided::of(earlier, true, candidate.event));
         }
-        let Candidate {
-            mut decision,
-            case,
-            start,
-            mut payload,
-            run_reads_payload,
-            identity_lapses,
-            event,
-            ..
-        } = candidate;
-        let now = self.clock.now();
-        if let Some(key) = &decision.dedupe_key
+        let (now, event) = (self.clock.now(), candidate.event);
+        if let Some(key) = &candidate.decision.dedupe_key
             && let Some(earlier) = self.holder(key)
         {
             let retaken = earlier.outcome.is_retaken_by_redelivery();
-            if !retaken && identity_lapses.is_none_or(|lapse| now < earlier.created_at + lapse) {
+            if !retaken && candidate.identity_lapses.is_none_or(|lapse| now < earlier.created_at + lapse) {
                 return Ok(Decided::of(earlier, true, event));
             }
             self.free(conn, key, retaken.then_some(now))?;
         }
 
-        let verdict = guards::decide(&case, &self.memory, now);
-        (decision.id, decision.created_at) = (DecisionId::new(now), now);
-        (decision.outcome, decision.reason) = (verdict.outcome, verdict.reason);
-        decision.trace.0.extend(verdict.trace);
-        decision.code = case
-            .misfit
-            .as_ref()
-            .filter(|_| verdict.outcome == Outcome::FailedToStart)
-            .map(|misfit| misfit.code);
-
-        if let Some(mut queued) = start.filter(|_| verdict.outcome == Outcome::Started) {
-            (queued.run.id, queued.run.decision_id, queued.run.created_at) =
-                (RunId::new(now), decision.id.clone(), now);
-            self.memory.record_start(&case, &Start { run: queued.run.id.clone(), at: now });
-            decision.run_id = Some(queued.run.id.clone());
-            payload = payload.filter(|_| run_reads_payload);
-            self.runs.push(queued);
-        } else if decision.source.descriptor().hourly_refusals
+        (candidate.decision.id, candidate.decision.created_at) = (DecisionId::new(now), now);
+        let verdict = self.lines.arrive(conn, &candidate, &self.memory, now)?;
+        self.apply(&mut candidate, verdict, now);
+        let Candidate { mut decision, payload, keeps_payload, .. } = candidate;
+        let payload = payload.filter(|_| keeps_payload || decision.outcome != Outcome::Started);
+        if decision.source.descriptor().hourly_refusals
             // The other outcomes are answered with a 2xx, so each of those calls must be kept.
             && matches!(decision.outcome, Outcome::SameSubject | Outcome::Quota | Outcome::FailedToStart)
         {
@@ -242,12 +236,53 @@ impl Group<'_> {
             }
             decision.dedupe_key = Some(key);
         }
-        if let Some(key) = &decision.dedupe_key {
-            self.holders.insert(key.clone(), Holder::Pending(self.decisions.len()));
-        }
-        let decided = Decided::of(&decision, false, event);
-        self.decisions.push((decision, payload));
+        let (decided, key) = (Decided::of(&decision, false, event), decision.dedupe_key.clone());
+        let holder = if decision.outcome == Outcome::Held {
+            // Stored at once, since the next of this group may take its place.
+            Decision::insert_all(conn, &[(decision.clone(), payload)])?;
+            Holder::Stored(Box::new(decision))
+        } else {
+            self.decisions.push((decision, payload));
+            Holder::Pending(self.decisions.len() - 1)
+        };
+        self.holders.extend(key.map(|key| (key, holder)));
         Ok(decided)
+    }
+
+    fn retake(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<()> {
+        let now = self.clock.now();
+        let Some(mut verdict) = self.lines.retake(conn, &candidate, &self.memory, now)? else {
+            return Ok(());
+        };
+        if verdict.outcome != Outcome::Held {
+            verdict.reason += &format!(" It was held until {}.", now.in_words());
+        }
+        self.apply(&mut candidate, verdict, now);
+        candidate.decision.save_verdict(conn)
+    }
+
+    /// Puts the verdict into the decision, with the run or the alert that follows from it.
+    fn apply(&mut self, candidate: &mut Candidate, verdict: Verdict, now: Timestamp) {
+        let Candidate { decision, case, start, .. } = candidate;
+        let Verdict { outcome, reason, trace, .. } = verdict;
+        (decision.outcome, decision.reason) = (outcome, reason);
+        decision.trace.0.extend(trace);
+        decision.code =
+            case.misfit.as_ref().filter(|_| outcome == Outcome::FailedToStart).map(|misfit| misfit.code);
+        if let Some(mut queued) = start.take().filter(|_| outcome == Outcome::Started) {
+            (queued.run.id, queued.run.decision_id, queued.run.created_at) =
+                (RunId::new(now), decision.id.clone(), now);
+            self.memory.record_start(case, &Start { run: queued.run.id.clone(), at: now });
+            decision.run_id = Some(queued.run.id.clone());
+            self.runs.push(queued);
+        }
+        let about = About { team: case.team.as_ref(), id: &case.automation, name: &decision.automation_name };
+        let matter = match verdict.limit.unwrap_or(outcome) {
+            Outcome::DailyCap => about.capped(&decision.reason, now),
+            Outcome::Budget => about.out_of_money(&case.budgets, &decision.reason, now),
+            _ => return,
+        };
+        self.alerts.entry(matter.key.clone()).or_insert(matter);
     }
 
     fn free(&mut self, conn: &mut Conn, key: &Key, retried_at: Option<Timestamp>) -> QueryResult<()> {

@@ -5,7 +5,9 @@
 
 pub mod calls;
 mod candidate;
+mod causes;
 mod commit;
+mod holding;
 mod place;
 mod plan;
 pub mod receivers;

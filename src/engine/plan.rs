@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Place;
 use super::candidate::Candidate;
 use crate::domain::headers::Headers;
-use crate::domain::ids::{DeliveryId, EndpointId};
+use crate::domain::ids::{DeliveryId, EndpointId, RunId};
 use crate::domain::payload::Payload;
 use crate::domain::problem::Problem;
 use crate::domain::selection::{Selection, select};
@@ -61,6 +61,8 @@ pub struct Arrival {
     /// The sender's name for it.
     pub name: String,
     pub headers: Headers,
+    /// The run whose marker it carried.
+    pub cause: Option<RunId>,
     pub payload: Option<Payload>,
     pub content: Content,
 }
@@ -87,7 +89,7 @@ impl Plan {
     }
 
     pub fn of(catalog: &Catalog, arrival: Arrival, now: Timestamp) -> Result<Self, Problem> {
-        let Arrival { place, endpoint, name, headers, payload, content } = arrival;
+        let Arrival { place, endpoint, name, headers, cause, payload, content } = arrival;
         let mut matching =
             Matching { catalog, place: &place, now, trace: Vec::new(), candidates: Vec::new() };
         let (mut summary, mut event_ids, mut refusal) = (name.clone(), Vec::new(), None);
@@ -110,7 +112,8 @@ impl Plan {
                 }
             }
         }
-        let Matching { trace, candidates, .. } = matching;
+        let Matching { trace, mut candidates, .. } = matching;
+        candidates.iter_mut().for_each(|candidate| candidate.cause.clone_from(&cause));
         let owner = place.owner(catalog)?;
         let delivery = Delivery {
             id: DeliveryId::new(now),

@@ -17,7 +17,8 @@ impl Engine {
         let catalog = store.catalog(Duration::ZERO).await?;
         let decision_days =
             Settings::of(&catalog, None).number(Setting::DecisionRetentionDays).unwrap_or(u32::MAX);
-        let sweeps: [(Prune, _); 3] = [
+        let sweeps: [(Prune, _); 4] = [
+            (retention::by_products, now - DAY * decision_days),
             (retention::idle_decisions, now - DAY * decision_days),
             (retention::deliveries, now - DAY * DELIVERY_DAYS),
             (retention::expired, now),

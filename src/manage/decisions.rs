@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Desk, Sitting, automations};
+use crate::domain::cause::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
-use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::sources::{Facts, Occurrence, SourceKind};
+use crate::domain::sources::SourceKind;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
@@ -42,6 +42,8 @@ pub struct DecisionView {
     pub scope_key: Option<String>,
     pub facts: Value,
     pub trace: Vec<Clause>,
+    /// The runs that led to it, oldest first.
+    pub chain: Chain,
     pub retried_at: Option<Timestamp>,
     pub can_retry: bool,
     pub created_at: Timestamp,
@@ -69,16 +71,23 @@ pub(super) fn owner_name(sitting: &Sitting<'_>, team: Option<&TeamId>, key: &Own
     }
 }
 
-fn is_retryable(decision: &Decision) -> bool {
-    let unverified =
-        matches!(decision.code, Some(Code::SignatureInvalid | Code::WebhookSigningNotConfigured));
-    decision.outcome != Outcome::Started && decision.retried_at.is_none() && !unverified
+/// Why a decision cannot be taken again, if it cannot.
+fn why_final(decision: &Decision) -> Option<&'static str> {
+    match (decision.outcome, decision.retried_at, decision.code) {
+        (Outcome::Started, ..) => Some("This decision started a run, and nothing starts twice."),
+        (Outcome::Held, ..) => Some("This decision is held, and is taken again when its wait is over."),
+        (_, Some(_), _) => Some("This decision has already been taken again."),
+        (.., Some(Code::SignatureInvalid | Code::WebhookSigningNotConfigured)) => {
+            Some("The call was never verified, so nothing of it was kept.")
+        }
+        _ => None,
+    }
 }
 
 pub(super) fn view(sitting: &Sitting<'_>, decision: Decision) -> DecisionView {
     let automation = sitting.catalog.automations.get(&decision.automation_id);
     DecisionView {
-        can_retry: is_retryable(&decision)
+        can_retry: why_final(&decision).is_none()
             && automation.is_some_and(|own| own.enabled && sitting.access(&own.owner()) == Access::Manage),
         owner_name: owner_name(sitting, decision.team_id.as_ref(), &decision.owner_key),
         automation_id: automation.map(|automation| automation.id.clone()),
@@ -100,12 +109,13 @@ pub(super) fn view(sitting: &Sitting<'_>, decision: Decision) -> DecisionView {
         scope_key: decision.scope_key,
         facts: decision.facts.0,
         trace: decision.trace.0,
+        chain: decision.chain.map(|chain| chain.0).unwrap_or_default(),
         retried_at: decision.retried_at,
         created_at: decision.created_at,
     }
 }
 
-fn find(sitting: &mut Sitting<'_>, id: &DecisionId) -> Result<Decision, Problem> {
+pub(super) fn find(sitting: &mut Sitting<'_>, id: &DecisionId) -> Result<Decision, Problem> {
     let sight = sitting.actor.sight(sitting.catalog);
     let decision = Decision::find(sitting.conn, id)?
         .filter(|row| sight.covers(row.team_id.as_ref(), row.connection_id.as_ref()));
@@ -163,26 +173,15 @@ pub async fn retry(desk: &Desk, automation: AutomationId, id: DecisionId) -> Res
         let automation = automations::find(sitting, &automation, Access::Manage)?;
         let decision = find(sitting, &id).ok().filter(|decision| decision.automation_id == automation.id);
         let decision = decision.ok_or_else(|| Problem::not_found("decision"))?;
-        let (source, facts, packed) = Decision::occurrence(sitting.conn, &id)?;
-        let payload = match (
-            decision.outcome,
-            decision.retried_at,
-            packed.and_then(|packed| Payload::unpack(&packed).ok()),
-        ) {
-            (Outcome::Started, ..) => Err("This decision started a run, and nothing starts twice."),
-            (_, Some(_), _) => Err("This decision has already been taken again."),
-            (_, _, None) => Err("The call was never verified, so nothing of it was kept."),
-            (_, _, Some(payload)) => Ok(payload),
-        };
-        let payload = payload.map_err(|why| Code::NotRetryable.because(why))?;
+        why_final(&decision).map_or(Ok(()), |why| Err(Code::NotRetryable.because(why)))?;
         automations::check_launch(sitting, automation)?;
-        Ok((decision, Occurrence { facts: Facts::read(source, &facts)?, payload }))
+        Ok((decision, Decision::occurrence(sitting.conn, &id)?))
     });
     let (earlier, occurrence) = recorded.await?;
     let (earlier_id, name) = (earlier.id.clone(), earlier.automation_name.clone());
     let decided = desk.engine.decide_again(earlier, occurrence).await?;
     let after = serde_json::json!({ "decisionId": decided.id, "outcome": decided.outcome });
-    desk.write(move |sitting| {
+    desk.act(move |sitting| {
         sitting.audit("decide again", ("Decision", earlier_id.as_str(), &name), (), after)
     })
     .await?;

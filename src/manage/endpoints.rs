@@ -117,6 +117,15 @@ pub struct Activity {
     pub refusals: Vec<Refusal>,
 }
 
+impl Rotation {
+    pub(super) fn overlap(&self) -> Result<std::time::Duration, Problem> {
+        match self.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS) {
+            hours @ ..=MAX_OVERLAP_HOURS => Ok(HOUR * hours),
+            _ => Err(Code::InvalidRequest.at("overlapHours", format!("must be at most {MAX_OVERLAP_HOURS}"))),
+        }
+    }
+}
+
 impl EndpointDraft {
     pub fn parse(body: Value) -> Result<Self, Problem> {
         #[derive(Deserialize)]
@@ -221,10 +230,7 @@ pub(super) fn set_secret(
     scheme: &Scheme,
     rotation: Rotation,
 ) -> Result<Secret, Problem> {
-    let overlap = rotation.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS);
-    if overlap > MAX_OVERLAP_HOURS {
-        return Err(Code::InvalidRequest.at("overlapHours", format!("must be at most {MAX_OVERLAP_HOURS}")));
-    }
+    let overlap = rotation.overlap()?;
     let secret = match (rotation.secret, endpoint.kind) {
         (Some(_), EndpointKind::Hook) => {
             return Err(Code::InvalidRequest.at("secret", "a hook's secret is always generated"));
@@ -237,8 +243,8 @@ pub(super) fn set_secret(
     endpoint.previous_secret = endpoint
         .secret
         .replace(sitting.instance.vault.seal(endpoint.id.as_str(), &kept)?)
-        .filter(|_| overlap > 0);
-    endpoint.previous_until = endpoint.previous_secret.is_some().then(|| sitting.now + HOUR * overlap);
+        .filter(|_| !overlap.is_zero());
+    endpoint.previous_until = endpoint.previous_secret.is_some().then(|| sitting.now + overlap);
     Ok(secret)
 }
 

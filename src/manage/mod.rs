@@ -1,20 +1,29 @@
 //! What people do. Each function authorizes, validates, writes and audits, for pages and the API alike.
 
 pub mod access;
+pub mod alerts;
 pub mod app_secrets;
 pub mod automations;
+pub mod callback_endpoints;
+pub mod commands;
 pub mod connections;
 pub mod decisions;
 pub mod deliveries;
 pub mod endpoints;
 pub mod event_endpoints;
+pub mod holds;
 pub mod hooks;
+pub mod integrations;
+pub mod messages;
 pub mod organizations;
 mod passwords;
+pub mod pauses;
 pub mod runs;
 pub mod seed;
 pub mod services;
 pub mod settings;
+pub mod spend;
+pub mod team_secrets;
 pub mod teams;
 pub mod template_webhooks;
 pub mod templates;
@@ -93,6 +102,19 @@ impl Desk {
             desk.sit(conn, &catalog, work)
         };
         self.engine.instance.store.read(query).await
+    }
+
+    /// A write that leaves configuration as it is.
+    async fn act<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let (desk, store) = (self.clone(), &self.engine.instance.store);
+        let change = move |conn: &mut Conn| {
+            let catalog = desk.engine.instance.store.catalog_at(conn, Hold::Shared)?;
+            desk.sit(conn, &catalog, work)
+        };
+        store.write(change).await.inspect(|_| store.work_queued().notify_one())
     }
 
     async fn write<T: Send + 'static>(

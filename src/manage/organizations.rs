@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Desk, Sitting, given, require_unique, required};
 use crate::domain::ids::OrganizationId;
-use crate::domain::money::Usd;
+use crate::domain::money::{Payer, Usd};
 use crate::domain::problem::Problem;
 use crate::domain::text;
 use crate::domain::time::Timestamp;
@@ -33,7 +33,7 @@ pub struct OrganizationDraft {
 
 fn view(sitting: &mut Sitting<'_>, organization: &Organization) -> Result<OrganizationView, Problem> {
     let Organization { id, name, monthly_budget, created_at } = organization.clone();
-    let spent_usd = spend::this_month(sitting.conn, &id, sitting.now)?;
+    let spent_usd = spend::this_month(sitting.conn, &Payer::Organization(id.clone()), sitting.now)?;
     Ok(OrganizationView { id, name, monthly_budget_usd: monthly_budget, spent_usd, created_at })
 }
 

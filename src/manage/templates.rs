@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use super::endpoints::{self, EndpointView};
 use super::{Desk, Sitting, given, require_unique, required, teams, template_webhooks};
 use crate::domain::ids::{TeamId, TemplateId};
+use crate::domain::inputs::Inputs;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::Steps;
 use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
 use crate::store::Json;
 use crate::store::ledger::{Page, Window};
@@ -195,6 +197,10 @@ fn save(
     let audited = |template: &Template| json!({ "name": template.name, "description": template.description, "active": template.active, "version": template.active_version });
     let before = sitting.catalog.templates.get(&template.id).map(audited);
     let (version, is_new) = next_version(sitting, &template.id, &draft)?;
+    if is_new {
+        let team = template.team_id.as_ref().map(|id| sitting.catalog.team(id)).transpose()?;
+        Grants { catalog: sitting.catalog, team }.check(&version.steps, &Inputs::new())?;
+    }
     template.name = text::name("name", &draft.name.unwrap_or(template.name))?;
     let description = draft.description.unwrap_or(template.description).replace("\r\n", "\n");
     if description.trim().chars().count() > MAX_DESCRIPTION_CHARS {

@@ -22,6 +22,10 @@ impl Badge for Outcome {
             Self::Started => ("good", "Started"),
             Self::Precondition => ("muted", "Precondition"),
             Self::OwnOutput => ("muted", "Own output"),
+            Self::Loop => ("warn", "Loop"),
+            Self::Held => ("busy", "Held"),
+            Self::Superseded => ("muted", "Superseded"),
+            Self::Discarded => ("muted", "Discarded"),
             Self::SameSubject => ("muted", "Same subject"),
             Self::Budget => ("warn", "Over budget"),
             Self::Cooldown => ("warn", "Cooldown"),
@@ -42,6 +46,8 @@ impl Badge for RunStatus {
             Self::Success => ("good", "Succeeded"),
             Self::Failed => ("bad", "Failed"),
             Self::TimedOut => ("bad", "Timed out"),
+            Self::Skipped => ("muted", "Skipped"),
+            Self::Cancelled => ("muted", "Cancelled"),
         }
     }
 }
@@ -51,6 +57,10 @@ impl Badge for StepStatus {
         match self {
             Self::Running => ("busy", "Running"),
             Self::Retrying => ("warn", "Retrying"),
+            Self::Waiting => ("warn", "Waiting"),
+            Self::Unknown => ("warn", "Outcome unknown"),
+            Self::Skipped => ("muted", "Skipped"),
+            Self::Cancelled => ("muted", "Cancelled"),
             Self::Success => ("good", "Succeeded"),
             Self::Failed => ("bad", "Failed"),
         }

@@ -1,7 +1,12 @@
 //! What an automation may start and act on. Saving asks, and so does every firing, because grants change.
 
+use serde_json::{Value, json};
+
+use crate::domain::callback::{self, Asked, Callback};
+use crate::domain::guards::Budget;
 use crate::domain::ids::{ConnectionId, TemplateId};
 use crate::domain::launch::Blueprint;
+use crate::domain::money::Payer;
 use crate::domain::problem::{Code, Problem};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, Connection, Organization, Service, Team, TemplateVersion};
@@ -74,6 +79,46 @@ pub fn organizations<'a>(
         found.extend(catalog.organizations.values().next());
     }
     found
+}
+
+/// The monthly budgets that bind a run. Its automation may have been deleted.
+pub fn budgets(automation: Option<&Automation>, organizations: &[&Organization]) -> Vec<Budget> {
+    let own =
+        automation.map(|own| (Payer::Automation(own.id.clone()), &own.name, own.limits.monthly_budget_usd));
+    let wider =
+        organizations.iter().map(|own| (Payer::Organization(own.id.clone()), &own.name, own.monthly_budget));
+    let budget = |(payer, name, monthly): (_, &String, Option<_>)| {
+        Some(Budget { payer, name: name.clone(), monthly: monthly? })
+    };
+    own.into_iter().chain(wider).filter_map(budget).collect()
+}
+
+/// The callback that a template webhook's caller asks for, if the team has registered its address for them.
+pub fn callback(catalog: &Catalog, team: Option<&Team>, asked: &Value) -> Result<Callback, Problem> {
+    let no_team =
+        || Code::CallbacksUnavailable.at("callback", "a global template has no team to register endpoints");
+    let team = team.ok_or_else(no_team)?;
+    let invalid =
+        |invalid: crate::domain::invalid::Invalid| Code::InvalidInputs.of(invalid.within("callback"));
+    let Asked { url, endpoint_id, context } = Asked::accept(asked).map_err(invalid)?;
+    let url = url.map(|url| callback::address("url", &url)).transpose().map_err(invalid)?;
+    let open = catalog.callback_endpoints.values().filter(|endpoint| {
+        endpoint.team_id == team.id
+            && endpoint.enabled
+            && endpoint.accept_template_webhook_launches
+            && endpoint_id.as_ref().is_none_or(|id| *id == endpoint.id)
+            && url.as_ref().is_none_or(|url| callback::is_under(&endpoint.url, url))
+    });
+    let endpoint = open.max_by_key(|endpoint| endpoint.url.len()).ok_or_else(|| {
+        let fix = "is under no callback endpoint of the team that accepts template webhook launches; a lead can add one";
+        Code::CallbackNotRegistered.at("callback", fix)
+    })?;
+    Ok(Callback {
+        endpoint_id: endpoint.id.clone(),
+        url: url.map_or_else(|| endpoint.url.clone(), String::from),
+        context,
+        launched_by: json!({ "kind": "template_webhook" }),
+    })
 }
 
 pub fn blueprint<'a>(

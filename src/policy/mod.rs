@@ -1,8 +1,12 @@
 //! What is allowed: who may see and change what, which settings hold, and what an automation may start.
 
+pub mod grants;
 pub mod launch;
+pub mod pauses;
 pub mod permissions;
 pub mod settings;
+
+use std::path::PathBuf;
 
 use crate::domain::time::Clock;
 use crate::store::Store;
@@ -15,6 +19,8 @@ pub struct Instance {
     pub vault: Vault,
     /// Where senders and browsers reach this server, without a trailing slash.
     pub public_url: String,
+    /// Absolute. Workspaces and the directories of runs are below it.
+    pub data_dir: PathBuf,
 }
 
 impl Instance {

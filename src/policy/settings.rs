@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::domain::ids::OrganizationId;
+use crate::domain::ids::{OrganizationId, TeamId};
 use crate::domain::invalid::read;
 use crate::domain::network::Networks;
+use crate::domain::prices::Price;
 use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
 use crate::domain::words::words;
@@ -67,10 +68,23 @@ impl<'a> Settings<'a> {
         read(&self.resolve(setting).0).unwrap_or_default()
     }
 
+    pub fn names(self, setting: Setting) -> Vec<String> {
+        read(&self.resolve(setting).0).unwrap_or_default()
+    }
+
+    pub fn price_of(self, model: &str) -> Option<Price> {
+        read(self.resolve(Setting::ModelPrices).0.get(model)?).ok()
+    }
+
     /// The switch that is holding a source back, if one is.
     pub fn switched_off(self, source: SourceKind) -> Option<Setting> {
         source.descriptor().switch.filter(|switch| !self.is_on(*switch))
     }
+}
+
+/// The private ranges that a team's calls may reach.
+pub fn egress(catalog: &Catalog, team: Option<&TeamId>) -> Networks {
+    Settings::of(catalog, team.and_then(|id| catalog.teams.get(id))).networks(Setting::AllowedNetworks)
 }
 
 /// A template webhook's own switch, or the policy for its team; the policy can only add the requirement.

@@ -1,162 +1,170 @@
 //! The one function that moves a run: do its next step, record it, and say what comes next.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Runner;
-use super::queue::LEASE;
-use super::steps::{Attempt, Failed};
+use super::conclude::Ending;
+use super::standing::Standing;
+use super::work::{Halt, Work};
 use crate::domain::outcome::{RunStatus, StepStatus};
-use crate::domain::payload::Payload;
-use crate::domain::placeholder::Scope;
-use crate::domain::problem::{Code, Problem};
-use crate::domain::sources::Facts;
-use crate::domain::steps::Step;
-use crate::domain::text::clip;
-use crate::domain::time::{HOUR, Timestamp};
-use crate::store::ledger::decisions::Decision;
-use crate::store::ledger::queue::Lease;
-use crate::store::ledger::runs::{Run, RunStep};
-use crate::store::models::TemplateVersion;
-use crate::store::{Conn, Json};
+use crate::domain::problem::Problem;
+use crate::domain::runs::WaitingFor;
+use crate::domain::steps::StepKind;
+use crate::domain::time::Timestamp;
+use crate::policy::pauses;
+use crate::store::catalog::Hold;
+use crate::store::ledger::queue::{Lane, Lease};
+use crate::store::ledger::runs::{Acting, Run};
+use crate::store::{Conn, QueryResult};
 
 /// The wait after each failed attempt; a step has one attempt more than there are waits.
-const BACK_OFF: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
+pub(super) const BACK_OFF: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     Done,
     Again,
     SleepUntil(Timestamp),
-}
-
-/// A run as it stands before its next step.
-struct Standing {
-    run: Run,
-    step: Step,
-    is_last: bool,
-    record: RunStep,
-    /// The source's keys and the payload; `None` if they are needed and cannot be read.
-    occurrence: Option<(Value, Option<Payload>)>,
-    outputs: Value,
-}
-
-impl Standing {
-    fn load(conn: &mut Conn, lease: &Lease, now: Timestamp) -> Result<Option<Self>, Problem> {
-        let damaged = |what: &str| Code::Internal.because(format!("The run's {what} cannot be read."));
-        let run = Run::find(conn, &lease.run_id)?.ok_or_else(|| damaged("record"))?;
-        let version = TemplateVersion::find(conn, &run.template_id, run.template_version)?
-            .ok_or_else(|| damaged("template"))?;
-        let mut records =
-            if run.status == RunStatus::Queued { Vec::new() } else { RunStep::of_run(conn, &run.id)? };
-        let unfinished = records.pop_if(|record| record.status != StepStatus::Success);
-        let steps = version.steps.list();
-        let Some(step) = steps.get(records.len()).filter(|_| run.status.is_open()) else { return Ok(None) };
-
-        let mut occurrence = Some((Value::Null, None));
-        if version.steps.paths().iter().any(|path| !matches!(path.root.as_str(), "inputs" | "steps")) {
-            let (source, facts, packed) = Decision::occurrence(conn, &run.decision_id)?;
-            let payload = packed.as_deref().map(Payload::unpack).transpose().ok();
-            occurrence = Facts::read(source, &facts).ok().zip(payload).map(|(facts, payload)| {
-                (facts.slots(payload.as_ref().map_or(&Value::Null, Payload::json)), payload)
-            });
-        }
-        let record = unfinished.unwrap_or_else(|| RunStep {
-            run_id: run.id.clone(),
-            position: records.len() as i32,
-            step_id: step.id.clone(),
-            kind: step.kind(),
-            status: StepStatus::Running,
-            attempts: 0,
-            action: None,
-            error: None,
-            cost: None,
-            started_at: now,
-            finished_at: None,
-            output: None,
-        });
-        let is_last = records.len() + 1 == steps.len();
-        let outputs: Map<_, _> =
-            records.into_iter().filter_map(|done| Some((done.step_id, done.output?.0))).collect();
-        Ok(Some(Self { step: step.clone(), is_last, outputs: outputs.into(), run, record, occurrence }))
-    }
+    /// For a person, a slot or the end of a pause.
+    Await,
 }
 
 impl Runner {
     pub async fn advance(&self, lease: &Lease) -> Result<Progress, Problem> {
-        let (store, clock) = (&self.instance.store, &self.instance.clock);
-        let (held, now) = (lease.clone(), clock.now());
-        let Some(standing) = store.read(move |conn| Standing::load(conn, &held, now)).await? else {
+        let (instance, held) = (self.instance.clone(), lease.clone());
+        let standing = self.instance.store.read(move |conn| Standing::load(conn, &instance, &held)).await?;
+        let Some(Standing { run, record, lane, cancelled_by, context }) = standing else {
             return Ok(Progress::Done);
         };
-        let Standing { mut run, step, is_last, mut record, occurrence, outputs } = standing;
-        run.status = RunStatus::Running;
-        run.started_at.get_or_insert(now);
-
-        let result = match &occurrence {
-            None => Err(Failed::for_good("what fired the run can no longer be read")),
-            Some(_) if record.attempts as usize > BACK_OFF.len() => {
-                Err(Failed::for_good("its last attempt was interrupted"))
-            }
-            Some((keys, payload)) => {
-                (record.status, record.attempts) = (StepStatus::Running, record.attempts + 1);
-                let payload = payload.as_ref().map_or(&Value::Null, Payload::json);
-                let scope = Scope { keys, payload, inputs: &run.inputs, steps: &outputs, now };
-                self.execute(&step, Attempt { lease, run: &run, record: &mut record, scope }).await?
-            }
+        let (instance, catalog, began) = (&*self.instance, &*context.catalog, self.instance.clock.now());
+        let mut work = Work {
+            runner: self,
+            instance,
+            catalog,
+            context: &context,
+            lease,
+            run,
+            record,
+            deadline: began,
+            tool_call: None,
+            confirmed: Instant::now(),
         };
+        work.deadline =
+            began + work.wall_clock().saturating_sub(Duration::from_millis(work.run.usage.wall_clock_millis));
+        let mut ending = Ending::of(&work.record);
 
-        let now = clock.now();
-        let progress = conclude(&mut run, &mut record, result, is_last, now);
-        let lease = lease.clone();
-        store
-            .write(move |conn| {
-                let held = match progress {
-                    Progress::Done => lease.close(conn)?,
-                    Progress::Again => lease.extend(conn, now + LEASE)?,
-                    Progress::SleepUntil(due) => lease.release(conn, due)?,
-                };
-                if !held {
-                    return Ok(Progress::Done);
-                }
-                record.save(conn)?;
-                run.save_progress(conn)?;
-                Ok(progress)
-            })
-            .await
+        if let Some(person) = cancelled_by {
+            return work.conclude(ending, Err(Halt::Cancelled(format!("Cancelled by {person}.")))).await;
+        }
+        if pauses::covering(catalog, work.run.team_id.as_ref(), &work.run.automation_id).is_some() {
+            return self.park(lease, work.run).await;
+        }
+        let is_new = work.record.attempts == 0;
+        let condition = context.step.condition.as_ref().filter(|_| is_new && context.occurrence.is_some());
+        if let Some(test) =
+            condition.map(|test| test.evaluate(&context.scope(began))).filter(|test| !test.holds)
+        {
+            let found = test.clauses.iter().find(|clause| !clause.holds).map(ToString::to_string);
+            work.record.action = Some(format!("Its condition does not hold. {}", found.unwrap_or_default()));
+            (ending.skipped, work.run.started_at) = (true, work.run.started_at.or(Some(began)));
+            return work.conclude(ending, Ok(Value::Null)).await;
+        }
+        let result = match work.settled_beforehand() {
+            Some(result) => result,
+            None if context.step.kind().is_heavy() && lane != Lane::Heavy => {
+                return self.queue_for_slot(lease, work.run).await;
+            }
+            None => work.attempt(began).await,
+        };
+        work.run.usage.0.wall_clock_millis += instance.clock.now().since(began).as_millis() as u64;
+        work.conclude(ending, result).await
+    }
+
+    async fn park(&self, lease: &Lease, run: Run) -> Result<Progress, Problem> {
+        let (store, lease) = (self.instance.store.clone(), lease.clone());
+        let park = move |conn: &mut _| {
+            // Looked at again under the hold, or a resume in between would leave the run parked.
+            let catalog = store.catalog_at(conn, Hold::Shared)?;
+            if pauses::covering(&catalog, run.team_id.as_ref(), &run.automation_id).is_none() {
+                return Ok(Progress::Again);
+            }
+            Ok(stand_aside(conn, &lease, run, Lane::Paused, WaitingFor::Pause)?)
+        };
+        self.instance.store.write(park).await
+    }
+
+    async fn queue_for_slot(&self, lease: &Lease, run: Run) -> Result<Progress, Problem> {
+        let (store, lease) = (&self.instance.store, lease.clone());
+        let progress =
+            store.write(move |conn| Ok(stand_aside(conn, &lease, run, Lane::Heavy, WaitingFor::Slot)?)).await;
+        store.work_queued().notify_one();
+        progress
     }
 }
 
-fn conclude(
-    run: &mut Run,
-    record: &mut RunStep,
-    result: Result<Value, Failed>,
-    is_last: bool,
-    now: Timestamp,
-) -> Progress {
-    match result {
-        Ok(output) => {
-            (record.status, record.output, record.error) = (StepStatus::Success, Some(Json(output)), None);
-            record.finished_at = Some(now);
-            if !is_last {
-                return Progress::Again;
-            }
-            run.status = RunStatus::Success;
+fn stand_aside(
+    conn: &mut Conn,
+    lease: &Lease,
+    mut run: Run,
+    lane: Lane,
+    waiting_for: WaitingFor,
+) -> QueryResult<Progress> {
+    if lease.release(conn, lane, run.turn())? {
+        if run.status != RunStatus::Queued {
+            run.status = RunStatus::Waiting;
         }
-        Err(Failed { error, output, retry_after, timed_out }) => {
-            (record.error, record.output) = (Some(clip(&error, 1000)), output.map(Json));
-            if let (Some(asked), Some(back_off)) =
-                (retry_after, BACK_OFF.get((record.attempts as usize).saturating_sub(1)))
-            {
-                (record.status, run.status) = (StepStatus::Retrying, RunStatus::Waiting);
-                return Progress::SleepUntil(now + asked.clamp(*back_off, HOUR));
-            }
-            (record.status, record.finished_at) = (StepStatus::Failed, Some(now));
-            run.status = if timed_out { RunStatus::TimedOut } else { RunStatus::Failed };
-            run.error = Some(clip(&format!("Step {} failed: {error}.", record.step_id), 1000));
-        }
+        (run.waiting_for, run.waiting_until) = (Some(waiting_for), None);
+        run.save_progress(conn)?;
     }
-    run.finished_at = Some(now);
-    Progress::Done
+    Ok(Progress::Await)
+}
+
+impl Work<'_> {
+    /// How the step ends without being tried, given what became of its last attempt.
+    fn settled_beforehand(&mut self) -> Option<Result<Value, Halt>> {
+        let record = &self.record;
+        let (state, used_up) = (&record.state.0, record.attempts as usize > BACK_OFF.len());
+        Some(match (record.status, state.acting, &state.ruling) {
+            (StepStatus::Unknown, _, None) => Err(Halt::Unknown(record.error.clone().unwrap_or_default())),
+            // A model's step goes on after its tool call, and is told what the person said.
+            (StepStatus::Unknown, _, Some(ruling)) if ruling.yes && record.kind != StepKind::Ai => {
+                Ok(Value::Null)
+            }
+            (_, Some(Acting::Once), _) => {
+                Err(Halt::Unknown("It was interrupted, and may or may not have had its effect.".to_owned()))
+            }
+            (_, Some(Acting::Repeatable), _) if used_up => {
+                Err("its last attempt was interrupted".to_owned().into())
+            }
+            _ if self.context.occurrence.is_none() => {
+                Err("what fired the run can no longer be read".to_owned().into())
+            }
+            _ => return None,
+        })
+    }
+
+    async fn attempt(&mut self, now: Timestamp) -> Result<Value, Halt> {
+        let (step, scope) = (&self.context.step, self.context.scope(now));
+        let interrupted = self.record.state.0.acting.take().is_some();
+        let record = &mut self.record;
+        if interrupted
+            || record.attempts == 0
+            || matches!(record.status, StepStatus::Retrying | StepStatus::Unknown)
+        {
+            record.attempts += 1;
+        }
+        if record.state.input.is_empty() && record.kind != StepKind::Note {
+            record.state.0.input = step.shown(&scope);
+        }
+        record.status = StepStatus::Running;
+        (self.run.status, self.run.waiting_for, self.run.waiting_until) = (RunStatus::Running, None, None);
+        self.run.started_at.get_or_insert(now);
+        if interrupted && self.record.kind != StepKind::Ai {
+            self.write_off().await?;
+        }
+        self.check_wall_clock()?;
+        self.execute(step, &scope).await
+    }
 }

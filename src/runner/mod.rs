@@ -1,8 +1,11 @@
 //! From decision to done. The runner meets the engine only in the database.
 
 mod advance;
+mod conclude;
 mod queue;
+mod standing;
 mod steps;
+mod work;
 
 use std::sync::Arc;
 

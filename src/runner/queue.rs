@@ -1,14 +1,19 @@
 //! The embedded queue: claims due runs by lease and drives each through `advance`.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::task::JoinSet;
+use tokio::task::{self, JoinError, JoinSet};
 
 use super::{Progress, Runner};
 use crate::domain::problem::Problem;
-use crate::store::ledger::queue::{self, Lease};
+use crate::domain::settings::Setting;
+use crate::domain::time::Timestamp;
+use crate::policy::settings::Settings;
+use crate::store::catalog::Hold;
+use crate::store::ledger::queue::{self, Lease, Slots};
 
 pub(super) const LEASE: Duration = Duration::from_secs(15);
 const RENEW_EVERY: Duration = Duration::from_secs(5);
@@ -16,63 +21,86 @@ const POLL_EVERY: Duration = Duration::from_millis(250);
 /// Runs that one process works on at once. A run takes at least two commits and a decision one, so with fewer
 /// slots a busy sender outruns the queue.
 const SLOTS: usize = 128;
-/// How long a stopping server waits for steps in progress. What is cut short is retried after its lease.
+/// How long a stopping server waits for steps in progress. What is cut short is taken up after its lease.
 const GRACE: Duration = Duration::from_secs(5);
+
+type Leases = HashMap<task::Id, Lease>;
 
 impl Runner {
     pub async fn work(self: Arc<Self>, mut stop: watch::Receiver<bool>) {
-        let mut working = JoinSet::new();
+        let (mut working, mut leases) = (JoinSet::new(), HashMap::new());
+        let mut renewed_at = self.instance.clock.now();
         while !*stop.borrow() {
-            while working.try_join_next().is_some() {}
+            while let Some(ended) = working.try_join_next_with_id() {
+                leases.remove(&task_of(ended));
+            }
+            let now = self.instance.clock.now();
+            if now.since(renewed_at) >= RENEW_EVERY && self.renew(&leases, now + LEASE).await.is_ok() {
+                renewed_at = now;
+            }
             let free = SLOTS - working.len();
-            let leases = if free == 0 { Vec::new() } else { self.claim(free).await.unwrap_or_default() };
-            let saturated = leases.len() == free;
-            for lease in leases {
-                working.spawn(self.clone().drive(lease));
+            let claimed =
+                if free == 0 { Vec::new() } else { self.claim(free, &leases).await.unwrap_or_default() };
+            let saturated = claimed.len() == free;
+            for lease in claimed {
+                leases.insert(working.spawn(self.clone().drive(lease.clone())).id(), lease);
             }
             tokio::select! {
-                _ = working.join_next(), if saturated => {}
+                Some(ended) = working.join_next_with_id(), if saturated => drop(leases.remove(&task_of(ended))),
                 () = self.instance.store.work_queued().notified(), if !saturated => {}
                 () = tokio::time::sleep(POLL_EVERY) => {}
                 _ = stop.wait_for(|stop| *stop) => break,
             }
         }
         if tokio::time::timeout(GRACE, working.join_all()).await.is_err() {
-            tracing::warn!("stopped with steps in progress; they will be tried again");
+            tracing::warn!("stopped with steps in progress; their runs resume at the next start");
         }
     }
 
-    async fn claim(&self, most: usize) -> Result<Vec<Lease>, Problem> {
-        let (store, now) = (&self.instance.store, self.instance.clock.now());
+    async fn claim(&self, most: usize, own: &Leases) -> Result<Vec<Lease>, Problem> {
+        let (store, now) = (self.instance.store.clone(), self.instance.clock.now());
         // Looking first keeps an idle server from writing.
-        if !store.read(move |conn| Ok(queue::any_due(conn, now)?)).await? {
-            return Ok(Vec::new());
+        let look = move |conn: &mut _| {
+            let catalog = store.catalog_at(conn, Hold::None)?;
+            let number = |setting| Settings::of(&catalog, None).number(setting).unwrap_or(1) as usize;
+            let slots = Slots {
+                overall: number(Setting::HeavySteps),
+                each_automation: number(Setting::HeavyStepsEach),
+            };
+            Ok(queue::any_claimable(conn, slots, now)?.then_some(slots))
+        };
+        let Some(slots) = self.instance.store.read(look).await? else { return Ok(Vec::new()) };
+        let own: Vec<Lease> = own.values().cloned().collect();
+        self.instance
+            .store
+            .write(move |conn| Ok(queue::claim(conn, slots, now, now + LEASE, most, &own)?))
+            .await
+    }
+
+    async fn renew(&self, own: &Leases, until: Timestamp) -> Result<(), Problem> {
+        let own: Vec<Lease> = own.values().cloned().collect();
+        if own.is_empty() {
+            return Ok(());
         }
-        store.write(move |conn| Ok(queue::claim(conn, now, now + LEASE, most)?)).await
+        self.instance
+            .store
+            .write(move |conn| Ok(own.iter().try_for_each(|lease| lease.extend(conn, until).map(drop))?))
+            .await
     }
 
     async fn drive(self: Arc<Self>, lease: Lease) {
-        let advancing = async {
-            while self.advance(&lease).await? == Progress::Again {}
-            Ok::<_, Problem>(())
-        };
-        let result = tokio::select! {
-            result = advancing => result,
-            () = self.keep(&lease) => Ok(()),
-        };
-        if let Err(problem) = result {
-            tracing::warn!(run = %lease.run_id, %problem, "a run was interrupted and will resume when its lease ends");
-        }
-    }
-
-    /// Renews the lease, and returns only when it has passed to someone else.
-    async fn keep(&self, lease: &Lease) {
         loop {
-            tokio::time::sleep(RENEW_EVERY).await;
-            let (lease, until) = (lease.clone(), self.instance.clock.now() + LEASE);
-            if self.instance.store.write(move |conn| Ok(lease.extend(conn, until)?)).await == Ok(false) {
-                return;
+            match self.advance(&lease).await {
+                Ok(Progress::Again) => {}
+                Ok(_) => return,
+                Err(problem) => {
+                    return tracing::warn!(run = %lease.run_id, %problem, "a run was interrupted and will resume when its lease ends");
+                }
             }
         }
     }
+}
+
+fn task_of(ended: Result<(task::Id, ()), JoinError>) -> task::Id {
+    ended.map_or_else(|error| error.id(), |(id, ())| id)
 }

@@ -11,11 +11,13 @@ use serde_json::Value;
 use super::Conn;
 use super::conn::on;
 use super::models::{
-    Automation, Connection, Endpoint, EndpointKind, Membership, Organization, Owner, Service, SettingValue,
-    Share, Team, Template, TemplateVersion, User, Workspace,
+    AlertDestination, Automation, CallbackEndpoint, Command, Connection, Endpoint, EndpointKind, Integration,
+    Membership, Organization, Owner, Pause, Service, SettingValue, Share, Team, TeamSecret, Template,
+    TemplateVersion, User, Workspace,
 };
 use super::schema::{self, config_stamp};
 use crate::domain::ids::*;
+use crate::domain::integration::IntegrationKind;
 use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::signature::Scheme;
@@ -44,6 +46,13 @@ pub struct Catalog {
     pub services: BTreeMap<ServiceId, Service>,
     pub automations: BTreeMap<AutomationId, Automation>,
     pub endpoints: BTreeMap<EndpointId, Endpoint>,
+    pub commands: BTreeMap<CommandId, Command>,
+    pub team_secrets: BTreeMap<SecretId, TeamSecret>,
+    pub callback_endpoints: BTreeMap<CallbackEndpointId, CallbackEndpoint>,
+    pub integrations: BTreeMap<IntegrationKind, Integration>,
+    pub alert_destinations: BTreeMap<TeamId, AlertDestination>,
+    /// By scope.
+    pub pauses: BTreeMap<String, Pause>,
     settings: HashMap<Setting, HashMap<String, Value>>,
     active_versions: HashMap<TemplateId, TemplateVersion>,
     by_owner: HashMap<Owner, Vec<AutomationId>>,
@@ -82,7 +91,10 @@ impl Catalog {
         }
         macro_rules! by_id {
             ($table:ident: $model:ty) => {
-                rows!($table: $model).into_iter().map(|row| (row.id.clone(), row)).collect()
+                by_id!($table: $model, id)
+            };
+            ($table:ident: $model:ty, $id:ident) => {
+                rows!($table: $model).into_iter().map(|row| (row.$id.clone(), row)).collect()
             };
         }
         let mut catalog = Self {
@@ -98,6 +110,12 @@ impl Catalog {
             services: by_id!(services: Service),
             automations: by_id!(automations: Automation),
             endpoints: by_id!(endpoints: Endpoint),
+            commands: by_id!(commands: Command),
+            team_secrets: by_id!(team_secrets: TeamSecret),
+            callback_endpoints: by_id!(callback_endpoints: CallbackEndpoint),
+            integrations: by_id!(integrations: Integration, kind),
+            alert_destinations: by_id!(alert_destinations: AlertDestination, team_id),
+            pauses: by_id!(pauses: Pause, scope),
             settings: HashMap::new(),
             active_versions: TemplateVersion::active(conn)?
                 .into_iter()
@@ -129,10 +147,17 @@ impl Catalog {
         service(ServiceId) -> Service, services, "service";
         automation(AutomationId) -> Automation, automations, "automation";
         endpoint(EndpointId) -> Endpoint, endpoints, "endpoint";
+        command(CommandId) -> Command, commands, "command";
+        team_secret(SecretId) -> TeamSecret, team_secrets, "secret";
+        callback_endpoint(CallbackEndpointId) -> CallbackEndpoint, callback_endpoints, "callback endpoint";
     }
 
     pub fn first_organization(&self) -> Result<&Organization, Problem> {
         self.organizations.values().next().ok_or_else(|| Problem::not_found("organization"))
+    }
+
+    pub fn command_named(&self, name: &str) -> Option<&Command> {
+        self.commands.values().find(|command| command.name.eq_ignore_ascii_case(name.trim()))
     }
 
     pub fn stored_setting(&self, setting: Setting, scope: &str) -> Option<&Value> {

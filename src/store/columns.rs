@@ -13,15 +13,21 @@ use diesel::sqlite::Sqlite;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::models::EndpointKind;
+use super::ledger::alerts::AlertKind;
+use super::ledger::outbox::MessageStatus;
+use super::ledger::queue::Lane;
+use super::models::{DestinationKind, EndpointKind};
 use super::tokens::TokenKind;
 use crate::domain::account::{Email, Role};
+use crate::domain::guards::holding::HeldFor;
 use crate::domain::ids::*;
+use crate::domain::integration::IntegrationKind;
 use crate::domain::json::RESERVED_MEMBER;
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::money::Usd;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
 use crate::domain::problem::Code;
+use crate::domain::runs::WaitingFor;
 use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
 use crate::domain::steps::StepKind;
@@ -128,6 +134,8 @@ text_columns!(
     SourceKind
 );
 text_columns!(Outcome, RunStatus, StepStatus, StepKind, Fate, Code, EndpointKind, TokenKind);
+text_columns!(CommandId, SecretId, CallbackEndpointId, AlertId, MessageId, IntegrationKind, WaitingFor);
+text_columns!(HeldFor, Lane, AlertKind, DestinationKind, MessageStatus);
 micros_columns!(Timestamp, Usd);
 
 /// A value stored as JSON text. Not `jsonb`, which refuses NUL and reorders members.

@@ -9,6 +9,7 @@ use anyhow::{Context, ensure};
 use hmac::{Hmac, Mac};
 use sha2::Sha512;
 
+use crate::domain::ids::RunId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 
@@ -16,9 +17,11 @@ const KEY_FILE: &str = "master.key";
 const MIN_KEY_CHARS: usize = 32;
 const NONCE_BYTES: usize = 12;
 
+#[derive(Clone)]
 pub struct Vault {
     cipher: Aes256Gcm,
     cookie_key: [u8; 64],
+    cause_mac: Hmac<Sha512>,
 }
 
 impl Vault {
@@ -37,11 +40,24 @@ impl Vault {
         Ok(Self {
             cipher: Aes256Gcm::new_from_slice(&derive("secrets")?[..32])?,
             cookie_key: derive("cookies")?.into(),
+            cause_mac: Hmac::new_from_slice(&derive("causes")?)?,
         })
     }
 
     pub fn cookie_key(&self) -> &[u8; 64] {
         &self.cookie_key
+    }
+
+    /// What a run's calls and mail carry, to say that they are its doing.
+    pub fn cause_marker(&self, run: &RunId) -> String {
+        let tag = self.cause_mac.clone().chain_update(run.as_str()).finalize().into_bytes();
+        format!("{run}.{}", hex::encode(&tag[..16]))
+    }
+
+    /// The run that a marker names, if this server made the marker.
+    pub fn marked_run(&self, marker: &str) -> Option<RunId> {
+        let run = marker.split_once('.')?.0.parse().ok()?;
+        Secret::new(self.cause_marker(&run)).is(marker.trim()).then_some(run)
     }
 
     /// `holder` is the id of the row that keeps the result, which then opens for that row only.

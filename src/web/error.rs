@@ -20,13 +20,16 @@ impl ResponseError for Problem {
             | Code::TargetRepositoryNotReachable
             | Code::RepositoryMismatch
             | Code::CallbacksUnavailable
+            | Code::CallbackNotRegistered
             | Code::TriggerTemplateError
             | Code::TriggerError => StatusCode::BAD_REQUEST,
             Code::Unauthenticated | Code::SignatureInvalid | Code::TriggerBadSignature => {
                 StatusCode::UNAUTHORIZED
             }
             Code::BudgetExceeded => StatusCode::PAYMENT_REQUIRED,
-            Code::Forbidden | Code::AddressNotAllowed | Code::WorkspaceNotAllowed => StatusCode::FORBIDDEN,
+            Code::Forbidden | Code::AddressNotAllowed | Code::WorkspaceNotAllowed | Code::NotGranted => {
+                StatusCode::FORBIDDEN
+            }
             Code::NotFound | Code::TriggerNotFound => StatusCode::NOT_FOUND,
             Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Code::RequestTimeout => StatusCode::REQUEST_TIMEOUT,

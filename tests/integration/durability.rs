@@ -58,7 +58,8 @@ fn a_worker_whose_lease_has_passed_on_writes_nothing() {
 
     // Another worker, for whom the lease has run out.
     let (instance, later) = (app.engine.instance.clone(), app.clock.now() + MINUTE);
-    let claim = instance.store.write(move |conn| Ok(queue::claim(conn, later, later + MINUTE, 1)?));
+    let claim =
+        instance.store.write(move |conn| Ok(queue::claim(conn, ONE_SLOT, later, later + MINUTE, 1, &[])?));
     let (lease, worker) = (block_on(claim).unwrap().remove(0), Runner::new(instance.clone()));
     assert_eq!(block_on(worker.advance(&lease)), Ok(Progress::Again));
     assert_eq!(block_on(worker.advance(&lease)), Ok(Progress::Done));

@@ -14,8 +14,11 @@ fn await_back_off(app: &TestApp, run: &str, attempts: u32) {
 /// Whether the queue would take the run now.
 fn is_due(app: &TestApp) -> bool {
     let now = app.clock.now();
-    let due =
-        app.engine.instance.store.read(move |conn| Ok(sluicegate::store::ledger::queue::any_due(conn, now)?));
+    let due = app
+        .engine
+        .instance
+        .store
+        .read(move |conn| Ok(sluicegate::store::ledger::queue::any_claimable(conn, ONE_SLOT, now)?));
     block_on(due).unwrap()
 }
 

@@ -7,9 +7,10 @@
 //! | `SLUICEGATE_TEST_POSTGRES` | a server's URL | Every test gets a database there; `replicas::` can run. |
 //! | `SLUICEGATE_TEST_PAYLOADS` | a directory of real payloads | `corpus::` can run. |
 //! | `SLUICEGATE_TEST_PYTHON` | a Python with standardwebhooks, stripe and slack_sdk | `senders::` can run. |
+//! | `SLUICEGATE_TEST_MAILPIT` | the path of Mailpit | Tests that send mail can run. |
 //!
-//! Those three modules are ignored unless `--include-ignored` is given. So is `browser::`, which needs Chromium,
-//! chromedriver, sh, curl and openssl on the `PATH`.
+//! Those tests are ignored unless `--include-ignored` is given. So is `browser::`, which needs Chromium,
+//! chromedriver, sh, curl and openssl on the `PATH`, and so are the tests that need bubblewrap.
 
 #![allow(clippy::unwrap_used, reason = "a helper that unwraps fails the test that called it")]
 
@@ -21,6 +22,7 @@ mod bodies;
 mod browser;
 mod calls;
 mod cli;
+mod clients;
 mod concurrency;
 mod corpus;
 mod decide_again;

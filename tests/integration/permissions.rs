@@ -25,6 +25,51 @@ GET    /api/v1/decisions/<decision>                                    401 404 2
 GET    /api/v1/runs                                                    401 200 200 200 200
 GET    /api/v1/runs/<run>                                              401 404 200 200 200
 GET    /api/v1/runs/<team_run>                                         401 404 200 404 200
+GET    /api/v1/runs/<team_run>/log                                     401 404 200 404 200
+POST   /api/v1/runs/<team_run>/cancel                                  401 404 403 404 409
+POST   /api/v1/runs/<team_run>/run-again                               401 404 403 404 200
+POST   /api/v1/runs/<waiting_run>/confirm-step                         401 404 409 404 409
+POST   /api/v1/runs/<waiting_run>/retry-step                           401 404 409 404 409
+POST   /api/v1/runs/<waiting_run>/reject                               401 404 409 404 409 {"stepId":"another"}
+POST   /api/v1/runs/<waiting_run>/approve                              401 404 403 404 200
+GET    /api/v1/holds                                                   401 200 200 200 200
+POST   /api/v1/decisions/<decision>/discard                            401 404 403 403 409
+POST   /api/v1/automations/<automation>/discard-held                   401 404 403 403 200
+GET    /api/v1/pauses                                                  401 200 200 200 200
+POST   /api/v1/pause                                                   401 403 403 403 403
+POST   /api/v1/resume                                                  401 403 403 403 403
+POST   /api/v1/pause                                                   401 404 403 404 200 {"teamId":"<team>"}
+POST   /api/v1/resume                                                  401 404 403 404 204 {"teamId":"<team>"}
+POST   /api/v1/pause                                                   401 404 403 403 200 {"automationId":"<automation>"}
+POST   /api/v1/resume                                                  401 404 403 403 204 {"automationId":"<automation>"}
+GET    /api/v1/spend                                                   401 200 200 200 200
+GET    /api/v1/alerts                                                  401 200 200 200 200
+POST   /api/v1/alerts/<alert>/dismiss                                  401 404 403 404 204
+GET    /api/v1/commands                                                401 200 200 200 200
+POST   /api/v1/commands                                                401 403 403 403 403 {"name":"new","argv":["true"]}
+GET    /api/v1/commands/<command>                                      401 404 200 404 200
+PATCH  /api/v1/commands/<command>                                      401 404 403 404 403 {"network":true}
+DELETE /api/v1/commands/<command>                                      401 404 403 404 403
+POST   /api/v1/sandbox/test                                            401 403 403 403 403
+GET    /api/v1/integrations                                            401 200 200 200 200
+PUT    /api/v1/integrations/slack                              401 403 403 403 403 {"secret":"xoxb-1"}
+POST   /api/v1/integrations/slack/test                         401 403 403 403 403
+DELETE /api/v1/integrations/slack                              401 403 403 403 403
+GET    /api/v1/teams/<team>/secrets                                    401 404 200 404 200
+POST   /api/v1/teams/<team>/secrets                                    401 404 403 404 201 {"name":"NEW","origin":"https://example.com","value":"a-value"}
+DELETE /api/v1/teams/<team>/secrets/<secret>                           401 404 403 404 204
+GET    /api/v1/teams/<team>/alert-destination                          401 404 200 404 200
+POST   /api/v1/teams/<team>/alert-destination/test                     401 404 403 404 202
+GET    /api/v1/teams/<team>/messages                                   401 404 403 404 200
+POST   /api/v1/teams/<team>/messages/<message>/redeliver               401 404 403 404 200
+PUT    /api/v1/teams/<team>/alert-destination                          401 404 403 404 400 {"kind":"webhook","target":"nowhere"}
+DELETE /api/v1/teams/<team>/alert-destination                          401 404 403 404 204
+GET    /api/v1/teams/<team>/callback-endpoints                         401 404 200 404 200
+POST   /api/v1/teams/<team>/callback-endpoints                         401 404 403 404 201 {"name":"New","url":"https://example.com/"}
+GET    /api/v1/callback-endpoints/<callback>                           401 404 200 404 200
+PATCH  /api/v1/callback-endpoints/<callback>                           401 404 403 404 200 {"enabled":false}
+POST   /api/v1/callback-endpoints/<callback>/rotate                    401 404 403 404 200
+DELETE /api/v1/callback-endpoints/<callback>                           401 404 403 404 204
 GET    /api/v1/deliveries                                              401 200 200 200 200
 GET    /api/v1/deliveries/<delivery>                                   401 404 200 200 200
 GET    /api/v1/automations                                             401 200 200 200 200
@@ -116,7 +161,9 @@ POST   /api/v1/teams/<team>/members                                    401 404 4
 DELETE /api/v1/teams/<team>/members/<member>                           401 404 403 404 204
 "#;
 
-const LISTS: [&str; 10] = [
+const LISTS: [&str; 12] = [
+    "alerts",
+    "commands",
     "automations",
     "connections",
     "decisions",
@@ -147,7 +194,27 @@ pub fn furnish(app: &TestApp) -> Vec<(&'static str, String)> {
         json!({ "teamId": app.cast.team, "source": "api.call", "targetConnectionId": repository.id }),
     );
     let address = |endpoint: Endpoint| endpoint.url.rsplit('/').next().unwrap().to_owned();
+    let team_run = app.start_run(&team_automation, json!({}));
+    app.settle();
+    let ask = app.template(json!({ "steps": [{ "id": "ask", "kind": "approval" }] }));
+    let waiting_run = app.start_run(&app.on_demand(&ask), json!({}));
+    let alert = eventually("the approval's alert", || app.lead().items("/api/v1/alerts").pop());
+    let of_team = |path: &str| format!("/api/v1/teams/{}/{path}", app.cast.team);
+    let listener = Recorder::start();
+    // Loopback is not among the allowed networks, so the message is never sent.
+    let destination = json!({ "kind": "webhook", "target": listener.url });
+    app.lead().put(&of_team("alert-destination"), destination).is(200);
+    let message = app.lead().post(&of_team("alert-destination/test"), json!({})).is(202);
+    let secret = json!({ "name": "TOKEN", "origin": "https://example.com", "value": "a-value" });
+    let callback = json!({ "name": "Tracker", "url": "https://example.com/runs" });
+    let command = json!({ "name": "deploy", "argv": ["true"], "teamIds": [app.cast.team] });
     vec![
+        ("waiting_run", waiting_run),
+        ("alert", id(&alert)),
+        ("message", text(&message["messageId"]).into()),
+        ("secret", id(&app.lead().post(&of_team("secrets"), secret).is(201))),
+        ("callback", id(&app.lead().post(&of_team("callback-endpoints"), callback).is(201))),
+        ("command", id(&app.admin().post("/api/v1/commands", command).is(201))),
         ("organization", app.cast.organization.clone()),
         ("team", app.cast.team.clone()),
         ("partner_team", app.cast.partner_team.clone()),
@@ -163,7 +230,7 @@ pub fn furnish(app: &TestApp) -> Vec<(&'static str, String)> {
         ("run", text(&started["runId"]).into()),
         ("delivery", text(&started["deliveryId"]).into()),
         ("decision", text(&held["decisionId"]).into()),
-        ("team_run", app.start_run(&team_automation, json!({}))),
+        ("team_run", team_run),
         ("repository", repository.id),
         ("template", template),
         ("service", service),
@@ -174,7 +241,7 @@ pub fn furnish(app: &TestApp) -> Vec<(&'static str, String)> {
 
 #[test]
 fn the_table_has_every_route() {
-    let blank = Regex::new(r"<\w+>|\{\w+\}").unwrap();
+    let blank = Regex::new(r"<\w+>|slack|\{\w+\}").unwrap();
     let shape = |method: &str, path: &str| {
         format!("{method} {}", blank.replace_all(path.split('?').next().unwrap(), "_"))
     };

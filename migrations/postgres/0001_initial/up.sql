@@ -144,6 +144,59 @@ CREATE TABLE endpoints (
     UNIQUE (kind, address)
 );
 
+-- A row pauses an automation, a team or, with an empty scope, everything.
+CREATE TABLE pauses (
+    scope TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    paused_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE commands (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    name TEXT NOT NULL UNIQUE,
+    registration TEXT NOT NULL,
+    secrets TEXT NOT NULL,
+    team_ids TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE integrations (
+    kind TEXT PRIMARY KEY NOT NULL,
+    config TEXT NOT NULL,
+    secret BYTEA,
+    updated_at BIGINT NOT NULL
+);
+
+CREATE TABLE team_secrets (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    team_id TEXT COLLATE "C" NOT NULL REFERENCES teams ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    secret BYTEA NOT NULL,
+    updated_at BIGINT NOT NULL,
+    UNIQUE (team_id, name)
+);
+
+CREATE TABLE alert_destinations (
+    team_id TEXT COLLATE "C" PRIMARY KEY NOT NULL REFERENCES teams ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    label TEXT NOT NULL,
+    target BYTEA NOT NULL
+);
+
+CREATE TABLE callback_endpoints (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    team_id TEXT COLLATE "C" NOT NULL REFERENCES teams ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    url TEXT NOT NULL,
+    enabled BOOLEAN NOT NULL,
+    accept_template_webhook_launches BOOLEAN NOT NULL,
+    secret BYTEA NOT NULL,
+    previous_secret BYTEA,
+    previous_until BIGINT,
+    created_at BIGINT NOT NULL
+);
+
 -- Sign-ins, API tokens and one-time links, by the hash of their secret.
 
 CREATE TABLE tokens (
@@ -205,11 +258,33 @@ CREATE TABLE decisions (
     created_at BIGINT NOT NULL,
     facts TEXT NOT NULL,
     trace TEXT NOT NULL,
+    chain TEXT,
     payload BYTEA
 );
 CREATE UNIQUE INDEX decisions_once ON decisions (dedupe_key);
 CREATE INDEX decisions_by_automation ON decisions (automation_id, id);
 CREATE INDEX decisions_by_outcome ON decisions (outcome, id);
+
+-- One row for each HELD decision. A line is an automation and a scope; only its head is taken again, when it is
+-- due, when the run it waits for has ended, or when configuration no longer has the stamp it was held under.
+CREATE TABLE holds (
+    decision_id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    automation_id TEXT COLLATE "C" NOT NULL,
+    line TEXT COLLATE "C" NOT NULL,
+    place BIGINT NOT NULL,
+    head BOOLEAN NOT NULL,
+    event TEXT COLLATE "C" NOT NULL,
+    first_at BIGINT NOT NULL,
+    quiet_at BIGINT NOT NULL,
+    held_for TEXT NOT NULL,
+    due_at BIGINT NOT NULL,
+    waits_for TEXT COLLATE "C",
+    stamp BIGINT NOT NULL
+);
+CREATE UNIQUE INDEX holds_in_line ON holds (line, place);
+CREATE INDEX holds_by_quiet ON holds (line, quiet_at);
+CREATE INDEX holds_by_automation ON holds (automation_id);
+CREATE INDEX holds_by_head ON holds (head, decision_id);
 
 -- What the guards remember.
 CREATE TABLE marks (
@@ -242,6 +317,10 @@ CREATE TABLE runs (
     created_at BIGINT NOT NULL,
     started_at BIGINT,
     finished_at BIGINT,
+    waiting_for TEXT,
+    waiting_until BIGINT,
+    usage TEXT NOT NULL,
+    callback TEXT,
     inputs TEXT NOT NULL
 );
 CREATE INDEX runs_by_automation ON runs (automation_id, id);
@@ -249,14 +328,17 @@ CREATE INDEX runs_by_automation ON runs (automation_id, id);
 -- The queue: one row for each unfinished run. While a worker holds one, due_at is when its lease ends.
 CREATE TABLE open_runs (
     run_id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    automation_id TEXT COLLATE "C" NOT NULL,
     scope_key TEXT COLLATE "C" NOT NULL,
     service_id TEXT COLLATE "C",
     created_at BIGINT NOT NULL,
     due_at BIGINT NOT NULL,
+    lane TEXT NOT NULL,
     leased BOOLEAN NOT NULL,
-    fence BIGINT NOT NULL
+    fence BIGINT NOT NULL,
+    cancelled_by TEXT
 );
-CREATE INDEX open_runs_by_due ON open_runs (due_at);
+CREATE INDEX open_runs_by_due ON open_runs (lane, leased, due_at);
 CREATE INDEX open_runs_by_scope ON open_runs (scope_key, created_at);
 CREATE INDEX open_runs_by_service ON open_runs (service_id) WHERE service_id IS NOT NULL;
 
@@ -272,16 +354,72 @@ CREATE TABLE run_steps (
     cost BIGINT,
     started_at BIGINT NOT NULL,
     finished_at BIGINT,
+    state TEXT NOT NULL,
     output TEXT,
     PRIMARY KEY (run_id, position)
 );
 
+CREATE TABLE run_logs (
+    run_id TEXT COLLATE "C" NOT NULL,
+    number INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (run_id, number)
+);
+
+-- How many of an automation's runs have failed in a row.
+CREATE TABLE streaks (
+    automation_id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    failures INTEGER NOT NULL
+);
+
+-- Spent or reserved. A payer is an automation or an organization.
 CREATE TABLE spend (
-    organization_id TEXT COLLATE "C" NOT NULL,
+    payer TEXT COLLATE "C" NOT NULL,
     month TEXT NOT NULL,
     amount BIGINT NOT NULL,
-    PRIMARY KEY (organization_id, month)
+    PRIMARY KEY (payer, month)
 );
+
+-- The same money by day. `unsettled` is the part of `amount` that was reserved and whose real cost is not known.
+CREATE TABLE charges (
+    day TEXT COLLATE "C" NOT NULL,
+    automation_id TEXT COLLATE "C" NOT NULL,
+    automation_name TEXT NOT NULL,
+    team_id TEXT COLLATE "C",
+    amount BIGINT NOT NULL,
+    unsettled BIGINT NOT NULL,
+    PRIMARY KEY (day, automation_id)
+);
+
+CREATE TABLE alerts (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    team_id TEXT COLLATE "C",
+    kind TEXT NOT NULL,
+    key TEXT COLLATE "C" NOT NULL UNIQUE,
+    text TEXT NOT NULL,
+    path TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    dismissed BOOLEAN NOT NULL
+);
+CREATE INDEX alerts_by_state ON alerts (dismissed, id);
+
+-- Callbacks and alerts on their way out, and what became of them.
+CREATE TABLE outbox (
+    id TEXT COLLATE "C" PRIMARY KEY NOT NULL,
+    team_id TEXT COLLATE "C",
+    endpoint_id TEXT COLLATE "C",
+    run_id TEXT COLLATE "C",
+    letter TEXT NOT NULL,
+    status TEXT NOT NULL,
+    attempts TEXT NOT NULL,
+    fence BIGINT NOT NULL,
+    due_at BIGINT NOT NULL,
+    queued_at BIGINT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX outbox_by_due ON outbox (due_at);
+CREATE INDEX outbox_by_team ON outbox (team_id, id);
 
 CREATE TABLE audit (
     id TEXT COLLATE "C" PRIMARY KEY NOT NULL,

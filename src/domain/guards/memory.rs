@@ -6,11 +6,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::Case;
-use crate::domain::ids::{AutomationId, OrganizationId, RunId, ServiceId};
+use super::{Case, MAX_CHAINED_A_MINUTE};
+use crate::domain::ids::{AutomationId, RunId, ServiceId, TeamId};
 use crate::domain::keys::Key;
 use crate::domain::limits::MAX_COOLDOWN_MINUTES;
-use crate::domain::money::Usd;
+use crate::domain::money::{Payer, Usd};
 use crate::domain::time::{DAY, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub struct Start {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mark {
     pub start: Start,
-    /// Which of its automation's starts this was, from 1.
+    /// Which of its series this start was, from 1; 0 outside a series.
     pub number: i64,
     /// When no guard can need it any more.
     pub expires_at: Option<Timestamp>,
@@ -36,40 +36,65 @@ pub struct Memory {
     pub open_by_service: HashMap<ServiceId, i64>,
     pub queued: i64,
     /// This month's.
-    pub spent: HashMap<OrganizationId, Usd>,
+    pub spent: HashMap<Payer, Usd>,
     changed: BTreeSet<Key>,
 }
 
-fn latest_key(automation: &AutomationId) -> Key {
-    Key::new(&["latest"], automation.as_str())
+/// Starts that are numbered so that a rate can be put on them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Series<'a> {
+    Starts(&'a AutomationId),
+    /// A team's runs that other runs caused.
+    Chained(Option<&'a TeamId>),
 }
 
-fn numbered_key(automation: &AutomationId, number: i64) -> Key {
-    Key::new(&["start", automation.as_str()], &format!("{number:012}"))
+impl<'a> Series<'a> {
+    /// Those that a start for this case joins, each with its limit if it has one.
+    fn of(case: &'a Case) -> impl Iterator<Item = (Self, Option<u32>)> {
+        let chained = (Self::Chained(case.team.as_ref()), Some(MAX_CHAINED_A_MINUTE));
+        let own = (Self::Starts(&case.automation), case.limits.max_runs_per_day);
+        [own].into_iter().chain((!case.chain.0.is_empty()).then_some(chained))
+    }
+
+    fn name(self) -> &'a str {
+        match self {
+            Self::Starts(automation) => automation.as_str(),
+            Self::Chained(team) => team.map_or("platform", TeamId::as_str),
+        }
+    }
+
+    fn latest_key(self) -> Key {
+        Key::new(&["latest"], self.name())
+    }
+
+    fn numbered_key(self, number: i64) -> Key {
+        Key::new(&["start", self.name()], &format!("{number:012}"))
+    }
 }
 
 impl Memory {
     /// The marks to load first for these cases.
     pub fn wanted(cases: &[&Case]) -> BTreeSet<Key> {
-        let keys = |case: &&Case| {
+        let mut keys = BTreeSet::new();
+        for case in cases {
             let cooling = (case.limits.cooldown_minutes > 0).then_some(&case.scope);
-            let named =
-                [case.subject.as_ref(), case.commit.as_ref(), cooling].map(|named| Some(named?.key.clone()));
-            named.into_iter().flatten().chain([latest_key(&case.automation)])
-        };
-        cases.iter().flat_map(keys).collect()
+            let named = [case.subject.as_ref(), case.commit.as_ref(), cooling].into_iter().flatten();
+            keys.extend(named.map(|named| named.key.clone()));
+            keys.extend(Series::of(case).map(|(series, _)| series.latest_key()));
+        }
+        keys
     }
 
     /// The marks to load next: each start that can become the cap-th latest while these cases are decided.
     pub fn wanted_for_caps(&self, cases: &[&Case]) -> BTreeSet<Key> {
-        let mut ahead = HashMap::<&AutomationId, i64>::new();
+        let mut ahead = HashMap::<Series<'_>, i64>::new();
         let mut keys = BTreeSet::new();
-        for case in cases {
-            let place = ahead.entry(&case.automation).or_default();
+        for (series, cap) in cases.iter().flat_map(|case| Series::of(case)) {
+            let place = ahead.entry(series).or_default();
             *place += 1;
-            if let Some(cap) = case.limits.max_runs_per_day {
-                let number = self.starts(&case.automation) + *place - i64::from(cap);
-                keys.extend((number > 0).then(|| numbered_key(&case.automation, number)));
+            if let Some(cap) = cap {
+                let number = self.count(series) + *place - i64::from(cap);
+                keys.extend((number > 0).then(|| series.numbered_key(number)));
             }
         }
         keys
@@ -79,25 +104,24 @@ impl Memory {
         self.marks.get(key).map(|mark| &mark.start)
     }
 
-    fn starts(&self, automation: &AutomationId) -> i64 {
-        self.marks.get(&latest_key(automation)).map_or(0, |mark| mark.number)
+    fn count(&self, series: Series<'_>) -> i64 {
+        self.marks.get(&series.latest_key()).map_or(0, |mark| mark.number)
     }
 
-    pub(super) fn nth_latest_start(&self, automation: &AutomationId, nth: u32) -> Option<&Start> {
-        self.start(&numbered_key(automation, self.starts(automation) + 1 - i64::from(nth)))
+    pub(super) fn nth_latest(&self, series: Series<'_>, nth: u32) -> Option<&Start> {
+        self.start(&series.numbered_key(self.count(series) + 1 - i64::from(nth)))
     }
 
     pub fn record_start(&mut self, case: &Case, start: &Start) {
-        let number = self.starts(&case.automation) + 1;
         let longest_cooldown = Duration::from_mins(MAX_COOLDOWN_MINUTES.into());
-        let marks = [
-            (latest_key(&case.automation), None),
-            (numbered_key(&case.automation, number), Some(start.at + DAY)),
-            (case.scope.key.clone(), Some(start.at + longest_cooldown)),
-        ];
-        for (key, expires_at) in
-            marks.into_iter().chain(case.subject.iter().map(|subject| (subject.key.clone(), None)))
-        {
+        let mut marks = vec![(case.scope.key.clone(), 0, Some(start.at + longest_cooldown))];
+        marks.extend(case.subject.iter().map(|subject| (subject.key.clone(), 0, None)));
+        for (series, _) in Series::of(case) {
+            let number = self.count(series) + 1;
+            marks.push((series.latest_key(), number, None));
+            marks.push((series.numbered_key(number), number, Some(start.at + DAY)));
+        }
+        for (key, number, expires_at) in marks {
             self.changed.insert(key.clone());
             self.marks.insert(key, Mark { start: start.clone(), number, expires_at });
         }

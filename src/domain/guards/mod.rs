@@ -3,23 +3,34 @@
 //! `decide` is a pure function of the case, what is remembered and the time. A group of cases is decided in
 //! turn against one `Memory`, so each sees the starts before it.
 
+pub mod holding;
 mod memory;
 #[cfg(test)]
 mod tests;
 
 use std::time::Duration;
 
+use memory::Series;
 pub use memory::{Mark, Memory, Start};
 
+use super::cause::Chain;
 use super::clause::Clause;
-use super::ids::{AutomationId, OrganizationId, ServiceId};
+use super::ids::{AutomationId, RunId, ServiceId, TeamId};
 use super::keys::Key;
 use super::limits::Limits;
-use super::money::Usd;
+use super::money::{Payer, Usd};
 use super::outcome::Outcome;
 use super::problem::Problem;
 use super::text::counted;
 use super::time::{DAY, Timestamp};
+
+/// How many runs may each cause the next.
+const MAX_CHAIN: usize = 3;
+/// Runs that other runs caused, for each team.
+const MAX_CHAINED_A_MINUTE: u32 = 20;
+const MINUTE: Duration = Duration::from_mins(1);
+/// No event says that a quota has room again, so what waits for one looks this often.
+const QUOTA_RECHECK: Duration = Duration::from_secs(2);
 
 /// A key, and how a sentence names the thing it stands for.
 #[derive(Debug, Clone)]
@@ -30,7 +41,7 @@ pub struct Named {
 
 #[derive(Debug, Clone)]
 pub struct Budget {
-    pub organization: OrganizationId,
+    pub payer: Payer,
     pub name: String,
     pub monthly: Usd,
 }
@@ -46,7 +57,11 @@ pub struct Quota {
 #[derive(Debug, Clone)]
 pub struct Case {
     pub automation: AutomationId,
+    pub team: Option<TeamId>,
     pub limits: Limits,
+    /// The pause that covers the automation, in a sentence.
+    pub pause: Option<String>,
+    pub chain: Chain,
     /// What one run is enough for.
     pub subject: Option<Named>,
     /// What the cooldown and the in-flight guard count over.
@@ -65,19 +80,22 @@ pub struct Case {
 }
 
 impl Case {
-    /// For a call refused before any guard could apply to it.
-    #[must_use]
-    pub fn failing_with(self, problem: Problem) -> Self {
-        let limits = Limits { cooldown_minutes: 0, max_runs_per_day: None, one_at_a_time: false };
+    /// Without the obstacles that pass with time.
+    fn unlimited(self) -> Self {
         Self {
-            limits,
-            unmet: None,
-            misfit: Some(problem),
+            limits: Limits::NONE,
+            pause: None,
             budgets: Vec::new(),
             quota: None,
             queue_depth: u32::MAX,
             ..self
         }
+    }
+
+    /// For a call refused before any guard could apply to it.
+    #[must_use]
+    pub fn failing_with(self, problem: Problem) -> Self {
+        Self { unmet: None, misfit: Some(problem), ..self.unlimited() }
     }
 }
 
@@ -87,9 +105,33 @@ pub struct Verdict {
     pub reason: String,
     /// Every guard that applies, also those after the one that decided.
     pub trace: Vec<Clause>,
+    /// The limit that a held decision waits out.
+    pub limit: Option<Outcome>,
+    /// For a limit.
+    pub clears: Clears,
+}
+
+/// When an obstacle is worth another look: at a time, or when a run has ended, whichever comes first.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Clears {
+    pub at: Option<Timestamp>,
+    pub after: Option<RunId>,
+}
+
+impl Clears {
+    fn at(at: Timestamp) -> Self {
+        Self { at: Some(at), after: None }
+    }
 }
 
 impl Verdict {
+    /// Notes when the next guard's obstacle clears, if that guard is the one that decides.
+    fn clearing(&mut self, clears: Clears) {
+        if self.outcome == Outcome::Started {
+            self.clears = clears;
+        }
+    }
+
     /// Records one guard. `obstacle` is what was found and the sentence that explains it.
     fn guard(
         &mut self,
@@ -108,14 +150,24 @@ impl Verdict {
 }
 
 pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
-    let mut verdict =
-        Verdict { outcome: Outcome::Started, reason: "Every guard passed.".to_owned(), trace: Vec::new() };
+    let cause = case
+        .chain
+        .0
+        .last()
+        .map(|link| format!(" Run {} of {} caused it.", link.run_id, link.automation_name));
+    let mut verdict = Verdict {
+        outcome: Outcome::Started,
+        reason: format!("Every guard passed.{}", cause.unwrap_or_default()),
+        trace: Vec::new(),
+        limit: None,
+        clears: Clears::default(),
+    };
 
     if let Some(unmet) = &case.unmet {
         verdict.guard(Outcome::Precondition, "precondition", "met", "", Some((unmet.clone(), unmet.clone())));
     }
-    for Budget { organization, name, monthly } in &case.budgets {
-        let spent = memory.spent.get(organization).copied().unwrap_or_default();
+    for Budget { payer, name, monthly } in &case.budgets {
+        let spent = memory.spent.get(payer).copied().unwrap_or_default();
         let found = format!("{spent} spent");
         let over = (spent >= *monthly).then(|| {
             (
@@ -134,6 +186,7 @@ pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
         });
         verdict.guard(Outcome::OwnOutput, "own output", "not made by a run", "made elsewhere", made);
     }
+    guard_chain(case, memory, now, &mut verdict);
     if let Some(Named { key, name }) = &case.subject {
         let seen = memory.start(key).map(|Start { run, at }| {
             (run.to_string(), format!("Run {run} already started for {name} at {}.", at.in_words()))
@@ -149,12 +202,31 @@ pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
     verdict
 }
 
+fn guard_chain(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
+    let Some(cause) = case.chain.0.last() else { return };
+    let (chain, run) = (case.chain.describe(), &cause.run_id);
+    let fault = if case.chain.0.iter().any(|link| link.automation_id == case.automation) {
+        Some("which this automation is already part of".to_owned())
+    } else if case.chain.0.len() > MAX_CHAIN {
+        Some(format!("which is deeper than {MAX_CHAIN}"))
+    } else {
+        let oldest = memory.nth_latest(Series::Chained(case.team.as_ref()), MAX_CHAINED_A_MINUTE);
+        let busy = oldest.filter(|start| now < start.at + MINUTE);
+        busy.map(|_| format!("and runs have already caused {MAX_CHAINED_A_MINUTE} others within a minute"))
+    };
+    let expected = format!("no cycle, at most {MAX_CHAIN} deep and {MAX_CHAINED_A_MINUTE} a minute");
+    let obstacle = fault
+        .map(|fault| (chain.clone(), format!("Run {run} caused this through the chain {chain}, {fault}.")));
+    verdict.guard(Outcome::Loop, "loop", &expected, &chain, obstacle);
+}
+
 fn guard_scope(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
     let Named { key, name } = &case.scope;
     if case.limits.cooldown_minutes > 0 {
         let (cooldown, words) = (case.limits.cooldown(), case.limits.cooldown_in_words());
         let recent = memory.start(key).filter(|start| now < start.at + cooldown).map(|Start { run, at }| {
             let until = (*at + cooldown).in_words();
+            verdict.clearing(Clears::at(*at + cooldown));
             (
                 format!("{run} at {}", at.in_words()),
                 format!(
@@ -174,6 +246,7 @@ fn guard_scope(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdi
     if case.limits.one_at_a_time {
         let open =
             memory.open.get(key).filter(|start| now < start.at + case.look_back).map(|Start { run, at }| {
+                verdict.clearing(Clears { at: Some(*at + case.look_back), after: Some(run.clone()) });
                 (
                     run.to_string(),
                     format!("Run {run}, started for {name} at {}, has not finished.", at.in_words()),
@@ -186,17 +259,19 @@ fn guard_scope(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdi
 fn guard_capacity(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
     if let Some(cap) = case.limits.max_runs_per_day {
         let runs = counted(cap, "run");
-        let full = memory.nth_latest_start(&case.automation, cap).filter(|start| now < start.at + DAY).map(
-            |start| {
+        let full = memory
+            .nth_latest(Series::Starts(&case.automation), cap)
+            .filter(|start| now < start.at + DAY)
+            .map(|start| {
                 let next = (start.at + DAY).in_words();
+                verdict.clearing(Clears::at(start.at + DAY));
                 (
                     runs.clone(),
                     format!(
                         "This automation reached its cap of {runs} in 24 hours; the next can start at {next}."
                     ),
                 )
-            },
-        );
+            });
         verdict.guard(
             Outcome::DailyCap,
             "daily cap",
@@ -205,6 +280,7 @@ fn guard_capacity(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Ve
             full,
         );
     }
+    verdict.clearing(Clears::at(now + QUOTA_RECHECK));
     if let Some(Quota { service, name, max_open }) = &case.quota {
         let open = memory.open_by_service.get(service).copied().unwrap_or(0);
         let found = counted(open, "unfinished run");

@@ -89,12 +89,15 @@ fn named(kind: &str, number: u8) -> Named {
 
 fn case(arrival: &Arrival, limits: Limits) -> Case {
     let budget = Budget {
-        organization: "org".parse().unwrap(),
+        payer: Payer::Organization("org".parse().unwrap()),
         name: "Acme".into(),
         monthly: Usd::from_micros(BUDGET),
     };
     let quota = Quota { service: "svc".parse().unwrap(), name: "ops".into(), max_open: QUOTA as u32 };
     Case {
+        team: None,
+        pause: None,
+        chain: Chain::default(),
         automation: format!("aut_{}", arrival.automation).parse().unwrap(),
         limits,
         subject: Some(named("commit", arrival.commit)),
@@ -125,7 +128,7 @@ fn load(stored: &HashMap<Key, Mark>, model: &Model, cases: &[&Case]) -> Memory {
         *memory.open_by_service.entry("svc".parse().unwrap()).or_default() +=
             i64::from(run.arrival.automation == 0);
     }
-    memory.spent.insert("org".parse().unwrap(), Usd::from_micros(model.spent));
+    memory.spent.insert(Payer::Organization("org".parse().unwrap()), Usd::from_micros(model.spent));
     memory
 }
 
@@ -135,6 +138,7 @@ fn limits() -> impl Strategy<Value = Limits> {
             cooldown_minutes,
             max_runs_per_day,
             one_at_a_time,
+            ..Limits::NONE
         },
     )
 }

@@ -37,6 +37,15 @@ impl Scheme {
         Ok(self.write_headers(&stamp, &id, &proof))
     }
 
+    /// The value of `X-AutoSwe-Signature`, with a proof for each secret so that either side of a rotation verifies.
+    pub fn autoswe_signature(secrets: &[Secret], body: &[u8], now: Timestamp) -> String {
+        let stamp = now.seconds().to_string();
+        let preamble = Self::AutosweV1.preamble(&stamp, "");
+        let proofs =
+            secrets.iter().map(|secret| hex::encode(tag(secret.expose().as_bytes(), &preamble, body)));
+        proofs.fold(format!("t={stamp}"), |header, proof| format!("{header},v1={proof}"))
+    }
+
     /// Whether signing adds this header, so that nothing else should.
     pub fn writes_header(&self, name: &str) -> bool {
         self.write_headers("", "", "").iter().any(|(written, _)| written.eq_ignore_ascii_case(name))

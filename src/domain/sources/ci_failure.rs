@@ -15,6 +15,7 @@ use crate::domain::pattern::PathPatterns;
 use crate::domain::placeholder::Scope;
 use crate::domain::settings::Setting;
 use crate::domain::text::either;
+use crate::domain::time::DAY;
 use crate::domain::words::words;
 
 const EVERY_WORKFLOW: &str = ".github/workflows/**";
@@ -118,6 +119,7 @@ impl Source for CiFailure {
         acts: Acts::FirstMatch,
         switch: Some(Setting::CiFailures),
         limits: Limits::CAUTIOUS,
+        look_back: DAY,
         filters: &[
             Field {
                 key: "branchPatterns",

@@ -14,7 +14,6 @@ use crate::domain::limits::Limits;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::settings::Setting;
 use crate::domain::text::clip;
-use crate::domain::time::DAY;
 
 /// How an occurrence reaches an automation, which decides who may own one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,6 +70,7 @@ pub struct Descriptor {
     /// While this setting is off, occurrences are logged and not decided.
     pub switch: Option<Setting>,
     pub limits: Limits,
+    /// An unfinished run older than this no longer holds its scope.
     pub look_back: Duration,
     pub filters: &'static [Field],
     /// The inputs it fills, besides those every run has.
@@ -92,8 +92,8 @@ impl Descriptor {
             channel,
             acts: Acts::EveryMatch,
             switch: None,
-            limits: Limits::OPEN,
-            look_back: DAY,
+            limits: if matches!(channel, Channel::Paired) { Limits::CAPPED } else { Limits::OPEN },
+            look_back: Duration::MAX,
             filters: &[],
             fills: &[],
             tester: &[],

@@ -17,6 +17,7 @@ use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::settings::Setting;
 use crate::domain::text::{clip, digest};
+use crate::domain::time::DAY;
 use crate::domain::time::Timestamp;
 
 const MAX_ENTRIES: usize = 50;
@@ -74,6 +75,7 @@ impl Source for Inbound {
         acts: Acts::FirstMatch,
         switch: Some(Setting::InboundEvents),
         limits: Limits::CAUTIOUS,
+        look_back: DAY,
         filters: &[
             Field { key: "endpointId", label: "Endpoint", help: "", control: Control::Endpoint, initial: "" },
             Field {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Thing, Work, members};
 use crate::domain::inputs::Inputs;
+use crate::domain::limits::Limits;
 use crate::domain::text::clip;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -25,6 +26,7 @@ impl Source for TemplateWebhook {
     const DESCRIPTOR: Descriptor = Descriptor {
         caller_gives_inputs: true,
         hourly_refusals: true,
+        limits: Limits::OPEN,
         ..Descriptor::new("Template webhook", Channel::Paired)
     };
 
@@ -65,6 +67,9 @@ impl Source for TemplateWebhook {
         let brought = &mut work.brought;
         brought.given = members(payload.clone());
         brought.given.shift_remove("connectionId");
+        if payload["callback"].is_object() {
+            brought.given.shift_remove("callback");
+        }
         brought.filled.extend(brought.given.shift_remove_entry("baseBranch"));
         work
     }

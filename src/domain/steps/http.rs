@@ -1,6 +1,6 @@
 //! The `http` step: one request, rendered from the run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -41,22 +41,13 @@ pub struct Http {
     /// JSON, with placeholders inside its strings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub body: Option<Value>,
-    /// What the call costs, reserved against the organization's month before it is made.
+    /// What the call costs, reserved against the month's budgets before it is made.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_cost_usd: Option<Usd>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub produces: Option<Produces>,
 }
 
 fn post() -> Method {
     Method::Post
-}
-
-/// What the call puts into the world, so that events about it are known as our own output.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Produces {
-    pub commit: Text,
 }
 
 /// An `http` step with its placeholders filled in.
@@ -66,7 +57,6 @@ pub struct Request {
     pub url: Url,
     pub headers: Vec<(String, String)>,
     pub body: Option<Value>,
-    pub produced_commit: Option<String>,
 }
 
 impl Http {
@@ -104,11 +94,25 @@ impl Http {
             .map_err(|message| Invalid::new("body", message))
     }
 
+    /// Where the request goes. No placeholder can change it.
+    pub fn origin(&self) -> String {
+        let url = Url::parse(self.url.literal_prefix().trim());
+        url.map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+    }
+
+    /// The path and headers stay out: they may hold a token, and more people read runs than templates.
+    pub(super) fn shown(&self, scope: &Scope<'_>) -> Vec<(&'static str, String)> {
+        let mut body = self.body.clone();
+        if body.as_mut().is_some_and(|body| fill(body, scope, &mut 0).is_err()) {
+            body.clone_from(&self.body);
+        }
+        let body = body.map(|body| format!("{body:#}")).unwrap_or_default();
+        vec![("Request", format!("{} {}", self.method, self.origin())), ("Body", body)]
+    }
+
     /// Hides the places where a credential goes: header values, and all of the URL but its origin.
     pub(super) fn mask(&mut self) {
-        let origin =
-            Url::parse(self.url.literal_prefix().trim()).map(|url| url.origin().ascii_serialization());
-        self.url = Text::literal(format!("{}/…", origin.unwrap_or_default()));
+        self.url = Text::literal(format!("{}/…", self.origin()));
         self.headers.values_mut().for_each(|value| *value = Text::literal("[hidden]"));
     }
 
@@ -128,9 +132,13 @@ impl Http {
 
     pub(super) fn paths(&self) -> Vec<Path> {
         let body: Vec<Text> = self.body_strings().filter_map(|text| text.parse().ok()).collect();
-        let produced = self.produces.iter().map(|produces| &produces.commit);
-        let texts = [&self.url].into_iter().chain(self.headers.values()).chain(&body).chain(produced);
+        let texts = [&self.url].into_iter().chain(self.headers.values()).chain(&body);
         texts.flat_map(Text::paths).cloned().collect()
+    }
+
+    pub fn secret_names(&self) -> BTreeSet<String> {
+        let secrets = self.paths().into_iter().filter(|path| path.root == "secrets");
+        secrets.filter_map(|path| path.members.into_iter().next()).collect()
     }
 
     pub fn render(&self, scope: &Scope<'_>) -> Result<Request, String> {
@@ -158,11 +166,6 @@ impl Http {
             url: Url::parse(&url).map_err(|error| format!("the rendered URL is not valid: {error}"))?,
             headers: self.headers.iter().map(header).collect::<Result<_, String>>()?,
             body,
-            produced_commit: self
-                .produces
-                .as_ref()
-                .map(|produces| render(&produces.commit, Landing::Text))
-                .transpose()?,
         })
     }
 }

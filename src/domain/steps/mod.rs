@@ -1,23 +1,85 @@
 //! What a template's steps say to do. The runner has one executor for each kind.
 
+mod ai;
+mod command;
+mod control;
 mod http;
+mod list;
+mod messages;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+pub use self::ai::{Ai, Tool};
+pub use self::command::Command;
+pub use self::control::{Approval, Branch, OnTimeout, Paths, Wait};
 pub use self::http::{Http, Method, Request};
+pub use self::list::{MAX_STEPS, Placed, Steps};
+pub use self::messages::{Email, SlackMessage};
+use super::condition::Condition;
+use super::grants::Grant;
 use super::invalid::{Invalid, read};
-use super::placeholder::{Path, Text};
+use super::placeholder::{Landing, Path, Scope, Text};
+use super::text::clip;
 use super::words::words;
 
-pub const MAX_STEPS: usize = 50;
-/// Steps that write to the outside, in one run.
-pub const MAX_EXTERNAL_WRITES: usize = 10;
+/// Of one field of a step as it is shown to people.
+const MAX_SHOWN_CHARS: usize = 8_000;
 
 words! {
     StepKind {
         Note = "note",
         Http = "http",
+        Command = "command",
+        Ai = "ai",
+        Email = "email",
+        SlackMessage = "slack.message",
+        Paths = "control.paths",
+        Wait = "control.wait",
+        Approval = "approval",
+    }
+}
+
+impl StepKind {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Note => "Note",
+            Self::Http => "HTTP request",
+            Self::Command => "Command",
+            Self::Ai => "AI",
+            Self::Email => "Email",
+            Self::SlackMessage => "Slack message",
+            Self::Paths => "Paths",
+            Self::Wait => "Wait",
+            Self::Approval => "Approval",
+        }
+    }
+
+    /// The members of such a step's output.
+    pub fn outputs(self) -> &'static [&'static str] {
+        match self {
+            Self::Note => &["text"],
+            Self::Http => &["status", "body"],
+            Self::Command => &["exitCode", "stdout", "json"],
+            Self::Ai => &["summary", "costUsd", "toolCalls"],
+            Self::Email => &["to"],
+            Self::SlackMessage => &["channel", "ts"],
+            Self::Paths => &["path"],
+            Self::Wait => &["until"],
+            Self::Approval => &["by", "comment"],
+        }
+    }
+
+    /// Heavy steps share a few slots; the others have many.
+    pub fn is_heavy(self) -> bool {
+        matches!(self, Self::Command | Self::Ai)
+    }
+
+    /// Whether it can change something outside, which also makes it fit to be a model's tool.
+    pub fn acts(self) -> bool {
+        matches!(self, Self::Http | Self::Command | Self::Email | Self::SlackMessage)
     }
 }
 
@@ -34,188 +96,241 @@ pub enum Action {
     Note(Note),
     #[serde(rename = "http")]
     Http(Http),
+    #[serde(rename = "command")]
+    Command(Command),
+    #[serde(rename = "ai")]
+    Ai(Ai),
+    #[serde(rename = "email")]
+    Email(Email),
+    #[serde(rename = "slack.message")]
+    SlackMessage(SlackMessage),
+    #[serde(rename = "control.paths")]
+    Paths(Paths),
+    #[serde(rename = "control.wait")]
+    Wait(Wait),
+    #[serde(rename = "approval")]
+    Approval(Approval),
+}
+
+/// What a step puts into the world. It is recorded before the step acts, so that events about it are known
+/// for ours, and it counts against the run's budget.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Produces {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Text>,
+    /// The subject or scope of the events that the write will set off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entity: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub document: bool,
+}
+
+/// One field of a step with its placeholders filled in, for people to read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shown {
+    pub label: String,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Step {
     pub id: String,
+    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
+    pub condition: Option<Condition>,
     #[serde(flatten)]
     pub action: Action,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub produces: Option<Produces>,
+}
+
+/// Takes a member out of an object that is being read by hand. An absent one reads as null.
+fn take<T: serde::de::DeserializeOwned>(members: &mut Map<String, Value>, name: &str) -> Result<T, Invalid> {
+    match members.shift_remove(name) {
+        Some(value) => read(&value).map_err(|invalid| invalid.within(name)),
+        None => read(&Value::Null).map_err(|_| Invalid::new(name, "is required")),
+    }
+}
+
+fn take_condition(members: &mut Map<String, Value>) -> Result<Option<Condition>, Invalid> {
+    let typed = members.shift_remove("if").filter(|typed| !typed.is_null());
+    let condition = typed.map(|typed| Condition::parse(&typed)).transpose();
+    Ok(condition.map_err(|invalid| invalid.within("if"))?.filter(|condition| !condition.is_empty()))
+}
+
+fn take_list<T>(
+    members: &mut Map<String, Value>,
+    name: &str,
+    parse: impl Fn(Map<String, Value>) -> Result<T, Invalid>,
+) -> Result<Vec<T>, Invalid> {
+    let item = |(index, item): (usize, Value)| {
+        let parsed = match item {
+            Value::Object(members) => parse(members),
+            _ => Err(Invalid::new("", "must be an object")),
+        };
+        parsed.map_err(|invalid| invalid.within(&format!("{name}[{index}]")))
+    };
+    match members.shift_remove(name) {
+        None | Some(Value::Null) => Ok(Vec::new()),
+        Some(Value::Array(items)) => items.into_iter().enumerate().map(item).collect(),
+        Some(_) => Err(Invalid::new(name, "must be a list")),
+    }
+}
+
+fn nothing_more(members: &Map<String, Value>) -> Result<(), Invalid> {
+    members.keys().next().map_or(Ok(()), |name| Err(Invalid::new(clip(name, 60), "does not belong here")))
+}
+
+fn require(field: &str, text: &Text) -> Result<(), Invalid> {
+    if text.is_blank() { Err(Invalid::new(field, "must not be empty")) } else { Ok(()) }
+}
+
+fn is_word(text: &str) -> bool {
+    (1..=64).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
 impl Step {
     /// Read by hand because serde's tagged enums lose the field's name and cannot carry exact numbers.
-    fn parse(value: &Value) -> Result<Self, Invalid> {
-        let mut members = value.as_object().cloned().ok_or_else(|| Invalid::new("", "must be an object"))?;
-        let mut take =
-            |name: &str| members.shift_remove(name).ok_or_else(|| Invalid::new(name, "is required"));
-        let id = read::<String>(&take("id")?).map_err(|invalid| invalid.within("id"))?.trim().to_owned();
-        let kind = read(&take("kind")?).map_err(|invalid| invalid.within("kind"))?;
-        if !(1..=64).contains(&id.len())
-            || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-        {
+    fn parse(mut members: Map<String, Value>) -> Result<Self, Invalid> {
+        let id = take::<String>(&mut members, "id")?.trim().to_owned();
+        if !is_word(&id) {
             return Err(Invalid::new("id", "must be 1 to 64 letters, digits, `_` or `-`"));
         }
-        let action = match kind {
+        let (condition, produces) = (take_condition(&mut members)?, take(&mut members, "produces")?);
+        let action = match take(&mut members, "kind")? {
             StepKind::Note => Action::Note(read(&members.into())?),
             StepKind::Http => Action::Http(read(&members.into())?),
+            StepKind::Command => Action::Command(read(&members.into())?),
+            StepKind::Ai => Action::Ai(Ai::parse(members)?),
+            StepKind::Email => Action::Email(Email::parse(members)?),
+            StepKind::SlackMessage => Action::SlackMessage(read(&members.into())?),
+            StepKind::Paths => Action::Paths(Paths::parse(members)?),
+            StepKind::Wait => Action::Wait(read(&members.into())?),
+            StepKind::Approval => Action::Approval(read(&members.into())?),
         };
-        Ok(Self { id, action })
+        Ok(Self { id, condition, action, produces })
     }
 
     pub fn kind(&self) -> StepKind {
         match self.action {
             Action::Note(_) => StepKind::Note,
             Action::Http(_) => StepKind::Http,
+            Action::Command(_) => StepKind::Command,
+            Action::Ai(_) => StepKind::Ai,
+            Action::Email(_) => StepKind::Email,
+            Action::SlackMessage(_) => StepKind::SlackMessage,
+            Action::Paths(_) => StepKind::Paths,
+            Action::Wait(_) => StepKind::Wait,
+            Action::Approval(_) => StepKind::Approval,
         }
     }
 
-    fn paths(&self) -> Vec<Path> {
+    /// The rules that concern this step alone.
+    fn check(&self) -> Result<(), Invalid> {
+        self.condition.iter().try_for_each(Condition::check).map_err(|invalid| invalid.within("if"))?;
+        if self.produces.is_some() && !self.kind().acts() {
+            return Err(Invalid::new("produces", format!("a step of kind {} writes nothing", self.kind())));
+        }
         match &self.action {
-            Action::Note(note) => note.text.paths().cloned().collect(),
-            Action::Http(http) => http.paths(),
+            Action::Note(_) => Ok(()),
+            Action::Http(http) => http.check(),
+            Action::Command(command) => require("command", &command.command),
+            Action::Ai(ai) => ai.check(),
+            Action::Email(email) => email.check(),
+            Action::SlackMessage(message) => message.check(),
+            Action::Paths(paths) => paths.check(),
+            Action::Wait(wait) => wait.check(),
+            Action::Approval(approval) => approval.check(),
         }
     }
 
-    /// The members of this step's output.
-    pub fn outputs(&self) -> &'static [&'static str] {
-        match self.action {
-            Action::Note(_) => &["text"],
-            Action::Http(_) => &["status", "body"],
-        }
-    }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "Value", into = "Vec<Step>")]
-pub struct Steps {
-    list: Vec<Step>,
-    paths: Vec<Path>,
-}
-
-impl Steps {
-    /// Reads steps that are being saved. Stored steps are only deserialized, so a rule added later cannot
-    /// make them unreadable.
-    pub fn accept(value: &Value) -> Result<Self, Invalid> {
-        let steps = Self::try_from(value.clone())?;
-        if !(1..=MAX_STEPS).contains(&steps.list.len()) {
-            return Err(Invalid::new("steps", format!("must have between 1 and {MAX_STEPS} steps")));
-        }
-        let writes = |step: &&Step| matches!(&step.action, Action::Http(http) if http.method.writes());
-        if steps.list.iter().filter(writes).count() > MAX_EXTERNAL_WRITES {
-            return Err(Invalid::new(
-                "steps",
-                format!("at most {MAX_EXTERNAL_WRITES} steps may write to the outside"),
-            ));
-        }
-        for (index, step) in steps.list.iter().enumerate() {
-            check(step, &steps.list[..index])
-                .map_err(|invalid| invalid.within(&format!("steps[{index}]")))?;
-        }
-        Ok(steps)
-    }
-
-    pub fn list(&self) -> &[Step] {
-        &self.list
-    }
-
-    /// For those who may read a template but not change it.
-    #[must_use]
-    pub fn masked(mut self) -> Self {
-        for step in &mut self.list {
-            if let Action::Http(http) = &mut step.action {
-                http.mask();
+    /// Its texts under their labels. An `http` step has more than texts, and speaks for itself.
+    fn texts(&self) -> Vec<(&'static str, &Text)> {
+        let texts = match &self.action {
+            Action::Note(note) => vec![("Text", Some(&note.text))],
+            Action::Command(Command { command, workspace, input, .. }) => {
+                vec![("Command", Some(command)), ("Workspace", workspace.as_ref()), ("Input", input.as_ref())]
             }
-        }
-        self
-    }
-
-    /// Every placeholder of every step.
-    pub fn paths(&self) -> &[Path] {
-        &self.paths
-    }
-}
-
-fn check(step: &Step, earlier: &[Step]) -> Result<(), Invalid> {
-    if earlier.iter().any(|other| other.id == step.id) {
-        return Err(Invalid::new("id", format!("another step is already called `{}`", step.id)));
-    }
-    if let Action::Http(http) = &step.action {
-        http.check()?;
-    }
-    for path in step.paths().iter().filter(|path| path.root == "steps" && !path.members.is_empty()) {
-        let Some(source) = earlier.iter().find(|other| other.id == path.members[0]) else {
-            return Err(Invalid::new("", format!("{{{{{path}}}}} does not name an earlier step")));
+            Action::Ai(ai) => vec![("Instructions", Some(&ai.instructions))],
+            Action::Email(Email { to, subject, body }) => {
+                vec![("To", Some(to)), ("Subject", Some(subject)), ("Body", Some(body))]
+            }
+            Action::SlackMessage(SlackMessage { channel, text, thread_ts }) => {
+                vec![("Channel", Some(channel)), ("Thread", thread_ts.as_ref()), ("Text", Some(text))]
+            }
+            Action::Approval(approval) => vec![("Message", approval.message.as_ref())],
+            Action::Http(_) | Action::Paths(_) | Action::Wait(_) => Vec::new(),
         };
-        if path.members.get(1).is_some_and(|member| !source.outputs().contains(&member.as_str())) {
-            let outputs = source.outputs().join(" and ");
-            return Err(Invalid::new(
-                "",
-                format!("{{{{{path}}}}} is not an output of `{}`, which has {outputs}", source.id),
-            ));
+        texts.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+    }
+
+    /// What this step reads, apart from the steps and tools inside it.
+    pub fn paths(&self) -> Vec<Path> {
+        let produced = self.produces.iter().flat_map(|made| made.commit.iter().chain(&made.entity));
+        let texts = self.texts().into_iter().map(|(_, text)| text).chain(produced);
+        let mut paths: Vec<Path> = texts.flat_map(Text::paths).cloned().collect();
+        paths.extend(self.condition.iter().flat_map(Condition::paths));
+        match &self.action {
+            Action::Http(http) => paths.extend(http.paths()),
+            Action::Paths(fork) => {
+                paths.extend(fork.paths.iter().flat_map(|path| &path.condition).flat_map(Condition::paths));
+            }
+            _ => {}
+        }
+        paths
+    }
+
+    pub fn tools(&self) -> &[Tool] {
+        if let Action::Ai(ai) = &self.action { &ai.tools } else { &[] }
+    }
+
+    /// What it uses that an admin must have granted.
+    pub fn needs(&self) -> Vec<(Grant, &Text)> {
+        match &self.action {
+            Action::Command(Command { command, workspace, .. }) => {
+                let workspace = workspace.iter().map(|workspace| (Grant::Workspace, workspace));
+                [(Grant::Command, command)].into_iter().chain(workspace).collect()
+            }
+            Action::Email(email) => vec![(Grant::MailRecipient, &email.to)],
+            Action::SlackMessage(message) => vec![(Grant::SlackChannel, &message.channel)],
+            _ => Vec::new(),
         }
     }
-    Ok(())
-}
 
-impl TryFrom<Value> for Steps {
-    type Error = Invalid;
-
-    fn try_from(value: Value) -> Result<Self, Invalid> {
-        let items = value.as_array().ok_or_else(|| Invalid::new("steps", "must be a list"))?;
-        let parse =
-            |(index, item)| Step::parse(item).map_err(|invalid| invalid.within(&format!("steps[{index}]")));
-        let list: Vec<Step> = items.iter().enumerate().map(parse).collect::<Result<_, _>>()?;
-        Ok(Self { paths: list.iter().flat_map(Step::paths).collect(), list })
-    }
-}
-
-impl From<Steps> for Vec<Step> {
-    fn from(steps: Steps) -> Self {
-        steps.list
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    fn refusal(steps: Value) -> String {
-        Steps::accept(&steps).unwrap_err().to_string()
+    /// The step as it would run in this scope. A field that cannot be rendered is shown as it was typed.
+    pub fn shown(&self, scope: &Scope<'_>) -> Vec<Shown> {
+        let render = |(label, text): (_, &Text)| {
+            (label, text.render(scope, Landing::Text).unwrap_or_else(|_| text.to_string()))
+        };
+        let fields = match &self.action {
+            Action::Http(http) => http.shown(scope),
+            _ => self.texts().into_iter().map(render).collect(),
+        };
+        let filled = fields.into_iter().filter(|(_, text)| !text.is_empty());
+        filled
+            .map(|(label, text)| Shown { label: label.to_owned(), text: clip(&text, MAX_SHOWN_CHARS) })
+            .collect()
     }
 
-    #[test]
-    fn steps_round_trip_with_their_numbers() {
-        let typed = r#"[{"id":"a","kind":"http","method":"POST","url":"https://example.com/","body":{"n":7615917337495251231000,"x":1.5},"maxCostUsd":0.25}]"#;
-        let steps = Steps::accept(&serde_json::from_str(typed).unwrap()).unwrap();
-        assert_eq!(serde_json::to_string(&steps).unwrap(), typed);
+    /// Whether it counts against the run's budget of external writes.
+    pub fn writes_outside(&self) -> bool {
+        match &self.action {
+            Action::Http(http) => http.method.writes(),
+            other => matches!(other, Action::Email(_) | Action::SlackMessage(_)),
+        }
     }
 
-    #[test]
-    fn a_step_reads_only_what_an_earlier_one_yields() {
-        let note = |id, text| json!({ "id": id, "kind": "note", "text": text });
-        assert_eq!(
-            refusal(json!([note("a", "{{steps.b.text}}"), note("b", "")])),
-            "steps[0]: {{steps.b.text}} does not name an earlier step"
-        );
-        assert!(refusal(json!([note("a", ""), note("b", "{{steps.a.body}}")])).contains("which has text"));
-        assert!(refusal(json!([note("a", ""), note("a", "")])).starts_with("steps[1].id"));
-    }
-
-    #[test]
-    fn a_payload_cannot_choose_the_host() {
-        for url in [
-            "{{payload.url}}",
-            "https://{{payload.host}}/x",
-            "https://example.com{{payload.x}}",
-            "file:///etc/passwd",
-        ] {
-            assert!(
-                refusal(json!([{ "id": "a", "kind": "http", "url": url }])).starts_with("steps[0].url"),
-                "{url}"
-            );
+    fn mask(&mut self) {
+        match &mut self.action {
+            Action::Http(http) => http.mask(),
+            Action::Ai(ai) => ai.tools.iter_mut().for_each(|tool| tool.step.mask()),
+            Action::Paths(fork) => {
+                fork.paths.iter_mut().flat_map(|path| &mut path.steps).for_each(Self::mask)
+            }
+            _ => {}
         }
     }
 }

@@ -79,7 +79,9 @@ pub fn for_call(instance: &Instance, receipt: &Receipt) -> HttpResponse {
     });
     match decided.problem() {
         Some(problem) => problem.response_with(answer),
-        None if decided.outcome == Outcome::Started => HttpResponse::Accepted().json(answer),
+        None if matches!(decided.outcome, Outcome::Started | Outcome::Held) => {
+            HttpResponse::Accepted().json(answer)
+        }
         None => HttpResponse::Ok().json(answer),
     }
 }

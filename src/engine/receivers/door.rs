@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use actix_web::{HttpRequest, web};
 
+use crate::domain::cause;
 use crate::domain::headers::Headers;
 use crate::domain::ids::EndpointId;
 use crate::domain::payload::Payload;
@@ -160,12 +161,12 @@ pub async fn receive<R: Receiver>(
         return Ok(Received { receipt: Err(problem), call, endpoint: id, payload: None, catalog });
     }
 
-    let plan = plan::<R>(&catalog, &call, endpoint)?;
+    let plan = plan::<R>(&instance, &catalog, &call, endpoint)?;
     // Held here until the answer, so that the writer never pays for freeing a large body.
     let payload = plan.delivery.as_ref().and_then(|(_, payload)| payload.clone());
     let again = call.clone();
     let planner = Arc::new(move |catalog: &Catalog| {
-        self::plan::<R>(catalog, &again, verify::<R>(&instance, catalog, &again)?)
+        self::plan::<R>(&instance, catalog, &again, verify::<R>(&instance, catalog, &again)?)
     });
     let receipt = engine.submit(planner, plan).await;
     Ok(Received { receipt, call, endpoint: id, payload, catalog })
@@ -194,7 +195,12 @@ fn verify<'a, R: Receiver>(
 }
 
 /// From here on the caller is known, so even a refusal is logged with its body.
-fn plan<R: Receiver>(catalog: &Catalog, call: &Call, endpoint: &Endpoint) -> Result<Plan, Problem> {
+fn plan<R: Receiver>(
+    instance: &Instance,
+    catalog: &Catalog,
+    call: &Call,
+    endpoint: &Endpoint,
+) -> Result<Plan, Problem> {
     let payload = Payload::decode(&call.headers, &call.body, endpoint.door.max_body_bytes)
         .map(|payload| R::redact(payload, endpoint, catalog));
     let reading = R::admit(call, endpoint, catalog)
@@ -208,9 +214,18 @@ fn plan<R: Receiver>(catalog: &Catalog, call: &Call, endpoint: &Endpoint) -> Res
     let headers = call
         .headers
         .without_credentials(endpoint.spec.as_ref().map(|spec| spec.scheme.header()), token.as_slice());
+    let cause = call.headers.get(cause::HEADER).and_then(|marker| instance.vault.marked_run(marker));
     Plan::of(
         catalog,
-        Arrival { place, endpoint: Some(endpoint.id.clone()), name, headers, payload: payload.ok(), content },
+        Arrival {
+            place,
+            endpoint: Some(endpoint.id.clone()),
+            name,
+            headers,
+            cause,
+            payload: payload.ok(),
+            content,
+        },
         call.now,
     )
 }

@@ -16,7 +16,7 @@ use crate::domain::signature::{Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
 use crate::domain::time::Timestamp;
 use crate::engine::calls::{idempotency_key, require_enabled};
-use crate::engine::candidate::Candidate;
+use crate::engine::candidate::{Candidate, Holding};
 use crate::engine::plan::{Content, Event, Plan};
 use crate::engine::{Engine, Place};
 use crate::policy::settings::signature_required;
@@ -66,7 +66,7 @@ fn unproven(
     };
     let mut candidate = Candidate::new(catalog, &Place::of(endpoint), automation, when, &nothing, now)?;
     candidate.case = candidate.case.failing_with(problem.clone());
-    (candidate.start, candidate.payload) = (None, None);
+    (candidate.start, candidate.payload, candidate.holding) = (None, None, Holding::Never);
     Ok(Plan::of_candidate(catalog, candidate))
 }
 

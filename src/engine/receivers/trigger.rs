@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::door::{self, Call, Reading, Received, Receiver, Turned};
 use super::git;
 use crate::domain::headers::Headers;
+use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
@@ -68,6 +69,7 @@ fn answer(instance: &Instance, decided: &Decided, trigger: &str) -> HttpResponse
             "trigger_id": trigger,
         })),
         (None, Some(problem)) => problem.response_with(explained),
+        (None, None) if decided.outcome == Outcome::Held => HttpResponse::Accepted().json(explained),
         (None, None) => HttpResponse::Ok().json(explained),
     }
 }
@@ -77,6 +79,7 @@ fn slack_text(instance: &Instance, receipt: &Receipt) -> String {
         Some(Decided { run_id: Some(run), .. }) => {
             format!("Started: {}", instance.url(format_args!("/runs/{run}")))
         }
+        Some(decided) if decided.outcome == Outcome::Held => format!("Held. {}", decided.reason),
         Some(decided) => format!("Not started. {}", decided.reason),
         None => format!("Not started. {}", receipt.passed_over.as_ref().map_or("", |(_, reason)| reason)),
     }

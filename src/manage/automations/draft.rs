@@ -8,13 +8,16 @@ use crate::domain::events::Spec;
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::read;
-use crate::domain::limits::Limits;
+use crate::domain::limits::{Limits, WhenLimited};
+use crate::domain::money::{Payer, Usd};
 use crate::domain::pattern::NamePatterns;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::runs::RunBudget;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, SourceKind, When, Whens};
 use crate::domain::text;
 use crate::manage::{Sitting, given};
+use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
@@ -51,6 +54,14 @@ pub struct AutomationDraft {
     #[serde(default, deserialize_with = "given")]
     pub max_runs_per_day: Option<Option<u32>>,
     pub one_at_a_time: Option<bool>,
+    pub when_limited: Option<WhenLimited>,
+    pub debounce_seconds: Option<u32>,
+    #[serde(default, deserialize_with = "given")]
+    pub disable_after_failures: Option<Option<u32>>,
+    #[serde(default, deserialize_with = "given")]
+    pub monthly_budget_usd: Option<Option<Usd>>,
+    /// Whole: a member that is left out takes its usual value.
+    pub run_budget: Option<RunBudget>,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -223,6 +234,11 @@ pub(super) fn apply(
     limits.cooldown_minutes = draft.cooldown_minutes.unwrap_or(limits.cooldown_minutes);
     limits.max_runs_per_day = draft.max_runs_per_day.unwrap_or(limits.max_runs_per_day);
     limits.one_at_a_time = draft.one_at_a_time.unwrap_or(limits.one_at_a_time);
+    limits.when_limited = draft.when_limited.unwrap_or(limits.when_limited);
+    limits.debounce_seconds = draft.debounce_seconds.unwrap_or(limits.debounce_seconds);
+    limits.disable_after_failures = draft.disable_after_failures.unwrap_or(limits.disable_after_failures);
+    limits.monthly_budget_usd = draft.monthly_budget_usd.unwrap_or(limits.monthly_budget_usd);
+    limits.run_budget = draft.run_budget.unwrap_or(limits.run_budget);
     // A cap saved under a higher ceiling does not stop other changes; the ceiling binds when it fires.
     limits.check(ceiling.filter(|_| draft.max_runs_per_day.is_some()))?;
     Ok(automation)
@@ -280,6 +296,11 @@ pub(super) fn check(sitting: &Sitting<'_>, automation: &Automation) -> Result<()
         return Err(Code::InvalidInputs.at("inputs", "must be at most 64 KB"));
     }
     let version = launch::template(catalog, team, &automation.template_id)?;
+    Grants { catalog, team }.check(&version.steps, &automation.inputs).map_err(|problem| Problem {
+        detail: format!("In the template, {problem}"),
+        field: Some("templateId".to_owned()),
+        ..problem
+    })?;
     // Where each occurrence names the repository, any id serves for the trial.
     let stand_in = ConnectionId::new(sitting.now);
     let named_later = automation.repository_patterns.is_some().then_some(&stand_in);
@@ -305,7 +326,8 @@ pub(in crate::manage) fn check_launch(
     let repository = repository.map(|id| sitting.catalog.connection(id)).transpose()?;
     repository.map(launch::require_active).transpose()?;
     for organization in launch::organizations(sitting.catalog, team, repository) {
-        let spent = spend::this_month(sitting.conn, &organization.id, sitting.now)?;
+        let spent =
+            spend::this_month(sitting.conn, &Payer::Organization(organization.id.clone()), sitting.now)?;
         if let Some(budget) = organization.monthly_budget.filter(|budget| spent >= *budget) {
             let name = &organization.name;
             return Err(Code::BudgetExceeded.because(format!(

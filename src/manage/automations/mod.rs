@@ -23,7 +23,7 @@ use crate::domain::schema::Declared;
 use crate::domain::sources::SourceKind;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, Window, holds, streaks};
 use crate::store::models::{Automation, Owner};
 
 /// Each delivery is tried against all of its owner's automations, so their number bounds that work.
@@ -218,6 +218,11 @@ pub(super) fn revise(
     }
     (automation.revision, automation.updated_at) = (automation.revision + 1, sitting.now);
     automation.save(sitting.conn)?;
+    match (before.as_ref().map(|before| before.enabled), automation.enabled) {
+        (Some(true), false) => discard_held(sitting, &automation, "switched off")?,
+        (Some(false), true) => streaks::end(sitting.conn, &automation.id)?,
+        _ => {}
+    }
     sitting.audit(
         if before.is_some() { "update" } else { "create" },
         ("Automation", automation.id.as_str(), &automation.name),
@@ -227,12 +232,20 @@ pub(super) fn revise(
     Ok(automation)
 }
 
+fn discard_held(sitting: &mut Sitting<'_>, automation: &Automation, fate: &str) -> Result<(), Problem> {
+    let reason = format!("The automation was {fate} by {}.", sitting.actor.name());
+    Ok(holds::discard_all(sitting.conn, &automation.id, &reason).map(drop)?)
+}
+
 /// Its endpoints go with it. Its decisions stay, and so does what the guards remember.
 pub async fn delete(desk: &Desk, id: AutomationId) -> Result<(), Problem> {
     desk.write(move |sitting| remove(sitting, find(sitting, &id, Access::Manage)?)).await
 }
 
 pub(super) fn remove(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<(), Problem> {
+    discard_held(sitting, automation, "deleted")?;
+    super::pauses::lift(sitting, automation.id.as_str())?;
+    streaks::end(sitting.conn, &automation.id)?;
     automation.delete(sitting.conn)?;
     sitting.audit(
         "delete",

@@ -21,6 +21,9 @@ pub struct RunRequest {
     #[serde(default, deserialize_with = "crate::manage::or_default")]
     pub inputs: Inputs,
     pub payload: Option<Value>,
+    /// The marker that the call carried, if a run made it.
+    #[serde(skip)]
+    pub cause: Option<String>,
 }
 
 /// `source` is `Facts::Api` or `Facts::Manual`.
@@ -48,6 +51,7 @@ pub async fn run(
         .call(
             id,
             Occurrence { facts: source(facts), payload: Payload::of(request.payload.unwrap_or(json!({}))) },
+            request.cause.and_then(|marker| desk.engine.instance.vault.marked_run(&marker)),
         )
         .await
 }

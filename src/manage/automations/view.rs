@@ -7,6 +7,7 @@ use crate::domain::condition::Condition;
 use crate::domain::ids::{AutomationId, ConnectionId, ServiceId, TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::limits::Limits;
+use crate::domain::money::{Payer, Usd};
 use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::Text;
 use crate::domain::problem::Problem;
@@ -17,11 +18,12 @@ use crate::domain::words::words;
 use crate::manage::Sitting;
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
+use crate::policy::pauses;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::{Sight, Window};
+use crate::store::ledger::{Sight, Window, holds, spend};
 use crate::store::models::{Automation, EndpointKind, Owner};
 
 words! {
@@ -125,6 +127,12 @@ pub struct AutomationView {
     pub template_name: String,
     /// Switches that are holding its sources back.
     pub switched_off: Vec<Setting>,
+    /// The pause that covers it, in a sentence.
+    pub paused: Option<String>,
+    /// How many of its decisions are held.
+    pub held: i64,
+    /// In this UTC month.
+    pub spent_usd: Usd,
     /// A trigger's or template webhook's.
     pub endpoint: Option<EndpointView>,
     pub hook: Option<EndpointView>,
@@ -194,6 +202,8 @@ pub(super) fn view(sitting: &mut Sitting<'_>, automation: &Automation) -> Result
     let (catalog, owner, id) = (sitting.catalog, automation.owner(), &automation.id);
     let own = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
     let last = Decision::list(sitting.conn, &Sight::Everything, &own, &Window::first(1))?.items.pop();
+    let held = holds::counts(sitting.conn, &[id])?.remove(id).unwrap_or(0);
+    let spent_usd = spend::this_month(sitting.conn, &Payer::Automation(id.clone()), sitting.now)?;
     let endpoint = |kind| catalog.endpoint_of(id, kind).map(|endpoint| endpoints::view(sitting, endpoint));
     let (webhook, settings) =
         (endpoint(EndpointKind::TemplateWebhook), Settings::of(catalog, catalog.team_of(&owner)));
@@ -205,6 +215,9 @@ pub(super) fn view(sitting: &mut Sitting<'_>, automation: &Automation) -> Result
         (when_in_words(catalog, automation), template_name(catalog, automation).to_owned());
     let limits = automation.limits.under(settings.number(Setting::MaxRunsPerDay)).describe();
     Ok(AutomationView {
+        paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id),
+        held,
+        spent_usd,
         id: id.clone(),
         kind: Kind::of(automation),
         definition: Definition::of(automation),

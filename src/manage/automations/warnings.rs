@@ -1,18 +1,24 @@
 //! What looks wrong about an automation but cannot be refused, because the sender's JSON is free-form.
 
-use serde_json::Value;
+use std::collections::BTreeSet;
 
+use serde_json::{Value, json};
+
+use crate::domain::commands::AGENT;
+use crate::domain::integration::IntegrationKind;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::problem::Problem;
 use crate::domain::sources::When;
+use crate::domain::steps::{Action, Step};
 use crate::engine::Place;
 use crate::manage::Sitting;
+use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
 use crate::store::ledger::{Sight, Window};
-use crate::store::models::Automation;
+use crate::store::models::{Automation, unconnected};
 
 pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {
     let catalog = sitting.catalog;
@@ -21,6 +27,7 @@ pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<V
             .err()
             .map(|problem| format!("It cannot start a run: {problem}")),
     );
+    warnings.extend(missing_setup(sitting, automation));
     // What a body holds is for those who manage the owner.
     if sitting.access(&automation.owner()) != Access::Manage {
         return Ok(warnings);
@@ -32,7 +39,7 @@ pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<V
     paths.extend(version.iter().flat_map(|version| version.steps.paths().iter().cloned()));
     let open_keys = automation.whens().iter().any(|when| when.source().descriptor().open_keys);
     paths.retain(|path| {
-        path.root == "payload" || (open_keys && !matches!(path.root.as_str(), "inputs" | "steps" | "trigger"))
+        path.root == "payload" || (open_keys && !path.is_of_the_run() && path.root != "trigger")
     });
 
     // A repository's events have many shapes, so the last one says nothing about the next.
@@ -56,6 +63,29 @@ pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<V
         }
     }
     Ok(warnings)
+}
+
+/// What its steps need that only an admin can provide. A step with a condition may never need it.
+fn missing_setup(sitting: &Sitting<'_>, automation: &Automation) -> BTreeSet<String> {
+    let (catalog, team) = (sitting.catalog, sitting.catalog.team_of(&automation.owner()));
+    let Ok(version) = launch::template(catalog, team, &automation.template_id) else {
+        return BTreeSet::new();
+    };
+    let inputs = json!(automation.inputs);
+    let scope = Scope { inputs: &inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, sitting.now) };
+    let missing = |(_, step): (_, &Step)| {
+        let needed = match &step.action {
+            _ if step.condition.as_ref().is_some_and(|test| !test.evaluate(&scope).holds) => None,
+            Action::Email(_) => Some(IntegrationKind::Smtp),
+            Action::SlackMessage(_) => Some(IntegrationKind::Slack),
+            Action::Ai(ai) => Some(ai.provider.unwrap_or_else(|| catalog.usual_provider()).into()),
+            _ => None,
+        };
+        needed.filter(|kind| !catalog.integrations.contains_key(kind)).map(unconnected)
+    };
+    let agent = Grants { catalog, team }.command(AGENT).err().filter(|_| version.steps.runs_the_agent());
+    let agent = agent.map(|why| format!("Its runs will fail: {why}."));
+    version.steps.with_tools().into_iter().filter_map(missing).chain(agent).collect()
 }
 
 fn last_delivery(

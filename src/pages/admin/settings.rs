@@ -136,7 +136,9 @@ fn read_value(key: Setting, form: &Form) -> Result<Value, Problem> {
     Ok(match key.definition().shape {
         Shape::Switch { .. } => json!(form.checked("value")),
         Shape::Number { .. } => json!(form.whole_number::<i64>("value")?),
-        Shape::Networks => json!(form.list("value")),
+        Shape::Networks | Shape::Names => json!(form.list("value")),
+        Shape::Name => json!(form.text("value")),
+        Shape::Prices => serde_json::from_str(form.text("value")).unwrap_or_default(),
     })
 }
 

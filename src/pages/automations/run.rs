@@ -107,7 +107,7 @@ impl Runnable {
             let fix = "describe the run, or paste a payload to fill the prompt from";
             return Err(Code::InvalidInputs.at("inputs.description", fix));
         }
-        Ok(RunRequest { inputs: given, payload })
+        Ok(RunRequest { cause: None, inputs: given, payload })
     }
 
     async fn start(&self, visit: &Visit, sheet: &Sheet) -> Result<Decided, Problem> {

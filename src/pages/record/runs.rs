@@ -61,7 +61,10 @@ fn step_icon(step: &StepView) -> &'static str {
         StepStatus::Running => "play",
         StepStatus::Retrying => "rotate-cw",
         StepStatus::Success => "check",
-        StepStatus::Failed => "x",
+        StepStatus::Waiting => "clock",
+        StepStatus::Unknown => "triangle-alert",
+        StepStatus::Skipped => "minus",
+        StepStatus::Failed | StepStatus::Cancelled => "x",
     }
 }
 

@@ -137,7 +137,6 @@ impl StepCard {
 
     pub fn to_json(&self) -> Result<Value, Invalid> {
         match self.kind {
-            None => parse_json("json", &self.json),
             Some(StepKind::Note) => Ok(json!({ "id": self.id, "kind": self.kind, "text": self.text })),
             Some(StepKind::Http) => {
                 let cost =
@@ -157,6 +156,7 @@ impl StepCard {
                 }
                 Ok(step)
             }
+            _ => parse_json("json", &self.json),
         }
     }
 }

@@ -1,52 +1,32 @@
 //! One executor for each kind of step.
 
+mod ai;
+mod command;
+mod control;
 mod http;
+mod log;
+mod messages;
+mod redactor;
 
-use std::time::Duration;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use super::Runner;
+pub(super) use self::command::run_directory;
+use super::work::{Executed, Work};
 use crate::domain::placeholder::{Landing, Scope};
-use crate::domain::problem::Problem;
 use crate::domain::steps::{Action, Step};
-use crate::store::ledger::queue::Lease;
-use crate::store::ledger::runs::{Run, RunStep};
 
-pub(super) struct Attempt<'a> {
-    pub lease: &'a Lease,
-    pub run: &'a Run,
-    pub record: &'a mut RunStep,
-    pub scope: Scope<'a>,
-}
-
-pub(super) struct Failed {
-    pub error: String,
-    /// What came back all the same, for whoever looks into it.
-    pub output: Option<Value>,
-    /// The least wait before another attempt; `None` if another would fail the same way.
-    pub retry_after: Option<Duration>,
-    pub timed_out: bool,
-}
-
-impl Failed {
-    pub fn for_good(error: impl ToString) -> Self {
-        Self { error: error.to_string(), output: None, retry_after: None, timed_out: false }
-    }
-}
-
-/// The step's output or failure. The outer error is ours, such as storage: the attempt is left to be resumed.
-type Executed = Result<Result<Value, Failed>, Problem>;
-
-impl Runner {
-    pub(super) async fn execute(&self, step: &Step, attempt: Attempt<'_>) -> Executed {
+impl Work<'_> {
+    pub async fn execute(&mut self, step: &Step, scope: &Scope<'_>) -> Executed {
         match &step.action {
-            Action::Note(note) => Ok(note
-                .text
-                .render(&attempt.scope, Landing::Text)
-                .map(|text| json!({ "text": text }))
-                .map_err(Failed::for_good)),
-            Action::Http(http) => self.call(http, attempt).await,
+            Action::Note(note) => Ok(json!({ "text": note.text.render(scope, Landing::Text)? })),
+            Action::Http(http) => self.call(step, http, scope).await,
+            Action::Command(command) => Box::pin(self.command(step, command, scope)).await,
+            Action::Ai(ai) => Box::pin(self.converse(ai, scope)).await,
+            Action::Email(email) => Box::pin(self.mail(step, email, scope)).await,
+            Action::SlackMessage(message) => Box::pin(self.post_to_slack(step, message, scope)).await,
+            Action::Paths(fork) => Ok(self.choose(fork, scope)),
+            Action::Wait(wait) => self.wait(wait, scope.now),
+            Action::Approval(approval) => self.seek_approval(approval, scope),
         }
     }
 }

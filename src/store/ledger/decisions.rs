@@ -4,13 +4,14 @@ use diesel::prelude::*;
 use serde_json::Value;
 
 use super::{Page, Sight, Window, containing, in_sight, lower, windowed};
+use crate::domain::cause::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
-use crate::domain::problem::Code;
-use crate::domain::sources::SourceKind;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::sources::{Facts, Occurrence, SourceKind};
 use crate::domain::time::Timestamp;
 use crate::store::conn::{insert_all, on};
 use crate::store::schema::decisions;
@@ -41,6 +42,8 @@ pub struct Decision {
     pub created_at: Timestamp,
     pub facts: Json<Value>,
     pub trace: Json<Vec<Clause>>,
+    /// The runs that led to it, if any did.
+    pub chain: Option<Json<Chain>>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -71,15 +74,16 @@ impl Decision {
         on!(conn, |conn| decisions::table.find(id).select(Self::as_select()).first(conn).optional())
     }
 
-    /// What was decided on: the source, its facts, and the packed payload if it was kept.
-    pub fn occurrence(
-        conn: &mut Conn,
-        id: &DecisionId,
-    ) -> QueryResult<(SourceKind, Json<Value>, Option<Vec<u8>>)> {
-        on!(conn, |conn| decisions::table
-            .find(id)
-            .select((decisions::source, decisions::facts, decisions::payload))
-            .first(conn))
+    /// What was decided on. A payload that was not kept reads as null.
+    pub fn occurrence(conn: &mut Conn, id: &DecisionId) -> Result<Occurrence, Problem> {
+        let query =
+            decisions::table.find(id).select((decisions::source, decisions::facts, decisions::payload));
+        let (source, facts, packed): (SourceKind, Json<Value>, Option<Vec<u8>>) =
+            on!(conn, |conn| query.first(conn))?;
+        let payload = packed.map_or_else(|| Ok(Payload::of(Value::Null)), |packed| Payload::unpack(&packed));
+        let payload =
+            payload.map_err(|_| Code::NotRetryable.because("Its payload can no longer be read."))?;
+        Ok(Occurrence { facts: Facts::read(source, &facts)?, payload })
     }
 
     pub fn with_dedupe_keys(conn: &mut Conn, keys: &[&Key]) -> QueryResult<Vec<Self>> {
@@ -89,6 +93,20 @@ impl Decision {
             found.extend(on!(conn, |conn| query.select(Self::as_select()).load(conn))?);
         }
         Ok(found)
+    }
+
+    /// Writes what a held decision came to when it was taken again.
+    pub fn save_verdict(&self, conn: &mut Conn) -> QueryResult<()> {
+        let verdict = (
+            decisions::automation_name.eq(&self.automation_name),
+            decisions::revision.eq(self.revision),
+            decisions::outcome.eq(self.outcome),
+            decisions::code.eq(self.code),
+            decisions::reason.eq(&self.reason),
+            decisions::run_id.eq(&self.run_id),
+            decisions::trace.eq(&self.trace),
+        );
+        on!(conn, |conn| diesel::update(decisions::table.find(&self.id)).set(verdict).execute(conn).map(drop))
     }
 
     /// Frees the dedupe key for a new decision, in this copy only.

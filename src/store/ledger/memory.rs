@@ -1,6 +1,6 @@
 //! Loads what the guards need for a whole group of cases in a few statements, and stores what they learned.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use diesel::dsl::{count_star, max};
 use diesel::prelude::*;
@@ -57,16 +57,21 @@ pub fn load(conn: &mut Conn, cases: &[&Case], now: Timestamp) -> QueryResult<Mem
         let open = open_runs::table.filter(open_runs::service_id.eq(service)).select(count_star());
         memory.open_by_service.insert(service.clone(), on!(conn, |conn| open.get_result(conn))?);
     }
-    for organization in cases
-        .iter()
-        .flat_map(|case| &case.budgets)
-        .map(|budget| &budget.organization)
-        .collect::<BTreeSet<_>>()
+    for payer in
+        cases.iter().flat_map(|case| &case.budgets).map(|budget| &budget.payer).collect::<BTreeSet<_>>()
     {
-        memory.spent.insert(organization.clone(), spend::this_month(conn, organization, now)?);
+        memory.spent.insert(payer.clone(), spend::this_month(conn, payer, now)?);
     }
     memory.queued = on!(conn, |conn| open_runs::table.count().get_result(conn))?;
     Ok(memory)
+}
+
+/// The run that left each of these marks, for those that have not lapsed.
+pub fn marked_by(conn: &mut Conn, keys: BTreeSet<Key>, now: Timestamp) -> QueryResult<HashMap<Key, RunId>> {
+    let mut memory = Memory::default();
+    load_marks(conn, &mut memory, keys)?;
+    let fresh = memory.marks.into_iter().filter(|(_, mark)| mark.expires_at.is_none_or(|end| now < end));
+    Ok(fresh.map(|(key, mark)| (key, mark.start.run)).collect())
 }
 
 fn load_marks(conn: &mut Conn, memory: &mut Memory, keys: BTreeSet<Key>) -> QueryResult<()> {

@@ -1,14 +1,19 @@
 //! The record: what arrived, what was decided, what ran, and who changed what.
 
+pub mod alerts;
 pub mod audit;
 pub mod decisions;
 pub mod deliveries;
+pub mod holds;
+pub mod logs;
 pub mod memory;
+pub mod outbox;
 pub mod queue;
 pub mod refusals;
 pub mod retention;
 pub mod runs;
 pub mod spend;
+pub mod streaks;
 
 use diesel::sql_types::Text;
 use serde::Serialize;

@@ -1,15 +1,31 @@
 //! Unfinished runs, claimed by lease. Each claim raises the run's fence, and every write a worker makes first
 //! checks it, so a worker whose lease has passed to another can write nothing.
+//!
+//! A slot for a heavy step is nothing but a live lease in the heavy lane, so a crash cannot leak one.
 
 use diesel::prelude::*;
 
 use super::runs::Run;
-use crate::domain::ids::{RunId, ServiceId};
+use crate::domain::ids::{AutomationId, RunId, ServiceId};
 use crate::domain::keys::Key;
-use crate::domain::time::Timestamp;
+use crate::domain::time::{DAY, Timestamp};
+use crate::domain::words::words;
 use crate::store::Conn;
 use crate::store::conn::{insert_all, on};
 use crate::store::schema::{open_runs, runs};
+
+/// Due before anything else.
+const AT_ONCE: Timestamp = Timestamp::from_micros(i64::MIN);
+
+words! {
+    Lane {
+        Light = "light",
+        /// Its next step is a command or a model.
+        Heavy = "heavy",
+        /// Never claimed.
+        Paused = "paused",
+    }
+}
 
 /// A run about to be queued, with what the guards count it under.
 pub struct Queued {
@@ -24,82 +40,194 @@ pub struct Lease {
     fence: i64,
 }
 
+/// How many heavy steps may run at once.
+#[derive(Debug, Clone, Copy)]
+pub struct Slots {
+    pub overall: usize,
+    pub each_automation: usize,
+}
+
+impl Run {
+    /// When it counts as due while it is ready to go on: those a person started come first, then the oldest.
+    pub fn turn(&self) -> Timestamp {
+        if self.requested_by_id.is_some() { self.created_at - DAY * 3650 } else { self.created_at }
+    }
+}
+
 pub fn enqueue(conn: &mut Conn, queued: &[Queued]) -> QueryResult<()> {
     insert_all!(conn, runs::table, queued, |queued| &queued.run);
     insert_all!(conn, open_runs::table, queued, |Queued { run, scope_key, service_id }| (
         open_runs::run_id.eq(&run.id),
+        open_runs::automation_id.eq(&run.automation_id),
         open_runs::scope_key.eq(scope_key),
         open_runs::service_id.eq(service_id),
         open_runs::created_at.eq(run.created_at),
-        open_runs::due_at.eq(run.created_at),
+        open_runs::due_at.eq(run.turn()),
+        open_runs::lane.eq(Lane::Light),
         open_runs::leased.eq(false),
         open_runs::fence.eq(0_i64),
     ));
     Ok(())
 }
 
-pub fn any_due(conn: &mut Conn, now: Timestamp) -> QueryResult<bool> {
-    let due = diesel::dsl::exists(open_runs::table.filter(open_runs::due_at.le(now)));
-    on!(conn, |conn| diesel::select(due).get_result(conn))
-}
-
 /// A run that is being worked on, else the one due first: whether it is leased, and when it is due.
 pub fn foremost(conn: &mut Conn) -> QueryResult<Option<(bool, Timestamp)>> {
     let query = open_runs::table
+        .filter(open_runs::lane.ne(Lane::Paused))
+        .filter(open_runs::due_at.ne(Timestamp::NEVER))
         .order((open_runs::leased.desc(), open_runs::due_at))
         .select((open_runs::leased, open_runs::due_at));
     on!(conn, |conn| query.first(conn).optional())
 }
 
-/// Leases the runs that have been due longest, until `until`.
-pub fn claim(conn: &mut Conn, now: Timestamp, until: Timestamp, most: usize) -> QueryResult<Vec<Lease>> {
-    let due = open_runs::table
+#[diesel::dsl::auto_type]
+fn due(lane: Lane, leased: bool, now: Timestamp) -> _ {
+    open_runs::table
+        .filter(open_runs::lane.eq(lane))
+        .filter(open_runs::leased.eq(leased))
         .filter(open_runs::due_at.le(now))
-        .order(open_runs::due_at)
-        .limit(most as i64)
-        .select(open_runs::run_id);
-    let ids: Vec<RunId> = match conn {
-        Conn::Sqlite(conn) => due.load(conn),
-        Conn::Postgres(conn) => due.for_update().skip_locked().load(conn),
-    }?;
-    let take = diesel::update(open_runs::table.filter(open_runs::run_id.eq_any(&ids)))
-        .set((
-            open_runs::due_at.eq(until),
-            open_runs::leased.eq(true),
-            open_runs::fence.eq(open_runs::fence + 1),
-        ))
-        .returning((open_runs::run_id, open_runs::fence));
-    on!(conn, |conn| take.get_results(conn))
+}
+
+pub fn any_claimable(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResult<bool> {
+    for (lane, leased) in [(Lane::Light, false), (Lane::Light, true), (Lane::Heavy, true)] {
+        if on!(conn, |conn| diesel::select(diesel::dsl::exists(due(lane, leased, now))).get_result(conn))? {
+            return Ok(true);
+        }
+    }
+    Ok(next_heavy(conn, slots, now)?.is_some())
+}
+
+/// The run whose turn it is to have a slot, if one is free for it.
+fn next_heavy(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResult<Option<RunId>> {
+    let working = open_runs::table.filter(open_runs::lane.eq(Lane::Heavy)).filter(open_runs::leased.eq(true));
+    let working: Vec<AutomationId> = on!(conn, |conn| working.select(open_runs::automation_id).load(conn))?;
+    if working.len() >= slots.overall {
+        return Ok(None);
+    }
+    let is_full =
+        |id: &&AutomationId| working.iter().filter(|other| other == id).count() >= slots.each_automation;
+    let full: Vec<&AutomationId> = working.iter().filter(is_full).collect();
+    let next = due(Lane::Heavy, false, now).filter(open_runs::automation_id.ne_all(full));
+    on!(conn, |conn| next.order(open_runs::due_at).select(open_runs::run_id).first(conn).optional())
+}
+
+/// Leases the runs that have been due longest, until `until`. `own` are the claimer's, which is alive.
+pub fn claim(
+    conn: &mut Conn,
+    slots: Slots,
+    now: Timestamp,
+    until: Timestamp,
+    most: usize,
+    own: &[Lease],
+) -> QueryResult<Vec<Lease>> {
+    // One claimer at a time, or two could each see the last slot free.
+    conn.lock(["queue"])?;
+    for lane in [Lane::Light, Lane::Heavy] {
+        let mut lapsed: Vec<RunId> =
+            on!(conn, |conn| due(lane, true, now).select(open_runs::run_id).load(conn))?;
+        lapsed.retain(|run| own.iter().all(|lease| lease.run_id != *run));
+        for lapsed in lapsed.chunks(1000) {
+            let lapse = diesel::update(due(lane, true, now).filter(open_runs::run_id.eq_any(lapsed)));
+            let lapse = lapse.set((open_runs::leased.eq(false), open_runs::due_at.eq(open_runs::created_at)));
+            on!(conn, |conn| lapse.execute(conn))?;
+        }
+    }
+    let take = |conn: &mut Conn, lane, ids: &[RunId]| -> QueryResult<Vec<Lease>> {
+        let take = diesel::update(due(lane, false, now).filter(open_runs::run_id.eq_any(ids)))
+            .set((
+                open_runs::due_at.eq(until),
+                open_runs::leased.eq(true),
+                open_runs::fence.eq(open_runs::fence + 1),
+            ))
+            .returning((open_runs::run_id, open_runs::fence));
+        on!(conn, |conn| take.get_results(conn))
+    };
+    let mut leases = Vec::new();
+    while leases.len() < most
+        && let Some(id) = next_heavy(conn, slots, now)?
+    {
+        leases.extend(take(conn, Lane::Heavy, &[id])?);
+    }
+    let light = due(Lane::Light, false, now).order(open_runs::due_at).limit((most - leases.len()) as i64);
+    let ids: Vec<RunId> = on!(conn, |conn| light.select(open_runs::run_id).load(conn))?;
+    leases.extend(take(conn, Lane::Light, &ids)?);
+    Ok(leases)
 }
 
 /// For a server that knows it is the only one: the leases it finds at start are its own, from before a crash.
-pub fn reclaim_all(conn: &mut Conn, now: Timestamp) -> QueryResult<()> {
+pub fn reclaim_all(conn: &mut Conn) -> QueryResult<()> {
     let change = diesel::update(open_runs::table.filter(open_runs::leased))
-        .set((open_runs::due_at.eq(now), open_runs::leased.eq(false)));
+        .set((open_runs::due_at.eq(open_runs::created_at), open_runs::leased.eq(false)));
     on!(conn, |conn| change.execute(conn).map(drop))
+}
+
+/// Lets every parked run be claimed. Those that another pause still covers are parked again.
+pub fn unpark_all(conn: &mut Conn) -> QueryResult<()> {
+    let parked = open_runs::table.filter(open_runs::lane.eq(Lane::Paused));
+    on!(conn, |conn| diesel::update(parked).set(open_runs::lane.eq(Lane::Light)).execute(conn).map(drop))
+}
+
+/// Takes an unfinished run from whoever has it and makes it due, for a person who has answered its wait.
+pub fn seize(conn: &mut Conn, run: &RunId) -> QueryResult<bool> {
+    let change = diesel::update(open_runs::table.find(run)).set((
+        open_runs::due_at.eq(AT_ONCE),
+        open_runs::lane.eq(Lane::Light),
+        open_runs::leased.eq(false),
+        open_runs::fence.eq(open_runs::fence + 1),
+    ));
+    on!(conn, |conn| change.execute(conn).map(|rows| rows > 0))
+}
+
+/// Asks for an unfinished run to be cancelled. The worker that has it, or the next to claim it, does that.
+pub fn cancel(conn: &mut Conn, run: &RunId, by: &str) -> QueryResult<bool> {
+    let ask = diesel::update(open_runs::table.find(run)).set(open_runs::cancelled_by.eq(by));
+    let leased: Option<bool> =
+        on!(conn, |conn| ask.returning(open_runs::leased).get_result(conn).optional())?;
+    if leased == Some(false) { seize(conn, run) } else { Ok(leased.is_some()) }
+}
+
+pub fn is_being_cancelled(conn: &mut Conn, run: &RunId) -> QueryResult<bool> {
+    let asked = open_runs::table.find(run).filter(open_runs::cancelled_by.is_not_null());
+    on!(conn, |conn| diesel::select(diesel::dsl::exists(asked)).get_result(conn))
 }
 
 /// Each of these says whether the lease was still held; if not, it has changed nothing.
 impl Lease {
+    #[diesel::dsl::auto_type(no_type_alias)]
+    fn row(&self) -> _ {
+        let (run, fence): (RunId, i64) = (self.run_id.clone(), self.fence);
+        open_runs::table.find(run).filter(open_runs::fence.eq(fence)).filter(open_runs::leased)
+    }
+
+    /// While it is held: the run's lane, and who has asked to cancel it.
+    pub fn standing(&self, conn: &mut Conn) -> QueryResult<Option<(Lane, Option<String>)>> {
+        on!(conn, |conn| self.row().select((open_runs::lane, open_runs::cancelled_by)).first(conn).optional())
+    }
+
     pub fn extend(&self, conn: &mut Conn, until: Timestamp) -> QueryResult<bool> {
-        self.reschedule(conn, until, true)
-    }
-
-    pub fn release(&self, conn: &mut Conn, due_at: Timestamp) -> QueryResult<bool> {
-        self.reschedule(conn, due_at, false)
-    }
-
-    fn reschedule(&self, conn: &mut Conn, due_at: Timestamp, leased: bool) -> QueryResult<bool> {
-        let held = open_runs::table
-            .find(&self.run_id)
-            .filter(open_runs::fence.eq(self.fence))
-            .filter(open_runs::leased);
-        let change = diesel::update(held).set((open_runs::due_at.eq(due_at), open_runs::leased.eq(leased)));
+        let change = diesel::update(self.row()).set(open_runs::due_at.eq(until));
         on!(conn, |conn| change.execute(conn).map(|rows| rows > 0))
     }
 
+    /// Goes on with the run, and gives back its slot if it has one.
+    pub fn lighten(&self, conn: &mut Conn, until: Timestamp) -> QueryResult<bool> {
+        let change =
+            diesel::update(self.row()).set((open_runs::due_at.eq(until), open_runs::lane.eq(Lane::Light)));
+        on!(conn, |conn| change.execute(conn).map(|rows| rows > 0))
+    }
+
+    /// A run that someone has meanwhile asked to cancel does not wait.
+    pub fn release(&self, conn: &mut Conn, lane: Lane, due_at: Timestamp) -> QueryResult<bool> {
+        let change = diesel::update(self.row())
+            .set((open_runs::due_at.eq(due_at), open_runs::lane.eq(lane), open_runs::leased.eq(false)))
+            .returning(open_runs::cancelled_by);
+        match on!(conn, |conn| change.get_result::<Option<String>>(conn).optional())? {
+            Some(Some(_)) => seize(conn, &self.run_id),
+            held => Ok(held.is_some()),
+        }
+    }
+
     pub fn close(&self, conn: &mut Conn) -> QueryResult<bool> {
-        let held = open_runs::table.find(&self.run_id).filter(open_runs::fence.eq(self.fence));
-        on!(conn, |conn| diesel::delete(held).execute(conn).map(|rows| rows > 0))
+        on!(conn, |conn| diesel::delete(self.row()).execute(conn).map(|rows| rows > 0))
     }
 }

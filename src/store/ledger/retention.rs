@@ -2,21 +2,22 @@
 
 use diesel::prelude::*;
 
-use crate::domain::ids::{DecisionId, DeliveryId};
+use crate::domain::ids::{AlertId, DecisionId, DeliveryId, MessageId, RunId};
 use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
 use crate::store::Conn;
 use crate::store::conn::on;
-use crate::store::schema::{decisions, deliveries, marks, refusals, tokens};
+use crate::store::schema::{alerts, decisions, deliveries, marks, outbox, refusals, run_logs, tokens};
 
 pub const BATCH: usize = 2000;
 
 /// Each function deletes what is older than the cutoff and says how many rows went.
 pub type Prune = fn(&mut Conn, Timestamp) -> QueryResult<usize>;
 
-/// Decisions that started a run are kept for ever: they are what makes a redelivery a duplicate.
+/// Decisions that started a run are kept for ever: they are what makes a redelivery a duplicate. Held ones
+/// are still to be decided.
 pub fn idle_decisions(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
-    let idle = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Started);
+    let idle = Outcome::ALL.iter().filter(|outcome| !matches!(outcome, Outcome::Started | Outcome::Held));
     let old = decisions::table
         .filter(decisions::outcome.eq_any(idle))
         .filter(decisions::id.lt(DecisionId::floor(cutoff)));
@@ -32,6 +33,22 @@ pub fn deliveries(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
         diesel::delete(refusals::table.filter(refusals::hour.lt(cutoff))).execute(conn)?;
         let ids: Vec<DeliveryId> = old.limit(BATCH as i64).load(conn)?;
         diesel::delete(deliveries::table.filter(deliveries::id.eq_any(ids))).execute(conn)
+    })
+}
+
+/// Logs of runs, alerts, and messages that are no longer on their way.
+pub fn by_products(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
+    let logged = run_logs::table.filter(run_logs::run_id.lt(RunId::floor(cutoff))).select(run_logs::run_id);
+    let sent = outbox::table
+        .filter(outbox::id.lt(MessageId::floor(cutoff)))
+        .filter(outbox::due_at.eq(Timestamp::NEVER));
+    on!(conn, |conn| {
+        diesel::delete(alerts::table.filter(alerts::id.lt(AlertId::floor(cutoff)))).execute(conn)?;
+        let runs: Vec<RunId> = logged.limit(BATCH as i64).load(conn)?;
+        diesel::delete(run_logs::table.filter(run_logs::run_id.eq_any(&runs))).execute(conn)?;
+        let ids: Vec<MessageId> = sent.select(outbox::id).limit(BATCH as i64).load(conn)?;
+        diesel::delete(outbox::table.filter(outbox::id.eq_any(&ids))).execute(conn)?;
+        Ok(runs.len().max(ids.len()))
     })
 }
 

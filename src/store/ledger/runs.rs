@@ -1,15 +1,18 @@
 //! Runs and their steps.
 
 use diesel::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Page, Sight, Window, in_sight, windowed};
+use crate::domain::callback::Callback;
 use crate::domain::ids::{
     AutomationId, ConnectionId, DecisionId, OrganizationId, RunId, TeamId, TemplateId, UserId,
 };
-use crate::domain::money::Usd;
+use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
-use crate::domain::steps::StepKind;
+use crate::domain::runs::{Usage, WaitingFor};
+use crate::domain::steps::{Shown, StepKind};
 use crate::domain::time::Timestamp;
 use crate::store::conn::on;
 use crate::store::schema::{run_steps, runs};
@@ -40,6 +43,10 @@ pub struct Run {
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+    pub waiting_for: Option<WaitingFor>,
+    pub waiting_until: Option<Timestamp>,
+    pub usage: Json<Usage>,
+    pub callback: Option<Json<Callback>>,
     pub inputs: Json<Value>,
 }
 
@@ -58,7 +65,63 @@ pub struct RunStep {
     pub cost: Option<Usd>,
     pub started_at: Timestamp,
     pub finished_at: Option<Timestamp>,
+    pub state: Json<StepState>,
     pub output: Option<Json<Value>>,
+}
+
+/// What a step needs in order to go on from where it stands, on any server.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StepState {
+    /// The step as it was rendered. An approval adds the step that it stands before.
+    pub input: Vec<Shown>,
+    pub next: Option<Preview>,
+    /// Set before it acts and cleared after, so a worker that finds it knows of an interruption.
+    pub acting: Option<Acting>,
+    /// Whether the write it is making has been taken out of the run's budgets. A repeat is not taken again.
+    pub counted: bool,
+    pub reserved: Option<Reservation>,
+    /// Whether `cost` holds a reservation whose real cost was never learned.
+    pub cost_unknown: bool,
+    /// When a wait or an approval ends by itself.
+    pub until: Option<Timestamp>,
+    pub ruling: Option<Ruling>,
+    /// An `ai` step's exchange so far.
+    pub conversation: Option<Value>,
+    pub tools: Vec<ToolUse>,
+}
+
+/// One of a model's tool calls, cut to what a person would read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolUse {
+    pub name: String,
+    pub arguments: String,
+    /// `None` until it has ended.
+    pub result: Option<String>,
+    pub failed: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Preview {
+    pub id: String,
+    pub kind: StepKind,
+    pub input: Vec<Shown>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Acting {
+    Repeatable,
+    Once,
+}
+
+/// A person's answer to a waiting step: whether it is approved, or whether it happened.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ruling {
+    pub yes: bool,
+    pub by: String,
+    pub comment: Option<String>,
+    pub at: Timestamp,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -68,6 +131,11 @@ pub struct RunFilter {
 }
 
 impl Run {
+    /// Of its page.
+    pub fn path(&self) -> String {
+        format!("/runs/{}", self.id)
+    }
+
     pub fn find(conn: &mut Conn, id: &RunId) -> QueryResult<Option<Self>> {
         on!(conn, |conn| runs::table.find(id).first(conn).optional())
     }
@@ -98,6 +166,9 @@ impl Run {
             runs::error.eq(&self.error),
             runs::started_at.eq(self.started_at),
             runs::finished_at.eq(self.finished_at),
+            runs::waiting_for.eq(self.waiting_for),
+            runs::waiting_until.eq(self.waiting_until),
+            runs::usage.eq(&self.usage),
         );
         on!(conn, |conn| diesel::update(runs::table.find(&self.id)).set(progress).execute(conn).map(drop))
     }

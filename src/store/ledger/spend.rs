@@ -1,34 +1,91 @@
-//! What each organization has spent or reserved in each UTC month.
+//! What has been spent or reserved: by payer and UTC month for budgets, and by automation and day for people.
 
 use diesel::prelude::*;
 
-use crate::domain::ids::OrganizationId;
-use crate::domain::money::Usd;
+use super::Sight;
+use super::runs::Run;
+use crate::domain::guards::Budget;
+use crate::domain::ids::{AutomationId, TeamId};
+use crate::domain::money::{Payer, Reservation, Usd};
 use crate::domain::time::Timestamp;
 use crate::store::Conn;
 use crate::store::conn::on;
-use crate::store::schema::spend;
+use crate::store::schema::{charges, spend};
 
-pub fn this_month(conn: &mut Conn, organization: &OrganizationId, now: Timestamp) -> QueryResult<Usd> {
-    let query = spend::table.find((organization, now.month())).select(spend::amount);
+#[derive(Debug, Clone, Queryable, Insertable)]
+pub struct Charge {
+    /// In UTC, as `2026-03-01`.
+    pub day: String,
+    pub automation_id: AutomationId,
+    pub automation_name: String,
+    pub team_id: Option<TeamId>,
+    pub amount: Usd,
+    /// The part of the amount that was reserved, and whose real cost is not known.
+    pub unsettled: Usd,
+}
+
+pub fn this_month(conn: &mut Conn, payer: &Payer, now: Timestamp) -> QueryResult<Usd> {
+    let query = spend::table.find((payer.as_str(), now.month())).select(spend::amount);
     Ok(on!(conn, |conn| query.first(conn).optional())?.unwrap_or_default())
 }
 
-/// Adds `cost` unless that would pass the budget, and says which.
-pub fn reserve(
+/// Reserves `cost`, unless that would pass one of the budgets: then that one is returned.
+pub fn reserve<'a>(
     conn: &mut Conn,
-    organization: &OrganizationId,
+    run: &Run,
     cost: Usd,
-    budget: Option<Usd>,
+    budgets: &'a [Budget],
     now: Timestamp,
-) -> QueryResult<bool> {
-    conn.lock([organization.as_str()])?;
-    let total = this_month(conn, organization, now)? + cost;
-    if budget.is_some_and(|budget| total > budget) {
-        return Ok(false);
+) -> QueryResult<Option<&'a Budget>> {
+    lock(conn, run)?;
+    for budget in budgets {
+        if this_month(conn, &budget.payer, now)? + cost > budget.monthly {
+            return Ok(Some(budget));
+        }
     }
-    let row =
-        (spend::organization_id.eq(organization), spend::month.eq(now.month()), spend::amount.eq(total));
-    let upsert = diesel::insert_into(spend::table).values(row).on_conflict(spend::table.primary_key());
-    on!(conn, |conn| upsert.do_update().set(spend::amount.eq(total)).execute(conn).map(|_| true))
+    add(conn, run, cost, cost, now).map(|()| None)
+}
+
+/// Replaces a reservation with what was spent under it, in the day and month it was made.
+pub fn settle(conn: &mut Conn, run: &Run, reservation: Reservation) -> QueryResult<()> {
+    let Reservation { amount, at, .. } = reservation;
+    lock(conn, run)?;
+    add(conn, run, reservation.spent() - amount, reservation.unknown() - amount, at)
+}
+
+/// Every change to an automation's money is also its organization's, so one lock serves both.
+fn lock(conn: &mut Conn, run: &Run) -> QueryResult<()> {
+    conn.lock([run.organization_id.as_str()])
+}
+
+fn add(conn: &mut Conn, run: &Run, amount: Usd, unsettled: Usd, at: Timestamp) -> QueryResult<()> {
+    for payer in [run.automation_id.as_str(), run.organization_id.as_str()] {
+        let row = (spend::payer.eq(payer), spend::month.eq(at.month()), spend::amount.eq(amount));
+        let upsert = diesel::insert_into(spend::table).values(row).on_conflict(spend::table.primary_key());
+        on!(conn, |conn| upsert.do_update().set(spend::amount.eq(spend::amount + amount)).execute(conn))?;
+    }
+    let charge = Charge {
+        day: at.format("%Y-%m-%d"),
+        automation_id: run.automation_id.clone(),
+        automation_name: run.automation_name.clone(),
+        team_id: run.team_id.clone(),
+        amount,
+        unsettled,
+    };
+    let upsert = diesel::insert_into(charges::table).values(charge).on_conflict(charges::table.primary_key());
+    let sums =
+        (charges::amount.eq(charges::amount + amount), charges::unsettled.eq(charges::unsettled + unsettled));
+    on!(conn, |conn| upsert.do_update().set(sums).execute(conn).map(drop))
+}
+
+/// The charges of one month, such as `2026-03`, by day.
+pub fn charges_of(conn: &mut Conn, sight: &Sight, month: &str) -> QueryResult<Vec<Charge>> {
+    on!(conn, |conn| {
+        let days = charges::day.between(format!("{month}-01"), format!("{month}-31"));
+        let mut query = charges::table.filter(days).into_boxed();
+        if let Sight::Only { teams, .. } = sight {
+            query = query.filter(charges::team_id.eq_any(teams));
+        }
+        query.order(charges::day).load(conn)
+    })
 }

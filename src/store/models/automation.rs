@@ -1,4 +1,4 @@
-//! Automations, and the services and workspaces that triggers run under.
+//! Automations, their pauses, and the services and workspaces that triggers run under.
 
 use diesel::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::domain::placeholder::Text;
 use crate::domain::sources::{Channel, When, Whens};
 use crate::domain::time::Timestamp;
 use crate::store::Json;
-use crate::store::schema::{automations, services, workspaces};
+use crate::store::schema::{automations, pauses, services, workspaces};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Owner {
@@ -86,5 +86,14 @@ pub struct Workspace {
     pub created_at: Timestamp,
 }
 
-saved!(Automation in automations, Service in services, Workspace in workspaces);
-deleted!(Automation, Service, Workspace);
+#[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
+#[diesel(primary_key(scope))]
+pub struct Pause {
+    /// An automation's id, a team's id, or empty for everything.
+    pub scope: String,
+    pub paused_by: String,
+    pub created_at: Timestamp,
+}
+
+saved!(Pause in pauses, Automation in automations, Service in services, Workspace in workspaces);
+deleted!(Pause, Automation, Service, Workspace);

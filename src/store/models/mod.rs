@@ -3,12 +3,16 @@
 mod automation;
 mod connection;
 mod endpoint;
+mod outward;
 mod people;
 mod template;
 
-pub use automation::{Automation, Owner, Service, Workspace};
+pub use automation::{Automation, Owner, Pause, Service, Workspace};
 pub use connection::{Connection, Share};
 pub use endpoint::{Door, Endpoint, EndpointKind};
+pub use outward::{
+    AlertDestination, CallbackEndpoint, Command, DestinationKind, Integration, TeamSecret, unconnected,
+};
 pub use people::{Membership, Organization, SettingValue, Team, User};
 pub use template::{Template, TemplateVersion};
 

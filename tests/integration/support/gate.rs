@@ -4,7 +4,7 @@ use sluicegate::domain::time::Clock;
 
 use super::cast::Cast;
 use super::fixtures::REPOSITORY;
-use super::{Endpoint, Recorder, Reply, Request, Value, eventually, id, json, text, with};
+use super::{Endpoint, RECORD_EVENT, Recorder, Reply, Request, Value, eventually, id, json, text, with};
 
 pub struct Gate {
     pub url: String,
@@ -128,8 +128,7 @@ impl Gate {
 
     /// Tries to create an automation as the lead. It starts the built-in template unless told otherwise.
     pub fn try_automation(&self, members: Value) -> Reply {
-        let template = sluicegate::manage::seed::default_template().unwrap();
-        let base = json!({ "name": unique("automation"), "templateId": template });
+        let base = json!({ "name": unique("automation"), "templateId": RECORD_EVENT });
         self.lead().post("/api/v1/automations/events", with(base, members))
     }
 
@@ -199,7 +198,7 @@ impl Gate {
     /// A generic trigger unless `members` says otherwise.
     #[track_caller]
     pub fn trigger(&self, service: &str, members: Value) -> Endpoint {
-        let base = json!({ "name": unique("trigger"), "source": "generic", "template": "Look into it." });
+        let base = json!({ "name": unique("trigger"), "source": "generic", "template": "Look into it.", "templateId": RECORD_EVENT });
         self.endpoint(&format!("/api/services/{service}/triggers"), with(base, members))
     }
 

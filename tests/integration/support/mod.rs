@@ -6,16 +6,22 @@ mod cast;
 mod database;
 pub mod fixtures;
 mod gate;
+mod hosted;
 mod http;
+pub mod mailpit;
+pub mod model_api;
 mod process;
 mod recorder;
 mod sender;
+pub mod slack_api;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 pub use serde_json::{Value, json};
 pub use sluicegate::domain::time::{DAY, HOUR};
+
+use sluicegate::store::ledger::queue::Slots;
 
 pub use self::app::TestApp;
 pub use self::background::block_on;
@@ -29,6 +35,10 @@ pub use self::sender::Endpoint;
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_mins(1);
+
+pub const ONE_SLOT: Slots = Slots { overall: 1, each_automation: 1 };
+/// The built-in template that needs nothing set up.
+pub const RECORD_EVENT: &str = "tpl_00000000000000record";
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

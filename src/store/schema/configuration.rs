@@ -1,4 +1,4 @@
-//! The tables, as both databases have them.
+//! The tables that people edit.
 
 diesel::table! {
     config_stamp (id) {
@@ -161,6 +161,69 @@ diesel::table! {
 }
 
 diesel::table! {
+    pauses (scope) {
+        scope -> Text,
+        paused_by -> Text,
+        created_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    commands (id) {
+        id -> Text,
+        name -> Text,
+        registration -> Text,
+        secrets -> Text,
+        team_ids -> Text,
+        created_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    integrations (kind) {
+        kind -> Text,
+        config -> Text,
+        secret -> Nullable<Binary>,
+        updated_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    team_secrets (id) {
+        id -> Text,
+        team_id -> Text,
+        name -> Text,
+        origin -> Text,
+        secret -> Binary,
+        updated_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    alert_destinations (team_id) {
+        team_id -> Text,
+        kind -> Text,
+        label -> Text,
+        target -> Binary,
+    }
+}
+
+diesel::table! {
+    callback_endpoints (id) {
+        id -> Text,
+        team_id -> Text,
+        name -> Text,
+        url -> Text,
+        enabled -> Bool,
+        accept_template_webhook_launches -> Bool,
+        secret -> Binary,
+        previous_secret -> Nullable<Binary>,
+        previous_until -> Nullable<BigInt>,
+        created_at -> BigInt,
+    }
+}
+
+diesel::table! {
     tokens (id) {
         id -> Text,
         kind -> Text,
@@ -169,145 +232,6 @@ diesel::table! {
         hash -> Text,
         created_at -> BigInt,
         expires_at -> Nullable<BigInt>,
-    }
-}
-
-diesel::table! {
-    deliveries (id) {
-        id -> Text,
-        endpoint_id -> Nullable<Text>,
-        owner_key -> Text,
-        team_id -> Nullable<Text>,
-        connection_id -> Nullable<Text>,
-        event -> Text,
-        summary -> Text,
-        result -> Text,
-        trace -> Text,
-        received_at -> BigInt,
-        headers -> Text,
-        body -> Nullable<Binary>,
-    }
-}
-
-diesel::table! {
-    refusals (endpoint_id, hour, reason) {
-        endpoint_id -> Text,
-        hour -> BigInt,
-        reason -> Text,
-        calls -> BigInt,
-    }
-}
-
-diesel::table! {
-    decisions (id) {
-        id -> Text,
-        automation_id -> Text,
-        automation_name -> Text,
-        revision -> Integer,
-        source -> Text,
-        owner_key -> Text,
-        team_id -> Nullable<Text>,
-        connection_id -> Nullable<Text>,
-        delivery_id -> Nullable<Text>,
-        dedupe_key -> Nullable<Text>,
-        subject_key -> Nullable<Text>,
-        scope_key -> Nullable<Text>,
-        outcome -> Text,
-        code -> Nullable<Text>,
-        reason -> Text,
-        summary -> Text,
-        run_id -> Nullable<Text>,
-        retried_at -> Nullable<BigInt>,
-        created_at -> BigInt,
-        facts -> Text,
-        trace -> Text,
-        payload -> Nullable<Binary>,
-    }
-}
-
-diesel::table! {
-    marks (key) {
-        key -> Text,
-        run_id -> Text,
-        at -> BigInt,
-        number -> BigInt,
-        expires_at -> Nullable<BigInt>,
-    }
-}
-
-diesel::table! {
-    runs (id) {
-        id -> Text,
-        decision_id -> Text,
-        automation_id -> Text,
-        automation_name -> Text,
-        template_id -> Text,
-        template_version -> Integer,
-        team_id -> Nullable<Text>,
-        connection_id -> Nullable<Text>,
-        target_connection_id -> Nullable<Text>,
-        organization_id -> Text,
-        requested_by_id -> Nullable<Text>,
-        workspace -> Nullable<Text>,
-        ticket -> Text,
-        work_branch -> Nullable<Text>,
-        summary -> Text,
-        status -> Text,
-        error -> Nullable<Text>,
-        created_at -> BigInt,
-        started_at -> Nullable<BigInt>,
-        finished_at -> Nullable<BigInt>,
-        inputs -> Text,
-    }
-}
-
-diesel::table! {
-    open_runs (run_id) {
-        run_id -> Text,
-        scope_key -> Text,
-        service_id -> Nullable<Text>,
-        created_at -> BigInt,
-        due_at -> BigInt,
-        leased -> Bool,
-        fence -> BigInt,
-    }
-}
-
-diesel::table! {
-    run_steps (run_id, position) {
-        run_id -> Text,
-        position -> Integer,
-        step_id -> Text,
-        kind -> Text,
-        status -> Text,
-        attempts -> Integer,
-        action -> Nullable<Text>,
-        error -> Nullable<Text>,
-        cost -> Nullable<BigInt>,
-        started_at -> BigInt,
-        finished_at -> Nullable<BigInt>,
-        output -> Nullable<Text>,
-    }
-}
-
-diesel::table! {
-    spend (organization_id, month) {
-        organization_id -> Text,
-        month -> Text,
-        amount -> BigInt,
-    }
-}
-
-diesel::table! {
-    audit (id) {
-        id -> Text,
-        actor -> Text,
-        action -> Text,
-        entity -> Text,
-        entity_id -> Text,
-        name -> Text,
-        detail -> Text,
-        created_at -> BigInt,
     }
 }
 

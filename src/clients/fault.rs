@@ -1,0 +1,75 @@
+//! Why a call to an outside service failed, and what may be done next.
+
+use std::error::Error;
+use std::io;
+use std::time::Duration;
+
+use crate::domain::secret::Secret;
+use crate::domain::text::clip;
+
+const MAX_QUOTED_CHARS: usize = 300;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    /// Sentences that name the cause and the fix. They never hold a secret.
+    pub message: String,
+    pub recourse: Recourse,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Recourse {
+    /// It did not happen, and trying again will not help.
+    None,
+    /// It did not happen. Try again no sooner than this, which is zero if the service did not say.
+    Retry(Duration),
+    /// It may have happened.
+    Unknown,
+}
+
+impl Fault {
+    pub(super) fn lasting(message: impl Into<String>) -> Self {
+        Self { message: message.into(), recourse: Recourse::None }
+    }
+
+    pub(super) fn passing(message: impl Into<String>, wait: Duration) -> Self {
+        Self { message: message.into(), recourse: Recourse::Retry(wait) }
+    }
+
+    pub(super) fn unknown(message: impl Into<String>) -> Self {
+        Self { message: message.into(), recourse: Recourse::Unknown }
+    }
+}
+
+/// A service's own words, made fit for a sentence: one short line, without the secret it may have echoed.
+pub(super) fn quote(said: &str, secret: Option<&Secret>) -> String {
+    let said = match secret.map(|secret| secret.expose().trim()).filter(|secret| !secret.is_empty()) {
+        Some(secret) => said.replace(secret, "[secret]"),
+        None => said.to_owned(),
+    };
+    clip(one_line(&said).trim_end_matches('.'), MAX_QUOTED_CHARS)
+}
+
+pub(super) fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// An error and what lies under it, including what an `io::Error` wraps, which its `source` skips.
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |cause| match cause.downcast_ref::<io::Error>() {
+        Some(io) => io.get_ref().map(|inner| inner as &(dyn Error + 'static)),
+        None => (*cause).source(),
+    })
+}
+
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
+
+/// rustls reports a bad certificate, or a peer that does not speak TLS, as invalid data.
+pub(super) fn is_bad_handshake(error: &(dyn Error + 'static)) -> bool {
+    causes(error)
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|io| io.kind() == io::ErrorKind::InvalidData)
+}

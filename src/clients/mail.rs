@@ -1,0 +1,255 @@
+//! Plain-text mail over SMTP.
+
+use std::time::Duration;
+
+use lettre::Address;
+use lettre::message::header::{ContentType, HeaderName, HeaderValue};
+use lettre::message::{Mailbox, Message};
+use lettre::transport::smtp::authentication::{Credentials, DEFAULT_MECHANISMS};
+use lettre::transport::smtp::client::{AsyncSmtpConnection, TlsParameters};
+use lettre::transport::smtp::extension::{ClientId, Extension, MailParameter};
+use lettre::transport::smtp::{Error, commands};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use tokio::time::timeout;
+
+use super::Fault;
+use super::fault::{is_bad_handshake, one_line, quote, root_cause};
+use crate::domain::account::Email;
+use crate::domain::integration::{Security, Smtp};
+use crate::domain::secret::Secret;
+use crate::domain::text::clip;
+
+pub const MAX_RECIPIENTS: usize = 50;
+pub const MAX_BODY_BYTES: usize = 1024 * 1024;
+/// A longer subject is cut.
+pub const MAX_SUBJECT_CHARS: usize = 250;
+/// For each stage: connecting and signing in, naming the recipients, and handing the message over.
+const STAGE_TIMEOUT: Duration = Duration::from_secs(30);
+const QUIT_TIMEOUT: Duration = Duration::from_secs(2);
+const ESCAPED_IN_ID: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/');
+
+#[derive(Debug, Clone)]
+pub struct Mail {
+    pub to: Vec<Email>,
+    pub subject: String,
+    pub body: String,
+    /// The local part of the Message-ID. Keep it the same across attempts, so that receivers can drop a repeat.
+    pub message_id: String,
+    /// Sent as `X-Sluicegate-Cause`.
+    pub cause: Option<String>,
+}
+
+/// Sends to every recipient or, if the server refuses one, to none.
+pub async fn send(smtp: &Smtp, password: Option<&Secret>, mail: &Mail) -> Result<(), Fault> {
+    let message = compose(smtp, mail)?;
+    let mut session = Session::open(smtp, password).await?;
+    let sent = session.deliver(&message).await;
+    session.close().await;
+    sent
+}
+
+/// Connects and signs in, and sends nothing.
+pub async fn test(smtp: &Smtp, password: Option<&Secret>) -> Result<String, Fault> {
+    address(&smtp.from)?;
+    Session::open(smtp, password).await?.close().await;
+    let security = match smtp.security {
+        Security::StartTls => "with STARTTLS",
+        Security::Tls => "with TLS",
+        Security::Plain => "without encryption",
+    };
+    let account = smtp.username.as_ref().map(|name| format!(" and signed in as {name}")).unwrap_or_default();
+    Ok(format!("Connected to {}:{} {security}{account}.", smtp.host, smtp.port))
+}
+
+fn address(email: &Email) -> Result<Address, Fault> {
+    let unusable = |_| Fault::lasting(format!("{email} is not an address that mail can carry. Correct it."));
+    email.as_str().parse().map_err(unusable)
+}
+
+fn compose(smtp: &Smtp, mail: &Mail) -> Result<Message, Fault> {
+    if !(1..=MAX_RECIPIENTS).contains(&mail.to.len()) {
+        let count = mail.to.len();
+        return Err(Fault::lasting(format!(
+            "The mail has {count} recipients. Give it 1 to {MAX_RECIPIENTS}."
+        )));
+    }
+    if mail.body.len() > MAX_BODY_BYTES {
+        return Err(Fault::lasting(format!(
+            "The mail's body is over {} KB. Shorten it.",
+            MAX_BODY_BYTES / 1024
+        )));
+    }
+    let header = |name, value: &str| HeaderValue::new(HeaderName::new_from_ascii_str(name), one_line(value));
+    let from = address(&smtp.from)?;
+    let id = format!("<{}@{}>", utf8_percent_encode(&mail.message_id, ESCAPED_IN_ID), from.domain());
+    let mut message = Message::builder()
+        .from(Mailbox::new(None, from))
+        .subject(clip(&one_line(&mail.subject), MAX_SUBJECT_CHARS))
+        .message_id(Some(id))
+        .header(ContentType::TEXT_PLAIN)
+        .raw_header(header("MIME-Version", "1.0"))
+        // Keeps out-of-office replies from answering, and so from starting another run.
+        .raw_header(header("Auto-Submitted", "auto-generated"));
+    for recipient in &mail.to {
+        message = message.to(Mailbox::new(None, address(recipient)?));
+    }
+    if let Some(cause) = &mail.cause {
+        message = message.raw_header(header("X-Sluicegate-Cause", cause));
+    }
+    let body = mail.body.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "\u{fffd}");
+    message.body(body).map_err(|error| {
+        Fault::lasting(format!("The mail could not be written: {error}. Check its addresses."))
+    })
+}
+
+/// The other end, as messages name it.
+#[derive(Clone, Copy)]
+struct Server<'a> {
+    smtp: &'a Smtp,
+    password: Option<&'a Secret>,
+}
+
+impl std::fmt::Display for Server<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "The mail server {}:{}", self.smtp.host, self.smtp.port)
+    }
+}
+
+impl Server<'_> {
+    /// For an error that left the message undelivered. `fix` is the advice if the server refused `what` for good.
+    fn fault(self, error: &Error, what: &str, fix: &str) -> Fault {
+        let said = quote(&root_cause(error), self.password);
+        match error.status() {
+            Some(code) if error.is_permanent() => {
+                Fault::lasting(format!("{self} refused {what} ({code} {said}). {fix}"))
+            }
+            Some(code) => Fault::passing(
+                format!("{self} put off {what} ({code} {said}). Try again later."),
+                Duration::ZERO,
+            ),
+            None if error.is_tls() || is_bad_handshake(error) => Fault::lasting(format!(
+                "{self} could not be reached securely: {said}. Check the port and security settings, and that \
+                 this machine trusts the server's certificate."
+            )),
+            None if error.is_client() => Fault::lasting(format!("{self} cannot take {what}: {said}. {fix}")),
+            None => self.unreachable(&said),
+        }
+    }
+
+    fn unreachable(self, cause: &str) -> Fault {
+        let message =
+            format!("{self} could not be reached: {cause}. Check the host, port and security settings.");
+        Fault::passing(message, Duration::ZERO)
+    }
+
+    async fn stage<T>(self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        timeout(STAGE_TIMEOUT, work).await.map_err(|_| self.unreachable(&silence()))?
+    }
+
+    async fn connect(self) -> Result<AsyncSmtpConnection, Error> {
+        let Smtp { host, port, security, .. } = self.smtp;
+        let (host, hello) = (host.trim_matches(['[', ']']), ClientId::default());
+        let tls = || TlsParameters::new(host.to_owned());
+        let wrapper = (*security == Security::Tls).then(tls).transpose()?;
+        let mut connection =
+            AsyncSmtpConnection::connect_tokio1((host, *port), None, &hello, wrapper, None).await?;
+        if *security == Security::StartTls {
+            connection.starttls(tls()?, &hello).await?;
+        }
+        Ok(connection)
+    }
+}
+
+fn silence() -> String {
+    format!("no answer came within {} seconds", STAGE_TIMEOUT.as_secs())
+}
+
+struct Session<'a> {
+    server: Server<'a>,
+    connection: AsyncSmtpConnection,
+}
+
+impl<'a> Session<'a> {
+    async fn open(smtp: &'a Smtp, password: Option<&'a Secret>) -> Result<Self, Fault> {
+        let credentials = match (&smtp.username, password) {
+            (Some(name), Some(password)) => {
+                Some(Credentials::new(name.clone(), password.expose().to_owned()))
+            }
+            (None, None) => None,
+            _ => {
+                return Err(Fault::lasting(
+                    "The mail integration needs both a user name and a password, or neither.",
+                ));
+            }
+        };
+        let server = Server { smtp, password };
+        let opening = async {
+            let mut connection = server.connect().await.map_err(|error| {
+                server.fault(&error, "the connection", "Check the port and security settings.")
+            })?;
+            if let Some(credentials) = &credentials {
+                connection.auth(DEFAULT_MECHANISMS, credentials).await.map_err(|error| {
+                    server.fault(
+                        &error,
+                        "the sign-in",
+                        "Check the user name, password and security settings.",
+                    )
+                })?;
+            }
+            Ok(Self { server, connection })
+        };
+        server.stage(opening).await
+    }
+
+    /// Only a silence or a break after the message's text has begun leaves its fate unknown.
+    async fn deliver(&mut self, message: &Message) -> Result<(), Fault> {
+        let server = self.server;
+        server.stage(self.announce(message)).await?;
+        let cause = match timeout(STAGE_TIMEOUT, self.connection.message(&message.formatted())).await {
+            Ok(Ok(_)) => return Ok(()),
+            Ok(Err(error)) if error.status().is_some() => {
+                return Err(server.fault(&error, "the message", "Check its size and content."));
+            }
+            Ok(Err(error)) => quote(&root_cause(&error), server.password),
+            Err(_) => silence(),
+        };
+        Err(Fault::unknown(format!(
+            "{server} did not confirm the message: {cause}. Ask a recipient whether it arrived."
+        )))
+    }
+
+    async fn announce(&mut self, message: &Message) -> Result<(), Fault> {
+        let (Self { server, connection }, envelope) = (self, message.envelope());
+        let is_ascii =
+            envelope.to().iter().chain(envelope.from()).all(|address| address.to_string().is_ascii());
+        if !is_ascii && !connection.server_info().supports_feature(Extension::SmtpUtfEight) {
+            return Err(Fault::lasting(format!("{server} takes only ASCII addresses. Use another address.")));
+        }
+        let options = if is_ascii { Vec::new() } else { vec![MailParameter::SmtpUtfEight] };
+        connection.command(commands::Mail::new(envelope.from().cloned(), options)).await.map_err(
+            |error| {
+                let what = format!("the sender {}", server.smtp.from);
+                server.fault(&error, &what, "Check the integration's sender address and account.")
+            },
+        )?;
+        for recipient in envelope.to() {
+            connection.command(commands::Rcpt::new(recipient.clone(), Vec::new())).await.map_err(
+                |error| {
+                    server.fault(
+                        &error,
+                        &format!("the recipient {recipient}"),
+                        "Correct or remove that address.",
+                    )
+                },
+            )?;
+        }
+        let asked = connection.command(commands::Data).await;
+        asked
+            .map(drop)
+            .map_err(|error| server.fault(&error, "the message", "Check the integration's account."))
+    }
+
+    async fn close(mut self) {
+        timeout(QUIT_TIMEOUT, self.connection.abort()).await.ok();
+    }
+}

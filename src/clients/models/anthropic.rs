@@ -1,0 +1,87 @@
+//! Anthropic's Messages API.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::{Model, Reply, SERVICE, Stop, TIMEOUT, Tokens, Tool, ToolCall, ToolResult, Turn, unreadable};
+use crate::clients::fault::quote;
+use crate::clients::service::Call;
+use crate::clients::{Fault, http};
+
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> Result<Call, Fault> {
+    let base = model.api.base_url.as_str();
+    let call = Call::new(SERVICE, &format!("{}/v1/{path}", base.strip_suffix("/v1").unwrap_or(base)), body)?;
+    call.header("anthropic-version", "2023-06-01").credential("x-api-key", "", model.key)
+}
+
+pub async fn ask(
+    model: &Model<'_>,
+    system: &str,
+    turns: &[Turn],
+    tools: &[Tool],
+    max_tokens: u32,
+) -> Result<Reply, Fault> {
+    let messages: Vec<Value> = turns.iter().filter_map(message).collect();
+    let mut request = json!({ "model": model.name, "max_tokens": max_tokens, "messages": messages });
+    if !system.trim().is_empty() {
+        request["system"] = system.into();
+    }
+    if !tools.is_empty() {
+        let describe = |tool: &Tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
+        request["tools"] = tools.iter().map(describe).collect();
+    }
+    let answer = call(model, "messages", Some(&request))?.send(TIMEOUT).await?;
+    reply(&model.accept(answer)?).ok_or_else(unreadable)
+}
+
+pub async fn test(model: &Model<'_>) -> Result<String, Fault> {
+    let path = format!("models/{}", utf8_percent_encode(model.name, ESCAPED_IN_PATH));
+    let found = model.accept(call(model, &path, None)?.send(http::TIMEOUT).await?)?;
+    let id = found["id"].as_str().ok_or_else(unreadable)?;
+    Ok(format!("The API accepts the key and offers the model {}.", quote(id, model.key)))
+}
+
+/// The API refuses blank text blocks, and messages without a block.
+fn message(turn: &Turn) -> Option<Value> {
+    let text_block = |text: &str| (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }));
+    let call_block = |call: &ToolCall| json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.repeatable_arguments() });
+    let result_block = |ToolResult { id, content, is_error }: &ToolResult| json!({ "type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error });
+    let (role, blocks): (_, Vec<Value>) = match turn {
+        Turn::User(text) => ("user", text_block(text).into_iter().collect()),
+        Turn::Assistant { text, calls } => {
+            ("assistant", text_block(text).into_iter().chain(calls.iter().map(call_block)).collect())
+        }
+        Turn::Results(results) => ("user", results.iter().map(result_block).collect()),
+    };
+    (!blocks.is_empty()).then(|| json!({ "role": role, "content": blocks }))
+}
+
+fn reply(body: &Value) -> Option<Reply> {
+    let (mut text, mut calls) = (String::new(), Vec::new());
+    for block in body["content"].as_array()? {
+        match block["type"].as_str()? {
+            "text" => text.push_str(block["text"].as_str()?),
+            "tool_use" => calls.push(ToolCall {
+                id: block["id"].as_str()?.to_owned(),
+                name: block["name"].as_str()?.to_owned(),
+                arguments: block["input"].clone(),
+            }),
+            _ => {}
+        }
+    }
+    let stop = match body["stop_reason"].as_str() {
+        Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => Stop::Length,
+        Some("refusal") => Stop::Refused,
+        _ => Stop::Finished,
+    };
+    Some(Reply { text, calls, stop, tokens: tokens(&body["usage"]) })
+}
+
+fn tokens(usage: &Value) -> Option<Tokens> {
+    let cached =
+        ["cache_creation_input_tokens", "cache_read_input_tokens"].map(|member| usage[member].as_u64());
+    let input = cached.into_iter().flatten().fold(usage["input_tokens"].as_u64()?, u64::saturating_add);
+    Some(Tokens { input, output: usage["output_tokens"].as_u64()? })
+}

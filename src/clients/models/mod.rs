@@ -1,0 +1,163 @@
+//! Language models, behind one shape of conversation whichever API serves them.
+
+mod anthropic;
+mod openai;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Fault;
+use super::fault::quote;
+use super::service::Answer;
+use crate::domain::integration::{ModelApi, Provider};
+use crate::domain::secret::Secret;
+
+/// How long one reply may take.
+pub const TIMEOUT: Duration = Duration::from_mins(10);
+const SERVICE: &str = "The model's API";
+
+#[derive(Debug, Clone, Copy)]
+pub struct Model<'a> {
+    pub provider: Provider,
+    pub api: &'a ModelApi,
+    pub key: Option<&'a Secret>,
+    pub name: &'a str,
+}
+
+#[derive(Debug, Clone)]
+pub struct Tool {
+    /// Both APIs take only letters, digits, `_` and `-`, up to 64.
+    pub name: String,
+    pub description: String,
+    pub schema: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// Unchecked. If the model wrote something other than JSON, this is that text as a string.
+    pub arguments: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub id: String,
+    pub content: String,
+    pub is_error: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Turn {
+    User(String),
+    Assistant {
+        text: String,
+        calls: Vec<ToolCall>,
+    },
+    /// One for each call of the turn before.
+    Results(Vec<ToolResult>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    /// The model ended its turn, with an answer or with calls.
+    Finished,
+    /// It ran out of tokens or of context.
+    Length,
+    Refused,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Tokens {
+    /// Cached tokens included.
+    pub input: u64,
+    pub output: u64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reply {
+    pub text: String,
+    /// Empty unless the model finished: a call that was cut short must not be made.
+    pub calls: Vec<ToolCall>,
+    pub stop: Stop,
+    /// Absent if the server did not count.
+    pub tokens: Option<Tokens>,
+}
+
+impl ToolCall {
+    /// Servers refuse a conversation that repeats arguments which are not an object, even their model's own.
+    fn repeatable_arguments(&self) -> Value {
+        if self.arguments.is_object() { self.arguments.clone() } else { json!({}) }
+    }
+}
+
+impl Model<'_> {
+    pub async fn ask(
+        &self,
+        system: &str,
+        turns: &[Turn],
+        tools: &[Tool],
+        max_tokens: u32,
+    ) -> Result<Reply, Fault> {
+        let reply = match self.provider {
+            Provider::Anthropic => anthropic::ask(self, system, turns, tools, max_tokens).await?,
+            Provider::OpenAi => openai::ask(self, system, turns, tools, max_tokens).await?,
+        };
+        Ok(if reply.stop == Stop::Finished { reply } else { Reply { calls: Vec::new(), ..reply } })
+    }
+
+    /// Looks the model up, which spends no tokens.
+    pub async fn test(&self) -> Result<String, Fault> {
+        match self.provider {
+            Provider::Anthropic => anthropic::test(self).await,
+            Provider::OpenAi => openai::test(self).await,
+        }
+    }
+
+    /// The body of a successful answer.
+    fn accept(&self, answer: Answer) -> Result<Value, Fault> {
+        let Answer { status, retry_after, body } = answer;
+        if (200..300).contains(&status) {
+            return Ok(body);
+        }
+        let error = &body["error"];
+        let said = match [&error["message"], error, &body["message"]].into_iter().find_map(Value::as_str) {
+            Some(said) => format!("status {status}: {}", quote(said, self.key)),
+            None => format!("status {status}"),
+        };
+        Err(match status {
+            // What is said here often quotes part of the key.
+            401 => {
+                Fault::lasting(format!("{SERVICE} refused the key. Enter a current one in the integration."))
+            }
+            _ if status == 402 || error["code"] == "insufficient_quota" => Fault::lasting(format!(
+                "The model's account is out of credit ({said}). Add credit or raise its limit."
+            )),
+            403 => Fault::lasting(format!("{SERVICE} denied access ({said}). Check what the key may use.")),
+            404 => Fault::lasting(format!(
+                "{SERVICE} did not find the model {} ({said}). Check its name and the integration's base URL.",
+                quote(self.name, None)
+            )),
+            429 => {
+                Fault::passing(format!("{SERVICE} is limiting calls ({said}). Try again later."), retry_after)
+            }
+            504 => Fault::unknown(format!(
+                "{SERVICE} timed out behind a gateway ({said}). It may still charge for the call."
+            )),
+            408 | 409 | 500.. => {
+                Fault::passing(format!("{SERVICE} is unavailable ({said}). Try again later."), retry_after)
+            }
+            _ => Fault::lasting(format!(
+                "{SERVICE} refused the request ({said}). Check the prompt, model and token limit."
+            )),
+        })
+    }
+}
+
+fn unreadable() -> Fault {
+    Fault::unknown(format!(
+        "{SERVICE} answered in a form that is not its provider's. Check the integration's base URL."
+    ))
+}

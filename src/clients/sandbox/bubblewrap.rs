@@ -1,0 +1,181 @@
+//! What a sandboxed command sees, as bubblewrap's options.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+
+use command_fds::CommandFdExt;
+
+use super::supervisor::{Handshake, Launch};
+use super::{Failure, Mount, Sandbox};
+
+const WORKSPACE: &str = "/workspace";
+const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+/// What programs need in order to link, name users and hosts, tell the time and verify certificates.
+const FROM_ETC: [&str; 21] = [
+    "alternatives",
+    "ca-certificates",
+    "crypto-policies",
+    "group",
+    "hosts",
+    "ld.so.cache",
+    "ld.so.conf",
+    "ld.so.conf.d",
+    "localtime",
+    "mime.types",
+    "nsswitch.conf",
+    "os-release",
+    "passwd",
+    "pki/ca-trust",
+    "pki/tls/certs",
+    "protocols",
+    "resolv.conf",
+    "services",
+    "ssl/cert.pem",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+];
+
+struct Bind {
+    /// On the host, with links resolved.
+    source: PathBuf,
+    target: PathBuf,
+    writable: bool,
+}
+
+pub struct Layout {
+    network: bool,
+    options: Vec<OsString>,
+}
+
+impl Layout {
+    pub fn new(sandbox: &Sandbox, directory: &Path) -> Result<Self, Failure> {
+        let hidden = resolve_hidden(&sandbox.hidden)?;
+        let mut layout = Self { network: sandbox.network, options: Vec::new() };
+        layout.add("--proc", ["/proc"]);
+        // A server that runs as root would otherwise lend its right to change the kernel's settings.
+        layout.add("--ro-bind-try", ["/proc/sys", "/proc/sys"]);
+        layout.add("--dev", ["/dev"]);
+        layout.add("--tmpfs", ["/tmp"]);
+
+        let mut binds =
+            sandbox.mounts.iter().map(|mount| bind(mount, &hidden)).collect::<Result<Vec<_>, _>>()?;
+        let etc = FROM_ETC.map(|name| Path::new("/etc").join(name));
+        for target in SYSTEM.map(PathBuf::from).into_iter().chain(etc) {
+            let Ok(source) = target.canonicalize() else { continue };
+            if binds.iter().any(|bind| target.starts_with(&bind.target)) || is_within(&source, &hidden) {
+                continue;
+            }
+            if source != target && source.starts_with("/usr") {
+                layout.add("--symlink", [source, target]);
+            } else {
+                binds.push(Bind { source, target, writable: false });
+            }
+        }
+        binds.push(Bind { source: directory.to_owned(), target: WORKSPACE.into(), writable: true });
+
+        let covers = covers(&binds, &hidden);
+        binds.extend(pins(&binds, &covers));
+        binds.sort_by(|a, b| a.target.cmp(&b.target));
+        for Bind { source, target, writable } in binds {
+            layout.add(if writable { "--bind" } else { "--ro-bind" }, [source, target]);
+        }
+        for (target, secret) in &covers {
+            if secret.is_dir() {
+                layout.add("--tmpfs", [target]);
+                layout.add("--remount-ro", [target]);
+            } else {
+                layout.add("--ro-bind", [Path::new("/dev/null"), target]);
+            }
+        }
+        layout.add("--remount-ro", ["/"]);
+        layout.add("--chdir", [WORKSPACE]);
+        layout.add("--setenv", ["HOME", WORKSPACE]);
+        Ok(layout)
+    }
+
+    fn add<const N: usize>(&mut self, option: &str, values: [impl AsRef<OsStr>; N]) {
+        self.options.push(option.into());
+        self.options.extend(values.iter().map(|value| value.as_ref().to_owned()));
+    }
+
+    /// Variables travel through a pipe. On the command line anyone could read them, and in bubblewrap's own
+    /// environment one such as `LD_PRELOAD` would act outside the sandbox.
+    pub fn launch(&self, argv: &[String], env: &[(String, String)]) -> io::Result<Launch> {
+        let variables = env.iter().flat_map(|(name, value)| ["--setenv", name, value]).map(str::as_bytes);
+        let words = self.options.iter().map(|option| option.as_bytes()).chain(variables);
+        let options = words.flat_map(|word| word.iter().copied().chain([0])).collect();
+        let ((options_end, to), (from, info_end)) = (io::pipe()?, io::pipe()?);
+
+        let mut command = Command::new("bwrap");
+        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.arg("--unshare-all").args(self.network.then_some("--share-net"));
+        command.args(["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--hostname", "localhost"]);
+        command.arg("--info-fd").arg(info_end.as_raw_fd().to_string());
+        command.arg("--args").arg(options_end.as_raw_fd().to_string());
+        command.arg("--").args(argv).preserved_fds(vec![OwnedFd::from(options_end), info_end.into()]);
+        Ok(Launch { command, handshake: Some(Handshake { options, to, from }) })
+    }
+}
+
+fn is_within(path: &Path, others: &[PathBuf]) -> bool {
+    others.iter().any(|other| path.starts_with(other))
+}
+
+fn resolve_hidden(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+    let mut resolved = Vec::new();
+    for path in paths {
+        match path.canonicalize() {
+            Ok(path) => resolved.push(path),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+            Err(cause) => return Err(Failure::Path { path: path.clone(), cause }),
+        }
+    }
+    Ok(resolved)
+}
+
+fn bind(Mount { path, writable }: &Mount, hidden: &[PathBuf]) -> Result<Bind, Failure> {
+    let refuse = |why: &str| Failure::Mount { path: path.clone(), why: why.to_owned() };
+    if !path.is_absolute() || path.components().any(|part| part == Component::ParentDir) {
+        return Err(refuse("must be an absolute path without `..`"));
+    }
+    let source = path.canonicalize().map_err(|cause| refuse(&format!("cannot be opened: {cause}")))?;
+    if source.parent().is_none() || source.starts_with("/proc") || path.starts_with(WORKSPACE) {
+        return Err(refuse("would replace /, /proc or /workspace, which are the sandbox's own"));
+    }
+    if is_within(&source, hidden) {
+        return Err(refuse("is part of the server's own data, which no command may see"));
+    }
+    Ok(Bind { source, target: path.clone(), writable: *writable })
+}
+
+/// Each place in the sandbox where something hidden would show, with what it is. The outermost is enough.
+fn covers<'a>(binds: &[Bind], hidden: &'a [PathBuf]) -> Vec<(PathBuf, &'a Path)> {
+    let place = |bind: &Bind, secret: &'a PathBuf| {
+        Some((bind.target.join(secret.strip_prefix(&bind.source).ok()?), secret.as_path()))
+    };
+    let mut covers: Vec<_> =
+        binds.iter().flat_map(|bind| hidden.iter().filter_map(move |secret| place(bind, secret))).collect();
+    covers.sort();
+    covers.dedup_by(|inner, outer| inner.0.starts_with(&outer.0));
+    covers
+}
+
+/// Makes mount points, which cannot be renamed, of the writable directories above each cover. A command could
+/// otherwise move what is hidden to a path that the next sandbox leaves open.
+fn pins(binds: &[Bind], covers: &[(PathBuf, &Path)]) -> Vec<Bind> {
+    let pin = |target: &Path| {
+        let innermost =
+            binds.iter().filter(|bind| target.starts_with(&bind.target)).max_by_key(|bind| &bind.target)?;
+        let source = innermost.source.join(target.strip_prefix(&innermost.target).ok()?);
+        (innermost.writable && innermost.target != target).then(|| Bind {
+            source,
+            target: target.to_owned(),
+            writable: true,
+        })
+    };
+    covers.iter().flat_map(|(target, _)| target.ancestors().skip(1)).filter_map(pin).collect()
+}

@@ -1,0 +1,262 @@
+//! Runs a command, under bubblewrap or bare, and leaves no process behind.
+
+mod bubblewrap;
+mod supervisor;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use self::supervisor::{Family, Launch};
+use super::fault::quote;
+
+/// For each argument and each variable. Linux refuses 128 KB.
+pub const MAX_VALUE_BYTES: usize = 120 * 1024;
+const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const CHUNK_BYTES: usize = 16 * 1024;
+/// How long output is awaited after the exit. Only a process that left a bare command's group can use it up.
+const LINGER: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(10);
+const REHEARSAL_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// It has no `Debug`, since `env` holds secrets.
+pub struct Job {
+    pub argv: Vec<String>,
+    /// Laid over `PATH`, `HOME` and `LANG`. Nothing is inherited.
+    pub env: Vec<(String, String)>,
+    pub stdin: Vec<u8>,
+    /// The working directory and `HOME`. A sandbox shows it at `/workspace`.
+    pub directory: PathBuf,
+    pub sandbox: Option<Sandbox>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Sandbox {
+    pub mounts: Vec<Mount>,
+    pub network: bool,
+    /// Files and directories that no mount reveals. The job's own directory may lie in one; a mount may not.
+    pub hidden: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Mount {
+    pub path: PathBuf,
+    pub writable: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Event {
+    Stdout(Vec<u8>),
+    Stderr(Vec<u8>),
+    /// Comes after all output. Death by a signal is `None` for a bare command, and 128 plus the signal's number
+    /// in a sandbox.
+    Exited(Option<i32>),
+}
+
+/// Why a command did not start.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(
+        "The sandbox needs bubblewrap, and bwrap is not on the server's PATH. Install the package bubblewrap, or \
+         mark the command unsandboxed."
+    )]
+    NoBubblewrap,
+    #[error(
+        "The sandbox could not be set up ({0}). Check the command's mounts and that the server's user may create \
+         user namespaces, which containers and AppArmor often forbid, or mark the command unsandboxed."
+    )]
+    Sandbox(String),
+    #[error(
+        "The program `{0}` was not found or is not executable. Install it or give its full path; in a sandbox, \
+         also mount its directory unless that is under /usr."
+    )]
+    NoProgram(String),
+    #[error("The mount {} {why}. Correct the command's mounts.", path.display())]
+    Mount { path: PathBuf, why: String },
+    #[error("{} cannot be used: {cause}. Check that it exists and that the server's user may open it.", path.display())]
+    Path { path: PathBuf, cause: io::Error },
+    #[error("{0}. Correct the command.")]
+    Invalid(String),
+    #[error(
+        "The command could not be started: {0}. Check the program and the server's limits on processes and files."
+    )]
+    System(#[from] io::Error),
+}
+
+/// A started command. Dropping it kills the command and everything it started.
+pub struct Running {
+    family: Family,
+    feeder: JoinHandle<()>,
+    stdout: Option<Receiver>,
+    stderr: Option<Receiver>,
+    exit: oneshot::Receiver<Option<i32>>,
+    /// The exit code, and when to stop waiting for output.
+    exited: Option<(Option<i32>, Instant)>,
+}
+
+pub async fn start(job: Job) -> Result<Running, Failure> {
+    let Job { argv, env, stdin, directory, sandbox } = job;
+    let Some((program, arguments)) = argv.split_first() else {
+        return Err(Failure::Invalid("No program is named".to_owned()));
+    };
+    check(&argv, &env)?;
+    let directory = directory.canonicalize().map_err(|cause| Failure::Path { path: directory, cause })?;
+    let usual =
+        [("PATH", PATH), ("LANG", "C.UTF-8")].map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let env: Vec<_> = usual.into_iter().chain(env).collect();
+    let Some(sandbox) = sandbox else {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&directory).env_clear().env("HOME", &directory).envs(env);
+        return Running::start(Launch { command, handshake: None }, stdin).await.map_err(|error| match error
+            .kind()
+        {
+            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
+                Failure::NoProgram(quote(program, None))
+            }
+            _ => error.into(),
+        });
+    };
+    let layout = bubblewrap::Layout::new(&sandbox, &directory)?;
+    rehearse(&layout, program, &env).await?;
+    Ok(Running::start(layout.launch(&argv, &env)?, stdin).await?)
+}
+
+/// Builds a sandbox around an empty directory, to see whether this machine can.
+pub async fn test() -> Result<String, Failure> {
+    let directory = tempfile::tempdir()?;
+    let layout = bubblewrap::Layout::new(&Sandbox::default(), directory.path())?;
+    rehearse(&layout, "/bin/sh", &[]).await?;
+    Ok("bubblewrap works: commands get their own files, processes and network.".to_owned())
+}
+
+/// A NUL would end one of bubblewrap's options and begin another.
+fn check(argv: &[String], env: &[(String, String)]) -> Result<(), Failure> {
+    let check_text = |what: String, text: &str| match text {
+        _ if text.contains('\0') => Err(Failure::Invalid(format!("{what} holds a NUL character"))),
+        _ if text.len() > MAX_VALUE_BYTES => Err(Failure::Invalid(format!(
+            "{what} is over {} KB; large values belong on stdin",
+            MAX_VALUE_BYTES / 1024
+        ))),
+        _ => Ok(()),
+    };
+    for (position, argument) in argv.iter().enumerate() {
+        check_text(format!("Argument {position}"), argument)?;
+    }
+    for (name, value) in env {
+        if name.is_empty() || name.len() > 1024 || name.contains(['=', '\0']) {
+            return Err(Failure::Invalid(
+                "A variable's name is empty, too long, or holds `=` or NUL".to_owned(),
+            ));
+        }
+        check_text(format!("The variable {}", quote(name, None)), value)?;
+    }
+    Ok(())
+}
+
+/// bubblewrap's own failures look like a command's exit with 1. So the same sandbox is first built around a
+/// shell that only looks for the program.
+async fn rehearse(
+    layout: &bubblewrap::Layout,
+    program: &str,
+    env: &[(String, String)],
+) -> Result<(), Failure> {
+    const SEARCH: &str = r#"
+        look() { if [ -f "$1" ] && [ -x "$1" ]; then exit 0; fi; }
+        set -f; IFS=:
+        case $1 in */*) look "$1" ;; *) for directory in $PATH; do look "${directory:-.}/$1"; done ;; esac
+        exit 127"#;
+    let argv = ["/bin/sh", "-c", SEARCH, "sh", program].map(str::to_owned);
+    let path: Vec<_> = env.iter().filter(|(name, _)| name == "PATH").cloned().collect();
+    let rehearsal = async {
+        let mut running =
+            Running::start(layout.launch(&argv, &path)?, Vec::new()).await.map_err(|error| {
+                if error.kind() == io::ErrorKind::NotFound { Failure::NoBubblewrap } else { error.into() }
+            })?;
+        let mut said = Vec::new();
+        loop {
+            match running.next().await {
+                Event::Stdout(bytes) | Event::Stderr(bytes) => said.extend(bytes),
+                Event::Exited(Some(0)) => return Ok(()),
+                Event::Exited(Some(127)) if said.is_empty() => {
+                    return Err(Failure::NoProgram(quote(program, None)));
+                }
+                Event::Exited(_) if said.is_empty() => {
+                    return Err(Failure::Sandbox("bwrap gave no reason".to_owned()));
+                }
+                Event::Exited(_) => {
+                    return Err(Failure::Sandbox(quote(&String::from_utf8_lossy(&said), None)));
+                }
+            }
+        }
+    };
+    let silent = |_| Failure::Sandbox(format!("bwrap took over {} seconds", REHEARSAL_TIMEOUT.as_secs()));
+    timeout(REHEARSAL_TIMEOUT, rehearsal).await.map_err(silent)?
+}
+
+impl Running {
+    async fn start(launch: Launch, input: Vec<u8>) -> io::Result<Self> {
+        let supervisor::Started { family, stdin, stdout, stderr, exit } = supervisor::start(launch).await?;
+        let (stdout, stderr) = (Receiver::from_owned_fd(stdout)?, Receiver::from_owned_fd(stderr)?);
+        let mut stdin = Sender::from_owned_fd(stdin)?;
+        // A command is free not to read its input.
+        let feeder = tokio::spawn(async move { stdin.write_all(&input).await.unwrap_or_default() });
+        Ok(Self { family, feeder, stdout: Some(stdout), stderr: Some(stderr), exit, exited: None })
+    }
+
+    /// Cancel-safe. Once the command has ended, every call returns `Exited`.
+    pub async fn next(&mut self) -> Event {
+        loop {
+            let (out_open, err_open) = (self.stdout.is_some(), self.stderr.is_some());
+            if let (Some((code, _)), false, false) = (self.exited, out_open, err_open) {
+                return Event::Exited(code);
+            }
+            let output = async {
+                tokio::select! {
+                    bytes = read(&mut self.stdout), if out_open => bytes.map(Event::Stdout),
+                    bytes = read(&mut self.stderr), if err_open => bytes.map(Event::Stderr),
+                }
+            };
+            let deadline = self.exited.map_or_else(Instant::now, |(_, deadline)| deadline);
+            tokio::select! {
+                biased;
+                code = &mut self.exit, if self.exited.is_none() => {
+                    self.exited = Some((code.ok().flatten(), Instant::now() + LINGER));
+                }
+                event = output, if out_open || err_open => if let Some(event) = event {
+                    return event;
+                },
+                () = sleep_until(deadline), if self.exited.is_some() => (self.stdout, self.stderr) = (None, None),
+            }
+        }
+    }
+
+    /// Kills the command and everything it started, and waits for them to end.
+    pub async fn kill(mut self) {
+        self.family.kill();
+        let ended = async { while !matches!(self.next().await, Event::Exited(_)) {} };
+        timeout(KILL_TIMEOUT, ended).await.ok();
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.feeder.abort();
+    }
+}
+
+/// At the end of the stream, closes it and returns nothing.
+async fn read(stream: &mut Option<Receiver>) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(CHUNK_BYTES);
+    if let Ok(1..) = stream.as_mut()?.read_buf(&mut bytes).await {
+        return Some(bytes);
+    }
+    *stream = None;
+    None
+}

@@ -1,0 +1,130 @@
+//! The life of a command's processes. Each command has a thread that starts it and waits for it, because the
+//! signal that ends bubblewrap with its parent is sent when the starting *thread* ends.
+
+use std::io::{self, PipeReader, PipeWriter, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use serde::Deserialize;
+use tokio::sync::oneshot;
+
+pub struct Launch {
+    pub command: Command,
+    pub handshake: Option<Handshake>,
+}
+
+/// bubblewrap reads its options from one pipe, and names the sandbox's first process on another.
+pub struct Handshake {
+    pub options: Vec<u8>,
+    pub to: PipeWriter,
+    pub from: PipeReader,
+}
+
+pub struct Started {
+    pub family: Family,
+    pub stdin: OwnedFd,
+    pub stdout: OwnedFd,
+    pub stderr: OwnedFd,
+    pub exit: oneshot::Receiver<Option<i32>>,
+}
+
+/// A command's process groups: its own and, in a sandbox, that of the first process, whose death ends all the
+/// others. Dropping any copy kills them.
+#[derive(Clone, Default)]
+pub struct Family(Arc<Mutex<Vec<Pid>>>);
+
+impl Family {
+    /// Each group is signalled once and forgotten, since its id may then be given to another.
+    pub fn kill(&self) {
+        for group in self.0.lock().drain(..) {
+            kill_process_group(group, Signal::KILL).ok();
+        }
+    }
+}
+
+impl Drop for Family {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// A shell that kills the groups it was told of when its input closes, which happens if the server dies. It
+/// covers bare commands, and a sandbox that is still being built.
+struct Warden(Child);
+
+impl Warden {
+    fn start() -> io::Result<Self> {
+        const SCRIPT: &str = r#"while read -r id; do set -- "$@" "-$id"; done; kill -s KILL -- "$@""#;
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", SCRIPT]).env_clear().process_group(0);
+        let shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        shell.map(Self).map_err(|error| io::Error::other(format!("/bin/sh did not run ({error})")))
+    }
+
+    fn watch(&mut self, family: &Family, group: Pid) {
+        family.0.lock().push(group);
+        if let Some(input) = &mut self.0.stdin {
+            input.write_all(format!("{}\n", group.as_raw_nonzero()).as_bytes()).ok();
+        }
+    }
+}
+
+impl Drop for Warden {
+    fn drop(&mut self) {
+        self.0.kill().ok();
+        self.0.wait().ok();
+    }
+}
+
+impl Handshake {
+    /// Nothing, if bubblewrap failed before it made a process. Its exit then tells why.
+    fn first_process(mut self) -> Option<Pid> {
+        #[derive(Deserialize)]
+        struct Info {
+            #[serde(rename = "child-pid")]
+            child: i32,
+        }
+        self.to.write_all(&self.options).ok()?;
+        drop(self.to);
+        // Read to the end: bubblewrap dies if the pipe closes while it writes.
+        let info: Info = serde_json::from_reader(io::BufReader::new(self.from)).ok()?;
+        Some(info.child).filter(|id| *id > 1).and_then(Pid::from_raw)
+    }
+}
+
+pub async fn start(Launch { mut command, handshake }: Launch) -> io::Result<Started> {
+    let ((child_in, stdin), (stdout, child_out), (stderr, child_err)) =
+        (io::pipe()?, io::pipe()?, io::pipe()?);
+    command.stdin(child_in).stdout(child_out).stderr(child_err).process_group(0);
+    let ((tell_started, started), (tell_exit, exit)) = (oneshot::channel(), oneshot::channel());
+    let family = Family::default();
+    let watched = family.clone();
+    std::thread::Builder::new().name("command".to_owned()).spawn(move || {
+        let (mut warden, mut child) = match Warden::start().and_then(|warden| Ok((warden, command.spawn()?)))
+        {
+            Ok(both) => both,
+            Err(error) => return tell_started.send(Err(error)).unwrap_or_default(),
+        };
+        // It holds the child's ends of the pipes.
+        drop(command);
+        let id = Pid::from_child(&child);
+        warden.watch(&watched, id);
+        if let Some(first) = handshake.and_then(Handshake::first_process) {
+            warden.watch(&watched, first);
+        }
+        if tell_started.send(Ok(())).is_ok() {
+            // Left unreaped, the child keeps its group's id from being reused before the kill below.
+            retry_on_intr(|| waitid(WaitId::Pid(id), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)).ok();
+        }
+        watched.kill();
+        drop(warden);
+        tell_exit.send(child.wait().ok().and_then(|status| status.code())).ok();
+    })?;
+    started.await.map_err(io::Error::other)??;
+    Ok(Started { family, stdin: stdin.into(), stdout: stdout.into(), stderr: stderr.into(), exit })
+}

@@ -1,0 +1,129 @@
+//! One JSON call to a service that an admin configured. Its address is trusted, so the egress guard does not
+//! apply, but no redirect is followed, and time and size are limited.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
+use serde_json::Value;
+
+use super::fault::{is_bad_handshake, root_cause};
+use super::{Fault, http};
+use crate::domain::secret::Secret;
+use crate::domain::time::HOUR;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_ANSWER_MEGABYTES: usize = 4;
+const MAX_RETRY_AFTER: Duration = HOUR;
+
+/// No connection is kept: one that the server had closed would turn a call that never left into an unknown.
+static CLIENT: LazyLock<reqwest::Result<reqwest::Client>> =
+    LazyLock::new(|| http::builder().connect_timeout(CONNECT_TIMEOUT).pool_max_idle_per_host(0).build());
+
+pub struct Call {
+    /// How messages name the service, at the start of a sentence.
+    service: &'static str,
+    request: reqwest::RequestBuilder,
+}
+
+pub struct Answer {
+    pub status: u16,
+    /// Zero if the service did not say.
+    pub retry_after: Duration,
+    /// Null if it is not JSON.
+    pub body: Value,
+}
+
+impl Call {
+    /// A POST if there is a body, else a GET.
+    pub fn new(service: &'static str, url: &str, body: Option<&Value>) -> Result<Self, Fault> {
+        let client = CLIENT.as_ref().map_err(|error| {
+            let cause = root_cause(error);
+            Fault::lasting(format!("TLS could not be set up: {cause}. Install the system's CA certificates."))
+        })?;
+        let request = match body {
+            Some(body) => client
+                .post(url)
+                .header(CONTENT_TYPE, "application/json; charset=utf-8")
+                .body(body.to_string()),
+            None => client.get(url),
+        };
+        Ok(Self { service, request })
+    }
+
+    pub fn header(self, name: &'static str, value: &'static str) -> Self {
+        Self { request: self.request.header(name, value), ..self }
+    }
+
+    pub fn credential(
+        self,
+        header: &'static str,
+        prefix: &str,
+        secret: Option<&Secret>,
+    ) -> Result<Self, Fault> {
+        let Some(secret) = secret else { return Ok(self) };
+        let mut value =
+            HeaderValue::try_from(format!("{prefix}{}", secret.expose().trim())).map_err(|_| {
+                Fault::lasting(
+                    "The integration's secret holds a line break or a control character. Enter it again.",
+                )
+            })?;
+        value.set_sensitive(true);
+        Ok(Self { request: self.request.header(header, value), ..self })
+    }
+
+    pub async fn send(self, timeout: Duration) -> Result<Answer, Fault> {
+        let Self { service, request } = self;
+        let broken = |error| broken(service, timeout, error);
+        let mut response = request.timeout(timeout).send().await.map_err(broken)?;
+        if response.status().is_redirection() {
+            return Err(Fault::lasting(format!(
+                "{service} answered with a redirect, which is not followed. Set the integration's base URL to \
+                 the final address."
+            )));
+        }
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(broken)? {
+            body.extend_from_slice(&chunk);
+            if body.len() > MAX_ANSWER_MEGABYTES << 20 {
+                return Err(Fault::unknown(format!(
+                    "{service} answered with more than {MAX_ANSWER_MEGABYTES} MB. Check the integration's base URL."
+                )));
+            }
+        }
+        let wait = response
+            .headers()
+            .get(RETRY_AFTER)
+            .and_then(|value| Duration::try_from_secs_f64(value.to_str().ok()?.trim().parse().ok()?).ok());
+        Ok(Answer {
+            status: response.status().as_u16(),
+            retry_after: wait.unwrap_or_default().min(MAX_RETRY_AFTER),
+            body: serde_json::from_slice(&body).unwrap_or_default(),
+        })
+    }
+}
+
+fn broken(service: &str, timeout: Duration, error: reqwest::Error) -> Fault {
+    let error = error.without_url();
+    let cause = root_cause(&error);
+    if error.is_builder() {
+        Fault::lasting(format!("{service} could not be called: {cause}. Check the integration's base URL."))
+    } else if error.is_connect() && is_bad_handshake(&error) {
+        Fault::lasting(format!(
+            "{service} could not be reached securely: {cause}. Check the integration's base URL, and that this \
+             machine trusts the server's certificate."
+        ))
+    } else if error.is_connect() {
+        let message = format!(
+            "{service} could not be reached: {cause}. Check the integration's base URL and this machine's network."
+        );
+        Fault::passing(message, Duration::ZERO)
+    } else if error.is_timeout() {
+        let seconds = timeout.as_secs();
+        Fault::unknown(format!("{service} did not answer within {seconds} seconds. It may still have acted."))
+    } else {
+        Fault::unknown(format!(
+            "{service} broke off before it had answered: {cause}. It may still have acted."
+        ))
+    }
+}

@@ -1,0 +1,27 @@
+//! Which runs led to an occurrence.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{AutomationId, RunId};
+
+/// Carries a run's id and the server's signature of it, on every call and mail a run sends.
+pub const HEADER: &str = "X-Sluicegate-Cause";
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Link {
+    pub run_id: RunId,
+    pub automation_id: AutomationId,
+    pub automation_name: String,
+}
+
+/// Oldest first: the last run is the one that caused the occurrence.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Chain(pub Vec<Link>);
+
+impl Chain {
+    /// "Deploy → Announce".
+    pub fn describe(&self) -> String {
+        self.0.iter().map(|link| link.automation_name.as_str()).collect::<Vec<_>>().join(" → ")
+    }
+}

@@ -1,0 +1,98 @@
+//! What a run may use, what it has used, and what it waits for.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::invalid::Invalid;
+use super::text::counted;
+use super::words::words;
+
+/// The members of the placeholder root `run`.
+pub const RUN_KEYS: [&str; 6] = ["id", "url", "automation", "ticketId", "workBranch", "summary"];
+
+words! {
+    WaitingFor {
+        /// The next attempt at a step.
+        Retry = "RETRY",
+        Timer = "TIMER",
+        Approval = "APPROVAL",
+        /// Someone to say whether an interrupted step happened.
+        OutcomeUnknown = "OUTCOME_UNKNOWN",
+        Pause = "PAUSE",
+        /// One of the slots that commands and models share.
+        Slot = "SLOT",
+    }
+}
+
+impl WaitingFor {
+    pub fn is_a_person(self) -> bool {
+        matches!(self, Self::Approval | Self::OutcomeUnknown)
+    }
+}
+
+/// What one run may use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct RunBudget {
+    /// Time spent in steps; waiting is free. Without a value: 10, or 60 if the template runs the coding agent.
+    pub wall_clock_minutes: Option<u32>,
+    pub tool_calls: u32,
+    pub rows_touched: u32,
+    pub external_writes: u32,
+    pub document_writes: bool,
+}
+
+impl Default for RunBudget {
+    fn default() -> Self {
+        Self::USUAL
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Usage {
+    pub wall_clock_millis: u64,
+    pub tool_calls: u32,
+    pub rows_touched: u32,
+    pub external_writes: u32,
+}
+
+impl RunBudget {
+    pub const USUAL: Self = Self {
+        wall_clock_minutes: None,
+        tool_calls: 50,
+        rows_touched: 200,
+        external_writes: 10,
+        document_writes: true,
+    };
+
+    pub fn check(self) -> Result<(), Invalid> {
+        let ranges = [
+            ("wallClockMinutes", self.wall_clock_minutes.unwrap_or(1), 1, 24 * 60),
+            ("toolCalls", self.tool_calls, 0, 500),
+            ("rowsTouched", self.rows_touched, 0, 1_000_000),
+            ("externalWrites", self.external_writes, 0, 500),
+        ];
+        match ranges.into_iter().find(|(_, value, least, most)| !(least..=most).contains(&value)) {
+            Some((field, _, least, most)) => {
+                Err(Invalid::new(field, format!("must be between {least} and {most}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn wall_clock(self, runs_the_agent: bool) -> Duration {
+        Duration::from_mins(self.wall_clock_minutes.unwrap_or(if runs_the_agent { 60 } else { 10 }).into())
+    }
+
+    /// The first budget that this much use would pass, in words.
+    pub fn passed_by(self, usage: Usage) -> Option<String> {
+        let counts = [
+            (usage.tool_calls, self.tool_calls, "tool call"),
+            (usage.rows_touched, self.rows_touched, "touched row"),
+            (usage.external_writes, self.external_writes, "external write"),
+        ];
+        counts.into_iter().find(|(used, most, _)| used > most).map(|(_, most, noun)| counted(most, noun))
+    }
+}

@@ -1,0 +1,134 @@
+//! The `ai` step: a model's answer, and the tools it may call on the way.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Step, is_word, require, take, take_list};
+use crate::domain::integration::Provider;
+use crate::domain::invalid::{Invalid, read};
+use crate::domain::launch::UNTRUSTED_BANNER;
+use crate::domain::money::Usd;
+use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
+use crate::domain::text::{self, clip, plain};
+
+const MAX_TOOLS: usize = 20;
+const MAX_ARGUMENTS: usize = 20;
+const MAX_DESCRIPTION_CHARS: usize = 1000;
+const MAX_TOKENS: u32 = 128_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Ai {
+    pub instructions: Text,
+    /// Without one: Anthropic if it is connected, else the OpenAI-compatible API.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<Provider>,
+    /// Without one, the integration's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// For the whole step, its tools included.
+    #[serde(default = "one_dollar")]
+    pub max_cost_usd: Usd,
+    /// For each answer.
+    #[serde(default = "usual_tokens")]
+    pub max_tokens: u32,
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Tool>,
+}
+
+fn one_dollar() -> Usd {
+    Usd::from_micros(1_000_000)
+}
+
+fn usual_tokens() -> u32 {
+    4096
+}
+
+/// A step that the model may call by its id. It reads what the model passed as `{{args.<name>}}`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Tool {
+    #[serde(flatten)]
+    pub step: Step,
+    pub description: String,
+    /// Each argument's name and what it is for. All are text, and all are required.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<String, String>,
+}
+
+impl Ai {
+    pub(super) fn parse(mut members: Map<String, Value>) -> Result<Self, Invalid> {
+        let tools = take_list(&mut members, "tools", |mut members| {
+            let description = take::<String>(&mut members, "description")?.trim().to_owned();
+            let arguments = take::<Option<_>>(&mut members, "arguments")?.unwrap_or_default();
+            Ok(Tool { step: Step::parse(members)?, description, arguments })
+        })?;
+        let ai: Self = read(&members.into())?;
+        let model = ai.model.filter(|model| !model.trim().is_empty());
+        Ok(Self { tools, model: model.map(|model| text::name("model", &model)).transpose()?, ..ai })
+    }
+
+    pub(super) fn check(&self) -> Result<(), Invalid> {
+        require("instructions", &self.instructions)?;
+        if !(1..=MAX_TOKENS).contains(&self.max_tokens) {
+            return Err(Invalid::new("maxTokens", format!("must be between 1 and {MAX_TOKENS}")));
+        }
+        if self.tools.len() > MAX_TOOLS {
+            return Err(Invalid::new("tools", format!("must be at most {MAX_TOOLS}")));
+        }
+        self.tools.iter().enumerate().try_for_each(|(index, tool)| {
+            tool.check(&self.tools[..index]).map_err(|invalid| invalid.within(&format!("tools[{index}]")))
+        })
+    }
+
+    /// What the model is told first: what fired the run, then the instructions.
+    pub fn prompt(&self, scope: &Scope<'_>) -> Result<String, RenderError> {
+        let (mut lines, empty) = (String::new(), Map::new());
+        let keys = scope.keys.as_object().unwrap_or(&empty).iter().filter(|(key, _)| *key != "trigger");
+        let trigger = scope.keys["trigger"].as_object().unwrap_or(&empty);
+        let told = trigger.iter().chain(keys).map(|(key, value)| (key.as_str(), value));
+        for (key, value) in told.chain([("inputs", scope.inputs), ("payload", scope.payload)]) {
+            let (key, value) = (key.replace(|c: char| !c.is_alphanumeric() && c != '_', " "), plain(value));
+            if !matches!(value.as_str(), "" | "{}") && lines.len() < 32 * 1024 {
+                lines += &format!("  {}: {}\n", clip(&key, 40), Landing::Fenced.escape(clip(&value, 12_000)));
+            }
+        }
+        let instructions = self.instructions.render(scope, Landing::Fenced)?;
+        Ok(format!("{UNTRUSTED_BANNER}\n\n## What fired this run\n{lines}\n## Instructions\n{instructions}"))
+    }
+}
+
+impl Tool {
+    fn check(&self, earlier: &[Self]) -> Result<(), Invalid> {
+        let Self { step, description, arguments } = self;
+        let too_long = |text: &String| text.chars().count() > MAX_DESCRIPTION_CHARS;
+        if !step.kind().acts() {
+            Err(Invalid::new("kind", "a tool is an http, command, email or slack.message step"))
+        } else if earlier.iter().any(|other| other.step.id == step.id) {
+            Err(Invalid::new("id", format!("another tool is already called `{}`", step.id)))
+        } else if description.is_empty() || too_long(description) {
+            Err(Invalid::new("description", format!("must be 1 to {MAX_DESCRIPTION_CHARS} characters")))
+        } else if arguments.len() > MAX_ARGUMENTS
+            || arguments.iter().any(|(name, purpose)| !is_word(name) || too_long(purpose))
+        {
+            Err(Invalid::new(
+                "arguments",
+                format!(
+                    "must be at most {MAX_ARGUMENTS}, each named with letters, digits, `_` or `-` and \
+                     described in at most {MAX_DESCRIPTION_CHARS} characters"
+                ),
+            ))
+        } else {
+            step.check()
+        }
+    }
+
+    pub fn schema(&self) -> Value {
+        let property = |(name, purpose): (&String, _)| {
+            (name.clone(), json!({ "type": "string", "description": purpose }))
+        };
+        let properties: Map<_, _> = self.arguments.iter().map(property).collect();
+        json!({ "type": "object", "properties": properties, "required": Vec::from_iter(self.arguments.keys()) })
+    }
+}

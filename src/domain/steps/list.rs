@@ -1,0 +1,186 @@
+//! A template's steps as a whole: their order, and what each may read.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Action, Step, StepKind, take_list};
+use crate::domain::commands::AGENT;
+use crate::domain::invalid::Invalid;
+use crate::domain::placeholder::Path;
+use crate::domain::runs::RUN_KEYS;
+use crate::domain::text::either;
+
+/// Those inside paths included.
+pub const MAX_STEPS: usize = 50;
+/// How many `control.paths` steps may be inside one another.
+const MAX_DEPTH: usize = 3;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Vec<Step>")]
+pub struct Steps {
+    list: Vec<Step>,
+    paths: Vec<Path>,
+}
+
+/// A step where it stands in reading order. Its index there is its position in a run.
+#[derive(Debug, Clone)]
+pub struct Placed<'a> {
+    pub step: &'a Step,
+    /// The id of each `control.paths` step it is inside, with the name of the path. Outermost first.
+    pub inside: Vec<(&'a str, &'a str)>,
+    /// Where it is in what was typed, such as `steps[1].paths[0].steps[2]`.
+    pub field: String,
+}
+
+impl Placed<'_> {
+    /// Whether a run with these outputs has taken every path that leads here.
+    pub fn is_reached(&self, outputs: &Value) -> bool {
+        self.inside.iter().all(|(fork, path)| outputs[fork]["path"] == *path)
+    }
+
+    /// Whether this earlier step can have run before `later`, which it cannot on another path of one fork.
+    pub fn can_precede(&self, later: &Self) -> bool {
+        self.inside.iter().zip(&later.inside).all(|(own, other)| own.0 != other.0 || own.1 == other.1)
+    }
+}
+
+fn place<'a>(steps: &'a [Step], inside: &[(&'a str, &'a str)], within: &str, placed: &mut Vec<Placed<'a>>) {
+    for (index, step) in steps.iter().enumerate() {
+        let field = format!("{within}steps[{index}]");
+        placed.push(Placed { step, inside: inside.to_vec(), field: field.clone() });
+        let Action::Paths(fork) = &step.action else { continue };
+        for (index, path) in fork.paths.iter().enumerate() {
+            let inside = [inside, &[(step.id.as_str(), path.name.as_str())]].concat();
+            place(&path.steps, &inside, &format!("{field}.paths[{index}]."), placed);
+        }
+    }
+}
+
+impl Steps {
+    /// Reads steps that are being saved. Stored steps are only deserialized, so a rule added later cannot
+    /// make them unreadable.
+    pub fn accept(value: &Value) -> Result<Self, Invalid> {
+        let steps = Self::try_from(value.clone())?;
+        let placed = steps.placed();
+        if !(1..=MAX_STEPS).contains(&placed.len()) {
+            return Err(Invalid::new("steps", format!("must have between 1 and {MAX_STEPS} steps")));
+        }
+        for (index, one) in placed.iter().enumerate() {
+            check(one, &placed[..index]).map_err(|invalid| invalid.within(&one.field))?;
+        }
+        Ok(steps)
+    }
+
+    /// The outermost steps.
+    pub fn list(&self) -> &[Step] {
+        &self.list
+    }
+
+    pub fn placed(&self) -> Vec<Placed<'_>> {
+        let mut placed = Vec::new();
+        place(&self.list, &[], "", &mut placed);
+        placed
+    }
+
+    /// Every step and every tool, each with where it is in what was typed.
+    pub fn with_tools(&self) -> Vec<(String, &Step)> {
+        let mut all = Vec::new();
+        for Placed { step, field, .. } in self.placed() {
+            all.push((field.clone(), step));
+            let tools = step.tools().iter().enumerate();
+            all.extend(tools.map(|(index, tool)| (format!("{field}.tools[{index}]"), &tool.step)));
+        }
+        all
+    }
+
+    /// For those who may read a template but not change it.
+    #[must_use]
+    pub fn masked(mut self) -> Self {
+        self.list.iter_mut().for_each(Step::mask);
+        self
+    }
+
+    /// Every placeholder of every step.
+    pub fn paths(&self) -> &[Path] {
+        &self.paths
+    }
+
+    pub fn has_heavy(&self) -> bool {
+        self.placed().iter().any(|placed| placed.step.kind().is_heavy())
+    }
+
+    pub fn runs_the_agent(&self) -> bool {
+        let is_agent = |step: &Step| matches!(&step.action, Action::Command(own) if own.command.to_string().trim() == AGENT);
+        self.with_tools().into_iter().any(|(_, step)| is_agent(step))
+    }
+
+    /// Commands and models are always told what fired the run; other steps only if they ask.
+    pub fn reads_occurrence(&self) -> bool {
+        self.paths.iter().any(|path| !path.is_of_the_run() && !path.is_time()) || self.has_heavy()
+    }
+}
+
+fn check(placed: &Placed<'_>, earlier: &[Placed<'_>]) -> Result<(), Invalid> {
+    let step = placed.step;
+    if earlier.iter().any(|other| other.step.id == step.id) {
+        return Err(Invalid::new("id", format!("another step is already called `{}`", step.id)));
+    }
+    if step.kind() == StepKind::Paths && placed.inside.len() >= MAX_DEPTH {
+        return Err(Invalid::new("", format!("paths may be nested at most {MAX_DEPTH} deep")));
+    }
+    step.check()?;
+    let readable: Vec<&Step> =
+        earlier.iter().filter(|other| other.can_precede(placed)).map(|other| other.step).collect();
+    check_reading(step, &readable, &[])?;
+    step.tools().iter().enumerate().try_for_each(|(index, tool)| {
+        let arguments: Vec<&str> = tool.arguments.keys().map(String::as_str).collect();
+        check_reading(&tool.step, &readable, &arguments)
+            .map_err(|invalid| invalid.within(&format!("tools[{index}]")))
+    })
+}
+
+fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(), Invalid> {
+    let sent = if let Action::Http(http) = &step.action { http.paths() } else { Vec::new() };
+    let is_secret = |path: &&Path| path.root == "secrets";
+    if step.paths().iter().filter(is_secret).count() > sent.iter().filter(is_secret).count() {
+        return Err(Invalid::new("", "a secret can stand only in an http step's URL, headers or body"));
+    }
+    for path in step.paths() {
+        let members: Vec<&str> = path.members.iter().map(String::as_str).collect();
+        let fault = match (path.root.as_str(), members.as_slice()) {
+            ("steps", [id, rest @ ..]) => match earlier.iter().find(|other| other.id == *id) {
+                None => "does not name an earlier step".to_owned(),
+                Some(source) if rest.first().is_some_and(|name| !source.kind().outputs().contains(name)) => {
+                    format!("is not an output of `{id}`, which has {}", source.kind().outputs().join(" and "))
+                }
+                Some(_) => continue,
+            },
+            ("secrets", [_]) => continue,
+            ("secrets", _) => "must name one secret, such as secrets.DEPLOY_TOKEN".to_owned(),
+            ("run", [key]) if RUN_KEYS.contains(key) => continue,
+            ("run", _) => format!("is not known of a run; use {}", either(RUN_KEYS)),
+            ("args", [name]) if arguments.contains(name) => continue,
+            ("args", _) => "is not an argument of a tool that it stands in".to_owned(),
+            _ => continue,
+        };
+        return Err(Invalid::new("", format!("{{{{{path}}}}} {fault}")));
+    }
+    Ok(())
+}
+
+impl TryFrom<Value> for Steps {
+    type Error = Invalid;
+
+    fn try_from(value: Value) -> Result<Self, Invalid> {
+        let list = take_list(&mut Map::from_iter([("steps".to_owned(), value)]), "steps", Step::parse)?;
+        let mut steps = Self { list, paths: Vec::new() };
+        steps.paths = steps.with_tools().into_iter().flat_map(|(_, step)| step.paths()).collect();
+        Ok(steps)
+    }
+}
+
+impl From<Steps> for Vec<Step> {
+    fn from(steps: Steps) -> Self {
+        steps.list
+    }
+}

@@ -1,0 +1,174 @@
+//! Held decisions: joining a line inside the transaction that decides, and the loop that takes them again.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use super::Engine;
+use super::calls::reselect;
+use super::candidate::{Candidate, Holding};
+use super::plan::Plan;
+use crate::domain::guards::holding::{Burst, HeldFor, Standing, Wait, decide_or_hold};
+use crate::domain::guards::{self, Memory, Verdict};
+use crate::domain::ids::{AutomationId, DecisionId};
+use crate::domain::keys::Key;
+use crate::domain::limits::WhenLimited;
+use crate::domain::outcome::Outcome;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::time::Timestamp;
+use crate::store::catalog::{self, Catalog};
+use crate::store::ledger::decisions::Decision;
+use crate::store::ledger::holds::{self, Hold};
+use crate::store::{Conn, QueryResult};
+
+const RELEASED_AT_ONCE: i64 = 100;
+
+/// The lines of a group's automations, whose locks the transaction has.
+pub(super) struct Lines {
+    counts: HashMap<AutomationId, i64>,
+    stamp: i64,
+}
+
+impl Lines {
+    pub fn load(conn: &mut Conn, candidates: &[&Candidate], stamp: i64) -> QueryResult<Self> {
+        let mut automations: Vec<_> = candidates.iter().map(|candidate| &candidate.case.automation).collect();
+        automations.sort_unstable();
+        automations.dedup();
+        Ok(Self { counts: holds::counts(conn, &automations)?, stamp })
+    }
+
+    /// Decides a new occurrence, which may take the place of one that is held, and may be held itself.
+    pub fn arrive(
+        &mut self,
+        conn: &mut Conn,
+        candidate: &Candidate,
+        memory: &Memory,
+        now: Timestamp,
+    ) -> QueryResult<Verdict> {
+        let Candidate { case, decision, .. } = candidate;
+        let Holding::Arrival { event, debounce } = &candidate.holding else {
+            return Ok(guards::decide(case, memory, now));
+        };
+        let line = Key::new(&["line", case.automation.as_str()], case.scope.key.as_str());
+        let held = self.counts.entry(case.automation.clone()).or_default();
+        let (length, last_place) = if *held == 0 { (0, 0) } else { holds::extent(conn, &line)? };
+        let mut outdated = Vec::new();
+        if length > 0 && !debounce.is_zero() {
+            outdated.extend(holds::bursting(conn, &line, event, now)?);
+        }
+        let burst = Burst::joined(outdated.first().map(Hold::burst), *debounce, now);
+        if length > 0 && case.limits.when_limited == WhenLimited::Latest {
+            outdated.extend(holds::head(conn, &line)?.filter(|head| head.held_for == HeldFor::Limit));
+        }
+        let leaving = outdated.len() as i64;
+        let standing = Standing { burst, behind: length > leaving, others: *held - leaving };
+
+        let (verdict, wait) = decide_or_hold(case, memory, standing, now);
+        if matches!(verdict.outcome, Outcome::Started | Outcome::Held) {
+            outdated.iter().try_for_each(|hold| supersede(conn, hold, &decision.id))?;
+            *held -= leaving;
+        }
+        if let Some(Wait { held_for, clears }) = wait {
+            *held += 1;
+            let hold = Hold {
+                decision_id: decision.id.clone(),
+                automation_id: case.automation.clone(),
+                line,
+                place: last_place + 1,
+                head: !standing.behind,
+                event: event.clone(),
+                first_at: burst.first_at,
+                quiet_at: burst.quiet_at,
+                held_for,
+                due_at: clears.at.unwrap_or(Timestamp::NEVER),
+                waits_for: clears.after,
+                stamp: self.stamp,
+            };
+            hold.save(conn)?;
+        }
+        Ok(verdict)
+    }
+
+    /// Decides the first of a line again. `None` if it is no longer held.
+    pub fn retake(
+        &mut self,
+        conn: &mut Conn,
+        candidate: &Candidate,
+        memory: &Memory,
+        now: Timestamp,
+    ) -> QueryResult<Option<Verdict>> {
+        let Some(hold) = Hold::find(conn, &candidate.decision.id)? else { return Ok(None) };
+        let standing = Standing { burst: hold.burst(), behind: false, others: 0 };
+        let (mut verdict, wait) = decide_or_hold(&candidate.case, memory, standing, now);
+        if let Some(Wait { held_for, clears }) = wait {
+            let newest_wins =
+                held_for == HeldFor::Limit && candidate.case.limits.when_limited == WhenLimited::Latest;
+            if !newest_wins || holds::extent(conn, &hold.line)?.0 == 1 {
+                let due_at = clears.at.unwrap_or(Timestamp::NEVER);
+                Hold { held_for, due_at, waits_for: clears.after, stamp: self.stamp, ..hold }.save(conn)?;
+                return Ok(Some(verdict));
+            }
+            (verdict.outcome, verdict.reason) =
+                (Outcome::Superseded, "A newer one was waiting behind it.".to_owned());
+        }
+        *self.counts.entry(hold.automation_id.clone()).or_default() -= 1;
+        hold.leave(conn).map(|()| Some(verdict))
+    }
+}
+
+fn supersede(conn: &mut Conn, hold: &Hold, by: &DecisionId) -> QueryResult<()> {
+    hold.end(conn, Outcome::Superseded, &format!("A newer one took its place: {by}."))
+}
+
+impl Engine {
+    /// Takes again each held decision whose wait may be over, until there is none.
+    pub async fn release_held(&self) -> Result<(), Problem> {
+        loop {
+            let (store, now) = (self.instance.store.clone(), self.instance.clock.now());
+            let ready = move |conn: &mut Conn| {
+                let stamp = store.catalog_at(conn, catalog::Hold::None)?.stamp;
+                Ok(holds::ready(conn, stamp, now, RELEASED_AT_ONCE)?)
+            };
+            let ready = self.instance.store.read(ready).await?;
+            if ready.is_empty() {
+                return Ok(());
+            }
+            join_all(ready.into_iter().map(|hold| self.release(hold)))
+                .await
+                .into_iter()
+                .collect::<Result<(), _>>()?;
+        }
+    }
+
+    async fn release(&self, hold: Hold) -> Result<(), Problem> {
+        let Err(problem) = self.take_again(hold.decision_id.clone()).await else { return Ok(()) };
+        if problem.code == Code::Unavailable {
+            return Err(problem);
+        }
+        let discard = move |conn: &mut Conn| {
+            conn.lock([hold.automation_id.as_str()])?;
+            let reason = format!("It could not be taken again. {problem}");
+            Hold::find(conn, &hold.decision_id)?
+                .map(|hold| hold.end(conn, Outcome::Discarded, &reason))
+                .transpose()?;
+            Ok(())
+        };
+        self.instance.store.write(discard).await
+    }
+
+    async fn take_again(&self, id: DecisionId) -> Result<(), Problem> {
+        let recorded = self.instance.store.read(move |conn| {
+            let held = Decision::find(conn, &id)?.ok_or_else(|| Problem::not_found("decision"))?;
+            Ok((held, Decision::occurrence(conn, &id)?))
+        });
+        let ((held, occurrence), now) = (recorded.await?, self.instance.clock.now());
+        let planner = move |catalog: &Catalog| {
+            let mut candidate = reselect(catalog, &held, &occurrence, now)?;
+            (candidate.decision.id, candidate.decision.created_at) = (held.id.clone(), held.created_at);
+            candidate.holding = Holding::InPlace;
+            Ok(Plan::of_candidate(catalog, candidate))
+        };
+        self.plan_and_submit(Arc::new(planner)).await.map(drop)
+    }
+}

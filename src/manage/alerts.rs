@@ -1,0 +1,179 @@
+//! Reading and dismissing alerts, and choosing where a team's go.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Desk, Sitting, teams};
+use crate::domain::account::Email;
+use crate::domain::callback::address;
+use crate::domain::ids::{AlertId, MessageId, TeamId};
+use crate::domain::integration::IntegrationKind;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::text;
+use crate::policy::grants::Grants;
+use crate::policy::permissions::Access;
+use crate::store::ledger::alerts::Alert;
+use crate::store::ledger::outbox::{Letter, Message, Notice};
+use crate::store::ledger::{Page, Window};
+use crate::store::models::{AlertDestination, DestinationKind, unconnected};
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AlertView {
+    #[serde(flatten)]
+    pub alert: Alert,
+    pub team_name: Option<String>,
+    pub can_manage: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AlertQuery {
+    pub dismissed: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct DestinationView {
+    pub kind: DestinationKind,
+    /// The addresses, the channel, or a webhook's origin.
+    pub label: String,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DestinationDraft {
+    pub kind: DestinationKind,
+    pub target: Secret,
+}
+
+fn access(sitting: &Sitting<'_>, alert: &Alert) -> Access {
+    match &alert.team_id {
+        Some(team) => sitting.actor.team_access(team),
+        None if sitting.actor.admin => Access::Manage,
+        None => Access::None,
+    }
+}
+
+pub async fn list(desk: &Desk, query: AlertQuery, window: Window) -> Result<Page<AlertView>, Problem> {
+    desk.read(move |sitting| {
+        let page =
+            Alert::list(sitting.conn, &sitting.actor.sight(sitting.catalog), query.dismissed, &window)?;
+        Ok(page.map(|alert| AlertView {
+            team_name: alert
+                .team_id
+                .as_ref()
+                .and_then(|id| sitting.catalog.teams.get(id))
+                .map(|team| team.name.clone()),
+            can_manage: access(sitting, &alert) == Access::Manage,
+            alert,
+        }))
+    })
+    .await
+}
+
+pub async fn count_open(desk: &Desk) -> Result<i64, Problem> {
+    desk.read(|sitting| Ok(Alert::count_open(sitting.conn, &sitting.actor.sight(sitting.catalog))?)).await
+}
+
+pub async fn dismiss(desk: &Desk, id: AlertId) -> Result<(), Problem> {
+    desk.act(move |sitting| {
+        let alert = Alert::find(sitting.conn, &id)?.ok_or_else(|| Problem::not_found("alert"))?;
+        access(sitting, &alert).require(Access::Manage, "alert")?;
+        Ok(Alert::dismiss(sitting.conn, &alert.key)?)
+    })
+    .await
+}
+
+fn view(destination: &AlertDestination) -> DestinationView {
+    DestinationView { kind: destination.kind, label: destination.label.clone() }
+}
+
+fn find<'a>(sitting: &Sitting<'a>, team: &TeamId, wanted: Access) -> Result<&'a AlertDestination, Problem> {
+    teams::find(sitting, team, wanted)?;
+    sitting.catalog.alert_destinations.get(team).ok_or_else(|| Problem::not_found("alert destination"))
+}
+
+pub async fn destination(desk: &Desk, team: TeamId) -> Result<Option<DestinationView>, Problem> {
+    desk.read(move |sitting| {
+        teams::find(sitting, &team, Access::Read)?;
+        Ok(sitting.catalog.alert_destinations.get(&team).map(view))
+    })
+    .await
+}
+
+/// Mail and Slack go out under the server's credentials, so the target must be granted to the team.
+pub async fn set_destination(
+    desk: &Desk,
+    id: TeamId,
+    draft: DestinationDraft,
+) -> Result<DestinationView, Problem> {
+    desk.write(move |sitting| {
+        let (catalog, team) = (sitting.catalog, teams::find(sitting, &id, Access::Manage)?);
+        let (grants, typed) = (Grants { catalog, team: Some(team) }, draft.target.expose());
+        let ungranted = |message| Code::NotGranted.at("target", message);
+        let connected = |kind| {
+            catalog
+                .integrations
+                .contains_key(&kind)
+                .then_some(())
+                .ok_or_else(|| Code::Conflict.because(unconnected(kind)))
+        };
+        let (label, target) = match draft.kind {
+            DestinationKind::Email => {
+                connected(IntegrationKind::Smtp)?;
+                Email::list(typed).map_err(|message| Code::InvalidRequest.at("target", message))?;
+                let addresses = grants.recipients(typed).map_err(ungranted)?;
+                let listed = addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                (listed.clone(), listed)
+            }
+            DestinationKind::Slack => {
+                connected(IntegrationKind::Slack)?;
+                let channel = text::name("target", typed)?;
+                grants.channel(&channel).map_err(ungranted)?;
+                (channel.clone(), channel)
+            }
+            DestinationKind::Webhook => {
+                let url = address("target", typed)?;
+                (url.origin().ascii_serialization(), url.into())
+            }
+        };
+        let target = sitting.instance.vault.seal(id.as_str(), &Secret::new(target))?;
+        let destination = AlertDestination { team_id: id.clone(), kind: draft.kind, label, target };
+        destination.save(sitting.conn)?;
+        let before = catalog.alert_destinations.get(&id).map(view);
+        sitting.audit(
+            "set alert destination",
+            ("Team", id.as_str(), &team.name),
+            before,
+            view(&destination),
+        )?;
+        Ok(view(&destination))
+    })
+    .await
+}
+
+pub async fn remove_destination(desk: &Desk, id: TeamId) -> Result<(), Problem> {
+    desk.write(move |sitting| {
+        let destination = find(sitting, &id, Access::Manage)?;
+        destination.delete(sitting.conn)?;
+        let name = &sitting.catalog.team(&id)?.name;
+        sitting.audit("remove alert destination", ("Team", id.as_str(), name), view(destination), ())
+    })
+    .await
+}
+
+/// Queues a message like any alert's. How it fares is in the team's outgoing messages.
+pub async fn send_test(desk: &Desk, id: TeamId) -> Result<MessageId, Problem> {
+    desk.act(move |sitting| {
+        find(sitting, &id, Access::Manage)?;
+        let notice = Notice {
+            text: format!("Alerts for {} arrive here.", sitting.catalog.team(&id)?.name),
+            details: format!("This is a test that {} asked for.", sitting.actor.name()),
+            path: "/alerts".to_owned(),
+        };
+        let message = Message::new(MessageId::new(sitting.now), Some(id), Letter::Alert(notice), sitting.now);
+        message.insert(sitting.conn)?;
+        Ok(message.id)
+    })
+    .await
+}

@@ -1,0 +1,165 @@
+//! Connecting mail, Slack and models, and trying each connection.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::Desk;
+use crate::clients::models::Model;
+use crate::clients::{mail, slack};
+use crate::domain::integration::{Config, IntegrationKind, Provider};
+use crate::domain::invalid::read;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::time::Timestamp;
+use crate::store::Json;
+use crate::store::catalog::Catalog;
+use crate::store::models::{Integration, unconnected};
+
+const MAX_SECRET_BYTES: usize = 4096;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct IntegrationView {
+    pub kind: IntegrationKind,
+    pub connected: bool,
+    /// Only an admin is shown it.
+    #[serde(flatten)]
+    pub config: Option<Config>,
+    pub has_secret: bool,
+    pub updated_at: Option<Timestamp>,
+}
+
+/// What trying a connection came to.
+#[derive(Debug, Clone, Serialize)]
+pub struct Trial {
+    pub ok: bool,
+    pub message: String,
+}
+
+impl Trial {
+    pub(super) fn of(result: Result<String, impl ToString>) -> Self {
+        Self { ok: result.is_ok(), message: result.unwrap_or_else(|error| error.to_string()) }
+    }
+}
+
+fn view(kind: IntegrationKind, integration: Option<&Integration>, admin: bool) -> IntegrationView {
+    IntegrationView {
+        kind,
+        connected: integration.is_some(),
+        config: integration.filter(|_| admin).map(|own| own.config.0.clone()),
+        has_secret: integration.is_some_and(|own| own.secret.is_some()),
+        updated_at: integration.map(|own| own.updated_at),
+    }
+}
+
+/// Every kind, connected or not.
+pub async fn list(desk: &Desk) -> Result<Vec<IntegrationView>, Problem> {
+    desk.read(|sitting| {
+        let view = |&kind: &IntegrationKind| {
+            view(kind, sitting.catalog.integrations.get(&kind), sitting.actor.admin)
+        };
+        Ok(IntegrationKind::ALL.iter().map(view).collect())
+    })
+    .await
+}
+
+/// `typed` is the kind's settings and `secret`. Without that member the stored secret stays, unless the address
+/// changes: it is never sent anywhere but where it was given for.
+pub async fn put(
+    desk: &Desk,
+    kind: IntegrationKind,
+    mut typed: Map<String, Value>,
+) -> Result<IntegrationView, Problem> {
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let given: Option<Option<Secret>> = typed
+            .shift_remove("secret")
+            .map(|secret| read(&secret))
+            .transpose()
+            .map_err(|invalid| invalid.within("secret"))?;
+        let (config, before) =
+            (Config::accept(kind, &typed.into())?, sitting.catalog.integrations.get(&kind));
+        let secret = match (given, before.and_then(|own| Some((own.secret.clone()?, own.config.address())))) {
+            (None, Some((_, address))) if address != config.address() => {
+                return Err(
+                    Code::InvalidRequest.at("secret", "must be given again, since the address has changed")
+                );
+            }
+            (None, stored) => stored.map(|(sealed, _)| sealed),
+            (Some(given), _) => {
+                match given.as_ref().map(|secret| secret.expose().trim()).filter(|secret| !secret.is_empty())
+                {
+                    Some(secret) if secret.len() > MAX_SECRET_BYTES || secret.contains(char::is_control) => {
+                        return Err(Code::InvalidRequest
+                            .at("secret", format!("must be one line of at most {MAX_SECRET_BYTES} bytes")));
+                    }
+                    secret => secret
+                        .map(|secret| sitting.instance.vault.seal(kind.as_str(), &Secret::new(secret)))
+                        .transpose()?,
+                }
+            }
+        };
+        if secret.is_none() && kind.needs_secret() {
+            return Err(Code::InvalidRequest.at("secret", "is required"));
+        }
+        let integration = Integration { kind, config: Json(config), secret, updated_at: sitting.now };
+        integration.save(sitting.conn)?;
+        let (before, after) =
+            (before.map(|own| view(kind, Some(own), true)), view(kind, Some(&integration), true));
+        sitting.audit(
+            if before.is_some() { "update" } else { "connect" },
+            ("Integration", kind.as_str(), kind.title()),
+            before,
+            &after,
+        )?;
+        Ok(after)
+    })
+    .await
+}
+
+pub async fn delete(desk: &Desk, kind: IntegrationKind) -> Result<(), Problem> {
+    desk.write(move |sitting| {
+        sitting.actor.require_admin()?;
+        let integration = sitting
+            .catalog
+            .integrations
+            .get(&kind)
+            .ok_or_else(|| Code::NotFound.because(unconnected(kind)))?;
+        integration.delete(sitting.conn)?;
+        sitting.audit(
+            "disconnect",
+            ("Integration", kind.as_str(), kind.title()),
+            json!(integration.config),
+            (),
+        )
+    })
+    .await
+}
+
+/// Sends no message and spends no tokens.
+pub async fn test(desk: &Desk, kind: IntegrationKind) -> Result<Trial, Problem> {
+    desk.actor().await?.require_admin()?;
+    let catalog = desk.engine.instance.store.catalog(std::time::Duration::ZERO).await?;
+    Ok(Trial::of(try_out(desk, &catalog, kind).await))
+}
+
+async fn try_out(desk: &Desk, catalog: &Catalog, kind: IntegrationKind) -> Result<String, String> {
+    let vault = &desk.engine.instance.vault;
+    let tried = match kind {
+        IntegrationKind::Smtp => {
+            let (smtp, password) = catalog.smtp(vault)?;
+            mail::test(smtp, password.as_ref()).await
+        }
+        IntegrationKind::Slack => {
+            let (api, token) = catalog.slack(vault)?;
+            slack::test(api, &token).await
+        }
+        IntegrationKind::Anthropic | IntegrationKind::OpenAi => {
+            let provider =
+                if kind == IntegrationKind::OpenAi { Provider::OpenAi } else { Provider::Anthropic };
+            let (api, key) = catalog.model_api(provider, vault)?;
+            Model { provider, api, key: key.as_ref(), name: &api.model }.test().await
+        }
+    };
+    tried.map_err(|fault| fault.message)
+}

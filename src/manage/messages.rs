@@ -1,0 +1,107 @@
+//! What has gone out for a team, or is still to: callbacks, alerts and mail to approvers. For its leads.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Desk, teams};
+use crate::domain::ids::{CallbackEndpointId, MessageId, RunId, TeamId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::time::Timestamp;
+use crate::domain::words::words;
+use crate::policy::permissions::Access;
+use crate::store::ledger::outbox::{Letter, Message, MessageFilter, MessageStatus, Try};
+use crate::store::ledger::{Page, Window};
+
+words! {
+    MessageKind {
+        Callback = "callback",
+        Alert = "alert",
+        Mail = "mail",
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MessageView {
+    pub id: MessageId,
+    pub kind: MessageKind,
+    /// A callback's event, or the first line of anything else.
+    pub about: String,
+    /// `None` for an alert, which goes to the team's destination.
+    pub to: Option<String>,
+    pub body: Option<Value>,
+    pub endpoint_id: Option<CallbackEndpointId>,
+    pub run_id: Option<RunId>,
+    pub status: MessageStatus,
+    /// Oldest first.
+    pub attempts: Vec<Try>,
+    pub next_attempt_at: Option<Timestamp>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct MessageQuery {
+    pub endpoint_id: Option<CallbackEndpointId>,
+    pub run_id: Option<RunId>,
+    pub status: Option<MessageStatus>,
+}
+
+fn view(message: Message) -> MessageView {
+    let (kind, about, to, body) = match message.letter.0 {
+        Letter::Callback { url, event, body } => {
+            (MessageKind::Callback, event.to_string(), Some(url), Some(body))
+        }
+        Letter::Alert(notice) => (MessageKind::Alert, notice.text, None, None),
+        Letter::Mail { to, notice } => {
+            let to = to.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            (MessageKind::Mail, notice.text, Some(to), None)
+        }
+    };
+    MessageView {
+        id: message.id,
+        endpoint_id: message.endpoint_id,
+        run_id: message.run_id,
+        status: message.status,
+        attempts: message.attempts.0,
+        next_attempt_at: (message.status == MessageStatus::Pending).then_some(message.due_at),
+        created_at: message.created_at,
+        kind,
+        about,
+        to,
+        body,
+    }
+}
+
+pub async fn list(
+    desk: &Desk,
+    team: TeamId,
+    query: MessageQuery,
+    window: Window,
+) -> Result<Page<MessageView>, Problem> {
+    desk.read(move |sitting| {
+        teams::find(sitting, &team, Access::Manage)?;
+        let filter =
+            MessageFilter { endpoint_id: query.endpoint_id, run_id: query.run_id, status: query.status };
+        Ok(Message::list(sitting.conn, &team, &filter, &window)?.map(view))
+    })
+    .await
+}
+
+/// Sends it now, under the same id, with another 24 hours of attempts.
+pub async fn redeliver(desk: &Desk, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
+    desk.act(move |sitting| {
+        let name = &teams::find(sitting, &team, Access::Manage)?.name;
+        let message =
+            Message::find(sitting.conn, &id)?.filter(|message| message.team_id.as_ref() == Some(&team));
+        let mut message = message.ok_or_else(|| Problem::not_found("message"))?;
+        (message.status, message.due_at, message.queued_at) =
+            (MessageStatus::Pending, sitting.now, sitting.now);
+        if !message.save(sitting.conn)? {
+            return Err(Code::Conflict.because("It is being sent at this moment."));
+        }
+        sitting.audit("redeliver", ("Message", id.as_str(), name), (), ())?;
+        Ok(view(message))
+    })
+    .await
+}

@@ -1,0 +1,109 @@
+//! Pausing an automation, a team or everything. Arrivals are held, and runs stop before their next step.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Desk, Sitting, automations, teams};
+use crate::domain::ids::{AutomationId, TeamId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::time::Timestamp;
+use crate::policy::permissions::Access;
+use crate::store::ledger::queue;
+use crate::store::models::Pause;
+
+/// With neither id, everything.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct PauseScope {
+    pub team_id: Option<TeamId>,
+    pub automation_id: Option<AutomationId>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PauseView {
+    #[serde(flatten)]
+    pub scope: PauseScope,
+    /// Of the team or the automation, or "Everything".
+    pub name: String,
+    pub paused_by: String,
+    pub can_manage: bool,
+    pub created_at: Timestamp,
+}
+
+/// A scope as it is audited: its kind, its key in storage, and its name.
+fn resolve<'a>(
+    sitting: &Sitting<'a>,
+    scope: &PauseScope,
+    wanted: Access,
+) -> Result<(&'static str, &'a str, &'a str), Problem> {
+    match (&scope.team_id, &scope.automation_id) {
+        (Some(_), Some(_)) => {
+            Err(Code::InvalidRequest.at("teamId", "give a teamId or an automationId, not both"))
+        }
+        (Some(id), None) => {
+            teams::find(sitting, id, wanted).map(|team| ("Team", team.id.as_str(), team.name.as_str()))
+        }
+        (None, Some(id)) => automations::find(sitting, id, wanted)
+            .map(|own| ("Automation", own.id.as_str(), own.name.as_str())),
+        (None, None) if wanted == Access::Manage && !sitting.actor.admin => {
+            Err(Code::Forbidden.because("Only an admin may pause or resume everything."))
+        }
+        (None, None) => Ok(("Server", "", "Everything")),
+    }
+}
+
+fn view(sitting: &Sitting<'_>, pause: &Pause) -> Result<PauseView, Problem> {
+    let team_id = pause.scope.parse().ok().filter(|id| sitting.catalog.teams.contains_key(id));
+    let scope = PauseScope { automation_id: pause.scope.parse().ok().filter(|_| team_id.is_none()), team_id };
+    Ok(PauseView {
+        name: resolve(sitting, &scope, Access::Read)?.2.to_owned(),
+        can_manage: resolve(sitting, &scope, Access::Manage).is_ok(),
+        paused_by: pause.paused_by.clone(),
+        created_at: pause.created_at,
+        scope,
+    })
+}
+
+/// Those that concern the reader.
+pub async fn list(desk: &Desk) -> Result<Vec<PauseView>, Problem> {
+    desk.read(|sitting| {
+        Ok(sitting.catalog.pauses.values().filter_map(|pause| view(sitting, pause).ok()).collect())
+    })
+    .await
+}
+
+/// Pausing what is paused changes nothing.
+pub async fn pause(desk: &Desk, scope: PauseScope) -> Result<PauseView, Problem> {
+    desk.write(move |sitting| {
+        let subject @ (_, key, _) = resolve(sitting, &scope, Access::Manage)?;
+        if let Some(pause) = sitting.catalog.pauses.get(key) {
+            return view(sitting, pause);
+        }
+        let pause = Pause {
+            scope: key.to_owned(),
+            paused_by: sitting.actor.name().to_owned(),
+            created_at: sitting.now,
+        };
+        pause.save(sitting.conn)?;
+        sitting.audit("pause", subject, (), ())?;
+        view(sitting, &pause)
+    })
+    .await
+}
+
+/// Ends this scope's own pause, if it has one. A wider or narrower one stays.
+pub async fn resume(desk: &Desk, scope: PauseScope) -> Result<(), Problem> {
+    desk.write(move |sitting| {
+        let subject @ (_, key, _) = resolve(sitting, &scope, Access::Manage)?;
+        if lift(sitting, key)? { sitting.audit("resume", subject, (), ()) } else { Ok(()) }
+    })
+    .await
+}
+
+/// Says whether there was a pause under this key.
+pub(super) fn lift(sitting: &mut Sitting<'_>, key: &str) -> Result<bool, Problem> {
+    let Some(pause) = sitting.catalog.pauses.get(key) else { return Ok(false) };
+    pause.delete(sitting.conn)?;
+    queue::unpark_all(sitting.conn)?;
+    Ok(true)
+}

@@ -1,0 +1,79 @@
+//! Reading runs and their logs, and steering them.
+
+mod steer;
+mod view;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::steer::{Answer, Remark, answer, cancel, run_again};
+pub use self::view::{Outlined, RunView, StepView};
+use super::{Desk, Sitting};
+use crate::domain::ids::{AutomationId, RunId};
+use crate::domain::outcome::RunStatus;
+use crate::domain::problem::Problem;
+use crate::store::ledger::logs::{self, Piece};
+use crate::store::ledger::runs::{Run, RunFilter};
+use crate::store::ledger::{Page, Window};
+
+const MAX_PIECES: i64 = 500;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct RunQuery {
+    pub automation_id: Option<AutomationId>,
+    pub status: Option<RunStatus>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LogQuery {
+    /// Only the step at this position.
+    pub position: Option<i32>,
+    /// The number of the last piece already read.
+    pub after: Option<i32>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct LogView {
+    /// Oldest first.
+    pub items: Vec<Piece>,
+    /// What to give as `after` next; `None` once the run has ended and all is read.
+    pub next: Option<i32>,
+}
+
+fn find(sitting: &mut Sitting<'_>, id: &RunId) -> Result<Run, Problem> {
+    let sight = sitting.actor.sight(sitting.catalog);
+    let run = Run::find(sitting.conn, id)?
+        .filter(|run| sight.covers(run.team_id.as_ref(), run.connection_id.as_ref()));
+    run.ok_or_else(|| Problem::not_found("run"))
+}
+
+pub async fn list(desk: &Desk, query: RunQuery, window: Window) -> Result<Page<RunView>, Problem> {
+    desk.read(move |sitting| {
+        let filter = RunFilter { automation_id: query.automation_id, status: query.status };
+        let page = Run::list(sitting.conn, &sitting.actor.sight(sitting.catalog), &filter, &window)?;
+        Ok(Page {
+            items: page.items.into_iter().map(|run| view::view(sitting, run)).collect::<Result<_, _>>()?,
+            next: page.next,
+        })
+    })
+    .await
+}
+
+pub async fn get(desk: &Desk, id: RunId) -> Result<RunView, Problem> {
+    desk.read(move |sitting| {
+        let run = find(sitting, &id)?;
+        Ok(RunView { outline: view::outline(sitting, &run)?, ..view::view(sitting, run)? })
+    })
+    .await
+}
+
+pub async fn log(desk: &Desk, id: RunId, query: LogQuery) -> Result<LogView, Problem> {
+    desk.read(move |sitting| {
+        let (run, after) = (find(sitting, &id)?, query.after.unwrap_or(0));
+        let items = logs::read(sitting.conn, &id, query.position, after, MAX_PIECES)?;
+        let more = run.status.is_open() || items.len() as i64 == MAX_PIECES;
+        Ok(LogView { next: more.then(|| items.last().map_or(after, |last| last.number)), items })
+    })
+    .await
+}

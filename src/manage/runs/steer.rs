@@ -1,0 +1,127 @@
+//! What a person can do to a run: cancel it, answer what it waits for, or start it again.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::view::{may_answer, may_manage, open_question, outline};
+use super::{RunView, find, get};
+use crate::domain::ids::RunId;
+use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::text::clip;
+use crate::manage::decisions::{self, DecisionView};
+use crate::manage::{Desk, Sitting};
+use crate::policy::permissions::Access;
+use crate::store::ledger::decisions::Decision;
+use crate::store::ledger::queue;
+use crate::store::ledger::runs::{Ruling, Run, RunStep};
+
+const MAX_COMMENT_CHARS: usize = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Approve,
+    Reject,
+    /// Of a step whose outcome is unknown: the run goes on after it.
+    Happened,
+    /// Of such a step: it is tried again.
+    Retry,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Remark {
+    /// The step that is meant, so that a late answer cannot decide the next one.
+    pub step_id: Option<String>,
+    pub comment: Option<String>,
+}
+
+fn managed(sitting: &mut Sitting<'_>, id: &RunId) -> Result<Run, Problem> {
+    let run = find(sitting, id)?;
+    let access = if may_manage(sitting, &run) { Access::Manage } else { Access::Read };
+    access.require(Access::Manage, "run").map(|()| run)
+}
+
+/// A command or a model is stopped at once. Any other step in progress ends first.
+pub async fn cancel(desk: &Desk, id: RunId) -> Result<RunView, Problem> {
+    let asked = id.clone();
+    desk.act(move |sitting| {
+        let run = managed(sitting, &asked)?;
+        if !queue::cancel(sitting.conn, &asked, sitting.actor.name())? {
+            return Err(Code::Conflict.because("The run has already ended."));
+        }
+        sitting.audit("cancel", ("Run", asked.as_str(), &run.automation_name), (), ())
+    })
+    .await?;
+    get(desk, id).await
+}
+
+pub async fn answer(desk: &Desk, id: RunId, answer: Answer, remark: Remark) -> Result<RunView, Problem> {
+    let comment = remark
+        .comment
+        .map(|typed| typed.replace("\r\n", "\n").trim().to_owned())
+        .filter(|typed| !typed.is_empty());
+    if comment.as_ref().is_some_and(|comment| comment.chars().count() > MAX_COMMENT_CHARS) {
+        return Err(
+            Code::InvalidRequest.at("comment", format!("must be at most {MAX_COMMENT_CHARS} characters"))
+        );
+    }
+    let (wanted, yes, action, what) = match answer {
+        Answer::Approve => (StepStatus::Waiting, true, "approve", "approval"),
+        Answer::Reject => (StepStatus::Waiting, false, "reject", "approval"),
+        Answer::Happened => (StepStatus::Unknown, true, "confirm step", "word on an interrupted step"),
+        Answer::Retry => (StepStatus::Unknown, false, "retry step", "word on an interrupted step"),
+    };
+    let asked = id.clone();
+    desk.act(move |sitting| {
+        find(sitting, &asked)?;
+        // Seized before it is read, so that of two answers only one finds the question open. A refusal undoes it.
+        queue::seize(sitting.conn, &asked)?;
+        let (mut run, records) = (find(sitting, &asked)?, RunStep::of_run(sitting.conn, &asked)?);
+        let is_meant = |step: &&RunStep| {
+            step.status == wanted && remark.step_id.as_ref().is_none_or(|id| id.trim() == step.step_id)
+        };
+        let closed = || {
+            Code::Conflict.because(format!(
+                "The run is not waiting for this {what}. Someone may have answered already."
+            ))
+        };
+        let mut step = open_question(&records, sitting.now).filter(is_meant).ok_or_else(closed)?.clone();
+        let outline = outline(sitting, &run)?;
+        if !may_answer(sitting, &run, &outline, &step) {
+            return Err(Code::Forbidden.because(
+                "Only the step's approvers, or the team's leads if it names none, or an admin may answer.",
+            ));
+        }
+        let (by, comment) =
+            (sitting.actor.name().to_owned(), comment.map(|comment| clip(&comment, MAX_COMMENT_CHARS)));
+        let detail = json!({ "step": step.step_id, "comment": comment });
+        step.state.0.ruling = Some(Ruling { yes, by, comment, at: sitting.now });
+        step.save(sitting.conn)?;
+        (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
+        run.save_progress(sitting.conn)?;
+        sitting.audit(action, ("Run", asked.as_str(), &run.automation_name), (), detail)
+    })
+    .await?;
+    get(desk, id).await
+}
+
+/// Returns the new decision, which a guard may have suppressed.
+pub async fn run_again(desk: &Desk, id: RunId) -> Result<DecisionView, Problem> {
+    let asked = id.clone();
+    let recorded = desk.read(move |sitting| {
+        let run = managed(sitting, &asked)?;
+        if run.status.is_open() {
+            return Err(Code::Conflict.because("The run has not ended. Cancel it or let it finish first."));
+        }
+        let decision =
+            Decision::find(sitting.conn, &run.decision_id)?.ok_or_else(|| Problem::not_found("decision"))?;
+        Ok((decision, Decision::occurrence(sitting.conn, &run.decision_id)?))
+    });
+    let (earlier, occurrence) = recorded.await?;
+    let name = earlier.automation_name.clone();
+    let decided = desk.engine.run_again(earlier, occurrence, desk.user.clone()).await?;
+    let after = json!({ "decisionId": decided.id, "outcome": decided.outcome });
+    desk.act(move |sitting| sitting.audit("run again", ("Run", id.as_str(), &name), (), after)).await?;
+    decisions::get(desk, decided.id).await
+}

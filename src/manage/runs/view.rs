@@ -1,0 +1,214 @@
+//! A run as people and programs read it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::domain::account::Email;
+use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, RunId, TeamId, TemplateId, UserId};
+use crate::domain::money::Usd;
+use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::problem::Problem;
+use crate::domain::runs::{Usage, WaitingFor};
+use crate::domain::steps::{Action, Shown, StepKind, Steps};
+use crate::domain::time::Timestamp;
+use crate::manage::Sitting;
+use crate::policy::permissions::Access;
+use crate::store::ledger::queue;
+use crate::store::ledger::runs::{Preview, Ruling, Run, RunStep, StepState, ToolUse};
+use crate::store::models::TemplateVersion;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunView {
+    pub id: RunId,
+    pub status: RunStatus,
+    pub waiting_for: Option<WaitingFor>,
+    pub waiting_until: Option<Timestamp>,
+    /// Someone has asked to cancel it, and its step has yet to stop.
+    pub cancelling: bool,
+    pub error: Option<String>,
+    pub summary: String,
+    pub decision_id: DecisionId,
+    /// `None` once the automation is deleted.
+    pub automation_id: Option<AutomationId>,
+    pub automation_name: String,
+    pub template_id: TemplateId,
+    pub template_name: String,
+    pub template_version: i32,
+    pub team_id: Option<TeamId>,
+    /// The repository it acts on.
+    pub connection_id: Option<ConnectionId>,
+    pub repository: Option<String>,
+    pub requested_by_id: Option<UserId>,
+    pub requested_by: Option<Email>,
+    pub workspace: Option<String>,
+    pub ticket_id: String,
+    pub work_branch: Option<String>,
+    pub inputs: Value,
+    /// Those that have begun or were skipped.
+    pub steps: Vec<StepView>,
+    /// Every step of its template, by position; left out of lists.
+    #[serde(skip)]
+    pub outline: Vec<Outlined>,
+    /// `None` when no step declares a cost.
+    pub cost_usd: Option<Usd>,
+    /// If so, `cost_usd` is what budgets were charged: the most it can have cost.
+    pub cost_unknown: bool,
+    pub usage: Usage,
+    pub can_manage: bool,
+    /// Whether the reader may answer what it waits for now.
+    pub can_decide: bool,
+    pub created_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Outlined {
+    pub id: String,
+    pub kind: StepKind,
+    /// The id of each fork it is inside, with the name of the path. Outermost first.
+    pub inside: Vec<(String, String)>,
+    pub approvers: Vec<Email>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepView {
+    pub id: String,
+    /// Among all the template's steps, in reading order.
+    pub position: i32,
+    pub kind: StepKind,
+    pub status: StepStatus,
+    pub attempts: i32,
+    pub action: Option<String>,
+    pub input: Vec<Shown>,
+    pub output: Option<Value>,
+    pub error: Option<String>,
+    pub cost_usd: Option<Usd>,
+    pub cost_unknown: bool,
+    /// Set aside while it works.
+    pub reserved_usd: Option<Usd>,
+    /// What an approval stands before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<Preview>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ruling: Option<Ruling>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolUse>,
+    pub started_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+fn step_view(step: RunStep) -> StepView {
+    let StepState { input, next, reserved, cost_unknown, ruling, tools, .. } = step.state.0;
+    StepView {
+        id: step.step_id,
+        position: step.position,
+        kind: step.kind,
+        status: step.status,
+        attempts: step.attempts,
+        action: step.action,
+        output: step.output.map(|output| output.0),
+        error: step.error,
+        cost_usd: step.cost,
+        reserved_usd: reserved.map(|reserved| reserved.amount),
+        tool_calls: tools,
+        started_at: step.started_at,
+        finished_at: step.finished_at,
+        input,
+        cost_unknown,
+        next,
+        ruling,
+    }
+}
+
+pub(super) fn may_manage(sitting: &Sitting<'_>, run: &Run) -> bool {
+    run.team_id.as_ref().map_or(sitting.actor.admin, |team| sitting.actor.team_access(team) == Access::Manage)
+}
+
+/// The step that a person can answer now, if there is one.
+pub(super) fn open_question(records: &[RunStep], now: Timestamp) -> Option<&RunStep> {
+    records.last().filter(|step| step.state.ruling.is_none()).filter(|step| match step.status {
+        StepStatus::Unknown => true,
+        StepStatus::Waiting => {
+            step.kind == StepKind::Approval && step.state.until.is_some_and(|until| now < until)
+        }
+        _ => false,
+    })
+}
+
+/// Named approvers decide in place of the team's leads. An admin always may.
+pub(super) fn may_answer(sitting: &Sitting<'_>, run: &Run, outline: &[Outlined], step: &RunStep) -> bool {
+    match outline.get(step.position as usize).map_or(&[][..], |own| &own.approvers) {
+        [] => may_manage(sitting, run),
+        named => {
+            sitting.actor.admin || sitting.actor.user.as_ref().is_some_and(|(_, email)| named.contains(email))
+        }
+    }
+}
+
+pub(super) fn outline(sitting: &mut Sitting<'_>, run: &Run) -> Result<Vec<Outlined>, Problem> {
+    let version = TemplateVersion::find(sitting.conn, &run.template_id, run.template_version)?;
+    let placed = version.as_ref().map(|version| Steps::placed(&version.steps)).unwrap_or_default();
+    let outlined = placed.into_iter().map(|placed| Outlined {
+        id: placed.step.id.clone(),
+        kind: placed.step.kind(),
+        inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
+        approvers: if let Action::Approval(own) = &placed.step.action {
+            own.approvers.clone()
+        } else {
+            Vec::new()
+        },
+    });
+    Ok(outlined.collect())
+}
+
+pub(super) fn view(sitting: &mut Sitting<'_>, run: Run) -> Result<RunView, Problem> {
+    let catalog = sitting.catalog;
+    let records = RunStep::of_run(sitting.conn, &run.id)?;
+    let can_decide = match open_question(&records, sitting.now) {
+        Some(step) => outline(sitting, &run).map(|outline| may_answer(sitting, &run, &outline, step))?,
+        None => false,
+    };
+    let steps: Vec<StepView> = records.into_iter().map(step_view).collect();
+    let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
+    Ok(RunView {
+        template_name: catalog.template(&run.template_id)?.name.clone(),
+        repository: target.map(|own| own.full_name.clone()),
+        requested_by: run
+            .requested_by_id
+            .as_ref()
+            .and_then(|id| catalog.users.get(id))
+            .map(|user| user.email.clone()),
+        cancelling: run.status.is_open() && queue::is_being_cancelled(sitting.conn, &run.id)?,
+        can_manage: may_manage(sitting, &run),
+        automation_id: Some(run.automation_id).filter(|id| catalog.automations.contains_key(id)),
+        cost_usd: steps.iter().filter_map(|step| step.cost_usd).reduce(std::ops::Add::add),
+        cost_unknown: steps.iter().any(|step| step.cost_unknown),
+        id: run.id,
+        status: run.status,
+        waiting_for: run.waiting_for,
+        waiting_until: run.waiting_until,
+        error: run.error,
+        summary: run.summary,
+        decision_id: run.decision_id,
+        automation_name: run.automation_name,
+        template_id: run.template_id,
+        template_version: run.template_version,
+        team_id: run.team_id,
+        connection_id: run.target_connection_id,
+        requested_by_id: run.requested_by_id,
+        workspace: run.workspace,
+        ticket_id: run.ticket,
+        work_branch: run.work_branch,
+        inputs: run.inputs.0,
+        outline: Vec::new(),
+        usage: run.usage.0,
+        created_at: run.created_at,
+        started_at: run.started_at,
+        finished_at: run.finished_at,
+        can_decide,
+        steps,
+    })
+}

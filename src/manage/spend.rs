@@ -1,0 +1,99 @@
+//! A month's spend, by day and by automation.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Desk;
+use crate::domain::ids::AutomationId;
+use crate::domain::money::Usd;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::time::Timestamp;
+use crate::store::ledger::spend;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct SpendQuery {
+    /// In UTC, such as `2026-03`. Without one, this month.
+    pub month: Option<String>,
+    pub automation_id: Option<AutomationId>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sum {
+    /// What budgets were charged.
+    pub spent_usd: Usd,
+    /// The part of that which is reserved by running steps, or whose real cost is unknown.
+    pub unsettled_usd: Usd,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct DaySpend {
+    pub day: String,
+    #[serde(flatten)]
+    pub sum: Sum,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AutomationSpend {
+    /// `None` once the automation is deleted.
+    pub automation_id: Option<AutomationId>,
+    pub automation_name: String,
+    pub team_name: Option<String>,
+    pub monthly_budget_usd: Option<Usd>,
+    #[serde(flatten)]
+    pub sum: Sum,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct SpendView {
+    pub month: String,
+    #[serde(flatten)]
+    pub sum: Sum,
+    /// Those with a charge, in order.
+    pub days: Vec<DaySpend>,
+    /// Dearest first.
+    pub automations: Vec<AutomationSpend>,
+}
+
+pub async fn of_month(desk: &Desk, query: SpendQuery) -> Result<SpendView, Problem> {
+    desk.read(move |sitting| {
+        let first_day =
+            query.month.map(|month| format!("{}-01", month.trim()).parse::<Timestamp>()).transpose();
+        let month = first_day
+            .map_err(|_| Code::InvalidRequest.at("month", "must be a month such as 2026-03"))?
+            .unwrap_or(sitting.now)
+            .month();
+        let (catalog, mut total) = (sitting.catalog, Sum::default());
+        let (mut days, mut automations) = (BTreeMap::new(), BTreeMap::new());
+        let charges = spend::charges_of(sitting.conn, &sitting.actor.sight(catalog), &month)?;
+        for charge in charges
+            .iter()
+            .filter(|own| query.automation_id.as_ref().is_none_or(|id| *id == own.automation_id))
+        {
+            let current = catalog.automations.get(&charge.automation_id);
+            let automation = automations.entry(&charge.automation_id).or_insert_with(|| AutomationSpend {
+                automation_id: current.map(|own| own.id.clone()),
+                automation_name: current.map_or(&charge.automation_name, |own| &own.name).clone(),
+                team_name: charge
+                    .team_id
+                    .as_ref()
+                    .and_then(|id| catalog.teams.get(id))
+                    .map(|team| team.name.clone()),
+                monthly_budget_usd: current.and_then(|own| own.limits.monthly_budget_usd),
+                sum: Sum::default(),
+            });
+            for sum in [&mut total, days.entry(charge.day.clone()).or_default(), &mut automation.sum] {
+                (sum.spent_usd, sum.unsettled_usd) =
+                    (sum.spent_usd + charge.amount, sum.unsettled_usd + charge.unsettled);
+            }
+        }
+        let mut automations: Vec<_> = automations.into_values().collect();
+        automations.sort_by_key(|automation| std::cmp::Reverse(automation.sum.spent_usd));
+        let days = days.into_iter().map(|(day, sum)| DaySpend { day, sum }).collect();
+        Ok(SpendView { month, sum: total, days, automations })
+    })
+    .await
+}

@@ -1,0 +1,94 @@
+//! Secrets that a team's `http` steps send. A value can be replaced, never read, and is bound to one origin.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Desk, Sitting, teams};
+use crate::domain::callback::address;
+use crate::domain::commands::check_variable;
+use crate::domain::ids::{SecretId, TeamId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::time::Timestamp;
+use crate::policy::grants::Grants;
+use crate::policy::permissions::Access;
+use crate::store::models::TeamSecret;
+
+const MAX_SECRETS: usize = 200;
+const VALUE_BYTES: std::ops::RangeInclusive<usize> = 4..=8192;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SecretView {
+    pub id: SecretId,
+    pub name: String,
+    pub origin: String,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretDraft {
+    pub name: String,
+    /// Any URL of the origin it may be sent to.
+    pub origin: String,
+    pub value: Secret,
+}
+
+fn view(secret: &TeamSecret) -> SecretView {
+    let TeamSecret { id, name, origin, updated_at, .. } = secret.clone();
+    SecretView { id, name, origin, updated_at }
+}
+
+fn of_team<'a>(sitting: &Sitting<'a>, team: &TeamId, wanted: Access) -> Result<Vec<&'a TeamSecret>, Problem> {
+    Ok(Grants { catalog: sitting.catalog, team: Some(teams::find(sitting, team, wanted)?) }
+        .secrets()
+        .collect())
+}
+
+pub async fn list(desk: &Desk, team: TeamId) -> Result<Vec<SecretView>, Problem> {
+    desk.read(move |sitting| Ok(of_team(sitting, &team, Access::Read)?.into_iter().rev().map(view).collect()))
+        .await
+}
+
+/// Replaces the secret of that name, if there is one.
+pub async fn put(desk: &Desk, team: TeamId, draft: SecretDraft) -> Result<SecretView, Problem> {
+    desk.write(move |sitting| {
+        let (own, name, value) =
+            (of_team(sitting, &team, Access::Manage)?, draft.name.trim(), draft.value.expose().trim());
+        check_variable("name", name)?;
+        let origin = address("origin", &draft.origin)?.origin().ascii_serialization();
+        if !VALUE_BYTES.contains(&value.len()) {
+            return Err(Code::InvalidRequest
+                .at("value", format!("must be {} to {} bytes", VALUE_BYTES.start(), VALUE_BYTES.end())));
+        }
+        let before = own.iter().find(|secret| secret.name == name).map(|secret| view(secret));
+        if before.is_none() && own.len() >= MAX_SECRETS {
+            return Err(Code::Conflict.because(format!("A team may have {MAX_SECRETS} secrets.")));
+        }
+        let id = before.as_ref().map_or_else(|| SecretId::new(sitting.now), |before| before.id.clone());
+        let sealed = sitting.instance.vault.seal(id.as_str(), &Secret::new(value))?;
+        let secret = TeamSecret {
+            id,
+            team_id: team,
+            name: name.to_owned(),
+            origin,
+            secret: sealed,
+            updated_at: sitting.now,
+        };
+        secret.save(sitting.conn)?;
+        let action = if before.is_some() { "replace" } else { "create" };
+        sitting.audit(action, ("Secret", secret.id.as_str(), name), before, view(&secret))?;
+        Ok(view(&secret))
+    })
+    .await
+}
+
+pub async fn delete(desk: &Desk, team: TeamId, id: SecretId) -> Result<(), Problem> {
+    desk.write(move |sitting| {
+        let secret = of_team(sitting, &team, Access::Manage)?.into_iter().find(|secret| secret.id == id);
+        let secret = secret.ok_or_else(|| Problem::not_found("secret"))?;
+        secret.delete(sitting.conn)?;
+        sitting.audit("delete", ("Secret", id.as_str(), &secret.name), view(secret), ())
+    })
+    .await
+}

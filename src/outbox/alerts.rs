@@ -1,0 +1,84 @@
+//! Raising an alert: once for each matter, in the dashboard and at the team's destination.
+
+use crate::domain::guards::Budget;
+use crate::domain::ids::{AlertId, AutomationId, MessageId, TeamId};
+use crate::domain::keys::Key;
+use crate::domain::money::Usd;
+use crate::domain::text::clip;
+use crate::domain::time::{Clock, Timestamp};
+use crate::store::catalog::Catalog;
+use crate::store::ledger::alerts::{Alert, AlertKind};
+use crate::store::ledger::outbox::{Letter, Message, Notice};
+use crate::store::{Conn, QueryResult};
+
+#[derive(Debug, Clone)]
+pub struct Matter {
+    pub team_id: Option<TeamId>,
+    pub kind: AlertKind,
+    pub key: Key,
+    pub notice: Notice,
+}
+
+/// An automation, as an alert names it.
+#[derive(Clone, Copy)]
+pub struct About<'a> {
+    pub team: Option<&'a TeamId>,
+    pub id: &'a AutomationId,
+    pub name: &'a str,
+}
+
+impl About<'_> {
+    /// Told once a day.
+    pub fn capped(self, reason: &str, now: Timestamp) -> Matter {
+        self.matter(AlertKind::DailyCap, &now.format("%Y-%m-%d"), "has reached its daily cap", reason)
+    }
+
+    /// Told once a month, and again if a budget that was changed is reached.
+    pub fn out_of_money(self, budgets: &[Budget], reason: &str, now: Timestamp) -> Matter {
+        let total = budgets.iter().fold(Usd::default(), |total, budget| total + budget.monthly);
+        let occasion = format!("{} {total}", now.month());
+        self.matter(AlertKind::Budget, &occasion, "was stopped by a monthly budget", reason)
+    }
+
+    pub fn switched_off(self, revision: i32, reason: &str) -> Matter {
+        self.matter(AlertKind::SwitchedOff, &revision.to_string(), "was switched off", reason)
+    }
+
+    fn matter(self, kind: AlertKind, occasion: &str, what: &str, reason: &str) -> Matter {
+        let notice = Notice {
+            text: format!("{} {what}.", self.name),
+            details: reason.to_owned(),
+            path: format!("/admin/automations/{}", self.id),
+        };
+        Matter {
+            team_id: self.team.cloned(),
+            kind,
+            key: Key::new(&[kind.as_str(), self.id.as_str()], occasion),
+            notice,
+        }
+    }
+}
+
+impl Matter {
+    /// Says whether it is news.
+    pub fn raise(&self, conn: &mut Conn, catalog: &Catalog, clock: &Clock) -> QueryResult<bool> {
+        let (now, Notice { text, details, path }) = (clock.now(), &self.notice);
+        let alert = Alert {
+            id: AlertId::new(now),
+            team_id: self.team_id.clone(),
+            kind: self.kind,
+            key: self.key.clone(),
+            text: clip(format!("{text} {}", details.lines().next().unwrap_or_default()).trim(), 500),
+            path: path.clone(),
+            created_at: now,
+            dismissed: false,
+        };
+        let is_news = alert.insert(conn)?;
+        if is_news && self.team_id.as_ref().is_some_and(|team| catalog.alert_destinations.contains_key(team))
+        {
+            Message::new(MessageId::new(now), alert.team_id, Letter::Alert(self.notice.clone()), now)
+                .insert(conn)?;
+        }
+        Ok(is_news)
+    }
+}

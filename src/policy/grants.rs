@@ -1,0 +1,180 @@
+//! What a team's steps may use. Saving checks the values it can know, and the runner checks every one.
+
+use serde_json::{Value, json};
+
+use super::settings::Settings;
+use crate::domain::account::{Email, Role};
+use crate::domain::commands::AGENT;
+use crate::domain::grants::Grant;
+use crate::domain::inputs::Inputs;
+use crate::domain::placeholder::{Landing, Scope, Text};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
+use crate::domain::settings::Setting;
+use crate::domain::steps::{Action, Http, Step, Steps};
+use crate::domain::text::clip;
+use crate::domain::time::Timestamp;
+use crate::store::catalog::Catalog;
+use crate::store::models::{Command, Team, TeamSecret, Workspace};
+use crate::store::vault::Vault;
+
+/// With no team, the platform: it is an admin's, and has every grant.
+#[derive(Clone, Copy)]
+pub struct Grants<'a> {
+    pub catalog: &'a Catalog,
+    pub team: Option<&'a Team>,
+}
+
+impl<'a> Grants<'a> {
+    /// The name that `$agent` stands for.
+    pub fn agent(self) -> Option<String> {
+        Settings::of(self.catalog, self.team).resolve(Setting::AgentCommand).0.as_str().map(str::to_owned)
+    }
+
+    pub fn may_run(self, command: &Command) -> bool {
+        self.team.is_none_or(|team| command.team_ids.contains(&team.id))
+    }
+
+    pub fn command(self, name: &str) -> Result<&'a Command, String> {
+        let name = match name.trim() {
+            AGENT => self.agent().ok_or(
+                "no coding agent is set; an admin registers a command and names it in the setting agent.command",
+            )?,
+            name => name.to_owned(),
+        };
+        let command = self.catalog.command_named(&name).filter(|command| self.may_run(command));
+        command.ok_or_else(|| self.refusal(Grant::Command, &name))
+    }
+
+    pub fn workspace(self, name: &str) -> Result<&'a Workspace, String> {
+        let known = self.catalog.workspaces.values().find(|own| own.name.eq_ignore_ascii_case(name.trim()));
+        let granted = known.filter(|workspace| self.covers(Grant::Workspace, &workspace.name));
+        granted.ok_or_else(|| self.refusal(Grant::Workspace, name))
+    }
+
+    pub fn channel(self, name: &str) -> Result<(), String> {
+        self.covers(Grant::SlackChannel, name)
+            .then_some(())
+            .ok_or_else(|| self.refusal(Grant::SlackChannel, name))
+    }
+
+    pub fn recipients(self, typed: &str) -> Result<Vec<Email>, String> {
+        let addresses = Email::list(typed)?;
+        let barred = |address: &&Email| {
+            !self.covers(Grant::MailRecipient, address.as_str())
+                && !self.people().any(|(own, _)| own == *address)
+        };
+        match addresses.iter().find(barred) {
+            Some(address) => Err(self.refusal(Grant::MailRecipient, address.as_str())),
+            None => Ok(addresses),
+        }
+    }
+
+    /// The team's members.
+    pub fn people(self) -> impl Iterator<Item = (&'a Email, Role)> {
+        let own = self
+            .catalog
+            .memberships
+            .iter()
+            .filter(move |row| self.team.is_some_and(|team| team.id == row.team_id));
+        own.filter_map(|row| Some((&self.catalog.users.get(&row.user_id)?.email, row.role)))
+    }
+
+    /// Whether this person can open the team's runs, as an approver must.
+    pub fn sees_runs(self, email: &Email) -> bool {
+        self.people().any(|(own, _)| own == email)
+            || self.catalog.users.values().any(|user| user.admin && user.email == *email)
+    }
+
+    pub fn secrets(self) -> impl Iterator<Item = &'a TeamSecret> {
+        self.catalog
+            .team_secrets
+            .values()
+            .filter(move |secret| self.team.is_some_and(|team| team.id == secret.team_id))
+    }
+
+    /// The secrets that a request reads. Each must be bound to the origin it goes to.
+    fn secrets_for(self, http: &Http) -> Result<Vec<&'a TeamSecret>, String> {
+        let bound = |name: String| match self.secrets().find(|secret| secret.name == name) {
+            None => {
+                Err(format!("the team has no secret called {name}; a lead can add it on the team's page"))
+            }
+            Some(secret) if secret.origin != http.origin() => {
+                Err(format!("the secret {name} may be sent only to {}", secret.origin))
+            }
+            Some(secret) => Ok(secret),
+        };
+        http.secret_names().into_iter().map(bound).collect()
+    }
+
+    pub fn open_secrets(self, http: &Http, vault: &Vault) -> Result<Vec<(&'a str, Secret)>, String> {
+        let open = |secret: &'a TeamSecret| {
+            let value = vault.unseal(secret.id.as_str(), &secret.secret).map_err(|problem| problem.detail)?;
+            Ok((secret.name.as_str(), value))
+        };
+        self.secrets_for(http)?.into_iter().map(open).collect()
+    }
+
+    fn covers(self, grant: Grant, asked: &str) -> bool {
+        let listed = |setting| Settings::of(self.catalog, self.team).names(setting);
+        self.team.is_none()
+            || grant.setting().into_iter().flat_map(listed).any(|granted| grant.covers(&granted, asked))
+    }
+
+    fn refusal(self, grant: Grant, asked: &str) -> String {
+        let (noun, asked) = (grant.noun(), clip(asked.trim(), 100));
+        match (self.team, grant.setting()) {
+            (None, _) => format!("there is no {noun} called `{asked}`"),
+            (Some(team), None) => {
+                format!(
+                    "no {noun} called `{asked}` is granted to {}; an admin can grant it under Commands",
+                    team.name
+                )
+            }
+            (Some(team), Some(setting)) => {
+                format!(
+                    "the {noun} `{asked}` is not granted to {}; an admin can add it to {setting}",
+                    team.name
+                )
+            }
+        }
+    }
+
+    /// Checks each value that is written out, or that the options settle. The fault is named as a step's.
+    pub fn check(self, steps: &Steps, options: &Inputs) -> Result<(), Problem> {
+        let inputs = json!(options);
+        steps.with_tools().into_iter().try_for_each(|(field, step)| {
+            self.check_step(step, &inputs).map_err(|message| Code::NotGranted.at(&field, message))
+        })
+    }
+
+    fn check_step(self, step: &Step, inputs: &Value) -> Result<(), String> {
+        let scope = Scope { inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, Timestamp::NEVER) };
+        let known = |text: &Text| {
+            let settled = text.paths().all(|path| path.root == "inputs" && scope.get(path).is_some());
+            text.render(&scope, Landing::Text).ok().filter(|value| settled && !value.trim().is_empty())
+        };
+        for (grant, value) in step.needs().into_iter().filter_map(|(grant, text)| Some((grant, known(text)?)))
+        {
+            match grant {
+                // Triggers start the agent by default, and may be made before an admin has set one up.
+                Grant::Command if value.trim() == AGENT => {}
+                Grant::Command => self.command(&value).map(drop)?,
+                Grant::Workspace => self.workspace(&value).map(drop)?,
+                Grant::MailRecipient => self.recipients(&value).map(drop)?,
+                Grant::SlackChannel => self.channel(&value)?,
+            }
+        }
+        // A global template's secrets and approvers are those of whichever team starts it.
+        match (&step.action, self.team) {
+            (Action::Http(http), Some(_)) => self.secrets_for(http).map(drop),
+            (Action::Approval(approval), Some(team)) => {
+                let outsider = approval.approvers.iter().find(|email| !self.sees_runs(email));
+                outsider.map_or(Ok(()), |email| {
+                    Err(format!("the approver {email} is not a member of {}", team.name))
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! Recording how a step ended, with everything that follows from it, in one transaction.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::Progress;
+use super::advance::BACK_OFF;
+use super::queue::LEASE;
+use super::steps::run_directory;
+use super::work::{Blame, Executed, Failed, Halt, Work, keep};
+use crate::domain::account::Role;
+use crate::domain::callback::CallbackEvent;
+use crate::domain::ids::{AuditId, AutomationId, MessageId};
+use crate::domain::integration::IntegrationKind;
+use crate::domain::keys::Key;
+use crate::domain::money::Reservation;
+use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::problem::Problem;
+use crate::domain::runs::WaitingFor;
+use crate::domain::steps::{Action, StepKind};
+use crate::domain::text::{clip, counted};
+use crate::domain::time::{HOUR, Timestamp};
+use crate::outbox::alerts::{About, Matter};
+use crate::outbox::callbacks;
+use crate::policy::Instance;
+use crate::store::catalog::Catalog;
+use crate::store::ledger::alerts::{Alert, AlertKind};
+use crate::store::ledger::audit::AuditEntry;
+use crate::store::ledger::outbox::{Letter, Message, Notice};
+use crate::store::ledger::queue::Lane;
+use crate::store::ledger::runs::RunStep;
+use crate::store::ledger::{holds, spend, streaks};
+use crate::store::{Conn, Json};
+
+/// What concluding must know of the step as it was found.
+pub(super) struct Ending {
+    pub skipped: bool,
+    /// The alert that asked a person about it.
+    asked: Option<Key>,
+}
+
+impl Ending {
+    pub fn of(record: &RunStep) -> Self {
+        Self { skipped: false, asked: question(record).map(|(_, key)| key) }
+    }
+}
+
+/// What a step asks of a person, and the key of the alert that asks it.
+fn question(record: &RunStep) -> Option<(AlertKind, Key)> {
+    let kind = match (record.status, record.kind) {
+        (StepStatus::Unknown, _) => AlertKind::OutcomeUnknown,
+        (StepStatus::Waiting, StepKind::Approval) => AlertKind::Approval,
+        _ => return None,
+    };
+    Some((
+        kind,
+        Key::new(
+            &[kind.as_str(), record.run_id.as_str()],
+            &format!("{}.{}", record.position, record.attempts),
+        ),
+    ))
+}
+
+impl Work<'_> {
+    pub async fn conclude(mut self, ending: Ending, result: Executed) -> Result<Progress, Problem> {
+        let now = self.instance.clock.now();
+        let is_counted = !matches!(result, Err(Halt::Failed(Failed { blame: Blame::Money, .. })));
+        let keeps_slot = matches!(result, Err(Halt::Partway));
+        let progress = self.take_in(result, ending.skipped, now)?;
+        // A model's conversation goes on under one reservation. Any other attempt has its own.
+        let is_over = self.record.finished_at.is_some() || self.record.kind != StepKind::Ai;
+        let settled = if is_over { self.close_reservation() } else { None };
+        let asking = self.asking();
+        let Self { runner, context, lease, run, record, .. } = self;
+        let (instance, catalog, lease) = (runner.instance.clone(), context.catalog.clone(), lease.clone());
+        let tolerance =
+            catalog.automations.get(&run.automation_id).and_then(|own| own.limits.disable_after_failures);
+        let (automation, directory) = (run.automation_id.clone(), run_directory(&instance, &run.id));
+
+        let write = move |conn: &mut Conn| {
+            let held = match progress {
+                Progress::Done => lease.close(conn)?,
+                Progress::Again if keeps_slot => lease.extend(conn, now + LEASE)?,
+                Progress::Again => lease.lighten(conn, now + LEASE)?,
+                Progress::SleepUntil(due) => lease.release(conn, Lane::Light, due)?,
+                Progress::Await => lease.release(conn, Lane::Light, Timestamp::NEVER)?,
+            };
+            if !held {
+                return Ok(None);
+            }
+            if record.attempts > 0 || record.status != StepStatus::Cancelled {
+                record.save(conn)?;
+            }
+            run.save_progress(conn)?;
+            settled.map(|reservation| spend::settle(conn, &run, reservation)).transpose()?;
+
+            let call_back = |conn: &mut Conn, event| {
+                callbacks::post(conn, &run, &instance.url(run.path()), event, &instance.clock)
+            };
+            if let Some(key) =
+                ending.asked.filter(|key| asking.as_ref().is_none_or(|(matter, _)| matter.key != *key))
+            {
+                Alert::dismiss(conn, &key)?;
+            }
+            if let Some((matter, mail)) = asking
+                && matter.raise(conn, &catalog, &instance.clock)?
+            {
+                mail.map(|mail| mail.insert(conn)).transpose()?;
+                call_back(conn, CallbackEvent::WaitingForHuman)?;
+            }
+            if progress == Progress::Done {
+                call_back(conn, CallbackEvent::Completed)?;
+            }
+            Ok(Some(match run.status {
+                _ if tolerance.is_none() => 0,
+                RunStatus::Failed | RunStatus::TimedOut if is_counted => {
+                    streaks::lengthen(conn, &run.automation_id)?
+                }
+                RunStatus::Success => streaks::end(conn, &run.automation_id).map(|()| 0)?,
+                _ => 0,
+            }))
+        };
+        let Some(failures) = runner.instance.store.write(write).await? else { return Ok(Progress::Done) };
+        if tolerance.is_some_and(|tolerance| failures >= tolerance) {
+            switch_off(runner.instance.clone(), automation, failures).await?;
+        }
+        if context.step.kind().is_heavy() {
+            runner.instance.store.work_queued().notify_one();
+        }
+        if progress == Progress::Done && context.steps.has_heavy() {
+            // Most runs never had one.
+            tokio::fs::remove_dir_all(directory).await.ok();
+        }
+        Ok(progress)
+    }
+
+    /// Puts the result into the step's record and the run.
+    fn take_in(&mut self, result: Executed, skipped: bool, now: Timestamp) -> Result<Progress, Problem> {
+        let (run, record) = (&mut self.run, &mut self.record);
+        record.state.0.acting = None;
+        (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
+        let mut wait = |waiting_for, until: Option<Timestamp>| {
+            (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Waiting, Some(waiting_for), until);
+            Ok(until.map_or(Progress::Await, Progress::SleepUntil))
+        };
+        let (step_status, run_status, error) = match result {
+            Err(Halt::Interrupted(problem)) => return Err(problem),
+            Err(Halt::Partway) => return Ok(Progress::Again),
+            Err(Halt::Waiting(until)) => {
+                record.status = StepStatus::Waiting;
+                return wait(
+                    if record.kind == StepKind::Approval { WaitingFor::Approval } else { WaitingFor::Timer },
+                    Some(until),
+                );
+            }
+            Err(Halt::Unknown(why)) => {
+                (record.status, record.error, record.state.0.ruling) =
+                    (StepStatus::Unknown, Some(clip(&why, 1000)), None);
+                return wait(WaitingFor::OutcomeUnknown, None);
+            }
+            Err(Halt::Cancelled(why)) => {
+                record.error = None;
+                (StepStatus::Cancelled, RunStatus::Cancelled, Some(why))
+            }
+            Err(Halt::Failed(Failed { error, output, retry_after, blame })) => {
+                (record.error, record.output) = (Some(clip(&error, 1000)), output.map(Json));
+                if let Some((asked, back_off)) =
+                    retry_after.zip(BACK_OFF.get((record.attempts as usize).saturating_sub(1)))
+                {
+                    record.status = StepStatus::Retrying;
+                    return wait(WaitingFor::Retry, Some(now + asked.clamp(*back_off, HOUR)));
+                }
+                let status = if blame == Blame::Time { RunStatus::TimedOut } else { RunStatus::Failed };
+                let error = format!("Step {} failed: {}.", record.step_id, error.trim_end_matches('.'));
+                (StepStatus::Failed, status, Some(error))
+            }
+            Ok(output) => {
+                (record.output, record.error) = ((!output.is_null()).then_some(Json(output)), None);
+                let status = match self.context.following(record).is_empty() {
+                    false => RunStatus::Running,
+                    true if skipped && self.context.idle_so_far => RunStatus::Skipped,
+                    true => RunStatus::Success,
+                };
+                (if skipped { StepStatus::Skipped } else { StepStatus::Success }, status, None)
+            }
+        };
+        (record.status, record.finished_at, record.state.0.conversation) = (step_status, Some(now), None);
+        (run.status, run.error) = (run_status, error.map(|error| clip(&error, 1000)));
+        run.finished_at = (!run_status.is_open()).then_some(now);
+        Ok(if run_status.is_open() { Progress::Again } else { Progress::Done })
+    }
+
+    /// Moves what was spent under the reservation into the step's cost. The caller settles it.
+    fn close_reservation(&mut self) -> Option<Reservation> {
+        let record = &mut self.record;
+        let reserved = record.state.0.reserved.take()?;
+        record.cost = Some(record.cost.unwrap_or_default() + reserved.spent());
+        record.state.0.cost_unknown |= reserved.unpriced || reserved.unknown().micros() > 0;
+        Some(reserved)
+    }
+
+    /// Settles what an interrupted attempt reserved, so that the next reserves afresh.
+    pub async fn write_off(&mut self) -> Result<(), Problem> {
+        let Some(reserved) = self.close_reservation() else { return Ok(()) };
+        let (lease, run, record, now) =
+            (self.lease.clone(), self.run.clone(), self.record.clone(), self.instance.clock.now());
+        let write = move |conn: &mut Conn| {
+            keep(conn, &lease, now)?;
+            record.save(conn)?;
+            Ok(spend::settle(conn, &run, reserved)?)
+        };
+        self.instance.store.write(write).await
+    }
+
+    /// The alert for a step that waits for a person, and the mail to its approvers.
+    fn asking(&self) -> Option<(Matter, Option<Message>)> {
+        let ((kind, key), run, state) = (question(&self.record)?, &self.run, &self.record.state);
+        let mut notice = Notice {
+            text: format!(
+                "{} needs someone to say whether the step {} happened.",
+                run.automation_name, self.record.step_id
+            ),
+            details: format!("{}\n{}", run.summary, self.record.error.as_deref().unwrap_or_default()),
+            path: run.path(),
+        };
+        let mut mail = None;
+        if let Action::Approval(approval) = &self.context.step.action {
+            let mut lines: Vec<String> =
+                state.input.iter().map(|shown| shown.text.clone()).chain([run.summary.clone()]).collect();
+            if let Some(next) = &state.next {
+                lines.push(format!("\nNext: {} ({})", next.id, next.kind.title()));
+                lines.extend(
+                    next.input.iter().map(|shown| format!("{}: {}", shown.label, clip(&shown.text, 500))),
+                );
+            }
+            (notice.text, notice.details) =
+                (format!("{} is waiting for approval.", run.automation_name), lines.join("\n"));
+            let grants = self.grants();
+            let to: Vec<_> = match approval.approvers.as_slice() {
+                [] => grants
+                    .people()
+                    .filter(|(_, role)| *role == Role::Lead)
+                    .map(|(email, _)| email.clone())
+                    .collect(),
+                named => named.iter().filter(|email| grants.sees_runs(email)).cloned().collect(),
+            };
+            if !to.is_empty() && self.catalog.integrations.contains_key(&IntegrationKind::Smtp) {
+                let (now, letter) = (self.instance.clock.now(), Letter::Mail { to, notice: notice.clone() });
+                let mut message = Message::new(MessageId::new(now), run.team_id.clone(), letter, now);
+                message.run_id = Some(run.id.clone());
+                mail = Some(message);
+            }
+        }
+        Some((Matter { team_id: run.team_id.clone(), kind, key, notice }, mail))
+    }
+}
+
+async fn switch_off(instance: Arc<Instance>, id: AutomationId, failures: u32) -> Result<(), Problem> {
+    let store = instance.store.clone();
+    let change = move |conn: &mut Conn, catalog: &Catalog| {
+        let Some(mut automation) = catalog.automations.get(&id).filter(|own| own.enabled).cloned() else {
+            return Ok(());
+        };
+        let (now, reason) = (instance.clock.now(), format!("{} in a row failed.", counted(failures, "run")));
+        (automation.enabled, automation.revision, automation.updated_at) =
+            (false, automation.revision + 1, now);
+        automation.save(conn)?;
+        holds::discard_all(conn, &id, &format!("The automation was switched off. {reason}"))?;
+        let entry = AuditEntry {
+            id: AuditId::new(now),
+            actor: "Sluicegate".to_owned(),
+            action: "switch off".to_owned(),
+            entity: "Automation".to_owned(),
+            entity_id: id.to_string(),
+            name: automation.name.clone(),
+            detail: Json(
+                json!({ "before": { "enabled": true }, "after": { "enabled": false, "reason": reason } }),
+            ),
+            created_at: now,
+        };
+        entry.insert(conn)?;
+        let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
+        let about = About { team, id: &id, name: &automation.name };
+        about.switched_off(automation.revision, &reason).raise(conn, catalog, &instance.clock)?;
+        Ok(())
+    };
+    store.configure(change).await
+}

@@ -1,0 +1,148 @@
+//! A run as it stands before its next step, read in one transaction.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::payload::Payload;
+use crate::domain::placeholder::Scope;
+use crate::domain::problem::{Code, Problem};
+use crate::domain::steps::{Placed, Step, StepKind, Steps};
+use crate::domain::time::Timestamp;
+use crate::policy::Instance;
+use crate::policy::grants::Grants;
+use crate::store::catalog::{Catalog, Hold};
+use crate::store::ledger::decisions::Decision;
+use crate::store::ledger::queue::{Lane, Lease};
+use crate::store::ledger::runs::{Run, RunStep, StepState};
+use crate::store::models::TemplateVersion;
+use crate::store::{Conn, Json};
+
+pub(super) const MASK: &str = "[secret]";
+
+pub(super) struct Standing {
+    pub run: Run,
+    /// Of the step to work on, which may not have begun.
+    pub record: RunStep,
+    pub lane: Lane,
+    pub cancelled_by: Option<String>,
+    pub context: Context,
+}
+
+/// What no step changes.
+pub(super) struct Context {
+    pub catalog: Arc<Catalog>,
+    pub steps: Steps,
+    pub step: Step,
+    /// Whether every step before this one was skipped.
+    pub idle_so_far: bool,
+    /// The source's keys and the payload; `None` if they are needed and cannot be read.
+    pub occurrence: Option<(Value, Payload)>,
+    inputs: Value,
+    outputs: Value,
+    own: Value,
+}
+
+impl Standing {
+    /// `None` if the lease has passed to someone else.
+    pub fn load(conn: &mut Conn, instance: &Instance, lease: &Lease) -> Result<Option<Self>, Problem> {
+        let Some((lane, cancelled_by)) = lease.standing(conn)? else { return Ok(None) };
+        let damaged = |what: &str| Code::Internal.because(format!("The run's {what} cannot be read."));
+        let run = Run::find(conn, &lease.run_id)?.ok_or_else(|| damaged("record"))?;
+        let catalog = instance.store.catalog_at(conn, Hold::None)?;
+        let steps = match catalog.active_version(&run.template_id) {
+            Ok(active) if active.version == run.template_version => active.steps.0.clone(),
+            _ => {
+                TemplateVersion::find(conn, &run.template_id, run.template_version)?
+                    .ok_or_else(|| damaged("template"))?
+                    .steps
+                    .0
+            }
+        };
+        let mut records =
+            if run.status == RunStatus::Queued { Vec::new() } else { RunStep::of_run(conn, &run.id)? };
+        let unfinished = records.pop_if(|record| !record.status.is_passed());
+        let after = records.last().map_or(0, |last| last.position as usize + 1);
+        let idle_so_far = records.iter().all(|record| record.status == StepStatus::Skipped);
+        let output = |done: RunStep| (done.step_id, done.output.map(|output| output.0).unwrap_or_default());
+        let mut outputs: Value = records.into_iter().map(output).collect();
+
+        let placed = steps.placed();
+        let position = next_reached(&placed, after, &outputs).ok_or_else(|| damaged("next step"))?;
+        for passed in &placed[..position] {
+            outputs.as_object_mut().map(|outputs| outputs.entry(&passed.step.id).or_insert(Value::Null));
+        }
+        let step = placed[position].step.clone();
+        let occurrence = match steps.reads_occurrence().then(|| Decision::occurrence(conn, &run.decision_id))
+        {
+            None => Some((Value::Null, Payload::of(Value::Null))),
+            Some(Ok(fired)) => Some((fired.facts.slots(fired.payload.json()), fired.payload)),
+            Some(Err(problem)) if problem.code == Code::Unavailable => return Err(problem),
+            Some(Err(_)) => None,
+        };
+        let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, instance.clock.now()));
+        let (own, inputs) = (own_roots(instance, &catalog, &run), run.inputs.0.clone());
+        let context = Context { catalog, steps, step, idle_so_far, occurrence, inputs, outputs, own };
+        Ok(Some(Self { run, record, lane, cancelled_by, context }))
+    }
+}
+
+fn next_reached(placed: &[Placed<'_>], from: usize, outputs: &Value) -> Option<usize> {
+    (from..placed.len()).find(|&position| placed[position].is_reached(outputs))
+}
+
+fn blank(run: &Run, position: usize, step: &Step, now: Timestamp) -> RunStep {
+    RunStep {
+        run_id: run.id.clone(),
+        position: position as i32,
+        step_id: step.id.clone(),
+        kind: step.kind(),
+        status: StepStatus::Running,
+        attempts: 0,
+        action: None,
+        error: None,
+        cost: None,
+        started_at: now,
+        finished_at: None,
+        state: Json(StepState::default()),
+        output: None,
+    }
+}
+
+/// Secrets are masks here. Only the request that is sent has their values.
+fn own_roots(instance: &Instance, catalog: &Catalog, run: &Run) -> Value {
+    let grants = Grants { catalog, team: run.team_id.as_ref().and_then(|id| catalog.teams.get(id)) };
+    let secrets: Map<_, _> = grants.secrets().map(|secret| (secret.name.clone(), MASK.into())).collect();
+    let run = json!({
+        "id": run.id,
+        "url": instance.url(run.path()),
+        "automation": run.automation_name,
+        "ticketId": run.ticket,
+        "workBranch": run.work_branch,
+        "summary": run.summary,
+    });
+    json!({ "run": run, "secrets": secrets, "args": {} })
+}
+
+impl Context {
+    pub fn scope(&self, now: Timestamp) -> Scope<'_> {
+        let (keys, payload) = self
+            .occurrence
+            .as_ref()
+            .map_or((&Value::Null, &Value::Null), |(keys, payload)| (keys, payload.json()));
+        Scope { keys, payload, inputs: &self.inputs, steps: &self.outputs, own: &self.own, now }
+    }
+
+    /// The steps that follow this one, given its output. Those inside a later fork are left out.
+    pub fn following(&self, record: &RunStep) -> Vec<&Step> {
+        let forked = record.output.as_ref().filter(|_| self.step.kind() == StepKind::Paths);
+        let mut outputs = Cow::Borrowed(&self.outputs);
+        if let Some(output) = forked {
+            outputs.to_mut()[&self.step.id] = output.0.clone();
+        }
+        let later = self.steps.placed().into_iter().skip(record.position as usize + 1);
+        later.filter(|placed| placed.is_reached(&outputs)).map(|placed| placed.step).collect()
+    }
+}

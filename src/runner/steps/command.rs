@@ -1,0 +1,181 @@
+//! The `command` step: runs a registered command, streams its log, and reads its cost from its output.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::log::{Log, Stream};
+use super::redactor::Redactor;
+use crate::clients::sandbox::{self, Event, Job, Mount, Running, Sandbox};
+use crate::domain::commands::Registration;
+use crate::domain::ids::RunId;
+use crate::domain::money::Usd;
+use crate::domain::placeholder::{Landing, MAX_VALUE_CHARS, Scope};
+use crate::domain::problem::Problem;
+use crate::domain::secret::Secret;
+use crate::domain::steps::{Command, Step};
+use crate::domain::text::plain;
+use crate::domain::time::span_in_words;
+use crate::policy::Instance;
+use crate::runner::work::{Blame, Executed, Failed, Halt, LOOK_EVERY, Work, keep};
+use crate::store::ledger::logs;
+use crate::store::ledger::runs::Acting;
+
+/// Where a run's commands work when they have no workspace. It goes when the run ends.
+pub(in crate::runner) fn run_directory(instance: &Instance, run: &RunId) -> PathBuf {
+    instance.data_dir.join("runs").join(run.as_str())
+}
+
+impl Work<'_> {
+    pub(super) async fn command(&mut self, step: &Step, spec: &Command, scope: &Scope<'_>) -> Executed {
+        let command = self.grants().command(&spec.command.render(scope, Landing::Text)?)?;
+        let registered = &command.registration.0;
+        let pointer = registered.cost_pointer.as_ref().or(spec.cost_pointer.as_ref());
+        let most = registered.max_cost_usd.max(spec.max_cost_usd).or(pointer.map(|_| Usd::default()));
+        let secrets = command.secret_variables(&self.instance.vault).map_err(|problem| problem.detail)?;
+        let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret))?;
+        let job = self.job(spec, registered, secrets, most, scope).await?;
+        let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
+        self.describe(format!("Run {}{bare}", command.name));
+
+        let acting = if registered.repeatable { Acting::Repeatable } else { Acting::Once };
+        self.announce(step, scope, acting, most).await?;
+        let running = sandbox::start(job).await.map_err(|failure| {
+            self.learn_cost(Usd::default());
+            redactor.text(&failure.to_string())
+        })?;
+        let mut log = Log::new(redactor, registered.max_output_bytes as usize);
+        let ended = self.follow(running, &mut log, registered.timeout_seconds).await;
+        let stdout = log.finish();
+        self.store_log(&mut log).await?;
+        let code = ended?;
+
+        // Agents print either one document, or one a line with the result last.
+        let last_line = || stdout.lines().rev().find(|line| !line.trim().is_empty());
+        let json: Value = serde_json::from_str(&stdout)
+            .ok()
+            .or_else(|| serde_json::from_str(last_line()?).ok())
+            .unwrap_or_default();
+        if let Some(cost) = pointer.and_then(|pointer| plain(pointer.get(&json)?).parse().ok()) {
+            self.learn_cost(cost);
+        }
+        let text = stdout.trim_end();
+        let tail =
+            text.char_indices().nth_back(MAX_VALUE_CHARS - 1).map_or(text, |(start, _)| &text[start..]);
+        let output = json!({ "exitCode": code, "stdout": tail, "json": json });
+        let error = match code {
+            Some(0) => return Ok(output),
+            Some(code) => format!("the command exited with code {code}"),
+            None => "the command was killed by a signal".to_owned(),
+        };
+        let retry_after = registered.repeatable.then_some(Duration::ZERO);
+        Err(Halt::Failed(Failed { output: Some(output), retry_after, ..Failed::for_good(error) }))
+    }
+
+    async fn job(
+        &self,
+        spec: &Command,
+        registered: &Registration,
+        secrets: Vec<(String, Secret)>,
+        most: Option<Usd>,
+        scope: &Scope<'_>,
+    ) -> Result<Job, Halt> {
+        let mut env = vec![
+            ("SLUICEGATE_RUN_ID".to_owned(), self.run.id.to_string()),
+            ("SLUICEGATE_CAUSE".to_owned(), self.cause_marker()),
+        ];
+        for (name, text) in &registered.env {
+            env.push((name.clone(), text.render(scope, Landing::Text)?.replace('\0', "")));
+        }
+        env.extend(secrets.into_iter().map(|(name, secret)| (name, secret.expose().to_owned())));
+        let stdin = json!({
+            "run": scope.own["run"],
+            "trigger": scope.keys["trigger"],
+            "inputs": scope.inputs,
+            "input": spec.input.as_ref().map(|input| input.render(scope, Landing::Text)).transpose()?,
+            "args": scope.own["args"],
+            "steps": scope.steps,
+            "maxCostUsd": most,
+            "payload": scope.payload,
+        });
+        let directory = self.directory(spec, scope)?;
+        let made = tokio::fs::create_dir_all(&directory).await;
+        made.map_err(|error| format!("its working directory could not be made: {error}"))?;
+        let mounts = registered
+            .mounts
+            .iter()
+            .map(|mount| Mount { path: mount.path.clone(), writable: mount.writable });
+        let sandbox = Sandbox {
+            mounts: mounts.collect(),
+            network: registered.network,
+            hidden: vec![self.instance.data_dir.clone()],
+        };
+        Ok(Job {
+            argv: registered.argv.clone(),
+            env,
+            stdin: stdin.to_string().into_bytes(),
+            directory,
+            sandbox: (!registered.unsandboxed).then_some(sandbox),
+        })
+    }
+
+    fn directory(&self, spec: &Command, scope: &Scope<'_>) -> Result<PathBuf, Halt> {
+        let asked = spec.workspace.as_ref().map(|name| name.render(scope, Landing::Text)).transpose()?;
+        let own = self.run.workspace.as_deref();
+        let is_another =
+            |name: &&str| !name.is_empty() && own.is_none_or(|own| !own.eq_ignore_ascii_case(name));
+        let workspace = match asked.as_deref().map(str::trim).filter(is_another) {
+            Some(name) => Some(self.grants().workspace(name)?.name.as_str()),
+            None => own,
+        };
+        let named = |name| self.instance.data_dir.join("workspaces").join(name);
+        Ok(workspace.map_or_else(|| run_directory(self.instance, &self.run.id), named))
+    }
+
+    /// Returns only once the command and all it started have ended.
+    async fn follow(
+        &mut self,
+        mut running: Running,
+        log: &mut Log,
+        seconds: u32,
+    ) -> Result<Option<i32>, Halt> {
+        let timeout = self.instance.clock.now() + Duration::from_secs(seconds.into());
+        let mut looks = tokio::time::interval(LOOK_EVERY);
+        looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let halt = loop {
+            tokio::select! {
+                event = running.next() => match event {
+                    Event::Stdout(bytes) => log.push(Stream::Out, &bytes),
+                    Event::Stderr(bytes) => log.push(Stream::Err, &bytes),
+                    Event::Exited(code) => return Ok(code),
+                },
+                _ = looks.tick() => {
+                    // What could not be stored stays for the next look, which also decides whether to go on.
+                    self.store_log(log).await.ok();
+                    if let Err(halt) = self.look().await {
+                        break halt;
+                    }
+                    if self.instance.clock.now() >= timeout {
+                        break Blame::Time.halt(format!("the command ran past its limit of {}", span_in_words(seconds.into())));
+                    }
+                }
+            }
+        };
+        running.kill().await;
+        Err(halt)
+    }
+
+    async fn store_log(&self, log: &mut Log) -> Result<(), Problem> {
+        if log.fresh.is_empty() {
+            return Ok(());
+        }
+        let (lease, position, text) = (self.lease.clone(), self.record.position, log.fresh.clone());
+        let clock = self.instance.clock.clone();
+        let append = move |conn: &mut _| {
+            keep(conn, &lease, clock.now())?;
+            Ok(logs::append(conn, &lease.run_id, position, &text)?)
+        };
+        self.instance.store.write(append).await.map(|()| log.fresh.clear())
+    }
+}

@@ -1,0 +1,123 @@
+//! A command's output as text that is safe to store and show.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::redactor::Redactor;
+
+/// A line that grows past this is passed on in parts.
+const MAX_LINE_BYTES: usize = 16 * 1024;
+/// How much of the end of standard output is kept to be read as the step's result.
+const TAIL_BYTES: usize = 1024 * 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stream {
+    Out,
+    Err,
+}
+
+pub(super) struct Log {
+    redactor: Redactor,
+    /// Each stream's unfinished line. A secret or a character can be split between reads, but not between lines.
+    partial: [Vec<u8>; 2],
+    /// Not stored yet.
+    pub fresh: String,
+    /// How much more is kept; `None` once the limit has been noted.
+    room: Option<usize>,
+    stdout: Vec<u8>,
+}
+
+impl Log {
+    pub fn new(redactor: Redactor, limit: usize) -> Self {
+        Self {
+            redactor,
+            partial: Default::default(),
+            fresh: String::new(),
+            room: Some(limit),
+            stdout: Vec::new(),
+        }
+    }
+
+    pub fn push(&mut self, stream: Stream, bytes: &[u8]) {
+        let partial = &mut self.partial[stream as usize];
+        partial.extend_from_slice(bytes);
+        let whole = match partial.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) {
+            Some(end) => self.redactor.bytes(partial.drain(..=end).as_slice()).into_owned(),
+            None if partial.len() > MAX_LINE_BYTES + self.redactor.longest => {
+                *partial = self.redactor.bytes(partial).into_owned();
+                let cut = partial.len().saturating_sub(self.redactor.longest + 1);
+                let starts_a_character = |at: &usize| partial[*at] & 0xc0 != 0x80;
+                let cut = (cut.saturating_sub(3)..=cut).rev().find(starts_a_character).unwrap_or(cut);
+                partial.drain(..cut).collect()
+            }
+            None => return,
+        };
+        self.keep(stream, &whole);
+    }
+
+    /// Ends both streams, and gives the end of standard output.
+    pub fn finish(&mut self) -> String {
+        for stream in [Stream::Out, Stream::Err] {
+            let rest = self.redactor.bytes(&std::mem::take(&mut self.partial[stream as usize])).into_owned();
+            self.keep(stream, &rest);
+        }
+        readable(&self.stdout[self.stdout.len().saturating_sub(TAIL_BYTES)..])
+    }
+
+    fn keep(&mut self, stream: Stream, bytes: &[u8]) {
+        if stream == Stream::Out {
+            self.stdout.extend_from_slice(bytes);
+            if self.stdout.len() > 2 * TAIL_BYTES {
+                self.stdout.drain(..self.stdout.len() - TAIL_BYTES);
+            }
+        }
+        let Some(room) = self.room else { return };
+        self.fresh += &readable(&bytes[..bytes.len().min(room)]);
+        self.room = room.checked_sub(bytes.len());
+        if self.room.is_none() {
+            self.fresh += "\n[The log has reached the command's output limit. The rest is not kept.]\n";
+        }
+    }
+}
+
+/// Without colours and cursor moves, and with a mark in place of whatever is not text.
+fn readable(bytes: &[u8]) -> String {
+    static ESCAPES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is fixed"));
+    let text =
+        ESCAPES.replace_all(&String::from_utf8_lossy(bytes), "").replace("\r\n", "\n").replace('\r', "\n");
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::secret::Secret;
+
+    fn logged(bytes: &[u8], at_a_time: usize, limit: usize) -> String {
+        let mut log = Log::new(Redactor::new([Secret::new("hunter2-secret")].iter()).unwrap(), limit);
+        bytes.chunks(at_a_time).for_each(|chunk| log.push(Stream::Out, chunk));
+        log.finish();
+        log.fresh
+    }
+
+    #[test]
+    fn however_output_is_split_secrets_go_and_characters_stay_whole() {
+        let line = "é€ hunter2-secret ".repeat(3000);
+        for at_a_time in [7, 1000, 16_384] {
+            assert_eq!(logged(line.as_bytes(), at_a_time, usize::MAX), "é€ [secret] ".repeat(3000));
+        }
+    }
+
+    #[test]
+    fn colours_go_and_binary_is_marked() {
+        assert_eq!(logged(b"\x1b[31mred\x1b[0m\r\n\0\xff", 100, 100), "red\n\u{fffd}\u{fffd}");
+    }
+
+    #[test]
+    fn the_limit_is_noted_once() {
+        let log = logged(b"12345\n67890\nabcde\n", 6, 8);
+        assert!(log.starts_with("12345\n67\n[The log has reached") && log.ends_with("kept.]\n"), "{log}");
+    }
+}

@@ -1,0 +1,307 @@
+//! A step while it is worked on: what every executor does before it acts, and how it can end.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::Runner;
+use super::queue::LEASE;
+use super::standing::Context;
+use crate::clients::{Fault, Recourse};
+use crate::domain::guards::{Mark, Start};
+use crate::domain::keys::Key;
+use crate::domain::money::{Reservation, Usd};
+use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::runs::RunBudget;
+use crate::domain::steps::Step;
+use crate::domain::time::{Timestamp, span_in_words};
+use crate::outbox::alerts::About;
+use crate::policy::grants::Grants;
+use crate::policy::{Instance, launch};
+use crate::store::Conn;
+use crate::store::catalog::Catalog;
+use crate::store::ledger::queue::Lease;
+use crate::store::ledger::runs::{Acting, Run, RunStep};
+use crate::store::ledger::{memory, spend};
+
+/// How often a long step looks whether it should stop.
+pub(super) const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// How long after a write an event about its entity counts as its doing.
+const ENTITY_MEMORY: Duration = Duration::from_mins(1);
+
+/// Why a step has given no output.
+pub(super) enum Halt {
+    /// It has done a part, and goes on at once.
+    Partway,
+    Waiting(Timestamp),
+    Failed(Failed),
+    /// It may have happened.
+    Unknown(String),
+    Cancelled(String),
+    /// Storage failed or the lease is gone. Nothing is recorded, and the attempt counts as interrupted.
+    Interrupted(Problem),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Blame {
+    Step,
+    Time,
+    RunBudget,
+    /// A monthly budget, which says nothing about whether the automation works.
+    Money,
+}
+
+pub(super) struct Failed {
+    pub error: String,
+    /// What came back all the same, for whoever looks into it.
+    pub output: Option<Value>,
+    /// The least wait before another attempt; `None` if another would fail the same way.
+    pub retry_after: Option<Duration>,
+    pub blame: Blame,
+}
+
+impl Failed {
+    pub fn for_good(error: impl ToString) -> Self {
+        Self { error: error.to_string(), output: None, retry_after: None, blame: Blame::Step }
+    }
+}
+
+impl Blame {
+    pub fn halt(self, error: impl ToString) -> Halt {
+        Halt::Failed(Failed { blame: self, ..Failed::for_good(error) })
+    }
+}
+
+impl From<Problem> for Halt {
+    fn from(problem: Problem) -> Self {
+        Self::Interrupted(problem)
+    }
+}
+
+impl From<String> for Halt {
+    fn from(error: String) -> Self {
+        Blame::Step.halt(error)
+    }
+}
+
+impl From<RenderError> for Halt {
+    fn from(error: RenderError) -> Self {
+        Blame::Step.halt(error)
+    }
+}
+
+impl From<Fault> for Halt {
+    fn from(Fault { message, recourse }: Fault) -> Self {
+        match recourse {
+            Recourse::None => message.into(),
+            Recourse::Retry(wait) => {
+                Self::Failed(Failed { retry_after: Some(wait), ..Failed::for_good(message) })
+            }
+            Recourse::Unknown => Self::Unknown(message),
+        }
+    }
+}
+
+pub(super) type Executed = Result<Value, Halt>;
+
+pub(super) struct Work<'a> {
+    pub runner: &'a Runner,
+    pub instance: &'a Instance,
+    pub catalog: &'a Catalog,
+    pub context: &'a Context,
+    pub lease: &'a Lease,
+    pub run: Run,
+    pub record: RunStep,
+    /// When the run's wall clock runs out.
+    pub deadline: Timestamp,
+    /// Which of a model's tool calls this is, if it is one.
+    pub tool_call: Option<u32>,
+    /// When storage last confirmed the lease.
+    pub confirmed: Instant,
+}
+
+impl<'a> Work<'a> {
+    pub fn grants(&self) -> Grants<'a> {
+        Grants {
+            catalog: self.catalog,
+            team: self.run.team_id.as_ref().and_then(|id| self.catalog.teams.get(id)),
+        }
+    }
+
+    pub fn budget(&self) -> RunBudget {
+        self.catalog
+            .automations
+            .get(&self.run.automation_id)
+            .map_or(RunBudget::USUAL, |own| own.limits.run_budget)
+    }
+
+    pub fn wall_clock(&self) -> Duration {
+        self.budget().wall_clock(self.context.steps.runs_the_agent())
+    }
+
+    /// The same for every attempt at one write, so that its receiver can drop a repeat.
+    pub fn idempotency_key(&self) -> String {
+        let call = self.tool_call.map(|number| format!("/{number}")).unwrap_or_default();
+        format!("{}/{}{call}", self.run.id, self.record.step_id)
+    }
+
+    pub fn cause_marker(&self) -> String {
+        self.instance.vault.cause_marker(&self.run.id)
+    }
+
+    /// Says in a line what the step does. A tool leaves that to its model's step.
+    pub fn describe(&mut self, action: String) {
+        if self.tool_call.is_none() {
+            self.record.action = Some(action);
+        }
+    }
+
+    /// Takes a step's or tool's write out of the run's budgets, and records it with what it produces and may
+    /// cost. Only then may it act, so a crash forgets none of this.
+    pub async fn announce(
+        &mut self,
+        step: &Step,
+        scope: &Scope<'_>,
+        acting: Acting,
+        cost: Option<Usd>,
+    ) -> Result<(), Halt> {
+        let (mut usage, made) = (self.run.usage.0, step.produces.clone().unwrap_or_default());
+        if !self.record.state.counted {
+            usage.external_writes += u32::from(step.writes_outside());
+            usage.rows_touched = usage.rows_touched.saturating_add(made.rows.unwrap_or(0));
+        }
+        if made.document && !self.budget().document_writes {
+            return Err(Blame::RunBudget.halt("the automation's run budget allows no document writes"));
+        }
+        if let Some(budget) = self.budget().passed_by(usage) {
+            return Err(Blame::RunBudget.halt(format!("the run has used its budget of {budget}")));
+        }
+        let render = |text: Option<Text>| text.map(|text| text.render(scope, Landing::Text)).transpose();
+        let marks = self.marks(render(made.commit)?, render(made.entity)?);
+        (self.run.usage.0, self.record.state.0.counted) = (usage, true);
+        self.begin(acting, cost, cost.unwrap_or_default(), marks).await
+    }
+
+    fn marks(&self, commit: Option<String>, entity: Option<String>) -> BTreeMap<Key, Mark> {
+        let (team, now) = (self.run.team_id.as_ref(), self.instance.clock.now());
+        let mark =
+            |expires_at| Mark { start: Start { run: self.run.id.clone(), at: now }, number: 0, expires_at };
+        let target = self.run.target_connection_id.as_ref().and_then(|id| self.catalog.connections.get(id));
+        let teams = [team].into_iter().chain(target.map(|target| Some(&target.team_id)));
+        let commits =
+            teams.filter_map(|team| Some((Key::produced_commit(team, commit.as_ref()?), mark(None))));
+        commits
+            .chain(
+                entity.map(|entity| (Key::produced_entity(team, &entity), mark(Some(now + ENTITY_MEMORY)))),
+            )
+            .collect()
+    }
+
+    /// Records that the step is about to act. `reserve` is set aside unless the step already has a reservation,
+    /// and `stake` is the most that this one call can take from it.
+    pub async fn begin(
+        &mut self,
+        acting: Acting,
+        reserve: Option<Usd>,
+        stake: Usd,
+        marks: BTreeMap<Key, Mark>,
+    ) -> Result<(), Halt> {
+        let (now, mut record) = (self.instance.clock.now(), self.record.clone());
+        let state = &mut record.state.0;
+        let fresh = reserve.filter(|_| state.reserved.is_none());
+        state.reserved = state.reserved.or(fresh.map(|amount| Reservation::new(amount, now)));
+        state.acting = Some(acting);
+        if let Some(reserved) = &mut state.reserved {
+            if stake > reserved.left() {
+                let (left, amount) = (reserved.left(), reserved.amount);
+                return Err(
+                    format!("it may cost {stake}, and only {left} is left of the step's {amount}").into()
+                );
+            }
+            reserved.stake(stake);
+        }
+        let (run, lease, catalog) = (self.run.clone(), self.lease.clone(), self.context.catalog.clone());
+        let clock = self.instance.clock.clone();
+        let write = move |conn: &mut Conn| {
+            keep(conn, &lease, now)?;
+            if let Some(cost) = fresh {
+                let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
+                let team = run.team_id.as_ref().and_then(|id| catalog.teams.get(id));
+                let organizations = launch::organizations(&catalog, team, target);
+                let budgets = launch::budgets(catalog.automations.get(&run.automation_id), &organizations);
+                if let Some(passed) = spend::reserve(conn, &run, cost, &budgets, now)? {
+                    let (name, budget) = (&passed.name, passed.monthly);
+                    let why =
+                        format!("its cost of {cost} would take {name} past its monthly budget of {budget}");
+                    let about = About {
+                        team: run.team_id.as_ref(),
+                        id: &run.automation_id,
+                        name: &run.automation_name,
+                    };
+                    let reason = format!("The step {} did not run: {why}.", record.step_id);
+                    about.out_of_money(&budgets, &reason, now).raise(conn, &catalog, &clock)?;
+                    return Ok(Err(why));
+                }
+            }
+            memory::save_marks(conn, marks.iter())?;
+            record.save(conn)?;
+            run.save_progress(conn)?;
+            Ok(Ok(record))
+        };
+        self.record = self.instance.store.write(write).await?.map_err(|why| Blame::Money.halt(why))?;
+        Ok(())
+    }
+
+    /// Replaces the stake of the latest call with what it really cost.
+    pub fn learn_cost(&mut self, cost: Usd) {
+        self.record.state.0.reserved.iter_mut().for_each(|reserved| reserved.learn(cost));
+    }
+
+    pub fn check_wall_clock(&self) -> Result<(), Halt> {
+        if self.instance.clock.now() < self.deadline {
+            return Ok(());
+        }
+        let allowed = span_in_words(self.wall_clock().as_secs());
+        Err(Blame::Time.halt(format!("the run has used its wall clock of {allowed}")))
+    }
+
+    /// An error is a reason for a long step to stop now.
+    pub async fn look(&mut self) -> Result<(), Halt> {
+        let lease = self.lease.clone();
+        match self.instance.store.read(move |conn| Ok(lease.standing(conn)?)).await {
+            Ok(None) => return Err(taken().into()),
+            Ok(Some((_, Some(person)))) => return Err(Halt::Cancelled(format!("Cancelled by {person}."))),
+            Ok(Some(_)) => self.confirmed = Instant::now(),
+            // By now another server may have the run.
+            Err(problem) if self.confirmed.elapsed() > LEASE => return Err(problem.into()),
+            Err(_) => {}
+        }
+        self.check_wall_clock()
+    }
+
+    pub async fn unless_stopped<T>(&mut self, call: impl Future<Output = T>) -> Result<T, Halt> {
+        let watching = async {
+            loop {
+                tokio::time::sleep(LOOK_EVERY).await;
+                if let Err(halt) = self.look().await {
+                    return halt;
+                }
+            }
+        };
+        tokio::select! {
+            result = call => Ok(result),
+            halt = watching => Err(halt),
+        }
+    }
+}
+
+fn taken() -> Problem {
+    Code::Conflict.because("Another worker has taken the run.")
+}
+
+/// Every write of a worker's begins with this, or with giving the lease up.
+pub(super) fn keep(conn: &mut Conn, lease: &Lease, now: Timestamp) -> Result<(), Problem> {
+    lease.extend(conn, now + LEASE)?.then_some(()).ok_or_else(taken)
+}

@@ -1,0 +1,87 @@
+//! What a team has been told needs its attention.
+
+use diesel::prelude::*;
+use serde::Serialize;
+
+use super::{Page, Sight, Window, windowed};
+use crate::domain::ids::{AlertId, TeamId};
+use crate::domain::keys::Key;
+use crate::domain::time::Timestamp;
+use crate::domain::words::words;
+use crate::store::Conn;
+use crate::store::conn::on;
+use crate::store::schema::alerts;
+
+words! {
+    AlertKind {
+        Approval = "APPROVAL",
+        OutcomeUnknown = "OUTCOME_UNKNOWN",
+        SwitchedOff = "SWITCHED_OFF",
+        DailyCap = "DAILY_CAP",
+        Budget = "BUDGET",
+    }
+}
+
+#[derive(Debug, Clone, Queryable, Insertable, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Alert {
+    pub id: AlertId,
+    /// Without one it is for admins.
+    pub team_id: Option<TeamId>,
+    pub kind: AlertKind,
+    /// What it is about. There is one alert for each.
+    #[serde(skip)]
+    pub key: Key,
+    pub text: String,
+    /// The page where the matter is dealt with.
+    pub path: String,
+    pub created_at: Timestamp,
+    pub dismissed: bool,
+}
+
+macro_rules! of_teams {
+    ($sight:expr) => {
+        match $sight {
+            Sight::Everything => alerts::table.into_boxed(),
+            Sight::Only { teams, .. } => alerts::table.filter(alerts::team_id.eq_any(teams)).into_boxed(),
+        }
+    };
+}
+
+impl Alert {
+    /// Says whether it is the first about its matter.
+    pub fn insert(&self, conn: &mut Conn) -> QueryResult<bool> {
+        let insert = diesel::insert_into(alerts::table).values(self).on_conflict(alerts::key).do_nothing();
+        on!(conn, |conn| insert.execute(conn).map(|rows| rows > 0))
+    }
+
+    pub fn find(conn: &mut Conn, id: &AlertId) -> QueryResult<Option<Self>> {
+        on!(conn, |conn| alerts::table.find(id).first(conn).optional())
+    }
+
+    pub fn dismiss(conn: &mut Conn, key: &Key) -> QueryResult<()> {
+        let change =
+            diesel::update(alerts::table.filter(alerts::key.eq(key))).set(alerts::dismissed.eq(true));
+        on!(conn, |conn| change.execute(conn).map(drop))
+    }
+
+    pub fn list(
+        conn: &mut Conn,
+        sight: &Sight,
+        dismissed: Option<bool>,
+        window: &Window,
+    ) -> QueryResult<Page<Self>> {
+        let rows = on!(conn, |conn| {
+            let mut query = of_teams!(sight);
+            if let Some(dismissed) = dismissed {
+                query = query.filter(alerts::dismissed.eq(dismissed));
+            }
+            windowed!(query, alerts, window).load::<Self>(conn)
+        })?;
+        Ok(window.page(rows, |row: &Self| row.id.as_str()))
+    }
+
+    pub fn count_open(conn: &mut Conn, sight: &Sight) -> QueryResult<i64> {
+        on!(conn, |conn| of_teams!(sight).filter(alerts::dismissed.eq(false)).count().get_result(conn))
+    }
+}

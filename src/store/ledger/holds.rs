@@ -1,0 +1,152 @@
+//! The lines that held decisions stand in. Whoever changes one holds its automation's lock.
+
+use std::collections::HashMap;
+
+use diesel::dsl::{count_star, exists, max, not};
+use diesel::prelude::*;
+
+use super::decisions::Decision;
+use super::{Page, Sight, Window};
+use crate::domain::guards::holding::{Burst, HeldFor};
+use crate::domain::ids::{AutomationId, DecisionId, RunId};
+use crate::domain::keys::Key;
+use crate::domain::outcome::Outcome;
+use crate::domain::time::Timestamp;
+use crate::store::Conn;
+use crate::store::conn::on;
+use crate::store::schema::{decisions, holds, open_runs};
+
+#[derive(Debug, Clone, Queryable, Selectable, Insertable, AsChangeset)]
+#[diesel(primary_key(decision_id), treat_none_as_null = true)]
+pub struct Hold {
+    pub decision_id: DecisionId,
+    pub automation_id: AutomationId,
+    pub line: Key,
+    /// Rises along the line.
+    pub place: i64,
+    pub head: bool,
+    /// Only an occurrence of the same event continues its burst.
+    pub event: Key,
+    pub first_at: Timestamp,
+    pub quiet_at: Timestamp,
+    pub held_for: HeldFor,
+    pub due_at: Timestamp,
+    pub waits_for: Option<RunId>,
+    /// Of the configuration it was last judged under.
+    pub stamp: i64,
+}
+
+impl Hold {
+    pub fn burst(&self) -> Burst {
+        Burst { first_at: self.first_at, quiet_at: self.quiet_at }
+    }
+
+    pub fn find(conn: &mut Conn, id: &DecisionId) -> QueryResult<Option<Self>> {
+        on!(conn, |conn| holds::table.find(id).first(conn).optional())
+    }
+
+    pub fn save(&self, conn: &mut Conn) -> QueryResult<()> {
+        let upsert = diesel::insert_into(holds::table).values(self).on_conflict(holds::decision_id);
+        on!(conn, |conn| upsert.do_update().set(self).execute(conn).map(drop))
+    }
+
+    /// Leaves the line, whose next becomes its head.
+    pub fn leave(&self, conn: &mut Conn) -> QueryResult<()> {
+        let first =
+            holds::table.filter(holds::line.eq(&self.line)).order(holds::place).select(holds::decision_id);
+        on!(conn, |conn| {
+            diesel::delete(holds::table.find(&self.decision_id)).execute(conn)?;
+            let Some(next) = first.first::<DecisionId>(conn).optional()? else { return Ok(()) };
+            diesel::update(holds::table.find(next)).set(holds::head.eq(true)).execute(conn).map(drop)
+        })
+    }
+
+    /// Ends the decision without a run.
+    pub fn end(&self, conn: &mut Conn, outcome: Outcome, reason: &str) -> QueryResult<()> {
+        let verdict = (decisions::outcome.eq(outcome), decisions::reason.eq(reason));
+        on!(conn, |conn| diesel::update(decisions::table.find(&self.decision_id))
+            .set(verdict)
+            .execute(conn))?;
+        self.leave(conn)
+    }
+
+    /// Held decisions, newest first.
+    pub fn list(
+        conn: &mut Conn,
+        sight: &Sight,
+        automation: Option<&AutomationId>,
+        window: &Window,
+    ) -> QueryResult<Page<(Decision, Self)>> {
+        let rows = on!(conn, |conn| {
+            let joined = holds::table.inner_join(decisions::table.on(decisions::id.eq(holds::decision_id)));
+            let mut query = joined.select((Decision::as_select(), Self::as_select())).into_boxed();
+            if let Sight::Only { teams, connections } = sight {
+                query = query.filter(
+                    decisions::team_id.eq_any(teams).or(decisions::connection_id.eq_any(connections)),
+                );
+            }
+            if let Some(id) = automation {
+                query = query.filter(holds::automation_id.eq(id));
+            }
+            if let Some(cursor) = &window.cursor {
+                query = query.filter(holds::decision_id.lt(cursor));
+            }
+            query.order(holds::decision_id.desc()).limit(window.limit as i64 + 1).load(conn)
+        })?;
+        Ok(window.page(rows, |row: &(Decision, Self)| row.0.id.as_str()))
+    }
+}
+
+/// How many each of these automations holds, for those that hold any.
+pub fn counts(conn: &mut Conn, automations: &[&AutomationId]) -> QueryResult<HashMap<AutomationId, i64>> {
+    let mut counts = HashMap::new();
+    for automations in automations.chunks(1000) {
+        let query = holds::table
+            .filter(holds::automation_id.eq_any(automations.iter().copied()))
+            .group_by(holds::automation_id)
+            .select((holds::automation_id, count_star()));
+        counts.extend(on!(conn, |conn| query.load::<(AutomationId, i64)>(conn))?);
+    }
+    Ok(counts)
+}
+
+/// How many stand in a line, and the place of the last.
+pub fn extent(conn: &mut Conn, line: &Key) -> QueryResult<(i64, i64)> {
+    let query = holds::table.filter(holds::line.eq(line)).select((count_star(), max(holds::place)));
+    let (length, last): (i64, Option<i64>) = on!(conn, |conn| query.get_result(conn))?;
+    Ok((length, last.unwrap_or(0)))
+}
+
+/// The one in this line whose burst of this event has not gone quiet.
+pub fn bursting(conn: &mut Conn, line: &Key, event: &Key, now: Timestamp) -> QueryResult<Option<Hold>> {
+    let query = holds::table.filter(holds::line.eq(line)).filter(holds::quiet_at.gt(now));
+    on!(conn, |conn| query.filter(holds::event.eq(event)).first(conn).optional())
+}
+
+pub fn head(conn: &mut Conn, line: &Key) -> QueryResult<Option<Hold>> {
+    on!(conn, |conn| holds::table.filter(holds::line.eq(line)).order(holds::place).first(conn).optional())
+}
+
+/// Heads that are worth taking again, oldest first.
+pub fn ready(conn: &mut Conn, stamp: i64, now: Timestamp, most: i64) -> QueryResult<Vec<Hold>> {
+    let awaited = open_runs::table.filter(open_runs::run_id.nullable().eq(holds::waits_for));
+    let ended = holds::waits_for.is_not_null().and(not(exists(awaited)));
+    let query = holds::table
+        .filter(holds::head.eq(true))
+        .filter(holds::due_at.le(now).or(holds::stamp.ne(stamp)).or(ended))
+        .order(holds::decision_id)
+        .limit(most);
+    on!(conn, |conn| query.load(conn))
+}
+
+/// Ends everything an automation holds, and says how many that was.
+pub fn discard_all(conn: &mut Conn, automation: &AutomationId, reason: &str) -> QueryResult<usize> {
+    conn.lock([automation.as_str()])?;
+    let own = holds::table.filter(holds::automation_id.eq(automation));
+    let verdict = (decisions::outcome.eq(Outcome::Discarded), decisions::reason.eq(reason));
+    on!(conn, |conn| {
+        let held = decisions::table.filter(decisions::id.eq_any(own.clone().select(holds::decision_id)));
+        diesel::update(held).set(verdict).execute(conn)?;
+        diesel::delete(own).execute(conn)
+    })
+}

@@ -1,0 +1,141 @@
+//! Messages on their way out. Each is written with the change it tells of, so neither exists without the other.
+
+use diesel::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Page, Window, windowed};
+use crate::domain::account::Email;
+use crate::domain::callback::CallbackEvent;
+use crate::domain::ids::{CallbackEndpointId, MessageId, RunId, TeamId};
+use crate::domain::time::Timestamp;
+use crate::domain::words::words;
+use crate::store::conn::on;
+use crate::store::schema::outbox;
+use crate::store::{Conn, Json};
+
+words! {
+    MessageStatus {
+        Pending = "PENDING",
+        Delivered = "DELIVERED",
+        /// Given up on, until someone asks for it again.
+        Dead = "DEAD",
+    }
+}
+
+/// Something for people to read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Notice {
+    pub text: String,
+    pub details: String,
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Letter {
+    Callback {
+        url: String,
+        event: CallbackEvent,
+        body: Value,
+    },
+    /// To wherever the team's alerts go when it is sent.
+    Alert(Notice),
+    Mail {
+        to: Vec<Email>,
+        notice: Notice,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Try {
+    pub at: Timestamp,
+    /// Why it failed, if it did.
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, Queryable, Insertable, AsChangeset)]
+#[diesel(table_name = outbox)]
+pub struct Message {
+    pub id: MessageId,
+    pub team_id: Option<TeamId>,
+    pub endpoint_id: Option<CallbackEndpointId>,
+    pub run_id: Option<RunId>,
+    pub letter: Json<Letter>,
+    pub status: MessageStatus,
+    /// Oldest first.
+    pub attempts: Json<Vec<Try>>,
+    fence: i64,
+    pub due_at: Timestamp,
+    /// When it was written, or last asked for again.
+    pub queued_at: Timestamp,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct MessageFilter {
+    pub endpoint_id: Option<CallbackEndpointId>,
+    pub run_id: Option<RunId>,
+    pub status: Option<MessageStatus>,
+}
+
+impl Message {
+    pub fn new(id: MessageId, team_id: Option<TeamId>, letter: Letter, now: Timestamp) -> Self {
+        Self {
+            id,
+            team_id,
+            endpoint_id: None,
+            run_id: None,
+            letter: Json(letter),
+            status: MessageStatus::Pending,
+            attempts: Json(Vec::new()),
+            fence: 0,
+            due_at: now,
+            queued_at: now,
+            created_at: now,
+        }
+    }
+
+    pub fn insert(&self, conn: &mut Conn) -> QueryResult<()> {
+        on!(conn, |conn| diesel::insert_into(outbox::table).values(self).execute(conn).map(drop))
+    }
+
+    pub fn find(conn: &mut Conn, id: &MessageId) -> QueryResult<Option<Self>> {
+        on!(conn, |conn| outbox::table.find(id).first(conn).optional())
+    }
+
+    pub fn due(conn: &mut Conn, now: Timestamp, most: usize) -> QueryResult<Vec<Self>> {
+        let due = outbox::table.filter(outbox::due_at.le(now)).order(outbox::due_at).limit(most as i64);
+        on!(conn, |conn| due.load(conn))
+    }
+
+    /// Writes it unless someone else has since it was read, and says which. Claiming one is such a write.
+    pub fn save(&mut self, conn: &mut Conn) -> QueryResult<bool> {
+        let read_at = self.fence;
+        self.fence += 1;
+        let row = outbox::table.find(&self.id).filter(outbox::fence.eq(read_at));
+        on!(conn, |conn| diesel::update(row).set(&*self).execute(conn).map(|rows| rows > 0))
+    }
+
+    pub fn list(
+        conn: &mut Conn,
+        team: &TeamId,
+        filter: &MessageFilter,
+        window: &Window,
+    ) -> QueryResult<Page<Self>> {
+        let rows = on!(conn, |conn| {
+            let mut query = outbox::table.filter(outbox::team_id.eq(team)).into_boxed();
+            if let Some(id) = &filter.endpoint_id {
+                query = query.filter(outbox::endpoint_id.eq(id));
+            }
+            if let Some(id) = &filter.run_id {
+                query = query.filter(outbox::run_id.eq(id));
+            }
+            if let Some(status) = filter.status {
+                query = query.filter(outbox::status.eq(status));
+            }
+            windowed!(query, outbox, window).load::<Self>(conn)
+        })?;
+        Ok(window.page(rows, |row: &Self| row.id.as_str()))
+    }
+}

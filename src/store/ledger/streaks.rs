@@ -1,0 +1,23 @@
+//! How many of each automation's runs have failed in a row.
+
+use diesel::prelude::*;
+
+use crate::domain::ids::AutomationId;
+use crate::store::Conn;
+use crate::store::conn::on;
+use crate::store::schema::streaks;
+
+/// Counts one more failure, and returns the count.
+pub fn lengthen(conn: &mut Conn, automation: &AutomationId) -> QueryResult<u32> {
+    let upsert = diesel::insert_into(streaks::table)
+        .values((streaks::automation_id.eq(automation), streaks::failures.eq(1)))
+        .on_conflict(streaks::automation_id)
+        .do_update()
+        .set(streaks::failures.eq(streaks::failures + 1))
+        .returning(streaks::failures);
+    on!(conn, |conn| upsert.get_result(conn).map(i32::unsigned_abs))
+}
+
+pub fn end(conn: &mut Conn, automation: &AutomationId) -> QueryResult<()> {
+    on!(conn, |conn| diesel::delete(streaks::table.find(automation)).execute(conn).map(drop))
+}

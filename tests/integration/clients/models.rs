@@ -1,0 +1,192 @@
+use sluicegate::clients::models::{Model, Reply, Stop, Tokens, Tool, ToolCall, ToolResult, Turn};
+use sluicegate::clients::{Fault, Recourse};
+use sluicegate::domain::integration::{ModelApi, Provider};
+use sluicegate::domain::secret::Secret;
+
+use super::{SOON, assert_fault};
+use crate::support::model_api::{FakeModel, Line};
+use crate::support::{Answer, Recorder, SECOND, Value, block_on, json, with};
+
+const BOTH: [Provider; 2] = [Provider::Anthropic, Provider::OpenAi];
+
+struct Client {
+    provider: Provider,
+    api: ModelApi,
+    key: Option<Secret>,
+}
+
+impl Client {
+    fn new(provider: Provider, config: Value) -> Self {
+        Self {
+            provider,
+            api: serde_json::from_value(config).unwrap(),
+            key: Some(Secret::new(FakeModel::KEY)),
+        }
+    }
+
+    fn model(&self) -> Model<'_> {
+        Model { provider: self.provider, api: &self.api, key: self.key.as_ref(), name: &self.api.model }
+    }
+
+    fn greet(&self) -> Result<Reply, Fault> {
+        block_on(self.model().ask("", &[Turn::User("Hello".into())], &[], 50))
+    }
+}
+
+fn start(provider: Provider) -> (FakeModel, Client) {
+    let fake = FakeModel::start(provider);
+    let client = Client::new(provider, fake.config());
+    (fake, client)
+}
+
+#[test]
+fn a_conversation_with_tools_survives_being_stored_between_turns() {
+    for provider in BOTH {
+        let (fake, client) = start(provider);
+        let arguments: Value =
+            serde_json::from_str(r#"{"id":12345678901234567890123,"ratio":0.10}"#).unwrap();
+        fake.script([
+            Line::Call(vec![("look_up", arguments.clone()), ("look_up", json!({}))]),
+            Line::Say("Found."),
+        ]);
+        let tools = [Tool {
+            name: "look_up".into(),
+            description: "Finds".into(),
+            schema: json!({ "type": "object" }),
+        }];
+        let ask = |turns: &[Turn]| block_on(client.model().ask("Be brief.", turns, &tools, 300)).unwrap();
+
+        let question = Turn::User("Which?".into());
+        let Reply { text, calls, stop, .. } = ask(std::slice::from_ref(&question));
+        assert_eq!(
+            (stop, calls[0].name.as_str(), &calls[0].arguments),
+            (Stop::Finished, "look_up", &arguments)
+        );
+        let result =
+            |call: &ToolCall, is_error| ToolResult { id: call.id.clone(), content: "seen".into(), is_error };
+        let results = Turn::Results(vec![result(&calls[0], false), result(&calls[1], true)]);
+        let turns = [question, Turn::Assistant { text, calls }, results];
+        let stored: Vec<Turn> = serde_json::from_str(&serde_json::to_string(&turns).unwrap()).unwrap();
+        assert_eq!(stored, turns);
+
+        let tokens = Some(Tokens { input: FakeModel::INPUT_TOKENS, output: FakeModel::OUTPUT_TOKENS });
+        assert_eq!(
+            ask(&stored),
+            Reply { text: "Found.".into(), calls: Vec::new(), stop: Stop::Finished, tokens }
+        );
+        let sent = &fake.requests()[1];
+        let messages = &sent["messages"];
+        assert_eq!((&sent["max_tokens"], sent["tools"].as_array().unwrap().len()), (&json!(300), 1));
+        if provider == Provider::Anthropic {
+            assert_eq!(sent["system"], "Be brief.");
+            assert_eq!(messages[1]["content"][0]["input"], arguments);
+            assert_eq!(messages[2]["content"][1]["is_error"], true);
+        } else {
+            assert_eq!(messages[0], json!({ "role": "system", "content": "Be brief." }));
+            assert_eq!(messages[2]["tool_calls"][0]["function"]["arguments"], arguments.to_string());
+            assert_eq!([&messages[3]["content"], &messages[4]["content"]], ["seen", "Error: seen"]);
+        }
+    }
+}
+
+#[test]
+fn a_reply_that_was_cut_short_or_refused_makes_no_call() {
+    for provider in BOTH {
+        let (fake, client) = start(provider);
+        fake.script([Line::CutShort("Let me"), Line::Refuse]);
+        let cut = client.greet().unwrap();
+        assert_eq!((cut.stop, cut.text.as_str(), cut.calls.len()), (Stop::Length, "Let me", 0));
+        assert_eq!(client.greet().unwrap().stop, Stop::Refused);
+    }
+}
+
+#[test]
+fn each_failure_says_whether_to_try_again() {
+    for provider in BOTH {
+        let (fake, client) = start(provider);
+        for (status, code, retry_after, recourse, part) in [
+            (400, "prompt_too_long", None, Recourse::None, "prompt_too_long"),
+            (400, FakeModel::KEY, None, Recourse::None, "400: [secret])"),
+            (403, "permission_error", None, Recourse::None, "denied access"),
+            (429, "insufficient_quota", None, Recourse::None, "out of credit"),
+            (429, "rate_limit_error", Some(12), Recourse::Retry(12 * SECOND), "limiting"),
+            (408, "timeout", None, SOON, "unavailable"),
+            (529, "overloaded_error", None, SOON, "overloaded_error"),
+            (504, "timeout", None, Recourse::Unknown, "may still charge"),
+        ] {
+            fake.script([Line::Fail { status, code, retry_after }]);
+            assert_fault(client.greet(), recourse, part);
+        }
+        let unknown = Client::new(provider, with(fake.config(), json!({ "model": "fake-huge" })));
+        assert_fault(unknown.greet(), Recourse::None, "the model fake-huge");
+    }
+}
+
+#[test]
+fn the_test_checks_the_key_and_the_model_and_asks_nothing() {
+    for provider in BOTH {
+        let (fake, mut client) = start(provider);
+        assert!(block_on(client.model().test()).unwrap().ends_with("offers the model fake-small."));
+        let unknown = block_on(Model { name: "fake-huge", ..client.model() }.test());
+        if provider == Provider::Anthropic {
+            assert_fault(unknown, Recourse::None, "fake-huge");
+        } else {
+            assert!(unknown.unwrap().contains("does not list fake-huge. It offers fake-small"));
+        }
+        client.key = Some(Secret::new("sk-old"));
+        assert!(
+            !assert_fault(block_on(client.model().test()), Recourse::None, "refused the key")
+                .contains("sk-old")
+        );
+        assert!(fake.requests().is_empty());
+    }
+}
+
+#[test]
+fn the_token_limit_takes_the_name_that_the_model_wants() {
+    let fake = FakeModel::start(Provider::OpenAi);
+    let config = json!({ "baseUrl": fake.url, "model": FakeModel::REASONING_MODEL });
+    Client::new(Provider::OpenAi, config).greet().unwrap();
+    assert_eq!(fake.requests()[0]["max_completion_tokens"], 50);
+}
+
+#[test]
+fn a_base_url_may_name_its_version() {
+    for (provider, base, path) in [
+        (Provider::Anthropic, "/v1/", "/v1/messages"),
+        (Provider::Anthropic, "/v1/gateway", "/v1/gateway/v1/messages"),
+        (Provider::OpenAi, "/v1/", "/v1/chat/completions"),
+        (Provider::OpenAi, "/vendor", "/vendor/v1/chat/completions"),
+        (Provider::OpenAi, "/v1beta/openai", "/v1beta/openai/chat/completions"),
+    ] {
+        let server = Recorder::start();
+        let client =
+            Client::new(provider, json!({ "baseUrl": format!("{}{base}", server.url), "model": "any" }));
+        assert_fault(client.greet(), Recourse::Unknown, "base URL");
+        assert_eq!(server.paths(), [path]);
+    }
+}
+
+#[test]
+fn a_loose_imitation_of_openai_is_understood() {
+    let server = Recorder::start();
+    let calls = [json!("{\"city\": "), json!(""), json!({ "city": "Oslo" })]
+        .map(|arguments| json!({ "function": { "name": "weather", "arguments": arguments } }));
+    server.script([Answer::status(200).body(json!({ "choices": [{ "message": { "tool_calls": calls } }] }))]);
+    let client = Client {
+        key: None,
+        ..Client::new(Provider::OpenAi, json!({ "baseUrl": server.url, "model": "any" }))
+    };
+    let Reply { text, calls, tokens, .. } = client.greet().unwrap();
+    let arguments: Value = calls.iter().map(|call| call.arguments.clone()).collect();
+    assert_eq!((arguments, tokens), (json!(["{\"city\": ", {}, { "city": "Oslo" }]), None));
+    assert_ne!(calls[0].id, calls[1].id);
+
+    let result = |call: &ToolCall| ToolResult { id: call.id.clone(), content: String::new(), is_error: true };
+    let results = Turn::Results(calls.iter().map(result).collect());
+    let turns = [Turn::User("Weather?".into()), Turn::Assistant { text, calls }, results];
+    for provider in BOTH {
+        let (_fake, client) = start(provider);
+        assert_eq!(block_on(client.model().ask("", &turns, &[], 50)).unwrap().text, "Done.");
+    }
+}

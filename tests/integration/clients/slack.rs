@@ -1,0 +1,91 @@
+//! Slack against its fake, and with it what all the JSON clients share.
+
+use sluicegate::clients::slack::{self, Posted};
+use sluicegate::clients::{Fault, Recourse};
+use sluicegate::domain::integration::SlackApi;
+use sluicegate::domain::secret::Secret;
+
+use super::{SOON, assert_fault, closed_port, hangs_up};
+use crate::support::slack_api::{FakeSlack, Mishap};
+use crate::support::*;
+
+fn api(config: Value) -> SlackApi {
+    serde_json::from_value(config).unwrap()
+}
+
+fn post(config: Value, channel: &str, thread: Option<&str>) -> Result<Posted, Fault> {
+    block_on(slack::post(&api(config), &Secret::new(FakeSlack::TOKEN), channel, "Größe &lt; 3", thread))
+}
+
+fn post_to(url: &str) -> Result<Posted, Fault> {
+    post(json!({ "baseUrl": url }), "#deploys", None)
+}
+
+#[test]
+fn a_post_says_where_it_went_and_can_be_answered_in_its_thread() {
+    let fake = FakeSlack::start();
+    let first = post(fake.config(), "#deploys", None).unwrap();
+    let second = post(fake.config(), &first.channel, Some(&first.ts)).unwrap();
+    let message = json!({ "channel": FakeSlack::CHANNEL_ID, "text": "Größe &lt; 3", "ts": first.ts });
+    assert_eq!(
+        fake.messages(),
+        [message.clone(), with(message, json!({ "ts": second.ts, "thread_ts": first.ts }))]
+    );
+}
+
+#[test]
+fn each_failure_says_whether_the_message_may_have_been_posted() {
+    let fake = FakeSlack::start();
+    assert_fault(post(fake.config(), "#nowhere", None), Recourse::None, "no channel #nowhere");
+    for (mishap, recourse, part) in [
+        (Mishap::Error("not_in_channel"), Recourse::None, "Invite it"),
+        (Mishap::Error("is_archived"), Recourse::None, "archived"),
+        (Mishap::Error("missing_scope"), Recourse::None, "chat:write"),
+        (Mishap::Error("restricted_action"), Recourse::None, "restricted_action"),
+        (Mishap::Error("service_unavailable"), SOON, "unavailable"),
+        (Mishap::Error("fatal_error"), Recourse::Unknown, "fatal_error"),
+        (Mishap::RateLimited(7), Recourse::Retry(7 * SECOND), "limiting"),
+        (Mishap::RateLimited(999_999_999), Recourse::Retry(HOUR), "limiting"),
+        (Mishap::LostAnswer, Recourse::Unknown, "status 500"),
+    ] {
+        fake.script([mishap]);
+        assert_fault(post(fake.config(), "#deploys", None), recourse, part);
+    }
+    assert_eq!(fake.messages().len(), 1);
+}
+
+#[test]
+fn the_test_checks_the_token_and_posts_nothing() {
+    let fake = FakeSlack::start();
+    let test = |token: &str| block_on(slack::test(&api(fake.config()), &Secret::new(token)));
+    let found = test(&format!(" {}\r\n", FakeSlack::TOKEN)).unwrap();
+    assert_eq!(found, "Slack accepts the token as sluicegate in the workspace Example.");
+    assert_fault(test("xoxb-old"), Recourse::None, "refused the token");
+    assert_fault(test("xoxb-\nsplit"), Recourse::None, "line break");
+    assert!(fake.messages().is_empty());
+}
+
+#[test]
+fn a_call_that_never_left_is_told_from_one_that_got_no_answer() {
+    let (_socket, closed) = closed_port();
+    assert_fault(post_to(&format!("http://{closed}")), SOON, "could not be reached");
+    assert_fault(post_to(&format!("http://{}", hangs_up())), Recourse::Unknown, "broke off");
+    let plain = Recorder::start();
+    assert_fault(post_to(&plain.url.replace("http:", "https:")), Recourse::None, "securely");
+}
+
+#[test]
+fn redirects_oversized_answers_and_strangers_are_refused() {
+    let server = Recorder::start();
+    server.script([
+        Answer::status(307).header("location", format!("{}/elsewhere", server.url)),
+        Answer::status(200).body("x".repeat(5 << 20).into()),
+        Answer::status(404),
+        Answer::status(200).body(json!({ "ok": false, "error": format!("bad {}", FakeSlack::TOKEN) })),
+    ]);
+    assert_fault(post_to(&server.url), Recourse::None, "redirect");
+    assert_fault(post_to(&server.url), Recourse::Unknown, "more than 4 MB");
+    assert_fault(post_to(&server.url), Recourse::None, "base URL");
+    assert_fault(post_to(&server.url), Recourse::None, "(bad [secret])");
+    assert_eq!(server.paths(), ["/chat.postMessage"; 4]);
+}
