@@ -144,7 +144,7 @@ fn the_demo_fills_itself_and_its_send_line_works_as_printed() {
 
     let decisions = Request::new("GET", format!("{url}/api/v1/decisions?limit=500"));
     let decisions = decisions.header("authorization", format!("Bearer {token}")).send().is(200);
-    for outcome in ["STARTED", "SUPPRESSED_SAME_SUBJECT", "SUPPRESSED_COOLDOWN"] {
+    for outcome in ["STARTED", "SUPPRESSED_SAME_SUBJECT", "SUPPRESSED_COOLDOWN", "HELD", "SUPERSEDED"] {
         assert!(
             decisions["items"].as_array().unwrap().iter().any(|row| row["outcome"] == outcome),
             "{outcome}"

@@ -9,23 +9,23 @@ use serde_json::json;
 use super::company::{Company, Request};
 use super::scenes::{self, Act};
 use crate::domain::secret::Secret;
-use crate::policy::Instance;
+use crate::engine::Engine;
 use crate::store::ledger::queue;
 
 const LOOK_AGAIN_IN: Duration = Duration::from_millis(1);
 
 /// `lag` is how far behind the clock is; afterwards it is not. Returns how many deliveries were posted.
 pub(super) async fn play(company: &mut Company, mut lag: Duration) -> anyhow::Result<usize> {
-    let instance = company.engine.instance.clone();
-    let mut cues = scenes::script(instance.clock.now() + lag);
+    let engine = company.engine.clone();
+    let mut cues = scenes::script(engine.instance.clock.now() + lag, company.recall("sink")?);
     cues.sort_by_key(|cue| Reverse(cue.ago));
     let mut posted = 0;
     for cue in cues {
-        catch_up(&instance, &mut lag, cue.ago).await?;
+        catch_up(&engine, &mut lag, cue.ago).await?;
         posted += usize::from(matches!(cue.act, Act::Deliver { .. }));
         perform(company, cue.act).await?;
     }
-    catch_up(&instance, &mut lag, Duration::ZERO).await?;
+    catch_up(&engine, &mut lag, Duration::ZERO).await?;
     company.engine.store_refusals().await?;
     Ok(posted)
 }
@@ -49,8 +49,10 @@ async fn perform(company: &mut Company, act: Act) -> anyhow::Result<()> {
 
 /// Moves the clock until it is only `ago` behind. It stands still while a run works, and stops wherever a
 /// waiting one is due, so no lease lapses and every step carries the time it really would have.
-async fn catch_up(instance: &Instance, lag: &mut Duration, ago: Duration) -> anyhow::Result<()> {
+async fn catch_up(engine: &Engine, lag: &mut Duration, ago: Duration) -> anyhow::Result<()> {
+    let instance = &engine.instance;
     loop {
+        engine.release_held().await?;
         let next = instance.store.read(|conn| Ok(queue::foremost(conn)?)).await?;
         let (now, left) = (instance.clock.now(), lag.saturating_sub(ago));
         let step = match next {

@@ -64,6 +64,8 @@ const ROUTINE: [(Scene, usize); 15] = [
 
 struct Script {
     present: Timestamp,
+    /// The stand-in's origin.
+    sink: String,
     ago: Duration,
     cues: Vec<Cue>,
 }
@@ -72,8 +74,8 @@ pub(super) fn full_name(repository: &str) -> String {
     format!("example/{repository}")
 }
 
-pub(super) fn script(present: Timestamp) -> Vec<Cue> {
-    let mut script = Script { present, ago: HISTORY, cues: Vec::new() };
+pub(super) fn script(present: Timestamp, sink: &str) -> Vec<Cue> {
+    let mut script = Script { present, sink: sink.to_owned(), ago: HISTORY, cues: Vec::new() };
     for repository in REPOSITORIES {
         script.wait(1).github(repository, "ping", json!({ "hook_id": 1 }));
     }
@@ -90,6 +92,7 @@ pub(super) fn script(present: Timestamp) -> Vec<Cue> {
     budget_freeze(script.at(3 * 24 * 60 + 200));
     flaky_day(script.at(26 * 60));
     payment(script.at(34), 0);
+    release(script.at(25), 5);
     green_build(script.at(21), 0);
     broken_pull_request(script.at(12), 1);
     slash_command(script.at(7), 0);
@@ -222,9 +225,9 @@ fn pull_request(script: &mut Script, showing: usize) {
     script.wait(25).github(repository, "pull_request", json!({ "action": action, "pull_request": pull }));
 }
 
-/// The first deploy is told to wait, so a quick second release finds it unfinished.
+/// The first deploy waits for its sign-off, so quick releases after it are held, and the newest wins.
 fn release(script: &mut Script, showing: usize) {
-    for patch in 0..=showing % 2 {
+    for patch in 0..=showing % 3 {
         let release = json!({ "tag_name": format!("v2.{}.{patch}", showing + 4) });
         script.wait(4).github(
             "payments-api",
@@ -303,6 +306,7 @@ fn refund(script: &mut Script, showing: usize) {
         "orderId": format!("order-{}", 58_210 + 37 * showing),
         "amountUsd": pick(&[19.5, 42.0, 129.0, 8.25, 740.0], showing),
         "reason": pick(&["damaged", "late", "duplicate"], showing),
+        "callback": { "url": format!("{}/support/refunds", script.sink), "context": { "case": 7000 + showing } },
     });
     script.json("refunds", Scheme::AutosweV1, &inputs);
 }

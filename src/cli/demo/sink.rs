@@ -1,4 +1,4 @@
-//! Stands in, on loopback, for the services that the demo's `http` steps call.
+//! Stands in, on loopback, for the services that the demo's steps call.
 
 use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -26,6 +26,21 @@ pub(super) fn fix_of(commit: &str) -> String {
     format!("{:.40}", digest(commit))
 }
 
+/// It reads a log, then answers.
+fn model_turn(request: &Value) -> Value {
+    let (content, stop) = if request["messages"][1].is_null() {
+        (
+            json!({ "type": "tool_use", "id": "call_1", "name": "read_log", "input": { "job": "test" } }),
+            "tool_use",
+        )
+    } else {
+        let text = "The test cart::totals depends on the order of a map's keys. Whoever last changed the cart should sort them.";
+        (json!({ "type": "text", "text": text }), "end_turn")
+    };
+    let usage = json!({ "input_tokens": request.to_string().len() / 4, "output_tokens": 400 });
+    json!({ "type": "message", "role": "assistant", "content": [content], "stop_reason": stop, "usage": usage })
+}
+
 async fn answer(request: HttpRequest, body: web::Bytes, put_off: web::Data<PutOff>) -> HttpResponse {
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
     let key = request.headers().get("idempotency-key").and_then(|key| key.to_str().ok()).unwrap_or_default();
@@ -38,6 +53,15 @@ async fn answer(request: HttpRequest, body: web::Bytes, put_off: web::Data<PutOf
             "summary": "A test depends on the order of a map's keys.",
             "commit": fix_of(body["commit"].as_str().unwrap_or(key)),
         })),
+        "/logs" => HttpResponse::Ok().body("FAIL cart::totals: expected [tax, total], found [total, tax]"),
+        "/model/v1/messages" => HttpResponse::Ok().json(model_turn(&body)),
+        "/model/v1/models/stand-in" => HttpResponse::Ok().json(json!({ "id": "stand-in", "type": "model" })),
+        "/slack/auth.test" => {
+            HttpResponse::Ok().json(json!({ "ok": true, "user": "sluicegate", "team": "Example Shop" }))
+        }
+        "/slack/chat.postMessage" => {
+            HttpResponse::Ok().json(json!({ "ok": true, "channel": "C0DEMO", "ts": "1.000100" }))
+        }
         "/deploy/production" | "/warehouse" if is_first_try() => HttpResponse::ServiceUnavailable()
             .insert_header(("retry-after", "600"))
             .json(json!({ "error": "Another job holds the lock." })),
