@@ -71,10 +71,6 @@ pub async fn list(desk: &Desk, query: AlertQuery, window: Window) -> Result<Page
     .await
 }
 
-pub async fn count_open(desk: &Desk) -> Result<i64, Problem> {
-    desk.read(|sitting| Ok(Alert::count_open(sitting.conn, &sitting.actor.sight(sitting.catalog))?)).await
-}
-
 pub async fn dismiss(desk: &Desk, id: AlertId) -> Result<(), Problem> {
     desk.act(move |sitting| {
         let alert = Alert::find(sitting.conn, &id)?.ok_or_else(|| Problem::not_found("alert"))?;

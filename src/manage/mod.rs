@@ -11,6 +11,7 @@ pub mod decisions;
 pub mod deliveries;
 pub mod endpoints;
 pub mod event_endpoints;
+pub mod glance;
 pub mod holds;
 pub mod hooks;
 pub mod integrations;

@@ -18,7 +18,7 @@ pub struct OrganizationView {
     pub id: OrganizationId,
     pub name: String,
     pub monthly_budget_usd: Option<Usd>,
-    /// In this UTC month.
+    /// In this UTC month, unless another was asked for.
     pub spent_usd: Usd,
     pub created_at: Timestamp,
 }
@@ -32,8 +32,16 @@ pub struct OrganizationDraft {
 }
 
 fn view(sitting: &mut Sitting<'_>, organization: &Organization) -> Result<OrganizationView, Problem> {
+    view_in(sitting, organization, sitting.now)
+}
+
+fn view_in(
+    sitting: &mut Sitting<'_>,
+    organization: &Organization,
+    month: Timestamp,
+) -> Result<OrganizationView, Problem> {
     let Organization { id, name, monthly_budget, created_at } = organization.clone();
-    let spent_usd = spend::this_month(sitting.conn, &Payer::Organization(id.clone()), sitting.now)?;
+    let spent_usd = spend::this_month(sitting.conn, &Payer::Organization(id.clone()), month)?;
     Ok(OrganizationView { id, name, monthly_budget_usd: monthly_budget, spent_usd, created_at })
 }
 
@@ -47,6 +55,16 @@ pub(super) fn visible<'a>(sitting: &Sitting<'a>, id: &OrganizationId) -> Result<
         .get(id)
         .filter(|_| belongs)
         .ok_or_else(|| Problem::not_found("organization"))
+}
+
+/// The reader's organizations, with what each spent in the month of this instant.
+pub(super) fn in_month(
+    sitting: &mut Sitting<'_>,
+    month: Timestamp,
+) -> Result<Vec<OrganizationView>, Problem> {
+    let own: Vec<_> =
+        sitting.catalog.organizations.keys().filter_map(|id| visible(sitting, id).ok()).collect();
+    own.into_iter().map(|organization| view_in(sitting, organization, month)).collect()
 }
 
 pub async fn list(desk: &Desk, window: Window) -> Result<Page<OrganizationView>, Problem> {

@@ -64,12 +64,16 @@ fn view(sitting: &Sitting<'_>, pause: &Pause) -> Result<PauseView, Problem> {
     })
 }
 
-/// Those that concern the reader.
+/// Those that concern the reader, widest first.
+pub(super) fn concerning(sitting: &Sitting<'_>) -> Vec<PauseView> {
+    let mut own: Vec<_> =
+        sitting.catalog.pauses.values().filter_map(|pause| view(sitting, pause).ok()).collect();
+    own.sort_by_key(|pause| (pause.scope.automation_id.is_some(), pause.scope.team_id.is_some()));
+    own
+}
+
 pub async fn list(desk: &Desk) -> Result<Vec<PauseView>, Problem> {
-    desk.read(|sitting| {
-        Ok(sitting.catalog.pauses.values().filter_map(|pause| view(sitting, pause).ok()).collect())
-    })
-    .await
+    desk.read(|sitting| Ok(concerning(sitting))).await
 }
 
 /// Pausing what is paused changes nothing.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Desk;
+use super::organizations::{self, OrganizationView};
 use crate::domain::ids::AutomationId;
 use crate::domain::money::Usd;
 use crate::domain::problem::{Code, Problem};
@@ -50,22 +51,26 @@ pub struct AutomationSpend {
 #[derive(Debug, Clone, Serialize)]
 pub struct SpendView {
     pub month: String,
+    #[serde(skip)]
+    pub first_day: Timestamp,
     #[serde(flatten)]
     pub sum: Sum,
     /// Those with a charge, in order.
     pub days: Vec<DaySpend>,
     /// Dearest first.
     pub automations: Vec<AutomationSpend>,
+    /// Whole, whichever automation was asked about.
+    #[serde(skip)]
+    pub organizations: Vec<OrganizationView>,
 }
 
 pub async fn of_month(desk: &Desk, query: SpendQuery) -> Result<SpendView, Problem> {
     desk.read(move |sitting| {
-        let first_day =
-            query.month.map(|month| format!("{}-01", month.trim()).parse::<Timestamp>()).transpose();
-        let month = first_day
-            .map_err(|_| Code::InvalidRequest.at("month", "must be a month such as 2026-03"))?
-            .unwrap_or(sitting.now)
-            .month();
+        let asked = query.month.unwrap_or_else(|| sitting.now.month());
+        let first_day: Timestamp = format!("{}-01", asked.trim())
+            .parse()
+            .map_err(|_| Code::InvalidRequest.at("month", "must be a month such as 2026-03"))?;
+        let month = first_day.month();
         let (catalog, mut total) = (sitting.catalog, Sum::default());
         let (mut days, mut automations) = (BTreeMap::new(), BTreeMap::new());
         let charges = spend::charges_of(sitting.conn, &sitting.actor.sight(catalog), &month)?;
@@ -93,7 +98,8 @@ pub async fn of_month(desk: &Desk, query: SpendQuery) -> Result<SpendView, Probl
         let mut automations: Vec<_> = automations.into_values().collect();
         automations.sort_by_key(|automation| std::cmp::Reverse(automation.sum.spent_usd));
         let days = days.into_iter().map(|(day, sum)| DaySpend { day, sum }).collect();
-        Ok(SpendView { month, sum: total, days, automations })
+        let organizations = organizations::in_month(sitting, first_day)?;
+        Ok(SpendView { month, first_day, sum: total, days, automations, organizations })
     })
     .await
 }

@@ -4,13 +4,17 @@ use std::borrow::Borrow;
 
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
+use crate::manage::glance::Glance;
 use crate::policy::permissions::Actor;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Section {
     Ledger,
     Runs,
+    Held,
     Deliveries,
+    Spend,
+    Alerts,
     Automations,
     Connections,
     Templates,
@@ -40,7 +44,10 @@ const NAVIGATION: [(&str, &[Link]); 3] = [
         &[
             (Section::Ledger, "Ledger", "/admin/decisions", "scroll-text"),
             (Section::Runs, "Runs", "/runs", "play"),
+            (Section::Held, "Held", "/held", "hourglass"),
             (Section::Deliveries, "Deliveries", "/deliveries", "inbox"),
+            (Section::Spend, "Spend", "/spend", "wallet"),
+            (Section::Alerts, "Alerts", "/alerts", "bell"),
         ],
     ),
     (
@@ -60,6 +67,9 @@ pub struct Shell {
     pub csrf: String,
     pub notice: Option<String>,
     pub nav: Vec<NavGroup>,
+    pub glance: Glance,
+    /// The address to come back to; empty on a page that answers a form.
+    pub here: String,
     now: Timestamp,
 }
 
@@ -73,24 +83,55 @@ pub struct NavItem {
     pub href: &'static str,
     pub icon: &'static str,
     pub current: bool,
+    pub counts_alerts: bool,
 }
 
 impl Shell {
     pub(super) fn new(
         actor: &Actor,
-        current: Section,
+        glance: Glance,
+        (current, here): (Section, String),
         csrf: String,
         notice: Option<String>,
         now: Timestamp,
     ) -> Self {
         let item = |&(section, label, href, icon): &Link| {
             let for_admins = matches!(section, Section::Users | Section::Settings | Section::Audit);
-            (actor.admin || !for_admins).then_some(NavItem { label, href, icon, current: section == current })
+            (actor.admin || !for_admins).then_some(NavItem {
+                label,
+                href,
+                icon,
+                current: section == current,
+                counts_alerts: section == Section::Alerts,
+            })
         };
         let nav = NAVIGATION
             .iter()
             .map(|(label, links)| NavGroup { label, items: links.iter().filter_map(item).collect() });
-        Self { email: actor.name().to_owned(), admin: actor.admin, csrf, notice, nav: nav.collect(), now }
+        Self {
+            email: actor.name().to_owned(),
+            admin: actor.admin,
+            csrf,
+            notice,
+            nav: nav.collect(),
+            glance,
+            here,
+            now,
+        }
+    }
+
+    /// The count in the navigation, which is empty for none.
+    pub fn open_alerts(&self) -> String {
+        match self.glance.open_alerts {
+            0 => String::new(),
+            count @ ..100 => count.to_string(),
+            _ => "99+".to_owned(),
+        }
+    }
+
+    /// Like `ago`, for something that is still to happen even if its time has come.
+    pub fn ahead(&self, at: impl Borrow<Timestamp>) -> String {
+        if at.borrow().since(self.now).as_secs() < 5 { "in a moment".to_owned() } else { self.ago(at) }
     }
 
     /// "4 min ago", "in 3 hours", or the date when it is over a month away.

@@ -1,7 +1,18 @@
 //! The colour and the words of each badge.
 
+use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
 use crate::domain::trace::Fate;
+use crate::store::ledger::alerts::AlertKind;
+
+/// The tone of a meter that shows how much of a budget is used.
+pub fn of_use(used: f64, budget: f64) -> &'static str {
+    match used {
+        _ if used >= budget => "bad",
+        _ if used >= 0.8 * budget => "warn",
+        _ => "busy",
+    }
+}
 
 pub trait Badge {
     /// The tone and the text.
@@ -63,6 +74,29 @@ impl Badge for StepStatus {
             Self::Cancelled => ("muted", "Cancelled"),
             Self::Success => ("good", "Succeeded"),
             Self::Failed => ("bad", "Failed"),
+        }
+    }
+}
+
+impl Badge for HeldFor {
+    fn badge(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Pause => ("warn", "Pause"),
+            Self::Debounce => ("busy", "Quiet period"),
+            Self::Turn => ("busy", "Its turn"),
+            Self::Limit => ("warn", "Limit"),
+        }
+    }
+}
+
+impl Badge for AlertKind {
+    fn badge(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Approval => ("warn", "Approval"),
+            Self::OutcomeUnknown => ("warn", "Outcome unknown"),
+            Self::SwitchedOff => ("bad", "Switched off"),
+            Self::DailyCap => ("warn", "Daily cap"),
+            Self::Budget => ("warn", "Budget"),
         }
     }
 }

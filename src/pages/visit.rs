@@ -17,6 +17,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::text::clip;
 use crate::engine::Engine;
+use crate::manage::glance::{self, Glance};
 use crate::manage::{Desk, access};
 use crate::policy::permissions::Actor;
 use crate::store::ledger::Window;
@@ -41,6 +42,7 @@ pub struct Guest {
 pub struct Visit {
     pub desk: Desk,
     pub actor: Actor,
+    glance: Glance,
     guest: Guest,
 }
 
@@ -79,7 +81,8 @@ impl FromRequest for Visit {
             let guest = Guest::new(engine, request);
             let token = guest.sign_in().ok_or_else(|| Code::Unauthenticated.because("Sign in first."))?;
             let desk = access::authenticate(guest.engine.clone(), TokenKind::Session, token).await?;
-            Ok(Self { actor: desk.actor().await?, guest: guest.read(stream, MAX_FORM_BYTES).await?, desk })
+            let (actor, glance) = glance::take(&desk).await?;
+            Ok(Self { actor, glance, guest: guest.read(stream, MAX_FORM_BYTES).await?, desk })
         })
     }
 }
@@ -187,7 +190,10 @@ impl Visit {
         if notice.is_some() {
             self.session.remove("notice");
         }
-        Shell::new(&self.actor, section, self.csrf(), notice, self.engine.instance.clock.now())
+        let address = self.request.uri().path_and_query().filter(|_| self.request.method().is_safe());
+        let here = address.map(ToString::to_string).unwrap_or_default();
+        let now = self.engine.instance.clock.now();
+        Shell::new(&self.actor, self.glance.clone(), (section, here), self.csrf(), notice, now)
     }
 }
 

@@ -227,3 +227,8 @@ document.addEventListener("htmx:afterSettle", titleTimes);
 on("htmx:beforeRequest", '[hx-trigger*="every "]', (poller, event) => {
   if (document.hidden && event.target === poller) event.preventDefault();
 });
+
+// A poll must not replace the form that a question is being asked about.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (byId("confirm").open && detail.requestConfig.elt.matches('[hx-trigger*="every "]')) detail.shouldSwap = false;
+});

@@ -1,9 +1,14 @@
-//! The record: what arrived, what was decided, and what ran.
+//! The record: what arrived, what was decided or is held, what ran and what it cost; and steering it.
 
+mod alerts;
+mod chart;
 mod decisions;
 mod deliveries;
 mod export;
+mod held;
+mod pauses;
 mod runs;
+mod spend;
 
 use super::listing::{Choices, Listing, sorted};
 use super::visit::Visit;
@@ -20,6 +25,15 @@ pub fn routes() -> Vec<Route> {
         get("/admin/decisions.csv", export::ledger),
         get("/admin/decisions/{id}", decisions::show),
         post("/admin/decisions/{id}/retry", decisions::retry),
+        post("/admin/decisions/{id}/discard", held::discard),
+        get("/held", held::list),
+        post("/held/discard", held::discard_all),
+        get("/pause", pauses::choose),
+        post("/pause", pauses::pause),
+        post("/resume", pauses::resume),
+        get("/spend", spend::show),
+        get("/alerts", alerts::list),
+        post("/alerts/{id}/dismiss", alerts::dismiss),
         get("/runs", runs::list),
         get("/runs/{id}", runs::show),
         get("/deliveries", deliveries::list),

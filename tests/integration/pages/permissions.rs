@@ -29,6 +29,19 @@ GET  /admin/decisions?connectionId=<repository>      out 404 200 200 200
 GET  /admin/decisions.csv                            out 200 200 200 200
 GET  /admin/decisions.csv?connectionId=<repository>  out 404 200 200 200
 GET  /admin/decisions/<decision>                     out 404 200 200 200
+GET  /held                                           out 200 200 200 200
+POST /admin/decisions/<decision>/discard             out 404 403 403 409
+POST /held/discard                                   out 404 403 403 303 automationId=<automation>
+GET  /pause                                          out 200 200 200 200
+POST /pause                                          out 403 403 403 403
+POST /resume                                         out 403 403 403 403
+POST /pause                                          out 404 403 404 303 teamId=<team>
+POST /resume                                         out 404 403 404 303 teamId=<team>
+POST /pause                                          out 404 403 403 303 automationId=<automation>
+POST /resume                                         out 404 403 403 303 automationId=<automation>
+GET  /spend                                          out 200 200 200 200
+GET  /alerts                                         out 200 200 200 200
+POST /alerts/<alert>/dismiss                         out 404 403 404 303
 GET  /runs                                           out 200 200 200 200
 GET  /runs/<run>                                     out 404 200 200 200
 GET  /runs/<team_run>                                out 404 200 404 200

@@ -1,0 +1,46 @@
+//! What needs someone's attention, and what did.
+
+use askama::Template;
+
+use crate::manage::alerts::{self, AlertQuery, AlertView};
+use crate::pages::listing::Listing;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::tones::Badge;
+use crate::pages::visit::{Reply, Visit, page};
+use crate::store::ledger::alerts::AlertKind;
+
+#[derive(Template)]
+#[template(path = "record/alerts.html", blocks = ["list"])]
+struct AlertsPage {
+    shell: Shell,
+    listing: Listing,
+    alerts: Vec<AlertView>,
+    dismissed: bool,
+    /// The rest of the page stays, so the count in the navigation is sent along.
+    polled: bool,
+}
+
+fn what_to_do(view: &AlertView) -> &'static str {
+    match view.alert.kind {
+        AlertKind::Approval | AlertKind::OutcomeUnknown => "Open the run",
+        AlertKind::SwitchedOff | AlertKind::DailyCap | AlertKind::Budget => "Open the automation",
+    }
+}
+
+pub async fn list(visit: Visit) -> Reply {
+    let dismissed = visit.form.checked("dismissed");
+    let found = alerts::list(&visit.desk, AlertQuery { dismissed: Some(dismissed) }, visit.window()?).await?;
+    let shown = AlertsPage {
+        shell: visit.shell(Section::Alerts),
+        listing: Listing::new(&visit, found.next),
+        alerts: found.items,
+        polled: visit.is_partial(),
+        dismissed,
+    };
+    if shown.polled { page(shown.as_list()) } else { page(shown) }
+}
+
+pub async fn dismiss(visit: Visit) -> Reply {
+    alerts::dismiss(&visit.desk, visit.id()?).await?;
+    visit.redirect("/alerts")
+}
