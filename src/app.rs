@@ -20,7 +20,7 @@ use crate::domain::secret::Secret;
 use crate::domain::time::{Clock, HOUR};
 use crate::engine::{Engine, receivers};
 use crate::outbox::Courier;
-use crate::policy::{Instance, settings};
+use crate::policy::{Instance, grants, settings};
 use crate::runner::Runner;
 use crate::store::ledger::queue;
 use crate::store::vault::Vault;
@@ -157,6 +157,7 @@ impl App {
             public_url: instance.public_url.clone(),
             http: GuardedClient::default(),
             egress: settings::egress,
+            granted: grants::alert_destination,
         };
         app.tasks.spawn(Arc::new(courier).work(stopping.clone()));
         app.tasks.spawn(Arc::new(Runner::new(instance)).work(stopping));

@@ -24,7 +24,7 @@ use crate::domain::time::{Clock, DAY, Timestamp};
 use crate::store::Store;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::outbox::{Letter, Message, MessageStatus, Notice, Try};
-use crate::store::models::DestinationKind;
+use crate::store::models::{AlertDestination, DestinationKind};
 use crate::store::vault::Vault;
 
 const AT_ONCE: usize = 32;
@@ -45,6 +45,8 @@ pub struct Courier {
     pub http: GuardedClient,
     /// The private ranges that a team's calls may reach.
     pub egress: fn(&Catalog, Option<&TeamId>) -> Networks,
+    /// Why a team's alerts may no longer go to its destination, if they may not.
+    pub granted: fn(&Catalog, &AlertDestination) -> Result<(), String>,
 }
 
 impl Courier {
@@ -88,7 +90,9 @@ impl Courier {
     async fn attempt(self: Arc<Self>, mut message: Message) -> Result<bool, Problem> {
         let (catalog, at) = (self.store.catalog(Duration::ZERO).await?, self.clock.now());
         let error = self.send(&catalog, &message).await.err().map(|error| clip(&error, 500));
-        let failures = message.attempts.iter().filter(|earlier| earlier.at >= message.queued_at).count();
+        // An attempt's time is kept only to the millisecond.
+        let since = message.queued_at - Duration::from_millis(1);
+        let failures = message.attempts.iter().filter(|earlier| earlier.at > since).count();
         let (next, last) = (at + FIRST_WAIT * (1 << failures.min(16)), message.queued_at + GIVE_UP_AFTER);
         (message.status, message.due_at) = match error {
             None => (MessageStatus::Delivered, Timestamp::NEVER),
@@ -137,6 +141,7 @@ impl Courier {
     async fn alert(&self, catalog: &Catalog, message: &Message, notice: &Notice) -> Result<(), String> {
         let destination = message.team_id.as_ref().and_then(|team| catalog.alert_destinations.get(team));
         let destination = destination.ok_or("The team no longer has an alert destination.")?;
+        (self.granted)(catalog, destination)?;
         let target = self.vault.unseal(destination.team_id.as_str(), &destination.target).map_err(said)?;
         let for_chat = || Landing::Slack.escape(format!("{}\n{}", notice.text, self.body(notice)));
         match destination.kind {

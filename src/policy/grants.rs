@@ -15,7 +15,7 @@ use crate::domain::steps::{Action, Http, Step, Steps};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::store::catalog::Catalog;
-use crate::store::models::{Command, Team, TeamSecret, Workspace};
+use crate::store::models::{AlertDestination, Command, DestinationKind, Team, TeamSecret, Workspace};
 use crate::store::vault::Vault;
 
 /// With no team, the platform: it is an admin's, and has every grant.
@@ -23,6 +23,16 @@ use crate::store::vault::Vault;
 pub struct Grants<'a> {
     pub catalog: &'a Catalog,
     pub team: Option<&'a Team>,
+}
+
+/// A grant can be withdrawn after a destination was chosen under it.
+pub fn alert_destination(catalog: &Catalog, destination: &AlertDestination) -> Result<(), String> {
+    let grants = Grants { catalog, team: catalog.teams.get(&destination.team_id) };
+    match destination.kind {
+        DestinationKind::Email => grants.recipients(&destination.label).map(drop),
+        DestinationKind::Slack => grants.channel(&destination.label),
+        DestinationKind::Webhook => Ok(()),
+    }
 }
 
 impl<'a> Grants<'a> {

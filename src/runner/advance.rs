@@ -125,7 +125,7 @@ impl Work<'_> {
     /// How the step ends without being tried, given what became of its last attempt.
     fn settled_beforehand(&mut self) -> Option<Result<Value, Halt>> {
         let record = &self.record;
-        let (state, used_up) = (&record.state.0, record.attempts as usize > BACK_OFF.len());
+        let (state, used_up) = (&record.state.0, record.attempts_in_a_row() > BACK_OFF.len());
         Some(match (record.status, state.acting, &state.ruling) {
             (StepStatus::Unknown, _, None) => Err(Halt::Unknown(record.error.clone().unwrap_or_default())),
             // A model's step goes on after its tool call, and is told what the person said.

@@ -1,17 +1,13 @@
 //! Recording how a step ended, with everything that follows from it, in one transaction.
 
-use std::sync::Arc;
-
-use serde_json::json;
-
-use super::Progress;
 use super::advance::BACK_OFF;
 use super::queue::LEASE;
 use super::steps::run_directory;
 use super::work::{Blame, Executed, Failed, Halt, Work, keep};
+use super::{Progress, streak};
 use crate::domain::account::Role;
 use crate::domain::callback::CallbackEvent;
-use crate::domain::ids::{AuditId, AutomationId, MessageId};
+use crate::domain::ids::MessageId;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::keys::Key;
 use crate::domain::money::Reservation;
@@ -19,18 +15,15 @@ use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::problem::Problem;
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::{Action, StepKind};
-use crate::domain::text::{clip, counted};
+use crate::domain::text::clip;
 use crate::domain::time::{HOUR, Timestamp};
-use crate::outbox::alerts::{About, Matter};
+use crate::outbox::alerts::Matter;
 use crate::outbox::callbacks;
-use crate::policy::Instance;
-use crate::store::catalog::Catalog;
-use crate::store::ledger::alerts::{Alert, AlertKind};
-use crate::store::ledger::audit::AuditEntry;
+use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::outbox::{Letter, Message, Notice};
 use crate::store::ledger::queue::Lane;
 use crate::store::ledger::runs::RunStep;
-use crate::store::ledger::{holds, spend, streaks};
+use crate::store::ledger::{spend, streaks};
 use crate::store::{Conn, Json};
 
 /// What concluding must know of the step as it was found.
@@ -42,24 +35,8 @@ pub(super) struct Ending {
 
 impl Ending {
     pub fn of(record: &RunStep) -> Self {
-        Self { skipped: false, asked: question(record).map(|(_, key)| key) }
+        Self { skipped: false, asked: record.question().map(|(_, key)| key) }
     }
-}
-
-/// What a step asks of a person, and the key of the alert that asks it.
-fn question(record: &RunStep) -> Option<(AlertKind, Key)> {
-    let kind = match (record.status, record.kind) {
-        (StepStatus::Unknown, _) => AlertKind::OutcomeUnknown,
-        (StepStatus::Waiting, StepKind::Approval) => AlertKind::Approval,
-        _ => return None,
-    };
-    Some((
-        kind,
-        Key::new(
-            &[kind.as_str(), record.run_id.as_str()],
-            &format!("{}.{}", record.position, record.attempts),
-        ),
-    ))
 }
 
 impl Work<'_> {
@@ -74,8 +51,9 @@ impl Work<'_> {
         let asking = self.asking();
         let Self { runner, context, lease, run, record, .. } = self;
         let (instance, catalog, lease) = (runner.instance.clone(), context.catalog.clone(), lease.clone());
-        let tolerance =
-            catalog.automations.get(&run.automation_id).and_then(|own| own.limits.disable_after_failures);
+        let own = catalog.automations.get(&run.automation_id).filter(|own| own.enabled);
+        let tolerance = own.and_then(|own| own.limits.disable_after_failures);
+        let is_failure = is_counted && matches!(run.status, RunStatus::Failed | RunStatus::TimedOut);
         let (automation, directory) = (run.automation_id.clone(), run_directory(&instance, &run.id));
 
         let write = move |conn: &mut Conn| {
@@ -87,7 +65,7 @@ impl Work<'_> {
                 Progress::Await => lease.release(conn, Lane::Light, Timestamp::NEVER)?,
             };
             if !held {
-                return Ok(None);
+                return Ok(false);
             }
             if record.attempts > 0 || record.status != StepStatus::Cancelled {
                 record.save(conn)?;
@@ -112,18 +90,19 @@ impl Work<'_> {
             if progress == Progress::Done {
                 call_back(conn, CallbackEvent::Completed)?;
             }
-            Ok(Some(match run.status {
-                _ if tolerance.is_none() => 0,
-                RunStatus::Failed | RunStatus::TimedOut if is_counted => {
-                    streaks::lengthen(conn, &run.automation_id)?
-                }
-                RunStatus::Success => streaks::end(conn, &run.automation_id).map(|()| 0)?,
-                _ => 0,
-            }))
+            if tolerance.is_some() && run.status == RunStatus::Success {
+                streaks::end(conn, &run.automation_id)?;
+            }
+            Ok(true)
         };
-        let Some(failures) = runner.instance.store.write(write).await? else { return Ok(Progress::Done) };
-        if tolerance.is_some_and(|tolerance| failures >= tolerance) {
-            switch_off(runner.instance.clone(), automation, failures).await?;
+        let recorded = match tolerance.filter(|_| is_failure) {
+            Some(tolerance) => {
+                streak::record_failure(runner.instance.clone(), automation, tolerance, write).await
+            }
+            None => runner.instance.store.write(write).await,
+        };
+        if !recorded? {
+            return Ok(Progress::Done);
         }
         if context.step.kind().is_heavy() {
             runner.instance.store.work_queued().notify_one();
@@ -146,7 +125,10 @@ impl Work<'_> {
         };
         let (step_status, run_status, error) = match result {
             Err(Halt::Interrupted(problem)) => return Err(problem),
-            Err(Halt::Partway) => return Ok(Progress::Again),
+            Err(Halt::Partway) => {
+                (record.error, record.state.0.earlier_attempts) = (None, record.attempts - 1);
+                return Ok(Progress::Again);
+            }
             Err(Halt::Waiting(until)) => {
                 record.status = StepStatus::Waiting;
                 return wait(
@@ -166,7 +148,7 @@ impl Work<'_> {
             Err(Halt::Failed(Failed { error, output, retry_after, blame })) => {
                 (record.error, record.output) = (Some(clip(&error, 1000)), output.map(Json));
                 if let Some((asked, back_off)) =
-                    retry_after.zip(BACK_OFF.get((record.attempts as usize).saturating_sub(1)))
+                    retry_after.zip(BACK_OFF.get(record.attempts_in_a_row().saturating_sub(1)))
                 {
                     record.status = StepStatus::Retrying;
                     return wait(WaitingFor::Retry, Some(now + asked.clamp(*back_off, HOUR)));
@@ -215,7 +197,7 @@ impl Work<'_> {
 
     /// The alert for a step that waits for a person, and the mail to its approvers.
     fn asking(&self) -> Option<(Matter, Option<Message>)> {
-        let ((kind, key), run, state) = (question(&self.record)?, &self.run, &self.record.state);
+        let ((kind, key), run, state) = (self.record.question()?, &self.run, &self.record.state);
         let mut notice = Notice {
             text: format!(
                 "{} needs someone to say whether the step {} happened.",
@@ -254,36 +236,4 @@ impl Work<'_> {
         }
         Some((Matter { team_id: run.team_id.clone(), kind, key, notice }, mail))
     }
-}
-
-async fn switch_off(instance: Arc<Instance>, id: AutomationId, failures: u32) -> Result<(), Problem> {
-    let store = instance.store.clone();
-    let change = move |conn: &mut Conn, catalog: &Catalog| {
-        let Some(mut automation) = catalog.automations.get(&id).filter(|own| own.enabled).cloned() else {
-            return Ok(());
-        };
-        let (now, reason) = (instance.clock.now(), format!("{} in a row failed.", counted(failures, "run")));
-        (automation.enabled, automation.revision, automation.updated_at) =
-            (false, automation.revision + 1, now);
-        automation.save(conn)?;
-        holds::discard_all(conn, &id, &format!("The automation was switched off. {reason}"))?;
-        let entry = AuditEntry {
-            id: AuditId::new(now),
-            actor: "Sluicegate".to_owned(),
-            action: "switch off".to_owned(),
-            entity: "Automation".to_owned(),
-            entity_id: id.to_string(),
-            name: automation.name.clone(),
-            detail: Json(
-                json!({ "before": { "enabled": true }, "after": { "enabled": false, "reason": reason } }),
-            ),
-            created_at: now,
-        };
-        entry.insert(conn)?;
-        let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
-        let about = About { team, id: &id, name: &automation.name };
-        about.switched_off(automation.revision, &reason).raise(conn, catalog, &instance.clock)?;
-        Ok(())
-    };
-    store.configure(change).await
 }

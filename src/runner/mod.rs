@@ -5,6 +5,7 @@ mod conclude;
 mod queue;
 mod standing;
 mod steps;
+mod streak;
 mod work;
 
 use std::sync::Arc;

@@ -180,8 +180,10 @@ impl<'a> Work<'a> {
         }
         let render = |text: Option<Text>| text.map(|text| text.render(scope, Landing::Text)).transpose();
         let marks = self.marks(render(made.commit)?, render(made.entity)?);
+        let before = (self.run.usage.0, self.record.state.counted);
         (self.run.usage.0, self.record.state.0.counted) = (usage, true);
-        self.begin(acting, cost, cost.unwrap_or_default(), marks).await
+        let begun = self.begin(acting, cost, cost.unwrap_or_default(), marks).await;
+        begun.inspect_err(|_| (self.run.usage.0, self.record.state.0.counted) = before)
     }
 
     fn marks(&self, commit: Option<String>, entity: Option<String>) -> BTreeMap<Key, Mark> {

@@ -1,9 +1,10 @@
 //! Query strings: the paging that every list takes, and each list's own filters.
 
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
 
-use crate::domain::invalid::read;
+use serde::de::DeserializeOwned;
+
+use crate::domain::invalid::Invalid;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text::clip;
 use crate::store::ledger::Window;
@@ -12,20 +13,22 @@ pub const DEFAULT_LIMIT: usize = 50;
 pub const MAX_LIMIT: usize = 500;
 
 /// A blank value, as a form sends for a field left alone, counts as absent.
-fn members(query: &str) -> Map<String, Value> {
+fn members(query: &str) -> BTreeMap<String, String> {
     let pairs = form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.trim().is_empty());
-    pairs.map(|(name, value)| (name.into_owned(), clip(value.trim(), 300).into())).collect()
+    pairs.map(|(name, value)| (name.into_owned(), clip(value.trim(), 300))).collect()
 }
 
 pub fn filters<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
-    let mut members = members(query);
-    members.retain(|name, _| name != "limit" && name != "cursor");
-    Ok(read(&members.into())?)
+    let own = members(query).into_iter().filter(|(name, _)| name != "limit" && name != "cursor");
+    let own = form_urlencoded::Serializer::new(String::new()).extend_pairs(own).finish();
+    // Unlike a reader of JSON, this one takes numbers and switches from text.
+    let reader = serde_urlencoded::Deserializer::new(form_urlencoded::parse(own.as_bytes()));
+    Ok(serde_path_to_error::deserialize(reader).map_err(Invalid::from)?)
 }
 
 pub fn window(query: &str) -> Result<Window, Problem> {
     let members = members(query);
-    let member = |name| members.get(name).and_then(Value::as_str);
+    let member = |name: &str| members.get(name).map(String::as_str);
     let limit = member("limit")
         .map_or(Some(DEFAULT_LIMIT), |limit| limit.parse().ok())
         .filter(|limit| (1..=MAX_LIMIT).contains(limit));

@@ -12,6 +12,7 @@ use crate::domain::text::clip;
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::{Desk, Sitting};
 use crate::policy::permissions::Access;
+use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue;
 use crate::store::ledger::runs::{Ruling, Run, RunStep};
@@ -98,6 +99,7 @@ pub async fn answer(desk: &Desk, id: RunId, answer: Answer, remark: Remark) -> R
         let detail = json!({ "step": step.step_id, "comment": comment });
         step.state.0.ruling = Some(Ruling { yes, by, comment, at: sitting.now });
         step.save(sitting.conn)?;
+        step.question().map(|(_, alert)| Alert::dismiss(sitting.conn, &alert)).transpose()?;
         (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
         run.save_progress(sitting.conn)?;
         sitting.audit(action, ("Run", asked.as_str(), &run.automation_name), (), detail)

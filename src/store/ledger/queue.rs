@@ -128,7 +128,7 @@ pub fn claim(
         lapsed.retain(|run| own.iter().all(|lease| lease.run_id != *run));
         for lapsed in lapsed.chunks(1000) {
             let lapse = diesel::update(due(lane, true, now).filter(open_runs::run_id.eq_any(lapsed)));
-            let lapse = lapse.set((open_runs::leased.eq(false), open_runs::due_at.eq(open_runs::created_at)));
+            let lapse = lapse.set((open_runs::leased.eq(false), open_runs::due_at.eq(AT_ONCE)));
             on!(conn, |conn| lapse.execute(conn))?;
         }
     }
@@ -157,7 +157,7 @@ pub fn claim(
 /// For a server that knows it is the only one: the leases it finds at start are its own, from before a crash.
 pub fn reclaim_all(conn: &mut Conn) -> QueryResult<()> {
     let change = diesel::update(open_runs::table.filter(open_runs::leased))
-        .set((open_runs::due_at.eq(open_runs::created_at), open_runs::leased.eq(false)));
+        .set((open_runs::due_at.eq(AT_ONCE), open_runs::leased.eq(false)));
     on!(conn, |conn| change.execute(conn).map(drop))
 }
 

@@ -4,11 +4,13 @@ use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::alerts::AlertKind;
 use super::{Page, Sight, Window, in_sight, windowed};
 use crate::domain::callback::Callback;
 use crate::domain::ids::{
     AutomationId, ConnectionId, DecisionId, OrganizationId, RunId, TeamId, TemplateId, UserId,
 };
+use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::runs::{Usage, WaitingFor};
@@ -89,6 +91,8 @@ pub struct StepState {
     /// An `ai` step's exchange so far.
     pub conversation: Option<Value>,
     pub tools: Vec<ToolUse>,
+    /// Those that failed at earlier turns of the exchange. Each turn has attempts of its own.
+    pub earlier_attempts: i32,
 }
 
 /// One of a model's tool calls, cut to what a person would read.
@@ -175,6 +179,22 @@ impl Run {
 }
 
 impl RunStep {
+    /// Since it last got anywhere.
+    pub fn attempts_in_a_row(&self) -> usize {
+        (self.attempts - self.state.earlier_attempts) as usize
+    }
+
+    /// What it asks of a person, and the key of the alert that asks it.
+    pub fn question(&self) -> Option<(AlertKind, Key)> {
+        let kind = match (self.status, self.kind) {
+            (StepStatus::Unknown, _) => AlertKind::OutcomeUnknown,
+            (StepStatus::Waiting, StepKind::Approval) => AlertKind::Approval,
+            _ => return None,
+        };
+        let occasion = format!("{}.{}", self.position, self.attempts);
+        Some((kind, Key::new(&[kind.as_str(), self.run_id.as_str()], &occasion)))
+    }
+
     pub fn of_run(conn: &mut Conn, run: &RunId) -> QueryResult<Vec<Self>> {
         on!(conn, |conn| run_steps::table
             .filter(run_steps::run_id.eq(run))

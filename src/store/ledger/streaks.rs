@@ -7,6 +7,13 @@ use crate::store::Conn;
 use crate::store::conn::on;
 use crate::store::schema::streaks;
 
+/// Failures are counted one at a time from here until the transaction ends.
+pub fn length(conn: &mut Conn, automation: &AutomationId) -> QueryResult<u32> {
+    conn.lock(["streaks"])?;
+    let query = streaks::table.find(automation).select(streaks::failures);
+    Ok(on!(conn, |conn| query.first(conn).optional())?.map_or(0, i32::unsigned_abs))
+}
+
 /// Counts one more failure, and returns the count.
 pub fn lengthen(conn: &mut Conn, automation: &AutomationId) -> QueryResult<u32> {
     let upsert = diesel::insert_into(streaks::table)

@@ -1,0 +1,83 @@
+//! Switching an automation off after too many failures in a row.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::domain::ids::{AuditId, AutomationId};
+use crate::domain::problem::Problem;
+use crate::domain::text::counted;
+use crate::outbox::alerts::About;
+use crate::policy::Instance;
+use crate::store::catalog::Catalog;
+use crate::store::ledger::audit::AuditEntry;
+use crate::store::ledger::{holds, streaks};
+use crate::store::{Conn, Json};
+
+/// Runs `record`, which ends a failed run and says whether it did, and counts the failure. The one that reaches
+/// the tolerance switches the automation off in the same transaction, so that nothing held starts in between.
+pub(super) async fn record_failure(
+    instance: Arc<Instance>,
+    id: AutomationId,
+    tolerance: u32,
+    record: impl FnOnce(&mut Conn) -> Result<bool, Problem> + Send + 'static,
+) -> Result<bool, Problem> {
+    let (store, counted_for) = (instance.store.clone(), id.clone());
+    // A change of configuration makes every server reload it, so the earlier failures do without one.
+    let tolerated = store.write(move |conn| {
+        if streaks::length(conn, &counted_for)? + 1 >= tolerance {
+            return Ok(Err(record));
+        }
+        let recorded = record(conn)?;
+        recorded.then(|| streaks::lengthen(conn, &counted_for)).transpose()?;
+        Ok(Ok(recorded))
+    });
+    let record = match tolerated.await? {
+        Ok(recorded) => return Ok(recorded),
+        Err(record) => record,
+    };
+    let last_straw = move |conn: &mut Conn, catalog: &Catalog| {
+        if !record(conn)? {
+            return Ok(false);
+        }
+        let failures = streaks::lengthen(conn, &id)?;
+        if failures >= tolerance {
+            switch_off(conn, catalog, &instance, &id, failures)?;
+        }
+        Ok(true)
+    };
+    store.configure(last_straw).await
+}
+
+fn switch_off(
+    conn: &mut Conn,
+    catalog: &Catalog,
+    instance: &Instance,
+    id: &AutomationId,
+    failures: u32,
+) -> Result<(), Problem> {
+    let Some(mut automation) = catalog.automations.get(id).filter(|own| own.enabled).cloned() else {
+        return Ok(());
+    };
+    let (now, reason) = (instance.clock.now(), format!("{} in a row failed.", counted(failures, "run")));
+    (automation.enabled, automation.revision, automation.updated_at) = (false, automation.revision + 1, now);
+    automation.save(conn)?;
+    holds::discard_all(conn, id, &format!("The automation was switched off. {reason}"))?;
+    let entry = AuditEntry {
+        id: AuditId::new(now),
+        actor: "Sluicegate".to_owned(),
+        action: "switch off".to_owned(),
+        entity: "Automation".to_owned(),
+        entity_id: id.to_string(),
+        name: automation.name.clone(),
+        detail: Json(
+            json!({ "before": { "enabled": true }, "after": { "enabled": false, "reason": reason } }),
+        ),
+        created_at: now,
+    };
+    entry.insert(conn)?;
+    let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
+    let about = About { team, id, name: &automation.name };
+    about.switched_off(automation.revision, &reason).raise(conn, catalog, &instance.clock)?;
+    Ok(())
+}
