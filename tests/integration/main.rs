@@ -38,6 +38,7 @@ mod pages;
 mod permissions;
 mod replicas;
 mod retention;
+mod runs;
 mod schemes;
 mod secrecy;
 mod senders;

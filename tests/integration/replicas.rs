@@ -1,7 +1,7 @@
 //! Two servers on one PostgreSQL database.
 
-use crate::concurrency;
 use crate::support::*;
+use crate::{concurrency, runs};
 
 fn on_two_servers(story: impl FnOnce(&[&TestApp])) {
     required_variable("SLUICEGATE_TEST_POSTGRES");
@@ -43,6 +43,36 @@ fn a_quota_spans_the_triggers_of_a_service() {
 #[ignore = "needs PostgreSQL"]
 fn a_decision_is_taken_again_at_most_once() {
     on_two_servers(concurrency::decide_again);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn fifty_runs_at_once_stay_within_the_budget_of_their_organization() {
+    on_two_servers(runs::money::organization_budget);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn fifty_runs_at_once_stay_within_the_budget_of_their_automation() {
+    on_two_servers(runs::money::automation_budget);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_burst_is_held_as_if_it_had_come_one_by_one() {
+    on_two_servers(runs::holding::bursts);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn slots_span_the_servers() {
+    on_two_servers(runs::slots::three_overall_and_two_each);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn every_arrival_ends_once_and_runs_start_in_order() {
+    on_two_servers(|servers| runs::waiting_lines::story(servers, 1, "queue", 0));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod mail;
 mod models;
 #[cfg(target_os = "linux")]
-mod processes;
+pub mod processes;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod slack;

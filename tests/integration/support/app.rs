@@ -25,7 +25,7 @@ impl TestApp {
         Self::serve(Arc::new(Database::create()), Clock::stopped(START.parse().unwrap()), None)
     }
 
-    fn serve(database: Arc<Database>, clock: Clock, cast: Option<Cast>) -> Self {
+    pub fn serve(database: Arc<Database>, clock: Clock, cast: Option<Cast>) -> Self {
         let listen = "127.0.0.1:0".to_owned();
         let config = Config { storage: database.storage(), listen, public_url: None, clock: clock.clone() };
         let (server, (engine, address)) = Background::start(async move || {

@@ -244,6 +244,6 @@ impl Gate {
     }
 }
 
-fn unique(noun: &str) -> String {
+pub(super) fn unique(noun: &str) -> String {
     format!("{noun}-{:012x}", rand::random::<u64>() >> 16)
 }

@@ -14,6 +14,7 @@ mod process;
 mod recorder;
 mod sender;
 pub mod slack_api;
+mod steps;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
