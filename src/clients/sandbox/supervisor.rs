@@ -98,6 +98,8 @@ impl Handshake {
 }
 
 pub async fn start(Launch { mut command, handshake }: Launch) -> io::Result<Started> {
+    // Whatever started the server may have left it open files, which a command would inherit.
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
     let ((child_in, stdin), (stdout, child_out), (stderr, child_err)) =
         (io::pipe()?, io::pipe()?, io::pipe()?);
     command.stdin(child_in).stdout(child_out).stderr(child_err).process_group(0);

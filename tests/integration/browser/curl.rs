@@ -43,7 +43,7 @@ fn the_line_is_let_in_by_every_kind_of_endpoint() {
     assert!(paste(&app, &tab, &slack).contains("sample"));
     assert_eq!(app.runs().len(), 0);
 
-    delivers(trigger("generic").set("template", "Look into {{order.id}}."));
+    delivers(trigger("generic").set("templateId", RECORD_EVENT).set("template", "Look into {{order.id}}."));
     let template = app.template(json!({}));
     let (page, automation) = (format!("/templates/{template}"), app.on_demand(&template));
     delivers(tab.open(&page).form(&format!("{page}/webhook")));

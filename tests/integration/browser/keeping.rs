@@ -28,6 +28,8 @@ fn escape_asks_before_it_discards_an_edited_dialog() {
     browser.press("Connections");
     browser.click("#list .cell-actions a");
     browser.press("CI failure");
+    browser.click("//dialog//option[normalize-space()='record-event']");
+    browser.sees("dialog[open]", "Writes down what fired the run");
     browser.fill("name", "Look into failures");
 
     browser.escape("[name=name]");

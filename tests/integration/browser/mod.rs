@@ -48,6 +48,8 @@ fn from_the_first_admin_link_to_a_finished_run() {
     browser.press("Connections");
     browser.click("#list .cell-actions a");
     browser.press("CI failure");
+    browser.click("//dialog//option[normalize-space()='record-event']");
+    browser.sees("dialog[open]", "Writes down what fired the run");
     browser.fill("name", "Look into failures");
     browser.click("dialog[open] #test");
     browser.sees("dialog[open] .trial", "Would start");
