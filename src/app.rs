@@ -32,6 +32,8 @@ const DATABASE_FILE: &str = "sluicegate.db";
 const LOCK_FILE: &str = "server.lock";
 /// For each worker. With the size a body may have before it draws on the shared allowance, this bounds memory.
 const MAX_CONNECTIONS: usize = 2048;
+/// How long a stopping server waits for a chore. Releasing what a long pause held can take minutes.
+const CHORE_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone)]
 pub struct Storage {
@@ -177,10 +179,18 @@ impl App {
         let (engine, mut stopping) = (self.engine.clone(), self.stop.subscribe());
         self.tasks.spawn(async move {
             loop {
-                if let Err(problem) = chore(engine.clone()).await {
+                let overdue = async {
+                    stopping.wait_for(|stop| *stop).await.ok();
+                    tokio::time::sleep(CHORE_GRACE).await;
+                };
+                let done = tokio::select! {
+                    done = chore(engine.clone()) => done,
+                    () = overdue => return,
+                };
+                if let Err(problem) = done {
                     tracing::warn!(%problem, "a background chore failed and will be tried again");
                 }
-                if tokio::time::timeout(period, stopping.changed()).await.is_ok() {
+                if tokio::time::timeout(period, stopping.wait_for(|stop| *stop)).await.is_ok() {
                     return;
                 }
             }
@@ -189,8 +199,8 @@ impl App {
 
     /// Answers what has arrived, lets steps in progress end, and closes the database.
     pub async fn stop(self) {
-        self.server.stop(true).await;
         self.stop.send_replace(true);
+        self.server.stop(true).await;
         self.tasks.join_all().await;
         if let Err(problem) = self.engine.store_refusals().await {
             tracing::warn!(%problem, "the last counts of refused calls were not stored");

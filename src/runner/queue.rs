@@ -43,7 +43,7 @@ impl Runner {
                 if free == 0 { Vec::new() } else { self.claim(free, &leases).await.unwrap_or_default() };
             let saturated = claimed.len() == free;
             for lease in claimed {
-                leases.insert(working.spawn(self.clone().drive(lease.clone())).id(), lease);
+                leases.insert(working.spawn(self.clone().drive(lease.clone(), stop.clone())).id(), lease);
             }
             tokio::select! {
                 Some(ended) = working.join_next_with_id(), if saturated => drop(leases.remove(&task_of(ended))),
@@ -88,9 +88,13 @@ impl Runner {
             .await
     }
 
-    async fn drive(self: Arc<Self>, lease: Lease) {
+    async fn drive(self: Arc<Self>, lease: Lease, stop: watch::Receiver<bool>) {
         loop {
             match self.advance(&lease).await {
+                // A step that began now could be cut short, and leave its outcome unknown.
+                Ok(Progress::Again) if *stop.borrow() => {
+                    return drop(self.instance.store.write(move |conn| Ok(lease.hand_back(conn)?)).await);
+                }
                 Ok(Progress::Again) => {}
                 Ok(_) => return,
                 Err(problem) => {

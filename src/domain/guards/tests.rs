@@ -219,3 +219,14 @@ fn a_cooldown_says_which_run_and_until_when() {
          the cooldown of 30 minutes lasts until 1970-01-01 00:30:00 UTC."
     );
 }
+
+#[test]
+fn an_automation_that_holds_its_most_refuses_the_next() {
+    use super::holding::{Burst, MAX_HELD, Standing, decide_or_hold};
+    let arrival = Arrival { automation: 0, commit: 0, branch: 0, unmet: false, misfit: false };
+    let (case, burst) = (case(&arrival, Limits::NONE), Burst::joined(None, Duration::ZERO, at(0)));
+    let outcome = |others| {
+        decide_or_hold(&case, &Memory::default(), Standing { burst, behind: true, others }, at(0)).0.outcome
+    };
+    assert_eq!([MAX_HELD - 1, MAX_HELD].map(outcome), [Outcome::Held, Outcome::Quota]);
+}

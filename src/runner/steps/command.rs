@@ -49,7 +49,6 @@ impl Work<'_> {
         let ended = self.follow(running, &mut log, registered.timeout_seconds).await;
         let stdout = log.finish();
         self.store_log(&mut log).await?;
-        let code = ended?;
 
         // Agents print either one document, or one a line with the result last.
         let last_line = || stdout.lines().rev().find(|line| !line.trim().is_empty());
@@ -57,9 +56,12 @@ impl Work<'_> {
             .ok()
             .or_else(|| serde_json::from_str(last_line()?).ok())
             .unwrap_or_default();
-        if let Some(cost) = pointer.and_then(|pointer| plain(pointer.get(&json)?).parse().ok()) {
-            self.learn_cost(cost);
+        match pointer.filter(|_| ended.is_ok()).and_then(|pointer| plain(pointer.get(&json)?).parse().ok()) {
+            Some(cost) => self.learn_cost(cost),
+            // Even if it reserved nothing.
+            None => self.record.state.0.cost_unknown |= pointer.is_some(),
         }
+        let code = ended?;
         let text = stdout.trim_end();
         let tail =
             text.char_indices().nth_back(MAX_VALUE_CHARS - 1).map_or(text, |(start, _)| &text[start..]);

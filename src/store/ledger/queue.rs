@@ -227,6 +227,11 @@ impl Lease {
         }
     }
 
+    /// Leaves the run to the next server that looks.
+    pub fn hand_back(&self, conn: &mut Conn) -> QueryResult<bool> {
+        self.release(conn, Lane::Light, AT_ONCE)
+    }
+
     pub fn close(&self, conn: &mut Conn) -> QueryResult<bool> {
         on!(conn, |conn| diesel::delete(self.row()).execute(conn).map(|rows| rows > 0))
     }

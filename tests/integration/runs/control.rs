@@ -1,6 +1,7 @@
 //! `if`, paths and waits.
 
 use super::*;
+use crate::support::model_api::Line;
 
 fn is(path: &str, value: &str) -> Value {
     json!({ "path": path, "op": "is", "value": value })
@@ -130,4 +131,27 @@ fn running_again_repeats_the_occurrence_past_the_cooldown_but_not_past_the_cap()
     );
     assert_eq!(app.steer(&id(&second), "run-again").outcome(), "SUPPRESSED_DAILY_CAP");
     assert_eq!(repository.fail(77, "main", "a").outcome(), "duplicate");
+}
+
+#[test]
+fn no_character_of_a_payload_or_an_answer_keeps_a_step_from_being_recorded() {
+    let app = TestApp::start();
+    let (recorder, model) = (app.recorder(), ai::connect(&app, ai::PROVIDERS[1]));
+    recorder.script([Answer::status(200).body(json!("a\0b"))]);
+    model.script([Line::Call(vec![("a\0b", json!("\0"))]), Line::Say("a\0b")]);
+    let produces = json!({ "produces": { "entity": "{{payload.text}}", "commit": "{{payload.text}}" } });
+    let ask = json!({ "message": "{{payload.text}}{{steps.ai.summary}}" });
+    let steps = json!([
+        only_if(note("skipped", ""), is("payload.text", "other")),
+        with(recorder.step("call"), produces),
+        app.script("true", json!({ "env": { "TEXT": "{{payload.text}}" } })),
+        ai::step(json!({})),
+        with(approval(), ask),
+    ]);
+
+    let run = app.start_steps(steps, json!({ "text": "a\0b".repeat(2000) }));
+
+    app.waiting(&run, "APPROVAL");
+    app.steer(&run, "approve").is(200);
+    assert_succeeded(&app.finished(&run));
 }

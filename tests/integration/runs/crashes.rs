@@ -1,6 +1,7 @@
-//! `kill -9` of the real binary, wherever a run stands.
+//! `kill -9` of the real binary wherever a run stands, and a gentler stop.
 
 use super::*;
+use crate::support::model_api::Line;
 
 /// Without waiting out the dead server's leases, as a server on PostgreSQL would.
 fn crash(server: &mut Process) {
@@ -161,7 +162,6 @@ fn a_repeatable_command_is_tried_again_in_the_only_slot_but_not_for_ever() {
 
 #[test]
 fn a_conversation_goes_on_after_a_kill_without_repeating_a_turn() {
-    use crate::support::model_api::Line;
     let mut server = Process::start();
     let (recorder, model) = (server.recorder(), ai::connect(&server, ai::PROVIDERS[0]));
     let command = server.held_command("", json!({}));
@@ -182,4 +182,25 @@ fn a_conversation_goes_on_after_a_kill_without_repeating_a_turn() {
     assert_eq!((recorder.calls().len(), command.starts().len(), model.requests().len()), (1, 1, 2));
     assert!(model.requests()[1].to_string().contains("what it returned was lost"));
     assert_eq!(server.lead().get("/api/v1/spend").is(200)["spentUsd"], json!(0.012));
+}
+
+#[test]
+fn a_server_that_is_stopping_ends_the_step_in_progress_and_begins_no_other() {
+    let mut app = TestApp::start();
+    let recorder = app.recorder();
+    recorder.script([Answer::held()]);
+    let run = app.start_steps(json!([recorder.step("first"), note("server", "{{run.url}}")]), json!({}));
+    recorder.await_calls(1);
+    let address = app.url.replace("http://", "");
+
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            eventually("the server to stop listening", || std::net::TcpStream::connect(&address).err());
+            recorder.release();
+        });
+        app.restart();
+    });
+
+    assert_eq!(app.finished(&run)["steps"][1]["output"]["text"], format!("{}/runs/{run}", app.url));
+    assert_eq!(recorder.paths(), ["/first"]);
 }

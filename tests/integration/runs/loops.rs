@@ -119,3 +119,14 @@ fn a_held_decision_keeps_its_cause() {
     assert_eq!(app.settle().len(), 2);
     assert_eq!(app.decisions()[0]["outcome"], "SUPPRESSED_LOOP");
 }
+
+#[test]
+fn a_command_is_given_the_marker_of_its_run() {
+    let app = TestApp::start();
+    let run = app.run_steps(json!([app.script("echo $SLUICEGATE_CAUSE", json!({}))]), json!({}));
+
+    let call =
+        relay(&app, &["B"], None)[0].bearer("{}").header(CAUSE, text(&run["steps"][0]["output"]["stdout"]));
+
+    assert_eq!(app.decision(&call.send().is(202)["decisionId"])["chain"][0]["runId"], run["id"]);
+}
