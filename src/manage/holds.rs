@@ -66,6 +66,15 @@ pub async fn list(desk: &Desk, query: HoldQuery, window: Window) -> Result<Page<
     .await
 }
 
+/// `None` unless the decision is held.
+pub async fn of_decision(desk: &Desk, id: DecisionId) -> Result<Option<HoldView>, Problem> {
+    desk.read(move |sitting| {
+        let decision = decisions::find(sitting, &id)?;
+        Ok(Hold::find(sitting.conn, &id)?.map(|hold| view(sitting, decision, hold)))
+    })
+    .await
+}
+
 pub async fn discard(desk: &Desk, id: DecisionId) -> Result<DecisionView, Problem> {
     let asked = id.clone();
     desk.act(move |sitting| {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::domain::text::{clip, plain};
 
-const MAX_DRAWN_BYTES: usize = 100_000;
+pub const MAX_DRAWN_BYTES: usize = 100_000;
 const MAX_MEMBER_CHARS: usize = 4000;
 
 /// Text as it is, and other JSON indented.
@@ -64,18 +64,27 @@ pub fn duration(span: Duration) -> String {
     }
 }
 
-/// A sentence in pieces: some text, then the id of a run if one follows it.
-pub fn around_runs(sentence: &str) -> Vec<(&str, Option<&str>)> {
-    let in_word = |character: char| character.is_alphanumeric() || character == '_';
-    let (mut pieces, mut taken) = (Vec::new(), 0);
-    for (start, prefix) in sentence.match_indices("run_") {
-        let word = sentence[start..].split(|character| !in_word(character)).next().unwrap_or(prefix);
-        let digits = &word[prefix.len()..];
-        let is_id = digits.len() == 22 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-        if is_id && !sentence[..start].ends_with(in_word) {
-            pieces.push((&sentence[taken..start], Some(word)));
+/// A sentence in pieces: some text, then the id of a run or a decision, and its list, if one follows.
+pub fn around_ids(sentence: &str) -> Vec<(&str, Option<(&str, &'static str)>)> {
+    let (mut pieces, mut taken, mut start) = (Vec::new(), 0, 0);
+    let ends_a_word = |character: char| !character.is_alphanumeric() && character != '_';
+    for chunk in sentence.split_inclusive(ends_a_word) {
+        let word = chunk.trim_end_matches(ends_a_word);
+        let list = match word.split_once('_') {
+            Some((_, digits))
+                if digits.len() != 22 || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) =>
+            {
+                None
+            }
+            Some(("run", _)) => Some("/runs"),
+            Some(("dec", _)) => Some("/admin/decisions"),
+            _ => None,
+        };
+        if let Some(list) = list {
+            pieces.push((&sentence[taken..start], Some((word, list))));
             taken = start + word.len();
         }
+        start += chunk.len();
     }
     pieces.push((&sentence[taken..], None));
     pieces
@@ -94,7 +103,7 @@ mod tests {
         let run = RunId::new(Timestamp::from_seconds(1_700_000_000));
         let rest = format!(", not run_tests or re{run}.");
         let sentence = format!("Run {run}{rest}");
-        assert_eq!(around_runs(&sentence), [("Run ", Some(run.as_str())), (rest.as_str(), None)]);
+        assert_eq!(around_ids(&sentence), [("Run ", Some((run.as_str(), "/runs"))), (rest.as_str(), None)]);
     }
 
     #[test]

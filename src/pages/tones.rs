@@ -2,6 +2,7 @@
 
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
+use crate::domain::runs::WaitingFor;
 use crate::domain::trace::Fate;
 use crate::store::ledger::alerts::AlertKind;
 
@@ -74,6 +75,19 @@ impl Badge for StepStatus {
             Self::Cancelled => ("muted", "Cancelled"),
             Self::Success => ("good", "Succeeded"),
             Self::Failed => ("bad", "Failed"),
+        }
+    }
+}
+
+impl Badge for WaitingFor {
+    fn badge(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Approval => ("warn", "Waiting for approval"),
+            Self::OutcomeUnknown => ("warn", "Waiting to hear whether a step happened"),
+            Self::Retry => ("muted", "Waiting to try a step again"),
+            Self::Timer => ("muted", "Waiting for a timer"),
+            Self::Pause => ("muted", "Waiting for a pause to end"),
+            Self::Slot => ("muted", "Waiting for a free slot"),
         }
     }
 }

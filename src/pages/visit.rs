@@ -211,12 +211,15 @@ pub fn refused(template: impl Template) -> Reply {
     page_with(&mut HttpResponse::UnprocessableEntity(), template)
 }
 
-pub fn page_with(response: &mut HttpResponseBuilder, template: impl Template) -> Reply {
-    let html = template.render().map_err(|error| {
+pub fn drawn(template: impl Template) -> Result<String, Problem> {
+    template.render().map_err(|error| {
         tracing::error!(%error, "a page could not be drawn");
         Code::Internal.because("The page could not be drawn; the log says why.")
-    })?;
-    Ok(response.content_type("text/html; charset=utf-8").body(html))
+    })
+}
+
+pub fn page_with(response: &mut HttpResponseBuilder, template: impl Template) -> Reply {
+    Ok(response.content_type("text/html; charset=utf-8").body(drawn(template)?))
 }
 
 /// Keeps a problem that the person can fix in the form, and passes on any other.

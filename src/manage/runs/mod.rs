@@ -41,6 +41,13 @@ pub struct LogView {
     pub next: Option<i32>,
 }
 
+impl LogView {
+    /// Whether more may be stored already.
+    pub fn is_full(&self) -> bool {
+        self.items.len() as i64 == MAX_PIECES
+    }
+}
+
 fn find(sitting: &mut Sitting<'_>, id: &RunId) -> Result<Run, Problem> {
     let sight = sitting.actor.sight(sitting.catalog);
     let run = Run::find(sitting.conn, id)?
@@ -63,7 +70,7 @@ pub async fn list(desk: &Desk, query: RunQuery, window: Window) -> Result<Page<R
 pub async fn get(desk: &Desk, id: RunId) -> Result<RunView, Problem> {
     desk.read(move |sitting| {
         let run = find(sitting, &id)?;
-        Ok(RunView { outline: view::outline(sitting, &run)?, ..view::view(sitting, run)? })
+        view::in_full(sitting, run)
     })
     .await
 }

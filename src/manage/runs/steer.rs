@@ -9,6 +9,7 @@ use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text::clip;
+use crate::domain::words::words;
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::{Desk, Sitting};
 use crate::policy::permissions::Access;
@@ -19,14 +20,15 @@ use crate::store::ledger::runs::{Ruling, Run, RunStep};
 
 const MAX_COMMENT_CHARS: usize = 1000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Answer {
-    Approve,
-    Reject,
-    /// Of a step whose outcome is unknown: the run goes on after it.
-    Happened,
-    /// Of such a step: it is tried again.
-    Retry,
+words! {
+    Answer {
+        Approve = "approve",
+        Reject = "reject",
+        /// Of a step whose outcome is unknown: the run goes on after it.
+        Happened = "happened",
+        /// Of such a step: it is tried again.
+        Retry = "retry",
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -1,5 +1,7 @@
 //! A run as people and programs read it.
 
+use std::time::Duration;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -8,8 +10,8 @@ use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, RunId, TeamId, 
 use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::problem::Problem;
-use crate::domain::runs::{Usage, WaitingFor};
-use crate::domain::steps::{Action, Shown, StepKind, Steps};
+use crate::domain::runs::{RunBudget, Usage, WaitingFor};
+use crate::domain::steps::{Action, OnTimeout, Shown, StepKind, Steps};
 use crate::domain::time::Timestamp;
 use crate::manage::Sitting;
 use crate::policy::permissions::Access;
@@ -55,6 +57,11 @@ pub struct RunView {
     /// If so, `cost_usd` is what budgets were charged: the most it can have cost.
     pub cost_unknown: bool,
     pub usage: Usage,
+    /// What it may use; left out of lists.
+    #[serde(skip)]
+    pub budget: RunBudget,
+    #[serde(skip)]
+    pub wall_clock: Duration,
     pub can_manage: bool,
     /// Whether the reader may answer what it waits for now.
     pub can_decide: bool,
@@ -70,6 +77,7 @@ pub struct Outlined {
     /// The id of each fork it is inside, with the name of the path. Outermost first.
     pub inside: Vec<(String, String)>,
     pub approvers: Vec<Email>,
+    pub on_timeout: Option<OnTimeout>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -148,20 +156,36 @@ pub(super) fn may_answer(sitting: &Sitting<'_>, run: &Run, outline: &[Outlined],
     }
 }
 
-pub(super) fn outline(sitting: &mut Sitting<'_>, run: &Run) -> Result<Vec<Outlined>, Problem> {
+fn steps_of(sitting: &mut Sitting<'_>, run: &Run) -> Result<Option<Steps>, Problem> {
     let version = TemplateVersion::find(sitting.conn, &run.template_id, run.template_version)?;
-    let placed = version.as_ref().map(|version| Steps::placed(&version.steps)).unwrap_or_default();
-    let outlined = placed.into_iter().map(|placed| Outlined {
-        id: placed.step.id.clone(),
-        kind: placed.step.kind(),
-        inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
-        approvers: if let Action::Approval(own) = &placed.step.action {
-            own.approvers.clone()
-        } else {
-            Vec::new()
-        },
+    Ok(version.map(|version| version.steps.0))
+}
+
+fn outline_of(steps: Option<&Steps>) -> Vec<Outlined> {
+    let outlined = steps.into_iter().flat_map(Steps::placed).map(|placed| {
+        let approval = if let Action::Approval(own) = &placed.step.action { Some(own) } else { None };
+        Outlined {
+            id: placed.step.id.clone(),
+            kind: placed.step.kind(),
+            inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
+            approvers: approval.map(|own| own.approvers.clone()).unwrap_or_default(),
+            on_timeout: approval.map(|own| own.on_timeout),
+        }
     });
-    Ok(outlined.collect())
+    outlined.collect()
+}
+
+pub(super) fn outline(sitting: &mut Sitting<'_>, run: &Run) -> Result<Vec<Outlined>, Problem> {
+    Ok(outline_of(steps_of(sitting, run)?.as_ref()))
+}
+
+/// With what lists leave out.
+pub(super) fn in_full(sitting: &mut Sitting<'_>, run: Run) -> Result<RunView, Problem> {
+    let steps = steps_of(sitting, &run)?;
+    let automation = sitting.catalog.automations.get(&run.automation_id);
+    let budget = automation.map_or(RunBudget::USUAL, |own| own.limits.run_budget);
+    let wall_clock = budget.wall_clock(steps.as_ref().is_some_and(Steps::runs_the_agent));
+    Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, ..view(sitting, run)? })
 }
 
 pub(super) fn view(sitting: &mut Sitting<'_>, run: Run) -> Result<RunView, Problem> {
@@ -204,6 +228,8 @@ pub(super) fn view(sitting: &mut Sitting<'_>, run: Run) -> Result<RunView, Probl
         work_branch: run.work_branch,
         inputs: run.inputs.0,
         outline: Vec::new(),
+        budget: RunBudget::USUAL,
+        wall_clock: Duration::ZERO,
         usage: run.usage.0,
         created_at: run.created_at,
         started_at: run.started_at,

@@ -27,6 +27,11 @@ fn what_to_do(view: &AlertView) -> &'static str {
     }
 }
 
+/// The first sentence of its text, and the rest.
+fn sentences(view: &AlertView) -> (&str, &str) {
+    view.alert.text.split_once(". ").unwrap_or((&view.alert.text, ""))
+}
+
 pub async fn list(visit: Visit) -> Reply {
     let dismissed = visit.form.checked("dismissed");
     let found = alerts::list(&visit.desk, AlertQuery { dismissed: Some(dismissed) }, visit.window()?).await?;

@@ -3,11 +3,13 @@
 use askama::Template;
 
 use super::{automation_choices, repository_choice};
+use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::SourceKind;
 use crate::domain::time::DAY;
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
+use crate::manage::holds::{self, HoldView};
 use crate::manage::runs::{self, RunView};
 use crate::manage::teams;
 use crate::pages::display;
@@ -90,6 +92,7 @@ struct DecisionPage {
     shell: Shell,
     decision: DecisionView,
     run: Option<RunView>,
+    hold: Option<HoldView>,
 }
 
 impl DecisionPage {
@@ -97,15 +100,35 @@ impl DecisionPage {
         let trace = &self.decision.trace;
         format!("{} of {} passed", trace.iter().filter(|clause| clause.holds).count(), trace.len())
     }
+
+    /// What an outcome means, where its reason takes that for granted.
+    fn meaning(&self) -> Option<&'static str> {
+        match self.decision.outcome {
+            Outcome::Superseded => Some(
+                "This event was held, and the automation keeps only the newest of those that wait. No run started from it.",
+            ),
+            Outcome::Discarded => {
+                Some("This event was held, and was dropped before its wait was over. No run started from it.")
+            }
+            Outcome::Loop => Some(
+                "Runs were setting each other off, so the chain was stopped here. To break it for good, narrow the filters of one of its automations.",
+            ),
+            _ => None,
+        }
+    }
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    let decision = decisions::get(&visit.desk, visit.id()?).await?;
+    let hold = holds::of_decision(&visit.desk, visit.id()?).await?;
+    let decision = match &hold {
+        Some(hold) => hold.decision.clone(),
+        None => decisions::get(&visit.desk, visit.id()?).await?,
+    };
     let run = match decision.run_id.clone() {
         Some(id) => Some(runs::get(&visit.desk, id).await?),
         None => None,
     };
-    page(DecisionPage { shell: visit.shell(Section::Ledger), decision, run })
+    page(DecisionPage { shell: visit.shell(Section::Ledger), decision, run, hold })
 }
 
 pub async fn retry(visit: Visit) -> Reply {
@@ -116,6 +139,7 @@ pub async fn retry(visit: Visit) -> Reply {
     let decided = decisions::retry(&visit.desk, automation, earlier.id).await?;
     let notice = match decided.outcome {
         Outcome::Started => "Decided again, and this time a run started.",
+        Outcome::Held => "Decided again, and this time it is held. This is the new decision.",
         _ => "Decided again, and still no run started. This is the new decision.",
     };
     visit.done(format!("/admin/decisions/{}", decided.id), notice)

@@ -2,11 +2,13 @@
 
 mod alerts;
 mod chart;
+mod cost;
 mod decisions;
 mod deliveries;
 mod export;
 mod held;
 mod pauses;
+mod run;
 mod runs;
 mod spend;
 
@@ -35,7 +37,11 @@ pub fn routes() -> Vec<Route> {
         get("/alerts", alerts::list),
         post("/alerts/{id}/dismiss", alerts::dismiss),
         get("/runs", runs::list),
-        get("/runs/{id}", runs::show),
+        get("/runs/{id}", run::show),
+        get("/runs/{id}/steps/{position}/log", run::log::download),
+        post("/runs/{id}/answer", run::steer::answer),
+        post("/runs/{id}/cancel", run::steer::cancel),
+        post("/runs/{id}/again", run::steer::again),
         get("/deliveries", deliveries::list),
         get("/deliveries/{id}", deliveries::show),
         get("/deliveries/{id}/body", deliveries::body),

@@ -1,15 +1,13 @@
-//! Runs, and one run's steps as they happen.
+//! The list of runs.
 
-use actix_web::HttpResponse;
 use askama::Template;
-use serde_json::json;
 
 use super::automation_choices;
-use crate::domain::outcome::{RunStatus, StepStatus};
-use crate::domain::text::digest;
+use super::cost::Cost;
+use crate::domain::outcome::RunStatus;
 use crate::domain::time::Timestamp;
-use crate::manage::runs::{self, RunView, StepView};
-use crate::pages::display::{self, Drawn};
+use crate::manage::runs::{self, RunView};
+use crate::pages::display;
 use crate::pages::listing::{Choices, Listing};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
@@ -25,7 +23,7 @@ struct RunsPage {
     automations: Choices,
 }
 
-fn took(started: &Option<Timestamp>, finished: &Option<Timestamp>) -> Option<String> {
+pub(super) fn took(started: &Option<Timestamp>, finished: &Option<Timestamp>) -> Option<String> {
     Some(display::duration((*finished)?.since((*started)?)))
 }
 
@@ -45,40 +43,4 @@ pub async fn list(visit: Visit) -> Reply {
     }
     runs.automations = automation_choices(&visit, &runs.listing).await?;
     page(runs)
-}
-
-#[derive(Template)]
-#[template(path = "record/run.html", blocks = ["run"])]
-struct RunPage {
-    shell: Shell,
-    run: RunView,
-    /// Changes whenever the run does.
-    state: String,
-}
-
-fn step_icon(step: &StepView) -> &'static str {
-    match step.status {
-        StepStatus::Running => "play",
-        StepStatus::Retrying => "rotate-cw",
-        StepStatus::Success => "check",
-        StepStatus::Waiting => "clock",
-        StepStatus::Unknown => "triangle-alert",
-        StepStatus::Skipped => "minus",
-        StepStatus::Failed | StepStatus::Cancelled => "x",
-    }
-}
-
-fn step_took(step: &StepView) -> Option<String> {
-    took(&Some(step.started_at), &step.finished_at)
-}
-
-pub async fn show(visit: Visit) -> Reply {
-    let run = runs::get(&visit.desk, visit.id()?).await?;
-    let shown = RunPage { shell: visit.shell(Section::Runs), state: digest(json!(run).to_string()), run };
-    match visit.is_partial() {
-        // Redrawing an unchanged run would lose the reader's selection and their place in an output.
-        true if visit.form.text("seen") == shown.state => Ok(HttpResponse::NoContent().finish()),
-        true => page(shown.as_run()),
-        false => page(shown),
-    }
 }

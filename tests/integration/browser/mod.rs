@@ -3,6 +3,7 @@
 mod chromium;
 mod curl;
 mod keeping;
+mod watching;
 
 use sluicegate::domain::time::Clock;
 

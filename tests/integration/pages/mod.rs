@@ -3,6 +3,8 @@
 mod forms;
 mod permissions;
 mod record;
+mod run;
 mod secrets;
 mod sign_in;
+mod steering;
 pub mod tab;

@@ -45,6 +45,10 @@ POST /alerts/<alert>/dismiss                         out 404 403 404 303
 GET  /runs                                           out 200 200 200 200
 GET  /runs/<run>                                     out 404 200 200 200
 GET  /runs/<team_run>                                out 404 200 404 200
+GET  /runs/<team_run>/steps/<position>/log           out 404 200 404 200
+POST /runs/<waiting_run>/answer                      out 404 422 404 422 answer=approve&stepId=another
+POST /runs/<waiting_run>/cancel                      out 404 403 404 303
+POST /runs/<team_run>/again                          out 404 403 404 303
 GET  /deliveries                                     out 200 200 200 200
 GET  /deliveries/<delivery>                          out 404 200 200 200
 GET  /deliveries/<delivery>/body                     out 404 404 404 200
@@ -145,6 +149,7 @@ fn furnished_table(app: &TestApp) -> String {
     let held = Endpoint::of(rotated, &app.clock).fail(3, "main", "c").is(202);
     things.extend([
         ("held", text(&held["decisionId"]).into()),
+        ("position", "0".into()),
         ("asset", "logo.svg".into()),
         ("switch", "workflow.inboundEventsEnabled".into()),
     ]);

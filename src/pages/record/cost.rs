@@ -1,0 +1,44 @@
+//! What a step or a run cost, in words that never pass an unknown cost off as a known one.
+
+use crate::domain::money::Usd;
+use crate::domain::outcome::StepStatus;
+use crate::domain::steps::StepKind;
+use crate::manage::runs::StepView;
+
+pub struct Cost {
+    pub text: String,
+    pub note: Option<String>,
+}
+
+/// A command can spend money without saying so. One that failed with no output may never have started.
+fn is_undeclared(step: &StepView) -> bool {
+    let ran = step.output.is_some() || !matches!(step.status, StepStatus::Skipped | StepStatus::Failed);
+    step.kind == StepKind::Command && ran && step.cost_usd.or(step.reserved_usd).is_none()
+}
+
+impl Cost {
+    /// `None` if none of them is a step that costs.
+    pub fn of(steps: &[StepView]) -> Option<Self> {
+        let sum = |part: fn(&StepView) -> Option<Usd>| steps.iter().filter_map(part).reduce(|a, b| a + b);
+        let (unknown, undeclared) =
+            (steps.iter().any(|step| step.cost_unknown), steps.iter().any(is_undeclared));
+        let (text, note) = match (sum(|step| step.reserved_usd), sum(|step| step.cost_usd)) {
+            (Some(reserved), charged) => {
+                let bound = if unknown { "at most " } else { "" };
+                (format!("{reserved} reserved"), charged.map(|charged| format!("after {bound}{charged}")))
+            }
+            (None, Some(charged)) if undeclared => {
+                ("Unknown".to_owned(), Some(format!("{charged} charged, and a command declares no cost")))
+            }
+            (None, Some(charged)) if unknown => ("Unknown".to_owned(), Some(format!("at most {charged}"))),
+            (None, Some(charged)) => (charged.to_string(), None),
+            (None, None) if undeclared => ("Unknown".to_owned(), Some("none declared".to_owned())),
+            (None, None) => return None,
+        };
+        Some(Self { text, note })
+    }
+
+    pub fn of_step(step: &StepView) -> Option<Self> {
+        Self::of(std::slice::from_ref(step))
+    }
+}

@@ -1,0 +1,93 @@
+//! The parts of a run's page around its steps: what it waits for, what it asks, and what it has used.
+
+use std::time::Duration;
+
+use askama::Template;
+
+use crate::domain::cause::Chain;
+use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::runs::WaitingFor;
+use crate::domain::steps::OnTimeout;
+use crate::domain::text::either;
+use crate::manage::runs::{Outlined, RunView, StepView};
+use crate::pages::display;
+use crate::pages::form::Form;
+use crate::pages::record::cost::Cost;
+use crate::pages::record::runs::took;
+use crate::pages::shell::Shell;
+use crate::pages::tones::{Badge, of_use};
+
+#[derive(Template)]
+#[template(path = "record/run/overview.html", blocks = ["head", "state", "question", "side"])]
+pub struct Overview<'a> {
+    pub shell: &'a Shell,
+    pub run: &'a RunView,
+    pub chain: &'a Chain,
+    /// An answer that was refused, or nothing.
+    pub typed: &'a Form,
+}
+
+/// How much of one of the run's budgets is used.
+struct Gauge {
+    label: &'static str,
+    used: String,
+    most: String,
+    share: f64,
+}
+
+impl Gauge {
+    fn tone(&self) -> &'static str {
+        of_use(self.share, 1.0)
+    }
+}
+
+impl Overview<'_> {
+    /// The step that waits for a person.
+    fn asking(&self) -> Option<&StepView> {
+        let is_asked = self.run.can_decide || self.run.waiting_for.is_some_and(WaitingFor::is_a_person);
+        self.run.steps.last().filter(|_| is_asked && self.run.status.is_open() && !self.run.cancelling)
+    }
+
+    fn current(&self) -> Option<&Outlined> {
+        self.run.outline.get(self.run.steps.last()?.position as usize)
+    }
+
+    fn who_answers(&self) -> String {
+        match self.current().map_or(&[][..], |step| &step.approvers) {
+            [] if self.run.team_id.is_none() => "an admin".to_owned(),
+            [] => "a lead of the team or an admin".to_owned(),
+            named => either(named.iter().map(|email| email.as_str()).chain(["an admin"])),
+        }
+    }
+
+    fn on_silence(&self) -> &'static str {
+        match self.current().and_then(|step| step.on_timeout) {
+            Some(OnTimeout::Approve) => "it counts as approved",
+            Some(OnTimeout::Fail) => "the run times out",
+            Some(OnTimeout::Reject) | None => "it counts as rejected",
+        }
+    }
+
+    fn gauges(&self) -> [Gauge; 4] {
+        let (usage, budget) = (self.run.usage, self.run.budget);
+        let count = |label, used: u32, most: u32| Gauge {
+            label,
+            used: used.to_string(),
+            most: most.to_string(),
+            share: f64::from(used) / f64::from(most.max(1)),
+        };
+        let (spent, allowed) = (Duration::from_millis(usage.wall_clock_millis), self.run.wall_clock);
+        let time = Gauge {
+            label: "Time in steps",
+            used: if spent.is_zero() { "0".to_owned() } else { display::duration(spent) },
+            most: format!("{} min", allowed.as_secs() / 60),
+            share: spent.div_duration_f64(allowed),
+        };
+        [
+            time,
+            count("Tool calls", usage.tool_calls, budget.tool_calls),
+            count("External writes", usage.external_writes, budget.external_writes),
+            count("Rows touched", usage.rows_touched, budget.rows_touched),
+        ]
+    }
+}

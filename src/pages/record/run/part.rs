@@ -1,0 +1,39 @@
+//! The pieces of a live page. A poll names the version it has of each, and gets only those that differ, so the
+//! reader keeps their selection, their place and what they have typed everywhere else.
+
+use askama::Template;
+
+use crate::domain::problem::Problem;
+use crate::domain::text::digest;
+use crate::pages::visit::drawn;
+
+const VERSION_CHARS: usize = 8;
+
+pub struct Part {
+    /// Of the element that holds it.
+    pub id: String,
+    pub html: String,
+    pub version: String,
+}
+
+impl Part {
+    pub fn new(id: impl Into<String>, html: &str) -> Self {
+        let html = html.trim().to_owned();
+        let version = if html.is_empty() { String::new() } else { digest(&html)[..VERSION_CHARS].to_owned() };
+        Self { id: id.into(), html, version }
+    }
+
+    pub fn draw(id: impl Into<String>, template: impl Template) -> Result<Self, Problem> {
+        Ok(Self::new(id, &drawn(template)?))
+    }
+}
+
+/// What a poll sends back as `seen`. A page always has the same parts, in the same order.
+pub fn versions(parts: &[&Part]) -> String {
+    parts.iter().map(|part| part.version.as_str()).collect::<Vec<_>>().join(".")
+}
+
+pub fn changed<'a>(parts: &[&'a Part], seen: &str) -> Vec<&'a Part> {
+    let mut seen = seen.split('.');
+    parts.iter().copied().filter(|part| seen.next() != Some(&part.version)).collect()
+}

@@ -1,0 +1,162 @@
+//! Every step of a run's template in reading order, inside its paths, with what became of it.
+
+use askama::Template;
+use serde_json::Value;
+
+use super::part::Part;
+use crate::domain::outcome::StepStatus;
+use crate::domain::problem::Problem;
+use crate::domain::steps::StepKind;
+use crate::domain::text::{clip, counted};
+use crate::manage::runs::{Outlined, RunView, StepView};
+use crate::pages::display::Drawn;
+use crate::pages::record::cost::Cost;
+use crate::pages::record::runs::took;
+use crate::pages::tones::Badge;
+
+const MAX_PROSE_CHARS: usize = 20_000;
+
+pub enum Item {
+    /// A path begins, under this heading.
+    Open(Part),
+    Close,
+    Step(Box<Entry>),
+}
+
+pub struct Entry {
+    pub position: usize,
+    pub id: String,
+    pub has_log: bool,
+    pub title: Part,
+    pub input: Part,
+    pub result: Part,
+}
+
+impl Item {
+    pub fn parts(&self) -> Vec<&Part> {
+        match self {
+            Self::Open(heading) => vec![heading],
+            Self::Close => Vec::new(),
+            Self::Step(entry) => vec![&entry.title, &entry.input, &entry.result],
+        }
+    }
+}
+
+/// Whether the run went down all of these paths; `None` while that is undecided.
+fn is_taken(run: &RunView, paths: &[(String, String)]) -> Option<bool> {
+    for (fork, path) in paths {
+        let fork = run.steps.iter().find(|step| step.id == *fork && step.status.is_passed())?;
+        if fork.output.as_ref().is_none_or(|output| output["path"] != *path) {
+            return Some(false);
+        }
+    }
+    Some(true)
+}
+
+#[derive(Template)]
+#[template(path = "record/run/path.html")]
+struct PathHeading<'a> {
+    name: &'a str,
+    taken: Option<bool>,
+}
+
+#[derive(Template)]
+#[template(path = "record/run/step.html", blocks = ["title", "input", "result"])]
+struct StepParts<'a> {
+    run: &'a RunView,
+    outlined: &'a Outlined,
+    record: Option<&'a StepView>,
+}
+
+impl StepParts<'_> {
+    /// The icon and the words of a step that has no record.
+    fn absence(&self) -> (&'static str, &'static str) {
+        match is_taken(self.run, &self.outlined.inside) {
+            Some(false) => ("minus", "Not taken"),
+            _ if self.run.status.is_open() => ("clock", "Not begun"),
+            _ => ("minus", "Never ran"),
+        }
+    }
+}
+
+fn icon(step: &StepView) -> &'static str {
+    match step.status {
+        StepStatus::Running => "play",
+        StepStatus::Retrying => "rotate-cw",
+        StepStatus::Success => "check",
+        StepStatus::Waiting => "clock",
+        StepStatus::Unknown => "circle-help",
+        StepStatus::Skipped => "minus",
+        StepStatus::Failed | StepStatus::Cancelled => "x",
+    }
+}
+
+fn span(step: &StepView) -> Option<String> {
+    let is_instant =
+        step.status == StepStatus::Skipped || matches!(step.kind, StepKind::Note | StepKind::Paths);
+    took(&Some(step.started_at), &step.finished_at).filter(|_| !is_instant)
+}
+
+/// The output of a step that writes for people.
+fn prose(step: &StepView) -> Option<String> {
+    let member = match step.kind {
+        StepKind::Note => "text",
+        StepKind::Ai => "summary",
+        _ => return None,
+    };
+    let text = step.output.as_ref()?[member].as_str().filter(|text| !text.is_empty())?;
+    Some(clip(text, MAX_PROSE_CHARS))
+}
+
+/// The output of a step that acts, and its gist. Other steps' outputs say nothing that their action does not.
+fn data(step: &StepView) -> Option<(&Value, String)> {
+    let output = step.output.as_ref().filter(|_| step.kind.acts())?;
+    let gist = match (output["exitCode"].as_i64(), output["status"].as_i64()) {
+        (Some(code), _) => format!("exit code {code}"),
+        (_, Some(status)) => format!("status {status}"),
+        _ => String::new(),
+    };
+    Some((output, gist))
+}
+
+/// What a person said about the step, where its action does not already say so.
+fn ruling(step: &StepView) -> Option<String> {
+    let ruling = step.ruling.as_ref()?;
+    match (step.kind, ruling.yes) {
+        (StepKind::Approval, _) if step.finished_at.is_some() => None,
+        (StepKind::Approval, true) => Some(format!("Approved by {}", ruling.by)),
+        (StepKind::Approval, false) => Some(format!("Rejected by {}", ruling.by)),
+        (_, true) => Some(format!("It was interrupted, and {} said that it happened", ruling.by)),
+        (_, false) => Some(format!("It was interrupted, and {} had it run again", ruling.by)),
+    }
+}
+
+fn calls(step: &StepView) -> String {
+    counted(step.tool_calls.len() as i64, "tool call")
+}
+
+pub fn draw(run: &RunView) -> Result<Vec<Item>, Problem> {
+    let (mut items, mut open): (_, &[(String, String)]) = (Vec::new(), &[]);
+    for (position, outlined) in run.outline.iter().enumerate() {
+        let shared = open.iter().zip(&outlined.inside).take_while(|(own, other)| own == other).count();
+        items.extend((shared..open.len()).map(|_| Item::Close));
+        open = &outlined.inside;
+        // A fork comes before its paths, so a step begins one path at most.
+        if let Some((_, name)) = open.get(shared) {
+            let heading = PathHeading { name, taken: is_taken(run, open) };
+            items.push(Item::Open(Part::draw(format!("path-{position}"), heading)?));
+        }
+        let record = run.steps.iter().find(|step| step.position as usize == position);
+        let step = StepParts { run, outlined, record };
+        items.push(Item::Step(Box::new(Entry {
+            title: Part::draw(format!("title-{position}"), step.as_title())?,
+            input: Part::draw(format!("input-{position}"), step.as_input())?,
+            result: Part::draw(format!("result-{position}"), step.as_result())?,
+            id: outlined.id.clone(),
+            has_log: outlined.kind.is_heavy(),
+            position,
+        })));
+    }
+    items.extend(open.iter().map(|_| Item::Close));
+    Ok(items)
+}
