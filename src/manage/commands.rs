@@ -195,6 +195,21 @@ fn save(
     Ok(after)
 }
 
+/// Grants it to one team or takes it away, if that changes anything.
+pub(super) fn grant(
+    sitting: &mut Sitting<'_>,
+    command: &Command,
+    team: &TeamId,
+    granted: bool,
+) -> Result<(), Problem> {
+    if command.team_ids.contains(team) == granted {
+        return Ok(());
+    }
+    let others = command.team_ids.iter().filter(|other| *other != team);
+    let team_ids = Some(others.chain(granted.then_some(team)).cloned().collect());
+    save(sitting, command.clone(), CommandDraft { team_ids, ..CommandDraft::default() }).map(drop)
+}
+
 /// Steps that name it fail from then on, as they do when it is no longer granted.
 pub async fn delete(desk: &Desk, id: CommandId) -> Result<(), Problem> {
     desk.write(move |sitting| {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Desk, teams};
+use super::{Desk, Sitting, teams};
 use crate::domain::ids::{CallbackEndpointId, MessageId, RunId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
@@ -88,13 +88,20 @@ pub async fn list(
     .await
 }
 
+fn find(sitting: &mut Sitting<'_>, team: &TeamId, id: &MessageId) -> Result<Message, Problem> {
+    teams::find(sitting, team, Access::Manage)?;
+    let message = Message::find(sitting.conn, id)?.filter(|message| message.team_id.as_ref() == Some(team));
+    message.ok_or_else(|| Problem::not_found("message"))
+}
+
+pub async fn get(desk: &Desk, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
+    desk.read(move |sitting| find(sitting, &team, &id).map(view)).await
+}
+
 /// Sends it now, under the same id, with another 24 hours of attempts.
 pub async fn redeliver(desk: &Desk, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
     desk.act(move |sitting| {
-        let name = &teams::find(sitting, &team, Access::Manage)?.name;
-        let message =
-            Message::find(sitting.conn, &id)?.filter(|message| message.team_id.as_ref() == Some(&team));
-        let mut message = message.ok_or_else(|| Problem::not_found("message"))?;
+        let (mut message, name) = (find(sitting, &team, &id)?, &sitting.catalog.team(&team)?.name);
         (message.status, message.due_at, message.queued_at) =
             (MessageStatus::Pending, sitting.now, sitting.now);
         if !message.save(sitting.conn)? {

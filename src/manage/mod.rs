@@ -12,6 +12,7 @@ pub mod deliveries;
 pub mod endpoints;
 pub mod event_endpoints;
 pub mod glance;
+pub mod grants;
 pub mod holds;
 pub mod hooks;
 pub mod integrations;

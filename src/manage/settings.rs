@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Desk, Sitting, given, organizations, required, teams};
 use crate::domain::ids::{OrganizationId, TeamId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::settings::Setting;
+use crate::domain::settings::{Setting, Shape};
 use crate::policy::permissions::Access;
 use crate::policy::settings::{Origin, Settings};
 use crate::store::Json;
@@ -105,8 +105,9 @@ pub async fn reset(desk: &Desk, key: Setting, scope: SettingScope) -> Result<Set
 }
 
 /// Null in an audit entry means that nothing was set, so a lifted limit is put in words.
-fn audited(value: Option<&Value>) -> Value {
+fn audited(key: Setting, value: Option<&Value>) -> Value {
     match value {
+        Some(Value::Null) if key.definition().shape == Shape::Name => json!({ "value": "none" }),
         Some(Value::Null) => json!({ "value": "no limit" }),
         other => json!({ "value": other }),
     }
@@ -119,20 +120,26 @@ async fn change(
     value: Option<Value>,
 ) -> Result<SettingView, Problem> {
     let changed = scope.clone();
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let (_, scope, scope_name) = resolve(sitting, &changed)?;
-        if !scope.is_empty() && !key.definition().scoped {
-            return Err(Code::InvalidRequest.because(format!("{key} has one value for the whole server.")));
-        }
-        let value = value.map(|value| key.accept(&value)).transpose()?;
-        let row = SettingValue { key, scope: scope.to_owned(), value: Json(json!(value)) };
-        if value.is_some() { row.save(sitting.conn) } else { row.delete(sitting.conn) }?;
-        let (action, name) =
-            (if value.is_some() { "set" } else { "reset" }, format!("{key} for {scope_name}"));
-        let before = sitting.catalog.stored_setting(key, scope);
-        sitting.audit(action, ("Setting", key.as_str(), &name), audited(before), audited(value.as_ref()))
-    })
-    .await?;
+    desk.write(move |sitting| store(sitting, key, &changed, value)).await?;
     get(desk, key, scope).await
+}
+
+pub(super) fn store(
+    sitting: &mut Sitting<'_>,
+    key: Setting,
+    scope: &SettingScope,
+    value: Option<Value>,
+) -> Result<(), Problem> {
+    sitting.actor.require_admin()?;
+    let (_, scope, scope_name) = resolve(sitting, scope)?;
+    if !scope.is_empty() && !key.definition().scoped {
+        return Err(Code::InvalidRequest.because(format!("{key} has one value for the whole server.")));
+    }
+    let value = value.map(|value| key.accept(&value)).transpose()?;
+    let row = SettingValue { key, scope: scope.to_owned(), value: Json(json!(value)) };
+    if value.is_some() { row.save(sitting.conn) } else { row.delete(sitting.conn) }?;
+    let (action, name) = (if value.is_some() { "set" } else { "reset" }, format!("{key} for {scope_name}"));
+    let (before, after) =
+        (audited(key, sitting.catalog.stored_setting(key, scope)), audited(key, value.as_ref()));
+    sitting.audit(action, ("Setting", key.as_str(), &name), before, after)
 }

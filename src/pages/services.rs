@@ -56,7 +56,7 @@ impl ServicePage<'_> {
     }
 }
 
-async fn workspaces(visit: &Visit) -> Result<Vec<WorkspaceView>, Problem> {
+pub(super) async fn workspaces(visit: &Visit) -> Result<Vec<WorkspaceView>, Problem> {
     let mut workspaces = services::list_workspaces(&visit.desk, Window::first(MAX_CHOICES)).await?.items;
     workspaces.sort_by_key(|workspace| workspace.name.to_lowercase());
     Ok(workspaces)
@@ -139,7 +139,12 @@ async fn delete(visit: Visit) -> Reply {
 async fn add_workspace(visit: Visit) -> Reply {
     let added =
         services::create_workspace(&visit.desk, NewWorkspace { name: visit.form.text("name").to_owned() });
-    finish(&visit, added.await.map(drop), "Added the workspace. Open a service to allow it.").await
+    finish(
+        &visit,
+        added.await.map(drop),
+        "Added the workspace. Allow it on a service, or grant it to a team.",
+    )
+    .await
 }
 
 async fn delete_workspace(visit: Visit) -> Reply {

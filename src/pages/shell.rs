@@ -21,6 +21,8 @@ pub enum Section {
     Endpoints,
     Teams,
     Users,
+    Integrations,
+    Commands,
     Settings,
     Audit,
     Account,
@@ -55,6 +57,8 @@ const NAVIGATION: [(&str, &[Link]); 3] = [
         &[
             (Section::Teams, "Teams", "/teams", "users"),
             (Section::Users, "Users", "/admin/users", "user"),
+            (Section::Integrations, "Integrations", "/integrations", "plug"),
+            (Section::Commands, "Commands", "/commands", "terminal"),
             (Section::Settings, "Settings", "/admin/settings", "settings"),
             (Section::Audit, "Audit", "/admin/audit", "history"),
         ],
@@ -96,7 +100,14 @@ impl Shell {
         now: Timestamp,
     ) -> Self {
         let item = |&(section, label, href, icon): &Link| {
-            let for_admins = matches!(section, Section::Users | Section::Settings | Section::Audit);
+            let for_admins = matches!(
+                section,
+                Section::Users
+                    | Section::Integrations
+                    | Section::Commands
+                    | Section::Settings
+                    | Section::Audit
+            );
             (actor.admin || !for_admins).then_some(NavItem {
                 label,
                 href,

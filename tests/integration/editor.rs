@@ -23,7 +23,7 @@ fn sent(control: ElementRef<'_>) -> Option<(String, String)> {
             let first = |css| control.select(&selector(css)).next();
             first("option[selected]").or(first("option"))?.attr("value")?.to_owned()
         }
-        (_, Some("checkbox")) => control.attr("checked").and(control.attr("value"))?.to_owned(),
+        (_, Some("checkbox" | "radio")) => control.attr("checked").and(control.attr("value"))?.to_owned(),
         _ => control.attr("value").unwrap_or_default().to_owned(),
     };
     Some((control.attr("name")?.to_owned(), value))

@@ -2,6 +2,7 @@
 
 mod draft;
 mod listeners;
+mod offers;
 mod run;
 mod surroundings;
 mod view;
@@ -21,6 +22,7 @@ use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::Declared;
 use crate::domain::sources::SourceKind;
+use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
 use crate::store::ledger::{Page, Window, holds, streaks};
@@ -67,6 +69,9 @@ pub struct TemplateChoice {
     pub description: String,
     /// What it declares, less what each occurrence fills.
     pub options: Vec<Declared>,
+    /// Why its runs would fail whatever the options are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 pub(super) fn find<'a>(
@@ -268,16 +273,17 @@ pub async fn template_choices(desk: &Desk, query: ChoiceQuery) -> Result<Vec<Tem
         let is_option = |input: &Declared| {
             !ALWAYS_FILLED.contains(&input.key.as_str()) && !filled.contains(&input.key.as_str())
         };
+        let grants = Grants { catalog: sitting.catalog, team: sitting.catalog.team_of(&owner) };
         let choices = sitting.catalog.templates.values().rev().filter_map(|template| {
-            let version =
-                launch::template(sitting.catalog, sitting.catalog.team_of(&owner), &template.id).ok()?;
-            let options =
-                version.input_schema.iter().flat_map(|schema| schema.declared()).filter(is_option).collect();
+            let version = launch::template(sitting.catalog, grants.team, &template.id).ok()?;
+            let declared = version.input_schema.iter().flat_map(|schema| schema.declared()).filter(is_option);
+            let options = declared.map(|input| offers::narrowed(grants, &version.steps, input)).collect();
             Some(TemplateChoice {
                 id: template.id.clone(),
                 name: template.name.clone(),
                 description: template.description.clone(),
                 options,
+                warning: warnings::about_the_agent(grants, &version.steps),
             })
         });
         Ok(choices.collect())

@@ -129,6 +129,9 @@ pub struct AutomationView {
     pub switched_off: Vec<Setting>,
     /// The pause that covers it, in a sentence.
     pub paused: Option<String>,
+    /// Whether it has a pause of its own, as well as or without a wider one.
+    #[serde(skip)]
+    pub paused_itself: bool,
     /// How many of its decisions are held.
     pub held: i64,
     /// In this UTC month.
@@ -216,6 +219,7 @@ pub(super) fn view(sitting: &mut Sitting<'_>, automation: &Automation) -> Result
     let limits = automation.limits.under(settings.number(Setting::MaxRunsPerDay)).describe();
     Ok(AutomationView {
         paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id),
+        paused_itself: catalog.pauses.contains_key(id.as_str()),
         held,
         spent_usd,
         id: id.clone(),

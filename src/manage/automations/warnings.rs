@@ -10,7 +10,7 @@ use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::problem::Problem;
 use crate::domain::sources::When;
-use crate::domain::steps::{Action, Step};
+use crate::domain::steps::{Action, Step, Steps};
 use crate::engine::Place;
 use crate::manage::Sitting;
 use crate::policy::grants::Grants;
@@ -83,9 +83,13 @@ fn missing_setup(sitting: &Sitting<'_>, automation: &Automation) -> BTreeSet<Str
         };
         needed.filter(|kind| !catalog.integrations.contains_key(kind)).map(unconnected)
     };
-    let agent = Grants { catalog, team }.command(AGENT).err().filter(|_| version.steps.runs_the_agent());
-    let agent = agent.map(|why| format!("Its runs will fail: {why}."));
+    let agent = about_the_agent(Grants { catalog, team }, &version.steps);
     version.steps.with_tools().into_iter().filter_map(missing).chain(agent).collect()
+}
+
+pub(super) fn about_the_agent(grants: Grants<'_>, steps: &Steps) -> Option<String> {
+    let why = grants.command(AGENT).err().filter(|_| steps.runs_the_agent())?;
+    Some(format!("Its runs will fail: {why}."))
 }
 
 fn last_delivery(

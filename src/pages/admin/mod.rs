@@ -1,12 +1,17 @@
-//! People and policy: teams, organizations, users, settings, the audit log, and one's own account.
+//! People and policy: teams, organizations, users, integrations, commands, settings, the audit log, and one's own account.
 
 mod account;
 mod audit;
+mod commands;
+mod integrations;
 mod organizations;
+mod prices;
 mod settings;
+mod team;
 mod teams;
 mod users;
 
+pub use self::organizations::budget_tone;
 use crate::domain::account::Role;
 use crate::web::routes::{Route, get, post};
 
@@ -20,6 +25,36 @@ pub fn routes() -> Vec<Route> {
         post("/teams/{id}/active", teams::switch),
         post("/teams/{id}/members", teams::put_member),
         post("/teams/{id}/members/{user}/remove", teams::remove_member),
+        get("/teams/{id}/grants", team::grants::show),
+        post("/teams/{id}/grants", team::grants::save),
+        get("/teams/{id}/secrets", team::secrets::show),
+        post("/teams/{id}/secrets", team::secrets::put),
+        post("/teams/{id}/secrets/{secret}/delete", team::secrets::delete),
+        get("/teams/{id}/alerts", team::alerts::show),
+        post("/teams/{id}/alerts", team::alerts::save),
+        post("/teams/{id}/alerts/test", team::alerts::test),
+        post("/teams/{id}/alerts/remove", team::alerts::remove),
+        get("/teams/{id}/messages", team::messages::list),
+        get("/teams/{id}/messages/{message}", team::messages::show),
+        post("/teams/{id}/messages/{message}/redeliver", team::messages::redeliver),
+        get("/teams/{id}/callbacks", team::callbacks::list),
+        post("/teams/{id}/callbacks", team::callbacks::create),
+        get("/callbacks/{id}", team::callbacks::show),
+        post("/callbacks/{id}", team::callbacks::update),
+        post("/callbacks/{id}/rotate", team::callbacks::rotate),
+        post("/callbacks/{id}/delete", team::callbacks::delete),
+        get("/integrations", integrations::list),
+        get("/integrations/{kind}", integrations::edit),
+        post("/integrations/{kind}", integrations::save),
+        post("/integrations/{kind}/test", integrations::test),
+        post("/integrations/{kind}/disconnect", integrations::disconnect),
+        post("/sandbox/test", integrations::test_sandbox),
+        get("/commands", commands::list),
+        get("/commands/new", commands::new),
+        post("/commands/new", commands::submit_new),
+        get("/commands/{id}", commands::edit),
+        post("/commands/{id}", commands::submit_saved),
+        post("/commands/{id}/delete", commands::delete),
         post("/organizations", organizations::create),
         get("/organizations/new", organizations::new),
         get("/organizations/{id}", organizations::edit),

@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use crate::domain::money::Usd;
 use crate::domain::problem::Problem;
 use crate::manage::organizations::{self, OrganizationDraft, OrganizationView};
 use crate::pages::form::Form;
@@ -26,10 +27,10 @@ pub async fn choices(visit: &Visit) -> Result<Choices, Problem> {
         .collect())
 }
 
-pub fn budget_tone(organization: &OrganizationView) -> &'static str {
-    match organization.monthly_budget_usd {
-        Some(budget) if organization.spent_usd >= budget => "bad",
-        Some(budget) if organization.spent_usd.dollars() >= budget.dollars() * NEARLY_SPENT => "warn",
+pub fn budget_tone(spent: Usd, budget: Option<Usd>) -> &'static str {
+    match budget {
+        Some(budget) if spent >= budget => "bad",
+        Some(budget) if spent.dollars() >= budget.dollars() * NEARLY_SPENT => "warn",
         _ => "good",
     }
 }

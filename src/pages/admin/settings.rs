@@ -3,28 +3,67 @@
 use askama::Template;
 use serde_json::{Value, json};
 
-use super::organizations;
+use super::{commands, organizations, prices};
 use crate::domain::problem::Problem;
 use crate::domain::settings::{Setting, Shape};
-use crate::domain::text::plain;
+use crate::domain::text::{counted, plain};
+use crate::manage::commands::CommandView;
 use crate::manage::settings::{self, SettingDraft, SettingScope, SettingView};
 use crate::manage::teams;
 use crate::pages::access::next_path;
 use crate::pages::form::Form;
+use crate::pages::in_place;
 use crate::pages::listing::{Choices, sorted};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
+use crate::pages::visit::{Reply, Visit, fixable, page};
 use crate::policy::settings::Origin;
 use crate::store::ledger::Window;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    Sources,
+    Limits,
+    Models,
+    Grants,
+    Server,
+}
+
+/// Each with its anchor and its heading.
+const GROUPS: [(Group, &str, &str); 5] = [
+    (Group::Sources, "sources", "Sources"),
+    (Group::Limits, "limits", "Limits"),
+    (Group::Models, "models", "Agent and models"),
+    (Group::Grants, "grants", "Grants"),
+    (Group::Server, "server", "Network and storage"),
+];
+
+impl Group {
+    pub fn of(setting: Setting) -> Self {
+        match setting {
+            Setting::CiFailures | Setting::InboundEvents | Setting::RequireWebhookSignature => Self::Sources,
+            Setting::MaxRunsPerDay | Setting::QueueDepth | Setting::HeavySteps | Setting::HeavyStepsEach => {
+                Self::Limits
+            }
+            Setting::AgentCommand | Setting::ModelPrices => Self::Models,
+            Setting::GrantedChannels | Setting::GrantedRecipients | Setting::GrantedWorkspaces => {
+                Self::Grants
+            }
+            Setting::AllowedNetworks | Setting::TrustedProxies | Setting::DecisionRetentionDays => {
+                Self::Server
+            }
+        }
+    }
+}
+
 #[derive(Template)]
-#[template(path = "admin/settings.html", blocks = ["rows"])]
+#[template(path = "admin/settings.html")]
 struct SettingsPage {
     shell: Shell,
     scope: SettingScope,
     organizations: Choices,
     teams: Choices,
     settings: Vec<SettingView>,
+    commands: Vec<CommandView>,
     /// The setting that this request saved or was refused for, and what was typed.
     touched: Option<(Setting, Form)>,
 }
@@ -59,13 +98,26 @@ fn as_typed(value: &Value) -> String {
     }
 }
 
-pub fn in_words(value: &Value) -> String {
-    match value {
-        Value::Bool(true) => "On".to_owned(),
-        Value::Bool(false) => "Off".to_owned(),
-        Value::Null => "No limit".to_owned(),
-        Value::Array(ranges) if ranges.is_empty() => "None".to_owned(),
-        other => as_typed(other).replace('\n', ", "),
+pub fn in_words(setting: &SettingView) -> String {
+    match (&setting.value, setting.key.definition().shape) {
+        (Value::Bool(true), _) => "On".to_owned(),
+        (Value::Bool(false), _) => "Off".to_owned(),
+        (Value::Null, Shape::Number { .. }) => "No limit".to_owned(),
+        (Value::Object(prices), _) if prices.is_empty() => "None".to_owned(),
+        (Value::Object(prices), _) => format!("For {}", counted(prices.len() as i64, "model")),
+        (other, _) => match as_typed(other) {
+            typed if typed.is_empty() => "None".to_owned(),
+            typed => typed.replace('\n', ", "),
+        },
+    }
+}
+
+fn example(setting: &SettingView) -> &'static str {
+    match setting.key {
+        Setting::GrantedChannels => "One a line, such as #deploys",
+        Setting::GrantedRecipients => "One a line: @example.com",
+        Setting::GrantedWorkspaces => "One name a line",
+        _ => "One a line: 10.0.0.0/8",
     }
 }
 
@@ -82,10 +134,7 @@ impl SettingsPage {
     async fn load(visit: &Visit, touched: Option<(Setting, Form)>) -> Result<Self, Problem> {
         visit.actor.require_admin()?;
         let scope = scope(&visit.form)?;
-        let mut settings = settings::effective(&visit.desk, scope.clone()).await?;
-        if let Some((key, _)) = touched.as_ref().filter(|_| visit.is_partial()) {
-            settings.retain(|setting| setting.key == *key);
-        }
+        let settings = settings::effective(&visit.desk, scope.clone()).await?;
         let teams = teams::list(&visit.desk, Window::WHOLE).await?.items.into_iter();
         Ok(Self {
             teams: sorted(
@@ -93,6 +142,7 @@ impl SettingsPage {
                     .map(|team| (team.id.to_string(), format!("{} · {}", team.name, team.organization_name))),
             ),
             organizations: organizations::choices(visit).await?,
+            commands: commands::all(visit).await?,
             shell: visit.shell(Section::Settings),
             scope,
             settings,
@@ -108,6 +158,10 @@ impl SettingsPage {
         }
     }
 
+    fn in_group(&self, group: &Group) -> Vec<&SettingView> {
+        self.settings.iter().filter(|setting| Group::of(setting.key) == *group).collect()
+    }
+
     fn is_editable(&self, setting: &SettingView) -> bool {
         setting.key.definition().scoped || self.level() == Origin::Global
     }
@@ -116,9 +170,29 @@ impl SettingsPage {
         self.touched.as_ref().filter(|(key, _)| *key == setting.key).map(|(_, form)| form)
     }
 
+    fn refused_form(&self, setting: &SettingView) -> Option<&Form> {
+        self.form_of(setting).filter(|form| form.problem.is_some())
+    }
+
     fn typed(&self, setting: &SettingView) -> String {
-        let refused = self.form_of(setting).filter(|form| form.problem.is_some());
-        refused.map_or_else(|| as_typed(&setting.value), |form| form.text("value").to_owned())
+        self.refused_form(setting)
+            .map_or_else(|| as_typed(&setting.value), |form| form.text("value").to_owned())
+    }
+
+    fn command_choices(&self, setting: &SettingView) -> Choices {
+        commands::choices(&self.commands, &self.typed(setting))
+    }
+
+    /// With a blank one last, for another model.
+    fn price_rows(&self, setting: &SettingView) -> Vec<prices::Row> {
+        let mut rows =
+            self.refused_form(setting).map_or_else(|| prices::saved(&setting.value), prices::typed);
+        rows.push(prices::Row::default());
+        rows
+    }
+
+    fn blames(&self, setting: &SettingView, row: &usize, column: &usize) -> bool {
+        self.form_of(setting).is_some_and(|form| !form.error(&prices::cell(*row, *column)).is_empty())
     }
 
     fn error(&self, setting: &SettingView) -> String {
@@ -138,7 +212,7 @@ fn read_value(key: Setting, form: &Form) -> Result<Value, Problem> {
         Shape::Number { .. } => json!(form.whole_number::<i64>("value")?),
         Shape::Networks | Shape::Names => json!(form.list("value")),
         Shape::Name => json!(form.text("value")),
-        Shape::Prices => serde_json::from_str(form.text("value")).unwrap_or_default(),
+        Shape::Prices => prices::value(form)?,
     })
 }
 
@@ -148,19 +222,22 @@ async fn put(visit: &Visit, key: Setting, value: Value) -> Result<SettingView, P
 }
 
 fn now_holds(setting: &SettingView) -> String {
-    format!("{}: {}. {}.", setting.key.definition().title, in_words(&setting.value), origin_in_words(setting))
+    format!("{}: {}. {}.", setting.key.definition().title, in_words(setting), origin_in_words(setting))
 }
 
-/// htmx gets the one row back, so that what is being typed in the others stays.
+fn done(visit: &Visit, setting: &SettingView) -> Reply {
+    let here = url(&scope(&visit.form)?);
+    visit.done(next_path(&visit.form).unwrap_or(&here), now_holds(setting))
+}
+
+/// htmx replaces the one row, so that what is being typed in the others stays.
 async fn answer(visit: &Visit, key: Setting, changed: Result<SettingView, Problem>) -> Reply {
-    match (changed, visit.is_partial()) {
-        (Ok(setting), false) => visit.done(url(&scope(&visit.form)?), now_holds(&setting)),
-        (Ok(_), true) => page(SettingsPage::load(visit, Some((key, Form::default()))).await?.as_rows()),
-        (Err(problem), partial) => {
-            let again = SettingsPage::load(visit, Some((key, visit.form.refused(fixable(problem)?)))).await?;
-            if partial { refused(again.as_rows()) } else { refused(again) }
-        }
-    }
+    let form = match changed {
+        Ok(setting) if !visit.is_partial() => return done(visit, &setting),
+        Ok(_) => Form::default(),
+        Err(problem) => visit.form.refused(fixable(problem)?),
+    };
+    in_place::with_form(visit, &form, SettingsPage::load(visit, Some((key, form.clone()))).await?)
 }
 
 pub async fn save(visit: Visit) -> Reply {
@@ -176,7 +253,5 @@ pub async fn reset(visit: Visit) -> Reply {
 
 /// The switch that other pages offer an admin, which leads back to them.
 pub async fn enable(visit: Visit) -> Reply {
-    let setting = put(&visit, visit.part("key")?, json!(true)).await?;
-    let here = url(&scope(&visit.form)?);
-    visit.done(next_path(&visit.form).unwrap_or(&here), now_holds(&setting))
+    done(&visit, &put(&visit, visit.part("key")?, json!(true)).await?)
 }

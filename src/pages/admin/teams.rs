@@ -2,6 +2,8 @@
 
 use askama::Template;
 
+use super::settings::Group;
+use super::team::{Frame, Tab};
 use super::{ROLES, organizations, role_name, settings};
 use crate::domain::account::Role;
 use crate::domain::ids::{TeamId, UserId};
@@ -66,7 +68,7 @@ fn draft(form: &Form) -> Result<TeamDraft, Problem> {
 }
 
 fn url(id: &TeamId) -> String {
-    format!("/teams/{id}")
+    Tab::Overview.of(id)
 }
 
 pub async fn create(visit: Visit) -> Reply {
@@ -77,10 +79,10 @@ pub async fn create(visit: Visit) -> Reply {
 }
 
 #[derive(Template)]
-#[template(path = "admin/team.html")]
+#[template(path = "admin/team/overview.html")]
 struct TeamPage {
     shell: Shell,
-    team: TeamView,
+    frame: Frame,
     settings: Vec<SettingView>,
     organizations: Choices,
     details: Form,
@@ -88,11 +90,14 @@ struct TeamPage {
 }
 
 impl TeamPage {
-    async fn load(visit: &Visit) -> Result<Self, Problem> {
-        let team = teams::get(&visit.desk, visit.id()?).await?;
+    async fn load(visit: &Visit, wanted: Access) -> Result<Self, Problem> {
+        let frame = Frame::load(visit, Tab::Overview, wanted).await?;
+        let team = &frame.team;
         let scope = SettingScope { team_id: Some(team.id.clone()), organization_id: None };
+        let mut settings = effective(&visit.desk, scope).await?;
+        // Those have a tab of their own.
+        settings.retain(|setting| Group::of(setting.key) != Group::Grants);
         Ok(Self {
-            settings: effective(&visit.desk, scope).await?,
             organizations: organizations::choices(visit).await?,
             details: Form::from_iter([
                 ("name", team.name.as_str()),
@@ -100,19 +105,14 @@ impl TeamPage {
             ]),
             member: Form::default(),
             shell: visit.shell(Section::Teams),
-            team,
+            settings,
+            frame,
         })
-    }
-
-    /// For drawing a refused form again, which only those who manage the team have.
-    async fn managed(visit: &Visit) -> Result<Self, Problem> {
-        visit.actor.team_access(&visit.id()?).require(Access::Manage, "team")?;
-        Self::load(visit).await
     }
 }
 
 pub async fn show(visit: Visit) -> Reply {
-    page(TeamPage::load(&visit).await?)
+    page(TeamPage::load(&visit, Access::Read).await?)
 }
 
 pub async fn update(visit: Visit) -> Reply {
@@ -120,7 +120,7 @@ pub async fn update(visit: Visit) -> Reply {
         Ok(team) => visit.done(url(&team.id), format!("Saved {}.", team.name)),
         Err(problem) => refused(TeamPage {
             details: visit.form.refused(fixable(problem)?),
-            ..TeamPage::managed(&visit).await?
+            ..TeamPage::load(&visit, Access::Manage).await?
         }),
     }
 }
@@ -146,9 +146,10 @@ pub async fn put_member(visit: Visit) -> Reply {
             let role = role_name(&member.role).to_lowercase();
             visit.done(url(&id), format!("{} is now a {role} of this team.", member.email))
         }
-        Err(problem) => {
-            refused(TeamPage { member: form.refused(fixable(problem)?), ..TeamPage::managed(&visit).await? })
-        }
+        Err(problem) => refused(TeamPage {
+            member: form.refused(fixable(problem)?),
+            ..TeamPage::load(&visit, Access::Manage).await?
+        }),
     }
 }
 

@@ -24,6 +24,8 @@ pub enum Widget {
     Select(Vec<(String, String)>),
     /// A select that the rest of the form depends on.
     Picker(Vec<(String, String)>),
+    /// Each value, its words, and a note. One is chosen.
+    Cards(Vec<(&'static str, &'static str, &'static str)>),
     /// Each value, its words, and whether it is ticked.
     Ticks(Vec<(String, String, bool)>),
 }

@@ -4,14 +4,17 @@ use askama::Template;
 
 use super::Shown;
 use super::control::Widget;
+use super::editor::WHEN_LIMITED;
 use super::sheet::Sheet;
 use super::tester::{self, Heard, Tester};
 use crate::domain::sources::When;
-use crate::domain::text::{clip, plain};
+use crate::domain::text::{clip, counted, plain};
+use crate::domain::time::span_in_words;
 use crate::manage::automations::{self, AutomationView};
 use crate::manage::connections::{self, ConnectionView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
+use crate::pages::admin::budget_tone;
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
 use crate::pages::visit::{Reply, Visit, fixable, page, refused};
@@ -33,6 +36,37 @@ struct DetailPage {
     decisions: Vec<DecisionView>,
     tester: Option<Tester>,
     error: String,
+}
+
+impl DetailPage {
+    fn when_limited(&self) -> &'static str {
+        let own = self.item.definition.limits.when_limited;
+        WHEN_LIMITED.iter().find(|(choice, ..)| *choice == own).map_or(own.as_str(), |(_, words, _)| words)
+    }
+
+    fn debounce(&self) -> String {
+        span_in_words(self.item.definition.limits.debounce_seconds.into())
+    }
+
+    fn failures_allowed(&self) -> Option<String> {
+        self.item.definition.limits.disable_after_failures.map(|failures| counted(failures, "failure"))
+    }
+
+    fn run_budget(&self) -> String {
+        let budget = self.item.definition.limits.run_budget;
+        let parts = [
+            budget.wall_clock_minutes.map(|minutes| counted(minutes, "minute")),
+            Some(counted(budget.tool_calls, "tool call")),
+            Some(counted(budget.external_writes, "external write")),
+            Some(counted(budget.rows_touched, "row")),
+            (!budget.document_writes).then(|| "no documents".to_owned()),
+        ];
+        format!("At most {}", parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+
+    fn budget_tone(&self) -> &'static str {
+        budget_tone(self.item.spent_usd, self.item.definition.limits.monthly_budget_usd)
+    }
 }
 
 pub async fn show(visit: Visit) -> Reply {

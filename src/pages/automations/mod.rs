@@ -64,6 +64,7 @@ pub(super) trait Shown {
     /// What is weak about a template webhook's signing.
     fn signing_mark(&self) -> Option<&'static str>;
     fn removal_question(&self) -> String;
+    fn pause_verb(&self) -> &'static str;
 }
 
 impl Shown for AutomationView {
@@ -96,6 +97,10 @@ impl Shown for AutomationView {
             (true, false) => Some("signature optional"),
             (true, true) => None,
         }
+    }
+
+    fn pause_verb(&self) -> &'static str {
+        if self.paused_itself { "Resume" } else { "Pause" }
     }
 
     fn removal_question(&self) -> String {

@@ -7,11 +7,12 @@ use super::options;
 use super::sheet::Sheet;
 use super::tester::pasted_payload;
 use crate::domain::inputs::{ALWAYS_FILLED, Inputs};
+use crate::domain::outcome::Outcome;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::{Declared, InputKind, InputSchema};
 use crate::domain::sources::Facts;
 use crate::engine::Decided;
-use crate::manage::automations::{self, AutomationView, RunRequest};
+use crate::manage::automations::{self, AutomationView, ChoiceQuery, Definition, RunRequest};
 use crate::manage::templates::{self, TemplateView};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::visit::{Reply, Visit, fixable, page, refused};
@@ -32,6 +33,8 @@ struct RunPage {
 struct Runnable {
     automation: AutomationView,
     template: TemplateView,
+    /// The template's options, narrowed to what the owner is granted.
+    offered: Vec<Declared>,
 }
 
 impl Runnable {
@@ -40,7 +43,11 @@ impl Runnable {
         if automation.can_manage { Access::Manage } else { Access::Read }
             .require(Access::Manage, "automation")?;
         let template = templates::get(&visit.desk, automation.definition.template_id.clone()).await?;
-        Ok(Self { automation, template })
+        let Definition { connection_id, team_id, .. } = automation.definition.clone();
+        let choices =
+            automations::template_choices(&visit.desk, ChoiceQuery { connection_id, team_id, source: None });
+        let own = choices.await?.into_iter().find(|choice| choice.id == template.id);
+        Ok(Self { automation, template, offered: own.map(|own| own.options).unwrap_or_default() })
     }
 
     /// What a person can give, with the automation's options as the defaults.
@@ -59,6 +66,9 @@ impl Runnable {
             });
         }
         for input in &mut inputs {
+            if let Some(narrowed) = self.offered.iter().find(|own| own.key == input.key) {
+                *input = narrowed.clone();
+            }
             input.default =
                 self.automation.definition.inputs.get(&input.key).cloned().or(input.default.take());
             if ALWAYS_FILLED.contains(&input.key.as_str()) {
@@ -150,6 +160,10 @@ pub async fn submit(visit: Visit) -> Reply {
     let (runnable, mut sheet) = (Runnable::find(&visit).await?, Sheet::of(&visit.form));
     match runnable.start(&visit, &sheet).await {
         Ok(Decided { run_id: Some(run), .. }) => visit.redirect(format!("/runs/{run}")),
+        Ok(Decided { id, outcome: Outcome::Held, .. }) => visit.done(
+            format!("/admin/decisions/{id}"),
+            "The run is held, and starts by itself once nothing stands in its way.",
+        ),
         Ok(Decided { id, .. }) => visit.done(format!("/admin/decisions/{id}"), "No run was started."),
         Err(problem) => {
             sheet.refuse(fixable(problem)?);

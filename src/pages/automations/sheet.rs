@@ -41,6 +41,15 @@ impl Sheet {
         if self.has(name) { self.text(name) } else { initial }.to_owned()
     }
 
+    /// Untrimmed; empty if absent.
+    pub fn raw(&self, name: &str) -> &str {
+        self.all(name).first().copied().unwrap_or_default()
+    }
+
+    pub fn is_fresh(&self, row: &str) -> bool {
+        self.fresh == row
+    }
+
     pub fn lines(&self, name: &str) -> Vec<String> {
         self.text(name).lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
     }
@@ -48,6 +57,11 @@ impl Sheet {
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.form.discard(|field, _| field == name);
         self.form.append(name, value.to_string());
+    }
+
+    pub fn set_all(&mut self, name: &str, values: impl IntoIterator<Item = impl ToString>) {
+        self.form.discard(|field, _| field == name);
+        values.into_iter().for_each(|value| self.form.append(name, value.to_string()));
     }
 
     /// Drops every field under `parent`.

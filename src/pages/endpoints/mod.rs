@@ -11,7 +11,7 @@ mod snippet;
 mod trigger_form;
 mod trigger_options;
 
-pub use self::show::{Reveal, reveal};
+pub use self::show::{OVERLAPS, Reveal, reveal};
 use super::form::Form;
 use super::visit::Visit;
 use crate::domain::ids::TeamId;

@@ -23,7 +23,7 @@ use crate::store::models::EndpointKind;
 
 const MAX_LISTENERS: usize = 50;
 
-const OVERLAPS: [(u32, &str); 4] = [
+pub const OVERLAPS: [(u32, &str); 4] = [
     (0, "Stops at once"),
     (1, "Works for 1 more hour"),
     (DEFAULT_OVERLAP_HOURS, "Works for 24 more hours"),
@@ -53,6 +53,8 @@ struct EndpointPage<'a> {
     listeners: Vec<AutomationView>,
     /// What a trigger, hook or template webhook starts.
     template: Option<TemplateView>,
+    /// About the automation that it starts.
+    warnings: Vec<String>,
     source_off: bool,
     limits_saved: bool,
 }
@@ -181,6 +183,10 @@ async fn load<'a>(
         Some(own) => Some(templates::get(&visit.desk, own.template_id.clone()).await?),
         None => None,
     };
+    let warnings = match endpoint.automation_id.clone() {
+        Some(own) => automations::get(&visit.desk, own).await?.warnings,
+        None => Vec::new(),
+    };
     let now = visit.engine.instance.clock.now();
     Ok(EndpointPage {
         snippet: Snippet::of(&endpoint, reveal.secret.as_ref(), own.zip(template.as_ref()), now),
@@ -194,6 +200,7 @@ async fn load<'a>(
         endpoint,
         reveal,
         listeners,
+        warnings,
         template,
     })
 }

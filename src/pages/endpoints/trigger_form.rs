@@ -172,6 +172,10 @@ impl TriggerPage<'_> {
         self.chosen().map_or("", |choice| &choice.description)
     }
 
+    fn template_warning(&self) -> Option<&str> {
+        self.chosen()?.warning.as_deref()
+    }
+
     fn other_error(&self) -> String {
         if self.template_options.iter().any(|option| !option.error.is_empty())
             || self.fields().iter().any(|field| !self.filter_error(field).is_empty())

@@ -70,7 +70,12 @@ impl Chromium {
 
     #[track_caller]
     pub fn fill(&self, name: &str, words: &str) {
-        self.act(&format!("[name='{name}']"), |element| {
+        self.fill_in(&format!("[name='{name}']"), words);
+    }
+
+    #[track_caller]
+    pub fn fill_in(&self, selector: &str, words: &str) {
+        self.act(selector, |element| {
             block_on(element.clear()).ok()?;
             block_on(element.send_keys(words)).ok()
         });

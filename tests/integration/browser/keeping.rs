@@ -65,3 +65,21 @@ fn a_new_secret_outlasts_the_switch_and_the_limits_beside_it() {
     assert_eq!(browser.run("return document.querySelector('[name=ratePerMinute]').value"), "1000");
     assert!(!browser.text("main").contains("switched off"));
 }
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
+fn a_new_callback_secret_outlasts_saving_the_details_beside_it() {
+    let app = TestApp::start();
+    let browser = as_admin(&app);
+    browser.go(&format!("{}/teams/{}/callbacks", app.url, app.cast.team));
+    browser.fill("name", "Tracker");
+    browser.fill("url", "https://example.com/runs");
+    browser.press("Add endpoint");
+    let secret = browser.text("#secret code");
+
+    browser.fill("name", "Help desk");
+    browser.press("Save");
+    browser.sees("#details .badge", "Saved");
+
+    assert_eq!([browser.text("h1"), browser.text("#secret code")], ["Help desk".to_owned(), secret]);
+}

@@ -2,6 +2,7 @@
 
 mod chromium;
 mod curl;
+mod deploying;
 mod keeping;
 mod watching;
 

@@ -1,10 +1,15 @@
 //! The dashboard over HTTP, as a browser without JavaScript uses it.
 
+mod commands;
 mod forms;
+mod integrations;
+mod limits;
 mod permissions;
 mod record;
 mod run;
 mod secrets;
+mod settings;
 mod sign_in;
 mod steering;
 pub mod tab;
+mod team;

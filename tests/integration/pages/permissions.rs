@@ -131,6 +131,36 @@ POST /connections/<repository>/switch                out 404 403 403 303 active=
 POST /connections/<repository>/remove                out 404 403 403 403
 POST /connections/<repository>/shares                out 404 403 403 303 teamId=<partner_team>
 POST /connections/<repository>/shares/<partner_team>/remove out 404 403 403 303
+GET  /integrations                                   out 403 403 403 403
+GET  /integrations/<integration>                     out 403 403 403 403
+POST /integrations/<integration>                     out 403 403 403 403 secret=token
+POST /integrations/<integration>/test                out 403 403 403 403
+POST /integrations/<integration>/disconnect          out 403 403 403 403
+POST /sandbox/test                                   out 403 403 403 403
+GET  /commands                                       out 403 403 403 403
+GET  /commands/new                                   out 403 403 403 403
+POST /commands/new                                   out 403 403 403 403 name=new&program=true
+GET  /commands/<command>                             out 404 403 404 403
+POST /commands/<command>                             out 404 403 404 403 name=new&program=true
+POST /commands/<command>/delete                      out 404 403 404 403
+GET  /teams/<team>/grants                            out 404 200 404 200
+POST /teams/<team>/grants                            out 404 403 404 403 channels=*
+GET  /teams/<team>/secrets                           out 404 200 404 200
+POST /teams/<team>/secrets                           out 404 403 404 303 name=NEW&origin=https://example.com&value=a-value
+POST /teams/<team>/secrets/<secret>/delete           out 404 403 404 303
+GET  /teams/<team>/messages                          out 404 403 404 200
+GET  /teams/<team>/messages/<message>                out 404 403 404 200
+POST /teams/<team>/messages/<message>/redeliver      out 404 403 404 303
+GET  /teams/<team>/alerts                            out 404 200 404 200
+POST /teams/<team>/alerts                            out 404 403 404 303 kind=webhook
+POST /teams/<team>/alerts/test                       out 404 403 404 303
+POST /teams/<team>/alerts/remove                     out 404 403 404 303
+GET  /teams/<team>/callbacks                         out 404 200 404 200
+POST /teams/<team>/callbacks                         out 404 403 404 200 name=New&url=https://example.com/new
+GET  /callbacks/<callback>                           out 404 403 404 200
+POST /callbacks/<callback>                           out 404 403 404 303 name=Renamed&url=https://example.com/runs
+POST /callbacks/<callback>/rotate                    out 404 403 404 200
+POST /callbacks/<callback>/delete                    out 404 403 404 303
 GET  /teams                                          out 200 200 200 200
 GET  /teams/new                                      out 403 403 403 403
 POST /teams                                          out 403 403 403 403 name=New
@@ -150,6 +180,7 @@ fn furnished_table(app: &TestApp) -> String {
     things.extend([
         ("held", text(&held["decisionId"]).into()),
         ("position", "0".into()),
+        ("integration", "slack".into()),
         ("asset", "logo.svg".into()),
         ("switch", "workflow.inboundEventsEnabled".into()),
     ]);

@@ -21,6 +21,7 @@ fn no_link_leads_back_to_a_secret() {
         ("/triggers/new".into(), format!("teamId={team}&name=new&source=generic&template=Go")),
         (format!("/endpoints/{}/rotate", events.id), String::new()),
         (format!("/admin/automations/{automation}/hook"), String::new()),
+        (format!("/teams/{team}/callbacks"), "name=New&url=https://example.com/runs".into()),
         (format!("/templates/{template}/webhook"), String::new()),
         (format!("/templates/{template}/webhook/secret"), String::new()),
     ]

@@ -104,8 +104,15 @@ impl Page {
     /// The form that posts to `action`, untouched and with no button pressed.
     #[track_caller]
     pub fn form(&self, action: &str) -> Form {
-        let forms = all(self.0.root_element(), &format!("form[action='{action}']"));
-        assert!(!forms.is_empty(), "no form posts to {action}");
+        self.form_in(&format!("form[action='{action}']"))
+    }
+
+    /// The first form that `selector` finds.
+    #[track_caller]
+    pub fn form_in(&self, selector: &str) -> Form {
+        let forms = all(self.0.root_element(), selector);
+        assert!(!forms.is_empty(), "the page has no `{selector}`");
+        let action = forms[0].attr("action").unwrap();
         let controls = all(forms[0], "input:not([disabled]), textarea, select");
         let field = |control: ElementRef<'_>| Some((control.attr("name")?.to_owned(), sent_by(control)?));
         Form { action: action.to_owned(), fields: controls.into_iter().filter_map(field).collect() }
@@ -141,6 +148,12 @@ impl Form {
     /// Fills a field, or stands for a pressed button.
     pub fn set(mut self, name: &str, value: &str) -> Self {
         self.fields.retain(|(other, _)| other != name);
+        self.fields.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    /// Ticks another box of this name, or fills another row.
+    pub fn also(mut self, name: &str, value: &str) -> Self {
         self.fields.push((name.to_owned(), value.to_owned()));
         self
     }

@@ -1,10 +1,12 @@
 //! The form that makes and changes an automation. Every button sends the whole form, and the server redraws it.
 
 mod comparisons;
+mod limits;
 mod state;
 mod view;
 mod whens;
 
+pub use self::limits::WHEN_LIMITED;
 use self::state::Editor;
 use super::sheet::Sheet;
 use super::{address, choose, finish, tester};

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::comparisons::{self, CONDITION};
+use super::limits;
 use super::whens::{self, Entry, WHENS};
 use crate::domain::condition::Condition;
 use crate::domain::invalid::read;
-use crate::domain::limits::Limits;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::Declared;
 use crate::domain::sources::{Channel, When};
@@ -31,14 +31,6 @@ pub struct Editor {
     pub whens: Vec<Entry>,
 }
 
-fn limit_fields(limits: Limits) -> [(&'static str, String); 3] {
-    [
-        ("cooldownMinutes", limits.cooldown_minutes.to_string()),
-        ("maxRunsPerDay", limits.max_runs_per_day.map(|cap| cap.to_string()).unwrap_or_default()),
-        ("oneAtATime", limits.one_at_a_time.to_string()),
-    ]
-}
-
 /// The form as it starts for a saved automation.
 pub fn load(saved: &AutomationView) -> Sheet {
     let (mut sheet, definition) = (Sheet::default(), &saved.definition);
@@ -55,7 +47,7 @@ pub fn load(saved: &AutomationView) -> Sheet {
     if let Some(condition) = &definition.condition {
         comparisons::load_condition(&mut sheet, condition);
     }
-    for (name, value) in limit_fields(definition.limits) {
+    for (name, value) in limits::fields(definition.limits) {
         sheet.set(name, value);
     }
     sheet
@@ -93,7 +85,7 @@ impl Editor {
         if let (None, Some(first)) = (&self.saved, self.whens.first()) {
             let defaults = self.around.limits(first.source, first.endpoint(&self.sheet, &self.around));
             // A limit follows the source's default until someone changes it.
-            for (name, default) in limit_fields(defaults) {
+            for (name, default) in limits::fields(defaults) {
                 let last_default = format!("default.{name}");
                 if self.sheet.text(name) == self.sheet.text(&last_default) {
                     self.sheet.set(name, &default);
@@ -214,11 +206,7 @@ impl Editor {
         let kept = self.leftovers().into_iter().filter(|(key, _)| !self.is_dropped(key));
         inputs.extend(kept.map(|(key, value)| (key.clone(), value.clone())));
 
-        draft.cooldown_minutes = Some(sheet.whole_number("cooldownMinutes")?.unwrap_or(0));
-        // An unchanged cap is not sent, since one saved under a higher ceiling would be refused.
-        draft.max_runs_per_day = Some(sheet.whole_number("maxRunsPerDay")?)
-            .filter(|cap| saved.is_none_or(|saved| saved.limits.max_runs_per_day != *cap));
-        draft.one_at_a_time = Some(sheet.checked("oneAtATime"));
+        limits::read(sheet, saved.map(|saved| saved.limits), &mut draft)?;
         Ok(draft)
     }
 

@@ -6,6 +6,7 @@ use askama::Template;
 use serde_json::Value;
 
 use super::comparisons::{self, CONDITION, Group};
+use super::limits;
 use super::state::{Editor, PATTERNS};
 use super::whens::{self, Card, Part};
 use crate::domain::condition::Op;
@@ -49,13 +50,13 @@ pub struct EditorPage {
     keys: BTreeSet<String>,
     operators: &'static [Op],
     template: Control,
+    template_warning: Option<String>,
     options: Vec<Control>,
     mappable: Vec<String>,
     /// The key, the value in words, and whether it is to be dropped.
     leftovers: Vec<(String, String, bool)>,
     target: Option<Control>,
-    limits: [Control; 2],
-    one_at_a_time: Control,
+    limits: limits::Controls,
     tester: Option<Tester>,
     error: String,
 }
@@ -102,13 +103,6 @@ impl Editor {
             .help("One the team owns, or that is shared with it.")
     }
 
-    fn limit(&self, name: &str, label: &str, widget: Widget, help: &str) -> Control {
-        let default = format!("default.{name}");
-        Control::new(&self.sheet, name, label, widget)
-            .help(help)
-            .carrying(&default, self.sheet.text(&default))
-    }
-
     pub fn draw(&self, visit: &Visit, trials: Vec<Trial>) -> EditorPage {
         let (sheet, around, heard) = (&self.sheet, &self.around, self.heard());
         let opens_dialog = visit.is_partial() && visit.request.method().is_safe();
@@ -129,12 +123,6 @@ impl Editor {
         let own_page = self.saved.as_ref().map(|saved| address(&saved.id));
         let is_heard =
             |setting: &Setting| heard.iter().any(|one| one.source.descriptor().switch == Some(*setting));
-        let cap_help = match around.highest_daily_cap {
-            Some(highest) => format!("In any 24 hours, up to {highest}."),
-            None => "In any 24 hours. Leave empty for no cap.".to_owned(),
-        };
-        let cooldown_help = "Between runs for one branch or scope. 0 is none.";
-        let alone_help = "Start nothing while a run for the same branch or scope is still going.";
         let patterns_help = "The team's own, as owner/name. * matches anything, ! excludes.";
         let declared = self.template().into_iter().flat_map(|template| &template.options);
         let leftover =
@@ -165,6 +153,7 @@ impl Editor {
             keys: keys(&heard),
             operators: Op::ALL,
             template: self.template_control(),
+            template_warning: self.template().and_then(|template| template.warning.clone()),
             options: self
                 .options()
                 .into_iter()
@@ -175,11 +164,7 @@ impl Editor {
             target: (self.team_listens() == Some(false)
                 && (!around.repositories.is_empty() || sheet.has("targetConnectionId")))
             .then(|| self.target_control()),
-            limits: [
-                self.limit("maxRunsPerDay", "Runs a day, at most", Widget::Digits, &cap_help),
-                self.limit("cooldownMinutes", "Cooldown in minutes", Widget::Digits, cooldown_help),
-            ],
-            one_at_a_time: self.limit("oneAtATime", "One at a time", Widget::Switch, alone_help),
+            limits: limits::draw(sheet, around.highest_daily_cap),
             tester: Tester::draw(sheet, &heard, trials, visit),
             error: sheet.unplaced_error(),
             saved: self.saved.clone(),

@@ -1,0 +1,75 @@
+//! All that one team is granted, read and changed together.
+
+use serde_json::json;
+
+use super::settings::{self, SettingScope};
+use super::{Desk, commands, teams};
+use crate::domain::ids::TeamId;
+use crate::domain::invalid::Invalid;
+use crate::domain::problem::Problem;
+use crate::domain::settings::Setting;
+use crate::policy::grants::Grants;
+use crate::policy::permissions::Access;
+use crate::policy::settings::Settings;
+
+/// By name. The last three are as their settings hold for the team.
+pub struct Granted {
+    pub commands: Vec<String>,
+    pub workspaces: Vec<String>,
+    pub channels: Vec<String>,
+    pub recipients: Vec<String>,
+}
+
+fn in_order<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut names: Vec<String> = names.cloned().collect();
+    names.sort_by_cached_key(|name| name.to_lowercase());
+    names
+}
+
+pub(super) fn commands_of(grants: Grants<'_>) -> Vec<String> {
+    in_order(grants.catalog.commands.values().filter(|own| grants.may_run(own)).map(|own| &own.name))
+}
+
+pub(super) fn workspaces_of(grants: Grants<'_>) -> Vec<String> {
+    let names = grants.catalog.workspaces.values().map(|own| &own.name);
+    in_order(names.filter(|name| grants.workspace(name).is_ok()))
+}
+
+pub async fn of_team(desk: &Desk, id: TeamId) -> Result<Granted, Problem> {
+    desk.read(move |sitting| {
+        let (catalog, team) = (sitting.catalog, Some(teams::find(sitting, &id, Access::Read)?));
+        let settings = Settings::of(catalog, team);
+        Ok(Granted {
+            commands: commands_of(Grants { catalog, team }),
+            workspaces: settings.names(Setting::GrantedWorkspaces),
+            channels: settings.names(Setting::GrantedChannels),
+            recipients: settings.names(Setting::GrantedRecipients),
+        })
+    })
+    .await
+}
+
+/// A list that is unchanged is not written, so one that the team inherits stays inherited.
+pub async fn set(desk: &Desk, id: TeamId, wanted: Granted) -> Result<(), Problem> {
+    desk.write(move |sitting| {
+        let (catalog, team) = (sitting.catalog, teams::find(sitting, &id, Access::Read)?);
+        sitting.actor.require_admin()?;
+        for command in catalog.commands.values() {
+            commands::grant(sitting, command, &id, wanted.commands.contains(&command.name))?;
+        }
+        let scope = SettingScope { team_id: Some(id.clone()), organization_id: None };
+        for (field, key, names) in [
+            ("workspaces", Setting::GrantedWorkspaces, wanted.workspaces),
+            ("channels", Setting::GrantedChannels, wanted.channels),
+            ("recipients", Setting::GrantedRecipients, wanted.recipients),
+        ] {
+            if in_order(names.iter()) != in_order(Settings::of(catalog, Some(team)).names(key).iter()) {
+                let value =
+                    key.accept(&json!(names)).map_err(|invalid| Invalid::new(field, invalid.message))?;
+                settings::store(sitting, key, &scope, Some(value))?;
+            }
+        }
+        Ok(())
+    })
+    .await
+}

@@ -1,0 +1,104 @@
+//! The registered commands, and which of them is the coding agent.
+
+mod editor;
+mod fields;
+
+use askama::Template;
+
+pub use self::editor::{edit, new, submit_new, submit_saved};
+use crate::domain::ids::TeamId;
+use crate::domain::problem::Problem;
+use crate::domain::settings::Setting;
+use crate::domain::text::{clip, plain};
+use crate::domain::time::span_in_words;
+use crate::manage::commands::{self, CommandView};
+use crate::manage::settings::{self, SettingScope};
+use crate::manage::teams::{self, TeamView};
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, page};
+use crate::store::ledger::Window;
+
+const LIST: &str = "/commands";
+
+#[derive(Template)]
+#[template(path = "admin/commands.html")]
+struct ListPage {
+    shell: Shell,
+    commands: Vec<CommandView>,
+    teams: Vec<TeamView>,
+    /// The name that holds for everyone, or none.
+    agent: String,
+}
+
+/// For an admin, by name.
+pub(super) async fn all(visit: &Visit) -> Result<Vec<CommandView>, Problem> {
+    visit.actor.require_admin()?;
+    let mut commands = commands::list(&visit.desk, Window::WHOLE).await?.items;
+    commands.sort_by_cached_key(|command| command.name.to_lowercase());
+    Ok(commands)
+}
+
+/// With the chosen name even if no command has it, so that a select does not change it unasked.
+pub(super) fn choices(commands: &[CommandView], chosen: &str) -> Vec<(String, String)> {
+    let is_lost = !chosen.is_empty() && commands.iter().all(|command| command.name != chosen);
+    let lost = is_lost.then(|| (chosen.to_owned(), format!("{chosen} (not registered)")));
+    commands.iter().map(|command| (command.name.clone(), command.name.clone())).chain(lost).collect()
+}
+
+async fn teams(visit: &Visit) -> Result<Vec<TeamView>, Problem> {
+    let mut teams = teams::list(&visit.desk, Window::WHOLE).await?.items;
+    teams.sort_by_cached_key(|team| team.name.to_lowercase());
+    Ok(teams)
+}
+
+/// As a shell would need it written, so that it shows where each argument ends.
+fn in_one_line(command: &CommandView) -> String {
+    let written = |argument: &String| match argument.is_empty() || argument.contains(char::is_whitespace) {
+        true => format!("'{}'", argument.replace('\'', r"'\''")),
+        false => argument.clone(),
+    };
+    clip(&command.registration.argv.iter().map(written).collect::<Vec<_>>().join(" "), 200)
+}
+
+fn time_limit(command: &CommandView) -> String {
+    span_in_words(command.registration.timeout_seconds.into())
+}
+
+impl ListPage {
+    fn team_names(&self, command: &CommandView) -> Vec<&str> {
+        let is_granted = |team: &TeamId| command.team_ids.contains(team);
+        self.teams.iter().filter(|team| is_granted(&team.id)).map(|team| team.name.as_str()).collect()
+    }
+
+    fn is_agent(&self, command: &CommandView) -> bool {
+        command.name.eq_ignore_ascii_case(&self.agent)
+    }
+
+    fn agent_warning(&self) -> Option<String> {
+        match self.commands.iter().find(|command| self.is_agent(command)) {
+            None if self.agent.is_empty() => None,
+            None => Some(format!(
+                "No command is called {}, so the agent's runs fail. Choose another.",
+                self.agent
+            )),
+            Some(agent) => agent.team_ids.is_empty().then(|| {
+                format!(
+                    "{} is granted to no team, so their agent runs fail. Open it to grant it.",
+                    agent.name
+                )
+            }),
+        }
+    }
+}
+
+pub async fn list(visit: Visit) -> Reply {
+    let commands = all(&visit).await?;
+    let agent = settings::get(&visit.desk, Setting::AgentCommand, SettingScope::default()).await?;
+    let teams = teams(&visit).await?;
+    page(ListPage { shell: visit.shell(Section::Commands), commands, teams, agent: plain(&agent.value) })
+}
+
+pub async fn delete(visit: Visit) -> Reply {
+    commands::delete(&visit.desk, visit.id()?).await?;
+    visit.done(LIST, "Deleted the command.")
+}

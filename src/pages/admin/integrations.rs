@@ -1,0 +1,174 @@
+//! Connecting mail, Slack and models, and trying each of them and the sandbox.
+
+use askama::Template;
+use serde_json::{Map, Value, json};
+
+use crate::domain::integration::{Config, IntegrationKind, Security};
+use crate::domain::problem::Problem;
+use crate::domain::text::plain;
+use crate::manage::commands;
+use crate::manage::integrations::{self, IntegrationView, Trial};
+use crate::pages::form::Form;
+use crate::pages::in_place;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, fixable, page, refused};
+
+const LIST: &str = "/integrations";
+
+const SECURITIES: [(Security, &str); 3] =
+    [(Security::StartTls, "STARTTLS"), (Security::Tls, "TLS from the start"), (Security::Plain, "None")];
+
+/// What the pages say about one kind.
+struct About {
+    icon: &'static str,
+    purpose: &'static str,
+    secret: &'static str,
+    secret_help: &'static str,
+    address_help: &'static str,
+}
+
+fn about(kind: &IntegrationKind) -> About {
+    let (icon, purpose, secret, secret_help, address_help) = match kind {
+        IntegrationKind::Smtp => (
+            "mail",
+            "Sends email steps, alerts and requests for approval through an SMTP server.",
+            "Password",
+            "A relay on your own network may need none.",
+            "",
+        ),
+        IntegrationKind::Slack => (
+            "message-square",
+            "Posts messages and alerts to the channels that each team is granted.",
+            "Bot token",
+            "On your Slack app's OAuth & Permissions page. It starts with xoxb- and needs the scope chat:write.",
+            "Leave empty for Slack itself.",
+        ),
+        IntegrationKind::Anthropic => (
+            "layers",
+            "Answers AI steps with Claude models.",
+            "API key",
+            "From the Anthropic Console.",
+            "Leave empty for Anthropic itself, or give a gateway's.",
+        ),
+        IntegrationKind::OpenAi => (
+            "layers",
+            "Answers AI steps through OpenAI, or any server with its API, such as llama.cpp or vLLM.",
+            "API key",
+            "A server on your own network may need none.",
+            "Leave empty for OpenAI itself.",
+        ),
+    };
+    About { icon, purpose, secret, secret_help, address_help }
+}
+
+fn summary(config: &Config) -> String {
+    match config {
+        Config::Smtp(smtp) => format!("{}:{}, from {}", smtp.host, smtp.port, smtp.from),
+        Config::Slack(_) => config.address(),
+        Config::Model(api) => format!("{} at {}", api.model, config.address()),
+    }
+}
+
+#[derive(Template)]
+#[template(path = "admin/integrations.html")]
+struct ListPage {
+    shell: Shell,
+    integrations: Vec<IntegrationView>,
+    /// What this request tried. No kind is the sandbox.
+    tried: Option<(Option<IntegrationKind>, Trial)>,
+}
+
+impl ListPage {
+    fn trial_of(&self, integration: Option<&IntegrationView>) -> Option<&Trial> {
+        let (kind, trial) = self.tried.as_ref()?;
+        (*kind == integration.map(|own| own.kind)).then_some(trial)
+    }
+}
+
+#[derive(Template)]
+#[template(path = "admin/integration.html")]
+struct FormPage {
+    shell: Shell,
+    saved: IntegrationView,
+    form: Form,
+}
+
+async fn all(visit: &Visit) -> Result<Vec<IntegrationView>, Problem> {
+    visit.actor.require_admin()?;
+    integrations::list(&visit.desk).await
+}
+
+async fn find(visit: &Visit) -> Result<IntegrationView, Problem> {
+    let kind: IntegrationKind = visit.part("kind")?;
+    all(visit)
+        .await?
+        .into_iter()
+        .find(|own| own.kind == kind)
+        .ok_or_else(|| Problem::not_found("integration"))
+}
+
+async fn draw_list(visit: &Visit, tried: Option<(Option<IntegrationKind>, Trial)>) -> Reply {
+    let drawn =
+        ListPage { integrations: all(visit).await?, shell: visit.shell(Section::Integrations), tried };
+    in_place::with_form(visit, &Form::default(), drawn)
+}
+
+pub async fn list(visit: Visit) -> Reply {
+    draw_list(&visit, None).await
+}
+
+pub async fn test(visit: Visit) -> Reply {
+    let kind = visit.part("kind")?;
+    draw_list(&visit, Some((Some(kind), integrations::test(&visit.desk, kind).await?))).await
+}
+
+pub async fn test_sandbox(visit: Visit) -> Reply {
+    draw_list(&visit, Some((None, commands::test_sandbox(&visit.desk).await?))).await
+}
+
+pub async fn edit(visit: Visit) -> Reply {
+    let saved = find(&visit).await?;
+    let config = json!(saved.config);
+    let form = config.as_object().into_iter().flatten().map(|(name, value)| (name, plain(value))).collect();
+    page(FormPage { shell: visit.shell(Section::Integrations), saved, form })
+}
+
+/// A blank secret is left out, which keeps the stored one.
+fn members(kind: IntegrationKind, form: &Form) -> Result<Map<String, Value>, Problem> {
+    let text = |name| (name, json!(form.text(name)));
+    let required = |name| form.required::<String>(name).map(|typed| (name, json!(typed)));
+    let mut members = match kind {
+        IntegrationKind::Smtp => vec![
+            required("host")?,
+            ("port", json!(form.whole_number::<u16>("port")?)),
+            text("security"),
+            text("username"),
+            required("from")?,
+        ],
+        IntegrationKind::Slack => vec![text("baseUrl")],
+        IntegrationKind::Anthropic | IntegrationKind::OpenAi => vec![text("baseUrl"), required("model")?],
+    };
+    if !form.text("secret").is_empty() || form.checked("forget") {
+        members.push(text("secret"));
+    }
+    Ok(members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+}
+
+pub async fn save(visit: Visit) -> Reply {
+    let (saved, form) = (find(&visit).await?, &visit.form);
+    match async { integrations::put(&visit.desk, saved.kind, members(saved.kind, form)?).await }.await {
+        Ok(_) => visit
+            .done(LIST, format!("Saved {}. Test the connection to see that it works.", saved.kind.title())),
+        Err(problem) => refused(FormPage {
+            form: form.refused(fixable(problem)?),
+            shell: visit.shell(Section::Integrations),
+            saved,
+        }),
+    }
+}
+
+pub async fn disconnect(visit: Visit) -> Reply {
+    let kind: IntegrationKind = visit.part("kind")?;
+    integrations::delete(&visit.desk, kind).await?;
+    visit.done(LIST, format!("Disconnected {}, and deleted its credentials.", kind.title()))
+}

@@ -1,0 +1,55 @@
+//! The setting of model prices, as rows of a form.
+
+use serde_json::{Value, json};
+
+use crate::domain::invalid::read;
+use crate::domain::money::Usd;
+use crate::domain::prices::{Price, Prices};
+use crate::domain::problem::{Code, Problem};
+use crate::pages::form::Form;
+
+/// Each field's name and label.
+pub const COLUMNS: [(&str, &str); 3] = [("model", "Model"), ("input", "Input"), ("output", "Output")];
+
+pub type Row = [String; 3];
+
+pub fn saved(value: &Value) -> Vec<Row> {
+    let row = |(model, price): (String, Price)| {
+        [model, price.input.dollars().to_string(), price.output.dollars().to_string()]
+    };
+    read::<Prices>(value).unwrap_or_default().into_iter().map(row).collect()
+}
+
+/// Without the blank rows, and the one whose button was pressed.
+pub fn typed(form: &Form) -> Vec<Row> {
+    let columns = COLUMNS.map(|(name, _)| form.all(name));
+    let kept = (0..columns[0].len()).filter(|index| form.text("removeRow") != index.to_string());
+    let rows = kept.map(|index| {
+        columns.each_ref().map(|cells| cells.get(index).map_or("", |cell| cell.trim()).to_owned())
+    });
+    rows.filter(|row| row.iter().any(|cell| !cell.is_empty())).collect()
+}
+
+/// The field that a refusal of one cell names.
+pub fn cell(row: usize, column: usize) -> String {
+    format!("value[{row}][{column}]")
+}
+
+pub fn value(form: &Form) -> Result<Value, Problem> {
+    let mut prices = Prices::new();
+    for (index, row) in typed(form).into_iter().enumerate() {
+        let refusal = |column, message: String| Code::InvalidRequest.at(&cell(index, column), message);
+        let dollars = |column: usize| match row[column].as_str() {
+            "" => Err(refusal(column, "give both prices; 0 is free".to_owned())),
+            typed => typed.parse::<Usd>().map_err(|message| refusal(column, message)),
+        };
+        match row[0].as_str() {
+            "" => return Err(refusal(0, "name the model, as steps do".to_owned())),
+            model if prices.contains_key(model) => {
+                return Err(refusal(0, format!("another row is already for {model}")));
+            }
+            model => prices.insert(model.to_owned(), Price { input: dollars(1)?, output: dollars(2)? }),
+        };
+    }
+    Ok(json!(prices))
+}

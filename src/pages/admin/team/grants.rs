@@ -1,0 +1,67 @@
+//! What an admin has granted a team.
+
+use askama::Template;
+
+use super::{Frame, Tab};
+use crate::domain::problem::Problem;
+use crate::manage::grants::{self, Granted};
+use crate::pages::admin::commands;
+use crate::pages::form::Form;
+use crate::pages::services;
+use crate::pages::shell::{Section, Shell};
+use crate::pages::visit::{Reply, Visit, fixable, page, refused};
+use crate::policy::permissions::Access;
+
+#[derive(Template)]
+#[template(path = "admin/team/grants.html")]
+struct GrantsPage {
+    shell: Shell,
+    frame: Frame,
+    /// What holds, or what a refused form asked for.
+    granted: Granted,
+    form: Form,
+    /// What an admin may choose from, and whether each is unsandboxed.
+    commands: Vec<(String, bool)>,
+    workspaces: Vec<String>,
+}
+
+impl GrantsPage {
+    async fn load(visit: &Visit, granted: Granted, form: Form) -> Result<Self, Problem> {
+        let (mut commands, mut workspaces) = (Vec::new(), Vec::new());
+        if visit.actor.admin {
+            commands.extend(
+                commands::all(visit).await?.into_iter().map(|own| (own.name, own.registration.unsandboxed)),
+            );
+            workspaces.extend(services::workspaces(visit).await?.into_iter().map(|own| own.name));
+            // A setting may hold `*`, or a name that no workspace has, and saving must not drop it unasked.
+            let others =
+                Vec::from_iter(granted.workspaces.iter().filter(|name| !workspaces.contains(name)).cloned());
+            workspaces.extend(others);
+        }
+        let frame = Frame::load(visit, Tab::Grants, Access::Read).await?;
+        Ok(Self { shell: visit.shell(Section::Teams), frame, granted, form, commands, workspaces })
+    }
+}
+
+pub async fn show(visit: Visit) -> Reply {
+    page(GrantsPage::load(&visit, grants::of_team(&visit.desk, visit.id()?).await?, Form::default()).await?)
+}
+
+fn asked(form: &Form) -> Granted {
+    Granted {
+        commands: form.list("commands"),
+        workspaces: form.list("workspaces"),
+        channels: form.list("channels"),
+        recipients: form.list("recipients"),
+    }
+}
+
+pub async fn save(visit: Visit) -> Reply {
+    match grants::set(&visit.desk, visit.id()?, asked(&visit.form)).await {
+        Ok(()) => visit.done(Tab::Grants.of(&visit.id()?), "Saved the grants."),
+        Err(problem) if !visit.actor.admin => Err(problem),
+        Err(problem) => refused(
+            GrantsPage::load(&visit, asked(&visit.form), visit.form.refused(fixable(problem)?)).await?,
+        ),
+    }
+}

@@ -1,0 +1,73 @@
+//! The tabs of a team's page: what its runs may use, and where they report.
+
+pub mod alerts;
+pub mod callbacks;
+pub mod grants;
+pub mod messages;
+pub mod secrets;
+
+use crate::domain::ids::TeamId;
+use crate::domain::problem::Problem;
+use crate::manage::pauses;
+use crate::manage::teams::{self, TeamView};
+use crate::pages::visit::Visit;
+use crate::policy::permissions::Access;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tab {
+    Overview,
+    Grants,
+    Secrets,
+    Alerts,
+    Callbacks,
+    Messages,
+}
+
+impl Tab {
+    const ALL: [Self; 6] =
+        [Self::Overview, Self::Grants, Self::Secrets, Self::Alerts, Self::Callbacks, Self::Messages];
+
+    /// The end of its address, and its label.
+    fn link(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Overview => ("", "Overview"),
+            Self::Grants => ("/grants", "Grants"),
+            Self::Secrets => ("/secrets", "Secrets"),
+            Self::Alerts => ("/alerts", "Alerts"),
+            Self::Callbacks => ("/callbacks", "Callbacks"),
+            Self::Messages => ("/messages", "Outgoing messages"),
+        }
+    }
+
+    pub fn of(self, team: &TeamId) -> String {
+        format!("/teams/{team}{}", self.link().0)
+    }
+}
+
+/// The heading that every tab has.
+pub struct Frame {
+    pub team: TeamView,
+    /// Whether the team has a pause of its own.
+    pub is_paused: bool,
+    tab: Tab,
+}
+
+impl Frame {
+    pub async fn load(visit: &Visit, tab: Tab, wanted: Access) -> Result<Self, Problem> {
+        let id: TeamId = visit.id()?;
+        visit.actor.team_access(&id).require(wanted, "team")?;
+        let is_paused =
+            pauses::list(&visit.desk).await?.iter().any(|own| own.scope.team_id.as_ref() == Some(&id));
+        Ok(Self { team: teams::get(&visit.desk, id).await?, is_paused, tab })
+    }
+
+    pub fn here(&self) -> String {
+        self.tab.of(&self.team.id)
+    }
+
+    /// Each one's address and label, and whether it is this one.
+    pub fn tabs(&self) -> Vec<(String, &'static str, bool)> {
+        let open = Tab::ALL.into_iter().filter(|tab| *tab != Tab::Messages || self.team.can_manage);
+        open.map(|tab| (tab.of(&self.team.id), tab.link().1, tab == self.tab)).collect()
+    }
+}

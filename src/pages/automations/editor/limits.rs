@@ -1,0 +1,150 @@
+//! The editor's limits: their fields, their controls, and reading them back.
+
+use crate::domain::limits::{Limits, WhenLimited};
+use crate::domain::problem::Problem;
+use crate::domain::runs::RunBudget;
+use crate::manage::automations::AutomationDraft;
+use crate::pages::automations::control::{Control, Widget};
+use crate::pages::automations::sheet::Sheet;
+
+pub const WHEN_LIMITED: [(WhenLimited, &str, &str); 3] = [
+    (WhenLimited::Drop, "Drop it", "The ledger says why, and nothing starts."),
+    (WhenLimited::Queue, "Each in turn", "Every event waits, then runs in order."),
+    (WhenLimited::Latest, "Newest wins", "One event waits, and a newer one replaces it."),
+];
+
+pub struct Controls {
+    pub rates: [Control; 2],
+    pub one_at_a_time: Control,
+    pub when_limited: Control,
+    pub stops: [Control; 2],
+    pub debounce: Control,
+    pub run_budget: [Control; 4],
+    pub document_writes: Control,
+    /// Whether a rarely used limit is set or at fault, and so must be in view.
+    pub is_unfolded: bool,
+}
+
+fn or_blank(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn rare_fields(limits: Limits) -> [(&'static str, String); 6] {
+    let budget = limits.run_budget;
+    [
+        ("debounceSeconds", limits.debounce_seconds.to_string()),
+        ("runBudget.wallClockMinutes", or_blank(budget.wall_clock_minutes)),
+        ("runBudget.toolCalls", budget.tool_calls.to_string()),
+        ("runBudget.externalWrites", budget.external_writes.to_string()),
+        ("runBudget.rowsTouched", budget.rows_touched.to_string()),
+        ("runBudget.documentWrites", budget.document_writes.to_string()),
+    ]
+}
+
+pub fn fields(limits: Limits) -> impl Iterator<Item = (&'static str, String)> {
+    let usual = [
+        ("cooldownMinutes", limits.cooldown_minutes.to_string()),
+        ("maxRunsPerDay", or_blank(limits.max_runs_per_day)),
+        ("oneAtATime", limits.one_at_a_time.to_string()),
+        ("whenLimited", limits.when_limited.to_string()),
+        ("monthlyBudgetUsd", or_blank(limits.monthly_budget_usd.map(|budget| budget.dollars()))),
+        ("disableAfterFailures", or_blank(limits.disable_after_failures)),
+    ];
+    usual.into_iter().chain(rare_fields(limits))
+}
+
+pub fn read(sheet: &Sheet, saved: Option<Limits>, draft: &mut AutomationDraft) -> Result<(), Problem> {
+    // An unchanged cap is not sent, since one saved under a higher ceiling would be refused.
+    draft.max_runs_per_day = Some(sheet.whole_number("maxRunsPerDay")?)
+        .filter(|cap| saved.is_none_or(|saved| saved.max_runs_per_day != *cap));
+    draft.cooldown_minutes = Some(sheet.whole_number("cooldownMinutes")?.unwrap_or(0));
+    draft.one_at_a_time = Some(sheet.checked("oneAtATime"));
+    draft.when_limited = sheet.optional("whenLimited")?;
+    draft.monthly_budget_usd = Some(sheet.optional("monthlyBudgetUsd")?);
+    draft.disable_after_failures = Some(sheet.whole_number("disableAfterFailures")?);
+    draft.debounce_seconds = Some(sheet.whole_number("debounceSeconds")?.unwrap_or(0));
+    let usual = RunBudget::USUAL;
+    draft.run_budget = Some(RunBudget {
+        wall_clock_minutes: sheet.whole_number("runBudget.wallClockMinutes")?,
+        tool_calls: sheet.whole_number("runBudget.toolCalls")?.unwrap_or(usual.tool_calls),
+        external_writes: sheet.whole_number("runBudget.externalWrites")?.unwrap_or(usual.external_writes),
+        rows_touched: sheet.whole_number("runBudget.rowsTouched")?.unwrap_or(usual.rows_touched),
+        document_writes: sheet.checked("runBudget.documentWrites"),
+    });
+    Ok(())
+}
+
+pub fn draw(sheet: &Sheet, highest_daily_cap: Option<u32>) -> Controls {
+    let control = |name: &str, label: &str, widget, help: &str| {
+        let default = format!("default.{name}");
+        Control::new(sheet, name, label, widget).help(help).carrying(&default, sheet.text(&default))
+    };
+    let digits = |name, label, help| control(name, label, Widget::Digits, help);
+    let cap_help = match highest_daily_cap {
+        Some(highest) => format!("In any 24 hours, up to {highest}."),
+        None => "In any 24 hours. Leave empty for no cap.".to_owned(),
+    };
+    let stands_out =
+        |(name, usual): &(&str, String)| sheet.text(name) != usual || !sheet.error(name).is_empty();
+    Controls {
+        rates: [
+            digits("maxRunsPerDay", "Runs a day, at most", &cap_help),
+            digits(
+                "cooldownMinutes",
+                "Cooldown in minutes",
+                "Between runs for one branch or scope. 0 is none.",
+            ),
+        ],
+        one_at_a_time: control(
+            "oneAtATime",
+            "One at a time",
+            Widget::Switch,
+            "Start nothing while a run for the same branch or scope is still going.",
+        ),
+        when_limited: control(
+            "whenLimited",
+            "When the cap, the cooldown or a run in progress stops an event",
+            Widget::Cards(WHEN_LIMITED.map(|(choice, words, note)| (choice.as_str(), words, note)).to_vec()),
+            "",
+        ),
+        stops: [
+            control(
+                "monthlyBudgetUsd",
+                "Monthly budget in dollars",
+                Widget::Line,
+                "For its paid steps. Leave empty for none of its own.",
+            ),
+            digits(
+                "disableAfterFailures",
+                "Switch off after this many failures",
+                "Runs in a row that fail or time out. Leave empty for never.",
+            ),
+        ],
+        debounce: digits(
+            "debounceSeconds",
+            "Seconds of quiet to wait for",
+            "Of a burst of events for one branch or scope, only the last runs. 0 starts each at once.",
+        ),
+        run_budget: [
+            digits(
+                "runBudget.wallClockMinutes",
+                "Minutes of work",
+                "Waiting is free. Left empty: 10, or 60 with the coding agent.",
+            ),
+            digits("runBudget.toolCalls", "Tool calls", "Made by its AI steps."),
+            digits(
+                "runBudget.externalWrites",
+                "External writes",
+                "Messages, mail and requests that change something.",
+            ),
+            digits("runBudget.rowsTouched", "Rows touched", "As its steps declare them."),
+        ],
+        document_writes: control(
+            "runBudget.documentWrites",
+            "May write documents",
+            Widget::Switch,
+            "While off, a step that declares a document write fails.",
+        ),
+        is_unfolded: rare_fields(Limits::NONE).iter().any(stands_out),
+    }
+}
