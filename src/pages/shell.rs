@@ -153,7 +153,7 @@ impl Shell {
             seconds @ 5..60 => format!("{seconds} s"),
             seconds @ 60..3570 => format!("{} min", (seconds + 30) / 60),
             seconds @ 3570..86_400 => counted((seconds + 1800) / 3600, "hour"),
-            seconds @ 86_400..2_592_000 => counted(seconds / 86_400, "day"),
+            seconds @ 86_400..2_592_000 => counted((seconds + 43_200) / 86_400, "day"),
             _ => return at.format("%-d %b %Y"),
         };
         if at > self.now { format!("in {span}") } else { format!("{span} ago") }

@@ -30,6 +30,9 @@ impl Cost {
             (None, Some(charged)) if undeclared => {
                 ("Unknown".to_owned(), Some(format!("{charged} charged, and a command declares no cost")))
             }
+            (None, Some(charged)) if unknown && charged == Usd::default() => {
+                ("Unknown".to_owned(), Some("none reported".to_owned()))
+            }
             (None, Some(charged)) if unknown => ("Unknown".to_owned(), Some(format!("at most {charged}"))),
             (None, Some(charged)) => (charged.to_string(), None),
             (None, None) if undeclared => ("Unknown".to_owned(), Some("none declared".to_owned())),

@@ -165,6 +165,18 @@ fn a_poll_brings_only_what_is_new_and_a_cost_is_never_passed_off_as_known() {
 }
 
 #[test]
+fn a_cost_that_was_neither_reserved_nor_reported_is_not_nothing() {
+    let app = TestApp::start();
+    let silent = with(app.script("true", json!({})), json!({ "costPointer": "/cost" }));
+    let run = id(&app.run_steps(json!([silent]), json!({})));
+
+    let page = open(&Tab::of(&app, "member@example.com"), &run);
+
+    assert_eq!(page.text("#cost"), "Unknown, none reported");
+    assert!(page.text("#title-0").contains("Cost unknown, none reported"));
+}
+
+#[test]
 fn binary_and_huge_output_leave_the_page_whole() {
     let app = TestApp::start();
     let script = r"echo start; head -c 3000000 /dev/urandom; printf '\n\000\377</pre><marquee>end\n'";

@@ -78,7 +78,7 @@ impl Overview<'_> {
         };
         let (spent, allowed) = (Duration::from_millis(usage.wall_clock_millis), self.run.wall_clock);
         let time = Gauge {
-            label: "Time in steps",
+            label: "Time in finished steps",
             used: if spent.is_zero() { "0".to_owned() } else { display::duration(spent) },
             most: format!("{} min", allowed.as_secs() / 60),
             share: spent.div_duration_f64(allowed),
