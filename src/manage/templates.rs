@@ -7,13 +7,16 @@ use super::endpoints::{self, EndpointView};
 use super::{Desk, Sitting, given, require_unique, required, teams, template_webhooks};
 use crate::domain::ids::{TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
+use crate::domain::integration::IntegrationKind;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
+use crate::domain::settings::Setting;
 use crate::domain::steps::Steps;
 use crate::domain::text;
 use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
+use crate::policy::settings::Settings;
 use crate::store::Json;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Template, TemplateVersion};
@@ -47,6 +50,23 @@ pub struct VersionView {
     pub steps: Steps,
     pub created_by: String,
     pub created_at: Timestamp,
+}
+
+/// What a team's steps can use.
+#[derive(Debug)]
+pub struct Means {
+    pub team: Option<(TeamId, String)>,
+    pub connected: Vec<IntegrationKind>,
+    pub commands: Vec<String>,
+    /// The command that `$agent` stands for.
+    pub agent: Option<String>,
+    pub workspaces: Vec<String>,
+    pub channels: Vec<String>,
+    pub recipients: Vec<String>,
+    /// The members' addresses.
+    pub people: Vec<String>,
+    /// Each one's name and origin.
+    pub secrets: Vec<(String, String)>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -148,6 +168,41 @@ pub async fn versions(desk: &Desk, id: TemplateId, window: Window) -> Result<Pag
                 created_at,
             };
         Ok(Page { items: versions.into_iter().map(view).collect(), next })
+    })
+    .await
+}
+
+pub async fn version(desk: &Desk, id: TemplateId, number: i32) -> Result<VersionView, Problem> {
+    let just_that = Window { cursor: Some(number.saturating_add(1).to_string()), limit: 1 };
+    let found = versions(desk, id, just_that).await?.items.pop();
+    found.filter(|found| found.version == number).ok_or_else(|| Problem::not_found("version"))
+}
+
+/// For someone who may write that team's templates, or with no team the global ones.
+pub async fn means(desk: &Desk, team: Option<TeamId>) -> Result<Means, Problem> {
+    desk.read(move |sitting| {
+        let team = match &team {
+            Some(id) => Some(teams::find(sitting, id, Access::Manage)?),
+            None => sitting.actor.require_admin().map(|()| None)?,
+        };
+        let (catalog, grants) = (sitting.catalog, Grants { catalog: sitting.catalog, team });
+        let sorted = |mut names: Vec<String>| {
+            names.sort_by_key(|name| name.to_lowercase());
+            names
+        };
+        let commands = catalog.commands.values().filter(|command| grants.may_run(command));
+        let workspaces = catalog.workspaces.values().filter(|own| grants.workspace(&own.name).is_ok());
+        Ok(Means {
+            team: team.map(|team| (team.id.clone(), team.name.clone())),
+            connected: catalog.integrations.keys().copied().collect(),
+            commands: sorted(commands.map(|command| command.name.clone()).collect()),
+            agent: grants.agent(),
+            workspaces: sorted(workspaces.map(|workspace| workspace.name.clone()).collect()),
+            channels: Settings::of(catalog, team).names(Setting::GrantedChannels),
+            recipients: Settings::of(catalog, team).names(Setting::GrantedRecipients),
+            people: sorted(grants.people().map(|(email, _)| email.to_string()).collect()),
+            secrets: grants.secrets().map(|secret| (secret.name.clone(), secret.origin.clone())).collect(),
+        })
     })
     .await
 }

@@ -42,6 +42,12 @@ impl Form {
         self.fields.iter().filter(|(field, _)| field == name).map(|(_, value)| value.as_str()).collect()
     }
 
+    /// The field of this name and every field under it, with their values untrimmed.
+    pub fn under<'a>(&'a self, parent: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let fields = self.fields.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        fields.filter(move |(name, _)| is_within(name, parent))
+    }
+
     /// Trimmed; empty if absent.
     pub fn text(&self, name: &str) -> &str {
         self.all(name).first().map_or("", |value| value.trim())
@@ -106,11 +112,8 @@ impl Form {
 
     /// The refusal as a sentence, if it is about this field or a part of it; else empty.
     pub fn error(&self, name: &str) -> String {
-        let about = |field: &str| {
-            field.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
         match &self.problem {
-            Some(Problem { field: Some(field), detail, .. }) if about(field) => {
+            Some(Problem { field: Some(field), detail, .. }) if is_within(field, name) => {
                 sentence(detail.strip_prefix(&format!("{field}: ")).unwrap_or(detail))
             }
             _ => String::new(),
@@ -122,6 +125,11 @@ impl Form {
         let shown = fields.iter().any(|field| !self.error(field).is_empty());
         self.problem.as_ref().filter(|_| !shown).map(|problem| sentence(&problem.detail)).unwrap_or_default()
     }
+}
+
+/// Whether `name` is the field `parent` or a part of it.
+pub fn is_within(name: &str, parent: &str) -> bool {
+    name.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 fn sentence(message: &str) -> String {

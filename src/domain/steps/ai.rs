@@ -13,7 +13,7 @@ use crate::domain::money::Usd;
 use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
 use crate::domain::text::{self, clip, plain};
 
-const MAX_TOOLS: usize = 20;
+pub const MAX_TOOLS: usize = 20;
 const MAX_ARGUMENTS: usize = 20;
 const MAX_DESCRIPTION_CHARS: usize = 1000;
 const MAX_TOKENS: u32 = 128_000;

@@ -11,9 +11,9 @@ use crate::domain::placeholder::{Scope, Text};
 use crate::domain::text;
 use crate::domain::words::words;
 
-const MAX_PATHS: usize = 10;
+pub const MAX_PATHS: usize = 10;
 const MAX_APPROVERS: usize = 20;
-const MAX_WAIT_SECONDS: u32 = 30 * 24 * 60 * 60;
+pub const MAX_WAIT_SECONDS: u32 = 30 * 24 * 60 * 60;
 
 /// The first path whose condition holds is taken. The run then goes on after the fork.
 #[derive(Debug, Clone, Serialize)]

@@ -13,7 +13,7 @@ use crate::domain::text::either;
 /// Those inside paths included.
 pub const MAX_STEPS: usize = 50;
 /// How many `control.paths` steps may be inside one another.
-const MAX_DEPTH: usize = 3;
+pub const MAX_DEPTH: usize = 3;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Vec<Step>")]

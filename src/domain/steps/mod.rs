@@ -12,11 +12,11 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::ai::{Ai, Tool};
+pub use self::ai::{Ai, MAX_TOOLS, Tool};
 pub use self::command::Command;
-pub use self::control::{Approval, Branch, OnTimeout, Paths, Wait};
+pub use self::control::{Approval, Branch, MAX_PATHS, MAX_WAIT_SECONDS, OnTimeout, Paths, Wait};
 pub use self::http::{Http, Method, Request};
-pub use self::list::{MAX_STEPS, Placed, Steps};
+pub use self::list::{MAX_DEPTH, MAX_STEPS, Placed, Steps};
 pub use self::messages::{Email, SlackMessage};
 use super::condition::Condition;
 use super::grants::Grant;

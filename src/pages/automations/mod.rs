@@ -3,7 +3,7 @@
 mod choose;
 pub(super) mod control;
 mod detail;
-mod editor;
+pub(super) mod editor;
 mod list;
 pub(super) mod options;
 mod run;

@@ -4,6 +4,7 @@
 //! `when.3.source`. Numbers never shift, so removing a row renames nothing.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use crate::domain::problem::Problem;
 use crate::pages::form::Form;
@@ -70,7 +71,9 @@ impl Sheet {
     }
 
     fn numbers(&self, list: &str) -> Vec<u16> {
-        self.all(list).into_iter().filter_map(|number| number.parse().ok()).take(MAX_ROWS).collect()
+        let mut seen = BTreeSet::new();
+        let numbers = self.all(list).into_iter().filter_map(|number| number.parse().ok());
+        numbers.filter(|number| seen.insert(*number)).take(MAX_ROWS).collect()
     }
 
     /// The name that each row's fields begin with.
@@ -87,6 +90,26 @@ impl Sheet {
     pub fn remove_row(&mut self, row: &str) {
         self.form.discard(|name, value| name == row || row.rsplit_once('.') == Some((name, value)));
         self.clear(row);
+    }
+
+    /// Swaps a row with the one before it, or else the one after, if there is one.
+    pub fn shift_row(&mut self, row: &str, is_up: bool) {
+        let (list, number) = membership(row);
+        let mut numbers = self.numbers(&list);
+        let Some(place) = numbers.iter().position(|other| other.to_string() == number) else { return };
+        let other = if is_up { place.saturating_sub(1) } else { (place + 1).min(numbers.len() - 1) };
+        numbers.swap(place, other);
+        self.set_all(&list, numbers);
+    }
+
+    /// Moves a row with all that is under it to the end of another list, and returns its new name.
+    pub fn move_row(&mut self, row: &str, list: &str) -> String {
+        let moved = self.add_row(list);
+        let renamed = |(name, value): (&str, &str)| (name.replacen(row, &moved, 1), value.to_owned());
+        let fields: Vec<_> = self.under(row).map(renamed).collect();
+        self.remove_row(row);
+        fields.into_iter().for_each(|(name, value)| self.form.append(name, value));
+        moved
     }
 
     pub fn refuse(&mut self, problem: Problem) {

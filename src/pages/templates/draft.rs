@@ -1,136 +1,217 @@
-//! The editor's inputs and steps, and the buttons that rearrange them.
+//! What the editor holds, and the buttons that rearrange it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::fields::{self, Field, Widget};
 use super::input_rows::{self, InputRow, MAX_INPUTS};
-use super::step_cards::{MAX_PAIRS, Pair, StepCard};
-use super::{parse_json, pretty};
-use crate::domain::invalid::Invalid;
-use crate::domain::steps::{MAX_STEPS, StepKind};
-use crate::manage::templates::TemplateView;
+use super::outline::{self, Node, STEPS};
+use super::{body, parse_json, pretty};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::schema::InputSchema;
+use crate::domain::steps::{MAX_PATHS, MAX_STEPS, MAX_TOOLS, StepKind, Steps};
+use crate::pages::automations::editor::comparisons;
+use crate::pages::automations::sheet::Sheet;
 use crate::pages::form::Form;
 
+/// A template of more steps than this opens with every card folded.
+const MOST_OPEN_STEPS: usize = 2;
+
+#[derive(Default, PartialEq)]
+pub struct InputsDraft {
+    pub rows: Vec<InputRow>,
+    /// In place of `rows`, for a schema that they cannot express.
+    pub json: Option<String>,
+}
+
+impl InputsDraft {
+    pub fn of(schema: Option<&InputSchema>) -> Self {
+        let rows = schema.map_or(Some(Vec::new()), input_rows::rows_of);
+        let json = schema.filter(|_| rows.is_none()).map(|schema| pretty(schema.json()));
+        Self { rows: rows.unwrap_or_default(), json }
+    }
+
+    fn read(form: &Form) -> Self {
+        let places = (0..MAX_INPUTS).map(|index| format!("inputs[{index}]"));
+        let places = places.take_while(|at| !form.all(&format!("{at}.name")).is_empty());
+        Self {
+            rows: places.map(|at| InputRow::read(form, &at)).collect(),
+            json: form.all("inputSchema").first().map(|typed| (*typed).to_owned()),
+        }
+    }
+
+    pub fn schema(&self) -> Result<Value, Problem> {
+        Ok(match &self.json {
+            Some(typed) => parse_json("inputSchema", typed)?,
+            None => input_rows::schema_of(&self.rows)?,
+        })
+    }
+}
+
 #[derive(Default)]
-pub struct Parts {
-    pub inputs: Vec<InputRow>,
-    /// In place of `inputs`, for a schema that rows cannot express.
-    pub schema_json: Option<String>,
-    pub steps: Vec<StepCard>,
-    /// The id of the control that takes the focus after a button was pressed.
-    pub focus: String,
+pub struct Draft {
+    /// The name, the description and the steps.
+    pub sheet: Sheet,
+    pub inputs: InputsDraft,
 }
 
-fn room_for_one(count: usize, max: usize, what: &str) -> Result<(), Invalid> {
-    if count < max { Ok(()) } else { Err(Invalid::new("", format!("the editor takes at most {max} {what}"))) }
+fn room_for_one(count: usize, max: usize, what: &str) -> Result<(), Problem> {
+    if count < max {
+        Ok(())
+    } else {
+        Err(Code::InvalidRequest.because(format!("There can be at most {max} {what}.")))
+    }
 }
 
-impl Parts {
-    pub fn starter() -> Self {
-        let text = "{{inputs.description}}".to_owned();
-        Self {
-            steps: vec![StepCard { text, ..StepCard::new(StepKind::Note, "note".to_owned()) }],
-            ..Self::default()
+pub fn open_name(row: &str) -> String {
+    format!("{row}.open")
+}
+
+/// The first of `stem`, `stem2`, `stem3` and so on that is free.
+fn unused(stem: &str, gap: &str, taken: &[&str]) -> String {
+    let mut names = [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}{gap}{number}")));
+    names.find(|name| !taken.contains(&name.as_str())).unwrap_or_default()
+}
+
+impl Draft {
+    pub fn of(name: &str, description: &str, schema: Option<&InputSchema>, steps: &Steps) -> Self {
+        let mut sheet = Sheet::of(&Form::from_iter([("name", name), ("description", description)]));
+        let is_short = steps.placed().len() <= MOST_OPEN_STEPS;
+        for step in steps.list() {
+            let row = outline::load(&mut sheet, STEPS, &json!(step));
+            sheet.set(&open_name(&row), is_short);
         }
+        Self { sheet, inputs: InputsDraft::of(schema) }
     }
 
-    pub fn of(template: &TemplateView) -> Self {
-        let steps = template.steps.list().iter().map(StepCard::of).collect();
-        let (inputs, schema_json) = match &template.input_schema {
-            None => (Vec::new(), None),
-            Some(schema) => input_rows::rows_of(schema)
-                .map_or_else(|| (Vec::new(), Some(pretty(schema.json()))), |rows| (rows, None)),
-        };
-        Self { inputs, schema_json, steps, focus: String::new() }
-    }
-
-    pub fn read(form: &Form) -> Self {
-        let places = |list: &'static str, marker: &'static str, max: usize| {
-            let places = (0..max).map(move |index| format!("{list}[{index}]"));
-            places.take_while(move |at| !form.all(&format!("{at}.{marker}")).is_empty())
-        };
-        Self {
-            inputs: places("inputs", "name", MAX_INPUTS).map(|at| InputRow::read(form, &at)).collect(),
-            schema_json: form.all("inputSchema").first().map(|typed| (*typed).to_owned()),
-            steps: places("steps", "kind", MAX_STEPS).map(|at| StepCard::read(form, &at)).collect(),
-            focus: String::new(),
+    pub fn read(form: &Form) -> Result<Self, Problem> {
+        let draft = Self { sheet: Sheet::of(form), inputs: InputsDraft::read(form) };
+        // A form is read up to a number of fields, and one cut short there must not be taken for the whole.
+        if !form.checked("complete") || outline::flat(&draft.nodes()).len() > MAX_STEPS {
+            return Err(
+                Code::InvalidRequest.because("The template has too many fields for the editor; use the API.")
+            );
         }
+        Ok(draft)
     }
 
-    pub fn schema(&self) -> Result<Value, Invalid> {
-        match &self.schema_json {
-            Some(typed) => parse_json("inputSchema", typed),
-            None => input_rows::schema_of(&self.inputs),
-        }
+    pub fn nodes(&self) -> Vec<Node> {
+        outline::nodes(&self.sheet, STEPS)
     }
 
-    pub fn steps(&self) -> Result<Value, Invalid> {
-        let step = |(index, card): (usize, &StepCard)| {
-            card.to_json().map_err(|invalid| invalid.within(&format!("steps[{index}]")))
-        };
-        self.steps.iter().enumerate().map(step).collect()
-    }
-
-    /// Does what a button says, such as `remove-header 2 0`. One that names nothing changes nothing.
-    pub fn press(&mut self, button: &str) -> Result<(), Invalid> {
-        let mut words = button.split(' ');
-        let (verb, first) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-        let row = words.next().and_then(|row| row.parse().ok());
-        match (verb, first.parse::<usize>()) {
-            ("add-input", _) => {
-                room_for_one(self.inputs.len(), MAX_INPUTS, "inputs")?;
-                self.focus = format!("inputs[{}].name", self.inputs.len());
-                self.inputs.push(InputRow::blank());
+    /// Empties the URLs and header values of a copy whose original shows only masks there. True if it has any.
+    pub fn blank_masks(&mut self) -> bool {
+        let (nodes, mut has_any) = (self.nodes(), false);
+        for node in outline::with_tools(&nodes).filter(|node| node.kind == StepKind::Http) {
+            self.sheet.set(&format!("{}.url", node.row), "");
+            for header in self.sheet.rows(&format!("{}.headers", node.row)) {
+                self.sheet.set(&format!("{header}.value"), "");
             }
-            ("remove-input", Ok(index)) if index < self.inputs.len() => {
-                self.inputs.remove(index);
-                self.focus = "add-input".to_owned();
+            has_any = true;
+        }
+        has_any
+    }
+
+    /// Does what the pressed button says, such as `up steps.2`. One that names nothing changes nothing.
+    pub fn press(&mut self) -> Result<(), Problem> {
+        comparisons::change_rows(&mut self.sheet);
+        let button = self.sheet.text("press").to_owned();
+        match button.split(' ').collect::<Vec<_>>()[..] {
+            ["add-input"] => {
+                room_for_one(self.inputs.rows.len(), MAX_INPUTS, "inputs")?;
+                self.sheet.fresh = format!("inputs[{}].name", self.inputs.rows.len());
+                self.inputs.rows.push(InputRow::blank());
             }
-            ("add-step", _) => self.add_step(first.parse().map_err(|message| Invalid::new("", message))?)?,
-            (_, Ok(index)) if index < self.steps.len() => self.change_step(verb, index, row)?,
+            ["remove-input", index] => {
+                if let Some(index) = index.parse().ok().filter(|index| *index < self.inputs.rows.len()) {
+                    self.remove_input(index);
+                }
+            }
+            ["add-step", list, kind] => {
+                let kinds = outline::kinds_for(list);
+                if let Some(kind) = kind.parse().ok().filter(|kind| kinds.contains(kind)) {
+                    self.add_step(list, kind)?;
+                }
+            }
+            ["add-path", fork] => self.add_path(fork)?,
+            [way @ ("up" | "down"), row] => {
+                self.sheet.shift_row(row, way == "up");
+                self.sheet.fresh.clone_from(&button);
+            }
+            ["move", row] => self.move_step(row),
+            ["switch-body", name] => body::switch(&mut self.sheet, name)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn add_step(&mut self, kind: StepKind) -> Result<(), Invalid> {
-        room_for_one(self.steps.len(), MAX_STEPS, "steps")?;
-        let mut ids = [kind.to_string()].into_iter().chain((2..).map(|number| format!("{kind}{number}")));
-        let id = ids.find(|id| self.steps.iter().all(|card| card.id != *id)).unwrap_or_default();
-        self.focus = format!("steps[{}].id", self.steps.len());
-        self.steps.push(StepCard::new(kind, id));
+    /// Inputs are named by their place, so each later one takes along whether it is open.
+    fn remove_input(&mut self, index: usize) {
+        self.inputs.rows.remove(index);
+        for place in index..self.inputs.rows.len() {
+            let is_open = self.sheet.checked(&open_name(&format!("inputs[{}]", place + 1)));
+            self.sheet.set(&open_name(&format!("inputs[{place}]")), is_open);
+        }
+        "add-input".clone_into(&mut self.sheet.fresh);
+    }
+
+    fn add_step(&mut self, list: &str, kind: StepKind) -> Result<(), Problem> {
+        let (nodes, is_tool) = (self.nodes(), outline::holds_tools(list));
+        let others = match outline::owner(&nodes, list).filter(|_| is_tool) {
+            Some(step) => step.tools.iter().collect(),
+            None => outline::flat(&nodes),
+        };
+        let (max, what) = if is_tool { (MAX_TOOLS, "tools in a step") } else { (MAX_STEPS, "steps") };
+        room_for_one(others.len(), max, what)?;
+        let (stem, mut step) = match kind {
+            StepKind::SlackMessage => ("slack", json!({})),
+            StepKind::Paths => ("paths", json!({ "paths": [{ "name": "Path" }, { "name": "Otherwise" }] })),
+            StepKind::Wait => ("wait", json!({ "seconds": 5 * 60 })),
+            StepKind::Approval => ("approval", json!({ "timeoutSeconds": 3 * 24 * 60 * 60 })),
+            _ => (kind.as_str(), json!({})),
+        };
+        let taken: Vec<_> = others.iter().map(|other| other.id(&self.sheet)).collect();
+        (step["id"], step["kind"]) = (unused(stem, "", &taken).into(), json!(kind));
+        let row = outline::load(&mut self.sheet, list, &step);
+        match self.sheet.rows(&format!("{row}.paths")).first() {
+            Some(path) => self.begin_path(path),
+            None => {
+                let is_main = |field: &&Field| {
+                    field.is_gist && !matches!(field.widget, Widget::Choice(_) | Widget::People)
+                };
+                let first = fields::of(kind, is_tool).find(|field| is_tool || is_main(field));
+                self.sheet.fresh = first.map(|field| field.name(&row)).unwrap_or_default();
+            }
+        }
         Ok(())
     }
 
-    fn change_step(&mut self, verb: &str, index: usize, row: Option<usize>) -> Result<(), Invalid> {
-        let (at, last) = (format!("steps[{index}]"), self.steps.len() - 1);
-        let card = &mut self.steps[index];
-        let change_pairs = |pairs: &mut Vec<Pair>, list: &str| match row {
-            Some(row) => {
-                pairs.drain(row.min(pairs.len())..row.saturating_add(1).min(pairs.len()));
-                Ok(format!("{at}.{list}"))
-            }
-            None => room_for_one(pairs.len(), MAX_PAIRS, &format!("{list} a step")).map(|()| {
-                pairs.push(Pair::default());
-                format!("{at}.{list}.{}", pairs.len() - 1)
-            }),
-        };
-        self.focus = match verb {
-            "add-headers" | "remove-headers" => change_pairs(&mut card.headers, "headers")?,
-            "add-fields" | "remove-fields" => change_pairs(&mut card.fields, "fields")?,
-            "switch-body" => {
-                card.switch_body().map(|()| String::new()).map_err(|invalid| invalid.within(&at))?
-            }
-            "up" | "down" => {
-                let other = if verb == "up" { index.saturating_sub(1) } else { last.min(index + 1) };
-                self.steps.swap(index, other);
-                format!("steps[{other}].id")
-            }
-            "remove-step" => {
-                self.steps.remove(index);
-                "add-step".to_owned()
-            }
-            _ => String::new(),
-        };
+    /// The new path goes ahead of one that is taken otherwise, which has to stay last.
+    fn add_path(&mut self, fork: &str) -> Result<(), Problem> {
+        let list = format!("{fork}.paths");
+        let others = self.sheet.rows(&list);
+        room_for_one(others.len(), MAX_PATHS, "paths in a step")?;
+        let taken: Vec<_> = others.iter().map(|other| self.sheet.text(&format!("{other}.name"))).collect();
+        let (name, path) = (unused("Path", " ", &taken), self.sheet.add_row(&list));
+        self.sheet.set(&format!("{path}.name"), name);
+        if others.last().is_some_and(|last| self.sheet.rows(&format!("{last}.if")).is_empty()) {
+            self.sheet.shift_row(&path, true);
+        }
+        self.begin_path(&path);
         Ok(())
+    }
+
+    fn begin_path(&mut self, path: &str) {
+        self.sheet.add_row(&format!("{path}.if"));
+        self.sheet.fresh = format!("{path}.name");
+    }
+
+    fn move_step(&mut self, row: &str) {
+        let (nodes, list) = (self.nodes(), self.sheet.text(&format!("{row}.destination")).to_owned());
+        let step = outline::flat(&nodes).into_iter().find(|node| node.row == row);
+        if step.is_some_and(|step| {
+            step.destinations(&self.sheet, &nodes).iter().any(|(other, _)| *other == list)
+        }) {
+            self.sheet.fresh = format!("up {}", self.sheet.move_row(row, &list));
+        }
     }
 }

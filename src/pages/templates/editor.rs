@@ -2,28 +2,33 @@
 
 use askama::Template;
 
-use super::draft::Parts;
-use super::input_rows::INPUT_TYPES;
+use super::cards::{Cards, Drawing};
+use super::draft::{Draft, InputsDraft, open_name};
+use super::input_rows::{INPUT_TYPES, InputRow};
+use super::outline::{self, STEPS};
+use super::placeholders::Placeholders;
+use super::refusals;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::steps::{Method, StepKind};
-use crate::manage::templates::{self, TemplateDraft, TemplateView};
+use crate::domain::text;
+use crate::manage::templates::{self, Means, TemplateDraft, TemplateView};
+use crate::pages::automations::sheet::Sheet;
 use crate::pages::endpoints::led_teams;
-use crate::pages::form::Form;
 use crate::pages::in_place;
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable};
+use crate::pages::visit::{Reply, Visit, fixable, page};
 use crate::policy::permissions::Access;
 
 #[derive(Template)]
 #[template(path = "templates/editor.html")]
 struct EditorPage<'a> {
     shell: Shell,
-    form: &'a Form,
-    parts: &'a Parts,
+    form: &'a Sheet,
+    inputs: &'a InputsDraft,
+    steps: Cards<'a>,
     /// `None` while it is being made.
     template: Option<&'a TemplateView>,
-    teams: Vec<(TeamId, String)>,
+    teams: &'a [(TeamId, String)],
 }
 
 impl EditorPage<'_> {
@@ -37,117 +42,144 @@ impl EditorPage<'_> {
         if self.shell.admin { "Every team" } else { "" }
     }
 
-    fn methods(&self) -> Vec<(Method, Method)> {
-        Method::ALL.iter().map(|&method| (method, method)).collect()
-    }
-
     fn has_focus(&self, id: impl AsRef<str>) -> bool {
-        self.parts.focus == id.as_ref()
+        self.form.fresh == id.as_ref()
     }
 
     fn error(&self, at: &str, member: &str) -> String {
         self.form.error(&format!("{at}.{member}"))
     }
 
-    /// The refusal for the top of the page, with steps and inputs counted as their cards are.
+    fn is_open(&self, at: &str) -> bool {
+        self.form.checked(&open_name(at))
+            || self.has_focus(format!("{at}.name"))
+            || !self.form.error(at).is_empty()
+    }
+
+    fn gist(&self, input: &InputRow) -> String {
+        let kind = INPUT_TYPES.iter().find(|(kind, _)| *kind == input.kind).map_or("", |(_, words)| words);
+        let parts = [kind, if input.required { "Required" } else { "" }, &input.description];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+    }
+
+    /// The refusal, unless a control shows it.
     fn summary(&self) -> String {
-        let field =
-            self.form.problem.as_ref().and_then(|problem| problem.field.as_deref()).unwrap_or_default();
-        let card = [("steps[", "Step"), ("inputs[", "Input")].into_iter().find_map(|(list, noun)| {
-            let (index, member) = field.strip_prefix(list)?.split_once(']')?;
-            Some(format!("{noun} {}{}", index.parse::<usize>().ok()? + 1, member.replacen('.', ", ", 1)))
-        });
-        match card {
-            Some(card) => format!("{card}: {}", self.form.error(field)),
-            None => self.form.error_besides(&["name", "description", "inputSchema"]),
+        self.form.error_besides(&["name", "description", "inputSchema", "inputs", STEPS])
+    }
+}
+
+/// Whose template it is or may become, and what their steps can use.
+struct Editor<'a> {
+    visit: &'a Visit,
+    template: Option<TemplateView>,
+    teams: Vec<(TeamId, String)>,
+    means: Means,
+}
+
+impl<'a> Editor<'a> {
+    async fn for_new(visit: &'a Visit) -> Result<Self, Problem> {
+        let teams = led_teams(visit).await?;
+        if teams.is_empty() && !visit.actor.admin {
+            return Err(Code::Forbidden.because("Only an admin or a team's lead may make a template."));
         }
+        let is_global = visit.actor.admin && visit.form.all("teamId") == [""];
+        let named = teams.iter().find(|(id, _)| id.as_str() == visit.form.text("teamId"));
+        let team = named.or(teams.first()).filter(|_| !is_global).map(|(id, _)| id.clone());
+        Ok(Self { visit, template: None, means: templates::means(&visit.desk, team).await?, teams })
+    }
+
+    async fn for_saved(visit: &'a Visit) -> Result<Self, Problem> {
+        let template = templates::get(&visit.desk, visit.id()?).await?;
+        let access = if template.can_manage { Access::Manage } else { Access::Read };
+        access.require(Access::Manage, "template")?;
+        let means = templates::means(&visit.desk, template.team_id.clone()).await?;
+        Ok(Self { visit, template: Some(template), teams: Vec::new(), means })
+    }
+
+    fn draw(&self, draft: &Draft) -> Reply {
+        let (visit, form, all) = (self.visit, &draft.sheet, draft.nodes());
+        let drawing = Drawing { sheet: form, means: &self.means, all: &all, admin: visit.actor.admin };
+        let drawn = EditorPage {
+            shell: visit.shell(Section::Templates),
+            steps: drawing.cards(STEPS, &all),
+            inputs: &draft.inputs,
+            template: self.template.as_ref(),
+            teams: &self.teams,
+            form,
+        };
+        in_place::with_form(visit, form, drawn)
+    }
+
+    async fn save(&self, Draft { sheet, inputs }: &Draft) -> Result<TemplateView, Problem> {
+        let (desk, nodes) = (&self.visit.desk, outline::nodes(sheet, STEPS));
+        // Rows that nobody touched leave the schema as it was spelled, so that no new version comes of it.
+        let saved_inputs = self.template.as_ref().map(|saved| InputsDraft::of(saved.input_schema.as_ref()));
+        let draft = TemplateDraft {
+            name: Some(text::name("name", sheet.text("name"))?),
+            description: Some(sheet.text("description").to_owned()),
+            team_id: sheet.optional("teamId")?,
+            input_schema: if saved_inputs.as_ref() == Some(inputs) { None } else { Some(inputs.schema()?) },
+            steps: Some(outline::read(sheet, &nodes)?),
+            ..TemplateDraft::default()
+        };
+        if nodes.is_empty() {
+            return Err(Code::InvalidTemplate.at(STEPS, "add at least one step"));
+        }
+        let saved = match &self.template {
+            Some(template) => templates::update(desk, template.id.clone(), draft).await,
+            None => templates::create(desk, draft).await,
+        };
+        saved.map_err(|problem| refusals::place(sheet, &nodes, problem))
+    }
+
+    async fn submit(&self) -> Reply {
+        let (form, mut draft) = (&self.visit.form, Draft::read(&self.visit.form)?);
+        let outcome = match (form.text("do"), form.text("pick")) {
+            ("save", _) => match self.save(&draft).await {
+                Ok(TemplateView { id, name, version, .. }) => {
+                    let notice = format!("Saved {name}. New runs use version {version}.");
+                    return self.visit.done(format!("/templates/{id}"), notice);
+                }
+                Err(problem) => Err(problem),
+            },
+            (_, "") => draft.press(),
+            (_, control) => return page(Placeholders::of(&draft, &self.means, control)),
+        };
+        if let Err(problem) = outcome {
+            draft.sheet.refuse(fixable(problem)?);
+        }
+        self.draw(&draft)
     }
 }
 
-async fn draw(visit: &Visit, form: &Form, parts: &Parts, template: Option<&TemplateView>) -> Reply {
-    let teams = led_teams(visit).await?;
-    if template.is_none() && teams.is_empty() && !visit.actor.admin {
-        return Err(Code::Forbidden.because("Only an admin or a team's lead may make a template."));
-    }
-    in_place::with_form(
-        visit,
-        form,
-        EditorPage { shell: visit.shell(Section::Templates), form, parts, template, teams },
-    )
-}
-
-async fn managed(visit: &Visit) -> Result<TemplateView, Problem> {
-    let template = templates::get(&visit.desk, visit.id()?).await?;
-    let access = if template.can_manage { Access::Manage } else { Access::Read };
-    access.require(Access::Manage, "template").map(|()| template)
-}
-
-async fn save(
-    visit: &Visit,
-    parts: &Parts,
-    template: Option<&TemplateView>,
-) -> Result<TemplateView, Problem> {
-    let form = &visit.form;
-    // A form is read up to a number of fields, and one cut short there must not be saved without its end.
-    if !form.checked("complete") {
-        return Err(
-            Code::InvalidRequest.because("The template has too many fields for the editor; use the API.")
-        );
-    }
-    // Rows that nobody touched leave the schema as it was spelled, so that no new version comes of it.
-    let untouched = template.map(Parts::of).is_some_and(|saved| {
-        saved.schema_json.is_none() && parts.schema_json.is_none() && saved.inputs == parts.inputs
-    });
-    let draft = TemplateDraft {
-        name: Some(form.text("name").to_owned()),
-        description: Some(form.text("description").to_owned()),
-        team_id: form.optional("teamId")?,
-        input_schema: if untouched { None } else { Some(parts.schema()?) },
-        steps: Some(parts.steps()?),
-        ..TemplateDraft::default()
-    };
-    match template {
-        Some(template) => templates::update(&visit.desk, template.id.clone(), draft).await,
-        None => templates::create(&visit.desk, draft).await,
-    }
-}
-
-async fn submit(visit: &Visit, template: Option<&TemplateView>) -> Reply {
-    let (form, mut parts) = (&visit.form, Parts::read(&visit.form));
-    let problem = match form.text("press") {
-        "" => match save(visit, &parts, template).await {
-            Ok(TemplateView { id, name, version, .. }) => {
-                return visit.done(
-                    format!("/templates/{id}"),
-                    format!("Saved {name}. New runs use version {version}."),
-                );
-            }
-            Err(problem) => fixable(problem)?,
-        },
-        button => match parts.press(button) {
-            Ok(()) => return draw(visit, form, &parts, template).await,
-            Err(invalid) => invalid.into(),
-        },
-    };
-    draw(visit, &form.refused(problem), &parts, template).await
-}
-
+/// Empty, or a copy of the template that `from` names.
 pub async fn new(visit: Visit) -> Reply {
-    let first = led_teams(&visit).await?.first().map(|(id, _)| id.clone());
-    let team = visit.form.optional("teamId")?.or(first).map(|id: TeamId| ("teamId", id.to_string()));
-    draw(&visit, &Form::from_iter(team), &Parts::starter(), None).await
+    let (editor, mut draft) = (Editor::for_new(&visit).await?, Draft::default());
+    if let Some(id) = visit.form.optional("from")? {
+        let original = templates::get(&visit.desk, id).await?;
+        let number = visit.form.whole_number("version")?.unwrap_or(original.version);
+        let version = templates::version(&visit.desk, original.id, number).await?;
+        let name = format!("{} copy", original.name);
+        draft = Draft::of(&name, &original.description, version.input_schema.as_ref(), &version.steps);
+        let has_blanks = !original.can_manage && draft.blank_masks();
+        draft.sheet.set("blanked", has_blanks);
+    }
+    draft.sheet.set("teamId", editor.means.team.as_ref().map_or("", |(id, _)| id.as_str()));
+    editor.draw(&draft)
 }
 
 pub async fn create(visit: Visit) -> Reply {
-    submit(&visit, None).await
+    Editor::for_new(&visit).await?.submit().await
 }
 
 pub async fn edit(visit: Visit) -> Reply {
-    let template = managed(&visit).await?;
-    let form = Form::from_iter([("name", &template.name), ("description", &template.description)]);
-    draw(&visit, &form, &Parts::of(&template), Some(&template)).await
+    let editor = Editor::for_saved(&visit).await?;
+    let draft = editor.template.as_ref().map_or_else(Draft::default, |saved| {
+        Draft::of(&saved.name, &saved.description, saved.input_schema.as_ref(), &saved.steps)
+    });
+    editor.draw(&draft)
 }
 
 pub async fn update(visit: Visit) -> Reply {
-    submit(&visit, Some(&managed(&visit).await?)).await
+    Editor::for_saved(&visit).await?.submit().await
 }

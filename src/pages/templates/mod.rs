@@ -1,10 +1,19 @@
 //! Templates: the list, one template with its versions and webhook, and the editor.
 
+mod body;
+mod cards;
+mod changes;
+mod controls;
 mod draft;
 mod editor;
+mod fields;
 mod input_rows;
+mod outline;
+mod placeholders;
+mod reading;
+mod refusals;
 mod show;
-mod step_cards;
+mod values;
 mod webhook;
 
 use serde_json::Value;

@@ -1,14 +1,17 @@
 //! The list of templates, and one template's page.
 
-use askama::Template;
+use std::collections::BTreeSet;
 
+use askama::Template;
+use serde_json::json;
+
+use super::changes::{self, Change, Verb};
 use super::input_rows::written;
-use super::pretty;
+use super::reading::Reading;
 use crate::domain::ids::TemplateId;
 use crate::domain::problem::Problem;
 use crate::domain::schema::{Declared, InputKind, InputSchema};
 use crate::domain::settings::Setting;
-use crate::domain::steps::Action;
 use crate::domain::text::{counted, either};
 use crate::manage::templates::{self, TemplateDraft, TemplateView, VersionView};
 use crate::pages::endpoints::kinds::Described;
@@ -30,7 +33,7 @@ struct ListPage {
 
 impl ListPage {
     fn contents(&self, template: &TemplateView) -> String {
-        let steps = counted(template.steps.list().len() as i64, "step");
+        let steps = counted(template.steps.placed().len() as i64, "step");
         match template.input_schema.as_ref().map(|schema| schema.declared().len()) {
             Some(inputs @ 1..) => format!("{steps}, {}", counted(inputs as i64, "input")),
             _ => steps,
@@ -45,7 +48,12 @@ struct TemplatePage {
     template: TemplateView,
     /// The active version, unless the address names another.
     shown: VersionView,
-    versions: Page<VersionView>,
+    steps: Reading,
+    /// For a version that the address names: another version, and how this one differs from it.
+    compared: Option<(i32, Vec<Change>)>,
+    /// Each with what it changed.
+    versions: Page<(VersionView, String)>,
+    can_copy: bool,
     /// Whether a setting requires signed calls, whatever the webhook's own switch says.
     policy: bool,
 }
@@ -71,9 +79,48 @@ impl TemplatePage {
         input.default.as_ref().map(written).unwrap_or_default()
     }
 
-    fn json(&self, body: &serde_json::Value) -> String {
-        pretty(body)
+    fn tone_of(&self, change: &Change) -> &'static str {
+        match change.verb {
+            Verb::Added => "good",
+            Verb::Changed => "warn",
+            Verb::Removed => "bad",
+        }
     }
+
+    /// The versions that the shown one can be compared with.
+    fn others(&self) -> Vec<(i32, String)> {
+        let listed = self.versions.items.iter().map(|(version, _)| version.version);
+        let named = [self.template.version, self.shown.version - 1]
+            .into_iter()
+            .chain(self.compared.as_ref().map(|(other, _)| *other));
+        let numbers: BTreeSet<i32> =
+            listed.chain(named).filter(|number| *number > 0 && *number != self.shown.version).collect();
+        let in_use = |number| if number == self.template.version { " (in use)" } else { "" };
+        numbers
+            .into_iter()
+            .rev()
+            .map(|number| (number, format!("version {number}{}", in_use(number))))
+            .collect()
+    }
+}
+
+async fn can_add(visit: &Visit) -> Result<bool, Problem> {
+    Ok(visit.actor.admin || !led_teams(visit).await?.is_empty())
+}
+
+async fn history(visit: &Visit, id: &TemplateId) -> Result<Page<(VersionView, String)>, Problem> {
+    // One more than is listed, to compare the oldest with.
+    let window = Window { limit: VERSIONS_A_PAGE + 1, ..visit.window()? };
+    let found = templates::versions(&visit.desk, id.clone(), window).await?.items;
+    let described = |(index, version): (usize, &VersionView)| {
+        let changed =
+            found.get(index + 1).map(|before| changes::at_a_glance(&changes::between(before, version)));
+        (version.clone(), changed.unwrap_or_default())
+    };
+    Ok(Page {
+        items: found.iter().enumerate().take(VERSIONS_A_PAGE).map(described).collect(),
+        next: found.get(VERSIONS_A_PAGE).map(|older| (older.version + 1).to_string()),
+    })
 }
 
 pub async fn list(visit: Visit) -> Reply {
@@ -81,7 +128,7 @@ pub async fn list(visit: Visit) -> Reply {
     page(ListPage {
         is_first: window.cursor.is_none(),
         templates: templates::list(&visit.desk, window).await?,
-        can_add: visit.actor.admin || !led_teams(&visit).await?.is_empty(),
+        can_add: can_add(&visit).await?,
         shell: visit.shell(Section::Templates),
     })
 }
@@ -89,16 +136,29 @@ pub async fn list(visit: Visit) -> Reply {
 pub async fn show(visit: Visit) -> Reply {
     let (desk, id) = (&visit.desk, visit.id::<TemplateId>()?);
     let template = templates::get(desk, id.clone()).await?;
-    let number: i32 = visit.form.whole_number("version")?.unwrap_or(template.version);
-    let just_that = Window { cursor: Some(number.saturating_add(1).to_string()), limit: 1 };
-    let shown = templates::versions(desk, id.clone(), just_that).await?.items.pop();
-    let shown = shown.filter(|shown| shown.version == number).ok_or_else(|| Problem::not_found("version"))?;
-    let versions =
-        templates::versions(desk, id, Window { limit: VERSIONS_A_PAGE, ..visit.window()? }).await?;
+    let named: Option<i32> = visit.form.whole_number("version")?;
+    let shown = templates::version(desk, id.clone(), named.unwrap_or(template.version)).await?;
+    let usual = if shown.version > 1 { shown.version - 1 } else { template.version };
+    let other = visit.form.whole_number("against")?.or(named.map(|_| usual));
+    let compared = match other.filter(|other| *other != shown.version) {
+        Some(other) => {
+            Some((other, changes::between(&templates::version(desk, id.clone(), other).await?, &shown)))
+        }
+        None => None,
+    };
     let sees_policy = template.can_manage || template.team_id.is_some();
     let policy =
         sees_policy && is_on(&visit, Setting::RequireWebhookSignature, template.team_id.clone()).await?;
-    page(TemplatePage { shell: visit.shell(Section::Templates), template, shown, versions, policy })
+    page(TemplatePage {
+        steps: Reading::of(&json!(shown.steps), false),
+        versions: history(&visit, &id).await?,
+        can_copy: can_add(&visit).await?,
+        shell: visit.shell(Section::Templates),
+        template,
+        shown,
+        compared,
+        policy,
+    })
 }
 
 pub async fn switch(visit: Visit) -> Reply {

@@ -104,6 +104,11 @@ impl Chromium {
         self.act(selector, |element| block_on(element.send_keys(&Key::Escape.to_string())).ok());
     }
 
+    /// Types wherever the focus is.
+    pub fn keys(&self, keys: &str) {
+        block_on(async { self.client.active_element().await?.send_keys(keys).await }).unwrap();
+    }
+
     pub fn go(&self, url: &str) {
         block_on(self.client.goto(url)).unwrap();
     }

@@ -4,6 +4,7 @@ mod chromium;
 mod curl;
 mod deploying;
 mod keeping;
+mod template_editor;
 mod watching;
 
 use sluicegate::domain::time::Clock;

@@ -13,3 +13,6 @@ mod sign_in;
 mod steering;
 pub mod tab;
 mod team;
+mod template_editor;
+mod template_form;
+mod template_page;

@@ -86,10 +86,10 @@ POST /endpoints/<endpoint>/limits                    out 404 403 404 303 ratePer
 POST /endpoints/<endpoint>/delete                    out 404 403 404 303
 GET  /templates                                      out 200 200 200 200
 GET  /templates/new                                  out 200 403 200 200
-POST /templates/new                                  out 200 403 200 200 press=add-input
+POST /templates/new                                  out 200 403 200 200 press=add-input&complete=true
 GET  /templates/<template>                           out 404 200 404 200
 GET  /templates/<template>/edit                      out 404 403 404 200
-POST /templates/<template>/edit                      out 404 403 404 200 press=add-input
+POST /templates/<template>/edit                      out 404 403 404 200 press=add-input&complete=true
 POST /templates/<template>/active                    out 404 403 404 303 active=true
 POST /templates/<template>/version                   out 404 403 404 303 version=1
 POST /templates/<template>/webhook                   out 404 403 404 200

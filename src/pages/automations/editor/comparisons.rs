@@ -1,4 +1,4 @@
-//! Rows of comparisons: an automation's condition, and a when's own list.
+//! Rows of comparisons: the condition of an automation, a step or a path, and a when's own list.
 //!
 //! A saved comparison becomes an editable row only if reading that row back gives exactly what was saved.
 //! Any other is shown in words and carried along untouched.
@@ -86,18 +86,17 @@ fn as_group(saved: &Value) -> Option<(Conjunction, &Vec<Value>)> {
         .find_map(|&conjunction| Some((conjunction, saved[conjunction.as_str()].as_array()?)))
 }
 
-pub fn load_condition(sheet: &mut Sheet, condition: &Condition) {
-    let saved = json!(condition);
-    let Some((conjunction, members)) = as_group(&saved) else { return };
-    sheet.set(&mode(CONDITION), conjunction);
+pub fn load_condition(sheet: &mut Sheet, list: &str, saved: &Value) {
+    let Some((conjunction, members)) = as_group(saved) else { return };
+    sheet.set(&mode(list), conjunction);
     for member in members {
         match as_group(member) {
             Some((conjunction, inner)) => {
-                let group = sheet.add_row(CONDITION);
+                let group = sheet.add_row(list);
                 sheet.set(&mode(&group), conjunction);
                 inner.iter().for_each(|member| load_row(sheet, &group, Left::Path, member));
             }
-            None => load_row(sheet, CONDITION, Left::Path, member),
+            None => load_row(sheet, list, Left::Path, member),
         }
     }
 }
@@ -106,18 +105,33 @@ fn mode(list: &str) -> String {
     format!("{list}.mode")
 }
 
+/// A group is a row, named by its number, and holds no further groups.
 fn is_group(sheet: &Sheet, list: &str, row: &str) -> bool {
-    list == CONDITION && sheet.has(&mode(row))
+    !list.ends_with(|last: char| last.is_ascii_digit()) && sheet.has(&mode(row))
 }
 
 /// A group is only of use with the other conjunction, so it starts with that. Returns its first row.
-pub fn add_group(sheet: &mut Sheet) -> String {
-    let group = sheet.add_row(CONDITION);
-    let inner = if sheet.text(&mode(CONDITION)) == "or" { Conjunction::And } else { Conjunction::Or };
+fn add_group(sheet: &mut Sheet, list: &str) -> String {
+    let group = sheet.add_row(list);
+    let inner = if sheet.text(&mode(list)) == "or" { Conjunction::And } else { Conjunction::Or };
     sheet.set(&mode(&group), inner);
     let first = sheet.add_row(&group);
     sheet.add_row(&group);
     first
+}
+
+/// Adds or removes the row or the group that a button named, in any list.
+pub fn change_rows(sheet: &mut Sheet) {
+    let [added, grouped, removed] =
+        ["addRow", "addGroup", "removeRow"].map(|button| sheet.text(button).to_owned());
+    if !added.is_empty() {
+        sheet.fresh = sheet.add_row(&added);
+    } else if !grouped.is_empty() {
+        sheet.fresh = add_group(sheet, &grouped);
+    } else if !removed.is_empty() {
+        sheet.remove_row(&removed);
+        sheet.fresh = membership(&removed).0;
+    }
 }
 
 /// `None` if left blank.

@@ -1,6 +1,6 @@
 //! The form that makes and changes an automation. Every button sends the whole form, and the server redraws it.
 
-mod comparisons;
+pub mod comparisons;
 mod limits;
 mod state;
 mod view;

@@ -15,7 +15,7 @@ use crate::manage::automations::{
     WhenDraft,
 };
 use crate::pages::automations::options;
-use crate::pages::automations::sheet::{Sheet, membership};
+use crate::pages::automations::sheet::Sheet;
 use crate::pages::automations::tester::Heard;
 use crate::pages::visit::Visit;
 use crate::store::models::Owner;
@@ -45,7 +45,7 @@ pub fn load(saved: &AutomationView) -> Sheet {
         sheet.set("targetConnectionId", target);
     }
     if let Some(condition) = &definition.condition {
-        comparisons::load_condition(&mut sheet, condition);
+        comparisons::load_condition(&mut sheet, CONDITION, &json!(condition));
     }
     for (name, value) in limits::fields(definition.limits) {
         sheet.set(name, value);
@@ -98,17 +98,9 @@ impl Editor {
 
     /// Adds or removes the row that a button named.
     pub fn change_rows(&mut self) {
-        let sheet = &mut self.sheet;
-        let [added, removed] = ["addRow", "removeRow"].map(|button| sheet.text(button).to_owned());
-        match added.as_str() {
-            "" => {}
-            "group" => sheet.fresh = comparisons::add_group(sheet),
-            WHENS if sheet.rows(WHENS).len() >= automations::MAX_WHENS => {}
-            list => sheet.fresh = sheet.add_row(list),
-        }
-        if !removed.is_empty() {
-            sheet.remove_row(&removed);
-            sheet.fresh = membership(&removed).0;
+        let is_full = self.sheet.rows(WHENS).len() >= automations::MAX_WHENS;
+        if !(is_full && self.sheet.text("addRow") == WHENS) {
+            comparisons::change_rows(&mut self.sheet);
         }
     }
 

@@ -1,0 +1,155 @@
+//! A request's body as rows, one for each text, number or truth in it. Dots in a row's name nest it.
+//! A body that rows would change stays JSON.
+
+use serde_json::{Number, Value, json};
+
+use super::values::named_rows;
+use super::{as_line, as_lines, parse_json, pretty};
+use crate::domain::problem::{Code, Problem};
+use crate::pages::automations::sheet::{MAX_ROWS, Sheet};
+
+pub const TYPES: [(&str, &str); 3] = [("text", "Text"), ("number", "Number"), ("boolean", "True or false")];
+const MAX_NESTING: usize = 10;
+
+pub fn json_name(name: &str) -> String {
+    format!("{name}.json")
+}
+
+fn leaves<'a>(name: String, value: &'a Value, found: &mut Vec<(String, &'a Value)>) {
+    let within = |member: &dyn std::fmt::Display| {
+        if name.is_empty() { member.to_string() } else { format!("{name}.{member}") }
+    };
+    match value {
+        Value::Object(members) => members.iter().for_each(|(key, member)| leaves(within(key), member, found)),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, item)| leaves(within(&index), item, found))
+        }
+        leaf => found.push((name, leaf)),
+    }
+}
+
+fn fill_rows(sheet: &mut Sheet, list: &str, body: &Value) {
+    let mut found = Vec::new();
+    leaves(String::new(), body, &mut found);
+    for (name, leaf) in found.into_iter().filter(|(_, leaf)| !leaf.is_null()).take(MAX_ROWS) {
+        let row = sheet.add_row(list);
+        let kind = match leaf {
+            Value::Number(_) => "number",
+            Value::Bool(_) => "boolean",
+            _ => "text",
+        };
+        sheet.set(&format!("{row}.name"), as_line(&name.into()));
+        sheet.set(&format!("{row}.type"), kind);
+        sheet.set(&format!("{row}.value"), as_lines(leaf));
+    }
+}
+
+fn fits_rows(body: &Value) -> bool {
+    let mut sheet = Sheet::default();
+    fill_rows(&mut sheet, "body", body);
+    read(&sheet, "body").is_ok_and(|rebuilt| rebuilt == *body)
+}
+
+pub fn fill(sheet: &mut Sheet, name: &str, body: &Value) {
+    if fits_rows(body) { fill_rows(sheet, name, body) } else { sheet.set(&json_name(name), pretty(body)) }
+}
+
+fn leaf(sheet: &Sheet, row: &str) -> Result<Value, Problem> {
+    let name = format!("{row}.value");
+    let (value, wanted) = match sheet.text(&format!("{row}.type")) {
+        "number" => (sheet.text(&name).parse::<Number>().ok().map(Value::Number), "a number such as 2.5"),
+        "boolean" => (sheet.text(&name).to_lowercase().parse().ok().map(Value::Bool), "true or false"),
+        _ => return Ok(sheet.raw(&name).into()),
+    };
+    value.ok_or_else(|| {
+        Code::InvalidRequest.at(&name, format!("must be {wanted}; a placeholder needs the type Text"))
+    })
+}
+
+/// The empty place that a dotted name leads to, made on the way.
+fn place<'a>(body: &'a mut Value, name: &str) -> Result<&'a mut Value, &'static str> {
+    const TAKEN: &str = "another row already fills this place";
+    if name.split('.').count() > MAX_NESTING || name.split('.').any(str::is_empty) {
+        return Err("must be names with single dots between them, such as fields.summary");
+    }
+    let place = name.split('.').try_fold(body, |within, member| {
+        if within.is_null() {
+            *within = if member == "0" { json!([]) } else { json!({}) };
+        }
+        match within {
+            Value::Object(members) => Ok(members.entry(member).or_insert(Value::Null)),
+            Value::Array(items) => {
+                let index = member.parse().unwrap_or(usize::MAX);
+                if index == items.len() {
+                    items.push(Value::Null);
+                }
+                items.get_mut(index).ok_or("a list's entries are numbered 0, 1, 2 and so on, in that order")
+            }
+            _ => Err(TAKEN),
+        }
+    })?;
+    if place.is_null() { Ok(place) } else { Err(TAKEN) }
+}
+
+/// Null if there is none.
+pub fn read(sheet: &Sheet, name: &str) -> Result<Value, Problem> {
+    if sheet.has(&json_name(name)) {
+        return Ok(parse_json(name, sheet.text(&json_name(name)))?);
+    }
+    let mut body = Value::Null;
+    for (row, dotted) in named_rows(sheet, name)? {
+        *place(&mut body, dotted).map_err(|fault| Code::InvalidRequest.at(&row, fault))? = leaf(sheet, &row)?;
+    }
+    Ok(body)
+}
+
+/// Turns the rows into JSON, or back if nothing is lost that way.
+pub fn switch(sheet: &mut Sheet, name: &str) -> Result<(), Problem> {
+    let (body, was_json) = (read(sheet, name)?, sheet.has(&json_name(name)));
+    if was_json && !fits_rows(&body) {
+        let limits = "nulls, empty lists or objects, or names with dots";
+        let fault = format!(
+            "this body has to stay JSON: fields cannot hold {limits}, or more than {MAX_ROWS} values"
+        );
+        return Err(Code::InvalidRequest.at(name, fault));
+    }
+    sheet.remove_row(name);
+    match was_json {
+        true => fill_rows(sheet, name, &body),
+        false => sheet.set(&json_name(name), if body.is_null() { String::new() } else { pretty(&body) }),
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nesting_lists_and_types_fit_rows() {
+        let body =
+            json!({ "text": " two\nlines ", "fields": { "labels": ["a", "5"], "size": 2.5, "live": true } });
+        assert!(fits_rows(&body));
+    }
+
+    #[test]
+    fn what_rows_would_change_does_not_fit() {
+        for body in [
+            json!({}),
+            json!({ "a": null }),
+            json!({ "a.b": 1 }),
+            json!({ " a": 1 }),
+            json!({ "0": 1 }),
+            json!("a"),
+        ] {
+            assert!(!fits_rows(&body), "{body}");
+        }
+    }
+
+    #[test]
+    fn a_place_is_filled_once_and_a_list_has_no_gaps() {
+        for name in ["a", "a.b", "list.2", "list.x", "b..c"] {
+            assert!(place(&mut json!({ "a": 1, "list": [1] }), name).is_err(), "{name}");
+        }
+    }
+}

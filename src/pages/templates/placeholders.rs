@@ -1,0 +1,126 @@
+//! What one control of the editor can read, for the picker to offer.
+
+use askama::Template;
+
+use super::draft::Draft;
+use super::outline::{self, Node};
+use super::refusals::takes_secrets;
+use crate::domain::inputs::ALWAYS_FILLED;
+use crate::domain::runs::RUN_KEYS;
+use crate::domain::text::plain;
+use crate::manage::templates::Means;
+use crate::pages::form::is_within;
+
+/// A path and what it holds. One that ends in a dot is for the person to finish.
+type Offer = (String, String);
+
+#[derive(Template)]
+#[template(path = "templates/placeholders.html")]
+pub struct Placeholders {
+    groups: Vec<(String, Vec<Offer>)>,
+}
+
+fn meaning(root: &str, key: &str) -> &'static str {
+    match (root, key) {
+        ("inputs", "description") => "What happened, in words",
+        ("inputs", "connectionId") => "The repository's id, if there is one",
+        ("inputs" | "run", "ticketId") => "What the run is about",
+        ("run", "id") => "The run's id",
+        ("run", "url") => "A link to the run",
+        ("run", "automation") => "The automation's name",
+        ("run", "workBranch") => "The branch to work on",
+        ("run", "summary") => "What happened, in one line",
+        ("trigger", "source") => "The kind of source",
+        ("trigger", "event") => "The event's name",
+        ("trigger", "actor") => "Who caused it",
+        ("steps", "text") => "What it wrote",
+        ("steps", "status") => "The answer's status code",
+        ("steps", "body") => "The answer; add .name for a part",
+        ("steps", "exitCode") => "How it ended",
+        ("steps", "stdout") => "What it printed",
+        ("steps", "json") => "Its output as JSON; add .name for a part",
+        ("steps", "summary") => "The model's answer",
+        ("steps", "costUsd") => "What it cost",
+        ("steps", "toolCalls") => "The tools it called",
+        ("steps", "to") => "Who was mailed",
+        ("steps", "channel") => "Where it was posted",
+        ("steps", "ts") => "The message, to reply under",
+        ("steps", "path") => "The name of the path taken",
+        ("steps", "until") => "When the wait ended",
+        ("steps", "by") => "Who decided",
+        ("steps", "comment") => "What they wrote",
+        _ => "",
+    }
+}
+
+fn known(root: &str, within: &str, keys: &[&str]) -> Vec<Offer> {
+    keys.iter().map(|key| (format!("{root}.{within}{key}"), meaning(root, key).to_owned())).collect()
+}
+
+/// The steps that can have run before the one that `name` belongs to. Those on a fork's other paths cannot.
+fn earlier<'a>(nodes: &'a [Node], name: &str) -> Vec<&'a Node> {
+    let place = nodes.iter().position(|node| is_within(name, &node.row)).unwrap_or_default();
+    let mut found = outline::flat(&nodes[..place]);
+    if let Some(fork) = nodes.get(place)
+        && let Some(path) = fork.paths.iter().find(|path| is_within(name, &format!("{}.steps", path.row)))
+    {
+        found.push(fork);
+        found.extend(earlier(&path.steps, name));
+    }
+    found
+}
+
+fn inputs(draft: &Draft) -> Vec<Offer> {
+    let rows = draft.inputs.rows.iter().map(|row| (row.name.clone(), row.description.clone()));
+    let schema = draft.inputs.json.as_ref().and_then(|_| draft.inputs.schema().ok()).unwrap_or_default();
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    let declared =
+        rows.chain(properties.map(|(name, property)| (name.clone(), plain(&property["description"]))));
+    let own = declared.filter(|(name, _)| !name.is_empty() && !ALWAYS_FILLED.contains(&name.as_str()));
+    own.map(|(name, words)| (format!("inputs.{name}"), words))
+        .chain(known("inputs", "", &ALWAYS_FILLED))
+        .collect()
+}
+
+impl Placeholders {
+    pub fn of(draft: &Draft, means: &Means, name: &str) -> Self {
+        let (sheet, nodes) = (&draft.sheet, draft.nodes());
+        let (mut arguments, mut secrets) = (Vec::new(), Vec::new());
+        if let Some(step) = outline::owner(&nodes, name) {
+            for row in sheet.rows(&format!("{}.arguments", step.row)) {
+                let [key, purpose] = ["name", "value"].map(|part| sheet.text(&format!("{row}.{part}")));
+                arguments.extend((!key.is_empty()).then(|| (format!("args.{key}"), purpose.to_owned())));
+            }
+            if takes_secrets(step, name) {
+                let offer =
+                    |(key, origin): &(_, _)| (format!("secrets.{key}"), format!("Sent only to {origin}"));
+                secrets.extend(means.secrets.iter().map(offer));
+            }
+        }
+        let mut groups = vec![
+            ("Arguments".to_owned(), arguments),
+            ("Team secrets".to_owned(), secrets),
+            ("Inputs".to_owned(), inputs(draft)),
+        ];
+        for step in earlier(&nodes, name).into_iter().rev().filter(|step| !step.id(sheet).is_empty()) {
+            let id = step.id(sheet);
+            groups.push((format!("Step {id}"), known("steps", &format!("{id}."), step.kind.outputs())));
+        }
+        let offer = |(path, words): (&str, &str)| (path.to_owned(), words.to_owned());
+        let mut event = known("trigger", "", &["source", "event", "actor"]);
+        event.extend(
+            [("payload.", "A part of the body that arrived; type its name"), ("payload", "The whole body")]
+                .map(offer),
+        );
+        groups.extend([
+            ("Run".to_owned(), known("run", "", &RUN_KEYS)),
+            ("Event".to_owned(), event),
+            (
+                "Time".to_owned(),
+                [("now", "The time, in UTC"), ("today", "The date, in UTC")].map(offer).into(),
+            ),
+        ]);
+        groups.retain(|(_, offers)| !offers.is_empty());
+        Self { groups }
+    }
+}
