@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use command_fds::CommandFdExt;
 use futures_util::FutureExt;
 use sluicegate::clients::sandbox::{self, Event, Failure, Job, MAX_VALUE_BYTES, Sandbox};
 use tempfile::tempdir;
 
-use super::{handed_down, this_test_again};
+use super::{assert_passes, handed_down, this_test_again};
 use crate::support::{Running, block_on, eventually};
 
 macro_rules! both_ways {
@@ -26,6 +27,7 @@ both_ways!(
     the_environment_is_only_what_was_given_and_shows_in_no_command_line,
     no_process_outlives_an_exit_a_kill_or_a_drop,
     no_process_outlives_a_killed_server,
+    no_file_that_the_server_inherited_is_passed_on,
     a_command_outlives_the_thread_that_started_it,
     what_cannot_start_says_why,
 );
@@ -163,6 +165,16 @@ fn no_process_outlives_a_killed_server(sandbox: Option<Sandbox>) {
     await_sleepers(&nap, 2);
     drop(server);
     await_end(&nap);
+}
+
+fn no_file_that_the_server_inherited_is_passed_on(sandbox: Option<Sandbox>) {
+    if let Some(script) = handed_down() {
+        // The last is the listing's own.
+        assert_eq!(printed(shell(&script, tempdir().unwrap().path(), sandbox)), "0 1 2 3\n");
+        return;
+    }
+    let open = vec![tempfile::tempfile().unwrap().into()];
+    assert_passes(this_test_again("ls /proc/self/fd | xargs").preserved_fds(open));
 }
 
 fn a_command_outlives_the_thread_that_started_it(sandbox: Option<Sandbox>) {
