@@ -20,7 +20,7 @@ pub struct Command {
     /// It can raise what the registered command reserves, never lower it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_cost_usd: Option<Usd>,
-    /// Used if the registered command has none.
+    /// Used only if the command is registered without a cost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_pointer: Option<Pointer>,
 }

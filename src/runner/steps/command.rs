@@ -31,7 +31,10 @@ impl Work<'_> {
     pub(super) async fn command(&mut self, step: &Step, spec: &Command, scope: &Scope<'_>) -> Executed {
         let command = self.grants().command(&spec.command.render(scope, Landing::Text)?)?;
         let registered = &command.registration.0;
-        let pointer = registered.cost_pointer.as_ref().or(spec.cost_pointer.as_ref());
+        // Otherwise a team could settle what an admin has priced at any small number in the output.
+        let pointer =
+            if registered.max_cost_usd.is_some() { &registered.cost_pointer } else { &spec.cost_pointer }
+                .as_ref();
         let most = registered.max_cost_usd.max(spec.max_cost_usd).or(pointer.map(|_| Usd::default()));
         let secrets = command.secret_variables(&self.instance.vault).map_err(|problem| problem.detail)?;
         let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret))?;

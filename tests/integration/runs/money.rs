@@ -88,6 +88,9 @@ fn a_cost_that_is_not_reported_is_unknown_and_its_reservation_stands() {
         assert_eq!((&run["costUsd"], &run["costUnknown"]), (&json!(2), &json!(true)), "{said}");
     }
     assert_eq!(spend(&app), (json!(6), json!(6)));
+    let priced = app.script("echo '{\"cost\": 0}'", json!({ "maxCostUsd": 2 }));
+    let undercut = with(priced, json!({ "costPointer": "/cost" }));
+    assert_eq!(app.run_steps(json!([undercut]), json!({}))["costUsd"], 2);
     let unreserved = with(app.script("echo done", json!({})), json!({ "costPointer": "/cost" }));
     assert_eq!(app.run_steps(json!([unreserved]), json!({}))["costUnknown"], true);
     assert_eq!(app.run_steps(json!([app.script("true", json!({}))]), json!({}))["costUsd"], Value::Null);
