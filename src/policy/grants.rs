@@ -143,7 +143,7 @@ impl<'a> Grants<'a> {
             }
             (Some(team), Some(setting)) => {
                 format!(
-                    "the {noun} `{asked}` is not granted to {}; an admin can add it to {setting}",
+                    "the {noun} `{asked}` is not granted to {}; an admin can grant it on the team's page ({setting})",
                     team.name
                 )
             }
