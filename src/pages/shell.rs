@@ -2,6 +2,8 @@
 
 use std::borrow::Borrow;
 
+use askama::Template;
+
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
 use crate::manage::glance::Glance;
@@ -77,6 +79,19 @@ pub struct Shell {
     now: Timestamp,
 }
 
+// Templates of their own, since whatever a layout holds is compiled again for every page that extends it.
+#[derive(Template)]
+#[template(path = "layout/navigation.html")]
+pub struct Navigation<'a> {
+    shell: &'a Shell,
+}
+
+#[derive(Template)]
+#[template(path = "layout/notices.html")]
+pub struct Notices<'a> {
+    shell: &'a Shell,
+}
+
 pub struct NavGroup {
     pub label: &'static str,
     pub items: Vec<NavItem>,
@@ -129,6 +144,14 @@ impl Shell {
             here,
             now,
         }
+    }
+
+    pub fn navigation(&self) -> Navigation<'_> {
+        Navigation { shell: self }
+    }
+
+    pub fn notices(&self) -> Notices<'_> {
+        Notices { shell: self }
     }
 
     /// The count in the navigation, which is empty for none.
