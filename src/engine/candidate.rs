@@ -9,6 +9,7 @@ use crate::domain::cause::Chain;
 use crate::domain::guards::{Case, Named, Quota};
 use crate::domain::ids::{ConnectionId, DecisionId, RunId, TeamId};
 use crate::domain::keys::{Key, OwnerKey};
+use crate::domain::limits::WhenLimited;
 use crate::domain::outcome::{Outcome, RunStatus};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
@@ -242,8 +243,6 @@ fn case(
 ) -> Case {
     let team = catalog.team_of(&automation.owner());
     let settings = Settings::of(catalog, team);
-    let whole =
-        || Named { key: Key::new(&["scope"], automation.id.as_str()), name: "this automation".to_owned() };
     let quota = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)).and_then(|service| {
         Some(Quota {
             service: service.id.clone(),
@@ -258,12 +257,20 @@ fn case(
         chain: Chain::default(),
         limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),
         subject: keys.subject.as_ref().map(|subject| realm.named("subject", subject)),
-        scope: keys.scope.as_ref().map_or_else(whole, |scope| realm.named("scope", scope)),
+        scope: keys
+            .scope
+            .as_ref()
+            .map_or_else(|| Named::whole(&automation.id), |scope| realm.named("scope", scope)),
         commit: keys.commit.as_ref().map(|commit| Named {
             key: Key::produced_commit(team.map(|team| &team.id), &commit.key),
             name: commit.name.clone(),
         }),
-        look_back: source.descriptor().look_back,
+        // What waits its turn can afford to wait for a slow run.
+        look_back: if automation.limits.when_limited == WhenLimited::Drop {
+            source.descriptor().look_back
+        } else {
+            Duration::MAX
+        },
         unmet: None,
         misfit: None,
         budgets: launch::budgets(Some(automation), organizations),

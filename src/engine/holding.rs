@@ -59,7 +59,14 @@ impl Lines {
         }
         let burst = Burst::joined(outdated.first().map(Hold::burst), *debounce, now);
         if length > 0 && case.limits.when_limited == WhenLimited::Latest {
-            outdated.extend(holds::head(conn, &line)?.filter(|head| head.held_for == HeldFor::Limit));
+            // After a pause these limits are certain to let only one through, and that should be the newest.
+            let only_one = case.limits.one_at_a_time || case.limits.cooldown_minutes > 0;
+            let is_stale = |head: &Hold| {
+                (head.held_for == HeldFor::Limit || (head.held_for == HeldFor::Pause && only_one))
+                    && outdated.iter().all(|other| other.decision_id != head.decision_id)
+            };
+            let head = holds::head(conn, &line)?.filter(is_stale);
+            outdated.extend(head);
         }
         let leaving = outdated.len() as i64;
         let standing = Standing { burst, behind: length > leaving, others: *held - leaving };

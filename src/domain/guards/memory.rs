@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::{Case, MAX_CHAINED_A_MINUTE};
+use super::{Case, MAX_CHAINED_A_MINUTE, Named};
 use crate::domain::ids::{AutomationId, RunId, ServiceId, TeamId};
 use crate::domain::keys::Key;
 use crate::domain::limits::MAX_COOLDOWN_MINUTES;
@@ -33,6 +33,7 @@ pub struct Memory {
     pub marks: HashMap<Key, Mark>,
     /// The latest unfinished run of each scope.
     pub open: HashMap<Key, Start>,
+    pub open_by_automation: HashMap<AutomationId, Start>,
     pub open_by_service: HashMap<ServiceId, i64>,
     pub queued: i64,
     /// This month's.
@@ -104,6 +105,15 @@ impl Memory {
         self.marks.get(key).map(|mark| &mark.start)
     }
 
+    /// The whole automation overlaps each of its scopes, so a pressed Run and a push never run together.
+    pub(super) fn in_flight(&self, case: &Case) -> impl Iterator<Item = &Start> {
+        let overlapping = match case.is_whole() {
+            true => self.open_by_automation.get(&case.automation),
+            false => self.open.get(&Named::whole(&case.automation).key),
+        };
+        self.open.get(&case.scope.key).into_iter().chain(overlapping)
+    }
+
     fn count(&self, series: Series<'_>) -> i64 {
         self.marks.get(&series.latest_key()).map_or(0, |mark| mark.number)
     }
@@ -126,6 +136,7 @@ impl Memory {
             self.marks.insert(key, Mark { start: start.clone(), number, expires_at });
         }
         self.open.insert(case.scope.key.clone(), start.clone());
+        self.open_by_automation.insert(case.automation.clone(), start.clone());
         self.queued += 1;
         if let Some(quota) = &case.quota {
             *self.open_by_service.entry(quota.service.clone()).or_default() += 1;

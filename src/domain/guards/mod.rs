@@ -39,6 +39,13 @@ pub struct Named {
     pub name: String,
 }
 
+impl Named {
+    /// The scope of an occurrence whose source gives it none.
+    pub fn whole(automation: &AutomationId) -> Self {
+        Self { key: Key::new(&["scope"], automation.as_str()), name: "this automation".to_owned() }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Budget {
     pub payer: Payer,
@@ -80,6 +87,10 @@ pub struct Case {
 }
 
 impl Case {
+    pub fn is_whole(&self) -> bool {
+        self.scope.key == Named::whole(&self.automation).key
+    }
+
     /// Without the obstacles that pass with time.
     fn unlimited(self) -> Self {
         Self {
@@ -172,7 +183,7 @@ pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
         let over = (spent >= *monthly).then(|| {
             (
                 found.clone(),
-                format!("{name} has spent {spent} of its {monthly} budget for {}.", now.format("%B %Y")),
+                format!("{name} has spent {spent} of its {monthly} budget for {}, counting what running steps have reserved.", now.format("%B %Y")),
             )
         });
         verdict.guard(Outcome::Budget, "budget", &format!("{name} under {monthly}"), &found, over);
@@ -245,11 +256,14 @@ fn guard_scope(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdi
     }
     if case.limits.one_at_a_time {
         let open =
-            memory.open.get(key).filter(|start| now < start.at + case.look_back).map(|Start { run, at }| {
+            memory.in_flight(case).find(|start| now < start.at + case.look_back).map(|Start { run, at }| {
                 verdict.clearing(Clears { at: Some(*at + case.look_back), after: Some(run.clone()) });
                 (
                     run.to_string(),
-                    format!("Run {run}, started for {name} at {}, has not finished.", at.in_words()),
+                    format!(
+                        "Run {run}, started at {}, has not finished, and only one runs at a time for {name}.",
+                        at.in_words()
+                    ),
                 )
             });
         verdict.guard(Outcome::InFlight, "in flight", &format!("no unfinished run for {name}"), "none", open);

@@ -74,6 +74,12 @@ impl Ai {
         if !(1..=MAX_TOKENS).contains(&self.max_tokens) {
             return Err(Invalid::new("maxTokens", format!("must be between 1 and {MAX_TOKENS}")));
         }
+        if self.max_cost_usd == Usd::default() {
+            return Err(Invalid::new(
+                "maxCostUsd",
+                "must be more than 0; a model priced at 0 is charged nothing",
+            ));
+        }
         if self.tools.len() > MAX_TOOLS {
             return Err(Invalid::new("tools", format!("must be at most {MAX_TOOLS}")));
         }

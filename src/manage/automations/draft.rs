@@ -11,6 +11,7 @@ use crate::domain::invalid::read;
 use crate::domain::limits::{Limits, WhenLimited};
 use crate::domain::money::{Payer, Usd};
 use crate::domain::pattern::NamePatterns;
+use crate::domain::placeholder::Text;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::runs::RunBudget;
 use crate::domain::settings::Setting;
@@ -301,6 +302,17 @@ pub(super) fn check(sitting: &Sitting<'_>, automation: &Automation) -> Result<()
         field: Some("templateId".to_owned()),
         ..problem
     })?;
+    let steps = version.steps.with_tools();
+    let is_chosen = |(_, text): &(_, &Text)| text.paths().next().is_some();
+    if let Some((grant, _)) =
+        steps.iter().flat_map(|(_, step)| step.needs()).find(is_chosen).filter(|_| team.is_none())
+    {
+        return Err(Code::NotGranted.because(format!(
+            "Anyone with the webhook's URL could choose any {}, since a global template is held to no team's grants. \
+             Copy the template to a team, and give that the webhook.",
+            grant.noun()
+        )));
+    }
     // Where each occurrence names the repository, any id serves for the trial.
     let stand_in = ConnectionId::new(sitting.now);
     let named_later = automation.repository_patterns.is_some().then_some(&stand_in);

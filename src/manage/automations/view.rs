@@ -121,6 +121,9 @@ pub struct AutomationView {
     /// The end of the sentence.
     #[serde(skip)]
     pub limits_in_words: String,
+    /// What each run may spend in steps, which by default depends on the template.
+    #[serde(skip)]
+    pub wall_clock: std::time::Duration,
     pub owner_name: String,
     /// The team that manages it, also when a repository owns it.
     pub managing_team_id: Option<TeamId>,
@@ -221,6 +224,11 @@ pub(super) fn view(sitting: &mut Sitting<'_>, automation: &Automation) -> Result
         paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id),
         paused_itself: catalog.pauses.contains_key(id.as_str()),
         held,
+        wall_clock: automation.limits.run_budget.wall_clock(
+            catalog
+                .active_version(&automation.template_id)
+                .is_ok_and(|version| version.steps.runs_the_agent()),
+        ),
         spent_usd,
         id: id.clone(),
         kind: Kind::of(automation),

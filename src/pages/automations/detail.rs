@@ -55,7 +55,7 @@ impl DetailPage {
     fn run_budget(&self) -> String {
         let budget = self.item.definition.limits.run_budget;
         let parts = [
-            budget.wall_clock_minutes.map(|minutes| counted(minutes, "minute")),
+            Some(span_in_words(self.item.wall_clock.as_secs())),
             Some(counted(budget.tool_calls, "tool call")),
             Some(counted(budget.external_writes, "external write")),
             Some(counted(budget.rows_touched, "row")),

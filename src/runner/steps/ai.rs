@@ -97,6 +97,14 @@ impl Work<'_> {
             (SYSTEM.len() + json!(turns).to_string().len() + offered.sum::<usize>()) as u64 + OVERHEAD;
         let left = self.record.state.reserved.map_or(ai.max_cost_usd, Reservation::left);
         let price = Settings::of(self.catalog, None).price_of(model.name);
+        // Without a price only the step's own figure is charged, so a team may not choose such a model.
+        if price.is_none() && model.name != api.model {
+            return Err(format!(
+                "the model {} has no price; an admin can add one under Settings",
+                model.name
+            )
+            .into());
+        }
         let affordable = price.map_or(u32::MAX, |price| price.tokens_for(left, question));
         if affordable < MIN_ANSWER_TOKENS {
             return Err(format!(

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::domain::placeholder::Scope;
-use crate::domain::steps::{Action, Approval, OnTimeout, Paths, StepKind, Wait};
+use crate::domain::placeholder::{Landing, Scope};
+use crate::domain::steps::{Action, Approval, OnTimeout, Paths, Wait};
 use crate::domain::time::{Timestamp, span_in_words};
 use crate::runner::work::{Blame, Executed, Halt, Work};
 use crate::store::ledger::runs::{Preview, Ruling};
@@ -56,16 +56,19 @@ impl Work<'_> {
     fn preview(&self, scope: &Scope<'_>) -> Option<Preview> {
         let mut outputs = scope.steps.clone();
         outputs[&self.record.step_id] = json!({ "by": "[approver]", "comment": "[comment]" });
-        let scope = Scope { steps: &outputs, ..*scope };
         let mut ahead = self.context.following(&self.record);
         ahead.reverse();
         while let Some(step) = ahead.pop() {
-            match &step.action {
-                _ if step.condition.as_ref().is_some_and(|test| !test.evaluate(&scope).holds) => {}
+            let scope = Scope { steps: &outputs, ..*scope };
+            outputs[&step.id] = match &step.action {
+                _ if step.condition.as_ref().is_some_and(|test| !test.evaluate(&scope).holds) => Value::Null,
                 Action::Paths(fork) => {
-                    ahead.extend(fork.choose(&scope).iter().flat_map(|path| path.steps.iter().rev()));
+                    let path = fork.choose(&scope);
+                    ahead.extend(path.iter().flat_map(|path| path.steps.iter().rev()));
+                    json!({ "path": path.map(|path| &path.name) })
                 }
-                _ if step.kind() == StepKind::Note => {}
+                Action::Note(note) => json!({ "text": note.text.render(&scope, Landing::Text).ok() }),
+                Action::Wait(_) => Value::Null,
                 _ => {
                     return Some(Preview {
                         id: step.id.clone(),
@@ -73,7 +76,7 @@ impl Work<'_> {
                         input: step.shown(&scope),
                     });
                 }
-            }
+            };
         }
         None
     }

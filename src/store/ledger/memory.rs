@@ -7,7 +7,7 @@ use diesel::prelude::*;
 use diesel::upsert::excluded;
 
 use super::spend;
-use crate::domain::guards::{Case, Mark, Memory, Start};
+use crate::domain::guards::{Case, Mark, Memory, Named, Start};
 use crate::domain::ids::RunId;
 use crate::domain::keys::Key;
 use crate::domain::time::Timestamp;
@@ -37,11 +37,21 @@ pub fn load(conn: &mut Conn, cases: &[&Case], now: Timestamp) -> QueryResult<Mem
     let for_caps = memory.wanted_for_caps(cases);
     load_marks(conn, &mut memory, for_caps)?;
 
-    let alone: BTreeSet<&Key> =
-        cases.iter().filter(|case| case.limits.one_at_a_time).map(|case| &case.scope.key).collect();
-    for scopes in Vec::from_iter(alone).chunks(CHUNK) {
+    let alone = || cases.iter().filter(|case| case.limits.one_at_a_time);
+    for automation in
+        alone().filter(|case| case.is_whole()).map(|case| &case.automation).collect::<BTreeSet<_>>()
+    {
+        let own = open_runs::table.filter(open_runs::automation_id.eq(automation));
+        let latest =
+            own.order(open_runs::created_at.desc()).select((open_runs::run_id, open_runs::created_at));
+        let latest = on!(conn, |conn| latest.first(conn).optional())?;
+        memory.open_by_automation.extend(latest.map(|(run, at)| (automation.clone(), Start { run, at })));
+    }
+    let scopes: BTreeSet<Key> =
+        alone().flat_map(|case| [case.scope.key.clone(), Named::whole(&case.automation).key]).collect();
+    for scopes in Vec::from_iter(scopes).chunks(CHUNK) {
         let latest = open_runs::table
-            .filter(open_runs::scope_key.eq_any(scopes.iter().copied()))
+            .filter(open_runs::scope_key.eq_any(scopes))
             .group_by(open_runs::scope_key)
             .select((
                 open_runs::scope_key,

@@ -128,8 +128,14 @@ fn a_model_without_a_price_is_charged_all_it_reserved_as_unknown() {
     let app = TestApp::start();
     let _model = connect(&app, PROVIDERS[1]);
 
-    let run = app
-        .run_steps(json!([step(json!({ "model": FakeModel::REASONING_MODEL, "maxCostUsd": 2 }))]), json!({}));
+    let chosen = app.run_steps(json!([step(json!({ "model": FakeModel::REASONING_MODEL }))]), json!({}));
+    assert_ended(&chosen, "FAILED", "has no price");
+    let free =
+        json!({ "name": "Free", "teamId": app.cast.team, "steps": [step(json!({ "maxCostUsd": 0 }))] });
+    app.lead().post("/api/v1/workflow-templates", free).refuses(400, "INVALID_TEMPLATE");
+
+    app.set("ai.prices", json!({}));
+    let run = app.run_steps(json!([step(json!({ "maxCostUsd": 2 }))]), json!({}));
 
     assert_eq!(run["steps"][0]["output"], json!({ "summary": "Done.", "costUsd": null, "toolCalls": 0 }));
     assert_eq!((&run["costUsd"], &run["costUnknown"]), (&json!(2), &json!(true)));

@@ -11,6 +11,16 @@ fn ask(app: &TestApp, recorder: &Recorder, members: Value) -> String {
 }
 
 #[test]
+fn the_step_it_shows_is_found_past_notes_and_waits() {
+    let app = TestApp::start();
+    let deploy = with(app.recorder().step("deploy"), json!({ "body": "{{steps.plan.text}}" }));
+    let run = app.start_steps(json!([approval(), note("plan", "Ship it"), wait(5), deploy]), json!({}));
+    app.waiting(&run, "APPROVAL");
+
+    assert_mentions(&app.run(&run)["steps"][0]["next"]["input"][1]["text"], "Ship it");
+}
+
+#[test]
 fn it_shows_the_next_step_and_goes_on_when_a_lead_approves() {
     let app = TestApp::start();
     let recorder = app.recorder();

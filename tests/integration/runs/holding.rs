@@ -102,6 +102,31 @@ fn latest_runs_the_first_and_then_the_newest() {
 }
 
 #[test]
+fn after_a_pause_only_the_newest_runs() {
+    let app = TestApp::start();
+    let line = Line::new(&app, one_at_a_time("latest"));
+    app.admin().post("/api/v1/pause", json!({})).is(200);
+    assert_eq!(["A", "B", "C"].map(|id| line.emit(&app, id).outcome()), ["HELD"; 3]);
+
+    app.admin().post("/api/v1/resume", json!({})).is(204);
+    pass(&app, 0);
+
+    assert_eq!(outcomes(&app), ["SUPERSEDED", "SUPERSEDED", "STARTED"]);
+}
+
+#[test]
+fn a_call_and_an_event_never_run_together() {
+    let app = TestApp::start();
+    let line = Line::new(&app, one_at_a_time("drop"));
+    let path = format!("/api/v1/automations/{}/run", line.automation);
+    let call = || app.lead().post(&path, json!({ "payload": { "id": "call" } })).outcome();
+
+    assert_eq!([line.emit(&app, "A").outcome(), call()], ["STARTED", "SUPPRESSED_IN_FLIGHT"]);
+    pass(&app, 7);
+    assert_eq!([call(), line.emit(&app, "B").outcome()], ["STARTED", "SUPPRESSED_IN_FLIGHT"]);
+}
+
+#[test]
 fn events_at_0_4_and_8_seconds_give_one_run_at_18_with_the_last_payload() {
     let app = TestApp::start();
     let line = Line::new(&app, json!({ "debounceSeconds": 10 }));
