@@ -206,7 +206,7 @@ const COMMAND: &[Field] = &[
     field("costPointer", "Where it reports its cost", Widget::Plain)
         .extra()
         .example("/cost_usd")
-        .help("A place in its JSON output."),
+        .help("A JSON Pointer into its output. Used only if the command is registered without a cost."),
 ];
 
 const PROVIDERS: &[(&str, &str)] = &[
@@ -224,7 +224,9 @@ const AI: &[Field] = &[
         .gist()
         .help("The model is also told what fired the run."),
     field("provider", "Provider", Widget::Choice(PROVIDERS)).extra(),
-    field("model", "Model", Widget::Plain).extra().help("Without one, the integration's."),
+    field("model", "Model", Widget::Plain)
+        .extra()
+        .help("Without one, the integration's. Any other needs a price."),
     field("maxTokens", "Tokens per answer", Widget::Count).extra().help("At most."),
 ];
 

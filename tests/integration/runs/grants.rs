@@ -109,3 +109,13 @@ fn a_secret_goes_to_no_other_origin_team_or_kind_of_step() {
     assert_ended(&app.finished(&app.start_run(&automation, json!({}))), "FAILED", "may be sent only to");
     assert_eq!(recorder.calls().len() + elsewhere.calls().len(), 0);
 }
+
+#[test]
+fn a_global_template_whose_caller_would_choose_the_command_gets_no_webhook() {
+    let app = TestApp::start();
+    let templates = app.admin().items("/api/v1/workflow-templates");
+    let template = templates.iter().find(|template| template["name"] == "run-command").unwrap();
+
+    let path = format!("/api/v1/workflow-templates/{}/webhook", id(template));
+    app.admin().post(&path, json!({})).refuses(403, "NOT_GRANTED");
+}

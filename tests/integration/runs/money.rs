@@ -122,13 +122,3 @@ fn spend_is_told_by_day_and_automation_and_a_new_month_begins_afresh() {
     assert_eq!(app.member().get("/api/v1/spend?month=2026-03").is(200)["spentUsd"], 11);
     app.member().get("/api/v1/spend?month=March").refuses(400, "INVALID_REQUEST");
 }
-
-#[test]
-fn a_global_template_whose_caller_would_choose_the_command_gets_no_webhook() {
-    let app = TestApp::start();
-    let templates = app.admin().items("/api/v1/workflow-templates");
-    let template = templates.iter().find(|template| template["name"] == "run-command").unwrap();
-
-    let path = format!("/api/v1/workflow-templates/{}/webhook", id(template));
-    app.admin().post(&path, json!({})).refuses(403, "NOT_GRANTED");
-}
