@@ -6,6 +6,7 @@ use super::settings::Settings;
 use crate::domain::account::{Email, Role};
 use crate::domain::commands::AGENT;
 use crate::domain::grants::Grant;
+use crate::domain::ids::TeamId;
 use crate::domain::inputs::Inputs;
 use crate::domain::placeholder::{Landing, Scope, Text};
 use crate::domain::problem::{Code, Problem};
@@ -27,7 +28,7 @@ pub struct Grants<'a> {
 
 /// A grant can be withdrawn after a destination was chosen under it.
 pub fn alert_destination(catalog: &Catalog, destination: &AlertDestination) -> Result<(), String> {
-    let grants = Grants { catalog, team: catalog.teams.get(&destination.team_id) };
+    let grants = Grants::of(catalog, Some(&destination.team_id));
     match destination.kind {
         DestinationKind::Email => grants.recipients(&destination.label).map(drop),
         DestinationKind::Slack => grants.channel(&destination.label),
@@ -36,6 +37,10 @@ pub fn alert_destination(catalog: &Catalog, destination: &AlertDestination) -> R
 }
 
 impl<'a> Grants<'a> {
+    pub fn of(catalog: &'a Catalog, team: Option<&TeamId>) -> Self {
+        Self { catalog, team: team.and_then(|id| catalog.teams.get(id)) }
+    }
+
     /// The name that `$agent` stands for.
     pub fn agent(self) -> Option<String> {
         Settings::of(self.catalog, self.team).resolve(Setting::AgentCommand).0.as_str().map(str::to_owned)

@@ -56,7 +56,7 @@ impl Runner {
         let mut ending = Ending::of(&work.record);
 
         if let Some(person) = cancelled_by {
-            return work.conclude(ending, Err(Halt::Cancelled(format!("Cancelled by {person}.")))).await;
+            return work.conclude(ending, Err(Halt::cancelled_by(&person))).await;
         }
         if pauses::covering(catalog, work.run.team_id.as_ref(), &work.run.automation_id).is_some() {
             return self.park(lease, work.run).await;

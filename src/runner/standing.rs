@@ -113,7 +113,7 @@ fn blank(run: &Run, position: usize, step: &Step, now: Timestamp) -> RunStep {
 
 /// Secrets are masks here. Only the request that is sent has their values.
 fn own_roots(instance: &Instance, catalog: &Catalog, run: &Run) -> Value {
-    let grants = Grants { catalog, team: run.team_id.as_ref().and_then(|id| catalog.teams.get(id)) };
+    let grants = Grants::of(catalog, run.team_id.as_ref());
     let secrets: Map<_, _> = grants.secrets().map(|secret| (secret.name.clone(), MASK.into())).collect();
     let run = json!({
         "id": run.id,

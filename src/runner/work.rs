@@ -14,7 +14,7 @@ use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::runs::RunBudget;
+use crate::domain::runs::{RunBudget, Usage};
 use crate::domain::steps::Step;
 use crate::domain::time::{Timestamp, span_in_words};
 use crate::outbox::alerts::About;
@@ -74,6 +74,12 @@ impl Blame {
     }
 }
 
+impl Halt {
+    pub fn cancelled_by(person: &str) -> Self {
+        Self::Cancelled(format!("Cancelled by {person}."))
+    }
+}
+
 impl From<Problem> for Halt {
     fn from(problem: Problem) -> Self {
         Self::Interrupted(problem)
@@ -124,10 +130,7 @@ pub(super) struct Work<'a> {
 
 impl<'a> Work<'a> {
     pub fn grants(&self) -> Grants<'a> {
-        Grants {
-            catalog: self.catalog,
-            team: self.run.team_id.as_ref().and_then(|id| self.catalog.teams.get(id)),
-        }
+        Grants::of(self.catalog, self.run.team_id.as_ref())
     }
 
     pub fn budget(&self) -> RunBudget {
@@ -135,6 +138,13 @@ impl<'a> Work<'a> {
             .automations
             .get(&self.run.automation_id)
             .map_or(RunBudget::USUAL, |own| own.limits.run_budget)
+    }
+
+    pub fn check_budget(&self, usage: Usage) -> Result<(), Halt> {
+        match self.budget().passed_by(usage) {
+            Some(budget) => Err(Blame::RunBudget.halt(format!("the run has used its budget of {budget}"))),
+            None => Ok(()),
+        }
     }
 
     pub fn wall_clock(&self) -> Duration {
@@ -175,9 +185,7 @@ impl<'a> Work<'a> {
         if made.document && !self.budget().document_writes {
             return Err(Blame::RunBudget.halt("the automation's run budget allows no document writes"));
         }
-        if let Some(budget) = self.budget().passed_by(usage) {
-            return Err(Blame::RunBudget.halt(format!("the run has used its budget of {budget}")));
-        }
+        self.check_budget(usage)?;
         let render = |text: Option<Text>| text.map(|text| text.render(scope, Landing::Text)).transpose();
         let marks = self.marks(render(made.commit)?, render(made.entity)?);
         let before = (self.run.usage.0, self.record.state.counted);
@@ -274,7 +282,7 @@ impl<'a> Work<'a> {
         let lease = self.lease.clone();
         match self.instance.store.read(move |conn| Ok(lease.standing(conn)?)).await {
             Ok(None) => return Err(taken().into()),
-            Ok(Some((_, Some(person)))) => return Err(Halt::Cancelled(format!("Cancelled by {person}."))),
+            Ok(Some((_, Some(person)))) => return Err(Halt::cancelled_by(&person)),
             Ok(Some(_)) => self.confirmed = Instant::now(),
             // By now another server may have the run.
             Err(problem) if self.confirmed.elapsed() > LEASE => return Err(problem.into()),

@@ -9,6 +9,7 @@ use super::git;
 use crate::domain::headers::Headers;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
+use crate::domain::placeholder::Landing;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
@@ -87,7 +88,7 @@ fn slack_text(instance: &Instance, receipt: &Receipt) -> String {
 
 /// Slack shows the person any other status as a bare failure, so refusals are told in words too.
 fn ephemeral(text: &str) -> HttpResponse {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let text = Landing::Slack.escape(text.to_owned());
     HttpResponse::Ok().json(json!({ "response_type": "ephemeral", "text": text }))
 }
 

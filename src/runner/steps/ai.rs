@@ -140,9 +140,7 @@ impl Work<'_> {
     async fn answer(&mut self, ai: &Ai, call: &ToolCall, scope: &Scope<'_>) -> Result<ToolResult, Halt> {
         if self.record.state.tools.last().is_none_or(|last| last.result.is_some()) {
             let usage = Usage { tool_calls: self.run.usage.tool_calls + 1, ..self.run.usage.0 };
-            if let Some(budget) = self.budget().passed_by(usage) {
-                return Err(Blame::RunBudget.halt(format!("the run has used its budget of {budget}")));
-            }
+            self.check_budget(usage)?;
             let (name, arguments) = (clip(&call.name, 64), clip(&call.arguments.to_string(), 2000));
             self.record.state.0.tools.push(ToolUse { name, arguments, result: None, failed: false });
             (self.run.usage.0, self.record.state.0.counted) = (usage, false);
