@@ -73,18 +73,7 @@ impl Storage {
             moved.display()
         );
         self.make_dir()?;
-        let (location, open_vault) =
-            (self.location()?, || Vault::open(&self.data_dir, self.master_key.clone()));
-        // An unusable key is refused before the database is touched.
-        let known = (!self.lacks_key()?).then(open_vault).transpose()?;
-        let store = Store::open(location)?;
-        let stand_in = Vault::with_key(&Secret::generate(""))?;
-        let vault = match known {
-            Some(vault) => vault,
-            // A new key file would open none of the secrets, and be mistaken for the one that does.
-            None if is_wrong_key(&store, stand_in.clone()).await? => stand_in,
-            None => open_vault()?,
-        };
+        let (store, vault) = self.open_with_key().await?;
         let instance = Arc::new(Instance {
             store,
             clock,
@@ -95,6 +84,20 @@ impl Storage {
         });
         manage::seed::seed(&instance).await?;
         Ok(Arc::new(Engine::start(instance)))
+    }
+
+    async fn open_with_key(&self) -> anyhow::Result<(Store, Vault)> {
+        let (location, open_vault) =
+            (self.location()?, || Vault::open(&self.data_dir, self.master_key.clone()));
+        if !self.lacks_key()? {
+            // An unusable key is refused before the database is touched.
+            let vault = open_vault()?;
+            return Ok((Store::open(location)?, vault));
+        }
+        // Beside stored secrets a new key file would be mistaken for theirs, so this key is written nowhere.
+        let (store, stand_in) = (Store::open(location)?, Vault::with_key(&Secret::generate(""))?);
+        let has_secrets = tally(&store, stand_in.clone()).await?.is_of_another_key();
+        Ok((store, if has_secrets { stand_in } else { open_vault()? }))
     }
 
     pub fn location(&self) -> anyhow::Result<Location> {
@@ -109,7 +112,8 @@ impl Storage {
     }
 
     pub(crate) fn lacks_key(&self) -> anyhow::Result<bool> {
-        Ok(self.master_key.is_none() && KeyFile { data_dir: &self.data_dir }.current()?.is_none())
+        let file = KeyFile { data_dir: &self.data_dir };
+        Ok(self.master_key.is_none() && file.current()?.is_none() && file.next()?.is_none())
     }
 
     fn make_dir(&self) -> anyhow::Result<()> {
@@ -323,15 +327,19 @@ pub(crate) fn public_url(given: Option<&str>, address: SocketAddr) -> anyhow::Re
     Ok(url)
 }
 
-/// With the wrong key every delivery would be refused, so the server does not start.
+/// With the wrong key deliveries would be refused, so the server does not start.
 pub(crate) async fn check_master_key(instance: &Instance) -> anyhow::Result<()> {
+    let tally = tally(&instance.store, instance.vault.clone()).await?;
     ensure!(
-        !is_wrong_key(&instance.store, instance.vault.clone()).await?,
+        !tally.is_of_another_key(),
         "the database's secrets were sealed with another master key; restore master.key or set SLUICEGATE_MASTER_KEY"
     );
+    for place in tally.closed {
+        tracing::warn!("{place} is sealed with another master key; set that secret again");
+    }
     Ok(())
 }
 
-async fn is_wrong_key(store: &Store, key: Vault) -> Result<bool, Problem> {
-    store.read(move |conn| sealed::are_under_another_key(conn, &key)).await
+async fn tally(store: &Store, key: Vault) -> Result<sealed::Tally, Problem> {
+    store.read(move |conn| sealed::Tally::of(conn, &key)).await
 }

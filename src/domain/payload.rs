@@ -126,12 +126,16 @@ impl Payload {
     }
 }
 
+/// The length of a packed body's text. `None` if it is damaged.
+pub fn unpacked_bytes(packed: &[u8]) -> Option<usize> {
+    Some(zstd::zstd_safe::get_frame_content_size(packed).ok()??.min(MAX_TEXT_BYTES) as usize)
+}
+
 fn unpack(packed: &[u8]) -> std::io::Result<String> {
     thread_local! {
         static CONTEXT: RefCell<zstd::zstd_safe::DCtx<'static>> = RefCell::default();
     }
-    let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten();
-    let mut text = Vec::with_capacity(size.ok_or(ErrorKind::InvalidData)?.min(MAX_TEXT_BYTES) as usize);
+    let mut text = Vec::with_capacity(unpacked_bytes(packed).ok_or(ErrorKind::InvalidData)?);
     CONTEXT
         .with_borrow_mut(|context| context.decompress(&mut text, packed))
         .map_err(|_| ErrorKind::InvalidData)?;

@@ -20,7 +20,7 @@ words! {
         /// Someone to say whether an interrupted step happened.
         OutcomeUnknown = "OUTCOME_UNKNOWN",
         Pause = "PAUSE",
-        /// One of the slots that commands and models share.
+        /// One of the slots that commands and models share, or room for a large body.
         Slot = "SLOT",
         /// The end of a workflow that a step started on Temporal.
         Workflow = "WORKFLOW",

@@ -25,6 +25,8 @@ use crate::store::ledger::holds::{self, Hold};
 use crate::store::{Conn, QueryResult};
 
 const RELEASED_AT_ONCE: i64 = 100;
+/// A round takes no further decision once its bodies add up to this.
+const RELEASED_BYTES: usize = 4 * 1024 * 1024;
 
 /// The lines of a group's automations, whose locks the transaction has.
 pub(super) struct Lines {
@@ -139,6 +141,18 @@ fn supersede(conn: &mut Conn, hold: &Hold, by: &DecisionId) -> QueryResult<()> {
     hold.end(conn, Outcome::Superseded, &format!("A newer one took its place: {by}."))
 }
 
+fn as_many_as_fit(conn: &mut Conn, ready: Vec<Hold>) -> QueryResult<Vec<Hold>> {
+    let (mut fitting, mut bytes) = (Vec::new(), 0);
+    for hold in ready {
+        if bytes >= RELEASED_BYTES {
+            break;
+        }
+        bytes += Decision::body_bytes(conn, &hold.decision_id)?;
+        fitting.push(hold);
+    }
+    Ok(fitting)
+}
+
 impl Engine {
     /// Takes again each held decision whose wait may be over, until there is none.
     pub async fn release_held(&self) -> Result<(), Problem> {
@@ -148,7 +162,8 @@ impl Engine {
             let (store, now) = (self.instance.store.clone(), self.instance.clock.now());
             let ready = move |conn: &mut Conn| {
                 let stamp = store.catalog_at(conn, catalog::Hold::None)?.stamp;
-                Ok(holds::ready(conn, stamp, now, RELEASED_AT_ONCE)?)
+                let ready = holds::ready(conn, stamp, now, RELEASED_AT_ONCE)?;
+                Ok(as_many_as_fit(conn, ready)?)
             };
             let ready = self.instance.store.read(ready).await?;
             if ready.is_empty() {

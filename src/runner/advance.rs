@@ -9,6 +9,7 @@ use super::conclude::Ending;
 use super::standing::Standing;
 use super::work::{Halt, Work};
 use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::placeholder::Scope;
 use crate::domain::problem::Problem;
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::StepKind;
@@ -21,6 +22,8 @@ use crate::store::{Conn, QueryResult};
 
 /// The wait after each failed attempt; a step has one attempt more than there are waits.
 pub(super) const BACK_OFF: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
+/// When a run that found no room for its body tries again.
+const ROOM_RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
@@ -33,9 +36,8 @@ pub enum Progress {
 
 impl Runner {
     pub async fn advance(&self, lease: &Lease) -> Result<Progress, Problem> {
-        let Some(mut standing) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
-        standing.unpack(&self.unpacking).await?;
-        let Standing { run, record, lane, cancelled_by, context, .. } = standing;
+        let Some(standing) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
+        let Standing { run, record, lane, cancelled_by, context, fired } = standing;
         let (instance, catalog, began) = (&*self.instance, &*context.catalog, self.instance.clock.now());
         let mut work = Work {
             runner: self,
@@ -60,22 +62,28 @@ impl Runner {
         if pauses::covering(catalog, work.run.team_id.as_ref(), &work.run.automation_id).is_some() {
             return self.park(lease, work.run).await;
         }
-        let is_new = work.record.attempts == 0;
-        let condition = context.step.condition.as_ref().filter(|_| is_new && context.occurrence.is_some());
+        let Some(fired) = fired else {
+            return self.queue_for_slot(lease, work.run, lane, began + ROOM_RETRY).await;
+        };
+        let fired = self.bodies.unpack(fired).await?;
+        let scope = fired.as_ref().map(|fired| context.scope(fired, began));
+        let condition = context.step.condition.as_ref().filter(|_| work.record.attempts == 0);
         if let Some(test) =
-            condition.map(|test| test.evaluate(&context.scope(began))).filter(|test| !test.holds)
+            condition.zip(scope.as_ref()).map(|(test, scope)| test.evaluate(scope)).filter(|test| !test.holds)
         {
             let found = test.clauses.iter().find(|clause| !clause.holds).map(ToString::to_string);
             work.record.action = Some(format!("Its condition does not hold. {}", found.unwrap_or_default()));
             (ending.skipped, work.run.started_at) = (true, work.run.started_at.or(Some(began)));
             return work.conclude(ending, Ok(Value::Null)).await;
         }
-        let result = match work.settled_beforehand() {
-            Some(result) => result,
-            None if context.step.kind().is_heavy() && lane != Lane::Heavy => {
-                return self.queue_for_slot(lease, work.run).await;
+        let result = match (work.settled_beforehand(), &scope) {
+            (Some(result), _) => result,
+            (None, None) => Err("what fired the run can no longer be read".to_owned().into()),
+            (None, Some(_)) if context.step.kind().is_heavy() && lane != Lane::Heavy => {
+                let turn = work.run.turn();
+                return self.queue_for_slot(lease, work.run, Lane::Heavy, turn).await;
             }
-            None => work.attempt(began).await,
+            (None, Some(scope)) => work.attempt(scope).await,
         };
         // Looking whether a wait is over is part of the wait.
         if !matches!(result, Err(Halt::Waiting(_))) {
@@ -92,15 +100,22 @@ impl Runner {
             if pauses::covering(&catalog, run.team_id.as_ref(), &run.automation_id).is_none() {
                 return Ok(Progress::Again);
             }
-            Ok(stand_aside(conn, &lease, run, Lane::Paused, WaitingFor::Pause)?)
+            let turn = run.turn();
+            Ok(stand_aside(conn, &lease, run, Lane::Paused, turn, WaitingFor::Pause)?)
         };
         self.instance.store.write(park).await
     }
 
-    async fn queue_for_slot(&self, lease: &Lease, run: Run) -> Result<Progress, Problem> {
+    async fn queue_for_slot(
+        &self,
+        lease: &Lease,
+        run: Run,
+        lane: Lane,
+        due: Timestamp,
+    ) -> Result<Progress, Problem> {
         let (store, lease) = (&self.instance.store, lease.clone());
         let progress =
-            store.write(move |conn| Ok(stand_aside(conn, &lease, run, Lane::Heavy, WaitingFor::Slot)?)).await;
+            store.write(move |conn| Ok(stand_aside(conn, &lease, run, lane, due, WaitingFor::Slot)?)).await;
         store.work_queued().notify_one();
         progress
     }
@@ -111,9 +126,10 @@ fn stand_aside(
     lease: &Lease,
     mut run: Run,
     lane: Lane,
+    due: Timestamp,
     waiting_for: WaitingFor,
 ) -> QueryResult<Progress> {
-    if lease.release(conn, lane, run.turn())? {
+    if lease.release(conn, lane, due)? {
         if run.status != RunStatus::Queued {
             run.status = RunStatus::Waiting;
         }
@@ -140,15 +156,12 @@ impl Work<'_> {
             (_, Some(Acting::Repeatable), _) if used_up => {
                 Err("its last attempt was interrupted".to_owned().into())
             }
-            _ if self.context.occurrence.is_none() => {
-                Err("what fired the run can no longer be read".to_owned().into())
-            }
             _ => return None,
         })
     }
 
-    async fn attempt(&mut self, now: Timestamp) -> Result<Value, Halt> {
-        let (step, scope) = (&self.context.step, self.context.scope(now));
+    async fn attempt(&mut self, scope: &Scope<'_>) -> Result<Value, Halt> {
+        let step = &self.context.step;
         let interrupted = self.record.state.0.acting.take().is_some();
         let record = &mut self.record;
         if interrupted
@@ -158,15 +171,15 @@ impl Work<'_> {
             record.attempts += 1;
         }
         if record.state.input.is_empty() && record.kind != StepKind::Note {
-            record.state.0.input = step.shown(&scope);
+            record.state.0.input = step.shown(scope);
         }
         record.status = StepStatus::Running;
         (self.run.status, self.run.waiting_for, self.run.waiting_until) = (RunStatus::Running, None, None);
-        self.run.started_at.get_or_insert(now);
+        self.run.started_at.get_or_insert(scope.now);
         if interrupted && self.record.kind != StepKind::Ai {
             self.write_off().await?;
         }
         self.check_wall_clock()?;
-        self.execute(step, &scope).await
+        self.execute(step, scope).await
     }
 }

@@ -3,6 +3,7 @@
 mod advance;
 mod conclude;
 mod finish;
+mod fired;
 mod queue;
 mod standing;
 mod steps;
@@ -13,10 +14,9 @@ mod work;
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
-
 pub use self::advance::Progress;
 use self::finish::Finished;
+use self::fired::Bodies;
 use self::standing::Standing;
 use crate::clients::http::GuardedClient;
 use crate::domain::problem::Problem;
@@ -24,34 +24,27 @@ use crate::policy::Instance;
 use crate::store::Batches;
 use crate::store::ledger::queue::Lease;
 
-/// Payloads that are parsed at once.
-const UNPACKING: usize = 2;
-
 pub struct Runner {
     instance: Arc<Instance>,
     http: GuardedClient,
     loads: Batches<Lease, Result<Option<Standing>, Problem>>,
-    unpacking: Semaphore,
+    bodies: Arc<Bodies>,
     finishes: Batches<Finished, bool>,
 }
 
 impl Runner {
     pub fn new(instance: Arc<Instance>) -> Self {
         let (shared, store) = (instance.clone(), instance.store.clone());
+        let bodies = Arc::new(Bodies::new());
+        let admitting = bodies.clone();
         let loads = Batches::start(move |leases| {
-            let (instance, store) = (shared.clone(), shared.store.clone());
-            async move { store.read(move |conn| Standing::load_all(conn, &instance, &leases)).await }
+            let (instance, store, bodies) = (shared.clone(), shared.store.clone(), admitting.clone());
+            async move { store.read(move |conn| Standing::load_all(conn, &instance, &bodies, &leases)).await }
         });
         let finishes = Batches::start(move |finished| {
             let store = store.clone();
             async move { store.write(move |conn| Ok(Finished::save_all(conn, &finished)?)).await }
         });
-        Self {
-            instance,
-            http: GuardedClient::default(),
-            loads,
-            unpacking: Semaphore::new(UNPACKING),
-            finishes,
-        }
+        Self { instance, http: GuardedClient::default(), loads, bodies, finishes }
     }
 }

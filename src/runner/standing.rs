@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use tokio::sync::Semaphore;
 
+use super::fired::{Admitted, Bodies, Fired};
 use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
-use crate::domain::payload::Payload;
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::steps::{Placed, Step, StepKind, Steps};
@@ -32,8 +31,8 @@ pub(super) struct Standing {
     pub lane: Lane,
     pub cancelled_by: Option<String>,
     pub context: Context,
-    /// What the context's occurrence is made of, if any step reads it.
-    packed: Option<PackedOccurrence>,
+    /// `None` while there is no room for its body.
+    pub fired: Option<Admitted>,
 }
 
 /// What no step changes.
@@ -43,8 +42,6 @@ pub(super) struct Context {
     pub step: Step,
     /// Whether every step before this one was skipped.
     pub idle_so_far: bool,
-    /// The source's keys and the payload; `None` if they are needed and cannot be read.
-    pub occurrence: Option<(Value, Payload)>,
     inputs: Value,
     outputs: Value,
     own: Value,
@@ -55,6 +52,7 @@ impl Standing {
     pub fn load_all(
         conn: &mut Conn,
         instance: &Instance,
+        bodies: &Bodies,
         leases: &[Arc<Lease>],
     ) -> Result<Vec<Result<Option<Self>, Problem>>, Problem> {
         let standings = Lease::standings(conn, &Vec::from_iter(leases.iter().map(|lease| &**lease)))?;
@@ -73,7 +71,7 @@ impl Standing {
             let Some(standing) = standing else { return Ok(None) };
             let run = runs.remove(&lease.run_id).ok_or_else(|| damaged("record"))?;
             let records = records.remove(&run.id).unwrap_or_default();
-            Self::load(conn, instance, catalog.clone(), run, records, standing).map(Some)
+            Self::load(conn, instance, bodies, catalog.clone(), run, records, standing).map(Some)
         };
         Ok(leases.iter().zip(standings).map(load).collect())
     }
@@ -81,6 +79,7 @@ impl Standing {
     fn load(
         conn: &mut Conn,
         instance: &Instance,
+        bodies: &Bodies,
         catalog: Arc<Catalog>,
         run: Run,
         mut records: Vec<RunStep>,
@@ -107,24 +106,14 @@ impl Standing {
             outputs.as_object_mut().map(|outputs| outputs.entry(&passed.step.id).or_insert(Value::Null));
         }
         let step = placed[position].step.clone();
-        let packed =
-            steps.reads_occurrence().then(|| PackedOccurrence::of(conn, &run.decision_id)).transpose()?;
-        let occurrence = Some((Value::Null, Payload::null()));
+        let fired = match steps.reads_occurrence() {
+            true => bodies.admit(PackedOccurrence::of(conn, &run.decision_id)?),
+            false => Some(Admitted::Unread),
+        };
         let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, instance.clock.now()));
         let (own, inputs) = (own_roots(instance, &catalog, &run), run.inputs.0.clone());
-        let context = Context { catalog, steps, step, idle_so_far, occurrence, inputs, outputs, own };
-        Ok(Self { run, record, lane, cancelled_by, context, packed })
-    }
-
-    /// Apart from loading, because each thread that parsed a whole batch of payloads would keep their memory.
-    pub async fn unpack(&mut self, turns: &Semaphore) -> Result<(), Problem> {
-        let Some(packed) = self.packed.take() else { return Ok(()) };
-        let unpack =
-            || packed.unpack().ok().map(|fired| (fired.facts.slots(fired.payload.json()), fired.payload));
-        let _turn = turns.acquire().await;
-        self.context.occurrence =
-            tokio::task::spawn_blocking(unpack).await.map_err(|_| damaged("payload"))?;
-        Ok(())
+        let context = Context { catalog, steps, step, idle_so_far, inputs, outputs, own };
+        Ok(Self { run, record, lane, cancelled_by, context, fired })
     }
 }
 
@@ -170,11 +159,8 @@ fn own_roots(instance: &Instance, catalog: &Catalog, run: &Run) -> Value {
 }
 
 impl Context {
-    pub fn scope(&self, now: Timestamp) -> Scope<'_> {
-        let (keys, payload) = self
-            .occurrence
-            .as_ref()
-            .map_or((&Value::Null, &Value::Null), |(keys, payload)| (keys, payload.json()));
+    pub fn scope<'a>(&'a self, fired: &'a Fired, now: Timestamp) -> Scope<'a> {
+        let (keys, payload) = (&fired.keys, fired.payload.json());
         Scope { keys, payload, inputs: &self.inputs, steps: &self.outputs, own: &self.own, now }
     }
 

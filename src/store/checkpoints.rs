@@ -71,7 +71,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_full_log_starts_over_although_commits_go_on_while_it_is_copied() {
+    fn a_full_log_starts_over_although_a_reader_and_a_later_commit_outlast_the_copy() {
         let directory = tempfile::tempdir().unwrap();
         let location = Location::Sqlite(directory.path().join("test.db"));
         let (mut writer, mut checkpoints) = (location.open().unwrap(), Checkpoints::of(location));

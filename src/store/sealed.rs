@@ -46,24 +46,31 @@ pub struct Tally {
     pub opened: usize,
     /// Where each value is that did not open. Such a value was useless before, and is left as it is.
     pub closed: Vec<String>,
+    /// Of the endpoints' secrets, how many more opened than did not.
+    endpoints_lead: isize,
 }
 
 impl Tally {
-    fn is_of_another_key(&self) -> bool {
+    pub fn of(conn: &mut Conn, key: &Vault) -> Result<Self, Problem> {
+        walk(conn, &[key], None).map_err(unavailable)
+    }
+
+    fn opens_none(&self) -> bool {
         self.opened == 0 && !self.closed.is_empty()
     }
-}
 
-/// Whether there are secrets and this key opens none of them.
-pub fn are_under_another_key(conn: &mut Conn, key: &Vault) -> Result<bool, Problem> {
-    Ok(walk(conn, &[key], None).map_err(unavailable)?.is_of_another_key())
+    /// Under such a key a server would refuse most deliveries. A few strays do not count, since it takes a
+    /// running server to set them again.
+    pub fn is_of_another_key(&self) -> bool {
+        self.opens_none() || self.endpoints_lead < 0
+    }
 }
 
 /// Fails if there are secrets and none opens with any of these keys.
 pub(super) fn check(conn: &mut Conn, keys: &[&Vault]) -> anyhow::Result<Tally> {
     let tally = walk(conn, keys, None)?;
     ensure!(
-        !tally.is_of_another_key(),
+        !tally.opens_none(),
         "the secrets were sealed with another master key, so nothing was changed; \
          put that key in master.key or SLUICEGATE_MASTER_KEY"
     );
@@ -123,7 +130,11 @@ fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Res
                 bail!("the key of {table} is not text");
             };
             let mut visit = |sealed: &mut Vec<u8>| {
-                match keys.iter().find_map(|vault| vault.unseal(&holder, sealed).ok()) {
+                let secret = keys.iter().find_map(|vault| vault.unseal(&holder, sealed).ok());
+                if (*table, *column) == ("endpoints", "secret") {
+                    tally.endpoints_lead += if secret.is_some() { 1 } else { -1 };
+                }
+                match secret {
                     None => tally.closed.push(format!("{table}.{column} of {holder}")),
                     Some(secret) => {
                         tally.opened += 1;

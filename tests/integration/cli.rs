@@ -3,12 +3,13 @@
 use std::io::{Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
 use sluicegate::domain::events::Preset;
 use sluicegate::domain::secret::Secret;
 use sluicegate::domain::signature::SchemeName;
 use sluicegate::domain::time::Clock;
-use sluicegate::manage::access;
+use sluicegate::manage::{access, seed};
 
 use crate::support::*;
 
@@ -104,6 +105,39 @@ fn a_second_server_on_one_sqlite_directory_is_refused() {
         assert_fails(command(&database).env_remove("SLUICEGATE_DATABASE_URL"), "another server");
         first.stop().await;
     });
+}
+
+#[test]
+fn a_stray_secret_is_named_at_the_start_and_a_key_that_fails_most_endpoints_is_refused() {
+    let mut server = Process::start();
+    let [sound, stray, other] = [(); 3].map(|()| server.event_endpoint(json!({})));
+    // A secret opens only for the endpoint it was sealed for.
+    let database = server.database.clone();
+    let spoil = |endpoint: &Endpoint| {
+        let secret = format!("SELECT secret FROM endpoints WHERE id = '{}'", sound.id);
+        database.execute(&format!("UPDATE endpoints SET secret = ({secret}) WHERE id = '{}'", endpoint.id));
+    };
+
+    spoil(&stray);
+    server.crash_and_restart();
+    let warning = format!("{} is sealed with another master key", stray.id);
+    assert!(server.log().contains(&warning));
+    sound.autoswe(r#"{"type":"tick"}"#).to(&server).send().is(202);
+
+    server.kill();
+    spoil(&other);
+    assert_fails(&mut command(&database), "another master key");
+}
+
+#[test]
+fn a_start_that_has_nothing_to_seed_makes_no_server_reload_its_configuration() {
+    let app = TestApp::start();
+    let stamp = || block_on(app.engine.instance.store.catalog(Duration::ZERO)).unwrap().stamp;
+    let before = stamp();
+
+    block_on(seed::seed(&app.engine.instance)).unwrap();
+
+    assert_eq!(stamp(), before);
 }
 
 #[test]

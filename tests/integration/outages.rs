@@ -164,6 +164,24 @@ fn sigterm_answers_what_has_begun_ends_the_step_in_progress_and_begins_no_other(
     assert_eq!(recorder.paths(), ["/first", "/second"]);
 }
 
+#[test]
+fn after_a_stop_the_database_file_alone_holds_everything_although_another_program_has_it_open() {
+    let mut server = Process::on(Database::at(Place::Sqlite));
+    let event = events(&server);
+    let file = |database: &Database| database.directory().join("sluicegate.db");
+    // Only the last connection to close copies the log by itself.
+    let mut other = server.database.hold_up_decisions();
+    other.batch_execute("ROLLBACK").unwrap();
+    (0..5).for_each(|n| drop(event(n).send().is(202)));
+
+    server.running.signal(Signal::TERM);
+    assert!(server.running.end().0.success());
+
+    let copy = server.database.beside(Place::Sqlite);
+    std::fs::copy(file(&server.database), file(&copy)).unwrap();
+    assert_eq!(copy.rows("decisions"), 5);
+}
+
 /// These hold more sockets than a process is usually allowed.
 mod floods {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

@@ -66,7 +66,7 @@ impl<'a> Batch<'a> {
     ) -> Result<Self, Problem> {
         sitting.actor.require_admin()?;
         // The server could not open what is sealed with another key.
-        if sealed::are_under_another_key(sitting.conn, &sitting.instance.vault)? {
+        if sealed::Tally::of(sitting.conn, &sitting.instance.vault)?.is_of_another_key() {
             return Err(Code::Conflict.because(
                 "The database's secrets were sealed with another master key. Give the server's --data-dir, or \
                  its SLUICEGATE_MASTER_KEY.",

@@ -11,7 +11,7 @@ use crate::domain::clause::Clause;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
-use crate::domain::payload::Payload;
+use crate::domain::payload::{Payload, unpacked_bytes};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, SourceKind};
 use crate::domain::text::clip;
@@ -78,6 +78,10 @@ impl PackedOccurrence {
         on!(conn, |conn| query.first(conn))
     }
 
+    pub fn body_bytes(&self) -> usize {
+        self.payload.as_deref().and_then(unpacked_bytes).unwrap_or(0)
+    }
+
     /// A payload that was not kept reads as null.
     pub fn unpack(self) -> Result<Occurrence, Problem> {
         let payload = self.payload.map_or_else(|| Ok(Payload::null()), |packed| Payload::unpack(&packed));
@@ -107,6 +111,10 @@ impl Decision {
 
     pub fn occurrence(conn: &mut Conn, id: &DecisionId) -> Result<Occurrence, Problem> {
         PackedOccurrence::of(conn, id)?.unpack()
+    }
+
+    pub fn body_bytes(conn: &mut Conn, id: &DecisionId) -> QueryResult<usize> {
+        Ok(PackedOccurrence::of(conn, id).optional()?.map_or(0, |packed| packed.body_bytes()))
     }
 
     pub fn with_dedupe_keys(conn: &mut Conn, keys: &[&Key]) -> QueryResult<Vec<Self>> {

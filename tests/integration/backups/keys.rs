@@ -112,6 +112,8 @@ fn a_rotation_that_is_interrupted_stops_the_server_until_it_is_run_again() {
 
     // After its commit, before the files change places.
     std::fs::write(&next, &new).unwrap();
+    std::fs::remove_file(database.directory().join("master.key")).unwrap();
+    fails(&mut command(&database), "run `sluicegate rotate-key`");
     give_key(&database, &old);
     fails(&mut command(&database), "run `sluicegate rotate-key`");
     fails(rotate(&database).env("SLUICEGATE_NEW_MASTER_KEY", "x".repeat(64)), "must be finished first");
