@@ -3,7 +3,7 @@
 use diesel::prelude::*;
 use serde_json::Value;
 
-use super::strands::{self, END, Strand, sifted, spanned};
+use super::strands::{self, END, Span, Strand, sifted, spanned};
 use super::tallies::{self, Counted};
 use super::{Page, Sight, Window, containing, in_sight, lower};
 use crate::domain::cause::Chain;
@@ -201,11 +201,13 @@ impl DecisionFilter {
             Self { automation_id: Some(id), .. } => vec![Strand::of("automation_id = ", id.as_str())],
             Self { owner_key: Some(key), .. } => vec![Strand::of("owner_key = ", key.as_str())],
             Self { team_id: Some(id), .. } => vec![Strand::of("team_id = ", id.as_str())],
-            Self { outcomes, .. } if !outcomes.is_empty() && matches!(sight, Sight::Everything) => {
-                outcomes.iter().map(|outcome| Strand::of("outcome = ", outcome.as_str())).collect()
-            }
+            _ if !self.outcomes.is_empty() && matches!(sight, Sight::Everything) => self.by_outcome(),
             _ => Strand::in_sight(sight),
         }
+    }
+
+    fn by_outcome(&self) -> Vec<Strand> {
+        self.outcomes.iter().map(|outcome| Strand::of("outcome = ", outcome.as_str())).collect()
     }
 
     fn ids(
@@ -224,7 +226,7 @@ impl DecisionFilter {
         let [since, until] = [self.since, self.until].map(|at| at.map(DecisionId::floor));
         let range =
             (since.as_ref().map_or("", DecisionId::as_str), until.as_ref().map_or(END, DecisionId::as_str));
-        strands::gather(&self.strands(sight), &Vec::from_iter(shortcuts), range, window, |span| {
+        let mut read = |span: Span<'_>| {
             on!(conn, |conn| {
                 let mut query = spanned!(decisions, span);
                 if !span.is_sifted {
@@ -262,6 +264,8 @@ impl DecisionFilter {
                 }
                 query.load(conn)
             })
-        })
+        };
+        let strands = strands::narrowest(self.by_outcome(), self.strands(sight), &mut read)?;
+        strands::gather(&strands, &Vec::from_iter(shortcuts), range, window, read)
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::alerts::AlertKind;
-use super::strands::{self, END, Strand, sifted, spanned};
+use super::strands::{self, END, Span, Strand, sifted, spanned};
 use super::{Page, Sight, Window, containing, in_sight, lower};
 use crate::domain::callback::Callback;
 use crate::domain::ids::{
@@ -173,23 +173,24 @@ impl Run {
         filter: &RunFilter,
         window: &Window,
     ) -> QueryResult<Page<Self>> {
-        let strands = match (&filter.automation_id, filter.status) {
+        let has_error = |status: &RunStatus| {
+            matches!(status, RunStatus::Failed | RunStatus::TimedOut | RunStatus::Cancelled)
+        };
+        let by_error = |status: RunStatus| Strand::of("error IS NOT NULL AND status = ", status.as_str());
+        let by_error = Vec::from_iter(filter.status.filter(has_error).map(by_error));
+        let usual = match (&filter.automation_id, filter.status) {
             (_, Some(status)) if status.is_open() => {
                 vec![Strand::of_all("id IN (SELECT run_id FROM open_runs) AND '' = ")]
             }
             (Some(id), _) => vec![Strand::of("automation_id = ", id.as_str())],
-            (None, Some(status @ (RunStatus::Failed | RunStatus::TimedOut | RunStatus::Cancelled)))
-                if matches!(sight, Sight::Everything) =>
-            {
-                vec![Strand::of("error IS NOT NULL AND status = ", status.as_str())]
-            }
+            (None, _) if !by_error.is_empty() && matches!(sight, Sight::Everything) => by_error.clone(),
             (None, _) => Strand::in_sight(sight),
         };
         let shortcuts = filter.search.iter().map(|typed| clip(typed.trim(), 200)).flat_map(|named| {
             let by_ticket = Strand::around("id IN (SELECT id FROM runs WHERE ticket = ", &named, ")");
             [Strand::of("id = ", &named.to_lowercase()), by_ticket]
         });
-        let (ids, next) = strands::gather(&strands, &Vec::from_iter(shortcuts), ("", END), window, |span| {
+        let mut read = |span: Span<'_>| {
             on!(conn, |conn| {
                 let mut query = spanned!(runs, span);
                 if !span.is_sifted {
@@ -208,7 +209,9 @@ impl Run {
                 }
                 query.load(conn)
             })
-        })?;
+        };
+        let strands = strands::narrowest(by_error, usual, &mut read)?;
+        let (ids, next) = strands::gather(&strands, &Vec::from_iter(shortcuts), ("", END), window, read)?;
         let rows = runs::table.filter(runs::id.eq_any(ids)).order(runs::id.desc());
         Ok(Page { items: on!(conn, |conn| rows.load(conn))?, next })
     }

@@ -12,6 +12,8 @@ use crate::store::QueryResult;
 
 /// With more, a query for each costs more than one walk over the table is likely to.
 const MAX_STRANDS: usize = 50;
+/// So few rows are looked through in about the time that a page takes anyway.
+const FEW: usize = 1000;
 
 /// A condition that an index answers in the order of ids: SQL up to its one value, the value, and SQL after it.
 #[derive(Debug, Clone)]
@@ -88,6 +90,22 @@ pub(super) use {sifted, spanned};
 
 /// Sorts after every id.
 pub const END: &str = "~";
+
+/// `rare` if those hold few rows in all, else `usual`. Either must hold every row of the list.
+pub fn narrowest(
+    rare: Vec<Strand>,
+    usual: Vec<Strand>,
+    mut read: impl FnMut(Span<'_>) -> QueryResult<Vec<String>>,
+) -> QueryResult<Vec<Strand>> {
+    let Some(each) = FEW.checked_div(rare.len()) else { return Ok(usual) };
+    for strand in &rare {
+        let beyond = Span { strand, from: "", before: END, is_sifted: false, offset: each as i64, limit: 1 };
+        if !read(beyond)?.is_empty() {
+            return Ok(usual);
+        }
+    }
+    Ok(rare)
+}
 
 /// The ids of a page, and the cursor of the next. `shortcuts` find rows beyond the window's reach by an exact key.
 pub fn gather(

@@ -76,4 +76,8 @@ fn a_page_says_when_it_has_searched_only_the_newest_and_the_api_searches_all() {
     let by_run = tab.open(&format!("/admin/decisions?q={}", text(&old["runId"])));
     assert_eq!(by_run.attributes("#list .row-link", "id"), [text(&old["decisionId"])]);
     assert_eq!(tab.open("/admin/decisions").text("#older"), "Older");
+
+    let rare = "/admin/decisions?outcome=STARTED";
+    assert_eq!(tab.open(rare).attributes("#list .row-link", "id"), [text(&old["decisionId"])]);
+    assert!(Tab::of(&app, "outsider@example.com").open(rare).texts("#list .row-link").is_empty());
 }
