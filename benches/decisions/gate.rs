@@ -42,6 +42,15 @@ fn sluicegate(directory: &Path, database: Option<&Database>) -> Command {
     command
 }
 
+/// Drops the program from the page cache. Of a file that was just written, Linux maps far more than is used.
+pub fn forget_program() -> anyhow::Result<()> {
+    let program = std::fs::File::open(env!("CARGO_BIN_EXE_sluicegate"))?;
+    program.sync_all()?;
+    #[cfg(target_os = "linux")]
+    rustix::fs::fadvise(&program, 0, None, rustix::fs::Advice::DontNeed)?;
+    Ok(())
+}
+
 pub fn note() -> Value {
     json!({ "id": "record", "kind": "note", "text": "{{inputs.description}}" })
 }

@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::deliveries::Deliveries;
-use crate::gate::{Gate, note};
+use crate::gate::{Gate, forget_program, note};
 use crate::load::{self, CONNECTIONS, Load, MEASURED, WARM_UP};
 use crate::server::Server;
 use crate::{floor, median, postgres, setting, webhook};
@@ -150,6 +150,9 @@ pub async fn measure(is_asked: impl Fn(&str) -> bool) -> anyhow::Result<()> {
     let idle = Gate::start(None).await?;
     tokio::time::sleep(Duration::from_secs(1)).await;
     println!("Idle, Sluicegate has {}.", idle.server.memory()?);
+    let idle = idle.restart(|_| forget_program()).await?;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    println!("Read from disk, as after a boot, it has {}.", idle.server.memory()?);
     drop(idle);
 
     let mut rounds = BTreeMap::<&str, Vec<Figures>>::new();

@@ -22,6 +22,9 @@ const POLL_EVERY: Duration = Duration::from_millis(250);
 /// Runs that one process works on at once. A run takes at least two commits and a decision one, so with fewer
 /// slots a busy sender outruns the queue.
 const SLOTS: usize = 256;
+/// After claiming this many at once the queue is busy, and lets runs gather so that they share their writes.
+const MANY: usize = 8;
+const GATHER: Duration = Duration::from_millis(20);
 /// How long a stopping server waits for steps in progress. What is cut short is taken up after its lease.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -42,9 +45,12 @@ impl Runner {
             let free = SLOTS - working.len();
             let claimed =
                 if free == 0 { Vec::new() } else { self.claim(free, &leases).await.unwrap_or_default() };
-            let saturated = claimed.len() == free;
+            let (saturated, is_busy) = (claimed.len() == free, claimed.len() >= MANY);
             for lease in claimed {
                 leases.insert(working.spawn(self.clone().drive(lease.clone(), stop.clone())).id(), lease);
+            }
+            if is_busy && !saturated {
+                tokio::time::sleep(GATHER).await;
             }
             tokio::select! {
                 Some(ended) = working.join_next_with_id(), if saturated => drop(leases.remove(&task_of(ended))),

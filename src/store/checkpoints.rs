@@ -8,9 +8,9 @@ use diesel::sqlite::WalCheckpointMode;
 
 use super::{Conn, Location};
 
-const FULL_PAGES: i64 = 8000;
+const FULL_PAGES: i64 = 12_000;
 /// Each copies what was committed during the one before, so less is left for the writer.
-const PASSES: usize = 3;
+const PASSES: usize = 5;
 
 pub(super) struct Checkpoints {
     location: Location,

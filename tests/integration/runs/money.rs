@@ -28,6 +28,9 @@ fn fifty_runs_of_forty(servers: &[&TestApp], automations: usize, members: Value)
     let failed = || app.admin().items("/api/v1/runs?status=FAILED&limit=500");
     let refused = eventually("the others to be refused", || Some(failed()).filter(|runs| runs.len() == 48));
     refused.iter().for_each(|run| assert_mentions(&run["error"], "past its monthly budget"));
+    let seen =
+        [app.lead(), app.outsider()].map(|own| own.items("/api/v1/runs?status=FAILED&limit=500").len());
+    assert_eq!(seen, [48, 0]);
     let is_own = !members["monthlyBudgetUsd"].is_null();
     refused.iter().for_each(|run| assert_eq!(text(&run["error"]).contains("$100.00"), is_own));
     command.release_all();
