@@ -20,7 +20,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::Occurrence;
 use crate::domain::time::Timestamp;
 use crate::store::catalog::{self, Catalog};
-use crate::store::ledger::decisions::Decision;
+use crate::store::ledger::decisions::{Decision, PackedOccurrence};
 use crate::store::ledger::holds::{self, Hold};
 use crate::store::{Conn, QueryResult};
 
@@ -218,9 +218,10 @@ impl Engine {
     pub(super) async fn recorded(&self, id: DecisionId) -> Result<(Decision, Occurrence), Problem> {
         let recorded = self.instance.store.read(move |conn| {
             let held = Decision::find(conn, &id)?.ok_or_else(|| Problem::not_found("decision"))?;
-            Ok((held, Decision::occurrence(conn, &id)?))
+            Ok((held, PackedOccurrence::of(conn, &id)?))
         });
-        recorded.await
+        let (held, packed) = recorded.await?;
+        Ok((held, self.instance.store.parser().run(|| packed.unpack()).await?))
     }
 
     async fn plan_again(

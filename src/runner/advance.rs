@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::Runner;
 use super::conclude::Ending;
 use super::standing::Standing;
 use super::work::{Halt, Work};
+use super::{Runner, fired};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::Problem;
@@ -22,8 +22,6 @@ use crate::store::{Conn, QueryResult};
 
 /// The wait after each failed attempt; a step has one attempt more than there are waits.
 pub(super) const BACK_OFF: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
-/// When a run that found no room for its body tries again.
-const ROOM_RETRY: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
@@ -63,9 +61,9 @@ impl Runner {
             return self.park(lease, work.run).await;
         }
         let Some(fired) = fired else {
-            return self.queue_for_slot(lease, work.run, lane, began + ROOM_RETRY).await;
+            return self.queue_for_slot(lease, work.run, Lane::Light, began + fired::RETRY).await;
         };
-        let fired = self.bodies.unpack(fired).await?;
+        let fired = fired.unpack(&instance.store).await?;
         let scope = fired.as_ref().map(|fired| context.scope(fired, began));
         let condition = context.step.condition.as_ref().filter(|_| work.record.attempts == 0);
         if let Some(test) =

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub use self::advance::Progress;
 use self::finish::Finished;
-use self::fired::Bodies;
+use self::fired::Room;
 use self::standing::Standing;
 use crate::clients::http::GuardedClient;
 use crate::domain::problem::Problem;
@@ -28,23 +28,21 @@ pub struct Runner {
     instance: Arc<Instance>,
     http: GuardedClient,
     loads: Batches<Lease, Result<Option<Standing>, Problem>>,
-    bodies: Arc<Bodies>,
     finishes: Batches<Finished, bool>,
 }
 
 impl Runner {
     pub fn new(instance: Arc<Instance>) -> Self {
         let (shared, store) = (instance.clone(), instance.store.clone());
-        let bodies = Arc::new(Bodies::new());
-        let admitting = bodies.clone();
+        let room = Arc::new(Room::new());
         let loads = Batches::start(move |leases| {
-            let (instance, store, bodies) = (shared.clone(), shared.store.clone(), admitting.clone());
-            async move { store.read(move |conn| Standing::load_all(conn, &instance, &bodies, &leases)).await }
+            let (instance, store, room) = (shared.clone(), shared.store.clone(), room.clone());
+            async move { store.read(move |conn| Standing::load_all(conn, &instance, &room, &leases)).await }
         });
         let finishes = Batches::start(move |finished| {
             let store = store.clone();
             async move { store.write(move |conn| Ok(Finished::save_all(conn, &finished)?)).await }
         });
-        Self { instance, http: GuardedClient::default(), loads, bodies, finishes }
+        Self { instance, http: GuardedClient::default(), loads, finishes }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::fired::{Admitted, Bodies, Fired};
+use super::fired::{Admitted, Fired, Room};
 use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
@@ -52,7 +52,7 @@ impl Standing {
     pub fn load_all(
         conn: &mut Conn,
         instance: &Instance,
-        bodies: &Bodies,
+        room: &Room,
         leases: &[Arc<Lease>],
     ) -> Result<Vec<Result<Option<Self>, Problem>>, Problem> {
         let standings = Lease::standings(conn, &Vec::from_iter(leases.iter().map(|lease| &**lease)))?;
@@ -71,7 +71,7 @@ impl Standing {
             let Some(standing) = standing else { return Ok(None) };
             let run = runs.remove(&lease.run_id).ok_or_else(|| damaged("record"))?;
             let records = records.remove(&run.id).unwrap_or_default();
-            Self::load(conn, instance, bodies, catalog.clone(), run, records, standing).map(Some)
+            Self::load(conn, instance, room, catalog.clone(), run, records, standing).map(Some)
         };
         Ok(leases.iter().zip(standings).map(load).collect())
     }
@@ -79,7 +79,7 @@ impl Standing {
     fn load(
         conn: &mut Conn,
         instance: &Instance,
-        bodies: &Bodies,
+        room: &Room,
         catalog: Arc<Catalog>,
         run: Run,
         mut records: Vec<RunStep>,
@@ -106,11 +106,12 @@ impl Standing {
             outputs.as_object_mut().map(|outputs| outputs.entry(&passed.step.id).or_insert(Value::Null));
         }
         let step = placed[position].step.clone();
+        let now = instance.clock.now();
         let fired = match steps.reads_occurrence() {
-            true => bodies.admit(PackedOccurrence::of(conn, &run.decision_id)?),
+            true => room.admit(&run.id, lane, PackedOccurrence::of(conn, &run.decision_id)?, now),
             false => Some(Admitted::Unread),
         };
-        let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, instance.clock.now()));
+        let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, now));
         let (own, inputs) = (own_roots(instance, &catalog, &run), run.inputs.0.clone());
         let context = Context { catalog, steps, step, idle_so_far, inputs, outputs, own };
         Ok(Self { run, record, lane, cancelled_by, context, fired })

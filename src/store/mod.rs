@@ -11,6 +11,7 @@ mod fixed;
 pub mod key_file;
 pub mod ledger;
 pub mod models;
+mod parser;
 mod readiness;
 mod schema;
 pub mod sealed;
@@ -34,6 +35,7 @@ pub use self::batches::Batches;
 use self::catalog::{Catalog, Hold};
 pub use self::columns::Json;
 pub use self::conn::{Conn, Location};
+use self::parser::Parser;
 use self::writer::Writer;
 use crate::domain::problem::{Code, Problem};
 
@@ -59,6 +61,7 @@ struct Shared {
     checking: tokio::sync::Mutex<()>,
     work_queued: Notify,
     backlog: Backlog,
+    parser: Parser,
 }
 
 impl Store {
@@ -84,6 +87,7 @@ impl Store {
             checking: tokio::sync::Mutex::new(()),
             work_queued: Notify::new(),
             backlog: Backlog::default(),
+            parser: Parser::spawn()?,
         })))
     }
 
@@ -197,6 +201,10 @@ impl Store {
 
     pub fn backlog(&self) -> &Backlog {
         &self.0.backlog
+    }
+
+    pub fn parser(&self) -> &Parser {
+        &self.0.parser
     }
 
     /// A hint that saves this process's queue a wait; the queue also polls.

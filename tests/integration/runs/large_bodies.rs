@@ -7,33 +7,50 @@ fn padded(number: u64, megabytes: usize) -> String {
     with(run, json!({ "padding": "x".repeat(megabytes << 20) })).to_string()
 }
 
+/// Returns the run.
+fn start(app: &TestApp, repository: &Endpoint, number: u64, megabytes: usize) -> String {
+    repository.github("workflow_run", padded(number, megabytes)).send().is(202);
+    id(&app.runs()[0])
+}
+
 #[test]
-fn a_run_without_room_for_its_body_waits_and_holds_up_no_small_one() {
+fn a_run_without_room_for_its_body_waits_and_keeps_its_place_and_holds_up_no_small_one() {
     let app = TestApp::start();
     let (recorder, repository) = (app.recorder(), app.repository());
     recorder.script([Answer::held()]);
-    let template =
-        app.template(json!({ "steps": [recorder.step("call"), note("read", "{{payload.action}}")] }));
-    app.on_failure(&repository, json!({ "templateId": template }));
-    let start = |number, megabytes| {
-        repository.github("workflow_run", padded(number, megabytes)).send().is(202);
-        id(&app.runs()[0])
-    };
-    let first = start(1, 20);
+    let steps = json!([recorder.step("call"), note("read", "{{payload.action}}")]);
+    app.on_failure(&repository, json!({ "templateId": app.template(json!({ "steps": steps })) }));
+    let first = start(&app, &repository, 1, 20);
     recorder.await_calls(1);
 
-    let [second, dropped] = [2, 3].map(|number| start(number, 13));
+    let second = start(&app, &repository, 2, 13);
     assert_eq!(app.waiting(&second, "SLOT")["steps"], json!([]));
-    app.waiting(&dropped, "SLOT");
-    assert_succeeded(&app.finished(&start(4, 0)));
-    app.steer(&dropped, "cancel").is(200);
-    assert_eq!(app.finished(&dropped)["status"], "CANCELLED");
+    let would_fit = start(&app, &repository, 3, 1);
+    app.waiting(&would_fit, "SLOT");
+    assert_succeeded(&app.finished(&start(&app, &repository, 4, 0)));
+    app.steer(&would_fit, "cancel").is(200);
+    assert_eq!(app.finished(&would_fit)["status"], "CANCELLED");
 
     recorder.release();
-    assert_succeeded(&app.finished(&first));
-    app.advance_with_runs_open(SECOND);
-    assert_eq!(app.finished(&second)["steps"][1]["output"]["text"], "completed");
+    let ended = eventually("the others to end", || {
+        app.advance_with_runs_open(SECOND / 50);
+        Some([&first, &second].map(|run| app.run(run)))
+            .filter(|runs| runs.iter().all(|run| run["status"] == "SUCCESS"))
+    });
+    assert_eq!(ended[1]["steps"][1]["output"]["text"], "completed");
     assert_eq!(recorder.calls().len(), 3);
+}
+
+#[test]
+fn commands_are_bounded_by_their_slots_and_take_no_room() {
+    let app = TestApp::start();
+    let (command, repository) = (app.held_command("", json!({})), app.repository());
+    app.on_failure(&repository, json!({ "templateId": app.template(json!({ "steps": [command.step] })) }));
+
+    let runs = [1, 2].map(|number| start(&app, &repository, number, 17));
+
+    assert_eq!(command.await_starts(2), runs);
+    command.release_all();
 }
 
 #[test]
