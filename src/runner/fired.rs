@@ -1,5 +1,6 @@
-//! What fired a run, for steps that read it. A parsed body takes about ten times its size, so large ones take turns.
+//! What fired a run, for steps that read it. A parsed body takes many times its size, so large ones take turns.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,9 +12,10 @@ use crate::domain::ids::RunId;
 use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::problem::Problem;
 use crate::domain::time::Timestamp;
-use crate::store::Store;
 use crate::store::ledger::decisions::PackedOccurrence;
 use crate::store::ledger::queue::Lane;
+use crate::store::ledger::runs::Run;
+use crate::store::{Conn, QueryResult, Store};
 
 /// What the large bodies of one process's runs may add up to.
 const ROOM_BYTES: usize = 32 * 1024 * 1024;
@@ -26,18 +28,21 @@ const KEPT_FOR: Duration = Duration::from_secs(5);
 
 pub(super) struct Room {
     free: Arc<Semaphore>,
-    /// Later runs leave enough for the oldest that was turned away, or a stream of smaller bodies would starve it.
-    oldest: Mutex<Option<TurnedAway>>,
+    /// Later runs leave enough for the first of these, or a stream of smaller bodies would starve it.
+    turned_away: Mutex<BTreeMap<Place, TurnedAway>>,
 }
 
+/// A run's turn in the queue.
+type Place = (Timestamp, RunId);
+
 struct TurnedAway {
-    run: RunId,
+    /// Kept so that trying again does not read the body again.
     bytes: usize,
     at: Timestamp,
 }
 
 pub(super) enum Admitted {
-    /// No step reads it.
+    /// No step reads it, or not before the run has a slot.
     Unread,
     Packed(PackedOccurrence, Option<OwnedSemaphorePermit>),
 }
@@ -51,30 +56,44 @@ pub(super) struct Fired {
 
 impl Room {
     pub fn new() -> Self {
-        Self { free: Arc::new(Semaphore::new(ROOM_BYTES)), oldest: Mutex::default() }
+        Self { free: Arc::new(Semaphore::new(ROOM_BYTES)), turned_away: Mutex::default() }
     }
 
     /// `None` while there is no room for it. A run with a slot needs none: slots are few, and it may work for hours.
     pub fn admit(
         &self,
-        run: &RunId,
+        conn: &mut Conn,
+        run: &Run,
         lane: Lane,
-        packed: PackedOccurrence,
         now: Timestamp,
-    ) -> Option<Admitted> {
-        let bytes = packed.body_bytes().min(MAX_BODY_BYTES);
-        if bytes <= SMALL_BYTES || lane == Lane::Heavy {
-            return Some(Admitted::Packed(packed, None));
+    ) -> QueryResult<Option<Admitted>> {
+        let mut read = || PackedOccurrence::of(conn, &run.decision_id);
+        let place = (run.turn(), run.id.clone());
+        let known = self.turned_away.lock().remove(&place);
+        let (bytes, packed) = match known {
+            Some(known) => (known.bytes, None),
+            None => read().map(|packed| (packed.body_bytes().min(MAX_BODY_BYTES), Some(packed)))?,
+        };
+        let needs_room = bytes > SMALL_BYTES && lane != Lane::Heavy;
+        let room = match needs_room.then(|| self.take(place, bytes, now)) {
+            Some(None) => return Ok(None),
+            room => room.flatten(),
+        };
+        Ok(Some(Admitted::Packed(packed.map_or_else(read, Ok)?, room)))
+    }
+
+    fn take(&self, place: Place, bytes: usize, now: Timestamp) -> Option<OwnedSemaphorePermit> {
+        let mut turned_away = self.turned_away.lock();
+        while turned_away.first_key_value().is_some_and(|(_, first)| now.since(first.at) > KEPT_FOR) {
+            turned_away.pop_first();
         }
-        let mut oldest = self.oldest.lock();
-        oldest.take_if(|oldest| oldest.run == *run || now.since(oldest.at) > KEPT_FOR);
-        let kept = oldest.as_ref().filter(|oldest| oldest.run < *run).map(|oldest| oldest.bytes);
-        let fits = self.free.available_permits() >= bytes + kept.unwrap_or(0);
+        let kept = turned_away.range(..&place).next().map_or(0, |(_, first)| first.bytes);
+        let fits = self.free.available_permits() >= bytes + kept;
         let room = fits.then(|| self.free.clone().try_acquire_many_owned(bytes as u32).ok()).flatten();
-        if room.is_none() && kept.is_none() {
-            *oldest = Some(TurnedAway { run: run.clone(), bytes, at: now });
+        if room.is_none() {
+            turned_away.insert(place, TurnedAway { bytes, at: now });
         }
-        room.map(|room| Admitted::Packed(packed, Some(room)))
+        room
     }
 }
 
@@ -90,5 +109,24 @@ impl Admitted {
             Ok(Some(Fired { keys, payload: fired.payload, _room: room }))
         };
         store.parser().run(unpack).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MB: usize = 1024 * 1024;
+
+    #[test]
+    fn room_is_kept_for_the_first_that_waits_until_it_stops_asking() {
+        let (room, now) = (Room::new(), Timestamp::from_seconds(100));
+        let take = |turn, bytes, now| room.take((Timestamp::from_seconds(turn), RunId::new(now)), bytes, now);
+        let _held = take(1, 20 * MB, now).unwrap();
+
+        assert!(take(3, 13 * MB, now).is_none());
+        assert!(take(4, MB, now).is_none());
+        assert!(take(2, MB, now).is_some());
+        assert!(take(5, MB, now + KEPT_FOR + RETRY).is_some());
     }
 }

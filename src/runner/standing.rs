@@ -16,7 +16,6 @@ use crate::domain::time::Timestamp;
 use crate::policy::Instance;
 use crate::policy::grants::Grants;
 use crate::store::catalog::{Catalog, Hold};
-use crate::store::ledger::decisions::PackedOccurrence;
 use crate::store::ledger::queue::{Lane, Lease, Leased};
 use crate::store::ledger::runs::{Run, RunStep, StepState};
 use crate::store::models::TemplateVersion;
@@ -107,11 +106,13 @@ impl Standing {
         }
         let step = placed[position].step.clone();
         let now = instance.clock.now();
-        let fired = match steps.reads_occurrence() {
-            true => room.admit(&run.id, lane, PackedOccurrence::of(conn, &run.decision_id)?, now),
+        let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, now));
+        let has_condition_left = step.condition.is_some() && record.attempts == 0;
+        let only_queues = step.kind().is_heavy() && lane != Lane::Heavy && !has_condition_left;
+        let fired = match steps.reads_occurrence() && !only_queues {
+            true => room.admit(conn, &run, lane, now)?,
             false => Some(Admitted::Unread),
         };
-        let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, now));
         let (own, inputs) = (own_roots(instance, &catalog, &run), run.inputs.0.clone());
         let context = Context { catalog, steps, step, idle_so_far, inputs, outputs, own };
         Ok(Self { run, record, lane, cancelled_by, context, fired })

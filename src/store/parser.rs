@@ -1,5 +1,5 @@
-//! The one thread that parses stored bodies. The allocator keeps for each thread the most that it ever used, so
-//! parsing on any free thread would cost a large body's memory many times over.
+//! The one thread that parses bodies for runs and held decisions, which come in crowds. The allocator keeps for each
+//! thread the most that it ever used, so parsing on any free thread would cost a large body's memory many times over.
 
 use std::sync::mpsc;
 

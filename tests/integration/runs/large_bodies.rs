@@ -54,6 +54,37 @@ fn commands_are_bounded_by_their_slots_and_take_no_room() {
 }
 
 #[test]
+fn a_command_that_was_paused_goes_back_to_its_slot_without_waiting_for_room() {
+    let app = TestApp::start();
+    let (recorder, command, repository) = (app.recorder(), app.held_command("", json!({})), app.repository());
+    let automate = |branch: &str, steps| {
+        let template = app.template(json!({ "steps": steps }));
+        app.on_failure(
+            &repository,
+            json!({ "templateId": template, "filters": { "branchPatterns": [branch] } }),
+        );
+    };
+    automate("branch-1", json!([recorder.step("call"), note("read", "{{payload.action}}")]));
+    automate("branch-2*", json!([command.step]));
+    app.set("limits.concurrentStepsPerAutomation", json!(1));
+    recorder.script([Answer::held()]);
+    start(&app, &repository, 1, 20);
+    recorder.await_calls(1);
+    let ahead = start(&app, &repository, 21, 0);
+    command.await_starts(1);
+    let run = start(&app, &repository, 22, 13);
+
+    app.admin().post("/api/v1/pause", json!({})).is(200);
+    command.release(&ahead);
+    app.waiting(&run, "PAUSE");
+    app.admin().post("/api/v1/resume", json!({})).is(204);
+
+    assert_eq!(command.await_starts(2), [ahead, run]);
+    command.release_all();
+    recorder.release();
+}
+
+#[test]
 fn held_ones_that_are_released_in_several_rounds_meet_a_cap_in_the_order_they_came() {
     let app = TestApp::start();
     let repository = app.repository();
