@@ -8,34 +8,39 @@ use std::cell::Cell;
 use self::pages::Timings;
 use crate::gate::{Gate, note};
 use crate::rates::{self, Figures};
-use crate::{load, setting};
+use crate::{load, median, setting};
 
 const FEW: u64 = 10_000;
 
-/// Each page's time on a quiet server, and while deliveries pour in.
-async fn read(gate: &Gate, filled: &fill::Filled) -> anyhow::Result<(Timings, Timings)> {
-    let readers = pages::Readers::sign_in(gate).await?;
-    let (quiet, is_over) = (readers.time(filled).await?, Cell::new(false));
-    let reading = async {
-        let busy = readers.time(filled).await;
-        is_over.set(true);
-        busy
-    };
-    let pouring = load::pour(gate.server.address, &filled.senders, &is_over);
-    let (busy, _) = tokio::try_join!(reading, pouring)?;
-    gate.settle().await.map(|()| (quiet, busy))
+/// Each round's times on a quiet server, and while deliveries pour in.
+#[derive(Default)]
+struct Readings {
+    quiet: Vec<Timings>,
+    busy: Vec<Timings>,
+}
+
+impl Readings {
+    async fn read(&mut self, gate: &Gate, filled: &fill::Filled) -> anyhow::Result<()> {
+        let readers = pages::Readers::sign_in(gate).await?;
+        self.quiet.push(readers.time(filled).await?);
+        let is_over = Cell::new(false);
+        let reading = async {
+            let busy = readers.time(filled).await;
+            is_over.set(true);
+            busy
+        };
+        let pouring = load::pour(gate.server.address, &filled.senders, &is_over);
+        self.busy.push(tokio::try_join!(reading, pouring)?.0);
+        gate.settle().await
+    }
 }
 
 pub async fn measure() -> anyhow::Result<()> {
-    let many = setting("DECISIONS", 10_000_000)?;
-    let (gate, filled) = fill::start(FEW).await?;
-    let (few_quiet, few_busy) = read(&gate, &filled).await?;
-    drop(gate);
-
+    let (many, rounds) = (setting("DECISIONS", 10_000_000)?, setting("ROUNDS", 3)?);
     let (gate, filled) = fill::start(many).await?;
     println!("Idle with {many} decisions, Sluicegate has {}.", gate.server.memory()?);
     let (mut empty, mut full) = (Vec::new(), Vec::new());
-    for round in 1..=setting("ROUNDS", 3)? {
+    for round in 1..=rounds {
         println!("Round {round}");
         let fresh = Gate::start(None).await?;
         let senders = fresh.repositories(1, &fresh.template(note()).await?, "**").await?;
@@ -50,15 +55,22 @@ pub async fn measure() -> anyhow::Result<()> {
     let share = Figures::over(&full).answered / Figures::over(&empty).answered;
     println!("The full database keeps {:.0}% of the empty one's rate.", share * 100.0);
 
-    let (quiet, busy) = read(&gate, &filled).await?;
+    // The sizes take turns, since the machine's speed drifts during the minutes that filling takes.
+    let (mut small, mut large) = (Readings::default(), Readings::default());
+    for _ in 0..rounds {
+        let (fresh, few) = fill::start(FEW).await?;
+        small.read(&fresh, &few).await?;
+        drop(fresh);
+        large.read(&gate, &filled).await?;
+    }
     println!("Milliseconds with {FEW} and {many} decisions: quiet, then while deliveries pour in");
-    for (index, (page, time)) in quiet.iter().enumerate() {
-        let pair = |few: f64, many: f64| format!("{few:>7.1}{many:>7.1}{:>6.1}×", many / few);
-        println!(
-            "  {page:<58}{}   {}",
-            pair(few_quiet[index].1, *time),
-            pair(few_busy[index].1, busy[index].1)
-        );
+    for (index, (page, _)) in large.quiet.first().into_iter().flatten().enumerate() {
+        let typical = |rounds: &[Timings]| median(rounds.iter().map(|timings| timings[index].1));
+        let pair = |few: &[Timings], many: &[Timings]| {
+            let (few, many) = (typical(few), typical(many));
+            format!("{few:>7.1}{many:>7.1}{:>6.1}×", many / few)
+        };
+        println!("  {page:<58}{}   {}", pair(&small.quiet, &large.quiet), pair(&small.busy, &large.busy));
     }
     Ok(())
 }
