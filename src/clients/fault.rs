@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io;
 use std::time::Duration;
 
+use crate::domain::redactor::Redactor;
 use crate::domain::secret::Secret;
 use crate::domain::text::clip;
 
@@ -43,10 +44,7 @@ impl Fault {
 
 /// A service's own words, made fit for a sentence: one short line, without the secret it may have echoed.
 pub(super) fn quote(said: &str, secret: Option<&Secret>) -> String {
-    let said = match secret.map(|secret| secret.expose().trim()).filter(|secret| !secret.is_empty()) {
-        Some(secret) => said.replace(secret, "[secret]"),
-        None => said.to_owned(),
-    };
+    let said = Redactor::new(secret).text(said);
     clip(one_line(&said).trim_end_matches('.'), MAX_QUOTED_CHARS)
 }
 

@@ -33,6 +33,7 @@ pub mod polling;
 pub mod prices;
 pub mod problem;
 pub mod public_url;
+pub mod redactor;
 pub mod repository;
 pub mod runs;
 pub mod schedule;

@@ -8,6 +8,7 @@ use super::plan::{Arrival, Content, Event, Plan, implicit_when, selected};
 use super::{Decided, Engine, Place, Receipt};
 use crate::domain::headers::Headers;
 use crate::domain::ids::{AutomationId, RunId, UserId};
+use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, Occurrence, When};
 use crate::domain::text::clip;
@@ -91,6 +92,13 @@ impl Engine {
             let fits = |when: &&When| when.source() == earlier.source && place.suits(when);
             let when = automation.whens().iter().chain(&implicit).find(fits).ok_or_else(no_longer_heard)?;
             let mut candidate = Candidate::new(catalog, &place, automation, when, &occurrence, now)?;
+            let needs_body = candidate.reads_payload || !when.payload_paths().is_empty();
+            if needs_body && earlier.payload_is_transient && occurrence.payload.is(&Payload::null()) {
+                return Err(Code::NotRetryable.because(
+                    "Its endpoint keeps no bodies, and this run needs the body. Have the sender send it again.",
+                ));
+            }
+            candidate.decision.payload_is_transient = earlier.payload_is_transient;
             let Candidate { decision, case, start, holding, entities, .. } = &mut candidate;
             (decision.dedupe_key, decision.delivery_id) = (None, earlier.delivery_id.clone());
             decision.summary = clip(&format!("Again: {}", decision.summary), 200);
@@ -168,6 +176,7 @@ pub(super) fn reselect(
     let mut candidate = Candidate::new(catalog, &place, automation, when, occurrence, now)?;
     candidate.case.chain = earlier.chain.as_deref().cloned().unwrap_or_default();
     candidate.entities.clear();
+    candidate.decision.payload_is_transient = earlier.payload_is_transient;
     candidate.decision.delivery_id.clone_from(&earlier.delivery_id);
     candidate.decision.trace.0 = selection.clauses;
     Ok(candidate)

@@ -57,9 +57,7 @@ pub struct Candidate {
     /// Whether the payload stays with a decision that starts a run.
     keeps_payload: bool,
     /// Whether the run reads it.
-    reads_payload: bool,
-    /// Its endpoint keeps no bodies, so the payload stays only where something is still to be done with it.
-    pub is_discreet: bool,
+    pub reads_payload: bool,
     pub holding: Holding,
     /// What the git host must be asked before it is decided.
     pub question: Option<Question>,
@@ -132,6 +130,7 @@ impl Candidate {
             facts: Json(json!(occurrence.facts)),
             trace: Json(Vec::new()),
             chain: None,
+            payload_is_transient: false,
             owner_key,
         };
         let mut case = case(catalog, automation, source, &keys, &realm, &decision.owner_key, &organizations);
@@ -238,7 +237,6 @@ impl Candidate {
             identity_lapses: keys.identity_lapses,
             retakes: None,
             replays: None,
-            is_discreet: false,
             reads_payload,
             event: 0,
             trace_entry: 0,
@@ -263,9 +261,11 @@ impl Candidate {
     /// Whether the payload is stored with a decision of this outcome.
     pub fn keeps_payload_when(&self, outcome: Outcome) -> bool {
         match outcome {
-            Outcome::Started => self.reads_payload || (self.keeps_payload && !self.is_discreet),
+            Outcome::Started => {
+                self.reads_payload || (self.keeps_payload && !self.decision.payload_is_transient)
+            }
             Outcome::Held => true,
-            _ => !self.is_discreet,
+            _ => !self.decision.payload_is_transient,
         }
     }
 

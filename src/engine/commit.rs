@@ -326,6 +326,9 @@ impl Group<'_> {
             verdict.reason += &format!(" It was held until {}.", now.in_words());
         }
         self.apply(&mut candidate, verdict, now);
+        if !candidate.keeps_payload_when(candidate.decision.outcome) {
+            Decision::drop_transient_payloads(conn, &[&candidate.decision.id])?;
+        }
         candidate.decision.save_verdict(conn)
     }
 

@@ -111,8 +111,7 @@ impl Plan {
         let is_heard = matches!(arrival.content, Content::Events(_));
         let listeners = if is_heard { arrival.place.listeners(catalog)? } else { Vec::new() };
         let kept = recording::record(catalog, &arrival);
-        let mut plan = Self::among(catalog, arrival, &listeners, now)?;
-        plan.candidates.iter_mut().for_each(|candidate| candidate.is_discreet = !kept.has_body);
+        let plan = Self::among(catalog, arrival, &listeners, now)?;
         Ok(Self { entered: Entered::Now(kept), ..plan })
     }
 
@@ -148,7 +147,10 @@ impl Plan {
             }
         }
         let Matching { trace, mut candidates, .. } = matching;
-        candidates.iter_mut().for_each(|candidate| candidate.cause.clone_from(&cause));
+        for candidate in &mut candidates {
+            candidate.cause.clone_from(&cause);
+            candidate.decision.payload_is_transient = !recording::keeps_bodies(catalog, endpoint.as_ref());
+        }
         let owner = place.owner(catalog)?;
         let delivery = Delivery {
             id: DeliveryId::new(now),

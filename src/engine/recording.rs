@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Place;
 use super::plan::{Arrival, Content, Event};
 use crate::domain::headers::Headers;
-use crate::domain::ids::RunId;
+use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::outline::Outline;
 use crate::domain::payload::Payload;
 use crate::domain::sources::{Channel, Facts, Occurrence, SourceKind};
@@ -37,9 +37,12 @@ pub(super) enum Body<'a> {
     Whole,
 }
 
+pub(super) fn keeps_bodies(catalog: &Catalog, endpoint: Option<&EndpointId>) -> bool {
+    endpoint.and_then(|id| catalog.endpoints.get(id)).is_none_or(|endpoint| endpoint.door.keep_bodies)
+}
+
 pub(super) fn record(catalog: &Catalog, arrival: &Arrival) -> Kept {
-    let endpoint = arrival.endpoint.as_ref().and_then(|id| catalog.endpoints.get(id));
-    let has_body = endpoint.is_none_or(|endpoint| endpoint.door.keep_bodies);
+    let has_body = keeps_bodies(catalog, arrival.endpoint.as_ref());
     let Content::Events(events) = &arrival.content else {
         return Kept { events: None, parts: None, has_body };
     };

@@ -33,11 +33,12 @@ impl Engine {
         let catalog = store.catalog(Duration::ZERO).await?;
         let [decision_days, delivery_days] = [Setting::DecisionRetentionDays, Setting::DeliveryRetentionDays]
             .map(|setting| Settings::of(&catalog, None).number(setting).unwrap_or(u32::MAX));
-        let sweeps: [(Prune, _); 5] = [
+        let sweeps: [(Prune, _); 6] = [
             (tallies::prune, now - TALLIES_KEPT),
             (retention::by_products, now - DAY * decision_days),
             (retention::idle_decisions, now - DAY * decision_days),
             (retention::deliveries, now - DAY * delivery_days),
+            (retention::transient_payloads, now - DAY * delivery_days),
             (retention::expired, now),
         ];
         for (prune, cutoff) in sweeps {

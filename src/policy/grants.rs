@@ -146,12 +146,17 @@ impl<'a> Grants<'a> {
         http.secret_names().into_iter().map(bound).collect()
     }
 
+    /// Opens every secret that is bound to the request's origin, since its answer may echo one sent earlier.
     pub fn open_secrets(self, http: &Http, vault: &Vault) -> Result<Vec<(&'a str, Secret)>, String> {
-        let open = |secret: &'a TeamSecret| {
-            let value = vault.unseal(secret.id.as_str(), &secret.secret).map_err(|problem| problem.detail)?;
-            Ok((secret.name.as_str(), value))
-        };
-        self.secrets_for(http)?.into_iter().map(open).collect()
+        let (read, mut opened) = (self.secrets_for(http)?, Vec::new());
+        for secret in self.secrets().filter(|secret| secret.origin == http.origin()) {
+            match vault.unseal(secret.id.as_str(), &secret.secret) {
+                Ok(value) => opened.push((secret.name.as_str(), value)),
+                Err(problem) if read.iter().any(|read| read.id == secret.id) => return Err(problem.detail),
+                Err(_) => {}
+            }
+        }
+        Ok(opened)
     }
 
     fn covers(self, grant: Grant, asked: &str) -> bool {

@@ -47,6 +47,7 @@ impl Runner {
             record,
             deadline: began,
             tool_call: None,
+            endpoint: None,
             confirmed: Instant::now(),
         };
         work.deadline =
@@ -64,6 +65,7 @@ impl Runner {
             return self.queue_for_slot(lease, work.run, Lane::Light, began + fired::RETRY).await;
         };
         let fired = fired.unpack(&instance.store).await?;
+        work.endpoint = fired.as_ref().and_then(|fired| fired.endpoint.clone());
         let scope = fired.as_ref().map(|fired| context.scope(fired, began));
         let condition = context.step.condition.as_ref().filter(|_| work.record.attempts == 0);
         if let Some(test) =

@@ -22,6 +22,7 @@ use crate::domain::time::{HOUR, Timestamp};
 use crate::outbox::alerts::Matter;
 use crate::outbox::callbacks;
 use crate::store::ledger::alerts::Alert;
+use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::outbox::{Letter, Message, Notice};
 use crate::store::ledger::queue::Lane;
 use crate::store::ledger::runs::RunStep;
@@ -78,7 +79,8 @@ impl Work<'_> {
             && ending.asked.is_none()
             && run.callback.is_none()
         {
-            if runner.finishes.ask(Finished { lease, run, record, ends_streak: tolerance.is_some() }).await? {
+            let (ends_streak, read_payload) = (tolerance.is_some(), context.steps.reads_occurrence());
+            if runner.finishes.ask(Finished { lease, run, record, ends_streak, read_payload }).await? {
                 runner.instance.metrics.run_reached(status);
                 runner.leave(context, &id, progress).await;
             }
@@ -118,6 +120,9 @@ impl Work<'_> {
             }
             if progress == Progress::Done {
                 call_back(conn, CallbackEvent::Completed)?;
+            }
+            if matches!(run.status, RunStatus::Success | RunStatus::Skipped) {
+                Decision::drop_transient_payloads(conn, &[&run.decision_id])?;
             }
             if tolerance.is_some() && run.status == RunStatus::Success {
                 streaks::end(conn, &run.automation_id)?;

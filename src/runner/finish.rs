@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::Lease;
 use crate::store::ledger::runs::{Run, RunStep};
 use crate::store::ledger::streaks;
@@ -15,6 +16,8 @@ pub(super) struct Finished {
     pub record: RunStep,
     /// Whether its automation counts failures in a row.
     pub ends_streak: bool,
+    /// Whether its decision kept the payload for its steps.
+    pub read_payload: bool,
 }
 
 impl Finished {
@@ -24,6 +27,8 @@ impl Finished {
         let kept = || all.iter().zip(&held).filter(|(_, held)| **held).map(|(own, _)| own);
         RunStep::save_all(conn, kept().map(|own| &own.record).collect())?;
         Run::save_endings(conn, &Vec::from_iter(kept().map(|own| &own.run)))?;
+        let readers = kept().filter(|own| own.read_payload).map(|own| &own.run.decision_id);
+        Decision::drop_transient_payloads(conn, &Vec::from_iter(readers))?;
         for automation in
             BTreeSet::from_iter(kept().filter(|own| own.ends_streak).map(|own| &own.run.automation_id))
         {

@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::domain::ids::RunId;
+use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::problem::Problem;
+use crate::domain::sources::Facts;
 use crate::domain::time::Timestamp;
 use crate::store::ledger::decisions::PackedOccurrence;
 use crate::store::ledger::queue::Lane;
@@ -51,6 +52,8 @@ pub(super) struct Fired {
     /// The source's keys.
     pub keys: Value,
     pub payload: Payload,
+    /// The event endpoint it arrived at, if it was one.
+    pub endpoint: Option<EndpointId>,
     _room: Option<OwnedSemaphorePermit>,
 }
 
@@ -101,12 +104,19 @@ impl Admitted {
     /// `None` if it can no longer be read.
     pub async fn unpack(self, store: &Store) -> Result<Option<Fired>, Problem> {
         let Self::Packed(packed, room) = self else {
-            return Ok(Some(Fired { keys: Value::Null, payload: Payload::null(), _room: None }));
+            return Ok(Some(Fired {
+                keys: Value::Null,
+                payload: Payload::null(),
+                endpoint: None,
+                _room: None,
+            }));
         };
         let unpack = || {
             let Ok(fired) = packed.unpack() else { return Ok(None) };
             let keys = fired.facts.slots(fired.payload.json());
-            Ok(Some(Fired { keys, payload: fired.payload, _room: room }))
+            let endpoint =
+                if let Facts::Inbound(event) = fired.facts { Some(event.endpoint_id) } else { None };
+            Ok(Some(Fired { keys, payload: fired.payload, endpoint, _room: room }))
         };
         store.parser().run(unpack).await
     }

@@ -11,6 +11,7 @@ use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::redactor::MASK;
 use crate::domain::steps::{Placed, Step, StepKind, Steps};
 use crate::domain::time::Timestamp;
 use crate::policy::Instance;
@@ -20,8 +21,6 @@ use crate::store::ledger::queue::{Lane, Lease, Leased};
 use crate::store::ledger::runs::{Run, RunStep, StepState};
 use crate::store::models::TemplateVersion;
 use crate::store::{Conn, Json};
-
-pub(super) const MASK: &str = "[secret]";
 
 pub(super) struct Standing {
     pub run: Run,

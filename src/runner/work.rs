@@ -10,6 +10,7 @@ use super::queue::LEASE;
 use super::standing::Context;
 use crate::clients::{Fault, Recourse};
 use crate::domain::guards::{Mark, Start};
+use crate::domain::ids::EndpointId;
 use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
@@ -124,6 +125,8 @@ pub(super) struct Work<'a> {
     pub deadline: Timestamp,
     /// Which of a model's tool calls this is, if it is one.
     pub tool_call: Option<u32>,
+    /// The event endpoint at which the run's payload arrived.
+    pub endpoint: Option<EndpointId>,
     /// When storage last confirmed the lease.
     pub confirmed: Instant,
 }

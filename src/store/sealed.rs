@@ -3,13 +3,19 @@
 use std::collections::BTreeMap;
 
 use anyhow::{bail, ensure};
+use diesel::prelude::*;
 use serde_json::json;
 
+use super::conn::on;
 use super::ledger::audit::AuditEntry;
+use super::schema::{decisions, deliveries, endpoints};
 use super::tables::{self, Cell, Kind, Table};
 use super::vault::Vault;
 use super::{Conn, Json, Location, unavailable};
-use crate::domain::ids::AuditId;
+use crate::domain::events::hook::Hook;
+use crate::domain::ids::{AuditId, EndpointId};
+use crate::domain::keys::OwnerKey;
+use crate::domain::payload::Payload;
 use crate::domain::problem::Problem;
 use crate::domain::time::Timestamp;
 
@@ -101,6 +107,7 @@ impl Rotation {
             Conn::Postgres(_) => "BEGIN",
         })?;
         let tally = walk(&mut conn, &[old, new], Some(new))?;
+        reseal_hook_calls(&mut conn, old, new)?;
         let entry = AuditEntry {
             id: AuditId::new(now),
             actor: "command line".to_owned(),
@@ -115,6 +122,42 @@ impl Rotation {
         conn.run("COMMIT")?;
         Ok(tally)
     }
+}
+
+/// The credentials of hooks' calls are sealed inside their payloads, which decisions and deliveries keep.
+fn reseal_hook_calls(conn: &mut Conn, old: &Vault, new: &Vault) -> anyhow::Result<()> {
+    let hooks = endpoints::table.filter(endpoints::address.like(Hook::address("%"))).select(endpoints::id);
+    for endpoint in on!(conn, |conn| hooks.load::<EndpointId>(conn))? {
+        let owner = OwnerKey::endpoint(&endpoint);
+        let reseal = |packed: Option<Vec<u8>>| {
+            let mut payload = Payload::unpack(&packed?).ok()?.json().clone();
+            let secrets = old.unseal_from(&payload, &endpoint)?;
+            new.seal_into(&mut payload, &endpoint, &secrets).ok()?;
+            Some(Payload::of(payload).packed().to_vec())
+        };
+        let decided = decisions::table.filter(decisions::owner_key.eq(&owner)).select(decisions::id);
+        for id in on!(conn, |conn| decided.load::<String>(conn))? {
+            let row = decisions::table.find(&id);
+            if let Some(packed) = reseal(on!(conn, |conn| row.select(decisions::payload).first(conn))?) {
+                on!(conn, |conn| diesel::update(row).set(decisions::payload.eq(packed)).execute(conn))?;
+            }
+        }
+        let logged = deliveries::table.filter(deliveries::owner_key.eq(&owner)).select(deliveries::id);
+        for id in on!(conn, |conn| logged.load::<String>(conn))? {
+            let row = deliveries::table.find(&id);
+            let (events, parts): (Option<String>, Option<Vec<u8>>) =
+                on!(conn, |conn| row.select((deliveries::events, deliveries::parts)).first(conn))?;
+            // A call is one event, whose payload is all of `parts`, and `events` says where that ends.
+            let range = |length: usize| json!(0..length).to_string();
+            let before = range(parts.as_ref().map_or(0, Vec::len));
+            if let Some((events, packed)) = events.zip(reseal(parts)) {
+                let events = events.replace(&before, &range(packed.len()));
+                let change = (deliveries::events.eq(events), deliveries::parts.eq(packed));
+                on!(conn, |conn| diesel::update(row).set(change).execute(conn))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Result<Tally> {

@@ -5,11 +5,15 @@ use std::path::Path;
 use aes_gcm::aead::{Aead, KeyInit, Payload};
 use aes_gcm::{Aes256Gcm, Nonce};
 use anyhow::ensure;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, Mac};
+use serde_json::{Value, json};
 use sha2::Sha512;
 
 use super::key_file::KeyFile;
-use crate::domain::ids::RunId;
+use crate::domain::events::hook_secrets::{HookSecrets, SEALED};
+use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 
@@ -83,6 +87,26 @@ impl Vault {
         opened
             .map(Secret::new)
             .ok_or_else(|| Code::Unavailable.because("A stored secret was sealed with another master key."))
+    }
+
+    /// Adds the credentials of a hook's call to its payload, sealed for its endpoint.
+    pub fn seal_into(
+        &self,
+        payload: &mut Value,
+        endpoint: &EndpointId,
+        secrets: &HookSecrets,
+    ) -> Result<(), Problem> {
+        if !secrets.is_empty() {
+            let sealed = self.seal(endpoint.as_str(), &Secret::new(json!(secrets).to_string()))?;
+            payload[SEALED] = STANDARD.encode(sealed).into();
+        }
+        Ok(())
+    }
+
+    /// Opens what `seal_into` added to a payload that arrived at this endpoint.
+    pub fn unseal_from(&self, payload: &Value, endpoint: &EndpointId) -> Option<HookSecrets> {
+        let sealed = STANDARD.decode(payload[SEALED].as_str()?).ok()?;
+        serde_json::from_str(self.unseal(endpoint.as_str(), &sealed).ok()?.expose()).ok()
     }
 }
 

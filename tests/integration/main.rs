@@ -48,6 +48,7 @@ mod guards;
 mod hooks_file;
 mod http_step;
 mod jira;
+mod leaks;
 mod mail;
 mod manual;
 mod matching;

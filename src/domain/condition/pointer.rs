@@ -20,6 +20,10 @@ impl Pointer {
         value.pointer(self.standard())
     }
 
+    pub fn get_mut<'a>(&self, value: &'a mut Value) -> Option<&'a mut Value> {
+        value.pointer_mut(self.standard())
+    }
+
     /// The names and indexes along the way, unescaped.
     pub fn members(&self) -> Vec<String> {
         self.standard()

@@ -4,6 +4,7 @@ pub mod changes;
 mod cloudevents;
 mod envelope;
 pub mod hook;
+pub mod hook_secrets;
 mod locator;
 mod preset;
 mod read;

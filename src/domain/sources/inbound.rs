@@ -33,7 +33,7 @@ pub struct Filters {
     #[serde(default, rename = "match")]
     comparisons: Vec<Comparison>,
     #[serde(default)]
-    fields: BTreeMap<String, Pointer>,
+    pub fields: BTreeMap<String, Pointer>,
 }
 
 fn every_type() -> NamePatterns {

@@ -36,6 +36,7 @@ pub struct Call {
     pub body: Body,
     pub origin: Origin,
     pub now: Timestamp,
+    pub instance: Arc<Instance>,
 }
 
 impl Call {
@@ -89,6 +90,11 @@ pub trait Receiver: 'static {
     /// Takes out of the body what must not be kept.
     fn redact(payload: Payload, _endpoint: &Endpoint, _catalog: &Catalog) -> Payload {
         payload
+    }
+
+    /// The same for the headers, besides the credentials that every receiver hides.
+    fn redact_headers(headers: Headers, _endpoint: &Endpoint, _catalog: &Catalog) -> Headers {
+        headers
     }
 
     fn read(
@@ -148,7 +154,14 @@ pub async fn receive<R: Receiver>(
     if R::waves_off(&headers, &body) {
         return Err(Turned::WavedOff);
     }
-    let call = Arc::new(Call { address: address.clone(), headers, body, origin, now: instance.clock.now() });
+    let call = Arc::new(Call {
+        address: address.clone(),
+        headers,
+        body,
+        origin,
+        now: instance.clock.now(),
+        instance: instance.clone(),
+    });
 
     let mut verified = verify::<R>(&instance, &catalog, &call).map(|endpoint| endpoint.id.clone());
     if verified.is_err() {
@@ -223,6 +236,7 @@ fn plan<R: Receiver>(
     let headers = call
         .headers
         .without_credentials(endpoint.spec.as_ref().map(|spec| spec.scheme.header()), token.as_slice());
+    let headers = R::redact_headers(headers, endpoint, catalog);
     let cause = call.headers.get(cause::HEADER).and_then(|marker| instance.vault.marked_run(marker));
     Plan::of(
         catalog,

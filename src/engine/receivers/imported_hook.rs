@@ -3,11 +3,13 @@
 use actix_web::http::header::ContentType;
 use actix_web::http::{Method, StatusCode};
 use actix_web::{HttpRequest, HttpResponse, web};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::door::{self, Call, Reading, Receiver, Turned};
 use super::events::Events;
 use crate::domain::events::hook::{Hook, Sent};
+use crate::domain::events::hook_secrets::HookSecrets;
+use crate::domain::headers::Headers;
 use crate::domain::json;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
@@ -93,6 +95,15 @@ fn hook(endpoint: &Endpoint) -> Result<&Hook, Problem> {
     endpoint.spec.as_deref().and_then(|spec| spec.hook.as_deref()).ok_or_else(Imported::missing)
 }
 
+/// Takes out of a request the credentials that the endpoint's automations pass on, whether they are on or off.
+fn take_secrets(request: &mut Value, endpoint: &Endpoint, catalog: &Catalog) -> HookSecrets {
+    let automations = catalog.automations_of(&catalog.owner_of(endpoint)).collect::<Vec<_>>();
+    HookSecrets::take(
+        request,
+        automations.iter().flat_map(|automation| automation.mapped_fields(&endpoint.id)),
+    )
+}
+
 struct Imported;
 
 impl Receiver for Imported {
@@ -123,20 +134,34 @@ impl Receiver for Imported {
         Events::admit(call, endpoint, catalog)
     }
 
-    fn redact(payload: Payload, endpoint: &Endpoint, _catalog: &Catalog) -> Payload {
-        hook(endpoint).into_iter().fold(payload, |payload, hook| hook.redact(payload))
+    fn redact(payload: Payload, endpoint: &Endpoint, catalog: &Catalog) -> Payload {
+        let payload = hook(endpoint).into_iter().fold(payload, |payload, hook| hook.redact(payload));
+        let mut request = json!({ "body": payload.json() });
+        match take_secrets(&mut request, endpoint, catalog).is_empty() {
+            true => payload,
+            false => Payload::of(request["body"].take()),
+        }
+    }
+
+    fn redact_headers(headers: Headers, endpoint: &Endpoint, catalog: &Catalog) -> Headers {
+        let mut request = json!({ "headers": headers });
+        take_secrets(&mut request, endpoint, catalog);
+        serde_json::from_value(request["headers"].take()).unwrap_or_default()
     }
 
     fn read(
         call: &Call,
-        payload: &Payload,
+        _redacted: &Payload,
         endpoint: &Endpoint,
-        _catalog: &Catalog,
+        catalog: &Catalog,
     ) -> Result<Reading, Problem> {
         let (hook, line) = (hook(endpoint)?, Line::read(&call.address));
         let sent = Sent { headers: &call.headers, query: &line.parameters(), body: &call.body };
-        let request =
-            Payload::of(json::admit(hook.request(line.method, &sent, payload.json()), Code::InvalidEvent)?);
+        let body = hook.redact(Payload::decode(&call.headers, &call.body, endpoint.door.max_body_bytes)?);
+        let mut request = json::admit(hook.request(line.method, &sent, body.json()), Code::InvalidEvent)?;
+        let secrets = take_secrets(&mut request, endpoint, catalog);
+        call.instance.vault.seal_into(&mut request, &endpoint.id, &secrets)?;
+        let request = Payload::of(request);
         let event = hook.event(request.json());
         let occurrence = Occurrence {
             facts: Facts::Inbound(inbound::Facts::of(&endpoint.id, &event)),

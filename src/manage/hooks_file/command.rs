@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::parameter::{Reader, sounds_secret};
+use super::parameter::Reader;
 use super::{FROM_ENVIRONMENT, items};
 use crate::domain::commands::check_variable;
 use crate::domain::condition::Pointer;
 use crate::domain::events::hook::Proof;
+use crate::domain::events::hook_secrets::{may_be_secret, sounds_secret};
 use crate::domain::placeholder::MAX_VALUE_CHARS;
 use crate::domain::text::{clip, plain};
 
@@ -67,7 +68,7 @@ pub fn read(
     }
 
     let mut own = Invocation::default();
-    let mut pass = |own: &mut Invocation, variable: &str, parameter: &Value| {
+    let mut pass = |own: &mut Invocation, variable: &str, name: &str, parameter: &Value| {
         let read = reader.read(parameter)?;
         let is_proof =
             |proof: &Proof| read.part == Some(proof.part) && read.name_in_part().as_ref() == Ok(&proof.name);
@@ -83,7 +84,9 @@ pub fn read(
                 plain(&parameter["source"])
             ));
         }
-        let input = format!("value{}", own.fields.len() + 1);
+        // The name is what has the value withheld, whatever the sender calls it.
+        let kind = if may_be_secret(name) { "secret" } else { "value" };
+        let input = format!("{kind}{}", own.fields.len() + 1);
         own.env.insert(variable.to_owned(), format!("{{{{inputs.{input}}}}}"));
         own.fields.insert(input, read.pointer()?);
         Ok(())
@@ -101,7 +104,7 @@ pub fn read(
                 drop(own.secrets.insert(variable, text))
             }
             Some(text) => drop(own.env.insert(variable, text)),
-            None => pass(&mut own, &variable, parameter)?,
+            None => pass(&mut own, &variable, &name, parameter)?,
         }
     }
     let is_direct = words.is_empty() && directory.is_empty() && !items(arguments).any(is_private);
@@ -120,7 +123,7 @@ pub fn read(
                 format!(r#""${variable}""#)
             }
             Some(text) => quoted(&text),
-            None => pass(&mut own, &variable, parameter).map(|()| format!(r#""${variable}""#))?,
+            None => pass(&mut own, &variable, "", parameter).map(|()| format!(r#""${variable}""#))?,
         });
     }
     let enter = if directory.is_empty() { String::new() } else { format!("cd {} && ", quoted(&directory)) };

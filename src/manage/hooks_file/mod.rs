@@ -19,7 +19,9 @@ use self::gates::Gates;
 use self::rules::Rule;
 use super::files::{Document, Entry, Fault, Files, Lines, List, Request, Variables, refusal, truth};
 use crate::domain::commands::DEFAULT_TIMEOUT_SECONDS;
+use crate::domain::condition::Condition;
 use crate::domain::events::hook::{Hook, Part};
+use crate::domain::events::hook_secrets::is_secret_field;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
@@ -180,6 +182,15 @@ fn carry(hook: &Value, number: usize, team: &str) -> Result<Carried, String> {
 
     let command::Invocation { argv, env, secrets, fields } =
         command::read(hook, &reader, &gates.proofs, &mut carried.differences)?;
+    let withheld = fields.iter().filter(|(input, pointer)| is_secret_field(input, pointer));
+    let tested = condition.as_ref().map(|condition| Condition::parse(&json!(condition))).transpose();
+    let tested =
+        tested.map_err(|invalid| invalid.to_string())?.iter().flat_map(Condition::paths).collect::<Vec<_>>();
+    for (_, pointer) in withheld {
+        if tested.iter().any(|path| path.members.starts_with(&pointer.members())) {
+            return Err(format!("its rule reads {pointer}, a credential that only its command is given"));
+        }
+    }
     let secret = |(key, value): (String, String)| {
         let reference = carried.refer_to(&value, format!("{variable}_{}", carried.secrets.len()));
         (key, reference)

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::items;
 use crate::domain::condition::Pointer;
 use crate::domain::events::hook::Part;
+use crate::domain::events::hook_secrets::sounds_secret;
 use crate::domain::headers::Headers;
 use crate::domain::placeholder::Path;
 use crate::domain::text::{clip, plain};
@@ -16,14 +17,6 @@ pub struct Parameter {
     pub name: String,
     /// From the top of the payload.
     members: Vec<String>,
-}
-
-/// Whether a variable or a member of this name is likely to hold a credential.
-pub fn sounds_secret(name: &str) -> bool {
-    let name = name.to_lowercase().replace(['-', '_'], "");
-    ["token", "secret", "password", "passwd", "apikey", "accesskey", "privatekey"]
-        .iter()
-        .any(|word| name.contains(word))
 }
 
 fn pointer(members: &[String]) -> Result<Pointer, String> {

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::domain::account::Email;
+use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, RunId, TeamId, TemplateId, UserId};
 use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
@@ -188,8 +189,16 @@ pub(super) fn in_full(sitting: &mut Sitting<'_>, run: Run) -> Result<RunView, Pr
     Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, ..view(sitting, run)? })
 }
 
-pub(super) fn view(sitting: &mut Sitting<'_>, run: Run) -> Result<RunView, Problem> {
+pub(super) fn view(sitting: &mut Sitting<'_>, mut run: Run) -> Result<RunView, Problem> {
     let catalog = sitting.catalog;
+    if let Some(automation) = catalog.automations.get(&run.automation_id) {
+        let endpoints = automation.whens().iter().filter_map(|when| catalog.endpoints.get(when.endpoint()?));
+        for hook in
+            endpoints.filter(|endpoint| endpoint.spec.as_ref().is_some_and(|spec| spec.hook.is_some()))
+        {
+            HookSecrets::mask_inputs(&mut run.inputs.0, automation.mapped_fields(&hook.id));
+        }
+    }
     let records = RunStep::of_run(sitting.conn, &run.id)?;
     let can_decide = match open_question(&records, sitting.now) {
         Some(step) => outline(sitting, &run).map(|outline| may_answer(sitting, &run, &outline, step))?,

@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 
 use super::checkout_directory;
 use super::log::{Log, Stream};
-use super::redactor::Redactor;
 use crate::clients::sandbox::{self, Event, Job, Mount, Running, Sandbox};
 use crate::domain::commands::Registration;
+use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::ids::RunId;
 use crate::domain::money::Usd;
-use crate::domain::placeholder::{Landing, MAX_VALUE_CHARS, Scope};
+use crate::domain::placeholder::{Landing, MAX_VALUE_CHARS, Scope, Text};
 use crate::domain::problem::Problem;
+use crate::domain::redactor::Redactor;
 use crate::domain::secret::Secret;
 use crate::domain::steps::{Command, Step};
 use crate::domain::text::{clip, plain};
@@ -58,9 +59,21 @@ impl Work<'_> {
                 .as_ref();
         let most = registered.max_cost_usd.max(spec.max_cost_usd).or(pointer.map(|_| Usd::default()));
         let secrets = command.secret_variables(&self.instance.vault).map_err(|problem| problem.detail)?;
-        let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret))?;
+        let sent = self.hook_secrets(registered, scope)?;
+        let sent_values = Vec::from_iter(sent.iter().flat_map(HookSecrets::values));
+        let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret).chain(&sent_values));
         let checked_out = self.have_checkout(scope).await?;
-        let job = self.job(spec, registered, secrets, most, checked_out, scope).await?;
+        let restored = sent.map(|sent| [scope.inputs, scope.payload].map(|value| sent.restore(value)));
+        let whole = restored.as_ref().map_or(*scope, |[inputs, payload]| Scope { inputs, payload, ..*scope });
+        let job =
+            self.job(spec, registered, secrets, most, checked_out, &whole).await.map_err(
+                |halt| match halt {
+                    Halt::Failed(failed) => {
+                        Halt::Failed(Failed { error: redactor.text(&failed.error), ..failed })
+                    }
+                    other => other,
+                },
+            )?;
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
         self.describe(format!("Run {}{bare}", command.name));
 
@@ -101,6 +114,27 @@ impl Work<'_> {
         };
         let retry_after = registered.repeatable.then_some(Duration::ZERO);
         Err(Halt::Failed(Failed { output: Some(output), retry_after, ..Failed::for_good(error) }))
+    }
+
+    /// The credentials that a hook's caller sent. Only a command that is registered to be passed one gets them.
+    fn hook_secrets(
+        &self,
+        registered: &Registration,
+        scope: &Scope<'_>,
+    ) -> Result<Option<HookSecrets>, Halt> {
+        let is_passed =
+            |text: &Text| text.render(scope, Landing::Text).is_ok_and(|text| text.contains(STAND_IN));
+        match &self.endpoint {
+            Some(endpoint)
+                if scope.payload.get(SEALED).is_some() && registered.env.values().any(is_passed) =>
+            {
+                let opened = self.instance.vault.unseal_from(scope.payload, endpoint);
+                Ok(Some(
+                    opened.ok_or("the call's credentials were sealed with another master key".to_owned())?,
+                ))
+            }
+            _ => Ok(None),
+        }
     }
 
     async fn job(

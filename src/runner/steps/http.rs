@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::redactor::Redactor;
-use crate::clients::http::{Failure, Response};
+use crate::clients::http::{Failure, MAX_RESPONSE_BYTES, Response};
 use crate::domain::cause;
 use crate::domain::money::Usd;
 use crate::domain::placeholder::Scope;
+use crate::domain::redactor::Redactor;
 use crate::domain::steps::{Http, Step};
 use crate::policy::settings::egress;
 use crate::runner::work::{Blame, Executed, Failed, Halt, Work};
@@ -17,7 +17,7 @@ use crate::store::ledger::runs::Acting;
 impl Work<'_> {
     pub(super) async fn call(&mut self, step: &Step, http: &Http, scope: &Scope<'_>) -> Executed {
         let secrets = self.grants().open_secrets(http, &self.instance.vault)?;
-        let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret))?;
+        let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret));
         let mut own = scope.own.clone();
         own["secrets"] = secrets.iter().map(|(name, secret)| (*name, secret.expose())).collect();
         let mut request = http.render(&Scope { own: &own, ..*scope })?;
@@ -40,20 +40,28 @@ impl Work<'_> {
             self.learn_cost(cost.filter(|_| sent.is_ok()).unwrap_or_default());
         }
         let result = match sent {
-            Ok(response) => judge(Response { body: redactor.text(&response.body), ..response }),
+            Ok(response) => judge(response, &redactor),
             Err(failure) => Err(Failed {
                 retry_after: is_passing.then_some(Duration::ZERO),
                 blame: if timed_out { Blame::Time } else { Blame::Step },
-                ..Failed::for_good(failure)
+                ..Failed::for_good(redactor.text(&failure.to_string()))
             }),
         };
         result.map_err(Halt::Failed)
     }
 }
 
-fn judge(Response { status, retry_after, body }: Response) -> Result<Value, Failed> {
-    let output =
-        json!({ "status": status, "body": serde_json::from_str(&body).unwrap_or(Value::String(body)) });
+fn judge(Response { status, retry_after, body }: Response, redactor: &Redactor) -> Result<Value, Failed> {
+    let as_text = |_| {
+        let mut text = redactor.text(&body);
+        if body.len() >= MAX_RESPONSE_BYTES {
+            // The cut may have gone through a secret.
+            text.truncate(text.floor_char_boundary(text.len().saturating_sub(redactor.longest())));
+        }
+        Value::String(text)
+    };
+    let body = serde_json::from_str(&body).map_or_else(as_text, |json| redactor.json(json));
+    let output = json!({ "status": status, "body": body });
     if (200..300).contains(&status) {
         return Ok(output);
     }

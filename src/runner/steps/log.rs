@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::redactor::Redactor;
+use crate::domain::redactor::Redactor;
 
 /// A line that grows past this is passed on in parts.
 const MAX_LINE_BYTES: usize = 16 * 1024;
@@ -43,10 +43,10 @@ impl Log {
         let partial = &mut self.partial[stream as usize];
         partial.extend_from_slice(bytes);
         let whole = match partial.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) {
-            Some(end) => self.redactor.bytes(partial.drain(..=end).as_slice()).into_owned(),
-            None if partial.len() > MAX_LINE_BYTES + self.redactor.longest => {
-                *partial = self.redactor.bytes(partial).into_owned();
-                let cut = partial.len().saturating_sub(self.redactor.longest + 1);
+            Some(end) => self.redactor.bytes(partial.drain(..=end).as_slice()),
+            None if partial.len() > MAX_LINE_BYTES + self.redactor.longest() => {
+                *partial = self.redactor.bytes(partial);
+                let cut = partial.len().saturating_sub(self.redactor.longest() + 1);
                 let starts_a_character = |at: &usize| partial[*at] & 0xc0 != 0x80;
                 let cut = (cut.saturating_sub(3)..=cut).rev().find(starts_a_character).unwrap_or(cut);
                 partial.drain(..cut).collect()
@@ -59,7 +59,7 @@ impl Log {
     /// Ends both streams, and gives the end of standard output.
     pub fn finish(&mut self) -> String {
         for stream in [Stream::Out, Stream::Err] {
-            let rest = self.redactor.bytes(&std::mem::take(&mut self.partial[stream as usize])).into_owned();
+            let rest = self.redactor.bytes(&std::mem::take(&mut self.partial[stream as usize]));
             self.keep(stream, &rest);
         }
         readable(&self.stdout[self.stdout.len().saturating_sub(TAIL_BYTES)..])
@@ -96,7 +96,7 @@ mod tests {
     use crate::domain::secret::Secret;
 
     fn logged(bytes: &[u8], at_a_time: usize, limit: usize) -> String {
-        let mut log = Log::new(Redactor::new([Secret::new("hunter2-secret")].iter()).unwrap(), limit);
+        let mut log = Log::new(Redactor::new([&Secret::new("hunter2-secret")]), limit);
         bytes.chunks(at_a_time).for_each(|chunk| log.push(Stream::Out, chunk));
         log.finish();
         log.fresh

@@ -8,7 +8,6 @@ mod http;
 mod jira;
 mod log;
 mod messages;
-mod redactor;
 mod temporal;
 
 use serde_json::json;

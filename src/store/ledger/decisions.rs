@@ -47,6 +47,8 @@ pub struct Decision {
     pub trace: Json<Vec<Clause>>,
     /// The runs that led to it, if any did.
     pub chain: Option<Json<Chain>>,
+    /// Its endpoint keeps no bodies, so the payload is stored only while something needs it.
+    pub payload_is_transient: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -135,6 +137,16 @@ impl Decision {
 
     pub fn has_payload(conn: &mut Conn, id: &DecisionId) -> QueryResult<bool> {
         on!(conn, |conn| decisions::table.find(id).select(decisions::payload.is_not_null()).first(conn))
+    }
+
+    /// Removes the payloads of those of these decisions whose endpoint keeps no bodies.
+    pub fn drop_transient_payloads(conn: &mut Conn, ids: &[&DecisionId]) -> QueryResult<()> {
+        for ids in ids.chunks(1000) {
+            let rows = decisions::table.filter(decisions::id.eq_any(ids.iter().copied()));
+            let change = diesel::update(rows.filter(decisions::payload_is_transient));
+            on!(conn, |conn| change.set(decisions::payload.eq(None::<Vec<u8>>)).execute(conn))?;
+        }
+        Ok(())
     }
 
     /// Writes what a held decision came to when it was taken again.

@@ -68,6 +68,7 @@ impl Hold {
         on!(conn, |conn| diesel::update(decisions::table.find(&self.decision_id))
             .set(verdict)
             .execute(conn))?;
+        Decision::drop_transient_payloads(conn, &[&self.decision_id])?;
         self.leave(conn)
     }
 
@@ -149,6 +150,7 @@ pub fn discard_all(conn: &mut Conn, automation: &AutomationId, reason: &str) -> 
     let own = holds::table.filter(holds::automation_id.eq(automation));
     let ids = on!(conn, |conn| own.clone().select(holds::decision_id).load(conn))?;
     tallies::note_outcome(conn, &ids, Outcome::Discarded)?;
+    Decision::drop_transient_payloads(conn, &Vec::from_iter(&ids))?;
     let verdict = (decisions::outcome.eq(Outcome::Discarded), decisions::reason.eq(reason));
     on!(conn, |conn| {
         let held = decisions::table.filter(decisions::id.eq_any(own.clone().select(holds::decision_id)));

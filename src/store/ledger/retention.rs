@@ -2,12 +2,13 @@
 
 use diesel::prelude::*;
 
+use super::decisions::Decision;
 use crate::domain::ids::{AlertId, DecisionId, DeliveryId, MessageId, RunId};
 use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
 use crate::store::Conn;
 use crate::store::conn::on;
-use crate::store::schema::{alerts, decisions, deliveries, marks, outbox, refusals, run_logs, tokens};
+use crate::store::schema::{alerts, decisions, deliveries, marks, outbox, refusals, run_logs, runs, tokens};
 
 pub const BATCH: usize = 2000;
 
@@ -25,6 +26,17 @@ pub fn idle_decisions(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> 
         let ids: Vec<DecisionId> = old.select(decisions::id).limit(BATCH as i64).load(conn)?;
         diesel::delete(decisions::table.filter(decisions::id.eq_any(ids))).execute(conn)
     })
+}
+
+/// A run that did not succeed keeps a transient payload for a while, so that it can be run again.
+pub fn transient_payloads(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
+    let ended =
+        runs::table.filter(runs::id.nullable().eq(decisions::run_id)).filter(runs::finished_at.lt(cutoff));
+    let kept =
+        decisions::table.filter(decisions::payload_is_transient).filter(decisions::payload.is_not_null());
+    let unneeded = kept.filter(diesel::dsl::exists(ended)).select(decisions::id).limit(BATCH as i64);
+    let ids: Vec<DecisionId> = on!(conn, |conn| unneeded.load(conn))?;
+    Decision::drop_transient_payloads(conn, &Vec::from_iter(&ids)).map(|()| ids.len())
 }
 
 pub fn deliveries(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {

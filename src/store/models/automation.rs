@@ -4,6 +4,8 @@ use diesel::prelude::*;
 
 use super::{deleted, saved};
 use crate::domain::condition::Condition;
+use crate::domain::condition::Pointer;
+use crate::domain::ids::EndpointId;
 use crate::domain::ids::{AutomationId, ConnectionId, ServiceId, TeamId, TemplateId, WorkspaceId};
 use crate::domain::inputs::Inputs;
 use crate::domain::limits::Limits;
@@ -97,3 +99,14 @@ pub struct Pause {
 
 saved!(Pause in pauses, Automation in automations, Service in services, Workspace in workspaces);
 deleted!(Pause, Automation, Service, Workspace);
+
+impl Automation {
+    /// The inputs that it fills from an event endpoint's payloads, each with its place there.
+    pub fn mapped_fields(&self, endpoint: &EndpointId) -> impl Iterator<Item = (&String, &Pointer)> {
+        let fields = self.whens().iter().filter_map(move |when| match when {
+            When::Inbound(filters) if when.endpoint() == Some(endpoint) => Some(&filters.fields),
+            _ => None,
+        });
+        fields.flatten()
+    }
+}

@@ -54,6 +54,7 @@ diesel::table! {
         trace -> Text,
         chain -> Nullable<Text>,
         payload -> Nullable<Binary>,
+        payload_is_transient -> Bool,
     }
 }
 

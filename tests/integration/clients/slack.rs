@@ -79,7 +79,7 @@ fn redirects_oversized_answers_and_strangers_are_refused() {
     let server = Recorder::start();
     server.script([
         Answer::status(307).header("location", format!("{}/elsewhere", server.url)),
-        Answer::status(200).body("x".repeat(5 << 20).into()),
+        Answer::status(200).body(json!("x".repeat(5 << 20))),
         Answer::status(404),
         Answer::status(200).body(json!({ "ok": false, "error": format!("bad {}", FakeSlack::TOKEN) })),
     ]);

@@ -23,7 +23,7 @@ pub mod waiting_lines;
 
 use crate::support::*;
 
-fn note(id: &str, text: &str) -> Value {
+pub fn note(id: &str, text: &str) -> Value {
     json!({ "id": id, "kind": "note", "text": text })
 }
 

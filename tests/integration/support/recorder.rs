@@ -16,13 +16,13 @@ use super::{Value, eventually, json};
 pub struct Answer {
     status: u16,
     header: Option<(&'static str, String)>,
-    body: Value,
+    body: String,
     held: bool,
 }
 
 impl Answer {
     pub fn status(status: u16) -> Self {
-        Self { status, header: None, body: json!({}), held: false }
+        Self { status, header: None, body: "{}".to_owned(), held: false }
     }
 
     /// A 200 that is kept back until `Recorder::release`.
@@ -34,8 +34,9 @@ impl Answer {
         Self { header: Some((name, value.to_string())), ..self }
     }
 
-    pub fn body(self, body: Value) -> Self {
-        Self { body, ..self }
+    /// JSON, as a value or as the very text to send.
+    pub fn body(self, body: impl ToString) -> Self {
+        Self { body: body.to_string(), ..self }
     }
 }
 
@@ -82,7 +83,7 @@ async fn answer(tape: web::Data<Tape>, request: HttpRequest, body: web::Bytes) -
     if let Some(header) = answer.header {
         response.insert_header(header);
     }
-    response.force_close().json(answer.body)
+    response.force_close().content_type("application/json").body(answer.body)
 }
 
 impl Recorder {

@@ -12,10 +12,10 @@ use crate::clients::git_host::{Remark, Spot, Thread};
 use crate::domain::git::markdown::{self, MAX_FENCED_CHARS};
 use crate::domain::git::{HostKind, logs};
 use crate::domain::placeholder::Scope;
+use crate::domain::redactor::Redactor;
 use crate::domain::steps::{AwaitMerge, Issue, Logs, Threads};
 use crate::domain::text::{clip, counted, plain};
 use crate::policy::actors;
-use crate::runner::steps::redactor::Redactor;
 use crate::runner::work::{Executed, Halt, Work};
 
 const MAX_JOBS: usize = 5;
@@ -32,7 +32,7 @@ impl Work<'_> {
         let run = number(&spec.run, scope)?;
         let jobs = repository.failed_jobs(run, optional_number(spec.attempt.as_ref(), scope)?).await?;
         let read = &jobs[..jobs.len().min(MAX_JOBS)];
-        let (redactor, mut text) = (Redactor::new([repository.token()].into_iter())?, String::new());
+        let (redactor, mut text) = (Redactor::new([repository.token()]), String::new());
         for job in read {
             let share = MAX_FENCED_CHARS / read.len() - 500;
             let log = repository.log(job).await?.map(|log| logs::excerpt(&redactor.text(&log), share));

@@ -1,0 +1,107 @@
+//! Credentials that a hook's caller sends for its command. They are taken out of the call when it arrives, travel
+//! sealed, and are put back only for that command.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::domain::condition::Pointer;
+use crate::domain::secret::Secret;
+use crate::domain::text::plain;
+
+/// The member of a hook's payload that holds its `HookSecrets`, sealed for the endpoint and in base64.
+pub const SEALED: &str = "sealed";
+
+/// How the text that stands in for a credential begins. Its place in the payload follows.
+pub const STAND_IN: &str = "[secret /";
+
+/// Whether a variable or a member of this name is likely to hold a credential.
+pub fn sounds_secret(name: &str) -> bool {
+    let name = name.to_lowercase().replace(['-', '_'], "");
+    ["token", "secret", "password", "passwd", "apikey", "accesskey", "privatekey"]
+        .iter()
+        .any(|word| name.contains(word))
+}
+
+/// Like `sounds_secret`, but wider, because withholding a value that was harmless costs little.
+pub fn may_be_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    sounds_secret(&name)
+        || ["passphrase", "credential"].iter().any(|word| name.contains(word))
+        || name.split(['-', '_', '.']).any(|word| ["auth", "authorization", "pass", "pwd"].contains(&word))
+}
+
+/// The values that were taken out of a call, each under the text that stands in its place.
+#[derive(Default, Serialize, Deserialize)]
+pub struct HookSecrets(BTreeMap<String, Value>);
+
+impl HookSecrets {
+    /// Takes the credentials out of those parts of `request` that fill inputs.
+    pub fn take<'a>(request: &mut Value, fields: impl Iterator<Item = (&'a String, &'a Pointer)>) -> Self {
+        let mut taken = Self::default();
+        for (input, pointer) in fields {
+            if let Some(value) = pointer.get_mut(request) {
+                taken.take_from(value, pointer.to_string(), is_secret_field(input, pointer));
+            }
+        }
+        taken
+    }
+
+    /// Masks the credentials among a run's stored inputs, which hold them whole if an earlier release started it.
+    pub fn mask_inputs<'a>(inputs: &mut Value, fields: impl Iterator<Item = (&'a String, &'a Pointer)>) {
+        for (input, pointer) in fields {
+            if let Some(value) = inputs.get_mut(input) {
+                Self::default().take_from(value, pointer.to_string(), is_secret_field(input, pointer));
+            }
+        }
+    }
+
+    fn take_from(&mut self, value: &mut Value, place: String, is_secret: bool) {
+        match value {
+            Value::Object(members) => {
+                for (name, member) in members {
+                    // Objects such as GitHub's `secret_scanning` are not credentials by their name alone.
+                    let is_secret = is_secret || (!member.is_object() && may_be_secret(name));
+                    self.take_from(member, format!("{place}/{}", name.replace('/', "~1")), is_secret);
+                }
+            }
+            Value::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.take_from(item, format!("{place}/{index}"), is_secret);
+                }
+            }
+            Value::String(text) if text.is_empty() || self.0.contains_key(text) => {}
+            Value::String(_) | Value::Number(_) if is_secret => {
+                let stand_in = format!("[secret {place}]");
+                self.0.insert(stand_in.clone(), std::mem::replace(value, stand_in.into()));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = Secret> {
+        self.0.values().map(|value| Secret::new(plain(value)))
+    }
+
+    /// A copy of `value` with the credentials back in their places.
+    pub fn restore(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.0.get(text).unwrap_or(value).clone(),
+            Value::Array(items) => items.iter().map(|item| self.restore(item)).collect(),
+            Value::Object(members) => {
+                members.iter().map(|(name, member)| (name, self.restore(member))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+pub fn is_secret_field(input: &str, pointer: &Pointer) -> bool {
+    let members = pointer.members();
+    may_be_secret(input) || members.iter().any(|name| may_be_secret(name)) || members == ["query", "key"]
+}
