@@ -24,8 +24,9 @@ use crate::domain::secret::Secret;
 use crate::domain::time::{Clock, HOUR};
 use crate::engine::{Engine, receivers};
 use crate::outbox::Courier;
-use crate::policy::{Instance, grants, settings};
+use crate::policy::{grants, settings};
 use crate::runner::Runner;
+use crate::state::AppState;
 use crate::store::key_file::KeyFile;
 use crate::store::ledger::{polls, queue, relay};
 use crate::store::vault::Vault;
@@ -74,7 +75,7 @@ impl Storage {
         );
         self.make_dir()?;
         let (store, vault) = self.open_with_key().await?;
-        let instance = Arc::new(Instance {
+        let app_state = Arc::new(AppState {
             store,
             clock,
             vault,
@@ -82,8 +83,8 @@ impl Storage {
             public_url,
             data_dir: self.data_dir.canonicalize()?,
         });
-        manage::seed::seed(&instance).await?;
-        Ok(Arc::new(Engine::start(instance)))
+        manage::seed::seed(&app_state).await?;
+        Ok(Arc::new(Engine::start(app_state)))
     }
 
     async fn open_with_key(&self) -> anyhow::Result<(Store, Vault)> {
@@ -177,23 +178,23 @@ impl App {
         let address = listener.local_addr()?;
         let engine =
             config.storage.open(config.clock, public_url(config.public_url.as_deref(), address)?).await?;
-        let instance = engine.instance.clone();
-        check_master_key(&instance).await?;
+        let app_state = engine.app_state.clone();
+        check_master_key(&app_state).await?;
         if lock.is_some() {
-            let now = instance.clock.now();
+            let now = app_state.clock.now();
             let reclaim = move |conn: &mut _| {
                 if !relay::has_workers(conn, now)? {
                     queue::reclaim_all(conn)?;
                 }
                 Ok(polls::reclaim_all(conn)?)
             };
-            instance.store.write(reclaim).await?;
+            app_state.store.write(reclaim).await?;
         }
 
         let shared = web::Data::from(engine.clone());
         let server = HttpServer::new(move || {
-            let metrics = shared.instance.metrics.clone();
-            let prefix = shared.instance.public_url.prefix().cloned();
+            let metrics = shared.app_state.metrics.clone();
+            let prefix = shared.app_state.public_url.prefix().cloned();
             let has_prefix = prefix.is_some();
             let under_prefix = move |request: ServiceRequest, next: Next<BoxBody>| {
                 serve_under(prefix.clone(), request, next)
@@ -209,7 +210,7 @@ impl App {
                 .wrap_fn(move |request, service| requests::observe(metrics.clone(), request, service))
                 .configure(|config| mount(config, receivers::routes()))
                 .configure(|config| mount(config, api::routes()))
-                .configure(|config| pages::mount(config, &shared.instance))
+                .configure(|config| pages::mount(config, &shared.app_state))
         });
         let server = server
             .max_connections(MAX_CONNECTIONS)
@@ -233,10 +234,10 @@ impl App {
             }
         });
         let courier = Courier {
-            store: instance.store.clone(),
-            clock: instance.clock.clone(),
-            vault: instance.vault.clone(),
-            public_url: instance.public_url.clone(),
+            store: app_state.store.clone(),
+            clock: app_state.clock.clone(),
+            vault: app_state.vault.clone(),
+            public_url: app_state.public_url.clone(),
             http: GuardedClient::default(),
             egress: settings::egress,
             granted: grants::alert_destination,
@@ -244,7 +245,7 @@ impl App {
         app.tasks.spawn(Arc::new(courier).work(stopping.clone()));
         app.tasks.spawn(engine.poll_sources(stopping.clone()));
         if driver == Driver::Queue {
-            app.tasks.spawn(Arc::new(Runner::new(instance)).work(stopping));
+            app.tasks.spawn(Arc::new(Runner::new(app_state)).work(stopping));
         }
         app.every(Duration::from_millis(250), |engine| async move { engine.release_held().await });
         app.every(Duration::from_secs(30), |engine| async move { engine.listen_for_silence().await });
@@ -305,7 +306,7 @@ impl App {
         if let Err(problem) = self.engine.store_refusals().await {
             tracing::warn!(%problem, "the last counts of refused calls were not stored");
         }
-        self.engine.instance.store.fold_log().await;
+        self.engine.app_state.store.fold_log().await;
     }
 }
 
@@ -328,8 +329,8 @@ pub(crate) fn public_url(given: Option<&str>, address: SocketAddr) -> anyhow::Re
 }
 
 /// With the wrong key deliveries would be refused, so the server does not start.
-pub(crate) async fn check_master_key(instance: &Instance) -> anyhow::Result<()> {
-    let tally = tally(&instance.store, instance.vault.clone()).await?;
+pub(crate) async fn check_master_key(app_state: &AppState) -> anyhow::Result<()> {
+    let tally = tally(&app_state.store, app_state.vault.clone()).await?;
     ensure!(
         !tally.is_of_another_key(),
         "the database's secrets were sealed with another master key; restore master.key or set SLUICEGATE_MASTER_KEY"

@@ -18,6 +18,8 @@ pub mod outbox;
 pub mod policy;
 pub mod web;
 
+pub mod state;
+
 pub mod clients;
 pub mod store;
 

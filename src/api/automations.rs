@@ -20,12 +20,12 @@ pub fn operations() -> Vec<Operation> {
         get("/api/v1/automations", "List automations", list),
         get("/api/v1/automations/events", "List event automations", list),
         post("/api/v1/automations/events", "Create an automation", async |call: Call, Body(body)| {
-            created(automations::create(&call.desk, body).await?)
+            created(automations::create(&call.caller, body).await?)
         }),
         get(
             "/api/v1/automations/events/templates",
             "List templates an owner may start",
-            async |call: Call, Query(query)| all(automations::template_choices(&call.desk, query).await?),
+            async |call: Call, Query(query)| all(automations::template_choices(&call.caller, query).await?),
         ),
         post(
             "/api/v1/automations/events/test",
@@ -33,33 +33,33 @@ pub fn operations() -> Vec<Operation> {
             async |call: Call, Body(body)| test(&call, None, body).await,
         ),
         get("/api/v1/automations/events/{id}", "Get an automation", async |call: Call| {
-            ok(automations::get(&call.desk, call.id()?).await?)
+            ok(automations::get(&call.caller, call.id()?).await?)
         }),
         patch("/api/v1/automations/events/{id}", "Change an automation", async |call: Call, Body(body)| {
-            ok(automations::update(&call.desk, call.id()?, body).await?)
+            ok(automations::update(&call.caller, call.id()?, body).await?)
         }),
         delete("/api/v1/automations/events/{id}", "Delete an automation", async |call: Call| {
-            gone(automations::delete(&call.desk, call.id()?).await?)
+            gone(automations::delete(&call.caller, call.id()?).await?)
         }),
         get(
             "/api/v1/automations/events/{id}/fires",
             "List an automation's decisions",
             async |call: Call, Query(query), window: Window| {
-                ok(decisions::of_automation(&call.desk, call.id()?, query, window).await?)
+                ok(decisions::of_automation(&call.caller, call.id()?, query, window).await?)
             },
         ),
         post("/api/v1/automations/events/{id}/fires/{decision}/retry", "Decide again", async |call: Call| {
-            ok(decisions::retry(&call.desk, call.id()?, call.part("decision")?).await?)
+            ok(decisions::retry(&call.caller, call.id()?, call.part("decision")?).await?)
         }),
         post("/api/v1/automations/{id}/test", "Test an automation", async |call: Call, Body(body)| {
             test(&call, Some(call.id()?), body).await
         }),
         post("/api/v1/automations/{id}/run", "Run an automation", run),
         post("/api/v1/automations/{id}/hook", "Create a hook", async |call: Call, Body(body)| {
-            created(hooks::generate(&call.desk, call.id()?, body).await?)
+            created(hooks::generate(&call.caller, call.id()?, body).await?)
         }),
         delete("/api/v1/automations/{id}/hook", "Delete a hook", async |call: Call| {
-            gone(hooks::delete(&call.desk, call.id()?).await?)
+            gone(hooks::delete(&call.caller, call.id()?).await?)
         }),
     ]
 }
@@ -69,7 +69,7 @@ async fn list(
     Query(query): Query<AutomationQuery>,
     window: Window,
 ) -> Answer<Json<AutomationList>> {
-    ok(automations::list(&call.desk, query, window).await?)
+    ok(automations::list(&call.caller, query, window).await?)
 }
 
 async fn run(
@@ -78,8 +78,8 @@ async fn run(
     IdempotencyKey(key): IdempotencyKey,
 ) -> Answer<Called> {
     let request = RunRequest { cause: call.header(cause::HEADER).map(str::to_owned), ..body };
-    let receipt = automations::run(&call.desk, call.id()?, Facts::Api, request, key.as_deref()).await?;
-    Ok(Called(answers::for_call(&call.desk.engine.instance, &receipt)))
+    let receipt = automations::run(&call.caller, call.id()?, Facts::Api, request, key.as_deref()).await?;
+    Ok(Called(answers::for_call(&call.caller.engine.app_state, &receipt)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -95,6 +95,6 @@ async fn test(
     id: Option<AutomationId>,
     Test { automation, sample }: Test,
 ) -> Answer<Json<Page<Trial>>> {
-    let automation = automations::preview(&call.desk, id, automation).await?;
-    all(tester::test(&call.desk.engine.instance, &automation, sample).await?)
+    let automation = automations::preview(&call.caller, id, automation).await?;
+    all(tester::test(&call.caller.engine.app_state, &automation, sample).await?)
 }

@@ -14,7 +14,7 @@ use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::engine::Engine;
-use crate::manage::{Desk, access};
+use crate::manage::{Caller, access};
 use crate::store::ledger::Window;
 use crate::store::tokens::TokenKind;
 use crate::web::{body, query};
@@ -24,7 +24,7 @@ const CHANGES_PER_MINUTE: u32 = 3000;
 
 /// The body is read only once the token has proved good.
 pub struct Call {
-    pub desk: Desk,
+    pub caller: Caller,
     request: HttpRequest,
     body: body::Body,
 }
@@ -41,12 +41,12 @@ impl FromRequest for Call {
             let token = bearer(&request).ok_or_else(|| {
                 Code::Unauthenticated.because("Send an API token as `Authorization: Bearer <token>`.")
             })?;
-            let desk = access::authenticate(engine.into_inner(), TokenKind::Api, token).await?;
-            if let Some(user) = desk.user.as_ref().filter(|_| !request.method().is_safe()) {
-                desk.engine.rates.take(user.as_str(), CHANGES_PER_MINUTE, "changes")?;
+            let caller = access::authenticate(engine.into_inner(), TokenKind::Api, token).await?;
+            if let Some(user) = caller.user.as_ref().filter(|_| !request.method().is_safe()) {
+                caller.engine.rates.take(user.as_str(), CHANGES_PER_MINUTE, "changes")?;
             }
             let body = body::read(&request, stream, MAX_BODY_BYTES).await?;
-            Ok(Self { desk, request, body })
+            Ok(Self { caller, request, body })
         })
     }
 }

@@ -14,11 +14,11 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn ready(engine: web::Data<Engine>) -> Answer<&'static str> {
-    engine.instance.store.check_ready(engine.free_bytes()).await.map(|()| "ready\n")
+    engine.app_state.store.check_ready(engine.free_bytes()).await.map(|()| "ready\n")
 }
 
 async fn metrics(engine: web::Data<Engine>, request: HttpRequest) -> Answer {
-    let desk = monitoring::admit(engine.into_inner(), &Origin::of(&request), bearer(&request)).await?;
-    let text = monitoring::scrape(&desk).await?;
+    let caller = monitoring::admit(engine.into_inner(), &Origin::of(&request), bearer(&request)).await?;
+    let text = monitoring::scrape(&caller).await?;
     Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(text))
 }

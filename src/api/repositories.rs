@@ -9,33 +9,33 @@ use crate::store::ledger::Window;
 pub fn operations() -> Vec<Operation> {
     vec![
         get("/api/v1/connections", "List repositories", async |call: Call, window: Window| {
-            ok(connections::list(&call.desk, window).await?)
+            ok(connections::list(&call.caller, window).await?)
         }),
         post("/api/v1/connections", "Register a repository", async |call: Call, Body(body)| {
-            created(connections::create(&call.desk, body).await?)
+            created(connections::create(&call.caller, body).await?)
         }),
         get("/api/v1/connections/{id}", "Get a repository", async |call: Call| {
-            ok(connections::get(&call.desk, call.id()?).await?)
+            ok(connections::get(&call.caller, call.id()?).await?)
         }),
         patch("/api/v1/connections/{id}", "Change a repository", async |call: Call, Body(body)| {
-            ok(connections::update(&call.desk, call.id()?, body).await?)
+            ok(connections::update(&call.caller, call.id()?, body).await?)
         }),
         delete("/api/v1/connections/{id}", "Remove a repository", async |call: Call| {
-            gone(connections::delete(&call.desk, call.id()?).await?)
+            gone(connections::delete(&call.caller, call.id()?).await?)
         }),
         post(
             "/api/v1/connections/{id}/rotate",
             "Rotate a repository's secret",
-            async |call: Call, Body(body)| ok(connections::rotate(&call.desk, call.id()?, body).await?),
+            async |call: Call, Body(body)| ok(connections::rotate(&call.caller, call.id()?, body).await?),
         ),
         post("/api/v1/connections/{id}/shares", "Share a repository", async |call: Call, Body(body)| {
-            created(connections::share(&call.desk, call.id()?, body).await?)
+            created(connections::share(&call.caller, call.id()?, body).await?)
         }),
         delete("/api/v1/connections/{id}/shares/{team}", "Stop sharing a repository", async |call: Call| {
-            gone(connections::unshare(&call.desk, call.id()?, call.part("team")?).await?)
+            gone(connections::unshare(&call.caller, call.id()?, call.part("team")?).await?)
         }),
         post("/api/v1/app-secrets", "Create an App secret", async |call: Call, Body(body)| {
-            created(app_secrets::create(&call.desk, body).await?)
+            created(app_secrets::create(&call.caller, body).await?)
         }),
     ]
 }

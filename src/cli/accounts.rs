@@ -6,7 +6,7 @@ use super::operator;
 use crate::app::Storage;
 use crate::domain::account::Email;
 use crate::domain::secret::Secret;
-use crate::manage::Desk;
+use crate::manage::Caller;
 use crate::manage::tokens::{self, NewToken};
 use crate::manage::users::{self, NewUser};
 
@@ -49,9 +49,9 @@ impl UserCommand {
 impl TokenCommand {
     pub(super) async fn run(self, storage: &Storage) -> anyhow::Result<()> {
         let Self::Create { email, name } = self;
-        let desk = operator(storage).await?;
-        let user = Some(users::find(&desk, email).await?);
-        let token = tokens::create(&Desk { user, ..desk }, NewToken { name }).await?;
+        let caller = operator(storage).await?;
+        let user = Some(users::find(&caller, email).await?);
+        let token = tokens::create(&Caller { user, ..caller }, NewToken { name }).await?;
         token.secret.iter().for_each(|secret| println!("{}", secret.expose()));
         Ok(())
     }

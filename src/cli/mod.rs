@@ -20,7 +20,7 @@ use crate::app::Storage;
 use crate::domain::public_url::PublicUrl;
 use crate::domain::secret::Secret;
 use crate::domain::time::Clock;
-use crate::manage::Desk;
+use crate::manage::Caller;
 
 /// A self-hosted gate between events and work.
 #[derive(Parser)]
@@ -116,8 +116,8 @@ struct StorageFlags {
     database_url: Option<String>,
 }
 
-async fn operator(storage: &Storage) -> anyhow::Result<Desk> {
-    Ok(Desk::operator(storage.open(Clock::system(), PublicUrl::default()).await?))
+async fn operator(storage: &Storage) -> anyhow::Result<Caller> {
+    Ok(Caller::operator(storage.open(Clock::system(), PublicUrl::default()).await?))
 }
 
 impl Cli {

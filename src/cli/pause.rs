@@ -5,7 +5,7 @@ use clap::Args;
 
 use super::operator;
 use crate::app::Storage;
-use crate::manage::Desk;
+use crate::manage::Caller;
 use crate::manage::pauses::{self, PauseScope};
 
 /// With neither flag, everything.
@@ -38,8 +38,8 @@ fn pick<'a, Id: Clone + std::fmt::Display + 'a>(
 }
 
 impl PauseFlags {
-    async fn scope(self, desk: &Desk) -> anyhow::Result<PauseScope> {
-        let catalog = desk.engine.instance.store.catalog(std::time::Duration::ZERO).await?;
+    async fn scope(self, caller: &Caller) -> anyhow::Result<PauseScope> {
+        let catalog = caller.engine.app_state.store.catalog(std::time::Duration::ZERO).await?;
         let teams = catalog.teams.values().map(|team| (&team.id, &team.name));
         let automations = catalog.automations.values().map(|own| (&own.id, &own.name));
         Ok(PauseScope {
@@ -52,16 +52,17 @@ impl PauseFlags {
     }
 
     pub(super) async fn pause(self, storage: &Storage) -> anyhow::Result<()> {
-        let desk = existing(storage).await?;
-        let pause = pauses::pause(&desk, self.scope(&desk).await?).await?;
+        let caller = existing(storage).await?;
+        let pause = pauses::pause(&caller, self.scope(&caller).await?).await?;
         println!("{} is paused. Arrivals are held, and runs stop before their next step.", pause.name);
         Ok(())
     }
 
     pub(super) async fn resume(self, storage: &Storage) -> anyhow::Result<()> {
-        let desk = existing(storage).await?;
-        pauses::resume(&desk, self.scope(&desk).await?).await?;
-        match pauses::list(&desk).await?.into_iter().map(|pause| pause.name).collect::<Vec<_>>().as_slice() {
+        let caller = existing(storage).await?;
+        pauses::resume(&caller, self.scope(&caller).await?).await?;
+        match pauses::list(&caller).await?.into_iter().map(|pause| pause.name).collect::<Vec<_>>().as_slice()
+        {
             [] => println!("Nothing is paused."),
             names => println!("Still paused: {}.", names.join(", ")),
         }
@@ -70,7 +71,7 @@ impl PauseFlags {
 }
 
 /// In the wrong directory it would otherwise make a new database, pause that, and report success.
-pub(super) async fn existing(storage: &Storage) -> anyhow::Result<Desk> {
+pub(super) async fn existing(storage: &Storage) -> anyhow::Result<Caller> {
     super::backup::existing(storage)?;
     operator(storage).await
 }

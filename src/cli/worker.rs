@@ -72,8 +72,8 @@ impl WorkerFlags {
         let _lock = storage.database_url.is_none().then(|| storage.lock_as_worker()).transpose()?;
         let mut signalled = Box::pin(super::serve::stop_signal()?);
         let public_url = public_url(self.public_url.as_deref(), ([127, 0, 0, 1], 8080).into())?;
-        let instance = storage.open(Clock::system(), public_url).await?.instance.clone();
-        check_master_key(&instance).await?;
+        let app_state = storage.open(Clock::system(), public_url).await?.app_state.clone();
+        check_master_key(&app_state).await?;
         let api_key = std::env::var("SLUICEGATE_TEMPORAL_API_KEY").ok().filter(|key| !key.trim().is_empty());
         let cluster = Cluster {
             address: self.temporal_address,
@@ -91,6 +91,6 @@ impl WorkerFlags {
             signalled.await;
             stop.send_replace(true);
         });
-        worker.work(Runner::new(instance), stopping).await
+        worker.work(Runner::new(app_state), stopping).await
     }
 }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::string_enum::string_enum;
 use super::text::clip;
-use super::words::words;
 
-words! {
+string_enum! {
     Role {
         Lead = "LEAD",
         Member = "MEMBER",

@@ -6,12 +6,12 @@ use url::Url;
 
 use super::ids::CallbackEndpointId;
 use super::invalid::{Invalid, read};
-use super::words::words;
+use super::string_enum::string_enum;
 
 const MAX_URL_BYTES: usize = 2000;
 const MAX_CONTEXT_BYTES: usize = 4096;
 
-words! {
+string_enum! {
     CallbackEvent {
         WaitingForHuman = "run.waiting_for_human",
         Completed = "run.completed",

@@ -7,10 +7,10 @@ use url::Url;
 use super::account::Email;
 use super::invalid::{Invalid, read};
 use super::jira::Site;
+use super::string_enum::string_enum;
 use super::text;
-use super::words::words;
 
-words! {
+string_enum! {
     IntegrationKind {
         Smtp = "smtp",
         Slack = "slack",
@@ -39,7 +39,7 @@ impl IntegrationKind {
     }
 }
 
-words! {
+string_enum! {
     /// Which API a model is called through.
     Provider {
         Anthropic = "anthropic",
@@ -56,7 +56,7 @@ impl From<Provider> for IntegrationKind {
     }
 }
 
-words! {
+string_enum! {
     Security {
         StartTls = "starttls",
         Tls = "tls",

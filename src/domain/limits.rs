@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::invalid::Invalid;
 use super::money::Usd;
 use super::runs::RunBudget;
+use super::string_enum::string_enum;
 use super::time::span_in_words;
-use super::words::words;
 
 pub const MAX_COOLDOWN_MINUTES: u32 = 7 * 24 * 60;
 const MAX_DEBOUNCE_SECONDS: u32 = 60 * 60;
 const MAX_FAILURES: u32 = 1000;
 const MAX_SILENCE_MINUTES: u32 = 7 * 24 * 60;
 
-words! {
+string_enum! {
     #[derive(Default)]
     Mode {
         #[default]
@@ -25,7 +25,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What becomes of an occurrence that a cooldown, an unfinished run, the cap or a quota stands before.
     WhenLimited {
         Drop = "drop",

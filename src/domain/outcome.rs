@@ -1,8 +1,8 @@
 //! What became of a decision, a run and a step.
 
-use super::words::words;
+use super::string_enum::string_enum;
 
-words! {
+string_enum! {
     Outcome {
         Started = "STARTED",
         /// Every guard passed, for an automation that only observes.
@@ -48,7 +48,7 @@ impl Outcome {
     }
 }
 
-words! {
+string_enum! {
     RunStatus {
         Queued = "QUEUED",
         Running = "RUNNING",
@@ -68,7 +68,7 @@ impl RunStatus {
     }
 }
 
-words! {
+string_enum! {
     StepStatus {
         Running = "RUNNING",
         Retrying = "RETRYING",

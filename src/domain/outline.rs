@@ -86,8 +86,8 @@ macro_rules! plain_values {
             Ok(Default::default())
         }
     };
-    (|$value:ident| $kept:expr, $($visit:ident $type:ty),+) => {$(
-        fn $visit<E>(self, $value: $type) -> Result<Self::Value, E> {
+    (|$value:ident| $kept:expr, $($req:ident $type:ty),+) => {$(
+        fn $req<E>(self, $value: $type) -> Result<Self::Value, E> {
             Ok($kept)
         }
     )+};

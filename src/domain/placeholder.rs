@@ -89,14 +89,14 @@ pub struct Scope<'a> {
     /// Outputs of earlier steps, by step id. A step that was passed over has null.
     pub steps: &'a Value,
     /// The roots `run`, `secrets` and `args`, which a sender's keys cannot stand in for.
-    pub own: &'a Value,
+    pub runtime: &'a Value,
     pub now: Timestamp,
 }
 
 impl<'a> Scope<'a> {
     /// What can be seen before a run exists.
     pub fn of_occurrence(keys: &'a Value, payload: &'a Value, now: Timestamp) -> Self {
-        Self { keys, payload, inputs: &Value::Null, steps: &Value::Null, own: &Value::Null, now }
+        Self { keys, payload, inputs: &Value::Null, steps: &Value::Null, runtime: &Value::Null, now }
     }
 
     pub fn get(&self, path: &Path) -> Option<Cow<'a, Value>> {
@@ -108,7 +108,7 @@ impl<'a> Scope<'a> {
             "payload" => self.payload,
             "inputs" => self.inputs,
             "steps" => self.steps,
-            key => self.own.get(key).or_else(|| self.keys.get(key))?,
+            key => self.runtime.get(key).or_else(|| self.keys.get(key))?,
         };
         let member = |value: &'a Value, name: &String| match value {
             Value::Array(items) => items.get(name.parse::<usize>().ok()?),

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::problem::Problem;
+use super::string_enum::string_enum;
 use super::text::clip;
 use super::time::Timestamp;
-use super::words::words;
 
-words! {
+string_enum! {
     StallCode {
         /// The source's switch is off for the team.
         SwitchedOff = "SWITCHED_OFF",

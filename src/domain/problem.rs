@@ -1,9 +1,9 @@
 //! Named refusals. The code is for programs and never changes; the detail is for people.
 
 use super::invalid::Invalid;
-use super::words::words;
+use super::string_enum::string_enum;
 
-words! {
+string_enum! {
     Code {
         InvalidRequest = "INVALID_REQUEST",
         InvalidFilters = "INVALID_FILTERS",

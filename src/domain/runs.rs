@@ -5,13 +5,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::invalid::Invalid;
+use super::string_enum::string_enum;
 use super::text::counted;
-use super::words::words;
 
 /// The members of the placeholder root `run`.
 pub const RUN_KEYS: [&str; 6] = ["id", "url", "automation", "ticketId", "workBranch", "summary"];
 
-words! {
+string_enum! {
     WaitingFor {
         /// The next attempt at a step.
         Retry = "RETRY",

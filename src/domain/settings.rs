@@ -6,14 +6,14 @@ use super::invalid::{Invalid, read};
 use super::jira::ProjectKey;
 use super::network::Networks;
 use super::prices::Prices;
+use super::string_enum::string_enum;
 use super::text;
-use super::words::words;
 
 const MAX_PRICES: usize = 200;
 /// The value of `github.accessGate` that switches it on.
 pub const ENFORCE: &str = "enforce";
 
-words! {
+string_enum! {
     Setting {
         CiFailures = "github.ciFailureTriggersEnabled",
         CiFixPush = "github.ciFixPushEnabled",

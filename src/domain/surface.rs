@@ -1,8 +1,8 @@
 //! The part of the server that a request's path belongs to.
 
-use super::words::words;
+use super::string_enum::string_enum;
 
-words! {
+string_enum! {
     Surface {
         Git = "git",
         Events = "events",

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::clause::Clause;
 use super::ids::{AutomationId, DecisionId};
 use super::outcome::Outcome;
+use super::string_enum::string_enum;
 use super::time::Timestamp;
-use super::words::words;
 
-words! {
+string_enum! {
     Fate {
         /// The automation selected it, and the guards decided.
         Decided = "DECIDED",

@@ -46,7 +46,7 @@ impl Engine {
         occurrence: Occurrence,
         cause: Option<RunId>,
     ) -> Result<Receipt, Problem> {
-        let now = self.instance.clock.now();
+        let now = self.app_state.clock.now();
         self.plan_and_submit(Arc::new(move |catalog| {
             require_enabled(catalog.automation(&automation)?)?;
             let arrival = Arrival {
@@ -65,7 +65,7 @@ impl Engine {
 
     /// Takes the recorded occurrence through the automation as it is now, and through every guard.
     pub async fn decide_again(&self, earlier: Decision, occurrence: Occurrence) -> Result<Decided, Problem> {
-        let now = self.instance.clock.now();
+        let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
             let mut candidate = reselect(catalog, &earlier, &occurrence, now)?;
             candidate.retakes = Some(earlier.id.clone());
@@ -85,7 +85,7 @@ impl Engine {
         occurrence: Occurrence,
         by: Option<UserId>,
     ) -> Result<Decided, Problem> {
-        let now = self.instance.clock.now();
+        let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
             let (automation, place) = where_it_arrived(catalog, &earlier)?;
             let implicit = implicit_when(automation, std::slice::from_ref(&occurrence));

@@ -141,10 +141,10 @@ impl Candidate {
             case.limits.when_limited = WhenLimited::Queue;
         }
         let cleared = asking::clear(catalog, repository, needs, now);
-        case.unmet = occurrence
+        case.cannot_start = occurrence
             .facts
-            .unmet()
-            .or_else(|| unmet(catalog, team, repository, source))
+            .cannot_start()
+            .or_else(|| cannot_start(catalog, team, repository, source))
             .or(cleared.as_ref().err().cloned());
         let asking::Cleared { user, question } = cleared.unwrap_or_default();
         case.awaits = question.as_ref().map(Question::in_words);
@@ -205,7 +205,7 @@ impl Candidate {
                 inputs: Json(launch.inputs.into()),
             })
         });
-        case.misfit = run.as_ref().err().cloned();
+        case.start_error = run.as_ref().err().cloned();
         let (entities, is_deliberate): (Vec<&str>, _) = match &occurrence.facts {
             Facts::Inbound(_) => {
                 (keys.subject.iter().chain(&keys.scope).map(|thing| thing.key.as_str()).collect(), false)
@@ -349,9 +349,9 @@ fn case(
         } else {
             Duration::MAX
         },
-        unmet: None,
+        cannot_start: None,
         awaits: None,
-        misfit: None,
+        start_error: None,
         budgets: launch::budgets(Some(automation), organizations),
         quota,
         queue_depth: settings.number(Setting::QueueDepth).unwrap_or(u32::MAX),
@@ -394,7 +394,7 @@ fn target<'a>(
     id.map(|id| launch::repository(catalog, team, &id)).transpose()
 }
 
-fn unmet(
+fn cannot_start(
     catalog: &Catalog,
     team: Option<&Team>,
     repository: Option<&Connection>,

@@ -15,9 +15,9 @@ use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::{Clock, Timestamp};
 use crate::domain::trace::Fate;
-use crate::outbox::alerts::{About, Matter};
-use crate::policy::Instance;
-use crate::store::catalog::Hold;
+use crate::outbox::alerts::{About, NewAlert};
+use crate::state::AppState;
+use crate::store::catalog::CatalogLock;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::{Delivery, Kept};
 use crate::store::ledger::memory;
@@ -76,27 +76,27 @@ pub struct Committed {
 /// An error of the whole undoes the group.
 pub fn commit(
     conn: &mut Conn,
-    instance: &Instance,
+    app_state: &AppState,
     group: Vec<(Planner, Option<Plan>)>,
     tally: &mut Tally,
 ) -> Result<Committed, Problem> {
-    let catalog = instance.store.catalog_at(conn, Hold::Shared)?;
+    let catalog = app_state.store.catalog_at(conn, CatalogLock::Shared)?;
     let current = |(planner, plan): (Planner, Option<Plan>)| {
         plan.filter(|plan| plan.stamp == catalog.stamp).map_or_else(|| planner(&catalog), Ok)
     };
     let mut plans: Vec<Result<Plan, Problem>> = group.into_iter().map(current).collect();
     let candidates = plans.iter_mut().flatten().flat_map(|plan| &mut plan.candidates).collect();
-    causes::trace(conn, candidates, instance.clock.now())?;
+    causes::trace(conn, candidates, app_state.clock.now())?;
 
     conn.lock(plans.iter().flatten().flat_map(Plan::locks))?;
-    suppression::apply(conn, plans.iter_mut().flatten().collect(), instance.clock.now())?;
+    suppression::apply(conn, plans.iter_mut().flatten().collect(), app_state.clock.now())?;
     let candidates: Vec<&Candidate> = plans.iter().flatten().flat_map(|plan| &plan.candidates).collect();
     let identities: Vec<&Key> = candidates.iter().flat_map(|candidate| candidate.identities()).collect();
     let cases: Vec<_> = candidates.iter().map(|candidate| &candidate.case).collect();
-    let mut memory = memory::load(conn, &cases, instance.clock.now())?;
-    memory.queued = instance.store.backlog().before(conn, &cases)?;
+    let mut memory = memory::load(conn, &cases, app_state.clock.now())?;
+    memory.queued = app_state.store.backlog().before(conn, &cases)?;
     let mut group = Group {
-        clock: &instance.clock,
+        clock: &app_state.clock,
         tally,
         memory,
         lines: Lines::load(conn, &candidates, catalog.stamp)?,
@@ -122,7 +122,7 @@ pub fn commit(
     queue::enqueue(conn, &group.runs)?;
     memory::save_marks(conn, group.memory.changes())?;
     for matter in group.alerts.values() {
-        matter.raise(conn, &catalog, &instance.clock)?;
+        matter.raise(conn, &catalog, &app_state.clock)?;
     }
     let Group { memory, holders, deliveries, decisions, runs, cases, .. } = group;
     Ok(Committed { receipts, _spent: Box::new((memory, holders, deliveries, decisions, runs, cases)) })
@@ -141,7 +141,7 @@ struct Group<'a> {
     memory: Memory,
     lines: Lines,
     /// Raised in the order of their keys, so that two replicas cannot deadlock.
-    alerts: BTreeMap<Key, Matter>,
+    alerts: BTreeMap<Key, NewAlert>,
     holders: HashMap<Key, Holder>,
     deliveries: Vec<(Delivery, Option<Payload>, Kept)>,
     decisions: Vec<(Decision, Option<Payload>)>,
@@ -342,7 +342,7 @@ impl Group<'_> {
         (decision.outcome, decision.reason) = (outcome, reason);
         decision.trace.0.extend(trace);
         decision.code =
-            case.misfit.as_ref().filter(|_| outcome == Outcome::FailedToStart).map(|misfit| misfit.code);
+            case.start_error.as_ref().filter(|_| outcome == Outcome::FailedToStart).map(|error| error.code);
         if let Some(mut queued) = start.take().filter(|_| outcome == Outcome::Started) {
             (queued.run.id, queued.run.decision_id, queued.run.created_at) =
                 (RunId::new(now), decision.id.clone(), now);

@@ -159,13 +159,13 @@ impl Engine {
         // What one round has planned could otherwise overtake an older decision in the next.
         let _one_at_a_time = self.releasing.lock().await;
         loop {
-            let (store, now) = (self.instance.store.clone(), self.instance.clock.now());
+            let (store, now) = (self.app_state.store.clone(), self.app_state.clock.now());
             let ready = move |conn: &mut Conn| {
-                let stamp = store.catalog_at(conn, catalog::Hold::None)?.stamp;
+                let stamp = store.catalog_at(conn, catalog::CatalogLock::None)?.stamp;
                 let ready = holds::ready(conn, stamp, now, RELEASED_AT_ONCE)?;
                 Ok(as_many_as_fit(conn, ready)?)
             };
-            let ready = self.instance.store.read(ready).await?;
+            let ready = self.app_state.store.read(ready).await?;
             if ready.is_empty() {
                 return Ok(());
             }
@@ -212,16 +212,16 @@ impl Engine {
                 .transpose()?;
             Ok(())
         };
-        self.instance.store.write(discard).await
+        self.app_state.store.write(discard).await
     }
 
     pub(super) async fn recorded(&self, id: DecisionId) -> Result<(Decision, Occurrence), Problem> {
-        let recorded = self.instance.store.read(move |conn| {
+        let recorded = self.app_state.store.read(move |conn| {
             let held = Decision::find(conn, &id)?.ok_or_else(|| Problem::not_found("decision"))?;
             Ok((held, PackedOccurrence::of(conn, &id)?))
         });
         let (held, packed) = recorded.await?;
-        Ok((held, self.instance.store.parser().run(|| packed.unpack()).await?))
+        Ok((held, self.app_state.store.parser().run(|| packed.unpack()).await?))
     }
 
     async fn plan_again(
@@ -230,7 +230,7 @@ impl Engine {
         learned: Option<(Occurrence, Timestamp)>,
     ) -> Result<(Planner, Plan), Problem> {
         let (held, recorded) = self.recorded(id.clone()).await?;
-        let (occurrence, now) = learned.unwrap_or((recorded, self.instance.clock.now()));
+        let (occurrence, now) = learned.unwrap_or((recorded, self.app_state.clock.now()));
         let planner = move |catalog: &Catalog| {
             let mut candidate = reselect(catalog, &held, &occurrence, now)?;
             if candidate.question.is_none() {
@@ -240,7 +240,7 @@ impl Engine {
             candidate.holding = Holding::InPlace;
             Ok(Plan::of_candidate(catalog, candidate))
         };
-        let plan = planner(&*self.instance.store.catalog(Duration::ZERO).await?)?;
+        let plan = planner(&*self.app_state.store.catalog(Duration::ZERO).await?)?;
         Ok((Arc::new(planner), plan))
     }
 }

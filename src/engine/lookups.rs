@@ -37,16 +37,17 @@ pub(super) struct GateRounds(Mutex<HashMap<ConnectionId, (Timestamp, Vec<i64>)>>
 
 impl Engine {
     async fn open(&self, catalog: &Catalog, connection: &Connection) -> Result<Repository, Fault> {
-        let access = catalog.host_called(&connection.host).and_then(|host| host.access(&self.instance.vault));
+        let access =
+            catalog.host_called(&connection.host).and_then(|host| host.access(&self.app_state.vault));
         let access = access.map_err(|message| Fault { message, recourse: Recourse::None })?;
-        Host { access, now: self.instance.clock.now() }.open(&connection.name_on_host()).await
+        Host { access, now: self.app_state.clock.now() }.open(&connection.name_on_host()).await
     }
 
     /// Brings the answers that held decisions wait for. They are asked together and decided oldest first, so that
     /// of two automations that wait for one event the older still wins.
     pub async fn look_up(&self) -> Result<(), Problem> {
-        let now = self.instance.clock.now();
-        let asking = self.instance.store.read(move |conn| Ok(holds::asking(conn, now, 100)?)).await?;
+        let now = self.app_state.clock.now();
+        let asking = self.app_state.store.read(move |conn| Ok(holds::asking(conn, now, 100)?)).await?;
         // No question is left half asked while another is decided: it could be holding what deciding waits for.
         for together in asking.chunks(AT_ONCE) {
             for answered in join_all(together.iter().map(|hold| self.ask_for(hold.clone()))).await {
@@ -64,15 +65,15 @@ impl Engine {
         &self,
         hold: Hold,
     ) -> Result<(Hold, Result<Option<(Occurrence, Timestamp)>, Fault>), Problem> {
-        let catalog = self.instance.store.catalog(Duration::ZERO).await?;
+        let catalog = self.app_state.store.catalog(Duration::ZERO).await?;
         let asked = self.recorded(hold.decision_id.clone()).await.ok().and_then(|(held, occurrence)| {
-            let candidate = reselect(&catalog, &held, &occurrence, self.instance.clock.now()).ok()?;
+            let candidate = reselect(&catalog, &held, &occurrence, self.app_state.clock.now()).ok()?;
             let connection = catalog.connections.values().find(|own| own.owner_key == held.owner_key)?;
             Some((candidate.question?, connection, occurrence))
         });
         let Some((question, connection, mut occurrence)) = asked else { return Ok((hold, Ok(None))) };
         let learned = async {
-            let (repository, at) = (self.open(&catalog, connection).await?, self.instance.clock.now());
+            let (repository, at) = (self.open(&catalog, connection).await?, self.app_state.clock.now());
             occurrence.facts.learn(match question {
                 Question::Permission(person) => Answer::Permission(Checked {
                     permission: repository.permission(person.id, &person.login).await?,
@@ -89,7 +90,7 @@ impl Engine {
     }
 
     async fn put_off(&self, hold: Hold, fault: Fault) -> Result<(), Problem> {
-        let now = self.instance.clock.now();
+        let now = self.app_state.clock.now();
         let write = move |conn: &mut Conn| {
             conn.lock([hold.automation_id.as_str()])?;
             let Some(hold) = Hold::find(conn, &hold.decision_id)? else { return Ok(()) };
@@ -110,13 +111,14 @@ impl Engine {
             }
             Ok(Hold { due_at, ..hold }.save(conn)?)
         };
-        self.instance.store.write(write).await
+        self.app_state.store.write(write).await
     }
 
     /// Asks what members may do on repositories under the gate: hourly, and at once when the members change. While
     /// a host is away, what it last said stands.
     pub async fn refresh_permissions(&self) -> Result<(), Problem> {
-        let (catalog, now) = (self.instance.store.catalog(Duration::ZERO).await?, self.instance.clock.now());
+        let (catalog, now) =
+            (self.app_state.store.catalog(Duration::ZERO).await?, self.app_state.clock.now());
         for (connection, accounts) in actors::gated(&catalog) {
             let members: Vec<i64> = accounts.iter().map(|account| account.number).collect();
             let is_fresh = |(due, asked): &(Timestamp, Vec<i64>)| now < *due && *asked == members;
@@ -168,6 +170,6 @@ impl Engine {
             };
             Ok(changed.iter().filter(still_there).try_for_each(|row| row.save(conn))?)
         };
-        self.instance.store.configure(save).await
+        self.app_state.store.configure(save).await
     }
 }

@@ -41,7 +41,7 @@ pub use self::replay::Replay;
 pub use self::shadows::shadowing;
 pub use self::silence::silent_since;
 use crate::domain::problem::{Code, Problem};
-use crate::policy::Instance;
+use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::web::rate::Rates;
 
@@ -53,7 +53,7 @@ const COMMIT_WAIT: Duration = Duration::from_secs(15);
 type Planner = Arc<dyn Fn(&Catalog) -> Result<Plan, Problem> + Send + Sync>;
 
 pub struct Engine {
-    pub instance: Arc<Instance>,
+    pub app_state: Arc<AppState>,
     pub rates: Rates,
     refusals: Refusals,
     gate_rounds: GateRounds,
@@ -63,15 +63,15 @@ pub struct Engine {
 
 impl Engine {
     /// Starts the task that commits plans; it ends when the engine is dropped.
-    pub fn start(instance: Arc<Instance>) -> Self {
+    pub fn start(app_state: Arc<AppState>) -> Self {
         let (submissions, waiting) = mpsc::channel(QUEUE_LENGTH);
-        tokio::spawn(groups::commit_all(instance.clone(), waiting));
+        tokio::spawn(groups::commit_all(app_state.clone(), waiting));
         Self {
-            rates: Rates::new(instance.clock.clone()),
+            rates: Rates::new(app_state.clock.clone()),
             refusals: Refusals::default(),
             gate_rounds: GateRounds::default(),
             releasing: Mutex::default(),
-            instance,
+            app_state,
             submissions,
         }
     }
@@ -89,7 +89,7 @@ impl Engine {
     }
 
     async fn plan_and_submit(&self, planner: Planner) -> Result<Receipt, Problem> {
-        let plan = planner(&*self.instance.store.catalog(Duration::ZERO).await?)?;
+        let plan = planner(&*self.app_state.store.catalog(Duration::ZERO).await?)?;
         self.submit(planner, plan).await
     }
 }

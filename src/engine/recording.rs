@@ -38,7 +38,7 @@ pub(super) enum Body<'a> {
 }
 
 pub(super) fn keeps_bodies(catalog: &Catalog, endpoint: Option<&EndpointId>) -> bool {
-    endpoint.and_then(|id| catalog.endpoints.get(id)).is_none_or(|endpoint| endpoint.door.keep_bodies)
+    endpoint.and_then(|id| catalog.endpoints.get(id)).is_none_or(|endpoint| endpoint.ingress.keep_bodies)
 }
 
 pub(super) fn record(catalog: &Catalog, arrival: &Arrival) -> Kept {

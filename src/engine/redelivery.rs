@@ -24,8 +24,8 @@ impl Engine {
     /// One host's trouble is logged, and keeps no other webhook from being looked at.
     /// Says whether it is finished, which it is not if a host may answer better later.
     pub async fn ask_for_missed_deliveries(&self, after_downtime: bool) -> Result<bool, Problem> {
-        let catalog = self.instance.store.catalog(Duration::ZERO).await?;
-        let since = self.instance.clock.now() - if after_downtime { AFTER_DOWNTIME } else { WHILE_UP };
+        let catalog = self.app_state.store.catalog(Duration::ZERO).await?;
+        let since = self.app_state.clock.now() - if after_downtime { AFTER_DOWNTIME } else { WHILE_UP };
         let mut is_finished = true;
         for endpoint in catalog.endpoints.values() {
             let name = endpoint.connection_id.as_ref().map_or(endpoint.address.as_str(), |id| id.as_str());
@@ -59,9 +59,9 @@ impl Engine {
             Settings::of(catalog, catalog.team_of(&catalog.owner_of(endpoint))).is_on(Setting::Redelivery);
         let host = catalog.host_called(host).ok().filter(|host| is_wanted && host.kind == HostKind::GitHub);
         let Some(host) = host else { return Ok(0) };
-        let access = host.access(&self.instance.vault).map_err(Fault::lasting)?;
+        let access = host.access(&self.app_state.vault).map_err(Fault::lasting)?;
         let (host, url) =
-            (Host { access, now: self.instance.clock.now() }, self.instance.url("/api/v1/webhooks/git"));
+            (Host { access, now: self.app_state.clock.now() }, self.app_state.url("/api/v1/webhooks/git"));
         let hook = match repository {
             Some(own) => host.open(&own.name_on_host()).await?.hook_to(&format!("{url}/{}", own.id)).await?,
             None => host.app_hook_to(&url).await?,

@@ -33,7 +33,7 @@ impl Refusals {
 
 impl Engine {
     pub async fn store_refusals(&self) -> Result<(), Problem> {
-        let this_hour = self.instance.clock.now().start_of_hour();
+        let this_hour = self.app_state.clock.now().start_of_hour();
         self.refusals.seen.lock().retain(|(_, hour, _)| *hour == this_hour);
         let mut counts: Vec<_> = self.refusals.counts.lock().drain().collect();
         if counts.is_empty() {
@@ -48,6 +48,6 @@ impl Engine {
             calls,
             last_at,
         });
-        self.instance.store.write(move |conn| Ok(rows.into_iter().try_for_each(|row| row.add(conn))?)).await
+        self.app_state.store.write(move |conn| Ok(rows.into_iter().try_for_each(|row| row.add(conn))?)).await
     }
 }

@@ -83,7 +83,8 @@ impl Replay {
 impl Engine {
     /// Decides them in the order given.
     pub async fn replay(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
-        let (catalog, now) = (self.instance.store.catalog(Duration::ZERO).await?, self.instance.clock.now());
+        let (catalog, now) =
+            (self.app_state.store.catalog(Duration::ZERO).await?, self.app_state.clock.now());
         let submit = async |planner: Planner| {
             let plan = planner(&catalog)?;
             self.submit(planner, plan).await
@@ -93,16 +94,16 @@ impl Engine {
 
     /// Decides them as `replay` would, in a transaction that is then undone.
     pub async fn rehearse(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
-        let (instance, now) = (self.instance.clone(), self.instance.clock.now());
-        let catalog = instance.store.catalog(Duration::ZERO).await?;
+        let (app_state, now) = (self.app_state.clone(), self.app_state.clock.now());
+        let catalog = app_state.store.catalog(Duration::ZERO).await?;
         let planned = |planner: Planner| {
             let plan = planner(&catalog).ok();
             (planner, plan)
         };
         let group = replays.into_iter().map(|replay| planned(replay.planner(now))).collect();
         let (tell, told) = oneshot::channel();
-        let undone = self.instance.store.write(move |conn| {
-            drop(tell.send(commit(conn, &instance, group, &mut Default::default())?.receipts));
+        let undone = self.app_state.store.write(move |conn| {
+            drop(tell.send(commit(conn, &app_state, group, &mut Default::default())?.receipts));
             Err::<(), _>(Code::Internal.because("The preview of the replay did not finish."))
         });
         let undone = undone.await;

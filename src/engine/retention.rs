@@ -20,7 +20,7 @@ const TALLIES_KEPT: Duration = Duration::from_hours(8 * 24);
 
 impl Engine {
     pub async fn fold_tallies(&self) -> Result<(), Problem> {
-        let store = &self.instance.store;
+        let store = &self.app_state.store;
         // Looking first keeps an idle server from writing.
         if store.read(|conn| Ok(tallies::any_unfolded(conn)?)).await? {
             while store.write(|conn| Ok(tallies::fold(conn)?)).await? == tallies::FOLDED_AT_ONCE {}
@@ -29,7 +29,7 @@ impl Engine {
     }
 
     pub async fn sweep(&self) -> Result<(), Problem> {
-        let (store, now) = (&self.instance.store, self.instance.clock.now());
+        let (store, now) = (&self.app_state.store, self.app_state.clock.now());
         let catalog = store.catalog(Duration::ZERO).await?;
         let [decision_days, delivery_days] = [Setting::DecisionRetentionDays, Setting::DeliveryRetentionDays]
             .map(|setting| Settings::of(&catalog, None).number(setting).unwrap_or(u32::MAX));
@@ -49,15 +49,15 @@ impl Engine {
 
     /// What is free on the disk that holds the database, if that is this machine's.
     pub fn free_bytes(&self) -> Option<u64> {
-        let disk = rustix::fs::statvfs(&self.instance.data_dir)
+        let disk = rustix::fs::statvfs(&self.app_state.data_dir)
             .ok()
-            .filter(|_| self.instance.store.is_embedded())?;
+            .filter(|_| self.app_state.store.is_embedded())?;
         Some(disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 
     /// Keeps each team's share of the delivery log under its cap, and makes room on a disk that is running low.
     pub async fn trim_deliveries(&self, free_bytes: Option<u64>) -> Result<(), Problem> {
-        let (store, now) = (&self.instance.store, self.instance.clock.now());
+        let (store, now) = (&self.app_state.store, self.app_state.clock.now());
         if free_bytes.is_some_and(|free| free < LOW_DISK_BYTES) {
             tracing::warn!(
                 free_bytes,
@@ -80,7 +80,7 @@ impl Engine {
 
     /// Takes a layer from a team's oldest deliveries until `excess` bytes are freed, and says what is still to free.
     async fn shed(&self, team: &Option<TeamId>, layer: Layer, mut excess: i64) -> Result<i64, Problem> {
-        let (store, mut after) = (&self.instance.store, None);
+        let (store, mut after) = (&self.app_state.store, None);
         while excess > 0 {
             let (team, from) = (team.clone(), after.take());
             let oldest =

@@ -6,7 +6,7 @@ use super::{Engine, Place};
 use crate::domain::polling::StallCode;
 use crate::domain::problem::Problem;
 use crate::domain::time::{Timestamp, span_in_words};
-use crate::outbox::alerts::{About, Matter};
+use crate::outbox::alerts::{About, NewAlert};
 use crate::store::Conn;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::{Alert, AlertKind};
@@ -17,7 +17,7 @@ use crate::store::models::Automation;
 /// A poll that recovers sooner than this is nobody's concern.
 const STALLED_FOR: Duration = Duration::from_mins(5);
 
-type Survey = fn(&mut Conn, &Catalog, Timestamp) -> Result<Vec<Matter>, Problem>;
+type Survey = fn(&mut Conn, &Catalog, Timestamp) -> Result<Vec<NewAlert>, Problem>;
 
 fn expected_every(automation: &Automation) -> Option<Duration> {
     let minutes = automation.limits.expect_every_minutes.filter(|_| automation.enabled)?;
@@ -49,7 +49,7 @@ fn about<'a>(catalog: &'a Catalog, automation: &'a Automation) -> About<'a> {
     About { team, id: &automation.id, name: &automation.name }
 }
 
-fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<Matter>, Problem> {
+fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<NewAlert>, Problem> {
     let mut matters = Vec::new();
     for automation in catalog.automations.values() {
         let Some(since) = silent_since(conn, catalog, automation, now)? else { continue };
@@ -64,7 +64,7 @@ fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<Ma
 }
 
 /// The oldest of each automation. A source that is switched off was stopped on purpose.
-fn stalls(conn: &mut Conn, catalog: &Catalog, _now: Timestamp) -> Result<Vec<Matter>, Problem> {
+fn stalls(conn: &mut Conn, catalog: &Catalog, _now: Timestamp) -> Result<Vec<NewAlert>, Problem> {
     let lasting = polls::stalled(conn)?.into_iter().filter_map(|poll| {
         let stalled = poll.stall?.0;
         let lasts = poll.polled_at? >= stalled.since + STALLED_FOR;
@@ -90,10 +90,10 @@ impl Engine {
     }
 
     async fn keep_alerts(&self, kind: AlertKind, survey: Survey) -> Result<(), Problem> {
-        let (instance, now) = (self.instance.clone(), self.instance.clock.now());
-        let catalog = instance.store.catalog(Duration::ZERO).await?;
+        let (app_state, now) = (self.app_state.clone(), self.app_state.clock.now());
+        let catalog = app_state.store.catalog(Duration::ZERO).await?;
         let known = catalog.clone();
-        let changes = instance.store.read(move |conn| {
+        let changes = app_state.store.read(move |conn| {
             let (mut ended, mut begun) = (Alert::open_of(conn, kind)?, Vec::new());
             for matter in survey(conn, &known, now)? {
                 // By its page, since the time in its key moves when the last delivery leaves the log.
@@ -109,11 +109,11 @@ impl Engine {
         if ended.is_empty() && begun.is_empty() {
             return Ok(());
         }
-        let clock = instance.clock.clone();
+        let clock = app_state.clock.clone();
         let write = move |conn: &mut Conn| {
             ended.iter().try_for_each(|alert| Alert::dismiss(conn, &alert.key))?;
             Ok(begun.iter().try_for_each(|matter| matter.raise(conn, &catalog, &clock).map(drop))?)
         };
-        instance.store.write(write).await
+        app_state.store.write(write).await
     }
 }

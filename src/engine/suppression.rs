@@ -82,7 +82,8 @@ pub fn apply(conn: &mut Conn, plans: Vec<&mut Plan>, now: Timestamp) -> QueryRes
         .collect();
     let reasons = suppressions::in_force(conn, &Vec::from_iter(keyed.iter().map(|(key, _)| key)), now)?;
     for (key, candidate) in keyed {
-        candidate.case.unmet = candidate.case.unmet.take().or_else(|| reasons.get(&key).cloned());
+        candidate.case.cannot_start =
+            candidate.case.cannot_start.take().or_else(|| reasons.get(&key).cloned());
     }
     Ok(())
 }

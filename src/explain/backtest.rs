@@ -12,7 +12,7 @@ use crate::domain::sources::{Channel, When};
 use crate::domain::text::counted;
 use crate::domain::time::{Timestamp, span_in_words};
 use crate::engine::backtest::{self, Item, MAX_DELIVERIES, Report, Side};
-use crate::manage::Desk;
+use crate::manage::Caller;
 use crate::manage::automations::{self, AutomationDraft};
 use crate::store::Conn;
 use crate::store::catalog::Catalog;
@@ -50,42 +50,44 @@ pub struct Backtest {
 
 /// Without an id, `draft` is a whole new automation. A condition can probe bodies, so this is for managers.
 pub async fn run(
-    desk: &Desk,
+    caller: &Caller,
     id: Option<AutomationId>,
     draft: AutomationDraft,
     BacktestQuery { since }: BacktestQuery,
 ) -> Result<Backtest, Problem> {
-    let draft = automations::preview(desk, id, Some(draft)).await?;
+    let draft = automations::preview(caller, id, Some(draft)).await?;
     let turn = AT_ONCE.acquire().await;
-    desk.read(move |sitting| {
-        let _turn = turn;
-        automations::check_gate(sitting, &draft)?;
-        of(sitting.conn, sitting.catalog, &draft, since, sitting.now)
-    })
-    .await
+    caller
+        .read(move |tx| {
+            let _turn = turn;
+            automations::check_gate(tx, &draft)?;
+            of(tx.conn, tx.catalog, &draft, since, tx.now)
+        })
+        .await
 }
 
 /// For automations as a plan would leave them, among the endpoints and templates of that plan.
 pub async fn of_planned(
-    desk: &Desk,
+    caller: &Caller,
     mut planned: Catalog,
     ids: Vec<AutomationId>,
 ) -> Result<HashMap<AutomationId, Backtest>, Problem> {
-    desk.read(move |sitting| {
-        sitting.actor.require_admin()?;
-        let mut backtests = HashMap::new();
-        for id in ids {
-            // The catalog holds what a draft is compared with.
-            let Some(draft) = planned.automations.remove(&id) else { continue };
-            planned
-                .automations
-                .extend(sitting.catalog.automations.get(&id).map(|saved| (id.clone(), saved.clone())));
-            backtests.insert(id.clone(), of(sitting.conn, &planned, &draft, None, sitting.now)?);
-            planned.automations.insert(id, draft);
-        }
-        Ok(backtests)
-    })
-    .await
+    caller
+        .read(move |tx| {
+            tx.actor.require_admin()?;
+            let mut backtests = HashMap::new();
+            for id in ids {
+                // The catalog holds what a draft is compared with.
+                let Some(draft) = planned.automations.remove(&id) else { continue };
+                planned
+                    .automations
+                    .extend(tx.catalog.automations.get(&id).map(|saved| (id.clone(), saved.clone())));
+                backtests.insert(id.clone(), of(tx.conn, &planned, &draft, None, tx.now)?);
+                planned.automations.insert(id, draft);
+            }
+            Ok(backtests)
+        })
+        .await
 }
 
 fn of(

@@ -6,7 +6,7 @@ use crate::domain::ids::{ConnectionId, DeliveryId, EndpointId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, Occurrence, SourceKind, When};
 use crate::engine::recording;
-use crate::manage::{Desk, deliveries};
+use crate::manage::{Caller, deliveries};
 use crate::policy::permissions::Access;
 
 const MAX_FIELDS: usize = 400;
@@ -23,25 +23,26 @@ pub struct Example {
     readings: Vec<Occurrence>,
 }
 
-pub async fn example(desk: &Desk, id: DeliveryId) -> Result<Example, Problem> {
-    desk.read(move |sitting| {
-        let logged = deliveries::find(sitting, &id, Access::Manage)?;
-        let readings = recording::open_readings(&logged, logged.body.is_some());
-        if readings.is_empty() {
-            return Err(Code::Conflict.because("A new automation could not listen for this delivery."));
-        }
-        let delivery = logged.delivery;
-        let repository = sitting.catalog.connections.values().find(|own| own.owner_key == delivery.owner_key);
-        Ok(Example {
-            delivery_id: delivery.id,
-            summary: delivery.summary,
-            connection_id: repository.map(|repository| repository.id.clone()),
-            team_id: delivery.team_id.filter(|_| repository.is_none()),
-            endpoint_id: delivery.endpoint_id.filter(|_| repository.is_none()),
-            readings,
+pub async fn example(caller: &Caller, id: DeliveryId) -> Result<Example, Problem> {
+    caller
+        .read(move |tx| {
+            let logged = deliveries::find(tx, &id, Access::Manage)?;
+            let readings = recording::open_readings(&logged, logged.body.is_some());
+            if readings.is_empty() {
+                return Err(Code::Conflict.because("A new automation could not listen for this delivery."));
+            }
+            let delivery = logged.delivery;
+            let repository = tx.catalog.connections.values().find(|own| own.owner_key == delivery.owner_key);
+            Ok(Example {
+                delivery_id: delivery.id,
+                summary: delivery.summary,
+                connection_id: repository.map(|repository| repository.id.clone()),
+                team_id: delivery.team_id.filter(|_| repository.is_none()),
+                endpoint_id: delivery.endpoint_id.filter(|_| repository.is_none()),
+                readings,
+            })
         })
-    })
-    .await
+        .await
 }
 
 impl Example {

@@ -9,24 +9,24 @@ use crate::domain::ids::AutomationId;
 use crate::domain::outcome::Outcome;
 use crate::domain::problem::Problem;
 use crate::domain::runs::WaitingFor;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::{DAY, Timestamp};
-use crate::domain::words::words;
 use crate::engine::silent_since;
-use crate::manage::{Desk, Sitting, automations};
+use crate::manage::{Caller, Transaction, automations};
 use crate::outbox::alerts::About;
 use crate::policy::permissions::Access;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::runs::Run;
 use crate::store::ledger::tallies::{self, Tally};
-use crate::store::ledger::{Sight, Window, polls};
+use crate::store::ledger::{Visibility, Window, polls};
 
 /// UTC days, with today.
 pub const DAYS: u32 = 7;
 const MAX_WAITING_RUNS: i64 = 100;
 const SUPPRESSIONS_SAMPLED: usize = 200;
 
-words! {
+string_enum! {
     NeedKind {
         Approval = "APPROVAL",
         OutcomeUnknown = "OUTCOME_UNKNOWN",
@@ -86,9 +86,9 @@ fn spans(now: Timestamp, length: Duration) -> impl Iterator<Item = Timestamp> {
         .take_while(move |from| *from < first + DAY * DAYS)
 }
 
-fn needs(sitting: &mut Sitting<'_>) -> Result<Vec<Need>, Problem> {
-    let (catalog, mut needs) = (sitting.catalog, Vec::new());
-    for run in Run::waiting_for_people(sitting.conn, &sitting.actor.sight(catalog), MAX_WAITING_RUNS)? {
+fn needs(tx: &mut Transaction<'_>) -> Result<Vec<Need>, Problem> {
+    let (catalog, mut needs) = (tx.catalog, Vec::new());
+    for run in Run::waiting_for_people(tx.conn, &tx.actor.visibility(catalog), MAX_WAITING_RUNS)? {
         let is_approval = run.waiting_for == Some(WaitingFor::Approval);
         let kind = if is_approval { NeedKind::Approval } else { NeedKind::OutcomeUnknown };
         needs.push(Need {
@@ -99,9 +99,9 @@ fn needs(sitting: &mut Sitting<'_>) -> Result<Vec<Need>, Problem> {
             since: run.created_at,
         });
     }
-    let stalled = polls::stalled(sitting.conn)?;
+    let stalled = polls::stalled(tx.conn)?;
     for automation in catalog.automations.values() {
-        if sitting.access(&automation.owner()) == Access::None {
+        if tx.access(&automation.owner()) == Access::None {
             continue;
         }
         let (id, name) = (&automation.id, &automation.name);
@@ -114,12 +114,12 @@ fn needs(sitting: &mut Sitting<'_>) -> Result<Vec<Need>, Problem> {
         {
             need(NeedKind::Stalled, &stalled.stall.reason, stalled.since);
         }
-        if let Some(since) = silent_since(sitting.conn, catalog, automation, sitting.now)? {
+        if let Some(since) = silent_since(tx.conn, catalog, automation, tx.now)? {
             need(NeedKind::Silent, "Nothing has arrived for longer than it expects.", since);
         }
         if !automation.enabled {
             let key = About { team: None, id, name }.switched_off(automation.revision, "").key;
-            if let Some(alert) = Alert::with_key(sitting.conn, &key)? {
+            if let Some(alert) = Alert::with_key(tx.conn, &key)? {
                 need(NeedKind::SwitchedOff, "Too many of its runs failed in a row.", alert.created_at);
             }
         }
@@ -144,29 +144,27 @@ fn buckets<'a>(now: Timestamp, length: Duration, tallies: impl Iterator<Item = &
 }
 
 fn suppression(
-    sitting: &mut Sitting<'_>,
-    sight: &Sight,
+    tx: &mut Transaction<'_>,
+    visibility: &Visibility,
     outcome: Outcome,
     count: i64,
 ) -> Result<Suppression, Problem> {
     let filter = DecisionFilter {
         outcomes: vec![outcome],
-        since: Some(first_day(sitting.now)),
+        since: Some(first_day(tx.now)),
         ..DecisionFilter::default()
     };
     let mut counts = BTreeMap::<AutomationId, usize>::new();
     for id in Decision::automations(
-        sitting.conn,
-        sight,
+        tx.conn,
+        visibility,
         &filter,
         &Window::first(SUPPRESSIONS_SAMPLED).at_a_glance(),
     )? {
         *counts.entry(id).or_default() += 1;
     }
-    let most = counts
-        .iter()
-        .max_by_key(|(_, count)| **count)
-        .and_then(|(id, _)| sitting.catalog.automations.get(id));
+    let most =
+        counts.iter().max_by_key(|(_, count)| **count).and_then(|(id, _)| tx.catalog.automations.get(id));
     Ok(Suppression {
         outcome,
         count,
@@ -175,42 +173,44 @@ fn suppression(
     })
 }
 
-pub async fn take(desk: &Desk) -> Result<Overview, Problem> {
-    desk.read(|sitting| {
-        let (catalog, now) = (sitting.catalog, sitting.now);
-        let sight = sitting.actor.sight(catalog);
-        let decisions =
-            buckets(now, tallies::SPAN, tallies::in_sight(sitting.conn, &sight, first_day(now))?.iter());
-        let mut suppressed = BTreeMap::<Outcome, i64>::new();
-        for (outcome, count) in decisions.iter().flat_map(|bucket| &bucket.counts) {
-            if !outcome.passed() && *outcome != Outcome::Held {
-                *suppressed.entry(*outcome).or_default() += count;
+pub async fn take(caller: &Caller) -> Result<Overview, Problem> {
+    caller
+        .read(|tx| {
+            let (catalog, now) = (tx.catalog, tx.now);
+            let visibility = tx.actor.visibility(catalog);
+            let decisions =
+                buckets(now, tallies::SPAN, tallies::visible(tx.conn, &visibility, first_day(now))?.iter());
+            let mut suppressed = BTreeMap::<Outcome, i64>::new();
+            for (outcome, count) in decisions.iter().flat_map(|bucket| &bucket.counts) {
+                if !outcome.passed() && *outcome != Outcome::Held {
+                    *suppressed.entry(*outcome).or_default() += count;
+                }
             }
-        }
-        let suppressions =
-            suppressed.into_iter().map(|(outcome, count)| suppression(sitting, &sight, outcome, count));
-        let mut suppressions: Vec<Suppression> = suppressions.collect::<Result<_, _>>()?;
-        suppressions.sort_by_key(|suppression| std::cmp::Reverse(suppression.count));
-        let has_automations =
-            catalog.automations.values().any(|own| sitting.access(&own.owner()) != Access::None);
-        Ok(Overview { needs: needs(sitting)?, decisions, suppressions, has_automations })
-    })
-    .await
+            let suppressions =
+                suppressed.into_iter().map(|(outcome, count)| suppression(tx, &visibility, outcome, count));
+            let mut suppressions: Vec<Suppression> = suppressions.collect::<Result<_, _>>()?;
+            suppressions.sort_by_key(|suppression| std::cmp::Reverse(suppression.count));
+            let has_automations =
+                catalog.automations.values().any(|own| tx.access(&own.owner()) != Access::None);
+            Ok(Overview { needs: needs(tx)?, decisions, suppressions, has_automations })
+        })
+        .await
 }
 
 /// Each automation's decisions by day, oldest first. Those that the reader may not see are left out.
 pub async fn activity(
-    desk: &Desk,
+    caller: &Caller,
     mut ids: Vec<AutomationId>,
 ) -> Result<BTreeMap<AutomationId, Vec<Bucket>>, Problem> {
-    desk.read(move |sitting| {
-        ids.retain(|id| automations::find(sitting, id, Access::Read).is_ok());
-        let scopes = Vec::from_iter(ids.iter().map(AutomationId::as_str));
-        let found = tallies::of_scopes(sitting.conn, &scopes, first_day(sitting.now))?;
-        let days = |id: &AutomationId| {
-            buckets(sitting.now, DAY, found.iter().filter(|tally| tally.scope == id.as_str()))
-        };
-        Ok(ids.iter().map(|id| (id.clone(), days(id))).collect())
-    })
-    .await
+    caller
+        .read(move |tx| {
+            ids.retain(|id| automations::find(tx, id, Access::Read).is_ok());
+            let scopes = Vec::from_iter(ids.iter().map(AutomationId::as_str));
+            let found = tallies::of_scopes(tx.conn, &scopes, first_day(tx.now))?;
+            let days = |id: &AutomationId| {
+                buckets(tx.now, DAY, found.iter().filter(|tally| tally.scope == id.as_str()))
+            };
+            Ok(ids.iter().map(|id| (id.clone(), days(id))).collect())
+        })
+        .await
 }

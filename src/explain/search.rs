@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::problem::Problem;
-use crate::manage::Desk;
+use crate::manage::Caller;
 use crate::manage::automations::{self, AutomationQuery, AutomationView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::deliveries::{self, DeliveryQuery, DeliveryView};
@@ -35,19 +35,20 @@ fn none<T>() -> Page<T> {
 }
 
 /// Each kind is found through its own list, so a hit is exactly what the reader could have paged to.
-pub async fn find(desk: &Desk, SearchQuery { q }: SearchQuery) -> Result<Hits, Problem> {
+pub async fn find(caller: &Caller, SearchQuery { q }: SearchQuery) -> Result<Hits, Problem> {
     if q.trim().is_empty() {
         return Ok(Hits { automations: none(), deliveries: none(), decisions: none(), runs: none() });
     }
-    let is_commit = q.trim().len() <= 64 && q.trim().chars().all(|letter| letter.is_ascii_hexdigit());
+    let is_commit = q.trim().len() <= 64 && q.trim().chars().all(|c| c.is_ascii_hexdigit());
     let in_summary = if is_commit { q.trim().chars().take(SHORT_COMMIT).collect() } else { q.clone() };
     let (q, window) = (|| Some(q.clone()), || Window::first(HITS_OF_EACH).at_a_glance());
     Ok(Hits {
-        automations: automations::list(desk, AutomationQuery { q: q(), ..Default::default() }, window())
+        automations: automations::list(caller, AutomationQuery { q: q(), ..Default::default() }, window())
             .await?
             .page,
-        deliveries: deliveries::list(desk, DeliveryQuery { q: q(), ..Default::default() }, window()).await?,
-        decisions: decisions::list(desk, DecisionQuery { q: q(), ..Default::default() }, window()).await?,
-        runs: runs::list(desk, RunQuery { q: Some(in_summary), ..Default::default() }, window()).await?,
+        deliveries: deliveries::list(caller, DeliveryQuery { q: q(), ..Default::default() }, window())
+            .await?,
+        decisions: decisions::list(caller, DecisionQuery { q: q(), ..Default::default() }, window()).await?,
+        runs: runs::list(caller, RunQuery { q: Some(in_summary), ..Default::default() }, window()).await?,
     })
 }

@@ -23,11 +23,12 @@ use crate::domain::sources::{
 use crate::domain::text::digest;
 use crate::domain::time::Timestamp;
 use crate::engine::{Place, recording, selected};
-use crate::manage::{Desk, deliveries};
+use crate::manage::{Caller, deliveries};
 use crate::policy::grants::Grants;
+use crate::policy::launch;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
-use crate::policy::{Instance, launch};
+use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::Stretch;
 use crate::store::models::{Automation, Connection, Owner, unconnected};
@@ -73,11 +74,11 @@ impl Trial {
 
 /// The caller has authorized `automation`, which may be unsaved.
 pub async fn test(
-    instance: &Instance,
+    app_state: &AppState,
     automation: &Automation,
     sample: Sample,
 ) -> Result<Vec<Trial>, Problem> {
-    let (catalog, now) = (instance.store.catalog(Duration::ZERO).await?, instance.clock.now());
+    let (catalog, now) = (app_state.store.catalog(Duration::ZERO).await?, app_state.clock.now());
     let when =
         automation.whens().iter().find(|when| sample.source.is_none_or(|source| source == when.source()));
     let when =
@@ -128,44 +129,47 @@ impl Listener {
 }
 
 /// Newest first. A trial shows what a body holds, so there are none for those who may not read one.
-pub async fn recent(desk: &Desk, listener: Listener) -> Result<Vec<Recent>, Problem> {
-    desk.read(move |sitting| {
-        let catalog = sitting.catalog;
-        if sitting.access(&listener.owner) != Access::Manage {
-            return Ok(Vec::new());
-        }
-        let places = listener.places(catalog);
-        let mut stretch = Stretch {
-            team_id: catalog.team_of(&listener.owner).map(|team| team.id.clone()),
-            owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
-            after: None,
-            until: sitting.now,
-        };
-        stretch.after = stretch.beyond_newest(sitting.conn, RECENT_DELIVERIES as i64)?;
-        // The access gate can close some of a team's repositories to its lead.
-        let sight = sitting.actor.sight(catalog);
-        let newest = stretch.read(sitting.conn, false, RECENT_DELIVERIES)?.into_iter().rev();
-        let offered = newest.filter_map(|logged| {
-            if !sight.covers(logged.delivery.team_id.as_ref(), logged.delivery.connection_id.as_ref()) {
-                return None;
+pub async fn recent(caller: &Caller, listener: Listener) -> Result<Vec<Recent>, Problem> {
+    caller
+        .read(move |tx| {
+            let catalog = tx.catalog;
+            if tx.access(&listener.owner) != Access::Manage {
+                return Ok(Vec::new());
             }
-            let endpoint = logged.delivery.endpoint_id.as_ref().and_then(|id| catalog.endpoints.get(id));
-            let has_body = endpoint.is_none_or(|endpoint| endpoint.door.keep_bodies);
-            let heard = of_source(recording::readings(&logged, false)?, listener.source);
-            let summary = match heard.as_slice() {
-                [] => return None,
-                [only] => only.facts.summary(),
-                _ => logged.delivery.summary,
+            let places = listener.places(catalog);
+            let mut stretch = Stretch {
+                team_id: catalog.team_of(&listener.owner).map(|team| team.id.clone()),
+                owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
+                after: None,
+                until: tx.now,
             };
-            has_body.then_some(Recent {
-                id: logged.delivery.id,
-                summary,
-                received_at: logged.delivery.received_at,
-            })
-        });
-        Ok(offered.take(MAX_OFFERED).collect())
-    })
-    .await
+            stretch.after = stretch.beyond_newest(tx.conn, RECENT_DELIVERIES as i64)?;
+            // The access gate can close some of a team's repositories to its lead.
+            let visibility = tx.actor.visibility(catalog);
+            let newest = stretch.read(tx.conn, false, RECENT_DELIVERIES)?.into_iter().rev();
+            let offered = newest.filter_map(|logged| {
+                if !visibility
+                    .covers(logged.delivery.team_id.as_ref(), logged.delivery.connection_id.as_ref())
+                {
+                    return None;
+                }
+                let endpoint = logged.delivery.endpoint_id.as_ref().and_then(|id| catalog.endpoints.get(id));
+                let has_body = endpoint.is_none_or(|endpoint| endpoint.ingress.keep_bodies);
+                let heard = of_source(recording::readings(&logged, false)?, listener.source);
+                let summary = match heard.as_slice() {
+                    [] => return None,
+                    [only] => only.facts.summary(),
+                    _ => logged.delivery.summary,
+                };
+                has_body.then_some(Recent {
+                    id: logged.delivery.id,
+                    summary,
+                    received_at: logged.delivery.received_at,
+                })
+            });
+            Ok(offered.take(MAX_OFFERED).collect())
+        })
+        .await
 }
 
 fn of_source(mut readings: Vec<Occurrence>, source: SourceKind) -> Vec<Occurrence> {
@@ -175,39 +179,41 @@ fn of_source(mut readings: Vec<Occurrence>, source: SourceKind) -> Vec<Occurrenc
 
 /// Tries a logged delivery's events as they were read when it arrived. The caller has authorized `automation`.
 pub async fn test_logged(
-    desk: &Desk,
+    caller: &Caller,
     automation: Automation,
     listener: Listener,
     id: DeliveryId,
 ) -> Result<Vec<Trial>, Problem> {
-    desk.read(move |sitting| {
-        let (catalog, logged) = (sitting.catalog, deliveries::find(sitting, &id, Access::Manage)?);
-        let place =
-            listener.places(catalog).into_iter().find(|place| place.received(catalog, &logged.delivery));
-        let is_asked =
-            |when: &&When| when.source() == listener.source && when.endpoint() == listener.endpoint.as_ref();
-        let (place, when) = place
-            .zip(automation.whens().iter().find(is_asked))
-            .ok_or_else(|| Problem::not_found("delivery"))?;
-        let readings = recording::readings(&logged, true).ok_or_else(|| {
-            Code::Conflict.because("This delivery's body is not kept, so it cannot be tried.")
-        })?;
-        let heard = of_source(readings, listener.source);
-        let unheard = match heard.is_empty() {
-            true => Some("It is no event of this source."),
-            false => (matches!(place, Place::Repository(_))
-                && !Place::heard_by(catalog, &automation).contains(&place))
-            .then_some("It arrived at a repository that the patterns leave out."),
-        };
-        Ok(match unheard {
-            Some(reason) => vec![Trial::ignored(logged.delivery.summary, reason.to_owned())],
-            None => {
-                let tried = heard.iter().take(MAX_TRIALS);
-                tried.map(|occurrence| trial(catalog, &automation, when, occurrence, sitting.now)).collect()
-            }
+    caller
+        .read(move |tx| {
+            let (catalog, logged) = (tx.catalog, deliveries::find(tx, &id, Access::Manage)?);
+            let place =
+                listener.places(catalog).into_iter().find(|place| place.received(catalog, &logged.delivery));
+            let is_asked = |when: &&When| {
+                when.source() == listener.source && when.endpoint() == listener.endpoint.as_ref()
+            };
+            let (place, when) = place
+                .zip(automation.whens().iter().find(is_asked))
+                .ok_or_else(|| Problem::not_found("delivery"))?;
+            let readings = recording::readings(&logged, true).ok_or_else(|| {
+                Code::Conflict.because("This delivery's body is not kept, so it cannot be tried.")
+            })?;
+            let heard = of_source(readings, listener.source);
+            let unheard = match heard.is_empty() {
+                true => Some("It is no event of this source."),
+                false => (matches!(place, Place::Repository(_))
+                    && !Place::heard_by(catalog, &automation).contains(&place))
+                .then_some("It arrived at a repository that the patterns leave out."),
+            };
+            Ok(match unheard {
+                Some(reason) => vec![Trial::ignored(logged.delivery.summary, reason.to_owned())],
+                None => {
+                    let tried = heard.iter().take(MAX_TRIALS);
+                    tried.map(|occurrence| trial(catalog, &automation, when, occurrence, tx.now)).collect()
+                }
+            })
         })
-    })
-    .await
+        .await
 }
 
 /// The inner error is why the source would not read the payload.
@@ -324,15 +330,18 @@ fn trial(
     let launch = launch::template(catalog, team, &automation.template_id).and_then(|version| {
         launch::blueprint(automation, version, connection).prepare(when, occurrence, now)
     });
-    let (reason, inputs) =
-        match (Settings::of(catalog, team).switched_off(when.source()), occurrence.facts.unmet(), launch) {
-            (Some(switch), ..) => (format!("It matches, but the setting {switch} is off."), None),
-            (_, Some(unmet), _) => (format!("It matches, but would be suppressed. {unmet}"), None),
-            (_, _, Err(problem)) => (format!("It matches, but would fail to start: {problem}"), None),
-            (_, _, Ok(launch)) => (
-                "It matches, and would start a run unless a limit holds it back.".to_owned(),
-                Some(launch.inputs),
-            ),
-        };
+    let (reason, inputs) = match (
+        Settings::of(catalog, team).switched_off(when.source()),
+        occurrence.facts.cannot_start(),
+        launch,
+    ) {
+        (Some(switch), ..) => (format!("It matches, but the setting {switch} is off."), None),
+        (_, Some(cannot_start), _) => (format!("It matches, but would be suppressed. {cannot_start}"), None),
+        (_, _, Err(problem)) => (format!("It matches, but would fail to start: {problem}"), None),
+        (_, _, Ok(launch)) => (
+            "It matches, and would start a run unless a limit holds it back.".to_owned(),
+            Some(launch.inputs),
+        ),
+    };
     Trial { summary, matches: true, reason, clauses: selection.clauses, inputs }
 }

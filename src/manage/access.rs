@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::sso::identities;
-use super::{Desk, passwords, users};
+use super::{Caller, passwords, users};
 use crate::domain::account::Email;
 use crate::domain::ids::{TokenId, UserId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::time::{DAY, Timestamp};
 use crate::engine::Engine;
-use crate::store::catalog::{Catalog, Hold};
+use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::models::User;
 use crate::store::tokens::{Token, TokenKind};
 use crate::store::{Conn, QueryResult};
@@ -58,13 +58,13 @@ pub(super) fn issue_for(
 }
 
 /// The desk of whoever holds this sign-in or API token.
-pub async fn authenticate(engine: Arc<Engine>, kind: TokenKind, secret: Secret) -> Result<Desk, Problem> {
-    let now = engine.instance.clock.now();
-    let token = engine.instance.store.read(move |conn| Ok(Token::find(conn, kind, &secret, now)?)).await?;
+pub async fn authenticate(engine: Arc<Engine>, kind: TokenKind, secret: Secret) -> Result<Caller, Problem> {
+    let now = engine.app_state.clock.now();
+    let token = engine.app_state.store.read(move |conn| Ok(Token::find(conn, kind, &secret, now)?)).await?;
     let user = token
         .and_then(|token| token.user_id)
         .ok_or_else(|| Code::Unauthenticated.because("The token is not valid, or has ended."))?;
-    Ok(Desk { engine, user: Some(user) })
+    Ok(Caller { engine, user: Some(user) })
 }
 
 pub(super) fn throttle(engine: &Engine, email: &str) -> Result<(), Problem> {
@@ -86,14 +86,14 @@ pub async fn sign_in(
     )?;
     let email: Email = email.parse().map_err(|_| wrong())?;
     throttle(engine, email.as_str())?;
-    let (store, now) = (engine.instance.store.clone(), engine.instance.clock.now());
+    let (store, now) = (engine.app_state.store.clone(), engine.app_state.clock.now());
     let user = store.catalog(Duration::ZERO).await?.users.values().find(|user| user.email == email).cloned();
     let user = user.filter(User::has_password);
     let right = passwords::verify(password, user.as_ref().map(|user| user.password_hash.clone())).await?;
     let user = user.filter(|_| right).ok_or_else(wrong)?;
     let start = move |conn: &mut Conn| {
         // A password changed while this one was being checked must end this sign-in too.
-        let catalog = store.catalog_at(conn, Hold::Shared)?;
+        let catalog = store.catalog_at(conn, CatalogLock::Shared)?;
         let current = catalog
             .users
             .get(&user.id)
@@ -104,13 +104,13 @@ pub async fn sign_in(
         }
         Ok(issue(conn, TokenKind::Session, Some(&user.id), "", now)?.1)
     };
-    engine.instance.store.write(start).await
+    engine.app_state.store.write(start).await
 }
 
 pub async fn sign_out(engine: &Engine, session: Secret) -> Result<(), Problem> {
-    let now = engine.instance.clock.now();
+    let now = engine.app_state.clock.now();
     engine
-        .instance
+        .app_state
         .store
         .write(move |conn| {
             Ok(Token::find(conn, TokenKind::Session, &session, now)?
@@ -126,7 +126,7 @@ fn has_admin(catalog: &Catalog) -> bool {
 }
 
 pub async fn needs_setup(engine: &Engine) -> Result<bool, Problem> {
-    Ok(!has_admin(&*engine.instance.store.catalog(Duration::ZERO).await?))
+    Ok(!has_admin(&*engine.app_state.store.catalog(Duration::ZERO).await?))
 }
 
 /// The link that creates the first admin, while there is none.
@@ -134,10 +134,10 @@ pub async fn setup_link(engine: &Engine) -> Result<Option<String>, Problem> {
     if !needs_setup(engine).await? {
         return Ok(None);
     }
-    let now = engine.instance.clock.now();
+    let now = engine.app_state.clock.now();
     let (_, secret) =
-        engine.instance.store.write(move |conn| Ok(issue(conn, TokenKind::Setup, None, "", now)?)).await?;
-    Ok(Some(engine.instance.url(format_args!("/setup?token={}", secret.expose()))))
+        engine.app_state.store.write(move |conn| Ok(issue(conn, TokenKind::Setup, None, "", now)?)).await?;
+    Ok(Some(engine.app_state.url(format_args!("/setup?token={}", secret.expose()))))
 }
 
 fn spent_link() -> Problem {
@@ -145,9 +145,9 @@ fn spent_link() -> Problem {
 }
 
 pub async fn check_link(engine: &Engine, kind: TokenKind, link: Secret) -> Result<(), Problem> {
-    let now = engine.instance.clock.now();
+    let now = engine.app_state.clock.now();
     engine
-        .instance
+        .app_state
         .store
         .read(move |conn| Token::find(conn, kind, &link, now)?.map(drop).ok_or_else(spent_link))
         .await
@@ -162,36 +162,37 @@ pub async fn set_up(
 ) -> Result<Secret, Problem> {
     check_link(&engine, TokenKind::Setup, link).await?;
     let hash = passwords::hash("password", password).await?;
-    Desk::operator(engine)
-        .write(move |sitting| {
-            if has_admin(sitting.catalog) {
+    Caller::operator(engine)
+        .write(move |tx| {
+            if has_admin(tx.catalog) {
                 return Err(spent_link());
             }
-            let user = users::insert(sitting, email, hash, true)?;
-            Ok(issue(sitting.conn, TokenKind::Session, Some(&user.id), "", sitting.now)?.1)
+            let user = users::insert(tx, email, hash, true)?;
+            Ok(issue(tx.conn, TokenKind::Session, Some(&user.id), "", tx.now)?.1)
         })
         .await
 }
 
 /// A link that signs a user in once, without their password.
-pub async fn sign_in_link(desk: &Desk, user: UserId) -> Result<String, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let (_, secret) =
-            issue(sitting.conn, TokenKind::SignIn, Some(&sitting.catalog.user(&user)?.id), "", sitting.now)?;
-        Ok(sitting.instance.url(format_args!("/login/link?token={}", secret.expose())))
-    })
-    .await
+pub async fn sign_in_link(caller: &Caller, user: UserId) -> Result<String, Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let (_, secret) =
+                issue(tx.conn, TokenKind::SignIn, Some(&tx.catalog.user(&user)?.id), "", tx.now)?;
+            Ok(tx.app_state.url(format_args!("/login/link?token={}", secret.expose())))
+        })
+        .await
 }
 
 /// Spends a sign-in link and returns the new sign-in's secret.
 pub async fn follow_link(engine: &Engine, link: Secret) -> Result<Secret, Problem> {
-    let now = engine.instance.clock.now();
+    let now = engine.app_state.clock.now();
     let follow = move |conn: &mut Conn| match Token::find(conn, TokenKind::SignIn, &link, now)? {
         Some(token) if token.delete(conn)? => {
             Ok(issue(conn, TokenKind::Session, token.user_id.as_ref(), "", now)?.1)
         }
         _ => Err(spent_link()),
     };
-    engine.instance.store.write(follow).await
+    engine.app_state.store.write(follow).await
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Desk, git_hosts, users};
+use super::{Caller, git_hosts, users};
 use crate::domain::git::Person;
 use crate::domain::ids::{AccountId, UserId};
 use crate::domain::problem::{Code, Problem};
@@ -37,75 +37,80 @@ fn view(account: &Account) -> AccountView {
     AccountView { id, user_id, host, account_id: number, login }
 }
 
-pub async fn list(desk: &Desk, user: UserId) -> Result<Vec<AccountView>, Problem> {
-    desk.read(move |sitting| {
-        users::visible(sitting, &user)?;
-        Ok(sitting
-            .catalog
-            .accounts
-            .values()
-            .rev()
-            .filter(|account| account.user_id == user)
-            .map(view)
-            .collect())
-    })
-    .await
+pub async fn list(caller: &Caller, user: UserId) -> Result<Vec<AccountView>, Problem> {
+    caller
+        .read(move |tx| {
+            users::visible(tx, &user)?;
+            Ok(tx
+                .catalog
+                .accounts
+                .values()
+                .rev()
+                .filter(|account| account.user_id == user)
+                .map(view)
+                .collect())
+        })
+        .await
 }
 
-async fn look_up(desk: &Desk, host: &str, login: &str) -> Result<Person, Problem> {
+async fn look_up(caller: &Caller, host: &str, login: &str) -> Result<Person, Problem> {
     let unconnected =
         |_| Code::InvalidRequest.at("accountId", format!("is required, since {host} is not connected"));
-    let found = git_hosts::client(desk, host).await.map_err(unconnected)?.person(login).await;
+    let found = git_hosts::client(caller, host).await.map_err(unconnected)?.person(login).await;
     let found = found
         .map_err(|fault| Code::InvalidRequest.at("accountId", format!("is required for now. {fault}")))?;
     found.ok_or_else(|| Code::InvalidRequest.at("login", format!("{host} has no account called {login}")))
 }
 
-pub async fn link(desk: &Desk, user: UserId, new: NewAccount) -> Result<AccountView, Problem> {
-    users::get(desk, user.clone()).await?;
-    desk.actor().await?.require_admin()?;
+pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<AccountView, Problem> {
+    users::get(caller, user.clone()).await?;
+    caller.actor().await?.require_admin()?;
     let (host, login) =
         (repository::host(&new.host)?, text::name("login", new.login.trim().trim_start_matches('@'))?);
     let (number, login) = match text::plain(&new.account_id).trim() {
-        "" => look_up(desk, &host, &login).await.map(|found| (found.id, found.login))?,
+        "" => look_up(caller, &host, &login).await.map(|found| (found.id, found.login))?,
         typed => typed.parse().ok().filter(|number| *number > 0).map(|number| (number, login)).ok_or_else(
             || Code::InvalidRequest.at("accountId", "must be the host's number for the account, in digits"),
         )?,
     };
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let (catalog, email) = (sitting.catalog, &users::visible(sitting, &user)?.email);
-        let earlier = catalog.account_at(&host, number);
-        if let Some(other) = earlier.filter(|other| other.user_id != user) {
-            let holder = &catalog.user(&other.user_id)?.email;
-            return Err(Code::Conflict.at("login", format!("that account is already linked to {holder}")));
-        }
-        if catalog.accounts.values().filter(|account| account.user_id == user).count() >= MAX_PER_USER {
-            return Err(Code::Conflict.because(format!("A user may have {MAX_PER_USER} linked accounts.")));
-        }
-        // Linking it again records a new login.
-        let id = earlier.map_or_else(|| AccountId::new(sitting.now), |own| own.id.clone());
-        let account = Account { id, user_id: user.clone(), host, number, login };
-        account.save(sitting.conn)?;
-        sitting.audit(
-            "link account",
-            ("User", user.as_str(), email.as_str()),
-            earlier.map(view),
-            view(&account),
-        )?;
-        Ok(view(&account))
-    })
-    .await
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let (catalog, email) = (tx.catalog, &users::visible(tx, &user)?.email);
+            let earlier = catalog.account_at(&host, number);
+            if let Some(other) = earlier.filter(|other| other.user_id != user) {
+                let holder = &catalog.user(&other.user_id)?.email;
+                return Err(Code::Conflict.at("login", format!("that account is already linked to {holder}")));
+            }
+            if catalog.accounts.values().filter(|account| account.user_id == user).count() >= MAX_PER_USER {
+                return Err(
+                    Code::Conflict.because(format!("A user may have {MAX_PER_USER} linked accounts."))
+                );
+            }
+            // Linking it again records a new login.
+            let id = earlier.map_or_else(|| AccountId::new(tx.now), |own| own.id.clone());
+            let account = Account { id, user_id: user.clone(), host, number, login };
+            account.save(tx.conn)?;
+            tx.audit(
+                "link account",
+                ("User", user.as_str(), email.as_str()),
+                earlier.map(view),
+                view(&account),
+            )?;
+            Ok(view(&account))
+        })
+        .await
 }
 
-pub async fn unlink(desk: &Desk, user: UserId, id: AccountId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let email = &users::visible(sitting, &user)?.email;
-        sitting.actor.require_admin()?;
-        let account = sitting.catalog.accounts.get(&id).filter(|account| account.user_id == user);
-        let account = account.ok_or_else(|| Problem::not_found("account"))?;
-        account.delete(sitting.conn)?;
-        sitting.audit("unlink account", ("User", user.as_str(), email.as_str()), view(account), ())
-    })
-    .await
+pub async fn unlink(caller: &Caller, user: UserId, id: AccountId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let email = &users::visible(tx, &user)?.email;
+            tx.actor.require_admin()?;
+            let account = tx.catalog.accounts.get(&id).filter(|account| account.user_id == user);
+            let account = account.ok_or_else(|| Problem::not_found("account"))?;
+            account.delete(tx.conn)?;
+            tx.audit("unlink account", ("User", user.as_str(), email.as_str()), view(account), ())
+        })
+        .await
 }

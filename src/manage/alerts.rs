@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Sitting, teams};
+use super::{Caller, Transaction, teams};
 use crate::domain::account::Email;
 use crate::domain::callback::address;
 use crate::domain::ids::{AlertId, MessageId, TeamId};
@@ -13,7 +13,7 @@ use crate::domain::text;
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
 use crate::store::ledger::alerts::Alert;
-use crate::store::ledger::outbox::{Letter, Message, Notice};
+use crate::store::ledger::outbox::{Message, MessageContent, Notice};
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{AlertDestination, DestinationKind, unconnected};
 
@@ -46,130 +46,131 @@ pub struct DestinationDraft {
     pub target: Secret,
 }
 
-fn access(sitting: &Sitting<'_>, alert: &Alert) -> Access {
+fn access(tx: &Transaction<'_>, alert: &Alert) -> Access {
     match &alert.team_id {
-        Some(team) => sitting.actor.team_access(team),
-        None if sitting.actor.admin => Access::Manage,
+        Some(team) => tx.actor.team_access(team),
+        None if tx.actor.admin => Access::Manage,
         None => Access::None,
     }
 }
 
-pub async fn list(desk: &Desk, query: AlertQuery, window: Window) -> Result<Page<AlertView>, Problem> {
-    desk.read(move |sitting| {
-        let page =
-            Alert::list(sitting.conn, &sitting.actor.sight(sitting.catalog), query.dismissed, &window)?;
-        Ok(page.map(|alert| AlertView {
-            team_name: alert
-                .team_id
-                .as_ref()
-                .and_then(|id| sitting.catalog.teams.get(id))
-                .map(|team| team.name.clone()),
-            can_manage: access(sitting, &alert) == Access::Manage,
-            alert,
-        }))
-    })
-    .await
+pub async fn list(caller: &Caller, query: AlertQuery, window: Window) -> Result<Page<AlertView>, Problem> {
+    caller
+        .read(move |tx| {
+            let page = Alert::list(tx.conn, &tx.actor.visibility(tx.catalog), query.dismissed, &window)?;
+            Ok(page.map(|alert| AlertView {
+                team_name: alert
+                    .team_id
+                    .as_ref()
+                    .and_then(|id| tx.catalog.teams.get(id))
+                    .map(|team| team.name.clone()),
+                can_manage: access(tx, &alert) == Access::Manage,
+                alert,
+            }))
+        })
+        .await
 }
 
-pub async fn dismiss(desk: &Desk, id: AlertId) -> Result<(), Problem> {
-    desk.act(move |sitting| {
-        let alert = Alert::find(sitting.conn, &id)?.ok_or_else(|| Problem::not_found("alert"))?;
-        access(sitting, &alert).require(Access::Manage, "alert")?;
-        Ok(Alert::dismiss(sitting.conn, &alert.key)?)
-    })
-    .await
+pub async fn dismiss(caller: &Caller, id: AlertId) -> Result<(), Problem> {
+    caller
+        .act(move |tx| {
+            let alert = Alert::find(tx.conn, &id)?.ok_or_else(|| Problem::not_found("alert"))?;
+            access(tx, &alert).require(Access::Manage, "alert")?;
+            Ok(Alert::dismiss(tx.conn, &alert.key)?)
+        })
+        .await
 }
 
 fn view(destination: &AlertDestination) -> DestinationView {
     DestinationView { kind: destination.kind, label: destination.label.clone() }
 }
 
-fn find<'a>(sitting: &Sitting<'a>, team: &TeamId, wanted: Access) -> Result<&'a AlertDestination, Problem> {
-    teams::find(sitting, team, wanted)?;
-    sitting.catalog.alert_destinations.get(team).ok_or_else(|| Problem::not_found("alert destination"))
+fn find<'a>(tx: &Transaction<'a>, team: &TeamId, wanted: Access) -> Result<&'a AlertDestination, Problem> {
+    teams::find(tx, team, wanted)?;
+    tx.catalog.alert_destinations.get(team).ok_or_else(|| Problem::not_found("alert destination"))
 }
 
-pub async fn destination(desk: &Desk, team: TeamId) -> Result<Option<DestinationView>, Problem> {
-    desk.read(move |sitting| {
-        teams::find(sitting, &team, Access::Read)?;
-        Ok(sitting.catalog.alert_destinations.get(&team).map(view))
-    })
-    .await
+pub async fn destination(caller: &Caller, team: TeamId) -> Result<Option<DestinationView>, Problem> {
+    caller
+        .read(move |tx| {
+            teams::find(tx, &team, Access::Read)?;
+            Ok(tx.catalog.alert_destinations.get(&team).map(view))
+        })
+        .await
 }
 
 /// Mail and Slack go out under the server's credentials, so the target must be granted to the team.
 pub async fn set_destination(
-    desk: &Desk,
+    caller: &Caller,
     id: TeamId,
     draft: DestinationDraft,
 ) -> Result<DestinationView, Problem> {
-    desk.write(move |sitting| {
-        let (catalog, team) = (sitting.catalog, teams::find(sitting, &id, Access::Manage)?);
-        let (grants, typed) = (Grants { catalog, team: Some(team) }, draft.target.expose());
-        let ungranted = |message| Code::NotGranted.at("target", message);
-        let connected = |kind| {
-            catalog
-                .integrations
-                .contains_key(&kind)
-                .then_some(())
-                .ok_or_else(|| Code::Conflict.because(unconnected(kind)))
-        };
-        let (label, target) = match draft.kind {
-            DestinationKind::Email => {
-                connected(IntegrationKind::Smtp)?;
-                Email::list(typed).map_err(|message| Code::InvalidRequest.at("target", message))?;
-                let addresses = grants.recipients(typed).map_err(ungranted)?;
-                let listed = addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-                (listed.clone(), listed)
-            }
-            DestinationKind::Slack => {
-                connected(IntegrationKind::Slack)?;
-                let channel = text::name("target", typed)?;
-                grants.channel(&channel).map_err(ungranted)?;
-                (channel.clone(), channel)
-            }
-            DestinationKind::Webhook => {
-                let url = address("target", typed)?;
-                (url.origin().ascii_serialization(), url.into())
-            }
-        };
-        let target = sitting.instance.vault.seal(id.as_str(), &Secret::new(target))?;
-        let destination = AlertDestination { team_id: id.clone(), kind: draft.kind, label, target };
-        destination.save(sitting.conn)?;
-        let before = catalog.alert_destinations.get(&id).map(view);
-        sitting.audit(
-            "set alert destination",
-            ("Team", id.as_str(), &team.name),
-            before,
-            view(&destination),
-        )?;
-        Ok(view(&destination))
-    })
-    .await
+    caller
+        .write(move |tx| {
+            let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Manage)?);
+            let (grants, typed) = (Grants { catalog, team: Some(team) }, draft.target.expose());
+            let ungranted = |message| Code::NotGranted.at("target", message);
+            let connected = |kind| {
+                catalog
+                    .integrations
+                    .contains_key(&kind)
+                    .then_some(())
+                    .ok_or_else(|| Code::Conflict.because(unconnected(kind)))
+            };
+            let (label, target) = match draft.kind {
+                DestinationKind::Email => {
+                    connected(IntegrationKind::Smtp)?;
+                    Email::list(typed).map_err(|message| Code::InvalidRequest.at("target", message))?;
+                    let addresses = grants.recipients(typed).map_err(ungranted)?;
+                    let listed = addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                    (listed.clone(), listed)
+                }
+                DestinationKind::Slack => {
+                    connected(IntegrationKind::Slack)?;
+                    let channel = text::name("target", typed)?;
+                    grants.channel(&channel).map_err(ungranted)?;
+                    (channel.clone(), channel)
+                }
+                DestinationKind::Webhook => {
+                    let url = address("target", typed)?;
+                    (url.origin().ascii_serialization(), url.into())
+                }
+            };
+            let target = tx.app_state.vault.seal(id.as_str(), &Secret::new(target))?;
+            let destination = AlertDestination { team_id: id.clone(), kind: draft.kind, label, target };
+            destination.save(tx.conn)?;
+            let before = catalog.alert_destinations.get(&id).map(view);
+            tx.audit("set alert destination", ("Team", id.as_str(), &team.name), before, view(&destination))?;
+            Ok(view(&destination))
+        })
+        .await
 }
 
-pub async fn remove_destination(desk: &Desk, id: TeamId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let destination = find(sitting, &id, Access::Manage)?;
-        destination.delete(sitting.conn)?;
-        let name = &sitting.catalog.team(&id)?.name;
-        sitting.audit("remove alert destination", ("Team", id.as_str(), name), view(destination), ())
-    })
-    .await
+pub async fn remove_destination(caller: &Caller, id: TeamId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let destination = find(tx, &id, Access::Manage)?;
+            destination.delete(tx.conn)?;
+            let name = &tx.catalog.team(&id)?.name;
+            tx.audit("remove alert destination", ("Team", id.as_str(), name), view(destination), ())
+        })
+        .await
 }
 
 /// Queues a message like any alert's. How it fares is in the team's outgoing messages.
-pub async fn send_test(desk: &Desk, id: TeamId) -> Result<MessageId, Problem> {
-    desk.act(move |sitting| {
-        find(sitting, &id, Access::Manage)?;
-        let notice = Notice {
-            text: format!("Alerts for {} arrive here.", sitting.catalog.team(&id)?.name),
-            details: format!("This is a test that {} asked for.", sitting.actor.name()),
-            path: "/alerts".to_owned(),
-        };
-        let message = Message::new(MessageId::new(sitting.now), Some(id), Letter::Alert(notice), sitting.now);
-        message.insert(sitting.conn)?;
-        Ok(message.id)
-    })
-    .await
+pub async fn send_test(caller: &Caller, id: TeamId) -> Result<MessageId, Problem> {
+    caller
+        .act(move |tx| {
+            find(tx, &id, Access::Manage)?;
+            let notice = Notice {
+                text: format!("Alerts for {} arrive here.", tx.catalog.team(&id)?.name),
+                details: format!("This is a test that {} asked for.", tx.actor.name()),
+                path: "/alerts".to_owned(),
+            };
+            let message =
+                Message::new(MessageId::new(tx.now), Some(id), MessageContent::Alert(notice), tx.now);
+            message.insert(tx.conn)?;
+            Ok(message.id)
+        })
+        .await
 }

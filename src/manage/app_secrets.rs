@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Desk;
+use super::Caller;
 use super::endpoints::{self, EndpointView, Issued, Rotation};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::repository;
@@ -20,28 +20,31 @@ pub struct NewAppSecret {
     pub secret: Option<Secret>,
 }
 
-pub async fn create(desk: &Desk, new: NewAppSecret) -> Result<Issued<EndpointView>, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let host = repository::host(&new.host)?;
-        if sitting.catalog.endpoint_at(EndpointKind::App, &host).is_some() {
-            return Err(
-                Code::Conflict.at("host", format!("{host} already has an App secret; rotate that one"))
-            );
-        }
-        if sitting.catalog.endpoints.values().filter(|endpoint| endpoint.kind == EndpointKind::App).count()
-            >= MAX_HOSTS
-        {
-            return Err(Code::Conflict.because(format!("At most {MAX_HOSTS} hosts may have an App secret.")));
-        }
-        let mut endpoint = Endpoint::new(EndpointKind::App, &host, &host, sitting.now);
-        let secret = endpoints::set_secret(
-            sitting,
-            &mut endpoint,
-            &Scheme::Github,
-            Rotation { secret: new.secret, overlap_hours: None },
-        )?;
-        Ok(Issued { item: endpoints::save(sitting, "create", &endpoint)?, secret: Some(secret) })
-    })
-    .await
+pub async fn create(caller: &Caller, new: NewAppSecret) -> Result<Issued<EndpointView>, Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let host = repository::host(&new.host)?;
+            if tx.catalog.endpoint_at(EndpointKind::App, &host).is_some() {
+                return Err(
+                    Code::Conflict.at("host", format!("{host} already has an App secret; rotate that one"))
+                );
+            }
+            if tx.catalog.endpoints.values().filter(|endpoint| endpoint.kind == EndpointKind::App).count()
+                >= MAX_HOSTS
+            {
+                return Err(
+                    Code::Conflict.because(format!("At most {MAX_HOSTS} hosts may have an App secret."))
+                );
+            }
+            let mut endpoint = Endpoint::new(EndpointKind::App, &host, &host, tx.now);
+            let secret = endpoints::set_secret(
+                tx,
+                &mut endpoint,
+                &Scheme::Github,
+                Rotation { secret: new.secret, overlap_hours: None },
+            )?;
+            Ok(Issued { item: endpoints::save(tx, "create", &endpoint)?, secret: Some(secret) })
+        })
+        .await
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Sitting, given, require_unique, required};
+use super::{Caller, Transaction, given, require_unique, required};
 use crate::clients::sandbox;
 use crate::domain::commands::{DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Mount, Registration};
 use crate::domain::condition::Pointer;
@@ -58,7 +58,7 @@ pub struct CommandDraft {
     pub cost_pointer: Option<Option<Pointer>>,
 }
 
-fn view(sitting: &Sitting<'_>, command: &Command) -> CommandView {
+fn view(tx: &Transaction<'_>, command: &Command) -> CommandView {
     let Command {
         id,
         name,
@@ -67,9 +67,9 @@ fn view(sitting: &Sitting<'_>, command: &Command) -> CommandView {
         team_ids: Json(mut team_ids),
         created_at,
     } = command.clone();
-    if !sitting.actor.admin {
+    if !tx.actor.admin {
         (registration.argv, registration.env, registration.mounts, secrets.0) = Default::default();
-        team_ids.retain(|team| sitting.actor.team_access(team) != Access::None);
+        team_ids.retain(|team| tx.actor.team_access(team) != Access::None);
     }
     CommandView {
         id,
@@ -81,24 +81,24 @@ fn view(sitting: &Sitting<'_>, command: &Command) -> CommandView {
     }
 }
 
-fn find<'a>(sitting: &Sitting<'a>, id: &CommandId) -> Result<&'a Command, Problem> {
+fn find<'a>(tx: &Transaction<'a>, id: &CommandId) -> Result<&'a Command, Problem> {
     let granted = |command: &&Command| {
-        sitting.actor.admin
-            || command.team_ids.iter().any(|team| sitting.actor.team_access(team) != Access::None)
+        tx.actor.admin || command.team_ids.iter().any(|team| tx.actor.team_access(team) != Access::None)
     };
-    sitting.catalog.commands.get(id).filter(granted).ok_or_else(|| Problem::not_found("command"))
+    tx.catalog.commands.get(id).filter(granted).ok_or_else(|| Problem::not_found("command"))
 }
 
-pub async fn list(desk: &Desk, window: Window) -> Result<Page<CommandView>, Problem> {
-    desk.read(move |sitting| {
-        let readable = sitting.catalog.commands.keys().rev().filter_map(|id| find(sitting, id).ok());
-        Ok(window.page(readable, |command| command.id.as_str()).map(|command| view(sitting, command)))
-    })
-    .await
+pub async fn list(caller: &Caller, window: Window) -> Result<Page<CommandView>, Problem> {
+    caller
+        .read(move |tx| {
+            let readable = tx.catalog.commands.keys().rev().filter_map(|id| find(tx, id).ok());
+            Ok(window.page(readable, |command| command.id.as_str()).map(|command| view(tx, command)))
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, id: CommandId) -> Result<CommandView, Problem> {
-    desk.read(move |sitting| Ok(view(sitting, find(sitting, &id)?))).await
+pub async fn get(caller: &Caller, id: CommandId) -> Result<CommandView, Problem> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id)?))).await
 }
 
 pub(super) fn usual() -> Registration {
@@ -116,41 +116,43 @@ pub(super) fn usual() -> Registration {
     }
 }
 
-pub(super) fn blank(sitting: &Sitting<'_>, name: String) -> Command {
+pub(super) fn blank(tx: &Transaction<'_>, name: String) -> Command {
     Command {
-        id: CommandId::new(sitting.now),
+        id: CommandId::new(tx.now),
         name,
         registration: Json(usual()),
         secrets: Json(BTreeMap::new()),
         team_ids: Json(Vec::new()),
-        created_at: sitting.now,
+        created_at: tx.now,
     }
 }
 
-pub async fn create(desk: &Desk, draft: CommandDraft) -> Result<CommandView, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let blank = blank(sitting, required("name", draft.name.clone())?);
-        save(sitting, blank, draft)
-    })
-    .await
+pub async fn create(caller: &Caller, draft: CommandDraft) -> Result<CommandView, Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let blank = blank(tx, required("name", draft.name.clone())?);
+            save(tx, blank, draft)
+        })
+        .await
 }
 
-pub async fn update(desk: &Desk, id: CommandId, draft: CommandDraft) -> Result<CommandView, Problem> {
-    desk.write(move |sitting| {
-        let command = find(sitting, &id)?;
-        sitting.actor.require_admin()?;
-        save(sitting, command.clone(), draft)
-    })
-    .await
+pub async fn update(caller: &Caller, id: CommandId, draft: CommandDraft) -> Result<CommandView, Problem> {
+    caller
+        .write(move |tx| {
+            let command = find(tx, &id)?;
+            tx.actor.require_admin()?;
+            save(tx, command.clone(), draft)
+        })
+        .await
 }
 
 pub(super) fn save(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     mut command: Command,
     draft: CommandDraft,
 ) -> Result<CommandView, Problem> {
-    let catalog = sitting.catalog;
+    let catalog = tx.catalog;
     command.name = text::slug("name", &draft.name.unwrap_or(command.name))?;
     let others = catalog.commands.values().filter(|other| other.id != command.id);
     require_unique("command", &command.name, others.map(|other| &other.name))?;
@@ -172,8 +174,8 @@ pub(super) fn save(
                     .at(&field, format!("must be 1 to {MAX_SECRET_BYTES} bytes, without NUL")));
             }
             Some(value) => {
-                let sealed = sitting
-                    .instance
+                let sealed = tx
+                    .app_state
                     .vault
                     .seal(command.id.as_str(), &Secret::new(value.replace("\r\n", "\n")))?;
                 command.secrets.0.insert(name, sealed);
@@ -194,17 +196,16 @@ pub(super) fn save(
         cost_pointer: draft.cost_pointer.unwrap_or(own.cost_pointer),
     });
     command.registration.check(command.secrets.keys())?;
-    command.save(sitting.conn)?;
-    let (before, after) =
-        (catalog.commands.get(&command.id).map(|own| view(sitting, own)), view(sitting, &command));
+    command.save(tx.conn)?;
+    let (before, after) = (catalog.commands.get(&command.id).map(|own| view(tx, own)), view(tx, &command));
     let action = if before.is_some() { "update" } else { "create" };
-    sitting.audit(action, ("Command", command.id.as_str(), &command.name), before, &after)?;
+    tx.audit(action, ("Command", command.id.as_str(), &command.name), before, &after)?;
     Ok(after)
 }
 
 /// Grants it to one team or takes it away, if that changes anything.
 pub(super) fn grant(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     command: &Command,
     team: &TeamId,
     granted: bool,
@@ -214,22 +215,23 @@ pub(super) fn grant(
     }
     let others = command.team_ids.iter().filter(|other| *other != team);
     let team_ids = Some(others.chain(granted.then_some(team)).cloned().collect());
-    save(sitting, command.clone(), CommandDraft { team_ids, ..CommandDraft::default() }).map(drop)
+    save(tx, command.clone(), CommandDraft { team_ids, ..CommandDraft::default() }).map(drop)
 }
 
 /// Steps that name it fail from then on, as they do when it is no longer granted.
-pub async fn delete(desk: &Desk, id: CommandId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let command = find(sitting, &id)?;
-        sitting.actor.require_admin()?;
-        command.delete(sitting.conn)?;
-        sitting.audit("delete", ("Command", id.as_str(), &command.name), view(sitting, command), ())
-    })
-    .await
+pub async fn delete(caller: &Caller, id: CommandId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let command = find(tx, &id)?;
+            tx.actor.require_admin()?;
+            command.delete(tx.conn)?;
+            tx.audit("delete", ("Command", id.as_str(), &command.name), view(tx, command), ())
+        })
+        .await
 }
 
 /// Whether this server can build a sandbox.
-pub async fn test_sandbox(desk: &Desk) -> Result<Trial, Problem> {
-    desk.actor().await?.require_admin()?;
+pub async fn test_sandbox(caller: &Caller) -> Result<Trial, Problem> {
+    caller.actor().await?.require_admin()?;
     Ok(Trial::of(sandbox::test().await))
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::endpoints::{self, EndpointView, Issued, Rotation};
-use super::{Desk, Sitting};
+use super::{Caller, Transaction};
 use crate::domain::ids::{ConnectionId, EndpointId, TeamId};
 use crate::domain::keys::OwnerKey;
 use crate::domain::problem::{Code, Problem};
@@ -64,16 +64,15 @@ pub struct NewShare {
     pub team_id: TeamId,
 }
 
-pub(super) fn endpoint<'a>(sitting: &Sitting<'a>, id: &ConnectionId) -> Result<&'a Endpoint, Problem> {
-    sitting
-        .catalog
+pub(super) fn endpoint<'a>(tx: &Transaction<'a>, id: &ConnectionId) -> Result<&'a Endpoint, Problem> {
+    tx.catalog
         .endpoint_at(EndpointKind::Repository, id.as_str())
         .ok_or_else(|| Problem::not_found("repository"))
 }
 
-fn view(sitting: &Sitting<'_>, connection: &Connection) -> Result<ConnectionView, Problem> {
-    let (catalog, owner) = (sitting.catalog, Owner::Repository(connection.id.clone()));
-    let endpoint = endpoints::view(sitting, endpoint(sitting, &connection.id)?);
+fn view(tx: &Transaction<'_>, connection: &Connection) -> Result<ConnectionView, Problem> {
+    let (catalog, owner) = (tx.catalog, Owner::Repository(connection.id.clone()));
+    let endpoint = endpoints::view(tx, endpoint(tx, &connection.id)?);
     let shared = catalog
         .shares
         .iter()
@@ -103,44 +102,45 @@ fn view(sitting: &Sitting<'_>, connection: &Connection) -> Result<ConnectionView
 }
 
 pub(super) fn find<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     id: &ConnectionId,
     wanted: Access,
 ) -> Result<&'a Connection, Problem> {
-    sitting.access(&Owner::Repository(id.clone())).require(wanted, "repository")?;
-    sitting.catalog.connection(id)
+    tx.access(&Owner::Repository(id.clone())).require(wanted, "repository")?;
+    tx.catalog.connection(id)
 }
 
-pub async fn list(desk: &Desk, window: Window) -> Result<Page<ConnectionView>, Problem> {
-    desk.read(move |sitting| {
-        let readable =
-            sitting.catalog.connections.keys().rev().filter_map(|id| find(sitting, id, Access::Read).ok());
-        let page = window.page(readable, |connection| connection.id.as_str());
-        Ok(Page {
-            items: page.items.iter().map(|connection| view(sitting, connection)).collect::<Result<_, _>>()?,
-            next: page.next,
+pub async fn list(caller: &Caller, window: Window) -> Result<Page<ConnectionView>, Problem> {
+    caller
+        .read(move |tx| {
+            let readable =
+                tx.catalog.connections.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
+            let page = window.page(readable, |connection| connection.id.as_str());
+            Ok(Page {
+                items: page.items.iter().map(|connection| view(tx, connection)).collect::<Result<_, _>>()?,
+                next: page.next,
+            })
         })
-    })
-    .await
+        .await
 }
 
-pub async fn get(desk: &Desk, id: ConnectionId) -> Result<ConnectionView, Problem> {
-    desk.read(move |sitting| view(sitting, find(sitting, &id, Access::Read)?)).await
+pub async fn get(caller: &Caller, id: ConnectionId) -> Result<ConnectionView, Problem> {
+    caller.read(move |tx| view(tx, find(tx, &id, Access::Read)?)).await
 }
 
-pub async fn create(desk: &Desk, new: NewConnection) -> Result<Issued<ConnectionView>, Problem> {
-    let (id, secret) = desk.write(move |sitting| register(sitting, new, None)).await?;
-    Ok(Issued { item: get(desk, id).await?, secret: Some(secret) })
+pub async fn create(caller: &Caller, new: NewConnection) -> Result<Issued<ConnectionView>, Problem> {
+    let (id, secret) = caller.write(move |tx| register(tx, new, None)).await?;
+    Ok(Issued { item: get(caller, id).await?, secret: Some(secret) })
 }
 
 /// `vouched_id` is the repository's id as the host's API gave it.
 pub(super) fn register(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     new: NewConnection,
     vouched_id: Option<i64>,
 ) -> Result<(ConnectionId, Secret), Problem> {
-    sitting.actor.require_admin()?;
-    let (catalog, id) = (sitting.catalog, ConnectionId::new(sitting.now));
+    tx.actor.require_admin()?;
+    let (catalog, id) = (tx.catalog, ConnectionId::new(tx.now));
     let RepositoryAddress { host, full_name, url } = RepositoryAddress::parse(&new.url)?;
     if let Some(other) = catalog.connections.values().find(|other| other.is_called(&host, &full_name)) {
         let team = &catalog.team(&other.team_id)?.name;
@@ -162,121 +162,117 @@ pub(super) fn register(
         host_repository_id: None,
         app_repository_id: vouched_id,
         active: true,
-        created_at: sitting.now,
+        created_at: tx.now,
     };
-    connection.save(sitting.conn)?;
+    connection.save(tx.conn)?;
 
     let mut endpoint =
-        Endpoint::new(EndpointKind::Repository, connection.id.as_str(), &connection.full_name, sitting.now);
+        Endpoint::new(EndpointKind::Repository, connection.id.as_str(), &connection.full_name, tx.now);
     endpoint.connection_id = Some(connection.id.clone());
     let secret = endpoints::set_secret(
-        sitting,
+        tx,
         &mut endpoint,
         &Scheme::Github,
         Rotation { secret: new.secret, overlap_hours: None },
     )?;
-    endpoint.save(sitting.conn)?;
+    endpoint.save(tx.conn)?;
     let after = json!({ "url": connection.url, "teamId": connection.team_id });
-    sitting.audit("create", ("Connection", connection.id.as_str(), &connection.full_name), (), after)?;
+    tx.audit("create", ("Connection", connection.id.as_str(), &connection.full_name), (), after)?;
     Ok((connection.id, secret))
 }
 
 pub async fn update(
-    desk: &Desk,
+    caller: &Caller,
     id: ConnectionId,
     change: ConnectionChange,
 ) -> Result<ConnectionView, Problem> {
-    desk.write(move |sitting| self::change(sitting, &id, &change)).await
+    caller.write(move |tx| self::change(tx, &id, &change)).await
 }
 
 pub(super) fn change(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     id: &ConnectionId,
     change: &ConnectionChange,
 ) -> Result<ConnectionView, Problem> {
-    let before = find(sitting, id, Access::Manage)?;
+    let before = find(tx, id, Access::Manage)?;
     let connection = Connection { active: change.active.unwrap_or(before.active), ..before.clone() };
-    connection.save(sitting.conn)?;
+    connection.save(tx.conn)?;
     if connection.active != before.active {
-        super::jira::poll_now(sitting)?;
+        super::jira::poll_now(tx)?;
     }
-    let (before, after) = (view(sitting, before)?, view(sitting, &connection)?);
-    sitting.audit("update", ("Connection", id.as_str(), &connection.full_name), before, &after)?;
+    let (before, after) = (view(tx, before)?, view(tx, &connection)?);
+    tx.audit("update", ("Connection", id.as_str(), &connection.full_name), before, &after)?;
     Ok(after)
 }
 
 /// Its automations go with it, and so do team automations that act on it. Its decisions and guards stay.
-pub async fn delete(desk: &Desk, id: ConnectionId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let connection = find(sitting, &id, Access::Manage)?;
-        sitting.actor.require_admin()?;
-        let before = view(sitting, connection)?;
-        for automation in sitting.catalog.automations.values() {
-            if [&automation.connection_id, &automation.target_connection_id]
-                .iter()
-                .any(|held| held.as_ref() == Some(&id))
-            {
-                super::automations::remove(sitting, automation)?;
+pub async fn delete(caller: &Caller, id: ConnectionId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let connection = find(tx, &id, Access::Manage)?;
+            tx.actor.require_admin()?;
+            let before = view(tx, connection)?;
+            for automation in tx.catalog.automations.values() {
+                if [&automation.connection_id, &automation.target_connection_id]
+                    .iter()
+                    .any(|held| held.as_ref() == Some(&id))
+                {
+                    super::automations::remove(tx, automation)?;
+                }
             }
-        }
-        connection.delete(sitting.conn)?;
-        sitting.audit("delete", ("Connection", id.as_str(), &connection.full_name), before, ())
-    })
-    .await
+            connection.delete(tx.conn)?;
+            tx.audit("delete", ("Connection", id.as_str(), &connection.full_name), before, ())
+        })
+        .await
 }
 
 pub async fn rotate(
-    desk: &Desk,
+    caller: &Caller,
     id: ConnectionId,
     rotation: Rotation,
 ) -> Result<Issued<EndpointView>, Problem> {
-    desk.write(move |sitting| {
-        find(sitting, &id, Access::Manage)?;
-        endpoints::rotate_in(sitting, endpoint(sitting, &id)?, rotation)
-    })
-    .await
+    caller
+        .write(move |tx| {
+            find(tx, &id, Access::Manage)?;
+            endpoints::rotate_in(tx, endpoint(tx, &id)?, rotation)
+        })
+        .await
 }
 
 /// The teams a repository could still be shared with, which its leads may see by name.
-pub async fn shareable(desk: &Desk, id: ConnectionId) -> Result<Vec<SharedTeam>, Problem> {
-    desk.read(move |sitting| {
-        let connection = find(sitting, &id, Access::Manage)?;
-        let others =
-            sitting.catalog.teams.values().filter(|team| !sitting.catalog.reaches(&team.id, connection));
-        Ok(others.map(|team| SharedTeam { team_id: team.id.clone(), name: team.name.clone() }).collect())
-    })
-    .await
+pub async fn shareable(caller: &Caller, id: ConnectionId) -> Result<Vec<SharedTeam>, Problem> {
+    caller
+        .read(move |tx| {
+            let connection = find(tx, &id, Access::Manage)?;
+            let others = tx.catalog.teams.values().filter(|team| !tx.catalog.reaches(&team.id, connection));
+            Ok(others.map(|team| SharedTeam { team_id: team.id.clone(), name: team.name.clone() }).collect())
+        })
+        .await
 }
 
-pub async fn share(desk: &Desk, id: ConnectionId, new: NewShare) -> Result<ConnectionView, Problem> {
+pub async fn share(caller: &Caller, id: ConnectionId, new: NewShare) -> Result<ConnectionView, Problem> {
     let shared = id.clone();
-    desk.write(move |sitting| share_in(sitting, &shared, &new.team_id)).await?;
-    get(desk, id).await
+    caller.write(move |tx| share_in(tx, &shared, &new.team_id)).await?;
+    get(caller, id).await
 }
 
-pub(super) fn share_in(sitting: &mut Sitting<'_>, id: &ConnectionId, team: &TeamId) -> Result<(), Problem> {
-    let (connection, team) = (find(sitting, id, Access::Manage)?, sitting.catalog.team(team)?);
+pub(super) fn share_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamId) -> Result<(), Problem> {
+    let (connection, team) = (find(tx, id, Access::Manage)?, tx.catalog.team(team)?);
     if team.id == connection.team_id {
         return Err(Code::InvalidRequest.at("teamId", "is the team that owns the repository"));
     }
-    Share { connection_id: id.clone(), team_id: team.id.clone() }.save(sitting.conn)?;
-    sitting.audit(
-        "share",
-        ("Connection", id.as_str(), &connection.full_name),
-        (),
-        json!({ "team": team.name }),
-    )
+    Share { connection_id: id.clone(), team_id: team.id.clone() }.save(tx.conn)?;
+    tx.audit("share", ("Connection", id.as_str(), &connection.full_name), (), json!({ "team": team.name }))
 }
 
-pub async fn unshare(desk: &Desk, id: ConnectionId, team: TeamId) -> Result<(), Problem> {
-    desk.write(move |sitting| unshare_in(sitting, &id, &team)).await
+pub async fn unshare(caller: &Caller, id: ConnectionId, team: TeamId) -> Result<(), Problem> {
+    caller.write(move |tx| unshare_in(tx, &id, &team)).await
 }
 
-pub(super) fn unshare_in(sitting: &mut Sitting<'_>, id: &ConnectionId, team: &TeamId) -> Result<(), Problem> {
-    let connection = find(sitting, id, Access::Manage)?;
-    let share =
-        sitting.catalog.shares.iter().find(|share| share.connection_id == *id && share.team_id == *team);
-    share.ok_or_else(|| Problem::not_found("share"))?.delete(sitting.conn)?;
-    let before = json!({ "team": sitting.catalog.team(team)?.name });
-    sitting.audit("unshare", ("Connection", id.as_str(), &connection.full_name), before, ())
+pub(super) fn unshare_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamId) -> Result<(), Problem> {
+    let connection = find(tx, id, Access::Manage)?;
+    let share = tx.catalog.shares.iter().find(|share| share.connection_id == *id && share.team_id == *team);
+    share.ok_or_else(|| Problem::not_found("share"))?.delete(tx.conn)?;
+    let before = json!({ "team": tx.catalog.team(team)?.name });
+    tx.audit("unshare", ("Connection", id.as_str(), &connection.full_name), before, ())
 }

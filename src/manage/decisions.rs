@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::accounts::NewAccount;
-use super::{Desk, Sitting, automations};
+use super::{Caller, Transaction, automations};
 use crate::domain::cause::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::git::Person;
@@ -70,9 +70,9 @@ pub struct DecisionQuery {
     pub q: Option<String>,
 }
 
-pub(super) fn owner_name(sitting: &Sitting<'_>, team: Option<&TeamId>, key: &OwnerKey) -> String {
-    let repository = || sitting.catalog.connections.values().find(|connection| connection.owner_key == *key);
-    match (key.as_str().starts_with('@'), team.and_then(|id| sitting.catalog.teams.get(id))) {
+pub(super) fn owner_name(tx: &Transaction<'_>, team: Option<&TeamId>, key: &OwnerKey) -> String {
+    let repository = || tx.catalog.connections.values().find(|connection| connection.owner_key == *key);
+    match (key.as_str().starts_with('@'), team.and_then(|id| tx.catalog.teams.get(id))) {
         (false, _) => repository().map_or(key.as_str(), |connection| &connection.full_name).to_owned(),
         (true, team) => team.map_or("Platform", |team| &team.name).to_owned(),
     }
@@ -91,22 +91,22 @@ fn why_final(decision: &Decision) -> Option<&'static str> {
     }
 }
 
-fn unlinked_account(sitting: &Sitting<'_>, decision: &Decision) -> Option<NewAccount> {
-    let actor = (sitting.actor.admin && decision.outcome == Outcome::Precondition)
-        .then(|| &decision.facts["actor"])?;
+fn unlinked_account(tx: &Transaction<'_>, decision: &Decision) -> Option<NewAccount> {
+    let actor =
+        (tx.actor.admin && decision.outcome == Outcome::Precondition).then(|| &decision.facts["actor"])?;
     let Person { id, login, .. } = read(actor).ok().filter(|person: &Person| !person.bot)?;
-    let host = &sitting.catalog.connections.values().find(|own| own.owner_key == decision.owner_key)?.host;
-    sitting.catalog.account_at(host, id).is_none().then(|| NewAccount {
+    let host = &tx.catalog.connections.values().find(|own| own.owner_key == decision.owner_key)?.host;
+    tx.catalog.account_at(host, id).is_none().then(|| NewAccount {
         host: host.clone(),
         account_id: id.into(),
         login,
     })
 }
 
-pub(super) fn view(sitting: &Sitting<'_>, mut decision: Decision) -> DecisionView {
-    let automation = sitting.catalog.automations.get(&decision.automation_id);
+pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView {
+    let automation = tx.catalog.automations.get(&decision.automation_id);
     if decision.source.descriptor().channel == Channel::Tracker {
-        let access = sitting.access(&decision.team_id.clone().map_or(Owner::Platform, Owner::Team));
+        let access = tx.access(&decision.team_id.clone().map_or(Owner::Platform, Owner::Team));
         if access < Access::Manage {
             jira::withhold_text(&mut decision.facts.0, &mut decision.trace.0);
         }
@@ -120,12 +120,12 @@ pub(super) fn view(sitting: &Sitting<'_>, mut decision: Decision) -> DecisionVie
         }
     }
     DecisionView {
-        unlinked_account: unlinked_account(sitting, &decision),
+        unlinked_account: unlinked_account(tx, &decision),
         can_retry: why_final(&decision).is_none()
-            && automation.is_some_and(|own| own.enabled && sitting.access(&own.owner()) == Access::Manage),
-        owner_name: owner_name(sitting, decision.team_id.as_ref(), &decision.owner_key),
+            && automation.is_some_and(|own| own.enabled && tx.access(&own.owner()) == Access::Manage),
+        owner_name: owner_name(tx, decision.team_id.as_ref(), &decision.owner_key),
         automation_id: automation.map(|automation| automation.id.clone()),
-        connection_id: decision.connection_id.filter(|id| sitting.catalog.connections.contains_key(id)),
+        connection_id: decision.connection_id.filter(|id| tx.catalog.connections.contains_key(id)),
         id: decision.id,
         outcome: decision.outcome,
         code: decision.code,
@@ -149,79 +149,89 @@ pub(super) fn view(sitting: &Sitting<'_>, mut decision: Decision) -> DecisionVie
     }
 }
 
-pub(super) fn find(sitting: &mut Sitting<'_>, id: &DecisionId) -> Result<Decision, Problem> {
-    let sight = sitting.actor.sight(sitting.catalog);
-    let decision = Decision::find(sitting.conn, id)?
-        .filter(|row| sight.covers(row.team_id.as_ref(), row.connection_id.as_ref()));
+pub(super) fn find(tx: &mut Transaction<'_>, id: &DecisionId) -> Result<Decision, Problem> {
+    let visibility = tx.actor.visibility(tx.catalog);
+    let decision = Decision::find(tx.conn, id)?
+        .filter(|row| visibility.covers(row.team_id.as_ref(), row.connection_id.as_ref()));
     decision.ok_or_else(|| Problem::not_found("decision"))
 }
 
-pub async fn list(desk: &Desk, query: DecisionQuery, window: Window) -> Result<Page<DecisionView>, Problem> {
-    desk.read(move |sitting| {
-        let outcomes =
-            query.outcome.iter().flat_map(|list| list.split(',')).take(Outcome::ALL.len()).map(str::parse);
-        let owner_key = |id: ConnectionId| {
-            sitting.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
-            sitting.catalog.connection(&id).map(|connection| connection.owner_key.clone())
-        };
-        let filter = DecisionFilter {
-            outcomes: outcomes
-                .collect::<Result<_, String>>()
-                .map_err(|message| Code::InvalidRequest.at("outcome", message))?,
-            owner_key: query.connection_id.map(owner_key).transpose()?,
-            automation_id: query.automation_id,
-            source: query.source,
-            team_id: query.team_id,
-            since: query.since,
-            until: query.until,
-            search: query.q,
-        };
-        let page = Decision::list(sitting.conn, &sitting.actor.sight(sitting.catalog), &filter, &window)?;
-        Ok(page.map(|decision| view(sitting, decision)))
-    })
-    .await
+pub async fn list(
+    caller: &Caller,
+    query: DecisionQuery,
+    window: Window,
+) -> Result<Page<DecisionView>, Problem> {
+    caller
+        .read(move |tx| {
+            let outcomes = query
+                .outcome
+                .iter()
+                .flat_map(|list| list.split(','))
+                .take(Outcome::ALL.len())
+                .map(str::parse);
+            let owner_key = |id: ConnectionId| {
+                tx.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
+                tx.catalog.connection(&id).map(|connection| connection.owner_key.clone())
+            };
+            let filter = DecisionFilter {
+                outcomes: outcomes
+                    .collect::<Result<_, String>>()
+                    .map_err(|message| Code::InvalidRequest.at("outcome", message))?,
+                owner_key: query.connection_id.map(owner_key).transpose()?,
+                automation_id: query.automation_id,
+                source: query.source,
+                team_id: query.team_id,
+                since: query.since,
+                until: query.until,
+                search: query.q,
+            };
+            let page = Decision::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
+            Ok(page.map(|decision| view(tx, decision)))
+        })
+        .await
 }
 
 /// Like `list`, but an automation the caller may not read is not found.
 pub async fn of_automation(
-    desk: &Desk,
+    caller: &Caller,
     id: AutomationId,
     query: DecisionQuery,
     window: Window,
 ) -> Result<Page<DecisionView>, Problem> {
-    let id = desk
-        .read(move |sitting| {
-            automations::find(sitting, &id, Access::Read).map(|automation| automation.id.clone())
-        })
+    let id = caller
+        .read(move |tx| automations::find(tx, &id, Access::Read).map(|automation| automation.id.clone()))
         .await?;
-    list(desk, DecisionQuery { automation_id: Some(id), ..query }, window).await
+    list(caller, DecisionQuery { automation_id: Some(id), ..query }, window).await
 }
 
-pub async fn get(desk: &Desk, id: DecisionId) -> Result<DecisionView, Problem> {
-    desk.read(move |sitting| find(sitting, &id).map(|decision| view(sitting, decision))).await
+pub async fn get(caller: &Caller, id: DecisionId) -> Result<DecisionView, Problem> {
+    caller.read(move |tx| find(tx, &id).map(|decision| view(tx, decision))).await
 }
 
 /// Decide again. Returns the new decision, which may well suppress it again.
-pub async fn retry(desk: &Desk, automation: AutomationId, id: DecisionId) -> Result<DecisionView, Problem> {
-    let recorded = desk.read(move |sitting| {
-        let automation = automations::find(sitting, &automation, Access::Manage)?;
-        let decision = find(sitting, &id).ok().filter(|decision| decision.automation_id == automation.id);
+pub async fn retry(
+    caller: &Caller,
+    automation: AutomationId,
+    id: DecisionId,
+) -> Result<DecisionView, Problem> {
+    let recorded = caller.read(move |tx| {
+        let automation = automations::find(tx, &automation, Access::Manage)?;
+        let decision = find(tx, &id).ok().filter(|decision| decision.automation_id == automation.id);
         let decision = decision.ok_or_else(|| Problem::not_found("decision"))?;
         why_final(&decision).map_or(Ok(()), |why| Err(Code::NotRetryable.because(why)))?;
-        automations::check_launch(sitting, automation)?;
-        if !Decision::has_payload(sitting.conn, &id)? {
+        automations::check_launch(tx, automation)?;
+        if !Decision::has_payload(tx.conn, &id)? {
             return Err(Code::NotRetryable
                 .because("Its endpoint keeps no bodies, so there is nothing to decide on. Have the sender send it again."));
         }
-        Ok((decision, Decision::occurrence(sitting.conn, &id)?))
+        Ok((decision, Decision::occurrence(tx.conn, &id)?))
     });
     let (earlier, occurrence) = recorded.await?;
     let (earlier_id, name) = (earlier.id.clone(), earlier.automation_name.clone());
-    let decided = desk.engine.decide_again(earlier, occurrence).await?;
+    let decided = caller.engine.decide_again(earlier, occurrence).await?;
     let after = serde_json::json!({ "decisionId": decided.id, "outcome": decided.outcome });
-    desk.act(move |sitting| {
-        sitting.audit("decide again", ("Decision", earlier_id.as_str(), &name), (), after)
-    })
-    .await?;
-    get(desk, decided.id).await
+    caller
+        .act(move |tx| tx.audit("decide again", ("Decision", earlier_id.as_str(), &name), (), after))
+        .await?;
+    get(caller, decided.id).await
 }

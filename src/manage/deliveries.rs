@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Desk, Sitting, automations, decisions};
+use super::{Caller, Transaction, automations, decisions};
 use crate::domain::headers::Headers;
 use crate::domain::ids::{AutomationId, ConnectionId, DeliveryId, EndpointId, TeamId};
 use crate::domain::keys::OwnerKey;
@@ -67,23 +67,23 @@ pub struct DeliveryQuery {
     pub q: Option<String>,
 }
 
-fn team_access(sitting: &Sitting<'_>, delivery: &Delivery) -> Access {
-    sitting.access(&delivery.team_id.clone().map_or(Owner::Platform, Owner::Team))
+fn team_access(tx: &Transaction<'_>, delivery: &Delivery) -> Access {
+    tx.access(&delivery.team_id.clone().map_or(Owner::Platform, Owner::Team))
 }
 
 /// Takes out of the trace what is not for this reader.
-pub(crate) fn withhold(sitting: &Sitting<'_>, delivery: &mut Delivery) {
+pub(crate) fn withhold(tx: &Transaction<'_>, delivery: &mut Delivery) {
     // A team that the repository is shared with does not see the owning team's own automations.
-    if team_access(sitting, delivery) == Access::None {
+    if team_access(tx, delivery) == Access::None {
         delivery.trace.0.retain(|entry| {
-            entry.automation_id.as_ref().is_none_or(|id| automations::find(sitting, id, Access::Read).is_ok())
+            entry.automation_id.as_ref().is_none_or(|id| automations::find(tx, id, Access::Read).is_ok())
         });
         for entry in delivery.trace.0.iter_mut().filter(|entry| entry.result == Fate::Shadowed) {
             entry.reason = "An older automation matched first.".to_owned();
         }
         delivery.result = delivery.trace.iter().map(|entry| entry.result).min().unwrap_or(Fate::Ignored);
     }
-    if Place::is_of_a_tracker(delivery) && team_access(sitting, delivery) < Access::Manage {
+    if Place::is_of_a_tracker(delivery) && team_access(tx, delivery) < Access::Manage {
         for entry in &mut delivery.trace.0 {
             jira::withhold_text(&mut Value::Null, &mut entry.clauses);
             if entry.result == Fate::Filtered {
@@ -112,10 +112,10 @@ pub(super) fn follow_held<'a>(
     Ok(())
 }
 
-pub(super) fn view(sitting: &Sitting<'_>, mut delivery: Delivery) -> DeliveryView {
-    withhold(sitting, &mut delivery);
+pub(super) fn view(tx: &Transaction<'_>, mut delivery: Delivery) -> DeliveryView {
+    withhold(tx, &mut delivery);
     DeliveryView {
-        owner_name: decisions::owner_name(sitting, delivery.team_id.as_ref(), &delivery.owner_key),
+        owner_name: decisions::owner_name(tx, delivery.team_id.as_ref(), &delivery.owner_key),
         id: delivery.id,
         endpoint_id: delivery.endpoint_id,
         owner_key: delivery.owner_key,
@@ -133,36 +133,41 @@ pub(super) fn view(sitting: &Sitting<'_>, mut delivery: Delivery) -> DeliveryVie
     }
 }
 
-pub async fn list(desk: &Desk, query: DeliveryQuery, window: Window) -> Result<Page<DeliveryView>, Problem> {
-    desk.read(move |sitting| {
-        let catalog = sitting.catalog;
-        let places = match (
-            &query.connection_id,
-            query.automation_id.as_ref().and_then(|id| catalog.automations.get(id)),
-        ) {
-            (Some(id), _) => {
-                sitting.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
-                vec![Place::Repository(id.clone())]
-            }
-            (None, Some(automation)) if sitting.access(&automation.owner()) != Access::None => {
-                Place::heard_by(catalog, automation)
-            }
-            (None, _) => Vec::from_iter(query.automation_id.clone().map(Place::Automation)),
-        };
-        let filter = DeliveryFilter {
-            owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
-            automation_id: query.automation_id,
-            endpoint_id: query.endpoint_id,
-            result: query.result,
-            search: query.q,
-        };
-        let mut page = Delivery::list(sitting.conn, &sitting.actor.sight(catalog), &filter, &window)?;
-        follow_held(sitting.conn, &mut page.items)?;
-        let mut page = page.map(|delivery| view(sitting, delivery));
-        page.items.retain(|shown| query.result.is_none_or(|asked| asked == shown.result));
-        Ok(page)
-    })
-    .await
+pub async fn list(
+    caller: &Caller,
+    query: DeliveryQuery,
+    window: Window,
+) -> Result<Page<DeliveryView>, Problem> {
+    caller
+        .read(move |tx| {
+            let catalog = tx.catalog;
+            let places = match (
+                &query.connection_id,
+                query.automation_id.as_ref().and_then(|id| catalog.automations.get(id)),
+            ) {
+                (Some(id), _) => {
+                    tx.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
+                    vec![Place::Repository(id.clone())]
+                }
+                (None, Some(automation)) if tx.access(&automation.owner()) != Access::None => {
+                    Place::heard_by(catalog, automation)
+                }
+                (None, _) => Vec::from_iter(query.automation_id.clone().map(Place::Automation)),
+            };
+            let filter = DeliveryFilter {
+                owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
+                automation_id: query.automation_id,
+                endpoint_id: query.endpoint_id,
+                result: query.result,
+                search: query.q,
+            };
+            let mut page = Delivery::list(tx.conn, &tx.actor.visibility(catalog), &filter, &window)?;
+            follow_held(tx.conn, &mut page.items)?;
+            let mut page = page.map(|delivery| view(tx, delivery));
+            page.items.retain(|shown| query.result.is_none_or(|asked| asked == shown.result));
+            Ok(page)
+        })
+        .await
 }
 
 /// How far back the reader's part of the log goes.
@@ -173,50 +178,51 @@ pub struct Reach {
     pub oldest_body: Option<Timestamp>,
 }
 
-pub async fn reach(desk: &Desk) -> Result<Reach, Problem> {
-    desk.read(|sitting| {
-        let sight = sitting.actor.sight(sitting.catalog);
-        Ok(Reach {
-            days: Settings::of(sitting.catalog, None).number(Setting::DeliveryRetentionDays).unwrap_or(0),
-            oldest: Delivery::oldest(sitting.conn, &sight, false)?,
-            oldest_body: Delivery::oldest(sitting.conn, &sight, true)?,
+pub async fn reach(caller: &Caller) -> Result<Reach, Problem> {
+    caller
+        .read(|tx| {
+            let visibility = tx.actor.visibility(tx.catalog);
+            Ok(Reach {
+                days: Settings::of(tx.catalog, None).number(Setting::DeliveryRetentionDays).unwrap_or(0),
+                oldest: Delivery::oldest(tx.conn, &visibility, false)?,
+                oldest_body: Delivery::oldest(tx.conn, &visibility, true)?,
+            })
         })
-    })
-    .await
+        .await
 }
 
-pub(crate) fn find(sitting: &mut Sitting<'_>, id: &DeliveryId, wanted: Access) -> Result<Logged, Problem> {
-    let sight = sitting.actor.sight(sitting.catalog);
-    let in_sight = |Logged { delivery, .. }: &Logged| {
-        sight.covers(delivery.team_id.as_ref(), delivery.connection_id.as_ref())
+pub(crate) fn find(tx: &mut Transaction<'_>, id: &DeliveryId, wanted: Access) -> Result<Logged, Problem> {
+    let visibility = tx.actor.visibility(tx.catalog);
+    let visible = |Logged { delivery, .. }: &Logged| {
+        visibility.covers(delivery.team_id.as_ref(), delivery.connection_id.as_ref())
     };
-    let logged =
-        Logged::find(sitting.conn, id)?.filter(in_sight).ok_or_else(|| Problem::not_found("delivery"))?;
-    team_access(sitting, &logged.delivery).max(Access::Read).require(wanted, "delivery")?;
+    let logged = Logged::find(tx.conn, id)?.filter(visible).ok_or_else(|| Problem::not_found("delivery"))?;
+    team_access(tx, &logged.delivery).max(Access::Read).require(wanted, "delivery")?;
     Ok(logged)
 }
 
-pub async fn get(desk: &Desk, id: DeliveryId) -> Result<DeliveryView, Problem> {
-    desk.read(move |sitting| {
-        let logged = find(sitting, &id, Access::Read)?;
-        let is_open = !recording::open_readings(&logged, false).is_empty();
-        let Logged { mut delivery, body: packed, events, .. } = logged;
-        follow_held(sitting.conn, [&mut delivery])?;
-        let manages = team_access(sitting, &delivery) == Access::Manage;
-        let headers = manages.then(|| delivery.headers.0.clone());
-        let body = packed
-            .filter(|_| manages)
-            .and_then(|packed| Payload::unpack(&packed).ok())
-            .map(|payload| payload.json().clone());
-        let can_replay =
-            body.is_some() && events.is_some() && Place::of_delivery(sitting.catalog, &delivery).is_some();
-        Ok(DeliveryView {
-            headers,
-            body,
-            can_replay,
-            can_automate: manages && is_open,
-            ..view(sitting, delivery)
+pub async fn get(caller: &Caller, id: DeliveryId) -> Result<DeliveryView, Problem> {
+    caller
+        .read(move |tx| {
+            let logged = find(tx, &id, Access::Read)?;
+            let is_open = !recording::open_readings(&logged, false).is_empty();
+            let Logged { mut delivery, body: packed, events, .. } = logged;
+            follow_held(tx.conn, [&mut delivery])?;
+            let manages = team_access(tx, &delivery) == Access::Manage;
+            let headers = manages.then(|| delivery.headers.0.clone());
+            let body = packed
+                .filter(|_| manages)
+                .and_then(|packed| Payload::unpack(&packed).ok())
+                .map(|payload| payload.json().clone());
+            let can_replay =
+                body.is_some() && events.is_some() && Place::of_delivery(tx.catalog, &delivery).is_some();
+            Ok(DeliveryView {
+                headers,
+                body,
+                can_replay,
+                can_automate: manages && is_open,
+                ..view(tx, delivery)
+            })
         })
-    })
-    .await
+        .await
 }

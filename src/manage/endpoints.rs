@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use super::{Desk, Sitting, event_endpoints};
+use super::{Caller, Transaction, event_endpoints};
 use crate::domain::events::hook::Hook;
 use crate::domain::events::{Preset, Spec, SpecFields};
 use crate::domain::ids::{AutomationId, ConnectionId, EndpointId, TeamId};
@@ -21,8 +21,8 @@ use crate::policy::permissions::Access;
 use crate::policy::settings::signature_required;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
 use crate::store::ledger::refusals::Refusal;
-use crate::store::ledger::{Page, Sight, Window};
-use crate::store::models::{Door, Endpoint, EndpointKind};
+use crate::store::ledger::{Page, Visibility, Window};
+use crate::store::models::{Endpoint, EndpointKind, Ingress};
 
 pub const DEFAULT_OVERLAP_HOURS: u32 = 24;
 pub const MAX_OVERLAP_HOURS: u32 = 7 * 24;
@@ -61,7 +61,7 @@ pub struct EndpointView {
     pub signature_required: bool,
     pub previous_secret_until: Option<Timestamp>,
     #[serde(flatten)]
-    pub door: Door,
+    pub ingress: Ingress,
     #[serde(flatten, serialize_with = "spec_members")]
     pub spec: Option<Spec>,
     #[serde(skip)]
@@ -79,7 +79,7 @@ fn spec_members<S: Serializer>(spec: &Option<Spec>, serializer: S) -> Result<S::
 
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct DoorChange {
+pub struct IngressChange {
     pub rate_per_minute: Option<u32>,
     pub max_body_bytes: Option<usize>,
     pub allowed_networks: Option<Networks>,
@@ -92,7 +92,7 @@ pub struct EndpointDraft {
     pub name: Option<String>,
     pub enabled: Option<bool>,
     pub secret: Option<Secret>,
-    pub door: DoorChange,
+    pub ingress: IngressChange,
     /// Members of `SpecFields`, for event endpoints.
     pub spec: Map<String, Value>,
 }
@@ -149,33 +149,35 @@ impl EndpointDraft {
         let mut take = |keys: &[&str]| -> Map<_, _> {
             keys.iter().filter_map(|key| members.shift_remove_entry(*key)).collect()
         };
-        let (spec, door) = (
+        let (spec, ingress) = (
             take(SpecFields::KEYS),
             read(&take(&["ratePerMinute", "maxBodyBytes", "allowedNetworks", "keepBodies"]).into())?,
         );
         let Own { name, enabled, secret } = read(&members.into())?;
-        Ok(Self { name, enabled, secret, door, spec })
+        Ok(Self { name, enabled, secret, ingress, spec })
     }
 }
 
-impl DoorChange {
+impl IngressChange {
     pub(super) fn apply(self, endpoint: &mut Endpoint) -> Result<(), Problem> {
-        let door = &mut endpoint.door.0;
-        door.rate_per_minute = self.rate_per_minute.unwrap_or(door.rate_per_minute);
-        door.max_body_bytes = self.max_body_bytes.unwrap_or(door.max_body_bytes);
-        door.keep_bodies = self.keep_bodies.unwrap_or(door.keep_bodies);
+        let ingress = &mut endpoint.ingress.0;
+        ingress.rate_per_minute = self.rate_per_minute.unwrap_or(ingress.rate_per_minute);
+        ingress.max_body_bytes = self.max_body_bytes.unwrap_or(ingress.max_body_bytes);
+        ingress.keep_bodies = self.keep_bodies.unwrap_or(ingress.keep_bodies);
         if let Some(networks) = self.allowed_networks {
-            door.allowed_networks = networks;
+            ingress.allowed_networks = networks;
         }
-        if door.rate_per_minute > MAX_RATE_PER_MINUTE {
+        if ingress.rate_per_minute > MAX_RATE_PER_MINUTE {
             return Err(Code::InvalidRequest
                 .at("ratePerMinute", format!("must be at most {MAX_RATE_PER_MINUTE}, or 0 for no limit")));
         }
-        if door.rate_per_minute > 0 && matches!(endpoint.kind, EndpointKind::Repository | EndpointKind::App) {
+        if ingress.rate_per_minute > 0
+            && matches!(endpoint.kind, EndpointKind::Repository | EndpointKind::App)
+        {
             return Err(Code::InvalidRequest
                 .at("ratePerMinute", "must be 0: a git host does not retry, so a refused delivery is lost"));
         }
-        if !(1024..=MAX_BODY_BYTES).contains(&door.max_body_bytes) {
+        if !(1024..=MAX_BODY_BYTES).contains(&ingress.max_body_bytes) {
             return Err(
                 Code::InvalidRequest.at("maxBodyBytes", format!("must be between 1024 and {MAX_BODY_BYTES}"))
             );
@@ -185,19 +187,23 @@ impl DoorChange {
 }
 
 /// The limits that an endpoint starts with. `paired` is the source of a trigger.
-pub(super) fn usual_door(kind: EndpointKind, paired: Option<SourceKind>, spec: Option<&Spec>) -> Door {
+pub(super) fn default_ingress(
+    kind: EndpointKind,
+    paired: Option<SourceKind>,
+    spec: Option<&Spec>,
+) -> Ingress {
     match (paired, spec.and_then(|spec| spec.preset).is_some_and(Preset::sends_changes)) {
         (Some(SourceKind::GithubTrigger), _) if kind == EndpointKind::Trigger => {
-            Door { max_body_bytes: MAX_BODY_BYTES, ..kind.door() }
+            Ingress { max_body_bytes: MAX_BODY_BYTES, ..kind.ingress() }
         }
         // One statement can change thousands of rows, and Supabase does not retry a refused call.
-        (_, true) => Door { rate_per_minute: 0, max_body_bytes: CHANGES_BODY_BYTES, ..kind.door() },
-        _ => kind.door(),
+        (_, true) => Ingress { rate_per_minute: 0, max_body_bytes: CHANGES_BODY_BYTES, ..kind.ingress() },
+        _ => kind.ingress(),
     }
 }
 
-pub(super) fn view(sitting: &Sitting<'_>, endpoint: &Endpoint) -> EndpointView {
-    let (catalog, address) = (sitting.catalog, &endpoint.address);
+pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
+    let (catalog, address) = (tx.catalog, &endpoint.address);
     let (owner, automation) = (catalog.owner_of(endpoint), catalog.automation_of(endpoint));
     let hook = endpoint.spec.as_deref().and_then(|spec| spec.hook.as_ref());
     let path = match endpoint.kind {
@@ -225,35 +231,35 @@ pub(super) fn view(sitting: &Sitting<'_>, endpoint: &Endpoint) -> EndpointView {
         team_name: catalog.team_of(&owner).map(|team| team.name.clone()),
         connection_id: endpoint.connection_id.clone(),
         automation_id: endpoint.automation_id.clone(),
-        webhook_url: path.map(|path| sitting.instance.url(path)),
+        webhook_url: path.map(|path| tx.app_state.url(path)),
         signed: endpoint.secret.is_some() && !endpoint.spec.as_deref().is_some_and(event_endpoints::is_open),
         signature_required: match endpoint.kind {
             EndpointKind::TemplateWebhook => signature_required(catalog, endpoint),
             _ => hook.is_none_or(|hook| !hook.proofs.is_empty()),
         },
-        previous_secret_until: endpoint.overlap_until(sitting.now),
-        door: endpoint.door.0.clone(),
+        previous_secret_until: endpoint.overlap_until(tx.now),
+        ingress: endpoint.ingress.0.clone(),
         spec: endpoint.spec.as_deref().cloned(),
         scheme: catalog.scheme_of(endpoint),
         source: catalog.paired_source(endpoint),
-        can_manage: sitting.access(&owner) == Access::Manage,
+        can_manage: tx.access(&owner) == Access::Manage,
         created_at: endpoint.created_at,
     }
 }
 
 pub(super) fn find<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     id: &EndpointId,
     wanted: Access,
 ) -> Result<&'a Endpoint, Problem> {
-    let endpoint = sitting.catalog.endpoint(id)?;
-    sitting.access(&sitting.catalog.owner_of(endpoint)).require(wanted, "endpoint")?;
+    let endpoint = tx.catalog.endpoint(id)?;
+    tx.access(&tx.catalog.owner_of(endpoint)).require(wanted, "endpoint")?;
     Ok(endpoint)
 }
 
 /// Gives the endpoint a new secret, keeping the old one for the overlap. It does not save.
 pub(super) fn set_secret(
-    sitting: &Sitting<'_>,
+    tx: &Transaction<'_>,
     endpoint: &mut Endpoint,
     scheme: &Scheme,
     rotation: Rotation,
@@ -270,15 +276,15 @@ pub(super) fn set_secret(
     let kept = if endpoint.kind == EndpointKind::Hook { Secret::new(secret.hash()) } else { secret.clone() };
     endpoint.previous_secret = endpoint
         .secret
-        .replace(sitting.instance.vault.seal(endpoint.id.as_str(), &kept)?)
+        .replace(tx.app_state.vault.seal(endpoint.id.as_str(), &kept)?)
         .filter(|_| !overlap.is_zero());
-    endpoint.previous_until = endpoint.previous_secret.is_some().then(|| sitting.now + overlap);
+    endpoint.previous_until = endpoint.previous_secret.is_some().then(|| tx.now + overlap);
     Ok(secret)
 }
 
 /// What an endpoint's changes are audited on: the thing that people know it by.
-fn audited_as<'a>(sitting: &Sitting<'a>, endpoint: &'a Endpoint) -> (&'static str, &'a str) {
-    match (endpoint.kind, sitting.catalog.automation_of(endpoint)) {
+fn audited_as<'a>(tx: &Transaction<'a>, endpoint: &'a Endpoint) -> (&'static str, &'a str) {
+    match (endpoint.kind, tx.catalog.automation_of(endpoint)) {
         (EndpointKind::TemplateWebhook, Some(own)) => ("WorkflowTemplate", own.template_id.as_str()),
         (EndpointKind::Trigger, _) => ("Trigger", &endpoint.address),
         _ => ("Endpoint", endpoint.id.as_str()),
@@ -287,22 +293,20 @@ fn audited_as<'a>(sitting: &Sitting<'a>, endpoint: &'a Endpoint) -> (&'static st
 
 /// Saves and audits.
 pub(super) fn save(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     action: &str,
     endpoint: &Endpoint,
 ) -> Result<EndpointView, Problem> {
-    endpoint.save(sitting.conn)?;
-    let (before, after) = (
-        sitting.catalog.endpoints.get(&endpoint.id).map(|before| view(sitting, before)),
-        view(sitting, endpoint),
-    );
-    let (entity, id) = audited_as(sitting, endpoint);
-    sitting.audit(action, (entity, id, &after.name), before, &after)?;
+    endpoint.save(tx.conn)?;
+    let (before, after) =
+        (tx.catalog.endpoints.get(&endpoint.id).map(|before| view(tx, before)), view(tx, endpoint));
+    let (entity, id) = audited_as(tx, endpoint);
+    tx.audit(action, (entity, id, &after.name), before, &after)?;
     Ok(after)
 }
 
 pub(super) fn rotate_in(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     endpoint: &Endpoint,
     rotation: Rotation,
 ) -> Result<Issued<EndpointView>, Problem> {
@@ -312,64 +316,71 @@ pub(super) fn rotate_in(
         );
     }
     let mut rotated = endpoint.clone();
-    let secret = set_secret(sitting, &mut rotated, &sitting.catalog.scheme_of(endpoint), rotation)?;
-    Ok(Issued { item: save(sitting, "rotate secret", &rotated)?, secret: Some(secret) })
+    let secret = set_secret(tx, &mut rotated, &tx.catalog.scheme_of(endpoint), rotation)?;
+    Ok(Issued { item: save(tx, "rotate secret", &rotated)?, secret: Some(secret) })
 }
 
-pub async fn list(desk: &Desk, query: EndpointQuery, window: Window) -> Result<Page<EndpointView>, Problem> {
-    desk.read(move |sitting| {
-        query.team_id.as_ref().map(|team| super::teams::find(sitting, team, Access::Read)).transpose()?;
-        let wanted = |endpoint: &&Endpoint| {
-            let owner = sitting.catalog.owner_of(endpoint);
-            let of_team = query.team_id.is_none()
-                || sitting.catalog.team_of(&owner).map(|team| &team.id) == query.team_id.as_ref();
-            of_team
-                && query.kind.is_none_or(|kind| kind == endpoint.kind)
-                && sitting.access(&owner) != Access::None
-        };
-        Ok(window
-            .page(sitting.catalog.endpoints.values().rev().filter(wanted), |row| row.id.as_str())
-            .map(|row| view(sitting, row)))
-    })
-    .await
-}
-
-pub async fn get(desk: &Desk, id: EndpointId) -> Result<EndpointView, Problem> {
-    desk.read(move |sitting| Ok(view(sitting, find(sitting, &id, Access::Read)?))).await
-}
-
-pub async fn activity(desk: &Desk, id: EndpointId) -> Result<Activity, Problem> {
-    desk.engine.store_refusals().await?;
-    desk.read(move |sitting| {
-        let endpoint = find(sitting, &id, Access::Read)?;
-        // An App's deliveries, and Jira's, are filed under their repositories.
-        let own_key = (!matches!(endpoint.kind, EndpointKind::App | EndpointKind::Jira))
-            .then(|| Place::of(endpoint).owner_key(sitting.catalog))
-            .transpose()?;
-        let filter = DeliveryFilter {
-            owner_keys: Vec::from_iter(own_key),
-            endpoint_id: Some(id.clone()),
-            ..DeliveryFilter::default()
-        };
-        let last = Delivery::list(sitting.conn, &Sight::Everything, &filter, &Window::first(1))?.items.pop();
-        Ok(Activity {
-            last_delivery: last.map(|last| super::deliveries::view(sitting, last)),
-            refusals: Refusal::recent(sitting.conn, &id, 20)?,
+pub async fn list(
+    caller: &Caller,
+    query: EndpointQuery,
+    window: Window,
+) -> Result<Page<EndpointView>, Problem> {
+    caller
+        .read(move |tx| {
+            query.team_id.as_ref().map(|team| super::teams::find(tx, team, Access::Read)).transpose()?;
+            let wanted = |endpoint: &&Endpoint| {
+                let owner = tx.catalog.owner_of(endpoint);
+                let of_team = query.team_id.is_none()
+                    || tx.catalog.team_of(&owner).map(|team| &team.id) == query.team_id.as_ref();
+                of_team
+                    && query.kind.is_none_or(|kind| kind == endpoint.kind)
+                    && tx.access(&owner) != Access::None
+            };
+            Ok(window
+                .page(tx.catalog.endpoints.values().rev().filter(wanted), |row| row.id.as_str())
+                .map(|row| view(tx, row)))
         })
-    })
-    .await
+        .await
 }
 
-pub async fn update(desk: &Desk, id: EndpointId, draft: EndpointDraft) -> Result<EndpointView, Problem> {
-    desk.write(move |sitting| revise(sitting, &id, draft)).await
+pub async fn get(caller: &Caller, id: EndpointId) -> Result<EndpointView, Problem> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?))).await
+}
+
+pub async fn activity(caller: &Caller, id: EndpointId) -> Result<Activity, Problem> {
+    caller.engine.store_refusals().await?;
+    caller
+        .read(move |tx| {
+            let endpoint = find(tx, &id, Access::Read)?;
+            // An App's deliveries, and Jira's, are filed under their repositories.
+            let own_key = (!matches!(endpoint.kind, EndpointKind::App | EndpointKind::Jira))
+                .then(|| Place::of(endpoint).owner_key(tx.catalog))
+                .transpose()?;
+            let filter = DeliveryFilter {
+                owner_keys: Vec::from_iter(own_key),
+                endpoint_id: Some(id.clone()),
+                ..DeliveryFilter::default()
+            };
+            let last =
+                Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(1))?.items.pop();
+            Ok(Activity {
+                last_delivery: last.map(|last| super::deliveries::view(tx, last)),
+                refusals: Refusal::recent(tx.conn, &id, 20)?,
+            })
+        })
+        .await
+}
+
+pub async fn update(caller: &Caller, id: EndpointId, draft: EndpointDraft) -> Result<EndpointView, Problem> {
+    caller.write(move |tx| revise(tx, &id, draft)).await
 }
 
 pub(super) fn revise(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     id: &EndpointId,
     draft: EndpointDraft,
 ) -> Result<EndpointView, Problem> {
-    let mut endpoint = find(sitting, id, Access::Manage)?.clone();
+    let mut endpoint = find(tx, id, Access::Manage)?.clone();
     if draft.secret.is_some() {
         return Err(Code::InvalidRequest.at("secret", "is changed by rotating"));
     }
@@ -381,55 +392,55 @@ pub(super) fn revise(
     }
     endpoint.name = draft.name.map(|name| text::name("name", &name)).transpose()?.unwrap_or(endpoint.name);
     endpoint.enabled = draft.enabled.unwrap_or(endpoint.enabled);
-    draft.door.apply(&mut endpoint)?;
+    draft.ingress.apply(&mut endpoint)?;
     if let Some(spec) = endpoint.spec.as_deref().filter(|_| !draft.spec.is_empty()) {
         let spec = event_endpoints::respecify(spec, draft.spec)?;
-        for secret in endpoint.secrets(&sitting.instance.vault, sitting.now)? {
+        for secret in endpoint.secrets(&tx.app_state.vault, tx.now)? {
             let unusable = |_| {
                 Code::InvalidRequest.at("scheme", "cannot use the current secret; make a new endpoint for it")
             };
             spec.scheme.accept_secret(&secret).map_err(unusable)?;
         }
-        event_endpoints::specify(sitting, &mut endpoint, spec)?;
+        event_endpoints::specify(tx, &mut endpoint, spec)?;
     }
-    save(sitting, "update", &endpoint)
+    save(tx, "update", &endpoint)
 }
 
 pub async fn rotate(
-    desk: &Desk,
+    caller: &Caller,
     id: EndpointId,
     rotation: Rotation,
 ) -> Result<Issued<EndpointView>, Problem> {
-    desk.write(move |sitting| rotate_in(sitting, find(sitting, &id, Access::Manage)?, rotation)).await
+    caller.write(move |tx| rotate_in(tx, find(tx, &id, Access::Manage)?, rotation)).await
 }
 
 /// A trigger or template webhook goes together with its automation.
-pub async fn delete(desk: &Desk, id: EndpointId) -> Result<(), Problem> {
-    desk.write(move |sitting| remove(sitting, find(sitting, &id, Access::Manage)?)).await
+pub async fn delete(caller: &Caller, id: EndpointId) -> Result<(), Problem> {
+    caller.write(move |tx| remove(tx, find(tx, &id, Access::Manage)?)).await
 }
 
-pub(super) fn remove(sitting: &mut Sitting<'_>, endpoint: &Endpoint) -> Result<(), Problem> {
+pub(super) fn remove(tx: &mut Transaction<'_>, endpoint: &Endpoint) -> Result<(), Problem> {
     let listens = |automation: &&crate::store::models::Automation| {
         automation.whens().iter().any(|when| when.endpoint() == Some(&endpoint.id))
     };
-    if let Some(listener) = sitting.catalog.automations.values().find(listens) {
+    if let Some(listener) = tx.catalog.automations.values().find(listens) {
         return Err(Code::Conflict.because(format!(
             "The automation {} listens to this endpoint. Change or remove it first.",
             listener.name
         )));
     }
-    match (endpoint.kind, sitting.catalog.automation_of(endpoint)) {
+    match (endpoint.kind, tx.catalog.automation_of(endpoint)) {
         (EndpointKind::Repository, _) => {
             return Err(
                 Code::Conflict.because("A repository's endpoint goes when the repository is removed.")
             );
         }
         (EndpointKind::Trigger | EndpointKind::TemplateWebhook, Some(automation)) => {
-            super::automations::remove(sitting, automation)?
+            super::automations::remove(tx, automation)?
         }
-        _ => endpoint.delete(sitting.conn)?,
+        _ => endpoint.delete(tx.conn)?,
     }
-    let (before, (entity, id)) = (view(sitting, endpoint), audited_as(sitting, endpoint));
+    let (before, (entity, id)) = (view(tx, endpoint), audited_as(tx, endpoint));
     let action = if endpoint.kind == EndpointKind::TemplateWebhook { "remove webhook" } else { "delete" };
-    sitting.audit(action, (entity, id, &before.name), &before, ())
+    tx.audit(action, (entity, id, &before.name), &before, ())
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::endpoints::{self, EndpointDraft, EndpointView, Issued, Rotation};
-use super::{Desk, Sitting, require_unique, required, teams};
+use super::{Caller, Transaction, require_unique, required, teams};
 use crate::domain::events::hook::Hook;
 use crate::domain::events::{Format, Spec};
 use crate::domain::ids::TeamId;
@@ -17,40 +17,40 @@ use crate::store::models::{Endpoint, EndpointKind};
 const MAX_PER_TEAM: usize = 200;
 
 pub async fn create(
-    desk: &Desk,
+    caller: &Caller,
     team: TeamId,
     draft: EndpointDraft,
 ) -> Result<Issued<EndpointView>, Problem> {
-    desk.write(move |sitting| insert(sitting, team, draft)).await
+    caller.write(move |tx| insert(tx, team, draft)).await
 }
 
 pub(super) fn insert(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     team: TeamId,
     draft: EndpointDraft,
 ) -> Result<Issued<EndpointView>, Problem> {
-    teams::find(sitting, &team, Access::Manage)?;
+    teams::find(tx, &team, Access::Manage)?;
     let name = text::name("name", &required("name", draft.name)?)?;
-    let others = || sitting.catalog.endpoints.values().filter(|other| other.team_id.as_ref() == Some(&team));
+    let others = || tx.catalog.endpoints.values().filter(|other| other.team_id.as_ref() == Some(&team));
     require_unique("endpoint", &name, others().map(|other| &other.name))?;
     if others().count() >= MAX_PER_TEAM {
         return Err(Code::Conflict.because(format!("A team may have {MAX_PER_TEAM} event endpoints.")));
     }
     let spec = Spec::build(read(&draft.spec.into())?)?;
-    let mut endpoint = Endpoint::new(EndpointKind::Events, "", &name, sitting.now);
+    let mut endpoint = Endpoint::new(EndpointKind::Events, "", &name, tx.now);
     (endpoint.team_id, endpoint.enabled) = (Some(team), draft.enabled.unwrap_or(true));
-    endpoint.door = Json(endpoints::usual_door(endpoint.kind, None, Some(&spec)));
-    draft.door.apply(&mut endpoint)?;
+    endpoint.ingress = Json(endpoints::default_ingress(endpoint.kind, None, Some(&spec)));
+    draft.ingress.apply(&mut endpoint)?;
     let rotation = Rotation { secret: draft.secret, overlap_hours: None };
     let secret = match is_open(&spec) {
         true if rotation.secret.is_some() => {
             return Err(Code::InvalidRequest.at("secret", "a hook without proofs would not check it"));
         }
         true => None,
-        false => Some(endpoints::set_secret(sitting, &mut endpoint, &spec.scheme, rotation)?),
+        false => Some(endpoints::set_secret(tx, &mut endpoint, &spec.scheme, rotation)?),
     };
-    specify(sitting, &mut endpoint, spec)?;
-    Ok(Issued { item: endpoints::save(sitting, "create", &endpoint)?, secret })
+    specify(tx, &mut endpoint, spec)?;
+    Ok(Issued { item: endpoints::save(tx, "create", &endpoint)?, secret })
 }
 
 /// Whether it is a hook that anyone may call.
@@ -59,15 +59,15 @@ pub(super) fn is_open(spec: &Spec) -> bool {
 }
 
 /// Sets how it reads calls, and so where it answers.
-pub(super) fn specify(sitting: &Sitting<'_>, endpoint: &mut Endpoint, spec: Spec) -> Result<(), Problem> {
+pub(super) fn specify(tx: &Transaction<'_>, endpoint: &mut Endpoint, spec: Spec) -> Result<(), Problem> {
     // A hook takes a name that all teams share, can do without a secret, and answers on the dashboard's origin.
     if spec.hook.as_ref() != endpoint.spec.as_deref().and_then(|own| own.hook.as_ref()) {
-        sitting.actor.require_admin()?;
+        tx.actor.require_admin()?;
     }
     endpoint.address =
         spec.hook.as_ref().map_or_else(|| endpoint.id.to_string(), |hook| Hook::address(&hook.id));
     let other =
-        sitting.catalog.endpoint_at(endpoint.kind, &endpoint.address).filter(|other| other.id != endpoint.id);
+        tx.catalog.endpoint_at(endpoint.kind, &endpoint.address).filter(|other| other.id != endpoint.id);
     if let Some(other) = other {
         return Err(
             Code::Conflict.at("hook.id", format!("the endpoint {} already answers there", other.name))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::integrations::Trial;
-use super::{Desk, Sitting};
+use super::{Caller, Transaction};
 use crate::clients::git_host::Host;
 use crate::domain::git::HostKind;
 use crate::domain::ids::GitHostId;
@@ -48,46 +48,50 @@ pub struct GitHostDraft {
     pub private_key: Option<Secret>,
 }
 
-fn view(sitting: &Sitting<'_>, saved: &GitHost) -> GitHostView {
+fn view(tx: &Transaction<'_>, saved: &GitHost) -> GitHostView {
     let GitHost { id, host, kind, url, api_url, app_id, updated_at, .. } = saved.clone();
-    let repositories = sitting.catalog.connections.values().filter(|own| own.host == host).count();
+    let repositories = tx.catalog.connections.values().filter(|own| own.host == host).count();
     GitHostView { id, host, kind, url, api_url, app_id, repositories, updated_at }
 }
 
-fn find<'a>(sitting: &Sitting<'a>, id: &GitHostId) -> Result<&'a GitHost, Problem> {
-    sitting.actor.require_admin()?;
-    sitting.catalog.git_host(id)
+fn find<'a>(tx: &Transaction<'a>, id: &GitHostId) -> Result<&'a GitHost, Problem> {
+    tx.actor.require_admin()?;
+    tx.catalog.git_host(id)
 }
 
-pub async fn list(desk: &Desk) -> Result<Vec<GitHostView>, Problem> {
-    desk.read(|sitting| {
-        sitting.actor.require_admin()?;
-        Ok(sitting.catalog.git_hosts.values().rev().map(|host| view(sitting, host)).collect())
-    })
-    .await
+pub async fn list(caller: &Caller) -> Result<Vec<GitHostView>, Problem> {
+    caller
+        .read(|tx| {
+            tx.actor.require_admin()?;
+            Ok(tx.catalog.git_hosts.values().rev().map(|host| view(tx, host)).collect())
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, id: GitHostId) -> Result<GitHostView, Problem> {
-    desk.read(move |sitting| Ok(view(sitting, find(sitting, &id)?))).await
+pub async fn get(caller: &Caller, id: GitHostId) -> Result<GitHostView, Problem> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id)?))).await
 }
 
-pub async fn create(desk: &Desk, draft: GitHostDraft) -> Result<GitHostView, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        if sitting.catalog.git_hosts.len() >= MAX_HOSTS {
-            return Err(Code::Conflict.because(format!("At most {MAX_HOSTS} git hosts may be connected.")));
-        }
-        save(sitting, None, draft)
-    })
-    .await
+pub async fn create(caller: &Caller, draft: GitHostDraft) -> Result<GitHostView, Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            if tx.catalog.git_hosts.len() >= MAX_HOSTS {
+                return Err(
+                    Code::Conflict.because(format!("At most {MAX_HOSTS} git hosts may be connected."))
+                );
+            }
+            save(tx, None, draft)
+        })
+        .await
 }
 
-pub async fn update(desk: &Desk, id: GitHostId, draft: GitHostDraft) -> Result<GitHostView, Problem> {
-    desk.write(move |sitting| save(sitting, Some(find(sitting, &id)?), draft)).await
+pub async fn update(caller: &Caller, id: GitHostId, draft: GitHostDraft) -> Result<GitHostView, Problem> {
+    caller.write(move |tx| save(tx, Some(find(tx, &id)?), draft)).await
 }
 
 fn save(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     before: Option<&GitHost>,
     mut draft: GitHostDraft,
 ) -> Result<GitHostView, Problem> {
@@ -95,8 +99,8 @@ fn save(
     let (host, url) = repository::origin(&typed).map_err(|_| {
         Code::InvalidRequest.at("url", "must be the host's address with no path, such as https://github.com")
     })?;
-    let id = before.map_or_else(|| GitHostId::new(sitting.now), |own| own.id.clone());
-    if sitting.catalog.host_called(&host).is_ok_and(|other| other.id != id) {
+    let id = before.map_or_else(|| GitHostId::new(tx.now), |own| own.id.clone());
+    if tx.catalog.host_called(&host).is_ok_and(|other| other.id != id) {
         return Err(Code::Conflict.at("url", format!("{host} is already connected")));
     }
     let kind =
@@ -112,7 +116,7 @@ fn save(
         None => kind.api_url(&url),
     };
     let (app_id, secret) = match (credential(draft)?, before) {
-        (Some((app_id, secret)), _) => (app_id, sitting.instance.vault.seal(id.as_str(), &secret)?),
+        (Some((app_id, secret)), _) => (app_id, tx.app_state.vault.seal(id.as_str(), &secret)?),
         (None, Some(own))
             if own.url == url && (own.api_url == api_url || api_url.starts_with(&format!("{url}/api/"))) =>
         {
@@ -129,11 +133,11 @@ fn save(
     if app_id.is_some() && kind != HostKind::GitHub {
         return Err(Code::InvalidRequest.at("appId", format!("{} has no Apps; give a token", kind.title())));
     }
-    let saved = GitHost { id, host, kind, url, api_url, app_id, secret, updated_at: sitting.now };
-    saved.save(sitting.conn)?;
-    let (before, after) = (before.map(|own| view(sitting, own)), view(sitting, &saved));
+    let saved = GitHost { id, host, kind, url, api_url, app_id, secret, updated_at: tx.now };
+    saved.save(tx.conn)?;
+    let (before, after) = (before.map(|own| view(tx, own)), view(tx, &saved));
     let action = if before.is_some() { "update" } else { "connect" };
-    sitting.audit(action, ("GitHost", saved.id.as_str(), &saved.host), before, &after)?;
+    tx.audit(action, ("GitHost", saved.id.as_str(), &saved.host), before, &after)?;
     Ok(after)
 }
 
@@ -166,27 +170,28 @@ fn credential(draft: GitHostDraft) -> Result<Option<(Option<String>, Secret)>, P
 }
 
 /// Its repositories stay, and go on sending events. Steps that need the host fail.
-pub async fn delete(desk: &Desk, id: GitHostId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let host = find(sitting, &id)?;
-        host.delete(sitting.conn)?;
-        sitting.audit("disconnect", ("GitHost", id.as_str(), &host.host), view(sitting, host), ())
-    })
-    .await
+pub async fn delete(caller: &Caller, id: GitHostId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let host = find(tx, &id)?;
+            host.delete(tx.conn)?;
+            tx.audit("disconnect", ("GitHost", id.as_str(), &host.host), view(tx, host), ())
+        })
+        .await
 }
 
 /// The caller has authorized its use.
-pub(super) async fn client(desk: &Desk, host: &str) -> Result<Host, Problem> {
-    let instance = &desk.engine.instance;
-    let catalog = instance.store.catalog(Duration::ZERO).await?;
-    let access = catalog.host_called(host).and_then(|host| host.access(&instance.vault));
-    Ok(Host { access: access.map_err(|why| Code::Conflict.because(why))?, now: instance.clock.now() })
+pub(super) async fn client(caller: &Caller, host: &str) -> Result<Host, Problem> {
+    let app_state = &caller.engine.app_state;
+    let catalog = app_state.store.catalog(Duration::ZERO).await?;
+    let access = catalog.host_called(host).and_then(|host| host.access(&app_state.vault));
+    Ok(Host { access: access.map_err(|why| Code::Conflict.because(why))?, now: app_state.clock.now() })
 }
 
 pub(super) fn unanswered(fault: crate::clients::Fault) -> Problem {
     Code::HostUnavailable.because(fault.message)
 }
 
-pub async fn test(desk: &Desk, id: GitHostId) -> Result<Trial, Problem> {
-    Ok(Trial::of(client(desk, &get(desk, id).await?.host).await?.test().await))
+pub async fn test(caller: &Caller, id: GitHostId) -> Result<Trial, Problem> {
+    Ok(Trial::of(client(caller, &get(caller, id).await?.host).await?.test().await))
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::settings::{self, SettingScope};
-use super::{Desk, commands, teams};
+use super::{Caller, commands, teams};
 use crate::domain::ids::TeamId;
 use crate::domain::invalid::Invalid;
 use crate::domain::problem::Problem;
@@ -37,45 +37,47 @@ pub(super) fn workspaces_of(grants: Grants<'_>) -> Vec<String> {
     in_order(names.filter(|name| grants.workspace(name).is_ok()))
 }
 
-pub async fn of_team(desk: &Desk, id: TeamId) -> Result<Granted, Problem> {
-    desk.read(move |sitting| {
-        let (catalog, team) = (sitting.catalog, Some(teams::find(sitting, &id, Access::Read)?));
-        let settings = Settings::of(catalog, team);
-        Ok(Granted {
-            commands: commands_of(Grants { catalog, team }),
-            workspaces: settings.names(Setting::GrantedWorkspaces),
-            channels: settings.names(Setting::GrantedChannels),
-            recipients: settings.names(Setting::GrantedRecipients),
-            projects: settings.names(Setting::JiraProjects),
-            task_queues: settings.names(Setting::GrantedTaskQueues),
+pub async fn of_team(caller: &Caller, id: TeamId) -> Result<Granted, Problem> {
+    caller
+        .read(move |tx| {
+            let (catalog, team) = (tx.catalog, Some(teams::find(tx, &id, Access::Read)?));
+            let settings = Settings::of(catalog, team);
+            Ok(Granted {
+                commands: commands_of(Grants { catalog, team }),
+                workspaces: settings.names(Setting::GrantedWorkspaces),
+                channels: settings.names(Setting::GrantedChannels),
+                recipients: settings.names(Setting::GrantedRecipients),
+                projects: settings.names(Setting::JiraProjects),
+                task_queues: settings.names(Setting::GrantedTaskQueues),
+            })
         })
-    })
-    .await
+        .await
 }
 
 /// A list that is unchanged is not written, so one that the team inherits stays inherited.
-pub async fn set(desk: &Desk, id: TeamId, wanted: Granted) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let (catalog, team) = (sitting.catalog, teams::find(sitting, &id, Access::Read)?);
-        sitting.actor.require_admin()?;
-        for command in catalog.commands.values() {
-            commands::grant(sitting, command, &id, wanted.commands.contains(&command.name))?;
-        }
-        let scope = SettingScope { team_id: Some(id.clone()), organization_id: None };
-        for (field, key, names) in [
-            ("workspaces", Setting::GrantedWorkspaces, wanted.workspaces),
-            ("channels", Setting::GrantedChannels, wanted.channels),
-            ("recipients", Setting::GrantedRecipients, wanted.recipients),
-            ("projects", Setting::JiraProjects, wanted.projects),
-            ("taskQueues", Setting::GrantedTaskQueues, wanted.task_queues),
-        ] {
-            if in_order(names.iter()) != in_order(Settings::of(catalog, Some(team)).names(key).iter()) {
-                let value =
-                    key.accept(&json!(names)).map_err(|invalid| Invalid::new(field, invalid.message))?;
-                settings::store(sitting, key, &scope, Some(value))?;
+pub async fn set(caller: &Caller, id: TeamId, wanted: Granted) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Read)?);
+            tx.actor.require_admin()?;
+            for command in catalog.commands.values() {
+                commands::grant(tx, command, &id, wanted.commands.contains(&command.name))?;
             }
-        }
-        Ok(())
-    })
-    .await
+            let scope = SettingScope { team_id: Some(id.clone()), organization_id: None };
+            for (field, key, names) in [
+                ("workspaces", Setting::GrantedWorkspaces, wanted.workspaces),
+                ("channels", Setting::GrantedChannels, wanted.channels),
+                ("recipients", Setting::GrantedRecipients, wanted.recipients),
+                ("projects", Setting::JiraProjects, wanted.projects),
+                ("taskQueues", Setting::GrantedTaskQueues, wanted.task_queues),
+            ] {
+                if in_order(names.iter()) != in_order(Settings::of(catalog, Some(team)).names(key).iter()) {
+                    let value =
+                        key.accept(&json!(names)).map_err(|invalid| Invalid::new(field, invalid.message))?;
+                    settings::store(tx, key, &scope, Some(value))?;
+                }
+            }
+            Ok(())
+        })
+        .await
 }

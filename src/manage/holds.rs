@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::decisions::{self, DecisionView};
-use super::{Desk, Sitting, automations};
+use super::{Caller, Transaction, automations};
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::ids::{AutomationId, DecisionId, RunId};
 use crate::domain::outcome::Outcome;
@@ -36,11 +36,11 @@ pub struct HoldQuery {
 }
 
 /// Only the first of a line is judged again, so what the others wait for is worked out here.
-fn view(sitting: &Sitting<'_>, mut decision: Decision, hold: Hold) -> HoldView {
-    let pause = pauses::covering(sitting.catalog, decision.team_id.as_ref(), &decision.automation_id);
+fn view(tx: &Transaction<'_>, mut decision: Decision, hold: Hold) -> HoldView {
+    let pause = pauses::covering(tx.catalog, decision.team_id.as_ref(), &decision.automation_id);
     let held_for = match (&pause, hold.held_for) {
         (Some(_), _) => HeldFor::Pause,
-        (None, HeldFor::Debounce) if sitting.now < hold.quiet_at => HeldFor::Debounce,
+        (None, HeldFor::Debounce) if tx.now < hold.quiet_at => HeldFor::Debounce,
         (None, own @ (HeldFor::Limit | HeldFor::Lookup)) => own,
         (None, _) => HeldFor::Turn,
     };
@@ -49,60 +49,63 @@ fn view(sitting: &Sitting<'_>, mut decision: Decision, hold: Hold) -> HoldView {
     }
     let is_timed = matches!(held_for, HeldFor::Debounce | HeldFor::Limit) && hold.waits_for.is_none();
     HoldView {
-        can_discard: automations::find(sitting, &decision.automation_id, Access::Manage).is_ok(),
-        decision: decisions::view(sitting, decision),
+        can_discard: automations::find(tx, &decision.automation_id, Access::Manage).is_ok(),
+        decision: decisions::view(tx, decision),
         until: is_timed.then_some(hold.due_at),
         waits_for_run_id: hold.waits_for.filter(|_| held_for == HeldFor::Limit),
         held_for,
     }
 }
 
-pub async fn list(desk: &Desk, query: HoldQuery, window: Window) -> Result<Page<HoldView>, Problem> {
-    desk.read(move |sitting| {
-        let sight = sitting.actor.sight(sitting.catalog);
-        let page = Hold::list(sitting.conn, &sight, query.automation_id.as_ref(), &window)?;
-        Ok(page.map(|(decision, hold)| view(sitting, decision, hold)))
-    })
-    .await
+pub async fn list(caller: &Caller, query: HoldQuery, window: Window) -> Result<Page<HoldView>, Problem> {
+    caller
+        .read(move |tx| {
+            let visibility = tx.actor.visibility(tx.catalog);
+            let page = Hold::list(tx.conn, &visibility, query.automation_id.as_ref(), &window)?;
+            Ok(page.map(|(decision, hold)| view(tx, decision, hold)))
+        })
+        .await
 }
 
 /// `None` unless the decision is held.
-pub async fn of_decision(desk: &Desk, id: DecisionId) -> Result<Option<HoldView>, Problem> {
-    desk.read(move |sitting| {
-        let decision = decisions::find(sitting, &id)?;
-        Ok(Hold::find(sitting.conn, &id)?.map(|hold| view(sitting, decision, hold)))
-    })
-    .await
+pub async fn of_decision(caller: &Caller, id: DecisionId) -> Result<Option<HoldView>, Problem> {
+    caller
+        .read(move |tx| {
+            let decision = decisions::find(tx, &id)?;
+            Ok(Hold::find(tx.conn, &id)?.map(|hold| view(tx, decision, hold)))
+        })
+        .await
 }
 
-pub async fn discard(desk: &Desk, id: DecisionId) -> Result<DecisionView, Problem> {
+pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView, Problem> {
     let asked = id.clone();
-    desk.act(move |sitting| {
-        let decision = decisions::find(sitting, &asked)?;
-        automations::find(sitting, &decision.automation_id, Access::Manage)?;
-        sitting.conn.lock([decision.automation_id.as_str()])?;
-        let hold = Hold::find(sitting.conn, &asked)?
-            .ok_or_else(|| Code::Conflict.because("This decision is not held."))?;
-        hold.end(sitting.conn, Outcome::Discarded, &format!("Discarded by {}.", sitting.actor.name()))?;
-        sitting.audit("discard", ("Decision", asked.as_str(), &decision.automation_name), (), ())
-    })
-    .await?;
-    decisions::get(desk, id).await
+    caller
+        .act(move |tx| {
+            let decision = decisions::find(tx, &asked)?;
+            automations::find(tx, &decision.automation_id, Access::Manage)?;
+            tx.conn.lock([decision.automation_id.as_str()])?;
+            let hold = Hold::find(tx.conn, &asked)?
+                .ok_or_else(|| Code::Conflict.because("This decision is not held."))?;
+            hold.end(tx.conn, Outcome::Discarded, &format!("Discarded by {}.", tx.actor.name()))?;
+            tx.audit("discard", ("Decision", asked.as_str(), &decision.automation_name), (), ())
+        })
+        .await?;
+    decisions::get(caller, id).await
 }
 
 /// Says how many that was.
-pub async fn discard_all(desk: &Desk, id: AutomationId) -> Result<usize, Problem> {
-    desk.act(move |sitting| {
-        let automation = automations::find(sitting, &id, Access::Manage)?;
-        let count =
-            holds::discard_all(sitting.conn, &id, &format!("Discarded by {}.", sitting.actor.name()))?;
-        sitting.audit(
-            "discard held",
-            ("Automation", id.as_str(), &automation.name),
-            (),
-            json!({ "discarded": count }),
-        )?;
-        Ok(count)
-    })
-    .await
+pub async fn discard_all(caller: &Caller, id: AutomationId) -> Result<usize, Problem> {
+    caller
+        .act(move |tx| {
+            let automation = automations::find(tx, &id, Access::Manage)?;
+            let count = holds::discard_all(tx.conn, &id, &format!("Discarded by {}.", tx.actor.name()))?;
+            tx.audit(
+                "discard held",
+                ("Automation", id.as_str(), &automation.name),
+                (),
+                json!({ "discarded": count }),
+            )?;
+            Ok(count)
+        })
+        .await
 }

@@ -1,7 +1,7 @@
 //! An automation's hook. It exists once a secret is generated, and only the secret's hash is kept.
 
 use super::endpoints::{self, EndpointView, Issued, Rotation};
-use super::{Desk, Sitting, automations};
+use super::{Caller, Transaction, automations};
 use crate::domain::ids::AutomationId;
 use crate::domain::problem::Problem;
 use crate::domain::signature::Scheme;
@@ -10,23 +10,23 @@ use crate::store::models::{Endpoint, EndpointKind};
 
 /// Makes the hook, or replaces its secret: at once, unless an overlap is asked for.
 pub async fn generate(
-    desk: &Desk,
+    caller: &Caller,
     id: AutomationId,
     rotation: Rotation,
 ) -> Result<Issued<EndpointView>, Problem> {
-    desk.write(move |sitting| generate_in(sitting, id, rotation)).await
+    caller.write(move |tx| generate_in(tx, id, rotation)).await
 }
 
 pub(super) fn generate_in(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     id: AutomationId,
     rotation: Rotation,
 ) -> Result<Issued<EndpointView>, Problem> {
-    let automation = automations::find(sitting, &id, Access::Manage)?;
-    automations::check_gate(sitting, automation)?;
-    if let Some(hook) = sitting.catalog.endpoint_of(&id, EndpointKind::Hook) {
+    let automation = automations::find(tx, &id, Access::Manage)?;
+    automations::check_gate(tx, automation)?;
+    if let Some(hook) = tx.catalog.endpoint_of(&id, EndpointKind::Hook) {
         return endpoints::rotate_in(
-            sitting,
+            tx,
             hook,
             Rotation { overlap_hours: rotation.overlap_hours.or(Some(0)), ..rotation },
         );
@@ -34,19 +34,20 @@ pub(super) fn generate_in(
     let public_id = hex::encode(rand::random::<[u8; 12]>());
     let mut hook = Endpoint {
         automation_id: Some(id),
-        ..Endpoint::new(EndpointKind::Hook, &public_id, &automation.name, sitting.now)
+        ..Endpoint::new(EndpointKind::Hook, &public_id, &automation.name, tx.now)
     };
-    let secret = endpoints::set_secret(sitting, &mut hook, &Scheme::Bearer, rotation)?;
-    Ok(Issued { item: endpoints::save(sitting, "create", &hook)?, secret: Some(secret) })
+    let secret = endpoints::set_secret(tx, &mut hook, &Scheme::Bearer, rotation)?;
+    Ok(Issued { item: endpoints::save(tx, "create", &hook)?, secret: Some(secret) })
 }
 
-pub async fn delete(desk: &Desk, id: AutomationId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        automations::find(sitting, &id, Access::Manage)?;
-        endpoints::remove(
-            sitting,
-            sitting.catalog.endpoint_of(&id, EndpointKind::Hook).ok_or_else(|| Problem::not_found("hook"))?,
-        )
-    })
-    .await
+pub async fn delete(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            automations::find(tx, &id, Access::Manage)?;
+            endpoints::remove(
+                tx,
+                tx.catalog.endpoint_of(&id, EndpointKind::Hook).ok_or_else(|| Problem::not_found("hook"))?,
+            )
+        })
+        .await
 }

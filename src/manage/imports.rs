@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Desk;
+use super::Caller;
 use super::connections::{self, NewConnection};
 use super::git_hosts::{self, unanswered};
 use crate::clients::git_host::Host;
@@ -56,31 +56,32 @@ fn registered<'a>(catalog: &'a Catalog, host: &str, id: i64, full_name: &str) ->
 }
 
 /// What the host's credential can see, by name.
-pub async fn offered(desk: &Desk, id: GitHostId) -> Result<Vec<Offered>, Problem> {
-    let host = git_hosts::get(desk, id).await?.host;
-    let listed = git_hosts::client(desk, &host).await?.repositories().await.map_err(unanswered)?;
-    desk.read(move |sitting| {
-        let offer = |listed: crate::clients::git_host::Listed| Offered {
-            connection_id: registered(sitting.catalog, &host, listed.id, &listed.full_name)
-                .map(|own| own.id.clone()),
-            full_name: listed.full_name,
-            archived: listed.archived,
-            id: listed.id,
-        };
-        Ok(listed.into_iter().map(offer).collect())
-    })
-    .await
+pub async fn offered(caller: &Caller, id: GitHostId) -> Result<Vec<Offered>, Problem> {
+    let host = git_hosts::get(caller, id).await?.host;
+    let listed = git_hosts::client(caller, &host).await?.repositories().await.map_err(unanswered)?;
+    caller
+        .read(move |tx| {
+            let offer = |listed: crate::clients::git_host::Listed| Offered {
+                connection_id: registered(tx.catalog, &host, listed.id, &listed.full_name)
+                    .map(|own| own.id.clone()),
+                full_name: listed.full_name,
+                archived: listed.archived,
+                id: listed.id,
+            };
+            Ok(listed.into_iter().map(offer).collect())
+        })
+        .await
 }
 
 /// All are registered or none is. A webhook that the host refuses is reported, and can be tried again by itself.
-pub async fn import(desk: &Desk, id: GitHostId, import: Import) -> Result<Vec<Imported>, Problem> {
-    let saved = git_hosts::get(desk, id.clone()).await?;
+pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Vec<Imported>, Problem> {
+    let saved = git_hosts::get(caller, id.clone()).await?;
     if !(1..=MAX_AT_ONCE).contains(&import.repositories.len()) {
         return Err(
             Code::InvalidRequest.at("repositories", format!("choose between 1 and {MAX_AT_ONCE} at a time"))
         );
     }
-    let mut chosen = offered(desk, id).await?;
+    let mut chosen = offered(caller, id).await?;
     let names = |own: &Offered, typed: &String| own.full_name.eq_ignore_ascii_case(typed.trim());
     if let Some(unknown) =
         import.repositories.iter().find(|typed| !chosen.iter().any(|own| names(own, typed)))
@@ -91,14 +92,14 @@ pub async fn import(desk: &Desk, id: GitHostId, import: Import) -> Result<Vec<Im
     }
     chosen.retain(|own| import.repositories.iter().any(|typed| names(own, typed)));
     let (host, url, team_id) = (saved.host.clone(), saved.url, import.team_id);
-    let register = desk.write(move |sitting| {
+    let register = caller.write(move |tx| {
         let one = |Offered { full_name, id, .. }| {
-            let earlier = registered(sitting.catalog, &host, id, &full_name).map(|own| own.id.clone());
+            let earlier = registered(tx.catalog, &host, id, &full_name).map(|own| own.id.clone());
             let new =
                 NewConnection { team_id: team_id.clone(), url: format!("{url}/{full_name}"), secret: None };
             let connection_id = match earlier.clone() {
                 Some(earlier) => earlier,
-                None => connections::register(sitting, new, Some(id))?.0,
+                None => connections::register(tx, new, Some(id))?.0,
             };
             Ok(Imported {
                 full_name,
@@ -112,10 +113,10 @@ pub async fn import(desk: &Desk, id: GitHostId, import: Import) -> Result<Vec<Im
     });
     let mut imported = register.await?;
     if import.create_webhooks.unwrap_or(saved.app_id.is_none()) {
-        let client = git_hosts::client(desk, &saved.host).await?;
+        let client = git_hosts::client(caller, &saved.host).await?;
         for one in imported.iter_mut().filter(|one| one.registered) {
             one.webhook_error =
-                hook_up(desk, &client, one.connection_id.clone()).await.err().map(|problem| problem.detail);
+                hook_up(caller, &client, one.connection_id.clone()).await.err().map(|problem| problem.detail);
             one.webhook_created = one.webhook_error.is_none();
         }
     }
@@ -123,28 +124,27 @@ pub async fn import(desk: &Desk, id: GitHostId, import: Import) -> Result<Vec<Im
 }
 
 /// Creates the repository's webhook on its host, or gives the one that is there the current secret.
-pub async fn set_webhook(desk: &Desk, id: ConnectionId) -> Result<(), Problem> {
+pub async fn set_webhook(caller: &Caller, id: ConnectionId) -> Result<(), Problem> {
     let asked = id.clone();
-    let host = desk
-        .read(move |sitting| Ok(connections::find(sitting, &asked, Access::Manage)?.host.clone()))
-        .await?;
-    hook_up(desk, &git_hosts::client(desk, &host).await?, id).await
+    let host = caller.read(move |tx| Ok(connections::find(tx, &asked, Access::Manage)?.host.clone())).await?;
+    hook_up(caller, &git_hosts::client(caller, &host).await?, id).await
 }
 
-async fn hook_up(desk: &Desk, client: &Host, id: ConnectionId) -> Result<(), Problem> {
-    let read = desk.read(move |sitting| {
+async fn hook_up(caller: &Caller, client: &Host, id: ConnectionId) -> Result<(), Problem> {
+    let read = caller.read(move |tx| {
         let (connection, endpoint) =
-            (connections::find(sitting, &id, Access::Manage)?, connections::endpoint(sitting, &id)?);
-        let secret = endpoint.secrets(&sitting.instance.vault, sitting.now)?.into_iter().next();
-        let url = super::endpoints::view(sitting, endpoint).webhook_url.unwrap_or_default();
+            (connections::find(tx, &id, Access::Manage)?, connections::endpoint(tx, &id)?);
+        let secret = endpoint.secrets(&tx.app_state.vault, tx.now)?.into_iter().next();
+        let url = super::endpoints::view(tx, endpoint).webhook_url.unwrap_or_default();
         Ok((connection.clone(), url, secret.ok_or_else(|| Problem::not_found("secret"))?))
     });
     let (connection, url, secret) = read.await?;
     async { client.open(&connection.name_on_host()).await?.set_webhook(&url, &secret).await }
         .await
         .map_err(unanswered)?;
-    desk.act(move |sitting| {
-        sitting.audit("set webhook", ("Connection", connection.id.as_str(), &connection.full_name), (), ())
-    })
-    .await
+    caller
+        .act(move |tx| {
+            tx.audit("set webhook", ("Connection", connection.id.as_str(), &connection.full_name), (), ())
+        })
+        .await
 }

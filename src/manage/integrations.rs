@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::Desk;
+use super::Caller;
 use crate::clients::jira::Jira;
 use crate::clients::models::Model;
 use crate::clients::temporal::Temporal;
@@ -55,101 +55,109 @@ fn view(kind: IntegrationKind, integration: Option<&Integration>, admin: bool) -
 }
 
 /// Every kind, connected or not.
-pub async fn list(desk: &Desk) -> Result<Vec<IntegrationView>, Problem> {
-    desk.read(|sitting| {
-        let view = |&kind: &IntegrationKind| {
-            view(kind, sitting.catalog.integrations.get(&kind), sitting.actor.admin)
-        };
-        Ok(IntegrationKind::ALL.iter().map(view).collect())
-    })
-    .await
+pub async fn list(caller: &Caller) -> Result<Vec<IntegrationView>, Problem> {
+    caller
+        .read(|tx| {
+            let view =
+                |&kind: &IntegrationKind| view(kind, tx.catalog.integrations.get(&kind), tx.actor.admin);
+            Ok(IntegrationKind::ALL.iter().map(view).collect())
+        })
+        .await
 }
 
 /// `typed` is the kind's settings and `secret`. Without that member the stored secret stays, unless the address
 /// changes: it is never sent anywhere but where it was given for.
 pub async fn put(
-    desk: &Desk,
+    caller: &Caller,
     kind: IntegrationKind,
     mut typed: Map<String, Value>,
 ) -> Result<IntegrationView, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let given: Option<Option<Secret>> = typed
-            .shift_remove("secret")
-            .map(|secret| read(&secret))
-            .transpose()
-            .map_err(|invalid| invalid.within("secret"))?;
-        let (config, before) =
-            (Config::accept(kind, &typed.into())?, sitting.catalog.integrations.get(&kind));
-        let secret = match (given, before.and_then(|own| Some((own.secret.clone()?, own.config.address())))) {
-            (None, Some((_, address))) if address != config.address() => {
-                return Err(
-                    Code::InvalidRequest.at("secret", "must be given again, since the address has changed")
-                );
-            }
-            (None, stored) => stored.map(|(sealed, _)| sealed),
-            (Some(given), _) => {
-                match given.as_ref().map(|secret| secret.expose().trim()).filter(|secret| !secret.is_empty())
-                {
-                    Some(secret) if secret.len() > MAX_SECRET_BYTES || secret.contains(char::is_control) => {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let given: Option<Option<Secret>> = typed
+                .shift_remove("secret")
+                .map(|secret| read(&secret))
+                .transpose()
+                .map_err(|invalid| invalid.within("secret"))?;
+            let (config, before) = (Config::accept(kind, &typed.into())?, tx.catalog.integrations.get(&kind));
+            let secret =
+                match (given, before.and_then(|own| Some((own.secret.clone()?, own.config.address())))) {
+                    (None, Some((_, address))) if address != config.address() => {
                         return Err(Code::InvalidRequest
-                            .at("secret", format!("must be one line of at most {MAX_SECRET_BYTES} bytes")));
+                            .at("secret", "must be given again, since the address has changed"));
                     }
-                    secret => secret
-                        .map(|secret| sitting.instance.vault.seal(kind.as_str(), &Secret::new(secret)))
-                        .transpose()?,
-                }
+                    (None, stored) => stored.map(|(sealed, _)| sealed),
+                    (Some(given), _) => {
+                        match given
+                            .as_ref()
+                            .map(|secret| secret.expose().trim())
+                            .filter(|secret| !secret.is_empty())
+                        {
+                            Some(secret)
+                                if secret.len() > MAX_SECRET_BYTES || secret.contains(char::is_control) =>
+                            {
+                                return Err(Code::InvalidRequest.at(
+                                    "secret",
+                                    format!("must be one line of at most {MAX_SECRET_BYTES} bytes"),
+                                ));
+                            }
+                            secret => secret
+                                .map(|secret| tx.app_state.vault.seal(kind.as_str(), &Secret::new(secret)))
+                                .transpose()?,
+                        }
+                    }
+                };
+            if secret.is_none() && kind.needs_secret() {
+                return Err(Code::InvalidRequest.at("secret", "is required"));
             }
-        };
-        if secret.is_none() && kind.needs_secret() {
-            return Err(Code::InvalidRequest.at("secret", "is required"));
-        }
-        let integration = Integration { kind, config: Json(config), secret, updated_at: sitting.now };
-        integration.save(sitting.conn)?;
-        if kind == IntegrationKind::Jira {
-            super::jira::poll_now(sitting)?;
-        }
-        let (before, after) =
-            (before.map(|own| view(kind, Some(own), true)), view(kind, Some(&integration), true));
-        sitting.audit(
-            if before.is_some() { "update" } else { "connect" },
-            ("Integration", kind.as_str(), kind.title()),
-            before,
-            &after,
-        )?;
-        Ok(after)
-    })
-    .await
+            let integration = Integration { kind, config: Json(config), secret, updated_at: tx.now };
+            integration.save(tx.conn)?;
+            if kind == IntegrationKind::Jira {
+                super::jira::poll_now(tx)?;
+            }
+            let (before, after) =
+                (before.map(|own| view(kind, Some(own), true)), view(kind, Some(&integration), true));
+            tx.audit(
+                if before.is_some() { "update" } else { "connect" },
+                ("Integration", kind.as_str(), kind.title()),
+                before,
+                &after,
+            )?;
+            Ok(after)
+        })
+        .await
 }
 
-pub async fn delete(desk: &Desk, kind: IntegrationKind) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let integration = sitting
-            .catalog
-            .integrations
-            .get(&kind)
-            .ok_or_else(|| Code::NotFound.because(unconnected(kind)))?;
-        integration.delete(sitting.conn)?;
-        sitting.audit(
-            "disconnect",
-            ("Integration", kind.as_str(), kind.title()),
-            json!(integration.config),
-            (),
-        )
-    })
-    .await
+pub async fn delete(caller: &Caller, kind: IntegrationKind) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let integration = tx
+                .catalog
+                .integrations
+                .get(&kind)
+                .ok_or_else(|| Code::NotFound.because(unconnected(kind)))?;
+            integration.delete(tx.conn)?;
+            tx.audit(
+                "disconnect",
+                ("Integration", kind.as_str(), kind.title()),
+                json!(integration.config),
+                (),
+            )
+        })
+        .await
 }
 
 /// Sends no message and spends no tokens.
-pub async fn test(desk: &Desk, kind: IntegrationKind) -> Result<Trial, Problem> {
-    desk.actor().await?.require_admin()?;
-    let catalog = desk.engine.instance.store.catalog(std::time::Duration::ZERO).await?;
-    Ok(Trial::of(try_out(desk, &catalog, kind).await))
+pub async fn test(caller: &Caller, kind: IntegrationKind) -> Result<Trial, Problem> {
+    caller.actor().await?.require_admin()?;
+    let catalog = caller.engine.app_state.store.catalog(std::time::Duration::ZERO).await?;
+    Ok(Trial::of(try_out(caller, &catalog, kind).await))
 }
 
-async fn try_out(desk: &Desk, catalog: &Catalog, kind: IntegrationKind) -> Result<String, String> {
-    let vault = &desk.engine.instance.vault;
+async fn try_out(caller: &Caller, catalog: &Catalog, kind: IntegrationKind) -> Result<String, String> {
+    let vault = &caller.engine.app_state.vault;
     let tried = match kind {
         IntegrationKind::Smtp => {
             let (smtp, password) = catalog.smtp(vault)?;

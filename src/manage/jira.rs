@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::endpoints::{self, EndpointView, Issued, Rotation};
-use super::{Desk, Sitting};
+use super::{Caller, Transaction};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
@@ -18,22 +18,23 @@ pub struct NewWebhook {
 }
 
 /// Otherwise a filter would look stalled, and go without its new baseline, for the rest of its interval.
-pub(super) fn poll_now(sitting: &mut Sitting<'_>) -> Result<(), Problem> {
-    Ok(polls::hasten(sitting.conn, &SourceKind::JIRA_FILTERS, sitting.now)?)
+pub(super) fn poll_now(tx: &mut Transaction<'_>) -> Result<(), Problem> {
+    Ok(polls::hasten(tx.conn, &SourceKind::JIRA_FILTERS, tx.now)?)
 }
 
-pub async fn create_webhook(desk: &Desk, new: NewWebhook) -> Result<Issued<EndpointView>, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        if sitting.catalog.endpoint_at(EndpointKind::Jira, JIRA_ADDRESS).is_some() {
-            return Err(
-                Code::Conflict.because("Jira's webhook is already set up. Rotate its secret instead.")
-            );
-        }
-        let mut endpoint = Endpoint::new(EndpointKind::Jira, JIRA_ADDRESS, "Jira", sitting.now);
-        let rotation = Rotation { secret: new.secret, overlap_hours: None };
-        let secret = endpoints::set_secret(sitting, &mut endpoint, &Scheme::jira(), rotation)?;
-        Ok(Issued { item: endpoints::save(sitting, "create", &endpoint)?, secret: Some(secret) })
-    })
-    .await
+pub async fn create_webhook(caller: &Caller, new: NewWebhook) -> Result<Issued<EndpointView>, Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            if tx.catalog.endpoint_at(EndpointKind::Jira, JIRA_ADDRESS).is_some() {
+                return Err(
+                    Code::Conflict.because("Jira's webhook is already set up. Rotate its secret instead.")
+                );
+            }
+            let mut endpoint = Endpoint::new(EndpointKind::Jira, JIRA_ADDRESS, "Jira", tx.now);
+            let rotation = Rotation { secret: new.secret, overlap_hours: None };
+            let secret = endpoints::set_secret(tx, &mut endpoint, &Scheme::jira(), rotation)?;
+            Ok(Issued { item: endpoints::save(tx, "create", &endpoint)?, secret: Some(secret) })
+        })
+        .await
 }

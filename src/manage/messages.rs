@@ -3,16 +3,16 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Desk, Sitting, teams};
+use super::{Caller, Transaction, teams};
 use crate::domain::ids::{CallbackEndpointId, MessageId, RunId, TeamId};
 use crate::domain::problem::{Code, Problem};
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 use crate::policy::permissions::Access;
-use crate::store::ledger::outbox::{Letter, Message, MessageFilter, MessageStatus, Try};
+use crate::store::ledger::outbox::{Message, MessageContent, MessageFilter, MessageStatus, Try};
 use crate::store::ledger::{Page, Window};
 
-words! {
+string_enum! {
     MessageKind {
         Callback = "callback",
         Alert = "alert",
@@ -48,12 +48,12 @@ pub struct MessageQuery {
 }
 
 fn view(message: Message) -> MessageView {
-    let (kind, about, to, body) = match message.letter.0 {
-        Letter::Callback { url, event, body } => {
+    let (kind, about, to, body) = match message.content.0 {
+        MessageContent::Callback { url, event, body } => {
             (MessageKind::Callback, event.to_string(), Some(url), Some(body))
         }
-        Letter::Alert(notice) => (MessageKind::Alert, notice.text, None, None),
-        Letter::Mail { to, notice } => {
+        MessageContent::Alert(notice) => (MessageKind::Alert, notice.text, None, None),
+        MessageContent::Mail { to, notice } => {
             let to = to.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
             (MessageKind::Mail, notice.text, Some(to), None)
         }
@@ -74,41 +74,42 @@ fn view(message: Message) -> MessageView {
 }
 
 pub async fn list(
-    desk: &Desk,
+    caller: &Caller,
     team: TeamId,
     query: MessageQuery,
     window: Window,
 ) -> Result<Page<MessageView>, Problem> {
-    desk.read(move |sitting| {
-        teams::find(sitting, &team, Access::Manage)?;
-        let filter =
-            MessageFilter { endpoint_id: query.endpoint_id, run_id: query.run_id, status: query.status };
-        Ok(Message::list(sitting.conn, &team, &filter, &window)?.map(view))
-    })
-    .await
+    caller
+        .read(move |tx| {
+            teams::find(tx, &team, Access::Manage)?;
+            let filter =
+                MessageFilter { endpoint_id: query.endpoint_id, run_id: query.run_id, status: query.status };
+            Ok(Message::list(tx.conn, &team, &filter, &window)?.map(view))
+        })
+        .await
 }
 
-fn find(sitting: &mut Sitting<'_>, team: &TeamId, id: &MessageId) -> Result<Message, Problem> {
-    teams::find(sitting, team, Access::Manage)?;
-    let message = Message::find(sitting.conn, id)?.filter(|message| message.team_id.as_ref() == Some(team));
+fn find(tx: &mut Transaction<'_>, team: &TeamId, id: &MessageId) -> Result<Message, Problem> {
+    teams::find(tx, team, Access::Manage)?;
+    let message = Message::find(tx.conn, id)?.filter(|message| message.team_id.as_ref() == Some(team));
     message.ok_or_else(|| Problem::not_found("message"))
 }
 
-pub async fn get(desk: &Desk, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
-    desk.read(move |sitting| find(sitting, &team, &id).map(view)).await
+pub async fn get(caller: &Caller, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
+    caller.read(move |tx| find(tx, &team, &id).map(view)).await
 }
 
 /// Sends it now, under the same id, with another 24 hours of attempts.
-pub async fn redeliver(desk: &Desk, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
-    desk.act(move |sitting| {
-        let (mut message, name) = (find(sitting, &team, &id)?, &sitting.catalog.team(&team)?.name);
-        (message.status, message.due_at, message.queued_at) =
-            (MessageStatus::Pending, sitting.now, sitting.now);
-        if !message.save(sitting.conn)? {
-            return Err(Code::Conflict.because("It is being sent at this moment."));
-        }
-        sitting.audit("redeliver", ("Message", id.as_str(), name), (), ())?;
-        Ok(view(message))
-    })
-    .await
+pub async fn redeliver(caller: &Caller, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
+    caller
+        .act(move |tx| {
+            let (mut message, name) = (find(tx, &team, &id)?, &tx.catalog.team(&team)?.name);
+            (message.status, message.due_at, message.queued_at) = (MessageStatus::Pending, tx.now, tx.now);
+            if !message.save(tx.conn)? {
+                return Err(Code::Conflict.because("It is being sent at this moment."));
+            }
+            tx.audit("redeliver", ("Message", id.as_str(), name), (), ())?;
+            Ok(view(message))
+        })
+        .await
 }

@@ -14,7 +14,6 @@ pub mod endpoints;
 pub mod event_endpoints;
 pub mod files;
 pub mod git_hosts;
-pub mod glance;
 pub mod grants;
 pub mod holds;
 pub mod hooks;
@@ -36,6 +35,7 @@ pub mod services;
 pub mod settings;
 pub mod spend;
 pub mod sso;
+pub mod status_bar;
 pub mod team_secrets;
 pub mod teams;
 pub mod template_webhooks;
@@ -54,9 +54,9 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::engine::Engine;
-use crate::policy::Instance;
 use crate::policy::permissions::{Access, Actor};
-use crate::store::catalog::{Catalog, Hold};
+use crate::state::AppState;
+use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::ledger::audit::AuditEntry;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::Owner;
@@ -64,17 +64,17 @@ use crate::store::{Conn, Json};
 
 /// Someone who has proved who they are.
 #[derive(Clone)]
-pub struct Desk {
+pub struct Caller {
     pub engine: Arc<Engine>,
     /// `None` is whoever runs a command on the server.
     pub user: Option<UserId>,
 }
 
 /// One transaction on their behalf. Their roles are read inside it, so a revoked one never lingers.
-pub(crate) struct Sitting<'a> {
+pub(crate) struct Transaction<'a> {
     pub conn: &'a mut Conn,
     pub catalog: &'a Catalog,
-    instance: &'a Instance,
+    app_state: &'a AppState,
     pub actor: Actor,
     pub now: Timestamp,
     /// Whether an update that changes nothing gets an audit entry. Applying files makes one for every entry.
@@ -83,20 +83,20 @@ pub(crate) struct Sitting<'a> {
     has_audited: bool,
 }
 
-impl Desk {
+impl Caller {
     pub fn operator(engine: Arc<Engine>) -> Self {
         Self { engine, user: None }
     }
 
     pub async fn actor(&self) -> Result<Actor, Problem> {
-        self.read(|sitting| Ok(sitting.actor.clone())).await
+        self.read(|tx| Ok(tx.actor.clone())).await
     }
 
-    fn sit<T>(
+    fn transact<T>(
         &self,
         conn: &mut Conn,
         catalog: &Catalog,
-        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem>,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         let actor = match &self.user {
             Some(id) => Actor::of(
@@ -105,47 +105,47 @@ impl Desk {
             ),
             None => Actor::operator(),
         };
-        work(&mut Sitting::new(conn, catalog, &self.engine.instance, actor))
+        work(&mut Transaction::new(conn, catalog, &self.engine.app_state, actor))
     }
 
     pub(crate) async fn read<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem> + Send + 'static,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        let (desk, store) = (self.clone(), self.engine.instance.store.clone());
+        let (caller, store) = (self.clone(), self.engine.app_state.store.clone());
         let query = move |conn: &mut Conn| {
-            let catalog = store.catalog_at(conn, Hold::None)?;
-            desk.sit(conn, &catalog, work)
+            let catalog = store.catalog_at(conn, CatalogLock::None)?;
+            caller.transact(conn, &catalog, work)
         };
-        self.engine.instance.store.read(query).await
+        self.engine.app_state.store.read(query).await
     }
 
     /// A write that leaves configuration as it is.
     async fn act<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem> + Send + 'static,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        let (desk, store) = (self.clone(), &self.engine.instance.store);
+        let (caller, store) = (self.clone(), &self.engine.app_state.store);
         let change = move |conn: &mut Conn| {
-            let catalog = desk.engine.instance.store.catalog_at(conn, Hold::Shared)?;
-            desk.sit(conn, &catalog, work)
+            let catalog = caller.engine.app_state.store.catalog_at(conn, CatalogLock::Shared)?;
+            caller.transact(conn, &catalog, work)
         };
         store.write(change).await.inspect(|_| store.work_queued().notify_one())
     }
 
     async fn write<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem> + Send + 'static,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        let desk = self.clone();
-        self.engine.instance.store.configure(move |conn, catalog| desk.sit(conn, catalog, work)).await
+        let caller = self.clone();
+        self.engine.app_state.store.configure(move |conn, catalog| caller.transact(conn, catalog, work)).await
     }
 }
 
-impl<'a> Sitting<'a> {
-    fn new(conn: &'a mut Conn, catalog: &'a Catalog, instance: &'a Instance, actor: Actor) -> Self {
-        let now = instance.clock.now();
-        Self { conn, catalog, instance, actor, now, audits_idle_updates: true, has_audited: false }
+impl<'a> Transaction<'a> {
+    fn new(conn: &'a mut Conn, catalog: &'a Catalog, app_state: &'a AppState, actor: Actor) -> Self {
+        let now = app_state.clock.now();
+        Self { conn, catalog, app_state, actor, now, audits_idle_updates: true, has_audited: false }
     }
 
     pub fn access(&self, owner: &Owner) -> Access {
@@ -171,7 +171,7 @@ impl<'a> Sitting<'a> {
                 |(key, value): &(&String, &Value)| *key != "canManage" && other[key.as_str()] != **value;
             members.filter(differs).map(|(key, value)| (key.clone(), value.clone())).collect()
         };
-        let now = self.instance.clock.now();
+        let now = self.app_state.clock.now();
         let entry = AuditEntry {
             id: AuditId::new(now),
             actor: self.actor.name().to_owned(),
@@ -193,14 +193,19 @@ pub struct AuditQuery {
     pub entity_id: Option<String>,
 }
 
-pub async fn audit_log(desk: &Desk, query: AuditQuery, window: Window) -> Result<Page<AuditEntry>, Problem> {
-    desk.read(move |sitting| {
-        sitting.actor.require_admin()?;
-        let [entity, id] =
-            [query.entity, query.entity_id].map(|typed| typed.map(|typed| clip(typed.trim(), 100)));
-        Ok(AuditEntry::list(sitting.conn, entity.as_deref(), id.as_deref(), &window)?)
-    })
-    .await
+pub async fn audit_log(
+    caller: &Caller,
+    query: AuditQuery,
+    window: Window,
+) -> Result<Page<AuditEntry>, Problem> {
+    caller
+        .read(move |tx| {
+            tx.actor.require_admin()?;
+            let [entity, id] =
+                [query.entity, query.entity_id].map(|typed| typed.map(|typed| clip(typed.trim(), 100)));
+            Ok(AuditEntry::list(tx.conn, entity.as_deref(), id.as_deref(), &window)?)
+        })
+        .await
 }
 
 /// For members of a change, where null clears a value and absence leaves it.

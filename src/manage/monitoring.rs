@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 
-use super::{Desk, access};
+use super::{Caller, access};
 use crate::domain::money::{Payer, Usd};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
@@ -22,14 +22,14 @@ use crate::store::waiting::Waiting;
 use crate::web::address::Origin;
 
 /// Spend is in it, so it is for admins and for the networks they name.
-pub async fn admit(engine: Arc<Engine>, origin: &Origin, token: Option<Secret>) -> Result<Desk, Problem> {
+pub async fn admit(engine: Arc<Engine>, origin: &Origin, token: Option<Secret>) -> Result<Caller, Problem> {
     if let Some(token) = token {
         return access::authenticate(engine, TokenKind::Api, token).await;
     }
-    let catalog = engine.instance.store.catalog(Duration::ZERO).await?;
+    let catalog = engine.app_state.store.catalog(Duration::ZERO).await?;
     let scrapers = Settings::of(&catalog, None).networks(Setting::MetricsNetworks);
     if origin.certain_client(&trusted_proxies(&catalog)).is_some_and(|client| scrapers.contains(client)) {
-        return Ok(Desk::operator(engine));
+        return Ok(Caller::operator(engine));
     }
     Err(Code::Unauthenticated.because(format!(
         "Send an admin's API token as `Authorization: Bearer <token>`, or list the scraper in the setting {}.",
@@ -38,15 +38,15 @@ pub async fn admit(engine: Arc<Engine>, origin: &Origin, token: Option<Secret>) 
 }
 
 /// In Prometheus's text format.
-pub async fn scrape(desk: &Desk) -> Result<String, Problem> {
-    let reading = desk.read(|sitting| {
-        sitting.actor.require_admin()?;
+pub async fn scrape(caller: &Caller) -> Result<String, Problem> {
+    let reading = caller.read(|tx| {
+        tx.actor.require_admin()?;
         let mut spent = Vec::new();
-        for organization in sitting.catalog.organizations.values() {
+        for organization in tx.catalog.organizations.values() {
             let payer = Payer::Organization(organization.id.clone());
-            spent.push((organization.clone(), spend::this_month(sitting.conn, &payer, sitting.now)?));
+            spent.push((organization.clone(), spend::this_month(tx.conn, &payer, tx.now)?));
         }
-        Ok((Waiting::load(sitting.conn, sitting.now)?, spent, sitting.now))
+        Ok((Waiting::load(tx.conn, tx.now)?, spent, tx.now))
     });
     let (waiting, spent, now) = reading.await?;
     let gauges = Gauges { registry: Registry::new(), now };
@@ -56,7 +56,7 @@ pub async fn scrape(desk: &Desk) -> Result<String, Problem> {
         gauges.lines(&waiting)?;
         gauges.polls(&waiting)?;
         gauges.money(&spent)?;
-        let families = [desk.engine.instance.metrics.gather(), gauges.registry.gather()].concat();
+        let families = [caller.engine.app_state.metrics.gather(), gauges.registry.gather()].concat();
         TextEncoder::new().encode_to_string(&families)
     };
     text().map_err(|error| Code::Internal.because(format!("The metrics could not be written: {error}.")))

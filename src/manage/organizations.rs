@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Sitting, given, require_unique, required};
+use super::{Caller, Transaction, given, require_unique, required};
 use crate::domain::ids::OrganizationId;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::problem::Problem;
@@ -32,108 +32,101 @@ pub struct OrganizationDraft {
 }
 
 pub(super) fn view(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     organization: &Organization,
 ) -> Result<OrganizationView, Problem> {
-    view_in(sitting, organization, sitting.now)
+    view_in(tx, organization, tx.now)
 }
 
 fn view_in(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     organization: &Organization,
     month: Timestamp,
 ) -> Result<OrganizationView, Problem> {
     let Organization { id, name, monthly_budget, created_at } = organization.clone();
-    let spent_usd = spend::this_month(sitting.conn, &Payer::Organization(id.clone()), month)?;
+    let spent_usd = spend::this_month(tx.conn, &Payer::Organization(id.clone()), month)?;
     Ok(OrganizationView { id, name, monthly_budget_usd: monthly_budget, spent_usd, created_at })
 }
 
-pub(super) fn visible<'a>(sitting: &Sitting<'a>, id: &OrganizationId) -> Result<&'a Organization, Problem> {
-    let mut teams = sitting.catalog.teams.values().filter(|team| team.organization_id == *id);
-    let belongs =
-        sitting.actor.admin || teams.any(|team| sitting.actor.team_access(&team.id) != Access::None);
-    sitting
-        .catalog
-        .organizations
-        .get(id)
-        .filter(|_| belongs)
-        .ok_or_else(|| Problem::not_found("organization"))
+pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &OrganizationId) -> Result<&'a Organization, Problem> {
+    let mut teams = tx.catalog.teams.values().filter(|team| team.organization_id == *id);
+    let belongs = tx.actor.admin || teams.any(|team| tx.actor.team_access(&team.id) != Access::None);
+    tx.catalog.organizations.get(id).filter(|_| belongs).ok_or_else(|| Problem::not_found("organization"))
 }
 
 /// The reader's organizations, with what each spent in the month of this instant.
-pub(super) fn in_month(
-    sitting: &mut Sitting<'_>,
-    month: Timestamp,
-) -> Result<Vec<OrganizationView>, Problem> {
-    let own: Vec<_> =
-        sitting.catalog.organizations.keys().filter_map(|id| visible(sitting, id).ok()).collect();
-    own.into_iter().map(|organization| view_in(sitting, organization, month)).collect()
+pub(super) fn in_month(tx: &mut Transaction<'_>, month: Timestamp) -> Result<Vec<OrganizationView>, Problem> {
+    let own: Vec<_> = tx.catalog.organizations.keys().filter_map(|id| visible(tx, id).ok()).collect();
+    own.into_iter().map(|organization| view_in(tx, organization, month)).collect()
 }
 
-pub async fn list(desk: &Desk, window: Window) -> Result<Page<OrganizationView>, Problem> {
-    desk.read(move |sitting| {
-        let page = window.page(
-            sitting.catalog.organizations.keys().rev().filter_map(|id| visible(sitting, id).ok()),
-            |row| row.id.as_str(),
-        );
-        Ok(Page {
-            items: page.items.iter().map(|row| view(sitting, row)).collect::<Result<_, _>>()?,
-            next: page.next,
+pub async fn list(caller: &Caller, window: Window) -> Result<Page<OrganizationView>, Problem> {
+    caller
+        .read(move |tx| {
+            let page = window
+                .page(tx.catalog.organizations.keys().rev().filter_map(|id| visible(tx, id).ok()), |row| {
+                    row.id.as_str()
+                });
+            Ok(Page {
+                items: page.items.iter().map(|row| view(tx, row)).collect::<Result<_, _>>()?,
+                next: page.next,
+            })
         })
-    })
-    .await
+        .await
 }
 
-pub async fn get(desk: &Desk, id: OrganizationId) -> Result<OrganizationView, Problem> {
-    desk.read(move |sitting| view(sitting, visible(sitting, &id)?)).await
+pub async fn get(caller: &Caller, id: OrganizationId) -> Result<OrganizationView, Problem> {
+    caller.read(move |tx| view(tx, visible(tx, &id)?)).await
 }
 
-pub async fn create(desk: &Desk, draft: OrganizationDraft) -> Result<OrganizationView, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let name = required("name", draft.name.clone())?;
-        save(
-            sitting,
-            None,
-            Organization {
-                id: OrganizationId::new(sitting.now),
-                name,
-                monthly_budget: None,
-                created_at: sitting.now,
-            },
-            draft,
-        )
-    })
-    .await
+pub async fn create(caller: &Caller, draft: OrganizationDraft) -> Result<OrganizationView, Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let name = required("name", draft.name.clone())?;
+            save(
+                tx,
+                None,
+                Organization {
+                    id: OrganizationId::new(tx.now),
+                    name,
+                    monthly_budget: None,
+                    created_at: tx.now,
+                },
+                draft,
+            )
+        })
+        .await
 }
 
 pub async fn update(
-    desk: &Desk,
+    caller: &Caller,
     id: OrganizationId,
     draft: OrganizationDraft,
 ) -> Result<OrganizationView, Problem> {
-    desk.write(move |sitting| {
-        let organization = visible(sitting, &id)?;
-        sitting.actor.require_admin()?;
-        let before = view(sitting, organization)?;
-        save(sitting, Some(before), organization.clone(), draft)
-    })
-    .await
+    caller
+        .write(move |tx| {
+            let organization = visible(tx, &id)?;
+            tx.actor.require_admin()?;
+            let before = view(tx, organization)?;
+            save(tx, Some(before), organization.clone(), draft)
+        })
+        .await
 }
 
 pub(super) fn save(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     before: Option<OrganizationView>,
     mut organization: Organization,
     draft: OrganizationDraft,
 ) -> Result<OrganizationView, Problem> {
     organization.name = text::name("name", &draft.name.unwrap_or(organization.name))?;
     organization.monthly_budget = draft.monthly_budget_usd.unwrap_or(organization.monthly_budget);
-    let others = sitting.catalog.organizations.values().filter(|other| other.id != organization.id);
+    let others = tx.catalog.organizations.values().filter(|other| other.id != organization.id);
     require_unique("organization", &organization.name, others.map(|other| &other.name))?;
-    organization.save(sitting.conn)?;
-    let after = view(sitting, &organization)?;
-    sitting.audit(
+    organization.save(tx.conn)?;
+    let after = view(tx, &organization)?;
+    tx.audit(
         if before.is_some() { "update" } else { "create" },
         ("Organization", after.id.as_str(), &after.name),
         before,

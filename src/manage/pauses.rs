@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Sitting, automations, teams};
+use super::{Caller, Transaction, automations, teams};
 use crate::domain::ids::{AutomationId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
@@ -32,7 +32,7 @@ pub struct PauseView {
 
 /// A scope as it is audited: its kind, its key in storage, and its name.
 fn resolve<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     scope: &PauseScope,
     wanted: Access,
 ) -> Result<(&'static str, &'a str, &'a str), Problem> {
@@ -41,23 +41,24 @@ fn resolve<'a>(
             Err(Code::InvalidRequest.at("teamId", "give a teamId or an automationId, not both"))
         }
         (Some(id), None) => {
-            teams::find(sitting, id, wanted).map(|team| ("Team", team.id.as_str(), team.name.as_str()))
+            teams::find(tx, id, wanted).map(|team| ("Team", team.id.as_str(), team.name.as_str()))
         }
-        (None, Some(id)) => automations::find(sitting, id, wanted)
-            .map(|own| ("Automation", own.id.as_str(), own.name.as_str())),
-        (None, None) if wanted == Access::Manage && !sitting.actor.admin => {
+        (None, Some(id)) => {
+            automations::find(tx, id, wanted).map(|own| ("Automation", own.id.as_str(), own.name.as_str()))
+        }
+        (None, None) if wanted == Access::Manage && !tx.actor.admin => {
             Err(Code::Forbidden.because("Only an admin may pause or resume everything."))
         }
         (None, None) => Ok(("Server", "", "Everything")),
     }
 }
 
-fn view(sitting: &Sitting<'_>, pause: &Pause) -> Result<PauseView, Problem> {
-    let team_id = pause.scope.parse().ok().filter(|id| sitting.catalog.teams.contains_key(id));
+fn view(tx: &Transaction<'_>, pause: &Pause) -> Result<PauseView, Problem> {
+    let team_id = pause.scope.parse().ok().filter(|id| tx.catalog.teams.contains_key(id));
     let scope = PauseScope { automation_id: pause.scope.parse().ok().filter(|_| team_id.is_none()), team_id };
     Ok(PauseView {
-        name: resolve(sitting, &scope, Access::Read)?.2.to_owned(),
-        can_manage: resolve(sitting, &scope, Access::Manage).is_ok(),
+        name: resolve(tx, &scope, Access::Read)?.2.to_owned(),
+        can_manage: resolve(tx, &scope, Access::Manage).is_ok(),
         paused_by: pause.paused_by.clone(),
         created_at: pause.created_at,
         scope,
@@ -65,49 +66,47 @@ fn view(sitting: &Sitting<'_>, pause: &Pause) -> Result<PauseView, Problem> {
 }
 
 /// Those that concern the reader, widest first.
-pub(super) fn concerning(sitting: &Sitting<'_>) -> Vec<PauseView> {
-    let mut own: Vec<_> =
-        sitting.catalog.pauses.values().filter_map(|pause| view(sitting, pause).ok()).collect();
+pub(super) fn concerning(tx: &Transaction<'_>) -> Vec<PauseView> {
+    let mut own: Vec<_> = tx.catalog.pauses.values().filter_map(|pause| view(tx, pause).ok()).collect();
     own.sort_by_key(|pause| (pause.scope.automation_id.is_some(), pause.scope.team_id.is_some()));
     own
 }
 
-pub async fn list(desk: &Desk) -> Result<Vec<PauseView>, Problem> {
-    desk.read(|sitting| Ok(concerning(sitting))).await
+pub async fn list(caller: &Caller) -> Result<Vec<PauseView>, Problem> {
+    caller.read(|tx| Ok(concerning(tx))).await
 }
 
 /// Pausing what is paused changes nothing.
-pub async fn pause(desk: &Desk, scope: PauseScope) -> Result<PauseView, Problem> {
-    desk.write(move |sitting| {
-        let subject @ (_, key, _) = resolve(sitting, &scope, Access::Manage)?;
-        if let Some(pause) = sitting.catalog.pauses.get(key) {
-            return view(sitting, pause);
-        }
-        let pause = Pause {
-            scope: key.to_owned(),
-            paused_by: sitting.actor.name().to_owned(),
-            created_at: sitting.now,
-        };
-        pause.save(sitting.conn)?;
-        sitting.audit("pause", subject, (), ())?;
-        view(sitting, &pause)
-    })
-    .await
+pub async fn pause(caller: &Caller, scope: PauseScope) -> Result<PauseView, Problem> {
+    caller
+        .write(move |tx| {
+            let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
+            if let Some(pause) = tx.catalog.pauses.get(key) {
+                return view(tx, pause);
+            }
+            let pause =
+                Pause { scope: key.to_owned(), paused_by: tx.actor.name().to_owned(), created_at: tx.now };
+            pause.save(tx.conn)?;
+            tx.audit("pause", subject, (), ())?;
+            view(tx, &pause)
+        })
+        .await
 }
 
 /// Ends this scope's own pause, if it has one. A wider or narrower one stays.
-pub async fn resume(desk: &Desk, scope: PauseScope) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let subject @ (_, key, _) = resolve(sitting, &scope, Access::Manage)?;
-        if lift(sitting, key)? { sitting.audit("resume", subject, (), ()) } else { Ok(()) }
-    })
-    .await
+pub async fn resume(caller: &Caller, scope: PauseScope) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
+            if lift(tx, key)? { tx.audit("resume", subject, (), ()) } else { Ok(()) }
+        })
+        .await
 }
 
 /// Says whether there was a pause under this key.
-pub(super) fn lift(sitting: &mut Sitting<'_>, key: &str) -> Result<bool, Problem> {
-    let Some(pause) = sitting.catalog.pauses.get(key) else { return Ok(false) };
-    pause.delete(sitting.conn)?;
-    queue::unpark_all(sitting.conn)?;
+pub(super) fn lift(tx: &mut Transaction<'_>, key: &str) -> Result<bool, Problem> {
+    let Some(pause) = tx.catalog.pauses.get(key) else { return Ok(false) };
+    pause.delete(tx.conn)?;
+    queue::unpark_all(tx.conn)?;
     Ok(true)
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Desk, Sitting, automations, deliveries};
+use super::{Caller, Transaction, automations, deliveries};
 use crate::domain::ids::{AutomationId, DecisionId, DeliveryId, RunId};
 use crate::domain::outcome::Outcome;
 use crate::domain::problem::{Code, Problem};
@@ -102,27 +102,28 @@ fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<Replayed> {
     decided.chain(receipt.passed_over.map(passed_over)).collect()
 }
 
-pub async fn one(desk: &Desk, id: DeliveryId) -> Result<Vec<Replayed>, Problem> {
-    let found = desk.read(move |sitting| {
-        let logged = deliveries::find(sitting, &id, Access::Manage)?;
-        let place = Place::of_delivery(sitting.catalog, &logged.delivery).ok_or_else(|| {
+pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<Replayed>, Problem> {
+    let found = caller.read(move |tx| {
+        let logged = deliveries::find(tx, &id, Access::Manage)?;
+        let place = Place::of_delivery(tx.catalog, &logged.delivery).ok_or_else(|| {
             Code::NotRetryable.because("No automation listens where this arrived. Make one, then replay it.")
         })?;
-        let mut listeners = place.listeners(sitting.catalog)?.into_iter().filter(|own| own.enabled);
-        listeners.try_for_each(|automation| automations::check_gate(sitting, automation))?;
+        let mut listeners = place.listeners(tx.catalog)?.into_iter().filter(|own| own.enabled);
+        listeners.try_for_each(|automation| automations::check_gate(tx, automation))?;
         Ok(Replay { logged: Arc::new(logged), place, only: None })
     });
     let replay = found.await?;
     let mut items = Vec::new();
-    for receipt in desk.engine.replay(vec![replay.clone()]).await? {
+    for receipt in caller.engine.replay(vec![replay.clone()]).await? {
         items.extend(replayed(&replay, receipt?, true));
     }
     let after = json!({ "outcomes": Vec::from_iter(items.iter().filter_map(|item| item.outcome)) });
-    desk.act(move |sitting| {
-        let delivery = &replay.logged.delivery;
-        sitting.audit("replay", ("Delivery", delivery.id.as_str(), &delivery.summary), (), after)
-    })
-    .await?;
+    caller
+        .act(move |tx| {
+            let delivery = &replay.logged.delivery;
+            tx.audit("replay", ("Delivery", delivery.id.as_str(), &delivery.summary), (), after)
+        })
+        .await?;
     Ok(items)
 }
 
@@ -155,23 +156,23 @@ impl BulkReplay {
     /// The next deliveries that the automation now selects.
     fn gather(
         &self,
-        sitting: &mut Sitting<'_>,
+        tx: &mut Transaction<'_>,
         automation: &Automation,
     ) -> Result<(Vec<Replay>, Step), Problem> {
-        let (catalog, (most, most_examined)) = (sitting.catalog, if self.preview { PREVIEW } else { STEP });
+        let (catalog, (most, most_examined)) = (tx.catalog, if self.preview { PREVIEW } else { STEP });
         let places = Place::heard_by(catalog, automation);
         let mut stretch = Stretch {
             team_id: catalog.team_of(&automation.owner()).map(|team| team.id.clone()),
             owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
             after: self.cursor.clone().or(self.since.map(DeliveryId::floor)),
-            until: self.until.unwrap_or(sitting.now),
+            until: self.until.unwrap_or(tx.now),
         };
         let (mut replays, mut step) = (Vec::new(), Step::default());
         let mut batch = Vec::new().into_iter();
         while replays.len() < most && step.examined < most_examined {
             if batch.len() == 0 {
-                let mut read = stretch.read(sitting.conn, true, READ_AT_ONCE)?;
-                deliveries::follow_held(sitting.conn, read.iter_mut().map(|logged| &mut logged.delivery))?;
+                let mut read = stretch.read(tx.conn, true, READ_AT_ONCE)?;
+                deliveries::follow_held(tx.conn, read.iter_mut().map(|logged| &mut logged.delivery))?;
                 batch = read.into_iter();
             }
             let Some(logged) = batch.next() else { break };
@@ -179,7 +180,7 @@ impl BulkReplay {
             let place = places.iter().find(|place| place.received(catalog, &logged.delivery));
             let Some(place) = place.filter(|_| self.may_want(automation, &logged)).cloned() else { continue };
             let replay = Replay { logged: Arc::new(logged), place, only: Some(automation.id.clone()) };
-            match replay.matching(catalog, sitting.now) {
+            match replay.matching(catalog, tx.now) {
                 Ok(entries) if entries.iter().any(|entry| entry.result == Fate::Decided) => {
                     replays.push(replay)
                 }
@@ -188,25 +189,25 @@ impl BulkReplay {
                 Err(problem) => return Err(problem),
             }
         }
-        step.remaining = stretch.count(sitting.conn)?;
+        step.remaining = stretch.count(tx.conn)?;
         step.next = stretch.after.filter(|_| step.remaining > 0);
         Ok((replays, step))
     }
 }
 
 /// One step, oldest first.
-pub async fn bulk(desk: &Desk, id: AutomationId, asked: BulkReplay) -> Result<Step, Problem> {
+pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Result<Step, Problem> {
     let is_real = !asked.preview;
-    let gathered = desk.read(move |sitting| {
-        let automation = automations::find(sitting, &id, Access::Manage)?;
+    let gathered = caller.read(move |tx| {
+        let automation = automations::find(tx, &id, Access::Manage)?;
         require_enabled(automation)?;
-        automations::check_gate(sitting, automation)?;
-        Ok((asked.gather(sitting, automation)?, id, automation.name.clone()))
+        automations::check_gate(tx, automation)?;
+        Ok((asked.gather(tx, automation)?, id, automation.name.clone()))
     });
     let ((replays, mut step), id, name) = gathered.await?;
     let receipts = match is_real {
-        true => desk.engine.replay(replays.clone()).await?,
-        false => desk.engine.rehearse(replays.clone()).await?,
+        true => caller.engine.replay(replays.clone()).await?,
+        false => caller.engine.rehearse(replays.clone()).await?,
     };
     for (replay, receipt) in replays.iter().zip(receipts) {
         step.items.extend(replayed(replay, receipt?, is_real));
@@ -217,8 +218,7 @@ pub async fn bulk(desk: &Desk, id: AutomationId, asked: BulkReplay) -> Result<St
         .for_each(|outcome| *step.counts.entry(outcome).or_default() += 1);
     if is_real && !step.counts.is_empty() {
         let after = json!({ "decided": step.counts });
-        desk.act(move |sitting| sitting.audit("replay", ("Automation", id.as_str(), &name), (), after))
-            .await?;
+        caller.act(move |tx| tx.audit("replay", ("Automation", id.as_str(), &name), (), after)).await?;
     }
     Ok(step)
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::automations::{self, AutomationDraft, AutomationView, WhenDraft};
-use super::{Desk, Sitting};
+use super::{Caller, Transaction};
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId};
 use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
@@ -53,26 +53,31 @@ fn view(automation: AutomationView) -> Result<ScheduleView, Problem> {
     })
 }
 
-pub async fn list(desk: &Desk, query: ScheduleQuery, window: Window) -> Result<Page<ScheduleView>, Problem> {
-    desk.read(move |sitting| {
-        let catalog = sitting.catalog;
-        let wanted = |own: &&Automation| {
-            let repository = own.connection_id.as_ref().or(own.target_connection_id.as_ref());
-            let team = catalog.team_of(&own.owner()).map(|team| &team.id);
-            schedules(own.whens()).next().is_some()
-                && sitting.access(&own.owner()) != Access::None
-                && query.connection_id.as_ref().is_none_or(|id| repository == Some(id))
-                && query.team_id.as_ref().is_none_or(|id| team == Some(id))
-        };
-        let page = window.page(catalog.automations.values().rev().filter(wanted), |own| own.id.as_str());
-        let items = page.items.iter().map(|own| view(automations::view(sitting, own)?));
-        Ok(Page { items: items.collect::<Result<_, _>>()?, next: page.next })
-    })
-    .await
+pub async fn list(
+    caller: &Caller,
+    query: ScheduleQuery,
+    window: Window,
+) -> Result<Page<ScheduleView>, Problem> {
+    caller
+        .read(move |tx| {
+            let catalog = tx.catalog;
+            let wanted = |own: &&Automation| {
+                let repository = own.connection_id.as_ref().or(own.target_connection_id.as_ref());
+                let team = catalog.team_of(&own.owner()).map(|team| &team.id);
+                schedules(own.whens()).next().is_some()
+                    && tx.access(&own.owner()) != Access::None
+                    && query.connection_id.as_ref().is_none_or(|id| repository == Some(id))
+                    && query.team_id.as_ref().is_none_or(|id| team == Some(id))
+            };
+            let page = window.page(catalog.automations.values().rev().filter(wanted), |own| own.id.as_str());
+            let items = page.items.iter().map(|own| view(automations::view(tx, own)?));
+            Ok(Page { items: items.collect::<Result<_, _>>()?, next: page.next })
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, id: AutomationId) -> Result<ScheduleView, Problem> {
-    view(automations::get(desk, id).await?)
+pub async fn get(caller: &Caller, id: AutomationId) -> Result<ScheduleView, Problem> {
+    view(automations::get(caller, id).await?)
 }
 
 /// Parts what was sent into the schedule's members and the automation's.
@@ -93,12 +98,12 @@ fn accept(filters: Map<String, Value>) -> Result<WhenDraft, Problem> {
 }
 
 /// The team through which the caller may schedule a repository that is only shared with them.
-fn sharing_team(sitting: &Sitting<'_>, repository: &ConnectionId) -> Result<Option<TeamId>, Problem> {
-    if sitting.access(&Owner::Repository(repository.clone())) != Access::Read {
+fn sharing_team(tx: &Transaction<'_>, repository: &ConnectionId) -> Result<Option<TeamId>, Problem> {
+    if tx.access(&Owner::Repository(repository.clone())) != Access::Read {
         return Ok(None);
     }
-    let shares = sitting.catalog.shares.iter().filter(|share| share.connection_id == *repository);
-    let mut led = shares.filter(|share| sitting.actor.team_access(&share.team_id) == Access::Manage);
+    let shares = tx.catalog.shares.iter().filter(|share| share.connection_id == *repository);
+    let mut led = shares.filter(|share| tx.actor.team_access(&share.team_id) == Access::Manage);
     match (led.next(), led.next()) {
         (Some(_), Some(_)) => Err(Code::InvalidRequest
             .at("teamId", "the repository is shared with several teams you lead; name one")),
@@ -107,26 +112,26 @@ fn sharing_team(sitting: &Sitting<'_>, repository: &ConnectionId) -> Result<Opti
 }
 
 /// With a team, or for the lead of a team it is shared with, a repository is acted on and not the owner.
-pub async fn create(desk: &Desk, typed: Map<String, Value>) -> Result<ScheduleView, Problem> {
+pub async fn create(caller: &Caller, typed: Map<String, Value>) -> Result<ScheduleView, Problem> {
     let (filters, mut draft) = split(typed)?;
     draft.when = Some(vec![accept(filters)?]);
     if let (Some(repository), None) = (draft.connection_id.clone(), &draft.team_id) {
-        draft.team_id = desk.read(move |sitting| sharing_team(sitting, &repository)).await?;
+        draft.team_id = caller.read(move |tx| sharing_team(tx, &repository)).await?;
     }
     if draft.team_id.is_some() && draft.connection_id.is_some() {
         draft.target_connection_id = Some(draft.connection_id.take());
     }
-    view(automations::create(desk, draft).await?)
+    view(automations::create(caller, draft).await?)
 }
 
 pub async fn update(
-    desk: &Desk,
+    caller: &Caller,
     id: AutomationId,
     typed: Map<String, Value>,
 ) -> Result<ScheduleView, Problem> {
     let (changes, mut draft) = split(typed)?;
-    let updated = desk.write(move |sitting| {
-        let automation = automations::find(sitting, &id, Access::Manage)?;
+    let updated = caller.write(move |tx| {
+        let automation = automations::find(tx, &id, Access::Manage)?;
         match schedules(automation.whens()).count() {
             0 => return Err(Problem::not_found("schedule")),
             _ if changes.is_empty() => {}
@@ -143,9 +148,9 @@ pub async fn update(
                 )));
             }
         }
-        automations::revise(sitting, automation.clone(), draft)
+        automations::revise(tx, automation.clone(), draft)
     });
-    get(desk, updated.await?.id).await
+    get(caller, updated.await?.id).await
 }
 
 /// A new pattern or instant replaces whichever of the two was saved.
@@ -159,8 +164,8 @@ fn overlaid(saved: &Filters, changes: &Map<String, Value>) -> Result<Map<String,
     Ok(members)
 }
 
-pub async fn delete(desk: &Desk, id: AutomationId) -> Result<(), Problem> {
-    automations::delete(desk, get(desk, id).await?.automation.id).await
+pub async fn delete(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
+    automations::delete(caller, get(caller, id).await?.automation.id).await
 }
 
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
@@ -180,13 +185,13 @@ pub struct Preview {
     description: String,
 }
 
-pub fn preview(desk: &Desk, query: PreviewQuery) -> Result<Preview, Problem> {
+pub fn preview(caller: &Caller, query: PreviewQuery) -> Result<Preview, Problem> {
     let PreviewQuery { cron, timezone, after, count } = query;
     let timetable = Filters { cron, timezone, ..Filters::default() }.timetable()?;
     let count = Some(count.unwrap_or(5)).filter(|count| (1..=MAX_PREVIEWED).contains(count));
     let count = count
         .ok_or_else(|| Code::InvalidRequest.at("count", format!("must be between 1 and {MAX_PREVIEWED}")))?;
     let items =
-        timetable.after(after.unwrap_or_else(|| desk.engine.instance.clock.now())).take(count).collect();
+        timetable.after(after.unwrap_or_else(|| caller.engine.app_state.clock.now())).take(count).collect();
     Ok(Preview { page: Page { items, next: None }, description: timetable.describe() })
 }

@@ -11,7 +11,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::Steps;
 use crate::domain::time::Timestamp;
-use crate::policy::Instance;
+use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Organization, Team, Template, TemplateVersion};
 use crate::store::{Conn, Json};
@@ -71,10 +71,10 @@ pub(super) fn is_as_shipped(catalog: &Catalog, id: &str) -> bool {
         == json!([true, own.name, own.description, own.input_schema, steps])
 }
 
-pub async fn seed(instance: &Instance) -> Result<(), Problem> {
+pub async fn seed(app_state: &AppState) -> Result<(), Problem> {
     let built_ins: Result<Vec<BuiltIn>, _> = BUILT_INS.into_iter().map(serde_json::from_str).collect();
     let built_ins = built_ins.map_err(|error| Code::Internal.because(error.to_string()))?;
-    let (now, catalog) = (instance.clock.now(), instance.store.catalog(Duration::ZERO).await?);
+    let (now, catalog) = (app_state.clock.now(), app_state.store.catalog(Duration::ZERO).await?);
     // Any change makes every server load its catalog again.
     if !catalog.organizations.is_empty()
         && built_ins.iter().all(|own| catalog.templates.contains_key(&own.id))
@@ -101,7 +101,7 @@ pub async fn seed(instance: &Instance) -> Result<(), Problem> {
         }
         Ok(())
     };
-    instance.store.configure(seed).await
+    app_state.store.configure(seed).await
 }
 
 fn add(conn: &mut Conn, catalog: &Catalog, built_in: BuiltIn, now: Timestamp) -> Result<(), Problem> {

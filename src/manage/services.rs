@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Sitting, given, require_unique, required};
+use super::{Caller, Transaction, given, require_unique, required};
 use crate::domain::ids::{ServiceId, TeamId, WorkspaceId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
@@ -52,12 +52,12 @@ pub struct NewWorkspace {
     pub name: String,
 }
 
-fn view(sitting: &Sitting<'_>, service: &Service) -> ServiceView {
+fn view(tx: &Transaction<'_>, service: &Service) -> ServiceView {
     let Service { id, team_id, name, allowed_workspaces, max_concurrent_jobs, is_default, created_at } =
         service.clone();
     ServiceView {
-        team_name: sitting.catalog.teams.get(&team_id).map(|team| team.name.clone()).unwrap_or_default(),
-        triggers: sitting
+        team_name: tx.catalog.teams.get(&team_id).map(|team| team.name.clone()).unwrap_or_default(),
+        triggers: tx
             .catalog
             .automations
             .values()
@@ -73,36 +73,32 @@ fn view(sitting: &Sitting<'_>, service: &Service) -> ServiceView {
     }
 }
 
-pub(super) fn find<'a>(
-    sitting: &Sitting<'a>,
-    id: &ServiceId,
-    wanted: Access,
-) -> Result<&'a Service, Problem> {
-    let service = sitting.catalog.service(id)?;
-    sitting.actor.team_access(&service.team_id).require(wanted, "service")?;
+pub(super) fn find<'a>(tx: &Transaction<'a>, id: &ServiceId, wanted: Access) -> Result<&'a Service, Problem> {
+    let service = tx.catalog.service(id)?;
+    tx.actor.team_access(&service.team_id).require(wanted, "service")?;
     Ok(service)
 }
 
 /// The service a team's triggers use when none is chosen. It is made when first needed, and is granted nothing.
-pub async fn default_of(desk: &Desk, team: TeamId) -> Result<ServiceId, Problem> {
-    desk.write(move |sitting| Ok(default_in(sitting, &team)?.id)).await
+pub async fn default_of(caller: &Caller, team: TeamId) -> Result<ServiceId, Problem> {
+    caller.write(move |tx| Ok(default_in(tx, &team)?.id)).await
 }
 
-pub(super) fn default_in(sitting: &mut Sitting<'_>, team: &TeamId) -> Result<Service, Problem> {
-    super::teams::find(sitting, team, Access::Manage)?;
+pub(super) fn default_in(tx: &mut Transaction<'_>, team: &TeamId) -> Result<Service, Problem> {
+    super::teams::find(tx, team, Access::Manage)?;
     if let Some(service) =
-        sitting.catalog.services.values().find(|service| service.team_id == *team && service.is_default)
+        tx.catalog.services.values().find(|service| service.team_id == *team && service.is_default)
     {
         return Ok(service.clone());
     }
-    let service = Service { is_default: true, ..blank(sitting, team.clone(), DEFAULT_NAME.to_owned()) };
-    service.save(sitting.conn)?;
-    sitting.audit("create", ("Service", service.id.as_str(), &service.name), (), view(sitting, &service))?;
+    let service = Service { is_default: true, ..blank(tx, team.clone(), DEFAULT_NAME.to_owned()) };
+    service.save(tx.conn)?;
+    tx.audit("create", ("Service", service.id.as_str(), &service.name), (), view(tx, &service))?;
     Ok(service)
 }
 
-pub(super) fn blank(sitting: &Sitting<'_>, team_id: TeamId, name: String) -> Service {
-    let (id, allowed_workspaces) = (ServiceId::new(sitting.now), Json(Vec::new()));
+pub(super) fn blank(tx: &Transaction<'_>, team_id: TeamId, name: String) -> Service {
+    let (id, allowed_workspaces) = (ServiceId::new(tx.now), Json(Vec::new()));
     Service {
         id,
         team_id,
@@ -110,50 +106,52 @@ pub(super) fn blank(sitting: &Sitting<'_>, team_id: TeamId, name: String) -> Ser
         allowed_workspaces,
         max_concurrent_jobs: None,
         is_default: false,
-        created_at: sitting.now,
+        created_at: tx.now,
     }
 }
 
-pub async fn list(desk: &Desk, window: Window) -> Result<Page<ServiceView>, Problem> {
-    desk.read(move |sitting| {
-        let readable =
-            sitting.catalog.services.keys().rev().filter_map(|id| find(sitting, id, Access::Read).ok());
-        Ok(window.page(readable, |service| service.id.as_str()).map(|service| view(sitting, service)))
-    })
-    .await
+pub async fn list(caller: &Caller, window: Window) -> Result<Page<ServiceView>, Problem> {
+    caller
+        .read(move |tx| {
+            let readable = tx.catalog.services.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
+            Ok(window.page(readable, |service| service.id.as_str()).map(|service| view(tx, service)))
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, id: ServiceId) -> Result<ServiceView, Problem> {
-    desk.read(move |sitting| Ok(view(sitting, find(sitting, &id, Access::Read)?))).await
+pub async fn get(caller: &Caller, id: ServiceId) -> Result<ServiceView, Problem> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?))).await
 }
 
-pub async fn create(desk: &Desk, draft: ServiceDraft) -> Result<ServiceView, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let team = sitting.catalog.team(&required("teamId", draft.team_id.clone())?)?;
-        save(sitting, blank(sitting, team.id.clone(), required("name", draft.name.clone())?), draft)
-    })
-    .await
+pub async fn create(caller: &Caller, draft: ServiceDraft) -> Result<ServiceView, Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let team = tx.catalog.team(&required("teamId", draft.team_id.clone())?)?;
+            save(tx, blank(tx, team.id.clone(), required("name", draft.name.clone())?), draft)
+        })
+        .await
 }
 
-pub async fn update(desk: &Desk, id: ServiceId, draft: ServiceDraft) -> Result<ServiceView, Problem> {
-    desk.write(move |sitting| {
-        let service = find(sitting, &id, Access::Read)?;
-        sitting.actor.require_admin()?;
-        if draft.team_id.as_ref().is_some_and(|team| *team != service.team_id) {
-            return Err(Code::InvalidRequest.at("teamId", "cannot change once the service is made"));
-        }
-        save(sitting, service.clone(), draft)
-    })
-    .await
+pub async fn update(caller: &Caller, id: ServiceId, draft: ServiceDraft) -> Result<ServiceView, Problem> {
+    caller
+        .write(move |tx| {
+            let service = find(tx, &id, Access::Read)?;
+            tx.actor.require_admin()?;
+            if draft.team_id.as_ref().is_some_and(|team| *team != service.team_id) {
+                return Err(Code::InvalidRequest.at("teamId", "cannot change once the service is made"));
+            }
+            save(tx, service.clone(), draft)
+        })
+        .await
 }
 
 pub(super) fn save(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     mut service: Service,
     draft: ServiceDraft,
 ) -> Result<ServiceView, Problem> {
-    let catalog = sitting.catalog;
+    let catalog = tx.catalog;
     service.name = text::name("name", &draft.name.unwrap_or(service.name))?;
     let others =
         catalog.services.values().filter(|other| other.id != service.id && other.team_id == service.team_id);
@@ -176,10 +174,10 @@ pub(super) fn save(
             };
         service.allowed_workspaces = Json(names.iter().map(known).collect::<Result<_, _>>()?);
     }
-    service.save(sitting.conn)?;
+    service.save(tx.conn)?;
     let (before, after) =
-        (catalog.services.get(&service.id).map(|before| view(sitting, before)), view(sitting, &service));
-    sitting.audit(
+        (catalog.services.get(&service.id).map(|before| view(tx, before)), view(tx, &service));
+    tx.audit(
         if before.is_some() { "update" } else { "create" },
         ("Service", service.id.as_str(), &service.name),
         before,
@@ -188,65 +186,68 @@ pub(super) fn save(
     Ok(after)
 }
 
-pub async fn delete(desk: &Desk, id: ServiceId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let service = find(sitting, &id, Access::Read)?;
-        sitting.actor.require_admin()?;
-        let before = view(sitting, service);
-        if before.triggers > 0 {
-            return Err(Code::Conflict.because("The service still has triggers. Delete them first."));
-        }
-        service.delete(sitting.conn)?;
-        sitting.audit("delete", ("Service", id.as_str(), &service.name), before, ())
-    })
-    .await
+pub async fn delete(caller: &Caller, id: ServiceId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let service = find(tx, &id, Access::Read)?;
+            tx.actor.require_admin()?;
+            let before = view(tx, service);
+            if before.triggers > 0 {
+                return Err(Code::Conflict.because("The service still has triggers. Delete them first."));
+            }
+            service.delete(tx.conn)?;
+            tx.audit("delete", ("Service", id.as_str(), &service.name), before, ())
+        })
+        .await
 }
 
 fn workspace_view(workspace: &Workspace) -> WorkspaceView {
     WorkspaceView { id: workspace.id.clone(), name: workspace.name.clone(), created_at: workspace.created_at }
 }
 
-pub async fn list_workspaces(desk: &Desk, window: Window) -> Result<Page<WorkspaceView>, Problem> {
-    desk.read(move |sitting| {
-        sitting.actor.require_admin()?;
-        Ok(window
-            .page(sitting.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str())
-            .map(workspace_view))
-    })
-    .await
+pub async fn list_workspaces(caller: &Caller, window: Window) -> Result<Page<WorkspaceView>, Problem> {
+    caller
+        .read(move |tx| {
+            tx.actor.require_admin()?;
+            Ok(window
+                .page(tx.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str())
+                .map(workspace_view))
+        })
+        .await
 }
 
-pub async fn create_workspace(desk: &Desk, new: NewWorkspace) -> Result<WorkspaceView, Problem> {
-    desk.write(move |sitting| add_workspace(sitting, &new.name)).await
+pub async fn create_workspace(caller: &Caller, new: NewWorkspace) -> Result<WorkspaceView, Problem> {
+    caller.write(move |tx| add_workspace(tx, &new.name)).await
 }
 
-pub(super) fn add_workspace(sitting: &mut Sitting<'_>, name: &str) -> Result<WorkspaceView, Problem> {
-    sitting.actor.require_admin()?;
+pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<WorkspaceView, Problem> {
+    tx.actor.require_admin()?;
     let name = text::slug("name", name)?;
-    require_unique("workspace", &name, sitting.catalog.workspaces.values().map(|other| &other.name))?;
-    let workspace = Workspace { id: WorkspaceId::new(sitting.now), name, created_at: sitting.now };
-    workspace.save(sitting.conn)?;
-    sitting.audit("create", ("Workspace", workspace.id.as_str(), &workspace.name), (), ())?;
+    require_unique("workspace", &name, tx.catalog.workspaces.values().map(|other| &other.name))?;
+    let workspace = Workspace { id: WorkspaceId::new(tx.now), name, created_at: tx.now };
+    workspace.save(tx.conn)?;
+    tx.audit("create", ("Workspace", workspace.id.as_str(), &workspace.name), (), ())?;
     Ok(workspace_view(&workspace))
 }
 
-pub async fn delete_workspace(desk: &Desk, id: WorkspaceId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let workspace = sitting.catalog.workspace(&id)?;
-        if let Some(service) = sitting
-            .catalog
-            .services
-            .values()
-            .find(|service| service.allowed_workspaces.contains(&workspace.name))
-        {
-            return Err(Code::Conflict.because(format!(
-                "The service {} is allowed this workspace. Take it off that list first.",
-                service.name
-            )));
-        }
-        workspace.delete(sitting.conn)?;
-        sitting.audit("delete", ("Workspace", id.as_str(), &workspace.name), (), ())
-    })
-    .await
+pub async fn delete_workspace(caller: &Caller, id: WorkspaceId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let workspace = tx.catalog.workspace(&id)?;
+            if let Some(service) = tx
+                .catalog
+                .services
+                .values()
+                .find(|service| service.allowed_workspaces.contains(&workspace.name))
+            {
+                return Err(Code::Conflict.because(format!(
+                    "The service {} is allowed this workspace. Take it off that list first.",
+                    service.name
+                )));
+            }
+            workspace.delete(tx.conn)?;
+            tx.audit("delete", ("Workspace", id.as_str(), &workspace.name), (), ())
+        })
+        .await
 }

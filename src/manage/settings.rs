@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Desk, Sitting, given, organizations, required, teams};
+use super::{Caller, Transaction, given, organizations, required, teams};
 use crate::domain::ids::{OrganizationId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::{Setting, Shape};
@@ -44,7 +44,7 @@ pub struct SettingView {
 
 /// What holds in a scope, its key in storage, and its name.
 fn resolve<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     scope: &SettingScope,
 ) -> Result<(Settings<'a>, &'a str, &'a str), Problem> {
     match (&scope.team_id, &scope.organization_id) {
@@ -52,58 +52,57 @@ fn resolve<'a>(
             Err(Code::InvalidRequest.at("teamId", "give a teamId or an organizationId, not both"))
         }
         (Some(id), None) => {
-            let team = teams::find(sitting, id, Access::Read)?;
-            Ok((Settings::of(sitting.catalog, Some(team)), team.id.as_str(), &team.name))
+            let team = teams::find(tx, id, Access::Read)?;
+            Ok((Settings::of(tx.catalog, Some(team)), team.id.as_str(), &team.name))
         }
         (None, Some(id)) => {
-            let organization = organizations::visible(sitting, id)?;
+            let organization = organizations::visible(tx, id)?;
             Ok((
-                Settings::of_organization(sitting.catalog, &organization.id),
+                Settings::of_organization(tx.catalog, &organization.id),
                 organization.id.as_str(),
                 &organization.name,
             ))
         }
-        (None, None) => {
-            sitting.actor.require_admin().map(|()| (Settings::of(sitting.catalog, None), "", "everyone"))
-        }
+        (None, None) => tx.actor.require_admin().map(|()| (Settings::of(tx.catalog, None), "", "everyone")),
     }
 }
 
 /// Members may see what holds for their team; only admins see the global scope.
-pub async fn effective(desk: &Desk, scope: SettingScope) -> Result<Vec<SettingView>, Problem> {
-    desk.read(move |sitting| {
-        let (settings, ..) = resolve(sitting, &scope)?;
-        let view = |&key: &Setting| {
-            let (value, origin) = settings.resolve(key);
-            SettingView {
-                key,
-                value: value.into_owned(),
-                origin,
-                default: key.default_value(),
-                description: key.definition().help,
-            }
-        };
-        Ok(Setting::ALL.iter().map(view).collect())
-    })
-    .await
+pub async fn effective(caller: &Caller, scope: SettingScope) -> Result<Vec<SettingView>, Problem> {
+    caller
+        .read(move |tx| {
+            let (settings, ..) = resolve(tx, &scope)?;
+            let view = |&key: &Setting| {
+                let (value, origin) = settings.resolve(key);
+                SettingView {
+                    key,
+                    value: value.into_owned(),
+                    origin,
+                    default: key.default_value(),
+                    description: key.definition().help,
+                }
+            };
+            Ok(Setting::ALL.iter().map(view).collect())
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
-    effective(desk, scope)
+pub async fn get(caller: &Caller, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
+    effective(caller, scope)
         .await?
         .into_iter()
         .find(|view| view.key == key)
         .ok_or_else(|| Problem::not_found("setting"))
 }
 
-pub async fn put(desk: &Desk, key: Setting, draft: SettingDraft) -> Result<SettingView, Problem> {
+pub async fn put(caller: &Caller, key: Setting, draft: SettingDraft) -> Result<SettingView, Problem> {
     let scope = SettingScope { team_id: draft.team_id, organization_id: draft.organization_id };
-    change(desk, key, scope, Some(required("value", draft.value)?)).await
+    change(caller, key, scope, Some(required("value", draft.value)?)).await
 }
 
 /// Removes this scope's own value, so that the wider one holds again.
-pub async fn reset(desk: &Desk, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
-    change(desk, key, scope, None).await
+pub async fn reset(caller: &Caller, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
+    change(caller, key, scope, None).await
 }
 
 /// Null in an audit entry means that nothing was set, so a lifted limit is put in words.
@@ -116,38 +115,37 @@ fn audited(key: Setting, value: Option<&Value>) -> Value {
 }
 
 async fn change(
-    desk: &Desk,
+    caller: &Caller,
     key: Setting,
     scope: SettingScope,
     value: Option<Value>,
 ) -> Result<SettingView, Problem> {
     let changed = scope.clone();
-    desk.write(move |sitting| store(sitting, key, &changed, value)).await?;
-    get(desk, key, scope).await
+    caller.write(move |tx| store(tx, key, &changed, value)).await?;
+    get(caller, key, scope).await
 }
 
 pub(super) fn store(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     key: Setting,
     scope: &SettingScope,
     value: Option<Value>,
 ) -> Result<(), Problem> {
-    sitting.actor.require_admin()?;
-    let (_, scope, scope_name) = resolve(sitting, scope)?;
+    tx.actor.require_admin()?;
+    let (_, scope, scope_name) = resolve(tx, scope)?;
     if !scope.is_empty() && !key.definition().scoped {
         return Err(Code::InvalidRequest.because(format!("{key} has one value for the whole server.")));
     }
     let value = value.map(|value| key.accept(&value)).transpose()?;
     let row = SettingValue { key, scope: scope.to_owned(), value: Json(json!(value)) };
-    if value.is_some() { row.save(sitting.conn) } else { row.delete(sitting.conn) }?;
+    if value.is_some() { row.save(tx.conn) } else { row.delete(tx.conn) }?;
     if matches!(key, Setting::JiraPolling | Setting::JiraProjects | Setting::JiraPollSeconds) {
-        super::jira::poll_now(sitting)?;
+        super::jira::poll_now(tx)?;
     }
     if key == Setting::MailInterval {
-        polls::hasten(sitting.conn, &[SourceKind::Mail], sitting.now)?;
+        polls::hasten(tx.conn, &[SourceKind::Mail], tx.now)?;
     }
     let (action, name) = (if value.is_some() { "set" } else { "reset" }, format!("{key} for {scope_name}"));
-    let (before, after) =
-        (audited(key, sitting.catalog.stored_setting(key, scope)), audited(key, value.as_ref()));
-    sitting.audit(action, ("Setting", key.as_str(), &name), before, after)
+    let (before, after) = (audited(key, tx.catalog.stored_setting(key, scope)), audited(key, value.as_ref()));
+    tx.audit(action, ("Setting", key.as_str(), &name), before, after)
 }

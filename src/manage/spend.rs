@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Desk;
+use super::Caller;
 use super::organizations::{self, OrganizationView};
 use crate::domain::ids::AutomationId;
 use crate::domain::money::Usd;
@@ -64,42 +64,44 @@ pub struct SpendView {
     pub organizations: Vec<OrganizationView>,
 }
 
-pub async fn of_month(desk: &Desk, query: SpendQuery) -> Result<SpendView, Problem> {
-    desk.read(move |sitting| {
-        let asked = query.month.unwrap_or_else(|| sitting.now.month());
-        let first_day: Timestamp = format!("{}-01", asked.trim())
-            .parse()
-            .map_err(|_| Code::InvalidRequest.at("month", "must be a month such as 2026-03"))?;
-        let month = first_day.month();
-        let (catalog, mut total) = (sitting.catalog, Sum::default());
-        let (mut days, mut automations) = (BTreeMap::new(), BTreeMap::new());
-        let charges = spend::charges_of(sitting.conn, &sitting.actor.sight(catalog), &month)?;
-        for charge in charges
-            .iter()
-            .filter(|own| query.automation_id.as_ref().is_none_or(|id| *id == own.automation_id))
-        {
-            let current = catalog.automations.get(&charge.automation_id);
-            let automation = automations.entry(&charge.automation_id).or_insert_with(|| AutomationSpend {
-                automation_id: current.map(|own| own.id.clone()),
-                automation_name: current.map_or(&charge.automation_name, |own| &own.name).clone(),
-                team_name: charge
-                    .team_id
-                    .as_ref()
-                    .and_then(|id| catalog.teams.get(id))
-                    .map(|team| team.name.clone()),
-                monthly_budget_usd: current.and_then(|own| own.limits.monthly_budget_usd),
-                sum: Sum::default(),
-            });
-            for sum in [&mut total, days.entry(charge.day.clone()).or_default(), &mut automation.sum] {
-                (sum.spent_usd, sum.unsettled_usd) =
-                    (sum.spent_usd + charge.amount, sum.unsettled_usd + charge.unsettled);
+pub async fn of_month(caller: &Caller, query: SpendQuery) -> Result<SpendView, Problem> {
+    caller
+        .read(move |tx| {
+            let asked = query.month.unwrap_or_else(|| tx.now.month());
+            let first_day: Timestamp = format!("{}-01", asked.trim())
+                .parse()
+                .map_err(|_| Code::InvalidRequest.at("month", "must be a month such as 2026-03"))?;
+            let month = first_day.month();
+            let (catalog, mut total) = (tx.catalog, Sum::default());
+            let (mut days, mut automations) = (BTreeMap::new(), BTreeMap::new());
+            let charges = spend::charges_of(tx.conn, &tx.actor.visibility(catalog), &month)?;
+            for charge in charges
+                .iter()
+                .filter(|own| query.automation_id.as_ref().is_none_or(|id| *id == own.automation_id))
+            {
+                let current = catalog.automations.get(&charge.automation_id);
+                let automation =
+                    automations.entry(&charge.automation_id).or_insert_with(|| AutomationSpend {
+                        automation_id: current.map(|own| own.id.clone()),
+                        automation_name: current.map_or(&charge.automation_name, |own| &own.name).clone(),
+                        team_name: charge
+                            .team_id
+                            .as_ref()
+                            .and_then(|id| catalog.teams.get(id))
+                            .map(|team| team.name.clone()),
+                        monthly_budget_usd: current.and_then(|own| own.limits.monthly_budget_usd),
+                        sum: Sum::default(),
+                    });
+                for sum in [&mut total, days.entry(charge.day.clone()).or_default(), &mut automation.sum] {
+                    (sum.spent_usd, sum.unsettled_usd) =
+                        (sum.spent_usd + charge.amount, sum.unsettled_usd + charge.unsettled);
+                }
             }
-        }
-        let mut automations: Vec<_> = automations.into_values().collect();
-        automations.sort_by_key(|automation| std::cmp::Reverse(automation.sum.spent_usd));
-        let days = days.into_iter().map(|(day, sum)| DaySpend { day, sum }).collect();
-        let organizations = organizations::in_month(sitting, first_day)?;
-        Ok(SpendView { month, first_day, sum: total, days, automations, organizations })
-    })
-    .await
+            let mut automations: Vec<_> = automations.into_values().collect();
+            automations.sort_by_key(|automation| std::cmp::Reverse(automation.sum.spent_usd));
+            let days = days.into_iter().map(|(day, sum)| DaySpend { day, sum }).collect();
+            let organizations = organizations::in_month(tx, first_day)?;
+            Ok(SpendView { month, first_day, sum: total, days, automations, organizations })
+        })
+        .await
 }

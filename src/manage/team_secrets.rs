@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Sitting, teams};
+use super::{Caller, Transaction, teams};
 use crate::domain::callback::address;
 use crate::domain::commands::check_variable;
 use crate::domain::ids::{SecretId, TeamId};
@@ -39,29 +39,26 @@ fn view(secret: &TeamSecret) -> SecretView {
     SecretView { id, name, origin, updated_at }
 }
 
-fn of_team<'a>(sitting: &Sitting<'a>, team: &TeamId, wanted: Access) -> Result<Vec<&'a TeamSecret>, Problem> {
-    Ok(Grants { catalog: sitting.catalog, team: Some(teams::find(sitting, team, wanted)?) }
-        .secrets()
-        .collect())
+fn of_team<'a>(tx: &Transaction<'a>, team: &TeamId, wanted: Access) -> Result<Vec<&'a TeamSecret>, Problem> {
+    Ok(Grants { catalog: tx.catalog, team: Some(teams::find(tx, team, wanted)?) }.secrets().collect())
 }
 
-pub async fn list(desk: &Desk, team: TeamId) -> Result<Vec<SecretView>, Problem> {
-    desk.read(move |sitting| Ok(of_team(sitting, &team, Access::Read)?.into_iter().rev().map(view).collect()))
-        .await
+pub async fn list(caller: &Caller, team: TeamId) -> Result<Vec<SecretView>, Problem> {
+    caller.read(move |tx| Ok(of_team(tx, &team, Access::Read)?.into_iter().rev().map(view).collect())).await
 }
 
 /// Replaces the secret of that name, if there is one.
-pub async fn put(desk: &Desk, team: TeamId, draft: SecretDraft) -> Result<SecretView, Problem> {
-    desk.write(move |sitting| store(sitting, team, draft)).await
+pub async fn put(caller: &Caller, team: TeamId, draft: SecretDraft) -> Result<SecretView, Problem> {
+    caller.write(move |tx| store(tx, team, draft)).await
 }
 
 pub(super) fn store(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     team: TeamId,
     draft: SecretDraft,
 ) -> Result<SecretView, Problem> {
     let (own, name, value) =
-        (of_team(sitting, &team, Access::Manage)?, draft.name.trim(), draft.value.expose().trim());
+        (of_team(tx, &team, Access::Manage)?, draft.name.trim(), draft.value.expose().trim());
     check_variable("name", name)?;
     let origin = address("origin", &draft.origin)?.origin().ascii_serialization();
     if !VALUE_BYTES.contains(&value.len()) {
@@ -72,28 +69,23 @@ pub(super) fn store(
     if before.is_none() && own.len() >= MAX_SECRETS {
         return Err(Code::Conflict.because(format!("A team may have {MAX_SECRETS} secrets.")));
     }
-    let id = before.as_ref().map_or_else(|| SecretId::new(sitting.now), |before| before.id.clone());
-    let sealed = sitting.instance.vault.seal(id.as_str(), &Secret::new(value))?;
-    let secret = TeamSecret {
-        id,
-        team_id: team,
-        name: name.to_owned(),
-        origin,
-        secret: sealed,
-        updated_at: sitting.now,
-    };
-    secret.save(sitting.conn)?;
+    let id = before.as_ref().map_or_else(|| SecretId::new(tx.now), |before| before.id.clone());
+    let sealed = tx.app_state.vault.seal(id.as_str(), &Secret::new(value))?;
+    let secret =
+        TeamSecret { id, team_id: team, name: name.to_owned(), origin, secret: sealed, updated_at: tx.now };
+    secret.save(tx.conn)?;
     let action = if before.is_some() { "replace" } else { "create" };
-    sitting.audit(action, ("Secret", secret.id.as_str(), name), before, view(&secret))?;
+    tx.audit(action, ("Secret", secret.id.as_str(), name), before, view(&secret))?;
     Ok(view(&secret))
 }
 
-pub async fn delete(desk: &Desk, team: TeamId, id: SecretId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let secret = of_team(sitting, &team, Access::Manage)?.into_iter().find(|secret| secret.id == id);
-        let secret = secret.ok_or_else(|| Problem::not_found("secret"))?;
-        secret.delete(sitting.conn)?;
-        sitting.audit("delete", ("Secret", id.as_str(), &secret.name), view(secret), ())
-    })
-    .await
+pub async fn delete(caller: &Caller, team: TeamId, id: SecretId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let secret = of_team(tx, &team, Access::Manage)?.into_iter().find(|secret| secret.id == id);
+            let secret = secret.ok_or_else(|| Problem::not_found("secret"))?;
+            secret.delete(tx.conn)?;
+            tx.audit("delete", ("Secret", id.as_str(), &secret.name), view(secret), ())
+        })
+        .await
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::endpoints::{self, EndpointView};
-use super::{Desk, Sitting, given, require_unique, required, teams, template_webhooks};
+use super::{Caller, Transaction, given, require_unique, required, teams, template_webhooks};
 use crate::domain::ids::{TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::integration::IntegrationKind;
@@ -54,7 +54,7 @@ pub struct VersionView {
 
 /// What a team's steps can use.
 #[derive(Debug)]
-pub struct Means {
+pub struct StepResources {
     pub team: Option<(TeamId, String)>,
     pub connected: Vec<IntegrationKind>,
     pub commands: Vec<String>,
@@ -87,14 +87,13 @@ pub struct TemplateDraft {
     pub version: Option<i32>,
 }
 
-fn shown(sitting: &Sitting<'_>, template: &Template, steps: Steps) -> Steps {
-    if sitting.actor.template_access(template) == Access::Manage { steps } else { steps.masked() }
+fn shown(tx: &Transaction<'_>, template: &Template, steps: Steps) -> Steps {
+    if tx.actor.template_access(template) == Access::Manage { steps } else { steps.masked() }
 }
 
-fn view(sitting: &Sitting<'_>, template: &Template, version: &TemplateVersion) -> TemplateView {
-    let webhook = template_webhooks::of_template(sitting.catalog, &template.id);
-    let webhook =
-        webhook.filter(|webhook| sitting.access(&sitting.catalog.owner_of(webhook)) != Access::None);
+fn view(tx: &Transaction<'_>, template: &Template, version: &TemplateVersion) -> TemplateView {
+    let webhook = template_webhooks::of_template(tx.catalog, &template.id);
+    let webhook = webhook.filter(|webhook| tx.access(&tx.catalog.owner_of(webhook)) != Access::None);
     TemplateView {
         id: template.id.clone(),
         name: template.name.clone(),
@@ -103,159 +102,163 @@ fn view(sitting: &Sitting<'_>, template: &Template, version: &TemplateVersion) -
         team_name: template
             .team_id
             .as_ref()
-            .and_then(|id| sitting.catalog.teams.get(id))
+            .and_then(|id| tx.catalog.teams.get(id))
             .map(|team| team.name.clone()),
         active: template.active,
         version: version.version,
         input_schema: version.input_schema.as_deref().cloned(),
-        steps: shown(sitting, template, version.steps.0.clone()),
-        webhook: webhook.map(|webhook| endpoints::view(sitting, webhook)),
-        can_manage: sitting.actor.template_access(template) == Access::Manage,
+        steps: shown(tx, template, version.steps.0.clone()),
+        webhook: webhook.map(|webhook| endpoints::view(tx, webhook)),
+        can_manage: tx.actor.template_access(template) == Access::Manage,
         created_at: template.created_at,
     }
 }
 
 pub(super) fn find<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     id: &TemplateId,
     wanted: Access,
 ) -> Result<&'a Template, Problem> {
-    let template = sitting.catalog.template(id)?;
-    sitting.actor.template_access(template).require(wanted, "template")?;
+    let template = tx.catalog.template(id)?;
+    tx.actor.template_access(template).require(wanted, "template")?;
     Ok(template)
 }
 
-pub async fn list(desk: &Desk, window: Window) -> Result<Page<TemplateView>, Problem> {
-    desk.read(move |sitting| {
-        let readable = sitting
-            .catalog
-            .templates
-            .values()
-            .rev()
-            .filter(|template| sitting.actor.template_access(template) != Access::None);
-        let with_versions = readable
-            .filter_map(|template| Some((template, sitting.catalog.active_version(&template.id).ok()?)));
-        Ok(window
-            .page(with_versions, |(template, _)| template.id.as_str())
-            .map(|(template, version)| view(sitting, template, version)))
-    })
-    .await
+pub async fn list(caller: &Caller, window: Window) -> Result<Page<TemplateView>, Problem> {
+    caller
+        .read(move |tx| {
+            let readable = tx
+                .catalog
+                .templates
+                .values()
+                .rev()
+                .filter(|template| tx.actor.template_access(template) != Access::None);
+            let with_versions = readable
+                .filter_map(|template| Some((template, tx.catalog.active_version(&template.id).ok()?)));
+            Ok(window
+                .page(with_versions, |(template, _)| template.id.as_str())
+                .map(|(template, version)| view(tx, template, version)))
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, id: TemplateId) -> Result<TemplateView, Problem> {
-    desk.read(move |sitting| {
-        Ok(view(sitting, find(sitting, &id, Access::Read)?, sitting.catalog.active_version(&id)?))
-    })
-    .await
+pub async fn get(caller: &Caller, id: TemplateId) -> Result<TemplateView, Problem> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?, tx.catalog.active_version(&id)?))).await
 }
 
 /// Newest first; the cursor is a version number.
-pub async fn versions(desk: &Desk, id: TemplateId, window: Window) -> Result<Page<VersionView>, Problem> {
-    desk.read(move |sitting| {
-        let template = find(sitting, &id, Access::Read)?;
-        let before = window
-            .cursor
-            .as_deref()
-            .map_or(Ok(i32::MAX), str::parse)
-            .map_err(|_| Code::InvalidRequest.at("cursor", "is not a version"))?;
-        let versions = TemplateVersion::latest(sitting.conn, &id, before, window.limit as i64)?;
-        let next =
-            versions.last().filter(|oldest| oldest.version > 1).map(|oldest| oldest.version.to_string());
-        let view =
-            |TemplateVersion { version, input_schema, steps, created_by, created_at, .. }| VersionView {
-                input_schema: input_schema.map(|schema| schema.0),
-                steps: shown(sitting, template, steps.0),
-                version,
-                created_by,
-                created_at,
-            };
-        Ok(Page { items: versions.into_iter().map(view).collect(), next })
-    })
-    .await
+pub async fn versions(caller: &Caller, id: TemplateId, window: Window) -> Result<Page<VersionView>, Problem> {
+    caller
+        .read(move |tx| {
+            let template = find(tx, &id, Access::Read)?;
+            let before = window
+                .cursor
+                .as_deref()
+                .map_or(Ok(i32::MAX), str::parse)
+                .map_err(|_| Code::InvalidRequest.at("cursor", "is not a version"))?;
+            let versions = TemplateVersion::latest(tx.conn, &id, before, window.limit as i64)?;
+            let next =
+                versions.last().filter(|oldest| oldest.version > 1).map(|oldest| oldest.version.to_string());
+            let view =
+                |TemplateVersion { version, input_schema, steps, created_by, created_at, .. }| VersionView {
+                    input_schema: input_schema.map(|schema| schema.0),
+                    steps: shown(tx, template, steps.0),
+                    version,
+                    created_by,
+                    created_at,
+                };
+            Ok(Page { items: versions.into_iter().map(view).collect(), next })
+        })
+        .await
 }
 
-pub async fn version(desk: &Desk, id: TemplateId, number: i32) -> Result<VersionView, Problem> {
+pub async fn version(caller: &Caller, id: TemplateId, number: i32) -> Result<VersionView, Problem> {
     let just_that = Window { cursor: Some(number.saturating_add(1).to_string()), ..Window::first(1) };
-    let found = versions(desk, id, just_that).await?.items.pop();
+    let found = versions(caller, id, just_that).await?.items.pop();
     found.filter(|found| found.version == number).ok_or_else(|| Problem::not_found("version"))
 }
 
 /// For someone who may write that team's templates, or with no team the global ones.
-pub async fn means(desk: &Desk, team: Option<TeamId>) -> Result<Means, Problem> {
-    desk.read(move |sitting| {
-        let team = match &team {
-            Some(id) => Some(teams::find(sitting, id, Access::Manage)?),
-            None => sitting.actor.require_admin().map(|()| None)?,
-        };
-        let (catalog, grants) = (sitting.catalog, Grants { catalog: sitting.catalog, team });
-        let sorted = |mut names: Vec<String>| {
-            names.sort_by_key(|name| name.to_lowercase());
-            names
-        };
-        let commands = catalog.commands.values().filter(|command| grants.may_run(command));
-        let workspaces = catalog.workspaces.values().filter(|own| grants.workspace(&own.name).is_ok());
-        Ok(Means {
-            team: team.map(|team| (team.id.clone(), team.name.clone())),
-            connected: catalog.integrations.keys().copied().collect(),
-            commands: sorted(commands.map(|command| command.name.clone()).collect()),
-            agent: grants.agent(),
-            workspaces: sorted(workspaces.map(|workspace| workspace.name.clone()).collect()),
-            channels: Settings::of(catalog, team).names(Setting::GrantedChannels),
-            recipients: Settings::of(catalog, team).names(Setting::GrantedRecipients),
-            projects: Settings::of(catalog, team).names(Setting::JiraProjects),
-            task_queues: Settings::of(catalog, team).names(Setting::GrantedTaskQueues),
-            people: sorted(grants.people().map(|(email, _)| email.to_string()).collect()),
-            secrets: grants.secrets().map(|secret| (secret.name.clone(), secret.origin.clone())).collect(),
+pub async fn resources(caller: &Caller, team: Option<TeamId>) -> Result<StepResources, Problem> {
+    caller
+        .read(move |tx| {
+            let team = match &team {
+                Some(id) => Some(teams::find(tx, id, Access::Manage)?),
+                None => tx.actor.require_admin().map(|()| None)?,
+            };
+            let (catalog, grants) = (tx.catalog, Grants { catalog: tx.catalog, team });
+            let sorted = |mut names: Vec<String>| {
+                names.sort_by_key(|name| name.to_lowercase());
+                names
+            };
+            let commands = catalog.commands.values().filter(|command| grants.may_run(command));
+            let workspaces = catalog.workspaces.values().filter(|own| grants.workspace(&own.name).is_ok());
+            Ok(StepResources {
+                team: team.map(|team| (team.id.clone(), team.name.clone())),
+                connected: catalog.integrations.keys().copied().collect(),
+                commands: sorted(commands.map(|command| command.name.clone()).collect()),
+                agent: grants.agent(),
+                workspaces: sorted(workspaces.map(|workspace| workspace.name.clone()).collect()),
+                channels: Settings::of(catalog, team).names(Setting::GrantedChannels),
+                recipients: Settings::of(catalog, team).names(Setting::GrantedRecipients),
+                projects: Settings::of(catalog, team).names(Setting::JiraProjects),
+                task_queues: Settings::of(catalog, team).names(Setting::GrantedTaskQueues),
+                people: sorted(grants.people().map(|(email, _)| email.to_string()).collect()),
+                secrets: grants
+                    .secrets()
+                    .map(|secret| (secret.name.clone(), secret.origin.clone()))
+                    .collect(),
+            })
         })
-    })
-    .await
+        .await
 }
 
-pub async fn create(desk: &Desk, draft: TemplateDraft) -> Result<TemplateView, Problem> {
-    desk.write(move |sitting| {
-        match &draft.team_id {
-            Some(team) => teams::find(sitting, team, Access::Manage).map(drop)?,
-            None if sitting.actor.admin => {}
-            None => {
-                return Err(
-                    Code::Forbidden.at("teamId", "only an admin may make a global template; name your team")
-                );
+pub async fn create(caller: &Caller, draft: TemplateDraft) -> Result<TemplateView, Problem> {
+    caller
+        .write(move |tx| {
+            match &draft.team_id {
+                Some(team) => teams::find(tx, team, Access::Manage).map(drop)?,
+                None if tx.actor.admin => {}
+                None => {
+                    return Err(Code::Forbidden
+                        .at("teamId", "only an admin may make a global template; name your team"));
+                }
             }
-        }
-        let template = blank(sitting, draft.team_id.clone(), required("name", draft.name.clone())?);
-        save(sitting, template, draft)
-    })
-    .await
+            let template = blank(tx, draft.team_id.clone(), required("name", draft.name.clone())?);
+            save(tx, template, draft)
+        })
+        .await
 }
 
-pub(super) fn blank(sitting: &Sitting<'_>, team_id: Option<TeamId>, name: String) -> Template {
-    let (id, created_at) = (TemplateId::new(sitting.now), sitting.now);
+pub(super) fn blank(tx: &Transaction<'_>, team_id: Option<TeamId>, name: String) -> Template {
+    let (id, created_at) = (TemplateId::new(tx.now), tx.now);
     Template { id, team_id, name, description: String::new(), active: true, active_version: 0, created_at }
 }
 
-pub async fn update(desk: &Desk, id: TemplateId, draft: TemplateDraft) -> Result<TemplateView, Problem> {
-    desk.write(move |sitting| {
-        let template = find(sitting, &id, Access::Manage)?;
-        if draft.team_id.is_some() && draft.team_id != template.team_id {
-            return Err(Code::InvalidRequest.at("teamId", "cannot change once the template is made"));
-        }
-        save(sitting, template.clone(), draft)
-    })
-    .await
+pub async fn update(caller: &Caller, id: TemplateId, draft: TemplateDraft) -> Result<TemplateView, Problem> {
+    caller
+        .write(move |tx| {
+            let template = find(tx, &id, Access::Manage)?;
+            if draft.team_id.is_some() && draft.team_id != template.team_id {
+                return Err(Code::InvalidRequest.at("teamId", "cannot change once the template is made"));
+            }
+            save(tx, template.clone(), draft)
+        })
+        .await
 }
 
 pub(super) fn save(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     mut template: Template,
     draft: TemplateDraft,
 ) -> Result<TemplateView, Problem> {
     // Steps stay out of the audit log, since their URLs and headers may hold tokens.
     let audited = |template: &Template| json!({ "name": template.name, "description": template.description, "active": template.active, "version": template.active_version });
-    let before = sitting.catalog.templates.get(&template.id).map(audited);
-    let (version, is_new) = next_version(sitting, &template.id, &draft)?;
+    let before = tx.catalog.templates.get(&template.id).map(audited);
+    let (version, is_new) = next_version(tx, &template.id, &draft)?;
     if is_new {
-        let team = template.team_id.as_ref().map(|id| sitting.catalog.team(id)).transpose()?;
-        Grants { catalog: sitting.catalog, team }.check(&version.steps, &Inputs::new())?;
+        let team = template.team_id.as_ref().map(|id| tx.catalog.team(id)).transpose()?;
+        Grants { catalog: tx.catalog, team }.check(&version.steps, &Inputs::new())?;
     }
     template.name = text::name("name", &draft.name.unwrap_or(template.name))?;
     let description = draft.description.unwrap_or(template.description).replace("\r\n", "\n");
@@ -265,38 +268,33 @@ pub(super) fn save(
     }
     template.description = text::clip(description.trim(), MAX_DESCRIPTION_CHARS);
     (template.active, template.active_version) = (draft.active.unwrap_or(template.active), version.version);
-    let others = sitting
+    let others = tx
         .catalog
         .templates
         .values()
         .filter(|other| other.id != template.id && other.team_id == template.team_id);
     require_unique("template", &template.name, others.map(|other| &other.name))?;
-    template.save(sitting.conn)?;
+    template.save(tx.conn)?;
     if is_new {
-        version.insert(sitting.conn)?;
+        version.insert(tx.conn)?;
     }
     let action = if before.is_some() { "update" } else { "create" };
-    sitting.audit(
-        action,
-        ("WorkflowTemplate", template.id.as_str(), &template.name),
-        before,
-        audited(&template),
-    )?;
-    Ok(view(sitting, &template, &version))
+    tx.audit(action, ("WorkflowTemplate", template.id.as_str(), &template.name), before, audited(&template))?;
+    Ok(view(tx, &template, &version))
 }
 
 /// The version that the draft makes active, and whether it has yet to be stored.
 fn next_version(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     id: &TemplateId,
     draft: &TemplateDraft,
 ) -> Result<(TemplateVersion, bool), Problem> {
     let base = match draft.version {
         Some(number) => Some(
-            TemplateVersion::find(sitting.conn, id, number)?
+            TemplateVersion::find(tx.conn, id, number)?
                 .ok_or_else(|| Code::InvalidRequest.at("version", "does not exist"))?,
         ),
-        None => sitting.catalog.active_version(id).ok().cloned(),
+        None => tx.catalog.active_version(id).ok().cloned(),
     };
     let steps = match &draft.steps {
         Some(steps) if steps.to_string().len() > MAX_STEPS_BYTES => {
@@ -317,10 +315,9 @@ fn next_version(
     {
         return Ok((same, false));
     }
-    let version = TemplateVersion::latest(sitting.conn, id, i32::MAX, 1)?
-        .first()
-        .map_or(1, |latest| latest.version + 1);
-    let created_by = sitting.actor.name().to_owned();
+    let version =
+        TemplateVersion::latest(tx.conn, id, i32::MAX, 1)?.first().map_or(1, |latest| latest.version + 1);
+    let created_by = tx.actor.name().to_owned();
     Ok((
         TemplateVersion {
             template_id: id.clone(),
@@ -328,7 +325,7 @@ fn next_version(
             input_schema,
             steps,
             created_by,
-            created_at: sitting.now,
+            created_at: tx.now,
         },
         true,
     ))

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::endpoints::Issued;
-use super::{Desk, Sitting, access};
+use super::{Caller, Transaction, access};
 use crate::domain::ids::{TokenId, UserId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
@@ -30,46 +30,43 @@ fn view(token: &Token) -> TokenView {
     TokenView { id: token.id.clone(), name: token.name.clone(), created_at: token.created_at }
 }
 
-fn own_tokens(sitting: &mut Sitting<'_>) -> Result<(UserId, Vec<Token>), Problem> {
-    let (user, _) = sitting.actor.user.clone().ok_or_else(|| Problem::not_found("user"))?;
-    Ok((user.clone(), Token::of_user(sitting.conn, &user, TokenKind::Api)?))
+fn own_tokens(tx: &mut Transaction<'_>) -> Result<(UserId, Vec<Token>), Problem> {
+    let (user, _) = tx.actor.user.clone().ok_or_else(|| Problem::not_found("user"))?;
+    Ok((user.clone(), Token::of_user(tx.conn, &user, TokenKind::Api)?))
 }
 
 /// Newest first.
-pub async fn list(desk: &Desk) -> Result<Vec<TokenView>, Problem> {
-    desk.read(|sitting| Ok(own_tokens(sitting)?.1.iter().map(view).collect())).await
+pub async fn list(caller: &Caller) -> Result<Vec<TokenView>, Problem> {
+    caller.read(|tx| Ok(own_tokens(tx)?.1.iter().map(view).collect())).await
 }
 
-pub async fn create(desk: &Desk, new: NewToken) -> Result<Issued<TokenView>, Problem> {
-    desk.write(move |sitting| {
-        let (user, tokens) = own_tokens(sitting)?;
-        if tokens.len() >= MAX_TOKENS {
-            return Err(
-                Code::Conflict.because(format!("A user may have {MAX_TOKENS} tokens. Revoke one first."))
-            );
-        }
-        let (token, secret) = access::issue(
-            sitting.conn,
-            TokenKind::Api,
-            Some(&user),
-            &text::name("name", &new.name)?,
-            sitting.now,
-        )?;
-        sitting.audit("create", ("ApiToken", token.id.as_str(), &token.name), (), ())?;
-        Ok(Issued { item: view(&token), secret: Some(secret) })
-    })
-    .await
+pub async fn create(caller: &Caller, new: NewToken) -> Result<Issued<TokenView>, Problem> {
+    caller
+        .write(move |tx| {
+            let (user, tokens) = own_tokens(tx)?;
+            if tokens.len() >= MAX_TOKENS {
+                return Err(
+                    Code::Conflict.because(format!("A user may have {MAX_TOKENS} tokens. Revoke one first."))
+                );
+            }
+            let (token, secret) =
+                access::issue(tx.conn, TokenKind::Api, Some(&user), &text::name("name", &new.name)?, tx.now)?;
+            tx.audit("create", ("ApiToken", token.id.as_str(), &token.name), (), ())?;
+            Ok(Issued { item: view(&token), secret: Some(secret) })
+        })
+        .await
 }
 
-pub async fn revoke(desk: &Desk, id: TokenId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let token = own_tokens(sitting)?
-            .1
-            .into_iter()
-            .find(|token| token.id == id)
-            .ok_or_else(|| Problem::not_found("token"))?;
-        token.delete(sitting.conn)?;
-        sitting.audit("delete", ("ApiToken", id.as_str(), &token.name), (), ())
-    })
-    .await
+pub async fn revoke(caller: &Caller, id: TokenId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let token = own_tokens(tx)?
+                .1
+                .into_iter()
+                .find(|token| token.id == id)
+                .ok_or_else(|| Problem::not_found("token"))?;
+            token.delete(tx.conn)?;
+            tx.audit("delete", ("ApiToken", id.as_str(), &token.name), (), ())
+        })
+        .await
 }

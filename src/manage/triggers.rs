@@ -4,26 +4,26 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::automations::{self, AutomationDraft};
-use super::endpoints::{self, DoorChange, Issued, Rotation};
-use super::{Desk, Sitting, given, required, seed, services};
+use super::endpoints::{self, IngressChange, Issued, Rotation};
+use super::{Caller, Transaction, given, required, seed, services};
 use crate::domain::ids::{AutomationId, EndpointId, ServiceId, TemplateId};
 use crate::domain::network::Networks;
 use crate::domain::placeholder::Text;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, When};
+use crate::domain::string_enum::string_enum;
 use crate::domain::text;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
 use crate::store::Json;
 use crate::store::ledger::{Page, Window};
-use crate::store::models::{Automation, Door, Endpoint, EndpointKind, Owner, Service};
+use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress, Owner, Service};
 
 pub const MAX_PER_SERVICE: usize = 32;
 
-words! {
+string_enum! {
     Sender {
         Github = "github",
         Slack = "slack",
@@ -59,7 +59,7 @@ pub struct TriggerView {
     pub endpoint_id: EndpointId,
     pub webhook_url: Option<String>,
     #[serde(flatten)]
-    pub door: Door,
+    pub ingress: Ingress,
     pub created_at: Timestamp,
 }
 
@@ -83,7 +83,7 @@ pub struct TriggerDraft {
     pub keep_bodies: Option<bool>,
 }
 
-fn view(sitting: &Sitting<'_>, endpoint: &Endpoint, automation: &Automation) -> TriggerView {
+fn view(tx: &Transaction<'_>, endpoint: &Endpoint, automation: &Automation) -> TriggerView {
     let when = automation.whens().first();
     TriggerView {
         id: endpoint.address.clone(),
@@ -100,18 +100,18 @@ fn view(sitting: &Sitting<'_>, endpoint: &Endpoint, automation: &Automation) -> 
         service_id: automation.service_id.clone(),
         automation_id: automation.id.clone(),
         endpoint_id: endpoint.id.clone(),
-        webhook_url: endpoints::view(sitting, endpoint).webhook_url,
-        door: endpoint.door.0.clone(),
+        webhook_url: endpoints::view(tx, endpoint).webhook_url,
+        ingress: endpoint.ingress.0.clone(),
         created_at: endpoint.created_at,
     }
 }
 
 /// Newest first.
 fn of_service<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     service: &'a Service,
 ) -> impl Iterator<Item = (&'a Endpoint, &'a Automation)> + use<'a> {
-    let catalog = sitting.catalog;
+    let catalog = tx.catalog;
     let triggers = catalog.endpoints.values().rev().filter(|endpoint| endpoint.kind == EndpointKind::Trigger);
     triggers.filter_map(move |endpoint| {
         Some((
@@ -122,137 +122,141 @@ fn of_service<'a>(
 }
 
 fn find<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     service: &ServiceId,
     id: &str,
     wanted: Access,
 ) -> Result<(&'a Service, &'a Endpoint, &'a Automation), Problem> {
-    let service = services::find(sitting, service, wanted)?;
-    let found = of_service(sitting, service).find(|(endpoint, _)| endpoint.address == id);
+    let service = services::find(tx, service, wanted)?;
+    let found = of_service(tx, service).find(|(endpoint, _)| endpoint.address == id);
     found
         .map(|(endpoint, automation)| (service, endpoint, automation))
         .ok_or_else(|| Problem::not_found("trigger"))
 }
 
-pub async fn list(desk: &Desk, service: ServiceId, window: Window) -> Result<Page<TriggerView>, Problem> {
-    desk.read(move |sitting| {
-        let triggers = of_service(sitting, services::find(sitting, &service, Access::Read)?);
-        Ok(window
-            .page(triggers, |(endpoint, _)| endpoint.id.as_str())
-            .map(|(endpoint, automation)| view(sitting, endpoint, automation)))
-    })
-    .await
+pub async fn list(caller: &Caller, service: ServiceId, window: Window) -> Result<Page<TriggerView>, Problem> {
+    caller
+        .read(move |tx| {
+            let triggers = of_service(tx, services::find(tx, &service, Access::Read)?);
+            Ok(window
+                .page(triggers, |(endpoint, _)| endpoint.id.as_str())
+                .map(|(endpoint, automation)| view(tx, endpoint, automation)))
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, service: ServiceId, id: String) -> Result<TriggerView, Problem> {
-    desk.read(move |sitting| {
-        find(sitting, &service, &id, Access::Read)
-            .map(|(_, endpoint, automation)| view(sitting, endpoint, automation))
-    })
-    .await
+pub async fn get(caller: &Caller, service: ServiceId, id: String) -> Result<TriggerView, Problem> {
+    caller
+        .read(move |tx| {
+            find(tx, &service, &id, Access::Read)
+                .map(|(_, endpoint, automation)| view(tx, endpoint, automation))
+        })
+        .await
 }
 
 pub async fn create(
-    desk: &Desk,
+    caller: &Caller,
     service: ServiceId,
     mut draft: TriggerDraft,
 ) -> Result<Issued<TriggerView>, Problem> {
-    desk.write(move |sitting| {
-        let service = services::find(sitting, &service, Access::Manage)?;
-        let sender = required("source", draft.source)?;
-        required("name", draft.name.as_ref())?;
-        required("template", draft.template.as_ref())?;
-        let when = When::accept(sender.source(), &draft.filter.take().unwrap_or_default());
-        let when = when.map_err(|invalid| Code::TriggerError.of(invalid.within("filter")))?;
-        let owner = Owner::Team(service.team_id.clone());
-        let blank = automations::blank(sitting, &owner, vec![when], seed::default_template()?);
-        insert(sitting, service, sender, blank, draft, AutomationDraft::default())
-    })
-    .await
+    caller
+        .write(move |tx| {
+            let service = services::find(tx, &service, Access::Manage)?;
+            let sender = required("source", draft.source)?;
+            required("name", draft.name.as_ref())?;
+            required("template", draft.template.as_ref())?;
+            let when = When::accept(sender.source(), &draft.filter.take().unwrap_or_default());
+            let when = when.map_err(|invalid| Code::TriggerError.of(invalid.within("filter")))?;
+            let owner = Owner::Team(service.team_id.clone());
+            let blank = automations::blank(tx, &owner, vec![when], seed::default_template()?);
+            insert(tx, service, sender, blank, draft, AutomationDraft::default())
+        })
+        .await
 }
 
 /// `rest` has what any automation can have and a trigger's draft cannot say.
 pub(super) fn insert(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     service: &Service,
     sender: Sender,
     mut automation: Automation,
     mut draft: TriggerDraft,
     rest: AutomationDraft,
 ) -> Result<Issued<TriggerView>, Problem> {
-    if of_service(sitting, service).count() >= MAX_PER_SERVICE {
+    if of_service(tx, service).count() >= MAX_PER_SERVICE {
         return Err(Code::TriggerError.because(format!("A service may have {MAX_PER_SERVICE} triggers.")));
     }
     automation.service_id = Some(service.id.clone());
     let address = format!("trg_{:016x}", rand::random::<u64>());
     let mut endpoint = Endpoint {
         automation_id: Some(automation.id.clone()),
-        door: Json(endpoints::usual_door(EndpointKind::Trigger, Some(sender.source()), None)),
-        ..Endpoint::new(EndpointKind::Trigger, &address, "", sitting.now)
+        ingress: Json(endpoints::default_ingress(EndpointKind::Trigger, Some(sender.source()), None)),
+        ..Endpoint::new(EndpointKind::Trigger, &address, "", tx.now)
     };
     let (scheme, rotation) = (
         endpoint.scheme(Some(sender.source())),
         Rotation { secret: draft.secret.take(), overlap_hours: None },
     );
-    let secret = endpoints::set_secret(sitting, &mut endpoint, &scheme, rotation)?;
-    let change = apply(sitting, service, &mut endpoint, &mut automation, draft, rest)?;
-    let automation = automations::insert(sitting, automation, change)?;
+    let secret = endpoints::set_secret(tx, &mut endpoint, &scheme, rotation)?;
+    let change = apply(tx, service, &mut endpoint, &mut automation, draft, rest)?;
+    let automation = automations::insert(tx, automation, change)?;
     endpoint.name.clone_from(&automation.name);
-    endpoint.save(sitting.conn)?;
-    sitting.audit(
+    endpoint.save(tx.conn)?;
+    tx.audit(
         "create",
         ("Trigger", &address, &automation.name),
         (),
         serde_json::json!({ "serviceId": service.id }),
     )?;
-    Ok(Issued { item: view(sitting, &endpoint, &automation), secret: Some(secret) })
+    Ok(Issued { item: view(tx, &endpoint, &automation), secret: Some(secret) })
 }
 
 /// Saves the automation of an existing trigger, described whole. Its endpoint stays as it is.
 pub(super) fn replace(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     service: &Service,
     mut automation: Automation,
     draft: TriggerDraft,
     rest: AutomationDraft,
 ) -> Result<TriggerView, Problem> {
-    let endpoint = sitting.catalog.endpoint_of(&automation.id, EndpointKind::Trigger);
+    let endpoint = tx.catalog.endpoint_of(&automation.id, EndpointKind::Trigger);
     let mut endpoint = endpoint.ok_or_else(|| Problem::not_found("trigger"))?.clone();
-    let change = apply(sitting, service, &mut endpoint, &mut automation, draft, rest)?;
-    let automation = automations::put(sitting, automation, change)?;
-    Ok(view(sitting, &endpoint, &automation))
+    let change = apply(tx, service, &mut endpoint, &mut automation, draft, rest)?;
+    let automation = automations::put(tx, automation, change)?;
+    Ok(view(tx, &endpoint, &automation))
 }
 
 pub async fn update(
-    desk: &Desk,
+    caller: &Caller,
     service: ServiceId,
     id: String,
     draft: TriggerDraft,
 ) -> Result<TriggerView, Problem> {
-    desk.write(move |sitting| {
-        let (service, endpoint, automation) = find(sitting, &service, &id, Access::Manage)?;
-        if draft.secret.is_some() {
-            return Err(Code::InvalidRequest.at("secret", "is changed by regenerating"));
-        }
-        let (mut endpoint, mut automation) = (endpoint.clone(), automation.clone());
-        let door_changes = draft.rate_per_minute.is_some()
-            || draft.max_body_bytes.is_some()
-            || draft.allowed_networks.is_some()
-            || draft.keep_bodies.is_some();
-        let change =
-            apply(sitting, service, &mut endpoint, &mut automation, draft, AutomationDraft::default())?;
-        let automation = automations::revise(sitting, automation, change)?;
-        if door_changes {
-            endpoints::save(sitting, "update", &endpoint)?;
-        }
-        Ok(view(sitting, &endpoint, &automation))
-    })
-    .await
+    caller
+        .write(move |tx| {
+            let (service, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
+            if draft.secret.is_some() {
+                return Err(Code::InvalidRequest.at("secret", "is changed by regenerating"));
+            }
+            let (mut endpoint, mut automation) = (endpoint.clone(), automation.clone());
+            let ingress_changes = draft.rate_per_minute.is_some()
+                || draft.max_body_bytes.is_some()
+                || draft.allowed_networks.is_some()
+                || draft.keep_bodies.is_some();
+            let change =
+                apply(tx, service, &mut endpoint, &mut automation, draft, AutomationDraft::default())?;
+            let automation = automations::revise(tx, automation, change)?;
+            if ingress_changes {
+                endpoints::save(tx, "update", &endpoint)?;
+            }
+            Ok(view(tx, &endpoint, &automation))
+        })
+        .await
 }
 
 /// Sets what only a trigger has, and returns the rest as a change to its automation.
 fn apply(
-    sitting: &Sitting<'_>,
+    tx: &Transaction<'_>,
     service: &Service,
     endpoint: &mut Endpoint,
     automation: &mut Automation,
@@ -264,7 +268,7 @@ fn apply(
         .map(|name| text::slug("name", &name))
         .transpose()
         .map_err(|invalid| Code::TriggerError.of(invalid))?;
-    let mut others = of_service(sitting, service).filter(|(other, _)| other.id != endpoint.id);
+    let mut others = of_service(tx, service).filter(|(other, _)| other.id != endpoint.id);
     if let Some(name) =
         name.as_ref().filter(|name| others.any(|(_, other)| other.name.eq_ignore_ascii_case(name)))
     {
@@ -288,7 +292,7 @@ fn apply(
             prompt.parse().map_err(|message: String| Code::TriggerTemplateError.at("template", message))?,
         ));
     }
-    DoorChange {
+    IngressChange {
         rate_per_minute: draft.rate_per_minute,
         max_body_bytes: draft.max_body_bytes,
         allowed_networks: draft.allowed_networks,
@@ -308,24 +312,24 @@ fn apply(
 
 /// The old secret stops at once, unless an overlap is asked for.
 pub async fn regenerate(
-    desk: &Desk,
+    caller: &Caller,
     service: ServiceId,
     id: String,
     rotation: Rotation,
 ) -> Result<Issued<TriggerView>, Problem> {
-    desk.write(move |sitting| {
-        let (_, endpoint, automation) = find(sitting, &service, &id, Access::Manage)?;
-        let rotated = endpoints::rotate_in(
-            sitting,
-            endpoint,
-            Rotation { overlap_hours: rotation.overlap_hours.or(Some(0)), ..rotation },
-        )?;
-        Ok(Issued { item: view(sitting, endpoint, automation), secret: rotated.secret })
-    })
-    .await
+    caller
+        .write(move |tx| {
+            let (_, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
+            let rotated = endpoints::rotate_in(
+                tx,
+                endpoint,
+                Rotation { overlap_hours: rotation.overlap_hours.or(Some(0)), ..rotation },
+            )?;
+            Ok(Issued { item: view(tx, endpoint, automation), secret: rotated.secret })
+        })
+        .await
 }
 
-pub async fn delete(desk: &Desk, service: ServiceId, id: String) -> Result<(), Problem> {
-    desk.write(move |sitting| endpoints::remove(sitting, find(sitting, &service, &id, Access::Manage)?.1))
-        .await
+pub async fn delete(caller: &Caller, service: ServiceId, id: String) -> Result<(), Problem> {
+    caller.write(move |tx| endpoints::remove(tx, find(tx, &service, &id, Access::Manage)?.1)).await
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::sso::identities;
-use super::{Desk, Sitting, access, passwords};
+use super::{Caller, Transaction, access, passwords};
 use crate::domain::account::{Email, Role};
 use crate::domain::ids::{TeamId, UserId};
 use crate::domain::problem::{Code, Problem};
@@ -75,39 +75,40 @@ fn view(catalog: &Catalog, user: &User) -> UserView {
     }
 }
 
-pub(super) fn visible<'a>(sitting: &Sitting<'a>, id: &UserId) -> Result<&'a User, Problem> {
-    sitting
-        .catalog
+pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &UserId) -> Result<&'a User, Problem> {
+    tx.catalog
         .users
         .get(id)
-        .filter(|_| sitting.actor.admin || sitting.actor.is(id))
+        .filter(|_| tx.actor.admin || tx.actor.is(id))
         .ok_or_else(|| Problem::not_found("user"))
 }
 
-pub async fn list(desk: &Desk, window: Window) -> Result<Page<UserView>, Problem> {
-    desk.read(move |sitting| {
-        sitting.actor.require_admin()?;
-        Ok(window
-            .page(sitting.catalog.users.values().rev(), |user| user.id.as_str())
-            .map(|user| view(sitting.catalog, user)))
-    })
-    .await
+pub async fn list(caller: &Caller, window: Window) -> Result<Page<UserView>, Problem> {
+    caller
+        .read(move |tx| {
+            tx.actor.require_admin()?;
+            Ok(window
+                .page(tx.catalog.users.values().rev(), |user| user.id.as_str())
+                .map(|user| view(tx.catalog, user)))
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, id: UserId) -> Result<UserView, Problem> {
-    desk.read(move |sitting| Ok(view(sitting.catalog, visible(sitting, &id)?))).await
+pub async fn get(caller: &Caller, id: UserId) -> Result<UserView, Problem> {
+    caller.read(move |tx| Ok(view(tx.catalog, visible(tx, &id)?))).await
 }
 
-pub async fn me(desk: &Desk) -> Result<UserView, Problem> {
-    get(desk, desk.user.clone().ok_or_else(|| Problem::not_found("user"))?).await
+pub async fn me(caller: &Caller) -> Result<UserView, Problem> {
+    get(caller, caller.user.clone().ok_or_else(|| Problem::not_found("user"))?).await
 }
 
-pub async fn find(desk: &Desk, email: Email) -> Result<UserId, Problem> {
-    desk.read(move |sitting| {
-        sitting.actor.require_admin()?;
-        Ok(with_email(sitting.catalog, &email)?.id.clone())
-    })
-    .await
+pub async fn find(caller: &Caller, email: Email) -> Result<UserId, Problem> {
+    caller
+        .read(move |tx| {
+            tx.actor.require_admin()?;
+            Ok(with_email(tx.catalog, &email)?.id.clone())
+        })
+        .await
 }
 
 pub(super) fn with_email<'a>(catalog: &'a Catalog, email: &Email) -> Result<&'a User, Problem> {
@@ -117,46 +118,38 @@ pub(super) fn with_email<'a>(catalog: &'a Catalog, email: &Email) -> Result<&'a 
     catalog.users.values().find(|user| user.email == *email).ok_or_else(missing)
 }
 
-pub async fn create(desk: &Desk, new: NewUser) -> Result<UserView, Problem> {
-    desk.actor().await?.require_admin()?;
+pub async fn create(caller: &Caller, new: NewUser) -> Result<UserView, Problem> {
+    caller.actor().await?.require_admin()?;
     let hash = passwords::hash("password", new.password).await?;
-    let user = desk.write(move |sitting| insert(sitting, new.email, hash, new.admin)).await?;
-    get(desk, user.id).await
+    let user = caller.write(move |tx| insert(tx, new.email, hash, new.admin)).await?;
+    get(caller, user.id).await
 }
 
 /// Adds a user without a password, who can sign in only through the identity provider.
-pub async fn create_for_sso(desk: &Desk, email: Email, admin: bool) -> Result<UserView, Problem> {
-    let user = desk.write(move |sitting| insert(sitting, email, String::new(), admin)).await?;
-    get(desk, user.id).await
+pub async fn create_for_sso(caller: &Caller, email: Email, admin: bool) -> Result<UserView, Problem> {
+    let user = caller.write(move |tx| insert(tx, email, String::new(), admin)).await?;
+    get(caller, user.id).await
 }
 
 pub(super) fn insert(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     email: Email,
     password_hash: String,
     admin: bool,
 ) -> Result<User, Problem> {
-    sitting.actor.require_admin()?;
-    if with_email(sitting.catalog, &email).is_ok() {
+    tx.actor.require_admin()?;
+    if with_email(tx.catalog, &email).is_ok() {
         return Err(Code::Conflict.at("email", format!("a user with the address {email} already exists")));
     }
-    let user = User { id: UserId::new(sitting.now), email, password_hash, admin, created_at: sitting.now };
-    user.save(sitting.conn)?;
+    let user = User { id: UserId::new(tx.now), email, password_hash, admin, created_at: tx.now };
+    user.save(tx.conn)?;
     if admin {
-        Token::end_setup_links(sitting.conn)?;
+        Token::end_setup_links(tx.conn)?;
     }
-    if let Some(team) =
-        sitting.catalog.teams.keys().next().filter(|_| admin && sitting.catalog.users.is_empty())
-    {
-        Membership { team_id: team.clone(), user_id: user.id.clone(), role: Role::Lead }
-            .save(sitting.conn)?;
+    if let Some(team) = tx.catalog.teams.keys().next().filter(|_| admin && tx.catalog.users.is_empty()) {
+        Membership { team_id: team.clone(), user_id: user.id.clone(), role: Role::Lead }.save(tx.conn)?;
     }
-    sitting.audit(
-        "create",
-        ("User", user.id.as_str(), user.email.as_str()),
-        (),
-        view(sitting.catalog, &user),
-    )?;
+    tx.audit("create", ("User", user.id.as_str(), user.email.as_str()), (), view(tx.catalog, &user))?;
     Ok(user)
 }
 
@@ -170,70 +163,73 @@ fn keep_an_admin(catalog: &Catalog, leaving: &User) -> Result<(), Problem> {
 }
 
 /// A new password ends the user's sign-ins.
-pub async fn update(desk: &Desk, id: UserId, change: UserChange) -> Result<UserView, Problem> {
-    get(desk, id.clone()).await?;
-    desk.actor().await?.require_admin()?;
+pub async fn update(caller: &Caller, id: UserId, change: UserChange) -> Result<UserView, Problem> {
+    get(caller, id.clone()).await?;
+    caller.actor().await?.require_admin()?;
     let hash = match change.password {
         Some(password) => Some(passwords::hash("password", password).await?),
         None => None,
     };
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let before = visible(sitting, &id)?;
-        let user = User { admin: change.admin.unwrap_or(before.admin), ..before.clone() };
-        if user.admin != before.admin {
-            keep_an_admin(sitting.catalog, before)?;
-            user.save(sitting.conn)?;
-            sitting.audit(
-                "update",
-                ("User", id.as_str(), user.email.as_str()),
-                view(sitting.catalog, before),
-                view(sitting.catalog, &user),
-            )?;
-        }
-        hash.map(|hash| set_password(sitting, &user, hash)).transpose()?;
-        Ok(view(sitting.catalog, &user))
-    })
-    .await
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let before = visible(tx, &id)?;
+            let user = User { admin: change.admin.unwrap_or(before.admin), ..before.clone() };
+            if user.admin != before.admin {
+                keep_an_admin(tx.catalog, before)?;
+                user.save(tx.conn)?;
+                tx.audit(
+                    "update",
+                    ("User", id.as_str(), user.email.as_str()),
+                    view(tx.catalog, before),
+                    view(tx.catalog, &user),
+                )?;
+            }
+            hash.map(|hash| set_password(tx, &user, hash)).transpose()?;
+            Ok(view(tx.catalog, &user))
+        })
+        .await
 }
 
-fn set_password(sitting: &mut Sitting<'_>, user: &User, password_hash: String) -> Result<(), Problem> {
-    User { password_hash, ..user.clone() }.save(sitting.conn)?;
-    Token::end_sign_ins(sitting.conn, &user.id)?;
-    sitting.audit("change password", ("User", user.id.as_str(), user.email.as_str()), (), ())
+fn set_password(tx: &mut Transaction<'_>, user: &User, password_hash: String) -> Result<(), Problem> {
+    User { password_hash, ..user.clone() }.save(tx.conn)?;
+    Token::end_sign_ins(tx.conn, &user.id)?;
+    tx.audit("change password", ("User", user.id.as_str(), user.email.as_str()), (), ())
 }
 
 /// Ends every sign-in of the caller's, and returns the secret of a new one for the browser that asked.
-pub async fn change_own_password(desk: &Desk, change: PasswordChange) -> Result<Secret, Problem> {
-    let id = me(desk).await?.id;
-    let user = desk.read(move |sitting| {
-        let user = visible(sitting, &id)?;
-        match identities::may_use_password(sitting.conn, user)? {
+pub async fn change_own_password(caller: &Caller, change: PasswordChange) -> Result<Secret, Problem> {
+    let id = me(caller).await?.id;
+    let user = caller.read(move |tx| {
+        let user = visible(tx, &id)?;
+        match identities::may_use_password(tx.conn, user)? {
             true => Ok(user.clone()),
             false => Err(Code::Conflict.because("You sign in with single sign-on, not a password.")),
         }
     });
     let user = user.await?;
-    access::throttle(&desk.engine, user.email.as_str())?;
+    access::throttle(&caller.engine, user.email.as_str())?;
     if !passwords::verify(change.current_password, Some(user.password_hash)).await? {
         return Err(Code::InvalidRequest.at("currentPassword", "does not match your password"));
     }
     let hash = passwords::hash("newPassword", change.new_password).await?;
-    desk.write(move |sitting| {
-        set_password(sitting, visible(sitting, &user.id)?, hash)?;
-        Ok(access::issue(sitting.conn, TokenKind::Session, Some(&user.id), "", sitting.now)?.1)
-    })
-    .await
+    caller
+        .write(move |tx| {
+            set_password(tx, visible(tx, &user.id)?, hash)?;
+            Ok(access::issue(tx.conn, TokenKind::Session, Some(&user.id), "", tx.now)?.1)
+        })
+        .await
 }
 
 /// Their sign-ins, tokens and memberships go with them.
-pub async fn delete(desk: &Desk, id: UserId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let user = visible(sitting, &id)?;
-        sitting.actor.require_admin()?;
-        keep_an_admin(sitting.catalog, user)?;
-        user.delete(sitting.conn)?;
-        sitting.audit("delete", ("User", id.as_str(), user.email.as_str()), view(sitting.catalog, user), ())
-    })
-    .await
+pub async fn delete(caller: &Caller, id: UserId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let user = visible(tx, &id)?;
+            tx.actor.require_admin()?;
+            keep_an_admin(tx.catalog, user)?;
+            user.delete(tx.conn)?;
+            tx.audit("delete", ("User", id.as_str(), user.email.as_str()), view(tx.catalog, user), ())
+        })
+        .await
 }

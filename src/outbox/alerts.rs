@@ -8,11 +8,11 @@ use crate::domain::text::clip;
 use crate::domain::time::{Clock, Timestamp};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::{Alert, AlertKind};
-use crate::store::ledger::outbox::{Letter, Message, Notice};
+use crate::store::ledger::outbox::{Message, MessageContent, Notice};
 use crate::store::{Conn, QueryResult};
 
 #[derive(Debug, Clone)]
-pub struct Matter {
+pub struct NewAlert {
     pub team_id: Option<TeamId>,
     pub kind: AlertKind,
     pub key: Key,
@@ -29,38 +29,38 @@ pub struct About<'a> {
 
 impl About<'_> {
     /// Told once a day.
-    pub fn capped(self, reason: &str, now: Timestamp) -> Matter {
+    pub fn capped(self, reason: &str, now: Timestamp) -> NewAlert {
         self.matter(AlertKind::DailyCap, &now.format("%Y-%m-%d"), "has reached its daily cap", reason)
     }
 
     /// Told once a month, and again if a budget that was changed is reached.
-    pub fn out_of_money(self, budgets: &[Budget], reason: &str, now: Timestamp) -> Matter {
+    pub fn out_of_money(self, budgets: &[Budget], reason: &str, now: Timestamp) -> NewAlert {
         let total = budgets.iter().fold(Usd::default(), |total, budget| total + budget.monthly);
         let occasion = format!("{} {total}", now.month());
         self.matter(AlertKind::Budget, &occasion, "was stopped by a monthly budget", reason)
     }
 
-    pub fn switched_off(self, revision: i32, reason: &str) -> Matter {
+    pub fn switched_off(self, revision: i32, reason: &str) -> NewAlert {
         self.matter(AlertKind::SwitchedOff, &revision.to_string(), "was switched off", reason)
     }
 
     /// Told once for each silence.
-    pub fn silent(self, since: Timestamp, reason: &str) -> Matter {
+    pub fn silent(self, since: Timestamp, reason: &str) -> NewAlert {
         self.matter(AlertKind::Silence, &since.micros().to_string(), "has gone quiet", reason)
     }
 
     /// Told once for each stall.
-    pub fn stalled(self, since: Timestamp, reason: &str) -> Matter {
+    pub fn stalled(self, since: Timestamp, reason: &str) -> NewAlert {
         self.matter(AlertKind::Stalled, &since.micros().to_string(), "has stalled", reason)
     }
 
-    fn matter(self, kind: AlertKind, occasion: &str, what: &str, reason: &str) -> Matter {
+    fn matter(self, kind: AlertKind, occasion: &str, what: &str, reason: &str) -> NewAlert {
         let notice = Notice {
             text: format!("{} {what}.", self.name),
             details: reason.to_owned(),
             path: format!("/admin/automations/{}", self.id),
         };
-        Matter {
+        NewAlert {
             team_id: self.team.cloned(),
             kind,
             key: Key::new(&[kind.as_str(), self.id.as_str()], occasion),
@@ -69,7 +69,7 @@ impl About<'_> {
     }
 }
 
-impl Matter {
+impl NewAlert {
     /// Says whether it is news.
     pub fn raise(&self, conn: &mut Conn, catalog: &Catalog, clock: &Clock) -> QueryResult<bool> {
         let (now, Notice { text, details, path }) = (clock.now(), &self.notice);
@@ -86,7 +86,7 @@ impl Matter {
         let is_news = alert.insert(conn)?;
         if is_news && self.team_id.as_ref().is_some_and(|team| catalog.alert_destinations.contains_key(team))
         {
-            Message::new(MessageId::new(now), alert.team_id, Letter::Alert(self.notice.clone()), now)
+            Message::new(MessageId::new(now), alert.team_id, MessageContent::Alert(self.notice.clone()), now)
                 .insert(conn)?;
         }
         Ok(is_news)

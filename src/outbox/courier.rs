@@ -24,7 +24,7 @@ use crate::domain::text::clip;
 use crate::domain::time::{Clock, DAY, Timestamp};
 use crate::store::Store;
 use crate::store::catalog::Catalog;
-use crate::store::ledger::outbox::{Letter, Message, MessageStatus, Notice, Try};
+use crate::store::ledger::outbox::{Message, MessageContent, MessageStatus, Notice, Try};
 use crate::store::models::{AlertDestination, DestinationKind};
 use crate::store::vault::Vault;
 
@@ -107,12 +107,12 @@ impl Courier {
     }
 
     async fn send(&self, catalog: &Catalog, message: &Message) -> Result<(), String> {
-        match &*message.letter {
-            Letter::Callback { url, event, body } => {
+        match &*message.content {
+            MessageContent::Callback { url, event, body } => {
                 self.call_back(catalog, message, url, *event, body).await
             }
-            Letter::Mail { to, notice } => self.mail(catalog, message, to.clone(), notice).await,
-            Letter::Alert(notice) => self.alert(catalog, message, notice).await,
+            MessageContent::Mail { to, notice } => self.mail(catalog, message, to.clone(), notice).await,
+            MessageContent::Alert(notice) => self.alert(catalog, message, notice).await,
         }
     }
 

@@ -8,7 +8,7 @@ use askama::Template;
 use percent_encoding::percent_decode_str;
 
 use super::form::Form;
-use super::visit::{Guest, Reply, Visit, fixable, page, page_with, refused};
+use super::request::{GuestRequest, PageRequest, Reply, fixable, page, page_with, refused};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::manage::access;
@@ -66,7 +66,7 @@ struct LoginPage {
 }
 
 impl LoginPage {
-    async fn new(guest: &Guest, form: Form) -> Result<Self, Problem> {
+    async fn new(guest: &GuestRequest, form: Form) -> Result<Self, Problem> {
         let needs_setup = access::needs_setup(&guest.engine).await?;
         Ok(Self { csrf: guest.csrf(), form, needs_setup, provider: sso::provider_name(&guest.engine).await? })
     }
@@ -92,11 +92,11 @@ struct SetupPage {
     form: Form,
 }
 
-async fn home(visit: Visit) -> Reply {
-    visit.redirect(HOME)
+async fn home(req: PageRequest) -> Reply {
+    req.redirect(HOME)
 }
 
-async fn login_form(guest: Guest) -> Reply {
+async fn login_form(guest: GuestRequest) -> Reply {
     if let Some(sign_in) = guest.sign_in()
         && access::authenticate(guest.engine.clone(), TokenKind::Session, sign_in).await.is_ok()
     {
@@ -105,8 +105,8 @@ async fn login_form(guest: Guest) -> Reply {
     page(LoginPage::new(&guest, guest.form.clone()).await?)
 }
 
-async fn login(guest: Guest) -> Reply {
-    let catalog = guest.engine.instance.store.catalog(Duration::ZERO).await?;
+async fn login(guest: GuestRequest) -> Reply {
+    let catalog = guest.engine.app_state.store.catalog(Duration::ZERO).await?;
     let client = Origin::of(&guest.request).client(&trusted_proxies(&catalog));
     let form = &guest.form;
     match access::sign_in(&guest.engine, form.text("email"), form.password("password"), client).await {
@@ -118,12 +118,12 @@ async fn login(guest: Guest) -> Reply {
     }
 }
 
-async fn login_again(guest: &Guest, form: &Form, problem: Problem) -> Reply {
+async fn login_again(guest: &GuestRequest, form: &Form, problem: Problem) -> Reply {
     let status = problem.status_code();
     page_with(&mut HttpResponse::build(status), LoginPage::new(guest, form.refused(problem)).await?)
 }
 
-async fn begin_sso(guest: Guest) -> Reply {
+async fn begin_sso(guest: GuestRequest) -> Reply {
     let (url, attempt) = sso::begin(&guest.engine).await?;
     let next = next_path(&guest.form).filter(|next| next.len() <= MAX_NEXT_BYTES).unwrap_or(HOME);
     let kept = guest.request.get_session().insert(ATTEMPT, (attempt, next));
@@ -131,8 +131,8 @@ async fn begin_sso(guest: Guest) -> Reply {
     guest.redirect(url)
 }
 
-async fn finish_sso(guest: Guest) -> Reply {
-    let catalog = guest.engine.instance.store.catalog(Duration::ZERO).await?;
+async fn finish_sso(guest: GuestRequest) -> Reply {
+    let catalog = guest.engine.app_state.store.catalog(Duration::ZERO).await?;
     let client = Origin::of(&guest.request).client(&trusted_proxies(&catalog));
     let begun = guest.request.get_session().remove_as::<(Attempt, String)>(ATTEMPT);
     let (attempt, next) = begun.and_then(Result::ok).unzip();
@@ -153,26 +153,26 @@ async fn finish_sso(guest: Guest) -> Reply {
     }
 }
 
-fn enter(guest: &Guest, sign_in: &Secret) -> Reply {
+fn enter(guest: &GuestRequest, sign_in: &Secret) -> Reply {
     guest.set_sign_in(Some(sign_in));
     guest.redirect(next_path(&guest.form).unwrap_or(HOME))
 }
 
-fn link(guest: &Guest) -> Secret {
+fn link(guest: &GuestRequest) -> Secret {
     Secret::new(guest.form.text("token"))
 }
 
 /// Only a POST spends the link, so a chat or mail client that previews it does not.
-async fn link_form(guest: Guest) -> Reply {
+async fn link_form(guest: GuestRequest) -> Reply {
     access::check_link(&guest.engine, TokenKind::SignIn, link(&guest)).await?;
     page(LinkPage { csrf: guest.csrf(), form: guest.form })
 }
 
-async fn follow_link(guest: Guest) -> Reply {
+async fn follow_link(guest: GuestRequest) -> Reply {
     enter(&guest, &access::follow_link(&guest.engine, link(&guest)).await?)
 }
 
-async fn setup_form(guest: Guest) -> Reply {
+async fn setup_form(guest: GuestRequest) -> Reply {
     if !access::needs_setup(&guest.engine).await? {
         return guest.redirect("/login");
     }
@@ -180,7 +180,7 @@ async fn setup_form(guest: Guest) -> Reply {
     page(SetupPage { csrf: guest.csrf(), form: guest.form })
 }
 
-async fn set_up(guest: Guest) -> Reply {
+async fn set_up(guest: GuestRequest) -> Reply {
     let form = &guest.form;
     let created = async {
         let (email, password) = (form.required("email")?, form.repeated_password("password")?);
@@ -192,12 +192,12 @@ async fn set_up(guest: Guest) -> Reply {
     }
 }
 
-async fn logout(visit: Visit) -> Reply {
-    if let Some(sign_in) = visit.sign_in() {
-        access::sign_out(&visit.engine, sign_in).await?;
+async fn logout(req: PageRequest) -> Reply {
+    if let Some(sign_in) = req.sign_in() {
+        access::sign_out(&req.engine, sign_in).await?;
     }
-    visit.set_sign_in(None);
-    visit.redirect("/login")
+    req.set_sign_in(None);
+    req.redirect("/login")
 }
 
 #[cfg(test)]

@@ -4,9 +4,9 @@ use actix_web::HttpResponse;
 use askama::Template;
 
 use super::automations::{Shown, sources_for};
+use super::request::{PageRequest, Reply, page, page_with};
 use super::shell::{Section, Shell};
 use super::tones::Badge;
-use super::visit::{Reply, Visit, page, page_with};
 use crate::domain::ids::ConnectionId;
 use crate::domain::problem::Problem;
 use crate::domain::sources::SourceKind;
@@ -24,8 +24,8 @@ const RECENT_DECISIONS: usize = 8;
 pub fn routes() -> Vec<Route> {
     vec![
         get("/connections", list),
-        get("/connections/{id}", async |visit: Visit| show(&visit, Tab::Automations).await),
-        get("/connections/{id}/settings", async |visit: Visit| show(&visit, Tab::Settings).await),
+        get("/connections/{id}", async |req: PageRequest| show(&req, Tab::Automations).await),
+        get("/connections/{id}/settings", async |req: PageRequest| show(&req, Tab::Settings).await),
         post("/connections/{id}/switch", switch),
         post("/connections/{id}/webhook", set_webhook),
         post("/connections/{id}/shares", share),
@@ -64,30 +64,30 @@ struct Panel {
     shareable: Vec<SharedTeam>,
 }
 
-async fn list(visit: Visit) -> Reply {
-    let window = visit.window()?;
+async fn list(req: PageRequest) -> Reply {
+    let window = req.window()?;
     page(ListPage {
-        shell: visit.shell(Section::Connections),
-        page: connections::list(&visit.desk, window.clone()).await?,
-        here: format!("/connections?{}", visit.request.query_string()),
+        shell: req.shell(Section::Connections),
+        page: connections::list(&req.caller, window.clone()).await?,
+        here: format!("/connections?{}", req.request.query_string()),
         window,
     })
 }
 
-async fn panel(visit: &Visit, id: ConnectionId, tab: Tab) -> Result<Panel, Problem> {
-    let desk = &visit.desk;
-    let repository = connections::get(desk, id.clone()).await?;
+async fn panel(req: &PageRequest, id: ConnectionId, tab: Tab) -> Result<Panel, Problem> {
+    let caller = &req.caller;
+    let repository = connections::get(caller, id.clone()).await?;
     let own = AutomationQuery { connection_id: Some(id.clone()), ..AutomationQuery::default() };
     let decided = DecisionQuery { connection_id: Some(id.clone()), ..DecisionQuery::default() };
     Ok(Panel {
-        shell: visit.shell(Section::Connections),
-        dialog: visit.is_partial(),
+        shell: req.shell(Section::Connections),
+        dialog: req.is_partial(),
         on_settings: tab == Tab::Settings,
         notice: None,
-        automations: automations::list(desk, own, Window::first(AUTOMATIONS_SHOWN)).await?.page,
-        decisions: decisions::list(desk, decided, Window::first(RECENT_DECISIONS)).await?.items,
+        automations: automations::list(caller, own, Window::first(AUTOMATIONS_SHOWN)).await?.page,
+        decisions: decisions::list(caller, decided, Window::first(RECENT_DECISIONS)).await?.items,
         shareable: if repository.can_manage {
-            connections::shareable(desk, id.clone()).await?
+            connections::shareable(caller, id.clone()).await?
         } else {
             Vec::new()
         },
@@ -96,22 +96,22 @@ async fn panel(visit: &Visit, id: ConnectionId, tab: Tab) -> Result<Panel, Probl
     })
 }
 
-async fn show(visit: &Visit, tab: Tab) -> Reply {
-    let panel = panel(visit, visit.id()?, tab).await?;
+async fn show(req: &PageRequest, tab: Tab) -> Reply {
+    let panel = panel(req, req.id()?, tab).await?;
     if panel.dialog { page(panel.as_panel()) } else { page(panel) }
 }
 
 /// Shows the repository's automations after a change to one of them.
-pub(super) async fn changed(visit: &Visit, id: ConnectionId, notice: String) -> Reply {
-    finish(visit, id, Tab::Automations, notice).await
+pub(super) async fn changed(req: &PageRequest, id: ConnectionId, notice: String) -> Reply {
+    finish(req, id, Tab::Automations, notice).await
 }
 
-async fn finish(visit: &Visit, id: ConnectionId, tab: Tab, notice: String) -> Reply {
-    if !visit.is_partial() {
+async fn finish(req: &PageRequest, id: ConnectionId, tab: Tab, notice: String) -> Reply {
+    if !req.is_partial() {
         let tab = if tab == Tab::Settings { "/settings" } else { "" };
-        return visit.done(format!("/connections/{id}{tab}"), notice);
+        return req.done(format!("/connections/{id}{tab}"), notice);
     }
-    let panel = Panel { notice: Some(notice), ..panel(visit, id, tab).await? };
+    let panel = Panel { notice: Some(notice), ..panel(req, id, tab).await? };
     page_with(
         HttpResponse::Ok()
             .insert_header(("hx-retarget", "#dialog-body"))
@@ -121,32 +121,32 @@ async fn finish(visit: &Visit, id: ConnectionId, tab: Tab, notice: String) -> Re
     )
 }
 
-async fn switch(visit: Visit) -> Reply {
-    let change = ConnectionChange { active: Some(visit.form.required("active")?) };
-    let repository = connections::update(&visit.desk, visit.id()?, change).await?;
+async fn switch(req: PageRequest) -> Reply {
+    let change = ConnectionChange { active: Some(req.form.required("active")?) };
+    let repository = connections::update(&req.caller, req.id()?, change).await?;
     let notice =
         format!("{} is {}.", repository.full_name, if repository.active { "active" } else { "inactive" });
-    finish(&visit, repository.id, Tab::Settings, notice).await
+    finish(&req, repository.id, Tab::Settings, notice).await
 }
 
-async fn set_webhook(visit: Visit) -> Reply {
-    imports::set_webhook(&visit.desk, visit.id()?).await?;
-    finish(&visit, visit.id()?, Tab::Settings, "The host now sends its events here.".to_owned()).await
+async fn set_webhook(req: PageRequest) -> Reply {
+    imports::set_webhook(&req.caller, req.id()?).await?;
+    finish(&req, req.id()?, Tab::Settings, "The host now sends its events here.".to_owned()).await
 }
 
-async fn share(visit: Visit) -> Reply {
-    let new = NewShare { team_id: visit.form.required("teamId")? };
-    let repository = connections::share(&visit.desk, visit.id()?, new).await?;
-    finish(&visit, repository.id, Tab::Settings, format!("Shared {}.", repository.full_name)).await
+async fn share(req: PageRequest) -> Reply {
+    let new = NewShare { team_id: req.form.required("teamId")? };
+    let repository = connections::share(&req.caller, req.id()?, new).await?;
+    finish(&req, repository.id, Tab::Settings, format!("Shared {}.", repository.full_name)).await
 }
 
-async fn unshare(visit: Visit) -> Reply {
-    connections::unshare(&visit.desk, visit.id()?, visit.part("team")?).await?;
-    finish(&visit, visit.id()?, Tab::Settings, "No longer shared with that team.".to_owned()).await
+async fn unshare(req: PageRequest) -> Reply {
+    connections::unshare(&req.caller, req.id()?, req.part("team")?).await?;
+    finish(&req, req.id()?, Tab::Settings, "No longer shared with that team.".to_owned()).await
 }
 
-async fn remove(visit: Visit) -> Reply {
-    let repository = connections::get(&visit.desk, visit.id()?).await?;
-    connections::delete(&visit.desk, repository.id).await?;
-    visit.done("/connections", format!("Removed {}.", repository.full_name))
+async fn remove(req: PageRequest) -> Reply {
+    let repository = connections::get(&req.caller, req.id()?).await?;
+    connections::delete(&req.caller, repository.id).await?;
+    req.done("/connections", format!("Removed {}.", repository.full_name))
 }

@@ -9,7 +9,7 @@ use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use askama::Template;
 use url::{Position, Url};
 
-use super::visit::{Reply, is_partial, page_with};
+use super::request::{Reply, is_partial, page_with};
 use crate::domain::problem::{Code, Problem};
 
 #[derive(Template)]

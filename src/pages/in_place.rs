@@ -5,7 +5,7 @@ use actix_web::{HttpResponse, HttpResponseBuilder};
 use askama::Template;
 
 use super::form::Form;
-use super::visit::{Reply, Visit, page_with};
+use super::request::{PageRequest, Reply, page_with};
 
 fn replacing(mut response: HttpResponseBuilder, selector: &str, swap: &str) -> HttpResponseBuilder {
     response
@@ -24,8 +24,8 @@ pub fn arrived(address: &str, template: impl Template) -> Reply {
 
 /// A page with its form: fresh, drawn again after a choice, or refused. If htmx names a target, only that is
 /// replaced.
-pub fn with_form(visit: &Visit, form: &Form, template: impl Template) -> Reply {
-    let target = visit.request.headers().get("hx-target").and_then(|id| id.to_str().ok());
+pub fn with_form(req: &PageRequest, form: &Form, template: impl Template) -> Reply {
+    let target = req.request.headers().get("hx-target").and_then(|id| id.to_str().ok());
     let selector = target.map_or(".shell".to_owned(), |id| format!("#{id}"));
     let response =
         if form.problem.is_some() { HttpResponse::UnprocessableEntity() } else { HttpResponse::Ok() };

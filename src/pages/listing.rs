@@ -3,7 +3,7 @@
 use actix_web::HttpResponse;
 use askama::Template;
 
-use super::visit::{Reply, Visit, page_with};
+use super::request::{PageRequest, Reply, page_with};
 use crate::domain::problem::Problem;
 use crate::store::ledger::Page;
 
@@ -21,23 +21,23 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new(visit: &Visit, next: Option<String>) -> Self {
-        let filters = form_urlencoded::parse(visit.request.query_string().as_bytes())
+    pub fn new(req: &PageRequest, next: Option<String>) -> Self {
+        let filters = form_urlencoded::parse(req.request.query_string().as_bytes())
             .filter(|(name, value)| name != "cursor" && !value.trim().is_empty())
             .map(|(name, value)| (name.into_owned(), value.trim().to_owned()));
         Self {
-            path: visit.request.path().to_owned(),
+            path: req.request.path().to_owned(),
             filters: filters.collect(),
-            first: visit.form.text("cursor").is_empty(),
+            first: req.form.text("cursor").is_empty(),
             next,
             is_cut_short: false,
         }
     }
 
     /// For a page that was read at a glance.
-    pub fn of<T>(visit: &Visit, found: &Page<T>) -> Result<Self, Problem> {
-        let is_cut_short = found.next.is_some() && found.items.len() < visit.window()?.limit;
-        Ok(Self { is_cut_short, ..Self::new(visit, found.next.clone()) })
+    pub fn of<T>(req: &PageRequest, found: &Page<T>) -> Result<Self, Problem> {
+        let is_cut_short = found.next.is_some() && found.items.len() < req.window()?.limit;
+        Ok(Self { is_cut_short, ..Self::new(req, found.next.clone()) })
     }
 
     /// Empty if it is not set.
@@ -81,9 +81,9 @@ impl Listing {
     }
 
     /// The list alone. A change of filters enters the browser's history, without the blank ones; a poll does not.
-    pub fn fragment(&self, visit: &Visit, list: impl Template) -> Reply {
+    pub fn fragment(&self, req: &PageRequest, list: impl Template) -> Reply {
         let mut response = HttpResponse::Ok();
-        if visit.request.headers().get("hx-trigger").is_some_and(|element| element == "filters") {
+        if req.request.headers().get("hx-trigger").is_some_and(|element| element == "filters") {
             response.insert_header(("hx-push-url", self.newest()));
         }
         page_with(&mut response, list)

@@ -13,11 +13,11 @@ pub mod form;
 mod in_place;
 pub mod listing;
 mod record;
+pub mod request;
 mod services;
 pub mod shell;
 mod templates;
 pub mod tones;
-pub mod visit;
 
 use actix_session::SessionMiddleware;
 use actix_session::config::PersistentSession;
@@ -28,7 +28,7 @@ use actix_web::web;
 
 use crate::domain::public_url::Prefix;
 use crate::manage::access::SIGN_IN_LASTS;
-use crate::policy::Instance;
+use crate::state::AppState;
 use crate::web::routes::{self, Route, get, not_found};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -60,14 +60,14 @@ pub fn routes() -> Vec<Route> {
 }
 
 /// Takes every path that nothing mounted before it has.
-pub fn mount(config: &mut web::ServiceConfig, instance: &Instance) {
+pub fn mount(config: &mut web::ServiceConfig, app_state: &AppState) {
     let lifetime =
         PersistentSession::default().session_ttl(time::Duration::seconds(SIGN_IN_LASTS.as_secs() as i64));
     let session =
-        SessionMiddleware::builder(CookieSessionStore::default(), Key::from(instance.vault.cookie_key()))
+        SessionMiddleware::builder(CookieSessionStore::default(), Key::from(app_state.vault.cookie_key()))
             .cookie_name("sluicegate".to_owned())
-            .cookie_path(instance.public_url.prefix().map_or("/", Prefix::as_str).to_owned())
-            .cookie_secure(instance.public_url.is_https())
+            .cookie_path(app_state.public_url.prefix().map_or("/", Prefix::as_str).to_owned())
+            .cookie_secure(app_state.public_url.is_https())
             .cookie_same_site(SameSite::Lax)
             .session_lifecycle(lifetime);
     let headers = DefaultHeaders::new()

@@ -5,8 +5,8 @@ use askama::Template;
 use super::endpoints::{MAX_CHOICES, led_teams};
 use super::form::Form;
 use super::in_place;
+use super::request::{PageRequest, Reply, fixable};
 use super::shell::{Section, Shell};
-use super::visit::{Reply, Visit, fixable};
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
 use crate::manage::services::{self, NewWorkspace, ServiceDraft, ServiceView, WorkspaceView};
@@ -56,27 +56,27 @@ impl ServicePage<'_> {
     }
 }
 
-pub(super) async fn workspaces(visit: &Visit) -> Result<Vec<WorkspaceView>, Problem> {
-    let mut workspaces = services::list_workspaces(&visit.desk, Window::first(MAX_CHOICES)).await?.items;
+pub(super) async fn workspaces(req: &PageRequest) -> Result<Vec<WorkspaceView>, Problem> {
+    let mut workspaces = services::list_workspaces(&req.caller, Window::first(MAX_CHOICES)).await?.items;
     workspaces.sort_by_key(|workspace| workspace.name.to_lowercase());
     Ok(workspaces)
 }
 
-async fn draw_list(visit: &Visit, form: &Form) -> Reply {
-    let mut services = services::list(&visit.desk, Window::first(MAX_CHOICES)).await?.items;
+async fn draw_list(req: &PageRequest, form: &Form) -> Reply {
+    let mut services = services::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
     services.sort_by_key(|service| (service.team_name.to_lowercase(), service.name.to_lowercase()));
-    let workspaces = if visit.actor.admin { workspaces(visit).await? } else { Vec::new() };
+    let workspaces = if req.actor.admin { workspaces(req).await? } else { Vec::new() };
     in_place::with_form(
-        visit,
+        req,
         form,
-        ListPage { shell: visit.shell(Section::Endpoints), form, services, workspaces },
+        ListPage { shell: req.shell(Section::Endpoints), form, services, workspaces },
     )
 }
 
-async fn draw_form(visit: &Visit, form: &Form, service: Option<&ServiceView>) -> Reply {
-    let (workspaces, teams) = (workspaces(visit).await?, led_teams(visit).await?);
-    let shell = visit.shell(Section::Endpoints);
-    in_place::with_form(visit, form, ServicePage { shell, form, service, teams, workspaces })
+async fn draw_form(req: &PageRequest, form: &Form, service: Option<&ServiceView>) -> Reply {
+    let (workspaces, teams) = (workspaces(req).await?, led_teams(req).await?);
+    let shell = req.shell(Section::Endpoints);
+    in_place::with_form(req, form, ServicePage { shell, form, service, teams, workspaces })
 }
 
 fn draft(form: &Form) -> Result<ServiceDraft, Problem> {
@@ -92,61 +92,57 @@ fn draft(form: &Form) -> Result<ServiceDraft, Problem> {
     })
 }
 
-async fn list(visit: Visit) -> Reply {
-    draw_list(&visit, &Form::default()).await
+async fn list(req: PageRequest) -> Reply {
+    draw_list(&req, &Form::default()).await
 }
 
-async fn new(visit: Visit) -> Reply {
-    draw_form(&visit, &Form::default(), None).await
+async fn new(req: PageRequest) -> Reply {
+    draw_form(&req, &Form::default(), None).await
 }
 
-async fn create(visit: Visit) -> Reply {
-    match async { services::create(&visit.desk, draft(&visit.form)?).await }.await {
-        Ok(service) => visit.done("/services", format!("Added the service {}.", service.name)),
-        Err(problem) => draw_form(&visit, &visit.form.refused(fixable(problem)?), None).await,
+async fn create(req: PageRequest) -> Reply {
+    match async { services::create(&req.caller, draft(&req.form)?).await }.await {
+        Ok(service) => req.done("/services", format!("Added the service {}.", service.name)),
+        Err(problem) => draw_form(&req, &req.form.refused(fixable(problem)?), None).await,
     }
 }
 
-async fn edit(visit: Visit) -> Reply {
-    let service = services::get(&visit.desk, visit.id()?).await?;
+async fn edit(req: PageRequest) -> Reply {
+    let service = services::get(&req.caller, req.id()?).await?;
     let quota = service.max_concurrent_jobs.map(|quota| quota.to_string()).unwrap_or_default();
     let allowed = service.allowed_workspaces.iter().map(|name| ("allowedWorkspaces", name));
     let form = allowed.chain([("name", &service.name), ("maxConcurrentJobs", &quota)]).collect();
-    draw_form(&visit, &form, Some(&service)).await
+    draw_form(&req, &form, Some(&service)).await
 }
 
-async fn update(visit: Visit) -> Reply {
-    let service = services::get(&visit.desk, visit.id()?).await?;
-    match async { services::update(&visit.desk, service.id.clone(), draft(&visit.form)?).await }.await {
-        Ok(saved) => visit.done("/services", format!("Saved the service {}.", saved.name)),
-        Err(problem) => draw_form(&visit, &visit.form.refused(fixable(problem)?), Some(&service)).await,
+async fn update(req: PageRequest) -> Reply {
+    let service = services::get(&req.caller, req.id()?).await?;
+    match async { services::update(&req.caller, service.id.clone(), draft(&req.form)?).await }.await {
+        Ok(saved) => req.done("/services", format!("Saved the service {}.", saved.name)),
+        Err(problem) => draw_form(&req, &req.form.refused(fixable(problem)?), Some(&service)).await,
     }
 }
 
 /// Goes back to the list with a notice, or shows the refusal above it.
-async fn finish(visit: &Visit, result: Result<(), Problem>, notice: &str) -> Reply {
+async fn finish(req: &PageRequest, result: Result<(), Problem>, notice: &str) -> Reply {
     match result {
-        Ok(()) => visit.done("/services", notice),
+        Ok(()) => req.done("/services", notice),
         Err(problem) if problem.code == Code::Forbidden => Err(problem),
-        Err(problem) => draw_list(visit, &visit.form.refused(fixable(problem)?)).await,
+        Err(problem) => draw_list(req, &req.form.refused(fixable(problem)?)).await,
     }
 }
 
-async fn delete(visit: Visit) -> Reply {
-    finish(&visit, services::delete(&visit.desk, visit.id()?).await, "Deleted the service.").await
+async fn delete(req: PageRequest) -> Reply {
+    finish(&req, services::delete(&req.caller, req.id()?).await, "Deleted the service.").await
 }
 
-async fn add_workspace(visit: Visit) -> Reply {
+async fn add_workspace(req: PageRequest) -> Reply {
     let added =
-        services::create_workspace(&visit.desk, NewWorkspace { name: visit.form.text("name").to_owned() });
-    finish(
-        &visit,
-        added.await.map(drop),
-        "Added the workspace. Allow it on a service, or grant it to a team.",
-    )
-    .await
+        services::create_workspace(&req.caller, NewWorkspace { name: req.form.text("name").to_owned() });
+    finish(&req, added.await.map(drop), "Added the workspace. Allow it on a service, or grant it to a team.")
+        .await
 }
 
-async fn delete_workspace(visit: Visit) -> Reply {
-    finish(&visit, services::delete_workspace(&visit.desk, visit.id()?).await, "Deleted the workspace.").await
+async fn delete_workspace(req: PageRequest) -> Reply {
+    finish(&req, services::delete_workspace(&req.caller, req.id()?).await, "Deleted the workspace.").await
 }

@@ -6,7 +6,7 @@ use askama::Template;
 
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
-use crate::manage::glance::Glance;
+use crate::manage::status_bar::StatusBar;
 use crate::policy::permissions::Actor;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,7 +80,7 @@ pub struct Shell {
     pub csrf: String,
     pub notice: Option<String>,
     pub nav: Vec<NavGroup>,
-    pub glance: Glance,
+    pub status_bar: StatusBar,
     /// The address to come back to; empty on a page that answers a form.
     pub here: String,
     now: Timestamp,
@@ -115,7 +115,7 @@ pub struct NavItem {
 impl Shell {
     pub(super) fn new(
         actor: &Actor,
-        glance: Glance,
+        status_bar: StatusBar,
         (current, here): (Section, String),
         csrf: String,
         notice: Option<String>,
@@ -148,7 +148,7 @@ impl Shell {
             csrf,
             notice,
             nav: nav.collect(),
-            glance,
+            status_bar,
             here,
             now,
         }
@@ -164,7 +164,7 @@ impl Shell {
 
     /// The count in the navigation, which is empty for none.
     pub fn open_alerts(&self) -> String {
-        match self.glance.open_alerts {
+        match self.status_bar.open_alerts {
             0 => String::new(),
             count @ ..100 => count.to_string(),
             _ => "99+".to_owned(),

@@ -8,7 +8,7 @@ use crate::domain::git::Permission;
 use crate::domain::ids::{OrganizationId, TeamId, UserId};
 use crate::domain::problem::{Code, Problem};
 use crate::store::catalog::Catalog;
-use crate::store::ledger::Sight;
+use crate::store::ledger::Visibility;
 use crate::store::models::{Connection, Owner, Template, User};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,9 +114,9 @@ impl Actor {
         }
     }
 
-    pub fn sight(&self, catalog: &Catalog) -> Sight {
+    pub fn visibility(&self, catalog: &Catalog) -> Visibility {
         if self.admin {
-            return Sight::Everything;
+            return Visibility::Everything;
         }
         let theirs =
             |connection: &&Connection| self.roles.keys().any(|team| catalog.reaches(team, connection));
@@ -128,7 +128,7 @@ impl Actor {
         let ids = |connections: Vec<&Connection>| connections.into_iter().map(|own| own.id.clone()).collect();
         let lenders =
             open.iter().map(|connection| &connection.team_id).filter(|team| !self.roles.contains_key(*team));
-        Sight::Only {
+        Visibility::Only {
             lenders: std::collections::BTreeSet::from_iter(lenders).into_iter().cloned().collect(),
             teams: self.roles.keys().cloned().collect(),
             connections: ids(open),

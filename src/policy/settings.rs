@@ -10,11 +10,11 @@ use crate::domain::network::Networks;
 use crate::domain::prices::Price;
 use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
-use crate::domain::words::words;
+use crate::domain::string_enum::string_enum;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, Team};
 
-words! {
+string_enum! {
     Origin {
         Team = "TEAM",
         Organization = "ORGANIZATION",

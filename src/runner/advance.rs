@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::conclude::Ending;
-use super::standing::Standing;
+use super::loading::Standing;
 use super::work::{Halt, Work};
 use super::{Runner, fired};
 use crate::domain::outcome::{RunStatus, StepStatus};
@@ -15,7 +15,7 @@ use crate::domain::runs::WaitingFor;
 use crate::domain::steps::StepKind;
 use crate::domain::time::Timestamp;
 use crate::policy::pauses;
-use crate::store::catalog::Hold;
+use crate::store::catalog::CatalogLock;
 use crate::store::ledger::queue::{Lane, Lease};
 use crate::store::ledger::runs::{Acting, Run};
 use crate::store::{Conn, QueryResult};
@@ -36,10 +36,10 @@ impl Runner {
     pub async fn advance(&self, lease: &Lease) -> Result<Progress, Problem> {
         let Some(standing) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
         let Standing { run, record, lane, cancelled_by, context, fired } = standing;
-        let (instance, catalog, began) = (&*self.instance, &*context.catalog, self.instance.clock.now());
+        let (app_state, catalog, began) = (&*self.app_state, &*context.catalog, self.app_state.clock.now());
         let mut work = Work {
             runner: self,
-            instance,
+            app_state,
             catalog,
             context: &context,
             lease,
@@ -64,7 +64,7 @@ impl Runner {
         let Some(fired) = fired else {
             return self.queue_for_slot(lease, work.run, Lane::Light, began + fired::RETRY).await;
         };
-        let fired = fired.unpack(&instance.store).await?;
+        let fired = fired.unpack(&app_state.store).await?;
         work.endpoint = fired.as_ref().and_then(|fired| fired.endpoint.clone());
         let scope = fired.as_ref().map(|fired| context.scope(fired, began));
         let condition = context.step.condition.as_ref().filter(|_| work.record.attempts == 0);
@@ -87,23 +87,23 @@ impl Runner {
         };
         // Looking whether a wait is over is part of the wait.
         if !matches!(result, Err(Halt::Waiting(_))) {
-            work.run.usage.0.wall_clock_millis += instance.clock.now().since(began).as_millis() as u64;
+            work.run.usage.0.wall_clock_millis += app_state.clock.now().since(began).as_millis() as u64;
         }
         work.conclude(ending, result).await
     }
 
     async fn park(&self, lease: &Lease, run: Run) -> Result<Progress, Problem> {
-        let (store, lease) = (self.instance.store.clone(), lease.clone());
+        let (store, lease) = (self.app_state.store.clone(), lease.clone());
         let park = move |conn: &mut _| {
             // Looked at again under the hold, or a resume in between would leave the run parked.
-            let catalog = store.catalog_at(conn, Hold::Shared)?;
+            let catalog = store.catalog_at(conn, CatalogLock::Shared)?;
             if pauses::covering(&catalog, run.team_id.as_ref(), &run.automation_id).is_none() {
                 return Ok(Progress::Again);
             }
             let turn = run.turn();
             Ok(stand_aside(conn, &lease, run, Lane::Paused, turn, WaitingFor::Pause)?)
         };
-        self.instance.store.write(park).await
+        self.app_state.store.write(park).await
     }
 
     async fn queue_for_slot(
@@ -113,7 +113,7 @@ impl Runner {
         lane: Lane,
         due: Timestamp,
     ) -> Result<Progress, Problem> {
-        let (store, lease) = (&self.instance.store, lease.clone());
+        let (store, lease) = (&self.app_state.store, lease.clone());
         let progress =
             store.write(move |conn| Ok(stand_aside(conn, &lease, run, lane, due, WaitingFor::Slot)?)).await;
         store.work_queued().notify_one();

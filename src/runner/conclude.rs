@@ -2,8 +2,8 @@
 
 use super::advance::BACK_OFF;
 use super::finish::Finished;
+use super::loading::Context;
 use super::queue::LEASE;
-use super::standing::Context;
 use super::steps::{checkout_directory, run_directory};
 use super::work::{Blame, Executed, Failed, Halt, Work, keep};
 use super::{Progress, Runner, streak};
@@ -19,11 +19,11 @@ use crate::domain::runs::WaitingFor;
 use crate::domain::steps::{Action, StepKind};
 use crate::domain::text::clip;
 use crate::domain::time::{HOUR, Timestamp};
-use crate::outbox::alerts::Matter;
+use crate::outbox::alerts::NewAlert;
 use crate::outbox::callbacks;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
-use crate::store::ledger::outbox::{Letter, Message, Notice};
+use crate::store::ledger::outbox::{Message, MessageContent, Notice};
 use crate::store::ledger::queue::Lane;
 use crate::store::ledger::runs::RunStep;
 use crate::store::ledger::{spend, streaks};
@@ -46,11 +46,11 @@ impl Runner {
     /// After a step's ending is recorded: its slot goes to the next, and a finished run's files go.
     async fn leave(&self, context: &Context, run: &RunId, progress: Progress) {
         if context.step.kind().is_heavy() {
-            self.instance.store.work_queued().notify_one();
+            self.app_state.store.work_queued().notify_one();
         }
         if progress == Progress::Done && context.steps.works_on_files() {
             let directories =
-                [run_directory, checkout_directory].map(|directory| directory(&self.instance, run));
+                [run_directory, checkout_directory].map(|directory| directory(&self.app_state, run));
             // Most runs never had one.
             let remove = move || directories.map(|directory| std::fs::remove_dir_all(directory).is_ok());
             tokio::task::spawn_blocking(remove).await.ok();
@@ -60,7 +60,7 @@ impl Runner {
 
 impl Work<'_> {
     pub async fn conclude(mut self, ending: Ending, result: Executed) -> Result<Progress, Problem> {
-        let now = self.instance.clock.now();
+        let now = self.app_state.clock.now();
         let is_counted = !matches!(result, Err(Halt::Failed(Failed { blame: Blame::Money, .. })));
         let keeps_slot = matches!(result, Err(Halt::Partway));
         let progress = self.take_in(result, ending.skipped, now)?;
@@ -69,7 +69,7 @@ impl Work<'_> {
         let settled = if is_over { self.close_reservation() } else { None };
         let asking = self.asking();
         let Self { runner, context, lease, run, record, .. } = self;
-        let (instance, catalog, lease) = (runner.instance.clone(), context.catalog.clone(), lease.clone());
+        let (app_state, catalog, lease) = (runner.app_state.clone(), context.catalog.clone(), lease.clone());
         let own = catalog.automations.get(&run.automation_id).filter(|own| own.enabled);
         let tolerance = own.and_then(|own| own.limits.disable_after_failures);
         let is_failure = is_counted && matches!(run.status, RunStatus::Failed | RunStatus::TimedOut);
@@ -81,7 +81,7 @@ impl Work<'_> {
         {
             let (ends_streak, read_payload) = (tolerance.is_some(), context.steps.reads_occurrence());
             if runner.finishes.ask(Finished { lease, run, record, ends_streak, read_payload }).await? {
-                runner.instance.metrics.run_reached(status);
+                runner.app_state.metrics.run_reached(status);
                 runner.leave(context, &id, progress).await;
             }
             return Ok(progress);
@@ -105,7 +105,7 @@ impl Work<'_> {
             settled.map(|reservation| spend::settle(conn, &run, reservation)).transpose()?;
 
             let call_back = |conn: &mut Conn, event| {
-                callbacks::post(conn, &run, &instance.url(run.path()), event, &instance.clock)
+                callbacks::post(conn, &run, &app_state.url(run.path()), event, &app_state.clock)
             };
             if let Some(key) =
                 ending.asked.filter(|key| asking.as_ref().is_none_or(|(matter, _)| matter.key != *key))
@@ -113,7 +113,7 @@ impl Work<'_> {
                 Alert::dismiss(conn, &key)?;
             }
             if let Some((matter, mail)) = asking
-                && matter.raise(conn, &catalog, &instance.clock)?
+                && matter.raise(conn, &catalog, &app_state.clock)?
             {
                 mail.map(|mail| mail.insert(conn)).transpose()?;
                 call_back(conn, CallbackEvent::WaitingForHuman)?;
@@ -131,14 +131,14 @@ impl Work<'_> {
         };
         let recorded = match tolerance.filter(|_| is_failure) {
             Some(tolerance) => {
-                streak::record_failure(runner.instance.clone(), automation, tolerance, write).await
+                streak::record_failure(runner.app_state.clone(), automation, tolerance, write).await
             }
-            None => runner.instance.store.write(write).await,
+            None => runner.app_state.store.write(write).await,
         };
         if !recorded? {
             return Ok(Progress::Done);
         }
-        runner.instance.metrics.run_reached(status);
+        runner.app_state.metrics.run_reached(status);
         runner.leave(context, &id, progress).await;
         Ok(progress)
     }
@@ -212,17 +212,17 @@ impl Work<'_> {
     pub async fn write_off(&mut self) -> Result<(), Problem> {
         let Some(reserved) = self.close_reservation() else { return Ok(()) };
         let (lease, run, record, now) =
-            (self.lease.clone(), self.run.clone(), self.record.clone(), self.instance.clock.now());
+            (self.lease.clone(), self.run.clone(), self.record.clone(), self.app_state.clock.now());
         let write = move |conn: &mut Conn| {
             keep(conn, &lease, now)?;
             record.save(conn)?;
             Ok(spend::settle(conn, &run, reserved)?)
         };
-        self.instance.store.write(write).await
+        self.app_state.store.write(write).await
     }
 
     /// The alert for a step that waits for a person, and the mail to its approvers.
-    fn asking(&self) -> Option<(Matter, Option<Message>)> {
+    fn asking(&self) -> Option<(NewAlert, Option<Message>)> {
         let ((kind, key), run, state) = (self.record.question()?, &self.run, &self.record.state);
         let mut notice = Notice {
             text: format!(
@@ -254,12 +254,13 @@ impl Work<'_> {
                 named => named.iter().filter(|email| grants.sees_runs(email)).cloned().collect(),
             };
             if !to.is_empty() && self.catalog.integrations.contains_key(&IntegrationKind::Smtp) {
-                let (now, letter) = (self.instance.clock.now(), Letter::Mail { to, notice: notice.clone() });
-                let mut message = Message::new(MessageId::new(now), run.team_id.clone(), letter, now);
+                let (now, content) =
+                    (self.app_state.clock.now(), MessageContent::Mail { to, notice: notice.clone() });
+                let mut message = Message::new(MessageId::new(now), run.team_id.clone(), content, now);
                 message.run_id = Some(run.id.clone());
                 mail = Some(message);
             }
         }
-        Some((Matter { team_id: run.team_id.clone(), kind, key, notice }, mail))
+        Some((NewAlert { team_id: run.team_id.clone(), kind, key, notice }, mail))
     }
 }

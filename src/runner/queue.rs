@@ -12,7 +12,7 @@ use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::time::Timestamp;
 use crate::policy::settings::Settings;
-use crate::store::catalog::Hold;
+use crate::store::catalog::CatalogLock;
 use crate::store::ledger::queue::{self, Lease, Slots};
 use crate::store::ledger::relay;
 
@@ -33,12 +33,12 @@ type Leases = HashMap<task::Id, Lease>;
 impl Runner {
     pub async fn work(self: Arc<Self>, mut stop: watch::Receiver<bool>) {
         let (mut working, mut leases) = (JoinSet::new(), HashMap::new());
-        let mut renewed_at = self.instance.clock.now();
+        let mut renewed_at = self.app_state.clock.now();
         while !*stop.borrow() {
             while let Some(ended) = working.try_join_next_with_id() {
                 leases.remove(&task_of(ended));
             }
-            let now = self.instance.clock.now();
+            let now = self.app_state.clock.now();
             if now.since(renewed_at) >= RENEW_EVERY && self.renew(&leases, now + LEASE).await.is_ok() {
                 renewed_at = now;
             }
@@ -54,7 +54,7 @@ impl Runner {
             }
             tokio::select! {
                 Some(ended) = working.join_next_with_id(), if saturated => drop(leases.remove(&task_of(ended))),
-                () = self.instance.store.work_queued().notified(), if !saturated => {}
+                () = self.app_state.store.work_queued().notified(), if !saturated => {}
                 () = tokio::time::sleep(POLL_EVERY) => {}
                 _ = stop.wait_for(|stop| *stop) => break,
             }
@@ -65,13 +65,13 @@ impl Runner {
     }
 
     async fn claim(&self, most: usize, own: &Leases) -> Result<Vec<Lease>, Problem> {
-        let (store, now) = (self.instance.store.clone(), self.instance.clock.now());
+        let (store, now) = (self.app_state.store.clone(), self.app_state.clock.now());
         // Looking first keeps an idle server from writing.
         let look = move |conn: &mut _| {
             if relay::has_workers(conn, now)? {
                 return Ok(None);
             }
-            let catalog = store.catalog_at(conn, Hold::None)?;
+            let catalog = store.catalog_at(conn, CatalogLock::None)?;
             let number = |setting| Settings::of(&catalog, None).number(setting).unwrap_or(1) as usize;
             let slots = Slots {
                 overall: number(Setting::HeavySteps),
@@ -79,9 +79,9 @@ impl Runner {
             };
             Ok(queue::any_claimable(conn, slots, now)?.then_some(slots))
         };
-        let Some(slots) = self.instance.store.read(look).await? else { return Ok(Vec::new()) };
+        let Some(slots) = self.app_state.store.read(look).await? else { return Ok(Vec::new()) };
         let own: Vec<Lease> = own.values().cloned().collect();
-        self.instance
+        self.app_state
             .store
             .write(move |conn| Ok(queue::claim(conn, slots, now, now + LEASE, most, &own)?))
             .await
@@ -96,7 +96,7 @@ impl Runner {
             queue::lock(conn)?;
             Ok(own.iter().try_for_each(|lease| lease.extend(conn, until).map(drop))?)
         };
-        self.instance.store.write(renew).await
+        self.app_state.store.write(renew).await
     }
 
     async fn drive(self: Arc<Self>, lease: Lease, stop: watch::Receiver<bool>) {
@@ -104,7 +104,7 @@ impl Runner {
             match self.advance(&lease).await {
                 // A step that began now could be cut short, and leave its outcome unknown.
                 Ok(Progress::Again) if *stop.borrow() => {
-                    return drop(self.instance.store.write(move |conn| Ok(lease.hand_back(conn)?)).await);
+                    return drop(self.app_state.store.write(move |conn| Ok(lease.hand_back(conn)?)).await);
                 }
                 Ok(Progress::Again) => {}
                 Ok(_) => return,

@@ -8,7 +8,7 @@ use crate::domain::ids::{AuditId, AutomationId};
 use crate::domain::problem::Problem;
 use crate::domain::text::counted;
 use crate::outbox::alerts::About;
-use crate::policy::Instance;
+use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::audit::AuditEntry;
 use crate::store::ledger::{holds, polls, streaks};
@@ -17,12 +17,12 @@ use crate::store::{Conn, Json};
 /// Runs `record`, which ends a failed run and says whether it did, and counts the failure. The one that reaches
 /// the tolerance switches the automation off in the same transaction, so that nothing held starts in between.
 pub(super) async fn record_failure(
-    instance: Arc<Instance>,
+    app_state: Arc<AppState>,
     id: AutomationId,
     tolerance: u32,
     record: impl FnOnce(&mut Conn) -> Result<bool, Problem> + Send + 'static,
 ) -> Result<bool, Problem> {
-    let (store, counted_for) = (instance.store.clone(), id.clone());
+    let (store, counted_for) = (app_state.store.clone(), id.clone());
     // A change of configuration makes every server reload it, so the earlier failures do without one.
     let tolerated = store.write(move |conn| {
         if streaks::length(conn, &counted_for)? + 1 >= tolerance {
@@ -42,7 +42,7 @@ pub(super) async fn record_failure(
         }
         let failures = streaks::lengthen(conn, &id)?;
         if failures >= tolerance {
-            switch_off(conn, catalog, &instance, &id, failures)?;
+            switch_off(conn, catalog, &app_state, &id, failures)?;
         }
         Ok(true)
     };
@@ -52,14 +52,14 @@ pub(super) async fn record_failure(
 fn switch_off(
     conn: &mut Conn,
     catalog: &Catalog,
-    instance: &Instance,
+    app_state: &AppState,
     id: &AutomationId,
     failures: u32,
 ) -> Result<(), Problem> {
     let Some(mut automation) = catalog.automations.get(id).filter(|own| own.enabled).cloned() else {
         return Ok(());
     };
-    let (now, reason) = (instance.clock.now(), format!("{} in a row failed.", counted(failures, "run")));
+    let (now, reason) = (app_state.clock.now(), format!("{} in a row failed.", counted(failures, "run")));
     (automation.enabled, automation.revision, automation.updated_at) = (false, automation.revision + 1, now);
     automation.save(conn)?;
     polls::align(conn, &automation, now)?;
@@ -79,6 +79,6 @@ fn switch_off(
     entry.insert(conn)?;
     let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
     let about = About { team, id, name: &automation.name };
-    about.switched_off(automation.revision, &reason).raise(conn, catalog, &instance.clock)?;
+    about.switched_off(automation.revision, &reason).raise(conn, catalog, &app_state.clock)?;
     Ok(())
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::Runner;
+use super::loading::Context;
 use super::queue::LEASE;
-use super::standing::Context;
 use crate::clients::{Fault, Recourse};
 use crate::domain::guards::{Mark, Start};
 use crate::domain::ids::EndpointId;
@@ -20,7 +20,8 @@ use crate::domain::steps::{Step, StepKind};
 use crate::domain::time::{Timestamp, span_in_words};
 use crate::outbox::alerts::About;
 use crate::policy::grants::Grants;
-use crate::policy::{Instance, launch};
+use crate::policy::launch;
+use crate::state::AppState;
 use crate::store::Conn;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::queue::Lease;
@@ -115,7 +116,7 @@ pub(super) type Executed = Result<Value, Halt>;
 
 pub(super) struct Work<'a> {
     pub runner: &'a Runner,
-    pub instance: &'a Instance,
+    pub app_state: &'a AppState,
     pub catalog: &'a Catalog,
     pub context: &'a Context,
     pub lease: &'a Lease,
@@ -161,7 +162,7 @@ impl<'a> Work<'a> {
     }
 
     pub fn cause_marker(&self) -> String {
-        self.instance.vault.cause_marker(&self.run.id)
+        self.app_state.vault.cause_marker(&self.run.id)
     }
 
     /// Says in a line what the step does. A tool leaves that to its model's step.
@@ -198,7 +199,7 @@ impl<'a> Work<'a> {
     }
 
     fn marks(&self, commit: Option<String>, entity: Option<String>) -> BTreeMap<Key, Mark> {
-        let (team, now) = (self.run.team_id.as_ref(), self.instance.clock.now());
+        let (team, now) = (self.run.team_id.as_ref(), self.app_state.clock.now());
         let mark =
             |expires_at| Mark { start: Start { run: self.run.id.clone(), at: now }, number: 0, expires_at };
         let target = self.run.target_connection_id.as_ref().and_then(|id| self.catalog.connections.get(id));
@@ -221,7 +222,7 @@ impl<'a> Work<'a> {
         stake: Usd,
         marks: BTreeMap<Key, Mark>,
     ) -> Result<(), Halt> {
-        let (now, mut record) = (self.instance.clock.now(), self.record.clone());
+        let (now, mut record) = (self.app_state.clock.now(), self.record.clone());
         let state = &mut record.state.0;
         let fresh = reserve.filter(|_| state.reserved.is_none());
         state.reserved = state.reserved.or(fresh.map(|amount| Reservation::new(amount, now)));
@@ -236,7 +237,7 @@ impl<'a> Work<'a> {
             reserved.stake(stake);
         }
         let (run, lease, catalog) = (self.run.clone(), self.lease.clone(), self.context.catalog.clone());
-        let clock = self.instance.clock.clone();
+        let clock = self.app_state.clock.clone();
         let write = move |conn: &mut Conn| {
             keep(conn, &lease, now)?;
             if let Some(cost) = fresh {
@@ -262,7 +263,7 @@ impl<'a> Work<'a> {
             run.save_progress(conn)?;
             Ok(Ok(record))
         };
-        self.record = self.instance.store.write(write).await?.map_err(|why| Blame::Money.halt(why))?;
+        self.record = self.app_state.store.write(write).await?.map_err(|why| Blame::Money.halt(why))?;
         Ok(())
     }
 
@@ -272,7 +273,7 @@ impl<'a> Work<'a> {
     }
 
     pub fn check_wall_clock(&self) -> Result<(), Halt> {
-        if self.instance.clock.now() < self.deadline {
+        if self.app_state.clock.now() < self.deadline {
             return Ok(());
         }
         let allowed = span_in_words(self.wall_clock().as_secs());
@@ -290,7 +291,7 @@ impl<'a> Work<'a> {
     /// An error is a reason for a long step to stop now.
     pub async fn look(&mut self) -> Result<(), Halt> {
         let lease = self.lease.clone();
-        match self.instance.store.read(move |conn| Ok(lease.standing(conn)?)).await {
+        match self.app_state.store.read(move |conn| Ok(lease.standing(conn)?)).await {
             Ok(None) => return Err(taken().into()),
             Ok(Some((_, Some(person)))) => return Err(Halt::cancelled_by(&person)),
             Ok(Some(_)) => self.confirmed = Instant::now(),

@@ -26,7 +26,7 @@ use crate::domain::sources::SourceKind;
 
 /// Whom a transaction keeps from changing configuration until it ends.
 #[derive(Debug, Clone, Copy)]
-pub enum Hold {
+pub enum CatalogLock {
     None,
     Shared,
     Exclusive,
@@ -73,11 +73,11 @@ macro_rules! lookups {
 }
 
 impl Catalog {
-    pub(super) fn read_stamp(conn: &mut Conn, hold: Hold) -> QueryResult<i64> {
+    pub(super) fn read_stamp(conn: &mut Conn, hold: CatalogLock) -> QueryResult<i64> {
         let query = config_stamp::table.find(1).select(config_stamp::stamp);
         match (conn, hold) {
-            (Conn::Postgres(conn), Hold::Shared) => query.for_share().get_result(conn),
-            (Conn::Postgres(conn), Hold::Exclusive) => query.for_update().get_result(conn),
+            (Conn::Postgres(conn), CatalogLock::Shared) => query.for_share().get_result(conn),
+            (Conn::Postgres(conn), CatalogLock::Exclusive) => query.for_update().get_result(conn),
             (conn, _) => on!(conn, |conn| query.get_result(conn)),
         }
     }
@@ -103,7 +103,7 @@ impl Catalog {
             };
         }
         let mut catalog = Self {
-            stamp: Self::read_stamp(conn, Hold::None)?,
+            stamp: Self::read_stamp(conn, CatalogLock::None)?,
             organizations: by_id!(organizations: Organization),
             teams: by_id!(teams: Team),
             users: by_id!(users: User),

@@ -32,7 +32,7 @@ use tokio::sync::{Notify, Semaphore, oneshot};
 
 use self::backlog::Backlog;
 pub use self::batches::Batches;
-use self::catalog::{Catalog, Hold};
+use self::catalog::{Catalog, CatalogLock};
 pub use self::columns::Json;
 pub use self::conn::{Conn, Location};
 use self::parser::Parser;
@@ -118,7 +118,7 @@ impl Store {
         let store = self.clone();
         let result = self
             .write(move |conn| {
-                let catalog = store.catalog_at(conn, Hold::Exclusive)?;
+                let catalog = store.catalog_at(conn, CatalogLock::Exclusive)?;
                 let result = change(conn, &catalog)?;
                 Catalog::restamp(conn)?;
                 Ok(result)
@@ -179,13 +179,14 @@ impl Store {
             return Ok(catalog);
         }
         let (store, began) = (self.clone(), Instant::now());
-        let catalog = in_time(self.read(move |conn| Ok(store.catalog_at(conn, Hold::None)?))).await??;
+        let catalog =
+            in_time(self.read(move |conn| Ok(store.catalog_at(conn, CatalogLock::None)?))).await??;
         *self.0.checked.lock() = Some(began);
         Ok(catalog)
     }
 
     /// The catalog as this transaction sees it.
-    pub fn catalog_at(&self, conn: &mut Conn, hold: Hold) -> QueryResult<Arc<Catalog>> {
+    pub fn catalog_at(&self, conn: &mut Conn, hold: CatalogLock) -> QueryResult<Arc<Catalog>> {
         let stamp = Catalog::read_stamp(conn, hold)?;
         let fresh = || Some(self.cached_catalog()).filter(|catalog| catalog.stamp == stamp);
         if let Some(catalog) = fresh() {

@@ -172,7 +172,7 @@ fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Res
             let Ok([Cell::Text(holder), cell]) = <[Cell; 2]>::try_from(row) else {
                 bail!("the key of {table} is not text");
             };
-            let mut visit = |sealed: &mut Vec<u8>| {
+            let mut reseal_one = |sealed: &mut Vec<u8>| {
                 let secret = keys.iter().find_map(|vault| vault.unseal(&holder, sealed).ok());
                 if (*table, *column) == ("endpoints", "secret") {
                     tally.endpoints_lead += if secret.is_some() { 1 } else { -1 };
@@ -190,12 +190,12 @@ fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Res
             };
             let (kind, cell) = match cell {
                 Cell::Bytes(mut sealed) => {
-                    visit(&mut sealed)?;
+                    reseal_one(&mut sealed)?;
                     (Kind::Bytes, Cell::Bytes(sealed))
                 }
                 Cell::Text(json) => {
                     let mut named: BTreeMap<String, Vec<u8>> = serde_json::from_str(&json)?;
-                    named.values_mut().try_for_each(visit)?;
+                    named.values_mut().try_for_each(reseal_one)?;
                     (Kind::Text, Cell::Text(serde_json::to_string(&named)?))
                 }
                 Cell::Null | Cell::Integer(_) => continue,

@@ -7,10 +7,10 @@ use super::conn::on;
 use super::schema::tokens;
 use crate::domain::ids::{TokenId, UserId};
 use crate::domain::secret::Secret;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 
-words! {
+string_enum! {
     TokenKind {
         Session = "SESSION",
         Api = "API",

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use sluicegate::domain::problem::{Code, Problem};
 use sluicegate::domain::secret::Secret;
 use sluicegate::manage::users::{self, PasswordChange};
-use sluicegate::manage::{Desk, access};
+use sluicegate::manage::{Caller, access};
 use sluicegate::store::tokens::TokenKind;
 
 use crate::support::*;
@@ -23,7 +23,7 @@ fn sign_in(app: &TestApp, email: &str) -> Secret {
     sign_in_from(app, email, PASSWORD, 1).unwrap()
 }
 
-fn desk(app: &TestApp, session: &Secret) -> Option<Desk> {
+fn caller(app: &TestApp, session: &Secret) -> Option<Caller> {
     block_on(access::authenticate(app.engine.clone(), TokenKind::Session, session.clone())).ok()
 }
 
@@ -34,9 +34,9 @@ fn a_sign_in_ends_on_signing_out_and_after_fourteen_days() {
 
     block_on(access::sign_out(&app.engine, first.clone())).unwrap();
     app.advance(DAY * 13);
-    assert_eq!([&first, &second].map(|session| desk(&app, session).is_some()), [false, true]);
+    assert_eq!([&first, &second].map(|session| caller(&app, session).is_some()), [false, true]);
     app.advance(DAY);
-    assert!(desk(&app, &second).is_none());
+    assert!(caller(&app, &second).is_none());
 }
 
 #[test]
@@ -47,9 +47,9 @@ fn a_changed_password_ends_every_other_sign_in() {
     let change =
         PasswordChange { current_password: Secret::new(PASSWORD), new_password: Secret::new("a newer one") };
 
-    let renewed = block_on(users::change_own_password(&desk(&app, &here).unwrap(), change)).unwrap();
+    let renewed = block_on(users::change_own_password(&caller(&app, &here).unwrap(), change)).unwrap();
     assert_eq!(
-        [&here, &elsewhere, &renewed].map(|session| desk(&app, session).is_some()),
+        [&here, &elsewhere, &renewed].map(|session| caller(&app, session).is_some()),
         [false, false, true]
     );
     assert_eq!(sign_in_from(&app, &member.email, PASSWORD, 1).unwrap_err().code, Code::Unauthenticated);
@@ -57,7 +57,7 @@ fn a_changed_password_ends_every_other_sign_in() {
     app.admin()
         .patch(&format!("/api/v1/users/{}", member.id), json!({ "password": "set by an admin" }))
         .is(200);
-    assert!(desk(&app, &renewed).is_none());
+    assert!(caller(&app, &renewed).is_none());
     assert!(sign_in_from(&app, &member.email, "set by an admin", 1).is_ok());
 }
 
@@ -67,7 +67,7 @@ fn a_removed_user_or_role_or_token_stops_working_at_once() {
     let (session, team) = (sign_in(&app, &app.cast.member.email), format!("/api/v1/teams/{}", app.cast.team));
 
     app.admin().delete(&format!("/api/v1/users/{}", app.cast.member.id)).is(204);
-    assert!(desk(&app, &session).is_none());
+    assert!(caller(&app, &session).is_none());
     app.member().get("/api/v1/me").refuses(401, "UNAUTHENTICATED");
 
     app.admin().delete(&format!("{team}/members/{}", app.cast.lead.id)).is(204);
@@ -85,7 +85,7 @@ fn a_sign_in_is_no_api_token_and_the_last_admin_stays() {
     let admin = format!("/api/v1/users/{}", app.cast.admin.id);
 
     app.holder_of(sign_in(&app, &app.cast.admin.email).expose()).get("/api/v1/me").is(401);
-    assert!(desk(&app, &Secret::new(&app.cast.admin.token)).is_none());
+    assert!(caller(&app, &Secret::new(&app.cast.admin.token)).is_none());
     app.admin().patch(&admin, json!({ "admin": false })).refuses(409, "CONFLICT");
     app.admin().delete(&admin).refuses(409, "CONFLICT");
 }
@@ -121,14 +121,14 @@ fn one_address_is_throttled_across_accounts() {
 #[test]
 fn a_sign_in_link_works_once_and_for_a_day() {
     let app = TestApp::start();
-    let operator = Desk::operator(app.engine.clone());
+    let operator = Caller::operator(app.engine.clone());
     let [used, unused] = [(); 2].map(|()| {
         let link = block_on(access::sign_in_link(&operator, app.cast.lead.id.parse().unwrap())).unwrap();
         Secret::new(link.split_once("token=").unwrap().1)
     });
     let follow = |link: &Secret| block_on(access::follow_link(&app.engine, link.clone()));
 
-    assert_eq!(desk(&app, &follow(&used).unwrap()).unwrap().user.unwrap().as_str(), app.cast.lead.id);
+    assert_eq!(caller(&app, &follow(&used).unwrap()).unwrap().user.unwrap().as_str(), app.cast.lead.id);
     assert!(follow(&used).is_err());
     app.advance(DAY);
     assert!(follow(&unused).is_err());

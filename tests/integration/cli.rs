@@ -132,10 +132,10 @@ fn a_stray_secret_is_named_at_the_start_and_a_key_that_fails_most_endpoints_is_r
 #[test]
 fn a_start_that_has_nothing_to_seed_makes_no_server_reload_its_configuration() {
     let app = TestApp::start();
-    let stamp = || block_on(app.engine.instance.store.catalog(Duration::ZERO)).unwrap().stamp;
+    let stamp = || block_on(app.engine.app_state.store.catalog(Duration::ZERO)).unwrap().stamp;
     let before = stamp();
 
-    block_on(seed::seed(&app.engine.instance)).unwrap();
+    block_on(seed::seed(&app.engine.app_state)).unwrap();
 
     assert_eq!(stamp(), before);
 }

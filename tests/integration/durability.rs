@@ -57,11 +57,11 @@ fn a_worker_whose_lease_has_passed_on_writes_nothing() {
     recorder.await_calls(1);
 
     // Another worker, for whom the lease has run out.
-    let (instance, later) = (app.engine.instance.clone(), app.clock.now() + MINUTE);
+    let (app_state, later) = (app.engine.app_state.clone(), app.clock.now() + MINUTE);
     let claim =
-        instance.store.write(move |conn| Ok(queue::claim(conn, ONE_SLOT, later, later + MINUTE, 1, &[])?));
+        app_state.store.write(move |conn| Ok(queue::claim(conn, ONE_SLOT, later, later + MINUTE, 1, &[])?));
     block_on(async {
-        let (lease, worker) = (claim.await.unwrap().remove(0), Runner::new(instance.clone()));
+        let (lease, worker) = (claim.await.unwrap().remove(0), Runner::new(app_state.clone()));
         assert_eq!(worker.advance(&lease).await, Ok(Progress::Again));
         assert_eq!(worker.advance(&lease).await, Ok(Progress::Done));
     });

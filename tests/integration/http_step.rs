@@ -16,7 +16,7 @@ fn is_due(app: &TestApp) -> bool {
     let now = app.clock.now();
     let due = app
         .engine
-        .instance
+        .app_state
         .store
         .read(move |conn| Ok(sluicegate::store::ledger::queue::any_claimable(conn, ONE_SLOT, now)?));
     block_on(due).unwrap()

@@ -22,7 +22,7 @@ use crate::web::query::{DEFAULT_LIMIT, MAX_LIMIT};
 pub async fn serve(engine: web::Data<Engine>) -> HttpResponse {
     static DOCUMENT: LazyLock<Value> = LazyLock::new(document);
     let mut document = DOCUMENT.clone();
-    document["servers"] = json!([{ "url": engine.instance.public_url.to_string() }]);
+    document["servers"] = json!([{ "url": engine.app_state.public_url.to_string() }]);
     HttpResponse::Ok().json(document)
 }
 

@@ -13,7 +13,7 @@ use crate::domain::problem::Code;
 use crate::domain::secret::Secret;
 use crate::domain::sources::schedule;
 use crate::manage::automations::AutomationDraft;
-use crate::manage::endpoints::DoorChange;
+use crate::manage::endpoints::IngressChange;
 
 pub(super) fn members<T: JsonSchema>(generator: &mut SchemaGenerator) -> Value {
     T::json_schema(generator).remove("properties").unwrap_or_default()
@@ -37,7 +37,7 @@ pub fn endpoint(generator: &mut SchemaGenerator) -> Schema {
         "enabled": { "type": "boolean" },
         "secret": generator.subschema_for::<Secret>(),
     });
-    only([own, members::<DoorChange>(generator), members::<SpecFields>(generator)])
+    only([own, members::<IngressChange>(generator), members::<SpecFields>(generator)])
 }
 
 pub fn schedule(generator: &mut SchemaGenerator) -> Schema {

@@ -20,7 +20,7 @@ use crate::domain::signature::Scheme;
 use crate::engine::Engine;
 use crate::manage::tokens::{self, NewToken};
 use crate::manage::users::{self, NewUser};
-use crate::manage::{Desk, access};
+use crate::manage::{Caller, access};
 
 pub(super) const ADMIN: &str = "admin@example.com";
 
@@ -63,7 +63,7 @@ impl Company {
             password: Secret::new(&password),
             admin: true,
         };
-        let admin = users::create(&Desk::operator(app.engine.clone()), admin).await?;
+        let admin = users::create(&Caller::operator(app.engine.clone()), admin).await?;
         let mut company = Self {
             engine: app.engine.clone(),
             client: http::builder().build()?,
@@ -100,15 +100,15 @@ impl Company {
         if let Some(token) = self.tokens.get(user) {
             return Ok(token.clone());
         }
-        let desk = Desk { engine: self.engine.clone(), user: Some(self.user(user)?) };
-        let issued = tokens::create(&desk, NewToken { name: "demo".to_owned() }).await?;
+        let caller = Caller { engine: self.engine.clone(), user: Some(self.user(user)?) };
+        let issued = tokens::create(&caller, NewToken { name: "demo".to_owned() }).await?;
         let token = issued.secret.context("a new token came without its secret")?;
         self.tokens.insert(user.to_owned(), token.clone());
         Ok(token)
     }
 
     pub(super) async fn sign_in_link(&self) -> anyhow::Result<String> {
-        Ok(access::sign_in_link(&Desk::operator(self.engine.clone()), self.user("admin")?).await?)
+        Ok(access::sign_in_link(&Caller::operator(self.engine.clone()), self.user("admin")?).await?)
     }
 
     pub(super) async fn ask(&mut self, Request { name, by, call, body }: Request) -> anyhow::Result<Value> {
@@ -142,7 +142,7 @@ impl Company {
                 .or_else(|_| self.recall(&format!("{endpoint}/secret")))
         };
         let secret = secret.map_or_else(|| own().map(Secret::new), Ok)?;
-        let proof = scheme.sign(&secret, &call.body, self.engine.instance.clock.now())?;
+        let proof = scheme.sign(&secret, &call.body, self.engine.app_state.clock.now())?;
         call.with_all(proof).post(&self.client, self.origin.join(url.path())?).await
     }
 }

@@ -17,7 +17,7 @@ const LOOK_AGAIN_IN: Duration = Duration::from_millis(1);
 /// `lag` is how far behind the clock is; afterwards it is not. Returns how many deliveries were posted.
 pub(super) async fn play(company: &mut Company, mut lag: Duration) -> anyhow::Result<usize> {
     let engine = company.engine.clone();
-    let mut cues = scenes::script(engine.instance.clock.now() + lag, company.recall("sink")?);
+    let mut cues = scenes::script(engine.app_state.clock.now() + lag, company.recall("sink")?);
     cues.sort_by_key(|cue| Reverse(cue.ago));
     let mut posted = 0;
     for cue in cues {
@@ -51,24 +51,24 @@ async fn perform(company: &mut Company, act: Act) -> anyhow::Result<()> {
 /// Moves the clock until it is only `ago` behind. It stands still while a run works, and stops wherever a
 /// waiting one or a poll is due, so no lease lapses and every step carries the time it really would have.
 async fn catch_up(engine: &Engine, lag: &mut Duration, ago: Duration) -> anyhow::Result<()> {
-    let instance = &engine.instance;
+    let app_state = &engine.app_state;
     loop {
         engine.release_held().await?;
         let (run, poll) =
-            instance.store.read(|conn| Ok((queue::foremost(conn)?, polls::next_due(conn)?))).await?;
+            app_state.store.read(|conn| Ok((queue::foremost(conn)?, polls::next_due(conn)?))).await?;
         let next =
             run.into_iter().chain(poll.map(|due| (false, due))).min_by_key(|(leased, due)| (!leased, *due));
-        let (now, left) = (instance.clock.now(), lag.saturating_sub(ago));
+        let (now, left) = (app_state.clock.now(), lag.saturating_sub(ago));
         let step = match next {
             Some((leased, due)) if leased || due <= now => {
-                instance.store.work_queued().notify_one();
+                app_state.store.work_queued().notify_one();
                 tokio::time::sleep(LOOK_AGAIN_IN).await;
                 continue;
             }
             Some((_, due)) => due.since(now).min(left),
             None => left,
         };
-        instance.clock.advance(step);
+        app_state.clock.advance(step);
         *lag -= step;
         if step == left {
             return Ok(());

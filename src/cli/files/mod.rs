@@ -18,7 +18,7 @@ use crate::domain::secret::Secret;
 use crate::domain::text::{counted, either};
 use crate::explain::backtest;
 use crate::manage::files::{self, Files, MAX_FILE_BYTES, Request, Variables};
-use crate::manage::{Desk, hooks_file, teams};
+use crate::manage::{Caller, hooks_file, teams};
 use crate::store::ledger::Window;
 
 const MAX_FILES: usize = 2000;
@@ -94,9 +94,9 @@ fn yaml_under(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
 }
 
 /// A first apply may be what sets an instance up, but in the wrong directory it would seem to have worked.
-async fn existing_or_new(storage: &Storage) -> anyhow::Result<Desk> {
+async fn existing_or_new(storage: &Storage) -> anyhow::Result<Caller> {
     let (existed, lacked_key) = (storage.exists(), storage.lacks_key()?);
-    let desk = operator(storage).await?;
+    let caller = operator(storage).await?;
     if !existed {
         eprintln!("There is no database in {}, so a new one is made.", storage.data_dir.display());
     } else if lacked_key && !storage.lacks_key()? {
@@ -105,14 +105,14 @@ async fn existing_or_new(storage: &Storage) -> anyhow::Result<Desk> {
             storage.data_dir.display()
         );
     }
-    Ok(desk)
+    Ok(caller)
 }
 
-async fn show_plan(desk: &Desk, request: Request) -> anyhow::Result<()> {
-    let mut outcome = files::plan(desk, Arc::new(request)).await?;
+async fn show_plan(caller: &Caller, request: Request) -> anyhow::Result<()> {
+    let mut outcome = files::plan(caller, Arc::new(request)).await?;
     let changed = outcome.changes.iter().filter_map(|change| change.automation.clone()).collect();
     let changes = std::mem::take(&mut outcome.changes);
-    let backtests = backtest::of_planned(desk, outcome.catalog, changed).await?;
+    let backtests = backtest::of_planned(caller, outcome.catalog, changed).await?;
     report::print(&report::plan(&changes, &outcome.unlisted, &backtests))
 }
 
@@ -165,8 +165,8 @@ impl ApplyFlags {
 }
 
 impl ImportFlags {
-    async fn owner(&self, desk: &Desk) -> anyhow::Result<String> {
-        let teams = teams::list(desk, Window::first(20)).await?.items;
+    async fn owner(&self, caller: &Caller) -> anyhow::Result<String> {
+        let teams = teams::list(caller, Window::first(20)).await?.items;
         match (&self.team, teams.as_slice()) {
             (Some(typed), _) => Ok(typed.clone()),
             (None, [only]) => Ok(only.name.clone()),
@@ -181,14 +181,15 @@ impl ImportFlags {
         let text = File::open(&self.file)
             .and_then(|file| std::io::read_to_string(file.take(MAX_FILE_BYTES as u64 + 1)));
         let text = text.with_context(|| format!("could not read {name}"))?;
-        let desk = if self.plan { existing(storage).await? } else { existing_or_new(storage).await? };
-        let import = hooks_file::read(&name, &text, &self.owner(&desk).await?, &environment())?;
+        let caller = if self.plan { existing(storage).await? } else { existing_or_new(storage).await? };
+        let import = hooks_file::read(&name, &text, &self.owner(&caller).await?, &environment())?;
         let (remarks, left_out) = (report::import(&import), import.left_out.len() as i64);
         match self.plan {
-            true => show_plan(&desk, import.request).await?,
-            false => {
-                report::print(&report::applied(&files::apply(&desk, Arc::new(import.request)).await?, false))?
-            }
+            true => show_plan(&caller, import.request).await?,
+            false => report::print(&report::applied(
+                &files::apply(&caller, Arc::new(import.request)).await?,
+                false,
+            ))?,
         }
         report::print(&remarks)?;
         ensure!(left_out == 0, "{} could not be carried over", counted(left_out, "hook"));

@@ -69,7 +69,7 @@ pub(super) fn ops() -> Vec<Op> {
 }
 
 /// Why the operator can never hold for a column of this type. Completes "It is …".
-pub(super) fn misfit(op: Op, kind: &str) -> Option<String> {
+pub(super) fn mismatch(op: Op, kind: &str) -> Option<String> {
     match Sort::named(kind) {
         sort if sort.ops().contains(&op) => None,
         Sort::Relation => Some(
@@ -121,8 +121,8 @@ pub(super) fn test(keys: &Value, column: &str, op: Op, expected: &Value) -> Resu
         return (op == Op::IsEmpty).then_some((Value::Null, Ok(true))).ok_or_else(unknown);
     };
     let kind = keys["columnTypes"][column].as_str();
-    if let Some(misfit) = kind.and_then(|kind| misfit(op, kind)) {
-        return Err(misfit);
+    if let Some(mismatch) = kind.and_then(|kind| mismatch(op, kind)) {
+        return Err(mismatch);
     }
     let sort = kind.map_or_else(|| Sort::guessed(value, op), Sort::named);
     Ok((value.clone(), compare(sort, op, value, expected)))

@@ -96,11 +96,11 @@ impl Comparison {
     }
 
     /// Why it can never hold for a row whose columns have these types.
-    pub fn misfit(&self, column_types: &Map<String, Value>) -> Option<String> {
+    pub fn mismatch(&self, column_types: &Map<String, Value>) -> Option<String> {
         let Left::Column(column) = &self.left else { return None };
         Some(format!(
             "the column {column} is {}",
-            cells::misfit(self.op, column_types.get(column)?.as_str()?)?
+            cells::mismatch(self.op, column_types.get(column)?.as_str()?)?
         ))
     }
 

@@ -24,7 +24,7 @@ pub use self::pointer::Pointer;
 use super::clause::Clause;
 use super::invalid::Invalid;
 use super::placeholder::{Path, Scope};
-use super::words::words;
+use super::string_enum::string_enum;
 
 /// How many groups may be inside one another.
 pub const MAX_DEPTH: usize = 5;
@@ -33,11 +33,11 @@ pub const MAX_COMPARISONS: usize = 50;
 pub const MAX_VALUE_BYTES: usize = 8 * 1024;
 pub const MAX_REGEX_CHARS: usize = 500;
 
-words! {
+string_enum! {
     Conjunction { And = "and", Or = "or" }
 }
 
-words! {
+string_enum! {
     /// What a comparison reads, which decides how it compares.
     Kind { Fields = "fields", RowFilter = "rowFilter", Value = "value" }
 }

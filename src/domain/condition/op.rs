@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::decimal::Decimal;
 use super::judge::scalar_text;
 use super::{MAX_REGEX_CHARS, MAX_VALUE_BYTES};
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 
-words! {
+string_enum! {
     Op {
         /// Compares as a person reads: `5` is `"5"` and `true` is `"true"`. Case counts.
         Is = "is",

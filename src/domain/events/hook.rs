@@ -16,8 +16,8 @@ use crate::domain::payload::Payload;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Encoding, Scheme, header_name};
 use crate::domain::steps::Method;
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::{clip, either, plain};
-use crate::domain::words::words;
 
 const MAX_ID_CHARS: usize = 80;
 const MAX_PROOFS: usize = 4;
@@ -27,11 +27,11 @@ const REDACTED: &str = "[redacted]";
 /// Where senders say which call this is, so that a retry starts nothing twice.
 const IDENTITIES: [&str; 3] = ["idempotency-key", "x-github-delivery", "x-gitea-delivery"];
 
-words! {
+string_enum! {
     ProofKind { Sha1 = "hmac-sha1", Sha256 = "hmac-sha256", Sha512 = "hmac-sha512", Secret = "secret" }
 }
 
-words! {
+string_enum! {
     Part { Header = "header", Query = "query", Body = "body" }
 }
 

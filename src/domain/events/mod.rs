@@ -25,9 +25,9 @@ pub use self::read::{Event, MAX_ITEMS, Unreadable};
 use super::invalid::Invalid;
 use super::signature::{Encoding, Scheme, SchemeName};
 use super::sources::SourceKind;
-use super::words::words;
+use super::string_enum::string_enum;
 
-words! {
+string_enum! {
     Format { Json = "json", CloudEvents = "cloudevents", Changes = "changes" }
 }
 

@@ -11,10 +11,10 @@ use super::changes::Rules;
 use super::changes::presets::{DEBEZIUM, DOCUMENTS, MONGODB, SUPABASE};
 use crate::domain::invalid::Invalid;
 use crate::domain::signature::{Encoding, SchemeName};
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 
-words! {
+string_enum! {
     Preset {
         Stripe = "stripe",
         Shopify = "shopify",

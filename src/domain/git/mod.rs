@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::secret::Secret;
+use super::string_enum::string_enum;
 use super::text::clip;
 use super::time::Timestamp;
-use super::words::words;
 
 /// How long a host's yes stands for a decision that goes on waiting for something else.
 const PERMISSION_LASTS: Duration = Duration::from_mins(5);
 
-words! {
+string_enum! {
     HostKind {
         GitHub = "github",
         Gitea = "gitea",
@@ -65,7 +65,7 @@ pub struct RepositoryName {
     pub id: Option<i64>,
 }
 
-words! {
+string_enum! {
     /// Least first.
     Permission {
         None = "none",

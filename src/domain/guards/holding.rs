@@ -9,15 +9,15 @@ use super::{Case, Clears, Memory, Verdict, decide};
 use crate::domain::clause::Clause;
 use crate::domain::limits::{Limits, WhenLimited};
 use crate::domain::outcome::Outcome;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 
 /// For each automation.
 pub const MAX_HELD: i64 = 10_000;
 /// A burst that never goes quiet is decided after this many times the debounce.
 const MAX_WAITS: u32 = 10;
 
-words! {
+string_enum! {
     HeldFor {
         Pause = "PAUSE",
         Debounce = "DEBOUNCE",

@@ -93,11 +93,11 @@ pub struct Case {
     /// An unfinished run older than this no longer holds its scope.
     pub look_back: Duration,
     /// Why this occurrence cannot start a run at all.
-    pub unmet: Option<String>,
+    pub cannot_start: Option<String>,
     /// What the git host must say first, in words.
     pub awaits: Option<String>,
     /// Why the template cannot be started with it.
-    pub misfit: Option<Problem>,
+    pub start_error: Option<Problem>,
     pub budgets: Vec<Budget>,
     pub quota: Option<Quota>,
     pub queue_depth: u32,
@@ -147,7 +147,7 @@ impl Case {
     /// For a call refused before any guard could apply to it.
     #[must_use]
     pub fn failing_with(self, problem: Problem) -> Self {
-        Self { unmet: None, misfit: Some(problem), ..self.unlimited() }
+        Self { cannot_start: None, start_error: Some(problem), ..self.unlimited() }
     }
 }
 
@@ -219,8 +219,14 @@ pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
         clears: Clears::default(),
     };
 
-    if let Some(unmet) = &case.unmet {
-        verdict.guard(Outcome::Precondition, "precondition", "met", "", Some((unmet.clone(), unmet.clone())));
+    if let Some(cannot_start) = &case.cannot_start {
+        verdict.guard(
+            Outcome::Precondition,
+            "precondition",
+            "met",
+            "",
+            Some((cannot_start.clone(), cannot_start.clone())),
+        );
     }
     for Budget { payer, name, monthly } in &case.budgets {
         let spent = memory.spent.get(payer).copied().unwrap_or_default();
@@ -268,8 +274,8 @@ pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
     }
     guard_scope(case, memory, now, &mut verdict);
     guard_capacity(case, memory, now, &mut verdict);
-    if let Some(misfit) = &case.misfit {
-        let obstacle = Some((misfit.detail.clone(), misfit.detail.clone()));
+    if let Some(start_error) = &case.start_error {
+        let obstacle = Some((start_error.detail.clone(), start_error.detail.clone()));
         verdict.guard(Outcome::FailedToStart, "template", "can start", "", obstacle);
     }
     if verdict.outcome == Outcome::Started && case.limits.observes() {

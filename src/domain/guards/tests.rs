@@ -19,8 +19,8 @@ struct Arrival {
     automation: usize,
     commit: u8,
     branch: u8,
-    unmet: bool,
-    misfit: bool,
+    cannot_start: bool,
+    start_error: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -56,7 +56,7 @@ impl Model {
         let own = |run: &&Run| run.arrival.automation == arrival.automation;
         let open = || self.runs.iter().filter(|run| run.open);
         let obstacles = [
-            (arrival.unmet, Outcome::Precondition),
+            (arrival.cannot_start, Outcome::Precondition),
             (arrival.automation == 1 && self.spent >= BUDGET, Outcome::Budget),
             (self.produced.contains(&arrival.commit), Outcome::OwnOutput),
             (self.runs.iter().any(|run| run.arrival.commit == arrival.commit), Outcome::SameSubject),
@@ -73,7 +73,7 @@ impl Model {
             ),
             (arrival.automation == 0 && open().filter(own).count() >= QUOTA, Outcome::Quota),
             (open().count() >= QUEUE_DEPTH, Outcome::Quota),
-            (arrival.misfit, Outcome::FailedToStart),
+            (arrival.start_error, Outcome::FailedToStart),
         ];
         obstacles.into_iter().find(|(stands, _)| *stands).map_or(Outcome::Started, |(_, outcome)| outcome)
     }
@@ -106,9 +106,9 @@ fn case(arrival: &Arrival, limits: Limits) -> Case {
         moved: None,
         own_scope: None,
         look_back: Duration::from_mins(LOOK_BACK_MINUTES as u64),
-        unmet: arrival.unmet.then(|| "No pull request is open.".into()),
+        cannot_start: arrival.cannot_start.then(|| "No pull request is open.".into()),
         awaits: None,
-        misfit: arrival.misfit.then(|| Code::InvalidInputs.because("No longer fits.")),
+        start_error: arrival.start_error.then(|| Code::InvalidInputs.because("No longer fits.")),
         budgets: Vec::from_iter((arrival.automation == 1).then_some(budget)),
         quota: (arrival.automation == 0).then_some(quota),
         queue_depth: QUEUE_DEPTH as u32,
@@ -148,12 +148,12 @@ fn limits() -> impl Strategy<Value = Limits> {
 
 fn happening() -> impl Strategy<Value = Happening> {
     let arrival = (0..2usize, 0..60u8, 0..4u8, prop::bool::weighted(0.05), prop::bool::weighted(0.05))
-        .prop_map(|(automation, commit, branch, unmet, misfit)| Arrival {
+        .prop_map(|(automation, commit, branch, cannot_start, start_error)| Arrival {
             automation,
             commit,
             branch,
-            unmet,
-            misfit,
+            cannot_start,
+            start_error,
         });
     prop_oneof![
         8 => prop::collection::vec(arrival, 1..6).prop_map(Happening::Group),
@@ -210,7 +210,8 @@ proptest! {
 
 #[test]
 fn a_cooldown_says_which_run_and_until_when() {
-    let arrival = |commit| Arrival { automation: 0, commit, branch: 0, unmet: false, misfit: false };
+    let arrival =
+        |commit| Arrival { automation: 0, commit, branch: 0, cannot_start: false, start_error: false };
     let mut memory = Memory::default();
     memory.record_start(
         &case(&arrival(1), Limits::CAUTIOUS),
@@ -226,7 +227,7 @@ fn a_cooldown_says_which_run_and_until_when() {
 #[test]
 fn an_automation_that_holds_its_most_refuses_the_next() {
     use super::holding::{Burst, MAX_HELD, Standing, decide_or_hold};
-    let arrival = Arrival { automation: 0, commit: 0, branch: 0, unmet: false, misfit: false };
+    let arrival = Arrival { automation: 0, commit: 0, branch: 0, cannot_start: false, start_error: false };
     let (case, burst) = (case(&arrival, Limits::NONE), Burst::joined(None, Duration::ZERO, at(0)));
     let outcome = |others| {
         decide_or_hold(&case, &Memory::default(), Standing { burst, behind: true, others }, at(0)).0.outcome

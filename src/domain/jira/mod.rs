@@ -15,15 +15,15 @@ pub use self::issue::Issue;
 use super::account::Email;
 use super::integration::BaseUrl;
 use super::invalid::{Invalid, read};
+use super::string_enum::string_enum;
 use super::text::{self, clip, digest};
-use super::words::words;
 
 const MAX_PROJECT_CHARS: usize = 60;
 const MAX_STATUS_CHARS: usize = 100;
 /// Where `ticket-to-merge` moves an issue as its run goes on.
 const STATUSES_OF_A_RUN: [&str; 3] = ["in progress", "in review", "done"];
 
-words! {
+string_enum! {
     Edition {
         Cloud = "cloud",
         DataCenter = "dataCenter",

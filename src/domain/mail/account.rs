@@ -5,10 +5,10 @@ use serde_json::{Map, Value, json};
 
 use crate::domain::integration::{BaseUrl, Security};
 use crate::domain::invalid::{Invalid, read};
+use crate::domain::string_enum::string_enum;
 use crate::domain::text;
-use crate::domain::words::words;
 
-words! {
+string_enum! {
     MailProvider {
         Imap = "imap",
         Gmail = "gmail",

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Timetable;
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 
 /// A slot that is reached within this long is on time, so a restart misses nothing.
 const GRACE: Duration = Duration::from_mins(2);
@@ -15,7 +15,7 @@ pub const MAX_CAUGHT_UP: usize = 24;
 /// How many slots get a ledger row of their own. The row of the oldest also answers for those before it.
 const MAX_ROWS: usize = 100;
 
-words! {
+string_enum! {
     CatchUp {
         Latest = "latest",
         Skip = "skip",

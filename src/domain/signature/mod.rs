@@ -17,13 +17,13 @@ pub use self::curl::{URL_VARIABLE, unsigned_curl};
 pub use self::offer::autoswe_timestamp;
 pub use self::verify::Rejection;
 use super::invalid::Invalid;
+use super::string_enum::string_enum;
 use super::text::clip;
-use super::words::words;
 
 const MAX_HEADER_CHARS: usize = 100;
 const MAX_PREFIX_CHARS: usize = 40;
 
-words! {
+string_enum! {
     SchemeName {
         AutosweV1 = "autoswe-v1",
         Hmac = "hmac-sha256",
@@ -38,7 +38,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// How a MAC is written in its header.
     Encoding { Hex = "hex", Base64 = "base64" }
 }

@@ -10,13 +10,13 @@ use super::keys::{Tag, tag};
 use super::offer::Offer;
 use crate::domain::headers::Headers;
 use crate::domain::secret::Secret;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 
 /// How far a signed time may be from ours, in either direction.
 pub(super) const TOLERANCE_SECONDS: u64 = 300;
 
-words! {
+string_enum! {
     Rejection { Missing = "missing", Malformed = "malformed", Stale = "stale", Mismatch = "mismatch" }
 }
 

@@ -15,9 +15,9 @@ use crate::domain::limits::Limits;
 use crate::domain::pattern::PathPatterns;
 use crate::domain::placeholder::Scope;
 use crate::domain::settings::Setting;
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::either;
 use crate::domain::time::DAY;
-use crate::domain::words::words;
 
 /// All that it reads of a payload.
 pub(super) const MEMBERS: &str = "action repository.full_name repository.default_branch workflow.path workflow_run.id \
@@ -27,7 +27,7 @@ pub(super) const MEMBERS: &str = "action repository.full_name repository.default
 const EVERY_WORKFLOW: &str = ".github/workflows/**";
 const EVENTS: &[&str] = &["push", "pull_request", "schedule"];
 
-words! {
+string_enum! {
     RunEvent {
         Push = "push",
         PullRequest = "pull_request",
@@ -251,7 +251,7 @@ impl Source for CiFailure {
         }
     }
 
-    fn unmet(facts: &Facts) -> Option<String> {
+    fn cannot_start(facts: &Facts) -> Option<String> {
         (facts.event == "pull_request" && facts.pull_request_number.is_none())
             .then(|| format!("The workflow ran for a pull request, but none is open from {}.", facts.branch))
     }

@@ -252,7 +252,7 @@ pub trait Source {
     }
 
     /// Why this occurrence, though selected, cannot start a run.
-    fn unmet(_facts: &Self::Facts) -> Option<String> {
+    fn cannot_start(_facts: &Self::Facts) -> Option<String> {
         None
     }
 

@@ -35,12 +35,12 @@ use super::payload::Payload;
 use super::placeholder::{Path, Scope};
 use super::schedule::Timetable;
 use super::settings::Setting;
+use super::string_enum::string_enum;
 use super::text::{clip, digest};
-use super::words::words;
 
 macro_rules! sources {
     ($($variant:ident = $key:literal => $source:ty),+ $(,)?) => {
-        words! { SourceKind { $($variant = $key),+ } }
+        string_enum! { SourceKind { $($variant = $key),+ } }
 
         impl SourceKind {
             pub fn descriptor(self) -> &'static Descriptor {
@@ -146,8 +146,8 @@ macro_rules! sources {
                 match self { $(Self::$variant(facts) => <$source>::filters_like(facts)),+ }
             }
 
-            pub fn unmet(&self) -> Option<String> {
-                match self { $(Self::$variant(facts) => <$source>::unmet(facts)),+ }
+            pub fn cannot_start(&self) -> Option<String> {
+                match self { $(Self::$variant(facts) => <$source>::cannot_start(facts)),+ }
             }
 
             pub fn is_tentative(&self) -> bool {

@@ -16,14 +16,14 @@ use crate::domain::launch::WORK_BRANCH_PREFIX;
 use crate::domain::limits::Limits;
 use crate::domain::placeholder::Scope;
 use crate::domain::settings::Setting;
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::{self, clip, digest, either, plain};
 use crate::domain::time::DAY;
-use crate::domain::words::words;
 
 const USUAL_COMMAND: &str = "/auto-swe fix";
 const MAX_BOTS: usize = 20;
 
-words! {
+string_enum! {
     Trigger {
         ChangesRequested = "changes_requested",
         Command = "command",
@@ -31,7 +31,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Who opened a pull request.
     Whose {
         Platform = "platform",
@@ -39,7 +39,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     Feedback {
         ChangesRequested = "changes_requested",
         Review = "review",
@@ -335,7 +335,7 @@ impl Source for PrFeedback {
         filters.triggers.iter().map(sample).collect()
     }
 
-    fn unmet(facts: &Facts) -> Option<String> {
+    fn cannot_start(facts: &Facts) -> Option<String> {
         match facts.pull_request.as_ref()? {
             PullRequest { open: false, number, .. } => Some(format!("Pull request #{number} is not open.")),
             PullRequest { fork: true, number, .. } => {

@@ -9,15 +9,15 @@ use crate::domain::invalid::Invalid;
 use crate::domain::limits::Limits;
 use crate::domain::schedule::catch_up::{CatchUp, Slot};
 use crate::domain::schedule::{Pattern, Rule, Timetable, Zone};
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::{clip, plain};
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 
 /// 1 January 2027, for a schedule's example slot.
 const SAMPLE_YEAR: Timestamp = Timestamp::from_seconds(1_798_761_600);
 const YEAR_9999: Timestamp = Timestamp::from_seconds(253_370_764_800);
 
-words! {
+string_enum! {
     Mode {
         Recurring = "recurring",
         Once = "once",

@@ -8,10 +8,10 @@ use crate::domain::clause::Clause;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
 use crate::domain::placeholder::Scope;
+use crate::domain::string_enum::string_enum;
 use crate::domain::text;
-use crate::domain::words::words;
 
-words! {
+string_enum! {
     Kind {
         Command = "command",
         Event = "event",

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::account::Role;
 use crate::domain::ids::TeamId;
-use crate::domain::words::words;
+use crate::domain::string_enum::string_enum;
 
-words! {
+string_enum! {
     /// Lowest first.
     Rank {
         Member = "MEMBER",

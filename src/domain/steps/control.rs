@@ -8,8 +8,8 @@ use crate::domain::account::Email;
 use crate::domain::condition::Condition;
 use crate::domain::invalid::Invalid;
 use crate::domain::placeholder::{Scope, Text};
+use crate::domain::string_enum::string_enum;
 use crate::domain::text;
-use crate::domain::words::words;
 
 pub const MAX_PATHS: usize = 10;
 const MAX_APPROVERS: usize = 20;
@@ -84,7 +84,7 @@ impl Wait {
     }
 }
 
-words! {
+string_enum! {
     /// What it means when nobody decides in time.
     OnTimeout {
         Reject = "reject",

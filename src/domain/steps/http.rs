@@ -10,11 +10,11 @@ use super::body;
 use crate::domain::invalid::Invalid;
 use crate::domain::money::Usd;
 use crate::domain::placeholder::{Landing, Path, Scope, Text};
-use crate::domain::words::words;
+use crate::domain::string_enum::string_enum;
 
 const MAX_HEADERS: usize = 30;
 
-words! {
+string_enum! {
     Method {
         Get = "GET",
         Post = "POST",

@@ -30,13 +30,13 @@ use super::grants::Grant;
 use super::invalid::{Invalid, read};
 use super::placeholder::{Landing, Path, Scope, Text};
 use super::runs::WaitingFor;
+use super::string_enum::string_enum;
 use super::text::clip;
-use super::words::words;
 
 /// Of one field of a step as it is shown to people.
 const MAX_SHOWN_CHARS: usize = 8_000;
 
-words! {
+string_enum! {
     StepKind {
         Note = "note",
         Http = "http",

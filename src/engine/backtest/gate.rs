@@ -100,7 +100,7 @@ impl Gate {
         if let Some(key) = &attempt.identity {
             self.identities.insert(key, Some(self.now));
         }
-        match attempt.real.take_if(|real| real.is_from_outside && attempt.case.unmet.is_none()) {
+        match attempt.real.take_if(|real| real.is_from_outside && attempt.case.cannot_start.is_none()) {
             Some(real) => {
                 self.report.carried_over += i64::from(attempt.item.is_some());
                 self.settle(attempt, real.outcome, real.reason);

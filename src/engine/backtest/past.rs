@@ -25,7 +25,7 @@ use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::deliveries::Logged;
 use crate::store::ledger::history::{self, Ran, Settled};
-use crate::store::ledger::{Sight, Window, memory, spend};
+use crate::store::ledger::{Visibility, Window, memory, spend};
 use crate::store::models::Automation;
 use crate::store::{Conn, QueryResult};
 
@@ -139,7 +139,7 @@ pub fn warm_up(
     gate: &mut Gate,
 ) -> Result<(), Problem> {
     let today = since.format("%Y-%m-%d");
-    let charges = spend::charges_of(conn, &Sight::Everything, &since.month())?;
+    let charges = spend::charges_of(conn, &Visibility::Everything, &since.month())?;
     for charge in charges.into_iter().filter(|charge| charge.day < today) {
         gate.spend(Payer::Automation(charge.automation_id), since, charge.amount);
     }
@@ -156,7 +156,7 @@ pub fn warm_up(
             ..DecisionFilter::default()
         };
         let found =
-            Decision::list(conn, &Sight::Everything, &filter, &Window::first(MAX_EARLIER_STARTS))?.items;
+            Decision::list(conn, &Visibility::Everything, &filter, &Window::first(MAX_EARLIER_STARTS))?.items;
         let runs = history::runs(conn, &Vec::from_iter(found.iter().filter_map(|own| own.run_id.as_ref())))?;
         for decision in found {
             let run = decision.run_id.as_ref().and_then(|id| runs.get(id)).cloned();

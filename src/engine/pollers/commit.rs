@@ -15,8 +15,8 @@ use crate::engine::candidate::Holding;
 use crate::engine::commit::commit;
 use crate::engine::plan::{Arrival, Content, Event, Plan};
 use crate::engine::{Decided, Engine, Place, Planner};
-use crate::policy::Instance;
-use crate::store::catalog::{Catalog, Hold};
+use crate::state::AppState;
+use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::ledger::polls::{self, PollState};
 use crate::store::{Conn, Json};
 
@@ -64,30 +64,31 @@ impl Engine {
         every: Duration,
     ) -> Result<(), Problem> {
         let Harvest { found, stops_at_failure, mut seen, cursor, mut stall, next } = harvest;
-        let (instance, mut state) = (self.instance.clone(), state.clone());
-        let plan = |found| Planned::new(catalog, state.automation_id.clone(), found, instance.clock.now());
+        let (app_state, mut state) = (self.app_state.clone(), state.clone());
+        let plan = |found| Planned::new(catalog, state.automation_id.clone(), found, app_state.clock.now());
         let planned: Vec<Planned> = found.into_iter().map(plan).collect::<Result<_, _>>()?;
         let write = move |conn: &mut Conn| {
             // Configuration is locked before the row, as saving an automation does.
-            instance.store.catalog_at(conn, Hold::Shared)?;
+            app_state.store.catalog_at(conn, CatalogLock::Shared)?;
             let mut tally = Tally::default();
             if !state.is_held(conn)? {
                 return Ok(tally);
             }
-            if let Some(failed) = decide(conn, &instance, planned, stops_at_failure, &mut seen, &mut tally)? {
+            if let Some(failed) = decide(conn, &app_state, planned, stops_at_failure, &mut seen, &mut tally)?
+            {
                 let reason = format!("Decision {} could not start its run. {}", failed.id, failed.reason);
                 stall = Some(StallCode::StartFailed.because(reason));
             }
             polls::mark_seen(conn, &state.automation_id, &seen)?;
-            let now = instance.clock.now();
+            let now = app_state.clock.now();
             let since = state.stall.as_ref().map_or(now, |stalled| stalled.since);
             state.stall = stall.map(|stall| Json(Stalled { stall, since }));
             (state.cursor, state.polled_at) = (cursor.map(Json), Some(now));
             state.due_at = next.unwrap_or(now + every);
             Ok(state.release(conn).map(|()| tally)?)
         };
-        self.instance.metrics.stored(&self.instance.store.write(write).await?);
-        self.instance.store.work_queued().notify_one();
+        self.app_state.metrics.stored(&self.app_state.store.write(write).await?);
+        self.app_state.store.work_queued().notify_one();
         Ok(())
     }
 }
@@ -95,7 +96,7 @@ impl Engine {
 /// Adds what was decided to `seen`. Returns the decision that stopped the rest, if one did.
 fn decide(
     conn: &mut Conn,
-    instance: &Instance,
+    app_state: &AppState,
     mut planned: Vec<Planned>,
     stops_at_failure: bool,
     seen: &mut Vec<Key>,
@@ -107,7 +108,7 @@ fn decide(
             .map(|Planned { planner, plan, seen_as }| ((planner, Some(plan)), seen_as))
             .unzip();
         let receipts =
-            commit(conn, instance, group, tally)?.receipts.into_iter().collect::<Result<Vec<_>, _>>()?;
+            commit(conn, app_state, group, tally)?.receipts.into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut decisions = receipts.into_iter().flat_map(|receipt| receipt.decisions);
         let failed = decisions.find(|decided| stops_at_failure && decided.outcome.is_retaken_by_redelivery());
         if failed.is_some() {

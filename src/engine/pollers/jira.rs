@@ -55,7 +55,7 @@ pub(super) async fn poll(poll: &Poll<'_>, filters: &jira_filter::Filters) -> Res
         return idle(StallCode::NoAllowedProjects.because(fix));
     };
     let (site, token) =
-        catalog.jira(&poll.instance.vault).map_err(|why| StallCode::TrackerUnavailable.because(why))?;
+        catalog.jira(&poll.app_state.vault).map_err(|why| StallCode::TrackerUnavailable.because(why))?;
     let mut reader = Reader { poll, jira: Jira { site, token }, harvest: Harvest::default() };
     reader.harvest.cursor = poll.cursor();
     if let Err(failure) = reader.read(&query, &projects).await {
@@ -93,7 +93,7 @@ impl Reader<'_> {
     async fn read(&mut self, query: &str, projects: &BTreeSet<ProjectKey>) -> Result<(), Failure> {
         let hits = self.jira.search(query).await.map_err(Failure::Jira)?;
         let mut sightings: Vec<Sighting> =
-            hits.into_iter().filter_map(|hit| self.sight(hit, projects)).collect();
+            hits.into_iter().filter_map(|hit| self.visibility(hit, projects)).collect();
         let keys = sightings.iter().map(|sighting| sighting.seen_as.clone()).collect();
         // Another account may see more, and those issues are not new.
         let baseline = Some(json!(digest(format!("{} {query}", json!(self.jira.site)))));
@@ -119,7 +119,7 @@ impl Reader<'_> {
                     self.harvest.seen.push(sighting.seen_as);
                 }
             }
-            if self.poll.instance.clock.now() > self.poll.now + READING_TIME {
+            if self.poll.app_state.clock.now() > self.poll.now + READING_TIME {
                 break;
             }
         }
@@ -131,7 +131,7 @@ impl Reader<'_> {
     }
 
     /// Whatever the query said, a match outside the granted projects is neither acted on nor remembered.
-    fn sight(&self, hit: Hit, projects: &BTreeSet<ProjectKey>) -> Option<Sighting> {
+    fn visibility(&self, hit: Hit, projects: &BTreeSet<ProjectKey>) -> Option<Sighting> {
         let key: Option<IssueKey> = hit.key.parse().ok();
         if key.as_ref().is_some_and(|key| !projects.contains(&key.project)) {
             return None;
@@ -177,7 +177,7 @@ impl Reader<'_> {
             Failure::Jira(Unsearched::Fault(Fault { message, recourse })) => {
                 if let Recourse::Retry(wait) = recourse {
                     let wait = wait.max(pace(self.poll.catalog).every);
-                    self.harvest.next = Some(self.poll.instance.clock.now() + wait);
+                    self.harvest.next = Some(self.poll.app_state.clock.now() + wait);
                 }
                 StallCode::TrackerUnavailable.because(message)
             }

@@ -59,7 +59,7 @@ pub(super) async fn poll(poll: &Poll<'_>, filters: &mail::Filters) -> Result<Har
         });
     };
     let mut reading = Reading { poll, filters, harvest: Harvest::default(), matches: 0 };
-    match mailbox::open(poll.instance, mailbox).await? {
+    match mailbox::open(poll.app_state, mailbox).await? {
         Opened::Imap(mut folder) => {
             reading.by_uid(&mut folder).await?;
             folder.close().await;
@@ -79,7 +79,7 @@ impl Reading<'_> {
     }
 
     fn has_room(&self) -> bool {
-        self.matches < MAX_MATCHES && self.poll.instance.clock.now() < self.poll.now + READ_FOR
+        self.matches < MAX_MATCHES && self.poll.app_state.clock.now() < self.poll.now + READ_FOR
     }
 
     /// One that does not match is logged too, so that the delivery log can say why it started nothing.
@@ -91,7 +91,7 @@ impl Reading<'_> {
             (mail::Facts::of(&self.filters.mailbox_id, id, &message, found_by), json!(message));
         self.matches += usize::from(self.filters.check(&facts, &payload).iter().all(|clause| clause.holds));
         self.harvest.found.push(Found {
-            cause: message.cause.and_then(|marker| self.poll.instance.vault.marked_run(&marker)),
+            cause: message.cause.and_then(|marker| self.poll.app_state.vault.marked_run(&marker)),
             ..Found::of(Occurrence { facts: Facts::Mail(facts), payload: Payload::of(payload) })
         });
     }

@@ -10,7 +10,7 @@ use crate::domain::mail::account::{Account, OAuthClient};
 use crate::domain::polling::{Stall, StallCode};
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
-use crate::policy::Instance;
+use crate::state::AppState;
 use crate::store::models::{Mailbox, MailboxTokens};
 
 /// An access token is renewed unless it outlasts a poll.
@@ -21,8 +21,8 @@ pub enum Opened<'a> {
     Hosted(Service),
 }
 
-pub async fn open<'a>(instance: &Instance, mailbox: &'a Mailbox) -> Result<Opened<'a>, Stall> {
-    let unseal = |sealed: &[u8]| instance.vault.unseal(mailbox.id.as_str(), sealed);
+pub async fn open<'a>(app_state: &AppState, mailbox: &'a Mailbox) -> Result<Opened<'a>, Stall> {
+    let unseal = |sealed: &[u8]| app_state.vault.unseal(mailbox.id.as_str(), sealed);
     let secret = unseal(&mailbox.secret)?;
     if let Account::Imap(imap) = &mailbox.account.0 {
         return Folder::open(imap, &secret).await.map(Opened::Imap);
@@ -30,11 +30,12 @@ pub async fn open<'a>(instance: &Instance, mailbox: &'a Mailbox) -> Result<Opene
     let client = || mailbox.account.oauth().ok_or_else(|| Problem::not_found("OAuth client"));
     let id = mailbox.id.clone();
     let stored =
-        instance.store.read(move |conn| Ok(MailboxTokens::find(conn, &id)?)).await?.ok_or_else(|| {
+        app_state.store.read(move |conn| Ok(MailboxTokens::find(conn, &id)?)).await?.ok_or_else(|| {
             StallCode::MailboxSignIn
                 .because("Nobody has signed in to the mailbox yet. An admin can do that under Mailboxes.")
         })?;
-    if let Some(access) = stored.access.as_ref().filter(|_| instance.clock.now() + MARGIN < stored.expires_at)
+    if let Some(access) =
+        stored.access.as_ref().filter(|_| app_state.clock.now() + MARGIN < stored.expires_at)
     {
         match Service::open(client()?, unseal(access)?).await {
             // It can be withdrawn before its time.
@@ -42,33 +43,34 @@ pub async fn open<'a>(instance: &Instance, mailbox: &'a Mailbox) -> Result<Opene
             opened => return opened.map(Opened::Hosted),
         }
     }
-    let access = renew(instance, &client()?, &secret, stored).await?;
+    let access = renew(app_state, &client()?, &secret, stored).await?;
     Service::open(client()?, access).await.map(Opened::Hosted)
 }
 
 async fn renew(
-    instance: &Instance,
+    app_state: &AppState,
     client: &OAuthClient,
     secret: &Secret,
     stored: MailboxTokens,
 ) -> Result<Secret, Stall> {
-    let refresh = instance.vault.unseal(stored.mailbox_id.as_str(), &stored.refresh)?;
+    let refresh = app_state.vault.unseal(stored.mailbox_id.as_str(), &stored.refresh)?;
     let issued = oauth::refresh(client, secret, &refresh).await?;
-    let renewed = sealed(instance, &stored.mailbox_id, &issued, issued.refresh.as_ref().unwrap_or(&refresh))?;
-    instance.store.write(move |conn| Ok(renewed.replace(conn, &stored)?)).await?;
+    let renewed =
+        sealed(app_state, &stored.mailbox_id, &issued, issued.refresh.as_ref().unwrap_or(&refresh))?;
+    app_state.store.write(move |conn| Ok(renewed.replace(conn, &stored)?)).await?;
     Ok(issued.access)
 }
 
 pub fn sealed(
-    instance: &Instance,
+    app_state: &AppState,
     mailbox: &MailboxId,
     issued: &Issued,
     refresh: &Secret,
 ) -> Result<MailboxTokens, Problem> {
     Ok(MailboxTokens {
         mailbox_id: mailbox.clone(),
-        refresh: instance.vault.seal(mailbox.as_str(), refresh)?,
-        access: Some(instance.vault.seal(mailbox.as_str(), &issued.access)?),
-        expires_at: instance.clock.now() + issued.lasts,
+        refresh: app_state.vault.seal(mailbox.as_str(), refresh)?,
+        access: Some(app_state.vault.seal(mailbox.as_str(), &issued.access)?),
+        expires_at: app_state.clock.now() + issued.lasts,
     })
 }

@@ -24,8 +24,8 @@ use crate::domain::polling::{Stall, StallCode};
 use crate::domain::problem::Problem;
 use crate::domain::sources::{Occurrence, SourceKind, When};
 use crate::domain::time::{Timestamp, span_in_words};
-use crate::policy::Instance;
 use crate::policy::settings::Settings;
+use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::polls::{self, PollState};
 use crate::store::models::Automation;
@@ -38,7 +38,7 @@ const TIME_TO_COMMIT: Duration = Duration::from_secs(30);
 
 /// One poll of one when, as its poller sees it.
 pub struct Poll<'a> {
-    pub instance: &'a Instance,
+    pub app_state: &'a AppState,
     pub catalog: &'a Catalog,
     pub automation: &'a Automation,
     pub state: &'a PollState,
@@ -54,7 +54,7 @@ impl Poll<'_> {
     /// Those of `keys` that the automation has seen. The set outlives edits, and goes with the automation.
     pub async fn seen_among(&self, keys: Vec<Key>) -> Result<HashSet<Key>, Problem> {
         let automation = self.automation.id.clone();
-        self.instance.store.read(move |conn| Ok(polls::seen_among(conn, &automation, &keys)?)).await
+        self.app_state.store.read(move |conn| Ok(polls::seen_among(conn, &automation, &keys)?)).await
     }
 }
 
@@ -150,13 +150,13 @@ impl Engine {
         if !leases.is_empty() {
             let hand_back =
                 move |conn: &mut _| Ok(leases.values().try_for_each(|state| state.release(conn))?);
-            self.instance.store.write(hand_back).await.ok();
+            self.app_state.store.write(hand_back).await.ok();
         }
     }
 
     /// `busy` has the source of each poll that this server has under way.
     async fn claim_polls(&self, busy: Vec<SourceKind>) -> Result<Vec<PollState>, Problem> {
-        let (store, now) = (&self.instance.store, self.instance.clock.now());
+        let (store, now) = (&self.app_state.store, self.app_state.clock.now());
         let mut claimed = Vec::new();
         // Looking first keeps an idle server from writing.
         for source in store.read(move |conn| Ok(polls::sources_due(conn, now)?)).await? {
@@ -180,18 +180,18 @@ impl Engine {
     }
 
     async fn try_poll(&self, state: &PollState) -> Result<(), Problem> {
-        let (instance, now) = (&*self.instance, self.instance.clock.now());
-        let catalog = instance.store.catalog(Duration::ZERO).await?;
+        let (app_state, now) = (&*self.app_state, self.app_state.clock.now());
+        let catalog = app_state.store.catalog(Duration::ZERO).await?;
         let Some(automation) = catalog.automations.get(&state.automation_id) else { return Ok(()) };
         let Pace { every, time_limit } = pace(&catalog, state.source);
         let overdue = async {
-            while instance.clock.now() < now + time_limit {
+            while app_state.clock.now() < now + time_limit {
                 tokio::time::sleep(LOOK_EVERY).await;
             }
             let limit = span_in_words(time_limit.as_secs());
             StallCode::TimedOut.because(format!("The server did not finish answering within {limit}."))
         };
-        let poll = Poll { instance, catalog: &catalog, automation, state, now };
+        let poll = Poll { app_state, catalog: &catalog, automation, state, now };
         let gathered = tokio::select! {
             biased;
             gathered = gather(&poll) => gathered,

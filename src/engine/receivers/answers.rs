@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::domain::outcome::Outcome;
 use crate::domain::problem::{Code, Problem};
 use crate::engine::{Decided, Receipt};
-use crate::policy::Instance;
+use crate::state::AppState;
 
 const RETRY_QUOTA_IN: Duration = Duration::from_secs(30);
 
@@ -67,7 +67,7 @@ pub(super) fn for_events(receipt: &Receipt, status: StatusCode) -> HttpResponse 
 }
 
 /// For callers who asked for one run.
-pub fn for_call(instance: &Instance, receipt: &Receipt) -> HttpResponse {
+pub fn for_call(app_state: &AppState, receipt: &Receipt) -> HttpResponse {
     let Some(decided) = receipt.decisions.first() else {
         return HttpResponse::Ok().json(
             json!({ "filtered": true, "reason": receipt.passed_over.as_ref().map(|(_, reason)| reason) }),
@@ -78,7 +78,7 @@ pub fn for_call(instance: &Instance, receipt: &Receipt) -> HttpResponse {
         "reason": decided.reason,
         "decisionId": decided.id,
         "runId": decided.run_id,
-        "runUrl": decided.run_id.as_ref().map(|id| instance.url(format_args!("/runs/{id}"))),
+        "runUrl": decided.run_id.as_ref().map(|id| app_state.url(format_args!("/runs/{id}"))),
         "replayed": decided.duplicate,
     });
     match decided.problem() {

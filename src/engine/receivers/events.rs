@@ -5,7 +5,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::json;
 
 use super::answers;
-use super::door::{self, Call, Reading, Receiver, Turned};
+use super::intake::{self, Call, Reading, Receiver, Rejection};
 use crate::domain::events::changes::Item;
 use crate::domain::events::{Format, Preset, Spec, Unreadable};
 use crate::domain::headers::Headers;
@@ -26,14 +26,14 @@ pub async fn receive(
     id: web::Path<String>,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    let received = match door::receive::<Events>(&engine, &request, body, id.into_inner()).await {
+    let received = match intake::receive::<Events>(&engine, &request, body, id.into_inner()).await {
         Ok(received) => received,
-        Err(Turned::WavedOff) => {
+        Err(Rejection::Ignored) => {
             return Ok(HttpResponse::Accepted().json(
                 json!({ "ignored": true, "reason": "It is a callback, and answering one would loop." }),
             ));
         }
-        Err(Turned::Refused { problem, .. }) => return Err(problem),
+        Err(Rejection::Refused { problem, .. }) => return Err(problem),
     };
     let wants_200 =
         spec(received.catalog.endpoint(&received.endpoint)?)?.preset.is_some_and(Preset::answers_200);
@@ -86,7 +86,7 @@ pub(super) struct Events;
 impl Receiver for Events {
     const KIND: EndpointKind = EndpointKind::Events;
 
-    fn waves_off(headers: &Headers, _body: &[u8]) -> bool {
+    fn ignores_before_verifying(headers: &Headers, _body: &[u8]) -> bool {
         headers.get("x-autoswe-delivery").is_some()
     }
 

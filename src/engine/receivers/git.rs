@@ -5,7 +5,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::Value;
 
 use super::answers;
-use super::door::{self, Call, Reading, Received, Receiver, Turned};
+use super::intake::{self, Call, Reading, Received, Receiver, Rejection};
 use crate::domain::git::markdown;
 use crate::domain::headers::Headers;
 use crate::domain::outline::Outline;
@@ -29,7 +29,7 @@ pub async fn receive_for_repository(
     id: web::Path<String>,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    answer(&engine, door::receive::<Git<false>>(&engine, &request, body, id.into_inner()).await).await
+    answer(&engine, intake::receive::<Git<false>>(&engine, &request, body, id.into_inner()).await).await
 }
 
 pub async fn receive_for_app(
@@ -37,11 +37,11 @@ pub async fn receive_for_app(
     request: HttpRequest,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    answer(&engine, door::receive::<Git<true>>(&engine, &request, body, String::new()).await).await
+    answer(&engine, intake::receive::<Git<true>>(&engine, &request, body, String::new()).await).await
 }
 
-async fn answer(engine: &Engine, received: Result<Received, Turned>) -> Result<HttpResponse, Problem> {
-    let Received { receipt, payload, catalog, call, endpoint } = received.map_err(Turned::into_problem)?;
+async fn answer(engine: &Engine, received: Result<Received, Rejection>) -> Result<HttpResponse, Problem> {
+    let Received { receipt, payload, catalog, call, endpoint } = received.map_err(Rejection::into_problem)?;
     let mut receipt = receipt?;
     if receipt.event_ids.is_empty() {
         receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
@@ -141,7 +141,7 @@ async fn learn(engine: &Engine, catalog: &Catalog, endpoint: &Endpoint, payload:
         return;
     }
     let endpoint = endpoint.clone();
-    let learned = engine.instance.store.configure(move |conn, catalog| {
+    let learned = engine.app_state.store.configure(move |conn, catalog| {
         Ok(taught(catalog, &endpoint, &payload).map(|connection| connection.save(conn)).transpose()?)
     });
     if let Err(problem) = learned.await {

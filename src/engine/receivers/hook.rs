@@ -3,7 +3,7 @@
 use actix_web::{HttpRequest, HttpResponse, web};
 
 use super::answers;
-use super::door::{self, Call, Reading, Receiver, Turned};
+use super::intake::{self, Call, Reading, Receiver, Rejection};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
@@ -20,10 +20,10 @@ pub async fn receive(
     id: web::Path<String>,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    let received = door::receive::<Hook>(&engine, &request, body, id.into_inner())
+    let received = intake::receive::<Hook>(&engine, &request, body, id.into_inner())
         .await
-        .map_err(Turned::into_problem)?;
-    Ok(answers::for_call(&engine.instance, &received.receipt?))
+        .map_err(Rejection::into_problem)?;
+    Ok(answers::for_call(&engine.app_state, &received.receipt?))
 }
 
 struct Hook;

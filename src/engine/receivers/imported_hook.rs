@@ -5,8 +5,8 @@ use actix_web::http::{Method, StatusCode};
 use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::{Map, Value, json};
 
-use super::door::{self, Call, Reading, Receiver, Turned};
 use super::events::Events;
+use super::intake::{self, Call, Reading, Receiver, Rejection};
 use crate::domain::events::hook::{Hook, Sent};
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::headers::Headers;
@@ -39,9 +39,9 @@ async fn receive(
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
     let line = Line { method: request.method().as_str(), query: request.query_string(), id: &id };
-    let received = door::receive::<Imported>(&engine, &request, body, line.write())
+    let received = intake::receive::<Imported>(&engine, &request, body, line.write())
         .await
-        .map_err(Turned::into_problem)?;
+        .map_err(Rejection::into_problem)?;
     let (hook, receipt) = (hook(received.catalog.endpoint(&received.endpoint)?)?, received.receipt?);
     if let Some(problem) = receipt.decisions.iter().find_map(|decided| decided.problem()) {
         return Err(problem);
@@ -124,7 +124,7 @@ impl Receiver for Imported {
             return Err(Code::MethodNotAllowed.because(format!("This hook takes {}.", either(&hook.methods))));
         }
         let sent = Sent { headers: &call.headers, query: &line.parameters(), body: &call.body };
-        hook.is_proven(secrets, &sent, endpoint.door.max_body_bytes).then_some(()).ok_or_else(|| {
+        hook.is_proven(secrets, &sent, endpoint.ingress.max_body_bytes).then_some(()).ok_or_else(|| {
             let wanted = hook.proof_in_words().unwrap_or_default();
             Code::SignatureInvalid.because(format!("The proof is missing or does not match: send {wanted}."))
         })
@@ -157,10 +157,10 @@ impl Receiver for Imported {
     ) -> Result<Reading, Problem> {
         let (hook, line) = (hook(endpoint)?, Line::read(&call.address));
         let sent = Sent { headers: &call.headers, query: &line.parameters(), body: &call.body };
-        let body = hook.redact(Payload::decode(&call.headers, &call.body, endpoint.door.max_body_bytes)?);
+        let body = hook.redact(Payload::decode(&call.headers, &call.body, endpoint.ingress.max_body_bytes)?);
         let mut request = json::admit(hook.request(line.method, &sent, body.json()), Code::InvalidEvent)?;
         let secrets = take_secrets(&mut request, endpoint, catalog);
-        call.instance.vault.seal_into(&mut request, &endpoint.id, &secrets)?;
+        call.app_state.vault.seal_into(&mut request, &endpoint.id, &secrets)?;
         let request = Payload::of(request);
         let event = hook.event(request.json());
         let occurrence = Occurrence {

@@ -4,7 +4,7 @@ use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse, web};
 
 use super::answers;
-use super::door::{self, Call, Reading, Receiver, Turned};
+use super::intake::{self, Call, Reading, Receiver, Rejection};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::jira::{Issue, ProjectKey};
 use crate::domain::payload::Payload;
@@ -25,8 +25,8 @@ pub async fn receive(
     request: HttpRequest,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    let received = door::receive::<Jira>(&engine, &request, body, JIRA_ADDRESS.to_owned()).await;
-    Ok(answers::for_events(&received.map_err(Turned::into_problem)?.receipt?, StatusCode::ACCEPTED))
+    let received = intake::receive::<Jira>(&engine, &request, body, JIRA_ADDRESS.to_owned()).await;
+    Ok(answers::for_events(&received.map_err(Rejection::into_problem)?.receipt?, StatusCode::ACCEPTED))
 }
 
 struct Jira;

@@ -1,11 +1,11 @@
 //! The routes that senders post to.
 
 pub mod answers;
-mod door;
 mod events;
 mod git;
 mod hook;
 mod imported_hook;
+mod intake;
 mod jira;
 mod template_webhook;
 mod trigger;

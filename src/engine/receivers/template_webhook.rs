@@ -6,7 +6,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::json;
 
 use super::answers;
-use super::door::{self, Call, Reading, Receiver, Turned};
+use super::intake::{self, Call, Reading, Receiver, Rejection};
 use crate::domain::ids::EndpointId;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
@@ -29,12 +29,13 @@ pub async fn receive(
     token: web::Path<String>,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    let receipt = match door::receive::<TemplateWebhook>(&engine, &request, body, token.into_inner()).await {
+    let receipt = match intake::receive::<TemplateWebhook>(&engine, &request, body, token.into_inner()).await
+    {
         Ok(received) => received.receipt?,
-        Err(Turned::Refused { problem, first_at: Some(endpoint) })
+        Err(Rejection::Refused { problem, first_at: Some(endpoint) })
             if matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured) =>
         {
-            let (refusal, now) = (problem.clone(), engine.instance.clock.now());
+            let (refusal, now) = (problem.clone(), engine.app_state.clock.now());
             engine
                 .plan_and_submit(Arc::new(move |catalog| unproven(catalog, &endpoint, &refusal, now)))
                 .await?;
@@ -46,7 +47,7 @@ pub async fn receive(
         Some(decided) if decided.outcome == Outcome::SameSubject => Code::RunConflict
             .because(&decided.reason)
             .response_with(json!({ "outcome": decided.outcome, "decisionId": decided.id })),
-        _ => answers::for_call(&engine.instance, &receipt),
+        _ => answers::for_call(&engine.app_state, &receipt),
     })
 }
 

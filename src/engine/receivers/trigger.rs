@@ -4,8 +4,8 @@ use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::{Value, json};
 
-use super::door::{self, Call, Reading, Received, Receiver, Turned};
 use super::git;
+use super::intake::{self, Call, Reading, Received, Receiver, Rejection};
 use crate::domain::headers::Headers;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
@@ -16,7 +16,7 @@ use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, git
 use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{Content, Event};
 use crate::engine::{Decided, Engine, Place, Receipt};
-use crate::policy::Instance;
+use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::web::routes::inexact_trigger;
@@ -31,25 +31,25 @@ pub async fn receive(
         return Err(inexact_trigger());
     }
     let Received { receipt, call, endpoint, payload, catalog } =
-        match door::receive::<Trigger>(&engine, &request, body, id.into_inner()).await {
+        match intake::receive::<Trigger>(&engine, &request, body, id.into_inner()).await {
             Ok(received) => received,
-            Err(Turned::WavedOff) => return Ok(HttpResponse::Ok().finish()),
-            Err(Turned::Refused { problem, .. }) => return Err(problem),
+            Err(Rejection::Ignored) => return Ok(HttpResponse::Ok().finish()),
+            Err(Rejection::Refused { problem, .. }) => return Err(problem),
         };
     let from_slack = catalog.paired_source(catalog.endpoint(&endpoint)?) == Some(SourceKind::SlackTrigger);
-    let (instance, receipt) = match receipt {
+    let (app_state, receipt) = match receipt {
         Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {
             return Ok(ephemeral(&format!("Not started. {problem}")));
         }
-        receipt => (&*engine.instance, receipt?),
+        receipt => (&*engine.app_state, receipt?),
     };
     let slack = payload.as_ref().filter(|_| from_slack).map_or(&Value::Null, Payload::json);
     let mut response = match receipt.decisions.first() {
         _ if slack["type"] == "url_verification" => {
             HttpResponse::Ok().json(json!({ "challenge": slack["challenge"] }))
         }
-        _ if slack["command"].is_string() => ephemeral(&slack_text(instance, &receipt)),
-        Some(decided) => answer(instance, decided, &call.address),
+        _ if slack["command"].is_string() => ephemeral(&slack_text(app_state, &receipt)),
+        Some(decided) => answer(app_state, decided, &call.address),
         None => HttpResponse::Ok().json(json!({ "filtered": true })),
     };
     if receipt.decisions.iter().any(|decided| decided.duplicate) {
@@ -67,7 +67,7 @@ fn is_address(text: &str) -> bool {
 }
 
 /// Made only from what the decision stored, so a duplicate gets the same bytes.
-fn answer(instance: &Instance, decided: &Decided, trigger: &str) -> HttpResponse {
+fn answer(app_state: &AppState, decided: &Decided, trigger: &str) -> HttpResponse {
     let explained = json!({ "outcome": decided.outcome, "decision_id": decided.id, "reason": decided.reason, "trigger_id": trigger });
     match (&decided.run_id, decided.problem()) {
         (Some(run), _) => HttpResponse::Accepted().json(json!({
@@ -75,8 +75,8 @@ fn answer(instance: &Instance, decided: &Decided, trigger: &str) -> HttpResponse
             "run_id": run,
             "state": "QUEUED",
             "submitted_at": decided.at,
-            "status_url": instance.url(format_args!("/api/v1/runs/{run}")),
-            "report_url": instance.url(format_args!("/runs/{run}")),
+            "status_url": app_state.url(format_args!("/api/v1/runs/{run}")),
+            "report_url": app_state.url(format_args!("/runs/{run}")),
             "trigger_id": trigger,
         })),
         (None, Some(problem)) => problem.response_with(explained),
@@ -85,10 +85,10 @@ fn answer(instance: &Instance, decided: &Decided, trigger: &str) -> HttpResponse
     }
 }
 
-fn slack_text(instance: &Instance, receipt: &Receipt) -> String {
+fn slack_text(app_state: &AppState, receipt: &Receipt) -> String {
     match receipt.decisions.first() {
         Some(Decided { run_id: Some(run), .. }) => {
-            format!("Started: {}", instance.url(format_args!("/runs/{run}")))
+            format!("Started: {}", app_state.url(format_args!("/runs/{run}")))
         }
         Some(decided) if decided.outcome == Outcome::Held => format!("Held. {}", decided.reason),
         Some(decided) => format!("Not started. {}", decided.reason),
@@ -125,7 +125,7 @@ impl Receiver for Trigger {
     }
 
     /// Slack probes the certificate with an unsigned form. Every address answers alike.
-    fn waves_off(headers: &Headers, body: &[u8]) -> bool {
+    fn ignores_before_verifying(headers: &Headers, body: &[u8]) -> bool {
         body.len() < 1024 && has_field(headers, body, "ssl_check") && !has_field(headers, body, "command")
     }
 

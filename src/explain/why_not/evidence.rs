@@ -11,7 +11,7 @@ use crate::domain::sources::When;
 use crate::domain::time::{DAY, span_in_words};
 use crate::domain::trace::{Entry, Fate};
 use crate::engine::{Place, Replay, silent_since};
-use crate::manage::{Sitting, deliveries};
+use crate::manage::{Transaction, deliveries};
 use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
@@ -39,21 +39,21 @@ impl Heard {
     }
 }
 
-pub(super) fn checks(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
-    let places = Place::heard_by(sitting.catalog, automation);
-    let heard = heard(sitting, automation, &places)?;
+pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
+    let places = Place::heard_by(tx.catalog, automation);
+    let heard = heard(tx, automation, &places)?;
     let telling = heard.iter().find(|heard| heard.is_of_concern()).or(heard.first());
-    let refusal = last_refusal(sitting, automation, &places, &heard)?;
+    let refusal = last_refusal(tx, automation, &places, &heard)?;
     let is_refused = refusal.as_ref().is_some_and(|refusal| {
         heard.first().is_none_or(|heard| heard.delivery.received_at < refusal.last_at)
     });
 
     let mut checks = Vec::new();
-    match refusal.filter(|refusal| is_refused || sitting.now < refusal.last_at + DAY) {
+    match refusal.filter(|refusal| is_refused || tx.now < refusal.last_at + DAY) {
         Some(refusal) if is_refused => {
             let check = fixes::refused(&refusal).asked("Are calls let in?");
             // Every team shares Jira's webhook, so the refused call may have had nothing to do with this one.
-            let endpoint = sitting.catalog.endpoints.get(&refusal.endpoint_id);
+            let endpoint = tx.catalog.endpoints.get(&refusal.endpoint_id);
             let is_everyones = endpoint.is_some_and(|endpoint| endpoint.kind == EndpointKind::Jira);
             checks.push(if is_everyones { check.softened() } else { check });
         }
@@ -68,15 +68,15 @@ pub(super) fn checks(sitting: &mut Sitting<'_>, automation: &Automation) -> Resu
         }
         None => {}
     }
-    checks.push(arrivals(sitting, automation, &places, &heard)?.asked("Has anything arrived?"));
+    checks.push(arrivals(tx, automation, &places, &heard)?.asked("Has anything arrived?"));
     let mut latest = Vec::new();
     if let Some(heard) = telling {
-        latest.push(selection(sitting, automation, &places, heard)?.asked("Did it select the latest event?"));
+        latest.push(selection(tx, automation, &places, heard)?.asked("Did it select the latest event?"));
     }
     let is_selected = |heard: &&Heard| matches!(heard.entry.result, Fate::Decided | Fate::Duplicate);
     if let Some(selected) = heard.iter().find(is_selected) {
         let is_latest = telling.is_some_and(|telling| is_selected(&telling));
-        let checks = decided(sitting, automation, selected)?.into_iter();
+        let checks = decided(tx, automation, selected)?.into_iter();
         latest.extend(checks.map(|check| if is_latest { check } else { check.softened() }));
     }
     checks.extend(latest.into_iter().map(|check| if is_refused { check.softened() } else { check }));
@@ -84,25 +84,17 @@ pub(super) fn checks(sitting: &mut Sitting<'_>, automation: &Automation) -> Resu
 }
 
 /// Newest first, since the automation was made.
-fn heard(
-    sitting: &mut Sitting<'_>,
-    automation: &Automation,
-    places: &[Place],
-) -> Result<Vec<Heard>, Problem> {
-    let catalog = sitting.catalog;
+fn heard(tx: &mut Transaction<'_>, automation: &Automation, places: &[Place]) -> Result<Vec<Heard>, Problem> {
+    let catalog = tx.catalog;
     let filter = DeliveryFilter {
         owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
         automation_id: Some(automation.id.clone()),
         ..DeliveryFilter::default()
     };
-    let found = Delivery::list(
-        sitting.conn,
-        &sitting.actor.sight(catalog),
-        &filter,
-        &Window::first(DELIVERIES_READ),
-    )?;
+    let found =
+        Delivery::list(tx.conn, &tx.actor.visibility(catalog), &filter, &Window::first(DELIVERIES_READ))?;
     let furthest = |mut delivery: Delivery| {
-        deliveries::withhold(sitting, &mut delivery);
+        deliveries::withhold(tx, &mut delivery);
         let trace = std::mem::take(&mut delivery.trace.0).into_iter().rev();
         let own = trace.filter(|entry| entry.automation_id.as_ref().is_none_or(|id| *id == automation.id));
         let entry = own.min_by_key(|entry| (entry.automation_id.is_none(), entry.result))?;
@@ -114,7 +106,7 @@ fn heard(
 
 /// Those whose calls it may hear. One that serves many owners counts once a delivery has come through it.
 fn endpoints<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     automation: &Automation,
     places: &[Place],
     heard: &[Heard],
@@ -125,36 +117,35 @@ fn endpoints<'a>(
             || (hears_jira && endpoint.kind == EndpointKind::Jira)
             || heard.first().is_some_and(|heard| heard.delivery.endpoint_id.as_ref() == Some(&endpoint.id))
     };
-    sitting.catalog.endpoints.values().filter(is_its).collect()
+    tx.catalog.endpoints.values().filter(is_its).collect()
 }
 
 fn last_refusal(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     automation: &Automation,
     places: &[Place],
     heard: &[Heard],
 ) -> Result<Option<Refusal>, Problem> {
     let mut refusals = Vec::new();
-    for endpoint in endpoints(sitting, automation, places, heard) {
-        refusals.extend(Refusal::recent(sitting.conn, &endpoint.id, 1)?);
+    for endpoint in endpoints(tx, automation, places, heard) {
+        refusals.extend(Refusal::recent(tx.conn, &endpoint.id, 1)?);
     }
     Ok(refusals.into_iter().max_by_key(|refusal| refusal.last_at))
 }
 
 fn arrivals(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     automation: &Automation,
     places: &[Place],
     heard: &[Heard],
 ) -> Result<Check, Problem> {
-    let is_readable =
-        |endpoint: &&Endpoint| sitting.access(&sitting.catalog.owner_of(endpoint)) != Access::None;
-    let endpoint = endpoints(sitting, automation, places, heard).into_iter().find(is_readable);
+    let is_readable = |endpoint: &&Endpoint| tx.access(&tx.catalog.owner_of(endpoint)) != Access::None;
+    let endpoint = endpoints(tx, automation, places, heard).into_iter().find(is_readable);
     let at_the_sender = |check: Check| match endpoint {
         Some(endpoint) => check.fixed_at("Set-up steps", format!("/endpoints/{}", endpoint.id)),
         None => check.fixed_at("Open the automation", page(&automation.id, "")),
     };
-    if let Some(since) = silent_since(sitting.conn, sitting.catalog, automation, sitting.now)? {
+    if let Some(since) = silent_since(tx.conn, tx.catalog, automation, tx.now)? {
         let every = span_in_words(u64::from(automation.limits.expect_every_minutes.unwrap_or(0)) * 60);
         let finding = format!(
             "Nothing has arrived since {}, and something is expected every {every}.",
@@ -163,8 +154,8 @@ fn arrivals(
         return Ok(at_the_sender(Obstacle::Silent.found(finding, fixes::nothing_arrived(automation))));
     }
     let Some(last) = heard.first() else {
-        let team = sitting.catalog.team_of(&automation.owner()).map(|team| Owner::Team(team.id.clone()));
-        let is_shared = team.is_some_and(|team| sitting.access(&team) == Access::None);
+        let team = tx.catalog.team_of(&automation.owner()).map(|team| Owner::Team(team.id.clone()));
+        let is_shared = team.is_some_and(|team| tx.access(&team) == Access::None);
         if is_shared && places.iter().any(|place| matches!(place, Place::Tracker(..))) {
             return Ok(Check::fine(
                 "What arrives from Jira is shown only to the team that owns the repository.",
@@ -190,7 +181,7 @@ fn arrivals(
 }
 
 fn selection(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     automation: &Automation,
     places: &[Place],
     Heard { delivery, entry }: &Heard,
@@ -198,7 +189,7 @@ fn selection(
     let path = format!("/deliveries/{}", delivery.id);
     let check = match entry.result {
         Fate::Decided | Fate::Duplicate => Check::fine(format!("{} matched.", delivery.summary)),
-        _ if is_selected_now(sitting, automation, places, delivery)? => {
+        _ if is_selected_now(tx, automation, places, delivery)? => {
             let finding =
                 format!("{}. {} As things are now, it would be selected.", delivery.summary, entry.reason);
             Check::blocked(entry.result.as_str(), finding, "Replay the delivery.")
@@ -211,23 +202,23 @@ fn selection(
 }
 
 fn is_selected_now(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     automation: &Automation,
     places: &[Place],
     delivery: &Delivery,
 ) -> Result<bool, Problem> {
-    let place = places.iter().find(|place| place.received(sitting.catalog, delivery));
-    let Some((place, logged)) = place.zip(Logged::find(sitting.conn, &delivery.id)?) else {
+    let place = places.iter().find(|place| place.received(tx.catalog, delivery));
+    let Some((place, logged)) = place.zip(Logged::find(tx.conn, &delivery.id)?) else {
         return Ok(false);
     };
     let replay = Replay { logged: Arc::new(logged), place: place.clone(), only: Some(automation.id.clone()) };
-    let entries = replay.matching(sitting.catalog, sitting.now).unwrap_or_default();
+    let entries = replay.matching(tx.catalog, tx.now).unwrap_or_default();
     Ok(entries.iter().any(|entry| entry.result == Fate::Decided))
 }
 
-fn decided(sitting: &mut Sitting<'_>, automation: &Automation, heard: &Heard) -> Result<Vec<Check>, Problem> {
+fn decided(tx: &mut Transaction<'_>, automation: &Automation, heard: &Heard) -> Result<Vec<Check>, Problem> {
     const GUARDS: &str = "Did the last one it selected pass the guards?";
-    let sight = sitting.actor.sight(sitting.catalog);
+    let visibility = tx.actor.visibility(tx.catalog);
     if let (Fate::Duplicate, Some(id)) = (heard.entry.result, &heard.entry.decision_id) {
         let finding = format!("It was a repeat. {}", heard.entry.reason);
         let check = Check::blocked(Fate::Duplicate.as_str(), finding, fixes::DUPLICATE).routine();
@@ -238,7 +229,7 @@ fn decided(sitting: &mut Sitting<'_>, automation: &Automation, heard: &Heard) ->
     }
     // The latest, since the delivery's own may have been taken again. One without a delivery was never verified.
     let own = DecisionFilter { automation_id: Some(automation.id.clone()), ..DecisionFilter::default() };
-    let latest = Decision::list(sitting.conn, &sight, &own, &Window::first(20))?.items;
+    let latest = Decision::list(tx.conn, &visibility, &own, &Window::first(20))?.items;
     let Some(decision) = latest.into_iter().find(|decision| decision.delivery_id.is_some()) else {
         return Ok(Vec::new());
     };
@@ -248,8 +239,8 @@ fn decided(sitting: &mut Sitting<'_>, automation: &Automation, heard: &Heard) ->
     };
     let path = format!("/admin/decisions/{}", decision.id);
     let mut checks = vec![check.shown_by("The decision", path, decision.created_at).asked(GUARDS)];
-    let run = decision.run_id.map(|id| Run::find(sitting.conn, &id)).transpose()?.flatten();
-    let run = run.filter(|run| sight.covers(run.team_id.as_ref(), run.connection_id.as_ref()));
+    let run = decision.run_id.map(|id| Run::find(tx.conn, &id)).transpose()?.flatten();
+    let run = run.filter(|run| visibility.covers(run.team_id.as_ref(), run.connection_id.as_ref()));
     checks.extend(
         run.map(|run| {
             ran(&run).shown_by("The run", run.path(), run.created_at).asked("Did its run go well?")

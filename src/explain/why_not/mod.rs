@@ -9,12 +9,12 @@ use serde::Serialize;
 use crate::domain::clause::Clause;
 use crate::domain::ids::AutomationId;
 use crate::domain::problem::Problem;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
-use crate::manage::{Desk, automations};
+use crate::manage::{Caller, automations};
 use crate::policy::permissions::Access;
 
-words! {
+string_enum! {
     /// Worst first.
     Status {
         Blocked = "BLOCKED",
@@ -24,7 +24,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// The causes that are neither a decision's outcome nor a delivery's result.
     Obstacle {
         Off = "AUTOMATION_OFF",
@@ -162,17 +162,18 @@ impl WhyNot {
     }
 }
 
-pub async fn ask(desk: &Desk, id: AutomationId) -> Result<WhyNot, Problem> {
+pub async fn ask(caller: &Caller, id: AutomationId) -> Result<WhyNot, Problem> {
     // Refusals are counted in memory for a few seconds, and whoever asks has often just caused one.
-    desk.engine.store_refusals().await?;
-    desk.read(move |sitting| {
-        let automation = automations::find(sitting, &id, Access::Read)?;
-        let mut checks = standing::checks(sitting, automation)?;
-        let standing = checks.len();
-        checks.extend(evidence::checks(sitting, automation)?);
-        Ok(WhyNot { checks, standing })
-    })
-    .await
+    caller.engine.store_refusals().await?;
+    caller
+        .read(move |tx| {
+            let automation = automations::find(tx, &id, Access::Read)?;
+            let mut checks = standing::checks(tx, automation)?;
+            let standing = checks.len();
+            checks.extend(evidence::checks(tx, automation)?);
+            Ok(WhyNot { checks, standing })
+        })
+        .await
 }
 
 fn page(id: &AutomationId, part: &str) -> String {

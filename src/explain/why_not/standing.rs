@@ -6,7 +6,7 @@ use crate::domain::problem::Problem;
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::domain::trace::Fate;
 use crate::engine::{Place, shadowing};
-use crate::manage::{Sitting, automations};
+use crate::manage::{Transaction, automations};
 use crate::outbox::alerts::About;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
@@ -16,27 +16,27 @@ use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::{polls, spend};
 use crate::store::models::{Automation, Connection, EndpointKind};
 
-pub(super) fn checks(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
-    let catalog = sitting.catalog;
+pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
+    let catalog = tx.catalog;
     let mut checks = vec![
-        switched_on(sitting, automation)?.asked("Is it on?"),
+        switched_on(tx, automation)?.asked("Is it on?"),
         open(catalog, automation).asked("Can events reach it?"),
         free(catalog, automation).asked("Is it free to act?"),
-        startable(sitting, automation)?.asked("Can it start its template?"),
+        startable(tx, automation)?.asked("Can it start its template?"),
     ];
-    checks.extend(funded(sitting, automation)?.map(|check| check.asked("Is there budget left?")));
-    checks.extend(polling(sitting, automation)?.map(|check| check.asked("Is its source being checked?")));
-    checks.extend(shadowed(sitting, automation)?.map(|check| check.asked("Is it first in line?")));
+    checks.extend(funded(tx, automation)?.map(|check| check.asked("Is there budget left?")));
+    checks.extend(polling(tx, automation)?.map(|check| check.asked("Is its source being checked?")));
+    checks.extend(shadowed(tx, automation)?.map(|check| check.asked("Is it first in line?")));
     Ok(checks)
 }
 
-fn switched_on(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Check, Problem> {
+fn switched_on(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check, Problem> {
     if automation.enabled {
         return Ok(Check::fine("The automation is on."));
     }
     let (id, name) = (&automation.id, &automation.name);
     let key = About { team: None, id, name }.switched_off(automation.revision, "").key;
-    let check = match Alert::with_key(sitting.conn, &key)? {
+    let check = match Alert::with_key(tx.conn, &key)? {
         Some(alert) => Obstacle::OffAfterFailures
             .found(alert.text, "Mend what made its runs fail, then switch it on.")
             .shown_by("The failed runs", format!("/runs?automationId={id}"), alert.created_at),
@@ -109,15 +109,15 @@ fn free(catalog: &Catalog, automation: &Automation) -> Check {
     }
 }
 
-fn startable(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Check, Problem> {
+fn startable(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check, Problem> {
     let edit = page(&automation.id, "/edit");
-    if let Err(problem) = automations::check(sitting, automation) {
+    if let Err(problem) = automations::check(tx, automation) {
         let fix = "Mend the template, or choose another and set its options.";
         return Ok(Obstacle::CannotStart
             .found(format!("It cannot start a run: {problem}"), fix)
             .fixed_at("Edit", edit));
     }
-    let missing = Vec::from_iter(automations::missing_setup(sitting, automation));
+    let missing = Vec::from_iter(automations::missing_setup(tx, automation));
     Ok(match missing.is_empty() {
         true => Check::fine("The template is active, and its inputs and grants fit."),
         false => Obstacle::SetUp
@@ -127,13 +127,13 @@ fn startable(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Check
 }
 
 /// `None` if no budget binds it.
-fn funded(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
-    let catalog = sitting.catalog;
+fn funded(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
+    let catalog = tx.catalog;
     let organizations =
         launch::organizations(catalog, catalog.team_of(&automation.owner()), repository(catalog, automation));
     let budgets = launch::budgets(Some(automation), &organizations);
     for budget in &budgets {
-        if spend::this_month(sitting.conn, &budget.payer, sitting.now)? >= budget.monthly {
+        if spend::this_month(tx.conn, &budget.payer, tx.now)? >= budget.monthly {
             let finding = format!("{} has spent {}.", budget.name, budget.in_words());
             return Ok(Some(match &budget.payer {
                 Payer::Automation(id) => Obstacle::OutOfMoney
@@ -149,8 +149,8 @@ fn funded(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Option<C
 }
 
 /// `None` if nothing is polled for it.
-fn polling(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
-    let polls = polls::of_automation(sitting.conn, &automation.id)?;
+fn polling(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
+    let polls = polls::of_automation(tx.conn, &automation.id)?;
     let stalled = polls.iter().find_map(|poll| Some((poll.source, poll.stall.as_deref()?)));
     Ok(match stalled {
         Some((source, stalled)) => {
@@ -164,11 +164,11 @@ fn polling(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Option<
 }
 
 /// The older automation may be one that a team the repository is shared with cannot read.
-fn shadowed(sitting: &Sitting<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
-    if sitting.access(&automation.owner()) != Access::Manage {
+fn shadowed(tx: &Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
+    if tx.access(&automation.owner()) != Access::Manage {
         return Ok(None);
     }
-    Ok(shadowing(sitting.catalog, automation, sitting.now)?.map(|entry| {
+    Ok(shadowing(tx.catalog, automation, tx.now)?.map(|entry| {
         let finding = format!("A typical event for its filters would not get to it. {}", entry.reason);
         Check::blocked(Fate::Shadowed.as_str(), finding, super::fixes::SHADOWED)
             .fixed_at("Open Automations", "/admin/automations")

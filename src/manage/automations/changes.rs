@@ -11,10 +11,10 @@ use crate::domain::sources::data_change::{column_types, id_behind};
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::steps::Steps;
 use crate::domain::text::either;
-use crate::manage::Sitting;
+use crate::manage::Transaction;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, Logged};
-use crate::store::ledger::{Sight, Window};
+use crate::store::ledger::{Visibility, Window};
 use crate::store::models::Automation;
 
 /// How many deliveries are looked through for the types of a row's columns.
@@ -34,11 +34,11 @@ fn event_of(when: &When) -> &str {
     if let When::DataChange(filters) = when { &filters.event } else { when.source().as_str() }
 }
 
-pub(super) fn check(sitting: &Sitting<'_>, automation: &Automation, steps: &Steps) -> Result<(), Problem> {
+pub(super) fn check(tx: &Transaction<'_>, automation: &Automation, steps: &Steps) -> Result<(), Problem> {
     let whens = automation.whens();
     for (index, when) in whens.iter().enumerate() {
         let parent = if whens.len() == 1 { "filters".to_owned() } else { format!("when[{index}].filters") };
-        let Some(spec) = spec_of(sitting.catalog, when) else { continue };
+        let Some(spec) = spec_of(tx.catalog, when) else { continue };
         if spec.source() != when.source() {
             let sent =
                 if spec.format == Format::Changes { "data changes" } else { "events, not data changes" };
@@ -53,11 +53,11 @@ pub(super) fn check(sitting: &Sitting<'_>, automation: &Automation, steps: &Step
         }
     }
     if let Some(condition) = automation.condition.as_deref() {
-        check_kinds(sitting.catalog, whens, condition)?;
-        check_slots(sitting, whens, &condition.paths())
+        check_kinds(tx.catalog, whens, condition)?;
+        check_slots(tx, whens, &condition.paths())
             .map_err(|fault| Code::InvalidFilters.at("condition", format!("the condition {fault}")))?;
     }
-    check_slots(sitting, whens, steps.paths())
+    check_slots(tx, whens, steps.paths())
         .map_err(|fault| Code::InvalidTemplate.at("templateId", format!("the template {fault}")))
 }
 
@@ -83,17 +83,17 @@ fn check_kinds(catalog: &Catalog, whens: &[When], condition: &Condition) -> Resu
 }
 
 /// A sample of a change has every slot, so here they are held against the ids that each event carries.
-fn check_slots(sitting: &Sitting<'_>, whens: &[When], paths: &[Path]) -> Result<(), String> {
+fn check_slots(tx: &Transaction<'_>, whens: &[When], paths: &[Path]) -> Result<(), String> {
     let events: Vec<&str> =
         whens.iter().filter(|when| when.source() == SourceKind::DataChange).map(event_of).collect();
     for (path, id) in
         paths.iter().filter(|_| !events.is_empty()).filter_map(|path| Some((path, id_behind(path)?)))
     {
-        let fills = |when: &When| match carried(sitting.catalog, when) {
+        let fills = |when: &When| match carried(tx.catalog, when) {
             Some(carried) => carried.has(id),
             None => when.samples().iter().any(|sample| {
                 let keys = sample.facts.slots(sample.payload.json());
-                Scope::of_occurrence(&keys, sample.payload.json(), sitting.now).get(path).is_some()
+                Scope::of_occurrence(&keys, sample.payload.json(), tx.now).get(path).is_some()
             }),
         };
         if !whens.iter().any(fills) {
@@ -116,8 +116,8 @@ pub(super) fn doubts(catalog: &Catalog, automation: &Automation) -> Vec<String> 
 }
 
 /// A column's type is known only from what the sender has supplied, so this goes by the latest rows it sent.
-pub(super) fn column_misfit(
-    sitting: &mut Sitting<'_>,
+pub(super) fn column_mismatch(
+    tx: &mut Transaction<'_>,
     automation: &Automation,
 ) -> Result<Option<String>, Problem> {
     let mut tests: Vec<_> =
@@ -131,10 +131,9 @@ pub(super) fn column_misfit(
     let filter = DeliveryFilter { owner_keys, ..DeliveryFilter::default() };
     let mut types = serde_json::Map::new();
     for recent in
-        Delivery::list(sitting.conn, &Sight::Everything, &filter, &Window::first(RECENT_DELIVERIES))?.items
+        Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(RECENT_DELIVERIES))?.items
     {
-        let body =
-            Logged::find(sitting.conn, &recent.id)?.and_then(|logged| Payload::unpack(&logged.body?).ok());
+        let body = Logged::find(tx.conn, &recent.id)?.and_then(|logged| Payload::unpack(&logged.body?).ok());
         let Some(body) = body.as_ref().map(Payload::json) else { continue };
         let elements = body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
         let records = elements.iter().rev().filter_map(|sent| Record::read(sent).ok());
@@ -142,5 +141,5 @@ pub(super) fn column_misfit(
             types.entry(column).or_insert(kind);
         }
     }
-    Ok(tests.iter().find_map(|test| test.misfit(&types)))
+    Ok(tests.iter().find_map(|test| test.mismatch(&types)))
 }

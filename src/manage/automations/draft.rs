@@ -19,7 +19,7 @@ use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, SourceKind, When, Whens};
 use crate::domain::text;
 use crate::engine::Place;
-use crate::manage::{Sitting, given};
+use crate::manage::{Transaction, given};
 use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
@@ -93,16 +93,15 @@ pub(super) fn default_limits(source: SourceKind, endpoint: Option<&Spec>) -> Lim
 
 /// An automation with its defaults and no name.
 pub(in crate::manage) fn blank(
-    sitting: &Sitting<'_>,
+    tx: &Transaction<'_>,
     owner: &Owner,
     whens: Vec<When>,
     template_id: TemplateId,
 ) -> Automation {
-    let limits = super::usual_limits(sitting.catalog, &whens);
-    let ceiling =
-        Settings::of(sitting.catalog, sitting.catalog.team_of(owner)).number(Setting::MaxRunsPerDay);
+    let limits = super::usual_limits(tx.catalog, &whens);
+    let ceiling = Settings::of(tx.catalog, tx.catalog.team_of(owner)).number(Setting::MaxRunsPerDay);
     Automation {
-        id: AutomationId::new(sitting.now),
+        id: AutomationId::new(tx.now),
         name: String::new(),
         enabled: true,
         revision: 0,
@@ -118,15 +117,14 @@ pub(in crate::manage) fn blank(
         service_id: None,
         workspace: None,
         prompt: None,
-        created_at: sitting.now,
-        updated_at: sitting.now,
+        created_at: tx.now,
+        updated_at: tx.now,
     }
 }
 
 /// The blank automation that a new draft is applied to. It takes the whens out of the draft.
-pub(super) fn begin(sitting: &Sitting<'_>, draft: &mut AutomationDraft) -> Result<Automation, Problem> {
-    let owner =
-        super::named_owner(sitting, draft.connection_id.as_ref(), draft.team_id.as_ref(), Access::Manage)?;
+pub(super) fn begin(tx: &Transaction<'_>, draft: &mut AutomationDraft) -> Result<Automation, Problem> {
+    let owner = super::named_owner(tx, draft.connection_id.as_ref(), draft.team_id.as_ref(), Access::Manage)?;
     let owner = owner.ok_or_else(|| {
         Code::InvalidRequest
             .at("connectionId", "give the connectionId or the teamId that owns the automation")
@@ -135,7 +133,7 @@ pub(super) fn begin(sitting: &Sitting<'_>, draft: &mut AutomationDraft) -> Resul
         .ok_or_else(|| Code::InvalidRequest.at("source", "give a source, or a list in `when`"))?;
     check_owner(&owner, &whens, draft.repository_patterns.as_ref().is_some_and(Option::is_some))?;
     let template = template_or_default(draft.template_id.take().flatten(), &whens)?;
-    Ok(blank(sitting, &owner, whens, template))
+    Ok(blank(tx, &owner, whens, template))
 }
 
 pub(super) fn take_whens(
@@ -194,7 +192,7 @@ pub(super) fn take_whens(
 }
 
 pub(super) fn apply(
-    sitting: &Sitting<'_>,
+    tx: &Transaction<'_>,
     mut automation: Automation,
     mut draft: AutomationDraft,
 ) -> Result<Automation, Problem> {
@@ -227,7 +225,7 @@ pub(super) fn apply(
     if let Some(template) = draft.template_id {
         let template = template_or_default(template, automation.whens())?;
         if template != automation.template_id
-            && sitting.catalog.endpoint_of(&automation.id, EndpointKind::TemplateWebhook).is_some()
+            && tx.catalog.endpoint_of(&automation.id, EndpointKind::TemplateWebhook).is_some()
         {
             return Err(
                 Code::InvalidRequest.at("templateId", "a template webhook always starts its own template")
@@ -239,8 +237,8 @@ pub(super) fn apply(
     automation.inputs = draft.inputs.map_or(automation.inputs, Json);
     automation.enabled = draft.enabled.unwrap_or(automation.enabled);
 
-    let ceiling = Settings::of(sitting.catalog, sitting.catalog.team_of(&automation.owner()))
-        .number(Setting::MaxRunsPerDay);
+    let ceiling =
+        Settings::of(tx.catalog, tx.catalog.team_of(&automation.owner())).number(Setting::MaxRunsPerDay);
     let limits = &mut automation.limits.0;
     limits.cooldown_minutes = draft.cooldown_minutes.unwrap_or(limits.cooldown_minutes);
     limits.max_runs_per_day = draft.max_runs_per_day.unwrap_or(limits.max_runs_per_day);
@@ -282,8 +280,8 @@ fn check_owner(owner: &Owner, whens: &[When], has_patterns: bool) -> Result<(), 
 }
 
 /// Refuses an automation that could never do what it says.
-pub(crate) fn check(sitting: &Sitting<'_>, automation: &Automation) -> Result<(), Problem> {
-    let (catalog, owner, whens) = (sitting.catalog, automation.owner(), automation.whens());
+pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
+    let (catalog, owner, whens) = (tx.catalog, automation.owner(), automation.whens());
     let team = catalog.team_of(&owner);
     if whens.is_empty() {
         return Err(
@@ -322,7 +320,7 @@ pub(crate) fn check(sitting: &Sitting<'_>, automation: &Automation) -> Result<()
         field: Some("templateId".to_owned()),
         ..problem
     })?;
-    super::changes::check(sitting, automation, &version.steps)?;
+    super::changes::check(tx, automation, &version.steps)?;
     super::polling::check_clock_slots(automation, &version.steps)?;
     let steps = version.steps.with_tools();
     let is_chosen = |(_, text): &(_, &Text)| text.paths().next().is_some();
@@ -336,7 +334,7 @@ pub(crate) fn check(sitting: &Sitting<'_>, automation: &Automation) -> Result<()
         )));
     }
     // Where each occurrence names the repository, any id serves for the trial.
-    let stand_in = ConnectionId::new(sitting.now);
+    let stand_in = ConnectionId::new(tx.now);
     let named_later = automation.repository_patterns.is_some().then_some(&stand_in);
     let connection =
         automation.connection_id.as_ref().or(automation.target_connection_id.as_ref()).or(named_later);
@@ -345,29 +343,24 @@ pub(crate) fn check(sitting: &Sitting<'_>, automation: &Automation) -> Result<()
         return Err(Code::InvalidTemplate
             .at("templateId", "the template works on a repository, so choose one to act on"));
     }
-    launch::blueprint(automation, version, connection).check(
-        whens,
-        automation.condition.as_deref(),
-        sitting.now,
-    )
+    launch::blueprint(automation, version, connection).check(whens, automation.condition.as_deref(), tx.now)
 }
 
 /// Leaving an automation on is a decision to launch, so its team, repository and budget must allow one now.
 pub(in crate::manage) fn check_launch(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     automation: &Automation,
 ) -> Result<(), Problem> {
-    let team = sitting.catalog.team_of(&automation.owner());
+    let team = tx.catalog.team_of(&automation.owner());
     if let Some(team) = team.filter(|team| !team.active) {
         return Err(Code::TeamInactive.because(format!("The team {} is inactive.", team.name)));
     }
     let repository = automation.connection_id.as_ref().or(automation.target_connection_id.as_ref());
-    let repository = repository.map(|id| sitting.catalog.connection(id)).transpose()?;
+    let repository = repository.map(|id| tx.catalog.connection(id)).transpose()?;
     repository.map(launch::require_active).transpose()?;
-    check_gate(sitting, automation)?;
-    for organization in launch::organizations(sitting.catalog, team, repository) {
-        let spent =
-            spend::this_month(sitting.conn, &Payer::Organization(organization.id.clone()), sitting.now)?;
+    check_gate(tx, automation)?;
+    for organization in launch::organizations(tx.catalog, team, repository) {
+        let spent = spend::this_month(tx.conn, &Payer::Organization(organization.id.clone()), tx.now)?;
         if organization.monthly_budget.is_some_and(|budget| spent >= budget) {
             let name = &organization.name;
             return Err(Code::BudgetExceeded
@@ -379,24 +372,24 @@ pub(in crate::manage) fn check_launch(
 
 /// Whoever starts runs must be in the organization of each repository they would act on and, under the access
 /// gate, be allowed to write to it.
-pub(crate) fn check_gate(sitting: &Sitting<'_>, automation: &Automation) -> Result<(), Problem> {
+pub(crate) fn check_gate(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
     let named = automation.connection_id.iter().chain(&automation.target_connection_id);
-    let repository = named.filter_map(|id| sitting.catalog.connections.get(id));
+    let repository = named.filter_map(|id| tx.catalog.connections.get(id));
     for own in repository.clone() {
-        let organization = &sitting.catalog.team(&own.team_id)?.organization_id;
-        if !sitting.actor.is_in(sitting.catalog, organization) {
+        let organization = &tx.catalog.team(&own.team_id)?.organization_id;
+        if !tx.actor.is_in(tx.catalog, organization) {
             return Err(Code::Forbidden.because(format!(
                 "{} is another organization's, so only an admin or someone in one of its teams may start runs on it.",
                 own.full_name
             )));
         }
     }
-    let heard = Place::heard_by(sitting.catalog, automation);
+    let heard = Place::heard_by(tx.catalog, automation);
     let heard = heard.iter().filter_map(|place| {
-        if let Place::Repository(id) = place { sitting.catalog.connections.get(id) } else { None }
+        if let Place::Repository(id) = place { tx.catalog.connections.get(id) } else { None }
     });
     if let Some(closed) =
-        heard.chain(repository).find(|own| sitting.actor.on_host(sitting.catalog, own) < Permission::Write)
+        heard.chain(repository).find(|own| tx.actor.on_host(tx.catalog, own) < Permission::Write)
     {
         return Err(Code::Forbidden.because(format!(
             "The setting github.accessGate lets you start runs on {} only with a linked account that may write to it.",

@@ -1,12 +1,12 @@
 //! Automations of every kind.
 
 mod changes;
+mod choices;
 mod draft;
 mod listeners;
 mod offers;
 mod polling;
 mod run;
-mod surroundings;
 mod tracker;
 mod view;
 mod warnings;
@@ -15,19 +15,19 @@ mod whole;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub use self::choices::{EditorChoices, Owners, editor_choices, owners};
 pub(crate) use self::draft::check_gate;
 pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
 pub(super) use self::draft::{blank, check_launch};
 pub use self::listeners::listening_to;
 pub use self::polling::{PollView, poll_now};
 pub use self::run::{RunRequest, run};
-pub use self::surroundings::{Owners, Surroundings, owners, surroundings};
 pub(super) use self::tracker::try_queries;
 pub(super) use self::view::view;
 pub use self::view::{AutomationView, Definition, Kind};
 pub(super) use self::whole::{afresh, put, usual_limits};
 pub(crate) use self::{draft::check, warnings::missing_setup};
-use super::{Desk, Sitting};
+use super::{Caller, Transaction};
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::problem::{Code, Problem};
@@ -86,18 +86,18 @@ pub struct TemplateChoice {
 }
 
 pub(crate) fn find<'a>(
-    sitting: &Sitting<'a>,
+    tx: &Transaction<'a>,
     id: &AutomationId,
     wanted: Access,
 ) -> Result<&'a Automation, Problem> {
-    let automation = sitting.catalog.automation(id)?;
-    sitting.access(&automation.owner()).require(wanted, "automation")?;
+    let automation = tx.catalog.automation(id)?;
+    tx.access(&automation.owner()).require(wanted, "automation")?;
     Ok(automation)
 }
 
 /// The owner that a request names, if it names one.
 fn named_owner(
-    sitting: &Sitting<'_>,
+    tx: &Transaction<'_>,
     connection: Option<&ConnectionId>,
     team: Option<&TeamId>,
     wanted: Access,
@@ -110,159 +110,166 @@ fn named_owner(
             return Err(Code::InvalidRequest.at("teamId", "give a connectionId or a teamId, not both"));
         }
     };
-    sitting.access(&owner).require(wanted, noun).map(|()| Some(owner))
+    tx.access(&owner).require(wanted, noun).map(|()| Some(owner))
 }
 
-pub async fn list(desk: &Desk, query: AutomationQuery, window: Window) -> Result<AutomationList, Problem> {
-    desk.read(move |sitting| {
-        let catalog = sitting.catalog;
-        let owner = named_owner(sitting, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Read)?;
-        let words: Vec<String> = query
-            .q
-            .iter()
-            .flat_map(|typed| typed.split_whitespace())
-            .take(10)
-            .map(str::to_lowercase)
-            .collect();
-        let wanted = |automation: &&Automation| {
-            owner.as_ref().map_or_else(
-                || sitting.access(&automation.owner()) != Access::None,
-                |owner| automation.owner() == *owner,
-            ) && query.kind.is_none_or(|kind| kind == Kind::of(automation))
-                && (words.is_empty() || view::mentions(catalog, automation, &words))
-        };
-        let page = window
-            .page(catalog.automations.values().rev().filter(wanted), |automation| automation.id.as_str());
-        let items =
-            page.items.iter().map(|automation| view::view(sitting, automation)).collect::<Result<_, _>>()?;
-        Ok(AutomationList {
-            page: Page { items, next: page.next },
-            can_manage: owner.map(|owner| sitting.access(&owner) == Access::Manage),
+pub async fn list(
+    caller: &Caller,
+    query: AutomationQuery,
+    window: Window,
+) -> Result<AutomationList, Problem> {
+    caller
+        .read(move |tx| {
+            let catalog = tx.catalog;
+            let owner = named_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Read)?;
+            let words: Vec<String> = query
+                .q
+                .iter()
+                .flat_map(|typed| typed.split_whitespace())
+                .take(10)
+                .map(str::to_lowercase)
+                .collect();
+            let wanted = |automation: &&Automation| {
+                owner.as_ref().map_or_else(
+                    || tx.access(&automation.owner()) != Access::None,
+                    |owner| automation.owner() == *owner,
+                ) && query.kind.is_none_or(|kind| kind == Kind::of(automation))
+                    && (words.is_empty() || view::mentions(catalog, automation, &words))
+            };
+            let page = window
+                .page(catalog.automations.values().rev().filter(wanted), |automation| automation.id.as_str());
+            let items =
+                page.items.iter().map(|automation| view::view(tx, automation)).collect::<Result<_, _>>()?;
+            Ok(AutomationList {
+                page: Page { items, next: page.next },
+                can_manage: owner.map(|owner| tx.access(&owner) == Access::Manage),
+            })
         })
-    })
-    .await
+        .await
 }
 
 /// The newest that the reader may see, each with its name and its owner's.
-pub async fn names(desk: &Desk, most: usize) -> Result<Vec<(AutomationId, String)>, Problem> {
-    desk.read(move |sitting| {
-        let all = sitting.catalog.automations.values().rev();
-        let seen = all.filter(|own| sitting.access(&own.owner()) != Access::None).take(most);
-        let name = |own| view::owner_name(sitting.catalog, own);
-        Ok(seen.map(|own| (own.id.clone(), format!("{} · {}", own.name, name(own)))).collect())
-    })
-    .await
+pub async fn names(caller: &Caller, most: usize) -> Result<Vec<(AutomationId, String)>, Problem> {
+    caller
+        .read(move |tx| {
+            let all = tx.catalog.automations.values().rev();
+            let seen = all.filter(|own| tx.access(&own.owner()) != Access::None).take(most);
+            let name = |own| view::owner_name(tx.catalog, own);
+            Ok(seen.map(|own| (own.id.clone(), format!("{} · {}", own.name, name(own)))).collect())
+        })
+        .await
 }
 
 /// With its warnings, which lists leave out.
-pub async fn get(desk: &Desk, id: AutomationId) -> Result<AutomationView, Problem> {
-    desk.read(move |sitting| {
-        let automation = find(sitting, &id, Access::Read)?;
-        let (mut warnings, view) = (warnings::of(sitting, automation)?, view::view(sitting, automation)?);
-        if view.last_decision.is_none() {
-            warnings.extend(changes::doubts(sitting.catalog, automation));
-        }
-        Ok(AutomationView { warnings, ..view })
-    })
-    .await
+pub async fn get(caller: &Caller, id: AutomationId) -> Result<AutomationView, Problem> {
+    caller
+        .read(move |tx| {
+            let automation = find(tx, &id, Access::Read)?;
+            let (mut warnings, view) = (warnings::of(tx, automation)?, view::view(tx, automation)?);
+            if view.last_decision.is_none() {
+                warnings.extend(changes::doubts(tx.catalog, automation));
+            }
+            Ok(AutomationView { warnings, ..view })
+        })
+        .await
 }
 
-pub async fn create(desk: &Desk, mut draft: AutomationDraft) -> Result<AutomationView, Problem> {
-    rehearse(desk, None, &draft).await?;
-    let created = desk.write(move |sitting| {
-        let blank = draft::begin(sitting, &mut draft)?;
-        insert(sitting, blank, draft)
+pub async fn create(caller: &Caller, mut draft: AutomationDraft) -> Result<AutomationView, Problem> {
+    rehearse(caller, None, &draft).await?;
+    let created = caller.write(move |tx| {
+        let blank = draft::begin(tx, &mut draft)?;
+        insert(tx, blank, draft)
     });
-    get(desk, created.await?.id).await
+    get(caller, created.await?.id).await
 }
 
 pub async fn update(
-    desk: &Desk,
+    caller: &Caller,
     id: AutomationId,
     draft: AutomationDraft,
 ) -> Result<AutomationView, Problem> {
-    rehearse(desk, Some(id.clone()), &draft).await?;
-    let updated =
-        desk.write(move |sitting| revise(sitting, find(sitting, &id, Access::Manage)?.clone(), draft));
-    get(desk, updated.await?.id).await
+    rehearse(caller, Some(id.clone()), &draft).await?;
+    let updated = caller.write(move |tx| revise(tx, find(tx, &id, Access::Manage)?.clone(), draft));
+    get(caller, updated.await?.id).await
 }
 
 /// Compiles the draft's regular expressions and asks Jira about its queries, which is slow, before the write holds up every delivery.
-async fn rehearse(desk: &Desk, id: Option<AutomationId>, draft: &AutomationDraft) -> Result<(), Problem> {
-    tracker::try_queries(desk, &preview(desk, id, Some(draft.clone())).await?).await
+async fn rehearse(caller: &Caller, id: Option<AutomationId>, draft: &AutomationDraft) -> Result<(), Problem> {
+    tracker::try_queries(caller, &preview(caller, id, Some(draft.clone())).await?).await
 }
 
 /// The automation as it would be saved, for the tester. With an id and no changes, members may ask too.
 pub async fn preview(
-    desk: &Desk,
+    caller: &Caller,
     id: Option<AutomationId>,
     draft: Option<AutomationDraft>,
 ) -> Result<Automation, Problem> {
-    desk.read(move |sitting| match (id, draft) {
-        (Some(id), None) => find(sitting, &id, Access::Read).cloned(),
-        (Some(id), Some(draft)) => draft::apply(sitting, find(sitting, &id, Access::Manage)?.clone(), draft),
-        (None, draft) => {
-            let mut draft = draft.unwrap_or_default();
-            let blank = draft::begin(sitting, &mut draft)?;
-            draft::apply(sitting, blank, AutomationDraft { name: None, ..draft })
-        }
-    })
-    .await
+    caller
+        .read(move |tx| match (id, draft) {
+            (Some(id), None) => find(tx, &id, Access::Read).cloned(),
+            (Some(id), Some(draft)) => draft::apply(tx, find(tx, &id, Access::Manage)?.clone(), draft),
+            (None, draft) => {
+                let mut draft = draft.unwrap_or_default();
+                let blank = draft::begin(tx, &mut draft)?;
+                draft::apply(tx, blank, AutomationDraft { name: None, ..draft })
+            }
+        })
+        .await
 }
 
 pub(super) fn insert(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     blank: Automation,
     draft: AutomationDraft,
 ) -> Result<Automation, Problem> {
     // Not through the catalog's index, which lacks those that applying files has just made.
     let is_sibling =
         |other: &&Automation| other.connection_id == blank.connection_id && other.team_id == blank.team_id;
-    if sitting.catalog.automations.values().filter(is_sibling).count() >= MAX_PER_OWNER {
+    if tx.catalog.automations.values().filter(is_sibling).count() >= MAX_PER_OWNER {
         return Err(
             Code::Conflict.because(format!("A repository or a team may have {MAX_PER_OWNER} automations."))
         );
     }
     super::required("name", draft.name.as_ref())?;
-    revise(sitting, blank, draft)
+    revise(tx, blank, draft)
 }
 
 /// Applies the draft to `base`, checks the result, and saves it as the next revision if it differs.
 pub(super) fn revise(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     base: Automation,
     draft: AutomationDraft,
 ) -> Result<Automation, Problem> {
-    let mut automation = draft::apply(sitting, base, draft)?;
-    let before = sitting.catalog.automations.get(&automation.id).map(Definition::of);
+    let mut automation = draft::apply(tx, base, draft)?;
+    let before = tx.catalog.automations.get(&automation.id).map(Definition::of);
     let after = Definition::of(&automation);
     // Switching off or renaming must work however broken the rest has become.
     let only_label = before.as_ref().is_some_and(|before| before.same_work_as(&after));
     if automation.enabled || !only_label {
-        draft::check(sitting, &automation)?;
-        polling::check_schedules(sitting, &automation)?;
-        polling::check_mail(sitting, &automation)?;
+        draft::check(tx, &automation)?;
+        polling::check_schedules(tx, &automation)?;
+        polling::check_mail(tx, &automation)?;
     }
     let is_retested = before.as_ref().is_none_or(|before| json!(before.condition) != json!(after.condition));
-    if is_retested && let Some(misfit) = changes::column_misfit(sitting, &automation)? {
-        return Err(Code::InvalidFilters.at("condition", misfit));
+    if is_retested && let Some(mismatch) = changes::column_mismatch(tx, &automation)? {
+        return Err(Code::InvalidFilters.at("condition", mismatch));
     }
     if automation.enabled {
-        draft::check_launch(sitting, &automation)?;
-        tracker::check(sitting.catalog, &automation)?;
+        draft::check_launch(tx, &automation)?;
+        tracker::check(tx.catalog, &automation)?;
     }
     if json!(before) == json!(after) {
         return Ok(automation);
     }
-    (automation.revision, automation.updated_at) = (automation.revision + 1, sitting.now);
-    automation.save(sitting.conn)?;
-    polls::align(sitting.conn, &automation, sitting.now)?;
+    (automation.revision, automation.updated_at) = (automation.revision + 1, tx.now);
+    automation.save(tx.conn)?;
+    polls::align(tx.conn, &automation, tx.now)?;
     match (before.as_ref().map(|before| before.enabled), automation.enabled) {
-        (Some(true), false) => discard_held(sitting, &automation, "switched off")?,
-        (Some(false), true) => streaks::end(sitting.conn, &automation.id)?,
+        (Some(true), false) => discard_held(tx, &automation, "switched off")?,
+        (Some(false), true) => streaks::end(tx.conn, &automation.id)?,
         _ => {}
     }
-    sitting.audit(
+    tx.audit(
         if before.is_some() { "update" } else { "create" },
         ("Automation", automation.id.as_str(), &automation.name),
         before,
@@ -271,22 +278,22 @@ pub(super) fn revise(
     Ok(automation)
 }
 
-fn discard_held(sitting: &mut Sitting<'_>, automation: &Automation, fate: &str) -> Result<(), Problem> {
-    let reason = format!("The automation was {fate} by {}.", sitting.actor.name());
-    Ok(holds::discard_all(sitting.conn, &automation.id, &reason).map(drop)?)
+fn discard_held(tx: &mut Transaction<'_>, automation: &Automation, fate: &str) -> Result<(), Problem> {
+    let reason = format!("The automation was {fate} by {}.", tx.actor.name());
+    Ok(holds::discard_all(tx.conn, &automation.id, &reason).map(drop)?)
 }
 
 /// Its endpoints go with it. Its decisions stay, and so does what the guards remember.
-pub async fn delete(desk: &Desk, id: AutomationId) -> Result<(), Problem> {
-    desk.write(move |sitting| remove(sitting, find(sitting, &id, Access::Manage)?)).await
+pub async fn delete(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
+    caller.write(move |tx| remove(tx, find(tx, &id, Access::Manage)?)).await
 }
 
-pub(super) fn remove(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<(), Problem> {
-    discard_held(sitting, automation, "deleted")?;
-    super::pauses::lift(sitting, automation.id.as_str())?;
-    streaks::end(sitting.conn, &automation.id)?;
-    automation.delete(sitting.conn)?;
-    sitting.audit(
+pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
+    discard_held(tx, automation, "deleted")?;
+    super::pauses::lift(tx, automation.id.as_str())?;
+    streaks::end(tx.conn, &automation.id)?;
+    automation.delete(tx.conn)?;
+    tx.audit(
         "delete",
         ("Automation", automation.id.as_str(), &automation.name),
         Definition::of(automation),
@@ -295,39 +302,44 @@ pub(super) fn remove(sitting: &mut Sitting<'_>, automation: &Automation) -> Resu
 }
 
 /// Newest first. With no owner named, the platform's.
-pub async fn template_choices(desk: &Desk, query: ChoiceQuery) -> Result<Vec<TemplateChoice>, Problem> {
-    desk.read(move |sitting| {
-        let owner =
-            match named_owner(sitting, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Manage)?
-            {
+pub async fn template_choices(caller: &Caller, query: ChoiceQuery) -> Result<Vec<TemplateChoice>, Problem> {
+    caller
+        .read(move |tx| {
+            let owner = match named_owner(
+                tx,
+                query.connection_id.as_ref(),
+                query.team_id.as_ref(),
+                Access::Manage,
+            )? {
                 Some(owner) => owner,
-                None => sitting.actor.require_admin().map(|()| Owner::Platform)?,
+                None => tx.actor.require_admin().map(|()| Owner::Platform)?,
             };
-        let filled = query.source.map(|source| source.descriptor().fills).unwrap_or_default();
-        let is_option = |input: &Declared| {
-            !input.read_only
-                && !ALWAYS_FILLED.contains(&input.key.as_str())
-                && !filled.contains(&input.key.as_str())
-        };
-        let grants = Grants { catalog: sitting.catalog, team: sitting.catalog.team_of(&owner) };
-        let choices = sitting.catalog.templates.values().rev().filter_map(|template| {
-            let version = launch::template(sitting.catalog, grants.team, &template.id).ok()?;
-            if let (Some(source), Some(schema)) = (query.source, version.input_schema.as_deref())
-                && !offers::suits(source, &template.id, schema)
-            {
-                return None;
-            }
-            let declared = version.input_schema.iter().flat_map(|schema| schema.declared()).filter(is_option);
-            let options = declared.map(|input| offers::narrowed(grants, &version.steps, input)).collect();
-            Some(TemplateChoice {
-                id: template.id.clone(),
-                name: template.name.clone(),
-                description: template.description.clone(),
-                options,
-                warning: warnings::about_the_agent(grants, &version.steps),
-            })
-        });
-        Ok(choices.collect())
-    })
-    .await
+            let filled = query.source.map(|source| source.descriptor().fills).unwrap_or_default();
+            let is_option = |input: &Declared| {
+                !input.read_only
+                    && !ALWAYS_FILLED.contains(&input.key.as_str())
+                    && !filled.contains(&input.key.as_str())
+            };
+            let grants = Grants { catalog: tx.catalog, team: tx.catalog.team_of(&owner) };
+            let choices = tx.catalog.templates.values().rev().filter_map(|template| {
+                let version = launch::template(tx.catalog, grants.team, &template.id).ok()?;
+                if let (Some(source), Some(schema)) = (query.source, version.input_schema.as_deref())
+                    && !offers::suits(source, &template.id, schema)
+                {
+                    return None;
+                }
+                let declared =
+                    version.input_schema.iter().flat_map(|schema| schema.declared()).filter(is_option);
+                let options = declared.map(|input| offers::narrowed(grants, &version.steps, input)).collect();
+                Some(TemplateChoice {
+                    id: template.id.clone(),
+                    name: template.name.clone(),
+                    description: template.description.clone(),
+                    options,
+                    warning: warnings::about_the_agent(grants, &version.steps),
+                })
+            });
+            Ok(choices.collect())
+        })
+        .await
 }

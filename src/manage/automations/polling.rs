@@ -15,7 +15,7 @@ use crate::domain::settings::Setting;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::steps::Steps;
 use crate::domain::time::Timestamp;
-use crate::manage::{Desk, Sitting};
+use crate::manage::{Caller, Transaction};
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::store::ledger::polls;
@@ -37,15 +37,15 @@ pub struct PollView {
 }
 
 /// Empty while the automation is off.
-pub(super) fn views(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Vec<PollView>, Problem> {
+pub(super) fn views(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<PollView>, Problem> {
     if !automation.whens().iter().any(|when| when.source().is_polled()) {
         return Ok(Vec::new());
     }
-    let states = polls::of_automation(sitting.conn, &automation.id)?;
+    let states = polls::of_automation(tx.conn, &automation.id)?;
     let view = |(index, when): (usize, &When)| {
         let state = states.iter().find(|state| state.when_digest == when.digest())?;
         let next_at = match when.timetable() {
-            Some(timetable) => timetable.after(sitting.now).next(),
+            Some(timetable) => timetable.after(tx.now).next(),
             None => Some(state.due_at),
         };
         Some(PollView {
@@ -62,16 +62,16 @@ pub(super) fn views(sitting: &mut Sitting<'_>, automation: &Automation) -> Resul
 
 /// Refuses schedules that are being saved and are in the past or too close together. Those that stay as they
 /// were saved are left alone, so a one-off that has fired, or a raised floor, stops no other change.
-pub(super) fn check_schedules(sitting: &Sitting<'_>, automation: &Automation) -> Result<(), Problem> {
-    let saved = sitting.catalog.automations.get(&automation.id).map(Automation::whens).unwrap_or_default();
-    let (whens, team) = (automation.whens(), sitting.catalog.team_of(&automation.owner()));
-    let floor = floor(sitting, team);
+pub(super) fn check_schedules(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
+    let saved = tx.catalog.automations.get(&automation.id).map(Automation::whens).unwrap_or_default();
+    let (whens, team) = (automation.whens(), tx.catalog.team_of(&automation.owner()));
+    let floor = floor(tx, team);
     for (index, when) in whens.iter().enumerate().rev() {
         let is_new = || saved.iter().all(|earlier| earlier.digest() != when.digest());
         let Some(timetable) = when.timetable().filter(|_| is_new()) else { continue };
         let others = whens.iter().enumerate().filter(|(other, _)| *other != index);
         let others: Vec<Timetable> = others.filter_map(|(_, other)| other.timetable()).collect();
-        if let Some(message) = spacing::objection(&timetable, &others, floor, sitting.now) {
+        if let Some(message) = spacing::objection(&timetable, &others, floor, tx.now) {
             let key = if matches!(timetable.rule, Rule::Once(_)) { "runAt" } else { "cron" };
             return Err(Code::InvalidFilters.at(&field(whens, index, key), message));
         }
@@ -103,8 +103,8 @@ pub(super) fn check_clock_slots(automation: &Automation, steps: &Steps) -> Resul
     }
 }
 
-pub(super) fn floor(sitting: &Sitting<'_>, team: Option<&Team>) -> Duration {
-    let minutes = Settings::of(sitting.catalog, team).number(Setting::ScheduleFloor);
+pub(super) fn floor(tx: &Transaction<'_>, team: Option<&Team>) -> Duration {
+    let minutes = Settings::of(tx.catalog, team).number(Setting::ScheduleFloor);
     Duration::from_mins(minutes.unwrap_or(1).into())
 }
 
@@ -112,7 +112,7 @@ fn field(whens: &[When], index: usize, key: &str) -> String {
     if whens.len() == 1 { format!("filters.{key}") } else { format!("when[{index}].filters.{key}") }
 }
 
-pub(super) fn check_mail(sitting: &Sitting<'_>, automation: &Automation) -> Result<(), Problem> {
+pub(super) fn check_mail(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
     for (index, when) in automation.whens().iter().enumerate() {
         let When::Mail(filters) = when else { continue };
         let field = |key| field(automation.whens(), index, key);
@@ -121,7 +121,7 @@ pub(super) fn check_mail(sitting: &Sitting<'_>, automation: &Automation) -> Resu
             let fix = "mail.received belongs to a team, so give a teamId, and a targetConnectionId to act on";
             Code::SourceTargetMismatch.at("source", fix)
         })?;
-        let mailbox = sitting.catalog.mailboxes.get(&filters.mailbox_id);
+        let mailbox = tx.catalog.mailboxes.get(&filters.mailbox_id);
         let mailbox = mailbox.filter(|mailbox| mailbox.is_granted_to(Some(team))).ok_or_else(|| {
             let fix = "no such mailbox is granted to the team; an admin can grant one under Mailboxes";
             Code::NotGranted.at(&field("mailboxId"), fix)
@@ -135,15 +135,18 @@ pub(super) fn check_mail(sitting: &Sitting<'_>, automation: &Automation) -> Resu
 }
 
 /// Brings the automation's next polls forward to now.
-pub async fn poll_now(desk: &Desk, id: AutomationId) -> Result<(), Problem> {
-    let engine = desk.engine.clone();
-    desk.act(move |sitting| {
-        super::find(sitting, &id, Access::Manage)?;
-        if polls::of_automation(sitting.conn, &id)?.is_empty() {
-            return Err(Code::Conflict.because("This automation is off, or has no source that is polled."));
-        }
-        engine.rates.take(&format!("poll {id}"), CHECKS_PER_MINUTE, "checks")?;
-        Ok(polls::hasten_automation(sitting.conn, &id, sitting.now)?)
-    })
-    .await
+pub async fn poll_now(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
+    let engine = caller.engine.clone();
+    caller
+        .act(move |tx| {
+            super::find(tx, &id, Access::Manage)?;
+            if polls::of_automation(tx.conn, &id)?.is_empty() {
+                return Err(
+                    Code::Conflict.because("This automation is off, or has no source that is polled.")
+                );
+            }
+            engine.rates.take(&format!("poll {id}"), CHECKS_PER_MINUTE, "checks")?;
+            Ok(polls::hasten_automation(tx.conn, &id, tx.now)?)
+        })
+        .await
 }

@@ -11,7 +11,7 @@ use crate::domain::sources::call::{self, Requester};
 use crate::domain::sources::{Facts, Occurrence};
 use crate::engine::Receipt;
 use crate::engine::calls::idempotency_key;
-use crate::manage::Desk;
+use crate::manage::Caller;
 use crate::policy::permissions::Access;
 
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
@@ -28,17 +28,17 @@ pub struct RunRequest {
 
 /// `source` is `Facts::Api` or `Facts::Manual`.
 pub async fn run(
-    desk: &Desk,
+    caller: &Caller,
     id: AutomationId,
     source: fn(call::Facts) -> Facts,
     request: RunRequest,
     key: Option<&str>,
 ) -> Result<Receipt, Problem> {
     let asked = id.clone();
-    let person = desk
-        .read(move |sitting| {
-            super::draft::check_gate(sitting, super::find(sitting, &asked, Access::Manage)?)?;
-            Ok(sitting.actor.user.clone())
+    let person = caller
+        .read(move |tx| {
+            super::draft::check_gate(tx, super::find(tx, &asked, Access::Manage)?)?;
+            Ok(tx.actor.user.clone())
         })
         .await?;
     if request.inputs.contains_key("connectionId") {
@@ -50,11 +50,12 @@ pub async fn run(
         requested_by: person.map(|(id, email)| Requester { id, email }),
         inputs: request.inputs,
     };
-    desk.engine
+    caller
+        .engine
         .call(
             id,
             Occurrence { facts: source(facts), payload: Payload::of(request.payload.unwrap_or(json!({}))) },
-            request.cause.and_then(|marker| desk.engine.instance.vault.marked_run(&marker)),
+            request.cause.and_then(|marker| caller.engine.app_state.vault.marked_run(&marker)),
         )
         .await
 }

@@ -7,7 +7,7 @@ use crate::domain::integration::IntegrationKind;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, When, jira};
-use crate::manage::Desk;
+use crate::manage::Caller;
 use crate::policy::grants::Grants;
 use crate::policy::settings::Settings;
 use crate::store::catalog::Catalog;
@@ -49,9 +49,9 @@ pub(super) fn check(catalog: &Catalog, automation: &Automation) -> Result<(), Pr
 }
 
 /// Asks Jira about each query that saving would begin to poll.
-pub(in crate::manage) async fn try_queries(desk: &Desk, automation: &Automation) -> Result<(), Problem> {
-    let (instance, whens) = (&desk.engine.instance, automation.whens());
-    let catalog = instance.store.catalog(Duration::ZERO).await?;
+pub(in crate::manage) async fn try_queries(caller: &Caller, automation: &Automation) -> Result<(), Problem> {
+    let (app_state, whens) = (&caller.engine.app_state, automation.whens());
+    let catalog = app_state.store.catalog(Duration::ZERO).await?;
     let grants = grants(&catalog, automation);
     // Saving itself refuses what `check` does.
     if !automation.enabled
@@ -68,11 +68,11 @@ pub(in crate::manage) async fn try_queries(desk: &Desk, automation: &Automation)
     for (index, when) in whens.iter().enumerate() {
         let jql = when.jql().filter(|_| polled.iter().all(|saved| saved.digest() != when.digest()));
         let Some(query) = jql.and_then(|jql| jql.narrowed(&grants.projects())) else { continue };
-        if let Some(user) = &desk.user {
-            desk.engine.rates.take(&format!("jql {user}"), TRIES_A_MINUTE, "queries to check with Jira")?;
+        if let Some(user) = &caller.user {
+            caller.engine.rates.take(&format!("jql {user}"), TRIES_A_MINUTE, "queries to check with Jira")?;
         }
         let (site, token) =
-            catalog.jira(&instance.vault).map_err(|why| Code::TrackerNotConfigured.because(why))?;
+            catalog.jira(&app_state.vault).map_err(|why| Code::TrackerNotConfigured.because(why))?;
         let field =
             if whens.len() == 1 { "filters.jql".to_owned() } else { format!("when[{index}].filters.jql") };
         Jira { site, token }.try_query(&query).await.map_err(|failure| match failure {

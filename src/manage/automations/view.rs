@@ -14,9 +14,9 @@ use crate::domain::placeholder::Text;
 use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, SourceKind, When};
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
-use crate::manage::Sitting;
+use crate::manage::Transaction;
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::policy::pauses;
@@ -24,10 +24,10 @@ use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::{Sight, Window, holds, spend};
+use crate::store::ledger::{Visibility, Window, holds, spend};
 use crate::store::models::{Automation, EndpointKind, Owner};
 
-words! {
+string_enum! {
     Kind {
         Event = "event",
         Trigger = "trigger",
@@ -228,16 +228,16 @@ pub(super) fn mentions(catalog: &Catalog, automation: &Automation, words: &[Stri
 }
 
 pub(in crate::manage) fn view(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     automation: &Automation,
 ) -> Result<AutomationView, Problem> {
-    let (catalog, owner, id) = (sitting.catalog, automation.owner(), &automation.id);
+    let (catalog, owner, id) = (tx.catalog, automation.owner(), &automation.id);
     let own = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
-    let last = Decision::list(sitting.conn, &Sight::Everything, &own, &Window::first(1))?.items.pop();
-    let held = holds::counts(sitting.conn, &[id])?.remove(id).unwrap_or(0);
-    let spent_usd = spend::this_month(sitting.conn, &Payer::Automation(id.clone()), sitting.now)?;
-    let polls = polling::views(sitting, automation)?;
-    let endpoint = |kind| catalog.endpoint_of(id, kind).map(|endpoint| endpoints::view(sitting, endpoint));
+    let last = Decision::list(tx.conn, &Visibility::Everything, &own, &Window::first(1))?.items.pop();
+    let held = holds::counts(tx.conn, &[id])?.remove(id).unwrap_or(0);
+    let spent_usd = spend::this_month(tx.conn, &Payer::Automation(id.clone()), tx.now)?;
+    let polls = polling::views(tx, automation)?;
+    let endpoint = |kind| catalog.endpoint_of(id, kind).map(|endpoint| endpoints::view(tx, endpoint));
     let (webhook, settings) =
         (endpoint(EndpointKind::TemplateWebhook), Settings::of(catalog, catalog.team_of(&owner)));
     let mut switched_off: Vec<Setting> =
@@ -271,9 +271,9 @@ pub(in crate::manage) fn view(
         signature_required: webhook.as_ref().map(|webhook| webhook.signature_required),
         endpoint: webhook.or_else(|| endpoint(EndpointKind::Trigger)),
         hook: endpoint(EndpointKind::Hook),
-        last_decision: last.map(|last| decisions::view(sitting, last)),
+        last_decision: last.map(|last| decisions::view(tx, last)),
         warnings: Vec::new(),
-        can_manage: sitting.access(&owner) == Access::Manage,
+        can_manage: tx.access(&owner) == Access::Manage,
         created_at: automation.created_at,
         updated_at: automation.updated_at,
         when_in_words,

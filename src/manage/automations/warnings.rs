@@ -12,29 +12,27 @@ use crate::domain::problem::Problem;
 use crate::domain::sources::When;
 use crate::domain::steps::{Action, Step, Steps};
 use crate::engine::Place;
-use crate::manage::Sitting;
+use crate::manage::Transaction;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, Logged};
-use crate::store::ledger::{Sight, Window};
+use crate::store::ledger::{Visibility, Window};
 use crate::store::models::{Automation, unconnected};
 
-pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {
-    let catalog = sitting.catalog;
+pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {
+    let catalog = tx.catalog;
     let mut warnings = Vec::from_iter(
-        super::draft::check(sitting, automation)
-            .err()
-            .map(|problem| format!("It cannot start a run: {problem}")),
+        super::draft::check(tx, automation).err().map(|problem| format!("It cannot start a run: {problem}")),
     );
-    warnings.extend(missing_setup(sitting, automation));
+    warnings.extend(missing_setup(tx, automation));
     warnings.extend(super::tracker::warnings(catalog, automation));
     // What a body holds is for those who manage the owner.
-    if sitting.access(&automation.owner()) != Access::Manage {
+    if tx.access(&automation.owner()) != Access::Manage {
         return Ok(warnings);
     }
-    let misfit = super::changes::column_misfit(sitting, automation)?;
-    warnings.extend(misfit.map(|misfit| format!("In the latest rows, {misfit}.")));
+    let mismatch = super::changes::column_mismatch(tx, automation)?;
+    warnings.extend(mismatch.map(|mismatch| format!("In the latest rows, {mismatch}.")));
     let mut paths: Vec<Path> = automation.whens().iter().flat_map(When::payload_paths).collect();
     paths.extend(automation.condition.iter().flat_map(|condition| condition.paths()));
     paths.extend(automation.prompt.iter().flat_map(|prompt| prompt.paths().cloned()));
@@ -52,7 +50,7 @@ pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<V
         .next()
         .filter(|place| !matches!(place, Place::Repository(_) | Place::Tracker(..)));
     let Some(place) = place.filter(|_| !paths.is_empty()) else { return Ok(warnings) };
-    let Some((payload, endpoint)) = last_delivery(sitting, &place)? else { return Ok(warnings) };
+    let Some((payload, endpoint)) = last_delivery(tx, &place)? else { return Ok(warnings) };
     let spec = endpoint.and_then(|id| catalog.endpoints.get(&id)?.spec.as_ref());
     // A hook's payload is more than its body, and its rules often test for what is absent.
     if spec.is_some_and(|spec| spec.hook.is_some()) {
@@ -62,7 +60,7 @@ pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<V
     let item = items
         .and_then(|spec| Some(spec.read(&Default::default(), payload.json(), "").ok()?.first()?.payload));
     let body: &Value = item.unwrap_or(payload.json());
-    let scope = Scope::of_occurrence(body, body, sitting.now);
+    let scope = Scope::of_occurrence(body, body, tx.now);
     for path in paths.iter().filter(|path| scope.get(path).is_none()) {
         let warning = format!("The last delivery has nothing at {path}.");
         if !warnings.contains(&warning) {
@@ -73,13 +71,13 @@ pub(super) fn of(sitting: &mut Sitting<'_>, automation: &Automation) -> Result<V
 }
 
 /// What its steps need that only an admin can provide. A step with a condition may never need it.
-pub(crate) fn missing_setup(sitting: &Sitting<'_>, automation: &Automation) -> BTreeSet<String> {
-    let (catalog, team) = (sitting.catalog, sitting.catalog.team_of(&automation.owner()));
+pub(crate) fn missing_setup(tx: &Transaction<'_>, automation: &Automation) -> BTreeSet<String> {
+    let (catalog, team) = (tx.catalog, tx.catalog.team_of(&automation.owner()));
     let Ok(version) = launch::template(catalog, team, &automation.template_id) else {
         return BTreeSet::new();
     };
     let inputs = json!(automation.inputs);
-    let scope = Scope { inputs: &inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, sitting.now) };
+    let scope = Scope { inputs: &inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, tx.now) };
     let missing = |(_, step): (_, &Step)| {
         let needed = match &step.action {
             _ if step.condition.as_ref().is_some_and(|test| !test.evaluate(&scope).holds) => None,
@@ -111,15 +109,15 @@ pub(super) fn about_the_agent(grants: Grants<'_>, steps: &Steps) -> Option<Strin
 }
 
 fn last_delivery(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     place: &Place,
 ) -> Result<Option<(Payload, Option<crate::domain::ids::EndpointId>)>, Problem> {
     let filter =
-        DeliveryFilter { owner_keys: vec![place.owner_key(sitting.catalog)?], ..DeliveryFilter::default() };
-    let recent = Delivery::list(sitting.conn, &Sight::Everything, &filter, &Window::first(10))?.items;
+        DeliveryFilter { owner_keys: vec![place.owner_key(tx.catalog)?], ..DeliveryFilter::default() };
+    let recent = Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(10))?.items;
     let Some(last) = recent.into_iter().find(|delivery| delivery.endpoint_id.is_some()) else {
         return Ok(None);
     };
-    let body = Logged::find(sitting.conn, &last.id)?.and_then(|logged| Payload::unpack(&logged.body?).ok());
+    let body = Logged::find(tx.conn, &last.id)?.and_then(|logged| Payload::unpack(&logged.body?).ok());
     Ok(body.map(|body| (body, last.endpoint_id)))
 }

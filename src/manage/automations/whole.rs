@@ -7,7 +7,7 @@ use super::view::Definition;
 use crate::domain::limits::Limits;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, SourceKind, When};
-use crate::manage::{Sitting, required, seed};
+use crate::manage::{Transaction, required, seed};
 use crate::policy::permissions::Access;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, Owner};
@@ -22,12 +22,12 @@ pub(in crate::manage) fn usual_limits(catalog: &Catalog, whens: &[When]) -> Limi
 
 /// The automation with nothing but its identity and its whens, which it takes out of the draft.
 pub(in crate::manage) fn afresh(
-    sitting: &Sitting<'_>,
+    tx: &Transaction<'_>,
     owner: &Owner,
     saved: Option<&Automation>,
     draft: &mut AutomationDraft,
 ) -> Result<Automation, Problem> {
-    sitting.access(owner).require(Access::Manage, "owner")?;
+    tx.access(owner).require(Access::Manage, "owner")?;
     let paired =
         draft.when.iter().flatten().next().filter(|when| when.source.descriptor().channel == Channel::Paired);
     let is_trigger = paired.is_some_and(|when| when.source != SourceKind::TemplateWebhook);
@@ -42,8 +42,8 @@ pub(in crate::manage) fn afresh(
     let named = draft.template_id.take().flatten().or(is_trigger.then(seed::default_template).transpose()?);
     let template = draft::template_or_default(named, &whens)?;
     draft.template_id = Some(Some(template.clone()));
-    let usual_cap = usual_limits(sitting.catalog, &whens).max_runs_per_day;
-    let mut blank = draft::blank(sitting, owner, whens, template);
+    let usual_cap = usual_limits(tx.catalog, &whens).max_runs_per_day;
+    let mut blank = draft::blank(tx, owner, whens, template);
     let Some(saved) = saved else { return Ok(blank) };
     // A cap that was saved under a higher ceiling stays as it is.
     if draft.max_runs_per_day.unwrap_or(usual_cap) == saved.limits.max_runs_per_day {
@@ -55,14 +55,14 @@ pub(in crate::manage) fn afresh(
 
 /// One that stays as it is goes unchecked, so that a spent budget or a withdrawn grant stops no other change.
 pub(in crate::manage) fn put(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     base: Automation,
     draft: AutomationDraft,
 ) -> Result<Automation, Problem> {
-    let Some(saved) = sitting.catalog.automations.get(&base.id) else {
-        return super::insert(sitting, base, draft);
+    let Some(saved) = tx.catalog.automations.get(&base.id) else {
+        return super::insert(tx, base, draft);
     };
-    let mut wanted = draft::apply(sitting, base.clone(), draft.clone())?;
+    let mut wanted = draft::apply(tx, base.clone(), draft.clone())?;
     // An empty condition is none.
     if [saved, &wanted].iter().all(|own| own.condition.as_ref().is_none_or(|condition| condition.is_empty()))
     {
@@ -70,6 +70,6 @@ pub(in crate::manage) fn put(
     }
     match json!(Definition::of(&wanted)) == json!(Definition::of(saved)) {
         true => Ok(saved.clone()),
-        false => super::revise(sitting, base, draft),
+        false => super::revise(tx, base, draft),
     }
 }

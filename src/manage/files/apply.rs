@@ -8,7 +8,7 @@ use super::export::{Export, Item};
 use super::lists::{self, List};
 use super::{Change, Outcome, Request, Verb, yaml};
 use crate::domain::problem::{Code, Problem};
-use crate::manage::Sitting;
+use crate::manage::Transaction;
 
 /// A failure of storage is no fault of the file's.
 fn blame(entry: &Entry, problem: Problem) -> Result<Fault, Problem> {
@@ -19,9 +19,9 @@ fn blame(entry: &Entry, problem: Problem) -> Result<Fault, Problem> {
     }
 }
 
-pub fn run(sitting: &mut Sitting<'_>, request: &Request, is_trial: bool) -> Result<Outcome, Problem> {
-    let before = Export::of(sitting.catalog);
-    let mut batch = Batch::begin(sitting, request, is_trial)?;
+pub fn run(tx: &mut Transaction<'_>, request: &Request, is_trial: bool) -> Result<Outcome, Problem> {
+    let before = Export::of(tx.catalog);
+    let mut batch = Batch::begin(tx, request, is_trial)?;
     let mut entries: Vec<&Entry> = request.files.entries.iter().collect();
     entries.sort_by_key(|entry| entry.list.kind());
 
@@ -47,7 +47,7 @@ pub fn run(sitting: &mut Sitting<'_>, request: &Request, is_trial: bool) -> Resu
             return Err(refusal(&faults));
         }
     }
-    retirements.into_iter().try_for_each(|retire| batch.sit(retire))?;
+    retirements.into_iter().try_for_each(|retire| batch.transact(retire))?;
 
     let is_stray = |item: &&Item| {
         request.files.lists.contains(&item.list) && !listed.contains_key(&item.id) && lists::is_prunable(item)
@@ -56,7 +56,7 @@ pub fn run(sitting: &mut Sitting<'_>, request: &Request, is_trial: bool) -> Resu
     let (pruned, kept): (Vec<&Item>, Vec<&Item>) =
         before.iter().rev().filter(is_stray).partition(|_| request.prunes);
     for item in &pruned {
-        batch.sit(|sitting| lists::prune(sitting, item)).map_err(|problem| Problem {
+        batch.transact(|tx| lists::prune(tx, item)).map_err(|problem| Problem {
             detail: format!("The {} {} cannot be removed. {problem}", item.list.noun(), item.label),
             ..problem
         })?;

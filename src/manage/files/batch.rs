@@ -11,9 +11,9 @@ use crate::domain::commands::check_variable;
 use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::manage::Sitting;
-use crate::policy::Instance;
+use crate::manage::Transaction;
 use crate::policy::permissions::Actor;
+use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::Automation;
 use crate::store::{Conn, sealed};
@@ -21,7 +21,7 @@ use crate::store::{Conn, sealed};
 /// The environment that secrets are taken from.
 pub type Variables = BTreeMap<String, Secret>;
 
-pub type Work = Box<dyn FnOnce(&mut Sitting<'_>) -> Result<(), Problem>>;
+pub type Work = Box<dyn FnOnce(&mut Transaction<'_>) -> Result<(), Problem>>;
 
 /// What there is to say of an entry that its members do not show.
 #[derive(Debug, Default)]
@@ -40,7 +40,7 @@ enum Stale {
 
 pub struct Batch<'a> {
     conn: &'a mut Conn,
-    pub instance: &'a Instance,
+    pub app_state: &'a AppState,
     actor: Actor,
     catalog: Arc<Catalog>,
     stale: Option<Stale>,
@@ -59,24 +59,20 @@ pub struct Reference {
 }
 
 impl<'a> Batch<'a> {
-    pub fn begin(
-        sitting: &'a mut Sitting<'_>,
-        request: &'a Request,
-        is_trial: bool,
-    ) -> Result<Self, Problem> {
-        sitting.actor.require_admin()?;
+    pub fn begin(tx: &'a mut Transaction<'_>, request: &'a Request, is_trial: bool) -> Result<Self, Problem> {
+        tx.actor.require_admin()?;
         // The server could not open what is sealed with another key.
-        if sealed::Tally::of(sitting.conn, &sitting.instance.vault)?.is_of_another_key() {
+        if sealed::Tally::of(tx.conn, &tx.app_state.vault)?.is_of_another_key() {
             return Err(Code::Conflict.because(
                 "The database's secrets were sealed with another master key. Give the server's --data-dir, or \
                  its SLUICEGATE_MASTER_KEY.",
             ));
         }
         Ok(Self {
-            catalog: Arc::new(Catalog::load(sitting.conn)?),
-            conn: sitting.conn,
-            instance: sitting.instance,
-            actor: sitting.actor.clone(),
+            catalog: Arc::new(Catalog::load(tx.conn)?),
+            conn: tx.conn,
+            app_state: tx.app_state,
+            actor: tx.actor.clone(),
             stale: None,
             remarks: Remarks::default(),
             retirement: None,
@@ -98,15 +94,15 @@ impl<'a> Batch<'a> {
         Ok(Catalog::load(self.conn)?)
     }
 
-    pub fn sit<T>(
+    pub fn transact<T>(
         &mut self,
-        work: impl FnOnce(&mut Sitting<'_>) -> Result<T, Problem>,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem>,
     ) -> Result<T, Problem> {
         let catalog = self.catalog()?;
-        let mut sitting = Sitting::new(self.conn, &catalog, self.instance, self.actor.clone());
-        sitting.audits_idle_updates = false;
-        let result = work(&mut sitting);
-        self.stale = sitting.has_audited.then_some(Stale::Wholly);
+        let mut tx = Transaction::new(self.conn, &catalog, self.app_state, self.actor.clone());
+        tx.audits_idle_updates = false;
+        let result = work(&mut tx);
+        self.stale = tx.has_audited.then_some(Stale::Wholly);
         result
     }
 
@@ -114,9 +110,9 @@ impl<'a> Batch<'a> {
     /// would hold up every delivery.
     pub fn sit_for_automation(
         &mut self,
-        work: impl FnOnce(&mut Sitting<'_>) -> Result<Automation, Problem>,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<Automation, Problem>,
     ) -> Result<Automation, Problem> {
-        let saved = self.sit(work)?;
+        let saved = self.transact(work)?;
         self.stale = self.stale.take().map(|_| Stale::But(Box::new(saved.clone())));
         Ok(saved)
     }
@@ -164,11 +160,11 @@ impl<'a> Batch<'a> {
     pub fn issue<T>(
         &mut self,
         reference: Option<Reference>,
-        make: impl FnOnce(&mut Sitting<'_>, Option<Secret>) -> Result<(T, Option<Secret>), Problem>,
+        make: impl FnOnce(&mut Transaction<'_>, Option<Secret>) -> Result<(T, Option<Secret>), Problem>,
     ) -> Result<T, Problem> {
         let given = reference.as_ref().and_then(|own| own.value.clone());
         let is_generated = given.is_none();
-        let (made, secret) = self.sit(|sitting| make(sitting, given))?;
+        let (made, secret) = self.transact(|tx| make(tx, given))?;
         if let Some(secret) = secret.filter(|_| is_generated) {
             let unset =
                 reference.map(|own| format!("{} is not set, so a secret is generated.", own.variable));

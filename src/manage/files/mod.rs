@@ -23,7 +23,7 @@ pub use self::export::SCHEMA_FILE;
 pub(super) use self::lists::List;
 pub use self::yaml::MAX_FILE_BYTES;
 pub(super) use self::yaml::{Document, Lines};
-use super::{Desk, automations};
+use super::{Caller, automations};
 use crate::domain::ids::AutomationId;
 use crate::domain::problem::{Code, Problem};
 use crate::store::catalog::Catalog;
@@ -64,31 +64,31 @@ pub struct Outcome {
 }
 
 /// Each file's name and text, the schema's among them.
-pub async fn export(desk: &Desk) -> Result<Vec<(&'static str, String)>, Problem> {
-    desk.read(|sitting| sitting.actor.require_admin().and_then(|()| export::files(sitting.catalog))).await
+pub async fn export(caller: &Caller) -> Result<Vec<(&'static str, String)>, Problem> {
+    caller.read(|tx| tx.actor.require_admin().and_then(|()| export::files(tx.catalog))).await
 }
 
-pub async fn plan(desk: &Desk, request: Arc<Request>) -> Result<Outcome, Problem> {
+pub async fn plan(caller: &Caller, request: Arc<Request>) -> Result<Outcome, Problem> {
     let (tell, told) = oneshot::channel();
-    let undone = desk.write(move |sitting| {
-        drop(tell.send(apply::run(sitting, &request, true)));
+    let undone = caller.write(move |tx| {
+        drop(tell.send(apply::run(tx, &request, true)));
         Err::<(), _>(Code::Internal.because("The plan did not finish."))
     });
     let undone = undone.await.err().unwrap_or_else(|| Code::Internal.because("The plan was not undone."));
     let outcome = told.await.map_err(|_| undone)??;
     for Change { automation, entry, .. } in &outcome.changes {
         let Some((id, entry)) = automation.as_ref().zip(entry.as_ref()) else { continue };
-        let tried = automations::try_queries(desk, outcome.catalog.automation(id)?).await;
+        let tried = automations::try_queries(caller, outcome.catalog.automation(id)?).await;
         tried.map_err(|problem| refusal(&[entry.fault(&problem)]))?;
     }
     Ok(outcome)
 }
 
 /// All of it, or on any fault none.
-pub async fn apply(desk: &Desk, request: Arc<Request>) -> Result<Outcome, Problem> {
+pub async fn apply(caller: &Caller, request: Arc<Request>) -> Result<Outcome, Problem> {
     // Jira is asked about queries ahead of the write, which holds up every delivery.
     if request.files.entries.iter().any(lists::has_query) {
-        plan(desk, request.clone()).await?;
+        plan(caller, request.clone()).await?;
     }
-    desk.write(move |sitting| apply::run(sitting, &request, false)).await
+    caller.write(move |tx| apply::run(tx, &request, false)).await
 }

@@ -96,7 +96,7 @@ fn named() -> Shapes {
     ]
 }
 
-fn door() -> Shapes {
+fn ingress() -> Shapes {
     vec![
         ("ratePerMinute", whole_number("0 is no limit.")),
         ("maxBodyBytes", whole_number("The largest body it takes.")),
@@ -135,7 +135,7 @@ fn automation(own: Shapes) -> Shapes {
         ("runBudget", mapping(run_budget)),
         ("mode", one_of(Mode::ALL, "An observing automation decides and starts nothing.")),
         ("expectEveryMinutes", optional("integer", "Alerts when nothing arrives for this long.")),
-        ("hook", mapping(door())),
+        ("hook", mapping(ingress())),
     ];
     [named(), own, shared].concat()
 }
@@ -168,7 +168,7 @@ fn endpoint() -> Shapes {
         ("rules", list_of(mapping(members_of::<Rule>()))),
         ("hook", mapping(hook)),
     ];
-    [named(), own, door()].concat()
+    [named(), own, ingress()].concat()
 }
 
 fn shapes(list: List) -> Shapes {
@@ -197,7 +197,7 @@ fn shapes(list: List) -> Shapes {
             let shared = ("sharedWith", texts("Other teams that may read it and act on it."));
             let own =
                 vec![("url", text("Its address.")), team, shared, active, ("secret", defined("secret"))];
-            return [own, door()].concat();
+            return [own, ingress()].concat();
         }
         List::Workspaces => return vec![("name", text("Also its directory's name."))],
         List::Commands => vec![
@@ -257,7 +257,7 @@ fn shapes(list: List) -> Shapes {
                 ("service", text("A trigger's. Without one, the team's default.")),
                 ("workspace", text("A trigger's.")),
                 ("prompt", text("A trigger's. It becomes the input description.")),
-                ("endpoint", mapping(signing.into_iter().chain(door()))),
+                ("endpoint", mapping(signing.into_iter().chain(ingress()))),
             ]);
         }
         List::Schedules => {
@@ -421,7 +421,7 @@ mod tests {
     use crate::domain::sources::When;
     use crate::manage::automations::AutomationDraft;
     use crate::manage::commands::CommandDraft;
-    use crate::manage::endpoints::DoorChange;
+    use crate::manage::endpoints::IngressChange;
     use crate::manage::services::ServiceDraft;
     use crate::manage::templates::TemplateDraft;
 
@@ -435,7 +435,7 @@ mod tests {
             (members(List::Templates), members_of::<TemplateDraft>()),
             (members(List::Commands), members_of::<CommandDraft>()),
             (members(List::Services), members_of::<ServiceDraft>()),
-            (members(List::Endpoints), [members_of::<SpecFields>(), members_of::<DoorChange>()].concat()),
+            (members(List::Endpoints), [members_of::<SpecFields>(), members_of::<IngressChange>()].concat()),
             (members(List::Mailboxes), [members_of::<Imap>(), members_of::<Hosted>()].concat()),
         ] {
             assert!(!taken.is_empty());

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::sign_in::{CALLBACK, consent_url, finish_sign_in};
 use super::integrations::Trial;
-use super::{Desk, Sitting, require_unique, required};
+use super::{Caller, Transaction, require_unique, required};
 use crate::domain::ids::{AutomationId, MailboxId, TeamId};
 use crate::domain::invalid::read;
 use crate::domain::mail::account::{Account, MailProvider};
@@ -60,13 +60,13 @@ fn readers<'a>(catalog: &'a Catalog, mailbox: &MailboxId) -> Vec<&'a Automation>
     catalog.automations.values().filter(|own| own.whens().iter().any(|when| reads(when, mailbox))).collect()
 }
 
-fn view(sitting: &mut Sitting<'_>, mailbox: &Mailbox) -> Result<MailboxView, Problem> {
+fn view(tx: &mut Transaction<'_>, mailbox: &Mailbox) -> Result<MailboxView, Problem> {
     let mut automations = Vec::new();
-    for own in readers(sitting.catalog, &mailbox.id) {
-        if sitting.access(&own.owner()) != Access::None {
+    for own in readers(tx.catalog, &mailbox.id) {
+        if tx.access(&own.owner()) != Access::None {
             let whens = own.whens().iter().filter(|when| reads(when, &mailbox.id));
             let digests: Vec<String> = whens.map(When::digest).collect();
-            let states = polls::of_automation(sitting.conn, &own.id)?.into_iter();
+            let states = polls::of_automation(tx.conn, &own.id)?.into_iter();
             let stall =
                 states.filter(|state| digests.contains(&state.when_digest)).find_map(|state| state.stall);
             let stall = stall.map(|stalled| stalled.0.stall.reason);
@@ -74,59 +74,63 @@ fn view(sitting: &mut Sitting<'_>, mailbox: &Mailbox) -> Result<MailboxView, Pro
         }
     }
     let mut account: Map<String, Value> = read(&json!(mailbox.account))?;
-    account.retain(|key, _| sitting.actor.admin && key != "provider");
-    let is_own = |team: &&TeamId| sitting.actor.team_access(team) != Access::None;
+    account.retain(|key, _| tx.actor.admin && key != "provider");
+    let is_own = |team: &&TeamId| tx.actor.team_access(team) != Access::None;
     Ok(MailboxView {
         id: mailbox.id.clone(),
         name: mailbox.name.clone(),
         provider: mailbox.account.provider(),
         team_ids: mailbox.team_ids.iter().filter(is_own).cloned().collect(),
-        connected: mailbox.account.oauth().is_none()
-            || MailboxTokens::find(sitting.conn, &mailbox.id)?.is_some(),
+        connected: mailbox.account.oauth().is_none() || MailboxTokens::find(tx.conn, &mailbox.id)?.is_some(),
         created_at: mailbox.created_at,
         account,
         automations,
     })
 }
 
-fn find<'a>(sitting: &Sitting<'a>, id: &MailboxId) -> Result<&'a Mailbox, Problem> {
+fn find<'a>(tx: &Transaction<'a>, id: &MailboxId) -> Result<&'a Mailbox, Problem> {
     let granted = |mailbox: &&Mailbox| {
-        sitting.actor.admin
-            || mailbox.team_ids.iter().any(|team| sitting.actor.team_access(team) != Access::None)
+        tx.actor.admin || mailbox.team_ids.iter().any(|team| tx.actor.team_access(team) != Access::None)
     };
-    sitting.catalog.mailboxes.get(id).filter(granted).ok_or_else(|| Problem::not_found("mailbox"))
+    tx.catalog.mailboxes.get(id).filter(granted).ok_or_else(|| Problem::not_found("mailbox"))
 }
 
-fn managed<'a>(sitting: &Sitting<'a>, id: &MailboxId) -> Result<&'a Mailbox, Problem> {
-    let mailbox = find(sitting, id)?;
-    sitting.actor.require_admin().map(|()| mailbox)
+fn managed<'a>(tx: &Transaction<'a>, id: &MailboxId) -> Result<&'a Mailbox, Problem> {
+    let mailbox = find(tx, id)?;
+    tx.actor.require_admin().map(|()| mailbox)
 }
 
-pub async fn list(desk: &Desk, window: Window) -> Result<Page<MailboxView>, Problem> {
-    desk.read(move |sitting| {
-        let readable = sitting.catalog.mailboxes.keys().rev().filter_map(|id| find(sitting, id).ok());
-        let page = window.page(readable, |mailbox| mailbox.id.as_str());
-        let items = page.items.iter().map(|mailbox| view(sitting, mailbox)).collect::<Result<_, _>>()?;
-        Ok(Page { items, next: page.next })
-    })
-    .await
+pub async fn list(caller: &Caller, window: Window) -> Result<Page<MailboxView>, Problem> {
+    caller
+        .read(move |tx| {
+            let readable = tx.catalog.mailboxes.keys().rev().filter_map(|id| find(tx, id).ok());
+            let page = window.page(readable, |mailbox| mailbox.id.as_str());
+            let items = page.items.iter().map(|mailbox| view(tx, mailbox)).collect::<Result<_, _>>()?;
+            Ok(Page { items, next: page.next })
+        })
+        .await
 }
 
-pub async fn get(desk: &Desk, id: MailboxId) -> Result<MailboxView, Problem> {
-    desk.read(move |sitting| view(sitting, find(sitting, &id)?)).await
+pub async fn get(caller: &Caller, id: MailboxId) -> Result<MailboxView, Problem> {
+    caller.read(move |tx| view(tx, find(tx, &id)?)).await
 }
 
 /// `typed` has `name`, `teamIds`, `secret`, the account's members, and perhaps a `refreshToken` from elsewhere.
-pub async fn create(desk: &Desk, typed: Map<String, Value>) -> Result<MailboxView, Problem> {
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        save(sitting, None, typed)
-    })
-    .await
+pub async fn create(caller: &Caller, typed: Map<String, Value>) -> Result<MailboxView, Problem> {
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            save(tx, None, typed)
+        })
+        .await
 }
 
-pub async fn update(desk: &Desk, id: MailboxId, typed: Map<String, Value>) -> Result<MailboxView, Problem> {
-    desk.write(move |sitting| save(sitting, Some(managed(sitting, &id)?), typed)).await
+pub async fn update(
+    caller: &Caller,
+    id: MailboxId,
+    typed: Map<String, Value>,
+) -> Result<MailboxView, Problem> {
+    caller.write(move |tx| save(tx, Some(managed(tx, &id)?), typed)).await
 }
 
 fn take<T: serde::de::DeserializeOwned>(
@@ -138,7 +142,7 @@ fn take<T: serde::de::DeserializeOwned>(
 
 /// Sealed, unless it was left blank.
 fn take_secret(
-    sitting: &Sitting<'_>,
+    tx: &Transaction<'_>,
     id: &MailboxId,
     typed: &mut Map<String, Value>,
     key: &str,
@@ -148,18 +152,18 @@ fn take_secret(
         Some(secret) if secret.len() > MAX_SECRET_BYTES || secret.contains(char::is_control) => {
             Err(Code::InvalidRequest.at(key, format!("must be one line of at most {MAX_SECRET_BYTES} bytes")))
         }
-        Some(secret) => sitting.instance.vault.seal(id.as_str(), &Secret::new(secret)).map(Some),
+        Some(secret) => tx.app_state.vault.seal(id.as_str(), &Secret::new(secret)).map(Some),
     }
 }
 
 pub(super) fn save(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     saved: Option<&Mailbox>,
     mut typed: Map<String, Value>,
 ) -> Result<MailboxView, Problem> {
-    let catalog = sitting.catalog;
-    let before = saved.map(|saved| view(sitting, saved)).transpose()?;
-    let id = saved.map_or_else(|| MailboxId::new(sitting.now), |saved| saved.id.clone());
+    let catalog = tx.catalog;
+    let before = saved.map(|saved| view(tx, saved)).transpose()?;
+    let id = saved.map_or_else(|| MailboxId::new(tx.now), |saved| saved.id.clone());
     let name = take(&mut typed, "name")?.or_else(|| saved.map(|saved| saved.name.clone()));
     let name = text::name("name", &required::<String>("name", name)?)?;
     require_unique(
@@ -174,8 +178,8 @@ pub(super) fn save(
     }
     teams.sort();
     teams.dedup();
-    let secret = take_secret(sitting, &id, &mut typed, "secret")?;
-    let refresh = take_secret(sitting, &id, &mut typed, "refreshToken")?;
+    let secret = take_secret(tx, &id, &mut typed, "secret")?;
+    let refresh = take_secret(tx, &id, &mut typed, "refreshToken")?;
 
     let mut members: Map<String, Value> = read(&saved.map_or(json!({}), |saved| json!(saved.account)))?;
     members.extend(typed);
@@ -192,52 +196,51 @@ pub(super) fn save(
         };
         Code::InvalidRequest.at("secret", why)
     })?;
-    let created_at = saved.map_or(sitting.now, |saved| saved.created_at);
+    let created_at = saved.map_or(tx.now, |saved| saved.created_at);
     let mailbox =
         Mailbox { id: id.clone(), name, account: Json(account), secret, team_ids: Json(teams), created_at };
-    mailbox.save(sitting.conn)?;
+    mailbox.save(tx.conn)?;
     match refresh {
-        Some(refresh) => {
-            MailboxTokens { mailbox_id: id.clone(), refresh, access: None, expires_at: sitting.now }
-                .save(sitting.conn)?
-        }
-        None if unmoved.is_none() => MailboxTokens::forget(sitting.conn, &id)?,
+        Some(refresh) => MailboxTokens { mailbox_id: id.clone(), refresh, access: None, expires_at: tx.now }
+            .save(tx.conn)?,
+        None if unmoved.is_none() => MailboxTokens::forget(tx.conn, &id)?,
         None => {}
     }
-    poll_again(sitting, &id)?;
-    let (action, after) = (if saved.is_some() { "update" } else { "create" }, view(sitting, &mailbox)?);
-    sitting.audit(action, ("Mailbox", id.as_str(), &mailbox.name), before, &after)?;
+    poll_again(tx, &id)?;
+    let (action, after) = (if saved.is_some() { "update" } else { "create" }, view(tx, &mailbox)?);
+    tx.audit(action, ("Mailbox", id.as_str(), &mailbox.name), before, &after)?;
     Ok(after)
 }
 
 /// Whoever has just changed a mailbox sees at once what that did.
-fn poll_again(sitting: &mut Sitting<'_>, id: &MailboxId) -> Result<(), Problem> {
-    let readers = readers(sitting.catalog, id);
-    Ok(readers
-        .iter()
-        .try_for_each(|automation| polls::hasten_automation(sitting.conn, &automation.id, sitting.now))?)
+fn poll_again(tx: &mut Transaction<'_>, id: &MailboxId) -> Result<(), Problem> {
+    let readers = readers(tx.catalog, id);
+    Ok(readers.iter().try_for_each(|automation| polls::hasten_automation(tx.conn, &automation.id, tx.now))?)
 }
 
-pub async fn delete(desk: &Desk, id: MailboxId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        let mailbox = managed(sitting, &id)?;
-        if let Some(reader) = readers(sitting.catalog, &id).first() {
-            let name = &reader.name;
-            return Err(Code::Conflict
-                .because(format!("The automation {name} reads this mailbox. Change or remove it first.")));
-        }
-        let before = view(sitting, mailbox)?;
-        mailbox.delete(sitting.conn)?;
-        sitting.audit("delete", ("Mailbox", id.as_str(), &mailbox.name), before, ())
-    })
-    .await
+pub async fn delete(caller: &Caller, id: MailboxId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            let mailbox = managed(tx, &id)?;
+            if let Some(reader) = readers(tx.catalog, &id).first() {
+                let name = &reader.name;
+                return Err(Code::Conflict.because(format!(
+                    "The automation {name} reads this mailbox. Change or remove it first."
+                )));
+            }
+            let before = view(tx, mailbox)?;
+            mailbox.delete(tx.conn)?;
+            tx.audit("delete", ("Mailbox", id.as_str(), &mailbox.name), before, ())
+        })
+        .await
 }
 
 /// Signs in and opens the folder, and reads no message.
-pub async fn test(desk: &Desk, id: MailboxId) -> Result<Trial, Problem> {
+pub async fn test(caller: &Caller, id: MailboxId) -> Result<Trial, Problem> {
     const PATIENCE: Duration = Duration::from_secs(20);
-    let mailbox = desk.read(move |sitting| managed(sitting, &id).cloned()).await?;
-    let tried = match tokio::time::timeout(PATIENCE, mailbox::open(&desk.engine.instance, &mailbox)).await {
+    let mailbox = caller.read(move |tx| managed(tx, &id).cloned()).await?;
+    let tried = match tokio::time::timeout(PATIENCE, mailbox::open(&caller.engine.app_state, &mailbox)).await
+    {
         Ok(Ok(Opened::Imap(folder))) => {
             let held = counted(folder.messages, "message");
             folder.close().await;

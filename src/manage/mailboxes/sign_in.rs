@@ -16,7 +16,7 @@ use crate::domain::secret::Secret;
 use crate::domain::text::digest;
 use crate::domain::time::Timestamp;
 use crate::engine::pollers::mailbox::sealed;
-use crate::manage::{Desk, Sitting};
+use crate::manage::{Caller, Transaction};
 use crate::store::models::Mailbox;
 
 /// The path of the redirect URI.
@@ -33,8 +33,8 @@ struct State {
 }
 
 /// A state opens only for the admin it was made for, so nobody can have another finish their sign-in.
-fn holder(sitting: &Sitting<'_>) -> String {
-    format!("mailbox sign-in by {}", sitting.actor.name())
+fn holder(tx: &Transaction<'_>) -> String {
+    format!("mailbox sign-in by {}", tx.actor.name())
 }
 
 fn client(mailbox: &Mailbox) -> Result<OAuthClient, Problem> {
@@ -50,39 +50,40 @@ fn stale() -> Problem {
     )
 }
 
-pub async fn consent_url(desk: &Desk, id: MailboxId) -> Result<String, Problem> {
-    desk.read(move |sitting| {
-        let (mailbox, verifier) = (managed(sitting, &id)?, Secret::generate(""));
-        let state = State {
-            mailbox: id,
-            address: digest(mailbox.account.address()),
-            verifier: verifier.expose().to_owned(),
-            until: sitting.now + LASTS,
-        };
-        let state = sitting.instance.vault.seal(&holder(sitting), &Secret::new(json!(state).to_string()))?;
-        let redirect = sitting.instance.url(CALLBACK);
-        Ok(oauth::consent_url(&client(mailbox)?, &redirect, &URL_SAFE_NO_PAD.encode(state), &verifier))
-    })
-    .await
+pub async fn consent_url(caller: &Caller, id: MailboxId) -> Result<String, Problem> {
+    caller
+        .read(move |tx| {
+            let (mailbox, verifier) = (managed(tx, &id)?, Secret::generate(""));
+            let state = State {
+                mailbox: id,
+                address: digest(mailbox.account.address()),
+                verifier: verifier.expose().to_owned(),
+                until: tx.now + LASTS,
+            };
+            let state = tx.app_state.vault.seal(&holder(tx), &Secret::new(json!(state).to_string()))?;
+            let redirect = tx.app_state.url(CALLBACK);
+            Ok(oauth::consent_url(&client(mailbox)?, &redirect, &URL_SAFE_NO_PAD.encode(state), &verifier))
+        })
+        .await
 }
 
-fn unchanged<'a>(sitting: &Sitting<'a>, state: &State) -> Result<&'a Mailbox, Problem> {
-    let mailbox = managed(sitting, &state.mailbox)?;
+fn unchanged<'a>(tx: &Transaction<'a>, state: &State) -> Result<&'a Mailbox, Problem> {
+    let mailbox = managed(tx, &state.mailbox)?;
     (digest(mailbox.account.address()) == state.address).then_some(mailbox).ok_or_else(stale)
 }
 
-pub async fn finish_sign_in(desk: &Desk, state: String, code: Secret) -> Result<MailboxId, Problem> {
-    let begun = desk.read(move |sitting| {
-        sitting.actor.require_admin()?;
+pub async fn finish_sign_in(caller: &Caller, state: String, code: Secret) -> Result<MailboxId, Problem> {
+    let begun = caller.read(move |tx| {
+        tx.actor.require_admin()?;
         let sealed = URL_SAFE_NO_PAD.decode(state).unwrap_or_default();
-        let opened = sitting.instance.vault.unseal(&holder(sitting), &sealed).ok();
+        let opened = tx.app_state.vault.unseal(&holder(tx), &sealed).ok();
         let state = opened.and_then(|state| serde_json::from_str::<State>(state.expose()).ok());
-        let state = state.filter(|state| sitting.now < state.until).ok_or_else(stale)?;
-        Ok((unchanged(sitting, &state)?.clone(), state))
+        let state = state.filter(|state| tx.now < state.until).ok_or_else(stale)?;
+        Ok((unchanged(tx, &state)?.clone(), state))
     });
-    let ((mailbox, state), instance) = (begun.await?, &desk.engine.instance);
-    let (client, secret) = (client(&mailbox)?, instance.vault.unseal(mailbox.id.as_str(), &mailbox.secret)?);
-    let (redirect, verifier) = (instance.url(CALLBACK), Secret::new(&state.verifier));
+    let ((mailbox, state), app_state) = (begun.await?, &caller.engine.app_state);
+    let (client, secret) = (client(&mailbox)?, app_state.vault.unseal(mailbox.id.as_str(), &mailbox.secret)?);
+    let (redirect, verifier) = (app_state.url(CALLBACK), Secret::new(&state.verifier));
     let issued = oauth::exchange(&client, &secret, &code, &redirect, &verifier).await;
     let issued = issued.map_err(|stall| Code::InvalidRequest.because(stall.reason))?;
     let refresh = issued.refresh.as_ref().ok_or_else(|| {
@@ -91,13 +92,14 @@ pub async fn finish_sign_in(desk: &Desk, state: String, code: Secret) -> Result<
             "{vendor} gave no lasting access. Allow the client offline access, and sign in again."
         ))
     })?;
-    let tokens = sealed(instance, &mailbox.id, &issued, refresh)?;
-    desk.act(move |sitting| {
-        let mailbox = unchanged(sitting, &state)?;
-        tokens.save(sitting.conn)?;
-        poll_again(sitting, &mailbox.id)?;
-        sitting.audit("sign in", ("Mailbox", mailbox.id.as_str(), &mailbox.name), (), ())?;
-        Ok(state.mailbox)
-    })
-    .await
+    let tokens = sealed(app_state, &mailbox.id, &issued, refresh)?;
+    caller
+        .act(move |tx| {
+            let mailbox = unchanged(tx, &state)?;
+            tokens.save(tx.conn)?;
+            poll_again(tx, &mailbox.id)?;
+            tx.audit("sign in", ("Mailbox", mailbox.id.as_str(), &mailbox.name), (), ())?;
+            Ok(state.mailbox)
+        })
+        .await
 }

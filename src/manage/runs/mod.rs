@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::steer::{Answer, Remark, answer, cancel, run_again};
 pub use self::view::{Outlined, RunView, StepView};
-use super::{Desk, Sitting};
+use super::{Caller, Transaction};
 use crate::domain::ids::{AutomationId, RunId};
 use crate::domain::outcome::RunStatus;
 use crate::domain::problem::Problem;
@@ -49,39 +49,43 @@ impl LogView {
     }
 }
 
-fn find(sitting: &mut Sitting<'_>, id: &RunId) -> Result<Run, Problem> {
-    let sight = sitting.actor.sight(sitting.catalog);
-    let run = Run::find(sitting.conn, id)?
-        .filter(|run| sight.covers(run.team_id.as_ref(), run.connection_id.as_ref()));
+fn find(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
+    let visibility = tx.actor.visibility(tx.catalog);
+    let run = Run::find(tx.conn, id)?
+        .filter(|run| visibility.covers(run.team_id.as_ref(), run.connection_id.as_ref()));
     run.ok_or_else(|| Problem::not_found("run"))
 }
 
-pub async fn list(desk: &Desk, query: RunQuery, window: Window) -> Result<Page<RunView>, Problem> {
-    desk.read(move |sitting| {
-        let filter = RunFilter { automation_id: query.automation_id, status: query.status, search: query.q };
-        let page = Run::list(sitting.conn, &sitting.actor.sight(sitting.catalog), &filter, &window)?;
-        Ok(Page {
-            items: page.items.into_iter().map(|run| view::view(sitting, run)).collect::<Result<_, _>>()?,
-            next: page.next,
+pub async fn list(caller: &Caller, query: RunQuery, window: Window) -> Result<Page<RunView>, Problem> {
+    caller
+        .read(move |tx| {
+            let filter =
+                RunFilter { automation_id: query.automation_id, status: query.status, search: query.q };
+            let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
+            Ok(Page {
+                items: page.items.into_iter().map(|run| view::view(tx, run)).collect::<Result<_, _>>()?,
+                next: page.next,
+            })
         })
-    })
-    .await
+        .await
 }
 
-pub async fn get(desk: &Desk, id: RunId) -> Result<RunView, Problem> {
-    desk.read(move |sitting| {
-        let run = find(sitting, &id)?;
-        view::in_full(sitting, run)
-    })
-    .await
+pub async fn get(caller: &Caller, id: RunId) -> Result<RunView, Problem> {
+    caller
+        .read(move |tx| {
+            let run = find(tx, &id)?;
+            view::in_full(tx, run)
+        })
+        .await
 }
 
-pub async fn log(desk: &Desk, id: RunId, query: LogQuery) -> Result<LogView, Problem> {
-    desk.read(move |sitting| {
-        let (run, after) = (find(sitting, &id)?, query.after.unwrap_or(0));
-        let items = logs::read(sitting.conn, &id, query.position, after, MAX_PIECES)?;
-        let more = run.status.is_open() || items.len() as i64 == MAX_PIECES;
-        Ok(LogView { next: more.then(|| items.last().map_or(after, |last| last.number)), items })
-    })
-    .await
+pub async fn log(caller: &Caller, id: RunId, query: LogQuery) -> Result<LogView, Problem> {
+    caller
+        .read(move |tx| {
+            let (run, after) = (find(tx, &id)?, query.after.unwrap_or(0));
+            let items = logs::read(tx.conn, &id, query.position, after, MAX_PIECES)?;
+            let more = run.status.is_open() || items.len() as i64 == MAX_PIECES;
+            Ok(LogView { next: more.then(|| items.last().map_or(after, |last| last.number)), items })
+        })
+        .await
 }

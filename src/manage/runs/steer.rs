@@ -8,11 +8,11 @@ use super::{RunView, find, get};
 use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::problem::{Code, Problem};
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::clip;
-use crate::domain::words::words;
 use crate::manage::automations;
 use crate::manage::decisions::{self, DecisionView};
-use crate::manage::{Desk, Sitting};
+use crate::manage::{Caller, Transaction};
 use crate::policy::permissions::Access;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
@@ -21,7 +21,7 @@ use crate::store::ledger::runs::{Ruling, Run, RunStep};
 
 const MAX_COMMENT_CHARS: usize = 1000;
 
-words! {
+string_enum! {
     Answer {
         Approve = "approve",
         Reject = "reject",
@@ -40,27 +40,28 @@ pub struct Remark {
     pub comment: Option<String>,
 }
 
-fn managed(sitting: &mut Sitting<'_>, id: &RunId) -> Result<Run, Problem> {
-    let run = find(sitting, id)?;
-    let access = if may_manage(sitting, &run) { Access::Manage } else { Access::Read };
+fn managed(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
+    let run = find(tx, id)?;
+    let access = if may_manage(tx, &run) { Access::Manage } else { Access::Read };
     access.require(Access::Manage, "run").map(|()| run)
 }
 
 /// A command or a model is stopped at once. Any other step in progress ends first.
-pub async fn cancel(desk: &Desk, id: RunId) -> Result<RunView, Problem> {
+pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView, Problem> {
     let asked = id.clone();
-    desk.act(move |sitting| {
-        let run = managed(sitting, &asked)?;
-        if !queue::cancel(sitting.conn, &asked, sitting.actor.name())? {
-            return Err(Code::Conflict.because("The run has already ended."));
-        }
-        sitting.audit("cancel", ("Run", asked.as_str(), &run.automation_name), (), ())
-    })
-    .await?;
-    get(desk, id).await
+    caller
+        .act(move |tx| {
+            let run = managed(tx, &asked)?;
+            if !queue::cancel(tx.conn, &asked, tx.actor.name())? {
+                return Err(Code::Conflict.because("The run has already ended."));
+            }
+            tx.audit("cancel", ("Run", asked.as_str(), &run.automation_name), (), ())
+        })
+        .await?;
+    get(caller, id).await
 }
 
-pub async fn answer(desk: &Desk, id: RunId, answer: Answer, remark: Remark) -> Result<RunView, Problem> {
+pub async fn answer(caller: &Caller, id: RunId, answer: Answer, remark: Remark) -> Result<RunView, Problem> {
     let comment = remark
         .comment
         .map(|typed| typed.replace("\r\n", "\n").trim().to_owned())
@@ -77,57 +78,58 @@ pub async fn answer(desk: &Desk, id: RunId, answer: Answer, remark: Remark) -> R
         Answer::Retry => (StepStatus::Unknown, false, "retry step", "word on an interrupted step"),
     };
     let asked = id.clone();
-    desk.act(move |sitting| {
-        find(sitting, &asked)?;
-        // Seized before it is read, so that of two answers only one finds the question open. A refusal undoes it.
-        queue::seize(sitting.conn, &asked)?;
-        let (mut run, records) = (find(sitting, &asked)?, RunStep::of_run(sitting.conn, &asked)?);
-        let is_meant = |step: &&RunStep| {
-            step.status == wanted && remark.step_id.as_ref().is_none_or(|id| id.trim() == step.step_id)
-        };
-        let closed = || {
-            Code::Conflict.because(format!(
-                "The run is not waiting for this {what}. Someone may have answered already."
-            ))
-        };
-        let mut step = open_question(&records, sitting.now).filter(is_meant).ok_or_else(closed)?.clone();
-        let outline = outline(sitting, &run)?;
-        if !may_answer(sitting, &run, &outline, &step) {
-            return Err(Code::Forbidden.because(
+    caller
+        .act(move |tx| {
+            find(tx, &asked)?;
+            // Seized before it is read, so that of two answers only one finds the question open. A refusal undoes it.
+            queue::seize(tx.conn, &asked)?;
+            let (mut run, records) = (find(tx, &asked)?, RunStep::of_run(tx.conn, &asked)?);
+            let is_meant = |step: &&RunStep| {
+                step.status == wanted && remark.step_id.as_ref().is_none_or(|id| id.trim() == step.step_id)
+            };
+            let closed = || {
+                Code::Conflict.because(format!(
+                    "The run is not waiting for this {what}. Someone may have answered already."
+                ))
+            };
+            let mut step = open_question(&records, tx.now).filter(is_meant).ok_or_else(closed)?.clone();
+            let outline = outline(tx, &run)?;
+            if !may_answer(tx, &run, &outline, &step) {
+                return Err(Code::Forbidden.because(
                 "Only the step's approvers, or the team's leads if it names none, or an admin may answer.",
             ));
-        }
-        let (by, comment) =
-            (sitting.actor.name().to_owned(), comment.map(|comment| clip(&comment, MAX_COMMENT_CHARS)));
-        let detail = json!({ "step": step.step_id, "comment": comment });
-        step.state.0.ruling = Some(Ruling { yes, by, comment, at: sitting.now });
-        step.save(sitting.conn)?;
-        step.question().map(|(_, alert)| Alert::dismiss(sitting.conn, &alert)).transpose()?;
-        (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
-        run.save_progress(sitting.conn)?;
-        sitting.audit(action, ("Run", asked.as_str(), &run.automation_name), (), detail)
-    })
-    .await?;
-    get(desk, id).await
+            }
+            let (by, comment) =
+                (tx.actor.name().to_owned(), comment.map(|comment| clip(&comment, MAX_COMMENT_CHARS)));
+            let detail = json!({ "step": step.step_id, "comment": comment });
+            step.state.0.ruling = Some(Ruling { yes, by, comment, at: tx.now });
+            step.save(tx.conn)?;
+            step.question().map(|(_, alert)| Alert::dismiss(tx.conn, &alert)).transpose()?;
+            (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
+            run.save_progress(tx.conn)?;
+            tx.audit(action, ("Run", asked.as_str(), &run.automation_name), (), detail)
+        })
+        .await?;
+    get(caller, id).await
 }
 
 /// Returns the new decision, which a guard may have suppressed.
-pub async fn run_again(desk: &Desk, id: RunId) -> Result<DecisionView, Problem> {
+pub async fn run_again(caller: &Caller, id: RunId) -> Result<DecisionView, Problem> {
     let asked = id.clone();
-    let recorded = desk.read(move |sitting| {
-        let run = managed(sitting, &asked)?;
+    let recorded = caller.read(move |tx| {
+        let run = managed(tx, &asked)?;
         if run.status.is_open() {
             return Err(Code::Conflict.because("The run has not ended. Cancel it or let it finish first."));
         }
-        automations::check_gate(sitting, sitting.catalog.automation(&run.automation_id)?)?;
+        automations::check_gate(tx, tx.catalog.automation(&run.automation_id)?)?;
         let decision =
-            Decision::find(sitting.conn, &run.decision_id)?.ok_or_else(|| Problem::not_found("decision"))?;
-        Ok((decision, Decision::occurrence(sitting.conn, &run.decision_id)?))
+            Decision::find(tx.conn, &run.decision_id)?.ok_or_else(|| Problem::not_found("decision"))?;
+        Ok((decision, Decision::occurrence(tx.conn, &run.decision_id)?))
     });
     let (earlier, occurrence) = recorded.await?;
     let name = earlier.automation_name.clone();
-    let decided = desk.engine.run_again(earlier, occurrence, desk.user.clone()).await?;
+    let decided = caller.engine.run_again(earlier, occurrence, caller.user.clone()).await?;
     let after = json!({ "decisionId": decided.id, "outcome": decided.outcome });
-    desk.act(move |sitting| sitting.audit("run again", ("Run", id.as_str(), &name), (), after)).await?;
-    decisions::get(desk, decided.id).await
+    caller.act(move |tx| tx.audit("run again", ("Run", id.as_str(), &name), (), after)).await?;
+    decisions::get(caller, decided.id).await
 }

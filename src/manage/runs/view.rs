@@ -14,7 +14,7 @@ use crate::domain::problem::Problem;
 use crate::domain::runs::{RunBudget, Usage, WaitingFor};
 use crate::domain::steps::{Action, OnTimeout, Shown, StepKind, Steps};
 use crate::domain::time::Timestamp;
-use crate::manage::Sitting;
+use crate::manage::Transaction;
 use crate::policy::permissions::Access;
 use crate::store::ledger::queue;
 use crate::store::ledger::runs::{Preview, Ruling, Run, RunStep, StepState, ToolUse};
@@ -132,8 +132,8 @@ fn step_view(step: RunStep) -> StepView {
     }
 }
 
-pub(super) fn may_manage(sitting: &Sitting<'_>, run: &Run) -> bool {
-    run.team_id.as_ref().map_or(sitting.actor.admin, |team| sitting.actor.team_access(team) == Access::Manage)
+pub(super) fn may_manage(tx: &Transaction<'_>, run: &Run) -> bool {
+    run.team_id.as_ref().map_or(tx.actor.admin, |team| tx.actor.team_access(team) == Access::Manage)
 }
 
 /// The step that a person can answer now, if there is one.
@@ -148,17 +148,15 @@ pub(super) fn open_question(records: &[RunStep], now: Timestamp) -> Option<&RunS
 }
 
 /// Named approvers decide in place of the team's leads. An admin always may.
-pub(super) fn may_answer(sitting: &Sitting<'_>, run: &Run, outline: &[Outlined], step: &RunStep) -> bool {
+pub(super) fn may_answer(tx: &Transaction<'_>, run: &Run, outline: &[Outlined], step: &RunStep) -> bool {
     match outline.get(step.position as usize).map_or(&[][..], |own| &own.approvers) {
-        [] => may_manage(sitting, run),
-        named => {
-            sitting.actor.admin || sitting.actor.user.as_ref().is_some_and(|(_, email)| named.contains(email))
-        }
+        [] => may_manage(tx, run),
+        named => tx.actor.admin || tx.actor.user.as_ref().is_some_and(|(_, email)| named.contains(email)),
     }
 }
 
-fn steps_of(sitting: &mut Sitting<'_>, run: &Run) -> Result<Option<Steps>, Problem> {
-    let version = TemplateVersion::find(sitting.conn, &run.template_id, run.template_version)?;
+fn steps_of(tx: &mut Transaction<'_>, run: &Run) -> Result<Option<Steps>, Problem> {
+    let version = TemplateVersion::find(tx.conn, &run.template_id, run.template_version)?;
     Ok(version.map(|version| version.steps.0))
 }
 
@@ -176,21 +174,21 @@ fn outline_of(steps: Option<&Steps>) -> Vec<Outlined> {
     outlined.collect()
 }
 
-pub(super) fn outline(sitting: &mut Sitting<'_>, run: &Run) -> Result<Vec<Outlined>, Problem> {
-    Ok(outline_of(steps_of(sitting, run)?.as_ref()))
+pub(super) fn outline(tx: &mut Transaction<'_>, run: &Run) -> Result<Vec<Outlined>, Problem> {
+    Ok(outline_of(steps_of(tx, run)?.as_ref()))
 }
 
 /// With what lists leave out.
-pub(super) fn in_full(sitting: &mut Sitting<'_>, run: Run) -> Result<RunView, Problem> {
-    let steps = steps_of(sitting, &run)?;
-    let automation = sitting.catalog.automations.get(&run.automation_id);
+pub(super) fn in_full(tx: &mut Transaction<'_>, run: Run) -> Result<RunView, Problem> {
+    let steps = steps_of(tx, &run)?;
+    let automation = tx.catalog.automations.get(&run.automation_id);
     let budget = automation.map_or(RunBudget::USUAL, |own| own.limits.run_budget);
     let wall_clock = budget.wall_clock(steps.as_ref().is_some_and(Steps::runs_the_agent));
-    Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, ..view(sitting, run)? })
+    Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, ..view(tx, run)? })
 }
 
-pub(super) fn view(sitting: &mut Sitting<'_>, mut run: Run) -> Result<RunView, Problem> {
-    let catalog = sitting.catalog;
+pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView, Problem> {
+    let catalog = tx.catalog;
     if let Some(automation) = catalog.automations.get(&run.automation_id) {
         let endpoints = automation.whens().iter().filter_map(|when| catalog.endpoints.get(when.endpoint()?));
         for hook in
@@ -199,9 +197,9 @@ pub(super) fn view(sitting: &mut Sitting<'_>, mut run: Run) -> Result<RunView, P
             HookSecrets::mask_inputs(&mut run.inputs.0, automation.mapped_fields(&hook.id));
         }
     }
-    let records = RunStep::of_run(sitting.conn, &run.id)?;
-    let can_decide = match open_question(&records, sitting.now) {
-        Some(step) => outline(sitting, &run).map(|outline| may_answer(sitting, &run, &outline, step))?,
+    let records = RunStep::of_run(tx.conn, &run.id)?;
+    let can_decide = match open_question(&records, tx.now) {
+        Some(step) => outline(tx, &run).map(|outline| may_answer(tx, &run, &outline, step))?,
         None => false,
     };
     let steps: Vec<StepView> = records.into_iter().map(step_view).collect();
@@ -214,8 +212,8 @@ pub(super) fn view(sitting: &mut Sitting<'_>, mut run: Run) -> Result<RunView, P
             .as_ref()
             .and_then(|id| catalog.users.get(id))
             .map(|user| user.email.clone()),
-        cancelling: run.status.is_open() && queue::is_being_cancelled(sitting.conn, &run.id)?,
-        can_manage: may_manage(sitting, &run),
+        cancelling: run.status.is_open() && queue::is_being_cancelled(tx.conn, &run.id)?,
+        can_manage: may_manage(tx, &run),
         automation_id: Some(run.automation_id).filter(|id| catalog.automations.contains_key(id)),
         cost_usd: steps.iter().filter_map(|step| step.cost_usd).reduce(std::ops::Add::add),
         cost_unknown: steps.iter().any(|step| step.cost_unknown),

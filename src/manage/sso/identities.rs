@@ -8,7 +8,7 @@ use crate::domain::ids::UserId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sso::roles::{self, GroupRule, Loan, Rank, Ranks};
 use crate::domain::time::Timestamp;
-use crate::manage::{Desk, Sitting, users};
+use crate::manage::{Caller, Transaction, users};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Membership, User};
 use crate::store::sso::Identity;
@@ -46,21 +46,22 @@ fn in_words(catalog: &Catalog, ranks: &Ranks) -> Vec<String> {
     words.collect()
 }
 
-pub async fn of_user(desk: &Desk, id: UserId) -> Result<Option<IdentityView>, Problem> {
-    desk.read(move |sitting| {
-        let user = users::visible(sitting, &id)?;
-        Ok(Identity::of_user(sitting.conn, &id)?.map(|identity| {
-            let lent = identity.loans.iter().map(|loan| (loan.team.clone(), loan.rank)).collect();
-            IdentityView {
-                password_works: password_works(user, Some(&identity)),
-                given: in_words(sitting.catalog, &lent),
-                subject: identity.subject,
-                groups: identity.group_names.0,
-                signed_in_at: identity.signed_in_at,
-            }
-        }))
-    })
-    .await
+pub async fn of_user(caller: &Caller, id: UserId) -> Result<Option<IdentityView>, Problem> {
+    caller
+        .read(move |tx| {
+            let user = users::visible(tx, &id)?;
+            Ok(Identity::of_user(tx.conn, &id)?.map(|identity| {
+                let lent = identity.loans.iter().map(|loan| (loan.team.clone(), loan.rank)).collect();
+                IdentityView {
+                    password_works: password_works(user, Some(&identity)),
+                    given: in_words(tx.catalog, &lent),
+                    subject: identity.subject,
+                    groups: identity.group_names.0,
+                    signed_in_at: identity.signed_in_at,
+                }
+            }))
+        })
+        .await
 }
 
 /// Who is an admin, kept up while a transaction changes that: its catalog is from before.
@@ -74,13 +75,13 @@ impl Admins {
 
 /// Brings the user's roles in line with what they have `earned`, and notes the loans in `identity`.
 pub(super) fn apply(
-    sitting: &mut Sitting<'_>,
+    tx: &mut Transaction<'_>,
     admins: &mut Admins,
     user: &User,
     identity: &mut Identity,
     earned: &Ranks,
 ) -> Result<(), Problem> {
-    let own = sitting.catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
+    let own = tx.catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
     let mut held: Ranks = own.map(|own| (Some(own.team_id.clone()), Rank::of(own.role))).collect();
     held.extend(user.admin.then_some((None, Rank::Admin)));
     let (mut ranks, mut loans) = roles::settle(&held, &identity.loans, earned);
@@ -97,66 +98,67 @@ pub(super) fn apply(
     for (team, rank) in held.iter().chain(&ranks).filter(|(team, _)| held.get(*team) != ranks.get(*team)) {
         let stays = ranks.contains_key(team);
         let Some(team) = team else {
-            User { admin: stays, ..user.clone() }.save(sitting.conn)?;
+            User { admin: stays, ..user.clone() }.save(tx.conn)?;
             admins.0.remove(&user.id);
             admins.0.extend(stays.then(|| user.id.clone()));
             continue;
         };
         let membership = Membership { team_id: team.clone(), user_id: user.id.clone(), role: rank.in_team() };
-        if stays { membership.save(sitting.conn)? } else { membership.delete(sitting.conn)? }
+        if stays { membership.save(tx.conn)? } else { membership.delete(tx.conn)? }
     }
     let [before, after]: [Value; 2] =
-        [&held, &ranks].map(|ranks| json!({ "roles": in_words(sitting.catalog, ranks).join(", ") }));
-    sitting.audit("apply groups", ("User", user.id.as_str(), user.email.as_str()), before, after)
+        [&held, &ranks].map(|ranks| json!({ "roles": in_words(tx.catalog, ranks).join(", ") }));
+    tx.audit("apply groups", ("User", user.id.as_str(), user.email.as_str()), before, after)
 }
 
-pub(super) fn apply_to_all(sitting: &mut Sitting<'_>, rules: &[GroupRule]) -> Result<(), Problem> {
-    let (catalog, mut admins) = (sitting.catalog, Admins::of(sitting.catalog));
+pub(super) fn apply_to_all(tx: &mut Transaction<'_>, rules: &[GroupRule]) -> Result<(), Problem> {
+    let (catalog, mut admins) = (tx.catalog, Admins::of(tx.catalog));
     let earned = |identity: &Identity| roles::earned(rules, &identity.group_names);
-    let mut identities = Identity::all(sitting.conn)?;
+    let mut identities = Identity::all(tx.conn)?;
     // New admins first, so that one whom they replace is not kept as the last.
     identities.sort_by_cached_key(|identity| !earned(identity).contains_key(&None));
     for mut identity in identities {
         let (loans, earned) = (identity.loans.0.clone(), earned(&identity));
-        apply(sitting, &mut admins, catalog.user(&identity.user_id)?, &mut identity, &earned)?;
+        apply(tx, &mut admins, catalog.user(&identity.user_id)?, &mut identity, &earned)?;
         if identity.loans.0 != loans {
-            identity.save(sitting.conn)?;
+            identity.save(tx.conn)?;
         }
     }
     Ok(())
 }
 
-fn release(sitting: &mut Sitting<'_>, admins: &mut Admins, mut identity: Identity) -> Result<(), Problem> {
-    let (catalog, id) = (sitting.catalog, identity.user_id.clone());
+fn release(tx: &mut Transaction<'_>, admins: &mut Admins, mut identity: Identity) -> Result<(), Problem> {
+    let (catalog, id) = (tx.catalog, identity.user_id.clone());
     let user = catalog.user(&id)?;
-    apply(sitting, admins, user, &mut identity, &Ranks::new())?;
-    identity.delete(sitting.conn)?;
+    apply(tx, admins, user, &mut identity, &Ranks::new())?;
+    identity.delete(tx.conn)?;
     let before = json!({ "subject": identity.subject });
-    sitting.audit("unlink single sign-on", ("User", id.as_str(), user.email.as_str()), before, ())
+    tx.audit("unlink single sign-on", ("User", id.as_str(), user.email.as_str()), before, ())
 }
 
-pub(super) fn unlink_all(sitting: &mut Sitting<'_>) -> Result<(), Problem> {
-    let (identities, mut admins) = (Identity::all(sitting.conn)?, Admins::of(sitting.catalog));
+pub(super) fn unlink_all(tx: &mut Transaction<'_>) -> Result<(), Problem> {
+    let (identities, mut admins) = (Identity::all(tx.conn)?, Admins::of(tx.catalog));
     let can_get_in = |user: &User| {
         user.admin && password_works(user, identities.iter().find(|identity| identity.user_id == user.id))
     };
-    if !identities.is_empty() && !sitting.catalog.users.values().any(can_get_in) {
+    if !identities.is_empty() && !tx.catalog.users.values().any(can_get_in) {
         return Err(Code::Conflict.because(
             "No admin could sign in afterwards. First add an admin who has a password, under Users.",
         ));
     }
-    identities.into_iter().try_for_each(|identity| release(sitting, &mut admins, identity))
+    identities.into_iter().try_for_each(|identity| release(tx, &mut admins, identity))
 }
 
 /// Signs the user out. Their next sign-in through the provider links them again, by their address.
-pub async fn unlink(desk: &Desk, id: UserId) -> Result<(), Problem> {
-    desk.write(move |sitting| {
-        users::visible(sitting, &id)?;
-        sitting.actor.require_admin()?;
-        let identity = Identity::of_user(sitting.conn, &id)?.ok_or_else(|| Problem::not_found("link"))?;
-        let mut admins = Admins::of(sitting.catalog);
-        release(sitting, &mut admins, identity)?;
-        Ok(Token::end_sign_ins(sitting.conn, &id)?)
-    })
-    .await
+pub async fn unlink(caller: &Caller, id: UserId) -> Result<(), Problem> {
+    caller
+        .write(move |tx| {
+            users::visible(tx, &id)?;
+            tx.actor.require_admin()?;
+            let identity = Identity::of_user(tx.conn, &id)?.ok_or_else(|| Problem::not_found("link"))?;
+            let mut admins = Admins::of(tx.catalog);
+            release(tx, &mut admins, identity)?;
+            Ok(Token::end_sign_ins(tx.conn, &id)?)
+        })
+        .await
 }

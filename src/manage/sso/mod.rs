@@ -6,7 +6,7 @@ pub mod sign_in;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Desk, Sitting};
+use super::{Caller, Transaction};
 use crate::clients::oidc;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
@@ -55,7 +55,7 @@ pub struct ProviderDraft {
     pub rules: Vec<GroupRule>,
 }
 
-fn view(sitting: &Sitting<'_>, provider: &IdentityProvider) -> ProviderView {
+fn view(tx: &Transaction<'_>, provider: &IdentityProvider) -> ProviderView {
     let Config { name, client_id, scopes, groups_claim, rules, .. } = provider.config.0.clone();
     ProviderView {
         name,
@@ -65,7 +65,7 @@ fn view(sitting: &Sitting<'_>, provider: &IdentityProvider) -> ProviderView {
         scopes: scopes.join(" "),
         groups_claim,
         rules,
-        redirect_uri: sitting.instance.url(CALLBACK),
+        redirect_uri: tx.app_state.url(CALLBACK),
     }
 }
 
@@ -73,12 +73,13 @@ pub fn missing() -> Problem {
     Code::NotFound.because("Single sign-on is not set up.")
 }
 
-pub async fn get(desk: &Desk) -> Result<Option<ProviderView>, Problem> {
-    desk.read(|sitting| {
-        sitting.actor.require_admin()?;
-        Ok(IdentityProvider::find(sitting.conn)?.map(|provider| view(sitting, &provider)))
-    })
-    .await
+pub async fn get(caller: &Caller) -> Result<Option<ProviderView>, Problem> {
+    caller
+        .read(|tx| {
+            tx.actor.require_admin()?;
+            Ok(IdentityProvider::find(tx.conn)?.map(|provider| view(tx, &provider)))
+        })
+        .await
 }
 
 fn one_line(field: &str, typed: &str, most: usize) -> Result<String, Problem> {
@@ -117,8 +118,8 @@ fn rules(catalog: &Catalog, typed: Vec<GroupRule>) -> Result<Vec<GroupRule>, Pro
 }
 
 /// Asks the issuer for its endpoints. The rules apply at once, to the groups people had at their last sign-in.
-pub async fn put(desk: &Desk, draft: ProviderDraft) -> Result<ProviderView, Problem> {
-    desk.actor().await?.require_admin()?;
+pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, Problem> {
+    caller.actor().await?.require_admin()?;
     let name = text::name("name", &draft.name)?;
     let url = secure_url(draft.issuer.trim()).map_err(|fault| Code::InvalidRequest.at("issuer", fault))?;
     let client_id = one_line("clientId", &draft.client_id, MAX_CREDENTIAL_BYTES)?;
@@ -131,50 +132,52 @@ pub async fn put(desk: &Desk, draft: ProviderDraft) -> Result<ProviderView, Prob
     let discovered = oidc::discover(url.as_str()).await;
     let (issuer, endpoints) = discovered.map_err(|fault| Code::InvalidRequest.at("issuer", fault.message))?;
 
-    desk.write(move |sitting| {
-        sitting.actor.require_admin()?;
-        let rules = rules(sitting.catalog, draft.rules)?;
-        let before = IdentityProvider::find(sitting.conn)?;
-        let same_issuer = before.as_ref().filter(|before| before.issuer == issuer);
-        let sealed = match &secret {
-            Some(secret) => Some(sitting.instance.vault.seal(&issuer, secret)?),
-            None => {
-                let stored = before.as_ref().and_then(|own| own.secret.clone());
-                if stored.is_some() && same_issuer.is_none_or(|own| own.config.client_id != client_id) {
-                    let again = "must be given again, since the issuer or the client has changed";
-                    return Err(Code::InvalidRequest.at("clientSecret", again));
+    caller
+        .write(move |tx| {
+            tx.actor.require_admin()?;
+            let rules = rules(tx.catalog, draft.rules)?;
+            let before = IdentityProvider::find(tx.conn)?;
+            let same_issuer = before.as_ref().filter(|before| before.issuer == issuer);
+            let sealed = match &secret {
+                Some(secret) => Some(tx.app_state.vault.seal(&issuer, secret)?),
+                None => {
+                    let stored = before.as_ref().and_then(|own| own.secret.clone());
+                    if stored.is_some() && same_issuer.is_none_or(|own| own.config.client_id != client_id) {
+                        let again = "must be given again, since the issuer or the client has changed";
+                        return Err(Code::InvalidRequest.at("clientSecret", again));
+                    }
+                    stored
                 }
-                stored
+            };
+            match same_issuer {
+                Some(_) => identities::apply_to_all(tx, &rules)?,
+                // Another issuer's subjects are other people.
+                None => identities::unlink_all(tx)?,
             }
-        };
-        match same_issuer {
-            Some(_) => identities::apply_to_all(sitting, &rules)?,
-            // Another issuer's subjects are other people.
-            None => identities::unlink_all(sitting)?,
-        }
-        let config = Json(Config { name, client_id, scopes, groups_claim, rules, endpoints });
-        let provider = IdentityProvider { issuer, config, secret: sealed };
-        provider.save(sitting.conn)?;
+            let config = Json(Config { name, client_id, scopes, groups_claim, rules, endpoints });
+            let provider = IdentityProvider { issuer, config, secret: sealed };
+            provider.save(tx.conn)?;
 
-        let (before, after) = (before.map(|before| view(sitting, &before)), view(sitting, &provider));
-        let subject = ("SingleSignOn", "sso", after.name.as_str());
-        sitting.audit(if before.is_some() { "update" } else { "create" }, subject, &before, &after)?;
-        if before.is_some() && secret.is_some() {
-            sitting.audit("replace secret", subject, (), ())?;
-        }
-        Ok(after)
-    })
-    .await
+            let (before, after) = (before.map(|before| view(tx, &before)), view(tx, &provider));
+            let subject = ("SingleSignOn", "sso", after.name.as_str());
+            tx.audit(if before.is_some() { "update" } else { "create" }, subject, &before, &after)?;
+            if before.is_some() && secret.is_some() {
+                tx.audit("replace secret", subject, (), ())?;
+            }
+            Ok(after)
+        })
+        .await
 }
 
 /// Users stay, without what their groups gave them.
-pub async fn delete(desk: &Desk) -> Result<(), Problem> {
-    desk.write(|sitting| {
-        sitting.actor.require_admin()?;
-        let provider = IdentityProvider::find(sitting.conn)?.ok_or_else(missing)?;
-        identities::unlink_all(sitting)?;
-        IdentityProvider::delete(sitting.conn)?;
-        sitting.audit("delete", ("SingleSignOn", "sso", &provider.config.name), view(sitting, &provider), ())
-    })
-    .await
+pub async fn delete(caller: &Caller) -> Result<(), Problem> {
+    caller
+        .write(|tx| {
+            tx.actor.require_admin()?;
+            let provider = IdentityProvider::find(tx.conn)?.ok_or_else(missing)?;
+            identities::unlink_all(tx)?;
+            IdentityProvider::delete(tx.conn)?;
+            tx.audit("delete", ("SingleSignOn", "sso", &provider.config.name), view(tx, &provider), ())
+        })
+        .await
 }

@@ -18,7 +18,7 @@ use crate::domain::sso::roles;
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::engine::Engine;
-use crate::manage::{Desk, Sitting, access, users};
+use crate::manage::{Caller, Transaction, access, users};
 use crate::policy::permissions::Actor;
 use crate::store::Json;
 use crate::store::models::User;
@@ -50,7 +50,7 @@ pub struct Callback<'a> {
 }
 
 async fn provider(engine: &Engine) -> Result<Option<IdentityProvider>, Problem> {
-    engine.instance.store.read(|conn| Ok(IdentityProvider::find(conn)?)).await
+    engine.app_state.store.read(|conn| Ok(IdentityProvider::find(conn)?)).await
 }
 
 pub async fn provider_name(engine: &Engine) -> Result<Option<String>, Problem> {
@@ -61,10 +61,10 @@ pub async fn provider_name(engine: &Engine) -> Result<Option<String>, Problem> {
 pub async fn begin(engine: &Engine) -> Result<(String, Attempt), Problem> {
     let IdentityProvider { issuer, config, .. } = provider(engine).await?.ok_or_else(missing)?;
     let [state, nonce, verifier] = [(); 3].map(|()| Secret::generate(""));
-    let flow = Flow { config: &config, redirect: &engine.instance.url(CALLBACK), verifier: &verifier };
+    let flow = Flow { config: &config, redirect: &engine.app_state.url(CALLBACK), verifier: &verifier };
     let url = flow.authorization_url(&state, &nonce);
     let [state, nonce, verifier] = [state, nonce, verifier].map(|secret| secret.expose().to_owned());
-    Ok((url, Attempt { issuer, state, nonce, verifier, until: engine.instance.clock.now() + ATTEMPT_LASTS }))
+    Ok((url, Attempt { issuer, state, nonce, verifier, until: engine.app_state.clock.now() + ATTEMPT_LASTS }))
 }
 
 /// Returns the new sign-in's secret.
@@ -74,8 +74,8 @@ pub async fn finish(
     callback: Callback<'_>,
     client: Option<IpAddr>,
 ) -> Result<Secret, Problem> {
-    let (instance, provider) = (engine.instance.clone(), provider(&engine).await?.ok_or_else(missing)?);
-    let now = instance.clock.now();
+    let (app_state, provider) = (engine.app_state.clone(), provider(&engine).await?.ok_or_else(missing)?);
+    let now = app_state.clock.now();
     let is_answered = |attempt: &Attempt| {
         Secret::new(&attempt.state).is(callback.state)
             && now < attempt.until
@@ -93,44 +93,44 @@ pub async fn finish(
     engine.rates.take(&format!("sso {client:?}"), TRIES_PER_ADDRESS, "sign-ins from this address")?;
 
     let (config, issuer) = (&provider.config.0, provider.issuer.as_str());
-    let secret = provider.secret.as_ref().map(|sealed| instance.vault.unseal(issuer, sealed)).transpose()?;
+    let secret = provider.secret.as_ref().map(|sealed| app_state.vault.unseal(issuer, sealed)).transpose()?;
     let (nonce, verifier) = (Secret::new(attempt.nonce), Secret::new(attempt.verifier));
-    let flow = Flow { config, redirect: &instance.url(CALLBACK), verifier: &verifier };
+    let flow = Flow { config, redirect: &app_state.url(CALLBACK), verifier: &verifier };
     let expected = Expected { issuer, client_id: &config.client_id, nonce: &nonce, now };
     let person = flow.redeem(secret.as_ref(), &callback.code, &expected).await.map_err(|fault| {
         tracing::warn!(%fault, "a single sign-on failed");
         Code::HostUnavailable.because(fault.message)
     })?;
-    Desk::operator(engine).write(move |sitting| admit(sitting, &attempt.issuer, person)).await
+    Caller::operator(engine).write(move |tx| admit(tx, &attempt.issuer, person)).await
 }
 
-fn admit(sitting: &mut Sitting<'_>, issuer: &str, person: Person) -> Result<Secret, Problem> {
-    let provider = IdentityProvider::find(sitting.conn)?.filter(|own| own.issuer == issuer);
+fn admit(tx: &mut Transaction<'_>, issuer: &str, person: Person) -> Result<Secret, Problem> {
+    let provider = IdentityProvider::find(tx.conn)?.filter(|own| own.issuer == issuer);
     let config = provider.ok_or_else(missing)?.config.0;
     let groups = person.groups.clone().unwrap_or_default();
     let earned = roles::earned(&config.rules, &groups);
-    let (user, loans) = match Identity::of_subject(sitting.conn, &person.subject)? {
-        Some(known) => (sitting.catalog.user(&known.user_id)?.clone(), known.loans),
-        None => (link(sitting, &config.name, &person, !earned.is_empty())?, Json(Vec::new())),
+    let (user, loans) = match Identity::of_subject(tx.conn, &person.subject)? {
+        Some(known) => (tx.catalog.user(&known.user_id)?.clone(), known.loans),
+        None => (link(tx, &config.name, &person, !earned.is_empty())?, Json(Vec::new())),
     };
-    sitting.actor = Actor::of(sitting.catalog, &user);
+    tx.actor = Actor::of(tx.catalog, &user);
     let mut identity = Identity {
         user_id: user.id.clone(),
         subject: person.subject,
         group_names: Json(groups),
         loans,
-        signed_in_at: sitting.now,
+        signed_in_at: tx.now,
     };
-    let mut admins = Admins::of(sitting.catalog);
-    identities::apply(sitting, &mut admins, &user, &mut identity, &earned)?;
-    identity.save(sitting.conn)?;
-    let (now, lasts) = (sitting.now, Some(SIGN_IN_LASTS));
-    Ok(access::issue_for(sitting.conn, TokenKind::Session, Some(&user.id), "", now, lasts)?.1)
+    let mut admins = Admins::of(tx.catalog);
+    identities::apply(tx, &mut admins, &user, &mut identity, &earned)?;
+    identity.save(tx.conn)?;
+    let (now, lasts) = (tx.now, Some(SIGN_IN_LASTS));
+    Ok(access::issue_for(tx.conn, TokenKind::Session, Some(&user.id), "", now, lasts)?.1)
 }
 
 /// The user that someone is at their first sign-in. Only here does an address count, and only a verified one: even
 /// a new account could otherwise be made in the name of someone whom a lead then adds to a team.
-fn link(sitting: &mut Sitting<'_>, provider: &str, person: &Person, has_role: bool) -> Result<User, Problem> {
+fn link(tx: &mut Transaction<'_>, provider: &str, person: &Person, has_role: bool) -> Result<User, Problem> {
     let refuse = |detail: String| {
         tracing::info!(subject = person.subject, reason = detail, "a single sign-on was refused");
         Err(Code::Forbidden.because(detail))
@@ -143,20 +143,20 @@ fn link(sitting: &mut Sitting<'_>, provider: &str, person: &Person, has_role: bo
     if !person.is_verified {
         return refuse(format!("{provider} has not verified that {email} is yours. Verify it there first."));
     }
-    let (user, action) = match users::with_email(sitting.catalog, &email) {
-        Ok(user) if Identity::of_user(sitting.conn, &user.id)?.is_some() => {
+    let (user, action) = match users::with_email(tx.catalog, &email) {
+        Ok(user) if Identity::of_user(tx.conn, &user.id)?.is_some() => {
             return refuse(format!(
                 "{email} is linked to another account at {provider}. An admin can unlink it under Users."
             ));
         }
         Ok(user) => {
-            Token::end_sign_ins(sitting.conn, &user.id)?;
+            Token::end_sign_ins(tx.conn, &user.id)?;
             (user.clone(), "link single sign-on")
         }
         Err(_) if has_role => {
-            let (id, created_at) = (UserId::new(sitting.now), sitting.now);
+            let (id, created_at) = (UserId::new(tx.now), tx.now);
             let user = User { id, email, password_hash: String::new(), admin: false, created_at };
-            user.save(sitting.conn)?;
+            user.save(tx.conn)?;
             (user, "create")
         }
         Err(_) => {
@@ -165,8 +165,8 @@ fn link(sitting: &mut Sitting<'_>, provider: &str, person: &Person, has_role: bo
             ));
         }
     };
-    sitting.actor = Actor::of(sitting.catalog, &user);
+    tx.actor = Actor::of(tx.catalog, &user);
     let after = json!({ "provider": provider, "subject": person.subject });
-    sitting.audit(action, ("User", user.id.as_str(), user.email.as_str()), (), after)?;
+    tx.audit(action, ("User", user.id.as_str(), user.email.as_str()), (), after)?;
     Ok(user)
 }

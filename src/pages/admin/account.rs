@@ -10,8 +10,8 @@ use crate::manage::tokens::{self, NewToken, TokenView};
 use crate::manage::users::{self, PasswordChange, UserView};
 use crate::pages::form::Form;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 
 #[derive(Template)]
 #[template(path = "admin/account.html")]
@@ -28,18 +28,18 @@ struct AccountPage {
 }
 
 impl AccountPage {
-    async fn load(visit: &Visit) -> Result<Self, Problem> {
-        let user = users::me(&visit.desk).await?;
-        let identity = identities::of_user(&visit.desk, user.id.clone()).await?;
+    async fn load(req: &PageRequest) -> Result<Self, Problem> {
+        let user = users::me(&req.caller).await?;
+        let identity = identities::of_user(&req.caller, user.id.clone()).await?;
         Ok(Self {
             user,
             password_works: identity.is_none_or(|identity| identity.password_works),
-            tokens: tokens::list(&visit.desk).await?,
-            shell: visit.shell(Section::Account),
+            tokens: tokens::list(&req.caller).await?,
+            shell: req.shell(Section::Account),
             password: Form::default(),
             new_token: Form::default(),
             issued: None,
-            api_url: visit.engine.instance.url(format_args!("/api/v1")),
+            api_url: req.engine.app_state.url(format_args!("/api/v1")),
         })
     }
 
@@ -48,50 +48,50 @@ impl AccountPage {
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    page(AccountPage::load(&visit).await?)
+pub async fn show(req: PageRequest) -> Reply {
+    page(AccountPage::load(&req).await?)
 }
 
-pub async fn change_password(visit: Visit) -> Reply {
-    let form = &visit.form;
+pub async fn change_password(req: PageRequest) -> Reply {
+    let form = &req.form;
     let changed = async {
         let change = PasswordChange {
             current_password: form.password("currentPassword"),
             new_password: form.repeated_password("newPassword")?,
         };
-        users::change_own_password(&visit.desk, change).await
+        users::change_own_password(&req.caller, change).await
     };
     match changed.await {
         Ok(sign_in) => {
-            visit.set_sign_in(Some(&sign_in));
-            visit.done("/account", "Your password is changed. Every other browser is signed out.")
+            req.set_sign_in(Some(&sign_in));
+            req.done("/account", "Your password is changed. Every other browser is signed out.")
         }
         Err(problem) => refused(AccountPage {
             password: form.refused(fixable(problem)?),
-            ..AccountPage::load(&visit).await?
+            ..AccountPage::load(&req).await?
         }),
     }
 }
 
-pub async fn create_token(visit: Visit) -> Reply {
-    let form = &visit.form;
-    match tokens::create(&visit.desk, NewToken { name: form.text("name").to_owned() }).await {
+pub async fn create_token(req: PageRequest) -> Reply {
+    let form = &req.form;
+    match tokens::create(&req.caller, NewToken { name: form.text("name").to_owned() }).await {
         Ok(token) => in_place::arrived(
             "/account",
-            AccountPage { issued: token.secret, ..AccountPage::load(&visit).await? },
+            AccountPage { issued: token.secret, ..AccountPage::load(&req).await? },
         ),
         Err(problem) => {
             let form = form.refused(fixable(problem)?);
             in_place::with_form(
-                &visit,
+                &req,
                 &form,
-                AccountPage { new_token: form.clone(), ..AccountPage::load(&visit).await? },
+                AccountPage { new_token: form.clone(), ..AccountPage::load(&req).await? },
             )
         }
     }
 }
 
-pub async fn revoke_token(visit: Visit) -> Reply {
-    tokens::revoke(&visit.desk, visit.id()?).await?;
-    visit.done("/account", "The token is revoked.")
+pub async fn revoke_token(req: PageRequest) -> Reply {
+    tokens::revoke(&req.caller, req.id()?).await?;
+    req.done("/account", "The token is revoked.")
 }

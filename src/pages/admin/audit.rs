@@ -7,8 +7,8 @@ use crate::domain::text::{clip, plain};
 use crate::manage::audit_log;
 use crate::pages::display;
 use crate::pages::listing::{Choices, Listing};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::audit::AuditEntry;
 
 const MAX_VALUE_CHARS: usize = 2000;
@@ -72,18 +72,18 @@ fn changes(entry: &AuditEntry) -> Vec<Change> {
         .collect()
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let found = audit_log(&visit.desk, visit.query()?, visit.window()?).await?;
-    let listing = Listing::new(&visit, found.next);
+pub async fn list(req: PageRequest) -> Reply {
+    let found = audit_log(&req.caller, req.query()?, req.window()?).await?;
+    let listing = Listing::new(&req, found.next);
     let subject = found.items.iter().find(|entry| entry.entity_id == listing.filter("entityId"));
     let subject = subject.map(|entry| (entry.entity_id.clone(), entry.name.clone()));
     let audit = AuditPage {
-        shell: visit.shell(Section::Audit),
+        shell: req.shell(Section::Audit),
         entities: listing
             .choices("entity", ENTITIES.map(|(entity, noun)| (entity.into(), noun.into())).into()),
         subject: listing.choices("entityId", Choices::from_iter(subject)),
         entries: found.items,
         listing,
     };
-    if visit.is_partial() { audit.listing.fragment(&visit, audit.as_list()) } else { page(audit) }
+    if req.is_partial() { audit.listing.fragment(&req, audit.as_list()) } else { page(audit) }
 }

@@ -10,8 +10,8 @@ use crate::manage::git_hosts::{self, GitHostDraft, GitHostView};
 use crate::manage::imports::{self, Import, Imported, MAX_AT_ONCE, Offered};
 use crate::manage::teams;
 use crate::pages::form::Form;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::store::ledger::Window;
 
 const KINDS: [(HostKind, &str); 3] = [
@@ -28,23 +28,23 @@ struct HostPage {
     form: Form,
 }
 
-pub async fn new(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
+pub async fn new(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
     page(HostPage {
-        shell: visit.shell(Section::Integrations),
+        shell: req.shell(Section::Integrations),
         saved: None,
         form: Form::from_iter([("url", "https://github.com")]),
     })
 }
 
-pub async fn edit(visit: Visit) -> Reply {
-    let saved = git_hosts::get(&visit.desk, visit.id()?).await?;
+pub async fn edit(req: PageRequest) -> Reply {
+    let saved = git_hosts::get(&req.caller, req.id()?).await?;
     let mut form = Form::from_iter([("url", saved.url.as_str()), ("kind", saved.kind.as_str())]);
     if saved.api_url != saved.kind.api_url(&saved.url) {
         form.append("apiUrl", &saved.api_url);
     }
     form.append("appId", saved.app_id.clone().unwrap_or_default());
-    page(HostPage { shell: visit.shell(Section::Integrations), saved: Some(saved), form })
+    page(HostPage { shell: req.shell(Section::Integrations), saved: Some(saved), form })
 }
 
 /// The App's id is drawn into the form, and is a change only together with a key.
@@ -61,37 +61,37 @@ fn draft(form: &Form, saved: Option<&GitHostView>) -> Result<GitHostDraft, Probl
     })
 }
 
-pub async fn create(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
-    match async { git_hosts::create(&visit.desk, draft(&visit.form, None)?).await }.await {
-        Ok(host) => visit.done(format!("/git-hosts/{}/import", host.id), format!("Connected {}.", host.host)),
-        Err(problem) => again(&visit, None, problem),
+pub async fn create(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
+    match async { git_hosts::create(&req.caller, draft(&req.form, None)?).await }.await {
+        Ok(host) => req.done(format!("/git-hosts/{}/import", host.id), format!("Connected {}.", host.host)),
+        Err(problem) => again(&req, None, problem),
     }
 }
 
-pub async fn update(visit: Visit) -> Reply {
-    let saved = git_hosts::get(&visit.desk, visit.id()?).await?;
-    match async { git_hosts::update(&visit.desk, saved.id.clone(), draft(&visit.form, Some(&saved))?).await }
+pub async fn update(req: PageRequest) -> Reply {
+    let saved = git_hosts::get(&req.caller, req.id()?).await?;
+    match async { git_hosts::update(&req.caller, saved.id.clone(), draft(&req.form, Some(&saved))?).await }
         .await
     {
-        Ok(host) => visit
+        Ok(host) => req
             .done("/integrations", format!("Saved {}. Test the connection to see that it works.", host.host)),
-        Err(problem) => again(&visit, Some(saved), problem),
+        Err(problem) => again(&req, Some(saved), problem),
     }
 }
 
-fn again(visit: &Visit, saved: Option<GitHostView>, problem: Problem) -> Reply {
+fn again(req: &PageRequest, saved: Option<GitHostView>, problem: Problem) -> Reply {
     refused(HostPage {
-        form: visit.form.refused(fixable(problem)?),
-        shell: visit.shell(Section::Integrations),
+        form: req.form.refused(fixable(problem)?),
+        shell: req.shell(Section::Integrations),
         saved,
     })
 }
 
-pub async fn disconnect(visit: Visit) -> Reply {
-    let host = git_hosts::get(&visit.desk, visit.id()?).await?;
-    git_hosts::delete(&visit.desk, host.id).await?;
-    visit.done("/integrations", format!("Disconnected {}, and deleted its credential.", host.host))
+pub async fn disconnect(req: PageRequest) -> Reply {
+    let host = git_hosts::get(&req.caller, req.id()?).await?;
+    git_hosts::delete(&req.caller, host.id).await?;
+    req.done("/integrations", format!("Disconnected {}, and deleted its credential.", host.host))
 }
 
 #[derive(Template)]
@@ -108,13 +108,13 @@ struct ImportPage {
 }
 
 impl ImportPage {
-    async fn load(visit: &Visit, form: Form) -> Result<Self, Problem> {
-        let host = git_hosts::get(&visit.desk, visit.id()?).await?;
-        let teams = teams::list(&visit.desk, Window::WHOLE).await?.items.into_iter().rev();
+    async fn load(req: &PageRequest, form: Form) -> Result<Self, Problem> {
+        let host = git_hosts::get(&req.caller, req.id()?).await?;
+        let teams = teams::list(&req.caller, Window::WHOLE).await?.items.into_iter().rev();
         Ok(Self {
-            offered: imports::offered(&visit.desk, host.id.clone()).await.map_err(|problem| problem.detail),
+            offered: imports::offered(&req.caller, host.id.clone()).await.map_err(|problem| problem.detail),
             teams: teams.map(|team| (team.id, team.name)).collect(),
-            shell: visit.shell(Section::Connections),
+            shell: req.shell(Section::Connections),
             unhooked: Vec::new(),
             host,
             form,
@@ -135,27 +135,27 @@ impl ImportPage {
 }
 
 /// With one host there is nothing to choose.
-pub async fn choose(visit: Visit) -> Reply {
-    match git_hosts::list(&visit.desk).await?.as_slice() {
-        [] => visit.done("/git-hosts/new", "Connect a git host first. Its repositories are listed next."),
-        [only] => visit.redirect(format!("/git-hosts/{}/import", only.id)),
-        _ => visit.redirect("/integrations#git-hosts"),
+pub async fn choose(req: PageRequest) -> Reply {
+    match git_hosts::list(&req.caller).await?.as_slice() {
+        [] => req.done("/git-hosts/new", "Connect a git host first. Its repositories are listed next."),
+        [only] => req.redirect(format!("/git-hosts/{}/import", only.id)),
+        _ => req.redirect("/integrations#git-hosts"),
     }
 }
 
-pub async fn offer(visit: Visit) -> Reply {
-    page(ImportPage::load(&visit, Form::default()).await?)
+pub async fn offer(req: PageRequest) -> Reply {
+    page(ImportPage::load(&req, Form::default()).await?)
 }
 
-pub async fn import(visit: Visit) -> Reply {
-    let (host, form) = (git_hosts::get(&visit.desk, visit.id()?).await?, &visit.form);
+pub async fn import(req: PageRequest) -> Reply {
+    let (host, form) = (git_hosts::get(&req.caller, req.id()?).await?, &req.form);
     let imported = async {
         let import = Import {
             team_id: form.required("teamId")?,
             repositories: form.list("repositories"),
             create_webhooks: Some(form.checked("createWebhooks")),
         };
-        imports::import(&visit.desk, host.id, import).await
+        imports::import(&req.caller, host.id, import).await
     };
     match imported.await {
         Ok(imported) if imported.iter().all(|one| one.webhook_error.is_none()) => {
@@ -165,15 +165,15 @@ pub async fn import(visit: Visit) -> Reply {
             );
             let (new, hooks) = (new.count(), counted(hooks.count() as i64, "webhook"));
             let noun = if new == 1 { "repository" } else { "repositories" };
-            visit.done("/connections", format!("Imported {new} {noun}, and created {hooks}."))
+            req.done("/connections", format!("Imported {new} {noun}, and created {hooks}."))
         }
         Ok(imported) => {
             let unhooked = imported.into_iter().filter(|one| one.webhook_error.is_some()).collect();
-            page(ImportPage { unhooked, ..ImportPage::load(&visit, Form::default()).await? })
+            page(ImportPage { unhooked, ..ImportPage::load(&req, Form::default()).await? })
         }
         Err(problem) => {
             let problem = if problem.code == Code::HostUnavailable { problem } else { fixable(problem)? };
-            refused(ImportPage::load(&visit, form.refused(problem)).await?)
+            refused(ImportPage::load(&req, form.refused(problem)).await?)
         }
     }
 }

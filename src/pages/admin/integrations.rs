@@ -17,8 +17,8 @@ use crate::manage::jira::{self, NewWebhook};
 use crate::pages::endpoints::{Reveal, reveal};
 use crate::pages::form::Form;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::store::ledger::Window;
 use crate::store::models::EndpointKind;
 
@@ -124,59 +124,55 @@ struct FormPage {
     form: Form,
 }
 
-async fn all(visit: &Visit) -> Result<Vec<IntegrationView>, Problem> {
-    visit.actor.require_admin()?;
-    integrations::list(&visit.desk).await
+async fn all(req: &PageRequest) -> Result<Vec<IntegrationView>, Problem> {
+    req.actor.require_admin()?;
+    integrations::list(&req.caller).await
 }
 
-async fn find(visit: &Visit) -> Result<IntegrationView, Problem> {
-    let kind: IntegrationKind = visit.part("kind")?;
-    all(visit)
-        .await?
-        .into_iter()
-        .find(|own| own.kind == kind)
-        .ok_or_else(|| Problem::not_found("integration"))
+async fn find(req: &PageRequest) -> Result<IntegrationView, Problem> {
+    let kind: IntegrationKind = req.part("kind")?;
+    all(req).await?.into_iter().find(|own| own.kind == kind).ok_or_else(|| Problem::not_found("integration"))
 }
 
-async fn draw_list(visit: &Visit, tried: Option<(String, Trial)>) -> Reply {
+async fn draw_list(req: &PageRequest, tried: Option<(String, Trial)>) -> Reply {
     let (integrations, query) =
-        (all(visit).await?, EndpointQuery { team_id: None, kind: Some(EndpointKind::Jira) });
+        (all(req).await?, EndpointQuery { team_id: None, kind: Some(EndpointKind::Jira) });
     let jira_webhook =
-        endpoints::list(&visit.desk, query, Window::first(1)).await?.items.pop().map(|own| own.id);
-    let hosts = git_hosts::list(&visit.desk).await?;
+        endpoints::list(&req.caller, query, Window::first(1)).await?.items.pop().map(|own| own.id);
+    let hosts = git_hosts::list(&req.caller).await?;
     let drawn =
-        ListPage { hosts, integrations, jira_webhook, shell: visit.shell(Section::Integrations), tried };
-    in_place::with_form(visit, &Form::default(), drawn)
+        ListPage { hosts, integrations, jira_webhook, shell: req.shell(Section::Integrations), tried };
+    in_place::with_form(req, &Form::default(), drawn)
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    draw_list(&visit, None).await
+pub async fn list(req: PageRequest) -> Reply {
+    draw_list(&req, None).await
 }
 
-pub async fn test(visit: Visit) -> Reply {
-    let kind: IntegrationKind = visit.part("kind")?;
-    draw_list(&visit, Some((kind.to_string(), integrations::test(&visit.desk, kind).await?))).await
+pub async fn test(req: PageRequest) -> Reply {
+    let kind: IntegrationKind = req.part("kind")?;
+    draw_list(&req, Some((kind.to_string(), integrations::test(&req.caller, kind).await?))).await
 }
 
-pub async fn test_host(visit: Visit) -> Reply {
-    let id: GitHostId = visit.id()?;
-    draw_list(&visit, Some((id.to_string(), git_hosts::test(&visit.desk, id).await?))).await
+pub async fn test_host(req: PageRequest) -> Reply {
+    let id: GitHostId = req.id()?;
+    draw_list(&req, Some((id.to_string(), git_hosts::test(&req.caller, id).await?))).await
 }
 
-pub async fn test_sandbox(visit: Visit) -> Reply {
-    draw_list(&visit, Some(("sandbox".to_owned(), commands::test_sandbox(&visit.desk).await?))).await
+pub async fn test_sandbox(req: PageRequest) -> Reply {
+    draw_list(&req, Some(("sandbox".to_owned(), commands::test_sandbox(&req.caller).await?))).await
 }
 
-pub async fn create_jira_webhook(visit: Visit) -> Reply {
-    let issued = jira::create_webhook(&visit.desk, NewWebhook::default()).await?;
-    reveal(&visit, issued.item.id, Reveal { secret: issued.secret, ..Reveal::default() }).await
+pub async fn create_jira_webhook(req: PageRequest) -> Reply {
+    let issued = jira::create_webhook(&req.caller, NewWebhook::default()).await?;
+    reveal(&req, issued.item.id, Reveal { secret: issued.secret, ..Reveal::default() }).await
 }
 
-pub async fn edit(visit: Visit) -> Reply {
-    let saved = find(&visit).await?;
+pub async fn edit(req: PageRequest) -> Reply {
+    let saved = find(&req).await?;
     let config = json!(saved.config);
     let form = config.as_object().into_iter().flatten().map(|(name, value)| (name, plain(value))).collect();
-    page(FormPage { shell: visit.shell(Section::Integrations), saved, form })
+    page(FormPage { shell: req.shell(Section::Integrations), saved, form })
 }
 
 /// A blank secret is left out, which keeps the stored one.
@@ -202,21 +198,22 @@ fn members(kind: IntegrationKind, form: &Form) -> Result<Map<String, Value>, Pro
     Ok(members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
 }
 
-pub async fn save(visit: Visit) -> Reply {
-    let (saved, form) = (find(&visit).await?, &visit.form);
-    match async { integrations::put(&visit.desk, saved.kind, members(saved.kind, form)?).await }.await {
-        Ok(_) => visit
-            .done(LIST, format!("Saved {}. Test the connection to see that it works.", saved.kind.title())),
+pub async fn save(req: PageRequest) -> Reply {
+    let (saved, form) = (find(&req).await?, &req.form);
+    match async { integrations::put(&req.caller, saved.kind, members(saved.kind, form)?).await }.await {
+        Ok(_) => {
+            req.done(LIST, format!("Saved {}. Test the connection to see that it works.", saved.kind.title()))
+        }
         Err(problem) => refused(FormPage {
             form: form.refused(fixable(problem)?),
-            shell: visit.shell(Section::Integrations),
+            shell: req.shell(Section::Integrations),
             saved,
         }),
     }
 }
 
-pub async fn disconnect(visit: Visit) -> Reply {
-    let kind: IntegrationKind = visit.part("kind")?;
-    integrations::delete(&visit.desk, kind).await?;
-    visit.done(LIST, format!("Disconnected {}, and deleted its credentials.", kind.title()))
+pub async fn disconnect(req: PageRequest) -> Reply {
+    let kind: IntegrationKind = req.part("kind")?;
+    integrations::delete(&req.caller, kind).await?;
+    req.done(LIST, format!("Disconnected {}, and deleted its credentials.", kind.title()))
 }

@@ -13,8 +13,8 @@ use crate::manage::integrations::Trial;
 use crate::manage::mailboxes::{self, CALLBACK, MailboxView};
 use crate::pages::form::Form;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::store::ledger::Window;
 use crate::web::routes::{Route, get, post};
 
@@ -24,12 +24,12 @@ const ADDRESSES: [(&str, &str); 3] =
 
 pub fn routes() -> Vec<Route> {
     vec![
-        get(LIST, async |visit: Visit| draw_list(&visit, None).await),
+        get(LIST, async |req: PageRequest| draw_list(&req, None).await),
         get("/mailboxes/new", new),
-        post("/mailboxes/new", async |visit: Visit| submit(&visit, None).await),
+        post("/mailboxes/new", async |req: PageRequest| submit(&req, None).await),
         get(CALLBACK, signed_in),
         get("/mailboxes/{id}", edit),
-        post("/mailboxes/{id}", async |visit: Visit| submit(&visit, Some(find(&visit).await?)).await),
+        post("/mailboxes/{id}", async |req: PageRequest| submit(&req, Some(find(&req).await?)).await),
         get("/mailboxes/{id}/sign-in", sign_in),
         post("/mailboxes/{id}/test", test),
         post("/mailboxes/{id}/delete", delete),
@@ -82,12 +82,12 @@ struct FormPage {
 }
 
 impl FormPage {
-    async fn load(visit: &Visit, saved: Option<MailboxView>, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, saved: Option<MailboxView>, form: Form) -> Result<Self, Problem> {
         Ok(Self {
             provider: provider(saved.as_ref(), &form)?,
-            teams: automations::owners(&visit.desk).await?.teams,
-            redirect_uri: visit.engine.instance.url(CALLBACK),
-            shell: visit.shell(Section::Mailboxes),
+            teams: automations::owners(&req.caller).await?.teams,
+            redirect_uri: req.engine.app_state.url(CALLBACK),
+            shell: req.shell(Section::Mailboxes),
             saved,
             form,
         })
@@ -122,35 +122,35 @@ fn provider(saved: Option<&MailboxView>, form: &Form) -> Result<MailProvider, Pr
     Ok(saved.map(|saved| saved.provider).or(form.optional("provider")?).unwrap_or(MailProvider::Imap))
 }
 
-async fn find(visit: &Visit) -> Result<MailboxView, Problem> {
-    let mailbox = mailboxes::get(&visit.desk, visit.id()?).await?;
-    visit.actor.require_admin().map(|()| mailbox)
+async fn find(req: &PageRequest) -> Result<MailboxView, Problem> {
+    let mailbox = mailboxes::get(&req.caller, req.id()?).await?;
+    req.actor.require_admin().map(|()| mailbox)
 }
 
-async fn draw_list(visit: &Visit, tried: Option<(MailboxId, Trial)>) -> Reply {
-    visit.actor.require_admin()?;
+async fn draw_list(req: &PageRequest, tried: Option<(MailboxId, Trial)>) -> Reply {
+    req.actor.require_admin()?;
     let drawn = ListPage {
-        mailboxes: mailboxes::list(&visit.desk, Window::WHOLE).await?.items,
-        teams: automations::owners(&visit.desk).await?.teams,
-        shell: visit.shell(Section::Mailboxes),
+        mailboxes: mailboxes::list(&req.caller, Window::WHOLE).await?.items,
+        teams: automations::owners(&req.caller).await?.teams,
+        shell: req.shell(Section::Mailboxes),
         tried,
     };
-    in_place::with_form(visit, &Form::default(), drawn)
+    in_place::with_form(req, &Form::default(), drawn)
 }
 
-async fn new(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
+async fn new(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
     // Only the provider is taken from the address, so that no link can fill in where a secret is sent.
-    let form = Form::from_iter([("provider", visit.form.text("provider")), ("security", "tls")]);
-    page(FormPage::load(&visit, None, form).await?)
+    let form = Form::from_iter([("provider", req.form.text("provider")), ("security", "tls")]);
+    page(FormPage::load(&req, None, form).await?)
 }
 
-async fn edit(visit: Visit) -> Reply {
-    let saved = find(&visit).await?;
+async fn edit(req: PageRequest) -> Reply {
+    let saved = find(&req).await?;
     let mut form: Form = saved.account.iter().map(|(name, value)| (name, plain(value))).collect();
     form.append("name", &saved.name);
     saved.team_ids.iter().for_each(|team| form.append("teamIds", team.as_str()));
-    page(FormPage::load(&visit, Some(saved), form).await?)
+    page(FormPage::load(&req, Some(saved), form).await?)
 }
 
 fn members(provider: MailProvider, form: &Form) -> Result<Map<String, Value>, Problem> {
@@ -168,49 +168,49 @@ fn members(provider: MailProvider, form: &Form) -> Result<Map<String, Value>, Pr
     Ok(members)
 }
 
-async fn submit(visit: &Visit, saved: Option<MailboxView>) -> Reply {
-    visit.actor.require_admin()?;
+async fn submit(req: &PageRequest, saved: Option<MailboxView>) -> Reply {
+    req.actor.require_admin()?;
     let save = async {
-        let members = members(provider(saved.as_ref(), &visit.form)?, &visit.form)?;
+        let members = members(provider(saved.as_ref(), &req.form)?, &req.form)?;
         match &saved {
-            Some(saved) => mailboxes::update(&visit.desk, saved.id.clone(), members).await,
-            None => mailboxes::create(&visit.desk, members).await,
+            Some(saved) => mailboxes::update(&req.caller, saved.id.clone(), members).await,
+            None => mailboxes::create(&req.caller, members).await,
         }
     };
     match save.await {
         Ok(MailboxView { name, connected: false, .. }) => {
-            visit.done(LIST, format!("Saved {name}. Now sign in to it."))
+            req.done(LIST, format!("Saved {name}. Now sign in to it."))
         }
         Ok(MailboxView { name, .. }) => {
-            visit.done(LIST, format!("Saved {name}. Test it to see that it works."))
+            req.done(LIST, format!("Saved {name}. Test it to see that it works."))
         }
-        Err(problem) => refused(FormPage::load(visit, saved, visit.form.refused(fixable(problem)?)).await?),
+        Err(problem) => refused(FormPage::load(req, saved, req.form.refused(fixable(problem)?)).await?),
     }
 }
 
-async fn test(visit: Visit) -> Reply {
-    let trial = mailboxes::test(&visit.desk, visit.id()?).await?;
-    draw_list(&visit, Some((visit.id()?, trial))).await
+async fn test(req: PageRequest) -> Reply {
+    let trial = mailboxes::test(&req.caller, req.id()?).await?;
+    draw_list(&req, Some((req.id()?, trial))).await
 }
 
 /// A link and not a form, since the content security policy lets no form end up on another site.
-async fn sign_in(visit: Visit) -> Reply {
-    visit.redirect(mailboxes::consent_url(&visit.desk, visit.id()?).await?)
+async fn sign_in(req: PageRequest) -> Reply {
+    req.redirect(mailboxes::consent_url(&req.caller, req.id()?).await?)
 }
 
-async fn signed_in(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
-    let code = visit.form.secret("code").ok_or_else(|| {
-        let said = clip(visit.form.text("error"), 60);
+async fn signed_in(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
+    let code = req.form.secret("code").ok_or_else(|| {
+        let said = clip(req.form.text("error"), 60);
         Code::InvalidRequest
             .because(format!("Access was not given ({said}). Sign in again from Mailboxes, and allow it."))
     })?;
-    let id = mailboxes::finish_sign_in(&visit.desk, visit.form.text("state").to_owned(), code).await?;
-    visit.done(LIST, format!("Signed in to {}.", mailboxes::get(&visit.desk, id).await?.name))
+    let id = mailboxes::finish_sign_in(&req.caller, req.form.text("state").to_owned(), code).await?;
+    req.done(LIST, format!("Signed in to {}.", mailboxes::get(&req.caller, id).await?.name))
 }
 
-async fn delete(visit: Visit) -> Reply {
-    let mailbox = find(&visit).await?;
-    mailboxes::delete(&visit.desk, mailbox.id).await?;
-    visit.done(LIST, format!("Removed {}, and deleted its credentials.", mailbox.name))
+async fn delete(req: PageRequest) -> Reply {
+    let mailbox = find(&req).await?;
+    mailboxes::delete(&req.caller, mailbox.id).await?;
+    req.done(LIST, format!("Removed {}, and deleted its credentials.", mailbox.name))
 }

@@ -7,20 +7,20 @@ use crate::domain::problem::Problem;
 use crate::manage::organizations::{self, OrganizationDraft, OrganizationView};
 use crate::pages::form::Form;
 use crate::pages::listing::Choices;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::store::ledger::Window;
 
 /// The share of a budget from which its meter warns.
 const NEARLY_SPENT: f64 = 0.8;
 
 /// Oldest first.
-pub async fn all(visit: &Visit) -> Result<Vec<OrganizationView>, Problem> {
-    Ok(organizations::list(&visit.desk, Window::WHOLE).await?.items.into_iter().rev().collect())
+pub async fn all(req: &PageRequest) -> Result<Vec<OrganizationView>, Problem> {
+    Ok(organizations::list(&req.caller, Window::WHOLE).await?.items.into_iter().rev().collect())
 }
 
-pub async fn choices(visit: &Visit) -> Result<Choices, Problem> {
-    Ok(all(visit)
+pub async fn choices(req: &PageRequest) -> Result<Choices, Problem> {
+    Ok(all(req)
         .await?
         .into_iter()
         .map(|organization| (organization.id.to_string(), organization.name))
@@ -45,9 +45,9 @@ struct OrganizationPage {
 }
 
 impl OrganizationPage {
-    fn new(visit: &Visit, saved: Option<OrganizationView>, form: Form) -> Result<Self, Problem> {
-        visit.actor.require_admin()?;
-        Ok(Self { shell: visit.shell(Section::Teams), saved, form })
+    fn new(req: &PageRequest, saved: Option<OrganizationView>, form: Form) -> Result<Self, Problem> {
+        req.actor.require_admin()?;
+        Ok(Self { shell: req.shell(Section::Teams), saved, form })
     }
 
     fn heading(&self) -> &str {
@@ -62,32 +62,32 @@ fn draft(form: &Form) -> Result<OrganizationDraft, Problem> {
     })
 }
 
-pub async fn new(visit: Visit) -> Reply {
-    page(OrganizationPage::new(&visit, None, Form::default())?)
+pub async fn new(req: PageRequest) -> Reply {
+    page(OrganizationPage::new(&req, None, Form::default())?)
 }
 
-pub async fn create(visit: Visit) -> Reply {
-    match async { organizations::create(&visit.desk, draft(&visit.form)?).await }.await {
-        Ok(created) => visit.done("/teams", format!("Created {}.", created.name)),
-        Err(problem) => refused(OrganizationPage::new(&visit, None, visit.form.refused(fixable(problem)?))?),
+pub async fn create(req: PageRequest) -> Reply {
+    match async { organizations::create(&req.caller, draft(&req.form)?).await }.await {
+        Ok(created) => req.done("/teams", format!("Created {}.", created.name)),
+        Err(problem) => refused(OrganizationPage::new(&req, None, req.form.refused(fixable(problem)?))?),
     }
 }
 
-pub async fn edit(visit: Visit) -> Reply {
-    let saved = organizations::get(&visit.desk, visit.id()?).await?;
+pub async fn edit(req: PageRequest) -> Reply {
+    let saved = organizations::get(&req.caller, req.id()?).await?;
     let budget = saved.monthly_budget_usd.map(|budget| budget.dollars().to_string()).unwrap_or_default();
     let form = Form::from_iter([("name", saved.name.clone()), ("monthlyBudgetUsd", budget)]);
-    page(OrganizationPage::new(&visit, Some(saved), form)?)
+    page(OrganizationPage::new(&req, Some(saved), form)?)
 }
 
-pub async fn update(visit: Visit) -> Reply {
-    let saved = organizations::get(&visit.desk, visit.id()?).await?;
+pub async fn update(req: PageRequest) -> Reply {
+    let saved = organizations::get(&req.caller, req.id()?).await?;
     let updated =
-        async { organizations::update(&visit.desk, saved.id.clone(), draft(&visit.form)?).await }.await;
+        async { organizations::update(&req.caller, saved.id.clone(), draft(&req.form)?).await }.await;
     match updated {
-        Ok(updated) => visit.done("/teams", format!("Saved {}.", updated.name)),
+        Ok(updated) => req.done("/teams", format!("Saved {}.", updated.name)),
         Err(problem) => {
-            refused(OrganizationPage::new(&visit, Some(saved), visit.form.refused(fixable(problem)?))?)
+            refused(OrganizationPage::new(&req, Some(saved), req.form.refused(fixable(problem)?))?)
         }
     }
 }

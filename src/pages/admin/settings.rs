@@ -14,8 +14,8 @@ use crate::pages::access::next_path;
 use crate::pages::form::Form;
 use crate::pages::in_place;
 use crate::pages::listing::{Choices, sorted};
+use crate::pages::request::{PageRequest, Reply, fixable, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page};
 use crate::policy::settings::Origin;
 use crate::store::ledger::Window;
 
@@ -144,19 +144,19 @@ pub fn origin_in_words(setting: &SettingView) -> &'static str {
 }
 
 impl SettingsPage {
-    async fn load(visit: &Visit, touched: Option<(Setting, Form)>) -> Result<Self, Problem> {
-        visit.actor.require_admin()?;
-        let scope = scope(&visit.form)?;
-        let settings = settings::effective(&visit.desk, scope.clone()).await?;
-        let teams = teams::list(&visit.desk, Window::WHOLE).await?.items.into_iter();
+    async fn load(req: &PageRequest, touched: Option<(Setting, Form)>) -> Result<Self, Problem> {
+        req.actor.require_admin()?;
+        let scope = scope(&req.form)?;
+        let settings = settings::effective(&req.caller, scope.clone()).await?;
+        let teams = teams::list(&req.caller, Window::WHOLE).await?.items.into_iter();
         Ok(Self {
             teams: sorted(
                 teams
                     .map(|team| (team.id.to_string(), format!("{} · {}", team.name, team.organization_name))),
             ),
-            organizations: organizations::choices(visit).await?,
-            commands: commands::all(visit).await?,
-            shell: visit.shell(Section::Settings),
+            organizations: organizations::choices(req).await?,
+            commands: commands::all(req).await?,
+            shell: req.shell(Section::Settings),
             scope,
             settings,
             touched,
@@ -215,8 +215,8 @@ impl SettingsPage {
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    page(SettingsPage::load(&visit, None).await?)
+pub async fn show(req: PageRequest) -> Reply {
+    page(SettingsPage::load(&req, None).await?)
 }
 
 fn read_value(key: Setting, form: &Form) -> Result<Value, Problem> {
@@ -229,42 +229,42 @@ fn read_value(key: Setting, form: &Form) -> Result<Value, Problem> {
     })
 }
 
-async fn put(visit: &Visit, key: Setting, value: Value) -> Result<SettingView, Problem> {
-    let SettingScope { team_id, organization_id } = scope(&visit.form)?;
-    settings::put(&visit.desk, key, SettingDraft { value: Some(value), team_id, organization_id }).await
+async fn put(req: &PageRequest, key: Setting, value: Value) -> Result<SettingView, Problem> {
+    let SettingScope { team_id, organization_id } = scope(&req.form)?;
+    settings::put(&req.caller, key, SettingDraft { value: Some(value), team_id, organization_id }).await
 }
 
 fn now_holds(setting: &SettingView) -> String {
     format!("{}: {}. {}.", setting.key.definition().title, in_words(setting), origin_in_words(setting))
 }
 
-fn done(visit: &Visit, setting: &SettingView) -> Reply {
-    let here = url(&scope(&visit.form)?);
-    visit.done(next_path(&visit.form).unwrap_or(&here), now_holds(setting))
+fn done(req: &PageRequest, setting: &SettingView) -> Reply {
+    let here = url(&scope(&req.form)?);
+    req.done(next_path(&req.form).unwrap_or(&here), now_holds(setting))
 }
 
 /// htmx replaces the one row, so that what is being typed in the others stays.
-async fn answer(visit: &Visit, key: Setting, changed: Result<SettingView, Problem>) -> Reply {
+async fn answer(req: &PageRequest, key: Setting, changed: Result<SettingView, Problem>) -> Reply {
     let form = match changed {
-        Ok(setting) if !visit.is_partial() => return done(visit, &setting),
+        Ok(setting) if !req.is_partial() => return done(req, &setting),
         Ok(_) => Form::default(),
-        Err(problem) => visit.form.refused(fixable(problem)?),
+        Err(problem) => req.form.refused(fixable(problem)?),
     };
-    in_place::with_form(visit, &form, SettingsPage::load(visit, Some((key, form.clone()))).await?)
+    in_place::with_form(req, &form, SettingsPage::load(req, Some((key, form.clone()))).await?)
 }
 
-pub async fn save(visit: Visit) -> Reply {
-    let key = visit.part("key")?;
-    let saved = async { put(&visit, key, read_value(key, &visit.form)?).await }.await;
-    answer(&visit, key, saved).await
+pub async fn save(req: PageRequest) -> Reply {
+    let key = req.part("key")?;
+    let saved = async { put(&req, key, read_value(key, &req.form)?).await }.await;
+    answer(&req, key, saved).await
 }
 
-pub async fn reset(visit: Visit) -> Reply {
-    let key = visit.part("key")?;
-    answer(&visit, key, settings::reset(&visit.desk, key, scope(&visit.form)?).await).await
+pub async fn reset(req: PageRequest) -> Reply {
+    let key = req.part("key")?;
+    answer(&req, key, settings::reset(&req.caller, key, scope(&req.form)?).await).await
 }
 
 /// The switch that other pages offer an admin, which leads back to them.
-pub async fn enable(visit: Visit) -> Reply {
-    done(&visit, &put(&visit, visit.part("key")?, json!(true)).await?)
+pub async fn enable(req: PageRequest) -> Reply {
+    done(&req, &put(&req, req.part("key")?, json!(true)).await?)
 }

@@ -7,8 +7,8 @@ use crate::domain::sso::roles::{GroupRule, Rank};
 use crate::manage::sso::{self, ProviderDraft, ProviderView, identities};
 use crate::manage::{teams, users};
 use crate::pages::form::Form;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::store::ledger::Window;
 
 const PATH: &str = "/admin/single-sign-on";
@@ -34,8 +34,8 @@ struct Row {
 }
 
 impl ProviderPage {
-    async fn load(visit: &Visit, form: Form, rows: Vec<Row>) -> Result<Self, Problem> {
-        let mut teams = teams::list(&visit.desk, Window::WHOLE).await?.items;
+    async fn load(req: &PageRequest, form: Form, rows: Vec<Row>) -> Result<Self, Problem> {
+        let mut teams = teams::list(&req.caller, Window::WHOLE).await?.items;
         teams.sort_by_cached_key(|team| team.name.to_lowercase());
         let mut roles = Vec::new();
         for team in teams {
@@ -45,9 +45,9 @@ impl ProviderPage {
         }
         roles.push((Rank::Admin.to_string(), "Admin".to_owned()));
         Ok(Self {
-            saved: sso::get(&visit.desk).await?,
-            shell: visit.shell(Section::Users),
-            redirect_uri: visit.engine.instance.url(sso::CALLBACK),
+            saved: sso::get(&req.caller).await?,
+            shell: req.shell(Section::Users),
+            redirect_uri: req.engine.app_state.url(sso::CALLBACK),
             form,
             rows: if rows.is_empty() { vec![Row::default()] } else { rows },
             roles,
@@ -87,8 +87,8 @@ impl Row {
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let (form, rows) = match sso::get(&visit.desk).await? {
+pub async fn show(req: PageRequest) -> Reply {
+    let (form, rows) = match sso::get(&req.caller).await? {
         Some(ProviderView { name, issuer, client_id, scopes, groups_claim, rules, .. }) => {
             let names = ["name", "issuer", "clientId", "scopes", "groupsClaim"];
             let fields = names.into_iter().zip([name, issuer, client_id, scopes, groups_claim]);
@@ -99,24 +99,24 @@ pub async fn show(visit: Visit) -> Reply {
             (Form::from_iter(fields), Vec::new())
         }
     };
-    page(ProviderPage::load(&visit, form, rows).await?)
+    page(ProviderPage::load(&req, form, rows).await?)
 }
 
-pub async fn submit(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
-    let (form, mut rows) = (&visit.form, Row::typed(&visit.form));
+pub async fn submit(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
+    let (form, mut rows) = (&req.form, Row::typed(&req.form));
     if let Some(removed) = form.whole_number::<usize>("remove")?.filter(|index| *index < rows.len()) {
         rows.remove(removed);
     } else if form.checked("add") {
         rows.push(Row { is_fresh: true, ..Row::default() });
     } else {
-        return save(&visit, rows).await;
+        return save(&req, rows).await;
     }
-    page(ProviderPage::load(&visit, form.clone(), rows).await?)
+    page(ProviderPage::load(&req, form.clone(), rows).await?)
 }
 
-async fn save(visit: &Visit, rows: Vec<Row>) -> Reply {
-    let (form, text) = (&visit.form, |name: &str| visit.form.text(name).to_owned());
+async fn save(req: &PageRequest, rows: Vec<Row>) -> Reply {
+    let (form, text) = (&req.form, |name: &str| req.form.text(name).to_owned());
     let saved = async {
         let filled = rows.iter().filter(|row| !row.group.trim().is_empty());
         let draft = ProviderDraft {
@@ -128,28 +128,28 @@ async fn save(visit: &Visit, rows: Vec<Row>) -> Reply {
             groups_claim: Some(text("groupsClaim")),
             rules: filled.map(Row::rule).collect::<Result<_, _>>()?,
         };
-        sso::put(&visit.desk, draft).await
+        sso::put(&req.caller, draft).await
     };
     match saved.await {
         Ok(saved) => {
-            let is_admin = visit.desk.actor().await?.admin;
-            visit.done(
+            let is_admin = req.caller.actor().await?.admin;
+            req.done(
                 if is_admin { PATH } else { "/account" },
                 format!("Saved. People can sign in with {}.", saved.name),
             )
         }
-        Err(problem) => refused(ProviderPage::load(visit, form.refused(fixable(problem)?), rows).await?),
+        Err(problem) => refused(ProviderPage::load(req, form.refused(fixable(problem)?), rows).await?),
     }
 }
 
-pub async fn disconnect(visit: Visit) -> Reply {
-    sso::delete(&visit.desk).await?;
-    let is_admin = visit.desk.actor().await?.admin;
-    visit.done(if is_admin { "/admin/users" } else { "/account" }, "Single sign-on is off.")
+pub async fn disconnect(req: PageRequest) -> Reply {
+    sso::delete(&req.caller).await?;
+    let is_admin = req.caller.actor().await?.admin;
+    req.done(if is_admin { "/admin/users" } else { "/account" }, "Single sign-on is off.")
 }
 
-pub async fn unlink(visit: Visit) -> Reply {
-    let user = users::get(&visit.desk, visit.id()?).await?;
-    identities::unlink(&visit.desk, user.id.clone()).await?;
-    visit.done(format!("/admin/users/{}", user.id), format!("{} is unlinked, and signed out.", user.email))
+pub async fn unlink(req: PageRequest) -> Reply {
+    let user = users::get(&req.caller, req.id()?).await?;
+    identities::unlink(&req.caller, user.id.clone()).await?;
+    req.done(format!("/admin/users/{}", user.id), format!("{} is unlinked, and signed out.", user.email))
 }

@@ -10,8 +10,8 @@ use crate::manage::sso::identities::{self, IdentityView};
 use crate::manage::sso::sign_in::provider_name;
 use crate::manage::users::{self, NewUser, UserChange, UserView};
 use crate::pages::form::Form;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::store::ledger::Window;
 
 #[derive(Template)]
@@ -21,10 +21,10 @@ struct UsersPage {
     users: Vec<UserView>,
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let mut users = users::list(&visit.desk, Window::WHOLE).await?.items;
+pub async fn list(req: PageRequest) -> Reply {
+    let mut users = users::list(&req.caller, Window::WHOLE).await?.items;
     users.sort_by(|a, b| a.email.as_str().cmp(b.email.as_str()));
-    page(UsersPage { shell: visit.shell(Section::Users), users })
+    page(UsersPage { shell: req.shell(Section::Users), users })
 }
 
 #[derive(Template)]
@@ -36,32 +36,32 @@ struct NewUserPage {
     provider: Option<String>,
 }
 
-pub async fn new(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
-    let provider = provider_name(&visit.engine).await?;
-    page(NewUserPage { shell: visit.shell(Section::Users), form: visit.form.clone(), provider })
+pub async fn new(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
+    let provider = provider_name(&req.engine).await?;
+    page(NewUserPage { shell: req.shell(Section::Users), form: req.form.clone(), provider })
 }
 
-pub async fn create(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
-    let (form, provider) = (&visit.form, provider_name(&visit.engine).await?);
+pub async fn create(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
+    let (form, provider) = (&req.form, provider_name(&req.engine).await?);
     let created = async {
         let (email, password) = (form.required("email")?, form.repeated_password("password")?);
         let admin = form.checked("admin");
         match provider.is_some() && password.expose().is_empty() {
-            true => users::create_for_sso(&visit.desk, email, admin).await,
-            false => users::create(&visit.desk, NewUser { email, password, admin }).await,
+            true => users::create_for_sso(&req.caller, email, admin).await,
+            false => users::create(&req.caller, NewUser { email, password, admin }).await,
         }
     };
     match created.await {
-        Ok(user) if user.admin => visit.done("/admin/users", format!("Added {} as an admin.", user.email)),
-        Ok(user) => visit.done(
+        Ok(user) if user.admin => req.done("/admin/users", format!("Added {} as an admin.", user.email)),
+        Ok(user) => req.done(
             "/admin/users",
             format!("Added {}. Add them to a team, under Teams, to give them access.", user.email),
         ),
         Err(problem) => refused(NewUserPage {
             form: form.refused(fixable(problem)?),
-            shell: visit.shell(Section::Users),
+            shell: req.shell(Section::Users),
             provider,
         }),
     }
@@ -81,80 +81,81 @@ struct UserPage {
 }
 
 impl UserPage {
-    async fn load(visit: &Visit, form: Form) -> Result<Self, Problem> {
-        visit.actor.require_admin()?;
-        let user = users::get(&visit.desk, visit.id()?).await?;
-        let accounts = accounts::list(&visit.desk, user.id.clone()).await?;
+    async fn load(req: &PageRequest, form: Form) -> Result<Self, Problem> {
+        req.actor.require_admin()?;
+        let user = users::get(&req.caller, req.id()?).await?;
+        let accounts = accounts::list(&req.caller, user.id.clone()).await?;
         let usual_host =
-            git_hosts::list(&visit.desk).await?.pop().map_or("github.com".to_owned(), |own| own.host);
+            git_hosts::list(&req.caller).await?.pop().map_or("github.com".to_owned(), |own| own.host);
         Ok(Self {
-            identity: identities::of_user(&visit.desk, user.id.clone()).await?,
+            identity: identities::of_user(&req.caller, user.id.clone()).await?,
             accounts,
             usual_host,
-            shell: visit.shell(Section::Users),
-            is_self: visit.actor.is(&user.id),
+            shell: req.shell(Section::Users),
+            is_self: req.actor.is(&user.id),
             user,
             form,
         })
     }
 }
 
-async fn again(visit: &Visit, problem: Problem) -> Reply {
-    refused(UserPage::load(visit, visit.form.refused(fixable(problem)?)).await?)
+async fn again(req: &PageRequest, problem: Problem) -> Reply {
+    refused(UserPage::load(req, req.form.refused(fixable(problem)?)).await?)
 }
 
 fn url(user: &UserView) -> String {
     format!("/admin/users/{}", user.id)
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    page(UserPage::load(&visit, Form::default()).await?)
+pub async fn show(req: PageRequest) -> Reply {
+    page(UserPage::load(&req, Form::default()).await?)
 }
 
-pub async fn set_admin(visit: Visit) -> Reply {
-    let change = UserChange { admin: Some(visit.form.checked("admin")), password: None };
-    match users::update(&visit.desk, visit.id()?, change).await {
-        Ok(user) if user.admin => visit.done(url(&user), format!("{} is now an admin.", user.email)),
-        Ok(user) if visit.actor.is(&user.id) => visit.done("/account", "You are no longer an admin."),
-        Ok(user) => visit.done(url(&user), format!("{} is no longer an admin.", user.email)),
-        Err(problem) => again(&visit, problem).await,
+pub async fn set_admin(req: PageRequest) -> Reply {
+    let change = UserChange { admin: Some(req.form.checked("admin")), password: None };
+    match users::update(&req.caller, req.id()?, change).await {
+        Ok(user) if user.admin => req.done(url(&user), format!("{} is now an admin.", user.email)),
+        Ok(user) if req.actor.is(&user.id) => req.done("/account", "You are no longer an admin."),
+        Ok(user) => req.done(url(&user), format!("{} is no longer an admin.", user.email)),
+        Err(problem) => again(&req, problem).await,
     }
 }
 
-pub async fn set_password(visit: Visit) -> Reply {
+pub async fn set_password(req: PageRequest) -> Reply {
     let changed = async {
-        let change = UserChange { admin: None, password: Some(visit.form.repeated_password("password")?) };
-        users::update(&visit.desk, visit.id()?, change).await
+        let change = UserChange { admin: None, password: Some(req.form.repeated_password("password")?) };
+        users::update(&req.caller, req.id()?, change).await
     };
     match changed.await {
-        Ok(user) => visit
-            .done(url(&user), format!("{} has a new password, and is signed out everywhere.", user.email)),
-        Err(problem) => again(&visit, problem).await,
+        Ok(user) => {
+            req.done(url(&user), format!("{} has a new password, and is signed out everywhere.", user.email))
+        }
+        Err(problem) => again(&req, problem).await,
     }
 }
 
-pub async fn link(visit: Visit) -> Reply {
-    let text = |name| visit.form.text(name).to_owned();
+pub async fn link(req: PageRequest) -> Reply {
+    let text = |name| req.form.text(name).to_owned();
     let new = NewAccount { host: text("host"), account_id: text("accountId").into(), login: text("login") };
-    match accounts::link(&visit.desk, visit.id()?, new).await {
-        Ok(linked) => visit.done(
+    match accounts::link(&req.caller, req.id()?, new).await {
+        Ok(linked) => req.done(
             format!("/admin/users/{}", linked.user_id),
             format!("Linked {} on {}.", linked.login, linked.host),
         ),
-        Err(problem) => again(&visit, problem).await,
+        Err(problem) => again(&req, problem).await,
     }
 }
 
-pub async fn unlink(visit: Visit) -> Reply {
-    let user = users::get(&visit.desk, visit.id()?).await?;
-    accounts::unlink(&visit.desk, user.id.clone(), visit.part("account")?).await?;
-    visit.done(url(&user), "That account can no longer start runs.")
+pub async fn unlink(req: PageRequest) -> Reply {
+    let user = users::get(&req.caller, req.id()?).await?;
+    accounts::unlink(&req.caller, user.id.clone(), req.part("account")?).await?;
+    req.done(url(&user), "That account can no longer start runs.")
 }
 
-pub async fn remove(visit: Visit) -> Reply {
-    let user = users::get(&visit.desk, visit.id()?).await?;
-    match users::delete(&visit.desk, user.id).await {
-        Ok(()) => visit.done("/admin/users", format!("Removed {}.", user.email)),
-        Err(problem) => again(&visit, problem).await,
+pub async fn remove(req: PageRequest) -> Reply {
+    let user = users::get(&req.caller, req.id()?).await?;
+    match users::delete(&req.caller, user.id).await {
+        Ok(()) => req.done("/admin/users", format!("Removed {}.", user.email)),
+        Err(problem) => again(&req, problem).await,
     }
 }

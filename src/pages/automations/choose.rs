@@ -6,8 +6,8 @@ use super::LIST;
 use super::recipes::Recipe;
 use crate::domain::sources::{Channel, SourceKind};
 use crate::manage::automations;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, page};
 
 #[derive(Template)]
 #[template(path = "automations/choose.html")]
@@ -53,13 +53,13 @@ impl Pitch for SourceKind {
     }
 }
 
-pub async fn show(visit: &Visit) -> Reply {
-    let owners = automations::owners(&visit.desk).await?;
+pub async fn show(req: &PageRequest) -> Reply {
+    let owners = automations::owners(&req.caller).await?;
     let has_repository = !owners.repositories.is_empty();
     let likeliest = if has_repository { SourceKind::CiFailure } else { SourceKind::Inbound };
     let is_offered = |source: &SourceKind| source.descriptor().channel != Channel::Paired;
-    let recipe: Option<Recipe> = visit.form.optional("recipe")?;
-    let chosen = visit.form.optional("source")?.filter(is_offered).unwrap_or(likeliest);
+    let recipe: Option<Recipe> = req.form.optional("recipe")?;
+    let chosen = req.form.optional("source")?.filter(is_offered).unwrap_or(likeliest);
     let chosen = recipe.map_or(chosen, |recipe| recipe.card().source);
     let channel = chosen.descriptor().channel;
 
@@ -71,13 +71,13 @@ pub async fn show(visit: &Visit) -> Reply {
     let can_add = !owners.teams.is_empty();
     let teams = owners.teams.into_iter().filter(|_| channel != Channel::Tracker);
     let teams: Vec<_> = teams.map(|(id, name)| (format!("teamId={id}"), name)).collect();
-    let (owner, continues) = (visit.form.text("owner"), visit.form.checked("continue"));
+    let (owner, continues) = (req.form.text("owner"), req.form.checked("continue"));
     if continues && repositories.iter().chain(&teams).any(|(query, _)| query == owner) {
         let plain = || format!("{LIST}/new?{owner}&source={chosen}");
-        return visit.redirect(recipe.map_or_else(plain, |recipe| recipe.form_address(owner)));
+        return req.redirect(recipe.map_or_else(plain, |recipe| recipe.form_address(owner)));
     }
     page(ChoosePage {
-        shell: visit.shell(Section::Automations),
+        shell: req.shell(Section::Automations),
         sources: SourceKind::ALL.iter().copied().filter(is_offered).collect(),
         owner: owner.to_owned(),
         help: match channel {

@@ -15,9 +15,9 @@ use crate::manage::connections::{self, ConnectionView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::pages::admin::budget_tone;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::store::ledger::Window;
 
 const RECENT_DECISIONS: usize = 6;
@@ -75,22 +75,22 @@ impl DetailPage {
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    draw(&visit, Sheet::default()).await
+pub async fn show(req: PageRequest) -> Reply {
+    draw(&req, Sheet::default()).await
 }
 
-pub async fn test(visit: Visit) -> Reply {
-    draw(&visit, Sheet::of(&visit.form)).await
+pub async fn test(req: PageRequest) -> Reply {
+    draw(&req, Sheet::of(&req.form)).await
 }
 
-async fn draw(visit: &Visit, mut sheet: Sheet) -> Reply {
-    let desk = &visit.desk;
-    let item = automations::get(desk, visit.id()?).await?;
+async fn draw(req: &PageRequest, mut sheet: Sheet) -> Reply {
+    let caller = &req.caller;
+    let item = automations::get(caller, req.id()?).await?;
     let definition = &item.definition;
     let mut endpoints: Vec<EndpointView> = Vec::new();
     for id in definition.when.iter().filter_map(When::endpoint) {
         if !endpoints.iter().any(|known| known.id == *id) {
-            endpoints.push(endpoints::get(desk, id.clone()).await?);
+            endpoints.push(endpoints::get(caller, id.clone()).await?);
         }
     }
     let hear = |when: &When| Heard {
@@ -99,34 +99,34 @@ async fn draw(visit: &Visit, mut sheet: Sheet) -> Reply {
         when: Some(when.clone()),
     };
     let heard: Vec<Heard<'_>> = definition.when.iter().map(hear).collect();
-    let saved = automations::preview(desk, Some(item.id.clone()), None).await?;
-    let logged = tester::recent(visit, &sheet, &heard, saved.owner(), Some(saved.id.clone())).await?;
+    let saved = automations::preview(caller, Some(item.id.clone()), None).await?;
+    let logged = tester::recent(req, &sheet, &heard, saved.owner(), Some(saved.id.clone())).await?;
     let mut trials = Vec::new();
     if sheet.text("do") == "test" {
-        match tester::try_out(visit, &sheet, &heard, saved).await {
+        match tester::try_out(req, &sheet, &heard, saved).await {
             Ok(tried) => trials = tried,
             Err(problem) => sheet.refuse(fixable(problem)?),
         }
     }
     // A repository that is no longer shared cannot be read, which the warnings say.
     let repository = match definition.connection_id.clone().or(definition.target_connection_id.clone()) {
-        Some(id) => connections::get(desk, id).await.ok(),
+        Some(id) => connections::get(caller, id).await.ok(),
         None => None,
     };
     let recent = Window::first(RECENT_DECISIONS);
     let drawn = DetailPage {
-        shell: visit.shell(Section::Automations),
+        shell: req.shell(Section::Automations),
         options: definition
             .inputs
             .iter()
             .map(|(key, value)| (key.clone(), clip(&plain(value), 200)))
             .collect(),
         awaits_hook: item.hook.is_none() && definition.when.iter().any(|when| matches!(when, When::Hook(_))),
-        decisions: decisions::of_automation(desk, item.id.clone(), DecisionQuery::default(), recent)
+        decisions: decisions::of_automation(caller, item.id.clone(), DecisionQuery::default(), recent)
             .await?
             .items,
-        tester: Tester::draw(&sheet, &heard, &logged, trials, visit),
-        obstacle: why_not::ask(desk, item.id.clone()).await?.first().cloned(),
+        tester: Tester::draw(&sheet, &heard, &logged, trials, req),
+        obstacle: why_not::ask(caller, item.id.clone()).await?.first().cloned(),
         error: sheet.unplaced_error(),
         repository,
         endpoints,

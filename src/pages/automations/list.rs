@@ -9,9 +9,9 @@ use crate::explain::overview;
 use crate::manage::automations::{self, AutomationQuery, AutomationView, Kind, Owners};
 use crate::manage::{connections, teams};
 use crate::pages::explaining::bars::Activity;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 
 const KINDS: [(Option<Kind>, &str); 6] = [
     (None, "All"),
@@ -56,10 +56,10 @@ struct Row {
 }
 
 async fn with_activity(
-    visit: &Visit,
+    req: &PageRequest,
     items: Vec<AutomationView>,
 ) -> Result<Vec<(AutomationView, Activity)>, Problem> {
-    let days = overview::activity(&visit.desk, items.iter().map(|item| item.id.clone()).collect()).await?;
+    let days = overview::activity(&req.caller, items.iter().map(|item| item.id.clone()).collect()).await?;
     let pair = |item: AutomationView| {
         let activity = Activity::of(days.get(&item.id).map_or(&[], Vec::as_slice));
         (item, activity)
@@ -67,36 +67,36 @@ async fn with_activity(
     Ok(items.into_iter().map(pair).collect())
 }
 
-pub async fn row(visit: &Visit, item: AutomationView) -> Reply {
-    let (item, activity) = with_activity(visit, vec![item]).await?.remove(0);
-    page(Row { shell: visit.shell(Section::Automations), item, activity })
+pub async fn row(req: &PageRequest, item: AutomationView) -> Reply {
+    let (item, activity) = with_activity(req, vec![item]).await?.remove(0);
+    page(Row { shell: req.shell(Section::Automations), item, activity })
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let (query, window): (AutomationQuery, _) = (visit.query()?, visit.window()?);
-    let listed = automations::list(&visit.desk, query.clone(), window.clone()).await?;
+pub async fn show(req: PageRequest) -> Reply {
+    let (query, window): (AutomationQuery, _) = (req.query()?, req.window()?);
+    let listed = automations::list(&req.caller, query.clone(), window.clone()).await?;
     let only = match (query.connection_id, query.team_id) {
         (Some(id), _) => {
-            let name = connections::get(&visit.desk, id.clone()).await?.full_name;
+            let name = connections::get(&req.caller, id.clone()).await?.full_name;
             Some(OnlyOwner { parameter: "connectionId", id: id.to_string(), name })
         }
         (None, Some(id)) => {
-            let name = teams::get(&visit.desk, id.clone()).await?.name;
+            let name = teams::get(&req.caller, id.clone()).await?.name;
             Some(OnlyOwner { parameter: "teamId", id: id.to_string(), name })
         }
         (None, None) => None,
     };
-    let owners = automations::owners(&visit.desk).await?;
+    let owners = automations::owners(&req.caller).await?;
     let owned_by = only.as_ref().map(|only| format!("?{}={}", only.parameter, only.id)).unwrap_or_default();
     let address = |cursor: &str| {
-        let kept = ["q", "kind", "connectionId", "teamId", "limit"].map(|name| (name, visit.form.text(name)));
+        let kept = ["q", "kind", "connectionId", "teamId", "limit"].map(|name| (name, req.form.text(name)));
         let pairs = kept.into_iter().chain([("cursor", cursor)]).filter(|(_, value)| !value.is_empty());
         format!("{LIST}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
     };
     let kind =
         |&(kind, label): &(Option<Kind>, _)| (kind.map_or("", Kind::as_str), label, kind == query.kind);
     page(ListPage {
-        shell: visit.shell(Section::Automations),
+        shell: req.shell(Section::Automations),
         narrowed: query.q.is_some() || query.kind.is_some() || window.cursor.is_some(),
         search: query.q.unwrap_or_default(),
         kinds: KINDS.iter().map(kind).collect(),
@@ -107,7 +107,7 @@ pub async fn show(visit: Visit) -> Reply {
         count: counted(listed.page.items.len() as i64, "automation"),
         newest: window.cursor.map(|_| address("")),
         older: listed.page.next.as_deref().map(address),
-        items: with_activity(&visit, listed.page.items).await?,
+        items: with_activity(&req, listed.page.items).await?,
         only,
         owners,
     })

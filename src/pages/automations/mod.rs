@@ -14,8 +14,8 @@ mod tester;
 mod timetable;
 
 use super::connections;
+use super::request::{PageRequest, Reply};
 use super::tones::Badge;
-use super::visit::{Reply, Visit};
 use crate::domain::ids::AutomationId;
 use crate::domain::sources::{Channel, SourceKind};
 use crate::manage::automations::{self, AutomationDraft, AutomationView, Kind};
@@ -119,40 +119,40 @@ impl Shown for AutomationView {
 }
 
 /// Answers in the repository's panel if that is where the request came from, else goes to `elsewhere`.
-async fn finish(visit: &Visit, automation: &AutomationView, elsewhere: &str, notice: String) -> Reply {
+async fn finish(req: &PageRequest, automation: &AutomationView, elsewhere: &str, notice: String) -> Reply {
     match automation.definition.connection_id.clone() {
-        Some(id) if visit.form.text("from") == "repository" => connections::changed(visit, id, notice).await,
-        _ => visit.done(elsewhere, notice),
+        Some(id) if req.form.text("from") == "repository" => connections::changed(req, id, notice).await,
+        _ => req.done(elsewhere, notice),
     }
 }
 
-async fn switch(visit: Visit) -> Reply {
-    let enabled = visit.form.required("enabled")?;
+async fn switch(req: PageRequest) -> Reply {
+    let enabled = req.form.required("enabled")?;
     let draft = AutomationDraft { enabled: Some(enabled), ..AutomationDraft::default() };
-    let automation = automations::update(&visit.desk, visit.id()?, draft).await?;
+    let automation = automations::update(&req.caller, req.id()?, draft).await?;
     let notice = format!("{} is {}.", automation.definition.name, if enabled { "on" } else { "off" });
-    match visit.form.text("from") {
-        "list" if visit.is_partial() => list::row(&visit, automation).await,
-        "list" => visit.done(LIST, notice),
-        "schedules" => visit.done(schedules::SCHEDULES, notice),
-        _ => finish(&visit, &automation, &address(&automation.id), notice).await,
+    match req.form.text("from") {
+        "list" if req.is_partial() => list::row(&req, automation).await,
+        "list" => req.done(LIST, notice),
+        "schedules" => req.done(schedules::SCHEDULES, notice),
+        _ => finish(&req, &automation, &address(&automation.id), notice).await,
     }
 }
 
-async fn poll_now(visit: Visit) -> Reply {
-    automations::poll_now(&visit.desk, visit.id()?).await?;
-    visit.done(address(&visit.id()?), "Checking now. Reload in a moment to see what was found.")
+async fn poll_now(req: PageRequest) -> Reply {
+    automations::poll_now(&req.caller, req.id()?).await?;
+    req.done(address(&req.id()?), "Checking now. Reload in a moment to see what was found.")
 }
 
-async fn remove(visit: Visit) -> Reply {
-    let automation = automations::get(&visit.desk, visit.id()?).await?;
-    automations::delete(&visit.desk, automation.id.clone()).await?;
-    finish(&visit, &automation, LIST, format!("Removed {}.", automation.definition.name)).await
+async fn remove(req: PageRequest) -> Reply {
+    let automation = automations::get(&req.caller, req.id()?).await?;
+    automations::delete(&req.caller, automation.id.clone()).await?;
+    finish(&req, &automation, LIST, format!("Removed {}.", automation.definition.name)).await
 }
 
-async fn decide_again(visit: Visit) -> Reply {
-    let automation = automations::get(&visit.desk, visit.id()?).await?;
-    let decision = decisions::retry(&visit.desk, automation.id.clone(), visit.part("decision")?).await?;
+async fn decide_again(req: PageRequest) -> Reply {
+    let automation = automations::get(&req.caller, req.id()?).await?;
+    let decision = decisions::retry(&req.caller, automation.id.clone(), req.part("decision")?).await?;
     let notice = format!("Decided again: {}. {}", decision.outcome.words(), decision.reason);
-    finish(&visit, &automation, &address(&automation.id), notice).await
+    finish(&req, &automation, &address(&automation.id), notice).await
 }

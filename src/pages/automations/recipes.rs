@@ -9,14 +9,14 @@ use crate::domain::events::Preset;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::problem::Problem;
 use crate::domain::sources::{SourceKind, When};
-use crate::domain::words::words;
-use crate::manage::automations::Surroundings;
+use crate::domain::string_enum::string_enum;
+use crate::manage::automations::EditorChoices;
 use crate::manage::endpoints::EndpointView;
-use crate::manage::templates::{self, Means};
-use crate::manage::{Desk, connections, seed};
+use crate::manage::templates::{self, StepResources};
+use crate::manage::{Caller, connections, seed};
 use crate::store::models::Owner;
 
-words! {
+string_enum! {
     Recipe {
         CiToSlack = "ci-to-slack",
         LabelToPullRequest = "label-to-pull-request",
@@ -133,16 +133,16 @@ impl Recipe {
     /// Fills the form in, and gives its when unless that has to wait for an endpoint.
     pub async fn fill(
         self,
-        desk: &Desk,
-        around: &Surroundings,
+        caller: &Caller,
+        around: &EditorChoices,
         sheet: &mut Sheet,
     ) -> Result<Option<When>, Problem> {
-        let (card, means) = (self.card(), means(desk, around).await?);
+        let (card, resources) = (self.card(), resources(caller, around).await?);
         sheet.set("recipe", self);
         sheet.set("name", card.title);
         sheet.set("templateId", card.template);
         sheet.set("optionsOf", card.template);
-        if let (true, [only]) = (card.needs.contains(&Need::Command), means.commands.as_slice()) {
+        if let (true, [only]) = (card.needs.contains(&Need::Command), resources.commands.as_slice()) {
             sheet.set("inputs.command", only);
         }
         if card.needs.contains(&Need::Command) {
@@ -150,7 +150,7 @@ impl Recipe {
         }
         let filters = match self {
             Self::CiToSlack => {
-                let named = means.channels.iter().find(|channel| !channel.contains('*'));
+                let named = resources.channels.iter().find(|channel| !channel.contains('*'));
                 sheet.set("inputs.slackChannel", named.map_or("", String::as_str));
                 // The usual ten a day is for an agent's work, and a message costs nothing.
                 sheet.set("maxRunsPerDay", around.highest_daily_cap.unwrap_or(100).min(100));
@@ -173,30 +173,32 @@ impl Recipe {
         Ok(Some(When::accept(card.source, &filters)?))
     }
 
-    pub async fn steps(self, desk: &Desk, around: &Surroundings) -> Result<Vec<Step>, Problem> {
-        let (means, is_admin) = (means(desk, around).await?, desk.actor().await?.admin);
+    pub async fn steps(self, caller: &Caller, around: &EditorChoices) -> Result<Vec<Step>, Problem> {
+        let (resources, is_admin) = (resources(caller, around).await?, caller.actor().await?.admin);
         let team = around.team.as_ref().map(|(id, _)| id.to_string()).unwrap_or_default();
         let repository = match &around.owner {
-            Owner::Repository(id) => Some(connections::get(desk, id.clone()).await?),
+            Owner::Repository(id) => Some(connections::get(caller, id.clone()).await?),
             _ => None,
         };
         let step = |need: &Need| {
             let for_admins = |address: &str, words| is_admin.then(|| (address.to_owned(), words));
             let (is_met, link) = match need {
                 Need::Slack => (
-                    Some(means.connected.contains(&IntegrationKind::Slack)),
+                    Some(resources.connected.contains(&IntegrationKind::Slack)),
                     for_admins("/integrations", "Open Integrations"),
                 ),
                 Need::Channel => (
-                    Some(!means.channels.is_empty()),
+                    Some(!resources.channels.is_empty()),
                     for_admins(&format!("/teams/{team}/grants"), "Open Grants"),
                 ),
-                Need::Command => (Some(!means.commands.is_empty()), for_admins("/commands", "Open Commands")),
+                Need::Command => {
+                    (Some(!resources.commands.is_empty()), for_admins("/commands", "Open Commands"))
+                }
                 Need::Agent => {
                     let is_granted =
-                        |agent: &String| means.commands.iter().any(|own| own.eq_ignore_ascii_case(agent));
+                        |agent: &String| resources.commands.iter().any(|own| own.eq_ignore_ascii_case(agent));
                     (
-                        Some(means.agent.as_ref().is_some_and(is_granted)),
+                        Some(resources.agent.as_ref().is_some_and(is_granted)),
                         for_admins("/commands", "Open Commands"),
                     )
                 }
@@ -242,11 +244,11 @@ impl Need {
     }
 }
 
-async fn means(desk: &Desk, around: &Surroundings) -> Result<Means, Problem> {
-    templates::means(desk, around.team.as_ref().map(|(id, _)| id.clone())).await
+async fn resources(caller: &Caller, around: &EditorChoices) -> Result<StepResources, Problem> {
+    templates::resources(caller, around.team.as_ref().map(|(id, _)| id.clone())).await
 }
 
-fn alert_endpoint(around: &Surroundings) -> Option<&EndpointView> {
+fn alert_endpoint(around: &EditorChoices) -> Option<&EndpointView> {
     let preset = |endpoint: &EndpointView| endpoint.spec.as_ref().and_then(|spec| spec.preset);
     around.endpoints.iter().find(|own| matches!(preset(own), Some(Preset::Alertmanager | Preset::Grafana)))
 }

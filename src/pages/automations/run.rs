@@ -14,8 +14,8 @@ use crate::domain::sources::Facts;
 use crate::engine::Decided;
 use crate::manage::automations::{self, AutomationView, ChoiceQuery, Definition, RunRequest};
 use crate::manage::templates::{self, TemplateView};
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::policy::permissions::Access;
 
 #[derive(Template)]
@@ -38,14 +38,14 @@ struct Runnable {
 }
 
 impl Runnable {
-    async fn find(visit: &Visit) -> Result<Self, Problem> {
-        let automation = automations::get(&visit.desk, visit.id()?).await?;
+    async fn find(req: &PageRequest) -> Result<Self, Problem> {
+        let automation = automations::get(&req.caller, req.id()?).await?;
         if automation.can_manage { Access::Manage } else { Access::Read }
             .require(Access::Manage, "automation")?;
-        let template = templates::get(&visit.desk, automation.definition.template_id.clone()).await?;
+        let template = templates::get(&req.caller, automation.definition.template_id.clone()).await?;
         let Definition { connection_id, team_id, .. } = automation.definition.clone();
         let choices =
-            automations::template_choices(&visit.desk, ChoiceQuery { connection_id, team_id, source: None });
+            automations::template_choices(&req.caller, ChoiceQuery { connection_id, team_id, source: None });
         let own = choices.await?.into_iter().find(|choice| choice.id == template.id);
         Ok(Self { automation, template, offered: own.map(|own| own.options).unwrap_or_default() })
     }
@@ -121,15 +121,15 @@ impl Runnable {
         Ok(RunRequest { cause: None, inputs: given, payload })
     }
 
-    async fn start(&self, visit: &Visit, sheet: &Sheet) -> Result<Decided, Problem> {
+    async fn start(&self, req: &PageRequest, sheet: &Sheet) -> Result<Decided, Problem> {
         let (id, key) = (self.automation.id.clone(), sheet.text("key"));
         let receipt =
-            automations::run(&visit.desk, id, Facts::Manual, self.request(sheet)?, Some(key)).await?;
+            automations::run(&req.caller, id, Facts::Manual, self.request(sheet)?, Some(key)).await?;
         let why = receipt.passed_over.map_or("Nothing was decided.".to_owned(), |(_, reason)| reason);
         receipt.decisions.into_iter().next().ok_or_else(|| Code::Conflict.because(why))
     }
 
-    fn draw(self, visit: &Visit, sheet: &Sheet) -> Reply {
+    fn draw(self, req: &PageRequest, sheet: &Sheet) -> Reply {
         let mut controls: Vec<Control> =
             self.inputs().iter().map(|input| options::control(sheet, input, None)).collect();
         if self.reads_payload() {
@@ -137,9 +137,9 @@ impl Runnable {
             controls.push(Control::new(sheet, "payload", "Payload", Widget::Block).help(help));
         }
         let drawn = RunPage {
-            shell: visit.shell(Section::Automations),
+            shell: req.shell(Section::Automations),
             item: self.automation,
-            dialog: visit.is_partial(),
+            dialog: req.is_partial(),
             key: sheet.text_or("key", &hex::encode(rand::random::<[u8; 12]>())),
             error: sheet.unplaced_error(),
             controls,
@@ -153,22 +153,22 @@ impl Runnable {
     }
 }
 
-pub async fn open(visit: Visit) -> Reply {
-    Runnable::find(&visit).await?.draw(&visit, &Sheet::default())
+pub async fn open(req: PageRequest) -> Reply {
+    Runnable::find(&req).await?.draw(&req, &Sheet::default())
 }
 
-pub async fn submit(visit: Visit) -> Reply {
-    let (runnable, mut sheet) = (Runnable::find(&visit).await?, Sheet::of(&visit.form));
-    match runnable.start(&visit, &sheet).await {
-        Ok(Decided { run_id: Some(run), .. }) => visit.redirect(format!("/runs/{run}")),
-        Ok(Decided { id, outcome: Outcome::Held, .. }) => visit.done(
+pub async fn submit(req: PageRequest) -> Reply {
+    let (runnable, mut sheet) = (Runnable::find(&req).await?, Sheet::of(&req.form));
+    match runnable.start(&req, &sheet).await {
+        Ok(Decided { run_id: Some(run), .. }) => req.redirect(format!("/runs/{run}")),
+        Ok(Decided { id, outcome: Outcome::Held, .. }) => req.done(
             format!("/admin/decisions/{id}"),
             "The run is held, and starts by itself once nothing stands in its way.",
         ),
-        Ok(Decided { id, .. }) => visit.done(format!("/admin/decisions/{id}"), "No run was started."),
+        Ok(Decided { id, .. }) => req.done(format!("/admin/decisions/{id}"), "No run was started."),
         Err(problem) => {
             sheet.refuse(fixable(problem)?);
-            runnable.draw(&visit, &sheet)
+            runnable.draw(&req, &sheet)
         }
     }
 }

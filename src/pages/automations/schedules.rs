@@ -10,9 +10,9 @@ use crate::domain::time::Timestamp;
 use crate::manage::automations;
 use crate::manage::schedules::{self, ScheduleQuery, ScheduleView};
 use crate::pages::form::sentence;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::Window;
 
 pub const SCHEDULES: &str = "/admin/schedules";
@@ -40,11 +40,11 @@ fn in_words(item: &ScheduleView) -> String {
     sentence(&timetables.map(|timetable| timetable.describe()).collect::<Vec<_>>().join("; "))
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let owners = automations::owners(&visit.desk).await?;
+pub async fn show(req: PageRequest) -> Reply {
+    let owners = automations::owners(&req.caller).await?;
     let mut starter = None;
     if let Some((team, _)) = owners.teams.first() {
-        let around = automations::surroundings(&visit.desk, None, Some(team.clone())).await?;
+        let around = automations::editor_choices(&req.caller, None, Some(team.clone())).await?;
         let fields = Fields::draw(&Sheet::default(), ROW, around.schedule_floor, around.now);
         let repositories =
             owners.repositories.into_iter().map(|(id, name)| (format!("connectionId={id}"), name));
@@ -55,12 +55,12 @@ pub async fn show(visit: Visit) -> Reply {
         });
     }
     let mut offered = starter.iter().flat_map(|starter| starter.teams.iter().chain(&starter.repositories));
-    if let Some((owner, _)) = offered.find(|(query, _)| query == visit.form.text("owner")) {
-        let typed = timetable::KEYS.map(|key| (key, visit.form.text(&format!("{ROW}.{key}"))));
+    if let Some((owner, _)) = offered.find(|(query, _)| query == req.form.text("owner")) {
+        let typed = timetable::KEYS.map(|key| (key, req.form.text(&format!("{ROW}.{key}"))));
         let typed = form_urlencoded::Serializer::new(String::new()).extend_pairs(typed).finish();
-        return visit.redirect(format!("{LIST}/new?{owner}&source={}&{typed}", SourceKind::Schedule));
+        return req.redirect(format!("{LIST}/new?{owner}&source={}&{typed}", SourceKind::Schedule));
     }
-    let mut items = schedules::list(&visit.desk, ScheduleQuery::default(), Window::WHOLE).await?.items;
+    let mut items = schedules::list(&req.caller, ScheduleQuery::default(), Window::WHOLE).await?.items;
     items.sort_by_key(|item| item.next_run_at.unwrap_or(Timestamp::NEVER));
-    page(SchedulesPage { shell: visit.shell(Section::Schedules), items, starter })
+    page(SchedulesPage { shell: req.shell(Section::Schedules), items, starter })
 }

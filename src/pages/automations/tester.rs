@@ -12,8 +12,8 @@ use crate::domain::sources::{self, Field, SourceKind, When};
 use crate::domain::text::{clip, plain};
 use crate::explain::tester::{self, Listener, Recent, Sample, Trial};
 use crate::manage::endpoints::EndpointView;
+use crate::pages::request::{PageRequest, fixable};
 use crate::pages::shell::Section;
-use crate::pages::visit::{Visit, fixable};
 use crate::store::models::{Automation, Owner};
 
 const CHOICE: &str = "tested";
@@ -63,18 +63,18 @@ fn testable<'a, 'b>(heard: &'a [Heard<'b>]) -> impl Iterator<Item = &'a Heard<'b
 
 /// The logged deliveries to offer for the source that is being tested.
 pub async fn recent(
-    visit: &Visit,
+    req: &PageRequest,
     sheet: &Sheet,
     heard: &[Heard<'_>],
     owner: Owner,
     automation: Option<AutomationId>,
 ) -> Result<Vec<Recent>, Problem> {
     let Some(tested) = chosen(sheet, heard) else { return Ok(Vec::new()) };
-    tester::recent(&visit.desk, tested.listener(owner, automation)).await
+    tester::recent(&req.caller, tested.listener(owner, automation)).await
 }
 
-fn logged_control(sheet: &Sheet, name: &str, recent: &[Recent], visit: &Visit) -> Option<Control> {
-    let shell = visit.shell(Section::Automations);
+fn logged_control(sheet: &Sheet, name: &str, recent: &[Recent], req: &PageRequest) -> Option<Control> {
+    let shell = req.shell(Section::Automations);
     let choice = |one: &Recent| {
         (one.id.to_string(), format!("{}, {}", clip(&one.summary, 80), shell.ago(one.received_at)))
     };
@@ -94,10 +94,10 @@ impl Tester {
         heard: &[Heard<'_>],
         recent: &[Recent],
         trials: Vec<Trial>,
-        visit: &Visit,
+        req: &PageRequest,
     ) -> Option<Self> {
         let tested = chosen(sheet, heard)?;
-        let logged = logged_control(sheet, &tested.field("deliveryId"), recent, visit);
+        let logged = logged_control(sheet, &tested.field("deliveryId"), recent, req);
         let mut choices = Vec::new();
         for one in testable(heard) {
             let title = one.source.descriptor().title;
@@ -128,7 +128,7 @@ impl Tester {
         let spec = spec.filter(|_| tested.source != SourceKind::DataChange);
         let (headers, body) = match tested.endpoint.and_then(EndpointView::hook) {
             Some(hook) => (Vec::new(), hook.sample().to_string()),
-            None => spec.map(|spec| spec.sample(visit.engine.instance.clock.now())).unwrap_or_default(),
+            None => spec.map(|spec| spec.sample(req.engine.app_state.clock.now())).unwrap_or_default(),
         };
         let body = serde_json::from_str::<Value>(&body).map_or(body, |body| format!("{body:#}"));
         let help = match (spec, facts.is_empty()) {
@@ -150,7 +150,7 @@ impl Tester {
             let control = Control::starting(sheet, &name, "Headers", Widget::Block, &headers.join("\n"));
             pasted.push(control.help("One per line, as Name: value."));
         }
-        Some(Self { choice, logged, facts, pasted, trials, is_live: visit.is_partial() })
+        Some(Self { choice, logged, facts, pasted, trials, is_live: req.is_partial() })
     }
 
     pub fn has_pasted(&self) -> bool {
@@ -168,7 +168,7 @@ pub fn pasted_payload(sheet: &Sheet, name: &str) -> Result<Option<Value>, Proble
 }
 
 pub async fn try_out(
-    visit: &Visit,
+    req: &PageRequest,
     sheet: &Sheet,
     heard: &[Heard<'_>],
     mut automation: Automation,
@@ -179,7 +179,7 @@ pub async fn try_out(
     let logged = tested.field("deliveryId");
     if let Some(id) = sheet.optional(&logged)? {
         let listener = tested.listener(automation.owner(), Some(automation.id.clone()));
-        return tester::test_logged(&visit.desk, automation, listener, id).await.or_else(|problem| {
+        return tester::test_logged(&req.caller, automation, listener, id).await.or_else(|problem| {
             // A delivery can expire while the form is open, which must not cost what was typed.
             let problem = if problem.code == Code::NotFound { problem } else { fixable(problem)? };
             Err(Code::InvalidRequest.at(&logged, problem.detail))
@@ -202,7 +202,7 @@ pub async fn try_out(
         payload: pasted_payload(sheet, &tested.field("payload"))?,
         headers: sheet.lines(&tested.field("headers")).into_iter().map(header).collect::<Result<_, _>>()?,
     };
-    tester::test(&visit.engine.instance, &automation, sample).await.map_err(|problem| {
+    tester::test(&req.engine.app_state, &automation, sample).await.map_err(|problem| {
         let fact = problem.field.as_deref().and_then(|field| field.strip_prefix("facts."));
         match fact.map(|key| tested.field(key)) {
             Some(name) if sheet.text(&name).is_empty() => problem.code.at(&name, "every such event has one"),

@@ -15,7 +15,7 @@ use crate::domain::sources::schedule::{Filters, Mode};
 use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
 use crate::pages::form::{Form, sentence};
-use crate::pages::visit::{Reply, Visit, page};
+use crate::pages::request::{PageRequest, Reply, page};
 
 pub const KEYS: [&str; 5] = ["mode", "cron", "runAt", "timezone", "catchUp"];
 const TIMES_SHOWN: usize = 5;
@@ -136,7 +136,7 @@ impl Preview {
     }
 }
 
-pub async fn preview(visit: Visit) -> Reply {
-    let floor = Duration::from_mins(visit.form.whole_number::<u16>("floor")?.unwrap_or(0).into());
-    page(Preview::of(&visit.form, visit.form.text("row"), floor, visit.engine.instance.clock.now()))
+pub async fn preview(req: PageRequest) -> Reply {
+    let floor = Duration::from_mins(req.form.whole_number::<u16>("floor")?.unwrap_or(0).into());
+    page(Preview::of(&req.form, req.form.text("row"), floor, req.engine.app_state.clock.now()))
 }

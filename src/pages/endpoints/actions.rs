@@ -10,25 +10,25 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
 use crate::manage::automations::{self, AutomationDraft};
 use crate::manage::connections::{self, ConnectionChange};
-use crate::manage::endpoints::{self, DoorChange, EndpointDraft, EndpointView, Rotation};
+use crate::manage::endpoints::{self, EndpointDraft, EndpointView, IngressChange, Rotation};
 use crate::manage::hooks;
 use crate::manage::settings::{self, SettingDraft};
 use crate::pages::access::next_path;
 use crate::pages::form::Form;
-use crate::pages::visit::{Reply, Visit, fixable, page};
+use crate::pages::request::{PageRequest, Reply, fixable, page};
 use crate::policy::permissions::Access;
 use crate::store::models::EndpointKind;
 
-pub(super) async fn managed(visit: &Visit) -> Result<EndpointView, Problem> {
-    let endpoint = endpoints::get(&visit.desk, visit.id()?).await?;
+pub(super) async fn managed(req: &PageRequest) -> Result<EndpointView, Problem> {
+    let endpoint = endpoints::get(&req.caller, req.id()?).await?;
     let access = if endpoint.can_manage { Access::Manage } else { Access::Read };
     access.require(Access::Manage, "endpoint").map(|()| endpoint)
 }
 
-async fn finish(visit: &Visit, id: EndpointId, result: Result<(), Problem>, notice: &str) -> Reply {
+async fn finish(req: &PageRequest, id: EndpointId, result: Result<(), Problem>, notice: &str) -> Reply {
     match result {
-        Ok(()) => visit.done(format!("/endpoints/{id}"), notice),
-        Err(problem) => show::refused(visit, id, fixable(problem)?).await,
+        Ok(()) => req.done(format!("/endpoints/{id}"), notice),
+        Err(problem) => show::refused(req, id, fixable(problem)?).await,
     }
 }
 
@@ -36,60 +36,60 @@ fn nothing_to_edit() -> Problem {
     Code::NotFound.because("Only triggers and event endpoints have a form of their own.")
 }
 
-pub async fn edit(visit: Visit) -> Reply {
-    let endpoint = managed(&visit).await?;
+pub async fn edit(req: PageRequest) -> Reply {
+    let endpoint = managed(&req).await?;
     match endpoint.kind {
-        EndpointKind::Events => event_form::edit(&visit, &endpoint).await,
-        EndpointKind::Trigger => trigger_form::edit(&visit, &endpoint).await,
+        EndpointKind::Events => event_form::edit(&req, &endpoint).await,
+        EndpointKind::Trigger => trigger_form::edit(&req, &endpoint).await,
         _ => Err(nothing_to_edit()),
     }
 }
 
-pub async fn update(visit: Visit) -> Reply {
-    let endpoint = managed(&visit).await?;
+pub async fn update(req: PageRequest) -> Reply {
+    let endpoint = managed(&req).await?;
     match endpoint.kind {
-        EndpointKind::Events => event_form::update(&visit, &endpoint).await,
-        EndpointKind::Trigger => trigger_form::update(&visit, &endpoint).await,
+        EndpointKind::Events => event_form::update(&req, &endpoint).await,
+        EndpointKind::Trigger => trigger_form::update(&req, &endpoint).await,
         _ => Err(nothing_to_edit()),
     }
 }
 
-pub async fn rotate(visit: Visit) -> Reply {
-    let id = managed(&visit).await?.id;
+pub async fn rotate(req: PageRequest) -> Reply {
+    let id = managed(&req).await?.id;
     let rotated = async {
-        let secret = pasted_secret(&visit.form);
-        if secret.is_none() && visit.form.checked("paste") {
+        let secret = pasted_secret(&req.form);
+        if secret.is_none() && req.form.checked("paste") {
             return Err(Code::InvalidRequest.at("secret", "paste the secret that the sender shows"));
         }
-        let rotation = Rotation { overlap_hours: visit.form.whole_number("overlapHours")?, secret };
-        endpoints::rotate(&visit.desk, id.clone(), rotation).await
+        let rotation = Rotation { overlap_hours: req.form.whole_number("overlapHours")?, secret };
+        endpoints::rotate(&req.caller, id.clone(), rotation).await
     };
     match rotated.await {
-        Ok(issued) => show::issued(&visit, id, issued.secret).await,
-        Err(problem) => show::refused(&visit, id, fixable(problem)?).await,
+        Ok(issued) => show::issued(&req, id, issued.secret).await,
+        Err(problem) => show::refused(&req, id, fixable(problem)?).await,
     }
 }
 
 /// Only an event endpoint has a switch of its own; the others follow what they serve.
-pub async fn switch(visit: Visit) -> Reply {
-    let (EndpointView { id, automation_id, connection_id, .. }, desk) = (managed(&visit).await?, &visit.desk);
-    let on = visit.form.checked("enabled");
+pub async fn switch(req: PageRequest) -> Reply {
+    let (EndpointView { id, automation_id, connection_id, .. }, caller) = (managed(&req).await?, &req.caller);
+    let on = req.form.checked("enabled");
     let enabled = Some(on);
     let switched = match (automation_id, connection_id) {
         (Some(automation), _) => {
-            automations::update(desk, automation, AutomationDraft { enabled, ..AutomationDraft::default() })
+            automations::update(caller, automation, AutomationDraft { enabled, ..AutomationDraft::default() })
                 .await
                 .map(drop)
         }
         (_, Some(connection)) => {
-            connections::update(desk, connection, ConnectionChange { active: enabled }).await.map(drop)
+            connections::update(caller, connection, ConnectionChange { active: enabled }).await.map(drop)
         }
-        _ => endpoints::update(desk, id.clone(), EndpointDraft { enabled, ..EndpointDraft::default() })
+        _ => endpoints::update(caller, id.clone(), EndpointDraft { enabled, ..EndpointDraft::default() })
             .await
             .map(drop),
     };
     finish(
-        &visit,
+        &req,
         id,
         switched,
         if on { "Enabled." } else { "Disabled. Calls start nothing until it is enabled." },
@@ -103,18 +103,18 @@ struct SwitchedOn {
     notice: &'static str,
 }
 
-pub async fn switch_source_on(visit: Visit) -> Reply {
-    let team_id = Some(visit.form.required("teamId")?);
+pub async fn switch_source_on(req: PageRequest) -> Reply {
+    let team_id = Some(req.form.required("teamId")?);
     let on = SettingDraft { value: Some(true.into()), team_id, organization_id: None };
-    settings::put(&visit.desk, Setting::InboundEvents, on).await?;
+    settings::put(&req.caller, Setting::InboundEvents, on).await?;
     let notice = "Event endpoints are now on for this team.";
-    match visit.is_partial() {
+    match req.is_partial() {
         true => page(SwitchedOn { notice }),
-        false => visit.done(next_path(&visit.form).unwrap_or("/endpoints"), notice),
+        false => req.done(next_path(&req.form).unwrap_or("/endpoints"), notice),
     }
 }
 
-fn door_change(form: &Form, current_bytes: usize) -> Result<DoorChange, Problem> {
+fn ingress_change(form: &Form, current_bytes: usize) -> Result<IngressChange, Problem> {
     const MAX_KB: usize = MAX_BODY_BYTES / 1024;
     let kilobytes = form.whole_number::<usize>("maxBodyKb")?;
     if kilobytes.is_some_and(|kilobytes| !(1..=MAX_KB).contains(&kilobytes)) {
@@ -125,7 +125,7 @@ fn door_change(form: &Form, current_bytes: usize) -> Result<DoorChange, Problem>
         ranges.iter().flat_map(|entry| entry.split_whitespace()).map(str::to_owned).collect();
     let networks =
         Networks::try_from(ranges).map_err(|message| Code::InvalidRequest.at("allowedNetworks", message))?;
-    Ok(DoorChange {
+    Ok(IngressChange {
         rate_per_minute: form.whole_number("ratePerMinute")?,
         // The API sets sizes to the byte, which the form shows rounded up and must not change unasked.
         max_body_bytes: kilobytes
@@ -136,37 +136,37 @@ fn door_change(form: &Form, current_bytes: usize) -> Result<DoorChange, Problem>
     })
 }
 
-pub async fn limit(visit: Visit) -> Reply {
-    let endpoint = managed(&visit).await?;
+pub async fn limit(req: PageRequest) -> Reply {
+    let endpoint = managed(&req).await?;
     let limited = async {
-        let door = door_change(&visit.form, endpoint.door.max_body_bytes)?;
+        let ingress = ingress_change(&req.form, endpoint.ingress.max_body_bytes)?;
         endpoints::update(
-            &visit.desk,
+            &req.caller,
             endpoint.id.clone(),
-            EndpointDraft { door, ..EndpointDraft::default() },
+            EndpointDraft { ingress, ..EndpointDraft::default() },
         )
         .await
     };
     match limited.await {
-        Ok(_) if visit.is_partial() => show::limits_saved(&visit, endpoint.id).await,
+        Ok(_) if req.is_partial() => show::limits_saved(&req, endpoint.id).await,
         // htmx redraws only the limits, which have no place for a refusal that names no field.
         Err(problem) if problem.field.is_none() => Err(problem),
-        result => finish(&visit, endpoint.id, result.map(drop), "Saved the limits.").await,
+        result => finish(&req, endpoint.id, result.map(drop), "Saved the limits.").await,
     }
 }
 
-pub async fn delete(visit: Visit) -> Reply {
-    let endpoint = managed(&visit).await?;
-    match endpoints::delete(&visit.desk, endpoint.id.clone()).await {
+pub async fn delete(req: PageRequest) -> Reply {
+    let endpoint = managed(&req).await?;
+    match endpoints::delete(&req.caller, endpoint.id.clone()).await {
         Ok(()) if endpoint.kind == EndpointKind::Hook => {
-            visit.done("/endpoints", format!("Deleted the hook of {}.", endpoint.name))
+            req.done("/endpoints", format!("Deleted the hook of {}.", endpoint.name))
         }
-        Ok(()) => visit.done("/endpoints", format!("Deleted {}.", endpoint.name)),
-        Err(problem) => show::refused(&visit, endpoint.id, fixable(problem)?).await,
+        Ok(()) => req.done("/endpoints", format!("Deleted {}.", endpoint.name)),
+        Err(problem) => show::refused(&req, endpoint.id, fixable(problem)?).await,
     }
 }
 
-pub async fn generate_hook(visit: Visit) -> Reply {
-    let hook = hooks::generate(&visit.desk, visit.id()?, Rotation::default()).await?;
-    show::issued(&visit, hook.item.id, hook.secret).await
+pub async fn generate_hook(req: PageRequest) -> Reply {
+    let hook = hooks::generate(&req.caller, req.id()?, Rotation::default()).await?;
+    show::issued(&req, hook.item.id, hook.secret).await
 }

@@ -14,8 +14,8 @@ use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
 use crate::manage::event_endpoints;
 use crate::pages::form::Form;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable};
 
 /// The card for a sender that has no preset.
 const CUSTOM: &str = "custom";
@@ -131,15 +131,15 @@ impl EventPage<'_> {
     }
 }
 
-async fn draw(visit: &Visit, form: &Form, endpoint: Option<&EndpointView>) -> Reply {
-    let teams = led_teams(visit).await?;
+async fn draw(req: &PageRequest, form: &Form, endpoint: Option<&EndpointView>) -> Reply {
+    let teams = led_teams(req).await?;
     let team = match endpoint.and_then(|endpoint| endpoint.team_id.clone()) {
         Some(own) => own,
         None => chosen_team(&teams, form)?,
     };
-    let source_off = !is_on(visit, Setting::InboundEvents, Some(team.clone())).await?;
-    let shell = visit.shell(Section::Endpoints);
-    in_place::with_form(visit, form, EventPage { shell, form, endpoint, teams, team, source_off })
+    let source_off = !is_on(req, Setting::InboundEvents, Some(team.clone())).await?;
+    let shell = req.shell(Section::Endpoints);
+    in_place::with_form(req, form, EventPage { shell, form, endpoint, teams, team, source_off })
 }
 
 /// The scheme, format and pointers. Fields that the chosen scheme or format hides are sent all the same, and left out here.
@@ -163,14 +163,14 @@ fn reading(form: &Form) -> Result<Map<String, Value>, Problem> {
     Ok(settings.into_iter().chain(pointers).map(|(key, value)| (key.to_owned(), value)).collect())
 }
 
-pub async fn new(visit: Visit) -> Reply {
-    draw(&visit, &Form::from_iter(["teamId", "preset"].map(|key| (key, visit.form.text(key)))), None).await
+pub async fn new(req: PageRequest) -> Reply {
+    draw(&req, &Form::from_iter(["teamId", "preset"].map(|key| (key, req.form.text(key)))), None).await
 }
 
-pub async fn create(visit: Visit) -> Reply {
-    let form = &visit.form;
+pub async fn create(req: PageRequest) -> Reply {
+    let form = &req.form;
     if wants_redraw(form) {
-        return draw(&visit, form, None).await;
+        return draw(&req, form, None).await;
     }
     let created = async {
         let spec = match form.text("preset") {
@@ -185,32 +185,32 @@ pub async fn create(visit: Visit) -> Reply {
         };
         let name = Some(form.text("name").to_owned());
         let draft = EndpointDraft { name, secret: pasted_secret(form), spec, ..EndpointDraft::default() };
-        event_endpoints::create(&visit.desk, form.required("teamId")?, draft).await
+        event_endpoints::create(&req.caller, form.required("teamId")?, draft).await
     };
     match created.await {
-        Ok(issued) => show::issued(&visit, issued.item.id, issued.secret).await,
-        Err(problem) => draw(&visit, &form.refused(fixable(problem)?), None).await,
+        Ok(issued) => show::issued(&req, issued.item.id, issued.secret).await,
+        Err(problem) => draw(&req, &form.refused(fixable(problem)?), None).await,
     }
 }
 
-pub async fn edit(visit: &Visit, endpoint: &EndpointView) -> Reply {
+pub async fn edit(req: &PageRequest, endpoint: &EndpointView) -> Reply {
     let written = |(key, value): (String, Value)| match value {
         Value::Array(entries) => (key, entries.iter().map(plain).collect::<Vec<_>>().join("\n")),
         one => (key, plain(&one)),
     };
     let members = endpoint.spec.iter().flat_map(|spec| spec.to_json()).map(written);
-    draw(visit, &members.chain([("name".to_owned(), endpoint.name.clone())]).collect(), Some(endpoint)).await
+    draw(req, &members.chain([("name".to_owned(), endpoint.name.clone())]).collect(), Some(endpoint)).await
 }
 
-pub async fn update(visit: &Visit, endpoint: &EndpointView) -> Reply {
-    let form = &visit.form;
+pub async fn update(req: &PageRequest, endpoint: &EndpointView) -> Reply {
+    let form = &req.form;
     let updated = async {
         let name = Some(typed_or(form, "name", &endpoint.name));
         let draft = EndpointDraft { name, spec: reading(form)?, ..EndpointDraft::default() };
-        endpoints::update(&visit.desk, endpoint.id.clone(), draft).await
+        endpoints::update(&req.caller, endpoint.id.clone(), draft).await
     };
     match updated.await {
-        Ok(saved) => visit.done(format!("/endpoints/{}", saved.id), format!("Saved {}.", saved.name)),
-        Err(problem) => draw(visit, &form.refused(fixable(problem)?), Some(endpoint)).await,
+        Ok(saved) => req.done(format!("/endpoints/{}", saved.id), format!("Saved {}.", saved.name)),
+        Err(problem) => draw(req, &form.refused(fixable(problem)?), Some(endpoint)).await,
     }
 }

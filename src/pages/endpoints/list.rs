@@ -8,8 +8,8 @@ use crate::domain::ids::TeamId;
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::teams;
 use crate::pages::listing::Listing;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::{Page, Window};
 
 #[derive(Template)]
@@ -22,12 +22,12 @@ struct ListPage {
     can_add: bool,
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let endpoints = endpoints::list(&visit.desk, visit.query()?, visit.window()?).await?;
-    let teams = teams::list(&visit.desk, Window::first(MAX_CHOICES)).await?.items;
+pub async fn list(req: PageRequest) -> Reply {
+    let endpoints = endpoints::list(&req.caller, req.query()?, req.window()?).await?;
+    let teams = teams::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
     page(ListPage {
-        shell: visit.shell(Section::Endpoints),
-        listing: Listing::new(&visit, endpoints.next.clone()),
+        shell: req.shell(Section::Endpoints),
+        listing: Listing::new(&req, endpoints.next.clone()),
         can_add: teams.iter().any(|team| team.can_manage && team.active),
         teams: teams.into_iter().map(|team| (team.id, team.name)).collect(),
         endpoints,

@@ -15,7 +15,7 @@ mod trigger_options;
 
 pub use self::show::{OVERLAPS, Reveal, reveal};
 use super::form::Form;
-use super::visit::Visit;
+use super::request::PageRequest;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
@@ -61,8 +61,8 @@ pub fn repository_routes() -> Vec<Route> {
 }
 
 /// The teams that the visitor may add things to, by name.
-pub async fn led_teams(visit: &Visit) -> Result<Vec<(TeamId, String)>, Problem> {
-    let teams = teams::list(&visit.desk, Window::first(MAX_CHOICES)).await?.items;
+pub async fn led_teams(req: &PageRequest) -> Result<Vec<(TeamId, String)>, Problem> {
+    let teams = teams::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
     let mut led: Vec<_> = teams
         .into_iter()
         .filter(|team| team.can_manage && team.active)
@@ -79,9 +79,9 @@ fn chosen_team(teams: &[(TeamId, String)], form: &Form) -> Result<TeamId, Proble
     team.ok_or_else(|| Code::Forbidden.because("Only an admin or a lead of an active team may add this."))
 }
 
-pub async fn is_on(visit: &Visit, setting: Setting, team_id: Option<TeamId>) -> Result<bool, Problem> {
+pub async fn is_on(req: &PageRequest, setting: Setting, team_id: Option<TeamId>) -> Result<bool, Problem> {
     let scope = SettingScope { team_id, organization_id: None };
-    Ok(settings::get(&visit.desk, setting, scope).await?.value == true)
+    Ok(settings::get(&req.caller, setting, scope).await?.value == true)
 }
 
 /// What was typed, or what the field starts with if the form did not have it.

@@ -16,8 +16,8 @@ use crate::pages::automations::control::{Control, Widget};
 use crate::pages::automations::editor::comparisons::{self, Group, Left};
 use crate::pages::automations::sheet::{Sheet, membership};
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable};
 
 const IDS: &str = "ids";
 const OPERATIONS: [(&str, &str); 5] = [
@@ -137,7 +137,7 @@ fn read_rule(sheet: &Sheet) -> Result<Rule, Problem> {
     })
 }
 
-fn draw(visit: &Visit, endpoint: &EndpointView, sheet: &Sheet) -> Reply {
+fn draw(req: &PageRequest, endpoint: &EndpointView, sheet: &Sheet) -> Reply {
     let code =
         |name: &str, label: &str, help: &str| Control::new(sheet, name, label, Widget::Code).help(help);
     let operations = OPERATIONS.map(|(value, words)| (value.to_owned(), words.to_owned())).to_vec();
@@ -156,7 +156,7 @@ fn draw(visit: &Visit, endpoint: &EndpointView, sheet: &Sheet) -> Reply {
         name,
     };
     let page = RulePage {
-        shell: visit.shell(Section::Endpoints),
+        shell: req.shell(Section::Endpoints),
         title: match sheet.text("number") {
             "" => "New rule".to_owned(),
             number => format!("Rule {number}"),
@@ -198,7 +198,7 @@ fn draw(visit: &Visit, endpoint: &EndpointView, sheet: &Sheet) -> Reply {
         endpoint,
         sheet,
     };
-    in_place::with_form(visit, sheet, page)
+    in_place::with_form(req, sheet, page)
 }
 
 /// `None` for a new rule.
@@ -206,19 +206,19 @@ fn index(sheet: &Sheet) -> Result<Option<usize>, Problem> {
     Ok(sheet.whole_number::<usize>("number")?.map(|number| number.wrapping_sub(1)))
 }
 
-pub async fn open(visit: Visit) -> Reply {
-    let (endpoint, mut sheet) = (managed(&visit).await?, Sheet::default());
+pub async fn open(req: PageRequest) -> Reply {
+    let (endpoint, mut sheet) = (managed(&req).await?, Sheet::default());
     let saved = rules::of(&endpoint)?;
-    sheet.set("number", visit.form.text("number"));
+    sheet.set("number", req.form.text("number"));
     sheet.set("version", rules::version(saved));
     if let Some(index) = index(&sheet)? {
         load(&mut sheet, saved.0.get(index).ok_or_else(|| Problem::not_found("rule"))?);
         sheet.set_all("place", (index + 1 < saved.0.len()).then_some(index));
     }
-    draw(&visit, &endpoint, &sheet)
+    draw(&req, &endpoint, &sheet)
 }
 
-async fn save(visit: &Visit, endpoint: &EndpointView, sheet: &mut Sheet) -> Result<(), Problem> {
+async fn save(req: &PageRequest, endpoint: &EndpointView, sheet: &mut Sheet) -> Result<(), Problem> {
     let (saved, rule) = (rules::of(endpoint)?, read_rule(sheet)?);
     let mut list = saved.0.clone();
     let is_current = sheet.text("version") == rules::version(saved);
@@ -241,7 +241,7 @@ async fn save(visit: &Visit, endpoint: &EndpointView, sheet: &mut Sheet) -> Resu
     }
     let place = wanted.unwrap_or(usize::MAX).min(list.len());
     list.insert(place, rule);
-    rules::save(visit, endpoint, json!(list)).await.map(drop).map_err(|problem| {
+    rules::save(req, endpoint, json!(list)).await.map(drop).map_err(|problem| {
         let field = problem.field.as_deref().unwrap_or_default();
         let own = field.strip_prefix(&format!("rules[{place}]."));
         let message = problem.detail.trim_start_matches(&format!("{field}: "));
@@ -253,15 +253,15 @@ async fn save(visit: &Visit, endpoint: &EndpointView, sheet: &mut Sheet) -> Resu
     })
 }
 
-pub async fn submit(visit: Visit) -> Reply {
-    let (endpoint, mut sheet) = (managed(&visit).await?, Sheet::of(&visit.form));
+pub async fn submit(req: PageRequest) -> Reply {
+    let (endpoint, mut sheet) = (managed(&req).await?, Sheet::of(&req.form));
     rules::of(&endpoint)?;
     comparisons::change_rows(&mut sheet);
     if sheet.text("do") == "save" {
-        match save(&visit, &endpoint, &mut sheet).await {
-            Ok(()) => return visit.done(rules::address(&endpoint), "Saved the rule."),
+        match save(&req, &endpoint, &mut sheet).await {
+            Ok(()) => return req.done(rules::address(&endpoint), "Saved the rule."),
             Err(problem) => sheet.refuse(fixable(problem)?),
         }
     }
-    draw(&visit, &endpoint, &sheet)
+    draw(&req, &endpoint, &sheet)
 }

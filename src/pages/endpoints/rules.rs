@@ -11,8 +11,8 @@ use crate::domain::text::digest;
 use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
 use crate::pages::form::Form;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable};
 
 #[derive(Template)]
 #[template(path = "endpoints/rules.html")]
@@ -55,20 +55,20 @@ pub(super) fn version(rules: &Rules) -> String {
 
 /// Null goes back to the preset's.
 pub(super) async fn save(
-    visit: &Visit,
+    req: &PageRequest,
     endpoint: &EndpointView,
     rules: Value,
 ) -> Result<EndpointView, Problem> {
     let draft =
         EndpointDraft { spec: Map::from_iter([("rules".to_owned(), rules)]), ..EndpointDraft::default() };
-    endpoints::update(&visit.desk, endpoint.id.clone(), draft).await
+    endpoints::update(&req.caller, endpoint.id.clone(), draft).await
 }
 
-fn draw(visit: &Visit, form: &Form, endpoint: &EndpointView, pressed: String) -> Reply {
+fn draw(req: &PageRequest, form: &Form, endpoint: &EndpointView, pressed: String) -> Reply {
     let rules = of(endpoint)?;
     let presets = endpoint.spec.as_ref().and_then(|spec| spec.preset?.rules().ok());
     let page = RulesPage {
-        shell: visit.shell(Section::Endpoints),
+        shell: req.shell(Section::Endpoints),
         rules,
         version: version(rules),
         can_reset: presets.is_some_and(|presets| !presets.is_empty() && presets != *rules),
@@ -76,11 +76,11 @@ fn draw(visit: &Visit, form: &Form, endpoint: &EndpointView, pressed: String) ->
         endpoint,
         pressed,
     };
-    in_place::with_form(visit, form, page)
+    in_place::with_form(req, form, page)
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    draw(&visit, &Form::default(), &endpoints::get(&visit.desk, visit.id()?).await?, String::new())
+pub async fn list(req: PageRequest) -> Reply {
+    draw(&req, &Form::default(), &endpoints::get(&req.caller, req.id()?).await?, String::new())
 }
 
 /// The rules after a press such as `up 3`, and what that button is then called.
@@ -109,16 +109,16 @@ fn arranged(rules: &Rules, form: &Form) -> Result<(Value, String), Problem> {
     Ok((json!(list), format!("{verb} {}", other + 1)))
 }
 
-pub async fn arrange(visit: Visit) -> Reply {
-    let endpoint = managed(&visit).await?;
+pub async fn arrange(req: PageRequest) -> Reply {
+    let endpoint = managed(&req).await?;
     let rules = of(&endpoint)?;
     let saved = async {
-        let (rules, pressed) = arranged(rules, &visit.form)?;
-        Ok::<_, Problem>((save(&visit, &endpoint, rules).await?, pressed))
+        let (rules, pressed) = arranged(rules, &req.form)?;
+        Ok::<_, Problem>((save(&req, &endpoint, rules).await?, pressed))
     };
     match saved.await {
-        Ok((saved, pressed)) if visit.is_partial() => draw(&visit, &Form::default(), &saved, pressed),
-        Ok(_) => visit.done(address(&endpoint), "Saved the rules."),
-        Err(problem) => draw(&visit, &visit.form.refused(fixable(problem)?), &endpoint, String::new()),
+        Ok((saved, pressed)) if req.is_partial() => draw(&req, &Form::default(), &saved, pressed),
+        Ok(_) => req.done(address(&endpoint), "Saved the rules."),
+        Err(problem) => draw(&req, &req.form.refused(fixable(problem)?), &endpoint, String::new()),
     }
 }

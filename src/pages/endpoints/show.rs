@@ -16,9 +16,9 @@ use crate::manage::endpoints::{self, Activity, DEFAULT_OVERLAP_HOURS, EndpointVi
 use crate::manage::templates::{self, TemplateView};
 use crate::pages::form::Form;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::refusals::Refusal;
 use crate::store::models::EndpointKind;
 
@@ -115,19 +115,19 @@ impl EndpointPage<'_> {
     }
 
     fn rate(&self) -> String {
-        typed_or(self.form, "ratePerMinute", self.endpoint.door.rate_per_minute)
+        typed_or(self.form, "ratePerMinute", self.endpoint.ingress.rate_per_minute)
     }
 
     fn kilobytes(&self) -> String {
-        typed_or(self.form, "maxBodyKb", self.endpoint.door.max_body_bytes.div_ceil(1024))
+        typed_or(self.form, "maxBodyKb", self.endpoint.ingress.max_body_bytes.div_ceil(1024))
     }
 
     fn keeps_bodies(&self) -> bool {
-        typed_or(self.form, "keepBodies", self.endpoint.door.keep_bodies) == "true"
+        typed_or(self.form, "keepBodies", self.endpoint.ingress.keep_bodies) == "true"
     }
 
     fn networks(&self) -> String {
-        typed_or(self.form, "allowedNetworks", self.endpoint.door.allowed_networks.ranges().join("\n"))
+        typed_or(self.form, "allowedNetworks", self.endpoint.ingress.allowed_networks.ranges().join("\n"))
     }
 
     /// Those that are set, each with its entries on lines of their own.
@@ -182,31 +182,31 @@ impl EndpointPage<'_> {
 }
 
 async fn load<'a>(
-    visit: &Visit,
+    req: &PageRequest,
     id: EndpointId,
     reveal: Reveal,
     form: &'a Form,
 ) -> Result<EndpointPage<'a>, Problem> {
-    let mut endpoint = endpoints::get(&visit.desk, id.clone()).await?;
+    let mut endpoint = endpoints::get(&req.caller, id.clone()).await?;
     endpoint.webhook_url = endpoint.webhook_url.or(reveal.url.clone());
-    let listeners = automations::listening_to(&visit.desk, id.clone(), MAX_LISTENERS).await?;
+    let listeners = automations::listening_to(&req.caller, id.clone(), MAX_LISTENERS).await?;
     let own = listeners.first().filter(|_| endpoint.automation_id.is_some()).map(|own| &own.definition);
     let template = match own {
-        Some(own) => Some(templates::get(&visit.desk, own.template_id.clone()).await?),
+        Some(own) => Some(templates::get(&req.caller, own.template_id.clone()).await?),
         None => None,
     };
     let warnings = match endpoint.automation_id.clone() {
-        Some(own) => automations::get(&visit.desk, own).await?.warnings,
+        Some(own) => automations::get(&req.caller, own).await?.warnings,
         None => Vec::new(),
     };
-    let now = visit.engine.instance.clock.now();
+    let now = req.engine.app_state.clock.now();
     Ok(EndpointPage {
         snippet: Snippet::of(&endpoint, reveal.secret.as_ref(), own.zip(template.as_ref()), now),
         setup: Setup::of(&endpoint),
-        activity: endpoints::activity(&visit.desk, id).await?,
+        activity: endpoints::activity(&req.caller, id).await?,
         source_off: endpoint.kind == EndpointKind::Events
-            && !is_on(visit, Setting::InboundEvents, endpoint.team_id.clone()).await?,
-        shell: visit.shell(Section::Endpoints),
+            && !is_on(req, Setting::InboundEvents, endpoint.team_id.clone()).await?,
+        shell: req.shell(Section::Endpoints),
         limits_saved: false,
         form,
         endpoint,
@@ -217,38 +217,38 @@ async fn load<'a>(
     })
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    page(load(&visit, visit.id()?, Reveal::default(), &Form::default()).await?)
+pub async fn show(req: PageRequest) -> Reply {
+    page(load(&req, req.id()?, Reveal::default(), &Form::default()).await?)
 }
 
-pub async fn activity(visit: Visit) -> Reply {
-    let id: EndpointId = visit.id()?;
-    let activity = endpoints::activity(&visit.desk, id.clone()).await?;
-    if !visit.is_partial() {
-        return visit.redirect(format!("/endpoints/{id}"));
+pub async fn activity(req: PageRequest) -> Reply {
+    let id: EndpointId = req.id()?;
+    let activity = endpoints::activity(&req.caller, id.clone()).await?;
+    if !req.is_partial() {
+        return req.redirect(format!("/endpoints/{id}"));
     }
-    page(ActivityPart { activity, shell: visit.shell(Section::Endpoints) })
+    page(ActivityPart { activity, shell: req.shell(Section::Endpoints) })
 }
 
 /// The endpoint's page with the one showing of its secret or URL.
-pub async fn reveal(visit: &Visit, id: EndpointId, reveal: Reveal) -> Reply {
-    in_place::arrived(&format!("/endpoints/{id}"), load(visit, id, reveal, &Form::default()).await?)
+pub async fn reveal(req: &PageRequest, id: EndpointId, reveal: Reveal) -> Reply {
+    in_place::arrived(&format!("/endpoints/{id}"), load(req, id, reveal, &Form::default()).await?)
 }
 
 /// The same, after a form in which the secret could be pasted.
-pub(super) async fn issued(visit: &Visit, id: EndpointId, secret: Option<Secret>) -> Reply {
-    let pasted = super::pasted_secret(&visit.form).is_some();
-    reveal(visit, id, Reveal { secret, pasted, url: None }).await
+pub(super) async fn issued(req: &PageRequest, id: EndpointId, secret: Option<Secret>) -> Reply {
+    let pasted = super::pasted_secret(&req.form).is_some();
+    reveal(req, id, Reveal { secret, pasted, url: None }).await
 }
 
 /// Leaves the rest of the page as it is, since that may be the one showing of a secret.
-pub(super) async fn limits_saved(visit: &Visit, id: EndpointId) -> Reply {
+pub(super) async fn limits_saved(req: &PageRequest, id: EndpointId) -> Reply {
     let form = Form::default();
-    let saved = EndpointPage { limits_saved: true, ..load(visit, id, Reveal::default(), &form).await? };
-    in_place::with_form(visit, &form, saved)
+    let saved = EndpointPage { limits_saved: true, ..load(req, id, Reveal::default(), &form).await? };
+    in_place::with_form(req, &form, saved)
 }
 
-pub(super) async fn refused(visit: &Visit, id: EndpointId, problem: Problem) -> Reply {
-    let form = visit.form.refused(problem);
-    in_place::with_form(visit, &form, load(visit, id, Reveal::default(), &form).await?)
+pub(super) async fn refused(req: &PageRequest, id: EndpointId, problem: Problem) -> Reply {
+    let form = req.form.refused(problem);
+    in_place::with_form(req, &form, load(req, id, Reveal::default(), &form).await?)
 }

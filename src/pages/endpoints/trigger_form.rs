@@ -14,12 +14,12 @@ use crate::manage::automations::{self, TemplateChoice};
 use crate::manage::endpoints::EndpointView;
 use crate::manage::services::{self, ServiceView};
 use crate::manage::triggers::{self, MAX_PER_SERVICE, Sender, TriggerDraft, TriggerView};
-use crate::manage::{Desk, seed};
+use crate::manage::{Caller, seed};
 use crate::pages::automations::control;
 use crate::pages::form::Form;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable};
 use crate::store::ledger::Window;
 
 /// A sender, its label, what it sends, and the prompt that a new form starts with.
@@ -186,27 +186,27 @@ impl TriggerPage<'_> {
     }
 }
 
-async fn draw(visit: &Visit, form: &Form, saved: Option<(&TriggerView, &EndpointView)>) -> Reply {
-    let (teams, trigger) = (led_teams(visit).await?, saved.map(|(trigger, _)| trigger));
+async fn draw(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &EndpointView)>) -> Reply {
+    let (teams, trigger) = (led_teams(req).await?, saved.map(|(trigger, _)| trigger));
     let team = match saved.and_then(|(_, endpoint)| endpoint.team_id.clone()) {
         Some(own) => own,
         None => chosen_team(&teams, form)?,
     };
     let sender =
         trigger.and_then(|own| own.source).or(form.text("source").parse().ok()).unwrap_or(Sender::Github);
-    let mut services = services::list(&visit.desk, Window::first(MAX_CHOICES)).await?.items;
+    let mut services = services::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
     services.retain(|service| service.team_id == team);
-    let templates = trigger_options::choices(&visit.desk, team.clone()).await?;
+    let templates = trigger_options::choices(&req.caller, team.clone()).await?;
     let offered = |id: &TemplateId| trigger.is_some() || templates.iter().any(|choice| choice.id == *id);
     let wanted =
         [form.text("templateId").parse().ok(), Some(seed::default_template()?)].into_iter().flatten();
     let template = wanted.chain(templates.first().map(|choice| choice.id.clone())).find(offered);
     let template = template.map_or_else(seed::default_template, Ok)?;
     let chosen = templates.iter().find(|choice| choice.id == template);
-    let template_options = trigger_options::controls(&visit.desk, form, trigger, chosen).await?;
-    let shell = visit.shell(Section::Endpoints);
+    let template_options = trigger_options::controls(&req.caller, form, trigger, chosen).await?;
+    let shell = req.shell(Section::Endpoints);
     in_place::with_form(
-        visit,
+        req,
         form,
         TriggerPage {
             shell,
@@ -235,44 +235,44 @@ fn draft(form: &Form, sender: Sender) -> Result<TriggerDraft, Problem> {
     })
 }
 
-pub async fn new(visit: Visit) -> Reply {
+pub async fn new(req: PageRequest) -> Reply {
     let preset = ["teamId", "source", "serviceId", "templateId", "name", "filter.name"]
-        .map(|key| (key, visit.form.text(key)));
-    draw(&visit, &Form::from_iter(preset), None).await
+        .map(|key| (key, req.form.text(key)));
+    draw(&req, &Form::from_iter(preset), None).await
 }
 
-pub async fn create(visit: Visit) -> Reply {
-    let form = &visit.form;
+pub async fn create(req: PageRequest) -> Reply {
+    let form = &req.form;
     if wants_redraw(form) {
-        return draw(&visit, form, None).await;
+        return draw(&req, form, None).await;
     }
     let created = async {
-        let inputs = trigger_options::read(&visit.desk, form, form.required("teamId")?, None).await?;
+        let inputs = trigger_options::read(&req.caller, form, form.required("teamId")?, None).await?;
         let draft =
             TriggerDraft { inputs, secret: pasted_secret(form), ..draft(form, form.required("source")?)? };
         let service = match form.optional("serviceId")? {
             Some(named) => named,
-            None => services::default_of(&visit.desk, form.required("teamId")?).await?,
+            None => services::default_of(&req.caller, form.required("teamId")?).await?,
         };
-        triggers::create(&visit.desk, service, draft).await
+        triggers::create(&req.caller, service, draft).await
     };
     match created.await {
-        Ok(issued) => show::issued(&visit, issued.item.endpoint_id, issued.secret).await,
-        Err(problem) => draw(&visit, &form.refused(fixable(problem)?), None).await,
+        Ok(issued) => show::issued(&req, issued.item.endpoint_id, issued.secret).await,
+        Err(problem) => draw(&req, &form.refused(fixable(problem)?), None).await,
     }
 }
 
-async fn find(desk: &Desk, endpoint: &EndpointView) -> Result<(ServiceId, TriggerView), Problem> {
+async fn find(caller: &Caller, endpoint: &EndpointView) -> Result<(ServiceId, TriggerView), Problem> {
     let missing = || Problem::not_found("trigger");
-    let automation = automations::get(desk, endpoint.automation_id.clone().ok_or_else(missing)?).await?;
+    let automation = automations::get(caller, endpoint.automation_id.clone().ok_or_else(missing)?).await?;
     let service = automation.definition.service_id.ok_or_else(missing)?;
-    let siblings = triggers::list(desk, service.clone(), Window::first(MAX_PER_SERVICE)).await?.items;
+    let siblings = triggers::list(caller, service.clone(), Window::first(MAX_PER_SERVICE)).await?.items;
     let trigger = siblings.into_iter().find(|trigger| trigger.endpoint_id == endpoint.id);
     Ok((service, trigger.ok_or_else(missing)?))
 }
 
-pub async fn edit(visit: &Visit, endpoint: &EndpointView) -> Reply {
-    let (_, trigger) = find(&visit.desk, endpoint).await?;
+pub async fn edit(req: &PageRequest, endpoint: &EndpointView) -> Reply {
+    let (_, trigger) = find(&req.caller, endpoint).await?;
     let written = |(key, value): (&String, &Value)| {
         let listed = value.as_array().map(|entries| entries.iter().map(plain).collect::<Vec<_>>().join(", "));
         (format!("filter.{key}"), listed.unwrap_or_else(|| plain(value)))
@@ -285,22 +285,22 @@ pub async fn edit(visit: &Visit, endpoint: &EndpointView) -> Reply {
     ];
     let filters = trigger.filter.as_object().into_iter().flatten().map(written);
     let form = filters.chain(own.map(|(key, value)| (key.to_owned(), value))).collect();
-    draw(visit, &form, Some((&trigger, endpoint))).await
+    draw(req, &form, Some((&trigger, endpoint))).await
 }
 
-pub async fn update(visit: &Visit, endpoint: &EndpointView) -> Reply {
-    let (form, (service, trigger)) = (&visit.form, find(&visit.desk, endpoint).await?);
+pub async fn update(req: &PageRequest, endpoint: &EndpointView) -> Reply {
+    let (form, (service, trigger)) = (&req.form, find(&req.caller, endpoint).await?);
     if wants_redraw(form) {
-        return draw(visit, form, Some((&trigger, endpoint))).await;
+        return draw(req, form, Some((&trigger, endpoint))).await;
     }
     let updated = async {
         let draft = draft(form, trigger.source.ok_or_else(|| Problem::not_found("trigger"))?)?;
         let team = endpoint.team_id.clone().ok_or_else(|| Problem::not_found("team"))?;
-        let inputs = trigger_options::read(&visit.desk, form, team, Some(&trigger)).await?;
-        triggers::update(&visit.desk, service, trigger.id.clone(), TriggerDraft { inputs, ..draft }).await
+        let inputs = trigger_options::read(&req.caller, form, team, Some(&trigger)).await?;
+        triggers::update(&req.caller, service, trigger.id.clone(), TriggerDraft { inputs, ..draft }).await
     };
     match updated.await {
-        Ok(saved) => visit.done(format!("/endpoints/{}", endpoint.id), format!("Saved {}.", saved.name)),
-        Err(problem) => draw(visit, &form.refused(fixable(problem)?), Some((&trigger, endpoint))).await,
+        Ok(saved) => req.done(format!("/endpoints/{}", endpoint.id), format!("Saved {}.", saved.name)),
+        Err(problem) => draw(req, &form.refused(fixable(problem)?), Some((&trigger, endpoint))).await,
     }
 }

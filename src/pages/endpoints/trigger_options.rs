@@ -3,7 +3,7 @@
 use crate::domain::ids::TeamId;
 use crate::domain::inputs::Inputs;
 use crate::domain::problem::Problem;
-use crate::manage::Desk;
+use crate::manage::Caller;
 use crate::manage::automations::{self, ChoiceQuery, TemplateChoice};
 use crate::manage::triggers::TriggerView;
 use crate::pages::automations::control::Control;
@@ -12,46 +12,46 @@ use crate::pages::automations::sheet::Sheet;
 use crate::pages::form::Form;
 
 /// The templates that a team's triggers may start.
-pub async fn choices(desk: &Desk, team: TeamId) -> Result<Vec<TemplateChoice>, Problem> {
+pub async fn choices(caller: &Caller, team: TeamId) -> Result<Vec<TemplateChoice>, Problem> {
     let query = ChoiceQuery { connection_id: None, team_id: Some(team), source: None };
-    automations::template_choices(desk, query).await
+    automations::template_choices(caller, query).await
 }
 
 /// What the trigger has saved, unless another template is now chosen.
 async fn saved(
-    desk: &Desk,
+    caller: &Caller,
     trigger: Option<&TriggerView>,
     choice: &TemplateChoice,
 ) -> Result<Inputs, Problem> {
     match trigger.filter(|trigger| trigger.template_id == choice.id) {
-        Some(trigger) => Ok(automations::get(desk, trigger.automation_id.clone()).await?.definition.inputs),
+        Some(trigger) => Ok(automations::get(caller, trigger.automation_id.clone()).await?.definition.inputs),
         None => Ok(Inputs::new()),
     }
 }
 
 pub async fn controls(
-    desk: &Desk,
+    caller: &Caller,
     form: &Form,
     trigger: Option<&TriggerView>,
     choice: Option<&TemplateChoice>,
 ) -> Result<Vec<Control>, Problem> {
     let Some(choice) = choice else { return Ok(Vec::new()) };
-    let (sheet, saved) = (Sheet::of(form), saved(desk, trigger, choice).await?);
+    let (sheet, saved) = (Sheet::of(form), saved(caller, trigger, choice).await?);
     Ok(choice.options.iter().map(|input| options::control(&sheet, input, saved.get(&input.key))).collect())
 }
 
 /// `None` leaves the saved options alone, as for a template that is no longer on offer.
 pub async fn read(
-    desk: &Desk,
+    caller: &Caller,
     form: &Form,
     team: TeamId,
     trigger: Option<&TriggerView>,
 ) -> Result<Option<Inputs>, Problem> {
-    let choices = choices(desk, team).await?;
+    let choices = choices(caller, team).await?;
     let Some(choice) = choices.iter().find(|choice| choice.id.as_str() == form.text("templateId")) else {
         return Ok(None);
     };
-    let (sheet, saved, mut inputs) = (Sheet::of(form), saved(desk, trigger, choice).await?, Inputs::new());
+    let (sheet, saved, mut inputs) = (Sheet::of(form), saved(caller, trigger, choice).await?, Inputs::new());
     for input in &choice.options {
         let value = options::read(&sheet, input, saved.get(&input.key))?;
         inputs.extend(value.map(|value| (input.key.clone(), value)));

@@ -3,8 +3,8 @@
 use askama::Template;
 
 use crate::explain::fields::{self, Example};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, page};
 
 #[derive(Template)]
 #[template(path = "explaining/fields.html")]
@@ -15,11 +15,11 @@ struct FieldsPage {
     sources: Vec<(&'static str, &'static str, String)>,
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let example = fields::example(&visit.desk, visit.id()?).await?;
+pub async fn show(req: PageRequest) -> Reply {
+    let example = fields::example(&req.caller, req.id()?).await?;
     let sources = example.sources().into_iter().map(|source| {
         let words = example.when(source).map(|when| format!("When {}.", when.describe()));
         (source.as_str(), source.descriptor().title, words.unwrap_or_default())
     });
-    page(FieldsPage { shell: visit.shell(Section::Deliveries), sources: sources.collect(), example })
+    page(FieldsPage { shell: req.shell(Section::Deliveries), sources: sources.collect(), example })
 }

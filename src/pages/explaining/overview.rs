@@ -5,9 +5,9 @@ use askama::Template;
 use super::bars::{Bars, GROUPS};
 use crate::explain::overview::{self, DAYS, Overview, Suppression};
 use crate::manage::spend::{self, SpendQuery, SpendView};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::{Badge, of_use};
-use crate::pages::visit::{Reply, Visit, page};
 
 const MAX_NEEDS: usize = 12;
 const MAX_LINES: usize = 6;
@@ -32,12 +32,12 @@ impl OverviewPage {
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let overview = overview::take(&visit.desk).await?;
+pub async fn show(req: PageRequest) -> Reply {
+    let overview = overview::take(&req.caller).await?;
     page(OverviewPage {
-        shell: visit.shell(Section::Overview),
+        shell: req.shell(Section::Overview),
         chart: Bars::of(&overview.decisions, "%a %-d %b from %H:%M UTC"),
-        spend: spend::of_month(&visit.desk, SpendQuery::default()).await?,
+        spend: spend::of_month(&req.caller, SpendQuery::default()).await?,
         overview,
     })
 }

@@ -14,9 +14,9 @@ use crate::domain::trace::Fate;
 use crate::manage::automations::{self, AutomationView};
 use crate::manage::replays::{self, BulkReplay, Replayed, Step};
 use crate::pages::listing::{Choices, Listing};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::{Badge, of_result};
-use crate::pages::visit::{Reply, Visit, page};
 
 const MAX_DRAWN_ITEMS: usize = 50;
 const SPANS: [(&str, &str); 4] = [
@@ -70,8 +70,8 @@ fn kinds() -> Choices {
     fates.chain(outcomes.map(|outcome| (outcome.to_string(), outcome.words().to_owned()))).collect()
 }
 
-async fn draw(visit: &Visit, since: Option<Timestamp>, until: Timestamp, is_real: bool) -> Reply {
-    let (form, item) = (&visit.form, automations::get(&visit.desk, visit.id()?).await?);
+async fn draw(req: &PageRequest, since: Option<Timestamp>, until: Timestamp, is_real: bool) -> Reply {
+    let (form, item) = (&req.form, automations::get(&req.caller, req.id()?).await?);
     let outcome = form.text("was").parse().ok();
     let result = if outcome.is_some() { None } else { form.optional("was")? };
     let asked = BulkReplay {
@@ -84,7 +84,7 @@ async fn draw(visit: &Visit, since: Option<Timestamp>, until: Timestamp, is_real
     };
     let is_waiting = !is_real && item.can_manage && !item.definition.enabled;
     let step =
-        if is_waiting { None } else { Some(replays::bulk(&visit.desk, item.id.clone(), asked).await?) };
+        if is_waiting { None } else { Some(replays::bulk(&req.caller, item.id.clone(), asked).await?) };
 
     let earlier = |name: &str| Ok::<_, Problem>(i64::from(form.whole_number::<u32>(name)?.unwrap_or(0)));
     let mut counts = BTreeMap::new();
@@ -102,10 +102,10 @@ async fn draw(visit: &Visit, since: Option<Timestamp>, until: Timestamp, is_real
             .extend([("cursor".to_owned(), next.to_string()), ("examined".to_owned(), examined.to_string())]);
         carried.extend(counts.iter().map(|(outcome, count)| (outcome.to_string(), count.to_string())));
     }
-    let listing = Listing::new(visit, None);
+    let listing = Listing::new(req, None);
     let spans = SPANS.map(|(hours, words)| (hours.to_owned(), words.to_owned())).to_vec();
     let shown = ReplayPage {
-        shell: visit.shell(Section::Automations),
+        shell: req.shell(Section::Automations),
         spans: listing.choices("hours", spans),
         kinds: kinds(),
         item,
@@ -116,27 +116,27 @@ async fn draw(visit: &Visit, since: Option<Timestamp>, until: Timestamp, is_real
         examined,
         carried,
     };
-    if visit.is_partial() { shown.listing.fragment(visit, shown.as_list()) } else { page(shown) }
+    if req.is_partial() { shown.listing.fragment(req, shown.as_list()) } else { page(shown) }
 }
 
-pub async fn preview(visit: Visit) -> Reply {
-    let now = visit.engine.instance.clock.now();
-    let since = visit.form.whole_number::<u32>("hours")?.map(|hours| now - HOUR * hours);
+pub async fn preview(req: PageRequest) -> Reply {
+    let now = req.engine.app_state.clock.now();
+    let since = req.form.whole_number::<u32>("hours")?.map(|hours| now - HOUR * hours);
     // A time in a form is cut to the millisecond.
-    draw(&visit, since, now + Duration::from_millis(1), false).await
+    draw(&req, since, now + Duration::from_millis(1), false).await
 }
 
-pub async fn step(visit: Visit) -> Reply {
-    draw(&visit, visit.form.optional("since")?, visit.form.required("until")?, true).await
+pub async fn step(req: PageRequest) -> Reply {
+    draw(&req, req.form.optional("since")?, req.form.required("until")?, true).await
 }
 
-pub async fn one(visit: Visit) -> Reply {
-    let items = replays::one(&visit.desk, visit.id()?).await?;
+pub async fn one(req: PageRequest) -> Reply {
+    let items = replays::one(&req.caller, req.id()?).await?;
     let started = items.iter().filter(|item| item.outcome == Some(Outcome::Started)).count();
     let notice = match items.iter().min_by_key(|item| item.result) {
         _ if started > 0 => format!("Replayed, and {} started.", counted(started as i64, "run")),
         Some(item) => format!("Replayed, and no run started. {}", item.reason),
         None => "Replayed, and no automation listens for it.".to_owned(),
     };
-    visit.done(format!("/deliveries/{}", visit.id::<DeliveryId>()?), notice)
+    req.done(format!("/deliveries/{}", req.id::<DeliveryId>()?), notice)
 }

@@ -5,9 +5,9 @@ use askama::Template;
 use crate::domain::time::Timestamp;
 use crate::explain::search::{self, HITS_OF_EACH, Hits};
 use crate::pages::listing::Listing;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::{Badge, of_result};
-use crate::pages::visit::{Reply, Visit, page};
 
 #[derive(Template)]
 #[template(path = "explaining/search.html", blocks = ["list"])]
@@ -79,21 +79,21 @@ fn groups(Hits { automations, deliveries, decisions, runs }: Hits) -> Vec<Group>
         .collect()
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(req: PageRequest) -> Reply {
     let (mut groups, listing) =
-        (groups(search::find(&visit.desk, visit.query()?).await?), Listing::new(&visit, None));
+        (groups(search::find(&req.caller, req.query()?).await?), Listing::new(&req, None));
     let is_asked_for = |hit: &&Hit| hit.id.eq_ignore_ascii_case(listing.filter("q"));
     let named = groups
         .iter()
         .find_map(|group| Some(format!("{}/{}", group.path, group.hits.iter().find(is_asked_for)?.id)));
-    if let Some(path) = named.filter(|_| !visit.is_partial()) {
-        return visit.redirect(path);
+    if let Some(path) = named.filter(|_| !req.is_partial()) {
+        return req.redirect(path);
     }
     let cut_short = groups.iter_mut().filter(|group| group.hits.len() < HITS_OF_EACH);
     let unfinished =
         cut_short.filter_map(|own| Some((own.title, listing.url(own.path, Some(&own.next.take()?)))));
     let unfinished = unfinished.collect();
     groups.retain(|group| !group.hits.is_empty());
-    let shown = SearchPage { shell: visit.shell(Section::Search), listing, groups, unfinished };
-    if visit.is_partial() { shown.listing.fragment(&visit, shown.as_list()) } else { page(shown) }
+    let shown = SearchPage { shell: req.shell(Section::Search), listing, groups, unfinished };
+    if req.is_partial() { shown.listing.fragment(&req, shown.as_list()) } else { page(shown) }
 }

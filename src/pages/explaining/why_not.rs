@@ -5,9 +5,9 @@ use askama::Template;
 use crate::explain::why_not::{self, Check, Status, WhyNot};
 use crate::manage::automations::{self, AutomationView};
 use crate::pages::display;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 
 #[derive(Template)]
 #[template(path = "explaining/why_not.html", blocks = ["checks"])]
@@ -27,11 +27,11 @@ impl WhyNotPage {
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
+pub async fn show(req: PageRequest) -> Reply {
     let shown = WhyNotPage {
-        item: automations::get(&visit.desk, visit.id()?).await?,
-        why: why_not::ask(&visit.desk, visit.id()?).await?,
-        shell: visit.shell(Section::Automations),
+        item: automations::get(&req.caller, req.id()?).await?,
+        why: why_not::ask(&req.caller, req.id()?).await?,
+        shell: req.shell(Section::Automations),
     };
-    if visit.is_partial() { page(shown.as_checks()) } else { page(shown) }
+    if req.is_partial() { page(shown.as_checks()) } else { page(shown) }
 }

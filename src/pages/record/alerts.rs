@@ -4,9 +4,9 @@ use askama::Template;
 
 use crate::manage::alerts::{self, AlertQuery, AlertView};
 use crate::pages::listing::Listing;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::alerts::AlertKind;
 
 #[derive(Template)]
@@ -36,20 +36,20 @@ fn sentences(view: &AlertView) -> (&str, &str) {
     view.alert.text.split_once(". ").unwrap_or((&view.alert.text, ""))
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let dismissed = visit.form.checked("dismissed");
-    let found = alerts::list(&visit.desk, AlertQuery { dismissed: Some(dismissed) }, visit.window()?).await?;
+pub async fn list(req: PageRequest) -> Reply {
+    let dismissed = req.form.checked("dismissed");
+    let found = alerts::list(&req.caller, AlertQuery { dismissed: Some(dismissed) }, req.window()?).await?;
     let shown = AlertsPage {
-        shell: visit.shell(Section::Alerts),
-        listing: Listing::new(&visit, found.next),
+        shell: req.shell(Section::Alerts),
+        listing: Listing::new(&req, found.next),
         alerts: found.items,
-        polled: visit.is_partial(),
+        polled: req.is_partial(),
         dismissed,
     };
     if shown.polled { page(shown.as_list()) } else { page(shown) }
 }
 
-pub async fn dismiss(visit: Visit) -> Reply {
-    alerts::dismiss(&visit.desk, visit.id()?).await?;
-    visit.redirect("/alerts")
+pub async fn dismiss(req: PageRequest) -> Reply {
+    alerts::dismiss(&req.caller, req.id()?).await?;
+    req.redirect("/alerts")
 }

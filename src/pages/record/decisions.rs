@@ -16,9 +16,9 @@ use crate::manage::teams;
 use crate::manage::{accounts, users};
 use crate::pages::display;
 use crate::pages::listing::{Choices, Listing, sorted};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::Window;
 
 #[derive(Template)]
@@ -40,7 +40,7 @@ struct Selects {
 }
 
 impl Selects {
-    async fn load(visit: &Visit, listing: &Listing) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, listing: &Listing) -> Result<Self, Problem> {
         let idle = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Started);
         let idle = idle.map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(",");
         let mut outcomes: Choices =
@@ -48,14 +48,14 @@ impl Selects {
         outcomes.insert(1, (idle, "Anything but started".to_owned()));
         let sources =
             SourceKind::ALL.iter().map(|kind| (kind.to_string(), kind.descriptor().title.to_owned()));
-        let teams = teams::list(&visit.desk, Window::WHOLE).await?.items;
+        let teams = teams::list(&req.caller, Window::WHOLE).await?.items;
         let teams = teams.into_iter().map(|team| (team.id.to_string(), team.name));
         Ok(Self {
             outcomes: listing.choices("outcome", outcomes),
-            automations: automation_choices(visit, listing).await?,
+            automations: automation_choices(req, listing).await?,
             sources: listing.choices("source", sorted(sources)),
             teams: listing.choices("teamId", sorted(teams)),
-            repository: repository_choice(visit).await?,
+            repository: repository_choice(req).await?,
         })
     }
 }
@@ -65,26 +65,26 @@ fn is_bare_date(typed: &str) -> bool {
 }
 
 /// A day picked as the end of the range is part of it.
-pub fn query(visit: &Visit) -> Result<DecisionQuery, Problem> {
-    let mut query: DecisionQuery = visit.query()?;
-    if is_bare_date(visit.form.text("until")) {
+pub fn query(req: &PageRequest) -> Result<DecisionQuery, Problem> {
+    let mut query: DecisionQuery = req.query()?;
+    if is_bare_date(req.form.text("until")) {
         query.until = query.until.map(|midnight| midnight + DAY);
     }
     Ok(query)
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let found = decisions::list(&visit.desk, query(&visit)?, visit.window()?.at_a_glance()).await?;
+pub async fn list(req: PageRequest) -> Reply {
+    let found = decisions::list(&req.caller, query(&req)?, req.window()?.at_a_glance()).await?;
     let mut ledger = LedgerPage {
-        shell: visit.shell(Section::Ledger),
-        listing: Listing::of(&visit, &found)?,
+        shell: req.shell(Section::Ledger),
+        listing: Listing::of(&req, &found)?,
         decisions: found.items,
         selects: Selects::default(),
     };
-    if visit.is_partial() {
-        return ledger.listing.fragment(&visit, ledger.as_list());
+    if req.is_partial() {
+        return ledger.listing.fragment(&req, ledger.as_list());
     }
-    ledger.selects = Selects::load(&visit, &ledger.listing).await?;
+    ledger.selects = Selects::load(&req, &ledger.listing).await?;
     page(ledger)
 }
 
@@ -130,46 +130,46 @@ impl DecisionPage {
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let hold = holds::of_decision(&visit.desk, visit.id()?).await?;
+pub async fn show(req: PageRequest) -> Reply {
+    let hold = holds::of_decision(&req.caller, req.id()?).await?;
     let decision = match &hold {
         Some(hold) => hold.decision.clone(),
-        None => decisions::get(&visit.desk, visit.id()?).await?,
+        None => decisions::get(&req.caller, req.id()?).await?,
     };
     let run = match decision.run_id.clone() {
-        Some(id) => Some(runs::get(&visit.desk, id).await?),
+        Some(id) => Some(runs::get(&req.caller, id).await?),
         None => None,
     };
     let mut users = Vec::new();
     if decision.unlinked_account.is_some() {
-        let all = users::list(&visit.desk, Window::WHOLE).await?.items;
+        let all = users::list(&req.caller, Window::WHOLE).await?.items;
         users.extend(all.into_iter().map(|user| (user.id, user.email.to_string())));
         users.sort_by(|a, b| a.1.cmp(&b.1));
     }
-    page(DecisionPage { shell: visit.shell(Section::Ledger), decision, run, hold, users })
+    page(DecisionPage { shell: req.shell(Section::Ledger), decision, run, hold, users })
 }
 
-pub async fn link(visit: Visit) -> Reply {
-    let decision = decisions::get(&visit.desk, visit.id()?).await?;
-    visit.actor.require_admin()?;
+pub async fn link(req: PageRequest) -> Reply {
+    let decision = decisions::get(&req.caller, req.id()?).await?;
+    req.actor.require_admin()?;
     let account = decision
         .unlinked_account
         .ok_or_else(|| Code::Conflict.because("This decision has no account to link."))?;
-    let linked = accounts::link(&visit.desk, visit.form.required("userId")?, account).await?;
+    let linked = accounts::link(&req.caller, req.form.required("userId")?, account).await?;
     let notice = format!("Linked {}. Decide again to act on what they asked for.", linked.login);
-    visit.done(format!("/admin/decisions/{}", decision.id), notice)
+    req.done(format!("/admin/decisions/{}", decision.id), notice)
 }
 
-pub async fn retry(visit: Visit) -> Reply {
-    let earlier = decisions::get(&visit.desk, visit.id()?).await?;
+pub async fn retry(req: PageRequest) -> Reply {
+    let earlier = decisions::get(&req.caller, req.id()?).await?;
     let automation = earlier
         .automation_id
         .ok_or_else(|| Code::NotRetryable.because("The automation that decided this has been deleted."))?;
-    let decided = decisions::retry(&visit.desk, automation, earlier.id).await?;
+    let decided = decisions::retry(&req.caller, automation, earlier.id).await?;
     let notice = match decided.outcome {
         Outcome::Started => "Decided again, and this time a run started.",
         Outcome::Held => "Decided again, and this time it is held. This is the new decision.",
         _ => "Decided again, and still no run started. This is the new decision.",
     };
-    visit.done(format!("/admin/decisions/{}", decided.id), notice)
+    req.done(format!("/admin/decisions/{}", decided.id), notice)
 }

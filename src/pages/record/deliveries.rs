@@ -16,9 +16,9 @@ use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::runs::{self, RunView};
 use crate::pages::display::{self, Drawn};
 use crate::pages::listing::{Choices, Listing};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::{Badge, of_result};
-use crate::pages::visit::{Reply, Visit, page};
 
 const MAX_DRAWN_ENTRIES: usize = 500;
 /// Beyond these, a decision is a link and not drawn in full.
@@ -42,20 +42,20 @@ struct Selects {
     endpoint: Choices,
 }
 
-async fn readable_endpoint(visit: &Visit, id: Option<EndpointId>) -> Option<EndpointView> {
-    endpoints::get(&visit.desk, id?).await.ok()
+async fn readable_endpoint(req: &PageRequest, id: Option<EndpointId>) -> Option<EndpointView> {
+    endpoints::get(&req.caller, id?).await.ok()
 }
 
 impl Selects {
-    async fn load(visit: &Visit, listing: &Listing) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, listing: &Listing) -> Result<Self, Problem> {
         let results = Fate::ALL.iter().map(|fate| (fate.to_string(), fate.words().to_owned()));
         // A deleted endpoint's deliveries are still listed, under its id.
-        let endpoint = readable_endpoint(visit, visit.form.optional("endpointId")?).await;
+        let endpoint = readable_endpoint(req, req.form.optional("endpointId")?).await;
         let endpoint = endpoint.map(|endpoint| (endpoint.id.to_string(), endpoint.name));
         Ok(Self {
             results: listing.choices("result", results.collect()),
-            automations: automation_choices(visit, listing).await?,
-            repository: repository_choice(visit).await?,
+            automations: automation_choices(req, listing).await?,
+            repository: repository_choice(req).await?,
             endpoint: listing.choices("endpointId", Choices::from_iter(endpoint)),
         })
     }
@@ -71,20 +71,20 @@ impl DeliveriesPage {
     }
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let found = deliveries::list(&visit.desk, visit.query()?, visit.window()?.at_a_glance()).await?;
+pub async fn list(req: PageRequest) -> Reply {
+    let found = deliveries::list(&req.caller, req.query()?, req.window()?.at_a_glance()).await?;
     let mut log = DeliveriesPage {
-        shell: visit.shell(Section::Deliveries),
-        listing: Listing::of(&visit, &found)?,
+        shell: req.shell(Section::Deliveries),
+        listing: Listing::of(&req, &found)?,
         deliveries: found.items,
         selects: Selects::default(),
         reach: Reach::default(),
     };
-    if visit.is_partial() {
-        return log.listing.fragment(&visit, log.as_list());
+    if req.is_partial() {
+        return log.listing.fragment(&req, log.as_list());
     }
-    log.selects = Selects::load(&visit, &log.listing).await?;
-    log.reach = deliveries::reach(&visit.desk).await?;
+    log.selects = Selects::load(&req, &log.listing).await?;
+    log.reach = deliveries::reach(&req.caller).await?;
     page(log)
 }
 
@@ -109,11 +109,11 @@ struct Leg {
 }
 
 impl Leg {
-    async fn follow(visit: &Visit, entry: Entry, is_drawn_in_full: bool) -> Self {
+    async fn follow(req: &PageRequest, entry: Entry, is_drawn_in_full: bool) -> Self {
         let id = entry.decision_id.clone().filter(|_| is_drawn_in_full && entry.result == Fate::Decided);
         // It may have outlived its decision, or be out of the reader's sight.
-        let decision = async { decisions::get(&visit.desk, id?).await.ok() }.await;
-        let run = async { runs::get(&visit.desk, decision.as_ref()?.run_id.clone()?).await.ok() }.await;
+        let decision = async { decisions::get(&req.caller, id?).await.ok() }.await;
+        let run = async { runs::get(&req.caller, decision.as_ref()?.run_id.clone()?).await.ok() }.await;
         Self { entry, decision, run }
     }
 
@@ -142,30 +142,30 @@ impl Leg {
 }
 
 /// Decisions name their delivery for longer than the log keeps it.
-async fn find(visit: &Visit) -> Result<DeliveryView, Problem> {
-    match deliveries::get(&visit.desk, visit.id()?).await {
+async fn find(req: &PageRequest) -> Result<DeliveryView, Problem> {
+    match deliveries::get(&req.caller, req.id()?).await {
         Err(problem) if problem.code == Code::NotFound => {
-            let days = counted(deliveries::reach(&visit.desk).await?.days, "day");
+            let days = counted(deliveries::reach(&req.caller).await?.days, "day");
             Err(Code::NotFound.because(format!("{problem} The log keeps deliveries for {days}.")))
         }
         found => found,
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let mut delivery = find(&visit).await?;
+pub async fn show(req: PageRequest) -> Reply {
+    let mut delivery = find(&req).await?;
     delivery.trace.sort_by_key(|entry| (entry.result, std::cmp::Reverse(entry.replayed_at), entry.outcome));
     let batch = delivery.trace.windows(2).any(|pair| pair[0].event_id != pair[1].event_id);
-    let endpoint = readable_endpoint(&visit, delivery.endpoint_id.clone()).await;
+    let endpoint = readable_endpoint(&req, delivery.endpoint_id.clone()).await;
     let (left_out, mut legs) = (delivery.trace.len().saturating_sub(MAX_DRAWN_ENTRIES), Vec::new());
     for entry in delivery.trace.drain(..).take(MAX_DRAWN_ENTRIES) {
-        legs.push(Leg::follow(&visit, entry, legs.len() < MAX_DRAWN_DECISIONS).await);
+        legs.push(Leg::follow(&req, entry, legs.len() < MAX_DRAWN_DECISIONS).await);
     }
-    page(DeliveryPage { shell: visit.shell(Section::Deliveries), delivery, endpoint, batch, legs, left_out })
+    page(DeliveryPage { shell: req.shell(Section::Deliveries), delivery, endpoint, batch, legs, left_out })
 }
 
-pub async fn body(visit: Visit) -> Reply {
-    let delivery = find(&visit).await?;
+pub async fn body(req: PageRequest) -> Reply {
+    let delivery = find(&req).await?;
     let body = delivery.body.ok_or_else(|| Problem::not_found("body"))?;
     Ok(HttpResponse::Ok()
         .insert_header(ContentDisposition::attachment(format!("{}.json", delivery.id)))

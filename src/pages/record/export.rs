@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 
 use crate::domain::problem::{Code, Problem};
 use crate::manage::decisions::{self, DecisionView};
-use crate::pages::visit::{Reply, Visit};
+use crate::pages::request::{PageRequest, Reply};
 use crate::store::ledger::Window;
 use crate::web::query::MAX_LIMIT;
 
@@ -55,18 +55,19 @@ fn rows(decisions: &[DecisionView]) -> Result<Bytes, Problem> {
 
 /// The first page is read before answering, so a bad filter gets an error page. A later failure breaks the
 /// connection, and the browser reports a failed download instead of keeping a short file.
-pub async fn ledger(visit: Visit) -> Reply {
-    let query = super::decisions::query(&visit)?;
-    let first = decisions::list(&visit.desk, query.clone(), Window::first(MAX_LIMIT)).await?;
+pub async fn ledger(req: PageRequest) -> Reply {
+    let query = super::decisions::query(&req)?;
+    let first = decisions::list(&req.caller, query.clone(), Window::first(MAX_LIMIT)).await?;
     let start = [encode([COLUMNS.map(|(heading, _)| heading.to_owned())]), rows(&first.items)];
-    let name = visit.engine.instance.clock.now().format("ledger-%Y-%m-%d.csv");
+    let name = req.engine.app_state.clock.now().format("ledger-%Y-%m-%d.csv");
     let rest = stream::try_unfold(first.next, move |cursor| {
-        let (desk, query) = (visit.desk.clone(), query.clone());
+        let (caller, query) = (req.caller.clone(), query.clone());
         async move {
             if cursor.is_none() {
                 return Ok(None);
             }
-            let older = decisions::list(&desk, query, Window { cursor, ..Window::first(MAX_LIMIT) }).await?;
+            let older =
+                decisions::list(&caller, query, Window { cursor, ..Window::first(MAX_LIMIT) }).await?;
             Ok(Some((rows(&older.items)?, older.next)))
         }
     });

@@ -8,9 +8,9 @@ use crate::domain::text::counted;
 use crate::manage::holds::{self, HoldView};
 use crate::pages::access::next_path;
 use crate::pages::listing::{Choices, Listing};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 
 #[derive(Template)]
 #[template(path = "record/held.html", blocks = ["list"])]
@@ -28,28 +28,28 @@ impl HeldPage {
     }
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let found = holds::list(&visit.desk, visit.query()?, visit.window()?).await?;
+pub async fn list(req: PageRequest) -> Reply {
+    let found = holds::list(&req.caller, req.query()?, req.window()?).await?;
     let mut held = HeldPage {
-        shell: visit.shell(Section::Held),
-        listing: Listing::new(&visit, found.next),
+        shell: req.shell(Section::Held),
+        listing: Listing::new(&req, found.next),
         holds: found.items,
         automations: Choices::new(),
     };
-    if visit.is_partial() {
-        return held.listing.fragment(&visit, held.as_list());
+    if req.is_partial() {
+        return held.listing.fragment(&req, held.as_list());
     }
-    held.automations = automation_choices(&visit, &held.listing).await?;
+    held.automations = automation_choices(&req, &held.listing).await?;
     page(held)
 }
 
-pub async fn discard(visit: Visit) -> Reply {
-    let decision = holds::discard(&visit.desk, visit.id()?).await?;
+pub async fn discard(req: PageRequest) -> Reply {
+    let decision = holds::discard(&req.caller, req.id()?).await?;
     let own = format!("/admin/decisions/{}", decision.id);
-    visit.done(next_path(&visit.form).unwrap_or(&own), "Discarded. No run will start from it.")
+    req.done(next_path(&req.form).unwrap_or(&own), "Discarded. No run will start from it.")
 }
 
-pub async fn discard_all(visit: Visit) -> Reply {
-    let count = holds::discard_all(&visit.desk, visit.form.required("automationId")?).await?;
-    visit.done("/held", format!("Discarded {}.", counted(count as i64, "held event")))
+pub async fn discard_all(req: PageRequest) -> Reply {
+    let count = holds::discard_all(&req.caller, req.form.required("automationId")?).await?;
+    req.done("/held", format!("Discarded {}.", counted(count as i64, "held event")))
 }

@@ -13,7 +13,7 @@ mod runs;
 mod spend;
 
 use super::listing::{Choices, Listing, sorted};
-use super::visit::Visit;
+use super::request::PageRequest;
 use crate::domain::problem::Problem;
 use crate::manage::{automations, connections};
 use crate::web::query::MAX_LIMIT;
@@ -48,15 +48,15 @@ pub fn routes() -> Vec<Route> {
 }
 
 /// The newest automations. An older one's page links here with its id.
-async fn automation_choices(visit: &Visit, listing: &Listing) -> Result<Choices, Problem> {
-    let newest = automations::names(&visit.desk, MAX_LIMIT).await?;
+async fn automation_choices(req: &PageRequest, listing: &Listing) -> Result<Choices, Problem> {
+    let newest = automations::names(&req.caller, MAX_LIMIT).await?;
     let choices = newest.into_iter().map(|(id, name)| (id.to_string(), name));
     Ok(listing.choices("automationId", sorted(choices)))
 }
 
 /// The repository that a link narrowed the list to, if one did.
-async fn repository_choice(visit: &Visit) -> Result<Choices, Problem> {
-    let Some(id) = visit.form.optional("connectionId")? else { return Ok(Choices::new()) };
-    let repository = connections::get(&visit.desk, id).await?;
+async fn repository_choice(req: &PageRequest) -> Result<Choices, Problem> {
+    let Some(id) = req.form.optional("connectionId")? else { return Ok(Choices::new()) };
+    let repository = connections::get(&req.caller, id).await?;
     Ok(vec![(repository.id.to_string(), repository.full_name)])
 }

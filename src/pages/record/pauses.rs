@@ -6,8 +6,8 @@ use crate::domain::problem::Problem;
 use crate::manage::pauses::{self, PauseScope};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::access::next_path;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::Window;
 
 #[derive(Template)]
@@ -21,42 +21,38 @@ struct PausePage {
     next: String,
 }
 
-fn next(visit: &Visit) -> &str {
-    next_path(&visit.form).unwrap_or("/held")
+fn next(req: &PageRequest) -> &str {
+    next_path(&req.form).unwrap_or("/held")
 }
 
-pub async fn choose(visit: Visit) -> Reply {
-    let shell = visit.shell(Section::Held);
+pub async fn choose(req: PageRequest) -> Reply {
+    let shell = req.shell(Section::Held);
     let is_paused = |team_id| {
         let scope = PauseScope { team_id, automation_id: None };
-        shell.glance.pauses.iter().any(|pause| pause.scope == scope)
+        shell.status_bar.pauses.iter().any(|pause| pause.scope == scope)
     };
-    let mut teams = teams::list(&visit.desk, Window::WHOLE).await?.items;
+    let mut teams = teams::list(&req.caller, Window::WHOLE).await?.items;
     teams.retain(|team| team.can_manage && team.active && !is_paused(Some(team.id.clone())));
     teams.sort_by_cached_key(|team| team.name.to_lowercase());
-    let shown = PausePage {
-        everything: shell.admin && !is_paused(None),
-        next: next(&visit).to_owned(),
-        teams,
-        shell,
-    };
-    if visit.is_partial() { page(shown.as_panel()) } else { page(shown) }
+    let shown =
+        PausePage { everything: shell.admin && !is_paused(None), next: next(&req).to_owned(), teams, shell };
+    if req.is_partial() { page(shown.as_panel()) } else { page(shown) }
 }
 
-fn scope(visit: &Visit) -> Result<PauseScope, Problem> {
+fn scope(req: &PageRequest) -> Result<PauseScope, Problem> {
     Ok(PauseScope {
-        team_id: visit.form.optional("teamId")?,
-        automation_id: visit.form.optional("automationId")?,
+        team_id: req.form.optional("teamId")?,
+        automation_id: req.form.optional("automationId")?,
     })
 }
 
 /// The banner on the next page says that it worked.
-pub async fn pause(visit: Visit) -> Reply {
-    pauses::pause(&visit.desk, scope(&visit)?).await?;
-    visit.redirect(next(&visit))
+pub async fn pause(req: PageRequest) -> Reply {
+    pauses::pause(&req.caller, scope(&req)?).await?;
+    req.redirect(next(&req))
 }
 
-pub async fn resume(visit: Visit) -> Reply {
-    pauses::resume(&visit.desk, scope(&visit)?).await?;
-    visit.done(next(&visit), "Resumed. Held events and stopped runs go on, unless another pause covers them.")
+pub async fn resume(req: PageRequest) -> Reply {
+    pauses::resume(&req.caller, scope(&req)?).await?;
+    req.done(next(&req), "Resumed. Held events and stopped runs go on, unless another pause covers them.")
 }

@@ -9,9 +9,9 @@ use crate::domain::time::Timestamp;
 use crate::manage::runs::{self, RunView};
 use crate::pages::display;
 use crate::pages::listing::{Choices, Listing};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 
 #[derive(Template)]
 #[template(path = "record/runs.html", blocks = ["list"])]
@@ -27,20 +27,20 @@ pub(super) fn took(started: &Option<Timestamp>, finished: &Option<Timestamp>) ->
     Some(display::duration((*finished)?.since((*started)?)))
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let found = runs::list(&visit.desk, visit.query()?, visit.window()?.at_a_glance()).await?;
-    let listing = Listing::of(&visit, &found)?;
+pub async fn list(req: PageRequest) -> Reply {
+    let found = runs::list(&req.caller, req.query()?, req.window()?.at_a_glance()).await?;
+    let listing = Listing::of(&req, &found)?;
     let statuses = RunStatus::ALL.iter().map(|status| (status.to_string(), status.words().to_owned()));
     let mut runs = RunsPage {
-        shell: visit.shell(Section::Runs),
+        shell: req.shell(Section::Runs),
         statuses: listing.choices("status", statuses.collect()),
         automations: Choices::new(),
         runs: found.items,
         listing,
     };
-    if visit.is_partial() {
-        return runs.listing.fragment(&visit, runs.as_list());
+    if req.is_partial() {
+        return runs.listing.fragment(&req, runs.as_list());
     }
-    runs.automations = automation_choices(&visit, &runs.listing).await?;
+    runs.automations = automation_choices(&req, &runs.listing).await?;
     page(runs)
 }

@@ -8,9 +8,9 @@ use crate::domain::money::Usd;
 use crate::domain::time::{DAY, Timestamp};
 use crate::manage::spend::{self, SpendView};
 use crate::pages::listing::{Choices, Listing};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::of_use;
-use crate::pages::visit::{Reply, Visit, page};
 
 const EARLIER_MONTHS: usize = 12;
 
@@ -35,21 +35,21 @@ fn is_some(amount: &Usd) -> bool {
     *amount != Usd::default()
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let spend = spend::of_month(&visit.desk, visit.query()?).await?;
-    let listing = Listing::new(&visit, None);
+pub async fn show(req: PageRequest) -> Reply {
+    let spend = spend::of_month(&req.caller, req.query()?).await?;
+    let listing = Listing::new(&req, None);
     let mut shown = SpendPage {
-        shell: visit.shell(Section::Spend),
-        months: listing.choices("month", earlier_months(visit.engine.instance.clock.now())),
+        shell: req.shell(Section::Spend),
+        months: listing.choices("month", earlier_months(req.engine.app_state.clock.now())),
         automations: Choices::new(),
         chart: Chart::of(&spend),
         listing,
         spend,
     };
-    if visit.is_partial() {
-        return shown.listing.fragment(&visit, shown.as_list());
+    if req.is_partial() {
+        return shown.listing.fragment(&req, shown.as_list());
     }
-    shown.automations = automation_choices(&visit, &shown.listing).await?;
+    shown.automations = automation_choices(&req, &shown.listing).await?;
     page(shown)
 }
 

@@ -12,7 +12,7 @@ use crate::domain::integration::{IntegrationKind, Provider};
 use crate::domain::settings::Setting;
 use crate::domain::steps::StepKind;
 use crate::domain::text::{clip, counted};
-use crate::manage::templates::Means;
+use crate::manage::templates::StepResources;
 use crate::pages::automations::sheet::{Sheet, membership};
 use crate::pages::form::is_within;
 
@@ -80,7 +80,7 @@ struct Lack {
 
 pub struct Drawing<'a> {
     pub sheet: &'a Sheet,
-    pub means: &'a Means,
+    pub resources: &'a StepResources,
     pub all: &'a [Node],
     pub admin: bool,
 }
@@ -99,7 +99,7 @@ impl<'a> Drawing<'a> {
     }
 
     fn control(&self, row: &str, field: &'static Field) -> Control<'a> {
-        Control::new(self.sheet, self.means, row, field)
+        Control::new(self.sheet, self.resources, row, field)
     }
 
     fn in_words(&self, row: &str, field: &Field) -> String {
@@ -167,14 +167,15 @@ impl<'a> Drawing<'a> {
     }
 
     fn lacks(&self, node: &Node) -> Vec<Lack> {
-        let (means, typed) = (self.means, |member: &str| self.sheet.text(&format!("{}.{member}", node.row)));
+        let (resources, typed) =
+            (self.resources, |member: &str| self.sheet.text(&format!("{}.{member}", node.row)));
         let lack = |fact: String, remedy: &str, page, address: &str| Lack {
             address: self.admin.then(|| address.to_owned()),
             remedy: remedy.to_owned(),
             fact,
             page,
         };
-        let settings = means.team.as_ref().map(|(id, _)| format!("?teamId={id}")).unwrap_or_default();
+        let settings = resources.team.as_ref().map(|(id, _)| format!("?teamId={id}")).unwrap_or_default();
         let unset = |fact: String, setting: Setting| {
             lack(
                 fact,
@@ -188,26 +189,26 @@ impl<'a> Drawing<'a> {
                 [kind] => (format!("The {} integration is not connected.", kind.title()), "connect it"),
                 _ => ("No model is connected.".to_owned(), "connect one"),
             };
-            let is_met = kinds.iter().any(|kind| means.connected.contains(kind));
+            let is_met = kinds.iter().any(|kind| resources.connected.contains(kind));
             (!is_met).then(|| lack(fact, remedy, "Integrations", "/integrations"))
         };
-        let lacks = match (node.kind, &means.team) {
+        let lacks = match (node.kind, &resources.team) {
             (StepKind::Email, _) => [unconnected(&[IntegrationKind::Smtp]), None],
             (StepKind::SlackMessage, team) => [
                 unconnected(&[IntegrationKind::Slack]),
-                team.as_ref().filter(|_| means.channels.is_empty()).map(|(_, team)| {
+                team.as_ref().filter(|_| resources.channels.is_empty()).map(|(_, team)| {
                     unset(format!("No channel is granted to {team}."), Setting::GrantedChannels)
                 }),
             ],
             (StepKind::JiraIssue | StepKind::JiraComment | StepKind::JiraTransition, team) => [
                 unconnected(&[IntegrationKind::Jira]),
-                team.as_ref().filter(|_| means.projects.is_empty()).map(|(_, team)| {
+                team.as_ref().filter(|_| resources.projects.is_empty()).map(|(_, team)| {
                     unset(format!("No Jira project is granted to {team}."), Setting::JiraProjects)
                 }),
             ],
             (StepKind::TemporalWorkflow, team) => [
                 unconnected(&[IntegrationKind::Temporal]),
-                team.as_ref().filter(|_| means.task_queues.is_empty()).map(|(_, team)| {
+                team.as_ref().filter(|_| resources.task_queues.is_empty()).map(|(_, team)| {
                     unset(format!("No task queue is granted to {team}."), Setting::GrantedTaskQueues)
                 }),
             ],
@@ -216,7 +217,7 @@ impl<'a> Drawing<'a> {
                 Err(_) => [unconnected(&[IntegrationKind::Anthropic, IntegrationKind::OpenAi]), None],
             },
             (StepKind::Command, team) => [
-                means.commands.is_empty().then(|| match team {
+                resources.commands.is_empty().then(|| match team {
                     Some((_, team)) => lack(
                         format!("No command is granted to {team}."),
                         "grant one",
@@ -225,7 +226,7 @@ impl<'a> Drawing<'a> {
                     ),
                     None => lack("No command is registered.".to_owned(), "add one", "Commands", "/commands"),
                 }),
-                (typed("command") == AGENT && means.agent.is_none())
+                (typed("command") == AGENT && resources.agent.is_none())
                     .then(|| unset("No coding agent is set.".to_owned(), Setting::AgentCommand)),
             ],
             _ => [None, None],

@@ -3,14 +3,14 @@
 use serde_json::json;
 
 use super::reading::{Reading, StepReading};
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::counted;
-use crate::domain::words::words;
 use crate::manage::templates::VersionView;
 use crate::pages::display;
 
 const NAMED_AT_A_GLANCE: usize = 3;
 
-words! {
+string_enum! {
     Verb { Added = "Added", Changed = "Changed", Removed = "Removed" }
 }
 

@@ -9,7 +9,7 @@ use crate::domain::commands::AGENT;
 use crate::domain::condition::Op;
 use crate::domain::grants::Grant;
 use crate::domain::text::clip;
-use crate::manage::templates::Means;
+use crate::manage::templates::StepResources;
 use crate::pages::automations::editor::comparisons::{self, Group};
 use crate::pages::automations::sheet::{MAX_ROWS, Sheet, membership};
 
@@ -32,7 +32,7 @@ struct Pair {
 pub struct Control<'a> {
     pub field: &'static Field,
     sheet: &'a Sheet,
-    means: &'a Means,
+    resources: &'a StepResources,
     pub name: String,
     entries: Vec<Pair>,
     lines: Option<Group>,
@@ -43,7 +43,7 @@ pub struct Control<'a> {
 
 impl<'a> Control<'a> {
     /// Takes the form's refusal if it is about this field.
-    pub fn new(sheet: &'a Sheet, means: &'a Means, row: &str, field: &'static Field) -> Self {
+    pub fn new(sheet: &'a Sheet, resources: &'a StepResources, row: &str, field: &'static Field) -> Self {
         let name = field.name(row);
         let pair = |row: String| Pair {
             membership: membership(&row),
@@ -62,11 +62,11 @@ impl<'a> Control<'a> {
             }
             Widget::Condition => lines = Some(comparisons::draw(sheet, &name)),
             Widget::Group(fields) => {
-                parts.extend(fields.iter().map(|part| Self::new(sheet, means, &name, part)))
+                parts.extend(fields.iter().map(|part| Self::new(sheet, resources, &name, part)))
             }
             _ => {}
         }
-        Self { error: sheet.take_error(&name), field, sheet, means, name, entries, lines, parts }
+        Self { error: sheet.take_error(&name), field, sheet, resources, name, entries, lines, parts }
     }
 
     pub fn is_filled(&self) -> bool {
@@ -92,7 +92,7 @@ impl<'a> Control<'a> {
 
     /// A global template has no members to choose from.
     fn is_ticked_from_members(&self) -> bool {
-        matches!(self.field.widget, Widget::People) && self.means.team.is_some()
+        matches!(self.field.widget, Widget::People) && self.resources.team.is_some()
     }
 
     fn is_wide(&self) -> bool {
@@ -118,13 +118,14 @@ impl<'a> Control<'a> {
     }
 
     fn commands(&self) -> Vec<(String, String)> {
-        let agent = self.means.agent.as_ref().map_or("not set up", String::as_str);
-        let mut choices = Vec::from_iter(self.means.commands.iter().map(|name| (name.clone(), name.clone())));
+        let agent = self.resources.agent.as_ref().map_or("not set up", String::as_str);
+        let mut choices =
+            Vec::from_iter(self.resources.commands.iter().map(|name| (name.clone(), name.clone())));
         choices.push((AGENT.to_owned(), format!("{THE_AGENT} ({agent})")));
         choices.push((BY_PLACEHOLDER.to_owned(), "Whichever a placeholder names…".to_owned()));
         let chosen = self.sheet.text(&self.name);
         if !chosen.is_empty() && choices.iter().all(|(name, _)| name != chosen) {
-            let is_granted = self.means.commands.iter().any(|name| name.eq_ignore_ascii_case(chosen));
+            let is_granted = self.resources.commands.iter().any(|name| name.eq_ignore_ascii_case(chosen));
             choices.push((
                 chosen.to_owned(),
                 format!("{chosen}{}", if is_granted { "" } else { " (not granted)" }),
@@ -136,7 +137,7 @@ impl<'a> Control<'a> {
     /// Everyone who may be ticked, and whether they are. Those who are come first, so their order is kept.
     fn people(&self) -> Vec<(String, bool)> {
         let chosen = self.sheet.list(&self.name);
-        let others = self.means.people.iter().filter(|person| !chosen.contains(person));
+        let others = self.resources.people.iter().filter(|person| !chosen.contains(person));
         chosen
             .iter()
             .map(|person| (person.clone(), true))
@@ -146,10 +147,10 @@ impl<'a> Control<'a> {
 
     fn granted(&self) -> &[String] {
         match self.field.widget {
-            Widget::Granted(Grant::Workspace) => &self.means.workspaces,
-            Widget::Granted(Grant::SlackChannel) => &self.means.channels,
-            Widget::Granted(Grant::MailRecipient) => &self.means.recipients,
-            Widget::Granted(Grant::TaskQueue) => &self.means.task_queues,
+            Widget::Granted(Grant::Workspace) => &self.resources.workspaces,
+            Widget::Granted(Grant::SlackChannel) => &self.resources.channels,
+            Widget::Granted(Grant::MailRecipient) => &self.resources.recipients,
+            Widget::Granted(Grant::TaskQueue) => &self.resources.task_queues,
             _ => &[],
         }
     }
@@ -159,7 +160,12 @@ impl<'a> Control<'a> {
         let is_mail = matches!(self.field.widget, Widget::Granted(Grant::MailRecipient));
         let is_whole =
             |name: &&String| !name.contains('*') && (!is_mail || name.find('@').is_some_and(|at| at > 0));
-        self.means.people.iter().filter(|_| is_mail).chain(self.granted().iter().filter(is_whole)).collect()
+        self.resources
+            .people
+            .iter()
+            .filter(|_| is_mail)
+            .chain(self.granted().iter().filter(is_whole))
+            .collect()
     }
 
     fn help(&self) -> String {
@@ -167,7 +173,7 @@ impl<'a> Control<'a> {
             all if all.iter().any(|name| name == "*") => "any".to_owned(),
             names => clip(&names.join(", "), MAX_LISTED_CHARS),
         };
-        let allowed = match (self.field.widget, &self.means.team, granted.as_str()) {
+        let allowed = match (self.field.widget, &self.resources.team, granted.as_str()) {
             (Widget::Granted(Grant::MailRecipient), Some(_), "") => {
                 "The team may write to its members.".to_owned()
             }

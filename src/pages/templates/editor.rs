@@ -11,12 +11,12 @@ use super::refusals;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
-use crate::manage::templates::{self, Means, TemplateDraft, TemplateView};
+use crate::manage::templates::{self, StepResources, TemplateDraft, TemplateView};
 use crate::pages::automations::sheet::Sheet;
 use crate::pages::endpoints::led_teams;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page};
 use crate::policy::permissions::Access;
 
 #[derive(Template)]
@@ -70,48 +70,48 @@ impl EditorPage<'_> {
 
 /// Whose template it is or may become, and what their steps can use.
 struct Editor<'a> {
-    visit: &'a Visit,
+    req: &'a PageRequest,
     template: Option<TemplateView>,
     teams: Vec<(TeamId, String)>,
-    means: Means,
+    resources: StepResources,
 }
 
 impl<'a> Editor<'a> {
-    async fn for_new(visit: &'a Visit) -> Result<Self, Problem> {
-        let teams = led_teams(visit).await?;
-        if teams.is_empty() && !visit.actor.admin {
+    async fn for_new(req: &'a PageRequest) -> Result<Self, Problem> {
+        let teams = led_teams(req).await?;
+        if teams.is_empty() && !req.actor.admin {
             return Err(Code::Forbidden.because("Only an admin or a team's lead may make a template."));
         }
-        let is_global = visit.actor.admin && visit.form.all("teamId") == [""];
-        let named = teams.iter().find(|(id, _)| id.as_str() == visit.form.text("teamId"));
+        let is_global = req.actor.admin && req.form.all("teamId") == [""];
+        let named = teams.iter().find(|(id, _)| id.as_str() == req.form.text("teamId"));
         let team = named.or(teams.first()).filter(|_| !is_global).map(|(id, _)| id.clone());
-        Ok(Self { visit, template: None, means: templates::means(&visit.desk, team).await?, teams })
+        Ok(Self { req, template: None, resources: templates::resources(&req.caller, team).await?, teams })
     }
 
-    async fn for_saved(visit: &'a Visit) -> Result<Self, Problem> {
-        let template = templates::get(&visit.desk, visit.id()?).await?;
+    async fn for_saved(req: &'a PageRequest) -> Result<Self, Problem> {
+        let template = templates::get(&req.caller, req.id()?).await?;
         let access = if template.can_manage { Access::Manage } else { Access::Read };
         access.require(Access::Manage, "template")?;
-        let means = templates::means(&visit.desk, template.team_id.clone()).await?;
-        Ok(Self { visit, template: Some(template), teams: Vec::new(), means })
+        let resources = templates::resources(&req.caller, template.team_id.clone()).await?;
+        Ok(Self { req, template: Some(template), teams: Vec::new(), resources })
     }
 
     fn draw(&self, draft: &Draft) -> Reply {
-        let (visit, form, all) = (self.visit, &draft.sheet, draft.nodes());
-        let drawing = Drawing { sheet: form, means: &self.means, all: &all, admin: visit.actor.admin };
+        let (req, form, all) = (self.req, &draft.sheet, draft.nodes());
+        let drawing = Drawing { sheet: form, resources: &self.resources, all: &all, admin: req.actor.admin };
         let drawn = EditorPage {
-            shell: visit.shell(Section::Templates),
+            shell: req.shell(Section::Templates),
             steps: drawing.cards(STEPS, &all),
             inputs: &draft.inputs,
             template: self.template.as_ref(),
             teams: &self.teams,
             form,
         };
-        in_place::with_form(visit, form, drawn)
+        in_place::with_form(req, form, drawn)
     }
 
     async fn save(&self, Draft { sheet, inputs }: &Draft) -> Result<TemplateView, Problem> {
-        let (desk, nodes) = (&self.visit.desk, outline::nodes(sheet, STEPS));
+        let (caller, nodes) = (&self.req.caller, outline::nodes(sheet, STEPS));
         // Rows that nobody touched leave the schema as it was spelled, so that no new version comes of it.
         let saved_inputs = self.template.as_ref().map(|saved| InputsDraft::of(saved.input_schema.as_ref()));
         let draft = TemplateDraft {
@@ -126,24 +126,24 @@ impl<'a> Editor<'a> {
             return Err(Code::InvalidTemplate.at(STEPS, "add at least one step"));
         }
         let saved = match &self.template {
-            Some(template) => templates::update(desk, template.id.clone(), draft).await,
-            None => templates::create(desk, draft).await,
+            Some(template) => templates::update(caller, template.id.clone(), draft).await,
+            None => templates::create(caller, draft).await,
         };
         saved.map_err(|problem| refusals::place(sheet, &nodes, problem))
     }
 
     async fn submit(&self) -> Reply {
-        let (form, mut draft) = (&self.visit.form, Draft::read(&self.visit.form)?);
+        let (form, mut draft) = (&self.req.form, Draft::read(&self.req.form)?);
         let outcome = match (form.text("do"), form.text("pick")) {
             ("save", _) => match self.save(&draft).await {
                 Ok(TemplateView { id, name, version, .. }) => {
                     let notice = format!("Saved {name}. New runs use version {version}.");
-                    return self.visit.done(format!("/templates/{id}"), notice);
+                    return self.req.done(format!("/templates/{id}"), notice);
                 }
                 Err(problem) => Err(problem),
             },
             (_, "") => draft.press(),
-            (_, control) => return page(Placeholders::of(&draft, &self.means, control)),
+            (_, control) => return page(Placeholders::of(&draft, &self.resources, control)),
         };
         if let Err(problem) = outcome {
             draft.sheet.refuse(fixable(problem)?);
@@ -153,33 +153,33 @@ impl<'a> Editor<'a> {
 }
 
 /// Empty, or a copy of the template that `from` names.
-pub async fn new(visit: Visit) -> Reply {
-    let (editor, mut draft) = (Editor::for_new(&visit).await?, Draft::default());
-    if let Some(id) = visit.form.optional("from")? {
-        let original = templates::get(&visit.desk, id).await?;
-        let number = visit.form.whole_number("version")?.unwrap_or(original.version);
-        let version = templates::version(&visit.desk, original.id, number).await?;
+pub async fn new(req: PageRequest) -> Reply {
+    let (editor, mut draft) = (Editor::for_new(&req).await?, Draft::default());
+    if let Some(id) = req.form.optional("from")? {
+        let original = templates::get(&req.caller, id).await?;
+        let number = req.form.whole_number("version")?.unwrap_or(original.version);
+        let version = templates::version(&req.caller, original.id, number).await?;
         let name = format!("{} copy", original.name);
         draft = Draft::of(&name, &original.description, version.input_schema.as_ref(), &version.steps);
         let has_blanks = !original.can_manage && draft.blank_masks();
         draft.sheet.set("blanked", has_blanks);
     }
-    draft.sheet.set("teamId", editor.means.team.as_ref().map_or("", |(id, _)| id.as_str()));
+    draft.sheet.set("teamId", editor.resources.team.as_ref().map_or("", |(id, _)| id.as_str()));
     editor.draw(&draft)
 }
 
-pub async fn create(visit: Visit) -> Reply {
-    Editor::for_new(&visit).await?.submit().await
+pub async fn create(req: PageRequest) -> Reply {
+    Editor::for_new(&req).await?.submit().await
 }
 
-pub async fn edit(visit: Visit) -> Reply {
-    let editor = Editor::for_saved(&visit).await?;
+pub async fn edit(req: PageRequest) -> Reply {
+    let editor = Editor::for_saved(&req).await?;
     let draft = editor.template.as_ref().map_or_else(Draft::default, |saved| {
         Draft::of(&saved.name, &saved.description, saved.input_schema.as_ref(), &saved.steps)
     });
     editor.draw(&draft)
 }
 
-pub async fn update(visit: Visit) -> Reply {
-    Editor::for_saved(&visit).await?.submit().await
+pub async fn update(req: PageRequest) -> Reply {
+    Editor::for_saved(&req).await?.submit().await
 }

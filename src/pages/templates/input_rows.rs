@@ -5,13 +5,13 @@ use serde_json::{Map, Value, json};
 use super::{as_line, as_lines};
 use crate::domain::invalid::Invalid;
 use crate::domain::schema::{InputKind, InputSchema};
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::{clip, either};
-use crate::domain::words::words;
 use crate::pages::form::Form;
 
 pub const MAX_INPUTS: usize = 100;
 
-words! {
+string_enum! {
     InputType {
         Text = "text",
         Number = "number",

@@ -8,7 +8,7 @@ use super::refusals::takes_secrets;
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::runs::RUN_KEYS;
 use crate::domain::text::plain;
-use crate::manage::templates::Means;
+use crate::manage::templates::StepResources;
 use crate::pages::form::is_within;
 
 /// A path and what it holds. One that ends in a dot is for the person to finish.
@@ -94,7 +94,7 @@ fn inputs(draft: &Draft) -> Vec<Offer> {
 }
 
 impl Placeholders {
-    pub fn of(draft: &Draft, means: &Means, name: &str) -> Self {
+    pub fn of(draft: &Draft, resources: &StepResources, name: &str) -> Self {
         let (sheet, nodes) = (&draft.sheet, draft.nodes());
         let (mut arguments, mut secrets) = (Vec::new(), Vec::new());
         if let Some(step) = outline::owner(&nodes, name) {
@@ -105,7 +105,7 @@ impl Placeholders {
             if takes_secrets(step, name) {
                 let offer =
                     |(key, origin): &(_, _)| (format!("secrets.{key}"), format!("Sent only to {origin}"));
-                secrets.extend(means.secrets.iter().map(offer));
+                secrets.extend(resources.secrets.iter().map(offer));
             }
         }
         let mut groups = vec![

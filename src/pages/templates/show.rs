@@ -16,8 +16,8 @@ use crate::domain::text::{counted, either};
 use crate::manage::templates::{self, TemplateDraft, TemplateView, VersionView};
 use crate::pages::endpoints::kinds::Described;
 use crate::pages::endpoints::{is_on, led_teams};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::{Page, Window};
 
 const VERSIONS_A_PAGE: usize = 10;
@@ -104,14 +104,14 @@ impl TemplatePage {
     }
 }
 
-async fn can_add(visit: &Visit) -> Result<bool, Problem> {
-    Ok(visit.actor.admin || !led_teams(visit).await?.is_empty())
+async fn can_add(req: &PageRequest) -> Result<bool, Problem> {
+    Ok(req.actor.admin || !led_teams(req).await?.is_empty())
 }
 
-async fn history(visit: &Visit, id: &TemplateId) -> Result<Page<(VersionView, String)>, Problem> {
+async fn history(req: &PageRequest, id: &TemplateId) -> Result<Page<(VersionView, String)>, Problem> {
     // One more than is listed, to compare the oldest with.
-    let window = Window { limit: VERSIONS_A_PAGE + 1, ..visit.window()? };
-    let found = templates::versions(&visit.desk, id.clone(), window).await?.items;
+    let window = Window { limit: VERSIONS_A_PAGE + 1, ..req.window()? };
+    let found = templates::versions(&req.caller, id.clone(), window).await?.items;
     let described = |(index, version): (usize, &VersionView)| {
         let changed =
             found.get(index + 1).map(|before| changes::at_a_glance(&changes::between(before, version)));
@@ -123,37 +123,37 @@ async fn history(visit: &Visit, id: &TemplateId) -> Result<Page<(VersionView, St
     })
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let window = visit.window()?;
+pub async fn list(req: PageRequest) -> Reply {
+    let window = req.window()?;
     page(ListPage {
         is_first: window.cursor.is_none(),
-        templates: templates::list(&visit.desk, window).await?,
-        can_add: can_add(&visit).await?,
-        shell: visit.shell(Section::Templates),
+        templates: templates::list(&req.caller, window).await?,
+        can_add: can_add(&req).await?,
+        shell: req.shell(Section::Templates),
     })
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let (desk, id) = (&visit.desk, visit.id::<TemplateId>()?);
-    let template = templates::get(desk, id.clone()).await?;
-    let named: Option<i32> = visit.form.whole_number("version")?;
-    let shown = templates::version(desk, id.clone(), named.unwrap_or(template.version)).await?;
+pub async fn show(req: PageRequest) -> Reply {
+    let (caller, id) = (&req.caller, req.id::<TemplateId>()?);
+    let template = templates::get(caller, id.clone()).await?;
+    let named: Option<i32> = req.form.whole_number("version")?;
+    let shown = templates::version(caller, id.clone(), named.unwrap_or(template.version)).await?;
     let usual = if shown.version > 1 { shown.version - 1 } else { template.version };
-    let other = visit.form.whole_number("against")?.or(named.map(|_| usual));
+    let other = req.form.whole_number("against")?.or(named.map(|_| usual));
     let compared = match other.filter(|other| *other != shown.version) {
         Some(other) => {
-            Some((other, changes::between(&templates::version(desk, id.clone(), other).await?, &shown)))
+            Some((other, changes::between(&templates::version(caller, id.clone(), other).await?, &shown)))
         }
         None => None,
     };
     let sees_policy = template.can_manage || template.team_id.is_some();
     let policy =
-        sees_policy && is_on(&visit, Setting::RequireWebhookSignature, template.team_id.clone()).await?;
+        sees_policy && is_on(&req, Setting::RequireWebhookSignature, template.team_id.clone()).await?;
     page(TemplatePage {
         steps: Reading::of(&json!(shown.steps), false),
-        versions: history(&visit, &id).await?,
-        can_copy: can_add(&visit).await?,
-        shell: visit.shell(Section::Templates),
+        versions: history(&req, &id).await?,
+        can_copy: can_add(&req).await?,
+        shell: req.shell(Section::Templates),
         template,
         shown,
         compared,
@@ -161,18 +161,18 @@ pub async fn show(visit: Visit) -> Reply {
     })
 }
 
-pub async fn switch(visit: Visit) -> Reply {
-    let draft = TemplateDraft { active: Some(visit.form.checked("active")), ..TemplateDraft::default() };
-    let TemplateView { id, name, active, .. } = templates::update(&visit.desk, visit.id()?, draft).await?;
-    visit.done(
+pub async fn switch(req: PageRequest) -> Reply {
+    let draft = TemplateDraft { active: Some(req.form.checked("active")), ..TemplateDraft::default() };
+    let TemplateView { id, name, active, .. } = templates::update(&req.caller, req.id()?, draft).await?;
+    req.done(
         format!("/templates/{id}"),
         format!("{name} is now {}.", if active { "active" } else { "inactive" }),
     )
 }
 
-pub async fn go_back(visit: Visit) -> Reply {
-    let id = templates::get(&visit.desk, visit.id()?).await?.id;
-    let draft = TemplateDraft { version: Some(visit.form.required("version")?), ..TemplateDraft::default() };
-    let version = templates::update(&visit.desk, id.clone(), draft).await?.version;
-    visit.done(format!("/templates/{id}"), format!("New runs use version {version}."))
+pub async fn go_back(req: PageRequest) -> Reply {
+    let id = templates::get(&req.caller, req.id()?).await?.id;
+    let draft = TemplateDraft { version: Some(req.form.required("version")?), ..TemplateDraft::default() };
+    let version = templates::update(&req.caller, id.clone(), draft).await?.version;
+    req.done(format!("/templates/{id}"), format!("New runs use version {version}."))
 }

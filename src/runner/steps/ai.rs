@@ -81,7 +81,7 @@ impl Work<'_> {
 
     async fn ask(&mut self, ai: &Ai, turns: &[Turn]) -> Result<Reply, Halt> {
         let provider = ai.provider.unwrap_or_else(|| self.catalog.usual_provider());
-        let (api, key) = self.catalog.model_api(provider, &self.instance.vault)?;
+        let (api, key) = self.catalog.model_api(provider, &self.app_state.vault)?;
         let model = Model { provider, api, key: key.as_ref(), name: ai.model.as_ref().unwrap_or(&api.model) };
         let offer = |tool: &Tool| models::Tool {
             name: tool.step.id.clone(),
@@ -176,9 +176,9 @@ impl Work<'_> {
             Some(given) => Ok((name.clone(), Value::from(plain(given)))),
             None => Err(format!("the argument {name} is missing")),
         };
-        let mut own = scope.own.clone();
-        own["args"] = tool.arguments.keys().map(argument).collect::<Result<Map<_, _>, _>>()?.into();
-        let scope = Scope { own: &own, ..*scope };
+        let mut runtime = scope.runtime.clone();
+        runtime["args"] = tool.arguments.keys().map(argument).collect::<Result<Map<_, _>, _>>()?.into();
+        let scope = Scope { runtime: &runtime, ..*scope };
         if let Some(condition) = tool.step.condition.as_ref().filter(|test| !test.evaluate(&scope).holds) {
             return Err(format!("this tool may be used only if {}", condition.describe()).into());
         }

@@ -20,8 +20,8 @@ use crate::domain::secret::Secret;
 use crate::domain::steps::{Command, Step};
 use crate::domain::text::{clip, plain};
 use crate::domain::time::span_in_words;
-use crate::policy::Instance;
 use crate::runner::work::{Blame, Executed, Failed, Halt, LOOK_EVERY, Work, keep};
+use crate::state::AppState;
 use crate::store::ledger::logs;
 use crate::store::ledger::runs::Acting;
 
@@ -45,8 +45,8 @@ fn last_chars(text: &str, most: usize) -> &str {
 }
 
 /// Where a run's commands work when they have no workspace. It goes when the run ends.
-pub(in crate::runner) fn run_directory(instance: &Instance, run: &RunId) -> PathBuf {
-    instance.data_dir.join("runs").join(run.as_str())
+pub(in crate::runner) fn run_directory(app_state: &AppState, run: &RunId) -> PathBuf {
+    app_state.data_dir.join("runs").join(run.as_str())
 }
 
 impl Work<'_> {
@@ -58,7 +58,7 @@ impl Work<'_> {
             if registered.max_cost_usd.is_some() { &registered.cost_pointer } else { &spec.cost_pointer }
                 .as_ref();
         let most = registered.max_cost_usd.max(spec.max_cost_usd).or(pointer.map(|_| Usd::default()));
-        let secrets = command.secret_variables(&self.instance.vault).map_err(|problem| problem.detail)?;
+        let secrets = command.secret_variables(&self.app_state.vault).map_err(|problem| problem.detail)?;
         let sent = self.hook_secrets(registered, scope)?;
         let sent_values = Vec::from_iter(sent.iter().flat_map(HookSecrets::values));
         let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret).chain(&sent_values));
@@ -128,7 +128,7 @@ impl Work<'_> {
             Some(endpoint)
                 if scope.payload.get(SEALED).is_some() && registered.env.values().any(is_passed) =>
             {
-                let opened = self.instance.vault.unseal_from(scope.payload, endpoint);
+                let opened = self.app_state.vault.unseal_from(scope.payload, endpoint);
                 Ok(Some(
                     opened.ok_or("the call's credentials were sealed with another master key".to_owned())?,
                 ))
@@ -152,7 +152,7 @@ impl Work<'_> {
         ];
         if checked_out {
             // Otherwise its settings and caches would land among the repository's files, and be published.
-            let outside = checkout_directory(self.instance, &self.run.id).join("home");
+            let outside = checkout_directory(self.app_state, &self.run.id).join("home");
             tokio::fs::create_dir_all(&outside)
                 .await
                 .map_err(|error| format!("its home could not be made: {error}"))?;
@@ -164,11 +164,11 @@ impl Work<'_> {
         }
         env.extend(secrets.into_iter().map(|(name, secret)| (name, secret.expose().to_owned())));
         let stdin = Stdin {
-            run: &scope.own["run"],
+            run: &scope.runtime["run"],
             trigger: &scope.keys["trigger"],
             inputs: scope.inputs,
             input: spec.input.as_ref().map(|input| input.render(scope, Landing::Text)).transpose()?,
-            args: &scope.own["args"],
+            args: &scope.runtime["args"],
             steps: scope.steps,
             max_cost_usd: most,
             payload: scope.payload,
@@ -185,7 +185,7 @@ impl Work<'_> {
         let sandbox = Sandbox {
             mounts: mounts.collect(),
             network: registered.network,
-            hidden: vec![self.instance.data_dir.clone()],
+            hidden: vec![self.app_state.data_dir.clone()],
         };
         Ok(Job {
             argv: registered.argv.clone(),
@@ -205,8 +205,8 @@ impl Work<'_> {
             Some(name) => Some(self.grants().workspace(name)?.name.as_str()),
             None => own,
         };
-        let named = |name| self.instance.data_dir.join("workspaces").join(name);
-        Ok(workspace.map_or_else(|| run_directory(self.instance, &self.run.id), named))
+        let named = |name| self.app_state.data_dir.join("workspaces").join(name);
+        Ok(workspace.map_or_else(|| run_directory(self.app_state, &self.run.id), named))
     }
 
     /// Returns only once the command and all it started have ended.
@@ -216,7 +216,7 @@ impl Work<'_> {
         log: &mut Log,
         seconds: u32,
     ) -> Result<Option<i32>, Halt> {
-        let timeout = self.instance.clock.now() + Duration::from_secs(seconds.into());
+        let timeout = self.app_state.clock.now() + Duration::from_secs(seconds.into());
         let mut looks = tokio::time::interval_at(tokio::time::Instant::now() + LOOK_EVERY, LOOK_EVERY);
         looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let halt = loop {
@@ -232,7 +232,7 @@ impl Work<'_> {
                     if let Err(halt) = self.look().await {
                         break halt;
                     }
-                    if self.instance.clock.now() >= timeout {
+                    if self.app_state.clock.now() >= timeout {
                         break Blame::Time.halt(format!("the command ran past its limit of {}", span_in_words(seconds.into())));
                     }
                 }
@@ -247,11 +247,11 @@ impl Work<'_> {
             return Ok(());
         }
         let (lease, position, text) = (self.lease.clone(), self.record.position, log.fresh.clone());
-        let clock = self.instance.clock.clone();
+        let clock = self.app_state.clock.clone();
         let append = move |conn: &mut _| {
             keep(conn, &lease, clock.now())?;
             Ok(logs::append(conn, &lease.run_id, position, &text)?)
         };
-        self.instance.store.write(append).await.map(|()| log.fresh.clear())
+        self.app_state.store.write(append).await.map(|()| log.fresh.clear())
     }
 }

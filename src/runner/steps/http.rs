@@ -16,11 +16,11 @@ use crate::store::ledger::runs::Acting;
 
 impl Work<'_> {
     pub(super) async fn call(&mut self, step: &Step, http: &Http, scope: &Scope<'_>) -> Executed {
-        let secrets = self.grants().open_secrets(http, &self.instance.vault)?;
+        let secrets = self.grants().open_secrets(http, &self.app_state.vault)?;
         let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret));
-        let mut own = scope.own.clone();
-        own["secrets"] = secrets.iter().map(|(name, secret)| (*name, secret.expose())).collect();
-        let mut request = http.render(&Scope { own: &own, ..*scope })?;
+        let mut runtime = scope.runtime.clone();
+        runtime["secrets"] = secrets.iter().map(|(name, secret)| (*name, secret.expose())).collect();
+        let mut request = http.render(&Scope { runtime: &runtime, ..*scope })?;
         // A later header replaces an earlier one: a step may choose its own key, but cannot hide its cause.
         request.headers.insert(0, ("Idempotency-Key".to_owned(), self.idempotency_key()));
         request.headers.push((cause::HEADER.to_owned(), self.cause_marker()));

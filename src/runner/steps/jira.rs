@@ -28,7 +28,7 @@ impl<'a> Work<'a> {
         fields: &str,
     ) -> Result<(Jira<'a>, Issue), Halt> {
         let key = self.grants().issue(&named.render(scope, Landing::Header)?)?;
-        let (site, token) = self.catalog.jira(&self.instance.vault)?;
+        let (site, token) = self.catalog.jira(&self.app_state.vault)?;
         let jira = Jira { site, token };
         let found = self.unless_stopped(jira.issue(&key, fields)).await??;
         let issue = found.as_ref().and_then(Issue::read).ok_or_else(|| {
@@ -122,7 +122,7 @@ impl<'a> Work<'a> {
         self.describe(format!("Move {key} to {}", clip(&transition.to, 100)));
         self.announce(step, scope, Acting::Repeatable, None).await?;
         // Left before the move, so that whatever hears of it knows it for ours.
-        let start = Start { run: self.run.id.clone(), at: self.instance.clock.now() };
+        let start = Start { run: self.run.id.clone(), at: self.app_state.clock.now() };
         let mark = |to: Status| (Key::produced_status(key, &to), Mark { start, number: 0, expires_at: None });
         let marks = BTreeMap::from_iter(transition.to.parse().ok().map(mark));
         self.begin(Acting::Repeatable, None, Usd::default(), marks).await?;

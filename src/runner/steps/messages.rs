@@ -19,7 +19,7 @@ impl Work<'_> {
             message_id: self.idempotency_key(),
             cause: Some(self.cause_marker()),
         };
-        let (smtp, password) = self.catalog.smtp(&self.instance.vault)?;
+        let (smtp, password) = self.catalog.smtp(&self.app_state.vault)?;
         self.describe(match mail.to.as_slice() {
             [only] => format!("Mail to {only}"),
             several => format!("Mail to {}", counted(several.len() as i64, "recipient")),
@@ -41,7 +41,7 @@ impl Work<'_> {
         let thread =
             message.thread_ts.as_ref().map(|thread| thread.render(scope, Landing::Header)).transpose()?;
         let thread = thread.as_deref().map(str::trim).filter(|thread| !thread.is_empty());
-        let (api, token) = self.catalog.slack(&self.instance.vault)?;
+        let (api, token) = self.catalog.slack(&self.app_state.vault)?;
         self.describe(format!("Post to {}", clip(&channel, 100)));
         self.announce(step, scope, Acting::Once, None).await?;
         let Posted { channel, ts } = slack::post(api, &token, &channel, &text, thread).await?;

@@ -21,7 +21,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 impl<'a> Work<'a> {
     fn temporal(&self) -> Result<Temporal<'a>, String> {
-        self.catalog.temporal(&self.instance.vault).map(|(api, key)| Temporal { api, key })
+        self.catalog.temporal(&self.app_state.vault).map(|(api, key)| Temporal { api, key })
     }
 
     /// The run's id alone is taken by the workflow that drives the run, and a template may have several such steps.
@@ -97,7 +97,7 @@ impl<'a> Work<'a> {
             argument: spec.argument(scope)?,
             timeout_seconds: spec.timeout_seconds,
             memo: vec![
-                ("sluicegateRun", self.instance.url(self.run.path())),
+                ("sluicegateRun", self.app_state.url(self.run.path())),
                 ("sluicegateCause", self.cause_marker()),
             ],
             task_queue,
@@ -107,7 +107,7 @@ impl<'a> Work<'a> {
     /// A Temporal that cannot answer counts as still running, and uses up no attempt.
     fn sleep(&mut self, fault: Option<Fault>) -> Halt {
         self.record.error = fault.map(|fault| clip(&format!("{fault} The step keeps asking."), 1000));
-        let now = self.instance.clock.now();
+        let now = self.app_state.clock.now();
         Halt::Waiting(now + (now.since(self.record.started_at) / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP))
     }
 
@@ -126,8 +126,8 @@ impl<'a> Work<'a> {
             Err(fault) => {
                 self.record.error = Some(clip(&format!("{fault} The step keeps trying to cancel."), 1000));
                 let (lease, record, now) =
-                    (self.lease.clone(), self.record.clone(), self.instance.clock.now());
-                let shown = self.instance.store.write(move |conn| {
+                    (self.lease.clone(), self.record.clone(), self.app_state.clock.now());
+                let shown = self.app_state.store.write(move |conn| {
                     keep(conn, &lease, now)?;
                     Ok(record.save(conn)?)
                 });

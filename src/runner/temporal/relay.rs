@@ -13,8 +13,8 @@ use temporalio_client::{Client, WorkflowIdReusePolicy, WorkflowStartOptions};
 use super::turn::{Turns, slots};
 use super::workflow::RunWorkflow;
 use crate::domain::problem::Problem;
-use crate::policy::Instance;
-use crate::store::catalog::Hold;
+use crate::state::AppState;
+use crate::store::catalog::CatalogLock;
 use crate::store::ledger::relay;
 use crate::store::ledger::turns::{self, Open};
 
@@ -37,8 +37,8 @@ impl Relay {
         Self { turns, client, task_queue, worker: rand::random(), has_post: AtomicBool::new(false) }
     }
 
-    fn instance(&self) -> &Instance {
-        &self.turns.runner.instance
+    fn app_state(&self) -> &AppState {
+        &self.turns.runner.app_state
     }
 
     /// Never ends. The post is kept while Temporal is down, so that the embedded queue stays out of it.
@@ -73,17 +73,17 @@ impl Relay {
     }
 
     async fn hold(&self, term: Duration) -> Result<bool, Problem> {
-        let (worker, now) = (self.worker, self.instance().clock.now());
-        self.instance().store.write(move |conn| Ok(relay::hold(conn, worker, now, now + term)?)).await
+        let (worker, now) = (self.worker, self.app_state().clock.now());
+        self.app_state().store.write(move |conn| Ok(relay::hold(conn, worker, now, now + term)?)).await
     }
 
     async fn tell_all(&self) -> anyhow::Result<()> {
-        let (store, now) = (self.instance().store.clone(), self.instance().clock.now());
+        let (store, now) = (self.app_state().store.clone(), self.app_state().clock.now());
         let look = move |conn: &mut _| {
-            let slots = slots(&*store.catalog_at(conn, Hold::None)?);
+            let slots = slots(&*store.catalog_at(conn, CatalogLock::None)?);
             Ok(turns::to_tell(conn, slots, now)?)
         };
-        let ready = self.instance().store.read(look).await?;
+        let ready = self.app_state().store.read(look).await?;
         stream::iter(ready.into_iter().map(Ok))
             .try_for_each_concurrent(CALLS_AT_ONCE, |open| self.tell(open))
             .await
@@ -103,8 +103,8 @@ impl Relay {
             }
             Err(error) => return Err(error.into()),
         }
-        let now = self.instance().clock.now();
-        Ok(self.instance().store.write(move |conn| Ok(open.mark_told(conn, now)?)).await?)
+        let now = self.app_state().clock.now();
+        Ok(self.app_state().store.write(move |conn| Ok(open.mark_told(conn, now)?)).await?)
     }
 
     /// Its workflow has ended and the id is never reused, so nothing else would end the run, if it is still open.

@@ -12,7 +12,7 @@ use crate::domain::settings::Setting;
 use crate::policy::settings::Settings;
 use crate::runner::queue::LEASE;
 use crate::runner::{Progress, Runner};
-use crate::store::catalog::{Catalog, Hold};
+use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::ledger::queue::{self, Lease, Slots};
 use crate::store::ledger::runs::Run;
 use crate::store::ledger::turns::{self, Turn};
@@ -41,21 +41,21 @@ pub fn slots(catalog: &Catalog) -> Slots {
 impl Turns {
     pub async fn cancel(&self, run: &RunId, by: &'static str) -> Result<(), Problem> {
         let run = run.clone();
-        self.runner.instance.store.write(move |conn| Ok(queue::cancel(conn, &run, by).map(drop)?)).await
+        self.runner.app_state.store.write(move |conn| Ok(queue::cancel(conn, &run, by).map(drop)?)).await
     }
 
     pub async fn take(&self, run: &RunId) -> Result<Next, Problem> {
-        let instance = &self.runner.instance;
+        let app_state = &self.runner.app_state;
         loop {
             if *self.stop.borrow() {
                 return Ok(Next::SleepMillis(0));
             }
-            let (store, id, now) = (instance.store.clone(), run.clone(), instance.clock.now());
+            let (store, id, now) = (app_state.store.clone(), run.clone(), app_state.clock.now());
             let claim = move |conn: &mut _| {
-                let slots = slots(&*store.catalog_at(conn, Hold::None)?);
+                let slots = slots(&*store.catalog_at(conn, CatalogLock::None)?);
                 Ok(turns::take(conn, &id, slots, now, now + LEASE)?)
             };
-            match instance.store.write(claim).await? {
+            match app_state.store.write(claim).await? {
                 Turn::Now(lease) => tokio::select! {
                     driven = self.drive(&lease) => driven?,
                     () = self.renew(&lease) => {}
@@ -74,7 +74,7 @@ impl Turns {
                 let lease = lease.clone();
                 return self
                     .runner
-                    .instance
+                    .app_state
                     .store
                     .write(move |conn| Ok(lease.hand_back(conn).map(drop)?))
                     .await;
@@ -85,17 +85,17 @@ impl Turns {
 
     /// Never ends. A step finds out for itself when its lease is gone.
     async fn renew(&self, lease: &Lease) {
-        let instance = &self.runner.instance;
+        let app_state = &self.runner.app_state;
         loop {
             tokio::time::sleep(RENEW_EVERY).await;
-            let (lease, until) = (lease.clone(), instance.clock.now() + LEASE);
-            instance.store.write(move |conn| Ok(lease.extend(conn, until)?)).await.ok();
+            let (lease, until) = (lease.clone(), app_state.clock.now() + LEASE);
+            app_state.store.write(move |conn| Ok(lease.extend(conn, until)?)).await.ok();
         }
     }
 
     /// A run that this database never had is another installation's, whose workflow must not end here.
     async fn ending(&self, run: RunId) -> Result<Next, Problem> {
-        let found = self.runner.instance.store.read(move |conn| Ok(Run::find(conn, &run)?)).await?;
+        let found = self.runner.app_state.store.read(move |conn| Ok(Run::find(conn, &run)?)).await?;
         found.map(|run| Next::End(run.status)).ok_or_else(|| {
             Code::NotFound
                 .because("This worker's database has no such run. Give each installation its own task queue.")

@@ -3,16 +3,16 @@
 use diesel::prelude::*;
 use serde::Serialize;
 
-use super::{Page, Sight, Window, windowed};
+use super::{Page, Visibility, Window, windowed};
 use crate::domain::ids::{AlertId, TeamId};
 use crate::domain::keys::Key;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 use crate::store::Conn;
 use crate::store::conn::on;
 use crate::store::schema::alerts;
 
-words! {
+string_enum! {
     AlertKind {
         Approval = "APPROVAL",
         OutcomeUnknown = "OUTCOME_UNKNOWN",
@@ -42,10 +42,12 @@ pub struct Alert {
 }
 
 macro_rules! of_teams {
-    ($sight:expr) => {
-        match $sight {
-            Sight::Everything => alerts::table.into_boxed(),
-            Sight::Only { teams, .. } => alerts::table.filter(alerts::team_id.eq_any(teams)).into_boxed(),
+    ($visibility:expr) => {
+        match $visibility {
+            Visibility::Everything => alerts::table.into_boxed(),
+            Visibility::Only { teams, .. } => {
+                alerts::table.filter(alerts::team_id.eq_any(teams)).into_boxed()
+            }
         }
     };
 }
@@ -79,12 +81,12 @@ impl Alert {
 
     pub fn list(
         conn: &mut Conn,
-        sight: &Sight,
+        visibility: &Visibility,
         dismissed: Option<bool>,
         window: &Window,
     ) -> QueryResult<Page<Self>> {
         let rows = on!(conn, |conn| {
-            let mut query = of_teams!(sight);
+            let mut query = of_teams!(visibility);
             if let Some(dismissed) = dismissed {
                 query = query.filter(alerts::dismissed.eq(dismissed));
             }
@@ -93,7 +95,7 @@ impl Alert {
         Ok(window.page(rows, |row: &Self| row.id.as_str()))
     }
 
-    pub fn count_open(conn: &mut Conn, sight: &Sight) -> QueryResult<i64> {
-        on!(conn, |conn| of_teams!(sight).filter(alerts::dismissed.eq(false)).count().get_result(conn))
+    pub fn count_open(conn: &mut Conn, visibility: &Visibility) -> QueryResult<i64> {
+        on!(conn, |conn| of_teams!(visibility).filter(alerts::dismissed.eq(false)).count().get_result(conn))
     }
 }

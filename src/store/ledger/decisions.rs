@@ -3,9 +3,9 @@
 use diesel::prelude::*;
 use serde_json::Value;
 
-use super::strands::{self, END, Span, Strand, sifted, spanned};
+use super::index_ranges::{self, END, IndexRange, Span, sifted, spanned};
 use super::tallies::{self, Counted};
-use super::{Page, Sight, Window, containing, in_sight, lower};
+use super::{Page, Visibility, Window, containing, lower, visible};
 use crate::domain::cause::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
@@ -181,11 +181,11 @@ impl Decision {
 
     pub fn list(
         conn: &mut Conn,
-        sight: &Sight,
+        visibility: &Visibility,
         filter: &DecisionFilter,
         window: &Window,
     ) -> QueryResult<Page<Self>> {
-        let (ids, next) = filter.ids(conn, sight, window)?;
+        let (ids, next) = filter.ids(conn, visibility, window)?;
         let mut items = Vec::new();
         for ids in ids.chunks(1000) {
             let rows = decisions::table.filter(decisions::id.eq_any(ids)).order(decisions::id.desc());
@@ -197,42 +197,44 @@ impl Decision {
     /// The automation of each decision that `list` would give.
     pub fn automations(
         conn: &mut Conn,
-        sight: &Sight,
+        visibility: &Visibility,
         filter: &DecisionFilter,
         window: &Window,
     ) -> QueryResult<Vec<AutomationId>> {
-        let rows = decisions::table.filter(decisions::id.eq_any(filter.ids(conn, sight, window)?.0));
+        let rows = decisions::table.filter(decisions::id.eq_any(filter.ids(conn, visibility, window)?.0));
         on!(conn, |conn| rows.select(decisions::automation_id).load(conn))
     }
 }
 
 impl DecisionFilter {
     /// By the filter that is likely to leave the fewest rows.
-    fn strands(&self, sight: &Sight) -> Vec<Strand> {
+    fn ranges(&self, visibility: &Visibility) -> Vec<IndexRange> {
         match self {
-            Self { automation_id: Some(id), .. } => vec![Strand::of("automation_id = ", id.as_str())],
-            Self { owner_key: Some(key), .. } => vec![Strand::of("owner_key = ", key.as_str())],
-            Self { team_id: Some(id), .. } => vec![Strand::of("team_id = ", id.as_str())],
-            _ if !self.outcomes.is_empty() && matches!(sight, Sight::Everything) => self.by_outcome(),
-            _ => Strand::in_sight(sight),
+            Self { automation_id: Some(id), .. } => vec![IndexRange::of("automation_id = ", id.as_str())],
+            Self { owner_key: Some(key), .. } => vec![IndexRange::of("owner_key = ", key.as_str())],
+            Self { team_id: Some(id), .. } => vec![IndexRange::of("team_id = ", id.as_str())],
+            _ if !self.outcomes.is_empty() && matches!(visibility, Visibility::Everything) => {
+                self.by_outcome()
+            }
+            _ => IndexRange::visible(visibility),
         }
     }
 
-    fn by_outcome(&self) -> Vec<Strand> {
-        self.outcomes.iter().map(|outcome| Strand::of("outcome = ", outcome.as_str())).collect()
+    fn by_outcome(&self) -> Vec<IndexRange> {
+        self.outcomes.iter().map(|outcome| IndexRange::of("outcome = ", outcome.as_str())).collect()
     }
 
     fn ids(
         &self,
         conn: &mut Conn,
-        sight: &Sight,
+        visibility: &Visibility,
         window: &Window,
     ) -> QueryResult<(Vec<String>, Option<String>)> {
         let named = self.search.iter().map(|typed| clip(typed.trim(), 200).to_lowercase());
         let shortcuts = named.flat_map(|id| {
             [
-                Strand::of("id = ", &id),
-                Strand::around("id = (SELECT decision_id FROM runs WHERE runs.id = ", &id, ")"),
+                IndexRange::of("id = ", &id),
+                IndexRange::around("id = (SELECT decision_id FROM runs WHERE runs.id = ", &id, ")"),
             ]
         });
         let [since, until] = [self.since, self.until].map(|at| at.map(DecisionId::floor));
@@ -244,7 +246,7 @@ impl DecisionFilter {
                 if !span.is_sifted {
                     return query.load(conn);
                 }
-                query = in_sight!(query, decisions, sight);
+                query = visible!(query, decisions, visibility);
                 if let Some(id) = &self.automation_id {
                     query = query.filter(sifted!(decisions::automation_id).eq(id));
                 }
@@ -277,7 +279,7 @@ impl DecisionFilter {
                 query.load(conn)
             })
         };
-        let strands = strands::narrowest(self.by_outcome(), self.strands(sight), &mut read)?;
-        strands::gather(&strands, &Vec::from_iter(shortcuts), range, window, read)
+        let ranges = index_ranges::narrowest(self.by_outcome(), self.ranges(visibility), &mut read)?;
+        index_ranges::gather(&ranges, &Vec::from_iter(shortcuts), range, window, read)
     }
 }

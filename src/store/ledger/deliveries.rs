@@ -2,8 +2,8 @@
 
 use diesel::prelude::*;
 
-use super::strands::{self, END, Strand, sifted, spanned};
-use super::{Page, Sight, Window, containing, in_sight, lower};
+use super::index_ranges::{self, END, IndexRange, sifted, spanned};
+use super::{Page, Visibility, Window, containing, lower, visible};
 use crate::domain::headers::Headers;
 use crate::domain::ids::{AutomationId, ConnectionId, DeliveryId, EndpointId, TeamId};
 use crate::domain::keys::OwnerKey;
@@ -177,12 +177,16 @@ impl Delivery {
     }
 
     /// When the oldest in sight arrived, of those with a body if asked.
-    pub fn oldest(conn: &mut Conn, sight: &Sight, with_body: bool) -> QueryResult<Option<Timestamp>> {
+    pub fn oldest(
+        conn: &mut Conn,
+        visibility: &Visibility,
+        with_body: bool,
+    ) -> QueryResult<Option<Timestamp>> {
         let mut oldest = Vec::new();
-        for strand in Strand::in_sight(sight) {
+        for range in IndexRange::visible(visibility) {
             oldest.extend(on!(conn, |conn| {
-                let mut query =
-                    in_sight!(deliveries::table.into_boxed(), deliveries, sight).filter(strand.condition());
+                let mut query = visible!(deliveries::table.into_boxed(), deliveries, visibility)
+                    .filter(range.condition());
                 if with_body {
                     query = query.filter(deliveries::body.is_not_null());
                 }
@@ -198,25 +202,27 @@ impl Delivery {
 
     pub fn list(
         conn: &mut Conn,
-        sight: &Sight,
+        visibility: &Visibility,
         filter: &DeliveryFilter,
         window: &Window,
     ) -> QueryResult<Page<Self>> {
-        let strands = match filter.owner_keys.as_slice() {
-            [] => Strand::in_sight(sight),
-            keys => {
-                Strand::at_most(keys.iter().map(|key| Strand::of("owner_key = ", key.as_str())).collect())
-            }
+        let ranges = match filter.owner_keys.as_slice() {
+            [] => IndexRange::visible(visibility),
+            keys => IndexRange::at_most(
+                keys.iter().map(|key| IndexRange::of("owner_key = ", key.as_str())).collect(),
+            ),
         };
-        let named =
-            filter.search.as_ref().map(|typed| Strand::of("id = ", &clip(typed.trim(), 200).to_lowercase()));
-        let (ids, next) = strands::gather(&strands, named.as_slice(), ("", END), window, |span| {
+        let named = filter
+            .search
+            .as_ref()
+            .map(|typed| IndexRange::of("id = ", &clip(typed.trim(), 200).to_lowercase()));
+        let (ids, next) = index_ranges::gather(&ranges, named.as_slice(), ("", END), window, |span| {
             on!(conn, |conn| {
                 let mut query = spanned!(deliveries, span);
                 if !span.is_sifted {
                     return query.load(conn);
                 }
-                query = in_sight!(query, deliveries, sight);
+                query = visible!(query, deliveries, visibility);
                 if !filter.owner_keys.is_empty() {
                     query = query.filter(sifted!(deliveries::owner_key).eq_any(&filter.owner_keys));
                 }

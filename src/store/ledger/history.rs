@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use diesel::prelude::*;
 
-use super::strands::sifted;
+use super::index_ranges::sifted;
 use crate::domain::cause::Chain;
 use crate::domain::ids::{AutomationId, DecisionId, RunId, TeamId, TemplateId};
 use crate::domain::keys::Key;

@@ -6,7 +6,7 @@ use diesel::dsl::{count_star, exists, max, not};
 use diesel::prelude::*;
 
 use super::decisions::Decision;
-use super::{Page, Sight, Window, in_sight, tallies};
+use super::{Page, Visibility, Window, tallies, visible};
 use crate::domain::guards::holding::{Burst, HeldFor};
 use crate::domain::ids::{AutomationId, DecisionId, RunId};
 use crate::domain::keys::Key;
@@ -75,14 +75,14 @@ impl Hold {
     /// Held decisions, newest first.
     pub fn list(
         conn: &mut Conn,
-        sight: &Sight,
+        visibility: &Visibility,
         automation: Option<&AutomationId>,
         window: &Window,
     ) -> QueryResult<Page<(Decision, Self)>> {
         let rows = on!(conn, |conn| {
             let joined = holds::table.inner_join(decisions::table.on(decisions::id.eq(holds::decision_id)));
             let mut query = joined.select((Decision::as_select(), Self::as_select())).into_boxed();
-            query = in_sight!(query, decisions, sight);
+            query = visible!(query, decisions, visibility);
             if let Some(id) = automation {
                 query = query.filter(holds::automation_id.eq(id));
             }

@@ -6,6 +6,7 @@ pub mod decisions;
 pub mod deliveries;
 pub mod history;
 pub mod holds;
+mod index_ranges;
 pub mod logs;
 pub mod memory;
 pub mod outbox;
@@ -16,7 +17,6 @@ pub mod relay;
 pub mod retention;
 pub mod runs;
 pub mod spend;
-mod strands;
 pub mod streaks;
 pub mod suppressions;
 pub mod tallies;
@@ -34,7 +34,7 @@ diesel::define_sql_function!(fn lower(text: Text) -> Text);
 
 /// Whose rows a reader may see.
 #[derive(Debug, Clone)]
-pub enum Sight {
+pub enum Visibility {
     Everything,
     Only {
         teams: Vec<TeamId>,
@@ -46,7 +46,7 @@ pub enum Sight {
     },
 }
 
-impl Sight {
+impl Visibility {
     pub fn covers(&self, team: Option<&TeamId>, connection: Option<&ConnectionId>) -> bool {
         match self {
             Self::Everything => true,
@@ -119,10 +119,10 @@ macro_rules! windowed {
     }};
 }
 
-/// The condition on a table's rows that `Sight::Only` makes.
+/// The condition on a table's rows that `Visibility::Only` makes.
 macro_rules! within {
     ($table:ident, $teams:expr, $connections:expr, $barred:expr) => {
-        $crate::store::ledger::strands::sifted!($table::team_id)
+        $crate::store::ledger::index_ranges::sifted!($table::team_id)
             .eq_any($teams)
             .or($table::connection_id.eq_any($connections))
             .and($table::connection_id.is_null().or($table::connection_id.ne_all($barred)))
@@ -130,18 +130,18 @@ macro_rules! within {
 }
 
 /// Narrows a boxed query to the rows of its table that are in sight.
-macro_rules! in_sight {
-    ($query:expr, $table:ident, $sight:expr) => {
-        match $sight {
-            Sight::Everything => $query,
-            Sight::Only { teams, connections, barred, .. } => {
+macro_rules! visible {
+    ($query:expr, $table:ident, $visibility:expr) => {
+        match $visibility {
+            Visibility::Everything => $query,
+            Visibility::Only { teams, connections, barred, .. } => {
                 $query.filter($crate::store::ledger::within!($table, teams, connections, barred))
             }
         }
     };
 }
 
-use {in_sight, windowed, within};
+use {visible, windowed, within};
 
 /// A LIKE pattern that finds the typed text anywhere, taking its wildcards literally.
 fn containing(typed: &str) -> String {

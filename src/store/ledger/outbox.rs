@@ -8,13 +8,13 @@ use super::{Page, Window, windowed};
 use crate::domain::account::Email;
 use crate::domain::callback::CallbackEvent;
 use crate::domain::ids::{CallbackEndpointId, MessageId, RunId, TeamId};
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 use crate::store::conn::on;
 use crate::store::schema::outbox;
 use crate::store::{Conn, Json};
 
-words! {
+string_enum! {
     MessageStatus {
         Pending = "PENDING",
         Delivered = "DELIVERED",
@@ -33,7 +33,7 @@ pub struct Notice {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Letter {
+pub enum MessageContent {
     Callback {
         url: String,
         event: CallbackEvent,
@@ -61,7 +61,7 @@ pub struct Message {
     pub team_id: Option<TeamId>,
     pub endpoint_id: Option<CallbackEndpointId>,
     pub run_id: Option<RunId>,
-    pub letter: Json<Letter>,
+    pub content: Json<MessageContent>,
     pub status: MessageStatus,
     /// Oldest first.
     pub attempts: Json<Vec<Try>>,
@@ -80,13 +80,13 @@ pub struct MessageFilter {
 }
 
 impl Message {
-    pub fn new(id: MessageId, team_id: Option<TeamId>, letter: Letter, now: Timestamp) -> Self {
+    pub fn new(id: MessageId, team_id: Option<TeamId>, content: MessageContent, now: Timestamp) -> Self {
         Self {
             id,
             team_id,
             endpoint_id: None,
             run_id: None,
-            letter: Json(letter),
+            content: Json(content),
             status: MessageStatus::Pending,
             attempts: Json(Vec::new()),
             fence: 0,

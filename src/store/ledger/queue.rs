@@ -7,13 +7,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use diesel::prelude::*;
 
+use super::index_ranges::sifted;
 use super::runs::Run;
-use super::strands::sifted;
 use crate::domain::ids::{AutomationId, RunId, ServiceId};
 use crate::domain::keys::Key;
 use crate::domain::runs::WaitingFor;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::{DAY, Timestamp};
-use crate::domain::words::words;
 use crate::store::Conn;
 use crate::store::conn::{insert_all, on};
 use crate::store::schema::{open_runs, runs};
@@ -21,7 +21,7 @@ use crate::store::schema::{open_runs, runs};
 /// Due before anything else.
 const AT_ONCE: Timestamp = Timestamp::from_micros(i64::MIN);
 
-words! {
+string_enum! {
     Lane {
         Light = "light",
         /// Its next step is a command or a model.

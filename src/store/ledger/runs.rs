@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::alerts::AlertKind;
-use super::strands::{self, END, Span, Strand, sifted, spanned};
-use super::{Page, Sight, Window, containing, in_sight, lower};
+use super::index_ranges::{self, END, IndexRange, Span, sifted, spanned};
+use super::{Page, Visibility, Window, containing, lower, visible};
 use crate::domain::callback::Callback;
 use crate::domain::ids::{
     AutomationId, ConnectionId, DecisionId, OrganizationId, RunId, TeamId, TemplateId, UserId,
@@ -169,26 +169,28 @@ impl Run {
 
     pub fn list(
         conn: &mut Conn,
-        sight: &Sight,
+        visibility: &Visibility,
         filter: &RunFilter,
         window: &Window,
     ) -> QueryResult<Page<Self>> {
         let has_error = |status: &RunStatus| {
             matches!(status, RunStatus::Failed | RunStatus::TimedOut | RunStatus::Cancelled)
         };
-        let by_error = |status: RunStatus| Strand::of("error IS NOT NULL AND status = ", status.as_str());
+        let by_error = |status: RunStatus| IndexRange::of("error IS NOT NULL AND status = ", status.as_str());
         let by_error = Vec::from_iter(filter.status.filter(has_error).map(by_error));
         let usual = match (&filter.automation_id, filter.status) {
             (_, Some(status)) if status.is_open() => {
-                vec![Strand::of_all("id IN (SELECT run_id FROM open_runs) AND '' = ")]
+                vec![IndexRange::of_all("id IN (SELECT run_id FROM open_runs) AND '' = ")]
             }
-            (Some(id), _) => vec![Strand::of("automation_id = ", id.as_str())],
-            (None, _) if !by_error.is_empty() && matches!(sight, Sight::Everything) => by_error.clone(),
-            (None, _) => Strand::in_sight(sight),
+            (Some(id), _) => vec![IndexRange::of("automation_id = ", id.as_str())],
+            (None, _) if !by_error.is_empty() && matches!(visibility, Visibility::Everything) => {
+                by_error.clone()
+            }
+            (None, _) => IndexRange::visible(visibility),
         };
         let shortcuts = filter.search.iter().map(|typed| clip(typed.trim(), 200)).flat_map(|named| {
-            let by_ticket = Strand::around("id IN (SELECT id FROM runs WHERE ticket = ", &named, ")");
-            [Strand::of("id = ", &named.to_lowercase()), by_ticket]
+            let by_ticket = IndexRange::around("id IN (SELECT id FROM runs WHERE ticket = ", &named, ")");
+            [IndexRange::of("id = ", &named.to_lowercase()), by_ticket]
         });
         let mut read = |span: Span<'_>| {
             on!(conn, |conn| {
@@ -196,7 +198,7 @@ impl Run {
                 if !span.is_sifted {
                     return query.load(conn);
                 }
-                query = in_sight!(query, runs, sight);
+                query = visible!(query, runs, visibility);
                 if let Some(id) = &filter.automation_id {
                     query = query.filter(sifted!(runs::automation_id).eq(id));
                 }
@@ -210,16 +212,16 @@ impl Run {
                 query.load(conn)
             })
         };
-        let strands = strands::narrowest(by_error, usual, &mut read)?;
-        let (ids, next) = strands::gather(&strands, &Vec::from_iter(shortcuts), ("", END), window, read)?;
+        let ranges = index_ranges::narrowest(by_error, usual, &mut read)?;
+        let (ids, next) = index_ranges::gather(&ranges, &Vec::from_iter(shortcuts), ("", END), window, read)?;
         let rows = runs::table.filter(runs::id.eq_any(ids)).order(runs::id.desc());
         Ok(Page { items: on!(conn, |conn| rows.load(conn))?, next })
     }
 
     /// Oldest first.
-    pub fn waiting_for_people(conn: &mut Conn, sight: &Sight, most: i64) -> QueryResult<Vec<Self>> {
+    pub fn waiting_for_people(conn: &mut Conn, visibility: &Visibility, most: i64) -> QueryResult<Vec<Self>> {
         let asked = Vec::from_iter(WaitingFor::ALL.iter().filter(|what| what.is_a_person()));
-        on!(conn, |conn| in_sight!(runs::table.into_boxed(), runs, sight)
+        on!(conn, |conn| visible!(runs::table.into_boxed(), runs, visibility)
             .filter(runs::id.eq_any(open_runs::table.select(open_runs::run_id)))
             .filter(runs::waiting_for.eq_any(asked))
             .order(runs::id)

@@ -2,7 +2,7 @@
 
 use diesel::prelude::*;
 
-use super::Sight;
+use super::Visibility;
 use super::runs::Run;
 use crate::domain::guards::Budget;
 use crate::domain::ids::{AutomationId, TeamId};
@@ -79,11 +79,11 @@ fn add(conn: &mut Conn, run: &Run, amount: Usd, unsettled: Usd, at: Timestamp) -
 }
 
 /// The charges of one month, such as `2026-03`, by day.
-pub fn charges_of(conn: &mut Conn, sight: &Sight, month: &str) -> QueryResult<Vec<Charge>> {
+pub fn charges_of(conn: &mut Conn, visibility: &Visibility, month: &str) -> QueryResult<Vec<Charge>> {
     on!(conn, |conn| {
         let days = charges::day.between(format!("{month}-01"), format!("{month}-31"));
         let mut query = charges::table.filter(days).into_boxed();
-        if let Sight::Only { teams, .. } = sight {
+        if let Visibility::Only { teams, .. } = visibility {
             query = query.filter(charges::team_id.eq_any(teams));
         }
         query.order(charges::day).load(conn)

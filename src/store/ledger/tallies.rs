@@ -10,7 +10,7 @@ use diesel::prelude::*;
 use diesel::upsert::excluded;
 use serde::{Deserialize, Serialize};
 
-use super::Sight;
+use super::Visibility;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, TeamId};
 use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
@@ -149,8 +149,8 @@ pub fn of_scopes(conn: &mut Conn, scopes: &[&str], since: Timestamp) -> QueryRes
 }
 
 /// Added up, they count each decision that is in sight once.
-pub fn in_sight(conn: &mut Conn, sight: &Sight, since: Timestamp) -> QueryResult<Vec<Tally>> {
-    let Sight::Only { teams, connections, barred, .. } = sight else {
+pub fn visible(conn: &mut Conn, visibility: &Visibility, since: Timestamp) -> QueryResult<Vec<Tally>> {
+    let Visibility::Only { teams, connections, barred, .. } = visibility else {
         return of_scopes(conn, &[NOBODY], since);
     };
     let repositories = connections.iter().chain(barred).map(ConnectionId::as_str);

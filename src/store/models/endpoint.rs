@@ -12,8 +12,8 @@ use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 use crate::store::Json;
 use crate::store::schema::endpoints;
 use crate::store::vault::Vault;
@@ -21,7 +21,7 @@ use crate::store::vault::Vault;
 /// There is one Jira, and so one endpoint for it.
 pub const JIRA_ADDRESS: &str = "jira";
 
-words! {
+string_enum! {
     /// Each variant says what its endpoints' `address` is.
     EndpointKind {
         /// The repository's id.
@@ -43,7 +43,7 @@ words! {
 
 impl EndpointKind {
     /// The limits a new endpoint of this kind starts with.
-    pub fn door(self) -> Door {
+    pub fn ingress(self) -> Ingress {
         let (rate_per_minute, max_body_bytes) = match self {
             // A git host does not retry, so a refusal for rate would lose the delivery.
             Self::Repository | Self::App => (0, MAX_BODY_BYTES),
@@ -53,14 +53,14 @@ impl EndpointKind {
             Self::Trigger => (30, 256 * 1024),
             Self::TemplateWebhook | Self::Hook => (60, 1024 * 1024),
         };
-        Door { rate_per_minute, max_body_bytes, allowed_networks: Networks::default(), keep_bodies: true }
+        Ingress { rate_per_minute, max_body_bytes, allowed_networks: Networks::default(), keep_bodies: true }
     }
 }
 
 /// What an endpoint lets in, before anything is known about the body.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Door {
+pub struct Ingress {
     /// Zero is no limit.
     pub rate_per_minute: u32,
     pub max_body_bytes: usize,
@@ -95,7 +95,7 @@ pub struct Endpoint {
     pub previous_until: Option<Timestamp>,
     /// Only a template webhook can do without a signature.
     pub signature_required: bool,
-    pub door: Json<Door>,
+    pub ingress: Json<Ingress>,
     pub created_at: Timestamp,
 }
 
@@ -116,7 +116,7 @@ impl Endpoint {
             previous_secret: None,
             previous_until: None,
             signature_required: false,
-            door: Json(kind.door()),
+            ingress: Json(kind.ingress()),
             created_at: now,
         }
     }

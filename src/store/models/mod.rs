@@ -11,7 +11,7 @@ mod template;
 
 pub use automation::{Automation, Owner, Pause, Service, Workspace};
 pub use connection::{Connection, Share};
-pub use endpoint::{Door, Endpoint, EndpointKind, JIRA_ADDRESS};
+pub use endpoint::{Endpoint, EndpointKind, Ingress, JIRA_ADDRESS};
 pub use git_host::{Account, GitHost, HostPermission};
 pub use mailbox::{Mailbox, MailboxTokens};
 pub use outward::{

@@ -11,8 +11,8 @@ use crate::domain::integration::{Config, IntegrationKind, ModelApi, Provider, Sl
 use crate::domain::jira::Site;
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
+use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 use crate::store::Json;
 use crate::store::catalog::Catalog;
 use crate::store::schema::{alert_destinations, callback_endpoints, commands, integrations, team_secrets};
@@ -130,7 +130,7 @@ pub struct TeamSecret {
     pub updated_at: Timestamp,
 }
 
-words! {
+string_enum! {
     DestinationKind {
         Email = "email",
         Slack = "slack",

@@ -155,7 +155,8 @@ diesel::table! {
         previous_secret -> Nullable<Binary>,
         previous_until -> Nullable<BigInt>,
         signature_required -> Bool,
-        door -> Text,
+        #[sql_name = "door"]
+        ingress -> Text,
         created_at -> BigInt,
     }
 }

@@ -204,7 +204,8 @@ diesel::table! {
         team_id -> Nullable<Text>,
         endpoint_id -> Nullable<Text>,
         run_id -> Nullable<Text>,
-        letter -> Text,
+        #[sql_name = "letter"]
+        content -> Text,
         status -> Text,
         attempts -> Text,
         fence -> BigInt,

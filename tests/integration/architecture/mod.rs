@@ -7,12 +7,13 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 /// Top row first.
-const ROWS: [&[&str]; 7] = [
+const ROWS: [&[&str]; 8] = [
     &["app", "cli"],
     &["pages", "api"],
     &["manage", "explain"],
     &["engine", "runner"],
     &["policy", "outbox", "web"],
+    &["state"],
     &["store", "clients"],
     &["domain"],
 ];

@@ -63,9 +63,9 @@ fn pass(app: &TestApp, span: Duration) {
             return;
         }
         // Asked for as of the end, these are the first of each line that come due before it.
-        let stamp = block_on(app.engine.instance.store.catalog(Duration::ZERO)).unwrap().stamp;
+        let stamp = block_on(app.engine.app_state.store.catalog(Duration::ZERO)).unwrap().stamp;
         let due =
-            block_on(app.engine.instance.store.read(move |conn| Ok(holds::ready(conn, stamp, end, 500)?)))
+            block_on(app.engine.app_state.store.read(move |conn| Ok(holds::ready(conn, stamp, end, 500)?)))
                 .unwrap();
         app.advance_with_runs_open(
             due.iter().map(|hold| hold.due_at).min().unwrap_or(end).min(end).since(now),

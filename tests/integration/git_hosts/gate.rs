@@ -96,14 +96,14 @@ fn no_side_door_lets_a_lead_reach_a_repository_that_the_host_does_not() {
         (app.lead().get(&format!("/api/v1/runs/{run}")).status == 200).then_some(())
     });
 
-    for door in [
+    for route in [
         format!("runs/{run}/run-again"),
         format!("deliveries/{}/replay", text(&labelled.json["deliveryId"])),
         format!("automations/{automation}/replay"),
         format!("automations/{automation}/hook"),
         format!("automations/{everywhere}/backtest"),
     ] {
-        let refused = app.lead().post(&format!("/api/v1/{door}"), json!({})).refuses(403, "FORBIDDEN");
+        let refused = app.lead().post(&format!("/api/v1/{route}"), json!({})).refuses(403, "FORBIDDEN");
         assert_mentions(&refused["detail"], "github.accessGate");
     }
     let named = webhook.unsigned(json!({ "connectionId": repository.id }).to_string()).send();

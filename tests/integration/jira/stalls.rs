@@ -12,7 +12,7 @@ use crate::support::jira_api::Paging;
 fn stored(app: &TestApp, automation: &str, issues: &[&str]) -> (Option<Value>, usize) {
     let automation = automation.parse().unwrap();
     let keys: Vec<_> = issues.iter().map(|key| format!("jira|{key}").parse().unwrap()).collect();
-    let read = app.engine.instance.store.read(move |conn| {
+    let read = app.engine.app_state.store.read(move |conn| {
         let cursor = polls::of_automation(conn, &automation)?.remove(0).cursor.map(|cursor| cursor.0);
         Ok((cursor, polls::seen_among(conn, &automation, &keys)?.len()))
     });
@@ -155,7 +155,7 @@ fn a_query_that_has_gone_bad_says_so() {
 
     let (own, now) = (automation.parse().unwrap(), app.clock.now());
     let unbalanced = json!({ "source": NEW_ISSUE, "filters": { "jql": "a = 1) OR (b = 2" } });
-    let spoil = app.engine.instance.store.configure(move |conn, catalog| {
+    let spoil = app.engine.app_state.store.configure(move |conn, catalog| {
         let mut saved = catalog.automation(&own)?.clone();
         saved.whens = Json(Whens::from(vec![unbalanced]));
         saved.save(conn)?;

@@ -170,7 +170,7 @@ fn mail_that_the_automations_own_run_sent_is_a_loop() {
     api.deliver(&letter("a@example.com", "First"));
     app.poll_after(INTERVAL);
     let run = id(&app.only_run());
-    let marker = app.engine.instance.vault.cause_marker(&run.parse().unwrap());
+    let marker = app.engine.app_state.vault.cause_marker(&run.parse().unwrap());
 
     for marker in [marker, format!("{run}.0000")] {
         api.deliver(&format!("x-sluicegate-cause:\r\n {marker}\r\n{}", letter("gate@example.com", "Answer")));

@@ -60,5 +60,5 @@ fn ask_for_run(gate: &Gate, automation: &str) -> Reply {
 fn has_work_due(app: &TestApp) -> bool {
     use sluicegate::store::ledger::queue::{Slots, any_claimable};
     let (now, slots) = (app.clock.now(), Slots { overall: 3, each_automation: 2 });
-    block_on(app.engine.instance.store.read(move |conn| Ok(any_claimable(conn, slots, now)?))).unwrap()
+    block_on(app.engine.app_state.store.read(move |conn| Ok(any_claimable(conn, slots, now)?))).unwrap()
 }

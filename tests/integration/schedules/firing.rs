@@ -165,7 +165,7 @@ fn a_lapsed_lease_is_taken_over_and_its_holder_can_write_nothing() {
     let app = TestApp::start_at("2027-01-05T08:30:00Z");
     schedule(&app, json!({ "cron": "0 * * * *" }));
     app.polled();
-    let (store, slot) = (&app.engine.instance.store, app.clock.now() + MINUTE * 30);
+    let (store, slot) = (&app.engine.app_state.store, app.clock.now() + MINUTE * 30);
     let source = "schedule.fire".parse().unwrap();
     let claim = store.write(move |conn| Ok(polls::claim(conn, source, slot, slot + MINUTE, 1)?));
     let late = block_on(claim).unwrap().remove(0);

@@ -49,7 +49,7 @@ impl TestApp {
             let app = App::start(config).await.unwrap();
             ((app.engine.clone(), app.address), app.stop())
         });
-        let cast = cast.unwrap_or_else(|| Cast::seed(&engine.instance));
+        let cast = cast.unwrap_or_else(|| Cast::seed(&engine.app_state));
         Self { gate: Gate { url: format!("http://{address}"), cast, clock }, engine, server, database }
     }
 
@@ -82,7 +82,7 @@ impl TestApp {
     /// Waits until no poll is due or under way.
     pub fn polled(&self) {
         eventually("every poll to end", || {
-            let next = block_on(self.engine.instance.store.read(|conn| Ok(polls::next_due(conn)?))).unwrap();
+            let next = block_on(self.engine.app_state.store.read(|conn| Ok(polls::next_due(conn)?))).unwrap();
             next.is_none_or(|next| next > self.clock.now()).then_some(())
         });
     }
@@ -96,7 +96,7 @@ impl TestApp {
 
     pub fn advance_with_runs_open(&self, by: Duration) {
         self.clock.advance(by);
-        self.engine.instance.store.work_queued().notify_one();
+        self.engine.app_state.store.work_queued().notify_one();
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sluicegate::domain::account::Role;
 use sluicegate::domain::ids::{TeamId, TokenId, UserId};
 use sluicegate::domain::secret::Secret;
-use sluicegate::policy::Instance;
+use sluicegate::state::AppState;
 use sluicegate::store::models::{Membership, Team, User};
 use sluicegate::store::tokens::{Token, TokenKind};
 
@@ -42,11 +42,11 @@ pub struct Cast {
 }
 
 impl Cast {
-    pub fn seed(instance: &Instance) -> Self {
+    pub fn seed(app_state: &AppState) -> Self {
         static HASH: LazyLock<String> =
             LazyLock::new(|| Argon2::default().hash_password(PASSWORD.as_bytes()).unwrap().to_string());
-        let clock = instance.clock.clone();
-        let seeded = instance.store.configure(move |conn, catalog| {
+        let clock = app_state.clock.clone();
+        let seeded = app_state.store.configure(move |conn, catalog| {
             let owning = catalog.teams.values().next().unwrap();
             let [partner, other] = ["Partners", "Others"].map(|name| {
                 let team = Team { id: TeamId::new(clock.now()), name: name.into(), ..owning.clone() };

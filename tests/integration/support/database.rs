@@ -88,11 +88,11 @@ impl Database {
 
     /// Sets it up with the standing cast, and has closed it again on return.
     pub fn seed(&self) -> Cast {
-        let instance =
-            block_on(self.storage().open(Clock::system(), PublicUrl::default())).unwrap().instance.clone();
-        let cast = Cast::seed(&instance);
+        let app_state =
+            block_on(self.storage().open(Clock::system(), PublicUrl::default())).unwrap().app_state.clone();
+        let cast = Cast::seed(&app_state);
         super::eventually("the engine to end", || {
-            (std::sync::Arc::strong_count(&instance) == 1).then_some(())
+            (std::sync::Arc::strong_count(&app_state) == 1).then_some(())
         });
         cast
     }

@@ -14,13 +14,13 @@ pub struct Mailpit {
     _directory: TempDir,
 }
 
-pub struct Letter {
+pub struct MessageContent {
     /// As Mailpit parsed it: `Subject`, `Text`, `MessageID`, `From`, `To`, `Bcc` and so on.
     pub parsed: Value,
     headers: Value,
 }
 
-impl Letter {
+impl MessageContent {
     pub fn header(&self, name: &str) -> Option<&str> {
         let mut headers = self.headers.as_object().unwrap().iter();
         headers.find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, values)| text(&values[0]))
@@ -59,10 +59,10 @@ impl Mailpit {
     }
 
     /// Oldest first. Mailpit stores a message before it confirms it.
-    pub fn letters(&self) -> Vec<Letter> {
+    pub fn letters(&self) -> Vec<MessageContent> {
         let letter = |summary: &Value| {
             let path = format!("message/{}", text(&summary["ID"]));
-            Letter { parsed: self.get(&path), headers: self.get(&format!("{path}/headers")) }
+            MessageContent { parsed: self.get(&path), headers: self.get(&format!("{path}/headers")) }
         };
         self.get("messages?limit=500")["messages"].as_array().unwrap().iter().rev().map(letter).collect()
     }

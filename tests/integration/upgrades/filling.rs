@@ -38,7 +38,7 @@ fn fill() -> Fixture {
     sign_in_through_a_provider(&app);
     ask_the_host_for_permissions(&app);
     let long_ago = app.clock.now() - HOUR;
-    block_on(app.engine.instance.store.write(move |conn| Ok(relay::hold(conn, 1, long_ago, long_ago)?)))
+    block_on(app.engine.app_state.store.write(move |conn| Ok(relay::hold(conn, 1, long_ago, long_ago)?)))
         .unwrap();
 
     // The last decision comes just after the tallies were folded, so it is still unfolded at the stop.

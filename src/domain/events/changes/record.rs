@@ -8,9 +8,9 @@ use super::extended::{instant, simplified};
 use crate::domain::events::envelope::{bounded, content_digest};
 use crate::domain::json;
 use crate::domain::problem::Code;
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::{clip, plain};
 use crate::domain::time::Timestamp;
-use crate::domain::words::words;
 
 pub(super) const MAX_IDS: usize = 20;
 const MAX_NAME_CHARS: usize = 100;
@@ -19,7 +19,7 @@ const MAX_FIELD_DEPTH: usize = 20;
 /// What Debezium sends for a large value that PostgreSQL left out because it did not change.
 const UNAVAILABLE: &str = "__debezium_unavailable_value";
 
-words! {
+string_enum! {
     Operation {
         Insert = "insert",
         Update = "update",

@@ -136,10 +136,10 @@ impl Rules {
                 break;
             }
         }
-        if changes.is_empty() { Err(self.misfit(record)) } else { Ok(changes) }
+        if changes.is_empty() { Err(self.mismatch(record)) } else { Ok(changes) }
     }
 
-    fn misfit(&self, record: &Record) -> String {
+    fn mismatch(&self, record: &Record) -> String {
         let fields = record.changed_fields();
         let changed = if fields.is_empty() {
             String::new()

@@ -44,7 +44,7 @@ pub fn put_workspace(batch: &mut Batch<'_>, mut members: Members) -> Result<Stri
     let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
     match name.among("workspace", catalog.workspaces.values(), |own| &own.name)? {
         Some(saved) => Ok(saved.id.to_string()),
-        None => Ok(batch.sit(|sitting| services::add_workspace(sitting, &name.now))?.id.to_string()),
+        None => Ok(batch.transact(|tx| services::add_workspace(tx, &name.now))?.id.to_string()),
     }
 }
 
@@ -52,7 +52,7 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
     let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
     let saved = name.among("command", catalog.commands.values(), |own| &own.name)?;
     let team_ids = Some(names::take_teams(&catalog, &mut members, "teams")?);
-    let current = saved.map(|saved| saved.secret_variables(&batch.instance.vault)).transpose()?;
+    let current = saved.map(|saved| saved.secret_variables(&batch.app_state.vault)).transpose()?;
     let mut current: BTreeMap<_, _> = current.into_iter().flatten().collect();
     let mut secrets = BTreeMap::new();
     for (variable, typed) in members.take::<Map<String, Value>>("secrets")?.unwrap_or_default() {
@@ -66,12 +66,12 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
     }
     secrets.extend(current.into_keys().filter(|_| batch.request.prunes).map(|variable| (variable, None)));
     let draft: CommandDraft = members.over(json!(commands::usual()))?;
-    batch.sit(|sitting| {
+    batch.transact(|tx| {
         // A secret's value is in no view, so replacing one would pass for no change.
-        sitting.audits_idle_updates = !secrets.is_empty();
-        let base = saved.cloned().unwrap_or_else(|| commands::blank(sitting, name.now.clone()));
+        tx.audits_idle_updates = !secrets.is_empty();
+        let base = saved.cloned().unwrap_or_else(|| commands::blank(tx, name.now.clone()));
         let draft = CommandDraft { name: Some(name.now), team_ids, secrets: Some(secrets), ..draft };
-        Ok(commands::save(sitting, base, draft)?.id.to_string())
+        Ok(commands::save(tx, base, draft)?.id.to_string())
     })
 }
 
@@ -79,7 +79,7 @@ pub fn put_service(batch: &mut Batch<'_>, mut members: Members) -> Result<String
     let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
     let team = names::need_team(&catalog, &mut members)?;
     let saved = match members.take("default")?.unwrap_or(false) {
-        true => Some(batch.sit(|sitting| services::default_in(sitting, &team.id))?),
+        true => Some(batch.transact(|tx| services::default_in(tx, &team.id))?),
         false => {
             let own = catalog.services.values().filter(|own| own.team_id == team.id);
             name.among("service", own, |own| &own.name)?.cloned()
@@ -87,8 +87,8 @@ pub fn put_service(batch: &mut Batch<'_>, mut members: Members) -> Result<String
     };
     let draft: ServiceDraft =
         members.over(json!({ "name": name.now, "allowedWorkspaces": [], "maxConcurrentJobs": null }))?;
-    batch.sit(|sitting| {
-        let base = saved.unwrap_or_else(|| services::blank(sitting, team.id.clone(), name.now));
-        Ok(services::save(sitting, base, draft)?.id.to_string())
+    batch.transact(|tx| {
+        let base = saved.unwrap_or_else(|| services::blank(tx, team.id.clone(), name.now));
+        Ok(services::save(tx, base, draft)?.id.to_string())
     })
 }

@@ -8,31 +8,35 @@ use crate::domain::ids::EndpointId;
 use crate::domain::invalid::read;
 use crate::domain::mail::account::Account;
 use crate::domain::problem::Problem;
-use crate::manage::endpoints::{self, DoorChange, EndpointDraft, Rotation};
+use crate::manage::endpoints::{self, EndpointDraft, IngressChange, Rotation};
 use crate::manage::files::batch::{Batch, Reference};
 use crate::manage::files::entries::Members;
 use crate::manage::files::export::{Export, beyond, by_label};
 use crate::manage::files::names::{self, Name};
-use crate::manage::{Sitting, event_endpoints, mailboxes};
+use crate::manage::{Transaction, event_endpoints, mailboxes};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 
-fn usual_door(catalog: &Catalog, endpoint: &Endpoint) -> Value {
-    json!(endpoints::usual_door(endpoint.kind, catalog.paired_source(endpoint), endpoint.spec.as_deref()))
+fn default_ingress(catalog: &Catalog, endpoint: &Endpoint) -> Value {
+    json!(endpoints::default_ingress(
+        endpoint.kind,
+        catalog.paired_source(endpoint),
+        endpoint.spec.as_deref()
+    ))
 }
 
 /// A hook's secret is always generated, so no variable can give it.
-pub fn door(export: &mut Export<'_>, endpoint: &Endpoint, words: &[&str]) -> Map<String, Value> {
+pub fn ingress(export: &mut Export<'_>, endpoint: &Endpoint, words: &[&str]) -> Map<String, Value> {
     let has_secret = endpoint.secret.is_some() && endpoint.kind != EndpointKind::Hook;
     let secret = has_secret.then(|| export.secret(&[words, &["secret"]].concat()));
     let members = json!({ "secret": secret, "signatureRequired": endpoint.signature_required });
     let mut members = beyond(members, &json!({ "signatureRequired": false }));
-    members.extend(beyond(json!(endpoint.door), &usual_door(export.catalog, endpoint)));
+    members.extend(beyond(json!(endpoint.ingress), &default_ingress(export.catalog, endpoint)));
     members
 }
 
 /// `members` has only limits left.
-pub fn put_door(
+pub fn put_ingress(
     batch: &mut Batch<'_>,
     id: &EndpointId,
     members: Members,
@@ -41,10 +45,10 @@ pub fn put_door(
 ) -> Result<(), Problem> {
     let catalog = batch.catalog()?;
     let endpoint = catalog.endpoint(id)?;
-    let door: DoorChange = members.over(usual_door(&catalog, endpoint))?;
-    let current = endpoint.secrets(&batch.instance.vault, batch.instance.clock.now())?;
-    let rotate = |sitting: &mut Sitting<'_>, secret| {
-        endpoints::rotate_in(sitting, endpoint, Rotation { secret, overlap_hours: None })
+    let ingress: IngressChange = members.over(default_ingress(&catalog, endpoint))?;
+    let current = endpoint.secrets(&batch.app_state.vault, batch.app_state.clock.now())?;
+    let rotate = |tx: &mut Transaction<'_>, secret| {
+        endpoints::rotate_in(tx, endpoint, Rotation { secret, overlap_hours: None })
             .map(|own| ((), own.secret))
     };
     match current.first() {
@@ -52,12 +56,12 @@ pub fn put_door(
         None => {}
         Some(current) => {
             if let Some(secret) = batch.replacement(reference, current) {
-                batch.sit(|sitting| rotate(sitting, Some(secret)))?;
+                batch.transact(|tx| rotate(tx, Some(secret)))?;
             }
         }
     }
     let view = batch
-        .sit(|sitting| endpoints::revise(sitting, id, EndpointDraft { door, ..EndpointDraft::default() }))?;
+        .transact(|tx| endpoints::revise(tx, id, EndpointDraft { ingress, ..EndpointDraft::default() }))?;
     batch.remarks.urls.extend(view.webhook_url.filter(|_| is_new));
     Ok(())
 }
@@ -83,7 +87,7 @@ pub fn export(export: &mut Export<'_>) {
         let members = json!({ "name": own.name, "team": team, "enabled": own.enabled });
         let mut members = beyond(members, &json!({ "enabled": true }));
         members.extend(own.spec.iter().flat_map(|spec| briefly(spec)));
-        members.extend(door(export, own, &["endpoint", &team, &own.name]));
+        members.extend(ingress(export, own, &["endpoint", &team, &own.name]));
         export.add(List::Endpoints, &own.id, label, members);
     }
 }
@@ -103,14 +107,13 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
         ..EndpointDraft::default()
     };
     let view = match saved {
-        Some(saved) => batch.sit(|sitting| endpoints::revise(sitting, &saved.id, draft))?,
-        None => batch.issue(reference.take(), |sitting, secret| {
-            let issued =
-                event_endpoints::insert(sitting, team.id.clone(), EndpointDraft { secret, ..draft })?;
+        Some(saved) => batch.transact(|tx| endpoints::revise(tx, &saved.id, draft))?,
+        None => batch.issue(reference.take(), |tx, secret| {
+            let issued = event_endpoints::insert(tx, team.id.clone(), EndpointDraft { secret, ..draft })?;
             Ok((issued.item, issued.secret))
         })?,
     };
-    put_door(batch, &view.id, members, reference, saved.is_none())?;
+    put_ingress(batch, &view.id, members, reference, saved.is_none())?;
     Ok(view.id.to_string())
 }
 
@@ -134,7 +137,7 @@ pub fn put_mailbox(batch: &mut Batch<'_>, mut members: Members) -> Result<String
     let unmoved = saved.filter(|saved| saved.account.address() == account.address());
     let secret = match unmoved {
         Some(saved) => {
-            let current = batch.instance.vault.unseal(saved.id.as_str(), &saved.secret)?;
+            let current = batch.app_state.vault.unseal(saved.id.as_str(), &saved.secret)?;
             batch.replacement(reference, &current)
         }
         None => Some(batch.supplied("secret", reference)?),
@@ -149,8 +152,8 @@ pub fn put_mailbox(batch: &mut Batch<'_>, mut members: Members) -> Result<String
     let own =
         json!({ "name": name.now, "teamIds": teams, "secret": secret.as_ref().map(|own| own.expose()) });
     typed.extend(read::<Map<String, Value>>(&own)?);
-    batch.sit(|sitting| {
-        sitting.audits_idle_updates = secret.is_some();
-        Ok(mailboxes::save(sitting, saved, typed)?.id.to_string())
+    batch.transact(|tx| {
+        tx.audits_idle_updates = secret.is_some();
+        Ok(mailboxes::save(tx, saved, typed)?.id.to_string())
     })
 }

@@ -13,11 +13,11 @@ use super::batch::Batch;
 use super::entries::{Entry, Members};
 use super::export::{Export, Item};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::words::words;
+use crate::domain::string_enum::string_enum;
 use crate::manage::templates::TemplateDraft;
-use crate::manage::{self, Sitting};
+use crate::manage::{self, Transaction};
 
-words! {
+string_enum! {
     /// In the order they are applied: an entry refers only to lists above its own.
     List {
         Organizations = "organizations",
@@ -95,8 +95,8 @@ pub fn is_prunable(item: &Item) -> bool {
 }
 
 /// Runs point at a template, so that is only made inactive.
-pub fn prune(sitting: &mut Sitting<'_>, item: &Item) -> Result<(), Problem> {
-    let (catalog, unknown) = (sitting.catalog, |message: String| Code::Internal.because(message));
+pub fn prune(tx: &mut Transaction<'_>, item: &Item) -> Result<(), Problem> {
+    let (catalog, unknown) = (tx.catalog, |message: String| Code::Internal.because(message));
     match item.list {
         List::Templates => {
             let template = catalog.template(&item.id.parse().map_err(unknown)?)?;
@@ -105,11 +105,11 @@ pub fn prune(sitting: &mut Sitting<'_>, item: &Item) -> Result<(), Problem> {
                 return Err(Code::Conflict.because(format!("The automation {} starts it.", user.name)));
             }
             let draft = TemplateDraft { active: Some(false), ..TemplateDraft::default() };
-            manage::templates::save(sitting, template.clone(), draft).map(drop)
+            manage::templates::save(tx, template.clone(), draft).map(drop)
         }
         List::Endpoints => {
-            manage::endpoints::remove(sitting, catalog.endpoint(&item.id.parse().map_err(unknown)?)?)
+            manage::endpoints::remove(tx, catalog.endpoint(&item.id.parse().map_err(unknown)?)?)
         }
-        _ => manage::automations::remove(sitting, catalog.automation(&item.id.parse().map_err(unknown)?)?),
+        _ => manage::automations::remove(tx, catalog.automation(&item.id.parse().map_err(unknown)?)?),
     }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{List, endpoints};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::repository::RepositoryAddress;
-use crate::manage::Sitting;
+use crate::manage::Transaction;
 use crate::manage::connections::{self, ConnectionChange, NewConnection};
 use crate::manage::files::batch::Batch;
 use crate::manage::files::entries::Members;
@@ -25,7 +25,7 @@ pub fn export(export: &mut Export<'_>) {
         });
         let mut members = beyond(members, &json!({ "active": true }));
         if let Some(endpoint) = catalog.endpoint_at(EndpointKind::Repository, own.id.as_str()) {
-            members.extend(endpoints::door(export, endpoint, &["repository", own.vouched_name()]));
+            members.extend(endpoints::ingress(export, endpoint, &["repository", own.vouched_name()]));
         }
         export.add(List::Repositories, &own.id, label, members);
     }
@@ -46,31 +46,31 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
                 format!("it is registered to {owner}, which cannot change; list other teams in sharedWith");
             return Err(Code::Conflict.at("team", message));
         }
-        None => batch.issue(reference.take(), |sitting, secret| {
+        None => batch.issue(reference.take(), |tx, secret| {
             let new = NewConnection { team_id: team.id.clone(), url, secret };
-            connections::register(sitting, new, None).map(|(id, secret)| (id, Some(secret)))
+            connections::register(tx, new, None).map(|(id, secret)| (id, Some(secret)))
         })?,
     };
-    let endpoint = batch.sit(|sitting| Ok(connections::endpoint(sitting, &id)?.id.clone()))?;
-    endpoints::put_door(batch, &endpoint, members, reference, saved.is_none())?;
+    let endpoint = batch.transact(|tx| Ok(connections::endpoint(tx, &id)?.id.clone()))?;
+    endpoints::put_ingress(batch, &endpoint, members, reference, saved.is_none())?;
 
     let shares = catalog.shares.iter().filter(|share| share.connection_id == id);
     let already: Vec<_> = shares.map(|share| share.team_id.clone()).collect();
     for team in already.iter().filter(|team| !shared.contains(team)) {
-        batch.sit(|sitting| connections::unshare_in(sitting, &id, team))?;
+        batch.transact(|tx| connections::unshare_in(tx, &id, team))?;
     }
     for team in shared.iter().filter(|team| !already.contains(team)) {
-        let result = batch.sit(|sitting| connections::share_in(sitting, &id, team));
+        let result = batch.transact(|tx| connections::share_in(tx, &id, team));
         result.map_err(|problem| {
             problem.code.at("sharedWith", problem.detail.replace("teamId:", "one of them"))
         })?;
     }
     let own = id.clone();
-    let switch = move |sitting: &mut Sitting<'_>| {
-        connections::change(sitting, &own, &ConnectionChange { active: Some(active) }).map(drop)
+    let switch = move |tx: &mut Transaction<'_>| {
+        connections::change(tx, &own, &ConnectionChange { active: Some(active) }).map(drop)
     };
     match active {
-        true => batch.sit(switch)?,
+        true => batch.transact(switch)?,
         false => batch.retirement = Some(Box::new(switch)),
     }
     Ok(id.to_string())

@@ -15,7 +15,7 @@ use crate::manage::organizations::{self, OrganizationDraft};
 use crate::manage::settings::{self, SettingScope};
 use crate::manage::team_secrets::{self, SecretDraft};
 use crate::manage::teams::{self, TeamDraft};
-use crate::manage::{Sitting, required, seed};
+use crate::manage::{Transaction, required, seed};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Organization, Team};
 
@@ -86,11 +86,11 @@ pub fn put_organization(batch: &mut Batch<'_>, mut members: Members) -> Result<S
     });
     let saved = name.among("organization", catalog.organizations.values(), |own| &own.name)?.or(seeded);
     let draft: OrganizationDraft = members.over(json!({ "name": name.now, "monthlyBudgetUsd": null }))?;
-    batch.sit(|sitting| {
-        let (id, created_at) = (OrganizationId::new(sitting.now), sitting.now);
+    batch.transact(|tx| {
+        let (id, created_at) = (OrganizationId::new(tx.now), tx.now);
         let blank = Organization { id, name: name.now, monthly_budget: None, created_at };
-        let before = saved.map(|saved| organizations::view(sitting, saved)).transpose()?;
-        Ok(organizations::save(sitting, before, saved.cloned().unwrap_or(blank), draft)?.id.to_string())
+        let before = saved.map(|saved| organizations::view(tx, saved)).transpose()?;
+        Ok(organizations::save(tx, before, saved.cloned().unwrap_or(blank), draft)?.id.to_string())
     })
 }
 
@@ -120,12 +120,11 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
         organization_id: Some(organization.id.clone()),
         active: active.then_some(true),
     };
-    let id = batch.sit(|sitting| teams::put(sitting, saved, draft))?.id;
+    let id = batch.transact(|tx| teams::put(tx, saved, draft))?.id;
     let (own, inactive) = (id.clone(), TeamDraft { active: Some(false), ..TeamDraft::default() });
     if !active {
-        let retire = move |sitting: &mut Sitting<'_>| {
-            teams::put(sitting, Some(sitting.catalog.team(&own)?), inactive).map(drop)
-        };
+        let retire =
+            move |tx: &mut Transaction<'_>| teams::put(tx, Some(tx.catalog.team(&own)?), inactive).map(drop);
         batch.retirement = Some(Box::new(retire));
     }
     Ok(id.to_string())
@@ -146,7 +145,7 @@ pub fn put_setting(batch: &mut Batch<'_>, mut members: Members) -> Result<String
     };
     let value = key.accept(&required("value", members.0.shift_remove("value"))?)?;
     if catalog.stored_setting(key, stored_under) != Some(&value) {
-        batch.sit(|sitting| settings::store(sitting, key, &scope, Some(value)))?;
+        batch.transact(|tx| settings::store(tx, key, &scope, Some(value)))?;
     }
     Ok(format!("{key} {stored_under}"))
 }
@@ -160,7 +159,7 @@ pub fn put_secret(batch: &mut Batch<'_>, mut members: Members) -> Result<String,
     let value = match saved {
         // Otherwise editing a file could send the value somewhere else without knowing it.
         Some(saved) if saved.origin == origin => {
-            let current = batch.instance.vault.unseal(saved.id.as_str(), &saved.secret)?;
+            let current = batch.app_state.vault.unseal(saved.id.as_str(), &saved.secret)?;
             match batch.replacement(reference, &current) {
                 Some(value) => value,
                 None => return Ok(saved.id.to_string()),
@@ -169,5 +168,5 @@ pub fn put_secret(batch: &mut Batch<'_>, mut members: Members) -> Result<String,
         _ => batch.supplied("value", reference)?,
     };
     let draft = SecretDraft { name, origin, value };
-    Ok(batch.sit(|sitting| team_secrets::store(sitting, team.id.clone(), draft))?.id.to_string())
+    Ok(batch.transact(|tx| team_secrets::store(tx, team.id.clone(), draft))?.id.to_string())
 }

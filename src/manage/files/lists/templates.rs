@@ -9,7 +9,7 @@ use crate::manage::files::entries::Members;
 use crate::manage::files::export::{Export, beyond, by_label};
 use crate::manage::files::names::{self, Name};
 use crate::manage::templates::{self, TemplateDraft};
-use crate::manage::{Sitting, required};
+use crate::manage::{Transaction, required};
 
 pub fn export(export: &mut Export<'_>) {
     let catalog = export.catalog;
@@ -45,14 +45,14 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
     let draft: TemplateDraft =
         members.over(json!({ "name": name.now, "description": "", "inputSchema": null }))?;
     required("steps", draft.steps.as_ref())?;
-    let id = batch.sit(|sitting| {
-        let base = saved.cloned().unwrap_or_else(|| templates::blank(sitting, team.clone(), name.now));
-        Ok(templates::save(sitting, base, TemplateDraft { active: active.then_some(true), ..draft })?.id)
+    let id = batch.transact(|tx| {
+        let base = saved.cloned().unwrap_or_else(|| templates::blank(tx, team.clone(), name.now));
+        Ok(templates::save(tx, base, TemplateDraft { active: active.then_some(true), ..draft })?.id)
     })?;
     let (own, inactive) = (id.clone(), TemplateDraft { active: Some(false), ..TemplateDraft::default() });
     if !active {
-        batch.retirement = Some(Box::new(move |sitting: &mut Sitting<'_>| {
-            templates::save(sitting, sitting.catalog.template(&own)?.clone(), inactive).map(drop)
+        batch.retirement = Some(Box::new(move |tx: &mut Transaction<'_>| {
+            templates::save(tx, tx.catalog.template(&own)?.clone(), inactive).map(drop)
         }));
     }
     Ok(id.to_string())

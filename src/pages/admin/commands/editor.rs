@@ -9,8 +9,8 @@ use crate::manage::commands::{self, CommandView};
 use crate::manage::teams::TeamView;
 use crate::pages::automations::sheet::{MAX_ROWS, Sheet, membership};
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable};
 
 #[derive(Template)]
 #[template(path = "admin/command.html")]
@@ -70,34 +70,33 @@ impl EditorPage<'_> {
     }
 }
 
-async fn draw(visit: &Visit, sheet: &Sheet, saved: Option<CommandView>) -> Reply {
-    let drawn =
-        EditorPage { teams: teams(visit).await?, shell: visit.shell(Section::Commands), sheet, saved };
-    in_place::with_form(visit, sheet, drawn)
+async fn draw(req: &PageRequest, sheet: &Sheet, saved: Option<CommandView>) -> Reply {
+    let drawn = EditorPage { teams: teams(req).await?, shell: req.shell(Section::Commands), sheet, saved };
+    in_place::with_form(req, sheet, drawn)
 }
 
-async fn find(visit: &Visit) -> Result<CommandView, Problem> {
-    let saved = commands::get(&visit.desk, visit.id()?).await?;
-    visit.actor.require_admin().map(|()| saved)
+async fn find(req: &PageRequest) -> Result<CommandView, Problem> {
+    let saved = commands::get(&req.caller, req.id()?).await?;
+    req.actor.require_admin().map(|()| saved)
 }
 
-pub async fn new(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
-    draw(&visit, &fields::load(None), None).await
+pub async fn new(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
+    draw(&req, &fields::load(None), None).await
 }
 
-pub async fn edit(visit: Visit) -> Reply {
-    let saved = find(&visit).await?;
-    draw(&visit, &fields::load(Some(&saved)), Some(saved)).await
+pub async fn edit(req: PageRequest) -> Reply {
+    let saved = find(&req).await?;
+    draw(&req, &fields::load(Some(&saved)), Some(saved)).await
 }
 
-pub async fn submit_new(visit: Visit) -> Reply {
-    visit.actor.require_admin()?;
-    submit(&visit, None).await
+pub async fn submit_new(req: PageRequest) -> Reply {
+    req.actor.require_admin()?;
+    submit(&req, None).await
 }
 
-pub async fn submit_saved(visit: Visit) -> Reply {
-    submit(&visit, Some(find(&visit).await?)).await
+pub async fn submit_saved(req: PageRequest) -> Reply {
+    submit(&req, Some(find(&req).await?)).await
 }
 
 /// Adds or removes the row that a button named. Says whether one did.
@@ -127,18 +126,18 @@ fn change_rows(sheet: &mut Sheet) -> bool {
     true
 }
 
-async fn submit(visit: &Visit, saved: Option<CommandView>) -> Reply {
-    let mut sheet = Sheet::of(&visit.form);
+async fn submit(req: &PageRequest, saved: Option<CommandView>) -> Reply {
+    let mut sheet = Sheet::of(&req.form);
     if !change_rows(&mut sheet) {
         let result = match (fields::draft(&sheet, saved.as_ref()), &saved) {
-            (Ok(draft), Some(saved)) => commands::update(&visit.desk, saved.id.clone(), draft).await,
-            (Ok(draft), None) => commands::create(&visit.desk, draft).await,
+            (Ok(draft), Some(saved)) => commands::update(&req.caller, saved.id.clone(), draft).await,
+            (Ok(draft), None) => commands::create(&req.caller, draft).await,
             (Err(problem), _) => Err(problem),
         };
         match result {
-            Ok(command) => return visit.done(LIST, format!("Saved {}.", command.name)),
+            Ok(command) => return req.done(LIST, format!("Saved {}.", command.name)),
             Err(problem) => sheet.refuse(fields::placed(&sheet, fixable(problem)?)),
         }
     }
-    draw(visit, &sheet, saved).await
+    draw(req, &sheet, saved).await
 }

@@ -14,8 +14,8 @@ use crate::domain::time::span_in_words;
 use crate::manage::commands::{self, CommandView};
 use crate::manage::settings::{self, SettingScope};
 use crate::manage::teams::{self, TeamView};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, page};
 use crate::store::ledger::Window;
 
 const LIST: &str = "/commands";
@@ -31,9 +31,9 @@ struct ListPage {
 }
 
 /// For an admin, by name.
-pub(super) async fn all(visit: &Visit) -> Result<Vec<CommandView>, Problem> {
-    visit.actor.require_admin()?;
-    let mut commands = commands::list(&visit.desk, Window::WHOLE).await?.items;
+pub(super) async fn all(req: &PageRequest) -> Result<Vec<CommandView>, Problem> {
+    req.actor.require_admin()?;
+    let mut commands = commands::list(&req.caller, Window::WHOLE).await?.items;
     commands.sort_by_cached_key(|command| command.name.to_lowercase());
     Ok(commands)
 }
@@ -45,8 +45,8 @@ pub(super) fn choices(commands: &[CommandView], chosen: &str) -> Vec<(String, St
     commands.iter().map(|command| (command.name.clone(), command.name.clone())).chain(lost).collect()
 }
 
-async fn teams(visit: &Visit) -> Result<Vec<TeamView>, Problem> {
-    let mut teams = teams::list(&visit.desk, Window::WHOLE).await?.items;
+async fn teams(req: &PageRequest) -> Result<Vec<TeamView>, Problem> {
+    let mut teams = teams::list(&req.caller, Window::WHOLE).await?.items;
     teams.sort_by_cached_key(|team| team.name.to_lowercase());
     Ok(teams)
 }
@@ -91,14 +91,14 @@ impl ListPage {
     }
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let commands = all(&visit).await?;
-    let agent = settings::get(&visit.desk, Setting::AgentCommand, SettingScope::default()).await?;
-    let teams = teams(&visit).await?;
-    page(ListPage { shell: visit.shell(Section::Commands), commands, teams, agent: plain(&agent.value) })
+pub async fn list(req: PageRequest) -> Reply {
+    let commands = all(&req).await?;
+    let agent = settings::get(&req.caller, Setting::AgentCommand, SettingScope::default()).await?;
+    let teams = teams(&req).await?;
+    page(ListPage { shell: req.shell(Section::Commands), commands, teams, agent: plain(&agent.value) })
 }
 
-pub async fn delete(visit: Visit) -> Reply {
-    commands::delete(&visit.desk, visit.id()?).await?;
-    visit.done(LIST, "Deleted the command.")
+pub async fn delete(req: PageRequest) -> Reply {
+    commands::delete(&req.caller, req.id()?).await?;
+    req.done(LIST, "Deleted the command.")
 }

@@ -6,8 +6,8 @@ use super::{Frame, Tab};
 use crate::domain::problem::Problem;
 use crate::manage::alerts::{self, DestinationDraft, DestinationView};
 use crate::pages::form::Form;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::policy::permissions::Access;
 use crate::store::models::DestinationKind;
 
@@ -54,10 +54,10 @@ struct AlertsPage {
 }
 
 impl AlertsPage {
-    async fn load(visit: &Visit, wanted: Access, form: Form) -> Result<Self, Problem> {
-        let frame = Frame::load(visit, Tab::Alerts, wanted).await?;
-        let destination = alerts::destination(&visit.desk, visit.id()?).await?;
-        Ok(Self { shell: visit.shell(Section::Teams), frame, destination, form })
+    async fn load(req: &PageRequest, wanted: Access, form: Form) -> Result<Self, Problem> {
+        let frame = Frame::load(req, Tab::Alerts, wanted).await?;
+        let destination = alerts::destination(&req.caller, req.id()?).await?;
+        Ok(Self { shell: req.shell(Section::Teams), frame, destination, form })
     }
 
     fn is_chosen(&self, offer: &Offer) -> bool {
@@ -82,8 +82,8 @@ fn title(destination: &DestinationView) -> &'static str {
     OFFERS.iter().find(|offer| offer.kind == destination.kind).map_or("", |offer| offer.title)
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let mut drawn = AlertsPage::load(&visit, Access::Read, Form::default()).await?;
+pub async fn show(req: PageRequest) -> Reply {
+    let mut drawn = AlertsPage::load(&req, Access::Read, Form::default()).await?;
     if let Some(DestinationView { kind, label }) = &drawn.destination {
         drawn.form.append("kind", kind.as_str());
         if *kind != DestinationKind::Webhook {
@@ -93,15 +93,15 @@ pub async fn show(visit: Visit) -> Reply {
     page(drawn)
 }
 
-pub async fn save(visit: Visit) -> Reply {
-    let (form, drawn) = (&visit.form, AlertsPage::load(&visit, Access::Manage, Form::default()).await?);
+pub async fn save(req: PageRequest) -> Reply {
+    let (form, drawn) = (&req.form, AlertsPage::load(&req, Access::Manage, Form::default()).await?);
     let kind: DestinationKind = form.required("kind")?;
     if drawn.has_stored_url(kind) && form.text(kind.as_str()).is_empty() {
-        return visit.done(drawn.frame.here(), "Alerts still go to the stored URL.");
+        return req.done(drawn.frame.here(), "Alerts still go to the stored URL.");
     }
     let draft = DestinationDraft { kind, target: form.password(kind.as_str()) };
-    match alerts::set_destination(&visit.desk, visit.id()?, draft).await {
-        Ok(saved) => visit.done(
+    match alerts::set_destination(&req.caller, req.id()?, draft).await {
+        Ok(saved) => req.done(
             drawn.frame.here(),
             format!("Alerts now go to {}. Send a test to see one arrive.", saved.label),
         ),
@@ -109,13 +109,13 @@ pub async fn save(visit: Visit) -> Reply {
     }
 }
 
-pub async fn remove(visit: Visit) -> Reply {
-    alerts::remove_destination(&visit.desk, visit.id()?).await?;
-    visit.done(Tab::Alerts.of(&visit.id()?), "Alerts now show only in the dashboard.")
+pub async fn remove(req: PageRequest) -> Reply {
+    alerts::remove_destination(&req.caller, req.id()?).await?;
+    req.done(Tab::Alerts.of(&req.id()?), "Alerts now show only in the dashboard.")
 }
 
 /// Leads to the message's own page, which follows it until it has arrived.
-pub async fn test(visit: Visit) -> Reply {
-    let message = alerts::send_test(&visit.desk, visit.id()?).await?;
-    visit.redirect(format!("{}/{message}", Tab::Messages.of(&visit.id()?)))
+pub async fn test(req: PageRequest) -> Reply {
+    let message = alerts::send_test(&req.caller, req.id()?).await?;
+    req.redirect(format!("{}/{message}", Tab::Messages.of(&req.id()?)))
 }

@@ -14,9 +14,9 @@ use crate::manage::teams::{self, TeamView};
 use crate::pages::endpoints::OVERLAPS;
 use crate::pages::form::Form;
 use crate::pages::in_place;
+use crate::pages::request::{PageRequest, Reply, fixable, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, fixable, page};
 use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
 
@@ -49,22 +49,22 @@ fn address(id: &CallbackEndpointId) -> String {
 }
 
 impl EndpointPage {
-    async fn load(visit: &Visit, id: CallbackEndpointId) -> Result<Self, Problem> {
-        let endpoint = callbacks::get(&visit.desk, id.clone()).await?;
+    async fn load(req: &PageRequest, id: CallbackEndpointId) -> Result<Self, Problem> {
+        let endpoint = callbacks::get(&req.caller, id.clone()).await?;
         let (team, own) =
             (endpoint.team_id.clone(), MessageQuery { endpoint_id: Some(id), ..MessageQuery::default() });
         Ok(Self {
-            messages: messages::list(&visit.desk, team.clone(), own, Window::first(RECENT_MESSAGES))
+            messages: messages::list(&req.caller, team.clone(), own, Window::first(RECENT_MESSAGES))
                 .await?
                 .items,
-            team: teams::get(&visit.desk, team).await?,
+            team: teams::get(&req.caller, team).await?,
             form: Form::from_iter([
                 ("name", endpoint.name.clone()),
                 ("url", endpoint.url.clone()),
                 ("enabled", endpoint.enabled.to_string()),
                 ("launches", endpoint.accept_template_webhook_launches.to_string()),
             ]),
-            shell: visit.shell(Section::Teams),
+            shell: req.shell(Section::Teams),
             secret: None,
             is_saved: false,
             endpoint,
@@ -76,17 +76,14 @@ impl EndpointPage {
     }
 }
 
-async fn draw_list(visit: &Visit, wanted: Access, form: &Form) -> Reply {
-    let frame = Frame::load(visit, Tab::Callbacks, wanted).await?;
-    let endpoints = callbacks::list(&visit.desk, visit.id()?).await?;
-    in_place::with_form(visit, form, ListPage { shell: visit.shell(Section::Teams), frame, endpoints, form })
+async fn draw_list(req: &PageRequest, wanted: Access, form: &Form) -> Reply {
+    let frame = Frame::load(req, Tab::Callbacks, wanted).await?;
+    let endpoints = callbacks::list(&req.caller, req.id()?).await?;
+    in_place::with_form(req, form, ListPage { shell: req.shell(Section::Teams), frame, endpoints, form })
 }
 
-async fn reveal(visit: &Visit, Issued { item, secret }: Issued<CallbackEndpointView>) -> Reply {
-    in_place::arrived(
-        &address(&item.id),
-        EndpointPage { secret, ..EndpointPage::load(visit, item.id).await? },
-    )
+async fn reveal(req: &PageRequest, Issued { item, secret }: Issued<CallbackEndpointView>) -> Reply {
+    in_place::arrived(&address(&item.id), EndpointPage { secret, ..EndpointPage::load(req, item.id).await? })
 }
 
 fn draft(form: &Form) -> CallbackEndpointDraft {
@@ -98,45 +95,45 @@ fn draft(form: &Form) -> CallbackEndpointDraft {
     }
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    draw_list(&visit, Access::Read, &Form::default()).await
+pub async fn list(req: PageRequest) -> Reply {
+    draw_list(&req, Access::Read, &Form::default()).await
 }
 
-pub async fn create(visit: Visit) -> Reply {
-    match callbacks::create(&visit.desk, visit.id()?, draft(&visit.form)).await {
-        Ok(issued) => reveal(&visit, issued).await,
-        Err(problem) => draw_list(&visit, Access::Manage, &visit.form.refused(fixable(problem)?)).await,
+pub async fn create(req: PageRequest) -> Reply {
+    match callbacks::create(&req.caller, req.id()?, draft(&req.form)).await {
+        Ok(issued) => reveal(&req, issued).await,
+        Err(problem) => draw_list(&req, Access::Manage, &req.form.refused(fixable(problem)?)).await,
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    page(EndpointPage::load(&visit, visit.id()?).await?)
+pub async fn show(req: PageRequest) -> Reply {
+    page(EndpointPage::load(&req, req.id()?).await?)
 }
 
 /// htmx replaces only the form and the heading, since the page may be the one showing of a secret.
-pub async fn update(visit: Visit) -> Reply {
-    let draft = CallbackEndpointDraft { enabled: Some(visit.form.checked("enabled")), ..draft(&visit.form) };
-    match callbacks::update(&visit.desk, visit.id()?, draft).await {
-        Ok(saved) if visit.is_partial() => {
-            let drawn = EndpointPage { is_saved: true, ..EndpointPage::load(&visit, saved.id).await? };
-            in_place::with_form(&visit, &visit.form, drawn)
+pub async fn update(req: PageRequest) -> Reply {
+    let draft = CallbackEndpointDraft { enabled: Some(req.form.checked("enabled")), ..draft(&req.form) };
+    match callbacks::update(&req.caller, req.id()?, draft).await {
+        Ok(saved) if req.is_partial() => {
+            let drawn = EndpointPage { is_saved: true, ..EndpointPage::load(&req, saved.id).await? };
+            in_place::with_form(&req, &req.form, drawn)
         }
-        Ok(saved) => visit.done(address(&saved.id), format!("Saved {}.", saved.name)),
+        Ok(saved) => req.done(address(&saved.id), format!("Saved {}.", saved.name)),
         Err(problem) => {
-            let form = visit.form.refused(fixable(problem)?);
-            let drawn = EndpointPage { form: form.clone(), ..EndpointPage::load(&visit, visit.id()?).await? };
-            in_place::with_form(&visit, &form, drawn)
+            let form = req.form.refused(fixable(problem)?);
+            let drawn = EndpointPage { form: form.clone(), ..EndpointPage::load(&req, req.id()?).await? };
+            in_place::with_form(&req, &form, drawn)
         }
     }
 }
 
-pub async fn rotate(visit: Visit) -> Reply {
-    let rotation = Rotation { overlap_hours: visit.form.whole_number("overlapHours")?, secret: None };
-    reveal(&visit, callbacks::rotate(&visit.desk, visit.id()?, rotation).await?).await
+pub async fn rotate(req: PageRequest) -> Reply {
+    let rotation = Rotation { overlap_hours: req.form.whole_number("overlapHours")?, secret: None };
+    reveal(&req, callbacks::rotate(&req.caller, req.id()?, rotation).await?).await
 }
 
-pub async fn delete(visit: Visit) -> Reply {
-    let endpoint = callbacks::get(&visit.desk, visit.id()?).await?;
-    callbacks::delete(&visit.desk, endpoint.id).await?;
-    visit.done(Tab::Callbacks.of(&endpoint.team_id), format!("Deleted {}.", endpoint.name))
+pub async fn delete(req: PageRequest) -> Reply {
+    let endpoint = callbacks::get(&req.caller, req.id()?).await?;
+    callbacks::delete(&req.caller, endpoint.id).await?;
+    req.done(Tab::Callbacks.of(&endpoint.team_id), format!("Deleted {}.", endpoint.name))
 }

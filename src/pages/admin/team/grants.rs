@@ -8,9 +8,9 @@ use crate::manage::grants::{self, Granted};
 use crate::manage::mailboxes;
 use crate::pages::admin::commands;
 use crate::pages::form::Form;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::services;
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
 
@@ -30,28 +30,28 @@ struct GrantsPage {
 }
 
 impl GrantsPage {
-    async fn load(visit: &Visit, granted: Granted, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, granted: Granted, form: Form) -> Result<Self, Problem> {
         let (mut commands, mut workspaces) = (Vec::new(), Vec::new());
-        if visit.actor.admin {
+        if req.actor.admin {
             commands.extend(
-                commands::all(visit).await?.into_iter().map(|own| (own.name, own.registration.unsandboxed)),
+                commands::all(req).await?.into_iter().map(|own| (own.name, own.registration.unsandboxed)),
             );
-            workspaces.extend(services::workspaces(visit).await?.into_iter().map(|own| own.name));
+            workspaces.extend(services::workspaces(req).await?.into_iter().map(|own| own.name));
             // A setting may hold `*`, or a name that no workspace has, and saving must not drop it unasked.
             let others =
                 Vec::from_iter(granted.workspaces.iter().filter(|name| !workspaces.contains(name)).cloned());
             workspaces.extend(others);
         }
-        let frame = Frame::load(visit, Tab::Grants, Access::Read).await?;
-        let (team, known) = (visit.id()?, mailboxes::list(&visit.desk, Window::WHOLE).await?.items);
+        let frame = Frame::load(req, Tab::Grants, Access::Read).await?;
+        let (team, known) = (req.id()?, mailboxes::list(&req.caller, Window::WHOLE).await?.items);
         let mailboxes =
             known.into_iter().filter(|own| own.team_ids.contains(&team)).map(|own| own.name).collect();
-        Ok(Self { shell: visit.shell(Section::Teams), frame, granted, form, commands, workspaces, mailboxes })
+        Ok(Self { shell: req.shell(Section::Teams), frame, granted, form, commands, workspaces, mailboxes })
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    page(GrantsPage::load(&visit, grants::of_team(&visit.desk, visit.id()?).await?, Form::default()).await?)
+pub async fn show(req: PageRequest) -> Reply {
+    page(GrantsPage::load(&req, grants::of_team(&req.caller, req.id()?).await?, Form::default()).await?)
 }
 
 fn asked(form: &Form) -> Granted {
@@ -65,12 +65,12 @@ fn asked(form: &Form) -> Granted {
     }
 }
 
-pub async fn save(visit: Visit) -> Reply {
-    match grants::set(&visit.desk, visit.id()?, asked(&visit.form)).await {
-        Ok(()) => visit.done(Tab::Grants.of(&visit.id()?), "Saved the grants."),
-        Err(problem) if !visit.actor.admin => Err(problem),
-        Err(problem) => refused(
-            GrantsPage::load(&visit, asked(&visit.form), visit.form.refused(fixable(problem)?)).await?,
-        ),
+pub async fn save(req: PageRequest) -> Reply {
+    match grants::set(&req.caller, req.id()?, asked(&req.form)).await {
+        Ok(()) => req.done(Tab::Grants.of(&req.id()?), "Saved the grants."),
+        Err(problem) if !req.actor.admin => Err(problem),
+        Err(problem) => {
+            refused(GrantsPage::load(&req, asked(&req.form), req.form.refused(fixable(problem)?)).await?)
+        }
     }
 }

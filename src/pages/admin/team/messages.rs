@@ -9,9 +9,9 @@ use crate::manage::messages::{self, MessageKind, MessageView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::display::Drawn;
 use crate::pages::listing::{Choices, Listing, sorted};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
-use crate::pages::visit::{Reply, Visit, page};
 use crate::policy::permissions::Access;
 use crate::store::ledger::outbox::MessageStatus;
 
@@ -75,26 +75,26 @@ struct MessagePage {
     body: Option<Drawn>,
 }
 
-pub async fn list(visit: Visit) -> Reply {
-    let frame = Frame::load(&visit, Tab::Messages, Access::Manage).await?;
-    let found = messages::list(&visit.desk, visit.id()?, visit.query()?, visit.window()?).await?;
-    let endpoints = callback_endpoints::list(&visit.desk, visit.id()?).await?.into_iter();
-    let listing = Listing::new(&visit, found.next);
+pub async fn list(req: PageRequest) -> Reply {
+    let frame = Frame::load(&req, Tab::Messages, Access::Manage).await?;
+    let found = messages::list(&req.caller, req.id()?, req.query()?, req.window()?).await?;
+    let endpoints = callback_endpoints::list(&req.caller, req.id()?).await?.into_iter();
+    let listing = Listing::new(&req, found.next);
     let endpoints =
         listing.choices("endpointId", sorted(endpoints.map(|own| (own.id.to_string(), own.name))));
     let drawn =
-        ListPage { shell: visit.shell(Section::Teams), frame, listing, messages: found.items, endpoints };
-    if visit.is_partial() { drawn.listing.fragment(&visit, drawn.as_list()) } else { page(drawn) }
+        ListPage { shell: req.shell(Section::Teams), frame, listing, messages: found.items, endpoints };
+    if req.is_partial() { drawn.listing.fragment(&req, drawn.as_list()) } else { page(drawn) }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    let message = messages::get(&visit.desk, visit.id()?, visit.part("message")?).await?;
-    let (team, body) = (teams::get(&visit.desk, visit.id()?).await?, message.body.as_ref().map(Drawn::of));
-    page(MessagePage { shell: visit.shell(Section::Teams), team, message, body })
+pub async fn show(req: PageRequest) -> Reply {
+    let message = messages::get(&req.caller, req.id()?, req.part("message")?).await?;
+    let (team, body) = (teams::get(&req.caller, req.id()?).await?, message.body.as_ref().map(Drawn::of));
+    page(MessagePage { shell: req.shell(Section::Teams), team, message, body })
 }
 
-pub async fn redeliver(visit: Visit) -> Reply {
-    let id: MessageId = visit.part("message")?;
-    messages::redeliver(&visit.desk, visit.id()?, id.clone()).await?;
-    visit.done(format!("{}/{id}", Tab::Messages.of(&visit.id()?)), "Sending it again, under the same id.")
+pub async fn redeliver(req: PageRequest) -> Reply {
+    let id: MessageId = req.part("message")?;
+    messages::redeliver(&req.caller, req.id()?, id.clone()).await?;
+    req.done(format!("{}/{id}", Tab::Messages.of(&req.id()?)), "Sending it again, under the same id.")
 }

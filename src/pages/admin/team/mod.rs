@@ -10,7 +10,7 @@ use crate::domain::ids::TeamId;
 use crate::domain::problem::Problem;
 use crate::manage::pauses;
 use crate::manage::teams::{self, TeamView};
-use crate::pages::visit::Visit;
+use crate::pages::request::PageRequest;
 use crate::policy::permissions::Access;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,12 +53,12 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub async fn load(visit: &Visit, tab: Tab, wanted: Access) -> Result<Self, Problem> {
-        let id: TeamId = visit.id()?;
-        visit.actor.team_access(&id).require(wanted, "team")?;
+    pub async fn load(req: &PageRequest, tab: Tab, wanted: Access) -> Result<Self, Problem> {
+        let id: TeamId = req.id()?;
+        req.actor.team_access(&id).require(wanted, "team")?;
         let is_paused =
-            pauses::list(&visit.desk).await?.iter().any(|own| own.scope.team_id.as_ref() == Some(&id));
-        Ok(Self { team: teams::get(&visit.desk, id).await?, is_paused, tab })
+            pauses::list(&req.caller).await?.iter().any(|own| own.scope.team_id.as_ref() == Some(&id));
+        Ok(Self { team: teams::get(&req.caller, id).await?, is_paused, tab })
     }
 
     pub fn here(&self) -> String {

@@ -6,8 +6,8 @@ use super::{Frame, Tab};
 use crate::domain::problem::Problem;
 use crate::manage::team_secrets::{self, SecretDraft, SecretView};
 use crate::pages::form::Form;
+use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, fixable, page, refused};
 use crate::policy::permissions::Access;
 
 #[derive(Template)]
@@ -20,11 +20,11 @@ struct SecretsPage {
 }
 
 impl SecretsPage {
-    async fn load(visit: &Visit, wanted: Access, form: Form) -> Result<Self, Problem> {
-        let frame = Frame::load(visit, Tab::Secrets, wanted).await?;
-        let mut secrets = team_secrets::list(&visit.desk, visit.id()?).await?;
+    async fn load(req: &PageRequest, wanted: Access, form: Form) -> Result<Self, Problem> {
+        let frame = Frame::load(req, Tab::Secrets, wanted).await?;
+        let mut secrets = team_secrets::list(&req.caller, req.id()?).await?;
         secrets.sort_by_cached_key(|secret| secret.name.to_lowercase());
-        Ok(Self { shell: visit.shell(Section::Teams), frame, secrets, form })
+        Ok(Self { shell: req.shell(Section::Teams), frame, secrets, form })
     }
 
     fn is_replacing(&self) -> bool {
@@ -33,31 +33,32 @@ impl SecretsPage {
 }
 
 /// With `replace`, the form starts with that secret's name and origin.
-pub async fn show(visit: Visit) -> Reply {
-    let mut drawn = SecretsPage::load(&visit, Access::Read, Form::default()).await?;
-    if let Some(secret) = drawn.secrets.iter().find(|secret| secret.name == visit.form.text("replace")) {
+pub async fn show(req: PageRequest) -> Reply {
+    let mut drawn = SecretsPage::load(&req, Access::Read, Form::default()).await?;
+    if let Some(secret) = drawn.secrets.iter().find(|secret| secret.name == req.form.text("replace")) {
         drawn.form = Form::from_iter([("name", &secret.name), ("origin", &secret.origin)]);
     }
     page(drawn)
 }
 
-pub async fn put(visit: Visit) -> Reply {
-    let form = &visit.form;
+pub async fn put(req: PageRequest) -> Reply {
+    let form = &req.form;
     let draft = SecretDraft {
         name: form.text("name").to_owned(),
         origin: form.text("origin").to_owned(),
         value: form.password("value"),
     };
-    match team_secrets::put(&visit.desk, visit.id()?, draft).await {
-        Ok(secret) => visit
-            .done(Tab::Secrets.of(&visit.id()?), format!("Saved {}, for {}.", secret.name, secret.origin)),
+    match team_secrets::put(&req.caller, req.id()?, draft).await {
+        Ok(secret) => {
+            req.done(Tab::Secrets.of(&req.id()?), format!("Saved {}, for {}.", secret.name, secret.origin))
+        }
         Err(problem) => {
-            refused(SecretsPage::load(&visit, Access::Manage, form.refused(fixable(problem)?)).await?)
+            refused(SecretsPage::load(&req, Access::Manage, form.refused(fixable(problem)?)).await?)
         }
     }
 }
 
-pub async fn delete(visit: Visit) -> Reply {
-    team_secrets::delete(&visit.desk, visit.id()?, visit.part("secret")?).await?;
-    visit.done(Tab::Secrets.of(&visit.id()?), "Deleted the secret.")
+pub async fn delete(req: PageRequest) -> Reply {
+    team_secrets::delete(&req.caller, req.id()?, req.part("secret")?).await?;
+    req.done(Tab::Secrets.of(&req.id()?), "Deleted the secret.")
 }

@@ -9,9 +9,9 @@ use crate::domain::time::Timestamp;
 use crate::engine::backtest::{Became, Item};
 use crate::explain::backtest::{self, Backtest, BacktestQuery};
 use crate::manage::automations::AutomationDraft;
+use crate::pages::request::{PageRequest, fixable};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::{Badge, of_result};
-use crate::pages::visit::{Visit, fixable};
 
 const MAX_DRAWN_ITEMS: usize = 25;
 
@@ -28,18 +28,18 @@ pub struct Panel {
 }
 
 /// Whether the request is the panel's own.
-pub fn is_asking(visit: &Visit) -> bool {
-    visit.request.headers().get("hx-trigger").is_some_and(|element| element == "backtest")
+pub fn is_asking(req: &PageRequest) -> bool {
+    req.request.headers().get("hx-trigger").is_some_and(|element| element == "backtest")
 }
 
 impl Panel {
-    pub async fn of(visit: &Visit, editor: &Editor) -> Result<Self, Problem> {
+    pub async fn of(req: &PageRequest, editor: &Editor) -> Result<Self, Problem> {
         let (id, is_of_whole_log) =
             (editor.saved.as_ref().map(|saved| saved.id.clone()), editor.sheet.checked("wholeLog"));
         let query = BacktestQuery { since: is_of_whole_log.then_some(Timestamp::from_micros(0)) };
         let is_new = id.is_none();
         let tried = async {
-            backtest::run(&visit.desk, id, AutomationDraft { name: None, ..editor.draft()? }, query).await
+            backtest::run(&req.caller, id, AutomationDraft { name: None, ..editor.draft()? }, query).await
         };
         let tried = match tried.await {
             Ok(backtest) => Ok(backtest),
@@ -51,8 +51,8 @@ impl Panel {
                     .to_owned())
             }
         };
-        let shell = visit.shell(Section::Automations);
-        Ok(Self { shell, tried, is_new, is_of_whole_log, is_alone: is_asking(visit) })
+        let shell = req.shell(Section::Automations);
+        Ok(Self { shell, tried, is_new, is_of_whole_log, is_alone: is_asking(req) })
     }
 
     fn differing<'a>(&self, backtest: &'a Backtest) -> Vec<&'a Item> {

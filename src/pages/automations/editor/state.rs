@@ -11,13 +11,13 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::Declared;
 use crate::domain::sources::{Channel, When};
 use crate::manage::automations::{
-    self, AutomationDraft, AutomationView, ChoiceQuery, Definition, Kind, Surroundings, TemplateChoice,
+    self, AutomationDraft, AutomationView, ChoiceQuery, Definition, EditorChoices, Kind, TemplateChoice,
     WhenDraft,
 };
 use crate::pages::automations::options;
 use crate::pages::automations::sheet::Sheet;
 use crate::pages::automations::tester::Heard;
-use crate::pages::visit::Visit;
+use crate::pages::request::PageRequest;
 use crate::store::models::Owner;
 
 pub const PATTERNS: &str = "repositoryPatterns";
@@ -26,7 +26,7 @@ pub const LAST_DEFAULT: &str = "default.templateId";
 pub struct Editor {
     pub sheet: Sheet,
     pub saved: Option<AutomationView>,
-    pub around: Surroundings,
+    pub around: EditorChoices,
     pub templates: Vec<TemplateChoice>,
     /// Empty where the when is the endpoint's, and not edited here.
     pub whens: Vec<Entry>,
@@ -55,7 +55,11 @@ pub fn load(saved: &AutomationView) -> Sheet {
 }
 
 impl Editor {
-    pub async fn new(visit: &Visit, sheet: Sheet, saved: Option<AutomationView>) -> Result<Self, Problem> {
+    pub async fn new(
+        req: &PageRequest,
+        sheet: Sheet,
+        saved: Option<AutomationView>,
+    ) -> Result<Self, Problem> {
         let (connection_id, team_id) = match &saved {
             Some(AutomationView { definition: Definition { connection_id: Some(id), .. }, .. }) => {
                 (Some(id.clone()), None)
@@ -63,9 +67,9 @@ impl Editor {
             Some(saved) => (None, saved.definition.team_id.clone()),
             None => (sheet.optional("connectionId")?, sheet.optional("teamId")?),
         };
-        let around = automations::surroundings(&visit.desk, connection_id.clone(), team_id.clone()).await?;
+        let around = automations::editor_choices(&req.caller, connection_id.clone(), team_id.clone()).await?;
         let query = ChoiceQuery { connection_id, team_id, source: None };
-        let mut templates = automations::template_choices(&visit.desk, query).await?;
+        let mut templates = automations::template_choices(&req.caller, query).await?;
         templates.sort_by_cached_key(|template| template.name.to_lowercase());
         Ok(Self { sheet, saved, around, templates, whens: Vec::new() })
     }

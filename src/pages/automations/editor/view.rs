@@ -22,8 +22,8 @@ use crate::pages::automations::control::{Control, Widget};
 use crate::pages::automations::recipes::{Recipe, Step};
 use crate::pages::automations::tester::{self, Heard, Tester};
 use crate::pages::automations::{LIST, address, options};
+use crate::pages::request::PageRequest;
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::Visit;
 use crate::store::models::Owner;
 
 #[derive(Template)]
@@ -118,17 +118,17 @@ impl Editor {
             .help("One the team owns, or that is shared with it.")
     }
 
-    pub async fn draw(&self, visit: &Visit, trials: Vec<Trial>) -> Result<EditorPage, Problem> {
+    pub async fn draw(&self, req: &PageRequest, trials: Vec<Trial>) -> Result<EditorPage, Problem> {
         let (sheet, around, heard) = (&self.sheet, &self.around, self.heard());
         let id = self.saved.as_ref().map(|saved| saved.id.clone());
-        let logged = tester::recent(visit, sheet, &heard, around.owner.clone(), id).await?;
-        let opens_dialog = visit.is_partial() && visit.request.method().is_safe();
-        let dialog = opens_dialog || (visit.is_partial() && sheet.text("from") == "repository");
+        let logged = tester::recent(req, sheet, &heard, around.owner.clone(), id).await?;
+        let opens_dialog = req.is_partial() && req.request.method().is_safe();
+        let dialog = opens_dialog || (req.is_partial() && sheet.text("from") == "repository");
         let mut carried = vec![("revision", sheet.text("revision").to_owned())];
         let mut needs = Vec::new();
         if let Some(recipe) = sheet.optional::<Recipe>("recipe")? {
             carried.push(("recipe", recipe.to_string()));
-            needs = recipe.steps(&visit.desk, around).await?;
+            needs = recipe.steps(&req.caller, around).await?;
         }
         let owners_page = match &around.owner {
             Owner::Repository(id) => {
@@ -150,7 +150,7 @@ impl Editor {
         let leftover =
             |(key, value): (&String, &Value)| (key.clone(), clip(&plain(value), 100), self.is_dropped(key));
         Ok(EditorPage {
-            shell: visit.shell(Section::Automations),
+            shell: req.shell(Section::Automations),
             title: self
                 .saved
                 .as_ref()
@@ -159,7 +159,7 @@ impl Editor {
             team: around.team.clone(),
             action: own_page.as_ref().map_or(format!("{LIST}/new"), |own| format!("{own}/edit")),
             back: own_page.filter(|_| !dialog).or(owners_page).unwrap_or(LIST.to_owned()),
-            is_opening: self.saved.is_none() && visit.request.method().is_safe(),
+            is_opening: self.saved.is_none() && req.request.method().is_safe(),
             name_field: Control::new(sheet, "name", "Name", Widget::Line),
             enabled: self
                 .saved
@@ -190,7 +190,7 @@ impl Editor {
             limits: limits::draw(sheet, around.highest_daily_cap),
             backtest: None,
             is_of_whole_log: sheet.checked("wholeLog"),
-            tester: Tester::draw(sheet, &heard, &logged, trials, visit),
+            tester: Tester::draw(sheet, &heard, &logged, trials, req),
             error: sheet.unplaced_error(),
             saved: self.saved.clone(),
             dialog,

@@ -8,7 +8,7 @@ use crate::domain::invalid::Invalid;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Control as Shape, Field, SourceKind, When};
 use crate::domain::text::plain;
-use crate::manage::automations::Surroundings;
+use crate::manage::automations::EditorChoices;
 use crate::manage::endpoints::EndpointView;
 use crate::pages::automations::control::{Control, Widget, one_of};
 use crate::pages::automations::sheet::{MAX_ROWS, Sheet, membership};
@@ -111,7 +111,7 @@ pub fn load(sheet: &mut Sheet, when: &When) {
 
 /// The form's whens. One that is new, or whose source was changed, gets that source's starting filters;
 /// the flag says whether any did.
-pub fn settle(sheet: &mut Sheet, around: &Surroundings) -> (Vec<Entry>, bool) {
+pub fn settle(sheet: &mut Sheet, around: &EditorChoices) -> (Vec<Entry>, bool) {
     if sheet.rows(WHENS).is_empty() {
         sheet.add_row(WHENS);
     }
@@ -164,14 +164,14 @@ impl Entry {
     }
 
     /// Those that its source can hear.
-    fn endpoints<'a>(&self, around: &'a Surroundings) -> Vec<&'a EndpointView> {
+    fn endpoints<'a>(&self, around: &'a EditorChoices) -> Vec<&'a EndpointView> {
         let is_heard = |endpoint: &&EndpointView| {
             endpoint.spec.as_ref().is_some_and(|spec| spec.source() == self.source)
         };
         around.endpoints.iter().filter(is_heard).collect()
     }
 
-    pub fn endpoint<'a>(&self, sheet: &Sheet, around: &'a Surroundings) -> Option<&'a EndpointView> {
+    pub fn endpoint<'a>(&self, sheet: &Sheet, around: &'a EditorChoices) -> Option<&'a EndpointView> {
         let name = self.named(Shape::Endpoint)?;
         around.endpoints.iter().find(|endpoint| endpoint.id.as_str() == sheet.text(&name))
     }
@@ -224,7 +224,7 @@ impl Entry {
         })
     }
 
-    pub fn draw(&self, sheet: &Sheet, around: &Surroundings) -> Card {
+    pub fn draw(&self, sheet: &Sheet, around: &EditorChoices) -> Card {
         let title = |source: SourceKind| (source.to_string(), source.descriptor().title.to_owned());
         let sources = Widget::Picker(sources_for(&around.owner).into_iter().map(title).collect());
         let (list, number) = membership(&self.row);
@@ -245,7 +245,7 @@ impl Entry {
         }
     }
 
-    fn draw_field(&self, sheet: &Sheet, field: &'static Field, around: &Surroundings) -> Part {
+    fn draw_field(&self, sheet: &Sheet, field: &'static Field, around: &EditorChoices) -> Part {
         let name = self.name(field.key);
         let widget = match field.control {
             Shape::Comparisons => return Part::Comparisons(field, comparisons::draw(sheet, &name)),

@@ -9,10 +9,10 @@ use futures_util::stream;
 
 use crate::domain::ids::RunId;
 use crate::domain::problem::Problem;
-use crate::manage::Desk;
+use crate::manage::Caller;
 use crate::manage::runs::{self, LogQuery};
 use crate::pages::display::MAX_DRAWN_BYTES;
-use crate::pages::visit::{Reply, Visit};
+use crate::pages::request::{PageRequest, Reply};
 
 /// The end of what one step has printed since the reader last looked.
 #[derive(Default)]
@@ -43,11 +43,11 @@ pub struct Printed {
 }
 
 impl Printed {
-    pub async fn read(desk: &Desk, run: &RunId, after: i32) -> Result<Self, Problem> {
+    pub async fn read(caller: &Caller, run: &RunId, after: i32) -> Result<Self, Problem> {
         let mut printed = Self { tails: BTreeMap::new(), after };
         loop {
-            let log =
-                runs::log(desk, run.clone(), LogQuery { position: None, after: Some(printed.after) }).await?;
+            let log = runs::log(caller, run.clone(), LogQuery { position: None, after: Some(printed.after) })
+                .await?;
             for piece in &log.items {
                 printed.tails.entry(piece.position as usize).or_default().push(&piece.text);
                 printed.after = piece.number;
@@ -59,17 +59,17 @@ impl Printed {
     }
 }
 
-pub async fn download(visit: Visit) -> Reply {
-    let (run, position): (_, usize) = (runs::get(&visit.desk, visit.id()?).await?, visit.part("position")?);
+pub async fn download(req: PageRequest) -> Reply {
+    let (run, position): (_, usize) = (runs::get(&req.caller, req.id()?).await?, req.part("position")?);
     let step = run.outline.get(position).ok_or_else(|| Problem::not_found("step"))?;
     let name = format!("{}-{}.log", run.id, step.id);
     let pieces = stream::try_unfold(Some(0), move |after| {
-        let (desk, id) = (visit.desk.clone(), run.id.clone());
+        let (caller, id) = (req.caller.clone(), run.id.clone());
         async move {
             if after.is_none() {
                 return Ok::<_, Problem>(None);
             }
-            let log = runs::log(&desk, id, LogQuery { position: Some(position as i32), after }).await?;
+            let log = runs::log(&caller, id, LogQuery { position: Some(position as i32), after }).await?;
             let text: String = log.items.iter().map(|piece| piece.text.as_str()).collect();
             Ok(Some((Bytes::from(text), log.next.filter(|_| log.is_full()))))
         }

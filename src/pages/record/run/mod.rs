@@ -19,8 +19,8 @@ use crate::manage::decisions;
 use crate::manage::runs::{self, RunView};
 use crate::pages::display;
 use crate::pages::form::Form;
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::visit::{Reply, Visit, page};
 
 #[derive(Template)]
 #[template(path = "record/run/page.html")]
@@ -46,12 +46,12 @@ struct Changes<'a> {
 
 impl RunPage {
     /// With the log from the piece after the one numbered `after`.
-    async fn load(visit: &Visit, typed: Form, after: i32) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, typed: Form, after: i32) -> Result<Self, Problem> {
         // The run is read first: if it has ended, no more of its log is to come.
-        let run = runs::get(&visit.desk, visit.id()?).await?;
-        let printed = Printed::read(&visit.desk, &run.id, after).await?;
-        let chain = decisions::get(&visit.desk, run.decision_id.clone()).await?.chain;
-        let shell = visit.shell(Section::Runs);
+        let run = runs::get(&req.caller, req.id()?).await?;
+        let printed = Printed::read(&req.caller, &run.id, after).await?;
+        let chain = decisions::get(&req.caller, run.decision_id.clone()).await?.chain;
+        let shell = req.shell(Section::Runs);
         let overview = Overview { shell: &shell, run: &run, chain: &chain, typed: &Form::default() };
         // A refused answer has the version of the untouched form, or the next poll would replace it.
         let question = Part {
@@ -87,13 +87,12 @@ impl RunPage {
     }
 }
 
-pub async fn show(visit: Visit) -> Reply {
-    if !visit.is_partial() {
-        return page(RunPage::load(&visit, Form::default(), 0).await?);
+pub async fn show(req: PageRequest) -> Reply {
+    if !req.is_partial() {
+        return page(RunPage::load(&req, Form::default(), 0).await?);
     }
-    let shown =
-        RunPage::load(&visit, Form::default(), visit.form.whole_number("after")?.unwrap_or(0)).await?;
-    let parts = part::changed(&shown.parts(), visit.form.text("seen"));
+    let shown = RunPage::load(&req, Form::default(), req.form.whole_number("after")?.unwrap_or(0)).await?;
+    let parts = part::changed(&shown.parts(), req.form.text("seen"));
     if parts.is_empty() && shown.printed.tails.is_empty() {
         return Ok(HttpResponse::NoContent().finish());
     }

@@ -5,7 +5,7 @@ use askama::Template;
 
 use crate::domain::problem::Problem;
 use crate::domain::text::digest;
-use crate::pages::visit::drawn;
+use crate::pages::request::drawn;
 
 const VERSION_CHARS: usize = 8;
 

@@ -3,20 +3,20 @@
 use super::RunPage;
 use crate::domain::problem::Problem;
 use crate::manage::runs::{self, Answer, Remark, RunView};
-use crate::pages::visit::{Reply, Visit, fixable, refused};
+use crate::pages::request::{PageRequest, Reply, fixable, refused};
 
-async fn give_answer(visit: &Visit) -> Result<(Answer, RunView), Problem> {
-    let answer = visit.form.required("answer")?;
+async fn give_answer(req: &PageRequest) -> Result<(Answer, RunView), Problem> {
+    let answer = req.form.required("answer")?;
     let remark =
-        Remark { step_id: Some(visit.form.required("stepId")?), comment: visit.form.optional("comment")? };
-    Ok((answer, runs::answer(&visit.desk, visit.id()?, answer, remark).await?))
+        Remark { step_id: Some(req.form.required("stepId")?), comment: req.form.optional("comment")? };
+    Ok((answer, runs::answer(&req.caller, req.id()?, answer, remark).await?))
 }
 
-pub async fn answer(visit: Visit) -> Reply {
-    let (answer, run) = match give_answer(&visit).await {
+pub async fn answer(req: PageRequest) -> Reply {
+    let (answer, run) = match give_answer(&req).await {
         Ok(given) => given,
         Err(problem) => {
-            return refused(RunPage::load(&visit, visit.form.refused(fixable(problem)?), 0).await?);
+            return refused(RunPage::load(&req, req.form.refused(fixable(problem)?), 0).await?);
         }
     };
     let notice = match answer {
@@ -25,19 +25,19 @@ pub async fn answer(visit: Visit) -> Reply {
         Answer::Happened => "The step counts as done.",
         Answer::Retry => "The step is being run again.",
     };
-    visit.done(format!("/runs/{}", run.id), notice)
+    req.done(format!("/runs/{}", run.id), notice)
 }
 
-pub async fn cancel(visit: Visit) -> Reply {
-    let run = runs::cancel(&visit.desk, visit.id()?).await?;
-    visit.redirect(format!("/runs/{}", run.id))
+pub async fn cancel(req: PageRequest) -> Reply {
+    let run = runs::cancel(&req.caller, req.id()?).await?;
+    req.redirect(format!("/runs/{}", run.id))
 }
 
-pub async fn again(visit: Visit) -> Reply {
-    let decision = runs::run_again(&visit.desk, visit.id()?).await?;
+pub async fn again(req: PageRequest) -> Reply {
+    let decision = runs::run_again(&req.caller, req.id()?).await?;
     match decision.run_id {
-        Some(run) => visit.done(format!("/runs/{run}"), "Started again. This is the new run."),
-        None => visit.done(
+        Some(run) => req.done(format!("/runs/{run}"), "Started again. This is the new run."),
+        None => req.done(
             format!("/admin/decisions/{}", decision.id),
             "No new run started. This is the decision, with its reason.",
         ),

@@ -12,13 +12,13 @@ use crate::domain::ids::RunId;
 use crate::domain::invalid::read;
 use crate::domain::placeholder::Scope;
 use crate::domain::steps::{Checkout, StepKind};
-use crate::policy::Instance;
 use crate::runner::steps::run_directory;
 use crate::runner::work::{Executed, Halt, Work};
+use crate::state::AppState;
 
 /// What commands must not see of a checkout. It goes when the run ends.
-pub(in crate::runner) fn checkout_directory(instance: &Instance, run: &RunId) -> PathBuf {
-    instance.data_dir.join("checkouts").join(run.as_str())
+pub(in crate::runner) fn checkout_directory(app_state: &AppState, run: &RunId) -> PathBuf {
+    app_state.data_dir.join("checkouts").join(run.as_str())
 }
 
 /// The step's output.
@@ -33,8 +33,8 @@ pub(super) struct CheckedOut {
 impl Work<'_> {
     pub(super) fn work_tree(&self) -> WorkTree {
         WorkTree {
-            files: run_directory(self.instance, &self.run.id),
-            git_directory: checkout_directory(self.instance, &self.run.id).join("git"),
+            files: run_directory(self.app_state, &self.run.id),
+            git_directory: checkout_directory(self.app_state, &self.run.id).join("git"),
         }
     }
 

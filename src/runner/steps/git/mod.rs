@@ -40,8 +40,8 @@ impl<'a> Work<'a> {
 
     fn host(&self) -> Result<(Host, RepositoryName), String> {
         let connection = self.connection()?;
-        let access = self.catalog.host_called(&connection.host)?.access(&self.instance.vault)?;
-        Ok((Host { access, now: self.instance.clock.now() }, connection.name_on_host()))
+        let access = self.catalog.host_called(&connection.host)?.access(&self.app_state.vault)?;
+        Ok((Host { access, now: self.app_state.clock.now() }, connection.name_on_host()))
     }
 
     async fn repository(&self) -> Result<Repository, Halt> {

@@ -103,7 +103,7 @@ impl Work<'_> {
         if changed.is_empty() {
             return Ok(None);
         }
-        let message = format!("{title}\n\nRun: {}\n", self.instance.url(self.run.path()));
+        let message = format!("{title}\n\nRun: {}\n", self.app_state.url(self.run.path()));
         let commit = tree.commit(&message, self.record.started_at).await?;
         self.record.state.0.committed = Some(Committed { commit, files: changed.len() as u32 });
         Ok(self.record.state.committed.clone())

@@ -71,8 +71,10 @@ fn add(export: &mut Export<'_>, list: List, own: &Automation) {
         ("hook", EndpointKind::Hook, "hook"),
     ] {
         if let Some(endpoint) = catalog.endpoint_of(&own.id, kind) {
-            members
-                .insert(key.to_owned(), endpoints::door(export, endpoint, &[word, &owner, &own.name]).into());
+            members.insert(
+                key.to_owned(),
+                endpoints::ingress(export, endpoint, &[word, &owner, &own.name]).into(),
+            );
         }
     }
     let service = service.map(|service| format!(", service {}", service.name)).unwrap_or_default();

@@ -6,7 +6,7 @@ mod export;
 use serde_json::{Map, Value, json};
 
 pub use self::export::export;
-use super::endpoints::put_door;
+use super::endpoints::put_ingress;
 use crate::domain::ids::AutomationId;
 use crate::domain::invalid::Invalid;
 use crate::domain::problem::{Code, Problem};
@@ -94,9 +94,9 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
 
 fn put_plain(batch: &mut Batch<'_>, mut wanted: Wanted) -> Result<AutomationId, Problem> {
     let saved = wanted.saved(batch, None)?;
-    let saved = batch.sit_for_automation(|sitting| {
-        let base = automations::afresh(sitting, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
-        automations::put(sitting, base, wanted.draft)
+    let saved = batch.sit_for_automation(|tx| {
+        let base = automations::afresh(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
+        automations::put(tx, base, wanted.draft)
     });
     Ok(saved?.id)
 }
@@ -106,13 +106,13 @@ fn put_trigger(
     mut wanted: Wanted,
     sender: Sender,
     mut members: Members,
-    mut door: Members,
+    mut ingress: Members,
 ) -> Result<AutomationId, Problem> {
     let Owner::Team(team) = &wanted.owner else {
         return Err(Code::InvalidRequest.at("team", "is required: a trigger belongs to a team"));
     };
     let service = match members.take::<String>("service")? {
-        None => batch.sit(|sitting| services::default_in(sitting, team))?,
+        None => batch.transact(|tx| services::default_in(tx, team))?,
         Some(typed) => {
             let catalog = batch.catalog()?;
             let own = catalog.services.values().filter(|own| own.team_id == *team);
@@ -125,23 +125,22 @@ fn put_trigger(
         template: Some(members.need("prompt")?),
         ..TriggerDraft::default()
     };
-    if door.0.contains_key("signatureRequired") {
+    if ingress.0.contains_key("signatureRequired") {
         return Err(Code::InvalidRequest
             .at("endpoint.signatureRequired", "a trigger's calls are always signed; remove it"));
     }
-    let mut reference = batch.reference("endpoint.secret", door.0.shift_remove("secret"))?;
+    let mut reference = batch.reference("endpoint.secret", ingress.0.shift_remove("secret"))?;
     let saved = wanted.saved(batch, Some(&service))?;
-    let base = batch
-        .sit(|sitting| automations::afresh(sitting, &wanted.owner, saved.as_ref(), &mut wanted.draft))?;
+    let base =
+        batch.transact(|tx| automations::afresh(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft))?;
     let trigger = match saved {
-        Some(_) => batch.sit(|sitting| triggers::replace(sitting, &service, base, own, wanted.draft))?,
-        None => batch.issue(reference.take(), |sitting, secret| {
+        Some(_) => batch.transact(|tx| triggers::replace(tx, &service, base, own, wanted.draft))?,
+        None => batch.issue(reference.take(), |tx, secret| {
             let own = TriggerDraft { secret, ..own };
-            triggers::insert(sitting, &service, sender, base, own, wanted.draft)
-                .map(|own| (own.item, own.secret))
+            triggers::insert(tx, &service, sender, base, own, wanted.draft).map(|own| (own.item, own.secret))
         })?,
     };
-    put_door(batch, &trigger.endpoint_id, door, reference, saved.is_none())
+    put_ingress(batch, &trigger.endpoint_id, ingress, reference, saved.is_none())
         .map_err(|problem| within("endpoint", problem))?;
     Ok(trigger.automation_id)
 }
@@ -149,49 +148,49 @@ fn put_trigger(
 fn put_webhook(
     batch: &mut Batch<'_>,
     mut wanted: Wanted,
-    mut door: Members,
+    mut ingress: Members,
 ) -> Result<AutomationId, Problem> {
     let saved = wanted.saved(batch, None)?;
     let template = required("template", wanted.draft.template_id.clone().flatten())?;
     let token = Secret::generate("wh_");
-    let id = batch.sit(|sitting| {
-        let base = automations::afresh(sitting, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
+    let id = batch.transact(|tx| {
+        let base = automations::afresh(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
         let id = base.id.clone();
         match saved {
-            Some(_) => automations::put(sitting, base, wanted.draft).map(drop)?,
-            None => template_webhooks::insert(sitting, base, wanted.draft, &token).map(drop)?,
+            Some(_) => automations::put(tx, base, wanted.draft).map(drop)?,
+            None => template_webhooks::insert(tx, base, wanted.draft, &token).map(drop)?,
         }
         Ok(id)
     })?;
     if saved.is_none() {
-        batch.remarks.generated.push(("URL", Secret::new(template_webhooks::url(batch.instance, &token))));
+        batch.remarks.generated.push(("URL", Secret::new(template_webhooks::url(batch.app_state, &token))));
     }
     let signed = (|| {
-        let is_required = door.take("signatureRequired")?.unwrap_or(false);
-        let reference = batch.reference("secret", door.take("secret")?)?;
-        let (endpoint, was_required) = batch.sit(|sitting| {
-            template_webhooks::managed(sitting, &template).map(|own| (own.id.clone(), own.signature_required))
+        let is_required = ingress.take("signatureRequired")?.unwrap_or(false);
+        let reference = batch.reference("secret", ingress.take("secret")?)?;
+        let (endpoint, was_required) = batch.transact(|tx| {
+            template_webhooks::managed(tx, &template).map(|own| (own.id.clone(), own.signature_required))
         })?;
-        put_door(batch, &endpoint, door, reference, false)?;
+        put_ingress(batch, &endpoint, ingress, reference, false)?;
         if is_required != was_required {
-            batch.sit(|sitting| template_webhooks::set_requirement(sitting, &template, is_required))?;
+            batch.transact(|tx| template_webhooks::set_requirement(tx, &template, is_required))?;
         }
         Ok(id)
     })();
     signed.map_err(|problem| within("endpoint", problem))
 }
 
-fn put_hook(batch: &mut Batch<'_>, id: &AutomationId, door: Option<Members>) -> Result<(), Problem> {
+fn put_hook(batch: &mut Batch<'_>, id: &AutomationId, ingress: Option<Members>) -> Result<(), Problem> {
     let catalog = batch.catalog()?;
-    match (door, catalog.endpoint_of(id, EndpointKind::Hook)) {
-        (Some(door), Some(hook)) => put_door(batch, &hook.id, door, None, false),
-        (Some(door), None) => {
-            let hook = batch.issue(None, |sitting, _| {
-                hooks::generate_in(sitting, id.clone(), Rotation::default()).map(|own| (own.item, own.secret))
+    match (ingress, catalog.endpoint_of(id, EndpointKind::Hook)) {
+        (Some(ingress), Some(hook)) => put_ingress(batch, &hook.id, ingress, None, false),
+        (Some(ingress), None) => {
+            let hook = batch.issue(None, |tx, _| {
+                hooks::generate_in(tx, id.clone(), Rotation::default()).map(|own| (own.item, own.secret))
             })?;
-            put_door(batch, &hook.id, door, None, true)
+            put_ingress(batch, &hook.id, ingress, None, true)
         }
-        (None, Some(hook)) if batch.request.prunes => batch.sit(|sitting| endpoints::remove(sitting, hook)),
+        (None, Some(hook)) if batch.request.prunes => batch.transact(|tx| endpoints::remove(tx, hook)),
         (None, _) => Ok(()),
     }
 }

@@ -1,4 +1,4 @@
-//! A browser's request. Taking `Visit` or `Guest` as an argument is what checks the sign-in and the CSRF token.
+//! A browser's request. Taking `PageRequest` or `GuestRequest` as an argument is what checks the sign-in and the CSRF token.
 
 use std::str::FromStr;
 use std::sync::Arc;
@@ -17,8 +17,8 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::text::clip;
 use crate::engine::Engine;
-use crate::manage::glance::{self, Glance};
-use crate::manage::{Desk, access};
+use crate::manage::status_bar::{self, StatusBar};
+use crate::manage::{Caller, access};
 use crate::policy::permissions::Actor;
 use crate::store::ledger::Window;
 use crate::store::tokens::TokenKind;
@@ -30,7 +30,7 @@ const MAX_GUEST_FORM_BYTES: usize = 16 * 1024;
 pub type Reply = Result<HttpResponse, Problem>;
 
 /// Anyone, signed in or not.
-pub struct Guest {
+pub struct GuestRequest {
     pub engine: Arc<Engine>,
     pub request: HttpRequest,
     /// A POST's fields, or a GET's query.
@@ -39,22 +39,22 @@ pub struct Guest {
 }
 
 /// Someone signed in.
-pub struct Visit {
-    pub desk: Desk,
+pub struct PageRequest {
+    pub caller: Caller,
     pub actor: Actor,
-    glance: Glance,
-    guest: Guest,
+    status_bar: StatusBar,
+    guest: GuestRequest,
 }
 
-impl std::ops::Deref for Visit {
-    type Target = Guest;
+impl std::ops::Deref for PageRequest {
+    type Target = GuestRequest;
 
-    fn deref(&self) -> &Guest {
+    fn deref(&self) -> &GuestRequest {
         &self.guest
     }
 }
 
-impl FromRequest for Guest {
+impl FromRequest for GuestRequest {
     type Error = actix_web::Error;
     type Future = LocalBoxFuture<'static, actix_web::Result<Self>>;
 
@@ -68,7 +68,7 @@ impl FromRequest for Guest {
     }
 }
 
-impl FromRequest for Visit {
+impl FromRequest for PageRequest {
     type Error = actix_web::Error;
     type Future = LocalBoxFuture<'static, actix_web::Result<Self>>;
 
@@ -78,16 +78,16 @@ impl FromRequest for Visit {
             (request.clone(), <(web::Data<Engine>, web::Payload)>::from_request(request, payload));
         Box::pin(async move {
             let (engine, stream) = parts.await?;
-            let guest = Guest::new(engine, request);
+            let guest = GuestRequest::new(engine, request);
             let token = guest.sign_in().ok_or_else(|| Code::Unauthenticated.because("Sign in first."))?;
-            let desk = access::authenticate(guest.engine.clone(), TokenKind::Session, token).await?;
-            let (actor, glance) = glance::take(&desk).await?;
-            Ok(Self { actor, glance, guest: guest.read(stream, MAX_FORM_BYTES).await?, desk })
+            let caller = access::authenticate(guest.engine.clone(), TokenKind::Session, token).await?;
+            let (actor, status_bar) = status_bar::load(&caller).await?;
+            Ok(Self { actor, status_bar, guest: guest.read(stream, MAX_FORM_BYTES).await?, caller })
         })
     }
 }
 
-impl Guest {
+impl GuestRequest {
     fn new(engine: web::Data<Engine>, request: HttpRequest) -> Self {
         Self {
             engine: engine.into_inner(),
@@ -184,7 +184,7 @@ impl Guest {
     }
 }
 
-impl Visit {
+impl PageRequest {
     pub fn shell(&self, section: Section) -> Shell {
         let notice = if self.is_partial() { None } else { self.recall("notice") };
         if notice.is_some() {
@@ -192,8 +192,8 @@ impl Visit {
         }
         let address = self.request.uri().path_and_query().filter(|_| self.request.method().is_safe());
         let here = address.map(ToString::to_string).unwrap_or_default();
-        let now = self.engine.instance.clock.now();
-        Shell::new(&self.actor, self.glance.clone(), (section, here), self.csrf(), notice, now)
+        let now = self.engine.app_state.clock.now();
+        Shell::new(&self.actor, self.status_bar.clone(), (section, here), self.csrf(), notice, now)
     }
 }
 

@@ -14,9 +14,9 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::redactor::MASK;
 use crate::domain::steps::{Placed, Step, StepKind, Steps};
 use crate::domain::time::Timestamp;
-use crate::policy::Instance;
 use crate::policy::grants::Grants;
-use crate::store::catalog::{Catalog, Hold};
+use crate::state::AppState;
+use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::ledger::queue::{Lane, Lease, Leased};
 use crate::store::ledger::runs::{Run, RunStep, StepState};
 use crate::store::models::TemplateVersion;
@@ -42,19 +42,19 @@ pub(super) struct Context {
     pub idle_so_far: bool,
     inputs: Value,
     outputs: Value,
-    own: Value,
+    runtime: Value,
 }
 
 impl Standing {
     /// `None` for a lease that has passed to someone else.
     pub fn load_all(
         conn: &mut Conn,
-        instance: &Instance,
+        app_state: &AppState,
         room: &Room,
         leases: &[Arc<Lease>],
     ) -> Result<Vec<Result<Option<Self>, Problem>>, Problem> {
         let standings = Lease::standings(conn, &Vec::from_iter(leases.iter().map(|lease| &**lease)))?;
-        let catalog = instance.store.catalog_at(conn, Hold::None)?;
+        let catalog = app_state.store.catalog_at(conn, CatalogLock::None)?;
         let runs = Run::find_all(conn, &Vec::from_iter(leases.iter().map(|lease| &lease.run_id)))?;
         let begun =
             Vec::from_iter(runs.iter().filter(|run| run.status != RunStatus::Queued).map(|run| &run.id));
@@ -69,14 +69,14 @@ impl Standing {
             let Some(standing) = standing else { return Ok(None) };
             let run = runs.remove(&lease.run_id).ok_or_else(|| damaged("record"))?;
             let records = records.remove(&run.id).unwrap_or_default();
-            Self::load(conn, instance, room, catalog.clone(), run, records, standing).map(Some)
+            Self::load(conn, app_state, room, catalog.clone(), run, records, standing).map(Some)
         };
         Ok(leases.iter().zip(standings).map(load).collect())
     }
 
     fn load(
         conn: &mut Conn,
-        instance: &Instance,
+        app_state: &AppState,
         room: &Room,
         catalog: Arc<Catalog>,
         run: Run,
@@ -104,7 +104,7 @@ impl Standing {
             outputs.as_object_mut().map(|outputs| outputs.entry(&passed.step.id).or_insert(Value::Null));
         }
         let step = placed[position].step.clone();
-        let now = instance.clock.now();
+        let now = app_state.clock.now();
         let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, now));
         let has_condition_left = step.condition.is_some() && record.attempts == 0;
         let only_queues = step.kind().is_heavy() && lane != Lane::Heavy && !has_condition_left;
@@ -112,8 +112,8 @@ impl Standing {
             true => room.admit(conn, &run, lane, now)?,
             false => Some(Admitted::Unread),
         };
-        let (own, inputs) = (own_roots(instance, &catalog, &run), run.inputs.0.clone());
-        let context = Context { catalog, steps, step, idle_so_far, inputs, outputs, own };
+        let (runtime, inputs) = (runtime_roots(app_state, &catalog, &run), run.inputs.0.clone());
+        let context = Context { catalog, steps, step, idle_so_far, inputs, outputs, runtime };
         Ok(Self { run, record, lane, cancelled_by, context, fired })
     }
 }
@@ -145,12 +145,12 @@ fn blank(run: &Run, position: usize, step: &Step, now: Timestamp) -> RunStep {
 }
 
 /// Secrets are masks here. Only the request that is sent has their values.
-fn own_roots(instance: &Instance, catalog: &Catalog, run: &Run) -> Value {
+fn runtime_roots(app_state: &AppState, catalog: &Catalog, run: &Run) -> Value {
     let grants = Grants::of(catalog, run.team_id.as_ref());
     let secrets: Map<_, _> = grants.secrets().map(|secret| (secret.name.clone(), MASK.into())).collect();
     let run = json!({
         "id": run.id,
-        "url": instance.url(run.path()),
+        "url": app_state.url(run.path()),
         "automation": run.automation_name,
         "ticketId": run.ticket,
         "workBranch": run.work_branch,
@@ -162,7 +162,7 @@ fn own_roots(instance: &Instance, catalog: &Catalog, run: &Run) -> Value {
 impl Context {
     pub fn scope<'a>(&'a self, fired: &'a Fired, now: Timestamp) -> Scope<'a> {
         let (keys, payload) = (&fired.keys, fired.payload.json());
-        Scope { keys, payload, inputs: &self.inputs, steps: &self.outputs, own: &self.own, now }
+        Scope { keys, payload, inputs: &self.inputs, steps: &self.outputs, runtime: &self.runtime, now }
     }
 
     /// The steps that follow this one, given its output. Those inside a later fork are left out.

@@ -1,7 +1,7 @@
 //! Enums that are stored and sent as fixed words.
 
 /// Declares an enum whose variants each have one spelling, read without regard to case or outer spaces.
-macro_rules! words {
+macro_rules! string_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -52,7 +52,7 @@ macro_rules! words {
             }
 
             fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                $crate::domain::words::schema(&[$($word),+])
+                $crate::domain::string_enum::schema(&[$($word),+])
             }
         }
 
@@ -64,7 +64,7 @@ macro_rules! words {
     };
 }
 
-pub(crate) use words;
+pub(crate) use string_enum;
 
 pub(crate) fn schema(words: &[&str]) -> schemars::Schema {
     schemars::json_schema!({ "type": "string", "enum": words })

@@ -7,19 +7,19 @@ use diesel::dsl::{AsExprOf, sql};
 use diesel::expression::{SqlLiteral, UncheckedBind};
 use diesel::sql_types::{Bool, Text};
 
-use super::{Sight, Window};
+use super::{Visibility, Window};
 use crate::store::QueryResult;
 
 /// With more, a query for each costs more than one walk over the table is likely to.
-const MAX_STRANDS: usize = 50;
+const MAX_RANGES: usize = 50;
 /// So few rows are looked through in about the time that a page takes anyway.
 const FEW: usize = 1000;
 
 /// A condition that an index answers in the order of ids: SQL up to its one value, the value, and SQL after it.
 #[derive(Debug, Clone)]
-pub struct Strand(&'static str, String, &'static str);
+pub struct IndexRange(&'static str, String, &'static str);
 
-impl Strand {
+impl IndexRange {
     pub fn whole() -> Self {
         Self::of_all("'' = ")
     }
@@ -38,15 +38,15 @@ impl Strand {
     }
 
     /// For a table with an index on `(team_id, id)`.
-    pub fn in_sight(sight: &Sight) -> Vec<Self> {
-        let Sight::Only { teams, lenders, .. } = sight else { return vec![Self::whole()] };
+    pub fn visible(visibility: &Visibility) -> Vec<Self> {
+        let Visibility::Only { teams, lenders, .. } = visibility else { return vec![Self::whole()] };
         let teams = teams.iter().chain(lenders).map(|team| Self::of("team_id = ", team.as_str()));
         // The platform's rows about a repository are its team's to see.
         Self::at_most(teams.chain([Self::of_all("team_id IS NULL AND '' = ")]).collect())
     }
 
-    pub fn at_most(strands: Vec<Self>) -> Vec<Self> {
-        if strands.len() > MAX_STRANDS { vec![Self::whole()] } else { strands }
+    pub fn at_most(ranges: Vec<Self>) -> Vec<Self> {
+        if ranges.len() > MAX_RANGES { vec![Self::whole()] } else { ranges }
     }
 
     pub fn condition(&self) -> SqlLiteral<Bool, UncheckedBind<SqlLiteral<Bool>, AsExprOf<String, Text>>> {
@@ -56,7 +56,7 @@ impl Strand {
 
 /// The ids of a strand from `from` and before `before`, newest first.
 pub struct Span<'a> {
-    pub strand: &'a Strand,
+    pub range: &'a IndexRange,
     pub from: &'a str,
     pub before: &'a str,
     /// Whether the list's filters apply.
@@ -73,7 +73,7 @@ macro_rules! spanned {
             .filter($table::id.ge($span.from).and($table::id.lt($span.before)))
             .order($table::id.desc())
             .into_boxed()
-            .filter($span.strand.condition())
+            .filter($span.range.condition())
             .offset($span.offset)
             .limit($span.limit)
     };
@@ -93,13 +93,13 @@ pub const END: &str = "~";
 
 /// `rare` if those hold few rows in all, else `usual`. Either must hold every row of the list.
 pub fn narrowest(
-    rare: Vec<Strand>,
-    usual: Vec<Strand>,
+    rare: Vec<IndexRange>,
+    usual: Vec<IndexRange>,
     mut read: impl FnMut(Span<'_>) -> QueryResult<Vec<String>>,
-) -> QueryResult<Vec<Strand>> {
+) -> QueryResult<Vec<IndexRange>> {
     let Some(each) = FEW.checked_div(rare.len()) else { return Ok(usual) };
-    for strand in &rare {
-        let beyond = Span { strand, from: "", before: END, is_sifted: false, offset: each as i64, limit: 1 };
+    for range in &rare {
+        let beyond = Span { range, from: "", before: END, is_sifted: false, offset: each as i64, limit: 1 };
         if !read(beyond)?.is_empty() {
             return Ok(usual);
         }
@@ -109,8 +109,8 @@ pub fn narrowest(
 
 /// The ids of a page, and the cursor of the next. `shortcuts` find rows beyond the window's reach by an exact key.
 pub fn gather(
-    strands: &[Strand],
-    shortcuts: &[Strand],
+    ranges: &[IndexRange],
+    shortcuts: &[IndexRange],
     (from, until): (&str, &str),
     window: &Window,
     mut read: impl FnMut(Span<'_>) -> QueryResult<Vec<String>>,
@@ -122,22 +122,22 @@ pub fn gather(
         ids.sort_unstable_by(|one, other| other.cmp(one));
         ids.dedup();
     };
-    for strand in strands {
+    for range in ranges {
         let needed = [ids.get(window.limit), floor.as_ref()].into_iter().flatten().max();
         let mut from = needed.map_or(from, String::as_str).to_owned();
         if let Some(offset) = window.reach
             && let Some(last) =
-                read(Span { strand, from: &from, before, is_sifted: false, offset, limit: 1 })?.pop()
+                read(Span { range, from: &from, before, is_sifted: false, offset, limit: 1 })?.pop()
         {
             from.clone_from(&last);
             floor = Some(last);
         }
-        add(&mut ids, read(Span { strand, from: &from, before, is_sifted: true, offset: 0, limit })?);
+        add(&mut ids, read(Span { range, from: &from, before, is_sifted: true, offset: 0, limit })?);
     }
     if let Some(floor) = &floor {
         ids.retain(|id| id >= floor);
-        for strand in shortcuts {
-            add(&mut ids, read(Span { strand, from, before, is_sifted: true, offset: 0, limit })?);
+        for range in shortcuts {
+            add(&mut ids, read(Span { range, from, before, is_sifted: true, offset: 0, limit })?);
         }
     }
     let has_more = ids.len() > window.limit;
@@ -163,10 +163,10 @@ mod tests {
             limit in 1..8_usize,
         ) {
             let rows = Vec::from_iter(rows.iter().enumerate().rev().map(|(id, row)| (format!("{id:02}"), *row)));
-            let strands = ["0", "1", "2"].map(|number| Strand::of("", number));
+            let ranges = ["0", "1", "2"].map(|number| IndexRange::of("", number));
             let read = |span: Span<'_>| {
-                let own = rows.iter().filter(|(id, (strand, matches))| {
-                    strand.to_string() == span.strand.1
+                let own = rows.iter().filter(|(id, (range, matches))| {
+                    range.to_string() == span.range.1
                         && (span.from..span.before).contains(&id.as_str())
                         && (*matches || !span.is_sifted)
                 });
@@ -174,7 +174,7 @@ mod tests {
             };
             let (mut window, mut found) = (Window { cursor: None, limit, reach }, Vec::new());
             loop {
-                let (ids, next) = gather(&strands, &[], ("", END), &window, read).unwrap();
+                let (ids, next) = gather(&ranges, &[], ("", END), &window, read).unwrap();
                 prop_assert!(ids.len() <= limit);
                 found.extend(ids);
                 window.cursor = next;
@@ -182,7 +182,7 @@ mod tests {
                     break;
                 }
             }
-            let expected = rows.iter().filter(|(_, (strand, matches))| *strand < 3 && *matches);
+            let expected = rows.iter().filter(|(_, (range, matches))| *range < 3 && *matches);
             prop_assert_eq!(found, Vec::from_iter(expected.map(|(id, _)| id.clone())));
         }
     }

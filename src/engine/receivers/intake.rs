@@ -17,15 +17,15 @@ use crate::domain::text::digest;
 use crate::domain::time::Timestamp;
 use crate::engine::plan::{Arrival, Content, Plan};
 use crate::engine::{Engine, Place, Receipt};
-use crate::policy::Instance;
 use crate::policy::settings::trusted_proxies;
+use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::web::address::Origin;
 use crate::web::body::{self, Body};
 
 /// Calls that fail verification, across all endpoints. Signed calls never count, so strangers cannot lock them out.
-const DOOR_CEILING_PER_MINUTE: u32 = 600;
+const UNVERIFIED_CALLS_PER_MINUTE: u32 = 600;
 /// A stale catalog can only cost a second look: refusals are checked again, and so is every commit.
 const CATALOG_AGE: Duration = Duration::from_secs(1);
 
@@ -36,7 +36,7 @@ pub struct Call {
     pub body: Body,
     pub origin: Origin,
     pub now: Timestamp,
-    pub instance: Arc<Instance>,
+    pub app_state: Arc<AppState>,
 }
 
 impl Call {
@@ -75,7 +75,7 @@ pub trait Receiver: 'static {
     }
 
     /// Answers a call before it is verified, which must start and store nothing.
-    fn waves_off(_headers: &Headers, _body: &[u8]) -> bool {
+    fn ignores_before_verifying(_headers: &Headers, _body: &[u8]) -> bool {
         false
     }
 
@@ -113,8 +113,8 @@ pub struct Received {
     pub catalog: Arc<Catalog>,
 }
 
-pub enum Turned {
-    WavedOff,
+pub enum Rejection {
+    Ignored,
     /// `first_at` is the endpoint, if this was its first such refusal of the hour.
     Refused {
         problem: Problem,
@@ -122,7 +122,7 @@ pub enum Turned {
     },
 }
 
-impl From<Problem> for Turned {
+impl From<Problem> for Rejection {
     fn from(problem: Problem) -> Self {
         Self::Refused { problem, first_at: None }
     }
@@ -133,73 +133,73 @@ pub async fn receive<R: Receiver>(
     request: &HttpRequest,
     stream: web::Payload,
     address: String,
-) -> Result<Received, Turned> {
-    let instance = engine.instance.clone();
-    let mut catalog = instance.store.catalog(CATALOG_AGE).await?;
+) -> Result<Received, Rejection> {
+    let app_state = engine.app_state.clone();
+    let mut catalog = app_state.store.catalog(CATALOG_AGE).await?;
     if R::endpoints(&catalog, &address).is_empty() {
-        catalog = instance.store.catalog(Duration::ZERO).await?;
+        catalog = app_state.store.catalog(Duration::ZERO).await?;
     }
     let refuse = |catalog: &Catalog, problem: Problem| {
         let endpoint = R::endpoints(catalog, &address).first().map(|endpoint| endpoint.id.clone());
-        let first_at = endpoint.filter(|id| engine.refusals.count(id, &problem, instance.clock.now()));
-        Turned::Refused { problem, first_at }
+        let first_at = endpoint.filter(|id| engine.refusals.count(id, &problem, app_state.clock.now()));
+        Rejection::Refused { problem, first_at }
     };
 
-    let limit = R::endpoints(&catalog, &address).iter().map(|endpoint| endpoint.door.max_body_bytes).max();
-    let body = body::read(request, stream, limit.unwrap_or(R::KIND.door().max_body_bytes)).await;
+    let limit = R::endpoints(&catalog, &address).iter().map(|endpoint| endpoint.ingress.max_body_bytes).max();
+    let body = body::read(request, stream, limit.unwrap_or(R::KIND.ingress().max_body_bytes)).await;
     let body = body.map_err(|problem| {
         if problem.code == Code::InvalidRequest { problem.into() } else { refuse(&catalog, problem) }
     })?;
     let (headers, origin) = (body::headers(request), Origin::of(request));
-    if R::waves_off(&headers, &body) {
-        return Err(Turned::WavedOff);
+    if R::ignores_before_verifying(&headers, &body) {
+        return Err(Rejection::Ignored);
     }
     let call = Arc::new(Call {
         address: address.clone(),
         headers,
         body,
         origin,
-        now: instance.clock.now(),
-        instance: instance.clone(),
+        now: app_state.clock.now(),
+        app_state: app_state.clone(),
     });
 
-    let mut verified = verify::<R>(&instance, &catalog, &call).map(|endpoint| endpoint.id.clone());
+    let mut verified = verify::<R>(&app_state, &catalog, &call).map(|endpoint| endpoint.id.clone());
     if verified.is_err() {
-        catalog = instance.store.catalog(Duration::ZERO).await?;
-        verified = verify::<R>(&instance, &catalog, &call).map(|endpoint| endpoint.id.clone());
+        catalog = app_state.store.catalog(Duration::ZERO).await?;
+        verified = verify::<R>(&app_state, &catalog, &call).map(|endpoint| endpoint.id.clone());
     }
     let id = verified.map_err(|problem| {
         let refused = refuse(&catalog, problem);
         engine
             .rates
-            .take("door", DOOR_CEILING_PER_MINUTE, "calls that fail verification")
-            .map_or_else(Turned::from, |()| refused)
+            .take("door", UNVERIFIED_CALLS_PER_MINUTE, "calls that fail verification")
+            .map_or_else(Rejection::from, |()| refused)
     })?;
     let endpoint = catalog.endpoint(&id)?;
-    if let Err(problem) = engine.rates.take(id.as_str(), endpoint.door.rate_per_minute, "calls") {
+    if let Err(problem) = engine.rates.take(id.as_str(), endpoint.ingress.rate_per_minute, "calls") {
         engine.refusals.count(&id, &problem, call.now);
         return Ok(Received { receipt: Err(problem), call, endpoint: id, payload: None, catalog });
     }
 
-    let plan = plan::<R>(&instance, &catalog, &call, endpoint)?;
+    let plan = plan::<R>(&app_state, &catalog, &call, endpoint)?;
     // Held here until the answer, so that the writer never pays for freeing a large body.
     let payload = plan.delivery.as_ref().and_then(|(_, payload)| payload.clone());
     let again = call.clone();
     let planner = Arc::new(move |catalog: &Catalog| {
-        self::plan::<R>(&instance, catalog, &again, verify::<R>(&instance, catalog, &again)?)
+        self::plan::<R>(&app_state, catalog, &again, verify::<R>(&app_state, catalog, &again)?)
     });
     let receipt = engine.submit(planner, plan).await;
     Ok(Received { receipt, call, endpoint: id, payload, catalog })
 }
 
 fn verify<'a, R: Receiver>(
-    instance: &Instance,
+    app_state: &AppState,
     catalog: &'a Catalog,
     call: &Call,
 ) -> Result<&'a Endpoint, Problem> {
     let mut refusal = R::missing();
     for endpoint in R::endpoints(catalog, &call.address) {
-        let allowed = &endpoint.door.allowed_networks;
+        let allowed = &endpoint.ingress.allowed_networks;
         if !allowed.is_empty()
             && !call.origin.client(&trusted_proxies(catalog)).is_some_and(|client| allowed.contains(client))
         {
@@ -207,7 +207,7 @@ fn verify<'a, R: Receiver>(
                 Code::AddressNotAllowed.because("The caller's address is not on the endpoint's allowlist.");
             continue;
         }
-        match R::verify(call, endpoint, &endpoint.secrets(&instance.vault, call.now)?, catalog) {
+        match R::verify(call, endpoint, &endpoint.secrets(&app_state.vault, call.now)?, catalog) {
             Ok(()) => return Ok(endpoint),
             Err(problem) => refusal = problem,
         }
@@ -217,13 +217,13 @@ fn verify<'a, R: Receiver>(
 
 /// From here on the caller is known, so even a refusal is logged with its body.
 fn plan<R: Receiver>(
-    instance: &Instance,
+    app_state: &AppState,
     catalog: &Catalog,
     call: &Call,
     endpoint: &Endpoint,
 ) -> Result<Plan, Problem> {
     let payload =
-        Payload::decode_in_outline(&call.headers, &call.body, endpoint.door.max_body_bytes, R::outline())
+        Payload::decode_in_outline(&call.headers, &call.body, endpoint.ingress.max_body_bytes, R::outline())
             .map(|payload| R::redact(payload, endpoint, catalog));
     let reading = R::admit(call, endpoint, catalog)
         .and_then(|()| R::read(call, payload.as_ref().map_err(Problem::clone)?, endpoint, catalog));
@@ -237,7 +237,7 @@ fn plan<R: Receiver>(
         .headers
         .without_credentials(endpoint.spec.as_ref().map(|spec| spec.scheme.header()), token.as_slice());
     let headers = R::redact_headers(headers, endpoint, catalog);
-    let cause = call.headers.get(cause::HEADER).and_then(|marker| instance.vault.marked_run(marker));
+    let cause = call.headers.get(cause::HEADER).and_then(|marker| app_state.vault.marked_run(marker));
     Plan::of(
         catalog,
         Arrival {
@@ -253,12 +253,12 @@ fn plan<R: Receiver>(
     )
 }
 
-impl Turned {
+impl Rejection {
     /// For receivers that wave nothing off.
     pub fn into_problem(self) -> Problem {
         match self {
             Self::Refused { problem, .. } => problem,
-            Self::WavedOff => Problem::not_found("endpoint"),
+            Self::Ignored => Problem::not_found("endpoint"),
         }
     }
 }
