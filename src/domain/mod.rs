@@ -8,6 +8,7 @@ pub mod clause;
 pub mod commands;
 pub mod condition;
 pub mod events;
+pub mod form;
 pub mod git;
 pub mod grants;
 pub mod guards;

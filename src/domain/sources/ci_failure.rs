@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{
-    Acts, Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, fact, members,
-};
+use super::descriptor::{Acts, Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
 use crate::domain::built_in;
 use crate::domain::clause::Clause;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::inputs::{Brought, Inputs};
 use crate::domain::invalid::Invalid;
 use crate::domain::launch::WORK_BRANCH_PREFIX;
@@ -129,52 +128,20 @@ impl Source for CiFailure {
         limits: Limits::CAUTIOUS,
         look_back: DAY,
         filters: &[
-            Field {
-                key: "branchPatterns",
-                label: "Branches",
-                help: "$default is the default branch. * stays inside a path segment, ** crosses, ! excludes.",
-                control: Control::List,
-                initial: "$default",
-            },
-            Field {
-                key: "workflowPatterns",
-                label: "Workflow files",
-                help: "Patterns over the workflow file's path.",
-                control: Control::List,
-                initial: EVERY_WORKFLOW,
-            },
-            Field {
-                key: "events",
-                label: "Runs started by",
-                help: "",
-                control: Control::AnyOf(EVENTS),
-                initial: "push",
-            },
+            Field::new("branchPatterns", "Branches", FieldKind::List).initial("$default").help(
+                "$default is the default branch. * stays inside a path segment, ** crosses, ! excludes.",
+            ),
+            Field::new("workflowPatterns", "Workflow files", FieldKind::List)
+                .initial(EVERY_WORKFLOW)
+                .help("Patterns over the workflow file's path."),
+            Field::new("events", "Runs started by", FieldKind::AnyOf(EVENTS)).initial("push"),
         ],
         fills: &["githubRunId", "runAttempt", "baseBranch", "headSha", "pullRequestNumber"],
         tester: &[
-            Field {
-                key: "event",
-                label: "Event",
-                help: "",
-                control: Control::OneOf(EVENTS),
-                initial: "push",
-            },
-            Field { key: "branch", label: "Branch", help: "", control: Control::Text, initial: "main" },
-            Field {
-                key: "workflowPath",
-                label: "Workflow file",
-                help: "",
-                control: Control::Text,
-                initial: ".github/workflows/ci.yml",
-            },
-            Field {
-                key: "defaultBranch",
-                label: "Default branch",
-                help: "",
-                control: Control::Text,
-                initial: "main",
-            },
+            Field::new("event", "Event", FieldKind::OneOf(EVENTS)).initial("push"),
+            Field::new("branch", "Branch", FieldKind::Text).initial("main"),
+            Field::new("workflowPath", "Workflow file", FieldKind::Text).initial(".github/workflows/ci.yml"),
+            Field::new("defaultBranch", "Default branch", FieldKind::Text).initial("main"),
         ],
         ..Descriptor::new("CI failure", Channel::Repository)
     };

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::domain::clause::Clause;
+use crate::domain::form::Field;
 use crate::domain::git::{Answer, Person, Question};
 use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::inputs::{Brought, Inputs};
@@ -41,37 +42,6 @@ pub enum Acts {
     FirstMatch,
     /// Each matching automation; guards count per automation.
     EveryMatch,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Control {
-    Text,
-    /// Several lines in a query language.
-    Query,
-    /// A list of words or patterns.
-    List,
-    OneOf(&'static [&'static str]),
-    AnyOf(&'static [&'static str]),
-    Endpoint,
-    /// One of the mailboxes that the team is granted.
-    Mailbox,
-    /// All of a schedule's filters, with a preview.
-    Timetable,
-    /// A list of comparisons that must all hold.
-    Comparisons,
-    /// Template inputs, each with a pointer into the payload.
-    Mapping,
-}
-
-/// One member of a source's filters or facts, as a form draws it.
-#[derive(Debug, Clone, Copy)]
-pub struct Field {
-    pub key: &'static str,
-    pub label: &'static str,
-    pub help: &'static str,
-    pub control: Control,
-    /// What a new form starts with; lists are separated by commas.
-    pub initial: &'static str,
 }
 
 #[derive(Debug, Clone, Copy)]

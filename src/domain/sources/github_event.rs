@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, fact, members};
+use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
 use crate::domain::clause::Clause;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::markdown;
 use crate::domain::ids::RunId;
 use crate::domain::inputs::Inputs;
@@ -95,27 +96,14 @@ impl Facts {
     }
 }
 
-const EVENTS: Field = Field {
-    key: "events",
-    label: "Events",
-    help: "As the host names them: push, pull_request, issues, release…",
-    control: Control::List,
-    initial: "push",
-};
-const ACTIONS: Field = Field {
-    key: "actions",
-    label: "Actions",
-    help: "Such as opened or closed. Leave empty for every action.",
-    control: Control::List,
-    initial: "",
-};
-const BRANCHES: Field = Field {
-    key: "branchPatterns",
-    label: "Branches",
-    help: "The branch pushed to, or a pull request's base. Leave empty for any, also for events with no branch.",
-    control: Control::List,
-    initial: "",
-};
+const EVENTS: Field = Field::new("events", "Events", FieldKind::List)
+    .initial("push")
+    .help("As the host names them: push, pull_request, issues, release…");
+const ACTIONS: Field = Field::new("actions", "Actions", FieldKind::List)
+    .help("Such as opened or closed. Leave empty for every action.");
+const BRANCHES: Field = Field::new("branchPatterns", "Branches", FieldKind::List).help(
+    "The branch pushed to, or a pull request's base. Leave empty for any, also for events with no branch.",
+);
 
 pub type GithubEvent = HostEvent<false>;
 pub type GithubTrigger = HostEvent<true>;
@@ -129,9 +117,9 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
     const DESCRIPTOR: Descriptor = Descriptor {
         filters: &[EVENTS, ACTIONS, BRANCHES],
         tester: &[
-            Field { key: "event", label: "Event", help: "", control: Control::Text, initial: "push" },
-            Field { key: "action", label: "Action", help: "", control: Control::Text, initial: "" },
-            Field { key: "branch", label: "Branch", help: "", control: Control::Text, initial: "main" },
+            Field::new("event", "Event", FieldKind::Text).initial("push"),
+            Field::new("action", "Action", FieldKind::Text),
+            Field::new("branch", "Branch", FieldKind::Text).initial("main"),
         ],
         ..if TRIGGER {
             Descriptor::new("GitHub trigger", Channel::Paired)

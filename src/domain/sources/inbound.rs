@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{
-    Acts, Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, fact, members,
-};
+use super::descriptor::{Acts, Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
 use crate::domain::clause::Clause;
 use crate::domain::condition::{Comparison, Pointer};
 use crate::domain::events::Event;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::EndpointId;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
@@ -83,28 +82,13 @@ impl Source for Inbound {
         limits: Limits::CAUTIOUS,
         look_back: DAY,
         filters: &[
-            Field { key: "endpointId", label: "Endpoint", help: "", control: Control::Endpoint, initial: "" },
-            Field {
-                key: "eventTypes",
-                label: "Event types",
-                help: "* matches anything, ! excludes.",
-                control: Control::List,
-                initial: "*",
-            },
-            Field {
-                key: "match",
-                label: "Only if",
-                help: "Every line must hold.",
-                control: Control::Comparisons,
-                initial: "",
-            },
-            Field {
-                key: "fields",
-                label: "Inputs from the event",
-                help: "Fill a template input with a field of the payload.",
-                control: Control::Mapping,
-                initial: "",
-            },
+            Field::new("endpointId", "Endpoint", FieldKind::Endpoint),
+            Field::new("eventTypes", "Event types", FieldKind::List)
+                .initial("*")
+                .help("* matches anything, ! excludes."),
+            Field::new("match", "Only if", FieldKind::Comparisons).help("Every line must hold."),
+            Field::new("fields", "Inputs from the event", FieldKind::Mapping)
+                .help("Fill a template input with a field of the payload."),
         ],
         ..Descriptor::new("Endpoint event", Channel::Endpoint)
     };

@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{
-    Acts, Channel, Control, Descriptor, Field, Keys, Needs, Source, Thing, Work, fact, members,
-};
+use super::descriptor::{Acts, Channel, Descriptor, Keys, Needs, Source, Thing, Work, fact, members};
 use crate::domain::built_in;
 use crate::domain::clause::Clause;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::{Answer, Person, Question, markdown};
 use crate::domain::inputs::{Brought, Inputs};
 use crate::domain::invalid::Invalid;
@@ -106,15 +105,11 @@ impl Source for IssueLabel {
         default_template: Some(built_in::TICKET_TO_MERGE),
         limits: Limits::CAUTIOUS,
         look_back: DAY.saturating_mul(14),
-        filters: &[Field {
-            key: "labels",
-            label: "Labels",
-            help: "Any one of them, added by a team member whose account is linked. Case does not matter.",
-            control: Control::List,
-            initial: "agent",
-        }],
+        filters: &[Field::new("labels", "Labels", FieldKind::List)
+            .initial("agent")
+            .help("Any one of them, added by a team member whose account is linked. Case does not matter.")],
         fills: &["issueNumber"],
-        tester: &[Field { key: "label", label: "Label", help: "", control: Control::Text, initial: "agent" }],
+        tester: &[Field::new("label", "Label", FieldKind::Text).initial("agent")],
         ..Descriptor::new("Issue label", Channel::Repository)
     };
 

@@ -5,11 +5,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{
-    Acts, Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, fact, members,
-};
+use super::descriptor::{Acts, Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
 use crate::domain::built_in;
 use crate::domain::clause::Clause;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::markdown::fenced;
 use crate::domain::inputs::{Brought, Inputs};
 use crate::domain::invalid::Invalid;
@@ -187,30 +186,15 @@ impl Source for Transitioned {
     const DESCRIPTOR: Descriptor = Descriptor {
         limits: Limits { one_at_a_time: true, ..Limits::OPEN },
         filters: &[
-            Field {
-                key: "status",
-                label: "Moved to status",
-                help: "As Jira names it. Case does not matter.",
-                control: Control::Text,
-                initial: "Ready for Dev",
-            },
-            Field {
-                key: "projectKeys",
-                label: "Projects",
-                help: "Keys such as PAY. Leave empty for every project that the team is granted.",
-                control: Control::List,
-                initial: "",
-            },
+            Field::new("status", "Moved to status", FieldKind::Text)
+                .initial("Ready for Dev")
+                .help("As Jira names it. Case does not matter."),
+            Field::new("projectKeys", "Projects", FieldKind::List)
+                .help("Keys such as PAY. Leave empty for every project that the team is granted."),
         ],
         tester: &[
-            Field { key: "key", label: "Issue", help: "", control: Control::Text, initial: "PAY-12" },
-            Field {
-                key: "status",
-                label: "Moved to",
-                help: "",
-                control: Control::Text,
-                initial: "Ready for Dev",
-            },
+            Field::new("key", "Issue", FieldKind::Text).initial("PAY-12"),
+            Field::new("status", "Moved to", FieldKind::Text).initial("Ready for Dev"),
         ],
         ..descriptor("Jira transition")
     };

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::descriptor::{Control, Descriptor, Field, Keys, Source, Work};
+use super::descriptor::{Descriptor, Keys, Source, Work};
 use super::jira::{self, Facts};
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
 use crate::domain::jira::Status;
@@ -27,7 +28,7 @@ impl Filters {
 }
 
 const fn query(help: &'static str, initial: &'static str) -> Field {
-    Field { key: "jql", label: "JQL", help, control: Control::Query, initial }
+    Field::new("jql", "JQL", FieldKind::Query).initial(initial).help(help)
 }
 
 const NEW_ISSUES: &[Field] = &[query(

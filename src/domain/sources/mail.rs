@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, members};
+use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work, members};
 use crate::domain::clause::Clause;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::MailboxId;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
@@ -86,18 +87,12 @@ impl Source for Mail {
 
     const DESCRIPTOR: Descriptor = Descriptor {
         filters: &[
-            Field { key: "mailboxId", label: "Mailbox", help: "", control: Control::Mailbox, initial: "" },
-            Field {
-                key: "query",
-                label: "Only messages that match",
-                help: "Such as from:legal@ subject:\"signed copy\" has:attachment -draft. OR joins alternatives. Empty takes every message.",
-                control: Control::Text,
-                initial: "",
-            },
+            Field::new("mailboxId", "Mailbox", FieldKind::Mailbox),
+            Field::new("query", "Only messages that match", FieldKind::Text).help("Such as from:legal@ subject:\"signed copy\" has:attachment -draft. OR joins alternatives. Empty takes every message."),
         ],
         tester: &[
-            Field { key: "from", label: "From", help: "", control: Control::Text, initial: "" },
-            Field { key: "subject", label: "Subject", help: "", control: Control::Text, initial: "" },
+            Field::new("from", "From", FieldKind::Text),
+            Field::new("subject", "Subject", FieldKind::Text),
         ],
         ..Descriptor::new("Mail", Channel::Poll)
     };

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::descriptor::Source;
-pub use self::descriptor::{Acts, Channel, Control, Descriptor, Field, Keys, Needs, Thing, Work};
+pub use self::descriptor::{Acts, Channel, Descriptor, Keys, Needs, Thing, Work};
 use super::clause::Clause;
 use super::git::Answer;
 use super::ids::EndpointId;

@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{
-    Acts, Channel, Control, Descriptor, Field, Keys, Needs, Source, Thing, Work, fact, members,
-};
+use super::descriptor::{Acts, Channel, Descriptor, Keys, Needs, Source, Thing, Work, fact, members};
 use crate::domain::built_in;
 use crate::domain::clause::Clause;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::{Answer, Person, PullRequest, Question, markdown};
 use crate::domain::ids::RunId;
 use crate::domain::inputs::{Brought, Inputs};
@@ -182,45 +181,15 @@ impl Source for PrFeedback {
         limits: Limits::CAUTIOUS,
         look_back: DAY,
         filters: &[
-            Field {
-                key: "triggers",
-                label: "Reacts to",
-                help: "From a team member whose account is linked, or from a review bot that is listed below.",
-                control: Control::AnyOf(&["changes_requested", "command", "review_bot"]),
-                initial: "changes_requested, command",
-            },
-            Field {
-                key: "pullRequests",
-                label: "On pull requests opened by",
-                help: "Platform means those that runs opened. On others it reacts to the command only, if an admin allows that.",
-                control: Control::AnyOf(&["platform", "others"]),
-                initial: "platform",
-            },
-            Field {
-                key: "command",
-                label: "Command",
-                help: "It must start a line of the comment.",
-                control: Control::Text,
-                initial: USUAL_COMMAND,
-            },
-            Field {
-                key: "botAccountIds",
-                label: "Review bots",
-                help: "Their numeric account ids on the host. Each commit gets one round.",
-                control: Control::List,
-                initial: "",
-            },
+            Field::new("triggers", "Reacts to", FieldKind::AnyOf(&["changes_requested", "command", "review_bot"])).initial("changes_requested, command").help("From a team member whose account is linked, or from a review bot that is listed below."),
+            Field::new("pullRequests", "On pull requests opened by", FieldKind::AnyOf(&["platform", "others"])).initial("platform").help("Platform means those that runs opened. On others it reacts to the command only, if an admin allows that."),
+            Field::new("command", "Command", FieldKind::Text).initial(USUAL_COMMAND).help("It must start a line of the comment."),
+            Field::new("botAccountIds", "Review bots", FieldKind::List).help("Their numeric account ids on the host. Each commit gets one round."),
         ],
         fills: &["pullRequestNumber", "reviewBotId"],
         tester: &[
-            Field {
-                key: "kind",
-                label: "Feedback",
-                help: "",
-                control: Control::OneOf(&["changes_requested", "review", "comment"]),
-                initial: "changes_requested",
-            },
-            Field { key: "text", label: "Text", help: "", control: Control::Text, initial: "" },
+            Field::new("kind", "Feedback", FieldKind::OneOf(&["changes_requested", "review", "comment"])).initial("changes_requested"),
+            Field::new("text", "Text", FieldKind::Text),
         ],
         ..Descriptor::new("Pull request feedback", Channel::Repository)
     };

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, members};
+use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work, members};
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
 use crate::domain::limits::Limits;
@@ -114,13 +115,7 @@ impl Source for Schedule {
 
     const DESCRIPTOR: Descriptor = Descriptor {
         limits: Limits { one_at_a_time: true, ..Limits::OPEN },
-        filters: &[Field {
-            key: "mode",
-            label: "Schedule",
-            help: "",
-            control: Control::Timetable,
-            initial: "recurring",
-        }],
+        filters: &[Field::new("mode", "Schedule", FieldKind::Timetable).initial("recurring")],
         ..Descriptor::new("Schedule", Channel::Poll)
     };
 

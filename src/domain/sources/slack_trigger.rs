@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Control, Descriptor, Field, Keys, Source, Thing, Work, fact, members};
+use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
 use crate::domain::clause::Clause;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
 use crate::domain::placeholder::Scope;
@@ -70,20 +71,10 @@ impl Facts {
     }
 }
 
-const KIND: Field = Field {
-    key: "type",
-    label: "Listen for",
-    help: "",
-    control: Control::OneOf(&["command", "event"]),
-    initial: "command",
-};
-const NAME: Field = Field {
-    key: "name",
-    label: "Command or event",
-    help: "A slash command such as /deploy, or an event such as app_mention.",
-    control: Control::Text,
-    initial: "",
-};
+const KIND: Field =
+    Field::new("type", "Listen for", FieldKind::OneOf(&["command", "event"])).initial("command");
+const NAME: Field = Field::new("name", "Command or event", FieldKind::Text)
+    .help("A slash command such as /deploy, or an event such as app_mention.");
 
 pub struct SlackTrigger;
 

@@ -1,11 +1,12 @@
 //! What is on offer: the templates that suit a source, and their options narrowed to what the team is granted.
 
+use crate::domain::form::FieldKind;
 use crate::domain::grants::Grant;
 use crate::domain::ids::TemplateId;
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::placeholder::Text;
 use crate::domain::schema::{Declared, InputKind, InputSchema};
-use crate::domain::sources::{Control, SourceKind};
+use crate::domain::sources::SourceKind;
 use crate::domain::steps::Steps;
 use crate::manage::grants::{commands_of, workspaces_of};
 use crate::policy::grants::Grants;
@@ -15,7 +16,7 @@ use crate::policy::grants::Grants;
 pub(super) fn suits(source: SourceKind, template: &TemplateId, schema: &InputSchema) -> bool {
     let own = source.descriptor();
     let brings_any =
-        own.caller_gives_inputs || own.filters.iter().any(|field| field.control == Control::Mapping);
+        own.caller_gives_inputs || own.filters.iter().any(|field| field.kind == FieldKind::Mapping);
     let is_an_occurrences = |input: &Declared| {
         let mut sources = SourceKind::ALL.iter().map(|other| other.descriptor());
         input.read_only

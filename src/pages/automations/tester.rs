@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use super::control::{Control, Widget, one_of};
 use super::sheet::Sheet;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::headers::Headers;
 use crate::domain::ids::AutomationId;
 use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::sources::{self, Field, SourceKind, When};
+use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::{clip, plain};
 use crate::explain::tester::{self, Listener, Recent, Sample, Trial};
 use crate::manage::endpoints::EndpointView;
@@ -114,8 +115,8 @@ impl Tester {
         let example = tested.when.as_ref().and_then(|when| Some(json!(when.samples().first()?.facts)));
         let fact = |field: &Field| {
             let initial = example.as_ref().and_then(|facts| facts.get(field.key));
-            let widget = match field.control {
-                sources::Control::OneOf(words) => one_of(words),
+            let widget = match field.kind {
+                FieldKind::OneOf(words) => one_of(words),
                 _ => Widget::Code,
             };
             let initial = initial.map_or(field.initial.to_owned(), plain);

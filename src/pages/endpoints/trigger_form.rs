@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 use super::{
     MAX_CHOICES, chosen_team, led_teams, pasted_secret, show, trigger_options, typed_or, wants_redraw,
 };
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::{ServiceId, TeamId, TemplateId};
 use crate::domain::problem::Problem;
-use crate::domain::sources::{Control, Field, When};
+use crate::domain::sources::When;
 use crate::domain::text::plain;
 use crate::manage::automations::{self, TemplateChoice};
 use crate::manage::endpoints::EndpointView;
@@ -63,8 +64,8 @@ fn field_name(field: &Field) -> String {
 fn filter(form: &Form, sender: Sender) -> Value {
     let member = |field: &Field| {
         let typed = typed_or(form, &field_name(field), field.initial);
-        let value = match field.control {
-            Control::List => json!(Form::from_iter([("list", &typed)]).list("list")),
+        let value = match field.kind {
+            FieldKind::List => json!(Form::from_iter([("list", &typed)]).list("list")),
             _ => json!(typed),
         };
         // An empty list is no filter, except for the first field, which the source then asks for in words.
@@ -93,8 +94,8 @@ impl TriggerPage<'_> {
     }
 
     fn choices(&self, field: &Field) -> Vec<(&'static str, String)> {
-        match field.control {
-            Control::OneOf(words) => words.iter().map(|word| (*word, format!("A Slack {word}"))).collect(),
+        match field.kind {
+            FieldKind::OneOf(words) => words.iter().map(|word| (*word, format!("A Slack {word}"))).collect(),
             _ => Vec::new(),
         }
     }

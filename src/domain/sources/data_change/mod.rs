@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 pub use self::filters::{Filters, PROJECT_ID, bare_id, filter_key};
 pub use self::slots::{column_types, id_behind};
-use super::descriptor::{Channel, Control, Descriptor, Field, Keys, Source, Thing, Work};
+use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work};
 use crate::domain::clause::Clause;
 use crate::domain::events::changes::{Change, Operation};
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::EndpointId;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
@@ -33,13 +34,7 @@ impl Source for DataChange {
         switch: Some(Setting::InboundEvents),
         limits: Limits { debounce_seconds: 5, ..Limits::OPEN },
         // The other filters depend on the endpoint's rules, so the editor draws them from those.
-        filters: &[Field {
-            key: "endpointId",
-            label: "Endpoint",
-            help: "",
-            control: Control::Endpoint,
-            initial: "",
-        }],
+        filters: &[Field::new("endpointId", "Endpoint", FieldKind::Endpoint)],
         open_paths: &["ids", "record", "document", "row", "trigger.previous"],
         ..Descriptor::new("Data change", Channel::Endpoint)
     };

@@ -4,9 +4,10 @@ use serde_json::{Map, Value};
 
 use super::changes;
 use super::comparisons::{self, Group, Left};
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::invalid::Invalid;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::sources::{Control as Shape, Field, SourceKind, When};
+use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::plain;
 use crate::manage::automations::EditorChoices;
 use crate::manage::endpoints::EndpointView;
@@ -89,22 +90,22 @@ pub fn load(sheet: &mut Sheet, when: &When) {
     for field in entry.fields() {
         let (name, saved) = (entry.name(field.key), &filters[field.key]);
         let items = saved.as_array().into_iter().flatten();
-        match field.control {
-            Shape::Text | Shape::Query | Shape::OneOf(_) | Shape::Endpoint | Shape::Mailbox => {
-                sheet.set(&name, plain(saved))
+        match field.kind {
+            FieldKind::Timetable => timetable::load(sheet, &entry.row, when),
+            FieldKind::List | FieldKind::AnyOf(_) => {
+                load_list(sheet, &name, &items.map(plain).collect::<Vec<_>>())
             }
-            Shape::Timetable => timetable::load(sheet, &entry.row, when),
-            Shape::List | Shape::AnyOf(_) => load_list(sheet, &name, &items.map(plain).collect::<Vec<_>>()),
-            Shape::Comparisons => {
+            FieldKind::Comparisons => {
                 items.for_each(|item| comparisons::load_row(sheet, &name, Left::Pointer, item))
             }
-            Shape::Mapping => {
+            FieldKind::Mapping => {
                 for (input, pointer) in saved.as_object().into_iter().flatten() {
                     let row = sheet.add_row(&name);
                     sheet.set(&format!("{row}.input"), input);
                     sheet.set(&format!("{row}.pointer"), plain(pointer));
                 }
             }
+            _ => sheet.set(&name, plain(saved)),
         }
     }
 }
@@ -132,9 +133,9 @@ pub fn settle(sheet: &mut Sheet, around: &EditorChoices) -> (Vec<Entry>, bool) {
                 _ => "",
             };
             for field in entry.fields() {
-                let initial = match (field.control, around.mailboxes.as_slice()) {
-                    (Shape::Endpoint, _) => endpoint,
-                    (Shape::Mailbox, [(only, _)]) => only.as_str(),
+                let initial = match (field.kind, around.mailboxes.as_slice()) {
+                    (FieldKind::Endpoint, _) => endpoint,
+                    (FieldKind::Mailbox, [(only, _)]) => only.as_str(),
                     _ => field.initial,
                 };
                 sheet.set(&entry.name(field.key), initial);
@@ -154,8 +155,8 @@ impl Entry {
         self.source.descriptor().filters
     }
 
-    fn named(&self, shape: Shape) -> Option<String> {
-        self.fields().iter().find(|field| field.control == shape).map(|field| self.name(field.key))
+    fn named(&self, shape: FieldKind) -> Option<String> {
+        self.fields().iter().find(|field| field.kind == shape).map(|field| self.name(field.key))
     }
 
     fn mark_drawn(&self, sheet: &mut Sheet) {
@@ -172,7 +173,7 @@ impl Entry {
     }
 
     pub fn endpoint<'a>(&self, sheet: &Sheet, around: &'a EditorChoices) -> Option<&'a EndpointView> {
-        let name = self.named(Shape::Endpoint)?;
+        let name = self.named(FieldKind::Endpoint)?;
         around.endpoints.iter().find(|endpoint| endpoint.id.as_str() == sheet.text(&name))
     }
 
@@ -182,7 +183,7 @@ impl Entry {
     }
 
     pub fn row_mapping(&self, sheet: &Sheet, input: &str) -> Option<String> {
-        let rows = sheet.rows(&self.named(Shape::Mapping)?);
+        let rows = sheet.rows(&self.named(FieldKind::Mapping)?);
         rows.into_iter().find(|row| sheet.text(&format!("{row}.input")) == input)
     }
 
@@ -190,25 +191,23 @@ impl Entry {
         let mut filters = Map::new();
         for field in self.fields() {
             let name = self.name(field.key);
-            let value: Value = match field.control {
-                Shape::Endpoint if sheet.text(&name).is_empty() => {
+            let value: Value = match field.kind {
+                FieldKind::Endpoint if sheet.text(&name).is_empty() => {
                     return Err(Code::InvalidFilters.at(&name, "choose the endpoint to listen to"));
                 }
-                Shape::Mailbox if sheet.text(&name).is_empty() => {
+                FieldKind::Mailbox if sheet.text(&name).is_empty() => {
                     return Err(Code::InvalidFilters.at(&name, "choose the mailbox to read"));
                 }
-                Shape::Timetable => {
+                FieldKind::Timetable => {
                     filters.extend(timetable::filters(sheet, &self.row));
                     continue;
                 }
-                Shape::Comparisons => comparisons::read_rows(sheet, &name, Left::Pointer)?.into(),
-                Shape::Mapping => read_mapping(sheet, &name)?.into(),
+                FieldKind::Comparisons => comparisons::read_rows(sheet, &name, Left::Pointer)?.into(),
+                FieldKind::Mapping => read_mapping(sheet, &name)?.into(),
                 // A filter that starts empty is optional, and leaving it out is how it is left unset.
                 _ if field.initial.is_empty() && sheet.list(&name).is_empty() => continue,
-                Shape::Text | Shape::Query | Shape::OneOf(_) | Shape::Endpoint | Shape::Mailbox => {
-                    sheet.text(&name).into()
-                }
-                Shape::List | Shape::AnyOf(_) => read_list(sheet, &name).into(),
+                FieldKind::List | FieldKind::AnyOf(_) => read_list(sheet, &name).into(),
+                _ => sheet.text(&name).into(),
             };
             filters.insert(field.key.to_owned(), value);
         }
@@ -239,46 +238,46 @@ impl Entry {
                 .carrying(list, number)
                 .carrying(self.name("drawn"), self.source),
             parts: parts.collect(),
-            lacks_endpoint: self.named(Shape::Endpoint).is_some() && self.endpoints(around).is_empty(),
-            lacks_mailbox: self.named(Shape::Mailbox).is_some() && around.mailboxes.is_empty(),
+            lacks_endpoint: self.named(FieldKind::Endpoint).is_some() && self.endpoints(around).is_empty(),
+            lacks_mailbox: self.named(FieldKind::Mailbox).is_some() && around.mailboxes.is_empty(),
             error: sheet.take_error(&self.row),
         }
     }
 
     fn draw_field(&self, sheet: &Sheet, field: &'static Field, around: &EditorChoices) -> Part {
         let name = self.name(field.key);
-        let widget = match field.control {
-            Shape::Comparisons => return Part::Comparisons(field, comparisons::draw(sheet, &name)),
-            Shape::Mapping => return Part::Mapping(field, draw_mapping(sheet, name)),
-            Shape::List => return Part::Plain(draw_list(sheet, &name, field.label, field.help, "")),
-            Shape::Timetable => {
+        let widget = match field.kind {
+            FieldKind::Comparisons => return Part::Comparisons(field, comparisons::draw(sheet, &name)),
+            FieldKind::Mapping => return Part::Mapping(field, draw_mapping(sheet, name)),
+            FieldKind::List => return Part::Plain(draw_list(sheet, &name, field.label, field.help, "")),
+            FieldKind::Timetable => {
                 let fields = timetable::Fields::draw(sheet, &self.row, around.schedule_floor, around.now);
                 return Part::Timetable(Box::new(fields));
             }
-            Shape::Mailbox => Widget::Select(
+            FieldKind::Mailbox => Widget::Select(
                 around.mailboxes.iter().map(|(id, name)| (id.to_string(), name.clone())).collect(),
             ),
-            Shape::Text => Widget::Line,
-            Shape::Query => Widget::Block,
-            Shape::OneOf(words) => one_of(words),
-            Shape::AnyOf(words) => {
+            FieldKind::Query => Widget::Block,
+            FieldKind::OneOf(words) => one_of(words),
+            FieldKind::AnyOf(words) => {
                 let ticked = sheet.list(&name);
                 let tick = |&word: &&str| {
                     (word.to_owned(), word.replace('_', " "), ticked.iter().any(|own| own == word))
                 };
                 Widget::Ticks(words.iter().map(tick).collect())
             }
-            Shape::Endpoint => Widget::Picker(
+            FieldKind::Endpoint => Widget::Picker(
                 self.endpoints(around)
                     .iter()
                     .map(|endpoint| (endpoint.id.to_string(), endpoint.name.clone()))
                     .collect(),
             ),
+            _ => Widget::Line,
         };
         let preset = self.endpoint(sheet, around).and_then(|endpoint| endpoint.spec.as_ref()?.preset);
         let help = match preset.filter(|preset| !preset.sends_changes()).map(|preset| preset.example_types())
         {
-            Some(types) if field.control == Shape::Endpoint && !types.is_empty() => {
+            Some(types) if field.kind == FieldKind::Endpoint && !types.is_empty() => {
                 format!("It receives types such as {}.", types.join(", "))
             }
             _ => field.help.to_owned(),
