@@ -1,4 +1,4 @@
-//! Named refusals. The code is for programs and never changes; the detail is for people.
+//! The error type of every layer. Its code is for programs and never changes; its message is for people.
 
 use super::invalid::Invalid;
 use super::string_enum::string_enum;
@@ -59,20 +59,32 @@ string_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{detail}")]
+/// Why a request failed. It displays as the sentence that the API calls `detail`.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
     pub code: Code,
     pub detail: String,
     /// The member of the request at fault, if one is.
     pub field: Option<String>,
+    /// What is wrong, without the field's name, as a form shows it beside the field.
+    pub message: String,
+    /// Whether the sentence begins with the field's name. A message that reads alone does not need it.
+    pub names_field: bool,
     /// When trying again may help, in seconds.
     pub retry_after: Option<u32>,
 }
 
 impl Code {
-    pub fn because(self, detail: impl Into<String>) -> Problem {
-        Problem { code: self, detail: detail.into(), field: None, retry_after: None }
+    pub fn because(self, sentence: impl Into<String>) -> Problem {
+        let message: String = sentence.into();
+        Problem {
+            code: self,
+            detail: message.clone(),
+            field: None,
+            message,
+            names_field: false,
+            retry_after: None,
+        }
     }
 
     pub fn at(self, field: &str, message: impl Into<String>) -> Problem {
@@ -80,15 +92,42 @@ impl Code {
     }
 
     pub fn of(self, invalid: Invalid) -> Problem {
-        let problem = self.because(invalid.to_string());
-        Problem { field: Some(invalid.field).filter(|field| !field.is_empty()), ..problem }
+        let detail = invalid.to_string();
+        let field = Some(invalid.field).filter(|field| !field.is_empty());
+        Problem { detail, field, names_field: true, ..self.because(invalid.message) }
     }
 }
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Problem {}
 
 impl Problem {
     /// For what does not exist and for what the caller may not see, which must read the same.
     pub fn not_found(noun: &str) -> Self {
         Code::NotFound.because(format!("There is no such {noun}."))
+    }
+
+    /// Whether the server failed, so that the problem says nothing about the request or the work.
+    pub fn is_server_fault(&self) -> bool {
+        matches!(self.code, Code::Unavailable | Code::Internal)
+    }
+
+    /// Puts some words in front of the sentence.
+    #[must_use]
+    pub fn introduced_by(self, words: &str) -> Self {
+        let message = format!("{words}{self}");
+        Self { detail: message.clone(), message, names_field: false, ..self }
+    }
+
+    /// Blames another field, and leaves the sentence as it is.
+    #[must_use]
+    pub fn blaming(self, field: &str) -> Self {
+        Self { field: Some(field.to_owned()), ..self.introduced_by("") }
     }
 
     #[must_use]

@@ -51,9 +51,8 @@ impl ResponseError for Problem {
             Code::UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Code::EventTypeMissing | Code::TenantMissing => StatusCode::UNPROCESSABLE_ENTITY,
             Code::RateLimited | Code::QuotaExceeded => StatusCode::TOO_MANY_REQUESTS,
-            Code::HostUnavailable => StatusCode::BAD_GATEWAY,
             Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            Code::TrackerUnavailable => StatusCode::BAD_GATEWAY,
+            Code::HostUnavailable | Code::TrackerUnavailable => StatusCode::BAD_GATEWAY,
             Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
@@ -79,7 +78,7 @@ impl Problem {
         members["title"] = status.canonical_reason().into();
         members["status"] = status.as_u16().into();
         members["code"] = self.code.as_str().into();
-        members["detail"] = self.detail.as_str().into();
+        members["detail"] = self.to_string().into();
         if let Some(field) = &self.field {
             members["field"] = field.as_str().into();
         }
