@@ -7,6 +7,7 @@ pub mod catalog;
 mod checkpoints;
 mod columns;
 mod conn;
+mod error;
 mod fixed;
 pub mod key_file;
 pub mod ledger;
@@ -35,6 +36,7 @@ pub use self::batches::Batches;
 use self::catalog::{Catalog, CatalogLock};
 pub use self::columns::Json;
 pub use self::conn::{Conn, Location};
+use self::error::unavailable;
 use self::parser::Parser;
 use self::writer::Writer;
 use crate::domain::problem::{Code, Problem};
@@ -217,18 +219,6 @@ impl Store {
 /// For waits that a database which has gone silent would make endless.
 async fn in_time<T>(wait: impl Future<Output = T>) -> Result<T, Problem> {
     tokio::time::timeout(CONNECTION_WAIT, wait).await.map_err(|_| unavailable("no answer came in time"))
-}
-
-/// The cause goes to the log only: it can quote stored data.
-fn unavailable(cause: impl std::fmt::Display) -> Problem {
-    tracing::error!(%cause, "storage failed");
-    Code::Unavailable.because("Storage is not available. Try again.").retry_in(Duration::from_secs(5))
-}
-
-impl From<diesel::result::Error> for Problem {
-    fn from(error: diesel::result::Error) -> Self {
-        unavailable(error)
-    }
 }
 
 /// A bug in one piece of work must neither stop the writer nor leave a transaction open.

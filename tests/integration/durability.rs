@@ -75,7 +75,7 @@ fn a_worker_whose_lease_has_passed_on_writes_nothing() {
 }
 
 #[test]
-fn a_failed_write_answers_503_and_consumes_nothing() {
+fn a_write_that_no_retry_can_cure_answers_500_and_consumes_nothing() {
     let app = TestApp::start();
     let repository = app.repository();
     app.on_failure(&repository, json!({}));
@@ -83,12 +83,56 @@ fn a_failed_write_answers_503_and_consumes_nothing() {
     app.database.execute("ALTER TABLE runs RENAME TO runs_away");
 
     let failed = repository.fail(1, "main", "a");
-    failed.refuses(503, "UNAVAILABLE");
-    assert!(failed.header("retry-after").is_some());
+    failed.refuses(500, "INTERNAL");
+    assert!(failed.header("retry-after").is_none());
     assert_eq!([app.database.rows("deliveries"), app.database.rows("decisions")], [0, 0]);
 
     app.database.execute("ALTER TABLE runs_away RENAME TO runs");
     assert_eq!(repository.fail(1, "main", "a").outcome(), "STARTED");
+    assert_eq!(app.only_run()["status"], "SUCCESS");
+}
+
+#[test]
+fn a_locked_database_answers_503_and_consumes_nothing() {
+    let app = TestApp::start();
+    let repository = app.repository();
+    app.on_failure(&repository, json!({}));
+    let lock = app.database.hold_up_decisions();
+
+    let failed = repository.fail(1, "main", "a");
+    failed.refuses(503, "UNAVAILABLE");
+    assert!(failed.header("retry-after").is_some());
+
+    drop(lock);
+    assert_eq!(repository.fail(1, "main", "a").outcome(), "STARTED");
+    assert_eq!(app.only_run()["status"], "SUCCESS");
+}
+
+#[test]
+fn a_row_that_cannot_be_decoded_answers_500() {
+    let app = TestApp::start();
+    app.event_endpoint(json!({})).emit(json!({ "type": "tick" })).is(202);
+    app.database.execute("UPDATE deliveries SET trace = 'not JSON'");
+
+    let failed = app.lead().get("/api/v1/deliveries");
+
+    failed.refuses(500, "INTERNAL");
+    assert!(failed.header("retry-after").is_none());
+}
+
+#[test]
+fn a_held_decision_stays_held_through_a_permanent_storage_error() {
+    let app = TestApp::start();
+    let repository = app.repository();
+    app.on_failure(&repository, json!({ "debounceSeconds": 60 }));
+    assert_eq!(repository.fail(1, "main", "a").outcome(), "HELD");
+    app.database.execute("ALTER TABLE open_runs RENAME TO elsewhere");
+    app.clock.advance(HOUR);
+
+    assert!(block_on(app.engine.release_held()).is_err());
+
+    app.database.execute("ALTER TABLE elsewhere RENAME TO open_runs");
+    block_on(app.engine.release_held()).unwrap();
     assert_eq!(app.only_run()["status"], "SUCCESS");
 }
 
@@ -106,7 +150,7 @@ fn only_the_delivery_that_cannot_be_stored_fails_in_its_group() {
         send_together((0..60).map(|n| endpoint.autoswe(json!({ "type": kind(n), "n": n }).to_string())));
 
     for (n, reply) in replies.iter().enumerate() {
-        assert_eq!(reply.outcome(), if kind(n) == "fine" { "STARTED" } else { "UNAVAILABLE" });
+        assert_eq!(reply.outcome(), if kind(n) == "fine" { "STARTED" } else { "INTERNAL" });
     }
     assert_eq!(app.settle().len(), 55);
 }

@@ -49,7 +49,7 @@ fn counters_follow_what_was_stored() {
     repository.with_secret("another").fail(4, "main", "d").is(401);
     app.database.execute("ALTER TABLE runs RENAME TO gone");
     app.clock.advance(HOUR);
-    repository.fail(5, "main", "e").is(503);
+    repository.fail(5, "main", "e").is(500);
     app.database.execute("ALTER TABLE gone RENAME TO runs");
 
     let seen = eventually("the run to be counted", || {
@@ -64,7 +64,7 @@ fn counters_follow_what_was_stored() {
         (r#"deliveries_total{result="FILTERED"}"#, 1.0),
         (r#"http_requests_total{status="202",surface="git"}"#, 4.0),
         (r#"http_requests_total{status="401",surface="git"}"#, 1.0),
-        (r#"http_requests_total{status="503",surface="git"}"#, 1.0),
+        (r#"http_requests_total{status="500",surface="git"}"#, 1.0),
         (r#"http_request_duration_seconds_count{surface="git"}"#, 6.0),
     ] {
         assert_eq!(seen.get(series), Some(&count), "{series}");
@@ -193,7 +193,7 @@ fn the_json_log_names_each_request_and_no_address() {
     assert_eq!(made.len(), 32);
     ask("POST", "/api/v1/webhook/a-credential", "mistyped").is(404);
     database.execute("ALTER TABLE tokens RENAME TO gone");
-    ask("GET", "/login/link?token=a-credential", "broken").is(503);
+    ask("GET", "/login/link?token=a-credential", "broken").is(500);
 
     let log = server.output();
     assert!(!log.contains("a-credential"), "{log}");
@@ -205,7 +205,7 @@ fn the_json_log_names_each_request_and_no_address() {
     };
     assert_eq!(of("proxy-7"), json!(["INFO", "GET", "/login/link", 404]));
     assert_eq!(of(&made), json!(["INFO", "POST", "/api/v1/webhooks/{token}", 404]));
-    assert_eq!(of("broken"), json!(["WARN", "GET", "/login/link", 503]));
+    assert_eq!(of("broken"), json!(["WARN", "GET", "/login/link", 500]));
     assert!(
         lines.iter().any(|line| line["level"] == "ERROR" && line["span"]["request_id"] == "broken"),
         "{log}"
