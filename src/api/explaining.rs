@@ -1,43 +1,34 @@
 //! Why something did or did not happen, what would have, and having it happen after all.
 
-use super::answers::{all, ok};
-use super::call::{Body, Call, Query};
-use super::operation::{Operation, get, post};
+use super::operation::{Operation, get, operation, post};
+use super::request::{ApiRequest, Body, Query};
+use super::response::{all, ok};
 use crate::explain::{backtest, overview, search, why_not};
 use crate::manage::replays;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get("/api/v1/overview", "Get the overview", async |call: Call| {
-            ok(overview::take(&call.caller).await?)
-        }),
-        get("/api/v1/search", "Search", async |call: Call, Query(query)| {
-            ok(search::find(&call.caller, query).await?)
-        }),
-        get("/api/v1/automations/{id}/why-not", "Ask why not", async |call: Call| {
-            all(why_not::ask(&call.caller, call.id()?).await?.worst_first())
+        operation!(get "/api/v1/overview" "Get the overview" => ok(overview::take())),
+        operation!(get "/api/v1/search" "Search" => ok(search::find(query))),
+        get("/api/v1/automations/{id}/why-not", "Ask why not", async |req: ApiRequest| {
+            all(why_not::ask(&req.caller, req.id()?).await?.worst_first())
         }),
         post(
             "/api/v1/automations/backtest",
             "Backtest an unsaved automation",
-            async |call: Call, Query(query), Body(body)| {
-                ok(backtest::run(&call.caller, None, body, query).await?)
+            async |req: ApiRequest, Query(query), Body(body)| {
+                ok(backtest::run(&req.caller, None, body, query).await?)
             },
         ),
         post(
             "/api/v1/automations/{id}/backtest",
             "Backtest a change",
-            async |call: Call, Query(query), Body(body)| {
-                ok(backtest::run(&call.caller, Some(call.id()?), body, query).await?)
+            async |req: ApiRequest, Query(query), Body(body)| {
+                ok(backtest::run(&req.caller, Some(req.id()?), body, query).await?)
             },
         ),
-        post(
-            "/api/v1/automations/{id}/replay",
-            "Replay deliveries in bulk",
-            async |call: Call, Body(body)| ok(replays::bulk(&call.caller, call.id()?, body).await?),
-        ),
-        post("/api/v1/deliveries/{id}/replay", "Replay a delivery", async |call: Call| {
-            all(replays::one(&call.caller, call.id()?).await?)
-        }),
+        operation!(post "/api/v1/automations/{id}/replay" "Replay deliveries in bulk"
+            => ok(replays::bulk("id", body))),
+        operation!(post "/api/v1/deliveries/{id}/replay" "Replay a delivery" => all(replays::one("id"))),
     ]
 }

@@ -1,27 +1,19 @@
 //! Decisions, deliveries and the audit log.
 
-use super::answers::ok;
-use super::call::{Call, Query};
-use super::operation::{Operation, get};
+use super::operation::{Operation, get, operation};
+use super::request::{ApiRequest, Query};
+use super::response::ok;
 use crate::manage::{audit_log, decisions, deliveries};
 use crate::store::ledger::Window;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get("/api/v1/decisions", "List decisions", async |call: Call, Query(query), window: Window| {
-            ok(decisions::list(&call.caller, query, window).await?)
-        }),
-        get("/api/v1/decisions/{id}", "Get a decision", async |call: Call| {
-            ok(decisions::get(&call.caller, call.id()?).await?)
-        }),
-        get("/api/v1/deliveries", "List deliveries", async |call: Call, Query(query), window: Window| {
-            ok(deliveries::list(&call.caller, query, window).await?)
-        }),
-        get("/api/v1/deliveries/{id}", "Get a delivery", async |call: Call| {
-            ok(deliveries::get(&call.caller, call.id()?).await?)
-        }),
-        get("/api/v1/audit", "List audit entries", async |call: Call, Query(query), window: Window| {
-            ok(audit_log(&call.caller, query, window).await?)
+        operation!(get "/api/v1/decisions" "List decisions" => ok(decisions::list(query, window))),
+        operation!(get "/api/v1/decisions/{id}" "Get a decision" => ok(decisions::get("id"))),
+        operation!(get "/api/v1/deliveries" "List deliveries" => ok(deliveries::list(query, window))),
+        operation!(get "/api/v1/deliveries/{id}" "Get a delivery" => ok(deliveries::get("id"))),
+        get("/api/v1/audit", "List audit entries", async |req: ApiRequest, Query(query), window: Window| {
+            ok(audit_log(&req.caller, query, window).await?)
         }),
     ]
 }

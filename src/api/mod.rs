@@ -1,8 +1,6 @@
 //! The JSON API. A handler only reads the request, calls `manage`, and picks a status.
 
-mod answers;
 mod automations;
-mod call;
 mod endpoints;
 mod explaining;
 mod git_hosts;
@@ -14,6 +12,8 @@ mod outward;
 mod people;
 mod polled;
 mod repositories;
+mod request;
+mod response;
 mod runs;
 mod templates;
 mod triggers;
@@ -21,7 +21,7 @@ mod triggers;
 use self::operation::Operation;
 use crate::web::routes::{Route, get};
 
-/// Under the names that the OpenAPI document groups them by.
+/// Every operation, under the names that the OpenAPI document groups them by.
 fn subjects() -> Vec<(&'static str, Vec<Operation>)> {
     vec![
         ("Automations", automations::operations()),

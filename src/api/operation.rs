@@ -7,63 +7,65 @@ use actix_web::http::Method;
 use futures_util::future::LocalBoxFuture;
 use schemars::{Schema, SchemaGenerator};
 
-use super::answers::{Answer, Reply};
-use super::call::{Call, Part};
+use super::request::{ApiRequest, FromApiRequest};
+use super::response::{ApiResponse, ApiResult};
 use crate::domain::problem::Problem;
 use crate::web::routes::Route;
 
-pub type Shape = fn(&mut SchemaGenerator) -> Schema;
+/// Makes a type's JSON schema.
+pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 
 /// What an operation takes, besides the parts of its path, and what it gives.
 #[derive(Default)]
-pub struct Signature {
-    pub query: Option<Shape>,
+pub struct OperationSpec {
+    pub query: Option<SchemaFn>,
     pub is_paged: bool,
     pub takes_idempotency_key: bool,
-    pub body: Option<Shape>,
+    pub body: Option<SchemaFn>,
     pub statuses: &'static [u16],
-    pub answer: Option<Shape>,
+    pub answer: Option<SchemaFn>,
 }
 
+/// One API route, with its handler and its description.
 pub struct Operation {
     pub method: Method,
     pub path: &'static str,
     pub summary: &'static str,
-    pub signature: Signature,
-    /// Of one type for every operation, so that the router's machinery is compiled once.
-    handle: Rc<dyn Fn(Call) -> LocalBoxFuture<'static, Answer>>,
+    pub signature: OperationSpec,
+    /// The handler is boxed, so that the router's machinery is compiled once.
+    handle: Rc<dyn Fn(ApiRequest) -> LocalBoxFuture<'static, ApiResult>>,
 }
 
 impl Operation {
     /// Describes a body that the handler takes as a bare object.
-    pub fn taking(mut self, body: Shape) -> Self {
+    pub fn taking(mut self, body: SchemaFn) -> Self {
         self.signature.body = Some(body);
         self
     }
 
     pub fn into_route(self) -> Route {
         let handle = self.handle;
-        Route::new(self.method, self.path, move |call: Call| handle(call))
+        Route::new(self.method, self.path, move |req: ApiRequest| handle(req))
     }
 }
 
-/// A handler's arguments: the call, then its parts.
+/// A handler's arguments: the request, then what is read from it.
 pub trait Arguments: Sized + 'static {
-    fn read(call: Call) -> Result<Self, Problem>;
+    fn read(req: ApiRequest) -> Result<Self, Problem>;
 
-    fn signature() -> Signature;
+    fn signature() -> OperationSpec;
 }
 
 macro_rules! arguments {
     ($($part:ident $value:ident),*) => {
-        impl<$($part: Part + 'static),*> Arguments for (Call, $($part),*) {
-            fn read(call: Call) -> Result<Self, Problem> {
-                $(let $value = $part::read(&call)?;)*
-                Ok((call, $($value),*))
+        impl<$($part: FromApiRequest + 'static),*> Arguments for (ApiRequest, $($part),*) {
+            fn read(req: ApiRequest) -> Result<Self, Problem> {
+                $(let $value = $part::read(&req)?;)*
+                Ok((req, $($value),*))
             }
 
-            fn signature() -> Signature {
-                let signature = Signature::default();
+            fn signature() -> OperationSpec {
+                let signature = OperationSpec::default();
                 $(let signature = $part::describe(signature);)*
                 signature
             }
@@ -81,16 +83,33 @@ macro_rules! methods {
         where
             F: Handler<Args, Output = Result<R, Problem>>,
             Args: Arguments,
-            R: Reply,
+            R: ApiResponse,
         {
-            let handle = move |call| -> LocalBoxFuture<'static, Answer> {
-                let answering = Args::read(call).map(|arguments| handler.call(arguments));
+            let handle = move |req| -> LocalBoxFuture<'static, ApiResult> {
+                let answering = Args::read(req).map(|arguments| handler.call(arguments));
                 Box::pin(async move { answering?.await.map(R::into_response) })
             };
-            let signature = Signature { statuses: R::STATUSES, answer: R::shape(), ..Args::signature() };
+            let signature = OperationSpec { statuses: R::STATUSES, answer: R::shape(), ..Args::signature() };
             Operation { method: Method::$method, path, summary, signature, handle: Rc::new(handle) }
         }
     )+};
 }
 
 methods!(get = GET, post = POST, put = PUT, patch = PATCH, delete = DELETE);
+
+/// An operation that only passes the request on to one function, which gets the caller as its first argument.
+///
+/// The other arguments are the path's parameters, by name and in quotes, and then any of `query`, `body` and `window`.
+macro_rules! operation {
+    (@extract body $value:ident) => { $crate::api::request::Body($value) };
+    (@extract query $value:ident) => { $crate::api::request::Query($value) };
+    (@extract window $value:ident) => { $value @ $crate::store::ledger::Window { .. } };
+    ($method:ident $path:literal $summary:literal
+        => $respond:ident($module:ident::$function:ident($($part:literal $(,)?)* $($input:ident),*))) => {
+        $method($path, $summary, async |req: $crate::api::request::ApiRequest $(, operation!(@extract $input $input))*| {
+            $respond($module::$function(&req.caller $(, req.part($part)?)* $(, $input)*).await?)
+        })
+    };
+}
+
+pub(super) use operation;

@@ -1,41 +1,24 @@
 //! Repositories, their sharing, and App secrets.
 
-use super::answers::{created, gone, ok};
-use super::call::{Body, Call};
-use super::operation::{Operation, delete, get, patch, post};
+use super::operation::{Operation, delete, get, operation, patch, post};
+use super::response::{created, no_content, ok};
 use crate::manage::{app_secrets, connections};
-use crate::store::ledger::Window;
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get("/api/v1/connections", "List repositories", async |call: Call, window: Window| {
-            ok(connections::list(&call.caller, window).await?)
-        }),
-        post("/api/v1/connections", "Register a repository", async |call: Call, Body(body)| {
-            created(connections::create(&call.caller, body).await?)
-        }),
-        get("/api/v1/connections/{id}", "Get a repository", async |call: Call| {
-            ok(connections::get(&call.caller, call.id()?).await?)
-        }),
-        patch("/api/v1/connections/{id}", "Change a repository", async |call: Call, Body(body)| {
-            ok(connections::update(&call.caller, call.id()?, body).await?)
-        }),
-        delete("/api/v1/connections/{id}", "Remove a repository", async |call: Call| {
-            gone(connections::delete(&call.caller, call.id()?).await?)
-        }),
-        post(
-            "/api/v1/connections/{id}/rotate",
-            "Rotate a repository's secret",
-            async |call: Call, Body(body)| ok(connections::rotate(&call.caller, call.id()?, body).await?),
-        ),
-        post("/api/v1/connections/{id}/shares", "Share a repository", async |call: Call, Body(body)| {
-            created(connections::share(&call.caller, call.id()?, body).await?)
-        }),
-        delete("/api/v1/connections/{id}/shares/{team}", "Stop sharing a repository", async |call: Call| {
-            gone(connections::unshare(&call.caller, call.id()?, call.part("team")?).await?)
-        }),
-        post("/api/v1/app-secrets", "Create an App secret", async |call: Call, Body(body)| {
-            created(app_secrets::create(&call.caller, body).await?)
-        }),
+        operation!(get "/api/v1/connections" "List repositories" => ok(connections::list(window))),
+        operation!(post "/api/v1/connections" "Register a repository" => created(connections::create(body))),
+        operation!(get "/api/v1/connections/{id}" "Get a repository" => ok(connections::get("id"))),
+        operation!(patch "/api/v1/connections/{id}" "Change a repository"
+            => ok(connections::update("id", body))),
+        operation!(delete "/api/v1/connections/{id}" "Remove a repository"
+            => no_content(connections::delete("id"))),
+        operation!(post "/api/v1/connections/{id}/rotate" "Rotate a repository's secret"
+            => ok(connections::rotate("id", body))),
+        operation!(post "/api/v1/connections/{id}/shares" "Share a repository"
+            => created(connections::share("id", body))),
+        operation!(delete "/api/v1/connections/{id}/shares/{team}" "Stop sharing a repository"
+            => no_content(connections::unshare("id", "team"))),
+        operation!(post "/api/v1/app-secrets" "Create an App secret" => created(app_secrets::create(body))),
     ]
 }

@@ -3,74 +3,50 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::answers::{all, gone, ok};
-use super::call::{Body, Call, Query};
-use super::operation::{Operation, get, post};
+use super::operation::{Operation, get, operation, post};
+use super::request::{ApiRequest, Body};
+use super::response::{all, no_content, ok};
 use crate::manage::{alerts, holds, pauses, runs, spend};
-use crate::store::ledger::Window;
 
 #[derive(Serialize, JsonSchema)]
-struct Discarded {
+#[schemars(rename = "Discarded")]
+struct DiscardCount {
     discarded: usize,
 }
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get("/api/v1/runs", "List runs", async |call: Call, Query(query), window: Window| {
-            ok(runs::list(&call.caller, query, window).await?)
-        }),
-        get("/api/v1/runs/{id}", "Get a run", async |call: Call| {
-            ok(runs::get(&call.caller, call.id()?).await?)
-        }),
-        get("/api/v1/runs/{id}/log", "Read a run's log", async |call: Call, Query(query)| {
-            ok(runs::log(&call.caller, call.id()?, query).await?)
-        }),
-        post("/api/v1/runs/{id}/cancel", "Cancel a run", async |call: Call| {
-            ok(runs::cancel(&call.caller, call.id()?).await?)
-        }),
-        post("/api/v1/runs/{id}/approve", "Approve a step", async |call: Call, Body(body)| {
-            ok(runs::answer(&call.caller, call.id()?, runs::Answer::Approve, body).await?)
-        }),
-        post("/api/v1/runs/{id}/reject", "Reject a step", async |call: Call, Body(body)| {
-            ok(runs::answer(&call.caller, call.id()?, runs::Answer::Reject, body).await?)
-        }),
+        operation!(get "/api/v1/runs" "List runs" => ok(runs::list(query, window))),
+        operation!(get "/api/v1/runs/{id}" "Get a run" => ok(runs::get("id"))),
+        operation!(get "/api/v1/runs/{id}/log" "Read a run's log" => ok(runs::log("id", query))),
+        operation!(post "/api/v1/runs/{id}/cancel" "Cancel a run" => ok(runs::cancel("id"))),
+        answer_step("/api/v1/runs/{id}/approve", "Approve a step", runs::Answer::Approve),
+        answer_step("/api/v1/runs/{id}/reject", "Reject a step", runs::Answer::Reject),
+        answer_step("/api/v1/runs/{id}/confirm-step", "Confirm an interrupted step", runs::Answer::Happened),
+        answer_step("/api/v1/runs/{id}/retry-step", "Retry an interrupted step", runs::Answer::Retry),
+        operation!(post "/api/v1/runs/{id}/run-again" "Run again" => ok(runs::run_again("id"))),
+        operation!(get "/api/v1/holds" "List held decisions" => ok(holds::list(query, window))),
+        operation!(post "/api/v1/decisions/{id}/discard" "Discard a held decision"
+            => ok(holds::discard("id"))),
         post(
-            "/api/v1/runs/{id}/confirm-step",
-            "Confirm an interrupted step",
-            async |call: Call, Body(body)| {
-                ok(runs::answer(&call.caller, call.id()?, runs::Answer::Happened, body).await?)
+            "/api/v1/automations/{id}/discard-held",
+            "Discard all held decisions",
+            async |req: ApiRequest| {
+                ok(DiscardCount { discarded: holds::discard_all(&req.caller, req.id()?).await? })
             },
         ),
-        post("/api/v1/runs/{id}/retry-step", "Retry an interrupted step", async |call: Call, Body(body)| {
-            ok(runs::answer(&call.caller, call.id()?, runs::Answer::Retry, body).await?)
-        }),
-        post("/api/v1/runs/{id}/run-again", "Run again", async |call: Call| {
-            ok(runs::run_again(&call.caller, call.id()?).await?)
-        }),
-        get("/api/v1/holds", "List held decisions", async |call: Call, Query(query), window: Window| {
-            ok(holds::list(&call.caller, query, window).await?)
-        }),
-        post("/api/v1/decisions/{id}/discard", "Discard a held decision", async |call: Call| {
-            ok(holds::discard(&call.caller, call.id()?).await?)
-        }),
-        post("/api/v1/automations/{id}/discard-held", "Discard all held decisions", async |call: Call| {
-            ok(Discarded { discarded: holds::discard_all(&call.caller, call.id()?).await? })
-        }),
-        get("/api/v1/pauses", "List pauses", async |call: Call| all(pauses::list(&call.caller).await?)),
-        post("/api/v1/pause", "Pause", async |call: Call, Body(body)| {
-            ok(pauses::pause(&call.caller, body).await?)
-        }),
-        post("/api/v1/resume", "Resume", async |call: Call, Body(body)| {
-            gone(pauses::resume(&call.caller, body).await?)
-        }),
-        get("/api/v1/spend", "Get a month's spend", async |call: Call, Query(query)| {
-            ok(spend::of_month(&call.caller, query).await?)
-        }),
-        get("/api/v1/alerts", "List alerts", async |call: Call, Query(query), window: Window| {
-            ok(alerts::list(&call.caller, query, window).await?)
-        }),
-        post("/api/v1/alerts/{id}/dismiss", "Dismiss an alert", async |call: Call| {
-            gone(alerts::dismiss(&call.caller, call.id()?).await?)
-        }),
+        operation!(get "/api/v1/pauses" "List pauses" => all(pauses::list())),
+        operation!(post "/api/v1/pause" "Pause" => ok(pauses::pause(body))),
+        operation!(post "/api/v1/resume" "Resume" => no_content(pauses::resume(body))),
+        operation!(get "/api/v1/spend" "Get a month's spend" => ok(spend::of_month(query))),
+        operation!(get "/api/v1/alerts" "List alerts" => ok(alerts::list(query, window))),
+        operation!(post "/api/v1/alerts/{id}/dismiss" "Dismiss an alert"
+            => no_content(alerts::dismiss("id"))),
     ]
+}
+
+fn answer_step(path: &'static str, summary: &'static str, answer: runs::Answer) -> Operation {
+    post(path, summary, move |req: ApiRequest, Body(body)| async move {
+        ok(runs::answer(&req.caller, req.id()?, answer, body).await?)
+    })
 }

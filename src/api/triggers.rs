@@ -1,73 +1,42 @@
 //! Workspaces, services and their triggers.
 
-use super::answers::{Answer, Json, created, gone, ok};
-use super::call::{Body, Call};
-use super::operation::{Operation, delete, get, patch, post};
+use super::operation::{Operation, delete, get, operation, patch, post};
+use super::request::ApiRequest;
+use super::response::{created, no_content, ok};
 use crate::manage::services;
-use crate::manage::triggers::{self, TriggerDraft, TriggerView};
-use crate::store::ledger::Window;
+use crate::manage::triggers::{self, TriggerDraft};
 
 pub fn operations() -> Vec<Operation> {
     vec![
-        get("/api/v1/workspaces", "List workspaces", async |call: Call, window: Window| {
-            ok(services::list_workspaces(&call.caller, window).await?)
-        }),
-        post("/api/v1/workspaces", "Create a workspace", async |call: Call, Body(body)| {
-            created(services::create_workspace(&call.caller, body).await?)
-        }),
-        delete("/api/v1/workspaces/{id}", "Delete a workspace", async |call: Call| {
-            gone(services::delete_workspace(&call.caller, call.id()?).await?)
-        }),
-        get("/api/v1/services", "List services", async |call: Call, window: Window| {
-            ok(services::list(&call.caller, window).await?)
-        }),
-        post("/api/v1/services", "Create a service", async |call: Call, Body(body)| {
-            created(services::create(&call.caller, body).await?)
-        }),
-        get("/api/v1/services/{id}", "Get a service", async |call: Call| {
-            ok(services::get(&call.caller, call.id()?).await?)
-        }),
-        patch("/api/v1/services/{id}", "Change a service", async |call: Call, Body(body)| {
-            ok(services::update(&call.caller, call.id()?, body).await?)
-        }),
-        delete("/api/v1/services/{id}", "Delete a service", async |call: Call| {
-            gone(services::delete(&call.caller, call.id()?).await?)
-        }),
-        get("/api/services/{id}/triggers", "List triggers", async |call: Call, window: Window| {
-            ok(triggers::list(&call.caller, call.id()?, window).await?)
-        }),
-        post("/api/services/{id}/triggers", "Create a trigger", async |call: Call, Body(body)| {
-            created(triggers::create(&call.caller, call.id()?, body).await?)
-        }),
-        get("/api/services/{id}/triggers/{trigger}", "Get a trigger", async |call: Call| {
-            ok(triggers::get(&call.caller, call.id()?, call.part("trigger")?).await?)
-        }),
-        patch("/api/services/{id}/triggers/{trigger}", "Change a trigger", async |call: Call, Body(body)| {
-            update(&call, body).await
-        }),
-        delete("/api/services/{id}/triggers/{trigger}", "Delete a trigger", async |call: Call| {
-            gone(triggers::delete(&call.caller, call.id()?, call.part("trigger")?).await?)
-        }),
-        post("/api/services/{id}/triggers/{trigger}/enable", "Enable a trigger", async |call: Call| {
-            update(&call, switched(true)).await
-        }),
-        post("/api/services/{id}/triggers/{trigger}/disable", "Disable a trigger", async |call: Call| {
-            update(&call, switched(false)).await
-        }),
-        post(
-            "/api/services/{id}/triggers/{trigger}/regenerate",
-            "Regenerate a trigger's secret",
-            async |call: Call, Body(body)| {
-                ok(triggers::regenerate(&call.caller, call.id()?, call.part("trigger")?, body).await?)
-            },
-        ),
+        operation!(get "/api/v1/workspaces" "List workspaces" => ok(services::list_workspaces(window))),
+        operation!(post "/api/v1/workspaces" "Create a workspace"
+            => created(services::create_workspace(body))),
+        operation!(delete "/api/v1/workspaces/{id}" "Delete a workspace"
+            => no_content(services::delete_workspace("id"))),
+        operation!(get "/api/v1/services" "List services" => ok(services::list(window))),
+        operation!(post "/api/v1/services" "Create a service" => created(services::create(body))),
+        operation!(get "/api/v1/services/{id}" "Get a service" => ok(services::get("id"))),
+        operation!(patch "/api/v1/services/{id}" "Change a service" => ok(services::update("id", body))),
+        operation!(delete "/api/v1/services/{id}" "Delete a service" => no_content(services::delete("id"))),
+        operation!(get "/api/services/{id}/triggers" "List triggers" => ok(triggers::list("id", window))),
+        operation!(post "/api/services/{id}/triggers" "Create a trigger"
+            => created(triggers::create("id", body))),
+        operation!(get "/api/services/{id}/triggers/{trigger}" "Get a trigger"
+            => ok(triggers::get("id", "trigger"))),
+        operation!(patch "/api/services/{id}/triggers/{trigger}" "Change a trigger"
+            => ok(triggers::update("id", "trigger", body))),
+        operation!(delete "/api/services/{id}/triggers/{trigger}" "Delete a trigger"
+            => no_content(triggers::delete("id", "trigger"))),
+        switch("/api/services/{id}/triggers/{trigger}/enable", "Enable a trigger", true),
+        switch("/api/services/{id}/triggers/{trigger}/disable", "Disable a trigger", false),
+        operation!(post "/api/services/{id}/triggers/{trigger}/regenerate" "Regenerate a trigger's secret"
+            => ok(triggers::regenerate("id", "trigger", body))),
     ]
 }
 
-fn switched(on: bool) -> TriggerDraft {
-    TriggerDraft { enabled: Some(on), ..TriggerDraft::default() }
-}
-
-async fn update(call: &Call, draft: TriggerDraft) -> Answer<Json<TriggerView>> {
-    ok(triggers::update(&call.caller, call.id()?, call.part("trigger")?, draft).await?)
+fn switch(path: &'static str, summary: &'static str, on: bool) -> Operation {
+    post(path, summary, move |req: ApiRequest| async move {
+        let draft = TriggerDraft { enabled: Some(on), ..TriggerDraft::default() };
+        ok(triggers::update(&req.caller, req.id()?, req.part("trigger")?, draft).await?)
+    })
 }

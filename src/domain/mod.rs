@@ -35,6 +35,7 @@ pub mod prices;
 pub mod problem;
 pub mod public_url;
 pub mod redactor;
+pub mod refusal;
 pub mod repository;
 pub mod runs;
 pub mod schedule;

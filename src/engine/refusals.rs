@@ -1,32 +1,40 @@
 //! Counting refused calls in memory, so that a flood costs one write every few seconds.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use parking_lot::Mutex;
 
 use super::Engine;
 use crate::domain::ids::EndpointId;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::refusal::RefusalCause;
 use crate::domain::time::Timestamp;
+use crate::store::Json;
 use crate::store::ledger::refusals::Refusal;
-
-/// An endpoint, an hour and a reason.
-type Heading = (EndpointId, Timestamp, String);
 
 #[derive(Default)]
 pub struct Refusals {
-    /// How many calls, and when the last came.
-    counts: Mutex<HashMap<Heading, (i64, Timestamp)>>,
+    /// Sorted by the table's key, so that two replicas adding to the same rows cannot deadlock.
+    unstored: Mutex<BTreeMap<(EndpointId, Timestamp, String), Refusal>>,
     seen: Mutex<HashSet<(EndpointId, Timestamp, Code)>>,
 }
 
 impl Refusals {
-    /// Says whether this is the hour's first refusal with its code. The problem must not quote the call, or a
-    /// stranger could add rows at will.
-    pub fn count(&self, endpoint: &EndpointId, problem: &Problem, now: Timestamp) -> bool {
-        let hour = now.start_of_hour();
-        let heading = (endpoint.clone(), hour, problem.detail.clone());
-        self.counts.lock().entry(heading).and_modify(|count| *count = (count.0 + 1, now)).or_insert((1, now));
+    /// Returns whether this is the endpoint's first refusal of the hour with its code.
+    pub fn count(&self, endpoint: &EndpointId, cause: RefusalCause, now: Timestamp) -> bool {
+        let (hour, problem) = (now.start_of_hour(), cause.problem());
+        self.unstored
+            .lock()
+            .entry((endpoint.clone(), hour, problem.to_string()))
+            .and_modify(|row| (row.calls, row.last_at) = (row.calls + 1, now))
+            .or_insert_with(|| Refusal {
+                endpoint_id: endpoint.clone(),
+                hour,
+                reason: problem.to_string(),
+                calls: 1,
+                last_at: now,
+                cause: Some(Json(cause)),
+            });
         self.seen.lock().insert((endpoint.clone(), hour, problem.code))
     }
 }
@@ -35,19 +43,10 @@ impl Engine {
     pub async fn store_refusals(&self) -> Result<(), Problem> {
         let this_hour = self.app_state.clock.now().start_of_hour();
         self.refusals.seen.lock().retain(|(_, hour, _)| *hour == this_hour);
-        let mut counts: Vec<_> = self.refusals.counts.lock().drain().collect();
-        if counts.is_empty() {
+        let rows = std::mem::take(&mut *self.refusals.unstored.lock());
+        if rows.is_empty() {
             return Ok(());
         }
-        // In one order, so that two replicas adding to the same rows cannot deadlock.
-        counts.sort();
-        let rows = counts.into_iter().map(|((endpoint_id, hour, reason), (calls, last_at))| Refusal {
-            endpoint_id,
-            hour,
-            reason,
-            calls,
-            last_at,
-        });
-        self.app_state.store.write(move |conn| Ok(rows.into_iter().try_for_each(|row| row.add(conn))?)).await
+        self.app_state.store.write(move |conn| Ok(rows.values().try_for_each(|row| row.add(conn))?)).await
     }
 }

@@ -18,7 +18,7 @@ use crate::store::Conn;
 use crate::store::catalog::Catalog;
 use crate::store::models::Automation;
 
-/// Each holds a connection to the database while it reads, and the rest of the server needs those too.
+/// Each backtest holds a connection to the database while it reads, and the rest of the server needs those too.
 static AT_ONCE: Semaphore = Semaphore::const_new(2);
 
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
@@ -27,6 +27,7 @@ pub struct BacktestQuery {
     pub since: Option<Timestamp>,
 }
 
+/// What a draft would have done with the logged deliveries, beside what really happened.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Backtest {
@@ -61,12 +62,12 @@ pub async fn run(
         .read(move |tx| {
             let _turn = turn;
             automations::check_gate(tx, &draft)?;
-            of(tx.conn, tx.catalog, &draft, since, tx.now)
+            run_draft(tx.conn, tx.catalog, &draft, since, tx.now)
         })
         .await
 }
 
-/// For automations as a plan would leave them, among the endpoints and templates of that plan.
+/// Backtests automations as a plan would leave them, among the endpoints and templates of that plan.
 pub async fn of_planned(
     caller: &Caller,
     mut planned: Catalog,
@@ -82,7 +83,7 @@ pub async fn of_planned(
                 planned
                     .automations
                     .extend(tx.catalog.automations.get(&id).map(|saved| (id.clone(), saved.clone())));
-                backtests.insert(id.clone(), of(tx.conn, &planned, &draft, None, tx.now)?);
+                backtests.insert(id.clone(), run_draft(tx.conn, &planned, &draft, None, tx.now)?);
                 planned.automations.insert(id, draft);
             }
             Ok(backtests)
@@ -90,7 +91,7 @@ pub async fn of_planned(
         .await
 }
 
-fn of(
+fn run_draft(
     conn: &mut Conn,
     catalog: &Catalog,
     draft: &Automation,

@@ -12,10 +12,11 @@ use crate::policy::permissions::Access;
 const MAX_FIELDS: usize = 400;
 const MAX_VALUE_CHARS: usize = 200;
 
+/// A logged delivery from which a new automation is made.
 pub struct Example {
     pub delivery_id: DeliveryId,
     pub summary: String,
-    /// One of these two would own the automation.
+    /// This repository, or else the team, would own the automation.
     pub connection_id: Option<ConnectionId>,
     pub team_id: Option<TeamId>,
     pub endpoint_id: Option<EndpointId>,
@@ -32,7 +33,8 @@ pub async fn example(caller: &Caller, id: DeliveryId) -> Result<Example, Problem
                 return Err(Code::Conflict.because("A new automation could not listen for this delivery."));
             }
             let delivery = logged.delivery;
-            let repository = tx.catalog.connections.values().find(|own| own.owner_key == delivery.owner_key);
+            let repository =
+                tx.catalog.connections.values().find(|known| known.owner_key == delivery.owner_key);
             Ok(Example {
                 delivery_id: delivery.id,
                 summary: delivery.summary,
@@ -54,7 +56,7 @@ impl Example {
         self.readings.first().map_or(&Value::Null, |reading| reading.payload.json())
     }
 
-    /// With filters that select events like this one, if the source can say which those are.
+    /// A when whose filters select events like this one, if the source can say which those are.
     pub fn when(&self, source: SourceKind) -> Option<When> {
         let reading = self.readings.iter().find(|reading| reading.facts.source() == source)?;
         let mut filters = reading.facts.filters_like()?;
@@ -71,7 +73,7 @@ impl Example {
         fields
     }
 
-    /// That each of these fields has the value it has here.
+    /// The condition that each of these fields has the value it has here.
     pub fn condition(&self, pointers: &[&str]) -> Value {
         let chosen = self.fields().into_iter().filter(|(pointer, _)| pointers.contains(&pointer.as_str()));
         let same =

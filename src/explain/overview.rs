@@ -21,7 +21,7 @@ use crate::store::ledger::runs::Run;
 use crate::store::ledger::tallies::{self, Tally};
 use crate::store::ledger::{Visibility, Window, polls};
 
-/// UTC days, with today.
+/// How many UTC days the overview covers, today included.
 pub const DAYS: u32 = 7;
 const MAX_WAITING_RUNS: i64 = 100;
 const SUPPRESSIONS_SAMPLED: usize = 200;
@@ -36,8 +36,9 @@ string_enum! {
     }
 }
 
-/// Unlike an alert it cannot be dismissed: it is listed for as long as it is so.
+/// Something that needs a person. Unlike an alert it cannot be dismissed, and is listed until it is dealt with.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Need")]
 pub struct Need {
     pub kind: NeedKind,
     pub name: String,
@@ -49,17 +50,19 @@ pub struct Need {
 
 /// The decisions of a span of time.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Bucket")]
 pub struct Bucket {
     pub from: Timestamp,
     pub counts: BTreeMap<Outcome, i64>,
 }
 
+/// How often one outcome stopped a run in the last days.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Suppression {
     pub outcome: Outcome,
     pub count: i64,
-    /// The automation that most of its latest are for, unless that is deleted.
+    /// The automation that most of the latest such decisions are for, unless that is deleted.
     pub automation_id: Option<AutomationId>,
     pub automation_name: Option<String>,
 }
@@ -134,7 +137,7 @@ fn buckets<'a>(now: Timestamp, length: Duration, tallies: impl Iterator<Item = &
         spans(now, length).map(|from| Bucket { from, counts: BTreeMap::new() }).collect();
     for tally in tallies {
         if let Some(bucket) =
-            buckets.iter_mut().find(|own| (own.from..own.from + length).contains(&tally.span))
+            buckets.iter_mut().find(|bucket| (bucket.from..bucket.from + length).contains(&tally.span))
         {
             *bucket.counts.entry(tally.outcome).or_default() += tally.decisions;
         }
@@ -191,7 +194,7 @@ pub async fn take(caller: &Caller) -> Result<Overview, Problem> {
             let mut suppressions: Vec<Suppression> = suppressions.collect::<Result<_, _>>()?;
             suppressions.sort_by_key(|suppression| std::cmp::Reverse(suppression.count));
             let has_automations =
-                catalog.automations.values().any(|own| tx.access(&own.owner()) != Access::None);
+                catalog.automations.values().any(|automation| tx.access(&automation.owner()) != Access::None);
             Ok(Overview { needs: needs(tx)?, decisions, suppressions, has_automations })
         })
         .await

@@ -21,8 +21,9 @@ pub struct SearchQuery {
     pub q: String,
 }
 
-/// The newest of each kind. A `next` says that its own list has more.
+/// The newest matches of each kind. A `next` says that its own list has more.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Hits")]
 pub struct Hits {
     pub automations: Page<AutomationView>,
     pub deliveries: Page<DeliveryView>,

@@ -38,7 +38,7 @@ const MAX_TRIALS: usize = 50;
 const RECENT_DELIVERIES: usize = 200;
 const MAX_OFFERED: usize = 20;
 
-/// With neither facts nor payload, the source's own sample.
+/// The event to test with. With neither facts nor payload, it is the source's own sample.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Sample {
@@ -53,7 +53,7 @@ pub struct Sample {
     pub headers: BTreeMap<String, String>,
 }
 
-/// One event of the sample.
+/// The tester's result for one event of the sample.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "TestResult")]
 #[serde(rename_all = "camelCase")]
@@ -111,12 +111,13 @@ pub struct Recent {
 
 impl Listener {
     fn places(&self, catalog: &Catalog) -> Vec<Place> {
-        let is_own = |repository: &&Connection| match &self.owner {
+        let is_owned = |repository: &&Connection| match &self.owner {
             Owner::Repository(id) => repository.id == *id,
             Owner::Team(id) => repository.team_id == *id,
             Owner::Platform => false,
         };
-        let repositories = catalog.connections.values().filter(is_own).map(|own| own.id.clone());
+        let repositories =
+            catalog.connections.values().filter(is_owned).map(|repository| repository.id.clone());
         match self.source.descriptor().channel {
             Channel::Repository => repositories.map(Place::Repository).collect(),
             Channel::Tracker => repositories.map(|id| Place::Tracker(id, None)).collect(),
@@ -128,7 +129,8 @@ impl Listener {
     }
 }
 
-/// Newest first. A trial shows what a body holds, so there are none for those who may not read one.
+/// Lists the deliveries that can be tried, newest first. A test shows what a body holds, so the list is empty for
+/// a caller who may not read bodies.
 pub async fn recent(caller: &Caller, listener: Listener) -> Result<Vec<Recent>, Problem> {
     caller
         .read(move |tx| {

@@ -6,6 +6,7 @@
 use std::io::{Read, Seek, Write};
 use std::time::Duration;
 
+use actix_web::error::PayloadError;
 use actix_web::http::header;
 use actix_web::{HttpRequest, web};
 use futures_util::StreamExt;
@@ -14,8 +15,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use crate::domain::headers::Headers;
-use crate::domain::payload::too_large;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::refusal::RefusalCause;
 
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// A body that takes longer needs one of a few places, so slow senders cannot hold every connection.
@@ -27,6 +28,7 @@ static MEMORY: Semaphore = Semaphore::const_new(64 * 1024 * 1024);
 /// In blocks of `FREE_BYTES`: 2 GB.
 static DISK: Semaphore = Semaphore::const_new(32 * 1024);
 
+/// A request's whole body, with the share of memory that it holds.
 pub struct Body {
     bytes: Vec<u8>,
     _memory: Option<SemaphorePermit<'static>>,
@@ -40,11 +42,32 @@ impl std::ops::Deref for Body {
     }
 }
 
-fn no_room<E>(_: E) -> Problem {
-    Code::Unavailable.because("There is no room for a large body just now.").retry_in(Duration::from_secs(5))
+pub enum BodyError {
+    Refused(RefusalCause),
+    /// The connection broke, or the body's framing was wrong.
+    Broken(PayloadError),
 }
 
-pub async fn read(request: &HttpRequest, stream: web::Payload, limit: usize) -> Result<Body, Problem> {
+impl From<BodyError> for Problem {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::Refused(cause) => cause.problem(),
+            BodyError::Broken(error) => {
+                Code::InvalidRequest.because(format!("The body could not be read: {error}."))
+            }
+        }
+    }
+}
+
+fn too_large(limit_bytes: usize) -> BodyError {
+    BodyError::Refused(RefusalCause::BodyTooLarge { limit_bytes })
+}
+
+fn no_room<E>(_: E) -> BodyError {
+    BodyError::Refused(RefusalCause::NoRoomForBody)
+}
+
+pub async fn read(request: &HttpRequest, stream: web::Payload, limit: usize) -> Result<Body, BodyError> {
     let announced = request.headers().get(header::CONTENT_LENGTH);
     if announced
         .and_then(|length| length.to_str().ok()?.parse::<usize>().ok())
@@ -52,25 +75,20 @@ pub async fn read(request: &HttpRequest, stream: web::Payload, limit: usize) -> 
     {
         return Err(too_large(limit));
     }
-    let too_slow = |_| {
-        Code::RequestTimeout
-            .because(format!("The body did not arrive within {} seconds.", READ_TIMEOUT.as_secs()))
-    };
     let mut body = std::pin::pin!(collect(stream, limit));
     if let Ok(body) = timeout(PROMPT, &mut body).await {
         return body;
     }
-    let _place = SLOW.try_acquire().map_err(|_| {
-        Code::Unavailable.because("Too many bodies are arriving slowly.").retry_in(Duration::from_secs(5))
-    })?;
+    let _place = SLOW.try_acquire().map_err(|_| BodyError::Refused(RefusalCause::TooManySlowBodies))?;
+    let too_slow =
+        |_| BodyError::Refused(RefusalCause::BodyTooSlow { limit_seconds: READ_TIMEOUT.as_secs() });
     timeout(READ_TIMEOUT - PROMPT, body).await.map_err(too_slow)?
 }
 
-async fn collect(mut stream: web::Payload, limit: usize) -> Result<Body, Problem> {
+async fn collect(mut stream: web::Payload, limit: usize) -> Result<Body, BodyError> {
     let (mut spool, mut size, mut blocks) = (SpooledTempFile::new(FREE_BYTES), 0, Vec::new());
     while let Some(chunk) = stream.next().await {
-        let chunk = chunk
-            .map_err(|error| Code::InvalidRequest.because(format!("The body could not be read: {error}.")))?;
+        let chunk = chunk.map_err(BodyError::Broken)?;
         size += chunk.len();
         if size > limit {
             return Err(too_large(limit));

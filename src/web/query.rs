@@ -19,10 +19,10 @@ fn members(query: &str) -> BTreeMap<String, String> {
 }
 
 pub fn filters<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
-    let own = members(query).into_iter().filter(|(name, _)| name != "limit" && name != "cursor");
-    let own = form_urlencoded::Serializer::new(String::new()).extend_pairs(own).finish();
+    let filters = members(query).into_iter().filter(|(name, _)| name != "limit" && name != "cursor");
+    let filters = form_urlencoded::Serializer::new(String::new()).extend_pairs(filters).finish();
     // Unlike a reader of JSON, this one takes numbers and switches from text.
-    let reader = serde_urlencoded::Deserializer::new(form_urlencoded::parse(own.as_bytes()));
+    let reader = serde_urlencoded::Deserializer::new(form_urlencoded::parse(filters.as_bytes()));
     Ok(serde_path_to_error::deserialize(reader).map_err(Invalid::from)?)
 }
 

@@ -9,7 +9,8 @@ use governor::state::keyed::HashMapStateStore;
 use governor::{Quota, RateLimiter};
 use parking_lot::Mutex;
 
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::Problem;
+use crate::domain::refusal::rate_limited;
 use crate::domain::time::{Clock, Timestamp};
 
 type Buckets = RateLimiter<String, HashMapStateStore<String>, Clock, NoOpMiddleware<Duration>>;
@@ -22,6 +23,7 @@ impl governor::clock::Clock for Clock {
     }
 }
 
+/// The rate limiters of this process, one for each rate in use.
 pub struct Rates {
     clock: Clock,
     by_rate: Mutex<HashMap<NonZeroU32, Buckets>>,
@@ -41,9 +43,7 @@ impl Rates {
             .or_insert_with(|| RateLimiter::hashmap_with_clock(Quota::per_minute(rate), self.clock.clone()));
         buckets.check_key(&key.to_owned()).map_err(|until| {
             let wait = until.wait_time_from(governor::clock::Clock::now(&self.clock));
-            Code::RateLimited
-                .because(format!("Too many {what}: the limit is {per_minute} a minute."))
-                .retry_in(wait)
+            rate_limited(what, per_minute).retry_in(wait)
         })
     }
 

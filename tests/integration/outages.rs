@@ -219,6 +219,22 @@ mod floods {
     }
 
     #[test]
+    fn why_not_does_not_blame_the_rate_limit_for_a_crowd_of_slow_bodies() {
+        let server = quiet_server();
+        let endpoint = server.event_endpoint(json!({}));
+        let automation = server.on_event(&endpoint, json!({}), json!({}));
+        let event = endpoint.autoswe(json!({ "type": "tick" }).to_string());
+
+        let slow = Vec::from_iter((0..257).map(|_| begun(&event, 1)));
+        eventually("a refusal", || slow.iter().find(|stream| !so_far(stream).is_empty()));
+
+        let first = server.lead().items(&format!("/api/v1/automations/{automation}/why-not")).remove(0);
+        assert_mentions(&first["finding"], "Too many bodies are arriving slowly");
+        assert_eq!(first["cause"], "TURNED_AWAY");
+        assert_mentions(&first["fix"], "slow uploads");
+    }
+
+    #[test]
     fn past_the_queue_deliveries_are_refused_at_once_and_the_rest_are_stored() {
         let server = quiet_server();
         let endpoint = server.event_endpoint(json!({ "ratePerMinute": 0 }));

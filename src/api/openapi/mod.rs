@@ -13,7 +13,7 @@ use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::operation::{Operation, Shape};
+use super::operation::{Operation, SchemaFn};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::settings::Setting;
 use crate::engine::Engine;
@@ -26,8 +26,8 @@ pub async fn serve(engine: web::Data<Engine>) -> HttpResponse {
     HttpResponse::Ok().json(document)
 }
 
-struct Document {
-    /// Written out in place, since a type that is also an answer requires more members there.
+struct OpenApiBuilder {
+    /// Request schemas are written out in place, since a type that is also an answer requires more members there.
     requests: SchemaGenerator,
     answers: SchemaGenerator,
     paths: Value,
@@ -35,11 +35,11 @@ struct Document {
 
 fn document() -> Value {
     let settings = SchemaSettings::draft2020_12;
-    let mut document = Document {
-        requests: settings().with(|own| own.inline_subschemas = true).into_generator(),
+    let mut document = OpenApiBuilder {
+        requests: settings().with(|settings| settings.inline_subschemas = true).into_generator(),
         answers: settings()
             .for_serialize()
-            .with(|own| own.definitions_path = "/components/schemas".into())
+            .with(|settings| settings.definitions_path = "/components/schemas".into())
             .into_generator(),
         paths: json!({}),
     };
@@ -74,8 +74,8 @@ fn document() -> Value {
     })
 }
 
-impl Document {
-    fn request(&mut self, shape: Shape) -> Value {
+impl OpenApiBuilder {
+    fn request(&mut self, shape: SchemaFn) -> Value {
         // A client that sent these defaults would clear what it meant to leave alone.
         let no_null_default = |schema: &mut Schema| {
             if schema.get("default").is_some_and(Value::is_null) {

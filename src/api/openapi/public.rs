@@ -3,9 +3,9 @@
 use actix_web::http::Method;
 use serde_json::json;
 
-use super::{Document, answer_with, content};
+use super::{OpenApiBuilder, answer_with, content};
 
-/// Each with its summary, and how its caller proves itself.
+/// The public routes, each with its summary and how its caller proves itself.
 const RECEIVERS: [(&str, &str, &str); 7] = [
     (
         "/api/v1/webhooks/git",
@@ -32,7 +32,7 @@ const RECEIVERS: [(&str, &str, &str); 7] = [
     ("/api/automation/hook/{publicId}", "Call a hook", "Takes the hook's secret as a bearer token."),
 ];
 
-pub(super) fn describe(document: &mut Document) {
+pub(super) fn describe(document: &mut OpenApiBuilder) {
     for (path, summary, proof) in RECEIVERS {
         let operation = document.add("Receivers", &Method::POST, path, summary, Vec::new());
         (operation["description"], operation["security"]) = (json!(proof), json!([]));

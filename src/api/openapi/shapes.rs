@@ -19,7 +19,7 @@ pub(super) fn members<T: JsonSchema>(generator: &mut SchemaGenerator) -> Value {
     T::json_schema(generator).remove("properties").unwrap_or_default()
 }
 
-/// An object that may have any of these members. Of two with one name the later counts.
+/// An object that may have any of these members. If two have the same name, the later one is used.
 pub(super) fn any_of<const N: usize>(groups: [Value; N]) -> Schema {
     let members: Map<_, _> = groups.iter().filter_map(Value::as_object).flat_map(Map::clone).collect();
     json_schema!({ "type": "object", "properties": members })
@@ -32,12 +32,12 @@ fn only<const N: usize>(groups: [Value; N]) -> Schema {
 }
 
 pub fn endpoint(generator: &mut SchemaGenerator) -> Schema {
-    let own = json!({
+    let extra = json!({
         "name": { "type": "string" },
         "enabled": { "type": "boolean" },
         "secret": generator.subschema_for::<Secret>(),
     });
-    only([own, members::<IngressChange>(generator), members::<SpecFields>(generator)])
+    only([extra, members::<IngressChange>(generator), members::<SpecFields>(generator)])
 }
 
 pub fn schedule(generator: &mut SchemaGenerator) -> Schema {
@@ -45,14 +45,14 @@ pub fn schedule(generator: &mut SchemaGenerator) -> Schema {
 }
 
 pub fn mailbox(generator: &mut SchemaGenerator) -> Schema {
-    let own = json!({
+    let extra = json!({
         "name": { "type": "string" },
         "provider": generator.subschema_for::<MailProvider>(),
         "secret": generator.subschema_for::<Secret>(),
         "refreshToken": generator.subschema_for::<Secret>(),
         "teamIds": generator.subschema_for::<Vec<TeamId>>(),
     });
-    only([own, members::<Imap>(generator), members::<Hosted>(generator)])
+    only([extra, members::<Imap>(generator), members::<Hosted>(generator)])
 }
 
 pub(super) fn integration_members(generator: &mut SchemaGenerator) -> Schema {
@@ -61,11 +61,11 @@ pub(super) fn integration_members(generator: &mut SchemaGenerator) -> Schema {
 }
 
 pub fn integration(generator: &mut SchemaGenerator) -> Schema {
-    let own = json!({ "secret": generator.subschema_for::<Option<Secret>>() });
-    any_of([integration_members(generator).remove("properties").unwrap_or_default(), own])
+    let extra = json!({ "secret": generator.subschema_for::<Option<Secret>>() });
+    any_of([integration_members(generator).remove("properties").unwrap_or_default(), extra])
 }
 
-pub fn called(generator: &mut SchemaGenerator) -> Schema {
+pub fn run_response(generator: &mut SchemaGenerator) -> Schema {
     any_of([json!({
         "outcome": generator.subschema_for::<Outcome>(),
         "reason": { "type": ["string", "null"] },

@@ -24,7 +24,7 @@ impl Decided {
     }
 }
 
-/// For senders of events, who need to know only that it was taken.
+/// The answer for senders of events, who need to know only that it was taken.
 pub(super) fn for_events(receipt: &Receipt, status: StatusCode) -> HttpResponse {
     let mut items: Vec<Value> = Vec::new();
     for (index, id) in receipt.event_ids.iter().enumerate() {
@@ -66,7 +66,7 @@ pub(super) fn for_events(receipt: &Receipt, status: StatusCode) -> HttpResponse 
     }
 }
 
-/// For callers who asked for one run.
+/// The answer for callers who asked for one run.
 pub fn for_call(app_state: &AppState, receipt: &Receipt) -> HttpResponse {
     let Some(decided) = receipt.decisions.first() else {
         return HttpResponse::Ok().json(

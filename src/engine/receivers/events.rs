@@ -5,19 +5,17 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::json;
 
 use super::answers;
-use super::intake::{self, Call, Reading, Receiver, Rejection};
+use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
 use crate::domain::events::changes::Item;
 use crate::domain::events::{Format, Preset, Spec, Unreadable};
 use crate::domain::headers::Headers;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, inbound};
 use crate::domain::trace::Fate;
 use crate::engine::plan::{Content, Event};
 use crate::engine::{Engine, Place};
 use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 
 pub async fn receive(
@@ -26,7 +24,7 @@ pub async fn receive(
     id: web::Path<String>,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    let received = match intake::receive::<Events>(&engine, &request, body, id.into_inner()).await {
+    let received = match intake::receive(&EventsReceiver, &engine, &request, body, id.into_inner()).await {
         Ok(received) => received,
         Err(Rejection::Ignored) => {
             return Ok(HttpResponse::Accepted().json(
@@ -41,7 +39,7 @@ pub async fn receive(
 }
 
 fn spec(endpoint: &Endpoint) -> Result<&Spec, Problem> {
-    endpoint.spec.as_deref().ok_or_else(Events::missing)
+    endpoint.spec.as_deref().ok_or_else(|| EventsReceiver.missing())
 }
 
 impl From<Unreadable> for Problem {
@@ -81,25 +79,18 @@ fn changes(items: Vec<Item<'_>>, payload: &Payload) -> (String, Content) {
     (name, Content::Events(events))
 }
 
-pub(super) struct Events;
+pub(super) struct EventsReceiver;
 
-impl Receiver for Events {
-    const KIND: EndpointKind = EndpointKind::Events;
+impl Receiver for EventsReceiver {
+    fn kind(&self) -> EndpointKind {
+        EndpointKind::Events
+    }
 
-    fn ignores_before_verifying(headers: &Headers, _body: &[u8]) -> bool {
+    fn ignores(&self, headers: &Headers, _body: &[u8]) -> bool {
         headers.get("x-autoswe-delivery").is_some()
     }
 
-    fn verify(
-        call: &Call,
-        endpoint: &Endpoint,
-        secrets: &[Secret],
-        _catalog: &Catalog,
-    ) -> Result<(), Problem> {
-        call.prove(&spec(endpoint)?.scheme, secrets, Code::SignatureInvalid)
-    }
-
-    fn admit(call: &Call, endpoint: &Endpoint, catalog: &Catalog) -> Result<(), Problem> {
+    fn admit(&self, call: &InboundCall, Target { endpoint, catalog }: Target<'_>) -> Result<(), Problem> {
         if !endpoint.enabled {
             return Err(Code::EndpointDisabled.because("The endpoint is off."));
         }
@@ -113,14 +104,14 @@ impl Receiver for Events {
     }
 
     fn read(
-        call: &Call,
+        &self,
+        call: &InboundCall,
         payload: &Payload,
-        endpoint: &Endpoint,
-        _catalog: &Catalog,
-    ) -> Result<Reading, Problem> {
+        Target { endpoint, .. }: Target<'_>,
+    ) -> Result<ParsedDelivery, Problem> {
         if spec(endpoint)?.format == Format::Changes {
             let (name, content) = changes(spec(endpoint)?.read_changes(payload.json(), call.now)?, payload);
-            return Ok(Reading { place: Place::of(endpoint), name, content });
+            return Ok(ParsedDelivery { place: Place::of(endpoint), name, content });
         }
         let events = spec(endpoint)?.read(&call.headers, payload.json(), &call.digest())?;
         let name = events.first().map_or("no events", |event| &event.kind).to_owned();
@@ -132,6 +123,6 @@ impl Receiver for Events {
             true => Content::Ignored("The list of events is empty.".to_owned()),
             false => Content::Events(events.iter().map(read).collect()),
         };
-        Ok(Reading { place: Place::of(endpoint), name, content })
+        Ok(ParsedDelivery { place: Place::of(endpoint), name, content })
     }
 }

@@ -5,14 +5,13 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::Value;
 
 use super::answers;
-use super::intake::{self, Call, Reading, Received, Receiver, Rejection};
+use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target, VerifiedCall};
 use crate::domain::git::markdown;
 use crate::domain::headers::Headers;
 use crate::domain::outline::Outline;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::repository::is_full_name;
-use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::{
     Facts, GIT_OUTLINE, Occurrence, SourceKind, ci_failure, github_event, issue_label, pr_feedback,
@@ -29,7 +28,8 @@ pub async fn receive_for_repository(
     id: web::Path<String>,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    answer(&engine, intake::receive::<Git<false>>(&engine, &request, body, id.into_inner()).await).await
+    answer(&engine, intake::receive(&GitReceiver::Repository, &engine, &request, body, id.into_inner()).await)
+        .await
 }
 
 pub async fn receive_for_app(
@@ -37,17 +37,18 @@ pub async fn receive_for_app(
     request: HttpRequest,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    answer(&engine, intake::receive::<Git<true>>(&engine, &request, body, String::new()).await).await
+    answer(&engine, intake::receive(&GitReceiver::App, &engine, &request, body, String::new()).await).await
 }
 
-async fn answer(engine: &Engine, received: Result<Received, Rejection>) -> Result<HttpResponse, Problem> {
-    let Received { receipt, payload, catalog, call, endpoint } = received.map_err(Rejection::into_problem)?;
+async fn answer(engine: &Engine, received: Result<VerifiedCall, Rejection>) -> Result<HttpResponse, Problem> {
+    let VerifiedCall { receipt, payload, catalog, call, endpoint } =
+        received.map_err(Rejection::into_problem)?;
     let mut receipt = receipt?;
     if receipt.event_ids.is_empty() {
         receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
     }
     if let Some(payload) = payload {
-        learn(engine, &catalog, catalog.endpoint(&endpoint)?, payload).await;
+        record_identity(engine, &catalog, catalog.endpoint(&endpoint)?, payload).await;
     }
     Ok(answers::for_events(&receipt, StatusCode::ACCEPTED))
 }
@@ -66,12 +67,12 @@ pub(super) fn delivery_id(headers: &Headers) -> Option<&str> {
 }
 
 /// The repository a delivery says it is about.
-struct Named<'a> {
+struct RepositoryRef<'a> {
     full_name: &'a str,
     id: Option<i64>,
 }
 
-impl<'a> Named<'a> {
+impl<'a> RepositoryRef<'a> {
     fn of(payload: &'a Value) -> Option<Self> {
         let repository = &payload["repository"];
         Some(Self { full_name: repository["full_name"].as_str()?, id: repository["id"].as_i64() })
@@ -80,16 +81,16 @@ impl<'a> Named<'a> {
     fn find<'c>(&self, endpoint: &Endpoint, catalog: &'c Catalog) -> Result<Option<&'c Connection>, Problem> {
         let is = |known: Option<i64>| self.id.is_some() && known == self.id;
         if let Some(id) = &endpoint.connection_id {
-            let own = catalog.connection(id)?;
-            if is(own.host_repository_id)
-                || is(own.app_repository_id)
-                || own.is_called(&own.host, self.full_name)
+            let connection = catalog.connection(id)?;
+            if is(connection.host_repository_id)
+                || is(connection.app_repository_id)
+                || connection.is_called(&connection.host, self.full_name)
             {
-                return Ok(Some(own));
+                return Ok(Some(connection));
             }
-            let (own, other) = (&own.full_name, clip(self.full_name, 200));
+            let (expected, other) = (&connection.full_name, clip(self.full_name, 200));
             return Err(Code::RepositoryMismatch
-                .because(format!("This URL is for {own}, but the delivery is about {other}.")));
+                .because(format!("This URL is for {expected}, but the delivery is about {other}.")));
         }
         // An App hears every repository it is installed on, so one that merely took over a name is a stranger.
         let on_host =
@@ -102,13 +103,13 @@ impl<'a> Named<'a> {
     }
 
     /// The repository with the host's id for it and its present name, if either is news.
-    fn teach(&self, connection: &Connection, by_app: bool, catalog: &Catalog) -> Option<Connection> {
+    fn updated(&self, connection: &Connection, by_app: bool, catalog: &Catalog) -> Option<Connection> {
         let known = if by_app {
             (connection.app_repository_id, connection.vouched_name())
         } else {
             (connection.host_repository_id, &*connection.full_name)
         };
-        let anothers = || {
+        let is_name_taken = || {
             catalog
                 .connections
                 .values()
@@ -117,7 +118,7 @@ impl<'a> Named<'a> {
         if known == (self.id, self.full_name)
             || self.id.is_none()
             || !is_full_name(self.full_name)
-            || (!by_app && anothers())
+            || (!by_app && is_name_taken())
         {
             return None;
         }
@@ -131,66 +132,64 @@ impl<'a> Named<'a> {
     }
 }
 
-/// If this fails, the next delivery tries again.
-async fn learn(engine: &Engine, catalog: &Catalog, endpoint: &Endpoint, payload: Payload) {
-    let taught = |catalog: &Catalog, endpoint: &Endpoint, payload: &Payload| {
-        let named = Named::of(payload.outline())?;
-        named.teach(named.find(endpoint, catalog).ok()??, endpoint.kind == EndpointKind::App, catalog)
+/// Stores the repository's id and name as the delivery gives them. If this fails, the next delivery tries again.
+async fn record_identity(engine: &Engine, catalog: &Catalog, endpoint: &Endpoint, payload: Payload) {
+    let updated = |catalog: &Catalog, endpoint: &Endpoint, payload: &Payload| {
+        let named = RepositoryRef::of(payload.outline())?;
+        named.updated(named.find(endpoint, catalog).ok()??, endpoint.kind == EndpointKind::App, catalog)
     };
-    if taught(catalog, endpoint, &payload).is_none() {
+    if updated(catalog, endpoint, &payload).is_none() {
         return;
     }
     let endpoint = endpoint.clone();
-    let learned = engine.app_state.store.configure(move |conn, catalog| {
-        Ok(taught(catalog, &endpoint, &payload).map(|connection| connection.save(conn)).transpose()?)
+    let recorded = engine.app_state.store.configure(move |conn, catalog| {
+        Ok(updated(catalog, &endpoint, &payload).map(|connection| connection.save(conn)).transpose()?)
     });
-    if let Err(problem) = learned.await {
+    if let Err(problem) = recorded.await {
         tracing::warn!(%problem, "could not record a repository's name and id");
     }
 }
 
-struct Git<const APP: bool>;
+/// The two webhooks of a git host, by whose secret signs them.
+#[derive(PartialEq)]
+enum GitReceiver {
+    Repository,
+    App,
+}
 
-impl<const APP: bool> Receiver for Git<APP> {
-    const KIND: EndpointKind = if APP { EndpointKind::App } else { EndpointKind::Repository };
+impl Receiver for GitReceiver {
+    fn kind(&self) -> EndpointKind {
+        if *self == Self::App { EndpointKind::App } else { EndpointKind::Repository }
+    }
 
-    fn endpoints<'a>(catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
-        if APP {
-            catalog.endpoints.values().filter(|endpoint| endpoint.kind == Self::KIND).collect()
+    fn endpoints<'a>(&self, catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
+        if *self == Self::App {
+            catalog.endpoints.values().filter(|endpoint| endpoint.kind == self.kind()).collect()
         } else {
-            Vec::from_iter(catalog.endpoint_at(Self::KIND, &address.to_ascii_lowercase()))
+            Vec::from_iter(catalog.endpoint_at(self.kind(), &address.to_ascii_lowercase()))
         }
     }
 
-    fn outline() -> Option<&'static Outline> {
+    fn outline(&self) -> Option<&'static Outline> {
         Some(&GIT_OUTLINE)
     }
 
-    fn missing() -> Problem {
-        if APP {
+    fn missing(&self) -> Problem {
+        if *self == Self::App {
             Code::SignatureInvalid.because("No App secret is set for any host.")
         } else {
             Problem::not_found("repository")
         }
     }
 
-    fn verify(
-        call: &Call,
-        _endpoint: &Endpoint,
-        secrets: &[Secret],
-        _catalog: &Catalog,
-    ) -> Result<(), Problem> {
-        call.prove(&Scheme::Github, secrets, Code::SignatureInvalid)
-    }
-
     fn read(
-        call: &Call,
+        &self,
+        call: &InboundCall,
         payload: &Payload,
-        endpoint: &Endpoint,
-        catalog: &Catalog,
-    ) -> Result<Reading, Problem> {
+        Target { endpoint, catalog }: Target<'_>,
+    ) -> Result<ParsedDelivery, Problem> {
         let name = event_name(&call.headers)?.to_lowercase();
-        let named = Named::of(payload.outline());
+        let named = RepositoryRef::of(payload.outline());
         let connection = named.as_ref().map(|named| named.find(endpoint, catalog)).transpose()?.flatten();
         let place = connection
             .map_or_else(|| Place::of(endpoint), |connection| Place::Repository(connection.id.clone()));
@@ -211,12 +210,12 @@ impl<const APP: bool> Receiver for Git<APP> {
             }
             (None, None) => Content::Ignored("The delivery is about no repository.".to_owned()),
         };
-        Ok(Reading { place, name, content })
+        Ok(ParsedDelivery { place, name, content })
     }
 }
 
 /// `is_subject` says whether an automation here takes the body's digest as its subject.
-fn event(call: &Call, name: &str, payload: &Payload, is_subject: bool) -> Event {
+fn event(call: &InboundCall, name: &str, payload: &Payload, is_subject: bool) -> Event {
     let id = delivery_id(&call.headers);
     // Hashing the body a second time is up to a seventh of a delivery's cost. Where no decision can rest on the
     // digest, the log need only tell bodies apart for a backtest, and their signatures do that.

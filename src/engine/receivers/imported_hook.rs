@@ -5,8 +5,8 @@ use actix_web::http::{Method, StatusCode};
 use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::{Map, Value, json};
 
-use super::events::Events;
-use super::intake::{self, Call, Reading, Receiver, Rejection};
+use super::events::EventsReceiver;
+use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
 use crate::domain::events::hook::{Hook, Sent};
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::headers::Headers;
@@ -14,6 +14,7 @@ use crate::domain::json;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, inbound};
 use crate::domain::text::either;
@@ -38,8 +39,8 @@ async fn receive(
     id: web::Path<String>,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    let line = Line { method: request.method().as_str(), query: request.query_string(), id: &id };
-    let received = intake::receive::<Imported>(&engine, &request, body, line.write())
+    let line = RequestLine { method: request.method().as_str(), query: request.query_string(), id: &id };
+    let received = intake::receive(&ImportedHookReceiver, &engine, &request, body, line.write())
         .await
         .map_err(Rejection::into_problem)?;
     let (hook, receipt) = (hook(received.catalog.endpoint(&received.endpoint)?)?, received.receipt?);
@@ -62,14 +63,14 @@ async fn receive(
     Ok(answer.body(text.to_owned()))
 }
 
-/// The call's address. Rules and proofs read the method and the query, so those travel in it.
-struct Line<'a> {
+/// The method, query and hook id of a call. All three travel in its address, since rules and proofs read them.
+struct RequestLine<'a> {
     method: &'a str,
     query: &'a str,
     id: &'a str,
 }
 
-impl<'a> Line<'a> {
+impl<'a> RequestLine<'a> {
     /// Only the id, which has been decoded, can hold a space.
     fn write(&self) -> String {
         format!("{} {} {}", self.method, self.query, self.id)
@@ -81,7 +82,7 @@ impl<'a> Line<'a> {
         Self { method: next(), query: next(), id: next() }
     }
 
-    /// Of a repeated one, the first value counts.
+    /// A parameter that is repeated keeps its first value.
     fn parameters(&self) -> Map<String, Value> {
         let mut parameters = Map::new();
         for (name, value) in form_urlencoded::parse(self.query.as_bytes()).take(MAX_PARAMETERS) {
@@ -92,7 +93,11 @@ impl<'a> Line<'a> {
 }
 
 fn hook(endpoint: &Endpoint) -> Result<&Hook, Problem> {
-    endpoint.spec.as_deref().and_then(|spec| spec.hook.as_deref()).ok_or_else(Imported::missing)
+    endpoint
+        .spec
+        .as_deref()
+        .and_then(|spec| spec.hook.as_deref())
+        .ok_or_else(|| ImportedHookReceiver.missing())
 }
 
 /// Takes out of a request the credentials that the endpoint's automations pass on, whether they are on or off.
@@ -104,37 +109,39 @@ fn take_secrets(request: &mut Value, endpoint: &Endpoint, catalog: &Catalog) -> 
     )
 }
 
-struct Imported;
+struct ImportedHookReceiver;
 
-impl Receiver for Imported {
-    const KIND: EndpointKind = EndpointKind::Events;
+impl Receiver for ImportedHookReceiver {
+    fn kind(&self) -> EndpointKind {
+        EndpointKind::Events
+    }
 
-    fn endpoints<'a>(catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
-        Vec::from_iter(catalog.endpoint_at(Self::KIND, &Hook::address(Line::read(address).id)))
+    fn endpoints<'a>(&self, catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
+        Vec::from_iter(catalog.endpoint_at(self.kind(), &Hook::address(RequestLine::read(address).id)))
     }
 
     fn verify(
-        call: &Call,
-        endpoint: &Endpoint,
+        &self,
+        call: &InboundCall,
+        Target { endpoint, .. }: Target<'_>,
         secrets: &[Secret],
-        _catalog: &Catalog,
-    ) -> Result<(), Problem> {
-        let (hook, line) = (hook(endpoint)?, Line::read(&call.address));
+    ) -> Result<(), RefusalCause> {
+        let hook = hook(endpoint).map_err(|_| RefusalCause::SecretMismatch)?;
+        let line = RequestLine::read(&call.address);
         if !hook.methods.is_empty() && hook.methods.iter().all(|method| method.as_str() != line.method) {
-            return Err(Code::MethodNotAllowed.because(format!("This hook takes {}.", either(&hook.methods))));
+            return Err(RefusalCause::MethodNotAllowed { allowed: either(&hook.methods) });
         }
         let sent = Sent { headers: &call.headers, query: &line.parameters(), body: &call.body };
-        hook.is_proven(secrets, &sent, endpoint.ingress.max_body_bytes).then_some(()).ok_or_else(|| {
-            let wanted = hook.proof_in_words().unwrap_or_default();
-            Code::SignatureInvalid.because(format!("The proof is missing or does not match: send {wanted}."))
-        })
+        hook.is_proven(secrets, &sent, endpoint.ingress.max_body_bytes)
+            .then_some(())
+            .ok_or_else(|| RefusalCause::ProofFailed { wanted: hook.proof_in_words().unwrap_or_default() })
     }
 
-    fn admit(call: &Call, endpoint: &Endpoint, catalog: &Catalog) -> Result<(), Problem> {
-        Events::admit(call, endpoint, catalog)
+    fn admit(&self, call: &InboundCall, target: Target<'_>) -> Result<(), Problem> {
+        EventsReceiver.admit(call, target)
     }
 
-    fn redact(payload: Payload, endpoint: &Endpoint, catalog: &Catalog) -> Payload {
+    fn redact(&self, payload: Payload, Target { endpoint, catalog }: Target<'_>) -> Payload {
         let payload = hook(endpoint).into_iter().fold(payload, |payload, hook| hook.redact(payload));
         let mut request = json!({ "body": payload.json() });
         match take_secrets(&mut request, endpoint, catalog).is_empty() {
@@ -143,19 +150,19 @@ impl Receiver for Imported {
         }
     }
 
-    fn redact_headers(headers: Headers, endpoint: &Endpoint, catalog: &Catalog) -> Headers {
+    fn redact_headers(&self, headers: Headers, Target { endpoint, catalog }: Target<'_>) -> Headers {
         let mut request = json!({ "headers": headers });
         take_secrets(&mut request, endpoint, catalog);
         serde_json::from_value(request["headers"].take()).unwrap_or_default()
     }
 
     fn read(
-        call: &Call,
+        &self,
+        call: &InboundCall,
         _redacted: &Payload,
-        endpoint: &Endpoint,
-        catalog: &Catalog,
-    ) -> Result<Reading, Problem> {
-        let (hook, line) = (hook(endpoint)?, Line::read(&call.address));
+        Target { endpoint, catalog }: Target<'_>,
+    ) -> Result<ParsedDelivery, Problem> {
+        let (hook, line) = (hook(endpoint)?, RequestLine::read(&call.address));
         let sent = Sent { headers: &call.headers, query: &line.parameters(), body: &call.body };
         let body = hook.redact(Payload::decode(&call.headers, &call.body, endpoint.ingress.max_body_bytes)?);
         let mut request = json::admit(hook.request(line.method, &sent, body.json()), Code::InvalidEvent)?;
@@ -168,6 +175,6 @@ impl Receiver for Imported {
             payload: request.clone(),
         };
         let content = Content::Events(vec![Event::of(Some(event.id), occurrence)]);
-        Ok(Reading { place: Place::of(endpoint), name: event.kind, content })
+        Ok(ParsedDelivery { place: Place::of(endpoint), name: event.kind, content })
     }
 }

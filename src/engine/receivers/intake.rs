@@ -10,7 +10,8 @@ use crate::domain::headers::Headers;
 use crate::domain::ids::EndpointId;
 use crate::domain::outline::Outline;
 use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::Problem;
+use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::text::digest;
@@ -22,14 +23,15 @@ use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::web::address::Origin;
-use crate::web::body::{self, Body};
+use crate::web::body::{self, Body, BodyError};
 
 /// Calls that fail verification, across all endpoints. Signed calls never count, so strangers cannot lock them out.
 const UNVERIFIED_CALLS_PER_MINUTE: u32 = 600;
 /// A stale catalog can only cost a second look: refusals are checked again, and so is every commit.
 const CATALOG_AGE: Duration = Duration::from_secs(1);
 
-pub struct Call {
+/// A call to a receiver's route, with its whole body.
+pub struct InboundCall {
     /// The part of the URL that names the endpoint.
     pub address: String,
     pub headers: Headers,
@@ -39,80 +41,92 @@ pub struct Call {
     pub app_state: Arc<AppState>,
 }
 
-impl Call {
+impl InboundCall {
     pub fn digest(&self) -> String {
         digest(&*self.body)
     }
 
-    pub fn prove(&self, scheme: &Scheme, secrets: &[Secret], code: Code) -> Result<(), Problem> {
-        scheme
-            .verify(secrets, &self.headers, &self.body, self.now)
-            .map_err(|rejection| code.because(scheme.explain(rejection)))
+    pub fn check_signature(&self, scheme: Scheme, secrets: &[Secret]) -> Result<(), RefusalCause> {
+        let verified = scheme.verify(secrets, &self.headers, &self.body, self.now);
+        verified.map_err(|fault| RefusalCause::BadSignature { scheme, fault })
     }
 }
 
-pub struct Reading {
+/// What a receiver made of a verified call: where it arrived, the sender's name for it, and its events.
+pub struct ParsedDelivery {
     pub place: Place,
     pub name: String,
     pub content: Content,
 }
 
-pub trait Receiver: 'static {
-    const KIND: EndpointKind;
+/// What differs between the routes that senders post to.
+pub trait Receiver: Sync {
+    fn kind(&self) -> EndpointKind;
 
     /// The endpoints that may answer at this address; the first whose secret fits does.
-    fn endpoints<'a>(catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
-        Vec::from_iter(catalog.endpoint_at(Self::KIND, &address.to_ascii_lowercase()))
+    fn endpoints<'a>(&self, catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
+        Vec::from_iter(catalog.endpoint_at(self.kind(), &address.to_ascii_lowercase()))
     }
 
-    fn missing() -> Problem {
+    /// The answer when no endpoint is at the address.
+    fn missing(&self) -> Problem {
         Problem::not_found("endpoint")
     }
 
     /// For a sender of large bodies: all that `read` and its sources take from `Payload::outline`.
-    fn outline() -> Option<&'static Outline> {
+    fn outline(&self) -> Option<&'static Outline> {
         None
     }
 
-    /// Answers a call before it is verified, which must start and store nothing.
-    fn ignores_before_verifying(_headers: &Headers, _body: &[u8]) -> bool {
+    /// Whether to answer a call without verifying it. Such a call starts and stores nothing.
+    fn ignores(&self, _headers: &Headers, _body: &[u8]) -> bool {
         false
     }
 
-    fn verify(call: &Call, endpoint: &Endpoint, secrets: &[Secret], catalog: &Catalog)
-    -> Result<(), Problem>;
+    fn verify(&self, call: &InboundCall, target: Target<'_>, secrets: &[Secret]) -> Result<(), RefusalCause> {
+        call.check_signature(target.catalog.scheme_of(target.endpoint), secrets)
+    }
 
-    /// Refusals of a verified call that come before its body is looked at.
-    fn admit(_call: &Call, _endpoint: &Endpoint, _catalog: &Catalog) -> Result<(), Problem> {
+    /// Refuses a verified call before its body is looked at.
+    fn admit(&self, _call: &InboundCall, _target: Target<'_>) -> Result<(), Problem> {
         Ok(())
     }
 
     /// Takes out of the body what must not be kept.
-    fn redact(payload: Payload, _endpoint: &Endpoint, _catalog: &Catalog) -> Payload {
+    fn redact(&self, payload: Payload, _target: Target<'_>) -> Payload {
         payload
     }
 
-    /// The same for the headers, besides the credentials that every receiver hides.
-    fn redact_headers(headers: Headers, _endpoint: &Endpoint, _catalog: &Catalog) -> Headers {
+    /// Takes out of the headers what must not be kept, besides the credentials that every receiver hides.
+    fn redact_headers(&self, headers: Headers, _target: Target<'_>) -> Headers {
         headers
     }
 
     fn read(
-        call: &Call,
+        &self,
+        call: &InboundCall,
         payload: &Payload,
-        endpoint: &Endpoint,
-        catalog: &Catalog,
-    ) -> Result<Reading, Problem>;
+        target: Target<'_>,
+    ) -> Result<ParsedDelivery, Problem>;
 }
 
-pub struct Received {
+/// The endpoint that a call is for, and the catalog it was found in.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub endpoint: &'a Endpoint,
+    pub catalog: &'a Catalog,
+}
+
+/// A call that passed verification, and what became of it.
+pub struct VerifiedCall {
     pub receipt: Result<Receipt, Problem>,
-    pub call: Arc<Call>,
+    pub call: Arc<InboundCall>,
     pub endpoint: EndpointId,
     pub payload: Option<Payload>,
     pub catalog: Arc<Catalog>,
 }
 
+/// Why a call did not get as far as the delivery log.
 pub enum Rejection {
     Ignored,
     /// `first_at` is the endpoint, if this was its first such refusal of the hour.
@@ -128,137 +142,135 @@ impl From<Problem> for Rejection {
     }
 }
 
-pub async fn receive<R: Receiver>(
-    engine: &Engine,
-    request: &HttpRequest,
-    stream: web::Payload,
-    address: String,
-) -> Result<Received, Rejection> {
-    let app_state = engine.app_state.clone();
-    let mut catalog = app_state.store.catalog(CATALOG_AGE).await?;
-    if R::endpoints(&catalog, &address).is_empty() {
-        catalog = app_state.store.catalog(Duration::ZERO).await?;
-    }
-    let refuse = |catalog: &Catalog, problem: Problem| {
-        let endpoint = R::endpoints(catalog, &address).first().map(|endpoint| endpoint.id.clone());
-        let first_at = endpoint.filter(|id| engine.refusals.count(id, &problem, app_state.clock.now()));
-        Rejection::Refused { problem, first_at }
-    };
-
-    let limit = R::endpoints(&catalog, &address).iter().map(|endpoint| endpoint.ingress.max_body_bytes).max();
-    let body = body::read(request, stream, limit.unwrap_or(R::KIND.ingress().max_body_bytes)).await;
-    let body = body.map_err(|problem| {
-        if problem.code == Code::InvalidRequest { problem.into() } else { refuse(&catalog, problem) }
-    })?;
-    let (headers, origin) = (body::headers(request), Origin::of(request));
-    if R::ignores_before_verifying(&headers, &body) {
-        return Err(Rejection::Ignored);
-    }
-    let call = Arc::new(Call {
-        address: address.clone(),
-        headers,
-        body,
-        origin,
-        now: app_state.clock.now(),
-        app_state: app_state.clone(),
-    });
-
-    let mut verified = verify::<R>(&app_state, &catalog, &call).map(|endpoint| endpoint.id.clone());
-    if verified.is_err() {
-        catalog = app_state.store.catalog(Duration::ZERO).await?;
-        verified = verify::<R>(&app_state, &catalog, &call).map(|endpoint| endpoint.id.clone());
-    }
-    let id = verified.map_err(|problem| {
-        let refused = refuse(&catalog, problem);
-        engine
-            .rates
-            .take("door", UNVERIFIED_CALLS_PER_MINUTE, "calls that fail verification")
-            .map_or_else(Rejection::from, |()| refused)
-    })?;
-    let endpoint = catalog.endpoint(&id)?;
-    if let Err(problem) = engine.rates.take(id.as_str(), endpoint.ingress.rate_per_minute, "calls") {
-        engine.refusals.count(&id, &problem, call.now);
-        return Ok(Received { receipt: Err(problem), call, endpoint: id, payload: None, catalog });
-    }
-
-    let plan = plan::<R>(&app_state, &catalog, &call, endpoint)?;
-    // Held here until the answer, so that the writer never pays for freeing a large body.
-    let payload = plan.delivery.as_ref().and_then(|(_, payload)| payload.clone());
-    let again = call.clone();
-    let planner = Arc::new(move |catalog: &Catalog| {
-        self::plan::<R>(&app_state, catalog, &again, verify::<R>(&app_state, catalog, &again)?)
-    });
-    let receipt = engine.submit(planner, plan).await;
-    Ok(Received { receipt, call, endpoint: id, payload, catalog })
-}
-
-fn verify<'a, R: Receiver>(
-    app_state: &AppState,
-    catalog: &'a Catalog,
-    call: &Call,
-) -> Result<&'a Endpoint, Problem> {
-    let mut refusal = R::missing();
-    for endpoint in R::endpoints(catalog, &call.address) {
-        let allowed = &endpoint.ingress.allowed_networks;
-        if !allowed.is_empty()
-            && !call.origin.client(&trusted_proxies(catalog)).is_some_and(|client| allowed.contains(client))
-        {
-            refusal =
-                Code::AddressNotAllowed.because("The caller's address is not on the endpoint's allowlist.");
-            continue;
-        }
-        match R::verify(call, endpoint, &endpoint.secrets(&app_state.vault, call.now)?, catalog) {
-            Ok(()) => return Ok(endpoint),
-            Err(problem) => refusal = problem,
-        }
-    }
-    Err(refusal)
-}
-
-/// From here on the caller is known, so even a refusal is logged with its body.
-fn plan<R: Receiver>(
-    app_state: &AppState,
-    catalog: &Catalog,
-    call: &Call,
-    endpoint: &Endpoint,
-) -> Result<Plan, Problem> {
-    let payload =
-        Payload::decode_in_outline(&call.headers, &call.body, endpoint.ingress.max_body_bytes, R::outline())
-            .map(|payload| R::redact(payload, endpoint, catalog));
-    let reading = R::admit(call, endpoint, catalog)
-        .and_then(|()| R::read(call, payload.as_ref().map_err(Problem::clone)?, endpoint, catalog));
-    let Reading { place, name, content } = reading.unwrap_or_else(|problem| Reading {
-        place: Place::of(endpoint),
-        name: "Refused call".to_owned(),
-        content: Content::Refused(problem),
-    });
-    let token = (R::KIND == EndpointKind::TemplateWebhook).then_some(call.address.as_str());
-    let headers = call
-        .headers
-        .without_credentials(endpoint.spec.as_ref().map(|spec| spec.scheme.header()), token.as_slice());
-    let headers = R::redact_headers(headers, endpoint, catalog);
-    let cause = call.headers.get(cause::HEADER).and_then(|marker| app_state.vault.marked_run(marker));
-    Plan::of(
-        catalog,
-        Arrival {
-            place,
-            endpoint: Some(endpoint.id.clone()),
-            name,
-            headers,
-            cause,
-            payload: payload.ok(),
-            content,
-        },
-        call.now,
-    )
-}
-
 impl Rejection {
-    /// For receivers that wave nothing off.
+    /// For receivers that ignore no call.
     pub fn into_problem(self) -> Problem {
         match self {
             Self::Refused { problem, .. } => problem,
             Self::Ignored => Problem::not_found("endpoint"),
         }
     }
+}
+
+pub async fn receive(
+    receiver: &'static dyn Receiver,
+    engine: &Engine,
+    request: &HttpRequest,
+    stream: web::Payload,
+    address: String,
+) -> Result<VerifiedCall, Rejection> {
+    let app_state = &engine.app_state;
+    let mut catalog = app_state.store.catalog(CATALOG_AGE).await?;
+    if receiver.endpoints(&catalog, &address).is_empty() {
+        catalog = app_state.store.catalog(Duration::ZERO).await?;
+    }
+    let refuse = |catalog: &Catalog, cause: RefusalCause| {
+        let problem = cause.problem();
+        let endpoint = receiver.endpoints(catalog, &address).first().map(|endpoint| endpoint.id.clone());
+        let first_at = endpoint.filter(|id| engine.refusals.count(id, cause, app_state.clock.now()));
+        Rejection::Refused { problem, first_at }
+    };
+
+    let limit =
+        receiver.endpoints(&catalog, &address).iter().map(|endpoint| endpoint.ingress.max_body_bytes).max();
+    let body = body::read(request, stream, limit.unwrap_or(receiver.kind().ingress().max_body_bytes)).await;
+    let body = body.map_err(|error| match error {
+        BodyError::Refused(cause) => refuse(&catalog, cause),
+        BodyError::Broken(_) => Problem::from(error).into(),
+    })?;
+    let (headers, origin, now) = (body::headers(request), Origin::of(request), app_state.clock.now());
+    if receiver.ignores(&headers, &body) {
+        return Err(Rejection::Ignored);
+    }
+    let call = Arc::new(InboundCall {
+        address: address.clone(),
+        headers,
+        body,
+        origin,
+        now,
+        app_state: app_state.clone(),
+    });
+
+    let mut verified = verify(receiver, &catalog, &call).map(|target| target.endpoint.id.clone());
+    if verified.is_err() {
+        catalog = app_state.store.catalog(Duration::ZERO).await?;
+        verified = verify(receiver, &catalog, &call).map(|target| target.endpoint.id.clone());
+    }
+    let id = verified.map_err(|cause| {
+        let refused = cause.map_or_else(|| receiver.missing().into(), |cause| refuse(&catalog, cause));
+        engine
+            .rates
+            .take("unverified", UNVERIFIED_CALLS_PER_MINUTE, "calls that fail verification")
+            .map_or_else(Rejection::from, |()| refused)
+    })?;
+    let endpoint = catalog.endpoint(&id)?;
+    let per_minute = endpoint.ingress.rate_per_minute;
+    if let Err(problem) = engine.rates.take(id.as_str(), per_minute, "calls") {
+        engine.refusals.count(&id, RefusalCause::RateLimited { per_minute }, now);
+        return Ok(VerifiedCall { receipt: Err(problem), call, endpoint: id, payload: None, catalog });
+    }
+
+    let plan = plan(receiver, &call, Target { endpoint, catalog: &catalog })?;
+    // The payload is kept here until the answer, so that the writer never pays for freeing a large body.
+    let payload = plan.delivery.as_ref().and_then(|(_, payload)| payload.clone());
+    let again = call.clone();
+    let planner = Arc::new(move |catalog: &Catalog| match verify(receiver, catalog, &again) {
+        Ok(target) => self::plan(receiver, &again, target),
+        Err(cause) => Err(cause.map_or_else(|| receiver.missing(), |cause| cause.problem())),
+    });
+    let receipt = engine.submit(planner, plan).await;
+    Ok(VerifiedCall { receipt, call, endpoint: id, payload, catalog })
+}
+
+/// The error has no cause if no endpoint is at the address.
+fn verify<'a>(
+    receiver: &dyn Receiver,
+    catalog: &'a Catalog,
+    call: &InboundCall,
+) -> Result<Target<'a>, Option<RefusalCause>> {
+    let mut refusal = None;
+    for endpoint in receiver.endpoints(catalog, &call.address) {
+        let (target, allowed) = (Target { endpoint, catalog }, &endpoint.ingress.allowed_networks);
+        if !allowed.is_empty()
+            && !call.origin.client(&trusted_proxies(catalog)).is_some_and(|client| allowed.contains(client))
+        {
+            refusal = Some(RefusalCause::AddressNotAllowed);
+            continue;
+        }
+        let secrets =
+            endpoint.secrets(&call.app_state.vault, call.now).map_err(|_| RefusalCause::SecretUnreadable)?;
+        match receiver.verify(call, target, &secrets) {
+            Ok(()) => return Ok(target),
+            Err(cause) => refusal = Some(cause),
+        }
+    }
+    Err(refusal)
+}
+
+/// From here on the caller is known, so even a refusal is logged with its body.
+fn plan(receiver: &dyn Receiver, call: &InboundCall, target: Target<'_>) -> Result<Plan, Problem> {
+    let Target { endpoint, catalog } = target;
+    let payload = Payload::decode_in_outline(
+        &call.headers,
+        &call.body,
+        endpoint.ingress.max_body_bytes,
+        receiver.outline(),
+    )
+    .map(|payload| receiver.redact(payload, target));
+    let parsed = receiver
+        .admit(call, target)
+        .and_then(|()| receiver.read(call, payload.as_ref().map_err(Problem::clone)?, target));
+    let ParsedDelivery { place, name, content } = parsed.unwrap_or_else(|problem| ParsedDelivery {
+        place: Place::of(endpoint),
+        name: "Refused call".to_owned(),
+        content: Content::Refused(problem),
+    });
+    let token = (receiver.kind() == EndpointKind::TemplateWebhook).then_some(call.address.as_str());
+    let headers = call
+        .headers
+        .without_credentials(endpoint.spec.as_ref().map(|spec| spec.scheme.header()), token.as_slice());
+    let headers = receiver.redact_headers(headers, target);
+    let cause = call.headers.get(cause::HEADER).and_then(|marker| call.app_state.vault.marked_run(marker));
+    let (endpoint, payload) = (Some(endpoint.id.clone()), payload.ok());
+    Plan::of(catalog, Arrival { place, endpoint, name, headers, cause, payload, content }, call.now)
 }

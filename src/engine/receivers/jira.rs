@@ -4,13 +4,11 @@ use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse, web};
 
 use super::answers;
-use super::intake::{self, Call, Reading, Receiver, Rejection};
+use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::jira::{Issue, ProjectKey};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::secret::Secret;
-use crate::domain::signature::Scheme;
 use crate::domain::sources::{Facts, Occurrence, When, jira};
 use crate::domain::text::{clip, plain};
 use crate::domain::time::Timestamp;
@@ -18,37 +16,30 @@ use crate::engine::plan::{Content, Event};
 use crate::engine::{Engine, Place, selected};
 use crate::policy::grants::Grants;
 use crate::store::catalog::Catalog;
-use crate::store::models::{Automation, Endpoint, EndpointKind, JIRA_ADDRESS, unconnected};
+use crate::store::models::{Automation, EndpointKind, JIRA_ADDRESS, unconnected};
 
 pub async fn receive(
     engine: web::Data<Engine>,
     request: HttpRequest,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    let received = intake::receive::<Jira>(&engine, &request, body, JIRA_ADDRESS.to_owned()).await;
+    let received = intake::receive(&JiraReceiver, &engine, &request, body, JIRA_ADDRESS.to_owned()).await;
     Ok(answers::for_events(&received.map_err(Rejection::into_problem)?.receipt?, StatusCode::ACCEPTED))
 }
 
-struct Jira;
+struct JiraReceiver;
 
-impl Receiver for Jira {
-    const KIND: EndpointKind = EndpointKind::Jira;
+impl Receiver for JiraReceiver {
+    fn kind(&self) -> EndpointKind {
+        EndpointKind::Jira
+    }
 
-    fn missing() -> Problem {
+    fn missing(&self) -> Problem {
         Code::SignatureInvalid
             .because("Jira's webhook has no secret yet. An admin can set it up under Integrations.")
     }
 
-    fn verify(
-        call: &Call,
-        _endpoint: &Endpoint,
-        secrets: &[Secret],
-        _catalog: &Catalog,
-    ) -> Result<(), Problem> {
-        call.prove(&Scheme::jira(), secrets, Code::SignatureInvalid)
-    }
-
-    fn redact(payload: Payload, _endpoint: &Endpoint, _catalog: &Catalog) -> Payload {
+    fn redact(&self, payload: Payload, _: Target<'_>) -> Payload {
         let mut body = payload.json().clone();
         if let Some(members) = body.as_object_mut() {
             members.shift_remove("comment");
@@ -58,22 +49,22 @@ impl Receiver for Jira {
     }
 
     fn read(
-        call: &Call,
+        &self,
+        call: &InboundCall,
         payload: &Payload,
-        endpoint: &Endpoint,
-        catalog: &Catalog,
-    ) -> Result<Reading, Problem> {
+        Target { endpoint, catalog }: Target<'_>,
+    ) -> Result<ParsedDelivery, Problem> {
         let name = payload.json().get("webhookEvent").map_or("Jira event".to_owned(), plain);
         let (place, content) = match transition(call, payload, catalog) {
             Ok((place, event)) => (place, Content::Events(vec![event])),
             Err(reason) => (Place::of(endpoint), Content::Ignored(reason)),
         };
-        Ok(Reading { place, name, content })
+        Ok(ParsedDelivery { place, name, content })
     }
 }
 
-/// The error is why nothing hears it.
-fn transition(call: &Call, payload: &Payload, catalog: &Catalog) -> Result<(Place, Event), String> {
+/// The error says why no automation hears the transition.
+fn transition(call: &InboundCall, payload: &Payload, catalog: &Catalog) -> Result<(Place, Event), String> {
     let (site, digest) =
         (catalog.jira_site().ok_or_else(|| unconnected(IntegrationKind::Jira))?, call.digest());
     let facts = jira::Facts::of_transition(site, payload.json(), &digest)?;
@@ -100,8 +91,10 @@ fn nearest(
     let rank = |automation: &Automation| {
         let whens = || automation.whens().iter().filter(|when| matches!(when, When::JiraTransition(_)));
         whens().next()?;
-        let repository =
-            catalog.connections.get(automation.connection_id.as_ref()?).filter(|own| own.active)?;
+        let repository = catalog
+            .connections
+            .get(automation.connection_id.as_ref()?)
+            .filter(|repository| repository.active)?;
         let team = catalog.teams.get(&repository.team_id).filter(|team| team.active)?;
         Grants { catalog, team: Some(team) }.project(project).ok()?;
         let selection = selected(automation, whens(), std::slice::from_ref(occurrence), now);

@@ -6,11 +6,12 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::json;
 
 use super::answers;
-use super::intake::{self, Call, Reading, Receiver, Rejection};
+use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
 use crate::domain::ids::EndpointId;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
@@ -29,20 +30,20 @@ pub async fn receive(
     token: web::Path<String>,
     body: web::Payload,
 ) -> Result<HttpResponse, Problem> {
-    let receipt = match intake::receive::<TemplateWebhook>(&engine, &request, body, token.into_inner()).await
-    {
-        Ok(received) => received.receipt?,
-        Err(Rejection::Refused { problem, first_at: Some(endpoint) })
-            if matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured) =>
-        {
-            let (refusal, now) = (problem.clone(), engine.app_state.clock.now());
-            engine
-                .plan_and_submit(Arc::new(move |catalog| unproven(catalog, &endpoint, &refusal, now)))
-                .await?;
-            return Err(problem);
-        }
-        Err(turned) => return Err(turned.into_problem()),
-    };
+    let receipt =
+        match intake::receive(&TemplateWebhookReceiver, &engine, &request, body, token.into_inner()).await {
+            Ok(received) => received.receipt?,
+            Err(Rejection::Refused { problem, first_at: Some(endpoint) })
+                if matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured) =>
+            {
+                let (refusal, now) = (problem.clone(), engine.app_state.clock.now());
+                engine
+                    .plan_and_submit(Arc::new(move |catalog| unproven(catalog, &endpoint, &refusal, now)))
+                    .await?;
+                return Err(problem);
+            }
+            Err(rejection) => return Err(rejection.into_problem()),
+        };
     Ok(match receipt.decisions.first() {
         Some(decided) if decided.outcome == Outcome::SameSubject => Code::RunConflict
             .because(&decided.reason)
@@ -59,8 +60,8 @@ fn unproven(
     now: Timestamp,
 ) -> Result<Plan, Problem> {
     let endpoint = catalog.endpoint(endpoint)?;
-    let automation = catalog.automation_of(endpoint).ok_or_else(TemplateWebhook::missing)?;
-    let when = automation.whens().first().ok_or_else(TemplateWebhook::missing)?;
+    let automation = catalog.automation_of(endpoint).ok_or_else(|| TemplateWebhookReceiver.missing())?;
+    let when = automation.whens().first().ok_or_else(|| TemplateWebhookReceiver.missing())?;
     let nothing = Occurrence {
         facts: Facts::TemplateWebhook(template_webhook::Facts::default()),
         payload: Payload::of(json!({})),
@@ -71,51 +72,52 @@ fn unproven(
     Ok(Plan::of_candidate(catalog, candidate))
 }
 
-struct TemplateWebhook;
+struct TemplateWebhookReceiver;
 
-fn is_signed(call: &Call, endpoint: &Endpoint) -> bool {
+fn is_signed(call: &InboundCall, endpoint: &Endpoint) -> bool {
     endpoint.secret.is_some() && call.headers.get(Scheme::AutosweV1.header()).is_some()
 }
 
-impl Receiver for TemplateWebhook {
-    const KIND: EndpointKind = EndpointKind::TemplateWebhook;
-
-    fn endpoints<'a>(catalog: &'a Catalog, token: &str) -> Vec<&'a Endpoint> {
-        Vec::from_iter(catalog.endpoint_at(Self::KIND, &Secret::new(token).hash()))
+impl Receiver for TemplateWebhookReceiver {
+    fn kind(&self) -> EndpointKind {
+        EndpointKind::TemplateWebhook
     }
 
-    fn missing() -> Problem {
+    fn endpoints<'a>(&self, catalog: &'a Catalog, token: &str) -> Vec<&'a Endpoint> {
+        Vec::from_iter(catalog.endpoint_at(self.kind(), &Secret::new(token).hash()))
+    }
+
+    fn missing(&self) -> Problem {
         Problem::not_found("webhook")
     }
 
     fn verify(
-        call: &Call,
-        endpoint: &Endpoint,
+        &self,
+        call: &InboundCall,
+        Target { endpoint, catalog }: Target<'_>,
         secrets: &[Secret],
-        catalog: &Catalog,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), RefusalCause> {
         let required = signature_required(catalog, endpoint);
         if required && secrets.is_empty() {
-            return Err(Code::WebhookSigningNotConfigured
-                .because("Signed calls are required, but the webhook has no signing secret."));
+            return Err(RefusalCause::NoSigningSecret);
         }
         if required || is_signed(call, endpoint) {
-            call.prove(&Scheme::AutosweV1, secrets, Code::SignatureInvalid)
+            call.check_signature(Scheme::AutosweV1, secrets)
         } else {
             Ok(())
         }
     }
 
-    fn admit(_call: &Call, endpoint: &Endpoint, catalog: &Catalog) -> Result<(), Problem> {
-        require_enabled(catalog.automation_of(endpoint).ok_or_else(Self::missing)?)
+    fn admit(&self, _call: &InboundCall, Target { endpoint, catalog }: Target<'_>) -> Result<(), Problem> {
+        require_enabled(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
     }
 
     fn read(
-        call: &Call,
+        &self,
+        call: &InboundCall,
         payload: &Payload,
-        endpoint: &Endpoint,
-        _catalog: &Catalog,
-    ) -> Result<Reading, Problem> {
+        Target { endpoint, .. }: Target<'_>,
+    ) -> Result<ParsedDelivery, Problem> {
         if !payload.json().is_object() {
             return Err(
                 Code::InvalidEvent.because("The body must be a JSON object of the template's inputs.")
@@ -133,7 +135,7 @@ impl Receiver for TemplateWebhook {
         };
         let event =
             Event::of(None, Occurrence { facts: Facts::TemplateWebhook(facts), payload: payload.clone() });
-        Ok(Reading {
+        Ok(ParsedDelivery {
             place: Place::of(endpoint),
             name: "webhook call".to_owned(),
             content: Content::Events(vec![event]),

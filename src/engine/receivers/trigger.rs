@@ -5,13 +5,12 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::{Value, json};
 
 use super::git;
-use super::intake::{self, Call, Reading, Received, Receiver, Rejection};
+use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target, VerifiedCall};
 use crate::domain::headers::Headers;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::Landing;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
 use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{Content, Event};
@@ -30,18 +29,18 @@ pub async fn receive(
     if !is_address(&id) {
         return Err(inexact_trigger());
     }
-    let Received { receipt, call, endpoint, payload, catalog } =
-        match intake::receive::<Trigger>(&engine, &request, body, id.into_inner()).await {
+    let VerifiedCall { receipt, call, endpoint, payload, catalog } =
+        match intake::receive(&TriggerReceiver, &engine, &request, body, id.into_inner()).await {
             Ok(received) => received,
             Err(Rejection::Ignored) => return Ok(HttpResponse::Ok().finish()),
-            Err(Rejection::Refused { problem, .. }) => return Err(problem),
+            Err(Rejection::Refused { problem, .. }) => return Err(with_trigger_code(problem)),
         };
     let from_slack = catalog.paired_source(catalog.endpoint(&endpoint)?) == Some(SourceKind::SlackTrigger);
     let (app_state, receipt) = match receipt {
         Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {
             return Ok(ephemeral(&format!("Not started. {problem}")));
         }
-        receipt => (&*engine.app_state, receipt?),
+        receipt => (&*engine.app_state, receipt.map_err(with_trigger_code)?),
     };
     let slack = payload.as_ref().filter(|_| from_slack).map_or(&Value::Null, Payload::json);
     let mut response = match receipt.decisions.first() {
@@ -58,6 +57,14 @@ pub async fn receive(
             .insert(HeaderName::from_static("idempotent-replayed"), HeaderValue::from_static("true"));
     }
     Ok(response)
+}
+
+/// The trigger routes have their own code for a bad signature.
+fn with_trigger_code(problem: Problem) -> Problem {
+    match problem.code {
+        Code::SignatureInvalid => Problem { code: Code::TriggerBadSignature, ..problem },
+        _ => problem,
+    }
 }
 
 fn is_address(text: &str) -> bool {
@@ -107,39 +114,32 @@ fn has_field(headers: &Headers, body: &[u8], wanted: &str) -> bool {
         && form_urlencoded::parse(body).any(|(name, _)| name == wanted)
 }
 
-struct Trigger;
+struct TriggerReceiver;
 
-impl Receiver for Trigger {
-    const KIND: EndpointKind = EndpointKind::Trigger;
+impl Receiver for TriggerReceiver {
+    fn kind(&self) -> EndpointKind {
+        EndpointKind::Trigger
+    }
 
-    /// One that is off is not found, so that nobody can tell which ids are in use.
-    fn endpoints<'a>(catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
+    /// A trigger that is off is not found, so that nobody can tell which ids are in use.
+    fn endpoints<'a>(&self, catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
         let is_on = |endpoint: &&Endpoint| {
             catalog.automation_of(endpoint).is_some_and(|automation| automation.enabled)
         };
-        Vec::from_iter(catalog.endpoint_at(Self::KIND, address).filter(is_on))
+        Vec::from_iter(catalog.endpoint_at(self.kind(), address).filter(is_on))
     }
 
-    fn missing() -> Problem {
+    fn missing(&self) -> Problem {
         Code::TriggerNotFound.because("There is no such trigger.")
     }
 
     /// Slack probes the certificate with an unsigned form. Every address answers alike.
-    fn ignores_before_verifying(headers: &Headers, body: &[u8]) -> bool {
+    fn ignores(&self, headers: &Headers, body: &[u8]) -> bool {
         body.len() < 1024 && has_field(headers, body, "ssl_check") && !has_field(headers, body, "command")
     }
 
-    fn verify(
-        call: &Call,
-        endpoint: &Endpoint,
-        secrets: &[Secret],
-        catalog: &Catalog,
-    ) -> Result<(), Problem> {
-        call.prove(&catalog.scheme_of(endpoint), secrets, Code::TriggerBadSignature)
-    }
-
     /// Slack's verification token and reply URL are credentials.
-    fn redact(payload: Payload, endpoint: &Endpoint, catalog: &Catalog) -> Payload {
+    fn redact(&self, payload: Payload, Target { endpoint, catalog }: Target<'_>) -> Payload {
         match payload.json() {
             Value::Object(members) if catalog.paired_source(endpoint) == Some(SourceKind::SlackTrigger) => {
                 let kept =
@@ -151,11 +151,11 @@ impl Receiver for Trigger {
     }
 
     fn read(
-        call: &Call,
+        &self,
+        call: &InboundCall,
         payload: &Payload,
-        endpoint: &Endpoint,
-        catalog: &Catalog,
-    ) -> Result<Reading, Problem> {
+        Target { endpoint, catalog }: Target<'_>,
+    ) -> Result<ParsedDelivery, Problem> {
         let (body, digest) = (payload.json(), call.digest());
         let (name, facts) = match catalog.paired_source(endpoint) {
             Some(SourceKind::GithubTrigger) => {
@@ -190,6 +190,6 @@ impl Receiver for Trigger {
         let event =
             |facts: Facts| Event::of(facts.keys().identity, Occurrence { facts, payload: payload.clone() });
         let content = facts.map_or_else(Content::Ignored, |facts| Content::Events(vec![event(facts)]));
-        Ok(Reading { place: Place::of(endpoint), name: name.to_owned(), content })
+        Ok(ParsedDelivery { place: Place::of(endpoint), name: name.to_owned(), content })
     }
 }

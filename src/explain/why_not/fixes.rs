@@ -1,9 +1,12 @@
 //! What to do about each thing that can happen to a call or an event.
 
-use super::{Check, Obstacle, page};
+use super::{Check, CheckCause, page};
 use crate::domain::clause::Clause;
 use crate::domain::condition::{MISSING, WRONG_TYPE};
+use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
+use crate::domain::refusal::RefusalCause;
+use crate::domain::signature::Rejection;
 use crate::domain::sources::Channel;
 use crate::domain::trace::{Entry, Fate};
 use crate::store::ledger::decisions::Decision;
@@ -16,40 +19,65 @@ pub(super) const SHADOWED: &str =
 pub(super) const DUPLICATE: &str =
     "Nothing is decided twice. If it is a new event, have the sender give it a new id.";
 
-/// A refusal's reason is one of a fixed set of sentences, which these words tell apart.
-const REFUSALS: [(&str, Obstacle, &str); 8] = [
-    ("(mismatch)", Obstacle::WrongSecret, "Give the sender the current secret. If it is lost, rotate it."),
-    (
-        " is stale",
-        Obstacle::StaleTimestamp,
-        "Set the sender's clock right, and have it sign just before it sends.",
-    ),
-    (" is missing", Obstacle::Unsigned, "Set the secret at the sender, so that it signs its calls."),
-    (
-        " is malformed",
-        Obstacle::Unsigned,
-        "Check that the endpoint's scheme is the one the sender signs with.",
-    ),
-    ("no signing secret", Obstacle::Unsigned, "Generate a signing secret on the template's page."),
-    ("Too many", Obstacle::RateLimited, "Raise the endpoint's calls a minute, or have the sender try again."),
-    ("over the limit", Obstacle::TooLarge, "Raise the endpoint's largest body."),
-    ("allowlist", Obstacle::AddressRefused, "Add the sender's address to the endpoint's allowed addresses."),
-];
+fn advice(cause: &RefusalCause) -> (CheckCause, &'static str) {
+    use RefusalCause::*;
+    match cause {
+        BadSignature { fault: Rejection::Mismatch, .. } | SecretMismatch => {
+            (CheckCause::WrongSecret, "Give the sender the current secret. If it is lost, rotate it.")
+        }
+        BadSignature { fault: Rejection::Stale, .. } => (
+            CheckCause::StaleTimestamp,
+            "Set the sender's clock right, and have it sign just before it sends.",
+        ),
+        BadSignature { fault: Rejection::Missing, .. } | SecretMissing => {
+            (CheckCause::Unsigned, "Set the secret at the sender, so that it signs its calls.")
+        }
+        BadSignature { fault: Rejection::Malformed, .. } => {
+            (CheckCause::Unsigned, "Check that the endpoint's scheme is the one the sender signs with.")
+        }
+        ProofFailed { .. } => {
+            (CheckCause::WrongSecret, "Have the sender send that proof, made with the current secret.")
+        }
+        NoSigningSecret => (CheckCause::Unsigned, "Generate a signing secret on the template's page."),
+        RateLimited { .. } => {
+            (CheckCause::RateLimited, "Raise the endpoint's calls a minute, or have the sender try again.")
+        }
+        BodyTooLarge { .. } => (CheckCause::TooLarge, "Raise the endpoint's largest body."),
+        AddressNotAllowed => {
+            (CheckCause::AddressRefused, "Add the sender's address to the endpoint's allowed addresses.")
+        }
+        MethodNotAllowed { .. } => {
+            (CheckCause::TurnedAway, "Have the sender use a method that the hook takes.")
+        }
+        BodyTooSlow { .. } => {
+            (CheckCause::TurnedAway, "Check the sender's connection, and have it send the call again.")
+        }
+        TooManySlowBodies => (
+            CheckCause::TurnedAway,
+            "The server was busy with slow uploads. Have the sender try again; a body that arrives promptly is let in.",
+        ),
+        NoRoomForBody => (
+            CheckCause::TurnedAway,
+            "Have the sender try again. If it goes on, an admin can check the server's space for temporary files.",
+        ),
+        SecretUnreadable => (
+            CheckCause::TurnedAway,
+            "An admin can start the server with the right master key. Or rotate the secret.",
+        ),
+    }
+}
 
+/// A row that was stored without its cause shows its sentence and gets no advice.
 pub(super) fn refused(refusal: &Refusal) -> Check {
-    let known = REFUSALS.into_iter().find(|(words, ..)| refusal.reason.contains(words));
-    let (_, obstacle, fix) =
-        known.unwrap_or(("", Obstacle::TurnedAway, "Follow the endpoint's set-up steps."));
+    let (obstacle, fix) = refusal.cause.as_deref().map(advice).unzip();
     let path = format!("/endpoints/{}", refusal.endpoint_id);
     let finding = match refusal.calls {
         1 => format!("The latest call was turned away. {}", refusal.reason),
         calls => format!("The latest call was turned away, one of {calls} in that hour. {}", refusal.reason),
     };
-    obstacle.found(finding, fix).fixed_at("Open the endpoint", &path).shown_by(
-        "Refused calls",
-        path,
-        refusal.last_at,
-    )
+    let check = obstacle.unwrap_or(CheckCause::TurnedAway).found(finding, "");
+    let check = Check { fix: fix.map(str::to_owned), ..check }.fixed_at("Open the endpoint", &path);
+    check.shown_by("Refused calls", path, refusal.last_at)
 }
 
 pub(super) fn nothing_arrived(automation: &Automation) -> &'static str {
@@ -74,11 +102,11 @@ pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &
     let (finding, result) = (format!("{}. {}", delivery.summary, entry.reason), entry.result.as_str());
     let edit = |check: Check| check.fixed_at("Edit", page(&automation.id, "/edit"));
     let check = match entry.result {
-        Fate::Filtered if found == MISSING => edit(Obstacle::MissingValue.found(
+        Fate::Filtered if found == MISSING => edit(CheckCause::MissingValue.found(
             finding,
             "Compare the field's name with the delivery's body and correct it, then replay the delivery.",
         )),
-        Fate::Filtered if found.contains(WRONG_TYPE) => edit(Obstacle::WrongType.found(
+        Fate::Filtered if found.contains(WRONG_TYPE) => edit(CheckCause::WrongType.found(
             finding,
             "Choose a test that suits the type the sender gives this field, then replay the delivery.",
         )),
@@ -107,7 +135,7 @@ pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &
     }
 }
 
-pub(super) fn not_started(automation: &Automation, decision: &Decision) -> Check {
+pub(super) fn not_started(automation: &Automation, decision: &Decision, held_for: Option<HeldFor>) -> Check {
     let (id, again) = (&automation.id, format!("/admin/decisions/{}", decision.id));
     let (edit, again) = (("Edit", page(id, "/edit")), ("Decide again", again));
     let (fix, (label, path)) = match decision.outcome {
@@ -141,7 +169,7 @@ pub(super) fn not_started(automation: &Automation, decision: &Decision) -> Check
             ("Open Runs", "/runs".to_owned()),
         ),
         Outcome::FailedToStart => ("Mend the template or the automation's options, then decide again.", edit),
-        Outcome::Held if decision.reason.contains("git host") => (
+        Outcome::Held if held_for == Some(HeldFor::Lookup) => (
             "It is decided when the git host has answered. If that takes long, an admin can test the connection.",
             ("Open Held", format!("/held?automationId={id}")),
         ),

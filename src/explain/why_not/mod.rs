@@ -1,8 +1,8 @@
 //! Why not? Everything that can stand between an event and a run, checked live and in the order an event meets it.
 
-mod evidence;
 mod fixes;
-mod standing;
+mod recent;
+mod setup;
 
 use serde::Serialize;
 
@@ -15,10 +15,10 @@ use crate::manage::{Caller, automations};
 use crate::policy::permissions::Access;
 
 string_enum! {
-    /// Worst first.
+    /// How much a check stands in the way, worst first.
     Status {
         Blocked = "BLOCKED",
-        /// It may be the cause, or was until lately.
+        /// What the check found may be the cause, or was until lately.
         Warning = "WARNING",
         Fine = "OK",
     }
@@ -26,7 +26,7 @@ string_enum! {
 
 string_enum! {
     /// The causes that are neither a decision's outcome nor a delivery's result.
-    Obstacle {
+    CheckCause {
         Off = "AUTOMATION_OFF",
         OffAfterFailures = "OFF_AFTER_FAILURES",
         TeamInactive = "TEAM_INACTIVE",
@@ -58,22 +58,23 @@ string_enum! {
     }
 }
 
-/// A page of the dashboard.
+/// A link to a page of the dashboard.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct Link {
     pub label: &'static str,
     pub path: String,
 }
 
+/// One question that Why not? asks, with what it found and how to fix that.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Check {
     pub question: &'static str,
     pub status: Status,
-    /// An `Obstacle`, an outcome or a delivery's result.
+    /// An `CheckCause`, an outcome or a delivery's result.
     pub cause: Option<&'static str>,
     pub finding: String,
-    /// Those that failed.
+    /// The clauses that failed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clauses: Vec<Clause>,
     /// When it happened, if it is about something that did.
@@ -106,7 +107,7 @@ impl Check {
         Self { status: Status::Blocked, cause: Some(cause), fix: Some(fix.into()), ..Self::fine(finding) }
     }
 
-    fn asked(self, question: &'static str) -> Self {
+    fn answering(self, question: &'static str) -> Self {
         Self { question, ..self }
     }
 
@@ -114,7 +115,7 @@ impl Check {
         Self { is_routine: true, ..self }
     }
 
-    fn softened(self) -> Self {
+    fn into_warning(self) -> Self {
         Self { status: self.status.max(Status::Warning), ..self }
     }
 
@@ -127,18 +128,19 @@ impl Check {
     }
 }
 
-impl Obstacle {
+impl CheckCause {
     fn found(self, finding: impl Into<String>, fix: impl Into<String>) -> Check {
         Check::blocked(self.as_str(), finding, fix)
     }
 }
 
+/// All the checks of one automation.
 #[derive(Debug, Clone)]
 pub struct WhyNot {
-    /// In the order an event meets them.
+    /// The checks, in the order an event meets them.
     pub checks: Vec<Check>,
-    /// How many of the first are about how it is set up, and not about what has happened.
-    standing: usize,
+    /// How many of the first checks are about the set-up, and not about what has happened.
+    setup_checks: usize,
 }
 
 fn worst(checks: &[Check]) -> Option<&Check> {
@@ -153,7 +155,7 @@ impl WhyNot {
 
     /// What would stop the next event, whatever that is.
     pub fn first_standing(&self) -> Option<&Check> {
-        worst(&self.checks[..self.standing])
+        worst(&self.checks[..self.setup_checks])
     }
 
     pub fn worst_first(mut self) -> Vec<Check> {
@@ -168,10 +170,10 @@ pub async fn ask(caller: &Caller, id: AutomationId) -> Result<WhyNot, Problem> {
     caller
         .read(move |tx| {
             let automation = automations::find(tx, &id, Access::Read)?;
-            let mut checks = standing::checks(tx, automation)?;
-            let standing = checks.len();
-            checks.extend(evidence::checks(tx, automation)?);
-            Ok(WhyNot { checks, standing })
+            let mut checks = setup::checks(tx, automation)?;
+            let setup_checks = checks.len();
+            checks.extend(recent::checks(tx, automation)?);
+            Ok(WhyNot { checks, setup_checks })
         })
         .await
 }

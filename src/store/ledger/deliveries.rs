@@ -15,6 +15,7 @@ use crate::store::conn::{insert_all, on};
 use crate::store::schema::deliveries;
 use crate::store::{Conn, Json};
 
+/// A row of the delivery log, without its body.
 #[derive(Debug, Clone, Queryable, Selectable, Insertable)]
 #[diesel(table_name = deliveries, treat_none_as_default_value = false)]
 pub struct Delivery {
@@ -36,7 +37,7 @@ pub struct Delivery {
 
 #[derive(Debug, Clone, Default)]
 pub struct DeliveryFilter {
-    /// Any of these; empty is all. It is what the index is on, so give it with the others.
+    /// The owners to list; empty means all. The index is on this column, so give it along with any other filter.
     pub owner_keys: Vec<OwnerKey>,
     /// Deliveries this automation looked at, or that no automation did.
     pub automation_id: Option<AutomationId>,
@@ -74,14 +75,14 @@ pub struct Stretch {
     pub until: Timestamp,
 }
 
-macro_rules! stretched {
-    ($stretch:expr) => {{
-        let after = $stretch.after.as_ref().map_or("", DeliveryId::as_str);
+macro_rules! in_range {
+    ($range:expr) => {{
+        let after = $range.after.as_ref().map_or("", DeliveryId::as_str);
         let query = deliveries::table
-            .filter(deliveries::owner_key.eq_any(&$stretch.owner_keys))
-            .filter(deliveries::id.gt(after).and(deliveries::id.lt(DeliveryId::floor($stretch.until))))
+            .filter(deliveries::owner_key.eq_any(&$range.owner_keys))
+            .filter(deliveries::id.gt(after).and(deliveries::id.lt(DeliveryId::floor($range.until))))
             .into_boxed();
-        match &$stretch.team_id {
+        match &$range.team_id {
             Some(team) => query.filter(sifted!(deliveries::team_id).eq(team)),
             None => query.filter(sifted!(deliveries::team_id).is_null()),
         }
@@ -90,13 +91,13 @@ macro_rules! stretched {
 
 impl Stretch {
     pub fn count(&self, conn: &mut Conn) -> QueryResult<i64> {
-        on!(conn, |conn| stretched!(self).count().get_result(conn))
+        on!(conn, |conn| in_range!(self).count().get_result(conn))
     }
 
-    /// The newest that is not among the `count` newest.
+    /// The newest delivery that is not among the `count` newest.
     pub fn beyond_newest(&self, conn: &mut Conn, count: i64) -> QueryResult<Option<DeliveryId>> {
         on!(conn, |conn| {
-            stretched!(self)
+            in_range!(self)
                 .select(deliveries::id)
                 .order(deliveries::id.desc())
                 .offset(count)
@@ -105,11 +106,11 @@ impl Stretch {
         })
     }
 
-    /// The oldest `most`.
+    /// Reads the oldest deliveries, up to `most`.
     pub fn read(&self, conn: &mut Conn, with_bodies: bool, most: usize) -> QueryResult<Vec<Logged>> {
         // The ids first, from the index, since putting several places in order would otherwise sort whole rows.
         let ids: Vec<DeliveryId> = on!(conn, |conn| {
-            stretched!(self).select(deliveries::id).order(deliveries::id).limit(most as i64).load(conn)
+            in_range!(self).select(deliveries::id).order(deliveries::id).limit(most as i64).load(conn)
         })?;
         let rows = deliveries::table.filter(deliveries::id.eq_any(&ids)).order(deliveries::id);
         if with_bodies {
@@ -172,11 +173,11 @@ impl Delivery {
 
     /// When something last arrived at a place.
     pub fn latest(conn: &mut Conn, owner: &OwnerKey) -> QueryResult<Option<Timestamp>> {
-        let own = deliveries::table.filter(deliveries::owner_key.eq(owner)).order(deliveries::id.desc());
-        on!(conn, |conn| own.select(deliveries::received_at).first(conn).optional())
+        let newest = deliveries::table.filter(deliveries::owner_key.eq(owner)).order(deliveries::id.desc());
+        on!(conn, |conn| newest.select(deliveries::received_at).first(conn).optional())
     }
 
-    /// When the oldest in sight arrived, of those with a body if asked.
+    /// When the oldest visible delivery arrived. `with_body` leaves out deliveries whose body is gone.
     pub fn oldest(
         conn: &mut Conn,
         visibility: &Visibility,

@@ -1,23 +1,28 @@
-//! Calls turned away at the door, counted by endpoint, reason and hour, without their bodies.
+//! Calls refused before they were logged, counted by endpoint, reason and hour, without their bodies.
 
 use diesel::prelude::*;
 use serde::Serialize;
 
 use crate::domain::ids::EndpointId;
+use crate::domain::refusal::RefusalCause;
 use crate::domain::time::Timestamp;
-use crate::store::Conn;
 use crate::store::conn::on;
 use crate::store::schema::refusals;
+use crate::store::{Conn, Json};
 
+/// The calls that one endpoint refused for one reason in one hour.
 #[derive(Debug, Clone, Queryable, Insertable, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Refusal {
     pub endpoint_id: EndpointId,
     pub hour: Timestamp,
-    /// One of a fixed set of sentences: it never quotes the call.
+    /// The sentence that the sender was given. It never quotes the call.
     pub reason: String,
     pub calls: i64,
     pub last_at: Timestamp,
+    /// `None` in rows that were stored before causes were.
+    #[serde(skip)]
+    pub cause: Option<Json<RefusalCause>>,
 }
 
 impl Refusal {
@@ -26,7 +31,11 @@ impl Refusal {
             diesel::insert_into(refusals::table).values(self).on_conflict(refusals::table.primary_key());
         on!(conn, |conn| upsert
             .do_update()
-            .set((refusals::calls.eq(refusals::calls + self.calls), refusals::last_at.eq(self.last_at)))
+            .set((
+                refusals::calls.eq(refusals::calls + self.calls),
+                refusals::last_at.eq(self.last_at),
+                refusals::cause.eq(&self.cause)
+            ))
             .execute(conn)
             .map(drop))
     }

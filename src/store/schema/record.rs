@@ -26,6 +26,7 @@ diesel::table! {
         reason -> Text,
         calls -> BigInt,
         last_at -> BigInt,
+        cause -> Nullable<Text>,
     }
 }
 

@@ -24,7 +24,7 @@ pub(super) fn prefix_addresses(prefix: &Prefix, page: &str) -> Result<String, Re
     for name in ADDRESS_ATTRIBUTES {
         let selector = format!("[{name}]");
         settings = settings.append_element_content_handler(element!(selector, move |element| {
-            if let Some(address) = element.get_attribute(name).and_then(|own| prefix.put_before(&own)) {
+            if let Some(address) = element.get_attribute(name).and_then(|value| prefix.put_before(&value)) {
                 element.set_attribute(name, &address)?;
             }
             Ok(())

@@ -72,7 +72,7 @@ fn open_page(prefix: &Prefix, headers: &HeaderMap) -> Option<HeaderValue> {
 fn prefix_headers(prefix: &Prefix, headers: &mut HeaderMap) {
     for name in ADDRESS_HEADERS {
         let address =
-            headers.get(name).and_then(|own| prefix.put_before(&String::from_utf8_lossy(own.as_bytes())));
+            headers.get(name).and_then(|value| prefix.put_before(&String::from_utf8_lossy(value.as_bytes())));
         if let Some(address) = address.and_then(|address| HeaderValue::from_str(&address).ok()) {
             headers.insert(HeaderName::from_static(name), address);
         }

@@ -140,6 +140,17 @@ pub const ARRIVAL: &[Row] = &[
             drop(endpoint.emit(order(1)).is(403))
         })
     }),
+    ("secret sealed with another key", "TURNED_AWAY", "another master key", "right master key", |app| {
+        at_the_door(app, json!({}), |endpoint| {
+            let other = app.event_endpoint(json!({})).id;
+            let secret = format!("SELECT secret FROM endpoints WHERE id = '{other}'");
+            app.database
+                .execute(&format!("UPDATE endpoints SET secret = ({secret}) WHERE id = '{}'", endpoint.id));
+            // Any change to the configuration makes the server load it again.
+            app.event_endpoint(json!({}));
+            endpoint.emit(order(1)).is(503);
+        })
+    }),
     ("unreadable event", "REFUSED", "type", "send it again", |app| {
         at_the_door(app, json!({}), |endpoint| drop(endpoint.emit(json!({ "id": 1 })).is(422)))
     }),

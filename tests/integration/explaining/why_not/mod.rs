@@ -107,6 +107,23 @@ fn nothing_is_in_the_way_once_a_later_call_has_started_a_run() {
 }
 
 #[test]
+fn a_refusal_stored_without_its_cause_shows_its_sentence_and_no_advice() {
+    let app = TestApp::start();
+    let automation =
+        at_the_door(&app, json!({}), |endpoint| drop(endpoint.skewed(-600).emit(order(1)).is(401)));
+    block_on(app.engine.store_refusals()).unwrap();
+    eventually("the refusal to be stored", || (app.database.rows("refusals") == 1).then_some(()));
+    app.database.execute("UPDATE refusals SET cause = NULL");
+
+    let first = app.lead().items(&format!("/api/v1/automations/{automation}/why-not")).remove(0);
+
+    assert_mentions(&first["finding"], "is stale");
+    assert_eq!((&first["cause"], &first["fix"]), (&json!("TURNED_AWAY"), &Value::Null));
+    let page = Tab::of(&app, "lead@example.com").open(&format!("/admin/automations/{automation}/why-not"));
+    assert!(page.text("#answer").contains("is stale"));
+}
+
+#[test]
 fn saving_says_what_already_stands_in_the_way() {
     let app = TestApp::start();
     let repository = app.repository();

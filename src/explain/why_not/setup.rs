@@ -1,6 +1,6 @@
 //! What stands in the way of any event, because of how things are set up now.
 
-use super::{Check, Obstacle, page};
+use super::{Check, CheckCause, page};
 use crate::domain::money::Payer;
 use crate::domain::problem::Problem;
 use crate::domain::sources::{Channel, SourceKind, When};
@@ -19,14 +19,14 @@ use crate::store::models::{Automation, Connection, EndpointKind};
 pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
     let catalog = tx.catalog;
     let mut checks = vec![
-        switched_on(tx, automation)?.asked("Is it on?"),
-        open(catalog, automation).asked("Can events reach it?"),
-        free(catalog, automation).asked("Is it free to act?"),
-        startable(tx, automation)?.asked("Can it start its template?"),
+        switched_on(tx, automation)?.answering("Is it on?"),
+        reachable(catalog, automation).answering("Can events reach it?"),
+        unpaused(catalog, automation).answering("Is it free to act?"),
+        startable(tx, automation)?.answering("Can it start its template?"),
     ];
-    checks.extend(funded(tx, automation)?.map(|check| check.asked("Is there budget left?")));
-    checks.extend(polling(tx, automation)?.map(|check| check.asked("Is its source being checked?")));
-    checks.extend(shadowed(tx, automation)?.map(|check| check.asked("Is it first in line?")));
+    checks.extend(within_budget(tx, automation)?.map(|check| check.answering("Is there budget left?")));
+    checks.extend(polling(tx, automation)?.map(|check| check.answering("Is its source being checked?")));
+    checks.extend(shadowed(tx, automation)?.map(|check| check.answering("Is it first in line?")));
     Ok(checks)
 }
 
@@ -37,10 +37,10 @@ fn switched_on(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Chec
     let (id, name) = (&automation.id, &automation.name);
     let key = About { team: None, id, name }.switched_off(automation.revision, "").key;
     let check = match Alert::with_key(tx.conn, &key)? {
-        Some(alert) => Obstacle::OffAfterFailures
+        Some(alert) => CheckCause::OffAfterFailures
             .found(alert.text, "Mend what made its runs fail, then switch it on.")
             .shown_by("The failed runs", format!("/runs?automationId={id}"), alert.created_at),
-        None => Obstacle::Off.found("The automation is off.", "Switch it on, then replay what it missed."),
+        None => CheckCause::Off.found("The automation is off.", "Switch it on, then replay what it missed."),
     };
     Ok(check.fixed_at("Open the automation", page(id, "")))
 }
@@ -49,22 +49,22 @@ fn repository<'a>(catalog: &'a Catalog, automation: &Automation) -> Option<&'a C
     catalog.connections.get(automation.connection_id.as_ref().or(automation.target_connection_id.as_ref())?)
 }
 
-fn open(catalog: &Catalog, automation: &Automation) -> Check {
+fn reachable(catalog: &Catalog, automation: &Automation) -> Check {
     let (team, whens) = (catalog.team_of(&automation.owner()), automation.whens());
     if let Some(team) = team.filter(|team| !team.active) {
-        return Obstacle::TeamInactive
+        return CheckCause::TeamInactive
             .found(format!("The team {} is inactive.", team.name), "An admin can make it active again.")
             .fixed_at("Open the team", format!("/teams/{}", team.id));
     }
     if let Some(repository) = repository(catalog, automation).filter(|repository| !repository.active) {
-        return Obstacle::RepositoryInactive
+        return CheckCause::RepositoryInactive
             .found(format!("The repository {} is inactive.", repository.full_name), "Make it active again.")
             .fixed_at("Its settings", format!("/connections/{}/settings", repository.id));
     }
     if let Some(switch) =
         whens.iter().find_map(|when| Settings::of(catalog, team).switched_off(when.source()))
     {
-        return Obstacle::SourceOff
+        return CheckCause::SourceOff
             .found(
                 format!("The setting {switch} is off."),
                 "An admin can switch it on, on the automation's page.",
@@ -73,14 +73,14 @@ fn open(catalog: &Catalog, automation: &Automation) -> Check {
     }
     let mut endpoints = whens.iter().filter_map(|when| catalog.endpoints.get(when.endpoint()?));
     if let Some(endpoint) = endpoints.find(|endpoint| !endpoint.enabled) {
-        return Obstacle::EndpointOff
+        return CheckCause::EndpointOff
             .found(format!("The endpoint {} is off.", endpoint.name), "Switch the endpoint on.")
             .fixed_at("Open the endpoint", format!("/endpoints/{}", endpoint.id));
     }
     let hears_one =
         || Place::heard_by(catalog, automation).iter().any(|place| matches!(place, Place::Repository(_)));
     if automation.listens_on(Channel::Repository) && !hears_one() {
-        return Obstacle::NoRepository
+        return CheckCause::NoRepository
             .found(
                 "None of the team's repositories fits its patterns.",
                 "Change the patterns, or register the repository.",
@@ -89,20 +89,20 @@ fn open(catalog: &Catalog, automation: &Automation) -> Check {
     }
     let is_hook = |when: &When| when.source() == SourceKind::Hook;
     if whens.iter().any(is_hook) && catalog.endpoint_of(&automation.id, EndpointKind::Hook).is_none() {
-        return Obstacle::NoHook
+        return CheckCause::NoHook
             .found("It waits for calls to its hook, which does not exist yet.", "Generate the hook.")
             .fixed_at("Open the automation", page(&automation.id, ""));
     }
     Check::fine("Its owner is active, and every switch on the way is on.")
 }
 
-fn free(catalog: &Catalog, automation: &Automation) -> Check {
+fn unpaused(catalog: &Catalog, automation: &Automation) -> Check {
     let (team, id) = (catalog.team_of(&automation.owner()).map(|team| &team.id), &automation.id);
     match pauses::covering(catalog, team, id) {
-        Some(pause) => Obstacle::Paused
+        Some(pause) => CheckCause::Paused
             .found(pause, "Resume it. What arrived meanwhile is held, and is decided then.")
             .fixed_at("Open pauses", "/pause"),
-        None if automation.limits.observes() => Obstacle::Observing
+        None if automation.limits.observes() => CheckCause::Observing
             .found("It only observes: it decides, and starts nothing.", "Set its mode to live.")
             .fixed_at("Edit", page(id, "/edit")),
         None => Check::fine("It is live, and no pause covers it."),
@@ -113,21 +113,21 @@ fn startable(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check,
     let edit = page(&automation.id, "/edit");
     if let Err(problem) = automations::check(tx, automation) {
         let fix = "Mend the template, or choose another and set its options.";
-        return Ok(Obstacle::CannotStart
+        return Ok(CheckCause::CannotStart
             .found(format!("It cannot start a run: {problem}"), fix)
             .fixed_at("Edit", edit));
     }
     let missing = Vec::from_iter(automations::missing_setup(tx, automation));
     Ok(match missing.is_empty() {
         true => Check::fine("The template is active, and its inputs and grants fit."),
-        false => Obstacle::SetUp
+        false => CheckCause::SetUp
             .found(missing.join(" "), "Runs start, and fail until an admin sets this up.")
-            .softened(),
+            .into_warning(),
     })
 }
 
-/// `None` if no budget binds it.
-fn funded(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
+/// Returns `None` if no budget binds the automation.
+fn within_budget(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
     let catalog = tx.catalog;
     let organizations =
         launch::organizations(catalog, catalog.team_of(&automation.owner()), repository(catalog, automation));
@@ -136,10 +136,10 @@ fn funded(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Ch
         if spend::this_month(tx.conn, &budget.payer, tx.now)? >= budget.monthly {
             let finding = format!("{} has spent {}.", budget.name, budget.in_words());
             return Ok(Some(match &budget.payer {
-                Payer::Automation(id) => Obstacle::OutOfMoney
+                Payer::Automation(id) => CheckCause::OutOfMoney
                     .found(finding, "Raise its monthly budget, or wait for the next UTC month.")
                     .fixed_at("Edit", page(id, "/edit")),
-                Payer::Organization(_) => Obstacle::OutOfMoney
+                Payer::Organization(_) => CheckCause::OutOfMoney
                     .found(finding, "An admin can raise the organization's budget.")
                     .fixed_at("Open Spend", "/spend"),
             }));
@@ -148,7 +148,7 @@ fn funded(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Ch
     Ok((!budgets.is_empty()).then(|| Check::fine("No budget that binds it is spent.")))
 }
 
-/// `None` if nothing is polled for it.
+/// Returns `None` if nothing is polled for the automation.
 fn polling(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
     let polls = polls::of_automation(tx.conn, &automation.id)?;
     let stalled = polls.iter().find_map(|poll| Some((poll.source, poll.stall.as_deref()?)));
@@ -156,7 +156,8 @@ fn polling(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<C
         Some((source, stalled)) => {
             let finding = format!("{} has stalled. {}", source.descriptor().title, stalled.stall.reason);
             let fix = "Mend that, and the next poll carries on from where it stopped.";
-            let check = Obstacle::Stalled.found(finding, fix).fixed_at("Edit", page(&automation.id, "/edit"));
+            let check =
+                CheckCause::Stalled.found(finding, fix).fixed_at("Edit", page(&automation.id, "/edit"));
             Some(Check { at: Some(stalled.since), ..check })
         }
         None => (!polls.is_empty()).then(|| Check::fine("No poll has stalled.")),
@@ -172,6 +173,6 @@ fn shadowed(tx: &Transaction<'_>, automation: &Automation) -> Result<Option<Chec
         let finding = format!("A typical event for its filters would not get to it. {}", entry.reason);
         Check::blocked(Fate::Shadowed.as_str(), finding, super::fixes::SHADOWED)
             .fixed_at("Open Automations", "/admin/automations")
-            .softened()
+            .into_warning()
     }))
 }

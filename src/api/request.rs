@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::operation::Signature;
+use super::operation::OperationSpec;
 use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
@@ -22,14 +22,14 @@ use crate::web::{body, query};
 const MAX_BODY_BYTES: usize = 1024 * 1024;
 const CHANGES_PER_MINUTE: u32 = 3000;
 
-/// The body is read only once the token has proved good.
-pub struct Call {
+/// An API request whose token has been checked. The body is read only once the token has proved good.
+pub struct ApiRequest {
     pub caller: Caller,
     request: HttpRequest,
     body: body::Body,
 }
 
-impl FromRequest for Call {
+impl FromRequest for ApiRequest {
     type Error = actix_web::Error;
     type Future = LocalBoxFuture<'static, Result<Self, actix_web::Error>>;
 
@@ -45,7 +45,7 @@ impl FromRequest for Call {
             if let Some(user) = caller.user.as_ref().filter(|_| !request.method().is_safe()) {
                 caller.engine.rates.take(user.as_str(), CHANGES_PER_MINUTE, "changes")?;
             }
-            let body = body::read(&request, stream, MAX_BODY_BYTES).await?;
+            let body = body::read(&request, stream, MAX_BODY_BYTES).await.map_err(Problem::from)?;
             Ok(Self { caller, request, body })
         })
     }
@@ -59,7 +59,7 @@ pub fn bearer(request: &HttpRequest) -> Option<Secret> {
     header(request, "authorization").and_then(Secret::from_bearer)
 }
 
-impl Call {
+impl ApiRequest {
     pub fn header(&self, name: &str) -> Option<&str> {
         header(&self.request, name)
     }
@@ -77,15 +77,17 @@ impl Call {
     }
 }
 
-/// A further argument of a handler.
-pub trait Part: Sized {
-    fn read(call: &Call) -> Result<Self, Problem>;
+/// A handler's argument that is read from the request and described in the OpenAPI document.
+pub trait FromApiRequest: Sized {
+    fn read(req: &ApiRequest) -> Result<Self, Problem>;
 
-    fn describe(signature: Signature) -> Signature;
+    fn describe(signature: OperationSpec) -> OperationSpec;
 }
 
+/// The JSON body.
 pub struct Body<T>(pub T);
 
+/// The query string, without the paging.
 pub struct Query<T>(pub T);
 
 pub struct IdempotencyKey(pub Option<String>);
@@ -104,42 +106,42 @@ fn object(body: &[u8]) -> Result<Value, Problem> {
     }
 }
 
-impl<T: DeserializeOwned + JsonSchema> Part for Body<T> {
-    fn read(call: &Call) -> Result<Self, Problem> {
-        Ok(Self(read(&object(&call.body)?)?))
+impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Body<T> {
+    fn read(req: &ApiRequest) -> Result<Self, Problem> {
+        Ok(Self(read(&object(&req.body)?)?))
     }
 
-    fn describe(signature: Signature) -> Signature {
-        Signature { body: Some(T::json_schema), ..signature }
-    }
-}
-
-impl<T: DeserializeOwned + JsonSchema> Part for Query<T> {
-    fn read(call: &Call) -> Result<Self, Problem> {
-        query::filters(call.request.query_string()).map(Self)
-    }
-
-    fn describe(signature: Signature) -> Signature {
-        Signature { query: Some(T::json_schema), ..signature }
+    fn describe(signature: OperationSpec) -> OperationSpec {
+        OperationSpec { body: Some(T::json_schema), ..signature }
     }
 }
 
-impl Part for Window {
-    fn read(call: &Call) -> Result<Self, Problem> {
-        query::window(call.request.query_string())
+impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Query<T> {
+    fn read(req: &ApiRequest) -> Result<Self, Problem> {
+        query::filters(req.request.query_string()).map(Self)
     }
 
-    fn describe(signature: Signature) -> Signature {
-        Signature { is_paged: true, ..signature }
+    fn describe(signature: OperationSpec) -> OperationSpec {
+        OperationSpec { query: Some(T::json_schema), ..signature }
     }
 }
 
-impl Part for IdempotencyKey {
-    fn read(call: &Call) -> Result<Self, Problem> {
-        Ok(Self(call.header("idempotency-key").map(str::to_owned)))
+impl FromApiRequest for Window {
+    fn read(req: &ApiRequest) -> Result<Self, Problem> {
+        query::window(req.request.query_string())
     }
 
-    fn describe(signature: Signature) -> Signature {
-        Signature { takes_idempotency_key: true, ..signature }
+    fn describe(signature: OperationSpec) -> OperationSpec {
+        OperationSpec { is_paged: true, ..signature }
+    }
+}
+
+impl FromApiRequest for IdempotencyKey {
+    fn read(req: &ApiRequest) -> Result<Self, Problem> {
+        Ok(Self(req.header("idempotency-key").map(str::to_owned)))
+    }
+
+    fn describe(signature: OperationSpec) -> OperationSpec {
+        OperationSpec { takes_idempotency_key: true, ..signature }
     }
 }

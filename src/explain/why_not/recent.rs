@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Check, Obstacle, fixes, page};
+use super::{Check, CheckCause, fixes, page};
 use crate::domain::outcome::{Outcome, RunStatus};
 use crate::domain::problem::Problem;
 use crate::domain::runs::WaitingFor;
@@ -16,6 +16,7 @@ use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, Logged};
+use crate::store::ledger::holds::Hold;
 use crate::store::ledger::refusals::Refusal;
 use crate::store::ledger::runs::Run;
 use crate::store::models::{Automation, Endpoint, EndpointKind, Owner};
@@ -23,14 +24,14 @@ use crate::store::models::{Automation, Endpoint, EndpointKind, Owner};
 const DELIVERIES_READ: usize = 100;
 
 /// A delivery, and the furthest that the automation got with it.
-struct Heard {
+struct TracedDelivery {
     delivery: Delivery,
     entry: Entry,
 }
 
-impl Heard {
+impl TracedDelivery {
     /// Most of what a repository sends is of another kind than any one automation listens for.
-    fn is_of_concern(&self) -> bool {
+    fn is_relevant(&self) -> bool {
         let Self { delivery, entry } = self;
         let is_of_another_kind = delivery.connection_id.is_some()
             && entry.result == Fate::Filtered
@@ -42,7 +43,7 @@ impl Heard {
 pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
     let places = Place::heard_by(tx.catalog, automation);
     let heard = heard(tx, automation, &places)?;
-    let telling = heard.iter().find(|heard| heard.is_of_concern()).or(heard.first());
+    let relevant = heard.iter().find(|heard| heard.is_relevant()).or(heard.first());
     let refusal = last_refusal(tx, automation, &places, &heard)?;
     let is_refused = refusal.as_ref().is_some_and(|refusal| {
         heard.first().is_none_or(|heard| heard.delivery.received_at < refusal.last_at)
@@ -51,11 +52,11 @@ pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     let mut checks = Vec::new();
     match refusal.filter(|refusal| is_refused || tx.now < refusal.last_at + DAY) {
         Some(refusal) if is_refused => {
-            let check = fixes::refused(&refusal).asked("Are calls let in?");
+            let check = fixes::refused(&refusal).answering("Are calls let in?");
             // Every team shares Jira's webhook, so the refused call may have had nothing to do with this one.
             let endpoint = tx.catalog.endpoints.get(&refusal.endpoint_id);
-            let is_everyones = endpoint.is_some_and(|endpoint| endpoint.kind == EndpointKind::Jira);
-            checks.push(if is_everyones { check.softened() } else { check });
+            let is_shared = endpoint.is_some_and(|endpoint| endpoint.kind == EndpointKind::Jira);
+            checks.push(if is_shared { check.into_warning() } else { check });
         }
         Some(refusal) => {
             let finding = format!("The latest call was let in. An earlier one was not: {}", refusal.reason);
@@ -63,28 +64,32 @@ pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
             checks.push(
                 Check::fine(finding)
                     .shown_by("The endpoint", path, refusal.last_at)
-                    .asked("Are calls let in?"),
+                    .answering("Are calls let in?"),
             );
         }
         None => {}
     }
-    checks.push(arrivals(tx, automation, &places, &heard)?.asked("Has anything arrived?"));
+    checks.push(arrivals(tx, automation, &places, &heard)?.answering("Has anything arrived?"));
     let mut latest = Vec::new();
-    if let Some(heard) = telling {
-        latest.push(selection(tx, automation, &places, heard)?.asked("Did it select the latest event?"));
+    if let Some(heard) = relevant {
+        latest.push(selection(tx, automation, &places, heard)?.answering("Did it select the latest event?"));
     }
-    let is_selected = |heard: &&Heard| matches!(heard.entry.result, Fate::Decided | Fate::Duplicate);
+    let is_selected = |heard: &&TracedDelivery| matches!(heard.entry.result, Fate::Decided | Fate::Duplicate);
     if let Some(selected) = heard.iter().find(is_selected) {
-        let is_latest = telling.is_some_and(|telling| is_selected(&telling));
+        let is_latest = relevant.is_some_and(|relevant| is_selected(&relevant));
         let checks = decided(tx, automation, selected)?.into_iter();
-        latest.extend(checks.map(|check| if is_latest { check } else { check.softened() }));
+        latest.extend(checks.map(|check| if is_latest { check } else { check.into_warning() }));
     }
-    checks.extend(latest.into_iter().map(|check| if is_refused { check.softened() } else { check }));
+    checks.extend(latest.into_iter().map(|check| if is_refused { check.into_warning() } else { check }));
     Ok(checks)
 }
 
-/// Newest first, since the automation was made.
-fn heard(tx: &mut Transaction<'_>, automation: &Automation, places: &[Place]) -> Result<Vec<Heard>, Problem> {
+/// The deliveries that the automation has seen since it was made, newest first.
+fn heard(
+    tx: &mut Transaction<'_>,
+    automation: &Automation,
+    places: &[Place],
+) -> Result<Vec<TracedDelivery>, Problem> {
     let catalog = tx.catalog;
     let filter = DeliveryFilter {
         owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
@@ -96,35 +101,36 @@ fn heard(tx: &mut Transaction<'_>, automation: &Automation, places: &[Place]) ->
     let furthest = |mut delivery: Delivery| {
         deliveries::withhold(tx, &mut delivery);
         let trace = std::mem::take(&mut delivery.trace.0).into_iter().rev();
-        let own = trace.filter(|entry| entry.automation_id.as_ref().is_none_or(|id| *id == automation.id));
-        let entry = own.min_by_key(|entry| (entry.automation_id.is_none(), entry.result))?;
+        let entries =
+            trace.filter(|entry| entry.automation_id.as_ref().is_none_or(|id| *id == automation.id));
+        let entry = entries.min_by_key(|entry| (entry.automation_id.is_none(), entry.result))?;
         let is_before_it = entry.automation_id.is_none() && delivery.received_at < automation.created_at;
-        (!is_before_it).then_some(Heard { delivery, entry })
+        (!is_before_it).then_some(TracedDelivery { delivery, entry })
     };
     Ok(found.items.into_iter().filter_map(furthest).collect())
 }
 
-/// Those whose calls it may hear. One that serves many owners counts once a delivery has come through it.
+/// The endpoints whose calls the automation may hear. An endpoint that serves many owners counts once a delivery has come through it.
 fn endpoints<'a>(
     tx: &Transaction<'a>,
     automation: &Automation,
     places: &[Place],
-    heard: &[Heard],
+    heard: &[TracedDelivery],
 ) -> Vec<&'a Endpoint> {
     let hears_jira = automation.whens().iter().any(|when| matches!(when, When::JiraTransition(_)));
-    let is_its = |endpoint: &&Endpoint| {
+    let is_heard = |endpoint: &&Endpoint| {
         places.contains(&Place::of(endpoint))
             || (hears_jira && endpoint.kind == EndpointKind::Jira)
             || heard.first().is_some_and(|heard| heard.delivery.endpoint_id.as_ref() == Some(&endpoint.id))
     };
-    tx.catalog.endpoints.values().filter(is_its).collect()
+    tx.catalog.endpoints.values().filter(is_heard).collect()
 }
 
 fn last_refusal(
     tx: &mut Transaction<'_>,
     automation: &Automation,
     places: &[Place],
-    heard: &[Heard],
+    heard: &[TracedDelivery],
 ) -> Result<Option<Refusal>, Problem> {
     let mut refusals = Vec::new();
     for endpoint in endpoints(tx, automation, places, heard) {
@@ -137,7 +143,7 @@ fn arrivals(
     tx: &mut Transaction<'_>,
     automation: &Automation,
     places: &[Place],
-    heard: &[Heard],
+    heard: &[TracedDelivery],
 ) -> Result<Check, Problem> {
     let is_readable = |endpoint: &&Endpoint| tx.access(&tx.catalog.owner_of(endpoint)) != Access::None;
     let endpoint = endpoints(tx, automation, places, heard).into_iter().find(is_readable);
@@ -151,7 +157,7 @@ fn arrivals(
             "Nothing has arrived since {}, and something is expected every {every}.",
             since.in_words()
         );
-        return Ok(at_the_sender(Obstacle::Silent.found(finding, fixes::nothing_arrived(automation))));
+        return Ok(at_the_sender(CheckCause::Silent.found(finding, fixes::nothing_arrived(automation))));
     }
     let Some(last) = heard.first() else {
         let team = tx.catalog.team_of(&automation.owner()).map(|team| Owner::Team(team.id.clone()));
@@ -163,9 +169,9 @@ fn arrivals(
         }
         let finding = "The log has nothing for it.";
         return Ok(at_the_sender(
-            Obstacle::NothingArrived.found(finding, fixes::nothing_arrived(automation)),
+            CheckCause::NothingArrived.found(finding, fixes::nothing_arrived(automation)),
         )
-        .softened());
+        .into_warning());
     };
     let mut counts = BTreeMap::<Fate, usize>::new();
     heard.iter().for_each(|heard| *counts.entry(heard.entry.result).or_default() += 1);
@@ -184,7 +190,7 @@ fn selection(
     tx: &mut Transaction<'_>,
     automation: &Automation,
     places: &[Place],
-    Heard { delivery, entry }: &Heard,
+    TracedDelivery { delivery, entry }: &TracedDelivery,
 ) -> Result<Check, Problem> {
     let path = format!("/deliveries/{}", delivery.id);
     let check = match entry.result {
@@ -194,7 +200,7 @@ fn selection(
                 format!("{}. {} As things are now, it would be selected.", delivery.summary, entry.reason);
             Check::blocked(entry.result.as_str(), finding, "Replay the delivery.")
                 .fixed_at("Replay", &path)
-                .softened()
+                .into_warning()
         }
         _ => fixes::passed_over(automation, delivery, entry),
     };
@@ -216,7 +222,11 @@ fn is_selected_now(
     Ok(entries.iter().any(|entry| entry.result == Fate::Decided))
 }
 
-fn decided(tx: &mut Transaction<'_>, automation: &Automation, heard: &Heard) -> Result<Vec<Check>, Problem> {
+fn decided(
+    tx: &mut Transaction<'_>,
+    automation: &Automation,
+    heard: &TracedDelivery,
+) -> Result<Vec<Check>, Problem> {
     const GUARDS: &str = "Did the last one it selected pass the guards?";
     let visibility = tx.actor.visibility(tx.catalog);
     if let (Fate::Duplicate, Some(id)) = (heard.entry.result, &heard.entry.decision_id) {
@@ -224,40 +234,43 @@ fn decided(tx: &mut Transaction<'_>, automation: &Automation, heard: &Heard) -> 
         let check = Check::blocked(Fate::Duplicate.as_str(), finding, fixes::DUPLICATE).routine();
         let earlier = format!("/admin/decisions/{id}");
         return Ok(vec![
-            check.shown_by("The earlier decision", earlier, heard.delivery.received_at).asked(GUARDS),
+            check.shown_by("The earlier decision", earlier, heard.delivery.received_at).answering(GUARDS),
         ]);
     }
-    // The latest, since the delivery's own may have been taken again. One without a delivery was never verified.
-    let own = DecisionFilter { automation_id: Some(automation.id.clone()), ..DecisionFilter::default() };
-    let latest = Decision::list(tx.conn, &visibility, &own, &Window::first(20))?.items;
+    // The latest decision is used, since the delivery's may have been decided again. A decision without a delivery
+    // is of a call that was never verified.
+    let filter = DecisionFilter { automation_id: Some(automation.id.clone()), ..DecisionFilter::default() };
+    let latest = Decision::list(tx.conn, &visibility, &filter, &Window::first(20))?.items;
     let Some(decision) = latest.into_iter().find(|decision| decision.delivery_id.is_some()) else {
         return Ok(Vec::new());
     };
     let check = match decision.outcome {
         Outcome::Started => Check::fine(&decision.reason),
-        _ => fixes::not_started(automation, &decision),
+        _ => fixes::not_started(
+            automation,
+            &decision,
+            Hold::find(tx.conn, &decision.id)?.map(|hold| hold.held_for),
+        ),
     };
     let path = format!("/admin/decisions/{}", decision.id);
-    let mut checks = vec![check.shown_by("The decision", path, decision.created_at).asked(GUARDS)];
+    let mut checks = vec![check.shown_by("The decision", path, decision.created_at).answering(GUARDS)];
     let run = decision.run_id.map(|id| Run::find(tx.conn, &id)).transpose()?.flatten();
     let run = run.filter(|run| visibility.covers(run.team_id.as_ref(), run.connection_id.as_ref()));
-    checks.extend(
-        run.map(|run| {
-            ran(&run).shown_by("The run", run.path(), run.created_at).asked("Did its run go well?")
-        }),
-    );
+    checks.extend(run.map(|run| {
+        run_check(&run).shown_by("The run", run.path(), run.created_at).answering("Did its run go well?")
+    }));
     Ok(checks)
 }
 
-fn ran(run: &Run) -> Check {
+fn run_check(run: &Run) -> Check {
     let check = match run.status {
-        RunStatus::Failed | RunStatus::TimedOut => Obstacle::RunFailed.found(
+        RunStatus::Failed | RunStatus::TimedOut => CheckCause::RunFailed.found(
             format!("It did fire, and the run failed. {}", run.error.as_deref().unwrap_or_default()),
             "Mend the step that failed, then run it again.",
         ),
-        RunStatus::Waiting if run.waiting_for.is_some_and(WaitingFor::is_a_person) => Obstacle::RunWaiting
+        RunStatus::Waiting if run.waiting_for.is_some_and(WaitingFor::is_a_person) => CheckCause::RunWaiting
             .found("It did fire, and the run is waiting for a person.", "Answer it on its page."),
-        RunStatus::Skipped => Obstacle::RunSkipped.found(
+        RunStatus::Skipped => CheckCause::RunSkipped.found(
             "It did fire, and every step's condition ruled that step out.",
             "Change the steps' conditions.",
         ),
@@ -265,5 +278,5 @@ fn ran(run: &Run) -> Check {
         RunStatus::Cancelled => Check::fine("The run was cancelled."),
         RunStatus::Queued | RunStatus::Running | RunStatus::Waiting => Check::fine("The run is under way."),
     };
-    if check.fix.is_some() { check.fixed_at("Open the run", run.path()).softened() } else { check }
+    if check.fix.is_some() { check.fixed_at("Open the run", run.path()).into_warning() } else { check }
 }

@@ -6,35 +6,37 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 
 use super::openapi::shapes;
-use super::operation::Shape;
+use super::operation::SchemaFn;
 use crate::domain::problem::Problem;
 use crate::store::ledger::Page;
 
-pub type Answer<R = HttpResponse> = Result<R, Problem>;
+pub type ApiResult<R = HttpResponse> = Result<R, Problem>;
 
-pub trait Reply: 'static {
+/// What a handler returns, with the statuses and the schema that the OpenAPI document gives for it.
+pub trait ApiResponse: 'static {
     const STATUSES: &'static [u16];
 
-    fn shape() -> Option<Shape>;
+    fn shape() -> Option<SchemaFn>;
 
     fn into_response(self) -> HttpResponse;
 }
 
 pub struct Json<T, const STATUS: u16 = 200>(T);
 
+/// An answer without a body.
 pub struct Empty<const STATUS: u16>;
 
-/// What a hook would answer.
-pub struct Called(pub HttpResponse);
+/// The answer to a request to run an automation, which is the same as its hook gives.
+pub struct RunResponse(pub HttpResponse);
 
 fn status(number: u16) -> StatusCode {
     StatusCode::from_u16(number).unwrap_or_default()
 }
 
-impl<T: Serialize + JsonSchema + 'static, const STATUS: u16> Reply for Json<T, STATUS> {
+impl<T: Serialize + JsonSchema + 'static, const STATUS: u16> ApiResponse for Json<T, STATUS> {
     const STATUSES: &'static [u16] = &[STATUS];
 
-    fn shape() -> Option<Shape> {
+    fn shape() -> Option<SchemaFn> {
         Some(SchemaGenerator::subschema_for::<T>)
     }
 
@@ -43,10 +45,10 @@ impl<T: Serialize + JsonSchema + 'static, const STATUS: u16> Reply for Json<T, S
     }
 }
 
-impl<const STATUS: u16> Reply for Empty<STATUS> {
+impl<const STATUS: u16> ApiResponse for Empty<STATUS> {
     const STATUSES: &'static [u16] = &[STATUS];
 
-    fn shape() -> Option<Shape> {
+    fn shape() -> Option<SchemaFn> {
         None
     }
 
@@ -55,11 +57,11 @@ impl<const STATUS: u16> Reply for Empty<STATUS> {
     }
 }
 
-impl Reply for Called {
+impl ApiResponse for RunResponse {
     const STATUSES: &'static [u16] = &[200, 202];
 
-    fn shape() -> Option<Shape> {
-        Some(shapes::called)
+    fn shape() -> Option<SchemaFn> {
+        Some(shapes::run_response)
     }
 
     fn into_response(self) -> HttpResponse {
@@ -67,27 +69,27 @@ impl Reply for Called {
     }
 }
 
-pub fn ok<T>(body: T) -> Answer<Json<T>> {
+pub fn ok<T>(body: T) -> ApiResult<Json<T>> {
     Ok(Json(body))
 }
 
 /// A list that is short enough always to come whole.
-pub fn all<T>(items: Vec<T>) -> Answer<Json<Page<T>>> {
+pub fn all<T>(items: Vec<T>) -> ApiResult<Json<Page<T>>> {
     ok(Page { items, next: None })
 }
 
-pub fn created<T>(body: T) -> Answer<Json<T, 201>> {
+pub fn created<T>(body: T) -> ApiResult<Json<T, 201>> {
     Ok(Json(body))
 }
 
-pub fn accepted<T>(body: T) -> Answer<Json<T, 202>> {
+pub fn accepted<T>(body: T) -> ApiResult<Json<T, 202>> {
     Ok(Json(body))
 }
 
-pub fn begun((): ()) -> Answer<Empty<202>> {
+pub fn accepted_empty((): ()) -> ApiResult<Empty<202>> {
     Ok(Empty)
 }
 
-pub fn gone((): ()) -> Answer<Empty<204>> {
+pub fn no_content((): ()) -> ApiResult<Empty<204>> {
     Ok(Empty)
 }
