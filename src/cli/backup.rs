@@ -25,8 +25,9 @@ impl BackupFile {
     pub(super) fn write(self, storage: &Storage) -> anyhow::Result<()> {
         let (location, shown) = (existing(storage)?, self.file.display());
         ensure!(!self.file.exists(), "{shown} already exists; give the backup another name");
-        // It gets its name once it is whole and on disk, so a file of that name is always a backup.
-        let directory = self.file.parent().filter(|own| *own != Path::new("")).unwrap_or(Path::new("."));
+        // The file is renamed only when it is complete and on disk, so a file of that name is always a backup.
+        let directory =
+            self.file.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         let draft = tempfile::Builder::new().prefix(".sluicegate-backup-").tempfile_in(directory);
         let draft = draft.with_context(|| format!("could not write in {}", directory.display()))?;
         let contents = backup::write(&location, draft.as_file(), Clock::system().now())?;
@@ -42,10 +43,10 @@ impl BackupFile {
         let file =
             File::open(&self.file).with_context(|| format!("could not read {}", self.file.display()))?;
         let vault = Vault::with_key(&master_key(storage)?)?;
-        let _lock = stopped(storage)?;
+        let _lock = lock_exclusively(storage)?;
         let backup::Restored { contents, secrets } = backup::restore(&storage.location()?, file, &vault)?;
         println!("Restored {} rows, as of {}.", contents.rows(), contents.taken_at.in_words());
-        warn_of_closed(&secrets);
+        warn_of_unreadable(&secrets);
         println!("Runs that were open then go on at the next start. `sluicegate pause` holds them first.");
         Ok(())
     }
@@ -56,10 +57,10 @@ pub(super) fn move_to_postgres(storage: &Storage) -> anyhow::Result<()> {
     let embedded = Storage { database_url: None, ..storage.clone() };
     let (from, into) = (existing(&embedded)?, storage.location()?);
     let vault = Vault::with_key(&master_key(storage)?)?;
-    let _lock = stopped(&embedded)?;
+    let _lock = lock_exclusively(&embedded)?;
     let moved = backup::copy(&from, &into, &vault, Clock::system().now())?;
     println!("Moved {} rows. Start the server with the same --database-url.", moved.contents.rows());
-    warn_of_closed(&moved.secrets);
+    warn_of_unreadable(&moved.secrets);
     // A server started without the URL would otherwise run the open runs a second time.
     if let Location::Sqlite(file) = from {
         let aside = file.with_added_extension("moved");
@@ -69,7 +70,7 @@ pub(super) fn move_to_postgres(storage: &Storage) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// In the wrong directory, opening would make a new database.
+/// Returns the database's location, or fails if there is none: opening it in the wrong directory would create one.
 pub(super) fn existing(storage: &Storage) -> anyhow::Result<Location> {
     ensure!(
         storage.exists(),
@@ -79,8 +80,8 @@ pub(super) fn existing(storage: &Storage) -> anyhow::Result<Location> {
     storage.location()
 }
 
-/// Keeps servers and workers off an SQLite database. PostgreSQL is asked through its connection instead.
-pub(super) fn stopped(storage: &Storage) -> anyhow::Result<Option<[File; 2]>> {
+/// Locks servers and workers out of an SQLite database. For PostgreSQL the store checks through its connection.
+pub(super) fn lock_exclusively(storage: &Storage) -> anyhow::Result<Option<[File; 2]>> {
     if storage.database_url.is_some() {
         return Ok(None);
     }
@@ -91,7 +92,7 @@ pub(super) fn stopped(storage: &Storage) -> anyhow::Result<Option<[File; 2]>> {
     Ok(Some([server, workers]))
 }
 
-/// Never makes one, since no new key could open what is stored.
+/// Reads the master key. It never creates one, because a new key could not open what is stored.
 pub(super) fn master_key(storage: &Storage) -> anyhow::Result<Secret> {
     let key = match &storage.master_key {
         Some(given) => Some(given.clone()),
@@ -103,7 +104,7 @@ pub(super) fn master_key(storage: &Storage) -> anyhow::Result<Secret> {
     })
 }
 
-pub(super) fn warn_of_closed(secrets: &Tally) {
+pub(super) fn warn_of_unreadable(secrets: &Tally) {
     for place in &secrets.closed {
         eprintln!("warning: {place} is sealed with another master key; set that secret again");
     }

@@ -15,7 +15,7 @@ pub(super) struct CompletionFlags {
 
 impl CompletionFlags {
     pub(super) fn run(self) -> anyhow::Result<()> {
-        // Not straight to the output: the generator panics if that is closed.
+        // The script is buffered, because the generator panics if standard output is closed.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "sluicegate", &mut script);
         Ok(std::io::stdout().write_all(&script)?)

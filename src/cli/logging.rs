@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum LogFormat {
     Text,
     Json,
 }
@@ -22,32 +22,33 @@ pub struct LogFlags {
         ignore_case = true,
         value_name = "FORMAT"
     )]
-    log_format: Format,
+    log_format: LogFormat,
 }
 
 impl LogFlags {
-    /// `usual` is the filter unless the environment gives one.
-    pub(super) fn start(self, usual: &str) {
-        let filter = EnvFilter::try_from_env("SLUICEGATE_LOG").unwrap_or_else(|_| EnvFilter::new(usual));
+    /// Starts logging. `default_filter` applies unless the environment gives a filter.
+    pub(super) fn start(self, default_filter: &str) {
+        let filter =
+            EnvFilter::try_from_env("SLUICEGATE_LOG").unwrap_or_else(|_| EnvFilter::new(default_filter));
         let log = tracing_subscriber::fmt()
             .with_env_filter(filter)
             .with_writer(std::io::stderr)
             // Reporting that the log cannot be written, as on a full disk, would panic.
             .log_internal_errors(false);
         match self.log_format {
-            Format::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
-            Format::Json => {
+            LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+            LogFormat::Json => {
                 log.json().flatten_event(true).with_span_list(false).init();
                 std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "a thread panicked")));
             }
         }
     }
 
-    /// Why the command failed.
+    /// Reports why the command failed.
     pub fn report(self, error: &anyhow::Error) {
         match self.log_format {
-            Format::Text => eprintln!("error: {error:#}"),
-            Format::Json => tracing::error!("{error:#}"),
+            LogFormat::Text => eprintln!("error: {error:#}"),
+            LogFormat::Json => tracing::error!("{error:#}"),
         }
     }
 }

@@ -41,7 +41,7 @@ impl PauseFlags {
     async fn scope(self, caller: &Caller) -> anyhow::Result<PauseScope> {
         let catalog = caller.engine.app_state.store.catalog(std::time::Duration::ZERO).await?;
         let teams = catalog.teams.values().map(|team| (&team.id, &team.name));
-        let automations = catalog.automations.values().map(|own| (&own.id, &own.name));
+        let automations = catalog.automations.values().map(|entry| (&entry.id, &entry.name));
         Ok(PauseScope {
             team_id: self.team.map(|typed| pick("team", &typed, teams)).transpose()?,
             automation_id: self
@@ -70,7 +70,7 @@ impl PauseFlags {
     }
 }
 
-/// In the wrong directory it would otherwise make a new database, pause that, and report success.
+/// Opens an existing database as the operator. In the wrong directory it fails instead of creating a new one.
 pub(super) async fn existing(storage: &Storage) -> anyhow::Result<Caller> {
     super::backup::existing(storage)?;
     operator(storage).await

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 
-use super::backup::{existing, master_key, stopped, warn_of_closed};
+use super::backup::{existing, lock_exclusively, master_key, warn_of_unreadable};
 use crate::app::Storage;
 use crate::domain::secret::Secret;
 use crate::domain::time::Clock;
@@ -12,7 +12,7 @@ use crate::store::vault::Vault;
 
 pub(super) fn rotate_key(storage: &Storage, given: Option<Secret>) -> anyhow::Result<()> {
     let (location, old_key, now) = (existing(storage)?, master_key(storage)?, Clock::system().now());
-    let _lock = stopped(storage)?;
+    let _lock = lock_exclusively(storage)?;
     let file = storage.master_key.is_none().then_some(KeyFile { data_dir: &storage.data_dir });
     let new_key = match &file {
         Some(file) => file.next()?.or(given.clone()).unwrap_or_else(|| Secret::generate("")),
@@ -37,7 +37,7 @@ pub(super) fn rotate_key(storage: &Storage, given: Option<Secret>) -> anyhow::Re
     let kept = file.map(|file| file.promote(&old_key, now)).transpose()?;
 
     println!("Sealed {} secrets under the new master key. Everyone has to sign in again.", secrets.opened);
-    warn_of_closed(&secrets);
+    warn_of_unreadable(&secrets);
     match kept {
         Some(kept) => println!(
             "Copy the new master.key to every replica and to safe keeping. Earlier backups need the old key, \

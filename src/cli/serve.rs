@@ -10,7 +10,7 @@ use crate::app::{App, Config, Storage};
 use crate::domain::time::Clock;
 use crate::manage::access;
 
-/// Less than the 30 seconds after which Kubernetes kills.
+/// How long a shutdown may take. It is less than the 30 seconds after which Kubernetes kills.
 const STOP_LIMIT: Duration = Duration::from_secs(20);
 const OPEN_FILES: u64 = 65_536;
 

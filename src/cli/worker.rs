@@ -44,7 +44,7 @@ fn name(typed: &str) -> Result<String, String> {
     crate::domain::text::name("", typed).map_err(|invalid| invalid.message)
 }
 
-/// What the server's flag `--temporal` asks for.
+/// Chooses what drives runs, from the server's flag `--temporal`.
 pub(super) fn driver(temporal: bool) -> anyhow::Result<Driver> {
     ensure!(!temporal || cfg!(feature = "temporal"), NO_FEATURE);
     Ok(if temporal { Driver::Workers } else { Driver::Queue })

@@ -1,4 +1,4 @@
-//! Why a call to an outside service failed, and what may be done next.
+//! The error of every client: why a call to an outside service failed, and whether to retry.
 
 use std::error::Error;
 use std::io;
@@ -20,11 +20,11 @@ pub struct Fault {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Recourse {
-    /// It did not happen, and trying again will not help.
+    /// The call had no effect, and retrying will not help.
     None,
-    /// It did not happen. Try again no sooner than this, which is zero if the service did not say.
+    /// The call had no effect. Retry no sooner than this, which is zero if the service did not say.
     Retry(Duration),
-    /// It may have happened.
+    /// The call may have taken effect.
     Unknown,
 }
 
@@ -42,7 +42,7 @@ impl Fault {
     }
 }
 
-/// A service's own words, made fit for a sentence: one short line, without the secret it may have echoed.
+/// Prepares a service's own words for use in a message: one short line, without the secret it may have echoed.
 pub(super) fn quote(said: &str, secret: Option<&Secret>) -> String {
     let said = Redactor::new(secret).text(said);
     clip(one_line(&said).trim_end_matches('.'), MAX_QUOTED_CHARS)
@@ -53,7 +53,7 @@ pub(super) fn one_line(text: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
-/// An error and what lies under it, including what an `io::Error` wraps, which its `source` skips.
+/// Yields an error and its sources, including what an `io::Error` wraps, which its `source` skips.
 fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |cause| match cause.downcast_ref::<io::Error>() {
         Some(io) => io.get_ref().map(|inner| inner as &(dyn Error + 'static)),

@@ -30,6 +30,7 @@ const SETTINGS: [(&str, &str); 8] = [
     ("protocol.https.allow", "always"),
 ];
 
+/// A run's checkout, with its git directory kept apart from its files.
 pub struct WorkTree {
     pub files: PathBuf,
     pub git_directory: PathBuf,
@@ -60,7 +61,7 @@ impl WorkTree {
         self.local(&["checkout", "--quiet", "--force", "--detach", commit]).await.map(drop)
     }
 
-    /// The first thing called `.git` in the tree. Git would read a repository there, with its hooks and settings.
+    /// Finds the first entry called `.git` in the tree. Git would read a repository there, with its hooks and settings.
     pub async fn planted_repository(&self) -> Result<Option<PathBuf>, Fault> {
         let files = self.files.clone();
         let walk = move || {
@@ -99,7 +100,7 @@ impl WorkTree {
         Ok(commit.trim().to_owned())
     }
 
-    /// Never by force: the host takes it only as a fast-forward or a new branch.
+    /// Pushes without force, so the host accepts only a fast-forward or a new branch.
     pub async fn push(&self, repository: &Repository, commit: &str, branch: &str) -> Result<(), Fault> {
         let (url, mapping) = (repository.clone_url(), format!("{commit}:refs/heads/{branch}"));
         self.remote(repository, &["push", "--quiet", &url, &mapping]).await.map(drop)
@@ -129,14 +130,14 @@ impl WorkTree {
             remote.map(|remote| STANDARD.encode(format!("x-access-token:{}", remote.token().expose())));
         let header = basic.map(|basic| format!("Authorization: Basic {basic}"));
         let settings: Vec<_> =
-            SETTINGS.into_iter().chain(header.as_deref().map(|own| ("http.extraHeader", own))).collect();
+            SETTINGS.into_iter().chain(header.as_deref().map(|value| ("http.extraHeader", value))).collect();
         for (number, (key, value)) in settings.iter().enumerate() {
             env.push((format!("GIT_CONFIG_KEY_{number}"), (*key).to_owned()));
             env.push((format!("GIT_CONFIG_VALUE_{number}"), (*value).to_owned()));
         }
         let [git_directory, files] =
             [&self.git_directory, &self.files].map(|path| path.display().to_string());
-        let own = [
+        let variables = [
             ("GIT_CONFIG_COUNT", settings.len().to_string()),
             ("GIT_CONFIG_NOSYSTEM", "1".to_owned()),
             ("GIT_CONFIG_GLOBAL", "/dev/null".to_owned()),
@@ -145,7 +146,7 @@ impl WorkTree {
             ("GIT_DIR", git_directory),
             ("GIT_WORK_TREE", files),
         ];
-        env.extend(own.map(|(name, value)| (name.to_owned(), value)));
+        env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
         let argv = ["git"].iter().chain(arguments).map(|word| (*word).to_owned()).collect();
         let job = Job { argv, env, stdin: stdin.into(), directory: self.files.clone(), sandbox: None };
         let verb = arguments.first().copied().unwrap_or_default();
@@ -161,7 +162,7 @@ impl WorkTree {
     }
 }
 
-/// What it printed, or what it complained of.
+/// Runs git to its end, and returns its standard output on success or its standard error on failure.
 async fn finish(job: Job) -> Result<Result<String, String>, Fault> {
     let mut running = sandbox::start(job).await.map_err(|failure| match failure {
         Failure::NoProgram(_) => {

@@ -11,8 +11,8 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use url::Host;
 
-use crate::domain::network::{Barred, Networks, check_egress};
-use crate::domain::steps::{Method, Request};
+use crate::domain::http::{Method, Request};
+use crate::domain::network::{BlockedAddress, Networks, check_egress};
 
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 pub const MAX_RESPONSE_BYTES: usize = 256 * 1024;
@@ -20,14 +20,14 @@ pub const MAX_RESPONSE_BYTES: usize = 256 * 1024;
 pub struct Response {
     pub status: u16,
     pub retry_after: Option<Duration>,
-    /// Cut at `MAX_RESPONSE_BYTES`.
+    /// The body, cut at `MAX_RESPONSE_BYTES`.
     pub body: String,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{0}")]
-    Barred(#[from] Barred),
+    BlockedAddress(#[from] BlockedAddress),
     #[error("the request could not be made: {0}")]
     Unsendable(String),
     #[error("no answer came within {} seconds", TIMEOUT.as_secs())]
@@ -43,8 +43,8 @@ impl From<reqwest::Error> for Failure {
         let cause = std::iter::successors(Some(&error as &(dyn Error + 'static)), |cause| (*cause).source())
             .last()
             .unwrap_or(&error);
-        match cause.downcast_ref::<Barred>() {
-            Some(barred) => Self::Barred(*barred),
+        match cause.downcast_ref::<BlockedAddress>() {
+            Some(blocked) => Self::BlockedAddress(*blocked),
             None if error.is_timeout() => Self::TimedOut,
             None if error.is_builder() => Self::Unsendable(cause.to_string()),
             None => Self::Unreachable(cause.to_string()),
@@ -52,11 +52,11 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
-/// One pool for each allowlist, so that a connection one team may open is never lent to another.
+/// The HTTP client that enforces egress rules. Each allowlist has its own pool, so teams never share a connection.
 #[derive(Default)]
 pub struct GuardedClient(Mutex<HashMap<Vec<String>, reqwest::Client>>);
 
-/// The client connects to exactly what this returns, so a name cannot resolve differently after the check.
+/// A DNS resolver that returns only allowed addresses, so a name cannot resolve differently after the check.
 struct CheckedResolver(Networks);
 
 impl Resolve for CheckedResolver {
@@ -75,13 +75,25 @@ impl Resolve for CheckedResolver {
     }
 }
 
-/// What every client of this binary starts from.
+/// Returns the settings that every HTTP client of this binary starts from.
 pub fn builder() -> reqwest::ClientBuilder {
     reqwest::Client::builder()
         .user_agent(concat!("Sluicegate/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .timeout(TIMEOUT)
         .no_proxy()
+}
+
+/// Reads at most `limit` bytes of a response's body.
+pub async fn read_body(response: &mut reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() < limit
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    body.truncate(limit);
+    Ok(body)
 }
 
 impl GuardedClient {
@@ -122,13 +134,7 @@ impl GuardedClient {
             call = call.body(body.to_string());
         }
         let mut response = call.headers(headers).send().await?;
-        let mut body = Vec::new();
-        while body.len() < MAX_RESPONSE_BYTES
-            && let Some(chunk) = response.chunk().await?
-        {
-            body.extend_from_slice(&chunk);
-        }
-        body.truncate(MAX_RESPONSE_BYTES);
+        let body = read_body(&mut response, MAX_RESPONSE_BYTES).await?;
         let retry_after =
             response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
         Ok(Response {

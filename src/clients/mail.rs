@@ -35,14 +35,14 @@ pub struct Mail {
     pub body: String,
     /// The local part of the Message-ID. Keep it the same across attempts, so that receivers can drop a repeat.
     pub message_id: String,
-    /// Sent as `X-Sluicegate-Cause`.
+    /// The sending run's marker, for the header `X-Sluicegate-Cause`.
     pub cause: Option<String>,
 }
 
 /// Sends to every recipient or, if the server refuses one, to none.
 pub async fn send(smtp: &Smtp, password: Option<&Secret>, mail: &Mail) -> Result<(), Fault> {
     let message = compose(smtp, mail)?;
-    let mut session = Session::open(smtp, password).await?;
+    let mut session = SmtpSession::open(smtp, password).await?;
     let sent = session.deliver(&message).await;
     session.close().await;
     sent
@@ -51,7 +51,7 @@ pub async fn send(smtp: &Smtp, password: Option<&Secret>, mail: &Mail) -> Result
 /// Connects and signs in, and sends nothing.
 pub async fn test(smtp: &Smtp, password: Option<&Secret>) -> Result<String, Fault> {
     address(&smtp.from)?;
-    Session::open(smtp, password).await?.close().await;
+    SmtpSession::open(smtp, password).await?.close().await;
     let security = match smtp.security {
         Security::StartTls => "with STARTTLS",
         Security::Tls => "with TLS",
@@ -94,7 +94,7 @@ fn compose(smtp: &Smtp, mail: &Mail) -> Result<Message, Fault> {
         message = message.to(Mailbox::new(None, address(recipient)?));
     }
     if let Some(cause) = &mail.cause {
-        message = message.raw_header(header("X-Sluicegate-Cause", cause));
+        message = message.raw_header(header(crate::domain::cause::HEADER, cause));
     }
     let body = mail.body.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "\u{fffd}");
     message.body(body).map_err(|error| {
@@ -102,20 +102,20 @@ fn compose(smtp: &Smtp, mail: &Mail) -> Result<Message, Fault> {
     })
 }
 
-/// The other end, as messages name it.
+/// The SMTP server that is being called. It displays as error messages name it.
 #[derive(Clone, Copy)]
-struct Server<'a> {
+struct SmtpServer<'a> {
     smtp: &'a Smtp,
     password: Option<&'a Secret>,
 }
 
-impl std::fmt::Display for Server<'_> {
+impl std::fmt::Display for SmtpServer<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "The mail server {}:{}", self.smtp.host, self.smtp.port)
     }
 }
 
-impl Server<'_> {
+impl SmtpServer<'_> {
     /// For an error that left the message undelivered. `fix` is the advice if the server refused `what` for good.
     fn fault(self, error: &Error, what: &str, fix: &str) -> Fault {
         let said = quote(&root_cause(error), self.password);
@@ -164,12 +164,12 @@ fn silence() -> String {
     format!("no answer came within {} seconds", STAGE_TIMEOUT.as_secs())
 }
 
-struct Session<'a> {
-    server: Server<'a>,
+struct SmtpSession<'a> {
+    server: SmtpServer<'a>,
     connection: AsyncSmtpConnection,
 }
 
-impl<'a> Session<'a> {
+impl<'a> SmtpSession<'a> {
     async fn open(smtp: &'a Smtp, password: Option<&'a Secret>) -> Result<Self, Fault> {
         let credentials = match (&smtp.username, password) {
             (Some(name), Some(password)) => {
@@ -182,7 +182,7 @@ impl<'a> Session<'a> {
                 ));
             }
         };
-        let server = Server { smtp, password };
+        let server = SmtpServer { smtp, password };
         let opening = async {
             let mut connection = server.connect().await.map_err(|error| {
                 server.fault(&error, "the connection", "Check the port and security settings.")

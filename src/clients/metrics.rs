@@ -89,7 +89,7 @@ impl Metrics {
         }
     }
 
-    /// A run's status has been stored. Only its last counts.
+    /// Counts a run whose stored status is final.
     pub fn run_reached(&self, status: RunStatus) {
         if !status.is_open() {
             self.runs.with_label_values(&[status.as_str()]).inc();

@@ -13,7 +13,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::fault::{quote, root_cause};
-use super::service::Answer;
+use super::service::ServiceResponse;
 use super::{Fault, http};
 use crate::domain::secret::Secret;
 use crate::domain::sso::claims::{Expected, Person};
@@ -40,7 +40,7 @@ async fn ask(what: &str, request: RequestBuilder, secret: Option<&Secret>) -> Re
     if response.status().is_redirection() {
         return Err(Fault::lasting(format!("{name} answered with a redirect, which is not followed.")));
     }
-    let Answer { status, body, .. } = Answer::read(&name, response, TIMEOUT).await?;
+    let ServiceResponse { status, body, .. } = ServiceResponse::read(&name, response, TIMEOUT).await?;
     match body["error"].as_str() {
         None if status == 200 && body.is_object() => Ok(body),
         None => Err(Fault::lasting(format!("{name} answered {status}, without the JSON that it should."))),
@@ -93,16 +93,9 @@ pub struct Flow<'a> {
 
 impl Flow<'_> {
     pub fn authorization_url(&self, state: &Secret, nonce: &Secret) -> String {
-        let query = form(&[
-            ("response_type", "code"),
-            ("client_id", &self.config.client_id),
-            ("redirect_uri", self.redirect),
-            ("scope", &self.config.scopes.join(" ")),
-            ("state", state.expose()),
-            ("nonce", nonce.expose()),
-            ("code_challenge", &URL_SAFE_NO_PAD.encode(Sha256::digest(self.verifier.expose()))),
-            ("code_challenge_method", "S256"),
-        ]);
+        let (scope, state) =
+            (self.config.scopes.join(" "), [("state", state.expose()), ("nonce", nonce.expose())]);
+        let query = authorization_query(&self.config.client_id, self.redirect, &scope, &state, self.verifier);
         let endpoint = &self.config.endpoints.authorization;
         format!("{endpoint}{}{query}", if endpoint.contains('?') { '&' } else { '?' })
     }
@@ -157,7 +150,20 @@ impl Flow<'_> {
     }
 }
 
-fn form(fields: &[(&str, &str)]) -> String {
+/// Builds the query that starts OAuth's authorization code flow with PKCE.
+pub(super) fn authorization_query(
+    id: &str,
+    redirect: &str,
+    scope: &str,
+    state: &[(&str, &str)],
+    verifier: &Secret,
+) -> String {
+    let client = [("response_type", "code"), ("client_id", id), ("redirect_uri", redirect), ("scope", scope)];
+    let challenge = URL_SAFE_NO_PAD.encode(Sha256::digest(verifier.expose()));
+    form(&[&client[..], state, &[("code_challenge", &challenge), ("code_challenge_method", "S256")]].concat())
+}
+
+pub(super) fn form(fields: &[(&str, &str)]) -> String {
     form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish()
 }
 

@@ -21,23 +21,23 @@ const MAX_RETRY_AFTER: Duration = HOUR;
 static CLIENT: LazyLock<reqwest::Result<reqwest::Client>> =
     LazyLock::new(|| http::builder().connect_timeout(CONNECT_TIMEOUT).pool_max_idle_per_host(0).build());
 
-pub struct Call {
+pub struct ServiceRequest {
     /// How messages name the service, at the start of a sentence.
     service: &'static str,
     request: reqwest::RequestBuilder,
 }
 
-pub struct Answer {
+pub struct ServiceResponse {
     pub status: u16,
-    /// Zero if the service did not say.
+    /// The `Retry-After` header, or zero if there is none.
     pub retry_after: Duration,
     pub headers: HeaderMap,
-    /// Null if it is not JSON.
+    /// The parsed body, or null if it is not JSON.
     pub body: Value,
 }
 
-impl Call {
-    /// A POST if there is a body, else a GET.
+impl ServiceRequest {
+    /// Prepares a POST if there is a body, and otherwise a GET.
     pub fn new(service: &'static str, url: &str, body: Option<&Value>) -> Result<Self, Fault> {
         Self::with_method(service, if body.is_some() { Method::POST } else { Method::GET }, url, body)
     }
@@ -83,18 +83,18 @@ impl Call {
         Ok(Self { request: self.request.header(header, value), ..self })
     }
 
-    pub async fn send(self, timeout: Duration) -> Result<Answer, Fault> {
+    pub async fn send(self, timeout: Duration) -> Result<ServiceResponse, Fault> {
         let service = self.service;
-        Answer::read(service, self.respond(timeout).await?, timeout).await
+        ServiceResponse::read(service, self.respond(timeout).await?, timeout).await
     }
 
-    /// The answer before its body is read, redirects included.
+    /// Sends the request, and returns the response with its body unread. It may be a redirect.
     pub async fn respond(self, timeout: Duration) -> Result<reqwest::Response, Fault> {
         self.request.timeout(timeout).send().await.map_err(|error| broken(self.service, timeout, error))
     }
 }
 
-impl Answer {
+impl ServiceResponse {
     pub async fn read(
         service: &str,
         mut response: reqwest::Response,
@@ -107,14 +107,11 @@ impl Answer {
                  the final address."
             )));
         }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(broken)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_ANSWER_MEGABYTES << 20 {
-                return Err(Fault::unknown(format!(
-                    "{service} answered with more than {MAX_ANSWER_MEGABYTES} MB. Check the integration's base URL."
-                )));
-            }
+        let body = http::read_body(&mut response, (MAX_ANSWER_MEGABYTES << 20) + 1).await.map_err(broken)?;
+        if body.len() > MAX_ANSWER_MEGABYTES << 20 {
+            return Err(Fault::unknown(format!(
+                "{service} answered with more than {MAX_ANSWER_MEGABYTES} MB. Check the integration's base URL."
+            )));
         }
         let wait = response
             .headers()

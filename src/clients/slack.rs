@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::fault::quote;
-use super::service::{Answer, Call};
+use super::service::{ServiceRequest, ServiceResponse};
 use super::{Fault, http};
 use crate::domain::integration::SlackApi;
 use crate::domain::secret::Secret;
@@ -45,7 +45,7 @@ pub async fn test(api: &SlackApi, token: &Secret) -> Result<String, Fault> {
 }
 
 async fn call(api: &SlackApi, token: &Secret, method: &str, arguments: &Value) -> Result<Value, Fault> {
-    let call = Call::new("Slack", &format!("{}/{method}", api.base_url.as_str()), Some(arguments))?;
+    let call = ServiceRequest::new("Slack", &format!("{}/{method}", api.base_url.as_str()), Some(arguments))?;
     let answer = call.credential("authorization", "Bearer ", Some(token))?.send(http::TIMEOUT).await?;
     if answer.body["ok"] == true {
         return Ok(answer.body);
@@ -54,8 +54,8 @@ async fn call(api: &SlackApi, token: &Secret, method: &str, arguments: &Value) -
 }
 
 /// Slack reports most failures with status 200, so the body's code counts for more than the status.
-fn refusal(answer: &Answer, token: &Secret, channel: &str) -> Fault {
-    let Answer { status, retry_after, body, .. } = answer;
+fn refusal(answer: &ServiceResponse, token: &Secret, channel: &str) -> Fault {
+    let ServiceResponse { status, retry_after, body, .. } = answer;
     let code = quote(body["error"].as_str().unwrap_or_default(), Some(token));
     let said = if code.is_empty() { format!("status {status}") } else { code.clone() };
     let message = match (status, code.as_str()) {

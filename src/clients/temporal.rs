@@ -1,4 +1,4 @@
-//! Temporal's HTTP API: starting a workflow, asking how it stands, and cancelling it.
+//! Temporal's HTTP API: starting a workflow, asking for its status, and cancelling it.
 
 use std::iter::successors;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::Fault;
 use super::fault::quote;
-use super::service::{Answer, Call};
+use super::service::{ServiceRequest, ServiceResponse};
 use crate::domain::integration::TemporalApi;
 use crate::domain::secret::Secret;
 use crate::domain::text::plain;
@@ -21,6 +21,7 @@ const MAX_CAUSES: usize = 4;
 /// Payloads travel as bytes. Written as plain JSON, long numbers would be rounded on the way.
 const AS_BYTES: &str = "noPayloadShorthand";
 
+/// A client for one Temporal namespace.
 pub struct Temporal<'a> {
     pub api: &'a TemporalApi,
     pub key: Option<Secret>,
@@ -40,9 +41,9 @@ pub enum Execution {
     Absent,
     Running,
     Completed(Value),
-    /// With its message and those of its causes.
+    /// It failed, with this message and those of its causes.
     Failed(String),
-    /// With the reason, which may be empty.
+    /// It was terminated for this reason, which may be empty.
     Terminated(String),
     Cancelled,
     TimedOut,
@@ -63,18 +64,19 @@ impl Temporal<'_> {
             "identity": "sluicegate",
         });
         let answer = self.call(&format!("/workflows/{id}?{AS_BYTES}"), Some(&request)).await?;
-        if answer.body["runId"].is_string() || is(&answer, "WorkflowExecutionAlreadyStartedFailure") {
+        if answer.body["runId"].is_string() || has_failure(&answer, "WorkflowExecutionAlreadyStartedFailure")
+        {
             return Ok(());
         }
         Err(self.refusal(&answer))
     }
 
-    /// Of the latest execution, so a workflow that continues as new is followed.
+    /// Returns the status of the latest execution, so a workflow that continues as new is followed.
     pub async fn execution(&self, id: &str) -> Result<Execution, Fault> {
         let answer = self.call(&format!("/workflows/{id}"), None).await?;
         let status = answer.body["workflowExecutionInfo"]["status"].as_str();
         Ok(match status.map(|status| status.trim_start_matches("WORKFLOW_EXECUTION_STATUS_")) {
-            None if is(&answer, "NotFoundFailure") => Execution::Absent,
+            None if has_failure(&answer, "NotFoundFailure") => Execution::Absent,
             None => return Err(self.refusal(&answer)),
             Some("COMPLETED") => {
                 Execution::Completed(contents(&self.closing(id, "Completed").await?["result"]["payloads"][0]))
@@ -98,7 +100,7 @@ impl Temporal<'_> {
     pub async fn cancel(&self, id: &str, reason: &str) -> Result<(), Fault> {
         let request = json!({ "reason": reason, "identity": "sluicegate" });
         let answer = self.call(&format!("/workflows/{id}/cancel"), Some(&request)).await?;
-        if answer.status == 200 || is(&answer, "NotFoundFailure") {
+        if answer.status == 200 || has_failure(&answer, "NotFoundFailure") {
             Ok(())
         } else {
             Err(self.refusal(&answer))
@@ -116,7 +118,7 @@ impl Temporal<'_> {
         }
     }
 
-    /// What the last event of a workflow that has ended this way says.
+    /// Fetches the attributes of the last event of a workflow that ended in this way.
     async fn closing(&self, id: &str, way: &str) -> Result<Value, Fault> {
         let only_last = "historyEventFilterType=HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT";
         let mut answer = self.call(&format!("/workflows/{id}/history?{only_last}&{AS_BYTES}"), None).await?;
@@ -125,9 +127,9 @@ impl Temporal<'_> {
         said.map(Value::take).ok_or_else(|| self.refusal(&answer))
     }
 
-    async fn call(&self, path: &str, body: Option<&Value>) -> Result<Answer, Fault> {
+    async fn call(&self, path: &str, body: Option<&Value>) -> Result<ServiceResponse, Fault> {
         let url = format!("{}/api/v1/namespaces/{}{path}", self.api.base_url.as_str(), self.api.namespace);
-        let call = Call::new("Temporal", &url, body)?;
+        let call = ServiceRequest::new("Temporal", &url, body)?;
         call.credential("authorization", "Bearer ", self.key.as_ref())?.send(TIMEOUT).await
     }
 
@@ -135,7 +137,7 @@ impl Temporal<'_> {
         quote(&plain(said), self.key.as_ref())
     }
 
-    fn refusal(&self, answer: &Answer) -> Fault {
+    fn refusal(&self, answer: &ServiceResponse) -> Fault {
         let (status, said) = (answer.status, self.quote(&answer.body["message"]));
         Fault::lasting(match status {
             408 | 429 | 500.. => {
@@ -145,7 +147,7 @@ impl Temporal<'_> {
             401 | 403 => {
                 format!("Temporal refused access (status {status}). Check the integration's API key.")
             }
-            _ if is(answer, "NamespaceNotFoundFailure") => {
+            _ if has_failure(answer, "NamespaceNotFoundFailure") => {
                 format!("Temporal has no namespace {}. Check the integration.", self.api.namespace)
             }
             _ if said.is_empty() => format!(
@@ -157,7 +159,7 @@ impl Temporal<'_> {
 }
 
 /// A proxy, a wrong path and a missing namespace all answer 404 too, so only the named failure counts.
-fn is(answer: &Answer, failure: &str) -> bool {
+fn has_failure(answer: &ServiceResponse, failure: &str) -> bool {
     let mut details = answer.body["details"].as_array().into_iter().flatten();
     details.any(|detail| detail["@type"].as_str().and_then(|name| name.rsplit('.').next()) == Some(failure))
 }
@@ -167,7 +169,7 @@ fn payload(value: &Value) -> Value {
     json!({ "metadata": { "encoding": encoding }, "data": data })
 }
 
-/// Null unless it is JSON. One that is too long or too deep comes as text, cut.
+/// Decodes a payload, giving null unless it is JSON. One that is too long or too deep comes as truncated text.
 fn contents(payload: &Value) -> Value {
     let bytes =
         |encoded: &Value| BASE64_STANDARD.decode(encoded.as_str().unwrap_or_default()).unwrap_or_default();

@@ -1,9 +1,9 @@
-//! What identifies a person and what they are in a team.
+//! Email addresses, and the roles that users have in a team.
 
 use serde::{Deserialize, Serialize};
 
 use super::string_enum::string_enum;
-use super::text::clip;
+use super::text::{clip, string_conversions, string_newtype};
 
 string_enum! {
     Role {
@@ -16,6 +16,8 @@ string_enum! {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Email(String);
+
+string_newtype!(Email);
 
 impl Email {
     /// Addresses with commas, semicolons or spaces between them.
@@ -30,10 +32,6 @@ impl Email {
             return Err(format!("must be between 1 and {MAX_ADDRESSES} email addresses"));
         }
         Ok(addresses)
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
     }
 }
 
@@ -53,16 +51,4 @@ impl std::str::FromStr for Email {
     }
 }
 
-impl TryFrom<String> for Email {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl std::fmt::Display for Email {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+string_conversions!(Email);

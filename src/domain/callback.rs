@@ -41,7 +41,7 @@ impl Asked {
     }
 }
 
-/// What a run keeps of it.
+/// Where a run reports its result, as stored with the run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Callback {
@@ -51,7 +51,7 @@ pub struct Callback {
     pub launched_by: Value,
 }
 
-/// An address that the server is to call.
+/// Validates a URL that the server is to call.
 pub fn address(field: &str, typed: &str) -> Result<Url, Invalid> {
     let is_plain = |url: &Url| {
         matches!(url.scheme(), "http" | "https")

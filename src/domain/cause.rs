@@ -1,4 +1,4 @@
-//! Which runs led to an occurrence.
+//! The chain of runs that led to an occurrence, by which loops are detected.
 
 use serde::{Deserialize, Serialize};
 

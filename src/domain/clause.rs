@@ -1,7 +1,8 @@
-//! The unit of every explanation: what was checked, what was wanted, what was there.
+//! One check in an explanation: what was checked, what was expected and what was found.
 
 use serde::{Deserialize, Serialize};
 
+use super::string_enum::string_enum;
 use super::text::clip;
 
 const MAX_CHARS: usize = 300;
@@ -16,6 +17,14 @@ pub struct Clause {
     /// The placeholders that `expected` was rendered from, as they were written.
     #[serde(default, rename = "expectedFrom", skip_serializing_if = "Option::is_none")]
     pub expected_from: Option<String>,
+    /// Set if a comparison failed because the value was missing or of the wrong type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<ValueFault>,
+}
+
+string_enum! {
+    /// Why a value could not be compared.
+    ValueFault { Missing = "missing", WrongType = "wrongType" }
 }
 
 impl Clause {
@@ -31,6 +40,7 @@ impl Clause {
             found: clip(found.as_ref(), MAX_CHARS),
             holds,
             expected_from: None,
+            fault: None,
         }
     }
 }

@@ -9,6 +9,7 @@ use super::condition::Pointer;
 use super::invalid::Invalid;
 use super::money::Usd;
 use super::placeholder::Text;
+use crate::domain::text::is_ascii_word;
 
 /// Stands in a step for the command that the setting `agent.command` names.
 pub const AGENT: &str = "$agent";
@@ -104,7 +105,7 @@ impl Registration {
 
 /// The names of environment variables and of team secrets follow one rule.
 pub fn check_variable(field: &str, name: &str) -> Result<(), Invalid> {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let plain = is_ascii_word(name, "_");
     if plain && name.len() <= 64 && name.starts_with(|first: char| !first.is_ascii_digit()) {
         Ok(())
     } else {

@@ -1,4 +1,4 @@
-//! A call's headers, apart from any HTTP library.
+//! A request's headers, independent of any HTTP library.
 
 use std::collections::BTreeMap;
 

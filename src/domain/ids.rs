@@ -2,8 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::text::clip;
+use super::text::{clip, is_ascii_word, string_newtype};
 use super::time::Timestamp;
+
+fn generate(prefix: &str, at: Timestamp) -> String {
+    format!("{prefix}_{:014x}{:08x}", at.micros(), rand::random::<u32>())
+}
+
+/// Accepts any plain word. Only a lookup can tell whether it names something.
+fn parse(prefix: &str, text: &str) -> Result<String, String> {
+    let id = text.trim();
+    if (1..=64).contains(&id.len()) && is_ascii_word(id, "_-") {
+        Ok(id.to_ascii_lowercase())
+    } else {
+        Err(format!("`{}` is not an id such as {prefix}_…", clip(text, 60)))
+    }
+}
 
 macro_rules! ids {
     ($($name:ident = $prefix:literal),+ $(,)?) => {$(
@@ -12,33 +26,24 @@ macro_rules! ids {
         #[schemars(inline)]
         pub struct $name(String);
 
+        string_newtype!($name);
+
         impl $name {
             pub fn new(at: Timestamp) -> Self {
-                Self(format!(concat!($prefix, "_{:014x}{:08x}"), at.micros(), rand::random::<u32>()))
+                Self(generate($prefix, at))
             }
 
             /// Sorts after every id made before `at` and before every other, which makes time a range of ids.
             pub fn floor(at: Timestamp) -> Self {
                 Self(format!(concat!($prefix, "_{:014x}"), at.micros().max(0)))
             }
-
-            pub fn as_str(&self) -> &str {
-                &self.0
-            }
         }
 
         impl std::str::FromStr for $name {
             type Err = String;
 
-            /// Any plain word is an id; whether it names something is for a lookup to say.
             fn from_str(text: &str) -> Result<Self, String> {
-                let id = text.trim();
-                let plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
-                if plain && (1..=64).contains(&id.len()) {
-                    Ok(Self(id.to_ascii_lowercase()))
-                } else {
-                    Err(format!(concat!("`{}` is not an id such as ", $prefix, "_…"), clip(text, 60)))
-                }
+                parse($prefix, text).map(Self)
             }
         }
 
@@ -47,12 +52,6 @@ macro_rules! ids {
 
             fn try_from(text: String) -> Result<Self, String> {
                 text.parse()
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(&self.0)
             }
         }
     )+};
@@ -85,7 +84,7 @@ ids! {
 }
 
 impl RunId {
-    /// Stands for a run that a backtest or an observing automation would have started.
+    /// Returns the id that stands for a run which a backtest or an observing automation would have started.
     pub fn simulated() -> Self {
         Self("simulated".to_owned())
     }

@@ -8,15 +8,15 @@ use super::text::either;
 
 pub type Inputs = Map<String, Value>;
 
-/// Filled for every run, so never an option.
+/// The inputs that are filled for every run, and so are never an automation's options.
 pub const ALWAYS_FILLED: [&str; 3] = ["connectionId", "description", "ticketId"];
 
-/// What an occurrence brings to a run.
+/// The inputs that an occurrence supplies to its run.
 #[derive(Debug, Clone, Default)]
 pub struct Brought {
-    /// Chosen by whoever called; these must fit the schema as they are.
+    /// The inputs that the caller gave, which must fit the schema as they are.
     pub given: Inputs,
-    /// Filled by the source, whether or not the template declares them.
+    /// The inputs that the source filled, whether or not the template declares them.
     pub filled: Inputs,
 }
 

@@ -8,31 +8,20 @@ use super::account::Email;
 use super::invalid::{Invalid, read};
 use super::jira::Site;
 use super::string_enum::string_enum;
-use super::text;
+use super::text::{self, is_ascii_word, string_newtype};
 
 string_enum! {
-    IntegrationKind {
-        Smtp = "smtp",
-        Slack = "slack",
-        Anthropic = "anthropic",
-        OpenAi = "openai",
-        Jira = "jira",
-        Temporal = "temporal",
+    IntegrationKind with title {
+        Smtp = "smtp" => "Mail",
+        Slack = "slack" => "Slack",
+        Anthropic = "anthropic" => "Anthropic",
+        OpenAi = "openai" => "OpenAI-compatible",
+        Jira = "jira" => "Jira",
+        Temporal = "temporal" => "Temporal",
     }
 }
 
 impl IntegrationKind {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Smtp => "Mail",
-            Self::Slack => "Slack",
-            Self::Anthropic => "Anthropic",
-            Self::OpenAi => "OpenAI-compatible",
-            Self::Jira => "Jira",
-            Self::Temporal => "Temporal",
-        }
-    }
-
     /// A mail relay or a model server on one's own network may ask for no credential.
     pub fn needs_secret(self) -> bool {
         matches!(self, Self::Slack | Self::Anthropic | Self::Jira)
@@ -40,7 +29,7 @@ impl IntegrationKind {
 }
 
 string_enum! {
-    /// Which API a model is called through.
+    /// The API through which a language model is called.
     Provider {
         Anthropic = "anthropic",
         OpenAi = "openai",
@@ -57,6 +46,7 @@ impl From<Provider> for IntegrationKind {
 }
 
 string_enum! {
+    /// How a connection to a mail server is encrypted.
     Security {
         StartTls = "starttls",
         Tls = "tls",
@@ -74,16 +64,12 @@ pub struct Smtp {
     pub from: Email,
 }
 
-/// Where an API's paths begin. It is kept without a trailing slash.
+/// The URL that an API's paths start from, without a trailing slash.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct BaseUrl(String);
 
-impl BaseUrl {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
+string_newtype!(BaseUrl);
 
 impl TryFrom<String> for BaseUrl {
     type Error = &'static str;
@@ -126,7 +112,7 @@ pub struct TemporalApi {
     pub namespace: String,
 }
 
-/// An integration's settings, less its secret.
+/// An integration's settings, without its secret.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Config {
@@ -154,13 +140,9 @@ impl Config {
                 };
                 default("port", port.into());
                 let smtp: Smtp = read(&members.into())?;
-                let host = url::Host::parse(smtp.host.trim())
-                    .map_err(|_| Invalid::new("host", "must be a host name, such as smtp.example.com"))?;
-                if smtp.port == 0 {
-                    return Err(Invalid::new("port", "must be between 1 and 65535"));
-                }
+                let host = mail_host(&smtp.host, smtp.port, "smtp")?;
                 let username = smtp.username.map(|name| text::name("username", &name)).transpose()?;
-                return Ok(Self::Smtp(Smtp { host: host.to_string(), username, ..smtp }));
+                return Ok(Self::Smtp(Smtp { host, username, ..smtp }));
             }
             IntegrationKind::Jira => return Site::accept(members).map(Self::Jira),
             IntegrationKind::Temporal => {
@@ -168,7 +150,7 @@ impl Config {
                 let api: TemporalApi = read(&members.into())?;
                 let namespace = api.namespace.trim().to_owned();
                 let is_plain = namespace.starts_with(|c: char| c.is_ascii_alphanumeric())
-                    && namespace.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+                    && is_ascii_word(&namespace, "._-");
                 if !is_plain || namespace.len() > 255 {
                     let rule =
                         "must be up to 255 letters, digits, `.`, `_` or `-`, the first a letter or digit";
@@ -188,7 +170,7 @@ impl Config {
         Ok(Self::Model(ModelApi { model: text::name("model", &api.model)?, ..api }))
     }
 
-    /// Where the secret is sent. A stored secret never follows a change of it.
+    /// Returns where the secret is sent. If this changes, the stored secret must be entered again.
     pub fn address(&self) -> String {
         match self {
             Self::Smtp(Smtp { host, port, security, .. }) => format!("{host}:{port} ({security})"),
@@ -196,6 +178,15 @@ impl Config {
             Self::Jira(site) => site.base_url.0.clone(),
             Self::Temporal(api) => api.base_url.0.clone(),
         }
+    }
+}
+
+/// Checks a mail server's host and port, and returns the host as it is stored.
+pub(super) fn mail_host(typed: &str, port: u16, protocol: &str) -> Result<String, Invalid> {
+    match url::Host::parse(typed.trim()) {
+        Err(_) => Err(Invalid::new("host", format!("must be a host name, such as {protocol}.example.com"))),
+        Ok(_) if port == 0 => Err(Invalid::new("port", "must be between 1 and 65535")),
+        Ok(host) => Ok(host.to_string()),
     }
 }
 

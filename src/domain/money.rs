@@ -13,7 +13,7 @@ const MAX_DOLLARS: f64 = 1e9;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Usd(i64);
 
-/// Whose month a cost counts against.
+/// The automation or organization whose monthly budget a cost counts against.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Payer {
     Automation(AutomationId),
@@ -50,7 +50,7 @@ pub struct Reservation {
     pub amount: Usd,
     pub at: Timestamp,
     known: Usd,
-    /// The most that calls can have cost whose real cost was never learned, or is not yet.
+    /// The most that the calls can have cost whose real cost is not known.
     unknown: Usd,
     /// The part of `unknown` that is for the latest call.
     at_stake: Usd,
@@ -67,7 +67,7 @@ impl Reservation {
         (self.amount - self.known - self.unknown).max(Usd(0))
     }
 
-    /// Counts a call at its most, which stands unless its cost is learned.
+    /// Counts a call at its highest possible cost, until `learn` replaces that with the real one.
     pub fn stake(&mut self, most: Usd) {
         (self.unknown, self.at_stake) = (self.unknown + most, most);
     }

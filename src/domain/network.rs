@@ -69,22 +69,22 @@ static NOT_PUBLIC: LazyLock<Networks> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum Barred {
+pub enum BlockedAddress {
     #[error("{0} is a link-local or metadata address, which no setting allows")]
     Never(IpAddr),
     #[error("{0} is not a public address; an admin can allow it in the setting egress.allowedNetworks")]
     NotPublic(IpAddr),
 }
 
-pub fn check_egress(address: IpAddr, allowed: &Networks) -> Result<(), Barred> {
+pub fn check_egress(address: IpAddr, allowed: &Networks) -> Result<(), BlockedAddress> {
     let address = match address.to_canonical() {
         IpAddr::V6(v6) => carried_ipv4(v6).map_or(address, IpAddr::V4),
         v4 => v4,
     };
     if NEVER.contains(address) {
-        Err(Barred::Never(address))
+        Err(BlockedAddress::Never(address))
     } else if NOT_PUBLIC.contains(address) && !allowed.contains(address) {
-        Err(Barred::NotPublic(address))
+        Err(BlockedAddress::NotPublic(address))
     } else {
         Ok(())
     }
@@ -104,7 +104,7 @@ fn carried_ipv4(address: Ipv6Addr) -> Option<Ipv4Addr> {
 mod tests {
     use super::*;
 
-    fn check(address: &str, allowed: &str) -> Result<(), Barred> {
+    fn check(address: &str, allowed: &str) -> Result<(), BlockedAddress> {
         check_egress(address.parse().unwrap(), &fixed(allowed))
     }
 
@@ -124,15 +124,15 @@ mod tests {
             "::ffff:10.0.0.1",
             "2002:a00:1::",
         ] {
-            assert!(matches!(check(private, ""), Err(Barred::NotPublic(_))), "{private}");
+            assert!(matches!(check(private, ""), Err(BlockedAddress::NotPublic(_))), "{private}");
         }
     }
 
     #[test]
     fn the_setting_opens_private_ranges_but_never_link_local() {
         assert_eq!(check("::ffff:10.0.0.1", "10.0.0.0/8"), Ok(()));
-        for barred in ["169.254.169.254", "fe80::1", "::ffff:169.254.0.1", "64:ff9b::a9fe:a9fe"] {
-            assert!(matches!(check(barred, "0.0.0.0/0 ::/0"), Err(Barred::Never(_))), "{barred}");
+        for blocked in ["169.254.169.254", "fe80::1", "::ffff:169.254.0.1", "64:ff9b::a9fe:a9fe"] {
+            assert!(matches!(check(blocked, "0.0.0.0/0 ::/0"), Err(BlockedAddress::Never(_))), "{blocked}");
         }
     }
 }

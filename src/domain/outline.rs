@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::json::RESERVED_MEMBER;
 
-/// The members to keep. An array on the way to one is kept whole.
+/// A selection of JSON members to parse. An array on the way to one is kept whole.
 #[derive(Debug, Clone, Default)]
 pub struct Outline {
     is_whole: bool,
@@ -17,7 +17,7 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// Of paths written as `a.b`, with spaces between them.
+    /// Builds an outline from paths written as `a.b`, with spaces between them.
     pub fn of(paths: &[&str]) -> Self {
         let mut outline = Self::default();
         paths.iter().flat_map(|list| list.split_whitespace()).for_each(|path| outline.add(path.split('.')));
@@ -26,7 +26,7 @@ impl Outline {
 
     pub fn add<'a>(&mut self, path: impl IntoIterator<Item = &'a str>) {
         let end = path.into_iter().fold(self, |outline, name| {
-            let known = outline.members.iter().position(|(own, _)| own == name);
+            let known = outline.members.iter().position(|(known, _)| known == name);
             let index = known.unwrap_or_else(|| {
                 outline.members.push((name.to_owned(), Self::default()));
                 outline.members.len() - 1
@@ -46,9 +46,9 @@ impl Outline {
 }
 
 /// Finds a member's name in an outline.
-struct Name<'a>(&'a [(String, Outline)]);
+struct MemberName<'a>(&'a [(String, Outline)]);
 
-impl<'a> Visitor<'_> for Name<'a> {
+impl<'a> Visitor<'_> for MemberName<'a> {
     type Value = Option<&'a (String, Outline)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -59,11 +59,11 @@ impl<'a> Visitor<'_> for Name<'a> {
         if name == RESERVED_MEMBER {
             return Err(E::custom("the name is reserved"));
         }
-        Ok(self.0.iter().find(|(own, _)| own == name))
+        Ok(self.0.iter().find(|(known, _)| known == name))
     }
 }
 
-impl<'de, 'a> DeserializeSeed<'de> for Name<'a> {
+impl<'de, 'a> DeserializeSeed<'de> for MemberName<'a> {
     type Value = Option<&'a (String, Outline)>;
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<Self::Value, D::Error> {
@@ -72,7 +72,7 @@ impl<'de, 'a> DeserializeSeed<'de> for Name<'a> {
 }
 
 /// Passes over a value. serde's own `IgnoredAny` would check neither its depth nor its escapes.
-struct Skip;
+struct SkipValue;
 
 macro_rules! plain_values {
     (|$value:ident| $kept:expr) => {
@@ -93,7 +93,7 @@ macro_rules! plain_values {
     )+};
 }
 
-impl<'de> Visitor<'de> for Skip {
+impl<'de> Visitor<'de> for SkipValue {
     type Value = ();
 
     plain_values!(|_value| ());
@@ -104,12 +104,12 @@ impl<'de> Visitor<'de> for Skip {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
-        while members.next_entry_seed(Name(&[]), Self)?.is_some() {}
+        while members.next_entry_seed(MemberName(&[]), Self)?.is_some() {}
         Ok(())
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Skip {
+impl<'de> DeserializeSeed<'de> for SkipValue {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
@@ -128,10 +128,10 @@ impl<'de> Visitor<'de> for &Outline {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
         let mut kept = Map::with_capacity(self.members.len());
-        while let Some(wanted) = members.next_key_seed(Name(&self.members))? {
+        while let Some(wanted) = members.next_key_seed(MemberName(&self.members))? {
             match wanted {
                 Some((name, outline)) => drop(kept.insert(name.clone(), members.next_value_seed(outline)?)),
-                None => members.next_value_seed(Skip)?,
+                None => members.next_value_seed(SkipValue)?,
             }
         }
         Ok(kept.into())

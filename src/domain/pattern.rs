@@ -85,7 +85,7 @@ impl<const PATHS: bool> Patterns<PATHS> {
         Regex::new(&expression).ok()
     }
 
-    /// "main or release/* (except release/old)"; `noun` is what a bare wildcard is any of.
+    /// Describes the list, as in "main or release/* (except release/old)". A bare wildcard is "any `noun`".
     pub fn describe(&self, noun: &str) -> String {
         let named = |excluding: bool| {
             either(

@@ -20,12 +20,12 @@ const MAX_TEXT_BYTES: u64 = 6 * MAX_BODY_BYTES as u64 + 4096;
 /// JSON together with its compressed text. Compressing happens here, on the request's thread, so the one
 /// writer only copies bytes. Clones share both.
 #[derive(Debug, Clone)]
-pub struct Payload(Arc<Held>);
+pub struct Payload(Arc<PayloadData>);
 
 #[derive(Debug)]
-struct Held {
+struct PayloadData {
     packed: Box<[u8]>,
-    /// Of one that has an outline, parsed when it is first asked for.
+    /// The whole tree. If there is an outline, this is parsed when it is first asked for.
     whole: OnceLock<Value>,
     outline: Option<Value>,
 }
@@ -77,14 +77,18 @@ impl Payload {
         let (outline, whole) = (outline.and_then(|outline| outline.read(text)), OnceLock::new());
         let whole =
             if outline.is_some() { whole } else { json::parse(text, limit, Code::InvalidEvent)?.into() };
-        Ok(Self(Arc::new(Held { packed, whole, outline })))
+        Ok(Self(Arc::new(PayloadData { packed, whole, outline })))
     }
 
     pub fn of(json: Value) -> Self {
-        Self(Arc::new(Held { packed: pack(json.to_string().as_bytes()), whole: json.into(), outline: None }))
+        Self(Arc::new(PayloadData {
+            packed: pack(json.to_string().as_bytes()),
+            whole: json.into(),
+            outline: None,
+        }))
     }
 
-    /// Stands for one that was not kept or is not needed.
+    /// Returns the placeholder for a payload that was not kept or is not needed.
     pub fn null() -> Self {
         static NULL: LazyLock<Payload> = LazyLock::new(|| Payload::of(Value::Null));
         NULL.clone()
@@ -103,7 +107,7 @@ impl Payload {
     /// For a reader that knows all it will ask for: other members may be missing even from `json`.
     pub fn unpack_only(packed: &[u8], outline: &Outline) -> std::io::Result<Self> {
         let Some(kept) = outline.read(&unpack(packed)?) else { return Self::unpack(packed) };
-        Ok(Self(Arc::new(Held { packed: packed.into(), whole: kept.into(), outline: None })))
+        Ok(Self(Arc::new(PayloadData { packed: packed.into(), whole: kept.into(), outline: None })))
     }
 
     pub fn json(&self) -> &Value {
@@ -112,7 +116,7 @@ impl Payload {
         self.0.whole.get_or_init(|| parse().unwrap_or_default())
     }
 
-    /// At least the members that its sources read. What people write conditions and templates on needs `json`.
+    /// Returns at least the members that sources read. Conditions and templates need `json` instead.
     pub fn outline(&self) -> &Value {
         self.0.outline.as_ref().unwrap_or_else(|| self.json())
     }

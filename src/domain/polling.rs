@@ -1,4 +1,4 @@
-//! Why a source that is polled is not getting on.
+//! Why a poll failed.
 
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +50,7 @@ impl StallCode {
 
 impl From<Problem> for Stall {
     fn from(problem: Problem) -> Self {
-        StallCode::Internal.because(problem.detail)
+        StallCode::Internal.because(problem.to_string())
     }
 }
 

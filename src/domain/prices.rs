@@ -16,18 +16,18 @@ pub struct Price {
     pub output: Usd,
 }
 
-/// By the model's name.
+/// Prices by the model's name.
 pub type Prices = BTreeMap<String, Price>;
 
 impl Price {
-    /// Rounded up, so that many small calls never add up to nothing.
+    /// Returns the cost of a call, rounded up so that many small calls never add up to nothing.
     pub fn of(self, input_tokens: u64, output_tokens: u64) -> Usd {
         let part = |tokens: u64, rate: Usd| i128::from(tokens) * i128::from(rate.micros());
         let total = part(input_tokens, self.input) + part(output_tokens, self.output);
         Usd::from_micros(((total + MILLION - 1) / MILLION).try_into().unwrap_or(i64::MAX))
     }
 
-    /// How long an answer `money` still buys once the question is paid for.
+    /// Returns how many output tokens `money` still buys once the input is paid for.
     pub fn tokens_for(self, money: Usd, input_tokens: u64) -> u32 {
         let left = i128::from(money.micros()) - i128::from(self.of(input_tokens, 0).micros());
         match (left * MILLION).checked_div(self.output.micros().into()) {

@@ -6,7 +6,9 @@ use std::str::FromStr;
 
 use url::Url;
 
-/// Written without a trailing slash. The default has no origin, for commands that hand out no links.
+use crate::domain::text::{is_ascii_word, string_newtype};
+
+/// The server's public URL, without a trailing slash. The default is empty, for commands that make no links.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct PublicUrl {
     origin: String,
@@ -16,6 +18,8 @@ pub struct PublicUrl {
 /// A path such as `/tools/gate`. None of its characters needs escaping in a header, a cookie or HTML.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Prefix(String);
+
+string_newtype!(Prefix);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum BadPublicUrl {
@@ -56,7 +60,7 @@ impl FromStr for PublicUrl {
             return Err(BadPublicUrl::Extras);
         }
         let path = url.path().trim_end_matches('/');
-        if path.contains("//") || !path.chars().all(|c| c.is_ascii_alphanumeric() || "/-._~".contains(c)) {
+        if path.contains("//") || !is_ascii_word(path, "/-._~") {
             return Err(BadPublicUrl::Path);
         }
         let prefix = (!path.is_empty()).then(|| Prefix(path.to_owned()));
@@ -71,10 +75,6 @@ impl fmt::Display for PublicUrl {
 }
 
 impl Prefix {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
     /// The path as the routes know it, if it is under the prefix.
     pub fn strip<'a>(&self, path: &'a str) -> Option<&'a str> {
         match path.strip_prefix(self.as_str())? {

@@ -123,19 +123,19 @@ fn base64_pieces(secret: &str) -> Vec<String> {
 }
 
 /// A text with some layers of escaping taken off.
-struct Layer<'a> {
+struct DecodedText<'a> {
     text: Cow<'a, [u8]>,
     /// Where each byte starts in the original, and then the original's length. It is empty for the original.
     offsets: Vec<usize>,
 }
 
 /// The text itself, and then what is left each time its escapes are decoded.
-fn layers(text: &[u8]) -> impl Iterator<Item = Layer<'_>> {
-    let original = Layer { text: text.into(), offsets: Vec::new() };
-    std::iter::successors(Some(original), Layer::decoded).take(1 + MAX_LAYERS)
+fn layers(text: &[u8]) -> impl Iterator<Item = DecodedText<'_>> {
+    let original = DecodedText { text: text.into(), offsets: Vec::new() };
+    std::iter::successors(Some(original), DecodedText::decoded).take(1 + MAX_LAYERS)
 }
 
-impl Layer<'_> {
+impl DecodedText<'_> {
     fn offset(&self, at: usize) -> usize {
         self.offsets.get(at).copied().unwrap_or(at)
     }

@@ -3,10 +3,11 @@
 use url::Url;
 
 use super::invalid::Invalid;
+use crate::domain::text::is_ascii_word;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RepositoryAddress {
-    /// Lower case, with the port if it is not the scheme's own.
+    /// The host in lower case, with the port if it is not the scheme's default.
     pub host: String,
     /// `owner/repo`, in the case it was written.
     pub full_name: String,
@@ -50,10 +51,7 @@ impl RepositoryAddress {
 }
 
 pub fn is_full_name(text: &str) -> bool {
-    let is_name = |name: &str| {
-        (1..=100).contains(&name.len())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-    };
+    let is_name = |name: &str| (1..=100).contains(&name.len()) && is_ascii_word(name, "._-");
     text.split_once('/').is_some_and(|(owner, repo)| is_name(owner) && is_name(repo))
 }
 

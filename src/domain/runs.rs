@@ -88,7 +88,7 @@ impl RunBudget {
         Duration::from_mins(self.wall_clock_minutes.unwrap_or(if runs_the_agent { 60 } else { 10 }).into())
     }
 
-    /// The first budget that this much use would pass, in words.
+    /// Describes the first budget that this usage would exceed.
     pub fn passed_by(self, usage: Usage) -> Option<String> {
         let counts = [
             (usage.tool_calls, self.tool_calls, "tool call"),

@@ -1,4 +1,4 @@
-//! Secret text, which prints only when asked by name.
+//! Secret text, which is hidden from `Debug` and read only through `expose`.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;

@@ -1,7 +1,20 @@
 //! Enums that are stored and sent as fixed words.
 
 /// Declares an enum whose variants each have one spelling, read without regard to case or outer spaces.
+///
+/// With `Name with title { Variant = "spelling" => "Title" }` it also gets a method `title` for showing to people.
 macro_rules! string_enum {
+    ($(#[$meta:meta])* $name:ident with $method:ident {
+        $($(#[$doc:meta])* $variant:ident = $word:literal => $title:literal),+ $(,)?
+    }) => {
+        string_enum! { $(#[$meta])* $name { $($(#[$doc])* $variant = $word),+ } }
+
+        impl $name {
+            pub const fn $method(self) -> &'static str {
+                match self { $(Self::$variant => $title),+ }
+            }
+        }
+    };
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,10 +42,7 @@ macro_rules! string_enum {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                let known = Self::ALL.iter().find(|word| word.as_str().eq_ignore_ascii_case(text.trim()));
-                known.copied().ok_or_else(|| {
-                    format!("`{}` is not one of {}", $crate::domain::text::clip(text, 60), [$($word),+].join(", "))
-                })
+                Ok(Self::ALL[$crate::domain::string_enum::position(&[$($word),+], text)?])
             }
         }
 
@@ -68,4 +78,10 @@ pub(crate) use string_enum;
 
 pub(crate) fn schema(words: &[&str]) -> schemars::Schema {
     schemars::json_schema!({ "type": "string", "enum": words })
+}
+
+/// Finds `text` among an enum's spellings. It is outside the macro so that it is compiled once.
+pub(crate) fn position(words: &[&str], text: &str) -> Result<usize, String> {
+    let found = words.iter().position(|word| word.eq_ignore_ascii_case(text.trim()));
+    found.ok_or_else(|| format!("`{}` is not one of {}", super::text::clip(text, 60), words.join(", ")))
 }

@@ -19,7 +19,7 @@ pub fn clip(text: &str, max: usize) -> String {
 
 /// A name as people type it: one line, with stray spaces removed.
 pub fn name(field: &str, typed: &str) -> Result<String, Invalid> {
-    let name = typed.split_whitespace().collect::<Vec<_>>().join(" ");
+    let name = single_spaced(typed);
     if name.is_empty() {
         Err(Invalid::new(field, "must not be empty"))
     } else if name.chars().count() > MAX_NAME_CHARS {
@@ -34,7 +34,7 @@ pub fn name(field: &str, typed: &str) -> Result<String, Invalid> {
 /// A name that is safe in a URL or as a directory's.
 pub fn slug(field: &str, typed: &str) -> Result<String, Invalid> {
     let slug = typed.trim();
-    let plain = slug.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+    let plain = is_ascii_word(slug, "._-");
     if plain && slug.len() <= 64 && slug.starts_with(|first: char| first.is_ascii_alphanumeric()) {
         Ok(slug.to_owned())
     } else {
@@ -76,20 +76,77 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// "a", "a or b", "a, b or c".
+/// Lists alternatives: "a", "a or b", "a, b or c".
 pub fn either(items: impl IntoIterator<Item = impl ToString>) -> String {
-    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} or {last}", items.join(", ")) }
+    join_list(items.into_iter().map(|item| item.to_string()).collect(), "or")
 }
 
-/// "1 run", "2 runs".
+/// Joins items with commas, and the last two with `conjunction`.
+pub fn join_list(mut items: Vec<String>, conjunction: &str) -> String {
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} {conjunction} {last}", items.join(", ")) }
+}
+
+/// Writes a count with its noun: "1 run", "2 runs".
 pub fn counted(count: impl Into<i64>, noun: &str) -> String {
     match count.into() {
         1 => format!("1 {noun}"),
         count => format!("{count} {noun}s"),
     }
 }
+
+/// Replaces each run of white space with one space, and trims both ends.
+pub fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Quotes text as one word for a POSIX shell.
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// Implements `TryFrom<String>` through `FromStr`, and the reverse through `Display`, for serde's `try_from` and `into`.
+macro_rules! string_conversions {
+    ($($name:ty),+) => {$(
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+    )+};
+}
+
+/// Whether the text holds only ASCII letters, digits and the characters of `punctuation`.
+pub fn is_ascii_word(text: &str, punctuation: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+}
+
+/// Implements `as_str` and `Display` for tuple structs that wrap a `String`.
+macro_rules! string_newtype {
+    ($($name:ty),+) => {$(
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    )+};
+}
+
+pub(crate) use {string_conversions, string_newtype};
 
 #[cfg(test)]
 mod tests {

@@ -16,7 +16,7 @@ pub const DAY: Duration = Duration::from_hours(24);
 pub struct Timestamp(i64);
 
 impl Timestamp {
-    /// When something that waits for a person or a change is due.
+    /// The due time of something that waits for a person or a change.
     pub const NEVER: Self = Self(i64::MAX);
 
     pub const fn from_micros(micros: i64) -> Self {
@@ -60,7 +60,7 @@ impl Timestamp {
     }
 }
 
-/// "90 seconds", "5 minutes", "3 days": the largest unit that divides it.
+/// Writes a duration in the largest unit that divides it: "90 seconds", "5 minutes", "3 days".
 pub fn span_in_words(seconds: u64) -> String {
     let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
     let whole = units.into_iter().find(|(size, _)| seconds > 0 && seconds.is_multiple_of(*size));
@@ -119,12 +119,12 @@ impl<'de> Deserialize<'de> for Timestamp {
     }
 }
 
-/// Never gives the same instant twice and never goes back, so ids made from it sort in order of making.
+/// The injected clock. It never repeats an instant or goes back, so ids made from it sort in order of creation.
 #[derive(Debug, Clone)]
-pub struct Clock(Arc<Hands>);
+pub struct Clock(Arc<ClockState>);
 
 #[derive(Debug)]
-struct Hands {
+struct ClockState {
     follows_system: bool,
     offset: AtomicI64,
     last: AtomicI64,
@@ -137,12 +137,12 @@ impl Clock {
 
     /// Runs at the system's pace, `lag` in the past until it is advanced.
     pub fn behind(lag: Duration) -> Self {
-        Self(Arc::new(Hands { follows_system: true, offset: (-micros(lag)).into(), last: 0.into() }))
+        Self(Arc::new(ClockState { follows_system: true, offset: (-micros(lag)).into(), last: 0.into() }))
     }
 
-    /// Stands at `at` until it is advanced.
+    /// Returns a clock that stays at `at` until it is advanced.
     pub fn stopped(at: Timestamp) -> Self {
-        Self(Arc::new(Hands { follows_system: false, offset: at.0.into(), last: 0.into() }))
+        Self(Arc::new(ClockState { follows_system: false, offset: at.0.into(), last: 0.into() }))
     }
 
     pub fn advance(&self, by: Duration) {

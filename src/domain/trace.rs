@@ -9,6 +9,7 @@ use super::string_enum::string_enum;
 use super::time::Timestamp;
 
 string_enum! {
+    /// What one automation did with one event of a delivery.
     Fate {
         /// The automation selected it, and the guards decided.
         Decided = "DECIDED",
@@ -45,7 +46,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// About the event as a whole, not one automation.
+    /// Makes an entry about the event as a whole, and not about one automation.
     pub fn general(event_id: Option<String>, result: Fate, reason: impl Into<String>) -> Self {
         Self {
             event_id,

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::app::App;
-use crate::cli::send::call::{Answer, Call};
+use crate::cli::send::request::{WebhookRequest, WebhookResponse};
 use crate::clients::http;
 use crate::domain::ids::UserId;
 use crate::domain::secret::Secret;
@@ -24,35 +24,37 @@ use crate::manage::{Caller, access};
 
 pub(super) const ADMIN: &str = "admin@example.com";
 
+/// One call to the JSON API, as `company.json` lists it.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Request {
-    /// What later calls know the answer as.
+pub(super) struct ApiRequest {
+    /// The name under which later calls can read the response.
     name: Option<String>,
-    /// The user who asks, if not the admin.
+    /// The user who makes the call. The default is the admin.
     by: Option<String>,
     /// The method and the path.
     call: String,
     body: Option<Value>,
 }
 
-impl Request {
+impl ApiRequest {
     pub(super) fn new(by: &str, call: &str, body: Value) -> Self {
         Self { name: None, by: Some(by.to_owned()), call: call.to_owned(), body: Some(body) }
     }
 }
 
-pub(super) struct Company {
+/// The demo's sample company, and the HTTP client that fills it.
+pub(super) struct DemoCompany {
     pub engine: Arc<Engine>,
     client: Client,
-    /// The server's own socket; its public URL may lead anywhere.
+    /// The address that the server listens on. Its public URL may lead anywhere, so that is not used.
     origin: Url,
     answers: Value,
     tokens: HashMap<String, Secret>,
 }
 
-impl Company {
-    pub(super) async fn found(app: &App, sink: SocketAddr) -> anyhow::Result<Self> {
+impl DemoCompany {
+    pub(super) async fn create(app: &App, sink: SocketAddr) -> anyhow::Result<Self> {
         let mut address = app.address;
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -71,13 +73,13 @@ impl Company {
             answers: json!({ "admin": admin, "password": password, "sink": format!("http://{sink}") }),
             tokens: HashMap::new(),
         };
-        for request in serde_json::from_str::<Vec<Request>>(include_str!("company.json"))? {
-            company.ask(request).await?;
+        for request in serde_json::from_str::<Vec<ApiRequest>>(include_str!("company.json"))? {
+            company.call_api(request).await?;
         }
         Ok(company)
     }
 
-    pub(super) fn recall(&self, path: &str) -> anyhow::Result<&str> {
+    pub(super) fn saved_value(&self, path: &str) -> anyhow::Result<&str> {
         let found = self.answers.pointer(&format!("/{path}")).and_then(Value::as_str);
         found.with_context(|| format!("no earlier answer holds {path}"))
     }
@@ -87,13 +89,13 @@ impl Company {
         let mut filled = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
             let (path, rest) = piece.split_once('}').context("a ${ is never closed")?;
-            filled.extend([self.recall(path)?, rest]);
+            filled.extend([self.saved_value(path)?, rest]);
         }
         Ok(filled)
     }
 
     fn user(&self, name: &str) -> anyhow::Result<UserId> {
-        self.recall(&format!("{name}/id"))?.parse().map_err(anyhow::Error::msg)
+        self.saved_value(&format!("{name}/id"))?.parse().map_err(anyhow::Error::msg)
     }
 
     pub(super) async fn token(&mut self, user: &str) -> anyhow::Result<Secret> {
@@ -111,7 +113,10 @@ impl Company {
         Ok(access::sign_in_link(&Caller::operator(self.engine.clone()), self.user("admin")?).await?)
     }
 
-    pub(super) async fn ask(&mut self, Request { name, by, call, body }: Request) -> anyhow::Result<Value> {
+    pub(super) async fn call_api(
+        &mut self,
+        ApiRequest { name, by, call, body }: ApiRequest,
+    ) -> anyhow::Result<Value> {
         let token = self.token(by.as_deref().unwrap_or("admin")).await?;
         let (method, path) = call.split_once(' ').context("a call is a method and a path")?;
         let mut request =
@@ -134,14 +139,14 @@ impl Company {
         endpoint: &str,
         scheme: &Scheme,
         secret: Option<Secret>,
-        call: Call,
-    ) -> anyhow::Result<Answer> {
-        let url: Url = self.recall(&format!("{endpoint}/webhookUrl"))?.parse()?;
-        let own = || {
-            self.recall(&format!("{endpoint}-signing/secret"))
-                .or_else(|_| self.recall(&format!("{endpoint}/secret")))
+        call: WebhookRequest,
+    ) -> anyhow::Result<WebhookResponse> {
+        let url: Url = self.saved_value(&format!("{endpoint}/webhookUrl"))?.parse()?;
+        let stored_secret = || {
+            self.saved_value(&format!("{endpoint}-signing/secret"))
+                .or_else(|_| self.saved_value(&format!("{endpoint}/secret")))
         };
-        let secret = secret.map_or_else(|| own().map(Secret::new), Ok)?;
+        let secret = secret.map_or_else(|| stored_secret().map(Secret::new), Ok)?;
         let proof = scheme.sign(&secret, &call.body, self.engine.app_state.clock.now())?;
         call.with_all(proof).post(&self.client, self.origin.join(url.path())?).await
     }

@@ -1,4 +1,4 @@
-//! Plays the scenes in order, moving the clock from some days ago up to the present.
+//! Plays the scenarios in order, moving the clock from some days ago up to the present.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -6,24 +6,24 @@ use std::time::Duration;
 use anyhow::ensure;
 use serde_json::json;
 
-use super::company::{Company, Request};
-use super::scenes::{self, Act};
+use super::company::{ApiRequest, DemoCompany};
+use super::scenes::{self, DemoAction};
 use crate::domain::secret::Secret;
 use crate::engine::Engine;
 use crate::store::ledger::{polls, queue};
 
 const LOOK_AGAIN_IN: Duration = Duration::from_millis(1);
 
-/// `lag` is how far behind the clock is; afterwards it is not. Returns how many deliveries were posted.
-pub(super) async fn play(company: &mut Company, mut lag: Duration) -> anyhow::Result<usize> {
+/// Plays every scenario, and returns how many deliveries were posted. The clock starts `lag` behind and ends on time.
+pub(super) async fn play(company: &mut DemoCompany, mut lag: Duration) -> anyhow::Result<usize> {
     let engine = company.engine.clone();
-    let mut cues = scenes::script(engine.app_state.clock.now() + lag, company.recall("sink")?);
-    cues.sort_by_key(|cue| Reverse(cue.ago));
+    let mut actions = scenes::script(engine.app_state.clock.now() + lag, company.saved_value("sink")?);
+    actions.sort_by_key(|scheduled| Reverse(scheduled.ago));
     let mut posted = 0;
-    for cue in cues {
-        catch_up(&engine, &mut lag, cue.ago).await?;
-        posted += usize::from(matches!(cue.act, Act::Deliver { .. }));
-        perform(company, cue.act).await?;
+    for scheduled in actions {
+        catch_up(&engine, &mut lag, scheduled.ago).await?;
+        posted += usize::from(matches!(scheduled.act, DemoAction::Deliver { .. }));
+        perform(company, scheduled.act).await?;
     }
     catch_up(&engine, &mut lag, Duration::ZERO).await?;
     company.engine.store_refusals().await?;
@@ -31,25 +31,27 @@ pub(super) async fn play(company: &mut Company, mut lag: Duration) -> anyhow::Re
     Ok(posted)
 }
 
-async fn perform(company: &mut Company, act: Act) -> anyhow::Result<()> {
+async fn perform(company: &mut DemoCompany, act: DemoAction) -> anyhow::Result<()> {
     match act {
-        Act::Deliver { to, scheme, forged, call } => {
+        DemoAction::Deliver { to, scheme, forged, call } => {
             let answer = company.deliver(to, &scheme, forged.then(|| Secret::generate("")), call).await?;
             ensure!(!answer.status.is_server_error(), "a delivery to {to} failed: {answer}");
         }
-        Act::Ask(request) => drop(company.ask(request).await?),
-        Act::FreezeBudget => {
-            let ask =
-                |method, body| Request::new("admin", &format!("{method} {}", scenes::ORGANIZATION), body);
-            let organization = company.ask(ask("PATCH", json!({}))).await?;
-            company.ask(ask("PATCH", json!({ "monthlyBudgetUsd": organization["spentUsd"] }))).await?;
+        DemoAction::Ask(request) => drop(company.call_api(request).await?),
+        DemoAction::FreezeBudget => {
+            let request =
+                |method, body| ApiRequest::new("admin", &format!("{method} {}", scenes::ORGANIZATION), body);
+            let organization = company.call_api(request("PATCH", json!({}))).await?;
+            company
+                .call_api(request("PATCH", json!({ "monthlyBudgetUsd": organization["spentUsd"] })))
+                .await?;
         }
     }
     Ok(())
 }
 
-/// Moves the clock until it is only `ago` behind. It stands still while a run works, and stops wherever a
-/// waiting one or a poll is due, so no lease lapses and every step carries the time it really would have.
+/// Advances the clock until it is only `ago` behind. The clock waits while a run works, and stops whenever a run
+/// or a poll is due, so no lease lapses and every step gets a realistic time.
 async fn catch_up(engine: &Engine, lag: &mut Duration, ago: Duration) -> anyhow::Result<()> {
     let app_state = &engine.app_state;
     loop {

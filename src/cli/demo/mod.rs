@@ -3,20 +3,21 @@
 mod company;
 mod history;
 mod scenes;
-mod sink;
+mod stub_server;
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
 
-use self::company::{ADMIN, Company};
+use self::company::{ADMIN, DemoCompany};
 use super::ServerFlags;
 use super::serve::stop_signal;
 use crate::app::{App, Config, Storage};
+use crate::domain::text::{is_ascii_word, shell_quoted};
 use crate::domain::time::Clock;
 
-/// Less than the delivery log keeps, so that every decision still has its delivery.
+/// How far back the demo's history reaches. It is less than the delivery log keeps, so no delivery has expired.
 const HISTORY: Duration = Duration::from_hours(6 * 24);
 const SET_UP_AHEAD: Duration = Duration::from_hours(2);
 
@@ -39,20 +40,21 @@ pub(super) async fn demo(flags: ServerFlags) -> anyhow::Result<()> {
     shown
 }
 
-/// Returns only if it fails.
+/// Fills the instance and serves the stub services. It returns only if it fails.
 async fn show(app: &App) -> anyhow::Result<()> {
     println!("Filling a throw-away instance with six days of deliveries…");
-    let (sink, serving) = sink::start().context("could not start the server that the demo's steps call")?;
+    let (sink, serving) =
+        stub_server::start().context("could not start the server that the demo's steps call")?;
     let fill = async {
-        let mut company = Company::found(app, sink).await?;
+        let mut company = DemoCompany::create(app, sink).await?;
         let posted = history::play(&mut company, HISTORY + SET_UP_AHEAD).await?;
         println!("Posted {posted} deliveries.\n");
-        greet(&mut company).await
+        print_instructions(&mut company).await
     };
     tokio::try_join!(fill, async { Ok(serving.await?) }).map(drop)
 }
 
-async fn greet(company: &mut Company) -> anyhow::Result<()> {
+async fn print_instructions(company: &mut DemoCompany) -> anyhow::Result<()> {
     let token = company.token("admin").await?;
     println!(
         "Sign in (the link works once):
@@ -71,17 +73,17 @@ Send a failed CI run, then another to meet the cooldown:
 
 Ctrl-C stops the demo and deletes its data.",
         link = company.sign_in_link().await?,
-        password = company.recall("password")?,
+        password = company.saved_value("password")?,
         token = token.expose(),
         program = program(),
-        url = shell_word(company.recall("storefront/webhookUrl")?),
-        secret = company.recall("storefront/secret")?,
+        url = shell_word(company.saved_value("storefront/webhookUrl")?),
+        secret = company.saved_value("storefront/secret")?,
         repository = scenes::full_name("storefront"),
     );
     Ok(())
 }
 
-/// This binary, named so that it is found from any directory.
+/// Returns a shell word that runs this binary from any directory.
 fn program() -> String {
     let on_path = std::env::args_os().next().is_some_and(|name| Path::new(&name) == Path::new("sluicegate"));
     let path = std::env::current_exe().ok().filter(|_| !on_path);
@@ -89,8 +91,5 @@ fn program() -> String {
 }
 
 fn shell_word(text: &str) -> String {
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/:._-".contains(c)) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
+    if is_ascii_word(text, "/:._-") { text.to_owned() } else { shell_quoted(text) }
 }

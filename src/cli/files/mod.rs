@@ -72,7 +72,7 @@ fn environment() -> Variables {
     std::env::vars_os().filter_map(readable).collect()
 }
 
-/// In the order of their names. Hidden files and directories, such as `.github`, are passed over.
+/// Lists the YAML files under a path by name. Hidden files and directories, such as `.github`, are skipped.
 fn yaml_under(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let is_shown = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
@@ -93,7 +93,7 @@ fn yaml_under(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// A first apply may be what sets an instance up, but in the wrong directory it would seem to have worked.
+/// Opens the database, or creates one and says so: in the wrong directory a first apply would seem to have worked.
 async fn existing_or_new(storage: &Storage) -> anyhow::Result<Caller> {
     let (existed, lacked_key) = (storage.exists(), storage.lacks_key()?);
     let caller = operator(storage).await?;

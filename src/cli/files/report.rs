@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use similar::{ChangeTag, TextDiff};
-
+use crate::domain::diff;
 use crate::domain::ids::AutomationId;
 use crate::domain::text::counted;
 use crate::explain::backtest::Backtest;
@@ -14,7 +13,7 @@ use crate::manage::hooks_file::Import;
 const CONTEXT_LINES: usize = 2;
 const MAX_UNLISTED: usize = 10;
 
-/// Names, and what a backtest quotes, are other people's text, and must not steer the terminal.
+/// Prints text without control characters, because names and backtests quote outsiders, who must not steer the terminal.
 pub fn print(text: &str) -> anyhow::Result<()> {
     let text = text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}");
     Ok(std::io::stdout().write_all(text.as_bytes())?)
@@ -30,19 +29,8 @@ fn heading(change: &Change) -> String {
 }
 
 fn differences(change: &Change) -> Vec<String> {
-    let (diff, mut lines) = (TextDiff::from_lines(&change.before, &change.after), Vec::new());
-    for hunk in diff.grouped_ops(CONTEXT_LINES) {
-        lines.extend((!lines.is_empty()).then(|| "      …".to_owned()));
-        for line in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
-            let sign = match line.tag() {
-                ChangeTag::Insert => '+',
-                ChangeTag::Delete => '-',
-                ChangeTag::Equal => ' ',
-            };
-            lines.push(format!("    {sign} {}", line.value()).trim_end().to_owned());
-        }
-    }
-    lines
+    let lines = diff::hunks(&change.before, &change.after, CONTEXT_LINES).join(&"  …".to_owned());
+    indented(&lines).map(|line| line.trim_end().to_owned()).collect()
 }
 
 fn indented<'a>(

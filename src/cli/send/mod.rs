@@ -1,6 +1,6 @@
 //! `sluicegate send`: plays the sender, signing a body and posting it.
 
-pub(super) mod call;
+pub(super) mod request;
 mod route;
 pub(super) mod sample;
 #[cfg(test)]
@@ -15,8 +15,8 @@ use clap::{Args, ValueEnum};
 use reqwest::header::HeaderValue;
 use url::Url;
 
-use self::call::Call;
-use self::route::Route;
+use self::request::WebhookRequest;
+use self::route::ReceiverRoute;
 use self::sample::WorkflowRun;
 use crate::clients::http;
 use crate::domain::events::{Format, Preset, Spec, SpecFields};
@@ -60,7 +60,7 @@ pub(super) struct SendFlags {
     file: Option<PathBuf>,
     /// Send a built-in body, with new ids each time
     #[arg(long, group = "body", ignore_case = true)]
-    sample: Option<Sample>,
+    sample: Option<SampleBody>,
     /// The repository that the ci-failure sample is about
     #[arg(long, value_name = "OWNER/NAME")]
     repository: Option<String>,
@@ -79,7 +79,7 @@ pub(super) struct SendFlags {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Sample {
+enum SampleBody {
     /// A failed GitHub workflow run
     CiFailure,
     /// The preset's own event, or a plain one
@@ -97,8 +97,8 @@ fn header_line(typed: &str) -> Result<(String, String), String> {
     Ok((header_name(name)?, value.trim().to_owned()))
 }
 
-/// The domain names its fields as the API does.
-fn about_flag(Invalid { field, message }: Invalid) -> anyhow::Error {
+/// Rewords a validation error, which names an API field, in terms of the command-line flag.
+fn flag_error(Invalid { field, message }: Invalid) -> anyhow::Error {
     if field == "body" {
         return anyhow!("the body {message}");
     }
@@ -129,7 +129,7 @@ impl SendFlags {
     /// Only a template webhook may be called unsigned, since its URL is a credential.
     fn secret(&self) -> anyhow::Result<Option<Secret>> {
         let secret = self.secret.as_deref().map(str::trim).filter(|secret| !secret.is_empty());
-        let optional = Route::of(&self.url) == Some(Route::TemplateWebhook);
+        let optional = ReceiverRoute::of(&self.url) == Some(ReceiverRoute::TemplateWebhook);
         ensure!(secret.is_some() || optional, "give the endpoint's secret in --secret or SLUICEGATE_SECRET");
         Ok(secret.map(Secret::new))
     }
@@ -144,20 +144,20 @@ impl SendFlags {
             ..SpecFields::default()
         };
         if self.preset.is_none() && self.scheme.is_none() {
-            let route = Route::of(&self.url).context(
+            let route = ReceiverRoute::of(&self.url).context(
                 "the URL's path is not one of Sluicegate's receivers; check it, or give --scheme or --preset",
             )?;
-            let scheme = route.scheme(self.event.is_some() || self.sample == Some(Sample::CiFailure));
+            let scheme = route.scheme(self.event.is_some() || self.sample == Some(SampleBody::CiFailure));
             fields.scheme = Some(scheme.name());
             if let Scheme::Hmac { header, prefix, .. } = scheme {
                 fields.signature_header.get_or_insert(header);
                 fields.signature_prefix.get_or_insert(prefix);
             }
         }
-        Spec::build(fields).map_err(about_flag)
+        Spec::build(fields).map_err(flag_error)
     }
 
-    /// `None` when nothing was given, or a sample was asked for.
+    /// Reads the body. It returns `None` if none was given or a sample was asked for.
     fn given_body(&self) -> anyhow::Result<Option<Vec<u8>>> {
         let piped = || read_body(std::io::stdin()).context("could not read the body from standard input");
         Ok(match (&self.data, &self.file) {
@@ -181,30 +181,35 @@ impl SendFlags {
         secret: Option<Secret>,
         given: Option<Vec<u8>>,
         now: Timestamp,
-    ) -> anyhow::Result<Call> {
+    ) -> anyhow::Result<WebhookRequest> {
         let call = self.unsigned(spec, given, now)?;
         let proof = secret
             .map(|secret| spec.scheme.sign(&secret, &call.body, now))
             .transpose()
-            .map_err(about_flag)?;
+            .map_err(flag_error)?;
         Ok(call.with_all(proof.unwrap_or_default()).with_all(self.header.clone()))
     }
 
-    fn unsigned(&self, spec: &Spec, given: Option<Vec<u8>>, now: Timestamp) -> anyhow::Result<Call> {
+    fn unsigned(
+        &self,
+        spec: &Spec,
+        given: Option<Vec<u8>>,
+        now: Timestamp,
+    ) -> anyhow::Result<WebhookRequest> {
         let describes_run = self.repository.is_some() || self.branch.is_some();
         ensure!(
-            !describes_run || self.sample == Some(Sample::CiFailure),
+            !describes_run || self.sample == Some(SampleBody::CiFailure),
             "--repository and --branch are only for --sample ci-failure"
         );
-        let mut call = match (given, self.sample.or(self.preset.map(|_| Sample::Event))) {
+        let mut call = match (given, self.sample.or(self.preset.map(|_| SampleBody::Event))) {
             (Some(body), _) if spec.format == Format::CloudEvents => {
-                Call::of(body).with("Content-Type", "application/cloudevents+json")
+                WebhookRequest::of(body).with("Content-Type", "application/cloudevents+json")
             }
-            (Some(body), _) => Call::of(body),
-            (None, Some(Sample::CiFailure)) => self.ci_failure(now)?,
-            (None, Some(Sample::Event)) => {
+            (Some(body), _) => WebhookRequest::of(body),
+            (None, Some(SampleBody::CiFailure)) => self.ci_failure(now)?,
+            (None, Some(SampleBody::Event)) => {
                 let (headers, body) = spec.sample(now);
-                Call::of(body).with_all(headers)
+                WebhookRequest::of(body).with_all(headers)
             }
             (None, None) => bail!("there is no body; give --data, --file or --sample, or pipe one in"),
         };
@@ -215,7 +220,7 @@ impl SendFlags {
             call = call.with(&header, event.trim());
         }
         let key = self.idempotency_key.as_deref().map(str::trim);
-        if spec.scheme == Scheme::Github && Route::of(&self.url) != Some(Route::Events) {
+        if spec.scheme == Scheme::Github && ReceiverRoute::of(&self.url) != Some(ReceiverRoute::Events) {
             let mut headers = call.headers.iter().chain(&self.header);
             let is_named = headers.any(|(name, _)| name.to_ascii_lowercase().ends_with("-event"));
             ensure!(is_named, "a GitHub delivery needs its event's name, such as --event workflow_run");
@@ -224,7 +229,7 @@ impl SendFlags {
         Ok(call.with_all(key.map(|key| ("Idempotency-Key".to_owned(), key.to_owned()))))
     }
 
-    fn ci_failure(&self, now: Timestamp) -> anyhow::Result<Call> {
+    fn ci_failure(&self, now: Timestamp) -> anyhow::Result<WebhookRequest> {
         let repository = self.repository.as_deref().map(str::trim).filter(|name| is_full_name(name));
         let repository =
             repository.context("--sample ci-failure needs --repository, written as owner/name")?;
@@ -238,5 +243,5 @@ fn event_header(spec: &Spec) -> Option<String> {
     if spec.scheme == Scheme::Github {
         return Some(GITHUB_EVENT.to_owned());
     }
-    spec.type_pointer.written().first()?.strip_prefix("header:").map(str::to_owned)
+    spec.type_pointer.first_header().map(str::to_owned)
 }

@@ -5,7 +5,7 @@ use url::Url;
 use crate::domain::signature::Scheme;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Route {
+pub(super) enum ReceiverRoute {
     Git,
     Events,
     TemplateWebhook,
@@ -13,7 +13,7 @@ pub(super) enum Route {
     Hook,
 }
 
-impl Route {
+impl ReceiverRoute {
     /// Reads from the end of the path, since a proxy may put its own prefix in front.
     pub(super) fn of(url: &Url) -> Option<Self> {
         let segments: Vec<&str> = url.path_segments()?.filter(|segment| !segment.is_empty()).collect();

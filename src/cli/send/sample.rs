@@ -3,16 +3,17 @@
 use serde_json::{Value, json};
 
 use super::GITHUB_EVENT;
-use super::call::Call;
+use super::request::WebhookRequest;
 use crate::domain::time::Timestamp;
 
+/// A made-up GitHub Actions run, from which a `workflow_run` delivery is built.
 #[derive(Debug, Clone)]
 pub(in crate::cli) struct WorkflowRun {
     pub repository: String,
     pub branch: String,
     pub id: u64,
     pub commit: String,
-    /// Its name and its file's.
+    /// The workflow's name and file name.
     pub workflow: (&'static str, &'static str),
     pub event: &'static str,
     pub conclusion: &'static str,
@@ -37,7 +38,7 @@ impl WorkflowRun {
         }
     }
 
-    pub fn call(&self, now: Timestamp) -> Call {
+    pub fn call(&self, now: Timestamp) -> WebhookRequest {
         let (name, file) = self.workflow;
         let run = json!({
             "id": self.id,
@@ -60,10 +61,10 @@ impl WorkflowRun {
 }
 
 /// The repository has no numeric id: a registered one would remember it, and then not know its real deliveries.
-pub(in crate::cli) fn github(event: &str, repository: &str, mut body: Value) -> Call {
+pub(in crate::cli) fn github(event: &str, repository: &str, mut body: Value) -> WebhookRequest {
     body["repository"] = json!({ "full_name": repository, "default_branch": "main" });
     body["sender"] = json!({ "login": "developer" });
-    Call::of(body.to_string()).with(GITHUB_EVENT, event).with("X-GitHub-Delivery", delivery_id())
+    WebhookRequest::of(body.to_string()).with(GITHUB_EVENT, event).with("X-GitHub-Delivery", delivery_id())
 }
 
 pub(in crate::cli) fn commit() -> String {

@@ -2,7 +2,7 @@ use clap::Parser;
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use super::call::Answer;
+use super::request::WebhookResponse;
 use super::*;
 use crate::domain::headers::Headers;
 use crate::domain::sources::ci_failure::Facts;
@@ -144,7 +144,7 @@ fn an_endless_body_is_refused() {
 
 #[test]
 fn an_answer_keeps_its_digits_and_loses_its_escapes() {
-    let shown = |body: &str| Answer { status: StatusCode::OK, body: body.to_owned() }.to_string();
+    let shown = |body: &str| WebhookResponse { status: StatusCode::OK, body: body.to_owned() }.to_string();
     assert_eq!(shown("[76159173374952512311234]"), "200 OK\n[\n  76159173374952512311234\n]");
     assert_eq!(shown("a\u{1b}[2J\nb\n"), "200 OK\na[2J\nb");
     assert_eq!(shown(""), "200 OK");

@@ -5,10 +5,10 @@ use serde_json::{Map, Value, json};
 
 use super::{Fault, Repository, SERVICE, redirected, segment};
 use crate::clients::http;
-use crate::clients::service::{Answer, Call, broken};
+use crate::clients::service::{ServiceRequest, ServiceResponse, broken};
 use crate::domain::text::plain;
 
-/// Of the end of a log, which is where it says why it failed.
+/// How much of the end of a log is kept, which is where it says why the job failed.
 const KEPT_BYTES: usize = 512 * 1024;
 
 #[derive(Debug, Clone)]
@@ -37,7 +37,7 @@ impl Repository {
         self.session.pages(&path, "/jobs", failed).await
     }
 
-    /// `None` once the host has deleted it.
+    /// Downloads a job's log. It returns `None` once the host has deleted it.
     pub async fn log(&self, job: &FailedJob) -> Result<Option<String>, Fault> {
         self.read_log(&self.path(format!("/actions/jobs/{}/logs", job.id)))
             .await
@@ -49,7 +49,7 @@ impl Repository {
         let mut response = self.session.call(Method::GET, &url, None)?.respond(http::TIMEOUT).await?;
         // GitHub keeps logs in storage elsewhere, whose address is signed and which must not get the token.
         if let Some(storage) = redirected(&response) {
-            response = Call::new(SERVICE, storage.as_str(), None)?.respond(http::TIMEOUT).await?;
+            response = ServiceRequest::new(SERVICE, storage.as_str(), None)?.respond(http::TIMEOUT).await?;
         }
         match response.status().as_u16() {
             200 => {}
@@ -57,7 +57,7 @@ impl Repository {
             _ => {
                 return self
                     .session
-                    .accept(Answer::read(SERVICE, response, http::TIMEOUT).await?, path)
+                    .accept(ServiceResponse::read(SERVICE, response, http::TIMEOUT).await?, path)
                     .map(|_| None);
             }
         }

@@ -14,7 +14,7 @@ use rustls_pki_types::PrivateKeyDer;
 use rustls_pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
-use super::{Fault, Host, Session, not_the_api};
+use super::{ApiSession, Fault, Host, unexpected_response};
 use crate::domain::git::RepositoryName;
 use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
@@ -22,7 +22,7 @@ use crate::domain::time::Timestamp;
 /// A token lasts an hour, and a step that takes one must be able to finish with it.
 const TOKEN_REUSE: Duration = Duration::from_mins(30);
 
-/// By a digest of the key, the API and the repository.
+/// Cached installation tokens and their expiry, keyed by a digest of the key, the API and the repository.
 static TOKENS: LazyLock<Mutex<HashMap<String, (Secret, Timestamp)>>> = LazyLock::new(Mutex::default);
 
 fn key_pair(pem: &Secret) -> Result<RsaKeyPair, Fault> {
@@ -39,7 +39,7 @@ impl Host {
         key_pair(pem).map(drop)
     }
 
-    pub(super) fn as_app(&self, id: &str, key: &Secret) -> Result<Session, Fault> {
+    pub(super) fn as_app(&self, id: &str, key: &Secret) -> Result<ApiSession, Fault> {
         // GitHub takes at most ten minutes, and its clock may be a little behind.
         let claims = json!({ "iat": self.now.seconds() - 60, "exp": self.now.seconds() + 8 * 60, "iss": id });
         let parts = [json!({ "alg": "RS256", "typ": "JWT" }), claims];
@@ -51,13 +51,13 @@ impl Host {
         Ok(self.session(Secret::new(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature)))))
     }
 
-    /// Its token reaches that repository alone.
+    /// Opens a session whose token reaches only that repository.
     pub(super) async fn installed_on(
         &self,
         id: &str,
         key: &Secret,
         name: &RepositoryName,
-    ) -> Result<Session, Fault> {
+    ) -> Result<ApiSession, Fault> {
         let holder = Secret::new(format!("{} {id} {} {name:?}", key.expose(), self.access.api_url)).hash();
         if let Some((token, _)) = TOKENS.lock().get(&holder).filter(|(_, until)| self.now < *until) {
             return Ok(self.session(token.clone()));
@@ -71,7 +71,8 @@ impl Host {
             Some(id) => json!({ "repository_ids": [id] }),
             None => json!({ "repositories": [full_name.rsplit('/').next()] }),
         };
-        let session = app.token_of(installation["id"].as_u64().ok_or_else(not_the_api)?, &only).await?;
+        let session =
+            app.token_of(installation["id"].as_u64().ok_or_else(unexpected_response)?, &only).await?;
         let mut tokens = TOKENS.lock();
         tokens.retain(|_, (_, until)| self.now < *until);
         tokens.insert(holder, (session.token.clone(), self.now + TOKEN_REUSE));
@@ -79,13 +80,13 @@ impl Host {
     }
 }
 
-impl Session {
+impl ApiSession {
     async fn token_of(&self, installation: u64, reach: &Value) -> Result<Self, Fault> {
         let issued = self
             .write(Method::POST, &format!("/app/installations/{installation}/access_tokens"), reach)
             .await;
         let issued = issued.map_err(Fault::harmless_to_repeat)?;
-        Ok(self.host.session(Secret::new(issued["token"].as_str().ok_or_else(not_the_api)?)))
+        Ok(self.host.session(Secret::new(issued["token"].as_str().ok_or_else(unexpected_response)?)))
     }
 
     pub(super) async fn installations(&self) -> Result<Vec<Self>, Fault> {

@@ -3,17 +3,17 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Fault, Repository, not_the_api};
+use super::{Fault, Repository, unexpected_response};
 use crate::domain::git::Person;
 
-/// Where a comment is.
+/// What a comment is attached to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Spot {
-    /// Of an issue or a pull request.
+    /// The conversation of the issue or pull request with this number.
     Conversation(u64),
-    /// GitHub only. A thread goes by its first comment's id.
+    /// A review thread on GitHub, identified by its first comment's id.
     Thread { pull_request: u64, first: u64 },
-    /// GitHub only.
+    /// A commit on GitHub.
     Commit(String),
 }
 
@@ -34,7 +34,7 @@ impl Remark {
 }
 
 impl Repository {
-    /// Oldest first.
+    /// Lists the comments, oldest first.
     pub async fn comments(&self, spot: &Spot) -> Result<Vec<Remark>, Fault> {
         let (path, first) = match spot {
             Spot::Conversation(number) => (format!("/issues/{number}/comments"), None),
@@ -46,7 +46,7 @@ impl Repository {
         self.session.pages(&self.path(path), "", there).await
     }
 
-    /// Replaces the text of `earlier`, if one is given.
+    /// Posts a comment, or replaces the text of `earlier` if that is given.
     pub async fn comment(&self, spot: &Spot, earlier: Option<u64>, body: &str) -> Result<Remark, Fault> {
         let path = match (spot, earlier) {
             (Spot::Conversation(number), None) => format!("/issues/{number}/comments"),
@@ -60,6 +60,6 @@ impl Repository {
         };
         let method = if earlier.is_some() { Method::PATCH } else { Method::POST };
         let written = self.session.write(method, &self.path(path), &json!({ "body": body })).await?;
-        Remark::read(&written).ok_or_else(not_the_api)
+        Remark::read(&written).ok_or_else(unexpected_response)
     }
 }

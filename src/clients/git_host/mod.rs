@@ -20,7 +20,7 @@ pub use self::redelivery::Hook;
 pub use self::repository::{Branch, Repository};
 pub use self::reviews::Thread;
 use super::fault::quote;
-use super::service::{Answer, Call};
+use super::service::{ServiceRequest, ServiceResponse};
 use super::{Fault, Recourse, http};
 use crate::domain::git::{Credential, HostAccess, HostKind, Person};
 use crate::domain::secret::Secret;
@@ -29,9 +29,10 @@ use crate::domain::time::{HOUR, Timestamp};
 const SERVICE: &str = "The git host";
 /// GitHub gives 100 a page, and Gitea 50 unless it is set otherwise.
 const MAX_PAGES: usize = 100;
-/// A renamed repository answers with one.
+/// A renamed repository answers with a redirect.
 const MAX_REDIRECTS: usize = 3;
 
+/// A client for one git host's API.
 #[derive(Clone)]
 pub struct Host {
     pub access: HostAccess,
@@ -48,14 +49,14 @@ pub struct Listed {
 
 /// A host, with the token to call it with.
 #[derive(Clone)]
-struct Session {
+struct ApiSession {
     host: Host,
     token: Secret,
 }
 
 impl Host {
-    fn session(&self, token: Secret) -> Session {
-        Session { host: self.clone(), token }
+    fn session(&self, token: Secret) -> ApiSession {
+        ApiSession { host: self.clone(), token }
     }
 
     fn is_github(&self) -> bool {
@@ -68,19 +69,19 @@ impl Host {
         match &self.access.credential {
             Credential::Token(token) => {
                 let user = self.session(token.clone()).get("/user").await?;
-                let login = user["login"].as_str().ok_or_else(not_the_api)?;
+                let login = user["login"].as_str().ok_or_else(unexpected_response)?;
                 Ok(format!("{title} accepts the token as {}.", quote(login, None)))
             }
             Credential::App { id, key } => {
                 let app = self.as_app(id, key)?.get("/app").await?;
-                let name = app["name"].as_str().ok_or_else(not_the_api)?;
+                let name = app["name"].as_str().ok_or_else(unexpected_response)?;
                 Ok(format!("{title} accepts the key as the App {}.", quote(name, None)))
             }
         }
     }
 
     /// A session for the token, or one for each of the App's installations.
-    async fn sessions(&self) -> Result<Vec<Session>, Fault> {
+    async fn sessions(&self) -> Result<Vec<ApiSession>, Fault> {
         match &self.access.credential {
             Credential::Token(token) => Ok(vec![self.session(token.clone())]),
             Credential::App { id, key } => self.as_app(id, key)?.installations().await,
@@ -112,16 +113,21 @@ impl Host {
     }
 }
 
-impl Session {
-    fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Call, Fault> {
-        let call = Call::with_method(SERVICE, method, url, body)?;
+impl ApiSession {
+    fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<ServiceRequest, Fault> {
+        let call = ServiceRequest::with_method(SERVICE, method, url, body)?;
         let call =
             call.header("accept", "application/vnd.github+json").header("x-github-api-version", "2022-11-28");
         call.credential("authorization", "Bearer ", Some(&self.token))
     }
 
-    /// Any status is an answer. A redirect is followed only within the API, since the token goes with it.
-    async fn send_to(&self, method: Method, mut url: String, body: Option<&Value>) -> Result<Answer, Fault> {
+    /// Sends a request and accepts any status. A redirect is followed only within the API, since the token goes with it.
+    async fn send_to(
+        &self,
+        method: Method,
+        mut url: String,
+        body: Option<&Value>,
+    ) -> Result<ServiceResponse, Fault> {
         let reads = method == Method::GET;
         for _ in 0..=MAX_REDIRECTS {
             let response = self.call(method.clone(), &url, body)?.respond(http::TIMEOUT).await;
@@ -130,29 +136,32 @@ impl Session {
             let within = |next: &Url| next.as_str().starts_with(&format!("{}/", self.host.access.api_url));
             match redirected(&response).filter(|next| reads && within(next)) {
                 Some(next) => url = next.into(),
-                None => return Answer::read(SERVICE, response, http::TIMEOUT).await,
+                None => return ServiceResponse::read(SERVICE, response, http::TIMEOUT).await,
             }
         }
         Err(Fault::lasting("The git host redirects in a circle. Check its API address."))
     }
 
-    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Answer, Fault> {
+    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<ServiceResponse, Fault> {
         self.send_to(method, format!("{}{path}", self.host.access.api_url), body).await
     }
 
-    /// `None` for 404.
+    /// Like `get`, but a 404 gives `None`.
     async fn find(&self, path: &str) -> Result<Option<Value>, Fault> {
         match self.send(Method::GET, path, None).await? {
-            Answer { status: 404, .. } => Ok(None),
+            ServiceResponse { status: 404, .. } => Ok(None),
             answer => {
                 self.accept(answer, path).map(|answer| Some(answer.body)).map_err(Fault::harmless_to_repeat)
             }
         }
     }
 
+    async fn read(&self, path: &str) -> Result<ServiceResponse, Fault> {
+        self.accept(self.send(Method::GET, path, None).await?, path).map_err(Fault::harmless_to_repeat)
+    }
+
     async fn get(&self, path: &str) -> Result<Value, Fault> {
-        let answer = self.send(Method::GET, path, None).await?;
-        Ok(self.accept(answer, path).map_err(Fault::harmless_to_repeat)?.body)
+        Ok(self.read(path).await?.body)
     }
 
     async fn write(&self, method: Method, path: &str, body: &Value) -> Result<Value, Fault> {
@@ -170,12 +179,14 @@ impl Session {
         let (mut items, mut seen, joint) = (Vec::new(), 0, if path.contains('?') { '&' } else { '?' });
         let size = if self.host.is_github() { "per_page=100" } else { "limit=50" };
         for page in 1..=MAX_PAGES {
-            let answer = self.send(Method::GET, &format!("{path}{joint}{size}&page={page}"), None).await?;
-            let Answer { headers, body, .. } =
-                self.accept(answer, path).map_err(Fault::harmless_to_repeat)?;
+            let ServiceResponse { headers, body, .. } =
+                self.read(&format!("{path}{joint}{size}&page={page}")).await?;
             // Gitea writes an empty list as null.
-            let listed =
-                body.pointer(member).ok_or_else(not_the_api)?.as_array().map_or(&[][..], Vec::as_slice);
+            let listed = body
+                .pointer(member)
+                .ok_or_else(unexpected_response)?
+                .as_array()
+                .map_or(&[][..], Vec::as_slice);
             seen += listed.len();
             items.extend(listed.iter().filter_map(&read));
             let has_next =
@@ -185,11 +196,14 @@ impl Session {
                 return Ok(items);
             }
         }
-        Err(Fault::lasting(format!("The git host's list {} is longer than {MAX_PAGES} pages.", about(path))))
+        Err(Fault::lasting(format!(
+            "The git host's list {} is longer than {MAX_PAGES} pages.",
+            display_path(path)
+        )))
     }
 
-    fn accept(&self, answer: Answer, path: &str) -> Result<Answer, Fault> {
-        let Answer { status, retry_after, headers, body } = &answer;
+    fn accept(&self, answer: ServiceResponse, path: &str) -> Result<ServiceResponse, Fault> {
+        let ServiceResponse { status, retry_after, headers, body } = &answer;
         if (200..300).contains(status) {
             return Ok(answer);
         }
@@ -208,7 +222,8 @@ impl Session {
             };
             return Err(Fault::passing("The git host is limiting this credential's calls.", wait));
         }
-        let (said, path) = (if said.is_empty() { String::new() } else { format!(": {said}") }, about(path));
+        let (said, path) =
+            (if said.is_empty() { String::new() } else { format!(": {said}") }, display_path(path));
         Err(match status {
             401 => Fault::lasting(format!(
                 "The git host refused the credential{said}. An admin can enter a current one under Integrations."
@@ -216,7 +231,7 @@ impl Session {
             403 => Fault::lasting(format!(
                 "The credential may not use {path}{said}. Give it that permission on the host."
             )),
-            404 if path.starts_with("/user") || path.starts_with("/app") => not_the_api(),
+            404 if path.starts_with("/user") || path.starts_with("/app") => unexpected_response(),
             404 => {
                 Fault::lasting(format!("The git host has no {path}, or does not show it to the credential."))
             }
@@ -254,17 +269,17 @@ fn redirected(response: &reqwest::Response) -> Option<Url> {
     response.url().join(location?).ok()
 }
 
-fn about(path: &str) -> String {
+fn display_path(path: &str) -> String {
     quote(path.split('?').next().unwrap_or_default(), None)
 }
 
-/// Text as one part of a path or a query. Dots alone would step up a path, even when encoded.
+/// Escapes text as one part of a path or a query. Dots alone would step up a path, even when encoded.
 fn segment(text: &str) -> String {
     let text = if text.bytes().all(|byte| byte == b'.') { "-" } else { text };
     crate::domain::placeholder::Landing::Url.escape(text.to_owned())
 }
 
-fn not_the_api() -> Fault {
+fn unexpected_response() -> Fault {
     Fault::lasting(
         "The answer did not come from a git host's API. Check the host's kind and its API address.",
     )

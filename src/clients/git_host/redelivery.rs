@@ -7,33 +7,33 @@ use reqwest::header::LINK;
 use serde_json::Value;
 use url::Url;
 
-use super::{Fault, Host, Repository, Session, header, not_the_api, segment};
+use super::{ApiSession, Fault, Host, Repository, header, segment, unexpected_response};
 use crate::clients::Recourse;
 use crate::domain::git::Credential;
 use crate::domain::time::Timestamp;
 
-/// Of 100 attempts each.
+/// Each page holds 100 attempts.
 const MAX_PAGES: usize = 30;
-/// With the first. It is counted from GitHub's own record, so it holds across restarts and replicas.
+/// This includes the first attempt. It is counted from GitHub's record, so it holds across restarts and replicas.
 const MAX_ATTEMPTS: usize = 3;
 
 /// A webhook that points at this server.
 pub struct Hook {
-    session: Session,
-    /// Of its list of deliveries.
+    session: ApiSession,
+    /// The API path of its list of deliveries.
     path: String,
 }
 
-struct Attempt {
+struct DeliveryAttempt {
     id: u64,
-    /// The same for every attempt at one delivery.
+    /// The delivery's id, which all its attempts share.
     guid: String,
     at: Timestamp,
-    /// Zero if there was no answer.
+    /// The status that GitHub got, or zero if there was no answer.
     status: u64,
 }
 
-impl Attempt {
+impl DeliveryAttempt {
     fn read(listed: &Value) -> Option<Self> {
         Some(Self {
             id: listed["id"].as_u64()?,
@@ -43,16 +43,15 @@ impl Attempt {
         })
     }
 
-    /// Any other answer was this server's own, and it would give it again.
-    fn went_unheard(&self) -> bool {
+    /// Whether a retry could help. Any other status came from this server, which would answer the same again.
+    fn is_retryable(&self) -> bool {
         matches!(self.status, 0 | 408 | 429 | 500..)
     }
 }
 
 impl Repository {
     pub async fn hook_to(&self, url: &str) -> Result<Option<Hook>, Fault> {
-        let to_us = |hook: &Value| hook["id"].as_u64().filter(|_| hook["config"]["url"] == url);
-        let found = self.session.pages(&self.path("/hooks"), "", to_us).await?;
+        let found = self.webhook_ids(url).await?;
         let hook =
             |id| Hook { session: self.session.clone(), path: self.path(format!("/hooks/{id}/deliveries")) };
         Ok(found.first().map(hook))
@@ -77,14 +76,21 @@ fn next_cursor(links: &str) -> Option<String> {
 }
 
 impl Hook {
-    /// Newest first.
-    async fn attempts_since(&self, since: Timestamp) -> Result<Vec<Attempt>, Fault> {
+    /// Lists the attempts made since then, newest first.
+    async fn attempts_since(&self, since: Timestamp) -> Result<Vec<DeliveryAttempt>, Fault> {
         let (mut attempts, mut cursor) = (Vec::new(), String::new());
         for _ in 0..MAX_PAGES {
             let answer =
                 self.session.send(Method::GET, &format!("{}?per_page=100{cursor}", self.path), None).await?;
             let answer = self.session.accept(answer, &self.path)?;
-            attempts.extend(answer.body.as_array().ok_or_else(not_the_api)?.iter().filter_map(Attempt::read));
+            attempts.extend(
+                answer
+                    .body
+                    .as_array()
+                    .ok_or_else(unexpected_response)?
+                    .iter()
+                    .filter_map(DeliveryAttempt::read),
+            );
             let next = header(&answer.headers, LINK.as_str()).and_then(next_cursor);
             match next.filter(|_| attempts.last().is_some_and(|last| last.at >= since)) {
                 Some(next) => cursor = format!("&cursor={}", segment(&next)),
@@ -95,19 +101,19 @@ impl Hook {
         Ok(attempts)
     }
 
-    /// Asks, oldest first, for each delivery since then that no attempt got through. Says how many that was.
+    /// Asks for each delivery since then that never got through, oldest first, and returns how many there were.
     pub async fn redeliver_unheard(&self, since: Timestamp) -> Result<usize, Fault> {
         let attempts = self.attempts_since(since).await?;
         let mut tried = HashMap::<&str, (usize, bool)>::new();
         for attempt in &attempts {
-            let (count, was_heard) = tried.entry(&attempt.guid).or_default();
-            (*count, *was_heard) = (*count + 1, *was_heard || !attempt.went_unheard());
+            let (count, got_through) = tried.entry(&attempt.guid).or_default();
+            (*count, *got_through) = (*count + 1, *got_through || !attempt.is_retryable());
         }
         let (mut asked, mut refused) = (0, None);
-        for Attempt { id, guid, .. } in attempts.iter().rev() {
+        for DeliveryAttempt { id, guid, .. } in attempts.iter().rev() {
             if tried
                 .remove(guid.as_str())
-                .is_some_and(|(count, was_heard)| !was_heard && count < MAX_ATTEMPTS)
+                .is_some_and(|(count, got_through)| !got_through && count < MAX_ATTEMPTS)
             {
                 let path = format!("{}/{id}/attempts", self.path);
                 match self.session.accept(self.session.send(Method::POST, &path, None).await?, &path) {

@@ -5,13 +5,13 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Fault, Host, Session, not_the_api, segment};
+use super::{ApiSession, Fault, Host, segment, unexpected_response};
 use crate::domain::git::{Credential, HostKind, Permission, Person, PullRequest, RepositoryName};
 use crate::domain::repository::is_full_name;
 use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
 
-/// Both kinds of host know them by these names.
+/// The events that our webhook subscribes to. GitHub and Gitea name them alike.
 const HOOK_EVENTS: [&str; 11] = [
     "create",
     "delete",
@@ -28,10 +28,11 @@ const HOOK_EVENTS: [&str; 11] = [
 /// How far an event in an issue's timeline may be from the time in the delivery that tells of it.
 const SAME_MOMENT: Duration = Duration::from_secs(3);
 
+/// A client for one repository on a git host.
 pub struct Repository {
-    pub(super) session: Session,
+    pub(super) session: ApiSession,
     pub id: i64,
-    /// As the host calls it now.
+    /// The repository's current name on the host.
     pub full_name: String,
     pub default_branch: String,
 }
@@ -57,9 +58,9 @@ impl Host {
             ))
         })?;
         let full_name =
-            found["full_name"].as_str().filter(|name| is_full_name(name)).ok_or_else(not_the_api)?;
+            found["full_name"].as_str().filter(|name| is_full_name(name)).ok_or_else(unexpected_response)?;
         Ok(Repository {
-            id: found["id"].as_i64().ok_or_else(not_the_api)?,
+            id: found["id"].as_i64().ok_or_else(unexpected_response)?,
             full_name: full_name.to_owned(),
             default_branch: found["default_branch"].as_str().unwrap_or_default().to_owned(),
             session,
@@ -89,14 +90,16 @@ impl Repository {
         let Some(found) = self.session.find(&self.path(format!("/branches/{encoded}"))).await? else {
             return Ok(None);
         };
-        let head =
-            found["commit"]["sha"].as_str().or(found["commit"]["id"].as_str()).ok_or_else(not_the_api)?;
+        let head = found["commit"]["sha"]
+            .as_str()
+            .or(found["commit"]["id"].as_str())
+            .ok_or_else(unexpected_response)?;
         Ok(Some(Branch { head_sha: head.to_owned(), protected: found["protected"] == true }))
     }
 
     pub async fn pull_request(&self, number: u64) -> Result<PullRequest, Fault> {
         PullRequest::read(&self.session.get(&self.path(format!("/pulls/{number}"))).await?)
-            .ok_or_else(not_the_api)
+            .ok_or_else(unexpected_response)
     }
 
     pub async fn open_pull_request_from(&self, branch: &str) -> Result<Option<PullRequest>, Fault> {
@@ -121,7 +124,7 @@ impl Repository {
             false => json!({ "head": branch, "base": base, "title": format!("WIP: {title}"), "body": body }),
         };
         PullRequest::read(&self.session.write(Method::POST, &self.path("/pulls"), &draft).await?)
-            .ok_or_else(not_the_api)
+            .ok_or_else(unexpected_response)
     }
 
     pub async fn issue(&self, number: u64) -> Result<Value, Fault> {
@@ -145,14 +148,14 @@ impl Repository {
                 && event["body"] == "1"
                 && event["user"]["id"].as_i64() == Some(by)
                 && (at - SAME_MOMENT..=at + SAME_MOMENT).contains(&when)
-                && labels.iter().any(|own| own == label);
+                && labels.iter().any(|wanted| wanted == label);
             Some((label.to_owned(), event["id"].as_u64()?)).filter(|_| is_it)
         };
         let path = self.path(format!("/issues/{issue}/timeline?since={since}"));
         Ok(self.session.pages(&path, "", added).await?.into_iter().max_by_key(|(_, id)| *id))
     }
 
-    /// The host is asked by login, so an answer about another account of that name counts for nothing.
+    /// Asks what a user may do here. The host is asked by login, so an answer about another account id is ignored.
     pub async fn permission(&self, id: i64, login: &str) -> Result<Permission, Fault> {
         let found =
             self.session.find(&self.path(format!("/collaborators/{}/permission", segment(login)))).await?;
@@ -162,11 +165,16 @@ impl Repository {
         }))
     }
 
-    /// Makes a new one before it deletes any others to that URL, since Gitea cannot change a webhook's secret.
+    /// Returns the ids of the repository's webhooks that post to `url`.
+    pub(super) async fn webhook_ids(&self, url: &str) -> Result<Vec<u64>, Fault> {
+        let matching = |hook: &Value| hook["id"].as_u64().filter(|_| hook["config"]["url"] == url);
+        self.session.pages(&self.path("/hooks"), "", matching).await
+    }
+
+    /// Installs the webhook. Gitea cannot change a secret, so there a new one is made before the old ones are deleted.
     pub async fn set_webhook(&self, url: &str, secret: &Secret) -> Result<(), Fault> {
         let (session, hooks) = (&self.session, self.path("/hooks"));
-        let to_us = |hook: &Value| hook["id"].as_u64().filter(|_| hook["config"]["url"] == url);
-        let earlier = session.pages(&hooks, "", to_us).await?;
+        let earlier = self.webhook_ids(url).await?;
         let config = json!({ "url": url, "content_type": "json", "secret": secret.expose() });
         let mut hook = json!({ "active": true, "events": HOOK_EVENTS, "config": config });
         if session.host.is_github() {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Fault, MAX_PAGES, Remark, Repository, not_the_api};
+use super::{Fault, MAX_PAGES, Remark, Repository, unexpected_response};
 use crate::clients::fault::quote;
 use crate::domain::text::plain;
 
@@ -19,12 +19,12 @@ const RESOLVED: &str = "query($owner: String!, $name: String!, $number: Int!, $a
 pub struct Thread {
     /// The file, and the line if it is still there.
     pub place: String,
-    /// Oldest first, and never empty.
+    /// The thread's comments, oldest first. There is at least one.
     pub remarks: Vec<Remark>,
 }
 
-struct Inline {
-    /// The same for all of one thread.
+struct InlineComment {
+    /// A key that all comments of one thread share.
     thread: String,
     place: String,
     resolved: bool,
@@ -46,7 +46,7 @@ impl Repository {
         let resolved: HashSet<String> =
             inline.iter().filter(|one| one.resolved).map(|one| one.thread.clone()).collect();
         let mut threads: Vec<(String, Thread)> = Vec::new();
-        for Inline { thread, place, remark, .. } in
+        for InlineComment { thread, place, remark, .. } in
             inline.into_iter().filter(|one| !resolved.contains(&one.thread))
         {
             match threads.iter_mut().find(|(known, _)| *known == thread) {
@@ -58,9 +58,9 @@ impl Repository {
     }
 
     /// Gitea shows the comments on one line as one conversation.
-    async fn inline_on_gitea(&self, number: u64) -> Result<Vec<Inline>, Fault> {
+    async fn inline_on_gitea(&self, number: u64) -> Result<Vec<InlineComment>, Fault> {
         let reviews = self.path(format!("/pulls/{number}/reviews"));
-        let standing = |review: &Value| {
+        let submitted = |review: &Value| {
             let counts =
                 review["state"] != "PENDING" && review["dismissed"] != true && review["comments_count"] != 0;
             review["id"].as_u64().filter(|_| counts)
@@ -68,22 +68,22 @@ impl Repository {
         let read = |comment: &Value| {
             let (place, resolved) = (place(comment, "position"), comment["resolver"].is_object());
             let thread = format!("{place} {}", comment["original_position"]);
-            Some(Inline { remark: Remark::read(comment)?, thread, place, resolved })
+            Some(InlineComment { remark: Remark::read(comment)?, thread, place, resolved })
         };
         let mut inline = Vec::new();
-        for review in self.session.pages(&reviews, "", standing).await? {
+        for review in self.session.pages(&reviews, "", submitted).await? {
             let comments = self.session.get(&format!("{reviews}/{review}/comments")).await?;
             inline.extend(comments.as_array().into_iter().flatten().filter_map(read));
         }
         Ok(inline)
     }
 
-    async fn inline_on_github(&self, number: u64) -> Result<Vec<Inline>, Fault> {
+    async fn inline_on_github(&self, number: u64) -> Result<Vec<InlineComment>, Fault> {
         let resolved = self.resolved_on_github(number).await?;
         let read = |comment: &Value| {
             let thread = comment["in_reply_to_id"].as_u64().or(comment["id"].as_u64())?.to_string();
             let (place, resolved) = (place(comment, "line"), resolved.contains(&thread));
-            Some(Inline { remark: Remark::read(comment)?, thread, place, resolved })
+            Some(InlineComment { remark: Remark::read(comment)?, thread, place, resolved })
         };
         self.session.pages(&self.path(format!("/pulls/{number}/comments")), "", read).await
     }
@@ -109,7 +109,7 @@ impl Repository {
             let threads = &body["data"]["repository"]["pullRequest"]["reviewThreads"];
             let done = threads["nodes"]
                 .as_array()
-                .ok_or_else(not_the_api)?
+                .ok_or_else(unexpected_response)?
                 .iter()
                 .filter(|node| node["isResolved"] == true);
             resolved.extend(done.map(|node| plain(&node["comments"]["nodes"][0]["fullDatabaseId"])));

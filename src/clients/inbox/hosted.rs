@@ -31,31 +31,27 @@ pub(super) fn client() -> Result<&'static reqwest::Client, Stall> {
     CLIENT.as_ref().map_err(unusable)
 }
 
-pub(super) struct Answer {
+pub(super) struct ApiResponse {
     pub status: u16,
     body: Fetched,
 }
 
-impl Answer {
-    /// Null if it is not JSON.
+impl ApiResponse {
+    /// Parses the body, giving null if it is not JSON.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body.raw).unwrap_or_default()
     }
 }
 
-pub(super) async fn send(service: &str, request: reqwest::RequestBuilder) -> Result<Answer, Stall> {
+pub(super) async fn send(service: &str, request: reqwest::RequestBuilder) -> Result<ApiResponse, Stall> {
     let broken = |error: reqwest::Error| {
         unavailable(format!("{service} could not be reached: {}.", root_cause(&error.without_url())))
     };
-    let (mut response, mut raw) = (request.send().await.map_err(broken)?, Vec::new());
-    while raw.len() <= MAX_MESSAGE_BYTES
-        && let Some(chunk) = response.chunk().await.map_err(broken)?
-    {
-        raw.extend_from_slice(&chunk);
-    }
+    let mut response = request.send().await.map_err(broken)?;
+    let mut raw = http::read_body(&mut response, MAX_MESSAGE_BYTES + 1).await.map_err(broken)?;
     let truncated = raw.len() > MAX_MESSAGE_BYTES;
     raw.truncate(MAX_MESSAGE_BYTES);
-    Ok(Answer { status: response.status().as_u16(), body: Fetched { raw, truncated } })
+    Ok(ApiResponse { status: response.status().as_u16(), body: Fetched { raw, truncated } })
 }
 
 /// A message that a search returned. Gmail tells its time only with the message.
@@ -64,12 +60,13 @@ pub struct Hit {
     pub arrived: Option<i64>,
 }
 
+/// A client for one Gmail or Outlook mailbox.
 pub struct Service {
     oauth: OAuthClient,
     access: Secret,
     /// Gmail's address, or the id of Outlook's folder: it changes if another account is signed in.
     pub identity: String,
-    /// "legal@example.com", "the folder Inbox".
+    /// How messages name it: "legal@example.com" or "the folder Inbox".
     pub name: String,
 }
 
@@ -118,8 +115,8 @@ impl Service {
         Ok(id)
     }
 
-    /// `None` for what is not there.
-    async fn get(&self, url: &str) -> Result<Option<Answer>, Stall> {
+    /// Fetches a URL. A 404 gives `None`.
+    async fn get(&self, url: &str) -> Result<Option<ApiResponse>, Stall> {
         let mut request = client()?.get(url).bearer_auth(self.access.expose());
         if !self.is_gmail() {
             // Otherwise a message gets a new id when it is moved.
@@ -147,7 +144,7 @@ impl Service {
         })
     }
 
-    /// What has arrived since then, oldest first. Only Gmail applies `query` itself.
+    /// Lists the messages that have arrived since then, oldest first. Only Gmail applies `query` itself.
     pub async fn search(&self, since: i64, query: &str) -> Result<Vec<Hit>, Stall> {
         let (api, mut hits) = (&self.oauth.api_url, Vec::new());
         let first = if self.is_gmail() {
@@ -189,7 +186,7 @@ impl Service {
         )))
     }
 
-    /// With its time of arrival. `None` if it has been deleted since it was listed.
+    /// Downloads a message with its time of arrival. It returns `None` if it was deleted after it was listed.
     pub async fn read(&self, hit: &Hit) -> Result<Option<(Fetched, Option<i64>)>, Stall> {
         let (api, id) = (&self.oauth.api_url, escaped(&hit.id));
         if !self.is_gmail() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use imap_proto::{AttributeValue, MailboxDatum, Response, ResponseCode};
 
-use super::imap_wire::{Refusal, Wire, folder_name};
+use super::imap_connection::{ImapConnection, ImapRefusal, folder_name};
 use super::{Fetched, unavailable};
 use crate::clients::fault::{is_bad_handshake, quote, root_cause};
 use crate::domain::mail::account::Imap;
@@ -19,16 +19,17 @@ const LISTED: &str = "(UID INTERNALDATE RFC822.SIZE BODY.PEEK[HEADER.FIELDS (DAT
 /// How many of a folder's last messages show when its latest one arrived.
 const NEWEST: u32 = 50;
 
+/// An open IMAP folder.
 pub struct Folder<'a> {
-    wire: Wire,
+    connection: ImapConnection,
     imap: &'a Imap,
     pub messages: u32,
     pub validity: u32,
-    /// Above every UID that it held when it was opened.
+    /// A UID above every one that the folder held when it was opened.
     pub next: u32,
 }
 
-/// It leaves out the server's address, which only admins are shown.
+/// Describes a connection error without the server's address, which only admins may see.
 fn broken(error: io::Error) -> Stall {
     let cause = quote(&root_cause(&error), None);
     unavailable(match is_bad_handshake(&error) {
@@ -42,11 +43,11 @@ fn broken(error: io::Error) -> Stall {
 
 impl<'a> Folder<'a> {
     pub async fn open(imap: &'a Imap, password: &Secret) -> Result<Self, Stall> {
-        let mut wire = Wire::connect(imap).await.map_err(broken)?;
-        let signed_in = wire.ask("LOGIN", &[&imap.username, password.expose()], |_| ()).await;
-        signed_in.map_err(broken)?.map_err(|Refusal { said, passing }| {
+        let mut connection = ImapConnection::connect(imap).await.map_err(broken)?;
+        let signed_in = connection.ask("LOGIN", &[&imap.username, password.expose()], |_| ()).await;
+        signed_in.map_err(broken)?.map_err(|ImapRefusal { said, is_temporary }| {
             let said = quote(&said, Some(password));
-            match passing {
+            match is_temporary {
                 true => unavailable(format!("The mail server put off the sign-in ({said}).")),
                 false => StallCode::MailboxSignIn.because(format!(
                     "The mail server refused the sign-in ({said}). An admin can correct the mailbox's user name and password."
@@ -63,22 +64,22 @@ impl<'a> Folder<'a> {
             },
             _ => {}
         };
-        let opened = wire.ask("EXAMINE", &[&folder_name(&imap.folder)], note).await;
-        opened.map_err(broken)?.map_err(|Refusal { said, .. }| {
+        let opened = connection.ask("EXAMINE", &[&folder_name(&imap.folder)], note).await;
+        opened.map_err(broken)?.map_err(|ImapRefusal { said, .. }| {
             let said = quote(&said, None);
             unavailable(format!(
                 "The folder {} could not be opened ({said}). An admin can correct its name.",
                 imap.folder
             ))
         })?;
-        let mut folder = Self { wire, imap, messages, validity, next: next.unwrap_or(1) };
+        let mut folder = Self { connection, imap, messages, validity, next: next.unwrap_or(1) };
         if next.is_none() {
             folder.next = folder.newest().await?.last().map_or(1, |last| last.uid.saturating_add(1));
         }
         Ok(folder)
     }
 
-    /// Which folder of which account this is.
+    /// Identifies the account and the folder.
     pub fn identity(&self) -> String {
         format!("{} {} {}", self.imap.host, self.imap.username, self.imap.folder)
     }
@@ -95,13 +96,13 @@ impl<'a> Folder<'a> {
                 each(attributes);
             }
         };
-        let answer = self.wire.ask(command, &[], fetched).await.map_err(broken)?;
+        let answer = self.connection.ask(command, &[], fetched).await.map_err(broken)?;
         answer.map_err(|refusal| {
             unavailable(format!("The mail server could not {what} ({}).", quote(&refusal.said, None)))
         })
     }
 
-    /// The first `most` that are `wanted`, by UID.
+    /// Lists the first `most` messages that are `wanted`, by UID.
     async fn list(
         &mut self,
         range: String,
@@ -135,7 +136,7 @@ impl<'a> Folder<'a> {
         self.list(format!("UID FETCH {uid}:*"), most, wanted).await
     }
 
-    /// `None` if it has been removed since it was listed.
+    /// Downloads a message. It returns `None` if it was removed after it was listed.
     pub async fn read(&mut self, listed: &Listed) -> Result<Option<Fetched>, Stall> {
         let mut raw = None;
         let keep = |attributes: Vec<AttributeValue<'_>>| {
@@ -156,11 +157,11 @@ impl<'a> Folder<'a> {
     }
 
     pub async fn close(mut self) {
-        tokio::time::timeout(LOGOUT_TIMEOUT, self.wire.ask("LOGOUT", &[], |_| ())).await.ok();
+        tokio::time::timeout(LOGOUT_TIMEOUT, self.connection.ask("LOGOUT", &[], |_| ())).await.ok();
     }
 }
 
-/// `None` for what a server volunteers, such as a change of flags.
+/// Reads a FETCH response. It returns `None` for one that the server volunteers, such as a change of flags.
 fn listed(attributes: Vec<AttributeValue<'_>>) -> Option<Listed> {
     let (mut uid, mut arrived, mut bytes, mut written) = (None, 0, None, None);
     for attribute in attributes {

@@ -2,7 +2,7 @@
 
 pub mod hosted;
 pub mod imap;
-mod imap_wire;
+mod imap_connection;
 pub mod oauth;
 
 use crate::domain::polling::{Stall, StallCode};

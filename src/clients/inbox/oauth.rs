@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use reqwest::header::CONTENT_TYPE;
-use sha2::{Digest, Sha256};
 
 use super::hosted::{client, send};
 use super::unavailable;
 use crate::clients::fault::quote;
+use crate::clients::oidc::{authorization_query, form};
 use crate::domain::mail::account::{MailProvider, OAuthClient};
 use crate::domain::polling::{Stall, StallCode};
 use crate::domain::secret::Secret;
@@ -22,24 +20,15 @@ pub struct Issued {
     pub refresh: Option<Secret>,
 }
 
-/// Where the browser goes to consent.
+/// Returns the URL at which the admin gives consent.
 pub fn consent_url(oauth: &OAuthClient, redirect: &str, state: &str, verifier: &Secret) -> String {
-    let mut query = form_urlencoded::Serializer::new(String::new());
-    query.extend_pairs([
-        ("response_type", "code"),
-        ("client_id", &oauth.id),
-        ("redirect_uri", redirect),
-        ("scope", &oauth.scope),
-        ("state", state),
-        ("code_challenge", &URL_SAFE_NO_PAD.encode(Sha256::digest(verifier.expose()))),
-        ("code_challenge_method", "S256"),
-    ]);
-    match oauth.provider {
+    let query = authorization_query(&oauth.id, redirect, &oauth.scope, &[("state", state)], verifier);
+    let prompt = match oauth.provider {
         // Without both, Google gives a refresh token only the first time.
-        MailProvider::Gmail => query.extend_pairs([("access_type", "offline"), ("prompt", "consent")]),
-        _ => query.append_pair("prompt", "select_account"),
+        MailProvider::Gmail => "access_type=offline&prompt=consent",
+        _ => "prompt=select_account",
     };
-    format!("{}?{}", oauth.authorize_url, query.finish())
+    format!("{}?{query}&{prompt}", oauth.authorize_url)
 }
 
 pub async fn exchange(
@@ -63,10 +52,7 @@ pub async fn refresh(oauth: &OAuthClient, secret: &Secret, token: &Secret) -> Re
 }
 
 async fn request(oauth: &OAuthClient, secret: &Secret, grant: &[(&str, &str)]) -> Result<Issued, Stall> {
-    let form = form_urlencoded::Serializer::new(String::new())
-        .extend_pairs(grant)
-        .extend_pairs([("client_id", oauth.id.as_str()), ("client_secret", secret.expose())])
-        .finish();
+    let form = form(&[grant, &[("client_id", &oauth.id), ("client_secret", secret.expose())]].concat());
     let request = client()?.post(&oauth.token_url).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
     let answer = send(oauth.vendor, request.body(form)).await?;
     let (body, vendor) = (answer.json(), oauth.vendor);

@@ -5,20 +5,19 @@
 
 mod search;
 
-use std::time::Duration;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 pub use self::search::{Hit, MAX_HITS, Unsearched};
 use super::fault::quote;
-use super::service::{Answer, Call};
-use super::{Fault, Recourse, http};
+use super::service::{ServiceRequest, ServiceResponse};
+use super::{Fault, http};
 use crate::domain::jira::{Edition, IssueKey, Site, adf};
 use crate::domain::secret::Secret;
 use crate::domain::text::plain;
 
+/// A client for one Jira site.
 pub struct Jira<'a> {
     pub site: &'a Site,
     pub token: Secret,
@@ -33,23 +32,13 @@ pub struct Transition {
     pub to: String,
 }
 
-/// For a call that does no harm twice, a lost answer is a reason to try again.
-fn repeatable(fault: Fault) -> Fault {
-    match fault.recourse {
-        Recourse::Unknown => {
-            Fault::passing(fault.message.trim_end_matches(" It may still have acted."), Duration::ZERO)
-        }
-        _ => fault,
-    }
-}
-
 impl Jira<'_> {
     /// Asks whose token this is, and changes nothing.
     pub async fn test(&self) -> Result<String, Fault> {
         Ok(format!("Jira accepts the token as {}.", self.myself().await?))
     }
 
-    /// The one call that Jira never answers anonymously.
+    /// Returns the name of the token's user. This is the one call that Jira never answers anonymously.
     async fn myself(&self) -> Result<String, Fault> {
         let answer = self.read("myself", None).await?;
         match (answer.status, answer.body["displayName"].as_str()) {
@@ -58,7 +47,7 @@ impl Jira<'_> {
         }
     }
 
-    /// `None` if there is none that the token may see. One that was moved comes back under its new key.
+    /// Fetches an issue, or `None` if the token may not see it. One that was moved comes back under its new key.
     pub async fn issue(&self, key: &IssueKey, fields: &str) -> Result<Option<Value>, Fault> {
         let answer = self.read(&format!("issue/{key}?fields={fields}"), None).await?;
         match answer.status {
@@ -101,8 +90,10 @@ impl Jira<'_> {
     /// The inner error is why the workflow refused, such as a field that the move requires.
     pub async fn transition(&self, key: &IssueKey, by: &Transition) -> Result<Result<(), String>, Fault> {
         let asked = json!({ "transition": { "id": by.id } });
-        let answer =
-            self.call(&format!("issue/{key}/transitions"), Some(&asked)).await.map_err(repeatable)?;
+        let answer = self
+            .call(&format!("issue/{key}/transitions"), Some(&asked))
+            .await
+            .map_err(Fault::harmless_to_repeat)?;
         match answer.status {
             204 => Ok(Ok(())),
             400 => Ok(Err(self.complaint(&answer))),
@@ -110,12 +101,12 @@ impl Jira<'_> {
         }
     }
 
-    async fn read(&self, path: &str, body: Option<&Value>) -> Result<Answer, Fault> {
-        self.call(path, body).await.map_err(repeatable)
+    async fn read(&self, path: &str, body: Option<&Value>) -> Result<ServiceResponse, Fault> {
+        self.call(path, body).await.map_err(Fault::harmless_to_repeat)
     }
 
     /// Fails for every answer that is about the caller or the server, and not about what was asked.
-    async fn call(&self, path: &str, body: Option<&Value>) -> Result<Answer, Fault> {
+    async fn call(&self, path: &str, body: Option<&Value>) -> Result<ServiceResponse, Fault> {
         let (version, scheme, credential) = match &self.site.email {
             Some(email) => {
                 (3, "Basic ", Secret::new(STANDARD.encode(format!("{email}:{}", self.token.expose()))))
@@ -123,7 +114,7 @@ impl Jira<'_> {
             None => (2, "Bearer ", self.token.clone()),
         };
         let url = format!("{}/rest/api/{version}/{path}", self.site.base_url.as_str());
-        let call = Call::new("Jira", &url, body)?.header("accept", "application/json");
+        let call = ServiceRequest::new("Jira", &url, body)?.header("accept", "application/json");
         let answer = call.credential("authorization", scheme, Some(&credential))?.send(http::TIMEOUT).await?;
         let login = answer.headers.get("x-seraph-loginreason").and_then(|reason| reason.to_str().ok());
         let signed_out = login.is_some_and(|reason| {
@@ -149,7 +140,7 @@ impl Jira<'_> {
         }
     }
 
-    fn complaint(&self, answer: &Answer) -> String {
+    fn complaint(&self, answer: &ServiceResponse) -> String {
         let general = answer.body["errorMessages"].as_array().into_iter().flatten();
         let by_field = answer.body["errors"].as_object().into_iter().flat_map(|errors| errors.values());
         match quote(&general.chain(by_field).map(plain).collect::<Vec<_>>().join(" "), Some(&self.token)) {
@@ -158,7 +149,7 @@ impl Jira<'_> {
         }
     }
 
-    fn unexpected(&self, answer: &Answer) -> Fault {
+    fn unexpected(&self, answer: &ServiceResponse) -> Fault {
         Fault::lasting(format!(
             "The answer (status {}) is not one that {} gives. Check the integration's address and edition.",
             answer.status,

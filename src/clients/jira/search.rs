@@ -20,7 +20,7 @@ pub struct Hit {
     pub status: Option<String>,
 }
 
-/// None of these carries Jira's own words, which could tell of projects that a team is not granted.
+/// Why a search failed. It never quotes Jira, whose words could reveal projects that a team is not granted.
 #[derive(Debug)]
 pub enum Unsearched {
     Rejected,
@@ -37,7 +37,7 @@ impl From<Fault> for Unsearched {
 }
 
 impl Jira<'_> {
-    /// Every match, each once. An empty result is believed only of a good token and a query with a meaning.
+    /// Lists every match once. An empty result is trusted only after the token and the query have been checked.
     pub async fn search(&self, jql: &str) -> Result<Vec<Hit>, Unsearched> {
         let (mut hits, mut tokens, mut offset, mut total) = (BTreeMap::new(), HashSet::new(), 0, None);
         let mut place = None;
@@ -72,7 +72,7 @@ impl Jira<'_> {
             };
             if place.is_none() {
                 if hits.is_empty() {
-                    self.vouch_for_nothing(jql).await?;
+                    self.verify_empty_result(jql).await?;
                 }
                 return Ok(hits.into_iter().map(|(key, status)| Hit { key, status }).collect());
             }
@@ -83,16 +83,16 @@ impl Jira<'_> {
     /// Asks for one result, to learn whether Jira takes the query.
     pub async fn try_query(&self, jql: &str) -> Result<(), Unsearched> {
         let (issues, _) = self.page(jql, 1, None).await?;
-        if issues.is_empty() { self.vouch_for_nothing(jql).await } else { Ok(()) }
+        if issues.is_empty() { self.verify_empty_result(jql).await } else { Ok(()) }
     }
 
-    /// An anonymous caller may be shown a part of the result, which must never become a baseline.
+    /// Checks that the token works. An anonymous caller may see a partial result, which must never become a baseline.
     pub async fn vouch_for_token(&self) -> Result<(), Fault> {
         self.myself().await.map(drop)
     }
 
-    /// Cloud answers a query that means nothing with no issues, and says so only when asked to parse it.
-    async fn vouch_for_nothing(&self, jql: &str) -> Result<(), Unsearched> {
+    /// Checks an empty result. Cloud answers a meaningless query with no issues, and objects only when asked to parse it.
+    async fn verify_empty_result(&self, jql: &str) -> Result<(), Unsearched> {
         self.vouch_for_token().await?;
         if self.site.edition == Edition::Cloud {
             let parsed = self.read("jql/parse?validation=strict", Some(&json!({ "queries": [jql] }))).await?;

@@ -5,14 +5,18 @@ use serde_json::{Value, json};
 
 use super::{Model, Reply, SERVICE, Stop, TIMEOUT, Tokens, Tool, ToolCall, ToolResult, Turn, unreadable};
 use crate::clients::fault::quote;
-use crate::clients::service::Call;
+use crate::clients::service::ServiceRequest;
 use crate::clients::{Fault, http};
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> Result<Call, Fault> {
+fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> Result<ServiceRequest, Fault> {
     let base = model.api.base_url.as_str();
-    let call = Call::new(SERVICE, &format!("{}/v1/{path}", base.strip_suffix("/v1").unwrap_or(base)), body)?;
+    let call = ServiceRequest::new(
+        SERVICE,
+        &format!("{}/v1/{path}", base.strip_suffix("/v1").unwrap_or(base)),
+        body,
+    )?;
     call.header("anthropic-version", "2023-06-01").credential("x-api-key", "", model.key)
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Fault;
 use super::fault::quote;
-use super::service::Answer;
+use super::service::ServiceResponse;
 use crate::domain::integration::{ModelApi, Provider};
 use crate::domain::secret::Secret;
 
@@ -18,6 +18,7 @@ use crate::domain::secret::Secret;
 pub const TIMEOUT: Duration = Duration::from_mins(10);
 const SERVICE: &str = "The model's API";
 
+/// A client for one language model.
 #[derive(Debug, Clone, Copy)]
 pub struct Model<'a> {
     pub provider: Provider,
@@ -26,6 +27,7 @@ pub struct Model<'a> {
     pub name: &'a str,
 }
 
+/// A tool that a model may call.
 #[derive(Debug, Clone)]
 pub struct Tool {
     /// Both APIs take only letters, digits, `_` and `-`, up to 64.
@@ -38,7 +40,7 @@ pub struct Tool {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// Unchecked. If the model wrote something other than JSON, this is that text as a string.
+    /// The arguments, not yet validated. If the model wrote something other than JSON, this is that text.
     pub arguments: Value,
 }
 
@@ -49,6 +51,7 @@ pub struct ToolResult {
     pub is_error: bool,
 }
 
+/// One message of a conversation with a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Turn {
     User(String),
@@ -56,7 +59,7 @@ pub enum Turn {
         text: String,
         calls: Vec<ToolCall>,
     },
-    /// One for each call of the turn before.
+    /// One result for each tool call of the previous turn.
     Results(Vec<ToolResult>),
 }
 
@@ -71,11 +74,12 @@ pub enum Stop {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Tokens {
-    /// Cached tokens included.
+    /// This includes cached tokens.
     pub input: u64,
     pub output: u64,
 }
 
+/// A model's answer to one request.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Reply {
     pub text: String,
@@ -116,9 +120,9 @@ impl Model<'_> {
         }
     }
 
-    /// The body of a successful answer.
-    fn accept(&self, answer: Answer) -> Result<Value, Fault> {
-        let Answer { status, retry_after, body, .. } = answer;
+    /// Returns the body of a successful response, or the error that the status stands for.
+    fn accept(&self, answer: ServiceResponse) -> Result<Value, Fault> {
+        let ServiceResponse { status, retry_after, body, .. } = answer;
         if (200..300).contains(&status) {
             return Ok(body);
         }
@@ -128,7 +132,7 @@ impl Model<'_> {
             None => format!("status {status}"),
         };
         Err(match status {
-            // What is said here often quotes part of the key.
+            // The body of a 401 often quotes part of the key, so it is left out.
             401 => {
                 Fault::lasting(format!("{SERVICE} refused the key. Enter a current one in the integration."))
             }

@@ -4,15 +4,15 @@ use serde_json::{Value, json};
 
 use super::{Model, Reply, SERVICE, Stop, TIMEOUT, Tokens, Tool, ToolCall, ToolResult, Turn, unreadable};
 use crate::clients::fault::quote;
-use crate::clients::service::Call;
+use crate::clients::service::ServiceRequest;
 use crate::clients::{Fault, http};
 
 /// `/v1` is added unless the base URL's path names a version, as in `/v1`, `/api/v4` or `/v1beta/openai`.
-fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> Result<Call, Fault> {
+fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> Result<ServiceRequest, Fault> {
     let base = model.api.base_url.as_str();
     let is_version = |segment: &str| matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..]);
     let version = if base.split('/').skip(3).any(is_version) { "" } else { "/v1" };
-    Call::new(SERVICE, &format!("{base}{version}/{path}"), body)?.credential(
+    ServiceRequest::new(SERVICE, &format!("{base}{version}/{path}"), body)?.credential(
         "authorization",
         "Bearer ",
         model.key,

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use command_fds::CommandFdExt;
 
-use super::supervisor::{Handshake, Launch};
+use super::supervisor::{Handshake, SpawnRequest};
 use super::{Failure, Mount, Sandbox};
 
 const WORKSPACE: &str = "/workspace";
@@ -39,19 +39,19 @@ const FROM_ETC: [&str; 21] = [
     "ssl/openssl.cnf",
 ];
 
-struct Bind {
-    /// On the host, with links resolved.
+struct BindMount {
+    /// The path on the host, with links resolved.
     source: PathBuf,
     target: PathBuf,
     writable: bool,
 }
 
-pub struct Layout {
+pub struct SandboxLayout {
     network: bool,
     options: Vec<OsString>,
 }
 
-impl Layout {
+impl SandboxLayout {
     pub fn new(sandbox: &Sandbox, directory: &Path) -> Result<Self, Failure> {
         let hidden = resolve_hidden(&sandbox.hidden)?;
         let mut layout = Self { network: sandbox.network, options: Vec::new() };
@@ -72,15 +72,15 @@ impl Layout {
             if source != target && source.starts_with("/usr") {
                 layout.add("--symlink", [source, target]);
             } else {
-                binds.push(Bind { source, target, writable: false });
+                binds.push(BindMount { source, target, writable: false });
             }
         }
-        binds.push(Bind { source: directory.to_owned(), target: WORKSPACE.into(), writable: true });
+        binds.push(BindMount { source: directory.to_owned(), target: WORKSPACE.into(), writable: true });
 
         let covers = covers(&binds, &hidden);
         binds.extend(pins(&binds, &covers));
         binds.sort_by(|a, b| a.target.cmp(&b.target));
-        for Bind { source, target, writable } in binds {
+        for BindMount { source, target, writable } in binds {
             layout.add(if writable { "--bind" } else { "--ro-bind" }, [source, target]);
         }
         for (target, secret) in &covers {
@@ -104,7 +104,7 @@ impl Layout {
 
     /// Variables travel through a pipe. On the command line anyone could read them, and in bubblewrap's own
     /// environment one such as `LD_PRELOAD` would act outside the sandbox.
-    pub fn launch(&self, argv: &[String], env: &[(String, String)]) -> io::Result<Launch> {
+    pub fn launch(&self, argv: &[String], env: &[(String, String)]) -> io::Result<SpawnRequest> {
         let variables = env.iter().flat_map(|(name, value)| ["--setenv", name, value]).map(str::as_bytes);
         let words = self.options.iter().map(|option| option.as_bytes()).chain(variables);
         let options = words.flat_map(|word| word.iter().copied().chain([0])).collect();
@@ -117,7 +117,7 @@ impl Layout {
         command.arg("--info-fd").arg(info_end.as_raw_fd().to_string());
         command.arg("--args").arg(options_end.as_raw_fd().to_string());
         command.arg("--").args(argv).preserved_fds(vec![OwnedFd::from(options_end), info_end.into()]);
-        Ok(Launch { command, handshake: Some(Handshake { options, to, from }) })
+        Ok(SpawnRequest { command, handshake: Some(Handshake { options, to, from }) })
     }
 }
 
@@ -137,7 +137,7 @@ fn resolve_hidden(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     Ok(resolved)
 }
 
-fn bind(Mount { path, writable }: &Mount, hidden: &[PathBuf]) -> Result<Bind, Failure> {
+fn bind(Mount { path, writable }: &Mount, hidden: &[PathBuf]) -> Result<BindMount, Failure> {
     let refuse = |why: &str| Failure::Mount { path: path.clone(), why: why.to_owned() };
     if !path.is_absolute() || path.components().any(|part| part == Component::ParentDir) {
         return Err(refuse("must be an absolute path without `..`"));
@@ -149,12 +149,12 @@ fn bind(Mount { path, writable }: &Mount, hidden: &[PathBuf]) -> Result<Bind, Fa
     if is_within(&source, hidden) {
         return Err(refuse("is part of the server's own data, which no command may see"));
     }
-    Ok(Bind { source, target: path.clone(), writable: *writable })
+    Ok(BindMount { source, target: path.clone(), writable: *writable })
 }
 
-/// Each place in the sandbox where something hidden would show, with what it is. The outermost is enough.
-fn covers<'a>(binds: &[Bind], hidden: &'a [PathBuf]) -> Vec<(PathBuf, &'a Path)> {
-    let place = |bind: &Bind, secret: &'a PathBuf| {
+/// Lists each place in the sandbox where a hidden path would show, with that path. Only the outermost are kept.
+fn covers<'a>(binds: &[BindMount], hidden: &'a [PathBuf]) -> Vec<(PathBuf, &'a Path)> {
+    let place = |bind: &BindMount, secret: &'a PathBuf| {
         Some((bind.target.join(secret.strip_prefix(&bind.source).ok()?), secret.as_path()))
     };
     let mut covers: Vec<_> =
@@ -166,12 +166,12 @@ fn covers<'a>(binds: &[Bind], hidden: &'a [PathBuf]) -> Vec<(PathBuf, &'a Path)>
 
 /// Makes mount points, which cannot be renamed, of the writable directories above each cover. A command could
 /// otherwise move what is hidden to a path that the next sandbox leaves open.
-fn pins(binds: &[Bind], covers: &[(PathBuf, &Path)]) -> Vec<Bind> {
+fn pins(binds: &[BindMount], covers: &[(PathBuf, &Path)]) -> Vec<BindMount> {
     let pin = |target: &Path| {
         let innermost =
             binds.iter().filter(|bind| target.starts_with(&bind.target)).max_by_key(|bind| &bind.target)?;
         let source = innermost.source.join(target.strip_prefix(&innermost.target).ok()?);
-        (innermost.writable && innermost.target != target).then(|| Bind {
+        (innermost.writable && innermost.target != target).then(|| BindMount {
             source,
             target: target.to_owned(),
             writable: true,

@@ -2,7 +2,7 @@
 
 mod bubblewrap;
 mod supervisor;
-mod warden;
+mod watchdog;
 
 use std::io;
 use std::path::PathBuf;
@@ -15,22 +15,22 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use self::supervisor::{Family, Launch};
+use self::supervisor::{ProcessGroups, SpawnRequest};
 use super::fault::quote;
 
-/// For each argument and each variable. Linux refuses 128 KB.
+/// The limit for each argument and each variable. Linux refuses 128 KB.
 pub const MAX_VALUE_BYTES: usize = 120 * 1024;
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const CHUNK_BYTES: usize = 16 * 1024;
 /// How long output is awaited after the exit. Only a process that left a bare command's group can use it up.
 const LINGER: Duration = Duration::from_secs(2);
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
-const REHEARSAL_TIMEOUT: Duration = Duration::from_secs(30);
+const DRY_RUN_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// It has no `Debug`, since `env` holds secrets.
+/// A command to start. It has no `Debug`, because `env` holds secrets.
 pub struct Job {
     pub argv: Vec<String>,
-    /// Laid over `PATH`, `HOME` and `LANG`. Nothing is inherited.
+    /// Variables to add to `PATH`, `HOME` and `LANG`. Nothing is inherited from the server.
     pub env: Vec<(String, String)>,
     pub stdin: Vec<u8>,
     /// The working directory and `HOME`. A sandbox shows it at `/workspace`.
@@ -38,6 +38,7 @@ pub struct Job {
     pub sandbox: Option<Sandbox>,
 }
 
+/// What a sandboxed command may reach.
 #[derive(Debug, Clone, Default)]
 pub struct Sandbox {
     pub mounts: Vec<Mount>,
@@ -93,7 +94,7 @@ pub enum Failure {
 
 /// A started command. Dropping it kills the command and everything it started.
 pub struct Running {
-    family: Family,
+    processes: ProcessGroups,
     feeder: JoinHandle<()>,
     stdout: Option<Receiver>,
     stderr: Option<Receiver>,
@@ -115,25 +116,25 @@ pub async fn start(job: Job) -> Result<Running, Failure> {
     let Some(sandbox) = sandbox else {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&directory).env_clear().env("HOME", &directory).envs(env);
-        return Running::start(Launch { command, handshake: None }, stdin).await.map_err(|error| match error
-            .kind()
-        {
-            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
-                Failure::NoProgram(quote(program, None))
+        return Running::start(SpawnRequest { command, handshake: None }, stdin).await.map_err(|error| {
+            match error.kind() {
+                io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
+                    Failure::NoProgram(quote(program, None))
+                }
+                _ => error.into(),
             }
-            _ => error.into(),
         });
     };
-    let layout = bubblewrap::Layout::new(&sandbox, &directory)?;
-    rehearse(&layout, program, &env).await?;
+    let layout = bubblewrap::SandboxLayout::new(&sandbox, &directory)?;
+    dry_run(&layout, program, &env).await?;
     Ok(Running::start(layout.launch(&argv, &env)?, stdin).await?)
 }
 
 /// Builds a sandbox around an empty directory, to see whether this machine can.
 pub async fn test() -> Result<String, Failure> {
     let directory = tempfile::tempdir()?;
-    let layout = bubblewrap::Layout::new(&Sandbox::default(), directory.path())?;
-    rehearse(&layout, "/bin/sh", &[]).await?;
+    let layout = bubblewrap::SandboxLayout::new(&Sandbox::default(), directory.path())?;
+    dry_run(&layout, "/bin/sh", &[]).await?;
     Ok("bubblewrap works: commands get their own files, processes and network.".to_owned())
 }
 
@@ -163,8 +164,8 @@ fn check(argv: &[String], env: &[(String, String)]) -> Result<(), Failure> {
 
 /// bubblewrap's own failures look like a command's exit with 1. So the same sandbox is first built around a
 /// shell that only looks for the program.
-async fn rehearse(
-    layout: &bubblewrap::Layout,
+async fn dry_run(
+    layout: &bubblewrap::SandboxLayout,
     program: &str,
     env: &[(String, String)],
 ) -> Result<(), Failure> {
@@ -175,7 +176,7 @@ async fn rehearse(
         exit 127"#;
     let argv = ["/bin/sh", "-c", SEARCH, "sh", program].map(str::to_owned);
     let path: Vec<_> = env.iter().filter(|(name, _)| name == "PATH").cloned().collect();
-    let rehearsal = async {
+    let attempt = async {
         let mut running =
             Running::start(layout.launch(&argv, &path)?, Vec::new()).await.map_err(|error| {
                 if error.kind() == io::ErrorKind::NotFound { Failure::NoBubblewrap } else { error.into() }
@@ -197,18 +198,19 @@ async fn rehearse(
             }
         }
     };
-    let silent = |_| Failure::Sandbox(format!("bwrap took over {} seconds", REHEARSAL_TIMEOUT.as_secs()));
-    timeout(REHEARSAL_TIMEOUT, rehearsal).await.map_err(silent)?
+    let silent = |_| Failure::Sandbox(format!("bwrap took over {} seconds", DRY_RUN_TIMEOUT.as_secs()));
+    timeout(DRY_RUN_TIMEOUT, attempt).await.map_err(silent)?
 }
 
 impl Running {
-    async fn start(launch: Launch, input: Vec<u8>) -> io::Result<Self> {
-        let supervisor::Started { family, stdin, stdout, stderr, exit } = supervisor::start(launch).await?;
+    async fn start(launch: SpawnRequest, input: Vec<u8>) -> io::Result<Self> {
+        let supervisor::SpawnedProcess { processes, stdin, stdout, stderr, exit } =
+            supervisor::start(launch).await?;
         let (stdout, stderr) = (Receiver::from_owned_fd(stdout)?, Receiver::from_owned_fd(stderr)?);
         let mut stdin = Sender::from_owned_fd(stdin)?;
         // A command is free not to read its input.
         let feeder = tokio::spawn(async move { stdin.write_all(&input).await.unwrap_or_default() });
-        Ok(Self { family, feeder, stdout: Some(stdout), stderr: Some(stderr), exit, exited: None })
+        Ok(Self { processes, feeder, stdout: Some(stdout), stderr: Some(stderr), exit, exited: None })
     }
 
     /// Cancel-safe. Once the command has ended, every call returns `Exited`.
@@ -240,7 +242,7 @@ impl Running {
 
     /// Kills the command and everything it started, and waits for them to end.
     pub async fn kill(mut self) {
-        self.family.kill();
+        self.processes.kill();
         let ended = async { while !matches!(self.next().await, Event::Exited(_)) {} };
         timeout(KILL_TIMEOUT, ended).await.ok();
     }

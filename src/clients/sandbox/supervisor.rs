@@ -13,22 +13,22 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
-use super::warden;
+use super::watchdog;
 
-pub struct Launch {
+pub struct SpawnRequest {
     pub command: Command,
     pub handshake: Option<Handshake>,
 }
 
-/// bubblewrap reads its options from one pipe, and names the sandbox's first process on another.
+/// The pipes to bubblewrap, which reads its options from one and names the sandbox's first process on the other.
 pub struct Handshake {
     pub options: Vec<u8>,
     pub to: PipeWriter,
     pub from: PipeReader,
 }
 
-pub struct Started {
-    pub family: Family,
+pub struct SpawnedProcess {
+    pub processes: ProcessGroups,
     pub stdin: OwnedFd,
     pub stdout: OwnedFd,
     pub stderr: OwnedFd,
@@ -38,12 +38,12 @@ pub struct Started {
 /// A command's process groups: its own and, in a sandbox, that of the first process, whose death ends all the
 /// others. Dropping any copy kills them.
 #[derive(Clone, Default)]
-pub struct Family(Arc<Mutex<Vec<Pid>>>);
+pub struct ProcessGroups(Arc<Mutex<Vec<Pid>>>);
 
-impl Family {
+impl ProcessGroups {
     fn add(&self, group: Pid) {
         let mut groups = self.0.lock();
-        warden::watch(group);
+        watchdog::watch(group);
         groups.push(group);
     }
 
@@ -51,19 +51,19 @@ impl Family {
     pub fn kill(&self) {
         for group in self.0.lock().drain(..) {
             kill_process_group(group, Signal::KILL).ok();
-            warden::forget(group);
+            watchdog::forget(group);
         }
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessGroups {
     fn drop(&mut self) {
         self.kill();
     }
 }
 
 impl Handshake {
-    /// Nothing, if bubblewrap failed before it made a process. Its exit then tells why.
+    /// Returns `None` if bubblewrap failed before it made a process. Its exit then tells why.
     fn first_process(mut self) -> Option<Pid> {
         #[derive(Deserialize)]
         struct Info {
@@ -78,17 +78,17 @@ impl Handshake {
     }
 }
 
-pub async fn start(Launch { mut command, handshake }: Launch) -> io::Result<Started> {
+pub async fn start(SpawnRequest { mut command, handshake }: SpawnRequest) -> io::Result<SpawnedProcess> {
     // Whatever started the server may have left it open files, which a command would inherit.
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
     let ((child_in, stdin), (stdout, child_out), (stderr, child_err)) =
         (io::pipe()?, io::pipe()?, io::pipe()?);
     command.stdin(child_in).stdout(child_out).stderr(child_err).process_group(0);
     let ((tell_started, started), (tell_exit, exit)) = (oneshot::channel(), oneshot::channel());
-    let family = Family::default();
-    let watched = family.clone();
+    let processes = ProcessGroups::default();
+    let watched = processes.clone();
     std::thread::Builder::new().name("command".to_owned()).spawn(move || {
-        let mut child = match warden::post().and_then(|()| command.spawn()) {
+        let mut child = match watchdog::ensure_running().and_then(|()| command.spawn()) {
             Ok(child) => child,
             Err(error) => return tell_started.send(Err(error)).unwrap_or_default(),
         };
@@ -107,5 +107,5 @@ pub async fn start(Launch { mut command, handshake }: Launch) -> io::Result<Star
         tell_exit.send(child.wait().ok().and_then(|status| status.code())).ok();
     })?;
     started.await.map_err(io::Error::other)??;
-    Ok(Started { family, stdin: stdin.into(), stdout: stdout.into(), stderr: stderr.into(), exit })
+    Ok(SpawnedProcess { processes, stdin: stdin.into(), stdout: stdout.into(), stderr: stderr.into(), exit })
 }

@@ -3,29 +3,30 @@
 use serde_json::Value;
 
 use super::Op;
+use super::apply::{ComparisonResult, LazyRegex, apply, is_empty, time_order};
 use super::decimal::Decimal;
-use super::judge::{LazyRegex, Verdict, is_empty, judge, scalar_text, time_order};
+use super::op::scalar_text;
 use crate::domain::text::{clip, either, plain};
 use crate::domain::time::Timestamp;
 
 /// A time of day is compared as that time on this date.
 const ANY_DAY: &str = "1970-01-01T";
 
-/// Types that compare alike.
+/// A group of column types that compare alike.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Sort {
+enum ColumnType {
     Text,
     Number,
     Date,
     Select,
     Checkbox,
-    /// Holds no value, so it passes everything.
+    /// A button holds no value, so it passes every comparison.
     Button,
-    /// Holds other rows' ids, so it passes nothing.
+    /// A relation holds other rows' ids, so it passes no comparison.
     Relation,
 }
 
-impl Sort {
+impl ColumnType {
     fn named(kind: &str) -> Self {
         match kind.to_ascii_lowercase().replace(['_', '-', ' '], "").as_str() {
             "number" | "money" => Self::Number,
@@ -38,15 +39,16 @@ impl Sort {
         }
     }
 
-    /// For a plain column. Databases send dates and exact numbers as text, so there the operator decides.
+    /// Guesses the type of an untyped column. Databases send dates and exact numbers as text, so the operator decides.
     fn guessed(value: &Value, op: Op) -> Self {
-        let first_taking = |sorts: &[Self]| sorts.iter().copied().find(|sort| sort.ops().contains(&op));
-        let sort = match value {
+        let first_taking =
+            |types: &[Self]| types.iter().copied().find(|column_type| column_type.ops().contains(&op));
+        let column_type = match value {
             Value::Array(_) => Some(Self::Select),
             Value::Number(_) => first_taking(&[Self::Number, Self::Text]),
             _ => first_taking(&[Self::Text, Self::Number, Self::Date, Self::Checkbox]),
         };
-        sort.unwrap_or(Self::Number)
+        column_type.unwrap_or(Self::Number)
     }
 
     fn ops(self) -> &'static [Op] {
@@ -64,34 +66,39 @@ impl Sort {
 }
 
 pub(super) fn ops() -> Vec<Op> {
-    let sorts = [Sort::Text, Sort::Number, Sort::Date, Sort::Checkbox];
-    Op::ALL.iter().copied().filter(|op| sorts.iter().any(|sort| sort.ops().contains(op))).collect()
+    let types = [ColumnType::Text, ColumnType::Number, ColumnType::Date, ColumnType::Checkbox];
+    Op::ALL
+        .iter()
+        .copied()
+        .filter(|op| types.iter().any(|column_type| column_type.ops().contains(op)))
+        .collect()
 }
 
 /// Why the operator can never hold for a column of this type. Completes "It is …".
 pub(super) fn mismatch(op: Op, kind: &str) -> Option<String> {
-    match Sort::named(kind) {
-        sort if sort.ops().contains(&op) => None,
-        Sort::Relation => Some(
+    match ColumnType::named(kind) {
+        column_type if column_type.ops().contains(&op) => None,
+        ColumnType::Relation => Some(
             "a relation, which holds ids and never matches; use a plain column, or send its labels"
                 .to_owned(),
         ),
-        sort => Some(format!("a {} column, which takes {}", clip(kind, 40), either(sort.ops()))),
+        column_type => {
+            Some(format!("a {} column, which takes {}", clip(kind, 40), either(column_type.ops())))
+        }
     }
 }
 
-/// The expected value as it is kept: a number for the operators on numbers, else text or a list of choices.
+/// Normalizes the expected value: a number for the numeric operators, otherwise text or a list of choices.
 pub(super) fn accept(op: Op, given: Option<&Value>) -> Result<Value, String> {
     let text = given.and_then(scalar_text).map(str::trim);
     match (op, given, text) {
         (Op::Eq | Op::Neq | Op::Gt | Op::Gte | Op::Lt | Op::Lte, ..) => {
-            let number =
-                Op::Gt.accept(given).map_err(|need| need.replacen(Op::Gt.as_str(), op.as_str(), 1))?;
+            let number = op.accept_like(Op::Gt, given)?;
             Ok(plain(&number).parse().map_or(number, Value::Number))
         }
         (Op::Is | Op::IsNot, Some(Value::Array(choices)), _) => {
             let choices = choices.iter().map(|choice| op.accept(Some(choice))).collect::<Result<_, _>>()?;
-            Op::In.accept(Some(&choices)).map_err(|need| need.replacen("in ", &format!("{op} "), 1))
+            op.accept_like(Op::In, Some(&choices))
         }
         (_, _, Some(text)) if op.takes_value() => {
             let as_time = |_| op.accept(Some(&dated(text).into())).map(|_| text.into());
@@ -109,8 +116,13 @@ fn dated(text: &str) -> String {
     }
 }
 
-/// What was found and the verdict, or why there was nothing to compare.
-pub(super) fn test(keys: &Value, column: &str, op: Op, expected: &Value) -> Result<(Value, Verdict), String> {
+/// Returns the cell's value and the result, or why there was nothing to compare.
+pub(super) fn test(
+    keys: &Value,
+    column: &str,
+    op: Op,
+    expected: &Value,
+) -> Result<(Value, ComparisonResult), String> {
     let Some(row) = keys["row"].as_object() else {
         let cause =
             if keys["rowId"].is_null() { "this is about no row" } else { "the sender supplied no row" };
@@ -124,30 +136,30 @@ pub(super) fn test(keys: &Value, column: &str, op: Op, expected: &Value) -> Resu
     if let Some(mismatch) = kind.and_then(|kind| mismatch(op, kind)) {
         return Err(mismatch);
     }
-    let sort = kind.map_or_else(|| Sort::guessed(value, op), Sort::named);
-    Ok((value.clone(), compare(sort, op, value, expected)))
+    let column_type = kind.map_or_else(|| ColumnType::guessed(value, op), ColumnType::named);
+    Ok((value.clone(), compare(column_type, op, value, expected)))
 }
 
-fn compare(sort: Sort, op: Op, value: &Value, expected: &Value) -> Verdict {
+fn compare(column_type: ColumnType, op: Op, value: &Value, expected: &Value) -> ComparisonResult {
     let is_negative = matches!(op, Op::IsNot | Op::NotContains | Op::Neq | Op::IsUnchecked);
-    let plainly = |found: &Value, expected: &Value| judge(op, found, expected, &LazyRegex::new());
+    let plainly = |found: &Value, expected: &Value| apply(op, found, expected, &LazyRegex::new());
     let lower = |value: &Value| plain(value).trim().to_lowercase();
     let each =
         |value: &Value| value.as_array().map_or(vec![lower(value)], |all| all.iter().map(lower).collect());
-    match (sort, op) {
-        (Sort::Button, _) => Ok(true),
+    match (column_type, op) {
+        (ColumnType::Button, _) => Ok(true),
         (_, Op::IsEmpty | Op::IsNotEmpty) => plainly(value, expected),
-        _ if !sort.ops().contains(&op) => Err("of a type that takes this operator"),
+        _ if !column_type.ops().contains(&op) => Err("of a type that takes this operator"),
         _ if is_empty(value) => Ok(is_negative),
-        (Sort::Text | Sort::Select, Op::Is | Op::IsNot) => {
+        (ColumnType::Text | ColumnType::Select, Op::Is | Op::IsNot) => {
             let mut wanted = each(expected);
-            if let (Sort::Select, Value::String(listed)) = (sort, expected) {
+            if let (ColumnType::Select, Value::String(listed)) = (column_type, expected) {
                 wanted.extend(listed.split(',').map(|choice| choice.trim().to_lowercase()));
             }
-            Ok(each(value).iter().any(|own| wanted.contains(own)) != is_negative)
+            Ok(each(value).iter().any(|choice| wanted.contains(choice)) != is_negative)
         }
-        (Sort::Text, _) => plainly(&lower(value).into(), &lower(expected).into()),
-        (Sort::Number, _) => {
+        (ColumnType::Text, _) => plainly(&lower(value).into(), &lower(expected).into()),
+        (ColumnType::Number, _) => {
             let number = |value: &Value| scalar_text(value).and_then(Decimal::parse).ok_or("a number");
             let order = number(value)?.compare(&number(expected)?);
             Ok(match op {
@@ -158,7 +170,7 @@ fn compare(sort: Sort, op: Op, value: &Value, expected: &Value) -> Verdict {
                 _ => order.is_eq() != is_negative,
             })
         }
-        (Sort::Date, _) => {
+        (ColumnType::Date, _) => {
             let in_milliseconds = value.as_i64().map(|at| Timestamp::from_micros(at.saturating_mul(1000)));
             let found =
                 in_milliseconds.map_or_else(|| dated(plain(value).trim()), |at| at.to_string()).into();

@@ -3,34 +3,35 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::judge::{LazyRegex, Verdict, compiled, judge};
-use super::parse::{only, optional};
+use super::apply::{ComparisonResult, LazyRegex, apply, compiled};
+
 use super::{Kind, Op, Pointer, cells, fields};
-use crate::domain::clause::Clause;
-use crate::domain::invalid::Invalid;
+use crate::domain::clause::{Clause, ValueFault};
+use crate::domain::invalid::{Invalid, read};
 use crate::domain::placeholder::{Landing, Path, RenderError, Scope, Text};
-use crate::domain::sources::data_change::bare_id;
+
 use crate::domain::text::{self, clip, either, plain};
 
 /// What a clause says was found where there is no value, and what it says after a value of the wrong type.
 pub const MISSING: &str = "nothing (it is missing)";
 pub const WRONG_TYPE: &str = ", which is not ";
 
-/// `{path, op, value?}`, `{pointer, op, value?}`, or `{left, op, right?}` whose sides are text with placeholders.
-/// For data changes also `{field, op, value?}` and `{columnId, op, value?}`.
+/// One comparison, written `{path, op, value?}`, `{pointer, op, value?}` or, with placeholders, `{left, op, right?}`.
+/// Data changes also take `{field, op, value?}` and `{columnId, op, value?}`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub struct Comparison {
-    left: Left,
+    left: LeftOperand,
     op: Op,
-    right: Right,
+    right: RightOperand,
 }
 
 #[derive(Debug, Clone)]
-enum Left {
+enum LeftOperand {
     Path(Path),
     Pointer(Pointer),
     Text(Text),
@@ -39,7 +40,7 @@ enum Left {
 }
 
 #[derive(Debug, Clone)]
-enum Right {
+enum RightOperand {
     /// Clones share the regular expression, so it is compiled once.
     Fixed(Value, Arc<LazyRegex>),
     Text(Text),
@@ -50,23 +51,26 @@ impl Comparison {
         let object = value
             .as_object()
             .ok_or_else(|| Invalid::new("", "must be an object with a path, op and value"))?;
-        let left = Left::parse(object)?;
+        let left = LeftOperand::parse(object)?;
         let [left_key, right_key] = left.keys();
         // A saved view's filters each have an id, which means nothing here.
         let known = [left_key, "op", right_key, "id"];
-        only(object, if matches!(left, Left::Column(_)) { &known } else { &known[..3] })?;
+        deny_unknown_members(
+            object,
+            if matches!(left, LeftOperand::Column(_)) { &known } else { &known[..3] },
+        )?;
         let op: Op = optional(object, "op")?
             .ok_or_else(|| Invalid::new("op", "is required, such as is or contains"))?;
         let allowed = match left {
-            Left::Field(_) => fields::OPS.to_vec(),
-            Left::Column(_) => cells::ops(),
+            LeftOperand::Field(_) => fields::OPS.to_vec(),
+            LeftOperand::Column(_) => cells::ops(),
             _ => vec![op],
         };
         if !allowed.contains(&op) {
             let message = format!("{op} cannot compare the {left}; use {}", either(allowed));
             return Err(Invalid::new("op", message));
         }
-        let is_text = matches!(left, Left::Text(_));
+        let is_text = matches!(left, LeftOperand::Text(_));
         if is_text && op.needs_types() {
             return Err(Invalid::new(
                 "op",
@@ -81,23 +85,25 @@ impl Comparison {
             _ => None,
         };
         let right = match text.filter(|text| text.paths().next().is_some()) {
-            Some(text) => Right::Text(text),
-            None => Right::Fixed(left.accept(op, object.get(right_key)).map_err(refuse)?, Arc::default()),
+            Some(text) => RightOperand::Text(text),
+            None => {
+                RightOperand::Fixed(left.accept(op, object.get(right_key)).map_err(refuse)?, Arc::default())
+            }
         };
         Ok(Self { left, op, right })
     }
 
     pub fn kind(&self) -> Kind {
         match self.left {
-            Left::Field(_) => Kind::Fields,
-            Left::Column(_) => Kind::RowFilter,
-            Left::Path(_) | Left::Pointer(_) | Left::Text(_) => Kind::Value,
+            LeftOperand::Field(_) => Kind::Fields,
+            LeftOperand::Column(_) => Kind::RowFilter,
+            LeftOperand::Path(_) | LeftOperand::Pointer(_) | LeftOperand::Text(_) => Kind::Value,
         }
     }
 
     /// Why it can never hold for a row whose columns have these types.
     pub fn mismatch(&self, column_types: &Map<String, Value>) -> Option<String> {
-        let Left::Column(column) = &self.left else { return None };
+        let LeftOperand::Column(column) = &self.left else { return None };
         Some(format!(
             "the column {column} is {}",
             cells::mismatch(self.op, column_types.get(column)?.as_str()?)?
@@ -107,7 +113,7 @@ impl Comparison {
     /// Compiles the regular expression, if there is one.
     pub fn check(&self) -> Result<(), Invalid> {
         match &self.right {
-            Right::Fixed(pattern, regex) if self.op == Op::MatchesRegex => {
+            RightOperand::Fixed(pattern, regex) if self.op == Op::MatchesRegex => {
                 compiled(regex, pattern).map(drop).map_err(|cause| {
                     Invalid::new(self.left.keys()[1], format!("is not a usable regular expression: {cause}"))
                 })
@@ -117,14 +123,14 @@ impl Comparison {
     }
 
     pub fn evaluate(&self, scope: &Scope<'_>) -> Clause {
-        let expected_from = matches!(self.right, Right::Text(_)).then(|| self.expectation());
+        let expected_from = matches!(self.right, RightOperand::Text(_)).then(|| self.expectation());
         Clause { expected_from, ..self.compare(scope) }
     }
 
     fn compare(&self, scope: &Scope<'_>) -> Clause {
         let (expected, regex) = match &self.right {
-            Right::Fixed(value, regex) => (Cow::Borrowed(value), Arc::clone(regex)),
-            Right::Text(text) => {
+            RightOperand::Fixed(value, regex) => (Cow::Borrowed(value), Arc::clone(regex)),
+            RightOperand::Text(text) => {
                 let rendered = render(text, scope).map_err(|error| error.to_string());
                 match rendered.and_then(|rendered| self.op.accept(Some(&rendered.into()))) {
                     Ok(value) => (Cow::Owned(value), Arc::default()),
@@ -136,21 +142,26 @@ impl Comparison {
             }
         };
         let judged = |found: Option<Cow<'_, Value>>| match found {
-            Some(found) => told(&found, judge(self.op, &found, &expected, &regex)),
-            None => (MISSING.to_owned(), self.op == Op::IsEmpty),
+            Some(found) => describe_result(&found, apply(self.op, &found, &expected, &regex)),
+            None if self.op == Op::IsEmpty => (MISSING.to_owned(), Ok(true)),
+            None => (MISSING.to_owned(), Err(ValueFault::Missing)),
         };
-        let tested = |(found, verdict): (Value, Verdict)| told(&found, verdict);
+        let tested = |(found, result): (Value, ComparisonResult)| describe_result(&found, result);
         let outcome = match &self.left {
-            Left::Path(path) => Ok(judged(scope.get(path))),
-            Left::Pointer(pointer) => Ok(judged(pointer.get(scope.payload).map(Cow::Borrowed))),
-            Left::Text(text) => {
+            LeftOperand::Path(path) => Ok(judged(scope.get(path))),
+            LeftOperand::Pointer(pointer) => Ok(judged(pointer.get(scope.payload).map(Cow::Borrowed))),
+            LeftOperand::Text(text) => {
                 self.rendered(text, scope).map(judged).map_err(|error| format!("nothing: {error}"))
             }
-            Left::Field(field) => fields::test(scope.keys, field, self.op, &expected, &regex).map(tested),
-            Left::Column(column) => cells::test(scope.keys, column, self.op, &expected).map(tested),
+            LeftOperand::Field(field) => {
+                fields::test(scope.keys, field, self.op, &expected, &regex).map(tested)
+            }
+            LeftOperand::Column(column) => cells::test(scope.keys, column, self.op, &expected).map(tested),
         };
-        let (found, holds) = outcome.unwrap_or_else(|cause| (cause, false));
-        Clause::new(self.left.to_string(), expecting(self.op, &expected), found, holds)
+        let (found, result) = outcome.unwrap_or_else(|reason| (reason, Ok(false)));
+        let clause =
+            Clause::new(self.left.to_string(), expecting(self.op, &expected), found, result == Ok(true));
+        Clause { fault: result.err(), ..clause }
     }
 
     fn rendered<'a>(&self, text: &Text, scope: &Scope<'a>) -> Result<Option<Cow<'a, Value>>, RenderError> {
@@ -162,34 +173,38 @@ impl Comparison {
         Ok(Some(Cow::Owned(number.map_or(rendered.into(), Value::Number))))
     }
 
-    /// Such as `payload.size is over 3`.
+    /// Describes the comparison, as in `payload.size is over 3`.
     pub fn describe(&self) -> String {
         format!("{} {}", self.left, self.expectation())
     }
 
     fn expectation(&self) -> String {
         match &self.right {
-            Right::Fixed(value, _) => expecting(self.op, value),
-            Right::Text(text) => format!("{} {}", self.op.label(), clip(&text.to_string(), 100)),
+            RightOperand::Fixed(value, _) => expecting(self.op, value),
+            RightOperand::Text(text) => format!("{} {}", self.op.label(), clip(&text.to_string(), 100)),
         }
     }
 
     pub fn paths(&self) -> Vec<Path> {
         let mut paths = match &self.left {
-            Left::Path(path) => vec![path.clone()],
-            Left::Pointer(pointer) => vec![Path { root: "payload".into(), members: pointer.members() }],
-            Left::Text(text) => text.paths().cloned().collect(),
-            Left::Field(field) => vec![Path { root: "document".into(), members: vec![(*field).to_owned()] }],
-            Left::Column(column) => vec![Path { root: "row".into(), members: vec![column.clone()] }],
+            LeftOperand::Path(path) => vec![path.clone()],
+            LeftOperand::Pointer(pointer) => {
+                vec![Path { root: "payload".into(), members: pointer.members() }]
+            }
+            LeftOperand::Text(text) => text.paths().cloned().collect(),
+            LeftOperand::Field(field) => {
+                vec![Path { root: "document".into(), members: vec![(*field).to_owned()] }]
+            }
+            LeftOperand::Column(column) => vec![Path { root: "row".into(), members: vec![column.clone()] }],
         };
-        if let Right::Text(text) = &self.right {
+        if let RightOperand::Text(text) = &self.right {
             paths.extend(text.paths().cloned());
         }
         paths
     }
 }
 
-impl Left {
+impl LeftOperand {
     fn parse(object: &Map<String, Value>) -> Result<Self, Invalid> {
         let path = optional(object, "path")?.map(Self::Path);
         let pointer = optional(object, "pointer")?.map(Self::Pointer);
@@ -213,7 +228,7 @@ impl Left {
         }
     }
 
-    /// As it is stored.
+    /// Returns the operand as it is stored.
     fn written(&self) -> String {
         match self {
             Self::Field(field) => (*field).to_owned(),
@@ -234,7 +249,7 @@ impl Left {
     }
 }
 
-impl std::fmt::Display for Left {
+impl std::fmt::Display for LeftOperand {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Path(path) => path.fmt(f),
@@ -262,14 +277,14 @@ fn expecting(op: Op, expected: &Value) -> String {
     }
 }
 
-fn told(found: &Value, verdict: Verdict) -> (String, bool) {
-    match verdict {
-        Ok(holds) => (shown(found), holds),
-        Err(wanted) => (format!("{}{WRONG_TYPE}{wanted}", shown(found)), false),
+fn describe_result(found: &Value, result: ComparisonResult) -> (String, Result<bool, ValueFault>) {
+    match result {
+        Ok(holds) => (shown(found), Ok(holds)),
+        Err(wanted) => (format!("{}{WRONG_TYPE}{wanted}", shown(found)), Err(ValueFault::WrongType)),
     }
 }
 
-/// Short enough that what the clause says after it is never cut. Quotes tell `"5"` from `5`.
+/// Quotes a value briefly enough that the rest of the clause is never cut. Quotes tell `"5"` from `5`.
 fn shown(value: &Value) -> String {
     const MAX_CHARS: usize = 200;
     match value {
@@ -290,10 +305,44 @@ impl From<Comparison> for Value {
     fn from(Comparison { left, op, right }: Comparison) -> Self {
         let [left_key, right_key] = left.keys();
         let right = match right {
-            Right::Fixed(value, _) => value,
-            Right::Text(text) => text.to_string().into(),
+            RightOperand::Fixed(value, _) => value,
+            RightOperand::Text(text) => text.to_string().into(),
         };
         let members = [(left_key, left.written().into()), ("op", op.as_str().into())];
         members.into_iter().chain(op.takes_value().then_some((right_key, right))).collect()
     }
+}
+
+/// Extracts the id from `hero:table/0fcb`, `hero:column/0fcb.77` or `@[Orders](hero:table/0fcb)`.
+pub fn bare_id(typed: &str) -> Result<&str, String> {
+    let typed = typed.trim();
+    let linked = typed.strip_prefix("@[").and_then(|rest| rest.split_once("](")?.1.strip_suffix(')'));
+    let token = linked.unwrap_or(typed).strip_prefix("hero:");
+    match token.map(|token| token.split_once('/')) {
+        None if !typed.contains("{{") => Ok(typed),
+        Some(Some((kind, id))) if !matches!(kind, "trigger" | "step") => {
+            Ok(id.rsplit('.').next().unwrap_or(id))
+        }
+        _ => Err(format!(
+            "`{}` has a value only once something has fired; give the id itself",
+            clip(typed, 60)
+        )),
+    }
+}
+
+/// Refuses other members, since ignoring a misspelt one would change what the condition means.
+pub(super) fn deny_unknown_members(object: &Map<String, Value>, known: &[&str]) -> Result<(), Invalid> {
+    match object.keys().find(|key| !known.contains(&key.as_str())) {
+        Some(key) => {
+            Err(Invalid::new(clip(key, 60), format!("does not belong here; expected {}", either(known))))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(super) fn optional<T: DeserializeOwned>(
+    object: &Map<String, Value>,
+    key: &str,
+) -> Result<Option<T>, Invalid> {
+    read(object.get(key).unwrap_or(&Value::Null)).map_err(|invalid| invalid.within(key))
 }

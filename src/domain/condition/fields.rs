@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Op;
-use super::judge::{LazyRegex, Verdict, judge};
+use super::apply::{ComparisonResult, LazyRegex, apply};
 use crate::domain::text::{clip, either, plain};
 
 const PUBLISHED: &str = "isPublished";
@@ -21,14 +21,14 @@ pub(super) fn named(typed: &str) -> Result<&'static str, String> {
     })
 }
 
-/// What was found and the verdict, or why there was nothing to look at.
+/// Returns the field's value and the result, or why there was nothing to compare.
 pub(super) fn test(
     keys: &Value,
     field: &str,
     op: Op,
     expected: &Value,
     regex: &LazyRegex,
-) -> Result<(Value, Verdict), String> {
+) -> Result<(Value, ComparisonResult), String> {
     let Some(document) = keys["document"].as_object() else {
         let cause = if keys["documentId"].is_null() {
             "this is about no document"
@@ -43,6 +43,6 @@ pub(super) fn test(
         (flag @ Value::Bool(_), Op::Is | Op::IsNot) | (flag, Op::IsEmpty | Op::IsNotEmpty) => flag.clone(),
         (other, _) => plain(other).into(),
     };
-    let verdict = judge(op, &found, expected, regex);
-    Ok((found, verdict))
+    let result = apply(op, &found, expected, regex);
+    Ok((found, result))
 }

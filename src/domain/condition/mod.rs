@@ -3,11 +3,11 @@
 //! A missing value or one of the wrong type fails every operator, the negative ones included. The one
 //! exception is `is_empty`, which holds for a missing value because many senders omit what is empty.
 
+mod apply;
 mod cells;
 mod comparison;
 mod decimal;
 mod fields;
-mod judge;
 mod op;
 mod parse;
 mod pointer;
@@ -17,7 +17,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::comparison::{Comparison, MISSING, WRONG_TYPE};
+pub use self::comparison::{Comparison, MISSING, WRONG_TYPE, bare_id};
 pub use self::fields::FIELDS;
 pub use self::op::Op;
 pub use self::pointer::Pointer;
@@ -29,7 +29,7 @@ use super::string_enum::string_enum;
 /// How many groups may be inside one another.
 pub const MAX_DEPTH: usize = 5;
 pub const MAX_COMPARISONS: usize = 50;
-/// Of one expected value, as JSON.
+/// The limit for one expected value, as JSON.
 pub const MAX_VALUE_BYTES: usize = 8 * 1024;
 pub const MAX_REGEX_CHARS: usize = 500;
 
@@ -53,21 +53,21 @@ impl Kind {
     }
 }
 
-/// Stored and sent as `{"and": […]}` or `{"or": […]}`, however it was spelled. With no members it holds.
+/// A group of comparisons and inner groups, stored as `{"and": […]}` or `{"or": […]}`. An empty one holds.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub struct Condition {
     conjunction: Conjunction,
-    members: Vec<Member>,
+    members: Vec<ConditionNode>,
 }
 
 #[derive(Debug, Clone)]
-enum Member {
+enum ConditionNode {
     Group(Condition),
     Comparison(Comparison),
 }
 
-impl Member {
+impl ConditionNode {
     fn comparisons(&self) -> Vec<&Comparison> {
         match self {
             Self::Group(group) => group.comparisons(),
@@ -76,6 +76,7 @@ impl Member {
     }
 }
 
+/// Whether a condition held, and the clauses that explain it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Evaluation {
     pub holds: bool,
@@ -88,8 +89,8 @@ impl Condition {
     pub fn check(&self) -> Result<(), Invalid> {
         self.members.iter().enumerate().try_for_each(|(index, member)| {
             let checked = match member {
-                Member::Group(group) => group.check(),
-                Member::Comparison(comparison) => comparison.check(),
+                ConditionNode::Group(group) => group.check(),
+                ConditionNode::Comparison(comparison) => comparison.check(),
             };
             checked.map_err(|invalid| invalid.within(&format!("{}[{index}]", self.conjunction)))
         })
@@ -103,8 +104,8 @@ impl Condition {
         let mut whole = Evaluation { holds: true, clauses: Vec::new() };
         for member in &self.members {
             let part = match member {
-                Member::Group(group) => group.evaluate(scope),
-                Member::Comparison(comparison) => {
+                ConditionNode::Group(group) => group.evaluate(scope),
+                ConditionNode::Comparison(comparison) => {
                     let clause = comparison.evaluate(scope);
                     Evaluation { holds: clause.holds, clauses: vec![clause] }
                 }
@@ -119,14 +120,14 @@ impl Condition {
     }
 
     pub fn comparisons(&self) -> Vec<&Comparison> {
-        self.members.iter().flat_map(Member::comparisons).collect()
+        self.members.iter().flat_map(ConditionNode::comparisons).collect()
     }
 
     /// Whether it would hold if exactly the comparisons that are `possible` did.
     pub fn can_hold(&self, possible: &dyn Fn(&Comparison) -> bool) -> bool {
         let mut members = self.members.iter().map(|member| match member {
-            Member::Group(group) => group.can_hold(possible),
-            Member::Comparison(comparison) => possible(comparison),
+            ConditionNode::Group(group) => group.can_hold(possible),
+            ConditionNode::Comparison(comparison) => possible(comparison),
         });
         match self.conjunction {
             Conjunction::Or if !self.is_empty() => members.any(|can| can),
@@ -139,11 +140,11 @@ impl Condition {
         self.comparisons().into_iter().flat_map(Comparison::paths).collect()
     }
 
-    /// Such as `branch is "main" and (payload.size is over 3 or payload.urgent is true)`.
+    /// Describes the condition, as in `branch is "main" and (payload.size is over 3 or payload.urgent is true)`.
     pub fn describe(&self) -> String {
-        let describe = |member: &Member| match member {
-            Member::Group(group) => format!("({})", group.describe()),
-            Member::Comparison(comparison) => comparison.describe(),
+        let describe = |member: &ConditionNode| match member {
+            ConditionNode::Group(group) => format!("({})", group.describe()),
+            ConditionNode::Comparison(comparison) => comparison.describe(),
         };
         let members: Vec<_> = self.members.iter().map(describe).collect();
         if members.is_empty() { "always".into() } else { members.join(&format!(" {} ", self.conjunction)) }
@@ -161,8 +162,8 @@ impl TryFrom<Value> for Condition {
 impl From<Condition> for Value {
     fn from(condition: Condition) -> Self {
         let members = condition.members.into_iter().map(|member| match member {
-            Member::Group(group) => Self::from(group),
-            Member::Comparison(comparison) => Self::from(comparison),
+            ConditionNode::Group(group) => Self::from(group),
+            ConditionNode::Comparison(comparison) => Self::from(comparison),
         });
         Self::from_iter([(condition.conjunction.as_str(), Self::from_iter(members))])
     }

@@ -3,79 +3,51 @@
 use serde_json::Value;
 
 use super::decimal::Decimal;
-use super::judge::scalar_text;
+
 use super::{MAX_REGEX_CHARS, MAX_VALUE_BYTES};
 use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
 
 string_enum! {
-    Op {
+    /// A comparison's operator.
+    Op with label {
         /// Compares as a person reads: `5` is `"5"` and `true` is `"true"`. Case counts.
-        Is = "is",
-        IsNot = "is_not",
+        Is = "is" => "is",
+        IsNot = "is_not" => "is not",
         /// Part of a text, or an item of a list.
-        Contains = "contains",
-        NotContains = "not_contains",
-        StartsWith = "starts_with",
-        EndsWith = "ends_with",
+        Contains = "contains" => "contains",
+        NotContains = "not_contains" => "does not contain",
+        StartsWith = "starts_with" => "starts with",
+        EndsWith = "ends_with" => "ends with",
         /// The whole text, where `*` stands for anything.
-        Glob = "glob",
+        Glob = "glob" => "matches the pattern",
         /// The whole text; `.` matches line breaks too.
-        MatchesRegex = "matches_regex",
+        MatchesRegex = "matches_regex" => "matches the regular expression",
         /// A JSON list compares as `eq` does, and text with commas as `is` does.
-        In = "in",
+        In = "in" => "is one of",
         /// Strictly typed: `5` is neither equal nor unequal to `"5"`.
-        Eq = "eq",
-        Neq = "neq",
-        Gt = "gt",
-        Gte = "gte",
-        Lt = "lt",
-        Lte = "lte",
+        Eq = "eq" => "strictly equals",
+        Neq = "neq" => "strictly differs from",
+        Gt = "gt" => "is over",
+        Gte = "gte" => "is at least",
+        Lt = "lt" => "is under",
+        Lte = "lte" => "is at most",
         /// A date without a time stands for its whole UTC day.
-        Before = "before",
-        After = "after",
-        OnOrBefore = "on_or_before",
-        OnOrAfter = "on_or_after",
+        Before = "before" => "is before",
+        After = "after" => "is after",
+        OnOrBefore = "on_or_before" => "is on or before",
+        OnOrAfter = "on_or_after" => "is on or after",
         /// Present and not null.
-        Exists = "exists",
+        Exists = "exists" => "exists",
         /// Missing, null, blank, `[]` or `{}`; never `false` or `0`.
-        IsEmpty = "is_empty",
-        IsNotEmpty = "is_not_empty",
-        IsChecked = "is_checked",
-        IsUnchecked = "is_unchecked",
+        IsEmpty = "is_empty" => "is empty",
+        IsNotEmpty = "is_not_empty" => "is not empty",
+        IsChecked = "is_checked" => "is true",
+        IsUnchecked = "is_unchecked" => "is false",
     }
 }
 
 impl Op {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Is => "is",
-            Self::IsNot => "is not",
-            Self::Contains => "contains",
-            Self::NotContains => "does not contain",
-            Self::StartsWith => "starts with",
-            Self::EndsWith => "ends with",
-            Self::Glob => "matches the pattern",
-            Self::MatchesRegex => "matches the regular expression",
-            Self::In => "is one of",
-            Self::Eq => "strictly equals",
-            Self::Neq => "strictly differs from",
-            Self::Gt => "is over",
-            Self::Gte => "is at least",
-            Self::Lt => "is under",
-            Self::Lte => "is at most",
-            Self::Before => "is before",
-            Self::After => "is after",
-            Self::OnOrBefore => "is on or before",
-            Self::OnOrAfter => "is on or after",
-            Self::Exists => "exists",
-            Self::IsEmpty => "is empty",
-            Self::IsNotEmpty => "is not empty",
-            Self::IsChecked => "is true",
-            Self::IsUnchecked => "is false",
-        }
-    }
-
     pub fn takes_value(self) -> bool {
         !matches!(self, Self::Exists | Self::IsEmpty | Self::IsNotEmpty | Self::IsChecked | Self::IsUnchecked)
     }
@@ -92,6 +64,11 @@ impl Op {
     /// The expected value as it is kept: null if the operator takes none, and text without outer spaces
     /// unless the operator is strict.
     pub(super) fn accept(self, given: Option<&Value>) -> Result<Value, String> {
+        self.accept_like(self, given)
+    }
+
+    /// Like `accept`, but the value must be of the sort that the operator `like` takes.
+    pub(super) fn accept_like(self, like: Self, given: Option<&Value>) -> Result<Value, String> {
         if !self.takes_value() {
             // Ignoring `"value": false` would check the opposite of what was meant.
             let is_blank =
@@ -100,19 +77,19 @@ impl Op {
             return if says_nothing { Ok(Value::Null) } else { Err(format!("{self} takes no value")) };
         }
         let value = match given.ok_or_else(|| format!("{self} needs a value to compare with"))? {
-            Value::String(text) if !self.needs_types() => text.trim().into(),
+            Value::String(text) if !like.needs_types() => text.trim().into(),
             other => other.clone(),
         };
         if value.to_string().len() > MAX_VALUE_BYTES {
             return Err(format!("must be at most {} KB", MAX_VALUE_BYTES / 1024));
         }
-        match self.unmet_need(&value) {
+        match like.missing_requirement(&value) {
             Some(need) => Err(format!("{self} needs {need}")),
             None => Ok(value),
         }
     }
 
-    fn unmet_need(self, value: &Value) -> Option<String> {
+    fn missing_requirement(self, value: &Value) -> Option<String> {
         let text = scalar_text(value);
         let filled = text.filter(|text| !text.is_empty());
         let (is_met, need) = match self {
@@ -136,5 +113,14 @@ impl Op {
             _ => (filled.is_some(), "some text to look for".into()),
         };
         (!is_met).then_some(need)
+    }
+}
+
+pub(super) fn scalar_text(value: &Value) -> Option<&str> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Number(number) => Some(number.as_str()),
+        Value::Bool(flag) => Some(if *flag { "true" } else { "false" }),
+        _ => None,
     }
 }

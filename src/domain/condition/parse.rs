@@ -1,11 +1,10 @@
 //! The spellings of a condition's tree, read by hand so that numbers keep their digits.
 
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::{Comparison, Condition, Conjunction, Kind, MAX_COMPARISONS, MAX_DEPTH, Member};
-use crate::domain::invalid::{Invalid, read};
-use crate::domain::text::{clip, either};
+use super::comparison::{deny_unknown_members, optional};
+use super::{Comparison, Condition, ConditionNode, Conjunction, Kind, MAX_COMPARISONS, MAX_DEPTH};
+use crate::domain::invalid::Invalid;
 
 const LISTS: [&str; 5] = ["and", "or", "predicates", "conditions", "filters"];
 
@@ -13,20 +12,20 @@ impl Condition {
     /// Takes `{and}`, `{or}`, `{kind?, conjunction?, predicates | conditions | filters}`,
     /// `{kind: rowFilter, group}`, a list that must all hold, or one comparison.
     pub fn parse(value: &Value) -> Result<Self, Invalid> {
-        Ok(match Reader::default().member(value, 1)? {
-            Member::Group(condition) => condition,
+        Ok(match ConditionParser::default().member(value, 1)? {
+            ConditionNode::Group(condition) => condition,
             comparison => Self { conjunction: Conjunction::And, members: vec![comparison] },
         })
     }
 }
 
 #[derive(Default)]
-struct Reader {
+struct ConditionParser {
     comparisons: usize,
 }
 
-impl Reader {
-    fn member(&mut self, value: &Value, depth: usize) -> Result<Member, Invalid> {
+impl ConditionParser {
+    fn member(&mut self, value: &Value, depth: usize) -> Result<ConditionNode, Invalid> {
         let object = match value {
             Value::Array(_) => return self.group(Conjunction::And, value, depth),
             Value::Object(object) => object,
@@ -36,16 +35,16 @@ impl Reader {
         };
         let kind: Option<Kind> = optional(object, "kind")?;
         if let (Some(Kind::RowFilter), Some(group)) = (kind, object.get("group")) {
-            only(object, &["kind", "group"])?;
+            deny_unknown_members(object, &["kind", "group"])?;
             let member = self.member(group, depth).and_then(|member| of_kind(member, kind));
             return member.map_err(|invalid| invalid.within("group"));
         }
         if let Some((key, list)) = LISTS.into_iter().find_map(|key| Some((key, object.get(key)?))) {
             let conjunction = if let Ok(conjunction) = key.parse() {
-                only(object, &[key])?;
+                deny_unknown_members(object, &[key])?;
                 conjunction
             } else {
-                only(object, &["kind", "conjunction", key])?;
+                deny_unknown_members(object, &["kind", "conjunction", key])?;
                 optional(object, "conjunction")?.unwrap_or(Conjunction::And)
             };
             let member = self.group(conjunction, list, depth).and_then(|member| of_kind(member, kind));
@@ -64,10 +63,15 @@ impl Reader {
                 format!("a condition may have at most {MAX_COMPARISONS} comparisons"),
             ));
         }
-        Comparison::parse(value).map(Member::Comparison)
+        Comparison::parse(value).map(ConditionNode::Comparison)
     }
 
-    fn group(&mut self, conjunction: Conjunction, list: &Value, depth: usize) -> Result<Member, Invalid> {
+    fn group(
+        &mut self,
+        conjunction: Conjunction,
+        list: &Value,
+        depth: usize,
+    ) -> Result<ConditionNode, Invalid> {
         let list = list.as_array().ok_or_else(|| Invalid::new("", "must be a list"))?;
         if depth > MAX_DEPTH {
             return Err(Invalid::new("", format!("groups may be nested at most {MAX_DEPTH} deep")));
@@ -79,12 +83,12 @@ impl Reader {
         let members = list.iter().enumerate().map(|(index, value)| {
             self.member(value, depth + 1).map_err(|invalid| invalid.within(&format!("[{index}]")))
         });
-        Ok(Member::Group(Condition { conjunction, members: members.collect::<Result<_, _>>()? }))
+        Ok(ConditionNode::Group(Condition { conjunction, members: members.collect::<Result<_, _>>()? }))
     }
 }
 
 /// The kinds compare differently, so a comparison of one cannot stand in a list of another.
-fn of_kind(member: Member, kind: Option<Kind>) -> Result<Member, Invalid> {
+fn of_kind(member: ConditionNode, kind: Option<Kind>) -> Result<ConditionNode, Invalid> {
     match kind.filter(|kind| member.comparisons().iter().any(|comparison| comparison.kind() != *kind)) {
         None => Ok(member),
         Some(kind) => {
@@ -96,21 +100,4 @@ fn of_kind(member: Member, kind: Option<Kind>) -> Result<Member, Invalid> {
             Err(Invalid::new("", format!("each comparison of a `{kind}` condition names {side}")))
         }
     }
-}
-
-/// Refuses other members, since ignoring a misspelt one would change what the condition means.
-pub(super) fn only(object: &Map<String, Value>, known: &[&str]) -> Result<(), Invalid> {
-    match object.keys().find(|key| !known.contains(&key.as_str())) {
-        Some(key) => {
-            Err(Invalid::new(clip(key, 60), format!("does not belong here; expected {}", either(known))))
-        }
-        None => Ok(()),
-    }
-}
-
-pub(super) fn optional<T: DeserializeOwned>(
-    object: &Map<String, Value>,
-    key: &str,
-) -> Result<Option<T>, Invalid> {
-    read(object.get(key).unwrap_or(&Value::Null)).map_err(|invalid| invalid.within(key))
 }

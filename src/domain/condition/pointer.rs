@@ -1,11 +1,10 @@
 //! A place in a JSON body.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::domain::text::clip;
+use crate::domain::placeholder::is_dotted_path;
+use crate::domain::text::{clip, string_conversions, string_newtype};
 
 const MAX_CHARS: usize = 300;
 
@@ -14,6 +13,8 @@ const MAX_CHARS: usize = 300;
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Pointer(String);
+
+string_newtype!(Pointer);
 
 impl Pointer {
     pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
@@ -43,13 +44,8 @@ impl std::str::FromStr for Pointer {
 
     fn from_str(typed: &str) -> Result<Self, String> {
         let text = typed.trim();
-        let is_word =
-            |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c));
-        let pointer = if text.split('.').all(is_word) {
-            format!("/{}", text.replace('.', "/"))
-        } else {
-            text.to_owned()
-        };
+        let pointer =
+            if is_dotted_path(text) { format!("/{}", text.replace('.', "/")) } else { text.to_owned() };
         let fault = if !pointer.starts_with('/') || pointer.contains(char::is_control) {
             "is not a JSON Pointer such as /data/id or a dotted path such as data.id".to_owned()
         } else if !pointer.split('~').skip(1).all(|rest| rest.starts_with(['0', '1'])) {
@@ -63,22 +59,4 @@ impl std::str::FromStr for Pointer {
     }
 }
 
-impl TryFrom<String> for Pointer {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Pointer> for String {
-    fn from(pointer: Pointer) -> Self {
-        pointer.0
-    }
-}
-
-impl fmt::Display for Pointer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+string_conversions!(Pointer);

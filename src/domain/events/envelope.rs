@@ -5,28 +5,29 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::Spec;
-use super::locator::Place;
+use super::locator::Locator;
 use crate::domain::headers::Headers;
 use crate::domain::text::{clip, digest, plain};
 
 pub(super) const MAX_KEY_CHARS: usize = 200;
 
-/// The call around the elements. Its values are read once, since a thousand elements may share a large one.
+/// The request around a list of events. Its values are read once, since a thousand events may share a large one.
 pub(super) struct Envelope<'s, 'a> {
     pub body: &'a Value,
     pub status: String,
-    shared: HashMap<&'s Place, Part>,
+    shared: HashMap<&'s Locator, KeyPart>,
 }
 
+/// One value that goes into an event's id, subject or scope.
 #[derive(Clone)]
-pub(super) struct Part {
+pub(super) struct KeyPart {
     text: String,
     is_scalar: bool,
-    /// From the envelope, so the same for every element.
+    /// Whether it came from the envelope, and so is the same for every event of the request.
     pub is_shared: bool,
 }
 
-impl Part {
+impl KeyPart {
     /// Null and blank text are no value. A list or an object, such as an alert's labels, is its digest.
     fn of(value: &Value, is_shared: bool) -> Option<Self> {
         let is_scalar = !value.is_array() && !value.is_object();
@@ -41,53 +42,53 @@ impl Part {
 
 impl<'s, 'a> Envelope<'s, 'a> {
     pub(super) fn new(spec: &'s Spec, headers: &Headers, body: &'a Value) -> Self {
-        let read = |place: &Place| match place {
-            Place::Body(pointer) => Part::of(pointer.get(body)?, true),
-            Place::Header(name) => Part::of(&headers.get(name)?.into(), true),
-            Place::Digest => None,
+        let read = |place: &Locator| match place {
+            Locator::Body(pointer) => KeyPart::of(pointer.get(body)?, true),
+            Locator::Header(name) => KeyPart::of(&headers.get(name)?.into(), true),
+            Locator::Digest => None,
         };
         let [keys @ .., _items] = spec.pointers();
         let places = keys.into_iter().flat_map(|(_, locators)| locators.places());
         Self {
             body,
-            status: Part::of(&body["status"], true).map(|status| status.text).unwrap_or_default(),
+            status: KeyPart::of(&body["status"], true).map(|status| status.text).unwrap_or_default(),
             shared: places.filter_map(|place| Some((place, read(place)?))).collect(),
         }
     }
 
     /// The first of an entry's alternatives that has a value.
-    pub(super) fn part(&self, entry: &[Place], element: Option<&Value>, digest: &str) -> Option<Part> {
+    pub(super) fn part(&self, entry: &[Locator], element: Option<&Value>, digest: &str) -> Option<KeyPart> {
         entry.iter().find_map(|place| match place {
-            Place::Digest => Part::of(&digest.into(), false),
+            Locator::Digest => KeyPart::of(&digest.into(), false),
             place => self.at(place, element),
         })
     }
 
     /// Like `part`, for a type or a time, which a list or an object cannot be.
-    pub(super) fn scalar(&self, entry: &[Place], element: Option<&Value>) -> Option<String> {
+    pub(super) fn scalar(&self, entry: &[Locator], element: Option<&Value>) -> Option<String> {
         let part = entry.iter().filter_map(|place| self.at(place, element)).find(|part| part.is_scalar)?;
         Some(part.text.trim().to_owned())
     }
 
-    fn at(&self, place: &Place, element: Option<&Value>) -> Option<Part> {
-        let own = match (place, element) {
-            (Place::Body(pointer), Some(element)) => {
-                pointer.get(element).and_then(|value| Part::of(value, false))
+    fn at(&self, place: &Locator, element: Option<&Value>) -> Option<KeyPart> {
+        let in_element = match (place, element) {
+            (Locator::Body(pointer), Some(element)) => {
+                pointer.get(element).and_then(|value| KeyPart::of(value, false))
             }
             _ => None,
         };
-        own.or_else(|| self.shared.get(place).cloned())
+        in_element.or_else(|| self.shared.get(place).cloned())
     }
 }
 
-/// The same whatever order the members came in.
+/// Digests a value, regardless of the order of its members.
 pub(super) fn content_digest(value: &Value) -> String {
     let mut sorted = value.clone();
     sorted.sort_all_objects();
     digest(sorted.to_string())
 }
 
-/// One part as it is; several joined with `|`, escaped so that different parts never make the same key.
+/// Builds a key. Several parts are joined with `|`, and escaped so that different parts never make the same key.
 pub(super) fn key<'p>(parts: impl Iterator<Item = &'p str>) -> String {
     match parts.collect::<Vec<_>>().as_slice() {
         [only] => (*only).to_owned(),

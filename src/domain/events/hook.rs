@@ -11,20 +11,20 @@ use serde_json::{Map, Value, json};
 use super::Event;
 use crate::domain::condition::Pointer;
 use crate::domain::headers::Headers;
+use crate::domain::http::Method;
 use crate::domain::invalid::Invalid;
 use crate::domain::payload::Payload;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Encoding, Scheme, header_name};
-use crate::domain::steps::Method;
 use crate::domain::string_enum::string_enum;
-use crate::domain::text::{clip, either, plain};
+use crate::domain::text::{clip, either, is_ascii_word, plain, shell_quoted};
 
 const MAX_ID_CHARS: usize = 80;
 const MAX_PROOFS: usize = 4;
 const MAX_HEADERS: usize = 20;
 const MAX_ANSWER_BYTES: usize = 4096;
 const REDACTED: &str = "[redacted]";
-/// Where senders say which call this is, so that a retry starts nothing twice.
+/// The headers in which senders give a request's id, so that a retry starts nothing twice.
 const IDENTITIES: [&str; 3] = ["idempotency-key", "x-github-delivery", "x-gitea-delivery"];
 
 string_enum! {
@@ -65,7 +65,7 @@ pub struct Hook {
     pub mismatch_status: Option<u16>,
 }
 
-/// A call, as far as its proof can be in it.
+/// The parts of a request to an imported hook that can hold its proof.
 pub struct Sent<'a> {
     pub headers: &'a Headers,
     pub query: &'a Map<String, Value>,
@@ -102,8 +102,8 @@ impl Proof {
             offered.split(',').filter_map(|tag| hex::decode(tag.trim().trim_start_matches(&prefix)).ok());
         let tags: Vec<Vec<u8>> = tags.collect();
         secrets.iter().any(|secret| {
-            let own = hmac::sign(&hmac::Key::new(algorithm, secret.expose().as_bytes()), sent.body);
-            tags.iter().any(|tag| subtle::ConstantTimeEq::ct_eq(own.as_ref(), tag.as_slice()).into())
+            let expected = hmac::sign(&hmac::Key::new(algorithm, secret.expose().as_bytes()), sent.body);
+            tags.iter().any(|tag| subtle::ConstantTimeEq::ct_eq(expected.as_ref(), tag.as_slice()).into())
         })
     }
 
@@ -130,10 +130,7 @@ impl Proof {
 
 impl Hook {
     pub fn check(&self) -> Result<(), Invalid> {
-        let is_plain = |part: &str| {
-            !part.trim_matches('.').is_empty()
-                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-~:@+".contains(&byte))
-        };
+        let is_plain = |part: &str| !part.trim_matches('.').is_empty() && is_ascii_word(part, "._-~:@+");
         if self.id.len() > MAX_ID_CHARS || !self.id.split('/').all(is_plain) {
             return Err(Invalid::new(
                 "id",
@@ -172,7 +169,7 @@ impl Hook {
         }
     }
 
-    /// The endpoint's, which no other kind of event endpoint can have.
+    /// Returns the endpoint's address, which no other kind of event endpoint can have.
     pub fn address(id: &str) -> String {
         format!("hooks/{id}")
     }
@@ -200,7 +197,7 @@ impl Hook {
         (!self.proofs.is_empty()).then(|| either(self.proofs.iter().map(Proof::describe)))
     }
 
-    /// The body without the secret, if it carries that.
+    /// Returns the body with the secret masked, if the body carries it.
     pub fn redact(&self, payload: Payload) -> Payload {
         self.proofs.iter().filter_map(Proof::pointer).fold(payload, |payload, pointer| {
             let mut body = payload.json().clone();
@@ -209,7 +206,7 @@ impl Hook {
         })
     }
 
-    /// An event's payload. `body` has been through `redact`.
+    /// Builds an event's payload. `body` has been through `redact`.
     pub fn request(&self, method: &str, sent: &Sent<'_>, body: &Value) -> Value {
         let headers = sent.headers.without_credentials(None, &[]);
         let mut request = json!({ "method": method, "headers": headers, "query": sent.query, "body": body });
@@ -224,7 +221,7 @@ impl Hook {
         request
     }
 
-    /// A call that does not say which it is, is a new one, however like the last.
+    /// Makes the request's event. A request without an id header is a new event, even if it equals the last.
     pub fn event<'a>(&self, request: &'a Value) -> Event<'a> {
         let given = IDENTITIES
             .iter()
@@ -253,11 +250,11 @@ impl Hook {
         json!({ "method": self.usual_method(), "headers": {}, "query": {}, "body": {} })
     }
 
-    /// POSIX shell that calls it. Without `secret` it reads `$SECRET`.
+    /// Returns a POSIX shell snippet that calls the hook. Without `secret` it reads `$SECRET`.
     pub fn curl(&self, url: &str, secret: Option<&Secret>) -> String {
-        let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
-        let mut lines = Vec::from_iter(secret.map(|secret| format!("SECRET={}", quoted(secret.expose()))));
-        let mut arguments = vec![format!("curl -sS -X {} {}", self.usual_method(), quoted(url))];
+        let mut lines =
+            Vec::from_iter(secret.map(|secret| format!("SECRET={}", shell_quoted(secret.expose()))));
+        let mut arguments = vec![format!("curl -sS -X {} {}", self.usual_method(), shell_quoted(url))];
         let mut body = json!({});
         if let Some(proof) = self.proofs.first() {
             let value = proof.mac().map_or("$SECRET".to_owned(), |(_, digest)| {
@@ -275,7 +272,7 @@ impl Hook {
                 }
             }
         }
-        let body = quoted(&body.to_string()).replace("$SECRET", r#"'"$SECRET"'"#);
+        let body = shell_quoted(&body.to_string()).replace("$SECRET", r#"'"$SECRET"'"#);
         arguments.extend(["-H 'Content-Type: application/json'".to_owned(), format!("--data-raw {body}")]);
         lines.push(arguments.join(" \\\n  "));
         lines.join("\n")

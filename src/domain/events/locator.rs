@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::domain::condition::Pointer;
 use crate::domain::signature::header_name;
@@ -12,11 +12,12 @@ const MAX_ENTRIES: usize = 8;
 const MAX_ALTERNATIVES: usize = 8;
 const DIGEST: &str = "body:digest";
 
+/// One place in a request where a value may be.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(super) enum Place {
+pub(super) enum Locator {
     Body(Pointer),
     Header(String),
-    /// Of the body, or of the element where each is its own event.
+    /// The digest of the body, or of the element if each is its own event.
     Digest,
 }
 
@@ -24,14 +25,14 @@ pub(super) enum Place {
 /// with `||` between them, of which the first that has a value counts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
-pub struct Locators(Vec<Vec<Place>>);
+pub struct Locators(Vec<Vec<Locator>>);
 
 impl Locators {
     /// Blank entries are dropped.
     pub fn parse(typed: &[&str]) -> Result<Self, String> {
         let entries = typed.iter().filter(|entry| !entry.trim().is_empty());
         let entries = entries.map(|entry| entry.split("||").map(str::parse).collect());
-        let entries: Vec<Vec<Place>> = entries.collect::<Result<_, _>>()?;
+        let entries: Vec<Vec<Locator>> = entries.collect::<Result<_, _>>()?;
         if entries.len() > MAX_ENTRIES || entries.iter().any(|entry| entry.len() > MAX_ALTERNATIVES) {
             return Err(format!(
                 "must have at most {MAX_ENTRIES} entries of {MAX_ALTERNATIVES} alternatives each"
@@ -44,17 +45,22 @@ impl Locators {
         self.0.is_empty()
     }
 
+    /// The header that is looked at first, if the first locator is one.
+    pub fn first_header(&self) -> Option<&str> {
+        if let Locator::Header(name) = self.places().next()? { Some(name) } else { None }
+    }
+
     /// Each entry as it would be typed.
     pub fn written(&self) -> Vec<String> {
-        let write = |entry: &[Place]| entry.iter().map(Place::to_string).collect::<Vec<_>>().join(" || ");
+        let write = |entry: &[Locator]| entry.iter().map(Locator::to_string).collect::<Vec<_>>().join(" || ");
         self.entries().map(write).collect()
     }
 
-    pub(super) fn entries(&self) -> impl DoubleEndedIterator<Item = &[Place]> {
+    pub(super) fn entries(&self) -> impl DoubleEndedIterator<Item = &[Locator]> {
         self.0.iter().map(Vec::as_slice)
     }
 
-    pub(super) fn places(&self) -> impl Iterator<Item = &Place> {
+    pub(super) fn places(&self) -> impl Iterator<Item = &Locator> {
         self.0.iter().flatten()
     }
 }
@@ -79,7 +85,7 @@ impl From<Locators> for Value {
     }
 }
 
-impl std::str::FromStr for Place {
+impl std::str::FromStr for Locator {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
@@ -93,7 +99,7 @@ impl std::str::FromStr for Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Locator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Body(pointer) => pointer.fmt(f),
@@ -101,4 +107,20 @@ impl fmt::Display for Place {
             Self::Digest => f.write_str(DIGEST),
         }
     }
+}
+
+/// Returns the value at a path, creating the objects and lists that lead to it.
+pub(super) fn get_or_create<'a>(root: &'a mut Value, path: &[String]) -> &'a mut Value {
+    path.iter().fold(root, |value, name| {
+        if name == "0" && !value.is_object() {
+            if value.get(0).is_none() {
+                *value = json!([null]);
+            }
+            return &mut value[0];
+        }
+        if !value.is_object() {
+            *value = json!({});
+        }
+        &mut value[name]
+    })
 }

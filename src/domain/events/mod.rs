@@ -17,17 +17,18 @@ use serde_json::{Map, Value, json};
 
 use self::changes::Rules;
 use self::hook::Hook;
+use self::locator::Locator;
 pub use self::locator::Locators;
-use self::locator::Place;
 pub use self::preset::Preset;
-use self::preset::Recipe;
-pub use self::read::{Event, MAX_ITEMS, Unreadable};
+use self::preset::PresetDefinition;
+pub use self::read::{Event, MAX_ITEMS};
 use super::invalid::Invalid;
 use super::signature::{Encoding, Scheme, SchemeName};
 use super::sources::SourceKind;
 use super::string_enum::string_enum;
 
 string_enum! {
+    /// The format of the bodies that an event endpoint receives.
     Format { Json = "json", CloudEvents = "cloudevents", Changes = "changes" }
 }
 
@@ -39,7 +40,7 @@ pub struct Spec {
     pub preset: Option<Preset>,
     pub scheme: Scheme,
     pub format: Format,
-    /// Joined with dots. Only the first part must be there.
+    /// The parts of the event's type, which are joined with dots. Only the first is required.
     pub type_pointer: Locators,
     /// If any part is missing, a digest stands in.
     pub id_pointer: Locators,
@@ -56,7 +57,7 @@ pub struct Spec {
     pub tenant_pointer: Locators,
     #[serde(default)]
     pub rules: Rules,
-    /// With one, it answers at `/hooks/{id}`, and the rest does not apply.
+    /// If this is set, the endpoint answers at `/hooks/{id}` and the other fields do not apply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hook: Option<Box<Hook>>,
 }
@@ -102,14 +103,14 @@ impl SpecFields {
         "hook",
     ];
 
-    fn scheme(&self, recipe: &Recipe) -> Result<Scheme, Invalid> {
-        let name = self.scheme.unwrap_or(recipe.scheme);
+    fn scheme(&self, definition: &PresetDefinition) -> Result<Scheme, Invalid> {
+        let name = self.scheme.unwrap_or(definition.scheme);
         // A preset's header, prefix and encoding belong to its own scheme.
-        let recipe = if name == recipe.scheme { recipe } else { &Recipe::PLAIN };
+        let definition = if name == definition.scheme { definition } else { &PresetDefinition::PLAIN };
         let [header, prefix] = [&self.signature_header, &self.signature_prefix]
             .map(|typed| typed.as_deref().filter(|text| !text.trim().is_empty()));
-        let encoding = self.signature_encoding.or(recipe.encoding);
-        Scheme::new(name, header.or(recipe.header), prefix.or(recipe.prefix), encoding)
+        let encoding = self.signature_encoding.or(definition.encoding);
+        Scheme::new(name, header.or(definition.header), prefix.or(definition.prefix), encoding)
     }
 }
 
@@ -124,32 +125,33 @@ impl Spec {
                 ..Self::build(SpecFields::default())?
             });
         }
-        let recipe = fields.preset.map_or(&Recipe::PLAIN, Preset::recipe);
-        let format = fields.format.unwrap_or(recipe.format);
-        let identity = if format == Format::CloudEvents { Preset::CloudEvents.recipe() } else { recipe };
+        let definition = fields.preset.map_or(&PresetDefinition::PLAIN, Preset::definition);
+        let format = fields.format.unwrap_or(definition.format);
+        let identity =
+            if format == Format::CloudEvents { Preset::CloudEvents.definition() } else { definition };
         let chosen = |given: Option<Locators>, default: &[&str]| match given.filter(|given| !given.is_empty())
         {
             Some(given) => Ok(given),
             None => Locators::parse(default).map_err(|message| Invalid::new("preset", message)),
         };
         let is_changes = format == Format::Changes;
-        if fields.preset.is_some() && is_changes != (recipe.format == Format::Changes) {
+        if fields.preset.is_some() && is_changes != (definition.format == Format::Changes) {
             return Err(Invalid::new(
                 "format",
-                format!("the preset's sender posts {}, not {format}", recipe.format),
+                format!("the preset's sender posts {}, not {format}", definition.format),
             ));
         }
         let presets_rules = || fields.preset.map_or(Ok(Rules::default()), Preset::rules);
         let mut spec = Self {
             preset: fields.preset,
-            scheme: fields.scheme(recipe)?,
+            scheme: fields.scheme(definition)?,
             format,
-            type_pointer: chosen(fields.type_pointer, if is_changes { &[] } else { recipe.kind })?,
+            type_pointer: chosen(fields.type_pointer, if is_changes { &[] } else { definition.kind })?,
             id_pointer: chosen(fields.id_pointer, identity.id)?,
-            subject_pointer: chosen(fields.subject_pointer, recipe.subject)?,
-            scope_pointer: chosen(fields.scope_pointer, recipe.scope)?,
+            subject_pointer: chosen(fields.subject_pointer, definition.subject)?,
+            scope_pointer: chosen(fields.scope_pointer, definition.scope)?,
             time_pointer: chosen(fields.time_pointer, identity.time)?,
-            items_pointer: chosen(fields.items_pointer, recipe.items)?,
+            items_pointer: chosen(fields.items_pointer, definition.items)?,
             tenant_pointer: fields.tenant_pointer.unwrap_or_default(),
             rules: fields.rules.map_or_else(presets_rules, Ok)?,
             hook: None,
@@ -168,7 +170,7 @@ impl Spec {
     fn check_changes(&self) -> Result<(), Invalid> {
         let (tenant, only_changes) = (&self.tenant_pointer, "can be used only with the format changes");
         let is_member =
-            |place: &Place| matches!(place, Place::Body(pointer) if !pointer.members().is_empty());
+            |place: &Locator| matches!(place, Locator::Body(pointer) if !pointer.members().is_empty());
         let pointer = self.pointers().into_iter().find(|(_, locators)| !locators.is_empty());
         let (field, fault) = match (self.format, pointer) {
             (Format::Changes, Some((field, _))) => {
@@ -193,16 +195,18 @@ impl Spec {
         for (field, locators) in self.pointers() {
             for place in locators.places() {
                 let fault = match (field, place) {
-                    (_, Place::Header(name)) if is_credential(name) => {
+                    (_, Locator::Header(name)) if is_credential(name) => {
                         "holds a credential, which would then be shown in the ledger"
                     }
-                    ("itemsPointer", Place::Header(_) | Place::Digest) => {
+                    ("itemsPointer", Locator::Header(_) | Locator::Digest) => {
                         "cannot hold a list; point into the body"
                     }
-                    ("typePointer" | "timePointer", Place::Digest) => {
+                    ("typePointer" | "timePointer", Locator::Digest) => {
                         "can stand only for an id, subject or scope"
                     }
-                    ("typePointer" | "timePointer", Place::Body(pointer)) if pointer.members().is_empty() => {
+                    ("typePointer" | "timePointer", Locator::Body(pointer))
+                        if pointer.members().is_empty() =>
+                    {
                         "is the whole body; point at one of its members"
                     }
                     _ => continue,
@@ -255,4 +259,14 @@ impl Spec {
             .map(|(key, value)| (key.to_owned(), value))
             .collect()
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    TypeMissing(String),
+    #[error("{0}")]
+    UnsupportedMode(String),
 }

@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 
 use super::Format;
 use super::changes::Rules;
-use super::changes::presets::{DEBEZIUM, DOCUMENTS, MONGODB, SUPABASE};
+
 use crate::domain::invalid::Invalid;
 use crate::domain::signature::{Encoding, SchemeName};
 use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
 
 string_enum! {
+    /// A known sender, which supplies an event endpoint's default settings.
     Preset {
         Stripe = "stripe",
         Shopify = "shopify",
@@ -36,38 +37,39 @@ string_enum! {
 
 impl Preset {
     pub fn label(self) -> &'static str {
-        self.recipe().label
+        self.definition().label
     }
 
     /// What to do in the sender, in order.
     pub fn setup_steps(self) -> &'static [&'static str] {
-        self.recipe().steps
+        self.definition().steps
     }
 
     /// Whether the secret comes from the sender and is pasted in here, rather than the other way round.
     pub fn sender_issues_secret(self) -> bool {
-        self.recipe().issues_secret
+        self.definition().issues_secret
     }
 
     /// Whether the sender counts a 202 as a failure.
     pub fn answers_200(self) -> bool {
-        self.recipe().needs_200
+        self.definition().needs_200
     }
 
     pub fn rules(self) -> Result<Rules, Invalid> {
-        serde_json::from_str(self.recipe().rules).map_err(|error| Invalid::new("preset", error.to_string()))
+        serde_json::from_str(self.definition().rules)
+            .map_err(|error| Invalid::new("preset", error.to_string()))
     }
 
     pub fn sends_changes(self) -> bool {
-        self.recipe().format == Format::Changes
+        self.definition().format == Format::Changes
     }
 
-    /// The first is the type of the sample, unless it sends changes.
+    /// Lists example event types. The first is the sample's, unless the preset sends changes.
     pub fn example_types(self) -> &'static [&'static str] {
-        self.recipe().examples
+        self.definition().examples
     }
 
-    pub(super) fn recipe(self) -> &'static Recipe {
+    pub(super) fn definition(self) -> &'static PresetDefinition {
         match self {
             Self::Stripe => &STRIPE,
             Self::Shopify => &SHOPIFY,
@@ -90,7 +92,7 @@ impl Preset {
 
 type List = &'static [&'static str];
 
-pub(super) struct Recipe {
+pub(super) struct PresetDefinition {
     pub label: &'static str,
     pub steps: List,
     pub examples: List,
@@ -107,14 +109,14 @@ pub(super) struct Recipe {
     pub scope: List,
     pub time: List,
     pub items: List,
-    /// As JSON.
+    /// The rules of a `changes` endpoint, as JSON.
     pub rules: &'static str,
     pub sample_headers: &'static [(&'static str, &'static str)],
-    /// Takes a fresh id and the time.
+    /// Builds a sample body from a fresh id and the time.
     pub sample: fn(&str, Timestamp) -> Value,
 }
 
-impl Recipe {
+impl PresetDefinition {
     /// An endpoint without a preset.
     pub(super) const PLAIN: Self = Self {
         label: "",
@@ -139,7 +141,7 @@ impl Recipe {
     };
 }
 
-const STRIPE: Recipe = Recipe {
+const STRIPE: PresetDefinition = PresetDefinition {
     label: "Stripe",
     steps: &[
         "In the Stripe Dashboard, open Developers → Webhooks and add a destination with this URL.",
@@ -156,10 +158,10 @@ const STRIPE: Recipe = Recipe {
         let invoice = json!({ "id": "in_sample", "amount_due": 4200, "currency": "usd" });
         json!({ "id": id, "type": "invoice.payment_failed", "created": now.seconds(), "data": { "object": invoice } })
     },
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
-const SHOPIFY: Recipe = Recipe {
+const SHOPIFY: PresetDefinition = PresetDefinition {
     label: "Shopify",
     steps: &[
         "In the Shopify admin, open Settings → Notifications → Webhooks and create a webhook.",
@@ -178,10 +180,10 @@ const SHOPIFY: Recipe = Recipe {
     time: &["header:X-Shopify-Triggered-At"],
     sample_headers: &[("X-Shopify-Topic", "orders/create")],
     sample: |_, now| json!({ "id": 1001, "name": "#1001", "total_price": "42.00", "created_at": now }),
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
-const LINEAR: Recipe = Recipe {
+const LINEAR: PresetDefinition = PresetDefinition {
     label: "Linear",
     steps: &[
         "In Linear, open Settings → API → Webhooks and create a webhook with this URL.",
@@ -201,10 +203,10 @@ const LINEAR: Recipe = Recipe {
         let issue = json!({ "id": "sample", "identifier": "ENG-1", "title": "Checkout is slow" });
         json!({ "type": "Issue", "action": "create", "createdAt": now, "data": issue })
     },
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
-const SENTRY: Recipe = Recipe {
+const SENTRY: PresetDefinition = PresetDefinition {
     label: "Sentry",
     steps: &[
         "In Sentry, open Settings → Custom Integrations and create an internal integration.",
@@ -230,10 +232,10 @@ const SENTRY: Recipe = Recipe {
             json!({ "id": "1001", "title": "TypeError in checkout", "level": "error", "lastSeen": now });
         json!({ "action": "created", "data": { "issue": issue } })
     },
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
-const PAGERDUTY: Recipe = Recipe {
+const PAGERDUTY: PresetDefinition = PresetDefinition {
     label: "PagerDuty",
     steps: &[
         "In PagerDuty, open Integrations → Generic Webhooks (v3) and add a webhook with this URL.",
@@ -251,12 +253,12 @@ const PAGERDUTY: Recipe = Recipe {
         let incident = json!({ "id": "PSAMPLE", "title": "Checkout is down", "urgency": "high" });
         json!({ "event": { "id": id, "event_type": "incident.triggered", "occurred_at": now, "data": incident } })
     },
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
 /// A group is sent whole each time it changes, so an alert's id leaves out everything that varies between
 /// sendings. Old versions send no fingerprint, which is a hash of the labels anyway.
-const ALERTMANAGER: Recipe = Recipe {
+const ALERTMANAGER: PresetDefinition = PresetDefinition {
     label: "Alertmanager",
     steps: &[
         "In alertmanager.yml, add a receiver whose webhook_configs has this URL as its url.",
@@ -275,10 +277,10 @@ const ALERTMANAGER: Recipe = Recipe {
         let alert = json!({ "status": "firing", "fingerprint": "5a3b1e", "startsAt": now, "labels": labels });
         json!({ "status": "firing", "alerts": [alert] })
     },
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
-const GRAFANA: Recipe = Recipe {
+const GRAFANA: PresetDefinition = PresetDefinition {
     label: "Grafana",
     steps: &[
         "In Grafana, open Alerting → Contact points and add a Webhook contact point with this URL.",
@@ -293,7 +295,7 @@ const GRAFANA: Recipe = Recipe {
 const GITLAB_ACTION: &str =
     "/object_attributes/action || /action || /object_attributes/status || /build_status || /status";
 
-const GITLAB: Recipe = Recipe {
+const GITLAB: PresetDefinition = PresetDefinition {
     label: "GitLab",
     steps: &[
         "In the GitLab project or group, open Settings → Webhooks and add a webhook with this URL.",
@@ -316,10 +318,10 @@ const GITLAB: Recipe = Recipe {
         let pipeline = json!({ "id": 1001, "status": "failed", "ref": "main", "finished_at": now });
         json!({ "object_kind": "pipeline", "project": { "id": 1, "name": "shop" }, "object_attributes": pipeline })
     },
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
-const JIRA: Recipe = Recipe {
+const JIRA: PresetDefinition = PresetDefinition {
     label: "Jira",
     steps: &[
         "As a Jira administrator, open Settings → System → WebHooks and create a webhook with this URL.",
@@ -339,10 +341,10 @@ const JIRA: Recipe = Recipe {
         let issue = json!({ "key": "ENG-1", "fields": { "summary": "Checkout is slow" } });
         json!({ "webhookEvent": "jira:issue_created", "timestamp": now.micros() / 1000, "issue": issue })
     },
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
-const STANDARD_WEBHOOKS: Recipe = Recipe {
+const STANDARD_WEBHOOKS: PresetDefinition = PresetDefinition {
     label: "Standard Webhooks or Svix",
     steps: &[
         "In the sender's webhook settings, add an endpoint with this URL.",
@@ -356,11 +358,11 @@ const STANDARD_WEBHOOKS: Recipe = Recipe {
     scope: &["/type", "/data/id || body:digest"],
     time: &["/timestamp"],
     sample: |_, now| json!({ "type": "user.created", "timestamp": now, "data": { "id": "user_sample" } }),
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
 };
 
 /// CloudEvents defines no signature, and a bearer token is what its brokers can be told to send.
-const CLOUDEVENTS: Recipe = Recipe {
+const CLOUDEVENTS: PresetDefinition = PresetDefinition {
     label: "CloudEvents",
     steps: &[
         "Add this URL to the sender as an HTTP sink or subscriber.",
@@ -377,5 +379,58 @@ const CLOUDEVENTS: Recipe = Recipe {
         let kind = "com.example.order.created";
         json!({ "specversion": "1.0", "id": id, "source": "/shop", "type": kind, "time": now, "data": { "order": 1001 } })
     },
-    ..Recipe::PLAIN
+    ..PresetDefinition::PLAIN
+};
+
+/// What the senders of data changes have in common.
+const CHANGES: PresetDefinition = PresetDefinition {
+    examples: &["orders.created", "orders.updated", "orders.deleted"],
+    scheme: SchemeName::Bearer,
+    format: Format::Changes,
+    ..PresetDefinition::PLAIN
+};
+
+const MONGODB: PresetDefinition = PresetDefinition {
+    label: "MongoDB",
+    steps: &[
+        "Watch the database with a change stream, with fullDocument set to updateLookup.",
+        "Post each event to this URL as Extended JSON, with the secret as a bearer token.",
+        "Keep an event's resume token once its call is answered, and resume from it after a restart.",
+    ],
+    ..CHANGES
+};
+
+const DEBEZIUM: PresetDefinition = PresetDefinition {
+    label: "Debezium",
+    steps: &[
+        "In Debezium Server, set debezium.sink.type to http and debezium.sink.http.url to this URL.",
+        "Set debezium.sink.http.authentication.type to standard-webhooks, and \
+         debezium.sink.http.authentication.webhook.secret to the secret.",
+        "On PostgreSQL, give each table REPLICA IDENTITY FULL, so that an update says what changed.",
+    ],
+    scheme: SchemeName::StandardWebhooks,
+    ..CHANGES
+};
+
+const SUPABASE: PresetDefinition = PresetDefinition {
+    label: "Supabase",
+    steps: &[
+        "In the Supabase dashboard, create a Database Webhook, and choose its table and events.",
+        "Have it POST to this URL.",
+        "Add the HTTP header Authorization, with Bearer, a space and the secret as its value.",
+    ],
+    ..CHANGES
+};
+
+const DOCUMENTS: PresetDefinition = PresetDefinition {
+    label: "Document workspace",
+    steps: &[
+        "Post the change records of the tables that the rules name to this URL, signed as the test below is.",
+        "Send DocumentSignatures with the record as it was before, which tells a signing from an edit.",
+        "Post members, collaborators and versions as emitted events: {event, id, ids, actorId}.",
+    ],
+    examples: &["document.renamed", "row.created", "signature.signed"],
+    scheme: SchemeName::AutosweV1,
+    rules: include_str!("changes/documents.json"),
+    ..CHANGES
 };

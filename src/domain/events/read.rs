@@ -2,16 +2,16 @@
 
 use serde_json::Value;
 
-use super::envelope::{Envelope, MAX_KEY_CHARS, Part, content_digest, key};
-use super::locator::Place;
-use super::{Format, Locators, Spec, cloudevents};
+use super::envelope::{Envelope, KeyPart, MAX_KEY_CHARS, content_digest, key};
+use super::locator::Locator;
+use super::{Format, Locators, Spec, Unreadable, cloudevents};
 use crate::domain::headers::Headers;
 use crate::domain::text::{clip, digest};
 use crate::domain::time::Timestamp;
 
 pub const MAX_ITEMS: usize = 1000;
 
-/// The type and keys are at most 200 characters and free of NUL, so they can be stored and indexed as they are.
+/// One event of a request. Its type and keys are at most 200 characters without NUL, so they can be indexed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Event<'a> {
     pub kind: String,
@@ -20,16 +20,6 @@ pub struct Event<'a> {
     pub scope: String,
     pub time: Option<Timestamp>,
     pub payload: &'a Value,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Unreadable {
-    #[error("{0}")]
-    Invalid(String),
-    #[error("{0}")]
-    TypeMissing(String),
-    #[error("{0}")]
-    UnsupportedMode(String),
 }
 
 impl Spec {
@@ -67,7 +57,7 @@ impl Spec {
         Ok(vec![self.event(&envelope, None, body_digest).ok_or_else(|| self.type_missing(None))?])
     }
 
-    /// None if it has no type.
+    /// Reads one event, or returns `None` if it has no type.
     fn event<'a>(
         &self,
         envelope: &Envelope<'_, 'a>,
@@ -84,21 +74,22 @@ impl Spec {
             || body_digest.to_owned(),
             |element| digest(format!("{kind}\n{}\n{}", envelope.status, content_digest(element))),
         );
-        let parts = |locators: &Locators| -> Vec<Option<Part>> {
+        let parts = |locators: &Locators| -> Vec<Option<KeyPart>> {
             locators.entries().map(|entry| envelope.part(entry, element, &digest)).collect()
         };
         let id = match complete(parts(&self.id_pointer)) {
             // An id that is all the envelope's would make one event of every element.
             Some(parts) if element.is_some() && parts.iter().all(|part| part.is_shared) => {
-                key(parts.iter().map(Part::text).chain([digest.as_str()]))
+                key(parts.iter().map(KeyPart::text).chain([digest.as_str()]))
             }
-            Some(parts) => key(parts.iter().map(Part::text)),
+            Some(parts) => key(parts.iter().map(KeyPart::text)),
             None => digest.clone(),
         };
-        let subject = complete(parts(&self.subject_pointer)).map(|parts| key(parts.iter().map(Part::text)));
+        let subject =
+            complete(parts(&self.subject_pointer)).map(|parts| key(parts.iter().map(KeyPart::text)));
         let scope = Some(parts(&self.scope_pointer))
             .filter(|parts| parts.iter().any(Option::is_some))
-            .map(|parts| key(parts.iter().map(|part| part.as_ref().map_or("", Part::text))));
+            .map(|parts| key(parts.iter().map(|part| part.as_ref().map_or("", KeyPart::text))));
         Some(Event {
             subject: subject.unwrap_or_else(|| id.clone()),
             scope: scope.unwrap_or_else(|| kind.clone()),
@@ -135,18 +126,18 @@ impl Spec {
     }
 }
 
-fn list_at<'a>(entry: &[Place], body: &'a Value) -> Option<&'a Vec<Value>> {
+fn list_at<'a>(entry: &[Locator], body: &'a Value) -> Option<&'a Vec<Value>> {
     entry.iter().find_map(|place| match place {
-        Place::Body(pointer) => pointer.get(body)?.as_array(),
-        Place::Header(_) | Place::Digest => None,
+        Locator::Body(pointer) => pointer.get(body)?.as_array(),
+        Locator::Header(_) | Locator::Digest => None,
     })
 }
 
-fn complete(parts: Vec<Option<Part>>) -> Option<Vec<Part>> {
+fn complete(parts: Vec<Option<KeyPart>>) -> Option<Vec<KeyPart>> {
     parts.into_iter().collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty())
 }
 
-/// RFC 3339, or unix seconds or milliseconds, told apart by size.
+/// Reads a time given in RFC 3339, or in unix seconds or milliseconds, which are told apart by size.
 fn instant(text: &str) -> Option<Timestamp> {
     let whole = text.split_once('.').map_or(text, |(whole, _)| whole);
     match whole.parse::<i64>() {

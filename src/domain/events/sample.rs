@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::envelope::Envelope;
-use super::locator::Place;
-use super::preset::Recipe;
+use super::locator::{Locator, get_or_create};
+use super::preset::PresetDefinition;
 use super::{Format, Preset, Spec, cloudevents};
+
 use crate::domain::signature::Scheme;
 use crate::domain::time::Timestamp;
 
-struct Sample {
+struct SampleRequest {
     headers: Vec<(String, String)>,
     body: Value,
 }
@@ -29,7 +30,7 @@ impl Spec {
             (&self.type_pointer, "sample", true),
         ] {
             for entry in locators.entries().rev() {
-                let event = member(&mut sample.body, &path_to_event).clone();
+                let event = get_or_create(&mut sample.body, &path_to_event).clone();
                 let envelope = Envelope::new(self, &sample.headers.iter().cloned().collect(), &sample.body);
                 let is_answered = if needs_scalar {
                     envelope.scalar(entry, Some(&event)).is_some()
@@ -37,10 +38,11 @@ impl Spec {
                     envelope.part(entry, Some(&event), &id).is_some()
                 };
                 match entry.first().filter(|_| !is_answered) {
-                    Some(Place::Body(pointer)) => {
-                        *member(member(&mut sample.body, &path_to_event), &pointer.members()) = value.into();
+                    Some(Locator::Body(pointer)) => {
+                        *get_or_create(get_or_create(&mut sample.body, &path_to_event), &pointer.members()) =
+                            value.into();
                     }
-                    Some(Place::Header(name)) if !self.scheme.writes_header(name) => {
+                    Some(Locator::Header(name)) if !self.scheme.writes_header(name) => {
                         sample.headers.push((name.clone(), value.to_owned()));
                     }
                     _ => {}
@@ -50,12 +52,14 @@ impl Spec {
         (sample.headers, sample.body.to_string())
     }
 
-    fn base_sample(&self, id: &str, now: Timestamp) -> Sample {
-        let recipe = match self.format {
-            Format::CloudEvents => Preset::CloudEvents.recipe(),
-            Format::Json | Format::Changes => self.preset.map_or(&Recipe::PLAIN, Preset::recipe),
+    fn base_sample(&self, id: &str, now: Timestamp) -> SampleRequest {
+        let definition = match self.format {
+            Format::CloudEvents => Preset::CloudEvents.definition(),
+            Format::Json | Format::Changes => {
+                self.preset.map_or(&PresetDefinition::PLAIN, Preset::definition)
+            }
         };
-        let mut headers: Vec<_> = recipe
+        let mut headers: Vec<_> = definition
             .sample_headers
             .iter()
             .map(|(name, value)| ((*name).to_owned(), (*value).to_owned()))
@@ -63,39 +67,26 @@ impl Spec {
         if self.format == Format::CloudEvents {
             headers.push(("Content-Type".into(), cloudevents::CONTENT_TYPE.into()));
         }
-        let mut body =
-            if self.format == Format::Changes { self.sample_change(id) } else { (recipe.sample)(id, now) };
+        let mut body = if self.format == Format::Changes {
+            self.sample_change(id)
+        } else {
+            (definition.sample)(id, now)
+        };
         if self.scheme == Scheme::Linear {
             body["webhookTimestamp"] = (now.micros() / 1000).into();
         }
-        Sample { headers, body }
+        SampleRequest { headers, body }
     }
 
     /// Where the sample's one event is: the body itself, or the first element of a list made for it if need be.
     fn path_to_event(&self, body: &mut Value) -> Vec<String> {
-        let Some(Place::Body(pointer)) = self.items_pointer.places().next() else { return Vec::new() };
+        let Some(Locator::Body(pointer)) = self.items_pointer.places().next() else { return Vec::new() };
         let mut path = pointer.members();
-        let list = member(body, &path);
+        let list = get_or_create(body, &path);
         if !list.is_array() {
             *list = json!([{ "message": "Hello" }]);
         }
         path.push("0".into());
         path
     }
-}
-
-/// The value at a path, making whatever leads to it.
-pub(super) fn member<'a>(root: &'a mut Value, path: &[String]) -> &'a mut Value {
-    path.iter().fold(root, |value, name| {
-        if name == "0" && !value.is_object() {
-            if value.get(0).is_none() {
-                *value = json!([null]);
-            }
-            return &mut value[0];
-        }
-        if !value.is_object() {
-            *value = json!({});
-        }
-        &mut value[name]
-    })
 }

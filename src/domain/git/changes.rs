@@ -28,12 +28,12 @@ impl Change {
         changes
     }
 
-    /// What it is, if that may not be published.
+    /// Names the kind of file, if it is a kind that may not be published.
     fn forbidden_as(&self) -> Option<&'static str> {
         // Some machines' file systems ignore case.
         let path = self.path.to_lowercase();
         let is_in = |folder: &&str| std::path::Path::new(&path).starts_with(folder);
-        let has_mode = |mode: &str| self.modes.iter().any(|own| own == mode);
+        let has_mode = |mode: &str| self.modes.iter().any(|candidate| candidate == mode);
         match () {
             () if WORKFLOWS.iter().any(is_in) => Some("workflow file"),
             () if HOOKS.iter().any(is_in) => Some("git hook"),

@@ -16,7 +16,7 @@ fn pattern(fixed: &str) -> Regex {
 static NOISE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)\x1b\[[0-9;?]*[A-Za-z]|^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\r"));
 
-/// A group, where there is one, is the part that stays.
+/// Matches credentials. A capture group, where there is one, is the part that is kept.
 static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x)
@@ -30,7 +30,7 @@ static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// At most `most` characters.
+/// Returns at most `most` characters of the log, ending just after its last error.
 pub fn excerpt(log: &str, most: usize) -> String {
     let quiet = NOISE.replace_all(log, "");
     let clean = CREDENTIALS.replace_all(&quiet, "${1}${2}${3}[redacted]");

@@ -6,8 +6,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::domain::ids::RunId;
-use crate::domain::launch::UNTRUSTED_BANNER;
-use crate::domain::placeholder::{Landing, MAX_VALUE_CHARS};
+
+use crate::domain::placeholder::{Landing, MAX_VALUE_CHARS, UNTRUSTED_BANNER};
 use crate::domain::text::clip;
 
 pub const MAX_BODY_CHARS: usize = 4_000;
@@ -36,12 +36,12 @@ pub fn as_shown(payload: &Value) -> Value {
     shown
 }
 
-/// Strangers' text as a model is given it.
+/// Prepares outsiders' text for a model: fenced, under the warning banner.
 pub fn fenced(text: &str) -> String {
     format!("{UNTRUSTED_BANNER}\n{}", Landing::Fenced.escape(clip(text, MAX_FENCED_CHARS)))
 }
 
-/// `name` tells one run's comments apart.
+/// Builds the hidden line that ends our comments. `name` tells one run's comments apart.
 pub fn marker(cause: &str, name: &str) -> String {
     format!("{MARKER_START}{cause} {name} -->")
 }
@@ -58,7 +58,9 @@ pub fn gives_command(body: &str, command: &str) -> bool {
         in_code ^= line.starts_with("```") || line.starts_with("~~~");
         let mut words = line.split_whitespace().map(|word| word.trim_end_matches([',', '.', ':', '!']));
         !in_code
-            && command.split(' ').all(|own| words.next().is_some_and(|word| word.eq_ignore_ascii_case(own)))
+            && command
+                .split(' ')
+                .all(|candidate| words.next().is_some_and(|word| word.eq_ignore_ascii_case(candidate)))
     })
 }
 

@@ -14,26 +14,20 @@ use super::string_enum::string_enum;
 use super::text::clip;
 use super::time::Timestamp;
 
-/// How long a host's yes stands for a decision that goes on waiting for something else.
+/// The start of the name of every branch that a run creates.
+pub const WORK_BRANCH_PREFIX: &str = "auto/";
+/// How long a confirmed write permission stays valid for a decision that is still held for another reason.
 const PERMISSION_LASTS: Duration = Duration::from_mins(5);
 
 string_enum! {
-    HostKind {
-        GitHub = "github",
-        Gitea = "gitea",
-        Forgejo = "forgejo",
+    HostKind with title {
+        GitHub = "github" => "GitHub",
+        Gitea = "gitea" => "Gitea",
+        Forgejo = "forgejo" => "Forgejo",
     }
 }
 
 impl HostKind {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::GitHub => "GitHub",
-            Self::Gitea => "Gitea",
-            Self::Forgejo => "Forgejo",
-        }
-    }
-
     /// Where a host at `url` usually has its API.
     pub fn api_url(self, url: &str) -> String {
         match self {
@@ -50,6 +44,7 @@ pub enum Credential {
     App { id: String, key: Secret },
 }
 
+/// A git host's addresses, and the credential to call it with.
 #[derive(Debug, Clone)]
 pub struct HostAccess {
     pub kind: HostKind,
@@ -66,7 +61,7 @@ pub struct RepositoryName {
 }
 
 string_enum! {
-    /// Least first.
+    /// What a user may do on a repository, from least to most.
     Permission {
         None = "none",
         Read = "read",
@@ -84,7 +79,7 @@ impl Permission {
     }
 }
 
-/// Whoever did something on a host.
+/// A user account on a git host.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Person {
@@ -114,7 +109,7 @@ impl Person {
         Self { id: 1, login: "login".to_owned(), bot: false, checked: None }
     }
 
-    /// A no stands only for the decision that asked, so that Decide again asks again.
+    /// Returns the checked permission while it is valid. A refusal expires at once, so that Decide again asks again.
     pub fn permission(&self, now: Timestamp) -> Option<Permission> {
         let Checked { permission, at } = self.checked?;
         let lasts = if permission == Permission::Write { PERMISSION_LASTS } else { Duration::ZERO };
@@ -153,7 +148,7 @@ impl PullRequest {
     }
 }
 
-/// What only the host knows. A decision is held until it has answered.
+/// A fact that only the git host knows. A decision is held until the host has answered.
 #[derive(Debug, Clone)]
 pub enum Question {
     Permission(Person),

@@ -24,10 +24,10 @@ fn joined(parent: &Value, between: &str) -> String {
 }
 
 /// Reading JSON bounds its depth, and so this recursion.
-fn node(own: &Value) -> String {
-    let attribute = |name: &str| plain(&own["attrs"][name]);
-    match own["type"].as_str().unwrap_or_default() {
-        "text" => with_link(own),
+fn node(element: &Value) -> String {
+    let attribute = |name: &str| plain(&element["attrs"][name]);
+    match element["type"].as_str().unwrap_or_default() {
+        "text" => with_link(element),
         "hardBreak" => "\n".to_owned(),
         "rule" => "---".to_owned(),
         "mention" | "status" => attribute("text"),
@@ -36,22 +36,22 @@ fn node(own: &Value) -> String {
         "date" => day(&attribute("timestamp")),
         "inlineCard" | "blockCard" | "embedCard" => attribute("url"),
         "media" | "mediaInline" => "[attachment]".to_owned(),
-        "paragraph" | "heading" | "decisionItem" => joined(own, ""),
+        "paragraph" | "heading" | "decisionItem" => joined(element, ""),
         "taskItem" => {
-            format!("[{}] {}", if attribute("state") == "DONE" { 'x' } else { ' ' }, joined(own, ""))
+            format!("[{}] {}", if attribute("state") == "DONE" { 'x' } else { ' ' }, joined(element, ""))
         }
-        "codeBlock" => format!("```{}\n{}\n```", attribute("language"), joined(own, "")),
-        "blockquote" => format!("> {}", joined(own, "\n").replace('\n', "\n> ")),
-        "bulletList" | "taskList" | "decisionList" => list(own, |_| "-".to_owned()),
+        "codeBlock" => format!("```{}\n{}\n```", attribute("language"), joined(element, "")),
+        "blockquote" => format!("> {}", joined(element, "\n").replace('\n', "\n> ")),
+        "bulletList" | "taskList" | "decisionList" => list(element, |_| "-".to_owned()),
         "orderedList" => {
-            let first = own["attrs"]["order"].as_u64().unwrap_or(1);
-            list(own, |index| format!("{}.", first.saturating_add(index)))
+            let first = element["attrs"]["order"].as_u64().unwrap_or(1);
+            list(element, |index| format!("{}.", first.saturating_add(index)))
         }
-        "listItem" | "table" => joined(own, "\n"),
-        "tableRow" => children(own).iter().map(node).collect::<Vec<_>>().join(" | "),
-        "tableHeader" | "tableCell" => joined(own, " ").replace('\n', " "),
-        _ if children(own).iter().any(|child| child["type"] == "text") => joined(own, ""),
-        _ => joined(own, "\n\n"),
+        "listItem" | "table" => joined(element, "\n"),
+        "tableRow" => children(element).iter().map(node).collect::<Vec<_>>().join(" | "),
+        "tableHeader" | "tableCell" => joined(element, " ").replace('\n', " "),
+        _ if children(element).iter().any(|child| child["type"] == "text") => joined(element, ""),
+        _ => joined(element, "\n\n"),
     }
 }
 

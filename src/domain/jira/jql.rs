@@ -7,19 +7,18 @@ use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use super::ProjectKey;
+use crate::domain::text::string_newtype;
 
 const MAX_CHARS: usize = 4000;
 
-/// What a query selects: without its `ORDER BY`, and with single spaces outside its strings.
+/// A validated JQL query, without its `ORDER BY`, and with single spaces outside its strings.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Jql(String);
 
-impl Jql {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
+string_newtype!(Jql);
 
-    /// The query as Jira is asked it. `None` without a project.
+impl Jql {
+    /// Returns the query restricted to these projects, or `None` if there are none.
     pub fn narrowed(&self, projects: &BTreeSet<ProjectKey>) -> Option<String> {
         // Quoted, because a key may be a reserved word.
         let keys =

@@ -1,4 +1,4 @@
-//! Jira's own notions: where it is, how it names things, and what it says about an issue.
+//! Jira's sites, project keys, issue keys and statuses.
 
 pub mod adf;
 mod issue;
@@ -16,7 +16,7 @@ use super::account::Email;
 use super::integration::BaseUrl;
 use super::invalid::{Invalid, read};
 use super::string_enum::string_enum;
-use super::text::{self, clip, digest};
+use super::text::{self, clip, digest, is_ascii_word, single_spaced, string_conversions, string_newtype};
 
 const MAX_PROJECT_CHARS: usize = 60;
 const MAX_STATUS_CHARS: usize = 100;
@@ -24,18 +24,9 @@ const MAX_STATUS_CHARS: usize = 100;
 const STATUSES_OF_A_RUN: [&str; 3] = ["in progress", "in review", "done"];
 
 string_enum! {
-    Edition {
-        Cloud = "cloud",
-        DataCenter = "dataCenter",
-    }
-}
-
-impl Edition {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Cloud => "Jira Cloud",
-            Self::DataCenter => "Jira Data Center",
-        }
+    Edition with title {
+        Cloud = "cloud" => "Jira Cloud",
+        DataCenter = "dataCenter" => "Jira Data Center",
     }
 }
 
@@ -72,17 +63,15 @@ impl Site {
     }
 }
 
-/// Upper case, and nothing in it needs quoting in JQL or in a URL.
+/// A Jira project's key, in upper case. Nothing in it needs quoting in JQL or in a URL.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ProjectKey(String);
 
-impl ProjectKey {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
+string_newtype!(ProjectKey);
 
-    /// A typed list, without blanks or repeats.
+impl ProjectKey {
+    /// Parses a typed list, dropping blanks and repeats.
     pub fn list(field: &str, mut typed: Vec<String>) -> Result<Vec<Self>, Invalid> {
         typed.iter_mut().for_each(|key| key.make_ascii_uppercase());
         text::tidy_list(field, &mut typed)?;
@@ -95,7 +84,7 @@ impl FromStr for ProjectKey {
 
     fn from_str(typed: &str) -> Result<Self, String> {
         let key = typed.trim();
-        let is_word = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_word = is_ascii_word(key, "_");
         if is_word
             && key.len() <= MAX_PROJECT_CHARS
             && key.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -107,7 +96,7 @@ impl FromStr for ProjectKey {
     }
 }
 
-/// Keys sort by project, then by number.
+/// A Jira issue's key, such as PAY-12. Keys sort by project, then by number.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct IssueKey {
@@ -135,11 +124,9 @@ impl FromStr for IssueKey {
 #[serde(try_from = "String")]
 pub struct Status(String);
 
-impl Status {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
+string_newtype!(Status);
 
+impl Status {
     pub fn folded(&self) -> String {
         self.0.to_lowercase()
     }
@@ -164,38 +151,12 @@ impl FromStr for Status {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
-        let name = typed.split_whitespace().collect::<Vec<_>>().join(" ");
+        let name = single_spaced(typed);
         if (1..=MAX_STATUS_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control) {
             Ok(Self(name))
         } else {
             Err(format!("must be a status's name, of 1 to {MAX_STATUS_CHARS} characters"))
         }
-    }
-}
-
-macro_rules! parsed_from_text {
-    ($($name:ty),+) => {$(
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(typed: String) -> Result<Self, String> {
-                typed.parse()
-            }
-        }
-    )+};
-}
-
-parsed_from_text!(ProjectKey, IssueKey, Status);
-
-impl From<IssueKey> for String {
-    fn from(key: IssueKey) -> Self {
-        key.to_string()
-    }
-}
-
-impl fmt::Display for ProjectKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 
@@ -205,11 +166,7 @@ impl fmt::Display for IssueKey {
     }
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
+string_conversions!(ProjectKey, IssueKey, Status);
 
 #[cfg(test)]
 mod tests {

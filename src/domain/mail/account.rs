@@ -1,28 +1,18 @@
-//! Where a mailbox is, less its secrets.
+//! A mailbox's connection settings, without its secrets.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::domain::integration::{BaseUrl, Security};
+use crate::domain::integration::{BaseUrl, Security, mail_host};
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text;
 
 string_enum! {
-    MailProvider {
-        Imap = "imap",
-        Gmail = "gmail",
-        Outlook = "outlook",
-    }
-}
-
-impl MailProvider {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Imap => "IMAP",
-            Self::Gmail => "Gmail",
-            Self::Outlook => "Outlook",
-        }
+    MailProvider with title {
+        Imap = "imap" => "IMAP",
+        Gmail = "gmail" => "Gmail",
+        Outlook = "outlook" => "Outlook",
     }
 }
 
@@ -64,7 +54,7 @@ pub enum Account {
 /// A hosted mailbox's client, with every address filled in.
 pub struct OAuthClient {
     pub provider: MailProvider,
-    /// Who is signed in with.
+    /// The company that the admin signs in with: Google or Microsoft.
     pub vendor: &'static str,
     pub id: String,
     pub scope: String,
@@ -116,7 +106,7 @@ impl Account {
         }
     }
 
-    /// `None` for IMAP.
+    /// Returns the OAuth client, or `None` for IMAP.
     pub fn oauth(&self) -> Option<OAuthClient> {
         let (Self::Gmail(hosted) | Self::Outlook(hosted)) = self else { return None };
         let given =
@@ -154,13 +144,13 @@ impl Account {
         })
     }
 
-    /// Where its secrets are sent. Stored ones never follow a change of it.
+    /// Returns where the secrets are sent. If this changes, the stored secrets must be entered again.
     pub fn address(&self) -> String {
         match (self, self.oauth()) {
             (Self::Imap(Imap { host, port, security, .. }), _) => format!("{host}:{port} ({security})"),
-            (_, client) => {
-                client.map(|own| format!("{} {} {}", own.id, own.token_url, own.api_url)).unwrap_or_default()
-            }
+            (_, client) => client
+                .map(|client| format!("{} {} {}", client.id, client.token_url, client.api_url))
+                .unwrap_or_default(),
         }
     }
 }
@@ -172,13 +162,8 @@ impl Imap {
         members.entry("port").or_insert(json!(if security == Security::Tls { 993 } else { 143 }));
         members.entry("folder").or_insert(json!("INBOX"));
         let imap: Self = read(&members.into())?;
-        let host = url::Host::parse(imap.host.trim())
-            .map_err(|_| Invalid::new("host", "must be a host name, such as imap.example.com"))?;
-        if imap.port == 0 {
-            return Err(Invalid::new("port", "must be between 1 and 65535"));
-        }
         Ok(Self {
-            host: host.to_string(),
+            host: mail_host(&imap.host, imap.port, "imap")?,
             username: text::name("username", &imap.username)?,
             folder: text::name("folder", &imap.folder)?,
             ..imap

@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use serde::Serialize;
 
 use crate::domain::cause;
-use crate::domain::text::clip;
+use crate::domain::text::{clip, single_spaced};
 use crate::domain::time::Timestamp;
 
 /// How much of a message is fetched. Its text comes before its attachments.
@@ -16,7 +16,7 @@ const MAX_TEXT_CHARS: usize = 64_000;
 const MAX_LINE_CHARS: usize = 500;
 const MAX_LISTED: usize = 50;
 const MAX_MULTIPARTS: usize = 200;
-/// Letters, in a multiple of four, so that base64 which happens to get it still decodes.
+/// The mask is letters only, and a multiple of four long, so that base64 that happens to be masked still decodes.
 const MASK: &str = "xsluicegateshutx";
 
 #[derive(Debug, Default, Serialize)]
@@ -53,7 +53,7 @@ pub struct Attachment {
 
 /// The parser opens enclosed messages to any depth, and a few thousand overflow the stack. So whatever it could
 /// take for the subtype of one is masked, and it sees a plain attachment. The mask is removed from all that is kept.
-fn with_enclosures_shut(raw: &[u8]) -> Vec<u8> {
+fn mask_enclosed_messages(raw: &[u8]) -> Vec<u8> {
     static SUBTYPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?i-u)([/)][\s"\\]*)(rfc822|global|digest)"#).expect("the pattern is fixed")
     });
@@ -68,7 +68,7 @@ fn within_bounds(raw: &[u8]) -> &[u8] {
 }
 
 fn line(text: &str) -> String {
-    clip(&text.replace(MASK, "").split_whitespace().collect::<Vec<_>>().join(" "), MAX_LINE_CHARS)
+    clip(&single_spaced(&text.replace(MASK, "")), MAX_LINE_CHARS)
 }
 
 fn addresses(header: Option<&Address<'_>>) -> Vec<String> {
@@ -80,7 +80,7 @@ impl Message {
     /// Never fails: what cannot be read is left empty, so that one broken message holds up no other.
     pub fn decode(raw: &[u8], truncated: bool) -> Self {
         let kept = within_bounds(raw);
-        let (truncated, raw) = (truncated || kept.len() < raw.len(), with_enclosures_shut(kept));
+        let (truncated, raw) = (truncated || kept.len() < raw.len(), mask_enclosed_messages(kept));
         let Some(mail) = MessageParser::default().parse(&raw) else {
             return Self { truncated, ..Self::default() };
         };

@@ -1,4 +1,4 @@
-//! Reading mail: where from, what a message says, which ones are wanted, and which are new.
+//! Mailbox settings, decoded messages, search queries, and cursors that tell which messages are new.
 
 pub mod account;
 pub mod message;

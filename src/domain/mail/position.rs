@@ -1,4 +1,4 @@
-//! How far a mailbox has been read, in the two ways that servers allow.
+//! Cursors that record how far a mailbox has been read, by UID or by time.
 
 use std::collections::BTreeMap;
 
@@ -17,28 +17,28 @@ pub struct Listed {
     pub written: Option<i64>,
 }
 
-/// The latest arrival that has been dealt with, by the server's own clock.
+/// The latest arrival that has been handled, by the mail server's clock.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Mark {
+struct ArrivalMark {
     arrived: i64,
-    /// Of the messages of that very second.
+    /// The sizes of the handled messages that arrived in that same second.
     sizes: Vec<u32>,
 }
 
-/// An IMAP folder, read in the order of its UIDs.
+/// The cursor of an IMAP folder, which is read in the order of its UIDs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ByUid {
     validity: u32,
     pub next: u32,
-    latest: Mark,
+    latest: ArrivalMark,
     /// After the folder was renumbered: below this UID, only what arrived after this mark is new.
-    renumbered: Option<(u32, Mark)>,
+    renumbered: Option<(u32, ArrivalMark)>,
 }
 
 impl ByUid {
     /// `newest` are the last few messages of the folder.
     pub fn baseline(validity: u32, next: u32, newest: &[Listed]) -> Self {
-        let mut position = Self { validity, next, latest: Mark::default(), renumbered: None };
+        let mut position = Self { validity, next, latest: ArrivalMark::default(), renumbered: None };
         newest.iter().for_each(|listed| position.pass(listed));
         position
     }
@@ -52,7 +52,7 @@ impl ByUid {
     }
 
     pub fn is_new(&self, listed: &Listed) -> bool {
-        let is_after = |mark: &Mark| {
+        let is_after = |mark: &ArrivalMark| {
             let later = listed.arrived > mark.arrived
                 || (listed.arrived == mark.arrived && !mark.sizes.contains(&listed.bytes));
             // A move to another server can stamp years of mail as just arrived.
@@ -66,7 +66,7 @@ impl ByUid {
     pub fn pass(&mut self, listed: &Listed) {
         self.next = self.next.max(listed.uid.saturating_add(1));
         if listed.arrived > self.latest.arrived {
-            self.latest = Mark { arrived: listed.arrived, sizes: Vec::new() };
+            self.latest = ArrivalMark { arrived: listed.arrived, sizes: Vec::new() };
         }
         if listed.arrived == self.latest.arrived && !self.latest.sizes.contains(&listed.bytes) {
             self.latest.sizes.push(listed.bytes);
@@ -79,7 +79,7 @@ impl ByUid {
     }
 }
 
-/// A mailbox that is searched by time. Each search reaches back into the last, and ids tell what is new.
+/// The cursor of a mailbox that is searched by time. Searches overlap, and ids tell which messages are new.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ByTime {
     /// Where the next search begins, in seconds.

@@ -4,24 +4,24 @@ use serde_json::Value;
 
 use crate::domain::clause::Clause;
 use crate::domain::invalid::Invalid;
-use crate::domain::text::{clip, plain};
+use crate::domain::text::{clip, plain, single_spaced};
 
 const MAX_QUERY_CHARS: usize = 500;
 const OPERATORS: &str = "from:, to:, cc:, subject:, filename: and has:attachment";
 
 #[derive(Debug)]
-struct Term {
+struct QueryTerm {
     typed: String,
     negated: bool,
-    /// Empty for a bare word.
+    /// The operator, such as `from`, or empty for a bare word.
     operator: String,
-    /// In lower case.
+    /// The text to look for, in lower case.
     value: String,
 }
 
-/// Every group must hold, and a group does if any of its terms does.
+/// A parsed mail search. Every group must hold, and a group does if any of its terms does.
 #[derive(Debug)]
-pub struct Query(Vec<Vec<Term>>);
+pub struct Query(Vec<Vec<QueryTerm>>);
 
 fn refuse<T>(message: impl Into<String>) -> Result<T, Invalid> {
     Err(Invalid::new("query", message))
@@ -29,7 +29,7 @@ fn refuse<T>(message: impl Into<String>) -> Result<T, Invalid> {
 
 /// One line, with the quotation marks that phones type made plain, and `or` and `and` as the operators.
 pub fn tidy(typed: &str) -> Result<String, Invalid> {
-    let query = typed.split_whitespace().collect::<Vec<_>>().join(" ").replace(['“', '”', '„'], "\"");
+    let query = single_spaced(typed).replace(['“', '”', '„'], "\"");
     if query.chars().count() > MAX_QUERY_CHARS || query.contains(char::is_control) {
         return refuse(format!("must be one line of at most {MAX_QUERY_CHARS} characters"));
     }
@@ -65,7 +65,7 @@ pub fn names_a_label(query: &str) -> bool {
 impl Query {
     /// Refuses what only Gmail's own search understands.
     pub fn parse(tidy: &str) -> Result<Self, Invalid> {
-        let (mut groups, mut joins) = (Vec::<Vec<Term>>::new(), false);
+        let (mut groups, mut joins) = (Vec::<Vec<QueryTerm>>::new(), false);
         let mut tokens = tokens(tidy).filter(|token| *token != "AND");
         while let Some(token) = tokens.next() {
             if token == "OR" {
@@ -73,7 +73,7 @@ impl Query {
                 continue;
             }
             let apart = if token.ends_with(':') { tokens.next().unwrap_or_default() } else { "" };
-            let term = Term::parse(format!("{token}{apart}"))?;
+            let term = QueryTerm::parse(format!("{token}{apart}"))?;
             match groups.last_mut().filter(|_| joins) {
                 Some(group) => group.push(term),
                 None => groups.push(vec![term]),
@@ -85,7 +85,7 @@ impl Query {
 
     /// `member` gives a member of the decoded message.
     pub fn check(&self, member: impl Fn(&str) -> Value) -> Vec<Clause> {
-        let clause = |group: &Vec<Term>| {
+        let clause = |group: &Vec<QueryTerm>| {
             let typed: Vec<&str> = group.iter().map(|term| term.typed.as_str()).collect();
             let mut tried: Vec<(bool, String)> = group.iter().map(|term| term.test(&member)).collect();
             tried.dedup();
@@ -96,7 +96,7 @@ impl Query {
     }
 }
 
-impl Term {
+impl QueryTerm {
     fn parse(typed: String) -> Result<Self, Invalid> {
         if typed.split('"').step_by(2).any(|unquoted| unquoted.contains(['(', ')', '{', '}'])) {
             return refuse("only Gmail reads brackets; join alternatives with OR, as in from:a OR from:b");
@@ -143,7 +143,7 @@ impl Term {
             "has" => listed("attachments", |_| "attachment".to_owned()),
             _ => format!("{} {}", plain(&member("subject")), plain(&member("text"))),
         };
-        let there = there.split_whitespace().collect::<Vec<_>>().join(" ");
+        let there = single_spaced(&there);
         let contains = there.to_lowercase().contains(&self.value);
         let found = match self.operator.as_str() {
             "" if contains => "it in the subject or the text".to_owned(),

@@ -16,6 +16,7 @@ pub const MAX_CAUGHT_UP: usize = 24;
 const MAX_ROWS: usize = 100;
 
 string_enum! {
+    /// What a schedule does about the slots that passed while no server was running.
     CatchUp {
         Latest = "latest",
         Skip = "skip",
@@ -23,13 +24,14 @@ string_enum! {
     }
 }
 
+/// One time at which a schedule was due to fire.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Slot {
     pub at: Timestamp,
     pub late: bool,
     /// Whether it is one of several that are to run one after another.
     pub in_turn: bool,
-    /// Why it starts nothing.
+    /// Why the slot starts nothing, if it was missed.
     pub missed: Option<String>,
 }
 

@@ -9,11 +9,11 @@ use croner::parser::{CronParser, FixedTimeRule, Seconds, Year};
 use jiff::tz::TimeZone;
 
 use super::invalid::Invalid;
-use super::text::clip;
+use super::text::{clip, single_spaced};
 use super::time::Timestamp;
 
 const MAX_PATTERN_CHARS: usize = 200;
-/// Each with what it takes, and after how many it starts again.
+/// Each cron field's name, its allowed values, and the count after which it wraps around.
 const FIELDS: [(&str, &str, u32); 5] = [
     ("minute", "0 to 59", 60),
     ("hour", "0 to 23", 24),
@@ -31,7 +31,7 @@ const NICKNAMES: [(&str, &str); 7] = [
     ("@ANNUALLY", "0 0 1 1 *"),
 ];
 
-/// A zone of the database that is built into the binary, so that every replica agrees.
+/// A time zone from the database that is built into the binary, so that every replica agrees.
 #[derive(Debug, Clone)]
 pub struct Zone(TimeZone);
 
@@ -71,7 +71,7 @@ impl Zone {
         self.local(at).map(|local| local.strftime(directives).to_string()).unwrap_or_default()
     }
 
-    /// "Fri 1 Jan 2027, 07:00 CET".
+    /// Formats a time as in "Fri 1 Jan 2027, 07:00 CET".
     pub fn in_words(&self, at: Timestamp) -> String {
         self.format(at, "%a %-d %b %Y, %H:%M %Z")
     }
@@ -94,7 +94,7 @@ impl Zone {
 
 /// Undoes what word processors, shells and other schedulers do to a pattern.
 fn spelled_plainly(typed: &str) -> String {
-    let spaced = typed.split_whitespace().collect::<Vec<_>>().join(" ").to_uppercase();
+    let spaced = single_spaced(typed).to_uppercase();
     let text = spaced.trim_matches(['"', '\'', '`', ' ']).replace(['–', '—'], "-").replace('?', "*");
     let text = text.replace(", ", ",").replace(" - ", "-");
     let names = words::WEEKDAYS.iter().chain(&words::MONTHS).map(|name| name.to_uppercase());
@@ -178,6 +178,7 @@ pub enum Rule {
     Once(Timestamp),
 }
 
+/// When a schedule fires: its rule and its time zone.
 #[derive(Debug, Clone)]
 pub struct Timetable {
     pub rule: Rule,
@@ -197,7 +198,7 @@ impl Timetable {
         })
     }
 
-    /// "every weekday at 07:00, Europe/Berlin time".
+    /// Describes the timetable, as in "every weekday at 07:00, Berlin time".
     pub fn describe(&self) -> String {
         let zone = match self.zone.name() {
             "UTC" => " UTC".to_owned(),

@@ -22,8 +22,8 @@ pub fn objection(
     {
         return Some(format!("{} has passed; choose a time after {}", zone.in_words(at), zone.in_words(now)));
     }
-    let own = within(timetable, floor, now).map(|pair| ("it fires", pair));
-    let (who, (first, second)) = own.or_else(|| {
+    let alone = within(timetable, floor, now).map(|pair| ("it fires", pair));
+    let (who, (first, second)) = alone.or_else(|| {
         let pair = others.iter().find_map(|other| between(timetable, other, floor, now))?;
         Some(("together with another schedule of this automation, it fires", pair))
     })?;

@@ -2,6 +2,8 @@
 
 use croner::Cron;
 
+use crate::domain::text::join_list;
+
 pub(super) const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 pub(super) const MONTHS: [&str; 12] = [
@@ -58,7 +60,7 @@ pub(super) fn describe(cron: &Cron, zone: &str) -> String {
     }
 }
 
-/// `None` for every day.
+/// Describes the days on which the pattern fires, or returns `None` for every day.
 fn days(cron: &Cron) -> Option<String> {
     let pattern = &cron.pattern;
     if pattern.days.has_modifiers() || pattern.days_of_week.has_modifiers() {
@@ -126,7 +128,7 @@ fn runs(values: &[u16]) -> Vec<(u16, u16)> {
     runs.filter_map(|run| Some((*run.first()?, *run.last()?))).collect()
 }
 
-/// "1st to 7th, 10th and 11th".
+/// Lists values as in "1st to 7th, 10th and 11th".
 fn spans(values: &[u16], word: impl Fn(u16) -> String) -> String {
     let span = |(first, last): (u16, u16)| match last - first {
         0 | 1 => (first..=last).map(&word).collect(),
@@ -135,7 +137,6 @@ fn spans(values: &[u16], word: impl Fn(u16) -> String) -> String {
     all(runs(values).into_iter().flat_map(span).collect())
 }
 
-fn all(mut items: Vec<String>) -> String {
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+fn all(items: Vec<String>) -> String {
+    join_list(items, "and")
 }

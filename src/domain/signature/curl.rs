@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::keys::SECRET_PREFIX;
 use super::{Encoding, Scheme};
 use crate::domain::secret::Secret;
+use crate::domain::text::shell_quoted;
 
 /// Surrounds the name of a shell variable in text given to `word`. No header name or prefix can contain it.
 const MARK: char = '\0';
@@ -17,7 +18,7 @@ pub fn unsigned_curl(url: &str, body: &str) -> String {
     format!(
         "curl -sS {} \\\n  -H 'Content-Type: application/json' \\\n  --data-raw {}",
         word(url),
-        quoted(body)
+        shell_quoted(body)
     )
 }
 
@@ -34,7 +35,8 @@ impl Scheme {
             ["t", "id", "sig", "SECRET"].map(|name| format!("{MARK}{name}{MARK}"));
         let preamble = self.preamble(&stamp, &id);
 
-        let mut lines = Vec::from_iter(secret.map(|secret| format!("SECRET={}", quoted(secret.expose()))));
+        let mut lines =
+            Vec::from_iter(secret.map(|secret| format!("SECRET={}", shell_quoted(secret.expose()))));
         lines.push(format!("body={}", self.body_word(body)));
         if preamble.contains(&stamp) {
             lines.push("t=$(date +%s)".into());
@@ -50,7 +52,7 @@ impl Scheme {
             arguments.push("-H 'Content-Type: application/json'".into());
         }
         for (name, value) in extra_headers {
-            arguments.push(format!("-H {}", quoted(&format!("{name}: {value}"))));
+            arguments.push(format!("-H {}", shell_quoted(&format!("{name}: {value}"))));
         }
         let proof = if self.encoding().is_some() { signature } else { plain_secret };
         for (name, value) in self.write_headers(&stamp, &id, &proof) {
@@ -91,15 +93,11 @@ impl Scheme {
                 members.shift_remove(MEMBER);
                 members.insert(MEMBER.into(), Value::Null);
                 let json = Value::Object(members).to_string();
-                format!(r#"{}"$(date +%s)"'000}}'"#, quoted(json.trim_end_matches("null}")))
+                format!(r#"{}"$(date +%s)"'000}}'"#, shell_quoted(json.trim_end_matches("null}")))
             }
-            _ => quoted(body),
+            _ => shell_quoted(body),
         }
     }
-}
-
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// One shell word in which only the marked variables expand.
@@ -107,7 +105,7 @@ fn word(marked: &str) -> String {
     let piece = |(index, text): (usize, &str)| match text {
         "" => String::new(),
         name if index % 2 == 1 => format!("\"${name}\""),
-        literal => quoted(literal),
+        literal => shell_quoted(literal),
     };
     marked.split(MARK).enumerate().map(piece).collect()
 }

@@ -1,4 +1,4 @@
-//! Secrets as each scheme makes, takes and keys them.
+//! How each scheme generates and validates secrets, and derives its MAC key from one.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -22,7 +22,7 @@ pub(super) const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_allow_trailing_bits(true),
 );
 
-pub(super) type Tag = [u8; 32];
+pub(super) type MacTag = [u8; 32];
 
 impl Scheme {
     pub fn generate_secret(&self) -> Secret {
@@ -67,7 +67,7 @@ impl Scheme {
     }
 }
 
-pub(super) fn tag(key: &[u8], preamble: &str, body: &[u8]) -> Tag {
+pub(super) fn tag(key: &[u8], preamble: &str, body: &[u8]) -> MacTag {
     let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
     mac.chain_update(preamble).chain_update(body).finalize().into_bytes().into()
 }

@@ -5,7 +5,7 @@
 
 mod curl;
 mod keys;
-mod offer;
+mod offered_proof;
 mod sign;
 #[cfg(test)]
 mod tests;
@@ -14,8 +14,8 @@ mod verify;
 use serde::{Deserialize, Serialize};
 
 pub use self::curl::{URL_VARIABLE, unsigned_curl};
-pub use self::offer::autoswe_timestamp;
-pub use self::verify::Rejection;
+pub use self::offered_proof::autoswe_timestamp;
+
 use super::invalid::Invalid;
 use super::string_enum::string_enum;
 use super::text::clip;
@@ -24,6 +24,7 @@ const MAX_HEADER_CHARS: usize = 100;
 const MAX_PREFIX_CHARS: usize = 40;
 
 string_enum! {
+    /// The name of a signature scheme, without its settings.
     SchemeName {
         AutosweV1 = "autoswe-v1",
         Hmac = "hmac-sha256",
@@ -43,6 +44,12 @@ string_enum! {
     Encoding { Hex = "hex", Base64 = "base64" }
 }
 
+string_enum! {
+    /// Why a request's signature was not accepted.
+    Rejection { Missing = "missing", Malformed = "malformed", Stale = "stale", Mismatch = "mismatch" }
+}
+
+/// A webhook signature scheme with its settings.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "name", rename_all = "kebab-case")]
 pub enum Scheme {
@@ -57,10 +64,10 @@ pub enum Scheme {
     SharedSecret {
         header: String,
     },
-    /// Also under Svix's header names.
+    /// Svix's header names are accepted too.
     StandardWebhooks,
     Bearer,
-    /// Also Gitea and Forgejo.
+    /// Gitea and Forgejo sign the same way.
     Github,
     Slack,
     Stripe,
@@ -167,7 +174,7 @@ impl Scheme {
         format!("{}{in_body}", lines.join(" and "))
     }
 
-    /// None where the proof is the secret itself rather than a MAC.
+    /// Returns how the MAC is written, or `None` if the proof is the secret itself.
     fn encoding(&self) -> Option<Encoding> {
         match self {
             Self::SharedSecret { .. } | Self::Bearer => None,

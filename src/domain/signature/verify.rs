@@ -5,20 +5,16 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use subtle::{Choice, ConstantTimeEq};
 
-use super::Scheme;
-use super::keys::{Tag, tag};
-use super::offer::Offer;
+use super::keys::{MacTag, tag};
+use super::offered_proof::OfferedProof;
+use super::{Rejection, Scheme};
 use crate::domain::headers::Headers;
 use crate::domain::secret::Secret;
-use crate::domain::string_enum::string_enum;
+
 use crate::domain::time::Timestamp;
 
 /// How far a signed time may be from ours, in either direction.
 pub(super) const TOLERANCE_SECONDS: u64 = 300;
-
-string_enum! {
-    Rejection { Missing = "missing", Malformed = "malformed", Stale = "stale", Mismatch = "mismatch" }
-}
 
 impl Scheme {
     /// Passes if the call proves any one of `secrets`, which lets a rotation overlap.
@@ -29,11 +25,11 @@ impl Scheme {
         body: &[u8],
         now: Timestamp,
     ) -> Result<(), Rejection> {
-        let proven = match self.offer(headers)? {
-            Offer::Secret(offered) => {
+        let proven = match self.offered_proof(headers)? {
+            OfferedProof::Secret(offered) => {
                 secrets.iter().fold(false, |proven, secret| proven | secret.is(offered))
             }
-            Offer::Macs { tags, preamble, signed_at } => {
+            OfferedProof::Macs { tags, preamble, signed_at } => {
                 signed_at.map_or(Ok(()), |seconds| fresh(seconds, now))?;
                 let is_signed = |message: &[u8]| self.any_matches(secrets, &tags, &preamble, message);
                 is_signed(body)
@@ -44,13 +40,13 @@ impl Scheme {
         };
         match self {
             _ if !proven => Err(Rejection::Mismatch),
-            // Only now, so that a stranger's body is never parsed.
+            // The body's time is checked after the signature, so that a stranger's body is never parsed.
             Self::Linear => linear_fresh(body, now),
             _ => Ok(()),
         }
     }
 
-    fn any_matches(&self, secrets: &[Secret], offered: &[Tag], preamble: &str, body: &[u8]) -> bool {
+    fn any_matches(&self, secrets: &[Secret], offered: &[MacTag], preamble: &str, body: &[u8]) -> bool {
         let mut matched = Choice::from(0);
         for key in secrets.iter().filter_map(|secret| self.key(secret).ok()) {
             let expected = tag(&key, preamble, body);
@@ -99,12 +95,12 @@ fn fresh(signed_at: i64, now: Timestamp) -> Result<(), Rejection> {
 
 pub(super) fn linear_fresh(body: &[u8], now: Timestamp) -> Result<(), Rejection> {
     #[derive(Deserialize)]
-    struct Sent {
+    struct LinearTimestamp {
         #[serde(rename = "webhookTimestamp")]
         milliseconds: i64,
     }
     let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let sent: Sent = serde_json::from_slice(json).map_err(|_| Rejection::Malformed)?;
+    let sent: LinearTimestamp = serde_json::from_slice(json).map_err(|_| Rejection::Malformed)?;
     fresh(sent.milliseconds / 1000, now)
 }
 

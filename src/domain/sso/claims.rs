@@ -1,4 +1,4 @@
-//! What the provider says of a person.
+//! Validates an ID token's claims, and reads the user from them.
 
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ pub struct Person {
     pub subject: String,
     pub email: Option<Email>,
     pub is_verified: bool,
-    /// `None` if the provider did not say.
+    /// The user's groups, or `None` if the provider did not say.
     pub groups: Option<Vec<String>>,
 }
 

@@ -22,7 +22,7 @@ pub struct Config {
     pub endpoints: Endpoints,
 }
 
-/// From the provider's discovery document, as it was when an admin last saved.
+/// The provider's URLs, from its discovery document as it was when an admin last saved.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Endpoints {

@@ -1,4 +1,4 @@
-//! Roles that follow from groups. They are lent, so that what a person was given by hand outlasts them.
+//! Roles that follow from SSO groups. They are recorded apart, so that roles given by hand outlast them.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::domain::ids::TeamId;
 use crate::domain::string_enum::string_enum;
 
 string_enum! {
-    /// Lowest first.
+    /// A role that an SSO group can give, lowest first.
     Rank {
         Member = "MEMBER",
         Lead = "LEAD",
@@ -41,18 +41,19 @@ pub struct GroupRule {
     pub team_id: Option<TeamId>,
 }
 
-/// By team. An admin's is under `None`.
+/// A user's role in each team. The admin role is under `None`.
 pub type Ranks = BTreeMap<Option<TeamId>, Rank>;
 
+/// A role that a user has only because of an SSO group.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Loan {
     pub team: Option<TeamId>,
     pub rank: Rank,
-    /// What they had there without it.
+    /// The role that the user had in that team before.
     pub before: Option<Rank>,
 }
 
-/// The highest that any of these groups gives in each team.
+/// Returns the highest role that any of these groups gives in each team.
 pub fn earned(rules: &[GroupRule], groups: &[String]) -> Ranks {
     let mut ranks = Ranks::new();
     for rule in rules.iter().filter(|rule| groups.contains(&rule.group)) {
@@ -62,7 +63,7 @@ pub fn earned(rules: &[GroupRule], groups: &[String]) -> Ranks {
     ranks
 }
 
-/// Takes back the old loans and makes new ones. A rank that was changed by hand meanwhile is the person's own.
+/// Revokes the earlier group roles and gives the new ones. A role that was changed by hand meanwhile is kept.
 pub fn settle(held: &Ranks, loans: &[Loan], earned: &Ranks) -> (Ranks, Vec<Loan>) {
     let mut ranks = held.clone();
     for loan in loans.iter().filter(|loan| held.get(&loan.team) == Some(&loan.rank)) {
@@ -73,7 +74,7 @@ pub fn settle(held: &Ranks, loans: &[Loan], earned: &Ranks) -> (Ranks, Vec<Loan>
     }
     let mut loans = Vec::new();
     for (team, &rank) in earned {
-        if ranks.get(team).is_none_or(|own| *own < rank) {
+        if ranks.get(team).is_none_or(|current| *current < rank) {
             loans.push(Loan { team: team.clone(), rank, before: ranks.insert(team.clone(), rank) });
         }
     }
@@ -91,12 +92,12 @@ mod tests {
 
     #[test]
     fn leaving_a_group_leaves_what_was_given_by_hand() {
-        for own in [None, Some(Member), Some(Lead)] {
+        for current in [None, Some(Member), Some(Lead)] {
             for given in [Member, Lead] {
-                let (held, loans) = settle(&in_team(own), &[], &in_team(Some(given)));
-                assert_eq!(held, in_team(own.max(Some(given))));
+                let (held, loans) = settle(&in_team(current), &[], &in_team(Some(given)));
+                assert_eq!(held, in_team(current.max(Some(given))));
                 assert_eq!(settle(&held, &loans, &in_team(Some(given))), (held.clone(), loans.clone()));
-                assert_eq!(settle(&held, &loans, &Ranks::new()), (in_team(own), vec![]));
+                assert_eq!(settle(&held, &loans, &Ranks::new()), (in_team(current), vec![]));
             }
         }
     }

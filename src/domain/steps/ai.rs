@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 use super::{Step, is_word, require, take, take_list};
 use crate::domain::integration::Provider;
 use crate::domain::invalid::{Invalid, read};
-use crate::domain::launch::UNTRUSTED_BANNER;
 use crate::domain::money::Usd;
+use crate::domain::placeholder::UNTRUSTED_BANNER;
 use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
 use crate::domain::text::{self, clip, plain};
 

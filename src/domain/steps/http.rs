@@ -7,28 +7,12 @@ use serde_json::Value;
 use url::Url;
 
 use super::body;
+use crate::domain::http::{Method, Request};
 use crate::domain::invalid::Invalid;
 use crate::domain::money::Usd;
 use crate::domain::placeholder::{Landing, Path, Scope, Text};
-use crate::domain::string_enum::string_enum;
 
 const MAX_HEADERS: usize = 30;
-
-string_enum! {
-    Method {
-        Get = "GET",
-        Post = "POST",
-        Put = "PUT",
-        Patch = "PATCH",
-        Delete = "DELETE",
-    }
-}
-
-impl Method {
-    pub fn writes(self) -> bool {
-        self != Self::Get
-    }
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -48,15 +32,6 @@ pub struct Http {
 
 fn post() -> Method {
     Method::Post
-}
-
-/// An `http` step with its placeholders filled in.
-#[derive(Debug, Clone)]
-pub struct Request {
-    pub method: Method,
-    pub url: Url,
-    pub headers: Vec<(String, String)>,
-    pub body: Option<Value>,
 }
 
 impl Http {

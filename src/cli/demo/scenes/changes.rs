@@ -1,29 +1,30 @@
-//! What the company's own databases report.
+//! The demo's data-change scenarios.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Script, pick, short_id};
+use super::{DemoScript, pick, short_id};
 use crate::domain::signature::Scheme;
 
-pub(super) fn play(script: &mut Script) {
-    for showing in 0..5 {
-        let minutes_ago = 130 + 19 * 60 * (4 - showing as u64);
-        order(script.at(minutes_ago + 45), showing);
-        contract(script.at(minutes_ago), showing);
+pub(super) fn play(script: &mut DemoScript) {
+    for nth in 0..5 {
+        let minutes_ago = 130 + 19 * 60 * (4 - nth as u64);
+        order(script.at(minutes_ago + 45), nth);
+        contract(script.at(minutes_ago), nth);
     }
 }
 
-fn after_seconds(script: &mut Script, seconds: u64) -> &mut Script {
+fn after_seconds(script: &mut DemoScript, seconds: u64) -> &mut DemoScript {
     script.ago -= Duration::from_secs(seconds);
     script
 }
 
-/// Only the large ones are noted. The last change is one that no rule names.
-fn order(script: &mut Script, showing: usize) {
-    let total = pick(&[1240, 86, 610], showing);
-    let row = |status: &str| json!({ "id": 58_300 + showing, "status": status, "total": total, "postcode": "N1 9GU" });
+/// An order is opened, paid and packed. Only large ones start a run, and no rule names the last change.
+fn order(script: &mut DemoScript, nth: usize) {
+    let total = pick(&[1240, 86, 610], nth);
+    let row =
+        |status: &str| json!({ "id": 58_300 + nth, "status": status, "total": total, "postcode": "N1 9GU" });
     let mut before = Value::Null;
     for status in ["open", "paid", "packing"] {
         let kind = if before.is_null() { "INSERT" } else { "UPDATE" };
@@ -33,10 +34,10 @@ fn order(script: &mut Script, showing: usize) {
     }
 }
 
-/// Most are signed. One is another tenant's, and one only looks signed because an old version was restored.
-fn contract(script: &mut Script, showing: usize) {
+/// A contract is signed. One belongs to another tenant, and one only looks signed because it was restored.
+fn contract(script: &mut DemoScript, nth: usize) {
     let (document, tenant) =
-        (format!("contract-{}", 310 + showing), if showing == 1 { "retail" } else { "wholesale" });
+        (format!("contract-{}", 310 + nth), if nth == 1 { "retail" } else { "wholesale" });
     let state = |signed_at: Value| {
         let signatures = json!([{ "role": "Supplier", "signedAt": signed_at }]);
         json!({ "documentId": document, "workspaceId": tenant, "signatures": signatures, "completedAt": signed_at })
@@ -50,7 +51,7 @@ fn contract(script: &mut Script, showing: usize) {
         })
     };
     script.json("contracts", Scheme::AutosweV1, &change(&state(Value::Null)));
-    if showing == 3 {
+    if nth == 3 {
         let ids = json!({ "workspaceId": tenant, "documentId": document, "versionId": short_id() });
         let restore = json!({ "event": "document.restoreVersion", "id": short_id(), "ids": ids });
         after_seconds(script, 2).json("contracts", Scheme::AutosweV1, &restore);

@@ -30,7 +30,7 @@ fn unwrapped(members: &Map<String, Value>) -> Option<Value> {
     }
 }
 
-/// RFC 3339, or unix milliseconds.
+/// Reads a time given in RFC 3339 or in unix milliseconds.
 pub(super) fn instant(value: &Value) -> Option<Timestamp> {
     const YEAR_9999: i64 = 253_370_764_800_000;
     match value.as_i64() {

@@ -1,7 +1,6 @@
 //! The format `changes`: a database's change records, and the events that an application emits beside them.
 
 mod extended;
-pub(super) mod presets;
 mod record;
 mod rule;
 mod rules;
@@ -12,14 +11,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::extended::simplified;
-pub use self::record::{NoRecord, Operation, Record};
+pub use self::record::{Operation, Record, RecordError};
 use self::record::{id_text, without_schema};
 pub use self::rule::{Rule, Suppress};
 pub use self::rules::{Carried, KEY_IDS, MAX_RULES, Rules};
 use super::envelope::{content_digest, key};
-use super::locator::Place;
-use super::sample::member;
+use super::locator::{Locator, get_or_create};
 use super::{MAX_ITEMS, Spec, Unreadable};
+
 use crate::domain::time::Timestamp;
 use crate::domain::trace::Fate;
 
@@ -44,18 +43,18 @@ pub struct Change {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_fields: Vec<String>,
     pub time: Option<Timestamp>,
-    /// It acts once, on arrival, so it is not kept.
+    /// The rule's suppression. It is applied once, on arrival, so it is not stored.
     #[serde(skip)]
     pub suppress: Option<Suppress>,
 }
 
 impl Change {
-    /// Two tenants may number their events alike, and one record may be two events.
+    /// Returns the key that detects duplicates. Two tenants may number their events alike, and a record may be two events.
     pub fn identity(&self) -> String {
         key(self.tenant.iter().chain([&self.event, &self.id]).map(String::as_str))
     }
 
-    /// The tenant's entity. A change about nothing known stands alone, so that no other takes its place.
+    /// Returns the tenant and entity as one key. A change with no entity uses its own id, so that no other replaces it.
     pub fn scope(&self) -> String {
         key(self.tenant.iter().chain([self.entity.as_ref().unwrap_or(&self.id)]).map(String::as_str))
     }
@@ -68,7 +67,7 @@ impl Change {
     }
 }
 
-/// One element of a call.
+/// One element of a request to a `changes` endpoint, with the events that the rules made of it.
 #[derive(Debug)]
 pub struct Item<'a> {
     pub id: Option<String>,
@@ -90,11 +89,11 @@ impl Spec {
         }
         let read = |(index, sent): (usize, &'a Value)| match Record::read(sent) {
             Ok(record) => Ok(self.item(sent, &record, now)),
-            Err(NoRecord::Noise(what)) => {
+            Err(RecordError::Noise(what)) => {
                 let reason = format!("This is {what}, not a change to any data.");
                 Ok(Item { id: None, sent, name: what, changes: Err((Fate::Ignored, reason)) })
             }
-            Err(NoRecord::Malformed(fault)) => {
+            Err(RecordError::Malformed(fault)) => {
                 let holder =
                     if body.is_array() { format!("Item {}", index + 1) } else { "The body".to_owned() };
                 Err(Unreadable::Invalid(format!("{holder} {fault}.")))
@@ -129,7 +128,7 @@ impl Spec {
         let holders: Vec<&Value> =
             [sent, without_schema(sent), &ids].into_iter().chain(record.states()).collect();
         let found = self.tenant_pointer.places().find_map(|place| {
-            let Place::Body(pointer) = place else { return None };
+            let Locator::Body(pointer) = place else { return None };
             let mut values = holders.iter().filter_map(|holder| pointer.get(holder)).map(simplified);
             values.find_map(|value| id_text(&value).filter(|_| value.is_string() || value.is_number()))
         });
@@ -141,14 +140,14 @@ impl Spec {
         })
     }
 
-    /// An emitted event, since those need no particular table.
+    /// Builds a sample body. It is an emitted event, since those need no particular table.
     pub(super) fn sample_change(&self, id: &str) -> Value {
         let event = self.rules.events().first().copied().unwrap_or("orders.updated");
         let carried = self.rules.carried(event).unwrap_or_default();
         let ids: BTreeMap<_, _> = carried.ids.into_iter().map(|name| (name, "sample")).collect();
         let mut body = json!({ "event": event, "id": id, "ids": ids, "data": { "message": "Hello" } });
-        if let Some(Place::Body(pointer)) = self.tenant_pointer.places().next() {
-            *member(&mut body, &pointer.members()) = "sample".into();
+        if let Some(Locator::Body(pointer)) = self.tenant_pointer.places().next() {
+            *get_or_create(&mut body, &pointer.members()) = "sample".into();
         }
         body
     }

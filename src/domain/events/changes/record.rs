@@ -1,4 +1,4 @@
-//! The four senders' shapes of a change, read into one.
+//! Reads the change formats of MongoDB, Debezium, Supabase and applications into one type.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::domain::time::Timestamp;
 
 pub(super) const MAX_IDS: usize = 20;
 const MAX_NAME_CHARS: usize = 100;
-/// Of a dotted field name in MongoDB's `updatedFields`.
+/// The most parts that a dotted field name in MongoDB's `updatedFields` may have.
 const MAX_FIELD_DEPTH: usize = 20;
 /// What Debezium sends for a large value that PostgreSQL left out because it did not change.
 const UNAVAILABLE: &str = "__debezium_unavailable_value";
@@ -29,6 +29,7 @@ string_enum! {
     }
 }
 
+/// One database change, or one event that an application emitted, whichever sender reported it.
 #[derive(Debug, Clone)]
 pub struct Record {
     /// `None` if the sender has nothing that tells one change from an equal one.
@@ -41,14 +42,14 @@ pub struct Record {
     /// The primary key.
     pub key: Option<String>,
     pub before: Option<Value>,
-    /// An emitted event's `data`.
+    /// The record after the change, or an emitted event's `data`.
     pub after: Option<Value>,
     /// `after` holds only the key and what changed.
     pub is_partial: bool,
-    /// Dotted names. `None` if the sender does not say.
+    /// The dotted names of the fields that changed, or `None` if the sender does not say.
     pub changed: Option<Vec<String>>,
     pub time: Option<Timestamp>,
-    /// An emitted event's own.
+    /// The ids that an emitted event came with.
     pub ids: BTreeMap<String, String>,
     pub actor: Option<String>,
     /// The row and the document that the change is about, if the sender adds them.
@@ -57,10 +58,10 @@ pub struct Record {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum NoRecord {
-    /// Part of a sender's stream, but no change to any data. Says what it is.
+pub enum RecordError {
+    /// The element is part of a sender's stream but changes no data. The text says what it is.
     Noise(String),
-    /// Completes "It …".
+    /// The element cannot be read. The text completes "It …".
     Malformed(String),
 }
 
@@ -80,8 +81,8 @@ fn name_at(element: &Value, pointer: &str) -> Option<String> {
     (!name.is_empty()).then(|| clip(name, MAX_NAME_CHARS))
 }
 
-fn required_name(element: &Value, pointer: &str) -> Result<String, NoRecord> {
-    name_at(element, pointer).ok_or_else(|| NoRecord::Malformed(format!("has no name at {pointer}")))
+fn required_name(element: &Value, pointer: &str) -> Result<String, RecordError> {
+    name_at(element, pointer).ok_or_else(|| RecordError::Malformed(format!("has no name at {pointer}")))
 }
 
 /// Debezium's MongoDB connector sends documents as JSON text.
@@ -94,7 +95,7 @@ fn object(value: &Value) -> Option<Value> {
 }
 
 impl Record {
-    pub fn read(sent: &Value) -> Result<Self, NoRecord> {
+    pub fn read(sent: &Value) -> Result<Self, RecordError> {
         let element = without_schema(sent);
         let has = |member: &str| element.get(member).is_some();
         let mut record = if has("operationType") {
@@ -114,8 +115,8 @@ impl Record {
         (record.row, record.document) = (added("row"), added("document"));
         record.actor = id_text(&simplified(&sent["actorId"]));
         if record.key.is_none() && record.operation != Operation::Emit {
-            let own = record.states().find_map(|state| id_text(state.get("_id").or(state.get("id"))?));
-            record.key = own;
+            let found = record.states().find_map(|state| id_text(state.get("_id").or(state.get("id"))?));
+            record.key = found;
         }
         if let (None, Some(before), Some(after)) = (&record.changed, &record.before, &record.after) {
             record.changed = Some(differing(before, after));
@@ -142,12 +143,12 @@ impl Record {
         }
     }
 
-    fn of_mongodb(event: &Value) -> Result<Self, NoRecord> {
+    fn of_mongodb(event: &Value) -> Result<Self, RecordError> {
         let operation = match plain(&event["operationType"]).to_ascii_lowercase().as_str() {
             "insert" => Operation::Insert,
             "update" | "replace" => Operation::Update,
             "delete" => Operation::Delete,
-            other => return Err(NoRecord::Noise(format!("MongoDB's `{}` event", clip(other, 40)))),
+            other => return Err(RecordError::Noise(format!("MongoDB's `{}` event", clip(other, 40)))),
         };
         let name = required_name(event, "/ns/coll")?;
         let key = simplified(&event["documentKey"]);
@@ -162,13 +163,13 @@ impl Record {
         Ok(record)
     }
 
-    fn of_debezium(envelope: &Value) -> Result<Self, NoRecord> {
+    fn of_debezium(envelope: &Value) -> Result<Self, RecordError> {
         let operation = match envelope["op"].as_str().unwrap_or_default() {
             "c" => Operation::Insert,
             "u" => Operation::Update,
             "d" => Operation::Delete,
-            "r" => return Err(NoRecord::Noise("a row of Debezium's snapshot".into())),
-            other => return Err(NoRecord::Noise(format!("Debezium's `{}` event", clip(other, 40)))),
+            "r" => return Err(RecordError::Noise("a row of Debezium's snapshot".into())),
+            other => return Err(RecordError::Noise(format!("Debezium's `{}` event", clip(other, 40)))),
         };
         let name = name_at(envelope, "/source/collection")
             .map_or_else(|| required_name(envelope, "/source/table"), Ok)?;
@@ -191,22 +192,23 @@ impl Record {
         Ok(record)
     }
 
-    fn of_supabase(call: &Value) -> Result<Self, NoRecord> {
+    fn of_supabase(call: &Value) -> Result<Self, RecordError> {
         let operation = plain(&call["type"]).parse().ok().filter(|operation| *operation != Operation::Emit);
-        let operation = operation
-            .ok_or_else(|| NoRecord::Malformed("has a type that is not INSERT, UPDATE or DELETE".into()))?;
+        let operation = operation.ok_or_else(|| {
+            RecordError::Malformed("has a type that is not INSERT, UPDATE or DELETE".into())
+        })?;
         Ok(Self {
             namespace: name_at(call, "/schema"),
             ..Self::new(operation, required_name(call, "/table")?, &call["old_record"], &call["record"])
         })
     }
 
-    fn of_application(event: &Value) -> Result<Self, NoRecord> {
+    fn of_application(event: &Value) -> Result<Self, RecordError> {
         let ids = match simplified(&event["ids"]) {
             Value::Null => Map::new(),
             Value::Object(ids) if ids.len() <= MAX_IDS => ids,
             _ => {
-                return Err(NoRecord::Malformed(format!(
+                return Err(RecordError::Malformed(format!(
                     "has ids that are not an object of at most {MAX_IDS}"
                 )));
             }
@@ -242,7 +244,7 @@ impl Record {
         self.changed = Some(changed);
     }
 
-    /// "update in orders".
+    /// Describes the record, as in "update in orders".
     pub(super) fn in_words(&self) -> String {
         match self.operation {
             Operation::Emit => format!("emitted {}", self.name),
@@ -274,15 +276,15 @@ impl Record {
     }
 }
 
-fn unknown(element: &Value) -> NoRecord {
+fn unknown(element: &Value) -> RecordError {
     let has = |member: &str| element.get(member).is_some();
     let is_heartbeat = has("ts_ms") && element.as_object().is_some_and(|members| members.len() == 1);
     if element.is_null() {
-        NoRecord::Noise("a tombstone".into())
+        RecordError::Noise("a tombstone".into())
     } else if is_heartbeat || has("ddl") || has("tableChanges") || has("data_collections") {
-        NoRecord::Noise("Debezium's own bookkeeping".into())
+        RecordError::Noise("Debezium's own bookkeeping".into())
     } else {
-        NoRecord::Malformed(
+        RecordError::Malformed(
             "is not a MongoDB change event (operationType), a Debezium envelope (op, source), a Supabase \
              webhook (type, table) or an emitted event (event)"
                 .into(),

@@ -1,4 +1,4 @@
-//! One rule: which records it fits, and what it calls them.
+//! One rule of a `changes` endpoint: which records it matches, and which event it names them.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -117,7 +117,9 @@ impl Rule {
 
     fn fault(&self) -> Option<(&'static str, String)> {
         use Operation::{Delete, Emit, Insert};
-        let is = |operations: &[Operation]| self.operation.is_some_and(|own| operations.contains(&own));
+        let is = |operations: &[Operation]| {
+            self.operation.is_some_and(|operation| operations.contains(&operation))
+        };
         let is_id = |name: &str| name.len() <= 60 && name.parse::<Path>().is_ok_and(|path| path.root == name);
         let only_updates = "only an update has this; choose that operation, or leave this empty";
         let fault = |field, message: &str| Some((field, message.to_owned()));
@@ -195,7 +197,7 @@ impl Rule {
         covers && tests_nothing && !self.continues
     }
 
-    /// What the sender did not say never fits: nothing is guessed from the record as it is now.
+    /// Whether the record matches. A test of something that the sender left out never does: nothing is guessed.
     pub(super) fn fits(&self, record: &Record, now: Timestamp) -> bool {
         if !self.covers(record) || (record.operation == Operation::Emit && !self.is_emitted()) {
             return self.covers(record);
@@ -214,7 +216,7 @@ impl Rule {
             && self.after.iter().all(|test| is_known(test) && holds(test, &record.after))
     }
 
-    /// What the rule needs that the sender left out of this record.
+    /// Names what the rule needs that the sender left out of this record.
     pub(super) fn lacks(&self, record: &Record) -> Option<&'static str> {
         let needs_before = !self.before.is_empty()
             || !self.gained.is_empty()
@@ -227,11 +229,11 @@ impl Rule {
     }
 
     pub(super) fn find(record: &Record, pointer: &Pointer) -> Option<String> {
-        let own = record.states().find_map(|state| id_text(pointer.get(state)?));
-        own.or_else(|| record.key.clone().filter(|_| is_key(pointer)))
+        let found = record.states().find_map(|state| id_text(pointer.get(state)?));
+        found.or_else(|| record.key.clone().filter(|_| is_key(pointer)))
     }
 
-    /// "An update of Documents that changes name".
+    /// Describes the rule, as in "An update of Documents that changes name".
     pub fn describe(&self) -> String {
         let table = if self.collection.is_empty() { "any table" } else { &self.collection };
         let mut words = match self.operation {

@@ -33,9 +33,9 @@ impl Eq for Rules {}
 #[derive(Debug, Clone, Default)]
 pub struct Carried<'a> {
     pub ids: BTreeSet<&'a str>,
-    /// Those that exist before the event does, and so can be filtered on.
+    /// The ids that exist before the event does, and so can be filtered on.
     pub known_ahead: BTreeSet<&'a str>,
-    /// The application chooses them.
+    /// Whether the application chooses the ids, so that any may come.
     pub is_open: bool,
 }
 
@@ -71,7 +71,7 @@ impl Rules {
         self.0.iter().filter(move |rule| !rule.ignore && rule.names(event))
     }
 
-    /// In the order of their first rules.
+    /// Lists the events that the rules name, in the order of their first rules.
     pub fn events(&self) -> Vec<&str> {
         let mut events: Vec<&str> = Vec::new();
         for rule in self.0.iter().filter(|rule| !rule.ignore) {
@@ -94,7 +94,7 @@ impl Rules {
         self.naming(event).map(|rule| format!("{}.", rule.describe())).collect::<Vec<_>>().join(" ")
     }
 
-    /// `None` if nothing emits the event. Without rules, the application may emit any.
+    /// Returns the ids that an event comes with, or `None` if no rule names it. Without rules, any event may come.
     pub fn carried(&self, event: &str) -> Option<Carried<'_>> {
         let mut carried = Carried { is_open: self.is_empty(), ..Carried::default() };
         for rule in self.naming(event) {
@@ -113,7 +113,7 @@ impl Rules {
         (carried.is_open || !carried.ids.is_empty()).then_some(carried)
     }
 
-    /// The events that a record is, or why it is none.
+    /// Returns the events that the rules make of a record, or why there are none.
     pub(super) fn name(&self, record: &Record, id: &str, now: Timestamp) -> Result<Vec<Change>, String> {
         if self.is_empty() {
             let event = match record.operation {

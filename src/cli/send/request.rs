@@ -1,4 +1,4 @@
-//! One call as a sender makes it, and the answer it gets.
+//! A webhook request as a sender makes it, and the response it gets.
 
 use std::fmt;
 
@@ -8,21 +8,21 @@ use reqwest::{Client, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use crate::clients::http::{Failure, MAX_RESPONSE_BYTES};
+use crate::clients::http::{Failure, MAX_RESPONSE_BYTES, read_body};
 
 #[derive(Debug, Clone)]
-pub(in crate::cli) struct Call {
+pub(in crate::cli) struct WebhookRequest {
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
 }
 
-pub(in crate::cli) struct Answer {
+pub(in crate::cli) struct WebhookResponse {
     pub status: StatusCode,
-    /// Cut at `MAX_RESPONSE_BYTES`.
+    /// The body, cut at `MAX_RESPONSE_BYTES`.
     pub body: String,
 }
 
-impl Call {
+impl WebhookRequest {
     /// The body is taken for JSON unless it starts like a form, with `name=`.
     pub fn of(body: impl Into<Vec<u8>>) -> Self {
         let body = body.into();
@@ -43,7 +43,7 @@ impl Call {
         headers.into_iter().fold(self, |call, (name, value)| call.with(&name, value))
     }
 
-    pub async fn post(self, client: &Client, url: Url) -> anyhow::Result<Answer> {
+    pub async fn post(self, client: &Client, url: Url) -> anyhow::Result<WebhookResponse> {
         let mut request = client.post(url).body(self.body);
         for (name, value) in self.headers {
             let value = HeaderValue::try_from(value).ok();
@@ -53,18 +53,12 @@ impl Call {
         // `Failure` keeps only the cause: the client's own errors quote the URL, which may hold a token.
         let plain = |error| anyhow::Error::msg(Failure::from(error).to_string());
         let mut response = request.send().await.map_err(plain)?;
-        let mut body = Vec::new();
-        while body.len() < MAX_RESPONSE_BYTES
-            && let Some(chunk) = response.chunk().await.map_err(plain)?
-        {
-            body.extend_from_slice(&chunk);
-        }
-        body.truncate(MAX_RESPONSE_BYTES);
-        Ok(Answer { status: response.status(), body: String::from_utf8_lossy(&body).into_owned() })
+        let body = read_body(&mut response, MAX_RESPONSE_BYTES).await.map_err(plain)?;
+        Ok(WebhookResponse { status: response.status(), body: String::from_utf8_lossy(&body).into_owned() })
     }
 }
 
-impl fmt::Display for Answer {
+impl fmt::Display for WebhookResponse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.status)?;
         match (serde_json::from_str::<Value>(&self.body), self.body.trim()) {

@@ -1,4 +1,4 @@
-//! What each operator makes of a value that is there.
+//! Applies each operator to a value that is present.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -11,18 +11,19 @@ use serde_json::Value;
 
 use super::Op;
 use super::decimal::Decimal;
+use super::op::scalar_text;
 use crate::domain::time::Timestamp;
 
 const MAX_COMPILED_BYTES: usize = 1024 * 1024;
 
 /// Whether the comparison holds, or what the value would have to be for the question to make sense.
 /// Negating leaves the error alone, so a wrong type cannot pass a negative operator.
-pub(super) type Verdict = Result<bool, &'static str>;
+pub(super) type ComparisonResult = Result<bool, &'static str>;
 
 pub(super) type LazyRegex = OnceLock<Result<Regex, String>>;
 
 /// `expected` has been through `Op::accept`, and `regex` belongs to it.
-pub(super) fn judge(op: Op, found: &Value, expected: &Value, regex: &LazyRegex) -> Verdict {
+pub(super) fn apply(op: Op, found: &Value, expected: &Value, regex: &LazyRegex) -> ComparisonResult {
     let text = || found.as_str().ok_or("text");
     let flag = || found.as_bool().ok_or("true or false");
     let wanted = scalar_text(expected).unwrap_or("");
@@ -63,15 +64,6 @@ pub(super) fn judge(op: Op, found: &Value, expected: &Value, regex: &LazyRegex) 
     })
 }
 
-pub(super) fn scalar_text(value: &Value) -> Option<&str> {
-    match value {
-        Value::String(text) => Some(text),
-        Value::Number(number) => Some(number.as_str()),
-        Value::Bool(flag) => Some(if *flag { "true" } else { "false" }),
-        _ => None,
-    }
-}
-
 pub(super) fn compiled<'a>(regex: &'a LazyRegex, pattern: &Value) -> Result<&'a Regex, &'a String> {
     let build = |pattern: &str| {
         let built =
@@ -87,11 +79,11 @@ pub(super) fn compiled<'a>(regex: &'a LazyRegex, pattern: &Value) -> Result<&'a 
     let pattern = scalar_text(pattern).unwrap_or("");
     // Alone first, or `a)|(b` would slip out of the anchors.
     let anchored = || build(pattern).and_then(|_| build(&format!(r"\A(?:{pattern})\z")));
-    regex.get_or_init(|| remembered(pattern, anchored)).as_ref()
+    regex.get_or_init(|| cached(pattern, anchored)).as_ref()
 }
 
 /// Conditions are read afresh whenever any configuration changes, and compiling is slow.
-fn remembered(pattern: &str, compile: impl FnOnce() -> Result<Regex, String>) -> Result<Regex, String> {
+fn cached(pattern: &str, compile: impl FnOnce() -> Result<Regex, String>) -> Result<Regex, String> {
     const MOST: usize = 256;
     static KNOWN: Mutex<BTreeMap<String, Regex>> = Mutex::new(BTreeMap::new());
     if let Some(regex) = KNOWN.lock().get(pattern) {
@@ -106,7 +98,7 @@ fn remembered(pattern: &str, compile: impl FnOnce() -> Result<Regex, String>) ->
     Ok(regex)
 }
 
-fn reads_as(found: &Value, wanted: &str) -> Verdict {
+fn reads_as(found: &Value, wanted: &str) -> ComparisonResult {
     match found {
         Value::String(text) => Ok(text.trim() == wanted),
         Value::Number(_) => Ok(number_order(found, wanted).is_ok_and(Ordering::is_eq)),
@@ -117,7 +109,7 @@ fn reads_as(found: &Value, wanted: &str) -> Verdict {
     }
 }
 
-fn contains(found: &Value, wanted: &str) -> Verdict {
+fn contains(found: &Value, wanted: &str) -> ComparisonResult {
     match found {
         Value::String(text) => Ok(text.contains(wanted)),
         Value::Array(items) if items.iter().any(|item| reads_as(item, wanted) == Ok(true)) => Ok(true),
@@ -126,12 +118,12 @@ fn contains(found: &Value, wanted: &str) -> Verdict {
     }
 }
 
-/// A wrong type only if it is wrong for every item.
-fn any(verdicts: impl Iterator<Item = Verdict>) -> Verdict {
-    verdicts.max_by_key(|verdict| verdict.ok()).unwrap_or(Ok(false))
+/// Holds if any item does. It reports a wrong type only if the type is wrong for every item.
+fn any(results: impl Iterator<Item = ComparisonResult>) -> ComparisonResult {
+    results.max_by_key(|result| result.ok()).unwrap_or(Ok(false))
 }
 
-fn equals(found: &Value, expected: &Value) -> Verdict {
+fn equals(found: &Value, expected: &Value) -> ComparisonResult {
     if discriminant(found) == discriminant(expected) {
         return Ok(same(found, expected));
     }

@@ -19,15 +19,15 @@ const SCRIPT: &str = r#"
     done
     kill -s KILL -- $groups"#;
 
-struct Warden {
+struct Watchdog {
     shell: Option<Child>,
-    /// For a new shell, should someone kill this one.
+    /// The watched groups, kept so that a new shell can be told of them if this one is killed.
     groups: Vec<Pid>,
 }
 
-static WARDEN: Mutex<Warden> = Mutex::new(Warden { shell: None, groups: Vec::new() });
+static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog { shell: None, groups: Vec::new() });
 
-impl Warden {
+impl Watchdog {
     fn tell(&mut self, sign: &str, group: Pid) {
         if let Some(input) = self.shell.as_mut().and_then(|shell| shell.stdin.as_mut()) {
             input.write_all(format!("{sign}{}\n", group.as_raw_nonzero()).as_bytes()).ok();
@@ -36,27 +36,27 @@ impl Warden {
 }
 
 /// Makes sure that the shell is running. No command may start without it.
-pub fn post() -> io::Result<()> {
-    let mut warden = WARDEN.lock();
-    if warden.shell.as_mut().is_some_and(|shell| matches!(shell.try_wait(), Ok(None))) {
+pub fn ensure_running() -> io::Result<()> {
+    let mut watchdog = WATCHDOG.lock();
+    if watchdog.shell.as_mut().is_some_and(|shell| matches!(shell.try_wait(), Ok(None))) {
         return Ok(());
     }
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", SCRIPT]).env_clear().process_group(0);
     let shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-    warden.shell = Some(shell.map_err(|error| io::Error::other(format!("/bin/sh did not run ({error})")))?);
-    warden.groups.clone().into_iter().for_each(|group| warden.tell("", group));
+    watchdog.shell = Some(shell.map_err(|error| io::Error::other(format!("/bin/sh did not run ({error})")))?);
+    watchdog.groups.clone().into_iter().for_each(|group| watchdog.tell("", group));
     Ok(())
 }
 
 pub fn watch(group: Pid) {
-    let mut warden = WARDEN.lock();
-    warden.groups.push(group);
-    warden.tell("", group);
+    let mut watchdog = WATCHDOG.lock();
+    watchdog.groups.push(group);
+    watchdog.tell("", group);
 }
 
 pub fn forget(group: Pid) {
-    let mut warden = WARDEN.lock();
-    warden.groups.retain(|own| *own != group);
-    warden.tell("-", group);
+    let mut watchdog = WATCHDOG.lock();
+    watchdog.groups.retain(|watched| *watched != group);
+    watchdog.tell("-", group);
 }

@@ -2,15 +2,15 @@
 
 use base64::Engine;
 
-use super::keys::{LENIENT_BASE64, Tag};
+use super::keys::{LENIENT_BASE64, MacTag};
 use super::{Encoding, Rejection, Scheme};
 use crate::domain::headers::Headers;
 
-pub(super) enum Offer<'a> {
+pub(super) enum OfferedProof<'a> {
     Secret(&'a str),
     Macs {
-        /// Never empty; one match is enough.
-        tags: Vec<Tag>,
+        /// The offered MACs. There is at least one, and one match is enough.
+        tags: Vec<MacTag>,
         /// What the sender signed in front of the body.
         preamble: String,
         signed_at: Option<i64>,
@@ -23,12 +23,14 @@ pub fn autoswe_timestamp(headers: &Headers) -> Option<i64> {
 }
 
 impl Scheme {
-    pub(super) fn offer<'a>(&self, headers: &'a Headers) -> Result<Offer<'a>, Rejection> {
+    pub(super) fn offered_proof<'a>(&self, headers: &'a Headers) -> Result<OfferedProof<'a>, Rejection> {
         let value = || headers.get(self.header()).ok_or(Rejection::Missing);
         match self {
-            Self::SharedSecret { .. } => Ok(Offer::Secret(value()?)),
+            Self::SharedSecret { .. } => Ok(OfferedProof::Secret(value()?)),
             Self::Bearer => match value()?.split_once(' ') {
-                Some((kind, token)) if kind.eq_ignore_ascii_case("bearer") => Ok(Offer::Secret(token.trim())),
+                Some((kind, token)) if kind.eq_ignore_ascii_case("bearer") => {
+                    Ok(OfferedProof::Secret(token.trim()))
+                }
                 _ => Err(Rejection::Malformed),
             },
             Self::Hmac { prefix, .. } => self.macs(value()?.strip_prefix(prefix.as_str()), None, ""),
@@ -60,17 +62,17 @@ impl Scheme {
         written: impl IntoIterator<Item = &'a str>,
         stamp: Option<&str>,
         id: &str,
-    ) -> Result<Offer<'a>, Rejection> {
+    ) -> Result<OfferedProof<'a>, Rejection> {
         let decode = |text: &str| match self.encoding()? {
             Encoding::Hex => hex::decode(text.trim()).ok()?.try_into().ok(),
             Encoding::Base64 => LENIENT_BASE64.decode(text.trim()).ok()?.try_into().ok(),
         };
-        let tags: Vec<Tag> = written.into_iter().filter_map(decode).collect();
+        let tags: Vec<MacTag> = written.into_iter().filter_map(decode).collect();
         if tags.is_empty() {
             return Err(Rejection::Malformed);
         }
         let signed_at = stamp.map(|stamp| seconds(stamp).ok_or(Rejection::Malformed)).transpose()?;
-        Ok(Offer::Macs { tags, preamble: self.preamble(stamp.unwrap_or(""), id), signed_at })
+        Ok(OfferedProof::Macs { tags, preamble: self.preamble(stamp.unwrap_or(""), id), signed_at })
     }
 }
 

@@ -27,12 +27,12 @@ trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
-pub(super) struct Wire(BufReader<Box<dyn Stream>>);
+pub(super) struct ImapConnection(BufReader<Box<dyn Stream>>);
 
-/// The server's words if it said no, and whether it said that this will pass.
-pub(super) struct Refusal {
+/// The server's answer to a command that it refused.
+pub(super) struct ImapRefusal {
     pub said: String,
-    pub passing: bool,
+    pub is_temporary: bool,
 }
 
 async fn in_time<T>(work: impl Future<Output = io::Result<T>>) -> io::Result<T> {
@@ -46,26 +46,26 @@ async fn encrypted(stream: Box<dyn Stream>, host: &str) -> io::Result<Box<dyn St
     Ok(Box::new(in_time(TlsConnector::from(Arc::new(config)).connect(name, stream)).await?))
 }
 
-impl Wire {
+impl ImapConnection {
     pub async fn connect(imap: &Imap) -> io::Result<Self> {
         let host = imap.host.trim_matches(['[', ']']);
         let mut stream: Box<dyn Stream> = Box::new(in_time(TcpStream::connect((host, imap.port))).await?);
         if imap.security == Security::Tls {
             stream = encrypted(stream, host).await?;
         }
-        let mut wire = Self(BufReader::new(stream));
-        let greeting = wire.receive().await?;
+        let mut connection = Self(BufReader::new(stream));
+        let greeting = connection.receive().await?;
         if !matches!(Response::parse(&greeting), Ok((_, Response::Data { status: Status::Ok, .. }))) {
             return Err(io::Error::other("it did not greet as an IMAP server does"));
         }
         if imap.security == Security::StartTls {
             let refused =
-                |refusal: Refusal| io::Error::other(format!("it refused STARTTLS ({})", refusal.said));
-            wire.ask("STARTTLS", &[], |_| ()).await?.map_err(refused)?;
+                |refusal: ImapRefusal| io::Error::other(format!("it refused STARTTLS ({})", refusal.said));
+            connection.ask("STARTTLS", &[], |_| ()).await?.map_err(refused)?;
             // Whatever was buffered is dropped: it came in the clear.
-            wire = Self(BufReader::new(encrypted(wire.0.into_inner(), host).await?));
+            connection = Self(BufReader::new(encrypted(connection.0.into_inner(), host).await?));
         }
-        Ok(wire)
+        Ok(connection)
     }
 
     /// Sends a command followed by `strings`, and shows `each` the responses that come before its answer.
@@ -74,7 +74,7 @@ impl Wire {
         command: &str,
         strings: &[&str],
         mut each: impl FnMut(Response<'_>) + Send,
-    ) -> io::Result<Result<(), Refusal>> {
+    ) -> io::Result<Result<(), ImapRefusal>> {
         // Text that is not ASCII goes as a literal, for which the server must be asked first.
         let mut pieces = Vec::new();
         let mut piece = format!("{TAG} {command}");
@@ -101,8 +101,10 @@ impl Wire {
                     let line = String::from_utf8_lossy(&bytes);
                     let (_, answer) = line.trim().split_once(' ').unwrap_or_default();
                     let (status, said) = answer.split_once(' ').unwrap_or((answer, ""));
-                    let refusal =
-                        Refusal { said: said.to_owned(), passing: said.starts_with("[UNAVAILABLE]") };
+                    let refusal = ImapRefusal {
+                        said: said.to_owned(),
+                        is_temporary: said.starts_with("[UNAVAILABLE]"),
+                    };
                     return Ok(if status == "OK" { Ok(()) } else { Err(refusal) });
                 }
                 Ok(response) => each(response),

@@ -1,4 +1,4 @@
-//! Stands in, on loopback, for the services that the demo's steps call.
+//! A stub server on loopback for the services that the demo's steps call.
 
 use std::collections::{HashMap, HashSet};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 
 use crate::domain::text::digest;
 
-/// The idempotency keys of calls that were told to come back.
-type PutOff = Mutex<HashSet<String>>;
+/// The idempotency keys of calls that were answered with 503 and told to retry.
+type DeferredKeys = Mutex<HashSet<String>>;
 
 pub(super) fn start() -> std::io::Result<(SocketAddr, Server)> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let (address, put_off) = (listener.local_addr()?, web::Data::new(PutOff::default()));
+    let (address, deferred) = (listener.local_addr()?, web::Data::new(DeferredKeys::default()));
     let server =
-        HttpServer::new(move || App::new().app_data(put_off.clone()).default_service(web::to(answer)));
+        HttpServer::new(move || App::new().app_data(deferred.clone()).default_service(web::to(answer)));
     Ok((address, server.workers(1).disable_signals().listen(listener)?.run()))
 }
 
@@ -26,7 +26,7 @@ pub(super) fn fix_of(commit: &str) -> String {
     format!("{:.40}", digest(commit))
 }
 
-/// It reads a log, then answers.
+/// The stub model first asks to read a log, and then answers.
 fn model_turn(request: &Value) -> Value {
     let (content, stop) = if request["messages"][1].is_null() {
         (
@@ -62,12 +62,12 @@ fn mailbox(request: &HttpRequest) -> HttpResponse {
     }
 }
 
-async fn answer(request: HttpRequest, body: web::Bytes, put_off: web::Data<PutOff>) -> HttpResponse {
+async fn answer(request: HttpRequest, body: web::Bytes, deferred: web::Data<DeferredKeys>) -> HttpResponse {
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
     let key = request.headers().get("idempotency-key").and_then(|key| key.to_str().ok()).unwrap_or_default();
     let is_first_try = || {
-        let mut put_off = put_off.lock();
-        !put_off.remove(key) && put_off.insert(key.to_owned())
+        let mut deferred = deferred.lock();
+        !deferred.remove(key) && deferred.insert(key.to_owned())
     };
     match request.path() {
         path if path.starts_with("/mail/") => mailbox(&request),
