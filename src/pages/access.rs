@@ -8,7 +8,7 @@ use askama::Template;
 use percent_encoding::percent_decode_str;
 
 use super::form::Form;
-use super::request::{GuestRequest, PageRequest, Reply, fixable, page, page_with, refused};
+use super::request::{GuestRequest, PageRequest, Reply, page, page_with, refused};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::manage::access;
@@ -21,7 +21,7 @@ use crate::web::routes::{Route, get, post};
 const HOME: &str = "/overview";
 /// The session's key for a single sign-on under way, and where it leads.
 const ATTEMPT: &str = "sso";
-/// It travels in the cookie, which holds 4 KB.
+/// The longest `next` path that single sign-on keeps. It travels in the cookie, which holds 4 KB.
 const MAX_NEXT_BYTES: usize = 1000;
 
 pub fn routes() -> Vec<Route> {
@@ -71,7 +71,7 @@ impl LoginPage {
         Ok(Self { csrf: guest.csrf(), form, needs_setup, provider: sso::provider_name(&guest.engine).await? })
     }
 
-    /// For a link: the content security policy lets no form lead to another site.
+    /// The address of the sign-on link. It is no form, since the content security policy lets none lead off-site.
     fn sso_url(&self) -> String {
         let next = next_path(&self.form).unwrap_or(HOME);
         format!("/login/sso?next={}", String::from_iter(form_urlencoded::byte_serialize(next.as_bytes())))
@@ -80,7 +80,7 @@ impl LoginPage {
 
 #[derive(Template)]
 #[template(path = "access/link.html")]
-struct LinkPage {
+struct SignInLinkPage {
     csrf: String,
     form: Form,
 }
@@ -165,7 +165,7 @@ fn link(guest: &GuestRequest) -> Secret {
 /// Only a POST spends the link, so a chat or mail client that previews it does not.
 async fn link_form(guest: GuestRequest) -> Reply {
     access::check_link(&guest.engine, TokenKind::SignIn, link(&guest)).await?;
-    page(LinkPage { csrf: guest.csrf(), form: guest.form })
+    page(SignInLinkPage { csrf: guest.csrf(), form: guest.form })
 }
 
 async fn follow_link(guest: GuestRequest) -> Reply {
@@ -188,7 +188,7 @@ async fn set_up(guest: GuestRequest) -> Reply {
     };
     match created.await {
         Ok(sign_in) => enter(&guest, &sign_in),
-        Err(problem) => refused(SetupPage { csrf: guest.csrf(), form: form.refused(fixable(problem)?) }),
+        Err(problem) => refused(SetupPage { csrf: guest.csrf(), form: guest.refusal(problem)? }),
     }
 }
 

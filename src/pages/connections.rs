@@ -24,8 +24,8 @@ const RECENT_DECISIONS: usize = 8;
 pub fn routes() -> Vec<Route> {
     vec![
         get("/connections", list),
-        get("/connections/{id}", async |req: PageRequest| show(&req, Tab::Automations).await),
-        get("/connections/{id}/settings", async |req: PageRequest| show(&req, Tab::Settings).await),
+        get("/connections/{id}", async |req: PageRequest| show(&req, PanelTab::Automations).await),
+        get("/connections/{id}/settings", async |req: PageRequest| show(&req, PanelTab::Settings).await),
         post("/connections/{id}/switch", switch),
         post("/connections/{id}/webhook", set_webhook),
         post("/connections/{id}/shares", share),
@@ -36,7 +36,7 @@ pub fn routes() -> Vec<Route> {
 
 #[derive(Template)]
 #[template(path = "connections/list.html")]
-struct ListPage {
+struct RepositoryListPage {
     shell: Shell,
     page: Page<ConnectionView>,
     window: Window,
@@ -45,14 +45,14 @@ struct ListPage {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Tab {
+enum PanelTab {
     Automations,
     Settings,
 }
 
 #[derive(Template)]
 #[template(path = "connections/panel.html", blocks = ["panel"])]
-struct Panel {
+struct RepositoryPanel {
     shell: Shell,
     repository: ConnectionView,
     dialog: bool,
@@ -66,7 +66,7 @@ struct Panel {
 
 async fn list(req: PageRequest) -> Reply {
     let window = req.window()?;
-    page(ListPage {
+    page(RepositoryListPage {
         shell: req.shell(Section::Connections),
         page: connections::list(&req.caller, window.clone()).await?,
         here: format!("/connections?{}", req.request.query_string()),
@@ -74,44 +74,43 @@ async fn list(req: PageRequest) -> Reply {
     })
 }
 
-async fn panel(req: &PageRequest, id: ConnectionId, tab: Tab) -> Result<Panel, Problem> {
+async fn panel(req: &PageRequest, id: ConnectionId, tab: PanelTab) -> Result<RepositoryPanel, Problem> {
     let caller = &req.caller;
     let repository = connections::get(caller, id.clone()).await?;
-    let own = AutomationQuery { connection_id: Some(id.clone()), ..AutomationQuery::default() };
+    let listening = AutomationQuery { connection_id: Some(id.clone()), ..AutomationQuery::default() };
     let decided = DecisionQuery { connection_id: Some(id.clone()), ..DecisionQuery::default() };
-    Ok(Panel {
+    Ok(RepositoryPanel {
         shell: req.shell(Section::Connections),
         dialog: req.is_partial(),
-        on_settings: tab == Tab::Settings,
+        on_settings: tab == PanelTab::Settings,
         notice: None,
-        automations: automations::list(caller, own, Window::first(AUTOMATIONS_SHOWN)).await?.page,
+        automations: automations::list(caller, listening, Window::first(AUTOMATIONS_SHOWN)).await?.page,
         decisions: decisions::list(caller, decided, Window::first(RECENT_DECISIONS)).await?.items,
-        shareable: if repository.can_manage {
-            connections::shareable(caller, id.clone()).await?
-        } else {
-            Vec::new()
+        shareable: match repository.can_manage {
+            true => connections::shareable(caller, id.clone()).await?,
+            false => Vec::new(),
         },
         sources: sources_for(&Owner::Repository(id)),
         repository,
     })
 }
 
-async fn show(req: &PageRequest, tab: Tab) -> Reply {
+async fn show(req: &PageRequest, tab: PanelTab) -> Reply {
     let panel = panel(req, req.id()?, tab).await?;
     if panel.dialog { page(panel.as_panel()) } else { page(panel) }
 }
 
 /// Shows the repository's automations after a change to one of them.
 pub(super) async fn changed(req: &PageRequest, id: ConnectionId, notice: String) -> Reply {
-    finish(req, id, Tab::Automations, notice).await
+    finish(req, id, PanelTab::Automations, notice).await
 }
 
-async fn finish(req: &PageRequest, id: ConnectionId, tab: Tab, notice: String) -> Reply {
+async fn finish(req: &PageRequest, id: ConnectionId, tab: PanelTab, notice: String) -> Reply {
     if !req.is_partial() {
-        let tab = if tab == Tab::Settings { "/settings" } else { "" };
+        let tab = if tab == PanelTab::Settings { "/settings" } else { "" };
         return req.done(format!("/connections/{id}{tab}"), notice);
     }
-    let panel = Panel { notice: Some(notice), ..panel(req, id, tab).await? };
+    let panel = RepositoryPanel { notice: Some(notice), ..panel(req, id, tab).await? };
     page_with(
         HttpResponse::Ok()
             .insert_header(("hx-retarget", "#dialog-body"))
@@ -126,23 +125,23 @@ async fn switch(req: PageRequest) -> Reply {
     let repository = connections::update(&req.caller, req.id()?, change).await?;
     let notice =
         format!("{} is {}.", repository.full_name, if repository.active { "active" } else { "inactive" });
-    finish(&req, repository.id, Tab::Settings, notice).await
+    finish(&req, repository.id, PanelTab::Settings, notice).await
 }
 
 async fn set_webhook(req: PageRequest) -> Reply {
     imports::set_webhook(&req.caller, req.id()?).await?;
-    finish(&req, req.id()?, Tab::Settings, "The host now sends its events here.".to_owned()).await
+    finish(&req, req.id()?, PanelTab::Settings, "The host now sends its events here.".to_owned()).await
 }
 
 async fn share(req: PageRequest) -> Reply {
     let new = NewShare { team_id: req.form.required("teamId")? };
     let repository = connections::share(&req.caller, req.id()?, new).await?;
-    finish(&req, repository.id, Tab::Settings, format!("Shared {}.", repository.full_name)).await
+    finish(&req, repository.id, PanelTab::Settings, format!("Shared {}.", repository.full_name)).await
 }
 
 async fn unshare(req: PageRequest) -> Reply {
     connections::unshare(&req.caller, req.id()?, req.part("team")?).await?;
-    finish(&req, req.id()?, Tab::Settings, "No longer shared with that team.".to_owned()).await
+    finish(&req, req.id()?, PanelTab::Settings, "No longer shared with that team.".to_owned()).await
 }
 
 async fn remove(req: PageRequest) -> Reply {

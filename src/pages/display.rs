@@ -7,30 +7,30 @@ use serde_json::Value;
 
 use crate::domain::text::{clip, plain};
 
-pub const MAX_DRAWN_BYTES: usize = 100_000;
+pub const MAX_PREVIEW_BYTES: usize = 100_000;
 const MAX_MEMBER_CHARS: usize = 4000;
 
-/// Text as it is, and other JSON indented.
-pub struct Drawn {
+/// The start of a recorded value, for showing: text as it is, and other JSON indented.
+pub struct TextPreview {
     pub text: String,
     cut: bool,
 }
 
-impl Drawn {
+impl TextPreview {
     pub fn of(value: &Value) -> Self {
         if let Value::String(text) = value {
-            let end = text.floor_char_boundary(MAX_DRAWN_BYTES);
+            let end = text.floor_char_boundary(MAX_PREVIEW_BYTES);
             return Self { text: text[..end].to_owned(), cut: end < text.len() };
         }
         // Writing stops where the buffer ends, so a huge body costs no more than a large one.
-        let mut buffer = Cursor::new(vec![0; MAX_DRAWN_BYTES].into_boxed_slice());
+        let mut buffer = Cursor::new(vec![0; MAX_PREVIEW_BYTES].into_boxed_slice());
         let cut = serde_json::to_writer_pretty(&mut buffer, value).is_err();
         let written = &buffer.get_ref()[..buffer.position() as usize];
         Self { text: written.utf8_chunks().map(|chunk| chunk.valid()).collect(), cut }
     }
 
     pub fn note(&self) -> Option<String> {
-        self.cut.then(|| format!("Only the first {} KB are shown.", MAX_DRAWN_BYTES / 1000))
+        self.cut.then(|| format!("Only the first {} KB are shown.", MAX_PREVIEW_BYTES / 1000))
     }
 }
 
@@ -51,7 +51,7 @@ pub fn facts(object: &Value) -> Vec<(String, String)> {
             vec![(name, format!("{} (id {})", plain(&person["login"]), plain(&person["id"])))]
         }
         pull @ Value::Object(_) if name == "pullRequest" => {
-            members(pull).into_iter().filter(|(own, _)| own != "number").collect()
+            members(pull).into_iter().filter(|(member, _)| member != "number").collect()
         }
         _ => vec![(name, value)],
     };
@@ -126,12 +126,12 @@ mod tests {
 
     #[test]
     fn a_huge_value_is_cut_between_characters_and_says_so() {
-        for value in [json!("€".repeat(MAX_DRAWN_BYTES)), json!(["€".repeat(MAX_DRAWN_BYTES)])] {
-            let drawn = Drawn::of(&value);
-            assert!(drawn.text.len() <= MAX_DRAWN_BYTES && drawn.text.ends_with('€'));
-            assert!(drawn.note().is_some());
+        for value in [json!("€".repeat(MAX_PREVIEW_BYTES)), json!(["€".repeat(MAX_PREVIEW_BYTES)])] {
+            let preview = TextPreview::of(&value);
+            assert!(preview.text.len() <= MAX_PREVIEW_BYTES && preview.text.ends_with('€'));
+            assert!(preview.note().is_some());
         }
-        let small = Drawn::of(&json!({ "a": 1 }));
+        let small = TextPreview::of(&json!({ "a": 1 }));
         assert_eq!((small.note(), small.text.as_str()), (None, "{\n  \"a\": 1\n}"));
     }
 }

@@ -33,8 +33,8 @@ pub async fn as_pages(
     let problem = response.response().error().and_then(actix_web::Error::as_error::<Problem>);
     match problem.filter(|_| !response.request().path().starts_with("/api/")) {
         Some(problem) => {
-            let shown = show(response.request(), problem)?;
-            Ok(response.into_response(shown))
+            let page = show(response.request(), problem)?;
+            Ok(response.into_response(page))
         }
         None => Ok(response.map_into_boxed_body()),
     }
@@ -50,7 +50,7 @@ fn login_then(wanted: Option<&str>) -> String {
 }
 
 fn show(request: &HttpRequest, problem: &Problem) -> Reply {
-    let (status, detail) = (problem.status_code(), problem.detail.as_str());
+    let (status, detail) = (problem.status_code(), &problem.to_string());
     match (problem.code, is_partial(request)) {
         // A redirect would swap the sign-in page into whatever the request was for.
         (Code::Unauthenticated, true) => {

@@ -1,4 +1,4 @@
-//! A form's fields as they were typed, kept so that a refused form can be drawn again unchanged.
+//! A form's fields as they were typed, kept so that a refused form can be rendered again unchanged.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -11,7 +11,7 @@ const MAX_FIELDS: usize = 5000;
 #[derive(Clone, Default)]
 pub struct Form {
     fields: Vec<(String, String)>,
-    /// Why it was refused.
+    /// Why the form was refused.
     pub problem: Option<Problem>,
 }
 
@@ -48,7 +48,7 @@ impl Form {
         fields.filter(move |(name, _)| is_within(name, parent))
     }
 
-    /// Trimmed; empty if absent.
+    /// The field's trimmed value, which is empty if the field is absent.
     pub fn text(&self, name: &str) -> &str {
         self.all(name).first().map_or("", |value| value.trim())
     }
@@ -57,12 +57,12 @@ impl Form {
         self.text(name) == "true"
     }
 
-    /// Untrimmed, since spaces can be part of a password.
+    /// The field's value untrimmed, since spaces can be part of a password.
     pub fn secret(&self, name: &str) -> Option<Secret> {
         self.all(name).first().filter(|typed| !typed.is_empty()).map(|typed| Secret::new(*typed))
     }
 
-    /// Empty if left blank, so that it is refused like any other wrong or short one.
+    /// A blank field gives an empty password, which is refused like any other wrong or short one.
     pub fn password(&self, name: &str) -> Secret {
         self.secret(name).unwrap_or_else(|| Secret::new(""))
     }
@@ -82,7 +82,7 @@ impl Form {
         entries.filter(|entry| !entry.is_empty()).map(str::to_owned).collect()
     }
 
-    /// `None` if left blank.
+    /// Parses the field, and gives `None` if it was left blank.
     pub fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Problem> {
         let typed = Some(self.text(name)).filter(|typed| !typed.is_empty());
         typed
@@ -95,7 +95,7 @@ impl Form {
         self.optional(name)?.ok_or_else(|| Code::InvalidRequest.at(name, "is required"))
     }
 
-    /// `None` if left blank.
+    /// Parses the field, and gives `None` if it was left blank.
     pub fn whole_number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Problem> {
         let mut digits = self.text(name).replace([' ', '_'], "");
         // Any other comma may be a decimal one.
@@ -123,7 +123,11 @@ impl Form {
     /// The refusal, unless one of these fields shows it; else empty.
     pub fn error_besides(&self, fields: &[&str]) -> String {
         let shown = fields.iter().any(|field| !self.error(field).is_empty());
-        self.problem.as_ref().filter(|_| !shown).map(|problem| sentence(&problem.detail)).unwrap_or_default()
+        self.problem
+            .as_ref()
+            .filter(|_| !shown)
+            .map(|problem| sentence(&problem.to_string()))
+            .unwrap_or_default()
     }
 }
 
@@ -158,7 +162,7 @@ mod tests {
         }
         for (typed, fault) in [("1,5", "whole number"), ("-1", "whole number"), ("99999999999", "too large")]
         {
-            assert!(read(typed).unwrap_err().detail.contains(fault), "{typed}");
+            assert!(read(typed).unwrap_err().to_string().contains(fault), "{typed}");
         }
     }
 }

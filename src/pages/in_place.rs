@@ -16,13 +16,13 @@ fn replacing(mut response: HttpResponseBuilder, selector: &str, swap: &str) -> H
 }
 
 /// The page at `address`, with something that a GET of it will not show.
-pub fn arrived(address: &str, template: impl Template) -> Reply {
+pub fn page_at(address: &str, template: impl Template) -> Reply {
     let mut response = replacing(HttpResponse::Ok(), ".shell", "outerHTML show:window:top");
     response.insert_header(("hx-replace-url", address)).insert_header(("hx-trigger", "close-dialog"));
     page_with(&mut response, template)
 }
 
-/// A page with its form: fresh, drawn again after a choice, or refused. If htmx names a target, only that is
+/// A page with its form: fresh, rendered again after a choice, or refused. If htmx names a target, only that is
 /// replaced.
 pub fn with_form(req: &PageRequest, form: &Form, template: impl Template) -> Reply {
     let target = req.request.headers().get("hx-target").and_then(|id| id.to_str().ok());

@@ -4,6 +4,7 @@ mod access;
 mod admin;
 mod assets;
 mod automations;
+pub mod components;
 mod connections;
 pub mod display;
 mod endpoints;

@@ -7,7 +7,7 @@ use actix_session::{Session, SessionExt};
 use actix_web::dev::Payload;
 use actix_web::http::header;
 use actix_web::{FromRequest, HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError, web};
-use askama::Template;
+use askama::{FastWritable, NO_VALUES, Template};
 use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 
@@ -27,9 +27,10 @@ use crate::web::{body, query};
 const MAX_FORM_BYTES: usize = 1024 * 1024;
 const MAX_GUEST_FORM_BYTES: usize = 16 * 1024;
 
+/// What every page handler returns. `errors::as_pages` turns a `Problem` into a page.
 pub type Reply = Result<HttpResponse, Problem>;
 
-/// Anyone, signed in or not.
+/// A request from anyone, signed in or not. Extracting it checks the CSRF token of a POST.
 pub struct GuestRequest {
     pub engine: Arc<Engine>,
     pub request: HttpRequest,
@@ -38,7 +39,7 @@ pub struct GuestRequest {
     session: Session,
 }
 
-/// Someone signed in.
+/// A request from someone who is signed in. Extracting it checks the sign-in and the CSRF token.
 pub struct PageRequest {
     pub caller: Caller,
     pub actor: Actor,
@@ -134,7 +135,7 @@ impl GuestRequest {
         self.recall("sign_in").map(Secret::new)
     }
 
-    /// Starts afresh, so that no token from before outlives the change of person.
+    /// Starts a new session, so that no token of the previous user stays valid.
     pub fn set_sign_in(&self, sign_in: Option<&Secret>) {
         self.session.clear();
         self.session.renew();
@@ -148,7 +149,7 @@ impl GuestRequest {
         is_partial(&self.request)
     }
 
-    /// A part of the path.
+    /// Parses a parameter of the route's path.
     pub fn part<T: FromStr>(&self, name: &str) -> Result<T, Problem> {
         self.request
             .match_info()
@@ -167,6 +168,11 @@ impl GuestRequest {
 
     pub fn window(&self) -> Result<Window, Problem> {
         query::window(self.request.query_string())
+    }
+
+    /// The posted form with a problem that the person can fix in it. Any other problem is passed on.
+    pub fn refusal(&self, problem: Problem) -> Result<Form, Problem> {
+        Ok(self.form.refused(fixable(problem)?))
     }
 
     /// Goes to a whole page, also from an htmx request.
@@ -191,9 +197,16 @@ impl PageRequest {
             self.session.remove("notice");
         }
         let address = self.request.uri().path_and_query().filter(|_| self.request.method().is_safe());
-        let here = address.map(ToString::to_string).unwrap_or_default();
-        let now = self.engine.app_state.clock.now();
-        Shell::new(&self.actor, self.status_bar.clone(), (section, here), self.csrf(), notice, now)
+        Shell {
+            email: self.actor.name().to_owned(),
+            admin: self.actor.admin,
+            csrf: self.csrf(),
+            notice,
+            section,
+            status_bar: self.status_bar.clone(),
+            here: address.map(ToString::to_string).unwrap_or_default(),
+            now: self.engine.app_state.clock.now(),
+        }
     }
 }
 
@@ -206,20 +219,27 @@ pub fn page(template: impl Template) -> Reply {
     page_with(&mut HttpResponse::Ok(), template)
 }
 
-/// A form drawn again with what was typed and what is wrong with it.
+/// A form rendered again with what was typed and what is wrong with it.
 pub fn refused(template: impl Template) -> Reply {
     page_with(&mut HttpResponse::UnprocessableEntity(), template)
 }
 
-pub fn drawn(template: impl Template) -> Result<String, Problem> {
-    template.render().map_err(|error| {
-        tracing::error!(%error, "a page could not be drawn");
-        Code::Internal.because("The page could not be drawn; the log says why.")
-    })
+pub fn page_with(response: &mut HttpResponseBuilder, template: impl Template) -> Reply {
+    html_response(response, &template)
 }
 
-pub fn page_with(response: &mut HttpResponseBuilder, template: impl Template) -> Reply {
-    Ok(response.content_type("text/html; charset=utf-8").body(drawn(template)?))
+/// Takes a trait object, so that it is compiled once and not for each page.
+fn html_response(response: &mut HttpResponseBuilder, template: &dyn FastWritable) -> Reply {
+    Ok(response.content_type("text/html; charset=utf-8").body(render(template)?))
+}
+
+pub fn render(template: &dyn FastWritable) -> Result<String, Problem> {
+    let mut html = String::new();
+    template.write_into(&mut html, NO_VALUES).map_err(|error| {
+        tracing::error!(%error, "a page could not be drawn");
+        Code::Internal.because("The page could not be drawn; the log says why.")
+    })?;
+    Ok(html)
 }
 
 /// Keeps a problem that the person can fix in the form, and passes on any other.

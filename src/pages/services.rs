@@ -5,7 +5,7 @@ use askama::Template;
 use super::endpoints::{MAX_CHOICES, led_teams};
 use super::form::Form;
 use super::in_place;
-use super::request::{PageRequest, Reply, fixable};
+use super::request::{PageRequest, Reply};
 use super::shell::{Section, Shell};
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
@@ -28,7 +28,7 @@ pub fn routes() -> Vec<Route> {
 
 #[derive(Template)]
 #[template(path = "services/list.html")]
-struct ListPage<'a> {
+struct ServiceListPage<'a> {
     shell: Shell,
     form: &'a Form,
     services: Vec<ServiceView>,
@@ -40,7 +40,7 @@ struct ListPage<'a> {
 struct ServicePage<'a> {
     shell: Shell,
     form: &'a Form,
-    /// `None` while it is being made.
+    /// `None` while the service is being created.
     service: Option<&'a ServiceView>,
     teams: Vec<(TeamId, String)>,
     workspaces: Vec<WorkspaceView>,
@@ -62,18 +62,15 @@ pub(super) async fn workspaces(req: &PageRequest) -> Result<Vec<WorkspaceView>, 
     Ok(workspaces)
 }
 
-async fn draw_list(req: &PageRequest, form: &Form) -> Reply {
+async fn render_list(req: &PageRequest, form: &Form) -> Reply {
     let mut services = services::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
     services.sort_by_key(|service| (service.team_name.to_lowercase(), service.name.to_lowercase()));
     let workspaces = if req.actor.admin { workspaces(req).await? } else { Vec::new() };
-    in_place::with_form(
-        req,
-        form,
-        ListPage { shell: req.shell(Section::Endpoints), form, services, workspaces },
-    )
+    let shell = req.shell(Section::Endpoints);
+    in_place::with_form(req, form, ServiceListPage { shell, form, services, workspaces })
 }
 
-async fn draw_form(req: &PageRequest, form: &Form, service: Option<&ServiceView>) -> Reply {
+async fn render_form(req: &PageRequest, form: &Form, service: Option<&ServiceView>) -> Reply {
     let (workspaces, teams) = (workspaces(req).await?, led_teams(req).await?);
     let shell = req.shell(Section::Endpoints);
     in_place::with_form(req, form, ServicePage { shell, form, service, teams, workspaces })
@@ -93,17 +90,17 @@ fn draft(form: &Form) -> Result<ServiceDraft, Problem> {
 }
 
 async fn list(req: PageRequest) -> Reply {
-    draw_list(&req, &Form::default()).await
+    render_list(&req, &Form::default()).await
 }
 
 async fn new(req: PageRequest) -> Reply {
-    draw_form(&req, &Form::default(), None).await
+    render_form(&req, &Form::default(), None).await
 }
 
 async fn create(req: PageRequest) -> Reply {
     match async { services::create(&req.caller, draft(&req.form)?).await }.await {
         Ok(service) => req.done("/services", format!("Added the service {}.", service.name)),
-        Err(problem) => draw_form(&req, &req.form.refused(fixable(problem)?), None).await,
+        Err(problem) => render_form(&req, &req.refusal(problem)?, None).await,
     }
 }
 
@@ -112,14 +109,14 @@ async fn edit(req: PageRequest) -> Reply {
     let quota = service.max_concurrent_jobs.map(|quota| quota.to_string()).unwrap_or_default();
     let allowed = service.allowed_workspaces.iter().map(|name| ("allowedWorkspaces", name));
     let form = allowed.chain([("name", &service.name), ("maxConcurrentJobs", &quota)]).collect();
-    draw_form(&req, &form, Some(&service)).await
+    render_form(&req, &form, Some(&service)).await
 }
 
 async fn update(req: PageRequest) -> Reply {
     let service = services::get(&req.caller, req.id()?).await?;
     match async { services::update(&req.caller, service.id.clone(), draft(&req.form)?).await }.await {
         Ok(saved) => req.done("/services", format!("Saved the service {}.", saved.name)),
-        Err(problem) => draw_form(&req, &req.form.refused(fixable(problem)?), Some(&service)).await,
+        Err(problem) => render_form(&req, &req.refusal(problem)?, Some(&service)).await,
     }
 }
 
@@ -128,7 +125,7 @@ async fn finish(req: &PageRequest, result: Result<(), Problem>, notice: &str) ->
     match result {
         Ok(()) => req.done("/services", notice),
         Err(problem) if problem.code == Code::Forbidden => Err(problem),
-        Err(problem) => draw_list(req, &req.form.refused(fixable(problem)?)).await,
+        Err(problem) => render_list(req, &req.refusal(problem)?).await,
     }
 }
 

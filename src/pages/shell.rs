@@ -7,8 +7,8 @@ use askama::Template;
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
 use crate::manage::status_bar::StatusBar;
-use crate::policy::permissions::Actor;
 
+/// The entry of the navigation that a page belongs under.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Section {
     Overview,
@@ -35,9 +35,9 @@ pub enum Section {
 }
 
 /// A section, its label, its address and its icon.
-type Link = (Section, &'static str, &'static str, &'static str);
+type NavLink = (Section, &'static str, &'static str, &'static str);
 
-const NAVIGATION: [(&str, &[Link]); 4] = [
+const NAVIGATION: [(&str, &[NavLink]); 4] = [
     ("", &[(Section::Overview, "Overview", "/overview", "layout-dashboard")]),
     (
         "Configuration",
@@ -74,92 +74,42 @@ const NAVIGATION: [(&str, &[Link]); 4] = [
     ),
 ];
 
+/// What the layout of a signed-in page needs to know about the request.
 pub struct Shell {
     pub email: String,
     pub admin: bool,
     pub csrf: String,
     pub notice: Option<String>,
-    pub nav: Vec<NavGroup>,
+    pub section: Section,
     pub status_bar: StatusBar,
-    /// The address to come back to; empty on a page that answers a form.
+    /// The address to come back to. It is empty on a page that answers a form.
     pub here: String,
-    now: Timestamp,
+    pub(super) now: Timestamp,
 }
 
-// Templates of their own, since whatever a layout holds is compiled again for every page that extends it.
+/// The HTML document around a page's content. Pages call its blocks, so that it is compiled only once.
 #[derive(Template)]
-#[template(path = "layout/navigation.html")]
-pub struct Navigation<'a> {
-    shell: &'a Shell,
+#[template(path = "layout/document.html", blocks = ["before_title", "before_head", "before_content", "after_content"])]
+pub struct Layout<'a> {
+    shell: Option<&'a Shell>,
 }
 
-#[derive(Template)]
-#[template(path = "layout/notices.html")]
-pub struct Notices<'a> {
-    shell: &'a Shell,
-}
-
-pub struct NavGroup {
-    pub label: &'static str,
-    pub items: Vec<NavItem>,
-}
-
-pub struct NavItem {
-    pub label: &'static str,
-    pub href: &'static str,
-    pub icon: &'static str,
-    pub current: bool,
-    pub counts_alerts: bool,
+impl Layout<'_> {
+    /// The centred panel of pages that need no sign-in.
+    pub fn plain() -> Self {
+        Self { shell: None }
+    }
 }
 
 impl Shell {
-    pub(super) fn new(
-        actor: &Actor,
-        status_bar: StatusBar,
-        (current, here): (Section, String),
-        csrf: String,
-        notice: Option<String>,
-        now: Timestamp,
-    ) -> Self {
-        let item = |&(section, label, href, icon): &Link| {
-            let for_admins = matches!(
-                section,
-                Section::Users
-                    | Section::Integrations
-                    | Section::Mailboxes
-                    | Section::Commands
-                    | Section::Settings
-                    | Section::Audit
-            );
-            (actor.admin || !for_admins).then_some(NavItem {
-                label,
-                href,
-                icon,
-                current: section == current,
-                counts_alerts: section == Section::Alerts,
-            })
-        };
-        let nav = NAVIGATION
-            .iter()
-            .map(|(label, links)| NavGroup { label, items: links.iter().filter_map(item).collect() });
-        Self {
-            email: actor.name().to_owned(),
-            admin: actor.admin,
-            csrf,
-            notice,
-            nav: nav.collect(),
-            status_bar,
-            here,
-            now,
-        }
+    pub fn layout(&self) -> Layout<'_> {
+        Layout { shell: Some(self) }
     }
 
-    pub fn navigation(&self) -> Navigation<'_> {
-        Navigation { shell: self }
-    }
-
-    pub fn notices(&self) -> Notices<'_> {
-        Notices { shell: self }
+    /// Whether the navigation offers this user the section.
+    fn shows(&self, section: &Section) -> bool {
+        use Section::{Audit, Commands, Integrations, Mailboxes, Settings, Users};
+        self.admin || !matches!(section, Users | Integrations | Mailboxes | Commands | Settings | Audit)
     }
 
     /// The count in the navigation, which is empty for none.

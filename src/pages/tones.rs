@@ -1,5 +1,6 @@
 //! The colour and the words of each badge.
 
+use super::listing::Choices;
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
 use crate::domain::runs::WaitingFor;
@@ -9,7 +10,7 @@ use crate::explain::why_not::{Check, Status};
 use crate::store::ledger::alerts::AlertKind;
 
 /// The tone of a meter that shows how much of a budget is used.
-pub fn of_use(used: f64, budget: f64) -> &'static str {
+pub fn usage_tone(used: f64, budget: f64) -> &'static str {
     match used {
         _ if used >= budget => "bad",
         _ if used >= 0.8 * budget => "warn",
@@ -22,6 +23,12 @@ pub fn of_result(result: Fate, outcome: Option<Outcome>) -> (&'static str, &'sta
     outcome.filter(|_| result == Fate::Decided).map_or(result.badge(), |outcome| outcome.badge())
 }
 
+/// A select's options for these values, each in the words of its badge.
+pub fn badge_choices<T: Badge + ToString>(values: &[T]) -> Choices {
+    values.iter().map(|value| (value.to_string(), value.words().to_owned())).collect()
+}
+
+/// A status or an outcome that pages show as a badge.
 pub trait Badge {
     /// The tone and the text.
     fn badge(&self) -> (&'static str, &'static str);

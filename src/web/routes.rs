@@ -1,7 +1,10 @@
 //! Routes as data, so that a test can list every one.
 
+use std::rc::Rc;
+
 use actix_web::http::{Method, header};
 use actix_web::{FromRequest, Handler, HttpRequest, HttpResponse, Responder, web};
+use futures_util::future::LocalBoxFuture;
 
 use crate::domain::problem::{Code, Problem};
 
@@ -18,7 +21,26 @@ impl Route {
         Args: FromRequest + 'static,
         F::Output: Responder + 'static,
     {
-        Self { handler: web::method(method.clone()).to(handler), method, path }
+        let boxed = BoxedHandler::<Args, F::Output>(Rc::new(move |args| Box::pin(handler.call(args))));
+        Self { handler: web::method(method.clone()).to(boxed), method, path }
+    }
+}
+
+/// A handler with its own type erased, so that actix's layers compile once for each signature, not each route.
+struct BoxedHandler<Args, Output>(Rc<dyn Fn(Args) -> LocalBoxFuture<'static, Output>>);
+
+impl<Args, Output> Clone for BoxedHandler<Args, Output> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<Args: 'static, Output: 'static> Handler<Args> for BoxedHandler<Args, Output> {
+    type Output = Output;
+    type Future = LocalBoxFuture<'static, Output>;
+
+    fn call(&self, args: Args) -> Self::Future {
+        (self.0)(args)
     }
 }
 

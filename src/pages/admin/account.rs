@@ -10,7 +10,7 @@ use crate::manage::tokens::{self, NewToken, TokenView};
 use crate::manage::users::{self, PasswordChange, UserView};
 use crate::pages::form::Form;
 use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
 
 #[derive(Template)]
@@ -66,27 +66,20 @@ pub async fn change_password(req: PageRequest) -> Reply {
             req.set_sign_in(Some(&sign_in));
             req.done("/account", "Your password is changed. Every other browser is signed out.")
         }
-        Err(problem) => refused(AccountPage {
-            password: form.refused(fixable(problem)?),
-            ..AccountPage::load(&req).await?
-        }),
+        Err(problem) => {
+            refused(AccountPage { password: req.refusal(problem)?, ..AccountPage::load(&req).await? })
+        }
     }
 }
 
 pub async fn create_token(req: PageRequest) -> Reply {
-    let form = &req.form;
-    match tokens::create(&req.caller, NewToken { name: form.text("name").to_owned() }).await {
-        Ok(token) => in_place::arrived(
-            "/account",
-            AccountPage { issued: token.secret, ..AccountPage::load(&req).await? },
-        ),
+    let created = tokens::create(&req.caller, NewToken { name: req.form.text("name").to_owned() }).await;
+    let account = AccountPage::load(&req).await?;
+    match created {
+        Ok(token) => in_place::page_at("/account", AccountPage { issued: token.secret, ..account }),
         Err(problem) => {
-            let form = form.refused(fixable(problem)?);
-            in_place::with_form(
-                &req,
-                &form,
-                AccountPage { new_token: form.clone(), ..AccountPage::load(&req).await? },
-            )
+            let form = req.refusal(problem)?;
+            in_place::with_form(&req, &form, AccountPage { new_token: form.clone(), ..account })
         }
     }
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 use crate::domain::text::{clip, plain};
 use crate::manage::audit_log;
 use crate::pages::display;
-use crate::pages::listing::{Choices, Listing};
-use crate::pages::request::{PageRequest, Reply, page};
+use crate::pages::listing::{Listing, choices};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
 use crate::store::ledger::audit::AuditEntry;
 
@@ -33,14 +33,11 @@ const ENTITIES: [(&str, &str); 14] = [
 ];
 
 #[derive(Template)]
-#[template(path = "admin/audit.html", blocks = ["list"])]
-struct AuditPage {
+#[template(path = "admin/audit.html")]
+struct AuditPage<'a> {
     shell: Shell,
-    listing: Listing,
+    listing: &'a Listing,
     entries: Vec<AuditEntry>,
-    entities: Choices,
-    /// The one thing whose history this is, if it is one's.
-    subject: Choices,
 }
 
 fn noun(entry: &AuditEntry) -> &str {
@@ -48,18 +45,18 @@ fn noun(entry: &AuditEntry) -> &str {
 }
 
 /// A member that changed. A side on which it had no value is empty.
-struct Change {
+struct FieldChange {
     member: String,
     before: String,
     after: String,
 }
 
-fn changes(entry: &AuditEntry) -> Vec<Change> {
+fn changes(entry: &AuditEntry) -> Vec<FieldChange> {
     let (before, after) = (&entry.detail.0["before"], &entry.detail.0["after"]);
     let names =
         |side: &Value| Vec::from_iter(side.as_object().into_iter().flat_map(|side| side.keys().cloned()));
     let only_before = names(before).into_iter().filter(|name| after.get(name).is_none());
-    let change = |name: String| Change {
+    let change = |name: String| FieldChange {
         before: clip(&plain(&before[&name]), MAX_VALUE_CHARS),
         after: clip(&plain(&after[&name]), MAX_VALUE_CHARS),
         member: display::label(&name),
@@ -74,16 +71,10 @@ fn changes(entry: &AuditEntry) -> Vec<Change> {
 
 pub async fn list(req: PageRequest) -> Reply {
     let found = audit_log(&req.caller, req.query()?, req.window()?).await?;
-    let listing = Listing::new(&req, found.next);
+    let mut listing = Listing::new(&req, &found);
     let subject = found.items.iter().find(|entry| entry.entity_id == listing.filter("entityId"));
-    let subject = subject.map(|entry| (entry.entity_id.clone(), entry.name.clone()));
-    let audit = AuditPage {
-        shell: req.shell(Section::Audit),
-        entities: listing
-            .choices("entity", ENTITIES.map(|(entity, noun)| (entity.into(), noun.into())).into()),
-        subject: listing.choices("entityId", Choices::from_iter(subject)),
-        entries: found.items,
-        listing,
-    };
-    if req.is_partial() { audit.listing.fragment(&req, audit.as_list()) } else { page(audit) }
+    let subject = choices(subject.map(|entry| (&entry.entity_id, &entry.name)));
+    listing.add_select("entity", "Kind", "Any kind", choices(ENTITIES));
+    listing.add_select("entityId", "History of", "Anything", subject);
+    listing.respond(AuditPage { shell: req.shell(Section::Audit), listing: &listing, entries: found.items })
 }

@@ -22,7 +22,7 @@ const KINDS: [(HostKind, &str); 3] = [
 
 #[derive(Template)]
 #[template(path = "admin/git_host.html")]
-struct HostPage {
+struct GitHostPage {
     shell: Shell,
     saved: Option<GitHostView>,
     form: Form,
@@ -30,11 +30,8 @@ struct HostPage {
 
 pub async fn new(req: PageRequest) -> Reply {
     req.actor.require_admin()?;
-    page(HostPage {
-        shell: req.shell(Section::Integrations),
-        saved: None,
-        form: Form::from_iter([("url", "https://github.com")]),
-    })
+    let form = Form::from_iter([("url", "https://github.com")]);
+    page(GitHostPage { shell: req.shell(Section::Integrations), saved: None, form })
 }
 
 pub async fn edit(req: PageRequest) -> Reply {
@@ -44,13 +41,13 @@ pub async fn edit(req: PageRequest) -> Reply {
         form.append("apiUrl", &saved.api_url);
     }
     form.append("appId", saved.app_id.clone().unwrap_or_default());
-    page(HostPage { shell: req.shell(Section::Integrations), saved: Some(saved), form })
+    page(GitHostPage { shell: req.shell(Section::Integrations), saved: Some(saved), form })
 }
 
-/// The App's id is drawn into the form, and is a change only together with a key.
+/// The App's id is rendered into the form, and is a change only together with a key.
 fn draft(form: &Form, saved: Option<&GitHostView>) -> Result<GitHostDraft, Problem> {
-    let as_drawn = saved.and_then(|saved| saved.app_id.as_deref()) == Some(form.text("appId"));
-    let app_id = (!as_drawn || !form.text("privateKey").is_empty()).then(|| form.text("appId").into());
+    let is_unchanged = saved.and_then(|saved| saved.app_id.as_deref()) == Some(form.text("appId"));
+    let app_id = (!is_unchanged || !form.text("privateKey").is_empty()).then(|| form.text("appId").into());
     Ok(GitHostDraft {
         url: Some(form.text("url").to_owned()),
         kind: form.optional("kind")?,
@@ -65,27 +62,23 @@ pub async fn create(req: PageRequest) -> Reply {
     req.actor.require_admin()?;
     match async { git_hosts::create(&req.caller, draft(&req.form, None)?).await }.await {
         Ok(host) => req.done(format!("/git-hosts/{}/import", host.id), format!("Connected {}.", host.host)),
-        Err(problem) => again(&req, None, problem),
+        Err(problem) => refuse(&req, None, problem),
     }
 }
 
 pub async fn update(req: PageRequest) -> Reply {
     let saved = git_hosts::get(&req.caller, req.id()?).await?;
-    match async { git_hosts::update(&req.caller, saved.id.clone(), draft(&req.form, Some(&saved))?).await }
-        .await
-    {
+    let updated =
+        async { git_hosts::update(&req.caller, saved.id.clone(), draft(&req.form, Some(&saved))?).await };
+    match updated.await {
         Ok(host) => req
             .done("/integrations", format!("Saved {}. Test the connection to see that it works.", host.host)),
-        Err(problem) => again(&req, Some(saved), problem),
+        Err(problem) => refuse(&req, Some(saved), problem),
     }
 }
 
-fn again(req: &PageRequest, saved: Option<GitHostView>, problem: Problem) -> Reply {
-    refused(HostPage {
-        form: req.form.refused(fixable(problem)?),
-        shell: req.shell(Section::Integrations),
-        saved,
-    })
+fn refuse(req: &PageRequest, saved: Option<GitHostView>, problem: Problem) -> Reply {
+    refused(GitHostPage { form: req.refusal(problem)?, shell: req.shell(Section::Integrations), saved })
 }
 
 pub async fn disconnect(req: PageRequest) -> Reply {
@@ -99,11 +92,11 @@ pub async fn disconnect(req: PageRequest) -> Reply {
 struct ImportPage {
     shell: Shell,
     host: GitHostView,
-    /// The error is why the host listed nothing.
+    /// The host's repositories, or why it listed none.
     offered: Result<Vec<Offered>, String>,
     teams: Vec<(TeamId, String)>,
-    /// Those just registered whose webhook the host refused.
-    unhooked: Vec<Imported>,
+    /// The repositories just registered whose webhook the host refused.
+    without_webhook: Vec<Imported>,
     form: Form,
 }
 
@@ -111,11 +104,12 @@ impl ImportPage {
     async fn load(req: &PageRequest, form: Form) -> Result<Self, Problem> {
         let host = git_hosts::get(&req.caller, req.id()?).await?;
         let teams = teams::list(&req.caller, Window::WHOLE).await?.items.into_iter().rev();
+        let offered = imports::offered(&req.caller, host.id.clone()).await;
         Ok(Self {
-            offered: imports::offered(&req.caller, host.id.clone()).await.map_err(|problem| problem.detail),
+            offered: offered.map_err(|problem| problem.to_string()),
             teams: teams.map(|team| (team.id, team.name)).collect(),
             shell: req.shell(Section::Connections),
-            unhooked: Vec::new(),
+            without_webhook: Vec::new(),
             host,
             form,
         })
@@ -126,11 +120,8 @@ impl ImportPage {
     }
 
     fn creates_webhooks(&self) -> bool {
-        if self.form.problem.is_some() {
-            self.form.checked("createWebhooks")
-        } else {
-            self.host.app_id.is_none()
-        }
+        let is_posted = self.form.problem.is_some();
+        if is_posted { self.form.checked("createWebhooks") } else { self.host.app_id.is_none() }
     }
 }
 
@@ -143,7 +134,7 @@ pub async fn choose(req: PageRequest) -> Reply {
     }
 }
 
-pub async fn offer(req: PageRequest) -> Reply {
+pub async fn import_form(req: PageRequest) -> Reply {
     page(ImportPage::load(&req, Form::default()).await?)
 }
 
@@ -159,17 +150,14 @@ pub async fn import(req: PageRequest) -> Reply {
     };
     match imported.await {
         Ok(imported) if imported.iter().all(|one| one.webhook_error.is_none()) => {
-            let (new, hooks) = (
-                imported.iter().filter(|one| one.registered),
-                imported.iter().filter(|one| one.webhook_created),
-            );
-            let (new, hooks) = (new.count(), counted(hooks.count() as i64, "webhook"));
+            let new = imported.iter().filter(|one| one.registered).count();
+            let hooks = counted(imported.iter().filter(|one| one.webhook_created).count() as i64, "webhook");
             let noun = if new == 1 { "repository" } else { "repositories" };
             req.done("/connections", format!("Imported {new} {noun}, and created {hooks}."))
         }
         Ok(imported) => {
-            let unhooked = imported.into_iter().filter(|one| one.webhook_error.is_some()).collect();
-            page(ImportPage { unhooked, ..ImportPage::load(&req, Form::default()).await? })
+            let without_webhook = imported.into_iter().filter(|one| one.webhook_error.is_some()).collect();
+            page(ImportPage { without_webhook, ..ImportPage::load(&req, Form::default()).await? })
         }
         Err(problem) => {
             let problem = if problem.code == Code::HostUnavailable { problem } else { fixable(problem)? };

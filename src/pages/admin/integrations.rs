@@ -17,7 +17,7 @@ use crate::manage::jira::{self, NewWebhook};
 use crate::pages::endpoints::{Reveal, reveal};
 use crate::pages::form::Form;
 use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::store::ledger::Window;
 use crate::store::models::EndpointKind;
@@ -29,8 +29,8 @@ pub(super) const SECURITIES: [(Security, &str); 3] =
 
 const EDITIONS: [(Edition, &str); 2] = [(Edition::Cloud, "Cloud"), (Edition::DataCenter, "Data Center")];
 
-/// What the pages say about one kind.
-struct About {
+/// The icon and the help texts of one kind of integration.
+struct IntegrationInfo {
     icon: &'static str,
     purpose: &'static str,
     secret: &'static str,
@@ -38,7 +38,7 @@ struct About {
     address_help: &'static str,
 }
 
-fn about(kind: &IntegrationKind) -> About {
+fn info(kind: &IntegrationKind) -> IntegrationInfo {
     let (icon, purpose, secret, secret_help, address_help) = match kind {
         IntegrationKind::Smtp => (
             "mail",
@@ -83,7 +83,7 @@ fn about(kind: &IntegrationKind) -> About {
             "Leave empty for OpenAI itself.",
         ),
     };
-    About { icon, purpose, secret, secret_help, address_help }
+    IntegrationInfo { icon, purpose, secret, secret_help, address_help }
 }
 
 fn summary(config: &Config) -> String {
@@ -101,24 +101,24 @@ fn summary(config: &Config) -> String {
 
 #[derive(Template)]
 #[template(path = "admin/integrations.html")]
-struct ListPage {
+struct IntegrationListPage {
     shell: Shell,
     integrations: Vec<IntegrationView>,
     jira_webhook: Option<EndpointId>,
     hosts: Vec<GitHostView>,
-    /// What this request tried, by the id of its row.
-    tried: Option<(String, Trial)>,
+    /// The result of the test that this request ran, with the id of its row.
+    tested: Option<(String, Trial)>,
 }
 
-impl ListPage {
+impl IntegrationListPage {
     fn trial_of(&self, row: &str) -> Option<&Trial> {
-        self.tried.as_ref().filter(|(tried, _)| tried == row).map(|(_, trial)| trial)
+        self.tested.as_ref().filter(|(tested, _)| tested == row).map(|(_, trial)| trial)
     }
 }
 
 #[derive(Template)]
 #[template(path = "admin/integration.html")]
-struct FormPage {
+struct IntegrationFormPage {
     shell: Shell,
     saved: IntegrationView,
     form: Form,
@@ -131,36 +131,36 @@ async fn all(req: &PageRequest) -> Result<Vec<IntegrationView>, Problem> {
 
 async fn find(req: &PageRequest) -> Result<IntegrationView, Problem> {
     let kind: IntegrationKind = req.part("kind")?;
-    all(req).await?.into_iter().find(|own| own.kind == kind).ok_or_else(|| Problem::not_found("integration"))
+    let found = all(req).await?.into_iter().find(|integration| integration.kind == kind);
+    found.ok_or_else(|| Problem::not_found("integration"))
 }
 
-async fn draw_list(req: &PageRequest, tried: Option<(String, Trial)>) -> Reply {
-    let (integrations, query) =
-        (all(req).await?, EndpointQuery { team_id: None, kind: Some(EndpointKind::Jira) });
+async fn render_list(req: &PageRequest, tested: Option<(String, Trial)>) -> Reply {
+    let (integrations, hosts) = (all(req).await?, git_hosts::list(&req.caller).await?);
+    let query = EndpointQuery { team_id: None, kind: Some(EndpointKind::Jira) };
     let jira_webhook =
-        endpoints::list(&req.caller, query, Window::first(1)).await?.items.pop().map(|own| own.id);
-    let hosts = git_hosts::list(&req.caller).await?;
-    let drawn =
-        ListPage { hosts, integrations, jira_webhook, shell: req.shell(Section::Integrations), tried };
-    in_place::with_form(req, &Form::default(), drawn)
+        endpoints::list(&req.caller, query, Window::first(1)).await?.items.pop().map(|endpoint| endpoint.id);
+    let shell = req.shell(Section::Integrations);
+    let view = IntegrationListPage { shell, integrations, jira_webhook, hosts, tested };
+    in_place::with_form(req, &Form::default(), view)
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    draw_list(&req, None).await
+    render_list(&req, None).await
 }
 
 pub async fn test(req: PageRequest) -> Reply {
     let kind: IntegrationKind = req.part("kind")?;
-    draw_list(&req, Some((kind.to_string(), integrations::test(&req.caller, kind).await?))).await
+    render_list(&req, Some((kind.to_string(), integrations::test(&req.caller, kind).await?))).await
 }
 
 pub async fn test_host(req: PageRequest) -> Reply {
     let id: GitHostId = req.id()?;
-    draw_list(&req, Some((id.to_string(), git_hosts::test(&req.caller, id).await?))).await
+    render_list(&req, Some((id.to_string(), git_hosts::test(&req.caller, id).await?))).await
 }
 
 pub async fn test_sandbox(req: PageRequest) -> Reply {
-    draw_list(&req, Some(("sandbox".to_owned(), commands::test_sandbox(&req.caller).await?))).await
+    render_list(&req, Some(("sandbox".to_owned(), commands::test_sandbox(&req.caller).await?))).await
 }
 
 pub async fn create_jira_webhook(req: PageRequest) -> Reply {
@@ -172,7 +172,7 @@ pub async fn edit(req: PageRequest) -> Reply {
     let saved = find(&req).await?;
     let config = json!(saved.config);
     let form = config.as_object().into_iter().flatten().map(|(name, value)| (name, plain(value))).collect();
-    page(FormPage { shell: req.shell(Section::Integrations), saved, form })
+    page(IntegrationFormPage { shell: req.shell(Section::Integrations), saved, form })
 }
 
 /// A blank secret is left out, which keeps the stored one.
@@ -204,8 +204,8 @@ pub async fn save(req: PageRequest) -> Reply {
         Ok(_) => {
             req.done(LIST, format!("Saved {}. Test the connection to see that it works.", saved.kind.title()))
         }
-        Err(problem) => refused(FormPage {
-            form: form.refused(fixable(problem)?),
+        Err(problem) => refused(IntegrationFormPage {
+            form: req.refusal(problem)?,
             shell: req.shell(Section::Integrations),
             saved,
         }),

@@ -13,7 +13,7 @@ use crate::manage::integrations::Trial;
 use crate::manage::mailboxes::{self, CALLBACK, MailboxView};
 use crate::pages::form::Form;
 use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::store::ledger::Window;
 use crate::web::routes::{Route, get, post};
@@ -24,7 +24,7 @@ const ADDRESSES: [(&str, &str); 3] =
 
 pub fn routes() -> Vec<Route> {
     vec![
-        get(LIST, async |req: PageRequest| draw_list(&req, None).await),
+        get(LIST, async |req: PageRequest| render_list(&req, None).await),
         get("/mailboxes/new", new),
         post("/mailboxes/new", async |req: PageRequest| submit(&req, None).await),
         get(CALLBACK, signed_in),
@@ -38,14 +38,14 @@ pub fn routes() -> Vec<Route> {
 
 #[derive(Template)]
 #[template(path = "admin/mailboxes.html")]
-struct ListPage {
+struct MailboxListPage {
     shell: Shell,
     mailboxes: Vec<MailboxView>,
     teams: Vec<(TeamId, String)>,
-    tried: Option<(MailboxId, Trial)>,
+    tested: Option<(MailboxId, Trial)>,
 }
 
-impl ListPage {
+impl MailboxListPage {
     fn team_names(&self, mailbox: &MailboxView) -> String {
         let granted = self.teams.iter().filter(|(id, _)| mailbox.team_ids.contains(id));
         let names: Vec<&str> = granted.map(|(_, name)| name.as_str()).collect();
@@ -53,11 +53,11 @@ impl ListPage {
     }
 
     fn trial_of(&self, mailbox: &MailboxView) -> Option<&Trial> {
-        self.tried.as_ref().filter(|(id, _)| *id == mailbox.id).map(|(_, trial)| trial)
+        self.tested.as_ref().filter(|(id, _)| *id == mailbox.id).map(|(_, trial)| trial)
     }
 }
 
-fn place(mailbox: &MailboxView) -> String {
+fn location(mailbox: &MailboxView) -> String {
     let member = |name: &str| mailbox.account.get(name).map(plain).unwrap_or_default();
     match mailbox.provider {
         MailProvider::Imap => format!("{} of {} at {}", member("folder"), member("username"), member("host")),
@@ -72,7 +72,7 @@ fn stall(mailbox: &MailboxView) -> Option<&String> {
 
 #[derive(Template)]
 #[template(path = "admin/mailbox.html")]
-struct FormPage {
+struct MailboxFormPage {
     shell: Shell,
     saved: Option<MailboxView>,
     provider: MailProvider,
@@ -81,7 +81,7 @@ struct FormPage {
     redirect_uri: String,
 }
 
-impl FormPage {
+impl MailboxFormPage {
     async fn load(req: &PageRequest, saved: Option<MailboxView>, form: Form) -> Result<Self, Problem> {
         Ok(Self {
             provider: provider(saved.as_ref(), &form)?,
@@ -127,22 +127,22 @@ async fn find(req: &PageRequest) -> Result<MailboxView, Problem> {
     req.actor.require_admin().map(|()| mailbox)
 }
 
-async fn draw_list(req: &PageRequest, tried: Option<(MailboxId, Trial)>) -> Reply {
+async fn render_list(req: &PageRequest, tested: Option<(MailboxId, Trial)>) -> Reply {
     req.actor.require_admin()?;
-    let drawn = ListPage {
+    let view = MailboxListPage {
         mailboxes: mailboxes::list(&req.caller, Window::WHOLE).await?.items,
         teams: automations::owners(&req.caller).await?.teams,
         shell: req.shell(Section::Mailboxes),
-        tried,
+        tested,
     };
-    in_place::with_form(req, &Form::default(), drawn)
+    in_place::with_form(req, &Form::default(), view)
 }
 
 async fn new(req: PageRequest) -> Reply {
     req.actor.require_admin()?;
     // Only the provider is taken from the address, so that no link can fill in where a secret is sent.
     let form = Form::from_iter([("provider", req.form.text("provider")), ("security", "tls")]);
-    page(FormPage::load(&req, None, form).await?)
+    page(MailboxFormPage::load(&req, None, form).await?)
 }
 
 async fn edit(req: PageRequest) -> Reply {
@@ -150,16 +150,16 @@ async fn edit(req: PageRequest) -> Reply {
     let mut form: Form = saved.account.iter().map(|(name, value)| (name, plain(value))).collect();
     form.append("name", &saved.name);
     saved.team_ids.iter().for_each(|team| form.append("teamIds", team.as_str()));
-    page(FormPage::load(&req, Some(saved), form).await?)
+    page(MailboxFormPage::load(&req, Some(saved), form).await?)
 }
 
 fn members(provider: MailProvider, form: &Form) -> Result<Map<String, Value>, Problem> {
-    let (own, addresses): (&[&str], &[_]) = match provider {
+    let (fields, addresses): (&[&str], &[_]) = match provider {
         MailProvider::Imap => (&["host", "security", "username", "folder"], &[]),
         MailProvider::Gmail => (&["clientId"], &ADDRESSES),
         MailProvider::Outlook => (&["clientId", "tenant", "folder"], &ADDRESSES),
     };
-    let names = own.iter().chain(&["name", "secret"]).chain(addresses.iter().map(|(name, _)| name));
+    let names = fields.iter().chain(&["name", "secret"]).chain(addresses.iter().map(|(name, _)| name));
     let mut members: Map<String, Value> =
         names.map(|name| ((*name).to_owned(), json!(form.text(name)))).collect();
     members.insert("port".to_owned(), json!(form.whole_number::<u16>("port")?));
@@ -184,13 +184,13 @@ async fn submit(req: &PageRequest, saved: Option<MailboxView>) -> Reply {
         Ok(MailboxView { name, .. }) => {
             req.done(LIST, format!("Saved {name}. Test it to see that it works."))
         }
-        Err(problem) => refused(FormPage::load(req, saved, req.form.refused(fixable(problem)?)).await?),
+        Err(problem) => refused(MailboxFormPage::load(req, saved, req.refusal(problem)?).await?),
     }
 }
 
 async fn test(req: PageRequest) -> Reply {
     let trial = mailboxes::test(&req.caller, req.id()?).await?;
-    draw_list(&req, Some((req.id()?, trial))).await
+    render_list(&req, Some((req.id()?, trial))).await
 }
 
 /// A link and not a form, since the content security policy lets no form end up on another site.

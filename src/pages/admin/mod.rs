@@ -15,6 +15,7 @@ mod teams;
 mod users;
 
 pub use self::organizations::budget_tone;
+pub use self::teams::teams_by_name;
 use crate::domain::account::Role;
 use crate::web::routes::{Route, get, post};
 
@@ -59,7 +60,7 @@ pub fn routes() -> Vec<Route> {
         post("/git-hosts/{id}", git_hosts::update),
         post("/git-hosts/{id}/test", integrations::test_host),
         post("/git-hosts/{id}/disconnect", git_hosts::disconnect),
-        get("/git-hosts/{id}/import", git_hosts::offer),
+        get("/git-hosts/{id}/import", git_hosts::import_form),
         post("/git-hosts/{id}/import", git_hosts::import),
         post("/sandbox/test", integrations::test_sandbox),
         get("/commands", commands::list),
@@ -100,5 +101,5 @@ pub fn routes() -> Vec<Route> {
 const ROLES: [(Role, &str); 2] = [(Role::Member, "Member"), (Role::Lead, "Lead")];
 
 fn role_name(role: &Role) -> &'static str {
-    ROLES.iter().find(|(own, _)| own == role).map_or(role.as_str(), |(_, name)| name)
+    ROLES.iter().find(|(known, _)| known == role).map_or(role.as_str(), |(_, name)| name)
 }

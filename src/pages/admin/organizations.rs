@@ -6,25 +6,21 @@ use crate::domain::money::Usd;
 use crate::domain::problem::Problem;
 use crate::manage::organizations::{self, OrganizationDraft, OrganizationView};
 use crate::pages::form::Form;
-use crate::pages::listing::Choices;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::listing::{self, Choices};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::store::ledger::Window;
 
 /// The share of a budget from which its meter warns.
 const NEARLY_SPENT: f64 = 0.8;
 
-/// Oldest first.
+/// Every organization, oldest first.
 pub async fn all(req: &PageRequest) -> Result<Vec<OrganizationView>, Problem> {
     Ok(organizations::list(&req.caller, Window::WHOLE).await?.items.into_iter().rev().collect())
 }
 
 pub async fn choices(req: &PageRequest) -> Result<Choices, Problem> {
-    Ok(all(req)
-        .await?
-        .into_iter()
-        .map(|organization| (organization.id.to_string(), organization.name))
-        .collect())
+    Ok(listing::choices(all(req).await?.into_iter().map(|organization| (organization.id, organization.name))))
 }
 
 pub fn budget_tone(spent: Usd, budget: Option<Usd>) -> &'static str {
@@ -39,7 +35,7 @@ pub fn budget_tone(spent: Usd, budget: Option<Usd>) -> &'static str {
 #[template(path = "admin/organization.html")]
 struct OrganizationPage {
     shell: Shell,
-    /// `None` while it is being created.
+    /// `None` while the organization is being created.
     saved: Option<OrganizationView>,
     form: Form,
 }
@@ -66,13 +62,6 @@ pub async fn new(req: PageRequest) -> Reply {
     page(OrganizationPage::new(&req, None, Form::default())?)
 }
 
-pub async fn create(req: PageRequest) -> Reply {
-    match async { organizations::create(&req.caller, draft(&req.form)?).await }.await {
-        Ok(created) => req.done("/teams", format!("Created {}.", created.name)),
-        Err(problem) => refused(OrganizationPage::new(&req, None, req.form.refused(fixable(problem)?))?),
-    }
-}
-
 pub async fn edit(req: PageRequest) -> Reply {
     let saved = organizations::get(&req.caller, req.id()?).await?;
     let budget = saved.monthly_budget_usd.map(|budget| budget.dollars().to_string()).unwrap_or_default();
@@ -80,14 +69,17 @@ pub async fn edit(req: PageRequest) -> Reply {
     page(OrganizationPage::new(&req, Some(saved), form)?)
 }
 
+pub async fn create(req: PageRequest) -> Reply {
+    match async { organizations::create(&req.caller, draft(&req.form)?).await }.await {
+        Ok(created) => req.done("/teams", format!("Created {}.", created.name)),
+        Err(problem) => refused(OrganizationPage::new(&req, None, req.refusal(problem)?)?),
+    }
+}
+
 pub async fn update(req: PageRequest) -> Reply {
     let saved = organizations::get(&req.caller, req.id()?).await?;
-    let updated =
-        async { organizations::update(&req.caller, saved.id.clone(), draft(&req.form)?).await }.await;
-    match updated {
+    match async { organizations::update(&req.caller, saved.id.clone(), draft(&req.form)?).await }.await {
         Ok(updated) => req.done("/teams", format!("Saved {}.", updated.name)),
-        Err(problem) => {
-            refused(OrganizationPage::new(&req, Some(saved), req.form.refused(fixable(problem)?))?)
-        }
+        Err(problem) => refused(OrganizationPage::new(&req, Some(saved), req.refusal(problem)?)?),
     }
 }

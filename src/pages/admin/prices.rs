@@ -11,17 +11,17 @@ use crate::pages::form::Form;
 /// Each field's name and label.
 pub const COLUMNS: [(&str, &str); 3] = [("model", "Model"), ("input", "Input"), ("output", "Output")];
 
-pub type Row = [String; 3];
+pub type PriceRow = [String; 3];
 
-pub fn saved(value: &Value) -> Vec<Row> {
+pub fn saved(value: &Value) -> Vec<PriceRow> {
     let row = |(model, price): (String, Price)| {
         [model, price.input.dollars().to_string(), price.output.dollars().to_string()]
     };
     read::<Prices>(value).unwrap_or_default().into_iter().map(row).collect()
 }
 
-/// Without the blank rows, and the one whose button was pressed.
-pub fn typed(form: &Form) -> Vec<Row> {
+/// The posted rows, without blank ones and the one whose Remove button was pressed.
+pub fn typed(form: &Form) -> Vec<PriceRow> {
     let columns = COLUMNS.map(|(name, _)| form.all(name));
     let kept = (0..columns[0].len()).filter(|index| form.text("removeRow") != index.to_string());
     let rows = kept.map(|index| {

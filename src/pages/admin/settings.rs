@@ -9,18 +9,18 @@ use crate::domain::settings::{Setting, Shape};
 use crate::domain::text::{counted, plain};
 use crate::manage::commands::CommandView;
 use crate::manage::settings::{self, SettingDraft, SettingScope, SettingView};
-use crate::manage::teams;
+use crate::manage::teams::{self, TeamView};
 use crate::pages::access::next_path;
 use crate::pages::form::Form;
 use crate::pages::in_place;
 use crate::pages::listing::{Choices, sorted};
-use crate::pages::request::{PageRequest, Reply, fixable, page};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::policy::settings::Origin;
 use crate::store::ledger::Window;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Group {
+pub enum SettingGroup {
     Sources,
     Repositories,
     Limits,
@@ -29,17 +29,17 @@ pub enum Group {
     Server,
 }
 
-/// Each with its anchor and its heading.
-const GROUPS: [(Group, &str, &str); 6] = [
-    (Group::Sources, "sources", "Sources"),
-    (Group::Repositories, "repositories", "Repositories"),
-    (Group::Limits, "limits", "Limits"),
-    (Group::Models, "models", "Agent and models"),
-    (Group::Grants, "grants", "Grants"),
-    (Group::Server, "server", "Network and storage"),
+/// The page's sections, each with its anchor and its heading.
+const GROUPS: [(SettingGroup, &str, &str); 6] = [
+    (SettingGroup::Sources, "sources", "Sources"),
+    (SettingGroup::Repositories, "repositories", "Repositories"),
+    (SettingGroup::Limits, "limits", "Limits"),
+    (SettingGroup::Models, "models", "Agent and models"),
+    (SettingGroup::Grants, "grants", "Grants"),
+    (SettingGroup::Server, "server", "Network and storage"),
 ];
 
-impl Group {
+impl SettingGroup {
     pub fn of(setting: Setting) -> Self {
         match setting {
             Setting::CiFailures | Setting::InboundEvents | Setting::RequireWebhookSignature => Self::Sources,
@@ -77,7 +77,7 @@ struct SettingsPage {
     settings: Vec<SettingView>,
     commands: Vec<CommandView>,
     /// The setting that this request saved or was refused for, and what was typed.
-    touched: Option<(Setting, Form)>,
+    submitted: Option<(Setting, Form)>,
 }
 
 /// Links name a team or an organization as the API does. The picker is one select, so it sends either id as `scope`.
@@ -144,22 +144,20 @@ pub fn origin_in_words(setting: &SettingView) -> &'static str {
 }
 
 impl SettingsPage {
-    async fn load(req: &PageRequest, touched: Option<(Setting, Form)>) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, submitted: Option<(Setting, Form)>) -> Result<Self, Problem> {
         req.actor.require_admin()?;
         let scope = scope(&req.form)?;
         let settings = settings::effective(&req.caller, scope.clone()).await?;
-        let teams = teams::list(&req.caller, Window::WHOLE).await?.items.into_iter();
+        let teams = teams::list(&req.caller, Window::WHOLE).await?.items;
+        let label = |team: &TeamView| format!("{} · {}", team.name, team.organization_name);
         Ok(Self {
-            teams: sorted(
-                teams
-                    .map(|team| (team.id.to_string(), format!("{} · {}", team.name, team.organization_name))),
-            ),
+            teams: sorted(teams.iter().map(|team| (&team.id, label(team)))),
             organizations: organizations::choices(req).await?,
             commands: commands::all(req).await?,
             shell: req.shell(Section::Settings),
             scope,
             settings,
-            touched,
+            submitted,
         })
     }
 
@@ -171,8 +169,8 @@ impl SettingsPage {
         }
     }
 
-    fn in_group(&self, group: &Group) -> Vec<&SettingView> {
-        self.settings.iter().filter(|setting| Group::of(setting.key) == *group).collect()
+    fn in_group(&self, group: &SettingGroup) -> Vec<&SettingView> {
+        self.settings.iter().filter(|setting| SettingGroup::of(setting.key) == *group).collect()
     }
 
     fn is_editable(&self, setting: &SettingView) -> bool {
@@ -180,7 +178,7 @@ impl SettingsPage {
     }
 
     fn form_of(&self, setting: &SettingView) -> Option<&Form> {
-        self.touched.as_ref().filter(|(key, _)| *key == setting.key).map(|(_, form)| form)
+        self.submitted.as_ref().filter(|(key, _)| *key == setting.key).map(|(_, form)| form)
     }
 
     fn refused_form(&self, setting: &SettingView) -> Option<&Form> {
@@ -196,15 +194,15 @@ impl SettingsPage {
         commands::choices(&self.commands, &self.typed(setting))
     }
 
-    /// With a blank one last, for another model.
-    fn price_rows(&self, setting: &SettingView) -> Vec<prices::Row> {
+    /// The rows of the prices table, with a blank one last for another model.
+    fn price_rows(&self, setting: &SettingView) -> Vec<prices::PriceRow> {
         let mut rows =
             self.refused_form(setting).map_or_else(|| prices::saved(&setting.value), prices::typed);
-        rows.push(prices::Row::default());
+        rows.push(prices::PriceRow::default());
         rows
     }
 
-    fn blames(&self, setting: &SettingView, row: &usize, column: &usize) -> bool {
+    fn has_cell_error(&self, setting: &SettingView, row: &usize, column: &usize) -> bool {
         self.form_of(setting).is_some_and(|form| !form.error(&prices::cell(*row, *column)).is_empty())
     }
 
@@ -234,13 +232,13 @@ async fn put(req: &PageRequest, key: Setting, value: Value) -> Result<SettingVie
     settings::put(&req.caller, key, SettingDraft { value: Some(value), team_id, organization_id }).await
 }
 
-fn now_holds(setting: &SettingView) -> String {
+fn change_notice(setting: &SettingView) -> String {
     format!("{}: {}. {}.", setting.key.definition().title, in_words(setting), origin_in_words(setting))
 }
 
 fn done(req: &PageRequest, setting: &SettingView) -> Reply {
     let here = url(&scope(&req.form)?);
-    req.done(next_path(&req.form).unwrap_or(&here), now_holds(setting))
+    req.done(next_path(&req.form).unwrap_or(&here), change_notice(setting))
 }
 
 /// htmx replaces the one row, so that what is being typed in the others stays.
@@ -248,7 +246,7 @@ async fn answer(req: &PageRequest, key: Setting, changed: Result<SettingView, Pr
     let form = match changed {
         Ok(setting) if !req.is_partial() => return done(req, &setting),
         Ok(_) => Form::default(),
-        Err(problem) => req.form.refused(fixable(problem)?),
+        Err(problem) => req.refusal(problem)?,
     };
     in_place::with_form(req, &form, SettingsPage::load(req, Some((key, form.clone()))).await?)
 }

@@ -5,40 +5,37 @@ use askama::Template;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sso::roles::{GroupRule, Rank};
 use crate::manage::sso::{self, ProviderDraft, ProviderView, identities};
-use crate::manage::{teams, users};
+use crate::manage::users;
 use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
-use crate::store::ledger::Window;
 
 const PATH: &str = "/admin/single-sign-on";
 
 #[derive(Template)]
 #[template(path = "admin/sso.html")]
-struct ProviderPage {
+struct SsoProviderPage {
     shell: Shell,
     saved: Option<ProviderView>,
     redirect_uri: String,
     form: Form,
-    rows: Vec<Row>,
-    /// What a group can give, as a select holds it.
+    rows: Vec<GroupRuleRow>,
+    /// The roles that a group can give, as a select's options.
     roles: Vec<(String, String)>,
 }
 
 #[derive(Default)]
-struct Row {
+struct GroupRuleRow {
     group: String,
     role: String,
-    /// It has just been added.
+    /// Whether the row has just been added, and so takes the focus.
     is_fresh: bool,
 }
 
-impl ProviderPage {
-    async fn load(req: &PageRequest, form: Form, rows: Vec<Row>) -> Result<Self, Problem> {
-        let mut teams = teams::list(&req.caller, Window::WHOLE).await?.items;
-        teams.sort_by_cached_key(|team| team.name.to_lowercase());
+impl SsoProviderPage {
+    async fn load(req: &PageRequest, form: Form, rows: Vec<GroupRuleRow>) -> Result<Self, Problem> {
         let mut roles = Vec::new();
-        for team in teams {
+        for team in super::teams_by_name(req).await? {
             for (rank, word) in [(Rank::Member, "Member"), (Rank::Lead, "Lead")] {
                 roles.push((format!("{rank} {}", team.id), format!("{word} of {}", team.name)));
             }
@@ -49,21 +46,18 @@ impl ProviderPage {
             shell: req.shell(Section::Users),
             redirect_uri: req.engine.app_state.url(sso::CALLBACK),
             form,
-            rows: if rows.is_empty() { vec![Row::default()] } else { rows },
+            rows: if rows.is_empty() { vec![GroupRuleRow::default()] } else { rows },
             roles,
         })
     }
 
     fn secret_placeholder(&self) -> &'static str {
-        if self.saved.as_ref().is_some_and(|saved| saved.has_secret) {
-            "Stored. Type to replace it."
-        } else {
-            ""
-        }
+        let is_stored = self.saved.as_ref().is_some_and(|saved| saved.has_secret);
+        if is_stored { "Stored. Type to replace it." } else { "" }
     }
 }
 
-impl Row {
+impl GroupRuleRow {
     fn of(rule: GroupRule) -> Self {
         let role = rule.team_id.map_or(rule.role.to_string(), |team| format!("{} {team}", rule.role));
         Self { group: rule.group, role, is_fresh: false }
@@ -92,30 +86,30 @@ pub async fn show(req: PageRequest) -> Reply {
         Some(ProviderView { name, issuer, client_id, scopes, groups_claim, rules, .. }) => {
             let names = ["name", "issuer", "clientId", "scopes", "groupsClaim"];
             let fields = names.into_iter().zip([name, issuer, client_id, scopes, groups_claim]);
-            (Form::from_iter(fields), rules.into_iter().map(Row::of).collect())
+            (Form::from_iter(fields), rules.into_iter().map(GroupRuleRow::of).collect())
         }
         None => {
             let fields = [("scopes", sso::DEFAULT_SCOPES), ("groupsClaim", sso::DEFAULT_GROUPS_CLAIM)];
             (Form::from_iter(fields), Vec::new())
         }
     };
-    page(ProviderPage::load(&req, form, rows).await?)
+    page(SsoProviderPage::load(&req, form, rows).await?)
 }
 
 pub async fn submit(req: PageRequest) -> Reply {
     req.actor.require_admin()?;
-    let (form, mut rows) = (&req.form, Row::typed(&req.form));
+    let (form, mut rows) = (&req.form, GroupRuleRow::typed(&req.form));
     if let Some(removed) = form.whole_number::<usize>("remove")?.filter(|index| *index < rows.len()) {
         rows.remove(removed);
     } else if form.checked("add") {
-        rows.push(Row { is_fresh: true, ..Row::default() });
+        rows.push(GroupRuleRow { is_fresh: true, ..GroupRuleRow::default() });
     } else {
         return save(&req, rows).await;
     }
-    page(ProviderPage::load(&req, form.clone(), rows).await?)
+    page(SsoProviderPage::load(&req, form.clone(), rows).await?)
 }
 
-async fn save(req: &PageRequest, rows: Vec<Row>) -> Reply {
+async fn save(req: &PageRequest, rows: Vec<GroupRuleRow>) -> Reply {
     let (form, text) = (&req.form, |name: &str| req.form.text(name).to_owned());
     let saved = async {
         let filled = rows.iter().filter(|row| !row.group.trim().is_empty());
@@ -126,19 +120,16 @@ async fn save(req: &PageRequest, rows: Vec<Row>) -> Reply {
             client_secret: form.secret("clientSecret"),
             scopes: Some(text("scopes")),
             groups_claim: Some(text("groupsClaim")),
-            rules: filled.map(Row::rule).collect::<Result<_, _>>()?,
+            rules: filled.map(GroupRuleRow::rule).collect::<Result<_, _>>()?,
         };
         sso::put(&req.caller, draft).await
     };
     match saved.await {
         Ok(saved) => {
-            let is_admin = req.caller.actor().await?.admin;
-            req.done(
-                if is_admin { PATH } else { "/account" },
-                format!("Saved. People can sign in with {}.", saved.name),
-            )
+            let next = if req.caller.actor().await?.admin { PATH } else { "/account" };
+            req.done(next, format!("Saved. People can sign in with {}.", saved.name))
         }
-        Err(problem) => refused(ProviderPage::load(req, form.refused(fixable(problem)?), rows).await?),
+        Err(problem) => refused(SsoProviderPage::load(req, req.refusal(problem)?, rows).await?),
     }
 }
 

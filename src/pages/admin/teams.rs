@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::settings::Group;
-use super::team::{Frame, Tab};
+use super::settings::SettingGroup;
+use super::team::{TeamHeader, TeamTab};
 use super::{ROLES, organizations, role_name, settings};
 use crate::domain::account::Role;
 use crate::domain::ids::{TeamId, UserId};
@@ -13,7 +13,7 @@ use crate::manage::settings::{SettingScope, SettingView, effective};
 use crate::manage::teams::{self, NewMember, TeamDraft, TeamView};
 use crate::pages::form::Form;
 use crate::pages::listing::Choices;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
@@ -25,12 +25,18 @@ struct TeamsPage {
     organizations: Vec<(OrganizationView, Vec<TeamView>)>,
 }
 
-pub async fn list(req: PageRequest) -> Reply {
+/// Every team that the user may read, in the order of their names.
+pub async fn teams_by_name(req: &PageRequest) -> Result<Vec<TeamView>, Problem> {
     let mut teams = teams::list(&req.caller, Window::WHOLE).await?.items;
     teams.sort_by_cached_key(|team| team.name.to_lowercase());
+    Ok(teams)
+}
+
+pub async fn list(req: PageRequest) -> Reply {
+    let mut teams = teams_by_name(&req).await?;
     let with_teams = |organization: OrganizationView| {
-        let own = teams.extract_if(.., |team| team.organization_id == organization.id).collect();
-        (organization, own)
+        let members = teams.extract_if(.., |team| team.organization_id == organization.id).collect();
+        (organization, members)
     };
     let organizations = organizations::all(&req).await?.into_iter().map(with_teams).collect();
     page(TeamsPage { shell: req.shell(Section::Teams), organizations })
@@ -64,13 +70,13 @@ fn draft(form: &Form) -> Result<TeamDraft, Problem> {
 }
 
 fn url(id: &TeamId) -> String {
-    Tab::Overview.of(id)
+    TeamTab::Overview.of(id)
 }
 
 pub async fn create(req: PageRequest) -> Reply {
     match teams::create(&req.caller, draft(&req.form)?).await {
         Ok(team) => req.done(url(&team.id), format!("Created {}. Add its members next.", team.name)),
-        Err(problem) => refused(NewTeamPage::load(&req, req.form.refused(fixable(problem)?)).await?),
+        Err(problem) => refused(NewTeamPage::load(&req, req.refusal(problem)?).await?),
     }
 }
 
@@ -78,7 +84,7 @@ pub async fn create(req: PageRequest) -> Reply {
 #[template(path = "admin/team/overview.html")]
 struct TeamPage {
     shell: Shell,
-    frame: Frame,
+    header: TeamHeader,
     settings: Vec<SettingView>,
     organizations: Choices,
     details: Form,
@@ -87,12 +93,12 @@ struct TeamPage {
 
 impl TeamPage {
     async fn load(req: &PageRequest, wanted: Access) -> Result<Self, Problem> {
-        let frame = Frame::load(req, Tab::Overview, wanted).await?;
-        let team = &frame.team;
+        let header = TeamHeader::load(req, TeamTab::Overview, wanted).await?;
+        let team = &header.team;
         let scope = SettingScope { team_id: Some(team.id.clone()), organization_id: None };
         let mut settings = effective(&req.caller, scope).await?;
-        // Those have a tab of their own.
-        settings.retain(|setting| Group::of(setting.key) != Group::Grants);
+        // Grants have a tab of their own.
+        settings.retain(|setting| SettingGroup::of(setting.key) != SettingGroup::Grants);
         Ok(Self {
             organizations: organizations::choices(req).await?,
             details: Form::from_iter([
@@ -102,7 +108,7 @@ impl TeamPage {
             member: Form::default(),
             shell: req.shell(Section::Teams),
             settings,
-            frame,
+            header,
         })
     }
 }
@@ -115,7 +121,7 @@ pub async fn update(req: PageRequest) -> Reply {
     match teams::update(&req.caller, req.id()?, draft(&req.form)?).await {
         Ok(team) => req.done(url(&team.id), format!("Saved {}.", team.name)),
         Err(problem) => refused(TeamPage {
-            details: req.form.refused(fixable(problem)?),
+            details: req.refusal(problem)?,
             ..TeamPage::load(&req, Access::Manage).await?
         }),
     }
@@ -124,10 +130,8 @@ pub async fn update(req: PageRequest) -> Reply {
 pub async fn switch(req: PageRequest) -> Reply {
     let draft = TeamDraft { active: Some(req.form.checked("active")), ..TeamDraft::default() };
     let team = teams::update(&req.caller, req.id()?, draft).await?;
-    req.done(
-        url(&team.id),
-        format!("{} is now {}.", team.name, if team.active { "active" } else { "inactive" }),
-    )
+    let state = if team.active { "active" } else { "inactive" };
+    req.done(url(&team.id), format!("{} is now {state}.", team.name))
 }
 
 pub async fn put_member(req: PageRequest) -> Reply {
@@ -142,10 +146,9 @@ pub async fn put_member(req: PageRequest) -> Reply {
             let role = role_name(&member.role).to_lowercase();
             req.done(url(&id), format!("{} is now a {role} of this team.", member.email))
         }
-        Err(problem) => refused(TeamPage {
-            member: form.refused(fixable(problem)?),
-            ..TeamPage::load(&req, Access::Manage).await?
-        }),
+        Err(problem) => {
+            refused(TeamPage { member: req.refusal(problem)?, ..TeamPage::load(&req, Access::Manage).await? })
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::manage::sso::identities::{self, IdentityView};
 use crate::manage::sso::sign_in::provider_name;
 use crate::manage::users::{self, NewUser, UserChange, UserView};
 use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::store::ledger::Window;
 
@@ -59,11 +59,9 @@ pub async fn create(req: PageRequest) -> Reply {
             "/admin/users",
             format!("Added {}. Add them to a team, under Teams, to give them access.", user.email),
         ),
-        Err(problem) => refused(NewUserPage {
-            form: form.refused(fixable(problem)?),
-            shell: req.shell(Section::Users),
-            provider,
-        }),
+        Err(problem) => {
+            refused(NewUserPage { form: req.refusal(problem)?, shell: req.shell(Section::Users), provider })
+        }
     }
 }
 
@@ -75,7 +73,7 @@ struct UserPage {
     is_self: bool,
     identity: Option<IdentityView>,
     accounts: Vec<AccountView>,
-    /// The one that the form starts with.
+    /// The git host that the form for linking an account starts with.
     usual_host: String,
     form: Form,
 }
@@ -86,7 +84,7 @@ impl UserPage {
         let user = users::get(&req.caller, req.id()?).await?;
         let accounts = accounts::list(&req.caller, user.id.clone()).await?;
         let usual_host =
-            git_hosts::list(&req.caller).await?.pop().map_or("github.com".to_owned(), |own| own.host);
+            git_hosts::list(&req.caller).await?.pop().map_or("github.com".to_owned(), |host| host.host);
         Ok(Self {
             identity: identities::of_user(&req.caller, user.id.clone()).await?,
             accounts,
@@ -99,8 +97,8 @@ impl UserPage {
     }
 }
 
-async fn again(req: &PageRequest, problem: Problem) -> Reply {
-    refused(UserPage::load(req, req.form.refused(fixable(problem)?)).await?)
+async fn refuse(req: &PageRequest, problem: Problem) -> Reply {
+    refused(UserPage::load(req, req.refusal(problem)?).await?)
 }
 
 fn url(user: &UserView) -> String {
@@ -117,7 +115,7 @@ pub async fn set_admin(req: PageRequest) -> Reply {
         Ok(user) if user.admin => req.done(url(&user), format!("{} is now an admin.", user.email)),
         Ok(user) if req.actor.is(&user.id) => req.done("/account", "You are no longer an admin."),
         Ok(user) => req.done(url(&user), format!("{} is no longer an admin.", user.email)),
-        Err(problem) => again(&req, problem).await,
+        Err(problem) => refuse(&req, problem).await,
     }
 }
 
@@ -130,7 +128,7 @@ pub async fn set_password(req: PageRequest) -> Reply {
         Ok(user) => {
             req.done(url(&user), format!("{} has a new password, and is signed out everywhere.", user.email))
         }
-        Err(problem) => again(&req, problem).await,
+        Err(problem) => refuse(&req, problem).await,
     }
 }
 
@@ -142,7 +140,7 @@ pub async fn link(req: PageRequest) -> Reply {
             format!("/admin/users/{}", linked.user_id),
             format!("Linked {} on {}.", linked.login, linked.host),
         ),
-        Err(problem) => again(&req, problem).await,
+        Err(problem) => refuse(&req, problem).await,
     }
 }
 
@@ -156,6 +154,6 @@ pub async fn remove(req: PageRequest) -> Reply {
     let user = users::get(&req.caller, req.id()?).await?;
     match users::delete(&req.caller, user.id).await {
         Ok(()) => req.done("/admin/users", format!("Removed {}.", user.email)),
-        Err(problem) => again(&req, problem).await,
+        Err(problem) => refuse(&req, problem).await,
     }
 }

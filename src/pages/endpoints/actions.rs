@@ -15,7 +15,7 @@ use crate::manage::hooks;
 use crate::manage::settings::{self, SettingDraft};
 use crate::pages::access::next_path;
 use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, fixable, page};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::policy::permissions::Access;
 use crate::store::models::EndpointKind;
 
@@ -28,7 +28,7 @@ pub(super) async fn managed(req: &PageRequest) -> Result<EndpointView, Problem> 
 async fn finish(req: &PageRequest, id: EndpointId, result: Result<(), Problem>, notice: &str) -> Reply {
     match result {
         Ok(()) => req.done(format!("/endpoints/{id}"), notice),
-        Err(problem) => show::refused(req, id, fixable(problem)?).await,
+        Err(problem) => show::refused(req, id, problem).await,
     }
 }
 
@@ -66,7 +66,7 @@ pub async fn rotate(req: PageRequest) -> Reply {
     };
     match rotated.await {
         Ok(issued) => show::issued(&req, id, issued.secret).await,
-        Err(problem) => show::refused(&req, id, fixable(problem)?).await,
+        Err(problem) => show::refused(&req, id, problem).await,
     }
 }
 
@@ -77,9 +77,8 @@ pub async fn switch(req: PageRequest) -> Reply {
     let enabled = Some(on);
     let switched = match (automation_id, connection_id) {
         (Some(automation), _) => {
-            automations::update(caller, automation, AutomationDraft { enabled, ..AutomationDraft::default() })
-                .await
-                .map(drop)
+            let draft = AutomationDraft { enabled, ..AutomationDraft::default() };
+            automations::update(caller, automation, draft).await.map(drop)
         }
         (_, Some(connection)) => {
             connections::update(caller, connection, ConnectionChange { active: enabled }).await.map(drop)
@@ -88,18 +87,13 @@ pub async fn switch(req: PageRequest) -> Reply {
             .await
             .map(drop),
     };
-    finish(
-        &req,
-        id,
-        switched,
-        if on { "Enabled." } else { "Disabled. Calls start nothing until it is enabled." },
-    )
-    .await
+    let notice = if on { "Enabled." } else { "Disabled. Calls start nothing until it is enabled." };
+    finish(&req, id, switched, notice).await
 }
 
 #[derive(Template)]
 #[template(path = "endpoints/switched_on.html")]
-struct SwitchedOn {
+struct SwitchedOnNotice {
     notice: &'static str,
 }
 
@@ -109,7 +103,7 @@ pub async fn switch_source_on(req: PageRequest) -> Reply {
     settings::put(&req.caller, Setting::InboundEvents, on).await?;
     let notice = "Event endpoints are now on for this team.";
     match req.is_partial() {
-        true => page(SwitchedOn { notice }),
+        true => page(SwitchedOnNotice { notice }),
         false => req.done(next_path(&req.form).unwrap_or("/endpoints"), notice),
     }
 }
@@ -140,12 +134,8 @@ pub async fn limit(req: PageRequest) -> Reply {
     let endpoint = managed(&req).await?;
     let limited = async {
         let ingress = ingress_change(&req.form, endpoint.ingress.max_body_bytes)?;
-        endpoints::update(
-            &req.caller,
-            endpoint.id.clone(),
-            EndpointDraft { ingress, ..EndpointDraft::default() },
-        )
-        .await
+        let draft = EndpointDraft { ingress, ..EndpointDraft::default() };
+        endpoints::update(&req.caller, endpoint.id.clone(), draft).await
     };
     match limited.await {
         Ok(_) if req.is_partial() => show::limits_saved(&req, endpoint.id).await,
@@ -162,7 +152,7 @@ pub async fn delete(req: PageRequest) -> Reply {
             req.done("/endpoints", format!("Deleted the hook of {}.", endpoint.name))
         }
         Ok(()) => req.done("/endpoints", format!("Deleted {}.", endpoint.name)),
-        Err(problem) => show::refused(&req, endpoint.id, fixable(problem)?).await,
+        Err(problem) => show::refused(&req, endpoint.id, problem).await,
     }
 }
 

@@ -14,7 +14,7 @@ use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
 use crate::manage::event_endpoints;
 use crate::pages::form::Form;
 use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
 
 /// The card for a sender that has no preset.
@@ -42,24 +42,24 @@ const POINTERS: [(&str, &str, &str); 6] = [
 
 #[derive(Template)]
 #[template(path = "endpoints/event_form.html")]
-struct EventPage<'a> {
+struct EventEndpointFormPage<'a> {
     shell: Shell,
     form: &'a Form,
-    /// `None` while it is being made.
+    /// `None` while the endpoint is being created.
     endpoint: Option<&'a EndpointView>,
     teams: Vec<(TeamId, String)>,
     team: TeamId,
     source_off: bool,
 }
 
-impl EventPage<'_> {
+impl EventEndpointFormPage<'_> {
     fn action(&self) -> String {
         self.endpoint
             .map_or("/endpoints/new".to_owned(), |endpoint| format!("/endpoints/{}/edit", endpoint.id))
     }
 
     /// This form's address, with the choices made so far.
-    fn comeback(&self) -> String {
+    fn return_address(&self) -> String {
         let preset = self.preset().map(Preset::as_str).or(self.shows_reading().then_some(CUSTOM));
         format!("{}?teamId={}&preset={}", self.action(), self.team, preset.unwrap_or_default())
     }
@@ -75,7 +75,7 @@ impl EventPage<'_> {
         self.endpoint.is_some() || self.form.text("preset") == CUSTOM
     }
 
-    /// A preset's format cannot become the other sort.
+    /// The formats on offer. A preset that sends data changes takes only that format, and no other preset takes it.
     fn formats(&self) -> Vec<(Format, &'static str)> {
         let suits =
             |format| self.preset().is_none_or(|preset| preset.sends_changes() == (format == Format::Changes));
@@ -86,7 +86,7 @@ impl EventPage<'_> {
         !self.shows_reading() && self.preset().is_some_and(Preset::sends_changes)
     }
 
-    /// Follows the chosen preset until someone types otherwise.
+    /// The tenant pointer, which follows the chosen preset until someone types otherwise.
     fn tenant(&self) -> &str {
         let offered = |field: &str| {
             if self.form.text(field).parse() == Ok(Preset::Documents) { "/workspaceId" } else { "" }
@@ -131,15 +131,15 @@ impl EventPage<'_> {
     }
 }
 
-async fn draw(req: &PageRequest, form: &Form, endpoint: Option<&EndpointView>) -> Reply {
+async fn render(req: &PageRequest, form: &Form, endpoint: Option<&EndpointView>) -> Reply {
     let teams = led_teams(req).await?;
     let team = match endpoint.and_then(|endpoint| endpoint.team_id.clone()) {
-        Some(own) => own,
+        Some(team) => team,
         None => chosen_team(&teams, form)?,
     };
     let source_off = !is_on(req, Setting::InboundEvents, Some(team.clone())).await?;
     let shell = req.shell(Section::Endpoints);
-    in_place::with_form(req, form, EventPage { shell, form, endpoint, teams, team, source_off })
+    in_place::with_form(req, form, EventEndpointFormPage { shell, form, endpoint, teams, team, source_off })
 }
 
 /// The scheme, format and pointers. Fields that the chosen scheme or format hides are sent all the same, and left out here.
@@ -164,13 +164,13 @@ fn reading(form: &Form) -> Result<Map<String, Value>, Problem> {
 }
 
 pub async fn new(req: PageRequest) -> Reply {
-    draw(&req, &Form::from_iter(["teamId", "preset"].map(|key| (key, req.form.text(key)))), None).await
+    render(&req, &Form::from_iter(["teamId", "preset"].map(|key| (key, req.form.text(key)))), None).await
 }
 
 pub async fn create(req: PageRequest) -> Reply {
     let form = &req.form;
     if wants_redraw(form) {
-        return draw(&req, form, None).await;
+        return render(&req, form, None).await;
     }
     let created = async {
         let spec = match form.text("preset") {
@@ -189,7 +189,7 @@ pub async fn create(req: PageRequest) -> Reply {
     };
     match created.await {
         Ok(issued) => show::issued(&req, issued.item.id, issued.secret).await,
-        Err(problem) => draw(&req, &form.refused(fixable(problem)?), None).await,
+        Err(problem) => render(&req, &req.refusal(problem)?, None).await,
     }
 }
 
@@ -199,7 +199,7 @@ pub async fn edit(req: &PageRequest, endpoint: &EndpointView) -> Reply {
         one => (key, plain(&one)),
     };
     let members = endpoint.spec.iter().flat_map(|spec| spec.to_json()).map(written);
-    draw(req, &members.chain([("name".to_owned(), endpoint.name.clone())]).collect(), Some(endpoint)).await
+    render(req, &members.chain([("name".to_owned(), endpoint.name.clone())]).collect(), Some(endpoint)).await
 }
 
 pub async fn update(req: &PageRequest, endpoint: &EndpointView) -> Reply {
@@ -211,6 +211,6 @@ pub async fn update(req: &PageRequest, endpoint: &EndpointView) -> Reply {
     };
     match updated.await {
         Ok(saved) => req.done(format!("/endpoints/{}", saved.id), format!("Saved {}.", saved.name)),
-        Err(problem) => draw(req, &form.refused(fixable(problem)?), Some(endpoint)).await,
+        Err(problem) => render(req, &req.refusal(problem)?, Some(endpoint)).await,
     }
 }

@@ -8,12 +8,12 @@ use crate::manage::app_secrets::{self, NewAppSecret};
 use crate::manage::connections::{self, NewConnection};
 use crate::pages::form::Form;
 use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
 
 #[derive(Template)]
 #[template(path = "endpoints/new_repository.html")]
-struct RepositoryPage<'a> {
+struct NewRepositoryPage<'a> {
     shell: Shell,
     form: &'a Form,
     teams: Vec<(TeamId, String)>,
@@ -21,7 +21,7 @@ struct RepositoryPage<'a> {
 
 #[derive(Template)]
 #[template(path = "endpoints/new_app.html")]
-struct AppPage<'a> {
+struct NewAppSecretPage<'a> {
     shell: Shell,
     form: &'a Form,
 }
@@ -29,7 +29,7 @@ struct AppPage<'a> {
 async fn repository_form(req: &PageRequest, form: &Form) -> Reply {
     req.actor.require_admin()?;
     let teams = led_teams(req).await?;
-    in_place::with_form(req, form, RepositoryPage { shell: req.shell(Section::Connections), form, teams })
+    in_place::with_form(req, form, NewRepositoryPage { shell: req.shell(Section::Connections), form, teams })
 }
 
 pub async fn new_repository(req: PageRequest) -> Reply {
@@ -48,13 +48,13 @@ pub async fn create_repository(req: PageRequest) -> Reply {
     };
     match created.await {
         Ok(issued) => show::issued(&req, issued.item.endpoint_id, issued.secret).await,
-        Err(problem) => repository_form(&req, &form.refused(fixable(problem)?)).await,
+        Err(problem) => repository_form(&req, &req.refusal(problem)?).await,
     }
 }
 
 fn app_form(req: &PageRequest, form: &Form) -> Reply {
     req.actor.require_admin()?;
-    in_place::with_form(req, form, AppPage { shell: req.shell(Section::Endpoints), form })
+    in_place::with_form(req, form, NewAppSecretPage { shell: req.shell(Section::Endpoints), form })
 }
 
 pub async fn new_app(req: PageRequest) -> Reply {
@@ -65,6 +65,6 @@ pub async fn create_app(req: PageRequest) -> Reply {
     let new = NewAppSecret { host: req.form.text("host").to_owned(), secret: pasted_secret(&req.form) };
     match app_secrets::create(&req.caller, new).await {
         Ok(issued) => show::issued(&req, issued.item.id, issued.secret).await,
-        Err(problem) => app_form(&req, &req.form.refused(fixable(problem)?)),
+        Err(problem) => app_form(&req, &req.refusal(problem)?),
     }
 }

@@ -4,7 +4,7 @@ use crate::domain::sources::SourceKind;
 use crate::manage::endpoints::EndpointView;
 use crate::store::models::EndpointKind;
 
-/// In the order of the list's filter.
+/// The kinds and their labels, in the order of the list's filter.
 pub const KINDS: [(EndpointKind, &str); 7] = [
     (EndpointKind::Trigger, "Triggers"),
     (EndpointKind::Events, "Event endpoints"),
@@ -15,12 +15,13 @@ pub const KINDS: [(EndpointKind, &str); 7] = [
     (EndpointKind::Jira, "Jira"),
 ];
 
+/// How pages describe an endpoint.
 pub trait Described {
     fn title(&self) -> String;
     fn glyph(&self) -> &'static str;
     /// The sender's name, if it makes the secret and we are given it.
     fn issuer(&self) -> Option<&'static str>;
-    /// For a template webhook that takes calls without a signature.
+    /// The warning badge of a template webhook that does not both have and require a signature.
     fn signing_mark(&self) -> Option<&'static str>;
 }
 

@@ -14,7 +14,7 @@ use crate::store::ledger::{Page, Window};
 
 #[derive(Template)]
 #[template(path = "endpoints/list.html")]
-struct ListPage {
+struct EndpointListPage {
     shell: Shell,
     listing: Listing,
     endpoints: Page<EndpointView>,
@@ -25,9 +25,9 @@ struct ListPage {
 pub async fn list(req: PageRequest) -> Reply {
     let endpoints = endpoints::list(&req.caller, req.query()?, req.window()?).await?;
     let teams = teams::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
-    page(ListPage {
+    page(EndpointListPage {
         shell: req.shell(Section::Endpoints),
-        listing: Listing::new(&req, endpoints.next.clone()),
+        listing: Listing::new(&req, &endpoints),
         can_add: teams.iter().any(|team| team.can_manage && team.active),
         teams: teams.into_iter().map(|team| (team.id, team.name)).collect(),
         endpoints,

@@ -14,14 +14,14 @@ mod trigger_form;
 mod trigger_options;
 
 pub use self::show::{OVERLAPS, Reveal, reveal};
+use super::admin::teams_by_name;
 use super::form::Form;
 use super::request::PageRequest;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
 use crate::manage::settings::{self, SettingScope};
-use crate::manage::teams;
-use crate::store::ledger::Window;
 use crate::web::routes::{Route, get, post};
 
 /// The most entries that a list to choose from shows.
@@ -62,14 +62,8 @@ pub fn repository_routes() -> Vec<Route> {
 
 /// The teams that the visitor may add things to, by name.
 pub async fn led_teams(req: &PageRequest) -> Result<Vec<(TeamId, String)>, Problem> {
-    let teams = teams::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
-    let mut led: Vec<_> = teams
-        .into_iter()
-        .filter(|team| team.can_manage && team.active)
-        .map(|team| (team.id, team.name))
-        .collect();
-    led.sort_by_key(|(_, name)| name.to_lowercase());
-    Ok(led)
+    let teams = teams_by_name(req).await?.into_iter().filter(|team| team.can_manage && team.active);
+    Ok(teams.map(|team| (team.id, team.name)).collect())
 }
 
 /// The team that the form names, else the first.
@@ -89,12 +83,12 @@ fn typed_or(form: &Form, name: &str, initial: impl ToString) -> String {
     if form.all(name).is_empty() { initial.to_string() } else { form.text(name).to_owned() }
 }
 
-/// Whether a choice changed and the form asks to be drawn again, not saved.
+/// Whether a choice changed and the form asks to be rendered again, not saved.
 fn wants_redraw(form: &Form) -> bool {
     form.checked("redraw")
 }
 
 /// A secret pasted into the form. Spaces alone are none.
-fn pasted_secret(form: &Form) -> Option<crate::domain::secret::Secret> {
+fn pasted_secret(form: &Form) -> Option<Secret> {
     form.secret("secret").filter(|secret| !secret.expose().trim().is_empty())
 }

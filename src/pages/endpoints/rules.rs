@@ -11,7 +11,7 @@ use crate::domain::text::digest;
 use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
 use crate::pages::form::Form;
 use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
 
 #[derive(Template)]
@@ -21,7 +21,7 @@ struct RulesPage<'a> {
     endpoint: &'a EndpointView,
     rules: &'a Rules,
     version: String,
-    /// Whether its preset has rules, and these are no longer they.
+    /// Whether the endpoint's preset has rules that differ from these.
     can_reset: bool,
     /// The button that was pressed, as it is now called, which keeps the focus.
     pressed: String,
@@ -48,12 +48,12 @@ pub(super) fn address(endpoint: &EndpointView) -> String {
     format!("/endpoints/{}/rules", endpoint.id)
 }
 
-/// Rules are known by their place, so a form says which list it was drawn from.
+/// Rules are known by their place, so a form says which list it was rendered from.
 pub(super) fn version(rules: &Rules) -> String {
     digest(json!(rules).to_string())
 }
 
-/// Null goes back to the preset's.
+/// Saves the rules. Null restores the preset's.
 pub(super) async fn save(
     req: &PageRequest,
     endpoint: &EndpointView,
@@ -64,7 +64,7 @@ pub(super) async fn save(
     endpoints::update(&req.caller, endpoint.id.clone(), draft).await
 }
 
-fn draw(req: &PageRequest, form: &Form, endpoint: &EndpointView, pressed: String) -> Reply {
+fn render(req: &PageRequest, form: &Form, endpoint: &EndpointView, pressed: String) -> Reply {
     let rules = of(endpoint)?;
     let presets = endpoint.spec.as_ref().and_then(|spec| spec.preset?.rules().ok());
     let page = RulesPage {
@@ -80,7 +80,7 @@ fn draw(req: &PageRequest, form: &Form, endpoint: &EndpointView, pressed: String
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    draw(&req, &Form::default(), &endpoints::get(&req.caller, req.id()?).await?, String::new())
+    render(&req, &Form::default(), &endpoints::get(&req.caller, req.id()?).await?, String::new())
 }
 
 /// The rules after a press such as `up 3`, and what that button is then called.
@@ -117,8 +117,8 @@ pub async fn arrange(req: PageRequest) -> Reply {
         Ok::<_, Problem>((save(&req, &endpoint, rules).await?, pressed))
     };
     match saved.await {
-        Ok((saved, pressed)) if req.is_partial() => draw(&req, &Form::default(), &saved, pressed),
+        Ok((saved, pressed)) if req.is_partial() => render(&req, &Form::default(), &saved, pressed),
         Ok(_) => req.done(address(&endpoint), "Saved the rules."),
-        Err(problem) => draw(&req, &req.form.refused(fixable(problem)?), &endpoint, String::new()),
+        Err(problem) => render(&req, &req.refusal(problem)?, &endpoint, String::new()),
     }
 }

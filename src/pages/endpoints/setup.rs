@@ -4,23 +4,23 @@ use crate::domain::sources::SourceKind;
 use crate::manage::endpoints::EndpointView;
 use crate::store::models::EndpointKind;
 
-type Steps = &'static [&'static str];
+type Instructions = &'static [&'static str];
 
 const OPEN_WEBHOOKS: &str = "In the repository on GitHub, Gitea or Forgejo, open Settings → Webhooks and add a \
     webhook. Gitea and Forgejo ask for a type: choose their own.";
 const FILL_WEBHOOK: &str =
     "Enter this URL as the payload or target URL, choose application/json, and enter the secret.";
 
-const REPOSITORY: Steps = &[
+const REPOSITORY: Instructions = &[
     OPEN_WEBHOOKS,
     FILL_WEBHOOK,
     "Choose the events that its automations listen for, and save. CI failures need Workflow runs.",
 ];
 
-const GITHUB_TRIGGER: Steps =
+const GITHUB_TRIGGER: Instructions =
     &[OPEN_WEBHOOKS, FILL_WEBHOOK, "Choose the events that the trigger's filter names, and save."];
 
-const APP: Steps = &[
+const APP: Instructions = &[
     "On GitHub, open the App under Settings → Developer settings → GitHub Apps. On Gitea or Forgejo, add an \
      organization or system webhook instead.",
     "Make its webhook active, and enter this URL and the secret.",
@@ -29,13 +29,13 @@ const APP: Steps = &[
     "Install the App on the repositories, and register each one here. Deliveries about any other are ignored.",
 ];
 
-const JIRA: Steps = &[
+const JIRA: Instructions = &[
     "As a Jira administrator, open Settings → System → WebHooks and create a webhook with this URL.",
     "Enter the secret in its Secret field. A Data Center version without that field cannot sign: poll it instead.",
     "Under Issue, tick updated. Leave Exclude body unticked, and save.",
 ];
 
-const SLACK: Steps = &[
+const SLACK: Instructions = &[
     "Open your Slack app's Basic Information page, copy its Signing Secret and paste it here. Do this first: \
      Slack checks the URL with a signed call.",
     "For a command, create it under Slash Commands with this URL as its Request URL. For an event, enter the URL \
@@ -43,18 +43,18 @@ const SLACK: Steps = &[
     "Install the app in the workspace, or reinstall it if Slack asks.",
 ];
 
-const GENERIC_TRIGGER: Steps = &[
+const GENERIC_TRIGGER: Instructions = &[
     "Post JSON to this URL, signed with the secret in the header below. Its members fill the prompt.",
     "Send an Idempotency-Key header, so that a retry starts nothing twice. Without one, the same body is a \
      duplicate for an hour.",
 ];
 
-const CUSTOM_EVENTS: Steps = &[
+const CUSTOM_EVENTS: Instructions = &[
     "Have the sender post each event to this URL as JSON.",
     "Give it the secret, to prove each call with the header below.",
 ];
 
-const HOOK: Steps = &[
+const HOOK: Instructions = &[
     "Post a JSON object or array to this URL. Steps read it as {{payload.…}}.",
     "Send the secret in the header below, or as X-Hero-Webhook-Secret.",
     "Send an Idempotency-Key header, so that a retry gets the first run back.",
@@ -62,25 +62,25 @@ const HOOK: Steps = &[
 
 const POST_INPUTS: &str = "Post the template's inputs to the URL as one JSON object.";
 
-const SIGNED_WEBHOOK: Steps = &[
+const SIGNED_WEBHOOK: Instructions = &[
     POST_INPUTS,
     "Sign each call with the secret in the header below, within five minutes of sending it.",
     "Retry with the same timestamp and body. Signing again makes a new call, which starts another run.",
 ];
 
-const UNSIGNED_WEBHOOK: Steps = &[
+const UNSIGNED_WEBHOOK: Instructions = &[
     POST_INPUTS,
     "Send an Idempotency-Key header, so that a retry starts nothing twice.",
     "Whoever has the URL can start a run, so keep it secret, or generate a signing secret and require it.",
 ];
 
-pub struct Setup {
-    pub steps: Steps,
+pub struct SetupGuide {
+    pub steps: Instructions,
     /// The proof's header, where the reader writes the sender and no product does it for them.
     pub proof: Option<String>,
 }
 
-impl Setup {
+impl SetupGuide {
     pub fn of(endpoint: &EndpointView) -> Self {
         if let Some(hook) = endpoint.hook() {
             let steps =
@@ -88,7 +88,7 @@ impl Setup {
             return Self { steps, proof: hook.proof_in_words() };
         }
         let preset = endpoint.spec.as_ref().and_then(|spec| spec.preset);
-        let (steps, own_sender) = match (endpoint.kind, endpoint.source) {
+        let (steps, is_custom_sender) = match (endpoint.kind, endpoint.source) {
             (EndpointKind::Repository, _) => (REPOSITORY, false),
             (EndpointKind::App, _) => (APP, false),
             (EndpointKind::Jira, _) => (JIRA, false),
@@ -102,6 +102,6 @@ impl Setup {
             (EndpointKind::TemplateWebhook, _) if endpoint.signed => (SIGNED_WEBHOOK, true),
             (EndpointKind::TemplateWebhook, _) => (UNSIGNED_WEBHOOK, false),
         };
-        Self { steps, proof: own_sender.then(|| endpoint.scheme.describe()) }
+        Self { steps, proof: is_custom_sender.then(|| endpoint.scheme.describe()) }
     }
 }

@@ -3,8 +3,8 @@
 use askama::Template;
 
 use super::kinds::Described;
-use super::setup::Setup;
-use super::snippet::Snippet;
+use super::setup::SetupGuide;
+use super::snippet::CurlSnippet;
 use super::{is_on, rules, typed_or};
 use crate::domain::events::changes::Rules;
 use crate::domain::ids::EndpointId;
@@ -31,13 +31,13 @@ pub const OVERLAPS: [(u32, &str); 4] = [
     (MAX_OVERLAP_HOURS, "Works for 7 more days"),
 ];
 
-/// What only the answer to a POST knows.
+/// A secret or a URL that is shown once, in the answer to the POST that made it.
 #[derive(Default)]
 pub struct Reveal {
     pub secret: Option<Secret>,
     /// The person pasted the secret, so they need not copy it.
     pub pasted: bool,
-    /// A template webhook's.
+    /// The URL of a template webhook.
     pub url: Option<String>,
 }
 
@@ -48,13 +48,13 @@ struct EndpointPage<'a> {
     form: &'a Form,
     endpoint: EndpointView,
     reveal: Reveal,
-    setup: Setup,
-    snippet: Snippet,
+    setup: SetupGuide,
+    snippet: CurlSnippet,
     activity: Activity,
     listeners: Vec<AutomationView>,
-    /// What a trigger, hook or template webhook starts.
+    /// The template that a trigger, hook or template webhook starts.
     template: Option<TemplateView>,
-    /// About the automation that it starts.
+    /// Warnings about the automation that the endpoint starts.
     warnings: Vec<String>,
     source_off: bool,
     limits_saved: bool,
@@ -62,7 +62,7 @@ struct EndpointPage<'a> {
 
 #[derive(Template)]
 #[template(path = "endpoints/activity.html")]
-struct ActivityPart {
+struct ActivityFragment {
     shell: Shell,
     activity: Activity,
 }
@@ -90,7 +90,7 @@ impl EndpointPage<'_> {
         self.is(EndpointKind::Repository) || self.is(EndpointKind::App)
     }
 
-    fn own_automation(&self) -> Option<&AutomationView> {
+    fn served_automation(&self) -> Option<&AutomationView> {
         self.listeners.first().filter(|_| self.endpoint.automation_id.is_some())
     }
 
@@ -130,7 +130,7 @@ impl EndpointPage<'_> {
         typed_or(self.form, "allowedNetworks", self.endpoint.ingress.allowed_networks.ranges().join("\n"))
     }
 
-    /// Those that are set, each with its entries on lines of their own.
+    /// The pointers that are set, each with its entries on lines of their own.
     fn pointers(&self) -> Vec<(&'static str, String)> {
         let pointers = self.endpoint.spec.iter().flat_map(|spec| {
             [
@@ -149,7 +149,7 @@ impl EndpointPage<'_> {
             .collect()
     }
 
-    /// For an endpoint of format `changes`.
+    /// The rules of an endpoint of format `changes`.
     fn rules(&self) -> Option<&Rules> {
         rules::of(&self.endpoint).ok()
     }
@@ -190,19 +190,22 @@ async fn load<'a>(
     let mut endpoint = endpoints::get(&req.caller, id.clone()).await?;
     endpoint.webhook_url = endpoint.webhook_url.or(reveal.url.clone());
     let listeners = automations::listening_to(&req.caller, id.clone(), MAX_LISTENERS).await?;
-    let own = listeners.first().filter(|_| endpoint.automation_id.is_some()).map(|own| &own.definition);
-    let template = match own {
-        Some(own) => Some(templates::get(&req.caller, own.template_id.clone()).await?),
+    let automation = listeners
+        .first()
+        .filter(|_| endpoint.automation_id.is_some())
+        .map(|automation| &automation.definition);
+    let template = match automation {
+        Some(automation) => Some(templates::get(&req.caller, automation.template_id.clone()).await?),
         None => None,
     };
     let warnings = match endpoint.automation_id.clone() {
-        Some(own) => automations::get(&req.caller, own).await?.warnings,
+        Some(automation) => automations::get(&req.caller, automation).await?.warnings,
         None => Vec::new(),
     };
     let now = req.engine.app_state.clock.now();
     Ok(EndpointPage {
-        snippet: Snippet::of(&endpoint, reveal.secret.as_ref(), own.zip(template.as_ref()), now),
-        setup: Setup::of(&endpoint),
+        snippet: CurlSnippet::of(&endpoint, reveal.secret.as_ref(), automation.zip(template.as_ref()), now),
+        setup: SetupGuide::of(&endpoint),
         activity: endpoints::activity(&req.caller, id).await?,
         source_off: endpoint.kind == EndpointKind::Events
             && !is_on(req, Setting::InboundEvents, endpoint.team_id.clone()).await?,
@@ -227,15 +230,15 @@ pub async fn activity(req: PageRequest) -> Reply {
     if !req.is_partial() {
         return req.redirect(format!("/endpoints/{id}"));
     }
-    page(ActivityPart { activity, shell: req.shell(Section::Endpoints) })
+    page(ActivityFragment { activity, shell: req.shell(Section::Endpoints) })
 }
 
 /// The endpoint's page with the one showing of its secret or URL.
 pub async fn reveal(req: &PageRequest, id: EndpointId, reveal: Reveal) -> Reply {
-    in_place::arrived(&format!("/endpoints/{id}"), load(req, id, reveal, &Form::default()).await?)
+    in_place::page_at(&format!("/endpoints/{id}"), load(req, id, reveal, &Form::default()).await?)
 }
 
-/// The same, after a form in which the secret could be pasted.
+/// Like `reveal`, after a form in which the secret could be pasted.
 pub(super) async fn issued(req: &PageRequest, id: EndpointId, secret: Option<Secret>) -> Reply {
     let pasted = super::pasted_secret(&req.form).is_some();
     reveal(req, id, Reveal { secret, pasted, url: None }).await
@@ -249,6 +252,6 @@ pub(super) async fn limits_saved(req: &PageRequest, id: EndpointId) -> Reply {
 }
 
 pub(super) async fn refused(req: &PageRequest, id: EndpointId, problem: Problem) -> Reply {
-    let form = req.form.refused(problem);
+    let form = req.refusal(problem)?;
     in_place::with_form(req, &form, load(req, id, Reveal::default(), &form).await?)
 }

@@ -15,24 +15,24 @@ use crate::manage::templates::TemplateView;
 use crate::store::models::EndpointKind;
 
 /// Placeholder roots that are not members of a generic trigger's body.
-const OWN_ROOTS: [&str; 5] = ["inputs", "steps", "now", "today", "trigger"];
+const BUILT_IN_ROOTS: [&str; 5] = ["inputs", "steps", "now", "today", "trigger"];
 
-pub struct Snippet {
+pub struct CurlSnippet {
     pub command: String,
-    /// What running it does.
+    /// What running the command does.
     pub effect: &'static str,
     /// The shell variables to set first.
     pub variables: Vec<&'static str>,
 }
 
 /// The one automation that an endpoint serves, and its template.
-pub type Served<'a> = (&'a Definition, &'a TemplateView);
+pub type AutomationWithTemplate<'a> = (&'a Definition, &'a TemplateView);
 
-impl Snippet {
+impl CurlSnippet {
     pub fn of(
         endpoint: &EndpointView,
         secret: Option<&Secret>,
-        served: Option<Served<'_>>,
+        served: Option<AutomationWithTemplate<'_>>,
         now: Timestamp,
     ) -> Self {
         let (headers, body, effect) = match (&endpoint.spec, endpoint.source, served) {
@@ -78,14 +78,18 @@ impl Snippet {
     }
 }
 
-fn lacks_inputs((automation, template): Served<'_>) -> bool {
+fn lacks_inputs((automation, template): AutomationWithTemplate<'_>) -> bool {
     let is_set = |key: &str| ALWAYS_FILLED.contains(&key) || automation.inputs.contains_key(key);
     let mut declared = template.input_schema.iter().flat_map(InputSchema::declared);
     declared.any(|input| input.required && input.default.is_none() && !is_set(&input.key))
 }
 
 /// A body with every member that the prompt and the steps read, and every input that the template requires.
-fn call_body(kind: EndpointKind, (automation, template): Served<'_>, now: Timestamp) -> Value {
+fn call_body(
+    kind: EndpointKind,
+    (automation, template): AutomationWithTemplate<'_>,
+    now: Timestamp,
+) -> Value {
     let mut body = match kind {
         EndpointKind::TemplateWebhook => sample_inputs(template.input_schema.as_ref()),
         // A generic trigger takes the same body for a duplicate.
@@ -95,7 +99,7 @@ fn call_body(kind: EndpointKind, (automation, template): Served<'_>, now: Timest
     for Path { root, members } in prompt.chain(template.steps.paths()) {
         if root == "payload" {
             ensure(&mut body, members.iter());
-        } else if kind == EndpointKind::Trigger && !OWN_ROOTS.contains(&root.as_str()) {
+        } else if kind == EndpointKind::Trigger && !BUILT_IN_ROOTS.contains(&root.as_str()) {
             ensure(&mut body, [root].into_iter().chain(members));
         }
     }

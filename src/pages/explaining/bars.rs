@@ -6,31 +6,31 @@ use crate::domain::outcome::Outcome;
 use crate::domain::text::counted;
 use crate::explain::overview::{Bucket, DAYS};
 
-/// From the bottom of a bar up: the class and the words.
+/// The CSS class and the label of each part of a bar, from the bottom up.
 pub const GROUPS: [(&str, &str); 4] = [
     ("started", "Started"),
     ("waiting", "Held or observed"),
     ("suppressed", "Suppressed"),
     ("failed", "Failed to start"),
 ];
-/// No count but zero is drawn lower than this.
+/// No count but zero is rendered lower than this.
 const LEAST_HEIGHT: f64 = 1.0;
 
-pub struct Bars {
-    pub bars: Vec<Bar>,
-    /// Of each column.
+pub struct DecisionChart {
+    pub bars: Vec<StackedBar>,
+    /// The width of each column.
     pub width: f64,
     /// The count at the top of the chart.
     pub top: i64,
     pub totals: [i64; GROUPS.len()],
 }
 
-pub struct Bar {
+pub struct StackedBar {
     pub left: f64,
     /// The day, if the bar is the first of one.
     pub day: Option<String>,
     pub title: String,
-    /// Each one's class, distance from the top, and height.
+    /// Each part's class, distance from the top, and height.
     pub parts: Vec<(&'static str, f64, f64)>,
 }
 
@@ -55,7 +55,7 @@ fn round_top(most: i64) -> i64 {
     tops.find(|top| *top >= most).unwrap_or(most)
 }
 
-impl Bars {
+impl DecisionChart {
     /// `directives` say how a bar's title gives its time.
     pub fn of(buckets: &[Bucket], directives: &str) -> Self {
         let top = round_top(buckets.iter().map(|bucket| bucket.counts.values().sum()).max().unwrap_or(0));
@@ -69,7 +69,7 @@ impl Bars {
                 words.push(format!("{count} {}", GROUPS[group].1.to_lowercase()));
             }
             let words = if words.is_empty() { "no decisions".to_owned() } else { words.join(", ") };
-            Bar {
+            StackedBar {
                 left: index as f64 * width,
                 day: (bucket.from.format("%H") == "00").then(|| bucket.from.format("%a %-d")),
                 title: format!("{}: {words}", bucket.from.format(directives)),
@@ -94,14 +94,14 @@ impl Bars {
 #[derive(Template)]
 #[template(path = "explaining/activity.html")]
 pub struct Activity {
-    chart: Bars,
+    chart: DecisionChart,
     observed: i64,
 }
 
 impl Activity {
     pub fn of(days: &[Bucket]) -> Self {
         let observed = days.iter().filter_map(|day| day.counts.get(&Outcome::WouldStart)).sum();
-        Self { chart: Bars::of(days, "%a %-d %b"), observed }
+        Self { chart: DecisionChart::of(days, "%a %-d %b"), observed }
     }
 
     fn caption(&self) -> String {

@@ -2,12 +2,12 @@
 
 use askama::Template;
 
-use super::bars::{Bars, GROUPS};
+use super::bars::{DecisionChart, GROUPS};
 use crate::explain::overview::{self, DAYS, Overview, Suppression};
 use crate::manage::spend::{self, SpendQuery, SpendView};
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, of_use};
+use crate::pages::tones::{Badge, usage_tone};
 
 const MAX_NEEDS: usize = 12;
 const MAX_LINES: usize = 6;
@@ -17,7 +17,7 @@ const MAX_LINES: usize = 6;
 struct OverviewPage {
     shell: Shell,
     overview: Overview,
-    chart: Bars,
+    chart: DecisionChart,
     spend: SpendView,
 }
 
@@ -36,7 +36,7 @@ pub async fn show(req: PageRequest) -> Reply {
     let overview = overview::take(&req.caller).await?;
     page(OverviewPage {
         shell: req.shell(Section::Overview),
-        chart: Bars::of(&overview.decisions, "%a %-d %b from %H:%M UTC"),
+        chart: DecisionChart::of(&overview.decisions, "%a %-d %b from %H:%M UTC"),
         spend: spend::of_month(&req.caller, SpendQuery::default()).await?,
         overview,
     })

@@ -13,12 +13,12 @@ use crate::domain::time::{HOUR, Timestamp};
 use crate::domain::trace::Fate;
 use crate::manage::automations::{self, AutomationView};
 use crate::manage::replays::{self, BulkReplay, Replayed, Step};
-use crate::pages::listing::{Choices, Listing};
-use crate::pages::request::{PageRequest, Reply, page};
+use crate::pages::listing::{Choices, Listing, choices};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, of_result};
+use crate::pages::tones::{Badge, badge_choices, of_result};
 
-const MAX_DRAWN_ITEMS: usize = 50;
+const MAX_LISTED_ITEMS: usize = 50;
 const SPANS: [(&str, &str); 4] = [
     ("1", "The last hour"),
     ("6", "The last 6 hours"),
@@ -27,25 +27,23 @@ const SPANS: [(&str, &str); 4] = [
 ];
 
 #[derive(Template)]
-#[template(path = "explaining/replay.html", blocks = ["list"])]
-struct ReplayPage {
+#[template(path = "explaining/replay.html")]
+struct ReplayPage<'a> {
     shell: Shell,
     item: AutomationView,
-    listing: Listing,
-    spans: Choices,
-    kinds: Choices,
-    /// `None` while the automation is off.
+    listing: &'a Listing,
+    /// The step's results, or `None` while the automation is off.
     step: Option<Step>,
     /// Whether the step was taken, and not only previewed.
     is_real: bool,
-    /// With those of the steps before.
+    /// The outcomes of this step and of the steps before it.
     counts: BTreeMap<Outcome, i64>,
     examined: i64,
-    /// What the next step is asked with.
+    /// The hidden fields of the form that asks for the next step.
     carried: Vec<(String, String)>,
 }
 
-impl ReplayPage {
+impl ReplayPage<'_> {
     fn decided(&self) -> String {
         counted(self.counts.values().sum::<i64>(), "event")
     }
@@ -64,13 +62,12 @@ impl ReplayPage {
 }
 
 fn kinds() -> Choices {
-    let fates = [Fate::Filtered, Fate::Shadowed, Fate::Disabled, Fate::SwitchedOff];
-    let fates = fates.into_iter().map(|fate| (fate.to_string(), fate.words().to_owned()));
-    let outcomes = Outcome::ALL.iter().filter(|outcome| !outcome.stands());
-    fates.chain(outcomes.map(|outcome| (outcome.to_string(), outcome.words().to_owned()))).collect()
+    let fates = badge_choices(&[Fate::Filtered, Fate::Shadowed, Fate::Disabled, Fate::SwitchedOff]);
+    let outcomes = Vec::from_iter(Outcome::ALL.iter().copied().filter(|outcome| !outcome.stands()));
+    [fates, badge_choices(&outcomes)].concat()
 }
 
-async fn draw(req: &PageRequest, since: Option<Timestamp>, until: Timestamp, is_real: bool) -> Reply {
+async fn render(req: &PageRequest, since: Option<Timestamp>, until: Timestamp, is_real: bool) -> Reply {
     let (form, item) = (&req.form, automations::get(&req.caller, req.id()?).await?);
     let outcome = form.text("was").parse().ok();
     let result = if outcome.is_some() { None } else { form.optional("was")? };
@@ -102,32 +99,22 @@ async fn draw(req: &PageRequest, since: Option<Timestamp>, until: Timestamp, is_
             .extend([("cursor".to_owned(), next.to_string()), ("examined".to_owned(), examined.to_string())]);
         carried.extend(counts.iter().map(|(outcome, count)| (outcome.to_string(), count.to_string())));
     }
-    let listing = Listing::new(req, None);
-    let spans = SPANS.map(|(hours, words)| (hours.to_owned(), words.to_owned())).to_vec();
-    let shown = ReplayPage {
-        shell: req.shell(Section::Automations),
-        spans: listing.choices("hours", spans),
-        kinds: kinds(),
-        item,
-        listing,
-        step,
-        is_real,
-        counts,
-        examined,
-        carried,
-    };
-    if req.is_partial() { shown.listing.fragment(req, shown.as_list()) } else { page(shown) }
+    let (shell, mut listing) = (req.shell(Section::Automations), Listing::unpaged(req));
+    listing.add_select("hours", "Arrived in", "The whole log", choices(SPANS));
+    listing.add_select("was", "What became of it", "All that were stopped or missed", kinds());
+    listing.submit_label = "Preview";
+    listing.respond(ReplayPage { shell, item, listing: &listing, step, is_real, counts, examined, carried })
 }
 
 pub async fn preview(req: PageRequest) -> Reply {
     let now = req.engine.app_state.clock.now();
     let since = req.form.whole_number::<u32>("hours")?.map(|hours| now - HOUR * hours);
     // A time in a form is cut to the millisecond.
-    draw(&req, since, now + Duration::from_millis(1), false).await
+    render(&req, since, now + Duration::from_millis(1), false).await
 }
 
 pub async fn step(req: PageRequest) -> Reply {
-    draw(&req, req.form.optional("since")?, req.form.required("until")?, true).await
+    render(&req, req.form.optional("since")?, req.form.required("until")?, true).await
 }
 
 pub async fn one(req: PageRequest) -> Reply {

@@ -5,29 +5,29 @@ use askama::Template;
 use crate::domain::time::Timestamp;
 use crate::explain::search::{self, HITS_OF_EACH, Hits};
 use crate::pages::listing::Listing;
-use crate::pages::request::{PageRequest, Reply, page};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::{Badge, of_result};
 
 #[derive(Template)]
-#[template(path = "explaining/search.html", blocks = ["list"])]
-struct SearchPage {
+#[template(path = "explaining/search.html")]
+struct SearchPage<'a> {
     shell: Shell,
-    listing: Listing,
-    groups: Vec<Group>,
+    listing: &'a Listing,
+    groups: Vec<HitGroup>,
     /// The lists of which only the newest were searched, each with the address that goes on from there.
     unfinished: Vec<(&'static str, String)>,
 }
 
-struct Group {
+struct HitGroup {
     title: &'static str,
-    /// The list it is from.
+    /// The address of the list that the hits are from.
     path: &'static str,
     next: Option<String>,
-    hits: Vec<Hit>,
+    hits: Vec<SearchHit>,
 }
 
-struct Hit {
+struct SearchHit {
     id: String,
     badge: (&'static str, &'static str),
     title: String,
@@ -35,37 +35,37 @@ struct Hit {
     at: Timestamp,
 }
 
-fn groups(Hits { automations, deliveries, decisions, runs }: Hits) -> Vec<Group> {
-    let automations = automations.map(|own| Hit {
-        id: own.id.to_string(),
-        badge: if own.definition.enabled { ("good", "On") } else { ("muted", "Off") },
-        title: own.definition.name,
-        detail: own.sentence,
-        at: own.updated_at,
+fn groups(Hits { automations, deliveries, decisions, runs }: Hits) -> Vec<HitGroup> {
+    let automations = automations.map(|automation| SearchHit {
+        id: automation.id.to_string(),
+        badge: if automation.definition.enabled { ("good", "On") } else { ("muted", "Off") },
+        title: automation.definition.name,
+        detail: automation.sentence,
+        at: automation.updated_at,
     });
-    let deliveries = deliveries.map(|own| {
-        let telling = own.telling();
-        Hit {
-            id: own.id.to_string(),
-            badge: telling.map_or(own.result.badge(), |entry| of_result(entry.result, entry.outcome)),
-            detail: format!("{}. {}", own.owner_name, telling.map_or("", |entry| &entry.reason)),
-            title: own.summary,
-            at: own.received_at,
+    let deliveries = deliveries.map(|delivery| {
+        let entry = delivery.telling();
+        SearchHit {
+            id: delivery.id.to_string(),
+            badge: entry.map_or(delivery.result.badge(), |entry| of_result(entry.result, entry.outcome)),
+            detail: format!("{}. {}", delivery.owner_name, entry.map_or("", |entry| &entry.reason)),
+            title: delivery.summary,
+            at: delivery.received_at,
         }
     });
-    let decisions = decisions.map(|own| Hit {
-        id: own.id.to_string(),
-        badge: own.outcome.badge(),
-        title: own.summary,
-        detail: format!("{}. {}", own.automation_name, own.reason),
-        at: own.created_at,
+    let decisions = decisions.map(|decision| SearchHit {
+        id: decision.id.to_string(),
+        badge: decision.outcome.badge(),
+        title: decision.summary,
+        detail: format!("{}. {}", decision.automation_name, decision.reason),
+        at: decision.created_at,
     });
-    let runs = runs.map(|own| Hit {
-        id: own.id.to_string(),
-        badge: own.status.badge(),
-        title: own.summary,
-        detail: format!("{}. Ticket {}", own.automation_name, own.ticket_id),
-        at: own.created_at,
+    let runs = runs.map(|run| SearchHit {
+        id: run.id.to_string(),
+        badge: run.status.badge(),
+        title: run.summary,
+        detail: format!("{}. Ticket {}", run.automation_name, run.ticket_id),
+        at: run.created_at,
     });
     let kinds = [
         ("Automations", "/admin/automations", automations),
@@ -75,14 +75,14 @@ fn groups(Hits { automations, deliveries, decisions, runs }: Hits) -> Vec<Group>
     ];
     kinds
         .into_iter()
-        .map(|(title, path, found)| Group { title, path, next: found.next, hits: found.items })
+        .map(|(title, path, found)| HitGroup { title, path, next: found.next, hits: found.items })
         .collect()
 }
 
 pub async fn show(req: PageRequest) -> Reply {
-    let (mut groups, listing) =
-        (groups(search::find(&req.caller, req.query()?).await?), Listing::new(&req, None));
-    let is_asked_for = |hit: &&Hit| hit.id.eq_ignore_ascii_case(listing.filter("q"));
+    let mut groups = groups(search::find(&req.caller, req.query()?).await?);
+    let listing = &Listing::unpaged(&req);
+    let is_asked_for = |hit: &&SearchHit| hit.id.eq_ignore_ascii_case(listing.filter("q"));
     let named = groups
         .iter()
         .find_map(|group| Some(format!("{}/{}", group.path, group.hits.iter().find(is_asked_for)?.id)));
@@ -91,9 +91,8 @@ pub async fn show(req: PageRequest) -> Reply {
     }
     let cut_short = groups.iter_mut().filter(|group| group.hits.len() < HITS_OF_EACH);
     let unfinished =
-        cut_short.filter_map(|own| Some((own.title, listing.url(own.path, Some(&own.next.take()?)))));
+        cut_short.filter_map(|group| Some((group.title, listing.url(group.path, Some(&group.next.take()?)))));
     let unfinished = unfinished.collect();
     groups.retain(|group| !group.hits.is_empty());
-    let shown = SearchPage { shell: req.shell(Section::Search), listing, groups, unfinished };
-    if req.is_partial() { shown.listing.fragment(&req, shown.as_list()) } else { page(shown) }
+    listing.respond(SearchPage { shell: req.shell(Section::Search), listing, groups, unfinished })
 }

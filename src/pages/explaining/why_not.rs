@@ -28,10 +28,10 @@ impl WhyNotPage {
 }
 
 pub async fn show(req: PageRequest) -> Reply {
-    let shown = WhyNotPage {
+    let view = WhyNotPage {
         item: automations::get(&req.caller, req.id()?).await?,
         why: why_not::ask(&req.caller, req.id()?).await?,
         shell: req.shell(Section::Automations),
     };
-    if req.is_partial() { page(shown.as_checks()) } else { page(shown) }
+    if req.is_partial() { page(view.as_checks()) } else { page(view) }
 }

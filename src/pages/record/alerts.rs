@@ -4,20 +4,18 @@ use askama::Template;
 
 use crate::manage::alerts::{self, AlertQuery, AlertView};
 use crate::pages::listing::Listing;
-use crate::pages::request::{PageRequest, Reply, page};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
 use crate::store::ledger::alerts::AlertKind;
 
 #[derive(Template)]
-#[template(path = "record/alerts.html", blocks = ["list"])]
-struct AlertsPage {
+#[template(path = "record/alerts.html")]
+struct AlertListPage<'a> {
     shell: Shell,
-    listing: Listing,
+    listing: &'a Listing,
     alerts: Vec<AlertView>,
     dismissed: bool,
-    /// The rest of the page stays, so the count in the navigation is sent along.
-    polled: bool,
 }
 
 fn what_to_do(view: &AlertView) -> &'static str {
@@ -39,14 +37,8 @@ fn sentences(view: &AlertView) -> (&str, &str) {
 pub async fn list(req: PageRequest) -> Reply {
     let dismissed = req.form.checked("dismissed");
     let found = alerts::list(&req.caller, AlertQuery { dismissed: Some(dismissed) }, req.window()?).await?;
-    let shown = AlertsPage {
-        shell: req.shell(Section::Alerts),
-        listing: Listing::new(&req, found.next),
-        alerts: found.items,
-        polled: req.is_partial(),
-        dismissed,
-    };
-    if shown.polled { page(shown.as_list()) } else { page(shown) }
+    let (shell, listing) = (req.shell(Section::Alerts), &Listing::new(&req, &found));
+    listing.respond(AlertListPage { shell, listing, alerts: found.items, dismissed })
 }
 
 pub async fn dismiss(req: PageRequest) -> Reply {

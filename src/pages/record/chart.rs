@@ -4,20 +4,20 @@ use crate::domain::money::Usd;
 use crate::domain::time::DAY;
 use crate::manage::spend::{SpendView, Sum};
 
-/// No amount but zero is drawn lower than this.
+/// No amount but zero is rendered lower than this.
 const LEAST_HEIGHT: f64 = 0.8;
 const CENT: i64 = 10_000;
 
-pub struct Chart {
+pub struct SpendChart {
     /// Each line's distance from the top, and its amount.
     pub lines: Vec<(f64, String)>,
-    pub bars: Vec<Bar>,
-    /// Of each day's column.
+    pub bars: Vec<DayBar>,
+    /// The width of each day's column.
     pub width: f64,
 }
 
-pub struct Bar {
-    /// Of the month, from 1.
+pub struct DayBar {
+    /// The day of the month, from 1.
     pub day: usize,
     pub left: f64,
     pub height: f64,
@@ -33,7 +33,7 @@ fn interval(most: Usd) -> i64 {
     round.find(|step| step.saturating_mul(4) >= most.micros()).unwrap_or(i64::MAX)
 }
 
-impl Chart {
+impl SpendChart {
     pub fn of(spend: &SpendView) -> Self {
         let step = interval(spend.days.iter().map(|day| day.sum.spent_usd).max().unwrap_or_default());
         let height = |amount: Usd| match amount.micros() {
@@ -44,14 +44,14 @@ impl Chart {
         let days: Vec<_> = days.take(31).filter(|day| day.month() == spend.month).collect();
         let width = 100.0 / days.len() as f64;
         let bars = days.iter().enumerate().map(|(index, at)| {
-            let found = spend.days.iter().find(|own| own.day == at.format("%Y-%m-%d"));
+            let found = spend.days.iter().find(|spent| spent.day == at.format("%Y-%m-%d"));
             let Sum { spent_usd, unsettled_usd } = found.map(|day| day.sum).unwrap_or_default();
             let of_which = if unsettled_usd.micros() > 0 {
                 format!(", of which {unsettled_usd} unsettled")
             } else {
                 String::new()
             };
-            Bar {
+            DayBar {
                 day: index + 1,
                 left: index as f64 * width,
                 height: height(spent_usd),

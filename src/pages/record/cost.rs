@@ -5,7 +5,7 @@ use crate::domain::outcome::StepStatus;
 use crate::domain::steps::StepKind;
 use crate::manage::runs::StepView;
 
-pub struct Cost {
+pub struct CostLabel {
     pub text: String,
     pub note: Option<String>,
 }
@@ -16,8 +16,8 @@ fn is_undeclared(step: &StepView) -> bool {
     step.kind == StepKind::Command && ran && step.cost_usd.or(step.reserved_usd).is_none()
 }
 
-impl Cost {
-    /// `None` if none of them is a step that costs.
+impl CostLabel {
+    /// The total of these steps, or `None` if none of them costs money.
     pub fn of(steps: &[StepView]) -> Option<Self> {
         let sum = |part: fn(&StepView) -> Option<Usd>| steps.iter().filter_map(part).reduce(|a, b| a + b);
         let (unknown, undeclared) =

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::{automation_choices, repository_choice};
+use super::{add_automation_filter, add_repository_filter};
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::ids::UserId;
 use crate::domain::outcome::Outcome;
@@ -15,53 +15,35 @@ use crate::manage::runs::{self, RunView};
 use crate::manage::teams;
 use crate::manage::{accounts, users};
 use crate::pages::display;
-use crate::pages::listing::{Choices, Listing, sorted};
+use crate::pages::listing::{Listing, is_bare_date, sorted};
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::tones::{Badge, badge_choices};
 use crate::store::ledger::Window;
 
 #[derive(Template)]
-#[template(path = "record/ledger.html", blocks = ["list"])]
-struct LedgerPage {
+#[template(path = "record/ledger.html")]
+struct LedgerPage<'a> {
     shell: Shell,
-    listing: Listing,
+    listing: &'a Listing,
     decisions: Vec<DecisionView>,
-    selects: Selects,
 }
 
-#[derive(Default)]
-struct Selects {
-    outcomes: Choices,
-    automations: Choices,
-    sources: Choices,
-    teams: Choices,
-    repository: Choices,
-}
-
-impl Selects {
-    async fn load(req: &PageRequest, listing: &Listing) -> Result<Self, Problem> {
-        let idle = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Started);
-        let idle = idle.map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(",");
-        let mut outcomes: Choices =
-            Outcome::ALL.iter().map(|outcome| (outcome.to_string(), outcome.words().to_owned())).collect();
-        outcomes.insert(1, (idle, "Anything but started".to_owned()));
-        let sources =
-            SourceKind::ALL.iter().map(|kind| (kind.to_string(), kind.descriptor().title.to_owned()));
-        let teams = teams::list(&req.caller, Window::WHOLE).await?.items;
-        let teams = teams.into_iter().map(|team| (team.id.to_string(), team.name));
-        Ok(Self {
-            outcomes: listing.choices("outcome", outcomes),
-            automations: automation_choices(req, listing).await?,
-            sources: listing.choices("source", sorted(sources)),
-            teams: listing.choices("teamId", sorted(teams)),
-            repository: repository_choice(req).await?,
-        })
-    }
-}
-
-fn is_bare_date(typed: &str) -> bool {
-    typed.len() <= "2026-03-01".len()
+async fn add_filters(req: &PageRequest, listing: &mut Listing) -> Result<(), Problem> {
+    let not_started = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Started);
+    let not_started = not_started.map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(",");
+    let mut outcomes = badge_choices(Outcome::ALL);
+    outcomes.insert(1, (not_started, "Anything but started".to_owned()));
+    let sources = SourceKind::ALL.iter().map(|kind| (kind, kind.descriptor().title));
+    let teams = teams::list(&req.caller, Window::WHOLE).await?.items;
+    listing.add_search("Commit, subject, reason or run id");
+    listing.add_select("outcome", "Outcome", "Any outcome", outcomes);
+    add_automation_filter(req, listing).await?;
+    listing.add_select("source", "Source", "Any source", sorted(sources));
+    listing.add_select("teamId", "Team", "Any team", sorted(teams.iter().map(|team| (&team.id, &team.name))));
+    add_repository_filter(req, listing).await?;
+    listing.add_date_range();
+    Ok(())
 }
 
 /// A day picked as the end of the range is part of it.
@@ -75,17 +57,15 @@ pub fn query(req: &PageRequest) -> Result<DecisionQuery, Problem> {
 
 pub async fn list(req: PageRequest) -> Reply {
     let found = decisions::list(&req.caller, query(&req)?, req.window()?.at_a_glance()).await?;
-    let mut ledger = LedgerPage {
-        shell: req.shell(Section::Ledger),
-        listing: Listing::of(&req, &found)?,
-        decisions: found.items,
-        selects: Selects::default(),
-    };
-    if req.is_partial() {
-        return ledger.listing.fragment(&req, ledger.as_list());
+    let mut listing = Listing::of_bounded_search(&req, &found)?;
+    if !listing.is_fragment {
+        add_filters(&req, &mut listing).await?;
     }
-    ledger.selects = Selects::load(&req, &ledger.listing).await?;
-    page(ledger)
+    listing.respond(LedgerPage {
+        shell: req.shell(Section::Ledger),
+        listing: &listing,
+        decisions: found.items,
+    })
 }
 
 #[derive(Template)]
@@ -95,7 +75,7 @@ struct DecisionPage {
     decision: DecisionView,
     run: Option<RunView>,
     hold: Option<HoldView>,
-    /// Whom its unlinked account could be linked to.
+    /// The users that the decision's unlinked account could be linked to.
     users: Vec<(UserId, String)>,
 }
 

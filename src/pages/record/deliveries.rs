@@ -4,7 +4,7 @@ use actix_web::HttpResponse;
 use actix_web::http::header::ContentDisposition;
 use askama::Template;
 
-use super::{automation_choices, repository_choice};
+use super::{add_automation_filter, add_repository_filter};
 use crate::domain::clause::Clause;
 use crate::domain::ids::EndpointId;
 use crate::domain::problem::{Code, Problem};
@@ -14,78 +14,55 @@ use crate::manage::decisions::{self, DecisionView};
 use crate::manage::deliveries::{self, DeliveryView, Reach};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::runs::{self, RunView};
-use crate::pages::display::{self, Drawn};
-use crate::pages::listing::{Choices, Listing};
+use crate::pages::display::{self, TextPreview};
+use crate::pages::listing::{Listing, choices};
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, of_result};
+use crate::pages::tones::{Badge, badge_choices, of_result};
 
-const MAX_DRAWN_ENTRIES: usize = 500;
-/// Beyond these, a decision is a link and not drawn in full.
-const MAX_DRAWN_DECISIONS: usize = 20;
+const MAX_TRACE_ROWS: usize = 500;
+/// Decisions after this many are shown as a link and not in full.
+const MAX_EXPANDED_DECISIONS: usize = 20;
 
 #[derive(Template)]
-#[template(path = "record/deliveries.html", blocks = ["list"])]
-struct DeliveriesPage {
+#[template(path = "record/deliveries.html")]
+struct DeliveryListPage<'a> {
     shell: Shell,
-    listing: Listing,
+    listing: &'a Listing,
     deliveries: Vec<DeliveryView>,
-    selects: Selects,
     reach: Reach,
-}
-
-#[derive(Default)]
-struct Selects {
-    results: Choices,
-    automations: Choices,
-    repository: Choices,
-    endpoint: Choices,
 }
 
 async fn readable_endpoint(req: &PageRequest, id: Option<EndpointId>) -> Option<EndpointView> {
     endpoints::get(&req.caller, id?).await.ok()
 }
 
-impl Selects {
-    async fn load(req: &PageRequest, listing: &Listing) -> Result<Self, Problem> {
-        let results = Fate::ALL.iter().map(|fate| (fate.to_string(), fate.words().to_owned()));
-        // A deleted endpoint's deliveries are still listed, under its id.
-        let endpoint = readable_endpoint(req, req.form.optional("endpointId")?).await;
-        let endpoint = endpoint.map(|endpoint| (endpoint.id.to_string(), endpoint.name));
-        Ok(Self {
-            results: listing.choices("result", results.collect()),
-            automations: automation_choices(req, listing).await?,
-            repository: repository_choice(req).await?,
-            endpoint: listing.choices("endpointId", Choices::from_iter(endpoint)),
-        })
-    }
-}
-
-impl DeliveriesPage {
+impl DeliveryListPage<'_> {
     /// The line of the trace that a row shows: the chosen automation's, else one behind the result, a start first.
-    fn telling<'a>(&self, delivery: &'a DeliveryView) -> Option<&'a Entry> {
+    fn headline_entry<'a>(&self, delivery: &'a DeliveryView) -> Option<&'a Entry> {
         let chosen = self.listing.filter("automationId");
-        let own = |entry: &&Entry| entry.automation_id.as_ref().is_some_and(|id| id.as_str() == chosen);
-        let weight = |entry: &&Entry| (!own(entry), entry.result != delivery.result, entry.outcome);
+        let is_chosen = |entry: &&Entry| entry.automation_id.as_ref().is_some_and(|id| id.as_str() == chosen);
+        let weight = |entry: &&Entry| (!is_chosen(entry), entry.result != delivery.result, entry.outcome);
         delivery.trace.iter().min_by_key(weight)
     }
 }
 
 pub async fn list(req: PageRequest) -> Reply {
     let found = deliveries::list(&req.caller, req.query()?, req.window()?.at_a_glance()).await?;
-    let mut log = DeliveriesPage {
-        shell: req.shell(Section::Deliveries),
-        listing: Listing::of(&req, &found)?,
-        deliveries: found.items,
-        selects: Selects::default(),
-        reach: Reach::default(),
-    };
-    if req.is_partial() {
-        return log.listing.fragment(&req, log.as_list());
+    let (mut listing, mut reach) = (Listing::of_bounded_search(&req, &found)?, Reach::default());
+    if !listing.is_fragment {
+        listing.add_search("Commit, ticket, alert or id");
+        listing.add_select("result", "Result", "Any result", badge_choices(Fate::ALL));
+        add_automation_filter(&req, &mut listing).await?;
+        add_repository_filter(&req, &mut listing).await?;
+        // A deleted endpoint's deliveries are still listed, under its id.
+        let endpoint = readable_endpoint(&req, req.form.optional("endpointId")?).await;
+        let endpoint = choices(endpoint.map(|endpoint| (endpoint.id, endpoint.name)));
+        listing.add_select("endpointId", "Endpoint", "Any endpoint", endpoint);
+        reach = deliveries::reach(&req.caller).await?;
     }
-    log.selects = Selects::load(&req, &log.listing).await?;
-    log.reach = deliveries::reach(&req.caller).await?;
-    page(log)
+    let shell = req.shell(Section::Deliveries);
+    listing.respond(DeliveryListPage { shell, listing: &listing, deliveries: found.items, reach })
 }
 
 #[derive(Template)]
@@ -96,22 +73,22 @@ struct DeliveryPage {
     endpoint: Option<EndpointView>,
     /// Whether the delivery held several events, so that each line must say which it is about.
     batch: bool,
-    legs: Vec<Leg>,
-    /// Results beyond those that are drawn.
+    trace_rows: Vec<TraceRow>,
+    /// How many results are not shown.
     left_out: usize,
 }
 
 /// How far one automation took one event.
-struct Leg {
+struct TraceRow {
     entry: Entry,
     decision: Option<DecisionView>,
     run: Option<RunView>,
 }
 
-impl Leg {
-    async fn follow(req: &PageRequest, entry: Entry, is_drawn_in_full: bool) -> Self {
-        let id = entry.decision_id.clone().filter(|_| is_drawn_in_full && entry.result == Fate::Decided);
-        // It may have outlived its decision, or be out of the reader's sight.
+impl TraceRow {
+    async fn load(req: &PageRequest, entry: Entry, is_expanded: bool) -> Self {
+        let id = entry.decision_id.clone().filter(|_| is_expanded && entry.result == Fate::Decided);
+        // The decision may have expired, or the reader may not be allowed to see it.
         let decision = async { decisions::get(&req.caller, id?).await.ok() }.await;
         let run = async { runs::get(&req.caller, decision.as_ref()?.run_id.clone()?).await.ok() }.await;
         Self { entry, decision, run }
@@ -121,7 +98,7 @@ impl Leg {
         !matches!(self.entry.result, Fate::Filtered | Fate::Ignored | Fate::Refused)
     }
 
-    /// What it has come to, since one that was held has moved on.
+    /// The badge of the decision's present outcome, which differs from the logged one once a held decision is released.
     fn badge(&self) -> (&'static str, &'static str) {
         of_result(
             self.entry.result,
@@ -157,11 +134,18 @@ pub async fn show(req: PageRequest) -> Reply {
     delivery.trace.sort_by_key(|entry| (entry.result, std::cmp::Reverse(entry.replayed_at), entry.outcome));
     let batch = delivery.trace.windows(2).any(|pair| pair[0].event_id != pair[1].event_id);
     let endpoint = readable_endpoint(&req, delivery.endpoint_id.clone()).await;
-    let (left_out, mut legs) = (delivery.trace.len().saturating_sub(MAX_DRAWN_ENTRIES), Vec::new());
-    for entry in delivery.trace.drain(..).take(MAX_DRAWN_ENTRIES) {
-        legs.push(Leg::follow(&req, entry, legs.len() < MAX_DRAWN_DECISIONS).await);
+    let (left_out, mut trace_rows) = (delivery.trace.len().saturating_sub(MAX_TRACE_ROWS), Vec::new());
+    for entry in delivery.trace.drain(..).take(MAX_TRACE_ROWS) {
+        trace_rows.push(TraceRow::load(&req, entry, trace_rows.len() < MAX_EXPANDED_DECISIONS).await);
     }
-    page(DeliveryPage { shell: req.shell(Section::Deliveries), delivery, endpoint, batch, legs, left_out })
+    page(DeliveryPage {
+        shell: req.shell(Section::Deliveries),
+        delivery,
+        endpoint,
+        batch,
+        trace_rows,
+        left_out,
+    })
 }
 
 pub async fn body(req: PageRequest) -> Reply {

@@ -12,7 +12,7 @@ mod run;
 mod runs;
 mod spend;
 
-use super::listing::{Choices, Listing, sorted};
+use super::listing::{Listing, choices, sorted};
 use super::request::PageRequest;
 use crate::domain::problem::Problem;
 use crate::manage::{automations, connections};
@@ -47,16 +47,19 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-/// The newest automations. An older one's page links here with its id.
-async fn automation_choices(req: &PageRequest, listing: &Listing) -> Result<Choices, Problem> {
+/// Offers the newest automations. An older one's page links to the list with its id.
+async fn add_automation_filter(req: &PageRequest, listing: &mut Listing) -> Result<(), Problem> {
     let newest = automations::names(&req.caller, MAX_LIMIT).await?;
-    let choices = newest.into_iter().map(|(id, name)| (id.to_string(), name));
-    Ok(listing.choices("automationId", sorted(choices)))
+    listing.add_select("automationId", "Automation", "Any automation", sorted(newest));
+    Ok(())
 }
 
-/// The repository that a link narrowed the list to, if one did.
-async fn repository_choice(req: &PageRequest) -> Result<Choices, Problem> {
-    let Some(id) = req.form.optional("connectionId")? else { return Ok(Choices::new()) };
-    let repository = connections::get(&req.caller, id).await?;
-    Ok(vec![(repository.id.to_string(), repository.full_name)])
+/// Shows the repository that a link narrowed the list to, if one did.
+async fn add_repository_filter(req: &PageRequest, listing: &mut Listing) -> Result<(), Problem> {
+    if let Some(id) = req.form.optional("connectionId")? {
+        let repository = connections::get(&req.caller, id).await?;
+        let choice = choices([(repository.id, repository.full_name)]);
+        listing.add_select("connectionId", "Repository", "Any repository", choice);
+    }
+    Ok(())
 }

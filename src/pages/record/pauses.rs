@@ -4,19 +4,19 @@ use askama::Template;
 
 use crate::domain::problem::Problem;
 use crate::manage::pauses::{self, PauseScope};
-use crate::manage::teams::{self, TeamView};
+use crate::manage::teams::TeamView;
 use crate::pages::access::next_path;
+use crate::pages::admin::teams_by_name;
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
-use crate::store::ledger::Window;
 
 #[derive(Template)]
 #[template(path = "record/pause.html", blocks = ["panel"])]
 struct PausePage {
     shell: Shell,
-    /// Whether the reader may pause everything, and nobody has.
+    /// Whether the reader may pause everything and it is not yet paused.
     everything: bool,
-    /// Those the reader may pause, and nobody has.
+    /// The teams that the reader may pause and that are not yet paused.
     teams: Vec<TeamView>,
     next: String,
 }
@@ -31,12 +31,11 @@ pub async fn choose(req: PageRequest) -> Reply {
         let scope = PauseScope { team_id, automation_id: None };
         shell.status_bar.pauses.iter().any(|pause| pause.scope == scope)
     };
-    let mut teams = teams::list(&req.caller, Window::WHOLE).await?.items;
+    let mut teams = teams_by_name(&req).await?;
     teams.retain(|team| team.can_manage && team.active && !is_paused(Some(team.id.clone())));
-    teams.sort_by_cached_key(|team| team.name.to_lowercase());
-    let shown =
+    let view =
         PausePage { everything: shell.admin && !is_paused(None), next: next(&req).to_owned(), teams, shell };
-    if req.is_partial() { page(shown.as_panel()) } else { page(shown) }
+    if req.is_partial() { page(view.as_panel()) } else { page(view) }
 }
 
 fn scope(req: &PageRequest) -> Result<PauseScope, Problem> {

@@ -2,27 +2,25 @@
 
 use askama::Template;
 
-use super::automation_choices;
-use super::chart::Chart;
+use super::add_automation_filter;
+use super::chart::SpendChart;
 use crate::domain::money::Usd;
 use crate::domain::time::{DAY, Timestamp};
 use crate::manage::spend::{self, SpendView};
 use crate::pages::listing::{Choices, Listing};
-use crate::pages::request::{PageRequest, Reply, page};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::of_use;
+use crate::pages::tones::usage_tone;
 
 const EARLIER_MONTHS: usize = 12;
 
 #[derive(Template)]
-#[template(path = "record/spend.html", blocks = ["list"])]
-struct SpendPage {
+#[template(path = "record/spend.html")]
+struct SpendPage<'a> {
     shell: Shell,
-    listing: Listing,
+    listing: &'a Listing,
     spend: SpendView,
-    chart: Chart,
-    months: Choices,
-    automations: Choices,
+    chart: SpendChart,
 }
 
 fn earlier_months(now: Timestamp) -> Choices {
@@ -31,26 +29,18 @@ fn earlier_months(now: Timestamp) -> Choices {
     firsts.map(|first| (first.month(), first.format("%B %Y"))).collect()
 }
 
-fn is_some(amount: &Usd) -> bool {
+fn is_nonzero(amount: &Usd) -> bool {
     *amount != Usd::default()
 }
 
 pub async fn show(req: PageRequest) -> Reply {
     let spend = spend::of_month(&req.caller, req.query()?).await?;
-    let listing = Listing::new(&req, None);
-    let mut shown = SpendPage {
-        shell: req.shell(Section::Spend),
-        months: listing.choices("month", earlier_months(req.engine.app_state.clock.now())),
-        automations: Choices::new(),
-        chart: Chart::of(&spend),
-        listing,
-        spend,
-    };
-    if req.is_partial() {
-        return shown.listing.fragment(&req, shown.as_list());
+    let (mut listing, chart) = (Listing::unpaged(&req), SpendChart::of(&spend));
+    if !listing.is_fragment {
+        listing.add_select("month", "Month", "This month", earlier_months(req.engine.app_state.clock.now()));
+        add_automation_filter(&req, &mut listing).await?;
     }
-    shown.automations = automation_choices(&req, &shown.listing).await?;
-    page(shown)
+    listing.respond(SpendPage { shell: req.shell(Section::Spend), listing: &listing, spend, chart })
 }
 
 #[cfg(test)]

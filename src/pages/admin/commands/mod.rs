@@ -6,6 +6,7 @@ mod fields;
 use askama::Template;
 
 pub use self::editor::{edit, new, submit_new, submit_saved};
+use super::teams_by_name as teams;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
@@ -13,7 +14,7 @@ use crate::domain::text::{clip, plain};
 use crate::domain::time::span_in_words;
 use crate::manage::commands::{self, CommandView};
 use crate::manage::settings::{self, SettingScope};
-use crate::manage::teams::{self, TeamView};
+use crate::manage::teams::TeamView;
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::store::ledger::Window;
@@ -22,15 +23,15 @@ const LIST: &str = "/commands";
 
 #[derive(Template)]
 #[template(path = "admin/commands.html")]
-struct ListPage {
+struct CommandListPage {
     shell: Shell,
     commands: Vec<CommandView>,
     teams: Vec<TeamView>,
-    /// The name that holds for everyone, or none.
+    /// The name of the command that is the global coding agent, or empty.
     agent: String,
 }
 
-/// For an admin, by name.
+/// Every command, in the order of their names. Only an admin may list them.
 pub(super) async fn all(req: &PageRequest) -> Result<Vec<CommandView>, Problem> {
     req.actor.require_admin()?;
     let mut commands = commands::list(&req.caller, Window::WHOLE).await?.items;
@@ -38,20 +39,14 @@ pub(super) async fn all(req: &PageRequest) -> Result<Vec<CommandView>, Problem> 
     Ok(commands)
 }
 
-/// With the chosen name even if no command has it, so that a select does not change it unasked.
+/// A select's options. They include the chosen name even if no command has it, so that saving does not change it.
 pub(super) fn choices(commands: &[CommandView], chosen: &str) -> Vec<(String, String)> {
     let is_lost = !chosen.is_empty() && commands.iter().all(|command| command.name != chosen);
     let lost = is_lost.then(|| (chosen.to_owned(), format!("{chosen} (not registered)")));
     commands.iter().map(|command| (command.name.clone(), command.name.clone())).chain(lost).collect()
 }
 
-async fn teams(req: &PageRequest) -> Result<Vec<TeamView>, Problem> {
-    let mut teams = teams::list(&req.caller, Window::WHOLE).await?.items;
-    teams.sort_by_cached_key(|team| team.name.to_lowercase());
-    Ok(teams)
-}
-
-/// As a shell would need it written, so that it shows where each argument ends.
+/// The command line, quoted as for a shell so that it shows where each argument ends.
 fn in_one_line(command: &CommandView) -> String {
     let written = |argument: &String| match argument.is_empty() || argument.contains(char::is_whitespace) {
         true => format!("'{}'", argument.replace('\'', r"'\''")),
@@ -64,7 +59,7 @@ fn time_limit(command: &CommandView) -> String {
     span_in_words(command.registration.timeout_seconds.into())
 }
 
-impl ListPage {
+impl CommandListPage {
     fn team_names(&self, command: &CommandView) -> Vec<&str> {
         let is_granted = |team: &TeamId| command.team_ids.contains(team);
         self.teams.iter().filter(|team| is_granted(&team.id)).map(|team| team.name.as_str()).collect()
@@ -95,7 +90,7 @@ pub async fn list(req: PageRequest) -> Reply {
     let commands = all(&req).await?;
     let agent = settings::get(&req.caller, Setting::AgentCommand, SettingScope::default()).await?;
     let teams = teams(&req).await?;
-    page(ListPage { shell: req.shell(Section::Commands), commands, teams, agent: plain(&agent.value) })
+    page(CommandListPage { shell: req.shell(Section::Commands), commands, teams, agent: plain(&agent.value) })
 }
 
 pub async fn delete(req: PageRequest) -> Reply {

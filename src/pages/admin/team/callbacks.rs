@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::messages::Sent;
-use super::{Frame, Tab};
+use super::messages::MessageDisplay;
+use super::{TeamHeader, TeamTab};
 use crate::domain::ids::CallbackEndpointId;
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
@@ -14,7 +14,7 @@ use crate::manage::teams::{self, TeamView};
 use crate::pages::endpoints::OVERLAPS;
 use crate::pages::form::Form;
 use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable, page};
+use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
 use crate::policy::permissions::Access;
@@ -24,20 +24,20 @@ const RECENT_MESSAGES: usize = 10;
 
 #[derive(Template)]
 #[template(path = "admin/team/callbacks.html")]
-struct ListPage<'a> {
+struct CallbackListPage<'a> {
     shell: Shell,
-    frame: Frame,
+    header: TeamHeader,
     endpoints: Vec<CallbackEndpointView>,
     form: &'a Form,
 }
 
 #[derive(Template)]
 #[template(path = "admin/team/callback.html")]
-struct EndpointPage {
+struct CallbackPage {
     shell: Shell,
     team: TeamView,
     endpoint: CallbackEndpointView,
-    /// The one that this request made.
+    /// The secret that this request made, which is shown only once.
     secret: Option<Secret>,
     messages: Vec<MessageView>,
     form: Form,
@@ -48,15 +48,14 @@ fn address(id: &CallbackEndpointId) -> String {
     format!("/callbacks/{id}")
 }
 
-impl EndpointPage {
+impl CallbackPage {
     async fn load(req: &PageRequest, id: CallbackEndpointId) -> Result<Self, Problem> {
         let endpoint = callbacks::get(&req.caller, id.clone()).await?;
-        let (team, own) =
-            (endpoint.team_id.clone(), MessageQuery { endpoint_id: Some(id), ..MessageQuery::default() });
+        let team = endpoint.team_id.clone();
+        let query = MessageQuery { endpoint_id: Some(id), ..MessageQuery::default() };
+        let recent = messages::list(&req.caller, team.clone(), query, Window::first(RECENT_MESSAGES)).await?;
         Ok(Self {
-            messages: messages::list(&req.caller, team.clone(), own, Window::first(RECENT_MESSAGES))
-                .await?
-                .items,
+            messages: recent.items,
             team: teams::get(&req.caller, team).await?,
             form: Form::from_iter([
                 ("name", endpoint.name.clone()),
@@ -71,19 +70,20 @@ impl EndpointPage {
         })
     }
 
-    fn asking_member(&self) -> String {
+    fn sample_request_member(&self) -> String {
         format!(r#""callback": {{ "endpointId": "{}", "context": {{ "ticket": 42 }} }}"#, self.endpoint.id)
     }
 }
 
-async fn draw_list(req: &PageRequest, wanted: Access, form: &Form) -> Reply {
-    let frame = Frame::load(req, Tab::Callbacks, wanted).await?;
+async fn render_list(req: &PageRequest, wanted: Access, form: &Form) -> Reply {
+    let header = TeamHeader::load(req, TeamTab::Callbacks, wanted).await?;
     let endpoints = callbacks::list(&req.caller, req.id()?).await?;
-    in_place::with_form(req, form, ListPage { shell: req.shell(Section::Teams), frame, endpoints, form })
+    let shell = req.shell(Section::Teams);
+    in_place::with_form(req, form, CallbackListPage { shell, header, endpoints, form })
 }
 
 async fn reveal(req: &PageRequest, Issued { item, secret }: Issued<CallbackEndpointView>) -> Reply {
-    in_place::arrived(&address(&item.id), EndpointPage { secret, ..EndpointPage::load(req, item.id).await? })
+    in_place::page_at(&address(&item.id), CallbackPage { secret, ..CallbackPage::load(req, item.id).await? })
 }
 
 fn draft(form: &Form) -> CallbackEndpointDraft {
@@ -96,18 +96,18 @@ fn draft(form: &Form) -> CallbackEndpointDraft {
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    draw_list(&req, Access::Read, &Form::default()).await
+    render_list(&req, Access::Read, &Form::default()).await
 }
 
 pub async fn create(req: PageRequest) -> Reply {
     match callbacks::create(&req.caller, req.id()?, draft(&req.form)).await {
         Ok(issued) => reveal(&req, issued).await,
-        Err(problem) => draw_list(&req, Access::Manage, &req.form.refused(fixable(problem)?)).await,
+        Err(problem) => render_list(&req, Access::Manage, &req.refusal(problem)?).await,
     }
 }
 
 pub async fn show(req: PageRequest) -> Reply {
-    page(EndpointPage::load(&req, req.id()?).await?)
+    page(CallbackPage::load(&req, req.id()?).await?)
 }
 
 /// htmx replaces only the form and the heading, since the page may be the one showing of a secret.
@@ -115,14 +115,14 @@ pub async fn update(req: PageRequest) -> Reply {
     let draft = CallbackEndpointDraft { enabled: Some(req.form.checked("enabled")), ..draft(&req.form) };
     match callbacks::update(&req.caller, req.id()?, draft).await {
         Ok(saved) if req.is_partial() => {
-            let drawn = EndpointPage { is_saved: true, ..EndpointPage::load(&req, saved.id).await? };
-            in_place::with_form(&req, &req.form, drawn)
+            let view = CallbackPage { is_saved: true, ..CallbackPage::load(&req, saved.id).await? };
+            in_place::with_form(&req, &req.form, view)
         }
         Ok(saved) => req.done(address(&saved.id), format!("Saved {}.", saved.name)),
         Err(problem) => {
-            let form = req.form.refused(fixable(problem)?);
-            let drawn = EndpointPage { form: form.clone(), ..EndpointPage::load(&req, req.id()?).await? };
-            in_place::with_form(&req, &form, drawn)
+            let form = req.refusal(problem)?;
+            let view = CallbackPage { form: form.clone(), ..CallbackPage::load(&req, req.id()?).await? };
+            in_place::with_form(&req, &form, view)
         }
     }
 }
@@ -135,5 +135,5 @@ pub async fn rotate(req: PageRequest) -> Reply {
 pub async fn delete(req: PageRequest) -> Reply {
     let endpoint = callbacks::get(&req.caller, req.id()?).await?;
     callbacks::delete(&req.caller, endpoint.id).await?;
-    req.done(Tab::Callbacks.of(&endpoint.team_id), format!("Deleted {}.", endpoint.name))
+    req.done(TeamTab::Callbacks.of(&endpoint.team_id), format!("Deleted {}.", endpoint.name))
 }

@@ -2,13 +2,13 @@
 
 use askama::Template;
 
-use super::{Frame, Tab};
+use super::{TeamHeader, TeamTab};
 use crate::domain::problem::Problem;
 use crate::manage::grants::{self, Granted};
 use crate::manage::mailboxes;
 use crate::pages::admin::commands;
 use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::services;
 use crate::pages::shell::{Section, Shell};
 use crate::policy::permissions::Access;
@@ -18,14 +18,14 @@ use crate::store::ledger::Window;
 #[template(path = "admin/team/grants.html")]
 struct GrantsPage {
     shell: Shell,
-    frame: Frame,
-    /// What holds, or what a refused form asked for.
+    header: TeamHeader,
+    /// The team's grants, or those that a refused form asked for.
     granted: Granted,
     form: Form,
-    /// What an admin may choose from, and whether each is unsandboxed.
+    /// The commands that an admin may grant, and whether each is unsandboxed.
     commands: Vec<(String, bool)>,
     workspaces: Vec<String>,
-    /// Those it is granted, which is done on each mailbox.
+    /// The mailboxes granted to the team. Each mailbox's own page changes that.
     mailboxes: Vec<String>,
 }
 
@@ -33,20 +33,19 @@ impl GrantsPage {
     async fn load(req: &PageRequest, granted: Granted, form: Form) -> Result<Self, Problem> {
         let (mut commands, mut workspaces) = (Vec::new(), Vec::new());
         if req.actor.admin {
-            commands.extend(
-                commands::all(req).await?.into_iter().map(|own| (own.name, own.registration.unsandboxed)),
-            );
-            workspaces.extend(services::workspaces(req).await?.into_iter().map(|own| own.name));
+            let registered = commands::all(req).await?.into_iter();
+            commands.extend(registered.map(|command| (command.name, command.registration.unsandboxed)));
+            workspaces.extend(services::workspaces(req).await?.into_iter().map(|workspace| workspace.name));
             // A setting may hold `*`, or a name that no workspace has, and saving must not drop it unasked.
             let others =
                 Vec::from_iter(granted.workspaces.iter().filter(|name| !workspaces.contains(name)).cloned());
             workspaces.extend(others);
         }
-        let frame = Frame::load(req, Tab::Grants, Access::Read).await?;
-        let (team, known) = (req.id()?, mailboxes::list(&req.caller, Window::WHOLE).await?.items);
-        let mailboxes =
-            known.into_iter().filter(|own| own.team_ids.contains(&team)).map(|own| own.name).collect();
-        Ok(Self { shell: req.shell(Section::Teams), frame, granted, form, commands, workspaces, mailboxes })
+        let header = TeamHeader::load(req, TeamTab::Grants, Access::Read).await?;
+        let mut known = mailboxes::list(&req.caller, Window::WHOLE).await?.items;
+        known.retain(|mailbox| mailbox.team_ids.contains(&header.team.id));
+        let mailboxes = known.into_iter().map(|mailbox| mailbox.name).collect();
+        Ok(Self { shell: req.shell(Section::Teams), header, granted, form, commands, workspaces, mailboxes })
     }
 }
 
@@ -54,7 +53,7 @@ pub async fn show(req: PageRequest) -> Reply {
     page(GrantsPage::load(&req, grants::of_team(&req.caller, req.id()?).await?, Form::default()).await?)
 }
 
-fn asked(form: &Form) -> Granted {
+fn posted_grants(form: &Form) -> Granted {
     Granted {
         commands: form.list("commands"),
         workspaces: form.list("workspaces"),
@@ -66,11 +65,11 @@ fn asked(form: &Form) -> Granted {
 }
 
 pub async fn save(req: PageRequest) -> Reply {
-    match grants::set(&req.caller, req.id()?, asked(&req.form)).await {
-        Ok(()) => req.done(Tab::Grants.of(&req.id()?), "Saved the grants."),
+    match grants::set(&req.caller, req.id()?, posted_grants(&req.form)).await {
+        Ok(()) => req.done(TeamTab::Grants.of(&req.id()?), "Saved the grants."),
         Err(problem) if !req.actor.admin => Err(problem),
         Err(problem) => {
-            refused(GrantsPage::load(&req, asked(&req.form), req.form.refused(fixable(problem)?)).await?)
+            refused(GrantsPage::load(&req, posted_grants(&req.form), req.refusal(problem)?).await?)
         }
     }
 }

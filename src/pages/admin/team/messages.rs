@@ -2,13 +2,13 @@
 
 use askama::Template;
 
-use super::{Frame, Tab};
+use super::{TeamHeader, TeamTab};
 use crate::domain::ids::MessageId;
 use crate::manage::callback_endpoints;
 use crate::manage::messages::{self, MessageKind, MessageView};
 use crate::manage::teams::{self, TeamView};
-use crate::pages::display::Drawn;
-use crate::pages::listing::{Choices, Listing, sorted};
+use crate::pages::display::TextPreview;
+use crate::pages::listing::{Listing, choices, sorted};
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
@@ -32,13 +32,14 @@ impl Badge for MessageView {
     }
 }
 
-pub trait Sent {
+/// How pages describe an outgoing message.
+pub trait MessageDisplay {
     fn kind_in_words(&self) -> &'static str;
     fn recipient(&self) -> &str;
     fn last_error(&self) -> Option<&str>;
 }
 
-impl Sent for MessageView {
+impl MessageDisplay for MessageView {
     fn kind_in_words(&self) -> &'static str {
         match self.kind {
             MessageKind::Callback => "Callback",
@@ -57,13 +58,12 @@ impl Sent for MessageView {
 }
 
 #[derive(Template)]
-#[template(path = "admin/team/messages.html", blocks = ["list"])]
-struct ListPage {
+#[template(path = "admin/team/messages.html")]
+struct MessageListPage<'a> {
     shell: Shell,
-    frame: Frame,
-    listing: Listing,
+    header: TeamHeader,
+    listing: &'a Listing,
     messages: Vec<MessageView>,
-    endpoints: Choices,
 }
 
 #[derive(Template)]
@@ -72,29 +72,29 @@ struct MessagePage {
     shell: Shell,
     team: TeamView,
     message: MessageView,
-    body: Option<Drawn>,
+    body: Option<TextPreview>,
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    let frame = Frame::load(&req, Tab::Messages, Access::Manage).await?;
+    let header = TeamHeader::load(&req, TeamTab::Messages, Access::Manage).await?;
     let found = messages::list(&req.caller, req.id()?, req.query()?, req.window()?).await?;
-    let endpoints = callback_endpoints::list(&req.caller, req.id()?).await?.into_iter();
-    let listing = Listing::new(&req, found.next);
-    let endpoints =
-        listing.choices("endpointId", sorted(endpoints.map(|own| (own.id.to_string(), own.name))));
-    let drawn =
-        ListPage { shell: req.shell(Section::Teams), frame, listing, messages: found.items, endpoints };
-    if req.is_partial() { drawn.listing.fragment(&req, drawn.as_list()) } else { page(drawn) }
+    let endpoints = callback_endpoints::list(&req.caller, req.id()?).await?;
+    let endpoints = sorted(endpoints.iter().map(|endpoint| (&endpoint.id, &endpoint.name)));
+    let (shell, mut listing) = (req.shell(Section::Teams), Listing::new(&req, &found));
+    listing.add_select("status", "Status", "Any status", choices(STATUSES));
+    listing.add_select("endpointId", "Callback endpoint", "Anywhere", endpoints);
+    listing.respond(MessageListPage { shell, header, listing: &listing, messages: found.items })
 }
 
 pub async fn show(req: PageRequest) -> Reply {
     let message = messages::get(&req.caller, req.id()?, req.part("message")?).await?;
-    let (team, body) = (teams::get(&req.caller, req.id()?).await?, message.body.as_ref().map(Drawn::of));
+    let (team, body) =
+        (teams::get(&req.caller, req.id()?).await?, message.body.as_ref().map(TextPreview::of));
     page(MessagePage { shell: req.shell(Section::Teams), team, message, body })
 }
 
 pub async fn redeliver(req: PageRequest) -> Reply {
     let id: MessageId = req.part("message")?;
     messages::redeliver(&req.caller, req.id()?, id.clone()).await?;
-    req.done(format!("{}/{id}", Tab::Messages.of(&req.id()?)), "Sending it again, under the same id.")
+    req.done(format!("{}/{id}", TeamTab::Messages.of(&req.id()?)), "Sending it again, under the same id.")
 }

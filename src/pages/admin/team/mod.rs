@@ -6,6 +6,8 @@ pub mod grants;
 pub mod messages;
 pub mod secrets;
 
+use askama::Template;
+
 use crate::domain::ids::TeamId;
 use crate::domain::problem::Problem;
 use crate::manage::pauses;
@@ -14,7 +16,7 @@ use crate::pages::request::PageRequest;
 use crate::policy::permissions::Access;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Tab {
+pub enum TeamTab {
     Overview,
     Grants,
     Secrets,
@@ -23,11 +25,11 @@ pub enum Tab {
     Messages,
 }
 
-impl Tab {
+impl TeamTab {
     const ALL: [Self; 6] =
         [Self::Overview, Self::Grants, Self::Secrets, Self::Alerts, Self::Callbacks, Self::Messages];
 
-    /// The end of its address, and its label.
+    /// The end of the tab's address, and its label.
     fn link(self) -> (&'static str, &'static str) {
         match self {
             Self::Overview => ("", "Overview"),
@@ -44,30 +46,33 @@ impl Tab {
     }
 }
 
-/// The heading that every tab has.
-pub struct Frame {
+/// The heading and the tabs of a team's page.
+#[derive(Template)]
+#[template(path = "admin/team/header.html")]
+pub struct TeamHeader {
     pub team: TeamView,
     /// Whether the team has a pause of its own.
     pub is_paused: bool,
-    tab: Tab,
+    tab: TeamTab,
+    csrf: String,
 }
 
-impl Frame {
-    pub async fn load(req: &PageRequest, tab: Tab, wanted: Access) -> Result<Self, Problem> {
+impl TeamHeader {
+    pub async fn load(req: &PageRequest, tab: TeamTab, wanted: Access) -> Result<Self, Problem> {
         let id: TeamId = req.id()?;
         req.actor.team_access(&id).require(wanted, "team")?;
         let is_paused =
-            pauses::list(&req.caller).await?.iter().any(|own| own.scope.team_id.as_ref() == Some(&id));
-        Ok(Self { team: teams::get(&req.caller, id).await?, is_paused, tab })
+            pauses::list(&req.caller).await?.iter().any(|pause| pause.scope.team_id.as_ref() == Some(&id));
+        Ok(Self { team: teams::get(&req.caller, id).await?, is_paused, tab, csrf: req.csrf() })
     }
 
     pub fn here(&self) -> String {
         self.tab.of(&self.team.id)
     }
 
-    /// Each one's address and label, and whether it is this one.
+    /// Each tab's address and label, and whether it is the current tab.
     pub fn tabs(&self) -> Vec<(String, &'static str, bool)> {
-        let open = Tab::ALL.into_iter().filter(|tab| *tab != Tab::Messages || self.team.can_manage);
+        let open = TeamTab::ALL.into_iter().filter(|tab| *tab != TeamTab::Messages || self.team.can_manage);
         open.map(|tab| (tab.of(&self.team.id), tab.link().1, tab == self.tab)).collect()
     }
 }

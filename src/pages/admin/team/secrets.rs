@@ -2,11 +2,11 @@
 
 use askama::Template;
 
-use super::{Frame, Tab};
+use super::{TeamHeader, TeamTab};
 use crate::domain::problem::Problem;
 use crate::manage::team_secrets::{self, SecretDraft, SecretView};
 use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::policy::permissions::Access;
 
@@ -14,17 +14,17 @@ use crate::policy::permissions::Access;
 #[template(path = "admin/team/secrets.html")]
 struct SecretsPage {
     shell: Shell,
-    frame: Frame,
+    header: TeamHeader,
     secrets: Vec<SecretView>,
     form: Form,
 }
 
 impl SecretsPage {
     async fn load(req: &PageRequest, wanted: Access, form: Form) -> Result<Self, Problem> {
-        let frame = Frame::load(req, Tab::Secrets, wanted).await?;
+        let header = TeamHeader::load(req, TeamTab::Secrets, wanted).await?;
         let mut secrets = team_secrets::list(&req.caller, req.id()?).await?;
         secrets.sort_by_cached_key(|secret| secret.name.to_lowercase());
-        Ok(Self { shell: req.shell(Section::Teams), frame, secrets, form })
+        Ok(Self { shell: req.shell(Section::Teams), header, secrets, form })
     }
 
     fn is_replacing(&self) -> bool {
@@ -34,11 +34,11 @@ impl SecretsPage {
 
 /// With `replace`, the form starts with that secret's name and origin.
 pub async fn show(req: PageRequest) -> Reply {
-    let mut drawn = SecretsPage::load(&req, Access::Read, Form::default()).await?;
-    if let Some(secret) = drawn.secrets.iter().find(|secret| secret.name == req.form.text("replace")) {
-        drawn.form = Form::from_iter([("name", &secret.name), ("origin", &secret.origin)]);
+    let mut view = SecretsPage::load(&req, Access::Read, Form::default()).await?;
+    if let Some(secret) = view.secrets.iter().find(|secret| secret.name == req.form.text("replace")) {
+        view.form = Form::from_iter([("name", &secret.name), ("origin", &secret.origin)]);
     }
-    page(drawn)
+    page(view)
 }
 
 pub async fn put(req: PageRequest) -> Reply {
@@ -49,16 +49,13 @@ pub async fn put(req: PageRequest) -> Reply {
         value: form.password("value"),
     };
     match team_secrets::put(&req.caller, req.id()?, draft).await {
-        Ok(secret) => {
-            req.done(Tab::Secrets.of(&req.id()?), format!("Saved {}, for {}.", secret.name, secret.origin))
-        }
-        Err(problem) => {
-            refused(SecretsPage::load(&req, Access::Manage, form.refused(fixable(problem)?)).await?)
-        }
+        Ok(secret) => req
+            .done(TeamTab::Secrets.of(&req.id()?), format!("Saved {}, for {}.", secret.name, secret.origin)),
+        Err(problem) => refused(SecretsPage::load(&req, Access::Manage, req.refusal(problem)?).await?),
     }
 }
 
 pub async fn delete(req: PageRequest) -> Reply {
     team_secrets::delete(&req.caller, req.id()?, req.part("secret")?).await?;
-    req.done(Tab::Secrets.of(&req.id()?), "Deleted the secret.")
+    req.done(TeamTab::Secrets.of(&req.id()?), "Deleted the secret.")
 }

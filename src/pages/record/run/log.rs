@@ -11,49 +11,49 @@ use crate::domain::ids::RunId;
 use crate::domain::problem::Problem;
 use crate::manage::Caller;
 use crate::manage::runs::{self, LogQuery};
-use crate::pages::display::MAX_DRAWN_BYTES;
+use crate::pages::display::MAX_PREVIEW_BYTES;
 use crate::pages::request::{PageRequest, Reply};
 
 /// The end of what one step has printed since the reader last looked.
 #[derive(Default)]
-pub struct Tail {
+pub struct LogTail {
     pub text: String,
     /// Whether something before it is left out.
     pub cut: bool,
 }
 
-impl Tail {
+impl LogTail {
     fn push(&mut self, text: &str) {
         self.text += text;
-        let Some(excess) = self.text.len().checked_sub(MAX_DRAWN_BYTES).filter(|excess| *excess > 0) else {
+        let Some(excess) = self.text.len().checked_sub(MAX_PREVIEW_BYTES).filter(|excess| *excess > 0) else {
             return;
         };
         let start = self.text.ceil_char_boundary(excess);
-        let line = self.text[start..].find('\n').filter(|end| *end < MAX_DRAWN_BYTES / 10);
+        let line = self.text[start..].find('\n').filter(|end| *end < MAX_PREVIEW_BYTES / 10);
         self.text.drain(..line.map_or(start, |end| start + end + 1));
         self.cut = true;
     }
 }
 
-pub struct Printed {
-    /// By the step's position.
-    pub tails: BTreeMap<usize, Tail>,
+pub struct RunLog {
+    /// The end of each step's log, by the step's position.
+    pub tails: BTreeMap<usize, LogTail>,
     /// The number of the last piece read.
     pub after: i32,
 }
 
-impl Printed {
+impl RunLog {
     pub async fn read(caller: &Caller, run: &RunId, after: i32) -> Result<Self, Problem> {
-        let mut printed = Self { tails: BTreeMap::new(), after };
+        let mut run_log = Self { tails: BTreeMap::new(), after };
         loop {
-            let log = runs::log(caller, run.clone(), LogQuery { position: None, after: Some(printed.after) })
+            let log = runs::log(caller, run.clone(), LogQuery { position: None, after: Some(run_log.after) })
                 .await?;
             for piece in &log.items {
-                printed.tails.entry(piece.position as usize).or_default().push(&piece.text);
-                printed.after = piece.number;
+                run_log.tails.entry(piece.position as usize).or_default().push(&piece.text);
+                run_log.after = piece.number;
             }
             if !log.is_full() {
-                return Ok(printed);
+                return Ok(run_log);
             }
         }
     }
@@ -88,12 +88,12 @@ mod tests {
     #[test]
     fn a_long_tail_starts_at_a_line_or_else_at_a_character() {
         for (repeated, start) in [("one € line\n", "one"), ("€", "€")] {
-            let mut tail = Tail::default();
+            let mut tail = LogTail::default();
             tail.push(repeated);
             assert!(!tail.cut);
-            tail.push(&repeated.repeat(MAX_DRAWN_BYTES));
+            tail.push(&repeated.repeat(MAX_PREVIEW_BYTES));
             assert!(tail.cut && tail.text.starts_with(start), "{repeated}");
-            assert!((MAX_DRAWN_BYTES - 20..=MAX_DRAWN_BYTES).contains(&tail.text.len()));
+            assert!((MAX_PREVIEW_BYTES - 20..=MAX_PREVIEW_BYTES).contains(&tail.text.len()));
         }
     }
 }

@@ -12,14 +12,14 @@ use crate::domain::text::either;
 use crate::manage::runs::{Outlined, RunView, StepView};
 use crate::pages::display;
 use crate::pages::form::Form;
-use crate::pages::record::cost::Cost;
-use crate::pages::record::runs::took;
+use crate::pages::record::cost::CostLabel;
+use crate::pages::record::runs::elapsed;
 use crate::pages::shell::Shell;
-use crate::pages::tones::{Badge, of_use};
+use crate::pages::tones::{Badge, usage_tone};
 
 #[derive(Template)]
 #[template(path = "record/run/overview.html", blocks = ["head", "state", "question", "side"])]
-pub struct Overview<'a> {
+pub struct RunOverview<'a> {
     pub shell: &'a Shell,
     pub run: &'a RunView,
     pub chain: &'a Chain,
@@ -28,22 +28,22 @@ pub struct Overview<'a> {
 }
 
 /// How much of one of the run's budgets is used.
-struct Gauge {
+struct BudgetGauge {
     label: &'static str,
     used: String,
     most: String,
     share: f64,
 }
 
-impl Gauge {
+impl BudgetGauge {
     fn tone(&self) -> &'static str {
-        of_use(self.share, 1.0)
+        usage_tone(self.share, 1.0)
     }
 }
 
-impl Overview<'_> {
+impl RunOverview<'_> {
     /// The step that waits for a person.
-    fn asking(&self) -> Option<&StepView> {
+    fn waiting_step(&self) -> Option<&StepView> {
         let is_asked = self.run.can_decide || self.run.waiting_for.is_some_and(WaitingFor::is_a_person);
         self.run.steps.last().filter(|_| is_asked && self.run.status.is_open() && !self.run.cancelling)
     }
@@ -60,7 +60,7 @@ impl Overview<'_> {
         }
     }
 
-    fn on_silence(&self) -> &'static str {
+    fn timeout_outcome(&self) -> &'static str {
         match self.current().and_then(|step| step.on_timeout) {
             Some(OnTimeout::Approve) => "it counts as approved",
             Some(OnTimeout::Fail) => "the run times out",
@@ -68,16 +68,16 @@ impl Overview<'_> {
         }
     }
 
-    fn gauges(&self) -> [Gauge; 4] {
+    fn gauges(&self) -> [BudgetGauge; 4] {
         let (usage, budget) = (self.run.usage, self.run.budget);
-        let count = |label, used: u32, most: u32| Gauge {
+        let count = |label, used: u32, most: u32| BudgetGauge {
             label,
             used: used.to_string(),
             most: most.to_string(),
             share: f64::from(used) / f64::from(most.max(1)),
         };
         let (spent, allowed) = (Duration::from_millis(usage.wall_clock_millis), self.run.wall_clock);
-        let time = Gauge {
+        let time = BudgetGauge {
             label: "Time in finished steps",
             used: if spent.is_zero() { "0".to_owned() } else { display::duration(spent) },
             most: format!("{} min", allowed.as_secs() / 60),

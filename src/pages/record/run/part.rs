@@ -5,35 +5,36 @@ use askama::Template;
 
 use crate::domain::problem::Problem;
 use crate::domain::text::digest;
-use crate::pages::request::drawn;
+use crate::pages::request::render;
 
 const VERSION_CHARS: usize = 8;
 
-pub struct Part {
-    /// Of the element that holds it.
+/// One rendered piece of the run page, with a digest of its markup as its version.
+pub struct LivePart {
+    /// The id of the element that holds the part.
     pub id: String,
     pub html: String,
     pub version: String,
 }
 
-impl Part {
+impl LivePart {
     pub fn new(id: impl Into<String>, html: &str) -> Self {
         let html = html.trim().to_owned();
         let version = if html.is_empty() { String::new() } else { digest(&html)[..VERSION_CHARS].to_owned() };
         Self { id: id.into(), html, version }
     }
 
-    pub fn draw(id: impl Into<String>, template: impl Template) -> Result<Self, Problem> {
-        Ok(Self::new(id, &drawn(template)?))
+    pub fn render(id: impl Into<String>, template: impl Template) -> Result<Self, Problem> {
+        Ok(Self::new(id, &render(&template)?))
     }
 }
 
 /// What a poll sends back as `seen`. A page always has the same parts, in the same order.
-pub fn versions(parts: &[&Part]) -> String {
+pub fn versions(parts: &[&LivePart]) -> String {
     parts.iter().map(|part| part.version.as_str()).collect::<Vec<_>>().join(".")
 }
 
-pub fn changed<'a>(parts: &[&'a Part], seen: &str) -> Vec<&'a Part> {
+pub fn changed<'a>(parts: &[&'a LivePart], seen: &str) -> Vec<&'a LivePart> {
     let mut seen = seen.split('.');
     parts.iter().copied().filter(|part| seen.next() != Some(&part.version)).collect()
 }

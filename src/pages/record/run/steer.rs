@@ -3,7 +3,7 @@
 use super::RunPage;
 use crate::domain::problem::Problem;
 use crate::manage::runs::{self, Answer, Remark, RunView};
-use crate::pages::request::{PageRequest, Reply, fixable, refused};
+use crate::pages::request::{PageRequest, Reply, refused};
 
 async fn give_answer(req: &PageRequest) -> Result<(Answer, RunView), Problem> {
     let answer = req.form.required("answer")?;
@@ -16,7 +16,7 @@ pub async fn answer(req: PageRequest) -> Reply {
     let (answer, run) = match give_answer(&req).await {
         Ok(given) => given,
         Err(problem) => {
-            return refused(RunPage::load(&req, req.form.refused(fixable(problem)?), 0).await?);
+            return refused(RunPage::load(&req, req.refusal(problem)?, 0).await?);
         }
     };
     let notice = match answer {

@@ -3,37 +3,37 @@
 use askama::Template;
 use serde_json::Value;
 
-use super::part::Part;
+use super::part::LivePart;
 use crate::domain::outcome::StepStatus;
 use crate::domain::problem::Problem;
 use crate::domain::steps::StepKind;
 use crate::domain::text::{clip, counted};
 use crate::manage::runs::{Outlined, RunView, StepView};
-use crate::pages::display::Drawn;
-use crate::pages::record::cost::Cost;
-use crate::pages::record::runs::took;
+use crate::pages::display::TextPreview;
+use crate::pages::record::cost::CostLabel;
+use crate::pages::record::runs::elapsed;
 use crate::pages::tones::Badge;
 
 const MAX_PROSE_CHARS: usize = 20_000;
 
-pub enum Item {
+pub enum TimelineItem {
     /// A path begins, under this heading.
-    Open(Part),
+    Open(LivePart),
     Close,
-    Step(Box<Entry>),
+    Step(Box<TimelineStep>),
 }
 
-pub struct Entry {
+pub struct TimelineStep {
     pub position: usize,
     pub id: String,
     pub has_log: bool,
-    pub title: Part,
-    pub input: Part,
-    pub result: Part,
+    pub title: LivePart,
+    pub input: LivePart,
+    pub result: LivePart,
 }
 
-impl Item {
-    pub fn parts(&self) -> Vec<&Part> {
+impl TimelineItem {
+    pub fn parts(&self) -> Vec<&LivePart> {
         match self {
             Self::Open(heading) => vec![heading],
             Self::Close => Vec::new(),
@@ -94,7 +94,7 @@ fn icon(step: &StepView) -> &'static str {
 fn span(step: &StepView) -> Option<String> {
     let is_instant =
         step.status == StepStatus::Skipped || matches!(step.kind, StepKind::Note | StepKind::Paths);
-    took(&Some(step.started_at), &step.finished_at).filter(|_| !is_instant)
+    elapsed(&Some(step.started_at), &step.finished_at).filter(|_| !is_instant)
 }
 
 /// The output of a step that writes for people.
@@ -148,28 +148,28 @@ fn calls(step: &StepView) -> String {
     counted(step.tool_calls.len() as i64, "tool call")
 }
 
-pub fn draw(run: &RunView) -> Result<Vec<Item>, Problem> {
+pub fn render(run: &RunView) -> Result<Vec<TimelineItem>, Problem> {
     let (mut items, mut open): (_, &[(String, String)]) = (Vec::new(), &[]);
     for (position, outlined) in run.outline.iter().enumerate() {
-        let shared = open.iter().zip(&outlined.inside).take_while(|(own, other)| own == other).count();
-        items.extend((shared..open.len()).map(|_| Item::Close));
+        let shared = open.iter().zip(&outlined.inside).take_while(|(path, other)| path == other).count();
+        items.extend((shared..open.len()).map(|_| TimelineItem::Close));
         open = &outlined.inside;
         // A fork comes before its paths, so a step begins one path at most.
         if let Some((_, name)) = open.get(shared) {
             let heading = PathHeading { name, taken: is_taken(run, open) };
-            items.push(Item::Open(Part::draw(format!("path-{position}"), heading)?));
+            items.push(TimelineItem::Open(LivePart::render(format!("path-{position}"), heading)?));
         }
         let record = run.steps.iter().find(|step| step.position as usize == position);
         let step = StepParts { run, outlined, record };
-        items.push(Item::Step(Box::new(Entry {
-            title: Part::draw(format!("title-{position}"), step.as_title())?,
-            input: Part::draw(format!("input-{position}"), step.as_input())?,
-            result: Part::draw(format!("result-{position}"), step.as_result())?,
+        items.push(TimelineItem::Step(Box::new(TimelineStep {
+            title: LivePart::render(format!("title-{position}"), step.as_title())?,
+            input: LivePart::render(format!("input-{position}"), step.as_input())?,
+            result: LivePart::render(format!("result-{position}"), step.as_result())?,
             id: outlined.id.clone(),
             has_log: outlined.kind.is_heavy(),
             position,
         })));
     }
-    items.extend(open.iter().map(|_| Item::Close));
+    items.extend(open.iter().map(|_| TimelineItem::Close));
     Ok(items)
 }
