@@ -101,6 +101,11 @@ impl Field {
         }
     }
 
+    /// The name of the field's control, in the form for the object at `row`.
+    pub fn name(&self, row: &str) -> String {
+        format!("{row}.{}", self.key)
+    }
+
     pub const fn help(self, help: &'static str) -> Self {
         Self { help, ..self }
     }

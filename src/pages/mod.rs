@@ -7,6 +7,7 @@ mod automations;
 pub mod components;
 mod connections;
 pub mod display;
+mod editing;
 mod endpoints;
 mod errors;
 mod explaining;

@@ -11,9 +11,9 @@ use crate::pages::shell::{Section, Shell};
 
 #[derive(Template)]
 #[template(path = "automations/choose.html")]
-struct ChoosePage {
+struct ChooseSourcePage {
     shell: Shell,
-    /// With one, only the owner is left to choose.
+    /// With a recipe, only the owner is left to choose.
     recipe: Option<Recipe>,
     sources: Vec<SourceKind>,
     chosen: SourceKind,
@@ -27,12 +27,12 @@ struct ChoosePage {
     can_add: bool,
 }
 
-trait Pitch {
-    fn pitch(&self) -> &'static str;
+trait SourceTagline {
+    fn tagline(&self) -> &'static str;
 }
 
-impl Pitch for SourceKind {
-    fn pitch(&self) -> &'static str {
+impl SourceTagline for SourceKind {
+    fn tagline(&self) -> &'static str {
         match self {
             Self::CiFailure => "A workflow run fails on a branch you name.",
             Self::IssueLabel => "A member labels an issue, to have it implemented.",
@@ -76,7 +76,7 @@ pub async fn show(req: &PageRequest) -> Reply {
         let plain = || format!("{LIST}/new?{owner}&source={chosen}");
         return req.redirect(recipe.map_or_else(plain, |recipe| recipe.form_address(owner)));
     }
-    page(ChoosePage {
+    page(ChooseSourcePage {
         shell: req.shell(Section::Automations),
         sources: SourceKind::ALL.iter().copied().filter(is_offered).collect(),
         owner: owner.to_owned(),

@@ -4,8 +4,7 @@ use askama::Template;
 
 use super::Shown;
 use super::editor::WHEN_LIMITED;
-use super::sheet::Sheet;
-use super::tester::{self, Heard, Tester};
+use super::tester::{self, TestSource, TesterPanel};
 use crate::domain::sources::When;
 use crate::domain::text::{clip, counted, plain};
 use crate::domain::time::span_in_words;
@@ -15,6 +14,7 @@ use crate::manage::connections::{self, ConnectionView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::pages::admin::budget_tone;
+use crate::pages::editing::EditorForm;
 use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
@@ -24,26 +24,29 @@ const RECENT_DECISIONS: usize = 6;
 
 #[derive(Template)]
 #[template(path = "automations/detail.html")]
-struct DetailPage {
+struct AutomationPage {
     shell: Shell,
     item: AutomationView,
-    /// The one it belongs to or acts on.
+    /// The repository that it belongs to or acts on.
     repository: Option<ConnectionView>,
     /// The event endpoints it listens to.
     endpoints: Vec<EndpointView>,
     options: Vec<(String, String)>,
     awaits_hook: bool,
     decisions: Vec<DecisionView>,
-    tester: Option<Tester>,
-    /// The first thing in its way.
+    tester: Option<TesterPanel>,
+    /// The first check of Why not? that keeps it from starting a run.
     obstacle: Option<Check>,
     error: String,
 }
 
-impl DetailPage {
+impl AutomationPage {
     fn when_limited(&self) -> &'static str {
-        let own = self.item.definition.limits.when_limited;
-        WHEN_LIMITED.iter().find(|(choice, ..)| *choice == own).map_or(own.as_str(), |(_, words, _)| words)
+        let saved = self.item.definition.limits.when_limited;
+        WHEN_LIMITED
+            .iter()
+            .find(|(choice, ..)| *choice == saved)
+            .map_or(saved.as_str(), |(_, words, _)| words)
     }
 
     fn debounce(&self) -> String {
@@ -76,14 +79,14 @@ impl DetailPage {
 }
 
 pub async fn show(req: PageRequest) -> Reply {
-    draw(&req, Sheet::default()).await
+    draw(&req, EditorForm::default()).await
 }
 
 pub async fn test(req: PageRequest) -> Reply {
-    draw(&req, Sheet::of(&req.form)).await
+    draw(&req, EditorForm::new(&req.form)).await
 }
 
-async fn draw(req: &PageRequest, mut sheet: Sheet) -> Reply {
+async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
     let caller = &req.caller;
     let item = automations::get(caller, req.id()?).await?;
     let definition = &item.definition;
@@ -93,19 +96,19 @@ async fn draw(req: &PageRequest, mut sheet: Sheet) -> Reply {
             endpoints.push(endpoints::get(caller, id.clone()).await?);
         }
     }
-    let hear = |when: &When| Heard {
+    let test_source = |when: &When| TestSource {
         source: when.source(),
         endpoint: endpoints.iter().find(|endpoint| Some(&endpoint.id) == when.endpoint()),
         when: Some(when.clone()),
     };
-    let heard: Vec<Heard<'_>> = definition.when.iter().map(hear).collect();
+    let sources: Vec<TestSource<'_>> = definition.when.iter().map(test_source).collect();
     let saved = automations::preview(caller, Some(item.id.clone()), None).await?;
-    let logged = tester::recent(req, &sheet, &heard, saved.owner(), Some(saved.id.clone())).await?;
+    let logged = tester::recent(req, &form, &sources, saved.owner(), Some(saved.id.clone())).await?;
     let mut trials = Vec::new();
-    if sheet.text("do") == "test" {
-        match tester::try_out(req, &sheet, &heard, saved).await {
+    if form.text("do") == "test" {
+        match tester::try_out(req, &form, &sources, saved).await {
             Ok(tried) => trials = tried,
-            Err(problem) => sheet.refuse(fixable(problem)?),
+            Err(problem) => form.refuse(fixable(problem)?),
         }
     }
     // A repository that is no longer shared cannot be read, which the warnings say.
@@ -114,7 +117,7 @@ async fn draw(req: &PageRequest, mut sheet: Sheet) -> Reply {
         None => None,
     };
     let recent = Window::first(RECENT_DECISIONS);
-    let drawn = DetailPage {
+    let drawn = AutomationPage {
         shell: req.shell(Section::Automations),
         options: definition
             .inputs
@@ -125,12 +128,12 @@ async fn draw(req: &PageRequest, mut sheet: Sheet) -> Reply {
         decisions: decisions::of_automation(caller, item.id.clone(), DecisionQuery::default(), recent)
             .await?
             .items,
-        tester: Tester::draw(&sheet, &heard, &logged, trials, req),
+        tester: TesterPanel::new(&form, &sources, &logged, trials, req),
         obstacle: why_not::ask(caller, item.id.clone()).await?.first().cloned(),
-        error: sheet.unplaced_error(),
+        error: form.unplaced_error(),
         repository,
         endpoints,
         item,
     };
-    if sheet.problem.is_some() { refused(drawn) } else { page(drawn) }
+    if form.problem.is_some() { refused(drawn) } else { page(drawn) }
 }

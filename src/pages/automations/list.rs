@@ -24,13 +24,13 @@ const KINDS: [(Option<Kind>, &str); 6] = [
 
 #[derive(Template)]
 #[template(path = "automations/list.html")]
-struct ListPage {
+struct AutomationListPage {
     shell: Shell,
     items: Vec<(AutomationView, Activity)>,
     search: String,
     /// The value, the label, and whether it is chosen.
     kinds: Vec<(&'static str, &'static str, bool)>,
-    only: Option<OnlyOwner>,
+    only: Option<OwnerFilter>,
     narrowed: bool,
     owners: Owners,
     /// Where a new automation begins, for those who may make one.
@@ -41,7 +41,7 @@ struct ListPage {
 }
 
 /// The repository or team that the list is narrowed to.
-struct OnlyOwner {
+struct OwnerFilter {
     parameter: &'static str,
     id: String,
     name: String,
@@ -49,7 +49,7 @@ struct OnlyOwner {
 
 #[derive(Template)]
 #[template(path = "automations/switched.html")]
-struct Row {
+struct AutomationRow {
     shell: Shell,
     item: AutomationView,
     activity: Activity,
@@ -69,7 +69,7 @@ async fn with_activity(
 
 pub async fn row(req: &PageRequest, item: AutomationView) -> Reply {
     let (item, activity) = with_activity(req, vec![item]).await?.remove(0);
-    page(Row { shell: req.shell(Section::Automations), item, activity })
+    page(AutomationRow { shell: req.shell(Section::Automations), item, activity })
 }
 
 pub async fn show(req: PageRequest) -> Reply {
@@ -78,11 +78,11 @@ pub async fn show(req: PageRequest) -> Reply {
     let only = match (query.connection_id, query.team_id) {
         (Some(id), _) => {
             let name = connections::get(&req.caller, id.clone()).await?.full_name;
-            Some(OnlyOwner { parameter: "connectionId", id: id.to_string(), name })
+            Some(OwnerFilter { parameter: "connectionId", id: id.to_string(), name })
         }
         (None, Some(id)) => {
             let name = teams::get(&req.caller, id.clone()).await?.name;
-            Some(OnlyOwner { parameter: "teamId", id: id.to_string(), name })
+            Some(OwnerFilter { parameter: "teamId", id: id.to_string(), name })
         }
         (None, None) => None,
     };
@@ -95,7 +95,7 @@ pub async fn show(req: PageRequest) -> Reply {
     };
     let kind =
         |&(kind, label): &(Option<Kind>, _)| (kind.map_or("", Kind::as_str), label, kind == query.kind);
-    page(ListPage {
+    page(AutomationListPage {
         shell: req.shell(Section::Automations),
         narrowed: query.q.is_some() || query.kind.is_some() || window.cursor.is_some(),
         search: query.q.unwrap_or_default(),

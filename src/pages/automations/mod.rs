@@ -1,19 +1,16 @@
 //! Automations of every kind: the list, one automation's page, its editor, its tester and its Run button.
 
 mod choose;
-pub(super) mod control;
 mod detail;
-pub(super) mod editor;
+mod editor;
 mod list;
-pub(super) mod options;
 mod recipes;
 mod run;
 mod schedules;
-pub(super) mod sheet;
 mod tester;
-mod timetable;
 
 use super::connections;
+use super::editing::timetable;
 use super::request::{PageRequest, Reply};
 use super::tones::Badge;
 use crate::domain::ids::AutomationId;
@@ -63,12 +60,12 @@ pub(super) fn sources_for(owner: &Owner) -> Vec<SourceKind> {
     channels.iter().flat_map(on).filter(fits).collect()
 }
 
-/// How an automation's row and page say what and where it is.
+/// The words, icons and links that an automation's row and page show for it.
 pub(super) trait Shown {
     fn kind_in_words(&self) -> &'static str;
     fn owner_icon(&self) -> &'static str;
     fn owner_address(&self) -> Option<String>;
-    /// What is weak about a template webhook's signing.
+    /// A warning for a template webhook whose calls need not be signed.
     fn signing_mark(&self) -> Option<&'static str>;
     fn removal_question(&self) -> String;
     fn pause_verb(&self) -> &'static str;

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::sheet::Sheet;
 use crate::domain::built_in;
 use crate::domain::commands::DEFAULT_TIMEOUT_SECONDS;
 use crate::domain::events::Preset;
@@ -14,6 +13,7 @@ use crate::manage::automations::EditorChoices;
 use crate::manage::endpoints::EndpointView;
 use crate::manage::templates::{self, StepResources};
 use crate::manage::{Caller, connections, seed};
+use crate::pages::editing::EditorForm;
 use crate::store::models::Owner;
 
 string_enum! {
@@ -27,8 +27,9 @@ string_enum! {
     }
 }
 
+/// Something that must be set up before a recipe works.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Need {
+pub enum Prerequisite {
     Slack,
     Channel,
     Command,
@@ -40,30 +41,31 @@ pub enum Need {
     SlackApp,
 }
 
-pub struct Card {
+/// How the gallery presents a recipe, and what the recipe starts from.
+pub struct RecipeCard {
     pub title: &'static str,
     pub icon: &'static str,
-    pub pitch: &'static str,
+    pub tagline: &'static str,
     pub source: SourceKind,
     template: &'static str,
-    pub needs: &'static [Need],
+    pub needs: &'static [Prerequisite],
 }
 
 /// One line of what a recipe needs.
-pub struct Step {
+pub struct ChecklistItem {
     pub text: String,
-    /// `None` for what only the reader can know.
+    /// This is `None` if only the reader can know.
     pub is_met: Option<bool>,
-    /// Where to see to it, if the reader may.
+    /// The page where it is set up, if the reader may open that.
     pub link: Option<(String, &'static str)>,
 }
 
 impl Recipe {
-    pub fn card(self) -> Card {
-        let card = |title, icon, pitch, source, template, needs| Card {
+    pub fn card(self) -> RecipeCard {
+        let card = |title, icon, tagline, source, template, needs| RecipeCard {
             title,
             icon,
-            pitch,
+            tagline,
             source,
             template,
             needs,
@@ -75,7 +77,11 @@ impl Recipe {
                 "Tell a channel when a workflow fails on the default branch.",
                 SourceKind::CiFailure,
                 seed::NOTIFY,
-                &[Need::Slack, Need::Channel, Need::RepositoryWebhook("Workflow runs")],
+                &[
+                    Prerequisite::Slack,
+                    Prerequisite::Channel,
+                    Prerequisite::RepositoryWebhook("Workflow runs"),
+                ],
             ),
             Self::LabelToPullRequest => card(
                 "Label to draft pull request",
@@ -83,7 +89,12 @@ impl Recipe {
                 "Have the coding agent implement an issue that a member labels.",
                 SourceKind::IssueLabel,
                 built_in::TICKET_TO_MERGE,
-                &[Need::Agent, Need::GitHost, Need::LinkedAccount, Need::RepositoryWebhook("Issues")],
+                &[
+                    Prerequisite::Agent,
+                    Prerequisite::GitHost,
+                    Prerequisite::LinkedAccount,
+                    Prerequisite::RepositoryWebhook("Issues"),
+                ],
             ),
             Self::DeployOnPush => card(
                 "Deploy on push",
@@ -91,7 +102,7 @@ impl Recipe {
                 "Run a command for the default branch, one at a time. The newest push wins.",
                 SourceKind::GithubEvent,
                 seed::RUN_COMMAND,
-                &[Need::Command, Need::RepositoryWebhook("Pushes")],
+                &[Prerequisite::Command, Prerequisite::RepositoryWebhook("Pushes")],
             ),
             Self::AlertToRunbook => card(
                 "Alert to runbook, with approval",
@@ -99,7 +110,7 @@ impl Recipe {
                 "When an alert fires, ask a lead, then run the command that fixes it.",
                 SourceKind::Inbound,
                 seed::APPROVE_AND_RUN,
-                &[Need::AlertEndpoint, Need::Command],
+                &[Prerequisite::AlertEndpoint, Prerequisite::Command],
             ),
             Self::NightlyJob => card(
                 "Nightly job",
@@ -107,7 +118,7 @@ impl Recipe {
                 "Run a command at 02:00 every night, and catch up after downtime.",
                 SourceKind::Schedule,
                 seed::RUN_COMMAND,
-                &[Need::Command],
+                &[Prerequisite::Command],
             ),
             Self::SlackCommand => card(
                 "Slack command",
@@ -115,7 +126,7 @@ impl Recipe {
                 "Give the coding agent whatever follows /ask in Slack.",
                 SourceKind::SlackTrigger,
                 built_in::AGENT_JOB,
-                &[Need::Agent, Need::SlackApp],
+                &[Prerequisite::Agent, Prerequisite::SlackApp],
             ),
         }
     }
@@ -134,37 +145,37 @@ impl Recipe {
     pub async fn fill(
         self,
         caller: &Caller,
-        around: &EditorChoices,
-        sheet: &mut Sheet,
+        choices: &EditorChoices,
+        form: &mut EditorForm,
     ) -> Result<Option<When>, Problem> {
-        let (card, resources) = (self.card(), resources(caller, around).await?);
-        sheet.set("recipe", self);
-        sheet.set("name", card.title);
-        sheet.set("templateId", card.template);
-        sheet.set("optionsOf", card.template);
-        if let (true, [only]) = (card.needs.contains(&Need::Command), resources.commands.as_slice()) {
-            sheet.set("inputs.command", only);
+        let (card, resources) = (self.card(), resources(caller, choices).await?);
+        form.set("recipe", self);
+        form.set("name", card.title);
+        form.set("templateId", card.template);
+        form.set("optionsOf", card.template);
+        if let (true, [only]) = (card.needs.contains(&Prerequisite::Command), resources.commands.as_slice()) {
+            form.set("inputs.command", only);
         }
-        if card.needs.contains(&Need::Command) {
-            sheet.set("runBudget.wallClockMinutes", DEFAULT_TIMEOUT_SECONDS / 60);
+        if card.needs.contains(&Prerequisite::Command) {
+            form.set("runBudget.wallClockMinutes", DEFAULT_TIMEOUT_SECONDS / 60);
         }
         let filters = match self {
             Self::CiToSlack => {
                 let named = resources.channels.iter().find(|channel| !channel.contains('*'));
-                sheet.set("inputs.slackChannel", named.map_or("", String::as_str));
+                form.set("inputs.slackChannel", named.map_or("", String::as_str));
                 // The usual ten a day is for an agent's work, and a message costs nothing.
-                sheet.set("maxRunsPerDay", around.highest_daily_cap.unwrap_or(100).min(100));
+                form.set("maxRunsPerDay", choices.highest_daily_cap.unwrap_or(100).min(100));
                 json!({ "branchPatterns": ["$default"] })
             }
             Self::LabelToPullRequest => json!({ "labels": ["agent"] }),
             Self::DeployOnPush => {
-                sheet.set("oneAtATime", true);
-                sheet.set("whenLimited", "latest");
+                form.set("oneAtATime", true);
+                form.set("whenLimited", "latest");
                 json!({ "events": ["push"], "branchPatterns": ["$default"] })
             }
             Self::AlertToRunbook => {
-                sheet.set("oneAtATime", true);
-                let Some(endpoint) = alert_endpoint(around) else { return Ok(None) };
+                form.set("oneAtATime", true);
+                let Some(endpoint) = alert_endpoint(choices) else { return Ok(None) };
                 json!({ "endpointId": endpoint.id, "eventTypes": ["firing"] })
             }
             Self::NightlyJob => json!({ "cron": "0 2 * * *" }),
@@ -173,57 +184,62 @@ impl Recipe {
         Ok(Some(When::accept(card.source, &filters)?))
     }
 
-    pub async fn steps(self, caller: &Caller, around: &EditorChoices) -> Result<Vec<Step>, Problem> {
-        let (resources, is_admin) = (resources(caller, around).await?, caller.actor().await?.admin);
-        let team = around.team.as_ref().map(|(id, _)| id.to_string()).unwrap_or_default();
-        let repository = match &around.owner {
+    pub async fn checklist(
+        self,
+        caller: &Caller,
+        choices: &EditorChoices,
+    ) -> Result<Vec<ChecklistItem>, Problem> {
+        let (resources, is_admin) = (resources(caller, choices).await?, caller.actor().await?.admin);
+        let team = choices.team.as_ref().map(|(id, _)| id.to_string()).unwrap_or_default();
+        let repository = match &choices.owner {
             Owner::Repository(id) => Some(connections::get(caller, id.clone()).await?),
             _ => None,
         };
-        let step = |need: &Need| {
+        let step = |need: &Prerequisite| {
             let for_admins = |address: &str, words| is_admin.then(|| (address.to_owned(), words));
             let (is_met, link) = match need {
-                Need::Slack => (
+                Prerequisite::Slack => (
                     Some(resources.connected.contains(&IntegrationKind::Slack)),
                     for_admins("/integrations", "Open Integrations"),
                 ),
-                Need::Channel => (
+                Prerequisite::Channel => (
                     Some(!resources.channels.is_empty()),
                     for_admins(&format!("/teams/{team}/grants"), "Open Grants"),
                 ),
-                Need::Command => {
+                Prerequisite::Command => {
                     (Some(!resources.commands.is_empty()), for_admins("/commands", "Open Commands"))
                 }
-                Need::Agent => {
-                    let is_granted =
-                        |agent: &String| resources.commands.iter().any(|own| own.eq_ignore_ascii_case(agent));
+                Prerequisite::Agent => {
+                    let is_granted = |agent: &String| {
+                        resources.commands.iter().any(|found| found.eq_ignore_ascii_case(agent))
+                    };
                     (
                         Some(resources.agent.as_ref().is_some_and(is_granted)),
                         for_admins("/commands", "Open Commands"),
                     )
                 }
-                Need::GitHost => (
-                    repository.as_ref().map(|own| own.host_connected),
+                Prerequisite::GitHost => (
+                    repository.as_ref().map(|found| found.host_connected),
                     for_admins("/git-hosts/new", "Connect the host"),
                 ),
-                Need::LinkedAccount => (None, for_admins("/admin/users", "Open Users")),
-                Need::RepositoryWebhook(_) => (
+                Prerequisite::LinkedAccount => (None, for_admins("/admin/users", "Open Users")),
+                Prerequisite::RepositoryWebhook(_) => (
                     None,
-                    repository.as_ref().map(|own| (format!("/endpoints/{}", own.endpoint_id), "See how")),
+                    repository.as_ref().map(|found| (format!("/endpoints/{}", found.endpoint_id), "See how")),
                 ),
-                Need::AlertEndpoint => {
+                Prerequisite::AlertEndpoint => {
                     let address = format!("/endpoints/new?teamId={team}&preset={}", Preset::Alertmanager);
-                    (Some(alert_endpoint(around).is_some()), Some((address, "New endpoint")))
+                    (Some(alert_endpoint(choices).is_some()), Some((address, "New endpoint")))
                 }
-                Need::SlackApp => (None, None),
+                Prerequisite::SlackApp => (None, None),
             };
-            Step { text: need.words(), link: link.filter(|_| is_met != Some(true)), is_met }
+            ChecklistItem { text: need.words(), link: link.filter(|_| is_met != Some(true)), is_met }
         };
         Ok(self.card().needs.iter().map(step).collect())
     }
 }
 
-impl Need {
+impl Prerequisite {
     pub fn words(&self) -> String {
         let words = match self {
             Self::Slack => "Slack, connected by an admin",
@@ -244,11 +260,14 @@ impl Need {
     }
 }
 
-async fn resources(caller: &Caller, around: &EditorChoices) -> Result<StepResources, Problem> {
-    templates::resources(caller, around.team.as_ref().map(|(id, _)| id.clone())).await
+async fn resources(caller: &Caller, choices: &EditorChoices) -> Result<StepResources, Problem> {
+    templates::resources(caller, choices.team.as_ref().map(|(id, _)| id.clone())).await
 }
 
-fn alert_endpoint(around: &EditorChoices) -> Option<&EndpointView> {
+fn alert_endpoint(choices: &EditorChoices) -> Option<&EndpointView> {
     let preset = |endpoint: &EndpointView| endpoint.spec.as_ref().and_then(|spec| spec.preset);
-    around.endpoints.iter().find(|own| matches!(preset(own), Some(Preset::Alertmanager | Preset::Grafana)))
+    choices
+        .endpoints
+        .iter()
+        .find(|found| matches!(preset(found), Some(Preset::Alertmanager | Preset::Grafana)))
 }

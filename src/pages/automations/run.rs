@@ -2,9 +2,6 @@
 
 use askama::Template;
 
-use super::control::{Control, Widget};
-use super::options;
-use super::sheet::Sheet;
 use super::tester::pasted_payload;
 use crate::domain::inputs::{ALWAYS_FILLED, Inputs};
 use crate::domain::outcome::Outcome;
@@ -14,13 +11,14 @@ use crate::domain::sources::Facts;
 use crate::engine::Decided;
 use crate::manage::automations::{self, AutomationView, ChoiceQuery, Definition, RunRequest};
 use crate::manage::templates::{self, TemplateView};
+use crate::pages::editing::{Control, EditorForm, Widget, inputs};
 use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 use crate::pages::shell::{Section, Shell};
 use crate::policy::permissions::Access;
 
 #[derive(Template)]
 #[template(path = "automations/run.html", blocks = ["form"])]
-struct RunPage {
+struct RunFormPage {
     shell: Shell,
     item: AutomationView,
     dialog: bool,
@@ -30,14 +28,15 @@ struct RunPage {
     error: String,
 }
 
-struct Runnable {
+/// An automation and its template, from which the Run form is built and read.
+struct RunForm {
     automation: AutomationView,
     template: TemplateView,
     /// The template's options, narrowed to what the owner is granted.
     offered: Vec<Declared>,
 }
 
-impl Runnable {
+impl RunForm {
     async fn find(req: &PageRequest) -> Result<Self, Problem> {
         let automation = automations::get(&req.caller, req.id()?).await?;
         if automation.can_manage { Access::Manage } else { Access::Read }
@@ -46,8 +45,8 @@ impl Runnable {
         let Definition { connection_id, team_id, .. } = automation.definition.clone();
         let choices =
             automations::template_choices(&req.caller, ChoiceQuery { connection_id, team_id, source: None });
-        let own = choices.await?.into_iter().find(|choice| choice.id == template.id);
-        Ok(Self { automation, template, offered: own.map(|own| own.options).unwrap_or_default() })
+        let choice = choices.await?.into_iter().find(|choice| choice.id == template.id);
+        Ok(Self { automation, template, offered: choice.map(|choice| choice.options).unwrap_or_default() })
     }
 
     /// What a person can give, with the automation's options as the defaults.
@@ -67,7 +66,7 @@ impl Runnable {
             });
         }
         for input in &mut inputs {
-            if let Some(narrowed) = self.offered.iter().find(|own| own.key == input.key) {
+            if let Some(narrowed) = self.offered.iter().find(|choice| choice.key == input.key) {
                 *input = narrowed.clone();
             }
             input.default =
@@ -93,11 +92,11 @@ impl Runnable {
         self.prompt_needs_call() || self.template.steps.paths().iter().any(|path| path.root == "payload")
     }
 
-    /// Checked here too, so that a slip is shown by its field rather than recorded as a failure to start.
-    fn request(&self, sheet: &Sheet) -> Result<RunRequest, Problem> {
+    /// The inputs are checked here too, so that a mistake is shown at its field rather than recorded as a failure to start.
+    fn request(&self, form: &EditorForm) -> Result<RunRequest, Problem> {
         let (mut given, mut whole) = (Inputs::new(), self.automation.definition.inputs.clone());
         for input in self.inputs() {
-            let value = options::read(sheet, &input, None)?;
+            let value = inputs::read(form, &input, None)?;
             let is_declared =
                 self.template.input_schema.as_ref().is_some_and(|schema| schema.declares(&input.key));
             whole.extend(
@@ -113,7 +112,7 @@ impl Runnable {
             let checked = schema.validate(&whole.into(), |key| ALWAYS_FILLED.contains(&key));
             checked.map_err(|invalid| Code::InvalidInputs.of(invalid))?;
         }
-        let payload = pasted_payload(sheet, "payload")?;
+        let payload = pasted_payload(form, "payload")?;
         if self.prompt_needs_call() && payload.is_none() && !given.contains_key("description") {
             let fix = "describe the run, or paste a payload to fill the prompt from";
             return Err(Code::InvalidInputs.at("inputs.description", fix));
@@ -121,30 +120,30 @@ impl Runnable {
         Ok(RunRequest { cause: None, inputs: given, payload })
     }
 
-    async fn start(&self, req: &PageRequest, sheet: &Sheet) -> Result<Decided, Problem> {
-        let (id, key) = (self.automation.id.clone(), sheet.text("key"));
+    async fn start(&self, req: &PageRequest, form: &EditorForm) -> Result<Decided, Problem> {
+        let (id, key) = (self.automation.id.clone(), form.text("key"));
         let receipt =
-            automations::run(&req.caller, id, Facts::Manual, self.request(sheet)?, Some(key)).await?;
+            automations::run(&req.caller, id, Facts::Manual, self.request(form)?, Some(key)).await?;
         let why = receipt.passed_over.map_or("Nothing was decided.".to_owned(), |(_, reason)| reason);
         receipt.decisions.into_iter().next().ok_or_else(|| Code::Conflict.because(why))
     }
 
-    fn draw(self, req: &PageRequest, sheet: &Sheet) -> Reply {
+    fn draw(self, req: &PageRequest, form: &EditorForm) -> Reply {
         let mut controls: Vec<Control> =
-            self.inputs().iter().map(|input| options::control(sheet, input, None)).collect();
+            self.inputs().iter().map(|input| inputs::control(form, input, None)).collect();
         if self.reads_payload() {
             let help = "Optional. Paste a delivery's body to stand in for the event.";
-            controls.push(Control::new(sheet, "payload", "Payload", Widget::Block).help(help));
+            controls.push(Control::new(form, "payload", "Payload", Widget::CodeArea).help(help));
         }
-        let drawn = RunPage {
+        let drawn = RunFormPage {
             shell: req.shell(Section::Automations),
             item: self.automation,
             dialog: req.is_partial(),
-            key: sheet.text_or("key", &hex::encode(rand::random::<[u8; 12]>())),
-            error: sheet.unplaced_error(),
+            key: form.text_or("key", &hex::encode(rand::random::<[u8; 12]>())),
+            error: form.unplaced_error(),
             controls,
         };
-        match (drawn.dialog, sheet.problem.is_some()) {
+        match (drawn.dialog, form.problem.is_some()) {
             (true, true) => refused(drawn.as_form()),
             (true, false) => page(drawn.as_form()),
             (false, true) => refused(drawn),
@@ -154,12 +153,12 @@ impl Runnable {
 }
 
 pub async fn open(req: PageRequest) -> Reply {
-    Runnable::find(&req).await?.draw(&req, &Sheet::default())
+    RunForm::find(&req).await?.draw(&req, &EditorForm::default())
 }
 
 pub async fn submit(req: PageRequest) -> Reply {
-    let (runnable, mut sheet) = (Runnable::find(&req).await?, Sheet::of(&req.form));
-    match runnable.start(&req, &sheet).await {
+    let (run_form, mut form) = (RunForm::find(&req).await?, EditorForm::new(&req.form));
+    match run_form.start(&req, &form).await {
         Ok(Decided { run_id: Some(run), .. }) => req.redirect(format!("/runs/{run}")),
         Ok(Decided { id, outcome: Outcome::Held, .. }) => req.done(
             format!("/admin/decisions/{id}"),
@@ -167,8 +166,8 @@ pub async fn submit(req: PageRequest) -> Reply {
         ),
         Ok(Decided { id, .. }) => req.done(format!("/admin/decisions/{id}"), "No run was started."),
         Err(problem) => {
-            sheet.refuse(fixable(problem)?);
-            runnable.draw(&req, &sheet)
+            form.refuse(fixable(problem)?);
+            run_form.draw(&req, &form)
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use askama::Template;
 
-use super::sheet::Sheet;
-use super::timetable::{self, Fields};
 use super::{LIST, Shown};
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::time::Timestamp;
 use crate::manage::automations;
 use crate::manage::schedules::{self, ScheduleQuery, ScheduleView};
+use crate::pages::editing::EditorForm;
+use crate::pages::editing::timetable::{self, TimetableFields};
 use crate::pages::form::sentence;
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
@@ -24,12 +24,12 @@ const ROW: &str = "when.0";
 struct SchedulesPage {
     shell: Shell,
     items: Vec<ScheduleView>,
-    /// For those who may make one.
-    starter: Option<Starter>,
+    /// This is present for those who may make a schedule.
+    new_schedule: Option<NewScheduleForm>,
 }
 
-struct Starter {
-    fields: Fields,
+struct NewScheduleForm {
+    fields: TimetableFields,
     /// Each owner as the query that names it, with its name.
     repositories: Vec<(String, String)>,
     teams: Vec<(String, String)>,
@@ -42,19 +42,21 @@ fn in_words(item: &ScheduleView) -> String {
 
 pub async fn show(req: PageRequest) -> Reply {
     let owners = automations::owners(&req.caller).await?;
-    let mut starter = None;
+    let mut new_schedule = None;
     if let Some((team, _)) = owners.teams.first() {
-        let around = automations::editor_choices(&req.caller, None, Some(team.clone())).await?;
-        let fields = Fields::draw(&Sheet::default(), ROW, around.schedule_floor, around.now);
+        let choices = automations::editor_choices(&req.caller, None, Some(team.clone())).await?;
+        let fields = TimetableFields::new(&EditorForm::default(), ROW, choices.schedule_floor, choices.now);
         let repositories =
             owners.repositories.into_iter().map(|(id, name)| (format!("connectionId={id}"), name));
-        starter = Some(Starter {
+        new_schedule = Some(NewScheduleForm {
             fields: fields.without_catch_up(),
             repositories: repositories.collect(),
             teams: owners.teams.into_iter().map(|(id, name)| (format!("teamId={id}"), name)).collect(),
         });
     }
-    let mut offered = starter.iter().flat_map(|starter| starter.teams.iter().chain(&starter.repositories));
+    let mut offered = new_schedule
+        .iter()
+        .flat_map(|new_schedule| new_schedule.teams.iter().chain(&new_schedule.repositories));
     if let Some((owner, _)) = offered.find(|(query, _)| query == req.form.text("owner")) {
         let typed = timetable::KEYS.map(|key| (key, req.form.text(&format!("{ROW}.{key}"))));
         let typed = form_urlencoded::Serializer::new(String::new()).extend_pairs(typed).finish();
@@ -62,5 +64,5 @@ pub async fn show(req: PageRequest) -> Reply {
     }
     let mut items = schedules::list(&req.caller, ScheduleQuery::default(), Window::WHOLE).await?.items;
     items.sort_by_key(|item| item.next_run_at.unwrap_or(Timestamp::NEVER));
-    page(SchedulesPage { shell: req.shell(Section::Schedules), items, starter })
+    page(SchedulesPage { shell: req.shell(Section::Schedules), items, new_schedule })
 }

@@ -7,19 +7,28 @@ use serde_json::json;
 
 use super::actions::managed;
 use super::rules;
-use crate::domain::condition::{Comparison, Op, Pointer};
+use crate::domain::condition::{Comparison, Pointer};
 use crate::domain::events::changes::{Operation, Rule, Suppress};
 use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
 use crate::manage::endpoints::EndpointView;
-use crate::pages::automations::control::{Control, Widget};
-use crate::pages::automations::editor::comparisons::{self, Group, Left};
-use crate::pages::automations::sheet::{Sheet, membership};
+use crate::pages::editing::comparisons::{self, ComparisonList, LeftSide};
+use crate::pages::editing::pairs::{PairList, PairStyle, PairValue};
+use crate::pages::editing::{Control, EditorForm, Widget};
 use crate::pages::in_place;
 use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
 
 const IDS: &str = "ids";
+const ID_ROWS: PairStyle = PairStyle {
+    noun: "id",
+    add_label: "Add an id",
+    key_part: "id",
+    key_label: "Name of the id",
+    key_example: "orderId",
+    key_suggestions: "",
+    value: PairValue::Pointer("Field of the record", "/id"),
+};
 const OPERATIONS: [(&str, &str); 5] = [
     ("", "Any change"),
     (Operation::Insert.as_str(), "Insert"),
@@ -38,32 +47,21 @@ const THEN: [(&str, &str, &str); 3] = [
 struct RulePage<'a> {
     shell: Shell,
     endpoint: &'a EndpointView,
-    sheet: &'a Sheet,
+    form: &'a EditorForm,
     title: String,
     record: [Control; 2],
     fields: [Control; 2],
     /// Absent while there is no other rule.
     place: Option<Control>,
-    /// Each with its heading.
-    states: [(&'static str, Group); 2],
-    operators: &'static [Op],
+    states: [Control; 2],
     naming: [Control; 2],
-    ids: Vec<IdRow>,
-    ids_error: String,
+    ids: Control,
     about: [Control; 2],
     suppress: [Control; 2],
     error: String,
 }
 
-struct IdRow {
-    name: String,
-    membership: (String, String),
-    id: String,
-    pointer: String,
-    error: String,
-}
-
-fn load(sheet: &mut Sheet, rule: &Rule) {
+fn load(form: &mut EditorForm, rule: &Rule) {
     let suppress = rule.suppress.as_ref();
     let then = if rule.ignore {
         "ignore"
@@ -84,22 +82,22 @@ fn load(sheet: &mut Sheet, rule: &Rule) {
         ("suppress.events", suppress.map(|own| own.events.join(", ")).unwrap_or_default()),
         ("suppress.seconds", suppress.map(|own| own.seconds.to_string()).unwrap_or_default()),
     ] {
-        sheet.set(name, value);
+        form.set(name, value);
     }
     for (list, tests) in [("before", &rule.before), ("after", &rule.after)] {
-        tests.iter().for_each(|test| comparisons::load_row(sheet, list, Left::Pointer, &json!(test)));
+        tests.iter().for_each(|test| comparisons::load_row(form, list, LeftSide::Pointer, &json!(test)));
     }
     for (id, pointer) in &rule.ids {
-        let row = sheet.add_row(IDS);
-        sheet.set(&format!("{row}.id"), id);
-        sheet.set(&format!("{row}.pointer"), pointer);
+        let row = form.add_row(IDS);
+        form.set(&format!("{row}.id"), id);
+        form.set(&format!("{row}.pointer"), pointer);
     }
 }
 
-fn read_ids(sheet: &Sheet) -> Result<BTreeMap<String, Pointer>, Problem> {
+fn read_ids(form: &EditorForm) -> Result<BTreeMap<String, Pointer>, Problem> {
     let mut ids = BTreeMap::new();
-    for row in sheet.rows(IDS) {
-        let fault = match (sheet.text(&format!("{row}.id")), sheet.optional(&format!("{row}.pointer"))?) {
+    for row in form.rows(IDS) {
+        let fault = match (form.text(&format!("{row}.id")), form.optional(&format!("{row}.pointer"))?) {
             ("", None) => continue,
             ("", _) => "name the id, such as orderId",
             (_, None) => "say where the record has it, such as /id",
@@ -113,75 +111,66 @@ fn read_ids(sheet: &Sheet) -> Result<BTreeMap<String, Pointer>, Problem> {
     Ok(ids)
 }
 
-fn read_rule(sheet: &Sheet) -> Result<Rule, Problem> {
+fn read_rule(form: &EditorForm) -> Result<Rule, Problem> {
     let tests = |list: &str| -> Result<Vec<Comparison>, Problem> {
-        let rows = comparisons::read_rows(sheet, list, Left::Pointer)?;
+        let rows = comparisons::read_rows(form, list, LeftSide::Pointer)?;
         Ok(read(&rows.into()).map_err(|invalid| invalid.within(list))?)
     };
-    let (events, seconds) = (sheet.list("suppress.events"), sheet.whole_number("suppress.seconds")?);
+    let (events, seconds) = (form.list("suppress.events"), form.whole_number("suppress.seconds")?);
     let suppresses = !events.is_empty() || seconds.is_some();
     Ok(Rule {
-        event: sheet.text("event").to_owned(),
-        collection: sheet.text("collection").to_owned(),
-        operation: sheet.optional("operation")?,
-        changed: sheet.list("changed"),
-        gained: sheet.text("gained").to_owned(),
+        event: form.text("event").to_owned(),
+        collection: form.text("collection").to_owned(),
+        operation: form.optional("operation")?,
+        changed: form.list("changed"),
+        gained: form.text("gained").to_owned(),
         before: tests("before")?,
         after: tests("after")?,
-        ids: read_ids(sheet)?,
-        entity: sheet.text("entity").to_owned(),
-        actor: sheet.optional("actor")?,
+        ids: read_ids(form)?,
+        entity: form.text("entity").to_owned(),
+        actor: form.optional("actor")?,
         suppress: suppresses.then(|| Suppress { events, seconds: seconds.unwrap_or(0) }),
-        ignore: sheet.text("then") == "ignore",
-        continues: sheet.text("then") == "continue",
+        ignore: form.text("then") == "ignore",
+        continues: form.text("then") == "continue",
     })
 }
 
-fn draw(req: &PageRequest, endpoint: &EndpointView, sheet: &Sheet) -> Reply {
+fn draw(req: &PageRequest, endpoint: &EndpointView, form: &EditorForm) -> Reply {
     let code =
-        |name: &str, label: &str, help: &str| Control::new(sheet, name, label, Widget::Code).help(help);
+        |name: &str, label: &str, help: &str| Control::new(form, name, label, Widget::CodeInput).help(help);
     let operations = OPERATIONS.map(|(value, words)| (value.to_owned(), words.to_owned())).to_vec();
-    let (saved, own) = (rules::of(endpoint)?, index(sheet)?);
+    let (saved, own) = (rules::of(endpoint)?, index(form)?);
     let others = saved.0.iter().enumerate().filter(|(index, _)| Some(*index) != own);
     let before = |(place, (index, rule)): (usize, (usize, &Rule))| {
         let name = if rule.event.is_empty() { "which ignores" } else { &rule.event };
         (place.to_string(), format!("Before rule {}, {name}", index + 1))
     };
     let places: Vec<_> = others.enumerate().map(before).chain([(String::new(), "Last".to_owned())]).collect();
-    let id_row = |name: String| IdRow {
-        membership: membership(&name),
-        id: sheet.text(&format!("{name}.id")).to_owned(),
-        pointer: sheet.text(&format!("{name}.pointer")).to_owned(),
-        error: sheet.take_error(&name),
-        name,
-    };
     let page = RulePage {
         shell: req.shell(Section::Endpoints),
-        title: match sheet.text("number") {
+        title: match form.text("number") {
             "" => "New rule".to_owned(),
             number => format!("Rule {number}"),
         },
         record: [
             code("collection", "Table or collection", "Such as orders or public.orders. Empty is any."),
-            Control::new(sheet, "operation", "Operation", Widget::Select(operations)),
+            Control::new(form, "operation", "Operation", Widget::Select(operations)),
         ],
         fields: [
             code("changed", "One of these fields changed", "Separate with commas. Empty is any."),
             code("gained", "A new value appeared in", "Such as tags.* or signatures.*.signedAt."),
         ],
         place: (places.len() > 1).then(|| {
-            Control::new(sheet, "place", "Tried", Widget::Select(places))
+            Control::new(form, "place", "Tried", Widget::Select(places))
                 .help("The first rule that fits wins.")
         }),
         states: [("Before the change", "before"), ("After the change", "after")]
-            .map(|(heading, list)| (heading, comparisons::draw(sheet, list))),
-        operators: Op::ALL,
+            .map(|(heading, list)| Control::new(form, list, heading, Widget::Comparisons(ComparisonList::new(form, list, LeftSide::Pointer)))),
         naming: [
-            Control::starting(sheet, "then", "What becomes of it", Widget::Cards(THEN.to_vec()), "name"),
+            Control::with_initial(form, "then", "What becomes of it", Widget::RadioCards(THEN.to_vec()), "name"),
             code("event", "Event", "What automations listen for, such as order.paid."),
         ],
-        ids: sheet.rows(IDS).into_iter().map(id_row).collect(),
-        ids_error: sheet.take_error(IDS),
+ids: Control::new(form, IDS, "Ids", Widget::Pairs(PairList::new(form, IDS, "Ids", &ID_ROWS))).help("What automations can filter on and steps can read. With none, the event has its table and its key."),
         about: [
             code(
                 "entity",
@@ -192,46 +181,46 @@ fn draw(req: &PageRequest, endpoint: &EndpointView, sheet: &Sheet) -> Reply {
         ],
         suppress: [
             code("suppress.events", "Events to suppress", "Separate with commas."),
-            Control::new(sheet, "suppress.seconds", "For this many seconds", Widget::Digits),
+            Control::new(form, "suppress.seconds", "For this many seconds", Widget::NumberInput),
         ],
-        error: sheet.unplaced_error(),
+        error: form.unplaced_error(),
         endpoint,
-        sheet,
+        form,
     };
-    in_place::with_form(req, sheet, page)
+    in_place::with_form(req, form, page)
 }
 
 /// `None` for a new rule.
-fn index(sheet: &Sheet) -> Result<Option<usize>, Problem> {
-    Ok(sheet.whole_number::<usize>("number")?.map(|number| number.wrapping_sub(1)))
+fn index(form: &EditorForm) -> Result<Option<usize>, Problem> {
+    Ok(form.whole_number::<usize>("number")?.map(|number| number.wrapping_sub(1)))
 }
 
 pub async fn open(req: PageRequest) -> Reply {
-    let (endpoint, mut sheet) = (managed(&req).await?, Sheet::default());
+    let (endpoint, mut form) = (managed(&req).await?, EditorForm::default());
     let saved = rules::of(&endpoint)?;
-    sheet.set("number", req.form.text("number"));
-    sheet.set("version", rules::version(saved));
-    if let Some(index) = index(&sheet)? {
-        load(&mut sheet, saved.0.get(index).ok_or_else(|| Problem::not_found("rule"))?);
-        sheet.set_all("place", (index + 1 < saved.0.len()).then_some(index));
+    form.set("number", req.form.text("number"));
+    form.set("version", rules::version(saved));
+    if let Some(index) = index(&form)? {
+        load(&mut form, saved.0.get(index).ok_or_else(|| Problem::not_found("rule"))?);
+        form.set_all("place", (index + 1 < saved.0.len()).then_some(index));
     }
-    draw(&req, &endpoint, &sheet)
+    draw(&req, &endpoint, &form)
 }
 
-async fn save(req: &PageRequest, endpoint: &EndpointView, sheet: &mut Sheet) -> Result<(), Problem> {
-    let (saved, rule) = (rules::of(endpoint)?, read_rule(sheet)?);
+async fn save(req: &PageRequest, endpoint: &EndpointView, form: &mut EditorForm) -> Result<(), Problem> {
+    let (saved, rule) = (rules::of(endpoint)?, read_rule(form)?);
     let mut list = saved.0.clone();
-    let is_current = sheet.text("version") == rules::version(saved);
-    let wanted: Option<usize> = sheet.whole_number("place")?;
+    let is_current = form.text("version") == rules::version(saved);
+    let wanted: Option<usize> = form.whole_number("place")?;
     // The second click of a double click finds the rule already there.
     let there = wanted.map_or(list.last(), |place| list.get(place));
     if !is_current && there.is_some_and(|there| json!(there) == json!(rule)) {
         return Ok(());
     }
-    match index(sheet)? {
+    match index(form)? {
         Some(index) if is_current && index < list.len() => drop(list.remove(index)),
         Some(_) => {
-            sheet.set("number", "");
+            form.set("number", "");
             return Err(Code::Conflict.because(
                 "The rules have changed since you opened this one, so it may be somewhere else now. Save again \
                  to add this as a new rule.",
@@ -254,14 +243,14 @@ async fn save(req: &PageRequest, endpoint: &EndpointView, sheet: &mut Sheet) -> 
 }
 
 pub async fn submit(req: PageRequest) -> Reply {
-    let (endpoint, mut sheet) = (managed(&req).await?, Sheet::of(&req.form));
+    let (endpoint, mut form) = (managed(&req).await?, EditorForm::new(&req.form));
     rules::of(&endpoint)?;
-    comparisons::change_rows(&mut sheet);
-    if sheet.text("do") == "save" {
-        match save(&req, &endpoint, &mut sheet).await {
+    comparisons::change_rows(&mut form);
+    if form.text("do") == "save" {
+        match save(&req, &endpoint, &mut form).await {
             Ok(()) => return req.done(rules::address(&endpoint), "Saved the rule."),
-            Err(problem) => sheet.refuse(fixable(problem)?),
+            Err(problem) => form.refuse(fixable(problem)?),
         }
     }
-    draw(&req, &endpoint, &sheet)
+    draw(&req, &endpoint, &form)
 }

@@ -16,7 +16,7 @@ use crate::manage::endpoints::EndpointView;
 use crate::manage::services::{self, ServiceView};
 use crate::manage::triggers::{self, MAX_PER_SERVICE, Sender, TriggerDraft, TriggerView};
 use crate::manage::{Caller, seed};
-use crate::pages::automations::control;
+use crate::pages::editing::Control;
 use crate::pages::form::Form;
 use crate::pages::in_place;
 use crate::pages::request::{PageRequest, Reply, fixable};
@@ -54,7 +54,7 @@ struct TriggerPage<'a> {
     services: Vec<ServiceView>,
     templates: Vec<TemplateChoice>,
     template: TemplateId,
-    template_options: Vec<control::Control>,
+    template_options: Vec<Control>,
 }
 
 fn field_name(field: &Field) -> String {

@@ -6,9 +6,7 @@ use crate::domain::problem::Problem;
 use crate::manage::Caller;
 use crate::manage::automations::{self, ChoiceQuery, TemplateChoice};
 use crate::manage::triggers::TriggerView;
-use crate::pages::automations::control::Control;
-use crate::pages::automations::options;
-use crate::pages::automations::sheet::Sheet;
+use crate::pages::editing::{self, Control, EditorForm};
 use crate::pages::form::Form;
 
 /// The templates that a team's triggers may start.
@@ -36,8 +34,12 @@ pub async fn controls(
     choice: Option<&TemplateChoice>,
 ) -> Result<Vec<Control>, Problem> {
     let Some(choice) = choice else { return Ok(Vec::new()) };
-    let (sheet, saved) = (Sheet::of(form), saved(caller, trigger, choice).await?);
-    Ok(choice.options.iter().map(|input| options::control(&sheet, input, saved.get(&input.key))).collect())
+    let (form, saved) = (EditorForm::new(form), saved(caller, trigger, choice).await?);
+    Ok(choice
+        .options
+        .iter()
+        .map(|input| editing::inputs::control(&form, input, saved.get(&input.key)))
+        .collect())
 }
 
 /// `None` leaves the saved options alone, as for a template that is no longer on offer.
@@ -51,9 +53,10 @@ pub async fn read(
     let Some(choice) = choices.iter().find(|choice| choice.id.as_str() == form.text("templateId")) else {
         return Ok(None);
     };
-    let (sheet, saved, mut inputs) = (Sheet::of(form), saved(caller, trigger, choice).await?, Inputs::new());
+    let (form, saved, mut inputs) =
+        (EditorForm::new(form), saved(caller, trigger, choice).await?, Inputs::new());
     for input in &choice.options {
-        let value = options::read(&sheet, input, saved.get(&input.key))?;
+        let value = editing::inputs::read(&form, input, saved.get(&input.key))?;
         inputs.extend(value.map(|value| (input.key.clone(), value)));
     }
     Ok(Some(inputs))

@@ -2,37 +2,36 @@
 
 use askama::Template;
 
-use super::controls::Control;
 use super::draft::open_name;
-use super::fields::{self, Field, ONLY_IF};
-use super::outline::{self, Node, PathNode};
-use super::values;
+use super::fields::{self, ONLY_IF};
+use super::outline::{self, PathNode, StepNode};
 use crate::domain::commands::AGENT;
+use crate::domain::form::Field;
 use crate::domain::integration::{IntegrationKind, Provider};
 use crate::domain::settings::Setting;
 use crate::domain::steps::StepKind;
 use crate::domain::text::{clip, counted};
 use crate::manage::templates::StepResources;
-use crate::pages::automations::sheet::{Sheet, membership};
+use crate::pages::editing::{Control, EditorForm, FieldContext, rows, values};
 use crate::pages::form::is_within;
 
-const MAX_GIST_CHARS: usize = 160;
+const MAX_SUMMARY_CHARS: usize = 160;
 
+/// The component that renders a list of steps or tools, with the menu that adds one.
 #[derive(Template)]
 #[template(path = "templates/cards.html")]
-pub struct Cards<'a> {
+pub struct StepCardList {
     list: String,
-    cards: Vec<Card<'a>>,
+    cards: Vec<StepCard>,
     kinds: Vec<StepKind>,
     noun: &'static str,
-    is_fresh: bool,
+    has_focus: bool,
     error: String,
 }
 
-/// What a step and a path both have: a place among others, and a fold.
-struct Frame {
+/// What the cards of a step and of a path have in common: a name, a condition, and buttons that move the card.
+struct CardHeader {
     row: String,
-    membership: (String, String),
     name: String,
     condition: String,
     is_open: bool,
@@ -41,135 +40,143 @@ struct Frame {
     error: String,
 }
 
-struct Card<'a> {
-    frame: Frame,
+struct StepCard {
+    header: CardHeader,
     kind: StepKind,
-    gist: String,
-    lacks: Vec<Lack>,
-    controls: Vec<Control<'a>>,
-    extras: Vec<Control<'a>>,
-    shows_extras: bool,
-    tools: Option<Cards<'a>>,
-    paths: Vec<PathCard<'a>>,
+    summary: String,
+    warnings: Vec<SetupWarning>,
+    controls: Vec<Control>,
+    advanced: Vec<Control>,
+    shows_advanced: bool,
+    tools: Option<StepCardList>,
+    paths: Vec<PathCard>,
     paths_error: String,
-    lost_a_path: bool,
+    has_removed_path: bool,
     destinations: Vec<(String, String)>,
 }
 
-impl Card<'_> {
-    /// What goes with it when it is removed.
+impl StepCard {
+    /// The end of the question that confirms its removal.
     fn loss(&self) -> &'static str {
         if self.paths.is_empty() { "" } else { " and the steps on its paths" }
     }
 }
 
-struct PathCard<'a> {
-    frame: Frame,
-    controls: Vec<Control<'a>>,
-    steps: Cards<'a>,
+struct PathCard {
+    header: CardHeader,
+    controls: Vec<Control>,
+    steps: StepCardList,
 }
 
 /// Something that a step needs and only an admin can give.
-struct Lack {
+struct SetupWarning {
     fact: String,
     remedy: String,
     page: &'static str,
-    /// For those who may open it.
+    /// The address of that page, for those who may open it.
     address: Option<String>,
 }
 
-pub struct Drawing<'a> {
-    pub sheet: &'a Sheet,
+/// Builds the cards for the steps in a form.
+pub struct CardBuilder<'a> {
+    pub form: &'a EditorForm,
     pub resources: &'a StepResources,
-    pub all: &'a [Node],
+    pub all: &'a [StepNode],
     pub admin: bool,
 }
 
-impl<'a> Drawing<'a> {
-    /// The innermost part is drawn first, so that a refusal is shown as near its cause as it can be.
-    pub fn cards(&self, list: &str, nodes: &[Node]) -> Cards<'a> {
-        Cards {
+impl CardBuilder<'_> {
+    /// The innermost part is built first, so that a refusal is shown as near its cause as it can be.
+    pub fn cards(&self, list: &str, nodes: &[StepNode]) -> StepCardList {
+        StepCardList {
             cards: nodes.iter().map(|node| self.card(node)).collect(),
             kinds: outline::kinds_for(list),
             noun: if outline::holds_tools(list) { "tool" } else { "step" },
-            is_fresh: self.sheet.fresh == list,
-            error: self.sheet.take_error(list),
+            has_focus: self.form.focus == list,
+            error: self.form.take_error(list),
             list: list.to_owned(),
         }
     }
 
-    fn control(&self, row: &str, field: &'static Field) -> Control<'a> {
-        Control::new(self.sheet, self.resources, row, field)
+    fn control(&self, row: &str, field: &Field) -> Control {
+        Control::for_field(self.form, row, field, FieldContext::Step(self.resources))
     }
 
     fn in_words(&self, row: &str, field: &Field) -> String {
-        let entered = values::entered(self.sheet, &field.name(row), field);
-        entered.map(|value| clip(&field.in_words(&value), MAX_GIST_CHARS)).unwrap_or_default()
+        let entered = values::entered(self.form, row, field);
+        entered.map(|value| clip(&values::in_words(field, &value), MAX_SUMMARY_CHARS)).unwrap_or_default()
     }
 
     /// Whether the refusal or the focus is in this part of the form, leaving out the paths and steps under it.
     fn is_wanted(&self, part: &str) -> bool {
-        let refused = self.sheet.problem.as_ref().and_then(|problem| problem.field.as_deref());
+        let refused = self.form.problem.as_ref().and_then(|problem| problem.field.as_deref());
         let is_below =
             |name: &str| ["paths", "steps"].iter().any(|list| is_within(name, &format!("{part}.{list}")));
         refused
             .into_iter()
-            .chain([self.sheet.fresh.as_str()])
+            .chain([self.form.focus.as_str()])
             .any(|name| is_within(name, part) && !is_below(name))
     }
 
-    fn frame(&self, row: &str, name: &str) -> Frame {
-        let pressed = self.sheet.fresh.split_once(' ').filter(|(_, moved)| *moved == row);
-        Frame {
+    fn header(&self, row: &str, name: &str) -> CardHeader {
+        let pressed = self.form.focus.split_once(' ').filter(|(_, moved)| *moved == row);
+        CardHeader {
             row: row.to_owned(),
-            membership: membership(row),
             name: name.to_owned(),
             condition: self.in_words(row, &ONLY_IF),
-            is_open: self.sheet.checked(&open_name(row)) || self.is_wanted(row),
+            is_open: self.form.checked(&open_name(row)) || self.is_wanted(row),
             pressed: pressed.map(|(way, _)| way.to_owned()).unwrap_or_default(),
-            error: self.sheet.take_error(row),
+            error: self.form.take_error(row),
         }
     }
 
-    fn path(&self, PathNode { row, steps }: &PathNode) -> PathCard<'a> {
+    fn path(&self, PathNode { row, steps }: &PathNode) -> PathCard {
         PathCard {
             controls: fields::PATH.iter().map(|field| self.control(row, field)).collect(),
             steps: self.cards(&format!("{row}.steps"), steps),
-            frame: self.frame(row, self.sheet.text(&format!("{row}.name"))),
+            header: self.header(row, self.form.text(&format!("{row}.name"))),
         }
     }
 
-    fn card(&self, node: &Node) -> Card<'a> {
+    fn card(&self, node: &StepNode) -> StepCard {
         let (row, paths) = (&node.row, format!("{}.paths", node.row));
-        let (extras, controls): (Vec<_>, _) =
-            node.fields().map(|field| self.control(row, field)).partition(|control| control.field.is_extra);
-        let gist = node.fields().filter(|field| field.is_gist).map(|field| self.in_words(row, field));
+        let controls = |is_advanced: bool| -> Vec<Control> {
+            node.fields()
+                .filter(|field| field.is_advanced == is_advanced)
+                .map(|field| self.control(row, field))
+                .collect()
+        };
+        let (controls, advanced) = (controls(false), controls(true));
+        let summary =
+            node.fields().filter(|field| field.is_in_summary).map(|field| self.in_words(row, field));
         let tools = (!node.tools.is_empty()).then(|| counted(node.tools.len() as i64, "tool"));
-        Card {
+        StepCard {
             kind: node.kind,
-            gist: tools
+            summary: tools
                 .into_iter()
-                .chain(gist)
+                .chain(summary)
                 .filter(|words| !words.is_empty())
                 .collect::<Vec<_>>()
                 .join(" · "),
-            lacks: self.lacks(node),
-            shows_extras: extras.iter().any(|extra| extra.is_filled() || self.is_wanted(&extra.name)),
+            warnings: self.warnings(node),
+            shows_advanced: advanced
+                .iter()
+                .any(|control| control.is_filled() || self.is_wanted(&control.name)),
             tools: (node.kind == StepKind::Ai).then(|| self.cards(&format!("{row}.tools"), &node.tools)),
             paths: node.paths.iter().map(|path| self.path(path)).collect(),
-            paths_error: self.sheet.take_error(&paths),
-            lost_a_path: self.sheet.fresh == paths,
-            destinations: node.destinations(self.sheet, self.all),
-            frame: self.frame(row, node.id(self.sheet)),
+            paths_error: self.form.take_error(&paths),
+            has_removed_path: self.form.focus == paths,
+            destinations: node.destinations(self.form, self.all),
+            header: self.header(row, node.id(self.form)),
             controls,
-            extras,
+            advanced,
         }
     }
 
-    fn lacks(&self, node: &Node) -> Vec<Lack> {
+    fn warnings(&self, node: &StepNode) -> Vec<SetupWarning> {
         let (resources, typed) =
-            (self.resources, |member: &str| self.sheet.text(&format!("{}.{member}", node.row)));
-        let lack = |fact: String, remedy: &str, page, address: &str| Lack {
+            (self.resources, |member: &str| self.form.text(&format!("{}.{member}", node.row)));
+        let warning = |fact: String, remedy: &str, page, address: &str| SetupWarning {
             address: self.admin.then(|| address.to_owned()),
             remedy: remedy.to_owned(),
             fact,
@@ -177,7 +184,7 @@ impl<'a> Drawing<'a> {
         };
         let settings = resources.team.as_ref().map(|(id, _)| format!("?teamId={id}")).unwrap_or_default();
         let unset = |fact: String, setting: Setting| {
-            lack(
+            warning(
                 fact,
                 &format!("set {setting}"),
                 "Settings",
@@ -190,9 +197,9 @@ impl<'a> Drawing<'a> {
                 _ => ("No model is connected.".to_owned(), "connect one"),
             };
             let is_met = kinds.iter().any(|kind| resources.connected.contains(kind));
-            (!is_met).then(|| lack(fact, remedy, "Integrations", "/integrations"))
+            (!is_met).then(|| warning(fact, remedy, "Integrations", "/integrations"))
         };
-        let lacks = match (node.kind, &resources.team) {
+        let warnings = match (node.kind, &resources.team) {
             (StepKind::Email, _) => [unconnected(&[IntegrationKind::Smtp]), None],
             (StepKind::SlackMessage, team) => [
                 unconnected(&[IntegrationKind::Slack]),
@@ -218,19 +225,21 @@ impl<'a> Drawing<'a> {
             },
             (StepKind::Command, team) => [
                 resources.commands.is_empty().then(|| match team {
-                    Some((_, team)) => lack(
+                    Some((_, team)) => warning(
                         format!("No command is granted to {team}."),
                         "grant one",
                         "Commands",
                         "/commands",
                     ),
-                    None => lack("No command is registered.".to_owned(), "add one", "Commands", "/commands"),
+                    None => {
+                        warning("No command is registered.".to_owned(), "add one", "Commands", "/commands")
+                    }
                 }),
                 (typed("command") == AGENT && resources.agent.is_none())
                     .then(|| unset("No coding agent is set.".to_owned(), Setting::AgentCommand)),
             ],
             _ => [None, None],
         };
-        lacks.into_iter().flatten().collect()
+        warnings.into_iter().flatten().collect()
     }
 }

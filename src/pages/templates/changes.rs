@@ -2,34 +2,35 @@
 
 use serde_json::json;
 
-use super::reading::{Reading, StepReading};
+use super::reading::{StepSummary, StepSummaryList};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::counted;
 use crate::manage::templates::VersionView;
 use crate::pages::display;
 
-const NAMED_AT_A_GLANCE: usize = 3;
+const MAX_NAMES_IN_SUMMARY: usize = 3;
 
 string_enum! {
-    Verb { Added = "Added", Changed = "Changed", Removed = "Removed" }
+    ChangeKind { Added = "Added", Changed = "Changed", Removed = "Removed" }
 }
 
-/// An input, a step or a tool, with all that is said of it under labels.
-struct Part {
+/// An input, a step or a tool of one version, with its values under their labels.
+struct VersionItem {
     noun: &'static str,
     name: String,
     facts: Vec<(String, String)>,
 }
 
-pub struct Change {
-    pub verb: Verb,
+/// An item that was added, changed or removed between two versions.
+pub struct VersionChange {
+    pub verb: ChangeKind,
     pub noun: &'static str,
     pub name: String,
-    pub edits: Vec<Edit>,
+    pub edits: Vec<TextEdit>,
 }
 
 /// A text whose middle was replaced.
-pub struct Edit {
+pub struct TextEdit {
     pub label: String,
     pub start: String,
     pub removed: String,
@@ -42,7 +43,7 @@ fn words_and_gaps(text: &str) -> Vec<&str> {
     words.flat_map(|(word, gap)| [word, gap]).collect()
 }
 
-impl Edit {
+impl TextEdit {
     fn between(label: &str, before: &str, after: &str) -> Self {
         let (old, new) = (words_and_gaps(before), words_and_gaps(after));
         let start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
@@ -62,21 +63,26 @@ impl Edit {
     }
 }
 
-impl Part {
+impl VersionItem {
     fn is(&self, other: &Self) -> bool {
         (self.noun, &self.name) == (other.noun, &other.name)
     }
 
-    fn change(&self, verb: Verb, before: &[(String, String)], after: &[(String, String)]) -> Change {
-        let said = |facts: &'_ [(String, String)], label: &str| {
+    fn change(
+        &self,
+        verb: ChangeKind,
+        before: &[(String, String)],
+        after: &[(String, String)],
+    ) -> VersionChange {
+        let value_of = |facts: &'_ [(String, String)], label: &str| {
             facts.iter().find(|(other, _)| other == label).map(|(_, text)| text.clone())
         };
-        let dropped = before.iter().filter(|(label, _)| said(after, label).is_none());
+        let dropped = before.iter().filter(|(label, _)| value_of(after, label).is_none());
         let edit = |(label, _): &(String, String)| {
-            let [old, new] = [before, after].map(|facts| said(facts, label).unwrap_or_default());
-            (old != new).then(|| Edit::between(label, &old, &new))
+            let [old, new] = [before, after].map(|facts| value_of(facts, label).unwrap_or_default());
+            (old != new).then(|| TextEdit::between(label, &old, &new))
         };
-        Change {
+        VersionChange {
             verb,
             noun: self.noun,
             name: self.name.clone(),
@@ -85,12 +91,12 @@ impl Part {
     }
 }
 
-fn step_facts(step: &StepReading) -> Vec<(String, String)> {
+fn step_facts(step: &StepSummary) -> Vec<(String, String)> {
     let facts = step.facts.iter().map(|fact| (fact.field.label.to_owned(), fact.text.clone()));
     [("Kind".to_owned(), step.kind.title().to_owned())].into_iter().chain(facts).collect()
 }
 
-fn add_steps(parts: &mut Vec<Part>, reading: &Reading, path: &str) {
+fn add_steps(items: &mut Vec<VersionItem>, reading: &StepSummaryList, path: &str) {
     for step in &reading.steps {
         let paths = step.paths.iter().map(|path| match path.condition.as_str() {
             "" => format!("{}: otherwise\n", path.name),
@@ -98,69 +104,75 @@ fn add_steps(parts: &mut Vec<Part>, reading: &Reading, path: &str) {
         });
         let mut facts = step_facts(step);
         facts.extend([("Paths".to_owned(), paths.collect()), ("On the path".to_owned(), path.to_owned())]);
-        parts.push(Part { noun: "step", name: step.id.clone(), facts });
-        parts.extend(step.tools.steps.iter().map(|tool| Part {
+        items.push(VersionItem { noun: "step", name: step.id.clone(), facts });
+        items.extend(step.tools.steps.iter().map(|tool| VersionItem {
             noun: "tool",
             name: format!("{}.{}", step.id, tool.id),
             facts: step_facts(tool),
         }));
         for path in &step.paths {
-            add_steps(parts, &path.inside, &format!("{} ({})", path.name, step.id));
+            add_steps(items, &path.inside, &format!("{} ({})", path.name, step.id));
         }
     }
 }
 
-fn parts(version: &VersionView) -> Vec<Part> {
-    let mut parts = Vec::new();
+fn items(version: &VersionView) -> Vec<VersionItem> {
+    let mut items = Vec::new();
     if let Some(schema) = &version.input_schema {
         for input in schema.declared() {
             let members = display::members(&schema.json()["properties"][&input.key]);
             let mut facts: Vec<_> =
                 members.into_iter().map(|(name, text)| (display::label(&name), text)).collect();
             facts.extend(input.required.then(|| ("Required".to_owned(), "Yes".to_owned())));
-            parts.push(Part { noun: "input", name: input.key, facts });
+            items.push(VersionItem { noun: "input", name: input.key, facts });
         }
     }
-    add_steps(&mut parts, &Reading::of(&json!(version.steps), false), "");
-    parts
+    add_steps(&mut items, &StepSummaryList::of(&json!(version.steps), false), "");
+    items
 }
 
-pub fn between(before: &VersionView, after: &VersionView) -> Vec<Change> {
-    let (old, new) = (parts(before), parts(after));
-    let change = |part: &Part| match old.iter().find(|other| other.is(part)) {
-        None => Some(part.change(Verb::Added, &[], &part.facts)),
-        Some(was) => Some(part.change(Verb::Changed, &was.facts, &part.facts))
+pub fn between(before: &VersionView, after: &VersionView) -> Vec<VersionChange> {
+    let (old, new) = (items(before), items(after));
+    let change = |item: &VersionItem| match old.iter().find(|other| other.is(item)) {
+        None => Some(item.change(ChangeKind::Added, &[], &item.facts)),
+        Some(was) => Some(item.change(ChangeKind::Changed, &was.facts, &item.facts))
             .filter(|change| !change.edits.is_empty()),
     };
     let mut changes: Vec<_> = new.iter().filter_map(change).collect();
-    let removed = old.iter().filter(|part| !new.iter().any(|other| other.is(part)));
-    changes.extend(removed.map(|part| part.change(Verb::Removed, &part.facts, &[])));
-    let order = |own: &[Part], others: &[Part]| {
-        let kept = own.iter().filter(|part| part.noun == "step" && others.iter().any(|other| other.is(part)));
-        kept.map(|part| part.name.as_str()).collect::<Vec<_>>().join(", ")
+    let removed = old.iter().filter(|item| !new.iter().any(|other| other.is(item)));
+    changes.extend(removed.map(|item| item.change(ChangeKind::Removed, &item.facts, &[])));
+    let order = |items: &[VersionItem], others: &[VersionItem]| {
+        let kept =
+            items.iter().filter(|item| item.noun == "step" && others.iter().any(|other| other.is(item)));
+        kept.map(|item| item.name.as_str()).collect::<Vec<_>>().join(", ")
     };
     let (was, is) = (order(&old, &new), order(&new, &old));
     if was != is {
-        let edits = vec![Edit::between("Steps", &was, &is)];
-        changes.push(Change { verb: Verb::Changed, noun: "the order", name: String::new(), edits });
+        let edits = vec![TextEdit::between("Steps", &was, &is)];
+        changes.push(VersionChange {
+            verb: ChangeKind::Changed,
+            noun: "the order",
+            name: String::new(),
+            edits,
+        });
     }
     changes
 }
 
-/// Such as "Added approve, deploy · Changed the order".
-pub fn at_a_glance(changes: &[Change]) -> String {
-    let listed = |verb: &Verb| {
-        let own = changes.iter().filter(|change| change.verb == *verb);
+/// One line for a list of changes, such as "Added approve, deploy · Changed the order".
+pub fn summary(changes: &[VersionChange]) -> String {
+    let listed = |verb: &ChangeKind| {
+        let of_kind = changes.iter().filter(|change| change.verb == *verb);
         let names: Vec<_> =
-            own.map(|change| if change.name.is_empty() { change.noun } else { &change.name }).collect();
+            of_kind.map(|change| if change.name.is_empty() { change.noun } else { &change.name }).collect();
         match names.len() {
             0 => None,
-            1..=NAMED_AT_A_GLANCE => Some(format!("{verb} {}", names.join(", "))),
+            1..=MAX_NAMES_IN_SUMMARY => Some(format!("{verb} {}", names.join(", "))),
             count => {
-                let rest = counted((count - NAMED_AT_A_GLANCE) as i64, "other");
-                Some(format!("{verb} {} and {rest}", names[..NAMED_AT_A_GLANCE].join(", ")))
+                let rest = counted((count - MAX_NAMES_IN_SUMMARY) as i64, "other");
+                Some(format!("{verb} {} and {rest}", names[..MAX_NAMES_IN_SUMMARY].join(", ")))
             }
         }
     };
-    Verb::ALL.iter().filter_map(listed).collect::<Vec<_>>().join(" · ")
+    ChangeKind::ALL.iter().filter_map(listed).collect::<Vec<_>>().join(" · ")
 }

@@ -2,31 +2,32 @@
 
 use serde_json::{Value, json};
 
-use super::fields::{self, Field, Widget};
+use super::fields;
 use super::input_rows::{self, InputRow, MAX_INPUTS};
-use super::outline::{self, Node, STEPS};
-use super::{body, parse_json, pretty};
+use super::outline::{self, STEPS, StepNode};
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::{MAX_PATHS, MAX_STEPS, MAX_TOOLS, StepKind, Steps};
-use crate::pages::automations::editor::comparisons;
-use crate::pages::automations::sheet::Sheet;
+use crate::pages::editing::values::parse_json;
+use crate::pages::editing::{EditorForm, body, comparisons};
 use crate::pages::form::Form;
 
 /// A template of more steps than this opens with every card folded.
 const MOST_OPEN_STEPS: usize = 2;
 
+/// A template's inputs as the editor holds them.
 #[derive(Default, PartialEq)]
 pub struct InputsDraft {
     pub rows: Vec<InputRow>,
-    /// In place of `rows`, for a schema that they cannot express.
+    /// A schema that rows cannot express is edited as JSON instead.
     pub json: Option<String>,
 }
 
 impl InputsDraft {
     pub fn of(schema: Option<&InputSchema>) -> Self {
         let rows = schema.map_or(Some(Vec::new()), input_rows::rows_of);
-        let json = schema.filter(|_| rows.is_none()).map(|schema| pretty(schema.json()));
+        let json = schema.filter(|_| rows.is_none()).map(|schema| format!("{:#}", schema.json()));
         Self { rows: rows.unwrap_or_default(), json }
     }
 
@@ -47,10 +48,11 @@ impl InputsDraft {
     }
 }
 
+/// A template as the editor holds it.
 #[derive(Default)]
-pub struct Draft {
+pub struct TemplateForm {
     /// The name, the description and the steps.
-    pub sheet: Sheet,
+    pub form: EditorForm,
     pub inputs: InputsDraft,
 }
 
@@ -72,19 +74,19 @@ fn unused(stem: &str, gap: &str, taken: &[&str]) -> String {
     names.find(|name| !taken.contains(&name.as_str())).unwrap_or_default()
 }
 
-impl Draft {
+impl TemplateForm {
     pub fn of(name: &str, description: &str, schema: Option<&InputSchema>, steps: &Steps) -> Self {
-        let mut sheet = Sheet::of(&Form::from_iter([("name", name), ("description", description)]));
+        let mut form = EditorForm::new(&Form::from_iter([("name", name), ("description", description)]));
         let is_short = steps.placed().len() <= MOST_OPEN_STEPS;
         for step in steps.list() {
-            let row = outline::load(&mut sheet, STEPS, &json!(step));
-            sheet.set(&open_name(&row), is_short);
+            let row = outline::load(&mut form, STEPS, &json!(step));
+            form.set(&open_name(&row), is_short);
         }
-        Self { sheet, inputs: InputsDraft::of(schema) }
+        Self { form, inputs: InputsDraft::of(schema) }
     }
 
     pub fn read(form: &Form) -> Result<Self, Problem> {
-        let draft = Self { sheet: Sheet::of(form), inputs: InputsDraft::read(form) };
+        let draft = Self { form: EditorForm::new(form), inputs: InputsDraft::read(form) };
         // A form is read up to a number of fields, and one cut short there must not be taken for the whole.
         if !form.checked("complete") || outline::flat(&draft.nodes()).len() > MAX_STEPS {
             return Err(
@@ -94,17 +96,17 @@ impl Draft {
         Ok(draft)
     }
 
-    pub fn nodes(&self) -> Vec<Node> {
-        outline::nodes(&self.sheet, STEPS)
+    pub fn nodes(&self) -> Vec<StepNode> {
+        outline::nodes(&self.form, STEPS)
     }
 
     /// Empties the URLs and header values of a copy whose original shows only masks there. True if it has any.
     pub fn blank_masks(&mut self) -> bool {
         let (nodes, mut has_any) = (self.nodes(), false);
         for node in outline::with_tools(&nodes).filter(|node| node.kind == StepKind::Http) {
-            self.sheet.set(&format!("{}.url", node.row), "");
-            for header in self.sheet.rows(&format!("{}.headers", node.row)) {
-                self.sheet.set(&format!("{header}.value"), "");
+            self.form.set(&format!("{}.url", node.row), "");
+            for header in self.form.rows(&format!("{}.headers", node.row)) {
+                self.form.set(&format!("{header}.value"), "");
             }
             has_any = true;
         }
@@ -113,12 +115,12 @@ impl Draft {
 
     /// Does what the pressed button says, such as `up steps.2`. One that names nothing changes nothing.
     pub fn press(&mut self) -> Result<(), Problem> {
-        comparisons::change_rows(&mut self.sheet);
-        let button = self.sheet.text("press").to_owned();
+        comparisons::change_rows(&mut self.form);
+        let button = self.form.text("press").to_owned();
         match button.split(' ').collect::<Vec<_>>()[..] {
             ["add-input"] => {
                 room_for_one(self.inputs.rows.len(), MAX_INPUTS, "inputs")?;
-                self.sheet.fresh = format!("inputs[{}].name", self.inputs.rows.len());
+                self.form.focus = format!("inputs[{}].name", self.inputs.rows.len());
                 self.inputs.rows.push(InputRow::blank());
             }
             ["remove-input", index] => {
@@ -134,11 +136,11 @@ impl Draft {
             }
             ["add-path", fork] => self.add_path(fork)?,
             [way @ ("up" | "down"), row] => {
-                self.sheet.shift_row(row, way == "up");
-                self.sheet.fresh.clone_from(&button);
+                self.form.shift_row(row, way == "up");
+                self.form.focus.clone_from(&button);
             }
             ["move", row] => self.move_step(row),
-            ["switch-body", name] => body::switch(&mut self.sheet, name)?,
+            ["switch-body", name] => body::switch(&mut self.form, name)?,
             _ => {}
         }
         Ok(())
@@ -148,10 +150,10 @@ impl Draft {
     fn remove_input(&mut self, index: usize) {
         self.inputs.rows.remove(index);
         for place in index..self.inputs.rows.len() {
-            let is_open = self.sheet.checked(&open_name(&format!("inputs[{}]", place + 1)));
-            self.sheet.set(&open_name(&format!("inputs[{place}]")), is_open);
+            let is_open = self.form.checked(&open_name(&format!("inputs[{}]", place + 1)));
+            self.form.set(&open_name(&format!("inputs[{place}]")), is_open);
         }
-        "add-input".clone_into(&mut self.sheet.fresh);
+        "add-input".clone_into(&mut self.form.focus);
     }
 
     fn add_step(&mut self, list: &str, kind: StepKind) -> Result<(), Problem> {
@@ -173,17 +175,17 @@ impl Draft {
             StepKind::AwaitMerge => ("merge", json!({ "timeoutSeconds": 14 * 24 * 60 * 60 })),
             _ => (kind.as_str().rsplit('.').next().unwrap_or_default(), json!({})),
         };
-        let taken: Vec<_> = others.iter().map(|other| other.id(&self.sheet)).collect();
+        let taken: Vec<_> = others.iter().map(|other| other.id(&self.form)).collect();
         (step["id"], step["kind"]) = (unused(stem, "", &taken).into(), json!(kind));
-        let row = outline::load(&mut self.sheet, list, &step);
-        match self.sheet.rows(&format!("{row}.paths")).first() {
+        let row = outline::load(&mut self.form, list, &step);
+        match self.form.rows(&format!("{row}.paths")).first() {
             Some(path) => self.begin_path(path),
             None => {
                 let is_main = |field: &&Field| {
-                    field.is_gist && !matches!(field.widget, Widget::Choice(_) | Widget::People)
+                    field.is_in_summary && !matches!(field.kind, FieldKind::Select(_) | FieldKind::People)
                 };
                 let first = fields::of(kind, is_tool).find(|field| is_tool || is_main(field));
-                self.sheet.fresh = first.map(|field| field.name(&row)).unwrap_or_default();
+                self.form.focus = first.map(|field| field.name(&row)).unwrap_or_default();
             }
         }
         Ok(())
@@ -192,30 +194,30 @@ impl Draft {
     /// The new path goes ahead of one that is taken otherwise, which has to stay last.
     fn add_path(&mut self, fork: &str) -> Result<(), Problem> {
         let list = format!("{fork}.paths");
-        let others = self.sheet.rows(&list);
+        let others = self.form.rows(&list);
         room_for_one(others.len(), MAX_PATHS, "paths in a step")?;
-        let taken: Vec<_> = others.iter().map(|other| self.sheet.text(&format!("{other}.name"))).collect();
-        let (name, path) = (unused("Path", " ", &taken), self.sheet.add_row(&list));
-        self.sheet.set(&format!("{path}.name"), name);
-        if others.last().is_some_and(|last| self.sheet.rows(&format!("{last}.if")).is_empty()) {
-            self.sheet.shift_row(&path, true);
+        let taken: Vec<_> = others.iter().map(|other| self.form.text(&format!("{other}.name"))).collect();
+        let (name, path) = (unused("Path", " ", &taken), self.form.add_row(&list));
+        self.form.set(&format!("{path}.name"), name);
+        if others.last().is_some_and(|last| self.form.rows(&format!("{last}.if")).is_empty()) {
+            self.form.shift_row(&path, true);
         }
         self.begin_path(&path);
         Ok(())
     }
 
     fn begin_path(&mut self, path: &str) {
-        self.sheet.add_row(&format!("{path}.if"));
-        self.sheet.fresh = format!("{path}.name");
+        self.form.add_row(&format!("{path}.if"));
+        self.form.focus = format!("{path}.name");
     }
 
     fn move_step(&mut self, row: &str) {
-        let (nodes, list) = (self.nodes(), self.sheet.text(&format!("{row}.destination")).to_owned());
+        let (nodes, list) = (self.nodes(), self.form.text(&format!("{row}.destination")).to_owned());
         let step = outline::flat(&nodes).into_iter().find(|node| node.row == row);
-        if step.is_some_and(|step| {
-            step.destinations(&self.sheet, &nodes).iter().any(|(other, _)| *other == list)
-        }) {
-            self.sheet.fresh = format!("up {}", self.sheet.move_row(row, &list));
+        if step
+            .is_some_and(|step| step.destinations(&self.form, &nodes).iter().any(|(other, _)| *other == list))
+        {
+            self.form.focus = format!("up {}", self.form.move_row(row, &list));
         }
     }
 }

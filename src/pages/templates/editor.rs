@@ -2,17 +2,17 @@
 
 use askama::Template;
 
-use super::cards::{Cards, Drawing};
-use super::draft::{Draft, InputsDraft, open_name};
+use super::cards::{CardBuilder, StepCardList};
+use super::draft::{InputsDraft, TemplateForm, open_name};
 use super::input_rows::{INPUT_TYPES, InputRow};
 use super::outline::{self, STEPS};
-use super::placeholders::Placeholders;
+use super::placeholders::PlaceholderPicker;
 use super::refusals;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
 use crate::manage::templates::{self, StepResources, TemplateDraft, TemplateView};
-use crate::pages::automations::sheet::Sheet;
+use crate::pages::editing::EditorForm;
 use crate::pages::endpoints::led_teams;
 use crate::pages::in_place;
 use crate::pages::request::{PageRequest, Reply, fixable, page};
@@ -21,17 +21,17 @@ use crate::policy::permissions::Access;
 
 #[derive(Template)]
 #[template(path = "templates/editor.html")]
-struct EditorPage<'a> {
+struct TemplateEditorPage<'a> {
     shell: Shell,
-    form: &'a Sheet,
+    form: &'a EditorForm,
     inputs: &'a InputsDraft,
-    steps: Cards<'a>,
-    /// `None` while it is being made.
+    steps: StepCardList,
+    /// This is `None` for a new template.
     template: Option<&'a TemplateView>,
     teams: &'a [(TeamId, String)],
 }
 
-impl EditorPage<'_> {
+impl TemplateEditorPage<'_> {
     fn action(&self) -> String {
         self.template
             .map_or("/templates/new".to_owned(), |template| format!("/templates/{}/edit", template.id))
@@ -43,7 +43,7 @@ impl EditorPage<'_> {
     }
 
     fn has_focus(&self, id: impl AsRef<str>) -> bool {
-        self.form.fresh == id.as_ref()
+        self.form.has_focus(id.as_ref())
     }
 
     fn error(&self, at: &str, member: &str) -> String {
@@ -56,7 +56,7 @@ impl EditorPage<'_> {
             || !self.form.error(at).is_empty()
     }
 
-    fn gist(&self, input: &InputRow) -> String {
+    fn input_summary(&self, input: &InputRow) -> String {
         let kind = INPUT_TYPES.iter().find(|(kind, _)| *kind == input.kind).map_or("", |(_, words)| words);
         let parts = [kind, if input.required { "Required" } else { "" }, &input.description];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
@@ -68,15 +68,15 @@ impl EditorPage<'_> {
     }
 }
 
-/// Whose template it is or may become, and what their steps can use.
-struct Editor<'a> {
+/// The template being edited, the teams that may own a new one, and what their steps can use.
+struct TemplateEditor<'a> {
     req: &'a PageRequest,
     template: Option<TemplateView>,
     teams: Vec<(TeamId, String)>,
     resources: StepResources,
 }
 
-impl<'a> Editor<'a> {
+impl<'a> TemplateEditor<'a> {
     async fn for_new(req: &'a PageRequest) -> Result<Self, Problem> {
         let teams = led_teams(req).await?;
         if teams.is_empty() && !req.actor.admin {
@@ -96,12 +96,12 @@ impl<'a> Editor<'a> {
         Ok(Self { req, template: Some(template), teams: Vec::new(), resources })
     }
 
-    fn draw(&self, draft: &Draft) -> Reply {
-        let (req, form, all) = (self.req, &draft.sheet, draft.nodes());
-        let drawing = Drawing { sheet: form, resources: &self.resources, all: &all, admin: req.actor.admin };
-        let drawn = EditorPage {
+    fn draw(&self, draft: &TemplateForm) -> Reply {
+        let (req, form, all) = (self.req, &draft.form, draft.nodes());
+        let builder = CardBuilder { form, resources: &self.resources, all: &all, admin: req.actor.admin };
+        let drawn = TemplateEditorPage {
             shell: req.shell(Section::Templates),
-            steps: drawing.cards(STEPS, &all),
+            steps: builder.cards(STEPS, &all),
             inputs: &draft.inputs,
             template: self.template.as_ref(),
             teams: &self.teams,
@@ -110,16 +110,16 @@ impl<'a> Editor<'a> {
         in_place::with_form(req, form, drawn)
     }
 
-    async fn save(&self, Draft { sheet, inputs }: &Draft) -> Result<TemplateView, Problem> {
-        let (caller, nodes) = (&self.req.caller, outline::nodes(sheet, STEPS));
+    async fn save(&self, TemplateForm { form, inputs }: &TemplateForm) -> Result<TemplateView, Problem> {
+        let (caller, nodes) = (&self.req.caller, outline::nodes(form, STEPS));
         // Rows that nobody touched leave the schema as it was spelled, so that no new version comes of it.
         let saved_inputs = self.template.as_ref().map(|saved| InputsDraft::of(saved.input_schema.as_ref()));
         let draft = TemplateDraft {
-            name: Some(text::name("name", sheet.text("name"))?),
-            description: Some(sheet.text("description").to_owned()),
-            team_id: sheet.optional("teamId")?,
+            name: Some(text::name("name", form.text("name"))?),
+            description: Some(form.text("description").to_owned()),
+            team_id: form.optional("teamId")?,
             input_schema: if saved_inputs.as_ref() == Some(inputs) { None } else { Some(inputs.schema()?) },
-            steps: Some(outline::read(sheet, &nodes)?),
+            steps: Some(outline::read(form, &nodes)?),
             ..TemplateDraft::default()
         };
         if nodes.is_empty() {
@@ -129,11 +129,11 @@ impl<'a> Editor<'a> {
             Some(template) => templates::update(caller, template.id.clone(), draft).await,
             None => templates::create(caller, draft).await,
         };
-        saved.map_err(|problem| refusals::place(sheet, &nodes, problem))
+        saved.map_err(|problem| refusals::place(form, &nodes, problem))
     }
 
     async fn submit(&self) -> Reply {
-        let (form, mut draft) = (&self.req.form, Draft::read(&self.req.form)?);
+        let (form, mut draft) = (&self.req.form, TemplateForm::read(&self.req.form)?);
         let outcome = match (form.text("do"), form.text("pick")) {
             ("save", _) => match self.save(&draft).await {
                 Ok(TemplateView { id, name, version, .. }) => {
@@ -143,43 +143,43 @@ impl<'a> Editor<'a> {
                 Err(problem) => Err(problem),
             },
             (_, "") => draft.press(),
-            (_, control) => return page(Placeholders::of(&draft, &self.resources, control)),
+            (_, control) => return page(PlaceholderPicker::of(&draft, &self.resources, control)),
         };
         if let Err(problem) = outcome {
-            draft.sheet.refuse(fixable(problem)?);
+            draft.form.refuse(fixable(problem)?);
         }
         self.draw(&draft)
     }
 }
 
-/// Empty, or a copy of the template that `from` names.
+/// Opens the editor empty, or on a copy of the template that `from` names.
 pub async fn new(req: PageRequest) -> Reply {
-    let (editor, mut draft) = (Editor::for_new(&req).await?, Draft::default());
+    let (editor, mut draft) = (TemplateEditor::for_new(&req).await?, TemplateForm::default());
     if let Some(id) = req.form.optional("from")? {
         let original = templates::get(&req.caller, id).await?;
         let number = req.form.whole_number("version")?.unwrap_or(original.version);
         let version = templates::version(&req.caller, original.id, number).await?;
         let name = format!("{} copy", original.name);
-        draft = Draft::of(&name, &original.description, version.input_schema.as_ref(), &version.steps);
+        draft = TemplateForm::of(&name, &original.description, version.input_schema.as_ref(), &version.steps);
         let has_blanks = !original.can_manage && draft.blank_masks();
-        draft.sheet.set("blanked", has_blanks);
+        draft.form.set("blanked", has_blanks);
     }
-    draft.sheet.set("teamId", editor.resources.team.as_ref().map_or("", |(id, _)| id.as_str()));
+    draft.form.set("teamId", editor.resources.team.as_ref().map_or("", |(id, _)| id.as_str()));
     editor.draw(&draft)
 }
 
 pub async fn create(req: PageRequest) -> Reply {
-    Editor::for_new(&req).await?.submit().await
+    TemplateEditor::for_new(&req).await?.submit().await
 }
 
 pub async fn edit(req: PageRequest) -> Reply {
-    let editor = Editor::for_saved(&req).await?;
-    let draft = editor.template.as_ref().map_or_else(Draft::default, |saved| {
-        Draft::of(&saved.name, &saved.description, saved.input_schema.as_ref(), &saved.steps)
+    let editor = TemplateEditor::for_saved(&req).await?;
+    let draft = editor.template.as_ref().map_or_else(TemplateForm::default, |saved| {
+        TemplateForm::of(&saved.name, &saved.description, saved.input_schema.as_ref(), &saved.steps)
     });
     editor.draw(&draft)
 }
 
 pub async fn update(req: PageRequest) -> Reply {
-    Editor::for_saved(&req).await?.submit().await
+    TemplateEditor::for_saved(&req).await?.submit().await
 }

@@ -1,66 +1,81 @@
 //! The fields of the steps that work on the run's repository.
 
-use super::fields::{Field, Widget, field};
+use crate::domain::form::{Field, FieldKind};
 
 pub const CHECKOUT: &[Field] = &[
-    field("branch", "Branch", Widget::Line)
-        .gist()
+    Field::new("branch", "Branch", FieldKind::PlaceholderLine)
+        .in_summary()
         .help("Without one, the default branch. A draft is opened against it."),
-    field("commit", "Commit", Widget::Line).extra().help("Its full id. Without one, the branch's newest."),
-    field("pullRequest", "Or a pull request", Widget::Line)
-        .gist()
+    Field::new("commit", "Commit", FieldKind::PlaceholderLine)
+        .advanced()
+        .help("Its full id. Without one, the branch's newest."),
+    Field::new("pullRequest", "Or a pull request", FieldKind::PlaceholderLine)
+        .in_summary()
         .help("Its number. Publishing then pushes to its branch, and opens nothing."),
 ];
 
 pub const PUBLISH: &[Field] = &[
-    field("title", "Title", Widget::Line).required().gist().help("Of the commit and the draft pull request."),
-    field("body", "Description", Widget::Lines).help("Markdown, for the pull request."),
-    field("closes", "Issue it closes", Widget::Line)
-        .extra()
+    Field::new("title", "Title", FieldKind::PlaceholderLine)
+        .required()
+        .in_summary()
+        .help("Of the commit and the draft pull request."),
+    Field::new("body", "Description", FieldKind::PlaceholderText).help("Markdown, for the pull request."),
+    Field::new("closes", "Issue it closes", FieldKind::PlaceholderLine)
+        .advanced()
         .help("Its number. The host closes it when the draft is merged."),
 ];
 
 pub const COMMENT: &[Field] = &[
-    field("number", "Issue or pull request", Widget::Line).gist().help("Its number."),
-    field("body", "Text", Widget::Lines).required().gist().help("Markdown."),
-    field("threads", "In the threads", Widget::Line)
-        .extra()
+    Field::new("number", "Issue or pull request", FieldKind::PlaceholderLine)
+        .in_summary()
+        .help("Its number."),
+    Field::new("body", "Text", FieldKind::PlaceholderText).required().in_summary().help("Markdown."),
+    Field::new("threads", "In the threads", FieldKind::PlaceholderLine)
+        .advanced()
         .help("The ids that a Review threads step gives. GitHub only."),
-    field("commit", "Else on the commit", Widget::Line)
-        .extra()
+    Field::new("commit", "Else on the commit", FieldKind::PlaceholderLine)
+        .advanced()
         .help("For when there is no number. GitHub only."),
-    field("name", "Name", Widget::Plain)
-        .extra()
+    Field::new("name", "Name", FieldKind::Text)
+        .advanced()
         .help("A later step that gives the same name edits this comment."),
 ];
 
 pub const DISPATCH: &[Field] = &[
-    field("workflow", "Workflow file", Widget::Line).required().gist().example("deploy.yml"),
-    field("ref", "Branch or tag", Widget::Line).gist().help("Without one, the default branch."),
-    field("inputs", "Inputs", Widget::Inputs),
+    Field::new("workflow", "Workflow file", FieldKind::PlaceholderLine)
+        .required()
+        .in_summary()
+        .example("deploy.yml"),
+    Field::new("ref", "Branch or tag", FieldKind::PlaceholderLine)
+        .in_summary()
+        .help("Without one, the default branch."),
+    Field::new("inputs", "Inputs", FieldKind::Inputs),
 ];
 
 pub const LOGS: &[Field] = &[
-    field("run", "Workflow run", Widget::Line)
+    Field::new("run", "Workflow run", FieldKind::PlaceholderLine)
         .required()
-        .gist()
+        .in_summary()
         .help("Its id. Credentials in the logs are masked."),
-    field("attempt", "Attempt", Widget::Line).help("Without one, the latest."),
+    Field::new("attempt", "Attempt", FieldKind::PlaceholderLine).help("Without one, the latest."),
 ];
 
-pub const ISSUE: &[Field] = &[field("number", "Issue", Widget::Line)
+pub const ISSUE: &[Field] = &[Field::new("number", "Issue", FieldKind::PlaceholderLine)
     .required()
-    .gist()
+    .in_summary()
     .help("Its number. Only members' comments are read.")];
 
-const PULL_REQUEST: Field =
-    field("number", "Pull request", Widget::Line).required().gist().help("Its number.");
+const PULL_REQUEST: Field = Field::new("number", "Pull request", FieldKind::PlaceholderLine)
+    .required()
+    .in_summary()
+    .help("Its number.");
 
 pub const THREADS: &[Field] = &[
     PULL_REQUEST,
-    field("botAccountId", "Review bot", Widget::Line)
-        .extra()
+    Field::new("botAccountId", "Review bot", FieldKind::PlaceholderLine)
+        .advanced()
         .help("The numeric id of an account to hear besides members."),
 ];
 
-pub const AWAIT_MERGE: &[Field] = &[PULL_REQUEST, field("timeoutSeconds", "Give up after", Widget::Span)];
+pub const AWAIT_MERGE: &[Field] =
+    &[PULL_REQUEST, Field::new("timeoutSeconds", "Give up after", FieldKind::Duration)];

@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{as_line, as_lines};
 use crate::domain::invalid::Invalid;
 use crate::domain::schema::{InputKind, InputSchema};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::{clip, either};
+use crate::pages::editing::values::{as_line, as_lines};
 use crate::pages::form::Form;
 
 pub const MAX_INPUTS: usize = 100;
@@ -31,6 +31,7 @@ pub const INPUT_TYPES: [(InputType, &str); 6] = [
     (InputType::List, "List of texts"),
 ];
 
+/// One input of a template, as it was typed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct InputRow {
     pub name: String,
@@ -53,7 +54,7 @@ fn number(typed: &str) -> Option<serde_json::Number> {
     typed.trim_start_matches('+').parse().ok()
 }
 
-pub fn written(value: &Value) -> String {
+pub fn value_text(value: &Value) -> String {
     match value {
         Value::Array(items) => items.iter().map(as_line).collect::<Vec<_>>().join(", "),
         Value::Bool(yes) => (if *yes { "yes" } else { "no" }).to_owned(),
@@ -173,7 +174,7 @@ pub fn schema_of(rows: &[InputRow]) -> Result<Value, Invalid> {
     })
 }
 
-/// `None` unless the rows say all that the schema says.
+/// Returns `None` unless the rows say all that the schema says.
 pub fn rows_of(schema: &InputSchema) -> Option<Vec<InputRow>> {
     let rows = schema.declared().into_iter().map(|input| {
         let property = &schema.json()["properties"][&input.key];
@@ -187,8 +188,8 @@ pub fn rows_of(schema: &InputSchema) -> Option<Vec<InputRow>> {
             InputKind::Json => return None,
         };
         Some(InputRow {
-            choices: written(&property["enum"]),
-            default: written(&property["default"]),
+            choices: value_text(&property["enum"]),
+            default: value_text(&property["default"]),
             minimum: as_line(&property["minimum"]),
             maximum: as_line(&property["maximum"]),
             label: as_line(&property["title"]),
@@ -200,13 +201,13 @@ pub fn rows_of(schema: &InputSchema) -> Option<Vec<InputRow>> {
         })
     });
     let rows: Vec<InputRow> = rows.collect::<Option<_>>()?;
-    (rows.len() <= MAX_INPUTS && meaning(schema_of(&rows).ok()?) == meaning(schema.json().clone()))
+    (rows.len() <= MAX_INPUTS && normalized(schema_of(&rows).ok()?) == normalized(schema.json().clone()))
         .then_some(rows)
 }
 
 /// A schema without what changes nothing: its own type, a type beside a list of texts, and the order of
 /// `required`.
-fn meaning(mut schema: Value) -> Value {
+fn normalized(mut schema: Value) -> Value {
     let Some(members) = schema.as_object_mut() else { return schema };
     members.shift_remove("type");
     if let Some(required) = members.entry("required").or_insert(json!([])).as_array_mut() {

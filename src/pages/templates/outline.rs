@@ -3,26 +3,29 @@
 
 use serde_json::{Value, json};
 
-use super::fields::{self, Field};
-use super::values;
+use super::fields;
+use crate::domain::form::Field;
 use crate::domain::problem::Problem;
 use crate::domain::steps::{MAX_DEPTH, StepKind};
 use crate::domain::text::plain;
-use crate::pages::automations::sheet::{Sheet, membership};
+use crate::pages::editing::rows::list_and_number;
+use crate::pages::editing::{EditorForm, values};
 use crate::pages::form::is_within;
 
 pub const STEPS: &str = "steps";
 
-pub struct Node {
+/// A step or a tool in the form, with the tools or paths inside it.
+pub struct StepNode {
     pub row: String,
     pub kind: StepKind,
-    pub tools: Vec<Node>,
+    pub tools: Vec<StepNode>,
     pub paths: Vec<PathNode>,
 }
 
+/// One path of a fork in the form, with the steps on it.
 pub struct PathNode {
     pub row: String,
-    pub steps: Vec<Node>,
+    pub steps: Vec<StepNode>,
 }
 
 /// How many forks a row or a list is inside.
@@ -43,38 +46,38 @@ pub fn kinds_for(list: &str) -> Vec<StepKind> {
     StepKind::ALL.iter().copied().filter(fits).collect()
 }
 
-pub fn nodes(sheet: &Sheet, list: &str) -> Vec<Node> {
+pub fn nodes(form: &EditorForm, list: &str) -> Vec<StepNode> {
     let kinds = kinds_for(list);
     let node = |row: String| {
-        let kind = sheet.text(&format!("{row}.kind")).parse().ok().filter(|kind| kinds.contains(kind))?;
-        let path = |row: String| PathNode { steps: nodes(sheet, &format!("{row}.steps")), row };
-        let paths = if kind == StepKind::Paths { sheet.rows(&format!("{row}.paths")) } else { Vec::new() };
-        let tools = if kind == StepKind::Ai { nodes(sheet, &format!("{row}.tools")) } else { Vec::new() };
-        Some(Node { paths: paths.into_iter().map(path).collect(), tools, kind, row })
+        let kind = form.text(&format!("{row}.kind")).parse().ok().filter(|kind| kinds.contains(kind))?;
+        let path = |row: String| PathNode { steps: nodes(form, &format!("{row}.steps")), row };
+        let paths = if kind == StepKind::Paths { form.rows(&format!("{row}.paths")) } else { Vec::new() };
+        let tools = if kind == StepKind::Ai { nodes(form, &format!("{row}.tools")) } else { Vec::new() };
+        Some(StepNode { paths: paths.into_iter().map(path).collect(), tools, kind, row })
     };
-    sheet.rows(list).into_iter().filter_map(node).collect()
+    form.rows(list).into_iter().filter_map(node).collect()
 }
 
 /// Every step in reading order, without tools.
-pub fn flat(nodes: &[Node]) -> Vec<&Node> {
+pub fn flat(nodes: &[StepNode]) -> Vec<&StepNode> {
     nodes
         .iter()
         .flat_map(|node| [node].into_iter().chain(node.paths.iter().flat_map(|path| flat(&path.steps))))
         .collect()
 }
 
-pub fn with_tools(nodes: &[Node]) -> impl Iterator<Item = &Node> {
+pub fn with_tools(nodes: &[StepNode]) -> impl Iterator<Item = &StepNode> {
     flat(nodes).into_iter().flat_map(|node| [node].into_iter().chain(&node.tools))
 }
 
 /// The innermost step or tool that a name in the form belongs to.
-pub fn owner<'a>(nodes: &'a [Node], name: &str) -> Option<&'a Node> {
+pub fn owner<'a>(nodes: &'a [StepNode], name: &str) -> Option<&'a StepNode> {
     with_tools(nodes).filter(|node| is_within(name, &node.row)).last()
 }
 
-impl Node {
+impl StepNode {
     pub fn list(&self) -> String {
-        membership(&self.row).0
+        list_and_number(&self.row).0.to_owned()
     }
 
     pub fn is_tool(&self) -> bool {
@@ -85,8 +88,8 @@ impl Node {
         fields::of(self.kind, self.is_tool())
     }
 
-    pub fn id<'a>(&self, sheet: &'a Sheet) -> &'a str {
-        sheet.text(&fields::ID.name(&self.row))
+    pub fn id<'a>(&self, form: &'a EditorForm) -> &'a str {
+        form.text(&fields::ID.name(&self.row))
     }
 
     /// How many forks deep it goes, itself included.
@@ -96,20 +99,17 @@ impl Node {
     }
 
     /// The other lists it can move to, each with its name in words.
-    pub fn destinations(&self, sheet: &Sheet, all: &[Self]) -> Vec<(String, String)> {
+    pub fn destinations(&self, form: &EditorForm, all: &[Self]) -> Vec<(String, String)> {
         let mut lists = vec![(STEPS.to_owned(), "Outside every path".to_owned())];
         for fork in flat(all) {
             lists.extend(fork.paths.iter().map(|PathNode { row, .. }| {
-                (
-                    format!("{row}.steps"),
-                    format!("{} ({})", sheet.text(&format!("{row}.name")), fork.id(sheet)),
-                )
+                (format!("{row}.steps"), format!("{} ({})", form.text(&format!("{row}.name")), fork.id(form)))
             }));
         }
-        let (own, height) = (self.list(), self.height());
+        let (current, height) = (self.list(), self.height());
         lists.retain(|(list, _)| {
             !self.is_tool()
-                && *list != own
+                && *list != current
                 && !is_within(list, &self.row)
                 && depth(list) + height <= MAX_DEPTH
         });
@@ -118,37 +118,38 @@ impl Node {
 }
 
 /// Adds a saved step to the end of a list, and returns its row.
-pub fn load(sheet: &mut Sheet, list: &str, step: &Value) -> String {
-    let row = sheet.add_row(list);
+pub fn load(form: &mut EditorForm, list: &str, step: &Value) -> String {
+    let row = form.add_row(list);
     let items = |of: &Value, member: &str| of[member].as_array().cloned().unwrap_or_default();
     if let Ok(kind) = plain(&step["kind"]).parse::<StepKind>() {
-        sheet.set(&format!("{row}.kind"), kind);
-        values::load(sheet, &row, fields::of(kind, holds_tools(list)), step);
+        form.set(&format!("{row}.kind"), kind);
+        fields::of(kind, holds_tools(list)).for_each(|field| values::load(form, &row, field, step));
     }
     for tool in items(step, "tools") {
-        load(sheet, &format!("{row}.tools"), &tool);
+        load(form, &format!("{row}.tools"), &tool);
     }
     for path in items(step, "paths") {
-        let path_row = sheet.add_row(&format!("{row}.paths"));
-        values::load(sheet, &path_row, fields::PATH, &path);
+        let path_row = form.add_row(&format!("{row}.paths"));
+        fields::PATH.iter().for_each(|field| values::load(form, &path_row, field, &path));
         for step in items(&path, "steps") {
-            load(sheet, &format!("{path_row}.steps"), &step);
+            load(form, &format!("{path_row}.steps"), &step);
         }
     }
     row
 }
 
-pub fn read(sheet: &Sheet, nodes: &[Node]) -> Result<Value, Problem> {
+pub fn read(form: &EditorForm, nodes: &[StepNode]) -> Result<Value, Problem> {
     let path = |path: &PathNode| {
-        let mut members = values::read(sheet, &path.row, fields::PATH)?;
-        members.insert("steps".to_owned(), read(sheet, &path.steps)?);
+        let mut members = values::read(form, &path.row, fields::PATH)?;
+        members.insert("steps".to_owned(), read(form, &path.steps)?);
         Ok(Value::from(members))
     };
-    let step = |node: &Node| {
-        let mut step = Value::from(values::read(sheet, &node.row, node.fields())?);
+    let step = |node: &StepNode| {
+        let mut step =
+            Value::from(values::read(form, &node.row, &node.fields().copied().collect::<Vec<_>>())?);
         step["kind"] = json!(node.kind);
         match node.kind {
-            StepKind::Ai => step["tools"] = read(sheet, &node.tools)?,
+            StepKind::Ai => step["tools"] = read(form, &node.tools)?,
             StepKind::Paths => step["paths"] = node.paths.iter().map(path).collect::<Result<_, Problem>>()?,
             _ => {}
         }

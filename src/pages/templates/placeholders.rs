@@ -2,8 +2,8 @@
 
 use askama::Template;
 
-use super::draft::Draft;
-use super::outline::{self, Node};
+use super::draft::TemplateForm;
+use super::outline::{self, StepNode};
 use super::refusals::takes_secrets;
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::runs::RUN_KEYS;
@@ -12,15 +12,15 @@ use crate::manage::templates::StepResources;
 use crate::pages::form::is_within;
 
 /// A path and what it holds. One that ends in a dot is for the person to finish.
-type Offer = (String, String);
+type PlaceholderChoice = (String, String);
 
 #[derive(Template)]
 #[template(path = "templates/placeholders.html")]
-pub struct Placeholders {
-    groups: Vec<(String, Vec<Offer>)>,
+pub struct PlaceholderPicker {
+    groups: Vec<(String, Vec<PlaceholderChoice>)>,
 }
 
-const OF_A_CHANGE: [(&str, &str); 8] = [
+const DATA_CHANGE_KEYS: [(&str, &str); 8] = [
     ("record.", "A field of the changed record; type its name"),
     ("trigger.previous.", "That field before the change"),
     ("row.", "A cell of the changed row; type its column"),
@@ -31,7 +31,7 @@ const OF_A_CHANGE: [(&str, &str); 8] = [
     ("tenant", "Whose data it is"),
 ];
 
-fn meaning(root: &str, key: &str) -> &'static str {
+fn description(root: &str, key: &str) -> &'static str {
     match (root, key) {
         ("inputs", "description") => "What happened, in words",
         ("inputs", "connectionId") => "The repository's id, if there is one",
@@ -64,12 +64,12 @@ fn meaning(root: &str, key: &str) -> &'static str {
     }
 }
 
-fn known(root: &str, within: &str, keys: &[&str]) -> Vec<Offer> {
-    keys.iter().map(|key| (format!("{root}.{within}{key}"), meaning(root, key).to_owned())).collect()
+fn described(root: &str, within: &str, keys: &[&str]) -> Vec<PlaceholderChoice> {
+    keys.iter().map(|key| (format!("{root}.{within}{key}"), description(root, key).to_owned())).collect()
 }
 
 /// The steps that can have run before the one that `name` belongs to. Those on a fork's other paths cannot.
-fn earlier<'a>(nodes: &'a [Node], name: &str) -> Vec<&'a Node> {
+fn earlier<'a>(nodes: &'a [StepNode], name: &str) -> Vec<&'a StepNode> {
     let place = nodes.iter().position(|node| is_within(name, &node.row)).unwrap_or_default();
     let mut found = outline::flat(&nodes[..place]);
     if let Some(fork) = nodes.get(place)
@@ -81,31 +81,32 @@ fn earlier<'a>(nodes: &'a [Node], name: &str) -> Vec<&'a Node> {
     found
 }
 
-fn inputs(draft: &Draft) -> Vec<Offer> {
+fn inputs(draft: &TemplateForm) -> Vec<PlaceholderChoice> {
     let rows = draft.inputs.rows.iter().map(|row| (row.name.clone(), row.description.clone()));
     let schema = draft.inputs.json.as_ref().and_then(|_| draft.inputs.schema().ok()).unwrap_or_default();
     let properties = schema["properties"].as_object().into_iter().flatten();
     let declared =
         rows.chain(properties.map(|(name, property)| (name.clone(), plain(&property["description"]))));
-    let own = declared.filter(|(name, _)| !name.is_empty() && !ALWAYS_FILLED.contains(&name.as_str()));
-    own.map(|(name, words)| (format!("inputs.{name}"), words))
-        .chain(known("inputs", "", &ALWAYS_FILLED))
+    let declared = declared.filter(|(name, _)| !name.is_empty() && !ALWAYS_FILLED.contains(&name.as_str()));
+    declared
+        .map(|(name, words)| (format!("inputs.{name}"), words))
+        .chain(described("inputs", "", &ALWAYS_FILLED))
         .collect()
 }
 
-impl Placeholders {
-    pub fn of(draft: &Draft, resources: &StepResources, name: &str) -> Self {
-        let (sheet, nodes) = (&draft.sheet, draft.nodes());
+impl PlaceholderPicker {
+    pub fn of(draft: &TemplateForm, resources: &StepResources, name: &str) -> Self {
+        let (form, nodes) = (&draft.form, draft.nodes());
         let (mut arguments, mut secrets) = (Vec::new(), Vec::new());
         if let Some(step) = outline::owner(&nodes, name) {
-            for row in sheet.rows(&format!("{}.arguments", step.row)) {
-                let [key, purpose] = ["name", "value"].map(|part| sheet.text(&format!("{row}.{part}")));
+            for row in form.rows(&format!("{}.arguments", step.row)) {
+                let [key, purpose] = ["name", "value"].map(|part| form.text(&format!("{row}.{part}")));
                 arguments.extend((!key.is_empty()).then(|| (format!("args.{key}"), purpose.to_owned())));
             }
             if takes_secrets(step, name) {
-                let offer =
+                let choice =
                     |(key, origin): &(_, _)| (format!("secrets.{key}"), format!("Sent only to {origin}"));
-                secrets.extend(resources.secrets.iter().map(offer));
+                secrets.extend(resources.secrets.iter().map(choice));
             }
         }
         let mut groups = vec![
@@ -113,26 +114,26 @@ impl Placeholders {
             ("Team secrets".to_owned(), secrets),
             ("Inputs".to_owned(), inputs(draft)),
         ];
-        for step in earlier(&nodes, name).into_iter().rev().filter(|step| !step.id(sheet).is_empty()) {
-            let id = step.id(sheet);
-            groups.push((format!("Step {id}"), known("steps", &format!("{id}."), step.kind.outputs())));
+        for step in earlier(&nodes, name).into_iter().rev().filter(|step| !step.id(form).is_empty()) {
+            let id = step.id(form);
+            groups.push((format!("Step {id}"), described("steps", &format!("{id}."), step.kind.outputs())));
         }
-        let offer = |(path, words): (&str, &str)| (path.to_owned(), words.to_owned());
-        let mut event = known("trigger", "", &["source", "event", "actor"]);
+        let choice = |(path, words): (&str, &str)| (path.to_owned(), words.to_owned());
+        let mut event = described("trigger", "", &["source", "event", "actor"]);
         event.extend(
             [("payload.", "A part of the body that arrived; type its name"), ("payload", "The whole body")]
-                .map(offer),
+                .map(choice),
         );
         groups.extend([
-            ("Run".to_owned(), known("run", "", &RUN_KEYS)),
+            ("Run".to_owned(), described("run", "", &RUN_KEYS)),
             ("Event".to_owned(), event),
-            ("Data change".to_owned(), OF_A_CHANGE.map(offer).into()),
+            ("Data change".to_owned(), DATA_CHANGE_KEYS.map(choice).into()),
             (
                 "Time".to_owned(),
-                [("now", "The time, in UTC"), ("today", "The date, in UTC")].map(offer).into(),
+                [("now", "The time, in UTC"), ("today", "The date, in UTC")].map(choice).into(),
             ),
         ]);
-        groups.retain(|(_, offers)| !offers.is_empty());
+        groups.retain(|(_, choices)| !choices.is_empty());
         Self { groups }
     }
 }

@@ -3,37 +3,41 @@
 use askama::Template;
 use serde_json::Value;
 
-use super::fields::{self, Field, ONLY_IF, Widget};
+use super::fields::{self, ONLY_IF};
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::steps::StepKind;
 use crate::domain::text::plain;
+use crate::pages::editing::values::in_words;
 
+/// The component that shows a list of steps on a template's page.
 #[derive(Template)]
 #[template(path = "templates/reading.html")]
-pub struct Reading {
-    pub steps: Vec<StepReading>,
+pub struct StepSummaryList {
+    pub steps: Vec<StepSummary>,
 }
 
-pub struct StepReading {
+pub struct StepSummary {
     pub id: String,
     pub kind: StepKind,
-    pub facts: Vec<Fact>,
-    pub tools: Reading,
-    pub paths: Vec<PathReading>,
+    pub facts: Vec<FieldText>,
+    pub tools: StepSummaryList,
+    pub paths: Vec<PathSummary>,
 }
 
-pub struct PathReading {
+pub struct PathSummary {
     pub name: String,
-    /// Empty for the path that is taken otherwise.
+    /// This is empty for the path that is taken otherwise.
     pub condition: String,
-    pub inside: Reading,
+    pub inside: StepSummaryList,
 }
 
-pub struct Fact {
+/// One of a step's fields, with its value in words.
+pub struct FieldText {
     pub field: &'static Field,
     pub text: String,
 }
 
-impl Fact {
+impl FieldText {
     /// The text in pieces, each with whether it is a placeholder.
     fn pieces(&self) -> Vec<(&str, bool)> {
         let (mut pieces, mut rest) = (Vec::new(), self.text.as_str());
@@ -48,26 +52,26 @@ impl Fact {
     }
 }
 
-fn facts(fields: &mut dyn Iterator<Item = &'static Field>, saved: &Value) -> Vec<Fact> {
-    let of = |field: &'static Field| match field.widget {
-        Widget::Group(parts) => facts(&mut parts.iter(), &saved[field.member]),
-        _ => vec![Fact { field, text: field.in_words(&saved[field.member]) }],
+fn facts(fields: &mut dyn Iterator<Item = &'static Field>, saved: &Value) -> Vec<FieldText> {
+    let of = |field: &'static Field| match field.kind {
+        FieldKind::Group(parts) => facts(&mut parts.iter(), &saved[field.key]),
+        _ => vec![FieldText { field, text: in_words(field, &saved[field.key]) }],
     };
     fields.flat_map(of).filter(|fact| !fact.text.is_empty()).collect()
 }
 
-impl Reading {
+impl StepSummaryList {
     pub fn of(steps: &Value, are_tools: bool) -> Self {
-        let path = |path: &Value| PathReading {
+        let path = |path: &Value| PathSummary {
             name: plain(&path["name"]),
-            condition: ONLY_IF.in_words(&path["if"]),
+            condition: in_words(&ONLY_IF, &path["if"]),
             inside: Self::of(&path["steps"], false),
         };
         let step = |step: &Value| {
             let kind = plain(&step["kind"]).parse().ok()?;
             let others = fields::of(kind, are_tools)
-                .filter(|field| ![fields::ID.member, ONLY_IF.member].contains(&field.member));
-            Some(StepReading {
+                .filter(|field| ![fields::ID.key, ONLY_IF.key].contains(&field.key));
+            Some(StepSummary {
                 id: plain(&step["id"]),
                 facts: facts(&mut [&ONLY_IF].into_iter().chain(others), step),
                 tools: Self::of(&step["tools"], true),

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use askama::Template;
 use serde_json::json;
 
-use super::changes::{self, Change, Verb};
-use super::input_rows::written;
-use super::reading::Reading;
+use super::changes::{self, ChangeKind, VersionChange};
+use super::input_rows::value_text;
+use super::reading::StepSummaryList;
 use crate::domain::ids::TemplateId;
 use crate::domain::problem::Problem;
 use crate::domain::schema::{Declared, InputKind, InputSchema};
@@ -24,14 +24,14 @@ const VERSIONS_A_PAGE: usize = 10;
 
 #[derive(Template)]
 #[template(path = "templates/list.html")]
-struct ListPage {
+struct TemplateListPage {
     shell: Shell,
     templates: Page<TemplateView>,
     is_first: bool,
     can_add: bool,
 }
 
-impl ListPage {
+impl TemplateListPage {
     fn contents(&self, template: &TemplateView) -> String {
         let steps = counted(template.steps.placed().len() as i64, "step");
         match template.input_schema.as_ref().map(|schema| schema.declared().len()) {
@@ -48,10 +48,10 @@ struct TemplatePage {
     template: TemplateView,
     /// The active version, unless the address names another.
     shown: VersionView,
-    steps: Reading,
+    steps: StepSummaryList,
     /// For a version that the address names: another version, and how this one differs from it.
-    compared: Option<(i32, Vec<Change>)>,
-    /// Each with what it changed.
+    compared: Option<(i32, Vec<VersionChange>)>,
+    /// The versions, each with a summary of what it changed.
     versions: Page<(VersionView, String)>,
     can_copy: bool,
     /// Whether a setting requires signed calls, whatever the webhook's own switch says.
@@ -69,21 +69,21 @@ impl TemplatePage {
             InputKind::Integer => "Whole number".to_owned(),
             InputKind::Number => "Number".to_owned(),
             InputKind::Boolean => "Yes or no".to_owned(),
-            InputKind::Choice(choices) => either(choices.iter().map(written)),
+            InputKind::Choice(choices) => either(choices.iter().map(value_text)),
             InputKind::List => "List of texts".to_owned(),
             InputKind::Json => "JSON".to_owned(),
         }
     }
 
     fn default_of(&self, input: &Declared) -> String {
-        input.default.as_ref().map(written).unwrap_or_default()
+        input.default.as_ref().map(value_text).unwrap_or_default()
     }
 
-    fn tone_of(&self, change: &Change) -> &'static str {
+    fn tone_of(&self, change: &VersionChange) -> &'static str {
         match change.verb {
-            Verb::Added => "good",
-            Verb::Changed => "warn",
-            Verb::Removed => "bad",
+            ChangeKind::Added => "good",
+            ChangeKind::Changed => "warn",
+            ChangeKind::Removed => "bad",
         }
     }
 
@@ -113,8 +113,7 @@ async fn history(req: &PageRequest, id: &TemplateId) -> Result<Page<(VersionView
     let window = Window { limit: VERSIONS_A_PAGE + 1, ..req.window()? };
     let found = templates::versions(&req.caller, id.clone(), window).await?.items;
     let described = |(index, version): (usize, &VersionView)| {
-        let changed =
-            found.get(index + 1).map(|before| changes::at_a_glance(&changes::between(before, version)));
+        let changed = found.get(index + 1).map(|before| changes::summary(&changes::between(before, version)));
         (version.clone(), changed.unwrap_or_default())
     };
     Ok(Page {
@@ -125,7 +124,7 @@ async fn history(req: &PageRequest, id: &TemplateId) -> Result<Page<(VersionView
 
 pub async fn list(req: PageRequest) -> Reply {
     let window = req.window()?;
-    page(ListPage {
+    page(TemplateListPage {
         is_first: window.cursor.is_none(),
         templates: templates::list(&req.caller, window).await?,
         can_add: can_add(&req).await?,
@@ -150,7 +149,7 @@ pub async fn show(req: PageRequest) -> Reply {
     let policy =
         sees_policy && is_on(&req, Setting::RequireWebhookSignature, template.team_id.clone()).await?;
     page(TemplatePage {
-        steps: Reading::of(&json!(shown.steps), false),
+        steps: StepSummaryList::of(&json!(shown.steps), false),
         versions: history(&req, &id).await?,
         can_copy: can_add(&req).await?,
         shell: req.shell(Section::Templates),

@@ -7,7 +7,7 @@ use super::{LIST, teams};
 use crate::domain::problem::Problem;
 use crate::manage::commands::{self, CommandView};
 use crate::manage::teams::TeamView;
-use crate::pages::automations::sheet::{MAX_ROWS, Sheet, membership};
+use crate::pages::editing::{EditorForm, rows};
 use crate::pages::in_place;
 use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
@@ -16,7 +16,7 @@ use crate::pages::shell::{Section, Shell};
 #[template(path = "admin/command.html")]
 struct EditorPage<'a> {
     shell: Shell,
-    sheet: &'a Sheet,
+    form: &'a EditorForm,
     /// `None` while it is being registered.
     saved: Option<CommandView>,
     teams: Vec<TeamView>,
@@ -25,12 +25,11 @@ struct EditorPage<'a> {
 /// A variable or a mount.
 struct Row {
     id: String,
-    membership: (String, String),
     name: String,
     value: String,
     error: String,
     blames_value: bool,
-    is_fresh: bool,
+    has_focus: bool,
     is_stored: bool,
 }
 
@@ -44,35 +43,30 @@ impl EditorPage<'_> {
     }
 
     fn rows(&self, list: &str) -> Vec<Row> {
-        let sheet = self.sheet;
+        let form = self.form;
         let row = |id: String| {
-            let (name, value) = (sheet.text(&format!("{id}.name")), format!("{id}.value"));
+            let (name, value) = (form.text(&format!("{id}.name")), format!("{id}.value"));
             Row {
-                membership: membership(&id),
                 name: name.to_owned(),
-                value: sheet.raw(&value).to_owned(),
-                error: sheet.take_error(&id),
-                blames_value: !sheet.error(&value).is_empty(),
-                is_fresh: sheet.fresh == id,
-                is_stored: list == SECRETS && sheet.all(STORED).contains(&name),
+                value: form.raw(&value).to_owned(),
+                error: form.take_error(&id),
+                blames_value: !form.error(&value).is_empty(),
+                has_focus: form.focus == id,
+                is_stored: list == SECRETS && form.all(STORED).contains(&name),
                 id,
             }
         };
-        sheet.rows(list).into_iter().map(row).collect()
-    }
-
-    fn has_room(&self, list: &str) -> bool {
-        self.sheet.rows(list).len() < MAX_ROWS
+        form.rows(list).into_iter().map(row).collect()
     }
 
     fn is_granted(&self, team: &TeamView) -> bool {
-        self.sheet.all("teamIds").contains(&team.id.as_str())
+        self.form.all("teamIds").contains(&team.id.as_str())
     }
 }
 
-async fn draw(req: &PageRequest, sheet: &Sheet, saved: Option<CommandView>) -> Reply {
-    let drawn = EditorPage { teams: teams(req).await?, shell: req.shell(Section::Commands), sheet, saved };
-    in_place::with_form(req, sheet, drawn)
+async fn draw(req: &PageRequest, form: &EditorForm, saved: Option<CommandView>) -> Reply {
+    let drawn = EditorPage { teams: teams(req).await?, shell: req.shell(Section::Commands), form, saved };
+    in_place::with_form(req, form, drawn)
 }
 
 async fn find(req: &PageRequest) -> Result<CommandView, Problem> {
@@ -100,44 +94,44 @@ pub async fn submit_saved(req: PageRequest) -> Reply {
 }
 
 /// Adds or removes the row that a button named. Says whether one did.
-fn change_rows(sheet: &mut Sheet) -> bool {
-    let [added, removed] = ["addRow", "removeRow"].map(|button| sheet.text(button).to_owned());
-    let mut arguments: Vec<String> = sheet.all(ARGUMENT).into_iter().map(str::to_owned).collect();
-    let (list, number) = membership(&removed);
-    sheet.fresh = match (added.as_str(), list.as_str()) {
+fn change_rows(form: &mut EditorForm) -> bool {
+    let [added, removed] = ["addRow", "removeRow"].map(|button| form.text(button).to_owned());
+    let mut arguments: Vec<String> = form.all(ARGUMENT).into_iter().map(str::to_owned).collect();
+    let (list, number) = rows::list_and_number(&removed);
+    form.focus = match (added.as_str(), list) {
         (ARGUMENT, _) => {
             arguments.push(String::new());
             format!("{ARGUMENT}.{}", arguments.len() - 1)
         }
-        (ENV | SECRETS | MOUNTS, _) => sheet.add_row(&added),
+        (ENV | SECRETS | MOUNTS, _) => form.add_row(&added),
         (_, ARGUMENT) => {
             if let Some(index) = number.parse().ok().filter(|index| *index < arguments.len()) {
                 arguments.remove(index);
             }
-            list
+            list.to_owned()
         }
         (_, ENV | SECRETS | MOUNTS) => {
-            sheet.remove_row(&removed);
-            list
+            form.remove_row(&removed);
+            list.to_owned()
         }
         _ => return false,
     };
-    sheet.set_all(ARGUMENT, arguments);
+    form.set_all(ARGUMENT, arguments);
     true
 }
 
 async fn submit(req: &PageRequest, saved: Option<CommandView>) -> Reply {
-    let mut sheet = Sheet::of(&req.form);
-    if !change_rows(&mut sheet) {
-        let result = match (fields::draft(&sheet, saved.as_ref()), &saved) {
+    let mut form = EditorForm::new(&req.form);
+    if !change_rows(&mut form) {
+        let result = match (fields::draft(&form, saved.as_ref()), &saved) {
             (Ok(draft), Some(saved)) => commands::update(&req.caller, saved.id.clone(), draft).await,
             (Ok(draft), None) => commands::create(&req.caller, draft).await,
             (Err(problem), _) => Err(problem),
         };
         match result {
             Ok(command) => return req.done(LIST, format!("Saved {}.", command.name)),
-            Err(problem) => sheet.refuse(fields::placed(&sheet, fixable(problem)?)),
+            Err(problem) => form.refuse(fields::placed(&form, fixable(problem)?)),
         }
     }
-    draw(req, &sheet, saved).await
+    draw(req, &form, saved).await
 }

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::state::Editor;
+use super::state::AutomationEditor;
 use crate::domain::problem::Problem;
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
@@ -17,42 +17,36 @@ const MAX_DRAWN_ITEMS: usize = 25;
 
 #[derive(Template)]
 #[template(path = "explaining/backtest.html")]
-pub struct Panel {
+pub struct BacktestPanel {
     shell: Shell,
-    /// The error is what is unfinished about the form.
+    /// An error says what is unfinished about the form.
     tried: Result<Backtest, String>,
     is_new: bool,
-    is_of_whole_log: bool,
+    covers_whole_log: bool,
     /// Whether it is swapped in by itself, and so also brings the line in the form's footer.
     is_alone: bool,
 }
 
-/// Whether the request is the panel's own.
-pub fn is_asking(req: &PageRequest) -> bool {
+/// Whether the request asks for the backtest panel alone.
+pub fn is_requested(req: &PageRequest) -> bool {
     req.request.headers().get("hx-trigger").is_some_and(|element| element == "backtest")
 }
 
-impl Panel {
-    pub async fn of(req: &PageRequest, editor: &Editor) -> Result<Self, Problem> {
-        let (id, is_of_whole_log) =
-            (editor.saved.as_ref().map(|saved| saved.id.clone()), editor.sheet.checked("wholeLog"));
-        let query = BacktestQuery { since: is_of_whole_log.then_some(Timestamp::from_micros(0)) };
+impl BacktestPanel {
+    pub async fn of(req: &PageRequest, editor: &AutomationEditor) -> Result<Self, Problem> {
+        let (id, covers_whole_log) =
+            (editor.saved.as_ref().map(|saved| saved.id.clone()), editor.form.checked("wholeLog"));
+        let query = BacktestQuery { since: covers_whole_log.then_some(Timestamp::from_micros(0)) };
         let is_new = id.is_none();
         let tried = async {
             backtest::run(&req.caller, id, AutomationDraft { name: None, ..editor.draft()? }, query).await
         };
         let tried = match tried.await {
             Ok(backtest) => Ok(backtest),
-            Err(problem) => {
-                let Problem { field, detail, .. } = fixable(problem)?;
-                Err(detail
-                    .trim_start_matches(&format!("{}: ", field.unwrap_or_default()))
-                    .trim_end_matches('.')
-                    .to_owned())
-            }
+            Err(problem) => Err(fixable(problem)?.message.trim_end_matches('.').to_owned()),
         };
         let shell = req.shell(Section::Automations);
-        Ok(Self { shell, tried, is_new, is_of_whole_log, is_alone: is_asking(req) })
+        Ok(Self { shell, tried, is_new, covers_whole_log, is_alone: is_requested(req) })
     }
 
     fn differing<'a>(&self, backtest: &'a Backtest) -> Vec<&'a Item> {

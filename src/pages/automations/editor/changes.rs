@@ -2,42 +2,41 @@
 
 use serde_json::{Map, Value};
 
-use super::whens::{Part, draw_list, load_list, read_list};
 use crate::domain::events::Spec;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::data_change::{Filters, PROJECT_ID, filter_key};
 use crate::domain::text::plain;
-use crate::pages::automations::control::{Control, Widget};
-use crate::pages::automations::sheet::Sheet;
 use crate::pages::display::label;
+use crate::pages::editing::values::{load_list, read_list};
+use crate::pages::editing::{Control, EditorForm, Widget};
 
-pub fn load(sheet: &mut Sheet, row: &str, filters: &Filters) {
-    sheet.set(&format!("{row}.event"), &filters.event);
+pub fn load(form: &mut EditorForm, row: &str, filters: &Filters) {
+    form.set(&format!("{row}.event"), &filters.event);
     for (key, id) in [("tenant", &filters.tenant), (PROJECT_ID, &filters.project_id)] {
-        sheet.set(&format!("{row}.{key}"), id.as_deref().unwrap_or_default());
+        form.set(&format!("{row}.{key}"), id.as_deref().unwrap_or_default());
     }
     for (key, wanted) in &filters.filter {
         let ids = wanted.as_array().map_or(vec![plain(wanted)], |ids| ids.iter().map(plain).collect());
-        load_list(sheet, &format!("{row}.filter.{key}"), &ids);
+        load_list(form, &format!("{row}.filter.{key}"), &ids);
     }
 }
 
 /// The members of `filter` that have something typed in them.
-fn typed_keys(sheet: &Sheet, row: &str) -> Vec<String> {
+fn typed_keys(form: &EditorForm, row: &str) -> Vec<String> {
     let parent = format!("{row}.filter");
     let typed =
-        sheet.under(&parent).filter(|(name, ids)| !name.ends_with(".byLine") && !ids.trim().is_empty());
+        form.under(&parent).filter(|(name, ids)| !name.ends_with(".byLine") && !ids.trim().is_empty());
     typed.filter_map(|(name, _)| Some(name.get(parent.len() + 1..)?.to_owned())).collect()
 }
 
-pub fn read(sheet: &Sheet, row: &str) -> Result<Map<String, Value>, Problem> {
+pub fn read(form: &EditorForm, row: &str) -> Result<Map<String, Value>, Problem> {
     let event = format!("{row}.event");
-    if sheet.text(&event).is_empty() {
+    if form.text(&event).is_empty() {
         return Err(Code::InvalidFilters.at(&event, "name the event to listen for"));
     }
-    let listed = |key: String| (key.clone(), Value::from(read_list(sheet, &format!("{row}.filter.{key}"))));
-    let single = |key: &str| (key.to_owned(), sheet.text(&format!("{row}.{key}")).into());
-    let filter = ("filter".to_owned(), typed_keys(sheet, row).into_iter().map(listed).collect());
+    let listed = |key: String| (key.clone(), Value::from(read_list(form, &format!("{row}.filter.{key}"))));
+    let single = |key: &str| (key.to_owned(), form.text(&format!("{row}.{key}")).into());
+    let filter = ("filter".to_owned(), typed_keys(form, row).into_iter().map(listed).collect());
     Ok(["event", "tenant", PROJECT_ID].map(single).into_iter().chain([filter]).collect())
 }
 
@@ -46,42 +45,48 @@ fn title(key: &str) -> String {
     label(&key.replace("Id", ""))
 }
 
-/// What was typed stays in view after the event changes, so that saving can say why it no longer applies.
-pub fn draw(sheet: &Sheet, row: &str, spec: &Spec) -> Vec<Part> {
+/// The controls for the event and the tenant.
+pub fn controls(form: &EditorForm, row: &str, spec: &Spec) -> Vec<Control> {
     let name = |key: &str| format!("{row}.{key}");
-    let chosen = sheet.text(&name("event"));
+    let chosen = form.text(&name("event"));
     let mut events = spec.rules.events();
     events.sort_unstable();
     let event = if events.is_empty() {
-        Control::new(sheet, &name("event"), "Event", Widget::Code).help(
+        Control::new(form, &name("event"), "Event", Widget::CodeInput).help(
             "The table and created, updated or deleted, such as orders.updated, or an emitted event's name.",
         )
     } else {
         let choices = events.iter().map(|event| ((*event).to_owned(), (*event).to_owned())).collect();
-        Control::new(sheet, &name("event"), "Event", Widget::Picker(choices))
+        Control::new(form, &name("event"), "Event", Widget::ReloadingSelect(choices))
             .help(spec.rules.describe(chosen))
     };
-    let mut parts = vec![Part::Plain(event)];
-    let is_typed = |key: &str| !sheet.text(&name(key)).is_empty();
-    if spec.has_tenants() || is_typed("tenant") {
-        let tenant = Control::new(sheet, &name("tenant"), "Tenant", Widget::Code);
-        parts.push(Part::Plain(tenant.help("Whose changes it hears. No other tenant's can start it.")));
+    let mut controls = vec![event];
+    if spec.has_tenants() || !form.text(&name("tenant")).is_empty() {
+        let tenant = Control::new(form, &name("tenant"), "Tenant", Widget::CodeInput);
+        controls.push(tenant.help("Whose changes it hears. No other tenant's can start it."));
     }
-    let offered = spec.rules.carried(chosen).unwrap_or_default().known_ahead;
+    controls
+}
+
+/// What was typed stays in view after the event changes, so that saving can say why it no longer applies.
+pub fn id_controls(form: &EditorForm, row: &str, spec: &Spec) -> Vec<Control> {
+    let name = |key: &str| format!("{row}.{key}");
+    let offered = spec.rules.carried(form.text(&name("event"))).unwrap_or_default().known_ahead;
     let mut keys: Vec<String> =
         offered.iter().filter(|id| **id != PROJECT_ID).map(|id| filter_key(id).to_owned()).collect();
-    keys.extend(typed_keys(sheet, row));
+    keys.extend(typed_keys(form, row));
     keys.sort();
     keys.dedup();
     let list = |key: &String| {
-        draw_list(sheet, &name(&format!("filter.{key}")), &title(key), "", "").help("Ids, or empty for any.")
+        Control::for_list(form, &name(&format!("filter.{key}")), &title(key), "", "")
+            .help("Ids, or empty for any.")
     };
     let mut ids: Vec<Control> = keys.iter().map(list).collect();
-    if offered.contains(PROJECT_ID) || is_typed(PROJECT_ID) {
+    if offered.contains(PROJECT_ID) || !form.text(&name(PROJECT_ID)).is_empty() {
         ids.push(
-            Control::new(sheet, &name(PROJECT_ID), "Project", Widget::Code).help("One id, or empty for any."),
+            Control::new(form, &name(PROJECT_ID), "Project", Widget::CodeInput)
+                .help("One id, or empty for any."),
         );
     }
-    parts.extend((!ids.is_empty()).then_some(Part::Beside(ids)));
-    parts
+    ids
 }

@@ -4,8 +4,7 @@ use crate::domain::limits::{Limits, Mode, WhenLimited};
 use crate::domain::problem::Problem;
 use crate::domain::runs::RunBudget;
 use crate::manage::automations::AutomationDraft;
-use crate::pages::automations::control::{Control, Widget};
-use crate::pages::automations::sheet::Sheet;
+use crate::pages::editing::{Control, EditorForm, Widget};
 
 pub const WHEN_LIMITED: [(WhenLimited, &str, &str); 3] = [
     (WhenLimited::Drop, "Drop it", "The ledger says why, and nothing starts."),
@@ -13,7 +12,8 @@ pub const WHEN_LIMITED: [(WhenLimited, &str, &str); 3] = [
     (WhenLimited::Latest, "Newest wins", "One event waits, and a newer one replaces it."),
 ];
 
-pub struct Controls {
+/// The controls of the editor's Limits section.
+pub struct LimitControls {
     pub rates: [Control; 2],
     pub one_at_a_time: Control,
     pub when_limited: Control,
@@ -24,14 +24,14 @@ pub struct Controls {
     pub run_budget: [Control; 4],
     pub document_writes: Control,
     /// Whether a rarely used limit is set or at fault, and so must be in view.
-    pub is_unfolded: bool,
+    pub shows_advanced: bool,
 }
 
 fn or_blank(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
-fn rare_fields(limits: Limits) -> [(&'static str, String); 6] {
+fn advanced_fields(limits: Limits) -> [(&'static str, String); 6] {
     let budget = limits.run_budget;
     [
         ("debounceSeconds", limits.debounce_seconds.to_string()),
@@ -54,45 +54,45 @@ pub fn fields(limits: Limits) -> impl Iterator<Item = (&'static str, String)> {
         ("expectEveryMinutes", or_blank(limits.expect_every_minutes)),
         ("mode", limits.mode.to_string()),
     ];
-    usual.into_iter().chain(rare_fields(limits))
+    usual.into_iter().chain(advanced_fields(limits))
 }
 
-pub fn read(sheet: &Sheet, saved: Option<Limits>, draft: &mut AutomationDraft) -> Result<(), Problem> {
+pub fn read(form: &EditorForm, saved: Option<Limits>, draft: &mut AutomationDraft) -> Result<(), Problem> {
     // An unchanged cap is not sent, since one saved under a higher ceiling would be refused.
-    draft.max_runs_per_day = Some(sheet.whole_number("maxRunsPerDay")?)
+    draft.max_runs_per_day = Some(form.whole_number("maxRunsPerDay")?)
         .filter(|cap| saved.is_none_or(|saved| saved.max_runs_per_day != *cap));
-    draft.cooldown_minutes = Some(sheet.whole_number("cooldownMinutes")?.unwrap_or(0));
-    draft.one_at_a_time = Some(sheet.checked("oneAtATime"));
-    draft.when_limited = sheet.optional("whenLimited")?;
-    draft.monthly_budget_usd = Some(sheet.optional("monthlyBudgetUsd")?);
-    draft.disable_after_failures = Some(sheet.whole_number("disableAfterFailures")?);
-    draft.debounce_seconds = Some(sheet.whole_number("debounceSeconds")?.unwrap_or(0));
-    draft.mode = sheet.optional("mode")?;
-    draft.expect_every_minutes = Some(sheet.whole_number("expectEveryMinutes")?);
+    draft.cooldown_minutes = Some(form.whole_number("cooldownMinutes")?.unwrap_or(0));
+    draft.one_at_a_time = Some(form.checked("oneAtATime"));
+    draft.when_limited = form.optional("whenLimited")?;
+    draft.monthly_budget_usd = Some(form.optional("monthlyBudgetUsd")?);
+    draft.disable_after_failures = Some(form.whole_number("disableAfterFailures")?);
+    draft.debounce_seconds = Some(form.whole_number("debounceSeconds")?.unwrap_or(0));
+    draft.mode = form.optional("mode")?;
+    draft.expect_every_minutes = Some(form.whole_number("expectEveryMinutes")?);
     let usual = RunBudget::USUAL;
     draft.run_budget = Some(RunBudget {
-        wall_clock_minutes: sheet.whole_number("runBudget.wallClockMinutes")?,
-        tool_calls: sheet.whole_number("runBudget.toolCalls")?.unwrap_or(usual.tool_calls),
-        external_writes: sheet.whole_number("runBudget.externalWrites")?.unwrap_or(usual.external_writes),
-        rows_touched: sheet.whole_number("runBudget.rowsTouched")?.unwrap_or(usual.rows_touched),
-        document_writes: sheet.checked("runBudget.documentWrites"),
+        wall_clock_minutes: form.whole_number("runBudget.wallClockMinutes")?,
+        tool_calls: form.whole_number("runBudget.toolCalls")?.unwrap_or(usual.tool_calls),
+        external_writes: form.whole_number("runBudget.externalWrites")?.unwrap_or(usual.external_writes),
+        rows_touched: form.whole_number("runBudget.rowsTouched")?.unwrap_or(usual.rows_touched),
+        document_writes: form.checked("runBudget.documentWrites"),
     });
     Ok(())
 }
 
-pub fn draw(sheet: &Sheet, highest_daily_cap: Option<u32>) -> Controls {
+pub fn draw(form: &EditorForm, highest_daily_cap: Option<u32>) -> LimitControls {
     let control = |name: &str, label: &str, widget, help: &str| {
         let default = format!("default.{name}");
-        Control::new(sheet, name, label, widget).help(help).carrying(&default, sheet.text(&default))
+        Control::new(form, name, label, widget).help(help).with_hidden(&default, form.text(&default))
     };
-    let digits = |name, label, help| control(name, label, Widget::Digits, help);
+    let digits = |name, label, help| control(name, label, Widget::NumberInput, help);
     let cap_help = match highest_daily_cap {
         Some(highest) => format!("In any 24 hours, up to {highest}."),
         None => "In any 24 hours. Leave empty for no cap.".to_owned(),
     };
-    let stands_out =
-        |(name, usual): &(&str, String)| sheet.text(name) != usual || !sheet.error(name).is_empty();
-    Controls {
+    let is_changed =
+        |(name, usual): &(&str, String)| form.text(name) != usual || !form.error(name).is_empty();
+    LimitControls {
         rates: [
             digits("maxRunsPerDay", "Runs a day, at most", &cap_help),
             digits(
@@ -110,14 +110,16 @@ pub fn draw(sheet: &Sheet, highest_daily_cap: Option<u32>) -> Controls {
         when_limited: control(
             "whenLimited",
             "When the cap, the cooldown or a run in progress stops an event",
-            Widget::Cards(WHEN_LIMITED.map(|(choice, words, note)| (choice.as_str(), words, note)).to_vec()),
+            Widget::RadioCards(
+                WHEN_LIMITED.map(|(choice, words, note)| (choice.as_str(), words, note)).to_vec(),
+            ),
             "",
         ),
         stops: [
             control(
                 "monthlyBudgetUsd",
                 "Monthly budget in dollars",
-                Widget::Line,
+                Widget::TextInput,
                 "For its paid steps. Leave empty for none of its own.",
             ),
             digits(
@@ -129,7 +131,7 @@ pub fn draw(sheet: &Sheet, highest_daily_cap: Option<u32>) -> Controls {
         mode: control(
             "mode",
             "Mode",
-            Widget::Cards(vec![
+            Widget::RadioCards(vec![
                 (Mode::Live.as_str(), "Live", "What passes the guards starts a run."),
                 (Mode::Observe.as_str(), "Observe", "The ledger says what would start, and nothing does."),
             ]),
@@ -165,6 +167,6 @@ pub fn draw(sheet: &Sheet, highest_daily_cap: Option<u32>) -> Controls {
             Widget::Switch,
             "While off, a step that declares a document write fails.",
         ),
-        is_unfolded: rare_fields(Limits::NONE).iter().any(stands_out),
+        shows_advanced: advanced_fields(Limits::NONE).iter().any(is_changed),
     }
 }

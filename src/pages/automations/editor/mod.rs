@@ -2,18 +2,16 @@
 
 mod backtest;
 mod changes;
-pub mod comparisons;
 mod limits;
 mod state;
 mod view;
 mod whens;
 
-use self::backtest::Panel;
+use self::backtest::BacktestPanel;
 pub use self::limits::WHEN_LIMITED;
-use self::state::Editor;
+use self::state::AutomationEditor;
 use super::recipes::Recipe;
-use super::sheet::Sheet;
-use super::{address, choose, finish, tester, timetable};
+use super::{address, choose, finish, tester};
 use crate::domain::ids::DeliveryId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::SourceKind;
@@ -22,40 +20,37 @@ use crate::explain::{fields, why_not};
 use crate::manage::automations::{self, AutomationDraft, AutomationView};
 use crate::manage::endpoints;
 use crate::manage::settings::{self, SettingDraft};
+use crate::pages::editing::{EditorForm, comparisons, timetable};
 use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
 
 /// The form for events like a logged one, with a line of the condition for each field that was ticked.
 async fn open_like(req: &PageRequest, delivery: DeliveryId) -> Reply {
-    let (example, mut sheet) = (fields::example(&req.caller, delivery).await?, Sheet::default());
-    sheet.set_all("connectionId", &example.connection_id);
-    sheet.set_all("teamId", &example.team_id);
-    sheet.set_all("endpointId", &example.endpoint_id);
+    let (example, mut form) = (fields::example(&req.caller, delivery).await?, EditorForm::default());
+    form.set_all("connectionId", &example.connection_id);
+    form.set_all("teamId", &example.team_id);
+    form.set_all("endpointId", &example.endpoint_id);
     let source: SourceKind = req.form.required("source")?;
     match example.when(source) {
-        Some(when) => whens::load(&mut sheet, &when),
+        Some(when) => whens::load(&mut form, &when),
         None => {
-            let first = sheet.add_row(whens::WHENS);
-            sheet.set(&format!("{first}.source"), source);
+            let first = form.add_row(whens::WHENS);
+            form.set(&format!("{first}.source"), source);
         }
     }
-    comparisons::load_condition(
-        &mut sheet,
-        comparisons::CONDITION,
-        &example.condition(&req.form.all("field")),
-    );
-    open(req, sheet, None).await
+    comparisons::load_condition(&mut form, state::CONDITION, &example.condition(&req.form.all("field")));
+    open(req, form, None).await
 }
 
-async fn open_recipe(req: &PageRequest, sheet: Sheet, recipe: Recipe) -> Reply {
-    let mut editor = Editor::new(req, sheet, None).await?;
-    match recipe.fill(&req.caller, &editor.around, &mut editor.sheet).await? {
-        Some(when) => whens::load(&mut editor.sheet, &when),
+async fn open_recipe(req: &PageRequest, form: EditorForm, recipe: Recipe) -> Reply {
+    let mut editor = AutomationEditor::new(req, form, None).await?;
+    match recipe.fill(&req.caller, &editor.choices, &mut editor.form).await? {
+        Some(when) => whens::load(&mut editor.form, &when),
         None => {
-            let first = editor.sheet.add_row(whens::WHENS);
-            editor.sheet.set(&format!("{first}.source"), recipe.card().source);
+            let first = editor.form.add_row(whens::WHENS);
+            editor.form.set(&format!("{first}.source"), recipe.card().source);
         }
     }
-    editor.settle();
+    editor.sync_fields();
     answer(req, &editor, Vec::new()).await
 }
 
@@ -63,32 +58,32 @@ pub async fn open_new(req: PageRequest) -> Reply {
     if let Some(delivery) = req.form.optional("deliveryId")? {
         return open_like(&req, delivery).await;
     }
-    let mut sheet = Sheet::default();
+    let mut form = EditorForm::default();
     for name in ["connectionId", "teamId", "endpointId"] {
-        sheet.set(name, req.form.text(name));
+        form.set(name, req.form.text(name));
     }
     let mut source: Option<SourceKind> = req.form.optional("source")?;
     if let Some(id) = req.form.optional("endpointId")? {
         let endpoint = endpoints::get(&req.caller, id).await?;
-        sheet.set("teamId", endpoint.team_id.ok_or_else(|| Problem::not_found("endpoint"))?);
+        form.set("teamId", endpoint.team_id.ok_or_else(|| Problem::not_found("endpoint"))?);
         source = endpoint.spec.map(|spec| spec.source());
     }
-    if sheet.text("connectionId").is_empty() && sheet.text("teamId").is_empty() {
+    if form.text("connectionId").is_empty() && form.text("teamId").is_empty() {
         return choose::show(&req).await;
     }
     if let Some(recipe) = req.form.optional("recipe")? {
-        return open_recipe(&req, sheet, recipe).await;
+        return open_recipe(&req, form, recipe).await;
     }
-    let first = sheet.add_row(whens::WHENS);
-    sheet.set(&format!("{first}.source"), source.map_or("", SourceKind::as_str));
+    let first = form.add_row(whens::WHENS);
+    form.set(&format!("{first}.source"), source.map_or("", SourceKind::as_str));
     if source == Some(SourceKind::Schedule) {
         // The Schedules page sends what was typed there.
-        sheet.set(&format!("{first}.drawn"), SourceKind::Schedule);
+        form.set(&format!("{first}.drawn"), SourceKind::Schedule);
         for key in timetable::KEYS.into_iter().filter(|key| !req.form.text(key).is_empty()) {
-            sheet.set(&format!("{first}.{key}"), req.form.text(key));
+            form.set(&format!("{first}.{key}"), req.form.text(key));
         }
     }
-    open(&req, sheet, None).await
+    open(&req, form, None).await
 }
 
 pub async fn open_saved(req: PageRequest) -> Reply {
@@ -96,9 +91,9 @@ pub async fn open_saved(req: PageRequest) -> Reply {
     open(&req, state::load(&saved), Some(saved)).await
 }
 
-async fn open(req: &PageRequest, sheet: Sheet, saved: Option<AutomationView>) -> Reply {
-    let mut editor = Editor::new(req, sheet, saved).await?;
-    editor.settle();
+async fn open(req: &PageRequest, form: EditorForm, saved: Option<AutomationView>) -> Reply {
+    let mut editor = AutomationEditor::new(req, form, saved).await?;
+    editor.sync_fields();
     answer(req, &editor, Vec::new()).await
 }
 
@@ -112,21 +107,21 @@ pub async fn submit_saved(req: PageRequest) -> Reply {
 }
 
 async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
-    let mut editor = Editor::new(req, Sheet::of(&req.form), saved).await?;
+    let mut editor = AutomationEditor::new(req, EditorForm::new(&req.form), saved).await?;
     if let Some(setting) = req.form.optional("enable")? {
-        let team_id = editor.around.team.as_ref().map(|(id, _)| id.clone());
+        let team_id = editor.choices.team.as_ref().map(|(id, _)| id.clone());
         let on = SettingDraft { value: Some(true.into()), team_id, organization_id: None };
         settings::put(&req.caller, setting, on).await?;
-        editor.around.switched_off.retain(|off| *off != setting);
+        editor.choices.switched_off.retain(|off| *off != setting);
     }
     editor.change_rows();
-    let has_unseen_fields = editor.settle();
-    if backtest::is_asking(req) {
-        return page(Panel::of(req, &editor).await?);
+    let has_unseen_fields = editor.sync_fields();
+    if backtest::is_requested(req) {
+        return page(BacktestPanel::of(req, &editor).await?);
     }
     if req.form.text("do") == "backtest" {
         let mut drawn = editor.draw(req, Vec::new()).await?;
-        drawn.backtest = Some(Panel::of(req, &editor).await?);
+        drawn.backtest = Some(BacktestPanel::of(req, &editor).await?);
         return page(drawn);
     }
     let tried = match req.form.text("do") {
@@ -154,11 +149,11 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
     }
 }
 
-async fn save(req: &PageRequest, editor: &mut Editor) -> Result<AutomationView, Problem> {
+async fn save(req: &PageRequest, editor: &mut AutomationEditor) -> Result<AutomationView, Problem> {
     let draft = editor.draft()?;
     let Some(saved) = &editor.saved else { return automations::create(&req.caller, draft).await };
-    if editor.sheet.optional("revision")?.is_some_and(|opened: i32| opened != saved.revision) {
-        editor.sheet.set("revision", saved.revision);
+    if editor.form.optional("revision")?.is_some_and(|opened: i32| opened != saved.revision) {
+        editor.form.set("revision", saved.revision);
         return Err(Code::Conflict.because(
             "This automation has changed since you opened it. Save again to replace it with this form.",
         ));
@@ -166,16 +161,16 @@ async fn save(req: &PageRequest, editor: &mut Editor) -> Result<AutomationView, 
     automations::update(&req.caller, saved.id.clone(), draft).await
 }
 
-async fn test(req: &PageRequest, editor: &Editor) -> Result<Vec<Trial>, Problem> {
+async fn test(req: &PageRequest, editor: &AutomationEditor) -> Result<Vec<Trial>, Problem> {
     let id = editor.saved.as_ref().map(|saved| saved.id.clone());
     let draft = AutomationDraft { name: None, ..editor.draft()? };
     let unsaved = automations::preview(&req.caller, id, Some(draft)).await?;
-    tester::try_out(req, &editor.sheet, &editor.heard(), unsaved).await
+    tester::try_out(req, &editor.form, &editor.sources(), unsaved).await
 }
 
-async fn answer(req: &PageRequest, editor: &Editor, trials: Vec<Trial>) -> Reply {
+async fn answer(req: &PageRequest, editor: &AutomationEditor, trials: Vec<Trial>) -> Reply {
     let drawn = editor.draw(req, trials).await?;
-    match (req.is_partial(), editor.sheet.problem.is_some()) {
+    match (req.is_partial(), editor.form.problem.is_some()) {
         (true, true) => refused(drawn.as_form()),
         (true, false) => page(drawn.as_form()),
         (false, true) => refused(drawn),

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::comparisons::{self, CONDITION};
 use super::limits;
-use super::whens::{self, Entry, WHENS};
+use super::whens::{self, WHENS, WhenRow};
 use crate::domain::condition::Condition;
 use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
@@ -14,50 +13,51 @@ use crate::manage::automations::{
     self, AutomationDraft, AutomationView, ChoiceQuery, Definition, EditorChoices, Kind, TemplateChoice,
     WhenDraft,
 };
-use crate::pages::automations::options;
-use crate::pages::automations::sheet::Sheet;
-use crate::pages::automations::tester::Heard;
+use crate::pages::automations::tester::TestSource;
+use crate::pages::editing::{EditorForm, comparisons, inputs, values};
 use crate::pages::request::PageRequest;
 use crate::store::models::Owner;
 
+pub const CONDITION: &str = "condition";
 pub const PATTERNS: &str = "repositoryPatterns";
 pub const LAST_DEFAULT: &str = "default.templateId";
 
-pub struct Editor {
-    pub sheet: Sheet,
+/// The editor's form, with the saved automation and the choices that its owner has.
+pub struct AutomationEditor {
+    pub form: EditorForm,
     pub saved: Option<AutomationView>,
-    pub around: EditorChoices,
+    pub choices: EditorChoices,
     pub templates: Vec<TemplateChoice>,
-    /// Empty where the when is the endpoint's, and not edited here.
-    pub whens: Vec<Entry>,
+    /// This is empty if the when belongs to an endpoint and so is not edited here.
+    pub whens: Vec<WhenRow>,
 }
 
 /// The form as it starts for a saved automation.
-pub fn load(saved: &AutomationView) -> Sheet {
-    let (mut sheet, definition) = (Sheet::default(), &saved.definition);
-    sheet.set("name", &definition.name);
-    sheet.set("revision", saved.revision);
-    sheet.set("templateId", &definition.template_id);
-    definition.when.iter().for_each(|when| whens::load(&mut sheet, when));
+pub fn load(saved: &AutomationView) -> EditorForm {
+    let (mut form, definition) = (EditorForm::default(), &saved.definition);
+    form.set("name", &definition.name);
+    form.set("revision", saved.revision);
+    form.set("templateId", &definition.template_id);
+    definition.when.iter().for_each(|when| whens::load(&mut form, when));
     if let Some(patterns) = &definition.repository_patterns {
-        whens::load_list(&mut sheet, PATTERNS, patterns.list());
+        values::load_list(&mut form, PATTERNS, patterns.list());
     }
     if let Some(target) = &definition.target_connection_id {
-        sheet.set("targetConnectionId", target);
+        form.set("targetConnectionId", target);
     }
     if let Some(condition) = &definition.condition {
-        comparisons::load_condition(&mut sheet, CONDITION, &json!(condition));
+        comparisons::load_condition(&mut form, CONDITION, &json!(condition));
     }
     for (name, value) in limits::fields(definition.limits) {
-        sheet.set(name, value);
+        form.set(name, value);
     }
-    sheet
+    form
 }
 
-impl Editor {
+impl AutomationEditor {
     pub async fn new(
         req: &PageRequest,
-        sheet: Sheet,
+        form: EditorForm,
         saved: Option<AutomationView>,
     ) -> Result<Self, Problem> {
         let (connection_id, team_id) = match &saved {
@@ -65,46 +65,47 @@ impl Editor {
                 (Some(id.clone()), None)
             }
             Some(saved) => (None, saved.definition.team_id.clone()),
-            None => (sheet.optional("connectionId")?, sheet.optional("teamId")?),
+            None => (form.optional("connectionId")?, form.optional("teamId")?),
         };
-        let around = automations::editor_choices(&req.caller, connection_id.clone(), team_id.clone()).await?;
+        let choices =
+            automations::editor_choices(&req.caller, connection_id.clone(), team_id.clone()).await?;
         let query = ChoiceQuery { connection_id, team_id, source: None };
         let mut templates = automations::template_choices(&req.caller, query).await?;
         templates.sort_by_cached_key(|template| template.name.to_lowercase());
-        Ok(Self { sheet, saved, around, templates, whens: Vec::new() })
+        Ok(Self { form, saved, choices, templates, whens: Vec::new() })
     }
 
     /// Brings the fields in line with the chosen sources and template. Says whether that made new ones.
-    pub fn settle(&mut self) -> bool {
+    pub fn sync_fields(&mut self) -> bool {
         let mut changed = false;
         if !self.is_paired() {
-            (self.whens, changed) = whens::settle(&mut self.sheet, &self.around);
+            (self.whens, changed) = whens::sync_fields(&mut self.form, &self.choices);
         }
         // Like a limit, the template follows the source's default until someone changes it.
         if let (None, Some(first)) = (&self.saved, self.whens.first()) {
             let is_offered = |id: &&str| self.templates.iter().any(|template| template.id.as_str() == *id);
             let default = first.source.descriptor().default_template.filter(is_offered).unwrap_or_default();
-            if self.sheet.text("templateId") == self.sheet.text(LAST_DEFAULT) {
-                self.sheet.set("templateId", default);
+            if self.form.text("templateId") == self.form.text(LAST_DEFAULT) {
+                self.form.set("templateId", default);
             }
-            self.sheet.set(LAST_DEFAULT, default);
+            self.form.set(LAST_DEFAULT, default);
         }
-        if let ([only], "") = (self.templates.as_slice(), self.sheet.text("templateId")) {
-            self.sheet.set("templateId", &only.id);
+        if let ([only], "") = (self.templates.as_slice(), self.form.text("templateId")) {
+            self.form.set("templateId", &only.id);
         }
-        if self.sheet.text("optionsOf") != self.sheet.text("templateId") {
-            self.sheet.clear("inputs");
+        if self.form.text("optionsOf") != self.form.text("templateId") {
+            self.form.clear("inputs");
             changed |= !self.options().is_empty();
         }
         if let (None, Some(first)) = (&self.saved, self.whens.first()) {
-            let defaults = self.around.limits(first.source, first.endpoint(&self.sheet, &self.around));
+            let defaults = self.choices.limits(first.source, first.endpoint(&self.form, &self.choices));
             // A limit follows the source's default until someone changes it.
             for (name, default) in limits::fields(defaults) {
                 let last_default = format!("default.{name}");
-                if self.sheet.text(name) == self.sheet.text(&last_default) {
-                    self.sheet.set(name, &default);
+                if self.form.text(name) == self.form.text(&last_default) {
+                    self.form.set(name, &default);
                 }
-                self.sheet.set(&last_default, default);
+                self.form.set(&last_default, default);
             }
         }
         changed
@@ -112,13 +113,13 @@ impl Editor {
 
     /// Adds or removes the row that a button named.
     pub fn change_rows(&mut self) {
-        let is_full = self.sheet.rows(WHENS).len() >= automations::MAX_WHENS;
-        if !(is_full && self.sheet.text("addRow") == WHENS) {
-            comparisons::change_rows(&mut self.sheet);
+        let is_full = self.form.rows(WHENS).len() >= automations::MAX_WHENS;
+        if !(is_full && self.form.text("addRow") == WHENS) {
+            comparisons::change_rows(&mut self.form);
         }
     }
 
-    /// A trigger or a template webhook.
+    /// Whether the automation is a trigger or a template webhook.
     pub fn is_paired(&self) -> bool {
         self.saved.as_ref().is_some_and(|saved| matches!(saved.kind, Kind::Trigger | Kind::TemplateWebhook))
     }
@@ -126,93 +127,93 @@ impl Editor {
     /// For a team's automation, whether it listens to repositories; otherwise it may act on one.
     pub fn team_listens(&self) -> Option<bool> {
         let listens = self.whens.iter().any(|when| when.source.descriptor().channel == Channel::Repository);
-        (matches!(self.around.owner, Owner::Team(_)) && !self.is_paired()).then_some(listens)
+        (matches!(self.choices.owner, Owner::Team(_)) && !self.is_paired()).then_some(listens)
     }
 
     pub fn template(&self) -> Option<&TemplateChoice> {
-        self.templates.iter().find(|template| template.id.as_str() == self.sheet.text("templateId"))
+        self.templates.iter().find(|template| template.id.as_str() == self.form.text("templateId"))
     }
 
     fn is_filled(&self, input: &str) -> bool {
-        self.whens.iter().any(|when| when.fills(&self.sheet, input))
+        self.whens.iter().any(|when| when.fills(&self.form, input))
     }
 
-    /// What was saved for the chosen template.
+    /// The options that were saved for the chosen template.
     fn saved_options(&self) -> impl Iterator<Item = (&String, &Value)> {
         let saved = self.saved.iter().map(|saved| &saved.definition);
         saved
-            .filter(|saved| saved.template_id.as_str() == self.sheet.text("templateId"))
+            .filter(|saved| saved.template_id.as_str() == self.form.text("templateId"))
             .flat_map(|saved| &saved.inputs)
     }
 
     /// Each option with its saved value.
     pub fn options(&self) -> Vec<(&Declared, Option<&Value>)> {
         let declared = self.template().into_iter().flat_map(|template| &template.options);
-        let saved = |key: &String| self.saved_options().find(|(own, _)| *own == key).map(|(_, value)| value);
+        let saved =
+            |key: &String| self.saved_options().find(|(saved, _)| *saved == key).map(|(_, value)| value);
         declared.filter(|input| !self.is_filled(&input.key)).map(|input| (input, saved(&input.key))).collect()
     }
 
     /// Saved options that the template gives no field for.
-    pub fn leftovers(&self) -> Vec<(&String, &Value)> {
+    pub fn undeclared_options(&self) -> Vec<(&String, &Value)> {
         let has_field = |key: &String| {
-            self.template().is_some_and(|own| own.options.iter().any(|input| input.key == *key))
+            self.template().is_some_and(|template| template.options.iter().any(|input| input.key == *key))
         };
         self.saved_options().filter(|(key, _)| !has_field(key)).collect()
     }
 
     pub fn is_dropped(&self, option: &str) -> bool {
-        self.sheet.all("drop").contains(&option)
+        self.form.all("drop").contains(&option)
     }
 
-    pub fn heard(&self) -> Vec<Heard<'_>> {
+    pub fn sources(&self) -> Vec<TestSource<'_>> {
         if let Some(saved) = self.saved.as_ref().filter(|_| self.is_paired()) {
-            let hear =
-                |when: &When| Heard { source: when.source(), endpoint: None, when: Some(when.clone()) };
-            return saved.definition.when.iter().map(hear).collect();
+            let test_source =
+                |when: &When| TestSource { source: when.source(), endpoint: None, when: Some(when.clone()) };
+            return saved.definition.when.iter().map(test_source).collect();
         }
-        let hear = |entry: &Entry| Heard {
+        let test_source = |entry: &WhenRow| TestSource {
             source: entry.source,
-            endpoint: entry.endpoint(&self.sheet, &self.around),
-            when: entry.read(&self.sheet).ok(),
+            endpoint: entry.endpoint(&self.form, &self.choices),
+            when: entry.read(&self.form).ok(),
         };
-        self.whens.iter().map(hear).collect()
+        self.whens.iter().map(test_source).collect()
     }
 
     pub fn draft(&self) -> Result<AutomationDraft, Problem> {
-        let (sheet, saved) = (&self.sheet, self.saved.as_ref().map(|saved| &saved.definition));
+        let (form, saved) = (&self.form, self.saved.as_ref().map(|saved| &saved.definition));
         let mut draft =
-            AutomationDraft { name: Some(sheet.text("name").to_owned()), ..AutomationDraft::default() };
+            AutomationDraft { name: Some(form.text("name").to_owned()), ..AutomationDraft::default() };
         if saved.is_none() {
-            draft.enabled = Some(sheet.checked("enabled"));
-            (draft.connection_id, draft.team_id) =
-                (sheet.optional("connectionId")?, sheet.optional("teamId")?);
+            draft.enabled = Some(form.checked("enabled"));
+            (draft.connection_id, draft.team_id) = (form.optional("connectionId")?, form.optional("teamId")?);
         }
         if !self.is_paired() {
-            let when = |entry: &Entry| {
-                entry.read(sheet).map(|when| WhenDraft { source: entry.source, filters: when.filters() })
+            let when = |entry: &WhenRow| {
+                entry.read(form).map(|when| WhenDraft { source: entry.source, filters: when.filters() })
             };
             draft.when = Some(self.whens.iter().map(when).collect::<Result<_, _>>()?);
         }
         if let Some(listens) = self.team_listens() {
-            let patterns = listens.then(|| read(&json!(whens::read_list(sheet, PATTERNS))));
+            let patterns = listens.then(|| read(&json!(values::read_list(form, PATTERNS))));
             draft.repository_patterns = Some(patterns.transpose()?);
-            draft.target_connection_id = Some(sheet.optional("targetConnectionId")?.filter(|_| !listens));
+            draft.target_connection_id = Some(form.optional("targetConnectionId")?.filter(|_| !listens));
         }
         let was_empty = saved.is_some_and(|saved| saved.condition.as_ref().is_none_or(Condition::is_empty));
-        draft.condition = comparisons::read_group(sheet, CONDITION)?.or((!was_empty).then_some(Value::Null));
+        draft.condition = comparisons::read_group(form, CONDITION)?.or((!was_empty).then_some(Value::Null));
 
-        let template = sheet.optional("templateId")?;
+        let template = form.optional("templateId")?;
         let template = template
             .ok_or_else(|| Code::TemplateRequired.at("templateId", "choose the template to start"))?;
         draft.template_id = Some(Some(template));
-        let inputs = draft.inputs.insert(Default::default());
+        let options = draft.inputs.insert(Default::default());
         for (input, saved) in self.options() {
-            inputs.extend(options::read(sheet, input, saved)?.map(|value| (input.key.clone(), value)));
+            options.extend(inputs::read(form, input, saved)?.map(|value| (input.key.clone(), value)));
         }
-        let kept = self.leftovers().into_iter().filter(|(key, _)| !self.is_dropped(key));
-        inputs.extend(kept.map(|(key, value)| (key.clone(), value.clone())));
+        let kept = self.undeclared_options().into_iter().filter(|(key, _)| !self.is_dropped(key));
+        options.extend(kept.map(|(key, value)| (key.clone(), value.clone())));
 
-        limits::read(sheet, saved.map(|saved| saved.limits), &mut draft)?;
+        limits::read(form, saved.map(|saved| saved.limits), &mut draft)?;
         Ok(draft)
     }
 
@@ -231,17 +232,9 @@ impl Editor {
         let field = problem.field.as_deref().unwrap_or_default();
         let row = field
             .strip_prefix("filters.fields.")
-            .and_then(|input| self.whens.iter().find_map(|when| when.row_mapping(&self.sheet, input)))
+            .and_then(|input| self.whens.iter().find_map(|when| when.row_mapping(&self.form, input)))
             .or_else(|| self.filter_named(field));
-        let placed =
-            row.map(|row| problem.code.at(&row, problem.detail.trim_start_matches(&format!("{field}: "))));
-        let of_when = self.whens.iter().enumerate().find_map(|(index, when)| {
-            let member = field.strip_prefix(&format!("when[{index}].filters."));
-            let member = member.or(field.strip_prefix("filters.").filter(|_| self.whens.len() == 1))?;
-            Some(
-                problem.code.at(&when.name(member), problem.detail.trim_start_matches(&format!("{field}: "))),
-            )
-        });
-        self.sheet.refuse(placed.or(of_when).unwrap_or(problem));
+        let placed = row.map(|row| problem.code.at(&row, &problem.message));
+        self.form.refuse(placed.unwrap_or(problem));
     }
 }

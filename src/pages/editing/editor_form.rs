@@ -1,4 +1,4 @@
-//! A form that the server redraws: rows come and go, and a refusal finds its field.
+//! The state of a form that the server renders again after each button: its rows, its focus and its error.
 //!
 //! A list is a repeated field that holds its rows' numbers, and row 3 of `when` has fields such as
 //! `when.3.source`. Numbers never shift, so removing a row renames nothing.
@@ -6,21 +6,20 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
+use super::rows::{MAX_ROWS, list_and_number};
 use crate::domain::problem::Problem;
 use crate::pages::form::Form;
 
-/// As many as the longest list that can be saved.
-pub const MAX_ROWS: usize = 50;
-
+/// A submitted form that an editor can change. It shows its error at one field only.
 #[derive(Default)]
-pub struct Sheet {
+pub struct EditorForm {
     form: Form,
     /// The row that was just added, or the list that just lost one. It takes the focus.
-    pub fresh: String,
+    pub focus: String,
     error_is_placed: Cell<bool>,
 }
 
-impl std::ops::Deref for Sheet {
+impl std::ops::Deref for EditorForm {
     type Target = Form;
 
     fn deref(&self) -> &Form {
@@ -28,8 +27,8 @@ impl std::ops::Deref for Sheet {
     }
 }
 
-impl Sheet {
-    pub fn of(form: &Form) -> Self {
+impl EditorForm {
+    pub fn new(form: &Form) -> Self {
         Self { form: form.clone(), ..Self::default() }
     }
 
@@ -37,18 +36,18 @@ impl Sheet {
         !self.all(name).is_empty()
     }
 
-    /// What was typed, or `initial` if the field has not been drawn yet.
+    /// What was typed, or `initial` if the field is not in the form yet.
     pub fn text_or(&self, name: &str, initial: &str) -> String {
         if self.has(name) { self.text(name) } else { initial }.to_owned()
     }
 
-    /// Untrimmed; empty if absent.
+    /// The field's untrimmed text, which is empty if the field is absent.
     pub fn raw(&self, name: &str) -> &str {
         self.all(name).first().copied().unwrap_or_default()
     }
 
-    pub fn is_fresh(&self, row: &str) -> bool {
-        self.fresh == row
+    pub fn has_focus(&self, row: &str) -> bool {
+        self.focus == row
     }
 
     pub fn lines(&self, name: &str) -> Vec<String> {
@@ -81,6 +80,10 @@ impl Sheet {
         self.numbers(list).into_iter().map(|number| format!("{list}.{number}")).collect()
     }
 
+    pub fn has_room(&self, list: &str) -> bool {
+        self.numbers(list).len() < MAX_ROWS
+    }
+
     pub fn add_row(&mut self, list: &str) -> String {
         let number = self.numbers(list).into_iter().max().map_or(0, |last| last.wrapping_add(1));
         self.form.append(list, number.to_string());
@@ -94,12 +97,12 @@ impl Sheet {
 
     /// Swaps a row with the one before it, or else the one after, if there is one.
     pub fn shift_row(&mut self, row: &str, is_up: bool) {
-        let (list, number) = membership(row);
-        let mut numbers = self.numbers(&list);
+        let (list, number) = list_and_number(row);
+        let mut numbers = self.numbers(list);
         let Some(place) = numbers.iter().position(|other| other.to_string() == number) else { return };
         let other = if is_up { place.saturating_sub(1) } else { (place + 1).min(numbers.len() - 1) };
         numbers.swap(place, other);
-        self.set_all(&list, numbers);
+        self.set_all(list, numbers);
     }
 
     /// Moves a row with all that is under it to the end of another list, and returns its new name.
@@ -123,14 +126,8 @@ impl Sheet {
         error
     }
 
-    /// The refusal, if no field has shown it. Ask last.
+    /// The refusal, if no field has shown it. Call this after every control has been built.
     pub fn unplaced_error(&self) -> String {
         if self.error_is_placed.get() { String::new() } else { self.error_besides(&[]) }
     }
-}
-
-/// A row's list and number, as the hidden field that keeps it in the form.
-pub fn membership(row: &str) -> (String, String) {
-    let (list, number) = row.rsplit_once('.').unwrap_or_default();
-    (list.to_owned(), number.to_owned())
 }

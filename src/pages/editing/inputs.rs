@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 
-use super::control::{Control, Widget};
-use super::sheet::Sheet;
+use super::{Control, EditorForm, Widget};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::{Declared, InputKind};
 use crate::domain::text::plain;
 
-fn field(input: &Declared) -> String {
+fn control_name(input: &Declared) -> String {
     format!("inputs.{}", input.key)
 }
 
@@ -18,12 +17,12 @@ fn as_text(kind: &InputKind, value: &Value) -> String {
         (InputKind::Json, _) => format!("{value:#}"),
         _ => plain(value),
     };
-    // As a browser sends it back.
+    // A browser sends the text back in this form.
     text.replace("\r\n", "\n").replace('\r', "\n").trim().to_owned()
 }
 
-/// Starts with the saved value, else the default.
-pub fn control(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Control {
+/// The control starts with the saved value, or else with the default.
+pub fn control(form: &EditorForm, input: &Declared, saved: Option<&Value>) -> Control {
     let initial =
         saved.or(input.default.as_ref()).map(|value| as_text(&input.kind, value)).unwrap_or_default();
     let select = |choices: Vec<(String, String)>| {
@@ -31,10 +30,10 @@ pub fn control(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Contro
             (input.default.is_none() && !input.required).then(|| (String::new(), "Not set".to_owned()));
         Widget::Select(unset.into_iter().chain(choices).collect())
     };
-    let is_multiline = initial.contains('\n') || sheet.text(&field(input)).contains('\n');
+    let is_multiline = initial.contains('\n') || form.text(&control_name(input)).contains('\n');
     let (widget, hint) = match &input.kind {
-        InputKind::Text if is_multiline || input.key == "description" => (Widget::Prose, ""),
-        InputKind::Text | InputKind::Integer | InputKind::Number => (Widget::Line, ""),
+        InputKind::Text if is_multiline || input.key == "description" => (Widget::TextArea, ""),
+        InputKind::Text | InputKind::Integer | InputKind::Number => (Widget::TextInput, ""),
         InputKind::Boolean if input.default.is_some() && initial.parse::<bool>().is_ok() => {
             (Widget::Switch, "")
         }
@@ -44,21 +43,21 @@ pub fn control(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Contro
         InputKind::Choice(choices) => {
             (select(choices.iter().map(|choice| (as_text(&input.kind, choice), plain(choice))).collect()), "")
         }
-        InputKind::List => (Widget::Prose, "One per line."),
-        InputKind::Json => (Widget::Block, "The template takes this as JSON."),
+        InputKind::List => (Widget::TextArea, "One per line."),
+        InputKind::Json => (Widget::CodeArea, "The template takes this as JSON."),
     };
     let required = if input.required && input.default.is_none() { "Required." } else { "" };
     let help = [input.description.as_deref().unwrap_or_default(), hint, required];
     let help: Vec<&str> = help.into_iter().filter(|part| !part.is_empty()).collect();
-    Control::starting(sheet, &field(input), &input.title, widget, &initial).help(help.join(" "))
+    Control::with_initial(form, &control_name(input), &input.title, widget, &initial).help(help.join(" "))
 }
 
-/// `None` where the default holds. A saved value that was left alone stays exactly as it is.
-pub fn read(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Result<Option<Value>, Problem> {
-    let name = field(input);
-    let typed = sheet.text(&name);
+/// Returns `None` where the default applies. A saved value that was left alone stays exactly as it is.
+pub fn read(form: &EditorForm, input: &Declared, saved: Option<&Value>) -> Result<Option<Value>, Problem> {
+    let name = control_name(input);
+    let typed = form.text(&name);
     let reads_as = |value: Option<&Value>| value.is_some_and(|value| as_text(&input.kind, value) == typed);
-    if !sheet.has(&name) || reads_as(saved) {
+    if !form.has(&name) || reads_as(saved) {
         return Ok(saved.cloned());
     }
     let can_be_empty = matches!(input.kind, InputKind::Text | InputKind::List) && input.default.is_some();
@@ -66,7 +65,7 @@ pub fn read(sheet: &Sheet, input: &Declared, saved: Option<&Value>) -> Result<Op
         return Ok(None);
     }
     let value = match &input.kind {
-        InputKind::List => sheet.lines(&name).into(),
+        InputKind::List => form.lines(&name).into(),
         InputKind::Json => serde_json::from_str(typed)
             .map_err(|error| Code::InvalidInputs.at(&name, format!("is not JSON: {error}")))?,
         kind => kind.coerce(typed.into()),

@@ -5,12 +5,10 @@ use std::time::Duration;
 use askama::Template;
 use serde_json::{Map, Value, json};
 
-use super::control::{Control, Widget};
-use super::sheet::Sheet;
+use super::{Control, EditorForm, Widget};
 use crate::domain::invalid::read;
 use crate::domain::schedule::catch_up::CatchUp;
 use crate::domain::schedule::{Rule, Timetable, Zone, spacing};
-use crate::domain::sources::When;
 use crate::domain::sources::schedule::{Filters, Mode};
 use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
@@ -34,9 +32,9 @@ const CATCH_UP: [(CatchUp, &str); 3] = [
 ];
 
 #[derive(Template)]
-#[template(path = "schedules/fields.html")]
-pub struct Fields {
-    /// What its fields' names begin with.
+#[template(path = "editing/timetable.html")]
+pub struct TimetableFields {
+    /// The prefix of its fields' names.
     row: String,
     once: bool,
     cron: Control,
@@ -44,27 +42,28 @@ pub struct Fields {
     timezone: Control,
     catch_up: Option<Control>,
     floor_minutes: u64,
-    preview: Preview,
+    preview: TimetablePreview,
 }
 
 #[derive(Template)]
-#[template(path = "schedules/preview.html")]
-pub struct Preview {
+#[template(path = "editing/timetable_preview.html")]
+pub struct TimetablePreview {
     words: String,
-    /// Each with its day and its time of day, on the schedule's own clocks.
+    /// The next times, each with its day and its time of day in the schedule's time zone.
     times: Vec<(Timestamp, String, String)>,
-    fault: String,
+    error: String,
 }
 
-pub fn load(sheet: &mut Sheet, row: &str, when: &When) {
-    let filters = when.filters();
+pub fn load(form: &mut EditorForm, row: &str, filters: &Value) {
     for key in KEYS.into_iter().filter(|key| !filters[key].is_null()) {
-        sheet.set(&format!("{row}.{key}"), plain(&filters[key]));
+        form.set(&format!("{row}.{key}"), plain(&filters[key]));
     }
-    if let Some(Timetable { rule: Rule::Once(at), zone }) = when.timetable() {
+    if let Ok(Timetable { rule: Rule::Once(at), zone }) =
+        read::<Filters>(filters).and_then(|filters| filters.timetable())
+    {
         let local = zone.format(at, "%Y-%m-%dT%H:%M");
-        sheet.set(&format!("{row}.runAt"), &local);
-        sheet.set(&format!("{row}.savedRunAt"), format!("{local} {} {at}", zone.name()));
+        form.set(&format!("{row}.runAt"), &local);
+        form.set(&format!("{row}.savedRunAt"), format!("{local} {} {at}", zone.name()));
     }
 }
 
@@ -85,27 +84,27 @@ pub fn filters(form: &Form, row: &str) -> Map<String, Value> {
     filters
 }
 
-impl Fields {
-    pub fn draw(sheet: &Sheet, row: &str, floor: Duration, now: Timestamp) -> Self {
+impl TimetableFields {
+    pub fn new(form: &EditorForm, row: &str, floor: Duration, now: Timestamp) -> Self {
         let name = |key: &str| format!("{row}.{key}");
         let choices = CATCH_UP.iter().map(|(choice, words)| (choice.to_string(), (*words).to_owned()));
         let (latest, choices) = (CatchUp::Latest.as_str(), Widget::Select(choices.collect()));
         let mut fields = Self {
             row: row.to_owned(),
-            once: sheet.text(&name("mode")).parse() == Ok(Mode::Once),
-            cron: Control::starting(sheet, &name("cron"), "Pattern", Widget::Code, USUAL_PATTERN)
+            once: form.text(&name("mode")).parse() == Ok(Mode::Once),
+            cron: Control::with_initial(form, &name("cron"), "Pattern", Widget::CodeInput, USUAL_PATTERN)
                 .help("Minute, hour, day of the month, month, day of the week."),
-            run_at: Control::new(sheet, &name("runAt"), "Date and time", Widget::Line)
-                .carrying(name("savedRunAt"), sheet.text(&name("savedRunAt"))),
-            timezone: Control::new(sheet, &name("timezone"), "Time zone", Widget::Line),
-            catch_up: Some(Control::starting(sheet, &name("catchUp"), "After downtime", choices, latest)),
+            run_at: Control::new(form, &name("runAt"), "Date and time", Widget::TextInput)
+                .with_hidden(&name("savedRunAt"), form.text(&name("savedRunAt"))),
+            timezone: Control::new(form, &name("timezone"), "Time zone", Widget::TextInput),
+            catch_up: Some(Control::with_initial(form, &name("catchUp"), "After downtime", choices, latest)),
             floor_minutes: floor.as_secs() / 60,
-            preview: Preview::of(sheet, row, floor, now),
+            preview: TimetablePreview::of(form, row, floor, now),
         };
-        // A refusal is told in the preview, which follows the typing and so never keeps one that is fixed.
+        // The preview shows the error, because it follows the typing and so drops an error once it is fixed.
         let refused = [&fields.cron, &fields.run_at, &fields.timezone].map(|control| control.error.as_str());
         if !refused.concat().is_empty() {
-            fields.preview.fault = refused.concat();
+            fields.preview.error = refused.concat();
         }
         fields
     }
@@ -116,7 +115,7 @@ impl Fields {
     }
 }
 
-impl Preview {
+impl TimetablePreview {
     fn of(form: &Form, row: &str, floor: Duration, now: Timestamp) -> Self {
         match read::<Filters>(&filters(form, row).into()).and_then(|filters| filters.timetable()) {
             Ok(timetable) => {
@@ -126,11 +125,11 @@ impl Preview {
                 Self {
                     words: sentence(&timetable.describe()),
                     times: timetable.after(now).take(TIMES_SHOWN).map(time).collect(),
-                    fault: objection.as_deref().map(sentence).unwrap_or_default(),
+                    error: objection.as_deref().map(sentence).unwrap_or_default(),
                 }
             }
             Err(invalid) => {
-                Self { words: String::new(), times: Vec::new(), fault: sentence(&invalid.message) }
+                Self { words: String::new(), times: Vec::new(), error: sentence(&invalid.message) }
             }
         }
     }
@@ -138,5 +137,5 @@ impl Preview {
 
 pub async fn preview(req: PageRequest) -> Reply {
     let floor = Duration::from_mins(req.form.whole_number::<u16>("floor")?.unwrap_or(0).into());
-    page(Preview::of(&req.form, req.form.text("row"), floor, req.engine.app_state.clock.now()))
+    page(TimetablePreview::of(&req.form, req.form.text("row"), floor, req.engine.app_state.clock.now()))
 }

@@ -1,12 +1,13 @@
-//! A request's body as rows, one for each text, number or truth in it. Dots in a row's name nest it.
+//! A request's body as rows, one for each text, number or boolean in it. Dots in a row's name nest it.
 //! A body that rows would change stays JSON.
 
 use serde_json::{Number, Value, json};
 
-use super::values::named_rows;
-use super::{as_line, as_lines, parse_json, pretty};
+use super::EditorForm;
+use super::pairs::named_rows;
+use super::rows::MAX_ROWS;
+use super::values::{as_line, as_lines, parse_json};
 use crate::domain::problem::{Code, Problem};
-use crate::pages::automations::sheet::{MAX_ROWS, Sheet};
 
 pub const TYPES: [(&str, &str); 3] = [("text", "Text"), ("number", "Number"), ("boolean", "True or false")];
 const MAX_NESTING: usize = 10;
@@ -28,45 +29,49 @@ fn leaves<'a>(name: String, value: &'a Value, found: &mut Vec<(String, &'a Value
     }
 }
 
-fn fill_rows(sheet: &mut Sheet, list: &str, body: &Value) {
+fn fill_rows(form: &mut EditorForm, list: &str, body: &Value) {
     let mut found = Vec::new();
     leaves(String::new(), body, &mut found);
     for (name, leaf) in found.into_iter().filter(|(_, leaf)| !leaf.is_null()).take(MAX_ROWS) {
-        let row = sheet.add_row(list);
+        let row = form.add_row(list);
         let kind = match leaf {
             Value::Number(_) => "number",
             Value::Bool(_) => "boolean",
             _ => "text",
         };
-        sheet.set(&format!("{row}.name"), as_line(&name.into()));
-        sheet.set(&format!("{row}.type"), kind);
-        sheet.set(&format!("{row}.value"), as_lines(leaf));
+        form.set(&format!("{row}.name"), as_line(&name.into()));
+        form.set(&format!("{row}.type"), kind);
+        form.set(&format!("{row}.value"), as_lines(leaf));
     }
 }
 
 fn fits_rows(body: &Value) -> bool {
-    let mut sheet = Sheet::default();
-    fill_rows(&mut sheet, "body", body);
-    read(&sheet, "body").is_ok_and(|rebuilt| rebuilt == *body)
+    let mut form = EditorForm::default();
+    fill_rows(&mut form, "body", body);
+    read(&form, "body").is_ok_and(|rebuilt| rebuilt == *body)
 }
 
-pub fn fill(sheet: &mut Sheet, name: &str, body: &Value) {
-    if fits_rows(body) { fill_rows(sheet, name, body) } else { sheet.set(&json_name(name), pretty(body)) }
+pub fn fill(form: &mut EditorForm, name: &str, body: &Value) {
+    if fits_rows(body) {
+        fill_rows(form, name, body)
+    } else {
+        form.set(&json_name(name), format!("{body:#}"))
+    }
 }
 
-fn leaf(sheet: &Sheet, row: &str) -> Result<Value, Problem> {
+fn leaf(form: &EditorForm, row: &str) -> Result<Value, Problem> {
     let name = format!("{row}.value");
-    let (value, wanted) = match sheet.text(&format!("{row}.type")) {
-        "number" => (sheet.text(&name).parse::<Number>().ok().map(Value::Number), "a number such as 2.5"),
-        "boolean" => (sheet.text(&name).to_lowercase().parse().ok().map(Value::Bool), "true or false"),
-        _ => return Ok(sheet.raw(&name).into()),
+    let (value, wanted) = match form.text(&format!("{row}.type")) {
+        "number" => (form.text(&name).parse::<Number>().ok().map(Value::Number), "a number such as 2.5"),
+        "boolean" => (form.text(&name).to_lowercase().parse().ok().map(Value::Bool), "true or false"),
+        _ => return Ok(form.raw(&name).into()),
     };
     value.ok_or_else(|| {
         Code::InvalidRequest.at(&name, format!("must be {wanted}; a placeholder needs the type Text"))
     })
 }
 
-/// The empty place that a dotted name leads to, made on the way.
+/// Finds the empty place that a dotted name leads to, and creates the objects and lists above it.
 fn place<'a>(body: &'a mut Value, name: &str) -> Result<&'a mut Value, &'static str> {
     const TAKEN: &str = "another row already fills this place";
     if name.split('.').count() > MAX_NESTING || name.split('.').any(str::is_empty) {
@@ -91,21 +96,21 @@ fn place<'a>(body: &'a mut Value, name: &str) -> Result<&'a mut Value, &'static 
     if place.is_null() { Ok(place) } else { Err(TAKEN) }
 }
 
-/// Null if there is none.
-pub fn read(sheet: &Sheet, name: &str) -> Result<Value, Problem> {
-    if sheet.has(&json_name(name)) {
-        return Ok(parse_json(name, sheet.text(&json_name(name)))?);
+/// Returns null if there is no body.
+pub fn read(form: &EditorForm, name: &str) -> Result<Value, Problem> {
+    if form.has(&json_name(name)) {
+        return Ok(parse_json(name, form.text(&json_name(name)))?);
     }
     let mut body = Value::Null;
-    for (row, dotted) in named_rows(sheet, name)? {
-        *place(&mut body, dotted).map_err(|fault| Code::InvalidRequest.at(&row, fault))? = leaf(sheet, &row)?;
+    for (row, dotted) in named_rows(form, name)? {
+        *place(&mut body, dotted).map_err(|fault| Code::InvalidRequest.at(&row, fault))? = leaf(form, &row)?;
     }
     Ok(body)
 }
 
 /// Turns the rows into JSON, or back if nothing is lost that way.
-pub fn switch(sheet: &mut Sheet, name: &str) -> Result<(), Problem> {
-    let (body, was_json) = (read(sheet, name)?, sheet.has(&json_name(name)));
+pub fn switch(form: &mut EditorForm, name: &str) -> Result<(), Problem> {
+    let (body, was_json) = (read(form, name)?, form.has(&json_name(name)));
     if was_json && !fits_rows(&body) {
         let limits = "nulls, empty lists or objects, or names with dots";
         let fault = format!(
@@ -113,10 +118,10 @@ pub fn switch(sheet: &mut Sheet, name: &str) -> Result<(), Problem> {
         );
         return Err(Code::InvalidRequest.at(name, fault));
     }
-    sheet.remove_row(name);
+    form.remove_row(name);
     match was_json {
-        true => fill_rows(sheet, name, &body),
-        false => sheet.set(&json_name(name), if body.is_null() { String::new() } else { pretty(&body) }),
+        true => fill_rows(form, name, &body),
+        false => form.set(&json_name(name), if body.is_null() { String::new() } else { format!("{body:#}") }),
     }
     Ok(())
 }
