@@ -99,16 +99,18 @@ methods!(get = GET, post = POST, put = PUT, patch = PATCH, delete = DELETE);
 
 /// An operation that only passes the request on to one function, which gets the caller as its first argument.
 ///
-/// The other arguments are the path's parameters, by name and in quotes, and then any of `query`, `body` and `window`.
+/// The other arguments are the path's parameters, by name and in quotes, and then any of `query`, `body` and
+/// `window`.
 macro_rules! operation {
     (@extract body $value:ident) => { $crate::api::request::Body($value) };
     (@extract query $value:ident) => { $crate::api::request::Query($value) };
     (@extract window $value:ident) => { $value @ $crate::store::ledger::Window { .. } };
     ($method:ident $path:literal $summary:literal
         => $respond:ident($module:ident::$function:ident($($part:literal $(,)?)* $($input:ident),*))) => {
-        $method($path, $summary, async |req: $crate::api::request::ApiRequest $(, operation!(@extract $input $input))*| {
-            $respond($module::$function(&req.caller $(, req.part($part)?)* $(, $input)*).await?)
-        })
+        $method($path, $summary,
+            async |req: $crate::api::request::ApiRequest $(, operation!(@extract $input $input))*| {
+                $respond($module::$function(&req.caller $(, req.part($part)?)* $(, $input)*).await?)
+            })
     };
 }
 

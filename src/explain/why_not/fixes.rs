@@ -11,6 +11,7 @@ use crate::domain::sources::Channel;
 use crate::domain::trace::{Entry, Fate};
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::Delivery;
+use crate::store::ledger::holds::Hold;
 use crate::store::ledger::refusals::Refusal;
 use crate::store::models::Automation;
 
@@ -135,7 +136,7 @@ pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &
     }
 }
 
-pub(super) fn not_started(automation: &Automation, decision: &Decision, held_for: Option<HeldFor>) -> Check {
+pub(super) fn not_started(automation: &Automation, decision: &Decision, hold: Option<Hold>) -> Check {
     let (id, again) = (&automation.id, format!("/admin/decisions/{}", decision.id));
     let (edit, again) = (("Edit", page(id, "/edit")), ("Decide again", again));
     let (fix, (label, path)) = match decision.outcome {
@@ -169,7 +170,7 @@ pub(super) fn not_started(automation: &Automation, decision: &Decision, held_for
             ("Open Runs", "/runs".to_owned()),
         ),
         Outcome::FailedToStart => ("Mend the template or the automation's options, then decide again.", edit),
-        Outcome::Held if held_for == Some(HeldFor::Lookup) => (
+        Outcome::Held if hold.is_some_and(|hold| hold.held_for == HeldFor::Lookup) => (
             "It is decided when the git host has answered. If that takes long, an admin can test the connection.",
             ("Open Held", format!("/held?automationId={id}")),
         ),

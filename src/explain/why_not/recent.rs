@@ -110,7 +110,8 @@ fn heard(
     Ok(found.items.into_iter().filter_map(furthest).collect())
 }
 
-/// The endpoints whose calls the automation may hear. An endpoint that serves many owners counts once a delivery has come through it.
+/// The endpoints whose calls the automation may hear. An endpoint that serves many owners counts once a
+/// delivery has come through it.
 fn endpoints<'a>(
     tx: &Transaction<'a>,
     automation: &Automation,
@@ -237,8 +238,8 @@ fn decided(
             check.shown_by("The earlier decision", earlier, heard.delivery.received_at).answering(GUARDS),
         ]);
     }
-    // The latest decision is used, since the delivery's may have been decided again. A decision without a delivery
-    // is of a call that was never verified.
+    // The latest decision is used, since the delivery's may have been decided again. A decision without a
+    // delivery is of a call that was never verified.
     let filter = DecisionFilter { automation_id: Some(automation.id.clone()), ..DecisionFilter::default() };
     let latest = Decision::list(tx.conn, &visibility, &filter, &Window::first(20))?.items;
     let Some(decision) = latest.into_iter().find(|decision| decision.delivery_id.is_some()) else {
@@ -246,11 +247,7 @@ fn decided(
     };
     let check = match decision.outcome {
         Outcome::Started => Check::fine(&decision.reason),
-        _ => fixes::not_started(
-            automation,
-            &decision,
-            Hold::find(tx.conn, &decision.id)?.map(|hold| hold.held_for),
-        ),
+        _ => fixes::not_started(automation, &decision, Hold::find(tx.conn, &decision.id)?),
     };
     let path = format!("/admin/decisions/{}", decision.id);
     let mut checks = vec![check.shown_by("The decision", path, decision.created_at).answering(GUARDS)];
