@@ -126,12 +126,13 @@ fn a_held_decision_stays_held_through_a_permanent_storage_error() {
     let repository = app.repository();
     app.on_failure(&repository, json!({ "debounceSeconds": 60 }));
     assert_eq!(repository.fail(1, "main", "a").outcome(), "HELD");
-    app.database.execute("ALTER TABLE open_runs RENAME TO elsewhere");
+    // This stops the run from being stored, and would not stop the decision from being discarded.
+    app.database.execute("ALTER TABLE runs RENAME COLUMN inputs TO gone");
     app.clock.advance(HOUR);
 
     assert!(block_on(app.engine.release_held()).is_err());
 
-    app.database.execute("ALTER TABLE elsewhere RENAME TO open_runs");
+    app.database.execute("ALTER TABLE runs RENAME COLUMN gone TO inputs");
     block_on(app.engine.release_held()).unwrap();
     assert_eq!(app.only_run()["status"], "SUCCESS");
 }

@@ -1,8 +1,7 @@
 //! What to do about each thing that can happen to a call or an event.
 
 use super::{Check, CheckCause, page};
-use crate::domain::clause::Clause;
-use crate::domain::condition::{MISSING, WRONG_TYPE};
+use crate::domain::clause::{Clause, ValueFault};
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
 use crate::domain::refusal::RefusalCause;
@@ -55,11 +54,11 @@ fn advice(cause: &RefusalCause) -> (CheckCause, &'static str) {
         }
         TooManySlowBodies => (
             CheckCause::TurnedAway,
-            "The server was busy with slow uploads. Have the sender try again; a body that arrives promptly is let in.",
+            "The server was busy with slow uploads. Have the sender try again, or send faster.",
         ),
         NoRoomForBody => (
             CheckCause::TurnedAway,
-            "Have the sender try again. If it goes on, an admin can check the server's space for temporary files.",
+            "Have the sender try again. If it goes on, check the server's space for temporary files.",
         ),
         SecretUnreadable => (
             CheckCause::TurnedAway,
@@ -99,15 +98,15 @@ pub(super) fn nothing_arrived(automation: &Automation) -> &'static str {
 
 pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &Entry) -> Check {
     let failed: Vec<Clause> = entry.clauses.iter().filter(|clause| !clause.holds).cloned().collect();
-    let found = failed.first().map_or("", |clause| &clause.found);
+    let fault = failed.first().and_then(|clause| clause.fault);
     let (finding, result) = (format!("{}. {}", delivery.summary, entry.reason), entry.result.as_str());
     let edit = |check: Check| check.fixed_at("Edit", page(&automation.id, "/edit"));
     let check = match entry.result {
-        Fate::Filtered if found == MISSING => edit(CheckCause::MissingValue.found(
+        Fate::Filtered if fault == Some(ValueFault::Missing) => edit(CheckCause::MissingValue.found(
             finding,
             "Compare the field's name with the delivery's body and correct it, then replay the delivery.",
         )),
-        Fate::Filtered if found.contains(WRONG_TYPE) => edit(CheckCause::WrongType.found(
+        Fate::Filtered if fault == Some(ValueFault::WrongType) => edit(CheckCause::WrongType.found(
             finding,
             "Choose a test that suits the type the sender gives this field, then replay the delivery.",
         )),
