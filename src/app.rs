@@ -306,7 +306,7 @@ impl App {
         if let Err(problem) = self.engine.store_refusals().await {
             tracing::warn!(%problem, "the last counts of refused calls were not stored");
         }
-        self.engine.app_state.store.fold_log().await;
+        self.engine.app_state.store.checkpoint().await;
     }
 }
 

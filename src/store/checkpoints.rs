@@ -44,7 +44,7 @@ impl Drop for Checkpoints {
     }
 }
 
-pub(super) fn fold(conn: &mut Conn) {
+pub(super) fn copy_now(conn: &mut Conn) {
     report(checkpoint(conn, WalCheckpointMode::Passive).map(drop).map_err(Into::into));
 }
 

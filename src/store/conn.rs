@@ -40,7 +40,7 @@ macro_rules! insert_all {
         match &mut *$conn {
             $crate::store::Conn::Sqlite(conn) => {
                 for $row in $rows {
-                    $crate::store::fixed::execute_fixed!(conn, diesel::insert_into($table).values($values))?;
+                    diesel::insert_into($table).values($values).execute(conn)?;
                 }
             }
             $crate::store::Conn::Postgres(conn) => {

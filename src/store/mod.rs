@@ -8,7 +8,6 @@ mod checkpoints;
 mod columns;
 mod conn;
 mod error;
-mod fixed;
 pub mod key_file;
 pub mod ledger;
 pub mod models;
@@ -20,6 +19,7 @@ mod session;
 pub mod sso;
 pub mod tables;
 pub mod tokens;
+mod transactions;
 pub mod vault;
 pub mod waiting;
 mod writer;
@@ -29,7 +29,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::{Notify, Semaphore, oneshot};
+use tokio::sync::{Notify, Semaphore};
 
 use self::backlog::Backlog;
 pub use self::batches::Batches;
@@ -38,6 +38,7 @@ pub use self::columns::Json;
 pub use self::conn::{Conn, Location};
 use self::error::unavailable;
 use self::parser::Parser;
+pub use self::transactions::TransactionFuture;
 use self::writer::Writer;
 use crate::domain::problem::{Code, Problem};
 
@@ -47,13 +48,14 @@ const SQLITE_READERS: u32 = 4;
 const POSTGRES_CONNECTIONS: u32 = 12;
 const CONNECTION_WAIT: Duration = Duration::from_secs(5);
 
+/// The handle to the database, with the cached catalog.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
 struct Shared {
     pool: r2d2::Pool<Location>,
     /// One for each connection, so that callers wait as tasks. Waiting in the pool costs each a thread.
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     /// SQLite's only writer. On PostgreSQL each write is a transaction of its own from the pool.
     writer: Option<Writer>,
     catalog: RwLock<Arc<Catalog>>,
@@ -80,7 +82,7 @@ impl Store {
             .connection_timeout(CONNECTION_WAIT)
             .build(location.clone())?;
         Ok(Self(Arc::new(Shared {
-            turns: Arc::new(Semaphore::new(pool.max_size() as usize)),
+            permits: Arc::new(Semaphore::new(pool.max_size() as usize)),
             pool,
             writer: embedded.then(|| Writer::spawn(conn, location)).transpose()?,
             catalog: RwLock::new(Arc::new(catalog)),
@@ -91,72 +93,6 @@ impl Store {
             backlog: Backlog::default(),
             parser: Parser::spawn()?,
         })))
-    }
-
-    /// Runs `query` against one consistent view of the database.
-    pub async fn read<T: Send + 'static>(
-        &self,
-        query: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        self.pooled(|conn| conn.reading(query)).await
-    }
-
-    /// Runs `change` atomically, and returns once it is on disk. An error undoes all of it.
-    pub async fn write<T: Send + 'static>(
-        &self,
-        change: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        match &self.0.writer {
-            Some(writer) => writer.write(change).await,
-            None => self.pooled(|conn| conn.writing(change)).await,
-        }
-    }
-
-    /// A write that changes configuration. These run one at a time, each given the catalog as it stands.
-    pub async fn configure<T: Send + 'static>(
-        &self,
-        change: impl FnOnce(&mut Conn, &Catalog) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        let store = self.clone();
-        let result = self
-            .write(move |conn| {
-                let catalog = store.catalog_at(conn, CatalogLock::Exclusive)?;
-                let result = change(conn, &catalog)?;
-                Catalog::restamp(conn)?;
-                Ok(result)
-            })
-            .await;
-        let _after_any_running_check = self.0.checking.lock().await;
-        *self.0.checked.lock() = None;
-        result
-    }
-
-    async fn pooled<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
-        let (answer, answered) = oneshot::channel();
-        self.lend(Box::new(move |conn| drop(answer.send(work(conn))))).await?;
-        answered.await.map_err(unavailable)?
-    }
-
-    /// Not generic, so that the task machinery is compiled once and not for every query.
-    async fn lend(&self, work: Box<dyn FnOnce(&mut Conn) + Send>) -> Result<(), Problem> {
-        let (pool, span) = (self.0.pool.clone(), tracing::Span::current());
-        let turn = tokio::time::timeout(CONNECTION_WAIT, self.0.turns.clone().acquire_owned()).await;
-        let turn = turn.map_err(|_| unavailable("no connection came free in time"))?.map_err(unavailable)?;
-        let working = tokio::task::spawn_blocking(move || {
-            let (_turn, _request) = (turn, span.entered());
-            pool.get().map(|mut conn| work(&mut conn)).map_err(unavailable)
-        });
-        working.await.map_err(unavailable)?
-    }
-
-    /// Leaves all that is committed in SQLite's own file, for whoever copies that after a stop.
-    pub async fn fold_log(&self) {
-        if self.is_embedded() {
-            self.lend(Box::new(checkpoints::fold)).await.ok();
-        }
     }
 
     /// Whether the database is a file in the data directory.
@@ -188,8 +124,8 @@ impl Store {
     }
 
     /// The catalog as this transaction sees it.
-    pub fn catalog_at(&self, conn: &mut Conn, hold: CatalogLock) -> QueryResult<Arc<Catalog>> {
-        let stamp = Catalog::read_stamp(conn, hold)?;
+    pub fn catalog_at(&self, conn: &mut Conn, lock: CatalogLock) -> QueryResult<Arc<Catalog>> {
+        let stamp = Catalog::read_stamp(conn, lock)?;
         let fresh = || Some(self.cached_catalog()).filter(|catalog| catalog.stamp == stamp);
         if let Some(catalog) = fresh() {
             return Ok(catalog);

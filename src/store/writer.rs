@@ -5,19 +5,19 @@ use std::thread::JoinHandle;
 use tokio::sync::{mpsc, oneshot};
 
 use super::checkpoints::Checkpoints;
+use super::transactions::{AnyResult, Job};
 use super::{Conn, Location, contain, unavailable};
 use crate::domain::problem::Problem;
 
 const QUEUE_LENGTH: usize = 1024;
 const MAX_GROUP: usize = 256;
 
-/// Tells the caller, once the fate of the whole group is known.
-type Answer = Box<dyn FnOnce(Result<(), Problem>)>;
-/// Does its work, given a connection or the reason there is none, and says whether to keep it.
-type Job = Box<dyn FnOnce(Result<&mut Conn, Problem>) -> (bool, Answer) + Send>;
+/// A write that waits for the writer, and the channel on which its caller waits for the result.
+type QueuedJob = (Job, oneshot::Sender<AnyResult>);
 
+/// The handle to the thread that does every write on SQLite.
 pub(super) struct Writer {
-    jobs: Option<mpsc::Sender<Job>>,
+    jobs: Option<mpsc::Sender<QueuedJob>>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -35,18 +35,10 @@ impl Writer {
         Ok(Self { jobs: Some(jobs), thread: Some(thread) })
     }
 
-    pub(super) async fn write<T: Send + 'static>(
-        &self,
-        change: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
+    pub(super) async fn write(&self, job: Job) -> AnyResult {
         let (answer, answered) = oneshot::channel();
-        let job: Job = Box::new(move |conn| {
-            let result = conn.and_then(|conn| contain(|| change(conn)));
-            // The caller may have gone; its write stands all the same.
-            (result.is_ok(), Box::new(move |committed| drop(answer.send(committed.and(result)))))
-        });
         let jobs = self.jobs.as_ref().ok_or_else(|| unavailable("the writer has stopped"))?;
-        jobs.send(job).await.map_err(unavailable)?;
+        jobs.send((job, answer)).await.map_err(unavailable)?;
         answered.await.map_err(unavailable)?
     }
 }
@@ -63,26 +55,29 @@ impl Drop for Writer {
     }
 }
 
-fn commit(conn: &mut Conn, group: impl Iterator<Item = Job>) {
+fn commit(conn: &mut Conn, group: impl Iterator<Item = QueuedJob>) {
     let step = |conn: &mut Conn, sql| conn.run(sql).map_err(Problem::from);
     let mut open = step(conn, "BEGIN IMMEDIATE");
     let mut answers = Vec::new();
-    for job in group {
+    for (job, answer) in group {
         // A savepoint copies every page that is changed, and the first job has nothing before it to save.
-        let (begin, keep_it, undo) = match answers.is_empty() {
+        let (begin, keep, undo) = match answers.is_empty() {
             true => ("", "", "ROLLBACK; BEGIN IMMEDIATE"),
             false => ("SAVEPOINT job", "RELEASE job", "ROLLBACK TO job; RELEASE job"),
         };
         // A full disk makes SQLite end the whole transaction. There is then nothing to undo, `open` becomes an
         // error, and no later job runs outside a transaction.
         open = open.and_then(|()| step(conn, begin));
-        let (keep, answer) = job(open.clone().map(|()| &mut *conn));
-        open = open.and_then(|()| step(conn, if keep { keep_it } else { undo }));
-        answers.push(answer);
+        let result = open.clone().and_then(|()| contain(|| job(conn)));
+        open = open.and_then(|()| step(conn, if result.is_ok() { keep } else { undo }));
+        answers.push((answer, result));
     }
     let committed = open.and_then(|()| step(conn, "COMMIT"));
     if committed.is_err() && conn.run("ROLLBACK").is_err() {
         tracing::debug!("the failed transaction had already ended");
     }
-    answers.into_iter().for_each(|answer| answer(committed.clone()));
+    for (answer, result) in answers {
+        // The caller may have gone. Its write stays all the same.
+        drop(answer.send(committed.clone().and(result)));
+    }
 }

@@ -13,7 +13,6 @@ use crate::domain::keys::Key;
 use crate::domain::time::Timestamp;
 use crate::store::Conn;
 use crate::store::conn::on;
-use crate::store::fixed::execute_fixed;
 use crate::store::schema::{marks, open_runs, runs};
 
 /// Keeps a statement under both databases' limits on parameters.
@@ -119,7 +118,7 @@ pub fn save_marks<'a>(
     match conn {
         Conn::Sqlite(conn) => rows
             .iter()
-            .try_for_each(|row| execute_fixed!(conn, diesel::replace_into(marks::table).values(row))),
+            .try_for_each(|row| diesel::replace_into(marks::table).values(row).execute(conn).map(drop)),
         Conn::Postgres(conn) => rows.chunks(CHUNK).try_for_each(|rows| {
             let newer = (
                 marks::run_id.eq(excluded(marks::run_id)),

@@ -1,9 +1,7 @@
 //! Runs and their steps.
 
 use diesel::prelude::*;
-use diesel::query_builder::{AstPass, QueryFragment, QueryId};
 use diesel::sql_types::{Array, BigInt, Nullable, Text};
-use diesel::sqlite::Sqlite;
 use diesel::upsert::excluded;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,7 +21,6 @@ use crate::domain::steps::{Shown, StepKind};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::store::conn::on;
-use crate::store::fixed::execute_fixed;
 use crate::store::schema::{open_runs, run_steps, runs};
 use crate::store::{Conn, Json};
 
@@ -245,11 +242,8 @@ impl Run {
 
     /// `save_progress` for runs that have ended, in one statement where a statement costs a round trip.
     pub fn save_endings(conn: &mut Conn, runs: &[&Self]) -> QueryResult<()> {
-        let conn = match conn {
-            Conn::Sqlite(conn) => {
-                return runs.iter().try_for_each(|run| conn.execute_returning_count(&Ending(run)).map(drop));
-            }
-            Conn::Postgres(conn) => conn,
+        let Conn::Postgres(conn) = conn else {
+            return runs.iter().try_for_each(|run| run.save_progress(conn));
         };
         macro_rules! each {
             ($member:ident) => {
@@ -270,30 +264,6 @@ impl Run {
         .bind::<Array<Text>, _>(each!(usage))
         .execute(conn)
         .map(drop)
-    }
-}
-
-/// Written out, because Diesel prepares every update of its own anew, which takes longer than running it.
-struct Ending<'a>(&'a Run);
-
-impl QueryId for Ending<'_> {
-    type QueryId = Ending<'static>;
-}
-
-impl QueryFragment<Sqlite> for Ending<'_> {
-    fn walk_ast<'b>(&'b self, mut out: AstPass<'_, 'b, Sqlite>) -> QueryResult<()> {
-        out.push_sql("UPDATE runs SET waiting_for = NULL, waiting_until = NULL, status = ");
-        out.push_bind_param::<Text, _>(&self.0.status)?;
-        out.push_sql(", error = ");
-        out.push_bind_param::<Nullable<Text>, _>(&self.0.error)?;
-        out.push_sql(", started_at = ");
-        out.push_bind_param::<Nullable<BigInt>, _>(&self.0.started_at)?;
-        out.push_sql(", finished_at = ");
-        out.push_bind_param::<Nullable<BigInt>, _>(&self.0.finished_at)?;
-        out.push_sql(", usage = ");
-        out.push_bind_param::<Text, _>(&self.0.usage)?;
-        out.push_sql(" WHERE id = ");
-        out.push_bind_param::<Text, _>(&self.0.id)
     }
 }
 
@@ -337,7 +307,7 @@ impl RunStep {
         }
         match conn {
             Conn::Sqlite(conn) => steps.into_iter().try_for_each(|step| {
-                execute_fixed!(conn, diesel::replace_into(run_steps::table).values(step))
+                diesel::replace_into(run_steps::table).values(step).execute(conn).map(drop)
             }),
             Conn::Postgres(conn) => diesel::insert_into(run_steps::table)
                 .values(steps)
