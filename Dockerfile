@@ -3,7 +3,7 @@ ARG FEATURES="postgres-tls temporal"
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
-    cargo install --locked --path . --root /installed --features "$FEATURES"
+    cargo install --locked --profile dist --path . --root /installed --features "$FEATURES"
 
 FROM debian:bookworm-slim
 # git is for checkouts, bubblewrap for commands, curl for the health check, and tini reaps what commands leave behind.

@@ -29,12 +29,12 @@ jobs:
       - run: apt-get update && apt-get install --yes --no-install-recommends jq
       - name: Check that the tag is the crate's version
         run: test "$GITHUB_REF_NAME" = "v$(cargo metadata --no-deps --format-version 1 | jq -r '.packages[0].version')"
-      - run: cargo build --locked --release --features postgres-tls,temporal
-      - run: packaging/smoke-test target/release/sluicegate
+      - run: cargo build --locked --profile dist --features postgres-tls,temporal
+      - run: packaging/smoke-test target/dist/sluicegate
       - name: Pack
         run: |
           mkdir -p "$NAME/completions" "$NAME/licenses"
-          cp -r target/release/sluicegate packaging/sluicegate.service LICENSE README.md docs "$NAME"
+          cp -r target/dist/sluicegate packaging/sluicegate.service LICENSE README.md CHANGELOG.md docs "$NAME"
           for vendored in static/vendor/*; do cp "$vendored/LICENSE" "$NAME/licenses/${vendored##*/}"; done
           for shell in bash zsh fish; do "$NAME/sluicegate" completions "$shell" >"$NAME/completions/sluicegate.$shell"; done
           tar --create --gzip --file "$NAME.tar.gz" "$NAME"

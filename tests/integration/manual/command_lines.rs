@@ -13,7 +13,7 @@ use super::page::Page;
 fn calls_in(text: &str) -> Vec<String> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         let lead = r"(?:^ *(?:\w+=\S* )*|\| |&& |\$\(|(?:sudo -u|docker exec) sluicegate )";
-        Regex::new(&format!("(?m){lead}(?:sluicegate|cargo run --release --)( .*|)$")).unwrap()
+        Regex::new(&format!("(?m){lead}(?:sluicegate|cargo run --)( .*|)$")).unwrap()
     });
     let text = text.replace("\\\n", " ");
     CALL.captures_iter(&text).map(|call| call[1].trim_end_matches(')').to_owned()).collect()

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod command_lines;
+mod concepts;
 mod examples;
 mod links;
 mod page;

@@ -32,11 +32,11 @@ fn shell(directory: &TempDir, script: &str) -> Command {
 impl Checkout {
     fn serving() -> Self {
         let directory = TempDir::new().unwrap();
-        let release = directory.path().join("target/release");
-        fs::create_dir_all(&release).unwrap();
-        symlink(env!("CARGO_BIN_EXE_sluicegate"), release.join("sluicegate")).unwrap();
+        let built = directory.path().join("target/debug");
+        fs::create_dir_all(&built).unwrap();
+        symlink(env!("CARGO_BIN_EXE_sluicegate"), built.join("sluicegate")).unwrap();
         let mut server =
-            Running::spawn(&mut shell(&directory, "exec target/release/sluicegate --listen 127.0.0.1:0"));
+            Running::spawn(&mut shell(&directory, "exec target/debug/sluicegate --listen 127.0.0.1:0"));
         Self { url: server.printed_after("Sluicegate is listening on "), _server: server, directory }
     }
 
@@ -59,7 +59,7 @@ impl Checkout {
     #[track_caller]
     fn finished_run(&self) -> Value {
         let token = self.paste(&format!(
-            "exec 2>log; PATH=target/release
+            "exec 2>log; PATH=target/debug
              echo '{PASSWORD}' | sluicegate user add reader@example.com --admin --password-stdin >&2
              sluicegate token create reader@example.com"
         ));
