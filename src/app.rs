@@ -44,6 +44,7 @@ const MAX_CONNECTIONS: usize = 2048;
 /// How long a stopping server waits for a chore. Releasing what a long pause held can take minutes.
 const CHORE_GRACE: Duration = Duration::from_secs(2);
 
+/// Where the data directory, the database and the master key are.
 #[derive(Debug, Clone)]
 pub struct Storage {
     pub data_dir: PathBuf,
@@ -53,6 +54,7 @@ pub struct Storage {
     pub master_key: Option<Secret>,
 }
 
+/// What a server is started with.
 #[derive(Debug, Clone)]
 pub struct Config {
     pub storage: Storage,
@@ -151,7 +153,7 @@ impl Storage {
 /// What drives a server's runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Driver {
-    /// Its own queue, which stands aside while a worker is alive.
+    /// Its own queue, which is idle while a worker is alive.
     Queue,
     Workers,
 }

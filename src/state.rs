@@ -9,7 +9,7 @@ use crate::domain::time::Clock;
 use crate::store::Store;
 use crate::store::vault::Vault;
 
-/// A server makes one of these at start.
+/// What every handler and background loop shares. A server makes one at start.
 pub struct AppState {
     pub store: Store,
     pub clock: Clock,

@@ -1,4 +1,4 @@
-//! Raising an alert: once for each matter, in the dashboard and at the team's destination.
+//! Raising an alert: once for each occasion, in the dashboard and at the team's destination.
 
 use crate::domain::guards::Budget;
 use crate::domain::ids::{AlertId, AutomationId, MessageId, TeamId};
@@ -11,6 +11,7 @@ use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::outbox::{Message, MessageContent, Notice};
 use crate::store::{Conn, QueryResult};
 
+/// An alert that has not been stored yet.
 #[derive(Debug, Clone)]
 pub struct NewAlert {
     pub team_id: Option<TeamId>,
@@ -19,7 +20,7 @@ pub struct NewAlert {
     pub notice: Notice,
 }
 
-/// An automation, as an alert names it.
+/// The automation that an alert is about. Its methods make each kind of alert.
 #[derive(Clone, Copy)]
 pub struct About<'a> {
     pub team: Option<&'a TeamId>,
@@ -28,33 +29,33 @@ pub struct About<'a> {
 }
 
 impl About<'_> {
-    /// Told once a day.
+    /// Raised once a day.
     pub fn capped(self, reason: &str, now: Timestamp) -> NewAlert {
-        self.matter(AlertKind::DailyCap, &now.format("%Y-%m-%d"), "has reached its daily cap", reason)
+        self.alert(AlertKind::DailyCap, &now.format("%Y-%m-%d"), "has reached its daily cap", reason)
     }
 
-    /// Told once a month, and again if a budget that was changed is reached.
+    /// Raised once a month, and again if a budget that was changed is reached.
     pub fn out_of_money(self, budgets: &[Budget], reason: &str, now: Timestamp) -> NewAlert {
         let total = budgets.iter().fold(Usd::default(), |total, budget| total + budget.monthly);
         let occasion = format!("{} {total}", now.month());
-        self.matter(AlertKind::Budget, &occasion, "was stopped by a monthly budget", reason)
+        self.alert(AlertKind::Budget, &occasion, "was stopped by a monthly budget", reason)
     }
 
     pub fn switched_off(self, revision: i32, reason: &str) -> NewAlert {
-        self.matter(AlertKind::SwitchedOff, &revision.to_string(), "was switched off", reason)
+        self.alert(AlertKind::SwitchedOff, &revision.to_string(), "was switched off", reason)
     }
 
-    /// Told once for each silence.
+    /// Raised once for each silence.
     pub fn silent(self, since: Timestamp, reason: &str) -> NewAlert {
-        self.matter(AlertKind::Silence, &since.micros().to_string(), "has gone quiet", reason)
+        self.alert(AlertKind::Silence, &since.micros().to_string(), "has gone quiet", reason)
     }
 
-    /// Told once for each stall.
+    /// Raised once for each stall.
     pub fn stalled(self, since: Timestamp, reason: &str) -> NewAlert {
-        self.matter(AlertKind::Stalled, &since.micros().to_string(), "has stalled", reason)
+        self.alert(AlertKind::Stalled, &since.micros().to_string(), "has stalled", reason)
     }
 
-    fn matter(self, kind: AlertKind, occasion: &str, what: &str, reason: &str) -> NewAlert {
+    fn alert(self, kind: AlertKind, occasion: &str, what: &str, reason: &str) -> NewAlert {
         let notice = Notice {
             text: format!("{} {what}.", self.name),
             details: reason.to_owned(),
@@ -70,7 +71,7 @@ impl About<'_> {
 }
 
 impl NewAlert {
-    /// Says whether it is news.
+    /// Stores and sends the alert unless it has been raised before, and says whether it did.
     pub fn raise(&self, conn: &mut Conn, catalog: &Catalog, clock: &Clock) -> QueryResult<bool> {
         let (now, Notice { text, details, path }) = (clock.now(), &self.notice);
         let alert = Alert {
@@ -83,12 +84,11 @@ impl NewAlert {
             created_at: now,
             dismissed: false,
         };
-        let is_news = alert.insert(conn)?;
-        if is_news && self.team_id.as_ref().is_some_and(|team| catalog.alert_destinations.contains_key(team))
-        {
+        let is_new = alert.insert(conn)?;
+        if is_new && self.team_id.as_ref().is_some_and(|team| catalog.alert_destinations.contains_key(team)) {
             Message::new(MessageId::new(now), alert.team_id, MessageContent::Alert(self.notice.clone()), now)
                 .insert(conn)?;
         }
-        Ok(is_news)
+        Ok(is_new)
     }
 }

@@ -31,13 +31,14 @@ use crate::store::vault::Vault;
 const AT_ONCE: usize = 32;
 const POLL_EVERY: Duration = Duration::from_millis(250);
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
-/// Longer than any attempt; mail is the slowest.
+/// How long a sender has a message to itself. It is longer than any attempt, of which mail is the slowest.
 const CLAIM: Duration = Duration::from_mins(3);
-/// Doubled after each failure.
+/// The wait doubles after each failure.
 const FIRST_WAIT: Duration = Duration::from_mins(1);
 const GIVE_UP_AFTER: Duration = DAY;
 const MAX_KEPT_ATTEMPTS: usize = 50;
 
+/// The background task that sends the callbacks, alerts and mail in the outbox.
 pub struct Courier {
     pub store: Store,
     pub clock: Clock,
@@ -124,12 +125,12 @@ impl Courier {
         event: CallbackEvent,
         body: &Value,
     ) -> Result<(), String> {
-        let (url, now) = (Url::parse(url).map_err(said)?, self.clock.now());
+        let (url, now) = (Url::parse(url).map_err(error_text)?, self.clock.now());
         let endpoint = message.endpoint_id.as_ref().and_then(|id| catalog.callback_endpoints.get(id));
         let endpoint = endpoint.filter(|endpoint| endpoint.enabled && is_under(&endpoint.url, &url));
         let endpoint =
             endpoint.ok_or("Its callback endpoint is off, removed, or no longer covers the address.")?;
-        let secrets = endpoint.secrets(&self.vault, now).map_err(said)?;
+        let secrets = endpoint.secrets(&self.vault, now).map_err(error_text)?;
         let signature = Scheme::autoswe_signature(&secrets, body.to_string().as_bytes(), now);
         let headers = [
             (Scheme::AutosweV1.header(), signature.as_str()),
@@ -143,7 +144,8 @@ impl Courier {
         let destination = message.team_id.as_ref().and_then(|team| catalog.alert_destinations.get(team));
         let destination = destination.ok_or("The team no longer has an alert destination.")?;
         (self.granted)(catalog, destination)?;
-        let target = self.vault.unseal(destination.team_id.as_str(), &destination.target).map_err(said)?;
+        let target =
+            self.vault.unseal(destination.team_id.as_str(), &destination.target).map_err(error_text)?;
         let for_chat = || Landing::Slack.escape(format!("{}\n{}", notice.text, self.body(notice)));
         match destination.kind {
             DestinationKind::Email => {
@@ -151,13 +153,17 @@ impl Courier {
             }
             DestinationKind::Slack => {
                 let (api, token) = catalog.slack(&self.vault)?;
-                slack::post(api, &token, target.expose(), &for_chat(), None).await.map(drop).map_err(said)
+                slack::post(api, &token, target.expose(), &for_chat(), None)
+                    .await
+                    .map(drop)
+                    .map_err(error_text)
             }
             DestinationKind::Webhook => {
                 let body = json!({ "id": message.id, "text": for_chat(), "url": self.link(notice) });
                 // The header is what keeps an alert from becoming an event at one of our own endpoints.
                 let headers = [("X-AutoSwe-Delivery", message.id.as_str())];
-                self.post(catalog, message, Url::parse(target.expose()).map_err(said)?, &headers, body).await
+                self.post(catalog, message, Url::parse(target.expose()).map_err(error_text)?, &headers, body)
+                    .await
             }
         }
     }
@@ -172,7 +178,7 @@ impl Courier {
         let (smtp, password) = catalog.smtp(&self.vault)?;
         let (subject, message_id) = (notice.text.clone(), message.id.to_string());
         let mail = Mail { to, subject, body: self.body(notice), message_id, cause: None };
-        mail::send(smtp, password.as_ref(), &mail).await.map_err(said)
+        mail::send(smtp, password.as_ref(), &mail).await.map_err(error_text)
     }
 
     async fn post(
@@ -203,6 +209,6 @@ impl Courier {
     }
 }
 
-fn said(error: impl ToString) -> String {
+fn error_text(error: impl ToString) -> String {
     error.to_string()
 }

@@ -8,9 +8,9 @@ use crate::store::catalog::Catalog;
 use crate::store::models::{Account, Connection};
 
 fn belongs(catalog: &Catalog, connection: &Connection, user: &UserId) -> bool {
-    let teams = catalog.memberships.iter().filter(|own| own.user_id == *user);
+    let teams = catalog.memberships.iter().filter(|membership| membership.user_id == *user);
     teams
-        .filter_map(|own| catalog.teams.get(&own.team_id))
+        .filter_map(|membership| catalog.teams.get(&membership.team_id))
         .any(|team| team.active && catalog.reaches(&team.id, connection))
 }
 
@@ -43,8 +43,9 @@ pub fn launcher<'a>(
 ) -> Result<&'a UserId, String> {
     let user = member(catalog, connection, person)?;
     let organization = |team| catalog.teams.get(team).map(|team| &team.organization_id);
-    let mut teams = catalog.memberships.iter().filter(|own| own.user_id == *user);
-    let is_in = teams.any(|own| organization(&own.team_id) == organization(&connection.team_id));
+    let mut teams = catalog.memberships.iter().filter(|membership| membership.user_id == *user);
+    let is_in =
+        teams.any(|membership| organization(&membership.team_id) == organization(&connection.team_id));
     is_in.then_some(user).ok_or_else(|| {
         format!("{} is not in the organization that pays for runs on {}.", person.login, connection.full_name)
     })
@@ -59,9 +60,9 @@ pub fn permission(catalog: &Catalog, connection: &Connection, user: &UserId) -> 
     if !is_gated(catalog, connection) {
         return Permission::Write;
     }
-    let own = catalog.accounts.values().filter(|account| account.user_id == *user);
-    let known =
-        own.filter_map(|account| catalog.host_permissions.get(&(connection.id.clone(), account.id.clone())));
+    let accounts = catalog.accounts.values().filter(|account| account.user_id == *user);
+    let known = accounts
+        .filter_map(|account| catalog.host_permissions.get(&(connection.id.clone(), account.id.clone())));
     known.copied().max().unwrap_or(Permission::None)
 }
 

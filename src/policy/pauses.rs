@@ -5,11 +5,11 @@ use crate::store::catalog::Catalog;
 
 /// The widest pause that covers the automation, in a sentence.
 pub fn covering(catalog: &Catalog, team: Option<&TeamId>, automation: &AutomationId) -> Option<String> {
-    let said = |scope: &str, what: &str| {
+    let describe = |scope: &str, what: &str| {
         let pause = catalog.pauses.get(scope)?;
         Some(format!("{what} was paused by {} at {}.", pause.paused_by, pause.created_at.in_words()))
     };
-    said("", "Everything")
-        .or_else(|| said(team?.as_str(), "The team"))
-        .or_else(|| said(automation.as_str(), "The automation"))
+    describe("", "Everything")
+        .or_else(|| describe(team?.as_str(), "The team"))
+        .or_else(|| describe(automation.as_str(), "The automation"))
 }

@@ -11,6 +11,7 @@ use crate::store::catalog::Catalog;
 use crate::store::ledger::Visibility;
 use crate::store::models::{Connection, Owner, Template, User};
 
+/// What someone may do with a thing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     None,
@@ -30,6 +31,7 @@ impl Access {
     }
 }
 
+/// Whoever is making a request, with their role in each team.
 #[derive(Debug, Clone)]
 pub struct Actor {
     /// `None` is whoever runs a command on the server.
@@ -40,11 +42,11 @@ pub struct Actor {
 
 impl Actor {
     pub fn of(catalog: &Catalog, user: &User) -> Self {
-        let own = catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
+        let memberships = catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
         Self {
             user: Some((user.id.clone(), user.email.clone())),
             admin: user.admin,
-            roles: own.map(|membership| (membership.team_id.clone(), membership.role)).collect(),
+            roles: memberships.map(|membership| (membership.team_id.clone(), membership.role)).collect(),
         }
     }
 
@@ -73,7 +75,7 @@ impl Actor {
         }
     }
 
-    /// Through any of their teams. An admin is in every organization.
+    /// Whether any of their teams is in the organization. An admin is in every organization.
     pub fn is_in(&self, catalog: &Catalog, organization: &OrganizationId) -> bool {
         let mut teams = self.roles.keys().filter_map(|team| catalog.teams.get(team));
         self.admin || teams.any(|team| team.organization_id == *organization)
@@ -93,7 +95,7 @@ impl Actor {
                         Access::None if self.roles.keys().any(|team| catalog.reaches(team, connection)) => {
                             Access::Read
                         }
-                        own => own,
+                        access => access,
                     }
                 })
             }
@@ -125,7 +127,9 @@ impl Actor {
             .values()
             .filter(theirs)
             .partition(|connection| self.on_host(catalog, connection) == Permission::None);
-        let ids = |connections: Vec<&Connection>| connections.into_iter().map(|own| own.id.clone()).collect();
+        let ids = |connections: Vec<&Connection>| {
+            connections.into_iter().map(|connection| connection.id.clone()).collect()
+        };
         let lenders =
             open.iter().map(|connection| &connection.team_id).filter(|team| !self.roles.contains_key(*team));
         Visibility::Only {

@@ -15,6 +15,7 @@ use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, Team};
 
 string_enum! {
+    /// The level at which a setting got its value.
     Origin {
         Team = "TEAM",
         Organization = "ORGANIZATION",
@@ -23,6 +24,7 @@ string_enum! {
     }
 }
 
+/// Looks up the settings that apply to one team or organization.
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {
     catalog: &'a Catalog,

@@ -53,7 +53,7 @@ impl Standing {
         room: &Room,
         leases: &[Arc<Lease>],
     ) -> Result<Vec<Result<Option<Self>, Problem>>, Problem> {
-        let standings = Lease::standings(conn, &Vec::from_iter(leases.iter().map(|lease| &**lease)))?;
+        let standings = Lease::states(conn, &Vec::from_iter(leases.iter().map(|lease| &**lease)))?;
         let catalog = app_state.store.catalog_at(conn, CatalogLock::None)?;
         let runs = Run::find_all(conn, &Vec::from_iter(leases.iter().map(|lease| &lease.run_id)))?;
         let begun =

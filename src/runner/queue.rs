@@ -64,7 +64,7 @@ impl Runner {
         }
     }
 
-    async fn claim(&self, most: usize, own: &Leases) -> Result<Vec<Lease>, Problem> {
+    async fn claim(&self, most: usize, held: &Leases) -> Result<Vec<Lease>, Problem> {
         let (store, now) = (self.app_state.store.clone(), self.app_state.clock.now());
         // Looking first keeps an idle server from writing.
         let look = move |conn: &mut _| {
@@ -80,21 +80,21 @@ impl Runner {
             Ok(queue::any_claimable(conn, slots, now)?.then_some(slots))
         };
         let Some(slots) = self.app_state.store.read(look).await? else { return Ok(Vec::new()) };
-        let own: Vec<Lease> = own.values().cloned().collect();
+        let held: Vec<Lease> = held.values().cloned().collect();
         self.app_state
             .store
-            .write(move |conn| Ok(queue::claim(conn, slots, now, now + LEASE, most, &own)?))
+            .write(move |conn| Ok(queue::claim(conn, slots, now, now + LEASE, most, &held)?))
             .await
     }
 
-    async fn renew(&self, own: &Leases, until: Timestamp) -> Result<(), Problem> {
-        let own: Vec<Lease> = own.values().cloned().collect();
-        if own.is_empty() {
+    async fn renew(&self, held: &Leases, until: Timestamp) -> Result<(), Problem> {
+        let held: Vec<Lease> = held.values().cloned().collect();
+        if held.is_empty() {
             return Ok(());
         }
         let renew = move |conn: &mut _| {
             queue::lock(conn)?;
-            Ok(own.iter().try_for_each(|lease| lease.extend(conn, until).map(drop))?)
+            Ok(held.iter().try_for_each(|lease| lease.extend(conn, until).map(drop))?)
         };
         self.app_state.store.write(renew).await
     }

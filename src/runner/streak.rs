@@ -36,7 +36,7 @@ pub(super) async fn record_failure(
         Ok(recorded) => return Ok(recorded),
         Err(record) => record,
     };
-    let last_straw = move |conn: &mut Conn, catalog: &Catalog| {
+    let switching_off = move |conn: &mut Conn, catalog: &Catalog| {
         if !record(conn)? {
             return Ok(false);
         }
@@ -46,7 +46,7 @@ pub(super) async fn record_failure(
         }
         Ok(true)
     };
-    store.configure(last_straw).await
+    store.configure(switching_off).await
 }
 
 fn switch_off(
@@ -56,7 +56,8 @@ fn switch_off(
     id: &AutomationId,
     failures: u32,
 ) -> Result<(), Problem> {
-    let Some(mut automation) = catalog.automations.get(id).filter(|own| own.enabled).cloned() else {
+    let Some(mut automation) = catalog.automations.get(id).filter(|automation| automation.enabled).cloned()
+    else {
         return Ok(());
     };
     let (now, reason) = (app_state.clock.now(), format!("{} in a row failed.", counted(failures, "run")));

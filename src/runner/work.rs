@@ -291,7 +291,7 @@ impl<'a> Work<'a> {
     /// An error is a reason for a long step to stop now.
     pub async fn look(&mut self) -> Result<(), Halt> {
         let lease = self.lease.clone();
-        match self.app_state.store.read(move |conn| Ok(lease.standing(conn)?)).await {
+        match self.app_state.store.read(move |conn| Ok(lease.state(conn)?)).await {
             Ok(None) => return Err(taken().into()),
             Ok(Some((_, Some(person)))) => return Err(Halt::cancelled_by(&person)),
             Ok(Some(_)) => self.confirmed = Instant::now(),

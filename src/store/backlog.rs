@@ -11,12 +11,13 @@ use crate::store::{Conn, QueryResult};
 /// Other replicas add to the queue too.
 const COUNT_EVERY: Duration = Duration::from_secs(1);
 
-/// When the queue was last counted, and that count with every case that has been decided since.
+/// A cached count of the unfinished runs: when the queue was last counted, and that count plus the cases decided since.
 #[derive(Default)]
 pub struct Backlog(Mutex<Option<(Instant, i64)>>);
 
 impl Backlog {
-    /// Exact from half of any case's limit on. Below that it may be too high, which changes no decision.
+    /// The length of the queue before these cases are decided. It is exact once it reaches half of a case's limit. Below
+    /// that it may be too high, which changes no decision.
     pub fn before(&self, conn: &mut Conn, cases: &[&Case]) -> QueryResult<i64> {
         let Some(limit) = cases.iter().map(|case| i64::from(case.queue_depth)).min() else { return Ok(0) };
         let (mut known, more) = (self.0.lock(), cases.len() as i64);

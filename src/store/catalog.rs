@@ -24,7 +24,7 @@ use crate::domain::settings::Setting;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
 
-/// Whom a transaction keeps from changing configuration until it ends.
+/// How a transaction locks the configuration until it ends.
 #[derive(Debug, Clone, Copy)]
 pub enum CatalogLock {
     None,
@@ -32,7 +32,7 @@ pub enum CatalogLock {
     Exclusive,
 }
 
-/// Every map iterates oldest first, because ids sort by time.
+/// All configuration, in memory. Every map iterates oldest first, because ids sort by time.
 pub struct Catalog {
     /// Random, not a counter, so a change that was rolled back cannot be mistaken for the next one.
     pub stamp: i64,
@@ -73,9 +73,9 @@ macro_rules! lookups {
 }
 
 impl Catalog {
-    pub(super) fn read_stamp(conn: &mut Conn, hold: CatalogLock) -> QueryResult<i64> {
+    pub(super) fn read_stamp(conn: &mut Conn, lock: CatalogLock) -> QueryResult<i64> {
         let query = config_stamp::table.find(1).select(config_stamp::stamp);
-        match (conn, hold) {
+        match (conn, lock) {
             (Conn::Postgres(conn), CatalogLock::Shared) => query.for_share().get_result(conn),
             (Conn::Postgres(conn), CatalogLock::Exclusive) => query.for_update().get_result(conn),
             (conn, _) => on!(conn, |conn| query.get_result(conn)),

@@ -9,9 +9,10 @@ use diesel::sqlite::WalCheckpointMode;
 use super::{Conn, Location};
 
 const FULL_PAGES: i64 = 12_000;
-/// Each copies what was committed during the one before, so less is left for the writer.
+/// Each pass copies what was committed during the one before, so less is left for the writer.
 const PASSES: usize = 5;
 
+/// Decides after each commit whether to copy SQLite's write-ahead log, and does so on a second thread.
 pub(super) struct Checkpoints {
     location: Location,
     copying: Option<JoinHandle<()>>,
@@ -23,11 +24,11 @@ impl Checkpoints {
     }
 
     pub(super) fn after_commit(&mut self, writer: &mut Conn) {
-        report(self.go_on(writer));
+        report(self.advance(writer));
     }
 
     /// The log starts over only if all of it is copied between two commits, so the writer copies the last of it.
-    fn go_on(&mut self, writer: &mut Conn) -> anyhow::Result<()> {
+    fn advance(&mut self, writer: &mut Conn) -> anyhow::Result<()> {
         if self.copying.take_if(|copying| copying.is_finished()).is_some() {
             checkpoint(writer, WalCheckpointMode::Passive)?;
         } else if self.copying.is_none() && checkpoint(writer, WalCheckpointMode::Noop)? >= FULL_PAGES {

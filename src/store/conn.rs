@@ -18,6 +18,7 @@ use crate::domain::secret::Secret;
 pub(super) const SQLITE: EmbeddedMigrations = embed_migrations!("migrations/sqlite");
 pub(super) const POSTGRES: EmbeddedMigrations = embed_migrations!("migrations/postgres");
 
+/// An open connection to SQLite or PostgreSQL.
 pub enum Conn {
     Sqlite(SqliteConnection),
     Postgres(PgConnection),
@@ -58,6 +59,7 @@ macro_rules! insert_all {
 
 pub(super) use {insert_all, on};
 
+/// Where the database is.
 #[derive(Debug, Clone)]
 pub enum Location {
     Sqlite(PathBuf),

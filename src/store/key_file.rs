@@ -10,9 +10,10 @@ use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
 
 const CURRENT: &str = "master.key";
-/// There from before the secrets are sealed under it until it has become the current key.
+/// The file of the next key. It exists from before the secrets are sealed with that key until it is the current one.
 const NEXT: &str = "master.key.next";
 
+/// The master key files of a data directory.
 pub struct KeyFile<'a> {
     pub data_dir: &'a Path,
 }

@@ -1,4 +1,4 @@
-//! The one thread that parses bodies for runs and held decisions, which come in crowds. The allocator keeps for each
+//! The one thread that parses bodies for runs and held decisions, which arrive many at a time. The allocator keeps for each
 //! thread the most that it ever used, so parsing on any free thread would cost a large body's memory many times over.
 
 use std::sync::mpsc;
@@ -8,6 +8,7 @@ use tokio::sync::oneshot;
 use super::{contain, unavailable};
 use crate::domain::problem::Problem;
 
+/// The handle to the thread that parses stored bodies.
 pub struct Parser(mpsc::Sender<Box<dyn FnOnce() + Send>>);
 
 impl Parser {

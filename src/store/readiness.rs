@@ -15,7 +15,7 @@ impl Store {
             let full = Code::Unavailable.because("The disk that holds the database is full.");
             return Err(full.retry_in(Duration::from_secs(5)));
         }
-        // Anyone may ask, so this takes the way of a write and changes nothing.
+        // Anyone may ask, so this goes through the writer but changes nothing.
         in_time(self.write(|conn| Ok(conn.run("DELETE FROM config_stamp WHERE 1 = 0")?))).await?
     }
 }

@@ -19,6 +19,7 @@ use crate::domain::payload::Payload;
 use crate::domain::problem::Problem;
 use crate::domain::time::Timestamp;
 
+/// A column whose values are encrypted with the master key.
 pub struct SealedColumn {
     pub table: &'static str,
     pub column: &'static str,
@@ -47,12 +48,13 @@ pub const SEALED_COLUMNS: &[SealedColumn] = &[
     sealed("team_secrets", "secret", "id"),
 ];
 
+/// How many of the stored secrets a master key opens.
 #[derive(Debug, Default)]
 pub struct Tally {
     pub opened: usize,
     /// Where each value is that did not open. Such a value was useless before, and is left as it is.
     pub closed: Vec<String>,
-    /// Of the endpoints' secrets, how many more opened than did not.
+    /// How many more of the endpoints' secrets opened than did not.
     endpoints_lead: isize,
 }
 
@@ -65,8 +67,8 @@ impl Tally {
         self.opened == 0 && !self.closed.is_empty()
     }
 
-    /// Under such a key a server would refuse most deliveries. A few strays do not count, since it takes a
-    /// running server to set them again.
+    /// Whether the secrets were sealed with another key, under which a server would refuse most deliveries. A few
+    /// unreadable secrets do not count, since it takes a running server to set them again.
     pub fn is_of_another_key(&self) -> bool {
         self.opens_none() || self.endpoints_lead < 0
     }
@@ -98,11 +100,11 @@ impl Rotation {
         Ok(Self(conn))
     }
 
-    /// One transaction. It can be repeated, since what is under the new key already opens too.
+    /// Seals every secret with the new key, in one transaction. It can be repeated, since it also opens secrets with that key.
     pub fn reseal(self, old: &Vault, new: &Vault, now: Timestamp) -> anyhow::Result<Tally> {
         let Self(mut conn) = self;
         conn.run(match conn {
-            // Or what the old key opens would stay in the file's free space.
+            // Without `secure_delete`, what the old key opens would stay in the file's free space.
             Conn::Sqlite(_) => "PRAGMA secure_delete = ON; BEGIN IMMEDIATE",
             Conn::Postgres(_) => "BEGIN",
         })?;
@@ -163,8 +165,10 @@ fn reseal_hook_calls(conn: &mut Conn, old: &Vault, new: &Vault) -> anyhow::Resul
 fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Result<Tally> {
     let (present, mut tally) = (Table::all(conn)?, Tally::default());
     for SealedColumn { table, column, key } in SEALED_COLUMNS {
-        // An earlier release's backup has fewer.
-        if !present.iter().any(|own| own.name == *table && own.columns.iter().any(|own| own.name == *column))
+        // An earlier release's backup lacks some of these columns.
+        if !present
+            .iter()
+            .any(|found| found.name == *table && found.columns.iter().any(|found| found.name == *column))
         {
             continue;
         }

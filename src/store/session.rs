@@ -24,13 +24,13 @@ pub(super) fn with_limits(url: &str) -> String {
     let (user, rest) =
         url.split_at(url.find('@').filter(|at| url[..*at].matches('/').count() == 2).unwrap_or(0));
     match rest.split_once('?') {
-        Some((place, own)) => format!("{user}{place}?{limits}&{own}"),
+        Some((place, given)) => format!("{user}{place}?{limits}&{given}"),
         None => format!("{url}?{limits}"),
     }
 }
 
 impl Conn {
-    /// For a command whose transaction goes at the pace of a file.
+    /// Lifts the session's timeouts, for a command whose transaction waits for a file to be read or written.
     pub(super) fn take_its_time(&mut self) -> Result<(), Error> {
         match self {
             Self::Sqlite(_) => Ok(()),

@@ -11,12 +11,13 @@ use crate::domain::sso::Config;
 use crate::domain::sso::roles::Loan;
 use crate::domain::time::Timestamp;
 
+/// The OpenID Connect provider that people sign in through.
 #[derive(Clone, Queryable, Insertable)]
 pub struct IdentityProvider {
-    /// Exactly as its tokens spell it.
+    /// The issuer, exactly as its tokens spell it.
     pub issuer: String,
     pub config: Json<Config>,
-    /// Sealed for the issuer. A public client has none.
+    /// The client secret, sealed for the issuer. A public client has none.
     pub secret: Option<Vec<u8>>,
 }
 
@@ -25,7 +26,7 @@ impl IdentityProvider {
         Ok(on!(conn, |conn| identity_providers::table.load(conn))?.pop())
     }
 
-    /// Takes the place of any other.
+    /// Saves this provider in place of any other.
     pub fn save(&self, conn: &mut Conn) -> QueryResult<()> {
         Self::delete(conn)?;
         on!(conn, |conn| diesel::insert_into(identity_providers::table).values(self).execute(conn).map(drop))
@@ -37,12 +38,13 @@ impl IdentityProvider {
 }
 
 impl User {
-    /// One who was added for single sign-on has none.
+    /// A user who was added for single sign-on has no password.
     pub fn has_password(&self) -> bool {
         !self.password_hash.is_empty()
     }
 }
 
+/// A user's account at the identity provider.
 #[derive(Debug, Clone, Queryable, Insertable)]
 #[diesel(table_name = identities)]
 pub struct Identity {

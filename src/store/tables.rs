@@ -17,6 +17,7 @@ use super::conn::on;
 /// Diesel's own table, which says what the others look like.
 const MIGRATIONS: &str = "__diesel_schema_migrations";
 
+/// The type of a column's values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Boolean,
@@ -25,7 +26,7 @@ pub enum Kind {
     Bytes,
 }
 
-/// A boolean is 0 or 1, as SQLite has it.
+/// One untyped value of a row. A boolean is 0 or 1, as in SQLite.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cell {
     Null,
@@ -34,16 +35,18 @@ pub enum Cell {
     Bytes(Vec<u8>),
 }
 
+/// A column, as the database describes it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Column {
     pub name: String,
     pub kind: Kind,
 }
 
+/// A table, as the database describes it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Table {
     pub name: String,
-    /// By name, so that both databases give one order.
+    /// Sorted by name, so that both databases give one order.
     pub columns: Vec<Column>,
 }
 
@@ -88,7 +91,7 @@ pub(super) fn select(conn: &mut Conn, sql: &str) -> QueryResult<Vec<Vec<Cell>>> 
     Ok(on!(conn, |conn| sql_query(sql).load::<Row>(conn))?.into_iter().map(|row| row.0).collect())
 }
 
-/// For a query of `N` columns of text.
+/// Runs a query whose rows are `N` columns of text.
 fn texts<const N: usize>(conn: &mut Conn, sql: &str) -> anyhow::Result<Vec<[String; N]>> {
     let text = |cell| if let Cell::Text(text) = cell { Some(text) } else { None };
     let row = |cells: Vec<Cell>| Vec::from_iter(cells.into_iter().filter_map(text)).try_into().ok();
@@ -129,7 +132,7 @@ pub(super) fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// Table, column and type.
+/// The table, name and type of every column.
 fn columns(conn: &mut Conn) -> anyhow::Result<Vec<[String; 3]>> {
     let sql = match conn {
         Conn::Sqlite(_) => {
@@ -176,15 +179,15 @@ pub(super) fn migrations(conn: &mut Conn) -> anyhow::Result<Vec<String>> {
 }
 
 impl Table {
-    /// Each comes after those it refers to.
+    /// Every table, each after the tables that it refers to.
     pub fn all(conn: &mut Conn) -> anyhow::Result<Vec<Self>> {
         let (mut columns, references) = (columns(conn)?, references(conn)?);
         columns.retain(|[table, ..]| table != MIGRATIONS);
         columns.sort();
         let mut left = Vec::new();
-        for own in columns.chunk_by(|one, other| one[0] == other[0]) {
-            let columns = own.iter().map(Column::described).collect::<Result<_, _>>()?;
-            left.push(Self { name: own[0][0].clone(), columns });
+        for described in columns.chunk_by(|one, other| one[0] == other[0]) {
+            let columns = described.iter().map(Column::described).collect::<Result<_, _>>()?;
+            left.push(Self { name: described[0][0].clone(), columns });
         }
         let mut ordered = Vec::new();
         while !left.is_empty() {

@@ -21,6 +21,7 @@ string_enum! {
     }
 }
 
+/// The hash of a session, an API token or a one-time link.
 #[derive(Debug, Clone, Queryable, Selectable, Insertable)]
 pub struct Token {
     pub id: TokenId,

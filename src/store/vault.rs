@@ -20,6 +20,7 @@ use crate::domain::secret::Secret;
 const MIN_KEY_CHARS: usize = 32;
 const NONCE_BYTES: usize = 12;
 
+/// Encrypts and decrypts secrets with the master key.
 #[derive(Clone)]
 pub struct Vault {
     cipher: Aes256Gcm,

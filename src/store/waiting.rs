@@ -12,9 +12,10 @@ use crate::domain::polling::Stalled;
 use crate::domain::sources::SourceKind;
 use crate::domain::time::Timestamp;
 
-/// How many there are, and since when the oldest has waited.
+/// How many items wait in one queue, and since when the oldest has waited.
 pub type Line = (i64, Option<Timestamp>);
 
+/// The lengths of all queues at one moment, for the metrics.
 pub struct Waiting {
     /// Runs that a worker could take.
     pub ready: Line,
@@ -30,6 +31,7 @@ pub struct Waiting {
     pub polls: Vec<Poll>,
 }
 
+/// When one polled source is next due, and whether it has stalled.
 #[derive(Queryable)]
 pub struct Poll {
     pub source: SourceKind,

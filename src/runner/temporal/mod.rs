@@ -31,13 +31,14 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// Where the workflows of one installation live.
 pub struct Cluster {
-    /// Of gRPC. With `https`, TLS is used.
+    /// The gRPC address. With `https`, TLS is used.
     pub address: Url,
     pub namespace: String,
     pub task_queue: String,
     pub api_key: Option<Secret>,
 }
 
+/// A connection to Temporal that drives runs from one task queue.
 pub struct Worker {
     client: Client,
     task_queue: String,
@@ -97,9 +98,9 @@ impl Cluster {
         let status = match Connection::connect(options).await {
             Ok(connection) => {
                 let mut client = Client::new(connection, ClientOptions::new(self.namespace.clone()).build())?;
-                let own =
+                let request =
                     DescribeNamespaceRequest { namespace: self.namespace.clone(), ..Default::default() };
-                match client.describe_namespace(own.into_request()).await {
+                match client.describe_namespace(request.into_request()).await {
                     Ok(_) => return Ok(Some(client)),
                     Err(status) => status,
                 }

@@ -24,34 +24,35 @@ const TERM: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 const CALLS_AT_ONCE: usize = 16;
 
+/// The task that starts and signals the workflows of due runs. One worker at a time does this.
 pub struct Relay {
     turns: Arc<Turns>,
     client: Client,
     task_queue: String,
     worker: i64,
-    has_post: AtomicBool,
+    is_leader: AtomicBool,
 }
 
 impl Relay {
     pub fn new(turns: Arc<Turns>, client: Client, task_queue: String) -> Self {
-        Self { turns, client, task_queue, worker: rand::random(), has_post: AtomicBool::new(false) }
+        Self { turns, client, task_queue, worker: rand::random(), is_leader: AtomicBool::new(false) }
     }
 
     fn app_state(&self) -> &AppState {
         &self.turns.runner.app_state
     }
 
-    /// Never ends. The post is kept while Temporal is down, so that the embedded queue stays out of it.
+    /// Never ends. The lease is kept while Temporal is down, so that the embedded queue stays out of it.
     pub async fn work(&self) {
         let holding = async {
             loop {
-                self.has_post.store(self.hold(TERM).await.unwrap_or(false), Ordering::Relaxed);
+                self.is_leader.store(self.hold(TERM).await.unwrap_or(false), Ordering::Relaxed);
                 tokio::time::sleep(RENEW_EVERY).await;
             }
         };
         let relaying = async {
             loop {
-                if self.has_post.load(Ordering::Relaxed)
+                if self.is_leader.load(Ordering::Relaxed)
                     && let Err(error) = self.tell_all().await
                 {
                     let cause = error.root_cause();
@@ -68,7 +69,7 @@ impl Relay {
 
     /// Lets another worker take over at once.
     pub async fn resign(&self) {
-        self.has_post.store(false, Ordering::Relaxed);
+        self.is_leader.store(false, Ordering::Relaxed);
         self.hold(Duration::ZERO).await.ok();
     }
 

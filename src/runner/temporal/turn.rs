@@ -28,6 +28,7 @@ pub enum Next {
     End(RunStatus),
 }
 
+/// Claims a run and advances it, on behalf of the run's workflow.
 pub struct Turns {
     pub runner: Runner,
     pub stop: watch::Receiver<bool>,

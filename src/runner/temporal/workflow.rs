@@ -35,7 +35,7 @@ impl RunWorkflow {
     #[run(name = "SluicegateRun")]
     pub async fn run(ctx: &mut WorkflowContext<Self>) -> WorkflowResult<RunStatus> {
         loop {
-            ctx.state_mut(|own| own.woken = false);
+            ctx.state_mut(|workflow| workflow.woken = false);
             // A cancel in Temporal cuts one turn or sleep short. The workflow then sees the run to its end.
             let cancel = ctx.cancellation_token().is_cancelled();
             let token = if cancel { WorkflowCancellationToken::new() } else { ctx.cancellation_token() };
@@ -53,12 +53,12 @@ impl RunWorkflow {
                 Err(ActivityExecutionError::Cancelled(_)) => continue,
                 Err(error) => return Err(error.into()),
             };
-            if !sleep.is_zero() && !ctx.state(|own| own.woken) {
+            if !sleep.is_zero() && !ctx.state(|workflow| workflow.woken) {
                 let (timer, waiting) =
                     (token.child_token(), WaitConditionOptions::builder().cancellation_token(token));
                 temporalio_sdk::workflows::select! {
                     _ = ctx.timer(TimerOptions::builder(sleep).cancellation_token(timer.clone()).build()) => {}
-                    _ = ctx.wait_condition_with_options(|own: &Self| own.woken, waiting.build()) => timer.cancel(),
+                    _ = ctx.wait_condition_with_options(|workflow: &Self| workflow.woken, waiting.build()) => timer.cancel(),
                 }
             }
             if ctx.continue_as_new_suggested() && !ctx.cancellation_token().is_cancelled() {
@@ -74,6 +74,7 @@ impl RunWorkflow {
     }
 }
 
+/// The input of the `advance` activity.
 #[derive(Serialize, Deserialize)]
 pub struct Asked {
     run: String,

@@ -19,6 +19,7 @@ const INTEGER: u8 = 1;
 const TEXT: u8 = 2;
 const BYTES: u8 = 3;
 
+/// The header of a backup: when it was taken, and the tables that it holds.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Contents {
@@ -28,6 +29,7 @@ pub struct Contents {
     pub(super) tables: Vec<Listed>,
 }
 
+/// One table in a backup's header.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Listed {
     pub name: String,
@@ -82,7 +84,7 @@ impl<R: Read> Reader<R> {
         Ok((Self(frame), serde_json::from_slice(&line).context(DAMAGED)?))
     }
 
-    /// With its size in bytes.
+    /// Reads the next cell, and gives it with its size in bytes.
     pub fn cell(&mut self) -> anyhow::Result<(Cell, usize)> {
         self.read_cell().context(DAMAGED)
     }

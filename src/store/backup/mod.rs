@@ -18,10 +18,11 @@ use super::vault::Vault;
 use super::{Conn, Location};
 use crate::domain::time::Timestamp;
 
-/// One statement's worth. The first keeps it under both databases' limits on parameters.
+/// The most that one statement inserts. The limit on cells keeps it under both databases' limits on parameters.
 const BATCH_CELLS: usize = 10_000;
 const BATCH_BYTES: usize = 1024 * 1024;
 
+/// What a restore loaded.
 pub struct Restored {
     pub contents: Contents,
     pub secrets: Tally,
@@ -94,7 +95,7 @@ pub fn restore(into: &Location, file: impl Read, vault: &Vault) -> anyhow::Resul
     if let Conn::Postgres(_) = conn {
         conn.run(&format!(
             "ANALYZE {}",
-            Vec::from_iter(tables.iter().map(|own| quoted(&own.name))).join(", ")
+            Vec::from_iter(tables.iter().map(|table| quoted(&table.name))).join(", ")
         ))?;
     }
     on!(conn, |conn| AnsiTransactionManager::commit_transaction(conn))?;

@@ -24,18 +24,19 @@ string_enum! {
     }
 }
 
+/// A stored notice that something needs a person's attention.
 #[derive(Debug, Clone, Queryable, Insertable, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Alert {
     pub id: AlertId,
-    /// Without one it is for admins.
+    /// An alert without a team is for admins.
     pub team_id: Option<TeamId>,
     pub kind: AlertKind,
     /// What it is about. There is one alert for each.
     #[serde(skip)]
     pub key: Key,
     pub text: String,
-    /// The page where the matter is dealt with.
+    /// The page where it can be dealt with.
     pub path: String,
     pub created_at: Timestamp,
     pub dismissed: bool,
@@ -53,7 +54,7 @@ macro_rules! of_teams {
 }
 
 impl Alert {
-    /// Says whether it is the first about its matter.
+    /// Inserts the alert unless one has its key, and says whether it did.
     pub fn insert(&self, conn: &mut Conn) -> QueryResult<bool> {
         let insert = diesel::insert_into(alerts::table).values(self).on_conflict(alerts::key).do_nothing();
         on!(conn, |conn| insert.execute(conn).map(|rows| rows > 0))

@@ -11,6 +11,7 @@ use crate::store::conn::on;
 use crate::store::schema::audit;
 use crate::store::{Conn, Json};
 
+/// One change to the configuration: who made it, and what changed.
 #[derive(Debug, Clone, Queryable, Insertable, Serialize, schemars::JsonSchema)]
 #[diesel(table_name = audit)]
 #[serde(rename_all = "camelCase")]

@@ -1,4 +1,4 @@
-//! Narrow readings of many decisions and runs at once, for backtests.
+//! Reading a few columns of many decisions and runs at once, for backtests.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::store::{Conn, Json};
 
 const CHUNK: usize = 1000;
 
-/// What a decision came to.
+/// The outcome of a past decision, without its payload or trace.
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = decisions)]
 pub struct Settled {
@@ -31,6 +31,7 @@ pub struct Settled {
     pub chain: Option<Json<Chain>>,
 }
 
+/// When a past run started and ended, and what it cost.
 #[derive(Debug, Clone)]
 pub struct Ran {
     pub id: RunId,

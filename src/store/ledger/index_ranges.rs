@@ -1,6 +1,6 @@
 //! Listing a large table newest first, in a time that does not grow with it.
 //!
-//! A list names the stretches of index that hold its rows, its strands, and takes the newest of each. Every other
+//! A list names the index ranges that hold its rows, and takes the newest of each. Every other
 //! filter is written on `sifted!` columns, which keeps both databases' planners from preferring another index.
 
 use diesel::dsl::{AsExprOf, sql};
@@ -10,7 +10,7 @@ use diesel::sql_types::{Bool, Text};
 use super::{Visibility, Window};
 use crate::store::QueryResult;
 
-/// With more, a query for each costs more than one walk over the table is likely to.
+/// With more ranges, a query for each costs more than one walk over the table is likely to.
 const MAX_RANGES: usize = 50;
 /// So few rows are looked through in about the time that a page takes anyway.
 const FEW: usize = 1000;
@@ -24,7 +24,7 @@ impl IndexRange {
         Self::of_all("'' = ")
     }
 
-    /// `start` ends in `'' = `, so that every strand has the same shape.
+    /// `start` ends in `'' = `, so that every range has the same shape.
     pub fn of_all(start: &'static str) -> Self {
         Self::of(start, "")
     }
@@ -54,7 +54,7 @@ impl IndexRange {
     }
 }
 
-/// The ids of a strand from `from` and before `before`, newest first.
+/// A request for the ids of a range from `from` and before `before`, newest first.
 pub struct Span<'a> {
     pub range: &'a IndexRange,
     pub from: &'a str,
@@ -91,7 +91,8 @@ pub(super) use {sifted, spanned};
 /// Sorts after every id.
 pub const END: &str = "~";
 
-/// `rare` if those hold few rows in all, else `usual`. Either must hold every row of the list.
+/// Chooses the ranges to read: `rare` if they hold few rows in all, and otherwise `usual`. Each set must hold every row
+/// of the list.
 pub fn narrowest(
     rare: Vec<IndexRange>,
     usual: Vec<IndexRange>,
@@ -165,12 +166,12 @@ mod tests {
             let rows = Vec::from_iter(rows.iter().enumerate().rev().map(|(id, row)| (format!("{id:02}"), *row)));
             let ranges = ["0", "1", "2"].map(|number| IndexRange::of("", number));
             let read = |span: Span<'_>| {
-                let own = rows.iter().filter(|(id, (range, matches))| {
+                let found = rows.iter().filter(|(id, (range, matches))| {
                     range.to_string() == span.range.1
                         && (span.from..span.before).contains(&id.as_str())
                         && (*matches || !span.is_sifted)
                 });
-                Ok(own.skip(span.offset as usize).take(span.limit as usize).map(|(id, _)| id.clone()).collect())
+                Ok(found.skip(span.offset as usize).take(span.limit as usize).map(|(id, _)| id.clone()).collect())
             };
             let (mut window, mut found) = (Window { cursor: None, limit, reach }, Vec::new());
             loop {

@@ -1,4 +1,4 @@
-//! What commands printed, in numbered pieces so that a page can ask for what is new.
+//! What commands printed, in numbered chunks so that a page can ask for what is new.
 
 use diesel::prelude::*;
 use serde::Serialize;
@@ -8,11 +8,12 @@ use crate::store::Conn;
 use crate::store::conn::on;
 use crate::store::schema::run_logs;
 
+/// One chunk of a run's log.
 #[derive(Debug, Clone, Queryable, Serialize, schemars::JsonSchema)]
 pub struct Piece {
-    /// From 1, over the whole run.
+    /// Chunks are numbered from 1, over the whole run.
     pub number: i32,
-    /// Of the step that printed it.
+    /// The position of the step that printed it.
     pub position: i32,
     pub text: String,
 }
@@ -32,7 +33,7 @@ pub fn append(conn: &mut Conn, run: &RunId, position: i32, text: &str) -> QueryR
     })
 }
 
-/// The pieces after the one numbered `after`, oldest first; with a position, only that step's.
+/// The chunks after the one numbered `after`, oldest first; with a position, only that step's.
 pub fn read(
     conn: &mut Conn,
     run: &RunId,

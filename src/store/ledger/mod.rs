@@ -1,4 +1,4 @@
-//! The record: what arrived, what was decided, what ran, and who changed what.
+//! The stored history: what arrived, what was decided, what ran, and who changed what.
 
 pub mod alerts;
 pub mod audit;
@@ -68,9 +68,10 @@ pub struct Window {
     pub reach: Option<i64>,
 }
 
-/// What a first page looks through: a few hundredths of a second's worth.
+/// How many rows a first page looks through. That takes a few hundredths of a second.
 pub const REACH: i64 = 10_000;
 
+/// One page of a list, newest first.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "{T}Page")]
 pub struct Page<T> {
@@ -87,7 +88,7 @@ impl Window {
         Self { cursor: None, limit, reach: None }
     }
 
-    /// For a person: the first page comes at once, and the next searches on for as long as that takes.
+    /// Limits how many rows the first page looks through, so that a person sees it at once. Later pages have no limit.
     #[must_use]
     pub fn at_a_glance(self) -> Self {
         Self { reach: self.cursor.is_none().then_some(REACH), ..self }
@@ -129,7 +130,7 @@ macro_rules! within {
     };
 }
 
-/// Narrows a boxed query to the rows of its table that are in sight.
+/// Narrows a boxed query to the rows of its table that the reader may see.
 macro_rules! visible {
     ($query:expr, $table:ident, $visibility:expr) => {
         match $visibility {

@@ -23,7 +23,7 @@ string_enum! {
     }
 }
 
-/// Something for people to read.
+/// The text of an alert or a mail, with the page that it links to.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Notice {
     pub text: String,
@@ -31,6 +31,7 @@ pub struct Notice {
     pub path: String,
 }
 
+/// What an outgoing message says, and where it goes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum MessageContent {
@@ -39,7 +40,7 @@ pub enum MessageContent {
         event: CallbackEvent,
         body: Value,
     },
-    /// To wherever the team's alerts go when it is sent.
+    /// An alert goes to wherever the team's alerts go when it is sent.
     Alert(Notice),
     Mail {
         to: Vec<Email>,
@@ -47,6 +48,7 @@ pub enum MessageContent {
     },
 }
 
+/// One attempt to send a message.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Try {
     pub at: Timestamp,
@@ -54,6 +56,7 @@ pub struct Try {
     pub error: Option<String>,
 }
 
+/// A callback, alert or mail in the outbox.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset)]
 #[diesel(table_name = outbox)]
 pub struct Message {
@@ -109,7 +112,8 @@ impl Message {
         on!(conn, |conn| due.load(conn))
     }
 
-    /// Writes it unless someone else has since it was read, and says which. Claiming one is such a write.
+    /// Writes the row unless someone else has changed it since it was read, and says whether it did. A sender claims a
+    /// message with such a write.
     pub fn save(&mut self, conn: &mut Conn) -> QueryResult<bool> {
         let read_at = self.fence;
         self.fence += 1;

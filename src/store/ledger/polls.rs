@@ -1,4 +1,4 @@
-//! Where each polled when stands: its cursor, its lease and its health.
+//! The state of each polled when: its cursor, its lease and its health.
 //!
 //! Each claim raises the fence, and a poll's one write checks it first. Starting afresh is a new row with a new
 //! id, so a poll that began before an edit can write nothing either.
@@ -20,6 +20,7 @@ use crate::store::{Conn, Json};
 
 const NO_LEASE: Option<Timestamp> = None;
 
+/// The cursor, lease and health of one polled when.
 #[derive(Debug, Clone, Queryable, Insertable)]
 #[diesel(table_name = polls, treat_none_as_default_value = false)]
 pub struct PollState {
@@ -29,7 +30,7 @@ pub struct PollState {
     pub source: SourceKind,
     /// When the when was saved, or its automation last switched on. Nothing from before this starts a run.
     pub since: Timestamp,
-    /// The poller's own. `None` until it has a baseline.
+    /// The poller's position in its source. `None` until it has a baseline.
     pub cursor: Option<Json<Value>>,
     pub due_at: Timestamp,
     leased_until: Option<Timestamp>,
@@ -137,13 +138,13 @@ impl PollState {
         polls::table.find(id).filter(polls::fence.eq(fence)).filter(polls::leased_until.is_not_null())
     }
 
-    /// Whether this copy's lease still stands. If so, nobody can take it before the transaction ends.
+    /// Whether this copy's lease is still held. If so, nobody can take it before the transaction ends.
     pub fn is_held(&self, conn: &mut Conn) -> QueryResult<bool> {
         let touch = diesel::update(self.leased_row()).set(polls::fence.eq(self.fence));
         on!(conn, |conn| touch.execute(conn).map(|rows| rows > 0))
     }
 
-    /// Stores this copy and ends its lease, if that still stands.
+    /// Stores this copy and ends its lease, if that is still held.
     pub fn release(&self, conn: &mut Conn) -> QueryResult<()> {
         let change = diesel::update(self.leased_row()).set((
             polls::cursor.eq(&self.cursor),
@@ -160,8 +161,8 @@ impl PollState {
 pub fn seen_among(conn: &mut Conn, automation: &AutomationId, keys: &[Key]) -> QueryResult<HashSet<Key>> {
     let mut found = HashSet::new();
     for keys in keys.chunks(1000) {
-        let own = seen::table.filter(seen::automation_id.eq(automation)).filter(seen::key.eq_any(keys));
-        found.extend(on!(conn, |conn| own.select(seen::key).load::<Key>(conn))?);
+        let known = seen::table.filter(seen::automation_id.eq(automation)).filter(seen::key.eq_any(keys));
+        found.extend(on!(conn, |conn| known.select(seen::key).load::<Key>(conn))?);
     }
     Ok(found)
 }

@@ -22,6 +22,7 @@ use crate::store::schema::{open_runs, runs};
 const AT_ONCE: Timestamp = Timestamp::from_micros(i64::MIN);
 
 string_enum! {
+    /// Which queue an unfinished run waits in.
     Lane {
         Light = "light",
         /// Its next step is a command or a model.
@@ -38,6 +39,7 @@ pub struct Queued {
     pub service_id: Option<ServiceId>,
 }
 
+/// A worker's exclusive claim on a run.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Queryable)]
 pub struct Lease {
     pub run_id: RunId,
@@ -145,21 +147,21 @@ pub fn lock(conn: &mut Conn) -> QueryResult<()> {
     conn.lock(["queue"])
 }
 
-/// Leases the runs that have been due longest, until `until`. `own` are the claimer's, which is alive.
+/// Leases the runs that have been due longest, until `until`. The leases in `held` are the claimer's, and never lapse here.
 pub fn claim(
     conn: &mut Conn,
     slots: Slots,
     now: Timestamp,
     until: Timestamp,
     most: usize,
-    own: &[Lease],
+    held: &[Lease],
 ) -> QueryResult<Vec<Lease>> {
     // One claimer at a time, or two could each see the last slot free.
     lock(conn)?;
     for lane in [Lane::Light, Lane::Heavy] {
         let mut lapsed: Vec<RunId> =
             on!(conn, |conn| due(lane, true, now).select(open_runs::run_id).load(conn))?;
-        lapsed.retain(|run| own.iter().all(|lease| lease.run_id != *run));
+        lapsed.retain(|run| held.iter().all(|lease| lease.run_id != *run));
         for lapsed in lapsed.chunks(1000) {
             let lapse = diesel::update(due(lane, true, now).filter(open_runs::run_id.eq_any(lapsed)));
             let lapse = lapse.set((open_runs::leased.eq(false), open_runs::due_at.eq(AT_ONCE)));
@@ -229,7 +231,7 @@ pub fn is_being_cancelled(conn: &mut Conn, run: &RunId) -> QueryResult<bool> {
     on!(conn, |conn| diesel::select(diesel::dsl::exists(asked)).get_result(conn))
 }
 
-/// Each of these says whether the lease was still held; if not, it has changed nothing.
+/// A method that returns a `bool` says whether the lease was still held. If not, it has changed nothing.
 impl Lease {
     #[diesel::dsl::auto_type(no_type_alias)]
     fn row(&self) -> _ {
@@ -237,13 +239,13 @@ impl Lease {
         open_runs::table.find(run).filter(open_runs::fence.eq(fence)).filter(open_runs::leased)
     }
 
-    /// `None` unless it is held.
-    pub fn standing(&self, conn: &mut Conn) -> QueryResult<Option<Leased>> {
+    /// The state of the run, or `None` if the lease is no longer held.
+    pub fn state(&self, conn: &mut Conn) -> QueryResult<Option<Leased>> {
         on!(conn, |conn| self.row().select((open_runs::lane, open_runs::cancelled_by)).first(conn).optional())
     }
 
-    /// `standing` for each.
-    pub fn standings(conn: &mut Conn, leases: &[&Self]) -> QueryResult<Vec<Option<Leased>>> {
+    /// `state` for each lease.
+    pub fn states(conn: &mut Conn, leases: &[&Self]) -> QueryResult<Vec<Option<Leased>>> {
         let held = open_runs::table
             .filter(open_runs::run_id.eq_any(leases.iter().map(|lease| &lease.run_id)))
             .filter(open_runs::leased)
@@ -253,7 +255,7 @@ impl Lease {
         Ok(leases.iter().map(|lease| held.get(*lease).cloned()).collect())
     }
 
-    /// `close` for each.
+    /// `close` for each lease.
     pub fn close_all(conn: &mut Conn, leases: &[&Self]) -> QueryResult<Vec<bool>> {
         lock(conn)?;
         let mut closed = HashSet::new();

@@ -1,6 +1,6 @@
-//! Which worker tells Temporal of due runs. That one does is how servers know that there are workers.
+//! The lease on the relay: the one worker that tells Temporal of due runs. While it is held, servers know that there are workers.
 //!
-//! The post has no fence, since telling a workflow twice does no harm.
+//! This lease has no fence, since telling a workflow twice does no harm.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::store::Conn;
 use crate::store::conn::on;
 use crate::store::schema::temporal_relay::dsl::{held_until, holder, id, temporal_relay};
 
-/// How long the post may be vacant before the embedded queue takes over, so that a worker can restart.
+/// How long the lease may be free before the embedded queue takes over, so that a worker can restart.
 const VACANCY: Duration = Duration::from_secs(20);
 
 pub fn has_workers(conn: &mut Conn, now: Timestamp) -> QueryResult<bool> {
@@ -19,7 +19,7 @@ pub fn has_workers(conn: &mut Conn, now: Timestamp) -> QueryResult<bool> {
     on!(conn, |conn| diesel::select(diesel::dsl::exists(held)).get_result(conn))
 }
 
-/// Takes the post or keeps it, unless another worker has it.
+/// Takes the lease or renews it, unless another worker has it.
 pub fn hold(conn: &mut Conn, worker: i64, now: Timestamp, until: Timestamp) -> QueryResult<bool> {
     let term = (holder.eq(worker), held_until.eq(until));
     let first = diesel::insert_into(temporal_relay).values((id.eq(1), term));

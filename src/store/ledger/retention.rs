@@ -12,7 +12,7 @@ use crate::store::schema::{alerts, decisions, deliveries, marks, outbox, refusal
 
 pub const BATCH: usize = 2000;
 
-/// Each function deletes what is older than the cutoff and says how many rows went.
+/// A function that deletes what is older than the cutoff, and says how many rows went.
 pub type Prune = fn(&mut Conn, Timestamp) -> QueryResult<usize>;
 
 /// Decisions that started a run are kept for ever: they are what makes a redelivery a duplicate. Held ones

@@ -24,6 +24,7 @@ use crate::store::conn::on;
 use crate::store::schema::{open_runs, run_steps, runs};
 use crate::store::{Conn, Json};
 
+/// One execution of a template.
 #[derive(Debug, Clone, Queryable, Insertable)]
 #[diesel(treat_none_as_default_value = false)]
 pub struct Run {
@@ -56,6 +57,7 @@ pub struct Run {
     pub inputs: Json<Value>,
 }
 
+/// The stored record of one step of a run.
 #[derive(Debug, Clone, Queryable, Insertable)]
 #[diesel(treat_none_as_default_value = false)]
 pub struct RunStep {
@@ -75,11 +77,11 @@ pub struct RunStep {
     pub output: Option<Json<Value>>,
 }
 
-/// What a step needs in order to go on from where it stands, on any server.
+/// What a step needs in order to be resumed, on any server.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StepState {
-    /// The step as it was rendered. An approval adds the step that it stands before.
+    /// The step as it was rendered. An approval also shows the step that follows it.
     pub input: Vec<Shown>,
     pub next: Option<Preview>,
     /// Set before it acts and cleared after, so a worker that finds it knows of an interruption.
@@ -95,7 +97,7 @@ pub struct StepState {
     /// An `ai` step's exchange so far.
     pub conversation: Option<Value>,
     pub tools: Vec<ToolUse>,
-    /// Those that failed at earlier turns of the exchange. Each turn has attempts of its own.
+    /// How many attempts failed at earlier turns of the exchange. Each turn has attempts of its own.
     pub earlier_attempts: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub committed: Option<Committed>,
@@ -118,6 +120,7 @@ pub struct ToolUse {
     pub failed: bool,
 }
 
+/// The step that follows an approval, as the approver sees it.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 #[schemars(rename = "StepPreview")]
 pub struct Preview {
@@ -126,6 +129,7 @@ pub struct Preview {
     pub input: Vec<Shown>,
 }
 
+/// Whether the outside call that a step has begun is safe to repeat after an interruption.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Acting {
@@ -146,12 +150,12 @@ pub struct Ruling {
 pub struct RunFilter {
     pub automation_id: Option<AutomationId>,
     pub status: Option<RunStatus>,
-    /// Found in the id, the ticket or the summary.
+    /// Text to find in the id, the ticket or the summary.
     pub search: Option<String>,
 }
 
 impl Run {
-    /// Of its page.
+    /// The path of the run's page.
     pub fn path(&self) -> String {
         format!("/runs/{}", self.id)
     }
@@ -268,7 +272,7 @@ impl Run {
 }
 
 impl RunStep {
-    /// Since it last got anywhere.
+    /// The attempts since the step last made progress.
     pub fn attempts_in_a_row(&self) -> usize {
         (self.attempts - self.state.earlier_attempts) as usize
     }

@@ -12,6 +12,7 @@ use crate::store::Conn;
 use crate::store::conn::on;
 use crate::store::schema::{charges, spend};
 
+/// What one automation spent on one day.
 #[derive(Debug, Clone, Queryable, Insertable)]
 pub struct Charge {
     /// In UTC, as `2026-03-01`.

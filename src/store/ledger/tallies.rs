@@ -18,13 +18,13 @@ use crate::store::conn::on;
 use crate::store::schema::{decisions, tallies, tally_changes};
 use crate::store::{Conn, Json};
 
-/// Of the spans that are counted over, which start at midnight UTC.
+/// The length of the spans that decisions are counted over. They start at midnight UTC.
 pub const SPAN: Duration = Duration::from_hours(6);
 pub const FOLDED_AT_ONCE: usize = 500;
-/// The scope of everything, and the team of what has none.
+/// The scope that counts everything, and the team id of rows that have no team.
 const NOBODY: &str = "";
 
-/// What a decision is counted under.
+/// What a decision is counted under: its automation, team, repository, outcome and time.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Queryable)]
 pub struct Counted(
     pub AutomationId,
@@ -34,6 +34,7 @@ pub struct Counted(
     pub Timestamp,
 );
 
+/// The number of decisions with one outcome, in one scope and one span of time.
 #[derive(Debug, Clone, Queryable, Insertable)]
 #[diesel(table_name = tallies)]
 pub struct Tally {
@@ -41,7 +42,7 @@ pub struct Tally {
     pub scope: String,
     pub span: Timestamp,
     pub outcome: Outcome,
-    /// For a repository, whose its decisions are.
+    /// If the scope is a repository, the team that its decisions belong to.
     team_id: String,
     pub decisions: i64,
 }
@@ -64,7 +65,7 @@ pub fn note(conn: &mut Conn, changes: impl IntoIterator<Item = (Counted, i64)>) 
     on!(conn, |conn| diesel::insert_into(tally_changes::table).values(row).execute(conn).map(drop))
 }
 
-/// To be called before these decisions are given another outcome.
+/// Moves the counts of these decisions to another outcome. Call it before the decisions themselves are changed.
 pub fn note_outcome(conn: &mut Conn, ids: &[DecisionId], outcome: Outcome) -> QueryResult<()> {
     for ids in ids.chunks(1000) {
         let query = decisions::table.filter(decisions::id.eq_any(ids)).select((
@@ -137,7 +138,7 @@ pub fn fold(conn: &mut Conn) -> QueryResult<usize> {
     Ok(ids.len())
 }
 
-/// Several may be about the same thing, and are then to be added up.
+/// The tallies of these scopes. Several may count the same scope, span and outcome, and the caller adds them up.
 pub fn of_scopes(conn: &mut Conn, scopes: &[&str], since: Timestamp) -> QueryResult<Vec<Tally>> {
     let mut found = spread(on!(conn, |conn| tally_changes::table.select(tally_changes::changes).load(conn))?);
     found.retain(|tally| tally.span >= since && scopes.contains(&tally.scope.as_str()));
@@ -148,7 +149,7 @@ pub fn of_scopes(conn: &mut Conn, scopes: &[&str], since: Timestamp) -> QueryRes
     Ok(found)
 }
 
-/// Added up, they count each decision that is in sight once.
+/// Tallies that, added up, count each visible decision once.
 pub fn visible(conn: &mut Conn, visibility: &Visibility, since: Timestamp) -> QueryResult<Vec<Tally>> {
     let Visibility::Only { teams, connections, barred, .. } = visibility else {
         return of_scopes(conn, &[NOBODY], since);
@@ -164,7 +165,7 @@ pub fn visible(conn: &mut Conn, visibility: &Visibility, since: Timestamp) -> Qu
     Ok(found)
 }
 
-/// A `Prune`.
+/// Deletes the tallies from before the cutoff.
 pub fn prune(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
     conn.lock(["tallies"])?;
     on!(conn, |conn| diesel::delete(tallies::table.filter(tallies::span.lt(cutoff))).execute(conn))

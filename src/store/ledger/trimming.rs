@@ -17,14 +17,14 @@ use crate::store::schema::deliveries;
 const BODY_BYTES: &str = "coalesce(octet_length(body), 0) + coalesce(octet_length(parts), 0)";
 const OTHER_BYTES: &str = "octet_length(trace) + octet_length(headers) + coalesce(octet_length(events), 0)";
 
-/// What can be taken out of the log, in the order it goes.
+/// The parts of the delivery log that can be removed to make room, in the order that they go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Layer {
     Bodies,
     Rows,
 }
 
-/// In bytes, for each team. No team is the platform. It is added up here, because to group rows SQLite would
+/// The size of each team's log in bytes; `None` is the platform. It is added up here, because to group rows SQLite would
 /// first copy every body into memory.
 pub fn sizes(conn: &mut Conn) -> QueryResult<BTreeMap<Option<TeamId>, i64>> {
     let (mut sizes, mut after) = (BTreeMap::new(), String::new());
@@ -42,7 +42,7 @@ pub fn sizes(conn: &mut Conn) -> QueryResult<BTreeMap<Option<TeamId>, i64>> {
     }
 }
 
-/// A team's oldest deliveries after `after` that have this layer, each with the bytes that taking it would free.
+/// A team's oldest deliveries after `after` that still have this part, each with the bytes that removing it would free.
 pub fn oldest(
     conn: &mut Conn,
     team: Option<&TeamId>,
@@ -75,7 +75,7 @@ pub fn take(conn: &mut Conn, layer: Layer, ids: &[DeliveryId]) -> QueryResult<us
     }
 }
 
-/// A `Prune` of every team's bodies.
+/// Deletes one batch of the bodies from before the cutoff, and says how many.
 pub fn bodies(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
     let old = deliveries::table
         .filter(deliveries::id.lt(DeliveryId::floor(cutoff)))

@@ -18,6 +18,7 @@ const WINDOW: i64 = 1000;
 /// A workflow that has not come for its due run in this time is told again. Temporal may have lost it.
 const REMIND_AFTER: Duration = Duration::from_secs(30);
 
+/// When a workflow may next work on its run.
 pub enum Turn {
     Now(Lease),
     At(Timestamp),
@@ -27,6 +28,7 @@ pub enum Turn {
     Never,
 }
 
+/// The queue row of an unfinished run.
 #[derive(Debug, Clone, Queryable, Selectable)]
 #[diesel(table_name = open_runs)]
 pub struct Open {
@@ -115,7 +117,7 @@ pub fn take(
         .first::<Open>(conn)
         .optional())?;
     let Some(open) = found else { return Ok(Turn::Never) };
-    let stands_aside = match open.lane {
+    let must_wait = match open.lane {
         Lane::Paused => true,
         Lane::Heavy if !open.leased => {
             // One claimer at a time, or two could each see the last slot free.
@@ -128,7 +130,7 @@ pub fn take(
     };
     let (change, raised) = (diesel::update(open.unchanged()), open_runs::fence.eq(open.fence + 1));
     // Neither a resume nor a freed slot raises the fence, so that is done for them beforehand.
-    let turn = if stands_aside {
+    let turn = if must_wait {
         (on!(conn, |conn| change.set(raised).execute(conn))? > 0).then_some(Turn::WhenTold)
     } else {
         let leased = (open_runs::leased.eq(true), open_runs::due_at.eq(until));

@@ -16,6 +16,7 @@ use crate::domain::time::Timestamp;
 use crate::store::Json;
 use crate::store::schema::{automations, pauses, services, workspaces};
 
+/// Whom an automation or an endpoint belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Owner {
     Repository(ConnectionId),
@@ -23,6 +24,7 @@ pub enum Owner {
     Platform,
 }
 
+/// A rule that says when to start which template, and within which limits.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(treat_none_as_null = true)]
 pub struct Automation {
@@ -68,6 +70,7 @@ impl Automation {
     }
 }
 
+/// A group of a team's triggers that share allowed workspaces and a limit on unfinished runs.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(treat_none_as_null = true)]
 pub struct Service {
@@ -81,6 +84,7 @@ pub struct Service {
     pub created_at: Timestamp,
 }
 
+/// A named directory that commands work in, and that outlives their runs.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 pub struct Workspace {
     pub id: WorkspaceId,
@@ -88,6 +92,7 @@ pub struct Workspace {
     pub created_at: Timestamp,
 }
 
+/// A pause of one automation, one team or everything.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(primary_key(scope))]
 pub struct Pause {

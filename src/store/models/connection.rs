@@ -10,6 +10,7 @@ use crate::store::Conn;
 use crate::store::conn::on;
 use crate::store::schema::{connections, shares};
 
+/// A registered git repository. The API and the dashboard call it a connection.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(treat_none_as_null = true)]
 pub struct Connection {
@@ -30,6 +31,7 @@ pub struct Connection {
     pub created_at: Timestamp,
 }
 
+/// Read access to a repository for a team that does not own it.
 #[derive(Debug, Clone, Queryable, Insertable, Identifiable)]
 #[diesel(primary_key(connection_id, team_id))]
 pub struct Share {

@@ -64,17 +64,18 @@ pub struct Ingress {
     /// Zero is no limit.
     pub rate_per_minute: u32,
     pub max_body_bytes: usize,
-    /// Empty is everyone.
+    /// An empty list allows every address.
     pub allowed_networks: Networks,
-    /// Without them the delivery log has only the facts of each event.
-    #[serde(default = "kept")]
+    /// Without bodies the delivery log has only the facts of each event.
+    #[serde(default = "keeps_bodies_by_default")]
     pub keep_bodies: bool,
 }
 
-fn kept() -> bool {
+fn keeps_bodies_by_default() -> bool {
     true
 }
 
+/// A URL that senders post to, with its secret and its limits.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(treat_none_as_null = true)]
 pub struct Endpoint {

@@ -10,6 +10,7 @@ use crate::store::catalog::Catalog;
 use crate::store::schema::{accounts, git_hosts, host_permissions};
 use crate::store::vault::Vault;
 
+/// A connected GitHub, Gitea or Forgejo, with its credential.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(treat_none_as_null = true)]
 pub struct GitHost {
@@ -19,7 +20,7 @@ pub struct GitHost {
     pub kind: HostKind,
     pub url: String,
     pub api_url: String,
-    /// With one, the secret is the App's private key. Otherwise it is a token.
+    /// With an App id, the secret is the App's private key. Otherwise it is a token.
     pub app_id: Option<String>,
     pub secret: Vec<u8>,
     pub updated_at: Timestamp,
@@ -40,6 +41,7 @@ impl GitHost {
     }
 }
 
+/// A user's linked account on a git host.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 pub struct Account {
     pub id: AccountId,
@@ -50,6 +52,7 @@ pub struct Account {
     pub login: String,
 }
 
+/// What the git host last allowed an account to do in a repository.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(primary_key(connection_id, account_id))]
 pub struct HostPermission {
@@ -67,7 +70,7 @@ impl Connection {
 
 impl Catalog {
     pub fn host_called(&self, host: &str) -> Result<&GitHost, String> {
-        self.git_hosts.values().find(|own| own.host == host).ok_or_else(|| {
+        self.git_hosts.values().find(|known| known.host == host).ok_or_else(|| {
             format!("The git host {host} is not connected. An admin can connect it under Integrations.")
         })
     }

@@ -10,6 +10,7 @@ use crate::store::conn::on;
 use crate::store::schema::{mailbox_tokens, mailboxes};
 use crate::store::{Conn, Json};
 
+/// A mail account that automations can poll.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(table_name = mailboxes)]
 pub struct Mailbox {
@@ -29,14 +30,14 @@ impl Mailbox {
     }
 }
 
-/// Both are sealed.
+/// A mailbox's OAuth tokens, both sealed.
 #[derive(Clone, Queryable, Insertable, AsChangeset)]
 #[diesel(table_name = mailbox_tokens, primary_key(mailbox_id), treat_none_as_null = true)]
 pub struct MailboxTokens {
     pub mailbox_id: MailboxId,
     pub refresh: Vec<u8>,
     pub access: Option<Vec<u8>>,
-    /// Of the access token.
+    /// When the access token expires.
     pub expires_at: Timestamp,
 }
 

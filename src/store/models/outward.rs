@@ -18,6 +18,7 @@ use crate::store::catalog::Catalog;
 use crate::store::schema::{alert_destinations, callback_endpoints, commands, integrations, team_secrets};
 use crate::store::vault::Vault;
 
+/// A program that an admin has registered for steps to run.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 pub struct Command {
     pub id: CommandId,
@@ -38,6 +39,7 @@ impl Command {
     }
 }
 
+/// The settings and credential of an outside service, such as Slack or a model provider.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(primary_key(kind), treat_none_as_null = true)]
 pub struct Integration {
@@ -119,6 +121,7 @@ pub fn unconnected(kind: IntegrationKind) -> String {
     format!("The {} integration is not connected. An admin can connect it under Integrations.", kind.title())
 }
 
+/// A credential that a team's `http` steps may send to one origin.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 pub struct TeamSecret {
     pub id: SecretId,
@@ -138,6 +141,7 @@ string_enum! {
     }
 }
 
+/// Where a team's alerts are sent.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(primary_key(team_id))]
 pub struct AlertDestination {
@@ -149,6 +153,7 @@ pub struct AlertDestination {
     pub target: Vec<u8>,
 }
 
+/// A URL prefix at which a team's runs may report their results.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(treat_none_as_null = true)]
 pub struct CallbackEndpoint {

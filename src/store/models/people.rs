@@ -12,6 +12,7 @@ use crate::domain::time::Timestamp;
 use crate::store::Json;
 use crate::store::schema::{memberships, organizations, settings, teams, users};
 
+/// A group of teams that share a monthly budget.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset)]
 #[diesel(treat_none_as_null = true)]
 pub struct Organization {
@@ -39,6 +40,7 @@ pub struct User {
     pub created_at: Timestamp,
 }
 
+/// A user's role in a team.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(primary_key(team_id, user_id))]
 pub struct Membership {
@@ -47,6 +49,7 @@ pub struct Membership {
     pub role: Role,
 }
 
+/// The stored value of a setting for a team, an organization or everyone.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(table_name = settings, primary_key(key, scope))]
 pub struct SettingValue {

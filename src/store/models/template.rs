@@ -11,6 +11,7 @@ use crate::store::conn::on;
 use crate::store::schema::{template_versions, templates};
 use crate::store::{Conn, Json};
 
+/// A named list of steps that automations start. The steps are in its versions.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset)]
 #[diesel(treat_none_as_null = true)]
 pub struct Template {
@@ -24,6 +25,7 @@ pub struct Template {
     pub created_at: Timestamp,
 }
 
+/// The input schema and steps of a template, as they were saved once.
 #[derive(Debug, Clone, Queryable, Selectable, Insertable)]
 pub struct TemplateVersion {
     pub template_id: TemplateId,

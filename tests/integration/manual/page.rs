@@ -23,7 +23,9 @@ impl Page {
     pub fn all() -> Vec<Self> {
         let files = fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
         let paths = files.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
-        let paths = paths.filter(|path| path.ends_with(".md")).chain(["README.md", "CHANGELOG.md"].map(str::to_owned));
+        let paths = paths
+            .filter(|path| path.ends_with(".md"))
+            .chain(["README.md", "CHANGELOG.md"].map(str::to_owned));
         paths.map(|path| Self::read(&path)).collect()
     }
 
