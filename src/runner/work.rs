@@ -101,7 +101,7 @@ impl From<RenderError> for Halt {
 }
 
 impl From<Fault> for Halt {
-    fn from(Fault { message, recourse }: Fault) -> Self {
+    fn from(Fault { message, recourse, .. }: Fault) -> Self {
         match recourse {
             Recourse::None => message.into(),
             Recourse::Retry(wait) => {

@@ -39,6 +39,7 @@ pub use self::conn::{Conn, Location};
 use self::error::unavailable;
 use self::parser::Parser;
 pub use self::transactions::TransactionFuture;
+pub(crate) use self::transactions::{AnyResult, erase};
 use self::writer::Writer;
 use crate::domain::problem::{Code, Problem};
 

@@ -15,7 +15,7 @@ use super::{CONNECTION_WAIT, Conn, Store, checkpoints, unavailable};
 use crate::domain::problem::Problem;
 
 /// The result of a closure, whatever its type.
-pub(super) type AnyResult = Result<Box<dyn Any + Send>, Problem>;
+pub(crate) type AnyResult = Result<Box<dyn Any + Send>, Problem>;
 /// What a transaction does.
 pub(super) type Job = Box<dyn FnOnce(&mut Conn) -> AnyResult + Send>;
 type ConfigureJob = Box<dyn FnOnce(&mut Conn, &Catalog) -> AnyResult + Send>;
@@ -23,6 +23,13 @@ type ConfigureJob = Box<dyn FnOnce(&mut Conn, &Catalog) -> AnyResult + Send>;
 /// Runs a transaction when it is awaited, and gives its closure's result.
 #[must_use = "the transaction runs only when this is awaited"]
 pub struct TransactionFuture<'a, T>(BoxFuture<'a, AnyResult>, PhantomData<fn() -> T>);
+
+impl<'a, T> TransactionFuture<'a, T> {
+    /// `future` must give a `T` that `erase` has boxed.
+    pub(crate) fn new(future: BoxFuture<'a, AnyResult>) -> Self {
+        Self(future, PhantomData)
+    }
+}
 
 impl<T: 'static> Future for TransactionFuture<'_, T> {
     type Output = Result<T, Problem>;
@@ -35,7 +42,7 @@ impl<T: 'static> Future for TransactionFuture<'_, T> {
     }
 }
 
-fn erase<T: Send + 'static>(result: Result<T, Problem>) -> AnyResult {
+pub(crate) fn erase<T: Send + 'static>(result: Result<T, Problem>) -> AnyResult {
     match result {
         Ok(value) => Ok(Box::new(value)),
         Err(problem) => Err(problem),
@@ -48,7 +55,7 @@ impl Store {
         &self,
         query: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
     ) -> TransactionFuture<'_, T> {
-        TransactionFuture(self.read_job(Box::new(|conn| erase(query(conn)))), PhantomData)
+        TransactionFuture::new(self.read_job(Box::new(|conn| erase(query(conn)))))
     }
 
     /// Runs `change` atomically, and returns once it is on disk. An error undoes all of it.
@@ -56,7 +63,7 @@ impl Store {
         &self,
         change: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
     ) -> TransactionFuture<'_, T> {
-        TransactionFuture(self.write_job(Box::new(|conn| erase(change(conn)))), PhantomData)
+        TransactionFuture::new(self.write_job(Box::new(|conn| erase(change(conn)))))
     }
 
     /// A write that changes configuration. These run one at a time, and each is given the current catalog.
@@ -65,7 +72,7 @@ impl Store {
         change: impl FnOnce(&mut Conn, &Catalog) -> Result<T, Problem> + Send + 'static,
     ) -> TransactionFuture<'_, T> {
         let job = Box::new(|conn: &mut Conn, catalog: &Catalog| erase(change(conn, catalog)));
-        TransactionFuture(self.configure_job(job), PhantomData)
+        TransactionFuture::new(self.configure_job(job))
     }
 
     /// Moves everything that is committed into SQLite's main file, for whoever copies that file after a stop.
