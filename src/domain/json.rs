@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::Value;
+use serde::de::{DeserializeOwned, Deserializer, Visitor};
+use serde_json::{Map, Value};
 
 use super::problem::{Code, Problem};
 
@@ -76,6 +77,44 @@ fn mend_surrogates(text: &str) -> std::borrow::Cow<'_, str> {
             .expect("the pattern is fixed")
     });
     ESCAPES.replace_all(text, |found: &Captures<'_>| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned())
+}
+
+/// The names of the members that a struct is deserialized from, in the order they are declared.
+pub fn field_names<T: DeserializeOwned>() -> &'static [&'static str] {
+    let mut names: &[&str] = &[];
+    drop(T::deserialize(FieldProbe(&mut names)));
+    names
+}
+
+/// Takes the members that the struct `T` has out of an object.
+pub fn take_members<T: DeserializeOwned>(object: &mut Map<String, Value>) -> Map<String, Value> {
+    field_names::<T>().iter().filter_map(|name| object.shift_remove_entry(*name)).collect()
+}
+
+/// A deserializer that has no data, and only notes which fields a struct asks it for.
+struct FieldProbe<'a>(&'a mut &'static [&'static str]);
+
+impl<'de> Deserializer<'de> for FieldProbe<'_> {
+    type Error = serde::de::value::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(serde::de::Error::custom("there is nothing to read"))
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Self::Error> {
+        *self.0 = fields;
+        self.deserialize_any(visitor)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+        newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
 }
 
 #[cfg(test)]

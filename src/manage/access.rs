@@ -1,4 +1,4 @@
-//! Proving who you are: passwords, sign-ins, and the one-time links.
+//! Authentication: passwords, sessions, API tokens and one-time links.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::engine::Engine;
 use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::models::User;
 use crate::store::tokens::{Token, TokenKind};
-use crate::store::{Conn, QueryResult};
+use crate::store::{Conn, QueryResult, TransactionFuture};
 
 pub const SIGN_IN_LASTS: Duration = Duration::from_hours(14 * 24);
 const TRIES_PER_ACCOUNT: u32 = 10;
@@ -57,7 +57,7 @@ pub(super) fn issue_for(
     token.insert(conn).map(|()| (token, secret))
 }
 
-/// The desk of whoever holds this sign-in or API token.
+/// Returns the caller who holds this session or API token.
 pub async fn authenticate(engine: Arc<Engine>, kind: TokenKind, secret: Secret) -> Result<Caller, Problem> {
     let now = engine.app_state.clock.now();
     let token = engine.app_state.store.read(move |conn| Ok(Token::find(conn, kind, &secret, now)?)).await?;
@@ -109,16 +109,11 @@ pub async fn sign_in(
 
 pub async fn sign_out(engine: &Engine, session: Secret) -> Result<(), Problem> {
     let now = engine.app_state.clock.now();
-    engine
-        .app_state
-        .store
-        .write(move |conn| {
-            Ok(Token::find(conn, TokenKind::Session, &session, now)?
-                .map(|token| token.delete(conn))
-                .transpose()
-                .map(drop)?)
-        })
-        .await
+    let end = move |conn: &mut Conn| match Token::find(conn, TokenKind::Session, &session, now)? {
+        Some(token) => Ok(token.delete(conn).map(drop)?),
+        None => Ok(()),
+    };
+    engine.app_state.store.write(end).await
 }
 
 fn has_admin(catalog: &Catalog) -> bool {
@@ -129,7 +124,7 @@ pub async fn needs_setup(engine: &Engine) -> Result<bool, Problem> {
     Ok(!has_admin(&*engine.app_state.store.catalog(Duration::ZERO).await?))
 }
 
-/// The link that creates the first admin, while there is none.
+/// Issues the link that creates the first admin, unless there is an admin already.
 pub async fn setup_link(engine: &Engine) -> Result<Option<String>, Problem> {
     if !needs_setup(engine).await? {
         return Ok(None);
@@ -145,12 +140,8 @@ fn spent_link() -> Problem {
 }
 
 pub async fn check_link(engine: &Engine, kind: TokenKind, link: Secret) -> Result<(), Problem> {
-    let now = engine.app_state.clock.now();
-    engine
-        .app_state
-        .store
-        .read(move |conn| Token::find(conn, kind, &link, now)?.map(drop).ok_or_else(spent_link))
-        .await
+    let (store, now) = (&engine.app_state.store, engine.app_state.clock.now());
+    store.read(move |conn| Token::find(conn, kind, &link, now)?.map(drop).ok_or_else(spent_link)).await
 }
 
 /// Creates the first admin, as lead of the first team, and returns their sign-in's secret.
@@ -163,7 +154,7 @@ pub async fn set_up(
     check_link(&engine, TokenKind::Setup, link).await?;
     let hash = passwords::hash("password", password).await?;
     Caller::operator(engine)
-        .write(move |tx| {
+        .configure(move |tx| {
             if has_admin(tx.catalog) {
                 return Err(spent_link());
             }
@@ -173,16 +164,13 @@ pub async fn set_up(
         .await
 }
 
-/// A link that signs a user in once, without their password.
-pub async fn sign_in_link(caller: &Caller, user: UserId) -> Result<String, Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            let (_, secret) =
-                issue(tx.conn, TokenKind::SignIn, Some(&tx.catalog.user(&user)?.id), "", tx.now)?;
-            Ok(tx.app_state.url(format_args!("/login/link?token={}", secret.expose())))
-        })
-        .await
+/// Issues a link that signs a user in once, without their password.
+pub fn sign_in_link(caller: &Caller, user: UserId) -> TransactionFuture<'_, String> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        let (_, secret) = issue(tx.conn, TokenKind::SignIn, Some(&tx.catalog.user(&user)?.id), "", tx.now)?;
+        Ok(tx.app_state.url(format_args!("/login/link?token={}", secret.expose())))
+    })
 }
 
 /// Spends a sign-in link and returns the new sign-in's secret.

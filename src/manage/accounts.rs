@@ -3,15 +3,17 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Caller, git_hosts, users};
+use super::{Caller, git_hosts, require_room, users};
 use crate::domain::git::Person;
 use crate::domain::ids::{AccountId, UserId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::{repository, text};
+use crate::store::TransactionFuture;
 use crate::store::models::Account;
 
 const MAX_PER_USER: usize = 20;
 
+/// A git host account that is linked to a user.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AccountView {
@@ -22,11 +24,13 @@ pub struct AccountView {
     pub login: String,
 }
 
+/// A request to link a git host account to a user.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct NewAccount {
     pub host: String,
-    /// A number, or one as text. Without it the host is asked, and must be connected.
+    /// The host's number for the account, which may be given as text. Without it the host is asked, and must be
+    /// connected.
     #[serde(default)]
     pub account_id: Value,
     pub login: String,
@@ -37,20 +41,11 @@ fn view(account: &Account) -> AccountView {
     AccountView { id, user_id, host, account_id: number, login }
 }
 
-pub async fn list(caller: &Caller, user: UserId) -> Result<Vec<AccountView>, Problem> {
-    caller
-        .read(move |tx| {
-            users::visible(tx, &user)?;
-            Ok(tx
-                .catalog
-                .accounts
-                .values()
-                .rev()
-                .filter(|account| account.user_id == user)
-                .map(view)
-                .collect())
-        })
-        .await
+pub fn list(caller: &Caller, user: UserId) -> TransactionFuture<'_, Vec<AccountView>> {
+    caller.read(move |tx| {
+        users::visible(tx, &user)?;
+        Ok(tx.catalog.accounts.values().rev().filter(|account| account.user_id == user).map(view).collect())
+    })
 }
 
 async fn look_up(caller: &Caller, host: &str, login: &str) -> Result<Person, Problem> {
@@ -74,7 +69,7 @@ pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<Acco
         )?,
     };
     caller
-        .write(move |tx| {
+        .configure(move |tx| {
             tx.actor.require_admin()?;
             let (catalog, email) = (tx.catalog, &users::visible(tx, &user)?.email);
             let earlier = catalog.account_at(&host, number);
@@ -82,35 +77,26 @@ pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<Acco
                 let holder = &catalog.user(&other.user_id)?.email;
                 return Err(Code::Conflict.at("login", format!("that account is already linked to {holder}")));
             }
-            if catalog.accounts.values().filter(|account| account.user_id == user).count() >= MAX_PER_USER {
-                return Err(
-                    Code::Conflict.because(format!("A user may have {MAX_PER_USER} linked accounts."))
-                );
-            }
-            // Linking it again records a new login.
-            let id = earlier.map_or_else(|| AccountId::new(tx.now), |own| own.id.clone());
+            let linked = catalog.accounts.values().filter(|account| account.user_id == user);
+            require_room(linked.count(), "A user", MAX_PER_USER, "linked accounts")?;
+            // Linking an account again updates its login.
+            let id = earlier.map_or_else(|| AccountId::new(tx.now), |earlier| earlier.id.clone());
             let account = Account { id, user_id: user.clone(), host, number, login };
             account.save(tx.conn)?;
-            tx.audit(
-                "link account",
-                ("User", user.as_str(), email.as_str()),
-                earlier.map(view),
-                view(&account),
-            )?;
-            Ok(view(&account))
+            let (before, after) = (earlier.map(view), view(&account));
+            tx.audit("link account", ("User", user.as_str(), email.as_str()), before, &after)?;
+            Ok(after)
         })
         .await
 }
 
-pub async fn unlink(caller: &Caller, user: UserId, id: AccountId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let email = &users::visible(tx, &user)?.email;
-            tx.actor.require_admin()?;
-            let account = tx.catalog.accounts.get(&id).filter(|account| account.user_id == user);
-            let account = account.ok_or_else(|| Problem::not_found("account"))?;
-            account.delete(tx.conn)?;
-            tx.audit("unlink account", ("User", user.as_str(), email.as_str()), view(account), ())
-        })
-        .await
+pub fn unlink(caller: &Caller, user: UserId, id: AccountId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let email = &users::visible(tx, &user)?.email;
+        tx.actor.require_admin()?;
+        let account = tx.catalog.accounts.get(&id).filter(|account| account.user_id == user);
+        let account = account.ok_or_else(|| Problem::not_found("account"))?;
+        account.delete(tx.conn)?;
+        tx.audit("unlink account", ("User", user.as_str(), email.as_str()), view(account), ())
+    })
 }

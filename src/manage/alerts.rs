@@ -1,4 +1,4 @@
-//! Reading and dismissing alerts, and choosing where a team's go.
+//! Reading and dismissing alerts, and choosing where a team's alerts are sent.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use crate::domain::secret::Secret;
 use crate::domain::text;
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::outbox::{Message, MessageContent, Notice};
 use crate::store::ledger::{Page, Window};
@@ -32,6 +33,7 @@ pub struct AlertQuery {
     pub dismissed: Option<bool>,
 }
 
+/// Where a team's alerts are sent.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct DestinationView {
     pub kind: DestinationKind,
@@ -39,6 +41,7 @@ pub struct DestinationView {
     pub label: String,
 }
 
+/// A request to set where a team's alerts are sent.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DestinationDraft {
@@ -54,31 +57,23 @@ fn access(tx: &Transaction<'_>, alert: &Alert) -> Access {
     }
 }
 
-pub async fn list(caller: &Caller, query: AlertQuery, window: Window) -> Result<Page<AlertView>, Problem> {
-    caller
-        .read(move |tx| {
-            let page = Alert::list(tx.conn, &tx.actor.visibility(tx.catalog), query.dismissed, &window)?;
-            Ok(page.map(|alert| AlertView {
-                team_name: alert
-                    .team_id
-                    .as_ref()
-                    .and_then(|id| tx.catalog.teams.get(id))
-                    .map(|team| team.name.clone()),
-                can_manage: access(tx, &alert) == Access::Manage,
-                alert,
-            }))
-        })
-        .await
+pub fn list(caller: &Caller, query: AlertQuery, window: Window) -> TransactionFuture<'_, Page<AlertView>> {
+    caller.read(move |tx| {
+        let page = Alert::list(tx.conn, &tx.actor.visibility(tx.catalog), query.dismissed, &window)?;
+        Ok(page.map(|alert| AlertView {
+            team_name: tx.team_name(alert.team_id.as_ref()),
+            can_manage: access(tx, &alert) == Access::Manage,
+            alert,
+        }))
+    })
 }
 
-pub async fn dismiss(caller: &Caller, id: AlertId) -> Result<(), Problem> {
-    caller
-        .act(move |tx| {
-            let alert = Alert::find(tx.conn, &id)?.ok_or_else(|| Problem::not_found("alert"))?;
-            access(tx, &alert).require(Access::Manage, "alert")?;
-            Ok(Alert::dismiss(tx.conn, &alert.key)?)
-        })
-        .await
+pub fn dismiss(caller: &Caller, id: AlertId) -> TransactionFuture<'_, ()> {
+    caller.write(move |tx| {
+        let alert = Alert::find(tx.conn, &id)?.ok_or_else(|| Problem::not_found("alert"))?;
+        access(tx, &alert).require(Access::Manage, "alert")?;
+        Ok(Alert::dismiss(tx.conn, &alert.key)?)
+    })
 }
 
 fn view(destination: &AlertDestination) -> DestinationView {
@@ -90,87 +85,78 @@ fn find<'a>(tx: &Transaction<'a>, team: &TeamId, wanted: Access) -> Result<&'a A
     tx.catalog.alert_destinations.get(team).ok_or_else(|| Problem::not_found("alert destination"))
 }
 
-pub async fn destination(caller: &Caller, team: TeamId) -> Result<Option<DestinationView>, Problem> {
-    caller
-        .read(move |tx| {
-            teams::find(tx, &team, Access::Read)?;
-            Ok(tx.catalog.alert_destinations.get(&team).map(view))
-        })
-        .await
+pub fn destination(caller: &Caller, team: TeamId) -> TransactionFuture<'_, Option<DestinationView>> {
+    caller.read(move |tx| {
+        teams::find(tx, &team, Access::Read)?;
+        Ok(tx.catalog.alert_destinations.get(&team).map(view))
+    })
 }
 
 /// Mail and Slack go out under the server's credentials, so the target must be granted to the team.
-pub async fn set_destination(
+pub fn set_destination(
     caller: &Caller,
     id: TeamId,
     draft: DestinationDraft,
-) -> Result<DestinationView, Problem> {
-    caller
-        .write(move |tx| {
-            let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Manage)?);
-            let (grants, typed) = (Grants { catalog, team: Some(team) }, draft.target.expose());
-            let ungranted = |message| Code::NotGranted.at("target", message);
-            let connected = |kind| {
-                catalog
-                    .integrations
-                    .contains_key(&kind)
-                    .then_some(())
-                    .ok_or_else(|| Code::Conflict.because(unconnected(kind)))
-            };
-            let (label, target) = match draft.kind {
-                DestinationKind::Email => {
-                    connected(IntegrationKind::Smtp)?;
-                    Email::list(typed).map_err(|message| Code::InvalidRequest.at("target", message))?;
-                    let addresses = grants.recipients(typed).map_err(ungranted)?;
-                    let listed = addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-                    (listed.clone(), listed)
-                }
-                DestinationKind::Slack => {
-                    connected(IntegrationKind::Slack)?;
-                    let channel = text::name("target", typed)?;
-                    grants.channel(&channel).map_err(ungranted)?;
-                    (channel.clone(), channel)
-                }
-                DestinationKind::Webhook => {
-                    let url = address("target", typed)?;
-                    (url.origin().ascii_serialization(), url.into())
-                }
-            };
-            let target = tx.app_state.vault.seal(id.as_str(), &Secret::new(target))?;
-            let destination = AlertDestination { team_id: id.clone(), kind: draft.kind, label, target };
-            destination.save(tx.conn)?;
-            let before = catalog.alert_destinations.get(&id).map(view);
-            tx.audit("set alert destination", ("Team", id.as_str(), &team.name), before, view(&destination))?;
-            Ok(view(&destination))
-        })
-        .await
+) -> TransactionFuture<'_, DestinationView> {
+    caller.configure(move |tx| {
+        let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Manage)?);
+        let (grants, typed) = (Grants { catalog, team: Some(team) }, draft.target.expose());
+        let ungranted = |message| Code::NotGranted.at("target", message);
+        let connected = |kind| {
+            catalog
+                .integrations
+                .contains_key(&kind)
+                .then_some(())
+                .ok_or_else(|| Code::Conflict.because(unconnected(kind)))
+        };
+        let (label, target) = match draft.kind {
+            DestinationKind::Email => {
+                connected(IntegrationKind::Smtp)?;
+                Email::list(typed).map_err(|message| Code::InvalidRequest.at("target", message))?;
+                let addresses = grants.recipients(typed).map_err(ungranted)?;
+                let listed = addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                (listed.clone(), listed)
+            }
+            DestinationKind::Slack => {
+                connected(IntegrationKind::Slack)?;
+                let channel = text::name("target", typed)?;
+                grants.channel(&channel).map_err(ungranted)?;
+                (channel.clone(), channel)
+            }
+            DestinationKind::Webhook => {
+                let url = address("target", typed)?;
+                (url.origin().ascii_serialization(), url.into())
+            }
+        };
+        let target = tx.app_state.vault.seal(id.as_str(), &Secret::new(target))?;
+        let destination = AlertDestination { team_id: id.clone(), kind: draft.kind, label, target };
+        destination.save(tx.conn)?;
+        let before = catalog.alert_destinations.get(&id).map(view);
+        tx.audit("set alert destination", ("Team", id.as_str(), &team.name), before, view(&destination))?;
+        Ok(view(&destination))
+    })
 }
 
-pub async fn remove_destination(caller: &Caller, id: TeamId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let destination = find(tx, &id, Access::Manage)?;
-            destination.delete(tx.conn)?;
-            let name = &tx.catalog.team(&id)?.name;
-            tx.audit("remove alert destination", ("Team", id.as_str(), name), view(destination), ())
-        })
-        .await
+pub fn remove_destination(caller: &Caller, id: TeamId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let destination = find(tx, &id, Access::Manage)?;
+        destination.delete(tx.conn)?;
+        let name = &tx.catalog.team(&id)?.name;
+        tx.audit("remove alert destination", ("Team", id.as_str(), name), view(destination), ())
+    })
 }
 
-/// Queues a message like any alert's. How it fares is in the team's outgoing messages.
-pub async fn send_test(caller: &Caller, id: TeamId) -> Result<MessageId, Problem> {
-    caller
-        .act(move |tx| {
-            find(tx, &id, Access::Manage)?;
-            let notice = Notice {
-                text: format!("Alerts for {} arrive here.", tx.catalog.team(&id)?.name),
-                details: format!("This is a test that {} asked for.", tx.actor.name()),
-                path: "/alerts".to_owned(),
-            };
-            let message =
-                Message::new(MessageId::new(tx.now), Some(id), MessageContent::Alert(notice), tx.now);
-            message.insert(tx.conn)?;
-            Ok(message.id)
-        })
-        .await
+/// Queues a test message to the team's destination. Its result shows in the team's outgoing messages.
+pub fn send_test(caller: &Caller, id: TeamId) -> TransactionFuture<'_, MessageId> {
+    caller.write(move |tx| {
+        find(tx, &id, Access::Manage)?;
+        let notice = Notice {
+            text: format!("Alerts for {} arrive here.", tx.catalog.team(&id)?.name),
+            details: format!("This is a test that {} asked for.", tx.actor.name()),
+            path: "/alerts".to_owned(),
+        };
+        let message = Message::new(MessageId::new(tx.now), Some(id), MessageContent::Alert(notice), tx.now);
+        message.insert(tx.conn)?;
+        Ok(message.id)
+    })
 }

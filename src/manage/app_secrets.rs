@@ -8,6 +8,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::repository;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
+use crate::store::TransactionFuture;
 use crate::store::models::{Endpoint, EndpointKind};
 
 /// Every host's secret is tried against an unverified body, so their number bounds that work.
@@ -20,31 +21,21 @@ pub struct NewAppSecret {
     pub secret: Option<Secret>,
 }
 
-pub async fn create(caller: &Caller, new: NewAppSecret) -> Result<Issued<EndpointView>, Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            let host = repository::host(&new.host)?;
-            if tx.catalog.endpoint_at(EndpointKind::App, &host).is_some() {
-                return Err(
-                    Code::Conflict.at("host", format!("{host} already has an App secret; rotate that one"))
-                );
-            }
-            if tx.catalog.endpoints.values().filter(|endpoint| endpoint.kind == EndpointKind::App).count()
-                >= MAX_HOSTS
-            {
-                return Err(
-                    Code::Conflict.because(format!("At most {MAX_HOSTS} hosts may have an App secret."))
-                );
-            }
-            let mut endpoint = Endpoint::new(EndpointKind::App, &host, &host, tx.now);
-            let secret = endpoints::set_secret(
-                tx,
-                &mut endpoint,
-                &Scheme::Github,
-                Rotation { secret: new.secret, overlap_hours: None },
-            )?;
-            Ok(Issued { item: endpoints::save(tx, "create", &endpoint)?, secret: Some(secret) })
-        })
-        .await
+pub fn create(caller: &Caller, new: NewAppSecret) -> TransactionFuture<'_, Issued<EndpointView>> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        let host = repository::host(&new.host)?;
+        if tx.catalog.endpoint_at(EndpointKind::App, &host).is_some() {
+            return Err(
+                Code::Conflict.at("host", format!("{host} already has an App secret; rotate that one"))
+            );
+        }
+        if tx.catalog.endpoints.values().filter(|endpoint| endpoint.kind == EndpointKind::App).count()
+            >= MAX_HOSTS
+        {
+            return Err(Code::Conflict.because(format!("At most {MAX_HOSTS} hosts may have an App secret.")));
+        }
+        let endpoint = Endpoint::new(EndpointKind::App, &host, &host, tx.now);
+        endpoints::create_with_secret(tx, endpoint, &Scheme::Github, Rotation::to(new.secret))
+    })
 }

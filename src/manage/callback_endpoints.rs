@@ -3,15 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::endpoints::{Issued, Rotation};
-use super::{Caller, Transaction, require_unique, required, teams};
+use super::{Caller, Transaction, require_room, require_unique, required, teams};
 use crate::domain::callback::address;
 use crate::domain::ids::{CallbackEndpointId, TeamId};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::text;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::models::CallbackEndpoint;
 
 const MAX_PER_TEAM: usize = 100;
@@ -22,7 +23,7 @@ pub struct CallbackEndpointView {
     pub id: CallbackEndpointId,
     pub team_id: TeamId,
     pub name: String,
-    /// For those who do not manage the team, only its origin.
+    /// Those who do not manage the team see only the URL's origin.
     pub url: String,
     pub enabled: bool,
     pub accept_template_webhook_launches: bool,
@@ -42,31 +43,21 @@ pub struct CallbackEndpointDraft {
 }
 
 fn view(tx: &Transaction<'_>, endpoint: &CallbackEndpoint) -> CallbackEndpointView {
-    let CallbackEndpoint {
-        id,
-        team_id,
-        name,
-        url,
-        enabled,
-        accept_template_webhook_launches,
-        created_at,
-        ..
-    } = endpoint.clone();
-    let can_manage = tx.actor.team_access(&team_id) == Access::Manage;
+    let can_manage = tx.actor.team_access(&endpoint.team_id) == Access::Manage;
     CallbackEndpointView {
-        url: if can_manage { url } else { origin_of(&url) },
+        id: endpoint.id.clone(),
+        team_id: endpoint.team_id.clone(),
+        name: endpoint.name.clone(),
+        url: if can_manage { endpoint.url.clone() } else { origin_of(&endpoint.url) },
+        enabled: endpoint.enabled,
+        accept_template_webhook_launches: endpoint.accept_template_webhook_launches,
         previous_secret_until: endpoint.previous_until.filter(|until| tx.now < *until),
-        id,
-        team_id,
-        name,
-        enabled,
-        accept_template_webhook_launches,
         can_manage,
-        created_at,
+        created_at: endpoint.created_at,
     }
 }
 
-/// A path may hold a token.
+/// Drops the URL's path, which may hold a token.
 fn origin_of(url: &str) -> String {
     address("url", url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
 }
@@ -84,80 +75,67 @@ fn of_team<'a>(tx: &Transaction<'a>, team: &TeamId) -> Vec<&'a CallbackEndpoint>
     tx.catalog.callback_endpoints.values().rev().filter(|endpoint| endpoint.team_id == *team).collect()
 }
 
-pub async fn list(caller: &Caller, team: TeamId) -> Result<Vec<CallbackEndpointView>, Problem> {
-    caller
-        .read(move |tx| {
-            teams::find(tx, &team, Access::Read)?;
-            Ok(of_team(tx, &team).into_iter().map(|endpoint| view(tx, endpoint)).collect())
-        })
-        .await
+pub fn list(caller: &Caller, team: TeamId) -> TransactionFuture<'_, Vec<CallbackEndpointView>> {
+    caller.read(move |tx| {
+        teams::find(tx, &team, Access::Read)?;
+        Ok(of_team(tx, &team).into_iter().map(|endpoint| view(tx, endpoint)).collect())
+    })
 }
 
-pub async fn get(caller: &Caller, id: CallbackEndpointId) -> Result<CallbackEndpointView, Problem> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?))).await
+pub fn get(caller: &Caller, id: CallbackEndpointId) -> TransactionFuture<'_, CallbackEndpointView> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
-pub async fn create(
+pub fn create(
     caller: &Caller,
     team: TeamId,
     draft: CallbackEndpointDraft,
-) -> Result<Issued<CallbackEndpointView>, Problem> {
-    caller
-        .write(move |tx| {
-            teams::find(tx, &team, Access::Manage)?;
-            if of_team(tx, &team).len() >= MAX_PER_TEAM {
-                return Err(
-                    Code::Conflict.because(format!("A team may have {MAX_PER_TEAM} callback endpoints."))
-                );
-            }
-            let (id, secret) = (CallbackEndpointId::new(tx.now), Scheme::AutosweV1.generate_secret());
-            let blank = CallbackEndpoint {
-                secret: tx.app_state.vault.seal(id.as_str(), &secret)?,
-                id,
-                team_id: team,
-                name: required("name", draft.name.clone())?,
-                url: required("url", draft.url.clone())?,
-                enabled: true,
-                accept_template_webhook_launches: false,
-                previous_secret: None,
-                previous_until: None,
-                created_at: tx.now,
-            };
-            Ok(Issued { item: save(tx, "create", blank, draft)?, secret: Some(secret) })
-        })
-        .await
+) -> TransactionFuture<'_, Issued<CallbackEndpointView>> {
+    caller.configure(move |tx| {
+        teams::find(tx, &team, Access::Manage)?;
+        require_room(of_team(tx, &team).len(), "A team", MAX_PER_TEAM, "callback endpoints")?;
+        let (id, secret) = (CallbackEndpointId::new(tx.now), Scheme::AutosweV1.generate_secret());
+        let blank = CallbackEndpoint {
+            secret: tx.app_state.vault.seal(id.as_str(), &secret)?,
+            id,
+            team_id: team,
+            name: required("name", draft.name.clone())?,
+            url: required("url", draft.url.clone())?,
+            enabled: true,
+            accept_template_webhook_launches: false,
+            previous_secret: None,
+            previous_until: None,
+            created_at: tx.now,
+        };
+        Ok(Issued { item: save(tx, "create", blank, draft)?, secret: Some(secret) })
+    })
 }
 
-pub async fn update(
+pub fn update(
     caller: &Caller,
     id: CallbackEndpointId,
     draft: CallbackEndpointDraft,
-) -> Result<CallbackEndpointView, Problem> {
-    caller.write(move |tx| save(tx, "update", find(tx, &id, Access::Manage)?.clone(), draft)).await
+) -> TransactionFuture<'_, CallbackEndpointView> {
+    caller.configure(move |tx| save(tx, "update", find(tx, &id, Access::Manage)?.clone(), draft))
 }
 
-/// While the overlap lasts, each callback is signed with both secrets.
-pub async fn rotate(
+/// Replaces the signing secret. While the overlap lasts, each callback is signed with both secrets.
+pub fn rotate(
     caller: &Caller,
     id: CallbackEndpointId,
     rotation: Rotation,
-) -> Result<Issued<CallbackEndpointView>, Problem> {
-    caller
-        .write(move |tx| {
-            let (mut endpoint, overlap) = (find(tx, &id, Access::Manage)?.clone(), rotation.overlap()?);
-            let pasted =
-                rotation.secret.map(|pasted| Scheme::AutosweV1.accept_secret(&pasted)).transpose()?;
-            let secret: Secret = pasted.unwrap_or_else(|| Scheme::AutosweV1.generate_secret());
-            let previous =
-                std::mem::replace(&mut endpoint.secret, tx.app_state.vault.seal(id.as_str(), &secret)?);
-            (endpoint.previous_secret, endpoint.previous_until) =
-                (!overlap.is_zero()).then_some((previous, tx.now + overlap)).unzip();
-            Ok(Issued {
-                item: save(tx, "rotate secret", endpoint, CallbackEndpointDraft::default())?,
-                secret: Some(secret),
-            })
-        })
-        .await
+) -> TransactionFuture<'_, Issued<CallbackEndpointView>> {
+    caller.configure(move |tx| {
+        let (mut endpoint, overlap) = (find(tx, &id, Access::Manage)?.clone(), rotation.overlap()?);
+        let pasted = rotation.secret.map(|pasted| Scheme::AutosweV1.accept_secret(&pasted)).transpose()?;
+        let secret: Secret = pasted.unwrap_or_else(|| Scheme::AutosweV1.generate_secret());
+        let previous =
+            std::mem::replace(&mut endpoint.secret, tx.app_state.vault.seal(id.as_str(), &secret)?);
+        (endpoint.previous_secret, endpoint.previous_until) =
+            (!overlap.is_zero()).then_some((previous, tx.now + overlap)).unzip();
+        let item = save(tx, "rotate secret", endpoint, CallbackEndpointDraft::default())?;
+        Ok(Issued { item, secret: Some(secret) })
+    })
 }
 
 fn save(
@@ -174,13 +152,9 @@ fn save(
     endpoint.accept_template_webhook_launches =
         draft.accept_template_webhook_launches.unwrap_or(endpoint.accept_template_webhook_launches);
     endpoint.save(tx.conn)?;
-    let before = tx.catalog.callback_endpoints.get(&endpoint.id).map(|own| audited(tx, own));
-    tx.audit(
-        action,
-        ("CallbackEndpoint", endpoint.id.as_str(), &endpoint.name),
-        before,
-        audited(tx, &endpoint),
-    )?;
+    let before = tx.catalog.callback_endpoints.get(&endpoint.id).map(|saved| audited(tx, saved));
+    let after = audited(tx, &endpoint);
+    tx.audit(action, ("CallbackEndpoint", endpoint.id.as_str(), &endpoint.name), before, after)?;
     Ok(view(tx, &endpoint))
 }
 
@@ -188,12 +162,10 @@ fn audited(tx: &Transaction<'_>, endpoint: &CallbackEndpoint) -> CallbackEndpoin
     CallbackEndpointView { url: origin_of(&endpoint.url), ..view(tx, endpoint) }
 }
 
-pub async fn delete(caller: &Caller, id: CallbackEndpointId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let endpoint = find(tx, &id, Access::Manage)?;
-            endpoint.delete(tx.conn)?;
-            tx.audit("delete", ("CallbackEndpoint", id.as_str(), &endpoint.name), audited(tx, endpoint), ())
-        })
-        .await
+pub fn delete(caller: &Caller, id: CallbackEndpointId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let endpoint = find(tx, &id, Access::Manage)?;
+        endpoint.delete(tx.conn)?;
+        tx.audit("delete", ("CallbackEndpoint", id.as_str(), &endpoint.name), audited(tx, endpoint), ())
+    })
 }

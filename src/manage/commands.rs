@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, Transaction, given, require_unique, required};
+use super::{Caller, Transaction, accept_team_ids, present, require_unique, required};
 use crate::clients::sandbox;
 use crate::domain::commands::{DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Mount, Registration};
 use crate::domain::condition::Pointer;
@@ -17,9 +17,9 @@ use crate::domain::text;
 use crate::domain::time::Timestamp;
 use crate::manage::integrations::Trial;
 use crate::policy::permissions::Access;
-use crate::store::Json;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::Command;
+use crate::store::{Json, TransactionFuture};
 
 const MAX_SECRET_BYTES: usize = 16 * 1024;
 
@@ -28,7 +28,7 @@ const MAX_SECRET_BYTES: usize = 16 * 1024;
 pub struct CommandView {
     pub id: CommandId,
     pub name: String,
-    /// For anyone but an admin, without `argv`, `env` and `mounts`.
+    /// Only an admin is shown `argv`, `env` and `mounts`.
     #[serde(flatten)]
     pub registration: Registration,
     /// The names of its secret variables.
@@ -41,67 +41,58 @@ pub struct CommandView {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct CommandDraft {
     pub name: Option<String>,
+    /// The program and its arguments, taken literally.
     pub argv: Option<Vec<String>>,
     pub team_ids: Option<Vec<TeamId>>,
     pub env: Option<BTreeMap<String, Text>>,
     /// Secret variables to set, or with null to remove. Those not named stay.
     pub secrets: Option<BTreeMap<String, Option<Secret>>>,
     pub mounts: Option<Vec<Mount>>,
+    /// Whether its sandbox has a network.
     pub network: Option<bool>,
+    /// It is killed after this long.
     pub timeout_seconds: Option<u32>,
+    /// How much of its output is kept.
     pub max_output_bytes: Option<u32>,
+    /// Whether running it twice does no harm.
     pub repeatable: Option<bool>,
+    /// Runs it with all the rights of the server's user.
     pub unsandboxed: Option<bool>,
-    #[serde(default, deserialize_with = "given")]
+    /// The amount that is reserved before each run.
+    #[serde(default, deserialize_with = "present")]
     pub max_cost_usd: Option<Option<Usd>>,
-    #[serde(default, deserialize_with = "given")]
+    /// Where its JSON output says what it cost.
+    #[serde(default, deserialize_with = "present")]
     pub cost_pointer: Option<Option<Pointer>>,
 }
 
 fn view(tx: &Transaction<'_>, command: &Command) -> CommandView {
-    let Command {
-        id,
-        name,
-        registration: Json(mut registration),
-        mut secrets,
-        team_ids: Json(mut team_ids),
-        created_at,
-    } = command.clone();
+    let Command { id, name, mut registration, mut secrets, mut team_ids, created_at } = command.clone();
     if !tx.actor.admin {
-        (registration.argv, registration.env, registration.mounts, secrets.0) = Default::default();
-        team_ids.retain(|team| tx.actor.team_access(team) != Access::None);
+        (registration.0.argv, registration.0.env, registration.0.mounts, secrets.0) = Default::default();
+        team_ids.0.retain(|team| tx.actor.team_access(team) != Access::None);
     }
-    CommandView {
-        id,
-        name,
-        registration,
-        secret_names: secrets.0.into_keys().collect(),
-        team_ids,
-        created_at,
-    }
+    let secret_names = secrets.0.into_keys().collect();
+    CommandView { id, name, registration: registration.0, secret_names, team_ids: team_ids.0, created_at }
 }
 
 fn find<'a>(tx: &Transaction<'a>, id: &CommandId) -> Result<&'a Command, Problem> {
-    let granted = |command: &&Command| {
-        tx.actor.admin || command.team_ids.iter().any(|team| tx.actor.team_access(team) != Access::None)
-    };
-    tx.catalog.commands.get(id).filter(granted).ok_or_else(|| Problem::not_found("command"))
+    let command = tx.catalog.commands.get(id).filter(|command| tx.is_in_any(&command.team_ids));
+    command.ok_or_else(|| Problem::not_found("command"))
 }
 
-pub async fn list(caller: &Caller, window: Window) -> Result<Page<CommandView>, Problem> {
-    caller
-        .read(move |tx| {
-            let readable = tx.catalog.commands.keys().rev().filter_map(|id| find(tx, id).ok());
-            Ok(window.page(readable, |command| command.id.as_str()).map(|command| view(tx, command)))
-        })
-        .await
+pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<CommandView>> {
+    caller.read(move |tx| {
+        let readable = tx.catalog.commands.keys().rev().filter_map(|id| find(tx, id).ok());
+        Ok(window.page(readable, |command| command.id.as_str()).map(|command| view(tx, command)))
+    })
 }
 
-pub async fn get(caller: &Caller, id: CommandId) -> Result<CommandView, Problem> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id)?))).await
+pub fn get(caller: &Caller, id: CommandId) -> TransactionFuture<'_, CommandView> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id)?)))
 }
 
-pub(super) fn usual() -> Registration {
+pub(super) fn default_registration() -> Registration {
     Registration {
         argv: Vec::new(),
         env: BTreeMap::new(),
@@ -120,31 +111,27 @@ pub(super) fn blank(tx: &Transaction<'_>, name: String) -> Command {
     Command {
         id: CommandId::new(tx.now),
         name,
-        registration: Json(usual()),
+        registration: Json(default_registration()),
         secrets: Json(BTreeMap::new()),
         team_ids: Json(Vec::new()),
         created_at: tx.now,
     }
 }
 
-pub async fn create(caller: &Caller, draft: CommandDraft) -> Result<CommandView, Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            let blank = blank(tx, required("name", draft.name.clone())?);
-            save(tx, blank, draft)
-        })
-        .await
+pub fn create(caller: &Caller, draft: CommandDraft) -> TransactionFuture<'_, CommandView> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        let blank = blank(tx, required("name", draft.name.clone())?);
+        save(tx, blank, draft)
+    })
 }
 
-pub async fn update(caller: &Caller, id: CommandId, draft: CommandDraft) -> Result<CommandView, Problem> {
-    caller
-        .write(move |tx| {
-            let command = find(tx, &id)?;
-            tx.actor.require_admin()?;
-            save(tx, command.clone(), draft)
-        })
-        .await
+pub fn update(caller: &Caller, id: CommandId, draft: CommandDraft) -> TransactionFuture<'_, CommandView> {
+    caller.configure(move |tx| {
+        let command = find(tx, &id)?;
+        tx.actor.require_admin()?;
+        save(tx, command.clone(), draft)
+    })
 }
 
 pub(super) fn save(
@@ -156,13 +143,8 @@ pub(super) fn save(
     command.name = text::slug("name", &draft.name.unwrap_or(command.name))?;
     let others = catalog.commands.values().filter(|other| other.id != command.id);
     require_unique("command", &command.name, others.map(|other| &other.name))?;
-    if let Some(mut teams) = draft.team_ids {
-        if let Some(unknown) = teams.iter().find(|team| !catalog.teams.contains_key(team)) {
-            return Err(Code::InvalidRequest.at("teamIds", format!("there is no team {unknown}")));
-        }
-        teams.sort();
-        teams.dedup();
-        command.team_ids = Json(teams);
+    if let Some(teams) = draft.team_ids {
+        command.team_ids = Json(accept_team_ids(catalog, teams)?);
     }
     for (name, secret) in draft.secrets.unwrap_or_default() {
         let name = name.trim().to_owned();
@@ -174,36 +156,33 @@ pub(super) fn save(
                     .at(&field, format!("must be 1 to {MAX_SECRET_BYTES} bytes, without NUL")));
             }
             Some(value) => {
-                let sealed = tx
-                    .app_state
-                    .vault
-                    .seal(command.id.as_str(), &Secret::new(value.replace("\r\n", "\n")))?;
-                command.secrets.0.insert(name, sealed);
+                let value = Secret::new(value.replace("\r\n", "\n"));
+                command.secrets.0.insert(name, tx.app_state.vault.seal(command.id.as_str(), &value)?);
             }
         }
     }
-    let own = command.registration.0;
+    let saved = command.registration.0;
     command.registration = Json(Registration {
-        argv: draft.argv.unwrap_or(own.argv),
-        env: draft.env.unwrap_or(own.env),
-        mounts: draft.mounts.unwrap_or(own.mounts),
-        network: draft.network.unwrap_or(own.network),
-        timeout_seconds: draft.timeout_seconds.unwrap_or(own.timeout_seconds),
-        max_output_bytes: draft.max_output_bytes.unwrap_or(own.max_output_bytes),
-        repeatable: draft.repeatable.unwrap_or(own.repeatable),
-        unsandboxed: draft.unsandboxed.unwrap_or(own.unsandboxed),
-        max_cost_usd: draft.max_cost_usd.unwrap_or(own.max_cost_usd),
-        cost_pointer: draft.cost_pointer.unwrap_or(own.cost_pointer),
+        argv: draft.argv.unwrap_or(saved.argv),
+        env: draft.env.unwrap_or(saved.env),
+        mounts: draft.mounts.unwrap_or(saved.mounts),
+        network: draft.network.unwrap_or(saved.network),
+        timeout_seconds: draft.timeout_seconds.unwrap_or(saved.timeout_seconds),
+        max_output_bytes: draft.max_output_bytes.unwrap_or(saved.max_output_bytes),
+        repeatable: draft.repeatable.unwrap_or(saved.repeatable),
+        unsandboxed: draft.unsandboxed.unwrap_or(saved.unsandboxed),
+        max_cost_usd: draft.max_cost_usd.unwrap_or(saved.max_cost_usd),
+        cost_pointer: draft.cost_pointer.unwrap_or(saved.cost_pointer),
     });
     command.registration.check(command.secrets.keys())?;
     command.save(tx.conn)?;
-    let (before, after) = (catalog.commands.get(&command.id).map(|own| view(tx, own)), view(tx, &command));
-    let action = if before.is_some() { "update" } else { "create" };
-    tx.audit(action, ("Command", command.id.as_str(), &command.name), before, &after)?;
+    let (before, after) =
+        (catalog.commands.get(&command.id).map(|saved| view(tx, saved)), view(tx, &command));
+    tx.audit_save(("Command", command.id.as_str(), &command.name), before, &after)?;
     Ok(after)
 }
 
-/// Grants it to one team or takes it away, if that changes anything.
+/// Grants the command to a team or withdraws it, if that changes anything.
 pub(super) fn grant(
     tx: &mut Transaction<'_>,
     command: &Command,
@@ -218,19 +197,17 @@ pub(super) fn grant(
     save(tx, command.clone(), CommandDraft { team_ids, ..CommandDraft::default() }).map(drop)
 }
 
-/// Steps that name it fail from then on, as they do when it is no longer granted.
-pub async fn delete(caller: &Caller, id: CommandId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let command = find(tx, &id)?;
-            tx.actor.require_admin()?;
-            command.delete(tx.conn)?;
-            tx.audit("delete", ("Command", id.as_str(), &command.name), view(tx, command), ())
-        })
-        .await
+/// Deletes a command. Steps that name it fail from then on, as they do when it is no longer granted.
+pub fn delete(caller: &Caller, id: CommandId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let command = find(tx, &id)?;
+        tx.actor.require_admin()?;
+        command.delete(tx.conn)?;
+        tx.audit("delete", ("Command", id.as_str(), &command.name), view(tx, command), ())
+    })
 }
 
-/// Whether this server can build a sandbox.
+/// Tests whether this server can build a sandbox.
 pub async fn test_sandbox(caller: &Caller) -> Result<Trial, Problem> {
     caller.actor().await?.require_admin()?;
     Ok(Trial::of(sandbox::test().await))

@@ -13,9 +13,11 @@ use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Connection, Endpoint, EndpointKind, Owner, Share};
 
+/// A registered repository.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConnectionView {
@@ -37,6 +39,7 @@ pub struct ConnectionView {
     pub created_at: Timestamp,
 }
 
+/// A team that a repository is, or could be, shared with.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SharedTeam {
@@ -44,6 +47,7 @@ pub struct SharedTeam {
     pub name: String,
 }
 
+/// A request to register a repository.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct NewConnection {
@@ -52,12 +56,14 @@ pub struct NewConnection {
     pub secret: Option<Secret>,
 }
 
+/// The members of a registered repository that an update changes.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConnectionChange {
     pub active: Option<bool>,
 }
 
+/// A request to share a repository with a team.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct NewShare {
@@ -110,30 +116,23 @@ pub(super) fn find<'a>(
     tx.catalog.connection(id)
 }
 
-pub async fn list(caller: &Caller, window: Window) -> Result<Page<ConnectionView>, Problem> {
-    caller
-        .read(move |tx| {
-            let readable =
-                tx.catalog.connections.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
-            let page = window.page(readable, |connection| connection.id.as_str());
-            Ok(Page {
-                items: page.items.iter().map(|connection| view(tx, connection)).collect::<Result<_, _>>()?,
-                next: page.next,
-            })
-        })
-        .await
+pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<ConnectionView>> {
+    caller.read(move |tx| {
+        let readable = tx.catalog.connections.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
+        window.page(readable, |connection| connection.id.as_str()).try_map(|connection| view(tx, connection))
+    })
 }
 
-pub async fn get(caller: &Caller, id: ConnectionId) -> Result<ConnectionView, Problem> {
-    caller.read(move |tx| view(tx, find(tx, &id, Access::Read)?)).await
+pub fn get(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, ConnectionView> {
+    caller.read(move |tx| view(tx, find(tx, &id, Access::Read)?))
 }
 
 pub async fn create(caller: &Caller, new: NewConnection) -> Result<Issued<ConnectionView>, Problem> {
-    let (id, secret) = caller.write(move |tx| register(tx, new, None)).await?;
+    let (id, secret) = caller.configure(move |tx| register(tx, new, None)).await?;
     Ok(Issued { item: get(caller, id).await?, secret: Some(secret) })
 }
 
-/// `vouched_id` is the repository's id as the host's API gave it.
+/// Registers a repository and returns its id and webhook secret. `vouched_id` is its id in the host's API.
 pub(super) fn register(
     tx: &mut Transaction<'_>,
     new: NewConnection,
@@ -147,7 +146,7 @@ pub(super) fn register(
         return Err(Code::Conflict
             .at("url", format!("{} is already registered to {team}, which can share it", other.full_name)));
     }
-    // A repository that was renamed away from this name has kept the key.
+    // A repository that used to have this name still has its key.
     let key = OwnerKey::repository(&host, &full_name);
     let taken = catalog.connections.values().any(|other| other.owner_key == key);
     let owner_key = if taken { OwnerKey::repository(&host, &format!("{full_name}+{id}")) } else { key };
@@ -169,24 +168,19 @@ pub(super) fn register(
     let mut endpoint =
         Endpoint::new(EndpointKind::Repository, connection.id.as_str(), &connection.full_name, tx.now);
     endpoint.connection_id = Some(connection.id.clone());
-    let secret = endpoints::set_secret(
-        tx,
-        &mut endpoint,
-        &Scheme::Github,
-        Rotation { secret: new.secret, overlap_hours: None },
-    )?;
+    let secret = endpoints::set_secret(tx, &mut endpoint, &Scheme::Github, Rotation::to(new.secret))?;
     endpoint.save(tx.conn)?;
     let after = json!({ "url": connection.url, "teamId": connection.team_id });
     tx.audit("create", ("Connection", connection.id.as_str(), &connection.full_name), (), after)?;
     Ok((connection.id, secret))
 }
 
-pub async fn update(
+pub fn update(
     caller: &Caller,
     id: ConnectionId,
     change: ConnectionChange,
-) -> Result<ConnectionView, Problem> {
-    caller.write(move |tx| self::change(tx, &id, &change)).await
+) -> TransactionFuture<'_, ConnectionView> {
+    caller.configure(move |tx| self::change(tx, &id, &change))
 }
 
 pub(super) fn change(
@@ -205,54 +199,49 @@ pub(super) fn change(
     Ok(after)
 }
 
-/// Its automations go with it, and so do team automations that act on it. Its decisions and guards stay.
-pub async fn delete(caller: &Caller, id: ConnectionId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let connection = find(tx, &id, Access::Manage)?;
-            tx.actor.require_admin()?;
-            let before = view(tx, connection)?;
-            for automation in tx.catalog.automations.values() {
-                if [&automation.connection_id, &automation.target_connection_id]
-                    .iter()
-                    .any(|held| held.as_ref() == Some(&id))
-                {
-                    super::automations::remove(tx, automation)?;
-                }
+/// Deletes a repository with its automations and the team automations that act on it. Its decisions stay, and so does
+/// what the guards remember.
+pub fn delete(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let connection = find(tx, &id, Access::Manage)?;
+        tx.actor.require_admin()?;
+        let before = view(tx, connection)?;
+        for automation in tx.catalog.automations.values() {
+            if [&automation.connection_id, &automation.target_connection_id]
+                .iter()
+                .any(|held| held.as_ref() == Some(&id))
+            {
+                super::automations::remove(tx, automation)?;
             }
-            connection.delete(tx.conn)?;
-            tx.audit("delete", ("Connection", id.as_str(), &connection.full_name), before, ())
-        })
-        .await
+        }
+        connection.delete(tx.conn)?;
+        tx.audit("delete", ("Connection", id.as_str(), &connection.full_name), before, ())
+    })
 }
 
-pub async fn rotate(
+pub fn rotate(
     caller: &Caller,
     id: ConnectionId,
     rotation: Rotation,
-) -> Result<Issued<EndpointView>, Problem> {
-    caller
-        .write(move |tx| {
-            find(tx, &id, Access::Manage)?;
-            endpoints::rotate_in(tx, endpoint(tx, &id)?, rotation)
-        })
-        .await
+) -> TransactionFuture<'_, Issued<EndpointView>> {
+    caller.configure(move |tx| {
+        find(tx, &id, Access::Manage)?;
+        endpoints::rotate_in(tx, endpoint(tx, &id)?, rotation)
+    })
 }
 
-/// The teams a repository could still be shared with, which its leads may see by name.
-pub async fn shareable(caller: &Caller, id: ConnectionId) -> Result<Vec<SharedTeam>, Problem> {
-    caller
-        .read(move |tx| {
-            let connection = find(tx, &id, Access::Manage)?;
-            let others = tx.catalog.teams.values().filter(|team| !tx.catalog.reaches(&team.id, connection));
-            Ok(others.map(|team| SharedTeam { team_id: team.id.clone(), name: team.name.clone() }).collect())
-        })
-        .await
+/// Lists the teams that a repository is not yet shared with. Its leads may see their names.
+pub fn shareable(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, Vec<SharedTeam>> {
+    caller.read(move |tx| {
+        let connection = find(tx, &id, Access::Manage)?;
+        let others = tx.catalog.teams.values().filter(|team| !tx.catalog.reaches(&team.id, connection));
+        Ok(others.map(|team| SharedTeam { team_id: team.id.clone(), name: team.name.clone() }).collect())
+    })
 }
 
 pub async fn share(caller: &Caller, id: ConnectionId, new: NewShare) -> Result<ConnectionView, Problem> {
     let shared = id.clone();
-    caller.write(move |tx| share_in(tx, &shared, &new.team_id)).await?;
+    caller.configure(move |tx| share_in(tx, &shared, &new.team_id)).await?;
     get(caller, id).await
 }
 
@@ -265,8 +254,8 @@ pub(super) fn share_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamI
     tx.audit("share", ("Connection", id.as_str(), &connection.full_name), (), json!({ "team": team.name }))
 }
 
-pub async fn unshare(caller: &Caller, id: ConnectionId, team: TeamId) -> Result<(), Problem> {
-    caller.write(move |tx| unshare_in(tx, &id, &team)).await
+pub fn unshare(caller: &Caller, id: ConnectionId, team: TeamId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| unshare_in(tx, &id, &team))
 }
 
 pub(super) fn unshare_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamId) -> Result<(), Problem> {

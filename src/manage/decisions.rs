@@ -17,6 +17,7 @@ use crate::domain::sources::{Channel, SourceKind, jira};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::{Page, Window};
 use crate::store::models::Owner;
@@ -36,7 +37,7 @@ pub struct DecisionView {
     pub revision: i32,
     pub source: SourceKind,
     pub owner_key: OwnerKey,
-    /// The repository's or the team's.
+    /// The name of the repository or the team.
     pub owner_name: String,
     pub team_id: Option<TeamId>,
     pub connection_id: Option<ConnectionId>,
@@ -50,7 +51,7 @@ pub struct DecisionView {
     pub chain: Chain,
     pub retried_at: Option<Timestamp>,
     pub can_retry: bool,
-    /// For an admin: the account that this was suppressed for, while it is linked to nobody.
+    /// The unlinked git host account for which this was suppressed. Only an admin is shown it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unlinked_account: Option<NewAccount>,
     pub created_at: Timestamp,
@@ -79,7 +80,7 @@ pub(super) fn owner_name(tx: &Transaction<'_>, team: Option<&TeamId>, key: &Owne
 }
 
 /// Why a decision cannot be taken again, if it cannot.
-fn why_final(decision: &Decision) -> Option<&'static str> {
+fn why_not_retryable(decision: &Decision) -> Option<&'static str> {
     match (decision.outcome, decision.retried_at, decision.code) {
         (Outcome::Started, ..) => Some("This decision started a run, and nothing starts twice."),
         (Outcome::Held, ..) => Some("This decision is held, and is taken again when its wait is over."),
@@ -95,7 +96,8 @@ fn unlinked_account(tx: &Transaction<'_>, decision: &Decision) -> Option<NewAcco
     let actor =
         (tx.actor.admin && decision.outcome == Outcome::Precondition).then(|| &decision.facts["actor"])?;
     let Person { id, login, .. } = read(actor).ok().filter(|person: &Person| !person.bot)?;
-    let host = &tx.catalog.connections.values().find(|own| own.owner_key == decision.owner_key)?.host;
+    let host =
+        &tx.catalog.connections.values().find(|connection| connection.owner_key == decision.owner_key)?.host;
     tx.catalog.account_at(host, id).is_none().then(|| NewAccount {
         host: host.clone(),
         account_id: id.into(),
@@ -110,19 +112,21 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
         if access < Access::Manage {
             jira::withhold_text(&mut decision.facts.0, &mut decision.trace.0);
         }
-        // Not stored with the summary, which everyone can read and search.
+        // The title is not stored in the summary, because everyone can read and search that.
         if let Some(title) = decision.facts["title"].as_str().filter(|title| !title.is_empty()) {
             decision.summary = clip(&format!("{}: {title}", decision.summary), 200);
         }
-        // The run and the delivery are the owning team's alone.
+        // Only the owning team may see the run and the delivery.
         if access == Access::None {
             (decision.run_id, decision.delivery_id) = (None, None);
         }
     }
     DecisionView {
         unlinked_account: unlinked_account(tx, &decision),
-        can_retry: why_final(&decision).is_none()
-            && automation.is_some_and(|own| own.enabled && tx.access(&own.owner()) == Access::Manage),
+        can_retry: why_not_retryable(&decision).is_none()
+            && automation.is_some_and(|automation| {
+                automation.enabled && tx.access(&automation.owner()) == Access::Manage
+            }),
         owner_name: owner_name(tx, decision.team_id.as_ref(), &decision.owner_key),
         automation_id: automation.map(|automation| automation.id.clone()),
         connection_id: decision.connection_id.filter(|id| tx.catalog.connections.contains_key(id)),
@@ -156,42 +160,36 @@ pub(super) fn find(tx: &mut Transaction<'_>, id: &DecisionId) -> Result<Decision
     decision.ok_or_else(|| Problem::not_found("decision"))
 }
 
-pub async fn list(
+pub fn list(
     caller: &Caller,
     query: DecisionQuery,
     window: Window,
-) -> Result<Page<DecisionView>, Problem> {
-    caller
-        .read(move |tx| {
-            let outcomes = query
-                .outcome
-                .iter()
-                .flat_map(|list| list.split(','))
-                .take(Outcome::ALL.len())
-                .map(str::parse);
-            let owner_key = |id: ConnectionId| {
-                tx.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
-                tx.catalog.connection(&id).map(|connection| connection.owner_key.clone())
-            };
-            let filter = DecisionFilter {
-                outcomes: outcomes
-                    .collect::<Result<_, String>>()
-                    .map_err(|message| Code::InvalidRequest.at("outcome", message))?,
-                owner_key: query.connection_id.map(owner_key).transpose()?,
-                automation_id: query.automation_id,
-                source: query.source,
-                team_id: query.team_id,
-                since: query.since,
-                until: query.until,
-                search: query.q,
-            };
-            let page = Decision::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
-            Ok(page.map(|decision| view(tx, decision)))
-        })
-        .await
+) -> TransactionFuture<'_, Page<DecisionView>> {
+    caller.read(move |tx| {
+        let outcomes =
+            query.outcome.iter().flat_map(|list| list.split(',')).take(Outcome::ALL.len()).map(str::parse);
+        let owner_key = |id: ConnectionId| {
+            tx.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
+            tx.catalog.connection(&id).map(|connection| connection.owner_key.clone())
+        };
+        let filter = DecisionFilter {
+            outcomes: outcomes
+                .collect::<Result<_, String>>()
+                .map_err(|message| Code::InvalidRequest.at("outcome", message))?,
+            owner_key: query.connection_id.map(owner_key).transpose()?,
+            automation_id: query.automation_id,
+            source: query.source,
+            team_id: query.team_id,
+            since: query.since,
+            until: query.until,
+            search: query.q,
+        };
+        let page = Decision::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
+        Ok(page.map(|decision| view(tx, decision)))
+    })
 }
 
-/// Like `list`, but an automation the caller may not read is not found.
+/// Lists one automation's decisions. An automation that the caller may not read is not found.
 pub async fn of_automation(
     caller: &Caller,
     id: AutomationId,
@@ -204,11 +202,11 @@ pub async fn of_automation(
     list(caller, DecisionQuery { automation_id: Some(id), ..query }, window).await
 }
 
-pub async fn get(caller: &Caller, id: DecisionId) -> Result<DecisionView, Problem> {
-    caller.read(move |tx| find(tx, &id).map(|decision| view(tx, decision))).await
+pub fn get(caller: &Caller, id: DecisionId) -> TransactionFuture<'_, DecisionView> {
+    caller.read(move |tx| find(tx, &id).map(|decision| view(tx, decision)))
 }
 
-/// Decide again. Returns the new decision, which may well suppress it again.
+/// Takes a decision again and returns the new one, which may be another suppression.
 pub async fn retry(
     caller: &Caller,
     automation: AutomationId,
@@ -218,7 +216,7 @@ pub async fn retry(
         let automation = automations::find(tx, &automation, Access::Manage)?;
         let decision = find(tx, &id).ok().filter(|decision| decision.automation_id == automation.id);
         let decision = decision.ok_or_else(|| Problem::not_found("decision"))?;
-        why_final(&decision).map_or(Ok(()), |why| Err(Code::NotRetryable.because(why)))?;
+        why_not_retryable(&decision).map_or(Ok(()), |why| Err(Code::NotRetryable.because(why)))?;
         automations::check_launch(tx, automation)?;
         if !Decision::has_payload(tx.conn, &id)? {
             return Err(Code::NotRetryable
@@ -230,8 +228,6 @@ pub async fn retry(
     let (earlier_id, name) = (earlier.id.clone(), earlier.automation_name.clone());
     let decided = caller.engine.decide_again(earlier, occurrence).await?;
     let after = serde_json::json!({ "decisionId": decided.id, "outcome": decided.outcome });
-    caller
-        .act(move |tx| tx.audit("decide again", ("Decision", earlier_id.as_str(), &name), (), after))
-        .await?;
+    caller.audit("decide again", ("Decision", earlier_id.as_str(), &name), after).await?;
     get(caller, decided.id).await
 }

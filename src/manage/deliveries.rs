@@ -21,7 +21,7 @@ use crate::policy::settings::Settings;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, Logged};
 use crate::store::ledger::{Page, Window, history};
 use crate::store::models::Owner;
-use crate::store::{Conn, QueryResult};
+use crate::store::{Conn, QueryResult, TransactionFuture};
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -37,12 +37,12 @@ pub struct DeliveryView {
     pub result: Fate,
     pub trace: Vec<Entry>,
     pub received_at: Timestamp,
-    /// These two are left out of lists.
+    /// Lists leave out the headers and the body.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub headers: Option<Headers>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<Value>,
-    /// Whether the reader may replay it, and may begin an automation from it.
+    /// Whether the reader may replay it and, below, create an automation from it.
     #[serde(skip)]
     pub can_replay: bool,
     #[serde(skip)]
@@ -50,7 +50,7 @@ pub struct DeliveryView {
 }
 
 impl DeliveryView {
-    /// The line of its trace that got furthest.
+    /// The entry of its trace that got furthest.
     pub fn telling(&self) -> Option<&Entry> {
         self.trace.iter().min_by_key(|entry| (entry.result, entry.outcome))
     }
@@ -63,7 +63,7 @@ pub struct DeliveryQuery {
     pub connection_id: Option<ConnectionId>,
     pub endpoint_id: Option<EndpointId>,
     pub result: Option<Fate>,
-    /// Found in the id, the summary or the facts, never in a body.
+    /// Text to find in the id, the summary or the facts. Bodies are not searched.
     pub q: Option<String>,
 }
 
@@ -71,7 +71,7 @@ fn team_access(tx: &Transaction<'_>, delivery: &Delivery) -> Access {
     tx.access(&delivery.team_id.clone().map_or(Owner::Platform, Owner::Team))
 }
 
-/// Takes out of the trace what is not for this reader.
+/// Removes from the trace what this reader may not see.
 pub(crate) fn withhold(tx: &Transaction<'_>, delivery: &mut Delivery) {
     // A team that the repository is shared with does not see the owning team's own automations.
     if team_access(tx, delivery) == Access::None {
@@ -93,7 +93,7 @@ pub(crate) fn withhold(tx: &Transaction<'_>, delivery: &mut Delivery) {
     }
 }
 
-/// A trace is written when the delivery arrives. This says what has since become of what was held then.
+/// Updates held entries of the traces, which were written on arrival, with what their decisions have since become.
 pub(super) fn follow_held<'a>(
     conn: &mut Conn,
     deliveries: impl IntoIterator<Item = &'a mut Delivery>,
@@ -133,44 +133,42 @@ pub(super) fn view(tx: &Transaction<'_>, mut delivery: Delivery) -> DeliveryView
     }
 }
 
-pub async fn list(
+pub fn list(
     caller: &Caller,
     query: DeliveryQuery,
     window: Window,
-) -> Result<Page<DeliveryView>, Problem> {
-    caller
-        .read(move |tx| {
-            let catalog = tx.catalog;
-            let places = match (
-                &query.connection_id,
-                query.automation_id.as_ref().and_then(|id| catalog.automations.get(id)),
-            ) {
-                (Some(id), _) => {
-                    tx.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
-                    vec![Place::Repository(id.clone())]
-                }
-                (None, Some(automation)) if tx.access(&automation.owner()) != Access::None => {
-                    Place::heard_by(catalog, automation)
-                }
-                (None, _) => Vec::from_iter(query.automation_id.clone().map(Place::Automation)),
-            };
-            let filter = DeliveryFilter {
-                owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
-                automation_id: query.automation_id,
-                endpoint_id: query.endpoint_id,
-                result: query.result,
-                search: query.q,
-            };
-            let mut page = Delivery::list(tx.conn, &tx.actor.visibility(catalog), &filter, &window)?;
-            follow_held(tx.conn, &mut page.items)?;
-            let mut page = page.map(|delivery| view(tx, delivery));
-            page.items.retain(|shown| query.result.is_none_or(|asked| asked == shown.result));
-            Ok(page)
-        })
-        .await
+) -> TransactionFuture<'_, Page<DeliveryView>> {
+    caller.read(move |tx| {
+        let catalog = tx.catalog;
+        let places = match (
+            &query.connection_id,
+            query.automation_id.as_ref().and_then(|id| catalog.automations.get(id)),
+        ) {
+            (Some(id), _) => {
+                tx.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
+                vec![Place::Repository(id.clone())]
+            }
+            (None, Some(automation)) if tx.access(&automation.owner()) != Access::None => {
+                Place::heard_by(catalog, automation)
+            }
+            (None, _) => Vec::from_iter(query.automation_id.clone().map(Place::Automation)),
+        };
+        let filter = DeliveryFilter {
+            owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
+            automation_id: query.automation_id,
+            endpoint_id: query.endpoint_id,
+            result: query.result,
+            search: query.q,
+        };
+        let mut page = Delivery::list(tx.conn, &tx.actor.visibility(catalog), &filter, &window)?;
+        follow_held(tx.conn, &mut page.items)?;
+        let mut page = page.map(|delivery| view(tx, delivery));
+        page.items.retain(|shown| query.result.is_none_or(|asked| asked == shown.result));
+        Ok(page)
+    })
 }
 
-/// How far back the reader's part of the log goes.
+/// How far back the part of the delivery log that the reader may see goes.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Reach {
     pub days: u32,
@@ -178,17 +176,15 @@ pub struct Reach {
     pub oldest_body: Option<Timestamp>,
 }
 
-pub async fn reach(caller: &Caller) -> Result<Reach, Problem> {
-    caller
-        .read(|tx| {
-            let visibility = tx.actor.visibility(tx.catalog);
-            Ok(Reach {
-                days: Settings::of(tx.catalog, None).number(Setting::DeliveryRetentionDays).unwrap_or(0),
-                oldest: Delivery::oldest(tx.conn, &visibility, false)?,
-                oldest_body: Delivery::oldest(tx.conn, &visibility, true)?,
-            })
+pub fn reach(caller: &Caller) -> TransactionFuture<'_, Reach> {
+    caller.read(|tx| {
+        let visibility = tx.actor.visibility(tx.catalog);
+        Ok(Reach {
+            days: Settings::of(tx.catalog, None).number(Setting::DeliveryRetentionDays).unwrap_or(0),
+            oldest: Delivery::oldest(tx.conn, &visibility, false)?,
+            oldest_body: Delivery::oldest(tx.conn, &visibility, true)?,
         })
-        .await
+    })
 }
 
 pub(crate) fn find(tx: &mut Transaction<'_>, id: &DeliveryId, wanted: Access) -> Result<Logged, Problem> {
@@ -201,28 +197,20 @@ pub(crate) fn find(tx: &mut Transaction<'_>, id: &DeliveryId, wanted: Access) ->
     Ok(logged)
 }
 
-pub async fn get(caller: &Caller, id: DeliveryId) -> Result<DeliveryView, Problem> {
-    caller
-        .read(move |tx| {
-            let logged = find(tx, &id, Access::Read)?;
-            let is_open = !recording::open_readings(&logged, false).is_empty();
-            let Logged { mut delivery, body: packed, events, .. } = logged;
-            follow_held(tx.conn, [&mut delivery])?;
-            let manages = team_access(tx, &delivery) == Access::Manage;
-            let headers = manages.then(|| delivery.headers.0.clone());
-            let body = packed
-                .filter(|_| manages)
-                .and_then(|packed| Payload::unpack(&packed).ok())
-                .map(|payload| payload.json().clone());
-            let can_replay =
-                body.is_some() && events.is_some() && Place::of_delivery(tx.catalog, &delivery).is_some();
-            Ok(DeliveryView {
-                headers,
-                body,
-                can_replay,
-                can_automate: manages && is_open,
-                ..view(tx, delivery)
-            })
-        })
-        .await
+pub fn get(caller: &Caller, id: DeliveryId) -> TransactionFuture<'_, DeliveryView> {
+    caller.read(move |tx| {
+        let logged = find(tx, &id, Access::Read)?;
+        let is_open = !recording::open_readings(&logged, false).is_empty();
+        let Logged { mut delivery, body: packed, events, .. } = logged;
+        follow_held(tx.conn, [&mut delivery])?;
+        let manages = team_access(tx, &delivery) == Access::Manage;
+        let headers = manages.then(|| delivery.headers.0.clone());
+        let body = packed
+            .filter(|_| manages)
+            .and_then(|packed| Payload::unpack(&packed).ok())
+            .map(|payload| payload.json().clone());
+        let can_replay =
+            body.is_some() && events.is_some() && Place::of_delivery(tx.catalog, &delivery).is_some();
+        Ok(DeliveryView { headers, body, can_replay, can_automate: manages && is_open, ..view(tx, delivery) })
+    })
 }

@@ -8,6 +8,7 @@ use crate::domain::events::hook::Hook;
 use crate::domain::events::{Preset, Spec, SpecFields};
 use crate::domain::ids::{AutomationId, ConnectionId, EndpointId, TeamId};
 use crate::domain::invalid::read;
+use crate::domain::json::take_members;
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::problem::{Code, Problem};
@@ -19,6 +20,7 @@ use crate::domain::time::{HOUR, Timestamp};
 use crate::engine::Place;
 use crate::policy::permissions::Access;
 use crate::policy::settings::signature_required;
+use crate::store::TransactionFuture;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
 use crate::store::ledger::refusals::Refusal;
 use crate::store::ledger::{Page, Visibility, Window};
@@ -29,7 +31,7 @@ pub const MAX_OVERLAP_HOURS: u32 = 7 * 24;
 const MAX_RATE_PER_MINUTE: u32 = 1_000_000;
 const CHANGES_BODY_BYTES: usize = 4 * 1024 * 1024;
 
-/// Something just made or rotated, with the one showing of its secret.
+/// Something that was just created or rotated, with its secret, which is shown only this once.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Issued{T}")]
 pub struct Issued<T> {
@@ -43,6 +45,7 @@ fn reveal<S: Serializer>(secret: &Option<Secret>, serializer: S) -> Result<S::Ok
     secret.as_ref().map(Secret::expose).serialize(serializer)
 }
 
+/// A URL that receives deliveries, with its limits and the state of its secret.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EndpointView {
@@ -66,7 +69,7 @@ pub struct EndpointView {
     pub spec: Option<Spec>,
     #[serde(skip)]
     pub scheme: Scheme,
-    /// A trigger's or template webhook's.
+    /// The source of a trigger or a template webhook.
     #[serde(skip)]
     pub source: Option<SourceKind>,
     pub can_manage: bool,
@@ -77,16 +80,21 @@ fn spec_members<S: Serializer>(spec: &Option<Spec>, serializer: S) -> Result<S::
     spec.as_ref().map(Spec::to_json).unwrap_or_default().serialize(serializer)
 }
 
+/// The limits of an endpoint that a request changes.
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct IngressChange {
+    /// 0 is no limit.
     pub rate_per_minute: Option<u32>,
+    /// The largest body that it takes.
     pub max_body_bytes: Option<usize>,
+    /// Addresses or CIDR ranges. An empty list allows everyone.
     pub allowed_networks: Option<Networks>,
+    /// Whether the delivery log keeps bodies.
     pub keep_bodies: Option<bool>,
 }
 
-/// The members of an endpoint, which the API takes side by side in one object.
+/// A new endpoint or an update to one. The API takes all these members side by side in one object.
 #[derive(Default)]
 pub struct EndpointDraft {
     pub name: Option<String>,
@@ -97,12 +105,13 @@ pub struct EndpointDraft {
     pub spec: Map<String, Value>,
 }
 
+/// A request to replace a secret.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Rotation {
     /// How long the old secret still works.
     pub overlap_hours: Option<u32>,
-    /// The sender's own, in place of a generated one.
+    /// The sender's own secret, in place of a generated one.
     pub secret: Option<Secret>,
 }
 
@@ -113,6 +122,7 @@ pub struct EndpointQuery {
     pub kind: Option<EndpointKind>,
 }
 
+/// An endpoint's last delivery and its recent refusals.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
@@ -121,13 +131,23 @@ pub struct Activity {
 }
 
 impl EndpointView {
-    /// For one that answers at `/hooks/{id}`.
+    /// The settings of an endpoint that answers at `/hooks/{id}`.
     pub fn hook(&self) -> Option<&Hook> {
         self.spec.as_ref()?.hook.as_deref()
     }
 }
 
 impl Rotation {
+    /// Sets this secret, or a generated one, with the default overlap.
+    pub(super) fn to(secret: Option<Secret>) -> Self {
+        Self { secret, overlap_hours: None }
+    }
+
+    /// Ends the old secret at once, unless an overlap was asked for.
+    pub(super) fn immediate_by_default(self) -> Self {
+        Self { overlap_hours: self.overlap_hours.or(Some(0)), ..self }
+    }
+
     pub(super) fn overlap(&self) -> Result<std::time::Duration, Problem> {
         match self.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS) {
             hours @ ..=MAX_OVERLAP_HOURS => Ok(HOUR * hours),
@@ -140,20 +160,15 @@ impl EndpointDraft {
     pub fn parse(body: Value) -> Result<Self, Problem> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
-        struct Own {
+        struct BasicMembers {
             name: Option<String>,
             enabled: Option<bool>,
             secret: Option<Secret>,
         }
         let mut members: Map<String, Value> = read(&body)?;
-        let mut take = |keys: &[&str]| -> Map<_, _> {
-            keys.iter().filter_map(|key| members.shift_remove_entry(*key)).collect()
-        };
-        let (spec, ingress) = (
-            take(SpecFields::KEYS),
-            read(&take(&["ratePerMinute", "maxBodyBytes", "allowedNetworks", "keepBodies"]).into())?,
-        );
-        let Own { name, enabled, secret } = read(&members.into())?;
+        let spec = take_members::<SpecFields>(&mut members);
+        let ingress = read(&take_members::<IngressChange>(&mut members).into())?;
+        let BasicMembers { name, enabled, secret } = read(&members.into())?;
         Ok(Self { name, enabled, secret, ingress, spec })
     }
 }
@@ -232,7 +247,8 @@ pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
         connection_id: endpoint.connection_id.clone(),
         automation_id: endpoint.automation_id.clone(),
         webhook_url: path.map(|path| tx.app_state.url(path)),
-        signed: endpoint.secret.is_some() && !endpoint.spec.as_deref().is_some_and(event_endpoints::is_open),
+        signed: endpoint.secret.is_some()
+            && !endpoint.spec.as_deref().is_some_and(event_endpoints::is_open_hook),
         signature_required: match endpoint.kind {
             EndpointKind::TemplateWebhook => signature_required(catalog, endpoint),
             _ => hook.is_none_or(|hook| !hook.proofs.is_empty()),
@@ -282,16 +298,18 @@ pub(super) fn set_secret(
     Ok(secret)
 }
 
-/// What an endpoint's changes are audited on: the thing that people know it by.
+/// The entity and id under which an endpoint's changes are audited: the thing that people know it by.
 fn audited_as<'a>(tx: &Transaction<'a>, endpoint: &'a Endpoint) -> (&'static str, &'a str) {
     match (endpoint.kind, tx.catalog.automation_of(endpoint)) {
-        (EndpointKind::TemplateWebhook, Some(own)) => ("WorkflowTemplate", own.template_id.as_str()),
+        (EndpointKind::TemplateWebhook, Some(automation)) => {
+            ("WorkflowTemplate", automation.template_id.as_str())
+        }
         (EndpointKind::Trigger, _) => ("Trigger", &endpoint.address),
         _ => ("Endpoint", endpoint.id.as_str()),
     }
 }
 
-/// Saves and audits.
+/// Saves the endpoint and audits the change.
 pub(super) fn save(
     tx: &mut Transaction<'_>,
     action: &str,
@@ -305,12 +323,23 @@ pub(super) fn save(
     Ok(after)
 }
 
+/// Saves a new endpoint with its first secret.
+pub(super) fn create_with_secret(
+    tx: &mut Transaction<'_>,
+    mut endpoint: Endpoint,
+    scheme: &Scheme,
+    rotation: Rotation,
+) -> Result<Issued<EndpointView>, Problem> {
+    let secret = set_secret(tx, &mut endpoint, scheme, rotation)?;
+    Ok(Issued { item: save(tx, "create", &endpoint)?, secret: Some(secret) })
+}
+
 pub(super) fn rotate_in(
     tx: &mut Transaction<'_>,
     endpoint: &Endpoint,
     rotation: Rotation,
 ) -> Result<Issued<EndpointView>, Problem> {
-    if endpoint.spec.as_deref().is_some_and(event_endpoints::is_open) {
+    if endpoint.spec.as_deref().is_some_and(event_endpoints::is_open_hook) {
         return Err(
             Code::Conflict.at("secret", "this hook checks none; list where to find one in its proofs")
         );
@@ -320,31 +349,29 @@ pub(super) fn rotate_in(
     Ok(Issued { item: save(tx, "rotate secret", &rotated)?, secret: Some(secret) })
 }
 
-pub async fn list(
+pub fn list(
     caller: &Caller,
     query: EndpointQuery,
     window: Window,
-) -> Result<Page<EndpointView>, Problem> {
-    caller
-        .read(move |tx| {
-            query.team_id.as_ref().map(|team| super::teams::find(tx, team, Access::Read)).transpose()?;
-            let wanted = |endpoint: &&Endpoint| {
-                let owner = tx.catalog.owner_of(endpoint);
-                let of_team = query.team_id.is_none()
-                    || tx.catalog.team_of(&owner).map(|team| &team.id) == query.team_id.as_ref();
-                of_team
-                    && query.kind.is_none_or(|kind| kind == endpoint.kind)
-                    && tx.access(&owner) != Access::None
-            };
-            Ok(window
-                .page(tx.catalog.endpoints.values().rev().filter(wanted), |row| row.id.as_str())
-                .map(|row| view(tx, row)))
-        })
-        .await
+) -> TransactionFuture<'_, Page<EndpointView>> {
+    caller.read(move |tx| {
+        query.team_id.as_ref().map(|team| super::teams::find(tx, team, Access::Read)).transpose()?;
+        let wanted = |endpoint: &&Endpoint| {
+            let owner = tx.catalog.owner_of(endpoint);
+            let of_team = query.team_id.is_none()
+                || tx.catalog.team_of(&owner).map(|team| &team.id) == query.team_id.as_ref();
+            of_team
+                && query.kind.is_none_or(|kind| kind == endpoint.kind)
+                && tx.access(&owner) != Access::None
+        };
+        Ok(window
+            .page(tx.catalog.endpoints.values().rev().filter(wanted), |row| row.id.as_str())
+            .map(|row| view(tx, row)))
+    })
 }
 
-pub async fn get(caller: &Caller, id: EndpointId) -> Result<EndpointView, Problem> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?))).await
+pub fn get(caller: &Caller, id: EndpointId) -> TransactionFuture<'_, EndpointView> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
 pub async fn activity(caller: &Caller, id: EndpointId) -> Result<Activity, Problem> {
@@ -371,8 +398,8 @@ pub async fn activity(caller: &Caller, id: EndpointId) -> Result<Activity, Probl
         .await
 }
 
-pub async fn update(caller: &Caller, id: EndpointId, draft: EndpointDraft) -> Result<EndpointView, Problem> {
-    caller.write(move |tx| revise(tx, &id, draft)).await
+pub fn update(caller: &Caller, id: EndpointId, draft: EndpointDraft) -> TransactionFuture<'_, EndpointView> {
+    caller.configure(move |tx| revise(tx, &id, draft))
 }
 
 pub(super) fn revise(
@@ -394,29 +421,29 @@ pub(super) fn revise(
     endpoint.enabled = draft.enabled.unwrap_or(endpoint.enabled);
     draft.ingress.apply(&mut endpoint)?;
     if let Some(spec) = endpoint.spec.as_deref().filter(|_| !draft.spec.is_empty()) {
-        let spec = event_endpoints::respecify(spec, draft.spec)?;
+        let spec = event_endpoints::update_spec(spec, draft.spec)?;
         for secret in endpoint.secrets(&tx.app_state.vault, tx.now)? {
             let unusable = |_| {
                 Code::InvalidRequest.at("scheme", "cannot use the current secret; make a new endpoint for it")
             };
             spec.scheme.accept_secret(&secret).map_err(unusable)?;
         }
-        event_endpoints::specify(tx, &mut endpoint, spec)?;
+        event_endpoints::set_spec(tx, &mut endpoint, spec)?;
     }
     save(tx, "update", &endpoint)
 }
 
-pub async fn rotate(
+pub fn rotate(
     caller: &Caller,
     id: EndpointId,
     rotation: Rotation,
-) -> Result<Issued<EndpointView>, Problem> {
-    caller.write(move |tx| rotate_in(tx, find(tx, &id, Access::Manage)?, rotation)).await
+) -> TransactionFuture<'_, Issued<EndpointView>> {
+    caller.configure(move |tx| rotate_in(tx, find(tx, &id, Access::Manage)?, rotation))
 }
 
-/// A trigger or template webhook goes together with its automation.
-pub async fn delete(caller: &Caller, id: EndpointId) -> Result<(), Problem> {
-    caller.write(move |tx| remove(tx, find(tx, &id, Access::Manage)?)).await
+/// Deletes an endpoint. The automation of a trigger or a template webhook is deleted with it.
+pub fn delete(caller: &Caller, id: EndpointId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| remove(tx, find(tx, &id, Access::Manage)?))
 }
 
 pub(super) fn remove(tx: &mut Transaction<'_>, endpoint: &Endpoint) -> Result<(), Problem> {

@@ -1,9 +1,9 @@
-//! Making a team's event endpoints.
+//! Creating a team's event endpoints, and changing how they read calls.
 
 use serde_json::{Map, Value};
 
 use super::endpoints::{self, EndpointDraft, EndpointView, Issued, Rotation};
-use super::{Caller, Transaction, require_unique, required, teams};
+use super::{Caller, Transaction, require_room, require_unique, required, teams};
 use crate::domain::events::hook::Hook;
 use crate::domain::events::{Format, Spec};
 use crate::domain::ids::TeamId;
@@ -11,17 +11,17 @@ use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
 use crate::policy::permissions::Access;
-use crate::store::Json;
 use crate::store::models::{Endpoint, EndpointKind};
+use crate::store::{Json, TransactionFuture};
 
 const MAX_PER_TEAM: usize = 200;
 
-pub async fn create(
+pub fn create(
     caller: &Caller,
     team: TeamId,
     draft: EndpointDraft,
-) -> Result<Issued<EndpointView>, Problem> {
-    caller.write(move |tx| insert(tx, team, draft)).await
+) -> TransactionFuture<'_, Issued<EndpointView>> {
+    caller.configure(move |tx| insert(tx, team, draft))
 }
 
 pub(super) fn insert(
@@ -33,35 +33,34 @@ pub(super) fn insert(
     let name = text::name("name", &required("name", draft.name)?)?;
     let others = || tx.catalog.endpoints.values().filter(|other| other.team_id.as_ref() == Some(&team));
     require_unique("endpoint", &name, others().map(|other| &other.name))?;
-    if others().count() >= MAX_PER_TEAM {
-        return Err(Code::Conflict.because(format!("A team may have {MAX_PER_TEAM} event endpoints.")));
-    }
+    require_room(others().count(), "A team", MAX_PER_TEAM, "event endpoints")?;
     let spec = Spec::build(read(&draft.spec.into())?)?;
     let mut endpoint = Endpoint::new(EndpointKind::Events, "", &name, tx.now);
     (endpoint.team_id, endpoint.enabled) = (Some(team), draft.enabled.unwrap_or(true));
     endpoint.ingress = Json(endpoints::default_ingress(endpoint.kind, None, Some(&spec)));
     draft.ingress.apply(&mut endpoint)?;
-    let rotation = Rotation { secret: draft.secret, overlap_hours: None };
-    let secret = match is_open(&spec) {
+    let rotation = Rotation::to(draft.secret);
+    let secret = match is_open_hook(&spec) {
         true if rotation.secret.is_some() => {
             return Err(Code::InvalidRequest.at("secret", "a hook without proofs would not check it"));
         }
         true => None,
         false => Some(endpoints::set_secret(tx, &mut endpoint, &spec.scheme, rotation)?),
     };
-    specify(tx, &mut endpoint, spec)?;
+    set_spec(tx, &mut endpoint, spec)?;
     Ok(Issued { item: endpoints::save(tx, "create", &endpoint)?, secret })
 }
 
-/// Whether it is a hook that anyone may call.
-pub(super) fn is_open(spec: &Spec) -> bool {
+/// Whether the endpoint is a hook that anyone may call.
+pub(super) fn is_open_hook(spec: &Spec) -> bool {
     spec.hook.as_ref().is_some_and(|hook| hook.proofs.is_empty())
 }
 
-/// Sets how it reads calls, and so where it answers.
-pub(super) fn specify(tx: &Transaction<'_>, endpoint: &mut Endpoint, spec: Spec) -> Result<(), Problem> {
-    // A hook takes a name that all teams share, can do without a secret, and answers on the dashboard's origin.
-    if spec.hook.as_ref() != endpoint.spec.as_deref().and_then(|own| own.hook.as_ref()) {
+/// Sets how the endpoint reads calls, and with that its address.
+pub(super) fn set_spec(tx: &Transaction<'_>, endpoint: &mut Endpoint, spec: Spec) -> Result<(), Problem> {
+    // Only an admin may change a hook: all teams share its namespace, it may have no secret, and it answers on the
+    // dashboard's origin.
+    if spec.hook.as_ref() != endpoint.spec.as_deref().and_then(|saved| saved.hook.as_ref()) {
         tx.actor.require_admin()?;
     }
     endpoint.address =
@@ -79,7 +78,7 @@ pub(super) fn specify(tx: &Transaction<'_>, endpoint: &mut Endpoint, spec: Spec)
 
 /// Applies changed members. Another preset starts afresh, another scheme drops the old one's header, and
 /// a move to or from the format `changes` drops how the old one read a call.
-pub(super) fn respecify(spec: &Spec, changes: Map<String, Value>) -> Result<Spec, Problem> {
+pub(super) fn update_spec(spec: &Spec, changes: Map<String, Value>) -> Result<Spec, Problem> {
     let mut members = spec.to_json();
     let differs =
         |key: &str| changes.get(key).is_some_and(|value| value != members.get(key).unwrap_or(&Value::Null));

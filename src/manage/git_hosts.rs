@@ -15,6 +15,7 @@ use crate::domain::repository;
 use crate::domain::secret::Secret;
 use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::store::TransactionFuture;
 use crate::store::models::GitHost;
 
 const MAX_HOSTS: usize = 20;
@@ -30,18 +31,18 @@ pub struct GitHostView {
     pub api_url: String,
     /// Null if the credential is a token.
     pub app_id: Option<String>,
-    /// How many are registered here.
+    /// How many repositories are registered on this host.
     pub repositories: usize,
     pub updated_at: Timestamp,
 }
 
-/// A new host, or the members of one that change. Without a credential, the stored one stays.
+/// A new git host, or the members that an update changes. Without a credential, the stored one stays.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct GitHostDraft {
     pub url: Option<String>,
     pub kind: Option<HostKind>,
-    /// Empty is the usual one for the kind.
+    /// An empty URL means the default for the kind.
     pub api_url: Option<String>,
     pub token: Option<Secret>,
     pub app_id: Option<serde_json::Value>,
@@ -50,7 +51,7 @@ pub struct GitHostDraft {
 
 fn view(tx: &Transaction<'_>, saved: &GitHost) -> GitHostView {
     let GitHost { id, host, kind, url, api_url, app_id, updated_at, .. } = saved.clone();
-    let repositories = tx.catalog.connections.values().filter(|own| own.host == host).count();
+    let repositories = tx.catalog.connections.values().filter(|connection| connection.host == host).count();
     GitHostView { id, host, kind, url, api_url, app_id, repositories, updated_at }
 }
 
@@ -59,35 +60,29 @@ fn find<'a>(tx: &Transaction<'a>, id: &GitHostId) -> Result<&'a GitHost, Problem
     tx.catalog.git_host(id)
 }
 
-pub async fn list(caller: &Caller) -> Result<Vec<GitHostView>, Problem> {
-    caller
-        .read(|tx| {
-            tx.actor.require_admin()?;
-            Ok(tx.catalog.git_hosts.values().rev().map(|host| view(tx, host)).collect())
-        })
-        .await
+pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<GitHostView>> {
+    caller.read(|tx| {
+        tx.actor.require_admin()?;
+        Ok(tx.catalog.git_hosts.values().rev().map(|host| view(tx, host)).collect())
+    })
 }
 
-pub async fn get(caller: &Caller, id: GitHostId) -> Result<GitHostView, Problem> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id)?))).await
+pub fn get(caller: &Caller, id: GitHostId) -> TransactionFuture<'_, GitHostView> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id)?)))
 }
 
-pub async fn create(caller: &Caller, draft: GitHostDraft) -> Result<GitHostView, Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            if tx.catalog.git_hosts.len() >= MAX_HOSTS {
-                return Err(
-                    Code::Conflict.because(format!("At most {MAX_HOSTS} git hosts may be connected."))
-                );
-            }
-            save(tx, None, draft)
-        })
-        .await
+pub fn create(caller: &Caller, draft: GitHostDraft) -> TransactionFuture<'_, GitHostView> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        if tx.catalog.git_hosts.len() >= MAX_HOSTS {
+            return Err(Code::Conflict.because(format!("At most {MAX_HOSTS} git hosts may be connected.")));
+        }
+        save(tx, None, draft)
+    })
 }
 
-pub async fn update(caller: &Caller, id: GitHostId, draft: GitHostDraft) -> Result<GitHostView, Problem> {
-    caller.write(move |tx| save(tx, Some(find(tx, &id)?), draft)).await
+pub fn update(caller: &Caller, id: GitHostId, draft: GitHostDraft) -> TransactionFuture<'_, GitHostView> {
+    caller.configure(move |tx| save(tx, Some(find(tx, &id)?), draft))
 }
 
 fn save(
@@ -95,19 +90,23 @@ fn save(
     before: Option<&GitHost>,
     mut draft: GitHostDraft,
 ) -> Result<GitHostView, Problem> {
-    let typed = super::required("url", draft.url.take().or(before.map(|own| own.url.clone())))?;
+    let typed = super::required("url", draft.url.take().or(before.map(|before| before.url.clone())))?;
     let (host, url) = repository::origin(&typed).map_err(|_| {
         Code::InvalidRequest.at("url", "must be the host's address with no path, such as https://github.com")
     })?;
-    let id = before.map_or_else(|| GitHostId::new(tx.now), |own| own.id.clone());
+    let id = before.map_or_else(|| GitHostId::new(tx.now), |before| before.id.clone());
     if tx.catalog.host_called(&host).is_ok_and(|other| other.id != id) {
         return Err(Code::Conflict.at("url", format!("{host} is already connected")));
     }
-    let kind =
-        draft.kind.or(before.map(|own| own.kind)).or((host == "github.com").then_some(HostKind::GitHub));
+    let kind = draft
+        .kind
+        .or(before.map(|before| before.kind))
+        .or((host == "github.com").then_some(HostKind::GitHub));
     let kind = kind
         .ok_or_else(|| Code::InvalidRequest.at("kind", "must say whether it is github, gitea or forgejo"))?;
-    let kept = before.filter(|own| own.api_url != own.kind.api_url(&own.url)).map(|own| own.api_url.clone());
+    let kept = before
+        .filter(|before| before.api_url != before.kind.api_url(&before.url))
+        .map(|before| before.api_url.clone());
     let api_url = match draft.api_url.take().or(kept).filter(|typed| !typed.trim().is_empty()) {
         Some(typed) => BaseUrl::try_from(typed)
             .map_err(|why| Code::InvalidRequest.at("apiUrl", why))?
@@ -117,13 +116,14 @@ fn save(
     };
     let (app_id, secret) = match (credential(draft)?, before) {
         (Some((app_id, secret)), _) => (app_id, tx.app_state.vault.seal(id.as_str(), &secret)?),
-        (None, Some(own))
-            if own.url == url && (own.api_url == api_url || api_url.starts_with(&format!("{url}/api/"))) =>
+        (None, Some(before))
+            if before.url == url
+                && (before.api_url == api_url || api_url.starts_with(&format!("{url}/api/"))) =>
         {
-            (own.app_id.clone(), own.secret.clone())
+            (before.app_id.clone(), before.secret.clone())
         }
-        (None, Some(own)) => {
-            let field = if own.app_id.is_some() { "privateKey" } else { "token" };
+        (None, Some(before)) => {
+            let field = if before.app_id.is_some() { "privateKey" } else { "token" };
             return Err(Code::InvalidRequest.at(field, "must be given again, since the address has changed"));
         }
         (None, None) => {
@@ -135,16 +135,16 @@ fn save(
     }
     let saved = GitHost { id, host, kind, url, api_url, app_id, secret, updated_at: tx.now };
     saved.save(tx.conn)?;
-    let (before, after) = (before.map(|own| view(tx, own)), view(tx, &saved));
+    let (before, after) = (before.map(|before| view(tx, before)), view(tx, &saved));
     let action = if before.is_some() { "update" } else { "connect" };
     tx.audit(action, ("GitHost", saved.id.as_str(), &saved.host), before, &after)?;
     Ok(after)
 }
 
-/// The App's id if it is an App's, and the secret.
+/// Reads the draft's credential: the App's id if it has one, and the token or private key.
 fn credential(draft: GitHostDraft) -> Result<Option<(Option<String>, Secret)>, Problem> {
     let given = |secret: Option<Secret>| {
-        secret.map(|own| own.expose().trim().to_owned()).filter(|own| !own.is_empty())
+        secret.map(|secret| secret.expose().trim().to_owned()).filter(|secret| !secret.is_empty())
     };
     let app_id = draft.app_id.as_ref().map(text::plain).filter(|id| !id.trim().is_empty());
     match (given(draft.token), app_id, given(draft.private_key)) {
@@ -169,18 +169,16 @@ fn credential(draft: GitHostDraft) -> Result<Option<(Option<String>, Secret)>, P
     }
 }
 
-/// Its repositories stay, and go on sending events. Steps that need the host fail.
-pub async fn delete(caller: &Caller, id: GitHostId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let host = find(tx, &id)?;
-            host.delete(tx.conn)?;
-            tx.audit("disconnect", ("GitHost", id.as_str(), &host.host), view(tx, host), ())
-        })
-        .await
+/// Disconnects a host. Its repositories stay and go on sending events, but steps that need the host fail.
+pub fn delete(caller: &Caller, id: GitHostId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let host = find(tx, &id)?;
+        host.delete(tx.conn)?;
+        tx.audit("disconnect", ("GitHost", id.as_str(), &host.host), view(tx, host), ())
+    })
 }
 
-/// The caller has authorized its use.
+/// Builds a client with the host's credential. Whoever calls this must have checked permissions.
 pub(super) async fn client(caller: &Caller, host: &str) -> Result<Host, Problem> {
     let app_state = &caller.engine.app_state;
     let catalog = app_state.store.catalog(Duration::ZERO).await?;
@@ -188,7 +186,7 @@ pub(super) async fn client(caller: &Caller, host: &str) -> Result<Host, Problem>
     Ok(Host { access: access.map_err(|why| Code::Conflict.because(why))?, now: app_state.clock.now() })
 }
 
-pub(super) fn unanswered(fault: crate::clients::Fault) -> Problem {
+pub(super) fn host_unavailable(fault: crate::clients::Fault) -> Problem {
     Code::HostUnavailable.because(fault.message)
 }
 

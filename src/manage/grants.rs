@@ -1,4 +1,4 @@
-//! All that one team is granted, read and changed together.
+//! Reading and changing everything that one team is granted.
 
 use serde_json::json;
 
@@ -11,8 +11,9 @@ use crate::domain::settings::Setting;
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
+use crate::store::TransactionFuture;
 
-/// By name. All but the commands are as their settings hold for the team.
+/// The names of what a team is granted. All but the commands come from the settings that apply to the team.
 pub struct Granted {
     pub commands: Vec<String>,
     pub workspaces: Vec<String>,
@@ -22,62 +23,65 @@ pub struct Granted {
     pub task_queues: Vec<String>,
 }
 
-fn in_order<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+fn sorted<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut names: Vec<String> = names.cloned().collect();
     names.sort_by_cached_key(|name| name.to_lowercase());
     names
 }
 
 pub(super) fn commands_of(grants: Grants<'_>) -> Vec<String> {
-    in_order(grants.catalog.commands.values().filter(|own| grants.may_run(own)).map(|own| &own.name))
+    sorted(
+        grants
+            .catalog
+            .commands
+            .values()
+            .filter(|command| grants.may_run(command))
+            .map(|command| &command.name),
+    )
 }
 
 pub(super) fn workspaces_of(grants: Grants<'_>) -> Vec<String> {
-    let names = grants.catalog.workspaces.values().map(|own| &own.name);
-    in_order(names.filter(|name| grants.workspace(name).is_ok()))
+    let names = grants.catalog.workspaces.values().map(|workspace| &workspace.name);
+    sorted(names.filter(|name| grants.workspace(name).is_ok()))
 }
 
-pub async fn of_team(caller: &Caller, id: TeamId) -> Result<Granted, Problem> {
-    caller
-        .read(move |tx| {
-            let (catalog, team) = (tx.catalog, Some(teams::find(tx, &id, Access::Read)?));
-            let settings = Settings::of(catalog, team);
-            Ok(Granted {
-                commands: commands_of(Grants { catalog, team }),
-                workspaces: settings.names(Setting::GrantedWorkspaces),
-                channels: settings.names(Setting::GrantedChannels),
-                recipients: settings.names(Setting::GrantedRecipients),
-                projects: settings.names(Setting::JiraProjects),
-                task_queues: settings.names(Setting::GrantedTaskQueues),
-            })
+pub fn of_team(caller: &Caller, id: TeamId) -> TransactionFuture<'_, Granted> {
+    caller.read(move |tx| {
+        let (catalog, team) = (tx.catalog, Some(teams::find(tx, &id, Access::Read)?));
+        let settings = Settings::of(catalog, team);
+        Ok(Granted {
+            commands: commands_of(Grants { catalog, team }),
+            workspaces: settings.names(Setting::GrantedWorkspaces),
+            channels: settings.names(Setting::GrantedChannels),
+            recipients: settings.names(Setting::GrantedRecipients),
+            projects: settings.names(Setting::JiraProjects),
+            task_queues: settings.names(Setting::GrantedTaskQueues),
         })
-        .await
+    })
 }
 
-/// A list that is unchanged is not written, so one that the team inherits stays inherited.
-pub async fn set(caller: &Caller, id: TeamId, wanted: Granted) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Read)?);
-            tx.actor.require_admin()?;
-            for command in catalog.commands.values() {
-                commands::grant(tx, command, &id, wanted.commands.contains(&command.name))?;
+/// Replaces a team's grants. An unchanged list is not written, so one that the team inherits stays inherited.
+pub fn set(caller: &Caller, id: TeamId, wanted: Granted) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Read)?);
+        tx.actor.require_admin()?;
+        for command in catalog.commands.values() {
+            commands::grant(tx, command, &id, wanted.commands.contains(&command.name))?;
+        }
+        let scope = SettingScope { team_id: Some(id.clone()), organization_id: None };
+        for (field, key, names) in [
+            ("workspaces", Setting::GrantedWorkspaces, wanted.workspaces),
+            ("channels", Setting::GrantedChannels, wanted.channels),
+            ("recipients", Setting::GrantedRecipients, wanted.recipients),
+            ("projects", Setting::JiraProjects, wanted.projects),
+            ("taskQueues", Setting::GrantedTaskQueues, wanted.task_queues),
+        ] {
+            if sorted(names.iter()) != sorted(Settings::of(catalog, Some(team)).names(key).iter()) {
+                let value =
+                    key.accept(&json!(names)).map_err(|invalid| Invalid::new(field, invalid.message))?;
+                settings::store(tx, key, &scope, Some(value))?;
             }
-            let scope = SettingScope { team_id: Some(id.clone()), organization_id: None };
-            for (field, key, names) in [
-                ("workspaces", Setting::GrantedWorkspaces, wanted.workspaces),
-                ("channels", Setting::GrantedChannels, wanted.channels),
-                ("recipients", Setting::GrantedRecipients, wanted.recipients),
-                ("projects", Setting::JiraProjects, wanted.projects),
-                ("taskQueues", Setting::GrantedTaskQueues, wanted.task_queues),
-            ] {
-                if in_order(names.iter()) != in_order(Settings::of(catalog, Some(team)).names(key).iter()) {
-                    let value =
-                        key.accept(&json!(names)).map_err(|invalid| Invalid::new(field, invalid.message))?;
-                    settings::store(tx, key, &scope, Some(value))?;
-                }
-            }
-            Ok(())
-        })
-        .await
+        }
+        Ok(())
+    })
 }

@@ -1,4 +1,4 @@
-//! What is held and when it goes, and discarding it.
+//! Listing and discarding held decisions.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -12,10 +12,12 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
 use crate::policy::pauses;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::holds::{self, Hold};
 use crate::store::ledger::{Page, Window};
 
+/// A held decision, with what it waits for.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HoldView {
@@ -35,13 +37,13 @@ pub struct HoldQuery {
     pub automation_id: Option<AutomationId>,
 }
 
-/// Only the first of a line is judged again, so what the others wait for is worked out here.
+/// Only the first decision in a line is judged again, so what the others wait for is worked out here.
 fn view(tx: &Transaction<'_>, mut decision: Decision, hold: Hold) -> HoldView {
     let pause = pauses::covering(tx.catalog, decision.team_id.as_ref(), &decision.automation_id);
     let held_for = match (&pause, hold.held_for) {
         (Some(_), _) => HeldFor::Pause,
         (None, HeldFor::Debounce) if tx.now < hold.quiet_at => HeldFor::Debounce,
-        (None, own @ (HeldFor::Limit | HeldFor::Lookup)) => own,
+        (None, stored @ (HeldFor::Limit | HeldFor::Lookup)) => stored,
         (None, _) => HeldFor::Turn,
     };
     if held_for != hold.held_for {
@@ -57,30 +59,26 @@ fn view(tx: &Transaction<'_>, mut decision: Decision, hold: Hold) -> HoldView {
     }
 }
 
-pub async fn list(caller: &Caller, query: HoldQuery, window: Window) -> Result<Page<HoldView>, Problem> {
-    caller
-        .read(move |tx| {
-            let visibility = tx.actor.visibility(tx.catalog);
-            let page = Hold::list(tx.conn, &visibility, query.automation_id.as_ref(), &window)?;
-            Ok(page.map(|(decision, hold)| view(tx, decision, hold)))
-        })
-        .await
+pub fn list(caller: &Caller, query: HoldQuery, window: Window) -> TransactionFuture<'_, Page<HoldView>> {
+    caller.read(move |tx| {
+        let visibility = tx.actor.visibility(tx.catalog);
+        let page = Hold::list(tx.conn, &visibility, query.automation_id.as_ref(), &window)?;
+        Ok(page.map(|(decision, hold)| view(tx, decision, hold)))
+    })
 }
 
-/// `None` unless the decision is held.
-pub async fn of_decision(caller: &Caller, id: DecisionId) -> Result<Option<HoldView>, Problem> {
-    caller
-        .read(move |tx| {
-            let decision = decisions::find(tx, &id)?;
-            Ok(Hold::find(tx.conn, &id)?.map(|hold| view(tx, decision, hold)))
-        })
-        .await
+/// Returns `None` unless the decision is held.
+pub fn of_decision(caller: &Caller, id: DecisionId) -> TransactionFuture<'_, Option<HoldView>> {
+    caller.read(move |tx| {
+        let decision = decisions::find(tx, &id)?;
+        Ok(Hold::find(tx.conn, &id)?.map(|hold| view(tx, decision, hold)))
+    })
 }
 
 pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView, Problem> {
     let asked = id.clone();
     caller
-        .act(move |tx| {
+        .write(move |tx| {
             let decision = decisions::find(tx, &asked)?;
             automations::find(tx, &decision.automation_id, Access::Manage)?;
             tx.conn.lock([decision.automation_id.as_str()])?;
@@ -93,19 +91,17 @@ pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView, Pr
     decisions::get(caller, id).await
 }
 
-/// Says how many that was.
-pub async fn discard_all(caller: &Caller, id: AutomationId) -> Result<usize, Problem> {
-    caller
-        .act(move |tx| {
-            let automation = automations::find(tx, &id, Access::Manage)?;
-            let count = holds::discard_all(tx.conn, &id, &format!("Discarded by {}.", tx.actor.name()))?;
-            tx.audit(
-                "discard held",
-                ("Automation", id.as_str(), &automation.name),
-                (),
-                json!({ "discarded": count }),
-            )?;
-            Ok(count)
-        })
-        .await
+/// Discards an automation's held decisions, and returns how many there were.
+pub fn discard_all(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, usize> {
+    caller.write(move |tx| {
+        let automation = automations::find(tx, &id, Access::Manage)?;
+        let count = holds::discard_all(tx.conn, &id, &format!("Discarded by {}.", tx.actor.name()))?;
+        tx.audit(
+            "discard held",
+            ("Automation", id.as_str(), &automation.name),
+            (),
+            json!({ "discarded": count }),
+        )?;
+        Ok(count)
+    })
 }

@@ -6,15 +6,16 @@ use crate::domain::ids::AutomationId;
 use crate::domain::problem::Problem;
 use crate::domain::signature::Scheme;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::models::{Endpoint, EndpointKind};
 
 /// Makes the hook, or replaces its secret: at once, unless an overlap is asked for.
-pub async fn generate(
+pub fn generate(
     caller: &Caller,
     id: AutomationId,
     rotation: Rotation,
-) -> Result<Issued<EndpointView>, Problem> {
-    caller.write(move |tx| generate_in(tx, id, rotation)).await
+) -> TransactionFuture<'_, Issued<EndpointView>> {
+    caller.configure(move |tx| generate_in(tx, id, rotation))
 }
 
 pub(super) fn generate_in(
@@ -25,29 +26,18 @@ pub(super) fn generate_in(
     let automation = automations::find(tx, &id, Access::Manage)?;
     automations::check_gate(tx, automation)?;
     if let Some(hook) = tx.catalog.endpoint_of(&id, EndpointKind::Hook) {
-        return endpoints::rotate_in(
-            tx,
-            hook,
-            Rotation { overlap_hours: rotation.overlap_hours.or(Some(0)), ..rotation },
-        );
+        return endpoints::rotate_in(tx, hook, rotation.immediate_by_default());
     }
     let public_id = hex::encode(rand::random::<[u8; 12]>());
-    let mut hook = Endpoint {
-        automation_id: Some(id),
-        ..Endpoint::new(EndpointKind::Hook, &public_id, &automation.name, tx.now)
-    };
-    let secret = endpoints::set_secret(tx, &mut hook, &Scheme::Bearer, rotation)?;
-    Ok(Issued { item: endpoints::save(tx, "create", &hook)?, secret: Some(secret) })
+    let mut hook = Endpoint::new(EndpointKind::Hook, &public_id, &automation.name, tx.now);
+    hook.automation_id = Some(id);
+    endpoints::create_with_secret(tx, hook, &Scheme::Bearer, rotation)
 }
 
-pub async fn delete(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            automations::find(tx, &id, Access::Manage)?;
-            endpoints::remove(
-                tx,
-                tx.catalog.endpoint_of(&id, EndpointKind::Hook).ok_or_else(|| Problem::not_found("hook"))?,
-            )
-        })
-        .await
+pub fn delete(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        automations::find(tx, &id, Access::Manage)?;
+        let hook = tx.catalog.endpoint_of(&id, EndpointKind::Hook);
+        endpoints::remove(tx, hook.ok_or_else(|| Problem::not_found("hook"))?)
+    })
 }

@@ -1,10 +1,11 @@
 //! Registering many of a git host's repositories at once, and setting up their webhooks there.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Caller;
 use super::connections::{self, NewConnection};
-use super::git_hosts::{self, unanswered};
+use super::git_hosts::{self, host_unavailable};
 use crate::clients::git_host::Host;
 use crate::domain::ids::{ConnectionId, GitHostId, TeamId};
 use crate::domain::problem::{Code, Problem};
@@ -16,27 +17,30 @@ use crate::store::models::Connection;
 /// Each webhook is a call or two to the host, made while the caller waits.
 pub const MAX_AT_ONCE: usize = 100;
 
+/// A repository that a git host lists, which may be imported.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Offered {
     pub full_name: String,
     pub archived: bool,
-    /// If it is registered already.
+    /// Set if the repository is registered already.
     pub connection_id: Option<ConnectionId>,
     #[serde(skip)]
     id: i64,
 }
 
+/// A request to register several of a git host's repositories.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Import {
     pub team_id: TeamId,
-    /// As `owner/name`.
+    /// Each repository's `owner/name`.
     pub repositories: Vec<String>,
-    /// Without a value: yes for a token, and no for an App, which has one webhook of its own.
+    /// By default true for a token, and false for an App, which has one webhook of its own.
     pub create_webhooks: Option<bool>,
 }
 
+/// The result of importing one repository.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Imported {
@@ -49,21 +53,22 @@ pub struct Imported {
 }
 
 fn registered<'a>(catalog: &'a Catalog, host: &str, id: i64, full_name: &str) -> Option<&'a Connection> {
-    let is_it = |own: &&Connection| {
-        own.is_called(host, full_name) || (own.host == host && own.app_repository_id == Some(id))
+    let is_it = |connection: &&Connection| {
+        connection.is_called(host, full_name)
+            || (connection.host == host && connection.app_repository_id == Some(id))
     };
     catalog.connections.values().find(is_it)
 }
 
-/// What the host's credential can see, by name.
+/// Lists the repositories that the host's credential can see, by name.
 pub async fn offered(caller: &Caller, id: GitHostId) -> Result<Vec<Offered>, Problem> {
     let host = git_hosts::get(caller, id).await?.host;
-    let listed = git_hosts::client(caller, &host).await?.repositories().await.map_err(unanswered)?;
+    let listed = git_hosts::client(caller, &host).await?.repositories().await.map_err(host_unavailable)?;
     caller
         .read(move |tx| {
             let offer = |listed: crate::clients::git_host::Listed| Offered {
                 connection_id: registered(tx.catalog, &host, listed.id, &listed.full_name)
-                    .map(|own| own.id.clone()),
+                    .map(|connection| connection.id.clone()),
                 full_name: listed.full_name,
                 archived: listed.archived,
                 id: listed.id,
@@ -73,7 +78,7 @@ pub async fn offered(caller: &Caller, id: GitHostId) -> Result<Vec<Offered>, Pro
         .await
 }
 
-/// All are registered or none is. A webhook that the host refuses is reported, and can be tried again by itself.
+/// Registers all the repositories or none. A webhook that the host refuses is reported, and can be tried again alone.
 pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Vec<Imported>, Problem> {
     let saved = git_hosts::get(caller, id.clone()).await?;
     if !(1..=MAX_AT_ONCE).contains(&import.repositories.len()) {
@@ -82,32 +87,27 @@ pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Ve
         );
     }
     let mut chosen = offered(caller, id).await?;
-    let names = |own: &Offered, typed: &String| own.full_name.eq_ignore_ascii_case(typed.trim());
+    let names =
+        |repository: &Offered, typed: &String| repository.full_name.eq_ignore_ascii_case(typed.trim());
     if let Some(unknown) =
-        import.repositories.iter().find(|typed| !chosen.iter().any(|own| names(own, typed)))
+        import.repositories.iter().find(|typed| !chosen.iter().any(|repository| names(repository, typed)))
     {
         let why =
             format!("{} shows the credential no repository called {}", saved.host, clip(unknown.trim(), 200));
         return Err(Code::InvalidRequest.at("repositories", why));
     }
-    chosen.retain(|own| import.repositories.iter().any(|typed| names(own, typed)));
+    chosen.retain(|repository| import.repositories.iter().any(|typed| names(repository, typed)));
     let (host, url, team_id) = (saved.host.clone(), saved.url, import.team_id);
-    let register = caller.write(move |tx| {
+    let register = caller.configure(move |tx| {
         let one = |Offered { full_name, id, .. }| {
-            let earlier = registered(tx.catalog, &host, id, &full_name).map(|own| own.id.clone());
+            let earlier = registered(tx.catalog, &host, id, &full_name);
             let new =
                 NewConnection { team_id: team_id.clone(), url: format!("{url}/{full_name}"), secret: None };
-            let connection_id = match earlier.clone() {
-                Some(earlier) => earlier,
-                None => connections::register(tx, new, Some(id))?.0,
+            let (connection_id, registered) = match earlier {
+                Some(earlier) => (earlier.id.clone(), false),
+                None => (connections::register(tx, new, Some(id))?.0, true),
             };
-            Ok(Imported {
-                full_name,
-                connection_id,
-                registered: earlier.is_none(),
-                webhook_created: false,
-                webhook_error: None,
-            })
+            Ok(Imported { full_name, connection_id, registered, webhook_created: false, webhook_error: None })
         };
         chosen.into_iter().map(one).collect::<Result<Vec<_>, Problem>>()
     });
@@ -115,8 +115,10 @@ pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Ve
     if import.create_webhooks.unwrap_or(saved.app_id.is_none()) {
         let client = git_hosts::client(caller, &saved.host).await?;
         for one in imported.iter_mut().filter(|one| one.registered) {
-            one.webhook_error =
-                hook_up(caller, &client, one.connection_id.clone()).await.err().map(|problem| problem.detail);
+            one.webhook_error = create_webhook(caller, &client, one.connection_id.clone())
+                .await
+                .err()
+                .map(|problem| problem.to_string());
             one.webhook_created = one.webhook_error.is_none();
         }
     }
@@ -127,10 +129,10 @@ pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Ve
 pub async fn set_webhook(caller: &Caller, id: ConnectionId) -> Result<(), Problem> {
     let asked = id.clone();
     let host = caller.read(move |tx| Ok(connections::find(tx, &asked, Access::Manage)?.host.clone())).await?;
-    hook_up(caller, &git_hosts::client(caller, &host).await?, id).await
+    create_webhook(caller, &git_hosts::client(caller, &host).await?, id).await
 }
 
-async fn hook_up(caller: &Caller, client: &Host, id: ConnectionId) -> Result<(), Problem> {
+async fn create_webhook(caller: &Caller, client: &Host, id: ConnectionId) -> Result<(), Problem> {
     let read = caller.read(move |tx| {
         let (connection, endpoint) =
             (connections::find(tx, &id, Access::Manage)?, connections::endpoint(tx, &id)?);
@@ -139,12 +141,9 @@ async fn hook_up(caller: &Caller, client: &Host, id: ConnectionId) -> Result<(),
         Ok((connection.clone(), url, secret.ok_or_else(|| Problem::not_found("secret"))?))
     });
     let (connection, url, secret) = read.await?;
-    async { client.open(&connection.name_on_host()).await?.set_webhook(&url, &secret).await }
-        .await
-        .map_err(unanswered)?;
+    let repository = client.open(&connection.name_on_host()).await.map_err(host_unavailable)?;
+    repository.set_webhook(&url, &secret).await.map_err(host_unavailable)?;
     caller
-        .act(move |tx| {
-            tx.audit("set webhook", ("Connection", connection.id.as_str(), &connection.full_name), (), ())
-        })
+        .audit("set webhook", ("Connection", connection.id.as_str(), &connection.full_name), Value::Null)
         .await
 }

@@ -1,21 +1,19 @@
-//! Connecting mail, Slack, models, Jira and Temporal, and trying each connection.
+//! Connecting mail, Slack, models, Jira and Temporal, and testing each connection.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::Caller;
+use super::{Caller, accept_credential, take_member};
 use crate::clients::jira::Jira;
 use crate::clients::models::Model;
 use crate::clients::temporal::Temporal;
 use crate::clients::{mail, slack};
 use crate::domain::integration::{Config, IntegrationKind, Provider};
-use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
-use crate::store::Json;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Integration, unconnected};
+use crate::store::{Json, TransactionFuture};
 
 const MAX_SECRET_BYTES: usize = 4096;
 
@@ -31,7 +29,7 @@ pub struct IntegrationView {
     pub updated_at: Option<Timestamp>,
 }
 
-/// What trying a connection came to.
+/// The result of testing a connection.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct Trial {
     pub ok: bool,
@@ -48,115 +46,81 @@ fn view(kind: IntegrationKind, integration: Option<&Integration>, admin: bool) -
     IntegrationView {
         kind,
         connected: integration.is_some(),
-        config: integration.filter(|_| admin).map(|own| own.config.0.clone()),
-        has_secret: integration.is_some_and(|own| own.secret.is_some()),
-        updated_at: integration.map(|own| own.updated_at),
+        config: integration.filter(|_| admin).map(|integration| integration.config.0.clone()),
+        has_secret: integration.is_some_and(|integration| integration.secret.is_some()),
+        updated_at: integration.map(|integration| integration.updated_at),
     }
 }
 
-/// Every kind, connected or not.
-pub async fn list(caller: &Caller) -> Result<Vec<IntegrationView>, Problem> {
-    caller
-        .read(|tx| {
-            let view =
-                |&kind: &IntegrationKind| view(kind, tx.catalog.integrations.get(&kind), tx.actor.admin);
-            Ok(IntegrationKind::ALL.iter().map(view).collect())
-        })
-        .await
+/// Lists every kind of integration, whether it is connected or not.
+pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<IntegrationView>> {
+    caller.read(|tx| {
+        let view = |&kind: &IntegrationKind| view(kind, tx.catalog.integrations.get(&kind), tx.actor.admin);
+        Ok(IntegrationKind::ALL.iter().map(view).collect())
+    })
 }
 
-/// `typed` is the kind's settings and `secret`. Without that member the stored secret stays, unless the address
-/// changes: it is never sent anywhere but where it was given for.
-pub async fn put(
+/// Saves an integration's settings and `secret`. Without that member the stored secret stays, unless the address
+/// changes, since a secret is sent only to the address that it was given for.
+pub fn put(
     caller: &Caller,
     kind: IntegrationKind,
     mut typed: Map<String, Value>,
-) -> Result<IntegrationView, Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            let given: Option<Option<Secret>> = typed
-                .shift_remove("secret")
-                .map(|secret| read(&secret))
-                .transpose()
-                .map_err(|invalid| invalid.within("secret"))?;
-            let (config, before) = (Config::accept(kind, &typed.into())?, tx.catalog.integrations.get(&kind));
-            let secret =
-                match (given, before.and_then(|own| Some((own.secret.clone()?, own.config.address())))) {
-                    (None, Some((_, address))) if address != config.address() => {
-                        return Err(Code::InvalidRequest
-                            .at("secret", "must be given again, since the address has changed"));
-                    }
-                    (None, stored) => stored.map(|(sealed, _)| sealed),
-                    (Some(given), _) => {
-                        match given
-                            .as_ref()
-                            .map(|secret| secret.expose().trim())
-                            .filter(|secret| !secret.is_empty())
-                        {
-                            Some(secret)
-                                if secret.len() > MAX_SECRET_BYTES || secret.contains(char::is_control) =>
-                            {
-                                return Err(Code::InvalidRequest.at(
-                                    "secret",
-                                    format!("must be one line of at most {MAX_SECRET_BYTES} bytes"),
-                                ));
-                            }
-                            secret => secret
-                                .map(|secret| tx.app_state.vault.seal(kind.as_str(), &Secret::new(secret)))
-                                .transpose()?,
-                        }
-                    }
-                };
-            if secret.is_none() && kind.needs_secret() {
-                return Err(Code::InvalidRequest.at("secret", "is required"));
+) -> TransactionFuture<'_, IntegrationView> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        let given = typed.contains_key("secret").then(|| take_member(&mut typed, "secret")).transpose()?;
+        let (config, before) = (Config::accept(kind, &typed.into())?, tx.catalog.integrations.get(&kind));
+        let secret = match (given, before.filter(|before| before.secret.is_some())) {
+            (None, Some(before)) if before.config.address() != config.address() => {
+                return Err(
+                    Code::InvalidRequest.at("secret", "must be given again, since the address has changed")
+                );
             }
-            let integration = Integration { kind, config: Json(config), secret, updated_at: tx.now };
-            integration.save(tx.conn)?;
-            if kind == IntegrationKind::Jira {
-                super::jira::poll_now(tx)?;
+            (None, before) => before.and_then(|before| before.secret.clone()),
+            (Some(given), _) => {
+                let secret = accept_credential("secret", given, MAX_SECRET_BYTES)?;
+                secret.map(|secret| tx.app_state.vault.seal(kind.as_str(), &secret)).transpose()?
             }
-            let (before, after) =
-                (before.map(|own| view(kind, Some(own), true)), view(kind, Some(&integration), true));
-            tx.audit(
-                if before.is_some() { "update" } else { "connect" },
-                ("Integration", kind.as_str(), kind.title()),
-                before,
-                &after,
-            )?;
-            Ok(after)
-        })
-        .await
+        };
+        if secret.is_none() && kind.needs_secret() {
+            return Err(Code::InvalidRequest.at("secret", "is required"));
+        }
+        let integration = Integration { kind, config: Json(config), secret, updated_at: tx.now };
+        integration.save(tx.conn)?;
+        if kind == IntegrationKind::Jira {
+            super::jira::poll_now(tx)?;
+        }
+        let before = before.map(|before| view(kind, Some(before), true));
+        let after = view(kind, Some(&integration), true);
+        let action = if before.is_some() { "update" } else { "connect" };
+        tx.audit(action, ("Integration", kind.as_str(), kind.title()), before, &after)?;
+        Ok(after)
+    })
 }
 
-pub async fn delete(caller: &Caller, kind: IntegrationKind) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            let integration = tx
-                .catalog
-                .integrations
-                .get(&kind)
-                .ok_or_else(|| Code::NotFound.because(unconnected(kind)))?;
-            integration.delete(tx.conn)?;
-            tx.audit(
-                "disconnect",
-                ("Integration", kind.as_str(), kind.title()),
-                json!(integration.config),
-                (),
-            )
-        })
-        .await
+pub fn delete(caller: &Caller, kind: IntegrationKind) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        let integration =
+            tx.catalog.integrations.get(&kind).ok_or_else(|| Code::NotFound.because(unconnected(kind)))?;
+        integration.delete(tx.conn)?;
+        tx.audit("disconnect", ("Integration", kind.as_str(), kind.title()), json!(integration.config), ())
+    })
 }
 
-/// Sends no message and spends no tokens.
+/// Tests the connection without sending a message or spending tokens.
 pub async fn test(caller: &Caller, kind: IntegrationKind) -> Result<Trial, Problem> {
     caller.actor().await?.require_admin()?;
     let catalog = caller.engine.app_state.store.catalog(std::time::Duration::ZERO).await?;
-    Ok(Trial::of(try_out(caller, &catalog, kind).await))
+    Ok(Trial::of(test_connection(caller, &catalog, kind).await))
 }
 
-async fn try_out(caller: &Caller, catalog: &Catalog, kind: IntegrationKind) -> Result<String, String> {
+async fn test_connection(
+    caller: &Caller,
+    catalog: &Catalog,
+    kind: IntegrationKind,
+) -> Result<String, String> {
     let vault = &caller.engine.app_state.vault;
     let tried = match kind {
         IntegrationKind::Smtp => {

@@ -8,33 +8,32 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
+use crate::store::TransactionFuture;
 use crate::store::ledger::polls;
 use crate::store::models::{Endpoint, EndpointKind, JIRA_ADDRESS};
 
+/// A request to set up Jira's webhook.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewWebhook {
     pub secret: Option<Secret>,
 }
 
-/// Otherwise a filter would look stalled, and go without its new baseline, for the rest of its interval.
+/// Polls Jira filters at once. Otherwise one would look stalled, and lack its new baseline, for the rest of its
+/// interval.
 pub(super) fn poll_now(tx: &mut Transaction<'_>) -> Result<(), Problem> {
     Ok(polls::hasten(tx.conn, &SourceKind::JIRA_FILTERS, tx.now)?)
 }
 
-pub async fn create_webhook(caller: &Caller, new: NewWebhook) -> Result<Issued<EndpointView>, Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            if tx.catalog.endpoint_at(EndpointKind::Jira, JIRA_ADDRESS).is_some() {
-                return Err(
-                    Code::Conflict.because("Jira's webhook is already set up. Rotate its secret instead.")
-                );
-            }
-            let mut endpoint = Endpoint::new(EndpointKind::Jira, JIRA_ADDRESS, "Jira", tx.now);
-            let rotation = Rotation { secret: new.secret, overlap_hours: None };
-            let secret = endpoints::set_secret(tx, &mut endpoint, &Scheme::jira(), rotation)?;
-            Ok(Issued { item: endpoints::save(tx, "create", &endpoint)?, secret: Some(secret) })
-        })
-        .await
+pub fn create_webhook(caller: &Caller, new: NewWebhook) -> TransactionFuture<'_, Issued<EndpointView>> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        if tx.catalog.endpoint_at(EndpointKind::Jira, JIRA_ADDRESS).is_some() {
+            return Err(
+                Code::Conflict.because("Jira's webhook is already set up. Rotate its secret instead.")
+            );
+        }
+        let endpoint = Endpoint::new(EndpointKind::Jira, JIRA_ADDRESS, "Jira", tx.now);
+        endpoints::create_with_secret(tx, endpoint, &Scheme::jira(), Rotation::to(new.secret))
+    })
 }

@@ -1,4 +1,4 @@
-//! What has gone out for a team, or is still to: callbacks, alerts and mail to approvers. For its leads.
+//! A team's outgoing messages, which its leads may read: callbacks, alerts and mail to approvers.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,6 +9,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::outbox::{Message, MessageContent, MessageFilter, MessageStatus, Try};
 use crate::store::ledger::{Page, Window};
 
@@ -20,6 +21,7 @@ string_enum! {
     }
 }
 
+/// An outgoing message and the attempts to send it.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MessageView {
@@ -73,20 +75,18 @@ fn view(message: Message) -> MessageView {
     }
 }
 
-pub async fn list(
+pub fn list(
     caller: &Caller,
     team: TeamId,
     query: MessageQuery,
     window: Window,
-) -> Result<Page<MessageView>, Problem> {
-    caller
-        .read(move |tx| {
-            teams::find(tx, &team, Access::Manage)?;
-            let filter =
-                MessageFilter { endpoint_id: query.endpoint_id, run_id: query.run_id, status: query.status };
-            Ok(Message::list(tx.conn, &team, &filter, &window)?.map(view))
-        })
-        .await
+) -> TransactionFuture<'_, Page<MessageView>> {
+    caller.read(move |tx| {
+        teams::find(tx, &team, Access::Manage)?;
+        let filter =
+            MessageFilter { endpoint_id: query.endpoint_id, run_id: query.run_id, status: query.status };
+        Ok(Message::list(tx.conn, &team, &filter, &window)?.map(view))
+    })
 }
 
 fn find(tx: &mut Transaction<'_>, team: &TeamId, id: &MessageId) -> Result<Message, Problem> {
@@ -95,21 +95,19 @@ fn find(tx: &mut Transaction<'_>, team: &TeamId, id: &MessageId) -> Result<Messa
     message.ok_or_else(|| Problem::not_found("message"))
 }
 
-pub async fn get(caller: &Caller, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
-    caller.read(move |tx| find(tx, &team, &id).map(view)).await
+pub fn get(caller: &Caller, team: TeamId, id: MessageId) -> TransactionFuture<'_, MessageView> {
+    caller.read(move |tx| find(tx, &team, &id).map(view))
 }
 
-/// Sends it now, under the same id, with another 24 hours of attempts.
-pub async fn redeliver(caller: &Caller, team: TeamId, id: MessageId) -> Result<MessageView, Problem> {
-    caller
-        .act(move |tx| {
-            let (mut message, name) = (find(tx, &team, &id)?, &tx.catalog.team(&team)?.name);
-            (message.status, message.due_at, message.queued_at) = (MessageStatus::Pending, tx.now, tx.now);
-            if !message.save(tx.conn)? {
-                return Err(Code::Conflict.because("It is being sent at this moment."));
-            }
-            tx.audit("redeliver", ("Message", id.as_str(), name), (), ())?;
-            Ok(view(message))
-        })
-        .await
+/// Sends a message again now, under the same id, with another 24 hours of attempts.
+pub fn redeliver(caller: &Caller, team: TeamId, id: MessageId) -> TransactionFuture<'_, MessageView> {
+    caller.write(move |tx| {
+        let (mut message, name) = (find(tx, &team, &id)?, &tx.catalog.team(&team)?.name);
+        (message.status, message.due_at, message.queued_at) = (MessageStatus::Pending, tx.now, tx.now);
+        if !message.save(tx.conn)? {
+            return Err(Code::Conflict.because("It is being sent at this moment."));
+        }
+        tx.audit("redeliver", ("Message", id.as_str(), name), (), ())?;
+        Ok(view(message))
+    })
 }

@@ -21,7 +21,7 @@ use crate::store::tokens::TokenKind;
 use crate::store::waiting::Waiting;
 use crate::web::address::Origin;
 
-/// Spend is in it, so it is for admins and for the networks they name.
+/// Authenticates a scrape. The metrics include spend, so they are for admins and for the networks that admins name.
 pub async fn admit(engine: Arc<Engine>, origin: &Origin, token: Option<Secret>) -> Result<Caller, Problem> {
     if let Some(token) = token {
         return access::authenticate(engine, TokenKind::Api, token).await;
@@ -37,7 +37,7 @@ pub async fn admit(engine: Arc<Engine>, origin: &Origin, token: Option<Secret>) 
     )))
 }
 
-/// In Prometheus's text format.
+/// Returns the metrics in Prometheus's text format.
 pub async fn scrape(caller: &Caller) -> Result<String, Problem> {
     let reading = caller.read(|tx| {
         tx.actor.require_admin()?;
@@ -53,7 +53,7 @@ pub async fn scrape(caller: &Caller) -> Result<String, Problem> {
     let text = || {
         let build = gauges.add("sluicegate_build_info", "Always 1.", &["version"])?;
         build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1.0);
-        gauges.lines(&waiting)?;
+        gauges.queues(&waiting)?;
         gauges.polls(&waiting)?;
         gauges.money(&spent)?;
         let families = [caller.engine.app_state.metrics.gather(), gauges.registry.gather()].concat();
@@ -62,6 +62,7 @@ pub async fn scrape(caller: &Caller) -> Result<String, Problem> {
     text().map_err(|error| Code::Internal.because(format!("The metrics could not be written: {error}.")))
 }
 
+/// The gauges of one scrape.
 struct Gauges {
     registry: Registry,
     now: Timestamp,
@@ -77,7 +78,7 @@ impl Gauges {
         since.map_or(0.0, |since| self.now.since(since).as_secs_f64())
     }
 
-    fn lines(&self, waiting: &Waiting) -> prometheus::Result<()> {
+    fn queues(&self, waiting: &Waiting) -> prometheus::Result<()> {
         let Waiting { ready, for_slot, running, paused, waiting: asleep, held, messages, .. } = *waiting;
         let open = self.add("sluicegate_runs_open", "Runs that have not ended.", &["state"])?;
         let states =

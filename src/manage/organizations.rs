@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, Transaction, given, require_unique, required};
+use super::{Caller, Transaction, present, require_unique, required};
 use crate::domain::ids::OrganizationId;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::problem::Problem;
 use crate::domain::text;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window, spend};
 use crate::store::models::Organization;
 
@@ -18,7 +19,7 @@ pub struct OrganizationView {
     pub id: OrganizationId,
     pub name: String,
     pub monthly_budget_usd: Option<Usd>,
-    /// In this UTC month, unless another was asked for.
+    /// What its teams' runs cost in this UTC month, unless another month was asked for.
     pub spent_usd: Usd,
     pub created_at: Timestamp,
 }
@@ -27,14 +28,12 @@ pub struct OrganizationView {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct OrganizationDraft {
     pub name: Option<String>,
-    #[serde(default, deserialize_with = "given")]
+    /// What its teams' runs may cost in a UTC month.
+    #[serde(default, deserialize_with = "present")]
     pub monthly_budget_usd: Option<Option<Usd>>,
 }
 
-pub(super) fn view(
-    tx: &mut Transaction<'_>,
-    organization: &Organization,
-) -> Result<OrganizationView, Problem> {
+fn view(tx: &mut Transaction<'_>, organization: &Organization) -> Result<OrganizationView, Problem> {
     view_in(tx, organization, tx.now)
 }
 
@@ -56,81 +55,59 @@ pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &OrganizationId) -> Result<&
 
 /// The reader's organizations, with what each spent in the month of this instant.
 pub(super) fn in_month(tx: &mut Transaction<'_>, month: Timestamp) -> Result<Vec<OrganizationView>, Problem> {
-    let own: Vec<_> = tx.catalog.organizations.keys().filter_map(|id| visible(tx, id).ok()).collect();
-    own.into_iter().map(|organization| view_in(tx, organization, month)).collect()
+    let readable: Vec<_> = tx.catalog.organizations.keys().filter_map(|id| visible(tx, id).ok()).collect();
+    readable.into_iter().map(|organization| view_in(tx, organization, month)).collect()
 }
 
-pub async fn list(caller: &Caller, window: Window) -> Result<Page<OrganizationView>, Problem> {
-    caller
-        .read(move |tx| {
-            let page = window
-                .page(tx.catalog.organizations.keys().rev().filter_map(|id| visible(tx, id).ok()), |row| {
-                    row.id.as_str()
-                });
-            Ok(Page {
-                items: page.items.iter().map(|row| view(tx, row)).collect::<Result<_, _>>()?,
-                next: page.next,
-            })
-        })
-        .await
+pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<OrganizationView>> {
+    caller.read(move |tx| {
+        let readable = tx.catalog.organizations.keys().rev().filter_map(|id| visible(tx, id).ok());
+        window.page(readable, |row| row.id.as_str()).try_map(|row| view(tx, row))
+    })
 }
 
-pub async fn get(caller: &Caller, id: OrganizationId) -> Result<OrganizationView, Problem> {
-    caller.read(move |tx| view(tx, visible(tx, &id)?)).await
+pub fn get(caller: &Caller, id: OrganizationId) -> TransactionFuture<'_, OrganizationView> {
+    caller.read(move |tx| view(tx, visible(tx, &id)?))
 }
 
-pub async fn create(caller: &Caller, draft: OrganizationDraft) -> Result<OrganizationView, Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            let name = required("name", draft.name.clone())?;
-            save(
-                tx,
-                None,
-                Organization {
-                    id: OrganizationId::new(tx.now),
-                    name,
-                    monthly_budget: None,
-                    created_at: tx.now,
-                },
-                draft,
-            )
-        })
-        .await
+pub fn create(caller: &Caller, draft: OrganizationDraft) -> TransactionFuture<'_, OrganizationView> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        put(tx, None, draft)
+    })
 }
 
-pub async fn update(
+pub fn update(
     caller: &Caller,
     id: OrganizationId,
     draft: OrganizationDraft,
-) -> Result<OrganizationView, Problem> {
-    caller
-        .write(move |tx| {
-            let organization = visible(tx, &id)?;
-            tx.actor.require_admin()?;
-            let before = view(tx, organization)?;
-            save(tx, Some(before), organization.clone(), draft)
-        })
-        .await
+) -> TransactionFuture<'_, OrganizationView> {
+    caller.configure(move |tx| {
+        let organization = visible(tx, &id)?;
+        tx.actor.require_admin()?;
+        put(tx, Some(organization), draft)
+    })
 }
 
-pub(super) fn save(
+pub(super) fn put(
     tx: &mut Transaction<'_>,
-    before: Option<OrganizationView>,
-    mut organization: Organization,
+    saved: Option<&Organization>,
     draft: OrganizationDraft,
 ) -> Result<OrganizationView, Problem> {
+    let before = saved.map(|saved| view(tx, saved)).transpose()?;
+    let mut organization = match saved {
+        Some(saved) => saved.clone(),
+        None => {
+            let (id, name) = (OrganizationId::new(tx.now), required("name", draft.name.clone())?);
+            Organization { id, name, monthly_budget: None, created_at: tx.now }
+        }
+    };
     organization.name = text::name("name", &draft.name.unwrap_or(organization.name))?;
     organization.monthly_budget = draft.monthly_budget_usd.unwrap_or(organization.monthly_budget);
     let others = tx.catalog.organizations.values().filter(|other| other.id != organization.id);
     require_unique("organization", &organization.name, others.map(|other| &other.name))?;
     organization.save(tx.conn)?;
     let after = view(tx, &organization)?;
-    tx.audit(
-        if before.is_some() { "update" } else { "create" },
-        ("Organization", after.id.as_str(), &after.name),
-        before,
-        &after,
-    )?;
+    tx.audit_save(("Organization", after.id.as_str(), &after.name), before, &after)?;
     Ok(after)
 }

@@ -1,4 +1,4 @@
-//! Password hashing, kept off the writer and to a few at a time: each hash takes 19 MB and tens of milliseconds.
+//! Password hashing. A hash takes 19 MB and tens of milliseconds, so few run at once and none on the writer's thread.
 
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
@@ -11,7 +11,9 @@ use crate::domain::secret::Secret;
 const LENGTH: std::ops::RangeInclusive<usize> = 8..=256;
 static HASHERS: Semaphore = Semaphore::const_new(2);
 
-async fn in_turn<T: Send + 'static>(work: impl FnOnce() -> Option<T> + Send + 'static) -> Result<T, Problem> {
+async fn on_hashing_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Option<T> + Send + 'static,
+) -> Result<T, Problem> {
     let turn = HASHERS.acquire().await;
     let done = tokio::task::spawn_blocking(move || (work(), turn).0).await;
     done.ok().flatten().ok_or_else(|| Code::Internal.because("The password could not be hashed."))
@@ -22,15 +24,16 @@ pub async fn hash(field: &str, password: Secret) -> Result<String, Problem> {
         return Err(Code::InvalidRequest
             .at(field, format!("must be {} to {} characters", LENGTH.start(), LENGTH.end())));
     }
-    in_turn(move || {
+    on_hashing_thread(move || {
         Argon2::default().hash_password(password.expose().as_bytes()).ok().map(|hash| hash.to_string())
     })
     .await
 }
 
-/// With no hash it does the same work and says no, so timing does not tell which addresses have accounts.
+/// Checks a password. With no hash it does the same work and says no, so timing does not tell which addresses have
+/// accounts.
 pub async fn verify(password: Secret, hash: Option<String>) -> Result<bool, Problem> {
-    in_turn(move || {
+    on_hashing_thread(move || {
         let (argon2, password) = (Argon2::default(), password.expose().as_bytes());
         match hash {
             Some(hash) => Some(argon2.verify_password(password, &PasswordHash::new(&hash).ok()?).is_ok()),

@@ -7,10 +7,11 @@ use crate::domain::ids::{AutomationId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::queue;
 use crate::store::models::Pause;
 
-/// With neither id, everything.
+/// What a pause covers: a team, an automation or, with neither id, everything.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct PauseScope {
@@ -23,14 +24,14 @@ pub struct PauseScope {
 pub struct PauseView {
     #[serde(flatten)]
     pub scope: PauseScope,
-    /// Of the team or the automation, or "Everything".
+    /// The name of the team or the automation, or "Everything".
     pub name: String,
     pub paused_by: String,
     pub can_manage: bool,
     pub created_at: Timestamp,
 }
 
-/// A scope as it is audited: its kind, its key in storage, and its name.
+/// Checks access to a scope, and returns its kind, its key in storage and its name, as the audit log wants them.
 fn resolve<'a>(
     tx: &Transaction<'a>,
     scope: &PauseScope,
@@ -43,9 +44,8 @@ fn resolve<'a>(
         (Some(id), None) => {
             teams::find(tx, id, wanted).map(|team| ("Team", team.id.as_str(), team.name.as_str()))
         }
-        (None, Some(id)) => {
-            automations::find(tx, id, wanted).map(|own| ("Automation", own.id.as_str(), own.name.as_str()))
-        }
+        (None, Some(id)) => automations::find(tx, id, wanted)
+            .map(|automation| ("Automation", automation.id.as_str(), automation.name.as_str())),
         (None, None) if wanted == Access::Manage && !tx.actor.admin => {
             Err(Code::Forbidden.because("Only an admin may pause or resume everything."))
         }
@@ -65,46 +65,42 @@ fn view(tx: &Transaction<'_>, pause: &Pause) -> Result<PauseView, Problem> {
     })
 }
 
-/// Those that concern the reader, widest first.
-pub(super) fn concerning(tx: &Transaction<'_>) -> Vec<PauseView> {
-    let mut own: Vec<_> = tx.catalog.pauses.values().filter_map(|pause| view(tx, pause).ok()).collect();
-    own.sort_by_key(|pause| (pause.scope.automation_id.is_some(), pause.scope.team_id.is_some()));
-    own
+/// The pauses that the reader may see, widest first.
+pub(super) fn visible_pauses(tx: &Transaction<'_>) -> Vec<PauseView> {
+    let mut pauses: Vec<_> = tx.catalog.pauses.values().filter_map(|pause| view(tx, pause).ok()).collect();
+    pauses.sort_by_key(|pause| (pause.scope.automation_id.is_some(), pause.scope.team_id.is_some()));
+    pauses
 }
 
-pub async fn list(caller: &Caller) -> Result<Vec<PauseView>, Problem> {
-    caller.read(|tx| Ok(concerning(tx))).await
+pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<PauseView>> {
+    caller.read(|tx| Ok(visible_pauses(tx)))
 }
 
-/// Pausing what is paused changes nothing.
-pub async fn pause(caller: &Caller, scope: PauseScope) -> Result<PauseView, Problem> {
-    caller
-        .write(move |tx| {
-            let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
-            if let Some(pause) = tx.catalog.pauses.get(key) {
-                return view(tx, pause);
-            }
-            let pause =
-                Pause { scope: key.to_owned(), paused_by: tx.actor.name().to_owned(), created_at: tx.now };
-            pause.save(tx.conn)?;
-            tx.audit("pause", subject, (), ())?;
-            view(tx, &pause)
-        })
-        .await
+/// Pauses a scope. Pausing it again changes nothing.
+pub fn pause(caller: &Caller, scope: PauseScope) -> TransactionFuture<'_, PauseView> {
+    caller.configure(move |tx| {
+        let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
+        if let Some(pause) = tx.catalog.pauses.get(key) {
+            return view(tx, pause);
+        }
+        let pause =
+            Pause { scope: key.to_owned(), paused_by: tx.actor.name().to_owned(), created_at: tx.now };
+        pause.save(tx.conn)?;
+        tx.audit("pause", subject, (), ())?;
+        view(tx, &pause)
+    })
 }
 
 /// Ends this scope's own pause, if it has one. A wider or narrower one stays.
-pub async fn resume(caller: &Caller, scope: PauseScope) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
-            if lift(tx, key)? { tx.audit("resume", subject, (), ()) } else { Ok(()) }
-        })
-        .await
+pub fn resume(caller: &Caller, scope: PauseScope) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
+        if remove(tx, key)? { tx.audit("resume", subject, (), ()) } else { Ok(()) }
+    })
 }
 
-/// Says whether there was a pause under this key.
-pub(super) fn lift(tx: &mut Transaction<'_>, key: &str) -> Result<bool, Problem> {
+/// Ends the pause under this key, and returns whether there was one.
+pub(super) fn remove(tx: &mut Transaction<'_>, key: &str) -> Result<bool, Problem> {
     let Some(pause) = tx.catalog.pauses.get(key) else { return Ok(false) };
     pause.delete(tx.conn)?;
     queue::unpark_all(tx.conn)?;

@@ -27,14 +27,15 @@ const STEP: (usize, i64) = (50, 1000);
 /// A preview holds up other decisions while it is worked out, so it covers no more than this.
 const PREVIEW: (usize, i64) = (300, 10_000);
 
+/// A request for one step of replaying an automation's deliveries.
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct BulkReplay {
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
-    /// Only those that the automation last gave this outcome.
+    /// Replays only deliveries that the automation last gave this outcome.
     pub outcome: Option<Outcome>,
-    /// Only those that last got no further than this.
+    /// Replays only deliveries that last got no further than this.
     pub result: Option<Fate>,
     /// The `next` of the step before.
     pub cursor: Option<DeliveryId>,
@@ -43,7 +44,7 @@ pub struct BulkReplay {
     pub preview: bool,
 }
 
-/// What an automation made of one event this time.
+/// What an automation made of one replayed event.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Replayed {
@@ -57,17 +58,18 @@ pub struct Replayed {
     pub run_id: Option<RunId>,
 }
 
+/// The result of one step of a bulk replay.
 #[derive(Debug, Default, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "ReplayStep")]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
-    /// Of the new decisions.
+    /// How many of the new decisions have each outcome.
     pub counts: BTreeMap<Outcome, i64>,
     pub items: Vec<Replayed>,
     /// How many deliveries it looked at, and how many are left.
     pub examined: i64,
     pub remaining: i64,
-    /// Those it could not replay, such as for want of their bodies.
+    /// How many it could not replay, for example because their bodies are gone.
     pub unusable: i64,
     pub next: Option<DeliveryId>,
 }
@@ -108,7 +110,7 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<Replayed>, Probl
         let place = Place::of_delivery(tx.catalog, &logged.delivery).ok_or_else(|| {
             Code::NotRetryable.because("No automation listens where this arrived. Make one, then replay it.")
         })?;
-        let mut listeners = place.listeners(tx.catalog)?.into_iter().filter(|own| own.enabled);
+        let mut listeners = place.listeners(tx.catalog)?.into_iter().filter(|automation| automation.enabled);
         listeners.try_for_each(|automation| automations::check_gate(tx, automation))?;
         Ok(Replay { logged: Arc::new(logged), place, only: None })
     });
@@ -118,25 +120,21 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<Replayed>, Probl
         items.extend(replayed(&replay, receipt?, true));
     }
     let after = json!({ "outcomes": Vec::from_iter(items.iter().filter_map(|item| item.outcome)) });
-    caller
-        .act(move |tx| {
-            let delivery = &replay.logged.delivery;
-            tx.audit("replay", ("Delivery", delivery.id.as_str(), &delivery.summary), (), after)
-        })
-        .await?;
+    let delivery = &replay.logged.delivery;
+    caller.audit("replay", ("Delivery", delivery.id.as_str(), &delivery.summary), after).await?;
     Ok(items)
 }
 
 impl BulkReplay {
-    /// Going by the trace alone, which saves unpacking most bodies.
+    /// Whether the delivery may be wanted, judged by its trace alone, which saves unpacking most bodies.
     fn may_want(&self, automation: &Automation, logged: &Logged) -> bool {
         let trace = logged.delivery.trace.iter();
-        let own: Vec<&Entry> =
+        let entries: Vec<&Entry> =
             trace.filter(|entry| entry.automation_id.as_ref() == Some(&automation.id)).collect();
         let is_open = |(index, entry): (usize, &&Entry)| {
-            let is_latest = !own[index + 1..].iter().any(|later| later.is_about_the_same(entry));
+            let is_latest = !entries[index + 1..].iter().any(|later| later.is_about_the_same(entry));
             let outcome = entry.outcome.filter(|_| entry.result == Fate::Decided);
-            // What gave way to a newer one, or was thrown away, starts only if it is asked for by name.
+            // An event that was superseded or discarded is replayed only if the request asks for that outcome.
             let is_asked_for = match self.outcome {
                 Some(asked) => outcome == Some(asked),
                 None => !matches!(outcome, Some(Outcome::Superseded | Outcome::Discarded)),
@@ -147,13 +145,13 @@ impl BulkReplay {
                 && is_asked_for
                 && self.result.is_none_or(|asked| asked == entry.result)
         };
-        let was_unheard = own.is_empty()
+        let was_unheard = entries.is_empty()
             && self.outcome.is_none()
             && self.result.is_none_or(|asked| asked == Fate::Ignored);
-        logged.events.is_some() && (was_unheard || own.iter().enumerate().any(is_open))
+        logged.events.is_some() && (was_unheard || entries.iter().enumerate().any(is_open))
     }
 
-    /// The next deliveries that the automation now selects.
+    /// Finds the next deliveries that the automation now selects.
     fn gather(
         &self,
         tx: &mut Transaction<'_>,
@@ -195,7 +193,7 @@ impl BulkReplay {
     }
 }
 
-/// One step, oldest first.
+/// Runs one step of a bulk replay, oldest delivery first.
 pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Result<Step, Problem> {
     let is_real = !asked.preview;
     let gathered = caller.read(move |tx| {
@@ -218,7 +216,7 @@ pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Resul
         .for_each(|outcome| *step.counts.entry(outcome).or_default() += 1);
     if is_real && !step.counts.is_empty() {
         let after = json!({ "decided": step.counts });
-        caller.act(move |tx| tx.audit("replay", ("Automation", id.as_str(), &name), (), after)).await?;
+        caller.audit("replay", ("Automation", id.as_str(), &name), after).await?;
     }
     Ok(step)
 }

@@ -7,15 +7,16 @@ use super::automations::{self, AutomationDraft, AutomationView, WhenDraft};
 use super::{Caller, Transaction};
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId};
 use crate::domain::invalid::read;
+use crate::domain::json::{field_names, take_members};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::schedule::Filters;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Automation, Owner};
 
-pub(super) const FILTER_KEYS: [&str; 5] = ["mode", "cron", "timezone", "runAt", "catchUp"];
 const MAX_PREVIEWED: usize = 100;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -23,17 +24,17 @@ const MAX_PREVIEWED: usize = 100;
 pub struct ScheduleView {
     #[serde(flatten)]
     pub automation: AutomationView,
-    /// Of its first schedule.
+    /// The filters of its first schedule.
     #[serde(flatten)]
     pub schedule: Filters,
-    /// Of any of its schedules. `None` while it is off.
+    /// The next slot of any of its schedules. `None` while it is off.
     pub next_run_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ScheduleQuery {
-    /// Those that belong to the repository or act on it.
+    /// Lists the schedules that belong to the repository or act on it.
     pub connection_id: Option<ConnectionId>,
     pub team_id: Option<TeamId>,
 }
@@ -43,51 +44,48 @@ fn schedules(whens: &[When]) -> impl Iterator<Item = &Filters> {
 }
 
 fn view(automation: AutomationView) -> Result<ScheduleView, Problem> {
-    let own = automation.polls.iter().filter(|poll| poll.source == SourceKind::Schedule);
+    let polls = automation.polls.iter().filter(|poll| poll.source == SourceKind::Schedule);
     let schedule =
         schedules(&automation.definition.when).next().ok_or_else(|| Problem::not_found("schedule"))?;
     Ok(ScheduleView {
-        next_run_at: own.filter_map(|poll| poll.next_at).min(),
+        next_run_at: polls.filter_map(|poll| poll.next_at).min(),
         schedule: schedule.clone(),
         automation,
     })
 }
 
-pub async fn list(
+pub fn list(
     caller: &Caller,
     query: ScheduleQuery,
     window: Window,
-) -> Result<Page<ScheduleView>, Problem> {
-    caller
-        .read(move |tx| {
-            let catalog = tx.catalog;
-            let wanted = |own: &&Automation| {
-                let repository = own.connection_id.as_ref().or(own.target_connection_id.as_ref());
-                let team = catalog.team_of(&own.owner()).map(|team| &team.id);
-                schedules(own.whens()).next().is_some()
-                    && tx.access(&own.owner()) != Access::None
-                    && query.connection_id.as_ref().is_none_or(|id| repository == Some(id))
-                    && query.team_id.as_ref().is_none_or(|id| team == Some(id))
-            };
-            let page = window.page(catalog.automations.values().rev().filter(wanted), |own| own.id.as_str());
-            let items = page.items.iter().map(|own| view(automations::view(tx, own)?));
-            Ok(Page { items: items.collect::<Result<_, _>>()?, next: page.next })
-        })
-        .await
+) -> TransactionFuture<'_, Page<ScheduleView>> {
+    caller.read(move |tx| {
+        let catalog = tx.catalog;
+        let wanted = |automation: &&Automation| {
+            let repository = automation.connection_id.as_ref().or(automation.target_connection_id.as_ref());
+            let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
+            schedules(automation.whens()).next().is_some()
+                && tx.access(&automation.owner()) != Access::None
+                && query.connection_id.as_ref().is_none_or(|id| repository == Some(id))
+                && query.team_id.as_ref().is_none_or(|id| team == Some(id))
+        };
+        let page = window
+            .page(catalog.automations.values().rev().filter(wanted), |automation| automation.id.as_str());
+        page.try_map(|automation| view(automations::view(tx, automation)?))
+    })
 }
 
 pub async fn get(caller: &Caller, id: AutomationId) -> Result<ScheduleView, Problem> {
     view(automations::get(caller, id).await?)
 }
 
-/// Parts what was sent into the schedule's members and the automation's.
+/// Splits a request into the schedule's members and the automation's.
 fn split(mut typed: Map<String, Value>) -> Result<(Map<String, Value>, AutomationDraft), Problem> {
     if let Some(key) = ["source", "filters", "when"].into_iter().find(|key| typed.contains_key(*key)) {
-        return Err(
-            Code::InvalidRequest.at(key, format!("is not taken here; give {}", FILTER_KEYS.join(", ")))
-        );
+        return Err(Code::InvalidRequest
+            .at(key, format!("is not taken here; give {}", field_names::<Filters>().join(", "))));
     }
-    let filters = FILTER_KEYS.iter().filter_map(|key| typed.shift_remove_entry(*key)).collect();
+    let filters = take_members::<Filters>(&mut typed);
     Ok((filters, read(&typed.into())?))
 }
 
@@ -111,7 +109,8 @@ fn sharing_team(tx: &Transaction<'_>, repository: &ConnectionId) -> Result<Optio
     }
 }
 
-/// With a team, or for the lead of a team it is shared with, a repository is acted on and not the owner.
+/// Creates a schedule. If a team is given, or the caller leads a team that the repository is shared with, that team
+/// owns the schedule and it acts on the repository.
 pub async fn create(caller: &Caller, typed: Map<String, Value>) -> Result<ScheduleView, Problem> {
     let (filters, mut draft) = split(typed)?;
     draft.when = Some(vec![accept(filters)?]);
@@ -130,14 +129,14 @@ pub async fn update(
     typed: Map<String, Value>,
 ) -> Result<ScheduleView, Problem> {
     let (changes, mut draft) = split(typed)?;
-    let updated = caller.write(move |tx| {
+    let updated = caller.configure(move |tx| {
         let automation = automations::find(tx, &id, Access::Manage)?;
         match schedules(automation.whens()).count() {
             0 => return Err(Problem::not_found("schedule")),
             _ if changes.is_empty() => {}
             1 => {
                 let changed = |when: &When| match when {
-                    When::Schedule(filters) => accept(overlaid(filters, &changes)?),
+                    When::Schedule(filters) => accept(merged_filters(filters, &changes)?),
                     _ => Ok(WhenDraft { source: when.source(), filters: when.filters() }),
                 };
                 draft.when = Some(automation.whens().iter().map(changed).collect::<Result<_, _>>()?);
@@ -153,8 +152,8 @@ pub async fn update(
     get(caller, updated.await?.id).await
 }
 
-/// A new pattern or instant replaces whichever of the two was saved.
-fn overlaid(saved: &Filters, changes: &Map<String, Value>) -> Result<Map<String, Value>, Problem> {
+/// Applies changes to saved filters. A new `cron` or `runAt` replaces whichever of the two was saved.
+fn merged_filters(saved: &Filters, changes: &Map<String, Value>) -> Result<Map<String, Value>, Problem> {
     let mut kept = saved.clone();
     if ["cron", "runAt"].iter().any(|key| changes.get(*key).is_some_and(|value| !value.is_null())) {
         (kept.mode, kept.cron, kept.run_at) = (None, None, None);
@@ -168,6 +167,7 @@ pub async fn delete(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
     automations::delete(caller, get(caller, id).await?.automation.id).await
 }
 
+/// A request for the next slots of a cron pattern.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PreviewQuery {
@@ -177,6 +177,7 @@ pub struct PreviewQuery {
     count: Option<usize>,
 }
 
+/// The next slots of a cron pattern, and the pattern in words.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "SchedulePreview")]
 pub struct Preview {

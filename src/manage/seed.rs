@@ -34,7 +34,8 @@ const BUILT_INS: [&str; 8] = [
     include_str!("built_in/approve-and-run.json"),
 ];
 
-/// Once stored, these are ordinary global templates, which a later release does not touch.
+/// A template that ships with the server. Once stored it is an ordinary global template, which later releases leave
+/// alone.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct BuiltIn {
@@ -52,7 +53,9 @@ pub fn default_template() -> Result<TemplateId, Problem> {
 
 fn shipped(id: &str) -> Option<BuiltIn> {
     let named = BUILT_INS.iter().filter(|json| json.contains(id));
-    named.filter_map(|json| serde_json::from_str(json).ok()).find(|own: &BuiltIn| own.id.as_str() == id)
+    named
+        .filter_map(|json| serde_json::from_str(json).ok())
+        .find(|built_in: &BuiltIn| built_in.id.as_str() == id)
 }
 
 pub(super) fn is_built_in(id: &str) -> bool {
@@ -61,23 +64,25 @@ pub(super) fn is_built_in(id: &str) -> bool {
 
 /// Whether the template is a built-in one, and just what a new database would have.
 pub(super) fn is_as_shipped(catalog: &Catalog, id: &str) -> bool {
-    let Some(own) = shipped(id) else { return false };
-    let (Ok(template), Ok(version), Ok(steps)) =
-        (catalog.template(&own.id), catalog.active_version(&own.id), Steps::accept(&own.steps))
-    else {
+    let Some(built_in) = shipped(id) else { return false };
+    let (Ok(template), Ok(version), Ok(steps)) = (
+        catalog.template(&built_in.id),
+        catalog.active_version(&built_in.id),
+        Steps::accept(&built_in.steps),
+    ) else {
         return false;
     };
     json!([template.active, template.name, template.description, version.input_schema, version.steps])
-        == json!([true, own.name, own.description, own.input_schema, steps])
+        == json!([true, built_in.name, built_in.description, built_in.input_schema, steps])
 }
 
 pub async fn seed(app_state: &AppState) -> Result<(), Problem> {
     let built_ins: Result<Vec<BuiltIn>, _> = BUILT_INS.into_iter().map(serde_json::from_str).collect();
     let built_ins = built_ins.map_err(|error| Code::Internal.because(error.to_string()))?;
     let (now, catalog) = (app_state.clock.now(), app_state.store.catalog(Duration::ZERO).await?);
-    // Any change makes every server load its catalog again.
+    // Nothing is written needlessly, since any write makes every server load its catalog again.
     if !catalog.organizations.is_empty()
-        && built_ins.iter().all(|own| catalog.templates.contains_key(&own.id))
+        && built_ins.iter().all(|built_in| catalog.templates.contains_key(&built_in.id))
     {
         return Ok(());
     }

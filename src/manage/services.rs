@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, Transaction, given, require_unique, required};
+use super::{Caller, Transaction, present, require_unique, required};
 use crate::domain::ids::{ServiceId, TeamId, WorkspaceId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
-use crate::store::Json;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Service, Workspace};
+use crate::store::{Json, TransactionFuture};
 
 const DEFAULT_NAME: &str = "default";
 
@@ -33,8 +33,10 @@ pub struct ServiceView {
 pub struct ServiceDraft {
     pub name: Option<String>,
     pub team_id: Option<TeamId>,
+    /// The workspaces that its triggers may use.
     pub allowed_workspaces: Option<Vec<String>>,
-    #[serde(default, deserialize_with = "given")]
+    /// Its quota of unfinished runs.
+    #[serde(default, deserialize_with = "present")]
     pub max_concurrent_jobs: Option<Option<i32>>,
 }
 
@@ -55,14 +57,10 @@ pub struct NewWorkspace {
 fn view(tx: &Transaction<'_>, service: &Service) -> ServiceView {
     let Service { id, team_id, name, allowed_workspaces, max_concurrent_jobs, is_default, created_at } =
         service.clone();
+    let triggers = tx.catalog.automations.values().filter(|row| row.service_id.as_ref() == Some(&id)).count();
     ServiceView {
-        team_name: tx.catalog.teams.get(&team_id).map(|team| team.name.clone()).unwrap_or_default(),
-        triggers: tx
-            .catalog
-            .automations
-            .values()
-            .filter(|automation| automation.service_id.as_ref() == Some(&id))
-            .count(),
+        team_name: tx.team_name(Some(&team_id)).unwrap_or_default(),
+        triggers,
         allowed_workspaces: allowed_workspaces.0,
         id,
         name,
@@ -80,8 +78,8 @@ pub(super) fn find<'a>(tx: &Transaction<'a>, id: &ServiceId, wanted: Access) -> 
 }
 
 /// The service a team's triggers use when none is chosen. It is made when first needed, and is granted nothing.
-pub async fn default_of(caller: &Caller, team: TeamId) -> Result<ServiceId, Problem> {
-    caller.write(move |tx| Ok(default_in(tx, &team)?.id)).await
+pub fn default_of(caller: &Caller, team: TeamId) -> TransactionFuture<'_, ServiceId> {
+    caller.configure(move |tx| Ok(default_in(tx, &team)?.id))
 }
 
 pub(super) fn default_in(tx: &mut Transaction<'_>, team: &TeamId) -> Result<Service, Problem> {
@@ -98,7 +96,7 @@ pub(super) fn default_in(tx: &mut Transaction<'_>, team: &TeamId) -> Result<Serv
 }
 
 pub(super) fn blank(tx: &Transaction<'_>, team_id: TeamId, name: String) -> Service {
-    let (id, allowed_workspaces) = (ServiceId::new(tx.now), Json(Vec::new()));
+    let (id, allowed_workspaces, created_at) = (ServiceId::new(tx.now), Json(Vec::new()), tx.now);
     Service {
         id,
         team_id,
@@ -106,44 +104,38 @@ pub(super) fn blank(tx: &Transaction<'_>, team_id: TeamId, name: String) -> Serv
         allowed_workspaces,
         max_concurrent_jobs: None,
         is_default: false,
-        created_at: tx.now,
+        created_at,
     }
 }
 
-pub async fn list(caller: &Caller, window: Window) -> Result<Page<ServiceView>, Problem> {
-    caller
-        .read(move |tx| {
-            let readable = tx.catalog.services.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
-            Ok(window.page(readable, |service| service.id.as_str()).map(|service| view(tx, service)))
-        })
-        .await
+pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<ServiceView>> {
+    caller.read(move |tx| {
+        let readable = tx.catalog.services.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
+        Ok(window.page(readable, |service| service.id.as_str()).map(|service| view(tx, service)))
+    })
 }
 
-pub async fn get(caller: &Caller, id: ServiceId) -> Result<ServiceView, Problem> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?))).await
+pub fn get(caller: &Caller, id: ServiceId) -> TransactionFuture<'_, ServiceView> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
-pub async fn create(caller: &Caller, draft: ServiceDraft) -> Result<ServiceView, Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            let team = tx.catalog.team(&required("teamId", draft.team_id.clone())?)?;
-            save(tx, blank(tx, team.id.clone(), required("name", draft.name.clone())?), draft)
-        })
-        .await
+pub fn create(caller: &Caller, draft: ServiceDraft) -> TransactionFuture<'_, ServiceView> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        let team = tx.catalog.team(&required("teamId", draft.team_id.clone())?)?;
+        save(tx, blank(tx, team.id.clone(), required("name", draft.name.clone())?), draft)
+    })
 }
 
-pub async fn update(caller: &Caller, id: ServiceId, draft: ServiceDraft) -> Result<ServiceView, Problem> {
-    caller
-        .write(move |tx| {
-            let service = find(tx, &id, Access::Read)?;
-            tx.actor.require_admin()?;
-            if draft.team_id.as_ref().is_some_and(|team| *team != service.team_id) {
-                return Err(Code::InvalidRequest.at("teamId", "cannot change once the service is made"));
-            }
-            save(tx, service.clone(), draft)
-        })
-        .await
+pub fn update(caller: &Caller, id: ServiceId, draft: ServiceDraft) -> TransactionFuture<'_, ServiceView> {
+    caller.configure(move |tx| {
+        let service = find(tx, &id, Access::Read)?;
+        tx.actor.require_admin()?;
+        if draft.team_id.as_ref().is_some_and(|team| *team != service.team_id) {
+            return Err(Code::InvalidRequest.at("teamId", "cannot change once the service is made"));
+        }
+        save(tx, service.clone(), draft)
+    })
 }
 
 pub(super) fn save(
@@ -162,62 +154,51 @@ pub(super) fn save(
     }
     if let Some(mut names) = draft.allowed_workspaces {
         text::tidy_list("allowedWorkspaces", &mut names)?;
-        let known =
-            |name: &String| match catalog
-                .workspaces
-                .values()
-                .find(|workspace| workspace.name.eq_ignore_ascii_case(name))
-            {
-                Some(workspace) => Ok(workspace.name.clone()),
-                None => Err(Code::InvalidRequest
-                    .at("allowedWorkspaces", format!("there is no workspace called {name}"))),
+        let known = |name: &String| {
+            let found =
+                catalog.workspaces.values().find(|workspace| workspace.name.eq_ignore_ascii_case(name));
+            let unknown = || {
+                Code::InvalidRequest.at("allowedWorkspaces", format!("there is no workspace called {name}"))
             };
+            found.map(|workspace| workspace.name.clone()).ok_or_else(unknown)
+        };
         service.allowed_workspaces = Json(names.iter().map(known).collect::<Result<_, _>>()?);
     }
     service.save(tx.conn)?;
     let (before, after) =
         (catalog.services.get(&service.id).map(|before| view(tx, before)), view(tx, &service));
-    tx.audit(
-        if before.is_some() { "update" } else { "create" },
-        ("Service", service.id.as_str(), &service.name),
-        before,
-        &after,
-    )?;
+    tx.audit_save(("Service", service.id.as_str(), &service.name), before, &after)?;
     Ok(after)
 }
 
-pub async fn delete(caller: &Caller, id: ServiceId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let service = find(tx, &id, Access::Read)?;
-            tx.actor.require_admin()?;
-            let before = view(tx, service);
-            if before.triggers > 0 {
-                return Err(Code::Conflict.because("The service still has triggers. Delete them first."));
-            }
-            service.delete(tx.conn)?;
-            tx.audit("delete", ("Service", id.as_str(), &service.name), before, ())
-        })
-        .await
+pub fn delete(caller: &Caller, id: ServiceId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let service = find(tx, &id, Access::Read)?;
+        tx.actor.require_admin()?;
+        let before = view(tx, service);
+        if before.triggers > 0 {
+            return Err(Code::Conflict.because("The service still has triggers. Delete them first."));
+        }
+        service.delete(tx.conn)?;
+        tx.audit("delete", ("Service", id.as_str(), &service.name), before, ())
+    })
 }
 
 fn workspace_view(workspace: &Workspace) -> WorkspaceView {
     WorkspaceView { id: workspace.id.clone(), name: workspace.name.clone(), created_at: workspace.created_at }
 }
 
-pub async fn list_workspaces(caller: &Caller, window: Window) -> Result<Page<WorkspaceView>, Problem> {
-    caller
-        .read(move |tx| {
-            tx.actor.require_admin()?;
-            Ok(window
-                .page(tx.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str())
-                .map(workspace_view))
-        })
-        .await
+pub fn list_workspaces(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<WorkspaceView>> {
+    caller.read(move |tx| {
+        tx.actor.require_admin()?;
+        Ok(window
+            .page(tx.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str())
+            .map(workspace_view))
+    })
 }
 
-pub async fn create_workspace(caller: &Caller, new: NewWorkspace) -> Result<WorkspaceView, Problem> {
-    caller.write(move |tx| add_workspace(tx, &new.name)).await
+pub fn create_workspace(caller: &Caller, new: NewWorkspace) -> TransactionFuture<'_, WorkspaceView> {
+    caller.configure(move |tx| add_workspace(tx, &new.name))
 }
 
 pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<WorkspaceView, Problem> {
@@ -230,24 +211,19 @@ pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<Work
     Ok(workspace_view(&workspace))
 }
 
-pub async fn delete_workspace(caller: &Caller, id: WorkspaceId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            tx.actor.require_admin()?;
-            let workspace = tx.catalog.workspace(&id)?;
-            if let Some(service) = tx
-                .catalog
-                .services
-                .values()
-                .find(|service| service.allowed_workspaces.contains(&workspace.name))
-            {
-                return Err(Code::Conflict.because(format!(
-                    "The service {} is allowed this workspace. Take it off that list first.",
-                    service.name
-                )));
-            }
-            workspace.delete(tx.conn)?;
-            tx.audit("delete", ("Workspace", id.as_str(), &workspace.name), (), ())
-        })
-        .await
+pub fn delete_workspace(caller: &Caller, id: WorkspaceId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        tx.actor.require_admin()?;
+        let workspace = tx.catalog.workspace(&id)?;
+        if let Some(service) =
+            tx.catalog.services.values().find(|service| service.allowed_workspaces.contains(&workspace.name))
+        {
+            return Err(Code::Conflict.because(format!(
+                "The service {} is allowed this workspace. Take it off that list first.",
+                service.name
+            )));
+        }
+        workspace.delete(tx.conn)?;
+        tx.audit("delete", ("Workspace", id.as_str(), &workspace.name), (), ())
+    })
 }

@@ -1,20 +1,20 @@
-//! Setting values, and the view of what holds for a team.
+//! Changing settings, and reading the values that apply to a team or an organization.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Caller, Transaction, given, organizations, required, teams};
+use super::{Caller, Transaction, organizations, present, required, teams};
 use crate::domain::ids::{OrganizationId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::{Setting, Shape};
 use crate::domain::sources::SourceKind;
 use crate::policy::permissions::Access;
 use crate::policy::settings::{Origin, Settings};
-use crate::store::Json;
 use crate::store::ledger::polls;
 use crate::store::models::SettingValue;
+use crate::store::{Json, TransactionFuture};
 
-/// With neither id, the global scope.
+/// Where a setting applies: to a team, an organization or, with neither id, the whole server.
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct SettingScope {
@@ -22,10 +22,11 @@ pub struct SettingScope {
     pub organization_id: Option<OrganizationId>,
 }
 
+/// A request to set a setting in one scope.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct SettingDraft {
-    #[serde(default, deserialize_with = "given")]
+    #[serde(default, deserialize_with = "present")]
     pub value: Option<Value>,
     pub team_id: Option<TeamId>,
     pub organization_id: Option<OrganizationId>,
@@ -36,13 +37,13 @@ pub struct SettingDraft {
 pub struct SettingView {
     pub key: Setting,
     pub value: Value,
-    /// Where the value that holds was set.
+    /// The scope in which this value was set.
     pub origin: Origin,
     pub default: Value,
     pub description: &'static str,
 }
 
-/// What holds in a scope, its key in storage, and its name.
+/// Returns the settings that apply in a scope, the scope's key in storage, and its name.
 fn resolve<'a>(
     tx: &Transaction<'a>,
     scope: &SettingScope,
@@ -67,24 +68,22 @@ fn resolve<'a>(
     }
 }
 
-/// Members may see what holds for their team; only admins see the global scope.
-pub async fn effective(caller: &Caller, scope: SettingScope) -> Result<Vec<SettingView>, Problem> {
-    caller
-        .read(move |tx| {
-            let (settings, ..) = resolve(tx, &scope)?;
-            let view = |&key: &Setting| {
-                let (value, origin) = settings.resolve(key);
-                SettingView {
-                    key,
-                    value: value.into_owned(),
-                    origin,
-                    default: key.default_value(),
-                    description: key.definition().help,
-                }
-            };
-            Ok(Setting::ALL.iter().map(view).collect())
-        })
-        .await
+/// Lists the values that apply in a scope. Members may see their team's, and only admins see the global ones.
+pub fn effective(caller: &Caller, scope: SettingScope) -> TransactionFuture<'_, Vec<SettingView>> {
+    caller.read(move |tx| {
+        let (settings, ..) = resolve(tx, &scope)?;
+        let view = |&key: &Setting| {
+            let (value, origin) = settings.resolve(key);
+            SettingView {
+                key,
+                value: value.into_owned(),
+                origin,
+                default: key.default_value(),
+                description: key.definition().help,
+            }
+        };
+        Ok(Setting::ALL.iter().map(view).collect())
+    })
 }
 
 pub async fn get(caller: &Caller, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
@@ -100,7 +99,7 @@ pub async fn put(caller: &Caller, key: Setting, draft: SettingDraft) -> Result<S
     change(caller, key, scope, Some(required("value", draft.value)?)).await
 }
 
-/// Removes this scope's own value, so that the wider one holds again.
+/// Removes this scope's value, so that the wider scope's applies again.
 pub async fn reset(caller: &Caller, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
     change(caller, key, scope, None).await
 }
@@ -121,7 +120,7 @@ async fn change(
     value: Option<Value>,
 ) -> Result<SettingView, Problem> {
     let changed = scope.clone();
-    caller.write(move |tx| store(tx, key, &changed, value)).await?;
+    caller.configure(move |tx| store(tx, key, &changed, value)).await?;
     get(caller, key, scope).await
 }
 

@@ -10,16 +10,18 @@ use crate::domain::ids::AutomationId;
 use crate::domain::money::Usd;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
+use crate::store::TransactionFuture;
 use crate::store::ledger::spend;
 
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct SpendQuery {
-    /// In UTC, such as `2026-03`. Without one, this month.
+    /// A UTC month such as `2026-03`, by default this one.
     pub month: Option<String>,
     pub automation_id: Option<AutomationId>,
 }
 
+/// An amount of spend, with the part that is not yet settled.
 #[derive(Debug, Clone, Copy, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Sum {
@@ -48,6 +50,7 @@ pub struct AutomationSpend {
     pub sum: Sum,
 }
 
+/// One month's spend.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct SpendView {
     pub month: String,
@@ -55,53 +58,46 @@ pub struct SpendView {
     pub first_day: Timestamp,
     #[serde(flatten)]
     pub sum: Sum,
-    /// Those with a charge, in order.
+    /// The days that have a charge, in order.
     pub days: Vec<DaySpend>,
-    /// Dearest first.
+    /// The automations that have a charge, most expensive first.
     pub automations: Vec<AutomationSpend>,
-    /// Whole, whichever automation was asked about.
+    /// The totals of the reader's organizations, whichever automation was asked about.
     #[serde(skip)]
     pub organizations: Vec<OrganizationView>,
 }
 
-pub async fn of_month(caller: &Caller, query: SpendQuery) -> Result<SpendView, Problem> {
-    caller
-        .read(move |tx| {
-            let asked = query.month.unwrap_or_else(|| tx.now.month());
-            let first_day: Timestamp = format!("{}-01", asked.trim())
-                .parse()
-                .map_err(|_| Code::InvalidRequest.at("month", "must be a month such as 2026-03"))?;
-            let month = first_day.month();
-            let (catalog, mut total) = (tx.catalog, Sum::default());
-            let (mut days, mut automations) = (BTreeMap::new(), BTreeMap::new());
-            let charges = spend::charges_of(tx.conn, &tx.actor.visibility(catalog), &month)?;
-            for charge in charges
-                .iter()
-                .filter(|own| query.automation_id.as_ref().is_none_or(|id| *id == own.automation_id))
-            {
-                let current = catalog.automations.get(&charge.automation_id);
-                let automation =
-                    automations.entry(&charge.automation_id).or_insert_with(|| AutomationSpend {
-                        automation_id: current.map(|own| own.id.clone()),
-                        automation_name: current.map_or(&charge.automation_name, |own| &own.name).clone(),
-                        team_name: charge
-                            .team_id
-                            .as_ref()
-                            .and_then(|id| catalog.teams.get(id))
-                            .map(|team| team.name.clone()),
-                        monthly_budget_usd: current.and_then(|own| own.limits.monthly_budget_usd),
-                        sum: Sum::default(),
-                    });
-                for sum in [&mut total, days.entry(charge.day.clone()).or_default(), &mut automation.sum] {
-                    (sum.spent_usd, sum.unsettled_usd) =
-                        (sum.spent_usd + charge.amount, sum.unsettled_usd + charge.unsettled);
-                }
+pub fn of_month(caller: &Caller, query: SpendQuery) -> TransactionFuture<'_, SpendView> {
+    caller.read(move |tx| {
+        let asked = query.month.unwrap_or_else(|| tx.now.month());
+        let first_day: Timestamp = format!("{}-01", asked.trim())
+            .parse()
+            .map_err(|_| Code::InvalidRequest.at("month", "must be a month such as 2026-03"))?;
+        let month = first_day.month();
+        let (catalog, mut total) = (tx.catalog, Sum::default());
+        let (mut days, mut automations) = (BTreeMap::new(), BTreeMap::new());
+        let charges = spend::charges_of(tx.conn, &tx.actor.visibility(catalog), &month)?;
+        for charge in charges
+            .iter()
+            .filter(|charge| query.automation_id.as_ref().is_none_or(|id| *id == charge.automation_id))
+        {
+            let current = catalog.automations.get(&charge.automation_id);
+            let automation = automations.entry(&charge.automation_id).or_insert_with(|| AutomationSpend {
+                automation_id: current.map(|current| current.id.clone()),
+                automation_name: current.map_or(&charge.automation_name, |current| &current.name).clone(),
+                team_name: tx.team_name(charge.team_id.as_ref()),
+                monthly_budget_usd: current.and_then(|current| current.limits.monthly_budget_usd),
+                sum: Sum::default(),
+            });
+            for sum in [&mut total, days.entry(charge.day.clone()).or_default(), &mut automation.sum] {
+                (sum.spent_usd, sum.unsettled_usd) =
+                    (sum.spent_usd + charge.amount, sum.unsettled_usd + charge.unsettled);
             }
-            let mut automations: Vec<_> = automations.into_values().collect();
-            automations.sort_by_key(|automation| std::cmp::Reverse(automation.sum.spent_usd));
-            let days = days.into_iter().map(|(day, sum)| DaySpend { day, sum }).collect();
-            let organizations = organizations::in_month(tx, first_day)?;
-            Ok(SpendView { month, first_day, sum: total, days, automations, organizations })
-        })
-        .await
+        }
+        let mut automations: Vec<_> = automations.into_values().collect();
+        automations.sort_by_key(|automation| std::cmp::Reverse(automation.sum.spent_usd));
+        let days = days.into_iter().map(|(day, sum)| DaySpend { day, sum }).collect();
+        let organizations = organizations::in_month(tx, first_day)?;
+        Ok(SpendView { month, first_day, sum: total, days, automations, organizations })
+    })
 }

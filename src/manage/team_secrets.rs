@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Caller, Transaction, teams};
+use super::{Caller, Transaction, require_room, teams};
 use crate::domain::callback::address;
 use crate::domain::commands::check_variable;
 use crate::domain::ids::{SecretId, TeamId};
@@ -11,6 +11,7 @@ use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::models::TeamSecret;
 
 const MAX_SECRETS: usize = 200;
@@ -43,13 +44,13 @@ fn of_team<'a>(tx: &Transaction<'a>, team: &TeamId, wanted: Access) -> Result<Ve
     Ok(Grants { catalog: tx.catalog, team: Some(teams::find(tx, team, wanted)?) }.secrets().collect())
 }
 
-pub async fn list(caller: &Caller, team: TeamId) -> Result<Vec<SecretView>, Problem> {
-    caller.read(move |tx| Ok(of_team(tx, &team, Access::Read)?.into_iter().rev().map(view).collect())).await
+pub fn list(caller: &Caller, team: TeamId) -> TransactionFuture<'_, Vec<SecretView>> {
+    caller.read(move |tx| Ok(of_team(tx, &team, Access::Read)?.into_iter().rev().map(view).collect()))
 }
 
-/// Replaces the secret of that name, if there is one.
-pub async fn put(caller: &Caller, team: TeamId, draft: SecretDraft) -> Result<SecretView, Problem> {
-    caller.write(move |tx| store(tx, team, draft)).await
+/// Saves a secret, replacing the one of that name if there is one.
+pub fn put(caller: &Caller, team: TeamId, draft: SecretDraft) -> TransactionFuture<'_, SecretView> {
+    caller.configure(move |tx| store(tx, team, draft))
 }
 
 pub(super) fn store(
@@ -57,7 +58,7 @@ pub(super) fn store(
     team: TeamId,
     draft: SecretDraft,
 ) -> Result<SecretView, Problem> {
-    let (own, name, value) =
+    let (secrets, name, value) =
         (of_team(tx, &team, Access::Manage)?, draft.name.trim(), draft.value.expose().trim());
     check_variable("name", name)?;
     let origin = address("origin", &draft.origin)?.origin().ascii_serialization();
@@ -65,10 +66,9 @@ pub(super) fn store(
         return Err(Code::InvalidRequest
             .at("value", format!("must be {} to {} bytes", VALUE_BYTES.start(), VALUE_BYTES.end())));
     }
-    let before = own.iter().find(|secret| secret.name == name).map(|secret| view(secret));
-    if before.is_none() && own.len() >= MAX_SECRETS {
-        return Err(Code::Conflict.because(format!("A team may have {MAX_SECRETS} secrets.")));
-    }
+    let before = secrets.iter().find(|secret| secret.name == name).map(|secret| view(secret));
+    let others = secrets.iter().filter(|secret| secret.name != name);
+    require_room(others.count(), "A team", MAX_SECRETS, "secrets")?;
     let id = before.as_ref().map_or_else(|| SecretId::new(tx.now), |before| before.id.clone());
     let sealed = tx.app_state.vault.seal(id.as_str(), &Secret::new(value))?;
     let secret =
@@ -79,13 +79,11 @@ pub(super) fn store(
     Ok(view(&secret))
 }
 
-pub async fn delete(caller: &Caller, team: TeamId, id: SecretId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let secret = of_team(tx, &team, Access::Manage)?.into_iter().find(|secret| secret.id == id);
-            let secret = secret.ok_or_else(|| Problem::not_found("secret"))?;
-            secret.delete(tx.conn)?;
-            tx.audit("delete", ("Secret", id.as_str(), &secret.name), view(secret), ())
-        })
-        .await
+pub fn delete(caller: &Caller, team: TeamId, id: SecretId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let secret = of_team(tx, &team, Access::Manage)?.into_iter().find(|secret| secret.id == id);
+        let secret = secret.ok_or_else(|| Problem::not_found("secret"))?;
+        secret.delete(tx.conn)?;
+        tx.audit("delete", ("Secret", id.as_str(), &secret.name), view(secret), ())
+    })
 }

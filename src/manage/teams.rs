@@ -10,6 +10,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Membership, Team};
 
@@ -29,7 +30,7 @@ pub struct TeamView {
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MemberView {
-    /// The user's.
+    /// The same as `user_id`.
     pub id: UserId,
     pub user_id: UserId,
     pub email: Email,
@@ -44,7 +45,7 @@ pub struct TeamDraft {
     pub active: Option<bool>,
 }
 
-/// Leads cannot list users, so a member can be named by address too.
+/// A request to add a member. Leads cannot list users, so the member can be named by address too.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct NewMember {
@@ -68,16 +69,12 @@ fn view(tx: &Transaction<'_>, team: &Team) -> TeamView {
     let mut members: Vec<MemberView> =
         memberships.filter_map(|membership| member(tx, membership).ok()).collect();
     members.sort_by(|a, b| (a.role, a.email.as_str()).cmp(&(b.role, b.email.as_str())));
+    let organization = tx.catalog.organizations.get(&team.organization_id);
     TeamView {
         id: team.id.clone(),
         name: team.name.clone(),
         organization_id: team.organization_id.clone(),
-        organization_name: tx
-            .catalog
-            .organizations
-            .get(&team.organization_id)
-            .map(|own| own.name.clone())
-            .unwrap_or_default(),
+        organization_name: organization.map(|organization| organization.name.clone()).unwrap_or_default(),
         active: team.active,
         members,
         can_manage: tx.actor.team_access(&team.id) == Access::Manage,
@@ -90,35 +87,31 @@ pub(super) fn find<'a>(tx: &Transaction<'a>, id: &TeamId, wanted: Access) -> Res
     tx.catalog.team(id)
 }
 
-pub async fn list(caller: &Caller, window: Window) -> Result<Page<TeamView>, Problem> {
-    caller
-        .read(move |tx| {
-            let own =
-                tx.catalog.teams.values().rev().filter(|team| tx.actor.team_access(&team.id) != Access::None);
-            Ok(window.page(own, |team| team.id.as_str()).map(|team| view(tx, team)))
-        })
-        .await
+pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<TeamView>> {
+    caller.read(move |tx| {
+        let readable =
+            tx.catalog.teams.values().rev().filter(|team| tx.actor.team_access(&team.id) != Access::None);
+        Ok(window.page(readable, |team| team.id.as_str()).map(|team| view(tx, team)))
+    })
 }
 
-pub async fn get(caller: &Caller, id: TeamId) -> Result<TeamView, Problem> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?))).await
+pub fn get(caller: &Caller, id: TeamId) -> TransactionFuture<'_, TeamView> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
-pub async fn create(caller: &Caller, draft: TeamDraft) -> Result<TeamView, Problem> {
-    caller.write(move |tx| tx.actor.require_admin().and_then(|()| put(tx, None, draft))).await
+pub fn create(caller: &Caller, draft: TeamDraft) -> TransactionFuture<'_, TeamView> {
+    caller.configure(move |tx| tx.actor.require_admin().and_then(|()| put(tx, None, draft)))
 }
 
-/// A lead may rename; the organization and the switch are an admin's.
-pub async fn update(caller: &Caller, id: TeamId, draft: TeamDraft) -> Result<TeamView, Problem> {
-    caller
-        .write(move |tx| {
-            let team = find(tx, &id, Access::Manage)?;
-            if draft.organization_id.is_some() || draft.active.is_some() {
-                tx.actor.require_admin()?;
-            }
-            put(tx, Some(team), draft)
-        })
-        .await
+/// Updates a team. A lead may rename it, and only an admin may change `organizationId` or `active`.
+pub fn update(caller: &Caller, id: TeamId, draft: TeamDraft) -> TransactionFuture<'_, TeamView> {
+    caller.configure(move |tx| {
+        let team = find(tx, &id, Access::Manage)?;
+        if draft.organization_id.is_some() || draft.active.is_some() {
+            tx.actor.require_admin()?;
+        }
+        put(tx, Some(team), draft)
+    })
 }
 
 pub(super) fn put(
@@ -141,59 +134,39 @@ pub(super) fn put(
     team.organization_id = draft.organization_id.unwrap_or(team.organization_id);
     team.active = draft.active.unwrap_or(team.active);
     tx.catalog.organization(&team.organization_id)?;
-    let others = tx
-        .catalog
-        .teams
-        .values()
-        .filter(|other| other.id != team.id && other.organization_id == team.organization_id);
+    let is_sibling = |other: &&Team| other.id != team.id && other.organization_id == team.organization_id;
+    let others = tx.catalog.teams.values().filter(is_sibling);
     require_unique("team", &team.name, others.map(|other| &other.name))?;
     team.save(tx.conn)?;
     let after = view(tx, &team);
-    tx.audit(
-        if before.is_some() { "update" } else { "create" },
-        ("Team", team.id.as_str(), &team.name),
-        before,
-        &after,
-    )?;
+    tx.audit_save(("Team", team.id.as_str(), &team.name), before, &after)?;
     Ok(after)
 }
 
 /// Adds a member, or changes their role.
-pub async fn put_member(caller: &Caller, id: TeamId, new: NewMember) -> Result<MemberView, Problem> {
-    caller
-        .write(move |tx| {
-            let team = find(tx, &id, Access::Manage)?;
-            let user = match (new.user_id, new.email) {
-                (Some(user), None) => tx.catalog.user(&user)?,
-                (None, Some(email)) => users::with_email(tx.catalog, &email)?,
-                _ => return Err(Code::InvalidRequest.at("userId", "give either userId or email")),
-            };
-            let membership = Membership { team_id: id, user_id: user.id.clone(), role: new.role };
-            membership.save(tx.conn)?;
-            tx.audit(
-                "set member",
-                ("Team", team.id.as_str(), &team.name),
-                (),
-                json!({ "email": user.email, "role": new.role }),
-            )?;
-            member(tx, &membership)
-        })
-        .await
+pub fn put_member(caller: &Caller, id: TeamId, new: NewMember) -> TransactionFuture<'_, MemberView> {
+    caller.configure(move |tx| {
+        let team = find(tx, &id, Access::Manage)?;
+        let user = match (new.user_id, new.email) {
+            (Some(user), None) => tx.catalog.user(&user)?,
+            (None, Some(email)) => users::with_email(tx.catalog, &email)?,
+            _ => return Err(Code::InvalidRequest.at("userId", "give either userId or email")),
+        };
+        let membership = Membership { team_id: id, user_id: user.id.clone(), role: new.role };
+        membership.save(tx.conn)?;
+        let after = json!({ "email": user.email, "role": new.role });
+        tx.audit("set member", ("Team", team.id.as_str(), &team.name), (), after)?;
+        member(tx, &membership)
+    })
 }
 
-pub async fn remove_member(caller: &Caller, id: TeamId, user: UserId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let team = find(tx, &id, Access::Manage)?;
-            let membership = tx
-                .catalog
-                .memberships
-                .iter()
-                .find(|membership| membership.team_id == id && membership.user_id == user);
-            let membership = membership.ok_or_else(|| Problem::not_found("member"))?;
-            membership.delete(tx.conn)?;
-            let before = json!({ "email": tx.catalog.user(&user)?.email, "role": membership.role });
-            tx.audit("remove member", ("Team", id.as_str(), &team.name), before, ())
-        })
-        .await
+pub fn remove_member(caller: &Caller, id: TeamId, user: UserId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let team = find(tx, &id, Access::Manage)?;
+        let membership = tx.catalog.memberships.iter().find(|row| row.team_id == id && row.user_id == user);
+        let membership = membership.ok_or_else(|| Problem::not_found("member"))?;
+        membership.delete(tx.conn)?;
+        let before = json!({ "email": tx.catalog.user(&user)?.email, "role": membership.role });
+        tx.audit("remove member", ("Team", id.as_str(), &team.name), before, ())
+    })
 }

@@ -13,9 +13,11 @@ use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::{MAX_NAME_CHARS, clip};
 use crate::policy::permissions::Access;
 use crate::state::AppState;
+use crate::store::TransactionFuture;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, Endpoint, EndpointKind, Owner, Template};
 
+/// A request to require signed calls to a template's webhook, or to stop requiring them.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Requirement {
@@ -40,7 +42,7 @@ pub(super) fn managed<'a>(tx: &Transaction<'a>, template: &TemplateId) -> Result
 pub async fn generate(caller: &Caller, id: TemplateId) -> Result<EndpointView, Problem> {
     let token = Secret::generate("wh_");
     let webhook_url = Some(url(&caller.engine.app_state, &token));
-    let endpoint = caller.write(move |tx| {
+    let endpoint = caller.configure(move |tx| {
         let template = templates::find(tx, &id, Access::Manage)?;
         if let Some(webhook) = of_template(tx.catalog, &id) {
             let replaced = Endpoint { address: token.hash(), ..webhook.clone() };
@@ -69,7 +71,9 @@ pub(super) fn insert(
     token: &Secret,
 ) -> Result<EndpointId, Problem> {
     let template = templates::find(tx, &blank.template_id, Access::Manage)?;
-    if let Some(other) = of_template(tx.catalog, &template.id).and_then(|own| tx.catalog.automation_of(own)) {
+    if let Some(other) =
+        of_template(tx.catalog, &template.id).and_then(|webhook| tx.catalog.automation_of(webhook))
+    {
         return Err(
             Code::Conflict.at("name", format!("the template already has a webhook, called {}", other.name))
         );
@@ -88,42 +92,40 @@ pub(super) fn insert(
     Ok(webhook.id)
 }
 
-pub async fn delete(caller: &Caller, id: TemplateId) -> Result<(), Problem> {
-    caller.write(move |tx| endpoints::remove(tx, managed(tx, &id)?)).await
+pub fn delete(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| endpoints::remove(tx, managed(tx, &id)?))
 }
 
-pub async fn rotate_secret(
+pub fn rotate_secret(
     caller: &Caller,
     id: TemplateId,
     rotation: Rotation,
-) -> Result<Issued<EndpointView>, Problem> {
-    caller.write(move |tx| endpoints::rotate_in(tx, managed(tx, &id)?, rotation)).await
+) -> TransactionFuture<'_, Issued<EndpointView>> {
+    caller.configure(move |tx| endpoints::rotate_in(tx, managed(tx, &id)?, rotation))
 }
 
 /// Removes the current secret and the previous one.
-pub async fn remove_secret(caller: &Caller, id: TemplateId) -> Result<EndpointView, Problem> {
-    caller
-        .write(move |tx| {
-            let webhook = managed(tx, &id)?;
-            if webhook.signature_required {
-                return Err(Code::WebhookSignatureRequired
-                    .because("The template requires signed calls. Switch that off first."));
-            }
-            endpoints::save(
-                tx,
-                "remove secret",
-                &Endpoint { secret: None, previous_secret: None, previous_until: None, ..webhook.clone() },
-            )
-        })
-        .await
+pub fn remove_secret(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, EndpointView> {
+    caller.configure(move |tx| {
+        let webhook = managed(tx, &id)?;
+        if webhook.signature_required {
+            return Err(Code::WebhookSignatureRequired
+                .because("The template requires signed calls. Switch that off first."));
+        }
+        endpoints::save(
+            tx,
+            "remove secret",
+            &Endpoint { secret: None, previous_secret: None, previous_until: None, ..webhook.clone() },
+        )
+    })
 }
 
-pub async fn require_signature(
+pub fn require_signature(
     caller: &Caller,
     id: TemplateId,
     requirement: Requirement,
-) -> Result<EndpointView, Problem> {
-    caller.write(move |tx| set_requirement(tx, &id, requirement.required)).await
+) -> TransactionFuture<'_, EndpointView> {
+    caller.configure(move |tx| set_requirement(tx, &id, requirement.required))
 }
 
 pub(super) fn set_requirement(

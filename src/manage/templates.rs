@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::endpoints::{self, EndpointView};
-use super::{Caller, Transaction, given, require_unique, required, teams, template_webhooks};
+use super::grants::{commands_of, workspaces_of};
+use super::{Caller, Transaction, present, require_unique, required, teams, template_webhooks};
 use crate::domain::ids::{TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::integration::IntegrationKind;
@@ -17,9 +18,9 @@ use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
-use crate::store::Json;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Template, TemplateVersion};
+use crate::store::{Json, TransactionFuture};
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
 const MAX_STEPS_BYTES: usize = 256 * 1024;
@@ -42,6 +43,7 @@ pub struct TemplateView {
     pub created_at: Timestamp,
 }
 
+/// One version of a template.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VersionView {
@@ -52,7 +54,7 @@ pub struct VersionView {
     pub created_at: Timestamp,
 }
 
-/// What a team's steps can use.
+/// What a team's steps can use, which the template editor offers as choices.
 #[derive(Debug)]
 pub struct StepResources {
     pub team: Option<(TeamId, String)>,
@@ -67,7 +69,7 @@ pub struct StepResources {
     pub task_queues: Vec<String>,
     /// The members' addresses.
     pub people: Vec<String>,
-    /// Each one's name and origin.
+    /// Each secret's name and origin.
     pub secrets: Vec<(String, String)>,
 }
 
@@ -76,18 +78,18 @@ pub struct StepResources {
 pub struct TemplateDraft {
     pub name: Option<String>,
     pub description: Option<String>,
-    /// Fixed once made. Without one the template is global, and an admin's.
+    /// The owning team, which cannot change. Without one the template is global, and only admins edit it.
     pub team_id: Option<TeamId>,
     pub active: Option<bool>,
-    /// Null is no schema.
-    #[serde(default, deserialize_with = "given")]
+    /// Null removes the schema.
+    #[serde(default, deserialize_with = "present")]
     pub input_schema: Option<Value>,
     pub steps: Option<Value>,
     /// Goes back to an earlier version.
     pub version: Option<i32>,
 }
 
-fn shown(tx: &Transaction<'_>, template: &Template, steps: Steps) -> Steps {
+fn steps_for_reader(tx: &Transaction<'_>, template: &Template, steps: Steps) -> Steps {
     if tx.actor.template_access(template) == Access::Manage { steps } else { steps.masked() }
 }
 
@@ -99,15 +101,11 @@ fn view(tx: &Transaction<'_>, template: &Template, version: &TemplateVersion) ->
         name: template.name.clone(),
         description: template.description.clone(),
         team_id: template.team_id.clone(),
-        team_name: template
-            .team_id
-            .as_ref()
-            .and_then(|id| tx.catalog.teams.get(id))
-            .map(|team| team.name.clone()),
+        team_name: tx.team_name(template.team_id.as_ref()),
         active: template.active,
         version: version.version,
         input_schema: version.input_schema.as_deref().cloned(),
-        steps: shown(tx, template, version.steps.0.clone()),
+        steps: steps_for_reader(tx, template, version.steps.0.clone()),
         webhook: webhook.map(|webhook| endpoints::view(tx, webhook)),
         can_manage: tx.actor.template_access(template) == Access::Manage,
         created_at: template.created_at,
@@ -124,52 +122,43 @@ pub(super) fn find<'a>(
     Ok(template)
 }
 
-pub async fn list(caller: &Caller, window: Window) -> Result<Page<TemplateView>, Problem> {
-    caller
-        .read(move |tx| {
-            let readable = tx
-                .catalog
-                .templates
-                .values()
-                .rev()
-                .filter(|template| tx.actor.template_access(template) != Access::None);
-            let with_versions = readable
-                .filter_map(|template| Some((template, tx.catalog.active_version(&template.id).ok()?)));
-            Ok(window
-                .page(with_versions, |(template, _)| template.id.as_str())
-                .map(|(template, version)| view(tx, template, version)))
-        })
-        .await
+pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<TemplateView>> {
+    caller.read(move |tx| {
+        let readable = tx.catalog.templates.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
+        let with_versions =
+            readable.filter_map(|template| Some((template, tx.catalog.active_version(&template.id).ok()?)));
+        Ok(window
+            .page(with_versions, |(template, _)| template.id.as_str())
+            .map(|(template, version)| view(tx, template, version)))
+    })
 }
 
-pub async fn get(caller: &Caller, id: TemplateId) -> Result<TemplateView, Problem> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?, tx.catalog.active_version(&id)?))).await
+pub fn get(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, TemplateView> {
+    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?, tx.catalog.active_version(&id)?)))
 }
 
-/// Newest first; the cursor is a version number.
-pub async fn versions(caller: &Caller, id: TemplateId, window: Window) -> Result<Page<VersionView>, Problem> {
-    caller
-        .read(move |tx| {
-            let template = find(tx, &id, Access::Read)?;
-            let before = window
-                .cursor
-                .as_deref()
-                .map_or(Ok(i32::MAX), str::parse)
-                .map_err(|_| Code::InvalidRequest.at("cursor", "is not a version"))?;
-            let versions = TemplateVersion::latest(tx.conn, &id, before, window.limit as i64)?;
-            let next =
-                versions.last().filter(|oldest| oldest.version > 1).map(|oldest| oldest.version.to_string());
-            let view =
-                |TemplateVersion { version, input_schema, steps, created_by, created_at, .. }| VersionView {
-                    input_schema: input_schema.map(|schema| schema.0),
-                    steps: shown(tx, template, steps.0),
-                    version,
-                    created_by,
-                    created_at,
-                };
-            Ok(Page { items: versions.into_iter().map(view).collect(), next })
-        })
-        .await
+/// Lists a template's versions, newest first. The cursor is a version number.
+pub fn versions(caller: &Caller, id: TemplateId, window: Window) -> TransactionFuture<'_, Page<VersionView>> {
+    caller.read(move |tx| {
+        let template = find(tx, &id, Access::Read)?;
+        let before = window
+            .cursor
+            .as_deref()
+            .map_or(Ok(i32::MAX), str::parse)
+            .map_err(|_| Code::InvalidRequest.at("cursor", "is not a version"))?;
+        let versions = TemplateVersion::latest(tx.conn, &id, before, window.limit as i64)?;
+        let next =
+            versions.last().filter(|oldest| oldest.version > 1).map(|oldest| oldest.version.to_string());
+        let view =
+            |TemplateVersion { version, input_schema, steps, created_by, created_at, .. }| VersionView {
+                input_schema: input_schema.map(|schema| schema.0),
+                steps: steps_for_reader(tx, template, steps.0),
+                version,
+                created_by,
+                created_at,
+            };
+        Ok(Page { items: versions.into_iter().map(view).collect(), next })
+    })
 }
 
 pub async fn version(caller: &Caller, id: TemplateId, number: i32) -> Result<VersionView, Problem> {
@@ -178,56 +167,47 @@ pub async fn version(caller: &Caller, id: TemplateId, number: i32) -> Result<Ver
     found.filter(|found| found.version == number).ok_or_else(|| Problem::not_found("version"))
 }
 
-/// For someone who may write that team's templates, or with no team the global ones.
-pub async fn resources(caller: &Caller, team: Option<TeamId>) -> Result<StepResources, Problem> {
-    caller
-        .read(move |tx| {
-            let team = match &team {
-                Some(id) => Some(teams::find(tx, id, Access::Manage)?),
-                None => tx.actor.require_admin().map(|()| None)?,
-            };
-            let (catalog, grants) = (tx.catalog, Grants { catalog: tx.catalog, team });
-            let sorted = |mut names: Vec<String>| {
-                names.sort_by_key(|name| name.to_lowercase());
-                names
-            };
-            let commands = catalog.commands.values().filter(|command| grants.may_run(command));
-            let workspaces = catalog.workspaces.values().filter(|own| grants.workspace(&own.name).is_ok());
-            Ok(StepResources {
-                team: team.map(|team| (team.id.clone(), team.name.clone())),
-                connected: catalog.integrations.keys().copied().collect(),
-                commands: sorted(commands.map(|command| command.name.clone()).collect()),
-                agent: grants.agent(),
-                workspaces: sorted(workspaces.map(|workspace| workspace.name.clone()).collect()),
-                channels: Settings::of(catalog, team).names(Setting::GrantedChannels),
-                recipients: Settings::of(catalog, team).names(Setting::GrantedRecipients),
-                projects: Settings::of(catalog, team).names(Setting::JiraProjects),
-                task_queues: Settings::of(catalog, team).names(Setting::GrantedTaskQueues),
-                people: sorted(grants.people().map(|(email, _)| email.to_string()).collect()),
-                secrets: grants
-                    .secrets()
-                    .map(|secret| (secret.name.clone(), secret.origin.clone()))
-                    .collect(),
-            })
+/// Loads what steps can use. The caller must be allowed to edit the team's templates or, with no team, the global ones.
+pub fn resources(caller: &Caller, team: Option<TeamId>) -> TransactionFuture<'_, StepResources> {
+    caller.read(move |tx| {
+        let team = match &team {
+            Some(id) => Some(teams::find(tx, id, Access::Manage)?),
+            None => tx.actor.require_admin().map(|()| None)?,
+        };
+        let (catalog, grants) = (tx.catalog, Grants { catalog: tx.catalog, team });
+        let settings = Settings::of(catalog, team);
+        let mut people = Vec::from_iter(grants.people().map(|(email, _)| email.to_string()));
+        people.sort_by_key(|email| email.to_lowercase());
+        Ok(StepResources {
+            team: team.map(|team| (team.id.clone(), team.name.clone())),
+            connected: catalog.integrations.keys().copied().collect(),
+            commands: commands_of(grants),
+            agent: grants.agent(),
+            workspaces: workspaces_of(grants),
+            channels: settings.names(Setting::GrantedChannels),
+            recipients: settings.names(Setting::GrantedRecipients),
+            projects: settings.names(Setting::JiraProjects),
+            task_queues: settings.names(Setting::GrantedTaskQueues),
+            people,
+            secrets: grants.secrets().map(|secret| (secret.name.clone(), secret.origin.clone())).collect(),
         })
-        .await
+    })
 }
 
-pub async fn create(caller: &Caller, draft: TemplateDraft) -> Result<TemplateView, Problem> {
-    caller
-        .write(move |tx| {
-            match &draft.team_id {
-                Some(team) => teams::find(tx, team, Access::Manage).map(drop)?,
-                None if tx.actor.admin => {}
-                None => {
-                    return Err(Code::Forbidden
-                        .at("teamId", "only an admin may make a global template; name your team"));
-                }
+pub fn create(caller: &Caller, draft: TemplateDraft) -> TransactionFuture<'_, TemplateView> {
+    caller.configure(move |tx| {
+        match &draft.team_id {
+            Some(team) => teams::find(tx, team, Access::Manage).map(drop)?,
+            None if tx.actor.admin => {}
+            None => {
+                return Err(
+                    Code::Forbidden.at("teamId", "only an admin may make a global template; name your team")
+                );
             }
-            let template = blank(tx, draft.team_id.clone(), required("name", draft.name.clone())?);
-            save(tx, template, draft)
-        })
-        .await
+        }
+        let template = blank(tx, draft.team_id.clone(), required("name", draft.name.clone())?);
+        save(tx, template, draft)
+    })
 }
 
 pub(super) fn blank(tx: &Transaction<'_>, team_id: Option<TeamId>, name: String) -> Template {
@@ -235,16 +215,14 @@ pub(super) fn blank(tx: &Transaction<'_>, team_id: Option<TeamId>, name: String)
     Template { id, team_id, name, description: String::new(), active: true, active_version: 0, created_at }
 }
 
-pub async fn update(caller: &Caller, id: TemplateId, draft: TemplateDraft) -> Result<TemplateView, Problem> {
-    caller
-        .write(move |tx| {
-            let template = find(tx, &id, Access::Manage)?;
-            if draft.team_id.is_some() && draft.team_id != template.team_id {
-                return Err(Code::InvalidRequest.at("teamId", "cannot change once the template is made"));
-            }
-            save(tx, template.clone(), draft)
-        })
-        .await
+pub fn update(caller: &Caller, id: TemplateId, draft: TemplateDraft) -> TransactionFuture<'_, TemplateView> {
+    caller.configure(move |tx| {
+        let template = find(tx, &id, Access::Manage)?;
+        if draft.team_id.is_some() && draft.team_id != template.team_id {
+            return Err(Code::InvalidRequest.at("teamId", "cannot change once the template is made"));
+        }
+        save(tx, template.clone(), draft)
+    })
 }
 
 pub(super) fn save(
@@ -268,18 +246,14 @@ pub(super) fn save(
     }
     template.description = text::clip(description.trim(), MAX_DESCRIPTION_CHARS);
     (template.active, template.active_version) = (draft.active.unwrap_or(template.active), version.version);
-    let others = tx
-        .catalog
-        .templates
-        .values()
-        .filter(|other| other.id != template.id && other.team_id == template.team_id);
+    let is_sibling = |other: &&Template| other.id != template.id && other.team_id == template.team_id;
+    let others = tx.catalog.templates.values().filter(is_sibling);
     require_unique("template", &template.name, others.map(|other| &other.name))?;
     template.save(tx.conn)?;
     if is_new {
         version.insert(tx.conn)?;
     }
-    let action = if before.is_some() { "update" } else { "create" };
-    tx.audit(action, ("WorkflowTemplate", template.id.as_str(), &template.name), before, audited(&template))?;
+    tx.audit_save(("WorkflowTemplate", template.id.as_str(), &template.name), before, &audited(&template))?;
     Ok(view(tx, &template, &version))
 }
 
@@ -318,15 +292,6 @@ fn next_version(
     let version =
         TemplateVersion::latest(tx.conn, id, i32::MAX, 1)?.first().map_or(1, |latest| latest.version + 1);
     let created_by = tx.actor.name().to_owned();
-    Ok((
-        TemplateVersion {
-            template_id: id.clone(),
-            version,
-            input_schema,
-            steps,
-            created_by,
-            created_at: tx.now,
-        },
-        true,
-    ))
+    let (template_id, created_at) = (id.clone(), tx.now);
+    Ok((TemplateVersion { template_id, version, input_schema, steps, created_by, created_at }, true))
 }

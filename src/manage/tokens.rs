@@ -8,6 +8,7 @@ use crate::domain::ids::{TokenId, UserId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::store::TransactionFuture;
 use crate::store::tokens::{Token, TokenKind};
 
 const MAX_TOKENS: usize = 100;
@@ -30,43 +31,39 @@ fn view(token: &Token) -> TokenView {
     TokenView { id: token.id.clone(), name: token.name.clone(), created_at: token.created_at }
 }
 
-fn own_tokens(tx: &mut Transaction<'_>) -> Result<(UserId, Vec<Token>), Problem> {
+fn callers_tokens(tx: &mut Transaction<'_>) -> Result<(UserId, Vec<Token>), Problem> {
     let (user, _) = tx.actor.user.clone().ok_or_else(|| Problem::not_found("user"))?;
     Ok((user.clone(), Token::of_user(tx.conn, &user, TokenKind::Api)?))
 }
 
-/// Newest first.
-pub async fn list(caller: &Caller) -> Result<Vec<TokenView>, Problem> {
-    caller.read(|tx| Ok(own_tokens(tx)?.1.iter().map(view).collect())).await
+/// Lists the caller's tokens, newest first.
+pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<TokenView>> {
+    caller.read(|tx| Ok(callers_tokens(tx)?.1.iter().map(view).collect()))
 }
 
-pub async fn create(caller: &Caller, new: NewToken) -> Result<Issued<TokenView>, Problem> {
-    caller
-        .write(move |tx| {
-            let (user, tokens) = own_tokens(tx)?;
-            if tokens.len() >= MAX_TOKENS {
-                return Err(
-                    Code::Conflict.because(format!("A user may have {MAX_TOKENS} tokens. Revoke one first."))
-                );
-            }
-            let (token, secret) =
-                access::issue(tx.conn, TokenKind::Api, Some(&user), &text::name("name", &new.name)?, tx.now)?;
-            tx.audit("create", ("ApiToken", token.id.as_str(), &token.name), (), ())?;
-            Ok(Issued { item: view(&token), secret: Some(secret) })
-        })
-        .await
+pub fn create(caller: &Caller, new: NewToken) -> TransactionFuture<'_, Issued<TokenView>> {
+    caller.configure(move |tx| {
+        let (user, tokens) = callers_tokens(tx)?;
+        if tokens.len() >= MAX_TOKENS {
+            return Err(
+                Code::Conflict.because(format!("A user may have {MAX_TOKENS} tokens. Revoke one first."))
+            );
+        }
+        let (token, secret) =
+            access::issue(tx.conn, TokenKind::Api, Some(&user), &text::name("name", &new.name)?, tx.now)?;
+        tx.audit("create", ("ApiToken", token.id.as_str(), &token.name), (), ())?;
+        Ok(Issued { item: view(&token), secret: Some(secret) })
+    })
 }
 
-pub async fn revoke(caller: &Caller, id: TokenId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let token = own_tokens(tx)?
-                .1
-                .into_iter()
-                .find(|token| token.id == id)
-                .ok_or_else(|| Problem::not_found("token"))?;
-            token.delete(tx.conn)?;
-            tx.audit("delete", ("ApiToken", id.as_str(), &token.name), (), ())
-        })
-        .await
+pub fn revoke(caller: &Caller, id: TokenId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let token = callers_tokens(tx)?
+            .1
+            .into_iter()
+            .find(|token| token.id == id)
+            .ok_or_else(|| Problem::not_found("token"))?;
+        token.delete(tx.conn)?;
+        tx.audit("delete", ("ApiToken", id.as_str(), &token.name), (), ())
+    })
 }

@@ -1,11 +1,11 @@
 //! Triggers: an endpoint and an automation of a service's team, made and removed together.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::automations::{self, AutomationDraft};
 use super::endpoints::{self, IngressChange, Issued, Rotation};
-use super::{Caller, Transaction, given, required, seed, services};
+use super::{Caller, Transaction, present, required, seed, services};
 use crate::domain::ids::{AutomationId, EndpointId, ServiceId, TemplateId};
 use crate::domain::network::Networks;
 use crate::domain::placeholder::Text;
@@ -17,13 +17,14 @@ use crate::domain::text;
 use crate::domain::time::Timestamp;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
-use crate::store::Json;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress, Owner, Service};
+use crate::store::{Json, TransactionFuture};
 
 pub const MAX_PER_SERVICE: usize = 32;
 
 string_enum! {
+    /// Who calls a trigger, which decides how its calls are signed and read.
     Sender {
         Github = "github",
         Slack = "slack",
@@ -32,6 +33,10 @@ string_enum! {
 }
 
 impl Sender {
+    pub(super) fn of(source: SourceKind) -> Option<Self> {
+        Self::ALL.iter().copied().find(|sender| sender.source() == source)
+    }
+
     pub fn source(self) -> SourceKind {
         match self {
             Self::Github => SourceKind::GithubTrigger,
@@ -69,7 +74,7 @@ pub struct TriggerDraft {
     pub name: Option<String>,
     pub source: Option<Sender>,
     pub filter: Option<Value>,
-    #[serde(default, deserialize_with = "given")]
+    #[serde(default, deserialize_with = "present")]
     pub workspace: Option<Option<String>>,
     /// The prompt.
     pub template: Option<String>,
@@ -88,10 +93,7 @@ fn view(tx: &Transaction<'_>, endpoint: &Endpoint, automation: &Automation) -> T
     TriggerView {
         id: endpoint.address.clone(),
         name: automation.name.clone(),
-        source: Sender::ALL
-            .iter()
-            .copied()
-            .find(|sender| when.is_some_and(|when| when.source() == sender.source())),
+        source: when.map(When::source).and_then(Sender::of),
         filter: when.map(When::filters).unwrap_or_default(),
         workspace: automation.workspace.clone(),
         template: automation.prompt.as_deref().cloned(),
@@ -106,19 +108,15 @@ fn view(tx: &Transaction<'_>, endpoint: &Endpoint, automation: &Automation) -> T
     }
 }
 
-/// Newest first.
+/// The service's triggers, newest first.
 fn of_service<'a>(
     tx: &Transaction<'a>,
     service: &'a Service,
 ) -> impl Iterator<Item = (&'a Endpoint, &'a Automation)> + use<'a> {
     let catalog = tx.catalog;
     let triggers = catalog.endpoints.values().rev().filter(|endpoint| endpoint.kind == EndpointKind::Trigger);
-    triggers.filter_map(move |endpoint| {
-        Some((
-            endpoint,
-            catalog.automation_of(endpoint).filter(|own| own.service_id.as_ref() == Some(&service.id))?,
-        ))
-    })
+    let pairs = triggers.filter_map(move |endpoint| Some((endpoint, catalog.automation_of(endpoint)?)));
+    pairs.filter(move |(_, automation)| automation.service_id.as_ref() == Some(&service.id))
 }
 
 fn find<'a>(
@@ -129,52 +127,44 @@ fn find<'a>(
 ) -> Result<(&'a Service, &'a Endpoint, &'a Automation), Problem> {
     let service = services::find(tx, service, wanted)?;
     let found = of_service(tx, service).find(|(endpoint, _)| endpoint.address == id);
-    found
-        .map(|(endpoint, automation)| (service, endpoint, automation))
-        .ok_or_else(|| Problem::not_found("trigger"))
+    let (endpoint, automation) = found.ok_or_else(|| Problem::not_found("trigger"))?;
+    Ok((service, endpoint, automation))
 }
 
-pub async fn list(caller: &Caller, service: ServiceId, window: Window) -> Result<Page<TriggerView>, Problem> {
-    caller
-        .read(move |tx| {
-            let triggers = of_service(tx, services::find(tx, &service, Access::Read)?);
-            Ok(window
-                .page(triggers, |(endpoint, _)| endpoint.id.as_str())
-                .map(|(endpoint, automation)| view(tx, endpoint, automation)))
-        })
-        .await
+pub fn list(caller: &Caller, service: ServiceId, window: Window) -> TransactionFuture<'_, Page<TriggerView>> {
+    caller.read(move |tx| {
+        let triggers = of_service(tx, services::find(tx, &service, Access::Read)?);
+        Ok(window
+            .page(triggers, |(endpoint, _)| endpoint.id.as_str())
+            .map(|(endpoint, automation)| view(tx, endpoint, automation)))
+    })
 }
 
-pub async fn get(caller: &Caller, service: ServiceId, id: String) -> Result<TriggerView, Problem> {
-    caller
-        .read(move |tx| {
-            find(tx, &service, &id, Access::Read)
-                .map(|(_, endpoint, automation)| view(tx, endpoint, automation))
-        })
-        .await
+pub fn get(caller: &Caller, service: ServiceId, id: String) -> TransactionFuture<'_, TriggerView> {
+    caller.read(move |tx| {
+        find(tx, &service, &id, Access::Read).map(|(_, endpoint, automation)| view(tx, endpoint, automation))
+    })
 }
 
-pub async fn create(
+pub fn create(
     caller: &Caller,
     service: ServiceId,
     mut draft: TriggerDraft,
-) -> Result<Issued<TriggerView>, Problem> {
-    caller
-        .write(move |tx| {
-            let service = services::find(tx, &service, Access::Manage)?;
-            let sender = required("source", draft.source)?;
-            required("name", draft.name.as_ref())?;
-            required("template", draft.template.as_ref())?;
-            let when = When::accept(sender.source(), &draft.filter.take().unwrap_or_default());
-            let when = when.map_err(|invalid| Code::TriggerError.of(invalid.within("filter")))?;
-            let owner = Owner::Team(service.team_id.clone());
-            let blank = automations::blank(tx, &owner, vec![when], seed::default_template()?);
-            insert(tx, service, sender, blank, draft, AutomationDraft::default())
-        })
-        .await
+) -> TransactionFuture<'_, Issued<TriggerView>> {
+    caller.configure(move |tx| {
+        let service = services::find(tx, &service, Access::Manage)?;
+        let sender = required("source", draft.source)?;
+        required("name", draft.name.as_ref())?;
+        required("template", draft.template.as_ref())?;
+        let when = When::accept(sender.source(), &draft.filter.take().unwrap_or_default());
+        let when = when.map_err(|invalid| Code::TriggerError.of(invalid.within("filter")))?;
+        let owner = Owner::Team(service.team_id.clone());
+        let blank = automations::blank(tx, &owner, vec![when], seed::default_template()?);
+        insert(tx, service, sender, blank, draft, AutomationDraft::default())
+    })
 }
 
-/// `rest` has what any automation can have and a trigger's draft cannot say.
+/// Creates a trigger. `rest` has the members that any automation can have and a trigger's draft lacks.
 pub(super) fn insert(
     tx: &mut Transaction<'_>,
     service: &Service,
@@ -193,21 +183,13 @@ pub(super) fn insert(
         ingress: Json(endpoints::default_ingress(EndpointKind::Trigger, Some(sender.source()), None)),
         ..Endpoint::new(EndpointKind::Trigger, &address, "", tx.now)
     };
-    let (scheme, rotation) = (
-        endpoint.scheme(Some(sender.source())),
-        Rotation { secret: draft.secret.take(), overlap_hours: None },
-    );
-    let secret = endpoints::set_secret(tx, &mut endpoint, &scheme, rotation)?;
+    let scheme = endpoint.scheme(Some(sender.source()));
+    let secret = endpoints::set_secret(tx, &mut endpoint, &scheme, Rotation::to(draft.secret.take()))?;
     let change = apply(tx, service, &mut endpoint, &mut automation, draft, rest)?;
     let automation = automations::insert(tx, automation, change)?;
     endpoint.name.clone_from(&automation.name);
     endpoint.save(tx.conn)?;
-    tx.audit(
-        "create",
-        ("Trigger", &address, &automation.name),
-        (),
-        serde_json::json!({ "serviceId": service.id }),
-    )?;
+    tx.audit("create", ("Trigger", &address, &automation.name), (), json!({ "serviceId": service.id }))?;
     Ok(Issued { item: view(tx, &endpoint, &automation), secret: Some(secret) })
 }
 
@@ -226,32 +208,29 @@ pub(super) fn replace(
     Ok(view(tx, &endpoint, &automation))
 }
 
-pub async fn update(
+pub fn update(
     caller: &Caller,
     service: ServiceId,
     id: String,
     draft: TriggerDraft,
-) -> Result<TriggerView, Problem> {
-    caller
-        .write(move |tx| {
-            let (service, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
-            if draft.secret.is_some() {
-                return Err(Code::InvalidRequest.at("secret", "is changed by regenerating"));
-            }
-            let (mut endpoint, mut automation) = (endpoint.clone(), automation.clone());
-            let ingress_changes = draft.rate_per_minute.is_some()
-                || draft.max_body_bytes.is_some()
-                || draft.allowed_networks.is_some()
-                || draft.keep_bodies.is_some();
-            let change =
-                apply(tx, service, &mut endpoint, &mut automation, draft, AutomationDraft::default())?;
-            let automation = automations::revise(tx, automation, change)?;
-            if ingress_changes {
-                endpoints::save(tx, "update", &endpoint)?;
-            }
-            Ok(view(tx, &endpoint, &automation))
-        })
-        .await
+) -> TransactionFuture<'_, TriggerView> {
+    caller.configure(move |tx| {
+        let (service, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
+        if draft.secret.is_some() {
+            return Err(Code::InvalidRequest.at("secret", "is changed by regenerating"));
+        }
+        let (mut endpoint, mut automation) = (endpoint.clone(), automation.clone());
+        let ingress_changes = draft.rate_per_minute.is_some()
+            || draft.max_body_bytes.is_some()
+            || draft.allowed_networks.is_some()
+            || draft.keep_bodies.is_some();
+        let change = apply(tx, service, &mut endpoint, &mut automation, draft, AutomationDraft::default())?;
+        let automation = automations::revise(tx, automation, change)?;
+        if ingress_changes {
+            endpoints::save(tx, "update", &endpoint)?;
+        }
+        Ok(view(tx, &endpoint, &automation))
+    })
 }
 
 /// Sets what only a trigger has, and returns the rest as a change to its automation.
@@ -263,11 +242,8 @@ fn apply(
     draft: TriggerDraft,
     rest: AutomationDraft,
 ) -> Result<AutomationDraft, Problem> {
-    let name = draft
-        .name
-        .map(|name| text::slug("name", &name))
-        .transpose()
-        .map_err(|invalid| Code::TriggerError.of(invalid))?;
+    let name = draft.name.map(|name| text::slug("name", &name)).transpose();
+    let name = name.map_err(|invalid| Code::TriggerError.of(invalid))?;
     let mut others = of_service(tx, service).filter(|(other, _)| other.id != endpoint.id);
     if let Some(name) =
         name.as_ref().filter(|name| others.any(|(_, other)| other.name.eq_ignore_ascii_case(name)))
@@ -310,26 +286,20 @@ fn apply(
     })
 }
 
-/// The old secret stops at once, unless an overlap is asked for.
-pub async fn regenerate(
+/// Replaces a trigger's secret. The old one stops working at once, unless an overlap is asked for.
+pub fn regenerate(
     caller: &Caller,
     service: ServiceId,
     id: String,
     rotation: Rotation,
-) -> Result<Issued<TriggerView>, Problem> {
-    caller
-        .write(move |tx| {
-            let (_, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
-            let rotated = endpoints::rotate_in(
-                tx,
-                endpoint,
-                Rotation { overlap_hours: rotation.overlap_hours.or(Some(0)), ..rotation },
-            )?;
-            Ok(Issued { item: view(tx, endpoint, automation), secret: rotated.secret })
-        })
-        .await
+) -> TransactionFuture<'_, Issued<TriggerView>> {
+    caller.configure(move |tx| {
+        let (_, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
+        let rotated = endpoints::rotate_in(tx, endpoint, rotation.immediate_by_default())?;
+        Ok(Issued { item: view(tx, endpoint, automation), secret: rotated.secret })
+    })
 }
 
-pub async fn delete(caller: &Caller, service: ServiceId, id: String) -> Result<(), Problem> {
-    caller.write(move |tx| endpoints::remove(tx, find(tx, &service, &id, Access::Manage)?.1)).await
+pub fn delete(caller: &Caller, service: ServiceId, id: String) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| endpoints::remove(tx, find(tx, &service, &id, Access::Manage)?.1))
 }

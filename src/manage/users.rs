@@ -1,4 +1,4 @@
-//! Users.
+//! Managing users and their passwords.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,7 @@ use crate::domain::ids::{TeamId, UserId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
+use crate::store::TransactionFuture;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Membership, User};
@@ -24,6 +25,7 @@ pub struct UserView {
     pub created_at: Timestamp,
 }
 
+/// One of a user's teams, with their role in it.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct UserTeam {
@@ -60,19 +62,9 @@ fn view(catalog: &Catalog, user: &User) -> UserView {
         let name = catalog.teams.get(&membership.team_id)?.name.clone();
         Some(UserTeam { team_id: membership.team_id.clone(), name, role: membership.role })
     };
-    let teams = catalog
-        .memberships
-        .iter()
-        .filter(|membership| membership.user_id == user.id)
-        .filter_map(team)
-        .collect();
-    UserView {
-        id: user.id.clone(),
-        email: user.email.clone(),
-        admin: user.admin,
-        teams,
-        created_at: user.created_at,
-    }
+    let teams = catalog.memberships.iter().filter(|row| row.user_id == user.id).filter_map(team).collect();
+    let User { id, email, admin, created_at, .. } = user.clone();
+    UserView { id, email, admin, teams, created_at }
 }
 
 pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &UserId) -> Result<&'a User, Problem> {
@@ -83,32 +75,28 @@ pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &UserId) -> Result<&'a User,
         .ok_or_else(|| Problem::not_found("user"))
 }
 
-pub async fn list(caller: &Caller, window: Window) -> Result<Page<UserView>, Problem> {
-    caller
-        .read(move |tx| {
-            tx.actor.require_admin()?;
-            Ok(window
-                .page(tx.catalog.users.values().rev(), |user| user.id.as_str())
-                .map(|user| view(tx.catalog, user)))
-        })
-        .await
+pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<UserView>> {
+    caller.read(move |tx| {
+        tx.actor.require_admin()?;
+        Ok(window
+            .page(tx.catalog.users.values().rev(), |user| user.id.as_str())
+            .map(|user| view(tx.catalog, user)))
+    })
 }
 
-pub async fn get(caller: &Caller, id: UserId) -> Result<UserView, Problem> {
-    caller.read(move |tx| Ok(view(tx.catalog, visible(tx, &id)?))).await
+pub fn get(caller: &Caller, id: UserId) -> TransactionFuture<'_, UserView> {
+    caller.read(move |tx| Ok(view(tx.catalog, visible(tx, &id)?)))
 }
 
 pub async fn me(caller: &Caller) -> Result<UserView, Problem> {
     get(caller, caller.user.clone().ok_or_else(|| Problem::not_found("user"))?).await
 }
 
-pub async fn find(caller: &Caller, email: Email) -> Result<UserId, Problem> {
-    caller
-        .read(move |tx| {
-            tx.actor.require_admin()?;
-            Ok(with_email(tx.catalog, &email)?.id.clone())
-        })
-        .await
+pub fn find(caller: &Caller, email: Email) -> TransactionFuture<'_, UserId> {
+    caller.read(move |tx| {
+        tx.actor.require_admin()?;
+        Ok(with_email(tx.catalog, &email)?.id.clone())
+    })
 }
 
 pub(super) fn with_email<'a>(catalog: &'a Catalog, email: &Email) -> Result<&'a User, Problem> {
@@ -121,13 +109,13 @@ pub(super) fn with_email<'a>(catalog: &'a Catalog, email: &Email) -> Result<&'a 
 pub async fn create(caller: &Caller, new: NewUser) -> Result<UserView, Problem> {
     caller.actor().await?.require_admin()?;
     let hash = passwords::hash("password", new.password).await?;
-    let user = caller.write(move |tx| insert(tx, new.email, hash, new.admin)).await?;
+    let user = caller.configure(move |tx| insert(tx, new.email, hash, new.admin)).await?;
     get(caller, user.id).await
 }
 
 /// Adds a user without a password, who can sign in only through the identity provider.
 pub async fn create_for_sso(caller: &Caller, email: Email, admin: bool) -> Result<UserView, Problem> {
-    let user = caller.write(move |tx| insert(tx, email, String::new(), admin)).await?;
+    let user = caller.configure(move |tx| insert(tx, email, String::new(), admin)).await?;
     get(caller, user.id).await
 }
 
@@ -162,7 +150,7 @@ fn keep_an_admin(catalog: &Catalog, leaving: &User) -> Result<(), Problem> {
     }
 }
 
-/// A new password ends the user's sign-ins.
+/// Updates a user. A new password ends their sessions.
 pub async fn update(caller: &Caller, id: UserId, change: UserChange) -> Result<UserView, Problem> {
     get(caller, id.clone()).await?;
     caller.actor().await?.require_admin()?;
@@ -171,19 +159,15 @@ pub async fn update(caller: &Caller, id: UserId, change: UserChange) -> Result<U
         None => None,
     };
     caller
-        .write(move |tx| {
+        .configure(move |tx| {
             tx.actor.require_admin()?;
             let before = visible(tx, &id)?;
             let user = User { admin: change.admin.unwrap_or(before.admin), ..before.clone() };
             if user.admin != before.admin {
                 keep_an_admin(tx.catalog, before)?;
                 user.save(tx.conn)?;
-                tx.audit(
-                    "update",
-                    ("User", id.as_str(), user.email.as_str()),
-                    view(tx.catalog, before),
-                    view(tx.catalog, &user),
-                )?;
+                let (before, after) = (view(tx.catalog, before), view(tx.catalog, &user));
+                tx.audit("update", ("User", id.as_str(), user.email.as_str()), before, after)?;
             }
             hash.map(|hash| set_password(tx, &user, hash)).transpose()?;
             Ok(view(tx.catalog, &user))
@@ -197,7 +181,8 @@ fn set_password(tx: &mut Transaction<'_>, user: &User, password_hash: String) ->
     tx.audit("change password", ("User", user.id.as_str(), user.email.as_str()), (), ())
 }
 
-/// Ends every sign-in of the caller's, and returns the secret of a new one for the browser that asked.
+/// Changes the caller's password and ends all their sessions. Returns the secret of a new one for the browser that
+/// asked.
 pub async fn change_own_password(caller: &Caller, change: PasswordChange) -> Result<Secret, Problem> {
     let id = me(caller).await?.id;
     let user = caller.read(move |tx| {
@@ -214,22 +199,20 @@ pub async fn change_own_password(caller: &Caller, change: PasswordChange) -> Res
     }
     let hash = passwords::hash("newPassword", change.new_password).await?;
     caller
-        .write(move |tx| {
+        .configure(move |tx| {
             set_password(tx, visible(tx, &user.id)?, hash)?;
             Ok(access::issue(tx.conn, TokenKind::Session, Some(&user.id), "", tx.now)?.1)
         })
         .await
 }
 
-/// Their sign-ins, tokens and memberships go with them.
-pub async fn delete(caller: &Caller, id: UserId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            let user = visible(tx, &id)?;
-            tx.actor.require_admin()?;
-            keep_an_admin(tx.catalog, user)?;
-            user.delete(tx.conn)?;
-            tx.audit("delete", ("User", id.as_str(), user.email.as_str()), view(tx.catalog, user), ())
-        })
-        .await
+/// Deletes a user with their sessions, tokens and memberships.
+pub fn delete(caller: &Caller, id: UserId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let user = visible(tx, &id)?;
+        tx.actor.require_admin()?;
+        keep_an_admin(tx.catalog, user)?;
+        user.delete(tx.conn)?;
+        tx.audit("delete", ("User", id.as_str(), user.email.as_str()), view(tx.catalog, user), ())
+    })
 }

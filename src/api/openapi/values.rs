@@ -21,10 +21,10 @@ use crate::domain::steps::{StepKind, Steps};
 use crate::domain::time::Timestamp;
 
 macro_rules! schemas {
-    ($($type:ident: |$generator:pat_param| $schema:expr;)+) => {$(
+    (inline: $inline:literal; $($type:ident: |$generator:pat_param| $schema:expr;)+) => {$(
         impl JsonSchema for $type {
             fn inline_schema() -> bool {
-                true
+                $inline
             }
 
             fn schema_name() -> Cow<'static, str> {
@@ -47,6 +47,7 @@ fn texts(description: &str) -> Schema {
 }
 
 schemas! {
+    inline: true;
     Email: |_| of_type("string", "An email address.");
     Secret: |_| json_schema!({ "type": "string", "format": "password" });
     Timestamp: |_| json_schema!({ "type": "string", "format": "date-time" });
@@ -58,7 +59,6 @@ schemas! {
     Text: |_| of_type("string", "Text that may hold `{{placeholders}}`.");
     Networks: |_| texts("Addresses or CIDR ranges.");
     NamePatterns: |_| texts("Patterns with `*`. One that starts with `!` excludes.");
-    Condition: |_| of_type("object", "A tree of `and` and `or` over comparisons.");
     Comparison: |_| of_type("object", "A comparison, such as `{pointer, op, value}`.");
     InputSchema: |_| of_type("object", "A JSON Schema.");
     Locators: |_| json_schema!({
@@ -71,6 +71,14 @@ schemas! {
         "required": ["source", "filters"],
         "properties": { "source": generator.subschema_for::<SourceKind>(), "filters": { "type": "object" } },
     });
+    Spec: |generator| any_of([members::<SpecFields>(generator)]);
+    Config: |generator| integration_members(generator);
+}
+
+// These two are named, so that the schema of the YAML files can put fuller definitions in their place.
+schemas! {
+    inline: false;
+    Condition: |_| of_type("object", "A tree of `and` and `or` over comparisons.");
     Steps: |generator| json_schema!({
         "type": "array",
         "items": {
@@ -80,6 +88,4 @@ schemas! {
             "properties": { "id": { "type": "string" }, "kind": generator.subschema_for::<StepKind>() },
         },
     });
-    Spec: |generator| any_of([members::<SpecFields>(generator)]);
-    Config: |generator| integration_members(generator);
 }

@@ -46,6 +46,11 @@ macro_rules! sources {
             pub fn descriptor(self) -> &'static Descriptor {
                 match self { $(Self::$variant => &<$source>::DESCRIPTOR),+ }
             }
+
+            /// The members that its filters may have.
+            pub fn filter_names(self) -> &'static [&'static str] {
+                match self { $(Self::$variant => super::json::field_names::<<$source as Source>::Filters>()),+ }
+            }
         }
 
         /// A source with its filters.

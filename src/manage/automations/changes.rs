@@ -1,4 +1,4 @@
-//! The ways an automation on data changes could be saved and then never fire, each refused with its cause.
+//! Checks for automations on data changes, which refuse those that could never fire.
 
 use crate::domain::condition::{Condition, Kind};
 use crate::domain::events::changes::{Carried, Record};
@@ -24,7 +24,7 @@ fn spec_of<'a>(catalog: &'a Catalog, when: &When) -> Option<&'a Spec> {
     catalog.endpoints.get(when.endpoint()?)?.spec.as_deref()
 }
 
-/// `None` for another source.
+/// The ids that the when's event carries, or `None` if its source is not a data change.
 fn carried<'a>(catalog: &'a Catalog, when: &When) -> Option<Carried<'a>> {
     let When::DataChange(filters) = when else { return None };
     spec_of(catalog, when)?.rules.carried(&filters.event)
@@ -37,7 +37,7 @@ fn event_of(when: &When) -> &str {
 pub(super) fn check(tx: &Transaction<'_>, automation: &Automation, steps: &Steps) -> Result<(), Problem> {
     let whens = automation.whens();
     for (index, when) in whens.iter().enumerate() {
-        let parent = if whens.len() == 1 { "filters".to_owned() } else { format!("when[{index}].filters") };
+        let parent = super::draft::filters_field(whens, index);
         let Some(spec) = spec_of(tx.catalog, when) else { continue };
         if spec.source() != when.source() {
             let sent =
@@ -54,10 +54,10 @@ pub(super) fn check(tx: &Transaction<'_>, automation: &Automation, steps: &Steps
     }
     if let Some(condition) = automation.condition.as_deref() {
         check_kinds(tx.catalog, whens, condition)?;
-        check_slots(tx, whens, &condition.paths())
+        check_placeholders(tx, whens, &condition.paths())
             .map_err(|fault| Code::InvalidFilters.at("condition", format!("the condition {fault}")))?;
     }
-    check_slots(tx, whens, steps.paths())
+    check_placeholders(tx, whens, steps.paths())
         .map_err(|fault| Code::InvalidTemplate.at("templateId", format!("the template {fault}")))
 }
 
@@ -67,9 +67,9 @@ fn check_kinds(catalog: &Catalog, whens: &[When], condition: &Condition) -> Resu
     };
     let kinds: Vec<Kind> = condition.comparisons().iter().map(|comparison| comparison.kind()).collect();
     let unseen = kinds.iter().find(|kind| !whens.iter().any(|when| sees(when, **kind))).zip(whens.first());
-    // The Run button passes over the condition, so nothing can shut it out.
-    let mut heard = whens.iter().filter(|when| when.source() != SourceKind::Manual);
-    let shut_out = heard.find(|when| !condition.can_hold(&|comparison| sees(when, comparison.kind())));
+    // The Run button skips the condition, so no condition can rule it out.
+    let mut listened = whens.iter().filter(|when| when.source() != SourceKind::Manual);
+    let shut_out = listened.find(|when| !condition.can_hold(&|comparison| sees(when, comparison.kind())));
     let blind = shut_out.and_then(|when| Some((kinds.iter().find(|kind| !sees(when, **kind))?, when)));
     let Some((kind, when)) = blind.or(unseen) else { return Ok(()) };
     let thing = kind.needs().map_or("", |(thing, _)| thing);
@@ -82,8 +82,8 @@ fn check_kinds(catalog: &Catalog, whens: &[When], condition: &Condition) -> Resu
     Err(Code::InvalidFilters.at("condition", message))
 }
 
-/// A sample of a change has every slot, so here they are held against the ids that each event carries.
-fn check_slots(tx: &Transaction<'_>, whens: &[When], paths: &[Path]) -> Result<(), String> {
+/// Checks placeholders against the ids that each event carries. The samples cannot tell, since they fill every id.
+fn check_placeholders(tx: &Transaction<'_>, whens: &[When], paths: &[Path]) -> Result<(), String> {
     let events: Vec<&str> =
         whens.iter().filter(|when| when.source() == SourceKind::DataChange).map(event_of).collect();
     for (path, id) in
@@ -106,8 +106,8 @@ fn check_slots(tx: &Transaction<'_>, whens: &[When], paths: &[Path]) -> Result<(
     Ok(())
 }
 
-/// An endpoint without rules can be sent anything, so there a likely slip is a warning.
-pub(super) fn doubts(catalog: &Catalog, automation: &Automation) -> Vec<String> {
+/// Warns of event names that look mistaken. An endpoint without rules can be sent any event, so they are not refused.
+pub(super) fn likely_mistakes(catalog: &Catalog, automation: &Automation) -> Vec<String> {
     let doubt = |when: &When| match when {
         When::DataChange(filters) if spec_of(catalog, when)?.rules.is_empty() => filters.doubt(),
         _ => None,
@@ -115,7 +115,7 @@ pub(super) fn doubts(catalog: &Catalog, automation: &Automation) -> Vec<String> 
     automation.whens().iter().filter_map(doubt).collect()
 }
 
-/// A column's type is known only from what the sender has supplied, so this goes by the latest rows it sent.
+/// Finds a comparison that does not fit its column's type. Types are known only from the latest rows that were sent.
 pub(super) fn column_mismatch(
     tx: &mut Transaction<'_>,
     automation: &Automation,

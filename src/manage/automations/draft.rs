@@ -1,81 +1,93 @@
-//! From what was sent to an automation, and the checks it must pass to be saved.
+//! The request that creates or updates an automation, and how it is applied.
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::checks::check_owner;
 use crate::domain::condition::Condition;
 use crate::domain::events::Spec;
-use crate::domain::git::Permission;
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::read;
 use crate::domain::limits::{Limits, Mode, WhenLimited};
-use crate::domain::money::{Payer, Usd};
+use crate::domain::money::Usd;
 use crate::domain::pattern::NamePatterns;
-use crate::domain::placeholder::Text;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::runs::RunBudget;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, SourceKind, When, Whens};
 use crate::domain::text;
-use crate::engine::Place;
-use crate::manage::{Transaction, given};
-use crate::policy::grants::Grants;
-use crate::policy::launch;
+use crate::manage::{Transaction, present};
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::store::Json;
-use crate::store::ledger::spend;
 use crate::store::models::{Automation, EndpointKind, Owner};
 
 pub const MAX_WHENS: usize = 10;
-const MAX_OPTIONS_BYTES: usize = 64 * 1024;
 
-/// A new automation, or the members of one that change.
+/// A new automation, or the members that an update changes.
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct AutomationDraft {
     pub name: Option<String>,
+    /// By default true.
     pub enabled: Option<bool>,
     pub connection_id: Option<ConnectionId>,
     pub team_id: Option<TeamId>,
-    /// With `filters`, one when. For several, `when`.
+    /// With `filters`, this gives a single when. Use `when` for several.
     pub source: Option<SourceKind>,
     pub filters: Option<Value>,
     pub when: Option<Vec<WhenDraft>>,
-    #[serde(default, deserialize_with = "given")]
+    /// Which of its team's repositories it listens to.
+    #[serde(default, deserialize_with = "present")]
     pub repository_patterns: Option<Option<NamePatterns>>,
-    /// Null is none.
-    #[serde(default, deserialize_with = "given")]
+    /// Null removes the condition.
+    #[serde(default, deserialize_with = "present")]
     pub condition: Option<Value>,
-    #[serde(default, deserialize_with = "given")]
+    #[serde(default, deserialize_with = "present")]
     pub template_id: Option<Option<TemplateId>>,
-    #[serde(default, deserialize_with = "given")]
+    #[serde(default, deserialize_with = "present")]
     pub target_connection_id: Option<Option<ConnectionId>>,
+    /// Values for the template's options.
     pub inputs: Option<Inputs>,
+    /// No run starts for a scope within this long of its last one.
     pub cooldown_minutes: Option<u32>,
-    #[serde(default, deserialize_with = "given")]
+    /// The most runs in any 24 hours.
+    #[serde(default, deserialize_with = "present")]
     pub max_runs_per_day: Option<Option<u32>>,
+    /// No run starts for a scope while an earlier one is unfinished.
     pub one_at_a_time: Option<bool>,
+    /// What becomes of an event that a limit stops.
     pub when_limited: Option<WhenLimited>,
+    /// Waits for this much quiet, and takes the last event of a burst.
     pub debounce_seconds: Option<u32>,
-    #[serde(default, deserialize_with = "given")]
+    /// Switches it off after this many failed runs in a row.
+    #[serde(default, deserialize_with = "present")]
     pub disable_after_failures: Option<Option<u32>>,
-    #[serde(default, deserialize_with = "given")]
+    /// What its runs may cost in a UTC month.
+    #[serde(default, deserialize_with = "present")]
     pub monthly_budget_usd: Option<Option<Usd>>,
-    /// Whole: a member that is left out takes its usual value.
+    /// Replaces the whole budget: a member that is left out takes its default.
     pub run_budget: Option<RunBudget>,
+    /// An observing automation decides and starts nothing.
     pub mode: Option<Mode>,
-    #[serde(default, deserialize_with = "given")]
+    /// Raises an alert when nothing arrives for this long.
+    #[serde(default, deserialize_with = "present")]
     pub expect_every_minutes: Option<Option<u32>>,
 }
 
+/// One source with its filters, before they are validated.
 #[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WhenDraft {
     pub source: SourceKind,
     #[serde(default)]
     pub filters: Value,
+}
+
+/// The path by which an error names the filters of one when.
+pub(super) fn filters_field(whens: &[When], index: usize) -> String {
+    if whens.len() == 1 { "filters".to_owned() } else { format!("when[{index}].filters") }
 }
 
 pub(super) fn template_or_default(named: Option<TemplateId>, whens: &[When]) -> Result<TemplateId, Problem> {
@@ -85,20 +97,21 @@ pub(super) fn template_or_default(named: Option<TemplateId>, whens: &[When]) -> 
         .ok_or_else(|| Code::TemplateRequired.at("templateId", "name the template to start"))
 }
 
-/// A preset knows its sender's subjects, and a cooldown there would let one alert silence the next.
+/// A source's default limits. A preset knows its sender's subjects, so it gets no cooldown, which would let one alert
+/// silence the next.
 pub(super) fn default_limits(source: SourceKind, endpoint: Option<&Spec>) -> Limits {
     let is_known = source == SourceKind::Inbound && endpoint.is_some_and(|spec| spec.preset.is_some());
     if is_known { Limits::OPEN } else { source.descriptor().limits }
 }
 
-/// An automation with its defaults and no name.
+/// Builds an automation that has the defaults and no name.
 pub(in crate::manage) fn blank(
     tx: &Transaction<'_>,
     owner: &Owner,
     whens: Vec<When>,
     template_id: TemplateId,
 ) -> Automation {
-    let limits = super::usual_limits(tx.catalog, &whens);
+    let limits = super::limits_for_whens(tx.catalog, &whens);
     let ceiling = Settings::of(tx.catalog, tx.catalog.team_of(owner)).number(Setting::MaxRunsPerDay);
     Automation {
         id: AutomationId::new(tx.now),
@@ -122,7 +135,7 @@ pub(in crate::manage) fn blank(
     }
 }
 
-/// The blank automation that a new draft is applied to. It takes the whens out of the draft.
+/// Builds the blank automation that a new draft is applied to, and takes the whens out of the draft.
 pub(super) fn begin(tx: &Transaction<'_>, draft: &mut AutomationDraft) -> Result<Automation, Problem> {
     let owner = super::named_owner(tx, draft.connection_id.as_ref(), draft.team_id.as_ref(), Access::Manage)?;
     let owner = owner.ok_or_else(|| {
@@ -179,7 +192,7 @@ pub(super) fn take_whens(
     for (field, WhenDraft { source, mut filters }) in drafts {
         let invalid =
             |invalid: crate::domain::invalid::Invalid| Code::InvalidFilters.of(invalid.within(&field));
-        // It reads like a filter, so it is taken there too.
+        // `repositoryPatterns` reads like a filter, so it is accepted among the filters too.
         if let Some(patterns) =
             filters.as_object_mut().and_then(|filters| filters.shift_remove("repositoryPatterns"))
         {
@@ -253,148 +266,4 @@ pub(super) fn apply(
     // A cap saved under a higher ceiling does not stop other changes; the ceiling binds when it fires.
     limits.check(ceiling.filter(|_| draft.max_runs_per_day.is_some()))?;
     Ok(automation)
-}
-
-fn check_owner(owner: &Owner, whens: &[When], has_patterns: bool) -> Result<(), Problem> {
-    let on = |channel| whens.iter().map(When::source).find(|source| source.descriptor().channel == channel);
-    let mismatch = |field, message: String| Err(Code::SourceTargetMismatch.at(field, message));
-    if let Some(source) = on(Channel::Tracker).filter(|_| !matches!(owner, Owner::Repository(_))) {
-        return mismatch("source", format!("{source} belongs to one repository, so give a connectionId"));
-    }
-    match (owner, on(Channel::Repository), on(Channel::Endpoint)) {
-        (Owner::Repository(_), _, Some(source)) => {
-            mismatch("source", format!("{source} belongs to a team, so give a teamId"))
-        }
-        (Owner::Team(_), Some(source), _) if !has_patterns => mismatch(
-            "source",
-            format!(
-                "{source} belongs to a repository, so give a connectionId, or repositoryPatterns with the teamId"
-            ),
-        ),
-        (Owner::Repository(_) | Owner::Platform, ..) | (_, None, _) if has_patterns => mismatch(
-            "repositoryPatterns",
-            "are for a team automation that listens to repositories".to_owned(),
-        ),
-        _ => Ok(()),
-    }
-}
-
-/// Refuses an automation that could never do what it says.
-pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
-    let (catalog, owner, whens) = (tx.catalog, automation.owner(), automation.whens());
-    let team = catalog.team_of(&owner);
-    if whens.is_empty() {
-        return Err(
-            Code::InvalidFilters.at("filters", "the saved ones can no longer be read; set them again")
-        );
-    }
-    check_owner(&owner, whens, automation.repository_patterns.is_some())?;
-    let is_own = |id| {
-        catalog
-            .endpoints
-            .get(id)
-            .is_some_and(|endpoint| endpoint.team_id.is_some() && endpoint.team_id == automation.team_id)
-    };
-    if !whens.iter().filter_map(When::endpoint).all(is_own) {
-        return Err(Code::InvalidFilters.at("filters.endpointId", "is not one of the team's event endpoints"));
-    }
-    if let Some(target) = &automation.target_connection_id {
-        if automation.team_id.is_none() || automation.repository_patterns.is_some() {
-            return Err(Code::SourceTargetMismatch
-                .at("targetConnectionId", "is for a team automation that does not listen to repositories"));
-        }
-        launch::repository(catalog, team, target)
-            .map_err(|problem| Problem { field: Some("targetConnectionId".to_owned()), ..problem })?;
-    }
-    if serde_json::to_vec(&automation.inputs).map_or(0, |bytes| bytes.len()) > MAX_OPTIONS_BYTES {
-        return Err(Code::InvalidInputs.at("inputs", "must be at most 64 KB"));
-    }
-    let mut gated = whens.iter().filter_map(|when| when.gated(&automation.inputs));
-    if let Some((field, setting)) = gated.find(|(_, setting)| !Settings::of(catalog, team).is_on(*setting)) {
-        return Err(Code::OptionDisabled
-            .at(field, format!("needs the setting {setting}, which an admin can switch on")));
-    }
-    let version = launch::template(catalog, team, &automation.template_id)?;
-    Grants { catalog, team }.check(&version.steps, &automation.inputs).map_err(|problem| Problem {
-        detail: format!("In the template, {problem}"),
-        field: Some("templateId".to_owned()),
-        ..problem
-    })?;
-    super::changes::check(tx, automation, &version.steps)?;
-    super::polling::check_clock_slots(automation, &version.steps)?;
-    let steps = version.steps.with_tools();
-    let is_chosen = |(_, text): &(_, &Text)| text.paths().next().is_some();
-    if let Some((grant, _)) =
-        steps.iter().flat_map(|(_, step)| step.needs()).find(is_chosen).filter(|_| team.is_none())
-    {
-        return Err(Code::NotGranted.because(format!(
-            "Anyone with the webhook's URL could choose any {}, since a global template is held to no team's grants. \
-             Copy the template to a team, and give that the webhook.",
-            grant.noun()
-        )));
-    }
-    // Where each occurrence names the repository, any id serves for the trial.
-    let stand_in = ConnectionId::new(tx.now);
-    let named_later = automation.repository_patterns.is_some().then_some(&stand_in);
-    let connection =
-        automation.connection_id.as_ref().or(automation.target_connection_id.as_ref()).or(named_later);
-    let named_by_caller = whens.iter().any(|when| when.source() == SourceKind::TemplateWebhook);
-    if connection.is_none() && !named_by_caller && version.steps.needs_repository() {
-        return Err(Code::InvalidTemplate
-            .at("templateId", "the template works on a repository, so choose one to act on"));
-    }
-    launch::blueprint(automation, version, connection).check(whens, automation.condition.as_deref(), tx.now)
-}
-
-/// Leaving an automation on is a decision to launch, so its team, repository and budget must allow one now.
-pub(in crate::manage) fn check_launch(
-    tx: &mut Transaction<'_>,
-    automation: &Automation,
-) -> Result<(), Problem> {
-    let team = tx.catalog.team_of(&automation.owner());
-    if let Some(team) = team.filter(|team| !team.active) {
-        return Err(Code::TeamInactive.because(format!("The team {} is inactive.", team.name)));
-    }
-    let repository = automation.connection_id.as_ref().or(automation.target_connection_id.as_ref());
-    let repository = repository.map(|id| tx.catalog.connection(id)).transpose()?;
-    repository.map(launch::require_active).transpose()?;
-    check_gate(tx, automation)?;
-    for organization in launch::organizations(tx.catalog, team, repository) {
-        let spent = spend::this_month(tx.conn, &Payer::Organization(organization.id.clone()), tx.now)?;
-        if organization.monthly_budget.is_some_and(|budget| spent >= budget) {
-            let name = &organization.name;
-            return Err(Code::BudgetExceeded
-                .because(format!("{name} has spent its monthly budget. An admin can raise it.")));
-        }
-    }
-    Ok(())
-}
-
-/// Whoever starts runs must be in the organization of each repository they would act on and, under the access
-/// gate, be allowed to write to it.
-pub(crate) fn check_gate(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
-    let named = automation.connection_id.iter().chain(&automation.target_connection_id);
-    let repository = named.filter_map(|id| tx.catalog.connections.get(id));
-    for own in repository.clone() {
-        let organization = &tx.catalog.team(&own.team_id)?.organization_id;
-        if !tx.actor.is_in(tx.catalog, organization) {
-            return Err(Code::Forbidden.because(format!(
-                "{} is another organization's, so only an admin or someone in one of its teams may start runs on it.",
-                own.full_name
-            )));
-        }
-    }
-    let heard = Place::heard_by(tx.catalog, automation);
-    let heard = heard.iter().filter_map(|place| {
-        if let Place::Repository(id) = place { tx.catalog.connections.get(id) } else { None }
-    });
-    if let Some(closed) =
-        heard.chain(repository).find(|own| tx.actor.on_host(tx.catalog, own) < Permission::Write)
-    {
-        return Err(Code::Forbidden.because(format!(
-            "The setting github.accessGate lets you start runs on {} only with a linked account that may write to it.",
-            closed.full_name
-        )));
-    }
-    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The automations that hear an endpoint.
+//! The automations that listen to an endpoint.
 
 use super::view::{self, AutomationView};
 use crate::domain::ids::EndpointId;
@@ -7,29 +7,29 @@ use crate::domain::sources::When;
 use crate::engine::Place;
 use crate::manage::{Caller, endpoints};
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::models::{Automation, EndpointKind};
 
-/// The first `limit` that the caller may read, in the order they are tried. An App's deliveries go to their
-/// repositories, so it has none of its own.
-pub async fn listening_to(
+/// Lists the first `limit` listeners that the caller may read, in the order they are tried. An App's endpoint has none,
+/// because its deliveries go to their repositories.
+pub fn listening_to(
     caller: &Caller,
     id: EndpointId,
     limit: usize,
-) -> Result<Vec<AutomationView>, Problem> {
-    caller
-        .read(move |tx| {
-            let endpoint = endpoints::find(tx, &id, Access::Read)?;
-            if endpoint.kind == EndpointKind::App {
-                return Ok(Vec::new());
-            }
-            let hears_jira =
-                |own: &&Automation| own.whens().iter().any(|when| matches!(when, When::JiraTransition(_)));
-            let mut listeners = match endpoint.kind {
-                EndpointKind::Jira => tx.catalog.automations.values().filter(hears_jira).collect(),
-                _ => Place::of(endpoint).listeners(tx.catalog)?,
-            };
-            listeners.retain(|automation| tx.access(&automation.owner()) != Access::None);
-            listeners.into_iter().take(limit).map(|automation| view::view(tx, automation)).collect()
-        })
-        .await
+) -> TransactionFuture<'_, Vec<AutomationView>> {
+    caller.read(move |tx| {
+        let endpoint = endpoints::find(tx, &id, Access::Read)?;
+        if endpoint.kind == EndpointKind::App {
+            return Ok(Vec::new());
+        }
+        let hears_jira = |automation: &&Automation| {
+            automation.whens().iter().any(|when| matches!(when, When::JiraTransition(_)))
+        };
+        let mut listeners = match endpoint.kind {
+            EndpointKind::Jira => tx.catalog.automations.values().filter(hears_jira).collect(),
+            _ => Place::of(endpoint).listeners(tx.catalog)?,
+        };
+        listeners.retain(|automation| tx.access(&automation.owner()) != Access::None);
+        listeners.into_iter().take(limit).map(|automation| view::view(tx, automation)).collect()
+    })
 }

@@ -1,6 +1,7 @@
-//! Automations of every kind.
+//! Listing, creating, updating and deleting automations of every kind.
 
 mod changes;
+mod checks;
 mod choices;
 mod draft;
 mod listeners;
@@ -15,19 +16,20 @@ mod whole;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+pub(super) use self::checks::check_launch;
+pub(crate) use self::checks::{check, check_gate};
 pub use self::choices::{EditorChoices, Owners, editor_choices, owners};
-pub(crate) use self::draft::check_gate;
+pub(super) use self::draft::blank;
 pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
-pub(super) use self::draft::{blank, check_launch};
 pub use self::listeners::listening_to;
 pub use self::polling::{PollView, poll_now};
 pub use self::run::{RunRequest, run};
 pub(super) use self::tracker::try_queries;
 pub(super) use self::view::view;
 pub use self::view::{AutomationView, Definition, Kind};
-pub(super) use self::whole::{afresh, put, usual_limits};
-pub(crate) use self::{draft::check, warnings::missing_setup};
-use super::{Caller, Transaction};
+pub(crate) use self::warnings::missing_setup;
+pub(super) use self::whole::{limits_for_whens, put, reset_to_defaults};
+use super::{Caller, Transaction, require_room};
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::problem::{Code, Problem};
@@ -36,6 +38,7 @@ use crate::domain::sources::SourceKind;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
+use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window, holds, polls, streaks};
 use crate::store::models::{Automation, Owner};
 
@@ -46,23 +49,25 @@ const MAX_PER_OWNER: usize = 1000;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct AutomationQuery {
     pub connection_id: Option<ConnectionId>,
-    /// The team's automations that have no repository of their own.
+    /// Lists the team's automations that no repository owns.
     pub team_id: Option<TeamId>,
     pub kind: Option<Kind>,
-    /// Found in the name, the owner or the sentence.
+    /// Words to find in the name, the owner or the sentence.
     pub q: Option<String>,
 }
 
+/// A page of automations.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AutomationList {
     #[serde(flatten)]
     pub page: Page<AutomationView>,
-    /// Whether the caller may add to the owner that was asked for.
+    /// Whether the caller may add an automation to the owner that the query names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub can_manage: Option<bool>,
 }
 
+/// The owner and the source for which templates are listed.
 #[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ChoiceQuery {
@@ -78,7 +83,7 @@ pub struct TemplateChoice {
     pub id: TemplateId,
     pub name: String,
     pub description: String,
-    /// What it declares, less what each occurrence fills.
+    /// The inputs that it declares, except those that each occurrence fills.
     pub options: Vec<Declared>,
     /// Why its runs would fail whatever the options are.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,70 +118,76 @@ fn named_owner(
     tx.access(&owner).require(wanted, noun).map(|()| Some(owner))
 }
 
-pub async fn list(
+/// The owner that a request names, or else the platform. The caller must manage it.
+fn managed_owner(
+    tx: &Transaction<'_>,
+    connection: Option<&ConnectionId>,
+    team: Option<&TeamId>,
+) -> Result<Owner, Problem> {
+    match named_owner(tx, connection, team, Access::Manage)? {
+        Some(owner) => Ok(owner),
+        None => tx.actor.require_admin().map(|()| Owner::Platform),
+    }
+}
+
+pub fn list(
     caller: &Caller,
     query: AutomationQuery,
     window: Window,
-) -> Result<AutomationList, Problem> {
-    caller
-        .read(move |tx| {
-            let catalog = tx.catalog;
-            let owner = named_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Read)?;
-            let words: Vec<String> = query
-                .q
-                .iter()
-                .flat_map(|typed| typed.split_whitespace())
-                .take(10)
-                .map(str::to_lowercase)
-                .collect();
-            let wanted = |automation: &&Automation| {
-                owner.as_ref().map_or_else(
-                    || tx.access(&automation.owner()) != Access::None,
-                    |owner| automation.owner() == *owner,
-                ) && query.kind.is_none_or(|kind| kind == Kind::of(automation))
-                    && (words.is_empty() || view::mentions(catalog, automation, &words))
-            };
-            let page = window
-                .page(catalog.automations.values().rev().filter(wanted), |automation| automation.id.as_str());
-            let items =
-                page.items.iter().map(|automation| view::view(tx, automation)).collect::<Result<_, _>>()?;
-            Ok(AutomationList {
-                page: Page { items, next: page.next },
-                can_manage: owner.map(|owner| tx.access(&owner) == Access::Manage),
-            })
+) -> TransactionFuture<'_, AutomationList> {
+    caller.read(move |tx| {
+        let catalog = tx.catalog;
+        let owner = named_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Read)?;
+        let words: Vec<String> = query
+            .q
+            .iter()
+            .flat_map(|typed| typed.split_whitespace())
+            .take(10)
+            .map(str::to_lowercase)
+            .collect();
+        let wanted = |automation: &&Automation| {
+            owner.as_ref().map_or_else(
+                || tx.access(&automation.owner()) != Access::None,
+                |owner| automation.owner() == *owner,
+            ) && query.kind.is_none_or(|kind| kind == Kind::of(automation))
+                && (words.is_empty() || view::mentions(catalog, automation, &words))
+        };
+        let page = window
+            .page(catalog.automations.values().rev().filter(wanted), |automation| automation.id.as_str());
+        Ok(AutomationList {
+            page: page.try_map(|automation| view::view(tx, automation))?,
+            can_manage: owner.map(|owner| tx.access(&owner) == Access::Manage),
         })
-        .await
+    })
 }
 
-/// The newest that the reader may see, each with its name and its owner's.
-pub async fn names(caller: &Caller, most: usize) -> Result<Vec<(AutomationId, String)>, Problem> {
-    caller
-        .read(move |tx| {
-            let all = tx.catalog.automations.values().rev();
-            let seen = all.filter(|own| tx.access(&own.owner()) != Access::None).take(most);
-            let name = |own| view::owner_name(tx.catalog, own);
-            Ok(seen.map(|own| (own.id.clone(), format!("{} · {}", own.name, name(own)))).collect())
-        })
-        .await
+/// Lists the newest automations that the caller may see, each labelled with its name and its owner's.
+pub fn names(caller: &Caller, most: usize) -> TransactionFuture<'_, Vec<(AutomationId, String)>> {
+    caller.read(move |tx| {
+        let all = tx.catalog.automations.values().rev();
+        let seen = all.filter(|automation| tx.access(&automation.owner()) != Access::None).take(most);
+        let label = |automation: &Automation| {
+            format!("{} · {}", automation.name, view::owner_name(tx.catalog, &automation.owner()))
+        };
+        Ok(seen.map(|automation| (automation.id.clone(), label(automation))).collect())
+    })
 }
 
-/// With its warnings, which lists leave out.
-pub async fn get(caller: &Caller, id: AutomationId) -> Result<AutomationView, Problem> {
-    caller
-        .read(move |tx| {
-            let automation = find(tx, &id, Access::Read)?;
-            let (mut warnings, view) = (warnings::of(tx, automation)?, view::view(tx, automation)?);
-            if view.last_decision.is_none() {
-                warnings.extend(changes::doubts(tx.catalog, automation));
-            }
-            Ok(AutomationView { warnings, ..view })
-        })
-        .await
+/// Returns an automation with its warnings, which lists leave out.
+pub fn get(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, AutomationView> {
+    caller.read(move |tx| {
+        let automation = find(tx, &id, Access::Read)?;
+        let (mut warnings, view) = (warnings::of(tx, automation)?, view::view(tx, automation)?);
+        if view.last_decision.is_none() {
+            warnings.extend(changes::likely_mistakes(tx.catalog, automation));
+        }
+        Ok(AutomationView { warnings, ..view })
+    })
 }
 
 pub async fn create(caller: &Caller, mut draft: AutomationDraft) -> Result<AutomationView, Problem> {
-    rehearse(caller, None, &draft).await?;
-    let created = caller.write(move |tx| {
+    check_before_write(caller, None, &draft).await?;
+    let created = caller.configure(move |tx| {
         let blank = draft::begin(tx, &mut draft)?;
         insert(tx, blank, draft)
     });
@@ -188,33 +199,36 @@ pub async fn update(
     id: AutomationId,
     draft: AutomationDraft,
 ) -> Result<AutomationView, Problem> {
-    rehearse(caller, Some(id.clone()), &draft).await?;
-    let updated = caller.write(move |tx| revise(tx, find(tx, &id, Access::Manage)?.clone(), draft));
+    check_before_write(caller, Some(id.clone()), &draft).await?;
+    let updated = caller.configure(move |tx| revise(tx, find(tx, &id, Access::Manage)?.clone(), draft));
     get(caller, updated.await?.id).await
 }
 
-/// Compiles the draft's regular expressions and asks Jira about its queries, which is slow, before the write holds up every delivery.
-async fn rehearse(caller: &Caller, id: Option<AutomationId>, draft: &AutomationDraft) -> Result<(), Problem> {
+/// Compiles the draft's regular expressions and asks Jira about its queries. Both are slow, so they come before the
+/// write, which holds up every delivery.
+async fn check_before_write(
+    caller: &Caller,
+    id: Option<AutomationId>,
+    draft: &AutomationDraft,
+) -> Result<(), Problem> {
     tracker::try_queries(caller, &preview(caller, id, Some(draft.clone())).await?).await
 }
 
-/// The automation as it would be saved, for the tester. With an id and no changes, members may ask too.
-pub async fn preview(
+/// Returns the automation as it would be saved, for the tester. A member may ask for a saved one without changes.
+pub fn preview(
     caller: &Caller,
     id: Option<AutomationId>,
     draft: Option<AutomationDraft>,
-) -> Result<Automation, Problem> {
-    caller
-        .read(move |tx| match (id, draft) {
-            (Some(id), None) => find(tx, &id, Access::Read).cloned(),
-            (Some(id), Some(draft)) => draft::apply(tx, find(tx, &id, Access::Manage)?.clone(), draft),
-            (None, draft) => {
-                let mut draft = draft.unwrap_or_default();
-                let blank = draft::begin(tx, &mut draft)?;
-                draft::apply(tx, blank, AutomationDraft { name: None, ..draft })
-            }
-        })
-        .await
+) -> TransactionFuture<'_, Automation> {
+    caller.read(move |tx| match (id, draft) {
+        (Some(id), None) => find(tx, &id, Access::Read).cloned(),
+        (Some(id), Some(draft)) => draft::apply(tx, find(tx, &id, Access::Manage)?.clone(), draft),
+        (None, draft) => {
+            let mut draft = draft.unwrap_or_default();
+            let blank = draft::begin(tx, &mut draft)?;
+            draft::apply(tx, blank, AutomationDraft { name: None, ..draft })
+        }
+    })
 }
 
 pub(super) fn insert(
@@ -222,14 +236,11 @@ pub(super) fn insert(
     blank: Automation,
     draft: AutomationDraft,
 ) -> Result<Automation, Problem> {
-    // Not through the catalog's index, which lacks those that applying files has just made.
+    // The catalog's index would miss automations that the same apply of files has just made.
     let is_sibling =
         |other: &&Automation| other.connection_id == blank.connection_id && other.team_id == blank.team_id;
-    if tx.catalog.automations.values().filter(is_sibling).count() >= MAX_PER_OWNER {
-        return Err(
-            Code::Conflict.because(format!("A repository or a team may have {MAX_PER_OWNER} automations."))
-        );
-    }
+    let siblings = tx.catalog.automations.values().filter(is_sibling).count();
+    require_room(siblings, "A repository or a team", MAX_PER_OWNER, "automations")?;
     super::required("name", draft.name.as_ref())?;
     revise(tx, blank, draft)
 }
@@ -246,7 +257,7 @@ pub(super) fn revise(
     // Switching off or renaming must work however broken the rest has become.
     let only_label = before.as_ref().is_some_and(|before| before.same_work_as(&after));
     if automation.enabled || !only_label {
-        draft::check(tx, &automation)?;
+        checks::check(tx, &automation)?;
         polling::check_schedules(tx, &automation)?;
         polling::check_mail(tx, &automation)?;
     }
@@ -255,7 +266,7 @@ pub(super) fn revise(
         return Err(Code::InvalidFilters.at("condition", mismatch));
     }
     if automation.enabled {
-        draft::check_launch(tx, &automation)?;
+        checks::check_launch(tx, &automation)?;
         tracker::check(tx.catalog, &automation)?;
     }
     if json!(before) == json!(after) {
@@ -269,12 +280,7 @@ pub(super) fn revise(
         (Some(false), true) => streaks::end(tx.conn, &automation.id)?,
         _ => {}
     }
-    tx.audit(
-        if before.is_some() { "update" } else { "create" },
-        ("Automation", automation.id.as_str(), &automation.name),
-        before,
-        after,
-    )?;
+    tx.audit_save(("Automation", automation.id.as_str(), &automation.name), before, &after)?;
     Ok(automation)
 }
 
@@ -283,14 +289,14 @@ fn discard_held(tx: &mut Transaction<'_>, automation: &Automation, fate: &str) -
     Ok(holds::discard_all(tx.conn, &automation.id, &reason).map(drop)?)
 }
 
-/// Its endpoints go with it. Its decisions stay, and so does what the guards remember.
-pub async fn delete(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
-    caller.write(move |tx| remove(tx, find(tx, &id, Access::Manage)?)).await
+/// Deletes an automation and its endpoints. Its decisions stay, and so does what the guards remember.
+pub fn delete(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| remove(tx, find(tx, &id, Access::Manage)?))
 }
 
 pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
     discard_held(tx, automation, "deleted")?;
-    super::pauses::lift(tx, automation.id.as_str())?;
+    super::pauses::remove(tx, automation.id.as_str())?;
     streaks::end(tx.conn, &automation.id)?;
     automation.delete(tx.conn)?;
     tx.audit(
@@ -301,45 +307,35 @@ pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     )
 }
 
-/// Newest first. With no owner named, the platform's.
-pub async fn template_choices(caller: &Caller, query: ChoiceQuery) -> Result<Vec<TemplateChoice>, Problem> {
-    caller
-        .read(move |tx| {
-            let owner = match named_owner(
-                tx,
-                query.connection_id.as_ref(),
-                query.team_id.as_ref(),
-                Access::Manage,
-            )? {
-                Some(owner) => owner,
-                None => tx.actor.require_admin().map(|()| Owner::Platform)?,
-            };
-            let filled = query.source.map(|source| source.descriptor().fills).unwrap_or_default();
-            let is_option = |input: &Declared| {
-                !input.read_only
-                    && !ALWAYS_FILLED.contains(&input.key.as_str())
-                    && !filled.contains(&input.key.as_str())
-            };
-            let grants = Grants { catalog: tx.catalog, team: tx.catalog.team_of(&owner) };
-            let choices = tx.catalog.templates.values().rev().filter_map(|template| {
-                let version = launch::template(tx.catalog, grants.team, &template.id).ok()?;
-                if let (Some(source), Some(schema)) = (query.source, version.input_schema.as_deref())
-                    && !offers::suits(source, &template.id, schema)
-                {
-                    return None;
-                }
-                let declared =
-                    version.input_schema.iter().flat_map(|schema| schema.declared()).filter(is_option);
-                let options = declared.map(|input| offers::narrowed(grants, &version.steps, input)).collect();
-                Some(TemplateChoice {
-                    id: template.id.clone(),
-                    name: template.name.clone(),
-                    description: template.description.clone(),
-                    options,
-                    warning: warnings::about_the_agent(grants, &version.steps),
-                })
-            });
-            Ok(choices.collect())
-        })
-        .await
+/// Lists the templates that an owner's automations may start, newest first. The default owner is the platform.
+pub fn template_choices(caller: &Caller, query: ChoiceQuery) -> TransactionFuture<'_, Vec<TemplateChoice>> {
+    caller.read(move |tx| {
+        let owner = managed_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref())?;
+        let filled = query.source.map(|source| source.descriptor().fills).unwrap_or_default();
+        let is_option = |input: &Declared| {
+            !input.read_only
+                && !ALWAYS_FILLED.contains(&input.key.as_str())
+                && !filled.contains(&input.key.as_str())
+        };
+        let grants = Grants { catalog: tx.catalog, team: tx.catalog.team_of(&owner) };
+        let choices = tx.catalog.templates.values().rev().filter_map(|template| {
+            let version = launch::template(tx.catalog, grants.team, &template.id).ok()?;
+            if let (Some(source), Some(schema)) = (query.source, version.input_schema.as_deref())
+                && !offers::suits_source(source, &template.id, schema)
+            {
+                return None;
+            }
+            let declared = version.input_schema.iter().flat_map(|schema| schema.declared()).filter(is_option);
+            let options =
+                declared.map(|input| offers::narrow_to_grants(grants, &version.steps, input)).collect();
+            Some(TemplateChoice {
+                id: template.id.clone(),
+                name: template.name.clone(),
+                description: template.description.clone(),
+                options,
+                warning: warnings::agent_warning(grants, &version.steps),
+            })
+        });
+        Ok(choices.collect())
+    })
 }

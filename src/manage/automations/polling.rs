@@ -1,9 +1,10 @@
-//! An automation's polled whens: how each is getting on, and the rules for saving one.
+//! An automation's polled whens: their health, and the checks for saving one.
 
 use std::time::Duration;
 
 use serde::Serialize;
 
+use super::draft::filters_field;
 use crate::domain::ids::AutomationId;
 use crate::domain::mail::account::MailProvider;
 use crate::domain::mail::query::Query;
@@ -18,25 +19,27 @@ use crate::domain::time::Timestamp;
 use crate::manage::{Caller, Transaction};
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
+use crate::store::TransactionFuture;
 use crate::store::ledger::polls;
 use crate::store::models::{Automation, Team};
 
 const CHECKS_PER_MINUTE: u32 = 6;
 
+/// The state of one polled when.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PollView {
     pub source: SourceKind,
-    /// Its index in the automation's `when`.
+    /// The when's index in the automation's `when`.
     pub when: usize,
     pub healthy: bool,
     pub stall: Option<Stalled>,
     pub last_polled_at: Option<Timestamp>,
-    /// For a schedule, its next slot. `None` when it has no more.
+    /// When it is next polled, or a schedule's next slot. `None` if the schedule has no more slots.
     pub next_at: Option<Timestamp>,
 }
 
-/// Empty while the automation is off.
+/// The state of each polled when. There is none while the automation is off.
 pub(super) fn views(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<PollView>, Problem> {
     if !automation.whens().iter().any(|when| when.source().is_polled()) {
         return Ok(Vec::new());
@@ -60,12 +63,12 @@ pub(super) fn views(tx: &mut Transaction<'_>, automation: &Automation) -> Result
     Ok(automation.whens().iter().enumerate().filter_map(view).collect())
 }
 
-/// Refuses schedules that are being saved and are in the past or too close together. Those that stay as they
-/// were saved are left alone, so a one-off that has fired, or a raised floor, stops no other change.
+/// Refuses new or edited schedules that are in the past or too close together. Unchanged ones are not checked, so a
+/// one-off that has fired, or a raised minimum interval, blocks no other change.
 pub(super) fn check_schedules(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
     let saved = tx.catalog.automations.get(&automation.id).map(Automation::whens).unwrap_or_default();
     let (whens, team) = (automation.whens(), tx.catalog.team_of(&automation.owner()));
-    let floor = floor(tx, team);
+    let floor = schedule_floor(tx, team);
     for (index, when) in whens.iter().enumerate().rev() {
         let is_new = || saved.iter().all(|earlier| earlier.digest() != when.digest());
         let Some(timetable) = when.timetable().filter(|_| is_new()) else { continue };
@@ -73,14 +76,14 @@ pub(super) fn check_schedules(tx: &Transaction<'_>, automation: &Automation) -> 
         let others: Vec<Timetable> = others.filter_map(|(_, other)| other.timetable()).collect();
         if let Some(message) = spacing::objection(&timetable, &others, floor, tx.now) {
             let key = if matches!(timetable.rule, Rule::Once(_)) { "runAt" } else { "cron" };
-            return Err(Code::InvalidFilters.at(&field(whens, index, key), message));
+            return Err(Code::InvalidFilters.at(&format!("{}.{key}", filters_field(whens, index)), message));
         }
     }
     Ok(())
 }
 
-/// The clock brings no payload, event or actor, so with no other when they would be missing at every slot.
-pub(super) fn check_clock_slots(automation: &Automation, steps: &Steps) -> Result<(), Problem> {
+/// Refuses placeholders for a payload, an event or an actor if every when is a schedule, which fills none of them.
+pub(super) fn check_schedule_placeholders(automation: &Automation, steps: &Steps) -> Result<(), Problem> {
     if automation.whens().iter().any(|when| when.source() != SourceKind::Schedule) {
         return Ok(());
     }
@@ -103,19 +106,15 @@ pub(super) fn check_clock_slots(automation: &Automation, steps: &Steps) -> Resul
     }
 }
 
-pub(super) fn floor(tx: &Transaction<'_>, team: Option<&Team>) -> Duration {
+pub(super) fn schedule_floor(tx: &Transaction<'_>, team: Option<&Team>) -> Duration {
     let minutes = Settings::of(tx.catalog, team).number(Setting::ScheduleFloor);
     Duration::from_mins(minutes.unwrap_or(1).into())
-}
-
-fn field(whens: &[When], index: usize, key: &str) -> String {
-    if whens.len() == 1 { format!("filters.{key}") } else { format!("when[{index}].filters.{key}") }
 }
 
 pub(super) fn check_mail(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
     for (index, when) in automation.whens().iter().enumerate() {
         let When::Mail(filters) = when else { continue };
-        let field = |key| field(automation.whens(), index, key);
+        let field = |key: &str| format!("{}.{key}", filters_field(automation.whens(), index));
         // A repository's ledger is read by every team it is shared with, and would show them the mail.
         let team = automation.team_id.as_ref().ok_or_else(|| {
             let fix = "mail.received belongs to a team, so give a teamId, and a targetConnectionId to act on";
@@ -135,18 +134,14 @@ pub(super) fn check_mail(tx: &Transaction<'_>, automation: &Automation) -> Resul
 }
 
 /// Brings the automation's next polls forward to now.
-pub async fn poll_now(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
+pub fn poll_now(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, ()> {
     let engine = caller.engine.clone();
-    caller
-        .act(move |tx| {
-            super::find(tx, &id, Access::Manage)?;
-            if polls::of_automation(tx.conn, &id)?.is_empty() {
-                return Err(
-                    Code::Conflict.because("This automation is off, or has no source that is polled.")
-                );
-            }
-            engine.rates.take(&format!("poll {id}"), CHECKS_PER_MINUTE, "checks")?;
-            Ok(polls::hasten_automation(tx.conn, &id, tx.now)?)
-        })
-        .await
+    caller.write(move |tx| {
+        super::find(tx, &id, Access::Manage)?;
+        if polls::of_automation(tx.conn, &id)?.is_empty() {
+            return Err(Code::Conflict.because("This automation is off, or has no source that is polled."));
+        }
+        engine.rates.take(&format!("poll {id}"), CHECKS_PER_MINUTE, "checks")?;
+        Ok(polls::hasten_automation(tx.conn, &id, tx.now)?)
+    })
 }

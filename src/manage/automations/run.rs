@@ -1,4 +1,4 @@
-//! Asking for a run, through the API or with the Run button. It passes every guard, like any other.
+//! Asking for a run, through the API or with the Run button. The request passes every guard, like any occurrence.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,10 +14,11 @@ use crate::engine::calls::idempotency_key;
 use crate::manage::Caller;
 use crate::policy::permissions::Access;
 
+/// A request to run an automation now.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunRequest {
-    /// Laid over the automation's options.
+    /// These override the automation's options.
     #[serde(default, deserialize_with = "crate::manage::or_default")]
     pub inputs: Inputs,
     pub payload: Option<Value>,
@@ -37,7 +38,7 @@ pub async fn run(
     let asked = id.clone();
     let person = caller
         .read(move |tx| {
-            super::draft::check_gate(tx, super::find(tx, &asked, Access::Manage)?)?;
+            super::checks::check_gate(tx, super::find(tx, &asked, Access::Manage)?)?;
             Ok(tx.actor.user.clone())
         })
         .await?;

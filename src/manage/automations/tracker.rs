@@ -1,4 +1,4 @@
-//! What an automation that listens to Jira needs before it may be on.
+//! Checks and warnings for automations that listen to Jira.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use crate::policy::settings::Settings;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, EndpointKind, JIRA_ADDRESS, unconnected};
 
-/// Whether Jira takes a query tells its author what exists there, so guessing is kept slow.
+/// Jira's verdict on a query reveals what exists there, so guessing is kept slow.
 const TRIES_A_MINUTE: u32 = 20;
 
 fn grants<'a>(catalog: &'a Catalog, automation: &Automation) -> Grants<'a> {
@@ -24,7 +24,7 @@ fn transitions(automation: &Automation) -> impl Iterator<Item = &jira::Filters> 
     automation
         .whens()
         .iter()
-        .filter_map(|when| if let When::JiraTransition(own) = when { Some(own) } else { None })
+        .filter_map(|when| if let When::JiraTransition(filters) = when { Some(filters) } else { None })
 }
 
 pub(super) fn check(catalog: &Catalog, automation: &Automation) -> Result<(), Problem> {
@@ -53,7 +53,7 @@ pub(in crate::manage) async fn try_queries(caller: &Caller, automation: &Automat
     let (app_state, whens) = (&caller.engine.app_state, automation.whens());
     let catalog = app_state.store.catalog(Duration::ZERO).await?;
     let grants = grants(&catalog, automation);
-    // Saving itself refuses what `check` does.
+    // If `check` fails, saving will report that.
     if !automation.enabled
         || !Settings::of(&catalog, grants.team).is_on(Setting::JiraPolling)
         || check(&catalog, automation).is_err()
@@ -73,8 +73,7 @@ pub(in crate::manage) async fn try_queries(caller: &Caller, automation: &Automat
         }
         let (site, token) =
             catalog.jira(&app_state.vault).map_err(|why| Code::TrackerNotConfigured.because(why))?;
-        let field =
-            if whens.len() == 1 { "filters.jql".to_owned() } else { format!("when[{index}].filters.jql") };
+        let field = format!("{}.jql", super::draft::filters_field(whens, index));
         Jira { site, token }.try_query(&query).await.map_err(|failure| match failure {
             Unsearched::Fault(fault) => Code::TrackerUnavailable
                 .because(format!("The query could not be checked, so nothing was saved. {fault}")),
@@ -93,13 +92,14 @@ pub(super) fn warnings(catalog: &Catalog, automation: &Automation) -> Vec<String
     let unheard = unheard.then(|| {
         "Jira's webhook is not set up, so no transition arrives. An admin can set it up under Integrations.".to_owned()
     });
-    // A filter that is on says this itself, as its stall.
+    // An enabled Jira filter already reports this as its stall.
     let stalls = automation.enabled && transitions(automation).next().is_none();
-    let refusal = check(catalog, automation).err().filter(|_| !stalls).map(|problem| problem.detail);
+    let refusal = check(catalog, automation).err().filter(|_| !stalls).map(|problem| problem.to_string());
     refusal.into_iter().chain(unheard).chain(shadowed(catalog, automation)).collect()
 }
 
-/// A transition is logged with one repository only, so one that loses it to another would never learn why.
+/// Warns if an older automation would take the same transitions. A transition is logged with one repository only, so
+/// the log would never show why this one did not act.
 fn shadowed(catalog: &Catalog, automation: &Automation) -> Option<String> {
     let projects = grants(catalog, automation).projects();
     let older = catalog.automations.range(..&automation.id).map(|(_, other)| other);
@@ -110,18 +110,18 @@ fn shadowed(catalog: &Catalog, automation: &Automation) -> Option<String> {
         is_live && other.connection_id != automation.connection_id
     });
     rivals.find_map(|other| {
-        let mut pairs = transitions(other).flat_map(|theirs| transitions(automation).map(move |own| (own, theirs)));
-        pairs.find_map(|(own, theirs)| {
+        let mut pairs = transitions(other).flat_map(|theirs| transitions(automation).map(move |ours| (ours, theirs)));
+        pairs.find_map(|(ours, theirs)| {
             let project = projects.iter().find(|project| {
-                own.status == theirs.status
-                    && own.covers(project)
+                ours.status == theirs.status
+                    && ours.covers(project)
                     && theirs.covers(project)
                     && grants(catalog, other).project(project).is_ok()
             })?;
             Some(format!(
                 "An older automation on another repository also listens for {project} issues that move to {}. \
                  Where both match, only that one acts.",
-                own.status
+                ours.status
             ))
         })
     })

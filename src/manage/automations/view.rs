@@ -1,4 +1,4 @@
-//! An automation as people and programs read it.
+//! The view of an automation that pages and the API show.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,12 +28,13 @@ use crate::store::ledger::{Visibility, Window, holds, spend};
 use crate::store::models::{Automation, EndpointKind, Owner};
 
 string_enum! {
+    /// The kind of an automation, which follows from its whens.
     Kind {
         Event = "event",
         Trigger = "trigger",
         TemplateWebhook = "template_webhook",
         Schedule = "schedule",
-        /// Starts only when called.
+        /// It starts only when called.
         OnDemand = "on_demand",
     }
 }
@@ -57,7 +58,7 @@ impl Kind {
     }
 }
 
-/// What a person set.
+/// The members of an automation that a person sets.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Definition {
@@ -114,11 +115,11 @@ pub struct AutomationView {
     pub kind: Kind,
     #[serde(flatten)]
     pub definition: Definition,
-    /// The first when's.
+    /// The source of the first when, whose filters follow.
     pub source: Option<SourceKind>,
     pub filters: Value,
     pub revision: i32,
-    /// "When …, start …, at most …".
+    /// The automation in one sentence: "When …, start …, at most …".
     pub sentence: String,
     /// The part of the sentence after "When".
     #[serde(skip)]
@@ -133,21 +134,21 @@ pub struct AutomationView {
     /// The team that manages it, also when a repository owns it.
     pub managing_team_id: Option<TeamId>,
     pub template_name: String,
-    /// Switches that are holding its sources back.
+    /// The settings that are off and so disable one of its sources.
     pub switched_off: Vec<Setting>,
     /// The pause that covers it, in a sentence.
     pub paused: Option<String>,
-    /// Whether it has a pause of its own, as well as or without a wider one.
+    /// Whether the automation itself is paused, whatever wider pause there is.
     #[serde(skip)]
     pub paused_itself: bool,
     /// How many of its decisions are held.
     pub held: i64,
-    /// In this UTC month.
+    /// What its runs have cost in this UTC month.
     pub spent_usd: Usd,
-    /// A trigger's or template webhook's.
+    /// The endpoint of a trigger or a template webhook.
     pub endpoint: Option<EndpointView>,
     pub hook: Option<EndpointView>,
-    /// For a template webhook.
+    /// Whether a template webhook has a signing secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signed: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -163,7 +164,7 @@ pub struct AutomationView {
 }
 
 impl AutomationView {
-    /// Whether checking now could find something, which a schedule's clock never does.
+    /// Whether to offer Check now, which is of no use for a schedule.
     pub fn can_be_checked(&self) -> bool {
         self.can_manage && self.polls.iter().any(|poll| poll.source != SourceKind::Schedule)
     }
@@ -203,10 +204,10 @@ fn when_in_words(catalog: &Catalog, automation: &Automation) -> String {
     }
 }
 
-pub(super) fn owner_name(catalog: &Catalog, automation: &Automation) -> String {
-    let name = match automation.owner() {
-        Owner::Repository(id) => catalog.connections.get(&id).map(|connection| connection.full_name.clone()),
-        Owner::Team(id) => catalog.teams.get(&id).map(|team| team.name.clone()),
+pub(super) fn owner_name(catalog: &Catalog, owner: &Owner) -> String {
+    let name = match owner {
+        Owner::Repository(id) => catalog.connections.get(id).map(|connection| connection.full_name.clone()),
+        Owner::Team(id) => catalog.teams.get(id).map(|team| team.name.clone()),
         Owner::Platform => None,
     };
     name.unwrap_or_else(|| "Platform".to_owned())
@@ -216,13 +217,10 @@ fn template_name<'a>(catalog: &'a Catalog, automation: &Automation) -> &'a str {
     catalog.templates.get(&automation.template_id).map_or("", |template| &template.name)
 }
 
-/// Whether each of the lower-case words is somewhere in what its row shows.
+/// Whether each of the lower-case words occurs in the automation's row in the list.
 pub(super) fn mentions(catalog: &Catalog, automation: &Automation, words: &[String]) -> bool {
-    let (owner, when, template) = (
-        owner_name(catalog, automation),
-        when_in_words(catalog, automation),
-        template_name(catalog, automation),
-    );
+    let (owner, when) = (owner_name(catalog, &automation.owner()), when_in_words(catalog, automation));
+    let template = template_name(catalog, automation);
     let shown = format!("{} {} {owner} {when} {template}", automation.id, automation.name).to_lowercase();
     words.iter().all(|word| shown.contains(word))
 }
@@ -232,8 +230,8 @@ pub(in crate::manage) fn view(
     automation: &Automation,
 ) -> Result<AutomationView, Problem> {
     let (catalog, owner, id) = (tx.catalog, automation.owner(), &automation.id);
-    let own = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
-    let last = Decision::list(tx.conn, &Visibility::Everything, &own, &Window::first(1))?.items.pop();
+    let filter = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
+    let last = Decision::list(tx.conn, &Visibility::Everything, &filter, &Window::first(1))?.items.pop();
     let held = holds::counts(tx.conn, &[id])?.remove(id).unwrap_or(0);
     let spent_usd = spend::this_month(tx.conn, &Payer::Automation(id.clone()), tx.now)?;
     let polls = polling::views(tx, automation)?;
@@ -265,7 +263,7 @@ pub(in crate::manage) fn view(
         filters: automation.whens().first().map(When::filters).unwrap_or_default(),
         revision: automation.revision,
         sentence: format!("When {when_in_words}, start {template_name}, {limits}"),
-        owner_name: owner_name(catalog, automation),
+        owner_name: owner_name(catalog, &owner),
         managing_team_id: catalog.team_of(&owner).map(|team| team.id.clone()),
         signed: webhook.as_ref().map(|webhook| webhook.signed),
         signature_required: webhook.as_ref().map(|webhook| webhook.signature_required),

@@ -1,4 +1,4 @@
-//! What looks wrong about an automation but cannot be refused, because the sender's JSON is free-form.
+//! Warnings about an automation: likely faults that saving cannot refuse.
 
 use std::collections::BTreeSet;
 
@@ -23,11 +23,11 @@ use crate::store::models::{Automation, unconnected};
 pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {
     let catalog = tx.catalog;
     let mut warnings = Vec::from_iter(
-        super::draft::check(tx, automation).err().map(|problem| format!("It cannot start a run: {problem}")),
+        super::checks::check(tx, automation).err().map(|problem| format!("It cannot start a run: {problem}")),
     );
     warnings.extend(missing_setup(tx, automation));
     warnings.extend(super::tracker::warnings(catalog, automation));
-    // What a body holds is for those who manage the owner.
+    // The remaining warnings reveal what bodies hold, which only those who manage the owner may see.
     if tx.access(&automation.owner()) != Access::Manage {
         return Ok(warnings);
     }
@@ -43,7 +43,7 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
         path.root == "payload" || (open_keys && !path.is_of_the_run() && path.root != "trigger")
     });
 
-    // A database's changes and a repository's events have many shapes, so the last says nothing about the next.
+    // Data changes and repository events have many shapes, so the last delivery says nothing about the next.
     paths.retain(|_| !automation.whens().iter().any(|when| matches!(when, When::DataChange(_))));
     let place = Place::heard_by(catalog, automation)
         .into_iter()
@@ -70,7 +70,7 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
     Ok(warnings)
 }
 
-/// What its steps need that only an admin can provide. A step with a condition may never need it.
+/// Lists what the steps need and an admin has yet to set up. A step whose condition does not hold needs nothing.
 pub(crate) fn missing_setup(tx: &Transaction<'_>, automation: &Automation) -> BTreeSet<String> {
     let (catalog, team) = (tx.catalog, tx.catalog.team_of(&automation.owner()));
     let Ok(version) = launch::template(catalog, team, &automation.template_id) else {
@@ -92,7 +92,7 @@ pub(crate) fn missing_setup(tx: &Transaction<'_>, automation: &Automation) -> BT
         };
         needed.filter(|kind| !catalog.integrations.contains_key(kind)).map(unconnected)
     };
-    let agent = about_the_agent(Grants { catalog, team }, &version.steps);
+    let agent = agent_warning(Grants { catalog, team }, &version.steps);
     let heard = Place::heard_by(catalog, automation).into_iter();
     let heard = heard.filter_map(|place| if let Place::Repository(id) = place { Some(id) } else { None });
     let acted_on =
@@ -103,7 +103,7 @@ pub(crate) fn missing_setup(tx: &Transaction<'_>, automation: &Automation) -> BT
     version.steps.with_tools().into_iter().filter_map(missing).chain(agent).chain(hosts).collect()
 }
 
-pub(super) fn about_the_agent(grants: Grants<'_>, steps: &Steps) -> Option<String> {
+pub(super) fn agent_warning(grants: Grants<'_>, steps: &Steps) -> Option<String> {
     let why = grants.command(AGENT).err().filter(|_| steps.runs_the_agent())?;
     Some(format!("Its runs will fail: {why}."))
 }

@@ -12,16 +12,16 @@ use crate::policy::permissions::Access;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, Owner};
 
-/// Those of its first when, before the team's ceiling.
-pub(in crate::manage) fn usual_limits(catalog: &Catalog, whens: &[When]) -> Limits {
+/// The default limits of the first when, before the team's ceiling is applied.
+pub(in crate::manage) fn limits_for_whens(catalog: &Catalog, whens: &[When]) -> Limits {
     whens.first().map_or(Limits::OPEN, |when| {
         let spec = when.endpoint().and_then(|id| catalog.endpoints.get(id)?.spec.as_deref());
         draft::default_limits(when.source(), spec)
     })
 }
 
-/// The automation with nothing but its identity and its whens, which it takes out of the draft.
-pub(in crate::manage) fn afresh(
+/// Builds an automation that keeps only the saved one's identity, with the whens that it takes out of the draft.
+pub(in crate::manage) fn reset_to_defaults(
     tx: &Transaction<'_>,
     owner: &Owner,
     saved: Option<&Automation>,
@@ -42,18 +42,19 @@ pub(in crate::manage) fn afresh(
     let named = draft.template_id.take().flatten().or(is_trigger.then(seed::default_template).transpose()?);
     let template = draft::template_or_default(named, &whens)?;
     draft.template_id = Some(Some(template.clone()));
-    let usual_cap = usual_limits(tx.catalog, &whens).max_runs_per_day;
+    let default_cap = limits_for_whens(tx.catalog, &whens).max_runs_per_day;
     let mut blank = draft::blank(tx, owner, whens, template);
     let Some(saved) = saved else { return Ok(blank) };
     // A cap that was saved under a higher ceiling stays as it is.
-    if draft.max_runs_per_day.unwrap_or(usual_cap) == saved.limits.max_runs_per_day {
+    if draft.max_runs_per_day.unwrap_or(default_cap) == saved.limits.max_runs_per_day {
         (draft.max_runs_per_day, blank.limits.0.max_runs_per_day) = (None, saved.limits.max_runs_per_day);
     }
     let Automation { id, revision, template_id, service_id, created_at, updated_at, .. } = saved.clone();
     Ok(Automation { id, revision, template_id, service_id, created_at, updated_at, ..blank })
 }
 
-/// One that stays as it is goes unchecked, so that a spent budget or a withdrawn grant stops no other change.
+/// Creates or updates an automation. An unchanged one is not checked, so that a spent budget or a withdrawn grant
+/// blocks no other change.
 pub(in crate::manage) fn put(
     tx: &mut Transaction<'_>,
     base: Automation,
@@ -63,8 +64,10 @@ pub(in crate::manage) fn put(
         return super::insert(tx, base, draft);
     };
     let mut wanted = draft::apply(tx, base.clone(), draft.clone())?;
-    // An empty condition is none.
-    if [saved, &wanted].iter().all(|own| own.condition.as_ref().is_none_or(|condition| condition.is_empty()))
+    // An empty condition is the same as none.
+    if [saved, &wanted]
+        .iter()
+        .all(|automation| automation.condition.as_ref().is_none_or(|condition| condition.is_empty()))
     {
         wanted.condition.clone_from(&saved.condition);
     }

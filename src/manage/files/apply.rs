@@ -1,69 +1,68 @@
-//! Taking every entry through `manage`, and saying what that changed.
+//! Saving every entry of the files, and reporting what that changed.
 
 use std::collections::HashMap;
 
-use super::batch::{Batch, Remarks};
-use super::entries::{Entry, Fault, Members, refusal};
-use super::export::{Export, Item};
-use super::lists::{self, List};
+use super::batch::{ApplyBatch, EntryNotes};
+use super::entries::{EntryMembers, FileEntry, FileError, problem_of};
+use super::export::{ExportedEntry, Exporter};
+use super::lists::{self, ListKind};
 use super::{Change, Outcome, Request, Verb, yaml};
 use crate::domain::problem::{Code, Problem};
 use crate::manage::Transaction;
 
-/// A failure of storage is no fault of the file's.
-fn blame(entry: &Entry, problem: Problem) -> Result<Fault, Problem> {
-    if matches!(problem.code, Code::Unavailable | Code::Internal) {
-        Err(problem)
-    } else {
-        Ok(entry.fault(&problem))
-    }
+/// Places a problem at the entry's line, unless the server is at fault.
+fn file_error(entry: &FileEntry, problem: Problem) -> Result<FileError, Problem> {
+    if problem.is_server_fault() { Err(problem) } else { Ok(entry.fault(&problem)) }
 }
 
-pub fn run(tx: &mut Transaction<'_>, request: &Request, is_trial: bool) -> Result<Outcome, Problem> {
-    let before = Export::of(tx.catalog);
-    let mut batch = Batch::begin(tx, request, is_trial)?;
-    let mut entries: Vec<&Entry> = request.files.entries.iter().collect();
+pub fn run(tx: &mut Transaction<'_>, request: &Request, is_plan: bool) -> Result<Outcome, Problem> {
+    let before = Exporter::of(tx.catalog);
+    let mut batch = ApplyBatch::begin(tx, request, is_plan)?;
+    let mut entries: Vec<&FileEntry> = request.files.entries.iter().collect();
     entries.sort_by_key(|entry| entry.list.kind());
 
-    let (mut listed, mut retirements) = (HashMap::<String, (&Entry, Remarks)>::new(), Vec::new());
-    // One fault would be the cause of many in the lists that refer to it, so those are not tried.
+    let (mut listed, mut deactivations) = (HashMap::<String, (&FileEntry, EntryNotes)>::new(), Vec::new());
+    // An error in one list would cause many in the lists that refer to it, so those are not tried.
     for stage in entries.chunk_by(|one, next| one.list.kind() == next.list.kind()) {
         let mut faults = Vec::new();
         for &entry in stage {
-            let put = lists::put(&mut batch, entry.list, Members(entry.members.clone())).and_then(|id| {
-                let Some((first, _)) = listed.get(&id) else { return Ok(id) };
-                let message =
-                    format!("this {} is also at {}; remove or rename one", entry.list.noun(), first.place());
-                Err(Code::Conflict.because(message))
-            });
+            let put =
+                lists::put(&mut batch, entry.list, EntryMembers(entry.members.clone())).and_then(|id| {
+                    let Some((first, _)) = listed.get(&id) else { return Ok(id) };
+                    let message = format!(
+                        "this {} is also at {}; remove or rename one",
+                        entry.list.noun(),
+                        first.place()
+                    );
+                    Err(Code::Conflict.because(message))
+                });
             let remarks = std::mem::take(&mut batch.remarks);
-            retirements.extend(batch.retirement.take());
+            deactivations.extend(batch.deactivation.take());
             match put {
                 Ok(id) => drop(listed.insert(id, (entry, remarks))),
-                Err(problem) => faults.push(blame(entry, problem)?),
+                Err(problem) => faults.push(file_error(entry, problem)?),
             }
         }
         if !faults.is_empty() {
-            return Err(refusal(&faults));
+            return Err(problem_of(&faults));
         }
     }
-    retirements.into_iter().try_for_each(|retire| batch.transact(retire))?;
+    deactivations.into_iter().try_for_each(|deactivate| batch.transact(deactivate))?;
 
-    let is_stray = |item: &&Item| {
+    let is_unlisted = |item: &&ExportedEntry| {
         request.files.lists.contains(&item.list) && !listed.contains_key(&item.id) && lists::is_prunable(item)
     };
-    // Last list first, since automations listen to endpoints.
-    let (pruned, kept): (Vec<&Item>, Vec<&Item>) =
-        before.iter().rev().filter(is_stray).partition(|_| request.prunes);
+    // Pruning takes the last list first, since automations listen to endpoints.
+    let (pruned, kept): (Vec<&ExportedEntry>, Vec<&ExportedEntry>) =
+        before.iter().rev().filter(is_unlisted).partition(|_| request.prunes);
     for item in &pruned {
-        batch.transact(|tx| lists::prune(tx, item)).map_err(|problem| Problem {
-            detail: format!("The {} {} cannot be removed. {problem}", item.list.noun(), item.label),
-            ..problem
+        batch.transact(|tx| lists::prune(tx, item)).map_err(|problem| {
+            problem.introduced_by(&format!("The {} {} cannot be removed. ", item.list.noun(), item.label))
         })?;
     }
 
     let catalog = batch.into_catalog()?;
-    let after = Export::of(&catalog);
+    let after = Exporter::of(&catalog);
     let (was, is): (HashMap<_, _>, HashMap<_, _>) = (
         before.iter().map(|item| (&item.id, item)).collect(),
         after.iter().map(|item| (&item.id, item)).collect(),
@@ -77,20 +76,21 @@ pub fn run(tx: &mut Transaction<'_>, request: &Request, is_trial: bool) -> Resul
         }
     }
     for item in pruned {
-        changes.push(change(item, Some(item), is.get(&item.id).copied(), Remarks::default(), None)?);
+        changes.push(change(item, Some(item), is.get(&item.id).copied(), EntryNotes::default(), None)?);
     }
     let unlisted = kept.iter().rev().map(|item| format!("{} {}", item.list.noun(), item.label)).collect();
     Ok(Outcome { changes, unlisted, catalog })
 }
 
 fn change(
-    item: &Item,
-    before: Option<&Item>,
-    after: Option<&Item>,
-    remarks: Remarks,
-    entry: Option<&Entry>,
+    item: &ExportedEntry,
+    before: Option<&ExportedEntry>,
+    after: Option<&ExportedEntry>,
+    remarks: EntryNotes,
+    entry: Option<&FileEntry>,
 ) -> Result<Change, Problem> {
-    let text = |item: Option<&Item>| item.map_or(Ok(String::new()), |item| yaml::write(&item.members));
+    let text =
+        |item: Option<&ExportedEntry>| item.map_or(Ok(String::new()), |item| yaml::write(&item.members));
     Ok(Change {
         verb: match (before, after) {
             (None, _) => Verb::Add,
@@ -101,7 +101,11 @@ fn change(
         label: item.label.clone(),
         before: text(before)?,
         after: text(after)?,
-        automation: item.id.parse().ok().filter(|_| item.list.kind() == List::Automations && after.is_some()),
+        automation: item
+            .id
+            .parse()
+            .ok()
+            .filter(|_| item.list.kind() == ListKind::Automations && after.is_some()),
         entry: entry.cloned(),
         remarks,
     })

@@ -1,8 +1,9 @@
-//! Many changes in one transaction, each of which sees those before it.
+//! The transaction in which files are applied, and the secrets that their entries refer to.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,14 +19,15 @@ use crate::store::catalog::Catalog;
 use crate::store::models::Automation;
 use crate::store::{Conn, sealed};
 
-/// The environment that secrets are taken from.
+/// The environment variables that secrets are taken from.
 pub type Variables = BTreeMap<String, Secret>;
 
-pub type Work = Box<dyn FnOnce(&mut Transaction<'_>) -> Result<(), Problem>>;
+/// A change that runs after every entry is saved.
+pub type DeferredWork = Box<dyn FnOnce(&mut Transaction<'_>) -> Result<(), Problem>>;
 
-/// What there is to say of an entry that its members do not show.
+/// What the report says about an entry besides its members.
 #[derive(Debug, Default)]
-pub struct Remarks {
+pub struct EntryNotes {
     pub notes: Vec<String>,
     /// The paths of the URLs that were made.
     pub urls: Vec<String>,
@@ -33,35 +35,49 @@ pub struct Remarks {
     pub generated: Vec<(&'static str, Secret)>,
 }
 
-enum Stale {
-    Wholly,
-    But(Box<Automation>),
+/// Which part of the batch's catalog the last change made out of date.
+enum StaleCatalog {
+    Everything,
+    OneAutomation(Box<Automation>),
 }
 
-pub struct Batch<'a> {
+/// Many changes in one transaction, each of which sees those before it.
+pub struct ApplyBatch<'a> {
     conn: &'a mut Conn,
     pub app_state: &'a AppState,
     actor: Actor,
     catalog: Arc<Catalog>,
-    stale: Option<Stale>,
+    stale: Option<StaleCatalog>,
     pub request: &'a Request,
-    is_trial: bool,
-    /// Of the entry in hand.
-    pub remarks: Remarks,
-    /// Making the entry in hand inactive, which waits until what depends on it is saved.
-    pub retirement: Option<Work>,
+    is_plan: bool,
+    /// The notes about the current entry.
+    pub remarks: EntryNotes,
+    /// Makes the current entry inactive. That waits until whatever depends on the entry is saved.
+    pub deactivation: Option<DeferredWork>,
 }
 
-/// `{env: NAME}`, with the variable's value if it is set.
-pub struct Reference {
+/// A secret's member as the file has it. That may be the secret itself, so no error quotes it.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(description = "Names the variable that holds a secret.", extend("writeOnly" = true))]
+pub struct SecretMember(#[schemars(with = "SecretVariable")] Value);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SecretVariable {
+    /// The environment variable that holds the secret when the file is applied.
+    env: String,
+}
+
+/// A secret's `{env: NAME}`, with the variable's value if it is set.
+pub struct SecretReference {
     variable: String,
     pub value: Option<Secret>,
 }
 
-impl<'a> Batch<'a> {
-    pub fn begin(tx: &'a mut Transaction<'_>, request: &'a Request, is_trial: bool) -> Result<Self, Problem> {
+impl<'a> ApplyBatch<'a> {
+    pub fn begin(tx: &'a mut Transaction<'_>, request: &'a Request, is_plan: bool) -> Result<Self, Problem> {
         tx.actor.require_admin()?;
-        // The server could not open what is sealed with another key.
+        // The server could not open secrets that were sealed here with another key.
         if sealed::Tally::of(tx.conn, &tx.app_state.vault)?.is_of_another_key() {
             return Err(Code::Conflict.because(
                 "The database's secrets were sealed with another master key. Give the server's --data-dir, or \
@@ -74,17 +90,19 @@ impl<'a> Batch<'a> {
             app_state: tx.app_state,
             actor: tx.actor.clone(),
             stale: None,
-            remarks: Remarks::default(),
-            retirement: None,
+            remarks: EntryNotes::default(),
+            deactivation: None,
             request,
-            is_trial,
+            is_plan,
         })
     }
 
     pub fn catalog(&mut self) -> Result<Arc<Catalog>, Problem> {
         match (self.stale.take(), Arc::get_mut(&mut self.catalog)) {
             (None, _) => {}
-            (Some(Stale::But(own)), Some(catalog)) => drop(catalog.automations.insert(own.id.clone(), *own)),
+            (Some(StaleCatalog::OneAutomation(saved)), Some(catalog)) => {
+                drop(catalog.automations.insert(saved.id.clone(), *saved))
+            }
             (Some(_), _) => self.catalog = Arc::new(Catalog::load(self.conn)?),
         }
         Ok(self.catalog.clone())
@@ -100,55 +118,61 @@ impl<'a> Batch<'a> {
     ) -> Result<T, Problem> {
         let catalog = self.catalog()?;
         let mut tx = Transaction::new(self.conn, &catalog, self.app_state, self.actor.clone());
-        tx.audits_idle_updates = false;
+        tx.audits_unchanged = false;
         let result = work(&mut tx);
-        self.stale = tx.has_audited.then_some(Stale::Wholly);
+        self.stale = tx.has_audited.then_some(StaleCatalog::Everything);
         result
     }
 
-    /// For work that saves one automation and nothing else. Loading the whole catalog after each of thousands
-    /// would hold up every delivery.
-    pub fn sit_for_automation(
+    /// Runs work that saves one automation and nothing else, and updates only that in the catalog. Loading the whole
+    /// catalog after each of thousands would hold up every delivery.
+    pub fn save_automation(
         &mut self,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<Automation, Problem>,
     ) -> Result<Automation, Problem> {
         let saved = self.transact(work)?;
-        self.stale = self.stale.take().map(|_| Stale::But(Box::new(saved.clone())));
+        self.stale = self.stale.take().map(|_| StaleCatalog::OneAutomation(Box::new(saved.clone())));
         Ok(saved)
     }
 
-    pub fn reference(&self, field: &str, typed: Option<Value>) -> Result<Option<Reference>, Problem> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Typed {
-            env: String,
-        }
-        let Some(typed) = typed else { return Ok(None) };
-        // What was typed may be the secret itself, so it is not quoted.
-        let Typed { env } = read(&typed).map_err(|_| {
+    pub fn reference(
+        &self,
+        field: &str,
+        member: Option<SecretMember>,
+    ) -> Result<Option<SecretReference>, Problem> {
+        let Some(SecretMember(member)) = member else { return Ok(None) };
+        let SecretVariable { env } = read(&member).map_err(|_| {
             Code::InvalidRequest
                 .at(field, "a secret is never written in a file; name its variable, as {env: NAME}")
         })?;
         let variable = env.trim().to_owned();
         check_variable(field, &variable)?;
         let value = self.request.variables.get(&variable).map(|value| value.expose().trim());
-        Ok(Some(Reference { value: value.filter(|value| !value.is_empty()).map(Secret::new), variable }))
+        Ok(Some(SecretReference {
+            value: value.filter(|value| !value.is_empty()).map(Secret::new),
+            variable,
+        }))
     }
 
     /// The secret to store in place of `current`, if that is to change.
-    pub fn replacement(&mut self, reference: Option<Reference>, current: &Secret) -> Option<Secret> {
-        let Reference { variable, value } = reference?;
+    pub fn replacement(&mut self, reference: Option<SecretReference>, current: &Secret) -> Option<Secret> {
+        let SecretReference { variable, value } = reference?;
         let value = value.filter(|value| !current.is(&value.expose().replace("\r\n", "\n")))?;
         self.remarks.notes.push(format!("Its secret is replaced with the value of {variable}."));
         Some(value)
     }
 
-    /// For a secret that only its owner can supply. A plan does without, so that it can run where secrets are not.
-    pub fn supplied(&mut self, field: &str, reference: Option<Reference>) -> Result<Secret, Problem> {
-        let Reference { variable, value } = crate::manage::required(field, reference)?;
+    /// Returns a secret that cannot be generated. A plan uses a stand-in, so that it can run where the secrets are not
+    /// set.
+    pub fn required_secret(
+        &mut self,
+        field: &str,
+        reference: Option<SecretReference>,
+    ) -> Result<Secret, Problem> {
+        let SecretReference { variable, value } = crate::manage::required(field, reference)?;
         match value {
             Some(value) => Ok(value),
-            None if self.is_trial => {
+            None if self.is_plan => {
                 self.remarks.notes.push(format!("Applying it needs the variable {variable}."));
                 Ok(Secret::generate(""))
             }
@@ -156,18 +180,18 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Makes something with the referenced secret or, failing that, a generated one.
+    /// Creates something with the referenced secret or, if that is not set, with a generated one.
     pub fn issue<T>(
         &mut self,
-        reference: Option<Reference>,
+        reference: Option<SecretReference>,
         make: impl FnOnce(&mut Transaction<'_>, Option<Secret>) -> Result<(T, Option<Secret>), Problem>,
     ) -> Result<T, Problem> {
-        let given = reference.as_ref().and_then(|own| own.value.clone());
+        let given = reference.as_ref().and_then(|reference| reference.value.clone());
         let is_generated = given.is_none();
         let (made, secret) = self.transact(|tx| make(tx, given))?;
         if let Some(secret) = secret.filter(|_| is_generated) {
-            let unset =
-                reference.map(|own| format!("{} is not set, so a secret is generated.", own.variable));
+            let unset = reference
+                .map(|reference| format!("{} is not set, so a secret is generated.", reference.variable));
             self.remarks.notes.extend(unset);
             self.remarks.generated.push(("secret", secret));
         }

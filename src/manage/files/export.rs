@@ -1,10 +1,10 @@
-//! The configuration as entries, and those as files.
+//! Exporting the configuration as entries, and writing those as files.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use super::lists::{self, List};
+use super::lists::{self, ListKind};
 use super::{schema, yaml};
 use crate::domain::problem::{Code, Problem};
 use crate::manage::seed;
@@ -13,48 +13,49 @@ use crate::store::catalog::Catalog;
 pub const SCHEMA_FILE: &str = "sluicegate.schema.json";
 const MAX_VARIABLE_CHARS: usize = 58;
 
-const FILES: [(&str, &[List]); 8] = [
-    ("teams.yaml", &[List::Organizations, List::Teams, List::Secrets]),
-    ("settings.yaml", &[List::Settings]),
-    ("repositories.yaml", &[List::Repositories]),
-    ("commands.yaml", &[List::Workspaces, List::Commands, List::Services]),
-    ("endpoints.yaml", &[List::Endpoints, List::Mailboxes]),
-    ("templates.yaml", &[List::Templates]),
-    ("automations.yaml", &[List::Automations]),
-    ("schedules.yaml", &[List::Schedules]),
+const FILES: [(&str, &[ListKind]); 8] = [
+    ("teams.yaml", &[ListKind::Organizations, ListKind::Teams, ListKind::Secrets]),
+    ("settings.yaml", &[ListKind::Settings]),
+    ("repositories.yaml", &[ListKind::Repositories]),
+    ("commands.yaml", &[ListKind::Workspaces, ListKind::Commands, ListKind::Services]),
+    ("endpoints.yaml", &[ListKind::Endpoints, ListKind::Mailboxes]),
+    ("templates.yaml", &[ListKind::Templates]),
+    ("automations.yaml", &[ListKind::Automations]),
+    ("schedules.yaml", &[ListKind::Schedules]),
 ];
 
-/// Something that exists, as a file would have it.
-pub struct Item {
-    pub list: List,
+/// One configured thing, as an entry of a file.
+pub struct ExportedEntry {
+    pub list: ListKind,
     pub id: String,
-    /// Its name, with whatever that is unique within.
+    /// Its name, with the owner within which the name is unique.
     pub label: String,
     pub members: Value,
-    /// A built-in template as it was shipped, which files leave out.
-    pub is_implied: bool,
+    /// Files leave out a built-in template that is as it was shipped.
+    pub is_unchanged_built_in: bool,
 }
 
-pub struct Export<'a> {
+/// Collects the catalog's contents as entries.
+pub struct Exporter<'a> {
     pub catalog: &'a Catalog,
-    items: Vec<Item>,
+    items: Vec<ExportedEntry>,
     variables: BTreeSet<String>,
 }
 
-impl<'a> Export<'a> {
-    pub fn of(catalog: &'a Catalog) -> Vec<Item> {
+impl<'a> Exporter<'a> {
+    pub fn of(catalog: &'a Catalog) -> Vec<ExportedEntry> {
         let mut export = Self { catalog, items: Vec::new(), variables: BTreeSet::new() };
         lists::export(&mut export);
         export.items
     }
 
-    pub fn add(&mut self, list: List, id: impl ToString, label: String, members: Map<String, Value>) {
+    pub fn add(&mut self, list: ListKind, id: impl ToString, label: String, members: Map<String, Value>) {
         let id = id.to_string();
-        let is_implied = list == List::Templates && seed::is_as_shipped(self.catalog, &id);
-        self.items.push(Item { list, id, label, members: members.into(), is_implied });
+        let is_unchanged_built_in = list == ListKind::Templates && seed::is_as_shipped(self.catalog, &id);
+        self.items.push(ExportedEntry { list, id, label, members: members.into(), is_unchanged_built_in });
     }
 
-    /// A reference to a variable that is named after these words, and that no other secret has.
+    /// Makes a reference to a variable that is named after these words and that no other secret uses.
     pub fn secret(&mut self, words: &[&str]) -> Value {
         let text = words.join(" ").to_uppercase();
         let words: Vec<&str> =
@@ -65,40 +66,46 @@ impl<'a> Export<'a> {
     }
 }
 
-/// Ids differ between instances, so whatever has no meaningful order goes by its label.
-pub fn by_label<T>(all: impl Iterator<Item = T>, label: impl Fn(&T) -> String) -> Vec<(String, T)> {
+/// Sorts by label, for lists whose order has no meaning. Ids would differ between instances.
+pub fn by_label<T>(all: impl Iterator<ExportedEntry = T>, label: impl Fn(&T) -> String) -> Vec<(String, T)> {
     let mut labelled: Vec<_> = all.map(|one| (label(&one), one)).collect();
     labelled.sort_by_cached_key(|(label, _)| label.to_lowercase());
     labelled
 }
 
-/// The members that say something: those that differ from `usual`, or where that has none, are not empty.
-pub fn beyond(members: Value, usual: &Value) -> Map<String, Value> {
+/// Drops the members that equal their default or, if they have no default, are empty.
+pub fn without_defaults(members: Value, defaults: &Value) -> Map<String, Value> {
     let Value::Object(mut members) = members else { return Map::new() };
-    members.retain(|key, value| match usual.get(key) {
-        Some(usual) => usual != value,
+    members.retain(|key, value| match defaults.get(key) {
+        Some(defaults) => defaults != value,
         None => ![Value::Null, json!([]), json!({}), json!("")].contains(value),
     });
     members
 }
 
-/// Each file's name and text.
+/// Drops the members that are null or empty.
+pub fn non_empty(members: Value) -> Map<String, Value> {
+    without_defaults(members, &Value::Null)
+}
+
+/// Returns each file's name and text.
 pub fn files(catalog: &Catalog) -> Result<Vec<(&'static str, String)>, Problem> {
-    let (items, mut seen) = (Export::of(catalog), BTreeSet::new());
-    if let Some(twin) = items.iter().find(|item| !seen.insert((item.list.kind(), item.label.to_lowercase())))
+    let (items, mut seen) = (Exporter::of(catalog), BTreeSet::new());
+    if let Some(duplicate) =
+        items.iter().find(|item| !seen.insert((item.list.kind(), item.label.to_lowercase())))
     {
         return Err(Code::Conflict.because(format!(
             "More than one {} is called {}. Files go by name, so rename one.",
-            twin.list.noun(),
-            twin.label
+            duplicate.list.noun(),
+            duplicate.label
         )));
     }
-    let mut files = vec![(SCHEMA_FILE, format!("{:#}\n", schema::whole()))];
+    let mut files = vec![(SCHEMA_FILE, format!("{:#}\n", schema::file()))];
     for (file, lists) in FILES {
         let mut text = format!("# yaml-language-server: $schema={SCHEMA_FILE}\n");
         for &list in lists {
-            let own = items.iter().filter(|item| item.list == list && !item.is_implied);
-            let entries = own.map(|item| yaml::write(&json!({ list.as_str(): [item.members] })));
+            let listed = items.iter().filter(|item| item.list == list && !item.is_unchanged_built_in);
+            let entries = listed.map(|item| yaml::write(&json!({ list.as_str(): [item.members] })));
             let entries: Vec<String> = entries.collect::<Result<_, _>>()?;
             text.push_str(&format!("\n{list}:{}\n", if entries.is_empty() { " []" } else { "" }));
             for entry in entries {

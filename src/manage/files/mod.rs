@@ -16,18 +16,20 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
-pub use self::batch::{Remarks, Variables};
-pub(super) use self::entries::{Entry, refusal, truth};
-pub use self::entries::{Fault, Files};
+pub use self::batch::{EntryNotes, Variables};
+pub(super) use self::entries::{FileEntry, parse_bool, problem_of};
+pub use self::entries::{FileError, Files};
 pub use self::export::SCHEMA_FILE;
-pub(super) use self::lists::List;
+pub(super) use self::lists::ListKind;
 pub use self::yaml::MAX_FILE_BYTES;
-pub(super) use self::yaml::{Document, Lines};
+pub(super) use self::yaml::{LineNumbers, YamlDocument};
 use super::{Caller, automations};
 use crate::domain::ids::AutomationId;
 use crate::domain::problem::{Code, Problem};
+use crate::store::TransactionFuture;
 use crate::store::catalog::Catalog;
 
+/// The files to plan or apply, with the variables that hold their secrets.
 pub struct Request {
     pub files: Files,
     pub variables: Variables,
@@ -35,6 +37,7 @@ pub struct Request {
     pub prunes: bool,
 }
 
+/// Whether an entry is added, changed or removed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verb {
     Add,
@@ -42,19 +45,21 @@ pub enum Verb {
     Remove,
 }
 
+/// What applying the files does to one entry.
 pub struct Change {
     pub verb: Verb,
     pub noun: &'static str,
     pub label: String,
-    /// Both as YAML, and empty for nothing.
+    /// The entry before and after as YAML, which is empty where it does not exist.
     pub before: String,
     pub after: String,
-    pub remarks: Remarks,
+    pub remarks: EntryNotes,
     /// Set for an automation that is added or changed.
     pub automation: Option<AutomationId>,
-    entry: Option<Entry>,
+    entry: Option<FileEntry>,
 }
 
+/// What applying the files changed, or would change.
 pub struct Outcome {
     pub changes: Vec<Change>,
     /// What pruning would have removed.
@@ -63,32 +68,32 @@ pub struct Outcome {
     pub catalog: Catalog,
 }
 
-/// Each file's name and text, the schema's among them.
-pub async fn export(caller: &Caller) -> Result<Vec<(&'static str, String)>, Problem> {
-    caller.read(|tx| tx.actor.require_admin().and_then(|()| export::files(tx.catalog))).await
+/// Returns each file's name and text, including the schema's.
+pub fn export(caller: &Caller) -> TransactionFuture<'_, Vec<(&'static str, String)>> {
+    caller.read(|tx| tx.actor.require_admin().and_then(|()| export::files(tx.catalog)))
 }
 
 pub async fn plan(caller: &Caller, request: Arc<Request>) -> Result<Outcome, Problem> {
-    let (tell, told) = oneshot::channel();
-    let undone = caller.write(move |tx| {
-        drop(tell.send(apply::run(tx, &request, true)));
+    let (sender, receiver) = oneshot::channel();
+    let undone = caller.configure(move |tx| {
+        drop(sender.send(apply::run(tx, &request, true)));
         Err::<(), _>(Code::Internal.because("The plan did not finish."))
     });
     let undone = undone.await.err().unwrap_or_else(|| Code::Internal.because("The plan was not undone."));
-    let outcome = told.await.map_err(|_| undone)??;
+    let outcome = receiver.await.map_err(|_| undone)??;
     for Change { automation, entry, .. } in &outcome.changes {
         let Some((id, entry)) = automation.as_ref().zip(entry.as_ref()) else { continue };
         let tried = automations::try_queries(caller, outcome.catalog.automation(id)?).await;
-        tried.map_err(|problem| refusal(&[entry.fault(&problem)]))?;
+        tried.map_err(|problem| problem_of(&[entry.fault(&problem)]))?;
     }
     Ok(outcome)
 }
 
-/// All of it, or on any fault none.
+/// Applies every entry or, after any error, none.
 pub async fn apply(caller: &Caller, request: Arc<Request>) -> Result<Outcome, Problem> {
     // Jira is asked about queries ahead of the write, which holds up every delivery.
     if request.files.entries.iter().any(lists::has_query) {
         plan(caller, request.clone()).await?;
     }
-    caller.write(move |tx| apply::run(tx, &request, false)).await
+    caller.configure(move |tx| apply::run(tx, &request, false)).await
 }

@@ -1,9 +1,13 @@
-//! What files call things, and finding them by that.
+//! The names by which files refer to things, and finding things by them.
 
-use super::entries::Members;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::entries::EntryMembers;
 use crate::domain::ids::{ConnectionId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text::{self, clip, either};
+use crate::manage::required;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Connection, Team};
 
@@ -13,7 +17,12 @@ pub fn is_same(name: &str, typed: &str) -> bool {
     text::name("", typed).is_ok_and(|typed| typed.to_lowercase() == name.to_lowercase())
 }
 
-fn only<'a, T>(field: &str, noun: &str, typed: &str, found: Vec<&'a T>) -> Result<Option<&'a T>, Problem> {
+fn at_most_one<'a, T>(
+    field: &str,
+    noun: &str,
+    typed: &str,
+    found: Vec<&'a T>,
+) -> Result<Option<&'a T>, Problem> {
     match found.as_slice() {
         [] | [_] => Ok(found.first().copied()),
         _ => Err(Code::Conflict.at(
@@ -23,16 +32,16 @@ fn only<'a, T>(field: &str, noun: &str, typed: &str, found: Vec<&'a T>) -> Resul
     }
 }
 
-/// The one that a member refers to.
+/// Finds the one thing that a member names.
 pub fn find<'a, T: 'a>(
     field: &str,
     noun: &str,
     typed: &str,
-    all: impl Iterator<Item = &'a T>,
+    all: impl Iterator<ExportedEntry = &'a T>,
     name: impl Fn(&T) -> String,
 ) -> Result<&'a T, Problem> {
     let (found, others): (Vec<&T>, Vec<&T>) = all.partition(|one| is_same(&name(one), typed));
-    only(field, noun, typed, found)?.ok_or_else(|| {
+    at_most_one(field, noun, typed, found)?.ok_or_else(|| {
         let known = others.iter().take(MAX_SUGGESTED).map(|other| name(other));
         let known = if others.is_empty() { String::new() } else { format!(", or use {}", either(known)) };
         Code::InvalidRequest
@@ -40,58 +49,64 @@ pub fn find<'a, T: 'a>(
     })
 }
 
-/// An entry's name, and the one it had before.
-pub struct Name {
-    pub now: String,
-    before: Option<String>,
+/// An entry's name, and the one that it had before.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EntryName {
+    /// What other entries call it.
+    pub name: String,
+    /// Its old name, so that it is renamed and not made anew.
+    renamed_from: Option<String>,
 }
 
-impl Name {
-    pub fn take(members: &mut Members) -> Result<Self, Problem> {
-        Ok(Self { now: members.need("name")?, before: members.take("renamedFrom")? })
+impl EntryName {
+    pub fn take(members: &mut EntryMembers) -> Result<Self, Problem> {
+        required("name", members.0.get("name").filter(|name| !name.is_null()))?;
+        members.take()
     }
 
-    /// The one that the entry is about, if it exists yet.
-    pub fn among<'a, T: 'a>(
+    /// Finds the saved thing that the entry describes, if it exists yet.
+    pub fn find_saved<'a, T: 'a>(
         &self,
         noun: &str,
-        all: impl Iterator<Item = &'a T> + Clone,
+        all: impl Iterator<ExportedEntry = &'a T> + Clone,
         name: impl Fn(&T) -> &String,
     ) -> Result<Option<&'a T>, Problem> {
         let called = |typed: &String| {
-            only("name", noun, typed, all.clone().filter(|one| is_same(name(one), typed)).collect())
+            at_most_one("name", noun, typed, all.clone().filter(|one| is_same(name(one), typed)).collect())
         };
-        match (called(&self.now)?, &self.before) {
+        match (called(&self.name)?, &self.renamed_from) {
             (None, Some(before)) => called(before),
             (found, _) => Ok(found),
         }
     }
 }
 
-pub fn team<'a>(catalog: &'a Catalog, field: &str, typed: &str) -> Result<&'a Team, Problem> {
+fn find_team<'a>(catalog: &'a Catalog, field: &str, typed: &str) -> Result<&'a Team, Problem> {
     find(field, "team", typed, catalog.teams.values(), |team| team.name.clone())
 }
 
-pub fn take_team<'a>(catalog: &'a Catalog, members: &mut Members) -> Result<Option<&'a Team>, Problem> {
-    members.take::<String>("team")?.map(|typed| team(catalog, "team", &typed)).transpose()
+/// The team that the member `team` names, if it is given.
+pub fn team(catalog: &Catalog, typed: Option<String>) -> Result<Option<&Team>, Problem> {
+    typed.map(|typed| find_team(catalog, "team", &typed)).transpose()
 }
 
-pub fn need_team<'a>(catalog: &'a Catalog, members: &mut Members) -> Result<&'a Team, Problem> {
-    crate::manage::required("team", take_team(catalog, members)?)
+pub fn required_team(catalog: &Catalog, typed: Option<String>) -> Result<&Team, Problem> {
+    required("team", team(catalog, typed)?)
 }
 
-pub fn take_teams(catalog: &Catalog, members: &mut Members, key: &str) -> Result<Vec<TeamId>, Problem> {
-    let typed = members.take::<Vec<String>>(key)?.unwrap_or_default();
-    let one =
-        |(index, typed): (usize, &String)| Ok(team(catalog, &format!("{key}[{index}]"), typed)?.id.clone());
-    typed.iter().enumerate().map(one).collect()
+pub fn team_ids(catalog: &Catalog, field: &str, typed: Option<Vec<String>>) -> Result<Vec<TeamId>, Problem> {
+    let id = |(index, typed): (usize, &String)| {
+        Ok(find_team(catalog, &format!("{field}[{index}]"), typed)?.id.clone())
+    };
+    typed.iter().flatten().enumerate().map(id).collect()
 }
 
 pub fn of_team(catalog: &Catalog, id: &TeamId) -> String {
     catalog.teams.get(id).map_or_else(|| id.to_string(), |team| team.name.clone())
 }
 
-pub fn of_teams<'a>(catalog: &Catalog, ids: impl IntoIterator<Item = &'a TeamId>) -> Vec<String> {
+pub fn of_teams<'a>(catalog: &Catalog, ids: impl IntoIterator<ExportedEntry = &'a TeamId>) -> Vec<String> {
     let mut names: Vec<String> = ids.into_iter().map(|id| of_team(catalog, id)).collect();
     names.sort();
     names
@@ -105,23 +120,23 @@ pub fn of_repository(catalog: &Catalog, id: &ConnectionId) -> String {
     catalog.connections.get(id).map_or_else(|| id.to_string(), address)
 }
 
-/// `owner/repo`, `host/owner/repo` or its URL.
-pub fn take_repository<'a>(
+/// Finds a repository by `owner/repo`, `host/owner/repo` or its URL.
+pub fn repository<'a>(
     catalog: &'a Catalog,
-    members: &mut Members,
     key: &str,
+    typed: Option<String>,
 ) -> Result<Option<&'a Connection>, Problem> {
-    let Some(typed) = members.take::<String>(key)? else { return Ok(None) };
+    let Some(typed) = typed else { return Ok(None) };
     let path =
         typed.trim().rsplit("://").next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
-    let is_meant = |own: &&Connection| {
-        [own.vouched_name(), &address(own)].iter().any(|name| name.eq_ignore_ascii_case(path))
+    let is_meant = |repository: &&Connection| {
+        [repository.vouched_name(), &address(repository)].iter().any(|name| name.eq_ignore_ascii_case(path))
     };
     match catalog.connections.values().filter(is_meant).collect::<Vec<_>>().as_slice() {
         [] => find(key, "repository", path, catalog.connections.values(), address).map(Some),
-        [only] => Ok(Some(only)),
+        [at_most_one] => Ok(Some(at_most_one)),
         several => {
-            let choices = either(several.iter().map(|own| address(own)));
+            let choices = either(several.iter().map(|repository| address(repository)));
             Err(Code::Conflict.at(key, format!("several hosts have it; write {choices}")))
         }
     }

@@ -1,401 +1,188 @@
-//! The files' JSON Schema, for editors. Reading a file checks its members against this, and the members of steps
-//! and filters are asked of the types that read them, so it cannot drift from the format.
+//! The JSON Schema of the files, put together from the types that their entries are read into. Editors use it, and
+//! reading a file checks each entry's members against it.
 
-use serde::Deserializer;
-use serde::de::{DeserializeOwned, Error, Visitor};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use super::lists::List;
+use super::entries::API_NAMES;
+use super::lists::ListKind;
+use super::lists::automations::entry::{AutomationEntry, SigningMembers, SourceMembers, TriggerMembers};
+use super::lists::commands::{CommandEntry, ServiceEntry};
+use super::lists::endpoints::{EndpointEntry, MailboxEntry};
+use super::lists::repositories::RepositoryEntry;
+use super::lists::teams::{SecretEntry, SettingEntry, TeamEntry};
+use super::lists::templates::TemplateEntry;
+use super::names::EntryName;
 use crate::domain::condition::Op;
-use crate::domain::events::changes::Rule;
-use crate::domain::events::{Format, Preset, hook};
-use crate::domain::limits::{Mode, WhenLimited};
-use crate::domain::mail::account::MailProvider;
-use crate::domain::schedule::catch_up::CatchUp;
-use crate::domain::settings::Setting;
-use crate::domain::signature::{Encoding, SchemeName};
-use crate::domain::sources::{self, SourceKind};
-use crate::domain::steps::{self, StepKind};
+use crate::domain::events::SpecFields;
+use crate::domain::mail::account::{Hosted, Imap};
+use crate::domain::sources::{SourceKind, schedule};
+use crate::domain::steps::StepKind;
+use crate::manage::automations::{AutomationDraft, WhenDraft};
+use crate::manage::commands::CommandDraft;
+use crate::manage::endpoints::IngressChange;
+use crate::manage::organizations::OrganizationDraft;
+use crate::manage::services::ServiceDraft;
 
-type Shapes = Vec<(&'static str, Value)>;
-
-fn typed(kind: &str, help: &str) -> Value {
-    json!({ "type": kind, "description": help })
+/// Builds the schema of an object whose members are read by several types.
+struct ObjectSchema<'a> {
+    generator: &'a mut SchemaGenerator,
+    properties: Map<String, Value>,
+    required: Vec<Value>,
 }
 
-fn text(help: &str) -> Value {
-    typed("string", help)
+impl<'a> ObjectSchema<'a> {
+    fn new(generator: &'a mut SchemaGenerator) -> Self {
+        Self { generator, properties: Map::new(), required: Vec::new() }
+    }
+
+    /// Adds the members of a type. A member that an earlier type has stays as it is.
+    fn with(mut self, members: fn(&mut SchemaGenerator) -> Schema) -> Self {
+        let schema = members(self.generator).to_value();
+        for (key, member) in schema["properties"].as_object().into_iter().flatten() {
+            self.properties.entry(key).or_insert_with(|| member.clone());
+        }
+        self.required.extend(schema["required"].as_array().into_iter().flatten().cloned());
+        self
+    }
+
+    /// Adds the members of a type, and requires none of them.
+    fn with_optional(self, members: fn(&mut SchemaGenerator) -> Schema) -> Self {
+        Self { required: self.required.clone(), ..self.with(members) }
+    }
+
+    fn without(mut self, keys: &[&str]) -> Self {
+        self.properties.retain(|key, _| !keys.contains(&key.as_str()));
+        self
+    }
+
+    fn build(self) -> Schema {
+        let Self { properties, required, .. } = self;
+        json_schema!({ "type": "object", "additionalProperties": false, "properties": properties, "required": required })
+    }
 }
 
-fn whole_number(help: &str) -> Value {
-    typed("integer", help)
+/// The types that read an entry of each list. The API's members that hold ids are left out, since files give names.
+fn entry(list: ListKind, generator: &mut SchemaGenerator) -> Schema {
+    let object = ObjectSchema::new(generator);
+    let object = match list {
+        ListKind::Settings | ListKind::Secrets | ListKind::Repositories => object,
+        _ => object.with(EntryName::json_schema),
+    };
+    let object = match list {
+        ListKind::Organizations => object.with(OrganizationDraft::json_schema),
+        ListKind::Teams => object.with(TeamEntry::json_schema),
+        ListKind::Settings => object.with(SettingEntry::json_schema),
+        ListKind::Secrets => object.with(SecretEntry::json_schema),
+        ListKind::Repositories => object.with(RepositoryEntry::json_schema).with(IngressChange::json_schema),
+        ListKind::Workspaces => object.without(&["renamedFrom"]),
+        ListKind::Commands => object.with(CommandEntry::json_schema).with(CommandDraft::json_schema),
+        ListKind::Services => object.with(ServiceEntry::json_schema).with(ServiceDraft::json_schema),
+        ListKind::Mailboxes => object
+            .with(MailboxEntry::json_schema)
+            .with_optional(Imap::json_schema)
+            .with_optional(Hosted::json_schema),
+        ListKind::Templates => object.with(TemplateEntry::json_schema),
+        ListKind::Endpoints => object
+            .with(EndpointEntry::json_schema)
+            .with(SpecFields::json_schema)
+            .with(IngressChange::json_schema),
+        ListKind::Automations => object
+            .with(AutomationEntry::json_schema)
+            .with_optional(SourceMembers::json_schema)
+            .with(TriggerMembers::json_schema)
+            .with(AutomationDraft::json_schema),
+        ListKind::Schedules => object
+            .with(AutomationEntry::json_schema)
+            .with(AutomationDraft::json_schema)
+            .with(schedule::Filters::json_schema)
+            .without(&["source", "filters", "when", "repositoryPatterns"]),
+    };
+    object.without(&API_NAMES.map(|(api, _)| api)).build()
 }
 
-fn flag(help: &str) -> Value {
-    typed("boolean", help)
+/// The member `endpoint` of a trigger or a template webhook.
+pub fn paired_endpoint(generator: &mut SchemaGenerator) -> Schema {
+    ObjectSchema::new(generator).with(SigningMembers::json_schema).with(IngressChange::json_schema).build()
 }
 
-fn optional(kind: &str, help: &str) -> Value {
-    json!({ "type": [kind, "null"], "description": help })
+/// The member `when`.
+pub fn whens(generator: &mut SchemaGenerator) -> Schema {
+    let mut when = ObjectSchema::new(generator).with(WhenDraft::json_schema).build();
+    when.insert("allOf".to_owned(), json!([definition("Filters")]));
+    json_schema!({ "type": "array", "items": when })
 }
 
-fn texts(help: &str) -> Value {
-    json!({ "type": "array", "items": { "type": "string" }, "description": help })
-}
-
-fn one_of(words: impl serde::Serialize, help: &str) -> Value {
-    json!({ "enum": words, "description": help })
-}
-
-fn defined(name: &str) -> Value {
+fn definition(name: &str) -> Value {
     json!({ "$ref": format!("#/definitions/{name}") })
 }
 
-fn list_of(items: Value) -> Value {
-    json!({ "type": "array", "items": items })
+/// Applies a schema to objects whose member `key` is this word.
+fn case(key: &str, word: &str, schema: Value) -> Value {
+    json!({ "if": { "required": [key], "properties": { key: { "const": word } } }, "then": schema })
 }
 
-fn mapping(shapes: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
-    json!({ "type": "object", "additionalProperties": false, "properties": Value::from_iter(shapes) })
-}
-
-/// The members that a struct takes, with nothing said of their values.
-fn members_of<T: DeserializeOwned>() -> Shapes {
-    struct Asking<'a>(&'a mut &'static [&'static str]);
-    impl<'de> Deserializer<'de> for Asking<'_> {
-        type Error = serde::de::value::Error;
-
-        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-            Err(Error::custom("there is nothing to read"))
-        }
-
-        fn deserialize_struct<V: Visitor<'de>>(
-            self,
-            _: &'static str,
-            fields: &'static [&'static str],
-            visitor: V,
-        ) -> Result<V::Value, Self::Error> {
-            *self.0 = fields;
-            self.deserialize_any(visitor)
-        }
-
-        serde::forward_to_deserialize_any! {
-            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
-            newtype_struct seq tuple tuple_struct map enum identifier ignored_any
-        }
-    }
-    let mut fields: &[&str] = &[];
-    drop(T::deserialize(Asking(&mut fields)));
-    fields.iter().map(|field| (*field, json!({}))).collect()
-}
-
-fn named() -> Shapes {
-    vec![
-        ("name", text("What other entries call it.")),
-        ("renamedFrom", text("Its old name, so that it is renamed and not made anew.")),
-    ]
-}
-
-fn ingress() -> Shapes {
-    vec![
-        ("ratePerMinute", whole_number("0 is no limit.")),
-        ("maxBodyBytes", whole_number("The largest body it takes.")),
-        ("allowedNetworks", texts("Addresses or CIDR ranges. Empty is everyone.")),
-        ("keepBodies", flag("Whether the delivery log keeps bodies.")),
-    ]
-}
-
-fn automation(own: Shapes) -> Shapes {
-    let run_budget = [
-        ("wallClockMinutes", optional("integer", "Time spent in steps.")),
-        ("toolCalls", whole_number("Calls that a model may make.")),
-        ("rowsTouched", whole_number("Rows that steps declare they write.")),
-        ("externalWrites", whole_number("Messages, comments and requests that write.")),
-        ("documentWrites", flag("Whether steps may write documents.")),
-    ];
-    let shared = vec![
-        ("team", text("The team that owns it.")),
-        ("repository", text("The repository that owns it, in place of a team.")),
-        ("enabled", flag("By default true.")),
-        ("condition", defined("condition")),
-        ("template", text("The team's template of this name, or else the global one.")),
-        ("globalTemplate", text("The global template of this name.")),
-        ("inputs", typed("object", "Values for the template's options.")),
-        ("actsOn", text("The repository that a team's automation acts on.")),
-        ("cooldownMinutes", whole_number("No run for the same scope within this long of the last.")),
-        ("maxRunsPerDay", optional("integer", "Runs in any 24 hours.")),
-        ("oneAtATime", flag("No run for a scope while an earlier one is unfinished.")),
-        ("whenLimited", one_of(WhenLimited::ALL, "What becomes of an event that a limit stands before.")),
-        ("debounceSeconds", whole_number("Waits for this much quiet, and takes the last of a burst.")),
-        (
-            "disableAfterFailures",
-            optional("integer", "Switches it off after this many failed runs in a row."),
-        ),
-        ("monthlyBudgetUsd", optional("number", "What its runs may cost in a UTC month.")),
-        ("runBudget", mapping(run_budget)),
-        ("mode", one_of(Mode::ALL, "An observing automation decides and starts nothing.")),
-        ("expectEveryMinutes", optional("integer", "Alerts when nothing arrives for this long.")),
-        ("hook", mapping(ingress())),
-    ];
-    [named(), own, shared].concat()
-}
-
-fn endpoint() -> Shapes {
-    let pointer = |help: &str| json!({ "type": ["array", "string", "null"], "description": help });
-    let proof = [
-        ("kind", one_of(hook::ProofKind::ALL, "A MAC of the body, or the secret itself.")),
-        ("in", one_of(hook::Part::ALL, "Where in the call it is.")),
-        ("name", text("The header, the query parameter, or a pointer into the body.")),
-    ];
-    let hook = members_of::<hook::Hook>().into_iter().chain([("proofs", list_of(mapping(proof)))]);
-    let own = vec![
-        ("team", text("The team that owns it.")),
-        ("enabled", flag("By default true.")),
-        ("secret", defined("secret")),
-        ("preset", one_of(Preset::ALL, "Fills in the scheme and the pointers for a known sender.")),
-        ("scheme", one_of(SchemeName::ALL, "How calls prove themselves.")),
-        ("signatureHeader", text("The header that carries the proof.")),
-        ("signaturePrefix", text("What comes before the MAC, such as sha256=.")),
-        ("signatureEncoding", one_of(Encoding::ALL, "How the MAC is written.")),
-        ("format", one_of(Format::ALL, "What a body holds.")),
-        ("typePointer", pointer("Where an event's type is.")),
-        ("idPointer", pointer("What tells a redelivery from a new event.")),
-        ("subjectPointer", pointer("What gets one run at most.")),
-        ("scopePointer", pointer("What the cooldown counts over.")),
-        ("timePointer", pointer("When it happened.")),
-        ("itemsPointer", pointer("A list whose elements are each an event.")),
-        ("tenantPointer", pointer("For changes: whose record it is.")),
-        ("rules", list_of(mapping(members_of::<Rule>()))),
-        ("hook", mapping(hook)),
-    ];
-    [named(), own, ingress()].concat()
-}
-
-fn shapes(list: List) -> Shapes {
-    let team = ("team", text("The team that it belongs to."));
-    let (teams, active) =
-        (("teams", texts("The teams that it is granted to.")), ("active", flag("By default true.")));
-    let own = match list {
-        List::Organizations => {
-            vec![("monthlyBudgetUsd", optional("number", "What its teams' runs may cost in a UTC month."))]
-        }
-        List::Teams => vec![("organization", text("By default the first.")), active],
-        List::Settings => {
-            return vec![
-                ("key", one_of(Setting::ALL, "The setting.")),
-                ("value", json!({})),
-                ("team", text("Sets it for this team only.")),
-                ("organization", text("Sets it for this organization only.")),
-            ];
-        }
-        List::Secrets => {
-            let (name, origin) =
-                (text("Steps read it as {{secrets.NAME}}."), text("The only place it is sent."));
-            return vec![("name", name), team, ("origin", origin), ("value", defined("secret"))];
-        }
-        List::Repositories => {
-            let shared = ("sharedWith", texts("Other teams that may read it and act on it."));
-            let own =
-                vec![("url", text("Its address.")), team, shared, active, ("secret", defined("secret"))];
-            return [own, ingress()].concat();
-        }
-        List::Workspaces => return vec![("name", text("Also its directory's name."))],
-        List::Commands => vec![
-            teams,
-            ("argv", texts("The program and its arguments, taken literally.")),
-            ("env", json!({ "type": "object", "additionalProperties": { "type": "string" } })),
-            ("secrets", json!({ "type": "object", "additionalProperties": defined("secret") })),
-            (
-                "mounts",
-                list_of(mapping([("path", text("Absolute.")), ("writable", flag("By default false."))])),
-            ),
-            ("network", flag("Whether its sandbox has a network.")),
-            ("timeoutSeconds", whole_number("It is killed after this long.")),
-            ("maxOutputBytes", whole_number("How much of its output is kept.")),
-            ("repeatable", flag("Whether running it twice does no harm.")),
-            ("unsandboxed", flag("Runs it with all that the server's user may do.")),
-            ("maxCostUsd", optional("number", "Reserved before each run.")),
-            ("costPointer", optional("string", "Where its JSON output says what it cost.")),
-        ],
-        List::Services => vec![
-            team,
-            ("default", flag("Whether it is the one for triggers that name none.")),
-            ("allowedWorkspaces", texts("Those that its triggers may use.")),
-            ("maxConcurrentJobs", optional("integer", "Its quota of unfinished runs.")),
-        ],
-        List::Mailboxes => vec![
-            teams,
-            ("provider", one_of(MailProvider::ALL, "Where it is.")),
-            ("secret", defined("secret")),
-            ("host", text("IMAP: the server.")),
-            ("port", whole_number("IMAP: its port.")),
-            ("security", text("IMAP: how the connection is encrypted.")),
-            ("username", text("IMAP: who signs in.")),
-            ("folder", text("IMAP and Outlook: the folder to read.")),
-            ("clientId", text("Gmail and Outlook: the OAuth client.")),
-            ("tenant", text("Outlook: the directory.")),
-            ("authorizeUrl", text("In place of the service's own.")),
-            ("tokenUrl", text("In place of the service's own.")),
-            ("apiUrl", text("In place of the service's own.")),
-        ],
-        List::Templates => vec![
-            ("team", text("Without one it is global.")),
-            ("description", text("Shown where it is chosen.")),
-            active,
-            ("inputSchema", optional("object", "A JSON Schema of its inputs.")),
-            ("steps", defined("steps")),
-        ],
-        List::Endpoints => return endpoint(),
-        List::Automations => {
-            let signing =
-                [("secret", defined("secret")), ("signatureRequired", flag("For a template webhook."))];
-            return automation(vec![
-                ("source", one_of(SourceKind::ALL, "What it listens to.")),
-                ("filters", optional("object", "The source's own.")),
-                ("when", list_of(defined("when"))),
-                ("repositoryPatterns", texts("Which of its team's repositories it listens to.")),
-                ("service", text("A trigger's. Without one, the team's default.")),
-                ("workspace", text("A trigger's.")),
-                ("prompt", text("A trigger's. It becomes the input description.")),
-                ("endpoint", mapping(signing.into_iter().chain(ingress()))),
-            ]);
-        }
-        List::Schedules => {
-            return automation(vec![
-                ("cron", text("Minute, hour, day of the month, month, day of the week.")),
-                ("runAt", json!({ "description": "One instant, in place of cron." })),
-                ("timezone", text("By default UTC.")),
-                ("catchUp", one_of(CatchUp::ALL, "What becomes of slots that were missed.")),
-            ]);
-        }
-    };
-    [named(), own].concat()
-}
-
-/// The schema of each member that an entry of this list may have.
-pub fn members(list: List) -> Map<String, Value> {
-    shapes(list).into_iter().map(|(key, shape)| (key.to_owned(), shape)).collect()
-}
-
-fn required(list: List) -> &'static [&'static str] {
-    match list {
-        List::Settings => &["key", "value"],
-        List::Secrets => &["name", "team", "origin"],
-        List::Repositories => &["url", "team"],
-        List::Commands => &["name", "argv"],
-        List::Services | List::Endpoints => &["name", "team"],
-        List::Mailboxes => &["name", "provider"],
-        List::Templates => &["name", "steps"],
-        _ => &["name"],
-    }
-}
-
+/// The names come from the source's type of filters, and the descriptions from its form.
 fn filters(source: SourceKind) -> Value {
-    let descriptor = source.descriptor();
-    let members = match source {
-        SourceKind::DataChange => members_of::<sources::data_change::Filters>(),
-        SourceKind::Schedule => members_of::<sources::schedule::Filters>(),
-        _ => {
-            descriptor.filters.iter().map(|field| (field.key, json!({ "description": field.help }))).collect()
+    let member = |&key: &&'static str| {
+        let field = source.descriptor().filters.iter().find(|field| field.key == key);
+        match API_NAMES.iter().find(|(api, _)| *api == key) {
+            Some(&(_, name)) => {
+                (name, json!({ "type": "string", "description": format!("The {name}'s name.") }))
+            }
+            None => (key, field.map_or(json!({}), |field| json!({ "description": field.help }))),
         }
     };
-    let named = members.into_iter().map(|(key, shape)| match key {
-        "endpointId" => ("endpoint", text("The name of one of the team's endpoints.")),
-        "mailboxId" => ("mailbox", text("The name of a mailbox that the team is granted.")),
-        _ => (key, shape),
-    });
-    json!({ "additionalProperties": false, "properties": Value::from_iter(named) })
+    let members = Value::from_iter(source.filter_names().iter().map(member));
+    json!({ "type": ["object", "null"], "additionalProperties": false, "properties": members })
 }
 
-fn step(kind: StepKind) -> Shapes {
-    let path = [("name", text("Its label.")), ("if", defined("condition")), ("steps", defined("steps"))];
-    match kind {
-        StepKind::Note => members_of::<steps::Note>(),
-        StepKind::Http => members_of::<steps::Http>(),
-        StepKind::Command => members_of::<steps::Command>(),
-        StepKind::Ai => [members_of::<steps::Ai>(), vec![("tools", defined("steps"))]].concat(),
-        StepKind::Email => members_of::<steps::Email>(),
-        StepKind::SlackMessage => members_of::<steps::SlackMessage>(),
-        StepKind::Checkout => members_of::<steps::Checkout>(),
-        StepKind::Publish => members_of::<steps::Publish>(),
-        StepKind::Comment => members_of::<steps::Comment>(),
-        StepKind::Dispatch => members_of::<steps::Dispatch>(),
-        StepKind::Logs => members_of::<steps::Logs>(),
-        StepKind::Issue => members_of::<steps::Issue>(),
-        StepKind::Threads => members_of::<steps::Threads>(),
-        StepKind::AwaitMerge => members_of::<steps::AwaitMerge>(),
-        StepKind::JiraIssue => members_of::<steps::JiraIssue>(),
-        StepKind::JiraComment => members_of::<steps::JiraComment>(),
-        StepKind::JiraTransition => members_of::<steps::JiraTransition>(),
-        StepKind::Paths => vec![("paths", list_of(mapping(path)))],
-        StepKind::Wait => members_of::<steps::Wait>(),
-        StepKind::Approval => members_of::<steps::Approval>(),
-        StepKind::TemporalWorkflow => members_of::<steps::TemporalWorkflow>(),
-    }
-}
-
-fn case(key: &str, word: &str, then: Value) -> Value {
-    json!({ "if": { "required": [key], "properties": { key: { "const": word } } }, "then": then })
-}
-
-fn definitions() -> Value {
-    let shared = [
-        ("id", json!({})),
-        ("kind", json!({})),
-        ("if", defined("condition")),
-        ("produces", mapping(members_of::<steps::Produces>())),
-        ("description", text("Of a tool, for the model.")),
-        ("arguments", typed("object", "Of a tool: each one's name and meaning.")),
-    ];
-    let kinds = StepKind::ALL
-        .iter()
-        .map(|&kind| case("kind", kind.as_str(), mapping(shared.iter().cloned().chain(step(kind)))));
+/// The definitions that go further than the API's schemas, which leave conditions, filters and steps open.
+fn definitions(generator: &mut SchemaGenerator) -> Map<String, Value> {
     let sources = SourceKind::ALL.iter().map(|&source| {
         case("source", source.as_str(), json!({ "properties": { "filters": filters(source) } }))
     });
-    let conditions = list_of(defined("condition"));
-    json!({
-        "secret": {
-            "type": "object",
-            "required": ["env"],
-            "additionalProperties": false,
-            "properties": { "env": text("The environment variable that holds the secret when the file is applied.") },
+
+    let step = json!({
+        "type": "object",
+        "required": ["id", "kind"],
+        "properties": { "kind": { "enum": StepKind::ALL } },
+
+    });
+    let conditions = json!({ "type": "array", "items": definition("Condition") });
+    let mut definitions = generator.take_definitions(false);
+    definitions.insert("Filters".to_owned(), json!({ "allOf": Value::from_iter(sources) }));
+    definitions["Steps"] = json!({ "type": "array", "items": step });
+    definitions["Condition"] = json!({
+        "type": ["object", "array"],
+        "items": definition("Condition"),
+        "properties": {
+            "and": conditions,
+            "or": conditions,
+            "path": { "type": "string", "description": "Such as branch or payload.issue.title." },
+            "pointer": { "type": "string", "description": "A JSON Pointer into the payload, in place of path." },
+            "op": { "enum": Op::ALL },
+            "value": {},
         },
-        "filtered": { "allOf": Vec::from_iter(sources) },
-        "when": {
-            "type": "object",
-            "required": ["source"],
-            "additionalProperties": false,
-            "properties": { "source": one_of(SourceKind::ALL, "What it listens to."), "filters": {} },
-            "allOf": [defined("filtered")],
-        },
-        "condition": {
-            "type": ["object", "array", "null"],
-            "items": defined("condition"),
-            "properties": {
-                "and": conditions,
-                "or": conditions,
-                "path": text("Such as branch or payload.issue.title."),
-                "pointer": text("A JSON Pointer into the payload, in place of path."),
-                "op": one_of(Op::ALL, "How it compares."),
-                "value": {},
-            },
-        },
-        "steps": list_of(json!({
-            "type": "object",
-            "required": ["id", "kind"],
-            "properties": { "id": text("What later steps call it."), "kind": one_of(StepKind::ALL, "What it does.") },
-            "allOf": Vec::from_iter(kinds),
-        })),
-    })
+    });
+    definitions
 }
 
-pub fn whole() -> Value {
-    let lists = List::ALL.iter().map(|&list| {
-        let mut entry = mapping(shapes(list));
-        entry["required"] = json!(required(list));
-        if list == List::Automations {
-            entry["allOf"] = json!([defined("filtered")]);
+/// The schema of each member that an entry of this list may have, with no references in it.
+pub fn members(list: ListKind) -> Map<String, Value> {
+    let inlining = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let schema = entry(list, &mut inlining.into_generator()).to_value();
+    schema["properties"].as_object().cloned().unwrap_or_default()
+}
+
+/// The schema of a whole file.
+pub fn file() -> Value {
+    let mut generator = SchemaSettings::draft07().into_generator();
+    let lists = ListKind::ALL.iter().map(|&list| {
+        let mut entry = entry(list, &mut generator);
+        if list == ListKind::Automations {
+            entry.insert("allOf".to_owned(), json!([definition("Filters")]));
         }
         (list.as_str(), json!({ "type": ["array", "null"], "items": entry }))
     });
@@ -406,8 +193,7 @@ pub fn whole() -> Value {
         "properties": Value::from_iter(lists),
         "patternProperties": { "^x-": {} },
         "additionalProperties": false,
-        "definitions": definitions(),
-    })
+        "definitions": definitions(&mut generator), })
 }
 
 #[cfg(test)]
@@ -415,31 +201,29 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::domain::events::SpecFields;
-    use crate::domain::mail::account::{Hosted, Imap};
+    use crate::domain::json::field_names;
     use crate::domain::runs::RunBudget;
     use crate::domain::sources::When;
-    use crate::manage::automations::AutomationDraft;
-    use crate::manage::commands::CommandDraft;
-    use crate::manage::endpoints::IngressChange;
-    use crate::manage::services::ServiceDraft;
     use crate::manage::templates::TemplateDraft;
 
     #[test]
     fn whatever_the_api_takes_a_file_can_say() {
-        let automation = members(List::Automations);
+        let automation = members(ListKind::Automations);
         let budget = automation["runBudget"]["properties"].as_object().unwrap().clone();
         for (known, taken) in [
-            (automation, members_of::<AutomationDraft>()),
-            (budget, members_of::<RunBudget>()),
-            (members(List::Templates), members_of::<TemplateDraft>()),
-            (members(List::Commands), members_of::<CommandDraft>()),
-            (members(List::Services), members_of::<ServiceDraft>()),
-            (members(List::Endpoints), [members_of::<SpecFields>(), members_of::<IngressChange>()].concat()),
-            (members(List::Mailboxes), [members_of::<Imap>(), members_of::<Hosted>()].concat()),
+            (automation, field_names::<AutomationDraft>().to_vec()),
+            (budget, field_names::<RunBudget>().to_vec()),
+            (members(ListKind::Templates), field_names::<TemplateDraft>().to_vec()),
+            (members(ListKind::Commands), field_names::<CommandDraft>().to_vec()),
+            (members(ListKind::Services), field_names::<ServiceDraft>().to_vec()),
+            (
+                members(ListKind::Endpoints),
+                [field_names::<SpecFields>(), field_names::<IngressChange>()].concat(),
+            ),
+            (members(ListKind::Mailboxes), [field_names::<Imap>(), field_names::<Hosted>()].concat()),
         ] {
             assert!(!taken.is_empty());
-            for (key, _) in taken {
+            for &key in &taken {
                 let is_by_name = key.ends_with("Id") || key.ends_with("Ids");
                 assert!(known.contains_key(key) || is_by_name || key == "version", "{key}");
             }

@@ -8,32 +8,33 @@ use serde_json::Value;
 use serde_saphyr::path_map::{PathKey, PathMap};
 use serde_saphyr::{FlowSeq, SnippetMode, UserMessageFormatter};
 
-use super::Fault;
+use super::FileError;
 use crate::domain::json;
 use crate::domain::problem::{Code, Problem};
 
 pub const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
 const MAX_DEPTH: usize = 48;
-/// With aliases expanded.
+/// The most values that a file may have with its aliases expanded.
 const MAX_VALUES: usize = 200_000;
 /// A list of plain values that is no longer than this is written on one line.
 const MAX_INLINE_CHARS: usize = 72;
 
-pub struct Document {
+/// A parsed YAML file, with the position of each value.
+pub struct YamlDocument {
     pub value: Value,
     places: PathMap,
 }
 
 /// The lines of one list item's members, by field, such as `steps[1].url`. The item itself is the empty field.
 #[derive(Debug, Clone, Default)]
-pub struct Lines(BTreeMap<String, u64>);
+pub struct LineNumbers(BTreeMap<String, u64>);
 
-impl Lines {
+impl LineNumbers {
     pub fn only(line: u64) -> Self {
         Self(BTreeMap::from([(String::new(), line)]))
     }
 
-    /// Of the field, or else of the nearest thing that holds it.
+    /// The line of the field, or else of the nearest value that holds it.
     pub fn of(&self, mut field: &str) -> Option<u64> {
         while !field.is_empty() && !self.0.contains_key(field) {
             field = &field[..field.rfind(['.', '[']).unwrap_or(0)];
@@ -42,9 +43,9 @@ impl Lines {
     }
 }
 
-impl Document {
-    /// `yes` and `no` stay text, as in YAML 1.2, and so does `007`.
-    pub fn read(file: &str, bytes: impl Read) -> Result<Self, Fault> {
+impl YamlDocument {
+    /// Parses a file. `yes` and `no` stay text, as in YAML 1.2, and so does `007`.
+    pub fn read(file: &str, bytes: impl Read) -> Result<Self, FileError> {
         let options = serde_saphyr::options! {
             strict_booleans: true,
             leading_zero_numbers_as_strings: true,
@@ -63,9 +64,9 @@ impl Document {
         let read = serde_saphyr::with_deserializer_from_reader_with_options(bytes, options, |yaml| {
             yaml.deserialize_with_path_map::<Value>()
         });
-        let (value, places) = read.map_err(|error| unreadable(file, &error))?;
-        let value =
-            json::admit(value, Code::InvalidRequest).map_err(|problem| Fault::new(file, None, problem))?;
+        let (value, places) = read.map_err(|error| syntax_error(file, &error))?;
+        let value = json::admit(value, Code::InvalidRequest)
+            .map_err(|problem| FileError::new(file, None, problem))?;
         Ok(Self { value, places })
     }
 
@@ -78,52 +79,52 @@ impl Document {
         self.line_at(&PathKey::new().join_key(key))
     }
 
-    /// For an item of the list under a top-level key or, without one, of the list that the document is.
-    pub fn lines(&self, key: Option<&str>, index: usize, item: &Value) -> Lines {
-        let mut lines = Lines::default();
+    /// The lines of an item in the list under a top-level key or, without a key, in a document that is a list.
+    pub fn lines(&self, key: Option<&str>, index: usize, item: &Value) -> LineNumbers {
+        let mut lines = LineNumbers::default();
         let list = key.map_or_else(PathKey::new, |key| PathKey::new().join_key(key));
-        self.gather(item, &list.join_index(index), String::new(), &mut lines);
+        self.collect_lines(item, &list.join_index(index), String::new(), &mut lines);
         lines
     }
 
-    fn gather(&self, value: &Value, path: &PathKey, field: String, lines: &mut Lines) {
+    fn collect_lines(&self, value: &Value, path: &PathKey, field: String, lines: &mut LineNumbers) {
         for (key, member) in value.as_object().into_iter().flatten() {
             let inner = if field.is_empty() { key.clone() } else { format!("{field}.{key}") };
-            self.gather(member, &path.clone().join_key(key), inner, lines);
+            self.collect_lines(member, &path.clone().join_key(key), inner, lines);
         }
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            self.gather(item, &path.clone().join_index(index), format!("{field}[{index}]"), lines);
+            self.collect_lines(item, &path.clone().join_index(index), format!("{field}[{index}]"), lines);
         }
         lines.0.extend(self.line_at(path).map(|line| (field, line)));
     }
 }
 
-fn unreadable(file: &str, error: &serde_saphyr::Error) -> Fault {
-    let said = error.render_with_options(serde_saphyr::render_options! {
+fn syntax_error(file: &str, error: &serde_saphyr::Error) -> FileError {
+    let rendered = error.render_with_options(serde_saphyr::render_options! {
         formatter: &UserMessageFormatter,
         snippets: SnippetMode::Off,
     });
     // Aliases have limits of their own, which are not reported as a breach of the budget.
-    let message = if error.budget_breach().is_some() || said.contains("too large or too complex") {
+    let message = if error.budget_breach().is_some() || rendered.contains("too large or too complex") {
         format!(
             "a file may be {} MB, {MAX_DEPTH} levels deep and {MAX_VALUES} values with its aliases expanded; split it",
             MAX_FILE_BYTES >> 20
         )
-    } else if said.contains("single YAML document") {
+    } else if rendered.contains("single YAML document") {
         "a file is one YAML document; remove the `---`, or move what follows it to another file".to_owned()
     } else {
         format!(
-            "this is not readable as YAML: {said}. Indent with spaces, give each key once, and quote a value that \
+            "this is not readable as YAML: {rendered}. Indent with spaces, give each key once, and quote a value that \
              starts with {{, * or # or holds a colon"
         )
     };
-    Fault::new(file, error.location().map(|location| location.line()), message)
+    FileError::new(file, error.location().map(|location| location.line()), message)
 }
 
-/// serde_json keeps a number as its digits, which no other format's serializer understands.
-struct Written<'a>(&'a Value);
+/// Serializes a JSON value as YAML. serde_json keeps a number as its digits, which no other serializer understands.
+struct YamlValue<'a>(&'a Value);
 
-impl Serialize for Written<'_> {
+impl Serialize for YamlValue<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let is_plain = |item: &Value| !item.is_object() && !item.is_array();
         match self.0 {
@@ -132,14 +133,14 @@ impl Serialize for Written<'_> {
                 None => number.as_f64().serialize(serializer),
             },
             Value::Array(items) => {
-                let written = Vec::from_iter(items.iter().map(Written));
+                let written = Vec::from_iter(items.iter().map(YamlValue));
                 match items.iter().all(is_plain) && self.0.to_string().len() <= MAX_INLINE_CHARS {
                     true => FlowSeq(written).serialize(serializer),
                     false => written.serialize(serializer),
                 }
             }
             Value::Object(members) => {
-                serializer.collect_map(members.iter().map(|(key, own)| (key, Written(own))))
+                serializer.collect_map(members.iter().map(|(key, member)| (key, YamlValue(member))))
             }
             plain => plain.serialize(serializer),
         }
@@ -148,7 +149,7 @@ impl Serialize for Written<'_> {
 
 pub fn write(value: &Value) -> Result<String, Problem> {
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, compact_list_indent: false };
-    serde_saphyr::to_string_with_options(&Written(value), options)
+    serde_saphyr::to_string_with_options(&YamlValue(value), options)
         .map_err(|error| Code::Internal.because(format!("YAML could not be written: {error}")))
 }
 
@@ -161,7 +162,9 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Value, String> {
-        Document::read("file", text.as_bytes()).map(|own| own.value).map_err(|fault| fault.to_string())
+        YamlDocument::read("file", text.as_bytes())
+            .map(|document| document.value)
+            .map_err(|fault| fault.to_string())
     }
 
     proptest! {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::parameter::Reader;
+use super::parameter::ParameterReader;
 use super::{FROM_ENVIRONMENT, items};
 use crate::domain::commands::check_variable;
 use crate::domain::condition::Pointer;
@@ -18,6 +18,7 @@ use crate::domain::text::{clip, plain};
 
 const MAX_PASSED: usize = 50;
 
+/// How a hook's command is run: its arguments, its variables and the inputs that fill them.
 #[derive(Default)]
 pub struct Invocation {
     pub argv: Vec<String>,
@@ -35,8 +36,8 @@ fn literal(parameter: &Value) -> Option<String> {
     (parameter["source"] == "string").then(|| plain(&parameter["name"]))
 }
 
-/// What was kept out of the hooks file stays out of plans and exports. A secret is stored trimmed, so text that
-/// trimming would change cannot be one.
+/// Whether a parameter came from `getenv` and so must stay out of plans and exports. A secret is stored trimmed, so
+/// text that trimming would change cannot be one.
 fn is_private(parameter: &Value) -> bool {
     parameter[FROM_ENVIRONMENT] == true
         && literal(parameter).is_some_and(|text| !text.is_empty() && text.trim() == text)
@@ -44,7 +45,7 @@ fn is_private(parameter: &Value) -> bool {
 
 pub fn read(
     hook: &Value,
-    reader: &Reader,
+    reader: &ParameterReader,
     proofs: &[Proof],
     differences: &mut Vec<String>,
 ) -> Result<Invocation, String> {
@@ -67,8 +68,8 @@ pub fn read(
         return Err(format!("it passes more than {MAX_PASSED} values"));
     }
 
-    let mut own = Invocation::default();
-    let mut pass = |own: &mut Invocation, variable: &str, name: &str, parameter: &Value| {
+    let mut invocation = Invocation::default();
+    let mut pass = |invocation: &mut Invocation, variable: &str, name: &str, parameter: &Value| {
         let read = reader.read(parameter)?;
         let is_proof =
             |proof: &Proof| read.part == Some(proof.part) && read.name_in_part().as_ref() == Ok(&proof.name);
@@ -84,14 +85,14 @@ pub fn read(
                 plain(&parameter["source"])
             ));
         }
-        // The name is what has the value withheld, whatever the sender calls it.
+        // The input's name is what marks its value as secret, whatever the sender calls the field.
         let kind = if may_be_secret(name) { "secret" } else { "value" };
-        let input = format!("{kind}{}", own.fields.len() + 1);
-        own.env.insert(variable.to_owned(), format!("{{{{inputs.{input}}}}}"));
-        own.fields.insert(input, read.pointer()?);
+        let input = format!("{kind}{}", invocation.fields.len() + 1);
+        invocation.env.insert(variable.to_owned(), format!("{{{{inputs.{input}}}}}"));
+        invocation.fields.insert(input, read.pointer()?);
         Ok(())
     };
-    // Names that no shell can hold, such as HOOK_pusher.name, are given by `env`.
+    // A variable whose name no shell accepts, such as HOOK_pusher.name, is set through `env`.
     let mut words = Vec::new();
     for (index, parameter) in items(variables).enumerate() {
         let named = Some(plain(&parameter["envname"])).filter(|name| !name.is_empty());
@@ -101,15 +102,15 @@ pub fn read(
         words.extend((variable != name).then(|| format!(r#"{}"${variable}""#, quoted(&format!("{name}=")))));
         match literal(parameter) {
             Some(text) if is_private(parameter) || (sounds_secret(&name) && !text.trim().is_empty()) => {
-                drop(own.secrets.insert(variable, text))
+                drop(invocation.secrets.insert(variable, text))
             }
-            Some(text) => drop(own.env.insert(variable, text)),
-            None => pass(&mut own, &variable, &name, parameter)?,
+            Some(text) => drop(invocation.env.insert(variable, text)),
+            None => pass(&mut invocation, &variable, &name, parameter)?,
         }
     }
     let is_direct = words.is_empty() && directory.is_empty() && !items(arguments).any(is_private);
     if let (Some(literals), true) = (items(arguments).map(literal).collect::<Option<Vec<_>>>(), is_direct) {
-        return Ok(Invocation { argv: [vec![program], literals].concat(), ..own });
+        return Ok(Invocation { argv: [vec![program], literals].concat(), ..invocation });
     }
     if !words.is_empty() {
         words.splice(..0, ["env".to_owned(), "--".to_owned()]);
@@ -119,14 +120,14 @@ pub fn read(
         let variable = format!("HOOK_ARGUMENT_{}", index + 1);
         words.push(match literal(parameter) {
             Some(text) if is_private(parameter) => {
-                own.secrets.insert(variable.clone(), text);
+                invocation.secrets.insert(variable.clone(), text);
                 format!(r#""${variable}""#)
             }
             Some(text) => quoted(&text),
-            None => pass(&mut own, &variable, "", parameter).map(|()| format!(r#""${variable}""#))?,
+            None => pass(&mut invocation, &variable, "", parameter).map(|()| format!(r#""${variable}""#))?,
         });
     }
     let enter = if directory.is_empty() { String::new() } else { format!("cd {} && ", quoted(&directory)) };
-    own.argv = vec!["/bin/sh".to_owned(), "-c".to_owned(), format!("{enter}exec {}", words.join(" "))];
-    Ok(own)
+    invocation.argv = vec!["/bin/sh".to_owned(), "-c".to_owned(), format!("{enter}exec {}", words.join(" "))];
+    Ok(invocation)
 }

@@ -3,8 +3,8 @@
 //!
 //! A hook is left out whole if it would fire for other calls, or its command would be given something else.
 
+mod checks;
 mod command;
-mod gates;
 mod parameter;
 mod rules;
 
@@ -15,9 +15,12 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use self::gates::Gates;
+use self::checks::CallerChecks;
 use self::rules::Rule;
-use super::files::{Document, Entry, Fault, Files, Lines, List, Request, Variables, refusal, truth};
+use super::files::{
+    FileEntry, FileError, Files, LineNumbers, ListKind, Request, Variables, YamlDocument, parse_bool,
+    problem_of,
+};
 use crate::domain::commands::DEFAULT_TIMEOUT_SECONDS;
 use crate::domain::condition::Condition;
 use crate::domain::events::hook::{Hook, Part};
@@ -32,10 +35,10 @@ use crate::domain::text::{clip, plain};
 const MAX_HOOKS: usize = 200;
 const RUNS_PER_DAY: u32 = 500;
 const UNSIGNED_BODY_BYTES: usize = 1024 * 1024;
-/// Marks a parameter whose text came from `getenv`. It has capitals, so no key of a tidied file is the same.
+/// Marks a parameter whose text came from `getenv`. It has capitals, so no key of a normalized hook equals it.
 const FROM_ENVIRONMENT: &str = "fromEnvironment";
 
-const KNOWN: [&str; 16] = [
+const KNOWN_KEYS: [&str; 16] = [
     "id",
     "execute-command",
     "command-working-directory",
@@ -54,84 +57,91 @@ const KNOWN: [&str; 16] = [
     "http-methods",
 ];
 
+/// A hooks file as entries to apply, with notes on what did not carry over.
 pub struct Import {
     pub request: Request,
-    /// How many hooks it carries over.
+    /// How many hooks are imported.
     pub hooks: usize,
-    /// What is different about one of those.
-    pub differences: Vec<Fault>,
-    pub left_out: Vec<Fault>,
+    /// How the imported hooks will behave differently.
+    pub differences: Vec<FileError>,
+    pub left_out: Vec<FileError>,
 }
 
-/// What one hook becomes.
+/// The entries and secrets that one hook becomes.
 #[derive(Default)]
-struct Carried {
-    entries: Vec<(List, Value)>,
+struct ConvertedHook {
+    entries: Vec<(ListKind, Value)>,
     secrets: Variables,
     differences: Vec<String>,
 }
 
-impl Carried {
+impl ConvertedHook {
     fn refer_to(&mut self, secret: &str, variable: String) -> Value {
         self.secrets.insert(variable.clone(), Secret::new(secret));
         json!({ "env": variable })
     }
 }
 
-/// `environment` fills in `{{ getenv "NAME" }}`, as webhook's `-template` does.
+/// Converts a hooks file. `environment` fills in `{{ getenv "NAME" }}`, as webhook's `-template` does.
 pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Result<Import, Problem> {
     static GETENV: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"\{\{-? *getenv +["`](\w+)["`] *(?:\| *js *)?-?\}\}"#).expect("the pattern is fixed")
     });
     // A value goes in only after parsing, so that no character in it can change what the file says.
     let marked = GETENV.replace_all(text, "$$getenv($1)");
-    let document = Document::read(file, marked.as_bytes()).map_err(|fault| refusal(&[fault]))?;
+    let document = YamlDocument::read(file, marked.as_bytes()).map_err(|fault| problem_of(&[fault]))?;
     let Some(hooks) = document.value.as_array().filter(|hooks| hooks.len() <= MAX_HOOKS) else {
         let message = format!("a hooks file is a list of at most {MAX_HOOKS} hooks, each with an id");
-        return Err(refusal(&[Fault::new(file, Some(1), message)]));
+        return Err(problem_of(&[FileError::new(file, Some(1), message)]));
     };
     let (mut files, mut variables) = (Files::default(), Variables::new());
     let (mut count, mut differences, mut left_out) = (0, Vec::new(), Vec::new());
     let mut add = |list, members: Value, line| {
         let members = members.as_object().cloned().unwrap_or_default();
-        files.entries.push(Entry { list, members, file: file.to_owned(), lines: Lines::only(line) });
+        files.entries.push(FileEntry {
+            list,
+            members,
+            file: file.to_owned(),
+            lines: LineNumbers::only(line),
+        });
     };
     for (index, hook) in hooks.iter().enumerate() {
         let line = document.lines(None, index, hook).of("").unwrap_or(1);
-        let remark =
-            |text: &str| Fault::new(file, Some(line), format!("{}: {text}", clip(&plain(&hook["id"]), 80)));
-        match tidy(hook, environment).and_then(|hook| carry(&hook, index + 1, team)) {
-            Ok(carried) => {
+        let remark = |text: &str| {
+            FileError::new(file, Some(line), format!("{}: {text}", clip(&plain(&hook["id"]), 80)))
+        };
+        match normalize(hook, environment).and_then(|hook| convert(&hook, index + 1, team)) {
+            Ok(converted) => {
                 count += 1;
-                carried.entries.into_iter().for_each(|(list, members)| add(list, members, line));
-                variables.extend(carried.secrets);
-                differences.extend(carried.differences.iter().map(|text| remark(text)));
+                converted.entries.into_iter().for_each(|(list, members)| add(list, members, line));
+                variables.extend(converted.secrets);
+                differences.extend(converted.differences.iter().map(|text| remark(text)));
             }
             Err(reason) => left_out.push(remark(&reason)),
         }
     }
     if count > 0 {
-        add(List::Settings, json!({ "key": Setting::InboundEvents, "team": team, "value": true }), 1);
+        add(ListKind::Settings, json!({ "key": Setting::InboundEvents, "team": team, "value": true }), 1);
     }
     Ok(Import { request: Request { files, variables, prunes: false }, hooks: count, differences, left_out })
 }
 
 /// Fills in variables, and puts keys in lower case, since webhook reads them without regard to it.
-fn tidy(value: &Value, environment: &Variables) -> Result<Value, String> {
+fn normalize(value: &Value, environment: &Variables) -> Result<Value, String> {
     static MARK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\$getenv\((\w+)\)").expect("the pattern is fixed"));
     match value {
-        Value::Array(items) => items.iter().map(|item| tidy(item, environment)).collect(),
+        Value::Array(items) => items.iter().map(|item| normalize(item, environment)).collect(),
         Value::Object(members) => {
-            let mut tidied = Map::new();
+            let mut normalized = Map::new();
             for (key, member) in members {
                 if key.eq_ignore_ascii_case("name") && member.as_str().is_some_and(|text| MARK.is_match(text))
                 {
-                    tidied.insert(FROM_ENVIRONMENT.to_owned(), Value::Bool(true));
+                    normalized.insert(FROM_ENVIRONMENT.to_owned(), Value::Bool(true));
                 }
-                tidied.insert(key.to_lowercase(), tidy(member, environment)?);
+                normalized.insert(key.to_lowercase(), normalize(member, environment)?);
             }
-            Ok(Value::Object(tidied))
+            Ok(Value::Object(normalized))
         }
         Value::String(text) if text.contains("{{") => {
             Err("it has a template action other than getenv".to_owned())
@@ -147,41 +157,41 @@ fn tidy(value: &Value, environment: &Variables) -> Result<Value, String> {
     }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
+fn items(list: &Value) -> impl Iterator<ExportedEntry = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-fn carry(hook: &Value, number: usize, team: &str) -> Result<Carried, String> {
-    let (id, mut carried) = (plain(&hook["id"]), Carried::default());
-    let reader = parameter::Reader::of(hook)?;
+fn convert(hook: &Value, number: usize, team: &str) -> Result<ConvertedHook, String> {
+    let (id, mut converted) = (plain(&hook["id"]), ConvertedHook::default());
+    let reader = parameter::ParameterReader::of(hook)?;
     let rule =
         Some(&hook["trigger-rule"]).filter(|rule| !rule.is_null()).map(|rule| Rule::read(rule, &reader));
-    let (gates, rest) = Gates::split(rule.transpose()?)?;
+    let (checks, rest) = CallerChecks::split(rule.transpose()?)?;
     let condition = rest.map(|rule| rule.condition()).transpose()?;
     let (name, variable) = (format!("Hook {id}"), format!("HOOK_{number}"));
 
     let mut endpoint = json!({
         "name": name,
         "team": team,
-        "hook": served(hook, &gates, &mut carried.differences)?,
-        "allowedNetworks": gates.networks,
+        "hook": hook_settings(hook, &checks, &mut converted.differences)?,
+        "allowedNetworks": checks.networks,
         "maxBodyBytes": UNSIGNED_BODY_BYTES,
     });
-    match &gates.secret {
-        Some(secret) => endpoint["secret"] = carried.refer_to(secret, variable.clone()),
-        None if gates.networks.is_empty() => carried.differences.push(
+    match &checks.secret {
+        Some(secret) => endpoint["secret"] = converted.refer_to(secret, variable.clone()),
+        None if checks.networks.is_empty() => converted.differences.push(
             "it has no secret, so anyone who can reach the server can run it, at most 120 times a minute"
                 .to_owned(),
         ),
         None => {}
     }
     // A body that must be decoded to find the proof stays small.
-    if gates.secret.is_some() && gates.proofs.iter().all(|proof| proof.part != Part::Body) {
+    if checks.secret.is_some() && checks.proofs.iter().all(|proof| proof.part != Part::Body) {
         (endpoint["ratePerMinute"], endpoint["maxBodyBytes"]) = (0.into(), MAX_BODY_BYTES.into());
     }
 
     let command::Invocation { argv, env, secrets, fields } =
-        command::read(hook, &reader, &gates.proofs, &mut carried.differences)?;
+        command::read(hook, &reader, &checks.proofs, &mut converted.differences)?;
     let withheld = fields.iter().filter(|(input, pointer)| is_secret_field(input, pointer));
     let tested = condition.as_ref().map(|condition| Condition::parse(&json!(condition))).transpose();
     let tested =
@@ -192,7 +202,7 @@ fn carry(hook: &Value, number: usize, team: &str) -> Result<Carried, String> {
         }
     }
     let secret = |(key, value): (String, String)| {
-        let reference = carried.refer_to(&value, format!("{variable}_{}", carried.secrets.len()));
+        let reference = converted.refer_to(&value, format!("{variable}_{}", converted.secrets.len()));
         (key, reference)
     };
     let secrets: Map<String, Value> = secrets.into_iter().map(secret).collect();
@@ -212,14 +222,14 @@ fn carry(hook: &Value, number: usize, team: &str) -> Result<Carried, String> {
         "maxRunsPerDay": RUNS_PER_DAY,
         "runBudget": { "wallClockMinutes": DEFAULT_TIMEOUT_SECONDS / 60 },
     });
-    carried.entries = vec![
-        (List::Commands, command),
-        (List::Templates, template),
-        (List::Endpoints, endpoint),
-        (List::Automations, automation),
+    converted.entries = vec![
+        (ListKind::Commands, command),
+        (ListKind::Templates, template),
+        (ListKind::Endpoints, endpoint),
+        (ListKind::Automations, automation),
     ];
-    carried.differences.extend(passed_over(hook));
-    Ok(carried)
+    converted.differences.extend(ignored_keys(hook));
+    Ok(converted)
 }
 
 /// An id that a command's name cannot spell gets a digest, or `a/b` and `a-b` would run the same command.
@@ -232,8 +242,8 @@ fn command_name(id: &str) -> String {
     }
 }
 
-/// How it is called and how it answers.
-fn served(hook: &Value, gates: &Gates, differences: &mut Vec<String>) -> Result<Hook, String> {
+/// Reads how the hook is called and how it answers.
+fn hook_settings(hook: &Value, checks: &CallerChecks, differences: &mut Vec<String>) -> Result<Hook, String> {
     let status = |key: &str| plain(&hook[key]).parse().ok().filter(|status| *status != 0);
     let (mut methods, typed) = (Vec::new(), Vec::from_iter(items(&hook["http-methods"]).map(plain)));
     for method in &typed {
@@ -248,25 +258,25 @@ fn served(hook: &Value, gates: &Gates, differences: &mut Vec<String>) -> Result<
     let headers: BTreeMap<_, _> = items(&hook["response-headers"])
         .map(|header| (plain(&header["name"]), plain(&header["value"])))
         .collect();
-    let served = Hook {
+    let hook_settings = Hook {
         id: plain(&hook["id"]),
-        proofs: gates.proofs.clone(),
+        proofs: checks.proofs.clone(),
         status: status("success-http-response-code"),
         message: plain(&hook["response-message"]),
         mismatch_status: status("trigger-rule-mismatch-http-response-code"),
         methods,
         headers,
     };
-    served.check().map(|()| served).map_err(|invalid| invalid.to_string())
+    hook_settings.check().map(|()| hook_settings).map_err(|invalid| invalid.to_string())
 }
 
-fn passed_over(hook: &Value) -> Vec<String> {
+fn ignored_keys(hook: &Value) -> Vec<String> {
     let keys = hook.as_object().into_iter().flat_map(Map::keys);
     let mut notes: Vec<String> = keys
-        .filter(|key| !KNOWN.contains(&key.as_str()))
+        .filter(|key| !KNOWN_KEYS.contains(&key.as_str()))
         .map(|key| format!("{} is not carried over", clip(key, 60)))
         .collect();
-    if truth(&plain(&hook["include-command-output-in-response"])) == Some(true) {
+    if parse_bool(&plain(&hook["include-command-output-in-response"])) == Some(true) {
         notes.push("the answer does not wait for the command; its output is on the run's page".to_owned());
     }
     notes

@@ -1,4 +1,4 @@
-//! Where a rule or an argument reads a call, as a place in the event's payload.
+//! The parameters of a hooks file, as places in an event's payload.
 
 use serde_json::Value;
 
@@ -10,12 +10,13 @@ use crate::domain::headers::Headers;
 use crate::domain::placeholder::Path;
 use crate::domain::text::{clip, plain};
 
+/// The part of a call that a rule or an argument reads.
 #[derive(Debug, Clone)]
 pub struct Parameter {
-    /// `None` for the method, and for the whole of a part.
+    /// `None` for the method, and for a whole body, query or set of headers.
     pub part: Option<Part>,
     pub name: String,
-    /// From the top of the payload.
+    /// The path from the top of the payload.
     members: Vec<String>,
 }
 
@@ -32,7 +33,7 @@ impl Parameter {
         pointer(&self.members)
     }
 
-    /// What a proof calls it.
+    /// The name by which a proof refers to the parameter.
     pub fn name_in_part(&self) -> Result<String, String> {
         match self.part {
             Some(Part::Body) => pointer(&self.members[1..]).map(String::from),
@@ -40,7 +41,7 @@ impl Parameter {
         }
     }
 
-    /// `None` if a dotted path cannot spell it.
+    /// The parameter as a dotted path, if one can spell it.
     pub fn path(&self) -> Option<Path> {
         let path: Path = format!("payload.{}", self.members.join(".")).parse().ok()?;
         (path.members == self.members).then_some(path)
@@ -63,12 +64,13 @@ impl Parameter {
     }
 }
 
-pub struct Reader {
+/// Reads the parameters of one hook.
+pub struct ParameterReader {
     /// Whether the hook parses a form's field `payload` as JSON. Here that field is the body.
     has_form_payload: bool,
 }
 
-impl Reader {
+impl ParameterReader {
     pub fn of(hook: &Value) -> Result<Self, String> {
         let mut parsed = items(&hook["parse-parameters-as-json"]).peekable();
         let has_form_payload = parsed.peek().is_some();

@@ -1,11 +1,11 @@
-//! A trigger rule as a condition.
+//! Converting a trigger rule to a condition.
 //!
 //! In webhook a missing value is false and also an error. `not` turns the first and passes on the second, `or`
-//! forgets the error, and `and` fails on it. So a match has three states, and a rule is a statement about those.
+//! forgets the error, and `and` fails on it. So a match has three states, and a rule is a formula over those.
 
 use serde_json::{Value, json};
 
-use super::parameter::{Parameter, Reader};
+use super::parameter::{Parameter, ParameterReader};
 use crate::domain::condition::{Condition, MAX_COMPARISONS, Op};
 use crate::domain::events::hook::{Proof, ProofKind};
 use crate::domain::text::{clip, plain};
@@ -13,14 +13,16 @@ use crate::domain::text::{clip, plain};
 /// A `not` around an `and` repeats its members, so this bounds the work.
 const MAX_DEPTH: usize = 6;
 
+/// One `match` of a hooks file's trigger rule.
 pub enum Match {
     Value(Parameter, String),
     Regex(Parameter, String),
-    /// With its secret.
+    /// A signature or token check, with its secret.
     Proof(Proof, String),
     Addresses(String),
 }
 
+/// A hooks file's `trigger-rule`.
 pub enum Rule {
     And(Vec<Rule>),
     Or(Vec<Rule>),
@@ -28,22 +30,24 @@ pub enum Rule {
     Match(Match),
 }
 
+/// What a match comes to for one call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum State {
+enum MatchState {
     Holds,
     Differs,
     Missing,
 }
 
-enum Statement<'a> {
+/// A Boolean formula over the states of matches.
+enum Formula<'a> {
     All(Vec<Self>),
     Any(Vec<Self>),
     /// The match is in this state or, with `false`, in another.
-    Is(&'a Match, State, bool),
+    Is(&'a Match, MatchState, bool),
 }
 
 impl Match {
-    fn read(typed: &Value, reader: &Reader) -> Result<Self, String> {
+    fn read(typed: &Value, reader: &ParameterReader) -> Result<Self, String> {
         let (kind, text) = (plain(&typed["type"]), |key: &str| plain(&typed[key]));
         let parameter = || reader.read(&typed["parameter"]);
         let proof = |kind, secret| {
@@ -67,29 +71,31 @@ impl Match {
         }
     }
 
-    fn comparison(&self, state: State) -> Result<Value, String> {
+    fn comparison(&self, state: MatchState) -> Result<Value, String> {
         let (parameter, op, value) = match (self, state) {
             (Self::Proof(..) | Self::Addresses(_), _) => {
                 return Err("a secret or an address is only one way to satisfy it, and here every call must pass those".to_owned());
             }
-            (Self::Regex(..), State::Differs) => {
+            (Self::Regex(..), MatchState::Differs) => {
                 return Err("it needs a regular expression not to match".to_owned());
             }
-            (Self::Value(_, value), State::Missing) if value.trim().is_empty() => {
+            (Self::Value(_, value), MatchState::Missing) if value.trim().is_empty() => {
                 return Err("it tells an empty value from a missing one".to_owned());
             }
-            (Self::Value(parameter, _) | Self::Regex(parameter, _), State::Missing) => {
+            (Self::Value(parameter, _) | Self::Regex(parameter, _), MatchState::Missing) => {
                 (parameter, Op::IsEmpty, None)
             }
-            (Self::Value(parameter, value), State::Holds) => (parameter, Op::Is, Some(value.clone())),
-            (Self::Value(parameter, value), State::Differs) => (parameter, Op::IsNot, Some(value.clone())),
-            // There it may match anywhere, and `.` stops at a line end.
-            (Self::Regex(parameter, pattern), State::Holds) => {
+            (Self::Value(parameter, value), MatchState::Holds) => (parameter, Op::Is, Some(value.clone())),
+            (Self::Value(parameter, value), MatchState::Differs) => {
+                (parameter, Op::IsNot, Some(value.clone()))
+            }
+            // In webhook a pattern may match anywhere, and `.` stops at a line end.
+            (Self::Regex(parameter, pattern), MatchState::Holds) => {
                 (parameter, Op::MatchesRegex, Some(format!(".*(?-s:{pattern}).*")))
             }
         };
         Ok(match parameter.path() {
-            // Rendered, so that a number or a list is matched as text.
+            // The value is rendered, so that a number or a list is matched as text.
             Some(path) if op == Op::MatchesRegex => {
                 json!({ "left": format!("{{{{{path}}}}}"), "op": op, "right": value })
             }
@@ -100,11 +106,16 @@ impl Match {
 }
 
 impl Rule {
-    pub fn read(typed: &Value, reader: &Reader) -> Result<Self, String> {
+    pub fn read(typed: &Value, reader: &ParameterReader) -> Result<Self, String> {
         Self::nested(typed, reader, 0, &mut 0)
     }
 
-    fn nested(typed: &Value, reader: &Reader, depth: usize, count: &mut usize) -> Result<Self, String> {
+    fn nested(
+        typed: &Value,
+        reader: &ParameterReader,
+        depth: usize,
+        count: &mut usize,
+    ) -> Result<Self, String> {
         *count += 1;
         if depth > MAX_DEPTH || *count > MAX_COMPARISONS {
             return Err(format!(
@@ -129,38 +140,38 @@ impl Rule {
             .map_err(|invalid| format!("its rule makes no usable condition: {}", invalid.message))
     }
 
-    fn is_true(&self) -> Statement<'_> {
+    fn is_true(&self) -> Formula<'_> {
         match self {
-            Self::Match(one) => Statement::Is(one, State::Holds, true),
+            Self::Match(one) => Formula::Is(one, MatchState::Holds, true),
             Self::Not(rule) => rule.is_true().opposite(),
-            Self::Or(rules) => Statement::Any(rules.iter().map(Self::is_true).collect()),
-            Self::And(rules) => Statement::All(rules.iter().map(Self::is_cleanly_true).collect()),
+            Self::Or(rules) => Formula::Any(rules.iter().map(Self::is_true).collect()),
+            Self::And(rules) => Formula::All(rules.iter().map(Self::is_cleanly_true).collect()),
         }
     }
 
-    /// With no error, which is what `and` needs.
-    fn is_cleanly_true(&self) -> Statement<'_> {
+    /// The formula for the rule being true with no error, which is what `and` needs.
+    fn is_cleanly_true(&self) -> Formula<'_> {
         if let Self::Not(rule) = self { rule.is_cleanly_false() } else { self.is_true() }
     }
 
-    fn is_cleanly_false(&self) -> Statement<'_> {
+    fn is_cleanly_false(&self) -> Formula<'_> {
         match self {
-            Self::Match(one) => Statement::Is(one, State::Differs, true),
+            Self::Match(one) => Formula::Is(one, MatchState::Differs, true),
             Self::Not(rule) => rule.is_cleanly_true(),
             Self::Or(_) => self.is_true().opposite(),
-            // It stops at the first member that is not cleanly true.
+            // An `and` stops at its first member that is not cleanly true.
             Self::And(rules) => {
                 let stops_at = |(index, rule): (usize, _)| {
                     let earlier = rules[..index].iter().map(Self::is_cleanly_true);
-                    Statement::All(earlier.chain([Self::is_cleanly_false(rule)]).collect())
+                    Formula::All(earlier.chain([Self::is_cleanly_false(rule)]).collect())
                 };
-                Statement::Any(rules.iter().enumerate().map(stops_at).collect())
+                Formula::Any(rules.iter().enumerate().map(stops_at).collect())
             }
         }
     }
 }
 
-impl Statement<'_> {
+impl Formula<'_> {
     fn opposite(self) -> Self {
         match self {
             Self::All(parts) => Self::Any(parts.into_iter().map(Self::opposite).collect()),
@@ -174,7 +185,7 @@ impl Statement<'_> {
             Self::All(parts) => ("and", parts.iter().map(Self::write).collect()),
             Self::Any(parts) => ("or", parts.iter().map(Self::write).collect()),
             Self::Is(one, state, is) => {
-                let states = [State::Holds, State::Differs, State::Missing].into_iter();
+                let states = [MatchState::Holds, MatchState::Differs, MatchState::Missing].into_iter();
                 (
                     "or",
                     states

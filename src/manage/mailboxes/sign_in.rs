@@ -17,23 +17,25 @@ use crate::domain::text::digest;
 use crate::domain::time::Timestamp;
 use crate::engine::pollers::mailbox::sealed;
 use crate::manage::{Caller, Transaction};
+use crate::store::TransactionFuture;
 use crate::store::models::Mailbox;
 
 /// The path of the redirect URI.
 pub const CALLBACK: &str = "/mailboxes/callback";
-const LASTS: Duration = Duration::from_mins(15);
+const STATE_LIFETIME: Duration = Duration::from_mins(15);
 
+/// The contents of OAuth's `state` parameter.
 #[derive(Serialize, Deserialize)]
-struct State {
+struct SignInState {
     mailbox: MailboxId,
-    /// A digest of the client and its addresses as they were.
+    /// A digest of the OAuth client and its addresses when the sign-in began.
     address: String,
     verifier: String,
     until: Timestamp,
 }
 
-/// A state opens only for the admin it was made for, so nobody can have another finish their sign-in.
-fn holder(tx: &Transaction<'_>) -> String {
+/// A state can be unsealed only for the admin who began it, so nobody can have another finish their sign-in.
+fn sealing_context(tx: &Transaction<'_>) -> String {
     format!("mailbox sign-in by {}", tx.actor.name())
 }
 
@@ -50,24 +52,22 @@ fn stale() -> Problem {
     )
 }
 
-pub async fn consent_url(caller: &Caller, id: MailboxId) -> Result<String, Problem> {
-    caller
-        .read(move |tx| {
-            let (mailbox, verifier) = (managed(tx, &id)?, Secret::generate(""));
-            let state = State {
-                mailbox: id,
-                address: digest(mailbox.account.address()),
-                verifier: verifier.expose().to_owned(),
-                until: tx.now + LASTS,
-            };
-            let state = tx.app_state.vault.seal(&holder(tx), &Secret::new(json!(state).to_string()))?;
-            let redirect = tx.app_state.url(CALLBACK);
-            Ok(oauth::consent_url(&client(mailbox)?, &redirect, &URL_SAFE_NO_PAD.encode(state), &verifier))
-        })
-        .await
+pub fn consent_url(caller: &Caller, id: MailboxId) -> TransactionFuture<'_, String> {
+    caller.read(move |tx| {
+        let (mailbox, verifier) = (managed(tx, &id)?, Secret::generate(""));
+        let state = SignInState {
+            mailbox: id,
+            address: digest(mailbox.account.address()),
+            verifier: verifier.expose().to_owned(),
+            until: tx.now + STATE_LIFETIME,
+        };
+        let state = tx.app_state.vault.seal(&sealing_context(tx), &Secret::new(json!(state).to_string()))?;
+        let redirect = tx.app_state.url(CALLBACK);
+        Ok(oauth::consent_url(&client(mailbox)?, &redirect, &URL_SAFE_NO_PAD.encode(state), &verifier))
+    })
 }
 
-fn unchanged<'a>(tx: &Transaction<'a>, state: &State) -> Result<&'a Mailbox, Problem> {
+fn unchanged<'a>(tx: &Transaction<'a>, state: &SignInState) -> Result<&'a Mailbox, Problem> {
     let mailbox = managed(tx, &state.mailbox)?;
     (digest(mailbox.account.address()) == state.address).then_some(mailbox).ok_or_else(stale)
 }
@@ -76,8 +76,8 @@ pub async fn finish_sign_in(caller: &Caller, state: String, code: Secret) -> Res
     let begun = caller.read(move |tx| {
         tx.actor.require_admin()?;
         let sealed = URL_SAFE_NO_PAD.decode(state).unwrap_or_default();
-        let opened = tx.app_state.vault.unseal(&holder(tx), &sealed).ok();
-        let state = opened.and_then(|state| serde_json::from_str::<State>(state.expose()).ok());
+        let opened = tx.app_state.vault.unseal(&sealing_context(tx), &sealed).ok();
+        let state = opened.and_then(|state| serde_json::from_str::<SignInState>(state.expose()).ok());
         let state = state.filter(|state| tx.now < state.until).ok_or_else(stale)?;
         Ok((unchanged(tx, &state)?.clone(), state))
     });
@@ -94,7 +94,7 @@ pub async fn finish_sign_in(caller: &Caller, state: String, code: Secret) -> Res
     })?;
     let tokens = sealed(app_state, &mailbox.id, &issued, refresh)?;
     caller
-        .act(move |tx| {
+        .write(move |tx| {
             let mailbox = unchanged(tx, &state)?;
             tokens.save(tx.conn)?;
             poll_again(tx, &mailbox.id)?;

@@ -1,4 +1,4 @@
-//! Reading runs and their logs, and steering them.
+//! Reading runs and their logs.
 
 mod steer;
 mod view;
@@ -11,6 +11,7 @@ use super::{Caller, Transaction};
 use crate::domain::ids::{AutomationId, RunId};
 use crate::domain::outcome::RunStatus;
 use crate::domain::problem::Problem;
+use crate::store::TransactionFuture;
 use crate::store::ledger::logs::{self, Piece};
 use crate::store::ledger::runs::{Run, RunFilter};
 use crate::store::ledger::{Page, Window};
@@ -28,12 +29,13 @@ pub struct RunQuery {
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LogQuery {
-    /// Only the step at this position.
+    /// Reads only the log of the step at this position.
     pub position: Option<i32>,
     /// The number of the last piece already read.
     pub after: Option<i32>,
 }
 
+/// A page of a run's log.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct LogView {
     /// Oldest first.
@@ -43,7 +45,7 @@ pub struct LogView {
 }
 
 impl LogView {
-    /// Whether more may be stored already.
+    /// Whether the page is full, so that more may be stored already.
     pub fn is_full(&self) -> bool {
         self.items.len() as i64 == MAX_PIECES
     }
@@ -56,36 +58,26 @@ fn find(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
     run.ok_or_else(|| Problem::not_found("run"))
 }
 
-pub async fn list(caller: &Caller, query: RunQuery, window: Window) -> Result<Page<RunView>, Problem> {
-    caller
-        .read(move |tx| {
-            let filter =
-                RunFilter { automation_id: query.automation_id, status: query.status, search: query.q };
-            let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
-            Ok(Page {
-                items: page.items.into_iter().map(|run| view::view(tx, run)).collect::<Result<_, _>>()?,
-                next: page.next,
-            })
-        })
-        .await
+pub fn list(caller: &Caller, query: RunQuery, window: Window) -> TransactionFuture<'_, Page<RunView>> {
+    caller.read(move |tx| {
+        let filter = RunFilter { automation_id: query.automation_id, status: query.status, search: query.q };
+        let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
+        page.try_map(|run| view::view(tx, run))
+    })
 }
 
-pub async fn get(caller: &Caller, id: RunId) -> Result<RunView, Problem> {
-    caller
-        .read(move |tx| {
-            let run = find(tx, &id)?;
-            view::in_full(tx, run)
-        })
-        .await
+pub fn get(caller: &Caller, id: RunId) -> TransactionFuture<'_, RunView> {
+    caller.read(move |tx| {
+        let run = find(tx, &id)?;
+        view::detailed_view(tx, run)
+    })
 }
 
-pub async fn log(caller: &Caller, id: RunId, query: LogQuery) -> Result<LogView, Problem> {
-    caller
-        .read(move |tx| {
-            let (run, after) = (find(tx, &id)?, query.after.unwrap_or(0));
-            let items = logs::read(tx.conn, &id, query.position, after, MAX_PIECES)?;
-            let more = run.status.is_open() || items.len() as i64 == MAX_PIECES;
-            Ok(LogView { next: more.then(|| items.last().map_or(after, |last| last.number)), items })
-        })
-        .await
+pub fn log(caller: &Caller, id: RunId, query: LogQuery) -> TransactionFuture<'_, LogView> {
+    caller.read(move |tx| {
+        let (run, after) = (find(tx, &id)?, query.after.unwrap_or(0));
+        let items = logs::read(tx.conn, &id, query.position, after, MAX_PIECES)?;
+        let more = run.status.is_open() || items.len() as i64 == MAX_PIECES;
+        Ok(LogView { next: more.then(|| items.last().map_or(after, |last| last.number)), items })
+    })
 }

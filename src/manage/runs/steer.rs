@@ -22,16 +22,18 @@ use crate::store::ledger::runs::{Ruling, Run, RunStep};
 const MAX_COMMENT_CHARS: usize = 1000;
 
 string_enum! {
+    /// A person's answer to an approval, or to an interrupted step whose outcome is unknown.
     Answer {
         Approve = "approve",
         Reject = "reject",
-        /// Of a step whose outcome is unknown: the run goes on after it.
+        /// The interrupted step did take effect, so the run goes on after it.
         Happened = "happened",
-        /// Of such a step: it is tried again.
+        /// The interrupted step is tried again.
         Retry = "retry",
     }
 }
 
+/// The body of a request that answers a waiting run.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Remark {
@@ -46,11 +48,11 @@ fn managed(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
     access.require(Access::Manage, "run").map(|()| run)
 }
 
-/// A command or a model is stopped at once. Any other step in progress ends first.
+/// Cancels a run. A command or a model is stopped at once, and any other step in progress ends first.
 pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView, Problem> {
     let asked = id.clone();
     caller
-        .act(move |tx| {
+        .write(move |tx| {
             let run = managed(tx, &asked)?;
             if !queue::cancel(tx.conn, &asked, tx.actor.name())? {
                 return Err(Code::Conflict.because("The run has already ended."));
@@ -79,9 +81,10 @@ pub async fn answer(caller: &Caller, id: RunId, answer: Answer, remark: Remark) 
     };
     let asked = id.clone();
     caller
-        .act(move |tx| {
+        .write(move |tx| {
             find(tx, &asked)?;
-            // Seized before it is read, so that of two answers only one finds the question open. A refusal undoes it.
+            // The run is seized before it is read, so that only one of two answers finds the question open. A refusal
+            // undoes that.
             queue::seize(tx.conn, &asked)?;
             let (mut run, records) = (find(tx, &asked)?, RunStep::of_run(tx.conn, &asked)?);
             let is_meant = |step: &&RunStep| {
@@ -113,7 +116,7 @@ pub async fn answer(caller: &Caller, id: RunId, answer: Answer, remark: Remark) 
     get(caller, id).await
 }
 
-/// Returns the new decision, which a guard may have suppressed.
+/// Decides the run's occurrence again and returns the new decision, which a guard may have suppressed.
 pub async fn run_again(caller: &Caller, id: RunId) -> Result<DecisionView, Problem> {
     let asked = id.clone();
     let recorded = caller.read(move |tx| {
@@ -130,6 +133,6 @@ pub async fn run_again(caller: &Caller, id: RunId) -> Result<DecisionView, Probl
     let name = earlier.automation_name.clone();
     let decided = caller.engine.run_again(earlier, occurrence, caller.user.clone()).await?;
     let after = json!({ "decisionId": decided.id, "outcome": decided.outcome });
-    caller.act(move |tx| tx.audit("run again", ("Run", id.as_str(), &name), (), after)).await?;
+    caller.audit("run again", ("Run", id.as_str(), &name), after).await?;
     decisions::get(caller, decided.id).await
 }

@@ -1,4 +1,4 @@
-//! A run as people and programs read it.
+//! The view of a run that pages and the API show.
 
 use std::time::Duration;
 
@@ -48,14 +48,14 @@ pub struct RunView {
     pub ticket_id: String,
     pub work_branch: Option<String>,
     pub inputs: Value,
-    /// Those that have begun or were skipped.
+    /// The steps that have begun or were skipped.
     pub steps: Vec<StepView>,
     /// Every step of its template, by position; left out of lists.
     #[serde(skip)]
     pub outline: Vec<Outlined>,
     /// `None` when no step declares a cost.
     pub cost_usd: Option<Usd>,
-    /// If so, `cost_usd` is what budgets were charged: the most it can have cost.
+    /// If the cost is unknown, `cost_usd` is what budgets were charged: the most that it can have been.
     pub cost_unknown: bool,
     pub usage: Usage,
     /// What it may use; left out of lists.
@@ -71,6 +71,7 @@ pub struct RunView {
     pub finished_at: Option<Timestamp>,
 }
 
+/// One step of a run's template, whether or not the run has reached it.
 #[derive(Debug, Clone)]
 pub struct Outlined {
     pub id: String,
@@ -81,11 +82,12 @@ pub struct Outlined {
     pub on_timeout: Option<OnTimeout>,
 }
 
+/// A step that a run has begun or skipped.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct StepView {
     pub id: String,
-    /// Among all the template's steps, in reading order.
+    /// Its position among all the template's steps, in reading order.
     pub position: i32,
     pub kind: StepKind,
     pub status: StepStatus,
@@ -96,9 +98,9 @@ pub struct StepView {
     pub error: Option<String>,
     pub cost_usd: Option<Usd>,
     pub cost_unknown: bool,
-    /// Set aside while it works.
+    /// The amount that is reserved while the step runs.
     pub reserved_usd: Option<Usd>,
-    /// What an approval stands before.
+    /// A preview of the step that follows an approval.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<Preview>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -147,9 +149,10 @@ pub(super) fn open_question(records: &[RunStep], now: Timestamp) -> Option<&RunS
     })
 }
 
-/// Named approvers decide in place of the team's leads. An admin always may.
+/// Whether the caller may answer the step. Named approvers decide in place of the team's leads, and an admin always
+/// may.
 pub(super) fn may_answer(tx: &Transaction<'_>, run: &Run, outline: &[Outlined], step: &RunStep) -> bool {
-    match outline.get(step.position as usize).map_or(&[][..], |own| &own.approvers) {
+    match outline.get(step.position as usize).map_or(&[][..], |step| &step.approvers) {
         [] => may_manage(tx, run),
         named => tx.actor.admin || tx.actor.user.as_ref().is_some_and(|(_, email)| named.contains(email)),
     }
@@ -162,13 +165,14 @@ fn steps_of(tx: &mut Transaction<'_>, run: &Run) -> Result<Option<Steps>, Proble
 
 fn outline_of(steps: Option<&Steps>) -> Vec<Outlined> {
     let outlined = steps.into_iter().flat_map(Steps::placed).map(|placed| {
-        let approval = if let Action::Approval(own) = &placed.step.action { Some(own) } else { None };
+        let approval =
+            if let Action::Approval(approval) = &placed.step.action { Some(approval) } else { None };
         Outlined {
             id: placed.step.id.clone(),
             kind: placed.step.kind(),
             inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
-            approvers: approval.map(|own| own.approvers.clone()).unwrap_or_default(),
-            on_timeout: approval.map(|own| own.on_timeout),
+            approvers: approval.map(|approval| approval.approvers.clone()).unwrap_or_default(),
+            on_timeout: approval.map(|approval| approval.on_timeout),
         }
     });
     outlined.collect()
@@ -178,11 +182,11 @@ pub(super) fn outline(tx: &mut Transaction<'_>, run: &Run) -> Result<Vec<Outline
     Ok(outline_of(steps_of(tx, run)?.as_ref()))
 }
 
-/// With what lists leave out.
-pub(super) fn in_full(tx: &mut Transaction<'_>, run: Run) -> Result<RunView, Problem> {
+/// The view of a run, with the members that lists leave out.
+pub(super) fn detailed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunView, Problem> {
     let steps = steps_of(tx, &run)?;
     let automation = tx.catalog.automations.get(&run.automation_id);
-    let budget = automation.map_or(RunBudget::USUAL, |own| own.limits.run_budget);
+    let budget = automation.map_or(RunBudget::USUAL, |automation| automation.limits.run_budget);
     let wall_clock = budget.wall_clock(steps.as_ref().is_some_and(Steps::runs_the_agent));
     Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, ..view(tx, run)? })
 }
@@ -206,7 +210,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView, Pr
     let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
     Ok(RunView {
         template_name: catalog.template(&run.template_id)?.name.clone(),
-        repository: target.map(|own| own.full_name.clone()),
+        repository: target.map(|target| target.full_name.clone()),
         requested_by: run
             .requested_by_id
             .as_ref()

@@ -13,8 +13,9 @@ use crate::store::catalog::Catalog;
 use crate::store::models::{Membership, User};
 use crate::store::sso::Identity;
 use crate::store::tokens::Token;
-use crate::store::{Conn, Json};
+use crate::store::{Conn, Json, TransactionFuture};
 
+/// A user's link to the single sign-on provider.
 #[derive(Debug, Clone)]
 pub struct IdentityView {
     pub subject: String,
@@ -25,12 +26,12 @@ pub struct IdentityView {
     pub password_works: bool,
 }
 
-/// A password would let someone keep their roles by never asking the provider again. An admin who was made one by
-/// hand keeps theirs, as the way in while the provider is down.
+/// Whether the user may sign in with a password. That would let them keep their roles by never asking the provider
+/// again. An admin who was appointed by hand may, as the way in while the provider is down.
 fn password_works(user: &User, identity: Option<&Identity>) -> bool {
-    let is_own_admin =
+    let is_admin_by_hand =
         |identity: &Identity| user.admin && identity.loans.iter().all(|loan| loan.team.is_some());
-    user.has_password() && identity.is_none_or(is_own_admin)
+    user.has_password() && identity.is_none_or(is_admin_by_hand)
 }
 
 pub(in crate::manage) fn may_use_password(conn: &mut Conn, user: &User) -> Result<bool, Problem> {
@@ -46,25 +47,23 @@ fn in_words(catalog: &Catalog, ranks: &Ranks) -> Vec<String> {
     words.collect()
 }
 
-pub async fn of_user(caller: &Caller, id: UserId) -> Result<Option<IdentityView>, Problem> {
-    caller
-        .read(move |tx| {
-            let user = users::visible(tx, &id)?;
-            Ok(Identity::of_user(tx.conn, &id)?.map(|identity| {
-                let lent = identity.loans.iter().map(|loan| (loan.team.clone(), loan.rank)).collect();
-                IdentityView {
-                    password_works: password_works(user, Some(&identity)),
-                    given: in_words(tx.catalog, &lent),
-                    subject: identity.subject,
-                    groups: identity.group_names.0,
-                    signed_in_at: identity.signed_in_at,
-                }
-            }))
-        })
-        .await
+pub fn of_user(caller: &Caller, id: UserId) -> TransactionFuture<'_, Option<IdentityView>> {
+    caller.read(move |tx| {
+        let user = users::visible(tx, &id)?;
+        Ok(Identity::of_user(tx.conn, &id)?.map(|identity| {
+            let lent = identity.loans.iter().map(|loan| (loan.team.clone(), loan.rank)).collect();
+            IdentityView {
+                password_works: password_works(user, Some(&identity)),
+                given: in_words(tx.catalog, &lent),
+                subject: identity.subject,
+                groups: identity.group_names.0,
+                signed_in_at: identity.signed_in_at,
+            }
+        }))
+    })
 }
 
-/// Who is an admin, kept up while a transaction changes that: its catalog is from before.
+/// The current admins. A transaction that changes roles tracks them here, since its catalog is from before.
 pub(super) struct Admins(BTreeSet<UserId>);
 
 impl Admins {
@@ -81,8 +80,8 @@ pub(super) fn apply(
     identity: &mut Identity,
     earned: &Ranks,
 ) -> Result<(), Problem> {
-    let own = tx.catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
-    let mut held: Ranks = own.map(|own| (Some(own.team_id.clone()), Rank::of(own.role))).collect();
+    let memberships = tx.catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
+    let mut held: Ranks = memberships.map(|row| (Some(row.team_id.clone()), Rank::of(row.role))).collect();
     held.extend(user.admin.then_some((None, Rank::Admin)));
     let (mut ranks, mut loans) = roles::settle(&held, &identity.loans, earned);
     if user.admin && !ranks.contains_key(&None) && admins.0.len() == 1 {
@@ -115,7 +114,7 @@ pub(super) fn apply_to_all(tx: &mut Transaction<'_>, rules: &[GroupRule]) -> Res
     let (catalog, mut admins) = (tx.catalog, Admins::of(tx.catalog));
     let earned = |identity: &Identity| roles::earned(rules, &identity.group_names);
     let mut identities = Identity::all(tx.conn)?;
-    // New admins first, so that one whom they replace is not kept as the last.
+    // New admins come first, so that an admin whom they replace is not kept as the last one.
     identities.sort_by_cached_key(|identity| !earned(identity).contains_key(&None));
     for mut identity in identities {
         let (loans, earned) = (identity.loans.0.clone(), earned(&identity));
@@ -149,16 +148,14 @@ pub(super) fn unlink_all(tx: &mut Transaction<'_>) -> Result<(), Problem> {
     identities.into_iter().try_for_each(|identity| release(tx, &mut admins, identity))
 }
 
-/// Signs the user out. Their next sign-in through the provider links them again, by their address.
-pub async fn unlink(caller: &Caller, id: UserId) -> Result<(), Problem> {
-    caller
-        .write(move |tx| {
-            users::visible(tx, &id)?;
-            tx.actor.require_admin()?;
-            let identity = Identity::of_user(tx.conn, &id)?.ok_or_else(|| Problem::not_found("link"))?;
-            let mut admins = Admins::of(tx.catalog);
-            release(tx, &mut admins, identity)?;
-            Ok(Token::end_sign_ins(tx.conn, &id)?)
-        })
-        .await
+/// Unlinks a user and signs them out. Their next sign-in through the provider links them again, by their address.
+pub fn unlink(caller: &Caller, id: UserId) -> TransactionFuture<'_, ()> {
+    caller.configure(move |tx| {
+        users::visible(tx, &id)?;
+        tx.actor.require_admin()?;
+        let identity = Identity::of_user(tx.conn, &id)?.ok_or_else(|| Problem::not_found("link"))?;
+        let mut admins = Admins::of(tx.catalog);
+        release(tx, &mut admins, identity)?;
+        Ok(Token::end_sign_ins(tx.conn, &id)?)
+    })
 }

@@ -14,9 +14,9 @@ use crate::domain::sso::claims::MAX_GROUP_BYTES;
 use crate::domain::sso::roles::{GroupRule, Rank};
 use crate::domain::sso::{Config, secure_url};
 use crate::domain::text;
-use crate::store::Json;
 use crate::store::catalog::Catalog;
 use crate::store::sso::IdentityProvider;
+use crate::store::{Json, TransactionFuture};
 
 /// The path of the redirect URI.
 pub const CALLBACK: &str = "/login/sso/callback";
@@ -25,6 +25,7 @@ pub const DEFAULT_GROUPS_CLAIM: &str = "groups";
 pub const MAX_RULES: usize = 200;
 const MAX_CREDENTIAL_BYTES: usize = 1000;
 
+/// The single sign-on provider's settings.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ProviderView {
@@ -35,10 +36,11 @@ pub struct ProviderView {
     pub scopes: String,
     pub groups_claim: String,
     pub rules: Vec<GroupRule>,
-    /// To register with the provider.
+    /// The URI to register with the provider.
     pub redirect_uri: String,
 }
 
+/// A request to set up the single sign-on provider.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ProviderDraft {
@@ -46,9 +48,9 @@ pub struct ProviderDraft {
     pub name: String,
     pub issuer: String,
     pub client_id: String,
-    /// Left out, the stored one is kept. A public client has none.
+    /// If this is left out, the stored secret is kept. A public client has none.
     pub client_secret: Option<Secret>,
-    /// With spaces between them.
+    /// The scopes to ask for, separated by spaces.
     pub scopes: Option<String>,
     pub groups_claim: Option<String>,
     #[serde(default, deserialize_with = "super::or_default")]
@@ -73,13 +75,11 @@ pub fn missing() -> Problem {
     Code::NotFound.because("Single sign-on is not set up.")
 }
 
-pub async fn get(caller: &Caller) -> Result<Option<ProviderView>, Problem> {
-    caller
-        .read(|tx| {
-            tx.actor.require_admin()?;
-            Ok(IdentityProvider::find(tx.conn)?.map(|provider| view(tx, &provider)))
-        })
-        .await
+pub fn get(caller: &Caller) -> TransactionFuture<'_, Option<ProviderView>> {
+    caller.read(|tx| {
+        tx.actor.require_admin()?;
+        Ok(IdentityProvider::find(tx.conn)?.map(|provider| view(tx, &provider)))
+    })
 }
 
 fn one_line(field: &str, typed: &str, most: usize) -> Result<String, Problem> {
@@ -117,7 +117,8 @@ fn rules(catalog: &Catalog, typed: Vec<GroupRule>) -> Result<Vec<GroupRule>, Pro
     typed.into_iter().enumerate().map(accept).collect()
 }
 
-/// Asks the issuer for its endpoints. The rules apply at once, to the groups people had at their last sign-in.
+/// Saves the provider, after asking the issuer for its endpoints. The rules apply at once, to the groups that people
+/// had at their last sign-in.
 pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, Problem> {
     caller.actor().await?.require_admin()?;
     let name = text::name("name", &draft.name)?;
@@ -133,7 +134,7 @@ pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, 
     let (issuer, endpoints) = discovered.map_err(|fault| Code::InvalidRequest.at("issuer", fault.message))?;
 
     caller
-        .write(move |tx| {
+        .configure(move |tx| {
             tx.actor.require_admin()?;
             let rules = rules(tx.catalog, draft.rules)?;
             let before = IdentityProvider::find(tx.conn)?;
@@ -141,8 +142,10 @@ pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, 
             let sealed = match &secret {
                 Some(secret) => Some(tx.app_state.vault.seal(&issuer, secret)?),
                 None => {
-                    let stored = before.as_ref().and_then(|own| own.secret.clone());
-                    if stored.is_some() && same_issuer.is_none_or(|own| own.config.client_id != client_id) {
+                    let stored = before.as_ref().and_then(|before| before.secret.clone());
+                    if stored.is_some()
+                        && same_issuer.is_none_or(|before| before.config.client_id != client_id)
+                    {
                         let again = "must be given again, since the issuer or the client has changed";
                         return Err(Code::InvalidRequest.at("clientSecret", again));
                     }
@@ -169,15 +172,13 @@ pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, 
         .await
 }
 
-/// Users stay, without what their groups gave them.
-pub async fn delete(caller: &Caller) -> Result<(), Problem> {
-    caller
-        .write(|tx| {
-            tx.actor.require_admin()?;
-            let provider = IdentityProvider::find(tx.conn)?.ok_or_else(missing)?;
-            identities::unlink_all(tx)?;
-            IdentityProvider::delete(tx.conn)?;
-            tx.audit("delete", ("SingleSignOn", "sso", &provider.config.name), view(tx, &provider), ())
-        })
-        .await
+/// Removes the provider. Users stay, without the roles that their groups gave them.
+pub fn delete(caller: &Caller) -> TransactionFuture<'_, ()> {
+    caller.configure(|tx| {
+        tx.actor.require_admin()?;
+        let provider = IdentityProvider::find(tx.conn)?.ok_or_else(missing)?;
+        identities::unlink_all(tx)?;
+        IdentityProvider::delete(tx.conn)?;
+        tx.audit("delete", ("SingleSignOn", "sso", &provider.config.name), view(tx, &provider), ())
+    })
 }

@@ -26,11 +26,11 @@ use crate::store::sso::{Identity, IdentityProvider};
 use crate::store::tokens::{Token, TokenKind};
 
 const ATTEMPT_LASTS: Duration = Duration::from_mins(15);
-/// Short, since only a sign-in tells that someone has left a group or the company.
+/// A session is short, since only a sign-in reveals that someone has left a group or the company.
 const SIGN_IN_LASTS: Duration = Duration::from_hours(12);
 const TRIES_PER_ADDRESS: u32 = 120;
 
-/// What the browser keeps, in its sealed cookie, while it is at the provider.
+/// A sign-in in progress, which the browser keeps in its sealed cookie while it is at the provider.
 #[derive(Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Attempt {
     issuer: String,
@@ -40,7 +40,7 @@ pub struct Attempt {
     until: Timestamp,
 }
 
-/// What the provider sent the browser back with. A member that it left out is empty.
+/// The parameters with which the provider sent the browser back. One that it left out is empty.
 pub struct Callback<'a> {
     pub state: &'a str,
     pub code: Secret,
@@ -57,7 +57,7 @@ pub async fn provider_name(engine: &Engine) -> Result<Option<String>, Problem> {
     Ok(provider(engine).await?.map(|provider| provider.config.0.name))
 }
 
-/// Returns where to send the browser.
+/// Begins a sign-in, and returns the URL to send the browser to.
 pub async fn begin(engine: &Engine) -> Result<(String, Attempt), Problem> {
     let IdentityProvider { issuer, config, .. } = provider(engine).await?.ok_or_else(missing)?;
     let [state, nonce, verifier] = [(); 3].map(|()| Secret::generate(""));
@@ -101,11 +101,11 @@ pub async fn finish(
         tracing::warn!(%fault, "a single sign-on failed");
         Code::HostUnavailable.because(fault.message)
     })?;
-    Caller::operator(engine).write(move |tx| admit(tx, &attempt.issuer, person)).await
+    Caller::operator(engine).configure(move |tx| admit(tx, &attempt.issuer, person)).await
 }
 
 fn admit(tx: &mut Transaction<'_>, issuer: &str, person: Person) -> Result<Secret, Problem> {
-    let provider = IdentityProvider::find(tx.conn)?.filter(|own| own.issuer == issuer);
+    let provider = IdentityProvider::find(tx.conn)?.filter(|provider| provider.issuer == issuer);
     let config = provider.ok_or_else(missing)?.config.0;
     let groups = person.groups.clone().unwrap_or_default();
     let earned = roles::earned(&config.rules, &groups);
@@ -128,8 +128,8 @@ fn admit(tx: &mut Transaction<'_>, issuer: &str, person: Person) -> Result<Secre
     Ok(access::issue_for(tx.conn, TokenKind::Session, Some(&user.id), "", now, lasts)?.1)
 }
 
-/// The user that someone is at their first sign-in. Only here does an address count, and only a verified one: even
-/// a new account could otherwise be made in the name of someone whom a lead then adds to a team.
+/// Finds or creates the user at someone's first sign-in. Only here is an address used, and only a verified one, or an
+/// account could be made in the name of someone whom a lead then adds to a team.
 fn link(tx: &mut Transaction<'_>, provider: &str, person: &Person, has_role: bool) -> Result<User, Problem> {
     let refuse = |detail: String| {
         tracing::info!(subject = person.subject, reason = detail, "a single sign-on was refused");

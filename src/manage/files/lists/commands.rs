@@ -2,93 +2,121 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::List;
+use super::ListKind;
 use crate::domain::problem::Problem;
 use crate::manage::commands::{self, CommandDraft};
-use crate::manage::files::batch::Batch;
-use crate::manage::files::entries::Members;
-use crate::manage::files::export::{Export, beyond, by_label};
-use crate::manage::files::names::{self, Name};
+use crate::manage::files::batch::{ApplyBatch, SecretMember};
+use crate::manage::files::entries::EntryMembers;
+use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};
+use crate::manage::files::names::{self, EntryName};
 use crate::manage::services::{self, ServiceDraft};
+use crate::store::models::Service;
 
-pub fn export(export: &mut Export<'_>) {
+/// The members of a command's entry besides its name and those of the API's draft.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("required" = ["argv"]))]
+pub struct CommandEntry {
+    /// The teams that it is granted to.
+    teams: Option<Vec<String>>,
+    /// Variables whose values are secret.
+    secrets: Option<BTreeMap<String, SecretMember>>,
+}
+
+/// The members of a service's entry besides its name and those of the API's draft.
+#[derive(Deserialize, JsonSchema)]
+pub struct ServiceEntry {
+    /// The team that it belongs to.
+    #[schemars(required)]
+    team: Option<String>,
+    /// Whether it is the service of the triggers that name none.
+    default: Option<bool>,
+}
+
+pub fn export(export: &mut Exporter<'_>) {
     let catalog = export.catalog;
-    for (label, own) in by_label(catalog.workspaces.values(), |own| own.name.clone()) {
-        export.add(List::Workspaces, &own.id, label, beyond(json!({ "name": own.name }), &Value::Null));
+    for (label, workspace) in by_label(catalog.workspaces.values(), |workspace| workspace.name.clone()) {
+        export.add(ListKind::Workspaces, &workspace.id, label, non_empty(json!({ "name": workspace.name })));
     }
-    for (label, own) in by_label(catalog.commands.values(), |own| own.name.clone()) {
-        let teams = names::of_teams(catalog, own.team_ids.iter());
-        let mut members = beyond(json!({ "name": own.name, "teams": teams }), &Value::Null);
-        members.extend(beyond(json!(own.registration), &json!(commands::usual())));
-        let secret = |name: &String| (name.clone(), export.secret(&["command", &own.name, name]));
-        let secrets: Map<String, Value> = own.secrets.keys().map(secret).collect();
-        members.extend(beyond(json!({ "secrets": secrets }), &Value::Null));
-        export.add(List::Commands, &own.id, label, members);
+    for (label, command) in by_label(catalog.commands.values(), |command| command.name.clone()) {
+        let teams = names::of_teams(catalog, command.team_ids.iter());
+        let mut members = non_empty(json!({ "name": command.name, "teams": teams }));
+        members
+            .extend(without_defaults(json!(command.registration), &json!(commands::default_registration())));
+        let secret = |name: &String| (name.clone(), export.secret(&["command", &command.name, name]));
+        let secrets: Map<String, Value> = command.secrets.keys().map(secret).collect();
+        members.extend(non_empty(json!({ "secrets": secrets })));
+        export.add(ListKind::Commands, &command.id, label, members);
     }
-    let services = catalog.services.values().map(|own| (own, names::of_team(catalog, &own.team_id)));
-    for (label, (own, team)) in by_label(services, |(own, team)| format!("{} ({team})", own.name)) {
+    let label =
+        |service: &&Service| format!("{} ({})", service.name, names::of_team(catalog, &service.team_id));
+    for (label, service) in by_label(catalog.services.values(), label) {
         let members = json!({
-            "name": own.name,
-            "team": team,
-            "default": own.is_default,
-            "allowedWorkspaces": own.allowed_workspaces,
-            "maxConcurrentJobs": own.max_concurrent_jobs,
+            "name": service.name,
+            "team": names::of_team(catalog, &service.team_id),
+            "default": service.is_default,
+            "allowedWorkspaces": service.allowed_workspaces,
+            "maxConcurrentJobs": service.max_concurrent_jobs,
         });
-        export.add(List::Services, &own.id, label, beyond(members, &json!({ "default": false })));
+        let members = without_defaults(members, &json!({ "default": false }));
+        export.add(ListKind::Services, &service.id, label, members);
     }
 }
 
-pub fn put_workspace(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
-    match name.among("workspace", catalog.workspaces.values(), |own| &own.name)? {
+pub fn put_workspace(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
+    match name.find_saved("workspace", catalog.workspaces.values(), |workspace| &workspace.name)? {
         Some(saved) => Ok(saved.id.to_string()),
-        None => Ok(batch.transact(|tx| services::add_workspace(tx, &name.now))?.id.to_string()),
+        None => Ok(batch.transact(|tx| services::add_workspace(tx, &name.name))?.id.to_string()),
     }
 }
 
-pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
-    let saved = name.among("command", catalog.commands.values(), |own| &own.name)?;
-    let team_ids = Some(names::take_teams(&catalog, &mut members, "teams")?);
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
+    let saved = name.find_saved("command", catalog.commands.values(), |command| &command.name)?;
+    let entry: CommandEntry = members.take()?;
+    let team_ids = Some(names::team_ids(&catalog, "teams", entry.teams)?);
     let current = saved.map(|saved| saved.secret_variables(&batch.app_state.vault)).transpose()?;
     let mut current: BTreeMap<_, _> = current.into_iter().flatten().collect();
     let mut secrets = BTreeMap::new();
-    for (variable, typed) in members.take::<Map<String, Value>>("secrets")?.unwrap_or_default() {
+    for (variable, typed) in entry.secrets.unwrap_or_default() {
         let field = format!("secrets.{variable}");
         let reference = batch.reference(&field, Some(typed))?;
         let value = match current.remove(variable.trim()) {
             Some(current) => batch.replacement(reference, &current),
-            None => Some(batch.supplied(&field, reference)?),
+            None => Some(batch.required_secret(&field, reference)?),
         };
         secrets.extend(value.map(|value| (variable, Some(value))));
     }
     secrets.extend(current.into_keys().filter(|_| batch.request.prunes).map(|variable| (variable, None)));
-    let draft: CommandDraft = members.over(json!(commands::usual()))?;
+    let draft: CommandDraft = members.over_defaults(json!(commands::default_registration()))?;
     batch.transact(|tx| {
-        // A secret's value is in no view, so replacing one would pass for no change.
-        tx.audits_idle_updates = !secrets.is_empty();
-        let base = saved.cloned().unwrap_or_else(|| commands::blank(tx, name.now.clone()));
-        let draft = CommandDraft { name: Some(name.now), team_ids, secrets: Some(secrets), ..draft };
+        // No view holds a secret's value, so replacing one would look like no change.
+        tx.audits_unchanged = !secrets.is_empty();
+        let base = saved.cloned().unwrap_or_else(|| commands::blank(tx, name.name.clone()));
+        let draft = CommandDraft { name: Some(name.name), team_ids, secrets: Some(secrets), ..draft };
         Ok(commands::save(tx, base, draft)?.id.to_string())
     })
 }
 
-pub fn put_service(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
-    let team = names::need_team(&catalog, &mut members)?;
-    let saved = match members.take("default")?.unwrap_or(false) {
+pub fn put_service(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
+    let entry: ServiceEntry = members.take()?;
+    let team = names::required_team(&catalog, entry.team)?;
+    let saved = match entry.default.unwrap_or(false) {
         true => Some(batch.transact(|tx| services::default_in(tx, &team.id))?),
         false => {
-            let own = catalog.services.values().filter(|own| own.team_id == team.id);
-            name.among("service", own, |own| &own.name)?.cloned()
+            let of_team = catalog.services.values().filter(|service| service.team_id == team.id);
+            name.find_saved("service", of_team, |service| &service.name)?.cloned()
         }
     };
-    let draft: ServiceDraft =
-        members.over(json!({ "name": name.now, "allowedWorkspaces": [], "maxConcurrentJobs": null }))?;
+    let draft: ServiceDraft = members
+        .over_defaults(json!({ "name": name.name, "allowedWorkspaces": [], "maxConcurrentJobs": null }))?;
     batch.transact(|tx| {
-        let base = saved.unwrap_or_else(|| services::blank(tx, team.id.clone(), name.now));
+        let base = saved.unwrap_or_else(|| services::blank(tx, team.id.clone(), name.name));
         Ok(services::save(tx, base, draft)?.id.to_string())
     })
 }

@@ -1,55 +1,76 @@
 //! Event endpoints and mailboxes, and the secret and limits that an endpoint of any kind has.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::List;
+use super::ListKind;
 use crate::domain::events::{Spec, SpecFields};
 use crate::domain::ids::EndpointId;
 use crate::domain::invalid::read;
-use crate::domain::mail::account::Account;
+use crate::domain::json::{field_names, take_members};
+use crate::domain::mail::account::{Account, MailProvider};
 use crate::domain::problem::Problem;
 use crate::manage::endpoints::{self, EndpointDraft, IngressChange, Rotation};
-use crate::manage::files::batch::{Batch, Reference};
-use crate::manage::files::entries::Members;
-use crate::manage::files::export::{Export, beyond, by_label};
-use crate::manage::files::names::{self, Name};
+use crate::manage::files::batch::{ApplyBatch, SecretMember, SecretReference};
+use crate::manage::files::entries::EntryMembers;
+use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};
+use crate::manage::files::names::{self, EntryName};
 use crate::manage::{Transaction, event_endpoints, mailboxes};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 
-fn default_ingress(catalog: &Catalog, endpoint: &Endpoint) -> Value {
-    json!(endpoints::default_ingress(
-        endpoint.kind,
-        catalog.paired_source(endpoint),
-        endpoint.spec.as_deref()
-    ))
+/// The members of an event endpoint's entry besides its name, spec and limits.
+#[derive(Deserialize, JsonSchema)]
+pub struct EndpointEntry {
+    /// The team that it belongs to.
+    #[schemars(required)]
+    team: Option<String>,
+    /// By default true.
+    enabled: Option<bool>,
+    secret: Option<SecretMember>,
 }
 
-/// A hook's secret is always generated, so no variable can give it.
-pub fn ingress(export: &mut Export<'_>, endpoint: &Endpoint, words: &[&str]) -> Map<String, Value> {
+/// The members of a mailbox's entry besides its name and account.
+#[derive(Deserialize, JsonSchema)]
+pub struct MailboxEntry {
+    /// The teams that it is granted to.
+    teams: Option<Vec<String>>,
+    /// Where the mailbox is.
+    #[schemars(required)]
+    provider: Option<MailProvider>,
+    secret: Option<SecretMember>,
+}
+
+fn default_ingress(catalog: &Catalog, endpoint: &Endpoint) -> Value {
+    let paired = catalog.paired_source(endpoint);
+    json!(endpoints::default_ingress(endpoint.kind, paired, endpoint.spec.as_deref()))
+}
+
+/// Exports an endpoint's secret and limits. A hook's secret is always generated, so it gets no variable.
+pub fn ingress(export: &mut Exporter<'_>, endpoint: &Endpoint, words: &[&str]) -> Map<String, Value> {
     let has_secret = endpoint.secret.is_some() && endpoint.kind != EndpointKind::Hook;
     let secret = has_secret.then(|| export.secret(&[words, &["secret"]].concat()));
     let members = json!({ "secret": secret, "signatureRequired": endpoint.signature_required });
-    let mut members = beyond(members, &json!({ "signatureRequired": false }));
-    members.extend(beyond(json!(endpoint.ingress), &default_ingress(export.catalog, endpoint)));
+    let mut members = without_defaults(members, &json!({ "signatureRequired": false }));
+    members.extend(without_defaults(json!(endpoint.ingress), &default_ingress(export.catalog, endpoint)));
     members
 }
 
-/// `members` has only limits left.
+/// Saves an endpoint's secret and limits. `members` must by now have only the limits.
 pub fn put_ingress(
-    batch: &mut Batch<'_>,
+    batch: &mut ApplyBatch<'_>,
     id: &EndpointId,
-    members: Members,
-    reference: Option<Reference>,
+    members: EntryMembers,
+    reference: Option<SecretReference>,
     is_new: bool,
 ) -> Result<(), Problem> {
     let catalog = batch.catalog()?;
     let endpoint = catalog.endpoint(id)?;
-    let ingress: IngressChange = members.over(default_ingress(&catalog, endpoint))?;
+    let ingress: IngressChange = members.over_defaults(default_ingress(&catalog, endpoint))?;
     let current = endpoint.secrets(&batch.app_state.vault, batch.app_state.clock.now())?;
     let rotate = |tx: &mut Transaction<'_>, secret| {
-        endpoints::rotate_in(tx, endpoint, Rotation { secret, overlap_hours: None })
-            .map(|own| ((), own.secret))
+        endpoints::rotate_in(tx, endpoint, Rotation::to(secret)).map(|issued| ((), issued.secret))
     };
     match current.first() {
         None if reference.is_some() => batch.issue(reference, rotate)?,
@@ -66,10 +87,10 @@ pub fn put_ingress(
     Ok(())
 }
 
-/// The fewest members that build it again.
-fn briefly(spec: &Spec) -> Map<String, Value> {
+/// The fewest members from which the same spec is built again.
+fn minimal_spec_members(spec: &Spec) -> Map<String, Value> {
     let mut members = spec.to_json();
-    for key in SpecFields::KEYS.iter().rev() {
+    for key in field_names::<SpecFields>().iter().rev() {
         let mut fewer = members.clone();
         fewer.shift_remove(*key);
         if read(&json!(fewer)).and_then(Spec::build).is_ok_and(|built| built == *spec) {
@@ -79,30 +100,31 @@ fn briefly(spec: &Spec) -> Map<String, Value> {
     members
 }
 
-pub fn export(export: &mut Export<'_>) {
+pub fn export(export: &mut Exporter<'_>) {
     let catalog = export.catalog;
-    let all = catalog.endpoints.values().filter(|own| own.kind == EndpointKind::Events);
-    let all = all.filter_map(|own| Some((own, names::of_team(catalog, own.team_id.as_ref()?))));
-    for (label, (own, team)) in by_label(all, |(own, team)| format!("{} ({team})", own.name)) {
-        let members = json!({ "name": own.name, "team": team, "enabled": own.enabled });
-        let mut members = beyond(members, &json!({ "enabled": true }));
-        members.extend(own.spec.iter().flat_map(|spec| briefly(spec)));
-        members.extend(ingress(export, own, &["endpoint", &team, &own.name]));
-        export.add(List::Endpoints, &own.id, label, members);
+    let all = catalog.endpoints.values().filter(|endpoint| endpoint.kind == EndpointKind::Events);
+    let all =
+        all.filter_map(|endpoint| Some((endpoint, names::of_team(catalog, endpoint.team_id.as_ref()?))));
+    for (label, (endpoint, team)) in by_label(all, |(endpoint, team)| format!("{} ({team})", endpoint.name)) {
+        let members = json!({ "name": endpoint.name, "team": team, "enabled": endpoint.enabled });
+        let mut members = without_defaults(members, &json!({ "enabled": true }));
+        members.extend(endpoint.spec.iter().flat_map(|spec| minimal_spec_members(spec)));
+        members.extend(ingress(export, endpoint, &["endpoint", &team, &endpoint.name]));
+        export.add(ListKind::Endpoints, &endpoint.id, label, members);
     }
 }
 
-pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
-    let team = names::need_team(&catalog, &mut members)?;
-    let own = catalog.endpoints.values().filter(|own| own.team_id.as_ref() == Some(&team.id));
-    let saved = name.among("endpoint", own, |own| &own.name)?;
-    let mut reference = batch.reference("secret", members.take("secret")?)?;
-    let spec: Map<String, Value> =
-        SpecFields::KEYS.iter().filter_map(|key| members.0.shift_remove_entry(*key)).collect();
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
+    let entry: EndpointEntry = members.take()?;
+    let team = names::required_team(&catalog, entry.team)?;
+    let of_team = catalog.endpoints.values().filter(|endpoint| endpoint.team_id.as_ref() == Some(&team.id));
+    let saved = name.find_saved("endpoint", of_team, |endpoint| &endpoint.name)?;
+    let mut reference = batch.reference("secret", entry.secret)?;
+    let spec = take_members::<SpecFields>(&mut members.0);
     let draft = EndpointDraft {
-        name: Some(name.now),
-        enabled: members.take("enabled")?.or(Some(true)),
+        name: Some(name.name),
+        enabled: entry.enabled.or(Some(true)),
         spec: Spec::build(read(&spec.into())?)?.to_json(),
         ..EndpointDraft::default()
     };
@@ -117,43 +139,46 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
     Ok(view.id.to_string())
 }
 
-pub fn export_mailboxes(export: &mut Export<'_>) {
+pub fn export_mailboxes(export: &mut Exporter<'_>) {
     let catalog = export.catalog;
-    for (label, own) in by_label(catalog.mailboxes.values(), |own| own.name.clone()) {
-        let teams = names::of_teams(catalog, own.team_ids.iter());
-        let mut members = beyond(json!({ "name": own.name, "teams": teams }), &Value::Null);
-        members.extend(beyond(json!(own.account), &Value::Null));
-        members.insert("secret".to_owned(), export.secret(&["mailbox", &own.name, "secret"]));
-        export.add(List::Mailboxes, &own.id, label, members);
+    for (label, mailbox) in by_label(catalog.mailboxes.values(), |mailbox| mailbox.name.clone()) {
+        let teams = names::of_teams(catalog, mailbox.team_ids.iter());
+        let mut members = non_empty(json!({ "name": mailbox.name, "teams": teams }));
+        members.extend(non_empty(json!(mailbox.account)));
+        members.insert("secret".to_owned(), export.secret(&["mailbox", &mailbox.name, "secret"]));
+        export.add(ListKind::Mailboxes, &mailbox.id, label, members);
     }
 }
 
-pub fn put_mailbox(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
-    let saved = name.among("mailbox", catalog.mailboxes.values(), |own| &own.name)?;
-    let teams = names::take_teams(&catalog, &mut members, "teams")?;
-    let reference = batch.reference("secret", members.take("secret")?)?;
+pub fn put_mailbox(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
+    let saved = name.find_saved("mailbox", catalog.mailboxes.values(), |mailbox| &mailbox.name)?;
+    let entry: MailboxEntry = members.take()?;
+    let teams = names::team_ids(&catalog, "teams", entry.teams)?;
+    let reference = batch.reference("secret", entry.secret)?;
+    members.0.insert("provider".to_owned(), json!(entry.provider));
     let account = Account::accept(members.0)?;
-    let unmoved = saved.filter(|saved| saved.account.address() == account.address());
-    let secret = match unmoved {
+    let same_server = saved.filter(|saved| saved.account.address() == account.address());
+    let secret = match same_server {
         Some(saved) => {
             let current = batch.app_state.vault.unseal(saved.id.as_str(), &saved.secret)?;
             batch.replacement(reference, &current)
         }
-        None => Some(batch.supplied("secret", reference)?),
+        None => Some(batch.required_secret("secret", reference)?),
     };
-    if unmoved.is_none() && account.oauth().is_some() {
+    if same_server.is_none() && account.oauth().is_some() {
         batch.remarks.notes.push("It is read once an admin has signed in to it, under Mailboxes.".to_owned());
     }
     // Null takes away whatever the saved account has and this one lacks.
     let mut typed: Map<String, Value> = read(&saved.map_or(json!({}), |saved| json!(saved.account)))?;
     typed.values_mut().for_each(|value| *value = Value::Null);
     typed.extend(read::<Map<String, Value>>(&json!(account))?);
-    let own =
-        json!({ "name": name.now, "teamIds": teams, "secret": secret.as_ref().map(|own| own.expose()) });
-    typed.extend(read::<Map<String, Value>>(&own)?);
+    let secret = secret.as_ref().map(|secret| secret.expose());
+    typed.extend(read::<Map<String, Value>>(
+        &json!({ "name": name.name, "teamIds": teams, "secret": secret }),
+    )?);
     batch.transact(|tx| {
-        tx.audits_idle_updates = secret.is_some();
+        tx.audits_unchanged = secret.is_some();
         Ok(mailboxes::save(tx, saved, typed)?.id.to_string())
     })
 }

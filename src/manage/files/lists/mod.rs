@@ -1,25 +1,25 @@
 //! The lists that a file can have. Each has a function that exports it and one that saves an entry of it.
 
-mod automations;
-mod commands;
-mod endpoints;
-mod repositories;
-mod teams;
-mod templates;
+pub mod automations;
+pub mod commands;
+pub mod endpoints;
+pub mod repositories;
+pub mod teams;
+pub mod templates;
 
 use serde_json::json;
 
-use super::batch::Batch;
-use super::entries::{Entry, Members};
-use super::export::{Export, Item};
+use super::batch::ApplyBatch;
+use super::entries::{EntryMembers, FileEntry};
+use super::export::{ExportedEntry, Exporter};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::string_enum::string_enum;
-use crate::manage::templates::TemplateDraft;
+
 use crate::manage::{self, Transaction};
 
 string_enum! {
-    /// In the order they are applied: an entry refers only to lists above its own.
-    List {
+    /// The top-level lists of a file, in the order they are applied. An entry refers only to lists above its own.
+    ListKind {
         Organizations = "organizations",
         Teams = "teams",
         Settings = "settings",
@@ -36,7 +36,7 @@ string_enum! {
     }
 }
 
-impl List {
+impl ListKind {
     pub fn noun(self) -> &'static str {
         match self {
             Self::Repositories => "repository",
@@ -51,7 +51,7 @@ impl List {
     }
 }
 
-pub fn export(export: &mut Export<'_>) {
+pub fn export(export: &mut Exporter<'_>) {
     teams::export(export);
     repositories::export(export);
     commands::export(export);
@@ -61,53 +61,57 @@ pub fn export(export: &mut Export<'_>) {
     automations::export(export);
 }
 
-/// Makes the thing or brings it in line, and returns the id that its exported item has.
-pub fn put(batch: &mut Batch<'_>, list: List, members: Members) -> Result<String, Problem> {
+/// Creates or updates what the entry describes, and returns the id that it is exported under.
+pub fn put(batch: &mut ApplyBatch<'_>, list: ListKind, members: EntryMembers) -> Result<String, Problem> {
     let put = match list {
-        List::Organizations => teams::put_organization,
-        List::Teams => teams::put,
-        List::Settings => teams::put_setting,
-        List::Secrets => teams::put_secret,
-        List::Repositories => repositories::put,
-        List::Workspaces => commands::put_workspace,
-        List::Commands => commands::put,
-        List::Services => commands::put_service,
-        List::Mailboxes => endpoints::put_mailbox,
-        List::Templates => templates::put,
-        List::Endpoints => endpoints::put,
-        List::Automations => automations::put,
-        List::Schedules => automations::put_schedule,
+        ListKind::Organizations => teams::put_organization,
+        ListKind::Teams => teams::put,
+        ListKind::Settings => teams::put_setting,
+        ListKind::Secrets => teams::put_secret,
+        ListKind::Repositories => repositories::put,
+        ListKind::Workspaces => commands::put_workspace,
+        ListKind::Commands => commands::put,
+        ListKind::Services => commands::put_service,
+        ListKind::Mailboxes => endpoints::put_mailbox,
+        ListKind::Templates => templates::put,
+        ListKind::Endpoints => endpoints::put,
+        ListKind::Automations => automations::put,
+        ListKind::Schedules => automations::put_schedule,
     };
     put(batch, members)
 }
 
-pub fn has_query(entry: &Entry) -> bool {
-    let own = json!(entry.members);
-    own["when"].as_array().into_iter().flatten().chain([&own]).any(|when| !when["filters"]["jql"].is_null())
+pub fn has_query(entry: &FileEntry) -> bool {
+    let members = json!(entry.members);
+    members["when"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain([&members])
+        .any(|when| !when["filters"]["jql"].is_null())
 }
 
-pub fn is_prunable(item: &Item) -> bool {
+pub fn is_prunable(item: &ExportedEntry) -> bool {
     match item.list.kind() {
-        List::Automations | List::Endpoints => true,
-        List::Templates => !manage::seed::is_built_in(&item.id) && item.members["active"] != false,
+        ListKind::Automations | ListKind::Endpoints => true,
+        ListKind::Templates => !manage::seed::is_built_in(&item.id) && item.members["active"] != false,
         _ => false,
     }
 }
 
-/// Runs point at a template, so that is only made inactive.
-pub fn prune(tx: &mut Transaction<'_>, item: &Item) -> Result<(), Problem> {
+/// Removes something that the files leave out. Runs refer to a template, so that is only made inactive.
+pub fn prune(tx: &mut Transaction<'_>, item: &ExportedEntry) -> Result<(), Problem> {
     let (catalog, unknown) = (tx.catalog, |message: String| Code::Internal.because(message));
     match item.list {
-        List::Templates => {
+        ListKind::Templates => {
             let template = catalog.template(&item.id.parse().map_err(unknown)?)?;
-            let user = catalog.automations.values().find(|own| own.template_id == template.id);
+            let user = catalog.automations.values().find(|automation| automation.template_id == template.id);
             if let Some(user) = user {
                 return Err(Code::Conflict.because(format!("The automation {} starts it.", user.name)));
             }
-            let draft = TemplateDraft { active: Some(false), ..TemplateDraft::default() };
-            manage::templates::save(tx, template.clone(), draft).map(drop)
+            templates::deactivate(tx, &template.id)
         }
-        List::Endpoints => {
+        ListKind::Endpoints => {
             manage::endpoints::remove(tx, catalog.endpoint(&item.id.parse().map_err(unknown)?)?)
         }
         _ => manage::automations::remove(tx, catalog.automation(&item.id.parse().map_err(unknown)?)?),

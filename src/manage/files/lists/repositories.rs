@@ -1,43 +1,64 @@
 //! Registered repositories, their sharing and their webhooks.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::json;
 
-use super::{List, endpoints};
+use super::{ListKind, endpoints};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::repository::RepositoryAddress;
-use crate::manage::Transaction;
 use crate::manage::connections::{self, ConnectionChange, NewConnection};
-use crate::manage::files::batch::Batch;
-use crate::manage::files::entries::Members;
-use crate::manage::files::export::{Export, beyond, by_label};
+use crate::manage::files::batch::{ApplyBatch, SecretMember};
+use crate::manage::files::entries::EntryMembers;
+use crate::manage::files::export::{Exporter, by_label, without_defaults};
 use crate::manage::files::names;
+use crate::manage::{Transaction, required};
 use crate::store::models::EndpointKind;
 
-pub fn export(export: &mut Export<'_>) {
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RepositoryEntry {
+    /// The repository's address.
+    #[schemars(required)]
+    url: Option<String>,
+    /// The team that it belongs to.
+    #[schemars(required)]
+    team: Option<String>,
+    /// Other teams that may read it and act on it.
+    shared_with: Option<Vec<String>>,
+    /// By default true.
+    active: Option<bool>,
+    secret: Option<SecretMember>,
+}
+
+pub fn export(export: &mut Exporter<'_>) {
     let catalog = export.catalog;
-    for (label, own) in by_label(catalog.connections.values(), |own| names::of_repository(catalog, &own.id)) {
-        let shares = catalog.shares.iter().filter(|share| share.connection_id == own.id);
+    for (label, repository) in
+        by_label(catalog.connections.values(), |repository| names::of_repository(catalog, &repository.id))
+    {
+        let shares = catalog.shares.iter().filter(|share| share.connection_id == repository.id);
         let members = json!({
-            "url": own.url,
-            "team": names::of_team(catalog, &own.team_id),
+            "url": repository.url,
+            "team": names::of_team(catalog, &repository.team_id),
             "sharedWith": names::of_teams(catalog, shares.map(|share| &share.team_id)),
-            "active": own.active,
+            "active": repository.active,
         });
-        let mut members = beyond(members, &json!({ "active": true }));
-        if let Some(endpoint) = catalog.endpoint_at(EndpointKind::Repository, own.id.as_str()) {
-            members.extend(endpoints::ingress(export, endpoint, &["repository", own.vouched_name()]));
+        let mut members = without_defaults(members, &json!({ "active": true }));
+        if let Some(endpoint) = catalog.endpoint_at(EndpointKind::Repository, repository.id.as_str()) {
+            members.extend(endpoints::ingress(export, endpoint, &["repository", repository.vouched_name()]));
         }
-        export.add(List::Repositories, &own.id, label, members);
+        export.add(ListKind::Repositories, &repository.id, label, members);
     }
 }
 
-pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, url) = (batch.catalog()?, members.need::<String>("url")?);
-    let (team, address) = (names::need_team(&catalog, &mut members)?, RepositoryAddress::parse(&url)?);
-    let shared = names::take_teams(&catalog, &mut members, "sharedWith")?;
-    let active = members.take("active")?.unwrap_or(true);
-    let mut reference = batch.reference("secret", members.take("secret")?)?;
-    let saved = catalog.connections.values().find(|own| own.is_called(&address.host, &address.full_name));
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, entry) = (batch.catalog()?, members.take::<RepositoryEntry>()?);
+    let url = required("url", entry.url)?;
+    let (team, address) = (names::required_team(&catalog, entry.team)?, RepositoryAddress::parse(&url)?);
+    let shared = names::team_ids(&catalog, "sharedWith", entry.shared_with)?;
+    let active = entry.active.unwrap_or(true);
+    let mut reference = batch.reference("secret", entry.secret)?;
+    let saved = catalog.connections.values().find(|saved| saved.is_called(&address.host, &address.full_name));
     let id = match saved {
         Some(saved) if saved.team_id == team.id => saved.id.clone(),
         Some(saved) => {
@@ -61,17 +82,18 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
     }
     for team in shared.iter().filter(|team| !already.contains(team)) {
         let result = batch.transact(|tx| connections::share_in(tx, &id, team));
-        result.map_err(|problem| {
-            problem.code.at("sharedWith", problem.detail.replace("teamId:", "one of them"))
+        result.map_err(|problem| match problem.field.as_deref() {
+            Some("teamId") => problem.code.at("sharedWith", format!("one of them {}", problem.message)),
+            _ => problem.code.at("sharedWith", problem.to_string()),
         })?;
     }
-    let own = id.clone();
+    let connection_id = id.clone();
     let switch = move |tx: &mut Transaction<'_>| {
-        connections::change(tx, &own, &ConnectionChange { active: Some(active) }).map(drop)
+        connections::change(tx, &connection_id, &ConnectionChange { active: Some(active) }).map(drop)
     };
     match active {
         true => batch.transact(switch)?,
-        false => batch.retirement = Some(Box::new(switch)),
+        false => batch.deactivation = Some(Box::new(switch)),
     }
     Ok(id.to_string())
 }

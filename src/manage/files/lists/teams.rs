@@ -1,43 +1,77 @@
 //! Organizations, teams, their settings and their secrets.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::List;
+use super::ListKind;
 use crate::domain::callback::address;
 use crate::domain::ids::OrganizationId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
-use crate::manage::files::batch::Batch;
-use crate::manage::files::entries::Members;
-use crate::manage::files::export::{Export, beyond, by_label};
-use crate::manage::files::names::{self, Name};
+use crate::manage::files::batch::{ApplyBatch, SecretMember};
+use crate::manage::files::entries::EntryMembers;
+use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};
+use crate::manage::files::names::{self, EntryName};
 use crate::manage::organizations::{self, OrganizationDraft};
 use crate::manage::settings::{self, SettingScope};
 use crate::manage::team_secrets::{self, SecretDraft};
 use crate::manage::teams::{self, TeamDraft};
-use crate::manage::{Transaction, required, seed};
+use crate::manage::{present, required, seed};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Organization, Team};
 
-pub fn export(export: &mut Export<'_>) {
+#[derive(Deserialize, JsonSchema)]
+pub struct TeamEntry {
+    /// The organization that it belongs to, by default the first.
+    organization: Option<String>,
+    /// By default true.
+    active: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SettingEntry {
+    /// The setting.
+    #[schemars(required)]
+    key: Option<Setting>,
+    #[serde(default, deserialize_with = "present")]
+    #[schemars(!default, required)]
+    value: Option<Value>,
+    /// Sets it for this team only.
+    team: Option<String>,
+    /// Sets it for this organization only.
+    organization: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SecretEntry {
+    /// Steps read it as `{{secrets.NAME}}`.
+    #[schemars(required)]
+    name: Option<String>,
+    /// The team that it belongs to.
+    #[schemars(required)]
+    team: Option<String>,
+    /// The only place that it is sent to.
+    #[schemars(required)]
+    origin: Option<String>,
+    value: Option<SecretMember>,
+}
+
+pub fn export(export: &mut Exporter<'_>) {
     let catalog = export.catalog;
     let mut scopes = vec![(String::new(), None)];
-    // Oldest first, since the first is the default.
-    for own in catalog.organizations.values() {
-        let members = json!({ "name": own.name, "monthlyBudgetUsd": own.monthly_budget });
-        export.add(List::Organizations, &own.id, own.name.clone(), beyond(members, &Value::Null));
-        scopes.push((own.id.to_string(), Some(("organization", &own.name))));
+    // Organizations are exported oldest first, since the first is the default.
+    for organization in catalog.organizations.values() {
+        let members = json!({ "name": organization.name, "monthlyBudgetUsd": organization.monthly_budget });
+        export.add(ListKind::Organizations, &organization.id, organization.name.clone(), non_empty(members));
+        scopes.push((organization.id.to_string(), Some(("organization", &organization.name))));
     }
-    let first = catalog.first_organization().ok().map(|own| &own.name);
+    let first = catalog.first_organization().ok().map(|organization| &organization.name);
     for (label, team) in by_label(catalog.teams.values(), |team| team.name.clone()) {
-        let organization = catalog.organizations.get(&team.organization_id).map(|own| &own.name);
+        let organization = catalog.organizations.get(&team.organization_id).map(|row| &row.name);
         let members = json!({ "name": team.name, "organization": organization, "active": team.active });
-        export.add(
-            List::Teams,
-            &team.id,
-            label,
-            beyond(members, &json!({ "organization": first, "active": true })),
-        );
+        let defaults = json!({ "organization": first, "active": true });
+        export.add(ListKind::Teams, &team.id, label, without_defaults(members, &defaults));
         scopes.push((team.id.to_string(), Some(("team", &team.name))));
     }
     for (scope, owner) in scopes {
@@ -47,19 +81,21 @@ pub fn export(export: &mut Export<'_>) {
             let members = [("key", json!(key))].into_iter().chain(whose).chain([("value", value.clone())]);
             let label = owner.map_or(key.to_string(), |(noun, name)| format!("{key} ({noun} {name})"));
             let members = members.map(|(key, value)| (key.to_owned(), value)).collect();
-            export.add(List::Settings, format!("{key} {scope}"), label, members);
+            export.add(ListKind::Settings, format!("{key} {scope}"), label, members);
         }
     }
-    let secrets = catalog.team_secrets.values().map(|own| (own, names::of_team(catalog, &own.team_id)));
-    for (label, (own, team)) in by_label(secrets, |(own, team)| format!("{} ({team})", own.name)) {
-        let value = export.secret(&["team", &team, &own.name]);
-        let members = json!({ "name": own.name, "team": team, "origin": own.origin, "value": value });
-        export.add(List::Secrets, &own.id, label, beyond(members, &Value::Null));
+    let secrets =
+        catalog.team_secrets.values().map(|secret| (secret, names::of_team(catalog, &secret.team_id)));
+    for (label, (secret, team)) in by_label(secrets, |(secret, team)| format!("{} ({team})", secret.name)) {
+        let value = export.secret(&["team", &team, &secret.name]);
+        let members = json!({ "name": secret.name, "team": team, "origin": secret.origin, "value": value });
+        export.add(ListKind::Secrets, &secret.id, label, non_empty(members));
     }
 }
 
-/// Whether no entry names it, so that what a new database starts with can become the first entry.
-fn is_unmentioned(batch: &Batch<'_>, list: List, member: &str, name: &str) -> bool {
+/// Whether no entry uses this name. If none does, the team or organization that a new database starts with can become
+/// the first entry.
+fn is_unmentioned(batch: &ApplyBatch<'_>, list: ListKind, member: &str, name: &str) -> bool {
     batch.request.files.entries.iter().all(|entry| {
         let keys = [member].into_iter().chain((entry.list == list).then_some("name"));
         !keys.filter_map(|key| entry.members.get(key)?.as_str()).any(|typed| names::is_same(name, typed))
@@ -73,68 +109,63 @@ fn is_unused(catalog: &Catalog, team: &Team) -> bool {
         && catalog.services.is_empty()
         && catalog.team_secrets.is_empty()
         && catalog.automations.is_empty()
-        && catalog.endpoints.values().all(|own| own.team_id.as_ref() != id)
-        && catalog.templates.values().all(|own| own.team_id.as_ref() != id)
+        && catalog.endpoints.values().all(|endpoint| endpoint.team_id.as_ref() != id)
+        && catalog.templates.values().all(|template| template.team_id.as_ref() != id)
 }
 
-pub fn put_organization(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
-    let seeded = Some(catalog.first_organization()?).filter(|own| {
+pub fn put_organization(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
+    let seeded = Some(catalog.first_organization()?).filter(|first| {
         catalog.organizations.len() == 1
-            && own.name == seed::ORGANIZATION
-            && is_unmentioned(batch, List::Organizations, "organization", &own.name)
+            && first.name == seed::ORGANIZATION
+            && is_unmentioned(batch, ListKind::Organizations, "organization", &first.name)
     });
-    let saved = name.among("organization", catalog.organizations.values(), |own| &own.name)?.or(seeded);
-    let draft: OrganizationDraft = members.over(json!({ "name": name.now, "monthlyBudgetUsd": null }))?;
-    batch.transact(|tx| {
-        let (id, created_at) = (OrganizationId::new(tx.now), tx.now);
-        let blank = Organization { id, name: name.now, monthly_budget: None, created_at };
-        let before = saved.map(|saved| organizations::view(tx, saved)).transpose()?;
-        Ok(organizations::save(tx, before, saved.cloned().unwrap_or(blank), draft)?.id.to_string())
-    })
+    let saved = name.find_saved("organization", catalog.organizations.values(), |row| &row.name)?.or(seeded);
+    let draft: OrganizationDraft =
+        members.over_defaults(json!({ "name": name.name, "monthlyBudgetUsd": null }))?;
+    Ok(batch.transact(|tx| organizations::put(tx, saved, draft))?.id.to_string())
 }
 
-fn take_organization<'a>(
-    catalog: &'a Catalog,
-    members: &mut Members,
-) -> Result<Option<&'a Organization>, Problem> {
+fn find_organization(catalog: &Catalog, typed: Option<String>) -> Result<Option<&Organization>, Problem> {
     let all = catalog.organizations.values();
-    let find =
-        |typed: String| names::find("organization", "organization", &typed, all, |own| own.name.clone());
-    members.take("organization")?.map(find).transpose()
+    typed
+        .map(|typed| names::find("organization", "organization", &typed, all, |row| row.name.clone()))
+        .transpose()
 }
 
-pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
-    let seeded = catalog.teams.values().next().filter(|own| {
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
+    let seeded = catalog.teams.values().next().filter(|first| {
         catalog.teams.len() == 1
-            && own.name == seed::TEAM
-            && is_unused(&catalog, own)
-            && is_unmentioned(batch, List::Teams, "team", &own.name)
+            && first.name == seed::TEAM
+            && is_unused(&catalog, first)
+            && is_unmentioned(batch, ListKind::Teams, "team", &first.name)
     });
-    let saved = name.among("team", catalog.teams.values(), |own| &own.name)?.or(seeded);
-    let organization = take_organization(&catalog, &mut members)?.unwrap_or(catalog.first_organization()?);
-    let active = members.take("active")?.unwrap_or(true);
+    let saved = name.find_saved("team", catalog.teams.values(), |team| &team.name)?.or(seeded);
+    let entry: TeamEntry = members.take()?;
+    let organization =
+        find_organization(&catalog, entry.organization)?.unwrap_or(catalog.first_organization()?);
+    let active = entry.active.unwrap_or(true);
     let draft = TeamDraft {
-        name: Some(name.now),
+        name: Some(name.name),
         organization_id: Some(organization.id.clone()),
         active: active.then_some(true),
     };
     let id = batch.transact(|tx| teams::put(tx, saved, draft))?.id;
-    let (own, inactive) = (id.clone(), TeamDraft { active: Some(false), ..TeamDraft::default() });
     if !active {
-        let retire =
-            move |tx: &mut Transaction<'_>| teams::put(tx, Some(tx.catalog.team(&own)?), inactive).map(drop);
-        batch.retirement = Some(Box::new(retire));
+        let (id, draft) = (id.clone(), TeamDraft { active: Some(false), ..TeamDraft::default() });
+        batch.deactivation =
+            Some(Box::new(move |tx| teams::put(tx, Some(tx.catalog.team(&id)?), draft).map(drop)));
     }
     Ok(id.to_string())
 }
 
-pub fn put_setting(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, key) = (batch.catalog()?, members.need::<Setting>("key")?);
+pub fn put_setting(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, entry) = (batch.catalog()?, members.take::<SettingEntry>()?);
+    let key = required("key", entry.key)?;
     let scope = SettingScope {
-        team_id: names::take_team(&catalog, &mut members)?.map(|own| own.id.clone()),
-        organization_id: take_organization(&catalog, &mut members)?.map(|own| own.id.clone()),
+        team_id: names::team(&catalog, entry.team)?.map(|team| team.id.clone()),
+        organization_id: find_organization(&catalog, entry.organization)?.map(|row| row.id.clone()),
     };
     let stored_under = match (&scope.team_id, &scope.organization_id) {
         (Some(_), Some(_)) => {
@@ -143,21 +174,22 @@ pub fn put_setting(batch: &mut Batch<'_>, mut members: Members) -> Result<String
         (Some(id), None) => id.as_str(),
         (None, id) => id.as_ref().map_or("", OrganizationId::as_str),
     };
-    let value = key.accept(&required("value", members.0.shift_remove("value"))?)?;
+    let value = key.accept(&required("value", entry.value)?)?;
     if catalog.stored_setting(key, stored_under) != Some(&value) {
         batch.transact(|tx| settings::store(tx, key, &scope, Some(value)))?;
     }
     Ok(format!("{key} {stored_under}"))
 }
 
-pub fn put_secret(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let catalog = batch.catalog()?;
-    let (team, name) = (names::need_team(&catalog, &mut members)?, members.need::<String>("name")?);
-    let origin = address("origin", &members.need::<String>("origin")?)?.origin().ascii_serialization();
-    let reference = batch.reference("value", members.take("value")?)?;
-    let saved = catalog.team_secrets.values().find(|own| own.team_id == team.id && own.name == name.trim());
+pub fn put_secret(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, entry) = (batch.catalog()?, members.take::<SecretEntry>()?);
+    let (team, name) = (names::required_team(&catalog, entry.team)?, required("name", entry.name)?);
+    let origin = address("origin", &required("origin", entry.origin)?)?.origin().ascii_serialization();
+    let reference = batch.reference("value", entry.value)?;
+    let saved =
+        catalog.team_secrets.values().find(|saved| saved.team_id == team.id && saved.name == name.trim());
     let value = match saved {
-        // Otherwise editing a file could send the value somewhere else without knowing it.
+        // A new origin needs the value again, or editing a file could send the secret elsewhere without knowing it.
         Some(saved) if saved.origin == origin => {
             let current = batch.app_state.vault.unseal(saved.id.as_str(), &saved.secret)?;
             match batch.replacement(reference, &current) {
@@ -165,7 +197,7 @@ pub fn put_secret(batch: &mut Batch<'_>, mut members: Members) -> Result<String,
                 None => return Ok(saved.id.to_string()),
             }
         }
-        _ => batch.supplied("value", reference)?,
+        _ => batch.required_secret("value", reference)?,
     };
     let draft = SecretDraft { name, origin, value };
     Ok(batch.transact(|tx| team_secrets::store(tx, team.id.clone(), draft))?.id.to_string())

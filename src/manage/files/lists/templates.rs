@@ -1,59 +1,86 @@
 //! Templates, each at its active version.
 
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::List;
+use super::ListKind;
+use crate::domain::ids::TemplateId;
 use crate::domain::problem::Problem;
-use crate::manage::files::batch::Batch;
-use crate::manage::files::entries::Members;
-use crate::manage::files::export::{Export, beyond, by_label};
-use crate::manage::files::names::{self, Name};
+use crate::domain::schema::InputSchema;
+use crate::domain::steps::Steps;
+use crate::manage::files::batch::ApplyBatch;
+use crate::manage::files::entries::EntryMembers;
+use crate::manage::files::export::{Exporter, by_label, without_defaults};
+use crate::manage::files::names::{self, EntryName};
 use crate::manage::templates::{self, TemplateDraft};
 use crate::manage::{Transaction, required};
+use crate::store::models::Template;
 
-pub fn export(export: &mut Export<'_>) {
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TemplateEntry {
+    /// Without a team, the template is global.
+    team: Option<String>,
+    /// Shown where the template is chosen.
+    description: Option<String>,
+    /// By default true.
+    active: Option<bool>,
+    /// A JSON Schema of its inputs.
+    #[schemars(with = "Option<InputSchema>")]
+    input_schema: Option<Value>,
+    #[schemars(with = "Steps")]
+    steps: Option<Value>,
+}
+
+pub fn export(export: &mut Exporter<'_>) {
     let catalog = export.catalog;
-    let all = catalog
-        .templates
-        .values()
-        .map(|own| (own, own.team_id.as_ref().map(|id| names::of_team(catalog, id))));
-    for (label, (own, team)) in
-        by_label(all, |(own, team)| format!("{} ({})", own.name, team.as_deref().unwrap_or("global")))
-    {
-        let Ok(version) = catalog.active_version(&own.id) else { continue };
+    let team_of = |template: &Template| template.team_id.as_ref().map(|id| names::of_team(catalog, id));
+    let label = |template: &&Template| {
+        format!("{} ({})", template.name, team_of(template).as_deref().unwrap_or("global"))
+    };
+    for (label, template) in by_label(catalog.templates.values(), label) {
+        let Ok(version) = catalog.active_version(&template.id) else { continue };
         let members = json!({
-            "name": own.name,
-            "team": team,
-            "description": own.description,
-            "active": own.active,
+            "name": template.name,
+            "team": team_of(template),
+            "description": template.description,
+            "active": template.active,
             "inputSchema": version.input_schema,
             "steps": version.steps,
         });
-        let members = beyond(members, &json!({ "active": true, "inputSchema": null }));
-        export.add(List::Templates, &own.id, label, members);
+        let members = without_defaults(members, &json!({ "active": true, "inputSchema": null }));
+        export.add(ListKind::Templates, &template.id, label, members);
     }
 }
 
-pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (catalog, name) = (batch.catalog()?, Name::take(&mut members)?);
-    let team = names::take_team(&catalog, &mut members)?.map(|team| team.id.clone());
-    let saved =
-        name.among("template", catalog.templates.values().filter(|own| own.team_id == team), |own| {
-            &own.name
-        })?;
-    let active = members.take("active")?.unwrap_or(true);
-    let draft: TemplateDraft =
-        members.over(json!({ "name": name.now, "description": "", "inputSchema": null }))?;
-    required("steps", draft.steps.as_ref())?;
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
+    let entry: TemplateEntry = members.take()?;
+    let team = names::team(&catalog, entry.team)?.map(|team| team.id.clone());
+    let siblings = catalog.templates.values().filter(|template| template.team_id == team);
+    let saved = name.find_saved("template", siblings, |template| &template.name)?;
+    let active = entry.active.unwrap_or(true);
+    let draft = TemplateDraft {
+        name: Some(name.name.clone()),
+        description: Some(entry.description.unwrap_or_default()),
+        active: active.then_some(true),
+        input_schema: Some(entry.input_schema.unwrap_or_default()),
+        steps: Some(required("steps", entry.steps)?),
+        ..TemplateDraft::default()
+    };
     let id = batch.transact(|tx| {
-        let base = saved.cloned().unwrap_or_else(|| templates::blank(tx, team.clone(), name.now));
-        Ok(templates::save(tx, base, TemplateDraft { active: active.then_some(true), ..draft })?.id)
+        let base = saved.cloned().unwrap_or_else(|| templates::blank(tx, team.clone(), name.name));
+        Ok(templates::save(tx, base, draft)?.id)
     })?;
-    let (own, inactive) = (id.clone(), TemplateDraft { active: Some(false), ..TemplateDraft::default() });
     if !active {
-        batch.retirement = Some(Box::new(move |tx: &mut Transaction<'_>| {
-            templates::save(tx, tx.catalog.template(&own)?.clone(), inactive).map(drop)
-        }));
+        let id = id.clone();
+        batch.deactivation = Some(Box::new(move |tx| deactivate(tx, &id)));
     }
     Ok(id.to_string())
+}
+
+pub fn deactivate(tx: &mut Transaction<'_>, id: &TemplateId) -> Result<(), Problem> {
+    let draft = TemplateDraft { active: Some(false), ..TemplateDraft::default() };
+    templates::save(tx, tx.catalog.template(id)?.clone(), draft).map(drop)
 }

@@ -1,67 +1,73 @@
-//! An automation as an entry.
+//! Exporting automations as entries.
 
 use serde_json::{Map, Value, json};
 
 use crate::domain::runs::RunBudget;
 use crate::domain::sources::When;
-use crate::manage::automations::usual_limits;
-use crate::manage::files::export::{Export, beyond};
-use crate::manage::files::lists::{List, endpoints};
+use crate::manage::automations::limits_for_whens;
+use crate::manage::files::export::{Exporter, non_empty, without_defaults};
+use crate::manage::files::lists::{ListKind, endpoints};
 use crate::manage::files::names;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, EndpointKind};
 
-/// Oldest first, which decides who acts where only one may. Schedules follow, as they compete with nothing.
-pub fn export(export: &mut Export<'_>) {
+/// Exports automations oldest first, which decides who acts where only one may. Schedules compete with nothing, so they
+/// follow.
+pub fn export(export: &mut Exporter<'_>) {
     let catalog = export.catalog;
-    for list in [List::Automations, List::Schedules] {
-        let is_listed =
-            |own: &&Automation| matches!(own.whens(), [When::Schedule(_)]) == (list == List::Schedules);
-        catalog.automations.values().filter(is_listed).for_each(|own| add(export, list, own));
+    for list in [ListKind::Automations, ListKind::Schedules] {
+        let is_listed = |automation: &&Automation| {
+            matches!(automation.whens(), [When::Schedule(_)]) == (list == ListKind::Schedules)
+        };
+        catalog.automations.values().filter(is_listed).for_each(|automation| add(export, list, automation));
     }
 }
 
-fn add(export: &mut Export<'_>, list: List, own: &Automation) {
+fn add(export: &mut Exporter<'_>, list: ListKind, automation: &Automation) {
     let catalog = export.catalog;
-    let team = own.team_id.as_ref().map(|id| names::of_team(catalog, id));
-    let repository = own.connection_id.as_ref().map(|id| names::of_repository(catalog, id));
-    let service = own.service_id.as_ref().and_then(|id| catalog.services.get(id));
+    let team = automation.team_id.as_ref().map(|id| names::of_team(catalog, id));
+    let repository = automation.connection_id.as_ref().map(|id| names::of_repository(catalog, id));
+    let service = automation.service_id.as_ref().and_then(|id| catalog.services.get(id));
     let head = json!({
-        "name": own.name,
+        "name": automation.name,
         "team": team,
         "repository": repository,
         "service": service.filter(|service| !service.is_default).map(|service| &service.name),
-        "enabled": own.enabled,
+        "enabled": automation.enabled,
     });
-    let mut members = beyond(head, &json!({ "enabled": true }));
-    members.extend(match own.whens() {
-        [only] if list == List::Schedules => filters(catalog, only),
+    let mut members = without_defaults(head, &json!({ "enabled": true }));
+    members.extend(match automation.whens() {
+        [only] if list == ListKind::Schedules => filters(catalog, only),
         [only] => when(catalog, only),
         several => {
             Map::from_iter([("when".to_owned(), several.iter().map(|one| when(catalog, one)).collect())])
         }
     });
 
-    let template = catalog.templates.get(&own.template_id);
-    let named =
-        |is_global: bool| template.filter(|own| own.team_id.is_none() == is_global).map(|own| &own.name);
+    let template = catalog.templates.get(&automation.template_id);
+    let named = |is_global: bool| {
+        template.filter(|template| template.team_id.is_none() == is_global).map(|template| &template.name)
+    };
     // One comparison needs no group around it.
-    let condition = json!(own.condition.as_deref().filter(|condition| !condition.is_empty()));
+    let condition = json!(automation.condition.as_deref().filter(|condition| !condition.is_empty()));
     let alone = condition["and"].as_array().filter(|all| all.len() == 1 && all[0].get("op").is_some());
     let work = json!({
-        "repositoryPatterns": own.repository_patterns,
+        "repositoryPatterns": automation.repository_patterns,
         "condition": alone.map_or(&condition, |all| &all[0]),
         "template": named(false),
         "globalTemplate": named(true),
-        "inputs": own.inputs,
-        "actsOn": own.target_connection_id.as_ref().map(|id| names::of_repository(catalog, id)),
-        "workspace": own.workspace,
-        "prompt": own.prompt,
+        "inputs": automation.inputs,
+        "actsOn": automation.target_connection_id.as_ref().map(|id| names::of_repository(catalog, id)),
+        "workspace": automation.workspace,
+        "prompt": automation.prompt,
     });
-    members.extend(beyond(work, &Value::Null));
-    members.extend(beyond(json!(own.limits), &json!(usual_limits(catalog, own.whens()))));
+    members.extend(non_empty(work));
+    members.extend(without_defaults(
+        json!(automation.limits),
+        &json!(limits_for_whens(catalog, automation.whens())),
+    ));
     if let Some(budget) = members.get_mut("runBudget") {
-        *budget = beyond(budget.take(), &json!(RunBudget::USUAL)).into();
+        *budget = without_defaults(budget.take(), &json!(RunBudget::USUAL)).into();
     }
 
     let owner = team.or(repository).unwrap_or("platform".to_owned());
@@ -70,22 +76,22 @@ fn add(export: &mut Export<'_>, list: List, own: &Automation) {
         ("endpoint", EndpointKind::TemplateWebhook, "webhook"),
         ("hook", EndpointKind::Hook, "hook"),
     ] {
-        if let Some(endpoint) = catalog.endpoint_of(&own.id, kind) {
+        if let Some(endpoint) = catalog.endpoint_of(&automation.id, kind) {
             members.insert(
                 key.to_owned(),
-                endpoints::ingress(export, endpoint, &[word, &owner, &own.name]).into(),
+                endpoints::ingress(export, endpoint, &[word, &owner, &automation.name]).into(),
             );
         }
     }
     let service = service.map(|service| format!(", service {}", service.name)).unwrap_or_default();
-    export.add(list, &own.id, format!("{} ({owner}{service})", own.name), members);
+    export.add(list, &automation.id, format!("{} ({owner}{service})", automation.name), members);
 }
 
 fn when(catalog: &Catalog, when: &When) -> Map<String, Value> {
-    beyond(json!({ "source": when.source(), "filters": filters(catalog, when) }), &Value::Null)
+    non_empty(json!({ "source": when.source(), "filters": filters(catalog, when) }))
 }
 
-/// Less those that it gets by default, and with names for ids.
+/// The when's filters without their defaults, and with names in place of ids.
 fn filters(catalog: &Catalog, when: &When) -> Map<String, Value> {
     let whole = when.filters();
     let mut members = whole.as_object().cloned().unwrap_or_default();
@@ -99,11 +105,12 @@ fn filters(catalog: &Catalog, when: &When) -> Map<String, Value> {
     let named = |(key, value): (String, Value)| match (key.as_str(), when) {
         ("endpointId", _) => {
             let endpoint = when.endpoint().and_then(|id| catalog.endpoints.get(id));
-            ("endpoint".to_owned(), json!(endpoint.map(|own| &own.name)))
+            ("endpoint".to_owned(), json!(endpoint.map(|endpoint| &endpoint.name)))
         }
-        ("mailboxId", When::Mail(filters)) => {
-            ("mailbox".to_owned(), json!(catalog.mailboxes.get(&filters.mailbox_id).map(|own| &own.name)))
-        }
+        ("mailboxId", When::Mail(filters)) => (
+            "mailbox".to_owned(),
+            json!(catalog.mailboxes.get(&filters.mailbox_id).map(|mailbox| &mailbox.name)),
+        ),
         _ => (key, value),
     };
     members.into_iter().map(named).collect()

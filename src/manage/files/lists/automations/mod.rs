@@ -1,76 +1,81 @@
-//! Automations of every kind, with the endpoints that are their own.
+//! The lists `automations` and `schedules`, with the endpoints that belong to an automation.
 
 mod draft;
+pub mod entry;
 mod export;
 
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
+use self::entry::{AutomationEntry, SigningMembers, SourceMembers, TriggerMembers};
 pub use self::export::export;
 use super::endpoints::put_ingress;
 use crate::domain::ids::AutomationId;
 use crate::domain::invalid::Invalid;
+use crate::domain::json::take_members;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::domain::sources::SourceKind;
+use crate::domain::sources::{SourceKind, schedule};
 use crate::manage::automations::{self, AutomationDraft};
 use crate::manage::endpoints::{self, Rotation};
-use crate::manage::files::batch::Batch;
-use crate::manage::files::entries::Members;
-use crate::manage::files::names::{self, Name};
+use crate::manage::files::batch::ApplyBatch;
+use crate::manage::files::entries::EntryMembers;
+use crate::manage::files::names::{self, EntryName};
 use crate::manage::triggers::{self, Sender, TriggerDraft};
-use crate::manage::{hooks, required, schedules, services, template_webhooks};
+use crate::manage::{hooks, required, services, template_webhooks};
 use crate::store::models::{Automation, EndpointKind, Owner, Service};
 
-const OF_TRIGGERS: [&str; 3] = ["service", "workspace", "prompt"];
-
-/// An entry, read.
-struct Wanted {
+/// An automation's entry, with its names resolved to ids.
+struct ParsedAutomation {
     owner: Owner,
-    name: Name,
+    name: EntryName,
     draft: AutomationDraft,
 }
 
-impl Wanted {
-    /// A trigger's name is unique within its service.
-    fn saved(&self, batch: &mut Batch<'_>, service: Option<&Service>) -> Result<Option<Automation>, Problem> {
+impl ParsedAutomation {
+    /// Finds the saved automation of this name. A trigger's name is unique within its service.
+    fn saved(
+        &self,
+        batch: &mut ApplyBatch<'_>,
+        service: Option<&Service>,
+    ) -> Result<Option<Automation>, Problem> {
         let (catalog, service) = (batch.catalog()?, service.map(|service| &service.id));
-        let own = catalog
+        let siblings = catalog
             .automations
             .values()
-            .filter(|own| own.owner() == self.owner && own.service_id.as_ref() == service);
-        Ok(self.name.among("automation of this owner", own, |own| &own.name)?.cloned())
+            .filter(|other| other.owner() == self.owner && other.service_id.as_ref() == service);
+        Ok(self.name.find_saved("automation of this owner", siblings, |other| &other.name)?.cloned())
     }
 }
 
 fn within(parent: &str, problem: Problem) -> Problem {
-    let field = problem.field.as_deref().unwrap_or_default();
-    let message = problem.detail.strip_prefix(&format!("{field}: ")).unwrap_or(&problem.detail);
-    problem.code.of(Invalid::new(field, message).within(parent))
+    problem.code.of(Invalid::new(problem.field.unwrap_or_default(), problem.message).within(parent))
 }
 
-pub fn put_schedule(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let filters: Map<String, Value> = schedules::FILTER_KEYS
-        .iter()
-        // Here `mode` is the automation's; `cron` or `runAt` says which kind of schedule it is.
-        .filter(|key| **key != "mode")
-        .filter_map(|key| members.0.shift_remove_entry(*key))
-        .collect();
+pub fn put_schedule(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    // Here `mode` is the automation's; `cron` or `runAt` says which kind of schedule it is.
+    let mode = members.0.shift_remove_entry("mode");
+    let filters = take_members::<schedule::Filters>(&mut members.0);
+    members.0.extend(mode);
     members.0.insert("when".to_owned(), json!([{ "source": SourceKind::Schedule, "filters": filters }]));
     put(batch, members)
 }
 
-pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Problem> {
-    let (name, hook) = (Name::take(&mut members)?, members.take::<Members>("hook")?);
-    let endpoint = members.take::<Members>("endpoint")?;
-    let of_trigger =
-        Members(OF_TRIGGERS.iter().filter_map(|key| members.0.shift_remove_entry(*key)).collect());
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+    let name = EntryName::take(&mut members)?;
+    let (mut entry, mut sources) = (members.take::<AutomationEntry>()?, members.take::<SourceMembers>()?);
+    let (hook, endpoint) = (entry.hook.take(), sources.endpoint.take());
+    let of_trigger = EntryMembers(take_members::<TriggerMembers>(&mut members.0));
     let wanted = {
         let catalog = batch.catalog()?;
-        let owner = draft::take_owner(&catalog, &mut members)?;
-        Wanted { draft: draft::read(&catalog, &owner, &name.now, members)?, owner, name }
+        let owner = draft::owner(&catalog, &entry)?;
+        ParsedAutomation {
+            draft: draft::read(&catalog, &owner, &name.name, entry, sources, members)?,
+            owner,
+            name,
+        }
     };
     let source = wanted.draft.when.iter().flatten().next().map(|when| when.source);
-    let sender = Sender::ALL.iter().copied().find(|sender| Some(sender.source()) == source);
+    let sender = source.and_then(Sender::of);
     let id = match (sender, of_trigger.0.keys().next()) {
         (Some(sender), _) => put_trigger(batch, wanted, sender, of_trigger, endpoint.unwrap_or_default())?,
         (None, Some(key)) => return Err(Code::InvalidRequest.at(key, "is only for a trigger; remove it")),
@@ -92,52 +97,56 @@ pub fn put(batch: &mut Batch<'_>, mut members: Members) -> Result<String, Proble
     Ok(id.to_string())
 }
 
-fn put_plain(batch: &mut Batch<'_>, mut wanted: Wanted) -> Result<AutomationId, Problem> {
+fn put_plain(batch: &mut ApplyBatch<'_>, mut wanted: ParsedAutomation) -> Result<AutomationId, Problem> {
     let saved = wanted.saved(batch, None)?;
-    let saved = batch.sit_for_automation(|tx| {
-        let base = automations::afresh(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
+    let saved = batch.save_automation(|tx| {
+        let base = automations::reset_to_defaults(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
         automations::put(tx, base, wanted.draft)
     });
     Ok(saved?.id)
 }
 
 fn put_trigger(
-    batch: &mut Batch<'_>,
-    mut wanted: Wanted,
+    batch: &mut ApplyBatch<'_>,
+    mut wanted: ParsedAutomation,
     sender: Sender,
-    mut members: Members,
-    mut ingress: Members,
+    mut members: EntryMembers,
+    mut ingress: EntryMembers,
 ) -> Result<AutomationId, Problem> {
     let Owner::Team(team) = &wanted.owner else {
         return Err(Code::InvalidRequest.at("team", "is required: a trigger belongs to a team"));
     };
-    let service = match members.take::<String>("service")? {
+    let entry: TriggerMembers = members.take()?;
+    let service = match entry.service {
         None => batch.transact(|tx| services::default_in(tx, team))?,
         Some(typed) => {
             let catalog = batch.catalog()?;
-            let own = catalog.services.values().filter(|own| own.team_id == *team);
-            names::find("service", "service of the team", &typed, own, |own| own.name.clone())?.clone()
+            let of_team = catalog.services.values().filter(|service| service.team_id == *team);
+            names::find("service", "service of the team", &typed, of_team, |service| service.name.clone())?
+                .clone()
         }
     };
-    let own = TriggerDraft {
-        name: Some(wanted.name.now.clone()),
-        workspace: Some(members.take("workspace")?),
-        template: Some(members.need("prompt")?),
+    let draft = TriggerDraft {
+        name: Some(wanted.name.name.clone()),
+        workspace: Some(entry.workspace),
+        template: Some(required("prompt", entry.prompt)?),
         ..TriggerDraft::default()
     };
     if ingress.0.contains_key("signatureRequired") {
         return Err(Code::InvalidRequest
             .at("endpoint.signatureRequired", "a trigger's calls are always signed; remove it"));
     }
-    let mut reference = batch.reference("endpoint.secret", ingress.0.shift_remove("secret"))?;
+    let mut reference = batch.reference("endpoint.secret", ingress.take::<SigningMembers>()?.secret)?;
     let saved = wanted.saved(batch, Some(&service))?;
-    let base =
-        batch.transact(|tx| automations::afresh(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft))?;
+    let base = batch.transact(|tx| {
+        automations::reset_to_defaults(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft)
+    })?;
     let trigger = match saved {
-        Some(_) => batch.transact(|tx| triggers::replace(tx, &service, base, own, wanted.draft))?,
+        Some(_) => batch.transact(|tx| triggers::replace(tx, &service, base, draft, wanted.draft))?,
         None => batch.issue(reference.take(), |tx, secret| {
-            let own = TriggerDraft { secret, ..own };
-            triggers::insert(tx, &service, sender, base, own, wanted.draft).map(|own| (own.item, own.secret))
+            let draft = TriggerDraft { secret, ..draft };
+            triggers::insert(tx, &service, sender, base, draft, wanted.draft)
+                .map(|issued| (issued.item, issued.secret))
         })?,
     };
     put_ingress(batch, &trigger.endpoint_id, ingress, reference, saved.is_none())
@@ -146,15 +155,15 @@ fn put_trigger(
 }
 
 fn put_webhook(
-    batch: &mut Batch<'_>,
-    mut wanted: Wanted,
-    mut ingress: Members,
+    batch: &mut ApplyBatch<'_>,
+    mut wanted: ParsedAutomation,
+    mut ingress: EntryMembers,
 ) -> Result<AutomationId, Problem> {
     let saved = wanted.saved(batch, None)?;
     let template = required("template", wanted.draft.template_id.clone().flatten())?;
     let token = Secret::generate("wh_");
     let id = batch.transact(|tx| {
-        let base = automations::afresh(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
+        let base = automations::reset_to_defaults(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
         let id = base.id.clone();
         match saved {
             Some(_) => automations::put(tx, base, wanted.draft).map(drop)?,
@@ -166,10 +175,12 @@ fn put_webhook(
         batch.remarks.generated.push(("URL", Secret::new(template_webhooks::url(batch.app_state, &token))));
     }
     let signed = (|| {
-        let is_required = ingress.take("signatureRequired")?.unwrap_or(false);
-        let reference = batch.reference("secret", ingress.take("secret")?)?;
+        let signing: SigningMembers = ingress.take()?;
+        let is_required = signing.signature_required.unwrap_or(false);
+        let reference = batch.reference("secret", signing.secret)?;
         let (endpoint, was_required) = batch.transact(|tx| {
-            template_webhooks::managed(tx, &template).map(|own| (own.id.clone(), own.signature_required))
+            template_webhooks::managed(tx, &template)
+                .map(|webhook| (webhook.id.clone(), webhook.signature_required))
         })?;
         put_ingress(batch, &endpoint, ingress, reference, false)?;
         if is_required != was_required {
@@ -180,13 +191,18 @@ fn put_webhook(
     signed.map_err(|problem| within("endpoint", problem))
 }
 
-fn put_hook(batch: &mut Batch<'_>, id: &AutomationId, ingress: Option<Members>) -> Result<(), Problem> {
+fn put_hook(
+    batch: &mut ApplyBatch<'_>,
+    id: &AutomationId,
+    ingress: Option<EntryMembers>,
+) -> Result<(), Problem> {
     let catalog = batch.catalog()?;
     match (ingress, catalog.endpoint_of(id, EndpointKind::Hook)) {
         (Some(ingress), Some(hook)) => put_ingress(batch, &hook.id, ingress, None, false),
         (Some(ingress), None) => {
             let hook = batch.issue(None, |tx, _| {
-                hooks::generate_in(tx, id.clone(), Rotation::default()).map(|own| (own.item, own.secret))
+                hooks::generate_in(tx, id.clone(), Rotation::default())
+                    .map(|issued| (issued.item, issued.secret))
             })?;
             put_ingress(batch, &hook.id, ingress, None, true)
         }

@@ -7,14 +7,15 @@ use crate::domain::network::Networks;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 
+/// The proofs, secret and networks that a hook requires of every call.
 #[derive(Default)]
-pub struct Gates {
+pub struct CallerChecks {
     pub proofs: Vec<Proof>,
     pub secret: Option<String>,
     pub networks: Networks,
 }
 
-/// The matches of which any one satisfies the rule, if that is all the rule is.
+/// The rule's matches, if the rule is nothing but a choice of matches.
 fn alternatives(rule: &Rule) -> Option<Vec<&Match>> {
     match rule {
         Rule::Match(one) => Some(vec![one]),
@@ -25,12 +26,12 @@ fn alternatives(rule: &Rule) -> Option<Vec<&Match>> {
     }
 }
 
-impl Gates {
-    /// Also gives what is left of the rule.
+impl CallerChecks {
+    /// Splits a rule into these checks and whatever is left of it.
     pub fn split(rule: Option<Rule>) -> Result<(Self, Option<Rule>), String> {
-        let mut gates = Self::default();
-        let rest = rule.map(|rule| gates.take(rule)).transpose()?.flatten();
-        if let Some(secret) = &gates.secret {
+        let mut checks = Self::default();
+        let rest = rule.map(|rule| checks.take(rule)).transpose()?.flatten();
+        if let Some(secret) = &checks.secret {
             let accepted = Scheme::AutosweV1.accept_secret(&Secret::new(secret));
             let accepted = accepted
                 .map_err(|invalid| format!("its secret {}; change it, in the sender too", invalid.message))?;
@@ -38,7 +39,7 @@ impl Gates {
                 return Err("its secret starts or ends with a space; change it, in the sender too".to_owned());
             }
         }
-        Ok((gates, rest))
+        Ok((checks, rest))
     }
 
     fn take(&mut self, rule: Rule) -> Result<Option<Rule>, String> {

@@ -1,0 +1,134 @@
+//! The authenticated user, and the transactions that run on their behalf.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::domain::ids::{TeamId, UserId};
+use crate::domain::problem::{Code, Problem};
+use crate::domain::time::Timestamp;
+use crate::engine::Engine;
+use crate::policy::permissions::{Access, Actor};
+use crate::state::AppState;
+use crate::store::catalog::{Catalog, CatalogLock};
+use crate::store::models::Owner;
+use crate::store::{AnyResult, Conn, TransactionFuture, erase};
+
+/// The authenticated user on whose behalf an operation runs.
+#[derive(Clone)]
+pub struct Caller {
+    pub engine: Arc<Engine>,
+    /// `None` is the operator, who runs a command on the server.
+    pub user: Option<UserId>,
+}
+
+/// One database transaction for a caller. Their roles are read inside it, so a revoked role never lingers.
+pub(crate) struct Transaction<'a> {
+    pub conn: &'a mut Conn,
+    pub catalog: &'a Catalog,
+    pub(super) app_state: &'a AppState,
+    pub actor: Actor,
+    pub now: Timestamp,
+    /// Whether an update that changes nothing is audited. Applying files updates every entry, so it turns this off.
+    pub(super) audits_unchanged: bool,
+    /// Every change is audited, so this tells whether `catalog` is out of date.
+    pub(super) has_audited: bool,
+}
+
+/// An operation's closure with its type erased, so that the code that runs it is compiled once.
+type Job = Box<dyn FnOnce(&mut Transaction<'_>) -> AnyResult + Send>;
+
+enum TransactionKind {
+    Read,
+    Write,
+    Configure,
+}
+
+impl Caller {
+    pub fn operator(engine: Arc<Engine>) -> Self {
+        Self { engine, user: None }
+    }
+
+    pub fn actor(&self) -> TransactionFuture<'_, Actor> {
+        self.read(|tx| Ok(tx.actor.clone()))
+    }
+
+    /// Runs `work` against one consistent view of the database.
+    pub(crate) fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
+    ) -> TransactionFuture<'_, T> {
+        TransactionFuture::new(self.run(TransactionKind::Read, Box::new(|tx| erase(work(tx)))))
+    }
+
+    /// Runs a write that leaves the configuration as it is, and then wakes the workers.
+    pub(super) fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
+    ) -> TransactionFuture<'_, T> {
+        TransactionFuture::new(self.run(TransactionKind::Write, Box::new(|tx| erase(work(tx)))))
+    }
+
+    /// Runs a write that changes the configuration, after which every server loads its catalog again.
+    pub(super) fn configure<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
+    ) -> TransactionFuture<'_, T> {
+        TransactionFuture::new(self.run(TransactionKind::Configure, Box::new(|tx| erase(work(tx)))))
+    }
+
+    fn run(&self, kind: TransactionKind, job: Job) -> BoxFuture<'_, AnyResult> {
+        let (caller, store) = (self.clone(), &self.engine.app_state.store);
+        match kind {
+            TransactionKind::Read => {
+                Box::pin(store.read(move |conn| caller.run_locked(conn, CatalogLock::None, job)))
+            }
+            TransactionKind::Write => Box::pin(async move {
+                let result = store.write(move |conn| caller.run_locked(conn, CatalogLock::Shared, job)).await;
+                result.inspect(|_| store.work_queued().notify_one())
+            }),
+            TransactionKind::Configure => {
+                Box::pin(store.configure(move |conn, catalog| caller.run_with(conn, catalog, job)))
+            }
+        }
+    }
+
+    fn run_locked(&self, conn: &mut Conn, lock: CatalogLock, job: Job) -> AnyResult {
+        let catalog = self.engine.app_state.store.catalog_at(conn, lock)?;
+        self.run_with(conn, &catalog, job)
+    }
+
+    fn run_with(&self, conn: &mut Conn, catalog: &Catalog, job: Job) -> AnyResult {
+        let removed = |_| Code::Unauthenticated.because("This user has been removed.");
+        let actor = match &self.user {
+            Some(id) => Actor::of(catalog, catalog.user(id).map_err(removed)?),
+            None => Actor::operator(),
+        };
+        job(&mut Transaction::new(conn, catalog, &self.engine.app_state, actor))
+    }
+}
+
+impl<'a> Transaction<'a> {
+    pub(super) fn new(
+        conn: &'a mut Conn,
+        catalog: &'a Catalog,
+        app_state: &'a AppState,
+        actor: Actor,
+    ) -> Self {
+        let now = app_state.clock.now();
+        Self { conn, catalog, app_state, actor, now, audits_unchanged: true, has_audited: false }
+    }
+
+    pub fn access(&self, owner: &Owner) -> Access {
+        self.actor.access(self.catalog, owner)
+    }
+
+    /// Whether the caller is an admin or belongs to one of these teams.
+    pub(super) fn is_in_any(&self, teams: &[TeamId]) -> bool {
+        self.actor.admin || teams.iter().any(|team| self.actor.team_access(team) != Access::None)
+    }
+
+    pub(super) fn team_name(&self, id: Option<&TeamId>) -> Option<String> {
+        Some(self.catalog.teams.get(id?)?.name.clone())
+    }
+}
