@@ -24,7 +24,7 @@ use crate::store::TransactionFuture;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
 use crate::store::ledger::refusals::Refusal;
 use crate::store::ledger::{Page, Visibility, Window};
-use crate::store::models::{Endpoint, EndpointKind, Ingress};
+use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress};
 
 pub const DEFAULT_OVERLAP_HOURS: u32 = 24;
 pub const MAX_OVERLAP_HOURS: u32 = 7 * 24;
@@ -316,8 +316,8 @@ pub(super) fn save(
     endpoint: &Endpoint,
 ) -> Result<EndpointView, Problem> {
     endpoint.save(tx.conn)?;
-    let (before, after) =
-        (tx.catalog.endpoints.get(&endpoint.id).map(|before| view(tx, before)), view(tx, endpoint));
+    let before = tx.catalog.endpoints.get(&endpoint.id).map(|before| view(tx, before));
+    let after = view(tx, endpoint);
     let (entity, id) = audited_as(tx, endpoint);
     tx.audit(action, (entity, id, &after.name), before, &after)?;
     Ok(after)
@@ -364,9 +364,8 @@ pub fn list(
                 && query.kind.is_none_or(|kind| kind == endpoint.kind)
                 && tx.access(&owner) != Access::None
         };
-        Ok(window
-            .page(tx.catalog.endpoints.values().rev().filter(wanted), |row| row.id.as_str())
-            .map(|row| view(tx, row)))
+        let page = window.page(tx.catalog.endpoints.values().rev().filter(wanted), |row| row.id.as_str());
+        Ok(page.map(|row| view(tx, row)))
     })
 }
 
@@ -447,7 +446,7 @@ pub fn delete(caller: &Caller, id: EndpointId) -> TransactionFuture<'_, ()> {
 }
 
 pub(super) fn remove(tx: &mut Transaction<'_>, endpoint: &Endpoint) -> Result<(), Problem> {
-    let listens = |automation: &&crate::store::models::Automation| {
+    let listens = |automation: &&Automation| {
         automation.whens().iter().any(|when| when.endpoint() == Some(&endpoint.id))
     };
     if let Some(listener) = tx.catalog.automations.values().find(listens) {

@@ -65,12 +65,10 @@ pub fn list(
             let repository = automation.connection_id.as_ref().or(automation.target_connection_id.as_ref());
             let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
             schedules(automation.whens()).next().is_some()
-                && tx.access(&automation.owner()) != Access::None
                 && query.connection_id.as_ref().is_none_or(|id| repository == Some(id))
                 && query.team_id.as_ref().is_none_or(|id| team == Some(id))
         };
-        let page = window
-            .page(catalog.automations.values().rev().filter(wanted), |automation| automation.id.as_str());
+        let page = window.page(automations::readable(tx).filter(wanted), |automation| automation.id.as_str());
         page.try_map(|automation| view(automations::view(tx, automation)?))
     })
 }

@@ -191,9 +191,8 @@ fn workspace_view(workspace: &Workspace) -> WorkspaceView {
 pub fn list_workspaces(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<WorkspaceView>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
-        Ok(window
-            .page(tx.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str())
-            .map(workspace_view))
+        let page = window.page(tx.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str());
+        Ok(page.map(workspace_view))
     })
 }
 

@@ -127,9 +127,8 @@ pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<Templ
         let readable = tx.catalog.templates.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
         let with_versions =
             readable.filter_map(|template| Some((template, tx.catalog.active_version(&template.id).ok()?)));
-        Ok(window
-            .page(with_versions, |(template, _)| template.id.as_str())
-            .map(|(template, version)| view(tx, template, version)))
+        let page = window.page(with_versions, |(template, _)| template.id.as_str());
+        Ok(page.map(|(template, version)| view(tx, template, version)))
     })
 }
 

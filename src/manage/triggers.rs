@@ -134,9 +134,8 @@ fn find<'a>(
 pub fn list(caller: &Caller, service: ServiceId, window: Window) -> TransactionFuture<'_, Page<TriggerView>> {
     caller.read(move |tx| {
         let triggers = of_service(tx, services::find(tx, &service, Access::Read)?);
-        Ok(window
-            .page(triggers, |(endpoint, _)| endpoint.id.as_str())
-            .map(|(endpoint, automation)| view(tx, endpoint, automation)))
+        let page = window.page(triggers, |(endpoint, _)| endpoint.id.as_str());
+        Ok(page.map(|(endpoint, automation)| view(tx, endpoint, automation)))
     })
 }
 

@@ -78,9 +78,8 @@ pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &UserId) -> Result<&'a User,
 pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<UserView>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
-        Ok(window
-            .page(tx.catalog.users.values().rev(), |user| user.id.as_str())
-            .map(|user| view(tx.catalog, user)))
+        let page = window.page(tx.catalog.users.values().rev(), |user| user.id.as_str());
+        Ok(page.map(|user| view(tx.catalog, user)))
     })
 }
 

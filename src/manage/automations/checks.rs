@@ -11,8 +11,9 @@ use crate::manage::Transaction;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::settings::Settings;
+use crate::store::catalog::Catalog;
 use crate::store::ledger::spend;
-use crate::store::models::{Automation, Owner};
+use crate::store::models::{Automation, Connection, Owner};
 
 const MAX_OPTIONS_BYTES: usize = 64 * 1024;
 
@@ -132,8 +133,7 @@ pub(in crate::manage) fn check_launch(
 /// gate, be allowed to write to it.
 pub(crate) fn check_gate(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
     let named = automation.connection_id.iter().chain(&automation.target_connection_id);
-    let repository = named.filter_map(|id| tx.catalog.connections.get(id));
-    for connection in repository.clone() {
+    for connection in named.filter_map(|id| tx.catalog.connections.get(id)) {
         let organization = &tx.catalog.team(&connection.team_id)?.organization_id;
         if !tx.actor.is_in(tx.catalog, organization) {
             return Err(Code::Forbidden.because(format!(
@@ -142,12 +142,7 @@ pub(crate) fn check_gate(tx: &Transaction<'_>, automation: &Automation) -> Resul
             )));
         }
     }
-    let heard = Place::heard_by(tx.catalog, automation);
-    let heard = heard.iter().filter_map(|place| {
-        if let Place::Repository(id) = place { tx.catalog.connections.get(id) } else { None }
-    });
-    if let Some(closed) = heard
-        .chain(repository)
+    if let Some(closed) = repositories(tx.catalog, automation)
         .find(|connection| tx.actor.on_host(tx.catalog, connection) < Permission::Write)
     {
         return Err(Code::Forbidden.because(format!(
@@ -156,4 +151,15 @@ pub(crate) fn check_gate(tx: &Transaction<'_>, automation: &Automation) -> Resul
         )));
     }
     Ok(())
+}
+
+/// The repositories that an automation listens to, belongs to or acts on.
+pub(super) fn repositories<'a>(
+    catalog: &'a Catalog,
+    automation: &Automation,
+) -> impl Iterator<Item = &'a Connection> + use<'a> {
+    let places = Place::heard_by(catalog, automation).into_iter();
+    let listened = places.filter_map(|place| if let Place::Repository(id) = place { Some(id) } else { None });
+    let ids = listened.chain(automation.connection_id.clone()).chain(automation.target_connection_id.clone());
+    ids.filter_map(|id| catalog.connections.get(&id))
 }

@@ -8,7 +8,7 @@ use crate::domain::condition::Condition;
 use crate::domain::events::Spec;
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
-use crate::domain::invalid::read;
+use crate::domain::invalid::{Invalid, read};
 use crate::domain::limits::{Limits, Mode, WhenLimited};
 use crate::domain::money::Usd;
 use crate::domain::pattern::NamePatterns;
@@ -190,8 +190,7 @@ pub(super) fn take_whens(
     }
     let mut whens = Vec::new();
     for (field, WhenDraft { source, mut filters }) in drafts {
-        let invalid =
-            |invalid: crate::domain::invalid::Invalid| Code::InvalidFilters.of(invalid.within(&field));
+        let invalid = |invalid: Invalid| Code::InvalidFilters.of(invalid.within(&field));
         // `repositoryPatterns` reads like a filter, so it is accepted among the filters too.
         if let Some(patterns) =
             filters.as_object_mut().and_then(|filters| filters.shift_remove("repositoryPatterns"))
@@ -220,11 +219,9 @@ pub(super) fn apply(
         automation.name = text::name("name", &name)?;
     }
     if let Some(mut patterns) = draft.repository_patterns {
-        patterns
-            .as_mut()
-            .map(|patterns| patterns.tidy("repositoryPatterns"))
-            .transpose()
-            .map_err(|invalid| Code::InvalidFilters.of(invalid))?;
+        if let Some(patterns) = &mut patterns {
+            patterns.tidy("repositoryPatterns").map_err(|invalid| Code::InvalidFilters.of(invalid))?;
+        }
         automation.repository_patterns = patterns.map(Json);
     }
     if let Some(condition) = draft.condition {

@@ -5,9 +5,9 @@ mod checks;
 mod choices;
 mod draft;
 mod listeners;
-mod offers;
 mod polling;
 mod run;
+mod template_choices;
 mod tracker;
 mod view;
 mod warnings;
@@ -24,19 +24,15 @@ pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
 pub use self::listeners::listening_to;
 pub use self::polling::{PollView, poll_now};
 pub use self::run::{RunRequest, run};
+pub use self::template_choices::{ChoiceQuery, TemplateChoice, template_choices};
 pub(super) use self::tracker::try_queries;
 pub(super) use self::view::view;
 pub use self::view::{AutomationView, Definition, Kind};
 pub(crate) use self::warnings::missing_setup;
 pub(super) use self::whole::{limits_for_whens, put, reset_to_defaults};
 use super::{Caller, Transaction, require_room};
-use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
-use crate::domain::inputs::ALWAYS_FILLED;
+use crate::domain::ids::{AutomationId, ConnectionId, TeamId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::schema::Declared;
-use crate::domain::sources::SourceKind;
-use crate::policy::grants::Grants;
-use crate::policy::launch;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window, holds, polls, streaks};
@@ -67,29 +63,6 @@ pub struct AutomationList {
     pub can_manage: Option<bool>,
 }
 
-/// The owner and the source for which templates are listed.
-#[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct ChoiceQuery {
-    pub connection_id: Option<ConnectionId>,
-    pub team_id: Option<TeamId>,
-    pub source: Option<SourceKind>,
-}
-
-/// A template that an automation may start.
-#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct TemplateChoice {
-    pub id: TemplateId,
-    pub name: String,
-    pub description: String,
-    /// The inputs that it declares, except those that each occurrence fills.
-    pub options: Vec<Declared>,
-    /// Why its runs would fail whatever the options are.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub warning: Option<String>,
-}
-
 pub(crate) fn find<'a>(
     tx: &Transaction<'a>,
     id: &AutomationId,
@@ -98,6 +71,13 @@ pub(crate) fn find<'a>(
     let automation = tx.catalog.automation(id)?;
     tx.access(&automation.owner()).require(wanted, "automation")?;
     Ok(automation)
+}
+
+/// The automations that the caller may read, newest first.
+pub(super) fn readable<'a, 't>(
+    tx: &'t Transaction<'a>,
+) -> impl Iterator<Item = &'a Automation> + use<'a, 't> {
+    tx.catalog.automations.values().rev().filter(|automation| tx.access(&automation.owner()) != Access::None)
 }
 
 /// The owner that a request names, if it names one.
@@ -138,22 +118,14 @@ pub fn list(
     caller.read(move |tx| {
         let catalog = tx.catalog;
         let owner = named_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Read)?;
-        let words: Vec<String> = query
-            .q
-            .iter()
-            .flat_map(|typed| typed.split_whitespace())
-            .take(10)
-            .map(str::to_lowercase)
-            .collect();
+        let words =
+            Vec::from_iter(query.q.unwrap_or_default().split_whitespace().take(10).map(str::to_lowercase));
         let wanted = |automation: &&Automation| {
-            owner.as_ref().map_or_else(
-                || tx.access(&automation.owner()) != Access::None,
-                |owner| automation.owner() == *owner,
-            ) && query.kind.is_none_or(|kind| kind == Kind::of(automation))
+            owner.as_ref().is_none_or(|owner| automation.owner() == *owner)
+                && query.kind.is_none_or(|kind| kind == Kind::of(automation))
                 && (words.is_empty() || view::mentions(catalog, automation, &words))
         };
-        let page = window
-            .page(catalog.automations.values().rev().filter(wanted), |automation| automation.id.as_str());
+        let page = window.page(readable(tx).filter(wanted), |automation| automation.id.as_str());
         Ok(AutomationList {
             page: page.try_map(|automation| view::view(tx, automation))?,
             can_manage: owner.map(|owner| tx.access(&owner) == Access::Manage),
@@ -164,12 +136,10 @@ pub fn list(
 /// Lists the newest automations that the caller may see, each labelled with its name and its owner's.
 pub fn names(caller: &Caller, most: usize) -> TransactionFuture<'_, Vec<(AutomationId, String)>> {
     caller.read(move |tx| {
-        let all = tx.catalog.automations.values().rev();
-        let seen = all.filter(|automation| tx.access(&automation.owner()) != Access::None).take(most);
         let label = |automation: &Automation| {
             format!("{} · {}", automation.name, view::owner_name(tx.catalog, &automation.owner()))
         };
-        Ok(seen.map(|automation| (automation.id.clone(), label(automation))).collect())
+        Ok(readable(tx).take(most).map(|automation| (automation.id.clone(), label(automation))).collect())
     })
 }
 
@@ -299,43 +269,6 @@ pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     super::pauses::remove(tx, automation.id.as_str())?;
     streaks::end(tx.conn, &automation.id)?;
     automation.delete(tx.conn)?;
-    tx.audit(
-        "delete",
-        ("Automation", automation.id.as_str(), &automation.name),
-        Definition::of(automation),
-        (),
-    )
-}
-
-/// Lists the templates that an owner's automations may start, newest first. The default owner is the platform.
-pub fn template_choices(caller: &Caller, query: ChoiceQuery) -> TransactionFuture<'_, Vec<TemplateChoice>> {
-    caller.read(move |tx| {
-        let owner = managed_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref())?;
-        let filled = query.source.map(|source| source.descriptor().fills).unwrap_or_default();
-        let is_option = |input: &Declared| {
-            !input.read_only
-                && !ALWAYS_FILLED.contains(&input.key.as_str())
-                && !filled.contains(&input.key.as_str())
-        };
-        let grants = Grants { catalog: tx.catalog, team: tx.catalog.team_of(&owner) };
-        let choices = tx.catalog.templates.values().rev().filter_map(|template| {
-            let version = launch::template(tx.catalog, grants.team, &template.id).ok()?;
-            if let (Some(source), Some(schema)) = (query.source, version.input_schema.as_deref())
-                && !offers::suits_source(source, &template.id, schema)
-            {
-                return None;
-            }
-            let declared = version.input_schema.iter().flat_map(|schema| schema.declared()).filter(is_option);
-            let options =
-                declared.map(|input| offers::narrow_to_grants(grants, &version.steps, input)).collect();
-            Some(TemplateChoice {
-                id: template.id.clone(),
-                name: template.name.clone(),
-                description: template.description.clone(),
-                options,
-                warning: warnings::agent_warning(grants, &version.steps),
-            })
-        });
-        Ok(choices.collect())
-    })
+    let before = Definition::of(automation);
+    tx.audit("delete", ("Automation", automation.id.as_str(), &automation.name), before, ())
 }

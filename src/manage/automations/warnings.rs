@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::domain::commands::AGENT;
+use crate::domain::ids::EndpointId;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
@@ -22,9 +23,8 @@ use crate::store::models::{Automation, unconnected};
 
 pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {
     let catalog = tx.catalog;
-    let mut warnings = Vec::from_iter(
-        super::checks::check(tx, automation).err().map(|problem| format!("It cannot start a run: {problem}")),
-    );
+    let refusal = super::checks::check(tx, automation).err();
+    let mut warnings = Vec::from_iter(refusal.map(|problem| format!("It cannot start a run: {problem}")));
     warnings.extend(missing_setup(tx, automation));
     warnings.extend(super::tracker::warnings(catalog, automation));
     // The remaining warnings reveal what bodies hold, which only those who manage the owner may see.
@@ -51,7 +51,7 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
         .filter(|place| !matches!(place, Place::Repository(_) | Place::Tracker(..)));
     let Some(place) = place.filter(|_| !paths.is_empty()) else { return Ok(warnings) };
     let Some((payload, endpoint)) = last_delivery(tx, &place)? else { return Ok(warnings) };
-    let spec = endpoint.and_then(|id| catalog.endpoints.get(&id)?.spec.as_ref());
+    let spec = catalog.endpoints.get(&endpoint).and_then(|endpoint| endpoint.spec.as_ref());
     // A hook's payload is more than its body, and its rules often test for what is absent.
     if spec.is_some_and(|spec| spec.hook.is_some()) {
         return Ok(warnings);
@@ -93,13 +93,9 @@ pub(crate) fn missing_setup(tx: &Transaction<'_>, automation: &Automation) -> BT
         needed.filter(|kind| !catalog.integrations.contains_key(kind)).map(unconnected)
     };
     let agent = agent_warning(Grants { catalog, team }, &version.steps);
-    let heard = Place::heard_by(catalog, automation).into_iter();
-    let heard = heard.filter_map(|place| if let Place::Repository(id) = place { Some(id) } else { None });
     let acted_on =
-        heard.chain(automation.connection_id.clone()).chain(automation.target_connection_id.clone());
-    let hosts = acted_on
-        .filter(|_| version.steps.needs_repository())
-        .filter_map(|id| catalog.host_called(&catalog.connections.get(&id)?.host).err());
+        super::checks::repositories(catalog, automation).filter(|_| version.steps.needs_repository());
+    let hosts = acted_on.filter_map(|repository| catalog.host_called(&repository.host).err());
     version.steps.with_tools().into_iter().filter_map(missing).chain(agent).chain(hosts).collect()
 }
 
@@ -108,16 +104,12 @@ pub(super) fn agent_warning(grants: Grants<'_>, steps: &Steps) -> Option<String>
     Some(format!("Its runs will fail: {why}."))
 }
 
-fn last_delivery(
-    tx: &mut Transaction<'_>,
-    place: &Place,
-) -> Result<Option<(Payload, Option<crate::domain::ids::EndpointId>)>, Problem> {
+/// The body of the last delivery that came through an endpoint, and that endpoint.
+fn last_delivery(tx: &mut Transaction<'_>, place: &Place) -> Result<Option<(Payload, EndpointId)>, Problem> {
     let filter =
         DeliveryFilter { owner_keys: vec![place.owner_key(tx.catalog)?], ..DeliveryFilter::default() };
     let recent = Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(10))?.items;
-    let Some(last) = recent.into_iter().find(|delivery| delivery.endpoint_id.is_some()) else {
-        return Ok(None);
-    };
-    let body = Logged::find(tx.conn, &last.id)?.and_then(|logged| Payload::unpack(&logged.body?).ok());
-    Ok(body.map(|body| (body, last.endpoint_id)))
+    let last = recent.into_iter().find_map(|delivery| Some((delivery.id, delivery.endpoint_id?)));
+    let Some((id, endpoint)) = last else { return Ok(None) };
+    Ok(Logged::find(tx.conn, &id)?.and_then(|logged| Some((Payload::unpack(&logged.body?).ok()?, endpoint))))
 }
