@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::lists::ListKind;
 use super::schema;
 use super::yaml::{LineNumbers, YamlDocument};
+use crate::domain::diff::closest;
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::json::take_members;
 use crate::domain::problem::{Code, Problem};
@@ -186,7 +187,7 @@ fn check_members(members: &mut Map<String, Value>, known: &Map<String, Value>) -
                 .find(|(api, name)| api == key && known.contains_key(*name))
                 .map(|(_, name)| *name);
             let names: Vec<&str> = known.keys().map(String::as_str).collect();
-            let meant = meant.or_else(|| similar::get_close_matches(key.as_str(), &names, 1, 0.7).pop());
+            let meant = meant.or_else(|| closest(key, &names));
             let fix = meant
                 .map_or_else(|| format!("use {}", either(&names)), |name| format!("did you mean {name}?"));
             return Err(Invalid::new(clip(key, 60), format!("is not known here; {fix}")));
