@@ -15,14 +15,15 @@ use crate::domain::placeholder::{Landing, Scope, Text};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
-use crate::domain::steps::{Action, Http, Step, Steps};
+use crate::domain::steps::http::HttpStep;
+use crate::domain::steps::{RequiredGrant, Step, Steps};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::store::catalog::Catalog;
 use crate::store::models::{AlertDestination, Command, DestinationKind, Team, TeamSecret, Workspace};
 use crate::store::vault::Vault;
 
-/// With no team, the platform: it is an admin's, and has every grant.
+/// Answers what one team may use. With no team it answers for the platform, which has every grant.
 #[derive(Clone, Copy)]
 pub struct Grants<'a> {
     pub catalog: &'a Catalog,
@@ -65,27 +66,24 @@ impl<'a> Grants<'a> {
     }
 
     pub fn workspace(self, name: &str) -> Result<&'a Workspace, String> {
-        let known = self.catalog.workspaces.values().find(|own| own.name.eq_ignore_ascii_case(name.trim()));
+        let known =
+            self.catalog.workspaces.values().find(|known| known.name.eq_ignore_ascii_case(name.trim()));
         let granted = known.filter(|workspace| self.covers(Grant::Workspace, &workspace.name));
         granted.ok_or_else(|| self.refusal(Grant::Workspace, name))
     }
 
     pub fn channel(self, name: &str) -> Result<(), String> {
-        self.covers(Grant::SlackChannel, name)
-            .then_some(())
-            .ok_or_else(|| self.refusal(Grant::SlackChannel, name))
+        self.require_listed(Grant::SlackChannel, name)
     }
 
-    /// Those that its automations may listen to.
+    /// The Jira projects that the team's automations may listen to.
     pub fn projects(self) -> BTreeSet<ProjectKey> {
         let granted = Settings::of(self.catalog, self.team).names(Setting::JiraProjects);
         granted.iter().filter_map(|key| key.parse().ok()).collect()
     }
 
     pub fn project(self, key: &ProjectKey) -> Result<(), String> {
-        self.covers(Grant::JiraProject, key.as_str())
-            .then_some(())
-            .ok_or_else(|| self.refusal(Grant::JiraProject, key.as_str()))
+        self.require_listed(Grant::JiraProject, key.as_str())
     }
 
     pub fn issue(self, typed: &str) -> Result<IssueKey, String> {
@@ -93,15 +91,11 @@ impl<'a> Grants<'a> {
         self.project(&key.project).map(|()| key)
     }
 
-    pub fn task_queue(self, name: &str) -> Result<(), String> {
-        self.covers(Grant::TaskQueue, name).then_some(()).ok_or_else(|| self.refusal(Grant::TaskQueue, name))
-    }
-
     pub fn recipients(self, typed: &str) -> Result<Vec<Email>, String> {
         let addresses = Email::list(typed)?;
         let barred = |address: &&Email| {
             !self.covers(Grant::MailRecipient, address.as_str())
-                && !self.people().any(|(own, _)| own == *address)
+                && !self.people().any(|(member, _)| member == *address)
         };
         match addresses.iter().find(barred) {
             Some(address) => Err(self.refusal(Grant::MailRecipient, address.as_str())),
@@ -111,17 +105,17 @@ impl<'a> Grants<'a> {
 
     /// The team's members.
     pub fn people(self) -> impl Iterator<Item = (&'a Email, Role)> {
-        let own = self
+        let rows = self
             .catalog
             .memberships
             .iter()
             .filter(move |row| self.team.is_some_and(|team| team.id == row.team_id));
-        own.filter_map(|row| Some((&self.catalog.users.get(&row.user_id)?.email, row.role)))
+        rows.filter_map(|row| Some((&self.catalog.users.get(&row.user_id)?.email, row.role)))
     }
 
     /// Whether this person can open the team's runs, as an approver must.
     pub fn sees_runs(self, email: &Email) -> bool {
-        self.people().any(|(own, _)| own == email)
+        self.people().any(|(member, _)| member == email)
             || self.catalog.users.values().any(|user| user.admin && user.email == *email)
     }
 
@@ -132,27 +126,27 @@ impl<'a> Grants<'a> {
             .filter(move |secret| self.team.is_some_and(|team| team.id == secret.team_id))
     }
 
-    /// The secrets that a request reads. Each must be bound to the origin it goes to.
-    fn secrets_for(self, http: &Http) -> Result<Vec<&'a TeamSecret>, String> {
-        let bound = |name: String| match self.secrets().find(|secret| secret.name == name) {
+    /// The team must have the secret, and it must be bound to the origin that it is sent to.
+    fn require_secret(self, name: &str, origin: &str) -> Result<(), String> {
+        match self.secrets().find(|secret| secret.name == name) {
             None => {
                 Err(format!("the team has no secret called {name}; a lead can add it on the team's page"))
             }
-            Some(secret) if secret.origin != http.origin() => {
+            Some(secret) if secret.origin != origin => {
                 Err(format!("the secret {name} may be sent only to {}", secret.origin))
             }
-            Some(secret) => Ok(secret),
-        };
-        http.secret_names().into_iter().map(bound).collect()
+            Some(_) => Ok(()),
+        }
     }
 
     /// Opens every secret that is bound to the request's origin, since its answer may echo one sent earlier.
-    pub fn open_secrets(self, http: &Http, vault: &Vault) -> Result<Vec<(&'a str, Secret)>, String> {
-        let (read, mut opened) = (self.secrets_for(http)?, Vec::new());
-        for secret in self.secrets().filter(|secret| secret.origin == http.origin()) {
+    pub fn open_secrets(self, http: &HttpStep, vault: &Vault) -> Result<Vec<(&'a str, Secret)>, String> {
+        let (read, origin, mut opened) = (http.secret_names(), http.origin(), Vec::new());
+        read.iter().try_for_each(|name| self.require_secret(name, &origin))?;
+        for secret in self.secrets().filter(|secret| secret.origin == origin) {
             match vault.unseal(secret.id.as_str(), &secret.secret) {
                 Ok(value) => opened.push((secret.name.as_str(), value)),
-                Err(problem) if read.iter().any(|read| read.id == secret.id) => return Err(problem.detail),
+                Err(problem) if read.contains(&secret.name) => return Err(problem.to_string()),
                 Err(_) => {}
             }
         }
@@ -163,6 +157,10 @@ impl<'a> Grants<'a> {
         let listed = |setting| Settings::of(self.catalog, self.team).names(setting);
         self.team.is_none()
             || grant.setting().into_iter().flat_map(listed).any(|granted| grant.covers(&granted, asked))
+    }
+
+    fn require_listed(self, grant: Grant, asked: &str) -> Result<(), String> {
+        if self.covers(grant, asked) { Ok(()) } else { Err(self.refusal(grant, asked)) }
     }
 
     fn refusal(self, grant: Grant, asked: &str) -> String {
@@ -198,29 +196,31 @@ impl<'a> Grants<'a> {
             let settled = text.paths().all(|path| path.root == "inputs" && scope.get(path).is_some());
             text.render(&scope, Landing::Text).ok().filter(|value| settled && !value.trim().is_empty())
         };
-        for (grant, value) in step.needs().into_iter().filter_map(|(grant, text)| Some((grant, known(text)?)))
-        {
-            match grant {
+        step.action.grants().into_iter().try_for_each(|required| match (required, self.team) {
+            (RequiredGrant::Named(grant, text), _) => match known(text) {
                 // Triggers start the agent by default, and may be made before an admin has set one up.
-                Grant::Command if value.trim() == AGENT => {}
-                Grant::Command => self.command(&value).map(drop)?,
-                Grant::Workspace => self.workspace(&value).map(drop)?,
-                Grant::MailRecipient => self.recipients(&value).map(drop)?,
-                Grant::SlackChannel => self.channel(&value)?,
-                Grant::JiraProject => self.issue(&value).map(drop)?,
-                Grant::TaskQueue => self.task_queue(&value)?,
+                Some(name) if grant == Grant::Command && name.trim() == AGENT => Ok(()),
+                Some(name) => self.require(grant, &name),
+                None => Ok(()),
+            },
+            // A global template's secrets and approvers are those of whichever team starts it.
+            (RequiredGrant::Secret { .. } | RequiredGrant::Approver(_), None) => Ok(()),
+            (RequiredGrant::Secret { name, origin }, Some(_)) => self.require_secret(&name, &origin),
+            (RequiredGrant::Approver(email), Some(_)) if self.sees_runs(email) => Ok(()),
+            (RequiredGrant::Approver(email), Some(team)) => {
+                Err(format!("the approver {email} is not a member of {}", team.name))
             }
-        }
-        // A global template's secrets and approvers are those of whichever team starts it.
-        match (&step.action, self.team) {
-            (Action::Http(http), Some(_)) => self.secrets_for(http).map(drop),
-            (Action::Approval(approval), Some(team)) => {
-                let outsider = approval.approvers.iter().find(|email| !self.sees_runs(email));
-                outsider.map_or(Ok(()), |email| {
-                    Err(format!("the approver {email} is not a member of {}", team.name))
-                })
-            }
-            _ => Ok(()),
+        })
+    }
+
+    /// Refuses a name that the team is not granted.
+    pub fn require(self, grant: Grant, name: &str) -> Result<(), String> {
+        match grant {
+            Grant::Command => self.command(name).map(drop),
+            Grant::Workspace => self.workspace(name).map(drop),
+            Grant::MailRecipient => self.recipients(name).map(drop),
+            Grant::SlackChannel | Grant::TaskQueue => self.require_listed(grant, name),
+            Grant::JiraProject => self.issue(name).map(drop),
         }
     }
 }

@@ -83,14 +83,14 @@ pub fn organizations<'a>(
 
 /// The monthly budgets that bind a run. Its automation may have been deleted.
 pub fn budgets(automation: Option<&Automation>, organizations: &[&Organization]) -> Vec<Budget> {
-    let own =
-        automation.map(|own| (Payer::Automation(own.id.clone()), &own.name, own.limits.monthly_budget_usd));
+    let of_automation =
+        automation.map(|row| (Payer::Automation(row.id.clone()), &row.name, row.limits.monthly_budget_usd));
     let wider =
-        organizations.iter().map(|own| (Payer::Organization(own.id.clone()), &own.name, own.monthly_budget));
+        organizations.iter().map(|row| (Payer::Organization(row.id.clone()), &row.name, row.monthly_budget));
     let budget = |(payer, name, monthly): (_, &String, Option<_>)| {
         Some(Budget { payer, name: name.clone(), monthly: monthly? })
     };
-    own.into_iter().chain(wider).filter_map(budget).collect()
+    of_automation.into_iter().chain(wider).filter_map(budget).collect()
 }
 
 /// The callback that a template webhook's caller asks for, if the team has registered its address for them.

@@ -16,7 +16,7 @@ use crate::domain::money::{Reservation, Usd};
 use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::runs::{RunBudget, Usage};
-use crate::domain::steps::{Step, StepKind};
+use crate::domain::steps::Step;
 use crate::domain::time::{Timestamp, span_in_words};
 use crate::outbox::alerts::About;
 use crate::policy::grants::Grants;
@@ -183,7 +183,7 @@ impl<'a> Work<'a> {
     ) -> Result<(), Halt> {
         let (mut usage, made) = (self.run.usage.0, step.produces.clone().unwrap_or_default());
         if !self.record.state.counted {
-            usage.external_writes += u32::from(step.writes_outside());
+            usage.external_writes += u32::from(step.action.writes());
             usage.rows_touched = usage.rows_touched.saturating_add(made.rows.unwrap_or(0));
         }
         if made.document && !self.budget().document_writes {
@@ -278,14 +278,6 @@ impl<'a> Work<'a> {
         }
         let allowed = span_in_words(self.wall_clock().as_secs());
         Err(Blame::Time.halt(format!("the run has used its wall clock of {allowed}")))
-    }
-
-    /// How a step ends when its run is cancelled while no worker is at it.
-    pub async fn cancelled_by(&mut self, person: &str) -> Halt {
-        match self.record.kind {
-            StepKind::TemporalWorkflow => Box::pin(self.cancel_workflow(person)).await,
-            _ => Halt::cancelled_by(person),
-        }
     }
 
     /// An error is a reason for a long step to stop now.

@@ -14,8 +14,9 @@ const MAX_LABELS: usize = 50;
 const MAX_COMMENTS: usize = 10;
 const MAX_COMMENT_CHARS: usize = 1_200;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct Issue {
+    #[schemars(with = "String")]
     pub key: IssueKey,
     pub title: String,
     pub description: String,
@@ -33,13 +34,14 @@ pub struct Issue {
     pub comments: Vec<Comment>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct Parent {
+    #[schemars(with = "String")]
     pub key: IssueKey,
     pub title: String,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct Comment {
     pub author: Option<String>,
     pub text: String,

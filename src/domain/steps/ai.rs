@@ -1,26 +1,24 @@
 //! The `ai` step: a model's answer, and the tools it may call on the way.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-
-use super::{Step, is_word, require, take, take_list};
+use super::prelude::*;
+use super::{Step, Steps};
 use crate::domain::integration::Provider;
-use crate::domain::invalid::{Invalid, read};
-use crate::domain::money::Usd;
-use crate::domain::placeholder::UNTRUSTED_BANNER;
-use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
+use crate::domain::placeholder::{RenderError, UNTRUSTED_BANNER};
 use crate::domain::text::{self, clip, plain};
 
 pub const MAX_TOOLS: usize = 20;
 const MAX_ARGUMENTS: usize = 20;
 const MAX_DESCRIPTION_CHARS: usize = 1000;
 const MAX_TOKENS: u32 = 128_000;
+const PROVIDERS: &[(&str, &str)] = &[
+    ("", "Whichever is connected"),
+    (Provider::Anthropic.as_str(), "Anthropic"),
+    (Provider::OpenAi.as_str(), "OpenAI-compatible"),
+];
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Ai {
+pub struct AiStep {
     pub instructions: Text,
     /// Without one: Anthropic if it is connected, else the OpenAI-compatible API.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -35,30 +33,47 @@ pub struct Ai {
     #[serde(default = "usual_tokens")]
     pub max_tokens: u32,
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(!skip_deserializing, with = "Option<Steps>")]
     pub tools: Vec<Tool>,
 }
 
-fn one_dollar() -> Usd {
-    Usd::from_micros(1_000_000)
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outputs {
+    /// The model's answer
+    pub summary: String,
+    /// What it cost
+    pub cost_usd: Option<Usd>,
+    /// The tools it called
+    pub tool_calls: usize,
 }
 
-fn usual_tokens() -> u32 {
-    4096
-}
+impl StepType for AiStep {
+    type Outputs = Outputs;
+    /// Each tool is a step with its own writes and grants.
+    const WRITES: bool = false;
+    const DESCRIPTOR: StepDescriptor = StepDescriptor {
+        fields: &[
+            Field::new("maxCostUsd", "Most it may cost", FieldKind::Dollars)
+                .example("1")
+                .help("In dollars, its tools included."),
+            Field::new("instructions", "Instructions", FieldKind::PlaceholderText)
+                .required()
+                .in_summary()
+                .help("The model is also told what fired the run."),
+            Field::new("provider", "Provider", FieldKind::Select(PROVIDERS)).advanced(),
+            Field::new("model", "Model", FieldKind::Text)
+                .advanced()
+                .help("Without one, the integration's. Any other needs a price."),
+            Field::new("maxTokens", "Tokens per answer", FieldKind::Count).advanced().help("At most."),
+        ],
+        integrations: &[IntegrationKind::Anthropic, IntegrationKind::OpenAi],
+        is_heavy: true,
+        output_view: OutputView::Prose("summary"),
+        ..StepDescriptor::new("AI", "sparkles", "Ask a model")
+    };
 
-/// A step that the model may call by its id. It reads what the model passed as `{{args.<name>}}`.
-#[derive(Debug, Clone, Serialize)]
-pub struct Tool {
-    #[serde(flatten)]
-    pub step: Step,
-    pub description: String,
-    /// Each argument's name and what it is for. All are text, and all are required.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub arguments: BTreeMap<String, String>,
-}
-
-impl Ai {
-    pub(super) fn parse(mut members: Map<String, Value>) -> Result<Self, Invalid> {
+    fn parse(mut members: Map<String, Value>) -> Result<Self, Invalid> {
         let tools = take_list(&mut members, "tools", |mut members| {
             let description = take::<String>(&mut members, "description")?.trim().to_owned();
             let arguments = take::<Option<_>>(&mut members, "arguments")?.unwrap_or_default();
@@ -69,7 +84,7 @@ impl Ai {
         Ok(Self { tools, model: model.map(|model| text::name("model", &model)).transpose()?, ..ai })
     }
 
-    pub(super) fn check(&self) -> Result<(), Invalid> {
+    fn check(&self) -> Result<(), Invalid> {
         require("instructions", &self.instructions)?;
         if !(1..=MAX_TOKENS).contains(&self.max_tokens) {
             return Err(Invalid::new("maxTokens", format!("must be between 1 and {MAX_TOKENS}")));
@@ -88,6 +103,28 @@ impl Ai {
         })
     }
 
+    fn texts(&self) -> LabelledTexts<'_> {
+        vec![("Instructions", Some(&self.instructions))]
+    }
+
+    fn grants(&self) -> Vec<RequiredGrant<'_>> {
+        Vec::new()
+    }
+
+    fn mask(&mut self) {
+        self.tools.iter_mut().for_each(|tool| tool.step.mask());
+    }
+}
+
+fn one_dollar() -> Usd {
+    Usd::from_micros(1_000_000)
+}
+
+fn usual_tokens() -> u32 {
+    4096
+}
+
+impl AiStep {
     /// What the model is told first: what fired the run, then the instructions.
     pub fn prompt(&self, scope: &Scope<'_>) -> Result<String, RenderError> {
         let (mut lines, empty) = (String::new(), Map::new());
@@ -103,6 +140,17 @@ impl Ai {
         let instructions = self.instructions.render(scope, Landing::Fenced)?;
         Ok(format!("{UNTRUSTED_BANNER}\n\n## What fired this run\n{lines}\n## Instructions\n{instructions}"))
     }
+}
+
+/// A step that the model may call by its id. It reads what the model passed as `{{args.<name>}}`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Tool {
+    #[serde(flatten)]
+    pub step: Step,
+    pub description: String,
+    /// Each argument's name and what it is for. All are text, and all are required.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<String, String>,
 }
 
 impl Tool {

@@ -38,8 +38,8 @@ pub(super) fn render(body: Option<&Value>, scope: &Scope<'_>) -> Result<Option<V
     Ok(body)
 }
 
-/// As it was typed, if it cannot be rendered.
-pub(super) fn shown(body: Option<&Value>, scope: &Scope<'_>) -> String {
+/// The body for people to read. One that cannot be rendered is given as it was typed.
+pub(super) fn preview(body: Option<&Value>, scope: &Scope<'_>) -> String {
     render(body, scope).unwrap_or_else(|_| body.cloned()).map(|body| format!("{body:#}")).unwrap_or_default()
 }
 

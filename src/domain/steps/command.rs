@@ -1,14 +1,11 @@
-//! The `command` step: one of the commands an admin has registered.
+//! The `command` step: one of the commands that an admin has registered.
 
-use serde::{Deserialize, Serialize};
-
+use super::prelude::*;
 use crate::domain::condition::Pointer;
-use crate::domain::money::Usd;
-use crate::domain::placeholder::Text;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Command {
+pub struct CommandStep {
     /// A registered name, or `$agent` for the one that the setting `agent.command` names.
     pub command: Text,
     /// Without one it works in its trigger's workspace, else in a directory that lasts as long as the run.
@@ -23,4 +20,59 @@ pub struct Command {
     /// Used only if the command is registered without a cost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_pointer: Option<Pointer>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outputs {
+    /// How it ended
+    pub exit_code: Option<i32>,
+    /// What it printed
+    pub stdout: String,
+    /// Its output as JSON; add .name for a part
+    pub json: Value,
+    /// The model's answer
+    pub summary: String,
+}
+
+impl StepType for CommandStep {
+    type Outputs = Outputs;
+    /// Only the step's `produces` can say what a command writes.
+    const WRITES: bool = false;
+    const DESCRIPTOR: StepDescriptor = StepDescriptor {
+        fields: &[
+    Field::new("command", "Command", FieldKind::Command).required().in_summary(),
+    Field::new("input", "Input", FieldKind::PlaceholderText)
+        .help("Optional. It reaches the command on standard input, beside the run's inputs and payload."),
+    Field::new("workspace", "Workspace", FieldKind::Granted(Grant::Workspace)).advanced().help(
+        "Without one it works in its trigger's workspace, else in a directory that lasts as long as the run.",
+    ),
+    Field::new("maxCostUsd", "Most it may cost", FieldKind::Dollars)
+        .advanced()
+        .help("In dollars. It can only raise what the command reserves."),
+    Field::new("costPointer", "Where it reports its cost", FieldKind::Text)
+        .advanced()
+        .example("/cost_usd")
+        .help("A JSON Pointer into its output. Used only if the command is registered without a cost."),
+],
+effect: Effect::Immediate,is_heavy: true, required_grant: Some(Grant::Command),
+        ..StepDescriptor::new("Command", "terminal", "Run a program or the agent")
+    };
+
+    fn check(&self) -> Result<(), Invalid> {
+        require("command", &self.command)
+    }
+
+    fn texts(&self) -> LabelledTexts<'_> {
+        vec![
+            ("Command", Some(&self.command)),
+            ("Workspace", self.workspace.as_ref()),
+            ("Input", self.input.as_ref()),
+        ]
+    }
+
+    fn grants(&self) -> Vec<RequiredGrant<'_>> {
+        let workspace = self.workspace.iter().map(|name| RequiredGrant::Named(Grant::Workspace, name));
+        [RequiredGrant::Named(Grant::Command, &self.command)].into_iter().chain(workspace).collect()
+    }
 }

@@ -1,22 +1,21 @@
 //! The `http` step: one request, rendered from the run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use url::Url;
 
 use super::body;
+use super::prelude::*;
 use crate::domain::http::{Method, Request};
-use crate::domain::invalid::Invalid;
-use crate::domain::money::Usd;
-use crate::domain::placeholder::{Landing, Path, Scope, Text};
+use crate::domain::text::is_ascii_word;
 
 const MAX_HEADERS: usize = 30;
+const METHODS: &[(&str, &str)] =
+    &[("POST", "POST"), ("GET", "GET"), ("PUT", "PUT"), ("PATCH", "PATCH"), ("DELETE", "DELETE")];
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Http {
+pub struct HttpStep {
     #[serde(default = "post")]
     pub method: Method,
     pub url: Text,
@@ -30,12 +29,41 @@ pub struct Http {
     pub max_cost_usd: Option<Usd>,
 }
 
-fn post() -> Method {
-    Method::Post
+#[derive(Serialize, JsonSchema)]
+pub struct Outputs {
+    /// The answer's status code
+    pub status: u16,
+    /// The answer; add .name for a part
+    pub body: Value,
 }
 
-impl Http {
-    pub(super) fn check(&self) -> Result<(), Invalid> {
+impl StepType for HttpStep {
+    type Outputs = Outputs;
+    const WRITES: bool = true;
+    const DESCRIPTOR: StepDescriptor = StepDescriptor {
+        fields: &[
+            Field::new("method", "Method", FieldKind::Select(METHODS)).in_summary(),
+            Field::new("url", "URL", FieldKind::PlaceholderLine)
+                .with_secrets()
+                .monospace()
+                .required()
+                .in_summary()
+                .example("https://example.com/hooks/{{inputs.ticketId}}"),
+            Field::new("headers", "Headers", FieldKind::Headers)
+                .with_secrets()
+                .help("Keep tokens in the team's secrets, and insert them as placeholders."),
+            Field::new("body", "Body", FieldKind::Body)
+                .with_secrets()
+                .help("Sent as JSON. Dots nest: fields.summary, or labels.0 for a list."),
+            Field::new("maxCostUsd", "Cost of a call", FieldKind::Dollars)
+                .advanced()
+                .help("In dollars. Reserved against the monthly budget first."),
+        ],
+        effect: Effect::Immediate,
+        ..StepDescriptor::new("HTTP request", "webhook", "Call a URL")
+    };
+
+    fn check(&self) -> Result<(), Invalid> {
         let prefix = self.url.literal_prefix().trim();
         let origin_ends = prefix.split_once("://").is_some_and(|(_, rest)| rest.contains(['/', '?']));
         let url = Url::parse(prefix).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -50,9 +78,7 @@ impl Http {
         }
         for (name, value) in &self.headers {
             let field = format!("headers.{name}");
-            if name.is_empty()
-                || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-            {
+            if name.is_empty() || !is_ascii_word(name, "-_") {
                 return Err(Invalid::new(field, "a header's name is letters, digits, `-` and `_`"));
             }
             if ["host", "content-length", "transfer-encoding", "connection"]
@@ -67,31 +93,50 @@ impl Http {
         body::check("body", self.body.as_ref())
     }
 
+    fn texts(&self) -> LabelledTexts<'_> {
+        Vec::new()
+    }
+
+    fn grants(&self) -> Vec<RequiredGrant<'_>> {
+        let secret = |name| RequiredGrant::Secret { name, origin: self.origin() };
+        self.secret_names().into_iter().map(secret).collect()
+    }
+
+    fn writes(&self) -> bool {
+        self.method.writes()
+    }
+
+    fn extra_paths(&self) -> Vec<Path> {
+        let texts = [&self.url].into_iter().chain(self.headers.values());
+        texts.flat_map(Text::paths).cloned().chain(body::paths(self.body.as_ref())).collect()
+    }
+
+    /// The path and headers stay out: they may hold a token, and more people read runs than templates.
+    fn extra_rendered(&self, scope: &Scope<'_>) -> Vec<(&'static str, String)> {
+        let body = body::preview(self.body.as_ref(), scope);
+        vec![("Request", format!("{} {}", self.method, self.origin())), ("Body", body)]
+    }
+
+    /// Hides the places where a credential goes: header values, and all of the URL but its origin.
+    fn mask(&mut self) {
+        self.url = Text::literal(format!("{}/…", self.origin()));
+        self.headers.values_mut().for_each(|value| *value = Text::literal("[hidden]"));
+    }
+}
+
+fn post() -> Method {
+    Method::Post
+}
+
+impl HttpStep {
     /// Where the request goes. No placeholder can change it.
     pub fn origin(&self) -> String {
         let url = Url::parse(self.url.literal_prefix().trim());
         url.map(|url| url.origin().ascii_serialization()).unwrap_or_default()
     }
 
-    /// The path and headers stay out: they may hold a token, and more people read runs than templates.
-    pub(super) fn shown(&self, scope: &Scope<'_>) -> Vec<(&'static str, String)> {
-        let body = body::shown(self.body.as_ref(), scope);
-        vec![("Request", format!("{} {}", self.method, self.origin())), ("Body", body)]
-    }
-
-    /// Hides the places where a credential goes: header values, and all of the URL but its origin.
-    pub(super) fn mask(&mut self) {
-        self.url = Text::literal(format!("{}/…", self.origin()));
-        self.headers.values_mut().for_each(|value| *value = Text::literal("[hidden]"));
-    }
-
-    pub(super) fn paths(&self) -> Vec<Path> {
-        let texts = [&self.url].into_iter().chain(self.headers.values());
-        texts.flat_map(Text::paths).cloned().chain(body::paths(self.body.as_ref())).collect()
-    }
-
     pub fn secret_names(&self) -> BTreeSet<String> {
-        let secrets = self.paths().into_iter().filter(|path| path.root == "secrets");
+        let secrets = self.extra_paths().into_iter().filter(|path| path.root == "secrets");
         secrets.filter_map(|path| path.members.into_iter().next()).collect()
     }
 
@@ -99,13 +144,8 @@ impl Http {
         let render = |text: &Text, landing| text.render(scope, landing).map_err(|error| error.to_string());
         let url = render(&self.url, Landing::Url)?;
         // Percent-encoding cannot stop a value of `..` from climbing the path: parsers decode it first.
-        if url
-            .split(['?', '#'])
-            .next()
-            .unwrap_or_default()
-            .split('/')
-            .any(|segment| matches!(segment, "." | ".."))
-        {
+        let path = url.split(['?', '#']).next().unwrap_or_default();
+        if path.split('/').any(|segment| matches!(segment, "." | "..")) {
             return Err("the rendered URL has a `.` or `..` segment".to_owned());
         }
         let header = |(name, value): (&String, &Text)| {

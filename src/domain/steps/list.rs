@@ -3,18 +3,20 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Action, Step, StepKind, take_list};
+use super::members::take_list;
+use super::{Action, Step, StepKind, StepType};
 use crate::domain::commands::AGENT;
 use crate::domain::invalid::Invalid;
 use crate::domain::placeholder::Path;
 use crate::domain::runs::RUN_KEYS;
 use crate::domain::text::either;
 
-/// Those inside paths included.
+/// The most steps that a template may have, counting those inside paths.
 pub const MAX_STEPS: usize = 50;
 /// How many `control.paths` steps may be inside one another.
 pub const MAX_DEPTH: usize = 3;
 
+/// A template's steps, with every placeholder that they read.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Vec<Step>")]
 pub struct Steps {
@@ -22,7 +24,7 @@ pub struct Steps {
     paths: Vec<Path>,
 }
 
-/// A step where it stands in reading order. Its index there is its position in a run.
+/// A step with its place among the template's forks. Its index in reading order is its position in a run.
 #[derive(Debug, Clone)]
 pub struct Placed<'a> {
     pub step: &'a Step,
@@ -40,7 +42,7 @@ impl Placed<'_> {
 
     /// Whether this earlier step can have run before `later`, which it cannot on another path of one fork.
     pub fn can_precede(&self, later: &Self) -> bool {
-        self.inside.iter().zip(&later.inside).all(|(own, other)| own.0 != other.0 || own.1 == other.1)
+        self.inside.iter().zip(&later.inside).all(|(ours, theirs)| ours.0 != theirs.0 || ours.1 == theirs.1)
     }
 }
 
@@ -93,7 +95,7 @@ impl Steps {
         all
     }
 
-    /// For those who may read a template but not change it.
+    /// Hides credentials from those who may read a template but not change it.
     #[must_use]
     pub fn masked(mut self) -> Self {
         self.list.iter_mut().for_each(Step::mask);
@@ -113,11 +115,11 @@ impl Steps {
     }
 
     pub fn needs_repository(&self) -> bool {
-        self.with_tools().iter().any(|(_, step)| matches!(step.action, Action::Git(_)))
+        self.with_tools().iter().any(|(_, step)| step.kind().descriptor().needs_repository)
     }
 
     pub fn runs_the_agent(&self) -> bool {
-        let is_agent = |step: &Step| matches!(&step.action, Action::Command(own) if own.command.to_string().trim() == AGENT);
+        let is_agent = |step: &Step| matches!(&step.action, Action::Command(members) if members.command.to_string().trim() == AGENT);
         self.with_tools().into_iter().any(|(_, step)| is_agent(step))
     }
 
@@ -150,7 +152,7 @@ fn check(placed: &Placed<'_>, earlier: &[Placed<'_>]) -> Result<(), Invalid> {
 }
 
 fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(), Invalid> {
-    let sent = if let Action::Http(http) = &step.action { http.paths() } else { Vec::new() };
+    let sent = if let Action::Http(http) = &step.action { http.extra_paths() } else { Vec::new() };
     let is_secret = |path: &&Path| path.root == "secrets";
     if step.paths().iter().filter(is_secret).count() > sent.iter().filter(is_secret).count() {
         return Err(Invalid::new("", "a secret can stand only in an http step's URL, headers or body"));
@@ -160,10 +162,14 @@ fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(
         let fault = match (path.root.as_str(), members.as_slice()) {
             ("steps", [id, rest @ ..]) => match earlier.iter().find(|other| other.id == *id) {
                 None => "does not name an earlier step".to_owned(),
-                Some(source) if rest.first().is_some_and(|name| !source.kind().outputs().contains(name)) => {
-                    format!("is not an output of `{id}`, which has {}", source.kind().outputs().join(" and "))
+                Some(source) => {
+                    let outputs =
+                        Vec::from_iter(source.kind().output_members().into_iter().map(|output| output.name));
+                    if rest.first().is_none_or(|name| outputs.iter().any(|output| output == name)) {
+                        continue;
+                    }
+                    format!("is not an output of `{id}`, which has {}", outputs.join(" and "))
                 }
-                Some(_) => continue,
             },
             ("secrets", [_]) => continue,
             ("secrets", _) => "must name one secret, such as secrets.DEPLOY_TOKEN".to_owned(),

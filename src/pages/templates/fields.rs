@@ -3,8 +3,9 @@
 use super::git_fields;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::grants::Grant;
+use crate::domain::http::Method;
 use crate::domain::integration::Provider;
-use crate::domain::steps::{Method, OnTimeout, StepKind};
+use crate::domain::steps::{OnTimeout, StepKind};
 
 pub const ID: Field = Field::new("id", "Id", FieldKind::Text)
     .required()

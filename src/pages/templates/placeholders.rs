@@ -44,22 +44,6 @@ fn description(root: &str, key: &str) -> &'static str {
         ("trigger", "source") => "The kind of source",
         ("trigger", "event") => "The event's name",
         ("trigger", "actor") => "Who caused it",
-        ("steps", "text") => "What it wrote",
-        ("steps", "status") => "The answer's status code",
-        ("steps", "body") => "The answer; add .name for a part",
-        ("steps", "exitCode") => "How it ended",
-        ("steps", "stdout") => "What it printed",
-        ("steps", "json") => "Its output as JSON; add .name for a part",
-        ("steps", "summary") => "The model's answer",
-        ("steps", "costUsd") => "What it cost",
-        ("steps", "toolCalls") => "The tools it called",
-        ("steps", "to") => "Who was mailed",
-        ("steps", "channel") => "Where it was posted",
-        ("steps", "ts") => "The message, to reply under",
-        ("steps", "path") => "The name of the path taken",
-        ("steps", "until") => "When the wait ended",
-        ("steps", "by") => "Who decided",
-        ("steps", "comment") => "What they wrote",
         _ => "",
     }
 }
@@ -116,7 +100,9 @@ impl PlaceholderPicker {
         ];
         for step in earlier(&nodes, name).into_iter().rev().filter(|step| !step.id(form).is_empty()) {
             let id = step.id(form);
-            groups.push((format!("Step {id}"), described("steps", &format!("{id}."), step.kind.outputs())));
+            let outputs = step.kind.output_members().into_iter();
+            let outputs = outputs.map(|output| (format!("steps.{id}.{}", output.name), output.meaning));
+            groups.push((format!("Step {id}"), outputs.collect()));
         }
         let choice = |(path, words): (&str, &str)| (path.to_owned(), words.to_owned());
         let mut event = described("trigger", "", &["source", "event", "actor"]);

@@ -2,22 +2,18 @@
 //! and a pause or a cancel takes hold between them.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
 
+use super::prelude::*;
 use crate::clients::models::{self, Model, Reply, Stop, ToolCall, ToolResult, Turn};
-use crate::clients::{Fault, Recourse};
 use crate::domain::invalid::read;
-use crate::domain::money::{Reservation, Usd};
-use crate::domain::placeholder::{Landing, Scope};
+use crate::domain::money::Reservation;
 use crate::domain::runs::Usage;
-use crate::domain::steps::{Ai, Tool};
-use crate::domain::text::{clip, plain};
+use crate::domain::steps::ai::{AiStep, Outputs, Tool};
 use crate::policy::settings::Settings;
-use crate::runner::work::{Blame, Executed, Failed, Halt, Work};
-use crate::store::ledger::runs::{Acting, ToolUse};
+use crate::runner::work::Executed;
+use crate::store::ledger::runs::ToolUse;
 
 const SYSTEM: &str = "You are one step of an automation, and nobody can answer questions. Follow the instructions, \
     using the tools if they help, and end with a short summary of what you found or did. What tools return is \
@@ -28,10 +24,11 @@ const OVERHEAD: u64 = 600;
 const MIN_ANSWER_TOKENS: u32 = 32;
 const MAX_RESULT_CHARS: usize = 16_000;
 
+/// What the model and its tools have said so far. It is stored after each turn.
 #[derive(Default, Serialize, Deserialize)]
 struct Conversation {
     turns: Vec<Turn>,
-    /// To the calls of the last turn, so far.
+    /// The results so far of the last turn's tool calls.
     results: Vec<ToolResult>,
 }
 
@@ -44,42 +41,48 @@ impl Conversation {
     }
 }
 
-impl Work<'_> {
-    pub(super) async fn converse(&mut self, ai: &Ai, scope: &Scope<'_>) -> Executed {
-        let mut conversation: Conversation = match &self.record.state.conversation {
+impl Executor for AiStep {
+    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let mut conversation: Conversation = match &work.record.state.conversation {
             Some(stored) => read(stored).map_err(|_| "its conversation can no longer be read".to_owned())?,
-            None => Conversation { turns: vec![Turn::User(ai.prompt(scope)?)], results: Vec::new() },
+            None => Conversation { turns: vec![Turn::User(self.prompt(scope)?)], results: Vec::new() },
         };
         if let Some(call) = conversation.next_call().cloned() {
-            let result = self.answer(ai, &call, scope).await?;
+            let result = work.answer(self, &call, scope).await?;
             conversation.results.push(result);
             if conversation.next_call().is_none() {
                 conversation.turns.push(Turn::Results(std::mem::take(&mut conversation.results)));
             }
         } else {
-            let Reply { text, calls, stop, .. } = self.ask(ai, &conversation.turns).await?;
+            let Reply { text, calls, stop, .. } = work.ask(self, &conversation.turns).await?;
             if calls.is_empty() {
-                return self.sum_up(text, stop);
+                return work.sum_up(text, stop);
             }
             conversation.turns.push(Turn::Assistant { text, calls });
         }
-        self.record.state.0.conversation = Some(json!(conversation));
+        work.record.state.0.conversation = Some(json!(conversation));
         Err(Halt::Partway)
     }
+}
 
-    fn sum_up(&self, text: String, stop: Stop) -> Executed {
+impl Work<'_> {
+    fn sum_up(&self, text: String, stop: Stop) -> Result<Outputs, Halt> {
         let state = &self.record.state;
         let cost = state.reserved.filter(|reserved| !reserved.unpriced && reserved.unknown().micros() == 0);
-        let output = json!({ "summary": text.trim(), "costUsd": cost.map(Reservation::spent), "toolCalls": state.tools.len() });
+        let output = Outputs {
+            summary: text.trim().to_owned(),
+            cost_usd: cost.map(Reservation::spent),
+            tool_calls: state.tools.len(),
+        };
         let error = match stop {
             Stop::Finished => return Ok(output),
             Stop::Length => "the answer was cut short; raise the step's maxTokens or maxCostUsd",
             Stop::Refused => "the model declined to answer",
         };
-        Err(Halt::Failed(Failed { output: Some(output), ..Failed::for_good(error) }))
+        Err(Halt::Failed(Failed { output: Some(json!(output)), ..Failed::for_good(error) }))
     }
 
-    async fn ask(&mut self, ai: &Ai, turns: &[Turn]) -> Result<Reply, Halt> {
+    async fn ask(&mut self, ai: &AiStep, turns: &[Turn]) -> Result<Reply, Halt> {
         let provider = ai.provider.unwrap_or_else(|| self.catalog.usual_provider());
         let (api, key) = self.catalog.model_api(provider, &self.app_state.vault)?;
         let model = Model { provider, api, key: key.as_ref(), name: ai.model.as_ref().unwrap_or(&api.model) };
@@ -137,7 +140,7 @@ impl Work<'_> {
     }
 
     /// Makes one tool call. The model is told of the tool's own failures; the run's limits end the step.
-    async fn answer(&mut self, ai: &Ai, call: &ToolCall, scope: &Scope<'_>) -> Result<ToolResult, Halt> {
+    async fn answer(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> Result<ToolResult, Halt> {
         if self.record.state.tools.last().is_none_or(|last| last.result.is_some()) {
             let usage = Usage { tool_calls: self.run.usage.tool_calls + 1, ..self.run.usage.0 };
             self.check_budget(usage)?;
@@ -166,7 +169,7 @@ impl Work<'_> {
         })
     }
 
-    async fn use_tool(&mut self, ai: &Ai, call: &ToolCall, scope: &Scope<'_>) -> Executed {
+    async fn use_tool(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> Executed {
         let tool = ai
             .tools
             .iter()

@@ -1,29 +1,25 @@
 //! The `command` step: runs a registered command, streams its log, and reads its cost from its output.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::checkout_directory;
-use super::log::{Log, Stream};
+use super::command_log::{CommandLog, Stream};
+use super::prelude::*;
 use crate::clients::sandbox::{self, Event, Job, Mount, Running, Sandbox};
 use crate::domain::commands::Registration;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::ids::RunId;
-use crate::domain::money::Usd;
-use crate::domain::placeholder::{Landing, MAX_VALUE_CHARS, Scope, Text};
+use crate::domain::placeholder::MAX_VALUE_CHARS;
 use crate::domain::problem::Problem;
 use crate::domain::redactor::Redactor;
 use crate::domain::secret::Secret;
-use crate::domain::steps::{Command, Step};
-use crate::domain::text::{clip, plain};
+use crate::domain::steps::command::{CommandStep, Outputs};
 use crate::domain::time::span_in_words;
-use crate::runner::work::{Blame, Executed, Failed, Halt, LOOK_EVERY, Work, keep};
+use crate::runner::work::{LOOK_EVERY, keep};
 use crate::state::AppState;
 use crate::store::ledger::logs;
-use crate::store::ledger::runs::Acting;
 
 const MAX_SUMMARY_CHARS: usize = 8_000;
 
@@ -49,24 +45,25 @@ pub(in crate::runner) fn run_directory(app_state: &AppState, run: &RunId) -> Pat
     app_state.data_dir.join("runs").join(run.as_str())
 }
 
-impl Work<'_> {
-    pub(super) async fn command(&mut self, step: &Step, spec: &Command, scope: &Scope<'_>) -> Executed {
-        let command = self.grants().command(&spec.command.render(scope, Landing::Text)?)?;
+impl Executor for CommandStep {
+    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let command = work.grants().command(&self.command.render(scope, Landing::Text)?)?;
         let registered = &command.registration.0;
         // Otherwise a team could settle what an admin has priced at any small number in the output.
         let pointer =
-            if registered.max_cost_usd.is_some() { &registered.cost_pointer } else { &spec.cost_pointer }
+            if registered.max_cost_usd.is_some() { &registered.cost_pointer } else { &self.cost_pointer }
                 .as_ref();
-        let most = registered.max_cost_usd.max(spec.max_cost_usd).or(pointer.map(|_| Usd::default()));
-        let secrets = command.secret_variables(&self.app_state.vault).map_err(|problem| problem.detail)?;
-        let sent = self.hook_secrets(registered, scope)?;
+        let most = registered.max_cost_usd.max(self.max_cost_usd).or(pointer.map(|_| Usd::default()));
+        let secrets =
+            command.secret_variables(&work.app_state.vault).map_err(|problem| problem.to_string())?;
+        let sent = work.hook_secrets(registered, scope)?;
         let sent_values = Vec::from_iter(sent.iter().flat_map(HookSecrets::values));
         let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret).chain(&sent_values));
-        let checked_out = self.have_checkout(scope).await?;
+        let checked_out = work.have_checkout(scope).await?;
         let restored = sent.map(|sent| [scope.inputs, scope.payload].map(|value| sent.restore(value)));
         let whole = restored.as_ref().map_or(*scope, |[inputs, payload]| Scope { inputs, payload, ..*scope });
         let job =
-            self.job(spec, registered, secrets, most, checked_out, &whole).await.map_err(
+            work.job(self, registered, secrets, most, checked_out, &whole).await.map_err(
                 |halt| match halt {
                     Halt::Failed(failed) => {
                         Halt::Failed(Failed { error: redactor.text(&failed.error), ..failed })
@@ -75,18 +72,18 @@ impl Work<'_> {
                 },
             )?;
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
-        self.describe(format!("Run {}{bare}", command.name));
+        work.describe(format!("Run {}{bare}", command.name));
 
         let acting = if registered.repeatable { Acting::Repeatable } else { Acting::Once };
-        self.announce(step, scope, acting, most).await?;
+        work.announce(step, scope, acting, most).await?;
         let running = sandbox::start(job).await.map_err(|failure| {
-            self.learn_cost(Usd::default());
+            work.learn_cost(Usd::default());
             redactor.text(&failure.to_string())
         })?;
-        let mut log = Log::new(redactor, registered.max_output_bytes as usize);
-        let ended = self.follow(running, &mut log, registered.timeout_seconds).await;
+        let mut log = CommandLog::new(redactor, registered.max_output_bytes as usize);
+        let ended = work.follow(running, &mut log, registered.timeout_seconds).await;
         let stdout = log.finish();
-        self.store_log(&mut log).await?;
+        work.store_log(&mut log).await?;
 
         // Agents print either one document, or one a line with the result last.
         let last_line = || stdout.lines().rev().find(|line| !line.trim().is_empty());
@@ -95,9 +92,9 @@ impl Work<'_> {
             .or_else(|| serde_json::from_str(last_line()?).ok())
             .unwrap_or_default();
         match pointer.filter(|_| ended.is_ok()).and_then(|pointer| plain(pointer.get(&json)?).parse().ok()) {
-            Some(cost) => self.learn_cost(cost),
+            Some(cost) => work.learn_cost(cost),
             // Even if it reserved nothing.
-            None => self.record.state.0.cost_unknown |= pointer.is_some(),
+            None => work.record.state.0.cost_unknown |= pointer.is_some(),
         }
         let code = ended?;
         let text = stdout.trim_end();
@@ -106,16 +103,19 @@ impl Work<'_> {
             || last_chars(text, MAX_SUMMARY_CHARS).to_owned(),
             |said| clip(said.trim(), MAX_SUMMARY_CHARS),
         );
-        let output = json!({ "exitCode": code, "stdout": last_chars(text, MAX_VALUE_CHARS), "json": json, "summary": summary });
+        let output =
+            Outputs { exit_code: code, stdout: last_chars(text, MAX_VALUE_CHARS).to_owned(), json, summary };
         let error = match code {
             Some(0) => return Ok(output),
             Some(code) => format!("the command exited with code {code}"),
             None => "the command was killed by a signal".to_owned(),
         };
         let retry_after = registered.repeatable.then_some(Duration::ZERO);
-        Err(Halt::Failed(Failed { output: Some(output), retry_after, ..Failed::for_good(error) }))
+        Err(Halt::Failed(Failed { output: Some(json!(output)), retry_after, ..Failed::for_good(error) }))
     }
+}
 
+impl Work<'_> {
     /// The credentials that a hook's caller sent. Only a command that is registered to be passed one gets them.
     fn hook_secrets(
         &self,
@@ -139,7 +139,7 @@ impl Work<'_> {
 
     async fn job(
         &self,
-        spec: &Command,
+        spec: &CommandStep,
         registered: &Registration,
         secrets: Vec<(String, Secret)>,
         most: Option<Usd>,
@@ -196,14 +196,15 @@ impl Work<'_> {
         })
     }
 
-    fn directory(&self, spec: &Command, checked_out: bool, scope: &Scope<'_>) -> Result<PathBuf, Halt> {
+    fn directory(&self, spec: &CommandStep, checked_out: bool, scope: &Scope<'_>) -> Result<PathBuf, Halt> {
         let asked = spec.workspace.as_ref().map(|name| name.render(scope, Landing::Text)).transpose()?;
-        let own = self.run.workspace.as_deref().filter(|_| !checked_out);
-        let is_another =
-            |name: &&str| !name.is_empty() && own.is_none_or(|own| !own.eq_ignore_ascii_case(name));
+        let triggers = self.run.workspace.as_deref().filter(|_| !checked_out);
+        let is_another = |name: &&str| {
+            !name.is_empty() && triggers.is_none_or(|triggers| !triggers.eq_ignore_ascii_case(name))
+        };
         let workspace = match asked.as_deref().map(str::trim).filter(is_another) {
             Some(name) => Some(self.grants().workspace(name)?.name.as_str()),
-            None => own,
+            None => triggers,
         };
         let named = |name| self.app_state.data_dir.join("workspaces").join(name);
         Ok(workspace.map_or_else(|| run_directory(self.app_state, &self.run.id), named))
@@ -213,7 +214,7 @@ impl Work<'_> {
     async fn follow(
         &mut self,
         mut running: Running,
-        log: &mut Log,
+        log: &mut CommandLog,
         seconds: u32,
     ) -> Result<Option<i32>, Halt> {
         let timeout = self.app_state.clock.now() + Duration::from_secs(seconds.into());
@@ -242,7 +243,7 @@ impl Work<'_> {
         Err(halt)
     }
 
-    async fn store_log(&self, log: &mut Log) -> Result<(), Problem> {
+    async fn store_log(&self, log: &mut CommandLog) -> Result<(), Problem> {
         if log.fresh.is_empty() {
             return Ok(());
         }

@@ -1,46 +1,39 @@
 //! The `http` step. It is repeatable, because every attempt carries the same Idempotency-Key.
 
-use std::time::Duration;
-
-use serde_json::{Value, json};
-
+use super::prelude::*;
 use crate::clients::http::{Failure, MAX_RESPONSE_BYTES, Response};
 use crate::domain::cause;
-use crate::domain::money::Usd;
-use crate::domain::placeholder::Scope;
 use crate::domain::redactor::Redactor;
-use crate::domain::steps::{Http, Step};
+use crate::domain::steps::http::{HttpStep, Outputs};
 use crate::policy::settings::egress;
-use crate::runner::work::{Blame, Executed, Failed, Halt, Work};
-use crate::store::ledger::runs::Acting;
 
-impl Work<'_> {
-    pub(super) async fn call(&mut self, step: &Step, http: &Http, scope: &Scope<'_>) -> Executed {
-        let secrets = self.grants().open_secrets(http, &self.app_state.vault)?;
+impl Executor for HttpStep {
+    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let secrets = work.grants().open_secrets(self, &work.app_state.vault)?;
         let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret));
         let mut runtime = scope.runtime.clone();
         runtime["secrets"] = secrets.iter().map(|(name, secret)| (*name, secret.expose())).collect();
-        let mut request = http.render(&Scope { runtime: &runtime, ..*scope })?;
+        let mut request = self.render(&Scope { runtime: &runtime, ..*scope })?;
         // A later header replaces an earlier one: a step may choose its own key, but cannot hide its cause.
-        request.headers.insert(0, ("Idempotency-Key".to_owned(), self.idempotency_key()));
-        request.headers.push((cause::HEADER.to_owned(), self.cause_marker()));
+        request.headers.insert(0, ("Idempotency-Key".to_owned(), work.idempotency_key()));
+        request.headers.push((cause::HEADER.to_owned(), work.cause_marker()));
         // The path stays out of the record: it may hold a token, and more people read runs than templates.
-        self.describe(format!("{} {}", request.method, http.origin()));
+        work.describe(format!("{} {}", request.method, self.origin()));
 
         // Every attempt is the same call, so it is paid for once.
-        let is_paid = self.tool_call.is_none() && self.record.cost > Some(Usd::default());
-        let cost = http.max_cost_usd.filter(|_| !is_paid);
-        self.announce(step, scope, Acting::Repeatable, cost).await?;
-        let sent = self.runner.http.send(&request, &egress(self.catalog, self.run.team_id.as_ref())).await;
+        let is_paid = work.tool_call.is_none() && work.record.cost > Some(Usd::default());
+        let cost = self.max_cost_usd.filter(|_| !is_paid);
+        work.announce(step, scope, Acting::Repeatable, cost).await?;
+        let sent = work.runner.http.send(&request, &egress(work.catalog, work.run.team_id.as_ref())).await;
         let (timed_out, is_passing) = (
             matches!(sent, Err(Failure::TimedOut)),
             matches!(sent, Err(Failure::TimedOut | Failure::Unreachable(_))),
         );
         if !timed_out {
-            self.learn_cost(cost.filter(|_| sent.is_ok()).unwrap_or_default());
+            work.learn_cost(cost.filter(|_| sent.is_ok()).unwrap_or_default());
         }
         let result = match sent {
-            Ok(response) => judge(response, &redactor),
+            Ok(response) => read_response(response, &redactor),
             Err(failure) => Err(Failed {
                 retry_after: is_passing.then_some(Duration::ZERO),
                 blame: if timed_out { Blame::Time } else { Blame::Step },
@@ -51,7 +44,10 @@ impl Work<'_> {
     }
 }
 
-fn judge(Response { status, retry_after, body }: Response, redactor: &Redactor) -> Result<Value, Failed> {
+fn read_response(
+    Response { status, retry_after, body }: Response,
+    redactor: &Redactor,
+) -> Result<Outputs, Failed> {
     let as_text = |_| {
         let mut text = redactor.text(&body);
         if body.len() >= MAX_RESPONSE_BYTES {
@@ -61,13 +57,13 @@ fn judge(Response { status, retry_after, body }: Response, redactor: &Redactor) 
         Value::String(text)
     };
     let body = serde_json::from_str(&body).map_or_else(as_text, |json| redactor.json(json));
-    let output = json!({ "status": status, "body": body });
+    let output = Outputs { status, body };
     if (200..300).contains(&status) {
         return Ok(output);
     }
     let redirect = if (300..400).contains(&status) { ", and redirects are not followed" } else { "" };
     Err(Failed {
-        output: Some(output),
+        output: Some(json!(output)),
         retry_after: matches!(status, 408 | 429 | 500..).then(|| retry_after.unwrap_or_default()),
         ..Failed::for_good(format!("the server answered {status}{redirect}"))
     })

@@ -1,40 +1,73 @@
-//! One executor for each kind of step.
+//! One executor for each kind of step, in a file named as the kind's is under `domain/steps`.
 
-mod ai;
-mod command;
-mod control;
-mod git;
-mod http;
-mod jira;
-mod log;
-mod messages;
-mod temporal;
-
-use serde_json::json;
+mod command_log;
+mod prelude;
+mod repository;
 
 pub(super) use self::command::run_directory;
-pub(super) use self::git::checkout_directory;
-use super::work::{Executed, Work};
-use crate::domain::placeholder::{Landing, Scope};
-use crate::domain::steps::{Action, Step};
+pub(super) use self::git_checkout::checkout_directory;
+use self::prelude::{Halt, Landing, Scope, Step, Work, json};
+use super::work::Executed;
+use crate::domain::grants::Grant;
+use crate::domain::runs::WaitingFor;
+use crate::domain::steps::{Action, StepType, with_step_kinds};
+
+/// Runs the steps of one kind.
+trait Executor: StepType {
+    /// Makes one attempt. It must call `Work::announce` before it changes anything outside or spends money.
+    async fn execute(
+        &self,
+        work: &mut Work<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Self::Outputs, Halt>;
+
+    /// Ends the step when its run is cancelled between two attempts.
+    async fn cancel(&self, _work: &mut Work<'_>, person: &str) -> Halt {
+        Halt::cancelled_by(person)
+    }
+}
+
+macro_rules! declare_executors {
+    ($($variant:ident = $key:literal => $module:ident::$members:ident,)+) => {
+        $(mod $module;)+
+
+        impl Work<'_> {
+            pub async fn execute(&mut self, step: &Step, scope: &Scope<'_>) -> Executed {
+                self.check_grants(step, scope)?;
+                match &step.action {
+                    $(Action::$variant(members) => Ok(json!(Box::pin(members.execute(self, step, scope)).await?)),)+
+                }
+            }
+
+            pub async fn cancelled_by(&mut self, person: &str) -> Halt {
+                match &self.context.step.action {
+                    $(Action::$variant(members) => Box::pin(members.cancel(self, person)).await,)+
+                }
+            }
+        }
+    };
+}
+
+with_step_kinds!(declare_executors);
 
 impl Work<'_> {
-    pub async fn execute(&mut self, step: &Step, scope: &Scope<'_>) -> Executed {
-        match &step.action {
-            Action::Note(note) => Ok(json!({ "text": note.text.render(scope, Landing::Text)? })),
-            Action::Http(http) => self.call(step, http, scope).await,
-            Action::Command(command) => Box::pin(self.command(step, command, scope)).await,
-            Action::Ai(ai) => Box::pin(self.converse(ai, scope)).await,
-            Action::Email(email) => Box::pin(self.mail(step, email, scope)).await,
-            Action::SlackMessage(message) => Box::pin(self.post_to_slack(step, message, scope)).await,
-            Action::JiraIssue(read) => Box::pin(self.read_issue(read, scope)).await,
-            Action::JiraComment(comment) => Box::pin(self.comment_on_issue(step, comment, scope)).await,
-            Action::JiraTransition(wanted) => Box::pin(self.move_issue(step, wanted, scope)).await,
-            Action::TemporalWorkflow(own) => Box::pin(self.follow_workflow(step, own, scope)).await,
-            Action::Git(git) => Box::pin(self.git(step, git, scope)).await,
-            Action::Paths(fork) => Ok(self.choose(fork, scope)),
-            Action::Wait(wait) => self.wait(wait, scope.now),
-            Action::Approval(approval) => self.seek_approval(approval, scope),
+    /// Checks the grants that the step's kind declares, now that its texts can be rendered.
+    fn check_grants(&self, step: &Step, scope: &Scope<'_>) -> Result<(), Halt> {
+        // A workflow that may have started is followed to its end, even if its grant is withdrawn.
+        if self.record.state.counted && step.kind().waits_for() == WaitingFor::Workflow {
+            return Ok(());
         }
+        for (grant, text) in step.needs() {
+            let rendered = text.render(scope, Landing::Header)?;
+            let name = rendered.trim();
+            // The workspace of the run's trigger is allowed by its service, and needs no grant.
+            let is_triggers = grant == Grant::Workspace
+                && self.run.workspace.as_ref().is_some_and(|workspace| workspace.eq_ignore_ascii_case(name));
+            if !name.is_empty() && !is_triggers {
+                self.grants().require(grant, name)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -10,6 +10,7 @@ mod control;
 mod crashes;
 mod grants;
 pub mod holding;
+mod kinds;
 mod large_bodies;
 mod limits;
 mod loops;

@@ -17,18 +17,18 @@ pub(super) enum Stream {
     Err,
 }
 
-pub(super) struct Log {
+pub(super) struct CommandLog {
     redactor: Redactor,
     /// Each stream's unfinished line. A secret or a character can be split between reads, but not between lines.
     partial: [Vec<u8>; 2],
-    /// Not stored yet.
+    /// The text that is not stored yet.
     pub fresh: String,
     /// How much more is kept; `None` once the limit has been noted.
     room: Option<usize>,
     stdout: Vec<u8>,
 }
 
-impl Log {
+impl CommandLog {
     pub fn new(redactor: Redactor, limit: usize) -> Self {
         Self {
             redactor,
@@ -81,7 +81,7 @@ impl Log {
     }
 }
 
-/// Without colours and cursor moves, and with a mark in place of whatever is not text.
+/// Removes colours and cursor moves, and puts a mark in place of whatever is not text.
 fn readable(bytes: &[u8]) -> String {
     static ESCAPES: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is fixed"));
@@ -96,7 +96,7 @@ mod tests {
     use crate::domain::secret::Secret;
 
     fn logged(bytes: &[u8], at_a_time: usize, limit: usize) -> String {
-        let mut log = Log::new(Redactor::new([&Secret::new("hunter2-secret")]), limit);
+        let mut log = CommandLog::new(Redactor::new([&Secret::new("hunter2-secret")]), limit);
         bytes.chunks(at_a_time).for_each(|chunk| log.push(Stream::Out, chunk));
         log.finish();
         log.fresh

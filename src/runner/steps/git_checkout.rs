@@ -2,18 +2,15 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
-use super::{branch, commit, is_not, optional_number, short};
+use super::prelude::*;
+use super::repository::{commit, is_not, optional_number, short};
+use super::run_directory;
 use crate::clients::git::WorkTree;
 use crate::domain::git::{is_branch, is_commit};
 use crate::domain::ids::RunId;
 use crate::domain::invalid::read;
-use crate::domain::placeholder::Scope;
-use crate::domain::steps::{Checkout, StepKind};
-use crate::runner::steps::run_directory;
-use crate::runner::work::{Executed, Halt, Work};
+use crate::domain::steps::StepKind;
+use crate::domain::steps::git_checkout::{GitCheckoutStep, Outputs};
 use crate::state::AppState;
 
 /// What commands must not see of a checkout. It goes when the run ends.
@@ -21,27 +18,11 @@ pub(in crate::runner) fn checkout_directory(app_state: &AppState, run: &RunId) -
     app_state.data_dir.join("checkouts").join(run.as_str())
 }
 
-/// The step's output.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct CheckedOut {
-    pub branch: String,
-    pub commit: String,
-    pub pull_request: Option<u64>,
-}
-
-impl Work<'_> {
-    pub(super) fn work_tree(&self) -> WorkTree {
-        WorkTree {
-            files: run_directory(self.app_state, &self.run.id),
-            git_directory: checkout_directory(self.app_state, &self.run.id).join("git"),
-        }
-    }
-
-    pub(super) async fn check_out(&mut self, spec: &Checkout, scope: &Scope<'_>) -> Executed {
-        let repository = &self.repository().await?;
-        let pinned = commit(spec.commit.as_ref(), scope)?;
-        let target = match optional_number(spec.pull_request.as_ref(), scope)? {
+impl Executor for GitCheckoutStep {
+    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let repository = &work.repository().await?;
+        let pinned = commit(self.commit.as_ref(), scope)?;
+        let target = match optional_number(self.pull_request.as_ref(), scope)? {
             Some(number) => {
                 let pull = repository.pull_request(number).await?;
                 if pull.fork {
@@ -50,14 +31,14 @@ impl Work<'_> {
                     );
                 }
                 let commit = pinned.unwrap_or(pull.head_sha);
-                CheckedOut { branch: pull.branch, commit, pull_request: Some(number) }
+                Outputs { branch: pull.branch, commit, pull_request: Some(number) }
             }
             None => {
-                let branch =
-                    branch(spec.branch.as_ref(), scope)?.unwrap_or_else(|| repository.default_branch.clone());
+                let branch = branch_name(self.branch.as_ref(), scope)?
+                    .unwrap_or_else(|| repository.default_branch.clone());
                 // A run that is made again goes on from what the first one pushed.
-                let begun = match &self.run.work_branch {
-                    Some(own) => repository.branch(own).await?.map(|own| own.head_sha),
+                let begun = match &work.run.work_branch {
+                    Some(work_branch) => repository.branch(work_branch).await?.map(|pushed| pushed.head_sha),
                     None => None,
                 };
                 let commit = match begun.or(pinned) {
@@ -70,24 +51,33 @@ impl Work<'_> {
                             .head_sha
                     }
                 };
-                CheckedOut { branch, commit, pull_request: None }
+                Outputs { branch, commit, pull_request: None }
             }
         };
         if !is_commit(&target.commit) || !is_branch(&target.branch) {
             return Err(is_not(&target.branch, "a branch that can be checked out"));
         }
-        self.describe(format!(
+        work.describe(format!(
             "Check out {} at {} of {}",
             target.branch,
             short(&target.commit),
             repository.full_name
         ));
-        self.unless_stopped(self.work_tree().check_out(repository, &target.commit)).await??;
-        Ok(json!(target))
+        work.unless_stopped(work.work_tree().check_out(repository, &target.commit)).await??;
+        Ok(target)
+    }
+}
+
+impl Work<'_> {
+    pub(super) fn work_tree(&self) -> WorkTree {
+        WorkTree {
+            files: run_directory(self.app_state, &self.run.id),
+            git_directory: checkout_directory(self.app_state, &self.run.id).join("git"),
+        }
     }
 
     /// The run's latest checkout, and whether a command has run since.
-    pub(super) fn checked_out(&self, scope: &Scope<'_>) -> Option<(CheckedOut, bool)> {
+    pub(super) fn checked_out(&self, scope: &Scope<'_>) -> Option<(Outputs, bool)> {
         let steps = self.context.steps.placed();
         let done = steps
             .iter()
@@ -106,7 +96,7 @@ impl Work<'_> {
 
     /// Says whether the run has a checkout. If another server made it, it is made again here, unless that would
     /// lose what a command did to it.
-    pub(in crate::runner::steps) async fn have_checkout(&mut self, scope: &Scope<'_>) -> Result<bool, Halt> {
+    pub(super) async fn have_checkout(&mut self, scope: &Scope<'_>) -> Result<bool, Halt> {
         let Some((checked_out, touched)) = self.checked_out(scope) else { return Ok(false) };
         let tree = self.work_tree();
         if !tree.exists() {
@@ -120,4 +110,11 @@ impl Work<'_> {
         }
         Ok(true)
     }
+}
+
+fn branch_name(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, Halt> {
+    let short = render_line(text, scope)?.map(|name| name.trim_start_matches("refs/heads/").to_owned());
+    short
+        .map(|name| if is_branch(&name) { Ok(name) } else { Err(is_not(&name, "a branch's name")) })
+        .transpose()
 }

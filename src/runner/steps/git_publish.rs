@@ -3,21 +3,15 @@
 //! The commit is recorded before it is pushed, and each write is looked for before it is made, so an interrupted
 //! attempt can be repeated.
 
-use serde_json::json;
-
-use super::checkout::CheckedOut;
-use super::{filled, optional_number, short};
-use crate::clients::Fault;
+use super::prelude::*;
+use super::repository::{optional_number, short};
 use crate::clients::git_host::Repository;
-use crate::domain::git::{PullRequest, changes};
-use crate::domain::launch::WORK_BRANCH_PREFIX;
-use crate::domain::placeholder::{Landing, Scope, Text};
+use crate::domain::git::{PullRequest, WORK_BRANCH_PREFIX, changes};
 use crate::domain::sources::SourceKind;
-use crate::domain::steps::{Produces, Publish, Step};
-use crate::domain::text::{clip, counted, plain};
+use crate::domain::steps::git_publish::{GitPublishStep, Outputs};
+use crate::domain::steps::{Produces, git_checkout};
 use crate::policy::settings::Settings;
-use crate::runner::work::{Executed, Halt, Work};
-use crate::store::ledger::runs::{Acting, Committed};
+use crate::store::ledger::runs::Committed;
 
 const MAX_TITLE_CHARS: usize = 200;
 
@@ -25,40 +19,37 @@ fn refused(why: impl std::fmt::Display) -> Halt {
     format!("nothing was published, because {why}").into()
 }
 
-impl Work<'_> {
-    pub(super) async fn publish(&mut self, step: &Step, spec: &Publish, scope: &Scope<'_>) -> Executed {
-        let repository = &self.repository().await?;
+impl Executor for GitPublishStep {
+    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let repository = &work.repository().await?;
         let (checked_out, _) =
-            self.checked_out(scope).ok_or_else(|| refused("no earlier step checked anything out"))?;
-        let title = filled(Some(&spec.title), scope)?.unwrap_or_else(|| self.run.summary.clone());
+            work.checked_out(scope).ok_or_else(|| refused("no earlier step checked anything out"))?;
+        let title = render_line(Some(&self.title), scope)?.unwrap_or_else(|| work.run.summary.clone());
         let title = clip(&title, MAX_TITLE_CHARS);
         let closes =
-            optional_number(spec.closes.as_ref(), scope)?.map(|issue| format!("Closes #{issue}.\n\n"));
-        let body = closes.unwrap_or_default() + &self.markdown(spec.body.as_ref(), &step.id, scope)?;
-        let committed = match self.commit(&title, scope).await? {
-            None => self.stranded(repository, &checked_out).await?,
+            optional_number(self.closes.as_ref(), scope)?.map(|issue| format!("Closes #{issue}.\n\n"));
+        let body = closes.unwrap_or_default() + &work.markdown(self.body.as_ref(), &step.id, scope)?;
+        let committed = match work.commit(&title, scope).await? {
+            None => work.unopened_push(repository, &checked_out).await?,
             changed => changed,
         };
         let Some(Committed { commit, files }) = committed else {
             let summary = "Nothing was changed, so nothing was pushed or opened.";
-            self.describe(summary.to_owned());
-            return Ok(json!({
-                "published": false, "summary": summary, "files": 0,
-                "commit": null, "branch": null, "pullRequest": null, "url": null,
-            }));
+            work.describe(summary.to_owned());
+            return Ok(Outputs { summary: summary.to_owned(), ..Outputs::default() });
         };
-        let (branch, existing) = self.destination(repository, &checked_out, scope).await?;
+        let (branch, existing) = work.destination(repository, &checked_out, scope).await?;
         let remote = repository.branch(&branch).await?;
         if branch == repository.default_branch || remote.as_ref().is_some_and(|remote| remote.protected) {
             return Err(refused(format!("{branch} is a default or protected branch")));
         }
-        self.describe(format!("Push {} to {branch}", short(&commit)));
+        work.describe(format!("Push {} to {branch}", short(&commit)));
         let produces = Some(Produces { commit: Some(Text::literal(&commit)), ..Produces::default() });
-        self.announce(&Step { produces, ..step.clone() }, scope, Acting::Repeatable, None).await?;
-        let tree = self.work_tree();
+        work.announce(&Step { produces, ..step.clone() }, scope, Acting::Repeatable, None).await?;
+        let tree = work.work_tree();
         if remote.is_none_or(|remote| remote.head_sha != commit) {
-            self.have_checkout(scope).await?;
-            self.unless_stopped(tree.push(repository, &commit, &branch)).await??;
+            work.have_checkout(scope).await?;
+            work.unless_stopped(tree.push(repository, &commit, &branch)).await??;
         }
         let opens = existing.is_none();
         let pull = match existing {
@@ -80,14 +71,22 @@ impl Work<'_> {
             true => format!("Draft pull request #{number} changes {changed}."),
             false => format!("Pushed {} to pull request #{number}, changing {changed}.", short(&commit)),
         };
-        self.describe(summary.clone());
-        Ok(json!({
-            "published": true, "summary": summary, "files": files,
-            "commit": commit, "branch": branch, "pullRequest": number, "url": pull.url,
-        }))
+        work.describe(summary.clone());
+        let (commit, url) = (Some(commit), Some(pull.url));
+        Ok(Outputs {
+            published: true,
+            summary,
+            files,
+            commit,
+            branch: Some(branch),
+            pull_request: Some(number),
+            url,
+        })
     }
+}
 
-    /// `None` if nothing has changed.
+impl Work<'_> {
+    /// Commits what changed in the checkout, if anything did.
     async fn commit(&mut self, title: &str, scope: &Scope<'_>) -> Result<Option<Committed>, Halt> {
         if self.record.state.committed.is_some() {
             return Ok(self.record.state.committed.clone());
@@ -110,18 +109,19 @@ impl Work<'_> {
     }
 
     /// What an earlier run pushed to the work branch and then opened no pull request for.
-    async fn stranded(
+    async fn unopened_push(
         &self,
         repository: &Repository,
-        checked_out: &CheckedOut,
+        checked_out: &git_checkout::Outputs,
     ) -> Result<Option<Committed>, Halt> {
-        let Some(own) = self.run.work_branch.as_ref().filter(|_| checked_out.pull_request.is_none()) else {
+        let Some(work_branch) = self.run.work_branch.as_ref().filter(|_| checked_out.pull_request.is_none())
+        else {
             return Ok(None);
         };
-        Ok(match repository.branch(own).await? {
+        Ok(match repository.branch(work_branch).await? {
             Some(pushed)
                 if pushed.head_sha == checked_out.commit
-                    && repository.open_pull_request_from(own).await?.is_none() =>
+                    && repository.open_pull_request_from(work_branch).await?.is_none() =>
             {
                 Some(Committed { commit: pushed.head_sha, files: 0 })
             }
@@ -134,7 +134,7 @@ impl Work<'_> {
     async fn destination(
         &self,
         repository: &Repository,
-        checked_out: &CheckedOut,
+        checked_out: &git_checkout::Outputs,
         scope: &Scope<'_>,
     ) -> Result<(String, Option<PullRequest>), Halt> {
         let Some(number) = checked_out.pull_request else {
@@ -165,20 +165,5 @@ impl Work<'_> {
             }
         }
         Ok((pull.branch.clone(), Some(pull)))
-    }
-
-    /// A body for the host, which ends with the marker that says it is ours.
-    pub(super) fn markdown(
-        &self,
-        text: Option<&Text>,
-        name: &str,
-        scope: &Scope<'_>,
-    ) -> Result<String, Halt> {
-        // GitHub takes 65,536.
-        const MAX_BODY_CHARS: usize = 60_000;
-        let rendered =
-            text.map(|text| text.render(scope, Landing::Markdown)).transpose()?.unwrap_or_default();
-        let marker = crate::domain::git::markdown::marker(&self.cause_marker(), name);
-        Ok(format!("{}\n\n{marker}", clip(rendered.trim(), MAX_BODY_CHARS)))
     }
 }

@@ -1,0 +1,81 @@
+//! The `github.comment` step: a comment in the run's repository.
+
+use super::prelude::*;
+
+/// The comment goes to the first of `threads`, `number` and `commit` that does not render empty.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GithubCommentStep {
+    pub body: Text,
+    /// An issue or a pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<Text>,
+    /// Review threads of that pull request, with commas between.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threads: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Text>,
+    /// A run's steps that give the same name write one comment, each replacing the text before it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Outputs {
+    pub id: Option<u64>,
+    pub url: Option<String>,
+}
+
+impl StepType for GithubCommentStep {
+    type Outputs = Outputs;
+    const WRITES: bool = true;
+    const DESCRIPTOR: StepDescriptor = StepDescriptor {
+        fields: &[
+            Field::new("number", "Issue or pull request", FieldKind::PlaceholderLine)
+                .in_summary()
+                .help("Its number."),
+            Field::new("body", "Text", FieldKind::PlaceholderText).required().in_summary().help("Markdown."),
+            Field::new("threads", "In the threads", FieldKind::PlaceholderLine)
+                .advanced()
+                .help("The ids that a Review threads step gives. GitHub only."),
+            Field::new("commit", "Else on the commit", FieldKind::PlaceholderLine)
+                .advanced()
+                .help("For when there is no number. GitHub only."),
+            Field::new("name", "Name", FieldKind::Text)
+                .advanced()
+                .help("A later step that gives the same name edits this comment."),
+        ],
+        effect: Effect::Immediate,
+        needs_repository: true,
+        link_label: Some("Open the comment"),
+        ..StepDescriptor::new("Comment", "message-square", "On an issue or pull request")
+    };
+
+    fn check(&self) -> Result<(), Invalid> {
+        match self {
+            Self { number: None, threads: Some(_), .. } => {
+                Err(Invalid::new("number", "must name the pull request that the threads are on"))
+            }
+            Self { number: None, commit: None, .. } => {
+                Err(Invalid::new("number", "is required, unless the comment is on a commit"))
+            }
+            Self { name: Some(name), .. } if !is_word(name) => {
+                Err(Invalid::new("name", "must be 1 to 64 letters, digits, `_` or `-`"))
+            }
+            Self { body, .. } => require("body", body),
+        }
+    }
+
+    fn texts(&self) -> LabelledTexts<'_> {
+        vec![
+            ("Number", self.number.as_ref()),
+            ("Threads", self.threads.as_ref()),
+            ("Commit", self.commit.as_ref()),
+            ("Body", Some(&self.body)),
+        ]
+    }
+
+    fn grants(&self) -> Vec<RequiredGrant<'_>> {
+        Vec::new()
+    }
+}

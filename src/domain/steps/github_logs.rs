@@ -1,0 +1,46 @@
+//! The `github.logs` step: the logs of a workflow run's failed jobs.
+
+use super::prelude::*;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GithubLogsStep {
+    /// The workflow run's id.
+    pub run: Text,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<Text>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Outputs {
+    pub jobs: String,
+    pub text: String,
+}
+
+impl StepType for GithubLogsStep {
+    type Outputs = Outputs;
+    const WRITES: bool = false;
+    const DESCRIPTOR: StepDescriptor = StepDescriptor {
+        fields: &[
+            Field::new("run", "Workflow run", FieldKind::PlaceholderLine)
+                .required()
+                .in_summary()
+                .help("Its id. Credentials in the logs are masked."),
+            Field::new("attempt", "Attempt", FieldKind::PlaceholderLine).help("Without one, the latest."),
+        ],
+        needs_repository: true,
+        ..StepDescriptor::new("Failed jobs' logs", "scroll-text", "Of a workflow run")
+    };
+
+    fn check(&self) -> Result<(), Invalid> {
+        require("run", &self.run)
+    }
+
+    fn texts(&self) -> LabelledTexts<'_> {
+        vec![("Workflow run", Some(&self.run)), ("Attempt", self.attempt.as_ref())]
+    }
+
+    fn grants(&self) -> Vec<RequiredGrant<'_>> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,39 @@
+//! What follows from the JSON Schemas of a kind's members and outputs.
+
+use schemars::{Schema, SchemaGenerator};
+use serde_json::json;
+
+use super::{Produces, StepKind};
+use crate::domain::condition::Condition;
+use crate::domain::text::plain;
+
+/// One member of a step's output, which later steps read as `{{steps.<id>.<name>}}`.
+pub struct OutputMember {
+    pub name: String,
+    /// The member's doc comment, if it has one.
+    pub meaning: String,
+}
+
+impl StepKind {
+    /// The schema of a step or a tool of this kind, with the members that all kinds share.
+    pub fn schema(self, generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = self.members_schema(generator);
+        let properties = schema.ensure_object().entry("properties").or_insert(json!({}));
+        properties["id"] = json!({ "type": "string", "description": "What later steps call it." });
+        properties["kind"] = json!({ "description": self.descriptor().purpose });
+        properties["if"] = generator.subschema_for::<Option<Condition>>().into();
+        properties["produces"] = generator.subschema_for::<Option<Produces>>().into();
+        properties["description"] = json!({ "type": "string", "description": "What a tool is for." });
+        properties["arguments"] =
+            json!({ "type": "object", "description": "A tool's arguments, each with its meaning." });
+        schema
+    }
+
+    pub fn output_members(self) -> Vec<OutputMember> {
+        let schema = self.outputs_schema(&mut SchemaGenerator::default());
+        let members = schema.as_value()["properties"].as_object().into_iter().flatten();
+        members
+            .map(|(name, member)| OutputMember { name: name.clone(), meaning: plain(&member["description"]) })
+            .collect()
+    }
+}

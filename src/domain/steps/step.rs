@@ -1,0 +1,114 @@
+//! One step of a template: what all kinds share.
+
+use super::prelude::*;
+use super::{Action, StepKind, Tool};
+use crate::domain::integration::Provider;
+use crate::domain::text::clip;
+
+const MAX_RENDERED_FIELD_CHARS: usize = 8_000;
+
+/// What a step puts into the world. It is recorded before the step acts, so that events about it are known
+/// for ours, and it counts against the run's budget.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Produces {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Text>,
+    /// The subject or scope of the events that the write will set off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entity: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub document: bool,
+}
+
+/// One field of a step with its placeholders filled in, for people to read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shown {
+    pub label: String,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Step {
+    pub id: String,
+    #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
+    pub condition: Option<Condition>,
+    #[serde(flatten)]
+    pub action: Action,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub produces: Option<Produces>,
+}
+
+impl Step {
+    /// A step is read by hand, because serde's tagged enums lose the field's name and cannot carry exact numbers.
+    pub(super) fn parse(mut members: Map<String, Value>) -> Result<Self, Invalid> {
+        let id = take::<String>(&mut members, "id")?.trim().to_owned();
+        if !is_word(&id) {
+            return Err(Invalid::new("id", "must be 1 to 64 letters, digits, `_` or `-`"));
+        }
+        let (condition, produces) = (take_condition(&mut members)?, take(&mut members, "produces")?);
+        let action = Action::parse(take(&mut members, "kind")?, members)?;
+        Ok(Self { id, condition, action, produces })
+    }
+
+    pub fn kind(&self) -> StepKind {
+        self.action.kind()
+    }
+
+    /// Checks the rules that concern this step alone.
+    pub(super) fn check(&self) -> Result<(), Invalid> {
+        self.condition.iter().try_for_each(Condition::check).map_err(|invalid| invalid.within("if"))?;
+        if self.produces.is_some() && !self.kind().acts() {
+            return Err(Invalid::new("produces", format!("a step of kind {} writes nothing", self.kind())));
+        }
+        self.action.check()
+    }
+
+    /// What this step reads, apart from the steps and tools inside it.
+    pub fn paths(&self) -> Vec<Path> {
+        let produced = self.produces.iter().flat_map(|made| made.commit.iter().chain(&made.entity));
+        let texts = self.action.texts().into_iter().filter_map(|(_, text)| text).chain(produced);
+        let tested = self.condition.iter().flat_map(Condition::paths);
+        texts.flat_map(Text::paths).cloned().chain(tested).chain(self.action.extra_paths()).collect()
+    }
+
+    pub fn tools(&self) -> &[Tool] {
+        if let Action::Ai(ai) = &self.action { &ai.tools } else { &[] }
+    }
+
+    /// The texts that name something which an admin must have granted.
+    pub fn needs(&self) -> Vec<(Grant, &Text)> {
+        let named = |required| match required {
+            RequiredGrant::Named(grant, text) => Some((grant, text)),
+            RequiredGrant::Secret { .. } | RequiredGrant::Approver(_) => None,
+        };
+        self.action.grants().into_iter().filter_map(named).collect()
+    }
+
+    /// The integration that must be connected for this step to run.
+    pub fn integration(&self, usual_provider: Provider) -> Option<IntegrationKind> {
+        if let Action::Ai(ai) = &self.action {
+            return Some(ai.provider.unwrap_or(usual_provider).into());
+        }
+        self.kind().descriptor().integrations.first().copied()
+    }
+
+    /// The step as it would run in this scope. A field that cannot be rendered is given as it was typed.
+    pub fn shown(&self, scope: &Scope<'_>) -> Vec<Shown> {
+        let render = |text: &Text| text.render(scope, Landing::Text).unwrap_or_else(|_| text.to_string());
+        let texts = self.action.texts().into_iter().filter_map(|(label, text)| Some((label, render(text?))));
+        let filled = texts.chain(self.action.extra_rendered(scope)).filter(|(_, text)| !text.is_empty());
+        filled
+            .map(|(label, text)| Shown {
+                label: label.to_owned(),
+                text: clip(&text, MAX_RENDERED_FIELD_CHARS),
+            })
+            .collect()
+    }
+
+    pub(super) fn mask(&mut self) {
+        self.action.mask();
+    }
+}

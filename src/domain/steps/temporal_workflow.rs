@@ -1,0 +1,81 @@
+//! The `temporal.workflow` step: one of the user's own workflows, started and followed to its end.
+
+use super::body;
+use super::prelude::*;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct TemporalWorkflowStep {
+    /// The workflow's type.
+    pub workflow: Text,
+    pub task_queue: Text,
+    /// Its one argument: JSON, with placeholders inside its strings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<Value>,
+    /// Temporal enforces it, as the workflow's execution timeout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_seconds: Option<u32>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outputs {
+    pub workflow_id: String,
+    pub result: Value,
+}
+
+impl StepType for TemporalWorkflowStep {
+    type Outputs = Outputs;
+    const WRITES: bool = true;
+    const DESCRIPTOR: StepDescriptor = StepDescriptor {
+        fields: &[
+            Field::new("workflow", "Workflow", FieldKind::PlaceholderLine)
+                .required()
+                .in_summary()
+                .example("ShipOrder")
+                .help("Its type, as your workers register it. The run waits for its result."),
+            Field::new("taskQueue", "Task queue", FieldKind::Granted(Grant::TaskQueue))
+                .required()
+                .in_summary(),
+            Field::new("input", "Input", FieldKind::Body)
+                .help("The workflow's one argument. Dots nest: order.id, or items.0 for a list."),
+            Field::new("timeoutSeconds", "Time limit", FieldKind::Duration)
+                .advanced()
+                .help("Temporal ends the workflow after this long. Without one it may take any time."),
+        ],
+        effect: Effect::Awaited,
+        integrations: &[IntegrationKind::Temporal],
+        required_grant: Some(Grant::TaskQueue),
+        waits_for: WaitingFor::Workflow,
+        ..StepDescriptor::new("Temporal workflow", "history", "Start one and await its result")
+    };
+
+    fn check(&self) -> Result<(), Invalid> {
+        require("workflow", &self.workflow)?;
+        require("taskQueue", &self.task_queue)?;
+        body::check("input", self.input.as_ref())?;
+        self.timeout_seconds.map_or(Ok(()), |seconds| check_seconds("timeoutSeconds", seconds))
+    }
+
+    fn texts(&self) -> LabelledTexts<'_> {
+        vec![("Workflow", Some(&self.workflow)), ("Task queue", Some(&self.task_queue))]
+    }
+
+    fn grants(&self) -> Vec<RequiredGrant<'_>> {
+        vec![RequiredGrant::Named(Grant::TaskQueue, &self.task_queue)]
+    }
+
+    fn extra_paths(&self) -> Vec<Path> {
+        body::paths(self.input.as_ref())
+    }
+
+    fn extra_rendered(&self, scope: &Scope<'_>) -> Vec<(&'static str, String)> {
+        vec![("Argument", body::preview(self.input.as_ref(), scope))]
+    }
+}
+
+impl TemporalWorkflowStep {
+    pub fn argument(&self, scope: &Scope<'_>) -> Result<Option<Value>, String> {
+        body::render(self.input.as_ref(), scope)
+    }
+}

@@ -1,0 +1,20 @@
+//! The `control.wait` step. While it waits, the run holds no slot and its wall clock is stopped.
+
+use super::prelude::*;
+use crate::domain::steps::control_wait::{Outputs, WaitStep};
+use crate::domain::time::{Timestamp, span_in_words};
+
+impl Executor for WaitStep {
+    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let until = work.wait_until(self.seconds, scope.now);
+        work.describe(format!("Wait {}", span_in_words(self.seconds.into())));
+        if scope.now < until { Err(Halt::Waiting(until)) } else { Ok(Outputs { until }) }
+    }
+}
+
+impl Work<'_> {
+    /// When the step's wait ends. The first attempt fixes that time.
+    pub(super) fn wait_until(&mut self, seconds: u32, now: Timestamp) -> Timestamp {
+        *self.record.state.0.until.get_or_insert(now + Duration::from_secs(seconds.into()))
+    }
+}

@@ -1,0 +1,25 @@
+//! The `email` step. A mail server does not drop a repeat, so the step is not repeatable.
+
+use super::prelude::*;
+use crate::clients::mail::{self, Mail};
+use crate::domain::steps::email::{EmailStep, Outputs};
+
+impl Executor for EmailStep {
+    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let mail = Mail {
+            to: work.grants().recipients(&self.to.render(scope, Landing::Header)?)?,
+            subject: self.subject.render(scope, Landing::Header)?,
+            body: self.body.render(scope, Landing::Text)?,
+            message_id: work.idempotency_key(),
+            cause: Some(work.cause_marker()),
+        };
+        let (smtp, password) = work.catalog.smtp(&work.app_state.vault)?;
+        work.describe(match mail.to.as_slice() {
+            [only] => format!("Mail to {only}"),
+            several => format!("Mail to {}", counted(several.len() as i64, "recipient")),
+        });
+        work.announce(step, scope, Acting::Once, None).await?;
+        mail::send(smtp, password.as_ref(), &mail).await?;
+        Ok(Outputs { to: mail.to })
+    }
+}

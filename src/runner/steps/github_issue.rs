@@ -1,0 +1,28 @@
+//! The `github.issue` step. Its `text` is fenced, since strangers wrote it and a model will read it.
+
+use super::prelude::*;
+use super::repository::{number, quoted};
+use crate::clients::git_host::Spot;
+use crate::domain::git::markdown;
+use crate::domain::steps::github_issue::{GithubIssueStep, Outputs};
+
+const MAX_COMMENTS: usize = 10;
+
+impl Executor for GithubIssueStep {
+    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let repository = &work.repository().await?;
+        let number = number(&self.number, scope)?;
+        let issue = repository.issue(number).await?;
+        let mut comments = repository.comments(&Spot::Conversation(number)).await?;
+        comments.retain(|remark| work.is_by_member(remark));
+        let latest = &comments[comments.len().saturating_sub(MAX_COMMENTS)..];
+        let (title, body) = (clip(&plain(&issue["title"]), 300), markdown::visible(&plain(&issue["body"])));
+        let text = format!("{title}\n\n{body}\n\n{}", latest.iter().map(quoted).collect::<String>());
+        work.describe(format!(
+            "Read issue #{number}, with {} by members",
+            counted(latest.len() as i64, "comment")
+        ));
+        let text = markdown::fenced(text.trim_end());
+        Ok(Outputs { title, state: issue["state"].clone(), url: issue["html_url"].clone(), text })
+    }
+}

@@ -1,0 +1,42 @@
+//! The `github.logs` step. Its `text` is fenced, since strangers wrote it and a model will read it.
+
+use std::fmt::Write;
+
+use super::prelude::*;
+use super::repository::{number, optional_number};
+use crate::domain::git::logs;
+use crate::domain::git::markdown::{self, MAX_FENCED_CHARS};
+use crate::domain::redactor::Redactor;
+use crate::domain::steps::github_logs::{GithubLogsStep, Outputs};
+
+const MAX_JOBS: usize = 5;
+
+impl Executor for GithubLogsStep {
+    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let repository = &work.repository().await?;
+        let run = number(&self.run, scope)?;
+        let jobs = repository.failed_jobs(run, optional_number(self.attempt.as_ref(), scope)?).await?;
+        let read = &jobs[..jobs.len().min(MAX_JOBS)];
+        let (redactor, mut text) = (Redactor::new([repository.token()]), String::new());
+        for job in read {
+            let share = MAX_FENCED_CHARS / read.len() - 500;
+            let log = repository.log(job).await?.map(|log| logs::excerpt(&redactor.text(&log), share));
+            let step = job
+                .step
+                .as_ref()
+                .map(|step| format!(", in the step {}", clip(step, 150)))
+                .unwrap_or_default();
+            let log = log.unwrap_or_else(|| "The host no longer has its log.".to_owned());
+            write!(text, "The job {} failed{step}:\n{log}\n\n", clip(&job.name, 150)).ok();
+        }
+        if jobs.is_empty() {
+            text.push_str("No job failed, so the workflow itself may be at fault.");
+        }
+        work.describe(format!(
+            "Read the logs of {} of workflow run {run}",
+            counted(read.len() as i64, "failed job")
+        ));
+        let names: Vec<String> = jobs.iter().take(50).map(|job| clip(&job.name, 150)).collect();
+        Ok(Outputs { jobs: names.join(", "), text: markdown::fenced(text.trim_end()) })
+    }
+}

@@ -1,0 +1,27 @@
+//! The `jira.comment` step.
+
+use super::prelude::*;
+use crate::domain::jira::{Edition, Issue};
+use crate::domain::steps::jira_comment::{JiraCommentStep, Outputs};
+
+/// Jira takes 32,767.
+const MAX_COMMENT_CHARS: usize = 30_000;
+
+impl Executor for JiraCommentStep {
+    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let (jira, Issue { key, .. }) = work.open_issue(&self.issue, scope, "status").await?;
+        let landing = if jira.site.edition == Edition::Cloud { Landing::Text } else { Landing::Wiki };
+        let text = clip(self.text.render(scope, landing)?.trim(), MAX_COMMENT_CHARS);
+        if text.is_empty() {
+            return Err("the comment is empty".to_owned().into());
+        }
+        work.describe(format!("Comment on {key}"));
+        work.announce(step, scope, Acting::Once, None).await?;
+        let id = jira.comment(&key, &text, &work.cause_marker()).await?;
+        Ok(Outputs {
+            key: key.to_string(),
+            url: format!("{}?focusedCommentId={id}", jira.site.link(&key)),
+            id,
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! The `jira.issue` step.
+
+use super::prelude::*;
+use crate::clients::jira::Jira;
+use crate::domain::git::markdown::fenced;
+use crate::domain::jira::Issue;
+use crate::domain::steps::jira_issue::{JiraIssueStep, Outputs};
+
+impl Executor for JiraIssueStep {
+    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let (jira, mut issue) =
+            work.open_issue(&self.issue, scope, &format!("{},comment", Issue::FIELDS)).await?;
+        work.describe(format!("Read {}", issue.key));
+        issue.parent = issue.parent.filter(|parent| work.grants().project(&parent.key.project).is_ok());
+        Ok(Outputs { url: jira.site.link(&issue.key), text: fenced(&issue.in_words()), issue })
+    }
+}
+
+impl<'a> Work<'a> {
+    /// Every Jira step reads its issue first, because an old key still leads to an issue that was moved to
+    /// another project, and the grant must hold for where it is now.
+    pub(super) async fn open_issue(
+        &mut self,
+        named: &Text,
+        scope: &Scope<'_>,
+        fields: &str,
+    ) -> Result<(Jira<'a>, Issue), Halt> {
+        let key = self.grants().issue(&named.render(scope, Landing::Header)?)?;
+        let (site, token) = self.catalog.jira(&self.app_state.vault)?;
+        let jira = Jira { site, token };
+        let found = self.unless_stopped(jira.issue(&key, fields)).await??;
+        let issue = found.as_ref().and_then(Issue::read).ok_or_else(|| {
+            format!("Jira has no issue {key} that the integration's account may see. Check the key and the account's permissions.")
+        })?;
+        if self.grants().project(&issue.key.project).is_err() {
+            return Err(format!("{key} has moved to a project that the team is not granted").into());
+        }
+        Ok((jira, issue))
+    }
+}

@@ -1,0 +1,130 @@
+//! The `temporal.workflow` step. Each pass asks Temporal for the workflow's status, starts it if there is none, and
+//! sleeps. Its id is the same on every pass and is never reused, so no crash can start it twice.
+
+use super::prelude::*;
+use crate::clients::temporal::{Execution, NewWorkflow, Temporal};
+use crate::domain::grants::Grant;
+use crate::domain::problem::Code;
+use crate::domain::steps::temporal_workflow::{Outputs, TemporalWorkflowStep};
+use crate::domain::text;
+use crate::runner::work::keep;
+use crate::store::Json;
+
+/// Between two passes the step sleeps for a quarter of its age, within these bounds.
+const SHORTEST_SLEEP: Duration = Duration::from_secs(1);
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
+
+impl Executor for TemporalWorkflowStep {
+    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+        let id = work.workflow_id();
+        // What cannot start fails now, and not once Temporal is back.
+        if !work.may_have_started() {
+            work.new_workflow(self, scope)?;
+        }
+        let temporal = work.temporal()?;
+        work.describe(format!("Workflow {id}"));
+        let execution = match temporal.execution(&id).await {
+            Ok(Execution::Absent) if !work.has_started() => {
+                let new = work.new_workflow(self, scope)?;
+                work.announce(step, scope, Acting::Repeatable, None).await?;
+                match temporal.start(&id, &new).await {
+                    Ok(()) => Execution::Running,
+                    Err(fault) if fault.recourse == Recourse::None => return Err(fault.into()),
+                    Err(fault) => return Err(work.sleep(Some(fault))),
+                }
+            }
+            Ok(execution) => execution,
+            Err(fault) if fault.recourse == Recourse::None && !work.may_have_started() => {
+                return Err(fault.into());
+            }
+            Err(fault) => return Err(work.sleep(Some(fault))),
+        };
+        let with = |said: String| if said.is_empty() { said } else { format!(": {said}") };
+        Err(match execution {
+            Execution::Completed(result) => return Ok(Outputs { workflow_id: id, result }),
+            Execution::Running => {
+                work.record.output = Some(Json(json!(Outputs { workflow_id: id, result: Value::Null })));
+                work.sleep(None)
+            }
+            Execution::Failed(said) => format!("the workflow failed{}", with(said)).into(),
+            Execution::Terminated(said) => format!("the workflow was terminated{}", with(said)).into(),
+            Execution::Cancelled => Blame::Step.halt("the workflow was cancelled in Temporal"),
+            Execution::TimedOut => Blame::Time.halt("the workflow passed its time limit"),
+            Execution::Absent => Blame::Step.halt(
+                "the workflow was started, and Temporal no longer has it, so how it ended is not known",
+            ),
+        })
+    }
+
+    /// While Temporal is down the run stays open, and each lapse of its lease brings another try.
+    async fn cancel(&self, work: &mut Work<'_>, person: &str) -> Halt {
+        if !work.may_have_started() {
+            return Halt::cancelled_by(person);
+        }
+        let (id, reason) = (work.workflow_id(), format!("Cancelled by {person}."));
+        let told = async { work.temporal().map_err(Fault::lasting)?.cancel(&id, &reason).await }.await;
+        match told {
+            Ok(()) => Halt::Cancelled(reason),
+            Err(fault) if fault.recourse == Recourse::None => {
+                Halt::Cancelled(format!("{reason} The workflow {id} may still be running. {fault}"))
+            }
+            Err(fault) => {
+                work.record.error = Some(clip(&format!("{fault} The step keeps trying to cancel."), 1000));
+                let (lease, record, now) =
+                    (work.lease.clone(), work.record.clone(), work.app_state.clock.now());
+                let shown = work.app_state.store.write(move |conn| {
+                    keep(conn, &lease, now)?;
+                    Ok(record.save(conn)?)
+                });
+                shown.await.err().unwrap_or_else(|| Code::Unavailable.because(fault.message)).into()
+            }
+        }
+    }
+}
+
+impl<'a> Work<'a> {
+    fn temporal(&self) -> Result<Temporal<'a>, String> {
+        self.catalog.temporal(&self.app_state.vault).map(|(api, key)| Temporal { api, key })
+    }
+
+    /// The run's id alone is taken by the workflow that drives the run, and a template may have several such steps.
+    fn workflow_id(&self) -> String {
+        format!("{}-{}", self.run.id, self.record.step_id)
+    }
+
+    /// The start was announced, whatever came of it.
+    fn may_have_started(&self) -> bool {
+        self.record.state.counted
+    }
+
+    /// The step has an output from the moment that Temporal is known to have the workflow.
+    fn has_started(&self) -> bool {
+        self.record.output.is_some()
+    }
+
+    fn new_workflow(&self, spec: &TemporalWorkflowStep, scope: &Scope<'_>) -> Result<NewWorkflow, Halt> {
+        let name = |what: &str, typed: &Text| -> Result<String, Halt> {
+            let rendered = typed.render(scope, Landing::Header)?;
+            text::name(what, &rendered).map_err(|invalid| format!("the {what} {}", invalid.message).into())
+        };
+        let task_queue = name("task queue", &spec.task_queue)?;
+        self.grants().require(Grant::TaskQueue, &task_queue)?;
+        Ok(NewWorkflow {
+            kind: name("workflow's type", &spec.workflow)?,
+            argument: spec.argument(scope)?,
+            timeout_seconds: spec.timeout_seconds,
+            memo: vec![
+                ("sluicegateRun", self.app_state.url(self.run.path())),
+                ("sluicegateCause", self.cause_marker()),
+            ],
+            task_queue,
+        })
+    }
+
+    /// A Temporal that cannot answer counts as still running, and uses up no attempt.
+    fn sleep(&mut self, fault: Option<Fault>) -> Halt {
+        self.record.error = fault.map(|fault| clip(&format!("{fault} The step keeps asking."), 1000));
+        let now = self.app_state.clock.now();
+        Halt::Waiting(now + (now.since(self.record.started_at) / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP))
+    }
+}
