@@ -32,10 +32,7 @@ async fn open_like(req: &PageRequest, delivery: DeliveryId) -> Reply {
     let source: SourceKind = req.form.required("source")?;
     match example.when(source) {
         Some(when) => whens::load(&mut form, &when),
-        None => {
-            let first = form.add_row(whens::WHENS);
-            form.set(&format!("{first}.source"), source);
-        }
+        None => _ = whens::add(&mut form, source.as_str()),
     }
     comparisons::load_condition(&mut form, state::CONDITION, &example.condition(&req.form.all("field")));
     open(req, form, None).await
@@ -45,10 +42,7 @@ async fn open_recipe(req: &PageRequest, form: EditorForm, recipe: Recipe) -> Rep
     let mut editor = AutomationEditor::new(req, form, None).await?;
     match recipe.fill(&req.caller, &editor.choices, &mut editor.form).await? {
         Some(when) => whens::load(&mut editor.form, &when),
-        None => {
-            let first = editor.form.add_row(whens::WHENS);
-            editor.form.set(&format!("{first}.source"), recipe.card().source);
-        }
+        None => _ = whens::add(&mut editor.form, recipe.card().source.as_str()),
     }
     editor.sync_fields();
     answer(req, &editor, Vec::new()).await
@@ -74,8 +68,7 @@ pub async fn open_new(req: PageRequest) -> Reply {
     if let Some(recipe) = req.form.optional("recipe")? {
         return open_recipe(&req, form, recipe).await;
     }
-    let first = form.add_row(whens::WHENS);
-    form.set(&format!("{first}.source"), source.map_or("", SourceKind::as_str));
+    let first = whens::add(&mut form, source.map_or("", SourceKind::as_str));
     if source == Some(SourceKind::Schedule) {
         // The Schedules page sends what was typed there.
         form.set(&format!("{first}.drawn"), SourceKind::Schedule);

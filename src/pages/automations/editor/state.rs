@@ -54,6 +54,15 @@ pub fn load(saved: &AutomationView) -> EditorForm {
     form
 }
 
+/// A field follows the source's default until someone changes it. A hidden field remembers the last default.
+fn follow_default(form: &mut EditorForm, name: &str, default: &str) {
+    let last_default = format!("default.{name}");
+    if form.text(name) == form.text(&last_default) {
+        form.set(name, default);
+    }
+    form.set(&last_default, default);
+}
+
 impl AutomationEditor {
     pub async fn new(
         req: &PageRequest,
@@ -81,14 +90,10 @@ impl AutomationEditor {
         if !self.is_paired() {
             (self.whens, changed) = whens::sync_fields(&mut self.form, &self.choices);
         }
-        // Like a limit, the template follows the source's default until someone changes it.
         if let (None, Some(first)) = (&self.saved, self.whens.first()) {
             let is_offered = |id: &&str| self.templates.iter().any(|template| template.id.as_str() == *id);
             let default = first.source.descriptor().default_template.filter(is_offered).unwrap_or_default();
-            if self.form.text("templateId") == self.form.text(LAST_DEFAULT) {
-                self.form.set("templateId", default);
-            }
-            self.form.set(LAST_DEFAULT, default);
+            follow_default(&mut self.form, "templateId", default);
         }
         if let ([only], "") = (self.templates.as_slice(), self.form.text("templateId")) {
             self.form.set("templateId", &only.id);
@@ -99,14 +104,8 @@ impl AutomationEditor {
         }
         if let (None, Some(first)) = (&self.saved, self.whens.first()) {
             let defaults = self.choices.limits(first.source, first.endpoint(&self.form, &self.choices));
-            // A limit follows the source's default until someone changes it.
-            for (name, default) in limits::fields(defaults) {
-                let last_default = format!("default.{name}");
-                if self.form.text(name) == self.form.text(&last_default) {
-                    self.form.set(name, &default);
-                }
-                self.form.set(&last_default, default);
-            }
+            limits::fields(defaults)
+                .for_each(|(name, default)| follow_default(&mut self.form, name, &default));
         }
         changed
     }

@@ -41,6 +41,13 @@ pub fn load(form: &mut EditorForm, when: &When) {
     entry.fields().iter().for_each(|field| values::fill(form, &entry.row, field, &filters));
 }
 
+/// Adds a when with no filters, and returns its row. `sync_fields` then gives it the source's starting filters.
+pub fn add(form: &mut EditorForm, source: &str) -> String {
+    let row = form.add_row(WHENS);
+    form.set(&format!("{row}.source"), source);
+    row
+}
+
 /// The form's whens. One that is new, or whose source was changed, gets that source's starting filters;
 /// the flag says whether any did.
 pub fn sync_fields(form: &mut EditorForm, choices: &EditorChoices) -> (Vec<WhenRow>, bool) {
