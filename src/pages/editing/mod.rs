@@ -14,4 +14,4 @@ pub mod values;
 
 pub use self::control::{Control, Widget};
 pub use self::editor_form::EditorForm;
-pub use self::field_control::FieldContext;
+pub use self::field_control::{FieldContext, granted};

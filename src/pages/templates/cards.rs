@@ -2,17 +2,18 @@
 
 use askama::Template;
 
+use super::common_fields::{ONLY_IF, PATH};
 use super::draft::open_name;
-use super::fields::{self, ONLY_IF};
 use super::outline::{self, PathNode, StepNode};
 use crate::domain::commands::AGENT;
-use crate::domain::form::Field;
+use crate::domain::form::{Field, FieldKind};
+use crate::domain::grants::Grant;
 use crate::domain::integration::{IntegrationKind, Provider};
 use crate::domain::settings::Setting;
 use crate::domain::steps::StepKind;
 use crate::domain::text::{clip, counted};
 use crate::manage::templates::StepResources;
-use crate::pages::editing::{Control, EditorForm, FieldContext, rows, values};
+use crate::pages::editing::{Control, EditorForm, FieldContext, granted, rows, values};
 use crate::pages::form::is_within;
 
 const MAX_SUMMARY_CHARS: usize = 160;
@@ -132,7 +133,7 @@ impl CardBuilder<'_> {
 
     fn path(&self, PathNode { row, steps }: &PathNode) -> PathCard {
         PathCard {
-            controls: fields::PATH.iter().map(|field| self.control(row, field)).collect(),
+            controls: PATH.iter().map(|field| self.control(row, field)).collect(),
             steps: self.cards(&format!("{row}.steps"), steps),
             header: self.header(row, self.form.text(&format!("{row}.name"))),
         }
@@ -196,50 +197,36 @@ impl CardBuilder<'_> {
                 [kind] => (format!("The {} integration is not connected.", kind.title()), "connect it"),
                 _ => ("No model is connected.".to_owned(), "connect one"),
             };
-            let is_met = kinds.iter().any(|kind| resources.connected.contains(kind));
+            let is_met = kinds.is_empty() || kinds.iter().any(|kind| resources.connected.contains(kind));
             (!is_met).then(|| warning(fact, remedy, "Integrations", "/integrations"))
         };
-        let warnings = match (node.kind, &resources.team) {
-            (StepKind::Email, _) => [unconnected(&[IntegrationKind::Smtp]), None],
-            (StepKind::SlackMessage, team) => [
-                unconnected(&[IntegrationKind::Slack]),
-                team.as_ref().filter(|_| resources.channels.is_empty()).map(|(_, team)| {
-                    unset(format!("No channel is granted to {team}."), Setting::GrantedChannels)
-                }),
-            ],
-            (StepKind::JiraIssue | StepKind::JiraComment | StepKind::JiraTransition, team) => [
-                unconnected(&[IntegrationKind::Jira]),
-                team.as_ref().filter(|_| resources.projects.is_empty()).map(|(_, team)| {
-                    unset(format!("No Jira project is granted to {team}."), Setting::JiraProjects)
-                }),
-            ],
-            (StepKind::TemporalWorkflow, team) => [
-                unconnected(&[IntegrationKind::Temporal]),
-                team.as_ref().filter(|_| resources.task_queues.is_empty()).map(|(_, team)| {
-                    unset(format!("No task queue is granted to {team}."), Setting::GrantedTaskQueues)
-                }),
-            ],
-            (StepKind::Ai, _) => match typed("provider").parse::<Provider>() {
-                Ok(provider) => [unconnected(&[provider.into()]), None],
-                Err(_) => [unconnected(&[IntegrationKind::Anthropic, IntegrationKind::OpenAi]), None],
-            },
-            (StepKind::Command, team) => [
-                resources.commands.is_empty().then(|| match team {
-                    Some((_, team)) => warning(
-                        format!("No command is granted to {team}."),
-                        "grant one",
-                        "Commands",
-                        "/commands",
-                    ),
-                    None => {
-                        warning("No command is registered.".to_owned(), "add one", "Commands", "/commands")
-                    }
-                }),
-                (typed("command") == AGENT && resources.agent.is_none())
-                    .then(|| unset("No coding agent is set.".to_owned(), Setting::AgentCommand)),
-            ],
-            _ => [None, None],
+        let descriptor = node.kind.descriptor();
+        // A step that names a model's provider needs that one.
+        let unconnected = match typed("provider").parse::<Provider>() {
+            Ok(provider) => unconnected(&[provider.into()]),
+            Err(_) => unconnected(descriptor.integrations),
         };
-        warnings.into_iter().flatten().collect()
+        let missing_grant = descriptor.required_grant.filter(|grant| granted(resources, *grant).is_empty());
+        let ungranted = missing_grant.and_then(|grant| {
+            let Some((_, team)) = &resources.team else {
+                let fact = "No command is registered.".to_owned();
+                return (grant == Grant::Command).then(|| warning(fact, "add one", "Commands", "/commands"));
+            };
+            let noun = match grant {
+                Grant::SlackChannel => "channel",
+                Grant::TaskQueue => "task queue",
+                other => other.noun(),
+            };
+            let fact = format!("No {noun} is granted to {team}.");
+            Some(match grant.setting() {
+                Some(setting) => unset(fact, setting),
+                None => warning(fact, "grant one", "Commands", "/commands"),
+            })
+        });
+        let runs_agent =
+            node.fields().any(|field| field.kind == FieldKind::Command && typed(field.key) == AGENT);
+        let no_agent = (runs_agent && resources.agent.is_none())
+            .then(|| unset("No coding agent is set.".to_owned(), Setting::AgentCommand));
+        [unconnected, ungranted, no_agent].into_iter().flatten().collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fields;
+use super::common_fields::all_fields;
 use super::input_rows::{self, InputRow, MAX_INPUTS};
 use super::outline::{self, STEPS, StepNode};
 use crate::domain::form::{Field, FieldKind};
@@ -100,15 +100,21 @@ impl TemplateForm {
         outline::nodes(&self.form, STEPS)
     }
 
-    /// Empties the URLs and header values of a copy whose original shows only masks there. True if it has any.
+    /// Empties the URLs and header values in a copy of a masked template, and says whether it has any.
     pub fn blank_masks(&mut self) -> bool {
         let (nodes, mut has_any) = (self.nodes(), false);
-        for node in outline::with_tools(&nodes).filter(|node| node.kind == StepKind::Http) {
-            self.form.set(&format!("{}.url", node.row), "");
-            for header in self.form.rows(&format!("{}.headers", node.row)) {
-                self.form.set(&format!("{header}.value"), "");
+        for node in outline::with_tools(&nodes) {
+            for field in node.fields().filter(|field| field.takes_secrets && field.kind != FieldKind::Body) {
+                let name = field.name(&node.row);
+                let masked = match field.kind {
+                    FieldKind::Headers => {
+                        self.form.rows(&name).iter().map(|row| format!("{row}.value")).collect()
+                    }
+                    _ => vec![name],
+                };
+                masked.iter().for_each(|name| self.form.set(name, ""));
+                has_any = true;
             }
-            has_any = true;
         }
         has_any
     }
@@ -164,19 +170,14 @@ impl TemplateForm {
         };
         let (max, what) = if is_tool { (MAX_TOOLS, "tools in a step") } else { (MAX_STEPS, "steps") };
         room_for_one(others.len(), max, what)?;
-        let (stem, mut step) = match kind {
-            StepKind::SlackMessage => ("slack", json!({})),
-            StepKind::JiraIssue => ("issue", json!({ "issue": "{{inputs.ticketId}}" })),
-            StepKind::JiraComment => ("comment", json!({ "issue": "{{inputs.ticketId}}" })),
-            StepKind::JiraTransition => ("move", json!({ "issue": "{{inputs.ticketId}}" })),
-            StepKind::Paths => ("paths", json!({ "paths": [{ "name": "Path" }, { "name": "Otherwise" }] })),
-            StepKind::Wait => ("wait", json!({ "seconds": 5 * 60 })),
-            StepKind::Approval => ("approval", json!({ "timeoutSeconds": 3 * 24 * 60 * 60 })),
-            StepKind::AwaitMerge => ("merge", json!({ "timeoutSeconds": 14 * 24 * 60 * 60 })),
-            _ => (kind.as_str().rsplit('.').next().unwrap_or_default(), json!({})),
-        };
         let taken: Vec<_> = others.iter().map(|other| other.id(&self.form)).collect();
-        (step["id"], step["kind"]) = (unused(stem, "", &taken).into(), json!(kind));
+        let mut step = json!({ "id": unused(kind.id_stem(), "", &taken), "kind": kind });
+        for field in kind.descriptor().fields.iter().filter(|field| !field.initial.is_empty()) {
+            step[field.key] = field.initial.parse::<u64>().map_or(field.initial.into(), Value::from);
+        }
+        if kind == StepKind::Paths {
+            step["paths"] = json!([{ "name": "Path" }, { "name": "Otherwise" }]);
+        }
         let row = outline::load(&mut self.form, list, &step);
         match self.form.rows(&format!("{row}.paths")).first() {
             Some(path) => self.begin_path(path),
@@ -184,7 +185,7 @@ impl TemplateForm {
                 let is_main = |field: &&Field| {
                     field.is_in_summary && !matches!(field.kind, FieldKind::Select(_) | FieldKind::People)
                 };
-                let first = fields::of(kind, is_tool).find(|field| is_tool || is_main(field));
+                let first = all_fields(kind, is_tool).find(|field| is_tool || is_main(field));
                 self.form.focus = first.map(|field| field.name(&row)).unwrap_or_default();
             }
         }

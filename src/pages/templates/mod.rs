@@ -2,10 +2,9 @@
 
 mod cards;
 mod changes;
+mod common_fields;
 mod draft;
 mod editor;
-mod fields;
-mod git_fields;
 mod input_rows;
 mod outline;
 mod placeholders;

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::fields;
+use super::common_fields::{ID, PATH, all_fields};
 use crate::domain::form::Field;
 use crate::domain::problem::Problem;
 use crate::domain::steps::{MAX_DEPTH, StepKind};
@@ -85,11 +85,11 @@ impl StepNode {
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &'static Field> + use<> {
-        fields::of(self.kind, self.is_tool())
+        all_fields(self.kind, self.is_tool())
     }
 
     pub fn id<'a>(&self, form: &'a EditorForm) -> &'a str {
-        form.text(&fields::ID.name(&self.row))
+        form.text(&ID.name(&self.row))
     }
 
     /// How many forks deep it goes, itself included.
@@ -123,14 +123,14 @@ pub fn load(form: &mut EditorForm, list: &str, step: &Value) -> String {
     let items = |of: &Value, member: &str| of[member].as_array().cloned().unwrap_or_default();
     if let Ok(kind) = plain(&step["kind"]).parse::<StepKind>() {
         form.set(&format!("{row}.kind"), kind);
-        fields::of(kind, holds_tools(list)).for_each(|field| values::load(form, &row, field, step));
+        all_fields(kind, holds_tools(list)).for_each(|field| values::load(form, &row, field, step));
     }
     for tool in items(step, "tools") {
         load(form, &format!("{row}.tools"), &tool);
     }
     for path in items(step, "paths") {
         let path_row = form.add_row(&format!("{row}.paths"));
-        fields::PATH.iter().for_each(|field| values::load(form, &path_row, field, &path));
+        PATH.iter().for_each(|field| values::load(form, &path_row, field, &path));
         for step in items(&path, "steps") {
             load(form, &format!("{path_row}.steps"), &step);
         }
@@ -140,7 +140,7 @@ pub fn load(form: &mut EditorForm, list: &str, step: &Value) -> String {
 
 pub fn read(form: &EditorForm, nodes: &[StepNode]) -> Result<Value, Problem> {
     let path = |path: &PathNode| {
-        let mut members = values::read(form, &path.row, fields::PATH)?;
+        let mut members = values::read(form, &path.row, PATH)?;
         members.insert("steps".to_owned(), read(form, &path.steps)?);
         Ok(Value::from(members))
     };

@@ -48,8 +48,8 @@ fn description(root: &str, key: &str) -> &'static str {
     }
 }
 
-fn described(root: &str, within: &str, keys: &[&str]) -> Vec<PlaceholderChoice> {
-    keys.iter().map(|key| (format!("{root}.{within}{key}"), description(root, key).to_owned())).collect()
+fn described(root: &str, keys: &[&str]) -> Vec<PlaceholderChoice> {
+    keys.iter().map(|key| (format!("{root}.{key}"), description(root, key).to_owned())).collect()
 }
 
 /// The steps that can have run before the one that `name` belongs to. Those on a fork's other paths cannot.
@@ -74,7 +74,7 @@ fn inputs(draft: &TemplateForm) -> Vec<PlaceholderChoice> {
     let declared = declared.filter(|(name, _)| !name.is_empty() && !ALWAYS_FILLED.contains(&name.as_str()));
     declared
         .map(|(name, words)| (format!("inputs.{name}"), words))
-        .chain(described("inputs", "", &ALWAYS_FILLED))
+        .chain(described("inputs", &ALWAYS_FILLED))
         .collect()
 }
 
@@ -105,13 +105,13 @@ impl PlaceholderPicker {
             groups.push((format!("Step {id}"), outputs.collect()));
         }
         let choice = |(path, words): (&str, &str)| (path.to_owned(), words.to_owned());
-        let mut event = described("trigger", "", &["source", "event", "actor"]);
+        let mut event = described("trigger", &["source", "event", "actor"]);
         event.extend(
             [("payload.", "A part of the body that arrived; type its name"), ("payload", "The whole body")]
                 .map(choice),
         );
         groups.extend([
-            ("Run".to_owned(), described("run", "", &RUN_KEYS)),
+            ("Run".to_owned(), described("run", &RUN_KEYS)),
             ("Event".to_owned(), event),
             ("Data change".to_owned(), DATA_CHANGE_KEYS.map(choice).into()),
             (

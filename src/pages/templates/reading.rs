@@ -3,7 +3,7 @@
 use askama::Template;
 use serde_json::Value;
 
-use super::fields::{self, ONLY_IF};
+use super::common_fields::{ID, ONLY_IF, all_fields};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::steps::StepKind;
 use crate::domain::text::plain;
@@ -69,8 +69,8 @@ impl StepSummaryList {
         };
         let step = |step: &Value| {
             let kind = plain(&step["kind"]).parse().ok()?;
-            let others = fields::of(kind, are_tools)
-                .filter(|field| ![fields::ID.key, ONLY_IF.key].contains(&field.key));
+            let others =
+                all_fields(kind, are_tools).filter(|field| ![ID.key, ONLY_IF.key].contains(&field.key));
             Some(StepSummary {
                 id: plain(&step["id"]),
                 facts: facts(&mut [&ONLY_IF].into_iter().chain(others), step),

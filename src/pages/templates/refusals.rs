@@ -5,7 +5,6 @@ use crate::domain::form::{Field, FieldKind};
 use crate::domain::grants::Grant;
 use crate::domain::placeholder::Text;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::steps::StepKind;
 use crate::pages::editing::EditorForm;
 use crate::pages::form::is_within;
 
@@ -74,8 +73,7 @@ fn blamed(form: &EditorForm, node: &StepNode, code: Code, message: &str) -> Opti
 }
 
 pub fn takes_secrets(node: &StepNode, name: &str) -> bool {
-    let is_sent = |member: &&str| is_within(name, &format!("{}.{member}", node.row));
-    node.kind == StepKind::Http && ["url", "headers", "body"].iter().any(is_sent)
+    node.fields().any(|field| field.takes_secrets && is_within(name, &field.name(&node.row)))
 }
 
 /// Each path that the step's own controls read, with the control's name. Those of its paths' conditions count.
