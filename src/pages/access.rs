@@ -50,6 +50,10 @@ pub fn next_path(form: &Form) -> Option<&str> {
     })
 }
 
+pub fn with_next(path: &str, next: &str) -> String {
+    format!("{path}?next={}", String::from_iter(form_urlencoded::byte_serialize(next.as_bytes())))
+}
+
 fn climbs(address: &str) -> bool {
     let path = address.split(['?', '#']).next().unwrap_or_default();
     path.split('/').any(|segment| percent_decode_str(segment).decode_utf8_lossy() == "..")
@@ -73,8 +77,7 @@ impl LoginPage {
 
     /// The address of the sign-on link. It is no form, since the content security policy lets none lead off-site.
     fn sso_url(&self) -> String {
-        let next = next_path(&self.form).unwrap_or(HOME);
-        format!("/login/sso?next={}", String::from_iter(form_urlencoded::byte_serialize(next.as_bytes())))
+        with_next("/login/sso", next_path(&self.form).unwrap_or(HOME))
     }
 }
 

@@ -9,6 +9,8 @@ use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use askama::Template;
 use url::{Position, Url};
 
+use super::access::with_next;
+use super::components::Component;
 use super::request::{Reply, is_partial, page_with};
 use crate::domain::problem::{Code, Problem};
 
@@ -16,12 +18,6 @@ use crate::domain::problem::{Code, Problem};
 #[template(path = "error.html")]
 struct ErrorPage<'a> {
     title: &'a str,
-    detail: &'a str,
-}
-
-#[derive(Template)]
-#[template(path = "toast.html")]
-struct Toast<'a> {
     detail: &'a str,
 }
 
@@ -41,12 +37,7 @@ pub async fn as_pages(
 }
 
 fn login_then(wanted: Option<&str>) -> String {
-    match wanted.filter(|wanted| *wanted != "/") {
-        Some(wanted) => {
-            format!("/login?next={}", String::from_iter(form_urlencoded::byte_serialize(wanted.as_bytes())))
-        }
-        None => "/login".to_owned(),
-    }
+    wanted.filter(|wanted| *wanted != "/").map_or("/login".to_owned(), |wanted| with_next("/login", wanted))
 }
 
 fn show(request: &HttpRequest, problem: &Problem) -> Reply {
@@ -69,7 +60,7 @@ fn show(request: &HttpRequest, problem: &Problem) -> Reply {
                 .insert_header(("hx-retarget", "#alerts"))
                 .insert_header(("hx-reswap", "innerHTML"))
                 .insert_header(("hx-push-url", "false")),
-            Toast { detail },
+            Component::Notice("error", detail, &true),
         ),
         (_, false) => {
             let title = match status {

@@ -113,9 +113,7 @@ impl Form {
     /// The refusal as a sentence, if it is about this field or a part of it; else empty.
     pub fn error(&self, name: &str) -> String {
         match &self.problem {
-            Some(Problem { field: Some(field), detail, .. }) if is_within(field, name) => {
-                sentence(detail.strip_prefix(&format!("{field}: ")).unwrap_or(detail))
-            }
+            Some(Problem { field: Some(field), message, .. }) if is_within(field, name) => sentence(message),
             _ => String::new(),
         }
     }

@@ -225,14 +225,10 @@ pub fn refused(template: impl Template) -> Reply {
 }
 
 pub fn page_with(response: &mut HttpResponseBuilder, template: impl Template) -> Reply {
-    html_response(response, &template)
+    Ok(response.content_type("text/html; charset=utf-8").body(render(&template)?))
 }
 
 /// Takes a trait object, so that it is compiled once and not for each page.
-fn html_response(response: &mut HttpResponseBuilder, template: &dyn FastWritable) -> Reply {
-    Ok(response.content_type("text/html; charset=utf-8").body(render(template)?))
-}
-
 pub fn render(template: &dyn FastWritable) -> Result<String, Problem> {
     let mut html = String::new();
     template.write_into(&mut html, NO_VALUES).map_err(|error| {

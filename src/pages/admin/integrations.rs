@@ -3,8 +3,7 @@
 use askama::Template;
 use serde_json::{Map, Value, json};
 
-use crate::domain::ids::EndpointId;
-use crate::domain::ids::GitHostId;
+use crate::domain::ids::{EndpointId, GitHostId};
 use crate::domain::integration::{Config, IntegrationKind, Security};
 use crate::domain::jira::Edition;
 use crate::domain::problem::Problem;
@@ -204,11 +203,10 @@ pub async fn save(req: PageRequest) -> Reply {
         Ok(_) => {
             req.done(LIST, format!("Saved {}. Test the connection to see that it works.", saved.kind.title()))
         }
-        Err(problem) => refused(IntegrationFormPage {
-            form: req.refusal(problem)?,
-            shell: req.shell(Section::Integrations),
-            saved,
-        }),
+        Err(problem) => {
+            let shell = req.shell(Section::Integrations);
+            refused(IntegrationFormPage { shell, saved, form: req.refusal(problem)? })
+        }
     }
 }
 

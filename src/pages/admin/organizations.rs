@@ -9,10 +9,8 @@ use crate::pages::form::Form;
 use crate::pages::listing::{self, Choices};
 use crate::pages::request::{PageRequest, Reply, page, refused};
 use crate::pages::shell::{Section, Shell};
+use crate::pages::tones::usage_tone;
 use crate::store::ledger::Window;
-
-/// The share of a budget from which its meter warns.
-const NEARLY_SPENT: f64 = 0.8;
 
 /// Every organization, oldest first.
 pub async fn all(req: &PageRequest) -> Result<Vec<OrganizationView>, Problem> {
@@ -24,9 +22,8 @@ pub async fn choices(req: &PageRequest) -> Result<Choices, Problem> {
 }
 
 pub fn budget_tone(spent: Usd, budget: Option<Usd>) -> &'static str {
-    match budget {
-        Some(budget) if spent >= budget => "bad",
-        Some(budget) if spent.dollars() >= budget.dollars() * NEARLY_SPENT => "warn",
+    match budget.map(|budget| usage_tone(spent.dollars(), budget.dollars())) {
+        Some(tone @ ("bad" | "warn")) => tone,
         _ => "good",
     }
 }

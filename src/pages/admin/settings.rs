@@ -42,14 +42,11 @@ const GROUPS: [(SettingGroup, &str, &str); 6] = [
 impl SettingGroup {
     pub fn of(setting: Setting) -> Self {
         match setting {
-            Setting::CiFailures | Setting::InboundEvents | Setting::RequireWebhookSignature => Self::Sources,
-            Setting::MaxRunsPerDay | Setting::QueueDepth | Setting::HeavySteps | Setting::HeavyStepsEach => {
-                Self::Limits
-            }
-            Setting::Redelivery | Setting::JiraPolling | Setting::JiraPollSeconds => Self::Sources,
-            Setting::MailInterval => Self::Sources,
-            Setting::ScheduleFloor => Self::Limits,
-            Setting::IssueLabels | Setting::PrFeedback => Self::Sources,
+            Setting::CiFailures | Setting::IssueLabels | Setting::PrFeedback => Self::Sources,
+            Setting::InboundEvents | Setting::RequireWebhookSignature | Setting::Redelivery => Self::Sources,
+            Setting::JiraPolling | Setting::JiraPollSeconds | Setting::MailInterval => Self::Sources,
+            Setting::MaxRunsPerDay | Setting::QueueDepth | Setting::ScheduleFloor => Self::Limits,
+            Setting::HeavySteps | Setting::HeavyStepsEach => Self::Limits,
             Setting::CiFixPush | Setting::PrFeedbackOthers | Setting::AccessGate => Self::Repositories,
             Setting::AgentCommand | Setting::ModelPrices => Self::Models,
             Setting::GrantedChannels

@@ -1,7 +1,5 @@
 //! What the buttons on an endpoint's page do.
 
-use askama::Template;
-
 use super::{event_form, pasted_secret, show, trigger_form};
 use crate::domain::ids::EndpointId;
 use crate::domain::network::Networks;
@@ -14,6 +12,7 @@ use crate::manage::endpoints::{self, EndpointDraft, EndpointView, IngressChange,
 use crate::manage::hooks;
 use crate::manage::settings::{self, SettingDraft};
 use crate::pages::access::next_path;
+use crate::pages::components::Component;
 use crate::pages::form::Form;
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::policy::permissions::Access;
@@ -91,19 +90,13 @@ pub async fn switch(req: PageRequest) -> Reply {
     finish(&req, id, switched, notice).await
 }
 
-#[derive(Template)]
-#[template(path = "endpoints/switched_on.html")]
-struct SwitchedOnNotice {
-    notice: &'static str,
-}
-
 pub async fn switch_source_on(req: PageRequest) -> Reply {
     let team_id = Some(req.form.required("teamId")?);
     let on = SettingDraft { value: Some(true.into()), team_id, organization_id: None };
     settings::put(&req.caller, Setting::InboundEvents, on).await?;
     let notice = "Event endpoints are now on for this team.";
     match req.is_partial() {
-        true => page(SwitchedOnNotice { notice }),
+        true => page(Component::Notice("success", &notice, &false)),
         false => req.done(next_path(&req.form).unwrap_or("/endpoints"), notice),
     }
 }
