@@ -58,6 +58,10 @@ pub fn facts(object: &Value) -> Vec<(String, String)> {
     members(object).into_iter().flat_map(spread).collect()
 }
 
+pub fn is_web_url(text: &str) -> bool {
+    text.starts_with("https://") || text.starts_with("http://")
+}
+
 /// `headBranch` as "Head branch".
 pub fn label(name: &str) -> String {
     let mut label = String::new();

@@ -133,16 +133,13 @@ impl EventEndpointFormPage<'_> {
 
 async fn render(req: &PageRequest, form: &Form, endpoint: Option<&EndpointView>) -> Reply {
     let teams = led_teams(req).await?;
-    let team = match endpoint.and_then(|endpoint| endpoint.team_id.clone()) {
-        Some(team) => team,
-        None => chosen_team(&teams, form)?,
-    };
+    let team = chosen_team(endpoint, &teams, form)?;
     let source_off = !is_on(req, Setting::InboundEvents, Some(team.clone())).await?;
     let shell = req.shell(Section::Endpoints);
     in_place::with_form(req, form, EventEndpointFormPage { shell, form, endpoint, teams, team, source_off })
 }
 
-/// The scheme, format and pointers. Fields that the chosen scheme or format hides are sent all the same, and left out here.
+/// The posted scheme, format and pointers, without the fields that the chosen scheme or format hides.
 fn reading(form: &Form) -> Result<Map<String, Value>, Problem> {
     let scheme: Option<SchemeName> = form.optional("scheme")?;
     let is_hmac = scheme == Some(SchemeName::Hmac);

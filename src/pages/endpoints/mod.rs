@@ -21,6 +21,7 @@ use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
+use crate::manage::endpoints::EndpointView;
 use crate::manage::settings::{self, SettingScope};
 use crate::web::routes::{Route, get, post};
 
@@ -66,10 +67,15 @@ pub async fn led_teams(req: &PageRequest) -> Result<Vec<(TeamId, String)>, Probl
     Ok(teams.map(|team| (team.id, team.name)).collect())
 }
 
-/// The team that the form names, else the first.
-fn chosen_team(teams: &[(TeamId, String)], form: &Form) -> Result<TeamId, Problem> {
+/// The team of the endpoint that is being changed, else the one that the form names, else the first.
+fn chosen_team(
+    saved: Option<&EndpointView>,
+    teams: &[(TeamId, String)],
+    form: &Form,
+) -> Result<TeamId, Problem> {
     let named = teams.iter().find(|(id, _)| id.as_str() == form.text("teamId"));
-    let team = named.or(teams.first()).map(|(id, _)| id.clone());
+    let offered = named.or(teams.first()).map(|(id, _)| id.clone());
+    let team = saved.and_then(|endpoint| endpoint.team_id.clone()).or(offered);
     team.ok_or_else(|| Code::Forbidden.because("Only an admin or a lead of an active team may add this."))
 }
 

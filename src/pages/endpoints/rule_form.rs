@@ -44,7 +44,7 @@ const THEN: [(&str, &str, &str); 3] = [
 
 #[derive(Template)]
 #[template(path = "endpoints/rule_form.html")]
-struct RulePage<'a> {
+struct RuleFormPage<'a> {
     shell: Shell,
     endpoint: &'a EndpointView,
     form: &'a EditorForm,
@@ -79,8 +79,8 @@ fn load(form: &mut EditorForm, rule: &Rule) {
         ("then", then.to_owned()),
         ("entity", rule.entity.clone()),
         ("actor", rule.actor.iter().map(Pointer::to_string).collect()),
-        ("suppress.events", suppress.map(|own| own.events.join(", ")).unwrap_or_default()),
-        ("suppress.seconds", suppress.map(|own| own.seconds.to_string()).unwrap_or_default()),
+        ("suppress.events", suppress.map(|suppress| suppress.events.join(", ")).unwrap_or_default()),
+        ("suppress.seconds", suppress.map(|suppress| suppress.seconds.to_string()).unwrap_or_default()),
     ] {
         form.set(name, value);
     }
@@ -135,18 +135,18 @@ fn read_rule(form: &EditorForm) -> Result<Rule, Problem> {
     })
 }
 
-fn draw(req: &PageRequest, endpoint: &EndpointView, form: &EditorForm) -> Reply {
+fn render(req: &PageRequest, endpoint: &EndpointView, form: &EditorForm) -> Reply {
     let code =
         |name: &str, label: &str, help: &str| Control::new(form, name, label, Widget::CodeInput).help(help);
     let operations = OPERATIONS.map(|(value, words)| (value.to_owned(), words.to_owned())).to_vec();
-    let (saved, own) = (rules::of(endpoint)?, index(form)?);
-    let others = saved.0.iter().enumerate().filter(|(index, _)| Some(*index) != own);
+    let (saved, edited) = (rules::of(endpoint)?, index(form)?);
+    let others = saved.0.iter().enumerate().filter(|(index, _)| Some(*index) != edited);
     let before = |(place, (index, rule)): (usize, (usize, &Rule))| {
         let name = if rule.event.is_empty() { "which ignores" } else { &rule.event };
         (place.to_string(), format!("Before rule {}, {name}", index + 1))
     };
     let places: Vec<_> = others.enumerate().map(before).chain([(String::new(), "Last".to_owned())]).collect();
-    let page = RulePage {
+    let page = RuleFormPage {
         shell: req.shell(Section::Endpoints),
         title: match form.text("number") {
             "" => "New rule".to_owned(),
@@ -190,7 +190,7 @@ ids: Control::new(form, IDS, "Ids", Widget::Pairs(PairList::new(form, IDS, "Ids"
     in_place::with_form(req, form, page)
 }
 
-/// `None` for a new rule.
+/// The rule's index in the list, or `None` for a new rule.
 fn index(form: &EditorForm) -> Result<Option<usize>, Problem> {
     Ok(form.whole_number::<usize>("number")?.map(|number| number.wrapping_sub(1)))
 }
@@ -204,7 +204,7 @@ pub async fn open(req: PageRequest) -> Reply {
         load(&mut form, saved.0.get(index).ok_or_else(|| Problem::not_found("rule"))?);
         form.set_all("place", (index + 1 < saved.0.len()).then_some(index));
     }
-    draw(&req, &endpoint, &form)
+    render(&req, &endpoint, &form)
 }
 
 async fn save(req: &PageRequest, endpoint: &EndpointView, form: &mut EditorForm) -> Result<(), Problem> {
@@ -232,12 +232,10 @@ async fn save(req: &PageRequest, endpoint: &EndpointView, form: &mut EditorForm)
     list.insert(place, rule);
     rules::save(req, endpoint, json!(list)).await.map(drop).map_err(|problem| {
         let field = problem.field.as_deref().unwrap_or_default();
-        let own = field.strip_prefix(&format!("rules[{place}]."));
-        let message = problem.detail.trim_start_matches(&format!("{field}: "));
-        match own {
-            Some("suppress") => problem.code.at("suppress.events", message),
-            Some(own) => problem.code.at(own, message),
-            None => problem.code.because(message),
+        match field.strip_prefix(&format!("rules[{place}].")) {
+            Some("suppress") => problem.code.at("suppress.events", &problem.message),
+            Some(member) => problem.code.at(member, &problem.message),
+            None => problem.code.because(&problem.message),
         }
     })
 }
@@ -252,5 +250,5 @@ pub async fn submit(req: PageRequest) -> Reply {
             Err(problem) => form.refuse(fixable(problem)?),
         }
     }
-    draw(&req, &endpoint, &form)
+    render(&req, &endpoint, &form)
 }

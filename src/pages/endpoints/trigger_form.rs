@@ -19,7 +19,7 @@ use crate::manage::{Caller, seed};
 use crate::pages::editing::Control;
 use crate::pages::form::Form;
 use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable};
+use crate::pages::request::{PageRequest, Reply};
 use crate::pages::shell::{Section, Shell};
 use crate::store::ledger::Window;
 
@@ -42,19 +42,19 @@ const SENDERS: [(Sender, &str, &str, &str); 3] = [
 
 #[derive(Template)]
 #[template(path = "endpoints/trigger_form.html")]
-struct TriggerPage<'a> {
+struct TriggerFormPage<'a> {
     shell: Shell,
     form: &'a Form,
-    /// `None` while it is being made.
+    /// `None` while the trigger is being created.
     trigger: Option<&'a TriggerView>,
     sender: Sender,
     teams: Vec<(TeamId, String)>,
     team: TeamId,
-    /// The team's.
+    /// The team's services.
     services: Vec<ServiceView>,
     templates: Vec<TemplateChoice>,
     template: TemplateId,
-    template_options: Vec<Control>,
+    options: Vec<Control>,
 }
 
 fn field_name(field: &Field) -> String {
@@ -74,7 +74,7 @@ fn filter(form: &Form, sender: Sender) -> Value {
     Value::Object(sender.source().descriptor().filters.iter().filter_map(member).collect())
 }
 
-impl TriggerPage<'_> {
+impl TriggerFormPage<'_> {
     fn action(&self) -> String {
         self.trigger
             .map_or("/triggers/new".to_owned(), |trigger| format!("/endpoints/{}/edit", trigger.endpoint_id))
@@ -105,11 +105,11 @@ impl TriggerPage<'_> {
         let typed = self.form.text("template");
         let untouched =
             self.form.all("template").is_empty() || SENDERS.iter().any(|(.., starter)| *starter == typed);
-        let own = SENDERS
+        let starter = SENDERS
             .iter()
             .find(|(sender, ..)| *sender == self.sender)
             .filter(|_| untouched && self.trigger.is_none());
-        own.map_or(typed, |(.., starter)| starter)
+        starter.map_or(typed, |(.., starter)| starter)
     }
 
     /// The placeholders that this filter's occurrences fill. While the filter is unfinished, those of any.
@@ -144,17 +144,19 @@ impl TriggerPage<'_> {
         named.map(|service| (&service.id, service.name.as_str())).collect()
     }
 
-    /// With the saved one, even if its grant has gone, so that saving cannot drop it unnoticed.
+    /// The workspaces on offer. They include the saved one even if its grant has gone, so that saving keeps it.
     fn workspaces(&self) -> Vec<(&str, String)> {
         let chosen = self
             .trigger
-            .and_then(|own| own.service_id.as_ref())
+            .and_then(|trigger| trigger.service_id.as_ref())
             .map_or(self.form.text("serviceId"), ServiceId::as_str);
         let named = self.services.iter().find(|service| service.id.as_str() == chosen);
         let service = named.or(self.services.iter().find(|service| service.is_default));
         let allowed = service.map_or(&[][..], |service| &service.allowed_workspaces);
-        let revoked =
-            self.trigger.and_then(|own| own.workspace.as_ref()).filter(|own| !allowed.contains(own));
+        let revoked = self
+            .trigger
+            .and_then(|trigger| trigger.workspace.as_ref())
+            .filter(|name| !allowed.contains(name));
         let revoked = revoked.map(|name| (name.as_str(), format!("{name} (no longer allowed)")));
         allowed.iter().map(|name| (name.as_str(), name.clone())).chain(revoked).collect()
     }
@@ -178,7 +180,7 @@ impl TriggerPage<'_> {
     }
 
     fn other_error(&self) -> String {
-        if self.template_options.iter().any(|option| !option.error.is_empty())
+        if self.options.iter().any(|option| !option.error.is_empty())
             || self.fields().iter().any(|field| !self.filter_error(field).is_empty())
         {
             return String::new();
@@ -187,14 +189,13 @@ impl TriggerPage<'_> {
     }
 }
 
-async fn draw(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &EndpointView)>) -> Reply {
+async fn render(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &EndpointView)>) -> Reply {
     let (teams, trigger) = (led_teams(req).await?, saved.map(|(trigger, _)| trigger));
-    let team = match saved.and_then(|(_, endpoint)| endpoint.team_id.clone()) {
-        Some(own) => own,
-        None => chosen_team(&teams, form)?,
-    };
-    let sender =
-        trigger.and_then(|own| own.source).or(form.text("source").parse().ok()).unwrap_or(Sender::Github);
+    let team = chosen_team(saved.map(|(_, endpoint)| endpoint), &teams, form)?;
+    let sender = trigger
+        .and_then(|trigger| trigger.source)
+        .or(form.text("source").parse().ok())
+        .unwrap_or(Sender::Github);
     let mut services = services::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
     services.retain(|service| service.team_id == team);
     let templates = trigger_options::choices(&req.caller, team.clone()).await?;
@@ -204,24 +205,11 @@ async fn draw(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &Endp
     let template = wanted.chain(templates.first().map(|choice| choice.id.clone())).find(offered);
     let template = template.map_or_else(seed::default_template, Ok)?;
     let chosen = templates.iter().find(|choice| choice.id == template);
-    let template_options = trigger_options::controls(&req.caller, form, trigger, chosen).await?;
+    let options = trigger_options::controls(&req.caller, form, trigger, chosen).await?;
     let shell = req.shell(Section::Endpoints);
-    in_place::with_form(
-        req,
-        form,
-        TriggerPage {
-            shell,
-            form,
-            trigger,
-            sender,
-            teams,
-            team,
-            services,
-            templates,
-            template,
-            template_options,
-        },
-    )
+    let view =
+        TriggerFormPage { shell, form, trigger, sender, teams, team, services, templates, template, options };
+    in_place::with_form(req, form, view)
 }
 
 fn draft(form: &Form, sender: Sender) -> Result<TriggerDraft, Problem> {
@@ -239,13 +227,13 @@ fn draft(form: &Form, sender: Sender) -> Result<TriggerDraft, Problem> {
 pub async fn new(req: PageRequest) -> Reply {
     let preset = ["teamId", "source", "serviceId", "templateId", "name", "filter.name"]
         .map(|key| (key, req.form.text(key)));
-    draw(&req, &Form::from_iter(preset), None).await
+    render(&req, &Form::from_iter(preset), None).await
 }
 
 pub async fn create(req: PageRequest) -> Reply {
     let form = &req.form;
     if wants_redraw(form) {
-        return draw(&req, form, None).await;
+        return render(&req, form, None).await;
     }
     let created = async {
         let inputs = trigger_options::read(&req.caller, form, form.required("teamId")?, None).await?;
@@ -259,7 +247,7 @@ pub async fn create(req: PageRequest) -> Reply {
     };
     match created.await {
         Ok(issued) => show::issued(&req, issued.item.endpoint_id, issued.secret).await,
-        Err(problem) => draw(&req, &form.refused(fixable(problem)?), None).await,
+        Err(problem) => render(&req, &req.refusal(problem)?, None).await,
     }
 }
 
@@ -278,21 +266,21 @@ pub async fn edit(req: &PageRequest, endpoint: &EndpointView) -> Reply {
         let listed = value.as_array().map(|entries| entries.iter().map(plain).collect::<Vec<_>>().join(", "));
         (format!("filter.{key}"), listed.unwrap_or_else(|| plain(value)))
     };
-    let own = [
+    let fields = [
         ("name", trigger.name.clone()),
         ("workspace", trigger.workspace.clone().unwrap_or_default()),
         ("template", trigger.template.as_ref().map(ToString::to_string).unwrap_or_default()),
         ("templateId", trigger.template_id.to_string()),
     ];
     let filters = trigger.filter.as_object().into_iter().flatten().map(written);
-    let form = filters.chain(own.map(|(key, value)| (key.to_owned(), value))).collect();
-    draw(req, &form, Some((&trigger, endpoint))).await
+    let form = filters.chain(fields.map(|(key, value)| (key.to_owned(), value))).collect();
+    render(req, &form, Some((&trigger, endpoint))).await
 }
 
 pub async fn update(req: &PageRequest, endpoint: &EndpointView) -> Reply {
     let (form, (service, trigger)) = (&req.form, find(&req.caller, endpoint).await?);
     if wants_redraw(form) {
-        return draw(req, form, Some((&trigger, endpoint))).await;
+        return render(req, form, Some((&trigger, endpoint))).await;
     }
     let updated = async {
         let draft = draft(form, trigger.source.ok_or_else(|| Problem::not_found("trigger"))?)?;
@@ -302,6 +290,6 @@ pub async fn update(req: &PageRequest, endpoint: &EndpointView) -> Reply {
     };
     match updated.await {
         Ok(saved) => req.done(format!("/endpoints/{}", endpoint.id), format!("Saved {}.", saved.name)),
-        Err(problem) => draw(req, &form.refused(fixable(problem)?), Some((&trigger, endpoint))).await,
+        Err(problem) => render(req, &req.refusal(problem)?, Some((&trigger, endpoint))).await,
     }
 }

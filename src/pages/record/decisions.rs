@@ -81,7 +81,7 @@ struct DecisionPage {
 
 /// Whether a fact is the event's own page at its sender.
 fn is_link(fact: &str, found: &str) -> bool {
-    fact == "url" && ["https://", "http://"].iter().any(|scheme| found.starts_with(scheme))
+    fact == "url" && display::is_web_url(found)
 }
 
 impl DecisionPage {

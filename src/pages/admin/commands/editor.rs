@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::fields::{self, ARGUMENT, ENV, MOUNTS, SECRETS, STORED};
-use super::{LIST, teams};
+use super::{LIST, teams_by_name};
 use crate::domain::problem::Problem;
 use crate::manage::commands::{self, CommandView};
 use crate::manage::teams::TeamView;
@@ -14,26 +14,26 @@ use crate::pages::shell::{Section, Shell};
 
 #[derive(Template)]
 #[template(path = "admin/command.html")]
-struct EditorPage<'a> {
+struct CommandFormPage<'a> {
     shell: Shell,
     form: &'a EditorForm,
-    /// `None` while it is being registered.
+    /// `None` while the command is being registered.
     saved: Option<CommandView>,
     teams: Vec<TeamView>,
 }
 
 /// A variable or a mount.
-struct Row {
+struct VariableRow {
     id: String,
     name: String,
     value: String,
     error: String,
-    blames_value: bool,
+    is_value_invalid: bool,
     has_focus: bool,
     is_stored: bool,
 }
 
-impl EditorPage<'_> {
+impl CommandFormPage<'_> {
     fn action(&self) -> String {
         format!("{LIST}/{}", self.saved.as_ref().map_or("new", |saved| saved.id.as_str()))
     }
@@ -42,15 +42,15 @@ impl EditorPage<'_> {
         self.saved.as_ref().map_or("Register a command", |saved| &saved.name)
     }
 
-    fn rows(&self, list: &str) -> Vec<Row> {
+    fn rows(&self, list: &str) -> Vec<VariableRow> {
         let form = self.form;
         let row = |id: String| {
             let (name, value) = (form.text(&format!("{id}.name")), format!("{id}.value"));
-            Row {
+            VariableRow {
                 name: name.to_owned(),
                 value: form.raw(&value).to_owned(),
                 error: form.take_error(&id),
-                blames_value: !form.error(&value).is_empty(),
+                is_value_invalid: !form.error(&value).is_empty(),
                 has_focus: form.focus == id,
                 is_stored: list == SECRETS && form.all(STORED).contains(&name),
                 id,
@@ -64,9 +64,9 @@ impl EditorPage<'_> {
     }
 }
 
-async fn draw(req: &PageRequest, form: &EditorForm, saved: Option<CommandView>) -> Reply {
-    let drawn = EditorPage { teams: teams(req).await?, shell: req.shell(Section::Commands), form, saved };
-    in_place::with_form(req, form, drawn)
+async fn render(req: &PageRequest, form: &EditorForm, saved: Option<CommandView>) -> Reply {
+    let (shell, teams) = (req.shell(Section::Commands), teams_by_name(req).await?);
+    in_place::with_form(req, form, CommandFormPage { shell, form, saved, teams })
 }
 
 async fn find(req: &PageRequest) -> Result<CommandView, Problem> {
@@ -76,12 +76,12 @@ async fn find(req: &PageRequest) -> Result<CommandView, Problem> {
 
 pub async fn new(req: PageRequest) -> Reply {
     req.actor.require_admin()?;
-    draw(&req, &fields::load(None), None).await
+    render(&req, &fields::load(None), None).await
 }
 
 pub async fn edit(req: PageRequest) -> Reply {
     let saved = find(&req).await?;
-    draw(&req, &fields::load(Some(&saved)), Some(saved)).await
+    render(&req, &fields::load(Some(&saved)), Some(saved)).await
 }
 
 pub async fn submit_new(req: PageRequest) -> Reply {
@@ -130,8 +130,8 @@ async fn submit(req: &PageRequest, saved: Option<CommandView>) -> Reply {
         };
         match result {
             Ok(command) => return req.done(LIST, format!("Saved {}.", command.name)),
-            Err(problem) => form.refuse(fields::placed(&form, fixable(problem)?)),
+            Err(problem) => form.refuse(fields::blame_row(&form, fixable(problem)?)),
         }
     }
-    draw(req, &form, saved).await
+    render(req, &form, saved).await
 }

@@ -10,7 +10,7 @@ use crate::domain::secret::Secret;
 use crate::manage::commands::{CommandDraft, CommandView};
 use crate::pages::editing::EditorForm;
 
-/// Arguments are a repeated field, not rows of the sheet, since there can be more of them than a list has rows.
+/// Arguments are a repeated field, not rows of the form, since there can be more of them than a list has rows.
 pub const ARGUMENT: &str = "argument";
 pub const ENV: &str = "env";
 pub const SECRETS: &str = "secrets";
@@ -20,14 +20,14 @@ pub const STORED: &str = "stored";
 
 pub fn load(saved: Option<&CommandView>) -> EditorForm {
     let mut form = EditorForm::default();
-    let Some(CommandView { name, registration: own, secret_names, team_ids, .. }) = saved else {
+    let Some(CommandView { name, registration, secret_names, team_ids, .. }) = saved else {
         form.set("timeoutSeconds", DEFAULT_TIMEOUT_SECONDS);
         form.set("maxOutputKb", DEFAULT_OUTPUT_BYTES / 1024);
         return form;
     };
     form.set("name", name);
-    form.set("program", own.argv.first().map_or("", String::as_str));
-    form.set_all(ARGUMENT, own.argv.iter().skip(1));
+    form.set("program", registration.argv.first().map_or("", String::as_str));
+    form.set_all(ARGUMENT, registration.argv.iter().skip(1));
     form.set_all("teamIds", team_ids);
     form.set_all(STORED, secret_names);
     let mut add = |list, name: &str, value: String| {
@@ -35,24 +35,25 @@ pub fn load(saved: Option<&CommandView>) -> EditorForm {
         form.set(&format!("{row}.name"), name);
         form.set(&format!("{row}.value"), value);
     };
-    own.env.iter().for_each(|(name, text)| add(ENV, name, text.to_string()));
+    registration.env.iter().for_each(|(name, text)| add(ENV, name, text.to_string()));
     secret_names.iter().for_each(|name| add(SECRETS, name, String::new()));
-    own.mounts
+    registration
+        .mounts
         .iter()
         .for_each(|mount| add(MOUNTS, &mount.path.to_string_lossy(), mount.writable.to_string()));
-    form.set("network", own.network);
-    form.set("repeatable", own.repeatable);
-    form.set("unsandboxed", own.unsandboxed);
-    form.set("timeoutSeconds", own.timeout_seconds);
-    form.set("maxOutputKb", own.max_output_bytes.div_ceil(1024));
-    form.set_all("maxCostUsd", own.max_cost_usd.map(|cost| cost.dollars()));
-    form.set_all("costPointer", own.cost_pointer.clone().map(String::from));
+    form.set("network", registration.network);
+    form.set("repeatable", registration.repeatable);
+    form.set("unsandboxed", registration.unsandboxed);
+    form.set("timeoutSeconds", registration.timeout_seconds);
+    form.set("maxOutputKb", registration.max_output_bytes.div_ceil(1024));
+    form.set_all("maxCostUsd", registration.max_cost_usd.map(|cost| cost.dollars()));
+    form.set_all("costPointer", registration.cost_pointer.clone().map(String::from));
     form
 }
 
 /// Text that was left as saved stays exactly so, with its spaces and line ends. Other text is trimmed, or none.
 fn kept_or_trimmed(typed: &str, saved: &[String]) -> Option<String> {
-    let kept = saved.iter().find(|own| own.replace("\r\n", "\n").replace('\r', "\n") == typed);
+    let kept = saved.iter().find(|text| text.replace("\r\n", "\n").replace('\r', "\n") == typed);
     kept.cloned().or_else(|| Some(typed.trim().to_owned()).filter(|trimmed| !trimmed.is_empty()))
 }
 
@@ -117,10 +118,10 @@ fn output_bytes(form: &EditorForm, saved: Option<u32>) -> Result<u32, Problem> {
 
 pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDraft, Problem> {
     let saved = saved.map(|saved| &saved.registration);
-    let argv = argv(form, saved.map_or(&[], |own| &own.argv))?;
+    let argv = argv(form, saved.map_or(&[], |saved| &saved.argv))?;
     check_names(form)?;
     let saved_values: Vec<String> =
-        saved.iter().flat_map(|own| own.env.values()).map(ToString::to_string).collect();
+        saved.iter().flat_map(|saved| saved.env.values()).map(ToString::to_string).collect();
     let variable = |(row, name, value): (String, &str, &str)| {
         let text = kept_or_trimmed(value, &saved_values).unwrap_or_default().parse();
         let text = text.map_err(|error| Code::InvalidRequest.at(&format!("{row}.value"), error))?;
@@ -137,7 +138,7 @@ pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDr
         mounts: Some(mount_rows(form).map(mount).collect()),
         network: Some(form.checked("network")),
         timeout_seconds: Some(form.whole_number("timeoutSeconds")?.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
-        max_output_bytes: Some(output_bytes(form, saved.map(|own| own.max_output_bytes))?),
+        max_output_bytes: Some(output_bytes(form, saved.map(|saved| saved.max_output_bytes))?),
         repeatable: Some(form.checked("repeatable")),
         unsandboxed: Some(form.checked("unsandboxed")),
         max_cost_usd: Some(form.optional("maxCostUsd")?),
@@ -146,14 +147,14 @@ pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDr
 }
 
 /// Saving knows a variable by its name and a mount by its place; the form knows both by their row.
-pub fn placed(form: &EditorForm, problem: Problem) -> Problem {
+pub fn blame_row(form: &EditorForm, problem: Problem) -> Problem {
     let field = problem.field.as_deref().unwrap_or_default();
     let named =
         |list| variables(form, list).map(move |(row, name, _)| (format!("{list}.{name}"), row + ".value"));
     let mounts =
         mount_rows(form).enumerate().map(|(index, (row, ..))| (format!("{MOUNTS}[{index}]"), row + ".name"));
     match named(ENV).chain(named(SECRETS)).chain(mounts).find(|(known_as, _)| known_as == field) {
-        Some((_, own)) => problem.code.at(&own, problem.detail.trim_start_matches(&format!("{field}: "))),
+        Some((_, row_field)) => problem.code.at(&row_field, &problem.message),
         None => problem,
     }
 }

@@ -6,7 +6,7 @@ mod fields;
 use askama::Template;
 
 pub use self::editor::{edit, new, submit_new, submit_saved};
-use super::teams_by_name as teams;
+use super::teams_by_name;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
@@ -89,7 +89,7 @@ impl CommandListPage {
 pub async fn list(req: PageRequest) -> Reply {
     let commands = all(&req).await?;
     let agent = settings::get(&req.caller, Setting::AgentCommand, SettingScope::default()).await?;
-    let teams = teams(&req).await?;
+    let teams = teams_by_name(&req).await?;
     page(CommandListPage { shell: req.shell(Section::Commands), commands, teams, agent: plain(&agent.value) })
 }
 

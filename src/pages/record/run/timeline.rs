@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::part::LivePart;
 use crate::domain::outcome::StepStatus;
 use crate::domain::problem::Problem;
-use crate::domain::steps::StepKind;
+use crate::domain::steps::{OutputView, StepKind};
 use crate::domain::text::{clip, counted};
 use crate::manage::runs::{Outlined, RunView, StepView};
-use crate::pages::display::TextPreview;
+use crate::pages::display::{TextPreview, is_web_url};
 use crate::pages::record::cost::CostLabel;
 use crate::pages::record::runs::elapsed;
 use crate::pages::tones::Badge;
@@ -99,31 +99,21 @@ fn span(step: &StepView) -> Option<String> {
 
 /// The output of a step that writes for people.
 fn prose(step: &StepView) -> Option<String> {
-    let member = match step.kind {
-        StepKind::Note => "text",
-        StepKind::Ai => "summary",
-        StepKind::JiraIssue => "text",
-        _ => return None,
-    };
+    let OutputView::Prose(member) = step.kind.descriptor().output_view else { return None };
     let text = step.output.as_ref()?[member].as_str().filter(|text| !text.is_empty())?;
     Some(clip(text, MAX_PROSE_CHARS))
 }
 
-/// What the step made on the git host.
+/// The address of what the step made, and the label of a link to it.
 fn link(step: &StepView) -> Option<(&str, &'static str)> {
-    let words = match step.kind {
-        StepKind::Publish => "Open the pull request",
-        StepKind::Comment => "Open the comment",
-        _ => return None,
-    };
+    let label = step.kind.descriptor().link_label?;
     let url = step.output.as_ref()?["url"].as_str()?;
-    (url.starts_with("https://") || url.starts_with("http://")).then_some((url, words))
+    is_web_url(url).then_some((url, label))
 }
 
-/// The output of a step that acts or reads, and its gist. Other steps' outputs say nothing that their action does not.
+/// The output of a step whose kind shows it as JSON, and a few words that sum it up.
 fn data(step: &StepView) -> Option<(&Value, String)> {
-    let reads = matches!(step.kind, StepKind::Logs | StepKind::Issue | StepKind::Threads);
-    let output = step.output.as_ref().filter(|_| step.kind.acts() || reads)?;
+    let output = step.output.as_ref().filter(|_| step.kind.descriptor().output_view == OutputView::Json)?;
     let gist = match (output["exitCode"].as_i64(), output["status"].as_i64()) {
         (Some(code), _) => format!("exit code {code}"),
         (_, Some(status)) => format!("status {status}"),
