@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Caller;
 use super::endpoints::{self, EndpointView, Issued, Rotation};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::Code;
 use crate::domain::repository;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;

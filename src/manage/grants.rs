@@ -6,7 +6,6 @@ use super::settings::{self, SettingScope};
 use super::{Caller, commands, teams};
 use crate::domain::ids::TeamId;
 use crate::domain::invalid::Invalid;
-use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;

@@ -8,7 +8,7 @@ use super::Caller;
 use super::organizations::{self, OrganizationView};
 use crate::domain::ids::AutomationId;
 use crate::domain::money::Usd;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::Code;
 use crate::domain::time::Timestamp;
 use crate::store::TransactionFuture;
 use crate::store::ledger::spend;

@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::draft::default_limits;
 use crate::domain::ids::{ConnectionId, MailboxId, TeamId};
 use crate::domain::limits::Limits;
-use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
 use crate::domain::time::Timestamp;

@@ -2,7 +2,6 @@
 
 use super::view::{self, AutomationView};
 use crate::domain::ids::EndpointId;
-use crate::domain::problem::Problem;
 use crate::domain::sources::When;
 use crate::engine::Place;
 use crate::manage::{Caller, endpoints};

@@ -121,7 +121,7 @@ pub struct Files {
 
 impl Files {
     pub fn read(
-        sources: impl IntoIterator<ExportedEntry = (String, std::io::Result<impl Read>)>,
+        sources: impl IntoIterator<Item = (String, std::io::Result<impl Read>)>,
     ) -> Result<Self, Problem> {
         let (mut files, mut errors) = (Self::default(), Vec::new());
         for (file, bytes) in sources {

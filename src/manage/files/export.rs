@@ -67,7 +67,7 @@ impl<'a> Exporter<'a> {
 }
 
 /// Sorts by label, for lists whose order has no meaning. Ids would differ between instances.
-pub fn by_label<T>(all: impl Iterator<ExportedEntry = T>, label: impl Fn(&T) -> String) -> Vec<(String, T)> {
+pub fn by_label<T>(all: impl Iterator<Item = T>, label: impl Fn(&T) -> String) -> Vec<(String, T)> {
     let mut labelled: Vec<_> = all.map(|one| (label(&one), one)).collect();
     labelled.sort_by_cached_key(|(label, _)| label.to_lowercase());
     labelled

@@ -37,7 +37,7 @@ pub fn find<'a, T: 'a>(
     field: &str,
     noun: &str,
     typed: &str,
-    all: impl Iterator<ExportedEntry = &'a T>,
+    all: impl Iterator<Item = &'a T>,
     name: impl Fn(&T) -> String,
 ) -> Result<&'a T, Problem> {
     let (found, others): (Vec<&T>, Vec<&T>) = all.partition(|one| is_same(&name(one), typed));
@@ -69,7 +69,7 @@ impl EntryName {
     pub fn find_saved<'a, T: 'a>(
         &self,
         noun: &str,
-        all: impl Iterator<ExportedEntry = &'a T> + Clone,
+        all: impl Iterator<Item = &'a T> + Clone,
         name: impl Fn(&T) -> &String,
     ) -> Result<Option<&'a T>, Problem> {
         let called = |typed: &String| {
@@ -106,7 +106,7 @@ pub fn of_team(catalog: &Catalog, id: &TeamId) -> String {
     catalog.teams.get(id).map_or_else(|| id.to_string(), |team| team.name.clone())
 }
 
-pub fn of_teams<'a>(catalog: &Catalog, ids: impl IntoIterator<ExportedEntry = &'a TeamId>) -> Vec<String> {
+pub fn of_teams<'a>(catalog: &Catalog, ids: impl IntoIterator<Item = &'a TeamId>) -> Vec<String> {
     let mut names: Vec<String> = ids.into_iter().map(|id| of_team(catalog, id)).collect();
     names.sort();
     names

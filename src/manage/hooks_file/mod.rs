@@ -157,7 +157,7 @@ fn normalize(value: &Value, environment: &Variables) -> Result<Value, String> {
     }
 }
 
-fn items(list: &Value) -> impl Iterator<ExportedEntry = &Value> {
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
