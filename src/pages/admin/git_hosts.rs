@@ -89,7 +89,7 @@ pub async fn disconnect(req: PageRequest) -> Reply {
 
 #[derive(Template)]
 #[template(path = "admin/import.html")]
-struct ImportPage {
+struct RepositoryImportPage {
     shell: Shell,
     host: GitHostView,
     /// The host's repositories, or why it listed none.
@@ -100,7 +100,7 @@ struct ImportPage {
     form: Form,
 }
 
-impl ImportPage {
+impl RepositoryImportPage {
     async fn load(req: &PageRequest, form: Form) -> Result<Self, Problem> {
         let host = git_hosts::get(&req.caller, req.id()?).await?;
         let teams = teams::list(&req.caller, Window::WHOLE).await?.items.into_iter().rev();
@@ -135,7 +135,7 @@ pub async fn choose(req: PageRequest) -> Reply {
 }
 
 pub async fn import_form(req: PageRequest) -> Reply {
-    page(ImportPage::load(&req, Form::default()).await?)
+    page(RepositoryImportPage::load(&req, Form::default()).await?)
 }
 
 pub async fn import(req: PageRequest) -> Reply {
@@ -157,11 +157,14 @@ pub async fn import(req: PageRequest) -> Reply {
         }
         Ok(imported) => {
             let without_webhook = imported.into_iter().filter(|one| one.webhook_error.is_some()).collect();
-            page(ImportPage { without_webhook, ..ImportPage::load(&req, Form::default()).await? })
+            page(RepositoryImportPage {
+                without_webhook,
+                ..RepositoryImportPage::load(&req, Form::default()).await?
+            })
         }
         Err(problem) => {
             let problem = if problem.code == Code::HostUnavailable { problem } else { fixable(problem)? };
-            refused(ImportPage::load(&req, form.refused(problem)).await?)
+            refused(RepositoryImportPage::load(&req, form.refused(problem)).await?)
         }
     }
 }

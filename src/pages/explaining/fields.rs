@@ -8,7 +8,7 @@ use crate::pages::shell::{Section, Shell};
 
 #[derive(Template)]
 #[template(path = "explaining/fields.html")]
-struct FieldsPage {
+struct DeliveryFieldsPage {
     shell: Shell,
     example: Example,
     /// Each source's key, its title, and what it would listen for.
@@ -21,5 +21,5 @@ pub async fn show(req: PageRequest) -> Reply {
         let words = example.when(source).map(|when| format!("When {}.", when.describe()));
         (source.as_str(), source.descriptor().title, words.unwrap_or_default())
     });
-    page(FieldsPage { shell: req.shell(Section::Deliveries), sources: sources.collect(), example })
+    page(DeliveryFieldsPage { shell: req.shell(Section::Deliveries), sources: sources.collect(), example })
 }

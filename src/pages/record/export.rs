@@ -12,9 +12,9 @@ use crate::store::ledger::Window;
 use crate::web::query::MAX_LIMIT;
 
 /// A heading, and how to read its cell.
-type Column = (&'static str, fn(&DecisionView) -> String);
+type CsvColumn = (&'static str, fn(&DecisionView) -> String);
 
-const COLUMNS: [Column; 15] = [
+const COLUMNS: [CsvColumn; 15] = [
     ("id", |row| row.id.to_string()),
     ("createdAt", |row| row.created_at.to_string()),
     ("outcome", |row| row.outcome.to_string()),

@@ -62,13 +62,13 @@ struct PathHeading<'a> {
 
 #[derive(Template)]
 #[template(path = "record/run/step.html", blocks = ["title", "input", "result"])]
-struct StepParts<'a> {
+struct StepMarkup<'a> {
     run: &'a RunView,
     outlined: &'a Outlined,
     record: Option<&'a StepView>,
 }
 
-impl StepParts<'_> {
+impl StepMarkup<'_> {
     /// The icon and the words of a step that has no record.
     fn absence(&self) -> (&'static str, &'static str) {
         match is_taken(self.run, &self.outlined.inside) {
@@ -150,7 +150,7 @@ pub fn render(run: &RunView) -> Result<Vec<TimelineItem>, Problem> {
             items.push(TimelineItem::Open(LivePart::render(format!("path-{position}"), heading)?));
         }
         let record = run.steps.iter().find(|step| step.position as usize == position);
-        let step = StepParts { run, outlined, record };
+        let step = StepMarkup { run, outlined, record };
         items.push(TimelineItem::Step(Box::new(TimelineStep {
             title: LivePart::render(format!("title-{position}"), step.as_title())?,
             input: LivePart::render(format!("input-{position}"), step.as_input())?,
