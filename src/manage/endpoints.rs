@@ -125,6 +125,7 @@ pub struct EndpointQuery {
 /// An endpoint's last delivery and its recent refusals.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Activity")]
 pub struct Activity {
     pub last_delivery: Option<super::deliveries::DeliveryView>,
     pub refusals: Vec<Refusal>,

@@ -20,6 +20,7 @@ pub const MAX_AT_ONCE: usize = 100;
 /// A repository that a git host lists, which may be imported.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Offered")]
 pub struct Offered {
     pub full_name: String,
     pub archived: bool,
@@ -32,6 +33,7 @@ pub struct Offered {
 /// A request to register several of a git host's repositories.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "Import")]
 pub struct Import {
     pub team_id: TeamId,
     /// Each repository's `owner/name`.
@@ -43,6 +45,7 @@ pub struct Import {
 /// The result of importing one repository.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Imported")]
 pub struct Imported {
     pub full_name: String,
     pub connection_id: ConnectionId,

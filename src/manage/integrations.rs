@@ -31,6 +31,7 @@ pub struct IntegrationView {
 
 /// The result of testing a connection.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Trial")]
 pub struct Trial {
     pub ok: bool,
     pub message: String,

@@ -47,6 +47,7 @@ pub struct BulkReplay {
 /// What an automation made of one replayed event.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Replayed")]
 pub struct Replayed {
     pub delivery_id: DeliveryId,
     pub received_at: Timestamp,

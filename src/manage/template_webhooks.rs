@@ -20,6 +20,7 @@ use crate::store::models::{Automation, Endpoint, EndpointKind, Owner, Template};
 /// A request to require signed calls to a template's webhook, or to stop requiring them.
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Requirement")]
 pub struct Requirement {
     pub required: bool,
 }

@@ -45,6 +45,7 @@ pub struct MailboxView {
 
 /// An automation that reads a mailbox.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Reader")]
 pub struct MailboxReader {
     pub id: AutomationId,
     pub name: String,

@@ -36,6 +36,7 @@ string_enum! {
 /// The body of a request that answers a waiting run.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[schemars(rename = "Remark")]
 pub struct Remark {
     /// The step that is meant, so that a late answer cannot decide the next one.
     pub step_id: Option<String>,
