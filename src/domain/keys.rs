@@ -46,18 +46,18 @@ impl Key {
         Self(key)
     }
 
-    /// Under which a team knows a commit as a run's, on all its repositories. It is not shared more widely,
+    /// The key by which a team knows a commit as a run's, on all its repositories. It is not shared more widely,
     /// because a template may declare any commit, and would then silence other teams' automations.
     pub fn produced_commit(team: Option<&TeamId>, sha: &str) -> Self {
         Self::new(&["produced", team.map_or("", TeamId::as_str)], &sha.trim().to_ascii_lowercase())
     }
 
-    /// Under which a step says that it moves a Jira issue to a status.
+    /// The key under which a step records that it moves a Jira issue to a status.
     pub fn produced_status(issue: &IssueKey, status: &Status) -> Self {
         Self::new(&["moved", &issue.to_string()], &status.folded())
     }
 
-    /// Under which a team knows, for a minute, which run has just written to an entity.
+    /// The key by which a team knows, for a minute, which run has just written to an entity.
     pub fn produced_entity(team: Option<&TeamId>, entity: &str) -> Self {
         Self::new(&["entity", team.map_or("", TeamId::as_str)], entity.trim())
     }

@@ -26,7 +26,7 @@ string_enum! {
 }
 
 string_enum! {
-    /// What becomes of an occurrence that a cooldown, an unfinished run, the cap or a quota stands before.
+    /// What becomes of an occurrence that a cooldown, an unfinished run, the cap or a quota stops.
     WhenLimited {
         Drop = "drop",
         Queue = "queue",
@@ -88,29 +88,15 @@ impl Limits {
 
     /// `ceiling` is the setting `limits.maxRunsPerDay`.
     pub fn check(self, ceiling: Option<u32>) -> Result<(), Invalid> {
-        if self.cooldown_minutes > MAX_COOLDOWN_MINUTES {
-            return Err(Invalid::new(
-                "cooldownMinutes",
-                format!("must be between 0 and {MAX_COOLDOWN_MINUTES}"),
-            ));
-        }
-        if self.debounce_seconds > MAX_DEBOUNCE_SECONDS {
-            return Err(Invalid::new(
-                "debounceSeconds",
-                format!("must be between 0 and {MAX_DEBOUNCE_SECONDS}"),
-            ));
-        }
-        if self.disable_after_failures.is_some_and(|failures| !(1..=MAX_FAILURES).contains(&failures)) {
-            return Err(Invalid::new(
-                "disableAfterFailures",
-                format!("must be between 1 and {MAX_FAILURES}"),
-            ));
-        }
-        if self.expect_every_minutes.is_some_and(|minutes| !(1..=MAX_SILENCE_MINUTES).contains(&minutes)) {
-            return Err(Invalid::new(
-                "expectEveryMinutes",
-                format!("must be between 1 and {MAX_SILENCE_MINUTES}"),
-            ));
+        for (field, value, least, most) in [
+            ("cooldownMinutes", Some(self.cooldown_minutes), 0, MAX_COOLDOWN_MINUTES),
+            ("debounceSeconds", Some(self.debounce_seconds), 0, MAX_DEBOUNCE_SECONDS),
+            ("disableAfterFailures", self.disable_after_failures, 1, MAX_FAILURES),
+            ("expectEveryMinutes", self.expect_every_minutes, 1, MAX_SILENCE_MINUTES),
+        ] {
+            if value.is_some_and(|value| !(least..=most).contains(&value)) {
+                return Err(Invalid::new(field, format!("must be between {least} and {most}")));
+            }
         }
         self.run_budget.check().map_err(|invalid| invalid.within("runBudget"))?;
         match ceiling {

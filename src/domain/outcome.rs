@@ -32,7 +32,7 @@ impl Outcome {
         matches!(self, Self::Started | Self::WouldStart)
     }
 
-    /// Nobody can have these taken again.
+    /// A decision with one of these outcomes cannot be taken again.
     pub fn stands(self) -> bool {
         matches!(self, Self::Started | Self::Held)
     }

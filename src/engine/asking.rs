@@ -2,15 +2,16 @@
 
 use crate::domain::git::{Permission, Question};
 use crate::domain::ids::UserId;
-use crate::domain::sources::Needs;
+use crate::domain::sources::Requirements;
 use crate::domain::time::Timestamp;
 use crate::policy::actors;
 use crate::policy::settings::Settings;
 use crate::store::catalog::Catalog;
 use crate::store::models::Connection;
 
+/// What is known of the person behind an occurrence.
 #[derive(Default)]
-pub struct Cleared {
+pub struct ActorCheck {
     /// Whose run it would be.
     pub user: Option<UserId>,
     /// What the host must still be asked.
@@ -18,22 +19,22 @@ pub struct Cleared {
 }
 
 /// The error is why no run can start, whatever the host may say.
-pub fn clear(
+pub fn check_actor(
     catalog: &Catalog,
     repository: Option<&Connection>,
-    needs: Needs,
+    needs: &Requirements,
     now: Timestamp,
-) -> Result<Cleared, String> {
-    let Needs { actor, mut question, gate, .. } = needs;
-    let Some(repository) = repository else { return Ok(Cleared::default()) };
+) -> Result<ActorCheck, String> {
+    let (actor, mut question) = (needs.actor.as_ref(), needs.question.clone());
+    let Some(repository) = repository else { return Ok(ActorCheck::default()) };
     let settings = Settings::of(catalog, catalog.teams.get(&repository.team_id));
-    if let Some(gate) = gate.filter(|gate| !settings.is_on(*gate)) {
+    if let Some(gate) = needs.gate.filter(|gate| !settings.is_on(*gate)) {
         return Err(format!("The setting {gate} is off."));
     }
-    let user = actor.as_ref().map(|person| actors::launcher(catalog, repository, person)).transpose()?;
+    let user = actor.map(|person| actors::launcher(catalog, repository, person)).transpose()?;
     if let Some(person) = actor.filter(|_| question.is_none() && actors::is_gated(catalog, repository)) {
         match person.permission(now) {
-            None => question = Some(Question::Permission(person)),
+            None => question = Some(Question::Permission(person.clone())),
             Some(Permission::Write) => {}
             Some(_) => {
                 return Err(format!(
@@ -48,5 +49,5 @@ pub fn clear(
             .host_called(&repository.host)
             .map_err(|why| format!("Only the host knows {}. {why}", question.in_words()))?;
     }
-    Ok(Cleared { user: user.cloned(), question })
+    Ok(ActorCheck { user: user.cloned(), question })
 }

@@ -1,17 +1,14 @@
 //! Decisions that a person asks for: a run, a run again, or a decision again. Callers authorize first.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::candidate::{Candidate, Holding};
-use super::plan::{Arrival, Content, Event, Plan, implicit_when, selected};
+use super::candidate::{Candidate, Match, Origin};
+use super::plan::{Arrival, Plan, implicit_when, selected};
 use super::{Decided, Engine, Place, Receipt};
-use crate::domain::headers::Headers;
-use crate::domain::ids::{AutomationId, RunId, UserId};
+use crate::domain::ids::{AutomationId, EndpointId, RunId, UserId};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::sources::{Channel, Occurrence, When};
-use crate::domain::text::clip;
+use crate::domain::sources::{Channel, Facts, Occurrence, When};
 use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
 use crate::policy::settings::Settings;
@@ -20,7 +17,30 @@ use crate::store::ledger::decisions::Decision;
 use crate::store::models::Automation;
 
 pub const MAX_KEY_BYTES: usize = 255;
-pub(super) const NOT_SELECTED: &str = "The automation no longer selects this.";
+
+/// Why a recorded occurrence cannot be taken again.
+pub(super) enum ReselectError {
+    /// The automation does not select it now, for the reason given.
+    NotSelected(String),
+    Other(Problem),
+}
+
+impl From<Problem> for ReselectError {
+    fn from(problem: Problem) -> Self {
+        Self::Other(problem)
+    }
+}
+
+impl From<ReselectError> for Problem {
+    fn from(error: ReselectError) -> Self {
+        match error {
+            ReselectError::NotSelected(why) => {
+                Code::NotRetryable.because(format!("The automation no longer selects this. {why}"))
+            }
+            ReselectError::Other(problem) => problem,
+        }
+    }
+}
 
 pub fn idempotency_key(typed: Option<&str>) -> Result<Option<String>, Problem> {
     match typed.map(str::trim).filter(|key| !key.is_empty()) {
@@ -49,16 +69,8 @@ impl Engine {
         let now = self.app_state.clock.now();
         self.plan_and_submit(Arc::new(move |catalog| {
             require_enabled(catalog.automation(&automation)?)?;
-            let arrival = Arrival {
-                place: Place::Automation(automation.clone()),
-                endpoint: None,
-                name: occurrence.facts.source().to_string(),
-                headers: Headers::default(),
-                cause: cause.clone(),
-                payload: Some(occurrence.payload.clone()),
-                content: Content::Events(vec![Event::of(None, occurrence.clone())]),
-            };
-            Plan::of(catalog, arrival, now)
+            let place = Place::Automation(automation.clone());
+            Plan::of(catalog, Arrival::internal(place, &occurrence, cause.clone(), None), now)
         }))
         .await
     }
@@ -67,12 +79,7 @@ impl Engine {
     pub async fn decide_again(&self, earlier: Decision, occurrence: Occurrence) -> Result<Decided, Problem> {
         let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
-            let mut candidate = reselect(catalog, &earlier, &occurrence, now)?;
-            candidate.retakes = Some(earlier.id.clone());
-            if let Holding::Arrival { debounce, .. } = &mut candidate.holding {
-                *debounce = Duration::ZERO;
-            }
-            Ok(candidate)
+            Ok(reselect(catalog, &earlier, &occurrence, Origin::DecideAgain(&earlier), now)?)
         })
         .await
     }
@@ -91,21 +98,35 @@ impl Engine {
             let implicit = implicit_when(automation, std::slice::from_ref(&occurrence));
             let fits = |when: &&When| when.source() == earlier.source && place.suits(when);
             let when = automation.whens().iter().chain(&implicit).find(fits).ok_or_else(no_longer_heard)?;
-            let mut candidate = Candidate::new(catalog, &place, automation, when, &occurrence, now)?;
+            let matched = Match { catalog, place: &place, automation, when, occurrence: &occurrence };
+            let origin = Origin::RunAgain { earlier: &earlier, by: by.as_ref() };
+            let candidate = Candidate::new(&matched, Vec::new(), origin, now)?;
             let needs_body = candidate.reads_payload || !when.payload_paths().is_empty();
             if needs_body && earlier.payload_is_transient && occurrence.payload.is(&Payload::null()) {
                 return Err(Code::NotRetryable.because(
                     "Its endpoint keeps no bodies, and this run needs the body. Have the sender send it again.",
                 ));
             }
-            candidate.decision.payload_is_transient = earlier.payload_is_transient;
-            let Candidate { decision, case, start, holding, entities, .. } = &mut candidate;
-            (decision.dedupe_key, decision.delivery_id) = (None, earlier.delivery_id.clone());
-            decision.summary = clip(&format!("Again: {}", decision.summary), 200);
-            (case.subject, case.limits.cooldown_minutes, *holding) = (None, 0, Holding::Never);
-            entities.clear();
-            start.iter_mut().for_each(|queued| queued.run.requested_by_id.clone_from(&by));
             Ok(candidate)
+        })
+        .await
+    }
+
+    /// Makes the ledger row for a template webhook's call that failed its signature. It keeps nothing of the call.
+    pub(super) async fn record_unverified(
+        &self,
+        endpoint: EndpointId,
+        problem: Problem,
+    ) -> Result<Decided, Problem> {
+        let (now, missing) = (self.app_state.clock.now(), || Problem::not_found("webhook"));
+        let facts = Facts::TemplateWebhook(Default::default());
+        let occurrence = Occurrence { facts, payload: Payload::of(serde_json::json!({})) };
+        self.decide_one(move |catalog| {
+            let endpoint = catalog.endpoint(&endpoint)?;
+            let automation = catalog.automation_of(endpoint).ok_or_else(missing)?;
+            let (place, when) = (&Place::of(endpoint), automation.whens().first().ok_or_else(missing)?);
+            let matched = Match { catalog, place, automation, when, occurrence: &occurrence };
+            Candidate::new(&matched, Vec::new(), Origin::Unverified(&problem), now)
         })
         .await
     }
@@ -159,27 +180,17 @@ pub(super) fn reselect(
     catalog: &Catalog,
     earlier: &Decision,
     occurrence: &Occurrence,
+    origin: Origin<'_>,
     now: Timestamp,
-) -> Result<Candidate, Problem> {
+) -> Result<Candidate, ReselectError> {
     let (automation, place) = where_it_arrived(catalog, earlier)?;
     let readings = std::slice::from_ref(occurrence);
     let implicit = implicit_when(automation, readings);
-    let selection = selected(
-        automation,
-        automation.whens().iter().filter(|when| place.suits(when)).chain(&implicit),
-        readings,
-        now,
-    );
-    let Some((when, _)) = selection.chosen else {
-        return Err(Code::NotRetryable.because(format!("{NOT_SELECTED} {}", selection.mismatch())));
-    };
-    let mut candidate = Candidate::new(catalog, &place, automation, when, occurrence, now)?;
-    candidate.case.chain = earlier.chain.as_deref().cloned().unwrap_or_default();
-    candidate.entities.clear();
-    candidate.decision.payload_is_transient = earlier.payload_is_transient;
-    candidate.decision.delivery_id.clone_from(&earlier.delivery_id);
-    candidate.decision.trace.0 = selection.clauses;
-    Ok(candidate)
+    let whens = automation.whens().iter().filter(|when| place.suits(when)).chain(&implicit);
+    let selection = selected(automation, whens, readings, now);
+    let (when, _) = selection.chosen.ok_or_else(|| ReselectError::NotSelected(selection.mismatch()))?;
+    let matched = Match { catalog, place: &place, automation, when, occurrence };
+    Ok(Candidate::new(&matched, selection.clauses, origin, now)?)
 }
 
 /// A tentative occurrence was held for every automation that it might be for. Now that the host has answered,
@@ -189,7 +200,7 @@ pub(super) fn yield_to_older(
     held: &Decision,
     occurrence: &Occurrence,
     now: Timestamp,
-) -> Result<(), Problem> {
+) -> Result<(), ReselectError> {
     if !occurrence.facts.is_tentative() {
         return Ok(());
     }
@@ -201,8 +212,9 @@ pub(super) fn yield_to_older(
             && selected(older, older.whens().iter(), readings, now).chosen.is_some()
     };
     match place.listeners(catalog)?.into_iter().take_while(|older| older.id < automation.id).find(takes_it) {
-        Some(older) => Err(Code::NotRetryable
-            .because(format!("{NOT_SELECTED} The older automation {} matched first.", older.name))),
+        Some(older) => {
+            Err(ReselectError::NotSelected(format!("The older automation {} matched first.", older.name)))
+        }
         None => Ok(()),
     }
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{Place, asking};
-use crate::domain::cause::Chain;
-use crate::domain::events::changes::Operation;
+use crate::domain::clause::Clause;
 use crate::domain::git::Question;
-use crate::domain::guards::{Case, Named, Quota};
-use crate::domain::ids::{ConnectionId, DecisionId, RunId, TeamId};
+use crate::domain::guards::duplicates::DuplicateRule;
+use crate::domain::guards::holding::Debounce;
+use crate::domain::guards::{Case, NamedKey, Quota};
+use crate::domain::ids::{ConnectionId, DecisionId, RunId, TeamId, UserId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::limits::WhenLimited;
 use crate::domain::outcome::{Outcome, RunStatus};
@@ -17,7 +18,7 @@ use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::runs::{Usage, WaitingFor};
 use crate::domain::settings::Setting;
-use crate::domain::sources::{Acts, Channel, Facts, Keys, Occurrence, SourceKind, Thing, When};
+use crate::domain::sources::{MatchMode, NamedId, Occurrence, OccurrenceKeys, SourceKind, When};
 use crate::domain::text::{clip, plain};
 use crate::domain::time::Timestamp;
 use crate::policy::settings::Settings;
@@ -27,83 +28,113 @@ use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::Queued;
 use crate::store::ledger::runs::Run;
-use crate::store::models::{Automation, Connection, Organization, Team};
+use crate::store::models::{Automation, Connection, Organization, Team, TemplateVersion};
 
-pub enum Holding {
-    /// It is decided at once.
-    Never,
-    /// It may be held. A newer one of the same event within the debounce takes its place.
-    Arrival { event: Key, debounce: Duration },
-    /// It is held, and this takes it again under its own id.
-    InPlace,
+/// An occurrence that one of an automation's whens selected.
+pub struct Match<'a> {
+    pub catalog: &'a Catalog,
+    pub place: &'a Place,
+    pub automation: &'a Automation,
+    pub when: &'a When,
+    pub occurrence: &'a Occurrence,
+}
+
+/// Why a match is being decided.
+pub enum Origin<'a> {
+    Delivery(DeliveredEvent<'a>),
+    /// A held decision is taken again under its own id.
+    Release(&'a Decision),
+    DecideAgain(&'a Decision),
+    /// A repeat is what is asked for, so the guards against repeats are waived.
+    RunAgain {
+        earlier: &'a Decision,
+        by: Option<&'a UserId>,
+    },
+    /// A call failed verification, and only that is recorded.
+    Unverified(&'a Problem),
+}
+
+/// What a delivery says about one of its events.
+#[derive(Default)]
+pub struct DeliveredEvent<'a> {
+    /// The event as each source sees it.
+    pub readings: &'a [Occurrence],
+    /// The run whose marker the delivery carried.
+    pub cause: Option<&'a RunId>,
+    pub payload_is_transient: bool,
+    /// Why the event's time has passed, if it has.
+    pub missed: Option<&'a str>,
+    pub skips_debounce: bool,
+    /// For a replay, what the automation has already decided about this event.
+    pub replays: Option<Vec<DecisionId>>,
+}
+
+/// How the commit treats a candidate.
+pub enum Handling {
+    /// It is decided at once and never held.
+    Immediate,
+    /// It is a new arrival at its line, and may be held.
+    Arrival(Option<Debounce>),
+    /// It is held already, and is taken again in place.
+    Release,
     /// Its time has passed, for this reason, so no guard is asked.
     Missed(String),
 }
 
-/// Like Decide again, a replay takes again whatever did not start a run and is not held.
-pub struct Replayed {
-    /// What the automation has decided about this event of this delivery.
-    pub earlier: Vec<DecisionId>,
-}
-
+/// A decision that is ready for the guards, with the run it would start.
 pub struct Candidate {
-    /// Its id, time and verdict are set when it commits.
+    /// The commit sets its id, time and verdict.
     pub decision: Decision,
     pub case: Case,
-    /// The run it would start, unless the case has a misfit.
+    /// `None` if the case has a `start_error`.
     pub start: Option<Queued>,
     /// `None` for a call that was never verified, which therefore cannot be taken again.
     pub payload: Option<Payload>,
-    /// Whether the payload stays with a decision that starts a run.
-    keeps_payload: bool,
-    /// Whether the run reads it.
+    /// Whether the run reads the payload.
     pub reads_payload: bool,
-    pub holding: Holding,
+    pub handling: Handling,
+    pub duplicates: DuplicateRule,
     /// What the git host must be asked before it is decided.
     pub question: Option<Question>,
     /// The run whose marker the delivery carried.
     pub cause: Option<RunId>,
-    /// Under which a run may have said that it writes what this is about.
+    /// The keys under which a run may have marked what this is about.
     pub entities: Vec<Key>,
-    /// The event's identity under the automation's other sources, by which it may have decided it already.
-    pub other_identities: Vec<Key>,
-    pub identity_lapses: Option<Duration>,
-    /// The earlier decision that this one takes again.
+    /// The earlier decision that Decide again replaces with this one.
     pub retakes: Option<DecisionId>,
-    pub replays: Option<Replayed>,
-    pub event: usize,
-    pub trace_entry: usize,
+    /// For a replay, what the automation has already decided about this event.
+    pub replays: Option<Vec<DecisionId>>,
 }
 
 impl Candidate {
+    /// `clauses` are those by which the automation selected the occurrence.
     pub fn new(
-        catalog: &Catalog,
-        place: &Place,
-        automation: &Automation,
-        when: &When,
-        occurrence: &Occurrence,
+        matched: &Match<'_>,
+        clauses: Vec<Clause>,
+        origin: Origin<'_>,
         now: Timestamp,
     ) -> Result<Self, Problem> {
-        let (source, mut keys, mut needs) =
-            (when.source(), occurrence.facts.keys(), when.needs(&occurrence.facts));
-        let is_tentative = occurrence.facts.is_tentative();
-        if let Some(thing) = needs.once_for.take() {
-            keys.identity = if is_tentative { keys.identity } else { Some(thing.key.clone()) };
-            keys.subject = Some(thing);
-        }
-        if is_tentative {
-            keys.identity = keys.identity.map(|identity| format!("{}|{identity}", automation.id));
-        }
-        let team = catalog.team_of(&automation.owner());
-        let target = target(catalog, team, place, automation, occurrence);
+        let &Match { catalog, place, automation, when, occurrence } = matched;
+        let (source, facts, team) = (when.source(), &occurrence.facts, matched.team());
+        let mut needs = when.needs(facts);
+        let keys = matched.keys(needs.once_for.take());
+        let target = matched.target();
         let repository = target.as_ref().ok().copied().flatten();
         let organizations = launch::organizations(catalog, team, repository);
         let owner_key = place.owner_key(catalog)?;
-        let realm = Realm::new(source, &owner_key, automation);
+        let namespace = KeyNamespace::new(source, &owner_key, automation);
+        let is_global = keys.identity_is_global && !automation.limits.observes();
+        let identified_in = if is_global { source.as_str() } else { &namespace.0 };
 
-        // Jira's webhook is given to one repository, and a redelivery may be given to another.
-        let is_roving = source == SourceKind::JiraTransition && !automation.limits.observes();
-        let identified_in = if is_roving { source.as_str() } else { &realm.0 };
+        let mut case = matched.case(&keys, &namespace, &owner_key, &organizations);
+        if needs.queues {
+            case.limits.when_limited = WhenLimited::Queue;
+        }
+        let actor = asking::check_actor(catalog, repository, &needs, now);
+        case.cannot_start =
+            facts.cannot_start().or_else(|| matched.obstacle(repository)).or(actor.as_ref().err().cloned());
+        let asking::ActorCheck { user, question } = actor.unwrap_or_default();
+        case.awaits = question.as_ref().map(Question::in_words);
 
         let decision = Decision {
             id: DecisionId::new(now),
@@ -111,7 +142,7 @@ impl Candidate {
             automation_name: automation.name.clone(),
             revision: automation.revision,
             source,
-            team_id: team.map(|team| team.id.clone()),
+            team_id: case.team.clone(),
             // A team's decisions stay its own even when they are about a shared repository.
             connection_id: repository
                 .filter(|_| automation.team_id.is_none())
@@ -122,155 +153,106 @@ impl Candidate {
             scope_key: keys.scope.as_ref().map(|scope| clip(&scope.key, 300)),
             outcome: Outcome::Started,
             code: None,
+            cause: None,
             reason: String::new(),
-            summary: occurrence.facts.summary(),
+            summary: facts.summary(),
             run_id: None,
             retried_at: None,
             created_at: now,
-            facts: Json(json!(occurrence.facts)),
-            trace: Json(Vec::new()),
+            facts: Json(json!(facts)),
+            trace: Json(clauses),
             chain: None,
             payload_is_transient: false,
             owner_key,
         };
-        let mut case = case(catalog, automation, source, &keys, &realm, &decision.owner_key, &organizations);
-        if automation.limits.observes() {
-            case = case.observed();
-        }
-        if matches!(&occurrence.facts, Facts::Schedule(slot) if slot.in_turn) {
-            case.limits.when_limited = WhenLimited::Queue;
-        }
-        let cleared = asking::clear(catalog, repository, needs, now);
-        case.cannot_start = occurrence
-            .facts
-            .cannot_start()
-            .or_else(|| cannot_start(catalog, team, repository, source))
-            .or(cleared.as_ref().err().cloned());
-        let asking::Cleared { user, question } = cleared.unwrap_or_default();
-        case.awaits = question.as_ref().map(Question::in_words);
-
-        // Running again needs the payload too, but a git host's is large and its facts already hold what matters.
-        let keeps_payload = source.descriptor().channel != Channel::Repository;
-        let mut reads_payload = false;
-        let run = target.and_then(|repository| {
-            repository.map(launch::require_active).transpose()?;
-            if let Some(service) = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)) {
-                launch::workspace(service, automation.workspace.as_deref())?;
-            }
-            let version = launch::template(catalog, team, &automation.template_id)?;
-            reads_payload = version.steps.reads_occurrence();
-            let connection = repository.map(|repository| &repository.id);
-            let launch = launch::blueprint(automation, version, connection).prepare(when, occurrence, now)?;
-            let first = version.steps.list().first();
-            let needs_slot = first.is_some_and(|step| step.kind().is_heavy() && step.condition.is_none());
-            let asked = webhook_body(occurrence).get("callback").filter(|asked| asked.is_object());
-            Ok(Run {
-                id: RunId::new(now),
-                decision_id: decision.id.clone(),
-                automation_id: automation.id.clone(),
-                automation_name: automation.name.clone(),
-                template_id: version.template_id.clone(),
-                template_version: version.version,
-                team_id: decision.team_id.clone(),
-                // The run holds the issue's text, so it is not shared along with the repository.
-                connection_id: decision
-                    .connection_id
-                    .clone()
-                    .filter(|_| source.descriptor().channel != Channel::Tracker),
-                target_connection_id: connection.cloned(),
-                organization_id: organizations
-                    .first()
-                    .ok_or_else(|| Problem::not_found("organization"))?
-                    .id
-                    .clone(),
-                requested_by_id: match &occurrence.facts {
-                    Facts::Api(call) | Facts::Manual(call) => {
-                        call.requested_by.as_ref().map(|person| person.id.clone())
-                    }
-                    _ => user,
-                },
-                workspace: automation.workspace.clone(),
-                ticket: launch.ticket,
-                work_branch: launch.work_branch,
-                summary: decision.summary.clone(),
-                status: RunStatus::Queued,
-                error: None,
-                created_at: now,
-                started_at: None,
-                finished_at: None,
-                waiting_for: needs_slot.then_some(WaitingFor::Slot),
-                waiting_until: None,
-                usage: Json(Usage::default()),
-                callback: asked.map(|asked| launch::callback(catalog, team, asked).map(Json)).transpose()?,
-                inputs: Json(launch.inputs.into()),
-            })
-        });
+        let template = launch::template(catalog, team, &automation.template_id);
+        let reads_payload = template.as_ref().is_ok_and(|version| version.steps.reads_occurrence());
+        let requested_by = needs.requested_by.or(user);
+        let run =
+            target.and_then(|_| matched.run(&decision, template, repository, &organizations, requested_by));
         case.start_error = run.as_ref().err().cloned();
-        let (entities, is_deliberate): (Vec<&str>, _) = match &occurrence.facts {
-            Facts::Inbound(_) => {
-                (keys.subject.iter().chain(&keys.scope).map(|thing| thing.key.as_str()).collect(), false)
-            }
-            Facts::DataChange(change) => (change.entities().collect(), change.operation == Operation::Emit),
-            _ => (Vec::new(), source == SourceKind::Manual),
+        let queued = |run| Queued {
+            run,
+            scope_key: case.scope.key.clone(),
+            service_id: automation.service_id.clone(),
         };
-        let debounce = if is_deliberate { Duration::ZERO } else { case.limits.debounce() };
-        let event =
-            (!debounce.is_zero()).then(|| plain(&occurrence.facts.slots(&Value::Null)["trigger"]["event"]));
-        Ok(Self {
-            holding: Holding::Arrival {
-                event: Key::new(&[source.as_str()], &event.unwrap_or_default()),
-                debounce,
-            },
-            question,
-            cause: None,
-            entities: entities
-                .iter()
-                .map(|entity| Key::produced_entity(case.team.as_ref(), entity))
-                .collect(),
-            start: run.ok().map(|run| Queued {
-                run,
-                scope_key: case.scope.key.clone(),
-                service_id: automation.service_id.clone(),
-            }),
+        let candidate = Self {
+            start: run.ok().map(queued),
             payload: Some(occurrence.payload.clone()),
-            other_identities: Vec::new(),
-            identity_lapses: keys.identity_lapses,
+            handling: Handling::Immediate,
+            duplicates: DuplicateRule { lapses_after: keys.identity_lapses, ..DuplicateRule::default() },
+            cause: None,
+            entities: Vec::new(),
             retakes: None,
             replays: None,
+            question,
             reads_payload,
-            event: 0,
-            trace_entry: 0,
             decision,
             case,
-            keeps_payload,
-        })
+        };
+        Ok(candidate.with_origin(origin, matched, needs.skips_debounce))
     }
 
-    pub fn note_other_readings(&mut self, automation: &Automation, readings: &[Occurrence]) {
-        for facts in readings.iter().map(|reading| &reading.facts) {
-            let source = facts.source();
-            if source != self.decision.source && automation.whens().iter().any(|when| when.source() == source)
-            {
-                let realm = Realm::new(source, &self.decision.owner_key, automation);
-                self.other_identities
-                    .extend(facts.keys().identity.map(|identity| Key::new(&[&realm.0], &identity)));
+    /// Everything in which the ways to a decision differ.
+    fn with_origin(mut self, origin: Origin<'_>, matched: &Match<'_>, skips_debounce: bool) -> Self {
+        let (decision, case) = (&mut self.decision, &mut self.case);
+        if let Origin::Release(earlier) | Origin::DecideAgain(earlier) | Origin::RunAgain { earlier, .. } =
+            origin
+        {
+            decision.delivery_id.clone_from(&earlier.delivery_id);
+            decision.payload_is_transient = earlier.payload_is_transient;
+        }
+        if let Origin::Release(earlier) | Origin::DecideAgain(earlier) = origin {
+            case.chain = earlier.chain.as_deref().cloned().unwrap_or_default();
+        }
+        match origin {
+            Origin::Delivery(event) => {
+                decision.payload_is_transient = event.payload_is_transient;
+                self.handling = match event.missed {
+                    Some(reason) => Handling::Missed(reason.to_owned()),
+                    None if skips_debounce || event.skips_debounce => Handling::Arrival(None),
+                    None => Handling::Arrival(matched.debounce()),
+                };
+                let entities = matched.occurrence.facts.entities().into_iter();
+                self.entities =
+                    entities.map(|entity| Key::produced_entity(case.team.as_ref(), entity)).collect();
+                self.duplicates.aliases = matched.aliases(&decision.owner_key, event.readings);
+                self.duplicates.is_replay = event.replays.is_some();
+                (self.cause, self.replays) = (event.cause.cloned(), event.replays);
+            }
+            Origin::Release(held) => {
+                (decision.id, decision.created_at) = (held.id.clone(), held.created_at);
+                self.handling = Handling::Release;
+            }
+            Origin::DecideAgain(earlier) => {
+                (self.handling, self.retakes) = (Handling::Arrival(None), Some(earlier.id.clone()));
+            }
+            Origin::RunAgain { by, .. } => {
+                decision.summary = clip(&format!("Again: {}", decision.summary), 200);
+                (decision.dedupe_key, case.subject, case.limits.cooldown_minutes) = (None, None, 0);
+                self.start.iter_mut().for_each(|queued| queued.run.requested_by_id = by.cloned());
+            }
+            Origin::Unverified(problem) => {
+                (self.case, self.start, self.payload) = (self.case.failing_with(problem.clone()), None, None);
             }
         }
+        self
     }
 
-    /// Whether the payload is stored with a decision of this outcome.
-    pub fn keeps_payload_when(&self, outcome: Outcome) -> bool {
+    /// Whether the payload is stored with the decision, given the outcome it now has.
+    pub fn keeps_payload(&self) -> bool {
+        let Decision { outcome, source, payload_is_transient, .. } = self.decision;
         match outcome {
             Outcome::Started => {
-                self.reads_payload || (self.keeps_payload && !self.decision.payload_is_transient)
+                self.reads_payload || (source.descriptor().keeps_payload && !payload_is_transient)
             }
             Outcome::Held => true,
-            _ => !self.decision.payload_is_transient,
+            _ => !payload_is_transient,
         }
     }
 
-    pub fn identities(&self) -> impl Iterator<Item = &Key> {
-        self.decision.dedupe_key.iter().chain(&self.other_identities)
+    pub fn dedupe_keys(&self) -> impl Iterator<Item = &Key> {
+        self.decision.dedupe_key.iter().chain(&self.duplicates.aliases)
     }
 
     /// Everything this decision counts against.
@@ -278,20 +260,18 @@ impl Candidate {
         let service = self.case.quota.as_ref().map(|quota| quota.service.as_str());
         let team = self.case.team.as_ref().map_or("platform", TeamId::as_str);
         let chained = (!self.case.chain.0.is_empty()).then_some(team);
-        [self.decision.owner_key.as_str(), self.decision.automation_id.as_str()]
-            .into_iter()
-            .chain(service)
-            .chain(chained)
+        let owners = [self.decision.owner_key.as_str(), self.decision.automation_id.as_str()];
+        owners.into_iter().chain(service).chain(chained)
     }
 }
 
-/// What identities, subjects and scopes are counted within.
-struct Realm(String);
+/// The prefix of keys within which identities, subjects and scopes are counted.
+struct KeyNamespace(String);
 
-impl Realm {
+impl KeyNamespace {
     fn new(source: SourceKind, owner: &OwnerKey, automation: &Automation) -> Self {
-        let shared =
-            source.descriptor().acts == Acts::FirstMatch || *owner == OwnerKey::automation(&automation.id);
+        let shared = source.descriptor().acts == MatchMode::FirstMatch
+            || *owner == OwnerKey::automation(&automation.id);
         Self(if automation.limits.observes() {
             format!("{}|{source}|{}|observed", owner.as_str(), automation.id)
         } else if shared {
@@ -301,109 +281,171 @@ impl Realm {
         })
     }
 
-    fn named(&self, kind: &str, thing: &Thing) -> Named {
-        Named { key: Key::new(&[kind, &self.0], &thing.key), name: thing.name.clone() }
+    fn named(&self, kind: &str, thing: &NamedId) -> NamedKey {
+        NamedKey { key: Key::new(&[kind, &self.0], &thing.key), name: thing.name.clone() }
     }
 }
 
-fn case(
-    catalog: &Catalog,
-    automation: &Automation,
-    source: SourceKind,
-    keys: &Keys,
-    realm: &Realm,
-    owner: &OwnerKey,
-    organizations: &[&Organization],
-) -> Case {
-    let team = catalog.team_of(&automation.owner());
-    let settings = Settings::of(catalog, team);
-    let quota = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)).and_then(|service| {
-        Some(Quota {
-            service: service.id.clone(),
-            name: service.name.clone(),
-            max_open: service.max_concurrent_jobs?.unsigned_abs(),
-        })
-    });
-    let scope =
-        keys.scope.as_ref().map_or_else(|| Named::whole(&automation.id), |scope| realm.named("scope", scope));
-    // A run from any of Jira's sources holds its issue against all of them.
-    let shared = keys.scope.as_ref().filter(|_| source.descriptor().channel == Channel::Tracker);
-    let shared = shared.map(|issue| Realm(format!("{}|jira", owner.as_str())).named("scope", issue));
-    Case {
-        automation: automation.id.clone(),
-        pause: pauses::covering(catalog, team.map(|team| &team.id), &automation.id),
-        team: team.map(|team| team.id.clone()),
-        chain: Chain::default(),
-        limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),
-        subject: keys.subject.as_ref().map(|subject| realm.named("subject", subject)),
-        own_scope: shared.is_some().then(|| scope.key.clone()),
-        scope: shared.unwrap_or(scope),
-        moved: keys.moved.clone(),
-        commit: keys.commit.as_ref().map(|commit| Named {
-            key: Key::produced_commit(team.map(|team| &team.id), &commit.key),
-            name: commit.name.clone(),
-        }),
-        // What waits its turn can afford to wait for a slow run.
-        look_back: if automation.limits.when_limited == WhenLimited::Drop {
-            source.descriptor().look_back
-        } else {
-            Duration::MAX
-        },
-        cannot_start: None,
-        awaits: None,
-        start_error: None,
-        budgets: launch::budgets(Some(automation), organizations),
-        quota,
-        queue_depth: settings.number(Setting::QueueDepth).unwrap_or(u32::MAX),
+impl<'a> Match<'a> {
+    fn team(&self) -> Option<&'a Team> {
+        self.catalog.team_of(&self.automation.owner())
     }
-}
 
-/// A template webhook's caller chooses more than inputs. No other sender does.
-fn webhook_body(occurrence: &Occurrence) -> &Value {
-    if occurrence.facts.source() == SourceKind::TemplateWebhook {
-        occurrence.payload.json()
-    } else {
-        &Value::Null
-    }
-}
-
-/// The repository the run would act on.
-fn target<'a>(
-    catalog: &'a Catalog,
-    team: Option<&Team>,
-    place: &Place,
-    automation: &Automation,
-    occurrence: &Occurrence,
-) -> Result<Option<&'a Connection>, Problem> {
-    let id: Option<ConnectionId> = match (place, &webhook_body(occurrence)["connectionId"]) {
-        (Place::Repository(id), _) => Some(id.clone()),
-        (_, Value::Null) => {
-            automation.connection_id.clone().or_else(|| automation.target_connection_id.clone())
+    fn keys(&self, once_for: Option<NamedId>) -> OccurrenceKeys {
+        let mut keys = self.occurrence.facts.keys();
+        if self.occurrence.facts.is_tentative() {
+            keys.identity = keys.identity.map(|identity| format!("{}|{identity}", self.automation.id));
+        } else if let Some(thing) = &once_for {
+            keys.identity = Some(thing.key.clone());
         }
-        (_, asked) => {
-            let id =
-                plain(asked).parse().map_err(|message| Code::InvalidInputs.at("connectionId", message))?;
-            // The caller is nobody the host knows, and whoever made the webhook was asked about no repository.
-            if team.is_some() && actors::is_gated(catalog, launch::repository(catalog, team, &id)?) {
-                return Err(Code::Forbidden
-                    .at("connectionId", "is under the access gate, so a caller cannot choose it"));
+        OccurrenceKeys { subject: once_for.or(keys.subject), ..keys }
+    }
+
+    /// The event's dedupe keys under the automation's other sources.
+    fn aliases(&self, owner: &OwnerKey, readings: &[Occurrence]) -> Vec<Key> {
+        let alias = |Occurrence { facts, .. }: &Occurrence| {
+            let source = Some(facts.source()).filter(|source| *source != self.when.source())?;
+            self.automation.whens().iter().find(|when| when.source() == source)?;
+            Some(Key::new(&[&KeyNamespace::new(source, owner, self.automation).0], &facts.keys().identity?))
+        };
+        readings.iter().filter_map(alias).collect()
+    }
+
+    fn debounce(&self) -> Option<Debounce> {
+        let wait = Some(self.automation.limits.debounce()).filter(|wait| !wait.is_zero())?;
+        let event = plain(&self.occurrence.facts.slots(&Value::Null)["trigger"]["event"]);
+        Some(Debounce { event: Key::new(&[self.when.source().as_str()], &event), wait })
+    }
+
+    /// The repository the run would act on.
+    fn target(&self) -> Result<Option<&'a Connection>, Problem> {
+        let (&Self { catalog, automation, .. }, team) = (self, self.team());
+        let chosen = self.when.source().sender_choices(&self.occurrence.payload).connection_id;
+        let id = match (self.place, chosen) {
+            (Place::Repository(id), _) => Some(id),
+            (_, None) => automation.connection_id.as_ref().or(automation.target_connection_id.as_ref()),
+            (_, Some(chosen)) => {
+                let id: ConnectionId = plain(chosen)
+                    .parse()
+                    .map_err(|message| Code::InvalidInputs.at("connectionId", message))?;
+                let repository = launch::repository(catalog, team, &id)?;
+                // The caller is nobody the host knows, and whoever made the webhook was asked about no repository.
+                if team.is_some() && actors::is_gated(catalog, repository) {
+                    let message = "is under the access gate, so a caller cannot choose it";
+                    return Err(Code::Forbidden.at("connectionId", message));
+                }
+                return Ok(Some(repository));
             }
-            Some(id)
-        }
-    };
-    id.map(|id| launch::repository(catalog, team, &id)).transpose()
-}
-
-fn cannot_start(
-    catalog: &Catalog,
-    team: Option<&Team>,
-    repository: Option<&Connection>,
-    source: SourceKind,
-) -> Option<String> {
-    if let Some(team) = team.filter(|team| !team.active) {
-        return Some(format!("The team {} is inactive.", team.name));
+        };
+        id.map(|id| launch::repository(catalog, team, id)).transpose()
     }
-    let host = catalog.teams.get(&repository?.team_id)?;
-    let switch = Settings::of(catalog, Some(host)).switched_off(source)?;
-    Some(format!("The setting {switch} is off for {}, which owns the repository to act on.", host.name))
+
+    /// Why the team or the repository's owner lets no run start.
+    fn obstacle(&self, repository: Option<&Connection>) -> Option<String> {
+        if let Some(team) = self.team().filter(|team| !team.active) {
+            return Some(format!("The team {} is inactive.", team.name));
+        }
+        let host = self.catalog.teams.get(&repository?.team_id)?;
+        let switch = Settings::of(self.catalog, Some(host)).switched_off(self.when.source())?;
+        Some(format!("The setting {switch} is off for {}, which owns the repository to act on.", host.name))
+    }
+
+    fn case(
+        &self,
+        keys: &OccurrenceKeys,
+        namespace: &KeyNamespace,
+        owner: &OwnerKey,
+        organizations: &[&Organization],
+    ) -> Case {
+        let &Self { catalog, automation, when, .. } = self;
+        let (settings, team) = (Settings::of(catalog, self.team()), self.team().map(|team| &team.id));
+        let service = automation.service_id.as_ref().and_then(|id| catalog.services.get(id));
+        let quota = service.and_then(|service| {
+            let max_open = service.max_concurrent_jobs?.unsigned_abs();
+            Some(Quota { service: service.id.clone(), name: service.name.clone(), max_open })
+        });
+        let scope = keys.scope.as_ref().map(|scope| namespace.named("scope", scope));
+        let scope = scope.unwrap_or_else(|| NamedKey::whole(&automation.id));
+        let family = keys.scope_family.map(|family| KeyNamespace(format!("{}|{family}", owner.as_str())));
+        let shared = family.zip(keys.scope.as_ref()).map(|(family, scope)| family.named("scope", scope));
+        let commit = |commit: &NamedId| NamedKey {
+            key: Key::produced_commit(team, &commit.key),
+            name: commit.name.clone(),
+        };
+        // A decision that waits its turn can afford to wait for a slow run.
+        let waits = automation.limits.when_limited != WhenLimited::Drop;
+        let case = Case {
+            automation: automation.id.clone(),
+            pause: pauses::covering(catalog, team, &automation.id),
+            team: team.cloned(),
+            chain: Default::default(),
+            limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),
+            subject: keys.subject.as_ref().map(|subject| namespace.named("subject", subject)),
+            cooldown_scope: shared.is_some().then(|| scope.key.clone()),
+            scope: shared.unwrap_or(scope),
+            moved: keys.moved.clone(),
+            commit: keys.commit.as_ref().map(commit),
+            look_back: if waits { Duration::MAX } else { when.source().descriptor().look_back },
+            cannot_start: None,
+            awaits: None,
+            start_error: None,
+            budgets: launch::budgets(Some(automation), organizations),
+            quota,
+            queue_depth: settings.number(Setting::QueueDepth).unwrap_or(u32::MAX),
+        };
+        if automation.limits.observes() { case.observed() } else { case }
+    }
+
+    fn run(
+        &self,
+        decision: &Decision,
+        template: Result<&TemplateVersion, Problem>,
+        repository: Option<&Connection>,
+        organizations: &[&Organization],
+        requested_by_id: Option<UserId>,
+    ) -> Result<Run, Problem> {
+        let (&Self { catalog, automation, when, occurrence, .. }, now) = (self, decision.created_at);
+        repository.map(launch::require_active).transpose()?;
+        if let Some(service) = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)) {
+            launch::workspace(service, automation.workspace.as_deref())?;
+        }
+        let (version, connection) = (template?, repository.map(|repository| &repository.id));
+        let launch = launch::blueprint(automation, version, connection).prepare(when, occurrence, now)?;
+        let first = version.steps.list().first();
+        let needs_slot = first.is_some_and(|step| step.kind().is_heavy() && step.condition.is_none());
+        let payer = organizations.first().ok_or_else(|| Problem::not_found("organization"))?;
+        let callback = when.source().sender_choices(&occurrence.payload).callback;
+        Ok(Run {
+            id: RunId::new(now),
+            decision_id: decision.id.clone(),
+            automation_id: automation.id.clone(),
+            automation_name: automation.name.clone(),
+            template_id: version.template_id.clone(),
+            template_version: version.version,
+            team_id: decision.team_id.clone(),
+            connection_id: decision
+                .connection_id
+                .clone()
+                .filter(|_| !when.source().descriptor().has_private_runs),
+            target_connection_id: connection.cloned(),
+            organization_id: payer.id.clone(),
+            requested_by_id,
+            workspace: automation.workspace.clone(),
+            ticket: launch.ticket,
+            work_branch: launch.work_branch,
+            summary: decision.summary.clone(),
+            status: RunStatus::Queued,
+            error: None,
+            created_at: now,
+            started_at: None,
+            finished_at: None,
+            waiting_for: needs_slot.then_some(WaitingFor::Slot),
+            waiting_until: None,
+            usage: Json(Usage::default()),
+            callback: callback
+                .map(|asked| launch::callback(catalog, self.team(), asked).map(Json))
+                .transpose()?,
+            inputs: Json(launch.inputs.into()),
+        })
+    }
 }

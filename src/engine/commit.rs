@@ -1,12 +1,14 @@
 //! One transaction for a group of plans: lock, load what the guards need, decide each in turn, store it all.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use super::candidate::{Candidate, Holding};
-use super::holding::Lines;
-use super::plan::{Entered, Plan};
+use super::candidate::{Candidate, Handling};
+use super::holding::StoredLines;
+use super::plan::{Plan, PlannedCandidate};
 use super::{Planner, causes, suppression};
 use crate::clients::metrics::Tally;
+use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{Case, Memory, Start, Verdict};
 use crate::domain::ids::{DecisionId, DeliveryId, RunId};
 use crate::domain::keys::{Key, OwnerKey};
@@ -22,7 +24,7 @@ use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::{Delivery, Kept};
 use crate::store::ledger::memory;
 use crate::store::ledger::queue::{self, Queued};
-use crate::store::{Conn, QueryResult};
+use crate::store::{BatchItem, Conn, QueryResult};
 
 /// What a caller is told of one decision.
 #[derive(Debug, Clone)]
@@ -41,20 +43,13 @@ pub struct Decided {
 
 impl Decided {
     fn of(decision: &Decision, duplicate: bool, event: usize) -> Self {
-        let Decision { id, outcome, code, reason, run_id, created_at, .. } = decision;
-        Self {
-            id: id.clone(),
-            outcome: *outcome,
-            code: *code,
-            reason: reason.clone(),
-            run_id: run_id.clone(),
-            at: *created_at,
-            duplicate,
-            event,
-        }
+        let Decision { outcome, code, created_at: at, .. } = *decision;
+        let (id, reason, run_id) = (decision.id.clone(), decision.reason.clone(), decision.run_id.clone());
+        Self { id, outcome, code, reason, run_id, at, duplicate, event }
     }
 }
 
+/// What a caller is told of one stored plan.
 #[derive(Debug, Default)]
 pub struct Receipt {
     pub delivery: Option<(DeliveryId, OwnerKey)>,
@@ -66,48 +61,76 @@ pub struct Receipt {
     pub refused: HashMap<String, String>,
 }
 
-pub struct Committed {
-    /// For each plan, in order.
+/// A plan that waits to be committed.
+pub struct Submission {
+    pub planner: Planner,
+    /// `None` if it has to be made inside the transaction.
+    pub plan: Option<Plan>,
+}
+
+impl BatchItem for Submission {
+    fn for_retry(&self) -> Self {
+        Self { planner: self.planner.clone(), plan: None }
+    }
+}
+
+/// The result of committing a group of plans.
+pub struct CommitResult {
+    /// One receipt for each plan, in order.
     pub receipts: Vec<Result<Receipt, Problem>>,
     /// What the requests' threads allocated. Freeing it on the writer's would make that wait for their locks.
     _spent: Box<dyn Send>,
 }
 
-/// An error of the whole undoes the group.
+/// Commits a group in a transaction of its own, and wakes the runner.
+pub async fn store_group(
+    app_state: Arc<AppState>,
+    group: Vec<Submission>,
+) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
+    let (shared, mut tally) = (app_state.clone(), Tally::default());
+    let write = move |conn: &mut Conn| Ok((commit(conn, &shared, group, &mut tally)?, tally));
+    let (committed, tally) = app_state.store.write(write).await?;
+    app_state.metrics.stored(&tally);
+    app_state.store.work_queued().notify_one();
+    Ok(committed.receipts)
+}
+
+/// Decides and stores a group inside the caller's transaction, which an error must undo.
 pub fn commit(
     conn: &mut Conn,
     app_state: &AppState,
-    group: Vec<(Planner, Option<Plan>)>,
+    group: Vec<Submission>,
     tally: &mut Tally,
-) -> Result<Committed, Problem> {
+) -> Result<CommitResult, Problem> {
     let catalog = app_state.store.catalog_at(conn, CatalogLock::Shared)?;
-    let current = |(planner, plan): (Planner, Option<Plan>)| {
+    let current = |Submission { planner, plan }| {
         plan.filter(|plan| plan.stamp == catalog.stamp).map_or_else(|| planner(&catalog), Ok)
     };
     let mut plans: Vec<Result<Plan, Problem>> = group.into_iter().map(current).collect();
-    let candidates = plans.iter_mut().flatten().flat_map(|plan| &mut plan.candidates).collect();
-    causes::trace(conn, candidates, app_state.clock.now())?;
+    let candidates = plans.iter_mut().flatten().flat_map(|plan| &mut plan.candidates);
+    causes::trace(conn, candidates.map(|planned| &mut planned.candidate).collect(), app_state.clock.now())?;
 
     conn.lock(plans.iter().flatten().flat_map(Plan::locks))?;
     suppression::apply(conn, plans.iter_mut().flatten().collect(), app_state.clock.now())?;
-    let candidates: Vec<&Candidate> = plans.iter().flatten().flat_map(|plan| &plan.candidates).collect();
-    let identities: Vec<&Key> = candidates.iter().flat_map(|candidate| candidate.identities()).collect();
+    let planned = plans.iter().flatten().flat_map(|plan| &plan.candidates);
+    let candidates: Vec<&Candidate> = planned.map(|planned| &planned.candidate).collect();
+    let dedupe_keys: Vec<&Key> = candidates.iter().flat_map(|candidate| candidate.dedupe_keys()).collect();
     let cases: Vec<_> = candidates.iter().map(|candidate| &candidate.case).collect();
     let mut memory = memory::load(conn, &cases, app_state.clock.now())?;
     memory.queued = app_state.store.backlog().before(conn, &cases)?;
-    let mut group = Group {
+    let mut group = GroupState {
         clock: &app_state.clock,
         tally,
         memory,
-        lines: Lines::load(conn, &candidates, catalog.stamp)?,
+        lines: StoredLines::load(conn, &candidates, catalog.stamp)?,
         alerts: BTreeMap::new(),
-        holders: HashMap::new(),
+        key_owners: HashMap::new(),
         deliveries: Vec::new(),
         decisions: Vec::new(),
         runs: Vec::new(),
         cases: Vec::new(),
     };
-    group.load_holders(conn, &identities)?;
+    group.load_key_owners(conn, &dedupe_keys)?;
 
     let mut receipts = Vec::new();
     for plan in plans {
@@ -121,57 +144,58 @@ pub fn commit(
     Decision::insert_all(conn, &group.decisions)?;
     queue::enqueue(conn, &group.runs)?;
     memory::save_marks(conn, group.memory.changes())?;
-    for matter in group.alerts.values() {
-        matter.raise(conn, &catalog, &app_state.clock)?;
+    for alert in group.alerts.values() {
+        alert.raise(conn, &catalog, &app_state.clock)?;
     }
-    let Group { memory, holders, deliveries, decisions, runs, cases, .. } = group;
-    Ok(Committed { receipts, _spent: Box::new((memory, holders, deliveries, decisions, runs, cases)) })
+    let GroupState { memory, key_owners, deliveries, decisions, runs, cases, .. } = group;
+    Ok(CommitResult { receipts, _spent: Box::new((memory, key_owners, deliveries, decisions, runs, cases)) })
 }
 
 /// The decision that has a dedupe key.
-enum Holder {
+enum KeyOwner {
     Stored(Box<Decision>),
     /// An index into this group's decisions.
     Pending(usize),
 }
 
-struct Group<'a> {
+/// What a group's transaction has loaded, and what it will insert when every plan is decided.
+struct GroupState<'a> {
     clock: &'a Clock,
     tally: &'a mut Tally,
     memory: Memory,
-    lines: Lines,
+    lines: StoredLines,
     /// Raised in the order of their keys, so that two replicas cannot deadlock.
     alerts: BTreeMap<Key, NewAlert>,
-    holders: HashMap<Key, Holder>,
+    key_owners: HashMap<Key, KeyOwner>,
     deliveries: Vec<(Delivery, Option<Payload>, Kept)>,
     decisions: Vec<(Decision, Option<Payload>)>,
     runs: Vec<Queued>,
-    /// Of those that are decided.
+    /// The guard inputs of each decision made in this group, kept only so that they are freed later.
     cases: Vec<Case>,
 }
 
-impl Group<'_> {
-    fn load_holders(&mut self, conn: &mut Conn, keys: &[&Key]) -> QueryResult<()> {
+impl GroupState<'_> {
+    fn load_key_owners(&mut self, conn: &mut Conn, keys: &[&Key]) -> QueryResult<()> {
         for decision in Decision::with_dedupe_keys(conn, keys)? {
             if let Some(key) = decision.dedupe_key.clone() {
-                self.holders.entry(key).or_insert(Holder::Stored(Box::new(decision)));
+                self.key_owners.entry(key).or_insert(KeyOwner::Stored(Box::new(decision)));
             }
         }
         Ok(())
     }
 
-    fn holder(&self, key: &Key) -> Option<&Decision> {
-        Some(match self.holders.get(key)? {
-            Holder::Stored(decision) => decision,
-            Holder::Pending(index) => &self.decisions[*index].0,
+    fn key_owner(&self, key: &Key) -> Option<&Decision> {
+        Some(match self.key_owners.get(key)? {
+            KeyOwner::Stored(decision) => decision,
+            KeyOwner::Pending(index) => &self.decisions[*index].0,
         })
     }
 
     fn take(&mut self, conn: &mut Conn, plan: Plan) -> QueryResult<Result<Receipt, Problem>> {
-        let Plan { mut delivery, entered, event_ids, candidates, refusal, .. } = plan;
+        let Plan { mut delivery, recording, event_ids, candidates, refusal, .. } = plan;
         let mut receipt = Receipt { event_ids, ..Receipt::default() };
-        for mut candidate in candidates {
-            if matches!(candidate.holding, Holding::InPlace) {
+        for PlannedCandidate { mut candidate, event, trace_entry } in candidates {
+            if matches!(candidate.handling, Handling::Release) {
                 self.retake(conn, candidate)?;
                 continue;
             }
@@ -180,12 +204,13 @@ impl Group<'_> {
             {
                 return Ok(Err(Code::NotRetryable.because("This decision has already been taken again.")));
             }
-            let entry = candidate.trace_entry;
             if let Some((delivery, _)) = &delivery {
                 candidate.decision.delivery_id = Some(delivery.id.clone());
             }
-            let decided = self.decide(conn, candidate)?;
-            if let Some(entry) = delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(entry)) {
+            let decided = self.decide(conn, candidate, event)?;
+            if let Some(entry) =
+                delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(trace_entry))
+            {
                 (entry.decision_id, entry.outcome) = (Some(decided.id.clone()), Some(decided.outcome));
                 (entry.result, entry.reason) = match decided.duplicate {
                     true => (Fate::Duplicate, format!("Already decided at {}.", decided.at.in_words())),
@@ -195,7 +220,7 @@ impl Group<'_> {
             receipt.decisions.push(decided);
         }
         if let Some((mut delivery, payload)) = delivery {
-            if matches!(entered, Entered::Before) {
+            if recording.is_none() {
                 delivery.trace.0.retain(|entry| entry.replayed_at.is_some());
             }
             let furthest = delivery.trace.iter().min_by_key(|entry| entry.result);
@@ -207,11 +232,9 @@ impl Group<'_> {
                 refused.filter_map(|entry| Some((entry.event_id.clone()?, entry.reason.clone()))).collect();
             delivery.result = furthest.map_or(Fate::Ignored, |entry| entry.result);
             receipt.delivery = Some((delivery.id.clone(), delivery.owner_key.clone()));
-            match entered {
-                Entered::Now(kept) => {
-                    self.deliveries.push((delivery, payload.filter(|_| kept.has_body), kept))
-                }
-                Entered::Before => Delivery::add_replay(conn, &delivery.id, delivery.trace.0)?,
+            match recording {
+                Some(kept) => self.deliveries.push((delivery, payload.filter(|_| kept.has_body), kept)),
+                None => Delivery::add_replay(conn, &delivery.id, delivery.trace.0)?,
             }
         }
         Ok(refusal.map_or(Ok(receipt), Err))
@@ -224,72 +247,71 @@ impl Group<'_> {
             return Ok(false);
         };
         if let Some(key) = &earlier.dedupe_key {
-            self.holders.remove(key);
+            self.key_owners.remove(key);
         }
         earlier.step_aside(Some(self.clock.now()));
         earlier.save_step_aside(conn).map(|()| true)
     }
 
-    /// For a replay, the decision of the same delivery that started a run or is held. Its identity alone would
-    /// not find one that has none, or whose own has lapsed. If there is none, the others are marked as taken again.
-    fn standing(&mut self, conn: &mut Conn, candidate: &Candidate) -> QueryResult<Option<Decision>> {
+    /// For a replay, the decision of the same delivery that started a run or is held. The dedupe key alone
+    /// would miss one whose key is absent or has lapsed. If there is none, the others are marked as taken again.
+    fn original_of_replay(
+        &mut self,
+        conn: &mut Conn,
+        candidate: &Candidate,
+    ) -> QueryResult<Option<Decision>> {
         let Candidate { replays: Some(replayed), decision, .. } = candidate else { return Ok(None) };
-        let is_its = |other: &Decision| {
+        let is_its = |other: &&Decision| {
             other.delivery_id == decision.delivery_id && other.automation_id == decision.automation_id
         };
         let mut earlier = Vec::new();
-        for id in &replayed.earlier {
+        for id in replayed {
             earlier.extend(Decision::find(conn, id)?);
         }
         if let (None, Some(delivery)) = (&decision.dedupe_key, &decision.delivery_id) {
             earlier.extend(Decision::without_identity(conn, delivery)?);
-            earlier
-                .extend(self.decisions.iter().map(|(pending, _)| pending).filter(|own| is_its(own)).cloned());
+            earlier.extend(self.decisions.iter().map(|(pending, _)| pending).filter(is_its).cloned());
         }
-        earlier.retain(is_its);
-        if let Some(standing) = earlier.iter().find(|earlier| earlier.outcome.stands()) {
-            return Ok(Some(standing.clone()));
+        earlier.retain(|other| is_its(&other));
+        if let Some(original) = earlier.iter().find(|earlier| earlier.outcome.stands()) {
+            return Ok(Some(original.clone()));
         }
         // One that holds this very identity steps aside when the new decision takes it.
-        for other in
-            earlier.iter().filter(|own| own.dedupe_key.is_none() || own.dedupe_key != decision.dedupe_key)
+        for other in earlier
+            .iter()
+            .filter(|other| other.dedupe_key.is_none() || other.dedupe_key != decision.dedupe_key)
         {
             self.retire(conn, &other.id)?;
         }
         Ok(None)
     }
 
-    fn decide(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<Decided> {
-        if let Some(earlier) = self.standing(conn, &candidate)? {
-            return Ok(Decided::of(&earlier, true, candidate.event));
+    fn decide(&mut self, conn: &mut Conn, mut candidate: Candidate, event: usize) -> QueryResult<Decided> {
+        if let Some(original) = self.original_of_replay(conn, &candidate)? {
+            return Ok(Decided::of(&original, true, event));
         }
-        let is_replay = candidate.replays.is_some();
-        let is_retaken =
-            |outcome: Outcome| if is_replay { !outcome.stands() } else { outcome.is_retaken_by_redelivery() };
-        let is_own = |earlier: &&Decision| {
-            earlier.automation_id == candidate.decision.automation_id && !is_retaken(earlier.outcome)
+        let (now, key) = (self.clock.now(), candidate.decision.dedupe_key.as_ref());
+        let find = |key: &Key| {
+            let decision = self.key_owner(key)?;
+            let is_same_automation = decision.automation_id == candidate.decision.automation_id;
+            Some(EarlierDecision {
+                decision,
+                outcome: decision.outcome,
+                at: decision.created_at,
+                is_same_automation,
+            })
         };
-        if let Some(earlier) =
-            candidate.other_identities.iter().filter_map(|key| self.holder(key)).find(is_own)
-        {
-            return Ok(Decided::of(earlier, true, candidate.event));
-        }
-        let (now, event) = (self.clock.now(), candidate.event);
-        if let Some(key) = &candidate.decision.dedupe_key
-            && let Some(earlier) = self.holder(key)
-        {
-            let retaken = is_retaken(earlier.outcome);
-            let lapses = candidate.identity_lapses.filter(|_| !is_replay);
-            if !retaken && lapses.is_none_or(|lapse| now < earlier.created_at + lapse) {
-                return Ok(Decided::of(earlier, true, event));
-            }
-            self.free(conn, key, retaken.then_some(now))?;
+        match (candidate.duplicates.check(key, now, find), key) {
+            (DuplicateCheck::DuplicateOf(original), _) => return Ok(Decided::of(original, true, event)),
+            (DuplicateCheck::Retry, Some(key)) => self.free(conn, key, Some(now))?,
+            (DuplicateCheck::Lapsed, Some(key)) => self.free(conn, key, None)?,
+            _ => {}
         }
 
         (candidate.decision.id, candidate.decision.created_at) = (DecisionId::new(now), now);
         let verdict = self.lines.arrive(conn, &candidate, &self.memory, now)?;
         self.apply(&mut candidate, verdict, now);
-        let keeps_payload = candidate.keeps_payload_when(candidate.decision.outcome);
+        let keeps_payload = candidate.keeps_payload();
         let (mut decision, payload) = (candidate.decision, candidate.payload.filter(|_| keeps_payload));
         self.cases.push(candidate.case);
         if decision.source.descriptor().hourly_refusals
@@ -298,35 +320,32 @@ impl Group<'_> {
         {
             let cause = decision.code.map_or(decision.outcome.as_str(), Code::as_str);
             let key = Key::new(&[decision.owner_key.as_str(), "refused", cause], &now.format("%Y-%m-%dT%H"));
-            self.load_holders(conn, &[&key])?;
-            if let Some(first) = self.holder(&key) {
+            self.load_key_owners(conn, &[&key])?;
+            if let Some(first) = self.key_owner(&key) {
                 return Ok(Decided { id: first.id.clone(), ..Decided::of(&decision, false, event) });
             }
             decision.dedupe_key = Some(key);
         }
         let (decided, key) = (Decided::of(&decision, false, event), decision.dedupe_key.clone());
-        let holder = if decision.outcome == Outcome::Held {
+        let key_owner = if decision.outcome == Outcome::Held {
             // Stored at once, since the next of this group may take its place.
             Decision::insert_all(conn, &[(decision.clone(), payload)])?;
-            Holder::Stored(Box::new(decision))
+            KeyOwner::Stored(Box::new(decision))
         } else {
             self.decisions.push((decision, payload));
-            Holder::Pending(self.decisions.len() - 1)
+            KeyOwner::Pending(self.decisions.len() - 1)
         };
-        self.holders.extend(key.map(|key| (key, holder)));
+        self.key_owners.extend(key.map(|key| (key, key_owner)));
         Ok(decided)
     }
 
     fn retake(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<()> {
         let now = self.clock.now();
-        let Some(mut verdict) = self.lines.retake(conn, &candidate, &self.memory, now)? else {
+        let Some(verdict) = self.lines.retake(conn, &candidate, &self.memory, now)? else {
             return Ok(());
         };
-        if verdict.outcome != Outcome::Held {
-            verdict.reason += &format!(" It was held until {}.", now.in_words());
-        }
         self.apply(&mut candidate, verdict, now);
-        if !candidate.keeps_payload_when(candidate.decision.outcome) {
+        if !candidate.keeps_payload() {
             Decision::drop_transient_payloads(conn, &[&candidate.decision.id])?;
         }
         candidate.decision.save_verdict(conn)
@@ -334,12 +353,13 @@ impl Group<'_> {
 
     /// Puts the verdict into the decision, with the run or the alert that follows from it.
     fn apply(&mut self, candidate: &mut Candidate, verdict: Verdict, now: Timestamp) {
-        if verdict.outcome != Outcome::Held || !matches!(candidate.holding, Holding::InPlace) {
-            self.tally.decisions.push((candidate.decision.source, verdict.outcome));
+        let Verdict { cause, trace, .. } = verdict;
+        let (outcome, obstacle) = (cause.outcome(), cause.underlying().outcome());
+        let Candidate { decision, case, start, handling, .. } = candidate;
+        if outcome != Outcome::Held || !matches!(handling, Handling::Release) {
+            self.tally.decisions.push((decision.source, outcome));
         }
-        let Candidate { decision, case, start, .. } = candidate;
-        let Verdict { outcome, reason, trace, .. } = verdict;
-        (decision.outcome, decision.reason) = (outcome, reason);
+        decision.set_cause(cause);
         decision.trace.0.extend(trace);
         decision.code =
             case.start_error.as_ref().filter(|_| outcome == Outcome::FailedToStart).map(|error| error.code);
@@ -357,21 +377,21 @@ impl Group<'_> {
             return;
         }
         let about = About { team: case.team.as_ref(), id: &case.automation, name: &decision.automation_name };
-        let matter = match verdict.limit.unwrap_or(outcome) {
+        let alert = match obstacle {
             Outcome::DailyCap => about.capped(&decision.reason, now),
             Outcome::Budget => about.out_of_money(&case.budgets, &decision.reason, now),
             _ => return,
         };
-        self.alerts.entry(matter.key.clone()).or_insert(matter);
+        self.alerts.entry(alert.key.clone()).or_insert(alert);
     }
 
     fn free(&mut self, conn: &mut Conn, key: &Key, retried_at: Option<Timestamp>) -> QueryResult<()> {
-        match self.holders.remove(key) {
-            Some(Holder::Stored(mut earlier)) => {
+        match self.key_owners.remove(key) {
+            Some(KeyOwner::Stored(mut earlier)) => {
                 earlier.step_aside(retried_at);
                 earlier.save_step_aside(conn)?;
             }
-            Some(Holder::Pending(index)) => self.decisions[index].0.step_aside(retried_at),
+            Some(KeyOwner::Pending(index)) => self.decisions[index].0.step_aside(retried_at),
             None => {}
         }
         Ok(())

@@ -1,22 +1,21 @@
-//! Held decisions: joining a line inside the transaction that decides, and the loop that takes them again.
+//! Stores the lines of held decisions, and runs the loop that takes them again.
+//! The rules are in `domain::guards::holding`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::calls::{NOT_SELECTED, reselect, yield_to_older};
-use super::candidate::{Candidate, Holding};
+use super::calls::{ReselectError, reselect, yield_to_older};
+use super::candidate::{Candidate, Handling, Origin};
 use super::plan::Plan;
 use super::{Engine, Planner};
-use crate::domain::guards::holding::{Burst, HeldFor, Standing, Wait, decide_or_hold};
-use crate::domain::guards::{self, Memory, Verdict};
+use crate::domain::guards::holding::{self, Admission, Line};
+use crate::domain::guards::{self, DecisionCause, Memory, Verdict};
 use crate::domain::ids::{AutomationId, DecisionId};
 use crate::domain::keys::Key;
 use crate::domain::limits::WhenLimited;
-use crate::domain::outcome::Outcome;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::Problem;
 use crate::domain::sources::Occurrence;
 use crate::domain::time::Timestamp;
 use crate::store::catalog::{self, Catalog};
@@ -29,12 +28,12 @@ const RELEASED_AT_ONCE: i64 = 100;
 const RELEASED_BYTES: usize = 4 * 1024 * 1024;
 
 /// The lines of a group's automations, whose locks the transaction has.
-pub(super) struct Lines {
+pub(super) struct StoredLines {
     counts: HashMap<AutomationId, i64>,
     stamp: i64,
 }
 
-impl Lines {
+impl StoredLines {
     pub fn load(conn: &mut Conn, candidates: &[&Candidate], stamp: i64) -> QueryResult<Self> {
         let mut automations: Vec<_> = candidates.iter().map(|candidate| &candidate.case.automation).collect();
         automations.sort_unstable();
@@ -42,7 +41,7 @@ impl Lines {
         Ok(Self { counts: holds::counts(conn, &automations)?, stamp })
     }
 
-    /// Decides a new occurrence, which may take the place of one that is held, and may be held itself.
+    /// Decides a new occurrence, and stores what that does to its line.
     pub fn arrive(
         &mut self,
         conn: &mut Conn,
@@ -51,58 +50,54 @@ impl Lines {
         now: Timestamp,
     ) -> QueryResult<Verdict> {
         let Candidate { case, decision, .. } = candidate;
-        let (event, debounce) = match &candidate.holding {
-            Holding::Arrival { event, debounce } => (event, debounce),
-            Holding::Missed(reason) => return Ok(Verdict::missed(reason.clone())),
-            Holding::Never | Holding::InPlace => return Ok(guards::decide(case, memory, now)),
+        let debounce = match &candidate.handling {
+            Handling::Arrival(debounce) => debounce.as_ref(),
+            Handling::Missed(reason) => {
+                return Ok(Verdict::of(DecisionCause::Missed { detail: reason.clone() }));
+            }
+            Handling::Immediate | Handling::Release => return Ok(guards::decide(case, memory, now)),
         };
-        let line = Key::new(&["line", case.automation.as_str()], case.scope.key.as_str());
-        let held = self.counts.entry(case.automation.clone()).or_default();
-        let (length, last_place) = if *held == 0 { (0, 0) } else { holds::extent(conn, &line)? };
-        let mut outdated = Vec::new();
-        if length > 0 && !debounce.is_zero() {
-            outdated.extend(holds::bursting(conn, &line, event, now)?);
+        let key = || Key::new(&["line", case.automation.as_str()], case.scope.key.as_str());
+        let held_by_automation = self.counts.get(&case.automation).copied().unwrap_or(0);
+        let (length, last_place) =
+            if held_by_automation == 0 { (0, 0) } else { holds::extent(conn, &key())? };
+        let mut line = Line { length, held_by_automation, bursting: None, head: None };
+        if let Some(debounce) = debounce.filter(|_| length > 0) {
+            line.bursting =
+                holds::bursting(conn, &key(), &debounce.event, now)?.map(|hold| (hold.burst(), hold));
         }
-        let burst = Burst::joined(outdated.first().map(Hold::burst), *debounce, now);
         if length > 0 && case.limits.when_limited == WhenLimited::Latest {
-            let is_stale = |head: &Hold| {
-                head.held_for.gives_way_under(case.limits)
-                    && outdated.iter().all(|other| other.decision_id != head.decision_id)
-            };
-            let head = holds::head(conn, &line)?.filter(is_stale);
-            outdated.extend(head);
+            line.head = holds::head(conn, &key())?.map(|hold| (hold.held_for, hold));
         }
+        // A replay never takes the place of a later delivery.
         if candidate.replays.is_some() {
-            for hold in &outdated {
+            for hold in line.outdated(case.limits) {
                 let waiting = Decision::find(conn, &hold.decision_id)?;
-                if waiting.is_some_and(|waiting| waiting.delivery_id > decision.delivery_id) {
-                    let reason = format!("A newer one is waiting: {}.", hold.decision_id);
-                    return Ok(Verdict { outcome: Outcome::Superseded, ..Verdict::missed(reason) });
+                if let Some(newer) = waiting.filter(|waiting| waiting.delivery_id > decision.delivery_id) {
+                    return Ok(Verdict::of(DecisionCause::NewerIsWaiting(newer.id)));
                 }
             }
         }
-        let leaving = outdated.len() as i64;
-        let standing = Standing { burst, behind: length > leaving, others: *held - leaving };
-
-        let (verdict, wait) = decide_or_hold(case, memory, standing, now);
-        if verdict.outcome.passed() || verdict.outcome == Outcome::Held {
-            outdated.iter().try_for_each(|hold| supersede(conn, hold, &decision.id))?;
-            *held -= leaving;
+        let Admission { verdict, burst, is_head, superseded } = line.arrive(case, debounce, memory, now);
+        for hold in superseded {
+            hold.end(conn, DecisionCause::Replaced { by: Some(decision.id.clone()) })?;
+            self.count(&case.automation, -1);
         }
-        if let Some(Wait { held_for, clears }) = wait {
-            *held += 1;
+        if let Some(held_for) = verdict.cause.held_for() {
+            self.count(&case.automation, 1);
+            let no_event = || Key::new(&[decision.source.as_str()], "");
             let hold = Hold {
                 decision_id: decision.id.clone(),
                 automation_id: case.automation.clone(),
-                line,
+                line: key(),
                 place: last_place + 1,
-                head: !standing.behind,
-                event: event.clone(),
+                head: is_head,
+                event: debounce.map_or_else(no_event, |debounce| debounce.event.clone()),
                 first_at: burst.first_at,
                 quiet_at: burst.quiet_at,
                 held_for,
-                due_at: clears.at.unwrap_or(Timestamp::NEVER),
-                waits_for: clears.after,
+                due_at: verdict.recheck.at.unwrap_or(Timestamp::NEVER),
+                waits_for: verdict.recheck.after.clone(),
                 stamp: self.stamp,
             };
             hold.save(conn)?;
@@ -119,26 +114,25 @@ impl Lines {
         now: Timestamp,
     ) -> QueryResult<Option<Verdict>> {
         let Some(hold) = Hold::find(conn, &candidate.decision.id)? else { return Ok(None) };
-        let standing = Standing { burst: hold.burst(), behind: false, others: 0 };
-        let (mut verdict, wait) = decide_or_hold(&candidate.case, memory, standing, now);
-        if let Some(Wait { held_for, clears }) = wait {
-            let newest_wins =
-                held_for == HeldFor::Limit && candidate.case.limits.when_limited == WhenLimited::Latest;
-            if !newest_wins || holds::extent(conn, &hold.line)?.0 == 1 {
-                let due_at = clears.at.unwrap_or(Timestamp::NEVER);
-                Hold { held_for, due_at, waits_for: clears.after, stamp: self.stamp, ..hold }.save(conn)?;
-                return Ok(Some(verdict));
-            }
-            (verdict.outcome, verdict.reason) =
-                (Outcome::Superseded, "A newer one was waiting behind it.".to_owned());
+        let case = &candidate.case;
+        let has_followers =
+            case.limits.when_limited == WhenLimited::Latest && holds::extent(conn, &hold.line)?.0 > 1;
+        let mut verdict = holding::retake(case, memory, hold.burst(), has_followers, now);
+        if let Some(held_for) = verdict.cause.held_for() {
+            let (due_at, waits_for) =
+                (verdict.recheck.at.unwrap_or(Timestamp::NEVER), verdict.recheck.after.take());
+            Hold { held_for, due_at, waits_for, stamp: self.stamp, ..hold }.save(conn)?;
+        } else {
+            verdict.cause = DecisionCause::Released { cause: Box::new(verdict.cause), at: now };
+            self.count(&hold.automation_id, -1);
+            hold.leave(conn)?;
         }
-        *self.counts.entry(hold.automation_id.clone()).or_default() -= 1;
-        hold.leave(conn).map(|()| Some(verdict))
+        Ok(Some(verdict))
     }
-}
 
-fn supersede(conn: &mut Conn, hold: &Hold, by: &DecisionId) -> QueryResult<()> {
-    hold.end(conn, Outcome::Superseded, &format!("A newer one took its place: {by}."))
+    fn count(&mut self, automation: &AutomationId, change: i64) {
+        *self.counts.entry(automation.clone()).or_default() += change;
+    }
 }
 
 fn as_many_as_fit(conn: &mut Conn, ready: Vec<Hold>) -> QueryResult<Vec<Hold>> {
@@ -191,26 +185,27 @@ impl Engine {
     async fn take_again(
         &self,
         hold: Hold,
-        planned: Result<(Planner, Plan), Problem>,
+        planned: Result<(Planner, Plan), ReselectError>,
         is_answered: bool,
     ) -> Result<(), Problem> {
-        let submitted = async { planned.map(|(planner, plan)| self.submit(planner, plan))?.await };
-        let Err(problem) = submitted.await else { return Ok(()) };
-        if problem.code == Code::Unavailable {
-            return Err(problem);
-        }
+        let submitted = match planned {
+            Ok((planner, plan)) => self.submit(planner, plan).await.map_err(ReselectError::Other),
+            Err(error) => Err(error),
+        };
+        let cause = match submitted {
+            Ok(_) => return Ok(()),
+            // The fault is the server's, so the decision stays held.
+            Err(ReselectError::Other(problem)) if problem.is_server_fault() => {
+                return Err(problem);
+            }
+            Err(ReselectError::NotSelected(detail)) if is_answered => {
+                DecisionCause::RuledOutByHost { detail }
+            }
+            Err(error) => DecisionCause::NotReleasable { detail: Problem::from(error).to_string() },
+        };
         let discard = move |conn: &mut Conn| {
             conn.lock([hold.automation_id.as_str()])?;
-            let reason = match problem.detail.strip_prefix(NOT_SELECTED).filter(|_| is_answered) {
-                Some(mismatch) => {
-                    format!("The git host's answer shows that it is not for this automation.{mismatch}")
-                }
-                None => format!("It could not be taken again. {problem}"),
-            };
-            Hold::find(conn, &hold.decision_id)?
-                .map(|hold| hold.end(conn, Outcome::Discarded, &reason))
-                .transpose()?;
-            Ok(())
+            Ok(Hold::find(conn, &hold.decision_id)?.map_or(Ok(()), |hold| hold.end(conn, cause))?)
         };
         self.app_state.store.write(discard).await
     }
@@ -228,19 +223,17 @@ impl Engine {
         &self,
         id: &DecisionId,
         learned: Option<(Occurrence, Timestamp)>,
-    ) -> Result<(Planner, Plan), Problem> {
+    ) -> Result<(Planner, Plan), ReselectError> {
         let (held, recorded) = self.recorded(id.clone()).await?;
         let (occurrence, now) = learned.unwrap_or((recorded, self.app_state.clock.now()));
-        let planner = move |catalog: &Catalog| {
-            let mut candidate = reselect(catalog, &held, &occurrence, now)?;
+        let planner = move |catalog: &Catalog| -> Result<Plan, ReselectError> {
+            let candidate = reselect(catalog, &held, &occurrence, Origin::Release(&held), now)?;
             if candidate.question.is_none() {
                 yield_to_older(catalog, &held, &occurrence, now)?;
             }
-            (candidate.decision.id, candidate.decision.created_at) = (held.id.clone(), held.created_at);
-            candidate.holding = Holding::InPlace;
             Ok(Plan::of_candidate(catalog, candidate))
         };
-        let plan = planner(&*self.app_state.store.catalog(Duration::ZERO).await?)?;
-        Ok((Arc::new(planner), plan))
+        let plan = planner(&*self.catalog().await?)?;
+        Ok((Arc::new(move |catalog| Ok(planner(catalog)?)), plan))
     }
 }

@@ -8,11 +8,12 @@ use parking_lot::Mutex;
 
 use super::Engine;
 use super::calls::reselect;
+use super::candidate::Origin;
 use crate::clients::git_host::{Host, Repository};
 use crate::clients::{Fault, Recourse};
 use crate::domain::git::{Answer, Checked, Question};
+use crate::domain::guards::DecisionCause;
 use crate::domain::ids::ConnectionId;
-use crate::domain::outcome::Outcome;
 use crate::domain::problem::Problem;
 use crate::domain::sources::Occurrence;
 use crate::domain::time::{DAY, HOUR, Timestamp};
@@ -33,7 +34,7 @@ const GATE_RETRY: Duration = Duration::from_mins(1);
 
 /// For each repository under the gate, when this server next asks about it, and about whom it last did.
 #[derive(Default)]
-pub(super) struct GateRounds(Mutex<HashMap<ConnectionId, (Timestamp, Vec<i64>)>>);
+pub(super) struct PermissionRefreshes(Mutex<HashMap<ConnectionId, (Timestamp, Vec<i64>)>>);
 
 impl Engine {
     async fn open(&self, catalog: &Catalog, connection: &Connection) -> Result<Repository, Fault> {
@@ -53,7 +54,7 @@ impl Engine {
             for answered in join_all(together.iter().map(|hold| self.ask_for(hold.clone()))).await {
                 match answered? {
                     (hold, Ok(learned)) => self.release(hold, learned).await?,
-                    (hold, Err(fault)) => self.put_off(hold, fault).await?,
+                    (hold, Err(fault)) => self.postpone_lookup(hold, fault).await?,
                 }
             }
         }
@@ -65,10 +66,12 @@ impl Engine {
         &self,
         hold: Hold,
     ) -> Result<(Hold, Result<Option<(Occurrence, Timestamp)>, Fault>), Problem> {
-        let catalog = self.app_state.store.catalog(Duration::ZERO).await?;
+        let catalog = self.catalog().await?;
+        let now = self.app_state.clock.now();
         let asked = self.recorded(hold.decision_id.clone()).await.ok().and_then(|(held, occurrence)| {
-            let candidate = reselect(&catalog, &held, &occurrence, self.app_state.clock.now()).ok()?;
-            let connection = catalog.connections.values().find(|own| own.owner_key == held.owner_key)?;
+            let candidate = reselect(&catalog, &held, &occurrence, Origin::Release(&held), now).ok()?;
+            let connection =
+                catalog.connections.values().find(|connection| connection.owner_key == held.owner_key)?;
             Some((candidate.question?, connection, occurrence))
         });
         let Some((question, connection, mut occurrence)) = asked else { return Ok((hold, Ok(None))) };
@@ -89,25 +92,21 @@ impl Engine {
         Ok((hold, learned.await))
     }
 
-    async fn put_off(&self, hold: Hold, fault: Fault) -> Result<(), Problem> {
+    async fn postpone_lookup(&self, hold: Hold, fault: Fault) -> Result<(), Problem> {
         let now = self.app_state.clock.now();
         let write = move |conn: &mut Conn| {
             conn.lock([hold.automation_id.as_str()])?;
             let Some(hold) = Hold::find(conn, &hold.decision_id)? else { return Ok(()) };
-            let waited = now.since(hold.first_at);
-            let Some(asked) = (if let Recourse::Retry(wait) = fault.recourse { Some(wait) } else { None })
-                .filter(|_| waited < PATIENCE)
-            else {
-                return Ok(hold.end(
-                    conn,
-                    Outcome::Precondition,
-                    &format!("The git host could not be asked. {fault}"),
-                )?);
+            let (waited, detail) = (now.since(hold.first_at), fault.to_string());
+            let due_at = match fault.recourse {
+                Recourse::Retry(wait) if waited < PATIENCE => {
+                    now + wait.max(waited.clamp(LEAST_WAIT, LONGEST_WAIT))
+                }
+                _ => return Ok(hold.end(conn, DecisionCause::HostUnreachable { detail })?),
             };
-            let due_at = now + asked.max(waited.clamp(LEAST_WAIT, LONGEST_WAIT));
-            let reason = format!("{fault} It is asked again at {}.", due_at.in_words());
-            if let Some(held) = Decision::find(conn, &hold.decision_id)? {
-                Decision { reason, ..held }.save_verdict(conn)?;
+            if let Some(mut held) = Decision::find(conn, &hold.decision_id)? {
+                held.set_cause(DecisionCause::RetryingHost { detail, next_at: due_at });
+                held.save_verdict(conn)?;
             }
             Ok(Hold { due_at, ..hold }.save(conn)?)
         };
@@ -115,28 +114,28 @@ impl Engine {
     }
 
     /// Asks what members may do on repositories under the gate: hourly, and at once when the members change. While
-    /// a host is away, what it last said stands.
+    /// a host is away, its last answer is used.
     pub async fn refresh_permissions(&self) -> Result<(), Problem> {
-        let (catalog, now) =
-            (self.app_state.store.catalog(Duration::ZERO).await?, self.app_state.clock.now());
+        let (catalog, now) = (self.catalog().await?, self.app_state.clock.now());
         for (connection, accounts) in actors::gated(&catalog) {
             let members: Vec<i64> = accounts.iter().map(|account| account.number).collect();
             let is_fresh = |(due, asked): &(Timestamp, Vec<i64>)| now < *due && *asked == members;
-            if members.is_empty() || self.gate_rounds.0.lock().get(&connection.id).is_some_and(is_fresh) {
+            if members.is_empty()
+                || self.permission_refreshes.0.lock().get(&connection.id).is_some_and(is_fresh)
+            {
                 continue;
             }
             let due = match self.changed_permissions(&catalog, connection, &accounts).await {
                 Ok(changed) => self.save_permissions(changed).await.map(|()| now + GATE_REFRESH)?,
                 Err(fault) => {
                     tracing::warn!(repository = connection.full_name, %fault, "the access gate could not ask the host");
-                    now + if let Recourse::Retry(wait) = fault.recourse {
-                        wait.max(GATE_RETRY)
-                    } else {
-                        GATE_RETRY
+                    match fault.recourse {
+                        Recourse::Retry(wait) => now + wait.max(GATE_RETRY),
+                        _ => now + GATE_RETRY,
                     }
                 }
             };
-            self.gate_rounds.0.lock().insert(connection.id.clone(), (due, members));
+            self.permission_refreshes.0.lock().insert(connection.id.clone(), (due, members));
         }
         Ok(())
     }

@@ -9,7 +9,6 @@ pub mod calls;
 mod candidate;
 mod causes;
 mod commit;
-mod groups;
 mod holding;
 mod lookups;
 mod place;
@@ -28,11 +27,11 @@ mod suppression;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::sync::Mutex;
 
+use self::commit::Submission;
 pub use self::commit::{Decided, Receipt};
-use self::groups::Submission;
-use self::lookups::GateRounds;
+use self::lookups::PermissionRefreshes;
 pub use self::place::Place;
 use self::plan::Plan;
 pub use self::plan::selected;
@@ -42,38 +41,43 @@ pub use self::shadows::shadowing;
 pub use self::silence::silent_since;
 use crate::domain::problem::{Code, Problem};
 use crate::state::AppState;
+use crate::store::Batches;
 use crate::store::catalog::Catalog;
 use crate::web::rate::Rates;
 
-const QUEUE_LENGTH: usize = 2048;
 /// After this the sender is told to try again, though its delivery may still be stored.
 const COMMIT_WAIT: Duration = Duration::from_secs(15);
 
 /// Makes a plan. It is called again inside the transaction if configuration changed while the plan waited.
 type Planner = Arc<dyn Fn(&Catalog) -> Result<Plan, Problem> + Send + Sync>;
 
+/// Turns deliveries, polls and requests into decisions and runs.
 pub struct Engine {
     pub app_state: Arc<AppState>,
     pub rates: Rates,
     refusals: Refusals,
-    gate_rounds: GateRounds,
+    permission_refreshes: PermissionRefreshes,
     releasing: Mutex<()>,
-    submissions: mpsc::Sender<Submission>,
+    submissions: Batches<Submission, Result<Receipt, Problem>>,
 }
 
 impl Engine {
     /// Starts the task that commits plans; it ends when the engine is dropped.
     pub fn start(app_state: Arc<AppState>) -> Self {
-        let (submissions, waiting) = mpsc::channel(QUEUE_LENGTH);
-        tokio::spawn(groups::commit_all(app_state.clone(), waiting));
+        let shared = app_state.clone();
+        let submissions = Batches::start(move |group| commit::store_group(shared.clone(), group));
         Self {
             rates: Rates::new(app_state.clock.clone()),
             refusals: Refusals::default(),
-            gate_rounds: GateRounds::default(),
+            permission_refreshes: PermissionRefreshes::default(),
             releasing: Mutex::default(),
             app_state,
             submissions,
         }
+    }
+
+    async fn catalog(&self) -> Result<Arc<Catalog>, Problem> {
+        self.app_state.store.catalog(Duration::ZERO).await
     }
 
     /// Returns once the delivery, its decisions and its runs are on disk.
@@ -83,13 +87,12 @@ impl Engine {
                 .because("Too many deliveries are waiting to be stored.")
                 .retry_in(Duration::from_secs(1))
         };
-        let (answer, answered) = oneshot::channel();
-        self.submissions.try_send(Submission { planner, plan, answer }).map_err(|_| busy())?;
-        tokio::time::timeout(COMMIT_WAIT, answered).await.ok().and_then(Result::ok).ok_or_else(busy)?
+        let answer = self.submissions.try_ask(Submission { planner, plan: Some(plan) });
+        tokio::time::timeout(COMMIT_WAIT, answer).await.ok().flatten().ok_or_else(busy)??
     }
 
     async fn plan_and_submit(&self, planner: Planner) -> Result<Receipt, Problem> {
-        let plan = planner(&*self.app_state.store.catalog(Duration::ZERO).await?)?;
+        let plan = planner(&*self.catalog().await?)?;
         self.submit(planner, plan).await
     }
 }

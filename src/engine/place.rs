@@ -9,6 +9,7 @@ use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::Delivery;
 use crate::store::models::{Automation, Endpoint, Owner};
 
+/// Where a delivery arrives.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Place {
     Repository(ConnectionId),
@@ -84,7 +85,7 @@ impl Place {
         };
         let automations = catalog.automations.values().filter(is_its_teams);
         automations
-            .flat_map(|own| Self::heard_by(catalog, own))
+            .flat_map(|automation| Self::heard_by(catalog, automation))
             .find(|place| place.received(catalog, delivery))
     }
 

@@ -2,15 +2,16 @@
 
 use serde_json::Value;
 
-use super::candidate::Candidate;
-use super::suppression::Order;
-use super::{Place, recording};
+use super::candidate::{Candidate, DeliveredEvent, Match, Origin};
+use super::suppression::SuppressionOrder;
+use super::{Place, Replay, recording};
+use crate::domain::clause::Clause;
 use crate::domain::headers::Headers;
 use crate::domain::ids::{DeliveryId, EndpointId, RunId};
 use crate::domain::payload::Payload;
 use crate::domain::problem::Problem;
 use crate::domain::selection::{Selection, select};
-use crate::domain::sources::{Acts, Channel, Occurrence, SourceKind, When};
+use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::domain::trace::{Entry, Fate};
@@ -30,10 +31,12 @@ pub struct Event {
     pub id: Option<String>,
     /// The event as each source that can read it sees it.
     pub readings: Vec<Occurrence>,
-    /// Why a source could not.
+    /// Why a source could not read it.
     pub unread: Vec<(SourceKind, String)>,
     /// Why it is offered to no automation.
     pub passed_over: Option<(Fate, String)>,
+    /// Why it is recorded as `MISSED` instead of going through the guards.
+    pub missed: Option<String>,
 }
 
 impl Event {
@@ -50,6 +53,7 @@ impl Event {
     }
 }
 
+/// What a receiver found in a delivery.
 pub enum Content {
     Events(Vec<Event>),
     /// Acknowledged, with nothing to act on.
@@ -70,23 +74,40 @@ pub struct Arrival {
     pub content: Content,
 }
 
-/// How a plan's delivery stands in the log.
-pub enum Entered {
-    /// It joins the log with this.
-    Now(Kept),
-    /// It is in the log already, and its trace is added to.
-    Before,
+impl Arrival {
+    /// An event that came through no endpoint, such as a call or what a poll found.
+    pub fn internal(
+        place: Place,
+        occurrence: &Occurrence,
+        cause: Option<RunId>,
+        missed: Option<String>,
+    ) -> Self {
+        let (name, payload) = (occurrence.facts.source().to_string(), Some(occurrence.payload.clone()));
+        let content = Content::Events(vec![Event { missed, ..Event::of(None, occurrence.clone()) }]);
+        Self { place, endpoint: None, name, headers: Headers::default(), cause, payload, content }
+    }
 }
 
+/// A candidate, with its place in its delivery.
+pub struct PlannedCandidate {
+    pub candidate: Candidate,
+    /// The index of its event.
+    pub event: usize,
+    /// The index of its entry in the delivery's trace.
+    pub trace_entry: usize,
+}
+
+/// Everything that one delivery or request would store, worked out before the transaction.
 pub struct Plan {
-    /// Of the catalog it was made from.
+    /// The stamp of the catalog it was made from.
     pub stamp: i64,
     /// `None` when nothing arrived, as for Decide again.
     pub delivery: Option<(Delivery, Option<Payload>)>,
-    pub entered: Entered,
+    /// What the log keeps of a new delivery. `None` for one that is in the log already, whose trace is added to.
+    pub recording: Option<Kept>,
     pub event_ids: Vec<Option<String>>,
-    pub candidates: Vec<Candidate>,
-    pub orders: Vec<Order>,
+    pub candidates: Vec<PlannedCandidate>,
+    pub orders: Vec<SuppressionOrder>,
     pub refusal: Option<Problem>,
 }
 
@@ -95,24 +116,24 @@ impl Plan {
         Self {
             stamp: catalog.stamp,
             delivery: None,
-            entered: Entered::Before,
+            recording: None,
             event_ids: vec![None],
-            candidates: vec![candidate],
+            candidates: vec![PlannedCandidate { candidate, event: 0, trace_entry: 0 }],
             orders: Vec::new(),
             refusal: None,
         }
     }
 
     pub fn locks(&self) -> impl Iterator<Item = &str> {
-        self.candidates.iter().flat_map(Candidate::locks).chain(self.orders.iter().flat_map(Order::locks))
+        let candidates = self.candidates.iter().flat_map(|planned| planned.candidate.locks());
+        candidates.chain(self.orders.iter().flat_map(SuppressionOrder::locks))
     }
 
     pub fn of(catalog: &Catalog, arrival: Arrival, now: Timestamp) -> Result<Self, Problem> {
         let is_heard = matches!(arrival.content, Content::Events(_));
         let listeners = if is_heard { arrival.place.listeners(catalog)? } else { Vec::new() };
-        let kept = recording::record(catalog, &arrival);
-        let plan = Self::among(catalog, arrival, &listeners, now)?;
-        Ok(Self { entered: Entered::Now(kept), ..plan })
+        let recording = Some(recording::record(catalog, &arrival));
+        Ok(Self { recording, ..Self::among(catalog, arrival, &listeners, None, now)? })
     }
 
     /// For a delivery that is in the log, with the automations to offer it to, oldest first.
@@ -120,17 +141,26 @@ impl Plan {
         catalog: &Catalog,
         arrival: Arrival,
         listeners: &[&Automation],
+        replay: Option<&Replay>,
         now: Timestamp,
     ) -> Result<Self, Problem> {
         let Arrival { place, endpoint, name, headers, cause, payload, content } = arrival;
-        let mut matching =
-            Matching { catalog, place: &place, now, trace: Vec::new(), candidates: Vec::new() };
+        let mut matching = Matcher {
+            catalog,
+            place: &place,
+            cause: cause.as_ref(),
+            payload_is_transient: !recording::keeps_bodies(catalog, endpoint.as_ref()),
+            replay,
+            now,
+            trace: Vec::new(),
+            candidates: Vec::new(),
+        };
         let (mut summary, mut event_ids, mut refusal) = (name.clone(), Vec::new(), None);
         let (owner_key, mut orders) = (place.owner_key(catalog)?, Vec::new());
         match content {
             Content::Ignored(reason) => matching.trace.push(Entry::general(None, Fate::Ignored, reason)),
             Content::Refused(problem) => {
-                matching.trace.push(Entry::general(None, Fate::Refused, &problem.detail));
+                matching.trace.push(Entry::general(None, Fate::Refused, problem.to_string()));
                 refusal = Some(problem);
             }
             Content::Events(events) => {
@@ -141,16 +171,12 @@ impl Plan {
                 for (index, mut event) in events.into_iter().enumerate() {
                     event.set_aside_ignored();
                     matching.offer(index, &event, listeners)?;
-                    orders.extend(Order::of(&event, &owner_key, listeners));
+                    orders.extend(SuppressionOrder::of(&event, &owner_key, listeners));
                     event_ids.push(event.id);
                 }
             }
         }
-        let Matching { trace, mut candidates, .. } = matching;
-        for candidate in &mut candidates {
-            candidate.cause.clone_from(&cause);
-            candidate.decision.payload_is_transient = !recording::keeps_bodies(catalog, endpoint.as_ref());
-        }
+        let Matcher { trace, candidates, .. } = matching;
         let owner = place.owner(catalog)?;
         let delivery = Delivery {
             id: DeliveryId::new(now),
@@ -171,21 +197,25 @@ impl Plan {
             event_ids,
             candidates,
             orders,
-            entered: Entered::Before,
+            recording: None,
             refusal,
         })
     }
 }
 
-struct Matching<'a> {
+/// Offers one delivery's events to automations, and collects the trace and the candidates.
+struct Matcher<'a> {
     catalog: &'a Catalog,
     place: &'a Place,
+    cause: Option<&'a RunId>,
+    payload_is_transient: bool,
+    replay: Option<&'a Replay>,
     now: Timestamp,
     trace: Vec<Entry>,
-    candidates: Vec<Candidate>,
+    candidates: Vec<PlannedCandidate>,
 }
 
-impl Matching<'_> {
+impl Matcher<'_> {
     fn offer(&mut self, index: usize, event: &Event, listeners: &[&Automation]) -> Result<(), Problem> {
         if let Some((fate, reason)) = &event.passed_over {
             self.trace.push(Entry::general(event.id.clone(), *fate, reason));
@@ -197,7 +227,7 @@ impl Matching<'_> {
         let mut taken: Vec<(SourceKind, &str)> = Vec::new();
         for automation in listeners {
             let settings = Settings::of(self.catalog, self.catalog.team_of(&automation.owner()));
-            // An observer stands in nobody's way, and nobody in its.
+            // An automation that only observes neither shadows others nor is shadowed.
             let observes = automation.limits.observes();
             let barrier = |source: SourceKind| {
                 let off = settings
@@ -237,18 +267,15 @@ impl Matching<'_> {
                 }
                 (Some(_), Some(barred)) => barred,
                 (Some((when, occurrence)), None) => {
-                    if when.source().descriptor().acts == Acts::FirstMatch
+                    if when.source().descriptor().acts == MatchMode::FirstMatch
                         && !observes
                         && !occurrence.facts.is_tentative()
                     {
                         taken.push((when.source(), &automation.name));
                     }
-                    let mut candidate =
-                        Candidate::new(self.catalog, self.place, automation, when, occurrence, self.now)?;
-                    (candidate.event, candidate.trace_entry) = (index, self.trace.len());
-                    candidate.decision.trace.0.clone_from(&selection.clauses);
-                    candidate.note_other_readings(automation, &event.readings);
-                    self.candidates.push(candidate);
+                    let matched =
+                        Match { catalog: self.catalog, place: self.place, automation, when, occurrence };
+                    self.add_candidate(&matched, selection.clauses.clone(), index, event)?;
                     (Fate::Decided, String::new())
                 }
             };
@@ -261,6 +288,27 @@ impl Matching<'_> {
                 });
             }
         }
+        Ok(())
+    }
+
+    fn add_candidate(
+        &mut self,
+        matched: &Match<'_>,
+        clauses: Vec<Clause>,
+        index: usize,
+        event: &Event,
+    ) -> Result<(), Problem> {
+        let origin = Origin::Delivery(DeliveredEvent {
+            readings: &event.readings,
+            cause: self.cause,
+            payload_is_transient: self.payload_is_transient,
+            missed: event.missed.as_deref(),
+            // Whoever replays one delivery for every automation is waiting for the answer.
+            skips_debounce: self.replay.is_some_and(|replay| replay.only.is_none()),
+            replays: self.replay.map(|replay| replay.earlier_decisions(&matched.automation.id, event)),
+        });
+        let candidate = Candidate::new(matched, clauses, origin, self.now)?;
+        self.candidates.push(PlannedCandidate { candidate, event: index, trace_entry: self.trace.len() });
         Ok(())
     }
 }

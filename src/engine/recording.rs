@@ -17,16 +17,17 @@ use crate::domain::sources::{Channel, Facts, Occurrence, SourceKind};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::{Kept, Logged};
 
+/// A delivery's events as the log stores them.
 #[derive(Serialize, Deserialize)]
 struct Recording<F> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     cause: Option<RunId>,
-    events: Vec<(Option<String>, Vec<Reading<F>>)>,
+    events: Vec<(Option<String>, Vec<RecordedOccurrence<F>>)>,
 }
 
 /// The source, its facts, and where in `parts` its payload is unless that is the body.
 #[derive(Serialize, Deserialize)]
-struct Reading<F>(SourceKind, F, Option<Range<usize>>);
+struct RecordedOccurrence<F>(SourceKind, F, Option<Range<usize>>);
 
 /// How much of a logged body to unpack.
 #[derive(Clone, Copy)]
@@ -58,7 +59,7 @@ pub(super) fn record(catalog: &Catalog, arrival: &Arrival) -> Kept {
     let mut recording = Recording { cause: arrival.cause.clone(), events: Vec::new() };
     for Event { id, readings, .. } in events.iter().filter(|event| event.passed_over.is_none()) {
         let readings =
-            readings.iter().map(|own| Reading(own.facts.source(), &own.facts, place_of(&own.payload)));
+            readings.iter().map(|it| RecordedOccurrence(it.facts.source(), &it.facts, place_of(&it.payload)));
         recording.events.push((id.clone(), readings.collect()));
     }
     let events = serde_json::to_string(&recording).ok();
@@ -108,7 +109,7 @@ fn recall(logged: &Logged, wanted: Body<'_>) -> Option<(Option<RunId>, Vec<Event
         Body::None => Payload::null(),
     };
     let with_body = !matches!(wanted, Body::None);
-    let occurrence = |Reading(source, facts, part): Reading<Value>| {
+    let occurrence = |RecordedOccurrence(source, facts, part): RecordedOccurrence<Value>| {
         let payload = match part.filter(|_| with_body) {
             Some(range) => Payload::unpack(logged.parts.as_ref()?.get(range)?).ok()?,
             None => body.clone(),

@@ -24,7 +24,7 @@ impl Engine {
     /// One host's trouble is logged, and keeps no other webhook from being looked at.
     /// Says whether it is finished, which it is not if a host may answer better later.
     pub async fn ask_for_missed_deliveries(&self, after_downtime: bool) -> Result<bool, Problem> {
-        let catalog = self.app_state.store.catalog(Duration::ZERO).await?;
+        let catalog = self.catalog().await?;
         let since = self.app_state.clock.now() - if after_downtime { AFTER_DOWNTIME } else { WHILE_UP };
         let mut is_finished = true;
         for endpoint in catalog.endpoints.values() {
@@ -63,7 +63,12 @@ impl Engine {
         let (host, url) =
             (Host { access, now: self.app_state.clock.now() }, self.app_state.url("/api/v1/webhooks/git"));
         let hook = match repository {
-            Some(own) => host.open(&own.name_on_host()).await?.hook_to(&format!("{url}/{}", own.id)).await?,
+            Some(repository) => {
+                host.open(&repository.name_on_host())
+                    .await?
+                    .hook_to(&format!("{url}/{}", repository.id))
+                    .await?
+            }
             None => host.app_hook_to(&url).await?,
         };
         match hook {

@@ -1,23 +1,22 @@
 //! Offering logged deliveries to the automations as they are now, through every guard. Callers authorize first.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::sync::oneshot;
 
 use super::calls::where_it_arrived;
-use super::candidate::{Holding, Replayed};
-use super::commit::commit;
-use super::plan::{Entered, Plan};
+use super::commit::{Submission, commit};
+use super::plan::{Event, Plan};
 use super::{Engine, Place, Planner, Receipt, recording};
-use crate::domain::ids::AutomationId;
+use crate::domain::ids::{AutomationId, DecisionId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
 use crate::domain::trace::{Entry, Fate};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::Logged;
 
+/// A logged delivery that is offered to automations again.
 #[derive(Clone)]
 pub struct Replay {
     pub logged: Arc<Logged>,
@@ -38,31 +37,28 @@ impl Replay {
             })?;
         let mut listeners = self.place.listeners(catalog)?;
         listeners.retain(|automation| delivery.is_open_to(&automation.id));
-        let mut plan = Plan::among(catalog, arrival, &listeners, now)?;
+        let mut plan = Plan::among(catalog, arrival, &listeners, Some(self), now)?;
         // What a change suppresses is timed from when it arrived.
         plan.orders.clear();
         let mut trace = plan.delivery.take().map(|(again, _)| again.trace.0).unwrap_or_default();
-        plan.candidates.retain(|candidate| self.is_for(Some(&candidate.decision.automation_id)));
-        for candidate in &mut plan.candidates {
-            where_it_arrived(catalog, &candidate.decision)?;
-            let entry = trace.get(candidate.trace_entry);
-            let is_same = |earlier: &&Entry| {
-                earlier.result == Fate::Decided && entry.is_some_and(|entry| entry.is_about_the_same(earlier))
-            };
-            let earlier = delivery.trace.iter().filter(is_same).filter_map(|own| own.decision_id.clone());
-            candidate.replays = Some(Replayed { earlier: earlier.collect() });
-            // Whoever replays one delivery is waiting for the answer.
-            if let (Holding::Arrival { debounce, .. }, None) = (&mut candidate.holding, &self.only) {
-                *debounce = Duration::ZERO;
-            }
+        plan.candidates.retain(|planned| self.is_for(Some(&planned.candidate.decision.automation_id)));
+        for planned in &plan.candidates {
+            where_it_arrived(catalog, &planned.candidate.decision)?;
         }
         for entry in trace.iter_mut().filter(|entry| self.is_for(entry.automation_id.as_ref())) {
             entry.replayed_at = Some(now);
         }
         let mut again = delivery.clone();
         again.trace.0 = trace;
-        (plan.delivery, plan.entered) = (Some((again, None)), Entered::Before);
-        Ok(plan)
+        Ok(Plan { delivery: Some((again, None)), ..plan })
+    }
+
+    /// What the automation has already decided about this event of the delivery.
+    pub(super) fn earlier_decisions(&self, automation: &AutomationId, event: &Event) -> Vec<DecisionId> {
+        let decided = self.logged.delivery.trace.iter().filter(|entry| entry.result == Fate::Decided);
+        let same = decided
+            .filter(|entry| entry.automation_id.as_ref() == Some(automation) && entry.event_id == event.id);
+        same.filter_map(|entry| entry.decision_id.clone()).collect()
     }
 
     fn is_for(&self, automation: Option<&AutomationId>) -> bool {
@@ -83,8 +79,7 @@ impl Replay {
 impl Engine {
     /// Decides them in the order given.
     pub async fn replay(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
-        let (catalog, now) =
-            (self.app_state.store.catalog(Duration::ZERO).await?, self.app_state.clock.now());
+        let (catalog, now) = (self.catalog().await?, self.app_state.clock.now());
         let submit = async |planner: Planner| {
             let plan = planner(&catalog)?;
             self.submit(planner, plan).await
@@ -95,11 +90,8 @@ impl Engine {
     /// Decides them as `replay` would, in a transaction that is then undone.
     pub async fn rehearse(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
         let (app_state, now) = (self.app_state.clone(), self.app_state.clock.now());
-        let catalog = app_state.store.catalog(Duration::ZERO).await?;
-        let planned = |planner: Planner| {
-            let plan = planner(&catalog).ok();
-            (planner, plan)
-        };
+        let catalog = self.catalog().await?;
+        let planned = |planner: Planner| Submission { plan: planner(&catalog).ok(), planner };
         let group = replays.into_iter().map(|replay| planned(replay.planner(now))).collect();
         let (tell, told) = oneshot::channel();
         let undone = self.app_state.store.write(move |conn| {

@@ -30,7 +30,7 @@ impl Engine {
 
     pub async fn sweep(&self) -> Result<(), Problem> {
         let (store, now) = (&self.app_state.store, self.app_state.clock.now());
-        let catalog = store.catalog(Duration::ZERO).await?;
+        let catalog = self.catalog().await?;
         let [decision_days, delivery_days] = [Setting::DecisionRetentionDays, Setting::DeliveryRetentionDays]
             .map(|setting| Settings::of(&catalog, None).number(setting).unwrap_or(u32::MAX));
         let sweeps: [(Prune, _); 6] = [
@@ -65,7 +65,7 @@ impl Engine {
             );
             while store.write(move |conn| Ok(trimming::bodies(conn, now - HOUR)?)).await? == BATCH {}
         }
-        let catalog = store.catalog(Duration::ZERO).await?;
+        let catalog = self.catalog().await?;
         for (team, size) in store.read(|conn| Ok(trimming::sizes(conn)?)).await? {
             let settings = Settings::of(&catalog, team.as_ref().and_then(|id| catalog.teams.get(id)));
             let cap =

@@ -4,7 +4,7 @@ use super::Place;
 use super::plan::{Arrival, Content, Event, Plan};
 use crate::domain::headers::Headers;
 use crate::domain::problem::Problem;
-use crate::domain::sources::Acts;
+use crate::domain::sources::MatchMode;
 use crate::domain::time::Timestamp;
 use crate::domain::trace::{Entry, Fate};
 use crate::store::catalog::Catalog;
@@ -20,14 +20,14 @@ pub fn shadowing(
     now: Timestamp,
 ) -> Result<Option<Entry>, Problem> {
     let contested =
-        || automation.whens().iter().filter(|when| when.source().descriptor().acts == Acts::FirstMatch);
+        || automation.whens().iter().filter(|when| when.source().descriptor().acts == MatchMode::FirstMatch);
     for place in Place::heard_by(catalog, automation).into_iter().take(MAX_PLACES) {
         let samples = contested().filter(|when| place.suits(when)).flat_map(|when| when.samples());
         let content = Content::Events(samples.map(|sample| Event::of(None, sample)).collect());
         let listeners = place.listeners(catalog)?;
         let (name, headers) = (String::new(), Headers::default());
         let arrival = Arrival { place, endpoint: None, name, headers, cause: None, payload: None, content };
-        let plan = Plan::among(catalog, arrival, &listeners, now)?;
+        let plan = Plan::among(catalog, arrival, &listeners, None, now)?;
         let mut trace = plan.delivery.into_iter().flat_map(|(delivery, _)| delivery.trace.0);
         let found = trace.find(|entry| {
             entry.result == Fate::Shadowed && entry.automation_id.as_ref() == Some(&automation.id)

@@ -17,7 +17,7 @@ use crate::store::models::Automation;
 /// A poll that recovers sooner than this is nobody's concern.
 const STALLED_FOR: Duration = Duration::from_mins(5);
 
-type Survey = fn(&mut Conn, &Catalog, Timestamp) -> Result<Vec<NewAlert>, Problem>;
+type AlertSurvey = fn(&mut Conn, &Catalog, Timestamp) -> Result<Vec<NewAlert>, Problem>;
 
 fn expected_every(automation: &Automation) -> Option<Duration> {
     let minutes = automation.limits.expect_every_minutes.filter(|_| automation.enabled)?;
@@ -50,7 +50,7 @@ fn about<'a>(catalog: &'a Catalog, automation: &'a Automation) -> About<'a> {
 }
 
 fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<NewAlert>, Problem> {
-    let mut matters = Vec::new();
+    let mut alerts = Vec::new();
     for automation in catalog.automations.values() {
         let Some(since) = silent_since(conn, catalog, automation, now)? else { continue };
         let every = span_in_words(expected_every(automation).unwrap_or_default().as_secs());
@@ -58,9 +58,9 @@ fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<Ne
             "Nothing has arrived since {}, and something is expected every {every}.",
             since.in_words()
         );
-        matters.push(about(catalog, automation).silent(since, &reason));
+        alerts.push(about(catalog, automation).silent(since, &reason));
     }
-    Ok(matters)
+    Ok(alerts)
 }
 
 /// The oldest of each automation. A source that is switched off was stopped on purpose.
@@ -73,13 +73,13 @@ fn stalls(conn: &mut Conn, catalog: &Catalog, _now: Timestamp) -> Result<Vec<New
     let mut lasting = Vec::from_iter(lasting);
     lasting.sort_by_key(|(automation, stalled)| (automation.clone(), stalled.since));
     lasting.dedup_by(|(later, _), (earlier, _)| later == earlier);
-    let matters = lasting.iter().filter_map(|(automation, stalled)| {
+    let alerts = lasting.iter().filter_map(|(automation, stalled)| {
         Some(
             about(catalog, catalog.automations.get(automation)?)
                 .stalled(stalled.since, &stalled.stall.reason),
         )
     });
-    Ok(matters.collect())
+    Ok(alerts.collect())
 }
 
 impl Engine {
@@ -89,17 +89,17 @@ impl Engine {
         self.keep_alerts(AlertKind::Stalled, stalls).await
     }
 
-    async fn keep_alerts(&self, kind: AlertKind, survey: Survey) -> Result<(), Problem> {
+    async fn keep_alerts(&self, kind: AlertKind, survey: AlertSurvey) -> Result<(), Problem> {
         let (app_state, now) = (self.app_state.clone(), self.app_state.clock.now());
-        let catalog = app_state.store.catalog(Duration::ZERO).await?;
+        let catalog = self.catalog().await?;
         let known = catalog.clone();
         let changes = app_state.store.read(move |conn| {
             let (mut ended, mut begun) = (Alert::open_of(conn, kind)?, Vec::new());
-            for matter in survey(conn, &known, now)? {
+            for alert in survey(conn, &known, now)? {
                 // By its page, since the time in its key moves when the last delivery leaves the log.
-                match ended.iter().position(|alert| alert.path == matter.notice.path) {
+                match ended.iter().position(|open| open.path == alert.notice.path) {
                     Some(still_open) => drop(ended.swap_remove(still_open)),
-                    None if Alert::with_key(conn, &matter.key)?.is_none() => begun.push(matter),
+                    None if Alert::with_key(conn, &alert.key)?.is_none() => begun.push(alert),
                     None => {}
                 }
             }
@@ -112,7 +112,7 @@ impl Engine {
         let clock = app_state.clock.clone();
         let write = move |conn: &mut Conn| {
             ended.iter().try_for_each(|alert| Alert::dismiss(conn, &alert.key))?;
-            Ok(begun.iter().try_for_each(|matter| matter.raise(conn, &catalog, &clock).map(drop))?)
+            Ok(begun.iter().try_for_each(|alert| alert.raise(conn, &catalog, &clock).map(drop))?)
         };
         app_state.store.write(write).await
     }

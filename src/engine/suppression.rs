@@ -4,12 +4,12 @@
 
 use std::time::Duration;
 
-use super::candidate::Holding;
+use super::candidate::Handling;
 use super::plan::{Event, Plan};
 use crate::domain::events::changes::Change;
+use crate::domain::guards::DecisionCause;
 use crate::domain::ids::AutomationId;
 use crate::domain::keys::{Key, OwnerKey};
-use crate::domain::outcome::Outcome;
 use crate::domain::sources::{Facts, SourceKind};
 use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
@@ -18,13 +18,14 @@ use crate::store::ledger::suppressions::{self, Suppression};
 use crate::store::models::Automation;
 use crate::store::{Conn, QueryResult};
 
-pub struct Order {
+/// A change that suppresses other events of its entity, and the automations that it reaches.
+pub struct SuppressionOrder {
     owner: OwnerKey,
     listeners: Vec<AutomationId>,
     change: Change,
 }
 
-impl Order {
+impl SuppressionOrder {
     pub fn of(event: &Event, owner: &OwnerKey, listeners: &[&Automation]) -> Option<Self> {
         let Facts::DataChange(change) = &event.readings.first()?.facts else { return None };
         change.suppress.is_some().then(|| Self {
@@ -54,7 +55,7 @@ impl Order {
                 for (hold, _) in
                     held.iter().filter(|(_, facts)| plain(&facts["event"]).eq_ignore_ascii_case(event))
                 {
-                    hold.end(conn, Outcome::Discarded, &suppression.reason)?;
+                    hold.end(conn, DecisionCause::SuppressedByRule { detail: suppression.reason.clone() })?;
                 }
             }
         }
@@ -77,7 +78,8 @@ pub fn apply(conn: &mut Conn, plans: Vec<&mut Plan>, now: Timestamp) -> QueryRes
     let keyed: Vec<_> = plans
         .into_iter()
         .flat_map(|plan| &mut plan.candidates)
-        .filter(|candidate| !matches!(candidate.holding, Holding::Never))
+        .map(|planned| &mut planned.candidate)
+        .filter(|candidate| !matches!(candidate.handling, Handling::Immediate))
         .filter_map(|candidate| Some((key_of(&candidate.decision)?, candidate)))
         .collect();
     let reasons = suppressions::in_force(conn, &Vec::from_iter(keyed.iter().map(|(key, _)| key)), now)?;

@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::decisions::{self, DecisionView};
 use super::{Caller, Transaction, automations};
+use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::ids::{AutomationId, DecisionId, RunId};
-use crate::domain::outcome::Outcome;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
 use crate::policy::pauses;
@@ -84,7 +84,7 @@ pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView, Pr
             tx.conn.lock([decision.automation_id.as_str()])?;
             let hold = Hold::find(tx.conn, &asked)?
                 .ok_or_else(|| Code::Conflict.because("This decision is not held."))?;
-            hold.end(tx.conn, Outcome::Discarded, &format!("Discarded by {}.", tx.actor.name()))?;
+            hold.end(tx.conn, DecisionCause::DiscardedBy { person: tx.actor.name().to_owned() })?;
             tx.audit("discard", ("Decision", asked.as_str(), &decision.automation_name), (), ())
         })
         .await?;
@@ -95,7 +95,8 @@ pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView, Pr
 pub fn discard_all(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, usize> {
     caller.write(move |tx| {
         let automation = automations::find(tx, &id, Access::Manage)?;
-        let count = holds::discard_all(tx.conn, &id, &format!("Discarded by {}.", tx.actor.name()))?;
+        let cause = DecisionCause::DiscardedBy { person: tx.actor.name().into() };
+        let count = holds::discard_all(tx.conn, &id, cause)?;
         tx.audit(
             "discard held",
             ("Automation", id.as_str(), &automation.name),

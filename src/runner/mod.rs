@@ -27,8 +27,8 @@ use crate::store::ledger::queue::Lease;
 pub struct Runner {
     app_state: Arc<AppState>,
     http: GuardedClient,
-    loads: Batches<Lease, Result<Option<Standing>, Problem>>,
-    finishes: Batches<Finished, bool>,
+    loads: Batches<Arc<Lease>, Result<Option<Standing>, Problem>>,
+    finishes: Batches<Arc<Finished>, bool>,
 }
 
 impl Runner {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AuditId, AutomationId};
 use crate::domain::problem::Problem;
 use crate::domain::text::counted;
@@ -64,7 +65,7 @@ fn switch_off(
     (automation.enabled, automation.revision, automation.updated_at) = (false, automation.revision + 1, now);
     automation.save(conn)?;
     polls::align(conn, &automation, now)?;
-    holds::discard_all(conn, id, &format!("The automation was switched off. {reason}"))?;
+    holds::discard_all(conn, id, DecisionCause::FailureStreak { failures })?;
     let entry = AuditEntry {
         id: AuditId::new(now),
         actor: "Sluicegate".to_owned(),

@@ -1,4 +1,4 @@
-//! Lets many tasks that each need the same few statements share one transaction.
+//! Group commit: many tasks that each need the same few statements share one transaction.
 
 use std::sync::Arc;
 
@@ -8,47 +8,66 @@ use super::unavailable;
 use crate::domain::problem::Problem;
 
 const MAX_BATCH: usize = 256;
+const QUEUE_LENGTH: usize = 2048;
 
-type Asked<I, O> = (Arc<I>, oneshot::Sender<Result<O, Problem>>);
+type Reply<O> = oneshot::Sender<Result<O, Problem>>;
 
-pub struct Batches<I, O>(mpsc::Sender<Asked<I, O>>);
+/// Work that can be tried again alone if its batch fails.
+pub trait BatchItem: Send + 'static {
+    fn for_retry(&self) -> Self;
+}
 
-impl<I: Send + Sync + 'static, O: Send + 'static> Batches<I, O> {
-    /// `work` is given all that wait, and answers each in order. If it fails, each is tried alone, so that only
-    /// the one at fault does. The task ends when this is dropped.
-    pub fn start<F>(work: impl Fn(Vec<Arc<I>>) -> F + Send + 'static) -> Self
+impl<T: Send + Sync + 'static> BatchItem for Arc<T> {
+    fn for_retry(&self) -> Self {
+        self.clone()
+    }
+}
+
+/// A queue of items `I`, which one task takes a batch at a time and answers each with an `O`.
+pub struct Batches<I, O>(mpsc::Sender<(I, Reply<O>)>);
+
+impl<I: BatchItem, O: Send + 'static> Batches<I, O> {
+    /// `work` is given all items that wait, and answers each in order. The task ends when this is dropped.
+    pub fn start<F>(work: impl Fn(Vec<I>) -> F + Send + 'static) -> Self
     where
         F: Future<Output = Result<Vec<O>, Problem>> + Send,
     {
-        let (asking, mut waiting) = mpsc::channel::<Asked<I, O>>(MAX_BATCH);
+        let (queue, mut waiting) = mpsc::channel::<(I, Reply<O>)>(QUEUE_LENGTH);
         tokio::spawn(async move {
             let mut batch = Vec::new();
             while waiting.recv_many(&mut batch, MAX_BATCH).await > 0 {
-                let mut left = vec![std::mem::take(&mut batch)];
-                while let Some(tried) = left.pop() {
-                    match work(tried.iter().map(|(item, _)| item.clone()).collect()).await {
-                        Ok(answers) => tried
-                            .into_iter()
-                            .zip(answers)
-                            .for_each(|((_, caller), answer)| drop(caller.send(Ok(answer)))),
-                        Err(_) if tried.len() > 1 => {
-                            let is_awaited = |(_, caller): &Asked<I, O>| !caller.is_closed();
-                            left.extend(tried.into_iter().filter(is_awaited).map(|alone| vec![alone]));
-                        }
-                        Err(problem) => {
-                            tried.into_iter().for_each(|(_, caller)| drop(caller.send(Err(problem.clone()))));
-                        }
-                    }
+                let (callers, items): (Vec<_>, Vec<_>) =
+                    batch.drain(..).map(|(item, reply)| ((item.for_retry(), reply), item)).unzip();
+                if let Ok(answers) = work(items).await {
+                    callers.into_iter().zip(answers).for_each(|((_, reply), out)| drop(reply.send(Ok(out))));
+                    continue;
+                }
+                // If even an empty batch fails, storage is gone. Otherwise only the item at fault should fail.
+                let outage = work(Vec::new()).await.err();
+                for (item, reply) in callers.into_iter().filter(|(_, reply)| !reply.is_closed()) {
+                    let alone = match outage.clone() {
+                        Some(problem) => Err(problem),
+                        None => work(vec![item]).await.map(|mut answers| answers.remove(0)),
+                    };
+                    drop(reply.send(alone));
                 }
             }
         });
-        Self(asking)
+        Self(queue)
     }
 
-    pub async fn ask(&self, item: I) -> Result<O, Problem> {
-        let (caller, answer) = oneshot::channel();
-        self.0.send((Arc::new(item), caller)).await.map_err(unavailable)?;
+    /// Waits for room in the queue, and then for the answer.
+    pub async fn ask(&self, item: impl Into<I>) -> Result<O, Problem> {
+        let (reply, answer) = oneshot::channel();
+        self.0.send((item.into(), reply)).await.map_err(unavailable)?;
         answer.await.map_err(unavailable)?
+    }
+
+    /// Like `ask`, but `None` at once if the queue is full.
+    pub async fn try_ask(&self, item: I) -> Option<Result<O, Problem>> {
+        let (reply, answer) = oneshot::channel();
+        self.0.try_send((item, reply)).ok()?;
+        answer.await.ok()
     }
 }
 
@@ -74,6 +93,6 @@ mod tests {
         };
         assert_eq!(ask([1, 2, 5]).await, [Some(10), Some(5), Some(2)]);
         assert_eq!(ask([1, 0, 5]).await, [Some(10), None, Some(2)]);
-        assert_eq!(*sizes.lock(), [3, 3, 1, 1, 1]);
+        assert_eq!(*sizes.lock(), [3, 3, 0, 1, 1, 1]);
     }
 }

@@ -32,7 +32,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, Semaphore};
 
 use self::backlog::Backlog;
-pub use self::batches::Batches;
+pub use self::batches::{BatchItem, Batches};
 use self::catalog::{Catalog, CatalogLock};
 pub use self::columns::Json;
 pub use self::conn::{Conn, Location};

@@ -1,23 +1,26 @@
 //! Holding: whether a decision waits instead of being final, and for what.
 //!
-//! Held decisions stand in a line for each automation and scope. Only the first of a line is ever taken again,
-//! so they start in order of arrival.
+//! Held decisions wait in a line for each automation and scope. Only the first of a line is ever taken again,
+//! so they start in order of arrival. The commit keeps its lines in the database and the backtest keeps them in
+//! memory; both call `arrive` and `retake` for every rule.
 
 use std::time::Duration;
 
-use super::{Case, Clears, Memory, Verdict, decide};
+use super::{Case, DecisionCause, Memory, Recheck, Verdict, decide};
 use crate::domain::clause::Clause;
+use crate::domain::keys::Key;
 use crate::domain::limits::{Limits, WhenLimited};
 use crate::domain::outcome::Outcome;
 use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
 
-/// For each automation.
+/// How many decisions one automation may hold.
 pub const MAX_HELD: i64 = 10_000;
 /// A burst that never goes quiet is decided after this many times the debounce.
 const MAX_WAITS: u32 = 10;
 
 string_enum! {
+    /// What a held decision waits for.
     HeldFor {
         Pause = "PAUSE",
         Debounce = "DEBOUNCE",
@@ -29,14 +32,10 @@ string_enum! {
     }
 }
 
-impl HeldFor {
-    /// Whether the first of a line, held for this, gives its place to a newer arrival.
-    pub fn gives_way_under(self, limits: Limits) -> bool {
-        // After a pause these limits are certain to let only one through, and that should be the newest.
-        let only_one = limits.one_at_a_time || limits.cooldown_minutes > 0;
-        limits.when_limited == WhenLimited::Latest
-            && (self == Self::Limit || (self == Self::Pause && only_one))
-    }
+/// Within `wait`, a newer occurrence of the same event takes the place of one that is held.
+pub struct Debounce {
+    pub event: Key,
+    pub wait: Duration,
 }
 
 /// Occurrences of one automation, event and scope, each close behind the last.
@@ -46,65 +45,105 @@ pub struct Burst {
     pub quiet_at: Timestamp,
 }
 
-impl Burst {
-    /// The burst that an arrival is part of. `open` is the one it finds, if that has not gone quiet.
-    pub fn joined(open: Option<Self>, debounce: Duration, now: Timestamp) -> Self {
-        let first_at = open.map_or(now, |burst| burst.first_at);
-        Self { first_at, quiet_at: (now + debounce).min(first_at + debounce * MAX_WAITS) }
+/// What an arrival finds in its line. `T` is the caller's handle on a held decision.
+pub struct Line<T> {
+    pub length: i64,
+    /// How many decisions the automation holds, in this line and its others.
+    pub held_by_automation: i64,
+    /// Under a debounce, the held decision of the same event whose burst has not gone quiet.
+    pub bursting: Option<(Burst, T)>,
+    /// The first in the line. It matters only under `WhenLimited::Latest`.
+    pub head: Option<(HeldFor, T)>,
+}
+
+/// What becomes of an arrival and its line.
+pub struct Admission<'a, T> {
+    pub verdict: Verdict,
+    pub burst: Burst,
+    /// Whether the arrival, if it is held, is the first in its line.
+    pub is_head: bool,
+    /// The held decisions whose place it takes, the later one first.
+    pub superseded: Vec<&'a T>,
+}
+
+impl<T: PartialEq> Line<T> {
+    /// The held decisions that give their place to a newer arrival.
+    pub fn outdated(&self, limits: Limits) -> Vec<&T> {
+        // After a pause these limits are certain to let only one through, and that should be the newest.
+        let only_one = limits.one_at_a_time || limits.cooldown_minutes > 0;
+        let gives_way = |(held_for, _): &&(HeldFor, T)| {
+            limits.when_limited == WhenLimited::Latest
+                && (*held_for == HeldFor::Limit || (*held_for == HeldFor::Pause && only_one))
+        };
+        let bursting = self.bursting.as_ref().map(|(_, held)| held);
+        let head = self.head.as_ref().filter(gives_way).map(|(_, head)| head);
+        bursting.into_iter().chain(head.filter(|head| Some(*head) != bursting)).collect()
+    }
+
+    /// Decides a new occurrence, which may take the place of one that is held, and may be held itself.
+    pub fn arrive(
+        &self,
+        case: &Case,
+        debounce: Option<&Debounce>,
+        memory: &Memory,
+        now: Timestamp,
+    ) -> Admission<'_, T> {
+        let wait = debounce.map_or(Duration::ZERO, |debounce| debounce.wait);
+        let first_at = self.bursting.as_ref().map_or(now, |(burst, _)| burst.first_at);
+        let burst = Burst { first_at, quiet_at: (now + wait).min(first_at + wait * MAX_WAITS) };
+        let mut superseded = self.outdated(case.limits);
+        let leaving = superseded.len() as i64;
+        let is_head = self.length == leaving;
+        let verdict = decide_or_hold(case, memory, burst, is_head, self.held_by_automation - leaving, now);
+        let outcome = verdict.cause.outcome();
+        if !outcome.passed() && outcome != Outcome::Held {
+            superseded.clear();
+        }
+        Admission { verdict, burst, is_head, superseded }
     }
 }
 
-/// Where an occurrence stands among those that are held.
-#[derive(Debug, Clone, Copy)]
-pub struct Standing {
-    pub burst: Burst,
-    /// Whether any is ahead of it in its line.
-    pub behind: bool,
-    /// How many others its automation holds.
-    pub others: i64,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Wait {
-    pub held_for: HeldFor,
-    pub clears: Clears,
+/// Decides the first of a line again. `has_followers` matters only under `WhenLimited::Latest`.
+pub fn retake(case: &Case, memory: &Memory, burst: Burst, has_followers: bool, now: Timestamp) -> Verdict {
+    let mut verdict = decide_or_hold(case, memory, burst, true, 0, now);
+    let newest_wins = has_followers && case.limits.when_limited == WhenLimited::Latest;
+    if newest_wins && verdict.cause.held_for() == Some(HeldFor::Limit) {
+        verdict.cause = DecisionCause::NewerWasBehind;
+    }
+    verdict
 }
 
 /// The guards' verdict, or `HELD` with what it waits for.
-pub fn decide_or_hold(
+fn decide_or_hold(
     case: &Case,
     memory: &Memory,
-    standing: Standing,
+    burst: Burst,
+    is_head: bool,
+    others_held: i64,
     now: Timestamp,
-) -> (Verdict, Option<Wait>) {
+) -> Verdict {
     let mut verdict = decide(case, memory, now);
-    let quiet_at = standing.burst.quiet_at;
-    let (held_for, clears, reason) = if let Some(pause) = &case.pause {
-        (HeldFor::Pause, Clears::default(), format!("{pause} This is decided when the pause ends."))
-    } else if now < quiet_at {
-        let reason = format!("Waiting until {} in case a newer one follows.", quiet_at.in_words());
-        (HeldFor::Debounce, Clears::at(quiet_at), reason)
-    } else if standing.behind {
-        let reason = format!("Waiting its turn behind what is already held for {}.", case.scope.name);
-        (HeldFor::Turn, Clears::at(now), reason)
-    } else if let Some(answer) = &case.awaits {
-        (HeldFor::Lookup, Clears::at(now), format!("Waiting for the git host to say {answer}."))
-    } else if verdict.outcome.is_a_limit() && case.limits.when_limited != WhenLimited::Drop {
-        (HeldFor::Limit, verdict.clears.clone(), format!("{} This waits for that.", verdict.reason))
+    (verdict.cause, verdict.recheck) = if let Some(pause) = &case.pause {
+        (DecisionCause::Paused { detail: pause.clone() }, Recheck::default())
+    } else if now < burst.quiet_at {
+        (DecisionCause::Debouncing { until: burst.quiet_at }, Recheck::at(burst.quiet_at))
+    } else if !is_head {
+        (DecisionCause::BehindOthers { scope: case.scope.name.clone() }, Recheck::at(now))
+    } else if let Some(question) = &case.awaits {
+        (DecisionCause::AwaitingHost { question: question.clone() }, Recheck::at(now))
+    } else if verdict.cause.outcome().is_a_limit() && case.limits.when_limited != WhenLimited::Drop {
+        (DecisionCause::AwaitingLimit(Box::new(verdict.cause)), verdict.recheck)
     } else {
-        return (verdict, None);
+        return verdict;
     };
-    // What no waiting can mend is said at once.
+    // An obstacle that no waiting can remove is reported at once.
     let lasting = decide(&case.clone().unlimited(), memory, now);
-    if lasting.outcome != Outcome::Started {
-        return (Verdict { trace: verdict.trace, ..lasting }, None);
-    }
-    if standing.others >= MAX_HELD {
-        let found = format!("{} held", standing.others);
+    if !lasting.has_passed() {
+        verdict.cause = lasting.cause;
+    } else if others_held >= MAX_HELD {
+        let found = format!("{others_held} held");
         verdict.trace.push(Clause::new("holding", format!("fewer than {MAX_HELD}"), found, false));
-        let reason = format!("This automation already holds {MAX_HELD} decisions, the most it can.");
-        return (Verdict { outcome: Outcome::Quota, reason, ..verdict }, None);
+        verdict.cause = DecisionCause::TooManyHeld;
     }
-    let limit = (held_for == HeldFor::Limit).then_some(verdict.outcome);
-    (Verdict { outcome: Outcome::Held, reason, limit, ..verdict }, Some(Wait { held_for, clears }))
+    verdict
 }

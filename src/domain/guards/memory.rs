@@ -7,30 +7,33 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::{Case, MAX_CHAINED_A_MINUTE, Named};
+use serde::{Deserialize, Serialize};
+
+use super::{Case, MAX_CHAINED_A_MINUTE, NamedKey};
 use crate::domain::ids::{AutomationId, RunId, ServiceId, TeamId};
 use crate::domain::keys::Key;
 use crate::domain::limits::MAX_COOLDOWN_MINUTES;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::time::{DAY, Timestamp};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// A run and when it started. It displays as the subject of a sentence.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Start {
     pub run: RunId,
     pub at: Timestamp,
 }
 
-impl Start {
-    /// As the subject of a sentence.
-    pub(super) fn in_words(&self) -> String {
+impl std::fmt::Display for Start {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.run == RunId::simulated() {
-            "A simulated run".to_owned()
+            f.write_str("A simulated run")
         } else {
-            format!("Run {}", self.run)
+            write!(f, "Run {}", self.run)
         }
     }
 }
 
+/// A start that the guards remember under a key, such as a subject's or a scope's.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mark {
     pub start: Start,
@@ -40,6 +43,7 @@ pub struct Mark {
     pub expires_at: Option<Timestamp>,
 }
 
+/// What the guards know of earlier starts, unfinished runs and spending.
 #[derive(Debug, Default)]
 pub struct Memory {
     pub marks: HashMap<Key, Mark>,
@@ -49,7 +53,7 @@ pub struct Memory {
     pub open_by_service: HashMap<ServiceId, i64>,
     pub queued: i64,
     pub tickets_with_runs: BTreeSet<String>,
-    /// This month's.
+    /// What each payer has spent this month.
     pub spent: HashMap<Payer, Usd>,
     changed: BTreeSet<Key>,
 }
@@ -65,14 +69,14 @@ pub(super) enum Series<'a> {
 }
 
 impl<'a> Series<'a> {
-    /// Those that a start for this case joins, each with its limit if it has one.
+    /// The series that a start for this case joins, each with its limit if it has one.
     fn of(case: &'a Case) -> impl Iterator<Item = (Self, Option<u32>)> {
         let chained = (Self::Chained(case.team.as_ref()), Some(MAX_CHAINED_A_MINUTE));
-        let own = (Self::capped(case), case.limits.max_runs_per_day);
-        [own].into_iter().chain((!case.chain.0.is_empty() && !case.limits.observes()).then_some(chained))
+        let capped = (Self::capped(case), case.limits.max_runs_per_day);
+        [capped].into_iter().chain((!case.chain.0.is_empty() && !case.limits.observes()).then_some(chained))
     }
 
-    /// The one that the daily cap counts.
+    /// The series that the daily cap counts.
     pub(super) fn capped(case: &'a Case) -> Self {
         if case.limits.observes() { Self::Observed(&case.automation) } else { Self::Starts(&case.automation) }
     }
@@ -130,7 +134,7 @@ impl Memory {
     pub(super) fn in_flight(&self, case: &Case) -> impl Iterator<Item = &Start> {
         let overlapping = match case.is_whole() {
             true => self.open_by_automation.get(&case.automation),
-            false => self.open.get(&Named::whole(&case.automation).key),
+            false => self.open.get(&NamedKey::whole(&case.automation).key),
         };
         self.open.get(&case.scope.key).into_iter().chain(overlapping)
     }

@@ -3,6 +3,8 @@
 //! `decide` is a pure function of the case, what is remembered and the time. A group of cases is decided in
 //! turn against one `Memory`, so each sees the starts before it.
 
+mod cause;
+pub mod duplicates;
 pub mod holding;
 mod memory;
 #[cfg(test)]
@@ -10,6 +12,8 @@ mod tests;
 
 use std::time::Duration;
 
+pub use cause::DecisionCause;
+use cause::LoopFault;
 use memory::Series;
 pub use memory::{Mark, Memory, Start};
 
@@ -20,33 +24,34 @@ use super::jira::{IssueKey, Status};
 use super::keys::Key;
 use super::limits::Limits;
 use super::money::{Payer, Usd};
-use super::outcome::Outcome;
 use super::problem::Problem;
-use super::text::counted;
+use super::text::{clip, counted};
 use super::time::{DAY, Timestamp};
 
 /// How many runs may each cause the next.
 const MAX_CHAIN: usize = 3;
-/// Runs that other runs caused, for each team.
+/// How many runs a minute other runs may cause, for each team.
 const MAX_CHAINED_A_MINUTE: u32 = 20;
+const MAX_DETAIL_CHARS: usize = 1000;
 const MINUTE: Duration = Duration::from_mins(1);
 /// No event says that a quota has room again, so what waits for one looks this often.
 const QUOTA_RECHECK: Duration = Duration::from_secs(2);
 
 /// A key, and how a sentence names the thing it stands for.
 #[derive(Debug, Clone)]
-pub struct Named {
+pub struct NamedKey {
     pub key: Key,
     pub name: String,
 }
 
-impl Named {
+impl NamedKey {
     /// The scope of an occurrence whose source gives it none.
     pub fn whole(automation: &AutomationId) -> Self {
         Self { key: Key::new(&["scope"], automation.as_str()), name: "this automation".to_owned() }
     }
 }
 
+/// A monthly limit on what an automation or an organization may spend.
 #[derive(Debug, Clone)]
 pub struct Budget {
     pub payer: Payer,
@@ -64,6 +69,7 @@ impl Budget {
     }
 }
 
+/// How many unfinished runs a service may have.
 #[derive(Debug, Clone)]
 pub struct Quota {
     pub service: ServiceId,
@@ -80,21 +86,21 @@ pub struct Case {
     /// The pause that covers the automation, in a sentence.
     pub pause: Option<String>,
     pub chain: Chain,
-    /// What one run is enough for.
-    pub subject: Option<Named>,
+    /// What the occurrence is about. A subject gets only one run.
+    pub subject: Option<NamedKey>,
     /// What the cooldown and the in-flight guard count over.
-    pub scope: Named,
+    pub scope: NamedKey,
     /// The commit the occurrence is about, which a run may have made.
-    pub commit: Option<Named>,
+    pub commit: Option<NamedKey>,
     /// The status that a Jira issue has come to, which a run may have moved it to.
     pub moved: Option<(IssueKey, Status)>,
-    /// Where several sources share the scope, what the cooldown counts over in its place.
-    pub own_scope: Option<Key>,
+    /// What the cooldown counts over, if several sources share `scope`.
+    pub cooldown_scope: Option<Key>,
     /// An unfinished run older than this no longer holds its scope.
     pub look_back: Duration,
     /// Why this occurrence cannot start a run at all.
     pub cannot_start: Option<String>,
-    /// What the git host must say first, in words.
+    /// The question that the git host must answer first, in words.
     pub awaits: Option<String>,
     /// Why the template cannot be started with it.
     pub start_error: Option<Problem>,
@@ -105,16 +111,16 @@ pub struct Case {
 
 impl Case {
     pub fn is_whole(&self) -> bool {
-        self.scope.key == Named::whole(&self.automation).key
+        self.scope.key == NamedKey::whole(&self.automation).key
     }
 
     fn cooldown_key(&self) -> &Key {
-        self.own_scope.as_ref().unwrap_or(&self.scope.key)
+        self.cooldown_scope.as_ref().unwrap_or(&self.scope.key)
     }
 
     /// The scopes in which an unfinished run stands in its way.
     pub fn scopes_in_flight(&self) -> [Key; 2] {
-        [self.scope.key.clone(), Named::whole(&self.automation).key]
+        [self.scope.key.clone(), NamedKey::whole(&self.automation).key]
     }
 
     /// For an automation that only observes. It has no runs to wait for or to fill a queue with, and it counts in
@@ -124,8 +130,8 @@ impl Case {
         let key = Key::new(&["observed", self.automation.as_str()], self.cooldown_key().as_str());
         Self {
             limits: Limits { one_at_a_time: false, ..self.limits },
-            scope: Named { key, name: self.scope.name.clone() },
-            own_scope: None,
+            scope: NamedKey { key, name: self.scope.name.clone() },
+            cooldown_scope: None,
             quota: None,
             queue_depth: u32::MAX,
             ..self
@@ -151,257 +157,178 @@ impl Case {
     }
 }
 
+/// What the guards made of one occurrence.
 #[derive(Debug, Clone)]
 pub struct Verdict {
-    pub outcome: Outcome,
-    pub reason: String,
+    pub cause: DecisionCause,
     /// Every guard that applies, also those after the one that decided.
     pub trace: Vec<Clause>,
-    /// The limit that a held decision waits out.
-    pub limit: Option<Outcome>,
-    /// For a limit.
-    pub clears: Clears,
+    /// When to look again, if the cause is a limit or the decision is held.
+    pub recheck: Recheck,
 }
 
 /// When an obstacle is worth another look: at a time, or when a run has ended, whichever comes first.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Clears {
+pub struct Recheck {
     pub at: Option<Timestamp>,
     pub after: Option<RunId>,
 }
 
-impl Clears {
+impl Recheck {
     fn at(at: Timestamp) -> Self {
         Self { at: Some(at), after: None }
     }
 }
 
 impl Verdict {
-    pub fn missed(reason: String) -> Self {
-        Self { outcome: Outcome::Missed, reason, trace: Vec::new(), limit: None, clears: Clears::default() }
+    /// A verdict with no guard in its trace.
+    pub fn of(cause: DecisionCause) -> Self {
+        Self { cause, trace: Vec::new(), recheck: Recheck::default() }
+    }
+
+    fn has_passed(&self) -> bool {
+        matches!(self.cause, DecisionCause::Started { .. })
     }
 
     /// Notes when the next guard's obstacle clears, if that guard is the one that decides.
-    fn clearing(&mut self, clears: Clears) {
-        if self.outcome == Outcome::Started {
-            self.clears = clears;
+    fn recheck_if_deciding(&mut self, recheck: Recheck) {
+        if self.has_passed() {
+            self.recheck = recheck;
         }
     }
 
-    /// Records one guard. `obstacle` is what was found and the sentence that explains it.
-    fn guard(
-        &mut self,
-        outcome: Outcome,
-        guard: &str,
-        expected: &str,
-        clear: &str,
-        obstacle: Option<(String, String)>,
-    ) {
+    /// Records one guard, which found either `clear` or an obstacle. The first obstacle decides.
+    fn guard(&mut self, guard: &str, expected: &str, clear: &str, obstacle: Option<(String, DecisionCause)>) {
         let found = obstacle.as_ref().map_or(clear, |(found, _)| found);
         self.trace.push(Clause::new(guard, expected, found, obstacle.is_none()));
-        if let (Some((_, reason)), Outcome::Started) = (obstacle, self.outcome) {
-            (self.outcome, self.reason) = (outcome, super::text::clip(&reason, 1000));
+        if let Some((_, cause)) = obstacle.filter(|_| self.has_passed()) {
+            self.cause = cause;
         }
     }
 }
 
 pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
-    let cause = case
-        .chain
-        .0
-        .last()
-        .map(|link| format!(" Run {} of {} caused it.", link.run_id, link.automation_name));
-    let mut verdict = Verdict {
-        outcome: Outcome::Started,
-        reason: format!("Every guard passed.{}", cause.unwrap_or_default()),
-        trace: Vec::new(),
-        limit: None,
-        clears: Clears::default(),
-    };
-
-    if let Some(cannot_start) = &case.cannot_start {
-        verdict.guard(
-            Outcome::Precondition,
-            "precondition",
-            "met",
-            "",
-            Some((cannot_start.clone(), cannot_start.clone())),
-        );
+    let mut verdict = Verdict::of(DecisionCause::Started { caused_by: case.chain.0.last().cloned() });
+    if let Some(found) = &case.cannot_start {
+        let cause = DecisionCause::Precondition { detail: clip(found, MAX_DETAIL_CHARS) };
+        verdict.guard("precondition", "met", "", Some((found.clone(), cause)));
     }
-    for Budget { payer, name, monthly } in &case.budgets {
-        let spent = memory.spent.get(payer).copied().unwrap_or_default();
-        let is_spent = spent >= *monthly;
-        let (expected, found, how_much) = match payer {
-            Payer::Automation(_) => (
-                format!("{name} under {monthly}"),
-                format!("{spent} spent"),
-                format!("{spent} of its {monthly}"),
-            ),
-            // Teams of other organizations may read the decision, so the amounts stay on the Spend page.
-            Payer::Organization(_) => {
-                let found = if is_spent { "spent" } else { "within it" };
-                (format!("{name} within its budget"), found.to_owned(), "its".to_owned())
-            }
-        };
-        let over = is_spent.then(|| {
-            let month = now.format("%B %Y");
-            let reason = format!(
-                "{name} has spent {how_much} budget for {month}, counting what running steps have reserved."
-            );
-            (found.clone(), reason)
-        });
-        verdict.guard(Outcome::Budget, "budget", &expected, &found, over);
-    }
-    if let Some(Named { key, name }) = &case.commit {
-        let made = memory.start(key).map(|Start { run, .. }| {
-            (
-                format!("made by {run}"),
-                format!("Run {run} made {name}; acting on it would answer our own output with more."),
-            )
-        });
-        verdict.guard(Outcome::OwnOutput, "own output", "not made by a run", "made elsewhere", made);
-    }
-    guard_transition(case, memory, &mut verdict);
+    guard_budgets(case, memory, now, &mut verdict);
+    guard_own_output(case, memory, &mut verdict);
     guard_chain(case, memory, now, &mut verdict);
-    if let Some(Named { key, name }) = &case.subject {
-        let seen = memory.start(key).map(|start @ Start { run, at }| {
-            (
-                run.to_string(),
-                format!("{} already started for {name} at {}.", start.in_words(), at.in_words()),
-            )
-        });
-        verdict.guard(Outcome::SameSubject, "same subject", &format!("no run for {name}"), "none", seen);
-    }
-    guard_scope(case, memory, now, &mut verdict);
+    guard_repeats(case, memory, now, &mut verdict);
     guard_capacity(case, memory, now, &mut verdict);
-    if let Some(start_error) = &case.start_error {
-        let obstacle = Some((start_error.detail.clone(), start_error.detail.clone()));
-        verdict.guard(Outcome::FailedToStart, "template", "can start", "", obstacle);
+    if let Some(found) = case.start_error.as_ref().map(Problem::to_string) {
+        let cause = DecisionCause::FailedToStart { detail: clip(&found, MAX_DETAIL_CHARS) };
+        verdict.guard("template", "can start", "", Some((found, cause)));
     }
-    if verdict.outcome == Outcome::Started && case.limits.observes() {
-        verdict.outcome = Outcome::WouldStart;
-        verdict.reason += " The automation only observes, so no run started.";
+    if verdict.has_passed() && case.limits.observes() {
+        verdict.cause = DecisionCause::WouldStart { caused_by: case.chain.0.last().cloned() };
     }
     verdict
 }
 
-/// Jira does not say who moved an issue. The run may be another team's, so it is not named.
-fn guard_transition(case: &Case, memory: &Memory, verdict: &mut Verdict) {
-    let Some((issue, status)) = &case.moved else { return };
-    let found = if memory.start(&Key::produced_status(issue, status)).is_some() {
-        Some(format!("A run moved {issue} to {status}"))
-    } else {
-        let usual = status.is_of_a_run() && memory.tickets_with_runs.contains(&issue.to_string());
-        usual.then(|| format!("A run has worked on {issue}, and runs move their issues to {status}"))
-    };
-    let obstacle = found.map(|found| {
-        ("moved by a run".to_owned(), format!("{found}; acting on it would answer our own output with more."))
-    });
-    verdict.guard(Outcome::OwnOutput, "own output", "not moved by a run", "moved by someone else", obstacle);
+fn guard_budgets(case: &Case, memory: &Memory, at: Timestamp, verdict: &mut Verdict) {
+    for Budget { payer, name, monthly } in &case.budgets {
+        let spent = memory.spent.get(payer).copied().unwrap_or_default();
+        let (is_spent, is_automation) = (spent >= *monthly, matches!(payer, Payer::Automation(_)));
+        // Teams of other organizations may read the decision, so an organization's amounts stay on the Spend page.
+        let spent_of_budget = is_automation.then_some((spent, *monthly));
+        let (expected, found) = if is_automation {
+            (format!("{name} under {monthly}"), format!("{spent} spent"))
+        } else {
+            (format!("{name} within its budget"), if is_spent { "spent" } else { "within it" }.to_owned())
+        };
+        let cause = || DecisionCause::Budget { payer: name.clone(), is_automation, spent_of_budget, at };
+        verdict.guard("budget", &expected, &found, is_spent.then(|| (found.clone(), cause())));
+    }
+}
+
+fn guard_own_output(case: &Case, memory: &Memory, verdict: &mut Verdict) {
+    if let Some(NamedKey { key, name }) = &case.commit {
+        let made = memory.start(key).map(|Start { run, .. }| {
+            (format!("made by {run}"), DecisionCause::OwnOutput { run: run.clone(), output: name.clone() })
+        });
+        verdict.guard("own output", "not made by a run", "made elsewhere", made);
+    }
+    // Jira does not say who moved an issue. The run may be another team's, so it is not named.
+    if let Some((issue, status)) = case.moved.clone() {
+        let is_certain = memory.start(&Key::produced_status(&issue, &status)).is_some();
+        let is_likely = status.is_of_a_run() && memory.tickets_with_runs.contains(&issue.to_string());
+        let cause = DecisionCause::OwnTransition { issue, status, is_certain };
+        let moved = (is_certain || is_likely).then(|| ("moved by a run".to_owned(), cause));
+        verdict.guard("own output", "not moved by a run", "moved by someone else", moved);
+    }
 }
 
 fn guard_chain(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
-    let Some(cause) = case.chain.0.last() else { return };
-    let (chain, run) = (case.chain.describe(), &cause.run_id);
+    let Some(last) = case.chain.0.last() else { return };
     let fault = if case.chain.0.iter().any(|link| link.automation_id == case.automation) {
-        Some("which this automation is already part of".to_owned())
+        Some(LoopFault::Cycle)
     } else if case.chain.0.len() > MAX_CHAIN {
-        Some(format!("which is deeper than {MAX_CHAIN}"))
+        Some(LoopFault::TooDeep)
     } else {
         let oldest = memory.nth_latest(Series::Chained(case.team.as_ref()), MAX_CHAINED_A_MINUTE);
-        let busy = oldest.filter(|start| now < start.at + MINUTE);
-        busy.map(|_| format!("and runs have already caused {MAX_CHAINED_A_MINUTE} others within a minute"))
+        oldest.filter(|start| now < start.at + MINUTE).map(|_| LoopFault::TooFast)
     };
     let expected = format!("no cycle, at most {MAX_CHAIN} deep and {MAX_CHAINED_A_MINUTE} a minute");
-    let obstacle = fault
-        .map(|fault| (chain.clone(), format!("Run {run} caused this through the chain {chain}, {fault}.")));
-    verdict.guard(Outcome::Loop, "loop", &expected, &chain, obstacle);
+    let found = case.chain.describe();
+    let cause = |fault| DecisionCause::Loop { run: last.run_id.clone(), chain: case.chain.clone(), fault };
+    verdict.guard("loop", &expected, &found, fault.map(|fault| (found.clone(), cause(fault))));
 }
 
-fn guard_scope(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
-    let (key, name) = (case.cooldown_key(), &case.scope.name);
-    if case.limits.cooldown_minutes > 0 {
-        let (cooldown, words) = (case.limits.cooldown(), case.limits.cooldown_in_words());
-        let recent =
-            memory.start(key).filter(|start| now < start.at + cooldown).map(|start @ Start { run, at }| {
-                let until = (*at + cooldown).in_words();
-                verdict.clearing(Clears::at(*at + cooldown));
-                (
-                    format!("{run} at {}", at.in_words()),
-                    format!(
-                        "{} started for {name} at {}; the cooldown of {words} lasts until {until}.",
-                        start.in_words(),
-                        at.in_words()
-                    ),
-                )
-            });
-        verdict.guard(
-            Outcome::Cooldown,
-            "cooldown",
-            &format!("no run for {name} in {words}"),
-            "none",
-            recent,
-        );
+fn guard_repeats(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
+    if let Some(NamedKey { key, name }) = &case.subject {
+        let seen = memory.start(key).cloned().map(|earlier| {
+            (earlier.run.to_string(), DecisionCause::SameSubject { subject: name.clone(), earlier })
+        });
+        verdict.guard("same subject", &format!("no run for {name}"), "none", seen);
+    }
+    let (scope, cooldown) = (&case.scope.name, case.limits.cooldown());
+    if !cooldown.is_zero() {
+        let recent = memory.start(case.cooldown_key()).filter(|start| now < start.at + cooldown);
+        let recent = recent.cloned().map(|earlier| {
+            verdict.recheck_if_deciding(Recheck::at(earlier.at + cooldown));
+            let found = format!("{} at {}", earlier.run, earlier.at.in_words());
+            (found, DecisionCause::Cooldown { scope: scope.clone(), earlier, seconds: cooldown.as_secs() })
+        });
+        let expected = format!("no run for {scope} in {}", case.limits.cooldown_in_words());
+        verdict.guard("cooldown", &expected, "none", recent);
     }
     if case.limits.one_at_a_time {
-        let open = memory.in_flight(case).find(|start| now < start.at + case.look_back).map(
-            |start @ Start { run, at }| {
-                verdict.clearing(Clears { at: Some(*at + case.look_back), after: Some(run.clone()) });
-                (
-                    run.to_string(),
-                    format!(
-                        "{}, started at {}, has not finished, and only one runs at a time for {name}.",
-                        start.in_words(),
-                        at.in_words()
-                    ),
-                )
-            },
-        );
-        verdict.guard(Outcome::InFlight, "in flight", &format!("no unfinished run for {name}"), "none", open);
+        let open = memory.in_flight(case).find(|start| now < start.at + case.look_back);
+        let open = open.cloned().map(|earlier| {
+            verdict.recheck_if_deciding(Recheck {
+                at: Some(earlier.at + case.look_back),
+                after: Some(earlier.run.clone()),
+            });
+            (earlier.run.to_string(), DecisionCause::InFlight { scope: scope.clone(), earlier })
+        });
+        verdict.guard("in flight", &format!("no unfinished run for {scope}"), "none", open);
     }
 }
 
 fn guard_capacity(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
     if let Some(cap) = case.limits.max_runs_per_day {
         let runs = counted(cap, "run");
-        let full =
-            memory.nth_latest(Series::capped(case), cap).filter(|start| now < start.at + DAY).map(|start| {
-                let next = (start.at + DAY).in_words();
-                verdict.clearing(Clears::at(start.at + DAY));
-                (
-                    runs.clone(),
-                    format!(
-                        "This automation reached its cap of {runs} in 24 hours; the next can start at {next}."
-                    ),
-                )
-            });
-        verdict.guard(
-            Outcome::DailyCap,
-            "daily cap",
-            &format!("fewer than {runs} in 24 hours"),
-            "fewer",
-            full,
-        );
+        let next_at = memory.nth_latest(Series::capped(case), cap).map(|start| start.at + DAY);
+        let full = next_at.filter(|next_at| now < *next_at).map(|next_at| {
+            verdict.recheck_if_deciding(Recheck::at(next_at));
+            (runs.clone(), DecisionCause::DailyCap { cap, next_at })
+        });
+        verdict.guard("daily cap", &format!("fewer than {runs} in 24 hours"), "fewer", full);
     }
-    verdict.clearing(Clears::at(now + QUOTA_RECHECK));
+    verdict.recheck_if_deciding(Recheck::at(now + QUOTA_RECHECK));
     if let Some(Quota { service, name, max_open }) = &case.quota {
         let open = memory.open_by_service.get(service).copied().unwrap_or(0);
         let found = counted(open, "unfinished run");
-        let full = (open >= (*max_open).into()).then(|| {
-            (found.clone(), format!("The service {name} has {found}, and its quota is {max_open}."))
-        });
-        verdict.guard(Outcome::Quota, "service quota", &format!("fewer than {max_open}"), &found, full);
+        let cause = || DecisionCause::ServiceQuota { service: name.clone(), open, max_open: *max_open };
+        let full = (open >= (*max_open).into()).then(|| (found.clone(), cause()));
+        verdict.guard("service quota", &format!("fewer than {max_open}"), &found, full);
     }
-    if memory.queued >= case.queue_depth.into() {
-        let found = counted(memory.queued, "unfinished run");
-        let reason =
-            format!("The queue holds {found}, and the setting limits.queueDepth is {}.", case.queue_depth);
-        verdict.guard(
-            Outcome::Quota,
-            "queue depth",
-            &format!("fewer than {}", case.queue_depth),
-            "",
-            Some((found, reason)),
-        );
+    let (queued, depth) = (memory.queued, case.queue_depth);
+    if queued >= depth.into() {
+        let full = (counted(queued, "unfinished run"), DecisionCause::QueueFull { queued, depth });
+        verdict.guard("queue depth", &format!("fewer than {depth}"), "", Some(full));
     }
 }

@@ -7,6 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::domain::ids::RunId;
+use crate::domain::outcome::Outcome;
 use crate::domain::problem::Code;
 
 const LOOK_BACK_MINUTES: i64 = 24 * 60;
@@ -53,7 +54,7 @@ impl Model {
     fn outcome(&self, arrival: &Arrival, limits: Limits) -> Outcome {
         let within = |minutes: i64| self.runs.iter().filter(move |run| self.minute - run.minute < minutes);
         let on_branch = |run: &Run| run.arrival.branch == arrival.branch;
-        let own = |run: &&Run| run.arrival.automation == arrival.automation;
+        let is_same_automation = |run: &&Run| run.arrival.automation == arrival.automation;
         let open = || self.runs.iter().filter(|run| run.open);
         let obstacles = [
             (arrival.cannot_start, Outcome::Precondition),
@@ -68,10 +69,10 @@ impl Model {
             (
                 limits
                     .max_runs_per_day
-                    .is_some_and(|cap| within(24 * 60).filter(own).count() >= cap as usize),
+                    .is_some_and(|cap| within(24 * 60).filter(is_same_automation).count() >= cap as usize),
                 Outcome::DailyCap,
             ),
-            (arrival.automation == 0 && open().filter(own).count() >= QUOTA, Outcome::Quota),
+            (arrival.automation == 0 && open().filter(is_same_automation).count() >= QUOTA, Outcome::Quota),
             (open().count() >= QUEUE_DEPTH, Outcome::Quota),
             (arrival.start_error, Outcome::FailedToStart),
         ];
@@ -83,8 +84,8 @@ fn at(minute: i64) -> Timestamp {
     Timestamp::from_seconds(minute * 60)
 }
 
-fn named(kind: &str, number: u8) -> Named {
-    Named { key: Key::new(&[kind], &number.to_string()), name: format!("{kind} {number}") }
+fn named(kind: &str, number: u8) -> NamedKey {
+    NamedKey { key: Key::new(&[kind], &number.to_string()), name: format!("{kind} {number}") }
 }
 
 fn case(arrival: &Arrival, limits: Limits) -> Case {
@@ -104,7 +105,7 @@ fn case(arrival: &Arrival, limits: Limits) -> Case {
         scope: named("branch", arrival.branch),
         commit: Some(named("produced", arrival.commit)),
         moved: None,
-        own_scope: None,
+        cooldown_scope: None,
         look_back: Duration::from_mins(LOOK_BACK_MINUTES as u64),
         cannot_start: arrival.cannot_start.then(|| "No pull request is open.".into()),
         awaits: None,
@@ -193,9 +194,9 @@ proptest! {
                     let mut memory = load(&stored, &model, &cases.iter().collect::<Vec<_>>());
                     for (arrival, case) in arrivals.into_iter().zip(&cases) {
                         let verdict = decide(case, &memory, now);
-                        prop_assert_eq!(verdict.outcome, model.outcome(&arrival, case.limits), "{}", verdict.reason);
-                        prop_assert_eq!(verdict.trace.iter().all(|clause| clause.holds), verdict.outcome == Outcome::Started);
-                        if verdict.outcome == Outcome::Started {
+                        prop_assert_eq!(verdict.cause.outcome(), model.outcome(&arrival, case.limits), "{}", verdict.cause.sentence());
+                        prop_assert_eq!(verdict.trace.iter().all(|clause| clause.holds), verdict.cause.outcome() == Outcome::Started);
+                        if verdict.cause.outcome() == Outcome::Started {
                             let id = RunId::new(now);
                             memory.record_start(case, &Start { run: id.clone(), at: now });
                             model.runs.push(Run { arrival, minute: model.minute, open: true, id });
@@ -218,7 +219,7 @@ fn a_cooldown_says_which_run_and_until_when() {
         &Start { run: "run_1".parse().unwrap(), at: at(0) },
     );
     assert_eq!(
-        decide(&case(&arrival(2), Limits::CAUTIOUS), &memory, at(29)).reason,
+        decide(&case(&arrival(2), Limits::CAUTIOUS), &memory, at(29)).cause.sentence(),
         "Run run_1 started for branch 0 at 1970-01-01 00:00:00 UTC; \
          the cooldown of 30 minutes lasts until 1970-01-01 00:30:00 UTC."
     );
@@ -226,11 +227,11 @@ fn a_cooldown_says_which_run_and_until_when() {
 
 #[test]
 fn an_automation_that_holds_its_most_refuses_the_next() {
-    use super::holding::{Burst, MAX_HELD, Standing, decide_or_hold};
+    use super::holding::{Line, MAX_HELD};
     let arrival = Arrival { automation: 0, commit: 0, branch: 0, cannot_start: false, start_error: false };
-    let (case, burst) = (case(&arrival, Limits::NONE), Burst::joined(None, Duration::ZERO, at(0)));
-    let outcome = |others| {
-        decide_or_hold(&case, &Memory::default(), Standing { burst, behind: true, others }, at(0)).0.outcome
+    let outcome = |held_by_automation| {
+        let line = Line::<()> { length: 1, held_by_automation, bursting: None, head: None };
+        line.arrive(&case(&arrival, Limits::NONE), None, &Memory::default(), at(0)).verdict.cause.outcome()
     };
     assert_eq!([MAX_HELD - 1, MAX_HELD].map(outcome), [Outcome::Held, Outcome::Quota]);
 }

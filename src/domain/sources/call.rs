@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Thing, Work, members};
+use super::descriptor::{
+    Channel, Descriptor, NamedId, NoFilters, OccurrenceKeys, Requirements, RunRequest, Source, members,
+};
 use crate::domain::account::Email;
 use crate::domain::ids::UserId;
 use crate::domain::inputs::Inputs;
@@ -24,37 +26,40 @@ pub struct Facts {
     pub inputs: Inputs,
 }
 
-pub trait Entry {
+/// One of the three ways to ask for a run.
+pub trait CallKind {
     const TITLE: &str;
     const WHEN: &str;
     const BY_A_PERSON: bool;
+    const SKIPS_DEBOUNCE: bool = false;
 }
 
 pub struct Hook;
 pub struct Api;
 pub struct Manual;
 
-impl Entry for Hook {
+impl CallKind for Hook {
     const TITLE: &str = "Hook call";
     const WHEN: &str = "its hook is called";
     const BY_A_PERSON: bool = false;
 }
 
-impl Entry for Api {
+impl CallKind for Api {
     const TITLE: &str = "API call";
     const WHEN: &str = "someone asks through the API";
     const BY_A_PERSON: bool = true;
 }
 
-impl Entry for Manual {
+impl CallKind for Manual {
     const TITLE: &str = "Run button";
     const WHEN: &str = "someone presses Run";
     const BY_A_PERSON: bool = true;
+    const SKIPS_DEBOUNCE: bool = true;
 }
 
-pub struct Call<E>(PhantomData<E>);
+pub struct CallSource<E>(PhantomData<E>);
 
-impl<E: Entry> Source for Call<E> {
+impl<E: CallKind> Source for CallSource<E> {
     type Filters = NoFilters;
     type Facts = Facts;
 
@@ -69,12 +74,17 @@ impl<E: Entry> Source for Call<E> {
         vec![(Facts::default(), json!({}))]
     }
 
-    fn keys(facts: &Facts) -> Keys {
+    fn needs(_filters: &NoFilters, facts: &Facts) -> Requirements {
+        let requested_by = facts.requested_by.as_ref().map(|requester| requester.id.clone());
+        Requirements { requested_by, skips_debounce: E::SKIPS_DEBOUNCE, ..Requirements::default() }
+    }
+
+    fn keys(facts: &Facts) -> OccurrenceKeys {
         let key = &facts.idempotency_key;
-        Keys {
+        OccurrenceKeys {
             identity: key.clone(),
-            subject: key.as_ref().map(|key| Thing::new("key", key)),
-            ..Keys::default()
+            subject: key.as_ref().map(|key| NamedId::new("key", key)),
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -90,8 +100,8 @@ impl<E: Entry> Source for Call<E> {
         members(json!({ "actor": facts.requested_by.as_ref().map(|requester| &requester.email) }))
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> Work {
-        let mut work = Work::unnamed("call", Self::summary(facts));
+    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> RunRequest {
+        let mut work = RunRequest::unnamed("call", Self::summary(facts));
         work.brought.given = facts.inputs.clone();
         work
     }

@@ -3,20 +3,20 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Acts, Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
+use super::descriptor::{
+    Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, fact, members, require_any,
+};
 use crate::domain::built_in;
 use crate::domain::clause::Clause;
 use crate::domain::form::{Field, FieldKind};
-use crate::domain::inputs::{Brought, Inputs};
+use crate::domain::git::WORK_BRANCH_PREFIX;
+use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
-use crate::domain::launch::WORK_BRANCH_PREFIX;
-use crate::domain::limits::Limits;
 use crate::domain::pattern::PathPatterns;
 use crate::domain::placeholder::Scope;
 use crate::domain::settings::Setting;
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::either;
-use crate::domain::time::DAY;
 
 /// All that it reads of a payload.
 pub(super) const MEMBERS: &str = "action repository.full_name repository.default_branch workflow.path workflow_run.id \
@@ -121,12 +121,8 @@ impl Source for CiFailure {
     type Facts = Facts;
 
     const DESCRIPTOR: Descriptor = Descriptor {
-        acts: Acts::FirstMatch,
-        switch: Some(Setting::CiFailures),
         default_template: Some(built_in::CI_TRIAGE_AND_FIX),
         push_gate: Some(Setting::CiFixPush),
-        limits: Limits::CAUTIOUS,
-        look_back: DAY,
         filters: &[
             Field::new("branchPatterns", "Branches", FieldKind::List).initial("$default").help(
                 "$default is the default branch. * stays inside a path segment, ** crosses, ! excludes.",
@@ -143,7 +139,7 @@ impl Source for CiFailure {
             Field::new("workflowPath", "Workflow file", FieldKind::Text).initial(".github/workflows/ci.yml"),
             Field::new("defaultBranch", "Default branch", FieldKind::Text).initial("main"),
         ],
-        ..Descriptor::new("CI failure", Channel::Repository)
+        ..Descriptor::cautious("CI failure", Channel::Repository, Setting::CiFailures)
     };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
@@ -151,11 +147,7 @@ impl Source for CiFailure {
         filters.workflow_patterns.tidy("workflowPatterns")?;
         filters.events.sort();
         filters.events.dedup();
-        if filters.events.is_empty() {
-            Err(Invalid::new("events", "needs at least one event"))
-        } else {
-            Ok(())
-        }
+        require_any("events", &filters.events, "event")
     }
 
     fn gated(_filters: &Filters, options: &Inputs) -> Option<(&'static str, Setting)> {
@@ -177,15 +169,11 @@ impl Source for CiFailure {
         let (branches, workflows) = (&filters.branch_patterns, &filters.workflow_patterns);
         let on_branch = branches.selects_branch(&facts.branch, facts.default_branch.as_deref());
         let by_event = filters.events.iter().any(|event| event.as_str() == facts.event);
+        let by_workflow = workflows.selects(&facts.workflow_path);
         vec![
             Clause::new("event", either(&filters.events), &facts.event, by_event),
             Clause::new("branch", branches.describe("branch"), &facts.branch, on_branch),
-            Clause::new(
-                "workflow",
-                workflows.describe("workflow"),
-                &facts.workflow_path,
-                workflows.selects(&facts.workflow_path),
-            ),
+            Clause::new("workflow", workflows.describe("workflow"), &facts.workflow_path, by_workflow),
         ]
     }
 
@@ -211,11 +199,10 @@ impl Source for CiFailure {
 
     fn ignored(facts: &Facts) -> Option<String> {
         if facts.fork {
-            Some("The workflow ran a fork's code, which is never acted on.".to_owned())
-        } else {
-            let ours = facts.branch.starts_with(WORK_BRANCH_PREFIX);
-            ours.then(|| format!("{} is a run's own work branch, which is never acted on.", facts.branch))
+            return Some("The workflow ran a fork's code, which is never acted on.".to_owned());
         }
+        let is_ours = facts.branch.starts_with(WORK_BRANCH_PREFIX);
+        is_ours.then(|| format!("{} is a run's own work branch, which is never acted on.", facts.branch))
     }
 
     fn cannot_start(facts: &Facts) -> Option<String> {
@@ -227,13 +214,13 @@ impl Source for CiFailure {
         Some(json!({ "branchPatterns": [facts.branch], "events": [facts.event] }))
     }
 
-    fn keys(facts: &Facts) -> Keys {
-        Keys {
+    fn keys(facts: &Facts) -> OccurrenceKeys {
+        OccurrenceKeys {
             identity: Some(format!("{}-{}", facts.github_run_id, facts.run_attempt)),
-            subject: Some(Thing::commit(&facts.head_sha)),
-            scope: Some(Thing::new("branch", &facts.branch)),
-            commit: Some(Thing::commit(&facts.head_sha)),
-            ..Keys::default()
+            subject: Some(NamedId::commit(&facts.head_sha)),
+            scope: Some(NamedId::new("branch", &facts.branch)),
+            commit: Some(NamedId::commit(&facts.head_sha)),
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -249,19 +236,16 @@ impl Source for CiFailure {
         slots
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
-        let filled = members(json!({
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+        let filled = json!({
             "githubRunId": facts.github_run_id,
             "runAttempt": facts.run_attempt,
             "baseBranch": facts.branch,
             "headSha": facts.head_sha,
             "pullRequestNumber": facts.pull_request_number,
-        }));
+        });
         let link = facts.url.as_ref().map(|url| format!("\n{url}")).unwrap_or_default();
-        Work {
-            ticket: format!("ci-{}-{}", facts.github_run_id, facts.run_attempt),
-            description: format!("{} in {}.{link}", Self::summary(facts), facts.repository),
-            brought: Brought { filled, ..Brought::default() },
-        }
+        let description = format!("{} in {}.{link}", Self::summary(facts), facts.repository);
+        RunRequest::new(format!("ci-{}-{}", facts.github_run_id, facts.run_attempt), description, filled)
     }
 }

@@ -9,14 +9,16 @@ use serde_json::Value;
 use crate::domain::clause::Clause;
 use crate::domain::form::Field;
 use crate::domain::git::{Answer, Person, Question};
-use crate::domain::ids::{EndpointId, RunId};
+use crate::domain::ids::{EndpointId, RunId, UserId};
 use crate::domain::inputs::{Brought, Inputs};
 use crate::domain::invalid::Invalid;
 use crate::domain::jira::{IssueKey, Status};
 use crate::domain::limits::Limits;
+use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::settings::Setting;
 use crate::domain::text::clip;
+use crate::domain::time::DAY;
 
 /// How an occurrence reaches an automation, which decides who may own one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,18 +39,19 @@ pub enum Channel {
 
 /// Who acts on an occurrence, and so what the guards count over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Acts {
+pub enum MatchMode {
     /// The oldest matching automation; guards count per repository or endpoint.
     FirstMatch,
     /// Each matching automation; guards count per automation.
     EveryMatch,
 }
 
+/// A source's fixed properties, from which its form, its defaults and its handling follow.
 #[derive(Debug, Clone, Copy)]
 pub struct Descriptor {
     pub title: &'static str,
     pub channel: Channel,
-    pub acts: Acts,
+    pub acts: MatchMode,
     /// While this setting is off, occurrences are logged and not decided.
     pub switch: Option<Setting>,
     /// The id of the template that an automation starts unless it names another.
@@ -71,6 +74,10 @@ pub struct Descriptor {
     pub caller_gives_inputs: bool,
     /// Anyone with the URL can be refused, so refusals leave one ledger row an hour for each reason.
     pub hourly_refusals: bool,
+    /// Whether a started decision keeps its payload for Run again. A git host's is large, and its facts suffice.
+    pub keeps_payload: bool,
+    /// Its runs hold the sender's text, so they are not shared along with their repository.
+    pub has_private_runs: bool,
 }
 
 impl Descriptor {
@@ -78,7 +85,7 @@ impl Descriptor {
         Self {
             title,
             channel,
-            acts: Acts::EveryMatch,
+            acts: MatchMode::EveryMatch,
             switch: None,
             default_template: None,
             push_gate: None,
@@ -91,18 +98,26 @@ impl Descriptor {
             open_paths: &[],
             caller_gives_inputs: false,
             hourly_refusals: false,
+            keeps_payload: !matches!(channel, Channel::Repository),
+            has_private_runs: false,
         }
+    }
+
+    /// For a source whose runs are costly: only the oldest match acts, under cautious limits and behind a switch.
+    pub(super) const fn cautious(title: &'static str, channel: Channel, switch: Setting) -> Self {
+        let (acts, limits) = (MatchMode::FirstMatch, Limits::CAUTIOUS);
+        Self { acts, limits, switch: Some(switch), look_back: DAY, ..Self::new(title, channel) }
     }
 }
 
-/// A sender's word for something, and ours.
+/// A sender's id for something, such as a commit or a branch, and how a sentence names it.
 #[derive(Debug, Clone)]
-pub struct Thing {
+pub struct NamedId {
     pub key: String,
     pub name: String,
 }
 
-impl Thing {
+impl NamedId {
     pub(super) fn new(noun: &str, key: impl Into<String>) -> Self {
         let key = key.into();
         Self { name: format!("{noun} {}", clip(&key, 100)), key }
@@ -129,46 +144,68 @@ impl Thing {
     }
 }
 
+/// What duplicate detection and the guards know an occurrence by.
 #[derive(Debug, Clone, Default)]
-pub struct Keys {
+pub struct OccurrenceKeys {
     /// Tells a redelivery from a new occurrence.
     pub identity: Option<String>,
     /// After this long, the same identity is a new occurrence.
     pub identity_lapses: Option<Duration>,
-    pub subject: Option<Thing>,
+    /// The identity holds across repositories, because a redelivery may be given to another one.
+    pub identity_is_global: bool,
+    pub subject: Option<NamedId>,
     /// `None` is the whole automation.
-    pub scope: Option<Thing>,
+    pub scope: Option<NamedId>,
+    /// Names a family of sources. A run from any of them holds the scope against all of them.
+    pub scope_family: Option<&'static str>,
     /// The commit or the comment that it is about, which a run may have made.
-    pub commit: Option<Thing>,
+    pub commit: Option<NamedId>,
     /// The status that a Jira issue has come to, which a run may have moved it to.
     pub moved: Option<(IssueKey, Status)>,
 }
 
-/// What a selected occurrence needs besides the guards' leave.
+/// What a source asks of the engine for one selected occurrence.
 #[derive(Debug, Clone, Default)]
-pub struct Needs {
+pub struct Requirements {
     /// Whoever asked, who must be a member.
     pub actor: Option<Person>,
     pub question: Option<Question>,
     /// A setting that must be on.
     pub gate: Option<Setting>,
-    /// What one decision is enough for, in place of the occurrence's own subject.
-    pub once_for: Option<Thing>,
+    /// Replaces the occurrence's subject and identity, so that this gets only one decision.
+    pub once_for: Option<NamedId>,
+    /// The signed-in user who asked for the run.
+    pub requested_by: Option<UserId>,
+    /// The occurrence was sent on purpose, so it is not debounced.
+    pub skips_debounce: bool,
+    /// The occurrence waits for a limit, whatever the automation's `whenLimited` says.
+    pub queues: bool,
 }
 
-/// What a run made from an occurrence is called and given.
+/// What a sender chose for its run besides inputs, as yet unchecked.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SenderChoices<'a> {
+    pub connection_id: Option<&'a Value>,
+    pub callback: Option<&'a Value>,
+}
+
+/// The ticket, the description and the inputs that a source gives to an occurrence's run.
 #[derive(Debug, Clone)]
-pub struct Work {
+pub struct RunRequest {
     pub ticket: String,
     pub description: String,
     pub brought: Brought,
 }
 
-impl Work {
+impl RunRequest {
+    /// `filled` is an object of the inputs that the source fills.
+    pub(super) fn new(ticket: String, description: String, filled: Value) -> Self {
+        Self { ticket, description, brought: Brought { filled: members(filled), ..Brought::default() } }
+    }
+
     /// For occurrences with no short name of their own.
     pub(super) fn unnamed(prefix: &str, description: String) -> Self {
-        let ticket = format!("{prefix}-{}", hex::encode(rand::random::<[u8; 6]>()));
-        Self { ticket, description, brought: Brought::default() }
+        Self::new(format!("{prefix}-{}", hex::encode(rand::random::<[u8; 6]>())), description, Value::Null)
     }
 }
 
@@ -232,8 +269,8 @@ pub trait Source {
         false
     }
 
-    fn needs(_filters: &Self::Filters, _facts: &Self::Facts) -> Needs {
-        Needs::default()
+    fn needs(_filters: &Self::Filters, _facts: &Self::Facts) -> Requirements {
+        Requirements::default()
     }
 
     /// Takes in the host's answer to what `needs` asked.
@@ -244,7 +281,16 @@ pub trait Source {
         None
     }
 
-    fn keys(facts: &Self::Facts) -> Keys;
+    fn keys(facts: &Self::Facts) -> OccurrenceKeys;
+
+    /// The entities that the occurrence is about. A run that has just written to one is taken for its cause.
+    fn entities(_facts: &Self::Facts) -> Vec<&str> {
+        Vec::new()
+    }
+
+    fn sender_choices(_payload: &Payload) -> SenderChoices<'_> {
+        SenderChoices::default()
+    }
 
     /// Ends the run's work branch, where runs on one ticket must not share it.
     fn branch_suffix(_facts: &Self::Facts) -> Option<String> {
@@ -257,7 +303,11 @@ pub trait Source {
     /// The source's own placeholder keys. `event` and `actor` also become `trigger.event` and `trigger.actor`.
     fn slots(facts: &Self::Facts, payload: &Value) -> Inputs;
 
-    fn work(filters: &Self::Filters, facts: &Self::Facts, payload: &Value) -> Work;
+    fn work(filters: &Self::Filters, facts: &Self::Facts, payload: &Value) -> RunRequest;
+}
+
+pub(super) fn require_any<T>(field: &str, list: &[T], noun: &str) -> Result<(), Invalid> {
+    if list.is_empty() { Err(Invalid::new(field, format!("needs at least one {noun}"))) } else { Ok(()) }
 }
 
 /// The members of a JSON object.

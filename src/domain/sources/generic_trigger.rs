@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Work, members};
+use super::descriptor::{Channel, Descriptor, NoFilters, OccurrenceKeys, RunRequest, Source, members};
 use crate::domain::inputs::Inputs;
 use crate::domain::text::clip;
 use crate::domain::time::HOUR;
@@ -32,15 +32,14 @@ impl Source for GenericTrigger {
         vec![(Facts { idempotency_key: None, body_digest: String::new() }, json!({}))]
     }
 
-    fn keys(facts: &Facts) -> Keys {
-        match &facts.idempotency_key {
-            Some(key) => Keys { identity: Some(key.clone()), ..Keys::default() },
-            // A nightly job may send the same body every night, and mean it.
-            None => Keys {
-                identity: Some(facts.body_digest.clone()),
-                identity_lapses: Some(HOUR),
-                ..Keys::default()
-            },
+    fn keys(facts: &Facts) -> OccurrenceKeys {
+        let key = facts.idempotency_key.as_ref();
+        // A nightly job may send the same body every night, and mean it.
+        let identity_lapses = key.is_none().then_some(HOUR);
+        OccurrenceKeys {
+            identity: Some(key.unwrap_or(&facts.body_digest).clone()),
+            identity_lapses,
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -60,7 +59,7 @@ impl Source for GenericTrigger {
         }
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> Work {
-        Work::unnamed("call", Self::summary(facts))
+    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> RunRequest {
+        RunRequest::unnamed("call", Self::summary(facts))
     }
 }

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
+use super::descriptor::{
+    Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, fact, members, require_any,
+};
 use crate::domain::clause::Clause;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::markdown;
@@ -12,7 +14,7 @@ use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
 use crate::domain::pattern::PathPatterns;
 use crate::domain::placeholder::Scope;
-use crate::domain::text::{clip, either, tidy_list};
+use crate::domain::text::{clip, either, is_ascii_word, tidy_list};
 
 /// All that it reads of a payload.
 pub(super) const MEMBERS: &str = "action ref ref_type after repository.full_name repository.default_branch sender.login \
@@ -132,22 +134,16 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         for (field, list) in [("events", &mut filters.events), ("actions", &mut filters.actions)] {
             list.iter_mut().for_each(|word| word.make_ascii_lowercase());
             tidy_list(field, list)?;
-            if let Some(word) = list
-                .iter()
-                .find(|word| !word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
-            {
-                return Err(Invalid::new(
-                    field,
-                    format!("the host sends nothing called `{word}`; its names look like pull_request"),
-                ));
+            if let Some(word) = list.iter().find(|word| !is_ascii_word(word, "_")) {
+                let message =
+                    format!("the host sends nothing called `{word}`; its names look like pull_request");
+                return Err(Invalid::new(field, message));
             }
         }
         filters
             .branch_patterns
             .take_if(|patterns| patterns.list().iter().all(|pattern| pattern.trim().is_empty()));
-        if filters.events.is_empty() {
-            return Err(Invalid::new("events", "needs at least one event"));
-        }
+        require_any("events", &filters.events, "event")?;
         let only = |kinds: &[&str]| filters.events.iter().all(|event| kinds.contains(&event.as_str()));
         if !filters.actions.is_empty() && only(&["push", "create", "delete", "fork", "status"]) {
             return Err(Invalid::new(
@@ -178,31 +174,22 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
     }
 
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
-        let mut clauses = vec![Clause::new(
-            "event",
-            either(&filters.events),
-            &facts.event,
-            filters.events.contains(&facts.event),
-        )];
-        if !filters.actions.is_empty() {
-            let listed =
-                facts.action.as_ref().is_some_and(|action| filters.actions.contains(&action.to_lowercase()));
-            clauses.push(Clause::new(
-                "action",
-                either(&filters.actions),
-                facts.action.as_deref().unwrap_or("no action"),
-                listed,
-            ));
+        let Filters { events, actions, branch_patterns } = filters;
+        let mut clauses =
+            vec![Clause::new("event", either(events), &facts.event, events.contains(&facts.event))];
+        let (action, branch) = (facts.action.as_deref(), facts.branch.as_deref());
+        if !actions.is_empty() {
+            let holds = action.is_some_and(|action| actions.contains(&action.to_lowercase()));
+            clauses.push(Clause::new("action", either(actions), action.unwrap_or("no action"), holds));
         }
-        if let Some(patterns) = &filters.branch_patterns {
-            let branch = facts.branch.as_deref();
-            let selected =
-                branch.is_some_and(|branch| patterns.selects_branch(branch, facts.default_branch.as_deref()));
+        if let Some(patterns) = branch_patterns {
+            let holds =
+                branch.is_some_and(|name| patterns.selects_branch(name, facts.default_branch.as_deref()));
             clauses.push(Clause::new(
                 "branch",
                 patterns.describe("branch"),
                 branch.unwrap_or("no branch"),
-                selected,
+                holds,
             ));
         }
         clauses
@@ -236,20 +223,20 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         )
     }
 
-    fn keys(facts: &Facts) -> Keys {
-        let number = facts.number.as_ref().map(|number| Thing::new("number", number));
-        let git_ref = facts.git_ref.as_ref().or(facts.branch.as_ref()).map(|name| Thing::new("ref", name));
-        Keys {
+    fn keys(facts: &Facts) -> OccurrenceKeys {
+        let number = facts.number.as_ref().map(|number| NamedId::new("number", number));
+        let git_ref = facts.git_ref.as_ref().or(facts.branch.as_ref()).map(|name| NamedId::new("ref", name));
+        OccurrenceKeys {
             identity: Some(facts.delivery_id.clone().unwrap_or_else(|| facts.body_digest.clone())),
             // The delivery id is not signed, so a captured body could come again under a new one.
-            subject: Some(Thing::body(&facts.body_digest)),
+            subject: Some(NamedId::body(&facts.body_digest)),
             scope: number.or(git_ref).filter(|_| !TRIGGER),
             commit: facts
                 .written_by
                 .as_ref()
-                .map(Thing::comment_of)
-                .or(facts.head_sha.as_deref().map(Thing::commit)),
-            ..Keys::default()
+                .map(NamedId::comment_of)
+                .or(facts.head_sha.as_deref().map(NamedId::commit)),
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -279,8 +266,8 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         slots
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
         let place = facts.repository.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
-        Work::unnamed("event", format!("{}{place}", Self::summary(facts)))
+        RunRequest::unnamed("event", format!("{}{place}", Self::summary(facts)))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Acts, Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
+use super::descriptor::{Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, fact, members};
 use crate::domain::clause::Clause;
 use crate::domain::condition::{Comparison, Pointer};
 use crate::domain::events::Event;
@@ -13,12 +13,10 @@ use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::EndpointId;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
-use crate::domain::limits::Limits;
 use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::settings::Setting;
 use crate::domain::text::{clip, digest};
-use crate::domain::time::DAY;
 use crate::domain::time::Timestamp;
 
 const MAX_ENTRIES: usize = 50;
@@ -77,10 +75,6 @@ impl Source for Inbound {
     type Facts = Facts;
 
     const DESCRIPTOR: Descriptor = Descriptor {
-        acts: Acts::FirstMatch,
-        switch: Some(Setting::InboundEvents),
-        limits: Limits::CAUTIOUS,
-        look_back: DAY,
         filters: &[
             Field::new("endpointId", "Endpoint", FieldKind::Endpoint),
             Field::new("eventTypes", "Event types", FieldKind::List)
@@ -90,7 +84,7 @@ impl Source for Inbound {
             Field::new("fields", "Inputs from the event", FieldKind::Mapping)
                 .help("Fill a template input with a field of the payload."),
         ],
-        ..Descriptor::new("Endpoint event", Channel::Endpoint)
+        ..Descriptor::cautious("Endpoint event", Channel::Endpoint, Setting::InboundEvents)
     };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
@@ -164,12 +158,16 @@ impl Source for Inbound {
         Some(json!({ "eventTypes": [facts.kind] }))
     }
 
-    fn keys(facts: &Facts) -> Keys {
-        Keys {
+    fn entities(facts: &Facts) -> Vec<&str> {
+        vec![&facts.subject, &facts.scope]
+    }
+
+    fn keys(facts: &Facts) -> OccurrenceKeys {
+        OccurrenceKeys {
             identity: Some(facts.id.clone()),
-            subject: Some(Thing::new("subject", &facts.subject)),
-            scope: Some(Thing::new("scope", &facts.scope)),
-            ..Keys::default()
+            subject: Some(NamedId::new("subject", &facts.subject)),
+            scope: Some(NamedId::new("scope", &facts.scope)),
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -183,8 +181,8 @@ impl Source for Inbound {
         )
     }
 
-    fn work(filters: &Filters, facts: &Facts, payload: &Value) -> Work {
-        let mut work = Work::unnamed("event", format!("Event {} ({})", facts.kind, facts.id));
+    fn work(filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
+        let mut work = RunRequest::unnamed("event", format!("Event {} ({})", facts.kind, facts.id));
         let mapped = filters
             .fields
             .iter()

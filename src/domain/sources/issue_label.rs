@@ -3,14 +3,16 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Acts, Channel, Descriptor, Keys, Needs, Source, Thing, Work, fact, members};
+use super::descriptor::{
+    Channel, Descriptor, NamedId, OccurrenceKeys, Requirements, RunRequest, Source, fact, members,
+    require_any,
+};
 use crate::domain::built_in;
 use crate::domain::clause::Clause;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::{Answer, Person, Question, markdown};
-use crate::domain::inputs::{Brought, Inputs};
+use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
-use crate::domain::limits::Limits;
 use crate::domain::placeholder::Scope;
 use crate::domain::settings::Setting;
 use crate::domain::text::{clip, digest, either, tidy_list};
@@ -24,7 +26,7 @@ pub struct Filters {
 
 impl Filters {
     fn names(&self, label: &str) -> bool {
-        self.labels.iter().any(|own| own.to_lowercase() == label.trim().to_lowercase())
+        self.labels.iter().any(|listed| listed.to_lowercase() == label.trim().to_lowercase())
     }
 }
 
@@ -100,26 +102,19 @@ impl Source for IssueLabel {
     type Facts = Facts;
 
     const DESCRIPTOR: Descriptor = Descriptor {
-        acts: Acts::FirstMatch,
-        switch: Some(Setting::IssueLabels),
         default_template: Some(built_in::TICKET_TO_MERGE),
-        limits: Limits::CAUTIOUS,
         look_back: DAY.saturating_mul(14),
         filters: &[Field::new("labels", "Labels", FieldKind::List)
             .initial("agent")
             .help("Any one of them, added by a team member whose account is linked. Case does not matter.")],
         fills: &["issueNumber"],
         tester: &[Field::new("label", "Label", FieldKind::Text).initial("agent")],
-        ..Descriptor::new("Issue label", Channel::Repository)
+        ..Descriptor::cautious("Issue label", Channel::Repository, Setting::IssueLabels)
     };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
         tidy_list("labels", &mut filters.labels)?;
-        if filters.labels.is_empty() {
-            Err(Invalid::new("labels", "needs at least one label"))
-        } else {
-            Ok(())
-        }
+        require_any("labels", &filters.labels, "label")
     }
 
     fn describe(filters: &Filters) -> String {
@@ -162,14 +157,14 @@ impl Source for IssueLabel {
         !facts.one_of.is_empty()
     }
 
-    fn needs(filters: &Filters, facts: &Facts) -> Needs {
+    fn needs(filters: &Filters, facts: &Facts) -> Requirements {
         let question = (!facts.is_answered()).then(|| Question::Labelling {
             issue: facts.number,
             labels: facts.one_of.iter().filter(|label| filters.names(label)).cloned().collect(),
             by: facts.actor.id,
             at: facts.at,
         });
-        Needs { actor: Some(facts.actor.clone()), question, ..Needs::default() }
+        Requirements { actor: Some(facts.actor.clone()), question, ..Requirements::default() }
     }
 
     fn learn(facts: &mut Facts, answer: Answer) {
@@ -187,14 +182,14 @@ impl Source for IssueLabel {
         Some(json!({ "labels": [facts.label.as_ref()?] }))
     }
 
-    fn keys(facts: &Facts) -> Keys {
+    fn keys(facts: &Facts) -> OccurrenceKeys {
         let name = format!("this labelling of issue #{}", facts.number);
         let identity = facts.labelling.as_ref().filter(|_| !Self::is_tentative(facts));
-        Keys {
+        OccurrenceKeys {
             identity: Some(identity.unwrap_or(&facts.body_digest).clone()),
-            subject: facts.labelling.clone().map(|key| Thing { key, name }),
-            scope: Some(Thing::numbered("issue", facts.number)),
-            ..Keys::default()
+            subject: facts.labelling.clone().map(|key| NamedId { key, name }),
+            scope: Some(NamedId::numbered("issue", facts.number)),
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -212,16 +207,11 @@ impl Source for IssueLabel {
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
         let Facts { number, title, body, url, .. } = facts;
         let labelling = digest(facts.labelling.as_deref().unwrap_or_default());
-        Work {
-            ticket: format!("issue-{number}-{}", &labelling[..8]),
-            description: format!(
-                "Issue #{number}\n{}",
-                markdown::fenced(&format!("{title}\n\n{body}\n\n{url}"))
-            ),
-            brought: Brought { filled: members(json!({ "issueNumber": number })), ..Brought::default() },
-        }
+        let text = markdown::fenced(&format!("{title}\n\n{body}\n\n{url}"));
+        let ticket = format!("issue-{number}-{}", &labelling[..8]);
+        RunRequest::new(ticket, format!("Issue #{number}\n{text}"), json!({ "issueNumber": number }))
     }
 }

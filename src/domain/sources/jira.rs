@@ -5,12 +5,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Acts, Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
+use super::descriptor::{
+    Channel, Descriptor, MatchMode, NamedId, OccurrenceKeys, RunRequest, Source, fact, members,
+};
 use crate::domain::built_in;
 use crate::domain::clause::Clause;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::markdown::fenced;
-use crate::domain::inputs::{Brought, Inputs};
+use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
 use crate::domain::jira::{Issue, IssueKey, ProjectKey, Site, Status, adf};
 use crate::domain::limits::Limits;
@@ -81,15 +83,8 @@ impl Facts {
             let (key, title) = (IssueKey { project, number: 12 }, "Checkout is slow");
             let fields = json!({ "summary": title, "description": "Paying takes over ten seconds." });
             let payload = json!({ "issue": { "key": key, "fields": fields } });
-            (
-                Self::at(
-                    format!("https://example.atlassian.net/browse/{key}"),
-                    key,
-                    title.to_owned(),
-                    status,
-                ),
-                payload,
-            )
+            let url = format!("https://example.atlassian.net/browse/{key}");
+            (Self::at(url, key, title.to_owned(), status), payload)
         };
         Vec::from_iter(project.or("PAY".parse().ok()).map(sample))
     }
@@ -99,21 +94,22 @@ impl Facts {
     }
 
     /// With a status, that pair is the subject.
-    pub(super) fn keys(&self, status: Option<&Status>) -> Keys {
-        let issue = Thing::new("issue", self.key.to_string());
-        let pair = |status: &Status| Thing {
+    pub(super) fn keys(&self, status: Option<&Status>) -> OccurrenceKeys {
+        let issue = NamedId::new("issue", self.key.to_string());
+        let pair = |status: &Status| NamedId {
             key: format!("{} {}", self.key, status.folded()),
             name: format!("{} in {status}", issue.name),
         };
         let subject = status.map_or_else(|| issue.clone(), pair);
-        Keys {
+        OccurrenceKeys {
             identity: Some(
                 self.change.as_ref().map_or(subject.key.clone(), |id| format!("{} {id}", self.key)),
             ),
             moved: status.map(|status| (self.key.clone(), status.clone())),
             subject: Some(subject),
             scope: Some(issue),
-            ..Keys::default()
+            scope_family: Some("jira"),
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -123,15 +119,12 @@ impl Facts {
         slots
     }
 
-    pub(super) fn work(&self, status: Option<&Status>, payload: &Value) -> Work {
+    pub(super) fn work(&self, status: Option<&Status>, payload: &Value) -> RunRequest {
         let status = status.map(|status| format!("Status: {status}\n")).unwrap_or_default();
         let description = clip(&adf::text(&payload["issue"]["fields"]["description"]), MAX_DESCRIPTION_CHARS);
         let written = fenced(format!("{status}{}\n\n{description}", self.title).trim_end());
-        Work {
-            ticket: self.key.to_string(),
-            description: format!("{} {}\n\n{written}", self.key, self.url),
-            brought: Brought { filled: members(json!({ "jiraKey": self.key })), ..Brought::default() },
-        }
+        let description = format!("{} {}\n\n{written}", self.key, self.url);
+        RunRequest::new(self.key.to_string(), description, json!({ "jiraKey": self.key }))
     }
 }
 
@@ -154,8 +147,9 @@ pub fn withhold_text(facts: &mut Value, trace: &mut [Clause]) {
 
 pub(super) const fn descriptor(title: &'static str) -> Descriptor {
     Descriptor {
-        acts: Acts::FirstMatch,
+        acts: MatchMode::FirstMatch,
         look_back: LOOK_BACK,
+        has_private_runs: true,
         fills: &["jiraKey"],
         default_template: Some(built_in::TICKET_TO_MERGE),
         ..Descriptor::new(title, Channel::Tracker)
@@ -173,13 +167,13 @@ pub struct Filters {
 
 impl Filters {
     pub fn covers(&self, project: &ProjectKey) -> bool {
-        self.project_keys.is_empty() || self.project_keys.iter().any(|own| own == project.as_str())
+        self.project_keys.is_empty() || self.project_keys.iter().any(|key| key == project.as_str())
     }
 }
 
-pub struct Transitioned;
+pub struct JiraTransition;
 
-impl Source for Transitioned {
+impl Source for JiraTransition {
     type Filters = Filters;
     type Facts = Facts;
 
@@ -235,8 +229,8 @@ impl Source for Transitioned {
         Some(json!({ "status": facts.status, "projectKeys": [facts.project] }))
     }
 
-    fn keys(facts: &Facts) -> Keys {
-        facts.keys(facts.status())
+    fn keys(facts: &Facts) -> OccurrenceKeys {
+        OccurrenceKeys { identity_is_global: true, ..facts.keys(facts.status()) }
     }
 
     fn summary(facts: &Facts) -> String {
@@ -247,7 +241,7 @@ impl Source for Transitioned {
         facts.slots()
     }
 
-    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> Work {
+    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
         facts.work(facts.status(), payload)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::descriptor::{Descriptor, Keys, Source, Work};
+use super::descriptor::{Descriptor, OccurrenceKeys, RunRequest, Source};
 use super::jira::{self, Facts};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::inputs::Inputs;
@@ -41,16 +41,16 @@ const STATUS_CHANGES: &[Field] = &[query(
     "status = \"Ready for Dev\"",
 )];
 
-pub struct Filter<const BY_STATUS: bool>;
+pub struct JiraFilter<const BY_STATUS: bool>;
 
-impl<const BY_STATUS: bool> Filter<BY_STATUS> {
+impl<const BY_STATUS: bool> JiraFilter<BY_STATUS> {
     /// The status, if it is what makes the occurrence one of its own.
     fn status(facts: &Facts) -> Option<&Status> {
         facts.status().filter(|_| BY_STATUS)
     }
 }
 
-impl<const BY_STATUS: bool> Source for Filter<BY_STATUS> {
+impl<const BY_STATUS: bool> Source for JiraFilter<BY_STATUS> {
     type Filters = Filters;
     type Facts = Facts;
 
@@ -79,7 +79,7 @@ impl<const BY_STATUS: bool> Source for Filter<BY_STATUS> {
         Facts::sample(None, "Ready for Dev".parse().ok())
     }
 
-    fn keys(facts: &Facts) -> Keys {
+    fn keys(facts: &Facts) -> OccurrenceKeys {
         facts.keys(Self::status(facts))
     }
 
@@ -100,7 +100,7 @@ impl<const BY_STATUS: bool> Source for Filter<BY_STATUS> {
         Self::status(facts).map(Status::digest)
     }
 
-    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> Work {
+    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
         facts.work(Self::status(facts), payload)
     }
 }

@@ -3,16 +3,15 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work, members};
+use super::descriptor::{Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, members};
 use crate::domain::clause::Clause;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::MailboxId;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
-use crate::domain::launch::UNTRUSTED_BANNER;
 use crate::domain::mail::message::Message;
 use crate::domain::mail::query::{self, Query};
-use crate::domain::placeholder::{Landing, Scope};
+use crate::domain::placeholder::{Landing, Scope, UNTRUSTED_BANNER};
 use crate::domain::text::{clip, digest, plain};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -51,21 +50,21 @@ impl Facts {
 
     /// From the message, or else from these facts, which are all that the tester's sample has.
     fn member(&self, payload: &Value, name: &str) -> Value {
-        let own = match name {
+        let recorded = match name {
             "from" => json!(self.from.as_deref().unwrap_or_default()),
             "subject" => json!(self.subject.as_deref().unwrap_or_default()),
             _ => Value::Null,
         };
-        payload.get(name).cloned().unwrap_or(own)
+        payload.get(name).cloned().unwrap_or(recorded)
     }
 }
 
 impl Filters {
     /// The filters select the message if every clause holds.
     pub fn check(&self, facts: &Facts, payload: &Value) -> Vec<Clause> {
-        let (own, other) = (self.mailbox_id.as_str(), facts.mailbox_id.as_str());
-        if own != other {
-            return vec![Clause::new("mailbox", own, other, false)];
+        let (wanted, found) = (self.mailbox_id.as_str(), facts.mailbox_id.as_str());
+        if wanted != found {
+            return vec![Clause::new("mailbox", wanted, found, false)];
         }
         if facts.found_by.as_ref() == Some(&self.query) && !self.query.is_empty() {
             return vec![Clause::new("query", &self.query, "by Gmail's search", true)];
@@ -123,10 +122,10 @@ impl Source for Mail {
         vec![(Facts::of(&filters.mailbox_id, b"example", &message, None), payload)]
     }
 
-    fn keys(facts: &Facts) -> Keys {
+    fn keys(facts: &Facts) -> OccurrenceKeys {
         let key = format!("{}/{}", facts.mailbox_id, facts.id);
-        let subject = Thing { key: key.clone(), name: "this message".to_owned() };
-        Keys { identity: Some(key), subject: Some(subject), ..Keys::default() }
+        let subject = NamedId { key: key.clone(), name: "this message".to_owned() };
+        OccurrenceKeys { identity: Some(key), subject: Some(subject), ..OccurrenceKeys::default() }
     }
 
     fn summary(facts: &Facts) -> String {
@@ -145,10 +144,10 @@ impl Source for Mail {
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> Work {
+    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
         let [from, subject, text] = ["from", "subject", "text"]
             .map(|name| Landing::Prompt.escape(plain(&facts.member(payload, name))));
         let description = format!("{UNTRUSTED_BANNER}\nMail from {from} with the subject {subject}:\n{text}");
-        Work { ticket: format!("mail-{}", &digest(&facts.id)[..12]), ..Work::unnamed("mail", description) }
+        RunRequest::new(format!("mail-{}", &digest(&facts.id)[..12]), description, Value::Null)
     }
 }

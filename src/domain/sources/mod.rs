@@ -22,7 +22,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::descriptor::Source;
-pub use self::descriptor::{Acts, Channel, Descriptor, Keys, Needs, Thing, Work};
+pub use self::descriptor::{
+    Channel, Descriptor, MatchMode, NamedId, OccurrenceKeys, Requirements, RunRequest, SenderChoices,
+};
 use super::clause::Clause;
 use super::git::Answer;
 use super::ids::EndpointId;
@@ -50,6 +52,10 @@ macro_rules! sources {
             /// The members that its filters may have.
             pub fn filter_names(self) -> &'static [&'static str] {
                 match self { $(Self::$variant => super::json::field_names::<<$source as Source>::Filters>()),+ }
+            }
+
+            pub fn sender_choices(self, payload: &Payload) -> SenderChoices<'_> {
+                match self { $(Self::$variant => <$source>::sender_choices(payload)),+ }
             }
         }
 
@@ -100,10 +106,10 @@ macro_rules! sources {
                 match self { $(Self::$variant(filters) => <$source>::gated(filters, options)),+ }
             }
 
-            pub fn needs(&self, facts: &Facts) -> Needs {
+            pub fn needs(&self, facts: &Facts) -> Requirements {
                 match (self, facts) {
                     $((Self::$variant(filters), Facts::$variant(facts)) => <$source>::needs(filters, facts),)+
-                    _ => Needs::default(),
+                    _ => Requirements::default(),
                 }
             }
 
@@ -125,7 +131,7 @@ macro_rules! sources {
             }
 
             /// `None` for an occurrence of another source.
-            pub fn work(&self, occurrence: &Occurrence) -> Option<Work> {
+            pub fn work(&self, occurrence: &Occurrence) -> Option<RunRequest> {
                 let payload = occurrence.payload.outline();
                 match (self, &occurrence.facts) {
                     $((Self::$variant(filters), Facts::$variant(facts)) => Some(<$source>::work(filters, facts, payload)),)+
@@ -163,8 +169,12 @@ macro_rules! sources {
                 match self { $(Self::$variant(facts) => <$source>::learn(facts, answer)),+ }
             }
 
-            pub fn keys(&self) -> Keys {
+            pub fn keys(&self) -> OccurrenceKeys {
                 match self { $(Self::$variant(facts) => <$source>::keys(facts)),+ }
+            }
+
+            pub fn entities(&self) -> Vec<&str> {
+                match self { $(Self::$variant(facts) => <$source>::entities(facts)),+ }
             }
 
             pub fn branch_suffix(&self) -> Option<String> {
@@ -192,9 +202,9 @@ sources! {
     PrFeedback = "github.pull_request.feedback" => pr_feedback::PrFeedback,
     GithubEvent = "github.event" => github_event::GithubEvent,
     Inbound = "inbound.event" => inbound::Inbound,
-    JiraNewIssue = "jira.filter.new_issue" => jira_filter::Filter<false>,
-    JiraStatusChange = "jira.filter.status_changed" => jira_filter::Filter<true>,
-    JiraTransition = "jira.issue.transitioned" => jira::Transitioned,
+    JiraNewIssue = "jira.filter.new_issue" => jira_filter::JiraFilter<false>,
+    JiraStatusChange = "jira.filter.status_changed" => jira_filter::JiraFilter<true>,
+    JiraTransition = "jira.issue.transitioned" => jira::JiraTransition,
     DataChange = "data.change" => data_change::DataChange,
     GithubTrigger = "trigger.github" => github_event::GithubTrigger,
     SlackTrigger = "trigger.slack" => slack_trigger::SlackTrigger,
@@ -202,9 +212,9 @@ sources! {
     TemplateWebhook = "template_webhook.call" => template_webhook::TemplateWebhook,
     Mail = "mail.received" => mail::Mail,
     Schedule = "schedule.fire" => schedule::Schedule,
-    Hook = "hook.call" => call::Call<call::Hook>,
-    Api = "api.call" => call::Call<call::Api>,
-    Manual = "manual" => call::Call<call::Manual>,
+    Hook = "hook.call" => call::CallSource<call::Hook>,
+    Api = "api.call" => call::CallSource<call::Api>,
+    Manual = "manual" => call::CallSource<call::Manual>,
 }
 
 impl SourceKind {

@@ -3,27 +3,26 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Acts, Channel, Descriptor, Keys, Needs, Source, Thing, Work, fact, members};
+use super::descriptor::{
+    Channel, Descriptor, NamedId, OccurrenceKeys, Requirements, RunRequest, Source, fact, members,
+};
 use crate::domain::built_in;
 use crate::domain::clause::Clause;
 use crate::domain::form::{Field, FieldKind};
-use crate::domain::git::{Answer, Person, PullRequest, Question, markdown};
+use crate::domain::git::{Answer, Person, PullRequest, Question, WORK_BRANCH_PREFIX, markdown};
 use crate::domain::ids::RunId;
-use crate::domain::inputs::{Brought, Inputs};
+use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
-use crate::domain::launch::WORK_BRANCH_PREFIX;
-use crate::domain::limits::Limits;
 use crate::domain::placeholder::Scope;
 use crate::domain::settings::Setting;
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::{self, clip, digest, either, plain};
-use crate::domain::time::DAY;
 
 const USUAL_COMMAND: &str = "/auto-swe fix";
 const MAX_BOTS: usize = 20;
 
 string_enum! {
-    Trigger {
+    FeedbackTrigger {
         ChangesRequested = "changes_requested",
         Command = "command",
         ReviewBot = "review_bot",
@@ -32,14 +31,14 @@ string_enum! {
 
 string_enum! {
     /// Who opened a pull request.
-    Whose {
+    PullRequestAuthor {
         Platform = "platform",
         Others = "others",
     }
 }
 
 string_enum! {
-    Feedback {
+    FeedbackKind {
         ChangesRequested = "changes_requested",
         Review = "review",
         Comment = "comment",
@@ -49,8 +48,8 @@ string_enum! {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Filters {
-    triggers: Vec<Trigger>,
-    pull_requests: Vec<Whose>,
+    triggers: Vec<FeedbackTrigger>,
+    pull_requests: Vec<PullRequestAuthor>,
     command: String,
     /// Numbers, once tidied. A form sends them as text.
     bot_account_ids: Vec<Value>,
@@ -59,8 +58,8 @@ pub struct Filters {
 impl Default for Filters {
     fn default() -> Self {
         Self {
-            triggers: vec![Trigger::ChangesRequested, Trigger::Command],
-            pull_requests: vec![Whose::Platform],
+            triggers: vec![FeedbackTrigger::ChangesRequested, FeedbackTrigger::Command],
+            pull_requests: vec![PullRequestAuthor::Platform],
             command: USUAL_COMMAND.to_owned(),
             bot_account_ids: Vec::new(),
         }
@@ -68,15 +67,20 @@ impl Default for Filters {
 }
 
 impl Filters {
-    /// The one that this feedback pulls. On others' pull requests only the command counts.
-    fn pulled_by(&self, facts: &Facts) -> Option<Trigger> {
-        let is_ours = facts.whose() != Some(Whose::Others);
+    /// The trigger that this feedback matches. On others' pull requests only the command counts.
+    fn matching_trigger(&self, facts: &Facts) -> Option<FeedbackTrigger> {
+        let is_ours = facts.author() != Some(PullRequestAuthor::Others);
         self.triggers.iter().copied().find(|trigger| match trigger {
-            Trigger::ChangesRequested => {
-                is_ours && !self.lists(facts) && !facts.actor.bot && facts.kind == Feedback::ChangesRequested
+            FeedbackTrigger::ChangesRequested => {
+                is_ours
+                    && !self.lists(facts)
+                    && !facts.actor.bot
+                    && facts.kind == FeedbackKind::ChangesRequested
             }
-            Trigger::Command => !facts.actor.bot && markdown::gives_command(&facts.text, &self.command),
-            Trigger::ReviewBot => is_ours && self.lists(facts),
+            FeedbackTrigger::Command => {
+                !facts.actor.bot && markdown::gives_command(&facts.text, &self.command)
+            }
+            FeedbackTrigger::ReviewBot => is_ours && self.lists(facts),
         })
     }
 
@@ -86,9 +90,9 @@ impl Filters {
 
     fn wanted(&self) -> String {
         either(self.triggers.iter().map(|trigger| match trigger {
-            Trigger::ChangesRequested => "a request for changes".to_owned(),
-            Trigger::Command => format!("the comment {}", self.command),
-            Trigger::ReviewBot => "a review bot's review".to_owned(),
+            FeedbackTrigger::ChangesRequested => "a request for changes".to_owned(),
+            FeedbackTrigger::Command => format!("the comment {}", self.command),
+            FeedbackTrigger::ReviewBot => "a review bot's review".to_owned(),
         }))
     }
 }
@@ -99,7 +103,7 @@ pub struct Facts {
     repository: String,
     number: u64,
     title: String,
-    kind: Feedback,
+    kind: FeedbackKind,
     /// The review's or the comment's. Gitea gives reviews none, so the body's digest stands in.
     id: String,
     text: String,
@@ -128,15 +132,17 @@ impl Facts {
         let (action, state) = (plain(&payload["action"]), plain(&payload["review"]["state"]).to_lowercase());
         let (kind, member) = match (event, action.as_str(), state.as_str()) {
             ("pull_request_review", "submitted", "changes_requested") | ("pull_request_rejected", ..) => {
-                (Feedback::ChangesRequested, "review")
+                (FeedbackKind::ChangesRequested, "review")
             }
             ("pull_request_review", "submitted", "commented") | ("pull_request_comment", "reviewed", _) => {
-                (Feedback::Review, "review")
+                (FeedbackKind::Review, "review")
             }
             ("issue_comment", ..) if !payload["issue"]["pull_request"].is_object() => {
                 return Err("The comment is on an issue, not a pull request.".to_owned());
             }
-            ("issue_comment" | "pull_request_review_comment", "created", _) => (Feedback::Comment, "comment"),
+            ("issue_comment" | "pull_request_review_comment", "created", _) => {
+                (FeedbackKind::Comment, "comment")
+            }
             _ => {
                 return Err(
                     "It is neither a new comment nor a review that comments or requests changes.".to_owned()
@@ -160,10 +166,10 @@ impl Facts {
         })
     }
 
-    fn whose(&self) -> Option<Whose> {
+    fn author(&self) -> Option<PullRequestAuthor> {
         let pull = self.pull_request.as_ref()?;
         let is_ours = !pull.fork && pull.branch.starts_with(WORK_BRANCH_PREFIX);
-        Some(if is_ours { Whose::Platform } else { Whose::Others })
+        Some(if is_ours { PullRequestAuthor::Platform } else { PullRequestAuthor::Others })
     }
 }
 
@@ -174,12 +180,8 @@ impl Source for PrFeedback {
     type Facts = Facts;
 
     const DESCRIPTOR: Descriptor = Descriptor {
-        acts: Acts::FirstMatch,
-        switch: Some(Setting::PrFeedback),
         default_template: Some(built_in::ADDRESS_PR_FEEDBACK),
         push_gate: Some(Setting::PrFeedbackOthers),
-        limits: Limits::CAUTIOUS,
-        look_back: DAY,
         filters: &[
             Field::new("triggers", "Reacts to", FieldKind::AnyOf(&["changes_requested", "command", "review_bot"])).initial("changes_requested, command").help("From a team member whose account is linked, or from a review bot that is listed below."),
             Field::new("pullRequests", "On pull requests opened by", FieldKind::AnyOf(&["platform", "others"])).initial("platform").help("Platform means those that runs opened. On others it reacts to the command only, if an admin allows that."),
@@ -191,7 +193,7 @@ impl Source for PrFeedback {
             Field::new("kind", "Feedback", FieldKind::OneOf(&["changes_requested", "review", "comment"])).initial("changes_requested"),
             Field::new("text", "Text", FieldKind::Text),
         ],
-        ..Descriptor::new("Pull request feedback", Channel::Repository)
+        ..Descriptor::cautious("Pull request feedback", Channel::Repository, Setting::PrFeedback)
     };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
@@ -211,14 +213,20 @@ impl Source for PrFeedback {
         let (field, fault) = match () {
             () if filters.triggers.is_empty() => ("triggers", "needs at least one"),
             () if filters.pull_requests.is_empty() => ("pullRequests", "needs at least one"),
-            () if filters.pull_requests.contains(&Whose::Others) && !pulls(Trigger::Command) => (
-                "pullRequests",
-                "others' pull requests react to the command only, which is not among the triggers",
-            ),
-            () if pulls(Trigger::ReviewBot) && !(1..=MAX_BOTS).contains(&filters.bot_account_ids.len()) => {
+            () if filters.pull_requests.contains(&PullRequestAuthor::Others)
+                && !pulls(FeedbackTrigger::Command) =>
+            {
+                (
+                    "pullRequests",
+                    "others' pull requests react to the command only, which is not among the triggers",
+                )
+            }
+            () if pulls(FeedbackTrigger::ReviewBot)
+                && !(1..=MAX_BOTS).contains(&filters.bot_account_ids.len()) =>
+            {
                 ("botAccountIds", "must list 1 to 20 accounts for review_bot to react to")
             }
-            () if !pulls(Trigger::ReviewBot) && !filters.bot_account_ids.is_empty() => {
+            () if !pulls(FeedbackTrigger::ReviewBot) && !filters.bot_account_ids.is_empty() => {
                 ("botAccountIds", "count only with the trigger review_bot")
             }
             () => return Ok(()),
@@ -229,53 +237,43 @@ impl Source for PrFeedback {
     fn gated(filters: &Filters, _options: &Inputs) -> Option<(&'static str, Setting)> {
         filters
             .pull_requests
-            .contains(&Whose::Others)
+            .contains(&PullRequestAuthor::Others)
             .then_some(("filters.pullRequests", Setting::PrFeedbackOthers))
     }
 
     fn describe(filters: &Filters) -> String {
-        let whose = match filters.pull_requests.as_slice() {
-            [Whose::Platform] => "a run's pull request",
-            [Whose::Others] => "someone's pull request",
+        let author = match filters.pull_requests.as_slice() {
+            [PullRequestAuthor::Platform] => "a run's pull request",
+            [PullRequestAuthor::Others] => "someone's pull request",
             _ => "any pull request",
         };
-        format!("{whose} gets {}", filters.wanted())
+        format!("{author} gets {}", filters.wanted())
     }
 
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
-        let what = if facts.kind == Feedback::ChangesRequested {
-            "request for changes"
-        } else {
-            facts.kind.as_str()
+        let is_request = facts.kind == FeedbackKind::ChangesRequested;
+        let what = if is_request { "request for changes" } else { facts.kind.as_str() };
+        let bot = if facts.actor.bot { "the bot " } else { "" };
+        let found = format!("a {what} by {bot}{}", facts.actor.login);
+        let (authors, author) = (&filters.pull_requests, facts.author());
+        let opened_by =
+            author.map(|by| Clause::new("opened by", either(authors), by.as_str(), authors.contains(&by)));
+        let wanted = match author {
+            Some(PullRequestAuthor::Others) => format!("the comment {}", filters.command),
+            _ => filters.wanted(),
         };
-        let found =
-            format!("a {what} by {}{}", if facts.actor.bot { "the bot " } else { "" }, facts.actor.login);
-        let whose = facts.whose().map(|whose| {
-            Clause::new(
-                "opened by",
-                either(&filters.pull_requests),
-                whose.as_str(),
-                filters.pull_requests.contains(&whose),
-            )
-        });
-        let wanted = if facts.whose() == Some(Whose::Others) {
-            format!("the comment {}", filters.command)
-        } else {
-            filters.wanted()
-        };
-        whose
-            .into_iter()
-            .chain([Clause::new("feedback", wanted, found, filters.pulled_by(facts).is_some())])
-            .collect()
+        let feedback = Clause::new("feedback", wanted, found, filters.matching_trigger(facts).is_some());
+        opened_by.into_iter().chain([feedback]).collect()
     }
 
     fn samples(filters: &Filters) -> Vec<(Facts, Value)> {
-        let branch = if filters.pull_requests == [Whose::Others] { "topic" } else { "auto/issue-1" };
-        let sample = |trigger: &Trigger| {
+        let branch =
+            if filters.pull_requests == [PullRequestAuthor::Others] { "topic" } else { "auto/issue-1" };
+        let sample = |trigger: &FeedbackTrigger| {
             let (kind, text, id) = match trigger {
-                Trigger::ChangesRequested => (Feedback::ChangesRequested, "Text", None),
-                Trigger::Command => (Feedback::Comment, filters.command.as_str(), None),
-                Trigger::ReviewBot => (Feedback::Review, "Text", filters.bot_account_ids.first()),
+                FeedbackTrigger::ChangesRequested => (FeedbackKind::ChangesRequested, "Text", None),
+                FeedbackTrigger::Command => (FeedbackKind::Comment, filters.command.as_str(), None),
+                FeedbackTrigger::ReviewBot => (FeedbackKind::Review, "Text", filters.bot_account_ids.first()),
             };
             let pull = PullRequest {
                 number: 1,
@@ -318,15 +316,16 @@ impl Source for PrFeedback {
         facts.tentative
     }
 
-    fn needs(filters: &Filters, facts: &Facts) -> Needs {
-        let by_bot = filters.pulled_by(facts) == Some(Trigger::ReviewBot);
-        let head = facts.pull_request.as_ref().filter(|_| by_bot).map(|pull| Thing::commit(&pull.head_sha));
-        Needs {
+    fn needs(filters: &Filters, facts: &Facts) -> Requirements {
+        let by_bot = filters.matching_trigger(facts) == Some(FeedbackTrigger::ReviewBot);
+        let head = facts.pull_request.as_ref().filter(|_| by_bot).map(|pull| NamedId::commit(&pull.head_sha));
+        Requirements {
             // An admin's or a lead's listing of the bot stands in for a membership.
             actor: (!by_bot).then(|| facts.actor.clone()),
             question: facts.pull_request.is_none().then_some(Question::PullRequest(facts.number)),
-            gate: (facts.whose() == Some(Whose::Others)).then_some(Setting::PrFeedbackOthers),
-            once_for: head.map(|head| Thing { key: format!("bot:{}:{}", facts.number, head.key), ..head }),
+            gate: (facts.author() == Some(PullRequestAuthor::Others)).then_some(Setting::PrFeedbackOthers),
+            once_for: head.map(|head| NamedId { key: format!("bot:{}:{}", facts.number, head.key), ..head }),
+            ..Requirements::default()
         }
     }
 
@@ -338,21 +337,21 @@ impl Source for PrFeedback {
         }
     }
 
-    fn keys(facts: &Facts) -> Keys {
-        Keys {
+    fn keys(facts: &Facts) -> OccurrenceKeys {
+        OccurrenceKeys {
             identity: Some(facts.id.clone()),
-            subject: Some(Thing { key: facts.id.clone(), name: "this feedback".to_owned() }),
-            scope: Some(Thing::numbered("pull request", facts.number)),
-            commit: facts.written_by.as_ref().map(Thing::comment_of),
-            ..Keys::default()
+            subject: Some(NamedId { key: facts.id.clone(), name: "this feedback".to_owned() }),
+            scope: Some(NamedId::numbered("pull request", facts.number)),
+            commit: facts.written_by.as_ref().map(NamedId::comment_of),
+            ..OccurrenceKeys::default()
         }
     }
 
     fn summary(facts: &Facts) -> String {
         let did = match facts.kind {
-            Feedback::ChangesRequested => "requested changes on",
-            Feedback::Review => "reviewed",
-            Feedback::Comment => "commented on",
+            FeedbackKind::ChangesRequested => "requested changes on",
+            FeedbackKind::Review => "reviewed",
+            FeedbackKind::Comment => "commented on",
         };
         format!("{} {did} #{} {}", facts.actor.login, facts.number, facts.title)
     }
@@ -366,14 +365,12 @@ impl Source for PrFeedback {
         }))
     }
 
-    fn work(filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
-        let bot = (filters.pulled_by(facts) == Some(Trigger::ReviewBot)).then_some(facts.actor.id);
+    fn work(filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+        let bot =
+            (filters.matching_trigger(facts) == Some(FeedbackTrigger::ReviewBot)).then_some(facts.actor.id);
         let said = markdown::fenced(&format!("{}\n\n{}", Self::summary(facts), facts.text));
-        let filled = members(json!({ "pullRequestNumber": facts.number, "reviewBotId": bot }));
-        Work {
-            ticket: format!("pr-{}-{}", facts.number, &digest(&facts.id)[..8]),
-            description: format!("Feedback on pull request #{}\n{said}", facts.number),
-            brought: Brought { filled, ..Brought::default() },
-        }
+        let filled = json!({ "pullRequestNumber": facts.number, "reviewBotId": bot });
+        let ticket = format!("pr-{}-{}", facts.number, &digest(&facts.id)[..8]);
+        RunRequest::new(ticket, format!("Feedback on pull request #{}\n{said}", facts.number), filled)
     }
 }

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work, members};
+use super::descriptor::{
+    Channel, Descriptor, NamedId, OccurrenceKeys, Requirements, RunRequest, Source, members,
+};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
@@ -86,7 +88,7 @@ pub struct Facts {
     late: bool,
     /// It is caught up with others, and waits for a limit instead of being dropped.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub in_turn: bool,
+    in_turn: bool,
 }
 
 impl Facts {
@@ -131,7 +133,7 @@ impl Source for Schedule {
     }
 
     fn describe(filters: &Filters) -> String {
-        let words = filters.timetable().map_or_else(|invalid| invalid.to_string(), |own| own.describe());
+        let words = filters.timetable().map_or_else(|invalid| invalid.to_string(), |table| table.describe());
         format!("it is due ({words})")
     }
 
@@ -146,9 +148,17 @@ impl Source for Schedule {
         Vec::from_iter(filters.timetable().ok().and_then(sample))
     }
 
-    fn keys(facts: &Facts) -> Keys {
+    fn needs(_filters: &Filters, facts: &Facts) -> Requirements {
+        Requirements { queues: facts.in_turn, ..Requirements::default() }
+    }
+
+    fn keys(facts: &Facts) -> OccurrenceKeys {
         let slot = facts.slot.to_string();
-        Keys { subject: Some(Thing::new("the slot", &slot)), identity: Some(slot), ..Keys::default() }
+        OccurrenceKeys {
+            subject: Some(NamedId::new("the slot", &slot)),
+            identity: Some(slot),
+            ..OccurrenceKeys::default()
+        }
     }
 
     fn summary(facts: &Facts) -> String {
@@ -166,7 +176,7 @@ impl Source for Schedule {
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
-        Work::unnamed(&facts.local("schedule-%Y%m%d-%H%M"), Self::summary(facts))
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+        RunRequest::unnamed(&facts.local("schedule-%Y%m%d-%H%M"), Self::summary(facts))
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work, fact, members};
+use super::descriptor::{Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, fact, members};
 use crate::domain::clause::Clause;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::inputs::Inputs;
@@ -137,13 +137,13 @@ impl Source for SlackTrigger {
         facts.from_bot.then(|| "A bot wrote the message; answering bots is how loops start.".to_owned())
     }
 
-    fn keys(facts: &Facts) -> Keys {
+    fn keys(facts: &Facts) -> OccurrenceKeys {
         let message =
             facts.channel.as_ref().zip(facts.ts.as_ref()).map(|(channel, ts)| format!("{channel}/{ts}"));
-        Keys {
+        OccurrenceKeys {
             identity: Some(facts.id.clone()),
-            subject: message.map(|key| Thing::new("message", key)),
-            ..Keys::default()
+            subject: message.map(|key| NamedId::new("message", key)),
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -165,7 +165,7 @@ impl Source for SlackTrigger {
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> Work {
-        Work::unnamed("slack", Self::summary(facts))
+    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+        RunRequest::unnamed("slack", Self::summary(facts))
     }
 }

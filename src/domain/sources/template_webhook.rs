@@ -3,9 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descriptor::{Channel, Descriptor, Keys, NoFilters, Source, Thing, Work, members};
+use super::descriptor::{
+    Channel, Descriptor, NamedId, NoFilters, OccurrenceKeys, RunRequest, SenderChoices, Source, members,
+};
 use crate::domain::inputs::Inputs;
 use crate::domain::limits::Limits;
+use crate::domain::payload::Payload;
 use crate::domain::text::clip;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -38,16 +41,23 @@ impl Source for TemplateWebhook {
         vec![(Facts::default(), json!({}))]
     }
 
-    fn keys(facts: &Facts) -> Keys {
+    fn keys(facts: &Facts) -> OccurrenceKeys {
         let signed = facts
             .signed
             .as_ref()
-            .map(|call| Thing { key: format!("signed:{call}"), name: "this signed call".into() });
+            .map(|call| NamedId { key: format!("signed:{call}"), name: "this signed call".into() });
         let keyed = facts
             .idempotency_key
             .as_ref()
-            .map(|key| Thing { key: format!("key:{key}"), ..Thing::new("key", key) });
-        Keys { subject: signed.or(keyed), ..Keys::default() }
+            .map(|key| NamedId { key: format!("key:{key}"), ..NamedId::new("key", key) });
+        OccurrenceKeys { subject: signed.or(keyed), ..OccurrenceKeys::default() }
+    }
+
+    fn sender_choices(payload: &Payload) -> SenderChoices<'_> {
+        SenderChoices {
+            connection_id: payload.json().get("connectionId").filter(|id| !id.is_null()),
+            callback: payload.json().get("callback").filter(|callback| callback.is_object()),
+        }
     }
 
     fn summary(facts: &Facts) -> String {
@@ -62,8 +72,8 @@ impl Source for TemplateWebhook {
         Inputs::new()
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, payload: &Value) -> Work {
-        let mut work = Work::unnamed("webhook", Self::summary(facts));
+    fn work(_filters: &NoFilters, facts: &Facts, payload: &Value) -> RunRequest {
+        let mut work = RunRequest::unnamed("webhook", Self::summary(facts));
         let brought = &mut work.brought;
         brought.given = members(payload.clone());
         brought.given.shift_remove("connectionId");

@@ -1,104 +1,95 @@
-//! The lines that held decisions stand in, and the loop that takes them again, on the simulated clock.
+//! Keeps the lines of held decisions in memory, and takes them again on the simulated clock.
+//! The rules are in `domain::guards::holding`.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use super::gate::{Attempt, Gate};
-use crate::domain::guards::holding::{Burst, HeldFor, Standing, Wait, decide_or_hold};
-use crate::domain::guards::{self, Case, Verdict};
+use super::simulator::{SimulatedDecision, Simulator};
+use crate::domain::guards::holding::{self, Admission, Burst, Line};
+use crate::domain::guards::{Case, DecisionCause, Verdict};
 use crate::domain::ids::AutomationId;
 use crate::domain::keys::Key;
-use crate::domain::limits::WhenLimited;
-use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
-use crate::engine::candidate::Holding;
 
 /// The live loop looks this often, and takes all that it finds due in order of arrival.
 const LOOK: Duration = Duration::from_millis(250);
 
-struct Held {
-    attempt: Attempt,
-    event: Key,
+struct HeldDecision {
+    attempt: SimulatedDecision,
     burst: Burst,
-    held_for: HeldFor,
-    limit: Option<Outcome>,
-    reason: String,
+    cause: DecisionCause,
     due_at: Timestamp,
 }
 
-type Line = (AutomationId, Key);
+/// An automation and a scope.
+type LineKey = (AutomationId, Key);
 
 #[derive(Default)]
-pub struct Lines {
-    lines: HashMap<Line, VecDeque<Held>>,
+pub struct SimulatedLines {
+    lines: HashMap<LineKey, VecDeque<HeldDecision>>,
     counts: HashMap<AutomationId, i64>,
     /// No head is due before this.
     due_at: Option<Timestamp>,
 }
 
-impl Lines {
-    pub fn into_held(self) -> impl Iterator<Item = (Attempt, String)> {
-        self.lines.into_values().flatten().map(|held| (held.attempt, held.reason))
+impl SimulatedLines {
+    pub fn into_held(self) -> impl Iterator<Item = (SimulatedDecision, DecisionCause)> {
+        self.lines.into_values().flatten().map(|held| (held.attempt, held.cause))
     }
 
-    fn take(&mut self, line: &Line) -> VecDeque<Held> {
+    fn take(&mut self, line: &LineKey) -> VecDeque<HeldDecision> {
         let queue = self.lines.remove(line).unwrap_or_default();
         *self.counts.entry(line.0.clone()).or_default() -= queue.len() as i64;
         queue
     }
 
-    fn put(&mut self, line: Line, queue: VecDeque<Held>) {
+    fn put(&mut self, line: LineKey, queue: VecDeque<HeldDecision>) {
         let Some(head) = queue.front() else { return };
         self.due_at = self.due_at.into_iter().chain([head.due_at]).min();
         *self.counts.entry(line.0.clone()).or_default() += queue.len() as i64;
         self.lines.insert(line, queue);
     }
 
-    fn heads(&self) -> impl Iterator<Item = (&Line, &Held)> {
+    fn heads(&self) -> impl Iterator<Item = (&LineKey, &HeldDecision)> {
         self.lines.iter().filter_map(|(line, queue)| Some((line, queue.front()?)))
     }
 }
 
-impl Gate {
-    /// Decides a new occurrence, which may take the place of one that is held, and may be held itself.
-    pub fn line_up(&mut self, attempt: Attempt) {
+impl Simulator {
+    /// Decides a new occurrence, and does to its line what follows.
+    pub fn line_up(&mut self, attempt: SimulatedDecision) {
         let (memory, case, now) = (self.memory(&attempt), &attempt.case, self.now);
-        let Holding::Arrival { event, debounce } = &attempt.holding else {
-            let Verdict { outcome, reason, .. } = guards::decide(case, &memory, now);
-            return self.settle(attempt, outcome, reason);
+        let (key, debounce) = ((case.automation.clone(), case.scope.key.clone()), attempt.debounce.as_ref());
+        let held_by_automation = self.lines.counts.get(&key.0).copied().unwrap_or(0);
+        let mut queue = self.lines.take(&key);
+        let bursting = debounce.and_then(|debounce| {
+            let is_same_event = |held: &SimulatedDecision| {
+                held.debounce.as_ref().is_some_and(|held| held.event == debounce.event)
+            };
+            queue.iter().rposition(|held| now < held.burst.quiet_at && is_same_event(&held.attempt))
+        });
+        let line = Line {
+            length: queue.len() as i64,
+            held_by_automation,
+            bursting: bursting.map(|place| (queue[place].burst, place)),
+            head: queue.front().and_then(|head| Some((head.cause.held_for()?, 0))),
         };
-        let (line, event) = ((case.automation.clone(), case.scope.key.clone()), event.clone());
-        let mut queue = self.lines.take(&line);
-        let is_bursting = |held: &Held| now < held.burst.quiet_at && held.event == event;
-        let bursting = if debounce.is_zero() { None } else { queue.iter().rposition(is_bursting) };
-        let burst = Burst::joined(bursting.map(|place| queue[place].burst), *debounce, now);
-        let is_stale = queue.front().is_some_and(|head| head.held_for.gives_way_under(case.limits));
-        let outdated: Vec<usize> =
-            bursting.into_iter().chain((is_stale && bursting != Some(0)).then_some(0)).collect();
-        let staying = (queue.len() - outdated.len()) as i64;
-        let others = self.lines.counts.get(&line.0).unwrap_or(&0) + staying;
-
-        let (verdict, wait) =
-            decide_or_hold(case, &memory, Standing { burst, behind: staying > 0, others }, now);
-        if verdict.outcome.passed() || verdict.outcome == Outcome::Held {
-            for held in outdated.into_iter().filter_map(|place| queue.remove(place)) {
-                self.settle(held.attempt, Outcome::Superseded, "A newer one took its place.".to_owned());
-            }
+        let Admission { verdict, burst, superseded, .. } = line.arrive(case, debounce, &memory, now);
+        for held in superseded.into_iter().filter_map(|place| queue.remove(*place)) {
+            self.settle(held.attempt, &DecisionCause::Replaced { by: None });
         }
-        let Verdict { outcome, reason, limit, .. } = verdict;
-        match wait {
-            Some(wait) => {
-                let (held_for, due_at) = (wait.held_for, self.due_at(&attempt.case, &wait));
-                queue.push_back(Held { attempt, event, burst, held_for, limit, reason, due_at });
-            }
-            None => self.settle(attempt, outcome, reason),
+        match self.due_at(case, &verdict) {
+            Some(due_at) => queue.push_back(HeldDecision { attempt, burst, cause: verdict.cause, due_at }),
+            None => self.settle(attempt, &verdict.cause),
         }
-        self.lines.put(line, queue);
+        self.lines.put(key, queue);
     }
 
-    fn due_at(&self, case: &Case, Wait { clears, .. }: &Wait) -> Timestamp {
-        let ended = clears.after.as_ref().and_then(|run| self.end_of(case, run));
-        clears.at.into_iter().chain(ended).min().unwrap_or(Timestamp::NEVER)
+    /// `None` unless the verdict is to hold.
+    fn due_at(&self, case: &Case, Verdict { cause, recheck, .. }: &Verdict) -> Option<Timestamp> {
+        cause.held_for()?;
+        let ended = recheck.after.as_ref().and_then(|run| self.end_of(case, run));
+        Some(recheck.at.into_iter().chain(ended).min().unwrap_or(Timestamp::NEVER))
     }
 
     pub fn release_until(&mut self, until: Timestamp) {
@@ -114,11 +105,10 @@ impl Gate {
     }
 
     /// `capped` says until when each automation was just found at its cap, which saves asking for each of its lines.
-    fn retake(&mut self, line: Line, capped: &mut HashMap<AutomationId, Timestamp>) {
+    fn retake(&mut self, line: LineKey, capped: &mut HashMap<AutomationId, Timestamp>) {
         let head = self.lines.lines.get_mut(&line).and_then(VecDeque::front_mut);
-        if let (Some(head @ Held { limit: Some(Outcome::DailyCap), .. }), Some(until)) =
-            (head, capped.get(&line.0))
-        {
+        let is_capped = |cause: &DecisionCause| matches!(cause.underlying(), DecisionCause::DailyCap { .. });
+        if let (Some(head), Some(until)) = (head.filter(|head| is_capped(&head.cause)), capped.get(&line.0)) {
             head.due_at = *until;
             return;
         }
@@ -126,25 +116,14 @@ impl Gate {
         let Some(head) = queue.pop_front() else { return };
         self.now = self.now.max(head.due_at);
         let (memory, case) = (self.memory(&head.attempt), &head.attempt.case);
-        let standing = Standing { burst: head.burst, behind: false, others: 0 };
-        let (Verdict { outcome, reason, limit, .. }, wait) =
-            decide_or_hold(case, &memory, standing, self.now);
-        let newest_wins = case.limits.when_limited == WhenLimited::Latest && !queue.is_empty();
-        match wait {
-            None => self.settle(head.attempt, outcome, reason),
-            Some(wait) if newest_wins && wait.held_for == HeldFor::Limit => {
-                self.settle(
-                    head.attempt,
-                    Outcome::Superseded,
-                    "A newer one was waiting behind it.".to_owned(),
-                );
+        let verdict = holding::retake(case, &memory, head.burst, !queue.is_empty(), self.now);
+        // Always later, so that the clock keeps moving.
+        match self.due_at(case, &verdict).map(|due_at| due_at.max(self.now + Duration::from_micros(1))) {
+            Some(due_at) => {
+                capped.extend(is_capped(&verdict.cause).then(|| (line.0.clone(), due_at)));
+                queue.push_front(HeldDecision { cause: verdict.cause, due_at, ..head });
             }
-            Some(wait) => {
-                // Always later, so that the clock cannot stand still.
-                let due_at = self.due_at(case, &wait).max(self.now + Duration::from_micros(1));
-                capped.extend((limit == Some(Outcome::DailyCap)).then(|| (line.0.clone(), due_at)));
-                queue.push_front(Held { held_for: wait.held_for, limit, reason, due_at, ..head });
-            }
+            None => self.settle(head.attempt, &verdict.cause),
         }
         self.lines.put(line, queue);
     }

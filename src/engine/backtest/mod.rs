@@ -1,20 +1,20 @@
 //! An automation as it would be, against the logged deliveries, on a simulated clock. It writes nothing.
 //!
 //! Deliveries are read a batch at a time, matched by the planner that live ones go through, and decided by the
-//! same guards. Only storage is stood in for (`gate`), and only a few results are kept (`report`).
+//! same guards. Only storage is stood in for (`simulator`), and only a few results are kept (`report`).
 
-mod gate;
 mod lines;
 mod open;
 mod past;
 mod recent;
 mod report;
+mod simulator;
 
 use std::collections::HashMap;
 
-use self::gate::{Attempt, Gate};
-use self::past::Past;
-pub use self::report::{Became, Item, Report, Side, Usual};
+use self::past::BatchHistory;
+pub use self::report::{Became, Item, Report, Side, TypicalRun};
+use self::simulator::{SimulatedDecision, Simulator};
 use super::Place;
 use super::candidate::Candidate;
 use super::plan::Plan;
@@ -22,7 +22,7 @@ use super::recording::{self, Body};
 use crate::domain::ids::DeliveryId;
 use crate::domain::outline::Outline;
 use crate::domain::problem::Problem;
-use crate::domain::sources::{Acts, GIT_OUTLINE, SourceKind, When};
+use crate::domain::sources::{GIT_OUTLINE, MatchMode, SourceKind, When};
 use crate::domain::time::Timestamp;
 use crate::domain::trace::{Entry, Fate};
 use crate::store::Conn;
@@ -35,19 +35,19 @@ const BATCH: usize = 200;
 pub const MAX_DELIVERIES: i64 = 100_000;
 
 /// A place, and who is simulated there, oldest first.
-struct Stage<'a> {
+struct SimulatedPlace<'a> {
     place: Place,
     listeners: Vec<&'a Automation>,
     /// At a repository, all that is read of a body.
     outline: Option<Outline>,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> SimulatedPlace<'a> {
     /// Automations that compete for the same events share guards, so those are simulated along with it.
     fn new(catalog: &'a Catalog, draft: &'a Automation, place: Place) -> Result<Self, Problem> {
         let competes = |when: &When| {
-            when.source().descriptor().acts == Acts::FirstMatch
-                && draft.whens().iter().any(|own| own.source() == when.source())
+            when.source().descriptor().acts == MatchMode::FirstMatch
+                && draft.whens().iter().any(|drafted| drafted.source() == when.source())
         };
         let mut listeners = if place == Place::Automation(draft.id.clone()) {
             Vec::new()
@@ -59,8 +59,8 @@ impl<'a> Stage<'a> {
         listeners.sort_by_key(|automation| &automation.id);
         let outline = matches!(place, Place::Repository(_)).then(|| {
             let mut outline = GIT_OUTLINE.clone();
-            let conditions = listeners.iter().flat_map(|own| &own.condition).flat_map(|own| own.paths());
-            let prompts = listeners.iter().flat_map(|own| &own.prompt).flat_map(|own| own.paths().cloned());
+            let conditions = listeners.iter().flat_map(|it| &it.condition).flat_map(|it| it.paths());
+            let prompts = listeners.iter().flat_map(|it| &it.prompt).flat_map(|it| it.paths().cloned());
             for path in conditions.chain(prompts).filter(|path| path.root == "payload") {
                 outline.add(path.members.iter().map(String::as_str));
             }
@@ -86,11 +86,12 @@ impl<'a> Stage<'a> {
     }
 }
 
+/// One backtest in progress.
 struct Backtest<'a> {
     catalog: &'a Catalog,
     draft: &'a Automation,
-    stages: Vec<Stage<'a>>,
-    gate: Gate,
+    stages: Vec<SimulatedPlace<'a>>,
+    simulator: Simulator,
 }
 
 /// The caller may manage `draft`. Without `since`, a saved automation is tried on what has arrived since it was
@@ -104,10 +105,10 @@ pub fn run(
 ) -> Result<Report, Problem> {
     let draft = &Automation { enabled: true, ..draft.clone() };
     let saved = catalog.automations.get(&draft.id);
-    let mut stages: Vec<Stage<'_>> = Vec::new();
-    for place in saved.into_iter().chain([draft]).flat_map(|own| Place::of_its_team(catalog, own)) {
+    let mut stages: Vec<SimulatedPlace<'_>> = Vec::new();
+    for place in saved.into_iter().chain([draft]).flat_map(|version| Place::of_its_team(catalog, version)) {
         if stages.iter().all(|stage| stage.place != place) {
-            stages.push(Stage::new(catalog, draft, place)?);
+            stages.push(SimulatedPlace::new(catalog, draft, place)?);
         }
     }
     let owner_keys = stages.iter().map(|stage| stage.place.owner_key(catalog)).collect::<Result<_, _>>()?;
@@ -126,16 +127,16 @@ pub fn run(
 
     let report = Report { is_cut, usual: past::usual(conn, catalog, draft, now)?, ..Report::default() };
     let listeners = || stages.iter().flat_map(|stage| &stage.listeners);
-    let gate = Gate::new(report, listeners().any(|automation| automation.limits.one_at_a_time));
-    let with_bodies = stages.iter().any(Stage::wants_bodies);
-    let mut backtest = Backtest { catalog, draft, stages, gate };
+    let simulator = Simulator::new(report, listeners().any(|automation| automation.limits.one_at_a_time));
+    let with_bodies = stages.iter().any(SimulatedPlace::wants_bodies);
+    let mut backtest = Backtest { catalog, draft, stages, simulator };
     loop {
         let batch = stretch.read(conn, with_bodies, BATCH)?;
         let Some(last) = batch.last() else { break };
         stretch.after = Some(last.delivery.id.clone());
         backtest.take(conn, batch)?;
     }
-    let mut report = backtest.gate.finish(now);
+    let mut report = backtest.simulator.finish(now);
     report.earlier = whole - report.deliveries;
     Ok(report)
 }
@@ -143,17 +144,17 @@ pub fn run(
 impl Backtest<'_> {
     fn take(&mut self, conn: &mut Conn, batch: Vec<Logged>) -> Result<(), Problem> {
         let first = batch.first().map(|logged| logged.delivery.received_at);
-        let Some(since) = self.gate.report.since.or(first) else { return Ok(()) };
-        if self.gate.report.since.replace(since).is_none() {
-            past::warm_up(conn, self.catalog, self.draft, &self.stages, since, &mut self.gate)?;
+        let Some(since) = self.simulator.report.since.or(first) else { return Ok(()) };
+        if self.simulator.report.since.replace(since).is_none() {
+            past::warm_up(conn, self.catalog, self.draft, &self.stages, since, &mut self.simulator)?;
         }
-        let past = Past::of(conn, &batch)?;
+        let past = BatchHistory::of(conn, &batch)?;
         let mut attempts = Vec::new();
         for logged in batch {
             self.offer(conn, logged, &past, &mut attempts)?;
         }
         past::recall(conn, &mut attempts, since)?;
-        attempts.into_iter().for_each(|attempt| self.gate.arrive(attempt));
+        attempts.into_iter().for_each(|attempt| self.simulator.arrive(attempt));
         Ok(())
     }
 
@@ -162,10 +163,10 @@ impl Backtest<'_> {
         &mut self,
         conn: &mut Conn,
         mut logged: Logged,
-        past: &Past,
-        attempts: &mut Vec<Attempt>,
+        past: &BatchHistory,
+        attempts: &mut Vec<SimulatedDecision>,
     ) -> Result<(), Problem> {
-        let (catalog, draft, report) = (self.catalog, self.draft, &mut self.gate.report);
+        let (catalog, draft, report) = (self.catalog, self.draft, &mut self.simulator.report);
         report.deliveries += 1;
         let stage = self.stages.iter().find(|stage| stage.place.received(catalog, &logged.delivery));
         let Some(stage) = stage else { return Ok(()) };
@@ -184,9 +185,9 @@ impl Backtest<'_> {
             report.unreadable += i64::from(logged.events.is_some() || !really.is_empty());
             return Ok(());
         };
-        let Plan { delivery: again, candidates, .. } = Plan::among(catalog, arrival, &listeners, at)?;
+        let Plan { delivery: again, candidates, .. } = Plan::among(catalog, arrival, &listeners, None, at)?;
         let mut candidates: HashMap<usize, Candidate> =
-            candidates.into_iter().map(|candidate| (candidate.trace_entry, candidate)).collect();
+            candidates.into_iter().map(|planned| (planned.trace_entry, planned.candidate)).collect();
         let item = |summary: &str, was: Became| Item {
             delivery_id: delivery.id.clone(),
             received_at: at,
@@ -195,25 +196,25 @@ impl Backtest<'_> {
             was,
             differs: false,
         };
-        let is_own = |entry: &Entry| entry.automation_id.as_ref() == Some(&draft.id);
+        let is_of_draft = |entry: &Entry| entry.automation_id.as_ref() == Some(&draft.id);
 
         for (index, entry) in again.into_iter().flat_map(|(again, _)| again.trace.0).enumerate() {
             let was = really.iter().position(|other| other.is_about_the_same(&entry));
             let was = was.map(|position| really.remove(position));
             let real = was.as_ref().and_then(|was| past.real(was, at));
-            let became = is_own(&entry).then(|| report.really(was, real.as_ref()));
+            let became = is_of_draft(&entry).then(|| report.really(was, real.as_ref()));
             match (candidates.remove(&index), became) {
-                (Some(mut candidate), became) => {
-                    past::trace_cause(conn, &mut candidate, real.as_ref())?;
+                (Some(candidate), became) => {
+                    let chain = past::chain(conn, &candidate, real.as_ref())?;
                     let item = became.map(|became| item(&candidate.decision.summary, became));
-                    attempts.push(Attempt::new(candidate, real, item, at));
+                    attempts.push(SimulatedDecision::new(candidate, chain, real, item, at));
                 }
                 (None, Some(became)) => report.add(item(&delivery.summary, became), Became::of(entry)),
                 (None, None) => {}
             }
         }
         // It listened here then, and would not now.
-        for was in really.into_iter().filter(|was| is_own(was) && was.result != Fate::Ignored) {
+        for was in really.into_iter().filter(|was| is_of_draft(was) && was.result != Fate::Ignored) {
             let real = past.real(&was, at);
             let became = report.really(Some(was), real.as_ref());
             report.add(item(&delivery.summary, became), Became::unheard());

@@ -8,7 +8,7 @@ use crate::domain::ids::{AutomationId, RunId};
 use crate::domain::keys::Key;
 use crate::domain::time::Timestamp;
 
-struct Open {
+struct OpenRun {
     automation: AutomationId,
     start: Start,
     ends_at: Timestamp,
@@ -17,13 +17,13 @@ struct Open {
 #[derive(Default)]
 pub struct OpenRuns {
     /// Oldest first.
-    by_scope: HashMap<Key, Vec<Open>>,
+    by_scope: HashMap<Key, Vec<OpenRun>>,
     ends: BinaryHeap<Reverse<(Timestamp, Key)>>,
 }
 
 impl OpenRuns {
     pub fn begin(&mut self, case: &Case, start: Start, ends_at: Timestamp) {
-        let open = Open { automation: case.automation.clone(), start, ends_at };
+        let open = OpenRun { automation: case.automation.clone(), start, ends_at };
         self.by_scope.entry(case.scope.key.clone()).or_default().push(open);
         self.ends.push(Reverse((ends_at, case.scope.key.clone())));
     }
@@ -45,15 +45,16 @@ impl OpenRuns {
             memory.open.extend(latest.map(|run| (scope, run.start.clone())));
         }
         if case.is_whole() {
-            let own = self.by_scope.values().flatten().filter(|run| run.automation == case.automation);
-            let latest = own.max_by_key(|run| run.start.at);
+            let of_automation =
+                self.by_scope.values().flatten().filter(|run| run.automation == case.automation);
+            let latest = of_automation.max_by_key(|run| run.start.at);
             memory.open_by_automation.extend(latest.map(|run| (case.automation.clone(), run.start.clone())));
         }
     }
 
     /// When the run that this case waits for ends. Simulated runs share an id, so it is the first of those.
     pub fn end_of(&self, case: &Case, run: &RunId) -> Option<Timestamp> {
-        let first_end = |runs: &Vec<Open>| {
+        let first_end = |runs: &Vec<OpenRun>| {
             runs.iter().filter(|open| open.start.run == *run).map(|open| open.ends_at).min()
         };
         match case.is_whole() {

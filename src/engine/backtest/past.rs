@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Stage;
-use super::gate::{Attempt, Gate};
-use super::report::Usual;
+use super::SimulatedPlace;
+use super::report::TypicalRun;
+use super::simulator::{SimulatedDecision, Simulator};
 use crate::domain::cause::Chain;
+use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::keys::Key;
 use crate::domain::money::{Payer, Usd};
@@ -18,7 +19,7 @@ use crate::domain::problem::Problem;
 use crate::domain::sources::{Facts, Occurrence, When};
 use crate::domain::time::{DAY, Timestamp};
 use crate::domain::trace::{Entry, Fate};
-use crate::engine::candidate::Candidate;
+use crate::engine::candidate::{Candidate, DeliveredEvent, Match, Origin};
 use crate::engine::causes;
 use crate::engine::plan::implicit_when;
 use crate::store::catalog::Catalog;
@@ -35,7 +36,7 @@ const SAMPLED_DAYS: u32 = 30;
 const MAX_EARLIER_STARTS: usize = 2000;
 
 /// The decision that an event really got.
-pub struct Real {
+pub struct ActualDecision {
     pub outcome: Outcome,
     pub reason: String,
     pub at: Timestamp,
@@ -46,31 +47,34 @@ pub struct Real {
 }
 
 /// The decisions that a batch of deliveries led to.
-pub struct Past {
+pub struct BatchHistory {
     decisions: HashMap<DecisionId, Settled>,
     runs: HashMap<RunId, Ran>,
 }
 
-impl Past {
+impl BatchHistory {
     pub fn of(conn: &mut Conn, batch: &[Logged]) -> QueryResult<Self> {
         let entries = batch.iter().flat_map(|logged| logged.delivery.trace.iter());
         let ids: Vec<&DecisionId> = entries.filter_map(|entry| entry.decision_id.as_ref()).collect();
         let decisions = history::decisions(conn, &ids)?;
         let runs =
-            history::runs(conn, &Vec::from_iter(decisions.values().filter_map(|own| own.run_id.as_ref())))?;
+            history::runs(conn, &Vec::from_iter(decisions.values().filter_map(|row| row.run_id.as_ref())))?;
         Ok(Self { decisions, runs })
     }
 
-    pub fn real(&self, entry: &Entry, received_at: Timestamp) -> Option<Real> {
+    pub fn real(&self, entry: &Entry, received_at: Timestamp) -> Option<ActualDecision> {
         let decision = self.decisions.get(entry.decision_id.as_ref()?)?;
         // A refusal may share the row of the hour's first.
-        (entry.result == Fate::Decided && decision.created_at >= received_at).then(|| Real {
+        (entry.result == Fate::Decided && decision.created_at >= received_at).then(|| ActualDecision {
             outcome: decision.outcome,
             reason: decision.reason.clone(),
             at: decision.created_at,
             run: decision.run_id.as_ref().and_then(|id| self.runs.get(id)).cloned(),
             is_from_outside: match decision.outcome {
-                Outcome::Budget => !decision.reason.starts_with(&format!("{} has", decision.automation_name)),
+                Outcome::Budget => {
+                    let cause = decision.cause.as_deref().map(DecisionCause::underlying);
+                    !matches!(cause, Some(DecisionCause::Budget { is_automation: true, .. }))
+                }
                 Outcome::Precondition
                 | Outcome::OwnOutput
                 | Outcome::Quota
@@ -83,17 +87,17 @@ impl Past {
     }
 }
 
-pub fn trace_cause(conn: &mut Conn, candidate: &mut Candidate, real: Option<&Real>) -> QueryResult<()> {
-    candidate.case.chain = match (real, &candidate.cause) {
-        (Some(real), _) => real.chain.clone(),
-        (None, Some(run)) => causes::ending_in(conn, run)?,
-        (None, None) => Chain::default(),
-    };
-    Ok(())
+/// The runs that led to a candidate.
+pub fn chain(conn: &mut Conn, candidate: &Candidate, real: Option<&ActualDecision>) -> QueryResult<Chain> {
+    match (real, &candidate.cause) {
+        (Some(real), _) => Ok(real.chain.clone()),
+        (None, Some(run)) => causes::ending_in(conn, run),
+        (None, None) => Ok(Chain::default()),
+    }
 }
 
 /// Gives each attempt what was decided or started for it before `since`, and what runs had produced by its time.
-pub fn recall(conn: &mut Conn, attempts: &mut [Attempt], since: Timestamp) -> QueryResult<()> {
+pub fn recall(conn: &mut Conn, attempts: &mut [SimulatedDecision], since: Timestamp) -> QueryResult<()> {
     let named = attempts.iter().flat_map(|attempt| attempt.case.subject.iter().chain(&attempt.case.commit));
     let marks = memory::marks(conn, named.map(|named| named.key.clone()).collect())?;
     let identities: Vec<&Key> = attempts.iter().filter_map(|attempt| attempt.identity.as_ref()).collect();
@@ -109,9 +113,14 @@ pub fn recall(conn: &mut Conn, attempts: &mut [Attempt], since: Timestamp) -> Qu
     Ok(())
 }
 
-pub fn usual(conn: &mut Conn, catalog: &Catalog, draft: &Automation, now: Timestamp) -> QueryResult<Usual> {
+pub fn usual(
+    conn: &mut Conn,
+    catalog: &Catalog,
+    draft: &Automation,
+    now: Timestamp,
+) -> QueryResult<TypicalRun> {
     let same_template =
-        catalog.automations.get(&draft.id).is_some_and(|own| own.template_id == draft.template_id);
+        catalog.automations.get(&draft.id).is_some_and(|saved| saved.template_id == draft.template_id);
     let (team, since) = (catalog.team_of(&draft.owner()).map(|team| &team.id), now - DAY * SAMPLED_DAYS);
     let mut ids = history::finished(conn, &draft.template_id, team, Some(&draft.id), since, RUNS_SAMPLED)?;
     if ids.is_empty() {
@@ -121,7 +130,7 @@ pub fn usual(conn: &mut Conn, catalog: &Catalog, draft: &Automation, now: Timest
     let mut spans: Vec<Duration> = runs.values().filter_map(Ran::lasted).collect();
     spans.sort();
     let total: i64 = runs.values().map(|run| run.cost.micros()).sum();
-    Ok(Usual {
+    Ok(TypicalRun {
         sample: runs.len(),
         lasts: spans.get(spans.len() / 2).copied().unwrap_or_default(),
         cost: Usd::from_micros(total / runs.len().max(1) as i64),
@@ -129,19 +138,19 @@ pub fn usual(conn: &mut Conn, catalog: &Catalog, draft: &Automation, now: Timest
     })
 }
 
-/// Tells the gate of the real starts that a cooldown, a cap or a budget would still count at `since`.
+/// Tells the simulator of the real starts that a cooldown, a cap or a budget would still count at `since`.
 pub fn warm_up(
     conn: &mut Conn,
     catalog: &Catalog,
     draft: &Automation,
-    stages: &[Stage<'_>],
+    stages: &[SimulatedPlace<'_>],
     since: Timestamp,
-    gate: &mut Gate,
+    simulator: &mut Simulator,
 ) -> Result<(), Problem> {
     let today = since.format("%Y-%m-%d");
     let charges = spend::charges_of(conn, &Visibility::Everything, &since.month())?;
     for charge in charges.into_iter().filter(|charge| charge.day < today) {
-        gate.spend(Payer::Automation(charge.automation_id), since, charge.amount);
+        simulator.spend(Payer::Automation(charge.automation_id), since, charge.amount);
     }
     let mut automations: Vec<&Automation> = stages.iter().flat_map(|stage| stage.listeners.clone()).collect();
     automations.sort_by_key(|automation| &automation.id);
@@ -157,7 +166,7 @@ pub fn warm_up(
         };
         let found =
             Decision::list(conn, &Visibility::Everything, &filter, &Window::first(MAX_EARLIER_STARTS))?.items;
-        let runs = history::runs(conn, &Vec::from_iter(found.iter().filter_map(|own| own.run_id.as_ref())))?;
+        let runs = history::runs(conn, &Vec::from_iter(found.iter().filter_map(|row| row.run_id.as_ref())))?;
         for decision in found {
             let run = decision.run_id.as_ref().and_then(|id| runs.get(id)).cloned();
             let at = run.as_ref().map_or(decision.created_at, |run| run.created_at);
@@ -167,13 +176,10 @@ pub fn warm_up(
     }
     starts.sort_by_key(|(at, ..)| *at);
     for (at, case, run) in starts {
-        gate.remember_start(
-            &case,
-            at,
-            run.as_ref().map(|run| (&run.id, run.finished_at.unwrap_or(Timestamp::NEVER))),
-        );
+        let span = run.as_ref().map(|run| (&run.id, run.finished_at.unwrap_or(Timestamp::NEVER)));
+        simulator.remember_start(&case, at, span);
         if let Some(run) = run.filter(|_| at.format("%Y-%m-%d") == today) {
-            gate.spend(Payer::Automation(case.automation), at, run.cost);
+            simulator.spend(Payer::Automation(case.automation), at, run.cost);
         }
     }
     Ok(())
@@ -181,24 +187,20 @@ pub fn warm_up(
 
 fn as_candidate(
     catalog: &Catalog,
-    stages: &[Stage<'_>],
+    stages: &[SimulatedPlace<'_>],
     automation: &Automation,
     decision: &Decision,
 ) -> Option<Candidate> {
-    let is_its =
-        |stage: &&Stage<'_>| stage.place.owner_key(catalog).is_ok_and(|key| key == decision.owner_key);
+    let is_its = |stage: &&SimulatedPlace<'_>| {
+        stage.place.owner_key(catalog).is_ok_and(|key| key == decision.owner_key)
+    };
     let facts = Facts::read(decision.source, &decision.facts).ok()?;
     let occurrence = Occurrence { facts, payload: Payload::of(Value::Null) };
     let implicit = implicit_when(automation, std::slice::from_ref(&occurrence));
     let when =
         automation.whens().iter().chain(&implicit).find(|when: &&When| when.source() == decision.source)?;
-    Candidate::new(
-        catalog,
-        &stages.iter().find(is_its)?.place,
-        automation,
-        when,
-        &occurrence,
-        decision.created_at,
-    )
-    .ok()
+    let place = &stages.iter().find(is_its)?.place;
+    let matched = Match { catalog, place, automation, when, occurrence: &occurrence };
+    Candidate::new(&matched, Vec::new(), Origin::Delivery(DeliveredEvent::default()), decision.created_at)
+        .ok()
 }

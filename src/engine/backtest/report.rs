@@ -5,18 +5,19 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::past::Real;
+use super::past::ActualDecision;
 use crate::domain::ids::DeliveryId;
 use crate::domain::money::Usd;
 use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
 use crate::domain::trace::{Entry, Fate};
 
-/// Of those that differ, and of those that do not.
+/// How many events are listed that differ from what happened, and how many that do not.
 const MAX_ITEMS: usize = 100;
 
 /// What became, or would have become, of one event.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Became")]
 pub struct Became {
     pub result: Fate,
     /// If the guards decided.
@@ -56,6 +57,7 @@ pub struct Item {
 /// What really happened, or what would have.
 #[derive(Debug, Clone, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "Side")]
 pub struct Side {
     pub counts: BTreeMap<Outcome, i64>,
     /// What never reached the guards.
@@ -64,7 +66,7 @@ pub struct Side {
 }
 
 impl Side {
-    /// With those that an observing automation only noted.
+    /// Includes the starts that an observing automation only noted.
     pub fn starts(&self) -> i64 {
         self.counts.iter().filter(|(outcome, _)| outcome.passed()).map(|(_, count)| count).sum()
     }
@@ -79,7 +81,7 @@ impl Side {
 
 /// What a run that never happened is taken to be like.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Usual {
+pub struct TypicalRun {
     /// How many finished runs this is from. With none, a run is taken to end at once and cost nothing.
     pub sample: usize,
     /// The median.
@@ -90,6 +92,7 @@ pub struct Usual {
     pub same_template: bool,
 }
 
+/// The result of a backtest.
 #[derive(Debug, Default)]
 pub struct Report {
     pub deliveries: i64,
@@ -106,7 +109,7 @@ pub struct Report {
     pub differing: i64,
     /// Starts that no real run stands for.
     pub estimated: i64,
-    pub usual: Usual,
+    pub usual: TypicalRun,
     /// Outcomes taken over from the real decision, because they rest on more than this automation.
     pub carried_over: i64,
     /// Events that the git host would have been asked about, and never was.
@@ -118,7 +121,7 @@ pub struct Report {
 
 impl Report {
     /// Counts what really happened.
-    pub(super) fn really(&mut self, was: Option<Entry>, real: Option<&Real>) -> Became {
+    pub(super) fn really(&mut self, was: Option<Entry>, real: Option<&ActualDecision>) -> Became {
         let became = match real {
             Some(real) => Became::decided(real.outcome, real.reason.clone()),
             None => was.map_or_else(Became::unheard, Became::of),

@@ -2,30 +2,30 @@
 
 use serde_json::json;
 
-use super::{Found, Harvest, Poll};
+use super::{Poll, PollResult, PolledEvent};
 use crate::domain::payload::Payload;
 use crate::domain::polling::{Stall, StallCode};
 use crate::domain::schedule::catch_up::{self, Slot};
 use crate::domain::sources::{Facts, Occurrence, schedule};
 use crate::domain::time::Timestamp;
 
-pub(super) fn poll(poll: &Poll<'_>, filters: &schedule::Filters) -> Result<Harvest, Stall> {
+pub(super) fn poll(poll: &Poll<'_>, filters: &schedule::Filters) -> Result<PollResult, Stall> {
     let timetable =
         filters.timetable().map_err(|invalid| StallCode::InvalidFilters.because(invalid.to_string()))?;
     let after = poll.cursor::<i64>().map_or(poll.state.since, Timestamp::from_micros);
     // A replica whose clock is behind must not take the cursor back.
     let now = poll.now.max(after);
-    let found = |slot: Slot| Found {
+    let found = |slot: Slot| PolledEvent {
         missed: slot.missed.clone(),
-        ..Found::of(Occurrence {
+        ..PolledEvent::of(Occurrence {
             facts: Facts::Schedule(schedule::Facts::of(&timetable, &slot)),
             payload: Payload::of(json!({})),
         })
     };
-    Ok(Harvest {
+    Ok(PollResult {
         found: catch_up::due(&timetable, filters.catch_up(), after, now).into_iter().map(found).collect(),
         cursor: Some(now.micros().into()),
         next: Some(timetable.after(now).next().unwrap_or(Timestamp::NEVER)),
-        ..Harvest::default()
+        ..PollResult::default()
     })
 }

@@ -3,55 +3,36 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Found, Harvest};
+use super::{PollResult, PolledEvent};
 use crate::clients::metrics::Tally;
-use crate::domain::headers::Headers;
 use crate::domain::ids::AutomationId;
 use crate::domain::keys::Key;
 use crate::domain::polling::{StallCode, Stalled};
 use crate::domain::problem::Problem;
 use crate::domain::time::Timestamp;
-use crate::engine::candidate::Holding;
-use crate::engine::commit::commit;
-use crate::engine::plan::{Arrival, Content, Event, Plan};
+use crate::engine::commit::{Submission, commit};
+use crate::engine::plan::{Arrival, Plan};
 use crate::engine::{Decided, Engine, Place, Planner};
 use crate::state::AppState;
 use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::ledger::polls::{self, PollState};
 use crate::store::{Conn, Json};
 
-struct Planned {
-    planner: Planner,
-    plan: Plan,
-    seen_as: Option<Key>,
-}
+/// One thing that a poll found, planned, and the key under which it joins the seen set.
+type PlannedEvent = (Submission, Option<Key>);
 
-impl Planned {
-    fn new(
-        catalog: &Catalog,
-        automation: AutomationId,
-        found: Found,
-        now: Timestamp,
-    ) -> Result<Self, Problem> {
-        let Found { occurrence, cause, seen_as, missed } = found;
-        let planner: Planner = Arc::new(move |catalog| {
-            let arrival = Arrival {
-                place: Place::of_poll(catalog, &automation, &occurrence.facts)?,
-                endpoint: None,
-                name: occurrence.facts.source().to_string(),
-                headers: Headers::default(),
-                cause: cause.clone(),
-                payload: Some(occurrence.payload.clone()),
-                content: Content::Events(vec![Event::of(None, occurrence.clone())]),
-            };
-            let mut plan = Plan::of(catalog, arrival, now)?;
-            if let (Some(reason), Some(candidate)) = (&missed, plan.candidates.first_mut()) {
-                candidate.holding = Holding::Missed(reason.clone());
-            }
-            Ok(plan)
-        });
-        Ok(Self { plan: planner(catalog)?, planner, seen_as })
-    }
+fn plan(
+    catalog: &Catalog,
+    automation: AutomationId,
+    found: PolledEvent,
+    now: Timestamp,
+) -> Result<PlannedEvent, Problem> {
+    let PolledEvent { occurrence, cause, seen_as, missed } = found;
+    let planner: Planner = Arc::new(move |catalog| {
+        let place = Place::of_poll(catalog, &automation, &occurrence.facts)?;
+        Plan::of(catalog, Arrival::internal(place, &occurrence, cause.clone(), missed.clone()), now)
+    });
+    Ok((Submission { plan: Some(planner(catalog)?), planner }, seen_as))
 }
 
 impl Engine {
@@ -60,13 +41,13 @@ impl Engine {
         &self,
         catalog: &Catalog,
         state: &PollState,
-        harvest: Harvest,
+        result: PollResult,
         every: Duration,
     ) -> Result<(), Problem> {
-        let Harvest { found, stops_at_failure, mut seen, cursor, mut stall, next } = harvest;
+        let PollResult { found, stops_at_failure, mut seen, cursor, mut stall, next } = result;
         let (app_state, mut state) = (self.app_state.clone(), state.clone());
-        let plan = |found| Planned::new(catalog, state.automation_id.clone(), found, app_state.clock.now());
-        let planned: Vec<Planned> = found.into_iter().map(plan).collect::<Result<_, _>>()?;
+        let plan = |found| plan(catalog, state.automation_id.clone(), found, app_state.clock.now());
+        let planned: Vec<PlannedEvent> = found.into_iter().map(plan).collect::<Result<_, _>>()?;
         let write = move |conn: &mut Conn| {
             // Configuration is locked before the row, as saving an automation does.
             app_state.store.catalog_at(conn, CatalogLock::Shared)?;
@@ -97,16 +78,14 @@ impl Engine {
 fn decide(
     conn: &mut Conn,
     app_state: &AppState,
-    mut planned: Vec<Planned>,
+    mut planned: Vec<PlannedEvent>,
     stops_at_failure: bool,
     seen: &mut Vec<Key>,
     tally: &mut Tally,
 ) -> Result<Option<Decided>, Problem> {
     while !planned.is_empty() {
-        let (group, keys): (Vec<_>, Vec<_>) = planned
-            .drain(..if stops_at_failure { 1 } else { planned.len() })
-            .map(|Planned { planner, plan, seen_as }| ((planner, Some(plan)), seen_as))
-            .unzip();
+        let (group, keys): (Vec<_>, Vec<_>) =
+            planned.drain(..if stops_at_failure { 1 } else { planned.len() }).unzip();
         let receipts =
             commit(conn, app_state, group, tally)?.receipts.into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut decisions = receipts.into_iter().flat_map(|receipt| receipt.decisions);

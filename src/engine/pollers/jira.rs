@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Found, Harvest, Pace, Poll};
+use super::{Poll, PollResult, PollTiming, PolledEvent};
 use crate::clients::jira::{Hit, Jira, MAX_HITS, Unsearched};
 use crate::clients::{Fault, Recourse};
 use crate::domain::jira::{Issue, IssueKey, ProjectKey, Status};
@@ -26,21 +26,21 @@ const TIME_LIMIT: Duration = Duration::from_mins(4);
 /// After this no further issue is read, so that a slow Jira still lets each poll store some.
 const READING_TIME: Duration = Duration::from_mins(3);
 
-pub(super) fn pace(catalog: &Catalog) -> Pace {
+pub(super) fn pace(catalog: &Catalog) -> PollTiming {
     let seconds = Settings::of(catalog, None).number(Setting::JiraPollSeconds).unwrap_or_default();
-    Pace { every: Duration::from_secs(seconds.into()), time_limit: TIME_LIMIT }
+    PollTiming { every: Duration::from_secs(seconds.into()), time_limit: TIME_LIMIT }
 }
 
-pub(super) async fn poll(poll: &Poll<'_>, filters: &jira_filter::Filters) -> Result<Harvest, Stall> {
+pub(super) async fn poll(poll: &Poll<'_>, filters: &jira_filter::Filters) -> Result<PollResult, Stall> {
     let (catalog, automation) = (poll.catalog, poll.automation);
     let jql = filters.jql().map_err(|invalid| {
         StallCode::InvalidFilters.because(format!("The saved JQL {}. Edit the automation.", invalid.message))
     })?;
     // These forget the baseline, so that what piled up in the meantime starts nothing.
-    let idle = |stall| Ok(Harvest { stall: Some(stall), ..Harvest::default() });
+    let idle = |stall| Ok(PollResult { stall: Some(stall), ..PollResult::default() });
     let repository = automation.connection_id.as_ref().map(|id| catalog.connection(id)).transpose()?;
     if let Some(Err(problem)) = repository.map(launch::require_active) {
-        return idle(StallCode::RepositoryInactive.because(problem.detail));
+        return idle(StallCode::RepositoryInactive.because(problem.to_string()));
     }
     let team = catalog.team_of(&automation.owner());
     if let Some(team) = team.filter(|team| !team.active) {
@@ -56,67 +56,68 @@ pub(super) async fn poll(poll: &Poll<'_>, filters: &jira_filter::Filters) -> Res
     };
     let (site, token) =
         catalog.jira(&poll.app_state.vault).map_err(|why| StallCode::TrackerUnavailable.because(why))?;
-    let mut reader = Reader { poll, jira: Jira { site, token }, harvest: Harvest::default() };
-    reader.harvest.cursor = poll.cursor();
+    let mut reader = JiraReader { poll, jira: Jira { site, token }, result: PollResult::default() };
+    reader.result.cursor = poll.cursor();
     if let Err(failure) = reader.read(&query, &projects).await {
         reader.stall(failure);
     }
-    Ok(reader.harvest)
+    Ok(reader.result)
 }
 
-enum Failure {
+enum ReadFailure {
     Jira(Unsearched),
     Ours(Stall),
 }
 
-impl From<Fault> for Failure {
+impl From<Fault> for ReadFailure {
     fn from(fault: Fault) -> Self {
         Self::Jira(fault.into())
     }
 }
 
-/// A match, with what it is remembered by.
-struct Sighting {
+/// An issue that the query returned, with its key in the seen set.
+struct FoundIssue {
     /// `None` if its key, or the status that matters, can never make an occurrence.
     key: Option<IssueKey>,
     status: Option<Status>,
     seen_as: Key,
 }
 
-struct Reader<'a> {
+/// Collects the new issues of one poll.
+struct JiraReader<'a> {
     poll: &'a Poll<'a>,
     jira: Jira<'a>,
-    harvest: Harvest,
+    result: PollResult,
 }
 
-impl Reader<'_> {
-    async fn read(&mut self, query: &str, projects: &BTreeSet<ProjectKey>) -> Result<(), Failure> {
-        let hits = self.jira.search(query).await.map_err(Failure::Jira)?;
-        let mut sightings: Vec<Sighting> =
-            hits.into_iter().filter_map(|hit| self.visibility(hit, projects)).collect();
-        let keys = sightings.iter().map(|sighting| sighting.seen_as.clone()).collect();
+impl JiraReader<'_> {
+    async fn read(&mut self, query: &str, projects: &BTreeSet<ProjectKey>) -> Result<(), ReadFailure> {
+        let hits = self.jira.search(query).await.map_err(ReadFailure::Jira)?;
+        let mut issues: Vec<FoundIssue> =
+            hits.into_iter().filter_map(|hit| self.search_hit(hit, projects)).collect();
+        let keys = issues.iter().map(|found| found.seen_as.clone()).collect();
         // Another account may see more, and those issues are not new.
         let baseline = Some(json!(digest(format!("{} {query}", json!(self.jira.site)))));
-        if self.harvest.cursor != baseline {
+        if self.result.cursor != baseline {
             self.jira.vouch_for_token().await?;
-            (self.harvest.seen, self.harvest.cursor) = (keys, baseline);
+            (self.result.seen, self.result.cursor) = (keys, baseline);
             return Ok(());
         }
-        let seen = self.poll.seen_among(keys).await.map_err(|problem| Failure::Ours(problem.into()))?;
-        sightings.retain(|sighting| !seen.contains(&sighting.seen_as));
-        sightings.sort_by(|one, other| one.key.cmp(&other.key));
-        self.harvest.stops_at_failure = true;
-        for sighting in sightings.into_iter().take(ISSUES_A_POLL) {
-            match self.fetch(&sighting).await? {
+        let seen = self.poll.seen_among(keys).await.map_err(|problem| ReadFailure::Ours(problem.into()))?;
+        issues.retain(|found| !seen.contains(&found.seen_as));
+        issues.sort_by(|one, other| one.key.cmp(&other.key));
+        self.result.stops_at_failure = true;
+        for found in issues.into_iter().take(ISSUES_A_POLL) {
+            match self.fetch(&found).await? {
                 Ok(occurrence) => {
-                    self.harvest
+                    self.result
                         .found
-                        .push(Found { seen_as: Some(sighting.seen_as), ..Found::of(occurrence) });
+                        .push(PolledEvent { seen_as: Some(found.seen_as), ..PolledEvent::of(occurrence) });
                 }
                 Err(why) => {
-                    let (automation, issue) = (&self.poll.automation.id, sighting.seen_as.as_str());
+                    let (automation, issue) = (&self.poll.automation.id, found.seen_as.as_str());
                     tracing::warn!(%automation, issue, "a Jira issue is passed over for good, since {why}");
-                    self.harvest.seen.push(sighting.seen_as);
+                    self.result.seen.push(found.seen_as);
                 }
             }
             if self.poll.app_state.clock.now() > self.poll.now + READING_TIME {
@@ -131,7 +132,7 @@ impl Reader<'_> {
     }
 
     /// Whatever the query said, a match outside the granted projects is neither acted on nor remembered.
-    fn visibility(&self, hit: Hit, projects: &BTreeSet<ProjectKey>) -> Option<Sighting> {
+    fn search_hit(&self, hit: Hit, projects: &BTreeSet<ProjectKey>) -> Option<FoundIssue> {
         let key: Option<IssueKey> = hit.key.parse().ok();
         if key.as_ref().is_some_and(|key| !projects.contains(&key.project)) {
             return None;
@@ -142,12 +143,12 @@ impl Reader<'_> {
             name = format!("{name} {}", status.as_ref().map_or(hit.status?, Status::folded));
         }
         let key = key.filter(|_| status.is_some() || !self.by_status());
-        Some(Sighting { key, status, seen_as: Key::new(&["jira"], &name) })
+        Some(FoundIssue { key, status, seen_as: Key::new(&["jira"], &name) })
     }
 
     /// The inner error is why this issue must not hold up those behind it.
-    async fn fetch(&self, sighting: &Sighting) -> Result<Result<Occurrence, &'static str>, Fault> {
-        let Some(key) = &sighting.key else { return Ok(Err("its key or status cannot be used")) };
+    async fn fetch(&self, found: &FoundIssue) -> Result<Result<Occurrence, &'static str>, Fault> {
+        let Some(key) = &found.key else { return Ok(Err("its key or status cannot be used")) };
         let Some(mut raw) = self.jira.issue(key, Issue::FIELDS).await? else {
             return Ok(Err("Jira refuses to show it"));
         };
@@ -155,29 +156,29 @@ impl Reader<'_> {
             return Ok(Err("it has moved and has a new key"));
         };
         Issue::confine(&mut raw);
-        let facts = jira::Facts::of(self.jira.site, &issue, sighting.status.clone());
+        let facts = jira::Facts::of(self.jira.site, &issue, found.status.clone());
         Ok(Ok(Occurrence {
             facts: if self.by_status() { Facts::JiraStatusChange(facts) } else { Facts::JiraNewIssue(facts) },
             payload: Payload::of(json!({ "issue": raw })),
         }))
     }
 
-    fn stall(&mut self, failure: Failure) {
-        self.harvest.stall = Some(match failure {
-            Failure::Ours(stall) => stall,
-            Failure::Jira(Unsearched::Rejected) => StallCode::JqlRejected.because(
+    fn stall(&mut self, failure: ReadFailure) {
+        self.result.stall = Some(match failure {
+            ReadFailure::Ours(stall) => stall,
+            ReadFailure::Jira(Unsearched::Rejected) => StallCode::JqlRejected.because(
                 "Jira refuses the query. Try it in Jira's own search, and check that each granted project exists.",
             ),
-            Failure::Jira(Unsearched::TooMany) => StallCode::FilterTooBroad.because(format!(
+            ReadFailure::Jira(Unsearched::TooMany) => StallCode::FilterTooBroad.because(format!(
                 "The filter returns more than {MAX_HITS} issues, so none is acted on. Narrow it, for example with \
                  resolution = Unresolved."
             )),
-            Failure::Jira(Unsearched::Endless) => StallCode::FilterTooBroad
+            ReadFailure::Jira(Unsearched::Endless) => StallCode::FilterTooBroad
                 .because("Jira's result could not be read to the end, so none of it is acted on. Narrow the filter."),
-            Failure::Jira(Unsearched::Fault(Fault { message, recourse })) => {
+            ReadFailure::Jira(Unsearched::Fault(Fault { message, recourse })) => {
                 if let Recourse::Retry(wait) = recourse {
                     let wait = wait.max(pace(self.poll.catalog).every);
-                    self.harvest.next = Some(self.poll.app_state.clock.now() + wait);
+                    self.result.next = Some(self.poll.app_state.clock.now() + wait);
                 }
                 StallCode::TrackerUnavailable.because(message)
             }

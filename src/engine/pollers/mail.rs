@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::task::spawn_blocking;
 
 use super::mailbox::{self, Opened};
-use super::{Found, Harvest, Pace, Poll};
+use super::{Poll, PollResult, PollTiming, PolledEvent};
 use crate::clients::inbox::Fetched;
 use crate::clients::inbox::hosted::Service;
 use crate::clients::inbox::imap::Folder;
@@ -35,30 +35,31 @@ struct Cursor<P> {
     position: P,
 }
 
-struct Reading<'a> {
+/// Collects the messages of one poll.
+struct MailReader<'a> {
     poll: &'a Poll<'a>,
     filters: &'a mail::Filters,
-    harvest: Harvest,
+    result: PollResult,
     matches: usize,
 }
 
-pub(super) fn pace(catalog: &Catalog) -> Pace {
+pub(super) fn pace(catalog: &Catalog) -> PollTiming {
     let seconds = Settings::of(catalog, None).number(Setting::MailInterval).unwrap_or(u32::MAX);
-    Pace { every: Duration::from_secs(seconds.into()), time_limit: READ_FOR * 2 }
+    PollTiming { every: Duration::from_secs(seconds.into()), time_limit: READ_FOR * 2 }
 }
 
-pub(super) async fn poll(poll: &Poll<'_>, filters: &mail::Filters) -> Result<Harvest, Stall> {
+pub(super) async fn poll(poll: &Poll<'_>, filters: &mail::Filters) -> Result<PollResult, Stall> {
     let mailbox = poll.catalog.mailboxes.get(&filters.mailbox_id);
     let Some(mailbox) = mailbox.filter(|mailbox| mailbox.is_granted_to(poll.automation.team_id.as_ref()))
     else {
         // Without a cursor, what arrives in the meantime is never read.
         let reason = "The mailbox is no longer granted to the team. An admin can grant it under Mailboxes.";
-        return Ok(Harvest {
+        return Ok(PollResult {
             stall: Some(StallCode::MailboxNotGranted.because(reason)),
-            ..Harvest::default()
+            ..PollResult::default()
         });
     };
-    let mut reading = Reading { poll, filters, harvest: Harvest::default(), matches: 0 };
+    let mut reading = MailReader { poll, filters, result: PollResult::default(), matches: 0 };
     match mailbox::open(poll.app_state, mailbox).await? {
         Opened::Imap(mut folder) => {
             reading.by_uid(&mut folder).await?;
@@ -66,16 +67,16 @@ pub(super) async fn poll(poll: &Poll<'_>, filters: &mail::Filters) -> Result<Har
         }
         Opened::Hosted(service) => reading.by_time(&service).await?,
     }
-    Ok(reading.harvest)
+    Ok(reading.result)
 }
 
-impl Reading<'_> {
+impl MailReader<'_> {
     fn position<P: DeserializeOwned>(&self, of: &str) -> Option<P> {
         self.poll.cursor::<Cursor<P>>().filter(|cursor| cursor.of == of).map(|cursor| cursor.position)
     }
 
     fn stop_at(&mut self, of: String, position: impl Serialize) {
-        self.harvest.cursor = Some(json!(Cursor { of, position }));
+        self.result.cursor = Some(json!(Cursor { of, position }));
     }
 
     fn has_room(&self) -> bool {
@@ -90,9 +91,9 @@ impl Reading<'_> {
         let (facts, payload) =
             (mail::Facts::of(&self.filters.mailbox_id, id, &message, found_by), json!(message));
         self.matches += usize::from(self.filters.check(&facts, &payload).iter().all(|clause| clause.holds));
-        self.harvest.found.push(Found {
+        self.result.found.push(PolledEvent {
             cause: message.cause.and_then(|marker| self.poll.app_state.vault.marked_run(&marker)),
-            ..Found::of(Occurrence { facts: Facts::Mail(facts), payload: Payload::of(payload) })
+            ..PolledEvent::of(Occurrence { facts: Facts::Mail(facts), payload: Payload::of(payload) })
         });
     }
 
@@ -114,7 +115,7 @@ impl Reading<'_> {
                 Ok(Some(fetched)) => self.take(&fetched.raw, &fetched, None).await,
                 Ok(None) => {}
                 Err(stall) => {
-                    self.harvest.stall = Some(stall);
+                    self.result.stall = Some(stall);
                     break;
                 }
             }
@@ -136,7 +137,7 @@ impl Reading<'_> {
         for hit in &hits {
             if is_baseline {
                 position.pass(hit.id.clone(), now, now);
-            } else if position.is_new(&hit.id) && self.has_room() && self.harvest.found.len() < MAX_READ {
+            } else if position.is_new(&hit.id) && self.has_room() && self.result.found.len() < MAX_READ {
                 let arrived = match service.read(hit).await {
                     Ok(Some((fetched, arrived))) => {
                         self.take(
@@ -149,7 +150,7 @@ impl Reading<'_> {
                     }
                     Ok(None) => None,
                     Err(stall) => {
-                        self.harvest.stall = Some(stall);
+                        self.result.stall = Some(stall);
                         break;
                     }
                 };

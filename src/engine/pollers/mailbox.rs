@@ -16,6 +16,7 @@ use crate::store::models::{Mailbox, MailboxTokens};
 /// An access token is renewed unless it outlasts a poll.
 const MARGIN: Duration = Duration::from_mins(5);
 
+/// A mailbox that is signed in to and ready to read.
 pub enum Opened<'a> {
     Imap(Folder<'a>),
     Hosted(Service),

@@ -1,4 +1,4 @@
-//! Sources that do not knock. One loop leases each polled when as it comes due and asks that source's poller
+//! Sources that are polled. One loop leases each polled when as it comes due and asks that source's poller
 //! what is new; `commit` stores the answer in one transaction.
 //!
 //! A poller only reads. Adding one is a file here, and an arm in `pace` and in `gather`.
@@ -60,7 +60,7 @@ impl Poll<'_> {
 
 /// One thing a poll found. It becomes a delivery.
 #[derive(Clone)]
-pub struct Found {
+pub struct PolledEvent {
     pub occurrence: Occurrence,
     /// The run whose marker it carried.
     pub cause: Option<RunId>,
@@ -70,7 +70,7 @@ pub struct Found {
     pub missed: Option<String>,
 }
 
-impl Found {
+impl PolledEvent {
     pub fn of(occurrence: Occurrence) -> Self {
         Self { occurrence, cause: None, seen_as: None, missed: None }
     }
@@ -78,8 +78,8 @@ impl Found {
 
 /// What a poll brings back. All of it is stored, or none.
 #[derive(Default)]
-pub struct Harvest {
-    pub found: Vec<Found>,
+pub struct PollResult {
+    pub found: Vec<PolledEvent>,
     /// Whether one that fails to start stays unseen and stops those behind it, as `START_FAILED`.
     pub stops_at_failure: bool,
     /// Joins the seen set with no delivery, as a baseline does.
@@ -92,27 +92,29 @@ pub struct Harvest {
     pub next: Option<Timestamp>,
 }
 
-struct Pace {
+struct PollTiming {
     /// From the end of one poll to the next.
     every: Duration,
     time_limit: Duration,
 }
 
-fn pace(catalog: &Catalog, source: SourceKind) -> Pace {
+fn pace(catalog: &Catalog, source: SourceKind) -> PollTiming {
     match source {
-        SourceKind::Schedule => Pace { every: Duration::from_secs(5), time_limit: Duration::from_secs(15) },
+        SourceKind::Schedule => {
+            PollTiming { every: Duration::from_secs(5), time_limit: Duration::from_secs(15) }
+        }
         SourceKind::JiraNewIssue | SourceKind::JiraStatusChange => jira::pace(catalog),
         _ => mail::pace(catalog),
     }
 }
 
 /// An error stalls the poll, and leaves its cursor and the seen set as they were.
-async fn gather(poll: &Poll<'_>) -> Result<Harvest, Stall> {
+async fn gather(poll: &Poll<'_>) -> Result<PollResult, Stall> {
     let source = poll.state.source;
     let settings = Settings::of(poll.catalog, poll.catalog.team_of(&poll.automation.owner()));
     if let Some(switch) = settings.switched_off(source) {
         let stall = StallCode::SwitchedOff.because(format!("The setting {switch} is off."));
-        return Ok(Harvest { stall: Some(stall), ..Harvest::default() });
+        return Ok(PollResult { stall: Some(stall), ..PollResult::default() });
     }
     match poll.automation.whens().iter().find(|when| when.digest() == poll.state.when_digest) {
         Some(When::Mail(filters)) => mail::poll(poll, filters).await,
@@ -162,8 +164,7 @@ impl Engine {
         for source in store.read(move |conn| Ok(polls::sources_due(conn, now)?)).await? {
             let free = POLLS_AT_ONCE.saturating_sub(busy.iter().filter(|other| **other == source).count());
             if free > 0 {
-                let until =
-                    now + pace(&*store.catalog(Duration::ZERO).await?, source).time_limit + TIME_TO_COMMIT;
+                let until = now + pace(&*self.catalog().await?, source).time_limit + TIME_TO_COMMIT;
                 claimed.extend(
                     store.write(move |conn| Ok(polls::claim(conn, source, now, until, free)?)).await?,
                 );
@@ -181,9 +182,9 @@ impl Engine {
 
     async fn try_poll(&self, state: &PollState) -> Result<(), Problem> {
         let (app_state, now) = (&*self.app_state, self.app_state.clock.now());
-        let catalog = app_state.store.catalog(Duration::ZERO).await?;
+        let catalog = self.catalog().await?;
         let Some(automation) = catalog.automations.get(&state.automation_id) else { return Ok(()) };
-        let Pace { every, time_limit } = pace(&catalog, state.source);
+        let PollTiming { every, time_limit } = pace(&catalog, state.source);
         let overdue = async {
             while app_state.clock.now() < now + time_limit {
                 tokio::time::sleep(LOOK_EVERY).await;
@@ -197,10 +198,10 @@ impl Engine {
             gathered = gather(&poll) => gathered,
             stall = overdue => Err(stall),
         };
-        let unmoved = |stall| Harvest {
+        let unmoved = |stall| PollResult {
             cursor: state.cursor.clone().map(|cursor| cursor.0),
             stall: Some(stall),
-            ..Harvest::default()
+            ..PollResult::default()
         };
         match self.store_poll(&catalog, state, gathered.unwrap_or_else(unmoved), every).await {
             Ok(()) => Ok(()),

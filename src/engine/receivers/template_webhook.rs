@@ -1,13 +1,10 @@
 //! A template's webhook. The URL is the credential; a signature can be asked for on top of it.
 
-use std::sync::Arc;
-
 use actix_web::{HttpRequest, HttpResponse, web};
 use serde_json::json;
 
 use super::answers;
 use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
-use crate::domain::ids::EndpointId;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
@@ -15,10 +12,8 @@ use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
-use crate::domain::time::Timestamp;
 use crate::engine::calls::{idempotency_key, require_enabled};
-use crate::engine::candidate::{Candidate, Holding};
-use crate::engine::plan::{Content, Event, Plan};
+use crate::engine::plan::{Content, Event};
 use crate::engine::{Engine, Place};
 use crate::policy::settings::signature_required;
 use crate::store::catalog::Catalog;
@@ -36,10 +31,7 @@ pub async fn receive(
             Err(Rejection::Refused { problem, first_at: Some(endpoint) })
                 if matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured) =>
             {
-                let (refusal, now) = (problem.clone(), engine.app_state.clock.now());
-                engine
-                    .plan_and_submit(Arc::new(move |catalog| unproven(catalog, &endpoint, &refusal, now)))
-                    .await?;
+                engine.record_unverified(endpoint, problem.clone()).await?;
                 return Err(problem);
             }
             Err(rejection) => return Err(rejection.into_problem()),
@@ -50,26 +42,6 @@ pub async fn receive(
             .response_with(json!({ "outcome": decided.outcome, "decisionId": decided.id })),
         _ => answers::for_call(&engine.app_state, &receipt),
     })
-}
-
-/// The ledger row for a call that failed its signature. It keeps nothing of the call.
-fn unproven(
-    catalog: &Catalog,
-    endpoint: &EndpointId,
-    problem: &Problem,
-    now: Timestamp,
-) -> Result<Plan, Problem> {
-    let endpoint = catalog.endpoint(endpoint)?;
-    let automation = catalog.automation_of(endpoint).ok_or_else(|| TemplateWebhookReceiver.missing())?;
-    let when = automation.whens().first().ok_or_else(|| TemplateWebhookReceiver.missing())?;
-    let nothing = Occurrence {
-        facts: Facts::TemplateWebhook(template_webhook::Facts::default()),
-        payload: Payload::of(json!({})),
-    };
-    let mut candidate = Candidate::new(catalog, &Place::of(endpoint), automation, when, &nothing, now)?;
-    candidate.case = candidate.case.failing_with(problem.clone());
-    (candidate.start, candidate.payload, candidate.holding) = (None, None, Holding::Never);
-    Ok(Plan::of_candidate(catalog, candidate))
 }
 
 struct TemplateWebhookReceiver;

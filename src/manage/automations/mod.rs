@@ -31,6 +31,7 @@ pub use self::view::{AutomationView, Definition, Kind};
 pub(crate) use self::warnings::missing_setup;
 pub(super) use self::whole::{limits_for_whens, put, reset_to_defaults};
 use super::{Caller, Transaction, require_room};
+use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::policy::permissions::Access;
@@ -246,17 +247,15 @@ pub(super) fn revise(
     automation.save(tx.conn)?;
     polls::align(tx.conn, &automation, tx.now)?;
     match (before.as_ref().map(|before| before.enabled), automation.enabled) {
-        (Some(true), false) => discard_held(tx, &automation, "switched off")?,
+        (Some(true), false) => {
+            let cause = DecisionCause::SwitchedOffBy { person: tx.actor.name().into() };
+            holds::discard_all(tx.conn, &automation.id, cause)?;
+        }
         (Some(false), true) => streaks::end(tx.conn, &automation.id)?,
         _ => {}
     }
     tx.audit_save(("Automation", automation.id.as_str(), &automation.name), before, &after)?;
     Ok(automation)
-}
-
-fn discard_held(tx: &mut Transaction<'_>, automation: &Automation, fate: &str) -> Result<(), Problem> {
-    let reason = format!("The automation was {fate} by {}.", tx.actor.name());
-    Ok(holds::discard_all(tx.conn, &automation.id, &reason).map(drop)?)
 }
 
 /// Deletes an automation and its endpoints. Its decisions stay, and so does what the guards remember.
@@ -265,7 +264,7 @@ pub fn delete(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, ()> {
 }
 
 pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
-    discard_held(tx, automation, "deleted")?;
+    holds::discard_all(tx.conn, &automation.id, DecisionCause::DeletedBy { person: tx.actor.name().into() })?;
     super::pauses::remove(tx, automation.id.as_str())?;
     streaks::end(tx.conn, &automation.id)?;
     automation.delete(tx.conn)?;

@@ -8,6 +8,7 @@ use super::tallies::{self, Counted};
 use super::{Page, Visibility, Window, containing, lower, visible};
 use crate::domain::cause::Chain;
 use crate::domain::clause::Clause;
+use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
@@ -20,6 +21,7 @@ use crate::store::conn::{insert_all, on};
 use crate::store::schema::decisions;
 use crate::store::{Conn, Json};
 
+/// A row of the ledger: what one automation made of one occurrence.
 #[derive(Debug, Clone, Queryable, Selectable, Insertable)]
 #[diesel(treat_none_as_default_value = false)]
 pub struct Decision {
@@ -38,6 +40,9 @@ pub struct Decision {
     pub outcome: Outcome,
     /// Why it failed to start, for programs.
     pub code: Option<Code>,
+    /// `None` in a row from before causes were stored, which has only its sentence.
+    pub cause: Option<Json<DecisionCause>>,
+    /// The sentence made from the cause. It is stored so that it can be searched.
     pub reason: String,
     pub summary: String,
     pub run_id: Option<RunId>,
@@ -65,7 +70,7 @@ pub struct DecisionFilter {
     pub search: Option<String>,
 }
 
-/// What was decided on, as it is stored.
+/// A decision's occurrence as it is stored, with its payload still compressed.
 #[derive(Queryable)]
 pub struct PackedOccurrence {
     source: SourceKind,
@@ -94,6 +99,11 @@ impl PackedOccurrence {
 }
 
 impl Decision {
+    /// Sets the cause, and the outcome and the sentence that follow from it.
+    pub fn set_cause(&mut self, cause: DecisionCause) {
+        (self.outcome, self.reason, self.cause) = (cause.outcome(), cause.sentence(), Some(Json(cause)));
+    }
+
     /// A payload is kept with a decision that may be taken again, or whose run reads it.
     pub fn insert_all(conn: &mut Conn, rows: &[(Self, Option<Payload>)]) -> QueryResult<()> {
         insert_all!(conn, decisions::table, rows, |(row, payload)| (
@@ -157,6 +167,7 @@ impl Decision {
             decisions::revision.eq(self.revision),
             decisions::outcome.eq(self.outcome),
             decisions::code.eq(self.code),
+            decisions::cause.eq(&self.cause),
             decisions::reason.eq(&self.reason),
             decisions::run_id.eq(&self.run_id),
             decisions::trace.eq(&self.trace),
@@ -207,7 +218,7 @@ impl Decision {
 }
 
 impl DecisionFilter {
-    /// By the filter that is likely to leave the fewest rows.
+    /// The index ranges of the filter that is likely to leave the fewest rows.
     fn ranges(&self, visibility: &Visibility) -> Vec<IndexRange> {
         match self {
             Self { automation_id: Some(id), .. } => vec![IndexRange::of("automation_id = ", id.as_str())],

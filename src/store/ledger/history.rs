@@ -7,6 +7,7 @@ use diesel::prelude::*;
 
 use super::index_ranges::sifted;
 use crate::domain::cause::Chain;
+use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AutomationId, DecisionId, RunId, TeamId, TemplateId};
 use crate::domain::keys::Key;
 use crate::domain::money::Usd;
@@ -23,8 +24,8 @@ const CHUNK: usize = 1000;
 #[diesel(table_name = decisions)]
 pub struct Settled {
     pub id: DecisionId,
-    pub automation_name: String,
     pub outcome: Outcome,
+    pub cause: Option<Json<DecisionCause>>,
     pub reason: String,
     pub run_id: Option<RunId>,
     pub created_at: Timestamp,
@@ -79,12 +80,12 @@ pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, Ran>>
     Ok(found)
 }
 
-/// When each of these identities was used up, for those that were before `before`.
+/// The outcome and the time of the decision that has each of these dedupe keys, if it was made before `before`.
 pub fn decided_before(
     conn: &mut Conn,
     keys: &[&Key],
     before: Timestamp,
-) -> QueryResult<HashMap<Key, Timestamp>> {
+) -> QueryResult<HashMap<Key, (Outcome, Timestamp)>> {
     let mut found = HashMap::new();
     for keys in keys.chunks(CHUNK) {
         let query = decisions::table
@@ -92,8 +93,7 @@ pub fn decided_before(
             .filter(decisions::created_at.lt(before))
             .select((decisions::dedupe_key.assume_not_null(), decisions::created_at, decisions::outcome));
         let rows: Vec<(Key, Timestamp, Outcome)> = on!(conn, |conn| query.load(conn))?;
-        let used = rows.into_iter().filter(|(.., outcome)| !outcome.is_retaken_by_redelivery());
-        found.extend(used.map(|(key, at, _)| (key, at)));
+        found.extend(rows.into_iter().map(|(key, at, outcome)| (key, (outcome, at))));
     }
     Ok(found)
 }

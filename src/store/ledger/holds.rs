@@ -1,4 +1,4 @@
-//! The lines that held decisions stand in. Whoever changes one holds its automation's lock.
+//! The lines that held decisions wait in. Whoever changes one holds its automation's lock.
 
 use std::collections::HashMap;
 
@@ -7,16 +7,17 @@ use diesel::prelude::*;
 
 use super::decisions::Decision;
 use super::{Page, Visibility, Window, tallies, visible};
+use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::{Burst, HeldFor};
 use crate::domain::ids::{AutomationId, DecisionId, RunId};
 use crate::domain::keys::Key;
-use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
-use crate::store::Conn;
 use crate::store::conn::on;
 use crate::store::schema::{decisions, holds, open_runs};
+use crate::store::{Conn, Json};
 
-#[derive(Debug, Clone, Queryable, Selectable, Insertable, AsChangeset)]
+/// A held decision's place in its line, and what it waits for.
+#[derive(Debug, Clone, PartialEq, Queryable, Selectable, Insertable, AsChangeset)]
 #[diesel(primary_key(decision_id), treat_none_as_null = true)]
 pub struct Hold {
     pub decision_id: DecisionId,
@@ -32,7 +33,7 @@ pub struct Hold {
     pub held_for: HeldFor,
     pub due_at: Timestamp,
     pub waits_for: Option<RunId>,
-    /// Of the configuration it was last judged under.
+    /// The stamp of the configuration it was last judged under.
     pub stamp: i64,
 }
 
@@ -62,13 +63,8 @@ impl Hold {
     }
 
     /// Ends the decision without a run.
-    pub fn end(&self, conn: &mut Conn, outcome: Outcome, reason: &str) -> QueryResult<()> {
-        tallies::note_outcome(conn, std::slice::from_ref(&self.decision_id), outcome)?;
-        let verdict = (decisions::outcome.eq(outcome), decisions::reason.eq(reason));
-        on!(conn, |conn| diesel::update(decisions::table.find(&self.decision_id))
-            .set(verdict)
-            .execute(conn))?;
-        Decision::drop_transient_payloads(conn, &[&self.decision_id])?;
+    pub fn end(&self, conn: &mut Conn, cause: DecisionCause) -> QueryResult<()> {
+        end_decisions(conn, std::slice::from_ref(&self.decision_id), cause)?;
         self.leave(conn)
     }
 
@@ -108,7 +104,7 @@ pub fn counts(conn: &mut Conn, automations: &[&AutomationId]) -> QueryResult<Has
     Ok(counts)
 }
 
-/// How many stand in a line, and the place of the last.
+/// How many decisions wait in a line, and the place of the last.
 pub fn extent(conn: &mut Conn, line: &Key) -> QueryResult<(i64, i64)> {
     let query = holds::table.filter(holds::line.eq(line)).select((count_star(), max(holds::place)));
     let (length, last): (i64, Option<i64>) = on!(conn, |conn| query.get_result(conn))?;
@@ -145,16 +141,22 @@ pub fn asking(conn: &mut Conn, now: Timestamp, most: i64) -> QueryResult<Vec<Hol
 }
 
 /// Ends everything an automation holds, and says how many that was.
-pub fn discard_all(conn: &mut Conn, automation: &AutomationId, reason: &str) -> QueryResult<usize> {
+pub fn discard_all(conn: &mut Conn, automation: &AutomationId, cause: DecisionCause) -> QueryResult<usize> {
     conn.lock([automation.as_str()])?;
-    let own = holds::table.filter(holds::automation_id.eq(automation));
-    let ids = on!(conn, |conn| own.clone().select(holds::decision_id).load(conn))?;
-    tallies::note_outcome(conn, &ids, Outcome::Discarded)?;
-    Decision::drop_transient_payloads(conn, &Vec::from_iter(&ids))?;
-    let verdict = (decisions::outcome.eq(Outcome::Discarded), decisions::reason.eq(reason));
-    on!(conn, |conn| {
-        let held = decisions::table.filter(decisions::id.eq_any(own.clone().select(holds::decision_id)));
-        diesel::update(held).set(verdict).execute(conn)?;
-        diesel::delete(own).execute(conn)
-    })
+    let held = holds::table.filter(holds::automation_id.eq(automation));
+    let ids = on!(conn, |conn| held.clone().select(holds::decision_id).load(conn))?;
+    end_decisions(conn, &ids, cause)?;
+    on!(conn, |conn| diesel::delete(held).execute(conn))
+}
+
+fn end_decisions(conn: &mut Conn, ids: &[DecisionId], cause: DecisionCause) -> QueryResult<()> {
+    let (outcome, reason, cause) = (cause.outcome(), cause.sentence(), Json(cause));
+    tallies::note_outcome(conn, ids, outcome)?;
+    for ids in ids.chunks(1000) {
+        let rows = diesel::update(decisions::table.filter(decisions::id.eq_any(ids)));
+        let verdict =
+            (decisions::outcome.eq(outcome), decisions::reason.eq(&reason), decisions::cause.eq(&cause));
+        on!(conn, |conn| rows.set(verdict).execute(conn))?;
+    }
+    Decision::drop_transient_payloads(conn, &Vec::from_iter(ids))
 }

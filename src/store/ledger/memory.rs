@@ -28,23 +28,23 @@ struct MarkRow {
     expires_at: Option<Timestamp>,
 }
 
-/// All but `Memory::queued`.
+/// Loads everything except `Memory::queued`.
 pub fn load(conn: &mut Conn, cases: &[&Case], now: Timestamp) -> QueryResult<Memory> {
     let mut memory = Memory::default();
     if cases.is_empty() {
         return Ok(memory);
     }
-    load_marks(conn, &mut memory, Memory::wanted(cases))?;
+    memory.marks = marks(conn, Memory::wanted(cases))?;
     let for_caps = memory.wanted_for_caps(cases);
-    load_marks(conn, &mut memory, for_caps)?;
+    memory.marks.extend(marks(conn, for_caps)?);
 
     let alone = || cases.iter().filter(|case| case.limits.one_at_a_time);
     for automation in
         alone().filter(|case| case.is_whole()).map(|case| &case.automation).collect::<BTreeSet<_>>()
     {
-        let own = open_runs::table.filter(open_runs::automation_id.eq(automation));
+        let open = open_runs::table.filter(open_runs::automation_id.eq(automation));
         let latest =
-            own.order(open_runs::created_at.desc()).select((open_runs::run_id, open_runs::created_at));
+            open.order(open_runs::created_at.desc()).select((open_runs::run_id, open_runs::created_at));
         let latest = on!(conn, |conn| latest.first(conn).optional())?;
         memory.open_by_automation.extend(latest.map(|(run, at)| (automation.clone(), Start { run, at })));
     }
@@ -89,18 +89,14 @@ pub fn marked_by(conn: &mut Conn, keys: BTreeSet<Key>, now: Timestamp) -> QueryR
 }
 
 pub fn marks(conn: &mut Conn, keys: BTreeSet<Key>) -> QueryResult<HashMap<Key, Mark>> {
-    let mut memory = Memory::default();
-    load_marks(conn, &mut memory, keys).map(|()| memory.marks)
-}
-
-fn load_marks(conn: &mut Conn, memory: &mut Memory, keys: BTreeSet<Key>) -> QueryResult<()> {
+    let mut found = HashMap::new();
     for keys in Vec::from_iter(keys).chunks(CHUNK) {
         let rows: Vec<MarkRow> = on!(conn, |conn| marks::table.filter(marks::key.eq_any(keys)).load(conn))?;
-        memory.marks.extend(rows.into_iter().map(|MarkRow { key, run_id, at, number, expires_at }| {
+        found.extend(rows.into_iter().map(|MarkRow { key, run_id, at, number, expires_at }| {
             (key, Mark { start: Start { run: run_id, at }, number, expires_at })
         }));
     }
-    Ok(())
+    Ok(found)
 }
 
 pub fn save_marks<'a>(

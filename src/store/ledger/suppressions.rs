@@ -13,6 +13,7 @@ use crate::store::conn::on;
 use crate::store::schema::{decisions, holds, suppressions};
 use crate::store::{Conn, Json};
 
+/// A period in which one event of one entity starts nothing.
 #[derive(Debug, Clone, Insertable)]
 pub struct Suppression {
     pub key: Key,
@@ -30,7 +31,7 @@ impl Suppression {
     }
 }
 
-/// The reason of the longest that holds now, for each of these keys that has one.
+/// For each of these keys that is suppressed now, the reason of its longest suppression.
 pub fn in_force(conn: &mut Conn, keys: &[&Key], now: Timestamp) -> QueryResult<HashMap<Key, String>> {
     let mut reasons = HashMap::new();
     for keys in keys.chunks(1000) {

@@ -56,6 +56,7 @@ diesel::table! {
         chain -> Nullable<Text>,
         payload -> Nullable<Binary>,
         payload_is_transient -> Bool,
+        cause -> Nullable<Text>,
     }
 }
 

@@ -37,6 +37,33 @@ fn a_longer_cooldown_is_told_in_runs_and_dollars_and_nothing_is_written() {
 }
 
 #[test]
+fn a_raised_budget_is_tried_afresh_also_on_decisions_from_before_causes_were_stored() {
+    let mut app = TestApp::start();
+    let repository = app.repository();
+    let template = app.template(json!({ "steps": [app.script("true", json!({ "maxCostUsd": 8 }))] }));
+    let members =
+        json!({ "name": "Fix \"CI\"", "templateId": template, "cooldownMinutes": 0, "monthlyBudgetUsd": 8 });
+    let automation = app.on_failure(&repository, members);
+    for (run, outcome) in [(1, "STARTED"), (2, "SUPPRESSED_BUDGET")] {
+        assert_eq!(repository.fail(run, "main", &run.to_string()).outcome(), outcome);
+        app.advance(MINUTE * 10);
+    }
+    let raised =
+        |app: &TestApp| backtest(app, &automation, json!({ "monthlyBudgetUsd": 100 }))["counts"].clone();
+    let reasons = |app: &TestApp| column(&app.decisions().into(), "reason");
+    assert_eq!(raised(&app), json!({ "STARTED": 2 }));
+    let before = reasons(&app);
+
+    app.database.execute(
+        "ALTER TABLE decisions DROP COLUMN cause; DELETE FROM __diesel_schema_migrations WHERE version = '0015';",
+    );
+    app.restart();
+
+    assert_eq!(app.database.rows("decisions WHERE cause IS NULL"), 1);
+    assert_eq!((raised(&app), reasons(&app)), (json!({ "STARTED": 2 }), before));
+}
+
+#[test]
 fn the_guards_remember_what_started_before_the_first_delivery_tried() {
     let app = TestApp::start();
     let repository = app.repository();

@@ -1,6 +1,6 @@
 //! The integration, and the steps that read, comment on and move an issue.
 
-use sluicegate::domain::launch::UNTRUSTED_BANNER;
+use sluicegate::domain::placeholder::UNTRUSTED_BANNER;
 
 use super::*;
 use crate::pages::tab::{Page, Tab};

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::domain::condition::bare_id;
 use crate::domain::events::Spec;
 use crate::domain::events::changes::{KEY_IDS, TABLE_ID};
 use crate::domain::ids::EndpointId;
@@ -42,23 +43,6 @@ fn id<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String
 /// The member of `filter` that narrows by this id.
 pub fn filter_key(id: &str) -> &str {
     if id == "documentId" { "documentIds" } else { id }
-}
-
-/// The id in `hero:table/0fcb`, `hero:column/0fcb.77` or `@[Orders](hero:table/0fcb)`, which nothing would equal.
-pub fn bare_id(typed: &str) -> Result<&str, String> {
-    let typed = typed.trim();
-    let linked = typed.strip_prefix("@[").and_then(|rest| rest.split_once("](")?.1.strip_suffix(')'));
-    let token = linked.unwrap_or(typed).strip_prefix("hero:");
-    match token.map(|token| token.split_once('/')) {
-        None if !typed.contains("{{") => Ok(typed),
-        Some(Some((kind, id))) if !matches!(kind, "trigger" | "step") => {
-            Ok(id.rsplit('.').next().unwrap_or(id))
-        }
-        _ => Err(format!(
-            "`{}` has a value only once something has fired; give the id itself",
-            clip(typed, 60)
-        )),
-    }
 }
 
 fn bare_ids(field: &str, given: &Value) -> Result<Vec<String>, Invalid> {

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-pub use self::filters::{Filters, PROJECT_ID, bare_id, filter_key};
+pub use self::filters::{Filters, PROJECT_ID, filter_key};
 pub use self::slots::{column_types, id_behind};
-use super::descriptor::{Channel, Descriptor, Keys, Source, Thing, Work};
+use super::descriptor::{Channel, Descriptor, NamedId, OccurrenceKeys, Requirements, RunRequest, Source};
 use crate::domain::clause::Clause;
 use crate::domain::events::changes::{Change, Operation};
 use crate::domain::form::{Field, FieldKind};
@@ -96,15 +96,23 @@ impl Source for DataChange {
         Some(json!({ "event": change.event, "tenant": change.tenant }))
     }
 
-    fn keys(change: &Change) -> Keys {
+    fn needs(_filters: &Filters, change: &Change) -> Requirements {
+        Requirements { skips_debounce: change.operation == Operation::Emit, ..Requirements::default() }
+    }
+
+    fn entities(change: &Change) -> Vec<&str> {
+        change.entities().collect()
+    }
+
+    fn keys(change: &Change) -> OccurrenceKeys {
         let about = change.entity.as_ref().map_or("this change".to_owned(), |entity| clip(entity, 100));
-        let itself = Thing { key: change.identity(), ..Thing::new("change", &change.id) };
-        Keys {
+        let itself = NamedId { key: change.identity(), ..NamedId::new("change", &change.id) };
+        OccurrenceKeys {
             identity: Some(change.identity()),
             identity_lapses: change.known_by_content.then_some(SAME_CONTENT_FOR),
             subject: (!change.known_by_content).then_some(itself),
-            scope: Some(Thing { key: change.scope(), name: about }),
-            ..Keys::default()
+            scope: Some(NamedId { key: change.scope(), name: about }),
+            ..OccurrenceKeys::default()
         }
     }
 
@@ -119,7 +127,7 @@ impl Source for DataChange {
         slots::of(change, payload)
     }
 
-    fn work(_filters: &Filters, change: &Change, _payload: &Value) -> Work {
-        Work::unnamed("change", Self::summary(change))
+    fn work(_filters: &Filters, change: &Change, _payload: &Value) -> RunRequest {
+        RunRequest::unnamed("change", Self::summary(change))
     }
 }

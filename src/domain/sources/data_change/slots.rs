@@ -22,7 +22,7 @@ const THINGS: [(&str, &str); 8] = [
 
 /// The id without which a change leaves this path empty.
 pub fn id_behind(path: &Path) -> Option<&str> {
-    let of_slot = |slot: &str| THINGS.iter().find(|(own, _)| *own == slot).map(|(_, id)| *id);
+    let of_slot = |slot: &str| THINGS.iter().find(|(name, _)| *name == slot).map(|(_, id)| *id);
     match (path.root.as_str(), path.members.first().map(String::as_str)) {
         ("trigger", Some("versionName")) => of_slot("version"),
         ("trigger", Some(slot)) | (slot @ ("document" | "row"), _) => of_slot(slot),
@@ -62,7 +62,7 @@ impl Row {
     }
 
     fn supplied(record: &Record) -> Option<Self> {
-        let with_cells = record.latest().filter(|own| own["cells"].is_object());
+        let with_cells = record.latest().filter(|data| data["cells"].is_object());
         record.row.as_ref().or(with_cells).map(Self::typed)
     }
 
@@ -73,8 +73,9 @@ impl Row {
         if !is_own_table && !change.ids.contains_key("rowId") {
             return None;
         }
-        let own = record.latest().filter(|_| is_own_table || table.is_none());
-        Self::supplied(record).or_else(|| Some(Self { values: own?.as_object()?.clone(), ..Self::default() }))
+        let data = record.latest().filter(|_| is_own_table || table.is_none());
+        Self::supplied(record)
+            .or_else(|| Some(Self { values: data?.as_object()?.clone(), ..Self::default() }))
     }
 }
 
@@ -86,9 +87,9 @@ pub fn column_types(record: &Record) -> Map<String, Value> {
 /// The record of a clause or a signature is not its document, though it may share the document's key.
 fn document<'a>(change: &Change, record: &'a Record) -> Option<&'a Value> {
     let id = change.ids.get("documentId")?;
-    let is_itself = |own: &&Value| {
+    let is_itself = |data: &&Value| {
         record.key.as_ref() == Some(id)
-            && (own.get("documentId").is_none() || change.ids.get(TABLE_ID) == change.collection.as_ref())
+            && (data.get("documentId").is_none() || change.ids.get(TABLE_ID) == change.collection.as_ref())
     };
     record.document.as_ref().or(record.latest().filter(is_itself))
 }

@@ -1,50 +1,58 @@
-//! What storage is to live decisions, in memory: identities, marks, unfinished runs and money.
+//! Decides as the commit does, but keeps dedupe keys, marks, unfinished runs and spending in memory.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::lines::Lines;
+use super::lines::SimulatedLines;
 use super::open::OpenRuns;
-use super::past::Real;
-use super::recent::Recent;
+use super::past::ActualDecision;
+use super::recent::RecentMap;
 use super::report::{Became, Item, Report};
-use crate::domain::guards::{Case, Mark, Memory, Start};
-use crate::domain::ids::RunId;
+use crate::domain::cause::Chain;
+use crate::domain::guards::duplicates::{DuplicateCheck, DuplicateRule, EarlierDecision};
+use crate::domain::guards::holding::Debounce;
+use crate::domain::guards::{Case, DecisionCause, Mark, Memory, Start};
+use crate::domain::ids::{AutomationId, RunId};
 use crate::domain::keys::Key;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
 use crate::domain::trace::Fate;
-use crate::engine::candidate::{Candidate, Holding};
+use crate::engine::candidate::{Candidate, Handling};
 
 /// A simulated start this close before the real one is taken to be that very start.
 const SAME_MOMENT: Duration = Duration::from_secs(1);
 
 /// A candidate, without its payload or its run.
-pub struct Attempt {
+pub struct SimulatedDecision {
     pub case: Case,
     pub at: Timestamp,
     pub identity: Option<Key>,
-    /// When that identity was really decided, if before the backtest begins.
-    pub decided_before: Option<Timestamp>,
+    /// How and when that identity was really decided, if before the backtest begins.
+    pub decided_before: Option<(Outcome, Timestamp)>,
     /// Real marks that the simulation cannot have made.
     pub known: Vec<(Key, Mark)>,
-    pub holding: Holding,
+    pub debounce: Option<Debounce>,
     /// Live, it would have waited for an answer from the git host.
     was_to_ask: bool,
-    other_identities: Vec<Key>,
-    identity_lapses: Option<Duration>,
-    real: Option<Real>,
+    duplicates: DuplicateRule,
+    real: Option<ActualDecision>,
     /// `None` for the automations that are simulated alongside.
     item: Option<Item>,
 }
 
-impl Attempt {
-    pub fn new(candidate: Candidate, real: Option<Real>, item: Option<Item>, received_at: Timestamp) -> Self {
-        let Candidate { mut case, decision, holding, other_identities, identity_lapses, .. } = candidate;
+impl SimulatedDecision {
+    pub fn new(
+        candidate: Candidate,
+        chain: Chain,
+        real: Option<ActualDecision>,
+        item: Option<Item>,
+        received_at: Timestamp,
+    ) -> Self {
+        let Candidate { mut case, decision, handling, duplicates, .. } = candidate;
         let was_to_ask = case.awaits.take().is_some();
         case.budgets.retain(|budget| matches!(budget.payer, Payer::Automation(_)));
-        (case.pause, case.quota, case.queue_depth) = (None, None, u32::MAX);
+        (case.chain, case.pause, case.quota, case.queue_depth) = (chain, None, None, u32::MAX);
         Self {
             at: real.as_ref().map_or(received_at, |real| real.at),
             identity: decision.dedupe_key,
@@ -52,58 +60,58 @@ impl Attempt {
             known: Vec::new(),
             was_to_ask,
             case,
-            holding,
-            other_identities,
-            identity_lapses,
+            debounce: if let Handling::Arrival(debounce) = handling { debounce } else { None },
+            duplicates,
             real,
             item,
         }
     }
 }
 
-pub struct Gate {
+/// The state of a backtest at one moment of its simulated clock.
+pub struct Simulator {
     pub report: Report,
     pub now: Timestamp,
-    pub lines: Lines,
-    marks: Recent<Mark>,
-    /// When each identity was decided. `None` once a redelivery may take it again.
-    identities: Recent<Option<Timestamp>>,
+    pub lines: SimulatedLines,
+    marks: RecentMap<Mark>,
+    /// For each dedupe key: its decision's outcome and time, and the number of its automation.
+    identities: RecentMap<(Outcome, Timestamp, u32)>,
+    /// Numbers for the automations, which take less room than their ids.
+    automations: HashMap<AutomationId, u32>,
     /// `None` if no guard will ask.
     open: Option<OpenRuns>,
-    /// By month.
+    /// Each payer's spending, by month.
     spent: HashMap<(Payer, String), Usd>,
 }
 
-impl Gate {
+impl Simulator {
     pub fn new(report: Report, follows_runs: bool) -> Self {
         Self {
             report,
             now: Timestamp::from_micros(0),
-            lines: Lines::default(),
-            marks: Recent::default(),
-            identities: Recent::default(),
+            lines: SimulatedLines::default(),
+            marks: RecentMap::default(),
+            identities: RecentMap::default(),
+            automations: HashMap::new(),
             open: follows_runs.then(OpenRuns::default),
             spent: HashMap::new(),
         }
     }
 
-    pub fn arrive(&mut self, mut attempt: Attempt) {
+    pub fn arrive(&mut self, mut attempt: SimulatedDecision) {
         self.release_until(attempt.at);
         self.now = self.now.max(attempt.at);
-        if let Some(at) = self.decided_at(&attempt) {
+        if let Some(at) = self.claim_identity(&attempt) {
             let reason = format!("Already decided at {}.", at.in_words());
             if let Some(item) = attempt.item {
                 self.report.add(item, Became { result: Fate::Duplicate, outcome: None, reason });
             }
             return;
         }
-        if let Some(key) = &attempt.identity {
-            self.identities.insert(key, Some(self.now));
-        }
         match attempt.real.take_if(|real| real.is_from_outside && attempt.case.cannot_start.is_none()) {
             Some(real) => {
                 self.report.carried_over += i64::from(attempt.item.is_some());
-                self.settle(attempt, real.outcome, real.reason);
+                self.end(attempt, real.outcome, || real.reason);
             }
             None => {
                 self.report.unasked +=
@@ -113,16 +121,25 @@ impl Gate {
         }
     }
 
-    fn decided_at(&mut self, attempt: &Attempt) -> Option<Timestamp> {
-        let mut known = |key: &Key| self.identities.get(key).copied();
-        let by_another_source = attempt.other_identities.iter().find_map(|key| known(key).flatten());
-        let own = attempt.identity.as_ref().and_then(known).unwrap_or(attempt.decided_before);
-        by_another_source
-            .or(own.filter(|at| attempt.identity_lapses.is_none_or(|lapse| self.now < *at + lapse)))
+    /// Gives the attempt its dedupe key, unless it is a duplicate. For a duplicate, says when the original was decided.
+    fn claim_identity(&mut self, attempt: &SimulatedDecision) -> Option<Timestamp> {
+        let (identity, next) = (attempt.identity.as_ref(), self.automations.len() as u32);
+        let automation = *self.automations.entry(attempt.case.automation.clone()).or_insert(next);
+        let find = |key: &Key| {
+            let real = attempt.decided_before.filter(|_| Some(key) == identity);
+            let real = real.map(|(outcome, at)| (outcome, at, automation));
+            let (outcome, at, by) = self.identities.get(key).copied().or(real)?;
+            Some(EarlierDecision { decision: at, outcome, at, is_same_automation: by == automation })
+        };
+        if let DuplicateCheck::DuplicateOf(at) = attempt.duplicates.check(identity, self.now, find) {
+            return Some(at);
+        }
+        self.identities.insert(identity?, (Outcome::Held, attempt.at, automation));
+        None
     }
 
     /// What the guards would load for it now.
-    pub fn memory(&mut self, attempt: &Attempt) -> Memory {
+    pub fn memory(&mut self, attempt: &SimulatedDecision) -> Memory {
         let (case, now) = (&attempt.case, self.now);
         let mut memory = self.marks_for(case);
         for (key, mark) in &attempt.known {
@@ -170,12 +187,18 @@ impl Gate {
         *spent = *spent + amount;
     }
 
+    pub fn settle(&mut self, attempt: SimulatedDecision, cause: &DecisionCause) {
+        self.end(attempt, cause.outcome(), || cause.sentence());
+    }
+
     /// Ends an attempt, with the run that follows from it.
-    pub fn settle(&mut self, attempt: Attempt, outcome: Outcome, reason: String) {
-        let Attempt { case, identity, real, item, .. } = attempt;
+    fn end(&mut self, attempt: SimulatedDecision, outcome: Outcome, reason: impl FnOnce() -> String) {
+        let SimulatedDecision { case, at, identity, real, item, .. } = attempt;
         let (usual, now) = (self.report.usual, self.now);
-        if let Some(key) = identity.filter(|_| outcome.is_retaken_by_redelivery()) {
-            self.identities.insert(&key, None);
+        // While it was held, its key may have lapsed and passed to a later attempt.
+        if let Some(claim) = identity.and_then(|key| self.identities.get(&key)).filter(|claim| claim.1 == at)
+        {
+            claim.0 = outcome;
         }
         if outcome == Outcome::WouldStart {
             self.remember_start(&case, now, None);
@@ -197,14 +220,14 @@ impl Gate {
             }
         }
         if let Some(item) = item {
-            self.report.add(item, Became::decided(outcome, reason));
+            self.report.add(item, Became::decided(outcome, reason()));
         }
     }
 
     pub fn finish(mut self, now: Timestamp) -> Report {
         self.release_until(now);
-        for (attempt, reason) in std::mem::take(&mut self.lines).into_held() {
-            self.settle(attempt, Outcome::Held, reason);
+        for (attempt, cause) in std::mem::take(&mut self.lines).into_held() {
+            self.settle(attempt, &cause);
         }
         Report { has_forgotten: self.marks.has_forgotten || self.identities.has_forgotten, ..self.report }
     }

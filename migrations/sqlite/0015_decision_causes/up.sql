@@ -1,0 +1,7 @@
+-- A decision's cause as JSON. An earlier row keeps only its sentence, unless something depends on its cause.
+ALTER TABLE decisions ADD COLUMN cause TEXT;
+
+-- A backtest works out an automation's own budget afresh, and takes an organization's from the record.
+UPDATE decisions SET cause = '{"budget":{"isAutomation":true,"payer":' || json_quote(automation_name)
+    || ',"at":"' || strftime('%Y-%m-%dT%H:%M:%SZ', created_at / 1000000, 'unixepoch') || '"}}'
+WHERE outcome = 'SUPPRESSED_BUDGET' AND substr(reason, 1, length(automation_name) + 4) = automation_name || ' has';

@@ -1,0 +1,213 @@
+//! Why a decision came out as it did. The ledger stores the cause, and the outcome and the sentence follow from it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::holding::{HeldFor, MAX_HELD};
+use super::{MAX_CHAIN, MAX_CHAINED_A_MINUTE, Start};
+use crate::domain::cause::{Chain, Link};
+use crate::domain::ids::{DecisionId, RunId};
+use crate::domain::jira::{IssueKey, Status};
+use crate::domain::money::Usd;
+use crate::domain::outcome::Outcome;
+use crate::domain::text::{clip, counted};
+use crate::domain::time::{Timestamp, span_in_words};
+
+const MAX_SENTENCE_CHARS: usize = 2000;
+
+/// The cause of a decision's outcome, with its facts. The names of variants and fields are stored.
+///
+/// A `detail` is a sentence from elsewhere, such as a source or a git host, which is only ever shown.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum DecisionCause {
+    Started { caused_by: Option<Link> },
+    WouldStart { caused_by: Option<Link> },
+    Precondition { detail: String },
+    HostUnreachable { detail: String },
+    Budget { payer: String, is_automation: bool, spent_of_budget: Option<(Usd, Usd)>, at: Timestamp },
+    OwnOutput { run: RunId, output: String },
+    OwnTransition { issue: IssueKey, status: Status, is_certain: bool },
+    Loop { run: RunId, chain: Chain, fault: LoopFault },
+    SameSubject { subject: String, earlier: Start },
+    Cooldown { scope: String, earlier: Start, seconds: u64 },
+    InFlight { scope: String, earlier: Start },
+    DailyCap { cap: u32, next_at: Timestamp },
+    ServiceQuota { service: String, open: i64, max_open: u32 },
+    QueueFull { queued: i64, depth: u32 },
+    TooManyHeld,
+    FailedToStart { detail: String },
+    Missed { detail: String },
+    Paused { detail: String },
+    Debouncing { until: Timestamp },
+    BehindOthers { scope: String },
+    AwaitingHost { question: String },
+    RetryingHost { detail: String, next_at: Timestamp },
+    AwaitingLimit(Box<Self>),
+    Released { cause: Box<Self>, at: Timestamp },
+    Replaced { by: Option<DecisionId> },
+    NewerIsWaiting(DecisionId),
+    NewerWasBehind,
+    DiscardedBy { person: String },
+    SwitchedOffBy { person: String },
+    DeletedBy { person: String },
+    FailureStreak { failures: u32 },
+    SuppressedByRule { detail: String },
+    RuledOutByHost { detail: String },
+    NotReleasable { detail: String },
+}
+
+/// Which rule a chain of runs breaks.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum LoopFault {
+    Cycle,
+    TooDeep,
+    TooFast,
+}
+
+impl DecisionCause {
+    pub fn outcome(&self) -> Outcome {
+        use DecisionCause::*;
+        match self {
+            Started { .. } => Outcome::Started,
+            WouldStart { .. } => Outcome::WouldStart,
+            Precondition { .. } | HostUnreachable { .. } => Outcome::Precondition,
+            Budget { .. } => Outcome::Budget,
+            OwnOutput { .. } | OwnTransition { .. } => Outcome::OwnOutput,
+            Loop { .. } => Outcome::Loop,
+            SameSubject { .. } => Outcome::SameSubject,
+            Cooldown { .. } => Outcome::Cooldown,
+            InFlight { .. } => Outcome::InFlight,
+            DailyCap { .. } => Outcome::DailyCap,
+            ServiceQuota { .. } | QueueFull { .. } | TooManyHeld => Outcome::Quota,
+            FailedToStart { .. } => Outcome::FailedToStart,
+            Missed { .. } => Outcome::Missed,
+            Paused { .. } | Debouncing { .. } | BehindOthers { .. } | AwaitingLimit(_) => Outcome::Held,
+            AwaitingHost { .. } | RetryingHost { .. } => Outcome::Held,
+            Released { cause, .. } => cause.outcome(),
+            Replaced { .. } | NewerIsWaiting(_) | NewerWasBehind => Outcome::Superseded,
+            DiscardedBy { .. } | SwitchedOffBy { .. } | DeletedBy { .. } | FailureStreak { .. } => {
+                Outcome::Discarded
+            }
+            SuppressedByRule { .. } | RuledOutByHost { .. } | NotReleasable { .. } => Outcome::Discarded,
+        }
+    }
+
+    /// What the decision waits for, if it is held.
+    pub fn held_for(&self) -> Option<HeldFor> {
+        Some(match self {
+            Self::Paused { .. } => HeldFor::Pause,
+            Self::Debouncing { .. } => HeldFor::Debounce,
+            Self::BehindOthers { .. } => HeldFor::Turn,
+            Self::AwaitingHost { .. } | Self::RetryingHost { .. } => HeldFor::Lookup,
+            Self::AwaitingLimit(_) => HeldFor::Limit,
+            _ => return None,
+        })
+    }
+
+    /// The cause itself, or what the guards said if the decision waits that out or was held before.
+    pub fn underlying(&self) -> &Self {
+        match self {
+            Self::AwaitingLimit(cause) | Self::Released { cause, .. } => cause,
+            cause => cause,
+        }
+    }
+
+    /// The decision's reason, as people read and search it.
+    pub fn sentence(&self) -> String {
+        use DecisionCause::*;
+        const ECHO: &str = "acting on it would answer our own output with more.";
+        let passed = |caused_by: &Option<Link>, ending: &str| {
+            let link =
+                caused_by.iter().map(|by| format!(" Run {} of {} caused it.", by.run_id, by.automation_name));
+            format!("Every guard passed.{}{ending}", String::from_iter(link))
+        };
+        let sentence = match self {
+            Started { caused_by } => passed(caused_by, ""),
+            WouldStart { caused_by } => {
+                passed(caused_by, " The automation only observes, so no run started.")
+            }
+            Precondition { detail } | FailedToStart { detail } | Missed { detail } => detail.clone(),
+            SuppressedByRule { detail } => detail.clone(),
+            HostUnreachable { detail } => format!("The git host could not be asked. {detail}"),
+            Budget { payer, spent_of_budget, at, .. } => format!(
+                "{payer} has spent {} budget for {}, counting what running steps have reserved.",
+                spent_of_budget
+                    .map_or("its".to_owned(), |(spent, budget)| format!("{spent} of its {budget}")),
+                at.format("%B %Y")
+            ),
+            OwnOutput { run, output } => format!("Run {run} made {output}; {ECHO}"),
+            OwnTransition { issue, status, is_certain: true } => {
+                format!("A run moved {issue} to {status}; {ECHO}")
+            }
+            OwnTransition { issue, status, .. } => {
+                format!("A run has worked on {issue}, and runs move their issues to {status}; {ECHO}")
+            }
+            Loop { run, chain, fault } => {
+                let fault = match fault {
+                    LoopFault::Cycle => "which this automation is already part of".to_owned(),
+                    LoopFault::TooDeep => format!("which is deeper than {MAX_CHAIN}"),
+                    LoopFault::TooFast => {
+                        format!("and runs have already caused {MAX_CHAINED_A_MINUTE} others within a minute")
+                    }
+                };
+                format!("Run {run} caused this through the chain {}, {fault}.", chain.describe())
+            }
+            SameSubject { subject, earlier } => {
+                format!("{earlier} already started for {subject} at {}.", earlier.at.in_words())
+            }
+            Cooldown { scope, earlier, seconds } => format!(
+                "{earlier} started for {scope} at {}; the cooldown of {} lasts until {}.",
+                earlier.at.in_words(),
+                span_in_words(*seconds),
+                (earlier.at + Duration::from_secs(*seconds)).in_words()
+            ),
+            InFlight { scope, earlier } => format!(
+                "{earlier}, started at {}, has not finished, and only one runs at a time for {scope}.",
+                earlier.at.in_words()
+            ),
+            DailyCap { cap, next_at } => format!(
+                "This automation reached its cap of {} in 24 hours; the next can start at {}.",
+                counted(*cap, "run"),
+                next_at.in_words()
+            ),
+            ServiceQuota { service, open, max_open } => {
+                let open = counted(*open, "unfinished run");
+                format!("The service {service} has {open}, and its quota is {max_open}.")
+            }
+            QueueFull { queued, depth } => {
+                let queued = counted(*queued, "unfinished run");
+                format!("The queue holds {queued}, and the setting limits.queueDepth is {depth}.")
+            }
+            TooManyHeld => format!("This automation already holds {MAX_HELD} decisions, the most it can."),
+            Paused { detail } => format!("{detail} This is decided when the pause ends."),
+            Debouncing { until } => {
+                format!("Waiting until {} in case a newer one follows.", until.in_words())
+            }
+            BehindOthers { scope } => format!("Waiting its turn behind what is already held for {scope}."),
+            AwaitingHost { question } => format!("Waiting for the git host to say {question}."),
+            RetryingHost { detail, next_at } => {
+                format!("{detail} It is asked again at {}.", next_at.in_words())
+            }
+            AwaitingLimit(limit) => format!("{} This waits for that.", limit.sentence()),
+            Released { cause, at } => format!("{} It was held until {}.", cause.sentence(), at.in_words()),
+            Replaced { by: Some(newer) } => format!("A newer one took its place: {newer}."),
+            Replaced { by: None } => "A newer one took its place.".to_owned(),
+            NewerIsWaiting(newer) => format!("A newer one is waiting: {newer}."),
+            NewerWasBehind => "A newer one was waiting behind it.".to_owned(),
+            DiscardedBy { person } => format!("Discarded by {person}."),
+            SwitchedOffBy { person } => format!("The automation was switched off by {person}."),
+            DeletedBy { person } => format!("The automation was deleted by {person}."),
+            FailureStreak { failures } => {
+                format!("The automation was switched off. {} in a row failed.", counted(*failures, "run"))
+            }
+            RuledOutByHost { detail } => {
+                format!("The git host's answer shows that it is not for this automation. {detail}")
+            }
+            NotReleasable { detail } => format!("It could not be taken again. {detail}"),
+        };
+        clip(&sentence, MAX_SENTENCE_CHARS)
+    }
+}
