@@ -2,6 +2,7 @@
 
 use super::settings::Setting;
 
+/// A kind of thing that a team may use only once an admin has granted it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grant {
     Command,
@@ -24,7 +25,7 @@ impl Grant {
         }
     }
 
-    /// Where it is granted. A command lists its teams itself.
+    /// The setting that lists what is granted. A command lists its teams itself.
     pub fn setting(self) -> Option<Setting> {
         match self {
             Self::Command => None,

@@ -171,7 +171,7 @@ impl Work<'_> {
             record.attempts += 1;
         }
         if record.state.input.is_empty() && record.kind != StepKind::Note {
-            record.state.0.input = step.shown(scope);
+            record.state.0.input = step.rendered_fields(scope);
         }
         record.status = StepStatus::Running;
         (self.run.status, self.run.waiting_for, self.run.waiting_until) = (RunStatus::Running, None, None);

@@ -15,6 +15,7 @@ pub struct PathsStep {
     pub paths: Vec<Branch>,
 }
 
+/// One path of a fork, with the steps on it.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Branch {

@@ -1,4 +1,4 @@
-//! One step of a template: what all kinds share.
+//! What steps of every kind have in common.
 
 use super::prelude::*;
 use super::{Action, StepKind, Tool};
@@ -30,6 +30,7 @@ pub struct Shown {
     pub text: String,
 }
 
+/// One step of a template: the members that all kinds share, and its kind's own in `action`.
 #[derive(Debug, Clone, Serialize)]
 pub struct Step {
     pub id: String,
@@ -79,7 +80,7 @@ impl Step {
     }
 
     /// The texts that name something which an admin must have granted.
-    pub fn needs(&self) -> Vec<(Grant, &Text)> {
+    pub fn named_grants(&self) -> Vec<(Grant, &Text)> {
         let named = |required| match required {
             RequiredGrant::Named(grant, text) => Some((grant, text)),
             RequiredGrant::Secret { .. } | RequiredGrant::Approver(_) => None,
@@ -96,7 +97,7 @@ impl Step {
     }
 
     /// The step as it would run in this scope. A field that cannot be rendered is given as it was typed.
-    pub fn shown(&self, scope: &Scope<'_>) -> Vec<Shown> {
+    pub fn rendered_fields(&self, scope: &Scope<'_>) -> Vec<Shown> {
         let render = |text: &Text| text.render(scope, Landing::Text).unwrap_or_else(|_| text.to_string());
         let texts = self.action.texts().into_iter().filter_map(|(label, text)| Some((label, render(text?))));
         let filled = texts.chain(self.action.extra_rendered(scope)).filter(|(_, text)| !text.is_empty());

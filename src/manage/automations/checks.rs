@@ -84,7 +84,7 @@ pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<(),
     let steps = version.steps.with_tools();
     let is_chosen = |(_, text): &(_, &Text)| text.paths().next().is_some();
     if let Some((grant, _)) =
-        steps.iter().flat_map(|(_, step)| step.needs()).find(is_chosen).filter(|_| team.is_none())
+        steps.iter().flat_map(|(_, step)| step.named_grants()).find(is_chosen).filter(|_| team.is_none())
     {
         return Err(Code::NotGranted.because(format!(
             "Anyone with the webhook's URL could choose any {}, since a global template is held to no team's grants. \

@@ -98,7 +98,7 @@ fn narrow_to_grants(grants: Grants<'_>, steps: &Steps, mut input: Declared) -> D
     let input_path = format!("inputs.{}", input.key);
     let reads_it =
         |(_, text): &(Grant, &Text)| text.sole_path().is_some_and(|path| path.to_string() == input_path);
-    let need = steps.with_tools().into_iter().flat_map(|(_, step)| step.needs()).find(reads_it);
+    let need = steps.with_tools().into_iter().flat_map(|(_, step)| step.named_grants()).find(reads_it);
     let (grant, names) = match (need, &input.kind) {
         (Some((grant @ Grant::Command, _)), InputKind::Text) => (grant, commands_of(grants)),
         (Some((grant @ Grant::Workspace, _)), InputKind::Text) => (grant, workspaces_of(grants)),

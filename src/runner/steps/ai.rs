@@ -56,7 +56,7 @@ impl Executor for AiStep {
         } else {
             let Reply { text, calls, stop, .. } = work.ask(self, &conversation.turns).await?;
             if calls.is_empty() {
-                return work.sum_up(text, stop);
+                return work.final_outputs(text, stop);
             }
             conversation.turns.push(Turn::Assistant { text, calls });
         }
@@ -66,7 +66,7 @@ impl Executor for AiStep {
 }
 
 impl Work<'_> {
-    fn sum_up(&self, text: String, stop: Stop) -> Result<Outputs, Halt> {
+    fn final_outputs(&self, text: String, stop: Stop) -> Result<Outputs, Halt> {
         let state = &self.record.state;
         let cost = state.reserved.filter(|reserved| !reserved.unpriced && reserved.unknown().micros() == 0);
         let output = Outputs {
@@ -86,34 +86,30 @@ impl Work<'_> {
         let provider = ai.provider.unwrap_or_else(|| self.catalog.usual_provider());
         let (api, key) = self.catalog.model_api(provider, &self.app_state.vault)?;
         let model = Model { provider, api, key: key.as_ref(), name: ai.model.as_ref().unwrap_or(&api.model) };
-        let offer = |tool: &Tool| models::Tool {
+        let declare = |tool: &Tool| models::Tool {
             name: tool.step.id.clone(),
             description: tool.description.clone(),
             schema: tool.schema(),
         };
-        let tools: Vec<_> = ai.tools.iter().map(offer).collect();
+        let tools: Vec<_> = ai.tools.iter().map(declare).collect();
         self.describe(format!("Ask {}", model.name));
 
         // No token is shorter than a byte, so this is the most that the question can come to.
-        let offered = tools.iter().map(|tool| tool.description.len() + tool.schema.to_string().len());
+        let tool_bytes = tools.iter().map(|tool| tool.description.len() + tool.schema.to_string().len());
         let question =
-            (SYSTEM.len() + json!(turns).to_string().len() + offered.sum::<usize>()) as u64 + OVERHEAD;
+            (SYSTEM.len() + json!(turns).to_string().len() + tool_bytes.sum::<usize>()) as u64 + OVERHEAD;
         let left = self.record.state.reserved.map_or(ai.max_cost_usd, Reservation::left);
         let price = Settings::of(self.catalog, None).price_of(model.name);
         // Without a price only the step's own figure is charged, so a team may not choose such a model.
         if price.is_none() && model.name != api.model {
-            return Err(format!(
-                "the model {} has no price; an admin can add one under Settings",
-                model.name
-            )
-            .into());
+            let name = model.name;
+            return Err(format!("the model {name} has no price; an admin can add one under Settings").into());
         }
         let affordable = price.map_or(u32::MAX, |price| price.tokens_for(left, question));
         if affordable < MIN_ANSWER_TOKENS {
-            return Err(format!(
-                "the {left} left of its maxCostUsd would not pay for the model's next answer"
-            )
-            .into());
+            let error =
+                format!("the {left} left of its maxCostUsd would not pay for the model's next answer");
+            return Err(error.into());
         }
         let max_tokens = ai.max_tokens.min(affordable);
         let stake = price.map(|price| price.of(question, max_tokens.into())).unwrap_or_default();
@@ -170,11 +166,8 @@ impl Work<'_> {
     }
 
     async fn use_tool(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> Executed {
-        let tool = ai
-            .tools
-            .iter()
-            .find(|tool| tool.step.id == call.name)
-            .ok_or("there is no such tool".to_owned())?;
+        let tool = ai.tools.iter().find(|tool| tool.step.id == call.name);
+        let tool = tool.ok_or("there is no such tool".to_owned())?;
         let argument = |name: &String| match call.arguments.get(name).filter(|given| !given.is_null()) {
             Some(given) => Ok((name.clone(), Value::from(plain(given)))),
             None => Err(format!("the argument {name} is missing")),

@@ -54,7 +54,7 @@ impl Work<'_> {
                     return Some(Preview {
                         id: step.id.clone(),
                         kind: step.kind(),
-                        input: step.shown(&scope),
+                        input: step.rendered_fields(&scope),
                     });
                 }
             };

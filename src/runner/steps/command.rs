@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::checkout_directory;
-use super::command_log::{CommandLog, Stream};
+use super::command_log::{CommandLog, OutputStream};
 use super::prelude::*;
 use crate::clients::sandbox::{self, Event, Job, Mount, Running, Sandbox};
 use crate::domain::commands::Registration;
@@ -23,9 +23,10 @@ use crate::store::ledger::logs;
 
 const MAX_SUMMARY_CHARS: usize = 8_000;
 
+/// The JSON that a command reads on its standard input.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Stdin<'a> {
+struct CommandInput<'a> {
     run: &'a Value,
     trigger: &'a Value,
     inputs: &'a Value,
@@ -53,7 +54,7 @@ impl Executor for CommandStep {
         let pointer =
             if registered.max_cost_usd.is_some() { &registered.cost_pointer } else { &self.cost_pointer }
                 .as_ref();
-        let most = registered.max_cost_usd.max(self.max_cost_usd).or(pointer.map(|_| Usd::default()));
+        let max_cost = registered.max_cost_usd.max(self.max_cost_usd).or(pointer.map(|_| Usd::default()));
         let secrets =
             command.secret_variables(&work.app_state.vault).map_err(|problem| problem.to_string())?;
         let sent = work.hook_secrets(registered, scope)?;
@@ -62,20 +63,16 @@ impl Executor for CommandStep {
         let checked_out = work.have_checkout(scope).await?;
         let restored = sent.map(|sent| [scope.inputs, scope.payload].map(|value| sent.restore(value)));
         let whole = restored.as_ref().map_or(*scope, |[inputs, payload]| Scope { inputs, payload, ..*scope });
-        let job =
-            work.job(self, registered, secrets, most, checked_out, &whole).await.map_err(
-                |halt| match halt {
-                    Halt::Failed(failed) => {
-                        Halt::Failed(Failed { error: redactor.text(&failed.error), ..failed })
-                    }
-                    other => other,
-                },
-            )?;
+        let redact = |halt| match halt {
+            Halt::Failed(failed) => Halt::Failed(Failed { error: redactor.text(&failed.error), ..failed }),
+            other => other,
+        };
+        let job = work.job(self, registered, secrets, max_cost, checked_out, &whole).await.map_err(redact)?;
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
         work.describe(format!("Run {}{bare}", command.name));
 
         let acting = if registered.repeatable { Acting::Repeatable } else { Acting::Once };
-        work.announce(step, scope, acting, most).await?;
+        work.announce(step, scope, acting, max_cost).await?;
         let running = sandbox::start(job).await.map_err(|failure| {
             work.learn_cost(Usd::default());
             redactor.text(&failure.to_string())
@@ -142,7 +139,7 @@ impl Work<'_> {
         spec: &CommandStep,
         registered: &Registration,
         secrets: Vec<(String, Secret)>,
-        most: Option<Usd>,
+        max_cost: Option<Usd>,
         checked_out: bool,
         scope: &Scope<'_>,
     ) -> Result<Job, Halt> {
@@ -163,14 +160,14 @@ impl Work<'_> {
             env.push((name.clone(), text.render(scope, Landing::Text)?.replace('\0', "")));
         }
         env.extend(secrets.into_iter().map(|(name, secret)| (name, secret.expose().to_owned())));
-        let stdin = Stdin {
+        let stdin = CommandInput {
             run: &scope.runtime["run"],
             trigger: &scope.keys["trigger"],
             inputs: scope.inputs,
             input: spec.input.as_ref().map(|input| input.render(scope, Landing::Text)).transpose()?,
             args: &scope.runtime["args"],
             steps: scope.steps,
-            max_cost_usd: most,
+            max_cost_usd: max_cost,
             payload: scope.payload,
         };
         let stdin =
@@ -198,13 +195,13 @@ impl Work<'_> {
 
     fn directory(&self, spec: &CommandStep, checked_out: bool, scope: &Scope<'_>) -> Result<PathBuf, Halt> {
         let asked = spec.workspace.as_ref().map(|name| name.render(scope, Landing::Text)).transpose()?;
-        let triggers = self.run.workspace.as_deref().filter(|_| !checked_out);
+        let of_trigger = self.run.workspace.as_deref().filter(|_| !checked_out);
         let is_another = |name: &&str| {
-            !name.is_empty() && triggers.is_none_or(|triggers| !triggers.eq_ignore_ascii_case(name))
+            !name.is_empty() && of_trigger.is_none_or(|of_trigger| !of_trigger.eq_ignore_ascii_case(name))
         };
         let workspace = match asked.as_deref().map(str::trim).filter(is_another) {
             Some(name) => Some(self.grants().workspace(name)?.name.as_str()),
-            None => triggers,
+            None => of_trigger,
         };
         let named = |name| self.app_state.data_dir.join("workspaces").join(name);
         Ok(workspace.map_or_else(|| run_directory(self.app_state, &self.run.id), named))
@@ -223,8 +220,8 @@ impl Work<'_> {
         let halt = loop {
             tokio::select! {
                 event = running.next() => match event {
-                    Event::Stdout(bytes) => log.push(Stream::Out, &bytes),
-                    Event::Stderr(bytes) => log.push(Stream::Err, &bytes),
+                    Event::Stdout(bytes) => log.push(OutputStream::Out, &bytes),
+                    Event::Stderr(bytes) => log.push(OutputStream::Err, &bytes),
                     Event::Exited(code) => return Ok(code),
                 },
                 _ = looks.tick() => {

@@ -12,11 +12,12 @@ const MAX_LINE_BYTES: usize = 16 * 1024;
 const TAIL_BYTES: usize = 1024 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stream {
+pub(super) enum OutputStream {
     Out,
     Err,
 }
 
+/// Collects a running command's output, with secrets masked, up to its limit.
 pub(super) struct CommandLog {
     redactor: Redactor,
     /// Each stream's unfinished line. A secret or a character can be split between reads, but not between lines.
@@ -39,7 +40,7 @@ impl CommandLog {
         }
     }
 
-    pub fn push(&mut self, stream: Stream, bytes: &[u8]) {
+    pub fn push(&mut self, stream: OutputStream, bytes: &[u8]) {
         let partial = &mut self.partial[stream as usize];
         partial.extend_from_slice(bytes);
         let whole = match partial.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) {
@@ -58,15 +59,15 @@ impl CommandLog {
 
     /// Ends both streams, and gives the end of standard output.
     pub fn finish(&mut self) -> String {
-        for stream in [Stream::Out, Stream::Err] {
+        for stream in [OutputStream::Out, OutputStream::Err] {
             let rest = self.redactor.bytes(&std::mem::take(&mut self.partial[stream as usize]));
             self.keep(stream, &rest);
         }
         readable(&self.stdout[self.stdout.len().saturating_sub(TAIL_BYTES)..])
     }
 
-    fn keep(&mut self, stream: Stream, bytes: &[u8]) {
-        if stream == Stream::Out {
+    fn keep(&mut self, stream: OutputStream, bytes: &[u8]) {
+        if stream == OutputStream::Out {
             self.stdout.extend_from_slice(bytes);
             if self.stdout.len() > 2 * TAIL_BYTES {
                 self.stdout.drain(..self.stdout.len() - TAIL_BYTES);
@@ -97,7 +98,7 @@ mod tests {
 
     fn logged(bytes: &[u8], at_a_time: usize, limit: usize) -> String {
         let mut log = CommandLog::new(Redactor::new([&Secret::new("hunter2-secret")]), limit);
-        bytes.chunks(at_a_time).for_each(|chunk| log.push(Stream::Out, chunk));
+        bytes.chunks(at_a_time).for_each(|chunk| log.push(OutputStream::Out, chunk));
         log.finish();
         log.fresh
     }

@@ -13,7 +13,7 @@ use crate::domain::steps::StepKind;
 use crate::domain::steps::git_checkout::{GitCheckoutStep, Outputs};
 use crate::state::AppState;
 
-/// What commands must not see of a checkout. It goes when the run ends.
+/// Holds what commands must not see of a checkout. It is removed when the run ends.
 pub(in crate::runner) fn checkout_directory(app_state: &AppState, run: &RunId) -> PathBuf {
     app_state.data_dir.join("checkouts").join(run.as_str())
 }
@@ -41,15 +41,10 @@ impl Executor for GitCheckoutStep {
                     Some(work_branch) => repository.branch(work_branch).await?.map(|pushed| pushed.head_sha),
                     None => None,
                 };
+                let missing = || is_not(&branch, "a branch of the repository");
                 let commit = match begun.or(pinned) {
                     Some(commit) => commit,
-                    None => {
-                        repository
-                            .branch(&branch)
-                            .await?
-                            .ok_or_else(|| is_not(&branch, "a branch of the repository"))?
-                            .head_sha
-                    }
+                    None => repository.branch(&branch).await?.ok_or_else(missing)?.head_sha,
                 };
                 Outputs { branch, commit, pull_request: None }
             }
@@ -57,12 +52,8 @@ impl Executor for GitCheckoutStep {
         if !is_commit(&target.commit) || !is_branch(&target.branch) {
             return Err(is_not(&target.branch, "a branch that can be checked out"));
         }
-        work.describe(format!(
-            "Check out {} at {} of {}",
-            target.branch,
-            short(&target.commit),
-            repository.full_name
-        ));
+        let Outputs { branch, commit, .. } = &target;
+        work.describe(format!("Check out {branch} at {} of {}", short(commit), repository.full_name));
         work.unless_stopped(work.work_tree().check_out(repository, &target.commit)).await??;
         Ok(target)
     }

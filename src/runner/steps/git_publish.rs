@@ -138,17 +138,13 @@ impl Work<'_> {
         scope: &Scope<'_>,
     ) -> Result<(String, Option<PullRequest>), Halt> {
         let Some(number) = checked_out.pull_request else {
-            return Ok((
-                self.run.work_branch.clone().ok_or_else(|| refused("the run has no work branch"))?,
-                None,
-            ));
+            let branch = self.run.work_branch.clone().ok_or_else(|| refused("the run has no work branch"))?;
+            return Ok((branch, None));
         };
         let pull = repository.pull_request(number).await?;
         if !pull.open || pull.fork || pull.branch != checked_out.branch {
-            return Err(refused(format!(
-                "pull request #{number} is no longer open from {}",
-                checked_out.branch
-            )));
+            let branch = &checked_out.branch;
+            return Err(refused(format!("pull request #{number} is no longer open from {branch}")));
         }
         if !pull.branch.starts_with(WORK_BRANCH_PREFIX) {
             let source = plain(&scope.keys["trigger"]["source"]).parse::<SourceKind>().ok();

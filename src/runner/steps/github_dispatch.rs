@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::domain::steps::github_dispatch::{GithubDispatchStep, Outputs};
 
 impl Executor for GithubDispatchStep {
-    /// The host cannot drop a repeat, so an interrupted one waits for a person.
+    /// The host cannot drop a repeat, so an interrupted step waits for a person.
     async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
         let repository = &work.repository().await?;
         let typed =

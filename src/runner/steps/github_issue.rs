@@ -18,10 +18,8 @@ impl Executor for GithubIssueStep {
         let latest = &comments[comments.len().saturating_sub(MAX_COMMENTS)..];
         let (title, body) = (clip(&plain(&issue["title"]), 300), markdown::visible(&plain(&issue["body"])));
         let text = format!("{title}\n\n{body}\n\n{}", latest.iter().map(quoted).collect::<String>());
-        work.describe(format!(
-            "Read issue #{number}, with {} by members",
-            counted(latest.len() as i64, "comment")
-        ));
+        let count = counted(latest.len() as i64, "comment");
+        work.describe(format!("Read issue #{number}, with {count} by members"));
         let text = markdown::fenced(text.trim_end());
         Ok(Outputs { title, state: issue["state"].clone(), url: issue["html_url"].clone(), text })
     }

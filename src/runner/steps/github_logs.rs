@@ -21,21 +21,16 @@ impl Executor for GithubLogsStep {
         for job in read {
             let share = MAX_FENCED_CHARS / read.len() - 500;
             let log = repository.log(job).await?.map(|log| logs::excerpt(&redactor.text(&log), share));
-            let step = job
-                .step
-                .as_ref()
-                .map(|step| format!(", in the step {}", clip(step, 150)))
-                .unwrap_or_default();
+            let step =
+                job.step.as_ref().map_or(String::new(), |step| format!(", in the step {}", clip(step, 150)));
             let log = log.unwrap_or_else(|| "The host no longer has its log.".to_owned());
             write!(text, "The job {} failed{step}:\n{log}\n\n", clip(&job.name, 150)).ok();
         }
         if jobs.is_empty() {
             text.push_str("No job failed, so the workflow itself may be at fault.");
         }
-        work.describe(format!(
-            "Read the logs of {} of workflow run {run}",
-            counted(read.len() as i64, "failed job")
-        ));
+        let count = counted(read.len() as i64, "failed job");
+        work.describe(format!("Read the logs of {count} of workflow run {run}"));
         let names: Vec<String> = jobs.iter().take(50).map(|job| clip(&job.name, 150)).collect();
         Ok(Outputs { jobs: names.join(", "), text: markdown::fenced(text.trim_end()) })
     }

@@ -25,17 +25,15 @@ impl Executor for HttpStep {
         let cost = self.max_cost_usd.filter(|_| !is_paid);
         work.announce(step, scope, Acting::Repeatable, cost).await?;
         let sent = work.runner.http.send(&request, &egress(work.catalog, work.run.team_id.as_ref())).await;
-        let (timed_out, is_passing) = (
-            matches!(sent, Err(Failure::TimedOut)),
-            matches!(sent, Err(Failure::TimedOut | Failure::Unreachable(_))),
-        );
+        let timed_out = matches!(sent, Err(Failure::TimedOut));
+        let is_transient = timed_out || matches!(sent, Err(Failure::Unreachable(_)));
         if !timed_out {
             work.learn_cost(cost.filter(|_| sent.is_ok()).unwrap_or_default());
         }
         let result = match sent {
             Ok(response) => read_response(response, &redactor),
             Err(failure) => Err(Failed {
-                retry_after: is_passing.then_some(Duration::ZERO),
+                retry_after: is_transient.then_some(Duration::ZERO),
                 blame: if timed_out { Blame::Time } else { Blame::Step },
                 ..Failed::for_good(redactor.text(&failure.to_string()))
             }),

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::domain::jira::{Edition, Issue};
 use crate::domain::steps::jira_comment::{JiraCommentStep, Outputs};
 
-/// Jira takes 32,767.
+/// Jira takes at most 32,767 characters.
 const MAX_COMMENT_CHARS: usize = 30_000;
 
 impl Executor for JiraCommentStep {

@@ -11,7 +11,7 @@ use crate::domain::steps::jira_transition::{JiraTransitionStep, Outputs};
 use crate::domain::text::either;
 
 impl Executor for JiraTransitionStep {
-    /// It is repeatable, since another attempt finds the issue where the last one put it.
+    /// The step is repeatable, since another attempt finds the issue where the last one put it.
     async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
         let status = self.status.render(scope, Landing::Header)?;
         let status: Status = status.parse().map_err(|message| format!("the status {message}"))?;

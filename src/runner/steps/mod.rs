@@ -58,7 +58,7 @@ impl Work<'_> {
         if self.record.state.counted && step.kind().waits_for() == WaitingFor::Workflow {
             return Ok(());
         }
-        for (grant, text) in step.needs() {
+        for (grant, text) in step.named_grants() {
             let rendered = text.render(scope, Landing::Header)?;
             let name = rendered.trim();
             // The workspace of the run's trigger is allowed by its service, and needs no grant.

@@ -6,12 +6,12 @@ use crate::domain::git::{RepositoryName, is_commit, markdown};
 use crate::policy::{actors, launch};
 use crate::store::models::Connection;
 
-/// GitHub takes 65,536.
+/// GitHub takes at most 65,536 characters.
 const MAX_BODY_CHARS: usize = 60_000;
 pub(super) const MAX_THREADS: usize = 20;
 
 impl<'a> Work<'a> {
-    /// Sharing can end, and a repository be switched off, while a run goes on.
+    /// The run's repository is checked again, since it can be unshared or switched off while the run goes on.
     pub(super) fn connection(&self) -> Result<&'a Connection, String> {
         let id = self.run.target_connection_id.as_ref().ok_or("the run has no repository to act on")?;
         let connection = launch::repository(self.catalog, self.grants().team, id)

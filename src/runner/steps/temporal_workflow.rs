@@ -92,7 +92,7 @@ impl<'a> Work<'a> {
         format!("{}-{}", self.run.id, self.record.step_id)
     }
 
-    /// The start was announced, whatever came of it.
+    /// Whether the start was announced, whatever came of it.
     fn may_have_started(&self) -> bool {
         self.record.state.counted
     }

@@ -68,7 +68,7 @@ fn every_placeholder_that_the_editor_offers_is_checked() {
 #[test]
 fn every_grant_that_the_editor_knows_of_is_required() {
     for &kind in StepKind::ALL {
-        let required = Vec::from_iter(filled_step(kind).needs().into_iter().map(|(grant, _)| grant));
+        let required = Vec::from_iter(filled_step(kind).named_grants().into_iter().map(|(grant, _)| grant));
         let of_fields = kind.descriptor().fields.iter().filter_map(|field| match field.kind {
             FieldKind::Granted(grant) => Some(grant),
             FieldKind::Command => Some(Grant::Command),
