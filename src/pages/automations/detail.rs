@@ -15,7 +15,7 @@ use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::pages::admin::budget_tone;
 use crate::pages::editing::EditorForm;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
 use crate::store::ledger::Window;
@@ -117,7 +117,7 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
         None => None,
     };
     let recent = Window::first(RECENT_DECISIONS);
-    let drawn = AutomationPage {
+    let view = AutomationPage {
         shell: req.shell(Section::Automations),
         options: definition
             .inputs
@@ -135,5 +135,5 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
         endpoints,
         item,
     };
-    if form.problem.is_some() { refused(drawn) } else { page(drawn) }
+    form.reply(view)
 }

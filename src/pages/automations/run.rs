@@ -12,7 +12,7 @@ use crate::engine::Decided;
 use crate::manage::automations::{self, AutomationView, ChoiceQuery, Definition, RunRequest};
 use crate::manage::templates::{self, TemplateView};
 use crate::pages::editing::{Control, EditorForm, Widget, inputs};
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, fixable};
 use crate::pages::shell::{Section, Shell};
 use crate::policy::permissions::Access;
 
@@ -22,7 +22,7 @@ struct RunFormPage {
     shell: Shell,
     item: AutomationView,
     dialog: bool,
-    /// Made when the form is first drawn, so that sending it twice starts one run.
+    /// This is made when the form is first rendered, so that sending it twice starts one run.
     key: String,
     controls: Vec<Control>,
     error: String,
@@ -92,7 +92,7 @@ impl RunForm {
         self.prompt_needs_call() || self.template.steps.paths().iter().any(|path| path.root == "payload")
     }
 
-    /// The inputs are checked here too, so that a mistake is shown at its field rather than recorded as a failure to start.
+    /// Checks the inputs here too, so that a mistake is shown at its field and not recorded as a failure to start.
     fn request(&self, form: &EditorForm) -> Result<RunRequest, Problem> {
         let (mut given, mut whole) = (Inputs::new(), self.automation.definition.inputs.clone());
         for input in self.inputs() {
@@ -135,7 +135,7 @@ impl RunForm {
             let help = "Optional. Paste a delivery's body to stand in for the event.";
             controls.push(Control::new(form, "payload", "Payload", Widget::CodeArea).help(help));
         }
-        let drawn = RunFormPage {
+        let view = RunFormPage {
             shell: req.shell(Section::Automations),
             item: self.automation,
             dialog: req.is_partial(),
@@ -143,12 +143,7 @@ impl RunForm {
             error: form.unplaced_error(),
             controls,
         };
-        match (drawn.dialog, form.problem.is_some()) {
-            (true, true) => refused(drawn.as_form()),
-            (true, false) => page(drawn.as_form()),
-            (false, true) => refused(drawn),
-            (false, false) => page(drawn),
-        }
+        if view.dialog { form.reply(view.as_form()) } else { form.reply(view) }
     }
 }
 

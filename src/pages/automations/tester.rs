@@ -154,7 +154,7 @@ impl TesterPanel {
             Control::with_initial(form, &tested.field("payload"), "Payload", Widget::CodeArea, &body)
                 .help(help),
         ];
-        // A slot brings no payload.
+        // A scheduled time brings no payload.
         pasted.retain(|_| tested.source != SourceKind::Schedule);
         let headers: Vec<String> = headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
         if !headers.is_empty() {

@@ -6,9 +6,12 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
+use askama::Template;
+
 use super::rows::{MAX_ROWS, list_and_number};
 use crate::domain::problem::Problem;
 use crate::pages::form::Form;
+use crate::pages::request::{Reply, page, refused};
 
 /// A submitted form that an editor can change. It shows its error at one field only.
 #[derive(Default)]
@@ -113,6 +116,11 @@ impl EditorForm {
         self.remove_row(row);
         fields.into_iter().for_each(|(name, value)| self.form.append(name, value));
         moved
+    }
+
+    /// Answers with a page that holds this form, as a refusal if the form was refused.
+    pub fn reply(&self, template: impl Template) -> Reply {
+        if self.problem.is_some() { refused(template) } else { page(template) }
     }
 
     pub fn refuse(&mut self, problem: Problem) {

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::common_fields::{ONLY_IF, PATH};
 use super::draft::open_name;
-use super::outline::{self, PathNode, StepNode};
+use super::step_tree::{self, PathNode, StepNode};
 use crate::domain::commands::AGENT;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::grants::Grant;
@@ -91,8 +91,8 @@ impl CardBuilder<'_> {
     pub fn cards(&self, list: &str, nodes: &[StepNode]) -> StepCardList {
         StepCardList {
             cards: nodes.iter().map(|node| self.card(node)).collect(),
-            kinds: outline::kinds_for(list),
-            noun: if outline::holds_tools(list) { "tool" } else { "step" },
+            kinds: step_tree::kinds_for(list),
+            noun: if step_tree::holds_tools(list) { "tool" } else { "step" },
             has_focus: self.form.focus == list,
             error: self.form.take_error(list),
             list: list.to_owned(),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::reading::{StepSummary, StepSummaryList};
+use super::step_summary::{StepSummary, StepSummaryList};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::counted;
 use crate::manage::templates::VersionView;
@@ -96,8 +96,8 @@ fn step_facts(step: &StepSummary) -> Vec<(String, String)> {
     [("Kind".to_owned(), step.kind.title().to_owned())].into_iter().chain(facts).collect()
 }
 
-fn add_steps(items: &mut Vec<VersionItem>, reading: &StepSummaryList, path: &str) {
-    for step in &reading.steps {
+fn add_steps(items: &mut Vec<VersionItem>, summaries: &StepSummaryList, path: &str) {
+    for step in &summaries.steps {
         let paths = step.paths.iter().map(|path| match path.condition.as_str() {
             "" => format!("{}: otherwise\n", path.name),
             condition => format!("{}: if {condition}\n", path.name),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::common_fields::all_fields;
 use super::input_rows::{self, InputRow, MAX_INPUTS};
-use super::outline::{self, STEPS, StepNode};
+use super::step_tree::{self, STEPS, StepNode};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
@@ -79,7 +79,7 @@ impl TemplateForm {
         let mut form = EditorForm::new(&Form::from_iter([("name", name), ("description", description)]));
         let is_short = steps.placed().len() <= MOST_OPEN_STEPS;
         for step in steps.list() {
-            let row = outline::load(&mut form, STEPS, &json!(step));
+            let row = step_tree::load(&mut form, STEPS, &json!(step));
             form.set(&open_name(&row), is_short);
         }
         Self { form, inputs: InputsDraft::of(schema) }
@@ -88,7 +88,7 @@ impl TemplateForm {
     pub fn read(form: &Form) -> Result<Self, Problem> {
         let draft = Self { form: EditorForm::new(form), inputs: InputsDraft::read(form) };
         // A form is read up to a number of fields, and one cut short there must not be taken for the whole.
-        if !form.checked("complete") || outline::flat(&draft.nodes()).len() > MAX_STEPS {
+        if !form.checked("complete") || step_tree::flat(&draft.nodes()).len() > MAX_STEPS {
             return Err(
                 Code::InvalidRequest.because("The template has too many fields for the editor; use the API.")
             );
@@ -97,13 +97,13 @@ impl TemplateForm {
     }
 
     pub fn nodes(&self) -> Vec<StepNode> {
-        outline::nodes(&self.form, STEPS)
+        step_tree::nodes(&self.form, STEPS)
     }
 
     /// Empties the URLs and header values in a copy of a masked template, and says whether it has any.
     pub fn blank_masks(&mut self) -> bool {
         let (nodes, mut has_any) = (self.nodes(), false);
-        for node in outline::with_tools(&nodes) {
+        for node in step_tree::with_tools(&nodes) {
             for field in node.fields().filter(|field| field.takes_secrets && field.kind != FieldKind::Body) {
                 let name = field.name(&node.row);
                 let masked = match field.kind {
@@ -135,7 +135,7 @@ impl TemplateForm {
                 }
             }
             ["add-step", list, kind] => {
-                let kinds = outline::kinds_for(list);
+                let kinds = step_tree::kinds_for(list);
                 if let Some(kind) = kind.parse().ok().filter(|kind| kinds.contains(kind)) {
                     self.add_step(list, kind)?;
                 }
@@ -152,7 +152,7 @@ impl TemplateForm {
         Ok(())
     }
 
-    /// Inputs are named by their place, so each later one takes along whether it is open.
+    /// Inputs are named by their place, so the open state of each later one moves up with it.
     fn remove_input(&mut self, index: usize) {
         self.inputs.rows.remove(index);
         for place in index..self.inputs.rows.len() {
@@ -163,10 +163,10 @@ impl TemplateForm {
     }
 
     fn add_step(&mut self, list: &str, kind: StepKind) -> Result<(), Problem> {
-        let (nodes, is_tool) = (self.nodes(), outline::holds_tools(list));
-        let others = match outline::owner(&nodes, list).filter(|_| is_tool) {
+        let (nodes, is_tool) = (self.nodes(), step_tree::holds_tools(list));
+        let others = match step_tree::owner(&nodes, list).filter(|_| is_tool) {
             Some(step) => step.tools.iter().collect(),
-            None => outline::flat(&nodes),
+            None => step_tree::flat(&nodes),
         };
         let (max, what) = if is_tool { (MAX_TOOLS, "tools in a step") } else { (MAX_STEPS, "steps") };
         room_for_one(others.len(), max, what)?;
@@ -178,7 +178,7 @@ impl TemplateForm {
         if kind == StepKind::Paths {
             step["paths"] = json!([{ "name": "Path" }, { "name": "Otherwise" }]);
         }
-        let row = outline::load(&mut self.form, list, &step);
+        let row = step_tree::load(&mut self.form, list, &step);
         match self.form.rows(&format!("{row}.paths")).first() {
             Some(path) => self.begin_path(path),
             None => {
@@ -214,7 +214,7 @@ impl TemplateForm {
 
     fn move_step(&mut self, row: &str) {
         let (nodes, list) = (self.nodes(), self.form.text(&format!("{row}.destination")).to_owned());
-        let step = outline::flat(&nodes).into_iter().find(|node| node.row == row);
+        let step = step_tree::flat(&nodes).into_iter().find(|node| node.row == row);
         if step
             .is_some_and(|step| step.destinations(&self.form, &nodes).iter().any(|(other, _)| *other == list))
         {

@@ -5,9 +5,9 @@ use askama::Template;
 use super::cards::{CardBuilder, StepCardList};
 use super::draft::{InputsDraft, TemplateForm, open_name};
 use super::input_rows::{INPUT_TYPES, InputRow};
-use super::outline::{self, STEPS};
 use super::placeholders::PlaceholderPicker;
 use super::refusals;
+use super::step_tree::{self, STEPS};
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text;
@@ -99,7 +99,7 @@ impl<'a> TemplateEditor<'a> {
     fn draw(&self, draft: &TemplateForm) -> Reply {
         let (req, form, all) = (self.req, &draft.form, draft.nodes());
         let builder = CardBuilder { form, resources: &self.resources, all: &all, admin: req.actor.admin };
-        let drawn = TemplateEditorPage {
+        let view = TemplateEditorPage {
             shell: req.shell(Section::Templates),
             steps: builder.cards(STEPS, &all),
             inputs: &draft.inputs,
@@ -107,11 +107,11 @@ impl<'a> TemplateEditor<'a> {
             teams: &self.teams,
             form,
         };
-        in_place::with_form(req, form, drawn)
+        in_place::with_form(req, form, view)
     }
 
     async fn save(&self, TemplateForm { form, inputs }: &TemplateForm) -> Result<TemplateView, Problem> {
-        let (caller, nodes) = (&self.req.caller, outline::nodes(form, STEPS));
+        let (caller, nodes) = (&self.req.caller, step_tree::nodes(form, STEPS));
         // Rows that nobody touched leave the schema as it was spelled, so that no new version comes of it.
         let saved_inputs = self.template.as_ref().map(|saved| InputsDraft::of(saved.input_schema.as_ref()));
         let draft = TemplateDraft {
@@ -119,7 +119,7 @@ impl<'a> TemplateEditor<'a> {
             description: Some(form.text("description").to_owned()),
             team_id: form.optional("teamId")?,
             input_schema: if saved_inputs.as_ref() == Some(inputs) { None } else { Some(inputs.schema()?) },
-            steps: Some(outline::read(form, &nodes)?),
+            steps: Some(step_tree::read(form, &nodes)?),
             ..TemplateDraft::default()
         };
         if nodes.is_empty() {
@@ -129,7 +129,7 @@ impl<'a> TemplateEditor<'a> {
             Some(template) => templates::update(caller, template.id.clone(), draft).await,
             None => templates::create(caller, draft).await,
         };
-        saved.map_err(|problem| refusals::place(form, &nodes, problem))
+        saved.map_err(|problem| refusals::place_at_control(form, &nodes, problem))
     }
 
     async fn submit(&self) -> Reply {

@@ -205,8 +205,7 @@ pub fn rows_of(schema: &InputSchema) -> Option<Vec<InputRow>> {
         .then_some(rows)
 }
 
-/// A schema without what changes nothing: its own type, a type beside a list of texts, and the order of
-/// `required`.
+/// Evens out what does not change a schema's meaning: its type, a type beside an enum, and the order of `required`.
 fn normalized(mut schema: Value) -> Value {
     let Some(members) = schema.as_object_mut() else { return schema };
     members.shift_remove("type");

@@ -6,11 +6,11 @@ mod common_fields;
 mod draft;
 mod editor;
 mod input_rows;
-mod outline;
 mod placeholders;
-mod reading;
 mod refusals;
 mod show;
+mod step_summary;
+mod step_tree;
 mod webhook;
 
 use crate::web::routes::{Route, get, post};

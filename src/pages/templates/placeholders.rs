@@ -3,8 +3,8 @@
 use askama::Template;
 
 use super::draft::TemplateForm;
-use super::outline::{self, StepNode};
 use super::refusals::takes_secrets;
+use super::step_tree::{self, StepNode};
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::runs::RUN_KEYS;
 use crate::domain::text::plain;
@@ -55,7 +55,7 @@ fn described(root: &str, keys: &[&str]) -> Vec<PlaceholderChoice> {
 /// The steps that can have run before the one that `name` belongs to. Those on a fork's other paths cannot.
 fn earlier<'a>(nodes: &'a [StepNode], name: &str) -> Vec<&'a StepNode> {
     let place = nodes.iter().position(|node| is_within(name, &node.row)).unwrap_or_default();
-    let mut found = outline::flat(&nodes[..place]);
+    let mut found = step_tree::flat(&nodes[..place]);
     if let Some(fork) = nodes.get(place)
         && let Some(path) = fork.paths.iter().find(|path| is_within(name, &format!("{}.steps", path.row)))
     {
@@ -82,7 +82,7 @@ impl PlaceholderPicker {
     pub fn of(draft: &TemplateForm, resources: &StepResources, name: &str) -> Self {
         let (form, nodes) = (&draft.form, draft.nodes());
         let (mut arguments, mut secrets) = (Vec::new(), Vec::new());
-        if let Some(step) = outline::owner(&nodes, name) {
+        if let Some(step) = step_tree::owner(&nodes, name) {
             for row in form.rows(&format!("{}.arguments", step.row)) {
                 let [key, purpose] = ["name", "value"].map(|part| form.text(&format!("{row}.{part}")));
                 arguments.extend((!key.is_empty()).then(|| (format!("args.{key}"), purpose.to_owned())));

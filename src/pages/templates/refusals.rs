@@ -1,6 +1,6 @@
-//! A refusal names a place in the saved template, such as `steps[1].paths[0].name`. This module finds the control for it.
+//! Finds the control for a refusal, which names a place in the saved template such as `steps[1].paths[0].name`.
 
-use super::outline::{self, StepNode};
+use super::step_tree::{self, StepNode};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::grants::Grant;
 use crate::domain::placeholder::Text;
@@ -8,15 +8,15 @@ use crate::domain::problem::{Code, Problem};
 use crate::pages::editing::EditorForm;
 use crate::pages::form::is_within;
 
-pub fn place(form: &EditorForm, nodes: &[StepNode], problem: Problem) -> Problem {
+pub fn place_at_control(form: &EditorForm, nodes: &[StepNode], problem: Problem) -> Problem {
     let Some(field) = problem.field.as_deref().filter(|field| field.starts_with("steps[")) else {
         return problem;
     };
     let message = problem.message.as_str();
     let name = in_form(form, field);
-    let control = outline::owner(nodes, &name).and_then(|node| match name.strip_prefix(&node.row)? {
-        "" => blamed(form, node, problem.code, message),
-        ".body" => unreadable(form, &name),
+    let control = step_tree::owner(nodes, &name).and_then(|node| match name.strip_prefix(&node.row)? {
+        "" => blamed_control(form, node, problem.code, message),
+        ".body" => misspelt_value(form, &name),
         member => header(form, node, member.strip_prefix(".headers.")?),
     });
     problem.code.at(&control.unwrap_or(name), message)
@@ -35,11 +35,11 @@ fn in_form(form: &EditorForm, field: &str) -> String {
 fn header(form: &EditorForm, node: &StepNode, header: &str) -> Option<String> {
     let rows = form.rows(&format!("{}.headers", node.row));
     let row = rows.into_iter().find(|row| form.text(&format!("{row}.name")) == header)?;
-    Some(unreadable(form, &row).unwrap_or(row))
+    Some(misspelt_value(form, &row).unwrap_or(row))
 }
 
 /// The first row's value under `name` whose placeholders are misspelt.
-fn unreadable(form: &EditorForm, name: &str) -> Option<String> {
+fn misspelt_value(form: &EditorForm, name: &str) -> Option<String> {
     let is_misspelt = |typed: &str| typed.parse::<Text>().is_err();
     let mut typed = form.under(name);
     typed
@@ -49,7 +49,7 @@ fn unreadable(form: &EditorForm, name: &str) -> Option<String> {
 
 /// What a step reads and what it is granted are checked for the step as a whole, and only the words of the refusal
 /// say which value is at fault.
-fn blamed(form: &EditorForm, node: &StepNode, code: Code, message: &str) -> Option<String> {
+fn blamed_control(form: &EditorForm, node: &StepNode, code: Code, message: &str) -> Option<String> {
     let reads = placeholders_read(form, node);
     let reader = |is_wanted: &dyn Fn(&str, &str) -> bool| {
         reads.iter().find(|(name, path)| is_wanted(name, path)).map(|(name, _)| (*name).to_owned())
@@ -76,7 +76,7 @@ pub fn takes_secrets(node: &StepNode, name: &str) -> bool {
     node.fields().any(|field| field.takes_secrets && is_within(name, &field.name(&node.row)))
 }
 
-/// Each path that the step's own controls read, with the control's name. Those of its paths' conditions count.
+/// Each placeholder that a step's controls read, with the control's name. The conditions of its paths count too.
 fn placeholders_read<'a>(form: &'a EditorForm, node: &StepNode) -> Vec<(&'a str, &'a str)> {
     let fields = node.fields().filter(|field| !matches!(field.kind, FieldKind::Text | FieldKind::Arguments));
     let places = fields

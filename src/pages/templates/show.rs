@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::changes::{self, ChangeKind, VersionChange};
 use super::input_rows::value_text;
-use super::reading::StepSummaryList;
+use super::step_summary::StepSummaryList;
 use crate::domain::ids::TemplateId;
 use crate::domain::problem::Problem;
 use crate::domain::schema::{Declared, InputKind, InputSchema};
@@ -109,7 +109,7 @@ async fn can_add(req: &PageRequest) -> Result<bool, Problem> {
 }
 
 async fn history(req: &PageRequest, id: &TemplateId) -> Result<Page<(VersionView, String)>, Problem> {
-    // One more than is listed, to compare the oldest with.
+    // One more version is read than is listed, to compare the oldest with.
     let window = Window { limit: VERSIONS_A_PAGE + 1, ..req.window()? };
     let found = templates::versions(&req.caller, id.clone(), window).await?.items;
     let described = |(index, version): (usize, &VersionView)| {

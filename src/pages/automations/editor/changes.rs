@@ -40,7 +40,7 @@ pub fn read(form: &EditorForm, row: &str) -> Result<Map<String, Value>, Problem>
     Ok(["event", "tenant", PROJECT_ID].map(single).into_iter().chain([filter]).collect())
 }
 
-/// "Documents" for `documentIds`.
+/// The label of a filter, such as "Documents" for `documentIds`.
 fn title(key: &str) -> String {
     label(&key.replace("Id", ""))
 }

@@ -21,7 +21,7 @@ use crate::manage::automations::{self, AutomationDraft, AutomationView};
 use crate::manage::endpoints;
 use crate::manage::settings::{self, SettingDraft};
 use crate::pages::editing::{EditorForm, comparisons, timetable};
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
+use crate::pages::request::{PageRequest, Reply, fixable, page};
 
 /// The form for events like a logged one, with a line of the condition for each field that was ticked.
 async fn open_like(req: &PageRequest, delivery: DeliveryId) -> Reply {
@@ -113,9 +113,9 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
         return page(BacktestPanel::of(req, &editor).await?);
     }
     if req.form.text("do") == "backtest" {
-        let mut drawn = editor.draw(req, Vec::new()).await?;
-        drawn.backtest = Some(BacktestPanel::of(req, &editor).await?);
-        return page(drawn);
+        let mut view = editor.draw(req, Vec::new()).await?;
+        view.backtest = Some(BacktestPanel::of(req, &editor).await?);
+        return page(view);
     }
     let tried = match req.form.text("do") {
         // Without JavaScript, choosing a source or a template does not redraw by itself.
@@ -162,11 +162,6 @@ async fn test(req: &PageRequest, editor: &AutomationEditor) -> Result<Vec<Trial>
 }
 
 async fn answer(req: &PageRequest, editor: &AutomationEditor, trials: Vec<Trial>) -> Reply {
-    let drawn = editor.draw(req, trials).await?;
-    match (req.is_partial(), editor.form.problem.is_some()) {
-        (true, true) => refused(drawn.as_form()),
-        (true, false) => page(drawn.as_form()),
-        (false, true) => refused(drawn),
-        (false, false) => page(drawn),
-    }
+    let view = editor.draw(req, trials).await?;
+    if req.is_partial() { editor.form.reply(view.as_form()) } else { editor.form.reply(view) }
 }

@@ -11,7 +11,7 @@ use crate::pages::editing::values::in_words;
 
 /// The component that shows a list of steps on a template's page.
 #[derive(Template)]
-#[template(path = "templates/reading.html")]
+#[template(path = "templates/step_summary.html")]
 pub struct StepSummaryList {
     pub steps: Vec<StepSummary>,
 }
