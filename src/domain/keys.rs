@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::ids::{AutomationId, EndpointId, TeamId};
 use super::jira::{IssueKey, Status};
-use super::text::digest;
+use super::text::{digest, string_newtype};
 
 /// Whose ledger a decision is in: `<host>/<owner>/<repo>` for a repository, `@<kind>/<id>` for anything else.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
@@ -21,10 +21,6 @@ impl OwnerKey {
 
     pub fn automation(id: &AutomationId) -> Self {
         Self(format!("@owner/{id}"))
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
     }
 }
 
@@ -61,11 +57,9 @@ impl Key {
     pub fn produced_entity(team: Option<&TeamId>, entity: &str) -> Self {
         Self::new(&["entity", team.map_or("", TeamId::as_str)], entity.trim())
     }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
 }
+
+string_newtype!(Key, OwnerKey);
 
 impl std::str::FromStr for Key {
     type Err = std::convert::Infallible;

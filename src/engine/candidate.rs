@@ -57,6 +57,9 @@ pub enum Origin<'a> {
 /// What a delivery says about one of its events.
 #[derive(Default)]
 pub struct DeliveredEvent<'a> {
+    pub index: usize,
+    /// The index of the automation's entry in the delivery's trace.
+    pub trace_entry: usize,
     /// The event as each source sees it.
     pub readings: &'a [Occurrence],
     /// The run whose marker the delivery carried.
@@ -104,6 +107,8 @@ pub struct Candidate {
     pub retakes: Option<DecisionId>,
     /// For a replay, what the automation has already decided about this event.
     pub replays: Option<Vec<DecisionId>>,
+    /// The index of its event in the delivery, and of its entry in the trace.
+    pub position: (usize, usize),
 }
 
 impl Candidate {
@@ -185,6 +190,7 @@ impl Candidate {
             entities: Vec::new(),
             retakes: None,
             replays: None,
+            position: (0, 0),
             question,
             reads_payload,
             decision,
@@ -217,6 +223,7 @@ impl Candidate {
                 self.entities =
                     entities.map(|entity| Key::produced_entity(case.team.as_ref(), entity)).collect();
                 self.duplicates.aliases = matched.aliases(&decision.owner_key, event.readings);
+                self.position = (event.index, event.trace_entry);
                 self.duplicates.is_replay = event.replays.is_some();
                 (self.cause, self.replays) = (event.cause.cloned(), event.replays);
             }

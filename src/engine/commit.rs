@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::candidate::{Candidate, Handling};
 use super::holding::StoredLines;
-use super::plan::{Plan, PlannedCandidate};
+use super::plan::Plan;
 use super::{Planner, causes, suppression};
 use crate::clients::metrics::Tally;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
@@ -78,7 +78,7 @@ impl BatchItem for Submission {
 pub struct CommitResult {
     /// One receipt for each plan, in order.
     pub receipts: Vec<Result<Receipt, Problem>>,
-    /// What the requests' threads allocated. Freeing it on the writer's would make that wait for their locks.
+    /// Memory that other threads allocated. Freeing it here would make the writer wait for their allocator locks.
     _spent: Box<dyn Send>,
 }
 
@@ -108,12 +108,11 @@ pub fn commit(
     };
     let mut plans: Vec<Result<Plan, Problem>> = group.into_iter().map(current).collect();
     let candidates = plans.iter_mut().flatten().flat_map(|plan| &mut plan.candidates);
-    causes::trace(conn, candidates.map(|planned| &mut planned.candidate).collect(), app_state.clock.now())?;
+    causes::trace(conn, candidates.collect(), app_state.clock.now())?;
 
     conn.lock(plans.iter().flatten().flat_map(Plan::locks))?;
     suppression::apply(conn, plans.iter_mut().flatten().collect(), app_state.clock.now())?;
-    let planned = plans.iter().flatten().flat_map(|plan| &plan.candidates);
-    let candidates: Vec<&Candidate> = planned.map(|planned| &planned.candidate).collect();
+    let candidates: Vec<&Candidate> = plans.iter().flatten().flat_map(|plan| &plan.candidates).collect();
     let dedupe_keys: Vec<&Key> = candidates.iter().flat_map(|candidate| candidate.dedupe_keys()).collect();
     let cases: Vec<_> = candidates.iter().map(|candidate| &candidate.case).collect();
     let mut memory = memory::load(conn, &cases, app_state.clock.now())?;
@@ -194,7 +193,7 @@ impl GroupState<'_> {
     fn take(&mut self, conn: &mut Conn, plan: Plan) -> QueryResult<Result<Receipt, Problem>> {
         let Plan { mut delivery, recording, event_ids, candidates, refusal, .. } = plan;
         let mut receipt = Receipt { event_ids, ..Receipt::default() };
-        for PlannedCandidate { mut candidate, event, trace_entry } in candidates {
+        for mut candidate in candidates {
             if matches!(candidate.handling, Handling::Release) {
                 self.retake(conn, candidate)?;
                 continue;
@@ -207,10 +206,9 @@ impl GroupState<'_> {
             if let Some((delivery, _)) = &delivery {
                 candidate.decision.delivery_id = Some(delivery.id.clone());
             }
+            let (event, entry) = candidate.position;
             let decided = self.decide(conn, candidate, event)?;
-            if let Some(entry) =
-                delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(trace_entry))
-            {
+            if let Some(entry) = delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(entry)) {
                 (entry.decision_id, entry.outcome) = (Some(decided.id.clone()), Some(decided.outcome));
                 (entry.result, entry.reason) = match decided.duplicate {
                     true => (Fate::Duplicate, format!("Already decided at {}.", decided.at.in_words())),
@@ -276,11 +274,9 @@ impl GroupState<'_> {
         if let Some(original) = earlier.iter().find(|earlier| earlier.outcome.stands()) {
             return Ok(Some(original.clone()));
         }
-        // One that holds this very identity steps aside when the new decision takes it.
-        for other in earlier
-            .iter()
-            .filter(|other| other.dedupe_key.is_none() || other.dedupe_key != decision.dedupe_key)
-        {
+        // A decision with the same dedupe key is left alone here. It gives the key up when the new one takes it.
+        earlier.retain(|other| other.dedupe_key.is_none() || other.dedupe_key != decision.dedupe_key);
+        for other in earlier {
             self.retire(conn, &other.id)?;
         }
         Ok(None)
@@ -293,13 +289,9 @@ impl GroupState<'_> {
         let (now, key) = (self.clock.now(), candidate.decision.dedupe_key.as_ref());
         let find = |key: &Key| {
             let decision = self.key_owner(key)?;
+            let (outcome, at) = (decision.outcome, decision.created_at);
             let is_same_automation = decision.automation_id == candidate.decision.automation_id;
-            Some(EarlierDecision {
-                decision,
-                outcome: decision.outcome,
-                at: decision.created_at,
-                is_same_automation,
-            })
+            Some(EarlierDecision { decision, outcome, at, is_same_automation })
         };
         match (candidate.duplicates.check(key, now, find), key) {
             (DuplicateCheck::DuplicateOf(original), _) => return Ok(Decided::of(original, true, event)),

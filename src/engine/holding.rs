@@ -171,18 +171,8 @@ impl Engine {
         }
     }
 
-    /// `learned` is its occurrence with the git host's answer in it, and when that came.
-    pub(super) async fn release(
-        &self,
-        hold: Hold,
-        learned: Option<(Occurrence, Timestamp)>,
-    ) -> Result<(), Problem> {
-        let is_answered = learned.is_some();
-        let planned = self.plan_again(&hold.decision_id, learned).await;
-        self.take_again(hold, planned, is_answered).await
-    }
-
-    async fn take_again(
+    /// Submits the plan of a held decision, or discards the decision if it can no longer be planned.
+    pub(super) async fn take_again(
         &self,
         hold: Hold,
         planned: Result<(Planner, Plan), ReselectError>,
@@ -219,7 +209,8 @@ impl Engine {
         Ok((held, self.app_state.store.parser().run(|| packed.unpack()).await?))
     }
 
-    async fn plan_again(
+    /// `learned` is its occurrence with the git host's answer in it, and when that came.
+    pub(super) async fn plan_again(
         &self,
         id: &DecisionId,
         learned: Option<(Occurrence, Timestamp)>,

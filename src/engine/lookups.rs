@@ -49,11 +49,15 @@ impl Engine {
     pub async fn look_up(&self) -> Result<(), Problem> {
         let now = self.app_state.clock.now();
         let asking = self.app_state.store.read(move |conn| Ok(holds::asking(conn, now, 100)?)).await?;
-        // No question is left half asked while another is decided: it could be holding what deciding waits for.
+        // Every question of a chunk is answered first, because one in progress could hold a lock that deciding needs.
         for together in asking.chunks(AT_ONCE) {
             for answered in join_all(together.iter().map(|hold| self.ask_for(hold.clone()))).await {
                 match answered? {
-                    (hold, Ok(learned)) => self.release(hold, learned).await?,
+                    (hold, Ok(learned)) => {
+                        let is_answered = learned.is_some();
+                        let planned = self.plan_again(&hold.decision_id, learned).await;
+                        self.take_again(hold, planned, is_answered).await?;
+                    }
                     (hold, Err(fault)) => self.postpone_lookup(hold, fault).await?,
                 }
             }

@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::candidate::{Candidate, DeliveredEvent, Match, Origin};
 use super::suppression::SuppressionOrder;
 use super::{Place, Replay, recording};
-use crate::domain::clause::Clause;
 use crate::domain::headers::Headers;
 use crate::domain::ids::{DeliveryId, EndpointId, RunId};
 use crate::domain::payload::Payload;
@@ -88,16 +87,8 @@ impl Arrival {
     }
 }
 
-/// A candidate, with its place in its delivery.
-pub struct PlannedCandidate {
-    pub candidate: Candidate,
-    /// The index of its event.
-    pub event: usize,
-    /// The index of its entry in the delivery's trace.
-    pub trace_entry: usize,
-}
-
 /// Everything that one delivery or request would store, worked out before the transaction.
+#[derive(Default)]
 pub struct Plan {
     /// The stamp of the catalog it was made from.
     pub stamp: i64,
@@ -106,26 +97,18 @@ pub struct Plan {
     /// What the log keeps of a new delivery. `None` for one that is in the log already, whose trace is added to.
     pub recording: Option<Kept>,
     pub event_ids: Vec<Option<String>>,
-    pub candidates: Vec<PlannedCandidate>,
+    pub candidates: Vec<Candidate>,
     pub orders: Vec<SuppressionOrder>,
     pub refusal: Option<Problem>,
 }
 
 impl Plan {
     pub fn of_candidate(catalog: &Catalog, candidate: Candidate) -> Self {
-        Self {
-            stamp: catalog.stamp,
-            delivery: None,
-            recording: None,
-            event_ids: vec![None],
-            candidates: vec![PlannedCandidate { candidate, event: 0, trace_entry: 0 }],
-            orders: Vec::new(),
-            refusal: None,
-        }
+        Self { stamp: catalog.stamp, event_ids: vec![None], candidates: vec![candidate], ..Self::default() }
     }
 
     pub fn locks(&self) -> impl Iterator<Item = &str> {
-        let candidates = self.candidates.iter().flat_map(|planned| planned.candidate.locks());
+        let candidates = self.candidates.iter().flat_map(Candidate::locks);
         candidates.chain(self.orders.iter().flat_map(SuppressionOrder::locks))
     }
 
@@ -212,7 +195,7 @@ struct Matcher<'a> {
     replay: Option<&'a Replay>,
     now: Timestamp,
     trace: Vec<Entry>,
-    candidates: Vec<PlannedCandidate>,
+    candidates: Vec<Candidate>,
 }
 
 impl Matcher<'_> {
@@ -275,7 +258,9 @@ impl Matcher<'_> {
                     }
                     let matched =
                         Match { catalog: self.catalog, place: self.place, automation, when, occurrence };
-                    self.add_candidate(&matched, selection.clauses.clone(), index, event)?;
+                    let origin = self.origin(automation, index, event);
+                    let candidate = Candidate::new(&matched, selection.clauses.clone(), origin, self.now)?;
+                    self.candidates.push(candidate);
                     (Fate::Decided, String::new())
                 }
             };
@@ -291,25 +276,18 @@ impl Matcher<'_> {
         Ok(())
     }
 
-    fn add_candidate(
-        &mut self,
-        matched: &Match<'_>,
-        clauses: Vec<Clause>,
-        index: usize,
-        event: &Event,
-    ) -> Result<(), Problem> {
-        let origin = Origin::Delivery(DeliveredEvent {
+    fn origin<'e>(&'e self, automation: &Automation, index: usize, event: &'e Event) -> Origin<'e> {
+        Origin::Delivery(DeliveredEvent {
+            index,
+            trace_entry: self.trace.len(),
             readings: &event.readings,
             cause: self.cause,
             payload_is_transient: self.payload_is_transient,
             missed: event.missed.as_deref(),
             // Whoever replays one delivery for every automation is waiting for the answer.
             skips_debounce: self.replay.is_some_and(|replay| replay.only.is_none()),
-            replays: self.replay.map(|replay| replay.earlier_decisions(&matched.automation.id, event)),
-        });
-        let candidate = Candidate::new(matched, clauses, origin, self.now)?;
-        self.candidates.push(PlannedCandidate { candidate, event: index, trace_entry: self.trace.len() });
-        Ok(())
+            replays: self.replay.map(|replay| replay.earlier_decisions(&automation.id, event)),
+        })
     }
 }
 

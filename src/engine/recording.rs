@@ -66,15 +66,10 @@ pub(super) fn record(catalog: &Catalog, arrival: &Arrival) -> Kept {
     Kept { events, parts: (!parts.is_empty()).then_some(parts), has_body }
 }
 
-impl Body<'_> {
-    fn whole_if(wanted: bool) -> Self {
-        if wanted { Self::Whole } else { Self::None }
-    }
-}
-
 /// A delivery's first event, as each source sees it that a new automation could listen to it with.
 pub fn open_readings(logged: &Logged, with_body: bool) -> Vec<Occurrence> {
-    let first = recall(logged, Body::whole_if(with_body)).and_then(|(_, events)| events.into_iter().next());
+    let body = if with_body { Body::Whole } else { Body::None };
+    let first = recall(logged, body).and_then(|(_, events)| events.into_iter().next());
     let is_open = |Occurrence { facts, .. }: &Occurrence| {
         !matches!(facts.source().descriptor().channel, Channel::Call | Channel::Paired | Channel::Poll)
             && facts.ignored().is_none()
@@ -84,7 +79,8 @@ pub fn open_readings(logged: &Logged, with_body: bool) -> Vec<Occurrence> {
 
 /// Each of a delivery's events, as each source sees it. `None` if too little of it is kept.
 pub fn readings(logged: &Logged, with_body: bool) -> Option<Vec<Occurrence>> {
-    Some(recall(logged, Body::whole_if(with_body))?.1.into_iter().flat_map(|event| event.readings).collect())
+    let body = if with_body { Body::Whole } else { Body::None };
+    Some(recall(logged, body)?.1.into_iter().flat_map(|event| event.readings).collect())
 }
 
 /// The delivery as it would arrive at `place` again.

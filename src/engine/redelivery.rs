@@ -64,10 +64,8 @@ impl Engine {
             (Host { access, now: self.app_state.clock.now() }, self.app_state.url("/api/v1/webhooks/git"));
         let hook = match repository {
             Some(repository) => {
-                host.open(&repository.name_on_host())
-                    .await?
-                    .hook_to(&format!("{url}/{}", repository.id))
-                    .await?
+                let opened = host.open(&repository.name_on_host()).await?;
+                opened.hook_to(&format!("{url}/{}", repository.id)).await?
             }
             None => host.app_hook_to(&url).await?,
         };

@@ -41,9 +41,9 @@ impl Replay {
         // What a change suppresses is timed from when it arrived.
         plan.orders.clear();
         let mut trace = plan.delivery.take().map(|(again, _)| again.trace.0).unwrap_or_default();
-        plan.candidates.retain(|planned| self.is_for(Some(&planned.candidate.decision.automation_id)));
-        for planned in &plan.candidates {
-            where_it_arrived(catalog, &planned.candidate.decision)?;
+        plan.candidates.retain(|candidate| self.is_for(Some(&candidate.decision.automation_id)));
+        for candidate in &plan.candidates {
+            where_it_arrived(catalog, &candidate.decision)?;
         }
         for entry in trace.iter_mut().filter(|entry| self.is_for(entry.automation_id.as_ref())) {
             entry.replayed_at = Some(now);

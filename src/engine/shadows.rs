@@ -1,8 +1,7 @@
 //! Whether an older automation takes what a newer one is set up for, before anything has arrived.
 
 use super::Place;
-use super::plan::{Arrival, Content, Event, Plan};
-use crate::domain::headers::Headers;
+use super::plan::{Arrival, Plan};
 use crate::domain::problem::Problem;
 use crate::domain::sources::MatchMode;
 use crate::domain::time::Timestamp;
@@ -22,18 +21,15 @@ pub fn shadowing(
     let contested =
         || automation.whens().iter().filter(|when| when.source().descriptor().acts == MatchMode::FirstMatch);
     for place in Place::heard_by(catalog, automation).into_iter().take(MAX_PLACES) {
-        let samples = contested().filter(|when| place.suits(when)).flat_map(|when| when.samples());
-        let content = Content::Events(samples.map(|sample| Event::of(None, sample)).collect());
         let listeners = place.listeners(catalog)?;
-        let (name, headers) = (String::new(), Headers::default());
-        let arrival = Arrival { place, endpoint: None, name, headers, cause: None, payload: None, content };
-        let plan = Plan::among(catalog, arrival, &listeners, None, now)?;
-        let mut trace = plan.delivery.into_iter().flat_map(|(delivery, _)| delivery.trace.0);
-        let found = trace.find(|entry| {
-            entry.result == Fate::Shadowed && entry.automation_id.as_ref() == Some(&automation.id)
-        });
-        if found.is_some() {
-            return Ok(found);
+        for sample in contested().filter(|when| place.suits(when)).flat_map(|when| when.samples()) {
+            let arrival = Arrival::internal(place.clone(), &sample, None, None);
+            let plan = Plan::among(catalog, arrival, &listeners, None, now)?;
+            let mut trace = plan.delivery.into_iter().flat_map(|(delivery, _)| delivery.trace.0);
+            let entry = trace.find(|entry| entry.automation_id.as_ref() == Some(&automation.id));
+            if let Some(entry) = entry.filter(|entry| entry.result == Fate::Shadowed) {
+                return Ok(Some(entry));
+            }
         }
     }
     Ok(None)

@@ -78,7 +78,6 @@ pub fn apply(conn: &mut Conn, plans: Vec<&mut Plan>, now: Timestamp) -> QueryRes
     let keyed: Vec<_> = plans
         .into_iter()
         .flat_map(|plan| &mut plan.candidates)
-        .map(|planned| &mut planned.candidate)
         .filter(|candidate| !matches!(candidate.handling, Handling::Immediate))
         .filter_map(|candidate| Some((key_of(&candidate.decision)?, candidate)))
         .collect();

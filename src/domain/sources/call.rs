@@ -2,15 +2,9 @@
 
 use std::marker::PhantomData;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{
-    Channel, Descriptor, NamedId, NoFilters, OccurrenceKeys, Requirements, RunRequest, Source, members,
-};
+use super::prelude::*;
 use crate::domain::account::Email;
 use crate::domain::ids::UserId;
-use crate::domain::inputs::Inputs;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Requester {

@@ -1,22 +1,9 @@
 //! A workflow run on the git host ended in failure.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{
-    Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, fact, members, require_any,
-};
+use super::prelude::*;
 use crate::domain::built_in;
-use crate::domain::clause::Clause;
-use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::WORK_BRANCH_PREFIX;
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
 use crate::domain::pattern::PathPatterns;
-use crate::domain::placeholder::Scope;
-use crate::domain::settings::Setting;
-use crate::domain::string_enum::string_enum;
-use crate::domain::text::either;
 
 /// All that it reads of a payload.
 pub(super) const MEMBERS: &str = "action repository.full_name repository.default_branch workflow.path workflow_run.id \

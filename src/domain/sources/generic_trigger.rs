@@ -1,11 +1,6 @@
 //! Any signed JSON, sent to a trigger.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{Channel, Descriptor, NoFilters, OccurrenceKeys, RunRequest, Source, members};
-use crate::domain::inputs::Inputs;
-use crate::domain::text::clip;
+use super::prelude::*;
 use crate::domain::time::HOUR;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -1,20 +1,10 @@
 //! Any webhook event of a git host, heard on a registered repository or by a trigger.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{
-    Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, fact, members, require_any,
-};
-use crate::domain::clause::Clause;
-use crate::domain::form::{Field, FieldKind};
+use super::prelude::*;
 use crate::domain::git::markdown;
 use crate::domain::ids::RunId;
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
 use crate::domain::pattern::PathPatterns;
-use crate::domain::placeholder::Scope;
-use crate::domain::text::{clip, either, is_ascii_word, tidy_list};
+use crate::domain::text::{is_ascii_word, tidy_list};
 
 /// All that it reads of a payload.
 pub(super) const MEMBERS: &str = "action ref ref_type after repository.full_name repository.default_branch sender.login \

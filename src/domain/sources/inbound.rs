@@ -2,21 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, fact, members};
-use crate::domain::clause::Clause;
+use super::prelude::*;
 use crate::domain::condition::{Comparison, Pointer};
 use crate::domain::events::Event;
-use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::EndpointId;
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
 use crate::domain::pattern::NamePatterns;
-use crate::domain::placeholder::{Path, Scope};
-use crate::domain::settings::Setting;
-use crate::domain::text::{clip, digest};
+use crate::domain::placeholder::Path;
 use crate::domain::time::Timestamp;
 
 const MAX_ENTRIES: usize = 50;

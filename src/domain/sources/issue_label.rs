@@ -1,21 +1,9 @@
 //! Someone added a label to an open issue.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{
-    Channel, Descriptor, NamedId, OccurrenceKeys, Requirements, RunRequest, Source, fact, members,
-    require_any,
-};
+use super::prelude::*;
 use crate::domain::built_in;
-use crate::domain::clause::Clause;
-use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::{Answer, Person, Question, markdown};
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
-use crate::domain::placeholder::Scope;
-use crate::domain::settings::Setting;
-use crate::domain::text::{clip, digest, either, tidy_list};
+use crate::domain::text::tidy_list;
 use crate::domain::time::{DAY, Timestamp};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -2,22 +2,10 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{
-    Channel, Descriptor, MatchMode, NamedId, OccurrenceKeys, RunRequest, Source, fact, members,
-};
+use super::prelude::*;
 use crate::domain::built_in;
-use crate::domain::clause::Clause;
-use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::markdown::fenced;
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
 use crate::domain::jira::{Issue, IssueKey, ProjectKey, Site, Status, adf};
-use crate::domain::limits::Limits;
-use crate::domain::placeholder::Scope;
-use crate::domain::text::{clip, either};
 
 const LOOK_BACK: Duration = Duration::from_hours(14 * 24);
 const MAX_DESCRIPTION_CHARS: usize = 4000;

@@ -1,18 +1,9 @@
 //! A Jira filter that is polled: for issues it has not returned before, or not in the status they are in now.
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use super::descriptor::{Descriptor, OccurrenceKeys, RunRequest, Source};
 use super::jira::{self, Facts};
-use crate::domain::form::{Field, FieldKind};
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
+use super::prelude::*;
 use crate::domain::jira::Status;
 use crate::domain::jira::jql::Jql;
-use crate::domain::limits::Limits;
-use crate::domain::settings::Setting;
-use crate::domain::text::clip;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,18 +1,10 @@
 //! A new message in a mailbox.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, members};
-use crate::domain::clause::Clause;
-use crate::domain::form::{Field, FieldKind};
+use super::prelude::*;
 use crate::domain::ids::MailboxId;
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
 use crate::domain::mail::message::Message;
 use crate::domain::mail::query::{self, Query};
-use crate::domain::placeholder::{Landing, Scope, UNTRUSTED_BANNER};
-use crate::domain::text::{clip, digest, plain};
+use crate::domain::placeholder::{Landing, UNTRUSTED_BANNER};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

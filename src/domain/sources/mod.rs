@@ -12,6 +12,7 @@ pub mod jira;
 pub mod jira_filter;
 pub mod mail;
 pub mod pr_feedback;
+mod prelude;
 pub mod schedule;
 pub mod slack_trigger;
 pub mod template_webhook;

@@ -1,22 +1,10 @@
 //! A review or a comment asks for another round of work on a pull request.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{
-    Channel, Descriptor, NamedId, OccurrenceKeys, Requirements, RunRequest, Source, fact, members,
-};
+use super::prelude::*;
 use crate::domain::built_in;
-use crate::domain::clause::Clause;
-use crate::domain::form::{Field, FieldKind};
 use crate::domain::git::{Answer, Person, PullRequest, Question, WORK_BRANCH_PREFIX, markdown};
 use crate::domain::ids::RunId;
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
-use crate::domain::placeholder::Scope;
-use crate::domain::settings::Setting;
-use crate::domain::string_enum::string_enum;
-use crate::domain::text::{self, clip, digest, either, plain};
+use crate::domain::text;
 
 const USUAL_COMMAND: &str = "/auto-swe fix";
 const MAX_BOTS: usize = 20;

@@ -1,19 +1,8 @@
 //! A slot of the clock.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{
-    Channel, Descriptor, NamedId, OccurrenceKeys, Requirements, RunRequest, Source, members,
-};
-use crate::domain::form::{Field, FieldKind};
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
-use crate::domain::limits::Limits;
+use super::prelude::*;
 use crate::domain::schedule::catch_up::{CatchUp, Slot};
 use crate::domain::schedule::{Pattern, Rule, Timetable, Zone};
-use crate::domain::string_enum::string_enum;
-use crate::domain::text::{clip, plain};
 use crate::domain::time::Timestamp;
 
 /// 1 January 2027, for a schedule's example slot.

@@ -1,15 +1,6 @@
 //! A slash command or an Events API callback, sent to a trigger.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{Channel, Descriptor, NamedId, OccurrenceKeys, RunRequest, Source, fact, members};
-use crate::domain::clause::Clause;
-use crate::domain::form::{Field, FieldKind};
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
-use crate::domain::placeholder::Scope;
-use crate::domain::string_enum::string_enum;
+use super::prelude::*;
 use crate::domain::text;
 
 string_enum! {

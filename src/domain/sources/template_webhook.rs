@@ -1,15 +1,7 @@
 //! A call to a template's webhook URL, whose body is the run's inputs.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::descriptor::{
-    Channel, Descriptor, NamedId, NoFilters, OccurrenceKeys, RunRequest, SenderChoices, Source, members,
-};
-use crate::domain::inputs::Inputs;
-use crate::domain::limits::Limits;
+use super::prelude::*;
 use crate::domain::payload::Payload;
-use crate::domain::text::clip;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

@@ -19,7 +19,7 @@ use crate::domain::problem::Problem;
 use crate::domain::sources::{Facts, Occurrence, When};
 use crate::domain::time::{DAY, Timestamp};
 use crate::domain::trace::{Entry, Fate};
-use crate::engine::candidate::{Candidate, DeliveredEvent, Match, Origin};
+use crate::engine::candidate::{Candidate, Match, Origin};
 use crate::engine::causes;
 use crate::engine::plan::implicit_when;
 use crate::store::catalog::Catalog;
@@ -32,7 +32,7 @@ use crate::store::{Conn, QueryResult};
 
 const RUNS_SAMPLED: i64 = 50;
 const SAMPLED_DAYS: u32 = 30;
-/// For each automation, from before the first delivery.
+/// How many starts from before the first delivery are read for each automation.
 const MAX_EARLIER_STARTS: usize = 2000;
 
 /// The decision that an event really got.
@@ -70,21 +70,16 @@ impl BatchHistory {
             reason: decision.reason.clone(),
             at: decision.created_at,
             run: decision.run_id.as_ref().and_then(|id| self.runs.get(id)).cloned(),
-            is_from_outside: match decision.outcome {
-                Outcome::Budget => {
-                    let cause = decision.cause.as_deref().map(DecisionCause::underlying);
-                    !matches!(cause, Some(DecisionCause::Budget { is_automation: true, .. }))
-                }
-                Outcome::Precondition
-                | Outcome::OwnOutput
-                | Outcome::Quota
-                | Outcome::Missed
-                | Outcome::Discarded => true,
-                _ => false,
-            },
+            is_from_outside: is_from_outside(decision.outcome, decision.cause.as_deref()),
             chain: decision.chain.as_deref().cloned().unwrap_or_default(),
         })
     }
+}
+
+fn is_from_outside(outcome: Outcome, cause: Option<&DecisionCause>) -> bool {
+    use Outcome::{Budget, Discarded, Missed, OwnOutput, Precondition, Quota};
+    !matches!(cause.map(DecisionCause::underlying), Some(DecisionCause::Budget { is_automation: true, .. }))
+        && matches!(outcome, Budget | Precondition | OwnOutput | Quota | Missed | Discarded)
 }
 
 /// The runs that led to a candidate.
@@ -201,6 +196,5 @@ fn as_candidate(
         automation.whens().iter().chain(&implicit).find(|when: &&When| when.source() == decision.source)?;
     let place = &stages.iter().find(is_its)?.place;
     let matched = Match { catalog, place, automation, when, occurrence: &occurrence };
-    Candidate::new(&matched, Vec::new(), Origin::Delivery(DeliveredEvent::default()), decision.created_at)
-        .ok()
+    Candidate::new(&matched, Vec::new(), Origin::Delivery(Default::default()), decision.created_at).ok()
 }

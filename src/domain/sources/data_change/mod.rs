@@ -5,21 +5,11 @@ mod slots;
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
 pub use self::filters::{Filters, PROJECT_ID, filter_key};
 pub use self::slots::{column_types, id_behind};
-use super::descriptor::{Channel, Descriptor, NamedId, OccurrenceKeys, Requirements, RunRequest, Source};
-use crate::domain::clause::Clause;
+use super::prelude::*;
 use crate::domain::events::changes::{Change, Operation};
-use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::EndpointId;
-use crate::domain::inputs::Inputs;
-use crate::domain::invalid::Invalid;
-use crate::domain::limits::Limits;
-use crate::domain::placeholder::Scope;
-use crate::domain::settings::Setting;
-use crate::domain::text::{clip, either};
 
 /// An equal record this soon is taken for a retry. Any later, the data has been changed back and again.
 const SAME_CONTENT_FOR: Duration = Duration::from_mins(1);
