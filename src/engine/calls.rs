@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::candidate::{Candidate, Match, Origin};
 use super::plan::{Arrival, Plan, implicit_when, selected};
-use super::{Decided, Engine, Place, Receipt};
+use super::{DecisionReceipt, Engine, Place, Receipt};
 use crate::domain::ids::{AutomationId, EndpointId, RunId, UserId};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
@@ -76,7 +76,11 @@ impl Engine {
     }
 
     /// Takes the recorded occurrence through the automation as it is now, and through every guard.
-    pub async fn decide_again(&self, earlier: Decision, occurrence: Occurrence) -> Result<Decided, Problem> {
+    pub async fn decide_again(
+        &self,
+        earlier: Decision,
+        occurrence: Occurrence,
+    ) -> Result<DecisionReceipt, Problem> {
         let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
             Ok(reselect(catalog, &earlier, &occurrence, Origin::DecideAgain(&earlier), now)?)
@@ -91,7 +95,7 @@ impl Engine {
         earlier: Decision,
         occurrence: Occurrence,
         by: Option<UserId>,
-    ) -> Result<Decided, Problem> {
+    ) -> Result<DecisionReceipt, Problem> {
         let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
             let (automation, place) = where_it_arrived(catalog, &earlier)?;
@@ -117,7 +121,7 @@ impl Engine {
         &self,
         endpoint: EndpointId,
         problem: Problem,
-    ) -> Result<Decided, Problem> {
+    ) -> Result<DecisionReceipt, Problem> {
         let (now, missing) = (self.app_state.clock.now(), || Problem::not_found("webhook"));
         let facts = Facts::TemplateWebhook(Default::default());
         let occurrence = Occurrence { facts, payload: Payload::of(serde_json::json!({})) };
@@ -134,7 +138,7 @@ impl Engine {
     async fn decide_one(
         &self,
         candidate: impl Fn(&Catalog) -> Result<Candidate, Problem> + Send + Sync + 'static,
-    ) -> Result<Decided, Problem> {
+    ) -> Result<DecisionReceipt, Problem> {
         let planner = move |catalog: &Catalog| Ok(Plan::of_candidate(catalog, candidate(catalog)?));
         let receipt = self.plan_and_submit(Arc::new(planner)).await?;
         receipt.decisions.into_iter().next().ok_or_else(|| Problem::not_found("decision"))

@@ -28,7 +28,7 @@ use crate::store::{BatchItem, Conn, QueryResult};
 
 /// What a caller is told of one decision.
 #[derive(Debug, Clone)]
-pub struct Decided {
+pub struct DecisionReceipt {
     pub id: DecisionId,
     pub outcome: Outcome,
     pub code: Option<Code>,
@@ -41,7 +41,7 @@ pub struct Decided {
     pub event: usize,
 }
 
-impl Decided {
+impl DecisionReceipt {
     fn of(decision: &Decision, duplicate: bool, event: usize) -> Self {
         let Decision { outcome, code, created_at: at, .. } = *decision;
         let (id, reason, run_id) = (decision.id.clone(), decision.reason.clone(), decision.run_id.clone());
@@ -54,7 +54,7 @@ impl Decided {
 pub struct Receipt {
     pub delivery: Option<(DeliveryId, OwnerKey)>,
     pub event_ids: Vec<Option<String>>,
-    pub decisions: Vec<Decided>,
+    pub decisions: Vec<DecisionReceipt>,
     /// Why nothing was decided, if nothing was.
     pub passed_over: Option<(Fate, String)>,
     /// The events that were refused while others were taken, each with its reason.
@@ -282,9 +282,14 @@ impl GroupState<'_> {
         Ok(None)
     }
 
-    fn decide(&mut self, conn: &mut Conn, mut candidate: Candidate, event: usize) -> QueryResult<Decided> {
+    fn decide(
+        &mut self,
+        conn: &mut Conn,
+        mut candidate: Candidate,
+        event: usize,
+    ) -> QueryResult<DecisionReceipt> {
         if let Some(original) = self.original_of_replay(conn, &candidate)? {
-            return Ok(Decided::of(&original, true, event));
+            return Ok(DecisionReceipt::of(&original, true, event));
         }
         let (now, key) = (self.clock.now(), candidate.decision.dedupe_key.as_ref());
         let find = |key: &Key| {
@@ -294,7 +299,9 @@ impl GroupState<'_> {
             Some(EarlierDecision { decision, outcome, at, is_same_automation })
         };
         match (candidate.duplicates.check(key, now, find), key) {
-            (DuplicateCheck::DuplicateOf(original), _) => return Ok(Decided::of(original, true, event)),
+            (DuplicateCheck::DuplicateOf(original), _) => {
+                return Ok(DecisionReceipt::of(original, true, event));
+            }
             (DuplicateCheck::Retry, Some(key)) => self.free(conn, key, Some(now))?,
             (DuplicateCheck::Lapsed, Some(key)) => self.free(conn, key, None)?,
             _ => {}
@@ -314,11 +321,14 @@ impl GroupState<'_> {
             let key = Key::new(&[decision.owner_key.as_str(), "refused", cause], &now.format("%Y-%m-%dT%H"));
             self.load_key_owners(conn, &[&key])?;
             if let Some(first) = self.key_owner(&key) {
-                return Ok(Decided { id: first.id.clone(), ..Decided::of(&decision, false, event) });
+                return Ok(DecisionReceipt {
+                    id: first.id.clone(),
+                    ..DecisionReceipt::of(&decision, false, event)
+                });
             }
             decision.dedupe_key = Some(key);
         }
-        let (decided, key) = (Decided::of(&decision, false, event), decision.dedupe_key.clone());
+        let (decided, key) = (DecisionReceipt::of(&decision, false, event), decision.dedupe_key.clone());
         let key_owner = if decision.outcome == Outcome::Held {
             // Stored at once, since the next of this group may take its place.
             Decision::insert_all(conn, &[(decision.clone(), payload)])?;

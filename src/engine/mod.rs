@@ -30,7 +30,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 
 use self::commit::Submission;
-pub use self::commit::{Decided, Receipt};
+pub use self::commit::{DecisionReceipt, Receipt};
 use self::lookups::PermissionRefreshes;
 pub use self::place::Place;
 use self::plan::Plan;

@@ -12,7 +12,7 @@ use crate::domain::problem::Problem;
 use crate::domain::time::Timestamp;
 use crate::engine::commit::{Submission, commit};
 use crate::engine::plan::{Arrival, Plan};
-use crate::engine::{Decided, Engine, Place, Planner};
+use crate::engine::{DecisionReceipt, Engine, Place, Planner};
 use crate::state::AppState;
 use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::ledger::polls::{self, PollState};
@@ -82,7 +82,7 @@ fn decide(
     stops_at_failure: bool,
     seen: &mut Vec<Key>,
     tally: &mut Tally,
-) -> Result<Option<Decided>, Problem> {
+) -> Result<Option<DecisionReceipt>, Problem> {
     while !planned.is_empty() {
         let (group, keys): (Vec<_>, Vec<_>) =
             planned.drain(..if stops_at_failure { 1 } else { planned.len() }).unzip();

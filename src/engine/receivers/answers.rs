@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use crate::domain::outcome::Outcome;
 use crate::domain::problem::{Code, Problem};
-use crate::engine::{Decided, Receipt};
+use crate::engine::{DecisionReceipt, Receipt};
 use crate::state::AppState;
 
 const RETRY_QUOTA_IN: Duration = Duration::from_secs(30);
 
-impl Decided {
+impl DecisionReceipt {
     /// The decision as an error, if the caller should fix something or try again.
     pub fn problem(&self) -> Option<Problem> {
         match self.outcome {
@@ -59,7 +59,7 @@ pub(super) fn for_events(receipt: &Receipt, status: StatusCode) -> HttpResponse 
         .decisions
         .iter()
         .find(|decided| decided.outcome == Outcome::Quota)
-        .and_then(Decided::problem)
+        .and_then(DecisionReceipt::problem)
     {
         Some(problem) => problem.response_with(answer),
         None => HttpResponse::build(status).json(answer),

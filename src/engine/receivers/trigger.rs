@@ -14,7 +14,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
 use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{Content, Event};
-use crate::engine::{Decided, Engine, Place, Receipt};
+use crate::engine::{DecisionReceipt, Engine, Place, Receipt};
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
@@ -74,7 +74,7 @@ fn is_address(text: &str) -> bool {
 }
 
 /// Made only from what the decision stored, so a duplicate gets the same bytes.
-fn answer(app_state: &AppState, decided: &Decided, trigger: &str) -> HttpResponse {
+fn answer(app_state: &AppState, decided: &DecisionReceipt, trigger: &str) -> HttpResponse {
     let explained = json!({ "outcome": decided.outcome, "decision_id": decided.id, "reason": decided.reason, "trigger_id": trigger });
     match (&decided.run_id, decided.problem()) {
         (Some(run), _) => HttpResponse::Accepted().json(json!({
@@ -94,7 +94,7 @@ fn answer(app_state: &AppState, decided: &Decided, trigger: &str) -> HttpRespons
 
 fn slack_text(app_state: &AppState, receipt: &Receipt) -> String {
     match receipt.decisions.first() {
-        Some(Decided { run_id: Some(run), .. }) => {
+        Some(DecisionReceipt { run_id: Some(run), .. }) => {
             format!("Started: {}", app_state.url(format_args!("/runs/{run}")))
         }
         Some(decided) if decided.outcome == Outcome::Held => format!("Held. {}", decided.reason),

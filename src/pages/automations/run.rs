@@ -8,7 +8,7 @@ use crate::domain::outcome::Outcome;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::{Declared, InputKind, InputSchema};
 use crate::domain::sources::Facts;
-use crate::engine::Decided;
+use crate::engine::DecisionReceipt;
 use crate::manage::automations::{self, AutomationView, ChoiceQuery, Definition, RunRequest};
 use crate::manage::templates::{self, TemplateView};
 use crate::pages::editing::{Control, EditorForm, Widget, inputs};
@@ -120,7 +120,7 @@ impl RunForm {
         Ok(RunRequest { cause: None, inputs: given, payload })
     }
 
-    async fn start(&self, req: &PageRequest, form: &EditorForm) -> Result<Decided, Problem> {
+    async fn start(&self, req: &PageRequest, form: &EditorForm) -> Result<DecisionReceipt, Problem> {
         let (id, key) = (self.automation.id.clone(), form.text("key"));
         let receipt =
             automations::run(&req.caller, id, Facts::Manual, self.request(form)?, Some(key)).await?;
@@ -154,12 +154,12 @@ pub async fn open(req: PageRequest) -> Reply {
 pub async fn submit(req: PageRequest) -> Reply {
     let (run_form, mut form) = (RunForm::find(&req).await?, EditorForm::new(&req.form));
     match run_form.start(&req, &form).await {
-        Ok(Decided { run_id: Some(run), .. }) => req.redirect(format!("/runs/{run}")),
-        Ok(Decided { id, outcome: Outcome::Held, .. }) => req.done(
+        Ok(DecisionReceipt { run_id: Some(run), .. }) => req.redirect(format!("/runs/{run}")),
+        Ok(DecisionReceipt { id, outcome: Outcome::Held, .. }) => req.done(
             format!("/admin/decisions/{id}"),
             "The run is held, and starts by itself once nothing stands in its way.",
         ),
-        Ok(Decided { id, .. }) => req.done(format!("/admin/decisions/{id}"), "No run was started."),
+        Ok(DecisionReceipt { id, .. }) => req.done(format!("/admin/decisions/{id}"), "No run was started."),
         Err(problem) => {
             form.refuse(fixable(problem)?);
             run_form.draw(&req, &form)
