@@ -63,7 +63,6 @@ string_enum! {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {
     pub code: Code,
-    pub detail: String,
     /// The member of the request at fault, if one is.
     pub field: Option<String>,
     /// What is wrong, without the field's name, as a form shows it beside the field.
@@ -76,15 +75,7 @@ pub struct Problem {
 
 impl Code {
     pub fn because(self, sentence: impl Into<String>) -> Problem {
-        let message: String = sentence.into();
-        Problem {
-            code: self,
-            detail: message.clone(),
-            field: None,
-            message,
-            names_field: false,
-            retry_after: None,
-        }
+        Problem { code: self, field: None, message: sentence.into(), names_field: false, retry_after: None }
     }
 
     pub fn at(self, field: &str, message: impl Into<String>) -> Problem {
@@ -92,15 +83,17 @@ impl Code {
     }
 
     pub fn of(self, invalid: Invalid) -> Problem {
-        let detail = invalid.to_string();
         let field = Some(invalid.field).filter(|field| !field.is_empty());
-        Problem { detail, field, names_field: true, ..self.because(invalid.message) }
+        Problem { field, names_field: true, ..self.because(invalid.message) }
     }
 }
 
 impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.detail)
+        match self.field.as_ref().filter(|_| self.names_field) {
+            Some(field) => write!(f, "{field}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
     }
 }
 
@@ -120,8 +113,7 @@ impl Problem {
     /// Puts some words in front of the sentence.
     #[must_use]
     pub fn introduced_by(self, words: &str) -> Self {
-        let message = format!("{words}{self}");
-        Self { detail: message.clone(), message, names_field: false, ..self }
+        Self { message: format!("{words}{self}"), names_field: false, ..self }
     }
 
     /// Blames another field, and leaves the sentence as it is.

@@ -28,7 +28,7 @@ pub struct GitHost {
 
 impl GitHost {
     pub fn access(&self, vault: &Vault) -> Result<HostAccess, String> {
-        let secret = vault.unseal(self.id.as_str(), &self.secret).map_err(|problem| problem.detail)?;
+        let secret = vault.unseal(self.id.as_str(), &self.secret).map_err(|problem| problem.to_string())?;
         Ok(HostAccess {
             kind: self.kind,
             url: self.url.clone(),
