@@ -6,12 +6,11 @@ use serde_json::{Value, json};
 
 use crate::domain::commands::AGENT;
 use crate::domain::ids::EndpointId;
-use crate::domain::integration::IntegrationKind;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::problem::Problem;
 use crate::domain::sources::When;
-use crate::domain::steps::{Action, Step, Steps};
+use crate::domain::steps::{Step, Steps};
 use crate::engine::Place;
 use crate::manage::Transaction;
 use crate::policy::grants::Grants;
@@ -79,17 +78,8 @@ pub(crate) fn missing_setup(tx: &Transaction<'_>, automation: &Automation) -> BT
     let inputs = json!(automation.inputs);
     let scope = Scope { inputs: &inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, tx.now) };
     let missing = |(_, step): (_, &Step)| {
-        let needed = match &step.action {
-            _ if step.condition.as_ref().is_some_and(|test| !test.evaluate(&scope).holds) => None,
-            Action::Email(_) => Some(IntegrationKind::Smtp),
-            Action::SlackMessage(_) => Some(IntegrationKind::Slack),
-            Action::JiraIssue(_) | Action::JiraComment(_) | Action::JiraTransition(_) => {
-                Some(IntegrationKind::Jira)
-            }
-            Action::TemporalWorkflow(_) => Some(IntegrationKind::Temporal),
-            Action::Ai(ai) => Some(ai.provider.unwrap_or_else(|| catalog.usual_provider()).into()),
-            _ => None,
-        };
+        let may_run = step.condition.as_ref().is_none_or(|test| test.evaluate(&scope).holds);
+        let needed = step.integration(catalog.usual_provider()).filter(|_| may_run);
         needed.filter(|kind| !catalog.integrations.contains_key(kind)).map(unconnected)
     };
     let agent = agent_warning(Grants { catalog, team }, &version.steps);

@@ -143,12 +143,13 @@ fn definitions(generator: &mut SchemaGenerator) -> Map<String, Value> {
     let sources = SourceKind::ALL.iter().map(|&source| {
         case("source", source.as_str(), json!({ "properties": { "filters": filters(source) } }))
     });
-
+    let kinds =
+        StepKind::ALL.iter().map(|kind| case("kind", kind.as_str(), kind.schema(generator).to_value()));
     let step = json!({
         "type": "object",
         "required": ["id", "kind"],
         "properties": { "kind": { "enum": StepKind::ALL } },
-
+        "allOf": Value::from_iter(kinds),
     });
     let conditions = json!({ "type": "array", "items": definition("Condition") });
     let mut definitions = generator.take_definitions(false);
@@ -238,6 +239,25 @@ mod tests {
             let read: BTreeSet<String> = read.map(|key| key.replace("mailboxId", "mailbox")).collect();
             let listed = filters(source)["properties"].as_object().unwrap().keys().cloned().collect();
             assert_eq!(read, listed, "{source}");
+        }
+    }
+
+    #[test]
+    fn nested_steps_conditions_and_filters_are_checked() {
+        let validator = jsonschema::validator_for(&file()).unwrap();
+        let condition = json!([{ "path": "branch", "op": "is", "value": "main" }]);
+        let path = json!({ "name": "Main", "if": condition, "steps": [{ "id": "say", "kind": "note", "text": "Hi" }] });
+        let steps = json!([{ "id": "fork", "kind": "control.paths", "paths": [path] }]);
+        let when = json!({ "source": "inbound.event", "filters": { "endpoint": "Alerts" } });
+        let valid = json!({
+            "settings": [{ "key": "workflow.inboundEventsEnabled", "value": null }],
+            "templates": [{ "name": "Say", "steps": steps }],
+            "automations": [{ "name": "Listen", "when": [when], "hook": { "keepBodies": false } }],
+        });
+        assert_eq!(Vec::from_iter(validator.iter_errors(&valid).map(|error| error.to_string())), [""; 0]);
+        for word in ["is", "text", "note", "endpoint", "keepBodies", "inbound.event"] {
+            let mistaken = valid.to_string().replace(&format!("\"{word}\""), "\"other\"");
+            assert!(!validator.is_valid(&serde_json::from_str(&mistaken).unwrap()), "{word}");
         }
     }
 }
