@@ -21,12 +21,8 @@ const PROVIDERS: &[(&str, &str)] = &[
 pub struct AiStep {
     pub instructions: Text,
     /// Without one: Anthropic if it is connected, else the OpenAI-compatible API.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider: Option<Provider>,
-    /// Without one, the integration's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// For the whole step, its tools included.
     #[serde(default = "one_dollar")]
     pub max_cost_usd: Usd,
     /// For each answer.
@@ -57,7 +53,7 @@ impl StepType for AiStep {
             Field::new("maxCostUsd", "Most it may cost", FieldKind::Dollars)
                 .example("1")
                 .help("In dollars, its tools included."),
-            Field::new("instructions", "Instructions", FieldKind::PlaceholderText)
+            multiline("instructions", "Instructions")
                 .required()
                 .in_summary()
                 .help("The model is also told what fired the run."),
@@ -95,9 +91,7 @@ impl StepType for AiStep {
                 "must be more than 0; a model priced at 0 is charged nothing",
             ));
         }
-        if self.tools.len() > MAX_TOOLS {
-            return Err(Invalid::new("tools", format!("must be at most {MAX_TOOLS}")));
-        }
+        check_count("tools", self.tools.len(), MAX_TOOLS)?;
         self.tools.iter().enumerate().try_for_each(|(index, tool)| {
             tool.check(&self.tools[..index]).map_err(|invalid| invalid.within(&format!("tools[{index}]")))
         })

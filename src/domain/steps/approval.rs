@@ -22,10 +22,8 @@ string_enum! {
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct ApprovalStep {
-    /// With none, the team's leads decide. An admin always may.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approvers: Vec<Email>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<Text>,
     #[serde(default = "three_days")]
     pub timeout_seconds: u32,
@@ -51,7 +49,7 @@ impl StepType for ApprovalStep {
             Field::new("approvers", "Approvers", FieldKind::People)
                 .in_summary()
                 .help("With none, the team's leads decide. An admin always may."),
-            Field::new("message", "Message", FieldKind::PlaceholderText)
+            multiline("message", "Message")
                 .in_summary()
                 .help("Optional. Approvers see it with the next step."),
         ],
@@ -61,9 +59,7 @@ impl StepType for ApprovalStep {
     };
 
     fn check(&self) -> Result<(), Invalid> {
-        if self.approvers.len() > MAX_APPROVERS {
-            return Err(Invalid::new("approvers", format!("must be at most {MAX_APPROVERS}")));
-        }
+        check_count("approvers", self.approvers.len(), MAX_APPROVERS)?;
         check_seconds("timeoutSeconds", self.timeout_seconds)
     }
 

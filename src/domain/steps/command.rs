@@ -8,17 +8,9 @@ use crate::domain::condition::Pointer;
 pub struct CommandStep {
     /// A registered name, or `$agent` for the one that the setting `agent.command` names.
     pub command: Text,
-    /// Without one it works in its trigger's workspace, else in a directory that lasts as long as the run.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace: Option<Text>,
-    /// Reaches the command as the member `input` of its standard input.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<Text>,
-    /// It can raise what the registered command reserves, never lower it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_cost_usd: Option<Usd>,
-    /// Used only if the command is registered without a cost.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_pointer: Option<Pointer>,
 }
 
@@ -41,21 +33,27 @@ impl StepType for CommandStep {
     const WRITES: bool = false;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-    Field::new("command", "Command", FieldKind::Command).required().in_summary(),
-    Field::new("input", "Input", FieldKind::PlaceholderText)
-        .help("Optional. It reaches the command on standard input, beside the run's inputs and payload."),
-    Field::new("workspace", "Workspace", FieldKind::Granted(Grant::Workspace)).advanced().help(
-        "Without one it works in its trigger's workspace, else in a directory that lasts as long as the run.",
-    ),
-    Field::new("maxCostUsd", "Most it may cost", FieldKind::Dollars)
-        .advanced()
-        .help("In dollars. It can only raise what the command reserves."),
-    Field::new("costPointer", "Where it reports its cost", FieldKind::Text)
-        .advanced()
-        .example("/cost_usd")
-        .help("A JSON Pointer into its output. Used only if the command is registered without a cost."),
-],
-effect: Effect::Immediate,is_heavy: true, required_grant: Some(Grant::Command),
+            Field::new("command", "Command", FieldKind::Command).required().in_summary(),
+            multiline("input", "Input").help(
+                "Optional. It reaches the command on standard input, beside the run's inputs and payload.",
+            ),
+            Field::new("workspace", "Workspace", FieldKind::Granted(Grant::Workspace)).advanced().help(
+                "Without one it works in its trigger's workspace, \
+                 else in a directory that lasts as long as the run.",
+            ),
+            Field::new("maxCostUsd", "Most it may cost", FieldKind::Dollars)
+                .advanced()
+                .help("In dollars. It can only raise what the command reserves."),
+            Field::new("costPointer", "Where it reports its cost", FieldKind::Text)
+                .advanced()
+                .example("/cost_usd")
+                .help(
+                    "A JSON Pointer into its output. Used only if the command is registered without a cost.",
+                ),
+        ],
+        effect: Effect::Immediate,
+        is_heavy: true,
+        required_grant: Some(Grant::Command),
         ..StepDescriptor::new("Command", "terminal", "Run a program or the agent")
     };
 

@@ -28,8 +28,8 @@ impl StepType for EmailStep {
                 .required()
                 .in_summary()
                 .help("Addresses, separated by commas."),
-            Field::new("subject", "Subject", FieldKind::PlaceholderLine).required().in_summary(),
-            Field::new("body", "Body", FieldKind::PlaceholderText).required(),
+            line("subject", "Subject").required().in_summary(),
+            multiline("body", "Body").required(),
         ],
         effect: Effect::Immediate,
         integrations: &[IntegrationKind::Smtp],

@@ -6,13 +6,8 @@ use super::prelude::*;
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct GitCheckoutStep {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<Text>,
-    /// The commit to use in place of the branch's newest.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<Text>,
-    /// Its branch is checked out, and is what `git.publish` then pushes to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pull_request: Option<Text>,
 }
 
@@ -29,13 +24,11 @@ impl StepType for GitCheckoutStep {
     const WRITES: bool = false;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            Field::new("branch", "Branch", FieldKind::PlaceholderLine)
+            line("branch", "Branch")
                 .in_summary()
                 .help("Without one, the default branch. A draft is opened against it."),
-            Field::new("commit", "Commit", FieldKind::PlaceholderLine)
-                .advanced()
-                .help("Its full id. Without one, the branch's newest."),
-            Field::new("pullRequest", "Or a pull request", FieldKind::PlaceholderLine)
+            line("commit", "Commit").advanced().help("Its full id. Without one, the branch's newest."),
+            line("pullRequest", "Or a pull request")
                 .in_summary()
                 .help("Its number. Publishing then pushes to its branch, and opens nothing."),
         ],

@@ -5,12 +5,9 @@ use super::prelude::*;
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GitPublishStep {
-    /// The title of the commit and of the pull request.
     pub title: Text,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub body: Option<Text>,
     /// The number of the issue that merging the draft closes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub closes: Option<Text>,
 }
 
@@ -31,13 +28,9 @@ impl StepType for GitPublishStep {
     const WRITES: bool = true;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            Field::new("title", "Title", FieldKind::PlaceholderLine)
-                .required()
-                .in_summary()
-                .help("Of the commit and the draft pull request."),
-            Field::new("body", "Description", FieldKind::PlaceholderText)
-                .help("Markdown, for the pull request."),
-            Field::new("closes", "Issue it closes", FieldKind::PlaceholderLine)
+            line("title", "Title").required().in_summary().help("Of the commit and the draft pull request."),
+            multiline("body", "Description").help("Markdown, for the pull request."),
+            line("closes", "Issue it closes")
                 .advanced()
                 .help("Its number. The host closes it when the draft is merged."),
         ],

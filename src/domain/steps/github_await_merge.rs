@@ -21,10 +21,7 @@ impl StepType for GithubAwaitMergeStep {
     const WRITES: bool = false;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            Field::new("number", "Pull request", FieldKind::PlaceholderLine)
-                .required()
-                .in_summary()
-                .help("Its number."),
+            line("number", "Pull request").required().in_summary().help("Its number."),
             Field::new("timeoutSeconds", "Give up after", FieldKind::Duration).initial("1209600"),
         ],
         needs_repository: true,

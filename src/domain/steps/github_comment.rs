@@ -8,15 +8,10 @@ use super::prelude::*;
 pub struct GithubCommentStep {
     pub body: Text,
     /// An issue or a pull request.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub number: Option<Text>,
     /// Review threads of that pull request, with commas between.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threads: Option<Text>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<Text>,
-    /// A run's steps that give the same name write one comment, each replacing the text before it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
 }
 
@@ -31,16 +26,12 @@ impl StepType for GithubCommentStep {
     const WRITES: bool = true;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            Field::new("number", "Issue or pull request", FieldKind::PlaceholderLine)
-                .in_summary()
-                .help("Its number."),
-            Field::new("body", "Text", FieldKind::PlaceholderText).required().in_summary().help("Markdown."),
-            Field::new("threads", "In the threads", FieldKind::PlaceholderLine)
+            line("number", "Issue or pull request").in_summary().help("Its number."),
+            multiline("body", "Text").required().in_summary().help("Markdown."),
+            line("threads", "In the threads")
                 .advanced()
                 .help("The ids that a Review threads step gives. GitHub only."),
-            Field::new("commit", "Else on the commit", FieldKind::PlaceholderLine)
-                .advanced()
-                .help("For when there is no number. GitHub only."),
+            line("commit", "Else on the commit").advanced().help("For when there is no number. GitHub only."),
             Field::new("name", "Name", FieldKind::Text)
                 .advanced()
                 .help("A later step that gives the same name edits this comment."),

@@ -9,8 +9,7 @@ const MAX_INPUTS: usize = 25;
 pub struct GithubDispatchStep {
     /// The name of the workflow's file.
     pub workflow: Text,
-    /// Without one, the default branch.
-    #[serde(default, rename = "ref", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "ref")]
     pub git_ref: Option<Text>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub inputs: BTreeMap<String, Text>,
@@ -27,13 +26,8 @@ impl StepType for GithubDispatchStep {
     const WRITES: bool = true;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            Field::new("workflow", "Workflow file", FieldKind::PlaceholderLine)
-                .required()
-                .in_summary()
-                .example("deploy.yml"),
-            Field::new("ref", "Branch or tag", FieldKind::PlaceholderLine)
-                .in_summary()
-                .help("Without one, the default branch."),
+            line("workflow", "Workflow file").required().in_summary().example("deploy.yml"),
+            line("ref", "Branch or tag").in_summary().help("Without one, the default branch."),
             Field::new("inputs", "Inputs", FieldKind::Inputs),
         ],
         effect: Effect::Immediate,
@@ -42,9 +36,7 @@ impl StepType for GithubDispatchStep {
     };
 
     fn check(&self) -> Result<(), Invalid> {
-        if self.inputs.len() > MAX_INPUTS {
-            return Err(Invalid::new("inputs", format!("must be at most {MAX_INPUTS}")));
-        }
+        check_count("inputs", self.inputs.len(), MAX_INPUTS)?;
         require("workflow", &self.workflow)
     }
 

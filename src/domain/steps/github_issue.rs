@@ -20,7 +20,7 @@ impl StepType for GithubIssueStep {
     type Outputs = Outputs;
     const WRITES: bool = false;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
-        fields: &[Field::new("number", "Issue", FieldKind::PlaceholderLine)
+        fields: &[line("number", "Issue")
             .required()
             .in_summary()
             .help("Its number. Only members' comments are read.")],

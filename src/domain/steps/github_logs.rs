@@ -7,7 +7,6 @@ use super::prelude::*;
 pub struct GithubLogsStep {
     /// The workflow run's id.
     pub run: Text,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attempt: Option<Text>,
 }
 
@@ -22,11 +21,11 @@ impl StepType for GithubLogsStep {
     const WRITES: bool = false;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            Field::new("run", "Workflow run", FieldKind::PlaceholderLine)
+            line("run", "Workflow run")
                 .required()
                 .in_summary()
                 .help("Its id. Credentials in the logs are masked."),
-            Field::new("attempt", "Attempt", FieldKind::PlaceholderLine).help("Without one, the latest."),
+            line("attempt", "Attempt").help("Without one, the latest."),
         ],
         needs_repository: true,
         ..StepDescriptor::new("Failed jobs' logs", "scroll-text", "Of a workflow run")

@@ -6,8 +6,6 @@ use super::prelude::*;
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct GithubThreadsStep {
     pub number: Text,
-    /// An account that is heard besides the team's members.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bot_account_id: Option<Text>,
 }
 
@@ -23,11 +21,8 @@ impl StepType for GithubThreadsStep {
     const WRITES: bool = false;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            Field::new("number", "Pull request", FieldKind::PlaceholderLine)
-                .required()
-                .in_summary()
-                .help("Its number."),
-            Field::new("botAccountId", "Review bot", FieldKind::PlaceholderLine)
+            line("number", "Pull request").required().in_summary().help("Its number."),
+            line("botAccountId", "Review bot")
                 .advanced()
                 .help("The numeric id of an account to hear besides members."),
         ],

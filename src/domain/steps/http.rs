@@ -10,6 +10,7 @@ use crate::domain::http::{Method, Request};
 use crate::domain::text::is_ascii_word;
 
 const MAX_HEADERS: usize = 30;
+const SET_BY_CLIENT: [&str; 4] = ["host", "content-length", "transfer-encoding", "connection"];
 const METHODS: &[(&str, &str)] =
     &[("POST", "POST"), ("GET", "GET"), ("PUT", "PUT"), ("PATCH", "PATCH"), ("DELETE", "DELETE")];
 
@@ -22,10 +23,7 @@ pub struct HttpStep {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, Text>,
     /// JSON, with placeholders inside its strings.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub body: Option<Value>,
-    /// What the call costs, reserved against the month's budgets before it is made.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_cost_usd: Option<Usd>,
 }
 
@@ -43,7 +41,7 @@ impl StepType for HttpStep {
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
             Field::new("method", "Method", FieldKind::Select(METHODS)).in_summary(),
-            Field::new("url", "URL", FieldKind::PlaceholderLine)
+            line("url", "URL")
                 .with_secrets()
                 .monospace()
                 .required()
@@ -73,17 +71,13 @@ impl StepType for HttpStep {
                 "must start with http:// or https:// and a host; placeholders may follow the first `/`",
             ));
         }
-        if self.headers.len() > MAX_HEADERS {
-            return Err(Invalid::new("headers", format!("must be at most {MAX_HEADERS}")));
-        }
+        check_count("headers", self.headers.len(), MAX_HEADERS)?;
         for (name, value) in &self.headers {
             let field = format!("headers.{name}");
             if name.is_empty() || !is_ascii_word(name, "-_") {
                 return Err(Invalid::new(field, "a header's name is letters, digits, `-` and `_`"));
             }
-            if ["host", "content-length", "transfer-encoding", "connection"]
-                .contains(&name.to_ascii_lowercase().as_str())
-            {
+            if SET_BY_CLIENT.contains(&name.to_ascii_lowercase().as_str()) {
                 return Err(Invalid::new(field, "is set by the client and cannot be chosen"));
             }
             if value.to_string().trim().contains(char::is_control) {

@@ -22,10 +22,7 @@ impl StepType for JiraCommentStep {
     type Outputs = Outputs;
     const WRITES: bool = true;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
-        fields: &[
-            ISSUE_FIELD,
-            Field::new("text", "Text", FieldKind::PlaceholderText).required().in_summary(),
-        ],
+        fields: &[ISSUE_FIELD, multiline("text", "Text").required().in_summary()],
         effect: Effect::Immediate,
         integrations: &[IntegrationKind::Jira],
         required_grant: Some(Grant::JiraProject),

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::domain::jira::{Issue, IssueKey};
 
-pub(super) const ISSUE_FIELD: Field = Field::new("issue", "Issue", FieldKind::PlaceholderLine)
+pub(super) const ISSUE_FIELD: Field = line("issue", "Issue")
     .required()
     .in_summary()
     .initial("{{inputs.ticketId}}")

@@ -8,7 +8,6 @@ use crate::domain::jira::{IssueKey, Status};
 #[serde(deny_unknown_fields)]
 pub struct JiraTransitionStep {
     pub issue: Text,
-    /// The status to end in, or the name of a transition.
     pub status: Text,
     /// The run goes on if the issue's workflow does not allow the move.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -29,7 +28,7 @@ impl StepType for JiraTransitionStep {
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
             ISSUE_FIELD,
-            Field::new("status", "Move to", FieldKind::PlaceholderLine)
+            line("status", "Move to")
                 .required()
                 .in_summary()
                 .example("In Review")

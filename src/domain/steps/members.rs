@@ -1,8 +1,9 @@
-//! Helpers that read and check the members of a step.
+//! Helpers that read, check and describe the members of a step.
 
 use serde_json::{Map, Value};
 
 use crate::domain::condition::Condition;
+use crate::domain::form::{Field, FieldKind};
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::placeholder::Text;
 use crate::domain::text::is_ascii_word;
@@ -53,6 +54,10 @@ pub fn take_list<T>(
     }
 }
 
+pub fn check_count(field: &str, count: usize, max: usize) -> Result<(), Invalid> {
+    if count > max { Err(Invalid::new(field, format!("must be at most {max}"))) } else { Ok(()) }
+}
+
 pub fn check_seconds(field: &str, seconds: u32) -> Result<(), Invalid> {
     let refusal = || Invalid::new(field, format!("must be between 1 and {MAX_WAIT_SECONDS} (30 days)"));
     (1..=MAX_WAIT_SECONDS).contains(&seconds).then_some(()).ok_or_else(refusal)
@@ -65,4 +70,14 @@ pub fn check_literal<T: std::str::FromStr<Err = String>>(field: &str, text: &Tex
         Some(_) => Ok(()),
         None => text.to_string().parse::<T>().map(drop).map_err(|message| Invalid::new(field, message)),
     }
+}
+
+/// The editor's field for a `Text` member of one line.
+pub const fn line(key: &'static str, label: &'static str) -> Field {
+    Field::new(key, label, FieldKind::PlaceholderLine)
+}
+
+/// The editor's field for a `Text` member of several lines.
+pub const fn multiline(key: &'static str, label: &'static str) -> Field {
+    Field::new(key, label, FieldKind::PlaceholderText)
 }

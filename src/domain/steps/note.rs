@@ -18,7 +18,7 @@ impl StepType for NoteStep {
     type Outputs = Outputs;
     const WRITES: bool = false;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
-        fields: &[Field::new("text", "Text", FieldKind::PlaceholderText).required().in_summary()],
+        fields: &[multiline("text", "Text").required().in_summary()],
         output_view: OutputView::Prose("text"),
         ..StepDescriptor::new("Note", "scroll-text", "Write text for later steps")
     };

@@ -1,7 +1,7 @@
 //! What follows from the JSON Schemas of a kind's members and outputs.
 
 use schemars::{Schema, SchemaGenerator};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Produces, StepKind};
 use crate::domain::condition::Condition;
@@ -15,10 +15,16 @@ pub struct OutputMember {
 }
 
 impl StepKind {
-    /// The schema of a step or a tool of this kind, with the members that all kinds share.
+    /// The schema of a step or a tool of this kind, with the members that all kinds share. A member is
+    /// described by its doc comment, or else by the help of its field in the editor.
     pub fn schema(self, generator: &mut SchemaGenerator) -> Schema {
         let mut schema = self.members_schema(generator);
         let properties = schema.ensure_object().entry("properties").or_insert(json!({}));
+        for field in self.descriptor().fields.iter().filter(|field| !field.help.is_empty()) {
+            if let Some(member) = properties.get_mut(field.key).and_then(Value::as_object_mut) {
+                member.entry("description").or_insert(field.help.into());
+            }
+        }
         properties["id"] = json!({ "type": "string", "description": "What later steps call it." });
         properties["kind"] = json!({ "description": self.descriptor().purpose });
         properties["if"] = generator.subschema_for::<Option<Condition>>().into();

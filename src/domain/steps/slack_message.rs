@@ -8,8 +8,6 @@ pub struct SlackMessageStep {
     /// A channel's name or id.
     pub channel: Text,
     pub text: Text,
-    /// The message to reply under.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread_ts: Option<Text>,
 }
 
@@ -30,8 +28,8 @@ impl StepType for SlackMessageStep {
                 .required()
                 .in_summary()
                 .example("#deploys"),
-            Field::new("text", "Text", FieldKind::PlaceholderText).required().in_summary(),
-            Field::new("threadTs", "Reply under", FieldKind::PlaceholderLine)
+            multiline("text", "Text").required().in_summary(),
+            line("threadTs", "Reply under")
                 .advanced()
                 .help("The ts of a message, such as an earlier Slack step's."),
         ],

@@ -36,10 +36,15 @@ pub struct Step {
     pub id: String,
     #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
     pub condition: Option<Condition>,
-    #[serde(flatten)]
+    #[serde(flatten, serialize_with = "without_unset_members")]
     pub action: Action,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub produces: Option<Produces>,
+}
+
+fn without_unset_members<S: serde::Serializer>(action: &Action, serializer: S) -> Result<S::Ok, S::Error> {
+    let members = json!(action);
+    serializer.collect_map(members.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()))
 }
 
 impl Step {

@@ -6,14 +6,10 @@ use super::prelude::*;
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct TemporalWorkflowStep {
-    /// The workflow's type.
     pub workflow: Text,
     pub task_queue: Text,
     /// Its one argument: JSON, with placeholders inside its strings.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<Value>,
-    /// Temporal enforces it, as the workflow's execution timeout.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<u32>,
 }
 
@@ -29,7 +25,7 @@ impl StepType for TemporalWorkflowStep {
     const WRITES: bool = true;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            Field::new("workflow", "Workflow", FieldKind::PlaceholderLine)
+            line("workflow", "Workflow")
                 .required()
                 .in_summary()
                 .example("ShipOrder")

@@ -1,5 +1,3 @@
-//! The `control.paths` step.
-
 use super::prelude::*;
 use crate::domain::steps::control_paths::{Outputs, PathsStep};
 

@@ -1,5 +1,3 @@
-//! The `github.await_merge` step.
-
 use super::prelude::*;
 use super::repository::number;
 use crate::domain::steps::github_await_merge::{GithubAwaitMergeStep, Outputs};

@@ -1,5 +1,3 @@
-//! The `github.comment` step.
-
 use super::prelude::*;
 use super::repository::{MAX_THREADS, as_number, commit, optional_number, short};
 use crate::clients::git_host::Spot;

@@ -1,5 +1,3 @@
-//! The `github.dispatch` step.
-
 use super::prelude::*;
 use crate::domain::steps::github_dispatch::{GithubDispatchStep, Outputs};
 

@@ -1,5 +1,3 @@
-//! The `jira.comment` step.
-
 use super::prelude::*;
 use crate::domain::jira::{Edition, Issue};
 use crate::domain::steps::jira_comment::{JiraCommentStep, Outputs};

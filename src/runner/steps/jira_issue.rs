@@ -1,5 +1,3 @@
-//! The `jira.issue` step.
-
 use super::prelude::*;
 use crate::clients::jira::Jira;
 use crate::domain::git::markdown::fenced;

@@ -1,5 +1,3 @@
-//! The `jira.transition` step.
-
 use std::collections::BTreeMap;
 
 use super::prelude::*;
@@ -29,10 +27,8 @@ impl Executor for JiraTransitionStep {
             return Ok(output(&from));
         }
         let offered = jira.transitions(&key).await?;
-        let chosen = offered
-            .iter()
-            .find(|option| is_wanted(&option.to))
-            .or(offered.iter().find(|option| is_wanted(&option.name)));
+        let by_status = offered.iter().find(|option| is_wanted(&option.to));
+        let chosen = by_status.or(offered.iter().find(|option| is_wanted(&option.name)));
         let obstacle = match chosen {
             Some(transition) => match work.take_transition(step, scope, &jira, &key, transition).await? {
                 Ok(()) => return Ok(output(&transition.to)),

@@ -1,5 +1,3 @@
-//! The `note` step.
-
 use super::prelude::*;
 use crate::domain::steps::note::{NoteStep, Outputs};
 
