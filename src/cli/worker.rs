@@ -5,6 +5,7 @@ use clap::Args;
 use url::Url;
 
 use crate::app::{Driver, Storage};
+use crate::domain::http::parse_url;
 
 const NO_FEATURE: &str =
     "this binary was built without the cargo feature temporal; build it with `--features temporal`";
@@ -33,10 +34,8 @@ pub(super) struct WorkerFlags {
 
 fn address(typed: &str) -> Result<Url, &'static str> {
     let scheme = if typed.contains("://") { "" } else { "http://" };
-    let is_origin = |url: &Url| {
-        matches!(url.scheme(), "http" | "https") && url.as_str() == url.origin().ascii_serialization() + "/"
-    };
-    let url = Url::parse(&format!("{scheme}{}", typed.trim())).ok();
+    let is_origin = |url: &Url| url.as_str() == url.origin().ascii_serialization() + "/";
+    let url = parse_url(&format!("{scheme}{}", typed.trim()));
     url.filter(is_origin).ok_or("must be HOST:PORT, or https://HOST:PORT for TLS")
 }
 

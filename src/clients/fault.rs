@@ -28,6 +28,8 @@ pub enum Recourse {
     Unknown,
 }
 
+pub type ClientResult<T> = Result<T, Fault>;
+
 impl Fault {
     pub fn lasting(message: impl Into<String>) -> Self {
         Self { message: message.into(), recourse: Recourse::None }

@@ -9,10 +9,10 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::Fault;
 use super::fault::quote;
 use super::git_host::Repository;
 use super::sandbox::{self, Event, Failure, Job};
+use super::{ClientResult, Fault};
 use crate::domain::git::changes::Change;
 use crate::domain::time::Timestamp;
 
@@ -42,7 +42,7 @@ impl WorkTree {
     }
 
     /// Replaces whatever is there with one commit, and none of its history.
-    pub async fn check_out(&self, repository: &Repository, commit: &str) -> Result<(), Fault> {
+    pub async fn check_out(&self, repository: &Repository, commit: &str) -> ClientResult<()> {
         for directory in [&self.git_directory, &self.files] {
             tokio::fs::remove_dir_all(directory).await.ok();
             let made = tokio::fs::create_dir_all(directory).await;
@@ -62,7 +62,7 @@ impl WorkTree {
     }
 
     /// Finds the first entry called `.git` in the tree. Git would read a repository there, with its hooks and settings.
-    pub async fn planted_repository(&self) -> Result<Option<PathBuf>, Fault> {
+    pub async fn planted_repository(&self) -> ClientResult<Option<PathBuf>> {
         let files = self.files.clone();
         let walk = move || {
             for entry in walkdir::WalkDir::new(&files).min_depth(1) {
@@ -79,7 +79,7 @@ impl WorkTree {
     }
 
     /// Stages every change that is not ignored, and returns them with the size of those files.
-    pub async fn stage(&self) -> Result<(Vec<Change>, u64), Fault> {
+    pub async fn stage(&self) -> ClientResult<(Vec<Change>, u64)> {
         self.local(&["add", "--all"]).await?;
         let raw =
             ["diff-index", "--cached", "--raw", "-z", "--no-renames", "--ignore-submodules=none", "HEAD"];
@@ -91,7 +91,7 @@ impl WorkTree {
     }
 
     /// The same staged files, message and time give the same commit.
-    pub async fn commit(&self, message: &str, at: Timestamp) -> Result<String, Fault> {
+    pub async fn commit(&self, message: &str, at: Timestamp) -> ClientResult<String> {
         let (tree, date) = (self.local(&["write-tree"]).await?, format!("@{} +0000", at.seconds()));
         let who = [("NAME", AUTHOR.0), ("EMAIL", AUTHOR.1), ("DATE", date.as_str())];
         let named = |role| who.map(|(what, value)| (format!("GIT_{role}_{what}"), value.to_owned()));
@@ -101,21 +101,21 @@ impl WorkTree {
     }
 
     /// Pushes without force, so the host accepts only a fast-forward or a new branch.
-    pub async fn push(&self, repository: &Repository, commit: &str, branch: &str) -> Result<(), Fault> {
+    pub async fn push(&self, repository: &Repository, commit: &str, branch: &str) -> ClientResult<()> {
         let (url, mapping) = (repository.clone_url(), format!("{commit}:refs/heads/{branch}"));
         self.remote(repository, &["push", "--quiet", &url, &mapping]).await.map(drop)
     }
 
     /// Makes a published commit the one that later changes are measured from.
-    pub async fn move_to(&self, commit: &str) -> Result<(), Fault> {
+    pub async fn move_to(&self, commit: &str) -> ClientResult<()> {
         self.local(&["update-ref", "--no-deref", "HEAD", commit]).await.map(drop)
     }
 
-    async fn local(&self, arguments: &[&str]) -> Result<String, Fault> {
+    async fn local(&self, arguments: &[&str]) -> ClientResult<String> {
         self.git(arguments, None, Vec::new(), "").await
     }
 
-    async fn remote(&self, repository: &Repository, arguments: &[&str]) -> Result<String, Fault> {
+    async fn remote(&self, repository: &Repository, arguments: &[&str]) -> ClientResult<String> {
         self.git(arguments, Some(repository), Vec::new(), "").await
     }
 
@@ -125,7 +125,7 @@ impl WorkTree {
         remote: Option<&Repository>,
         mut env: Vec<(String, String)>,
         stdin: &str,
-    ) -> Result<String, Fault> {
+    ) -> ClientResult<String> {
         let basic =
             remote.map(|remote| STANDARD.encode(format!("x-access-token:{}", remote.token().expose())));
         let header = basic.map(|basic| format!("Authorization: Basic {basic}"));
@@ -163,7 +163,7 @@ impl WorkTree {
 }
 
 /// Runs git to its end, and returns its standard output on success or its standard error on failure.
-async fn finish(job: Job) -> Result<Result<String, String>, Fault> {
+async fn finish(job: Job) -> ClientResult<Result<String, String>> {
     let mut running = sandbox::start(job).await.map_err(|failure| match failure {
         Failure::NoProgram(_) => {
             Fault::lasting("git is not installed on this server. Install version 2.32 or later.")

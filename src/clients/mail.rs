@@ -12,8 +12,8 @@ use lettre::transport::smtp::{Error, commands};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::timeout;
 
-use super::Fault;
 use super::fault::{is_bad_handshake, one_line, quote, root_cause};
+use super::{ClientResult, Fault};
 use crate::domain::account::Email;
 use crate::domain::integration::{Security, Smtp};
 use crate::domain::secret::Secret;
@@ -40,7 +40,7 @@ pub struct Mail {
 }
 
 /// Sends to every recipient or, if the server refuses one, to none.
-pub async fn send(smtp: &Smtp, password: Option<&Secret>, mail: &Mail) -> Result<(), Fault> {
+pub async fn send(smtp: &Smtp, password: Option<&Secret>, mail: &Mail) -> ClientResult<()> {
     let message = compose(smtp, mail)?;
     let mut session = SmtpSession::open(smtp, password).await?;
     let sent = session.deliver(&message).await;
@@ -49,7 +49,7 @@ pub async fn send(smtp: &Smtp, password: Option<&Secret>, mail: &Mail) -> Result
 }
 
 /// Connects and signs in, and sends nothing.
-pub async fn test(smtp: &Smtp, password: Option<&Secret>) -> Result<String, Fault> {
+pub async fn test(smtp: &Smtp, password: Option<&Secret>) -> ClientResult<String> {
     address(&smtp.from)?;
     SmtpSession::open(smtp, password).await?.close().await;
     let security = match smtp.security {
@@ -61,12 +61,12 @@ pub async fn test(smtp: &Smtp, password: Option<&Secret>) -> Result<String, Faul
     Ok(format!("Connected to {}:{} {security}{account}.", smtp.host, smtp.port))
 }
 
-fn address(email: &Email) -> Result<Address, Fault> {
+fn address(email: &Email) -> ClientResult<Address> {
     let unusable = |_| Fault::lasting(format!("{email} is not an address that mail can carry. Correct it."));
     email.as_str().parse().map_err(unusable)
 }
 
-fn compose(smtp: &Smtp, mail: &Mail) -> Result<Message, Fault> {
+fn compose(smtp: &Smtp, mail: &Mail) -> ClientResult<Message> {
     if !(1..=MAX_RECIPIENTS).contains(&mail.to.len()) {
         let count = mail.to.len();
         return Err(Fault::lasting(format!(
@@ -142,7 +142,7 @@ impl SmtpServer<'_> {
         Fault::passing(message, Duration::ZERO)
     }
 
-    async fn stage<T>(self, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    async fn stage<T>(self, work: impl Future<Output = ClientResult<T>>) -> ClientResult<T> {
         timeout(STAGE_TIMEOUT, work).await.map_err(|_| self.unreachable(&silence()))?
     }
 
@@ -170,7 +170,7 @@ struct SmtpSession<'a> {
 }
 
 impl<'a> SmtpSession<'a> {
-    async fn open(smtp: &'a Smtp, password: Option<&'a Secret>) -> Result<Self, Fault> {
+    async fn open(smtp: &'a Smtp, password: Option<&'a Secret>) -> ClientResult<Self> {
         let credentials = match (&smtp.username, password) {
             (Some(name), Some(password)) => {
                 Some(Credentials::new(name.clone(), password.expose().to_owned()))
@@ -202,7 +202,7 @@ impl<'a> SmtpSession<'a> {
     }
 
     /// Only a silence or a break after the message's text has begun leaves its fate unknown.
-    async fn deliver(&mut self, message: &Message) -> Result<(), Fault> {
+    async fn deliver(&mut self, message: &Message) -> ClientResult<()> {
         let server = self.server;
         server.stage(self.announce(message)).await?;
         let cause = match timeout(STAGE_TIMEOUT, self.connection.message(&message.formatted())).await {
@@ -218,7 +218,7 @@ impl<'a> SmtpSession<'a> {
         )))
     }
 
-    async fn announce(&mut self, message: &Message) -> Result<(), Fault> {
+    async fn announce(&mut self, message: &Message) -> ClientResult<()> {
         let (Self { server, connection }, envelope) = (self, message.envelope());
         let is_ascii =
             envelope.to().iter().chain(envelope.from()).all(|address| address.to_string().is_ascii());

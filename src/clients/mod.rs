@@ -15,4 +15,4 @@ mod service;
 pub mod slack;
 pub mod temporal;
 
-pub use self::fault::{Fault, Recourse};
+pub use self::fault::{ClientResult, Fault, Recourse};

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 
 use super::fault::{quote, root_cause};
 use super::service::ServiceResponse;
-use super::{Fault, http};
+use super::{ClientResult, Fault, http};
 use crate::domain::secret::Secret;
 use crate::domain::sso::claims::{Expected, Person};
 use crate::domain::sso::{Config, Endpoints, secure_url};
@@ -23,7 +23,7 @@ use crate::domain::text::plain;
 const TIMEOUT: Duration = Duration::from_secs(10);
 const DISCOVERY: &str = "/.well-known/openid-configuration";
 
-fn client() -> Result<&'static reqwest::Client, Fault> {
+fn client() -> ClientResult<&'static reqwest::Client> {
     static CLIENT: LazyLock<reqwest::Result<reqwest::Client>> =
         LazyLock::new(|| http::builder().timeout(TIMEOUT).pool_max_idle_per_host(0).build());
     CLIENT
@@ -32,7 +32,7 @@ fn client() -> Result<&'static reqwest::Client, Fault> {
 }
 
 /// `what` names the endpoint. `secret` is what the provider must not be quoted echoing.
-async fn ask(what: &str, request: RequestBuilder, secret: Option<&Secret>) -> Result<Value, Fault> {
+async fn ask(what: &str, request: RequestBuilder, secret: Option<&Secret>) -> ClientResult<Value> {
     let name = format!("The provider's {what}");
     let response = request.header(ACCEPT, "application/json").send().await.map_err(|error| {
         Fault::lasting(format!("{name} could not be reached: {}.", root_cause(&error.without_url())))
@@ -55,7 +55,7 @@ async fn ask(what: &str, request: RequestBuilder, secret: Option<&Secret>) -> Re
 }
 
 /// Takes an issuer or the address of its discovery document, and returns the issuer as its tokens spell it.
-pub async fn discover(typed: &str) -> Result<(String, Endpoints), Fault> {
+pub async fn discover(typed: &str) -> ClientResult<(String, Endpoints)> {
     let base = typed.trim_end_matches('/').trim_end_matches(DISCOVERY);
     let found = ask("discovery document", client()?.get(format!("{base}{DISCOVERY}")), None).await?;
     let issuer = plain(&found["issuer"]);
@@ -106,7 +106,7 @@ impl Flow<'_> {
         secret: Option<&Secret>,
         code: &Secret,
         expected: &Expected<'_>,
-    ) -> Result<Person, Fault> {
+    ) -> ClientResult<Person> {
         let Config { endpoints, groups_claim, .. } = self.config;
         let tokens = ask("token endpoint", self.token_request(secret, code)?, secret).await?;
         // Fetched for each sign-in, so that a new key works and a withdrawn one does not, at once.
@@ -127,7 +127,7 @@ impl Flow<'_> {
         Ok(person)
     }
 
-    fn token_request(&self, secret: Option<&Secret>, code: &Secret) -> Result<RequestBuilder, Fault> {
+    fn token_request(&self, secret: Option<&Secret>, code: &Secret) -> ClientResult<RequestBuilder> {
         let Config { endpoints, client_id, .. } = self.config;
         let mut request = client()?.post(&endpoints.token);
         let mut fields = vec![

@@ -9,7 +9,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use serde_json::Value;
 
 use super::fault::{is_bad_handshake, root_cause};
-use super::{Fault, http};
+use super::{ClientResult, Fault, http};
 use crate::domain::secret::Secret;
 use crate::domain::time::HOUR;
 
@@ -38,7 +38,7 @@ pub struct ServiceResponse {
 
 impl ServiceRequest {
     /// Prepares a POST if there is a body, and otherwise a GET.
-    pub fn new(service: &'static str, url: &str, body: Option<&Value>) -> Result<Self, Fault> {
+    pub fn new(service: &'static str, url: &str, body: Option<&Value>) -> ClientResult<Self> {
         Self::with_method(service, if body.is_some() { Method::POST } else { Method::GET }, url, body)
     }
 
@@ -47,7 +47,7 @@ impl ServiceRequest {
         method: Method,
         url: &str,
         body: Option<&Value>,
-    ) -> Result<Self, Fault> {
+    ) -> ClientResult<Self> {
         let client = CLIENT.as_ref().map_err(|error| {
             let cause = root_cause(error);
             Fault::lasting(format!("TLS could not be set up: {cause}. Install the system's CA certificates."))
@@ -71,7 +71,7 @@ impl ServiceRequest {
         header: &'static str,
         prefix: &str,
         secret: Option<&Secret>,
-    ) -> Result<Self, Fault> {
+    ) -> ClientResult<Self> {
         let Some(secret) = secret else { return Ok(self) };
         let mut value =
             HeaderValue::try_from(format!("{prefix}{}", secret.expose().trim())).map_err(|_| {
@@ -83,13 +83,13 @@ impl ServiceRequest {
         Ok(Self { request: self.request.header(header, value), ..self })
     }
 
-    pub async fn send(self, timeout: Duration) -> Result<ServiceResponse, Fault> {
+    pub async fn send(self, timeout: Duration) -> ClientResult<ServiceResponse> {
         let service = self.service;
         ServiceResponse::read(service, self.respond(timeout).await?, timeout).await
     }
 
     /// Sends the request, and returns the response with its body unread. It may be a redirect.
-    pub async fn respond(self, timeout: Duration) -> Result<reqwest::Response, Fault> {
+    pub async fn respond(self, timeout: Duration) -> ClientResult<reqwest::Response> {
         self.request.timeout(timeout).send().await.map_err(|error| broken(self.service, timeout, error))
     }
 }
@@ -99,7 +99,7 @@ impl ServiceResponse {
         service: &str,
         mut response: reqwest::Response,
         timeout: Duration,
-    ) -> Result<Self, Fault> {
+    ) -> ClientResult<Self> {
         let broken = |error| broken(service, timeout, error);
         if response.status().is_redirection() {
             return Err(Fault::lasting(format!(

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::fault::quote;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{Fault, http};
+use super::{ClientResult, Fault, http};
 use crate::domain::integration::SlackApi;
 use crate::domain::secret::Secret;
 
@@ -22,7 +22,7 @@ pub async fn post(
     channel: &str,
     text: &str,
     thread_ts: Option<&str>,
-) -> Result<Posted, Fault> {
+) -> ClientResult<Posted> {
     let mut message = json!({ "channel": channel, "text": text });
     if let Some(thread_ts) = thread_ts {
         message["thread_ts"] = thread_ts.into();
@@ -37,14 +37,14 @@ pub async fn post(
 }
 
 /// Asks whose token this is, and posts nothing.
-pub async fn test(api: &SlackApi, token: &Secret) -> Result<String, Fault> {
+pub async fn test(api: &SlackApi, token: &Secret) -> ClientResult<String> {
     let body = call(api, token, "auth.test", &json!({})).await?;
     let [user, team] =
         ["user", "team"].map(|member| quote(body[member].as_str().unwrap_or("?"), Some(token)));
     Ok(format!("Slack accepts the token as {user} in the workspace {team}."))
 }
 
-async fn call(api: &SlackApi, token: &Secret, method: &str, arguments: &Value) -> Result<Value, Fault> {
+async fn call(api: &SlackApi, token: &Secret, method: &str, arguments: &Value) -> ClientResult<Value> {
     let call = ServiceRequest::new("Slack", &format!("{}/{method}", api.base_url.as_str()), Some(arguments))?;
     let answer = call.credential("authorization", "Bearer ", Some(token))?.send(http::TIMEOUT).await?;
     if answer.body["ok"] == true {

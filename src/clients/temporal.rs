@@ -7,9 +7,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 
-use super::Fault;
 use super::fault::quote;
 use super::service::{ServiceRequest, ServiceResponse};
+use super::{ClientResult, Fault};
 use crate::domain::integration::TemporalApi;
 use crate::domain::secret::Secret;
 use crate::domain::text::plain;
@@ -51,7 +51,7 @@ pub enum Execution {
 
 impl Temporal<'_> {
     /// Succeeds also if there is or was a workflow of this id, and then starts nothing.
-    pub async fn start(&self, id: &str, new: &NewWorkflow) -> Result<(), Fault> {
+    pub async fn start(&self, id: &str, new: &NewWorkflow) -> ClientResult<()> {
         let memo: Map<_, _> =
             new.memo.iter().map(|(name, text)| ((*name).to_owned(), payload(&json!(text)))).collect();
         let request = json!({
@@ -72,7 +72,7 @@ impl Temporal<'_> {
     }
 
     /// Returns the status of the latest execution, so a workflow that continues as new is followed.
-    pub async fn execution(&self, id: &str) -> Result<Execution, Fault> {
+    pub async fn execution(&self, id: &str) -> ClientResult<Execution> {
         let answer = self.call(&format!("/workflows/{id}"), None).await?;
         let status = answer.body["workflowExecutionInfo"]["status"].as_str();
         Ok(match status.map(|status| status.trim_start_matches("WORKFLOW_EXECUTION_STATUS_")) {
@@ -97,7 +97,7 @@ impl Temporal<'_> {
     }
 
     /// Asks the workflow to stop, which it does in its own way. One that has ended or never began needs nothing.
-    pub async fn cancel(&self, id: &str, reason: &str) -> Result<(), Fault> {
+    pub async fn cancel(&self, id: &str, reason: &str) -> ClientResult<()> {
         let request = json!({ "reason": reason, "identity": "sluicegate" });
         let answer = self.call(&format!("/workflows/{id}/cancel"), Some(&request)).await?;
         if answer.status == 200 || has_failure(&answer, "NotFoundFailure") {
@@ -108,7 +108,7 @@ impl Temporal<'_> {
     }
 
     /// Looks the namespace up, and starts nothing.
-    pub async fn test(&self) -> Result<String, Fault> {
+    pub async fn test(&self) -> ClientResult<String> {
         let answer = self.call("", None).await.map_err(|fault| {
             Fault::lasting(format!("{fault} The address must be that of Temporal's HTTP API, not of gRPC."))
         })?;
@@ -119,7 +119,7 @@ impl Temporal<'_> {
     }
 
     /// Fetches the attributes of the last event of a workflow that ended in this way.
-    async fn closing(&self, id: &str, way: &str) -> Result<Value, Fault> {
+    async fn closing(&self, id: &str, way: &str) -> ClientResult<Value> {
         let only_last = "historyEventFilterType=HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT";
         let mut answer = self.call(&format!("/workflows/{id}/history?{only_last}&{AS_BYTES}"), None).await?;
         let said =
@@ -127,7 +127,7 @@ impl Temporal<'_> {
         said.map(Value::take).ok_or_else(|| self.refusal(&answer))
     }
 
-    async fn call(&self, path: &str, body: Option<&Value>) -> Result<ServiceResponse, Fault> {
+    async fn call(&self, path: &str, body: Option<&Value>) -> ClientResult<ServiceResponse> {
         let url = format!("{}/api/v1/namespaces/{}{path}", self.api.base_url.as_str(), self.api.namespace);
         let call = ServiceRequest::new("Temporal", &url, body)?;
         call.credential("authorization", "Bearer ", self.key.as_ref())?.send(TIMEOUT).await

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
+use super::http::plain_url;
 use super::ids::CallbackEndpointId;
 use super::invalid::{Invalid, read};
 use super::string_enum::string_enum;
 
-const MAX_URL_BYTES: usize = 2000;
 const MAX_CONTEXT_BYTES: usize = 4096;
 
 string_enum! {
@@ -53,14 +53,8 @@ pub struct Callback {
 
 /// Validates a URL that the server is to call.
 pub fn address(field: &str, typed: &str) -> Result<Url, Invalid> {
-    let is_plain = |url: &Url| {
-        matches!(url.scheme(), "http" | "https")
-            && url.as_str().len() <= MAX_URL_BYTES
-            && url.username().is_empty()
-            && url.password().is_none()
-    };
     let refusal = || Invalid::new(field, "must start with http:// or https://, and have no user name");
-    Url::parse(typed.trim()).ok().filter(is_plain).ok_or_else(refusal)
+    plain_url(typed).ok_or_else(refusal)
 }
 
 /// Whether `asked` has the registered origin, and a path that is the registered one or below it.

@@ -4,7 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// Names are lower case. Of a repeated header, the first value counts.
+use super::text::clip;
+
+/// What the delivery log shows in place of a credential.
+pub const REDACTED: &str = "[redacted]";
+
+/// A request's headers. Names are lower case. Of a repeated header, the first value counts.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Headers(BTreeMap<String, String>);
 
@@ -49,18 +54,9 @@ impl Headers {
                     percent_encoding::percent_decode_str(value).decode_utf8_lossy().contains(secret)
                 })
         };
-        self.iter()
-            .map(|(name, value)| {
-                (
-                    name,
-                    if sensitive(name, value) {
-                        "[redacted]".to_owned()
-                    } else {
-                        super::text::clip(value, 500)
-                    },
-                )
-            })
-            .collect()
+        let logged =
+            |name, value| if sensitive(name, value) { REDACTED.to_owned() } else { clip(value, 500) };
+        self.iter().map(|(name, value)| (name, logged(name, value))).collect()
     }
 }
 

@@ -24,3 +24,14 @@ pub struct Request {
     pub headers: Vec<(String, String)>,
     pub body: Option<Value>,
 }
+
+/// Parses an `http` or `https` URL as a person typed it.
+pub fn parse_url(typed: &str) -> Option<Url> {
+    Url::parse(typed.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// Like `parse_url`, for a URL that the server stores and calls: it is bounded, and holds no user name or password.
+pub fn plain_url(typed: &str) -> Option<Url> {
+    parse_url(typed)
+        .filter(|url| url.as_str().len() <= 2000 && url.username().is_empty() && url.password().is_none())
+}

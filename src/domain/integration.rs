@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use url::Url;
 
 use super::account::Email;
+use super::http::plain_url;
 use super::invalid::{Invalid, read};
 use super::jira::Site;
 use super::string_enum::string_enum;
 use super::text::{self, is_ascii_word, string_newtype};
 
 string_enum! {
-    IntegrationKind with title {
+    IntegrationKind with title -> &'static str {
         Smtp = "smtp" => "Mail",
         Slack = "slack" => "Slack",
         Anthropic = "anthropic" => "Anthropic",
@@ -75,15 +75,7 @@ impl TryFrom<String> for BaseUrl {
     type Error = &'static str;
 
     fn try_from(typed: String) -> Result<Self, Self::Error> {
-        let is_plain = |url: &Url| {
-            matches!(url.scheme(), "http" | "https")
-                && url.as_str().len() <= 2000
-                && url.username().is_empty()
-                && url.password().is_none()
-                && url.query().is_none()
-                && url.fragment().is_none()
-        };
-        let url = Url::parse(typed.trim()).ok().filter(is_plain);
+        let url = plain_url(&typed).filter(|url| url.query().is_none() && url.fragment().is_none());
         url.map(|url| Self(url.as_str().trim_end_matches('/').to_owned()))
             .ok_or("must start with http:// or https://, and have no user name or query")
     }

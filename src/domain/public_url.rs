@@ -4,8 +4,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::str::FromStr;
 
-use url::Url;
-
+use super::http::parse_url;
 use crate::domain::text::{is_ascii_word, string_newtype};
 
 /// The server's public URL, without a trailing slash. The default is empty, for commands that make no links.
@@ -54,8 +53,7 @@ impl FromStr for PublicUrl {
     type Err = BadPublicUrl;
 
     fn from_str(typed: &str) -> Result<Self, BadPublicUrl> {
-        let url = Url::parse(typed.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or(BadPublicUrl::Origin)?;
+        let url = parse_url(typed).ok_or(BadPublicUrl::Origin)?;
         if !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some() {
             return Err(BadPublicUrl::Extras);
         }

@@ -2,16 +2,16 @@
 
 /// Declares an enum whose variants each have one spelling, read without regard to case or outer spaces.
 ///
-/// With `Name with title { Variant = "spelling" => "Title" }` it also gets a method `title` for showing to people.
+/// `Name with title -> &'static str { Variant = "spelling" => "Title" }` also declares the method `title`.
 macro_rules! string_enum {
-    ($(#[$meta:meta])* $name:ident with $method:ident {
-        $($(#[$doc:meta])* $variant:ident = $word:literal => $title:literal),+ $(,)?
+    ($(#[$meta:meta])* $name:ident with $method:ident -> $type:ty {
+        $($(#[$doc:meta])* $variant:ident = $word:literal => $value:expr),+ $(,)?
     }) => {
         string_enum! { $(#[$meta])* $name { $($(#[$doc])* $variant = $word),+ } }
 
         impl $name {
-            pub const fn $method(self) -> &'static str {
-                match self { $(Self::$variant => $title),+ }
+            pub const fn $method(self) -> $type {
+                match self { $(Self::$variant => $value),+ }
             }
         }
     };

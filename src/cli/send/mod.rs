@@ -20,6 +20,7 @@ use self::route::ReceiverRoute;
 use self::sample::WorkflowRun;
 use crate::clients::http;
 use crate::domain::events::{Format, Preset, Spec, SpecFields};
+use crate::domain::http::parse_url;
 use crate::domain::invalid::Invalid;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::repository::is_full_name;
@@ -87,8 +88,7 @@ enum SampleBody {
 }
 
 fn web_address(typed: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(typed.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or("it must start with http:// or https:// and a host")
+    parse_url(typed).ok_or("it must start with http:// or https:// and a host")
 }
 
 fn header_line(typed: &str) -> Result<(String, String), String> {

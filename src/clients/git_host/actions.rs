@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Map, Value, json};
 
-use super::{Fault, Repository, SERVICE, redirected, segment};
+use super::{ClientResult, Fault, Repository, SERVICE, redirected, segment};
 use crate::clients::http;
 use crate::clients::service::{ServiceRequest, ServiceResponse, broken};
 use crate::domain::text::plain;
@@ -25,7 +25,7 @@ fn has_failed(part: &Value) -> bool {
 
 impl Repository {
     /// Gitea keeps only the latest attempt.
-    pub async fn failed_jobs(&self, run: u64, attempt: Option<u64>) -> Result<Vec<FailedJob>, Fault> {
+    pub async fn failed_jobs(&self, run: u64, attempt: Option<u64>) -> ClientResult<Vec<FailedJob>> {
         let attempt =
             attempt.filter(|_| self.session.host.is_github()).map(|number| format!("/attempts/{number}"));
         let path = self.path(format!("/actions/runs/{run}{}/jobs", attempt.unwrap_or_default()));
@@ -38,13 +38,13 @@ impl Repository {
     }
 
     /// Downloads a job's log. It returns `None` once the host has deleted it.
-    pub async fn log(&self, job: &FailedJob) -> Result<Option<String>, Fault> {
+    pub async fn log(&self, job: &FailedJob) -> ClientResult<Option<String>> {
         self.read_log(&self.path(format!("/actions/jobs/{}/logs", job.id)))
             .await
             .map_err(Fault::harmless_to_repeat)
     }
 
-    async fn read_log(&self, path: &str) -> Result<Option<String>, Fault> {
+    async fn read_log(&self, path: &str) -> ClientResult<Option<String>> {
         let url = format!("{}{path}", self.session.host.access.api_url);
         let mut response = self.session.call(Method::GET, &url, None)?.respond(http::TIMEOUT).await?;
         // GitHub keeps logs in storage elsewhere, whose address is signed and which must not get the token.
@@ -78,7 +78,7 @@ impl Repository {
         workflow: &str,
         git_ref: &str,
         inputs: Map<String, Value>,
-    ) -> Result<(), Fault> {
+    ) -> ClientResult<()> {
         let path = self.path(format!("/actions/workflows/{}/dispatches", segment(workflow)));
         self.session.write(Method::POST, &path, &json!({ "ref": git_ref, "inputs": inputs })).await.map(drop)
     }

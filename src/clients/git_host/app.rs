@@ -14,7 +14,7 @@ use rustls_pki_types::PrivateKeyDer;
 use rustls_pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
-use super::{ApiSession, Fault, Host, unexpected_response};
+use super::{ApiSession, ClientResult, Fault, Host, unexpected_response};
 use crate::domain::git::RepositoryName;
 use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
@@ -25,7 +25,7 @@ const TOKEN_REUSE: Duration = Duration::from_mins(30);
 /// Cached installation tokens and their expiry, keyed by a digest of the key, the API and the repository.
 static TOKENS: LazyLock<Mutex<HashMap<String, (Secret, Timestamp)>>> = LazyLock::new(Mutex::default);
 
-fn key_pair(pem: &Secret) -> Result<RsaKeyPair, Fault> {
+fn key_pair(pem: &Secret) -> ClientResult<RsaKeyPair> {
     let pair = match PrivateKeyDer::from_pem_slice(pem.expose().as_bytes()) {
         Ok(PrivateKeyDer::Pkcs1(key)) => RsaKeyPair::from_der(key.secret_pkcs1_der()).ok(),
         Ok(PrivateKeyDer::Pkcs8(key)) => RsaKeyPair::from_pkcs8(key.secret_pkcs8_der()).ok(),
@@ -35,11 +35,11 @@ fn key_pair(pem: &Secret) -> Result<RsaKeyPair, Fault> {
 }
 
 impl Host {
-    pub fn check_key(pem: &Secret) -> Result<(), Fault> {
+    pub fn check_key(pem: &Secret) -> ClientResult<()> {
         key_pair(pem).map(drop)
     }
 
-    pub(super) fn as_app(&self, id: &str, key: &Secret) -> Result<ApiSession, Fault> {
+    pub(super) fn as_app(&self, id: &str, key: &Secret) -> ClientResult<ApiSession> {
         // GitHub takes at most ten minutes, and its clock may be a little behind.
         let claims = json!({ "iat": self.now.seconds() - 60, "exp": self.now.seconds() + 8 * 60, "iss": id });
         let parts = [json!({ "alg": "RS256", "typ": "JWT" }), claims];
@@ -57,7 +57,7 @@ impl Host {
         id: &str,
         key: &Secret,
         name: &RepositoryName,
-    ) -> Result<ApiSession, Fault> {
+    ) -> ClientResult<ApiSession> {
         let holder = Secret::new(format!("{} {id} {} {name:?}", key.expose(), self.access.api_url)).hash();
         if let Some((token, _)) = TOKENS.lock().get(&holder).filter(|(_, until)| self.now < *until) {
             return Ok(self.session(token.clone()));
@@ -81,7 +81,7 @@ impl Host {
 }
 
 impl ApiSession {
-    async fn token_of(&self, installation: u64, reach: &Value) -> Result<Self, Fault> {
+    async fn token_of(&self, installation: u64, reach: &Value) -> ClientResult<Self> {
         let issued = self
             .write(Method::POST, &format!("/app/installations/{installation}/access_tokens"), reach)
             .await;
@@ -89,7 +89,7 @@ impl ApiSession {
         Ok(self.host.session(Secret::new(issued["token"].as_str().ok_or_else(unexpected_response)?)))
     }
 
-    pub(super) async fn installations(&self) -> Result<Vec<Self>, Fault> {
+    pub(super) async fn installations(&self) -> ClientResult<Vec<Self>> {
         let working = |listed: &Value| listed["id"].as_u64().filter(|_| listed["suspended_at"].is_null());
         let mut sessions = Vec::new();
         for installation in self.pages("/app/installations", "", working).await? {

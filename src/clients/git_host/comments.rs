@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Fault, Repository, unexpected_response};
+use super::{ClientResult, Repository, unexpected_response};
 use crate::domain::git::Person;
 
 /// What a comment is attached to.
@@ -35,7 +35,7 @@ impl Remark {
 
 impl Repository {
     /// Lists the comments, oldest first.
-    pub async fn comments(&self, spot: &Spot) -> Result<Vec<Remark>, Fault> {
+    pub async fn comments(&self, spot: &Spot) -> ClientResult<Vec<Remark>> {
         let (path, first) = match spot {
             Spot::Conversation(number) => (format!("/issues/{number}/comments"), None),
             Spot::Thread { pull_request, first } => (format!("/pulls/{pull_request}/comments"), Some(*first)),
@@ -47,7 +47,7 @@ impl Repository {
     }
 
     /// Posts a comment, or replaces the text of `earlier` if that is given.
-    pub async fn comment(&self, spot: &Spot, earlier: Option<u64>, body: &str) -> Result<Remark, Fault> {
+    pub async fn comment(&self, spot: &Spot, earlier: Option<u64>, body: &str) -> ClientResult<Remark> {
         let path = match (spot, earlier) {
             (Spot::Conversation(number), None) => format!("/issues/{number}/comments"),
             (Spot::Thread { pull_request, first }, None) => {

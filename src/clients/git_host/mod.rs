@@ -21,7 +21,7 @@ pub use self::repository::{Branch, Repository};
 pub use self::reviews::Thread;
 use super::fault::quote;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{Fault, Recourse, http};
+use super::{ClientResult, Fault, Recourse, http};
 use crate::domain::git::{Credential, HostAccess, HostKind, Person};
 use crate::domain::secret::Secret;
 use crate::domain::time::{HOUR, Timestamp};
@@ -64,7 +64,7 @@ impl Host {
     }
 
     /// Asks whose credential this is, and changes nothing.
-    pub async fn test(&self) -> Result<String, Fault> {
+    pub async fn test(&self) -> ClientResult<String> {
         let title = self.access.kind.title();
         match &self.access.credential {
             Credential::Token(token) => {
@@ -81,14 +81,14 @@ impl Host {
     }
 
     /// A session for the token, or one for each of the App's installations.
-    async fn sessions(&self) -> Result<Vec<ApiSession>, Fault> {
+    async fn sessions(&self) -> ClientResult<Vec<ApiSession>> {
         match &self.access.credential {
             Credential::Token(token) => Ok(vec![self.session(token.clone())]),
             Credential::App { id, key } => self.as_app(id, key)?.installations().await,
         }
     }
 
-    pub async fn repositories(&self) -> Result<Vec<Listed>, Fault> {
+    pub async fn repositories(&self) -> ClientResult<Vec<Listed>> {
         let (path, member) = match self.access.credential {
             Credential::Token(_) => ("/user/repos", ""),
             Credential::App { .. } => ("/installation/repositories", "/repositories"),
@@ -106,7 +106,7 @@ impl Host {
         Ok(all)
     }
 
-    pub async fn person(&self, login: &str) -> Result<Option<Person>, Fault> {
+    pub async fn person(&self, login: &str) -> ClientResult<Option<Person>> {
         let nowhere = || Fault::lasting("The App is installed nowhere yet, so it can look nobody up.");
         let session = self.sessions().await?.into_iter().next().ok_or_else(nowhere)?;
         Ok(session.find(&format!("/users/{}", segment(login))).await?.as_ref().and_then(Person::read))
@@ -114,7 +114,7 @@ impl Host {
 }
 
 impl ApiSession {
-    fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<ServiceRequest, Fault> {
+    fn call(&self, method: Method, url: &str, body: Option<&Value>) -> ClientResult<ServiceRequest> {
         let call = ServiceRequest::with_method(SERVICE, method, url, body)?;
         let call =
             call.header("accept", "application/vnd.github+json").header("x-github-api-version", "2022-11-28");
@@ -127,7 +127,7 @@ impl ApiSession {
         method: Method,
         mut url: String,
         body: Option<&Value>,
-    ) -> Result<ServiceResponse, Fault> {
+    ) -> ClientResult<ServiceResponse> {
         let reads = method == Method::GET;
         for _ in 0..=MAX_REDIRECTS {
             let response = self.call(method.clone(), &url, body)?.respond(http::TIMEOUT).await;
@@ -142,12 +142,12 @@ impl ApiSession {
         Err(Fault::lasting("The git host redirects in a circle. Check its API address."))
     }
 
-    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<ServiceResponse, Fault> {
+    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> ClientResult<ServiceResponse> {
         self.send_to(method, format!("{}{path}", self.host.access.api_url), body).await
     }
 
     /// Like `get`, but a 404 gives `None`.
-    async fn find(&self, path: &str) -> Result<Option<Value>, Fault> {
+    async fn find(&self, path: &str) -> ClientResult<Option<Value>> {
         match self.send(Method::GET, path, None).await? {
             ServiceResponse { status: 404, .. } => Ok(None),
             answer => {
@@ -156,15 +156,15 @@ impl ApiSession {
         }
     }
 
-    async fn read(&self, path: &str) -> Result<ServiceResponse, Fault> {
+    async fn read(&self, path: &str) -> ClientResult<ServiceResponse> {
         self.accept(self.send(Method::GET, path, None).await?, path).map_err(Fault::harmless_to_repeat)
     }
 
-    async fn get(&self, path: &str) -> Result<Value, Fault> {
+    async fn get(&self, path: &str) -> ClientResult<Value> {
         Ok(self.read(path).await?.body)
     }
 
-    async fn write(&self, method: Method, path: &str, body: &Value) -> Result<Value, Fault> {
+    async fn write(&self, method: Method, path: &str, body: &Value) -> ClientResult<Value> {
         Ok(self.accept(self.send(method, path, Some(body)).await?, path)?.body)
     }
 
@@ -175,7 +175,7 @@ impl ApiSession {
         path: &str,
         member: &str,
         read: impl Fn(&Value) -> Option<T>,
-    ) -> Result<Vec<T>, Fault> {
+    ) -> ClientResult<Vec<T>> {
         let (mut items, mut seen, joint) = (Vec::new(), 0, if path.contains('?') { '&' } else { '?' });
         let size = if self.host.is_github() { "per_page=100" } else { "limit=50" };
         for page in 1..=MAX_PAGES {
@@ -202,7 +202,7 @@ impl ApiSession {
         )))
     }
 
-    fn accept(&self, answer: ServiceResponse, path: &str) -> Result<ServiceResponse, Fault> {
+    fn accept(&self, answer: ServiceResponse, path: &str) -> ClientResult<ServiceResponse> {
         let ServiceResponse { status, retry_after, headers, body } = &answer;
         if (200..300).contains(status) {
             return Ok(answer);
@@ -246,19 +246,6 @@ impl ApiSession {
     }
 }
 
-impl Fault {
-    /// For a call that changes nothing, or whose effect is looked for before it is made again.
-    #[must_use]
-    pub fn harmless_to_repeat(self) -> Self {
-        match self.recourse {
-            Recourse::Unknown => {
-                Self::passing(self.message.replace(" It may still have acted.", ""), Duration::ZERO)
-            }
-            _ => self,
-        }
-    }
-}
-
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
@@ -283,4 +270,17 @@ fn unexpected_response() -> Fault {
     Fault::lasting(
         "The answer did not come from a git host's API. Check the host's kind and its API address.",
     )
+}
+
+impl Fault {
+    /// For a call that changes nothing, or whose effect is looked for before it is made again.
+    #[must_use]
+    pub fn harmless_to_repeat(self) -> Self {
+        match self.recourse {
+            Recourse::Unknown => {
+                Self::passing(self.message.replace(" It may still have acted.", ""), Duration::ZERO)
+            }
+            _ => self,
+        }
+    }
 }

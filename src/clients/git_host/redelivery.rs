@@ -7,7 +7,7 @@ use reqwest::header::LINK;
 use serde_json::Value;
 use url::Url;
 
-use super::{ApiSession, Fault, Host, Repository, header, segment, unexpected_response};
+use super::{ApiSession, ClientResult, Host, Repository, header, segment, unexpected_response};
 use crate::clients::Recourse;
 use crate::domain::git::Credential;
 use crate::domain::time::Timestamp;
@@ -50,7 +50,7 @@ impl DeliveryAttempt {
 }
 
 impl Repository {
-    pub async fn hook_to(&self, url: &str) -> Result<Option<Hook>, Fault> {
+    pub async fn hook_to(&self, url: &str) -> ClientResult<Option<Hook>> {
         let found = self.webhook_ids(url).await?;
         let hook =
             |id| Hook { session: self.session.clone(), path: self.path(format!("/hooks/{id}/deliveries")) };
@@ -60,7 +60,7 @@ impl Repository {
 
 impl Host {
     /// The App's one webhook, if the credential is an App's.
-    pub async fn app_hook_to(&self, url: &str) -> Result<Option<Hook>, Fault> {
+    pub async fn app_hook_to(&self, url: &str) -> ClientResult<Option<Hook>> {
         let Credential::App { id, key } = &self.access.credential else { return Ok(None) };
         let session = self.as_app(id, key)?;
         let is_ours = session.find("/app/hook/config").await?.is_some_and(|config| config["url"] == url);
@@ -77,7 +77,7 @@ fn next_cursor(links: &str) -> Option<String> {
 
 impl Hook {
     /// Lists the attempts made since then, newest first.
-    async fn attempts_since(&self, since: Timestamp) -> Result<Vec<DeliveryAttempt>, Fault> {
+    async fn attempts_since(&self, since: Timestamp) -> ClientResult<Vec<DeliveryAttempt>> {
         let (mut attempts, mut cursor) = (Vec::new(), String::new());
         for _ in 0..MAX_PAGES {
             let answer =
@@ -102,7 +102,7 @@ impl Hook {
     }
 
     /// Asks for each delivery since then that never got through, oldest first, and returns how many there were.
-    pub async fn redeliver_unheard(&self, since: Timestamp) -> Result<usize, Fault> {
+    pub async fn redeliver_unheard(&self, since: Timestamp) -> ClientResult<usize> {
         let attempts = self.attempts_since(since).await?;
         let mut tried = HashMap::<&str, (usize, bool)>::new();
         for attempt in &attempts {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{ApiSession, Fault, Host, segment, unexpected_response};
+use super::{ApiSession, ClientResult, Fault, Host, segment, unexpected_response};
 use crate::domain::git::{Credential, HostKind, Permission, Person, PullRequest, RepositoryName};
 use crate::domain::repository::is_full_name;
 use crate::domain::secret::Secret;
@@ -44,7 +44,7 @@ pub struct Branch {
 }
 
 impl Host {
-    pub async fn open(&self, name: &RepositoryName) -> Result<Repository, Fault> {
+    pub async fn open(&self, name: &RepositoryName) -> ClientResult<Repository> {
         let session = match &self.access.credential {
             Credential::Token(token) => self.session(token.clone()),
             Credential::App { id, key } => self.installed_on(id, key, name).await?,
@@ -85,7 +85,7 @@ impl Repository {
         &self.session.token
     }
 
-    pub async fn branch(&self, name: &str) -> Result<Option<Branch>, Fault> {
+    pub async fn branch(&self, name: &str) -> ClientResult<Option<Branch>> {
         let encoded = name.split('/').map(segment).collect::<Vec<_>>().join("/");
         let Some(found) = self.session.find(&self.path(format!("/branches/{encoded}"))).await? else {
             return Ok(None);
@@ -97,12 +97,12 @@ impl Repository {
         Ok(Some(Branch { head_sha: head.to_owned(), protected: found["protected"] == true }))
     }
 
-    pub async fn pull_request(&self, number: u64) -> Result<PullRequest, Fault> {
+    pub async fn pull_request(&self, number: u64) -> ClientResult<PullRequest> {
         PullRequest::read(&self.session.get(&self.path(format!("/pulls/{number}"))).await?)
             .ok_or_else(unexpected_response)
     }
 
-    pub async fn open_pull_request_from(&self, branch: &str) -> Result<Option<PullRequest>, Fault> {
+    pub async fn open_pull_request_from(&self, branch: &str) -> ClientResult<Option<PullRequest>> {
         let owner = self.full_name.split('/').next().unwrap_or_default();
         // Gitea takes no notice of `head`.
         let path = self.path(format!("/pulls?state=open&head={}", segment(&format!("{owner}:{branch}"))));
@@ -118,7 +118,7 @@ impl Repository {
         base: &str,
         title: &str,
         body: &str,
-    ) -> Result<PullRequest, Fault> {
+    ) -> ClientResult<PullRequest> {
         let draft = match self.session.host.is_github() {
             true => json!({ "head": branch, "base": base, "title": title, "body": body, "draft": true }),
             false => json!({ "head": branch, "base": base, "title": format!("WIP: {title}"), "body": body }),
@@ -127,7 +127,7 @@ impl Repository {
             .ok_or_else(unexpected_response)
     }
 
-    pub async fn issue(&self, number: u64) -> Result<Value, Fault> {
+    pub async fn issue(&self, number: u64) -> ClientResult<Value> {
         self.session.get(&self.path(format!("/issues/{number}"))).await
     }
 
@@ -138,7 +138,7 @@ impl Repository {
         labels: &[String],
         by: i64,
         at: Timestamp,
-    ) -> Result<Option<(String, u64)>, Fault> {
+    ) -> ClientResult<Option<(String, u64)>> {
         let since = (at - SAME_MOMENT * 2).format("%Y-%m-%dT%H:%M:%SZ");
         let added = |event: &Value| {
             let (label, when) =
@@ -156,7 +156,7 @@ impl Repository {
     }
 
     /// Asks what a user may do here. The host is asked by login, so an answer about another account id is ignored.
-    pub async fn permission(&self, id: i64, login: &str) -> Result<Permission, Fault> {
+    pub async fn permission(&self, id: i64, login: &str) -> ClientResult<Permission> {
         let found =
             self.session.find(&self.path(format!("/collaborators/{}/permission", segment(login)))).await?;
         let theirs = found.filter(|found| Person::read(&found["user"]).is_some_and(|person| person.id == id));
@@ -166,13 +166,13 @@ impl Repository {
     }
 
     /// Returns the ids of the repository's webhooks that post to `url`.
-    pub(super) async fn webhook_ids(&self, url: &str) -> Result<Vec<u64>, Fault> {
+    pub(super) async fn webhook_ids(&self, url: &str) -> ClientResult<Vec<u64>> {
         let matching = |hook: &Value| hook["id"].as_u64().filter(|_| hook["config"]["url"] == url);
         self.session.pages(&self.path("/hooks"), "", matching).await
     }
 
     /// Installs the webhook. Gitea cannot change a secret, so there a new one is made before the old ones are deleted.
-    pub async fn set_webhook(&self, url: &str, secret: &Secret) -> Result<(), Fault> {
+    pub async fn set_webhook(&self, url: &str, secret: &Secret) -> ClientResult<()> {
         let (session, hooks) = (&self.session, self.path("/hooks"));
         let earlier = self.webhook_ids(url).await?;
         let config = json!({ "url": url, "content_type": "json", "secret": secret.expose() });

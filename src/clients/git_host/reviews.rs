@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Fault, MAX_PAGES, Remark, Repository, unexpected_response};
+use super::{ClientResult, Fault, MAX_PAGES, Remark, Repository, unexpected_response};
 use crate::clients::fault::quote;
 use crate::domain::text::plain;
 
@@ -37,7 +37,7 @@ fn place(comment: &Value, line: &str) -> String {
 }
 
 impl Repository {
-    pub async fn open_threads(&self, number: u64) -> Result<Vec<Thread>, Fault> {
+    pub async fn open_threads(&self, number: u64) -> ClientResult<Vec<Thread>> {
         let mut inline = match self.session.host.is_github() {
             true => self.inline_on_github(number).await?,
             false => self.inline_on_gitea(number).await?,
@@ -58,7 +58,7 @@ impl Repository {
     }
 
     /// Gitea shows the comments on one line as one conversation.
-    async fn inline_on_gitea(&self, number: u64) -> Result<Vec<InlineComment>, Fault> {
+    async fn inline_on_gitea(&self, number: u64) -> ClientResult<Vec<InlineComment>> {
         let reviews = self.path(format!("/pulls/{number}/reviews"));
         let submitted = |review: &Value| {
             let counts =
@@ -78,7 +78,7 @@ impl Repository {
         Ok(inline)
     }
 
-    async fn inline_on_github(&self, number: u64) -> Result<Vec<InlineComment>, Fault> {
+    async fn inline_on_github(&self, number: u64) -> ClientResult<Vec<InlineComment>> {
         let resolved = self.resolved_on_github(number).await?;
         let read = |comment: &Value| {
             let thread = comment["in_reply_to_id"].as_u64().or(comment["id"].as_u64())?.to_string();
@@ -89,7 +89,7 @@ impl Repository {
     }
 
     /// The id of each resolved thread's first comment.
-    async fn resolved_on_github(&self, number: u64) -> Result<HashSet<String>, Fault> {
+    async fn resolved_on_github(&self, number: u64) -> ClientResult<HashSet<String>> {
         let api = &self.session.host.access.api_url;
         let url = format!("{}/graphql", api.strip_suffix("/v3").unwrap_or(api));
         let (owner, name) = self.full_name.split_once('/').unwrap_or_default();

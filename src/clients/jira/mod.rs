@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub use self::search::{Hit, MAX_HITS, Unsearched};
 use super::fault::quote;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{Fault, http};
+use super::{ClientResult, Fault, http};
 use crate::domain::jira::{Edition, IssueKey, Site, adf};
 use crate::domain::secret::Secret;
 use crate::domain::text::plain;
@@ -34,12 +34,12 @@ pub struct Transition {
 
 impl Jira<'_> {
     /// Asks whose token this is, and changes nothing.
-    pub async fn test(&self) -> Result<String, Fault> {
+    pub async fn test(&self) -> ClientResult<String> {
         Ok(format!("Jira accepts the token as {}.", self.myself().await?))
     }
 
     /// Returns the name of the token's user. This is the one call that Jira never answers anonymously.
-    async fn myself(&self) -> Result<String, Fault> {
+    async fn myself(&self) -> ClientResult<String> {
         let answer = self.read("myself", None).await?;
         match (answer.status, answer.body["displayName"].as_str()) {
             (200, Some(name)) => Ok(quote(name, Some(&self.token))),
@@ -48,7 +48,7 @@ impl Jira<'_> {
     }
 
     /// Fetches an issue, or `None` if the token may not see it. One that was moved comes back under its new key.
-    pub async fn issue(&self, key: &IssueKey, fields: &str) -> Result<Option<Value>, Fault> {
+    pub async fn issue(&self, key: &IssueKey, fields: &str) -> ClientResult<Option<Value>> {
         let answer = self.read(&format!("issue/{key}?fields={fields}"), None).await?;
         match answer.status {
             200 if answer.body["key"].is_string() => Ok(Some(answer.body)),
@@ -58,7 +58,7 @@ impl Jira<'_> {
     }
 
     /// Returns the comment's id. Data Center reads `text` as wiki markup, so the caller escapes what strangers wrote.
-    pub async fn comment(&self, key: &IssueKey, text: &str, cause: &str) -> Result<String, Fault> {
+    pub async fn comment(&self, key: &IssueKey, text: &str, cause: &str) -> ClientResult<String> {
         let body = match self.site.edition {
             Edition::Cloud => adf::document(text),
             Edition::DataCenter => text.into(),
@@ -76,7 +76,7 @@ impl Jira<'_> {
         }
     }
 
-    pub async fn transitions(&self, key: &IssueKey) -> Result<Vec<Transition>, Fault> {
+    pub async fn transitions(&self, key: &IssueKey) -> ClientResult<Vec<Transition>> {
         let answer = self.read(&format!("issue/{key}/transitions"), None).await?;
         let offered = answer.body["transitions"].as_array().ok_or_else(|| self.unexpected(&answer))?;
         let transition = |offer: &Value| Transition {
@@ -88,7 +88,7 @@ impl Jira<'_> {
     }
 
     /// The inner error is why the workflow refused, such as a field that the move requires.
-    pub async fn transition(&self, key: &IssueKey, by: &Transition) -> Result<Result<(), String>, Fault> {
+    pub async fn transition(&self, key: &IssueKey, by: &Transition) -> ClientResult<Result<(), String>> {
         let asked = json!({ "transition": { "id": by.id } });
         let answer = self
             .call(&format!("issue/{key}/transitions"), Some(&asked))
@@ -101,12 +101,12 @@ impl Jira<'_> {
         }
     }
 
-    async fn read(&self, path: &str, body: Option<&Value>) -> Result<ServiceResponse, Fault> {
+    async fn read(&self, path: &str, body: Option<&Value>) -> ClientResult<ServiceResponse> {
         self.call(path, body).await.map_err(Fault::harmless_to_repeat)
     }
 
     /// Fails for every answer that is about the caller or the server, and not about what was asked.
-    async fn call(&self, path: &str, body: Option<&Value>) -> Result<ServiceResponse, Fault> {
+    async fn call(&self, path: &str, body: Option<&Value>) -> ClientResult<ServiceResponse> {
         let (version, scheme, credential) = match &self.site.email {
             Some(email) => {
                 (3, "Basic ", Secret::new(STANDARD.encode(format!("{email}:{}", self.token.expose()))))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Jira;
-use crate::clients::Fault;
+use crate::clients::{ClientResult, Fault};
 use crate::domain::jira::Edition;
 
 pub const MAX_HITS: usize = 1000;
@@ -87,7 +87,7 @@ impl Jira<'_> {
     }
 
     /// Checks that the token works. An anonymous caller may see a partial result, which must never become a baseline.
-    pub async fn vouch_for_token(&self) -> Result<(), Fault> {
+    pub async fn vouch_for_token(&self) -> ClientResult<()> {
         self.myself().await.map(drop)
     }
 

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::{Model, Reply, SERVICE, Stop, TIMEOUT, Tokens, Tool, ToolCall, ToolResult, Turn, unreadable};
 use crate::clients::fault::quote;
 use crate::clients::service::ServiceRequest;
-use crate::clients::{Fault, http};
+use crate::clients::{ClientResult, http};
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> Result<ServiceRequest, Fault> {
+fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> ClientResult<ServiceRequest> {
     let base = model.api.base_url.as_str();
     let call = ServiceRequest::new(
         SERVICE,
@@ -26,7 +26,7 @@ pub async fn ask(
     turns: &[Turn],
     tools: &[Tool],
     max_tokens: u32,
-) -> Result<Reply, Fault> {
+) -> ClientResult<Reply> {
     let messages: Vec<Value> = turns.iter().filter_map(message).collect();
     let mut request = json!({ "model": model.name, "max_tokens": max_tokens, "messages": messages });
     if !system.trim().is_empty() {
@@ -40,7 +40,7 @@ pub async fn ask(
     reply(&model.accept(answer)?).ok_or_else(unreadable)
 }
 
-pub async fn test(model: &Model<'_>) -> Result<String, Fault> {
+pub async fn test(model: &Model<'_>) -> ClientResult<String> {
     let path = format!("models/{}", utf8_percent_encode(model.name, ESCAPED_IN_PATH));
     let found = model.accept(call(model, &path, None)?.send(http::TIMEOUT).await?)?;
     let id = found["id"].as_str().ok_or_else(unreadable)?;

@@ -8,9 +8,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Fault;
 use super::fault::quote;
 use super::service::ServiceResponse;
+use super::{ClientResult, Fault};
 use crate::domain::integration::{ModelApi, Provider};
 use crate::domain::secret::Secret;
 
@@ -104,7 +104,7 @@ impl Model<'_> {
         turns: &[Turn],
         tools: &[Tool],
         max_tokens: u32,
-    ) -> Result<Reply, Fault> {
+    ) -> ClientResult<Reply> {
         let reply = match self.provider {
             Provider::Anthropic => anthropic::ask(self, system, turns, tools, max_tokens).await?,
             Provider::OpenAi => openai::ask(self, system, turns, tools, max_tokens).await?,
@@ -113,7 +113,7 @@ impl Model<'_> {
     }
 
     /// Looks the model up, which spends no tokens.
-    pub async fn test(&self) -> Result<String, Fault> {
+    pub async fn test(&self) -> ClientResult<String> {
         match self.provider {
             Provider::Anthropic => anthropic::test(self).await,
             Provider::OpenAi => openai::test(self).await,
@@ -121,7 +121,7 @@ impl Model<'_> {
     }
 
     /// Returns the body of a successful response, or the error that the status stands for.
-    fn accept(&self, answer: ServiceResponse) -> Result<Value, Fault> {
+    fn accept(&self, answer: ServiceResponse) -> ClientResult<Value> {
         let ServiceResponse { status, retry_after, body, .. } = answer;
         if (200..300).contains(&status) {
             return Ok(body);

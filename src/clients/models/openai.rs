@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::{Model, Reply, SERVICE, Stop, TIMEOUT, Tokens, Tool, ToolCall, ToolResult, Turn, unreadable};
 use crate::clients::fault::quote;
 use crate::clients::service::ServiceRequest;
-use crate::clients::{Fault, http};
+use crate::clients::{ClientResult, http};
 
 /// `/v1` is added unless the base URL's path names a version, as in `/v1`, `/api/v4` or `/v1beta/openai`.
-fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> Result<ServiceRequest, Fault> {
+fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> ClientResult<ServiceRequest> {
     let base = model.api.base_url.as_str();
     let is_version = |segment: &str| matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..]);
     let version = if base.split('/').skip(3).any(is_version) { "" } else { "/v1" };
@@ -25,7 +25,7 @@ pub async fn ask(
     turns: &[Turn],
     tools: &[Tool],
     max_tokens: u32,
-) -> Result<Reply, Fault> {
+) -> ClientResult<Reply> {
     let system = (!system.trim().is_empty()).then(|| json!({ "role": "system", "content": system }));
     let messages: Vec<Value> = system.into_iter().chain(turns.iter().flat_map(messages)).collect();
     let mut request = json!({ "model": model.name, "messages": messages });
@@ -47,7 +47,7 @@ pub async fn ask(
 }
 
 /// A model that is not listed is no fault: a server with one model answers to any name.
-pub async fn test(model: &Model<'_>) -> Result<String, Fault> {
+pub async fn test(model: &Model<'_>) -> ClientResult<String> {
     let list = model.accept(call(model, "models", None)?.send(http::TIMEOUT).await?)?;
     let ids: Vec<&str> = list["data"]
         .as_array()

@@ -10,7 +10,7 @@ use crate::domain::time::Timestamp;
 
 string_enum! {
     /// A comparison's operator.
-    Op with label {
+    Op with label -> &'static str {
         /// Compares as a person reads: `5` is `"5"` and `true` is `"true"`. Case counts.
         Is = "is" => "is",
         IsNot = "is_not" => "is not",

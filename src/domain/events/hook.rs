@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::Event;
 use crate::domain::condition::Pointer;
-use crate::domain::headers::Headers;
+use crate::domain::headers::{Headers, REDACTED};
 use crate::domain::http::Method;
 use crate::domain::invalid::Invalid;
 use crate::domain::payload::Payload;
@@ -23,7 +23,6 @@ const MAX_ID_CHARS: usize = 80;
 const MAX_PROOFS: usize = 4;
 const MAX_HEADERS: usize = 20;
 const MAX_ANSWER_BYTES: usize = 4096;
-const REDACTED: &str = "[redacted]";
 /// The headers in which senders give a request's id, so that a retry starts nothing twice.
 const IDENTITIES: [&str; 3] = ["idempotency-key", "x-github-delivery", "x-gitea-delivery"];
 

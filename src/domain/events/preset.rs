@@ -16,22 +16,22 @@ use crate::domain::time::Timestamp;
 
 string_enum! {
     /// A known sender, which supplies an event endpoint's default settings.
-    Preset {
-        Stripe = "stripe",
-        Shopify = "shopify",
-        Linear = "linear",
-        Sentry = "sentry",
-        PagerDuty = "pagerduty",
-        Grafana = "grafana",
-        Alertmanager = "alertmanager",
-        Gitlab = "gitlab",
-        Jira = "jira",
-        StandardWebhooks = "standard-webhooks",
-        CloudEvents = "cloudevents",
-        MongoDb = "mongodb",
-        Debezium = "debezium",
-        Supabase = "supabase",
-        Documents = "documents",
+    Preset with definition -> &'static PresetDefinition {
+        Stripe = "stripe" => &STRIPE,
+        Shopify = "shopify" => &SHOPIFY,
+        Linear = "linear" => &LINEAR,
+        Sentry = "sentry" => &SENTRY,
+        PagerDuty = "pagerduty" => &PAGERDUTY,
+        Grafana = "grafana" => &GRAFANA,
+        Alertmanager = "alertmanager" => &ALERTMANAGER,
+        Gitlab = "gitlab" => &GITLAB,
+        Jira = "jira" => &JIRA,
+        StandardWebhooks = "standard-webhooks" => &STANDARD_WEBHOOKS,
+        CloudEvents = "cloudevents" => &CLOUDEVENTS,
+        MongoDb = "mongodb" => &MONGODB,
+        Debezium = "debezium" => &DEBEZIUM,
+        Supabase = "supabase" => &SUPABASE,
+        Documents = "documents" => &DOCUMENTS,
     }
 }
 
@@ -68,31 +68,11 @@ impl Preset {
     pub fn example_types(self) -> &'static [&'static str] {
         self.definition().examples
     }
-
-    pub(super) fn definition(self) -> &'static PresetDefinition {
-        match self {
-            Self::Stripe => &STRIPE,
-            Self::Shopify => &SHOPIFY,
-            Self::Linear => &LINEAR,
-            Self::Sentry => &SENTRY,
-            Self::PagerDuty => &PAGERDUTY,
-            Self::Grafana => &GRAFANA,
-            Self::Alertmanager => &ALERTMANAGER,
-            Self::Gitlab => &GITLAB,
-            Self::Jira => &JIRA,
-            Self::StandardWebhooks => &STANDARD_WEBHOOKS,
-            Self::CloudEvents => &CLOUDEVENTS,
-            Self::MongoDb => &MONGODB,
-            Self::Debezium => &DEBEZIUM,
-            Self::Supabase => &SUPABASE,
-            Self::Documents => &DOCUMENTS,
-        }
-    }
 }
 
 type List = &'static [&'static str];
 
-pub(super) struct PresetDefinition {
+pub struct PresetDefinition {
     pub label: &'static str,
     pub steps: List,
     pub examples: List,

@@ -20,7 +20,7 @@ pub const WORK_BRANCH_PREFIX: &str = "auto/";
 const PERMISSION_LASTS: Duration = Duration::from_mins(5);
 
 string_enum! {
-    HostKind with title {
+    HostKind with title -> &'static str {
         GitHub = "github" => "GitHub",
         Gitea = "gitea" => "Gitea",
         Forgejo = "forgejo" => "Forgejo",

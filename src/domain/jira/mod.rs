@@ -24,7 +24,7 @@ const MAX_STATUS_CHARS: usize = 100;
 const STATUSES_OF_A_RUN: [&str; 3] = ["in progress", "in review", "done"];
 
 string_enum! {
-    Edition with title {
+    Edition with title -> &'static str {
         Cloud = "cloud" => "Jira Cloud",
         DataCenter = "dataCenter" => "Jira Data Center",
     }

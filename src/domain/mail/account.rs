@@ -9,7 +9,7 @@ use crate::domain::string_enum::string_enum;
 use crate::domain::text;
 
 string_enum! {
-    MailProvider with title {
+    MailProvider with title -> &'static str {
         Imap = "imap" => "IMAP",
         Gmail = "gmail" => "Gmail",
         Outlook = "outlook" => "Outlook",
