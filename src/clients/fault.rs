@@ -16,6 +16,8 @@ pub struct Fault {
     /// Sentences that name the cause and the fix. They never hold a secret.
     pub message: String,
     pub recourse: Recourse,
+    /// The message without its warning that the service may have acted, if it has one.
+    pub without_warning: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,15 +34,32 @@ pub type ClientResult<T> = Result<T, Fault>;
 
 impl Fault {
     pub fn lasting(message: impl Into<String>) -> Self {
-        Self { message: message.into(), recourse: Recourse::None }
+        Self { message: message.into(), recourse: Recourse::None, without_warning: None }
     }
 
     pub(super) fn passing(message: impl Into<String>, wait: Duration) -> Self {
-        Self { message: message.into(), recourse: Recourse::Retry(wait) }
+        Self { message: message.into(), recourse: Recourse::Retry(wait), without_warning: None }
     }
 
     pub(super) fn unknown(message: impl Into<String>) -> Self {
-        Self { message: message.into(), recourse: Recourse::Unknown }
+        Self { message: message.into(), recourse: Recourse::Unknown, without_warning: None }
+    }
+
+    /// Like `unknown`, and adds the warning that the service may have acted.
+    pub(super) fn may_have_acted(message: String) -> Self {
+        Self {
+            without_warning: Some(message.clone()),
+            ..Self::unknown(message + " It may still have acted.")
+        }
+    }
+
+    /// Turns an unknown outcome into a retry, for a call that changes nothing or whose effect is looked for first.
+    #[must_use]
+    pub fn harmless_to_repeat(self) -> Self {
+        match self.recourse {
+            Recourse::Unknown => Self::passing(self.without_warning.unwrap_or(self.message), Duration::ZERO),
+            _ => self,
+        }
     }
 }
 

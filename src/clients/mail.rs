@@ -136,6 +136,11 @@ impl SmtpServer<'_> {
         }
     }
 
+    /// Like `fault`, for use in `map_err`.
+    fn refused(self, what: &str, fix: &str) -> impl FnOnce(Error) -> Fault {
+        move |error| self.fault(&error, what, fix)
+    }
+
     fn unreachable(self, cause: &str) -> Fault {
         let message =
             format!("{self} could not be reached: {cause}. Check the host, port and security settings.");
@@ -184,17 +189,12 @@ impl<'a> SmtpSession<'a> {
         };
         let server = SmtpServer { smtp, password };
         let opening = async {
-            let mut connection = server.connect().await.map_err(|error| {
-                server.fault(&error, "the connection", "Check the port and security settings.")
-            })?;
+            let refused = server.refused("the connection", "Check the port and security settings.");
+            let mut connection = server.connect().await.map_err(refused)?;
             if let Some(credentials) = &credentials {
-                connection.auth(DEFAULT_MECHANISMS, credentials).await.map_err(|error| {
-                    server.fault(
-                        &error,
-                        "the sign-in",
-                        "Check the user name, password and security settings.",
-                    )
-                })?;
+                let refused =
+                    server.refused("the sign-in", "Check the user name, password and security settings.");
+                connection.auth(DEFAULT_MECHANISMS, credentials).await.map_err(refused)?;
             }
             Ok(Self { server, connection })
         };
@@ -226,27 +226,16 @@ impl<'a> SmtpSession<'a> {
             return Err(Fault::lasting(format!("{server} takes only ASCII addresses. Use another address.")));
         }
         let options = if is_ascii { Vec::new() } else { vec![MailParameter::SmtpUtfEight] };
-        connection.command(commands::Mail::new(envelope.from().cloned(), options)).await.map_err(
-            |error| {
-                let what = format!("the sender {}", server.smtp.from);
-                server.fault(&error, &what, "Check the integration's sender address and account.")
-            },
-        )?;
+        let sender = format!("the sender {}", server.smtp.from);
+        let refused = server.refused(&sender, "Check the integration's sender address and account.");
+        connection.command(commands::Mail::new(envelope.from().cloned(), options)).await.map_err(refused)?;
         for recipient in envelope.to() {
-            connection.command(commands::Rcpt::new(recipient.clone(), Vec::new())).await.map_err(
-                |error| {
-                    server.fault(
-                        &error,
-                        &format!("the recipient {recipient}"),
-                        "Correct or remove that address.",
-                    )
-                },
-            )?;
+            let what = format!("the recipient {recipient}");
+            let refused = server.refused(&what, "Correct or remove that address.");
+            connection.command(commands::Rcpt::new(recipient.clone(), Vec::new())).await.map_err(refused)?;
         }
-        let asked = connection.command(commands::Data).await;
-        asked
-            .map(drop)
-            .map_err(|error| server.fault(&error, "the message", "Check the integration's account."))
+        let refused = server.refused("the message", "Check the integration's account.");
+        connection.command(commands::Data).await.map(drop).map_err(refused)
     }
 
     async fn close(mut self) {

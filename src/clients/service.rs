@@ -143,10 +143,8 @@ pub fn broken(service: &str, timeout: Duration, error: reqwest::Error) -> Fault 
         Fault::passing(message, Duration::ZERO)
     } else if error.is_timeout() {
         let seconds = timeout.as_secs();
-        Fault::unknown(format!("{service} did not answer within {seconds} seconds. It may still have acted."))
+        Fault::may_have_acted(format!("{service} did not answer within {seconds} seconds."))
     } else {
-        Fault::unknown(format!(
-            "{service} broke off before it had answered: {cause}. It may still have acted."
-        ))
+        Fault::may_have_acted(format!("{service} broke off before it had answered: {cause}."))
     }
 }

@@ -66,9 +66,7 @@ fn refusal(answer: &ServiceResponse, token: &Secret, channel: &str) -> Fault {
             return Fault::passing(format!("Slack is unavailable ({said}). Try again later."), *retry_after);
         }
         (500.., _) | (_, "internal_error" | "fatal_error") => {
-            return Fault::unknown(format!(
-                "Slack failed while handling the call ({said}). It may still have acted."
-            ));
+            return Fault::may_have_acted(format!("Slack failed while handling the call ({said})."));
         }
         (_, "") => {
             format!("The answer ({said}) did not come from Slack's API. Check the integration's base URL.")

@@ -87,19 +87,14 @@ impl<const PATHS: bool> Patterns<PATHS> {
 
     /// Describes the list, as in "main or release/* (except release/old)". A bare wildcard is "any `noun`".
     pub fn describe(&self, noun: &str) -> String {
+        let in_words = |body: &str| match body {
+            DEFAULT_BRANCH => "the default branch".to_owned(),
+            _ if body == "**" || (body == "*" && !PATHS) => format!("any {noun}"),
+            other => other.to_owned(),
+        };
         let named = |excluding: bool| {
-            either(
-                self.list
-                    .iter()
-                    .map(|pattern| split(pattern))
-                    .filter(|(excludes, _)| *excludes == excluding)
-                    .map(|(_, body)| match body {
-                        DEFAULT_BRANCH => "the default branch".to_owned(),
-                        "**" => format!("any {noun}"),
-                        "*" if !PATHS => format!("any {noun}"),
-                        other => other.to_owned(),
-                    }),
-            )
+            let patterns = self.list.iter().map(|pattern| split(pattern));
+            either(patterns.filter(|(excludes, _)| *excludes == excluding).map(|(_, body)| in_words(body)))
         };
         match (named(false), named(true)) {
             (selected, excluded) if excluded.is_empty() => selected,

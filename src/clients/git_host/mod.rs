@@ -21,7 +21,7 @@ pub use self::repository::{Branch, Repository};
 pub use self::reviews::Thread;
 use super::fault::quote;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientResult, Fault, Recourse, http};
+use super::{ClientResult, Fault, http};
 use crate::domain::git::{Credential, HostAccess, HostKind, Person};
 use crate::domain::secret::Secret;
 use crate::domain::time::{HOUR, Timestamp};
@@ -238,9 +238,7 @@ impl ApiSession {
             408 | 503 => {
                 Fault::passing(format!("The git host is unavailable (status {status})."), *retry_after)
             }
-            500.. => Fault::unknown(format!(
-                "The git host failed with status {status}{said}. It may still have acted."
-            )),
+            500.. => Fault::may_have_acted(format!("The git host failed with status {status}{said}.")),
             _ => Fault::lasting(format!("The git host refused {path} with status {status}{said}.")),
         })
     }
@@ -270,17 +268,4 @@ fn unexpected_response() -> Fault {
     Fault::lasting(
         "The answer did not come from a git host's API. Check the host's kind and its API address.",
     )
-}
-
-impl Fault {
-    /// For a call that changes nothing, or whose effect is looked for before it is made again.
-    #[must_use]
-    pub fn harmless_to_repeat(self) -> Self {
-        match self.recourse {
-            Recourse::Unknown => {
-                Self::passing(self.message.replace(" It may still have acted.", ""), Duration::ZERO)
-            }
-            _ => self,
-        }
-    }
 }

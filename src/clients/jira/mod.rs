@@ -133,9 +133,9 @@ impl Jira<'_> {
             status @ (408 | 409 | 503) => {
                 Err(Fault::passing(format!("Jira is unavailable or busy ({status})."), answer.retry_after))
             }
-            status @ 500.. => Err(Fault::unknown(format!(
-                "Jira failed while handling the call ({status}). It may still have acted."
-            ))),
+            status @ 500.. => {
+                Err(Fault::may_have_acted(format!("Jira failed while handling the call ({status}).")))
+            }
             _ => Ok(answer),
         }
     }
