@@ -194,8 +194,8 @@ mod tests {
 
     #[test]
     fn only_the_providers_own_signature_opens_a_token() {
-        let [own, other] = [(); 2].map(|()| Ed25519KeyPair::generate().unwrap());
-        let public = URL_SAFE_NO_PAD.encode(own.public_key());
+        let [ours, other] = [(); 2].map(|()| Ed25519KeyPair::generate().unwrap());
+        let public = URL_SAFE_NO_PAD.encode(ours.public_key());
         let keys = json!({ "keys": [{ "kty": "?" }, { "kty": "OKP", "crv": "Ed25519", "x": public }] });
         let signed = |algorithm: &str, key: &Ed25519KeyPair| {
             let parts = [json!({ "alg": algorithm }), json!({ "sub": "1", "exp": 5, "aud": ["c"] })];
@@ -203,8 +203,8 @@ mod tests {
             format!("{message}.{}", URL_SAFE_NO_PAD.encode(key.sign(message.as_bytes())))
         };
 
-        assert_eq!(signed_claims(&signed("EdDSA", &own), &keys).unwrap()["sub"], "1");
-        for (algorithm, key) in [("EdDSA", &other), ("none", &own), ("HS256", &own), ("RS256", &own)] {
+        assert_eq!(signed_claims(&signed("EdDSA", &ours), &keys).unwrap()["sub"], "1");
+        for (algorithm, key) in [("EdDSA", &other), ("none", &ours), ("HS256", &ours), ("RS256", &ours)] {
             assert!(signed_claims(&signed(algorithm, key), &keys).is_err(), "{algorithm}");
         }
     }

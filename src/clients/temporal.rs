@@ -35,6 +35,7 @@ pub struct NewWorkflow {
     pub memo: Vec<(&'static str, String)>,
 }
 
+/// The status of a workflow's latest execution.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Execution {
     /// Never started, or ended longer ago than the namespace keeps workflows.

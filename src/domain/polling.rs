@@ -54,6 +54,7 @@ impl From<Problem> for Stall {
     }
 }
 
+/// The error that a poll keeps failing with, and when it began to fail.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Stalled {
     #[serde(flatten)]

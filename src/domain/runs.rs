@@ -51,6 +51,7 @@ impl Default for RunBudget {
     }
 }
 
+/// How much of its `RunBudget` a run has used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {

@@ -1,4 +1,4 @@
-//! The part of the server that a request's path belongs to.
+//! The group of routes that a request's path belongs to, which labels its metrics.
 
 use super::string_enum::string_enum;
 

@@ -15,6 +15,7 @@ const RESOLVED: &str = "query($owner: String!, $name: String!, $number: Int!, $a
     reviewThreads(first: 100, after: $after) { pageInfo { hasNextPage endCursor } \
     nodes { isResolved comments(first: 1) { nodes { fullDatabaseId } } } } } } }";
 
+/// An unresolved review thread of a pull request.
 #[derive(Debug, Clone)]
 pub struct Thread {
     /// The file, and the line if it is still there.

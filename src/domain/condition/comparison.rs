@@ -16,9 +16,7 @@ use crate::domain::placeholder::{Landing, Path, RenderError, Scope, Text};
 
 use crate::domain::text::{self, clip, either, plain};
 
-/// What a clause says was found where there is no value, and what it says after a value of the wrong type.
-pub const MISSING: &str = "nothing (it is missing)";
-pub const WRONG_TYPE: &str = ", which is not ";
+const MISSING: &str = "nothing (it is missing)";
 
 /// One comparison, written `{path, op, value?}`, `{pointer, op, value?}` or, with placeholders, `{left, op, right?}`.
 /// Data changes also take `{field, op, value?}` and `{columnId, op, value?}`.
@@ -280,7 +278,7 @@ fn expecting(op: Op, expected: &Value) -> String {
 fn describe_result(found: &Value, result: ComparisonResult) -> (String, Result<bool, ValueFault>) {
     match result {
         Ok(holds) => (shown(found), Ok(holds)),
-        Err(wanted) => (format!("{}{WRONG_TYPE}{wanted}", shown(found)), Err(ValueFault::WrongType)),
+        Err(wanted) => (format!("{}, which is not {wanted}", shown(found)), Err(ValueFault::WrongType)),
     }
 }
 

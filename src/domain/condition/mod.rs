@@ -17,7 +17,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::comparison::{Comparison, MISSING, WRONG_TYPE, bare_id};
+pub use self::comparison::{Comparison, bare_id};
 pub use self::fields::FIELDS;
 pub use self::op::Op;
 pub use self::pointer::Pointer;

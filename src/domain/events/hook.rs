@@ -34,6 +34,7 @@ string_enum! {
     Part { Header = "header", Query = "query", Body = "body" }
 }
 
+/// Where a caller must put the secret, or a MAC made with it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Proof {
@@ -44,6 +45,7 @@ pub struct Proof {
     pub name: String,
 }
 
+/// The settings of a hook that was imported from adnanh/webhook.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Hook {

@@ -30,6 +30,7 @@ string_enum! {
     }
 }
 
+/// The settings of the Jira integration.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Site {

@@ -43,6 +43,7 @@ pub struct Hosted {
     pub api_url: Option<BaseUrl>,
 }
 
+/// A mailbox's connection settings.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "provider", rename_all = "lowercase")]
 pub enum Account {

@@ -19,6 +19,7 @@ const MAX_MULTIPARTS: usize = 200;
 /// The mask is letters only, and a multiple of four long, so that base64 that happens to be masked still decodes.
 const MASK: &str = "xsluicegateshutx";
 
+/// A received email, decoded.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {

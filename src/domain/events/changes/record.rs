@@ -20,6 +20,7 @@ const MAX_FIELD_DEPTH: usize = 20;
 const UNAVAILABLE: &str = "__debezium_unavailable_value";
 
 string_enum! {
+    /// What a change did to its record.
     Operation {
         Insert = "insert",
         Update = "update",

@@ -14,6 +14,7 @@ use crate::domain::time::{Timestamp, span_in_words};
 
 const MAX_SUPPRESS_SECONDS: u32 = 60 * 60;
 
+/// A rule that gives matching change records an event name.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Rule {
