@@ -40,7 +40,7 @@ impl Engine {
     async fn open(&self, catalog: &Catalog, connection: &Connection) -> Result<Repository, Fault> {
         let access =
             catalog.host_called(&connection.host).and_then(|host| host.access(&self.app_state.vault));
-        let access = access.map_err(|message| Fault { message, recourse: Recourse::None })?;
+        let access = access.map_err(Fault::lasting)?;
         Host { access, now: self.app_state.clock.now() }.open(&connection.name_on_host()).await
     }
 

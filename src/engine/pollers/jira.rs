@@ -175,7 +175,7 @@ impl JiraReader<'_> {
             )),
             ReadFailure::Jira(Unsearched::Endless) => StallCode::FilterTooBroad
                 .because("Jira's result could not be read to the end, so none of it is acted on. Narrow the filter."),
-            ReadFailure::Jira(Unsearched::Fault(Fault { message, recourse })) => {
+            ReadFailure::Jira(Unsearched::Fault(Fault { message, recourse, .. })) => {
                 if let Recourse::Retry(wait) = recourse {
                     let wait = wait.max(pace(self.poll.catalog).every);
                     self.result.next = Some(self.poll.app_state.clock.now() + wait);
