@@ -40,7 +40,7 @@ fn address(typed: &str) -> Result<Url, &'static str> {
 }
 
 fn name(typed: &str) -> Result<String, String> {
-    crate::domain::text::name("", typed).map_err(|invalid| invalid.message)
+    crate::domain::validate::name("", typed).map_err(|invalid| invalid.message)
 }
 
 /// Chooses what drives runs, from the server's flag `--temporal`.

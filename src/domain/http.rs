@@ -1,9 +1,11 @@
 //! HTTP requests and API addresses, independent of any HTTP library.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
 use super::string_enum::string_enum;
+use super::text::string_newtype;
 
 string_enum! {
     /// An HTTP method that a step may send or an imported hook may accept.
@@ -34,4 +36,21 @@ pub fn parse_url(typed: &str) -> Option<Url> {
 pub fn plain_url(typed: &str) -> Option<Url> {
     parse_url(typed)
         .filter(|url| url.as_str().len() <= 2000 && url.username().is_empty() && url.password().is_none())
+}
+
+/// The URL that an API's paths start from, without a trailing slash.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct BaseUrl(String);
+
+string_newtype!(BaseUrl);
+
+impl TryFrom<String> for BaseUrl {
+    type Error = &'static str;
+
+    fn try_from(typed: String) -> Result<Self, Self::Error> {
+        let url = plain_url(&typed).filter(|url| url.query().is_none() && url.fragment().is_none());
+        url.map(|url| Self(url.as_str().trim_end_matches('/').to_owned()))
+            .ok_or("must start with http:// or https://, and have no user name or query")
+    }
 }

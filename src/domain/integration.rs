@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::account::Email;
-use super::http::plain_url;
+use super::http::BaseUrl;
 use super::invalid::{Invalid, read};
 use super::jira::Site;
 use super::string_enum::string_enum;
-use super::text::{self, is_ascii_word, string_newtype};
+use super::text::is_ascii_word;
+use super::validate;
 
 string_enum! {
     IntegrationKind with title -> &'static str {
@@ -64,23 +65,6 @@ pub struct Smtp {
     pub from: Email,
 }
 
-/// The URL that an API's paths start from, without a trailing slash.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct BaseUrl(String);
-
-string_newtype!(BaseUrl);
-
-impl TryFrom<String> for BaseUrl {
-    type Error = &'static str;
-
-    fn try_from(typed: String) -> Result<Self, Self::Error> {
-        let url = plain_url(&typed).filter(|url| url.query().is_none() && url.fragment().is_none());
-        url.map(|url| Self(url.as_str().trim_end_matches('/').to_owned()))
-            .ok_or("must start with http:// or https://, and have no user name or query")
-    }
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct SlackApi {
@@ -133,7 +117,7 @@ impl Config {
                 default("port", port.into());
                 let smtp: Smtp = read(&members.into())?;
                 let host = mail_host(&smtp.host, smtp.port, "smtp")?;
-                let username = smtp.username.map(|name| text::name("username", &name)).transpose()?;
+                let username = smtp.username.map(|name| validate::name("username", &name)).transpose()?;
                 return Ok(Self::Smtp(Smtp { host, username, ..smtp }));
             }
             IntegrationKind::Jira => return Site::accept(members).map(Self::Jira),
@@ -159,16 +143,18 @@ impl Config {
             return read(&members.into()).map(Self::Slack);
         }
         let api: ModelApi = read(&members.into())?;
-        Ok(Self::Model(ModelApi { model: text::name("model", &api.model)?, ..api }))
+        Ok(Self::Model(ModelApi { model: validate::name("model", &api.model)?, ..api }))
     }
 
     /// Returns where the secret is sent. If this changes, the stored secret must be entered again.
     pub fn address(&self) -> String {
         match self {
             Self::Smtp(Smtp { host, port, security, .. }) => format!("{host}:{port} ({security})"),
-            Self::Slack(SlackApi { base_url }) | Self::Model(ModelApi { base_url, .. }) => base_url.0.clone(),
-            Self::Jira(site) => site.base_url.0.clone(),
-            Self::Temporal(api) => api.base_url.0.clone(),
+            Self::Slack(SlackApi { base_url }) | Self::Model(ModelApi { base_url, .. }) => {
+                base_url.to_string()
+            }
+            Self::Jira(site) => site.base_url.to_string(),
+            Self::Temporal(api) => api.base_url.to_string(),
         }
     }
 }

@@ -54,3 +54,4 @@ pub mod surface;
 pub mod text;
 pub mod time;
 pub mod trace;
+pub mod validate;

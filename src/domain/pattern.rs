@@ -6,7 +6,8 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::invalid::Invalid;
-use super::text::{either, tidy_list};
+use super::text::either;
+use super::validate::tidy_list;
 
 /// Stands for the repository's default branch, whatever it is called.
 pub const DEFAULT_BRANCH: &str = "$default";

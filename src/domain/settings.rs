@@ -7,7 +7,7 @@ use super::jira::ProjectKey;
 use super::network::Networks;
 use super::prices::Prices;
 use super::string_enum::string_enum;
-use super::text;
+use super::{text, validate};
 
 const MAX_PRICES: usize = 200;
 /// The value of `github.accessGate` that switches it on.
@@ -225,7 +225,7 @@ impl Setting {
             Shape::Name => {
                 let name: Option<String> = read(value)?;
                 let name = name.filter(|name| !name.trim().is_empty());
-                Ok(json!(name.map(|name| text::slug("", &name)).transpose()?))
+                Ok(json!(name.map(|name| validate::slug("", &name)).transpose()?))
             }
             Shape::Names if self == Self::JiraProjects => {
                 let typed = read(value)?;
@@ -233,14 +233,14 @@ impl Setting {
             }
             Shape::Names => {
                 let mut names = read(value)?;
-                text::tidy_list("", &mut names).map(|()| json!(names))
+                validate::tidy_list("", &mut names).map(|()| json!(names))
             }
             Shape::Prices => match read::<Prices>(value)? {
                 prices if prices.len() > MAX_PRICES => {
                     refuse(format!("must have at most {MAX_PRICES} models"))
                 }
                 prices => {
-                    let named = |(model, price): (String, _)| Ok((text::name("", &model)?, json!(price)));
+                    let named = |(model, price): (String, _)| Ok((validate::name("", &model)?, json!(price)));
                     prices.into_iter().map(named).collect()
                 }
             },

@@ -7,7 +7,7 @@ use super::{Caller, git_hosts, require_room, users};
 use crate::domain::git::Person;
 use crate::domain::ids::{AccountId, UserId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::{repository, text};
+use crate::domain::{repository, text, validate};
 use crate::store::TransactionFuture;
 use crate::store::models::Account;
 
@@ -61,7 +61,7 @@ pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<Acco
     users::get(caller, user.clone()).await?;
     caller.actor().await?.require_admin()?;
     let (host, login) =
-        (repository::host(&new.host)?, text::name("login", new.login.trim().trim_start_matches('@'))?);
+        (repository::host(&new.host)?, validate::name("login", new.login.trim().trim_start_matches('@'))?);
     let (number, login) = match text::plain(&new.account_id).trim() {
         "" => look_up(caller, &host, &login).await.map(|found| (found.id, found.login))?,
         typed => typed.parse().ok().filter(|number| *number > 0).map(|number| (number, login)).ok_or_else(

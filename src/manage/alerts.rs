@@ -9,7 +9,7 @@ use crate::domain::ids::{AlertId, MessageId, TeamId};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::domain::text;
+use crate::domain::validate;
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
@@ -119,7 +119,7 @@ pub fn set_destination(
             }
             DestinationKind::Slack => {
                 connected(IntegrationKind::Slack)?;
-                let channel = text::name("target", typed)?;
+                let channel = validate::name("target", typed)?;
                 grants.channel(&channel).map_err(ungranted)?;
                 (channel.clone(), channel)
             }

@@ -9,8 +9,8 @@ use crate::domain::ids::{CallbackEndpointId, TeamId};
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::validate;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
 use crate::store::models::CallbackEndpoint;
@@ -144,7 +144,7 @@ fn save(
     mut endpoint: CallbackEndpoint,
     draft: CallbackEndpointDraft,
 ) -> Result<CallbackEndpointView, Problem> {
-    endpoint.name = text::name("name", &draft.name.unwrap_or(endpoint.name))?;
+    endpoint.name = validate::name("name", &draft.name.unwrap_or(endpoint.name))?;
     let others = of_team(tx, &endpoint.team_id).into_iter().filter(|other| other.id != endpoint.id);
     require_unique("callback endpoint", &endpoint.name, others.map(|other| &other.name))?;
     endpoint.url = address("url", &draft.url.unwrap_or(endpoint.url))?.into();

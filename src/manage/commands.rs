@@ -13,8 +13,8 @@ use crate::domain::money::Usd;
 use crate::domain::placeholder::Text;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::{text, validate};
 use crate::manage::integrations::Trial;
 use crate::policy::permissions::Access;
 use crate::store::ledger::{Page, Window};
@@ -140,7 +140,7 @@ pub(super) fn save(
     draft: CommandDraft,
 ) -> Result<CommandView, Problem> {
     let catalog = tx.catalog;
-    command.name = text::slug("name", &draft.name.unwrap_or(command.name))?;
+    command.name = validate::slug("name", &draft.name.unwrap_or(command.name))?;
     let others = catalog.commands.values().filter(|other| other.id != command.id);
     require_unique("command", &command.name, others.map(|other| &other.name))?;
     if let Some(teams) = draft.team_ids {

@@ -15,8 +15,8 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
-use crate::domain::text;
 use crate::domain::time::{HOUR, Timestamp};
+use crate::domain::validate;
 use crate::engine::Place;
 use crate::policy::permissions::Access;
 use crate::policy::settings::signature_required;
@@ -417,7 +417,8 @@ pub(super) fn revise(
         return Err(Code::InvalidRequest
             .because("Only the limits of this endpoint change here; the rest belongs to what it serves."));
     }
-    endpoint.name = draft.name.map(|name| text::name("name", &name)).transpose()?.unwrap_or(endpoint.name);
+    endpoint.name =
+        draft.name.map(|name| validate::name("name", &name)).transpose()?.unwrap_or(endpoint.name);
     endpoint.enabled = draft.enabled.unwrap_or(endpoint.enabled);
     draft.ingress.apply(&mut endpoint)?;
     if let Some(spec) = endpoint.spec.as_deref().filter(|_| !draft.spec.is_empty()) {

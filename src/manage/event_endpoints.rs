@@ -9,7 +9,7 @@ use crate::domain::events::{Format, Spec};
 use crate::domain::ids::TeamId;
 use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::text;
+use crate::domain::validate;
 use crate::policy::permissions::Access;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::store::{Json, TransactionFuture};
@@ -30,7 +30,7 @@ pub(super) fn insert(
     draft: EndpointDraft,
 ) -> Result<Issued<EndpointView>, Problem> {
     teams::find(tx, &team, Access::Manage)?;
-    let name = text::name("name", &required("name", draft.name)?)?;
+    let name = validate::name("name", &required("name", draft.name)?)?;
     let others = || tx.catalog.endpoints.values().filter(|other| other.team_id.as_ref() == Some(&team));
     require_unique("endpoint", &name, others().map(|other| &other.name))?;
     require_room(others().count(), "A team", MAX_PER_TEAM, "event endpoints")?;

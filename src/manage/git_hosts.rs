@@ -8,13 +8,13 @@ use super::integrations::Trial;
 use super::{Caller, Transaction};
 use crate::clients::git_host::Host;
 use crate::domain::git::HostKind;
+use crate::domain::http::BaseUrl;
 use crate::domain::ids::GitHostId;
-use crate::domain::integration::BaseUrl;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::repository;
 use crate::domain::secret::Secret;
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::{text, validate};
 use crate::store::TransactionFuture;
 use crate::store::models::GitHost;
 
@@ -164,7 +164,7 @@ fn credential(draft: GitHostDraft) -> Result<Option<(Option<String>, Secret)>, P
             // A key that has been through an environment file has its line ends spelled out.
             let key = Secret::new(text::clip(&key, MAX_SECRET_BYTES).replace("\\n", "\n"));
             Host::check_key(&key).map_err(|fault| Code::InvalidRequest.at("privateKey", fault.message))?;
-            Ok(Some((Some(text::slug("appId", &id)?), key)))
+            Ok(Some((Some(validate::slug("appId", &id)?), key)))
         }
     }
 }

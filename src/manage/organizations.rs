@@ -6,8 +6,8 @@ use super::{Caller, Transaction, present, require_unique, required};
 use crate::domain::ids::OrganizationId;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::problem::Problem;
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::validate;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window, spend};
@@ -102,7 +102,7 @@ pub(super) fn put(
             Organization { id, name, monthly_budget: None, created_at: tx.now }
         }
     };
-    organization.name = text::name("name", &draft.name.unwrap_or(organization.name))?;
+    organization.name = validate::name("name", &draft.name.unwrap_or(organization.name))?;
     organization.monthly_budget = draft.monthly_budget_usd.unwrap_or(organization.monthly_budget);
     let others = tx.catalog.organizations.values().filter(|other| other.id != organization.id);
     require_unique("organization", &organization.name, others.map(|other| &other.name))?;

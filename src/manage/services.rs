@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::{Caller, Transaction, present, require_unique, required};
 use crate::domain::ids::{ServiceId, TeamId, WorkspaceId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::validate;
 use crate::policy::permissions::Access;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Service, Workspace};
@@ -144,7 +144,7 @@ pub(super) fn save(
     draft: ServiceDraft,
 ) -> Result<ServiceView, Problem> {
     let catalog = tx.catalog;
-    service.name = text::name("name", &draft.name.unwrap_or(service.name))?;
+    service.name = validate::name("name", &draft.name.unwrap_or(service.name))?;
     let others =
         catalog.services.values().filter(|other| other.id != service.id && other.team_id == service.team_id);
     require_unique("service", &service.name, others.map(|other| &other.name))?;
@@ -153,7 +153,7 @@ pub(super) fn save(
         return Err(Code::InvalidRequest.at("maxConcurrentJobs", "must be at least 1, or null for no quota"));
     }
     if let Some(mut names) = draft.allowed_workspaces {
-        text::tidy_list("allowedWorkspaces", &mut names)?;
+        validate::tidy_list("allowedWorkspaces", &mut names)?;
         let known = |name: &String| {
             let found =
                 catalog.workspaces.values().find(|workspace| workspace.name.eq_ignore_ascii_case(name));
@@ -202,7 +202,7 @@ pub fn create_workspace(caller: &Caller, new: NewWorkspace) -> TransactionFuture
 
 pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<WorkspaceView, Problem> {
     tx.actor.require_admin()?;
-    let name = text::slug("name", name)?;
+    let name = validate::slug("name", name)?;
     require_unique("workspace", &name, tx.catalog.workspaces.values().map(|other| &other.name))?;
     let workspace = Workspace { id: WorkspaceId::new(tx.now), name, created_at: tx.now };
     workspace.save(tx.conn)?;

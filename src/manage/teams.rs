@@ -7,8 +7,8 @@ use super::{Caller, Transaction, require_unique, required, users};
 use crate::domain::account::{Email, Role};
 use crate::domain::ids::{OrganizationId, TeamId, UserId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::validate;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window};
@@ -130,7 +130,7 @@ pub(super) fn put(
             created_at: tx.now,
         },
     };
-    team.name = text::name("name", &draft.name.unwrap_or(team.name))?;
+    team.name = validate::name("name", &draft.name.unwrap_or(team.name))?;
     team.organization_id = draft.organization_id.unwrap_or(team.organization_id);
     team.active = draft.active.unwrap_or(team.active);
     tx.catalog.organization(&team.organization_id)?;

@@ -13,8 +13,8 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
 use crate::domain::settings::Setting;
 use crate::domain::steps::Steps;
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::{text, validate};
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
@@ -237,7 +237,7 @@ pub(super) fn save(
         let team = template.team_id.as_ref().map(|id| tx.catalog.team(id)).transpose()?;
         Grants { catalog: tx.catalog, team }.check(&version.steps, &Inputs::new())?;
     }
-    template.name = text::name("name", &draft.name.unwrap_or(template.name))?;
+    template.name = validate::name("name", &draft.name.unwrap_or(template.name))?;
     let description = draft.description.unwrap_or(template.description).replace("\r\n", "\n");
     if description.trim().chars().count() > MAX_DESCRIPTION_CHARS {
         return Err(Code::InvalidRequest

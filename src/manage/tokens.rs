@@ -6,8 +6,8 @@ use super::endpoints::Issued;
 use super::{Caller, Transaction, access};
 use crate::domain::ids::{TokenId, UserId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::validate;
 use crate::store::TransactionFuture;
 use crate::store::tokens::{Token, TokenKind};
 
@@ -50,7 +50,7 @@ pub fn create(caller: &Caller, new: NewToken) -> TransactionFuture<'_, Issued<To
             );
         }
         let (token, secret) =
-            access::issue(tx.conn, TokenKind::Api, Some(&user), &text::name("name", &new.name)?, tx.now)?;
+            access::issue(tx.conn, TokenKind::Api, Some(&user), &validate::name("name", &new.name)?, tx.now)?;
         tx.audit("create", ("ApiToken", token.id.as_str(), &token.name), (), ())?;
         Ok(Issued { item: view(&token), secret: Some(secret) })
     })

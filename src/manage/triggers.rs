@@ -13,8 +13,8 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::string_enum::string_enum;
-use crate::domain::text;
 use crate::domain::time::Timestamp;
+use crate::domain::{text, validate};
 use crate::policy::launch;
 use crate::policy::permissions::Access;
 use crate::store::ledger::{Page, Window};
@@ -241,7 +241,7 @@ fn apply(
     draft: TriggerDraft,
     rest: AutomationDraft,
 ) -> Result<AutomationDraft, Problem> {
-    let name = draft.name.map(|name| text::slug("name", &name)).transpose();
+    let name = draft.name.map(|name| validate::slug("name", &name)).transpose();
     let name = name.map_err(|invalid| Code::TriggerError.of(invalid))?;
     let mut others = of_service(tx, service).filter(|(other, _)| other.id != endpoint.id);
     if let Some(name) =

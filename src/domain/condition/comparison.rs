@@ -14,7 +14,8 @@ use crate::domain::clause::{Clause, ValueFault};
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::placeholder::{Landing, Path, RenderError, Scope, Text};
 
-use crate::domain::text::{self, clip, either, plain};
+use crate::domain::text::{clip, either, plain};
+use crate::domain::validate;
 
 const MISSING: &str = "nothing (it is missing)";
 
@@ -211,7 +212,7 @@ impl LeftOperand {
         let field = field.transpose().map_err(|message| Invalid::new("field", message))?;
         let column = optional::<String>(object, "columnId")?.map(|typed| {
             let id = bare_id(&typed).map_err(|message| Invalid::new("columnId", message))?;
-            text::name("columnId", id).map(Self::Column)
+            validate::name("columnId", id).map(Self::Column)
         });
         path.or(pointer).or(text).or(field).or(column.transpose()?).ok_or_else(|| {
             Invalid::new("", "needs a path such as payload.issue.title, or a pointer such as /issue/title")

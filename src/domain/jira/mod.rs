@@ -13,10 +13,11 @@ use url::Url;
 
 pub use self::issue::Issue;
 use super::account::Email;
-use super::integration::BaseUrl;
+use super::http::BaseUrl;
 use super::invalid::{Invalid, read};
 use super::string_enum::string_enum;
-use super::text::{self, clip, digest, is_ascii_word, single_spaced, string_conversions, string_newtype};
+use super::text::{clip, digest, is_ascii_word, single_spaced, string_conversions, string_newtype};
+use super::validate;
 
 const MAX_PROJECT_CHARS: usize = 60;
 const MAX_STATUS_CHARS: usize = 100;
@@ -75,7 +76,7 @@ impl ProjectKey {
     /// Parses a typed list, dropping blanks and repeats.
     pub fn list(field: &str, mut typed: Vec<String>) -> Result<Vec<Self>, Invalid> {
         typed.iter_mut().for_each(|key| key.make_ascii_uppercase());
-        text::tidy_list(field, &mut typed)?;
+        validate::tidy_list(field, &mut typed)?;
         typed.iter().map(|key| key.parse().map_err(|message| Invalid::new(field, message))).collect()
     }
 }

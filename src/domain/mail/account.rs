@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::domain::integration::{BaseUrl, Security, mail_host};
+use crate::domain::http::BaseUrl;
+use crate::domain::integration::{Security, mail_host};
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::string_enum::string_enum;
-use crate::domain::text;
+use crate::domain::{text, validate};
 
 string_enum! {
     MailProvider with title -> &'static str {
@@ -87,8 +88,8 @@ impl Account {
         }
         match (provider, &hosted.tenant, &hosted.folder) {
             (MailProvider::Outlook, tenant, folder) => Ok(Self::Outlook(Hosted {
-                tenant: Some(text::slug("tenant", tenant.as_deref().unwrap_or("common"))?),
-                folder: Some(text::name("folder", folder.as_deref().unwrap_or("Inbox"))?),
+                tenant: Some(validate::slug("tenant", tenant.as_deref().unwrap_or("common"))?),
+                folder: Some(validate::name("folder", folder.as_deref().unwrap_or("Inbox"))?),
                 ..hosted.clone()
             })),
             (_, Some(_), _) => Err(Invalid::new("tenant", "is for Outlook")),
@@ -165,8 +166,8 @@ impl Imap {
         let imap: Self = read(&members.into())?;
         Ok(Self {
             host: mail_host(&imap.host, imap.port, "imap")?,
-            username: text::name("username", &imap.username)?,
-            folder: text::name("folder", &imap.folder)?,
+            username: validate::name("username", &imap.username)?,
+            folder: validate::name("folder", &imap.folder)?,
             ..imap
         })
     }

@@ -4,7 +4,8 @@ use super::prelude::*;
 use crate::domain::git::markdown;
 use crate::domain::ids::RunId;
 use crate::domain::pattern::PathPatterns;
-use crate::domain::text::{is_ascii_word, tidy_list};
+use crate::domain::text::is_ascii_word;
+use crate::domain::validate::tidy_list;
 
 /// All that it reads of a payload.
 pub(super) const MEMBERS: &str = "action ref ref_type after repository.full_name repository.default_branch sender.login \

@@ -3,8 +3,8 @@
 use super::prelude::*;
 use crate::domain::built_in;
 use crate::domain::git::{Answer, Person, Question, markdown};
-use crate::domain::text::tidy_list;
 use crate::domain::time::{DAY, Timestamp};
+use crate::domain::validate::tidy_list;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::domain::built_in;
 use crate::domain::git::{Answer, Person, PullRequest, Question, WORK_BRANCH_PREFIX, markdown};
 use crate::domain::ids::RunId;
-use crate::domain::text;
+use crate::domain::validate;
 
 const USUAL_COMMAND: &str = "/auto-swe fix";
 const MAX_BOTS: usize = 20;
@@ -189,7 +189,7 @@ impl Source for PrFeedback {
         filters.triggers.dedup();
         filters.pull_requests.sort();
         filters.pull_requests.dedup();
-        filters.command = text::name("command", &filters.command)?;
+        filters.command = validate::name("command", &filters.command)?;
         for id in &mut filters.bot_account_ids {
             let typed = plain(id);
             let wrong = |_| {

@@ -1,7 +1,7 @@
 //! A slash command or an Events API callback, sent to a trigger.
 
 use super::prelude::*;
-use crate::domain::text;
+use crate::domain::validate;
 
 string_enum! {
     Kind {
@@ -80,7 +80,7 @@ impl Source for SlackTrigger {
     };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
-        let name = text::name("name", &filters.name)?.to_lowercase();
+        let name = validate::name("name", &filters.name)?.to_lowercase();
         if name.contains(' ') {
             return Err(Invalid::new("name", "must be one word, without the command's arguments"));
         }

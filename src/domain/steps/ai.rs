@@ -4,7 +4,8 @@ use super::prelude::*;
 use super::{Step, Steps};
 use crate::domain::integration::Provider;
 use crate::domain::placeholder::{RenderError, UNTRUSTED_BANNER};
-use crate::domain::text::{self, clip, plain};
+use crate::domain::text::{clip, plain};
+use crate::domain::{validate};
 
 pub const MAX_TOOLS: usize = 20;
 const MAX_ARGUMENTS: usize = 20;
@@ -77,7 +78,7 @@ impl StepType for AiStep {
         })?;
         let ai: Self = read(&members.into())?;
         let model = ai.model.filter(|model| !model.trim().is_empty());
-        Ok(Self { tools, model: model.map(|model| text::name("model", &model)).transpose()?, ..ai })
+        Ok(Self { tools, model: model.map(|model| validate::name("model", &model)).transpose()?, ..ai })
     }
 
     fn check(&self) -> Result<(), Invalid> {

@@ -2,7 +2,8 @@
 
 use super::prelude::*;
 use super::{Step, Steps};
-use crate::domain::text::{self, clip};
+use crate::domain::text::{clip};
+use crate::domain::{validate};
 
 pub const MAX_PATHS: usize = 10;
 
@@ -45,7 +46,7 @@ impl StepType for PathsStep {
     fn parse(mut members: Map<String, Value>) -> Result<Self, Invalid> {
         let paths = take_list(&mut members, "paths", |mut members| {
             let branch = Branch {
-                name: text::name("name", &take::<String>(&mut members, "name")?)?,
+                name: validate::name("name", &take::<String>(&mut members, "name")?)?,
                 condition: take_condition(&mut members)?,
                 steps: take_list(&mut members, "steps", Step::parse)?,
             };

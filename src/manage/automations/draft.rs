@@ -16,7 +16,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::runs::RunBudget;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, SourceKind, When, Whens};
-use crate::domain::text;
+use crate::domain::validate;
 use crate::manage::{Transaction, present};
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
@@ -216,7 +216,7 @@ pub(super) fn apply(
         automation.whens = Json(Whens(whens));
     }
     if let Some(name) = draft.name {
-        automation.name = text::name("name", &name)?;
+        automation.name = validate::name("name", &name)?;
     }
     if let Some(mut patterns) = draft.repository_patterns {
         if let Some(patterns) = &mut patterns {

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use super::entries::EntryMembers;
 use crate::domain::ids::{ConnectionId, TeamId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::text::{self, clip, either};
+use crate::domain::text::{clip, either};
+use crate::domain::validate;
 use crate::manage::required;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Connection, Team};
@@ -14,7 +15,7 @@ use crate::store::models::{Connection, Team};
 const MAX_SUGGESTED: usize = 12;
 
 pub fn is_same(name: &str, typed: &str) -> bool {
-    text::name("", typed).is_ok_and(|typed| typed.to_lowercase() == name.to_lowercase())
+    validate::name("", typed).is_ok_and(|typed| typed.to_lowercase() == name.to_lowercase())
 }
 
 fn at_most_one<'a, T>(

@@ -13,7 +13,7 @@ use crate::domain::secret::Secret;
 use crate::domain::sso::claims::MAX_GROUP_BYTES;
 use crate::domain::sso::roles::{GroupRule, Rank};
 use crate::domain::sso::{Config, secure_url};
-use crate::domain::text;
+use crate::domain::validate;
 use crate::store::catalog::Catalog;
 use crate::store::sso::IdentityProvider;
 use crate::store::{Json, TransactionFuture};
@@ -94,7 +94,7 @@ fn scopes(typed: Option<&str>) -> Result<Vec<String>, Problem> {
     let typed = typed.filter(|typed| !typed.trim().is_empty()).unwrap_or(DEFAULT_SCOPES);
     let words = typed.split(|c: char| c.is_whitespace() || c == ',');
     let mut scopes = ["openid"].into_iter().chain(words).map(str::to_owned).collect();
-    text::tidy_list("scopes", &mut scopes)?;
+    validate::tidy_list("scopes", &mut scopes)?;
     Ok(scopes)
 }
 
@@ -121,7 +121,7 @@ fn rules(catalog: &Catalog, typed: Vec<GroupRule>) -> Result<Vec<GroupRule>, Pro
 /// had at their last sign-in.
 pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, Problem> {
     caller.actor().await?.require_admin()?;
-    let name = text::name("name", &draft.name)?;
+    let name = validate::name("name", &draft.name)?;
     let url = secure_url(draft.issuer.trim()).map_err(|fault| Code::InvalidRequest.at("issuer", fault))?;
     let client_id = one_line("clientId", &draft.client_id, MAX_CREDENTIAL_BYTES)?;
     let secret = draft.client_secret.filter(|secret| !secret.expose().trim().is_empty());
@@ -129,7 +129,7 @@ pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, 
     let secret = secret.transpose()?.map(Secret::new);
     let scopes = scopes(draft.scopes.as_deref())?;
     let claim = draft.groups_claim.filter(|claim| !claim.trim().is_empty());
-    let groups_claim = text::name("groupsClaim", claim.as_deref().unwrap_or(DEFAULT_GROUPS_CLAIM))?;
+    let groups_claim = validate::name("groupsClaim", claim.as_deref().unwrap_or(DEFAULT_GROUPS_CLAIM))?;
     let discovered = oidc::discover(url.as_str()).await;
     let (issuer, endpoints) = discovered.map_err(|fault| Code::InvalidRequest.at("issuer", fault.message))?;
 

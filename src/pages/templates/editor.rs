@@ -10,7 +10,7 @@ use super::refusals;
 use super::step_tree::{self, STEPS};
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::text;
+use crate::domain::validate;
 use crate::manage::templates::{self, StepResources, TemplateDraft, TemplateView};
 use crate::pages::editing::EditorForm;
 use crate::pages::endpoints::led_teams;
@@ -115,7 +115,7 @@ impl<'a> TemplateEditor<'a> {
         // Rows that nobody touched leave the schema as it was spelled, so that no new version comes of it.
         let saved_inputs = self.template.as_ref().map(|saved| InputsDraft::of(saved.input_schema.as_ref()));
         let draft = TemplateDraft {
-            name: Some(text::name("name", form.text("name"))?),
+            name: Some(validate::name("name", form.text("name"))?),
             description: Some(form.text("description").to_owned()),
             team_id: form.optional("teamId")?,
             input_schema: if saved_inputs.as_ref() == Some(inputs) { None } else { Some(inputs.schema()?) },

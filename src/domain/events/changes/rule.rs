@@ -9,8 +9,10 @@ use super::record::{MAX_IDS, Operation, Record, id_text};
 use crate::domain::condition::{Comparison, Kind, MAX_COMPARISONS, Pointer};
 use crate::domain::invalid::Invalid;
 use crate::domain::placeholder::{Path, Scope};
-use crate::domain::text::{self, clip, either, plain, tidy_list};
+use crate::domain::text::{clip, either, plain};
 use crate::domain::time::{Timestamp, span_in_words};
+use crate::domain::validate;
+use crate::domain::validate::tidy_list;
 
 const MAX_SUPPRESS_SECONDS: u32 = 60 * 60;
 
@@ -74,7 +76,7 @@ pub(super) fn is_key(pointer: &Pointer) -> bool {
 }
 
 fn optional_name(field: &str, typed: &str) -> Result<String, Invalid> {
-    if typed.trim().is_empty() { Ok(String::new()) } else { text::name(field, typed) }
+    if typed.trim().is_empty() { Ok(String::new()) } else { validate::name(field, typed) }
 }
 
 impl Rule {

@@ -10,7 +10,9 @@ use crate::domain::events::Spec;
 use crate::domain::events::changes::{KEY_IDS, TABLE_ID};
 use crate::domain::ids::EndpointId;
 use crate::domain::invalid::Invalid;
-use crate::domain::text::{self, clip, either, plain, tidy_list};
+use crate::domain::text::{clip, either, plain};
+use crate::domain::validate;
+use crate::domain::validate::tidy_list;
 
 pub const PROJECT_ID: &str = "projectId";
 const MAX_KEYS: usize = 20;
@@ -74,7 +76,7 @@ impl Filters {
                 "belongs to the automation, beside its whens, not inside one",
             ));
         }
-        self.event = text::name("event", &self.event)?;
+        self.event = validate::name("event", &self.event)?;
         if self.event.contains('*') {
             return Err(Invalid::new(
                 "event",
@@ -86,7 +88,7 @@ impl Filters {
         }
         let mut merged = BTreeMap::<String, Vec<String>>::new();
         for (key, given) in &self.filter {
-            let key = filter_key(&text::name("filter", key)?).to_owned();
+            let key = filter_key(&validate::name("filter", key)?).to_owned();
             let ids = bare_ids(&format!("filter.{key}"), given)?;
             merged.entry(key).or_default().extend(ids);
         }
