@@ -42,11 +42,8 @@ struct AutomationPage {
 
 impl AutomationPage {
     fn when_limited(&self) -> &'static str {
-        let saved = self.item.definition.limits.when_limited;
-        WHEN_LIMITED
-            .iter()
-            .find(|(choice, ..)| *choice == saved)
-            .map_or(saved.as_str(), |(_, words, _)| words)
+        let saved = self.item.definition.limits.when_limited.as_str();
+        WHEN_LIMITED.iter().find(|(choice, ..)| *choice == saved).map_or(saved, |(_, words, _)| words)
     }
 
     fn debounce(&self) -> String {

@@ -9,6 +9,7 @@ use crate::explain::overview;
 use crate::manage::automations::{self, AutomationQuery, AutomationView, Kind, Owners};
 use crate::manage::{connections, teams};
 use crate::pages::explaining::bars::Activity;
+use crate::pages::listing::Listing;
 use crate::pages::request::{PageRequest, Reply, page};
 use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
@@ -27,7 +28,8 @@ const KINDS: [(Option<Kind>, &str); 6] = [
 struct AutomationListPage {
     shell: Shell,
     items: Vec<(AutomationView, Activity)>,
-    search: String,
+    listing: Listing,
+    count: String,
     /// The value, the label, and whether it is chosen.
     kinds: Vec<(&'static str, &'static str, bool)>,
     only: Option<OwnerFilter>,
@@ -35,9 +37,6 @@ struct AutomationListPage {
     owners: Owners,
     /// Where a new automation begins, for those who may make one.
     new_address: Option<String>,
-    count: String,
-    newest: Option<String>,
-    older: Option<String>,
 }
 
 /// The repository or team that the list is narrowed to.
@@ -88,25 +87,18 @@ pub async fn show(req: PageRequest) -> Reply {
     };
     let owners = automations::owners(&req.caller).await?;
     let owned_by = only.as_ref().map(|only| format!("?{}={}", only.parameter, only.id)).unwrap_or_default();
-    let address = |cursor: &str| {
-        let kept = ["q", "kind", "connectionId", "teamId", "limit"].map(|name| (name, req.form.text(name)));
-        let pairs = kept.into_iter().chain([("cursor", cursor)]).filter(|(_, value)| !value.is_empty());
-        format!("{LIST}?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
-    };
     let kind =
         |&(kind, label): &(Option<Kind>, _)| (kind.map_or("", Kind::as_str), label, kind == query.kind);
     page(AutomationListPage {
         shell: req.shell(Section::Automations),
         narrowed: query.q.is_some() || query.kind.is_some() || window.cursor.is_some(),
-        search: query.q.unwrap_or_default(),
+        listing: Listing::new(&req, &listed.page),
         kinds: KINDS.iter().map(kind).collect(),
         new_address: listed
             .can_manage
             .unwrap_or(!owners.teams.is_empty())
             .then(|| format!("{LIST}/new{owned_by}")),
         count: counted(listed.page.items.len() as i64, "automation"),
-        newest: window.cursor.map(|_| address("")),
-        older: listed.page.next.as_deref().map(address),
         items: with_activity(&req, listed.page.items).await?,
         only,
         owners,

@@ -1,60 +1,65 @@
 //! The editor's limits: their fields, their controls, and reading them back.
 
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use crate::domain::form::Field;
+use crate::domain::form::FieldKind::{Checkbox, Count, Dollars, Text};
 use crate::domain::limits::{Limits, Mode, WhenLimited};
 use crate::domain::problem::Problem;
 use crate::domain::runs::RunBudget;
+use crate::domain::text::plain;
 use crate::manage::automations::AutomationDraft;
 use crate::pages::editing::{Control, EditorForm, Widget};
 
-pub const WHEN_LIMITED: [(WhenLimited, &str, &str); 3] = [
-    (WhenLimited::Drop, "Drop it", "The ledger says why, and nothing starts."),
-    (WhenLimited::Queue, "Each in turn", "Every event waits, then runs in order."),
-    (WhenLimited::Latest, "Newest wins", "One event waits, and a newer one replaces it."),
+pub const WHEN_LIMITED: [(&str, &str, &str); 3] = [
+    (WhenLimited::Drop.as_str(), "Drop it", "The ledger says why, and nothing starts."),
+    (WhenLimited::Queue.as_str(), "Each in turn", "Every event waits, then runs in order."),
+    (WhenLimited::Latest.as_str(), "Newest wins", "One event waits, and a newer one replaces it."),
 ];
 
-/// The controls of the editor's Limits section.
-pub struct LimitControls {
-    pub rates: [Control; 2],
-    pub one_at_a_time: Control,
-    pub when_limited: Control,
-    pub stops: [Control; 2],
-    pub mode: Control,
-    pub silence: Control,
-    pub debounce: Control,
-    pub run_budget: [Control; 4],
-    pub document_writes: Control,
-    /// Whether a rarely used limit is set or at fault, and so must be in view.
-    pub shows_advanced: bool,
-}
+const MODES: [(&str, &str, &str); 2] = [
+    (Mode::Live.as_str(), "Live", "What passes the guards starts a run."),
+    (Mode::Observe.as_str(), "Observe", "The ledger says what would start, and nothing does."),
+];
 
-fn or_blank(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
+/// Each key is a dotted path into `Limits` as JSON.
+const FIELDS: [Field; 14] = [
+    Field::new("maxRunsPerDay", "Runs a day, at most", Count)
+        .help("In any 24 hours. Leave empty for no cap."),
+    Field::new("cooldownMinutes", "Cooldown in minutes", Count)
+        .help("Between runs for one branch or scope. 0 is none."),
+    Field::new("oneAtATime", "One at a time", Checkbox)
+        .help("Start nothing while a run for the same branch or scope is still going."),
+    Field::new("whenLimited", "When the cap, the cooldown or a run in progress stops an event", Text),
+    Field::new("monthlyBudgetUsd", "Monthly budget in dollars", Dollars)
+        .help("For its paid steps. Leave empty for none of its own."),
+    Field::new("disableAfterFailures", "Switch off after this many failures", Count)
+        .help("Runs in a row that fail or time out. Leave empty for never."),
+    Field::new("mode", "Mode", Text),
+    Field::new("expectEveryMinutes", "Alert after this many minutes of silence", Count)
+        .help("Tells the team when nothing at all arrives for so long. Leave empty for never."),
+    Field::new("debounceSeconds", "Seconds of quiet to wait for", Count)
+        .help("Of a burst of events for one branch or scope, only the last runs. 0 starts each at once."),
+    Field::new("runBudget.wallClockMinutes", "Minutes of work", Count)
+        .help("Waiting is free. Left empty: 10, or 60 with the coding agent."),
+    Field::new("runBudget.toolCalls", "Tool calls", Count).help("Made by its AI steps."),
+    Field::new("runBudget.externalWrites", "External writes", Count)
+        .help("Messages, mail and requests that change something."),
+    Field::new("runBudget.rowsTouched", "Rows touched", Count).help("As its steps declare them."),
+    Field::new("runBudget.documentWrites", "May write documents", Checkbox)
+        .help("While off, a step that declares a document write fails."),
+];
 
-fn advanced_fields(limits: Limits) -> [(&'static str, String); 6] {
-    let budget = limits.run_budget;
-    [
-        ("debounceSeconds", limits.debounce_seconds.to_string()),
-        ("runBudget.wallClockMinutes", or_blank(budget.wall_clock_minutes)),
-        ("runBudget.toolCalls", budget.tool_calls.to_string()),
-        ("runBudget.externalWrites", budget.external_writes.to_string()),
-        ("runBudget.rowsTouched", budget.rows_touched.to_string()),
-        ("runBudget.documentWrites", budget.document_writes.to_string()),
-    ]
-}
-
-pub fn fields(limits: Limits) -> impl Iterator<Item = (&'static str, String)> {
-    let usual = [
-        ("cooldownMinutes", limits.cooldown_minutes.to_string()),
-        ("maxRunsPerDay", or_blank(limits.max_runs_per_day)),
-        ("oneAtATime", limits.one_at_a_time.to_string()),
-        ("whenLimited", limits.when_limited.to_string()),
-        ("monthlyBudgetUsd", or_blank(limits.monthly_budget_usd.map(|budget| budget.dollars()))),
-        ("disableAfterFailures", or_blank(limits.disable_after_failures)),
-        ("expectEveryMinutes", or_blank(limits.expect_every_minutes)),
-        ("mode", limits.mode.to_string()),
-    ];
-    usual.into_iter().chain(advanced_fields(limits))
+/// Each limit's name in the form, with its value as text.
+pub fn fields(limits: Limits) -> [(&'static str, String); FIELDS.len()] {
+    let limits = json!(limits);
+    FIELDS.map(|field| {
+        let value = field.key.split('.').fold(&limits, |object, member| &object[member]);
+        // JSON would write a small amount of money with an exponent.
+        (field.key, value.as_f64().map_or_else(|| plain(value), |number| number.to_string()))
+    })
 }
 
 pub fn read(form: &EditorForm, saved: Option<Limits>, draft: &mut AutomationDraft) -> Result<(), Problem> {
@@ -80,93 +85,30 @@ pub fn read(form: &EditorForm, saved: Option<Limits>, draft: &mut AutomationDraf
     Ok(())
 }
 
-pub fn draw(form: &EditorForm, highest_daily_cap: Option<u32>) -> LimitControls {
-    let control = |name: &str, label: &str, widget, help: &str| {
-        let default = format!("default.{name}");
-        Control::new(form, name, label, widget).help(help).with_hidden(&default, form.text(&default))
+/// Whether a limit that is folded away is set or at fault, and so must be in view.
+pub fn shows_advanced(form: &EditorForm) -> bool {
+    let is_advanced = |name: &str| name == "debounceSeconds" || name.starts_with("runBudget.");
+    let is_changed = |name, usual: &str| form.text(name) != usual || !form.error(name).is_empty();
+    fields(Limits::NONE).iter().any(|(name, usual)| is_advanced(name) && is_changed(name, usual))
+}
+
+/// The limits' controls, by name.
+pub fn controls(form: &EditorForm, highest_daily_cap: Option<u32>) -> BTreeMap<&'static str, Control> {
+    let control = |field: Field| {
+        let widget = match (field.key, field.kind) {
+            ("mode", _) => Widget::RadioCards(MODES.into()),
+            ("whenLimited", _) => Widget::RadioCards(WHEN_LIMITED.into()),
+            (_, Checkbox) => Widget::Switch,
+            (_, Count) => Widget::NumberInput,
+            _ => Widget::TextInput,
+        };
+        let help = match highest_daily_cap.filter(|_| field.key == "maxRunsPerDay") {
+            Some(highest) => format!("In any 24 hours, up to {highest}."),
+            None => field.help.to_owned(),
+        };
+        let default = format!("default.{}", field.key);
+        let control = Control::new(form, field.key, field.label, widget).help(help);
+        (field.key, control.with_hidden(&default, form.text(&default)))
     };
-    let digits = |name, label, help| control(name, label, Widget::NumberInput, help);
-    let cap_help = match highest_daily_cap {
-        Some(highest) => format!("In any 24 hours, up to {highest}."),
-        None => "In any 24 hours. Leave empty for no cap.".to_owned(),
-    };
-    let is_changed =
-        |(name, usual): &(&str, String)| form.text(name) != usual || !form.error(name).is_empty();
-    LimitControls {
-        rates: [
-            digits("maxRunsPerDay", "Runs a day, at most", &cap_help),
-            digits(
-                "cooldownMinutes",
-                "Cooldown in minutes",
-                "Between runs for one branch or scope. 0 is none.",
-            ),
-        ],
-        one_at_a_time: control(
-            "oneAtATime",
-            "One at a time",
-            Widget::Switch,
-            "Start nothing while a run for the same branch or scope is still going.",
-        ),
-        when_limited: control(
-            "whenLimited",
-            "When the cap, the cooldown or a run in progress stops an event",
-            Widget::RadioCards(
-                WHEN_LIMITED.map(|(choice, words, note)| (choice.as_str(), words, note)).to_vec(),
-            ),
-            "",
-        ),
-        stops: [
-            control(
-                "monthlyBudgetUsd",
-                "Monthly budget in dollars",
-                Widget::TextInput,
-                "For its paid steps. Leave empty for none of its own.",
-            ),
-            digits(
-                "disableAfterFailures",
-                "Switch off after this many failures",
-                "Runs in a row that fail or time out. Leave empty for never.",
-            ),
-        ],
-        mode: control(
-            "mode",
-            "Mode",
-            Widget::RadioCards(vec![
-                (Mode::Live.as_str(), "Live", "What passes the guards starts a run."),
-                (Mode::Observe.as_str(), "Observe", "The ledger says what would start, and nothing does."),
-            ]),
-            "",
-        ),
-        silence: digits(
-            "expectEveryMinutes",
-            "Alert after this many minutes of silence",
-            "Tells the team when nothing at all arrives for so long. Leave empty for never.",
-        ),
-        debounce: digits(
-            "debounceSeconds",
-            "Seconds of quiet to wait for",
-            "Of a burst of events for one branch or scope, only the last runs. 0 starts each at once.",
-        ),
-        run_budget: [
-            digits(
-                "runBudget.wallClockMinutes",
-                "Minutes of work",
-                "Waiting is free. Left empty: 10, or 60 with the coding agent.",
-            ),
-            digits("runBudget.toolCalls", "Tool calls", "Made by its AI steps."),
-            digits(
-                "runBudget.externalWrites",
-                "External writes",
-                "Messages, mail and requests that change something.",
-            ),
-            digits("runBudget.rowsTouched", "Rows touched", "As its steps declare them."),
-        ],
-        document_writes: control(
-            "runBudget.documentWrites",
-            "May write documents",
-            Widget::Switch,
-            "While off, a step that declares a document write fails.",
-        ),
-        shows_advanced: advanced_fields(Limits::NONE).iter().any(is_changed),
-    }
+    FIELDS.map(control).into()
 }

@@ -104,8 +104,9 @@ impl AutomationEditor {
         }
         if let (None, Some(first)) = (&self.saved, self.whens.first()) {
             let defaults = self.choices.limits(first.source, first.endpoint(&self.form, &self.choices));
-            limits::fields(defaults)
-                .for_each(|(name, default)| follow_default(&mut self.form, name, &default));
+            for (name, default) in limits::fields(defaults) {
+                follow_default(&mut self.form, name, &default);
+            }
         }
         changed
     }

@@ -1,6 +1,6 @@
 //! The automation editor's page.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use serde_json::Value;
@@ -10,13 +10,12 @@ use super::limits;
 use super::state::{AutomationEditor, CONDITION, LAST_DEFAULT, PATTERNS};
 use super::whens::{self, WhenCard};
 use crate::domain::condition::FIELDS;
-use crate::domain::ids::TeamId;
 use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::{clip, plain};
 use crate::explain::tester::Trial;
-use crate::manage::automations::{AutomationView, Kind, MAX_WHENS};
+use crate::manage::automations::{Kind, MAX_WHENS};
 use crate::pages::automations::recipes::{ChecklistItem, Recipe};
 use crate::pages::automations::tester::{self, TestSource, TesterPanel};
 use crate::pages::automations::{LIST, address};
@@ -28,12 +27,9 @@ use crate::store::models::Owner;
 
 #[derive(Template)]
 #[template(path = "automations/editor.html", blocks = ["form"])]
-pub struct AutomationEditorPage {
+pub struct AutomationEditorPage<'a> {
     shell: Shell,
-    saved: Option<AutomationView>,
-    title: String,
-    owner_name: String,
-    team: Option<(TeamId, String)>,
+    editor: &'a AutomationEditor,
     dialog: bool,
     /// Whether this answer opens the dialog, and so brings its header.
     opens_dialog: bool,
@@ -46,24 +42,30 @@ pub struct AutomationEditorPage {
     enabled: Option<Control>,
     cards: Vec<WhenCard>,
     has_room: bool,
-    has_removed_when: bool,
     switched_off: Vec<Setting>,
     repositories: Option<Control>,
     condition: ComparisonList,
     keys: BTreeSet<String>,
     listens_to_changes: bool,
     template: Control,
-    template_warning: Option<String>,
     options: Vec<Control>,
     mappable: Vec<String>,
-    /// The key, the value in words, and whether it is to be dropped.
-    undeclared_options: Vec<(String, String, bool)>,
     target: Option<Control>,
-    limits: limits::LimitControls,
+    limits: BTreeMap<&'static str, Control>,
     pub backtest: Option<BacktestPanel>,
-    covers_whole_log: bool,
     tester: Option<TesterPanel>,
     error: String,
+}
+
+impl AutomationEditorPage<'_> {
+    fn title(&self) -> String {
+        let saved = self.editor.saved.as_ref();
+        saved.map_or("New automation".to_owned(), |saved| format!("Edit {}", saved.definition.name))
+    }
+
+    fn limit(&self, name: &str) -> &Control {
+        &self.limits[name]
+    }
 }
 
 /// What a condition can read besides the payload.
@@ -119,7 +121,11 @@ impl AutomationEditor {
             .help("One the team owns, or that is shared with it.")
     }
 
-    pub async fn draw(&self, req: &PageRequest, trials: Vec<Trial>) -> Result<AutomationEditorPage, Problem> {
+    pub async fn draw(
+        &self,
+        req: &PageRequest,
+        trials: Vec<Trial>,
+    ) -> Result<AutomationEditorPage<'_>, Problem> {
         let (form, choices, sources) = (&self.form, &self.choices, self.sources());
         let id = self.saved.as_ref().map(|saved| saved.id.clone());
         let logged = tester::recent(req, form, &sources, choices.owner.clone(), id).await?;
@@ -148,16 +154,8 @@ impl AutomationEditor {
             |setting: &Setting| sources.iter().any(|one| one.source.descriptor().switch == Some(*setting));
         let patterns_help = "The team's own, as owner/name. * matches anything, ! excludes.";
         let declared = self.template().into_iter().flat_map(|template| &template.options);
-        let undeclared =
-            |(key, value): (&String, &Value)| (key.clone(), clip(&plain(value), 100), self.is_dropped(key));
         Ok(AutomationEditorPage {
             shell: req.shell(Section::Automations),
-            title: self
-                .saved
-                .as_ref()
-                .map_or("New automation".to_owned(), |saved| format!("Edit {}", saved.definition.name)),
-            owner_name: choices.owner_name.clone(),
-            team: choices.team.clone(),
             action: saved_page.as_ref().map_or(format!("{LIST}/new"), |page| format!("{page}/edit")),
             back: saved_page.filter(|_| !dialog).or(owners_page).unwrap_or(LIST.to_owned()),
             name_field: Control {
@@ -170,7 +168,6 @@ impl AutomationEditor {
                 .is_none()
                 .then(|| Control::with_initial(form, "enabled", "Switch it on now", Widget::Switch, "true")),
             cards: self.whens.iter().map(|when| when.card(form, choices)).collect(),
-            has_removed_when: form.focus == whens::WHENS,
             has_room: !self.is_paired() && self.whens.len() < MAX_WHENS,
             switched_off: choices.switched_off.iter().copied().filter(is_heard).collect(),
             repositories: (self.team_listens() == Some(true))
@@ -179,23 +176,20 @@ impl AutomationEditor {
             keys: keys(&sources),
             listens_to_changes: listens_to_changes(&sources),
             template: self.template_control(),
-            template_warning: self.template().and_then(|template| template.warning.clone()),
             options: self
                 .options()
                 .into_iter()
                 .map(|(input, saved)| inputs::control(form, input, saved))
                 .collect(),
             mappable: declared.map(|input| input.key.clone()).chain(["description".to_owned()]).collect(),
-            undeclared_options: self.undeclared_options().into_iter().map(undeclared).collect(),
             target: (self.team_listens() == Some(false)
                 && (!choices.repositories.is_empty() || form.has("targetConnectionId")))
             .then(|| self.target_control()),
-            limits: limits::draw(form, choices.highest_daily_cap),
+            limits: limits::controls(form, choices.highest_daily_cap),
             backtest: None,
-            covers_whole_log: form.checked("wholeLog"),
             tester: TesterPanel::new(form, &sources, &logged, trials, req),
             error: form.unplaced_error(),
-            saved: self.saved.clone(),
+            editor: self,
             dialog,
             opens_dialog,
             hidden_fields,
