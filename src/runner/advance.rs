@@ -4,10 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::conclude::Ending;
-use super::loading::Standing;
+use super::loading::LoadedRun;
 use super::work::{Halt, Work};
-use super::{Runner, fired};
+use super::{Runner, occurrence};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::Problem;
@@ -23,19 +22,20 @@ use crate::store::{Conn, QueryResult};
 /// The wait after each failed attempt; a step has one attempt more than there are waits.
 pub(super) const BACK_OFF: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
 
+/// What a run does after one call of `advance`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     Done,
     Again,
     SleepUntil(Timestamp),
-    /// For a person, a slot or the end of a pause.
+    /// The run waits for a person, a slot or the end of a pause.
     Await,
 }
 
 impl Runner {
     pub async fn advance(&self, lease: &Lease) -> Result<Progress, Problem> {
-        let Some(standing) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
-        let Standing { run, record, lane, cancelled_by, context, fired } = standing;
+        let Some(loaded) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
+        let LoadedRun { run, record, lane, cancelled_by, context, occurrence } = loaded;
         let (app_state, catalog, began) = (&*self.app_state, &*context.catalog, self.app_state.clock.now());
         let mut work = Work {
             runner: self,
@@ -43,6 +43,7 @@ impl Runner {
             catalog,
             context: &context,
             lease,
+            open_alert: record.question().map(|(_, key)| key),
             run,
             record,
             deadline: began,
@@ -52,31 +53,30 @@ impl Runner {
         };
         work.deadline =
             began + work.wall_clock().saturating_sub(Duration::from_millis(work.run.usage.wall_clock_millis));
-        let mut ending = Ending::of(&work.record);
 
         if let Some(person) = cancelled_by {
             let halt = work.cancelled_by(&person).await;
-            return work.conclude(ending, Err(halt)).await;
+            return work.conclude(false, Err(halt)).await;
         }
         if pauses::covering(catalog, work.run.team_id.as_ref(), &work.run.automation_id).is_some() {
             return self.park(lease, work.run).await;
         }
-        let Some(fired) = fired else {
-            return self.queue_for_slot(lease, work.run, Lane::Light, began + fired::RETRY).await;
+        let Some(occurrence) = occurrence else {
+            return self.queue_for_slot(lease, work.run, Lane::Light, began + occurrence::RETRY).await;
         };
-        let fired = fired.unpack(&app_state.store).await?;
-        work.endpoint = fired.as_ref().and_then(|fired| fired.endpoint.clone());
-        let scope = fired.as_ref().map(|fired| context.scope(fired, began));
+        let occurrence = occurrence.unpack(&app_state.store).await?;
+        work.endpoint = occurrence.as_ref().and_then(|occurrence| occurrence.endpoint.clone());
+        let scope = occurrence.as_ref().map(|occurrence| context.scope(occurrence, began));
         let condition = context.step.condition.as_ref().filter(|_| work.record.attempts == 0);
         if let Some(test) =
             condition.zip(scope.as_ref()).map(|(test, scope)| test.evaluate(scope)).filter(|test| !test.holds)
         {
             let found = test.clauses.iter().find(|clause| !clause.holds).map(ToString::to_string);
             work.record.action = Some(format!("Its condition does not hold. {}", found.unwrap_or_default()));
-            (ending.skipped, work.run.started_at) = (true, work.run.started_at.or(Some(began)));
-            return work.conclude(ending, Ok(Value::Null)).await;
+            work.run.started_at.get_or_insert(began);
+            return work.conclude(true, Ok(Value::Null)).await;
         }
-        let result = match (work.settled_beforehand(), &scope) {
+        let result = match (work.result_without_attempt(), &scope) {
             (Some(result), _) => result,
             (None, None) => Err("what fired the run can no longer be read".to_owned().into()),
             (None, Some(_)) if context.step.kind().is_heavy() && lane != Lane::Heavy => {
@@ -89,19 +89,19 @@ impl Runner {
         if !matches!(result, Err(Halt::Waiting(_))) {
             work.run.usage.0.wall_clock_millis += app_state.clock.now().since(began).as_millis() as u64;
         }
-        work.conclude(ending, result).await
+        work.conclude(false, result).await
     }
 
     async fn park(&self, lease: &Lease, run: Run) -> Result<Progress, Problem> {
         let (store, lease) = (self.app_state.store.clone(), lease.clone());
         let park = move |conn: &mut _| {
-            // Looked at again under the hold, or a resume in between would leave the run parked.
+            // Looked at again under the lock, or a resume in between would leave the run parked.
             let catalog = store.catalog_at(conn, CatalogLock::Shared)?;
             if pauses::covering(&catalog, run.team_id.as_ref(), &run.automation_id).is_none() {
                 return Ok(Progress::Again);
             }
             let turn = run.turn();
-            Ok(stand_aside(conn, &lease, run, Lane::Paused, turn, WaitingFor::Pause)?)
+            Ok(release_to_wait(conn, &lease, run, Lane::Paused, turn, WaitingFor::Pause)?)
         };
         self.app_state.store.write(park).await
     }
@@ -114,14 +114,15 @@ impl Runner {
         due: Timestamp,
     ) -> Result<Progress, Problem> {
         let (store, lease) = (&self.app_state.store, lease.clone());
-        let progress =
-            store.write(move |conn| Ok(stand_aside(conn, &lease, run, lane, due, WaitingFor::Slot)?)).await;
+        let progress = store
+            .write(move |conn| Ok(release_to_wait(conn, &lease, run, lane, due, WaitingFor::Slot)?))
+            .await;
         store.work_queued().notify_one();
         progress
     }
 }
 
-fn stand_aside(
+fn release_to_wait(
     conn: &mut Conn,
     lease: &Lease,
     mut run: Run,
@@ -141,7 +142,7 @@ fn stand_aside(
 
 impl Work<'_> {
     /// How the step ends without being tried, given what became of its last attempt.
-    fn settled_beforehand(&mut self) -> Option<Result<Value, Halt>> {
+    fn result_without_attempt(&mut self) -> Option<Result<Value, Halt>> {
         let record = &self.record;
         let (state, used_up) = (&record.state.0, record.attempts_in_a_row() > BACK_OFF.len());
         Some(match (record.status, state.acting, &state.ruling) {

@@ -1,17 +1,16 @@
 //! Recording how a step ended, with everything that follows from it, in one transaction.
 
 use super::advance::BACK_OFF;
-use super::finish::Finished;
-use super::loading::Context;
+use super::finish::FinishedRun;
+use super::loading::StepContext;
 use super::queue::LEASE;
 use super::steps::{checkout_directory, run_directory};
-use super::work::{Blame, Executed, Failed, Halt, Work, keep};
+use super::work::{Blame, Executed, Failed, Halt, Work, renew_lease};
 use super::{Progress, Runner, streak};
 use crate::domain::account::Role;
 use crate::domain::callback::CallbackEvent;
 use crate::domain::ids::{MessageId, RunId};
 use crate::domain::integration::IntegrationKind;
-use crate::domain::keys::Key;
 use crate::domain::money::Reservation;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::problem::Problem;
@@ -25,26 +24,12 @@ use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::outbox::{Message, MessageContent, Notice};
 use crate::store::ledger::queue::Lane;
-use crate::store::ledger::runs::RunStep;
 use crate::store::ledger::{spend, streaks};
 use crate::store::{Conn, Json};
 
-/// What concluding must know of the step as it was found.
-pub(super) struct Ending {
-    pub skipped: bool,
-    /// The alert that asked a person about it.
-    asked: Option<Key>,
-}
-
-impl Ending {
-    pub fn of(record: &RunStep) -> Self {
-        Self { skipped: false, asked: record.question().map(|(_, key)| key) }
-    }
-}
-
 impl Runner {
-    /// After a step's ending is recorded: its slot goes to the next, and a finished run's files go.
-    async fn leave(&self, context: &Context, run: &RunId, progress: Progress) {
+    /// Once a step's end is recorded, this offers its slot to the next run and deletes the files of a finished run.
+    async fn clean_up(&self, context: &StepContext, run: &RunId, progress: Progress) {
         if context.step.kind().is_heavy() {
             self.app_state.store.work_queued().notify_one();
         }
@@ -59,30 +44,31 @@ impl Runner {
 }
 
 impl Work<'_> {
-    pub async fn conclude(mut self, ending: Ending, result: Executed) -> Result<Progress, Problem> {
+    /// Records how the step ended, and says what the run does next.
+    pub async fn conclude(mut self, skipped: bool, result: Executed) -> Result<Progress, Problem> {
         let now = self.app_state.clock.now();
         let is_counted = !matches!(result, Err(Halt::Failed(Failed { blame: Blame::Money, .. })));
         let keeps_slot = matches!(result, Err(Halt::Partway));
-        let progress = self.take_in(result, ending.skipped, now)?;
+        let progress = self.apply_result(result, skipped, now)?;
         // A model's conversation goes on under one reservation. Any other attempt has its own.
         let is_over = self.record.finished_at.is_some() || self.record.kind != StepKind::Ai;
         let settled = if is_over { self.close_reservation() } else { None };
-        let asking = self.asking();
-        let Self { runner, context, lease, run, record, .. } = self;
+        let asking = self.alert_for_person();
+        let Self { runner, context, lease, run, record, open_alert, .. } = self;
         let (app_state, catalog, lease) = (runner.app_state.clone(), context.catalog.clone(), lease.clone());
-        let own = catalog.automations.get(&run.automation_id).filter(|own| own.enabled);
-        let tolerance = own.and_then(|own| own.limits.disable_after_failures);
+        let enabled = catalog.automations.get(&run.automation_id).filter(|automation| automation.enabled);
+        let tolerance = enabled.and_then(|automation| automation.limits.disable_after_failures);
         let is_failure = is_counted && matches!(run.status, RunStatus::Failed | RunStatus::TimedOut);
         let (automation, id, status) = (run.automation_id.clone(), run.id.clone(), run.status);
         if run.status == RunStatus::Success
             && settled.is_none()
-            && ending.asked.is_none()
+            && open_alert.is_none()
             && run.callback.is_none()
         {
             let (ends_streak, read_payload) = (tolerance.is_some(), context.steps.reads_occurrence());
-            if runner.finishes.ask(Finished { lease, run, record, ends_streak, read_payload }).await? {
+            if runner.finishes.ask(FinishedRun { lease, run, record, ends_streak, read_payload }).await? {
                 runner.app_state.metrics.run_reached(status);
-                runner.leave(context, &id, progress).await;
+                runner.clean_up(context, &id, progress).await;
             }
             return Ok(progress);
         }
@@ -108,12 +94,12 @@ impl Work<'_> {
                 callbacks::post(conn, &run, &app_state.url(run.path()), event, &app_state.clock)
             };
             if let Some(key) =
-                ending.asked.filter(|key| asking.as_ref().is_none_or(|(matter, _)| matter.key != *key))
+                open_alert.filter(|key| asking.as_ref().is_none_or(|(alert, _)| alert.key != *key))
             {
                 Alert::dismiss(conn, &key)?;
             }
-            if let Some((matter, mail)) = asking
-                && matter.raise(conn, &catalog, &app_state.clock)?
+            if let Some((alert, mail)) = asking
+                && alert.raise(conn, &catalog, &app_state.clock)?
             {
                 mail.map(|mail| mail.insert(conn)).transpose()?;
                 call_back(conn, CallbackEvent::WaitingForHuman)?;
@@ -139,12 +125,12 @@ impl Work<'_> {
             return Ok(Progress::Done);
         }
         runner.app_state.metrics.run_reached(status);
-        runner.leave(context, &id, progress).await;
+        runner.clean_up(context, &id, progress).await;
         Ok(progress)
     }
 
     /// Puts the result into the step's record and the run.
-    fn take_in(&mut self, result: Executed, skipped: bool, now: Timestamp) -> Result<Progress, Problem> {
+    fn apply_result(&mut self, result: Executed, skipped: bool, now: Timestamp) -> Result<Progress, Problem> {
         let (run, record) = (&mut self.run, &mut self.record);
         record.state.0.acting = None;
         (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
@@ -214,7 +200,7 @@ impl Work<'_> {
         let (lease, run, record, now) =
             (self.lease.clone(), self.run.clone(), self.record.clone(), self.app_state.clock.now());
         let write = move |conn: &mut Conn| {
-            keep(conn, &lease, now)?;
+            renew_lease(conn, &lease, now)?;
             record.save(conn)?;
             Ok(spend::settle(conn, &run, reserved)?)
         };
@@ -222,7 +208,7 @@ impl Work<'_> {
     }
 
     /// The alert for a step that waits for a person, and the mail to its approvers.
-    fn asking(&self) -> Option<(NewAlert, Option<Message>)> {
+    fn alert_for_person(&self) -> Option<(NewAlert, Option<Message>)> {
         let ((kind, key), run, state) = (self.record.question()?, &self.run, &self.record.state);
         let mut notice = Notice {
             text: format!(

@@ -10,7 +10,7 @@ use crate::store::ledger::streaks;
 use crate::store::{Conn, QueryResult};
 
 /// A run that has succeeded, waiting to be stored with others.
-pub(super) struct Finished {
+pub(super) struct FinishedRun {
     pub lease: Lease,
     pub run: Run,
     /// The record of its last step.
@@ -21,7 +21,7 @@ pub(super) struct Finished {
     pub read_payload: bool,
 }
 
-impl Finished {
+impl FinishedRun {
     /// Says of each whether its lease was still held. If not, nothing of it is written.
     pub fn save_all(conn: &mut Conn, all: &[Arc<Self>]) -> QueryResult<Vec<bool>> {
         let held = Lease::close_all(conn, &Vec::from_iter(all.iter().map(|finished| &finished.lease)))?;

@@ -1,4 +1,4 @@
-//! A run as it stands before its next step, read in one transaction.
+//! Loading runs for their next steps, many in one transaction.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::fired::{Admitted, Fired, Room};
+use super::occurrence::{PayloadLimiter, PendingOccurrence, RunOccurrence};
 use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
@@ -22,19 +22,20 @@ use crate::store::ledger::runs::{Run, RunStep, StepState};
 use crate::store::models::TemplateVersion;
 use crate::store::{Conn, Json};
 
-pub(super) struct Standing {
+/// A leased run, loaded with everything that its next step needs.
+pub(super) struct LoadedRun {
     pub run: Run,
-    /// Of the step to work on, which may not have begun.
+    /// The record of the step to work on, which may not have begun.
     pub record: RunStep,
     pub lane: Lane,
     pub cancelled_by: Option<String>,
-    pub context: Context,
+    pub context: StepContext,
     /// `None` while there is no room for its body.
-    pub fired: Option<Admitted>,
+    pub occurrence: Option<PendingOccurrence>,
 }
 
-/// What no step changes.
-pub(super) struct Context {
+/// The parts of a loaded run that its step only reads.
+pub(super) struct StepContext {
     pub catalog: Arc<Catalog>,
     pub steps: Steps,
     pub step: Step,
@@ -45,15 +46,15 @@ pub(super) struct Context {
     runtime: Value,
 }
 
-impl Standing {
+impl LoadedRun {
     /// `None` for a lease that has passed to someone else.
     pub fn load_all(
         conn: &mut Conn,
         app_state: &AppState,
-        room: &Room,
+        room: &PayloadLimiter,
         leases: &[Arc<Lease>],
     ) -> Result<Vec<Result<Option<Self>, Problem>>, Problem> {
-        let standings = Lease::states(conn, &Vec::from_iter(leases.iter().map(|lease| &**lease)))?;
+        let states = Lease::states(conn, &Vec::from_iter(leases.iter().map(|lease| &**lease)))?;
         let catalog = app_state.store.catalog_at(conn, CatalogLock::None)?;
         let runs = Run::find_all(conn, &Vec::from_iter(leases.iter().map(|lease| &lease.run_id)))?;
         let begun =
@@ -65,19 +66,19 @@ impl Standing {
             }
         }
         let mut runs = HashMap::<_, _>::from_iter(runs.into_iter().map(|run| (run.id.clone(), run)));
-        let load = |(lease, standing): (&Arc<Lease>, Option<_>)| {
-            let Some(standing) = standing else { return Ok(None) };
+        let load = |(lease, state): (&Arc<Lease>, Option<_>)| {
+            let Some(state) = state else { return Ok(None) };
             let run = runs.remove(&lease.run_id).ok_or_else(|| damaged("record"))?;
             let records = records.remove(&run.id).unwrap_or_default();
-            Self::load(conn, app_state, room, catalog.clone(), run, records, standing).map(Some)
+            Self::load(conn, app_state, room, catalog.clone(), run, records, state).map(Some)
         };
-        Ok(leases.iter().zip(standings).map(load).collect())
+        Ok(leases.iter().zip(states).map(load).collect())
     }
 
     fn load(
         conn: &mut Conn,
         app_state: &AppState,
-        room: &Room,
+        room: &PayloadLimiter,
         catalog: Arc<Catalog>,
         run: Run,
         mut records: Vec<RunStep>,
@@ -108,13 +109,13 @@ impl Standing {
         let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, now));
         let has_condition_left = step.condition.is_some() && record.attempts == 0;
         let only_queues = step.kind().is_heavy() && lane != Lane::Heavy && !has_condition_left;
-        let fired = match steps.reads_occurrence() && !only_queues {
+        let occurrence = match steps.reads_occurrence() && !only_queues {
             true => room.admit(conn, &run, lane, now)?,
-            false => Some(Admitted::Unread),
+            false => Some(PendingOccurrence::Unread),
         };
         let (runtime, inputs) = (runtime_roots(app_state, &catalog, &run), run.inputs.0.clone());
-        let context = Context { catalog, steps, step, idle_so_far, inputs, outputs, runtime };
-        Ok(Self { run, record, lane, cancelled_by, context, fired })
+        let context = StepContext { catalog, steps, step, idle_so_far, inputs, outputs, runtime };
+        Ok(Self { run, record, lane, cancelled_by, context, occurrence })
     }
 }
 
@@ -159,9 +160,9 @@ fn runtime_roots(app_state: &AppState, catalog: &Catalog, run: &Run) -> Value {
     json!({ "run": run, "secrets": secrets, "args": {} })
 }
 
-impl Context {
-    pub fn scope<'a>(&'a self, fired: &'a Fired, now: Timestamp) -> Scope<'a> {
-        let (keys, payload) = (&fired.keys, fired.payload.json());
+impl StepContext {
+    pub fn scope<'a>(&'a self, occurrence: &'a RunOccurrence, now: Timestamp) -> Scope<'a> {
+        let (keys, payload) = (&occurrence.keys, occurrence.payload.json());
         Scope { keys, payload, inputs: &self.inputs, steps: &self.outputs, runtime: &self.runtime, now }
     }
 

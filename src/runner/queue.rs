@@ -12,12 +12,12 @@ use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::time::Timestamp;
 use crate::policy::settings::Settings;
-use crate::store::catalog::CatalogLock;
+use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::ledger::queue::{self, Lease, Slots};
 use crate::store::ledger::relay;
 
 pub(super) const LEASE: Duration = Duration::from_secs(15);
-const RENEW_EVERY: Duration = Duration::from_secs(5);
+pub(super) const RENEW_EVERY: Duration = Duration::from_secs(5);
 const POLL_EVERY: Duration = Duration::from_millis(250);
 /// Runs that one process works on at once. A run takes at least two commits and a decision one, so with fewer
 /// slots a busy sender outruns the queue.
@@ -71,12 +71,7 @@ impl Runner {
             if relay::has_workers(conn, now)? {
                 return Ok(None);
             }
-            let catalog = store.catalog_at(conn, CatalogLock::None)?;
-            let number = |setting| Settings::of(&catalog, None).number(setting).unwrap_or(1) as usize;
-            let slots = Slots {
-                overall: number(Setting::HeavySteps),
-                each_automation: number(Setting::HeavyStepsEach),
-            };
+            let slots = slots(&*store.catalog_at(conn, CatalogLock::None)?);
             Ok(queue::any_claimable(conn, slots, now)?.then_some(slots))
         };
         let Some(slots) = self.app_state.store.read(look).await? else { return Ok(Vec::new()) };
@@ -100,20 +95,32 @@ impl Runner {
     }
 
     async fn drive(self: Arc<Self>, lease: Lease, stop: watch::Receiver<bool>) {
-        loop {
-            match self.advance(&lease).await {
-                // A step that began now could be cut short, and leave its outcome unknown.
-                Ok(Progress::Again) if *stop.borrow() => {
-                    return drop(self.app_state.store.write(move |conn| Ok(lease.hand_back(conn)?)).await);
-                }
-                Ok(Progress::Again) => {}
-                Ok(_) => return,
-                Err(problem) => {
-                    return tracing::warn!(run = %lease.run_id, %problem, "a run was interrupted and will resume when its lease ends");
-                }
-            }
+        if let Err(problem) = self.advance_until_waiting(&lease, &stop).await {
+            tracing::warn!(run = %lease.run_id, %problem, "a run was interrupted and will resume when its lease ends");
         }
     }
+
+    /// Does a run's steps until it ends or must wait. A server that is stopping hands it back between two steps, since a
+    /// step that began now could be cut short and leave its outcome unknown.
+    pub(super) async fn advance_until_waiting(
+        &self,
+        lease: &Lease,
+        stop: &watch::Receiver<bool>,
+    ) -> Result<(), Problem> {
+        while self.advance(lease).await? == Progress::Again {
+            if *stop.borrow() {
+                let lease = lease.clone();
+                return self.app_state.store.write(move |conn| Ok(lease.hand_back(conn).map(drop)?)).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How many heavy steps the settings allow at once.
+pub(super) fn slots(catalog: &Catalog) -> Slots {
+    let number = |setting| Settings::of(catalog, None).number(setting).unwrap_or(1) as usize;
+    Slots { overall: number(Setting::HeavySteps), each_automation: number(Setting::HeavyStepsEach) }
 }
 
 fn task_of(ended: Result<(task::Id, ()), JoinError>) -> task::Id {

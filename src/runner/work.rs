@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::Runner;
-use super::loading::Context;
+use super::loading::StepContext;
 use super::queue::LEASE;
 use crate::clients::{Fault, Recourse};
 use crate::domain::guards::{Mark, Start};
@@ -33,19 +33,20 @@ pub(super) const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// How long after a write an event about its entity counts as its doing.
 const ENTITY_MEMORY: Duration = Duration::from_mins(1);
 
-/// Why a step has given no output.
+/// Why an attempt at a step ended without an output.
 pub(super) enum Halt {
-    /// It has done a part, and goes on at once.
+    /// The step has done a part, and goes on at once.
     Partway,
     Waiting(Timestamp),
     Failed(Failed),
-    /// It may have happened.
+    /// The step may or may not have had its effect.
     Unknown(String),
     Cancelled(String),
     /// Storage failed or the lease is gone. Nothing is recorded, and the attempt counts as interrupted.
     Interrupted(Problem),
 }
 
+/// What made a step fail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Blame {
     Step,
@@ -55,6 +56,7 @@ pub(super) enum Blame {
     Money,
 }
 
+/// A failed attempt at a step.
 pub(super) struct Failed {
     pub error: String,
     /// What came back all the same, for whoever looks into it.
@@ -114,12 +116,15 @@ impl From<Fault> for Halt {
 
 pub(super) type Executed = Result<Value, Halt>;
 
+/// One step while it is being executed, with everything that its executor may use.
 pub(super) struct Work<'a> {
     pub runner: &'a Runner,
     pub app_state: &'a AppState,
     pub catalog: &'a Catalog,
-    pub context: &'a Context,
+    pub context: &'a StepContext,
     pub lease: &'a Lease,
+    /// The key of the alert that was asking a person about this step when it was loaded.
+    pub open_alert: Option<Key>,
     pub run: Run,
     pub record: RunStep,
     /// When the run's wall clock runs out.
@@ -141,7 +146,7 @@ impl<'a> Work<'a> {
         self.catalog
             .automations
             .get(&self.run.automation_id)
-            .map_or(RunBudget::USUAL, |own| own.limits.run_budget)
+            .map_or(RunBudget::USUAL, |automation| automation.limits.run_budget)
     }
 
     pub fn check_budget(&self, usage: Usage) -> Result<(), Halt> {
@@ -155,7 +160,7 @@ impl<'a> Work<'a> {
         self.budget().wall_clock(self.context.steps.runs_the_agent())
     }
 
-    /// The same for every attempt at one write, so that its receiver can drop a repeat.
+    /// A key that is the same for every attempt at one write, so that its receiver can drop a repeat.
     pub fn idempotency_key(&self) -> String {
         let call = self.tool_call.map(|number| format!("/{number}")).unwrap_or_default();
         format!("{}/{}{call}", self.run.id, self.record.step_id)
@@ -239,7 +244,7 @@ impl<'a> Work<'a> {
         let (run, lease, catalog) = (self.run.clone(), self.lease.clone(), self.context.catalog.clone());
         let clock = self.app_state.clock.clone();
         let write = move |conn: &mut Conn| {
-            keep(conn, &lease, now)?;
+            renew_lease(conn, &lease, now)?;
             if let Some(cost) = fresh {
                 let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
                 let team = run.team_id.as_ref().and_then(|id| catalog.teams.get(id));
@@ -280,11 +285,11 @@ impl<'a> Work<'a> {
         Err(Blame::Time.halt(format!("the run has used its wall clock of {allowed}")))
     }
 
-    /// An error is a reason for a long step to stop now.
+    /// Fails if a long step must stop now: its run is cancelled, its time is up or its lease is lost.
     pub async fn look(&mut self) -> Result<(), Halt> {
         let lease = self.lease.clone();
         match self.app_state.store.read(move |conn| Ok(lease.state(conn)?)).await {
-            Ok(None) => return Err(taken().into()),
+            Ok(None) => return Err(lease_lost().into()),
             Ok(Some((_, Some(person)))) => return Err(Halt::cancelled_by(&person)),
             Ok(Some(_)) => self.confirmed = Instant::now(),
             // By now another server may have the run.
@@ -310,11 +315,11 @@ impl<'a> Work<'a> {
     }
 }
 
-fn taken() -> Problem {
+fn lease_lost() -> Problem {
     Code::Conflict.because("Another worker has taken the run.")
 }
 
-/// Every write of a worker's begins with this, or with giving the lease up.
-pub(super) fn keep(conn: &mut Conn, lease: &Lease, now: Timestamp) -> Result<(), Problem> {
-    lease.extend(conn, now + LEASE)?.then_some(()).ok_or_else(taken)
+/// Extends the lease, or fails if it is lost. Every write of a worker begins with this, or with giving the lease up.
+pub(super) fn renew_lease(conn: &mut Conn, lease: &Lease, now: Timestamp) -> Result<(), Problem> {
+    lease.extend(conn, now + LEASE)?.then_some(()).ok_or_else(lease_lost)
 }

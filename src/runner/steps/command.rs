@@ -17,7 +17,7 @@ use crate::domain::redactor::Redactor;
 use crate::domain::secret::Secret;
 use crate::domain::steps::command::{CommandStep, Outputs};
 use crate::domain::time::span_in_words;
-use crate::runner::work::{LOOK_EVERY, keep};
+use crate::runner::work::{LOOK_EVERY, renew_lease};
 use crate::state::AppState;
 use crate::store::ledger::logs;
 
@@ -247,7 +247,7 @@ impl Work<'_> {
         let (lease, position, text) = (self.lease.clone(), self.record.position, log.fresh.clone());
         let clock = self.app_state.clock.clone();
         let append = move |conn: &mut _| {
-            keep(conn, &lease, clock.now())?;
+            renew_lease(conn, &lease, clock.now())?;
             Ok(logs::append(conn, &lease.run_id, position, &text)?)
         };
         self.app_state.store.write(append).await.map(|()| log.fresh.clear())

@@ -7,7 +7,7 @@ use crate::domain::grants::Grant;
 use crate::domain::problem::Code;
 use crate::domain::steps::temporal_workflow::{Outputs, TemporalWorkflowStep};
 use crate::domain::{validate};
-use crate::runner::work::keep;
+use crate::runner::work::renew_lease;
 use crate::store::Json;
 
 /// Between two passes the step sleeps for a quarter of its age, within these bounds.
@@ -73,7 +73,7 @@ impl Executor for TemporalWorkflowStep {
                 let (lease, record, now) =
                     (work.lease.clone(), work.record.clone(), work.app_state.clock.now());
                 let shown = work.app_state.store.write(move |conn| {
-                    keep(conn, &lease, now)?;
+                    renew_lease(conn, &lease, now)?;
                     Ok(record.save(conn)?)
                 });
                 shown.await.err().unwrap_or_else(|| Code::Unavailable.because(fault.message)).into()

@@ -10,9 +10,10 @@ use temporalio_client::errors::WorkflowStartError;
 use temporalio_client::tonic::Code;
 use temporalio_client::{Client, WorkflowIdReusePolicy, WorkflowStartOptions};
 
-use super::turn::{Turns, slots};
+use super::turn::Turns;
 use super::workflow::RunWorkflow;
 use crate::domain::problem::Problem;
+use crate::runner::queue::slots;
 use crate::state::AppState;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::relay;

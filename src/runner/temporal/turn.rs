@@ -1,23 +1,17 @@
 //! One turn of a run: claim it, and call `advance` until it ends or must wait.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::domain::ids::RunId;
 use crate::domain::outcome::RunStatus;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::settings::Setting;
-use crate::policy::settings::Settings;
-use crate::runner::queue::LEASE;
-use crate::runner::{Progress, Runner};
-use crate::store::catalog::{Catalog, CatalogLock};
-use crate::store::ledger::queue::{self, Lease, Slots};
+use crate::runner::Runner;
+use crate::runner::queue::{LEASE, RENEW_EVERY, slots};
+use crate::store::catalog::CatalogLock;
+use crate::store::ledger::queue::{self, Lease};
 use crate::store::ledger::runs::Run;
 use crate::store::ledger::turns::{self, Turn};
-
-const RENEW_EVERY: Duration = Duration::from_secs(5);
 
 /// What the workflow does after a turn. Workflows' histories hold these, so their form must not change.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -32,11 +26,6 @@ pub enum Next {
 pub struct Turns {
     pub runner: Runner,
     pub stop: watch::Receiver<bool>,
-}
-
-pub fn slots(catalog: &Catalog) -> Slots {
-    let number = |setting| Settings::of(catalog, None).number(setting).unwrap_or(1) as usize;
-    Slots { overall: number(Setting::HeavySteps), each_automation: number(Setting::HeavyStepsEach) }
 }
 
 impl Turns {
@@ -58,7 +47,7 @@ impl Turns {
             };
             match app_state.store.write(claim).await? {
                 Turn::Now(lease) => tokio::select! {
-                    driven = self.drive(&lease) => driven?,
+                    driven = self.runner.advance_until_waiting(&lease, &self.stop) => driven?,
                     () = self.renew(&lease) => {}
                 },
                 Turn::At(due) => return Ok(Next::SleepMillis(due.since(now).as_millis() as u64 + 1)),
@@ -66,22 +55,6 @@ impl Turns {
                 Turn::Never => return self.ending(run.clone()).await,
             }
         }
-    }
-
-    async fn drive(&self, lease: &Lease) -> Result<(), Problem> {
-        while self.runner.advance(lease).await? == Progress::Again {
-            // A step that began now could be cut short, and leave its outcome unknown.
-            if *self.stop.borrow() {
-                let lease = lease.clone();
-                return self
-                    .runner
-                    .app_state
-                    .store
-                    .write(move |conn| Ok(lease.hand_back(conn).map(drop)?))
-                    .await;
-            }
-        }
-        Ok(())
     }
 
     /// Never ends. A step finds out for itself when its lease is gone.

@@ -94,7 +94,7 @@ pub fn foremost(conn: &mut Conn) -> QueryResult<Option<(bool, Timestamp)>> {
 }
 
 #[diesel::dsl::auto_type]
-fn due(lane: Lane, leased: bool, now: Timestamp) -> _ {
+pub(super) fn due(lane: Lane, leased: bool, now: Timestamp) -> _ {
     open_runs::table
         .filter(open_runs::lane.eq(lane))
         .filter(open_runs::leased.eq(leased))
@@ -111,7 +111,12 @@ pub fn any_claimable(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResu
 }
 
 /// The runs whose turn it is to have a slot, as far as slots are free for them.
-fn next_heavy(conn: &mut Conn, slots: Slots, now: Timestamp, most: usize) -> QueryResult<Vec<RunId>> {
+pub(super) fn next_heavy(
+    conn: &mut Conn,
+    slots: Slots,
+    now: Timestamp,
+    most: usize,
+) -> QueryResult<Vec<RunId>> {
     let working = open_runs::table.filter(open_runs::lane.eq(Lane::Heavy)).filter(open_runs::leased.eq(true));
     let mut working: Vec<AutomationId> =
         on!(conn, |conn| working.select(open_runs::automation_id).load(conn))?;

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use diesel::prelude::*;
 
-use super::queue::{Lane, Lease, Slots};
-use crate::domain::ids::{AutomationId, RunId};
+use super::queue::{Lane, Lease, Slots, due, lock, next_heavy};
+use crate::domain::ids::RunId;
 use crate::domain::time::Timestamp;
 use crate::store::Conn;
 use crate::store::conn::on;
@@ -33,7 +33,6 @@ pub enum Turn {
 #[diesel(table_name = open_runs)]
 pub struct Open {
     pub run_id: RunId,
-    automation_id: AutomationId,
     due_at: Timestamp,
     lane: Lane,
     leased: bool,
@@ -66,37 +65,14 @@ impl Open {
     }
 }
 
-#[diesel::dsl::auto_type]
-fn in_lane(lane: Lane, leased: bool) -> _ {
-    open_runs::table.filter(open_runs::lane.eq(lane)).filter(open_runs::leased.eq(leased))
-}
-
-/// The runs that the free slots go to.
-fn given_slots(conn: &mut Conn, slots: Slots) -> QueryResult<Vec<Open>> {
-    let mut working: Vec<AutomationId> =
-        on!(conn, |conn| in_lane(Lane::Heavy, true).select(open_runs::automation_id).load(conn))?;
-    let mut given: Vec<Open> = Vec::new();
-    while working.len() < slots.overall {
-        let is_full =
-            |id: &&AutomationId| working.iter().filter(|other| other == id).count() >= slots.each_automation;
-        let next = in_lane(Lane::Heavy, false)
-            .filter(open_runs::automation_id.ne_all(Vec::from_iter(working.iter().filter(is_full))))
-            .filter(open_runs::run_id.ne_all(Vec::from_iter(given.iter().map(|open| &open.run_id))))
-            .order(open_runs::due_at);
-        let next: Option<Open> = on!(conn, |conn| next.select(Open::as_select()).first(conn).optional())?;
-        let Some(next) = next else { break };
-        working.push(next.automation_id.clone());
-        given.push(next);
-    }
-    Ok(given)
-}
-
 /// The runs that could go on now, and whose workflows must be started or woken for that.
 pub fn to_tell(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResult<Vec<Open>> {
-    let mut ready = given_slots(conn, slots)?;
+    let given_slots =
+        open_runs::table.filter(open_runs::run_id.eq_any(next_heavy(conn, slots, now, slots.overall)?));
+    let mut ready =
+        on!(conn, |conn| given_slots.order(open_runs::due_at).select(Open::as_select()).load(conn))?;
     for (lane, leased) in [(Lane::Heavy, true), (Lane::Light, true), (Lane::Light, false)] {
-        let due =
-            in_lane(lane, leased).filter(open_runs::due_at.le(now)).order(open_runs::due_at).limit(WINDOW);
+        let due = due(lane, leased, now).order(open_runs::due_at).limit(WINDOW);
         ready.extend(on!(conn, |conn| due.select(Open::as_select()).load::<Open>(conn))?);
     }
     ready.retain(|open| open.needs_telling(now));
@@ -121,8 +97,8 @@ pub fn take(
         Lane::Paused => true,
         Lane::Heavy if !open.leased => {
             // One claimer at a time, or two could each see the last slot free.
-            conn.lock(["queue"])?;
-            given_slots(conn, slots)?.iter().all(|given| given.run_id != *run)
+            lock(conn)?;
+            !next_heavy(conn, slots, now, slots.overall)?.contains(run)
         }
         _ if open.due_at == Timestamp::NEVER => return Ok(Turn::WhenTold),
         _ if open.due_at > now => return Ok(Turn::At(open.due_at)),

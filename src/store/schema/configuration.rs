@@ -237,3 +237,72 @@ diesel::table! {
 }
 
 diesel::allow_tables_to_appear_in_same_query!(templates, template_versions);
+
+diesel::table! {
+    git_hosts (id) {
+        id -> Text,
+        host -> Text,
+        kind -> Text,
+        url -> Text,
+        api_url -> Text,
+        app_id -> Nullable<Text>,
+        secret -> Binary,
+        updated_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    accounts (id) {
+        id -> Text,
+        user_id -> Text,
+        host -> Text,
+        number -> BigInt,
+        login -> Text,
+    }
+}
+
+diesel::table! {
+    host_permissions (connection_id, account_id) {
+        connection_id -> Text,
+        account_id -> Text,
+        permission -> Text,
+    }
+}
+
+diesel::table! {
+    mailboxes (id) {
+        id -> Text,
+        name -> Text,
+        account -> Text,
+        secret -> Binary,
+        team_ids -> Text,
+        created_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    mailbox_tokens (mailbox_id) {
+        mailbox_id -> Text,
+        refresh -> Binary,
+        access -> Nullable<Binary>,
+        expires_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    identity_providers (issuer) {
+        issuer -> Text,
+        config -> Text,
+        secret -> Nullable<Binary>,
+    }
+}
+
+diesel::table! {
+    identities (user_id) {
+        user_id -> Text,
+        subject -> Text,
+        group_names -> Text,
+        loans -> Text,
+        signed_in_at -> BigInt,
+    }
+}

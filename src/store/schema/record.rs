@@ -248,3 +248,43 @@ diesel::table! {
 }
 
 diesel::allow_tables_to_appear_in_same_query!(holds, decisions, open_runs, runs);
+
+diesel::table! {
+    suppressions (key, cause) {
+        key -> Text,
+        cause -> Text,
+        reason -> Text,
+        ends_at -> BigInt,
+    }
+}
+
+diesel::table! {
+    polls (id) {
+        id -> Text,
+        automation_id -> Text,
+        when_digest -> Text,
+        source -> Text,
+        since -> BigInt,
+        cursor -> Nullable<Text>,
+        due_at -> BigInt,
+        leased_until -> Nullable<BigInt>,
+        fence -> BigInt,
+        polled_at -> Nullable<BigInt>,
+        stall -> Nullable<Text>,
+    }
+}
+
+diesel::table! {
+    seen (automation_id, key) {
+        automation_id -> Text,
+        key -> Text,
+    }
+}
+
+diesel::table! {
+    temporal_relay (id) {
+        id -> Integer,
+        holder -> BigInt,
+        held_until -> BigInt,
+    }
+}

@@ -1,4 +1,4 @@
-//! What fired a run, for steps that read it. A parsed body takes many times its size, so large ones take turns.
+//! The occurrence that started a run, for steps that read it. A parsed body takes many times its size, so large ones take turns.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,28 +27,32 @@ pub(super) const RETRY: Duration = Duration::from_secs(1);
 /// A run that has not tried again by then was cancelled, or has gone to another server.
 const KEPT_FOR: Duration = Duration::from_secs(5);
 
-pub(super) struct Room {
+/// A limit on the bytes of large payloads that the runs of one process have parsed at once.
+pub(super) struct PayloadLimiter {
     free: Arc<Semaphore>,
     /// Later runs leave enough for the first of these, or a stream of smaller bodies would starve it.
-    turned_away: Mutex<BTreeMap<Place, TurnedAway>>,
+    waiting: Mutex<BTreeMap<QueuePosition, WaitingRun>>,
 }
 
-/// A run's turn in the queue.
-type Place = (Timestamp, RunId);
+/// A run's position in the queue.
+type QueuePosition = (Timestamp, RunId);
 
-struct TurnedAway {
+/// A run that waits for room to parse its payload.
+struct WaitingRun {
     /// Kept so that trying again does not read the body again.
     bytes: usize,
     at: Timestamp,
 }
 
-pub(super) enum Admitted {
+/// The occurrence that started a run, before it is parsed.
+pub(super) enum PendingOccurrence {
     /// No step reads it, or not before the run has a slot.
     Unread,
     Packed(PackedOccurrence, Option<OwnedSemaphorePermit>),
 }
 
-pub(super) struct Fired {
+/// The parsed occurrence that started a run.
+pub(super) struct RunOccurrence {
     /// The source's keys.
     pub keys: Value,
     pub payload: Payload,
@@ -57,22 +61,23 @@ pub(super) struct Fired {
     _room: Option<OwnedSemaphorePermit>,
 }
 
-impl Room {
+impl PayloadLimiter {
     pub fn new() -> Self {
-        Self { free: Arc::new(Semaphore::new(ROOM_BYTES)), turned_away: Mutex::default() }
+        Self { free: Arc::new(Semaphore::new(ROOM_BYTES)), waiting: Mutex::default() }
     }
 
-    /// `None` while there is no room for it. A run with a slot needs none: slots are few, and it may work for hours.
+    /// Loads the run's occurrence, or gives `None` while there is no room for it.
+    /// A run with a slot needs none: slots are few, and it may work for hours.
     pub fn admit(
         &self,
         conn: &mut Conn,
         run: &Run,
         lane: Lane,
         now: Timestamp,
-    ) -> QueryResult<Option<Admitted>> {
+    ) -> QueryResult<Option<PendingOccurrence>> {
         let mut read = || PackedOccurrence::of(conn, &run.decision_id);
         let place = (run.turn(), run.id.clone());
-        let known = self.turned_away.lock().remove(&place);
+        let known = self.waiting.lock().remove(&place);
         let (bytes, packed) = match known {
             Some(known) => (known.bytes, None),
             None => read().map(|packed| (packed.body_bytes().min(MAX_BODY_BYTES), Some(packed)))?,
@@ -82,29 +87,29 @@ impl Room {
             Some(None) => return Ok(None),
             room => room.flatten(),
         };
-        Ok(Some(Admitted::Packed(packed.map_or_else(read, Ok)?, room)))
+        Ok(Some(PendingOccurrence::Packed(packed.map_or_else(read, Ok)?, room)))
     }
 
-    fn take(&self, place: Place, bytes: usize, now: Timestamp) -> Option<OwnedSemaphorePermit> {
-        let mut turned_away = self.turned_away.lock();
-        while turned_away.first_key_value().is_some_and(|(_, first)| now.since(first.at) > KEPT_FOR) {
-            turned_away.pop_first();
+    fn take(&self, place: QueuePosition, bytes: usize, now: Timestamp) -> Option<OwnedSemaphorePermit> {
+        let mut waiting = self.waiting.lock();
+        while waiting.first_key_value().is_some_and(|(_, first)| now.since(first.at) > KEPT_FOR) {
+            waiting.pop_first();
         }
-        let kept = turned_away.range(..&place).next().map_or(0, |(_, first)| first.bytes);
+        let kept = waiting.range(..&place).next().map_or(0, |(_, first)| first.bytes);
         let fits = self.free.available_permits() >= bytes + kept;
         let room = fits.then(|| self.free.clone().try_acquire_many_owned(bytes as u32).ok()).flatten();
         if room.is_none() {
-            turned_away.insert(place, TurnedAway { bytes, at: now });
+            waiting.insert(place, WaitingRun { bytes, at: now });
         }
         room
     }
 }
 
-impl Admitted {
+impl PendingOccurrence {
     /// `None` if it can no longer be read.
-    pub async fn unpack(self, store: &Store) -> Result<Option<Fired>, Problem> {
+    pub async fn unpack(self, store: &Store) -> Result<Option<RunOccurrence>, Problem> {
         let Self::Packed(packed, room) = self else {
-            return Ok(Some(Fired {
+            return Ok(Some(RunOccurrence {
                 keys: Value::Null,
                 payload: Payload::null(),
                 endpoint: None,
@@ -112,11 +117,11 @@ impl Admitted {
             }));
         };
         let unpack = || {
-            let Ok(fired) = packed.unpack() else { return Ok(None) };
-            let keys = fired.facts.slots(fired.payload.json());
+            let Ok(occurrence) = packed.unpack() else { return Ok(None) };
+            let keys = occurrence.facts.slots(occurrence.payload.json());
             let endpoint =
-                if let Facts::Inbound(event) = fired.facts { Some(event.endpoint_id) } else { None };
-            Ok(Some(Fired { keys, payload: fired.payload, endpoint, _room: room }))
+                if let Facts::Inbound(event) = occurrence.facts { Some(event.endpoint_id) } else { None };
+            Ok(Some(RunOccurrence { keys, payload: occurrence.payload, endpoint, _room: room }))
         };
         store.parser().run(unpack).await
     }
@@ -130,7 +135,7 @@ mod tests {
 
     #[test]
     fn room_is_kept_for_the_first_that_waits_until_it_stops_asking() {
-        let (room, now) = (Room::new(), Timestamp::from_seconds(100));
+        let (room, now) = (PayloadLimiter::new(), Timestamp::from_seconds(100));
         let take = |turn, bytes, now| room.take((Timestamp::from_seconds(turn), RunId::new(now)), bytes, now);
         let _held = take(1, 20 * MB, now).unwrap();
 
