@@ -42,6 +42,7 @@ const NOT_RUN: &[(Mark, &str)] = &[
     (Mark("docs/installing.md", "sluicegate completions"), "it writes to the reader's home directory"),
     (Mark("docs/interface.md", "<"), "it is part of a page's template"),
     (Mark("docs/interface.md", "{% "), "it is part of a page's template"),
+    (Mark("docs/interface.md", "Listing::new"), "it is part of a page's handler"),
     (Mark("docs/monitoring.md", "scrape_configs"), "it configures Prometheus"),
     (Mark("docs/monitoring.md", r#""request_id""#), "it is output"),
     (Mark("docs/operating.md", "proxy_pass"), "it configures nginx; `browser::proxied` runs one like it"),
