@@ -34,6 +34,12 @@ impl TextPreview {
     }
 }
 
+/// A value as text, with the entries of a list written one after another.
+pub fn joined(value: &Value, separator: &str) -> String {
+    let entries = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    entries.iter().map(plain).collect::<Vec<_>>().join(separator)
+}
+
 /// The members of an object that have a value, each as text.
 pub fn members(object: &Value) -> Vec<(String, String)> {
     let present = object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
@@ -43,8 +49,8 @@ pub fn members(object: &Value) -> Vec<(String, String)> {
 /// Like `members`, with a list of words written out and a change's ids each on a line of its own.
 pub fn facts(object: &Value) -> Vec<(String, String)> {
     let spread = |(name, value): (String, String)| match &object[&name] {
-        Value::Array(items) if items.iter().all(Value::is_string) => {
-            vec![(name, clip(&items.iter().map(plain).collect::<Vec<_>>().join(", "), MAX_MEMBER_CHARS))]
+        list @ Value::Array(items) if items.iter().all(Value::is_string) => {
+            vec![(name, clip(&joined(list, ", "), MAX_MEMBER_CHARS))]
         }
         ids @ Value::Object(_) if name == "ids" => members(ids),
         person @ Value::Object(_) if name == "actor" => {

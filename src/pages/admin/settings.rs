@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 use super::{commands, organizations, prices};
 use crate::domain::problem::Problem;
 use crate::domain::settings::{Setting, Shape};
-use crate::domain::text::{counted, plain};
+use crate::domain::text::counted;
 use crate::manage::commands::CommandView;
 use crate::manage::settings::{self, SettingDraft, SettingScope, SettingView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::access::next_path;
+use crate::pages::display::joined;
 use crate::pages::form::Form;
 use crate::pages::in_place;
 use crate::pages::listing::{Choices, sorted};
@@ -99,14 +100,6 @@ fn url(scope: &SettingScope) -> String {
     }
 }
 
-/// The value as its control holds it.
-fn as_typed(value: &Value) -> String {
-    match value {
-        Value::Array(ranges) => ranges.iter().map(plain).collect::<Vec<_>>().join("\n"),
-        other => plain(other),
-    }
-}
-
 pub fn in_words(setting: &SettingView) -> String {
     match (&setting.value, setting.key.definition().shape) {
         (Value::Bool(true), _) => "On".to_owned(),
@@ -114,7 +107,7 @@ pub fn in_words(setting: &SettingView) -> String {
         (Value::Null, Shape::Number { .. }) => "No limit".to_owned(),
         (Value::Object(prices), _) if prices.is_empty() => "None".to_owned(),
         (Value::Object(prices), _) => format!("For {}", counted(prices.len() as i64, "model")),
-        (other, _) => match as_typed(other) {
+        (other, _) => match joined(other, "\n") {
             typed if typed.is_empty() => "None".to_owned(),
             typed => typed.replace('\n', ", "),
         },
@@ -184,7 +177,7 @@ impl SettingsPage {
 
     fn typed(&self, setting: &SettingView) -> String {
         self.refused_form(setting)
-            .map_or_else(|| as_typed(&setting.value), |form| form.text("value").to_owned())
+            .map_or_else(|| joined(&setting.value, "\n"), |form| form.text("value").to_owned())
     }
 
     fn command_choices(&self, setting: &SettingView) -> Choices {

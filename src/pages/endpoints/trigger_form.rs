@@ -10,12 +10,12 @@ use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::{ServiceId, TeamId, TemplateId};
 use crate::domain::problem::Problem;
 use crate::domain::sources::When;
-use crate::domain::text::plain;
 use crate::manage::automations::{self, TemplateChoice};
 use crate::manage::endpoints::EndpointView;
 use crate::manage::services::{self, ServiceView};
 use crate::manage::triggers::{self, MAX_PER_SERVICE, Sender, TriggerDraft, TriggerView};
 use crate::manage::{Caller, seed};
+use crate::pages::display::joined;
 use crate::pages::editing::Control;
 use crate::pages::form::Form;
 use crate::pages::in_place;
@@ -262,10 +262,7 @@ async fn find(caller: &Caller, endpoint: &EndpointView) -> Result<(ServiceId, Tr
 
 pub async fn edit(req: &PageRequest, endpoint: &EndpointView) -> Reply {
     let (_, trigger) = find(&req.caller, endpoint).await?;
-    let written = |(key, value): (&String, &Value)| {
-        let listed = value.as_array().map(|entries| entries.iter().map(plain).collect::<Vec<_>>().join(", "));
-        (format!("filter.{key}"), listed.unwrap_or_else(|| plain(value)))
-    };
+    let written = |(key, value): (&String, &Value)| (format!("filter.{key}"), joined(value, ", "));
     let fields = [
         ("name", trigger.name.clone()),
         ("workspace", trigger.workspace.clone().unwrap_or_default()),

@@ -22,17 +22,6 @@ struct CommandFormPage<'a> {
     teams: Vec<TeamView>,
 }
 
-/// A variable or a mount.
-struct VariableRow {
-    id: String,
-    name: String,
-    value: String,
-    error: String,
-    is_value_invalid: bool,
-    has_focus: bool,
-    is_stored: bool,
-}
-
 impl CommandFormPage<'_> {
     fn action(&self) -> String {
         format!("{LIST}/{}", self.saved.as_ref().map_or("new", |saved| saved.id.as_str()))
@@ -42,21 +31,18 @@ impl CommandFormPage<'_> {
         self.saved.as_ref().map_or("Register a command", |saved| &saved.name)
     }
 
-    fn rows(&self, list: &str) -> Vec<VariableRow> {
-        let form = self.form;
+    /// Each variable or mount of a list, with its name and its value.
+    fn rows(&self, list: &str) -> Vec<(rows::FormRow, &str, &str)> {
         let row = |id: String| {
-            let (name, value) = (form.text(&format!("{id}.name")), format!("{id}.value"));
-            VariableRow {
-                name: name.to_owned(),
-                value: form.raw(&value).to_owned(),
-                error: form.take_error(&id),
-                is_value_invalid: !form.error(&value).is_empty(),
-                has_focus: form.focus == id,
-                is_stored: list == SECRETS && form.all(STORED).contains(&name),
-                id,
-            }
+            let (name, value) =
+                (self.form.text(&format!("{id}.name")), self.form.raw(&format!("{id}.value")));
+            (rows::FormRow::new(self.form, &id), name, value)
         };
-        form.rows(list).into_iter().map(row).collect()
+        self.form.rows(list).into_iter().map(row).collect()
+    }
+
+    fn is_stored_secret(&self, list: &str, name: &str) -> bool {
+        list == SECRETS && self.form.all(STORED).contains(&name)
     }
 
     fn is_granted(&self, team: &TeamView) -> bool {
