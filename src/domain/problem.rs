@@ -3,60 +3,75 @@
 use super::invalid::Invalid;
 use super::string_enum::string_enum;
 
-string_enum! {
-    Code {
-        InvalidRequest = "INVALID_REQUEST",
-        InvalidFilters = "INVALID_FILTERS",
-        InvalidInputs = "INVALID_INPUTS",
-        InvalidTemplate = "INVALID_TEMPLATE",
-        InvalidEvent = "INVALID_EVENT",
-        SourceTargetMismatch = "SOURCE_TARGET_MISMATCH",
-        TemplateRequired = "TEMPLATE_REQUIRED",
-        TemplateUnavailable = "TEMPLATE_UNAVAILABLE",
-        TargetRepositoryNotReachable = "TARGET_REPOSITORY_NOT_REACHABLE",
-        RepositoryMismatch = "REPOSITORY_MISMATCH",
-        CallbacksUnavailable = "CALLBACKS_UNAVAILABLE",
-        CallbackNotRegistered = "CALLBACK_NOT_REGISTERED",
-        NoAllowedProjects = "NO_ALLOWED_PROJECTS",
-        TrackerNotConfigured = "TRACKER_NOT_CONFIGURED",
-        JqlRejected = "JQL_REJECTED",
-        Unauthenticated = "UNAUTHENTICATED",
-        SignatureInvalid = "SIGNATURE_INVALID",
-        BudgetExceeded = "BUDGET_EXCEEDED",
-        Forbidden = "FORBIDDEN",
-        AddressNotAllowed = "ADDRESS_NOT_ALLOWED",
-        WorkspaceNotAllowed = "WORKSPACE_NOT_ALLOWED",
-        NotGranted = "NOT_GRANTED",
-        NotFound = "NOT_FOUND",
-        MethodNotAllowed = "METHOD_NOT_ALLOWED",
-        RequestTimeout = "REQUEST_TIMEOUT",
-        Conflict = "CONFLICT",
-        RepositoryInactive = "REPOSITORY_INACTIVE",
-        TeamInactive = "TEAM_INACTIVE",
-        AutomationDisabled = "AUTOMATION_DISABLED",
-        EndpointDisabled = "ENDPOINT_DISABLED",
-        SourceSwitchedOff = "SOURCE_SWITCHED_OFF",
-        NotRetryable = "NOT_RETRYABLE",
-        RunConflict = "RUN_CONFLICT",
-        WebhookSignatureRequired = "WEBHOOK_SIGNATURE_REQUIRED",
-        WebhookSigningNotConfigured = "WEBHOOK_SIGNING_NOT_CONFIGURED",
-        PayloadTooLarge = "PAYLOAD_TOO_LARGE",
-        UnsupportedMediaType = "UNSUPPORTED_MEDIA_TYPE",
-        EventTypeMissing = "EVENT_TYPE_MISSING",
-        TenantMissing = "TENANT_MISSING",
-        RateLimited = "RATE_LIMITED",
-        QuotaExceeded = "QUOTA_EXCEEDED",
-        OptionDisabled = "OPTION_DISABLED",
-        HostUnavailable = "HOST_UNAVAILABLE",
-        Internal = "INTERNAL",
-        TrackerUnavailable = "TRACKER_UNAVAILABLE",
-        Unavailable = "UNAVAILABLE",
-        // The trigger routes spell their codes their own way.
-        TriggerBadSignature = "bad-signature",
-        TriggerNotFound = "not-found",
-        TriggerTemplateError = "template-error",
-        TriggerError = "trigger_error",
-    }
+macro_rules! codes {
+    ($($variant:ident = $word:literal => $status:literal,)+) => {
+        string_enum! {
+            Code { $($variant = $word),+ }
+        }
+
+        impl Code {
+            /// The HTTP status of an answer with this code.
+            pub const fn status(self) -> u16 {
+                match self {
+                    $(Self::$variant => $status),+
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    InvalidRequest = "INVALID_REQUEST" => 400,
+    InvalidFilters = "INVALID_FILTERS" => 400,
+    InvalidInputs = "INVALID_INPUTS" => 400,
+    InvalidTemplate = "INVALID_TEMPLATE" => 400,
+    InvalidEvent = "INVALID_EVENT" => 400,
+    SourceTargetMismatch = "SOURCE_TARGET_MISMATCH" => 400,
+    TemplateRequired = "TEMPLATE_REQUIRED" => 400,
+    TemplateUnavailable = "TEMPLATE_UNAVAILABLE" => 400,
+    TargetRepositoryNotReachable = "TARGET_REPOSITORY_NOT_REACHABLE" => 400,
+    RepositoryMismatch = "REPOSITORY_MISMATCH" => 400,
+    CallbacksUnavailable = "CALLBACKS_UNAVAILABLE" => 400,
+    CallbackNotRegistered = "CALLBACK_NOT_REGISTERED" => 400,
+    NoAllowedProjects = "NO_ALLOWED_PROJECTS" => 400,
+    TrackerNotConfigured = "TRACKER_NOT_CONFIGURED" => 400,
+    JqlRejected = "JQL_REJECTED" => 400,
+    Unauthenticated = "UNAUTHENTICATED" => 401,
+    SignatureInvalid = "SIGNATURE_INVALID" => 401,
+    BudgetExceeded = "BUDGET_EXCEEDED" => 402,
+    Forbidden = "FORBIDDEN" => 403,
+    AddressNotAllowed = "ADDRESS_NOT_ALLOWED" => 403,
+    WorkspaceNotAllowed = "WORKSPACE_NOT_ALLOWED" => 403,
+    NotGranted = "NOT_GRANTED" => 403,
+    NotFound = "NOT_FOUND" => 404,
+    MethodNotAllowed = "METHOD_NOT_ALLOWED" => 405,
+    RequestTimeout = "REQUEST_TIMEOUT" => 408,
+    Conflict = "CONFLICT" => 409,
+    RepositoryInactive = "REPOSITORY_INACTIVE" => 409,
+    TeamInactive = "TEAM_INACTIVE" => 409,
+    AutomationDisabled = "AUTOMATION_DISABLED" => 409,
+    EndpointDisabled = "ENDPOINT_DISABLED" => 409,
+    SourceSwitchedOff = "SOURCE_SWITCHED_OFF" => 409,
+    NotRetryable = "NOT_RETRYABLE" => 409,
+    RunConflict = "RUN_CONFLICT" => 409,
+    WebhookSignatureRequired = "WEBHOOK_SIGNATURE_REQUIRED" => 409,
+    WebhookSigningNotConfigured = "WEBHOOK_SIGNING_NOT_CONFIGURED" => 409,
+    PayloadTooLarge = "PAYLOAD_TOO_LARGE" => 413,
+    UnsupportedMediaType = "UNSUPPORTED_MEDIA_TYPE" => 415,
+    EventTypeMissing = "EVENT_TYPE_MISSING" => 422,
+    TenantMissing = "TENANT_MISSING" => 422,
+    RateLimited = "RATE_LIMITED" => 429,
+    QuotaExceeded = "QUOTA_EXCEEDED" => 429,
+    OptionDisabled = "OPTION_DISABLED" => 400,
+    HostUnavailable = "HOST_UNAVAILABLE" => 502,
+    Internal = "INTERNAL" => 500,
+    TrackerUnavailable = "TRACKER_UNAVAILABLE" => 502,
+    Unavailable = "UNAVAILABLE" => 503,
+    // The trigger routes spell their codes their own way.
+    TriggerBadSignature = "bad-signature" => 401,
+    TriggerNotFound = "not-found" => 404,
+    TriggerTemplateError = "template-error" => 400,
+    TriggerError = "trigger_error" => 400,
 }
 
 /// Why a request failed. It displays as the sentence that the API calls `detail`.

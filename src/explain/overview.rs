@@ -82,13 +82,6 @@ fn first_day(now: Timestamp) -> Timestamp {
     Timestamp::from_seconds(now.seconds() - now.seconds().rem_euclid(DAY.as_secs() as i64)) - DAY * (DAYS - 1)
 }
 
-/// When each span of the last days begins.
-fn spans(now: Timestamp, length: Duration) -> impl Iterator<Item = Timestamp> {
-    let first = first_day(now);
-    std::iter::successors(Some(first), move |from| Some(*from + length))
-        .take_while(move |from| *from < first + DAY * DAYS)
-}
-
 fn needs(tx: &mut Transaction<'_>) -> Result<Vec<Need>, Problem> {
     let (catalog, mut needs) = (tx.catalog, Vec::new());
     for run in Run::waiting_for_people(tx.conn, &tx.actor.visibility(catalog), MAX_WAITING_RUNS)? {
@@ -133,8 +126,9 @@ fn needs(tx: &mut Transaction<'_>) -> Result<Vec<Need>, Problem> {
 
 /// The spans of the last days, oldest first, each with the sum of its tallies.
 fn buckets<'a>(now: Timestamp, length: Duration, tallies: impl Iterator<Item = &'a Tally>) -> Vec<Bucket> {
-    let mut buckets: Vec<Bucket> =
-        spans(now, length).map(|from| Bucket { from, counts: BTreeMap::new() }).collect();
+let first = first_day(now);
+let starts = std::iter::successors(Some(first), |from| Some(*from + length)).take_while(|from| *from < first + DAY * DAYS);
+let mut buckets = Vec::from_iter(starts.map(|from| Bucket { from, counts: BTreeMap::new() }));
     for tally in tallies {
         if let Some(bucket) =
             buckets.iter_mut().find(|bucket| (bucket.from..bucket.from + length).contains(&tally.span))

@@ -8,53 +8,7 @@ use crate::domain::problem::{Code, Problem};
 
 impl ResponseError for Problem {
     fn status_code(&self) -> StatusCode {
-        match self.code {
-            Code::InvalidRequest
-            | Code::InvalidFilters
-            | Code::InvalidInputs
-            | Code::OptionDisabled
-            | Code::InvalidTemplate
-            | Code::InvalidEvent
-            | Code::SourceTargetMismatch
-            | Code::TemplateRequired
-            | Code::TemplateUnavailable
-            | Code::TargetRepositoryNotReachable
-            | Code::RepositoryMismatch
-            | Code::CallbacksUnavailable
-            | Code::CallbackNotRegistered
-            | Code::NoAllowedProjects
-            | Code::TrackerNotConfigured
-            | Code::JqlRejected
-            | Code::TriggerTemplateError
-            | Code::TriggerError => StatusCode::BAD_REQUEST,
-            Code::Unauthenticated | Code::SignatureInvalid | Code::TriggerBadSignature => {
-                StatusCode::UNAUTHORIZED
-            }
-            Code::BudgetExceeded => StatusCode::PAYMENT_REQUIRED,
-            Code::Forbidden | Code::AddressNotAllowed | Code::WorkspaceNotAllowed | Code::NotGranted => {
-                StatusCode::FORBIDDEN
-            }
-            Code::NotFound | Code::TriggerNotFound => StatusCode::NOT_FOUND,
-            Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
-            Code::RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-            Code::Conflict
-            | Code::RepositoryInactive
-            | Code::TeamInactive
-            | Code::AutomationDisabled
-            | Code::EndpointDisabled
-            | Code::SourceSwitchedOff
-            | Code::NotRetryable
-            | Code::RunConflict
-            | Code::WebhookSignatureRequired
-            | Code::WebhookSigningNotConfigured => StatusCode::CONFLICT,
-            Code::PayloadTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Code::UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            Code::EventTypeMissing | Code::TenantMissing => StatusCode::UNPROCESSABLE_ENTITY,
-            Code::RateLimited | Code::QuotaExceeded => StatusCode::TOO_MANY_REQUESTS,
-            Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            Code::HostUnavailable | Code::TrackerUnavailable => StatusCode::BAD_GATEWAY,
-            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        }
+        StatusCode::from_u16(self.code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
     }
 
     fn error_response(&self) -> HttpResponse {

@@ -1,11 +1,11 @@
 //! A team's event endpoints.
 
 use actix_web::http::StatusCode;
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::HttpResponse;
 use serde_json::json;
 
 use super::answers;
-use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
 use crate::domain::events::changes::Item;
 use crate::domain::events::{Format, Preset, Spec, Unreadable};
 use crate::domain::headers::Headers;
@@ -14,29 +14,9 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, SourceKind, inbound};
 use crate::domain::trace::Fate;
 use crate::engine::plan::{Content, Event};
-use crate::engine::{Engine, Place};
+use crate::engine::Place;
 use crate::policy::settings::Settings;
 use crate::store::models::{Endpoint, EndpointKind};
-
-pub async fn receive(
-    engine: web::Data<Engine>,
-    request: HttpRequest,
-    id: web::Path<String>,
-    body: web::Payload,
-) -> Result<HttpResponse, Problem> {
-    let received = match intake::receive(&EventsReceiver, &engine, &request, body, id.into_inner()).await {
-        Ok(received) => received,
-        Err(Rejection::Ignored) => {
-            return Ok(HttpResponse::Accepted().json(
-                json!({ "ignored": true, "reason": "It is a callback, and answering one would loop." }),
-            ));
-        }
-        Err(Rejection::Refused { problem, .. }) => return Err(problem),
-    };
-    let wants_200 =
-        spec(received.catalog.endpoint(&received.endpoint)?)?.preset.is_some_and(Preset::answers_200);
-    Ok(answers::for_events(&received.receipt?, if wants_200 { StatusCode::OK } else { StatusCode::ACCEPTED }))
-}
 
 fn spec(endpoint: &Endpoint) -> Result<&Spec, Problem> {
     endpoint.spec.as_deref().ok_or_else(|| EventsReceiver.missing())
@@ -86,9 +66,15 @@ impl Receiver for EventsReceiver {
         EndpointKind::Events
     }
 
-    fn ignores(&self, headers: &Headers, _body: &[u8]) -> bool {
-        headers.get("x-autoswe-delivery").is_some()
-    }
+fn ignore(&self, headers: &Headers, _body: &[u8]) -> Option<HttpResponse> {
+let reason = "It is a callback, and answering one would loop.";
+headers.get("x-autoswe-delivery").map(|_| HttpResponse::Accepted().json(json!({ "ignored": true, "reason": reason })))
+
+fn answer(&self, VerifiedCall { target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+let wants_200 = spec(target.endpoint)?.preset.is_some_and(Preset::answers_200);
+Ok(answers::for_events(&receipt?, if wants_200 { StatusCode::OK } else { StatusCode::ACCEPTED }))
+}
+}
 
     fn admit(&self, call: &InboundCall, Target { endpoint, catalog }: Target<'_>) -> Result<(), Problem> {
         if !endpoint.enabled {

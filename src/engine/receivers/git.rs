@@ -1,11 +1,11 @@
 //! Deliveries from a git host, signed with a repository's secret or with the host's App secret.
 
 use actix_web::http::StatusCode;
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::HttpResponse;
 use serde_json::Value;
 
 use super::answers;
-use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target, VerifiedCall};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
 use crate::domain::git::markdown;
 use crate::domain::headers::Headers;
 use crate::domain::outline::Outline;
@@ -21,37 +21,6 @@ use crate::engine::plan::{Content, Event};
 use crate::engine::{Engine, Place};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, Connection, Endpoint, EndpointKind};
-
-pub async fn receive_for_repository(
-    engine: web::Data<Engine>,
-    request: HttpRequest,
-    id: web::Path<String>,
-    body: web::Payload,
-) -> Result<HttpResponse, Problem> {
-    answer(&engine, intake::receive(&GitReceiver::Repository, &engine, &request, body, id.into_inner()).await)
-        .await
-}
-
-pub async fn receive_for_app(
-    engine: web::Data<Engine>,
-    request: HttpRequest,
-    body: web::Payload,
-) -> Result<HttpResponse, Problem> {
-    answer(&engine, intake::receive(&GitReceiver::App, &engine, &request, body, String::new()).await).await
-}
-
-async fn answer(engine: &Engine, received: Result<VerifiedCall, Rejection>) -> Result<HttpResponse, Problem> {
-    let VerifiedCall { receipt, payload, catalog, call, endpoint } =
-        received.map_err(Rejection::into_problem)?;
-    let mut receipt = receipt?;
-    if receipt.event_ids.is_empty() {
-        receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
-    }
-    if let Some(payload) = payload {
-        record_identity(engine, &catalog, catalog.endpoint(&endpoint)?, payload).await;
-    }
-    Ok(answers::for_events(&receipt, StatusCode::ACCEPTED))
-}
 
 pub(super) fn event_name(headers: &Headers) -> Result<&str, Problem> {
     let name = ["x-github-event", "x-gitea-event", "x-forgejo-event"]
@@ -133,7 +102,7 @@ impl<'a> RepositoryRef<'a> {
 }
 
 /// Stores the repository's id and name as the delivery gives them. If this fails, the next delivery tries again.
-async fn record_identity(engine: &Engine, catalog: &Catalog, endpoint: &Endpoint, payload: Payload) {
+pub(super) async fn record_identity(engine: &Engine, Target { endpoint, catalog }: Target<'_>, payload: Payload) {
     let updated = |catalog: &Catalog, endpoint: &Endpoint, payload: &Payload| {
         let named = RepositoryRef::of(payload.outline())?;
         named.updated(named.find(endpoint, catalog).ok()??, endpoint.kind == EndpointKind::App, catalog)
@@ -152,7 +121,7 @@ async fn record_identity(engine: &Engine, catalog: &Catalog, endpoint: &Endpoint
 
 /// The two webhooks of a git host, by whose secret signs them.
 #[derive(PartialEq)]
-enum GitReceiver {
+pub(super) enum GitReceiver {
     Repository,
     App,
 }
@@ -212,6 +181,14 @@ impl Receiver for GitReceiver {
         };
         Ok(ParsedDelivery { place, name, content })
     }
+
+fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+let mut receipt = receipt?;
+if receipt.event_ids.is_empty() {
+receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
+}
+Ok(answers::for_events(&receipt, StatusCode::ACCEPTED))
+}
 }
 
 /// `is_subject` says whether an automation here takes the body's digest as its subject.

@@ -1,9 +1,9 @@
 //! An automation's hook: any JSON object or array, with the secret in a header.
 
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::HttpResponse;
 
 use super::answers;
-use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::refusal::RefusalCause;
@@ -11,22 +11,10 @@ use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, call};
 use crate::engine::calls::{idempotency_key, require_enabled};
 use crate::engine::plan::{Content, Event};
-use crate::engine::{Engine, Place};
+use crate::engine::Place;
 use crate::store::models::EndpointKind;
 
-pub async fn receive(
-    engine: web::Data<Engine>,
-    request: HttpRequest,
-    id: web::Path<String>,
-    body: web::Payload,
-) -> Result<HttpResponse, Problem> {
-    let received = intake::receive(&HookReceiver, &engine, &request, body, id.into_inner())
-        .await
-        .map_err(Rejection::into_problem)?;
-    Ok(answers::for_call(&engine.app_state, &received.receipt?))
-}
-
-struct HookReceiver;
+pub(super) struct HookReceiver;
 
 impl Receiver for HookReceiver {
     fn kind(&self) -> EndpointKind {
@@ -67,4 +55,8 @@ impl Receiver for HookReceiver {
             content: Content::Events(vec![event]),
         })
     }
+
+fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+Ok(answers::for_call(&call.app_state, &receipt?))
+}
 }

@@ -1,12 +1,12 @@
 //! Event endpoints at `/hooks/{id}`, which take any method and answer in plain text.
 
 use actix_web::http::header::ContentType;
-use actix_web::http::{Method, StatusCode};
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::http::StatusCode;
+use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Map, Value, json};
 
 use super::events::EventsReceiver;
-use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
 use crate::domain::events::hook::{Hook, Sent};
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::headers::Headers;
@@ -19,49 +19,13 @@ use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, inbound};
 use crate::domain::text::either;
 use crate::engine::plan::{Content, Event};
-use crate::engine::{Engine, Place};
+use crate::engine::Place;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
-use crate::web::routes::Route;
 
 const MAX_PARAMETERS: usize = 1000;
 /// Word for word, since callers look for it.
 const MISMATCH: &str = "Hook rules were not satisfied.";
-
-pub fn routes() -> Vec<Route> {
-    let methods = [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
-    Vec::from(methods.map(|method| Route::new(method, "/hooks/{id}*", receive)))
-}
-
-async fn receive(
-    engine: web::Data<Engine>,
-    request: HttpRequest,
-    id: web::Path<String>,
-    body: web::Payload,
-) -> Result<HttpResponse, Problem> {
-    let line = RequestLine { method: request.method().as_str(), query: request.query_string(), id: &id };
-    let received = intake::receive(&ImportedHookReceiver, &engine, &request, body, line.write())
-        .await
-        .map_err(Rejection::into_problem)?;
-    let (hook, receipt) = (hook(received.catalog.endpoint(&received.endpoint)?)?, received.receipt?);
-    if let Some(problem) = receipt.decisions.iter().find_map(|decided| decided.problem()) {
-        return Err(problem);
-    }
-    let is_taken =
-        receipt.decisions.iter().any(|decided| matches!(decided.outcome, Outcome::Started | Outcome::Held));
-    let (status, text) = match receipt.decisions.first() {
-        None => (hook.mismatch_status, MISMATCH),
-        Some(decided) if is_taken || decided.duplicate => (hook.status, hook.message.as_str()),
-        Some(decided) => (None, decided.reason.as_str()),
-    };
-    let mut answer =
-        HttpResponse::build(status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or_default());
-    answer.content_type(ContentType::plaintext());
-    for (name, value) in hook.headers.iter().filter(|_| !receipt.decisions.is_empty()) {
-        answer.insert_header((name.as_str(), value.as_str()));
-    }
-    Ok(answer.body(text.to_owned()))
-}
 
 /// The method, query and hook id of a call. All three travel in its address, since rules and proofs read them.
 struct RequestLine<'a> {
@@ -71,11 +35,6 @@ struct RequestLine<'a> {
 }
 
 impl<'a> RequestLine<'a> {
-    /// Only the id, which has been decoded, can hold a space.
-    fn write(&self) -> String {
-        format!("{} {} {}", self.method, self.query, self.id)
-    }
-
     fn read(address: &'a str) -> Self {
         let mut parts = address.splitn(3, ' ');
         let mut next = || parts.next().unwrap_or_default();
@@ -109,7 +68,7 @@ fn take_secrets(request: &mut Value, endpoint: &Endpoint, catalog: &Catalog) -> 
     )
 }
 
-struct ImportedHookReceiver;
+pub(super) struct ImportedHookReceiver;
 
 impl Receiver for ImportedHookReceiver {
     fn kind(&self) -> EndpointKind {
@@ -177,4 +136,30 @@ impl Receiver for ImportedHookReceiver {
         let content = Content::Events(vec![Event::of(Some(event.id), occurrence)]);
         Ok(ParsedDelivery { place: Place::of(endpoint), name: event.kind, content })
     }
+
+/// Only the id, which has been decoded, can hold a space.
+fn address(&self, request: &HttpRequest, id: String) -> Result<String, Problem> {
+Ok(format!("{} {} {id}", request.method(), request.query_string()))
+}
+
+fn answer(&self, VerifiedCall { target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+let (hook, receipt) = (hook(target.endpoint)?, receipt?);
+    if let Some(problem) = receipt.decisions.iter().find_map(|decided| decided.problem()) {
+        return Err(problem);
+    }
+    let is_taken =
+        receipt.decisions.iter().any(|decided| matches!(decided.outcome, Outcome::Started | Outcome::Held));
+    let (status, text) = match receipt.decisions.first() {
+        None => (hook.mismatch_status, MISMATCH),
+        Some(decided) if is_taken || decided.duplicate => (hook.status, hook.message.as_str()),
+        Some(decided) => (None, decided.reason.as_str()),
+    };
+    let mut answer =
+        HttpResponse::build(status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or_default());
+    answer.content_type(ContentType::plaintext());
+    for (name, value) in hook.headers.iter().filter(|_| !receipt.decisions.is_empty()) {
+        answer.insert_header((name.as_str(), value.as_str()));
+    }
+    Ok(answer.body(text.to_owned()))
+}
 }

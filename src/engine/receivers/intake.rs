@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use actix_web::{HttpRequest, web};
+use actix_web::{FromRequest, HttpRequest, HttpResponse, web};
 
 use crate::domain::cause;
 use crate::domain::headers::Headers;
-use crate::domain::ids::EndpointId;
 use crate::domain::outline::Outline;
 use crate::domain::payload::Payload;
 use crate::domain::problem::Problem;
@@ -63,6 +62,11 @@ pub struct ParsedDelivery {
 pub trait Receiver: Sync {
     fn kind(&self) -> EndpointKind;
 
+    /// What names the endpoint: usually the route's only parameter.
+    fn address(&self, _request: &HttpRequest, parameter: String) -> Result<String, Problem> {
+        Ok(parameter)
+    }
+
     /// The endpoints that may answer at this address; the first whose secret fits does.
     fn endpoints<'a>(&self, catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
         Vec::from_iter(catalog.endpoint_at(self.kind(), &address.to_ascii_lowercase()))
@@ -78,8 +82,17 @@ pub trait Receiver: Sync {
         None
     }
 
-    /// Whether to answer a call without verifying it. Such a call starts and stores nothing.
-    fn ignores(&self, _headers: &Headers, _body: &[u8]) -> bool {
+    /// The answer to a call that is not even verified. Such a call starts and stores nothing.
+    fn ignore(&self, _headers: &Headers, _body: &[u8]) -> Option<HttpResponse> {
+        None
+    }
+
+    fn refuse(&self, cause: &RefusalCause) -> Problem {
+        cause.problem()
+    }
+
+    /// Whether such a failed verification leaves a decision, once an hour.
+    fn records_in_ledger(&self, _problem: &Problem) -> bool {
         false
     }
 
@@ -108,6 +121,8 @@ pub trait Receiver: Sync {
         payload: &Payload,
         target: Target<'_>,
     ) -> Result<ParsedDelivery, Problem>;
+
+    fn answer(&self, verified: VerifiedCall<'_>) -> Result<HttpResponse, Problem>;
 }
 
 /// The endpoint that a call is for, and the catalog it was found in.
@@ -118,108 +133,84 @@ pub struct Target<'a> {
 }
 
 /// A call that passed verification, and what became of it.
-pub struct VerifiedCall {
+pub struct VerifiedCall<'a> {
+    pub call: &'a InboundCall,
+    pub target: Target<'a>,
+    pub payload: Option<&'a Payload>,
     pub receipt: Result<Receipt, Problem>,
-    pub call: Arc<InboundCall>,
-    pub endpoint: EndpointId,
-    pub payload: Option<Payload>,
-    pub catalog: Arc<Catalog>,
 }
 
-/// Why a call did not get as far as the delivery log.
-pub enum Rejection {
-    Ignored,
-    /// `first_at` is the endpoint, if this was its first such refusal of the hour.
-    Refused {
-        problem: Problem,
-        first_at: Option<EndpointId>,
-    },
-}
-
-impl From<Problem> for Rejection {
-    fn from(problem: Problem) -> Self {
-        Self::Refused { problem, first_at: None }
-    }
-}
-
-impl Rejection {
-    /// For receivers that ignore no call.
-    pub fn into_problem(self) -> Problem {
-        match self {
-            Self::Refused { problem, .. } => problem,
-            Self::Ignored => Problem::not_found("endpoint"),
-        }
-    }
-}
-
+/// The handler of every receiver's route.
 pub async fn receive(
     receiver: &'static dyn Receiver,
-    engine: &Engine,
-    request: &HttpRequest,
+    engine: web::Data<Engine>,
+    request: HttpRequest,
     stream: web::Payload,
-    address: String,
-) -> Result<VerifiedCall, Rejection> {
+) -> Result<HttpResponse, Problem> {
+    let parameter = web::Path::<String>::extract(&request).await.map(web::Path::into_inner);
+    let address = receiver.address(&request, parameter.unwrap_or_default())?;
     let app_state = &engine.app_state;
     let mut catalog = app_state.store.catalog(CATALOG_AGE).await?;
     if receiver.endpoints(&catalog, &address).is_empty() {
         catalog = app_state.store.catalog(Duration::ZERO).await?;
     }
-    let refuse = |catalog: &Catalog, cause: RefusalCause| {
-        let problem = cause.problem();
+    // Returns the endpoint, if this is its first such refusal of the hour.
+    let count = |catalog: &Catalog, cause: RefusalCause| {
         let endpoint = receiver.endpoints(catalog, &address).first().map(|endpoint| endpoint.id.clone());
-        let first_at = endpoint.filter(|id| engine.refusals.count(id, cause, app_state.clock.now()));
-        Rejection::Refused { problem, first_at }
+        endpoint.filter(|id| engine.refusals.count(id, cause, app_state.clock.now()))
     };
 
     let limit =
         receiver.endpoints(&catalog, &address).iter().map(|endpoint| endpoint.ingress.max_body_bytes).max();
-    let body = body::read(request, stream, limit.unwrap_or(receiver.kind().ingress().max_body_bytes)).await;
-    let body = body.map_err(|error| match error {
-        BodyError::Refused(cause) => refuse(&catalog, cause),
-        BodyError::Broken(_) => Problem::from(error).into(),
-    })?;
-    let (headers, origin, now) = (body::headers(request), Origin::of(request), app_state.clock.now());
-    if receiver.ignores(&headers, &body) {
-        return Err(Rejection::Ignored);
+    let body = body::read(&request, stream, limit.unwrap_or(receiver.kind().ingress().max_body_bytes)).await;
+    if let Err(BodyError::Refused(cause)) = &body {
+        count(&catalog, cause.clone());
     }
-    let call = Arc::new(InboundCall {
-        address: address.clone(),
-        headers,
-        body,
-        origin,
-        now,
-        app_state: app_state.clone(),
-    });
+    let (body, headers, origin) = (body?, body::headers(&request), Origin::of(&request));
+    if let Some(answer) = receiver.ignore(&headers, &body) {
+        return Ok(answer);
+    }
+    let (now, app_state) = (app_state.clock.now(), app_state.clone());
+    let call = Arc::new(InboundCall { address: address.clone(), headers, body, origin, now, app_state });
 
     let mut verified = verify(receiver, &catalog, &call).map(|target| target.endpoint.id.clone());
     if verified.is_err() {
-        catalog = app_state.store.catalog(Duration::ZERO).await?;
+        catalog = call.app_state.store.catalog(Duration::ZERO).await?;
         verified = verify(receiver, &catalog, &call).map(|target| target.endpoint.id.clone());
     }
-    let id = verified.map_err(|cause| {
-        let refused = cause.map_or_else(|| receiver.missing().into(), |cause| refuse(&catalog, cause));
-        engine
-            .rates
-            .take("unverified", UNVERIFIED_CALLS_PER_MINUTE, "calls that fail verification")
-            .map_or_else(Rejection::from, |()| refused)
-    })?;
-    let endpoint = catalog.endpoint(&id)?;
-    let per_minute = endpoint.ingress.rate_per_minute;
+    let id = match verified {
+        Ok(id) => id,
+        Err(cause) => {
+            let problem = cause.as_ref().map_or_else(|| receiver.missing(), |cause| receiver.refuse(cause));
+            let first_at = cause.and_then(|cause| count(&catalog, cause));
+            engine.rates.take("unverified", UNVERIFIED_CALLS_PER_MINUTE, "calls that fail verification")?;
+            if let Some(endpoint) = first_at.filter(|_| receiver.records_in_ledger(&problem)) {
+                engine.record_unverified(endpoint, problem.clone()).await?;
+            }
+            return Err(problem);
+        }
+    };
+    let target = Target { endpoint: catalog.endpoint(&id)?, catalog: &catalog };
+    let per_minute = target.endpoint.ingress.rate_per_minute;
     if let Err(problem) = engine.rates.take(id.as_str(), per_minute, "calls") {
         engine.refusals.count(&id, RefusalCause::RateLimited { per_minute }, now);
-        return Ok(VerifiedCall { receipt: Err(problem), call, endpoint: id, payload: None, catalog });
+        return receiver.answer(VerifiedCall { call: &call, target, payload: None, receipt: Err(problem) });
     }
 
-    let plan = plan(receiver, &call, Target { endpoint, catalog: &catalog })?;
+    let plan = plan(receiver, &call, target)?;
     // The payload is kept here until the answer, so that the writer never pays for freeing a large body.
     let payload = plan.delivery.as_ref().and_then(|(_, payload)| payload.clone());
     let again = call.clone();
     let planner = Arc::new(move |catalog: &Catalog| match verify(receiver, catalog, &again) {
         Ok(target) => self::plan(receiver, &again, target),
-        Err(cause) => Err(cause.map_or_else(|| receiver.missing(), |cause| cause.problem())),
+        Err(cause) => Err(cause.map_or_else(|| receiver.missing(), |cause| receiver.refuse(&cause))),
     });
     let receipt = engine.submit(planner, plan).await;
-    Ok(VerifiedCall { receipt, call, endpoint: id, payload, catalog })
+    let is_from_git_host = matches!(receiver.kind(), EndpointKind::Repository | EndpointKind::App);
+    if let Some(payload) = payload.as_ref().filter(|_| is_from_git_host && receipt.is_ok()) {
+        super::git::record_identity(&engine, target, payload.clone()).await;
+    }
+    receiver.answer(VerifiedCall { call: &call, target, payload: payload.as_ref(), receipt })
 }
 
 /// The error has no cause if no endpoint is at the address.

@@ -1,10 +1,10 @@
 //! Jira's one webhook, which tells of every project's transitions.
 
 use actix_web::http::StatusCode;
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::{HttpRequest, HttpResponse};
 
 use super::answers;
-use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::jira::{Issue, ProjectKey};
 use crate::domain::payload::Payload;
@@ -13,21 +13,12 @@ use crate::domain::sources::{Facts, Occurrence, When, jira};
 use crate::domain::text::{clip, plain};
 use crate::domain::time::Timestamp;
 use crate::engine::plan::{Content, Event};
-use crate::engine::{Engine, Place, selected};
+use crate::engine::{Place, selected};
 use crate::policy::grants::Grants;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, EndpointKind, JIRA_ADDRESS, unconnected};
 
-pub async fn receive(
-    engine: web::Data<Engine>,
-    request: HttpRequest,
-    body: web::Payload,
-) -> Result<HttpResponse, Problem> {
-    let received = intake::receive(&JiraReceiver, &engine, &request, body, JIRA_ADDRESS.to_owned()).await;
-    Ok(answers::for_events(&received.map_err(Rejection::into_problem)?.receipt?, StatusCode::ACCEPTED))
-}
-
-struct JiraReceiver;
+pub(super) struct JiraReceiver;
 
 impl Receiver for JiraReceiver {
     fn kind(&self) -> EndpointKind {
@@ -61,6 +52,14 @@ impl Receiver for JiraReceiver {
         };
         Ok(ParsedDelivery { place, name, content })
     }
+
+fn address(&self, _: &HttpRequest, _: String) -> Result<String, Problem> {
+Ok(JIRA_ADDRESS.to_owned())
+}
+
+fn answer(&self, VerifiedCall { receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+Ok(answers::for_events(&receipt?, StatusCode::ACCEPTED))
+}
 }
 
 /// The error says why no automation hears the transition.

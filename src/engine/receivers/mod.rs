@@ -10,18 +10,26 @@ mod jira;
 mod template_webhook;
 mod trigger;
 
-use crate::web::routes::{Route, post};
+use actix_web::http::Method;
+
+use self::intake::Receiver;
+use crate::web::routes::Route;
+
+fn route(method: Method, path: &'static str, receiver: &'static dyn Receiver) -> Route {
+    Route::new(method, path, move |engine, request, body| intake::receive(receiver, engine, request, body))
+}
 
 pub fn routes() -> Vec<Route> {
     let mut routes = vec![
-        post("/api/v1/webhooks/git", git::receive_for_app),
-        post("/api/v1/webhooks/git/{connectionId}", git::receive_for_repository),
-        post("/api/v1/webhooks/events/{endpointId}", events::receive),
-        post("/api/v1/webhooks/jira", jira::receive),
-        post("/api/v1/webhooks/{token}", template_webhook::receive),
-        post("/api/v1/triggers/{triggerId}", trigger::receive),
-        post("/api/automation/hook/{publicId}", hook::receive),
+        route(Method::POST, "/api/v1/webhooks/git", &git::GitReceiver::App),
+        route(Method::POST, "/api/v1/webhooks/git/{connectionId}", &git::GitReceiver::Repository),
+        route(Method::POST, "/api/v1/webhooks/events/{endpointId}", &events::EventsReceiver),
+        route(Method::POST, "/api/v1/webhooks/jira", &jira::JiraReceiver),
+        route(Method::POST, "/api/v1/webhooks/{token}", &template_webhook::TemplateWebhookReceiver),
+        route(Method::POST, "/api/v1/triggers/{triggerId}", &trigger::TriggerReceiver),
+        route(Method::POST, "/api/automation/hook/{publicId}", &hook::HookReceiver),
     ];
-    routes.extend(imported_hook::routes());
+    let methods = [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
+    routes.extend(methods.map(|method| route(method, "/hooks/{id}*", &imported_hook::ImportedHookReceiver)));
     routes
 }

@@ -1,10 +1,10 @@
 //! A template's webhook. The URL is the credential; a signature can be asked for on top of it.
 
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::HttpResponse;
 use serde_json::json;
 
 use super::answers;
-use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
@@ -14,37 +14,12 @@ use crate::domain::signature::{Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
 use crate::engine::calls::{idempotency_key, require_enabled};
 use crate::engine::plan::{Content, Event};
-use crate::engine::{Engine, Place};
+use crate::engine::Place;
 use crate::policy::settings::signature_required;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 
-pub async fn receive(
-    engine: web::Data<Engine>,
-    request: HttpRequest,
-    token: web::Path<String>,
-    body: web::Payload,
-) -> Result<HttpResponse, Problem> {
-    let receipt =
-        match intake::receive(&TemplateWebhookReceiver, &engine, &request, body, token.into_inner()).await {
-            Ok(received) => received.receipt?,
-            Err(Rejection::Refused { problem, first_at: Some(endpoint) })
-                if matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured) =>
-            {
-                engine.record_unverified(endpoint, problem.clone()).await?;
-                return Err(problem);
-            }
-            Err(rejection) => return Err(rejection.into_problem()),
-        };
-    Ok(match receipt.decisions.first() {
-        Some(decided) if decided.outcome == Outcome::SameSubject => Code::RunConflict
-            .because(&decided.reason)
-            .response_with(json!({ "outcome": decided.outcome, "decisionId": decided.id })),
-        _ => answers::for_call(&engine.app_state, &receipt),
-    })
-}
-
-struct TemplateWebhookReceiver;
+pub(super) struct TemplateWebhookReceiver;
 
 fn is_signed(call: &InboundCall, endpoint: &Endpoint) -> bool {
     endpoint.secret.is_some() && call.headers.get(Scheme::AutosweV1.header()).is_some()
@@ -113,4 +88,18 @@ impl Receiver for TemplateWebhookReceiver {
             content: Content::Events(vec![event]),
         })
     }
+
+fn records_in_ledger(&self, problem: &Problem) -> bool {
+matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured)
+}
+
+fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+let receipt = receipt?;
+    Ok(match receipt.decisions.first() {
+        Some(decided) if decided.outcome == Outcome::SameSubject => Code::RunConflict
+            .because(&decided.reason)
+            .response_with(json!({ "outcome": decided.outcome, "decisionId": decided.id })),
+        _ => answers::for_call(&call.app_state, &receipt),
+    })
+}
 }

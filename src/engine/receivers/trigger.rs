@@ -1,71 +1,25 @@
 //! Triggers: one URL and one automation, for GitHub, Slack or any signed JSON.
 
 use actix_web::http::header::{HeaderName, HeaderValue};
-use actix_web::{HttpRequest, HttpResponse, web};
+use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Value, json};
 
 use super::git;
-use super::intake::{self, InboundCall, ParsedDelivery, Receiver, Rejection, Target, VerifiedCall};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
 use crate::domain::headers::Headers;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::Landing;
 use crate::domain::problem::{Code, Problem};
+use crate::domain::refusal::RefusalCause;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
 use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{Content, Event};
-use crate::engine::{DecisionReceipt, Engine, Place, Receipt};
+use crate::engine::{DecisionReceipt, Place, Receipt};
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::web::routes::inexact_trigger;
-
-pub async fn receive(
-    engine: web::Data<Engine>,
-    request: HttpRequest,
-    id: web::Path<String>,
-    body: web::Payload,
-) -> Result<HttpResponse, Problem> {
-    if !is_address(&id) {
-        return Err(inexact_trigger());
-    }
-    let VerifiedCall { receipt, call, endpoint, payload, catalog } =
-        match intake::receive(&TriggerReceiver, &engine, &request, body, id.into_inner()).await {
-            Ok(received) => received,
-            Err(Rejection::Ignored) => return Ok(HttpResponse::Ok().finish()),
-            Err(Rejection::Refused { problem, .. }) => return Err(with_trigger_code(problem)),
-        };
-    let from_slack = catalog.paired_source(catalog.endpoint(&endpoint)?) == Some(SourceKind::SlackTrigger);
-    let (app_state, receipt) = match receipt {
-        Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {
-            return Ok(ephemeral(&format!("Not started. {problem}")));
-        }
-        receipt => (&*engine.app_state, receipt.map_err(with_trigger_code)?),
-    };
-    let slack = payload.as_ref().filter(|_| from_slack).map_or(&Value::Null, Payload::json);
-    let mut response = match receipt.decisions.first() {
-        _ if slack["type"] == "url_verification" => {
-            HttpResponse::Ok().json(json!({ "challenge": slack["challenge"] }))
-        }
-        _ if slack["command"].is_string() => ephemeral(&slack_text(app_state, &receipt)),
-        Some(decided) => answer(app_state, decided, &call.address),
-        None => HttpResponse::Ok().json(json!({ "filtered": true })),
-    };
-    if receipt.decisions.iter().any(|decided| decided.duplicate) {
-        response
-            .headers_mut()
-            .insert(HeaderName::from_static("idempotent-replayed"), HeaderValue::from_static("true"));
-    }
-    Ok(response)
-}
-
-/// The trigger routes have their own code for a bad signature.
-fn with_trigger_code(problem: Problem) -> Problem {
-    match problem.code {
-        Code::SignatureInvalid => Problem { code: Code::TriggerBadSignature, ..problem },
-        _ => problem,
-    }
-}
 
 fn is_address(text: &str) -> bool {
     text.strip_prefix("trg_").is_some_and(|digits| {
@@ -114,7 +68,7 @@ fn has_field(headers: &Headers, body: &[u8], wanted: &str) -> bool {
         && form_urlencoded::parse(body).any(|(name, _)| name == wanted)
 }
 
-struct TriggerReceiver;
+pub(super) struct TriggerReceiver;
 
 impl Receiver for TriggerReceiver {
     fn kind(&self) -> EndpointKind {
@@ -134,9 +88,46 @@ impl Receiver for TriggerReceiver {
     }
 
     /// Slack probes the certificate with an unsigned form. Every address answers alike.
-    fn ignores(&self, headers: &Headers, body: &[u8]) -> bool {
-        body.len() < 1024 && has_field(headers, body, "ssl_check") && !has_field(headers, body, "command")
+fn ignore(&self, headers: &Headers, body: &[u8]) -> Option<HttpResponse> {
+let is_probe = body.len() < 1024 && has_field(headers, body, "ssl_check") && !has_field(headers, body, "command");
+is_probe.then(|| HttpResponse::Ok().finish())
+
+fn address(&self, _: &HttpRequest, id: String) -> Result<String, Problem> {
+Some(id).filter(|id| is_address(id)).ok_or_else(inexact_trigger)
+}
+
+fn refuse(&self, cause: &RefusalCause) -> Problem {
+match cause {
+RefusalCause::BadSignature { .. } => Problem { code: Code::TriggerBadSignature, ..cause.problem() },
+_ => cause.problem(),
+}
+}
+
+fn answer(&self, VerifiedCall { call, target, payload, receipt }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+    let from_slack = target.catalog.paired_source(target.endpoint) == Some(SourceKind::SlackTrigger);
+    let (app_state, receipt) = match receipt {
+        Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {
+            return Ok(ephemeral(&format!("Not started. {problem}")));
+        }
+        receipt => (&*call.app_state, receipt?),
+    };
+    let slack = payload.filter(|_| from_slack).map_or(&Value::Null, Payload::json);
+    let mut response = match receipt.decisions.first() {
+        _ if slack["type"] == "url_verification" => {
+            HttpResponse::Ok().json(json!({ "challenge": slack["challenge"] }))
+        }
+        _ if slack["command"].is_string() => ephemeral(&slack_text(app_state, &receipt)),
+        Some(decided) => answer(app_state, decided, &call.address),
+        None => HttpResponse::Ok().json(json!({ "filtered": true })),
+    };
+    if receipt.decisions.iter().any(|decided| decided.duplicate) {
+        response
+            .headers_mut()
+            .insert(HeaderName::from_static("idempotent-replayed"), HeaderValue::from_static("true"));
     }
+    Ok(response)
+}
+}
 
     /// Slack's verification token and reply URL are credentials.
     fn redact(&self, payload: Payload, Target { endpoint, catalog }: Target<'_>) -> Payload {
