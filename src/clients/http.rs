@@ -11,7 +11,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use url::Host;
 
-use crate::domain::http::{Method, Request};
+use crate::domain::http::Request;
 use crate::domain::network::{BlockedAddress, Networks, check_egress};
 
 pub const TIMEOUT: Duration = Duration::from_secs(30);
@@ -121,13 +121,7 @@ impl GuardedClient {
                 HeaderValue::try_from(value).map_err(|_| unsendable())?,
             );
         }
-        let method = match request.method {
-            Method::Get => reqwest::Method::GET,
-            Method::Post => reqwest::Method::POST,
-            Method::Put => reqwest::Method::PUT,
-            Method::Patch => reqwest::Method::PATCH,
-            Method::Delete => reqwest::Method::DELETE,
-        };
+        let method = request.method.as_str().parse().expect("each of our methods is an HTTP method");
         let mut call = self.client(allowed)?.request(method, request.url.clone());
         if let Some(body) = &request.body {
             headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));

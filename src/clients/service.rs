@@ -52,13 +52,10 @@ impl ServiceRequest {
             let cause = root_cause(error);
             Fault::lasting(format!("TLS could not be set up: {cause}. Install the system's CA certificates."))
         })?;
-        let request = match body {
-            Some(body) => client
-                .request(method, url)
-                .header(CONTENT_TYPE, "application/json; charset=utf-8")
-                .body(body.to_string()),
-            None => client.request(method, url),
-        };
+        let mut request = client.request(method, url);
+        if let Some(body) = body {
+            request = request.header(CONTENT_TYPE, "application/json; charset=utf-8").body(body.to_string());
+        }
         Ok(Self { service, request })
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{clip, is_ascii_word, string_newtype};
+use super::text::{clip, is_ascii_word, string_conversions, string_newtype};
 use super::time::Timestamp;
 
 fn generate(prefix: &str, at: Timestamp) -> String {
@@ -27,6 +27,7 @@ macro_rules! ids {
         pub struct $name(String);
 
         string_newtype!($name);
+        string_conversions!($name);
 
         impl $name {
             pub fn new(at: Timestamp) -> Self {
@@ -44,14 +45,6 @@ macro_rules! ids {
 
             fn from_str(text: &str) -> Result<Self, String> {
                 parse($prefix, text).map(Self)
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(text: String) -> Result<Self, String> {
-                text.parse()
             }
         }
     )+};

@@ -6,14 +6,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
+
+use super::text::{clip, counted, string_conversions};
 
 pub const HOUR: Duration = Duration::from_hours(1);
 pub const DAY: Duration = Duration::from_hours(24);
 
 /// Microseconds since 1970, UTC. Sent as RFC 3339.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Timestamp(i64);
+
+string_conversions!(Timestamp);
 
 impl Timestamp {
     /// The due time of something that waits for a person or a change.
@@ -65,7 +70,7 @@ pub fn span_in_words(seconds: u64) -> String {
     let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
     let whole = units.into_iter().find(|(size, _)| seconds > 0 && seconds.is_multiple_of(*size));
     let (size, unit) = whole.unwrap_or((1, "second"));
-    super::text::counted(i64::try_from(seconds / size).unwrap_or(i64::MAX), unit)
+    counted(i64::try_from(seconds / size).unwrap_or(i64::MAX), unit)
 }
 
 fn micros(duration: Duration) -> i64 {
@@ -101,21 +106,10 @@ impl std::str::FromStr for Timestamp {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
         let in_utc = |_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
-        text.parse::<jiff::Timestamp>().or_else(in_utc).map(|at| Self(at.as_microsecond())).map_err(|_| {
-            format!("`{}` is not a date or time such as 2026-03-01T09:30:00Z", super::text::clip(text, 60))
-        })
-    }
-}
-
-impl Serialize for Timestamp {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Timestamp {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        text.parse::<jiff::Timestamp>()
+            .or_else(in_utc)
+            .map(|at| Self(at.as_microsecond()))
+            .map_err(|_| format!("`{}` is not a date or time such as 2026-03-01T09:30:00Z", clip(text, 60)))
     }
 }
 

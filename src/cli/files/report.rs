@@ -39,12 +39,8 @@ fn indented<'a>(
     lines.into_iter().map(|line| format!("    {line}"))
 }
 
-fn counts(changes: &[Change]) -> [usize; 3] {
-    [Verb::Add, Verb::Change, Verb::Remove]
-        .map(|verb| changes.iter().filter(|change| change.verb == verb).count())
-}
-
-fn ending(mut lines: Vec<String>, unlisted: &[String], summary: String) -> String {
+/// Adds the unlisted entries and a summary, in the future tense for a plan and otherwise in the past.
+fn finish(mut lines: Vec<String>, changes: &[Change], unlisted: &[String], is_plan: bool) -> String {
     if !unlisted.is_empty() {
         lines.push("Not in the files, and left alone without --prune:".to_owned());
         lines.extend(indented(unlisted.iter().take(MAX_UNLISTED)));
@@ -54,7 +50,13 @@ fn ending(mut lines: Vec<String>, unlisted: &[String], summary: String) -> Strin
         );
         lines.push(String::new());
     }
-    lines.push(summary);
+    let count = |verb| changes.iter().filter(|change| change.verb == verb).count();
+    lines.push(match ([Verb::Add, Verb::Change, Verb::Remove].map(count), is_plan) {
+        ([0, 0, 0], true) => "Nothing would change.".to_owned(),
+        ([0, 0, 0], false) => "Nothing changed.".to_owned(),
+        ([add, change, remove], true) => format!("Would add {add}, change {change} and remove {remove}."),
+        ([add, change, remove], false) => format!("Added {add}, changed {change} and removed {remove}."),
+    });
     lines.join("\n") + "\n"
 }
 
@@ -71,11 +73,7 @@ pub fn plan(changes: &[Change], unlisted: &[String], backtests: &HashMap<Automat
         }
         lines.push(String::new());
     }
-    let summary = match counts(changes) {
-        [0, 0, 0] => "Nothing would change.".to_owned(),
-        [add, change, remove] => format!("Would add {add}, change {change} and remove {remove}."),
-    };
-    ending(lines, unlisted, summary)
+    finish(lines, changes, unlisted, true)
 }
 
 pub fn applied(Outcome { changes, unlisted, .. }: &Outcome, shows_secrets: bool) -> String {
@@ -92,11 +90,7 @@ pub fn applied(Outcome { changes, unlisted, .. }: &Outcome, shows_secrets: bool)
         }));
     }
     lines.extend((!changes.is_empty()).then(String::new));
-    let summary = match counts(changes) {
-        [0, 0, 0] => "Nothing changed.".to_owned(),
-        [add, change, remove] => format!("Added {add}, changed {change} and removed {remove}."),
-    };
-    ending(lines, unlisted, summary)
+    finish(lines, changes, unlisted, false)
 }
 
 pub fn import(import: &Import) -> String {

@@ -39,9 +39,8 @@ impl Repository {
 
     /// Downloads a job's log. It returns `None` once the host has deleted it.
     pub async fn log(&self, job: &FailedJob) -> ClientResult<Option<String>> {
-        self.read_log(&self.path(format!("/actions/jobs/{}/logs", job.id)))
-            .await
-            .map_err(Fault::harmless_to_repeat)
+        let path = self.path(format!("/actions/jobs/{}/logs", job.id));
+        self.read_log(&path).await.map_err(Fault::harmless_to_repeat)
     }
 
     async fn read_log(&self, path: &str) -> ClientResult<Option<String>> {

@@ -10,7 +10,8 @@ use std::process::Command;
 use command_fds::CommandFdExt;
 
 use super::supervisor::{Handshake, SpawnRequest};
-use super::{Failure, Mount, Sandbox};
+use super::{Failure, Sandbox};
+use crate::domain::commands::Mount;
 
 const WORKSPACE: &str = "/workspace";
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];

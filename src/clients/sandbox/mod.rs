@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use self::supervisor::{ProcessGroups, SpawnRequest};
 use super::fault::quote;
+use crate::domain::commands::Mount;
 
 /// The limit for each argument and each variable. Linux refuses 128 KB.
 pub const MAX_VALUE_BYTES: usize = 120 * 1024;
@@ -45,12 +46,6 @@ pub struct Sandbox {
     pub network: bool,
     /// Files and directories that no mount reveals. The job's own directory may lie in one; a mount may not.
     pub hidden: Vec<PathBuf>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Mount {
-    pub path: PathBuf,
-    pub writable: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

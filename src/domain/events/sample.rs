@@ -10,17 +10,12 @@ use super::{Format, Preset, Spec, cloudevents};
 use crate::domain::signature::Scheme;
 use crate::domain::time::Timestamp;
 
-struct SampleRequest {
-    headers: Vec<(String, String)>,
-    body: Value,
-}
-
 impl Spec {
     /// Headers to send beside the proof, and a body. Its ids come from `now`, so a later sample is a new event.
     pub fn sample(&self, now: Timestamp) -> (Vec<(String, String)>, String) {
         let id = format!("sample-{}", now.micros());
-        let mut sample = self.base_sample(&id, now);
-        let path_to_event = self.path_to_event(&mut sample.body);
+        let (mut headers, mut body) = self.base_sample(&id, now);
+        let path_to_event = self.path_to_event(&mut body);
         // The type's first part goes last, so that it survives where two pointers overlap.
         for (locators, value, needs_scalar) in [
             (&self.time_pointer, now.to_string().as_str(), true),
@@ -30,8 +25,8 @@ impl Spec {
             (&self.type_pointer, "sample", true),
         ] {
             for entry in locators.entries().rev() {
-                let event = get_or_create(&mut sample.body, &path_to_event).clone();
-                let envelope = Envelope::new(self, &sample.headers.iter().cloned().collect(), &sample.body);
+                let event = get_or_create(&mut body, &path_to_event).clone();
+                let envelope = Envelope::new(self, &headers.iter().cloned().collect(), &body);
                 let is_answered = if needs_scalar {
                     envelope.scalar(entry, Some(&event)).is_some()
                 } else {
@@ -39,20 +34,20 @@ impl Spec {
                 };
                 match entry.first().filter(|_| !is_answered) {
                     Some(Locator::Body(pointer)) => {
-                        *get_or_create(get_or_create(&mut sample.body, &path_to_event), &pointer.members()) =
+                        *get_or_create(get_or_create(&mut body, &path_to_event), &pointer.members()) =
                             value.into();
                     }
                     Some(Locator::Header(name)) if !self.scheme.writes_header(name) => {
-                        sample.headers.push((name.clone(), value.to_owned()));
+                        headers.push((name.clone(), value.to_owned()));
                     }
                     _ => {}
                 }
             }
         }
-        (sample.headers, sample.body.to_string())
+        (headers, body.to_string())
     }
 
-    fn base_sample(&self, id: &str, now: Timestamp) -> SampleRequest {
+    fn base_sample(&self, id: &str, now: Timestamp) -> (Vec<(String, String)>, Value) {
         let definition = match self.format {
             Format::CloudEvents => Preset::CloudEvents.definition(),
             Format::Json | Format::Changes => {
@@ -75,7 +70,7 @@ impl Spec {
         if self.scheme == Scheme::Linear {
             body["webhookTimestamp"] = (now.micros() / 1000).into();
         }
-        SampleRequest { headers, body }
+        (headers, body)
     }
 
     /// Where the sample's one event is: the body itself, or the first element of a list made for it if need be.

@@ -74,11 +74,11 @@ impl Issue {
     pub const FIELDS: &str =
         "summary,description,status,issuetype,priority,labels,components,assignee,reporter,parent";
 
-    /// `None` if it has no usable key.
+    /// Reads Jira's JSON, or returns `None` if the issue has no usable key.
     pub fn read(issue: &Value) -> Option<Self> {
         let (fields, key) = (&issue["fields"], |issue: &Value| issue["key"].as_str()?.parse().ok());
         let title = |issue: &Value| name(&issue["fields"]["summary"]).unwrap_or_default();
-        // One that is kept to a role, a group or a service desk's agents is not for all who can read a run.
+        // A comment restricted to a role, a group or service desk agents must not reach everyone who can read a run.
         let is_open = |comment: &&Value| comment["visibility"].is_null() && comment["jsdPublic"] != false;
         let comment = |comment: &Value| Comment {
             author: name(&comment["author"]["displayName"]),
@@ -103,7 +103,7 @@ impl Issue {
         })
     }
 
-    /// All of it as one text. Whoever can write in the project wrote it.
+    /// Writes the whole issue as one text. Anyone who can write in the project may have written it.
     pub fn in_words(&self) -> String {
         let labels = (!self.labels.is_empty()).then(|| self.labels.join(", "));
         let parent = self.parent.as_ref().map(|Parent { key, title }| format!("{key} {title}"));

@@ -16,11 +16,10 @@ use super::account::Email;
 use super::http::BaseUrl;
 use super::invalid::{Invalid, read};
 use super::string_enum::string_enum;
-use super::text::{clip, digest, is_ascii_word, single_spaced, string_conversions, string_newtype};
-use super::validate;
+use super::text::{clip, digest, is_ascii_word, string_conversions, string_newtype};
+use super::validate::{self, MAX_NAME_CHARS};
 
 const MAX_PROJECT_CHARS: usize = 60;
-const MAX_STATUS_CHARS: usize = 100;
 /// Where `ticket-to-merge` moves an issue as its run goes on.
 const STATUSES_OF_A_RUN: [&str; 3] = ["in progress", "in review", "done"];
 
@@ -153,12 +152,8 @@ impl FromStr for Status {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
-        let name = single_spaced(typed);
-        if (1..=MAX_STATUS_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control) {
-            Ok(Self(name))
-        } else {
-            Err(format!("must be a status's name, of 1 to {MAX_STATUS_CHARS} characters"))
-        }
+        let refusal = |_| format!("must be a status's name, of 1 to {MAX_NAME_CHARS} characters");
+        validate::name("", typed).map(Self).map_err(refusal)
     }
 }
 

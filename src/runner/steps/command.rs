@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::checkout_directory;
 use super::command_log::{CommandLog, OutputStream};
 use super::prelude::*;
-use crate::clients::sandbox::{self, Event, Job, Mount, Running, Sandbox};
+use crate::clients::sandbox::{self, Event, Job, Running, Sandbox};
 use crate::domain::commands::Registration;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::ids::RunId;
@@ -175,12 +175,9 @@ impl Work<'_> {
         let directory = self.directory(spec, checked_out, scope)?;
         let made = tokio::fs::create_dir_all(&directory).await;
         made.map_err(|error| format!("its working directory could not be made: {error}"))?;
-        let mounts = registered
-            .mounts
-            .iter()
-            .map(|mount| Mount { path: mount.path.clone(), writable: mount.writable });
+        
         let sandbox = Sandbox {
-            mounts: mounts.collect(),
+            mounts: registered.mounts.clone(),
             network: registered.network,
             hidden: vec![self.app_state.data_dir.clone()],
         };

@@ -5,7 +5,8 @@ use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use sluicegate::clients::sandbox::{self, Failure, Job, Mount, Sandbox};
+use sluicegate::clients::sandbox::{self, Failure, Job, Sandbox};
+use sluicegate::domain::commands::Mount;
 use tempfile::{TempDir, tempdir};
 
 use super::processes::{await_end, await_sleepers, failure, finish, nap, printed, shell, start};

@@ -11,8 +11,7 @@ use crate::domain::invalid::Invalid;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::text::{clip, either, plain};
 use crate::domain::time::{Timestamp, span_in_words};
-use crate::domain::validate;
-use crate::domain::validate::tidy_list;
+use crate::domain::validate::{self, tidy_list};
 
 const MAX_SUPPRESS_SECONDS: u32 = 60 * 60;
 
