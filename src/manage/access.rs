@@ -21,22 +21,12 @@ pub const SIGN_IN_LASTS: Duration = Duration::from_hours(14 * 24);
 const TRIES_PER_ACCOUNT: u32 = 10;
 const TRIES_PER_ADDRESS: u32 = 30;
 
-pub(super) fn issue(
-    conn: &mut Conn,
-    kind: TokenKind,
-    user: Option<&UserId>,
-    name: &str,
-    now: Timestamp,
-) -> QueryResult<(Token, Secret)> {
-    let lasts = match kind {
-        TokenKind::Api => None,
-        TokenKind::Session => Some(SIGN_IN_LASTS),
-        TokenKind::Setup | TokenKind::SignIn => Some(DAY),
-    };
-    issue_for(conn, kind, user, name, now, lasts)
+/// Starts a session of the usual length, and returns its secret.
+pub(super) fn start_session(conn: &mut Conn, user: Option<&UserId>, now: Timestamp) -> Result<Secret, Problem> {
+    Ok(issue(conn, TokenKind::Session, user, "", now, Some(SIGN_IN_LASTS))?.1)
 }
 
-pub(super) fn issue_for(
+pub(super) fn issue(
     conn: &mut Conn,
     kind: TokenKind,
     user: Option<&UserId>,
@@ -94,15 +84,12 @@ pub async fn sign_in(
     let start = move |conn: &mut Conn| {
         // A password changed while this one was being checked must end this sign-in too.
         let catalog = store.catalog_at(conn, CatalogLock::Shared)?;
-        let current = catalog
-            .users
-            .get(&user.id)
-            .filter(|current| current.password_hash == user.password_hash)
-            .ok_or_else(wrong)?;
+        let current = catalog.users.get(&user.id).filter(|row| row.password_hash == user.password_hash);
+let current = current.ok_or_else(wrong)?;
         if !identities::may_use_password(conn, current)? {
             return Err(Code::Unauthenticated.because("This account signs in with single sign-on."));
         }
-        Ok(issue(conn, TokenKind::Session, Some(&user.id), "", now)?.1)
+        start_session(conn, Some(&user.id), now)
     };
     engine.app_state.store.write(start).await
 }
@@ -131,7 +118,7 @@ pub async fn setup_link(engine: &Engine) -> Result<Option<String>, Problem> {
     }
     let now = engine.app_state.clock.now();
     let (_, secret) =
-        engine.app_state.store.write(move |conn| Ok(issue(conn, TokenKind::Setup, None, "", now)?)).await?;
+        engine.app_state.store.write(move |conn| Ok(issue(conn, TokenKind::Setup, None, "", now, Some(DAY))?)).await?;
     Ok(Some(engine.app_state.url(format_args!("/setup?token={}", secret.expose()))))
 }
 
@@ -159,7 +146,7 @@ pub async fn set_up(
                 return Err(spent_link());
             }
             let user = users::insert(tx, email, hash, true)?;
-            Ok(issue(tx.conn, TokenKind::Session, Some(&user.id), "", tx.now)?.1)
+            start_session(tx.conn, Some(&user.id), tx.now)
         })
         .await
 }
@@ -168,7 +155,8 @@ pub async fn set_up(
 pub fn sign_in_link(caller: &Caller, user: UserId) -> TransactionFuture<'_, String> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
-        let (_, secret) = issue(tx.conn, TokenKind::SignIn, Some(&tx.catalog.user(&user)?.id), "", tx.now)?;
+        let user = &tx.catalog.user(&user)?.id;
+let (_, secret) = issue(tx.conn, TokenKind::SignIn, Some(user), "", tx.now, Some(DAY))?;
         Ok(tx.app_state.url(format_args!("/login/link?token={}", secret.expose())))
     })
 }
@@ -177,9 +165,7 @@ pub fn sign_in_link(caller: &Caller, user: UserId) -> TransactionFuture<'_, Stri
 pub async fn follow_link(engine: &Engine, link: Secret) -> Result<Secret, Problem> {
     let now = engine.app_state.clock.now();
     let follow = move |conn: &mut Conn| match Token::find(conn, TokenKind::SignIn, &link, now)? {
-        Some(token) if token.delete(conn)? => {
-            Ok(issue(conn, TokenKind::Session, token.user_id.as_ref(), "", now)?.1)
-        }
+        Some(token) if token.delete(conn)? => start_session(conn, token.user_id.as_ref(), now),
         _ => Err(spent_link()),
     };
     engine.app_state.store.write(follow).await

@@ -15,7 +15,7 @@ use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
 use crate::store::ledger::{Page, Window};
-use crate::store::models::{Connection, Endpoint, EndpointKind, Owner, Share};
+use crate::store::models::{Connection, Endpoint, EndpointKind, Owner, Share, Team};
 
 /// A registered repository.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -76,21 +76,19 @@ pub(super) fn endpoint<'a>(tx: &Transaction<'a>, id: &ConnectionId) -> Result<&'
         .ok_or_else(|| Problem::not_found("repository"))
 }
 
+fn shared_team(team: &Team) -> SharedTeam {
+SharedTeam { team_id: team.id.clone(), name: team.name.clone() }
+}
+
 fn view(tx: &Transaction<'_>, connection: &Connection) -> Result<ConnectionView, Problem> {
     let (catalog, owner) = (tx.catalog, Owner::Repository(connection.id.clone()));
     let endpoint = endpoints::view(tx, endpoint(tx, &connection.id)?);
-    let shared = catalog
-        .shares
-        .iter()
-        .filter(|share| share.connection_id == connection.id)
-        .filter_map(|share| catalog.teams.get(&share.team_id));
+    let shares = catalog.shares.iter().filter(|share| share.connection_id == connection.id);
     let Connection { id, url, host, full_name, owner_key, active, team_id, created_at, .. } =
         connection.clone();
     Ok(ConnectionView {
         team_name: catalog.team(&team_id)?.name.clone(),
-        shared_with: shared
-            .map(|team| SharedTeam { team_id: team.id.clone(), name: team.name.clone() })
-            .collect(),
+        shared_with: shares.filter_map(|share| catalog.teams.get(&share.team_id)).map(shared_team).collect(),
         endpoint_id: endpoint.id,
         webhook_url: endpoint.webhook_url.unwrap_or_default(),
         host_connected: catalog.host_called(&host).is_ok(),
@@ -180,16 +178,16 @@ pub fn update(
     id: ConnectionId,
     change: ConnectionChange,
 ) -> TransactionFuture<'_, ConnectionView> {
-    caller.configure(move |tx| self::change(tx, &id, &change))
+    caller.configure(move |tx| set_active(tx, &id, change.active))
 }
 
-pub(super) fn change(
+pub(super) fn set_active(
     tx: &mut Transaction<'_>,
     id: &ConnectionId,
-    change: &ConnectionChange,
+    active: Option<bool>,
 ) -> Result<ConnectionView, Problem> {
     let before = find(tx, id, Access::Manage)?;
-    let connection = Connection { active: change.active.unwrap_or(before.active), ..before.clone() };
+    let connection = Connection { active: active.unwrap_or(before.active), ..before.clone() };
     connection.save(tx.conn)?;
     if connection.active != before.active {
         super::jira::poll_now(tx)?;
@@ -207,10 +205,7 @@ pub fn delete(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, ()> {
         tx.actor.require_admin()?;
         let before = view(tx, connection)?;
         for automation in tx.catalog.automations.values() {
-            if [&automation.connection_id, &automation.target_connection_id]
-                .iter()
-                .any(|held| held.as_ref() == Some(&id))
-            {
+            if automation.connection_id.iter().chain(&automation.target_connection_id).any(|other| *other == id) {
                 super::automations::remove(tx, automation)?;
             }
         }
@@ -235,7 +230,7 @@ pub fn shareable(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, Vec
     caller.read(move |tx| {
         let connection = find(tx, &id, Access::Manage)?;
         let others = tx.catalog.teams.values().filter(|team| !tx.catalog.reaches(&team.id, connection));
-        Ok(others.map(|team| SharedTeam { team_id: team.id.clone(), name: team.name.clone() }).collect())
+        Ok(others.map(shared_team).collect())
     })
 }
 

@@ -95,14 +95,17 @@ pub struct IngressChange {
 }
 
 /// A new endpoint or an update to one. The API takes all these members side by side in one object.
-#[derive(Default)]
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct EndpointDraft {
     pub name: Option<String>,
     pub enabled: Option<bool>,
     pub secret: Option<Secret>,
-    pub ingress: IngressChange,
+    #[serde(skip)]
+pub ingress: IngressChange,
     /// Members of `SpecFields`, for event endpoints.
-    pub spec: Map<String, Value>,
+    #[serde(skip)]
+pub spec: Map<String, Value>,
 }
 
 /// A request to replace a secret.
@@ -159,18 +162,11 @@ impl Rotation {
 
 impl EndpointDraft {
     pub fn parse(body: Value) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct BasicMembers {
-            name: Option<String>,
-            enabled: Option<bool>,
-            secret: Option<Secret>,
-        }
+        
         let mut members: Map<String, Value> = read(&body)?;
         let spec = take_members::<SpecFields>(&mut members);
         let ingress = read(&take_members::<IngressChange>(&mut members).into())?;
-        let BasicMembers { name, enabled, secret } = read(&members.into())?;
-        Ok(Self { name, enabled, secret, ingress, spec })
+        Ok(Self { ingress, spec, ..read(&members.into())? })
     }
 }
 
@@ -180,9 +176,7 @@ impl IngressChange {
         ingress.rate_per_minute = self.rate_per_minute.unwrap_or(ingress.rate_per_minute);
         ingress.max_body_bytes = self.max_body_bytes.unwrap_or(ingress.max_body_bytes);
         ingress.keep_bodies = self.keep_bodies.unwrap_or(ingress.keep_bodies);
-        if let Some(networks) = self.allowed_networks {
-            ingress.allowed_networks = networks;
-        }
+        if let Some(networks) = self.allowed_networks { ingress.allowed_networks = networks; }
         if ingress.rate_per_minute > MAX_RATE_PER_MINUTE {
             return Err(Code::InvalidRequest
                 .at("ratePerMinute", format!("must be at most {MAX_RATE_PER_MINUTE}, or 0 for no limit")));
@@ -379,15 +373,11 @@ pub async fn activity(caller: &Caller, id: EndpointId) -> Result<Activity, Probl
     caller
         .read(move |tx| {
             let endpoint = find(tx, &id, Access::Read)?;
+            let mut filter = DeliveryFilter { endpoint_id: Some(id.clone()), ..DeliveryFilter::default() };
             // An App's deliveries, and Jira's, are filed under their repositories.
-            let own_key = (!matches!(endpoint.kind, EndpointKind::App | EndpointKind::Jira))
-                .then(|| Place::of(endpoint).owner_key(tx.catalog))
-                .transpose()?;
-            let filter = DeliveryFilter {
-                owner_keys: Vec::from_iter(own_key),
-                endpoint_id: Some(id.clone()),
-                ..DeliveryFilter::default()
-            };
+if !matches!(endpoint.kind, EndpointKind::App | EndpointKind::Jira) {
+filter.owner_keys.push(Place::of(endpoint).owner_key(tx.catalog)?);
+}
             let last =
                 Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(1))?.items.pop();
             Ok(Activity {

@@ -97,12 +97,8 @@ pub fn discard_all(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, u
         let automation = automations::find(tx, &id, Access::Manage)?;
         let cause = DecisionCause::DiscardedBy { person: tx.actor.name().into() };
         let count = holds::discard_all(tx.conn, &id, cause)?;
-        tx.audit(
-            "discard held",
-            ("Automation", id.as_str(), &automation.name),
-            (),
-            json!({ "discarded": count }),
-        )?;
+        let after = json!({ "discarded": count });
+tx.audit("discard held", ("Automation", id.as_str(), &automation.name), (), after)?;
         Ok(count)
     })
 }

@@ -1,6 +1,6 @@
 //! A team's outgoing messages, which its leads may read: callbacks, alerts and mail to approvers.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{Caller, Transaction, teams};
@@ -41,14 +41,6 @@ pub struct MessageView {
     pub created_at: Timestamp,
 }
 
-#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct MessageQuery {
-    pub endpoint_id: Option<CallbackEndpointId>,
-    pub run_id: Option<RunId>,
-    pub status: Option<MessageStatus>,
-}
-
 fn view(message: Message) -> MessageView {
     let (kind, about, to, body) = match message.content.0 {
         MessageContent::Callback { url, event, body } => {
@@ -78,13 +70,12 @@ fn view(message: Message) -> MessageView {
 pub fn list(
     caller: &Caller,
     team: TeamId,
-    query: MessageQuery,
+    filter: MessageFilter,
     window: Window,
 ) -> TransactionFuture<'_, Page<MessageView>> {
     caller.read(move |tx| {
         teams::find(tx, &team, Access::Manage)?;
-        let filter =
-            MessageFilter { endpoint_id: query.endpoint_id, run_id: query.run_id, status: query.status };
+        
         Ok(Message::list(tx.conn, &team, &filter, &window)?.map(view))
     })
 }

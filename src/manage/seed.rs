@@ -64,16 +64,9 @@ pub(super) fn is_built_in(id: &str) -> bool {
 
 /// Whether the template is a built-in one, and just what a new database would have.
 pub(super) fn is_as_shipped(catalog: &Catalog, id: &str) -> bool {
-    let Some(built_in) = shipped(id) else { return false };
-    let (Ok(template), Ok(version), Ok(steps)) = (
-        catalog.template(&built_in.id),
-        catalog.active_version(&built_in.id),
-        Steps::accept(&built_in.steps),
-    ) else {
-        return false;
-    };
-    json!([template.active, template.name, template.description, version.input_schema, version.steps])
-        == json!([true, built_in.name, built_in.description, built_in.input_schema, steps])
+    let Some(BuiltIn { id, name, description, input_schema, steps }) = shipped(id) else { return false };
+let (Ok(template), Ok(version), Ok(steps)) = (catalog.template(&id), catalog.active_version(&id), Steps::accept(&steps)) else { return false; };
+json!([template.active, template.name, template.description, version.input_schema, version.steps]) == json!([true, name, description, input_schema, steps])
 }
 
 pub async fn seed(app_state: &AppState) -> Result<(), Problem> {
@@ -88,15 +81,9 @@ pub async fn seed(app_state: &AppState) -> Result<(), Problem> {
     }
     let seed = move |conn: &mut Conn, catalog: &Catalog| {
         if catalog.organizations.is_empty() {
-            let organization_id = OrganizationId::new(now);
-            Organization {
-                id: organization_id.clone(),
-                name: ORGANIZATION.into(),
-                monthly_budget: None,
-                created_at: now,
-            }
-            .save(conn)?;
-            Team { id: TeamId::new(now), organization_id, name: TEAM.into(), active: true, created_at: now }
+            let (id, name) = (OrganizationId::new(now), ORGANIZATION.into());
+Organization { id: id.clone(), name, monthly_budget: None, created_at: now }.save(conn)?;
+Team { id: TeamId::new(now), organization_id: id, name: TEAM.into(), active: true, created_at: now }
                 .save(conn)?;
         }
         for built_in in built_ins {

@@ -40,14 +40,6 @@ pub struct ServiceDraft {
     pub max_concurrent_jobs: Option<Option<i32>>,
 }
 
-#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct WorkspaceView {
-    pub id: WorkspaceId,
-    pub name: String,
-    pub created_at: Timestamp,
-}
-
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewWorkspace {
@@ -184,30 +176,28 @@ pub fn delete(caller: &Caller, id: ServiceId) -> TransactionFuture<'_, ()> {
     })
 }
 
-fn workspace_view(workspace: &Workspace) -> WorkspaceView {
-    WorkspaceView { id: workspace.id.clone(), name: workspace.name.clone(), created_at: workspace.created_at }
-}
 
-pub fn list_workspaces(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<WorkspaceView>> {
+
+pub fn list_workspaces(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<Workspace>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
         let page = window.page(tx.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str());
-        Ok(page.map(workspace_view))
+        Ok(page.map(Workspace::clone))
     })
 }
 
-pub fn create_workspace(caller: &Caller, new: NewWorkspace) -> TransactionFuture<'_, WorkspaceView> {
+pub fn create_workspace(caller: &Caller, new: NewWorkspace) -> TransactionFuture<'_, Workspace> {
     caller.configure(move |tx| add_workspace(tx, &new.name))
 }
 
-pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<WorkspaceView, Problem> {
+pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<Workspace, Problem> {
     tx.actor.require_admin()?;
     let name = validate::slug("name", name)?;
     require_unique("workspace", &name, tx.catalog.workspaces.values().map(|other| &other.name))?;
     let workspace = Workspace { id: WorkspaceId::new(tx.now), name, created_at: tx.now };
     workspace.save(tx.conn)?;
     tx.audit("create", ("Workspace", workspace.id.as_str(), &workspace.name), (), ())?;
-    Ok(workspace_view(&workspace))
+    Ok(workspace)
 }
 
 pub fn delete_workspace(caller: &Caller, id: WorkspaceId) -> TransactionFuture<'_, ()> {

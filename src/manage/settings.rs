@@ -11,7 +11,7 @@ use crate::domain::sources::SourceKind;
 use crate::policy::permissions::Access;
 use crate::policy::settings::{Origin, Settings};
 use crate::store::ledger::polls;
-use crate::store::models::SettingValue;
+use crate::store::models::{Organization, SettingValue};
 use crate::store::{Json, TransactionFuture};
 
 /// Where a setting applies: to a team, an organization or, with neither id, the whole server.
@@ -57,12 +57,8 @@ fn resolve<'a>(
             Ok((Settings::of(tx.catalog, Some(team)), team.id.as_str(), &team.name))
         }
         (None, Some(id)) => {
-            let organization = organizations::visible(tx, id)?;
-            Ok((
-                Settings::of_organization(tx.catalog, &organization.id),
-                organization.id.as_str(),
-                &organization.name,
-            ))
+            let Organization { id, name, .. } = organizations::visible(tx, id)?;
+Ok((Settings::of_organization(tx.catalog, id), id.as_str(), name))
         }
         (None, None) => tx.actor.require_admin().map(|()| (Settings::of(tx.catalog, None), "", "everyone")),
     }
@@ -72,26 +68,17 @@ fn resolve<'a>(
 pub fn effective(caller: &Caller, scope: SettingScope) -> TransactionFuture<'_, Vec<SettingView>> {
     caller.read(move |tx| {
         let (settings, ..) = resolve(tx, &scope)?;
-        let view = |&key: &Setting| {
-            let (value, origin) = settings.resolve(key);
-            SettingView {
-                key,
-                value: value.into_owned(),
-                origin,
-                default: key.default_value(),
-                description: key.definition().help,
-            }
-        };
-        Ok(Setting::ALL.iter().map(view).collect())
-    })
+        Ok(Setting::ALL.iter().map(|&key| view(&settings, key)).collect())
+})
 }
 
-pub async fn get(caller: &Caller, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
-    effective(caller, scope)
-        .await?
-        .into_iter()
-        .find(|view| view.key == key)
-        .ok_or_else(|| Problem::not_found("setting"))
+fn view(settings: &Settings<'_>, key: Setting) -> SettingView {
+let ((value, origin), description) = (settings.resolve(key), key.definition().help);
+SettingView { key, value: value.into_owned(), origin, default: key.default_value(), description }
+}
+
+pub fn get(caller: &Caller, key: Setting, scope: SettingScope) -> TransactionFuture<'_, SettingView> {
+caller.read(move |tx| Ok(view(&resolve(tx, &scope)?.0, key)))
 }
 
 pub async fn put(caller: &Caller, key: Setting, draft: SettingDraft) -> Result<SettingView, Problem> {

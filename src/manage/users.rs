@@ -13,7 +13,7 @@ use crate::store::TransactionFuture;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::{Page, Window};
 use crate::store::models::{Membership, User};
-use crate::store::tokens::{Token, TokenKind};
+use crate::store::tokens::Token;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -200,7 +200,7 @@ pub async fn change_own_password(caller: &Caller, change: PasswordChange) -> Res
     caller
         .configure(move |tx| {
             set_password(tx, visible(tx, &user.id)?, hash)?;
-            Ok(access::issue(tx.conn, TokenKind::Session, Some(&user.id), "", tx.now)?.1)
+            access::start_session(tx.conn, Some(&user.id), tx.now)
         })
         .await
 }

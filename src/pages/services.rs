@@ -7,9 +7,10 @@ use super::form::Form;
 use super::in_place;
 use super::request::{PageRequest, Reply};
 use super::shell::{Section, Shell};
+use crate::store::models::Workspace;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
-use crate::manage::services::{self, NewWorkspace, ServiceDraft, ServiceView, WorkspaceView};
+use crate::manage::services::{self, NewWorkspace, ServiceDraft, ServiceView};
 use crate::store::ledger::Window;
 use crate::web::routes::{Route, get, post};
 
@@ -32,7 +33,7 @@ struct ServiceListPage<'a> {
     shell: Shell,
     form: &'a Form,
     services: Vec<ServiceView>,
-    workspaces: Vec<WorkspaceView>,
+    workspaces: Vec<Workspace>,
 }
 
 #[derive(Template)]
@@ -43,7 +44,7 @@ struct ServicePage<'a> {
     /// `None` while the service is being created.
     service: Option<&'a ServiceView>,
     teams: Vec<(TeamId, String)>,
-    workspaces: Vec<WorkspaceView>,
+    workspaces: Vec<Workspace>,
 }
 
 impl ServicePage<'_> {
@@ -51,12 +52,12 @@ impl ServicePage<'_> {
         format!("/services/{}", self.service.map_or("new", |service| service.id.as_str()))
     }
 
-    fn allows(&self, workspace: &WorkspaceView) -> bool {
+    fn allows(&self, workspace: &Workspace) -> bool {
         self.form.all("allowedWorkspaces").contains(&workspace.name.as_str())
     }
 }
 
-pub(super) async fn workspaces(req: &PageRequest) -> Result<Vec<WorkspaceView>, Problem> {
+pub(super) async fn workspaces(req: &PageRequest) -> Result<Vec<Workspace>, Problem> {
     let mut workspaces = services::list_workspaces(&req.caller, Window::first(MAX_CHOICES)).await?.items;
     workspaces.sort_by_key(|workspace| workspace.name.to_lowercase());
     Ok(workspaces)

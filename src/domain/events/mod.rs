@@ -85,24 +85,6 @@ pub struct SpecFields {
 }
 
 impl SpecFields {
-    pub const KEYS: &[&str] = &[
-        "preset",
-        "scheme",
-        "signatureHeader",
-        "signaturePrefix",
-        "signatureEncoding",
-        "format",
-        "typePointer",
-        "idPointer",
-        "subjectPointer",
-        "scopePointer",
-        "timePointer",
-        "itemsPointer",
-        "tenantPointer",
-        "rules",
-        "hook",
-    ];
-
     fn scheme(&self, definition: &PresetDefinition) -> Result<Scheme, Invalid> {
         let name = self.scheme.unwrap_or(definition.scheme);
         // A preset's header, prefix and encoding belong to its own scheme.
@@ -234,7 +216,7 @@ impl Spec {
         ]
     }
 
-    /// Every one of `SpecFields::KEYS`, null where unused. Building from it gives this spec again.
+    /// Every member of `SpecFields`, null where unused. Building from it gives this spec again.
     pub fn to_json(&self) -> Map<String, Value> {
         let (header, prefix, encoding) = match &self.scheme {
             Scheme::Hmac { header, prefix, encoding } => (Some(header), Some(prefix), Some(encoding)),

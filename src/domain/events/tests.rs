@@ -41,7 +41,7 @@ fn every_preset_reads_its_sample_and_survives_storage_and_the_api() {
             assert_eq!(send_sample(&spec), preset.example_types()[0]);
         }
         assert_eq!(serde_json::from_str::<Spec>(&json!(spec).to_string()).unwrap(), spec);
-        assert!(spec.to_json().keys().eq(SpecFields::KEYS));
+        assert!(spec.to_json().keys().eq(crate::domain::json::field_names::<SpecFields>()));
         assert_eq!(build(spec.to_json().into()), Ok(spec));
     }
 }

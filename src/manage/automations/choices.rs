@@ -13,7 +13,7 @@ use crate::manage::endpoints::{self, EndpointView};
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::store::TransactionFuture;
-use crate::store::models::{Connection, Endpoint, EndpointKind, Owner, Team};
+use crate::store::models::{Connection, EndpointKind, Owner, Team};
 
 /// The repositories and teams that the caller may add an automation to, sorted by name.
 pub struct Owners {
@@ -81,19 +81,12 @@ pub fn editor_choices(
         let owner = super::managed_owner(tx, connection.as_ref(), team_id.as_ref())?;
         let owner_name = super::view::owner_name(catalog, &owner);
         let settings = Settings::of(catalog, catalog.team_of(&owner));
-        let is_teams_endpoint = |endpoint: &&Endpoint| {
-            endpoint.kind == EndpointKind::Events && team_id.is_some() && endpoint.team_id == team_id
-        };
+        let endpoints = catalog.endpoints.values().filter(|endpoint| endpoint.kind == EndpointKind::Events && team_id.is_some() && endpoint.team_id == team_id);
         let is_reached = |other: &&Connection| team_id.as_ref().is_some_and(|id| catalog.reaches(id, other));
         let mailboxes = catalog.mailboxes.values().filter(|mailbox| mailbox.is_granted_to(team_id.as_ref()));
         Ok(EditorChoices {
             team: catalog.team_of(&owner).map(team),
-            endpoints: catalog
-                .endpoints
-                .values()
-                .filter(is_teams_endpoint)
-                .map(|endpoint| endpoints::view(tx, endpoint))
-                .collect(),
+            endpoints: endpoints.map(|endpoint| endpoints::view(tx, endpoint)).collect(),
             repositories: by_name(catalog.connections.values().filter(is_reached).map(repository)),
             switched_off: SourceKind::ALL
                 .iter()

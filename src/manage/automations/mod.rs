@@ -157,7 +157,8 @@ pub fn get(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, Automatio
 }
 
 pub async fn create(caller: &Caller, mut draft: AutomationDraft) -> Result<AutomationView, Problem> {
-    check_before_write(caller, None, &draft).await?;
+    // Compiling regular expressions and asking Jira are slow, so both come before the write, which holds up deliveries.
+try_queries(caller, &preview(caller, None, Some(draft.clone())).await?).await?;
     let created = caller.configure(move |tx| {
         let blank = draft::begin(tx, &mut draft)?;
         insert(tx, blank, draft)
@@ -170,20 +171,12 @@ pub async fn update(
     id: AutomationId,
     draft: AutomationDraft,
 ) -> Result<AutomationView, Problem> {
-    check_before_write(caller, Some(id.clone()), &draft).await?;
+    try_queries(caller, &preview(caller, Some(id.clone()), Some(draft.clone())).await?).await?;
     let updated = caller.configure(move |tx| revise(tx, find(tx, &id, Access::Manage)?.clone(), draft));
     get(caller, updated.await?.id).await
 }
 
-/// Compiles the draft's regular expressions and asks Jira about its queries. Both are slow, so they come before the
-/// write, which holds up every delivery.
-async fn check_before_write(
-    caller: &Caller,
-    id: Option<AutomationId>,
-    draft: &AutomationDraft,
-) -> Result<(), Problem> {
-    tracker::try_queries(caller, &preview(caller, id, Some(draft.clone())).await?).await
-}
+
 
 /// Returns the automation as it would be saved, for the tester. A member may ask for a saved one without changes.
 pub fn preview(

@@ -3,17 +3,15 @@
 use std::collections::HashMap;
 
 use super::batch::{ApplyBatch, EntryNotes};
-use super::entries::{EntryMembers, FileEntry, FileError, problem_of};
+use super::entries::{EntryMembers, FileEntry, problem_of};
 use super::export::{ExportedEntry, Exporter};
 use super::lists::{self, ListKind};
 use super::{Change, Outcome, Request, Verb, yaml};
 use crate::domain::problem::{Code, Problem};
 use crate::manage::Transaction;
+use crate::store::catalog::Catalog;
 
-/// Places a problem at the entry's line, unless the server is at fault.
-fn file_error(entry: &FileEntry, problem: Problem) -> Result<FileError, Problem> {
-    if problem.is_server_fault() { Err(problem) } else { Ok(entry.fault(&problem)) }
-}
+
 
 pub fn run(tx: &mut Transaction<'_>, request: &Request, is_plan: bool) -> Result<Outcome, Problem> {
     let before = Exporter::of(tx.catalog);
@@ -26,22 +24,19 @@ pub fn run(tx: &mut Transaction<'_>, request: &Request, is_plan: bool) -> Result
     for stage in entries.chunk_by(|one, next| one.list.kind() == next.list.kind()) {
         let mut faults = Vec::new();
         for &entry in stage {
-            let put =
-                lists::put(&mut batch, entry.list, EntryMembers(entry.members.clone())).and_then(|id| {
-                    let Some((first, _)) = listed.get(&id) else { return Ok(id) };
-                    let message = format!(
-                        "this {} is also at {}; remove or rename one",
-                        entry.list.noun(),
-                        first.place()
-                    );
-                    Err(Code::Conflict.because(message))
-                });
-            let remarks = std::mem::take(&mut batch.remarks);
-            deactivations.extend(batch.deactivation.take());
-            match put {
-                Ok(id) => drop(listed.insert(id, (entry, remarks))),
-                Err(problem) => faults.push(file_error(entry, problem)?),
-            }
+            let put = lists::put(&mut batch, entry.list, EntryMembers(entry.members.clone()));
+let remarks = std::mem::take(&mut batch.remarks);
+deactivations.extend(batch.deactivation.take());
+match put {
+Ok(id) if let Some((first, _)) = listed.get(&id) => {
+let (noun, place) = (entry.list.noun(), first.place());
+let message = format!("this {noun} is also at {place}; remove or rename one");
+faults.push(entry.fault(&Code::Conflict.because(message)));
+}
+Ok(id) => drop(listed.insert(id, (entry, remarks))),
+Err(problem) if problem.is_server_fault() => return Err(problem),
+Err(problem) => faults.push(entry.fault(&problem)),
+}
         }
         if !faults.is_empty() {
             return Err(problem_of(&faults));
@@ -61,12 +56,9 @@ pub fn run(tx: &mut Transaction<'_>, request: &Request, is_plan: bool) -> Result
         })?;
     }
 
-    let catalog = batch.into_catalog()?;
+    let catalog = Catalog::load(tx.conn)?;
     let after = Exporter::of(&catalog);
-    let (was, is): (HashMap<_, _>, HashMap<_, _>) = (
-        before.iter().map(|item| (&item.id, item)).collect(),
-        after.iter().map(|item| (&item.id, item)).collect(),
-    );
+    let [was, is] = [&before, &after].map(|items| items.iter().map(|item| (&item.id, item)).collect::<HashMap<_, _>>());
     let mut changes = Vec::new();
     for item in &after {
         let Some((entry, remarks)) = listed.remove(&item.id) else { continue };

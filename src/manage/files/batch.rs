@@ -13,6 +13,7 @@ use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::manage::Transaction;
+use crate::manage::endpoints::Issued;
 use crate::policy::permissions::Actor;
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
@@ -108,9 +109,7 @@ impl<'a> ApplyBatch<'a> {
         Ok(self.catalog.clone())
     }
 
-    pub fn into_catalog(self) -> Result<Catalog, Problem> {
-        Ok(Catalog::load(self.conn)?)
-    }
+    
 
     pub fn transact<T>(
         &mut self,
@@ -184,17 +183,17 @@ impl<'a> ApplyBatch<'a> {
     pub fn issue<T>(
         &mut self,
         reference: Option<SecretReference>,
-        make: impl FnOnce(&mut Transaction<'_>, Option<Secret>) -> Result<(T, Option<Secret>), Problem>,
+        make: impl FnOnce(&mut Transaction<'_>, Option<Secret>) -> Result<Issued<T>, Problem>,
     ) -> Result<T, Problem> {
         let given = reference.as_ref().and_then(|reference| reference.value.clone());
         let is_generated = given.is_none();
-        let (made, secret) = self.transact(|tx| make(tx, given))?;
+        let Issued { item, secret } = self.transact(|tx| make(tx, given))?;
         if let Some(secret) = secret.filter(|_| is_generated) {
             let unset = reference
                 .map(|reference| format!("{} is not set, so a secret is generated.", reference.variable));
             self.remarks.notes.extend(unset);
             self.remarks.generated.push(("secret", secret));
         }
-        Ok(made)
+        Ok(item)
     }
 }

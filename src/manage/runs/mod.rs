@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use self::steer::{Answer, Remark, answer, cancel, run_again};
 pub use self::view::{Outlined, RunView, StepView};
 use super::{Caller, Transaction};
-use crate::domain::ids::{AutomationId, RunId};
-use crate::domain::outcome::RunStatus;
+use crate::domain::ids::RunId;
 use crate::domain::problem::Problem;
 use crate::store::TransactionFuture;
 use crate::store::ledger::logs::{self, Piece};
@@ -17,14 +16,6 @@ use crate::store::ledger::runs::{Run, RunFilter};
 use crate::store::ledger::{Page, Window};
 
 const MAX_PIECES: i64 = 500;
-
-#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct RunQuery {
-    pub automation_id: Option<AutomationId>,
-    pub status: Option<RunStatus>,
-    pub q: Option<String>,
-}
 
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -58,9 +49,9 @@ fn find(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
     run.ok_or_else(|| Problem::not_found("run"))
 }
 
-pub fn list(caller: &Caller, query: RunQuery, window: Window) -> TransactionFuture<'_, Page<RunView>> {
+pub fn list(caller: &Caller, filter: RunFilter, window: Window) -> TransactionFuture<'_, Page<RunView>> {
     caller.read(move |tx| {
-        let filter = RunFilter { automation_id: query.automation_id, status: query.status, search: query.q };
+        
         let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
         page.try_map(|run| view::view(tx, run))
     })

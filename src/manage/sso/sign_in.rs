@@ -125,7 +125,7 @@ fn admit(tx: &mut Transaction<'_>, issuer: &str, person: Person) -> Result<Secre
     identities::apply(tx, &mut admins, &user, &mut identity, &earned)?;
     identity.save(tx.conn)?;
     let (now, lasts) = (tx.now, Some(SIGN_IN_LASTS));
-    Ok(access::issue_for(tx.conn, TokenKind::Session, Some(&user.id), "", now, lasts)?.1)
+    Ok(access::issue(tx.conn, TokenKind::Session, Some(&user.id), "", now, lasts)?.1)
 }
 
 /// Finds or creates the user at someone's first sign-in. Only here is an address used, and only a verified one, or an

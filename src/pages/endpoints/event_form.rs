@@ -4,6 +4,7 @@ use askama::Template;
 use serde_json::{Map, Value, json};
 
 use super::{chosen_team, is_on, led_teams, pasted_secret, show, typed_or, wants_redraw};
+use crate::domain::json::field_names;
 use crate::domain::events::{Format, Preset, SpecFields};
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
@@ -124,7 +125,7 @@ impl EventEndpointFormPage<'_> {
     }
 
     fn other_error(&self) -> String {
-        let reading = SpecFields::KEYS
+        let reading = field_names::<SpecFields>()
             .iter()
             .filter(|key| !["preset", "rules", "hook"].contains(key) && self.shows_reading());
         self.form.error_besides(&Vec::from_iter(reading.copied().chain(["name", "secret", "tenantPointer"])))

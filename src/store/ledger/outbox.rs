@@ -75,7 +75,8 @@ pub struct Message {
     pub created_at: Timestamp,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct MessageFilter {
     pub endpoint_id: Option<CallbackEndpointId>,
     pub run_id: Option<RunId>,

@@ -146,12 +146,14 @@ pub struct Ruling {
     pub at: Timestamp,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct RunFilter {
     pub automation_id: Option<AutomationId>,
     pub status: Option<RunStatus>,
     /// Text to find in the id, the ticket or the summary.
-    pub search: Option<String>,
+    #[serde(rename = "q")]
+pub search: Option<String>,
 }
 
 impl Run {

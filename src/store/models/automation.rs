@@ -85,7 +85,8 @@ pub struct Service {
 }
 
 /// A named directory that commands work in, and that outlives their runs.
-#[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
+#[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable, serde::Serialize, schemars::JsonSchema)]
+#[serde(rename = "WorkspaceView", rename_all = "camelCase")]
 pub struct Workspace {
     pub id: WorkspaceId,
     pub name: String,

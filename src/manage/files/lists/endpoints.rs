@@ -70,10 +70,10 @@ pub fn put_ingress(
     let ingress: IngressChange = members.over_defaults(default_ingress(&catalog, endpoint))?;
     let current = endpoint.secrets(&batch.app_state.vault, batch.app_state.clock.now())?;
     let rotate = |tx: &mut Transaction<'_>, secret| {
-        endpoints::rotate_in(tx, endpoint, Rotation::to(secret)).map(|issued| ((), issued.secret))
+        endpoints::rotate_in(tx, endpoint, Rotation::to(secret))
     };
     match current.first() {
-        None if reference.is_some() => batch.issue(reference, rotate)?,
+        None if reference.is_some() => drop(batch.issue(reference, rotate)?),
         None => {}
         Some(current) => {
             if let Some(secret) = batch.replacement(reference, current) {
@@ -131,8 +131,7 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
     let view = match saved {
         Some(saved) => batch.transact(|tx| endpoints::revise(tx, &saved.id, draft))?,
         None => batch.issue(reference.take(), |tx, secret| {
-            let issued = event_endpoints::insert(tx, team.id.clone(), EndpointDraft { secret, ..draft })?;
-            Ok((issued.item, issued.secret))
+            event_endpoints::insert(tx, team.id.clone(), EndpointDraft { secret, ..draft })
         })?,
     };
     put_ingress(batch, &view.id, members, reference, saved.is_none())?;

@@ -7,7 +7,8 @@ use serde_json::json;
 use super::{ListKind, endpoints};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::repository::RepositoryAddress;
-use crate::manage::connections::{self, ConnectionChange, NewConnection};
+use crate::manage::connections::{self, NewConnection};
+use crate::manage::endpoints::Issued;
 use crate::manage::files::batch::{ApplyBatch, SecretMember};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, without_defaults};
@@ -69,7 +70,7 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
         }
         None => batch.issue(reference.take(), |tx, secret| {
             let new = NewConnection { team_id: team.id.clone(), url, secret };
-            connections::register(tx, new, None).map(|(id, secret)| (id, Some(secret)))
+            connections::register(tx, new, None).map(|(id, secret)| Issued { item: id, secret: Some(secret) })
         })?,
     };
     let endpoint = batch.transact(|tx| Ok(connections::endpoint(tx, &id)?.id.clone()))?;
@@ -87,13 +88,8 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
             _ => problem.code.at("sharedWith", problem.to_string()),
         })?;
     }
-    let connection_id = id.clone();
-    let switch = move |tx: &mut Transaction<'_>| {
-        connections::change(tx, &connection_id, &ConnectionChange { active: Some(active) }).map(drop)
-    };
-    match active {
-        true => batch.transact(switch)?,
-        false => batch.deactivation = Some(Box::new(switch)),
-    }
+    let connection = id.clone();
+let switch = move |tx: &mut Transaction<'_>| connections::set_active(tx, &connection, Some(active)).map(drop);
+match active { true => batch.transact(switch)?, false => batch.deactivation = Some(Box::new(switch)), }
     Ok(id.to_string())
 }

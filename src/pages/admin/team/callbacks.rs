@@ -4,12 +4,13 @@ use askama::Template;
 
 use super::messages::MessageDisplay;
 use super::{TeamHeader, TeamTab};
+use crate::store::ledger::outbox::MessageFilter;
 use crate::domain::ids::CallbackEndpointId;
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::manage::callback_endpoints::{self as callbacks, CallbackEndpointDraft, CallbackEndpointView};
 use crate::manage::endpoints::{DEFAULT_OVERLAP_HOURS, Issued, Rotation};
-use crate::manage::messages::{self, MessageQuery, MessageView};
+use crate::manage::messages::{self, MessageView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::endpoints::OVERLAPS;
 use crate::pages::form::Form;
@@ -52,7 +53,7 @@ impl CallbackPage {
     async fn load(req: &PageRequest, id: CallbackEndpointId) -> Result<Self, Problem> {
         let endpoint = callbacks::get(&req.caller, id.clone()).await?;
         let team = endpoint.team_id.clone();
-        let query = MessageQuery { endpoint_id: Some(id), ..MessageQuery::default() };
+        let query = MessageFilter { endpoint_id: Some(id), ..MessageFilter::default() };
         let recent = messages::list(&req.caller, team.clone(), query, Window::first(RECENT_MESSAGES)).await?;
         Ok(Self {
             messages: recent.items,

@@ -146,7 +146,7 @@ fn put_trigger(
         None => batch.issue(reference.take(), |tx, secret| {
             let draft = TriggerDraft { secret, ..draft };
             triggers::insert(tx, &service, sender, base, draft, wanted.draft)
-                .map(|issued| (issued.item, issued.secret))
+                
         })?,
     };
     put_ingress(batch, &trigger.endpoint_id, ingress, reference, saved.is_none())
@@ -178,12 +178,9 @@ fn put_webhook(
         let signing: SigningMembers = ingress.take()?;
         let is_required = signing.signature_required.unwrap_or(false);
         let reference = batch.reference("secret", signing.secret)?;
-        let (endpoint, was_required) = batch.transact(|tx| {
-            template_webhooks::managed(tx, &template)
-                .map(|webhook| (webhook.id.clone(), webhook.signature_required))
-        })?;
-        put_ingress(batch, &endpoint, ingress, reference, false)?;
-        if is_required != was_required {
+        let webhook = batch.transact(|tx| template_webhooks::managed(tx, &template).cloned())?;
+put_ingress(batch, &webhook.id, ingress, reference, false)?;
+        if is_required != webhook.signature_required {
             batch.transact(|tx| template_webhooks::set_requirement(tx, &template, is_required))?;
         }
         Ok(id)
@@ -202,7 +199,7 @@ fn put_hook(
         (Some(ingress), None) => {
             let hook = batch.issue(None, |tx, _| {
                 hooks::generate_in(tx, id.clone(), Rotation::default())
-                    .map(|issued| (issued.item, issued.secret))
+                    
             })?;
             put_ingress(batch, &hook.id, ingress, None, true)
         }
