@@ -1,5 +1,7 @@
 //! From a selected occurrence to what its run starts with, and the same check ahead of time.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::condition::Condition;
@@ -63,11 +65,7 @@ impl Blueprint<'_> {
             })?;
             work.description = format!("{UNTRUSTED_BANNER}\n{rendered}");
         }
-        let mut launch =
-            self.build(work, Pending::Nothing).map_err(|invalid| Code::InvalidInputs.of(invalid))?;
-        if let (Some(branch), Some(suffix)) = (&mut launch.work_branch, occurrence.facts.branch_suffix()) {
-            *branch = format!("{branch}-{suffix}");
-        }
+        let launch = self.build(work, Pending::Nothing).map_err(|invalid| Code::InvalidInputs.of(invalid))?;
         if serde_json::to_vec(&launch.inputs).map_or(0, |bytes| bytes.len()) > MAX_INPUTS_BYTES {
             return Err(Code::InvalidInputs.because("The run's inputs are over 1 MB."));
         }
@@ -77,20 +75,11 @@ impl Blueprint<'_> {
         Ok(launch)
     }
 
-    fn build(
-        &self,
-        RunRequest { ticket, description, mut brought }: RunRequest,
-        pending: Pending<'_>,
-    ) -> Result<Launch, Invalid> {
-        let ticket = match brought.given.shift_remove("ticketId").filter(|given| !given.is_null()) {
-            Some(given) => checked_ticket(&given)?,
-            None => ticket,
-        };
-        let description = brought
-            .given
-            .shift_remove("description")
-            .filter(|given| !given.is_null())
-            .unwrap_or(description.into());
+    fn build(&self, request: RunRequest, pending: Pending<'_>) -> Result<Launch, Invalid> {
+        let RunRequest { ticket, description, branch_suffix, mut brought } = request;
+        let mut take = |key| brought.given.shift_remove(key).filter(|given| !given.is_null());
+        let ticket = take("ticketId").map_or(Ok(ticket), |given| checked_ticket(&given))?;
+        let description = take("description").unwrap_or(description.into());
         brought.given.shift_remove("connectionId");
         let mapped = brought.filled.entry("description").or_insert(Value::Null);
         if mapped.is_null() {
@@ -100,7 +89,7 @@ impl Blueprint<'_> {
         brought.filled.extend(self.connection.map(|id| ("connectionId".to_owned(), id.as_str().into())));
         Ok(Launch {
             inputs: inputs::build(self.schema, self.options, brought, pending)?,
-            work_branch: self.connection.map(|_| format!("{WORK_BRANCH_PREFIX}{ticket}")),
+            work_branch: self.connection.map(|_| format!("{WORK_BRANCH_PREFIX}{ticket}{branch_suffix}")),
             ticket,
         })
     }
@@ -110,18 +99,10 @@ impl Blueprint<'_> {
         let Some(schema) = self.schema else { return Ok(()) };
         let unknown =
             |key: &String| !schema.declares(key) && !ALWAYS_FILLED.contains(&key.as_str()) && !is_set(key);
-        match self
-            .steps
-            .paths()
-            .iter()
-            .find(|path| path.root == "inputs" && path.members.first().is_some_and(unknown))
-        {
-            Some(path) => Err(Code::InvalidInputs.at(
-                "templateId",
-                format!("the template reads {{{{{path}}}}}, which it does not declare and nothing fills"),
-            )),
-            None => Ok(()),
-        }
+        let is_unknown = |path: &Path| path.root == "inputs" && path.members.first().is_some_and(unknown);
+        let Some(path) = self.steps.paths().into_iter().find(is_unknown) else { return Ok(()) };
+        let message = format!("the template reads {{{{{path}}}}}, which it does not declare and nothing fills");
+        Err(Code::InvalidInputs.at("templateId", message))
     }
 
     /// Builds a run for every shape of occurrence the whens can select, and refuses placeholders that none fills.
@@ -165,22 +146,11 @@ impl Blueprint<'_> {
                 && !slots.iter().any(|keys| Scope::of_occurrence(keys, &Value::Null, at).get(path).is_some())
         };
         let refuse = |code: Code, field: &str, reader: &str, path: &Path| {
-            let mut keys: Vec<&str> = slots
-                .iter()
-                .filter_map(Value::as_object)
-                .flat_map(|keys| keys.keys().map(String::as_str))
-                .collect();
-            keys.sort_unstable();
-            keys.dedup();
-            Err(code.at(
-                field,
-                format!(
-                    "{reader} reads {{{{{path}}}}}, which no when fills; there are {} and payload",
-                    keys.join(", ")
-                ),
-            ))
+            let keys = slots.iter().filter_map(Value::as_object).flat_map(|keys| keys.keys().cloned());
+            let keys = Vec::from_iter(BTreeSet::from_iter(keys)).join(", ");
+            let message = format!("{reader} reads {{{{{path}}}}}, which no when fills; there are {keys} and payload");
+            Err(code.at(field, message))
         };
-        let of_the_run = |path: &&Path| path.is_of_the_run();
         let early = |path: &&Path| matches!(path.root.as_str(), "inputs" | "steps") || unfilled(path);
         if let Some(path) = self.prompt.and_then(|prompt| prompt.paths().find(early)) {
             return refuse(Code::TriggerTemplateError, "template", "the prompt", path);
@@ -188,7 +158,7 @@ impl Blueprint<'_> {
         if let Some(path) = condition.map(Condition::paths).unwrap_or_default().iter().find(early) {
             return refuse(Code::InvalidFilters, "condition", "the condition", path);
         }
-        match self.steps.paths().iter().filter(|path| !of_the_run(path)).find(unfilled) {
+        match self.steps.paths().iter().filter(|path| !path.is_of_the_run()).find(unfilled) {
             Some(path) => refuse(Code::InvalidTemplate, "templateId", "the template", path),
             None => Ok(()),
         }
@@ -199,13 +169,10 @@ impl Blueprint<'_> {
 fn checked_ticket(given: &Value) -> Result<String, Invalid> {
     let ticket = plain(given).trim().to_owned();
     if is_ascii_word(&ticket, "_-") && (1..=100).contains(&ticket.len()) {
-        Ok(ticket)
-    } else {
-        Err(Invalid::new(
-            "ticketId",
-            format!("`{}` must be 1 to 100 letters, digits, `_` or `-`", clip(&ticket, 40)),
-        ))
+        return Ok(ticket);
     }
+    let message = format!("`{}` must be 1 to 100 letters, digits, `_` or `-`", clip(&ticket, 40));
+    Err(Invalid::new("ticketId", message))
 }
 
 /// A caller hears of a bad name at once, and not from a run that fails at its checkout. Blank is the default branch.

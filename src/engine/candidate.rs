@@ -41,7 +41,8 @@ pub struct Match<'a> {
 
 /// Why a match is being decided.
 pub enum Origin<'a> {
-    Delivery(DeliveredEvent<'a>),
+    /// An event of a delivery, and that event as each source sees it.
+    Delivery(DeliveredEvent, &'a [Occurrence]),
     /// A held decision is taken again under its own id.
     Release(&'a Decision),
     DecideAgain(&'a Decision),
@@ -56,17 +57,15 @@ pub enum Origin<'a> {
 
 /// What a delivery says about one of its events.
 #[derive(Default)]
-pub struct DeliveredEvent<'a> {
+pub struct DeliveredEvent {
     pub index: usize,
     /// The index of the automation's entry in the delivery's trace.
     pub trace_entry: usize,
-    /// The event as each source sees it.
-    pub readings: &'a [Occurrence],
     /// The run whose marker the delivery carried.
-    pub cause: Option<&'a RunId>,
+    pub cause: Option<RunId>,
     pub payload_is_transient: bool,
-    /// Why the event's time has passed, if it has.
-    pub missed: Option<&'a str>,
+    /// Why the event's time has passed, in which case no guard is asked.
+    pub missed: Option<String>,
     pub skips_debounce: bool,
     /// For a replay, what the automation has already decided about this event.
     pub replays: Option<Vec<DecisionId>>,
@@ -80,8 +79,6 @@ pub enum Handling {
     Arrival(Option<Debounce>),
     /// It is held already, and is taken again in place.
     Release,
-    /// Its time has passed, for this reason, so no guard is asked.
-    Missed(String),
 }
 
 /// A decision that is ready for the guards, with the run it would start.
@@ -99,16 +96,12 @@ pub struct Candidate {
     pub duplicates: DuplicateRule,
     /// What the git host must be asked before it is decided.
     pub question: Option<Question>,
-    /// The run whose marker the delivery carried.
-    pub cause: Option<RunId>,
     /// The keys under which a run may have marked what this is about.
     pub entities: Vec<Key>,
     /// The earlier decision that Decide again replaces with this one.
     pub retakes: Option<DecisionId>,
-    /// For a replay, what the automation has already decided about this event.
-    pub replays: Option<Vec<DecisionId>>,
-    /// The index of its event in the delivery, and of its entry in the trace.
-    pub position: (usize, usize),
+    /// Empty unless it comes from a delivery.
+    pub event: DeliveredEvent,
 }
 
 impl Candidate {
@@ -186,11 +179,9 @@ impl Candidate {
             payload: Some(occurrence.payload.clone()),
             handling: Handling::Immediate,
             duplicates: DuplicateRule { lapses_after: keys.identity_lapses, ..DuplicateRule::default() },
-            cause: None,
             entities: Vec::new(),
             retakes: None,
-            replays: None,
-            position: (0, 0),
+            event: DeliveredEvent::default(),
             question,
             reads_payload,
             decision,
@@ -212,20 +203,16 @@ impl Candidate {
             case.chain = earlier.chain.as_deref().cloned().unwrap_or_default();
         }
         match origin {
-            Origin::Delivery(event) => {
+            Origin::Delivery(event, readings) => {
                 decision.payload_is_transient = event.payload_is_transient;
-                self.handling = match event.missed {
-                    Some(reason) => Handling::Missed(reason.to_owned()),
-                    None if skips_debounce || event.skips_debounce => Handling::Arrival(None),
-                    None => Handling::Arrival(matched.debounce()),
-                };
+                let is_debounced = !skips_debounce && !event.skips_debounce;
+                self.handling = Handling::Arrival(is_debounced.then(|| matched.debounce()).flatten());
                 let entities = matched.occurrence.facts.entities().into_iter();
                 self.entities =
                     entities.map(|entity| Key::produced_entity(case.team.as_ref(), entity)).collect();
-                self.duplicates.aliases = matched.aliases(&decision.owner_key, event.readings);
-                self.position = (event.index, event.trace_entry);
+                self.duplicates.aliases = matched.aliases(&decision.owner_key, readings);
                 self.duplicates.is_replay = event.replays.is_some();
-                (self.cause, self.replays) = (event.cause.cloned(), event.replays);
+                self.event = event;
             }
             Origin::Release(held) => {
                 (decision.id, decision.created_at) = (held.id.clone(), held.created_at);

@@ -15,7 +15,7 @@ pub fn trace(conn: &mut Conn, candidates: Vec<&mut Candidate>, now: Timestamp) -
     let writers = memory::marked_by(conn, entities, now)?;
     for candidate in candidates {
         let writer = || candidate.entities.iter().find_map(|entity| writers.get(entity));
-        if let Some(cause) = candidate.cause.as_ref().or_else(writer) {
+        if let Some(cause) = candidate.event.cause.as_ref().or_else(writer) {
             candidate.case.chain = ending_in(conn, cause)?;
         }
         let chain = &candidate.case.chain;

@@ -206,8 +206,8 @@ impl GroupState<'_> {
             if let Some((delivery, _)) = &delivery {
                 candidate.decision.delivery_id = Some(delivery.id.clone());
             }
-            let (event, entry) = candidate.position;
-            let decided = self.decide(conn, candidate, event)?;
+            let entry = candidate.event.trace_entry;
+            let decided = self.decide(conn, candidate)?;
             if let Some(entry) = delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(entry)) {
                 (entry.decision_id, entry.outcome) = (Some(decided.id.clone()), Some(decided.outcome));
                 (entry.result, entry.reason) = match decided.duplicate {
@@ -258,7 +258,7 @@ impl GroupState<'_> {
         conn: &mut Conn,
         candidate: &Candidate,
     ) -> QueryResult<Option<Decision>> {
-        let Candidate { replays: Some(replayed), decision, .. } = candidate else { return Ok(None) };
+        let (Some(replayed), decision) = (&candidate.event.replays, &candidate.decision) else { return Ok(None) };
         let is_its = |other: &&Decision| {
             other.delivery_id == decision.delivery_id && other.automation_id == decision.automation_id
         };
@@ -285,9 +285,8 @@ impl GroupState<'_> {
     fn decide(
         &mut self,
         conn: &mut Conn,
-        mut candidate: Candidate,
-        event: usize,
-    ) -> QueryResult<DecisionReceipt> {
+        mut candidate: Candidate) -> QueryResult<DecisionReceipt> {
+        let event = candidate.event.index;
         if let Some(original) = self.original_of_replay(conn, &candidate)? {
             return Ok(DecisionReceipt::of(&original, true, event));
         }

@@ -50,13 +50,11 @@ impl StoredLines {
         now: Timestamp,
     ) -> QueryResult<Verdict> {
         let Candidate { case, decision, .. } = candidate;
-        let debounce = match &candidate.handling {
-            Handling::Arrival(debounce) => debounce.as_ref(),
-            Handling::Missed(reason) => {
-                return Ok(Verdict::of(DecisionCause::Missed { detail: reason.clone() }));
-            }
-            Handling::Immediate | Handling::Release => return Ok(guards::decide(case, memory, now)),
-        };
+        if let Some(detail) = candidate.event.missed.clone() {
+            return Ok(Verdict::of(DecisionCause::Missed { detail }));
+        }
+        let Handling::Arrival(debounce) = &candidate.handling else { return Ok(guards::decide(case, memory, now)) };
+        let debounce = debounce.as_ref();
         let key = || Key::new(&["line", case.automation.as_str()], case.scope.key.as_str());
         let held_by_automation = self.counts.get(&case.automation).copied().unwrap_or(0);
         let (length, last_place) =
@@ -70,7 +68,7 @@ impl StoredLines {
             line.head = holds::head(conn, &key())?.map(|hold| (hold.held_for, hold));
         }
         // A replay never takes the place of a later delivery.
-        if candidate.replays.is_some() {
+        if candidate.duplicates.is_replay {
             for hold in line.outdated(case.limits) {
                 let waiting = Decision::find(conn, &hold.decision_id)?;
                 if let Some(newer) = waiting.filter(|waiting| waiting.delivery_id > decision.delivery_id) {

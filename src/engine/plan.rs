@@ -131,7 +131,7 @@ impl Plan {
         let mut matching = Matcher {
             catalog,
             place: &place,
-            cause: cause.as_ref(),
+            cause,
             payload_is_transient: !recording::keeps_bodies(catalog, endpoint.as_ref()),
             replay,
             now,
@@ -190,7 +190,7 @@ impl Plan {
 struct Matcher<'a> {
     catalog: &'a Catalog,
     place: &'a Place,
-    cause: Option<&'a RunId>,
+    cause: Option<RunId>,
     payload_is_transient: bool,
     replay: Option<&'a Replay>,
     now: Timestamp,
@@ -213,27 +213,19 @@ impl Matcher<'_> {
             // An automation that only observes neither shadows others nor is shadowed.
             let observes = automation.limits.observes();
             let barrier = |source: SourceKind| {
-                let off = settings
-                    .switched_off(source)
-                    .map(|switch| (Fate::SwitchedOff, format!("The setting {switch} is off.")));
-                let older = taken.iter().find(|(first, _)| *first == source && !observes);
-                off.or_else(|| {
-                    older.map(|(_, name)| {
-                        (Fate::Shadowed, format!("The older automation {name} matched first."))
-                    })
-                })
+                if let Some(switch) = settings.switched_off(source) {
+                    return Some((Fate::SwitchedOff, format!("The setting {switch} is off.")));
+                }
+                let (_, older) = taken.iter().find(|(first, _)| *first == source && !observes)?;
+                Some((Fate::Shadowed, format!("The older automation {older} matched first.")))
             };
             let implicit = implicit_when(automation, &event.readings);
             let whens = || automation.whens().iter().filter(|when| self.place.suits(when)).chain(&implicit);
             let mut selection = selected(automation, whens(), &event.readings, self.now);
             let mut barred = selection.chosen.and_then(|(when, _)| barrier(when.source()));
             if barred.is_some() {
-                let free = selected(
-                    automation,
-                    whens().filter(|when| barrier(when.source()).is_none()),
-                    &event.readings,
-                    self.now,
-                );
+                let unbarred = whens().filter(|when| barrier(when.source()).is_none());
+                let free = selected(automation, unbarred, &event.readings, self.now);
                 if free.chosen.is_some() {
                     (selection, barred) = (free, None);
                 }
@@ -258,7 +250,7 @@ impl Matcher<'_> {
                     }
                     let matched =
                         Match { catalog: self.catalog, place: self.place, automation, when, occurrence };
-                    let origin = self.origin(automation, index, event);
+                    let origin = Origin::Delivery(self.delivered(automation, index, event), &event.readings);
                     let candidate = Candidate::new(&matched, selection.clauses.clone(), origin, self.now)?;
                     self.candidates.push(candidate);
                     (Fate::Decided, String::new())
@@ -276,18 +268,17 @@ impl Matcher<'_> {
         Ok(())
     }
 
-    fn origin<'e>(&'e self, automation: &Automation, index: usize, event: &'e Event) -> Origin<'e> {
-        Origin::Delivery(DeliveredEvent {
+    fn delivered(&self, automation: &Automation, index: usize, event: &Event) -> DeliveredEvent {
+        DeliveredEvent {
             index,
             trace_entry: self.trace.len(),
-            readings: &event.readings,
-            cause: self.cause,
+            cause: self.cause.clone(),
             payload_is_transient: self.payload_is_transient,
-            missed: event.missed.as_deref(),
+            missed: event.missed.clone(),
             // Whoever replays one delivery for every automation is waiting for the answer.
             skips_debounce: self.replay.is_some_and(|replay| replay.only.is_none()),
             replays: self.replay.map(|replay| replay.earlier_decisions(&automation.id, event)),
-        })
+        }
     }
 }
 

@@ -99,8 +99,8 @@ impl<'a> Series<'a> {
 }
 
 impl Memory {
-    /// The marks to load first for these cases.
-    pub fn wanted(cases: &[&Case]) -> BTreeSet<Key> {
+    /// A memory of the marks that these cases need, which `load` finds by key.
+    pub fn with_marks<E>(cases: &[&Case], mut load: impl FnMut(BTreeSet<Key>) -> Result<HashMap<Key, Mark>, E>) -> Result<Self, E> {
         let mut keys = BTreeSet::new();
         for case in cases {
             keys.extend(case.subject.iter().chain(&case.commit).map(|named| named.key.clone()));
@@ -108,22 +108,20 @@ impl Memory {
             keys.extend(case.moved.iter().map(|(issue, status)| Key::produced_status(issue, status)));
             keys.extend(Series::of(case).map(|(series, _)| series.latest_key()));
         }
-        keys
-    }
-
-    /// The marks to load next: each start that can become the cap-th latest while these cases are decided.
-    pub fn wanted_for_caps(&self, cases: &[&Case]) -> BTreeSet<Key> {
+        let mut memory = Self { marks: load(keys)?, ..Self::default() };
+        // Then each start that can become the cap-th latest while these cases are decided.
         let mut ahead = HashMap::<Series<'_>, i64>::new();
         let mut keys = BTreeSet::new();
         for (series, cap) in cases.iter().flat_map(|case| Series::of(case)) {
             let place = ahead.entry(series).or_default();
             *place += 1;
             if let Some(cap) = cap {
-                let number = self.count(series) + *place - i64::from(cap);
+                let number = memory.count(series) + *place - i64::from(cap);
                 keys.extend((number > 0).then(|| series.numbered_key(number)));
             }
         }
-        keys
+        memory.marks.extend(load(keys)?);
+        Ok(memory)
     }
 
     pub(super) fn start(&self, key: &Key) -> Option<&Start> {

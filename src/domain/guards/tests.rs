@@ -119,10 +119,7 @@ fn case(arrival: &Arrival, limits: Limits) -> Case {
 /// Loads only what the memory asks for, as the store does.
 fn load(stored: &HashMap<Key, Mark>, model: &Model, cases: &[&Case]) -> Memory {
     let fetch = |key: Key| stored.get(&key).cloned().map(|mark| (key, mark));
-    let mut memory = Memory::default();
-    memory.marks.extend(Memory::wanted(cases).into_iter().filter_map(fetch));
-    let for_caps = memory.wanted_for_caps(cases);
-    memory.marks.extend(for_caps.into_iter().filter_map(fetch));
+    let mut memory = Memory::with_marks(cases, |keys| Ok::<_, ()>(keys.into_iter().filter_map(fetch).collect())).unwrap();
     for run in model.runs.iter().filter(|run| run.open) {
         memory.open.insert(
             named("branch", run.arrival.branch).key,

@@ -194,13 +194,16 @@ pub struct SenderChoices<'a> {
 pub struct RunRequest {
     pub ticket: String,
     pub description: String,
+    /// Ends the work branch's name, where runs on one ticket must not share a branch.
+    pub branch_suffix: String,
     pub brought: Brought,
 }
 
 impl RunRequest {
     /// `filled` is an object of the inputs that the source fills.
     pub(super) fn new(ticket: String, description: String, filled: Value) -> Self {
-        Self { ticket, description, brought: Brought { filled: members(filled), ..Brought::default() } }
+        let brought = Brought { filled: members(filled), ..Brought::default() };
+Self { ticket, description, branch_suffix: String::new(), brought }
     }
 
     /// For occurrences with no short name of their own.
@@ -290,11 +293,6 @@ pub trait Source {
 
     fn sender_choices(_payload: &Payload) -> SenderChoices<'_> {
         SenderChoices::default()
-    }
-
-    /// Ends the run's work branch, where runs on one ticket must not share it.
-    fn branch_suffix(_facts: &Self::Facts) -> Option<String> {
-        None
     }
 
     /// One line for the ledger.

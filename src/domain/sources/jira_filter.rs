@@ -87,11 +87,9 @@ impl<const BY_STATUS: bool> Source for JiraFilter<BY_STATUS> {
         slots
     }
 
-    fn branch_suffix(facts: &Facts) -> Option<String> {
-        Self::status(facts).map(Status::digest)
-    }
-
     fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
-        facts.work(Self::status(facts), payload)
+        let status = Self::status(facts);
+        let branch_suffix = status.map(|status| format!("-{}", status.digest())).unwrap_or_default();
+        RunRequest { branch_suffix, ..facts.work(status, payload) }
     }
 }

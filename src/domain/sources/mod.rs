@@ -178,10 +178,6 @@ macro_rules! sources {
                 match self { $(Self::$variant(facts) => <$source>::entities(facts)),+ }
             }
 
-            pub fn branch_suffix(&self) -> Option<String> {
-                match self { $(Self::$variant(facts) => <$source>::branch_suffix(facts)),+ }
-            }
-
             pub fn summary(&self) -> String {
                 clip(&match self { $(Self::$variant(facts) => <$source>::summary(facts)),+ }, 200)
             }

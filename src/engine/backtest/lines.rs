@@ -88,7 +88,7 @@ impl Simulator {
     /// `None` unless the verdict is to hold.
     fn due_at(&self, case: &Case, Verdict { cause, recheck, .. }: &Verdict) -> Option<Timestamp> {
         cause.held_for()?;
-        let ended = recheck.after.as_ref().and_then(|run| self.end_of(case, run));
+        let ended = recheck.after.as_ref().and_then(|run| self.open.as_ref()?.end_of(case, run));
         Some(recheck.at.into_iter().chain(ended).min().unwrap_or(Timestamp::NEVER))
     }
 

@@ -187,7 +187,7 @@ impl Backtest<'_> {
         };
         let Plan { delivery: again, candidates, .. } = Plan::among(catalog, arrival, &listeners, None, at)?;
         let mut candidates: HashMap<usize, Candidate> =
-            candidates.into_iter().map(|candidate| (candidate.position.1, candidate)).collect();
+            candidates.into_iter().map(|candidate| (candidate.event.trace_entry, candidate)).collect();
         let item = |summary: &str, was: Became| Item {
             delivery_id: delivery.id.clone(),
             received_at: at,

@@ -84,7 +84,7 @@ fn is_from_outside(outcome: Outcome, cause: Option<&DecisionCause>) -> bool {
 
 /// The runs that led to a candidate.
 pub fn chain(conn: &mut Conn, candidate: &Candidate, real: Option<&ActualDecision>) -> QueryResult<Chain> {
-    match (real, &candidate.cause) {
+    match (real, &candidate.event.cause) {
         (Some(real), _) => Ok(real.chain.clone()),
         (None, Some(run)) => causes::ending_in(conn, run),
         (None, None) => Ok(Chain::default()),
@@ -196,5 +196,6 @@ fn as_candidate(
         automation.whens().iter().chain(&implicit).find(|when: &&When| when.source() == decision.source)?;
     let place = &stages.iter().find(is_its)?.place;
     let matched = Match { catalog, place, automation, when, occurrence: &occurrence };
-    Candidate::new(&matched, Vec::new(), Origin::Delivery(Default::default()), decision.created_at).ok()
+    let origin = Origin::Delivery(Default::default(), &[]);
+    Candidate::new(&matched, Vec::new(), origin, decision.created_at).ok()
 }

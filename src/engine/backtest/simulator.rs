@@ -1,6 +1,7 @@
 //! Decides as the commit does, but keeps dedupe keys, marks, unfinished runs and spending in memory.
 
 use std::collections::{BTreeSet, HashMap};
+use std::convert::Infallible;
 use std::time::Duration;
 
 use super::lines::SimulatedLines;
@@ -79,7 +80,7 @@ pub struct Simulator {
     /// Numbers for the automations, which take less room than their ids.
     automations: HashMap<AutomationId, u32>,
     /// `None` if no guard will ask.
-    open: Option<OpenRuns>,
+    pub open: Option<OpenRuns>,
     /// Each payer's spending, by month.
     spent: HashMap<(Payer, String), Usd>,
 }
@@ -156,19 +157,10 @@ impl Simulator {
     }
 
     fn marks_for(&mut self, case: &Case) -> Memory {
-        let mut memory = Memory::default();
-        let mut load = |memory: &mut Memory, keys: BTreeSet<Key>| {
-            let found = keys.into_iter().filter_map(|key| Some((self.marks.get(&key)?.clone(), key)));
-            memory.marks.extend(found.map(|(mark, key)| (key, mark)));
-        };
-        load(&mut memory, Memory::wanted(&[case]));
-        let for_caps = memory.wanted_for_caps(&[case]);
-        load(&mut memory, for_caps);
+        let mut find = |key: Key| self.marks.get(&key).cloned().map(|mark| (key, mark));
+        let load = |keys: BTreeSet<Key>| Ok::<_, Infallible>(keys.into_iter().filter_map(&mut find).collect());
+        let Ok(memory) = Memory::with_marks(&[case], load);
         memory
-    }
-
-    pub fn end_of(&self, case: &Case, run: &RunId) -> Option<Timestamp> {
-        self.open.as_ref()?.end_of(case, run)
     }
 
     /// `run` is its id and its end. An observing automation starts none.

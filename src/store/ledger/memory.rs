@@ -30,13 +30,7 @@ struct MarkRow {
 
 /// Loads everything except `Memory::queued`.
 pub fn load(conn: &mut Conn, cases: &[&Case], now: Timestamp) -> QueryResult<Memory> {
-    let mut memory = Memory::default();
-    if cases.is_empty() {
-        return Ok(memory);
-    }
-    memory.marks = marks(conn, Memory::wanted(cases))?;
-    let for_caps = memory.wanted_for_caps(cases);
-    memory.marks.extend(marks(conn, for_caps)?);
+    let mut memory = Memory::with_marks(cases, |keys| marks(conn, keys))?;
 
     let alone = || cases.iter().filter(|case| case.limits.one_at_a_time);
     for automation in
