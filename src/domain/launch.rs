@@ -21,7 +21,7 @@ const MAX_INPUTS_BYTES: usize = 1024 * 1024;
 
 /// What an automation starts: a template's steps and schema, with the automation's options.
 #[derive(Debug, Clone, Copy)]
-pub struct Blueprint<'a> {
+pub struct LaunchSpec<'a> {
     pub schema: Option<&'a InputSchema>,
     pub steps: &'a Steps,
     pub options: &'a Inputs,
@@ -39,7 +39,7 @@ pub struct Launch {
     pub inputs: Inputs,
 }
 
-impl Blueprint<'_> {
+impl LaunchSpec<'_> {
     pub fn prepare(&self, when: &When, occurrence: &Occurrence, at: Timestamp) -> Result<Launch, Problem> {
         let mut work =
             when.work(occurrence).ok_or_else(|| Code::Internal.because("The when is of another source."))?;
@@ -77,7 +77,7 @@ impl Blueprint<'_> {
 
     fn build(&self, request: RunRequest, pending: Pending<'_>) -> Result<Launch, Invalid> {
         let RunRequest { ticket, description, branch_suffix, mut brought } = request;
-        let mut take = |key| brought.given.shift_remove(key).filter(|given| !given.is_null());
+        let mut take = |key: &str| brought.given.shift_remove(key).filter(|given| !given.is_null());
         let ticket = take("ticketId").map_or(Ok(ticket), |given| checked_ticket(&given))?;
         let description = take("description").unwrap_or(description.into());
         brought.given.shift_remove("connectionId");
@@ -99,9 +99,10 @@ impl Blueprint<'_> {
         let Some(schema) = self.schema else { return Ok(()) };
         let unknown =
             |key: &String| !schema.declares(key) && !ALWAYS_FILLED.contains(&key.as_str()) && !is_set(key);
-        let is_unknown = |path: &Path| path.root == "inputs" && path.members.first().is_some_and(unknown);
-        let Some(path) = self.steps.paths().into_iter().find(is_unknown) else { return Ok(()) };
-        let message = format!("the template reads {{{{{path}}}}}, which it does not declare and nothing fills");
+        let is_unknown = |path: &&Path| path.root == "inputs" && path.members.first().is_some_and(unknown);
+        let Some(path) = self.steps.paths().iter().find(is_unknown) else { return Ok(()) };
+        let message =
+            format!("the template reads {{{{{path}}}}}, which it does not declare and nothing fills");
         Err(Code::InvalidInputs.at("templateId", message))
     }
 
@@ -148,7 +149,8 @@ impl Blueprint<'_> {
         let refuse = |code: Code, field: &str, reader: &str, path: &Path| {
             let keys = slots.iter().filter_map(Value::as_object).flat_map(|keys| keys.keys().cloned());
             let keys = Vec::from_iter(BTreeSet::from_iter(keys)).join(", ");
-            let message = format!("{reader} reads {{{{{path}}}}}, which no when fills; there are {keys} and payload");
+            let message =
+                format!("{reader} reads {{{{{path}}}}}, which no when fills; there are {keys} and payload");
             Err(code.at(field, message))
         };
         let early = |path: &&Path| matches!(path.root.as_str(), "inputs" | "steps") || unfilled(path);

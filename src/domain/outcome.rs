@@ -33,7 +33,7 @@ impl Outcome {
     }
 
     /// A decision with one of these outcomes cannot be taken again.
-    pub fn stands(self) -> bool {
+    pub fn is_started_or_held(self) -> bool {
         matches!(self, Self::Started | Self::Held)
     }
 

@@ -9,7 +9,7 @@ use crate::domain::clause::Clause;
 use crate::domain::git::Question;
 use crate::domain::guards::duplicates::DuplicateRule;
 use crate::domain::guards::holding::Debounce;
-use crate::domain::guards::{Case, NamedKey, Quota};
+use crate::domain::guards::{GuardInput, NamedKey, Quota};
 use crate::domain::ids::{ConnectionId, DecisionId, RunId, TeamId, UserId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::limits::WhenLimited;
@@ -85,7 +85,7 @@ pub enum Handling {
 pub struct Candidate {
     /// The commit sets its id, time and verdict.
     pub decision: Decision,
-    pub case: Case,
+    pub case: GuardInput,
     /// `None` if the case has a `start_error`.
     pub start: Option<Queued>,
     /// `None` for a call that was never verified, which therefore cannot be taken again.
@@ -350,7 +350,7 @@ impl<'a> Match<'a> {
         namespace: &KeyNamespace,
         owner: &OwnerKey,
         organizations: &[&Organization],
-    ) -> Case {
+    ) -> GuardInput {
         let &Self { catalog, automation, when, .. } = self;
         let (settings, team) = (Settings::of(catalog, self.team()), self.team().map(|team| &team.id));
         let service = automation.service_id.as_ref().and_then(|id| catalog.services.get(id));
@@ -368,7 +368,7 @@ impl<'a> Match<'a> {
         };
         // A decision that waits its turn can afford to wait for a slow run.
         let waits = automation.limits.when_limited != WhenLimited::Drop;
-        let case = Case {
+        let case = GuardInput {
             automation: automation.id.clone(),
             pause: pauses::covering(catalog, team, &automation.id),
             team: team.cloned(),

@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::{Planner, causes, suppression};
 use crate::clients::metrics::Tally;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
-use crate::domain::guards::{Case, Memory, Start, Verdict};
+use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
 use crate::domain::ids::{DecisionId, DeliveryId, RunId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
@@ -161,7 +161,7 @@ enum KeyOwner {
 struct GroupState<'a> {
     clock: &'a Clock,
     tally: &'a mut Tally,
-    memory: Memory,
+    memory: GuardMemory,
     lines: StoredLines,
     /// Raised in the order of their keys, so that two replicas cannot deadlock.
     alerts: BTreeMap<Key, NewAlert>,
@@ -170,7 +170,7 @@ struct GroupState<'a> {
     decisions: Vec<(Decision, Option<Payload>)>,
     runs: Vec<Queued>,
     /// The guard inputs of each decision made in this group, kept only so that they are freed later.
-    cases: Vec<Case>,
+    cases: Vec<GuardInput>,
 }
 
 impl GroupState<'_> {
@@ -258,7 +258,9 @@ impl GroupState<'_> {
         conn: &mut Conn,
         candidate: &Candidate,
     ) -> QueryResult<Option<Decision>> {
-        let (Some(replayed), decision) = (&candidate.event.replays, &candidate.decision) else { return Ok(None) };
+        let (Some(replayed), decision) = (&candidate.event.replays, &candidate.decision) else {
+            return Ok(None);
+        };
         let is_its = |other: &&Decision| {
             other.delivery_id == decision.delivery_id && other.automation_id == decision.automation_id
         };
@@ -271,7 +273,7 @@ impl GroupState<'_> {
             earlier.extend(self.decisions.iter().map(|(pending, _)| pending).filter(is_its).cloned());
         }
         earlier.retain(|other| is_its(&other));
-        if let Some(original) = earlier.iter().find(|earlier| earlier.outcome.stands()) {
+        if let Some(original) = earlier.iter().find(|earlier| earlier.outcome.is_started_or_held()) {
             return Ok(Some(original.clone()));
         }
         // A decision with the same dedupe key is left alone here. It gives the key up when the new one takes it.
@@ -282,10 +284,7 @@ impl GroupState<'_> {
         Ok(None)
     }
 
-    fn decide(
-        &mut self,
-        conn: &mut Conn,
-        mut candidate: Candidate) -> QueryResult<DecisionReceipt> {
+    fn decide(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<DecisionReceipt> {
         let event = candidate.event.index;
         if let Some(original) = self.original_of_replay(conn, &candidate)? {
             return Ok(DecisionReceipt::of(&original, true, event));
@@ -367,12 +366,12 @@ impl GroupState<'_> {
         if let Some(mut queued) = start.take().filter(|_| outcome == Outcome::Started) {
             (queued.run.id, queued.run.decision_id, queued.run.created_at) =
                 (RunId::new(now), decision.id.clone(), now);
-            self.memory.record_start(case, &Start { run: queued.run.id.clone(), at: now });
+            self.memory.record_start(case, &RunStart { run: queued.run.id.clone(), at: now });
             decision.run_id = Some(queued.run.id.clone());
             self.runs.push(queued);
         }
         if outcome == Outcome::WouldStart {
-            self.memory.record_start(case, &Start { run: RunId::simulated(), at: now });
+            self.memory.record_start(case, &RunStart { run: RunId::simulated(), at: now });
         }
         if case.limits.observes() {
             return;

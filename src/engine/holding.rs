@@ -11,7 +11,7 @@ use super::candidate::{Candidate, Handling, Origin};
 use super::plan::Plan;
 use super::{Engine, Planner};
 use crate::domain::guards::holding::{self, Admission, Line};
-use crate::domain::guards::{self, DecisionCause, Memory, Verdict};
+use crate::domain::guards::{self, DecisionCause, GuardMemory, Verdict};
 use crate::domain::ids::{AutomationId, DecisionId};
 use crate::domain::keys::Key;
 use crate::domain::limits::WhenLimited;
@@ -46,14 +46,16 @@ impl StoredLines {
         &mut self,
         conn: &mut Conn,
         candidate: &Candidate,
-        memory: &Memory,
+        memory: &GuardMemory,
         now: Timestamp,
     ) -> QueryResult<Verdict> {
         let Candidate { case, decision, .. } = candidate;
         if let Some(detail) = candidate.event.missed.clone() {
             return Ok(Verdict::of(DecisionCause::Missed { detail }));
         }
-        let Handling::Arrival(debounce) = &candidate.handling else { return Ok(guards::decide(case, memory, now)) };
+        let Handling::Arrival(debounce) = &candidate.handling else {
+            return Ok(guards::decide(case, memory, now));
+        };
         let debounce = debounce.as_ref();
         let key = || Key::new(&["line", case.automation.as_str()], case.scope.key.as_str());
         let held_by_automation = self.counts.get(&case.automation).copied().unwrap_or(0);
@@ -108,7 +110,7 @@ impl StoredLines {
         &mut self,
         conn: &mut Conn,
         candidate: &Candidate,
-        memory: &Memory,
+        memory: &GuardMemory,
         now: Timestamp,
     ) -> QueryResult<Option<Verdict>> {
         let Some(hold) = Hold::find(conn, &candidate.decision.id)? else { return Ok(None) };

@@ -11,7 +11,7 @@ use crate::domain::problem::Problem;
 use crate::domain::sources::{Channel, When};
 use crate::domain::text::counted;
 use crate::domain::time::{Timestamp, span_in_words};
-use crate::engine::backtest::{self, Item, MAX_DELIVERIES, Report, Side};
+use crate::engine::backtest::{self, BacktestItem, BacktestReport, MAX_DELIVERIES, OutcomeTotals};
 use crate::manage::Caller;
 use crate::manage::automations::{self, AutomationDraft};
 use crate::store::Conn;
@@ -39,14 +39,14 @@ pub struct Backtest {
     /// Logged deliveries from before that, which were not tried.
     pub earlier_deliveries: i64,
     #[serde(flatten)]
-    pub would: Side,
-    pub actual: Side,
+    pub would: OutcomeTotals,
+    pub actual: OutcomeTotals,
     pub differing: i64,
     /// Starts that no real run stands for.
     pub estimated_runs: i64,
     /// Where it had to estimate or leave something out.
     pub notes: Vec<String>,
-    pub items: Vec<Item>,
+    pub items: Vec<BacktestItem>,
 }
 
 /// Without an id, `draft` is a whole new automation. A condition can probe bodies, so this is for managers.
@@ -123,7 +123,7 @@ fn about(amount: Usd) -> String {
     }
 }
 
-fn summary(report: &Report, is_saved: bool) -> String {
+fn summary(report: &BacktestReport, is_saved: bool) -> String {
     let (would, was) = (&report.would, &report.was);
     let runs = if would.starts() == 0 { "no runs".to_owned() } else { counted(would.starts(), "run") };
     let (versus, more) = match (is_saved, report.differing) {
@@ -141,7 +141,7 @@ fn summary(report: &Report, is_saved: bool) -> String {
     format!("Would have started {runs}{versus}{money}.")
 }
 
-fn estimate(Report { estimated, usual, .. }: &Report) -> String {
+fn estimate(BacktestReport { estimated, usual, .. }: &BacktestReport) -> String {
     let runs = format!("Estimated: {} never happened", counted(*estimated, "run"));
     let seconds = usual.lasts.as_secs();
     let lasts = match seconds {
@@ -162,7 +162,7 @@ fn estimate(Report { estimated, usual, .. }: &Report) -> String {
     }
 }
 
-fn notes(report: &Report, draft: &Automation, saved: Option<&Automation>) -> Vec<String> {
+fn notes(report: &BacktestReport, draft: &Automation, saved: Option<&Automation>) -> Vec<String> {
     let polled = |automation: &Automation| {
         let whens =
             automation.whens().iter().filter(|when| when.source().descriptor().channel == Channel::Poll);

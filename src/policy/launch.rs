@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::domain::callback::{self, Asked, Callback};
 use crate::domain::guards::Budget;
 use crate::domain::ids::{ConnectionId, TemplateId};
-use crate::domain::launch::Blueprint;
+use crate::domain::launch::LaunchSpec;
 use crate::domain::money::Payer;
 use crate::domain::problem::{Code, Problem};
 use crate::store::catalog::Catalog;
@@ -125,8 +125,8 @@ pub fn blueprint<'a>(
     automation: &'a Automation,
     version: &'a TemplateVersion,
     connection: Option<&'a ConnectionId>,
-) -> Blueprint<'a> {
-    Blueprint {
+) -> LaunchSpec<'a> {
+    LaunchSpec {
         schema: version.input_schema.as_deref(),
         steps: &version.steps,
         options: &automation.inputs,

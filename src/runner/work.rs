@@ -9,7 +9,7 @@ use super::Runner;
 use super::loading::StepContext;
 use super::queue::LEASE;
 use crate::clients::{Fault, Recourse};
-use crate::domain::guards::{Mark, Start};
+use crate::domain::guards::{RunStart, StartMark};
 use crate::domain::ids::EndpointId;
 use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
@@ -203,10 +203,13 @@ impl<'a> Work<'a> {
         begun.inspect_err(|_| (self.run.usage.0, self.record.state.0.counted) = before)
     }
 
-    fn marks(&self, commit: Option<String>, entity: Option<String>) -> BTreeMap<Key, Mark> {
+    fn marks(&self, commit: Option<String>, entity: Option<String>) -> BTreeMap<Key, StartMark> {
         let (team, now) = (self.run.team_id.as_ref(), self.app_state.clock.now());
-        let mark =
-            |expires_at| Mark { start: Start { run: self.run.id.clone(), at: now }, number: 0, expires_at };
+        let mark = |expires_at| StartMark {
+            start: RunStart { run: self.run.id.clone(), at: now },
+            number: 0,
+            expires_at,
+        };
         let target = self.run.target_connection_id.as_ref().and_then(|id| self.catalog.connections.get(id));
         let teams = [team].into_iter().chain(target.map(|target| Some(&target.team_id)));
         let commits =
@@ -225,7 +228,7 @@ impl<'a> Work<'a> {
         acting: Acting,
         reserve: Option<Usd>,
         stake: Usd,
-        marks: BTreeMap<Key, Mark>,
+        marks: BTreeMap<Key, StartMark>,
     ) -> Result<(), Halt> {
         let (now, mut record) = (self.app_state.clock.now(), self.record.clone());
         let state = &mut record.state.0;

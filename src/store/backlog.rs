@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::domain::guards::Case;
+use crate::domain::guards::GuardInput;
 use crate::store::ledger::queue;
 use crate::store::{Conn, QueryResult};
 
@@ -18,7 +18,7 @@ pub struct Backlog(Mutex<Option<(Instant, i64)>>);
 impl Backlog {
     /// The length of the queue before these cases are decided. It is exact once it reaches half of a case's limit. Below
     /// that it may be too high, which changes no decision.
-    pub fn before(&self, conn: &mut Conn, cases: &[&Case]) -> QueryResult<i64> {
+    pub fn before(&self, conn: &mut Conn, cases: &[&GuardInput]) -> QueryResult<i64> {
         let Some(limit) = cases.iter().map(|case| i64::from(case.queue_depth)).min() else { return Ok(0) };
         let (mut known, more) = (self.0.lock(), cases.len() as i64);
         let (at, length) = match *known {

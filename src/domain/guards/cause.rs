@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::holding::{HeldFor, MAX_HELD};
-use super::{MAX_CHAIN, MAX_CHAINED_A_MINUTE, Start};
+use super::{MAX_CHAIN, MAX_CHAINED_A_MINUTE, RunStart};
 use crate::domain::cause::{Chain, Link};
 use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::jira::{IssueKey, Status};
@@ -30,9 +30,9 @@ pub enum DecisionCause {
     OwnOutput { run: RunId, output: String },
     OwnTransition { issue: IssueKey, status: Status, is_certain: bool },
     Loop { run: RunId, chain: Chain, fault: LoopFault },
-    SameSubject { subject: String, earlier: Start },
-    Cooldown { scope: String, earlier: Start, seconds: u64 },
-    InFlight { scope: String, earlier: Start },
+    SameSubject { subject: String, earlier: RunStart },
+    Cooldown { scope: String, earlier: RunStart, seconds: u64 },
+    InFlight { scope: String, earlier: RunStart },
     DailyCap { cap: u32, next_at: Timestamp },
     ServiceQuota { service: String, open: i64, max_open: u32 },
     QueueFull { queued: i64, depth: u32 },

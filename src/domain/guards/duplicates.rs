@@ -42,7 +42,7 @@ impl DuplicateRule {
         mut find: impl FnMut(&Key) -> Option<EarlierDecision<T>>,
     ) -> DuplicateCheck<T> {
         let is_retaken = |outcome: Outcome| match self.is_replay {
-            true => !outcome.stands(),
+            true => !outcome.is_started_or_held(),
             false => outcome.is_retaken_by_redelivery(),
         };
         let counts =

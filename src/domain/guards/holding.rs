@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use super::{Case, DecisionCause, Memory, Recheck, Verdict, decide};
+use super::{DecisionCause, GuardInput, GuardMemory, Recheck, Verdict, decide};
 use crate::domain::clause::Clause;
 use crate::domain::keys::Key;
 use crate::domain::limits::{Limits, WhenLimited};
@@ -83,9 +83,9 @@ impl<T: PartialEq> Line<T> {
     /// Decides a new occurrence, which may take the place of one that is held, and may be held itself.
     pub fn arrive(
         &self,
-        case: &Case,
+        case: &GuardInput,
         debounce: Option<&Debounce>,
-        memory: &Memory,
+        memory: &GuardMemory,
         now: Timestamp,
     ) -> Admission<'_, T> {
         let wait = debounce.map_or(Duration::ZERO, |debounce| debounce.wait);
@@ -104,7 +104,13 @@ impl<T: PartialEq> Line<T> {
 }
 
 /// Decides the first of a line again. `has_followers` matters only under `WhenLimited::Latest`.
-pub fn retake(case: &Case, memory: &Memory, burst: Burst, has_followers: bool, now: Timestamp) -> Verdict {
+pub fn retake(
+    case: &GuardInput,
+    memory: &GuardMemory,
+    burst: Burst,
+    has_followers: bool,
+    now: Timestamp,
+) -> Verdict {
     let mut verdict = decide_or_hold(case, memory, burst, true, 0, now);
     let newest_wins = has_followers && case.limits.when_limited == WhenLimited::Latest;
     if newest_wins && verdict.cause.held_for() == Some(HeldFor::Limit) {
@@ -115,8 +121,8 @@ pub fn retake(case: &Case, memory: &Memory, burst: Burst, has_followers: bool, n
 
 /// The guards' verdict, or `HELD` with what it waits for.
 fn decide_or_hold(
-    case: &Case,
-    memory: &Memory,
+    case: &GuardInput,
+    memory: &GuardMemory,
     burst: Burst,
     is_head: bool,
     others_held: i64,

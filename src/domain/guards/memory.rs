@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Case, MAX_CHAINED_A_MINUTE, NamedKey};
+use super::{GuardInput, MAX_CHAINED_A_MINUTE, NamedKey};
 use crate::domain::ids::{AutomationId, RunId, ServiceId, TeamId};
 use crate::domain::keys::Key;
 use crate::domain::limits::MAX_COOLDOWN_MINUTES;
@@ -18,12 +18,12 @@ use crate::domain::time::{DAY, Timestamp};
 
 /// A run and when it started. It displays as the subject of a sentence.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Start {
+pub struct RunStart {
     pub run: RunId,
     pub at: Timestamp,
 }
 
-impl std::fmt::Display for Start {
+impl std::fmt::Display for RunStart {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.run == RunId::simulated() {
             f.write_str("A simulated run")
@@ -35,8 +35,8 @@ impl std::fmt::Display for Start {
 
 /// A start that the guards remember under a key, such as a subject's or a scope's.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Mark {
-    pub start: Start,
+pub struct StartMark {
+    pub start: RunStart,
     /// Which of its series this start was, from 1; 0 outside a series.
     pub number: i64,
     /// When no guard can need it any more.
@@ -45,11 +45,11 @@ pub struct Mark {
 
 /// What the guards know of earlier starts, unfinished runs and spending.
 #[derive(Debug, Default)]
-pub struct Memory {
-    pub marks: HashMap<Key, Mark>,
+pub struct GuardMemory {
+    pub marks: HashMap<Key, StartMark>,
     /// The latest unfinished run of each scope.
-    pub open: HashMap<Key, Start>,
-    pub open_by_automation: HashMap<AutomationId, Start>,
+    pub open: HashMap<Key, RunStart>,
+    pub open_by_automation: HashMap<AutomationId, RunStart>,
     pub open_by_service: HashMap<ServiceId, i64>,
     pub queued: i64,
     pub tickets_with_runs: BTreeSet<String>,
@@ -70,14 +70,14 @@ pub(super) enum Series<'a> {
 
 impl<'a> Series<'a> {
     /// The series that a start for this case joins, each with its limit if it has one.
-    fn of(case: &'a Case) -> impl Iterator<Item = (Self, Option<u32>)> {
+    fn of(case: &'a GuardInput) -> impl Iterator<Item = (Self, Option<u32>)> {
         let chained = (Self::Chained(case.team.as_ref()), Some(MAX_CHAINED_A_MINUTE));
         let capped = (Self::capped(case), case.limits.max_runs_per_day);
         [capped].into_iter().chain((!case.chain.0.is_empty() && !case.limits.observes()).then_some(chained))
     }
 
     /// The series that the daily cap counts.
-    pub(super) fn capped(case: &'a Case) -> Self {
+    pub(super) fn capped(case: &'a GuardInput) -> Self {
         if case.limits.observes() { Self::Observed(&case.automation) } else { Self::Starts(&case.automation) }
     }
 
@@ -98,9 +98,12 @@ impl<'a> Series<'a> {
     }
 }
 
-impl Memory {
+impl GuardMemory {
     /// A memory of the marks that these cases need, which `load` finds by key.
-    pub fn with_marks<E>(cases: &[&Case], mut load: impl FnMut(BTreeSet<Key>) -> Result<HashMap<Key, Mark>, E>) -> Result<Self, E> {
+    pub fn with_marks<E>(
+        cases: &[&GuardInput],
+        mut load: impl FnMut(BTreeSet<Key>) -> Result<HashMap<Key, StartMark>, E>,
+    ) -> Result<Self, E> {
         let mut keys = BTreeSet::new();
         for case in cases {
             keys.extend(case.subject.iter().chain(&case.commit).map(|named| named.key.clone()));
@@ -124,12 +127,12 @@ impl Memory {
         Ok(memory)
     }
 
-    pub(super) fn start(&self, key: &Key) -> Option<&Start> {
+    pub(super) fn start(&self, key: &Key) -> Option<&RunStart> {
         self.marks.get(key).map(|mark| &mark.start)
     }
 
     /// The whole automation overlaps each of its scopes, so a pressed Run and a push never run together.
-    pub(super) fn in_flight(&self, case: &Case) -> impl Iterator<Item = &Start> {
+    pub(super) fn in_flight(&self, case: &GuardInput) -> impl Iterator<Item = &RunStart> {
         let overlapping = match case.is_whole() {
             true => self.open_by_automation.get(&case.automation),
             false => self.open.get(&NamedKey::whole(&case.automation).key),
@@ -141,11 +144,11 @@ impl Memory {
         self.marks.get(&series.latest_key()).map_or(0, |mark| mark.number)
     }
 
-    pub(super) fn nth_latest(&self, series: Series<'_>, nth: u32) -> Option<&Start> {
+    pub(super) fn nth_latest(&self, series: Series<'_>, nth: u32) -> Option<&RunStart> {
         self.start(&series.numbered_key(self.count(series) + 1 - i64::from(nth)))
     }
 
-    pub fn record_start(&mut self, case: &Case, start: &Start) {
+    pub fn record_start(&mut self, case: &GuardInput, start: &RunStart) {
         let longest_cooldown = Duration::from_mins(MAX_COOLDOWN_MINUTES.into());
         let mut marks = vec![(case.cooldown_key().clone(), 0, Some(start.at + longest_cooldown))];
         marks.extend(case.subject.iter().map(|subject| (subject.key.clone(), 0, None)));
@@ -156,7 +159,7 @@ impl Memory {
         }
         for (key, number, expires_at) in marks {
             self.changed.insert(key.clone());
-            self.marks.insert(key, Mark { start: start.clone(), number, expires_at });
+            self.marks.insert(key, StartMark { start: start.clone(), number, expires_at });
         }
         if case.limits.observes() {
             return;
@@ -170,7 +173,7 @@ impl Memory {
     }
 
     /// The marks that `record_start` wrote, to be stored.
-    pub fn changes(&self) -> impl Iterator<Item = (&Key, &Mark)> {
+    pub fn changes(&self) -> impl Iterator<Item = (&Key, &StartMark)> {
         self.changed.iter().filter_map(|key| self.marks.get_key_value(key))
     }
 }

@@ -1,7 +1,7 @@
 //! The decision: whether an occurrence that an automation selected may start a run.
 //!
 //! `decide` is a pure function of the case, what is remembered and the time. A group of cases is decided in
-//! turn against one `Memory`, so each sees the starts before it.
+//! turn against one `GuardMemory`, so each sees the starts before it.
 
 mod cause;
 pub mod duplicates;
@@ -15,7 +15,7 @@ use std::time::Duration;
 pub use cause::DecisionCause;
 use cause::LoopFault;
 use memory::Series;
-pub use memory::{Mark, Memory, Start};
+pub use memory::{GuardMemory, RunStart, StartMark};
 
 use super::cause::Chain;
 use super::clause::Clause;
@@ -79,7 +79,7 @@ pub struct Quota {
 
 /// Everything about one automation and one occurrence that the guards need.
 #[derive(Debug, Clone)]
-pub struct Case {
+pub struct GuardInput {
     pub automation: AutomationId,
     pub team: Option<TeamId>,
     pub limits: Limits,
@@ -109,7 +109,7 @@ pub struct Case {
     pub queue_depth: u32,
 }
 
-impl Case {
+impl GuardInput {
     pub fn is_whole(&self) -> bool {
         self.scope.key == NamedKey::whole(&self.automation).key
     }
@@ -207,7 +207,7 @@ impl Verdict {
     }
 }
 
-pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
+pub fn decide(case: &GuardInput, memory: &GuardMemory, now: Timestamp) -> Verdict {
     let mut verdict = Verdict::of(DecisionCause::Started { caused_by: case.chain.0.last().cloned() });
     if let Some(found) = &case.cannot_start {
         let cause = DecisionCause::Precondition { detail: clip(found, MAX_DETAIL_CHARS) };
@@ -228,7 +228,7 @@ pub fn decide(case: &Case, memory: &Memory, now: Timestamp) -> Verdict {
     verdict
 }
 
-fn guard_budgets(case: &Case, memory: &Memory, at: Timestamp, verdict: &mut Verdict) {
+fn guard_budgets(case: &GuardInput, memory: &GuardMemory, at: Timestamp, verdict: &mut Verdict) {
     for Budget { payer, name, monthly } in &case.budgets {
         let spent = memory.spent.get(payer).copied().unwrap_or_default();
         let (is_spent, is_automation) = (spent >= *monthly, matches!(payer, Payer::Automation(_)));
@@ -244,9 +244,9 @@ fn guard_budgets(case: &Case, memory: &Memory, at: Timestamp, verdict: &mut Verd
     }
 }
 
-fn guard_own_output(case: &Case, memory: &Memory, verdict: &mut Verdict) {
+fn guard_own_output(case: &GuardInput, memory: &GuardMemory, verdict: &mut Verdict) {
     if let Some(NamedKey { key, name }) = &case.commit {
-        let made = memory.start(key).map(|Start { run, .. }| {
+        let made = memory.start(key).map(|RunStart { run, .. }| {
             (format!("made by {run}"), DecisionCause::OwnOutput { run: run.clone(), output: name.clone() })
         });
         verdict.guard("own output", "not made by a run", "made elsewhere", made);
@@ -261,7 +261,7 @@ fn guard_own_output(case: &Case, memory: &Memory, verdict: &mut Verdict) {
     }
 }
 
-fn guard_chain(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
+fn guard_chain(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdict: &mut Verdict) {
     let Some(last) = case.chain.0.last() else { return };
     let fault = if case.chain.0.iter().any(|link| link.automation_id == case.automation) {
         Some(LoopFault::Cycle)
@@ -277,7 +277,7 @@ fn guard_chain(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdi
     verdict.guard("loop", &expected, &found, fault.map(|fault| (found.clone(), cause(fault))));
 }
 
-fn guard_repeats(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
+fn guard_repeats(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdict: &mut Verdict) {
     if let Some(NamedKey { key, name }) = &case.subject {
         let seen = memory.start(key).cloned().map(|earlier| {
             (earlier.run.to_string(), DecisionCause::SameSubject { subject: name.clone(), earlier })
@@ -308,7 +308,7 @@ fn guard_repeats(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Ver
     }
 }
 
-fn guard_capacity(case: &Case, memory: &Memory, now: Timestamp, verdict: &mut Verdict) {
+fn guard_capacity(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdict: &mut Verdict) {
     if let Some(cap) = case.limits.max_runs_per_day {
         let runs = counted(cap, "run");
         let next_at = memory.nth_latest(Series::capped(case), cap).map(|start| start.at + DAY);

@@ -76,7 +76,7 @@ impl Model {
             (open().count() >= QUEUE_DEPTH, Outcome::Quota),
             (arrival.start_error, Outcome::FailedToStart),
         ];
-        obstacles.into_iter().find(|(stands, _)| *stands).map_or(Outcome::Started, |(_, outcome)| outcome)
+        obstacles.into_iter().find(|(applies, _)| *applies).map_or(Outcome::Started, |(_, outcome)| outcome)
     }
 }
 
@@ -88,14 +88,14 @@ fn named(kind: &str, number: u8) -> NamedKey {
     NamedKey { key: Key::new(&[kind], &number.to_string()), name: format!("{kind} {number}") }
 }
 
-fn case(arrival: &Arrival, limits: Limits) -> Case {
+fn case(arrival: &Arrival, limits: Limits) -> GuardInput {
     let budget = Budget {
         payer: Payer::Organization("org".parse().unwrap()),
         name: "Acme".into(),
         monthly: Usd::from_micros(BUDGET),
     };
     let quota = Quota { service: "svc".parse().unwrap(), name: "ops".into(), max_open: QUOTA as u32 };
-    Case {
+    GuardInput {
         team: None,
         pause: None,
         chain: Chain::default(),
@@ -117,13 +117,15 @@ fn case(arrival: &Arrival, limits: Limits) -> Case {
 }
 
 /// Loads only what the memory asks for, as the store does.
-fn load(stored: &HashMap<Key, Mark>, model: &Model, cases: &[&Case]) -> Memory {
+fn load(stored: &HashMap<Key, StartMark>, model: &Model, cases: &[&GuardInput]) -> GuardMemory {
     let fetch = |key: Key| stored.get(&key).cloned().map(|mark| (key, mark));
-    let mut memory = Memory::with_marks(cases, |keys| Ok::<_, ()>(keys.into_iter().filter_map(fetch).collect())).unwrap();
+    let mut memory =
+        GuardMemory::with_marks(cases, |keys| Ok::<_, ()>(keys.into_iter().filter_map(fetch).collect()))
+            .unwrap();
     for run in model.runs.iter().filter(|run| run.open) {
         memory.open.insert(
             named("branch", run.arrival.branch).key,
-            Start { run: run.id.clone(), at: at(run.minute) },
+            RunStart { run: run.id.clone(), at: at(run.minute) },
         );
         memory.queued += 1;
         *memory.open_by_service.entry("svc".parse().unwrap()).or_default() +=
@@ -168,7 +170,7 @@ proptest! {
 
     #[test]
     fn guards_agree_with_the_model(mut limits in [limits(), limits()], history in prop::collection::vec(happening(), 1..80)) {
-        let (mut model, mut stored) = (Model::default(), HashMap::<Key, Mark>::new());
+        let (mut model, mut stored) = (Model::default(), HashMap::<Key, StartMark>::new());
         for happening in history {
             let now = at(model.minute);
             match happening {
@@ -181,13 +183,13 @@ proptest! {
                 }
                 Happening::Produce(commit) => {
                     model.produced.push(commit);
-                    let start = Start { run: RunId::new(now), at: now };
-                    stored.insert(named("produced", commit).key, Mark { start, number: 0, expires_at: None });
+                    let start = RunStart { run: RunId::new(now), at: now };
+                    stored.insert(named("produced", commit).key, StartMark { start, number: 0, expires_at: None });
                 }
                 Happening::Spend => model.spent += 1,
                 Happening::Relimit(automation, changed) => limits[automation] = changed,
                 Happening::Group(arrivals) => {
-                    let cases: Vec<Case> = arrivals.iter().map(|arrival| case(arrival, limits[arrival.automation])).collect();
+                    let cases: Vec<GuardInput> = arrivals.iter().map(|arrival| case(arrival, limits[arrival.automation])).collect();
                     let mut memory = load(&stored, &model, &cases.iter().collect::<Vec<_>>());
                     for (arrival, case) in arrivals.into_iter().zip(&cases) {
                         let verdict = decide(case, &memory, now);
@@ -195,7 +197,7 @@ proptest! {
                         prop_assert_eq!(verdict.trace.iter().all(|clause| clause.holds), verdict.cause.outcome() == Outcome::Started);
                         if verdict.cause.outcome() == Outcome::Started {
                             let id = RunId::new(now);
-                            memory.record_start(case, &Start { run: id.clone(), at: now });
+                            memory.record_start(case, &RunStart { run: id.clone(), at: now });
                             model.runs.push(Run { arrival, minute: model.minute, open: true, id });
                         }
                     }
@@ -210,10 +212,10 @@ proptest! {
 fn a_cooldown_says_which_run_and_until_when() {
     let arrival =
         |commit| Arrival { automation: 0, commit, branch: 0, cannot_start: false, start_error: false };
-    let mut memory = Memory::default();
+    let mut memory = GuardMemory::default();
     memory.record_start(
         &case(&arrival(1), Limits::CAUTIOUS),
-        &Start { run: "run_1".parse().unwrap(), at: at(0) },
+        &RunStart { run: "run_1".parse().unwrap(), at: at(0) },
     );
     assert_eq!(
         decide(&case(&arrival(2), Limits::CAUTIOUS), &memory, at(29)).cause.sentence(),
@@ -228,7 +230,10 @@ fn an_automation_that_holds_its_most_refuses_the_next() {
     let arrival = Arrival { automation: 0, commit: 0, branch: 0, cannot_start: false, start_error: false };
     let outcome = |held_by_automation| {
         let line = Line::<()> { length: 1, held_by_automation, bursting: None, head: None };
-        line.arrive(&case(&arrival, Limits::NONE), None, &Memory::default(), at(0)).verdict.cause.outcome()
+        line.arrive(&case(&arrival, Limits::NONE), None, &GuardMemory::default(), at(0))
+            .verdict
+            .cause
+            .outcome()
     };
     assert_eq!([MAX_HELD - 1, MAX_HELD].map(outcome), [Outcome::Held, Outcome::Quota]);
 }

@@ -203,7 +203,7 @@ impl RunRequest {
     /// `filled` is an object of the inputs that the source fills.
     pub(super) fn new(ticket: String, description: String, filled: Value) -> Self {
         let brought = Brought { filled: members(filled), ..Brought::default() };
-Self { ticket, description, branch_suffix: String::new(), brought }
+        Self { ticket, description, branch_suffix: String::new(), brought }
     }
 
     /// For occurrences with no short name of their own.

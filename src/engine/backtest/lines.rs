@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::simulator::{SimulatedDecision, Simulator};
 use crate::domain::guards::holding::{self, Admission, Burst, Line};
-use crate::domain::guards::{Case, DecisionCause, Verdict};
+use crate::domain::guards::{DecisionCause, GuardInput, Verdict};
 use crate::domain::ids::AutomationId;
 use crate::domain::keys::Key;
 use crate::domain::time::Timestamp;
@@ -86,7 +86,7 @@ impl Simulator {
     }
 
     /// `None` unless the verdict is to hold.
-    fn due_at(&self, case: &Case, Verdict { cause, recheck, .. }: &Verdict) -> Option<Timestamp> {
+    fn due_at(&self, case: &GuardInput, Verdict { cause, recheck, .. }: &Verdict) -> Option<Timestamp> {
         cause.held_for()?;
         let ended = recheck.after.as_ref().and_then(|run| self.open.as_ref()?.end_of(case, run));
         Some(recheck.at.into_iter().chain(ended).min().unwrap_or(Timestamp::NEVER))

@@ -13,7 +13,7 @@ mod simulator;
 use std::collections::HashMap;
 
 use self::past::BatchHistory;
-pub use self::report::{Became, Item, Report, Side, TypicalRun};
+pub use self::report::{BacktestItem, BacktestReport, EventResult, OutcomeTotals, TypicalRun};
 use self::simulator::{SimulatedDecision, Simulator};
 use super::Place;
 use super::candidate::Candidate;
@@ -102,7 +102,7 @@ pub fn run(
     draft: &Automation,
     since: Option<Timestamp>,
     now: Timestamp,
-) -> Result<Report, Problem> {
+) -> Result<BacktestReport, Problem> {
     let draft = &Automation { enabled: true, ..draft.clone() };
     let saved = catalog.automations.get(&draft.id);
     let mut stages: Vec<SimulatedPlace<'_>> = Vec::new();
@@ -125,7 +125,11 @@ pub fn run(
     let is_cut = too_old.is_some();
     stretch.after = too_old.or(stretch.after);
 
-    let report = Report { is_cut, usual: past::usual(conn, catalog, draft, now)?, ..Report::default() };
+    let report = BacktestReport {
+        is_cut,
+        usual: past::usual(conn, catalog, draft, now)?,
+        ..BacktestReport::default()
+    };
     let listeners = || stages.iter().flat_map(|stage| &stage.listeners);
     let simulator = Simulator::new(report, listeners().any(|automation| automation.limits.one_at_a_time));
     let with_bodies = stages.iter().any(SimulatedPlace::wants_bodies);
@@ -188,11 +192,11 @@ impl Backtest<'_> {
         let Plan { delivery: again, candidates, .. } = Plan::among(catalog, arrival, &listeners, None, at)?;
         let mut candidates: HashMap<usize, Candidate> =
             candidates.into_iter().map(|candidate| (candidate.event.trace_entry, candidate)).collect();
-        let item = |summary: &str, was: Became| Item {
+        let item = |summary: &str, was: EventResult| BacktestItem {
             delivery_id: delivery.id.clone(),
             received_at: at,
             summary: summary.to_owned(),
-            would: Became::unheard(),
+            would: EventResult::unheard(),
             was,
             differs: false,
         };
@@ -202,22 +206,22 @@ impl Backtest<'_> {
             let was = really.iter().position(|other| other.is_about_the_same(&entry));
             let was = was.map(|position| really.remove(position));
             let real = was.as_ref().and_then(|was| past.real(was, at));
-            let became = is_of_draft(&entry).then(|| report.really(was, real.as_ref()));
-            match (candidates.remove(&index), became) {
-                (Some(candidate), became) => {
+            let result = is_of_draft(&entry).then(|| report.really(was, real.as_ref()));
+            match (candidates.remove(&index), result) {
+                (Some(candidate), result) => {
                     let chain = past::chain(conn, &candidate, real.as_ref())?;
-                    let item = became.map(|became| item(&candidate.decision.summary, became));
+                    let item = result.map(|result| item(&candidate.decision.summary, result));
                     attempts.push(SimulatedDecision::new(candidate, chain, real, item, at));
                 }
-                (None, Some(became)) => report.add(item(&delivery.summary, became), Became::of(entry)),
+                (None, Some(result)) => report.add(item(&delivery.summary, result), EventResult::of(entry)),
                 (None, None) => {}
             }
         }
         // It listened here then, and would not now.
         for was in really.into_iter().filter(|was| is_of_draft(was) && was.result != Fate::Ignored) {
             let real = past.real(&was, at);
-            let became = report.really(Some(was), real.as_ref());
-            report.add(item(&delivery.summary, became), Became::unheard());
+            let result = report.really(Some(was), real.as_ref());
+            report.add(item(&delivery.summary, result), EventResult::unheard());
         }
         Ok(())
     }

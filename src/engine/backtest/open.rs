@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use crate::domain::guards::{Case, Memory, Start};
+use crate::domain::guards::{GuardInput, GuardMemory, RunStart};
 use crate::domain::ids::{AutomationId, RunId};
 use crate::domain::keys::Key;
 use crate::domain::time::Timestamp;
 
 struct OpenRun {
     automation: AutomationId,
-    start: Start,
+    start: RunStart,
     ends_at: Timestamp,
 }
 
@@ -22,7 +22,7 @@ pub struct OpenRuns {
 }
 
 impl OpenRuns {
-    pub fn begin(&mut self, case: &Case, start: Start, ends_at: Timestamp) {
+    pub fn begin(&mut self, case: &GuardInput, start: RunStart, ends_at: Timestamp) {
         let open = OpenRun { automation: case.automation.clone(), start, ends_at };
         self.by_scope.entry(case.scope.key.clone()).or_default().push(open);
         self.ends.push(Reverse((ends_at, case.scope.key.clone())));
@@ -38,7 +38,7 @@ impl OpenRuns {
     }
 
     /// Gives the in-flight guard what storage would.
-    pub fn recall(&mut self, case: &Case, now: Timestamp, memory: &mut Memory) {
+    pub fn recall(&mut self, case: &GuardInput, now: Timestamp, memory: &mut GuardMemory) {
         self.end_those_due(now);
         for scope in case.scopes_in_flight() {
             let latest = self.by_scope.get(&scope).and_then(|runs| runs.last());
@@ -53,7 +53,7 @@ impl OpenRuns {
     }
 
     /// When the run that this case waits for ends. Simulated runs share an id, so it is the first of those.
-    pub fn end_of(&self, case: &Case, run: &RunId) -> Option<Timestamp> {
+    pub fn end_of(&self, case: &GuardInput, run: &RunId) -> Option<Timestamp> {
         let first_end = |runs: &Vec<OpenRun>| {
             runs.iter().filter(|open| open.start.run == *run).map(|open| open.ends_at).min()
         };

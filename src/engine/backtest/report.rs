@@ -18,14 +18,14 @@ const MAX_ITEMS: usize = 100;
 /// What became, or would have become, of one event.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Became")]
-pub struct Became {
+pub struct EventResult {
     pub result: Fate,
     /// If the guards decided.
     pub outcome: Option<Outcome>,
     pub reason: String,
 }
 
-impl Became {
+impl EventResult {
     pub(super) fn unheard() -> Self {
         let reason = "The automation does not listen for this.".to_owned();
         Self { result: Fate::Ignored, outcome: None, reason }
@@ -41,16 +41,15 @@ impl Became {
 }
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
-#[schemars(rename = "BacktestItem")]
 #[serde(rename_all = "camelCase")]
-pub struct Item {
+pub struct BacktestItem {
     pub delivery_id: DeliveryId,
     pub received_at: Timestamp,
     pub summary: String,
     #[serde(flatten)]
-    pub would: Became,
+    pub would: EventResult,
     #[serde(rename = "actual")]
-    pub was: Became,
+    pub was: EventResult,
     pub differs: bool,
 }
 
@@ -58,23 +57,23 @@ pub struct Item {
 #[derive(Debug, Clone, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "Side")]
-pub struct Side {
+pub struct OutcomeTotals {
     pub counts: BTreeMap<Outcome, i64>,
     /// What never reached the guards.
     pub passed_over: BTreeMap<Fate, i64>,
     pub cost_usd: Usd,
 }
 
-impl Side {
+impl OutcomeTotals {
     /// Includes the starts that an observing automation only noted.
     pub fn starts(&self) -> i64 {
         self.counts.iter().filter(|(outcome, _)| outcome.passed()).map(|(_, count)| count).sum()
     }
 
-    fn count(&mut self, became: &Became) {
-        match became.outcome {
+    fn count(&mut self, result: &EventResult) {
+        match result.outcome {
             Some(outcome) => *self.counts.entry(outcome).or_default() += 1,
-            None => *self.passed_over.entry(became.result).or_default() += 1,
+            None => *self.passed_over.entry(result.result).or_default() += 1,
         }
     }
 }
@@ -94,7 +93,7 @@ pub struct TypicalRun {
 
 /// The result of a backtest.
 #[derive(Debug, Default)]
-pub struct Report {
+pub struct BacktestReport {
     pub deliveries: i64,
     /// When the first of them arrived.
     pub since: Option<Timestamp>,
@@ -104,8 +103,8 @@ pub struct Report {
     pub is_cut: bool,
     /// Left out, because what would be needed of them is no longer kept.
     pub unreadable: i64,
-    pub would: Side,
-    pub was: Side,
+    pub would: OutcomeTotals,
+    pub was: OutcomeTotals,
     pub differing: i64,
     /// Starts that no real run stands for.
     pub estimated: i64,
@@ -115,38 +114,38 @@ pub struct Report {
     /// Events that the git host would have been asked about, and never was.
     pub unasked: i64,
     pub has_forgotten: bool,
-    pub(super) changed: VecDeque<Item>,
-    pub(super) same: VecDeque<Item>,
+    pub(super) changed: VecDeque<BacktestItem>,
+    pub(super) same: VecDeque<BacktestItem>,
 }
 
-impl Report {
+impl BacktestReport {
     /// Counts what really happened.
-    pub(super) fn really(&mut self, was: Option<Entry>, real: Option<&ActualDecision>) -> Became {
-        let became = match real {
-            Some(real) => Became::decided(real.outcome, real.reason.clone()),
-            None => was.map_or_else(Became::unheard, Became::of),
+    pub(super) fn really(&mut self, was: Option<Entry>, real: Option<&ActualDecision>) -> EventResult {
+        let result = match real {
+            Some(real) => EventResult::decided(real.outcome, real.reason.clone()),
+            None => was.map_or_else(EventResult::unheard, EventResult::of),
         };
-        self.was.count(&became);
+        self.was.count(&result);
         let cost = real.and_then(|real| real.run.as_ref()).map(|run| run.cost);
         self.was.cost_usd = self.was.cost_usd + cost.unwrap_or_default();
-        became
+        result
     }
 
-    pub(super) fn add(&mut self, item: Item, would: Became) {
+    pub(super) fn add(&mut self, item: BacktestItem, would: EventResult) {
         self.would.count(&would);
-        let starts = |became: &Became| became.outcome.is_some_and(Outcome::passed);
+        let starts = |result: &EventResult| result.outcome.is_some_and(Outcome::passed);
         let differs = would.outcome != item.was.outcome && !(starts(&would) && starts(&item.was));
         self.differing += i64::from(differs);
         if differs || would.result != Fate::Ignored {
             let kept = if differs { &mut self.changed } else { &mut self.same };
-            kept.push_front(Item { would, differs, ..item });
+            kept.push_front(BacktestItem { would, differs, ..item });
             kept.truncate(MAX_ITEMS);
         }
     }
 
     /// The latest that differ, then the latest that do not; each newest first.
-    pub fn take_items(&mut self) -> Vec<Item> {
-        let mut items: Vec<Item> = self.changed.drain(..).chain(self.same.drain(..)).collect();
+    pub fn take_items(&mut self) -> Vec<BacktestItem> {
+        let mut items: Vec<BacktestItem> = self.changed.drain(..).chain(self.same.drain(..)).collect();
         items.sort_by_key(|item| std::cmp::Reverse((item.differs, item.received_at)));
         items
     }

@@ -8,11 +8,11 @@ use super::lines::SimulatedLines;
 use super::open::OpenRuns;
 use super::past::ActualDecision;
 use super::recent::RecentMap;
-use super::report::{Became, Item, Report};
+use super::report::{BacktestItem, BacktestReport, EventResult};
 use crate::domain::cause::Chain;
 use crate::domain::guards::duplicates::{DuplicateCheck, DuplicateRule, EarlierDecision};
 use crate::domain::guards::holding::Debounce;
-use crate::domain::guards::{Case, DecisionCause, Mark, Memory, Start};
+use crate::domain::guards::{DecisionCause, GuardInput, GuardMemory, RunStart, StartMark};
 use crate::domain::ids::{AutomationId, RunId};
 use crate::domain::keys::Key;
 use crate::domain::money::{Payer, Usd};
@@ -26,20 +26,20 @@ const SAME_MOMENT: Duration = Duration::from_secs(1);
 
 /// A candidate, without its payload or its run.
 pub struct SimulatedDecision {
-    pub case: Case,
+    pub case: GuardInput,
     pub at: Timestamp,
     pub identity: Option<Key>,
     /// How and when that identity was really decided, if before the backtest begins.
     pub decided_before: Option<(Outcome, Timestamp)>,
     /// Real marks that the simulation cannot have made.
-    pub known: Vec<(Key, Mark)>,
+    pub known: Vec<(Key, StartMark)>,
     pub debounce: Option<Debounce>,
     /// Live, it would have waited for an answer from the git host.
     was_to_ask: bool,
     duplicates: DuplicateRule,
     real: Option<ActualDecision>,
     /// `None` for the automations that are simulated alongside.
-    item: Option<Item>,
+    item: Option<BacktestItem>,
 }
 
 impl SimulatedDecision {
@@ -47,7 +47,7 @@ impl SimulatedDecision {
         candidate: Candidate,
         chain: Chain,
         real: Option<ActualDecision>,
-        item: Option<Item>,
+        item: Option<BacktestItem>,
         received_at: Timestamp,
     ) -> Self {
         let Candidate { mut case, decision, handling, duplicates, .. } = candidate;
@@ -71,10 +71,10 @@ impl SimulatedDecision {
 
 /// The state of a backtest at one moment of its simulated clock.
 pub struct Simulator {
-    pub report: Report,
+    pub report: BacktestReport,
     pub now: Timestamp,
     pub lines: SimulatedLines,
-    marks: RecentMap<Mark>,
+    marks: RecentMap<StartMark>,
     /// For each dedupe key: its decision's outcome and time, and the number of its automation.
     identities: RecentMap<(Outcome, Timestamp, u32)>,
     /// Numbers for the automations, which take less room than their ids.
@@ -86,7 +86,7 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    pub fn new(report: Report, follows_runs: bool) -> Self {
+    pub fn new(report: BacktestReport, follows_runs: bool) -> Self {
         Self {
             report,
             now: Timestamp::from_micros(0),
@@ -105,7 +105,7 @@ impl Simulator {
         if let Some(at) = self.claim_identity(&attempt) {
             let reason = format!("Already decided at {}.", at.in_words());
             if let Some(item) = attempt.item {
-                self.report.add(item, Became { result: Fate::Duplicate, outcome: None, reason });
+                self.report.add(item, EventResult { result: Fate::Duplicate, outcome: None, reason });
             }
             return;
         }
@@ -140,7 +140,7 @@ impl Simulator {
     }
 
     /// What the guards would load for it now.
-    pub fn memory(&mut self, attempt: &SimulatedDecision) -> Memory {
+    pub fn memory(&mut self, attempt: &SimulatedDecision) -> GuardMemory {
         let (case, now) = (&attempt.case, self.now);
         let mut memory = self.marks_for(case);
         for (key, mark) in &attempt.known {
@@ -156,16 +156,17 @@ impl Simulator {
         memory
     }
 
-    fn marks_for(&mut self, case: &Case) -> Memory {
+    fn marks_for(&mut self, case: &GuardInput) -> GuardMemory {
         let mut find = |key: Key| self.marks.get(&key).cloned().map(|mark| (key, mark));
-        let load = |keys: BTreeSet<Key>| Ok::<_, Infallible>(keys.into_iter().filter_map(&mut find).collect());
-        let Ok(memory) = Memory::with_marks(&[case], load);
+        let load =
+            |keys: BTreeSet<Key>| Ok::<_, Infallible>(keys.into_iter().filter_map(&mut find).collect());
+        let Ok(memory) = GuardMemory::with_marks(&[case], load);
         memory
     }
 
     /// `run` is its id and its end. An observing automation starts none.
-    pub fn remember_start(&mut self, case: &Case, at: Timestamp, run: Option<(&RunId, Timestamp)>) {
-        let start = Start { run: run.map_or_else(RunId::simulated, |(id, _)| id.clone()), at };
+    pub fn remember_start(&mut self, case: &GuardInput, at: Timestamp, run: Option<(&RunId, Timestamp)>) {
+        let start = RunStart { run: run.map_or_else(RunId::simulated, |(id, _)| id.clone()), at };
         let mut memory = self.marks_for(case);
         memory.record_start(case, &start);
         memory.changes().for_each(|(key, mark)| self.marks.insert(key, mark.clone()));
@@ -212,15 +213,18 @@ impl Simulator {
             }
         }
         if let Some(item) = item {
-            self.report.add(item, Became::decided(outcome, reason()));
+            self.report.add(item, EventResult::decided(outcome, reason()));
         }
     }
 
-    pub fn finish(mut self, now: Timestamp) -> Report {
+    pub fn finish(mut self, now: Timestamp) -> BacktestReport {
         self.release_until(now);
         for (attempt, cause) in std::mem::take(&mut self.lines).into_held() {
             self.settle(attempt, &cause);
         }
-        Report { has_forgotten: self.marks.has_forgotten || self.identities.has_forgotten, ..self.report }
+        BacktestReport {
+            has_forgotten: self.marks.has_forgotten || self.identities.has_forgotten,
+            ..self.report
+        }
     }
 }

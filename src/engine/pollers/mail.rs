@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::task::spawn_blocking;
 
-use super::mailbox::{self, Opened};
+use super::mailbox::{self, OpenMailbox};
 use super::{Poll, PollResult, PollTiming, PolledEvent};
 use crate::clients::inbox::Fetched;
 use crate::clients::inbox::hosted::Service;
@@ -61,11 +61,11 @@ pub(super) async fn poll(poll: &Poll<'_>, filters: &mail::Filters) -> Result<Pol
     };
     let mut reading = MailReader { poll, filters, result: PollResult::default(), matches: 0 };
     match mailbox::open(poll.app_state, mailbox).await? {
-        Opened::Imap(mut folder) => {
+        OpenMailbox::Imap(mut folder) => {
             reading.by_uid(&mut folder).await?;
             folder.close().await;
         }
-        Opened::Hosted(service) => reading.by_time(&service).await?,
+        OpenMailbox::Hosted(service) => reading.by_time(&service).await?,
     }
     Ok(reading.result)
 }

@@ -17,16 +17,16 @@ use crate::store::models::{Mailbox, MailboxTokens};
 const MARGIN: Duration = Duration::from_mins(5);
 
 /// A mailbox that is signed in to and ready to read.
-pub enum Opened<'a> {
+pub enum OpenMailbox<'a> {
     Imap(Folder<'a>),
     Hosted(Service),
 }
 
-pub async fn open<'a>(app_state: &AppState, mailbox: &'a Mailbox) -> Result<Opened<'a>, Stall> {
+pub async fn open<'a>(app_state: &AppState, mailbox: &'a Mailbox) -> Result<OpenMailbox<'a>, Stall> {
     let unseal = |sealed: &[u8]| app_state.vault.unseal(mailbox.id.as_str(), sealed);
     let secret = unseal(&mailbox.secret)?;
     if let Account::Imap(imap) = &mailbox.account.0 {
-        return Folder::open(imap, &secret).await.map(Opened::Imap);
+        return Folder::open(imap, &secret).await.map(OpenMailbox::Imap);
     }
     let client = || mailbox.account.oauth().ok_or_else(|| Problem::not_found("OAuth client"));
     let id = mailbox.id.clone();
@@ -41,11 +41,11 @@ pub async fn open<'a>(app_state: &AppState, mailbox: &'a Mailbox) -> Result<Open
         match Service::open(client()?, unseal(access)?).await {
             // It can be withdrawn before its time.
             Err(stall) if stall.code == StallCode::MailboxSignIn => {}
-            opened => return opened.map(Opened::Hosted),
+            opened => return opened.map(OpenMailbox::Hosted),
         }
     }
     let access = renew(app_state, &client()?, &secret, stored).await?;
-    Service::open(client()?, access).await.map(Opened::Hosted)
+    Service::open(client()?, access).await.map(OpenMailbox::Hosted)
 }
 
 async fn renew(

@@ -18,7 +18,7 @@ use crate::domain::sources::When;
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
 use crate::domain::validate;
-use crate::engine::pollers::mailbox::{self, Opened};
+use crate::engine::pollers::mailbox::{self, OpenMailbox};
 use crate::policy::permissions::Access;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::{Page, Window, polls};
@@ -219,12 +219,12 @@ pub async fn test(caller: &Caller, id: MailboxId) -> Result<Trial, Problem> {
     const TIMEOUT: Duration = Duration::from_secs(20);
     let mailbox = caller.read(move |tx| managed(tx, &id).cloned()).await?;
     let tried = match tokio::time::timeout(TIMEOUT, mailbox::open(&caller.engine.app_state, &mailbox)).await {
-        Ok(Ok(Opened::Imap(folder))) => {
+        Ok(Ok(OpenMailbox::Imap(folder))) => {
             let held = counted(folder.messages, "message");
             folder.close().await;
             Ok(format!("Signed in and opened the folder, which holds {held}."))
         }
-        Ok(Ok(Opened::Hosted(service))) => Ok(format!("Signed in, and can read {}.", service.name)),
+        Ok(Ok(OpenMailbox::Hosted(service))) => Ok(format!("Signed in, and can read {}.", service.name)),
         Ok(Err(stall)) => Err(stall.reason),
         Err(_) => Err(format!(
             "No answer came within {} seconds. Check the address and the encryption.",

@@ -63,7 +63,8 @@ impl ReplayPage<'_> {
 
 fn kinds() -> Choices {
     let fates = badge_choices(&[Fate::Filtered, Fate::Shadowed, Fate::Disabled, Fate::SwitchedOff]);
-    let outcomes = Vec::from_iter(Outcome::ALL.iter().copied().filter(|outcome| !outcome.stands()));
+    let outcomes =
+        Vec::from_iter(Outcome::ALL.iter().copied().filter(|outcome| !outcome.is_started_or_held()));
     [fates, badge_choices(&outcomes)].concat()
 }
 

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::prelude::*;
 use crate::clients::jira::{Jira, Transition};
-use crate::domain::guards::{Mark, Start};
+use crate::domain::guards::{RunStart, StartMark};
 use crate::domain::jira::{Issue, IssueKey, Status};
 use crate::domain::keys::Key;
 use crate::domain::steps::jira_transition::{JiraTransitionStep, Outputs};
@@ -64,8 +64,9 @@ impl Work<'_> {
         self.describe(format!("Move {key} to {}", clip(&transition.to, 100)));
         self.announce(step, scope, Acting::Repeatable, None).await?;
         // Left before the move, so that whatever hears of it knows it for ours.
-        let start = Start { run: self.run.id.clone(), at: self.app_state.clock.now() };
-        let mark = |to: Status| (Key::produced_status(key, &to), Mark { start, number: 0, expires_at: None });
+        let start = RunStart { run: self.run.id.clone(), at: self.app_state.clock.now() };
+        let mark =
+            |to: Status| (Key::produced_status(key, &to), StartMark { start, number: 0, expires_at: None });
         let marks = BTreeMap::from_iter(transition.to.parse().ok().map(mark));
         self.begin(Acting::Repeatable, None, Usd::default(), marks).await?;
         Ok(jira.transition(key, transition).await?)

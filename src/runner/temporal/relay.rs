@@ -17,7 +17,7 @@ use crate::runner::queue::slots;
 use crate::state::AppState;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::relay;
-use crate::store::ledger::turns::{self, Open};
+use crate::store::ledger::turns::{self, RelayedRun};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_secs(2);
@@ -91,7 +91,7 @@ impl Relay {
             .await
     }
 
-    async fn tell(&self, open: Open) -> anyhow::Result<()> {
+    async fn tell(&self, open: RelayedRun) -> anyhow::Result<()> {
         let options = WorkflowStartOptions::new(self.task_queue.clone(), open.run_id.to_string())
             .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate)
             .build();
@@ -110,7 +110,7 @@ impl Relay {
     }
 
     /// Its workflow has ended and the id is never reused, so nothing else would end the run, if it is still open.
-    async fn abandon(&self, open: &Open) -> Result<(), Problem> {
+    async fn abandon(&self, open: &RelayedRun) -> Result<(), Problem> {
         self.turns.cancel(&open.run_id, "Temporal, where its workflow was ended").await?;
         if let Err(problem) = self.turns.take(&open.run_id).await {
             tracing::warn!(run = %open.run_id, %problem, "a run could not be cancelled yet");

@@ -7,7 +7,7 @@ use diesel::prelude::*;
 use diesel::upsert::excluded;
 
 use super::spend;
-use crate::domain::guards::{Case, Mark, Memory, Start};
+use crate::domain::guards::{GuardInput, GuardMemory, RunStart, StartMark};
 use crate::domain::ids::RunId;
 use crate::domain::keys::Key;
 use crate::domain::time::Timestamp;
@@ -28,9 +28,9 @@ struct MarkRow {
     expires_at: Option<Timestamp>,
 }
 
-/// Loads everything except `Memory::queued`.
-pub fn load(conn: &mut Conn, cases: &[&Case], now: Timestamp) -> QueryResult<Memory> {
-    let mut memory = Memory::with_marks(cases, |keys| marks(conn, keys))?;
+/// Loads everything except `GuardMemory::queued`.
+pub fn load(conn: &mut Conn, cases: &[&GuardInput], now: Timestamp) -> QueryResult<GuardMemory> {
+    let mut memory = GuardMemory::with_marks(cases, |keys| marks(conn, keys))?;
 
     let alone = || cases.iter().filter(|case| case.limits.one_at_a_time);
     for automation in
@@ -40,7 +40,7 @@ pub fn load(conn: &mut Conn, cases: &[&Case], now: Timestamp) -> QueryResult<Mem
         let latest =
             open.order(open_runs::created_at.desc()).select((open_runs::run_id, open_runs::created_at));
         let latest = on!(conn, |conn| latest.first(conn).optional())?;
-        memory.open_by_automation.extend(latest.map(|(run, at)| (automation.clone(), Start { run, at })));
+        memory.open_by_automation.extend(latest.map(|(run, at)| (automation.clone(), RunStart { run, at })));
     }
     let scopes: BTreeSet<Key> = alone().flat_map(|case| case.scopes_in_flight()).collect();
     for scopes in Vec::from_iter(scopes).chunks(CHUNK) {
@@ -53,7 +53,7 @@ pub fn load(conn: &mut Conn, cases: &[&Case], now: Timestamp) -> QueryResult<Mem
                 max(open_runs::created_at).assume_not_null(),
             ));
         let rows: Vec<(Key, RunId, Timestamp)> = on!(conn, |conn| latest.load(conn))?;
-        memory.open.extend(rows.into_iter().map(|(scope, run, at)| (scope, Start { run, at })));
+        memory.open.extend(rows.into_iter().map(|(scope, run, at)| (scope, RunStart { run, at })));
     }
     for service in
         cases.iter().filter_map(|case| Some(&case.quota.as_ref()?.service)).collect::<BTreeSet<_>>()
@@ -82,12 +82,12 @@ pub fn marked_by(conn: &mut Conn, keys: BTreeSet<Key>, now: Timestamp) -> QueryR
     Ok(fresh.map(|(key, mark)| (key, mark.start.run)).collect())
 }
 
-pub fn marks(conn: &mut Conn, keys: BTreeSet<Key>) -> QueryResult<HashMap<Key, Mark>> {
+pub fn marks(conn: &mut Conn, keys: BTreeSet<Key>) -> QueryResult<HashMap<Key, StartMark>> {
     let mut found = HashMap::new();
     for keys in Vec::from_iter(keys).chunks(CHUNK) {
         let rows: Vec<MarkRow> = on!(conn, |conn| marks::table.filter(marks::key.eq_any(keys)).load(conn))?;
         found.extend(rows.into_iter().map(|MarkRow { key, run_id, at, number, expires_at }| {
-            (key, Mark { start: Start { run: run_id, at }, number, expires_at })
+            (key, StartMark { start: RunStart { run: run_id, at }, number, expires_at })
         }));
     }
     Ok(found)
@@ -95,9 +95,9 @@ pub fn marks(conn: &mut Conn, keys: BTreeSet<Key>) -> QueryResult<HashMap<Key, M
 
 pub fn save_marks<'a>(
     conn: &mut Conn,
-    changes: impl Iterator<Item = (&'a Key, &'a Mark)>,
+    changes: impl Iterator<Item = (&'a Key, &'a StartMark)>,
 ) -> QueryResult<()> {
-    let row = |(key, Mark { start, number, expires_at }): (&Key, &Mark)| MarkRow {
+    let row = |(key, StartMark { start, number, expires_at }): (&Key, &StartMark)| MarkRow {
         key: key.clone(),
         run_id: start.run.clone(),
         at: start.at,

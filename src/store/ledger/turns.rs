@@ -31,7 +31,7 @@ pub enum Turn {
 /// The queue row of an unfinished run.
 #[derive(Debug, Clone, Queryable, Selectable)]
 #[diesel(table_name = open_runs)]
-pub struct Open {
+pub struct RelayedRun {
     pub run_id: RunId,
     due_at: Timestamp,
     lane: Lane,
@@ -41,7 +41,7 @@ pub struct Open {
     relayed_at: Option<Timestamp>,
 }
 
-impl Open {
+impl RelayedRun {
     /// The row, unless it has changed since it was read.
     #[diesel::dsl::auto_type(no_type_alias)]
     fn unchanged(&self) -> _ {
@@ -66,14 +66,14 @@ impl Open {
 }
 
 /// The runs that could go on now, and whose workflows must be started or woken for that.
-pub fn to_tell(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResult<Vec<Open>> {
+pub fn to_tell(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResult<Vec<RelayedRun>> {
     let given_slots =
         open_runs::table.filter(open_runs::run_id.eq_any(next_heavy(conn, slots, now, slots.overall)?));
     let mut ready =
-        on!(conn, |conn| given_slots.order(open_runs::due_at).select(Open::as_select()).load(conn))?;
+        on!(conn, |conn| given_slots.order(open_runs::due_at).select(RelayedRun::as_select()).load(conn))?;
     for (lane, leased) in [(Lane::Heavy, true), (Lane::Light, true), (Lane::Light, false)] {
         let due = due(lane, leased, now).order(open_runs::due_at).limit(WINDOW);
-        ready.extend(on!(conn, |conn| due.select(Open::as_select()).load::<Open>(conn))?);
+        ready.extend(on!(conn, |conn| due.select(RelayedRun::as_select()).load::<RelayedRun>(conn))?);
     }
     ready.retain(|open| open.needs_telling(now));
     Ok(ready)
@@ -89,8 +89,8 @@ pub fn take(
 ) -> QueryResult<Turn> {
     let found = on!(conn, |conn| open_runs::table
         .find(run)
-        .select(Open::as_select())
-        .first::<Open>(conn)
+        .select(RelayedRun::as_select())
+        .first::<RelayedRun>(conn)
         .optional())?;
     let Some(open) = found else { return Ok(Turn::Never) };
     let must_wait = match open.lane {

@@ -6,7 +6,7 @@ use super::state::AutomationEditor;
 use crate::domain::problem::Problem;
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
-use crate::engine::backtest::{Became, Item};
+use crate::engine::backtest::{BacktestItem, EventResult};
 use crate::explain::backtest::{self, Backtest, BacktestQuery};
 use crate::manage::automations::AutomationDraft;
 use crate::pages::request::{PageRequest, fixable};
@@ -49,7 +49,7 @@ impl BacktestPanel {
         Ok(Self { shell, tried, is_new, covers_whole_log, is_alone: is_requested(req) })
     }
 
-    fn differing<'a>(&self, backtest: &'a Backtest) -> Vec<&'a Item> {
+    fn differing<'a>(&self, backtest: &'a Backtest) -> Vec<&'a BacktestItem> {
         backtest.items.iter().filter(|item| item.differs).take(MAX_DRAWN_ITEMS).collect()
     }
 
@@ -58,7 +58,7 @@ impl BacktestPanel {
         format!("{} {verb}", counted(backtest.differing, "event"))
     }
 
-    fn badge(&self, became: &Became) -> (&'static str, &'static str) {
+    fn badge(&self, became: &EventResult) -> (&'static str, &'static str) {
         of_result(became.result, became.outcome)
     }
 }
