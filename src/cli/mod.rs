@@ -13,6 +13,7 @@ mod serve;
 mod worker;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
@@ -33,7 +34,7 @@ pub struct Cli {
     #[command(flatten)]
     storage: StorageFlags,
     #[command(flatten)]
-    pub log: logging::LogFlags,
+    log: logging::LogFlags,
 }
 
 #[derive(Subcommand)]
@@ -121,7 +122,13 @@ async fn operator(storage: &Storage) -> anyhow::Result<Caller> {
 }
 
 impl Cli {
-    pub async fn run(self) -> anyhow::Result<()> {
+    pub fn run(self) -> ExitCode {
+        let log = self.log;
+        let result = actix_web::rt::System::new().block_on(self.run_command());
+        result.inspect_err(|error| log.report(error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    }
+
+    async fn run_command(self) -> anyhow::Result<()> {
         // The demo fills itself through the API, and a line for each call would bury its greeting.
         self.log.start(if matches!(self.command, Some(Command::Demo(_))) {
             "warn"

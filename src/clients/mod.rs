@@ -1,15 +1,15 @@
 //! Everything that calls outward, and the counters that Prometheus collects.
 
 mod fault;
-pub mod git;
-pub mod git_host;
+pub(crate) mod git;
+pub(crate) mod git_host;
 pub mod http;
-pub mod inbox;
-pub mod jira;
+pub(crate) mod inbox;
+pub(crate) mod jira;
 pub mod mail;
-pub mod metrics;
+pub(crate) mod metrics;
 pub mod models;
-pub mod oidc;
+pub(crate) mod oidc;
 pub mod sandbox;
 mod service;
 pub mod slack;

@@ -4,8 +4,8 @@
 //! yields a `Plan`. Plans then commit in groups, where only the guards are left to apply.
 
 mod asking;
-pub mod backtest;
-pub mod calls;
+pub(crate) mod backtest;
+pub(crate) mod calls;
 mod candidate;
 mod causes;
 mod commit;
@@ -13,9 +13,9 @@ mod holding;
 mod lookups;
 mod place;
 mod plan;
-pub mod pollers;
+pub(crate) mod pollers;
 pub mod receivers;
-pub mod recording;
+pub(crate) mod recording;
 mod redelivery;
 mod refusals;
 mod replay;

@@ -9,7 +9,7 @@ mod queue;
 mod steps;
 mod streak;
 #[cfg(feature = "temporal")]
-pub mod temporal;
+pub(crate) mod temporal;
 mod work;
 
 use std::sync::Arc;

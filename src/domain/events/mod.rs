@@ -1,10 +1,10 @@
 //! How an event endpoint reads a body: which events it holds, and the type and keys of each.
 
-pub mod changes;
+pub(crate) mod changes;
 mod cloudevents;
 mod envelope;
-pub mod hook;
-pub mod hook_secrets;
+pub(crate) mod hook;
+pub(crate) mod hook_secrets;
 mod locator;
 mod preset;
 mod read;

@@ -2,7 +2,7 @@
 
 pub mod adf;
 mod issue;
-pub mod jql;
+pub(crate) mod jql;
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,21 +1,21 @@
 //! Where occurrences come from. Adding a source is one file here and one line in the list below.
 
-pub mod call;
+pub(crate) mod call;
 pub mod ci_failure;
-pub mod data_change;
+pub(crate) mod data_change;
 mod descriptor;
-pub mod generic_trigger;
+pub(crate) mod generic_trigger;
 pub mod github_event;
-pub mod inbound;
-pub mod issue_label;
-pub mod jira;
-pub mod jira_filter;
-pub mod mail;
-pub mod pr_feedback;
+pub(crate) mod inbound;
+pub(crate) mod issue_label;
+pub(crate) mod jira;
+pub(crate) mod jira_filter;
+pub(crate) mod mail;
+pub(crate) mod pr_feedback;
 mod prelude;
-pub mod schedule;
-pub mod slack_trigger;
-pub mod template_webhook;
+pub(crate) mod schedule;
+pub(crate) mod slack_trigger;
+pub(crate) mod template_webhook;
 
 use std::sync::LazyLock;
 

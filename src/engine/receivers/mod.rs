@@ -1,6 +1,6 @@
 //! The routes that senders post to.
 
-pub mod answers;
+pub(crate) mod answers;
 mod events;
 mod git;
 mod hook;

@@ -1,28 +1,28 @@
 //! The stored history: what arrived, what was decided, what ran, and who changed what.
 
-pub mod alerts;
-pub mod audit;
-pub mod decisions;
-pub mod deliveries;
-pub mod history;
+pub(crate) mod alerts;
+pub(crate) mod audit;
+pub(crate) mod decisions;
+pub(crate) mod deliveries;
+pub(crate) mod history;
 pub mod holds;
 mod index_ranges;
-pub mod logs;
-pub mod memory;
-pub mod outbox;
+pub(crate) mod logs;
+pub(crate) mod memory;
+pub(crate) mod outbox;
 pub mod polls;
 pub mod queue;
-pub mod refusals;
+pub(crate) mod refusals;
 pub mod relay;
-pub mod retention;
-pub mod runs;
-pub mod spend;
-pub mod streaks;
-pub mod suppressions;
-pub mod tallies;
-pub mod trimming;
+pub(crate) mod retention;
+pub(crate) mod runs;
+pub(crate) mod spend;
+pub(crate) mod streaks;
+pub(crate) mod suppressions;
+pub(crate) mod tallies;
+pub(crate) mod trimming;
 #[cfg(feature = "temporal")]
-pub mod turns;
+pub(crate) mod turns;
 
 use diesel::sql_types::Text;
 use serde::Serialize;
