@@ -142,7 +142,7 @@ impl BulkReplay {
             };
             is_latest
                 && entry.result != Fate::Duplicate
-                && !outcome.is_some_and(Outcome::stands)
+                && !outcome.is_some_and(Outcome::is_started_or_held)
                 && is_asked_for
                 && self.result.is_none_or(|asked| asked == entry.result)
         };
