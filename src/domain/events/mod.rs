@@ -24,7 +24,6 @@ use self::preset::PresetDefinition;
 pub use self::read::{Event, MAX_ITEMS};
 use super::invalid::Invalid;
 use super::signature::{Encoding, Scheme, SchemeName};
-use super::sources::SourceKind;
 use super::string_enum::string_enum;
 
 string_enum! {
@@ -142,11 +141,6 @@ impl Spec {
         spec.check_changes()?;
         spec.rules.tidy()?;
         Ok(spec)
-    }
-
-    /// The source that hears this endpoint.
-    pub fn source(&self) -> SourceKind {
-        if self.format == Format::Changes { SourceKind::DataChange } else { SourceKind::Inbound }
     }
 
     fn check_changes(&self) -> Result<(), Invalid> {

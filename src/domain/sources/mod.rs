@@ -27,6 +27,7 @@ pub use self::descriptor::{
     Channel, Descriptor, MatchMode, NamedId, OccurrenceKeys, Requirements, RunRequest, SenderChoices,
 };
 use super::clause::Clause;
+use super::events::{Format, Spec};
 use super::git::Answer;
 use super::ids::EndpointId;
 use super::inputs::Inputs;
@@ -224,6 +225,13 @@ impl SourceKind {
     /// Only Jira can say what a query selects.
     pub fn has_tester(self) -> bool {
         !Self::JIRA_FILTERS.contains(&self)
+    }
+}
+
+impl Spec {
+    /// The source that listens to an endpoint with these settings.
+    pub fn source(&self) -> SourceKind {
+        if self.format == Format::Changes { SourceKind::DataChange } else { SourceKind::Inbound }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The layers of docs/architecture.md, held against the source.
 
+mod domain;
 mod paths;
 
 use std::path::Path;
