@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::ledger::runs::RunFilter;
 use crate::domain::problem::Problem;
 use crate::manage::Caller;
 use crate::manage::automations::{self, AutomationQuery, AutomationView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::deliveries::{self, DeliveryQuery, DeliveryView};
 use crate::manage::runs::{self, RunView};
+use crate::store::ledger::runs::RunFilter;
 use crate::store::ledger::{Page, Window};
 
 pub const HITS_OF_EACH: usize = 8;
@@ -51,6 +51,7 @@ pub async fn find(caller: &Caller, SearchQuery { q }: SearchQuery) -> Result<Hit
         deliveries: deliveries::list(caller, DeliveryQuery { q: q(), ..Default::default() }, window())
             .await?,
         decisions: decisions::list(caller, DecisionQuery { q: q(), ..Default::default() }, window()).await?,
-        runs: runs::list(caller, RunFilter { search: Some(in_summary), ..Default::default() }, window()).await?,
+        runs: runs::list(caller, RunFilter { search: Some(in_summary), ..Default::default() }, window())
+            .await?,
     })
 }

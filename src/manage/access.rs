@@ -22,7 +22,11 @@ const TRIES_PER_ACCOUNT: u32 = 10;
 const TRIES_PER_ADDRESS: u32 = 30;
 
 /// Starts a session of the usual length, and returns its secret.
-pub(super) fn start_session(conn: &mut Conn, user: Option<&UserId>, now: Timestamp) -> Result<Secret, Problem> {
+pub(super) fn start_session(
+    conn: &mut Conn,
+    user: Option<&UserId>,
+    now: Timestamp,
+) -> Result<Secret, Problem> {
     Ok(issue(conn, TokenKind::Session, user, "", now, Some(SIGN_IN_LASTS))?.1)
 }
 
@@ -85,7 +89,7 @@ pub async fn sign_in(
         // A password changed while this one was being checked must end this sign-in too.
         let catalog = store.catalog_at(conn, CatalogLock::Shared)?;
         let current = catalog.users.get(&user.id).filter(|row| row.password_hash == user.password_hash);
-let current = current.ok_or_else(wrong)?;
+        let current = current.ok_or_else(wrong)?;
         if !identities::may_use_password(conn, current)? {
             return Err(Code::Unauthenticated.because("This account signs in with single sign-on."));
         }
@@ -117,8 +121,11 @@ pub async fn setup_link(engine: &Engine) -> Result<Option<String>, Problem> {
         return Ok(None);
     }
     let now = engine.app_state.clock.now();
-    let (_, secret) =
-        engine.app_state.store.write(move |conn| Ok(issue(conn, TokenKind::Setup, None, "", now, Some(DAY))?)).await?;
+    let (_, secret) = engine
+        .app_state
+        .store
+        .write(move |conn| Ok(issue(conn, TokenKind::Setup, None, "", now, Some(DAY))?))
+        .await?;
     Ok(Some(engine.app_state.url(format_args!("/setup?token={}", secret.expose()))))
 }
 
@@ -156,7 +163,7 @@ pub fn sign_in_link(caller: &Caller, user: UserId) -> TransactionFuture<'_, Stri
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let user = &tx.catalog.user(&user)?.id;
-let (_, secret) = issue(tx.conn, TokenKind::SignIn, Some(user), "", tx.now, Some(DAY))?;
+        let (_, secret) = issue(tx.conn, TokenKind::SignIn, Some(user), "", tx.now, Some(DAY))?;
         Ok(tx.app_state.url(format_args!("/login/link?token={}", secret.expose())))
     })
 }

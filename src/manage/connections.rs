@@ -77,7 +77,7 @@ pub(super) fn endpoint<'a>(tx: &Transaction<'a>, id: &ConnectionId) -> Result<&'
 }
 
 fn shared_team(team: &Team) -> SharedTeam {
-SharedTeam { team_id: team.id.clone(), name: team.name.clone() }
+    SharedTeam { team_id: team.id.clone(), name: team.name.clone() }
 }
 
 fn view(tx: &Transaction<'_>, connection: &Connection) -> Result<ConnectionView, Problem> {
@@ -205,7 +205,12 @@ pub fn delete(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, ()> {
         tx.actor.require_admin()?;
         let before = view(tx, connection)?;
         for automation in tx.catalog.automations.values() {
-            if automation.connection_id.iter().chain(&automation.target_connection_id).any(|other| *other == id) {
+            if automation
+                .connection_id
+                .iter()
+                .chain(&automation.target_connection_id)
+                .any(|other| *other == id)
+            {
                 super::automations::remove(tx, automation)?;
             }
         }

@@ -102,10 +102,10 @@ pub struct EndpointDraft {
     pub enabled: Option<bool>,
     pub secret: Option<Secret>,
     #[serde(skip)]
-pub ingress: IngressChange,
+    pub ingress: IngressChange,
     /// Members of `SpecFields`, for event endpoints.
     #[serde(skip)]
-pub spec: Map<String, Value>,
+    pub spec: Map<String, Value>,
 }
 
 /// A request to replace a secret.
@@ -162,7 +162,6 @@ impl Rotation {
 
 impl EndpointDraft {
     pub fn parse(body: Value) -> Result<Self, Problem> {
-        
         let mut members: Map<String, Value> = read(&body)?;
         let spec = take_members::<SpecFields>(&mut members);
         let ingress = read(&take_members::<IngressChange>(&mut members).into())?;
@@ -176,7 +175,9 @@ impl IngressChange {
         ingress.rate_per_minute = self.rate_per_minute.unwrap_or(ingress.rate_per_minute);
         ingress.max_body_bytes = self.max_body_bytes.unwrap_or(ingress.max_body_bytes);
         ingress.keep_bodies = self.keep_bodies.unwrap_or(ingress.keep_bodies);
-        if let Some(networks) = self.allowed_networks { ingress.allowed_networks = networks; }
+        if let Some(networks) = self.allowed_networks {
+            ingress.allowed_networks = networks;
+        }
         if ingress.rate_per_minute > MAX_RATE_PER_MINUTE {
             return Err(Code::InvalidRequest
                 .at("ratePerMinute", format!("must be at most {MAX_RATE_PER_MINUTE}, or 0 for no limit")));
@@ -375,9 +376,9 @@ pub async fn activity(caller: &Caller, id: EndpointId) -> Result<Activity, Probl
             let endpoint = find(tx, &id, Access::Read)?;
             let mut filter = DeliveryFilter { endpoint_id: Some(id.clone()), ..DeliveryFilter::default() };
             // An App's deliveries, and Jira's, are filed under their repositories.
-if !matches!(endpoint.kind, EndpointKind::App | EndpointKind::Jira) {
-filter.owner_keys.push(Place::of(endpoint).owner_key(tx.catalog)?);
-}
+            if !matches!(endpoint.kind, EndpointKind::App | EndpointKind::Jira) {
+                filter.owner_keys.push(Place::of(endpoint).owner_key(tx.catalog)?);
+            }
             let last =
                 Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(1))?.items.pop();
             Ok(Activity {

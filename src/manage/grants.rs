@@ -30,7 +30,7 @@ fn sorted<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
 
 pub(super) fn commands_of(grants: Grants<'_>) -> Vec<String> {
     let commands = grants.catalog.commands.values().filter(|command| grants.may_run(command));
-sorted(commands.map(|command| &command.name))
+    sorted(commands.map(|command| &command.name))
 }
 
 pub(super) fn workspaces_of(grants: Grants<'_>) -> Vec<String> {

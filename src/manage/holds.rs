@@ -98,7 +98,7 @@ pub fn discard_all(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, u
         let cause = DecisionCause::DiscardedBy { person: tx.actor.name().into() };
         let count = holds::discard_all(tx.conn, &id, cause)?;
         let after = json!({ "discarded": count });
-tx.audit("discard held", ("Automation", id.as_str(), &automation.name), (), after)?;
+        tx.audit("discard held", ("Automation", id.as_str(), &automation.name), (), after)?;
         Ok(count)
     })
 }

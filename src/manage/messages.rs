@@ -75,7 +75,7 @@ pub fn list(
 ) -> TransactionFuture<'_, Page<MessageView>> {
     caller.read(move |tx| {
         teams::find(tx, &team, Access::Manage)?;
-        
+
         Ok(Message::list(tx.conn, &team, &filter, &window)?.map(view))
     })
 }

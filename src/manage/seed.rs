@@ -65,8 +65,13 @@ pub(super) fn is_built_in(id: &str) -> bool {
 /// Whether the template is a built-in one, and just what a new database would have.
 pub(super) fn is_as_shipped(catalog: &Catalog, id: &str) -> bool {
     let Some(BuiltIn { id, name, description, input_schema, steps }) = shipped(id) else { return false };
-let (Ok(template), Ok(version), Ok(steps)) = (catalog.template(&id), catalog.active_version(&id), Steps::accept(&steps)) else { return false; };
-json!([template.active, template.name, template.description, version.input_schema, version.steps]) == json!([true, name, description, input_schema, steps])
+    let (Ok(template), Ok(version), Ok(steps)) =
+        (catalog.template(&id), catalog.active_version(&id), Steps::accept(&steps))
+    else {
+        return false;
+    };
+    json!([template.active, template.name, template.description, version.input_schema, version.steps])
+        == json!([true, name, description, input_schema, steps])
 }
 
 pub async fn seed(app_state: &AppState) -> Result<(), Problem> {
@@ -82,9 +87,15 @@ pub async fn seed(app_state: &AppState) -> Result<(), Problem> {
     let seed = move |conn: &mut Conn, catalog: &Catalog| {
         if catalog.organizations.is_empty() {
             let (id, name) = (OrganizationId::new(now), ORGANIZATION.into());
-Organization { id: id.clone(), name, monthly_budget: None, created_at: now }.save(conn)?;
-Team { id: TeamId::new(now), organization_id: id, name: TEAM.into(), active: true, created_at: now }
-                .save(conn)?;
+            Organization { id: id.clone(), name, monthly_budget: None, created_at: now }.save(conn)?;
+            Team {
+                id: TeamId::new(now),
+                organization_id: id,
+                name: TEAM.into(),
+                active: true,
+                created_at: now,
+            }
+            .save(conn)?;
         }
         for built_in in built_ins {
             if !catalog.templates.contains_key(&built_in.id) {

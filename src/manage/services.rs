@@ -176,8 +176,6 @@ pub fn delete(caller: &Caller, id: ServiceId) -> TransactionFuture<'_, ()> {
     })
 }
 
-
-
 pub fn list_workspaces(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<Workspace>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;

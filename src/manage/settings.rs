@@ -58,7 +58,7 @@ fn resolve<'a>(
         }
         (None, Some(id)) => {
             let Organization { id, name, .. } = organizations::visible(tx, id)?;
-Ok((Settings::of_organization(tx.catalog, id), id.as_str(), name))
+            Ok((Settings::of_organization(tx.catalog, id), id.as_str(), name))
         }
         (None, None) => tx.actor.require_admin().map(|()| (Settings::of(tx.catalog, None), "", "everyone")),
     }
@@ -69,16 +69,16 @@ pub fn effective(caller: &Caller, scope: SettingScope) -> TransactionFuture<'_, 
     caller.read(move |tx| {
         let (settings, ..) = resolve(tx, &scope)?;
         Ok(Setting::ALL.iter().map(|&key| view(&settings, key)).collect())
-})
+    })
 }
 
 fn view(settings: &Settings<'_>, key: Setting) -> SettingView {
-let ((value, origin), description) = (settings.resolve(key), key.definition().help);
-SettingView { key, value: value.into_owned(), origin, default: key.default_value(), description }
+    let ((value, origin), description) = (settings.resolve(key), key.definition().help);
+    SettingView { key, value: value.into_owned(), origin, default: key.default_value(), description }
 }
 
 pub fn get(caller: &Caller, key: Setting, scope: SettingScope) -> TransactionFuture<'_, SettingView> {
-caller.read(move |tx| Ok(view(&resolve(tx, &scope)?.0, key)))
+    caller.read(move |tx| Ok(view(&resolve(tx, &scope)?.0, key)))
 }
 
 pub async fn put(caller: &Caller, key: Setting, draft: SettingDraft) -> Result<SettingView, Problem> {

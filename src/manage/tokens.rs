@@ -49,8 +49,8 @@ pub fn create(caller: &Caller, new: NewToken) -> TransactionFuture<'_, Issued<To
                 Code::Conflict.because(format!("A user may have {MAX_TOKENS} tokens. Revoke one first."))
             );
         }
-        let name = text::name("name", &new.name)?;
-let (token, secret) = access::issue(tx.conn, TokenKind::Api, Some(&user), &name, tx.now, None)?;
+        let name = validate::name("name", &new.name)?;
+        let (token, secret) = access::issue(tx.conn, TokenKind::Api, Some(&user), &name, tx.now, None)?;
         tx.audit("create", ("ApiToken", token.id.as_str(), &token.name), (), ())?;
         Ok(Issued { item: view(&token), secret: Some(secret) })
     })

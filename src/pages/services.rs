@@ -7,11 +7,11 @@ use super::form::Form;
 use super::in_place;
 use super::request::{PageRequest, Reply};
 use super::shell::{Section, Shell};
-use crate::store::models::Workspace;
 use crate::domain::ids::TeamId;
 use crate::domain::problem::{Code, Problem};
 use crate::manage::services::{self, NewWorkspace, ServiceDraft, ServiceView};
 use crate::store::ledger::Window;
+use crate::store::models::Workspace;
 use crate::web::routes::{Route, get, post};
 
 pub fn routes() -> Vec<Route> {

@@ -81,7 +81,9 @@ pub fn editor_choices(
         let owner = super::managed_owner(tx, connection.as_ref(), team_id.as_ref())?;
         let owner_name = super::view::owner_name(catalog, &owner);
         let settings = Settings::of(catalog, catalog.team_of(&owner));
-        let endpoints = catalog.endpoints.values().filter(|endpoint| endpoint.kind == EndpointKind::Events && team_id.is_some() && endpoint.team_id == team_id);
+        let endpoints = catalog.endpoints.values().filter(|endpoint| {
+            endpoint.kind == EndpointKind::Events && team_id.is_some() && endpoint.team_id == team_id
+        });
         let is_reached = |other: &&Connection| team_id.as_ref().is_some_and(|id| catalog.reaches(id, other));
         let mailboxes = catalog.mailboxes.values().filter(|mailbox| mailbox.is_granted_to(team_id.as_ref()));
         Ok(EditorChoices {

@@ -158,7 +158,7 @@ pub fn get(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, Automatio
 
 pub async fn create(caller: &Caller, mut draft: AutomationDraft) -> Result<AutomationView, Problem> {
     // Compiling regular expressions and asking Jira are slow, so both come before the write, which holds up deliveries.
-try_queries(caller, &preview(caller, None, Some(draft.clone())).await?).await?;
+    try_queries(caller, &preview(caller, None, Some(draft.clone())).await?).await?;
     let created = caller.configure(move |tx| {
         let blank = draft::begin(tx, &mut draft)?;
         insert(tx, blank, draft)
@@ -175,8 +175,6 @@ pub async fn update(
     let updated = caller.configure(move |tx| revise(tx, find(tx, &id, Access::Manage)?.clone(), draft));
     get(caller, updated.await?.id).await
 }
-
-
 
 /// Returns the automation as it would be saved, for the tester. A member may ask for a saved one without changes.
 pub fn preview(

@@ -11,8 +11,6 @@ use crate::domain::problem::{Code, Problem};
 use crate::manage::Transaction;
 use crate::store::catalog::Catalog;
 
-
-
 pub fn run(tx: &mut Transaction<'_>, request: &Request, is_plan: bool) -> Result<Outcome, Problem> {
     let before = Exporter::of(tx.catalog);
     let mut batch = ApplyBatch::begin(tx, request, is_plan)?;
@@ -25,18 +23,18 @@ pub fn run(tx: &mut Transaction<'_>, request: &Request, is_plan: bool) -> Result
         let mut faults = Vec::new();
         for &entry in stage {
             let put = lists::put(&mut batch, entry.list, EntryMembers(entry.members.clone()));
-let remarks = std::mem::take(&mut batch.remarks);
-deactivations.extend(batch.deactivation.take());
-match put {
-Ok(id) if let Some((first, _)) = listed.get(&id) => {
-let (noun, place) = (entry.list.noun(), first.place());
-let message = format!("this {noun} is also at {place}; remove or rename one");
-faults.push(entry.fault(&Code::Conflict.because(message)));
-}
-Ok(id) => drop(listed.insert(id, (entry, remarks))),
-Err(problem) if problem.is_server_fault() => return Err(problem),
-Err(problem) => faults.push(entry.fault(&problem)),
-}
+            let remarks = std::mem::take(&mut batch.remarks);
+            deactivations.extend(batch.deactivation.take());
+            match put {
+                Ok(id) if let Some((first, _)) = listed.get(&id) => {
+                    let (noun, place) = (entry.list.noun(), first.place());
+                    let message = format!("this {noun} is also at {place}; remove or rename one");
+                    faults.push(entry.fault(&Code::Conflict.because(message)));
+                }
+                Ok(id) => drop(listed.insert(id, (entry, remarks))),
+                Err(problem) if problem.is_server_fault() => return Err(problem),
+                Err(problem) => faults.push(entry.fault(&problem)),
+            }
         }
         if !faults.is_empty() {
             return Err(problem_of(&faults));
@@ -58,7 +56,8 @@ Err(problem) => faults.push(entry.fault(&problem)),
 
     let catalog = Catalog::load(tx.conn)?;
     let after = Exporter::of(&catalog);
-    let [was, is] = [&before, &after].map(|items| items.iter().map(|item| (&item.id, item)).collect::<HashMap<_, _>>());
+    let [was, is] =
+        [&before, &after].map(|items| items.iter().map(|item| (&item.id, item)).collect::<HashMap<_, _>>());
     let mut changes = Vec::new();
     for item in &after {
         let Some((entry, remarks)) = listed.remove(&item.id) else { continue };

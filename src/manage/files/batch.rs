@@ -109,8 +109,6 @@ impl<'a> ApplyBatch<'a> {
         Ok(self.catalog.clone())
     }
 
-    
-
     pub fn transact<T>(
         &mut self,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem>,

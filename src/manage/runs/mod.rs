@@ -51,7 +51,6 @@ fn find(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
 
 pub fn list(caller: &Caller, filter: RunFilter, window: Window) -> TransactionFuture<'_, Page<RunView>> {
     caller.read(move |tx| {
-        
         let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
         page.try_map(|run| view::view(tx, run))
     })

@@ -4,9 +4,9 @@ use askama::Template;
 use serde_json::{Map, Value, json};
 
 use super::{chosen_team, is_on, led_teams, pasted_secret, show, typed_or, wants_redraw};
-use crate::domain::json::field_names;
 use crate::domain::events::{Format, Preset, SpecFields};
 use crate::domain::ids::TeamId;
+use crate::domain::json::field_names;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
 use crate::domain::signature::{Encoding, SchemeName};

@@ -153,7 +153,7 @@ pub struct RunFilter {
     pub status: Option<RunStatus>,
     /// Text to find in the id, the ticket or the summary.
     #[serde(rename = "q")]
-pub search: Option<String>,
+    pub search: Option<String>,
 }
 
 impl Run {

@@ -85,7 +85,9 @@ pub struct Service {
 }
 
 /// A named directory that commands work in, and that outlives their runs.
-#[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable, serde::Serialize, schemars::JsonSchema)]
+#[derive(
+    Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable, serde::Serialize, schemars::JsonSchema,
+)]
 #[serde(rename = "WorkspaceView", rename_all = "camelCase")]
 pub struct Workspace {
     pub id: WorkspaceId,

@@ -69,9 +69,7 @@ pub fn put_ingress(
     let endpoint = catalog.endpoint(id)?;
     let ingress: IngressChange = members.over_defaults(default_ingress(&catalog, endpoint))?;
     let current = endpoint.secrets(&batch.app_state.vault, batch.app_state.clock.now())?;
-    let rotate = |tx: &mut Transaction<'_>, secret| {
-        endpoints::rotate_in(tx, endpoint, Rotation::to(secret))
-    };
+    let rotate = |tx: &mut Transaction<'_>, secret| endpoints::rotate_in(tx, endpoint, Rotation::to(secret));
     match current.first() {
         None if reference.is_some() => drop(batch.issue(reference, rotate)?),
         None => {}

@@ -89,7 +89,11 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
         })?;
     }
     let connection = id.clone();
-let switch = move |tx: &mut Transaction<'_>| connections::set_active(tx, &connection, Some(active)).map(drop);
-match active { true => batch.transact(switch)?, false => batch.deactivation = Some(Box::new(switch)), }
+    let switch =
+        move |tx: &mut Transaction<'_>| connections::set_active(tx, &connection, Some(active)).map(drop);
+    match active {
+        true => batch.transact(switch)?,
+        false => batch.deactivation = Some(Box::new(switch)),
+    }
     Ok(id.to_string())
 }

@@ -4,7 +4,6 @@ use askama::Template;
 
 use super::messages::MessageDisplay;
 use super::{TeamHeader, TeamTab};
-use crate::store::ledger::outbox::MessageFilter;
 use crate::domain::ids::CallbackEndpointId;
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
@@ -20,6 +19,7 @@ use crate::pages::shell::{Section, Shell};
 use crate::pages::tones::Badge;
 use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
+use crate::store::ledger::outbox::MessageFilter;
 
 const RECENT_MESSAGES: usize = 10;
 

@@ -146,7 +146,6 @@ fn put_trigger(
         None => batch.issue(reference.take(), |tx, secret| {
             let draft = TriggerDraft { secret, ..draft };
             triggers::insert(tx, &service, sender, base, draft, wanted.draft)
-                
         })?,
     };
     put_ingress(batch, &trigger.endpoint_id, ingress, reference, saved.is_none())
@@ -179,7 +178,7 @@ fn put_webhook(
         let is_required = signing.signature_required.unwrap_or(false);
         let reference = batch.reference("secret", signing.secret)?;
         let webhook = batch.transact(|tx| template_webhooks::managed(tx, &template).cloned())?;
-put_ingress(batch, &webhook.id, ingress, reference, false)?;
+        put_ingress(batch, &webhook.id, ingress, reference, false)?;
         if is_required != webhook.signature_required {
             batch.transact(|tx| template_webhooks::set_requirement(tx, &template, is_required))?;
         }
@@ -197,10 +196,7 @@ fn put_hook(
     match (ingress, catalog.endpoint_of(id, EndpointKind::Hook)) {
         (Some(ingress), Some(hook)) => put_ingress(batch, &hook.id, ingress, None, false),
         (Some(ingress), None) => {
-            let hook = batch.issue(None, |tx, _| {
-                hooks::generate_in(tx, id.clone(), Rotation::default())
-                    
-            })?;
+            let hook = batch.issue(None, |tx, _| hooks::generate_in(tx, id.clone(), Rotation::default()))?;
             put_ingress(batch, &hook.id, ingress, None, true)
         }
         (None, Some(hook)) if batch.request.prunes => batch.transact(|tx| endpoints::remove(tx, hook)),
