@@ -126,9 +126,10 @@ fn needs(tx: &mut Transaction<'_>) -> Result<Vec<Need>, Problem> {
 
 /// The spans of the last days, oldest first, each with the sum of its tallies.
 fn buckets<'a>(now: Timestamp, length: Duration, tallies: impl Iterator<Item = &'a Tally>) -> Vec<Bucket> {
-let first = first_day(now);
-let starts = std::iter::successors(Some(first), |from| Some(*from + length)).take_while(|from| *from < first + DAY * DAYS);
-let mut buckets = Vec::from_iter(starts.map(|from| Bucket { from, counts: BTreeMap::new() }));
+    let first = first_day(now);
+    let starts = std::iter::successors(Some(first), |from| Some(*from + length))
+        .take_while(|from| *from < first + DAY * DAYS);
+    let mut buckets = Vec::from_iter(starts.map(|from| Bucket { from, counts: BTreeMap::new() }));
     for tally in tallies {
         if let Some(bucket) =
             buckets.iter_mut().find(|bucket| (bucket.from..bucket.from + length).contains(&tally.span))

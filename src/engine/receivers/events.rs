@@ -1,7 +1,7 @@
 //! A team's event endpoints.
 
-use actix_web::http::StatusCode;
 use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
 use serde_json::json;
 
 use super::answers;
@@ -13,8 +13,8 @@ use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, SourceKind, inbound};
 use crate::domain::trace::Fate;
-use crate::engine::plan::{Content, Event};
 use crate::engine::Place;
+use crate::engine::plan::{Content, Event};
 use crate::policy::settings::Settings;
 use crate::store::models::{Endpoint, EndpointKind};
 
@@ -66,15 +66,12 @@ impl Receiver for EventsReceiver {
         EndpointKind::Events
     }
 
-fn ignore(&self, headers: &Headers, _body: &[u8]) -> Option<HttpResponse> {
-let reason = "It is a callback, and answering one would loop.";
-headers.get("x-autoswe-delivery").map(|_| HttpResponse::Accepted().json(json!({ "ignored": true, "reason": reason })))
-
-fn answer(&self, VerifiedCall { target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
-let wants_200 = spec(target.endpoint)?.preset.is_some_and(Preset::answers_200);
-Ok(answers::for_events(&receipt?, if wants_200 { StatusCode::OK } else { StatusCode::ACCEPTED }))
-}
-}
+    fn ignore(&self, headers: &Headers, _body: &[u8]) -> Option<HttpResponse> {
+        let reason = "It is a callback, and answering one would loop.";
+        headers
+            .get("x-autoswe-delivery")
+            .map(|_| HttpResponse::Accepted().json(json!({ "ignored": true, "reason": reason })))
+    }
 
     fn admit(&self, call: &InboundCall, Target { endpoint, catalog }: Target<'_>) -> Result<(), Problem> {
         if !endpoint.enabled {
@@ -110,5 +107,13 @@ Ok(answers::for_events(&receipt?, if wants_200 { StatusCode::OK } else { StatusC
             false => Content::Events(events.iter().map(read).collect()),
         };
         Ok(ParsedDelivery { place: Place::of(endpoint), name, content })
+    }
+
+    fn answer(
+        &self,
+        VerifiedCall { target, receipt, .. }: VerifiedCall<'_>,
+    ) -> Result<HttpResponse, Problem> {
+        let wants_200 = spec(target.endpoint)?.preset.is_some_and(Preset::answers_200);
+        Ok(answers::for_events(&receipt?, if wants_200 { StatusCode::OK } else { StatusCode::ACCEPTED }))
     }
 }

@@ -1,7 +1,7 @@
 //! Deliveries from a git host, signed with a repository's secret or with the host's App secret.
 
-use actix_web::http::StatusCode;
 use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
 use serde_json::Value;
 
 use super::answers;
@@ -102,7 +102,11 @@ impl<'a> RepositoryRef<'a> {
 }
 
 /// Stores the repository's id and name as the delivery gives them. If this fails, the next delivery tries again.
-pub(super) async fn record_identity(engine: &Engine, Target { endpoint, catalog }: Target<'_>, payload: Payload) {
+pub(super) async fn record_identity(
+    engine: &Engine,
+    Target { endpoint, catalog }: Target<'_>,
+    payload: Payload,
+) {
     let updated = |catalog: &Catalog, endpoint: &Endpoint, payload: &Payload| {
         let named = RepositoryRef::of(payload.outline())?;
         named.updated(named.find(endpoint, catalog).ok()??, endpoint.kind == EndpointKind::App, catalog)
@@ -182,13 +186,13 @@ impl Receiver for GitReceiver {
         Ok(ParsedDelivery { place, name, content })
     }
 
-fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
-let mut receipt = receipt?;
-if receipt.event_ids.is_empty() {
-receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
-}
-Ok(answers::for_events(&receipt, StatusCode::ACCEPTED))
-}
+    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+        let mut receipt = receipt?;
+        if receipt.event_ids.is_empty() {
+            receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
+        }
+        Ok(answers::for_events(&receipt, StatusCode::ACCEPTED))
+    }
 }
 
 /// `is_subject` says whether an automation here takes the body's digest as its subject.

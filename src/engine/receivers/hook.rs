@@ -9,9 +9,9 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, call};
+use crate::engine::Place;
 use crate::engine::calls::{idempotency_key, require_enabled};
 use crate::engine::plan::{Content, Event};
-use crate::engine::Place;
 use crate::store::models::EndpointKind;
 
 pub(super) struct HookReceiver;
@@ -56,7 +56,7 @@ impl Receiver for HookReceiver {
         })
     }
 
-fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
-Ok(answers::for_call(&call.app_state, &receipt?))
-}
+    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+        Ok(answers::for_call(&call.app_state, &receipt?))
+    }
 }

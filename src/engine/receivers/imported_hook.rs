@@ -1,7 +1,7 @@
 //! Event endpoints at `/hooks/{id}`, which take any method and answer in plain text.
 
-use actix_web::http::header::ContentType;
 use actix_web::http::StatusCode;
+use actix_web::http::header::ContentType;
 use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Map, Value, json};
 
@@ -18,8 +18,8 @@ use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, inbound};
 use crate::domain::text::either;
-use crate::engine::plan::{Content, Event};
 use crate::engine::Place;
+use crate::engine::plan::{Content, Event};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 
@@ -137,29 +137,35 @@ impl Receiver for ImportedHookReceiver {
         Ok(ParsedDelivery { place: Place::of(endpoint), name: event.kind, content })
     }
 
-/// Only the id, which has been decoded, can hold a space.
-fn address(&self, request: &HttpRequest, id: String) -> Result<String, Problem> {
-Ok(format!("{} {} {id}", request.method(), request.query_string()))
-}
+    /// Only the id, which has been decoded, can hold a space.
+    fn address(&self, request: &HttpRequest, id: String) -> Result<String, Problem> {
+        Ok(format!("{} {} {id}", request.method(), request.query_string()))
+    }
 
-fn answer(&self, VerifiedCall { target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
-let (hook, receipt) = (hook(target.endpoint)?, receipt?);
-    if let Some(problem) = receipt.decisions.iter().find_map(|decided| decided.problem()) {
-        return Err(problem);
+    fn answer(
+        &self,
+        VerifiedCall { target, receipt, .. }: VerifiedCall<'_>,
+    ) -> Result<HttpResponse, Problem> {
+        let (hook, receipt) = (hook(target.endpoint)?, receipt?);
+        if let Some(problem) = receipt.decisions.iter().find_map(|decided| decided.problem()) {
+            return Err(problem);
+        }
+        let is_taken = receipt
+            .decisions
+            .iter()
+            .any(|decided| matches!(decided.outcome, Outcome::Started | Outcome::Held));
+        let (status, text) = match receipt.decisions.first() {
+            None => (hook.mismatch_status, MISMATCH),
+            Some(decided) if is_taken || decided.duplicate => (hook.status, hook.message.as_str()),
+            Some(decided) => (None, decided.reason.as_str()),
+        };
+        let mut answer = HttpResponse::build(
+            status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or_default(),
+        );
+        answer.content_type(ContentType::plaintext());
+        for (name, value) in hook.headers.iter().filter(|_| !receipt.decisions.is_empty()) {
+            answer.insert_header((name.as_str(), value.as_str()));
+        }
+        Ok(answer.body(text.to_owned()))
     }
-    let is_taken =
-        receipt.decisions.iter().any(|decided| matches!(decided.outcome, Outcome::Started | Outcome::Held));
-    let (status, text) = match receipt.decisions.first() {
-        None => (hook.mismatch_status, MISMATCH),
-        Some(decided) if is_taken || decided.duplicate => (hook.status, hook.message.as_str()),
-        Some(decided) => (None, decided.reason.as_str()),
-    };
-    let mut answer =
-        HttpResponse::build(status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or_default());
-    answer.content_type(ContentType::plaintext());
-    for (name, value) in hook.headers.iter().filter(|_| !receipt.decisions.is_empty()) {
-        answer.insert_header((name.as_str(), value.as_str()));
-    }
-    Ok(answer.body(text.to_owned()))
-}
 }

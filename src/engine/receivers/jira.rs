@@ -53,13 +53,13 @@ impl Receiver for JiraReceiver {
         Ok(ParsedDelivery { place, name, content })
     }
 
-fn address(&self, _: &HttpRequest, _: String) -> Result<String, Problem> {
-Ok(JIRA_ADDRESS.to_owned())
-}
+    fn address(&self, _: &HttpRequest, _: String) -> Result<String, Problem> {
+        Ok(JIRA_ADDRESS.to_owned())
+    }
 
-fn answer(&self, VerifiedCall { receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
-Ok(answers::for_events(&receipt?, StatusCode::ACCEPTED))
-}
+    fn answer(&self, VerifiedCall { receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+        Ok(answers::for_events(&receipt?, StatusCode::ACCEPTED))
+    }
 }
 
 /// The error says why no automation hears the transition.

@@ -12,9 +12,9 @@ use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
+use crate::engine::Place;
 use crate::engine::calls::{idempotency_key, require_enabled};
 use crate::engine::plan::{Content, Event};
-use crate::engine::Place;
 use crate::policy::settings::signature_required;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
@@ -89,17 +89,17 @@ impl Receiver for TemplateWebhookReceiver {
         })
     }
 
-fn records_in_ledger(&self, problem: &Problem) -> bool {
-matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured)
-}
+    fn records_in_ledger(&self, problem: &Problem) -> bool {
+        matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured)
+    }
 
-fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
-let receipt = receipt?;
-    Ok(match receipt.decisions.first() {
-        Some(decided) if decided.outcome == Outcome::SameSubject => Code::RunConflict
-            .because(&decided.reason)
-            .response_with(json!({ "outcome": decided.outcome, "decisionId": decided.id })),
-        _ => answers::for_call(&call.app_state, &receipt),
-    })
-}
+    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+        let receipt = receipt?;
+        Ok(match receipt.decisions.first() {
+            Some(decided) if decided.outcome == Outcome::SameSubject => Code::RunConflict
+                .because(&decided.reason)
+                .response_with(json!({ "outcome": decided.outcome, "decisionId": decided.id })),
+            _ => answers::for_call(&call.app_state, &receipt),
+        })
+    }
 }

@@ -88,46 +88,12 @@ impl Receiver for TriggerReceiver {
     }
 
     /// Slack probes the certificate with an unsigned form. Every address answers alike.
-fn ignore(&self, headers: &Headers, body: &[u8]) -> Option<HttpResponse> {
-let is_probe = body.len() < 1024 && has_field(headers, body, "ssl_check") && !has_field(headers, body, "command");
-is_probe.then(|| HttpResponse::Ok().finish())
-
-fn address(&self, _: &HttpRequest, id: String) -> Result<String, Problem> {
-Some(id).filter(|id| is_address(id)).ok_or_else(inexact_trigger)
-}
-
-fn refuse(&self, cause: &RefusalCause) -> Problem {
-match cause {
-RefusalCause::BadSignature { .. } => Problem { code: Code::TriggerBadSignature, ..cause.problem() },
-_ => cause.problem(),
-}
-}
-
-fn answer(&self, VerifiedCall { call, target, payload, receipt }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
-    let from_slack = target.catalog.paired_source(target.endpoint) == Some(SourceKind::SlackTrigger);
-    let (app_state, receipt) = match receipt {
-        Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {
-            return Ok(ephemeral(&format!("Not started. {problem}")));
-        }
-        receipt => (&*call.app_state, receipt?),
-    };
-    let slack = payload.filter(|_| from_slack).map_or(&Value::Null, Payload::json);
-    let mut response = match receipt.decisions.first() {
-        _ if slack["type"] == "url_verification" => {
-            HttpResponse::Ok().json(json!({ "challenge": slack["challenge"] }))
-        }
-        _ if slack["command"].is_string() => ephemeral(&slack_text(app_state, &receipt)),
-        Some(decided) => answer(app_state, decided, &call.address),
-        None => HttpResponse::Ok().json(json!({ "filtered": true })),
-    };
-    if receipt.decisions.iter().any(|decided| decided.duplicate) {
-        response
-            .headers_mut()
-            .insert(HeaderName::from_static("idempotent-replayed"), HeaderValue::from_static("true"));
+    fn ignore(&self, headers: &Headers, body: &[u8]) -> Option<HttpResponse> {
+        let is_probe = body.len() < 1024
+            && has_field(headers, body, "ssl_check")
+            && !has_field(headers, body, "command");
+        is_probe.then(|| HttpResponse::Ok().finish())
     }
-    Ok(response)
-}
-}
 
     /// Slack's verification token and reply URL are credentials.
     fn redact(&self, payload: Payload, Target { endpoint, catalog }: Target<'_>) -> Payload {
@@ -182,5 +148,46 @@ fn answer(&self, VerifiedCall { call, target, payload, receipt }: VerifiedCall<'
             |facts: Facts| Event::of(facts.keys().identity, Occurrence { facts, payload: payload.clone() });
         let content = facts.map_or_else(Content::Ignored, |facts| Content::Events(vec![event(facts)]));
         Ok(ParsedDelivery { place: Place::of(endpoint), name: name.to_owned(), content })
+    }
+
+    fn address(&self, _: &HttpRequest, id: String) -> Result<String, Problem> {
+        Some(id).filter(|id| is_address(id)).ok_or_else(inexact_trigger)
+    }
+
+    fn refuse(&self, cause: &RefusalCause) -> Problem {
+        match cause {
+            RefusalCause::BadSignature { .. } => {
+                Problem { code: Code::TriggerBadSignature, ..cause.problem() }
+            }
+            _ => cause.problem(),
+        }
+    }
+
+    fn answer(
+        &self,
+        VerifiedCall { call, target, payload, receipt }: VerifiedCall<'_>,
+    ) -> Result<HttpResponse, Problem> {
+        let from_slack = target.catalog.paired_source(target.endpoint) == Some(SourceKind::SlackTrigger);
+        let (app_state, receipt) = match receipt {
+            Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {
+                return Ok(ephemeral(&format!("Not started. {problem}")));
+            }
+            receipt => (&*call.app_state, receipt?),
+        };
+        let slack = payload.filter(|_| from_slack).map_or(&Value::Null, Payload::json);
+        let mut response = match receipt.decisions.first() {
+            _ if slack["type"] == "url_verification" => {
+                HttpResponse::Ok().json(json!({ "challenge": slack["challenge"] }))
+            }
+            _ if slack["command"].is_string() => ephemeral(&slack_text(app_state, &receipt)),
+            Some(decided) => answer(app_state, decided, &call.address),
+            None => HttpResponse::Ok().json(json!({ "filtered": true })),
+        };
+        if receipt.decisions.iter().any(|decided| decided.duplicate) {
+            response
+                .headers_mut()
+                .insert(HeaderName::from_static("idempotent-replayed"), HeaderValue::from_static("true"));
+        }
+        Ok(response)
     }
 }
