@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use actix_session::SessionExt;
 use actix_web::{HttpResponse, ResponseError};
-use askama::Template;
 use percent_encoding::percent_decode_str;
 
-use super::form::Form;
-use super::request::{GuestRequest, PageRequest, Reply, page, page_with, refused};
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
+use super::request::{GuestRequest, page_with};
 use crate::domain::secret::Secret;
 use crate::manage::access;
 use crate::manage::sso::sign_in::{self as sso, Attempt, Callback};

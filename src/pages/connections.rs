@@ -1,14 +1,11 @@
 //! Registered repositories, and each one's panel: a dialog over the list, or a page of its own.
 
 use actix_web::HttpResponse;
-use askama::Template;
 
 use super::automations::{Shown, sources_for};
-use super::request::{PageRequest, Reply, page, page_with};
-use super::shell::{Section, Shell};
-use super::tones::Badge;
+use super::prelude::*;
+use super::request::page_with;
 use crate::domain::ids::ConnectionId;
-use crate::domain::problem::Problem;
 use crate::domain::sources::SourceKind;
 use crate::manage::automations::{self, AutomationQuery, AutomationView};
 use crate::manage::connections::{self, ConnectionChange, ConnectionView, NewShare, SharedTeam};

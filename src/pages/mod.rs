@@ -14,6 +14,7 @@ mod explaining;
 mod form;
 mod in_place;
 mod listing;
+mod prelude;
 mod record;
 mod request;
 mod services;

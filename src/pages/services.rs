@@ -1,14 +1,8 @@
 //! Services and workspaces. Admins manage them; members read their teams' services.
 
-use askama::Template;
-
 use super::endpoints::{MAX_CHOICES, led_teams};
-use super::form::Form;
-use super::in_place;
-use super::request::{PageRequest, Reply};
-use super::shell::{Section, Shell};
+use super::prelude::*;
 use crate::domain::ids::TeamId;
-use crate::domain::problem::{Code, Problem};
 use crate::manage::services::{self, NewWorkspace, ServiceDraft, ServiceView};
 use crate::store::ledger::Window;
 use crate::store::models::Workspace;

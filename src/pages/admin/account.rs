@@ -1,17 +1,11 @@
 //! One's own password and API tokens.
 
-use askama::Template;
-
 use super::role_name;
-use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::manage::sso::identities;
 use crate::manage::tokens::{self, NewToken, TokenView};
 use crate::manage::users::{self, PasswordChange, UserView};
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "admin/account.html")]

@@ -1,14 +1,12 @@
 //! Who changed what.
 
-use askama::Template;
 use serde_json::Value;
 
 use crate::domain::text::{clip, plain};
 use crate::manage::audit_log;
 use crate::pages::display;
 use crate::pages::listing::{Listing, choices};
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::ledger::audit::AuditEntry;
 
 const MAX_VALUE_CHARS: usize = 2000;

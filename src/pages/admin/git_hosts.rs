@@ -1,17 +1,13 @@
 //! Connecting a git host, and importing its repositories.
 
-use askama::Template;
-
 use crate::domain::git::HostKind;
 use crate::domain::ids::TeamId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::counted;
 use crate::manage::git_hosts::{self, GitHostDraft, GitHostView};
 use crate::manage::imports::{self, Import, Imported, MAX_AT_ONCE, Offered};
 use crate::manage::teams;
-use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, fixable, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
+use crate::pages::request::fixable;
 use crate::store::ledger::Window;
 
 const KINDS: [(HostKind, &str); 3] = [

@@ -1,12 +1,10 @@
 //! Connecting mail, Slack, models, Jira and Temporal, and trying each of them and the sandbox.
 
-use askama::Template;
 use serde_json::{Map, Value, json};
 
 use crate::domain::ids::{EndpointId, GitHostId};
 use crate::domain::integration::{Config, IntegrationKind, Security};
 use crate::domain::jira::Edition;
-use crate::domain::problem::Problem;
 use crate::domain::text::plain;
 use crate::manage::commands;
 use crate::manage::endpoints::{self, EndpointQuery};
@@ -14,10 +12,7 @@ use crate::manage::git_hosts::{self, GitHostView};
 use crate::manage::integrations::{self, IntegrationView, Trial};
 use crate::manage::jira::{self, NewWebhook};
 use crate::pages::endpoints::{Reveal, reveal};
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::ledger::Window;
 use crate::store::models::EndpointKind;
 

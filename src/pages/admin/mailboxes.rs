@@ -1,20 +1,15 @@
 //! Connecting the mailboxes that automations read, and granting them to teams.
 
-use askama::Template;
 use serde_json::{Map, Value, json};
 
 use super::integrations::SECURITIES;
 use crate::domain::ids::{MailboxId, TeamId};
 use crate::domain::mail::account::MailProvider;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::{clip, plain};
 use crate::manage::automations;
 use crate::manage::integrations::Trial;
 use crate::manage::mailboxes::{self, CALLBACK, MailboxView};
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::ledger::Window;
 use crate::web::routes::{Route, get, post};
 

@@ -1,14 +1,9 @@
 //! Creating an organization, and changing its name and budget.
 
-use askama::Template;
-
 use crate::domain::money::Usd;
-use crate::domain::problem::Problem;
 use crate::manage::organizations::{self, OrganizationDraft, OrganizationView};
-use crate::pages::form::Form;
 use crate::pages::listing::{self, Choices};
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::pages::tones::usage_tone;
 use crate::store::ledger::Window;
 

@@ -1,10 +1,8 @@
 //! Settings: what holds for everyone, an organization or a team, and where each value comes from.
 
-use askama::Template;
 use serde_json::{Value, json};
 
 use super::{commands, organizations, prices};
-use crate::domain::problem::Problem;
 use crate::domain::settings::{Setting, Shape};
 use crate::domain::text::counted;
 use crate::manage::commands::CommandView;
@@ -12,11 +10,8 @@ use crate::manage::settings::{self, SettingDraft, SettingScope, SettingView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::access::next_path;
 use crate::pages::display::joined;
-use crate::pages::form::Form;
-use crate::pages::in_place;
 use crate::pages::listing::{Choices, sorted};
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::policy::settings::Origin;
 use crate::store::ledger::Window;
 

@@ -1,14 +1,9 @@
 //! Setting up single sign-on.
 
-use askama::Template;
-
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sso::roles::{GroupRule, Rank};
 use crate::manage::sso::{self, ProviderDraft, ProviderView, identities};
 use crate::manage::users;
-use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 
 const PATH: &str = "/admin/single-sign-on";
 

@@ -1,20 +1,15 @@
 //! Teams and their members.
 
-use askama::Template;
-
 use super::settings::SettingGroup;
 use super::team::{TeamHeader, TeamTab};
 use super::{ROLES, organizations, role_name, settings};
 use crate::domain::account::Role;
 use crate::domain::ids::{TeamId, UserId};
-use crate::domain::problem::Problem;
 use crate::manage::organizations::OrganizationView;
 use crate::manage::settings::{SettingScope, SettingView, effective};
 use crate::manage::teams::{self, NewMember, TeamDraft, TeamView};
-use crate::pages::form::Form;
 use crate::pages::listing::Choices;
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
 

@@ -1,17 +1,12 @@
 //! Users, as an admin sees them.
 
-use askama::Template;
-
 use super::role_name;
-use crate::domain::problem::Problem;
 use crate::manage::accounts::{self, AccountView, NewAccount};
 use crate::manage::git_hosts;
 use crate::manage::sso::identities::{self, IdentityView};
 use crate::manage::sso::sign_in::provider_name;
 use crate::manage::users::{self, NewUser, UserChange, UserView};
-use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::ledger::Window;
 
 #[derive(Template)]

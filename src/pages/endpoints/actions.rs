@@ -4,7 +4,6 @@ use super::{event_form, pasted_secret, show, trigger_form};
 use crate::domain::ids::EndpointId;
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
 use crate::manage::automations::{self, AutomationDraft};
 use crate::manage::connections::{self, ConnectionChange};
@@ -13,8 +12,7 @@ use crate::manage::hooks;
 use crate::manage::settings::{self, SettingDraft};
 use crate::pages::access::next_path;
 use crate::pages::components::Component;
-use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, page};
+use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
 use crate::store::models::EndpointKind;
 

@@ -1,22 +1,17 @@
 //! Making an event endpoint, and changing how it reads what arrives.
 
-use askama::Template;
 use serde_json::{Map, Value, json};
 
 use super::{chosen_team, is_on, led_teams, pasted_secret, show, typed_or, wants_redraw};
 use crate::domain::events::{Format, Preset, SpecFields};
 use crate::domain::ids::TeamId;
 use crate::domain::json::field_names;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
 use crate::domain::signature::{Encoding, SchemeName};
-use crate::domain::text::plain;
 use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
 use crate::manage::event_endpoints;
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::display::joined;
+use crate::pages::prelude::*;
 
 /// The card for a sender that has no preset.
 const CUSTOM: &str = "custom";
@@ -192,10 +187,7 @@ pub async fn create(req: PageRequest) -> Reply {
 }
 
 pub async fn edit(req: &PageRequest, endpoint: &EndpointView) -> Reply {
-    let written = |(key, value): (String, Value)| match value {
-        Value::Array(entries) => (key, entries.iter().map(plain).collect::<Vec<_>>().join("\n")),
-        one => (key, plain(&one)),
-    };
+    let written = |(key, value): (String, Value)| (key, joined(&value, "\n"));
     let members = endpoint.spec.iter().flat_map(|spec| spec.to_json()).map(written);
     render(req, &members.chain([("name".to_owned(), endpoint.name.clone())]).collect(), Some(endpoint)).await
 }

@@ -1,15 +1,10 @@
 //! An admin's two ways to hear a git host: one repository's webhook, or an App's.
 
-use askama::Template;
-
 use super::{led_teams, pasted_secret, show};
 use crate::domain::ids::TeamId;
 use crate::manage::app_secrets::{self, NewAppSecret};
 use crate::manage::connections::{self, NewConnection};
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "endpoints/new_repository.html")]

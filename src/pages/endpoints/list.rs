@@ -1,15 +1,12 @@
 //! One list of endpoints of every kind.
 
-use askama::Template;
-
 use super::MAX_CHOICES;
 use super::kinds::{Described, KINDS};
 use crate::domain::ids::TeamId;
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::teams;
 use crate::pages::listing::Listing;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::ledger::{Page, Window};
 
 #[derive(Template)]

@@ -15,14 +15,12 @@ mod trigger_options;
 
 pub use self::show::{OVERLAPS, Reveal, reveal};
 use super::admin::teams_by_name;
-use super::form::Form;
-use super::request::PageRequest;
 use crate::domain::ids::TeamId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
 use crate::manage::endpoints::EndpointView;
 use crate::manage::settings::{self, SettingScope};
+use crate::pages::prelude::*;
 use crate::web::routes::{Route, get, post};
 
 /// The most entries that a list to choose from shows.

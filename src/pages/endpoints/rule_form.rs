@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use askama::Template;
 use serde_json::json;
 
 use super::actions::managed;
@@ -10,14 +9,12 @@ use super::rules;
 use crate::domain::condition::{Comparison, Pointer};
 use crate::domain::events::changes::{Operation, Rule, Suppress};
 use crate::domain::invalid::read;
-use crate::domain::problem::{Code, Problem};
 use crate::manage::endpoints::EndpointView;
 use crate::pages::editing::comparisons::{self, ComparisonList, LeftSide};
 use crate::pages::editing::pairs::{PairList, PairStyle, PairValue};
 use crate::pages::editing::{Control, EditorForm, Widget};
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
+use crate::pages::request::fixable;
 
 const IDS: &str = "ids";
 const ID_ROWS: PairStyle = PairStyle {

@@ -1,18 +1,13 @@
 //! The ordered rules of an endpoint that takes data changes.
 
-use askama::Template;
 use serde_json::{Map, Value, json};
 
 use super::actions::managed;
 use crate::domain::events::Format;
 use crate::domain::events::changes::{MAX_RULES, Rules};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::digest;
 use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "endpoints/rules.html")]

@@ -1,24 +1,17 @@
 //! The page of one endpoint, of any kind.
 
-use askama::Template;
-
 use super::kinds::Described;
 use super::setup::SetupGuide;
 use super::snippet::CurlSnippet;
 use super::{is_on, rules, typed_or};
 use crate::domain::events::changes::Rules;
 use crate::domain::ids::EndpointId;
-use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
 use crate::manage::automations::{self, AutomationView};
 use crate::manage::endpoints::{self, Activity, DEFAULT_OVERLAP_HOURS, EndpointView, MAX_OVERLAP_HOURS};
 use crate::manage::templates::{self, TemplateView};
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
 use crate::store::ledger::refusals::Refusal;
 use crate::store::models::EndpointKind;
 

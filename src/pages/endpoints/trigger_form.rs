@@ -1,6 +1,5 @@
 //! Making a trigger, and changing its filter, prompt, workspace and template.
 
-use askama::Template;
 use serde_json::{Value, json};
 
 use super::{
@@ -8,7 +7,6 @@ use super::{
 };
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::ids::{ServiceId, TeamId, TemplateId};
-use crate::domain::problem::Problem;
 use crate::domain::sources::When;
 use crate::manage::automations::{self, TemplateChoice};
 use crate::manage::endpoints::EndpointView;
@@ -17,10 +15,7 @@ use crate::manage::triggers::{self, MAX_PER_SERVICE, Sender, TriggerDraft, Trigg
 use crate::manage::{Caller, seed};
 use crate::pages::display::joined;
 use crate::pages::editing::Control;
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::ledger::Window;
 
 /// A sender, its label, what it sends, and the prompt that a new form starts with.

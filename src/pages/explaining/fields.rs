@@ -1,10 +1,7 @@
 //! Starting an automation from a delivery, by ticking the fields that must be the same next time.
 
-use askama::Template;
-
 use crate::explain::fields::{self, Example};
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "explaining/fields.html")]

@@ -1,13 +1,10 @@
 //! The first page: what needs a person, what was decided this week and why not more, and what it cost.
 
-use askama::Template;
-
 use super::bars::{DecisionChart, GROUPS};
 use crate::explain::overview::{self, DAYS, Overview, Suppression};
 use crate::manage::spend::{self, SpendQuery, SpendView};
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, usage_tone};
+use crate::pages::prelude::*;
+use crate::pages::tones::usage_tone;
 
 const MAX_NEEDS: usize = 12;
 const MAX_LINES: usize = 6;

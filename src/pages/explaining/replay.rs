@@ -3,20 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use askama::Template;
-
 use crate::domain::ids::DeliveryId;
 use crate::domain::outcome::Outcome;
-use crate::domain::problem::Problem;
 use crate::domain::text::counted;
 use crate::domain::time::{HOUR, Timestamp};
 use crate::domain::trace::Fate;
 use crate::manage::automations::{self, AutomationView};
 use crate::manage::replays::{self, BulkReplay, Replayed, Step};
 use crate::pages::listing::{Choices, Listing, choices};
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, badge_choices, of_result};
+use crate::pages::prelude::*;
+use crate::pages::tones::{badge_choices, of_result};
 
 const MAX_LISTED_ITEMS: usize = 50;
 const SPANS: [(&str, &str); 4] = [

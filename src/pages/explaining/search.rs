@@ -1,13 +1,10 @@
 //! What the search box finds.
 
-use askama::Template;
-
 use crate::domain::time::Timestamp;
 use crate::explain::search::{self, HITS_OF_EACH, Hits};
 use crate::pages::listing::Listing;
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, of_result};
+use crate::pages::prelude::*;
+use crate::pages::tones::of_result;
 
 #[derive(Template)]
 #[template(path = "explaining/search.html")]

@@ -1,13 +1,9 @@
 //! "Why didn't it fire?", on one page.
 
-use askama::Template;
-
 use crate::explain::why_not::{self, Check, Status, WhyNot};
 use crate::manage::automations::{self, AutomationView};
 use crate::pages::display;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "explaining/why_not.html", blocks = ["checks"])]

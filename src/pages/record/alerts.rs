@@ -1,12 +1,8 @@
 //! What needs someone's attention, and what did.
 
-use askama::Template;
-
 use crate::manage::alerts::{self, AlertQuery, AlertView};
 use crate::pages::listing::Listing;
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
 use crate::store::ledger::alerts::AlertKind;
 
 #[derive(Template)]

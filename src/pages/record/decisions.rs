@@ -1,12 +1,9 @@
 //! The ledger, and one decision with everything that led to it.
 
-use askama::Template;
-
 use super::{add_automation_filter, add_repository_filter};
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::ids::UserId;
 use crate::domain::outcome::Outcome;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::SourceKind;
 use crate::domain::time::DAY;
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
@@ -16,9 +13,8 @@ use crate::manage::teams;
 use crate::manage::{accounts, users};
 use crate::pages::display;
 use crate::pages::listing::{Listing, is_bare_date, sorted};
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, badge_choices};
+use crate::pages::prelude::*;
+use crate::pages::tones::badge_choices;
 use crate::store::ledger::Window;
 
 #[derive(Template)]

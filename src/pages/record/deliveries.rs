@@ -2,12 +2,10 @@
 
 use actix_web::HttpResponse;
 use actix_web::http::header::ContentDisposition;
-use askama::Template;
 
 use super::{add_automation_filter, add_repository_filter};
 use crate::domain::clause::Clause;
 use crate::domain::ids::EndpointId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::counted;
 use crate::domain::trace::{Entry, Fate};
 use crate::manage::decisions::{self, DecisionView};
@@ -16,9 +14,8 @@ use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::runs::{self, RunView};
 use crate::pages::display::{self, TextPreview};
 use crate::pages::listing::{Listing, choices};
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, badge_choices, of_result};
+use crate::pages::prelude::*;
+use crate::pages::tones::{badge_choices, of_result};
 
 const MAX_TRACE_ROWS: usize = 500;
 /// Decisions after this many are shown as a link and not in full.

@@ -5,9 +5,8 @@ use actix_web::http::header::ContentDisposition;
 use actix_web::web::Bytes;
 use futures_util::{StreamExt, stream};
 
-use crate::domain::problem::{Code, Problem};
 use crate::manage::decisions::{self, DecisionView};
-use crate::pages::request::{PageRequest, Reply};
+use crate::pages::prelude::*;
 use crate::store::ledger::Window;
 use crate::web::query::MAX_LIMIT;
 

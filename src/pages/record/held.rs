@@ -1,16 +1,12 @@
 //! What is held, why, and when it goes.
 
-use askama::Template;
-
 use super::add_automation_filter;
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::text::counted;
 use crate::manage::holds::{self, HoldView};
 use crate::pages::access::next_path;
 use crate::pages::listing::Listing;
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "record/held.html")]

@@ -13,9 +13,8 @@ mod runs;
 mod spend;
 
 use super::listing::{Listing, choices, sorted};
-use super::request::PageRequest;
-use crate::domain::problem::Problem;
 use crate::manage::{automations, connections};
+use crate::pages::prelude::*;
 use crate::web::query::MAX_LIMIT;
 use crate::web::routes::{Route, get, post};
 

@@ -1,14 +1,10 @@
 //! Pausing and resuming, from any page.
 
-use askama::Template;
-
-use crate::domain::problem::Problem;
 use crate::manage::pauses::{self, PauseScope};
 use crate::manage::teams::TeamView;
 use crate::pages::access::next_path;
 use crate::pages::admin::teams_by_name;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "record/pause.html", blocks = ["panel"])]

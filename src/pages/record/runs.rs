@@ -1,7 +1,5 @@
 //! The list of runs.
 
-use askama::Template;
-
 use super::add_automation_filter;
 use super::cost::CostLabel;
 use crate::domain::outcome::RunStatus;
@@ -9,9 +7,8 @@ use crate::domain::time::Timestamp;
 use crate::manage::runs::{self, RunView};
 use crate::pages::display;
 use crate::pages::listing::Listing;
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, badge_choices};
+use crate::pages::prelude::*;
+use crate::pages::tones::badge_choices;
 
 #[derive(Template)]
 #[template(path = "record/runs.html")]

@@ -1,15 +1,12 @@
 //! A month's spend: by day, by automation, and against each organization's budget.
 
-use askama::Template;
-
 use super::add_automation_filter;
 use super::chart::SpendChart;
 use crate::domain::money::Usd;
 use crate::domain::time::{DAY, Timestamp};
 use crate::manage::spend::{self, SpendView};
 use crate::pages::listing::{Choices, Listing};
-use crate::pages::request::{PageRequest, Reply};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::pages::tones::usage_tone;
 
 const EARLIER_MONTHS: usize = 12;

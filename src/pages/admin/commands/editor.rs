@@ -1,16 +1,12 @@
 //! The form that registers and changes a command. Every button sends the whole form, and the server redraws it.
 
-use askama::Template;
-
 use super::fields::{self, ARGUMENT, ENV, MOUNTS, SECRETS, STORED};
 use super::{LIST, teams_by_name};
-use crate::domain::problem::Problem;
 use crate::manage::commands::{self, CommandView};
 use crate::manage::teams::TeamView;
 use crate::pages::editing::{EditorForm, rows};
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
+use crate::pages::request::fixable;
 
 #[derive(Template)]
 #[template(path = "admin/command.html")]

@@ -3,20 +3,16 @@
 mod editor;
 mod fields;
 
-use askama::Template;
-
 pub use self::editor::{edit, new, submit_new, submit_saved};
 use super::teams_by_name;
 use crate::domain::ids::TeamId;
-use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::text::{clip, plain};
 use crate::domain::time::span_in_words;
 use crate::manage::commands::{self, CommandView};
 use crate::manage::settings::{self, SettingScope};
 use crate::manage::teams::TeamView;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::ledger::Window;
 
 const LIST: &str = "/commands";

@@ -1,13 +1,8 @@
 //! Where a team's alerts go.
 
-use askama::Template;
-
 use super::{TeamHeader, TeamTab};
-use crate::domain::problem::Problem;
 use crate::manage::alerts::{self, DestinationDraft, DestinationView};
-use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
 use crate::store::models::DestinationKind;
 

@@ -1,22 +1,15 @@
 //! The addresses that a team's runs may call back, and the page of each.
 
-use askama::Template;
-
 use super::messages::MessageDisplay;
 use super::{TeamHeader, TeamTab};
 use crate::domain::ids::CallbackEndpointId;
-use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::manage::callback_endpoints::{self as callbacks, CallbackEndpointDraft, CallbackEndpointView};
 use crate::manage::endpoints::{DEFAULT_OVERLAP_HOURS, Issued, Rotation};
 use crate::manage::messages::{self, MessageView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::endpoints::OVERLAPS;
-use crate::pages::form::Form;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
 use crate::store::ledger::outbox::MessageFilter;

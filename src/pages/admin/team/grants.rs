@@ -1,16 +1,11 @@
 //! What an admin has granted a team.
 
-use askama::Template;
-
 use super::{TeamHeader, TeamTab};
-use crate::domain::problem::Problem;
 use crate::manage::grants::{self, Granted};
 use crate::manage::mailboxes;
 use crate::pages::admin::commands;
-use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, page, refused};
+use crate::pages::prelude::*;
 use crate::pages::services;
-use crate::pages::shell::{Section, Shell};
 use crate::policy::permissions::Access;
 use crate::store::ledger::Window;
 

@@ -1,7 +1,5 @@
 //! What has gone out for a team, each attempt at it, and sending it again.
 
-use askama::Template;
-
 use super::{TeamHeader, TeamTab};
 use crate::domain::ids::MessageId;
 use crate::manage::callback_endpoints;
@@ -9,9 +7,7 @@ use crate::manage::messages::{self, MessageKind, MessageView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::display::TextPreview;
 use crate::pages::listing::{Listing, choices, sorted};
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
 use crate::store::ledger::outbox::MessageStatus;
 

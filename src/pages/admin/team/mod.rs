@@ -6,13 +6,10 @@ pub mod grants;
 pub mod messages;
 pub mod secrets;
 
-use askama::Template;
-
 use crate::domain::ids::TeamId;
-use crate::domain::problem::Problem;
 use crate::manage::pauses;
 use crate::manage::teams::{self, TeamView};
-use crate::pages::request::PageRequest;
+use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,13 +1,8 @@
 //! The secrets that a team's HTTP steps send.
 
-use askama::Template;
-
 use super::{TeamHeader, TeamTab};
-use crate::domain::problem::Problem;
 use crate::manage::team_secrets::{self, SecretDraft, SecretView};
-use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, page, refused};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
 
 #[derive(Template)]

@@ -8,11 +8,10 @@ use actix_web::web::Bytes;
 use futures_util::stream;
 
 use crate::domain::ids::RunId;
-use crate::domain::problem::Problem;
 use crate::manage::Caller;
 use crate::manage::runs::{self, LogQuery};
 use crate::pages::display::MAX_PREVIEW_BYTES;
-use crate::pages::request::{PageRequest, Reply};
+use crate::pages::prelude::*;
 
 /// The end of what one step has printed since the reader last looked.
 #[derive(Default)]

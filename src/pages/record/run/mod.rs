@@ -7,20 +7,16 @@ pub mod steer;
 mod timeline;
 
 use actix_web::HttpResponse;
-use askama::Template;
 
 use self::log::RunLog;
 use self::overview::RunOverview;
 use self::part::LivePart;
 use self::timeline::TimelineItem;
-use crate::domain::problem::Problem;
 use crate::domain::runs::WaitingFor;
 use crate::manage::decisions;
 use crate::manage::runs::{self, RunView};
 use crate::pages::display;
-use crate::pages::form::Form;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "record/run/page.html")]

@@ -1,9 +1,8 @@
 //! Answering a run, cancelling it, and starting it again.
 
 use super::RunPage;
-use crate::domain::problem::Problem;
 use crate::manage::runs::{self, Answer, Remark, RunView};
-use crate::pages::request::{PageRequest, Reply, refused};
+use crate::pages::prelude::*;
 
 async fn give_answer(req: &PageRequest) -> Result<(Answer, RunView), Problem> {
     let answer = req.form.required("answer")?;
