@@ -13,7 +13,7 @@ mod simulator;
 use std::collections::HashMap;
 
 use self::past::BatchHistory;
-pub use self::report::{BacktestItem, BacktestReport, EventResult, OutcomeTotals, TypicalRun};
+pub use self::report::{BacktestItem, BacktestReport, EventResult, OutcomeTotals};
 use self::simulator::{SimulatedDecision, Simulator};
 use super::Place;
 use super::candidate::Candidate;
