@@ -7,7 +7,7 @@ use crate::domain::diff;
 use crate::domain::ids::AutomationId;
 use crate::domain::text::counted;
 use crate::explain::backtest::Backtest;
-use crate::manage::files::{Change, Outcome, Verb};
+use crate::manage::files::{EntryChange, Outcome, Verb};
 use crate::manage::hooks_file::Import;
 
 const CONTEXT_LINES: usize = 2;
@@ -19,7 +19,7 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     Ok(std::io::stdout().write_all(text.as_bytes())?)
 }
 
-fn heading(change: &Change) -> String {
+fn heading(change: &EntryChange) -> String {
     let sign = match change.verb {
         Verb::Add => '+',
         Verb::Change => '~',
@@ -28,7 +28,7 @@ fn heading(change: &Change) -> String {
     format!("{sign} {} {}", change.noun, change.label)
 }
 
-fn differences(change: &Change) -> Vec<String> {
+fn differences(change: &EntryChange) -> Vec<String> {
     let lines = diff::hunks(&change.before, &change.after, CONTEXT_LINES).join(&"  …".to_owned());
     indented(&lines).map(|line| line.trim_end().to_owned()).collect()
 }
@@ -40,7 +40,7 @@ fn indented<'a>(
 }
 
 /// Adds the unlisted entries and a summary, in the future tense for a plan and otherwise in the past.
-fn finish(mut lines: Vec<String>, changes: &[Change], unlisted: &[String], is_plan: bool) -> String {
+fn finish(mut lines: Vec<String>, changes: &[EntryChange], unlisted: &[String], is_plan: bool) -> String {
     if !unlisted.is_empty() {
         lines.push("Not in the files, and left alone without --prune:".to_owned());
         lines.extend(indented(unlisted.iter().take(MAX_UNLISTED)));
@@ -60,7 +60,11 @@ fn finish(mut lines: Vec<String>, changes: &[Change], unlisted: &[String], is_pl
     lines.join("\n") + "\n"
 }
 
-pub fn plan(changes: &[Change], unlisted: &[String], backtests: &HashMap<AutomationId, Backtest>) -> String {
+pub fn plan(
+    changes: &[EntryChange],
+    unlisted: &[String],
+    backtests: &HashMap<AutomationId, Backtest>,
+) -> String {
     let mut lines = Vec::new();
     for change in changes {
         lines.push(heading(change));

@@ -60,7 +60,7 @@ impl<E: CallKind> Source for CallSource<E> {
     const DESCRIPTOR: Descriptor =
         Descriptor { caller_gives_inputs: E::BY_A_PERSON, ..Descriptor::new(E::TITLE, Channel::Call) };
 
-    fn describe(_filters: &NoFilters) -> String {
+    fn describe(_filters: &NoFilters, _origin: &str) -> String {
         E::WHEN.to_owned()
     }
 

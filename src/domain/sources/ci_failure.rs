@@ -142,7 +142,7 @@ impl Source for CiFailure {
         pushes.then_some(("inputs.pushToPullRequest", Setting::CiFixPush))
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, _origin: &str) -> String {
         let what = match filters.workflow_patterns.list() {
             [every] if every == EVERY_WORKFLOW => "CI".to_owned(),
             _ => filters.workflow_patterns.describe("workflow").replace(".github/workflows/", ""),

@@ -225,8 +225,8 @@ pub trait Source {
         Ok(())
     }
 
-    /// Completes "When …".
-    fn describe(filters: &Self::Filters) -> String;
+    /// Completes "When …". `origin` is empty, or names the endpoint or mailbox, as in " from Alertmanager".
+    fn describe(filters: &Self::Filters, origin: &str) -> String;
 
     /// The filters select the occurrence if every clause holds.
     fn check(_filters: &Self::Filters, _facts: &Self::Facts, _scope: &Scope<'_>) -> Vec<Clause> {

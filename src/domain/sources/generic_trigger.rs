@@ -19,7 +19,7 @@ impl Source for GenericTrigger {
     const DESCRIPTOR: Descriptor =
         Descriptor { open_keys: true, ..Descriptor::new("Generic trigger", Channel::Paired) };
 
-    fn describe(_filters: &NoFilters) -> String {
+    fn describe(_filters: &NoFilters, _origin: &str) -> String {
         "a signed call arrives".to_owned()
     }
 

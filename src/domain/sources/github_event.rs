@@ -153,7 +153,7 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         filters.branch_patterns.as_mut().map_or(Ok(()), |patterns| patterns.tidy("branchPatterns"))
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, _origin: &str) -> String {
         let actions = if filters.actions.is_empty() {
             String::new()
         } else {

@@ -99,14 +99,14 @@ impl Source for Inbound {
         filters.comparisons.iter().enumerate().try_for_each(check)
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, origin: &str) -> String {
         let comparisons: Vec<String> = filters.comparisons.iter().map(Comparison::describe).collect();
         let with = if comparisons.is_empty() {
             String::new()
         } else {
             format!(" where {}", comparisons.join(" and "))
         };
-        format!("{} arrives{with}", filters.event_types.describe("event"))
+        format!("{} arrives{origin}{with}", filters.event_types.describe("event"))
     }
 
     fn check(filters: &Filters, facts: &Facts, scope: &Scope<'_>) -> Vec<Clause> {

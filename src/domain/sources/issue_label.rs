@@ -105,7 +105,7 @@ impl Source for IssueLabel {
         require_any("labels", &filters.labels, "label")
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, _origin: &str) -> String {
         format!("an issue is labelled {}", either(&filters.labels))
     }
 

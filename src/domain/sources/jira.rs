@@ -187,7 +187,7 @@ impl Source for JiraTransition {
         Ok(())
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, _origin: &str) -> String {
         let of = if filters.project_keys.is_empty() {
             String::new()
         } else {

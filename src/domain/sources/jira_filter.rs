@@ -57,7 +57,7 @@ impl<const BY_STATUS: bool> Source for JiraFilter<BY_STATUS> {
         filters.jql().map(drop)
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, _origin: &str) -> String {
         let jql = clip(filters.jql().as_ref().map_or(&filters.jql, |jql| jql.as_str()), 120);
         if BY_STATUS {
             format!("a Jira issue matches “{jql}” in a new status")

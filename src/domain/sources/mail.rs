@@ -92,10 +92,10 @@ impl Source for Mail {
         query::tidy(&filters.query).map(|tidy| filters.query = tidy)
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, origin: &str) -> String {
         match filters.query.as_str() {
-            "" => "mail arrives".to_owned(),
-            query => format!("mail arrives that matches {query}"),
+            "" => format!("mail arrives{origin}"),
+            query => format!("mail arrives{origin} that matches {query}"),
         }
     }
 

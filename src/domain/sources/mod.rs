@@ -88,8 +88,8 @@ macro_rules! sources {
             }
 
             /// Completes "When …".
-            pub fn describe(&self) -> String {
-                match self { $(Self::$variant(filters) => <$source>::describe(filters)),+ }
+            pub fn describe(&self, origin: &str) -> String {
+                match self { $(Self::$variant(filters) => <$source>::describe(filters, origin)),+ }
             }
 
             pub fn endpoint(&self) -> Option<&EndpointId> {

@@ -229,7 +229,7 @@ impl Source for PrFeedback {
             .then_some(("filters.pullRequests", Setting::PrFeedbackOthers))
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, _origin: &str) -> String {
         let author = match filters.pull_requests.as_slice() {
             [PullRequestAuthor::Platform] => "a run's pull request",
             [PullRequestAuthor::Others] => "someone's pull request",

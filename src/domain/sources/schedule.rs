@@ -121,7 +121,7 @@ impl Source for Schedule {
         Ok(())
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, _origin: &str) -> String {
         let words = filters.timetable().map_or_else(|invalid| invalid.to_string(), |table| table.describe());
         format!("it is due ({words})")
     }

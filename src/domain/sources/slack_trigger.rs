@@ -94,7 +94,7 @@ impl Source for SlackTrigger {
         Ok(())
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, _origin: &str) -> String {
         match filters.kind {
             Kind::Command => format!("someone types {} in Slack", filters.name),
             Kind::Event => format!("Slack sends {}", filters.name),

@@ -25,7 +25,7 @@ impl Source for TemplateWebhook {
         ..Descriptor::new("Template webhook", Channel::Paired)
     };
 
-    fn describe(_filters: &NoFilters) -> String {
+    fn describe(_filters: &NoFilters, _origin: &str) -> String {
         "its webhook URL is called".to_owned()
     }
 

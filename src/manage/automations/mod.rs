@@ -22,7 +22,7 @@ pub use self::choices::{EditorChoices, Owners, editor_choices, owners};
 pub(super) use self::draft::blank;
 pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
 pub use self::listeners::listening_to;
-pub use self::polling::{PollView, poll_now};
+pub use self::polling::poll_now;
 pub use self::run::{RunRequest, run};
 pub use self::template_choices::{ChoiceQuery, TemplateChoice, template_choices};
 pub(super) use self::tracker::try_queries;

@@ -175,22 +175,17 @@ impl AutomationView {
 }
 
 fn when_in_words(catalog: &Catalog, automation: &Automation) -> String {
-    let describe = |when: &When| match (
-        when.endpoint().and_then(|id| catalog.endpoints.get(id)),
-        &automation.repository_patterns,
-    ) {
-        (Some(endpoint), _) => {
-            when.describe().replacen(" arrives", &format!(" arrives from {}", endpoint.name), 1)
+    let describe = |when: &When| match (when, &automation.repository_patterns) {
+        _ if let Some(endpoint) = when.endpoint().and_then(|id| catalog.endpoints.get(id)) => {
+            when.describe(&format!(" from {}", endpoint.name))
         }
-        (None, Some(patterns)) if when.source().descriptor().channel == Channel::Repository => {
-            format!("{} in {}", when.describe(), patterns.describe("repository"))
+        (When::Mail(filters), _) if let Some(mailbox) = catalog.mailboxes.get(&filters.mailbox_id) => {
+            when.describe(&format!(" in {}", mailbox.name))
         }
-        _ => match when {
-            When::Mail(filters) if let Some(mailbox) = catalog.mailboxes.get(&filters.mailbox_id) => {
-                when.describe().replacen(" arrives", &format!(" arrives in {}", mailbox.name), 1)
-            }
-            _ => when.describe(),
-        },
+        (_, Some(patterns)) if when.source().descriptor().channel == Channel::Repository => {
+            format!("{} in {}", when.describe(""), patterns.describe("repository"))
+        }
+        _ => when.describe(""),
     };
     let whens = automation.whens().iter().map(describe).collect::<Vec<_>>().join(", or ");
     let whens = if whens.is_empty() {

@@ -6,7 +6,7 @@ use super::batch::{ApplyBatch, EntryNotes};
 use super::entries::{EntryMembers, FileEntry, problem_of};
 use super::export::{ExportedEntry, Exporter};
 use super::lists::{self, ListKind};
-use super::{Change, Outcome, Request, Verb, yaml};
+use super::{EntryChange, Outcome, Request, Verb, yaml};
 use crate::domain::problem::{Code, Problem};
 use crate::manage::Transaction;
 use crate::store::catalog::Catalog;
@@ -79,10 +79,10 @@ fn change(
     after: Option<&ExportedEntry>,
     remarks: EntryNotes,
     entry: Option<&FileEntry>,
-) -> Result<Change, Problem> {
+) -> Result<EntryChange, Problem> {
     let text =
         |item: Option<&ExportedEntry>| item.map_or(Ok(String::new()), |item| yaml::write(&item.members));
-    Ok(Change {
+    Ok(EntryChange {
         verb: match (before, after) {
             (None, _) => Verb::Add,
             (_, None) => Verb::Remove,

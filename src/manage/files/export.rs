@@ -10,7 +10,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::manage::seed;
 use crate::store::catalog::Catalog;
 
-pub const SCHEMA_FILE: &str = "sluicegate.schema.json";
+const SCHEMA_FILE: &str = "sluicegate.schema.json";
 const MAX_VARIABLE_CHARS: usize = 58;
 
 const FILES: [(&str, &[ListKind]); 8] = [

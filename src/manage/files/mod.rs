@@ -19,7 +19,6 @@ use tokio::sync::oneshot;
 pub use self::batch::{EntryNotes, Variables};
 pub(super) use self::entries::{FileEntry, parse_bool, problem_of};
 pub use self::entries::{FileError, Files};
-pub use self::export::SCHEMA_FILE;
 pub(super) use self::lists::ListKind;
 pub use self::yaml::MAX_FILE_BYTES;
 pub(super) use self::yaml::{LineNumbers, YamlDocument};
@@ -46,7 +45,7 @@ pub enum Verb {
 }
 
 /// What applying the files does to one entry.
-pub struct Change {
+pub struct EntryChange {
     pub verb: Verb,
     pub noun: &'static str,
     pub label: String,
@@ -61,7 +60,7 @@ pub struct Change {
 
 /// What applying the files changed, or would change.
 pub struct Outcome {
-    pub changes: Vec<Change>,
+    pub changes: Vec<EntryChange>,
     /// What pruning would have removed.
     pub unlisted: Vec<String>,
     /// The configuration with the changes made.
@@ -81,7 +80,7 @@ pub async fn plan(caller: &Caller, request: Arc<Request>) -> Result<Outcome, Pro
     });
     let undone = undone.await.err().unwrap_or_else(|| Code::Internal.because("The plan was not undone."));
     let outcome = receiver.await.map_err(|_| undone)??;
-    for Change { automation, entry, .. } in &outcome.changes {
+    for EntryChange { automation, entry, .. } in &outcome.changes {
         let Some((id, entry)) = automation.as_ref().zip(entry.as_ref()) else { continue };
         let tried = automations::try_queries(caller, outcome.catalog.automation(id)?).await;
         tried.map_err(|problem| problem_of(&[entry.fault(&problem)]))?;

@@ -15,7 +15,7 @@ struct DeliveryFieldsPage {
 pub async fn show(req: PageRequest) -> Reply {
     let example = fields::example(&req.caller, req.id()?).await?;
     let sources = example.sources().into_iter().map(|source| {
-        let words = example.when(source).map(|when| format!("When {}.", when.describe()));
+        let words = example.when(source).map(|when| format!("When {}.", when.describe("")));
         (source.as_str(), source.descriptor().title, words.unwrap_or_default())
     });
     page(DeliveryFieldsPage { shell: req.shell(Section::Deliveries), sources: sources.collect(), example })

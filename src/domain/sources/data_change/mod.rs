@@ -33,13 +33,13 @@ impl Source for DataChange {
         filters.tidy()
     }
 
-    fn describe(filters: &Filters) -> String {
+    fn describe(filters: &Filters, origin: &str) -> String {
         let tenant =
             filters.tenant.iter().map(|tenant| format!(" for the tenant {tenant}")).collect::<String>();
         let ids: Vec<_> =
             filters.wanted().map(|(id, values)| format!("{id} is {}", clip(&either(values), 100))).collect();
         let with = if ids.is_empty() { String::new() } else { format!(" where {}", ids.join(" and ")) };
-        format!("{} arrives{tenant}{with}", filters.event)
+        format!("{} arrives{origin}{tenant}{with}", filters.event)
     }
 
     fn check(filters: &Filters, change: &Change, _scope: &Scope<'_>) -> Vec<Clause> {
