@@ -1,7 +1,5 @@
 //! What an admin grants to a team, because steps reach it with the server's own credentials.
 
-use super::settings::Setting;
-
 /// A kind of thing that a team may use only once an admin has granted it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grant {
@@ -22,18 +20,6 @@ impl Grant {
             Self::SlackChannel => "Slack channel",
             Self::JiraProject => "Jira project",
             Self::TaskQueue => "Temporal task queue",
-        }
-    }
-
-    /// The setting that lists what is granted. A command lists its teams itself.
-    pub fn setting(self) -> Option<Setting> {
-        match self {
-            Self::Command => None,
-            Self::Workspace => Some(Setting::GrantedWorkspaces),
-            Self::MailRecipient => Some(Setting::GrantedRecipients),
-            Self::SlackChannel => Some(Setting::GrantedChannels),
-            Self::JiraProject => Some(Setting::JiraProjects),
-            Self::TaskQueue => Some(Setting::GrantedTaskQueues),
         }
     }
 

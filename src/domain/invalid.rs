@@ -3,16 +3,35 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::grants::Grant;
+
+/// What is wrong with one field of an input.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Invalid {
     /// A path such as `filters.branchPatterns[1]`; empty when the whole input is at fault.
     pub field: String,
     pub message: String,
+    pub culprit: Option<Culprit>,
+}
+
+/// The value at fault in a step that is refused as a whole, so that its editor can mark the control.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Culprit {
+    /// The path of a placeholder, such as `secrets.TOKEN`.
+    Placeholder(String),
+    MisplacedSecret,
+    Grant(Grant),
+    Approver,
 }
 
 impl Invalid {
     pub fn new(field: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { field: field.into(), message: message.into() }
+        Self { field: field.into(), message: message.into(), culprit: None }
+    }
+
+    #[must_use]
+    pub fn caused_by(self, culprit: Culprit) -> Self {
+        Self { culprit: Some(culprit), ..self }
     }
 
     /// The same refusal, seen from the object that holds the field.

@@ -1,6 +1,6 @@
 //! The error type of every layer. Its code is for programs and never changes; its message is for people.
 
-use super::invalid::Invalid;
+use super::invalid::{Culprit, Invalid};
 use super::string_enum::string_enum;
 
 macro_rules! codes {
@@ -84,13 +84,21 @@ pub struct Problem {
     pub message: String,
     /// Whether the sentence begins with the field's name. A message that reads alone does not need it.
     pub names_field: bool,
+    pub culprit: Option<Culprit>,
     /// When trying again may help, in seconds.
     pub retry_after: Option<u32>,
 }
 
 impl Code {
     pub fn because(self, sentence: impl Into<String>) -> Problem {
-        Problem { code: self, field: None, message: sentence.into(), names_field: false, retry_after: None }
+        Problem {
+            code: self,
+            field: None,
+            message: sentence.into(),
+            names_field: false,
+            culprit: None,
+            retry_after: None,
+        }
     }
 
     pub fn at(self, field: &str, message: impl Into<String>) -> Problem {
@@ -99,7 +107,7 @@ impl Code {
 
     pub fn of(self, invalid: Invalid) -> Problem {
         let field = Some(invalid.field).filter(|field| !field.is_empty());
-        Problem { field, names_field: true, ..self.because(invalid.message) }
+        Problem { field, names_field: true, culprit: invalid.culprit, ..self.because(invalid.message) }
     }
 }
 

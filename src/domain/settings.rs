@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::grants::Grant;
 use super::invalid::{Invalid, read};
 use super::jira::ProjectKey;
 use super::network::Networks;
@@ -244,6 +245,20 @@ impl Setting {
                     prices.into_iter().map(named).collect()
                 }
             },
+        }
+    }
+}
+
+impl Grant {
+    /// The setting that lists what is granted. A command lists its teams itself.
+    pub fn setting(self) -> Option<Setting> {
+        match self {
+            Self::Command => None,
+            Self::Workspace => Some(Setting::GrantedWorkspaces),
+            Self::MailRecipient => Some(Setting::GrantedRecipients),
+            Self::SlackChannel => Some(Setting::GrantedChannels),
+            Self::JiraProject => Some(Setting::JiraProjects),
+            Self::TaskQueue => Some(Setting::GrantedTaskQueues),
         }
     }
 }

@@ -98,7 +98,7 @@ fn header_line(typed: &str) -> Result<(String, String), String> {
 }
 
 /// Rewords a validation error, which names an API field, in terms of the command-line flag.
-fn flag_error(Invalid { field, message }: Invalid) -> anyhow::Error {
+fn flag_error(Invalid { field, message, .. }: Invalid) -> anyhow::Error {
     if field == "body" {
         return anyhow!("the body {message}");
     }

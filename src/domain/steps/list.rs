@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::members::take_list;
 use super::{Action, Step, StepKind, StepType};
 use crate::domain::commands::AGENT;
-use crate::domain::invalid::Invalid;
+use crate::domain::invalid::{Culprit, Invalid};
 use crate::domain::placeholder::Path;
 use crate::domain::runs::RUN_KEYS;
 use crate::domain::text::either;
@@ -155,7 +155,8 @@ fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(
     let sent = if let Action::Http(http) = &step.action { http.extra_paths() } else { Vec::new() };
     let is_secret = |path: &&Path| path.root == "secrets";
     if step.paths().iter().filter(is_secret).count() > sent.iter().filter(is_secret).count() {
-        return Err(Invalid::new("", "a secret can stand only in an http step's URL, headers or body"));
+        let message = "a secret can stand only in an http step's URL, headers or body";
+        return Err(Invalid::new("", message).caused_by(Culprit::MisplacedSecret));
     }
     for path in step.paths() {
         let members: Vec<&str> = path.members.iter().map(String::as_str).collect();
@@ -179,7 +180,8 @@ fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(
             ("args", _) => "is not an argument of a tool that it stands in".to_owned(),
             _ => continue,
         };
-        return Err(Invalid::new("", format!("{{{{{path}}}}} {fault}")));
+        let invalid = Invalid::new("", format!("{{{{{path}}}}} {fault}"));
+        return Err(invalid.caused_by(Culprit::Placeholder(path.to_string())));
     }
     Ok(())
 }

@@ -1,10 +1,11 @@
 //! Finds the control for a refusal, which names a place in the saved template such as `steps[1].paths[0].name`.
 
 use super::step_tree::{self, StepNode};
-use crate::domain::form::{Field, FieldKind};
+use crate::domain::form::FieldKind;
 use crate::domain::grants::Grant;
+use crate::domain::invalid::Culprit;
 use crate::domain::placeholder::Text;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::Problem;
 use crate::pages::editing::EditorForm;
 use crate::pages::form::is_within;
 
@@ -15,7 +16,7 @@ pub fn place_at_control(form: &EditorForm, nodes: &[StepNode], problem: Problem)
     let message = problem.message.as_str();
     let name = in_form(form, field);
     let control = step_tree::owner(nodes, &name).and_then(|node| match name.strip_prefix(&node.row)? {
-        "" => blamed_control(form, node, problem.code, message),
+        "" => blamed_control(form, node, problem.culprit.as_ref()?),
         ".body" => misspelt_value(form, &name),
         member => header(form, node, member.strip_prefix(".headers.")?),
     });
@@ -47,29 +48,24 @@ fn misspelt_value(form: &EditorForm, name: &str) -> Option<String> {
         .map(|(name, _)| name.to_owned())
 }
 
-/// What a step reads and what it is granted are checked for the step as a whole, and only the words of the refusal
-/// say which value is at fault.
-fn blamed_control(form: &EditorForm, node: &StepNode, code: Code, message: &str) -> Option<String> {
-    let reads = placeholders_read(form, node);
+/// Finds the control of a step that holds the value at fault.
+fn blamed_control(form: &EditorForm, node: &StepNode, culprit: &Culprit) -> Option<String> {
     let reader = |is_wanted: &dyn Fn(&str, &str) -> bool| {
-        reads.iter().find(|(name, path)| is_wanted(name, path)).map(|(name, _)| (*name).to_owned())
+        let mut reads = placeholders_read(form, node).into_iter();
+        reads.find(|(name, path)| is_wanted(name, path)).map(|(name, _)| name.to_owned())
     };
-    if let Some((quoted, _)) = message.strip_prefix("{{").and_then(|rest| rest.split_once("}}")) {
-        return reader(&|_, path| path == quoted);
-    }
-    if code != Code::NotGranted {
-        return reader(&|name, path| path.starts_with("secrets.") && !takes_secrets(node, name));
-    }
-    let subject = message.split('`').next().unwrap_or_default();
-    let is_refused = |field: &&Field| match field.kind {
-        FieldKind::Command => subject.contains(&format!("no {} called", Grant::Command.noun())),
-        FieldKind::Granted(grant) => subject.contains(grant.noun()),
-        FieldKind::People => true,
-        _ => false,
+    let field = |is_wanted: &dyn Fn(&FieldKind) -> bool| {
+        node.fields().find(|field| is_wanted(&field.kind)).map(|field| field.name(&node.row))
     };
-    let is_named = |secret: &str| message.split([' ', ';']).any(|word| word == secret);
-    let granted = node.fields().find(is_refused).map(|field| field.name(&node.row));
-    granted.or_else(|| reader(&|_, path| path.strip_prefix("secrets.").is_some_and(is_named)))
+    match culprit {
+        Culprit::Placeholder(wanted) => reader(&|_, path| path == wanted),
+        Culprit::MisplacedSecret => {
+            reader(&|name, path| path.starts_with("secrets.") && !takes_secrets(node, name))
+        }
+        Culprit::Grant(Grant::Command) => field(&|kind| matches!(kind, FieldKind::Command)),
+        Culprit::Grant(wanted) => field(&|kind| matches!(kind, FieldKind::Granted(grant) if grant == wanted)),
+        Culprit::Approver => field(&|kind| matches!(kind, FieldKind::People)),
+    }
 }
 
 pub fn takes_secrets(node: &StepNode, name: &str) -> bool {
