@@ -14,10 +14,8 @@ use reqwest::header::{HeaderMap, LINK, LOCATION};
 use serde_json::Value;
 use url::Url;
 
-pub use self::actions::FailedJob;
 pub use self::comments::{Remark, Spot};
-pub use self::redelivery::Hook;
-pub use self::repository::{Branch, Repository};
+pub use self::repository::Repository;
 pub use self::reviews::Thread;
 use super::fault::quote;
 use super::service::{ServiceRequest, ServiceResponse};

@@ -31,7 +31,6 @@ const SAME_MOMENT: Duration = Duration::from_secs(3);
 /// A client for one repository on a git host.
 pub struct Repository {
     pub(super) session: ApiSession,
-    pub id: i64,
     /// The repository's current name on the host.
     pub full_name: String,
     pub default_branch: String,
@@ -60,7 +59,6 @@ impl Host {
         let full_name =
             found["full_name"].as_str().filter(|name| is_full_name(name)).ok_or_else(unexpected_response)?;
         Ok(Repository {
-            id: found["id"].as_i64().ok_or_else(unexpected_response)?,
             full_name: full_name.to_owned(),
             default_branch: found["default_branch"].as_str().unwrap_or_default().to_owned(),
             session,

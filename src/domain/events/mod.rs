@@ -236,13 +236,3 @@ impl Spec {
             .collect()
     }
 }
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Unreadable {
-    #[error("{0}")]
-    Invalid(String),
-    #[error("{0}")]
-    TypeMissing(String),
-    #[error("{0}")]
-    UnsupportedMode(String),
-}

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::envelope::{Envelope, KeyPart, MAX_KEY_CHARS, content_digest, key};
 use super::locator::Locator;
-use super::{Format, Locators, Spec, Unreadable, cloudevents};
+use super::{Format, Locators, Spec, cloudevents};
 use crate::domain::headers::Headers;
+use crate::domain::problem::{Code, Problem};
 use crate::domain::text::{clip, digest};
 use crate::domain::time::Timestamp;
 
@@ -24,7 +25,7 @@ pub struct Event<'a> {
 
 impl Spec {
     /// The part of `read` that needs no body, for refusing a call whose body may not be JSON at all.
-    pub fn check_mode(&self, headers: &Headers) -> Result<(), Unreadable> {
+    pub fn check_mode(&self, headers: &Headers) -> Result<(), Problem> {
         match self.format {
             Format::Json | Format::Changes => Ok(()),
             Format::CloudEvents => cloudevents::check_mode(headers),
@@ -36,7 +37,7 @@ impl Spec {
         headers: &Headers,
         body: &'a Value,
         body_digest: &str,
-    ) -> Result<Vec<Event<'a>>, Unreadable> {
+    ) -> Result<Vec<Event<'a>>, Problem> {
         self.check_mode(headers)?;
         if self.format == Format::CloudEvents {
             cloudevents::check_body(headers, body)?;
@@ -52,7 +53,7 @@ impl Spec {
         if !body.is_object() {
             let hint =
                 if body.is_array() { " To take each element of a list, set itemsPointer to /." } else { "" };
-            return Err(Unreadable::Invalid(format!("The body must be a JSON object.{hint}")));
+            return Err(Code::InvalidEvent.because(format!("The body must be a JSON object.{hint}")));
         }
         Ok(vec![self.event(&envelope, None, body_digest).ok_or_else(|| self.type_missing(None))?])
     }
@@ -100,27 +101,25 @@ impl Spec {
         })
     }
 
-    fn items<'a>(&self, body: &'a Value) -> Result<Vec<&'a Value>, Unreadable> {
+    fn items<'a>(&self, body: &'a Value) -> Result<Vec<&'a Value>, Problem> {
         let lists: Vec<_> = self.items_pointer.entries().filter_map(|entry| list_at(entry, body)).collect();
         let count: usize = lists.iter().map(|list| list.len()).sum();
         if lists.is_empty() {
             let places = self.items_pointer.written().join(" or ");
-            Err(Unreadable::Invalid(format!(
-                "The body has no list at {places}, where itemsPointer expects the events."
-            )))
+            Err(Code::InvalidEvent
+                .because(format!("The body has no list at {places}, where itemsPointer expects the events.")))
         } else if count > MAX_ITEMS {
-            Err(Unreadable::Invalid(format!(
-                "The body holds {count} events. Send at most {MAX_ITEMS} in a call."
-            )))
+            Err(Code::InvalidEvent
+                .because(format!("The body holds {count} events. Send at most {MAX_ITEMS} in a call.")))
         } else {
             Ok(lists.into_iter().flatten().collect())
         }
     }
 
-    fn type_missing(&self, index: Option<usize>) -> Unreadable {
+    fn type_missing(&self, index: Option<usize>) -> Problem {
         let holder = index.map_or("The call".to_owned(), |index| format!("Item {}", index + 1));
         let place = self.type_pointer.written().into_iter().next().unwrap_or_default();
-        Unreadable::TypeMissing(format!(
+        Code::EventTypeMissing.because(format!(
             "{holder} has no event type at {place}. Send one there, or change the endpoint's typePointer."
         ))
     }

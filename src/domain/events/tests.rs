@@ -1,6 +1,7 @@
 use super::*;
 use crate::domain::headers::Headers;
 use crate::domain::invalid;
+use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
 
 const NOW: Timestamp = Timestamp::from_seconds(1_800_000_000);
@@ -9,7 +10,7 @@ fn build(fields: Value) -> Result<Spec, Invalid> {
     Spec::build(invalid::read(&fields)?)
 }
 
-fn read<'a>(fields: Value, headers: &[(&str, &str)], body: &'a Value) -> Result<Vec<Event<'a>>, Unreadable> {
+fn read<'a>(fields: Value, headers: &[(&str, &str)], body: &'a Value) -> Result<Vec<Event<'a>>, Problem> {
     build(fields).unwrap().read(&headers.iter().copied().collect(), body, "digest")
 }
 
@@ -159,7 +160,10 @@ fn a_body_sent_again_under_a_new_unsigned_id_keeps_its_subject() {
 fn unreadable_bodies_say_what_is_wrong() {
     let items = || json!({ "itemsPointer": "/list" });
     for body in [json!({}), json!({ "type": " " }), json!({ "type": { "a": 1 } })] {
-        assert!(matches!(read(json!({}), &[], &body), Err(Unreadable::TypeMissing(_))), "{body}");
+        assert!(
+            matches!(read(json!({}), &[], &body), Err(Problem { code: Code::EventTypeMissing, .. })),
+            "{body}"
+        );
     }
     let second_untyped = json!({ "list": [{ "type": "t" }, 5] });
     assert!(
@@ -170,7 +174,7 @@ fn unreadable_bodies_say_what_is_wrong() {
     );
     let too_many = json!({ "type": "t", "list": vec![0; MAX_ITEMS + 1] });
     for (fields, body) in [(json!({}), json!([])), (items(), json!({ "list": 1 })), (items(), too_many)] {
-        assert!(matches!(read(fields, &[], &body), Err(Unreadable::Invalid(_))));
+        assert!(matches!(read(fields, &[], &body), Err(Problem { code: Code::InvalidEvent, .. })));
     }
     assert_eq!(read(items(), &[], &json!({ "list": [] })), Ok(vec![]));
 }
@@ -181,14 +185,17 @@ fn cloudevents_are_structured_and_known_by_source_and_id() {
     let event = json!({ "specversion": "1.0", "id": "1", "source": "/a", "type": "t" });
     assert_eq!(ids(format(), &event), ["/a|1"]);
     for header in [("ce-id", "1"), ("content-type", "Application/CloudEvents-Batch+json")] {
-        assert!(matches!(read(format(), &[header], &event), Err(Unreadable::UnsupportedMode(_))));
+        assert!(matches!(
+            read(format(), &[header], &event),
+            Err(Problem { code: Code::UnsupportedMediaType, .. })
+        ));
     }
     let structured = [("content-type", "application/cloudevents+json; charset=utf-8")];
     for name in ["specversion", "id", "source"] {
         let mut lacking = event.clone();
         lacking[name] = Value::Null;
         assert!(
-            matches!(read(format(), &structured, &lacking), Err(Unreadable::Invalid(why)) if why.contains(name))
+            matches!(read(format(), &structured, &lacking), Err(Problem { code: Code::InvalidEvent, message, .. }) if message.contains(name))
         );
     }
 }

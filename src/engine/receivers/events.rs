@@ -7,7 +7,7 @@ use serde_json::json;
 use super::answers;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
 use crate::domain::events::changes::Item;
-use crate::domain::events::{Format, Preset, Spec, Unreadable};
+use crate::domain::events::{Format, Preset, Spec};
 use crate::domain::headers::Headers;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
@@ -20,16 +20,6 @@ use crate::store::models::{Endpoint, EndpointKind};
 
 fn spec(endpoint: &Endpoint) -> Result<&Spec, Problem> {
     endpoint.spec.as_deref().ok_or_else(|| EventsReceiver.missing())
-}
-
-impl From<Unreadable> for Problem {
-    fn from(unreadable: Unreadable) -> Self {
-        match unreadable {
-            Unreadable::Invalid(detail) => Code::InvalidEvent.because(detail),
-            Unreadable::TypeMissing(detail) => Code::EventTypeMissing.because(detail),
-            Unreadable::UnsupportedMode(detail) => Code::UnsupportedMediaType.because(detail),
-        }
-    }
 }
 
 /// A change without a tenant is refused alone. Refusing its whole batch would stop the sender's stream for good.

@@ -17,8 +17,9 @@ pub use self::rule::{Rule, Suppress};
 pub use self::rules::{Carried, KEY_IDS, MAX_RULES, Rules};
 use super::envelope::{content_digest, key};
 use super::locator::{Locator, get_or_create};
-use super::{MAX_ITEMS, Spec, Unreadable};
+use super::{MAX_ITEMS, Spec};
 
+use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
 use crate::domain::trace::Fate;
 
@@ -79,13 +80,12 @@ pub struct Item<'a> {
 }
 
 impl Spec {
-    pub fn read_changes<'a>(&self, body: &'a Value, now: Timestamp) -> Result<Vec<Item<'a>>, Unreadable> {
+    pub fn read_changes<'a>(&self, body: &'a Value, now: Timestamp) -> Result<Vec<Item<'a>>, Problem> {
         let elements = body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
         if elements.len() > MAX_ITEMS {
             let count = elements.len();
-            return Err(Unreadable::Invalid(format!(
-                "The body holds {count} changes. Send at most {MAX_ITEMS} in a call."
-            )));
+            return Err(Code::InvalidEvent
+                .because(format!("The body holds {count} changes. Send at most {MAX_ITEMS} in a call.")));
         }
         let read = |(index, sent): (usize, &'a Value)| match Record::read(sent) {
             Ok(record) => Ok(self.item(sent, &record, now)),
@@ -96,7 +96,7 @@ impl Spec {
             Err(RecordError::Malformed(fault)) => {
                 let holder =
                     if body.is_array() { format!("Item {}", index + 1) } else { "The body".to_owned() };
-                Err(Unreadable::Invalid(format!("{holder} {fault}.")))
+                Err(Code::InvalidEvent.because(format!("{holder} {fault}.")))
             }
         };
         elements.iter().enumerate().map(read).collect()
