@@ -73,7 +73,7 @@ impl Receiver for EventsReceiver {
             return Err(Code::SourceSwitchedOff
                 .because(format!("The setting {switch} is off; an admin can switch it on.")));
         }
-        Ok(spec(endpoint)?.check_mode(&call.headers)?)
+        spec(endpoint)?.check_mode(&call.headers)
     }
 
     fn read(
