@@ -1,13 +1,10 @@
 //! The first step of a new automation: what it listens to, and where.
 
-use askama::Template;
-
 use super::LIST;
 use super::recipes::Recipe;
 use crate::domain::sources::{Channel, SourceKind};
 use crate::manage::automations;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "automations/choose.html")]

@@ -1,7 +1,5 @@
 //! One automation: what it does, what it did lately, and the tester.
 
-use askama::Template;
-
 use super::Shown;
 use super::editor::WHEN_LIMITED;
 use super::tester::{self, TestSource, TesterPanel};
@@ -15,9 +13,8 @@ use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::pages::admin::budget_tone;
 use crate::pages::editing::EditorForm;
-use crate::pages::request::{PageRequest, Reply, fixable};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
+use crate::pages::request::fixable;
 use crate::store::ledger::Window;
 
 const RECENT_DECISIONS: usize = 6;

@@ -1,18 +1,13 @@
 //! Every automation the person may see.
 
-use askama::Template;
-
 use super::{LIST, Shown};
-use crate::domain::problem::Problem;
 use crate::domain::text::counted;
 use crate::explain::overview;
 use crate::manage::automations::{self, AutomationQuery, AutomationView, Kind, Owners};
 use crate::manage::{connections, teams};
 use crate::pages::explaining::bars::Activity;
 use crate::pages::listing::Listing;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
 
 const KINDS: [(Option<Kind>, &str); 6] = [
     (None, "All"),

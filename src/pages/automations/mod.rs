@@ -11,12 +11,11 @@ mod tester;
 
 use super::connections;
 use super::editing::timetable;
-use super::request::{PageRequest, Reply};
-use super::tones::Badge;
 use crate::domain::ids::AutomationId;
 use crate::domain::sources::{Channel, SourceKind};
 use crate::manage::automations::{self, AutomationDraft, AutomationView, Kind};
 use crate::manage::decisions;
+use crate::pages::prelude::*;
 use crate::store::models::Owner;
 use crate::web::routes::{Route, get, post};
 

@@ -1,19 +1,16 @@
 //! The Run button and its form.
 
-use askama::Template;
-
 use super::tester::pasted_payload;
 use crate::domain::inputs::{ALWAYS_FILLED, Inputs};
 use crate::domain::outcome::Outcome;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::{Declared, InputKind, InputSchema};
 use crate::domain::sources::Facts;
 use crate::engine::DecisionReceipt;
 use crate::manage::automations::{self, AutomationView, ChoiceQuery, Definition, RunRequest};
 use crate::manage::templates::{self, TemplateView};
 use crate::pages::editing::{Control, EditorForm, Widget, inputs};
-use crate::pages::request::{PageRequest, Reply, fixable};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
+use crate::pages::request::fixable;
 use crate::policy::permissions::Access;
 
 #[derive(Template)]

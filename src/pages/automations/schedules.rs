@@ -1,7 +1,5 @@
 //! Every schedule the person may see, soonest first, beside the first step of a new one.
 
-use askama::Template;
-
 use super::{LIST, Shown};
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::time::Timestamp;
@@ -10,9 +8,7 @@ use crate::manage::schedules::{self, ScheduleQuery, ScheduleView};
 use crate::pages::editing::EditorForm;
 use crate::pages::editing::timetable::{self, TimetableFields};
 use crate::pages::form::sentence;
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::Badge;
+use crate::pages::prelude::*;
 use crate::store::ledger::Window;
 
 pub const SCHEDULES: &str = "/admin/schedules";

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use askama::Template;
 use serde_json::{Map, Value, json};
 
 use super::{Control, EditorForm, Widget};
@@ -12,8 +11,8 @@ use crate::domain::schedule::{Rule, Timetable, Zone, spacing};
 use crate::domain::sources::schedule::{Filters, Mode};
 use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
-use crate::pages::form::{Form, sentence};
-use crate::pages::request::{PageRequest, Reply, page};
+use crate::pages::form::sentence;
+use crate::pages::prelude::*;
 
 pub const KEYS: [&str; 5] = ["mode", "cron", "runAt", "timezone", "catchUp"];
 const TIMES_SHOWN: usize = 5;

@@ -1,7 +1,5 @@
 //! The template editor. Each button posts the whole form, which is drawn again with the change.
 
-use askama::Template;
-
 use super::cards::{CardBuilder, StepCardList};
 use super::draft::{InputsDraft, TemplateForm, open_name};
 use super::input_rows::{INPUT_TYPES, InputRow};
@@ -9,14 +7,12 @@ use super::placeholders::PlaceholderPicker;
 use super::refusals;
 use super::step_tree::{self, STEPS};
 use crate::domain::ids::TeamId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::validate;
 use crate::manage::templates::{self, StepResources, TemplateDraft, TemplateView};
 use crate::pages::editing::EditorForm;
 use crate::pages::endpoints::led_teams;
-use crate::pages::in_place;
-use crate::pages::request::{PageRequest, Reply, fixable, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
+use crate::pages::request::fixable;
 use crate::policy::permissions::Access;
 
 #[derive(Template)]

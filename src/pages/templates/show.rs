@@ -2,22 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use askama::Template;
 use serde_json::json;
 
 use super::changes::{self, ChangeKind, VersionChange};
 use super::input_rows::value_text;
 use super::step_summary::StepSummaryList;
 use crate::domain::ids::TemplateId;
-use crate::domain::problem::Problem;
 use crate::domain::schema::{Declared, InputKind, InputSchema};
 use crate::domain::settings::Setting;
 use crate::domain::text::{counted, either};
 use crate::manage::templates::{self, TemplateDraft, TemplateView, VersionView};
 use crate::pages::endpoints::kinds::Described;
 use crate::pages::endpoints::{is_on, led_teams};
-use crate::pages::request::{PageRequest, Reply, page};
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::ledger::{Page, Window};
 
 const VERSIONS_A_PAGE: usize = 10;

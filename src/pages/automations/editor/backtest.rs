@@ -1,17 +1,14 @@
 //! The editor's backtest, which htmx asks for again whenever the form changes.
 
-use askama::Template;
-
 use super::state::AutomationEditor;
-use crate::domain::problem::Problem;
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
 use crate::engine::backtest::{BacktestItem, EventResult};
 use crate::explain::backtest::{self, Backtest, BacktestQuery};
 use crate::manage::automations::AutomationDraft;
-use crate::pages::request::{PageRequest, fixable};
-use crate::pages::shell::{Section, Shell};
-use crate::pages::tones::{Badge, of_result};
+use crate::pages::prelude::*;
+use crate::pages::request::fixable;
+use crate::pages::tones::of_result;
 
 const MAX_DRAWN_ITEMS: usize = 25;
 

@@ -6,7 +6,6 @@ use super::limits;
 use super::whens::{self, WHENS, WhenRow};
 use crate::domain::condition::Condition;
 use crate::domain::invalid::read;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::Declared;
 use crate::domain::sources::{Channel, When};
 use crate::manage::automations::{
@@ -15,7 +14,7 @@ use crate::manage::automations::{
 };
 use crate::pages::automations::tester::TestSource;
 use crate::pages::editing::{EditorForm, comparisons, inputs, values};
-use crate::pages::request::PageRequest;
+use crate::pages::prelude::*;
 use crate::store::models::Owner;
 
 pub const CONDITION: &str = "condition";

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use askama::Template;
 use serde_json::Value;
 
 use super::backtest::BacktestPanel;
@@ -10,7 +9,6 @@ use super::limits;
 use super::state::{AutomationEditor, CONDITION, LAST_DEFAULT, PATTERNS};
 use super::whens::{self, WhenCard};
 use crate::domain::condition::FIELDS;
-use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::{clip, plain};
@@ -21,8 +19,7 @@ use crate::pages::automations::tester::{self, TestSource, TesterPanel};
 use crate::pages::automations::{LIST, address};
 use crate::pages::editing::comparisons::{COLUMN, ComparisonList, FIELD, LeftSide};
 use crate::pages::editing::{Control, Widget, inputs, rows};
-use crate::pages::request::PageRequest;
-use crate::pages::shell::{Section, Shell};
+use crate::pages::prelude::*;
 use crate::store::models::Owner;
 
 #[derive(Template)]
