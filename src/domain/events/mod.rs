@@ -65,18 +65,28 @@ pub struct Spec {
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SpecFields {
+    /// Fills in the scheme and the pointers for a known sender.
     pub preset: Option<Preset>,
+    /// How calls prove themselves.
     pub scheme: Option<SchemeName>,
+    /// The header that carries the proof.
     pub signature_header: Option<String>,
+    /// What comes before the MAC, such as `sha256=`.
     pub signature_prefix: Option<String>,
     pub signature_encoding: Option<Encoding>,
+    /// What a body holds.
     pub format: Option<Format>,
     pub type_pointer: Option<Locators>,
+    /// What tells a redelivery from a new event.
     pub id_pointer: Option<Locators>,
+    /// What gets one run at most.
     pub subject_pointer: Option<Locators>,
+    /// What the cooldown counts over.
     pub scope_pointer: Option<Locators>,
     pub time_pointer: Option<Locators>,
+    /// A list whose elements are each an event.
     pub items_pointer: Option<Locators>,
+    /// For data changes, whose record it is.
     pub tenant_pointer: Option<Locators>,
     /// Here an empty list is no rules, not the preset's.
     pub rules: Option<Rules>,

@@ -21,12 +21,15 @@ string_enum! {
 pub struct Filters {
     /// Without one, `runAt` alone means once.
     pub mode: Option<Mode>,
+    /// Minute, hour, day of the month, month and day of the week.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cron: Option<String>,
+    /// By default UTC.
     pub timezone: Option<String>,
     /// Milliseconds since 1970, RFC 3339, or a date and time in the time zone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_at: Option<Value>,
+    /// What becomes of slots that were missed.
     pub catch_up: Option<CatchUp>,
 }
 
