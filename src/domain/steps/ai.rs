@@ -5,7 +5,7 @@ use super::{Step, Steps};
 use crate::domain::integration::Provider;
 use crate::domain::placeholder::{RenderError, UNTRUSTED_BANNER};
 use crate::domain::text::{clip, plain};
-use crate::domain::{validate};
+use crate::domain::validate;
 
 pub const MAX_TOOLS: usize = 20;
 const MAX_ARGUMENTS: usize = 20;

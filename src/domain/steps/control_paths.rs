@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 use super::{Step, Steps};
-use crate::domain::text::{clip};
-use crate::domain::{validate};
+use crate::domain::text::clip;
+use crate::domain::validate;
 
 pub const MAX_PATHS: usize = 10;
 

@@ -175,7 +175,7 @@ impl Work<'_> {
         let directory = self.directory(spec, checked_out, scope)?;
         let made = tokio::fs::create_dir_all(&directory).await;
         made.map_err(|error| format!("its working directory could not be made: {error}"))?;
-        
+
         let sandbox = Sandbox {
             mounts: registered.mounts.clone(),
             network: registered.network,

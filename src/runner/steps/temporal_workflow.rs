@@ -6,7 +6,7 @@ use crate::clients::temporal::{Execution, NewWorkflow, Temporal};
 use crate::domain::grants::Grant;
 use crate::domain::problem::Code;
 use crate::domain::steps::temporal_workflow::{Outputs, TemporalWorkflowStep};
-use crate::domain::{validate};
+use crate::domain::validate;
 use crate::runner::work::renew_lease;
 use crate::store::Json;
 
@@ -105,7 +105,8 @@ impl<'a> Work<'a> {
     fn new_workflow(&self, spec: &TemporalWorkflowStep, scope: &Scope<'_>) -> Result<NewWorkflow, Halt> {
         let name = |what: &str, typed: &Text| -> Result<String, Halt> {
             let rendered = typed.render(scope, Landing::Header)?;
-            validate::name(what, &rendered).map_err(|invalid| format!("the {what} {}", invalid.message).into())
+            validate::name(what, &rendered)
+                .map_err(|invalid| format!("the {what} {}", invalid.message).into())
         };
         let task_queue = name("task queue", &spec.task_queue)?;
         self.grants().require(Grant::TaskQueue, &task_queue)?;
