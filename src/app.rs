@@ -23,7 +23,7 @@ use crate::domain::public_url::PublicUrl;
 use crate::domain::secret::Secret;
 use crate::domain::time::{Clock, HOUR};
 use crate::engine::{Engine, receivers};
-use crate::outbox::Courier;
+use crate::outbox::OutboxSender;
 use crate::policy::{grants, settings};
 use crate::runner::Runner;
 use crate::state::AppState;
@@ -99,7 +99,7 @@ impl Storage {
         }
         // Beside stored secrets a new key file would be mistaken for theirs, so this key is written nowhere.
         let (store, stand_in) = (Store::open(location)?, Vault::with_key(&Secret::generate(""))?);
-        let has_secrets = tally(&store, stand_in.clone()).await?.is_of_another_key();
+        let has_secrets = check_key(&store, stand_in.clone()).await?.is_of_another_key();
         Ok((store, if has_secrets { stand_in } else { open_vault()? }))
     }
 
@@ -235,7 +235,7 @@ impl App {
                 tracing::error!(%error, "the server stopped");
             }
         });
-        let courier = Courier {
+        let courier = OutboxSender {
             store: app_state.store.clone(),
             clock: app_state.clock.clone(),
             vault: app_state.vault.clone(),
@@ -332,17 +332,17 @@ pub(crate) fn public_url(given: Option<&str>, address: SocketAddr) -> anyhow::Re
 
 /// With the wrong key deliveries would be refused, so the server does not start.
 pub(crate) async fn check_master_key(app_state: &AppState) -> anyhow::Result<()> {
-    let tally = tally(&app_state.store, app_state.vault.clone()).await?;
+    let check = check_key(&app_state.store, app_state.vault.clone()).await?;
     ensure!(
-        !tally.is_of_another_key(),
+        !check.is_of_another_key(),
         "the database's secrets were sealed with another master key; restore master.key or set SLUICEGATE_MASTER_KEY"
     );
-    for place in tally.closed {
+    for place in check.closed {
         tracing::warn!("{place} is sealed with another master key; set that secret again");
     }
     Ok(())
 }
 
-async fn tally(store: &Store, key: Vault) -> Result<sealed::Tally, Problem> {
-    store.read(move |conn| sealed::Tally::of(conn, &key)).await
+async fn check_key(store: &Store, key: Vault) -> Result<sealed::KeyCheck, Problem> {
+    store.read(move |conn| sealed::KeyCheck::of(conn, &key)).await
 }

@@ -6,11 +6,11 @@ use serde::Deserialize;
 use super::operation::{Operation, delete, get, operation, patch, post};
 use super::request::{ApiRequest, Body, IdempotencyKey};
 use super::response::{ApiResult, Json, RunResponse, all, created, no_content, ok};
-use crate::domain::cause;
+use crate::domain::chain;
 use crate::domain::ids::AutomationId;
 use crate::domain::sources::Facts;
 use crate::engine::receivers::answers;
-use crate::explain::tester::{self, Sample, Trial};
+use crate::explain::tester::{self, Sample, TesterResult};
 use crate::manage::automations::{self, AutomationDraft, RunRequest};
 use crate::manage::{decisions, hooks};
 use crate::store::ledger::Page;
@@ -53,7 +53,7 @@ async fn run(
     Body(body): Body<RunRequest>,
     IdempotencyKey(key): IdempotencyKey,
 ) -> ApiResult<RunResponse> {
-    let request = RunRequest { cause: req.header(cause::HEADER).map(str::to_owned), ..body };
+    let request = RunRequest { cause: req.header(chain::HEADER).map(str::to_owned), ..body };
     let receipt = automations::run(&req.caller, req.id()?, Facts::Api, request, key.as_deref()).await?;
     Ok(RunResponse(answers::for_call(&req.caller.engine.app_state, &receipt)))
 }
@@ -71,7 +71,7 @@ async fn test(
     req: &ApiRequest,
     id: Option<AutomationId>,
     TestRequest { automation, sample }: TestRequest,
-) -> ApiResult<Json<Page<Trial>>> {
+) -> ApiResult<Json<Page<TesterResult>>> {
     let automation = automations::preview(&req.caller, id, automation).await?;
     all(tester::test(&req.caller.engine.app_state, &automation, sample).await?)
 }

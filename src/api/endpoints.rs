@@ -6,7 +6,7 @@ use super::request::{ApiRequest, Body};
 use super::response::{created, no_content, ok};
 use crate::manage::endpoints::{self, EndpointDraft, EndpointQuery};
 use crate::manage::event_endpoints;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::store::models::EndpointKind;
 
 pub fn operations() -> Vec<Operation> {
@@ -14,7 +14,7 @@ pub fn operations() -> Vec<Operation> {
         get(
             "/api/v1/teams/{id}/event-endpoints",
             "List a team's event endpoints",
-            async |req: ApiRequest, window: Window| {
+            async |req: ApiRequest, window: PageOptions| {
                 let query = EndpointQuery { team_id: Some(req.id()?), kind: Some(EndpointKind::Events) };
                 ok(endpoints::list(&req.caller, query, window).await?)
             },

@@ -4,7 +4,7 @@ use super::operation::{Operation, get, operation};
 use super::request::{ApiRequest, Query};
 use super::response::ok;
 use crate::manage::{audit_log, decisions, deliveries};
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -12,8 +12,12 @@ pub fn operations() -> Vec<Operation> {
         operation!(get "/api/v1/decisions/{id}" "Get a decision" => ok(decisions::get("id"))),
         operation!(get "/api/v1/deliveries" "List deliveries" => ok(deliveries::list(query, window))),
         operation!(get "/api/v1/deliveries/{id}" "Get a delivery" => ok(deliveries::get("id"))),
-        get("/api/v1/audit", "List audit entries", async |req: ApiRequest, Query(query), window: Window| {
-            ok(audit_log(&req.caller, query, window).await?)
-        }),
+        get(
+            "/api/v1/audit",
+            "List audit entries",
+            async |req: ApiRequest, Query(query), window: PageOptions| {
+                ok(audit_log(&req.caller, query, window).await?)
+            },
+        ),
     ]
 }

@@ -6,7 +6,7 @@ use super::request::bearer;
 use super::response::ApiResult;
 use crate::engine::Engine;
 use crate::manage::monitoring;
-use crate::web::address::Origin;
+use crate::web::address::RemoteAddress;
 use crate::web::routes::{Route, get};
 
 pub fn routes() -> Vec<Route> {
@@ -18,7 +18,8 @@ async fn ready(engine: web::Data<Engine>) -> ApiResult<&'static str> {
 }
 
 async fn metrics(engine: web::Data<Engine>, request: HttpRequest) -> ApiResult {
-    let caller = monitoring::admit(engine.into_inner(), &Origin::of(&request), bearer(&request)).await?;
+    let caller =
+        monitoring::admit(engine.into_inner(), &RemoteAddress::of(&request), bearer(&request)).await?;
     let text = monitoring::scrape(&caller).await?;
     Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(text))
 }

@@ -104,7 +104,7 @@ methods!(get = GET, post = POST, put = PUT, patch = PATCH, delete = DELETE);
 macro_rules! operation {
     (@extract body $value:ident) => { $crate::api::request::Body($value) };
     (@extract query $value:ident) => { $crate::api::request::Query($value) };
-    (@extract window $value:ident) => { $value @ $crate::store::ledger::Window { .. } };
+    (@extract window $value:ident) => { $value @ $crate::store::ledger::PageOptions { .. } };
     ($method:ident $path:literal $summary:literal
         => $respond:ident($module:ident::$function:ident($($part:literal $(,)?)* $($input:ident),*))) => {
         $method($path, $summary,

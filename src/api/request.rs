@@ -15,7 +15,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::engine::Engine;
 use crate::manage::{Caller, access};
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::store::tokens::TokenKind;
 use crate::web::{body, query};
 
@@ -26,7 +26,7 @@ const CHANGES_PER_MINUTE: u32 = 3000;
 pub struct ApiRequest {
     pub caller: Caller,
     request: HttpRequest,
-    body: body::Body,
+    body: body::RequestBody,
 }
 
 impl FromRequest for ApiRequest {
@@ -126,7 +126,7 @@ impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Query<T> {
     }
 }
 
-impl FromApiRequest for Window {
+impl FromApiRequest for PageOptions {
     fn read(req: &ApiRequest) -> Result<Self, Problem> {
         query::window(req.request.query_string())
     }

@@ -20,10 +20,14 @@ pub fn operations() -> Vec<Operation> {
         operation!(get "/api/v1/runs/{id}" "Get a run" => ok(runs::get("id"))),
         operation!(get "/api/v1/runs/{id}/log" "Read a run's log" => ok(runs::log("id", query))),
         operation!(post "/api/v1/runs/{id}/cancel" "Cancel a run" => ok(runs::cancel("id"))),
-        answer_step("/api/v1/runs/{id}/approve", "Approve a step", runs::Answer::Approve),
-        answer_step("/api/v1/runs/{id}/reject", "Reject a step", runs::Answer::Reject),
-        answer_step("/api/v1/runs/{id}/confirm-step", "Confirm an interrupted step", runs::Answer::Happened),
-        answer_step("/api/v1/runs/{id}/retry-step", "Retry an interrupted step", runs::Answer::Retry),
+        answer_step("/api/v1/runs/{id}/approve", "Approve a step", runs::RunAnswer::Approve),
+        answer_step("/api/v1/runs/{id}/reject", "Reject a step", runs::RunAnswer::Reject),
+        answer_step(
+            "/api/v1/runs/{id}/confirm-step",
+            "Confirm an interrupted step",
+            runs::RunAnswer::Happened,
+        ),
+        answer_step("/api/v1/runs/{id}/retry-step", "Retry an interrupted step", runs::RunAnswer::Retry),
         operation!(post "/api/v1/runs/{id}/run-again" "Run again" => ok(runs::run_again("id"))),
         operation!(get "/api/v1/holds" "List held decisions" => ok(holds::list(query, window))),
         operation!(post "/api/v1/decisions/{id}/discard" "Discard a held decision"
@@ -45,7 +49,7 @@ pub fn operations() -> Vec<Operation> {
     ]
 }
 
-fn answer_step(path: &'static str, summary: &'static str, answer: runs::Answer) -> Operation {
+fn answer_step(path: &'static str, summary: &'static str, answer: runs::RunAnswer) -> Operation {
     post(path, summary, move |req: ApiRequest, Body(body)| async move {
         ok(runs::answer(&req.caller, req.id()?, answer, body).await?)
     })

@@ -12,7 +12,7 @@ use crate::domain::time::Clock;
 use crate::store::Location;
 use crate::store::backup;
 use crate::store::key_file::KeyFile;
-use crate::store::sealed::Tally;
+use crate::store::sealed::KeyCheck;
 use crate::store::vault::Vault;
 
 #[derive(Args)]
@@ -44,7 +44,8 @@ impl BackupFile {
             File::open(&self.file).with_context(|| format!("could not read {}", self.file.display()))?;
         let vault = Vault::with_key(&master_key(storage)?)?;
         let _lock = lock_exclusively(storage)?;
-        let backup::Restored { contents, secrets } = backup::restore(&storage.location()?, file, &vault)?;
+        let backup::RestoreReport { contents, secrets } =
+            backup::restore(&storage.location()?, file, &vault)?;
         println!("Restored {} rows, as of {}.", contents.rows(), contents.taken_at.in_words());
         warn_of_unreadable(&secrets);
         println!("Runs that were open then go on at the next start. `sluicegate pause` holds them first.");
@@ -104,7 +105,7 @@ pub(super) fn master_key(storage: &Storage) -> anyhow::Result<Secret> {
     })
 }
 
-pub(super) fn warn_of_unreadable(secrets: &Tally) {
+pub(super) fn warn_of_unreadable(secrets: &KeyCheck) {
     for place in &secrets.closed {
         eprintln!("warning: {place} is sealed with another master key; set that secret again");
     }

@@ -7,7 +7,7 @@ use crate::app::Storage;
 use crate::domain::secret::Secret;
 use crate::domain::time::Clock;
 use crate::store::key_file::KeyFile;
-use crate::store::sealed::Rotation;
+use crate::store::sealed::KeyRotation;
 use crate::store::vault::Vault;
 
 pub(super) fn rotate_key(storage: &Storage, given: Option<Secret>) -> anyhow::Result<()> {
@@ -28,7 +28,7 @@ pub(super) fn rotate_key(storage: &Storage, given: Option<Secret>) -> anyhow::Re
     );
     let (old, new) = (Vault::with_key(&old_key)?, Vault::with_key(&new_key)?);
 
-    let rotation = Rotation::begin(&location, &[&old, &new])?;
+    let rotation = KeyRotation::begin(&location, &[&old, &new])?;
     // The new key is on disk before anything depends on it.
     if let Some(file) = &file {
         ensure!(is_new_key(&file.stage(&new_key)?), "another rotation has begun in this directory");

@@ -9,11 +9,11 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::fault::quote;
+use super::error::quote;
 use super::git_host::Repository;
-use super::sandbox::{self, Event, Failure, Job};
-use super::{ClientResult, Fault};
-use crate::domain::git::changes::Change;
+use super::sandbox::{self, Job, ProcessEvent, StartError};
+use super::{ClientError, ClientResult};
+use crate::domain::git::changes::FileChange;
 use crate::domain::time::Timestamp;
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
@@ -47,7 +47,7 @@ impl WorkTree {
             tokio::fs::remove_dir_all(directory).await.ok();
             let made = tokio::fs::create_dir_all(directory).await;
             made.map_err(|error| {
-                Fault::lasting(format!("The checkout's directory could not be made: {error}."))
+                ClientError::permanent(format!("The checkout's directory could not be made: {error}."))
             })?;
         }
         let format = if commit.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
@@ -62,7 +62,7 @@ impl WorkTree {
     }
 
     /// Finds the first entry called `.git` in the tree. Git would read a repository there, with its hooks and settings.
-    pub async fn planted_repository(&self) -> ClientResult<Option<PathBuf>> {
+    pub async fn find_nested_repository(&self) -> ClientResult<Option<PathBuf>> {
         let files = self.files.clone();
         let walk = move || {
             for entry in walkdir::WalkDir::new(&files).min_depth(1) {
@@ -74,18 +74,20 @@ impl WorkTree {
             Ok(None)
         };
         let walked = tokio::task::spawn_blocking(walk).await.unwrap_or_else(|error| Err(error.to_string()));
-        walked
-            .map_err(|error| Fault::lasting(format!("The checkout cannot be read: {}.", quote(&error, None))))
+        walked.map_err(|error| {
+            ClientError::permanent(format!("The checkout cannot be read: {}.", quote(&error, None)))
+        })
     }
 
     /// Stages every change that is not ignored, and returns them with the size of those files.
-    pub async fn stage(&self) -> ClientResult<(Vec<Change>, u64)> {
+    pub async fn stage(&self) -> ClientResult<(Vec<FileChange>, u64)> {
         self.local(&["add", "--all"]).await?;
         let raw =
             ["diff-index", "--cached", "--raw", "-z", "--no-renames", "--ignore-submodules=none", "HEAD"];
-        let changes = Change::list(&self.local(&raw).await?);
-        let size =
-            |change: &Change| self.files.join(&change.path).symlink_metadata().map_or(0, |file| file.len());
+        let changes = FileChange::list(&self.local(&raw).await?);
+        let size = |change: &FileChange| {
+            self.files.join(&change.path).symlink_metadata().map_or(0, |file| file.len())
+        };
         let bytes = changes.iter().map(size).sum();
         Ok((changes, bytes))
     }
@@ -150,13 +152,19 @@ impl WorkTree {
         let argv = ["git"].iter().chain(arguments).map(|word| (*word).to_owned()).collect();
         let job = Job { argv, env, stdin: stdin.into(), directory: self.files.clone(), sandbox: None };
         let verb = arguments.first().copied().unwrap_or_default();
-        let slow = |_| Fault::lasting(format!("git {verb} took over {} minutes.", TIME_LIMIT.as_secs() / 60));
+        let slow = |_| {
+            ClientError::permanent(format!("git {verb} took over {} minutes.", TIME_LIMIT.as_secs() / 60))
+        };
         match tokio::time::timeout(TIME_LIMIT, finish(job)).await.map_err(slow)?? {
             Ok(output) => Ok(output),
             Err(said) => {
                 let message = format!("git {verb} failed: {}.", quote(&said, remote.map(Repository::token)));
                 let is_final = remote.is_none() || said.contains("rejected]");
-                Err(if is_final { Fault::lasting(message) } else { Fault::passing(message, Duration::ZERO) })
+                Err(if is_final {
+                    ClientError::permanent(message)
+                } else {
+                    ClientError::transient(message, Duration::ZERO)
+                })
             }
         }
     }
@@ -165,19 +173,19 @@ impl WorkTree {
 /// Runs git to its end, and returns its standard output on success or its standard error on failure.
 async fn finish(job: Job) -> ClientResult<Result<String, String>> {
     let mut running = sandbox::start(job).await.map_err(|failure| match failure {
-        Failure::NoProgram(_) => {
-            Fault::lasting("git is not installed on this server. Install version 2.32 or later.")
+        StartError::NoProgram(_) => {
+            ClientError::permanent("git is not installed on this server. Install version 2.32 or later.")
         }
-        other => Fault::lasting(other.to_string()),
+        other => ClientError::permanent(other.to_string()),
     })?;
     let (mut out, mut err) = (Vec::new(), Vec::new());
     while out.len() + err.len() <= MAX_OUTPUT_BYTES {
         match running.next().await {
-            Event::Stdout(bytes) => out.extend(bytes),
-            Event::Stderr(bytes) => err.extend(bytes),
-            Event::Exited(Some(0)) => return Ok(Ok(String::from_utf8_lossy(&out).into_owned())),
-            Event::Exited(_) => return Ok(Err(String::from_utf8_lossy(&err).into_owned())),
+            ProcessEvent::Stdout(bytes) => out.extend(bytes),
+            ProcessEvent::Stderr(bytes) => err.extend(bytes),
+            ProcessEvent::Exited(Some(0)) => return Ok(Ok(String::from_utf8_lossy(&out).into_owned())),
+            ProcessEvent::Exited(_) => return Ok(Err(String::from_utf8_lossy(&err).into_owned())),
         }
     }
-    Err(Fault::lasting(format!("git printed more than {} MB.", MAX_OUTPUT_BYTES >> 20)))
+    Err(ClientError::permanent(format!("git printed more than {} MB.", MAX_OUTPUT_BYTES >> 20)))
 }

@@ -25,7 +25,7 @@ pub struct Response {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum HttpError {
     #[error("{0}")]
     BlockedAddress(#[from] BlockedAddress),
     #[error("the request could not be made: {0}")]
@@ -36,7 +36,7 @@ pub enum Failure {
     Unreachable(String),
 }
 
-impl From<reqwest::Error> for Failure {
+impl From<reqwest::Error> for HttpError {
     /// Only the innermost cause is kept: the outer ones quote the URL, which may hold a token.
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
@@ -97,7 +97,7 @@ pub async fn read_body(response: &mut reqwest::Response, limit: usize) -> reqwes
 }
 
 impl GuardedClient {
-    fn client(&self, allowed: &Networks) -> Result<reqwest::Client, Failure> {
+    fn client(&self, allowed: &Networks) -> Result<reqwest::Client, HttpError> {
         let mut clients = self.0.lock();
         if let Some(client) = clients.get(&allowed.ranges()) {
             return Ok(client.clone());
@@ -107,7 +107,7 @@ impl GuardedClient {
         Ok(client)
     }
 
-    pub async fn send(&self, request: &Request, allowed: &Networks) -> Result<Response, Failure> {
+    pub async fn send(&self, request: &Request, allowed: &Networks) -> Result<Response, HttpError> {
         match request.url.host() {
             Some(Host::Ipv4(address)) => check_egress(address.into(), allowed)?,
             Some(Host::Ipv6(address)) => check_egress(address.into(), allowed)?,
@@ -115,7 +115,7 @@ impl GuardedClient {
         }
         let mut headers = HeaderMap::new();
         for (name, value) in &request.headers {
-            let unsendable = || Failure::Unsendable(format!("the header {name} is not valid"));
+            let unsendable = || HttpError::Unsendable(format!("the header {name} is not valid"));
             headers.insert(
                 HeaderName::try_from(name).map_err(|_| unsendable())?,
                 HeaderValue::try_from(value).map_err(|_| unsendable())?,

@@ -12,10 +12,10 @@ use lettre::transport::smtp::{Error, commands};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::timeout;
 
-use super::fault::{is_bad_handshake, one_line, quote, root_cause};
-use super::{ClientResult, Fault};
+use super::error::{is_bad_handshake, one_line, quote, root_cause};
+use super::{ClientError, ClientResult};
 use crate::domain::account::Email;
-use crate::domain::integration::{Security, Smtp};
+use crate::domain::integration::{Encryption, Smtp};
 use crate::domain::secret::Secret;
 use crate::domain::text::clip;
 
@@ -53,28 +53,29 @@ pub async fn test(smtp: &Smtp, password: Option<&Secret>) -> ClientResult<String
     address(&smtp.from)?;
     SmtpSession::open(smtp, password).await?.close().await;
     let security = match smtp.security {
-        Security::StartTls => "with STARTTLS",
-        Security::Tls => "with TLS",
-        Security::Plain => "without encryption",
+        Encryption::StartTls => "with STARTTLS",
+        Encryption::Tls => "with TLS",
+        Encryption::Plain => "without encryption",
     };
     let account = smtp.username.as_ref().map(|name| format!(" and signed in as {name}")).unwrap_or_default();
     Ok(format!("Connected to {}:{} {security}{account}.", smtp.host, smtp.port))
 }
 
 fn address(email: &Email) -> ClientResult<Address> {
-    let unusable = |_| Fault::lasting(format!("{email} is not an address that mail can carry. Correct it."));
+    let unusable =
+        |_| ClientError::permanent(format!("{email} is not an address that mail can carry. Correct it."));
     email.as_str().parse().map_err(unusable)
 }
 
 fn compose(smtp: &Smtp, mail: &Mail) -> ClientResult<Message> {
     if !(1..=MAX_RECIPIENTS).contains(&mail.to.len()) {
         let count = mail.to.len();
-        return Err(Fault::lasting(format!(
+        return Err(ClientError::permanent(format!(
             "The mail has {count} recipients. Give it 1 to {MAX_RECIPIENTS}."
         )));
     }
     if mail.body.len() > MAX_BODY_BYTES {
-        return Err(Fault::lasting(format!(
+        return Err(ClientError::permanent(format!(
             "The mail's body is over {} KB. Shorten it.",
             MAX_BODY_BYTES / 1024
         )));
@@ -94,11 +95,11 @@ fn compose(smtp: &Smtp, mail: &Mail) -> ClientResult<Message> {
         message = message.to(Mailbox::new(None, address(recipient)?));
     }
     if let Some(cause) = &mail.cause {
-        message = message.raw_header(header(crate::domain::cause::HEADER, cause));
+        message = message.raw_header(header(crate::domain::chain::HEADER, cause));
     }
     let body = mail.body.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "\u{fffd}");
     message.body(body).map_err(|error| {
-        Fault::lasting(format!("The mail could not be written: {error}. Check its addresses."))
+        ClientError::permanent(format!("The mail could not be written: {error}. Check its addresses."))
     })
 }
 
@@ -117,34 +118,36 @@ impl std::fmt::Display for SmtpServer<'_> {
 
 impl SmtpServer<'_> {
     /// For an error that left the message undelivered. `fix` is the advice if the server refused `what` for good.
-    fn fault(self, error: &Error, what: &str, fix: &str) -> Fault {
+    fn fault(self, error: &Error, what: &str, fix: &str) -> ClientError {
         let said = quote(&root_cause(error), self.password);
         match error.status() {
             Some(code) if error.is_permanent() => {
-                Fault::lasting(format!("{self} refused {what} ({code} {said}). {fix}"))
+                ClientError::permanent(format!("{self} refused {what} ({code} {said}). {fix}"))
             }
-            Some(code) => Fault::passing(
+            Some(code) => ClientError::transient(
                 format!("{self} put off {what} ({code} {said}). Try again later."),
                 Duration::ZERO,
             ),
-            None if error.is_tls() || is_bad_handshake(error) => Fault::lasting(format!(
+            None if error.is_tls() || is_bad_handshake(error) => ClientError::permanent(format!(
                 "{self} could not be reached securely: {said}. Check the port and security settings, and that \
                  this machine trusts the server's certificate."
             )),
-            None if error.is_client() => Fault::lasting(format!("{self} cannot take {what}: {said}. {fix}")),
+            None if error.is_client() => {
+                ClientError::permanent(format!("{self} cannot take {what}: {said}. {fix}"))
+            }
             None => self.unreachable(&said),
         }
     }
 
     /// Like `fault`, for use in `map_err`.
-    fn refused(self, what: &str, fix: &str) -> impl FnOnce(Error) -> Fault {
+    fn refused(self, what: &str, fix: &str) -> impl FnOnce(Error) -> ClientError {
         move |error| self.fault(&error, what, fix)
     }
 
-    fn unreachable(self, cause: &str) -> Fault {
+    fn unreachable(self, cause: &str) -> ClientError {
         let message =
             format!("{self} could not be reached: {cause}. Check the host, port and security settings.");
-        Fault::passing(message, Duration::ZERO)
+        ClientError::transient(message, Duration::ZERO)
     }
 
     async fn stage<T>(self, work: impl Future<Output = ClientResult<T>>) -> ClientResult<T> {
@@ -155,10 +158,10 @@ impl SmtpServer<'_> {
         let Smtp { host, port, security, .. } = self.smtp;
         let (host, hello) = (host.trim_matches(['[', ']']), ClientId::default());
         let tls = || TlsParameters::new(host.to_owned());
-        let wrapper = (*security == Security::Tls).then(tls).transpose()?;
+        let wrapper = (*security == Encryption::Tls).then(tls).transpose()?;
         let mut connection =
             AsyncSmtpConnection::connect_tokio1((host, *port), None, &hello, wrapper, None).await?;
-        if *security == Security::StartTls {
+        if *security == Encryption::StartTls {
             connection.starttls(tls()?, &hello).await?;
         }
         Ok(connection)
@@ -182,7 +185,7 @@ impl<'a> SmtpSession<'a> {
             }
             (None, None) => None,
             _ => {
-                return Err(Fault::lasting(
+                return Err(ClientError::permanent(
                     "The mail integration needs both a user name and a password, or neither.",
                 ));
             }
@@ -213,7 +216,7 @@ impl<'a> SmtpSession<'a> {
             Ok(Err(error)) => quote(&root_cause(&error), server.password),
             Err(_) => silence(),
         };
-        Err(Fault::unknown(format!(
+        Err(ClientError::unknown(format!(
             "{server} did not confirm the message: {cause}. Ask a recipient whether it arrived."
         )))
     }
@@ -223,7 +226,9 @@ impl<'a> SmtpSession<'a> {
         let is_ascii =
             envelope.to().iter().chain(envelope.from()).all(|address| address.to_string().is_ascii());
         if !is_ascii && !connection.server_info().supports_feature(Extension::SmtpUtfEight) {
-            return Err(Fault::lasting(format!("{server} takes only ASCII addresses. Use another address.")));
+            return Err(ClientError::permanent(format!(
+                "{server} takes only ASCII addresses. Use another address."
+            )));
         }
         let options = if is_ascii { Vec::new() } else { vec![MailParameter::SmtpUtfEight] };
         let sender = format!("the sender {}", server.smtp.from);

@@ -8,8 +8,8 @@ use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry};
 
 use crate::domain::outcome::{Outcome, RunStatus};
 use crate::domain::sources::SourceKind;
-use crate::domain::surface::Surface;
-use crate::domain::trace::Fate;
+use crate::domain::surface::RouteGroup;
+use crate::domain::trace::TraceResult;
 
 const SECONDS: [f64; 13] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];
 
@@ -24,8 +24,8 @@ pub struct Metrics {
 
 /// What one transaction stored. It is counted only once that has committed.
 #[derive(Debug, Default)]
-pub struct Tally {
-    pub deliveries: Vec<Fate>,
+pub struct CommitCounts {
+    pub deliveries: Vec<TraceResult>,
     pub decisions: Vec<(SourceKind, Outcome)>,
 }
 
@@ -67,7 +67,7 @@ impl Metrics {
 
     /// Prometheus sees no increase in a series that first appears at one.
     fn start_at_zero(&self) {
-        for result in Fate::ALL {
+        for result in TraceResult::ALL {
             self.deliveries.with_label_values(&[result.as_str()]);
         }
         for source in SourceKind::ALL {
@@ -80,11 +80,11 @@ impl Metrics {
         }
     }
 
-    pub fn stored(&self, tally: &Tally) {
-        for result in &tally.deliveries {
+    pub fn stored(&self, counts: &CommitCounts) {
+        for result in &counts.deliveries {
             self.deliveries.with_label_values(&[result.as_str()]).inc();
         }
-        for (source, outcome) in &tally.decisions {
+        for (source, outcome) in &counts.decisions {
             self.decisions.with_label_values(&[source.as_str(), outcome.as_str()]).inc();
         }
     }
@@ -96,7 +96,7 @@ impl Metrics {
         }
     }
 
-    pub fn answered(&self, surface: Surface, status: StatusCode, took: Duration) {
+    pub fn answered(&self, surface: RouteGroup, status: StatusCode, took: Duration) {
         self.requests.with_label_values(&[surface.as_str(), status.as_str()]).inc();
         self.latency.with_label_values(&[surface.as_str()]).observe(took.as_secs_f64());
     }

@@ -1,6 +1,6 @@
 //! Everything that calls outward, and the counters that Prometheus collects.
 
-mod fault;
+mod error;
 pub(crate) mod git;
 pub(crate) mod git_host;
 pub mod http;
@@ -15,4 +15,4 @@ mod service;
 pub mod slack;
 pub mod temporal;
 
-pub use self::fault::{ClientResult, Fault, Recourse};
+pub use self::error::{ClientError, ClientResult, RetryAdvice};

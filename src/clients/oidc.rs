@@ -12,12 +12,12 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::fault::{quote, root_cause};
+use super::error::{quote, root_cause};
 use super::service::ServiceResponse;
-use super::{ClientResult, Fault, http};
+use super::{ClientError, ClientResult, http};
 use crate::domain::secret::Secret;
-use crate::domain::sso::claims::{Expected, Person};
-use crate::domain::sso::{Config, Endpoints, secure_url};
+use crate::domain::sso::claims::{ExpectedClaims, SsoUser};
+use crate::domain::sso::{Endpoints, SsoConfig, secure_url};
 use crate::domain::text::plain;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -28,28 +28,32 @@ fn client() -> ClientResult<&'static reqwest::Client> {
         LazyLock::new(|| http::builder().timeout(TIMEOUT).pool_max_idle_per_host(0).build());
     CLIENT
         .as_ref()
-        .map_err(|error| Fault::lasting(format!("TLS could not be set up: {}.", root_cause(error))))
+        .map_err(|error| ClientError::permanent(format!("TLS could not be set up: {}.", root_cause(error))))
 }
 
 /// `what` names the endpoint. `secret` is what the provider must not be quoted echoing.
 async fn ask(what: &str, request: RequestBuilder, secret: Option<&Secret>) -> ClientResult<Value> {
     let name = format!("The provider's {what}");
     let response = request.header(ACCEPT, "application/json").send().await.map_err(|error| {
-        Fault::lasting(format!("{name} could not be reached: {}.", root_cause(&error.without_url())))
+        ClientError::permanent(format!("{name} could not be reached: {}.", root_cause(&error.without_url())))
     })?;
     if response.status().is_redirection() {
-        return Err(Fault::lasting(format!("{name} answered with a redirect, which is not followed.")));
+        return Err(ClientError::permanent(format!(
+            "{name} answered with a redirect, which is not followed."
+        )));
     }
     let ServiceResponse { status, body, .. } = ServiceResponse::read(&name, response, TIMEOUT).await?;
     match body["error"].as_str() {
         None if status == 200 && body.is_object() => Ok(body),
-        None => Err(Fault::lasting(format!("{name} answered {status}, without the JSON that it should."))),
-        Some("invalid_client") => Err(Fault::lasting(
+        None => {
+            Err(ClientError::permanent(format!("{name} answered {status}, without the JSON that it should.")))
+        }
+        Some("invalid_client") => Err(ClientError::permanent(
             "The provider refused the client ID or secret. An admin can correct them under Single sign-on.",
         )),
         Some(error) => {
             let said = quote(&format!("{error} {}", plain(&body["error_description"])), secret);
-            Err(Fault::lasting(format!("{name} refused: {said}.")))
+            Err(ClientError::permanent(format!("{name} refused: {said}.")))
         }
     }
 }
@@ -61,13 +65,14 @@ pub async fn discover(typed: &str) -> ClientResult<(String, Endpoints)> {
     let issuer = plain(&found["issuer"]);
     if issuer.trim_end_matches('/') != base {
         let other = quote(&issuer, None);
-        return Err(Fault::lasting(format!(
+        return Err(ClientError::permanent(format!(
             "The provider calls itself `{other}`. Enter that as the issuer."
         )));
     }
     let endpoint = |name: &str| {
         let url = secure_url(&plain(&found[name]));
-        url.map(String::from).map_err(|fault| Fault::lasting(format!("The provider's {name} {fault}.")))
+        url.map(String::from)
+            .map_err(|fault| ClientError::permanent(format!("The provider's {name} {fault}.")))
     };
     let methods = found["token_endpoint_auth_methods_supported"].as_array();
     let endpoints = Endpoints {
@@ -85,13 +90,13 @@ pub async fn discover(typed: &str) -> ClientResult<(String, Endpoints)> {
 }
 
 /// One sign-in, on its way to the provider or back.
-pub struct Flow<'a> {
-    pub config: &'a Config,
+pub struct SignInFlow<'a> {
+    pub config: &'a SsoConfig,
     pub redirect: &'a str,
     pub verifier: &'a Secret,
 }
 
-impl Flow<'_> {
+impl SignInFlow<'_> {
     pub fn authorization_url(&self, state: &Secret, nonce: &Secret) -> String {
         let (scope, state) =
             (self.config.scopes.join(" "), [("state", state.expose()), ("nonce", nonce.expose())]);
@@ -105,21 +110,21 @@ impl Flow<'_> {
         &self,
         secret: Option<&Secret>,
         code: &Secret,
-        expected: &Expected<'_>,
-    ) -> ClientResult<Person> {
-        let Config { endpoints, groups_claim, .. } = self.config;
+        expected: &ExpectedClaims<'_>,
+    ) -> ClientResult<SsoUser> {
+        let SsoConfig { endpoints, groups_claim, .. } = self.config;
         let tokens = ask("token endpoint", self.token_request(secret, code)?, secret).await?;
         // Fetched for each sign-in, so that a new key works and a withdrawn one does not, at once.
         let keys = ask("list of keys", client()?.get(&endpoints.keys), None).await?;
         let person = signed_claims(&plain(&tokens["id_token"]), &keys)
-            .and_then(|claims| expected.check(&claims).and_then(|()| Person::of(&claims, groups_claim)));
+            .and_then(|claims| expected.check(&claims).and_then(|()| SsoUser::of(&claims, groups_claim)));
         let mut person =
-            person.map_err(|fault| Fault::lasting(format!("The provider's ID token {fault}.")))?;
+            person.map_err(|fault| ClientError::permanent(format!("The provider's ID token {fault}.")))?;
         if let Some(url) = endpoints.user_info.as_ref().filter(|_| !person.is_complete()) {
             let access = Secret::new(plain(&tokens["access_token"]));
             let request = client()?.get(url).bearer_auth(access.expose());
             if let Ok(more) =
-                Person::of(&ask("UserInfo endpoint", request, Some(&access)).await?, groups_claim)
+                SsoUser::of(&ask("UserInfo endpoint", request, Some(&access)).await?, groups_claim)
             {
                 person.complete_with(more);
             }
@@ -128,7 +133,7 @@ impl Flow<'_> {
     }
 
     fn token_request(&self, secret: Option<&Secret>, code: &Secret) -> ClientResult<RequestBuilder> {
-        let Config { endpoints, client_id, .. } = self.config;
+        let SsoConfig { endpoints, client_id, .. } = self.config;
         let mut request = client()?.post(&endpoints.token);
         let mut fields = vec![
             ("grant_type", "authorization_code"),

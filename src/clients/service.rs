@@ -8,8 +8,8 @@ use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use serde_json::Value;
 
-use super::fault::{is_bad_handshake, root_cause};
-use super::{ClientResult, Fault, http};
+use super::error::{is_bad_handshake, root_cause};
+use super::{ClientError, ClientResult, http};
 use crate::domain::secret::Secret;
 use crate::domain::time::HOUR;
 
@@ -50,7 +50,9 @@ impl ServiceRequest {
     ) -> ClientResult<Self> {
         let client = CLIENT.as_ref().map_err(|error| {
             let cause = root_cause(error);
-            Fault::lasting(format!("TLS could not be set up: {cause}. Install the system's CA certificates."))
+            ClientError::permanent(format!(
+                "TLS could not be set up: {cause}. Install the system's CA certificates."
+            ))
         })?;
         let mut request = client.request(method, url);
         if let Some(body) = body {
@@ -72,7 +74,7 @@ impl ServiceRequest {
         let Some(secret) = secret else { return Ok(self) };
         let mut value =
             HeaderValue::try_from(format!("{prefix}{}", secret.expose().trim())).map_err(|_| {
-                Fault::lasting(
+                ClientError::permanent(
                     "The integration's secret holds a line break or a control character. Enter it again.",
                 )
             })?;
@@ -99,14 +101,14 @@ impl ServiceResponse {
     ) -> ClientResult<Self> {
         let broken = |error| broken(service, timeout, error);
         if response.status().is_redirection() {
-            return Err(Fault::lasting(format!(
+            return Err(ClientError::permanent(format!(
                 "{service} answered with a redirect, which is not followed. Set the integration's base URL to \
                  the final address."
             )));
         }
         let body = http::read_body(&mut response, (MAX_ANSWER_MEGABYTES << 20) + 1).await.map_err(broken)?;
         if body.len() > MAX_ANSWER_MEGABYTES << 20 {
-            return Err(Fault::unknown(format!(
+            return Err(ClientError::unknown(format!(
                 "{service} answered with more than {MAX_ANSWER_MEGABYTES} MB. Check the integration's base URL."
             )));
         }
@@ -123,13 +125,15 @@ impl ServiceResponse {
     }
 }
 
-pub fn broken(service: &str, timeout: Duration, error: reqwest::Error) -> Fault {
+pub fn broken(service: &str, timeout: Duration, error: reqwest::Error) -> ClientError {
     let error = error.without_url();
     let cause = root_cause(&error);
     if error.is_builder() {
-        Fault::lasting(format!("{service} could not be called: {cause}. Check the integration's base URL."))
+        ClientError::permanent(format!(
+            "{service} could not be called: {cause}. Check the integration's base URL."
+        ))
     } else if error.is_connect() && is_bad_handshake(&error) {
-        Fault::lasting(format!(
+        ClientError::permanent(format!(
             "{service} could not be reached securely: {cause}. Check the integration's base URL, and that this \
              machine trusts the server's certificate."
         ))
@@ -137,11 +141,11 @@ pub fn broken(service: &str, timeout: Duration, error: reqwest::Error) -> Fault 
         let message = format!(
             "{service} could not be reached: {cause}. Check the integration's base URL and this machine's network."
         );
-        Fault::passing(message, Duration::ZERO)
+        ClientError::transient(message, Duration::ZERO)
     } else if error.is_timeout() {
         let seconds = timeout.as_secs();
-        Fault::may_have_acted(format!("{service} did not answer within {seconds} seconds."))
+        ClientError::may_have_acted(format!("{service} did not answer within {seconds} seconds."))
     } else {
-        Fault::may_have_acted(format!("{service} broke off before it had answered: {cause}."))
+        ClientError::may_have_acted(format!("{service} broke off before it had answered: {cause}."))
     }
 }

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::fault::quote;
+use super::error::quote;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientResult, Fault, http};
+use super::{ClientError, ClientResult, http};
 use crate::domain::integration::SlackApi;
 use crate::domain::secret::Secret;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Posted {
+pub struct PostedMessage {
     /// The channel's id, even when it was given by name.
     pub channel: String,
     pub ts: String,
@@ -22,15 +22,15 @@ pub async fn post(
     channel: &str,
     text: &str,
     thread_ts: Option<&str>,
-) -> ClientResult<Posted> {
+) -> ClientResult<PostedMessage> {
     let mut message = json!({ "channel": channel, "text": text });
     if let Some(thread_ts) = thread_ts {
         message["thread_ts"] = thread_ts.into();
     }
     let body = call(api, token, "chat.postMessage", &message).await?;
     match (body["channel"].as_str(), body["ts"].as_str()) {
-        (Some(channel), Some(ts)) => Ok(Posted { channel: channel.to_owned(), ts: ts.to_owned() }),
-        _ => Err(Fault::unknown(
+        (Some(channel), Some(ts)) => Ok(PostedMessage { channel: channel.to_owned(), ts: ts.to_owned() }),
+        _ => Err(ClientError::unknown(
             "Slack accepted the message but did not say where it went. Look in the channel.",
         )),
     }
@@ -54,19 +54,25 @@ async fn call(api: &SlackApi, token: &Secret, method: &str, arguments: &Value) -
 }
 
 /// Slack reports most failures with status 200, so the body's code counts for more than the status.
-fn refusal(answer: &ServiceResponse, token: &Secret, channel: &str) -> Fault {
+fn refusal(answer: &ServiceResponse, token: &Secret, channel: &str) -> ClientError {
     let ServiceResponse { status, retry_after, body, .. } = answer;
     let code = quote(body["error"].as_str().unwrap_or_default(), Some(token));
     let said = if code.is_empty() { format!("status {status}") } else { code.clone() };
     let message = match (status, code.as_str()) {
         (429, _) | (_, "ratelimited" | "rate_limited") => {
-            return Fault::passing("Slack is limiting this app's calls. Post less often.", *retry_after);
+            return ClientError::transient(
+                "Slack is limiting this app's calls. Post less often.",
+                *retry_after,
+            );
         }
         (408 | 503, _) | (_, "service_unavailable" | "request_timeout") => {
-            return Fault::passing(format!("Slack is unavailable ({said}). Try again later."), *retry_after);
+            return ClientError::transient(
+                format!("Slack is unavailable ({said}). Try again later."),
+                *retry_after,
+            );
         }
         (500.., _) | (_, "internal_error" | "fatal_error") => {
-            return Fault::may_have_acted(format!("Slack failed while handling the call ({said})."));
+            return ClientError::may_have_acted(format!("Slack failed while handling the call ({said})."));
         }
         (_, "") => {
             format!("The answer ({said}) did not come from Slack's API. Check the integration's base URL.")
@@ -89,5 +95,5 @@ fn refusal(answer: &ServiceResponse, token: &Secret, channel: &str) -> Fault {
         }
         _ => format!("Slack refused the call ({code}). Check the message and the app's permissions."),
     };
-    Fault::lasting(message)
+    ClientError::permanent(message)
 }

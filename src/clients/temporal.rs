@@ -7,9 +7,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 
-use super::fault::quote;
+use super::error::quote;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientResult, Fault};
+use super::{ClientError, ClientResult};
 use crate::domain::integration::TemporalApi;
 use crate::domain::secret::Secret;
 use crate::domain::text::plain;
@@ -111,7 +111,9 @@ impl Temporal<'_> {
     /// Looks the namespace up, and starts nothing.
     pub async fn test(&self) -> ClientResult<String> {
         let answer = self.call("", None).await.map_err(|fault| {
-            Fault::lasting(format!("{fault} The address must be that of Temporal's HTTP API, not of gRPC."))
+            ClientError::permanent(format!(
+                "{fault} The address must be that of Temporal's HTTP API, not of gRPC."
+            ))
         })?;
         match answer.body["namespaceInfo"].is_object() {
             true => Ok(format!("Temporal answers, and has the namespace {}.", self.api.namespace)),
@@ -138,12 +140,15 @@ impl Temporal<'_> {
         quote(&plain(said), self.key.as_ref())
     }
 
-    fn refusal(&self, answer: &ServiceResponse) -> Fault {
+    fn refusal(&self, answer: &ServiceResponse) -> ClientError {
         let (status, said) = (answer.status, self.quote(&answer.body["message"]));
-        Fault::lasting(match status {
+        ClientError::permanent(match status {
             408 | 429 | 500.. => {
                 let said = if said.is_empty() { format!("status {status}") } else { said };
-                return Fault::passing(format!("Temporal is unavailable ({said})."), answer.retry_after);
+                return ClientError::transient(
+                    format!("Temporal is unavailable ({said})."),
+                    answer.retry_after,
+                );
             }
             401 | 403 => {
                 format!("Temporal refused access (status {status}). Check the integration's API key.")

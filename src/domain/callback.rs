@@ -21,14 +21,14 @@ string_enum! {
 /// The member `callback` of a call, as it was sent.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Asked {
+pub struct CallbackRequest {
     pub url: Option<String>,
     pub endpoint_id: Option<CallbackEndpointId>,
     #[serde(default)]
     pub context: Value,
 }
 
-impl Asked {
+impl CallbackRequest {
     pub fn accept(value: &Value) -> Result<Self, Invalid> {
         let asked: Self = read(value)?;
         if asked.url.is_some() == asked.endpoint_id.is_some() {

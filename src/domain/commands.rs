@@ -31,8 +31,9 @@ pub struct Mount {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "Registration")]
 #[serde(rename_all = "camelCase")]
-pub struct Registration {
+pub struct CommandConfig {
     /// Taken literally: no shell reads it, and no sender's text enters it.
     pub argv: Vec<String>,
     /// Variables other than secrets, which are sealed apart.
@@ -50,7 +51,7 @@ pub struct Registration {
     pub cost_pointer: Option<Pointer>,
 }
 
-impl Registration {
+impl CommandConfig {
     pub fn check<'a>(&'a self, secret_names: impl Iterator<Item = &'a String>) -> Result<(), Invalid> {
         let unfit = |argument: &String| argument.len() > MAX_ARGUMENT_BYTES || argument.contains('\0');
         if self.argv.first().is_none_or(|program| program.trim().is_empty()) {

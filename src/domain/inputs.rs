@@ -13,7 +13,7 @@ pub const ALWAYS_FILLED: [&str; 3] = ["connectionId", "description", "ticketId"]
 
 /// The inputs that an occurrence supplies to its run.
 #[derive(Debug, Clone, Default)]
-pub struct Brought {
+pub struct OccurrenceInputs {
     /// The inputs that the caller gave, which must fit the schema as they are.
     pub given: Inputs,
     /// The inputs that the source filled, whether or not the template declares them.
@@ -22,7 +22,7 @@ pub struct Brought {
 
 /// Which required inputs may still be missing: at save, those that only a real call brings.
 #[derive(Debug, Clone, Copy)]
-pub enum Pending<'a> {
+pub enum DeferredInputs<'a> {
     Nothing,
     These(&'a [String]),
     Anything,
@@ -32,8 +32,8 @@ pub enum Pending<'a> {
 pub fn build(
     schema: Option<&InputSchema>,
     options: &Inputs,
-    brought: Brought,
-    pending: Pending<'_>,
+    brought: OccurrenceInputs,
+    pending: DeferredInputs<'_>,
 ) -> Result<Inputs, Invalid> {
     let declared = schema.map(InputSchema::declared).unwrap_or_default();
     let declares = |key: &str| schema.is_some_and(|schema| schema.declares(key));
@@ -42,7 +42,7 @@ pub fn build(
 
     for (key, value) in options {
         let field = format!("inputs.{key}");
-        let mapped = matches!(pending, Pending::These(keys) if keys.contains(key));
+        let mapped = matches!(pending, DeferredInputs::These(keys) if keys.contains(key));
         if mapped || brought.filled.contains_key(key) || ALWAYS_FILLED.contains(&key.as_str()) {
             return Err(Invalid::new(field, "is filled by each occurrence, so an automation cannot set it"));
         }
@@ -67,9 +67,9 @@ pub fn build(
     }
     if let Some(schema) = schema {
         schema.validate(&inputs.clone().into(), |key| match pending {
-            Pending::Nothing => false,
-            Pending::These(keys) => keys.iter().any(|pending| pending == key),
-            Pending::Anything => true,
+            DeferredInputs::Nothing => false,
+            DeferredInputs::These(keys) => keys.iter().any(|pending| pending == key),
+            DeferredInputs::Anything => true,
         })?;
     }
     // Added last, so that a schema which forbids extra members still fits a source that brings some.
@@ -90,8 +90,10 @@ mod tests {
             "required": ["githubRunId"],
             "properties": { "mode": { "enum": ["triage", "fix"], "default": "triage" }, "githubRunId": { "type": "string" } },
         }));
-        let brought = Brought { filled: filled.as_object().cloned().unwrap(), ..Brought::default() };
-        let inputs = build(Some(&schema.unwrap()), options.as_object().unwrap(), brought, Pending::Nothing);
+        let brought =
+            OccurrenceInputs { filled: filled.as_object().cloned().unwrap(), ..OccurrenceInputs::default() };
+        let inputs =
+            build(Some(&schema.unwrap()), options.as_object().unwrap(), brought, DeferredInputs::Nothing);
         inputs.map(Value::from).map_err(|invalid| invalid.field)
     }
 

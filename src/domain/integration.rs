@@ -48,7 +48,7 @@ impl From<Provider> for IntegrationKind {
 
 string_enum! {
     /// How a connection to a mail server is encrypted.
-    Security {
+    Encryption {
         StartTls = "starttls",
         Tls = "tls",
         Plain = "none",
@@ -60,7 +60,7 @@ string_enum! {
 pub struct Smtp {
     pub host: String,
     pub port: u16,
-    pub security: Security,
+    pub security: Encryption,
     pub username: Option<String>,
     pub from: Email,
 }
@@ -91,7 +91,7 @@ pub struct TemporalApi {
 /// An integration's settings, without its secret.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Config {
+pub enum IntegrationConfig {
     Smtp(Smtp),
     Slack(SlackApi),
     Model(ModelApi),
@@ -99,7 +99,7 @@ pub enum Config {
     Jira(Site),
 }
 
-impl Config {
+impl IntegrationConfig {
     /// Members that are absent or null take the service's usual values.
     pub fn accept(kind: IntegrationKind, typed: &Value) -> Result<Self, Invalid> {
         let mut members: serde_json::Map<String, Value> = read(typed)?;
@@ -108,11 +108,11 @@ impl Config {
         let mut default = |key: &str, value: Value| members.entry(key).or_insert(value).clone();
         let usual_url = match kind {
             IntegrationKind::Smtp => {
-                let security = default("security", Security::StartTls.as_str().into());
+                let security = default("security", Encryption::StartTls.as_str().into());
                 let port = match read(&security).map_err(|invalid| invalid.within("security"))? {
-                    Security::StartTls => 587,
-                    Security::Tls => 465,
-                    Security::Plain => 25,
+                    Encryption::StartTls => 587,
+                    Encryption::Tls => 465,
+                    Encryption::Plain => 25,
                 };
                 default("port", port.into());
                 let smtp: Smtp = read(&members.into())?;
@@ -189,18 +189,22 @@ mod tests {
                 "http://models.example/v1",
             ),
         ] {
-            let stored = serde_json::to_string(&Config::accept(kind, &typed).unwrap()).unwrap();
-            assert_eq!(serde_json::from_str::<Config>(&stored).unwrap().address(), address);
+            let stored = serde_json::to_string(&IntegrationConfig::accept(kind, &typed).unwrap()).unwrap();
+            assert_eq!(serde_json::from_str::<IntegrationConfig>(&stored).unwrap().address(), address);
         }
     }
 
     #[test]
     fn an_address_that_cannot_work_is_refused() {
         let smtp = |host, port| json!({ "host": host, "port": port, "from": "a@example.com" });
-        assert!(Config::accept(IntegrationKind::Smtp, &smtp("example.com", 0)).is_err());
-        assert!(Config::accept(IntegrationKind::Smtp, &smtp("example.com:25", 25)).is_err());
+        assert!(IntegrationConfig::accept(IntegrationKind::Smtp, &smtp("example.com", 0)).is_err());
+        assert!(IntegrationConfig::accept(IntegrationKind::Smtp, &smtp("example.com:25", 25)).is_err());
         assert!(
-            Config::accept(IntegrationKind::Slack, &json!({ "baseUrl": "https://u:p@example.com" })).is_err()
+            IntegrationConfig::accept(
+                IntegrationKind::Slack,
+                &json!({ "baseUrl": "https://u:p@example.com" })
+            )
+            .is_err()
         );
     }
 }

@@ -11,12 +11,12 @@ pub struct Invalid {
     /// A path such as `filters.branchPatterns[1]`; empty when the whole input is at fault.
     pub field: String,
     pub message: String,
-    pub culprit: Option<Culprit>,
+    pub culprit: Option<OffendingValue>,
 }
 
 /// The value at fault in a step that is refused as a whole, so that its editor can mark the control.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Culprit {
+pub enum OffendingValue {
     /// The path of a placeholder, such as `secrets.TOKEN`.
     Placeholder(String),
     MisplacedSecret,
@@ -30,7 +30,7 @@ impl Invalid {
     }
 
     #[must_use]
-    pub fn caused_by(self, culprit: Culprit) -> Self {
+    pub fn caused_by(self, culprit: OffendingValue) -> Self {
         Self { culprit: Some(culprit), ..self }
     }
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::condition::Condition;
 use super::git::{WORK_BRANCH_PREFIX, is_branch};
 use super::ids::ConnectionId;
-use super::inputs::{self, ALWAYS_FILLED, Inputs, Pending};
+use super::inputs::{self, ALWAYS_FILLED, DeferredInputs, Inputs};
 use super::invalid::Invalid;
-use super::placeholder::{Landing, Path, Scope, Text, UNTRUSTED_BANNER};
+use super::placeholder::{Escaping, Path, Scope, Text, UNTRUSTED_BANNER};
 use super::problem::{Code, Problem};
 use super::schema::InputSchema;
 use super::sources::{Channel, Occurrence, RunRequest, When};
@@ -59,13 +59,14 @@ impl LaunchSpec<'_> {
             } else {
                 ""
             };
-            let rendered = prompt.render(&Scope::of_occurrence(&keys, payload, at), Landing::Prompt);
+            let rendered = prompt.render(&Scope::of_occurrence(&keys, payload, at), Escaping::Prompt);
             let rendered = rendered.map_err(|error| {
                 Code::TriggerTemplateError.because(format!("In the prompt, {error}.{hint}"))
             })?;
             work.description = format!("{UNTRUSTED_BANNER}\n{rendered}");
         }
-        let launch = self.build(work, Pending::Nothing).map_err(|invalid| Code::InvalidInputs.of(invalid))?;
+        let launch =
+            self.build(work, DeferredInputs::Nothing).map_err(|invalid| Code::InvalidInputs.of(invalid))?;
         if serde_json::to_vec(&launch.inputs).map_or(0, |bytes| bytes.len()) > MAX_INPUTS_BYTES {
             return Err(Code::InvalidInputs.because("The run's inputs are over 1 MB."));
         }
@@ -75,7 +76,7 @@ impl LaunchSpec<'_> {
         Ok(launch)
     }
 
-    fn build(&self, request: RunRequest, pending: Pending<'_>) -> Result<Launch, Invalid> {
+    fn build(&self, request: RunRequest, pending: DeferredInputs<'_>) -> Result<Launch, Invalid> {
         let RunRequest { ticket, description, branch_suffix, mut brought } = request;
         let mut take = |key: &str| brought.given.shift_remove(key).filter(|given| !given.is_null());
         let ticket = take("ticketId").map_or(Ok(ticket), |given| checked_ticket(&given))?;
@@ -119,9 +120,9 @@ impl LaunchSpec<'_> {
                     .at(&format!("filters.fields.{key}"), "is not an input of the template"));
             }
             let pending = if when.source().descriptor().caller_gives_inputs {
-                Pending::Anything
+                DeferredInputs::Anything
             } else {
-                Pending::These(&mapped)
+                DeferredInputs::These(&mapped)
             };
             for sample in when.samples() {
                 let Some(work) = when.work(&sample) else { continue };
@@ -160,7 +161,7 @@ impl LaunchSpec<'_> {
         if let Some(path) = condition.map(Condition::paths).unwrap_or_default().iter().find(early) {
             return refuse(Code::InvalidFilters, "condition", "the condition", path);
         }
-        match self.steps.paths().iter().filter(|path| !path.is_of_the_run()).find(unfilled) {
+        match self.steps.paths().iter().filter(|path| !path.is_run_only()).find(unfilled) {
             Some(path) => refuse(Code::InvalidTemplate, "templateId", "the template", path),
             None => Ok(()),
         }

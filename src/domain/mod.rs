@@ -3,7 +3,7 @@
 pub mod account;
 pub mod built_in;
 pub(crate) mod callback;
-pub(crate) mod cause;
+pub(crate) mod chain;
 pub(crate) mod clause;
 pub mod commands;
 pub(crate) mod condition;

@@ -8,7 +8,7 @@ use super::text::clip;
 use super::time::Timestamp;
 
 string_enum! {
-    StallCode {
+    PollErrorCode {
         /// The source's switch is off for the team.
         SwitchedOff = "SWITCHED_OFF",
         /// The saved when can no longer be read.
@@ -36,29 +36,31 @@ string_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Stall {
-    pub code: StallCode,
+#[schemars(rename = "Stall")]
+pub struct PollError {
+    pub code: PollErrorCode,
     /// A sentence that every reader of the automation may see, with the fix if there is one.
     pub reason: String,
 }
 
-impl StallCode {
-    pub fn because(self, reason: impl AsRef<str>) -> Stall {
-        Stall { code: self, reason: clip(reason.as_ref(), 500) }
+impl PollErrorCode {
+    pub fn because(self, reason: impl AsRef<str>) -> PollError {
+        PollError { code: self, reason: clip(reason.as_ref(), 500) }
     }
 }
 
-impl From<Problem> for Stall {
+impl From<Problem> for PollError {
     fn from(problem: Problem) -> Self {
-        StallCode::Internal.because(problem.to_string())
+        PollErrorCode::Internal.because(problem.to_string())
     }
 }
 
 /// The error that a poll keeps failing with, and when it began to fail.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Stalled {
+#[schemars(rename = "Stalled")]
+pub struct PollStall {
     #[serde(flatten)]
-    pub stall: Stall,
+    pub stall: PollError,
     /// The first of the polls in a row that have stalled, for whatever reason.
     pub since: Timestamp,
 }

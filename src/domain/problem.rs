@@ -1,6 +1,6 @@
 //! The error type of every layer. Its code is for programs and never changes; its message is for people.
 
-use super::invalid::{Culprit, Invalid};
+use super::invalid::{Invalid, OffendingValue};
 use super::string_enum::string_enum;
 
 macro_rules! codes {
@@ -84,7 +84,7 @@ pub struct Problem {
     pub message: String,
     /// Whether the sentence begins with the field's name. A message that reads alone does not need it.
     pub names_field: bool,
-    pub culprit: Option<Culprit>,
+    pub culprit: Option<OffendingValue>,
     /// When trying again may help, in seconds.
     pub retry_after: Option<u32>,
 }

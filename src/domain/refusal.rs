@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::payload::too_large;
 use super::problem::{Code, Problem};
-use super::signature::{Rejection, Scheme};
+use super::signature::{Scheme, SignatureError};
 
 const RETRY_WHEN_BUSY: Duration = Duration::from_secs(5);
 
@@ -28,7 +28,7 @@ pub enum RefusalCause {
     },
     BadSignature {
         scheme: Scheme,
-        fault: Rejection,
+        fault: SignatureError,
     },
     SecretMissing,
     SecretMismatch,

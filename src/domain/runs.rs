@@ -90,7 +90,7 @@ impl RunBudget {
     }
 
     /// Describes the first budget that this usage would exceed.
-    pub fn passed_by(self, usage: Usage) -> Option<String> {
+    pub fn exceeded_by(self, usage: Usage) -> Option<String> {
         let counts = [
             (usage.tool_calls, self.tool_calls, "tool call"),
             (usage.rows_touched, self.rows_touched, "touched row"),

@@ -36,7 +36,8 @@ pub enum InputKind {
 }
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
-pub struct Declared {
+#[schemars(rename = "Declared")]
+pub struct DeclaredInput {
     pub key: String,
     pub title: String,
     pub description: Option<String>,
@@ -128,8 +129,8 @@ impl InputSchema {
         self.json["required"].as_array().is_some_and(|keys| keys.iter().any(|required| required == key))
     }
 
-    pub fn declared(&self) -> Vec<Declared> {
-        let declare = |(key, property): (&String, &Value)| Declared {
+    pub fn declared(&self) -> Vec<DeclaredInput> {
+        let declare = |(key, property): (&String, &Value)| DeclaredInput {
             key: key.clone(),
             title: property["title"].as_str().unwrap_or(key).to_owned(),
             description: property["description"].as_str().map(str::to_owned),

@@ -16,7 +16,7 @@ pub const ENFORCE: &str = "enforce";
 
 /// The values that a setting takes, and its default.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shape {
+pub enum SettingType {
     Switch {
         default: bool,
     },
@@ -37,20 +37,20 @@ pub enum Shape {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Definition {
+pub struct SettingDefinition {
     pub title: &'static str,
     pub help: &'static str,
-    pub shape: Shape,
+    pub shape: SettingType,
     /// Whether an organization or a team can have its own value.
     pub scoped: bool,
 }
 
-const fn switch(default: bool) -> Shape {
-    Shape::Switch { default }
+const fn switch(default: bool) -> SettingType {
+    SettingType::Switch { default }
 }
 
-const fn number(default: u32, min: u32, max: u32, optional: bool) -> Shape {
-    Shape::Number { default, min, max, optional }
+const fn number(default: u32, min: u32, max: u32, optional: bool) -> SettingType {
+    SettingType::Number { default, min, max, optional }
 }
 
 macro_rules! settings {
@@ -58,8 +58,8 @@ macro_rules! settings {
         string_enum! { Setting { $($variant = $key),+ } }
 
         impl Setting {
-            pub fn definition(self) -> Definition {
-                match self { $(Self::$variant => Definition { $($definition)+ }),+ }
+            pub fn definition(self) -> SettingDefinition {
+                match self { $(Self::$variant => SettingDefinition { $($definition)+ }),+ }
             }
         }
     };
@@ -91,7 +91,7 @@ settings! {
         help: "At start and then hourly, for the webhooks of a connected host. What was missed may then start runs.",
     }
     AccessGate = "github.accessGate" {
-        title: "Git host's permissions", shape: Shape::OneOf(&["off", ENFORCE]), scoped: true,
+        title: "Git host's permissions", shape: SettingType::OneOf(&["off", ENFORCE]), scoped: true,
         help: "If enforced, a member needs a linked account that may read a repository to see it, and write to start runs on it.",
     }
     InboundEvents = "workflow.inboundEventsEnabled" {
@@ -119,15 +119,15 @@ settings! {
         help: "With this many runs unfinished, no more start.",
     }
     AllowedNetworks = "egress.allowedNetworks" {
-        title: "Private networks steps may call", shape: Shape::Networks, scoped: true,
+        title: "Private networks steps may call", shape: SettingType::Networks, scoped: true,
         help: "HTTP steps reach only public addresses and these ranges. Link-local addresses are never allowed.",
     }
     TrustedProxies = "ingress.trustedProxies" {
-        title: "Trusted proxies", shape: Shape::Networks, scoped: false,
+        title: "Trusted proxies", shape: SettingType::Networks, scoped: false,
         help: "X-Forwarded-For is believed only when it comes from these ranges.",
     }
     MetricsNetworks = "metrics.allowedNetworks" {
-        title: "Networks that may read metrics", shape: Shape::Networks, scoped: false,
+        title: "Networks that may read metrics", shape: SettingType::Networks, scoped: false,
         help: "Prometheus can scrape /metrics from these ranges without a token. From elsewhere it needs an admin's.",
     }
     DecisionRetentionDays = "workflow.automationDecisionRetentionDays" {
@@ -151,27 +151,27 @@ settings! {
         help: "Keeps one busy automation from taking every slot.",
     }
     AgentCommand = "agent.command" {
-        title: "Coding agent", shape: Shape::Name, scoped: true,
+        title: "Coding agent", shape: SettingType::Name, scoped: true,
         help: "The registered command that the built-in templates run, and any step that names $agent.",
     }
     ModelPrices = "ai.prices" {
-        title: "Model prices", shape: Shape::Prices, scoped: false,
+        title: "Model prices", shape: SettingType::Prices, scoped: false,
         help: "Dollars for a million input and output tokens. A model without a price is charged all its step reserved.",
     }
     GrantedChannels = "grants.slackChannels" {
-        title: "Slack channels steps may post to", shape: Shape::Names, scoped: true,
+        title: "Slack channels steps may post to", shape: SettingType::Names, scoped: true,
         help: "Names or ids, as steps give them. * grants every channel the app can reach.",
     }
     GrantedRecipients = "grants.mailRecipients" {
-        title: "Addresses steps may mail", shape: Shape::Names, scoped: true,
+        title: "Addresses steps may mail", shape: SettingType::Names, scoped: true,
         help: "Addresses, or whole domains such as @example.com. * grants any. A team may always mail its own members.",
     }
     GrantedWorkspaces = "grants.workspaces" {
-        title: "Workspaces commands may work in", shape: Shape::Names, scoped: true,
+        title: "Workspaces commands may work in", shape: SettingType::Names, scoped: true,
         help: "Names of workspaces that a step may ask for. A trigger's own workspace is allowed by its service.",
     }
     GrantedTaskQueues = "grants.temporalTaskQueues" {
-        title: "Temporal task queues", shape: Shape::Names, scoped: true,
+        title: "Temporal task queues", shape: SettingType::Names, scoped: true,
         help: "Those on which steps may start workflows, spelled as their workers do. * grants any.",
     }
     JiraPolling = "workflow.jiraPollAutomationsEnabled" {
@@ -183,7 +183,7 @@ settings! {
         help: "Each filter is asked this often, so it is the longest that an issue waits.",
     }
     JiraProjects = "workflow.jiraPollProjectKeys" {
-        title: "Jira projects", shape: Shape::Names, scoped: true,
+        title: "Jira projects", shape: SettingType::Names, scoped: true,
         help: "The keys of the projects that automations may listen to, and that steps may read and write.",
     }
 }
@@ -191,12 +191,12 @@ settings! {
 impl Setting {
     pub fn default_value(self) -> Value {
         match self.definition().shape {
-            Shape::Switch { default } => json!(default),
-            Shape::Number { default, .. } => json!(default),
-            Shape::Networks | Shape::Names => json!([]),
-            Shape::OneOf(words) => json!(words.first()),
-            Shape::Name => Value::Null,
-            Shape::Prices => json!({}),
+            SettingType::Switch { default } => json!(default),
+            SettingType::Number { default, .. } => json!(default),
+            SettingType::Networks | SettingType::Names => json!([]),
+            SettingType::OneOf(words) => json!(words.first()),
+            SettingType::Name => Value::Null,
+            SettingType::Prices => json!({}),
         }
     }
 
@@ -208,35 +208,35 @@ impl Setting {
     fn parse(self, value: &Value) -> Result<Value, Invalid> {
         let refuse = |message: String| Err(Invalid::new("", message));
         match self.definition().shape {
-            Shape::Switch { .. } if value.is_boolean() => Ok(value.clone()),
-            Shape::Switch { .. } => refuse("must be true or false".to_owned()),
-            Shape::Number { optional: true, .. } if value.is_null() => Ok(Value::Null),
-            Shape::Number { min, max, .. } => match value.as_u64() {
+            SettingType::Switch { .. } if value.is_boolean() => Ok(value.clone()),
+            SettingType::Switch { .. } => refuse("must be true or false".to_owned()),
+            SettingType::Number { optional: true, .. } if value.is_null() => Ok(Value::Null),
+            SettingType::Number { min, max, .. } => match value.as_u64() {
                 Some(number) if (min.into()..=max.into()).contains(&number) => Ok(json!(number)),
                 _ => refuse(format!("must be a whole number between {min} and {max}")),
             },
-            Shape::OneOf(words) => {
+            SettingType::OneOf(words) => {
                 let word = words.iter().find(|word| word.eq_ignore_ascii_case(text::plain(value).trim()));
                 word.map_or_else(
                     || refuse(format!("must be {}", text::either(words))),
                     |word| Ok(json!(word)),
                 )
             }
-            Shape::Networks => read::<Networks>(value).map(|networks| json!(networks)),
-            Shape::Name => {
+            SettingType::Networks => read::<Networks>(value).map(|networks| json!(networks)),
+            SettingType::Name => {
                 let name: Option<String> = read(value)?;
                 let name = name.filter(|name| !name.trim().is_empty());
                 Ok(json!(name.map(|name| validate::slug("", &name)).transpose()?))
             }
-            Shape::Names if self == Self::JiraProjects => {
+            SettingType::Names if self == Self::JiraProjects => {
                 let typed = read(value)?;
                 ProjectKey::list("", typed).map(|keys| json!(keys))
             }
-            Shape::Names => {
+            SettingType::Names => {
                 let mut names = read(value)?;
                 validate::tidy_list("", &mut names).map(|()| json!(names))
             }
-            Shape::Prices => match read::<Prices>(value)? {
+            SettingType::Prices => match read::<Prices>(value)? {
                 prices if prices.len() > MAX_PRICES => {
                     refuse(format!("must have at most {MAX_PRICES} models"))
                 }

@@ -3,7 +3,7 @@
 use super::string_enum::string_enum;
 
 string_enum! {
-    Surface {
+    RouteGroup {
         Git = "git",
         Events = "events",
         Jira = "jira",
@@ -16,7 +16,7 @@ string_enum! {
     }
 }
 
-impl Surface {
+impl RouteGroup {
     pub fn of(path: &str) -> Self {
         match path.strip_prefix("/api/v1/webhooks/") {
             Some(rest) if rest == "git" || rest.starts_with("git/") => Self::Git,

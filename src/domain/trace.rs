@@ -10,7 +10,7 @@ use super::time::Timestamp;
 
 string_enum! {
     /// What one automation did with one event of a delivery.
-    Fate {
+    TraceResult {
         /// The automation selected it, and the guards decided.
         Decided = "DECIDED",
         /// It had been decided before.
@@ -28,14 +28,13 @@ string_enum! {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
-#[schemars(rename = "TraceEntry")]
 #[serde(rename_all = "camelCase")]
-pub struct Entry {
+pub struct TraceEntry {
     /// Which event of the delivery this is about.
     pub event_id: Option<String>,
     pub automation_id: Option<AutomationId>,
     pub automation_name: Option<String>,
-    pub result: Fate,
+    pub result: TraceResult,
     pub reason: String,
     pub clauses: Vec<Clause>,
     pub decision_id: Option<DecisionId>,
@@ -45,9 +44,9 @@ pub struct Entry {
     pub replayed_at: Option<Timestamp>,
 }
 
-impl Entry {
+impl TraceEntry {
     /// Makes an entry about the event as a whole, and not about one automation.
-    pub fn general(event_id: Option<String>, result: Fate, reason: impl Into<String>) -> Self {
+    pub fn general(event_id: Option<String>, result: TraceResult, reason: impl Into<String>) -> Self {
         Self {
             event_id,
             automation_id: None,

@@ -1,6 +1,6 @@
 //! What a candidate needs of the person behind it and of the git host.
 
-use crate::domain::git::{Permission, Question};
+use crate::domain::git::{HostQuery, Permission};
 use crate::domain::ids::UserId;
 use crate::domain::sources::Requirements;
 use crate::domain::time::Timestamp;
@@ -15,7 +15,7 @@ pub struct ActorCheck {
     /// Whose run it would be.
     pub user: Option<UserId>,
     /// What the host must still be asked.
-    pub question: Option<Question>,
+    pub question: Option<HostQuery>,
 }
 
 /// The error is why no run can start, whatever the host may say.
@@ -34,7 +34,7 @@ pub fn check_actor(
     let user = actor.map(|person| actors::launcher(catalog, repository, person)).transpose()?;
     if let Some(person) = actor.filter(|_| question.is_none() && actors::is_gated(catalog, repository)) {
         match person.permission(now) {
-            None => question = Some(Question::Permission(person.clone())),
+            None => question = Some(HostQuery::Permission(person.clone())),
             Some(Permission::Write) => {}
             Some(_) => {
                 return Err(format!(

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::candidate::{Candidate, Match, Origin};
-use super::plan::{Arrival, Plan, implicit_when, selected};
-use super::{DecisionReceipt, Engine, Place, Receipt};
+use super::candidate::{Candidate, CandidateOrigin, MatchedOccurrence};
+use super::plan::{Plan, VerifiedDelivery, implicit_when, selected};
+use super::{DecisionReceipt, DeliveryTarget, Engine, Receipt};
 use crate::domain::ids::{AutomationId, EndpointId, RunId, UserId};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
@@ -69,8 +69,8 @@ impl Engine {
         let now = self.app_state.clock.now();
         self.plan_and_submit(Arc::new(move |catalog| {
             require_enabled(catalog.automation(&automation)?)?;
-            let place = Place::Automation(automation.clone());
-            Plan::of(catalog, Arrival::internal(place, &occurrence, cause.clone(), None), now)
+            let place = DeliveryTarget::Automation(automation.clone());
+            Plan::of(catalog, VerifiedDelivery::internal(place, &occurrence, cause.clone(), None), now)
         }))
         .await
     }
@@ -83,7 +83,7 @@ impl Engine {
     ) -> Result<DecisionReceipt, Problem> {
         let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
-            Ok(reselect(catalog, &earlier, &occurrence, Origin::DecideAgain(&earlier), now)?)
+            Ok(reselect(catalog, &earlier, &occurrence, CandidateOrigin::DecideAgain(&earlier), now)?)
         })
         .await
     }
@@ -102,8 +102,8 @@ impl Engine {
             let implicit = implicit_when(automation, std::slice::from_ref(&occurrence));
             let fits = |when: &&When| when.source() == earlier.source && place.suits(when);
             let when = automation.whens().iter().chain(&implicit).find(fits).ok_or_else(no_longer_heard)?;
-            let matched = Match { catalog, place: &place, automation, when, occurrence: &occurrence };
-            let origin = Origin::RunAgain { earlier: &earlier, by: by.as_ref() };
+            let matched = MatchedOccurrence { catalog, place: &place, automation, when, occurrence: &occurrence };
+            let origin = CandidateOrigin::RunAgain { earlier: &earlier, by: by.as_ref() };
             let candidate = Candidate::new(&matched, Vec::new(), origin, now)?;
             let needs_body = candidate.reads_payload || !when.payload_paths().is_empty();
             if needs_body && earlier.payload_is_transient && occurrence.payload.is(&Payload::null()) {
@@ -128,9 +128,10 @@ impl Engine {
         self.decide_one(move |catalog| {
             let endpoint = catalog.endpoint(&endpoint)?;
             let automation = catalog.automation_of(endpoint).ok_or_else(missing)?;
-            let (place, when) = (&Place::of(endpoint), automation.whens().first().ok_or_else(missing)?);
-            let matched = Match { catalog, place, automation, when, occurrence: &occurrence };
-            Candidate::new(&matched, Vec::new(), Origin::Unverified(&problem), now)
+            let (place, when) =
+                (&DeliveryTarget::of(endpoint), automation.whens().first().ok_or_else(missing)?);
+            let matched = MatchedOccurrence { catalog, place, automation, when, occurrence: &occurrence };
+            Candidate::new(&matched, Vec::new(), CandidateOrigin::Unverified(&problem), now)
         })
         .await
     }
@@ -153,7 +154,7 @@ fn no_longer_heard() -> Problem {
 pub(super) fn where_it_arrived<'a>(
     catalog: &'a Catalog,
     earlier: &Decision,
-) -> Result<(&'a Automation, Place), Problem> {
+) -> Result<(&'a Automation, DeliveryTarget), Problem> {
     let automation = catalog.automation(&earlier.automation_id)?;
     require_enabled(automation)?;
     if let Some(switch) =
@@ -168,10 +169,11 @@ pub(super) fn where_it_arrived<'a>(
             .issue(issue)
             .map_err(|why| Code::NotRetryable.because(format!("This cannot be taken again: {why}.")))?;
     }
-    let recorded_at = |place: &Place| place.owner_key(catalog).is_ok_and(|key| key == earlier.owner_key);
-    let place = Place::heard_by(catalog, automation).into_iter().find(recorded_at);
+    let recorded_at =
+        |place: &DeliveryTarget| place.owner_key(catalog).is_ok_and(|key| key == earlier.owner_key);
+    let place = DeliveryTarget::heard_by(catalog, automation).into_iter().find(recorded_at);
     let place = place.ok_or_else(no_longer_heard)?;
-    if let Place::Endpoint(id) = &place
+    if let DeliveryTarget::Endpoint(id) = &place
         && !catalog.endpoint(id)?.enabled
     {
         return Err(Code::EndpointDisabled.because("The endpoint this arrived at is off."));
@@ -184,7 +186,7 @@ pub(super) fn reselect(
     catalog: &Catalog,
     earlier: &Decision,
     occurrence: &Occurrence,
-    origin: Origin<'_>,
+    origin: CandidateOrigin<'_>,
     now: Timestamp,
 ) -> Result<Candidate, ReselectError> {
     let (automation, place) = where_it_arrived(catalog, earlier)?;
@@ -193,7 +195,7 @@ pub(super) fn reselect(
     let whens = automation.whens().iter().filter(|when| place.suits(when)).chain(&implicit);
     let selection = selected(automation, whens, readings, now);
     let (when, _) = selection.chosen.ok_or_else(|| ReselectError::NotSelected(selection.mismatch()))?;
-    let matched = Match { catalog, place: &place, automation, when, occurrence };
+    let matched = MatchedOccurrence { catalog, place: &place, automation, when, occurrence };
     Ok(Candidate::new(&matched, selection.clauses, origin, now)?)
 }
 

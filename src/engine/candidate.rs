@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Place, asking};
+use super::{DeliveryTarget, asking};
 use crate::domain::clause::Clause;
-use crate::domain::git::Question;
+use crate::domain::git::HostQuery;
 use crate::domain::guards::duplicates::DuplicateRule;
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{GuardInput, NamedKey, Quota};
@@ -26,23 +26,23 @@ use crate::policy::{actors, launch, pauses};
 use crate::store::Json;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::Decision;
-use crate::store::ledger::queue::Queued;
+use crate::store::ledger::queue::NewRun;
 use crate::store::ledger::runs::Run;
 use crate::store::models::{Automation, Connection, Organization, Team, TemplateVersion};
 
 /// An occurrence that one of an automation's whens selected.
-pub struct Match<'a> {
+pub struct MatchedOccurrence<'a> {
     pub catalog: &'a Catalog,
-    pub place: &'a Place,
+    pub place: &'a DeliveryTarget,
     pub automation: &'a Automation,
     pub when: &'a When,
     pub occurrence: &'a Occurrence,
 }
 
 /// Why a match is being decided.
-pub enum Origin<'a> {
+pub enum CandidateOrigin<'a> {
     /// An event of a delivery, and that event as each source sees it.
-    Delivery(DeliveredEvent, &'a [Occurrence]),
+    Delivery(EventContext, &'a [Occurrence]),
     /// A held decision is taken again under its own id.
     Release(&'a Decision),
     DecideAgain(&'a Decision),
@@ -57,7 +57,7 @@ pub enum Origin<'a> {
 
 /// What a delivery says about one of its events.
 #[derive(Default)]
-pub struct DeliveredEvent {
+pub struct EventContext {
     pub index: usize,
     /// The index of the automation's entry in the delivery's trace.
     pub trace_entry: usize,
@@ -72,7 +72,7 @@ pub struct DeliveredEvent {
 }
 
 /// How the commit treats a candidate.
-pub enum Handling {
+pub enum CandidateMode {
     /// It is decided at once and never held.
     Immediate,
     /// It is a new arrival at its line, and may be held.
@@ -87,32 +87,32 @@ pub struct Candidate {
     pub decision: Decision,
     pub case: GuardInput,
     /// `None` if the case has a `start_error`.
-    pub start: Option<Queued>,
+    pub start: Option<NewRun>,
     /// `None` for a call that was never verified, which therefore cannot be taken again.
     pub payload: Option<Payload>,
     /// Whether the run reads the payload.
     pub reads_payload: bool,
-    pub handling: Handling,
+    pub handling: CandidateMode,
     pub duplicates: DuplicateRule,
     /// What the git host must be asked before it is decided.
-    pub question: Option<Question>,
+    pub question: Option<HostQuery>,
     /// The keys under which a run may have marked what this is about.
     pub entities: Vec<Key>,
     /// The earlier decision that Decide again replaces with this one.
     pub retakes: Option<DecisionId>,
     /// Empty unless it comes from a delivery.
-    pub event: DeliveredEvent,
+    pub event: EventContext,
 }
 
 impl Candidate {
     /// `clauses` are those by which the automation selected the occurrence.
     pub fn new(
-        matched: &Match<'_>,
+        matched: &MatchedOccurrence<'_>,
         clauses: Vec<Clause>,
-        origin: Origin<'_>,
+        origin: CandidateOrigin<'_>,
         now: Timestamp,
     ) -> Result<Self, Problem> {
-        let &Match { catalog, place, automation, when, occurrence } = matched;
+        let &MatchedOccurrence { catalog, place, automation, when, occurrence } = matched;
         let (source, facts, team) = (when.source(), &occurrence.facts, matched.team());
         let mut needs = when.needs(facts);
         let keys = matched.keys(needs.once_for.take());
@@ -132,7 +132,7 @@ impl Candidate {
         case.cannot_start =
             facts.cannot_start().or_else(|| matched.obstacle(repository)).or(actor.as_ref().err().cloned());
         let asking::ActorCheck { user, question } = actor.unwrap_or_default();
-        case.awaits = question.as_ref().map(Question::in_words);
+        case.awaits = question.as_ref().map(HostQuery::in_words);
 
         let decision = Decision {
             id: DecisionId::new(now),
@@ -169,7 +169,7 @@ impl Candidate {
         let run =
             target.and_then(|_| matched.run(&decision, template, repository, &organizations, requested_by));
         case.start_error = run.as_ref().err().cloned();
-        let queued = |run| Queued {
+        let queued = |run| NewRun {
             run,
             scope_key: case.scope.key.clone(),
             service_id: automation.service_id.clone(),
@@ -177,11 +177,11 @@ impl Candidate {
         let candidate = Self {
             start: run.ok().map(queued),
             payload: Some(occurrence.payload.clone()),
-            handling: Handling::Immediate,
+            handling: CandidateMode::Immediate,
             duplicates: DuplicateRule { lapses_after: keys.identity_lapses, ..DuplicateRule::default() },
             entities: Vec::new(),
             retakes: None,
-            event: DeliveredEvent::default(),
+            event: EventContext::default(),
             question,
             reads_payload,
             decision,
@@ -191,22 +191,28 @@ impl Candidate {
     }
 
     /// Everything in which the ways to a decision differ.
-    fn with_origin(mut self, origin: Origin<'_>, matched: &Match<'_>, skips_debounce: bool) -> Self {
+    fn with_origin(
+        mut self,
+        origin: CandidateOrigin<'_>,
+        matched: &MatchedOccurrence<'_>,
+        skips_debounce: bool,
+    ) -> Self {
         let (decision, case) = (&mut self.decision, &mut self.case);
-        if let Origin::Release(earlier) | Origin::DecideAgain(earlier) | Origin::RunAgain { earlier, .. } =
-            origin
+        if let CandidateOrigin::Release(earlier)
+        | CandidateOrigin::DecideAgain(earlier)
+        | CandidateOrigin::RunAgain { earlier, .. } = origin
         {
             decision.delivery_id.clone_from(&earlier.delivery_id);
             decision.payload_is_transient = earlier.payload_is_transient;
         }
-        if let Origin::Release(earlier) | Origin::DecideAgain(earlier) = origin {
+        if let CandidateOrigin::Release(earlier) | CandidateOrigin::DecideAgain(earlier) = origin {
             case.chain = earlier.chain.as_deref().cloned().unwrap_or_default();
         }
         match origin {
-            Origin::Delivery(event, readings) => {
+            CandidateOrigin::Delivery(event, readings) => {
                 decision.payload_is_transient = event.payload_is_transient;
                 let is_debounced = !skips_debounce && !event.skips_debounce;
-                self.handling = Handling::Arrival(is_debounced.then(|| matched.debounce()).flatten());
+                self.handling = CandidateMode::Arrival(is_debounced.then(|| matched.debounce()).flatten());
                 let entities = matched.occurrence.facts.entities().into_iter();
                 self.entities =
                     entities.map(|entity| Key::produced_entity(case.team.as_ref(), entity)).collect();
@@ -214,19 +220,19 @@ impl Candidate {
                 self.duplicates.is_replay = event.replays.is_some();
                 self.event = event;
             }
-            Origin::Release(held) => {
+            CandidateOrigin::Release(held) => {
                 (decision.id, decision.created_at) = (held.id.clone(), held.created_at);
-                self.handling = Handling::Release;
+                self.handling = CandidateMode::Release;
             }
-            Origin::DecideAgain(earlier) => {
-                (self.handling, self.retakes) = (Handling::Arrival(None), Some(earlier.id.clone()));
+            CandidateOrigin::DecideAgain(earlier) => {
+                (self.handling, self.retakes) = (CandidateMode::Arrival(None), Some(earlier.id.clone()));
             }
-            Origin::RunAgain { by, .. } => {
+            CandidateOrigin::RunAgain { by, .. } => {
                 decision.summary = clip(&format!("Again: {}", decision.summary), 200);
                 (decision.dedupe_key, case.subject, case.limits.cooldown_minutes) = (None, None, 0);
                 self.start.iter_mut().for_each(|queued| queued.run.requested_by_id = by.cloned());
             }
-            Origin::Unverified(problem) => {
+            CandidateOrigin::Unverified(problem) => {
                 (self.case, self.start, self.payload) = (self.case.failing_with(problem.clone()), None, None);
             }
         }
@@ -280,7 +286,7 @@ impl KeyNamespace {
     }
 }
 
-impl<'a> Match<'a> {
+impl<'a> MatchedOccurrence<'a> {
     fn team(&self) -> Option<&'a Team> {
         self.catalog.team_of(&self.automation.owner())
     }
@@ -316,7 +322,7 @@ impl<'a> Match<'a> {
         let (&Self { catalog, automation, .. }, team) = (self, self.team());
         let chosen = self.when.source().sender_choices(&self.occurrence.payload).connection_id;
         let id = match (self.place, chosen) {
-            (Place::Repository(id), _) => Some(id),
+            (DeliveryTarget::Repository(id), _) => Some(id),
             (_, None) => automation.connection_id.as_ref().or(automation.target_connection_id.as_ref()),
             (_, Some(chosen)) => {
                 let id: ConnectionId = plain(chosen)

@@ -1,7 +1,7 @@
 //! Finding the run that caused an occurrence, and the chain behind that run.
 
 use super::candidate::Candidate;
-use crate::domain::cause::{Chain, Link};
+use crate::domain::chain::{Chain, ChainLink};
 use crate::domain::ids::RunId;
 use crate::domain::time::Timestamp;
 use crate::store::ledger::decisions::Decision;
@@ -30,6 +30,6 @@ pub fn ending_in(conn: &mut Conn, run: &RunId) -> QueryResult<Chain> {
     };
     let earlier = Decision::find(conn, &decision_id)?.and_then(|decision| decision.chain);
     let mut chain = earlier.map(|chain| chain.0).unwrap_or_default();
-    chain.0.push(Link { run_id: id, automation_id, automation_name });
+    chain.0.push(ChainLink { run_id: id, automation_id, automation_name });
     Ok(chain)
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::candidate::{Candidate, Handling};
+use super::candidate::{Candidate, CandidateMode};
 use super::holding::StoredLines;
 use super::plan::Plan;
 use super::{Planner, causes, suppression};
-use crate::clients::metrics::Tally;
+use crate::clients::metrics::CommitCounts;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
 use crate::domain::ids::{DecisionId, DeliveryId, RunId};
@@ -16,14 +16,14 @@ use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::{Clock, Timestamp};
-use crate::domain::trace::Fate;
-use crate::outbox::alerts::{About, NewAlert};
+use crate::domain::trace::TraceResult;
+use crate::outbox::alerts::{AlertSubject, NewAlert};
 use crate::state::AppState;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::decisions::Decision;
-use crate::store::ledger::deliveries::{Delivery, Kept};
+use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
 use crate::store::ledger::memory;
-use crate::store::ledger::queue::{self, Queued};
+use crate::store::ledger::queue::{self, NewRun};
 use crate::store::{BatchItem, Conn, QueryResult};
 
 /// What a caller is told of one decision.
@@ -56,7 +56,7 @@ pub struct Receipt {
     pub event_ids: Vec<Option<String>>,
     pub decisions: Vec<DecisionReceipt>,
     /// Why nothing was decided, if nothing was.
-    pub passed_over: Option<(Fate, String)>,
+    pub passed_over: Option<(TraceResult, String)>,
     /// The events that were refused while others were taken, each with its reason.
     pub refused: HashMap<String, String>,
 }
@@ -87,10 +87,10 @@ pub async fn store_group(
     app_state: Arc<AppState>,
     group: Vec<Submission>,
 ) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
-    let (shared, mut tally) = (app_state.clone(), Tally::default());
-    let write = move |conn: &mut Conn| Ok((commit(conn, &shared, group, &mut tally)?, tally));
-    let (committed, tally) = app_state.store.write(write).await?;
-    app_state.metrics.stored(&tally);
+    let (shared, mut counts) = (app_state.clone(), CommitCounts::default());
+    let write = move |conn: &mut Conn| Ok((commit(conn, &shared, group, &mut counts)?, counts));
+    let (committed, counts) = app_state.store.write(write).await?;
+    app_state.metrics.stored(&counts);
     app_state.store.work_queued().notify_one();
     Ok(committed.receipts)
 }
@@ -100,7 +100,7 @@ pub fn commit(
     conn: &mut Conn,
     app_state: &AppState,
     group: Vec<Submission>,
-    tally: &mut Tally,
+    counts: &mut CommitCounts,
 ) -> Result<CommitResult, Problem> {
     let catalog = app_state.store.catalog_at(conn, CatalogLock::Shared)?;
     let current = |Submission { planner, plan }| {
@@ -119,7 +119,7 @@ pub fn commit(
     memory.queued = app_state.store.backlog().before(conn, &cases)?;
     let mut group = GroupState {
         clock: &app_state.clock,
-        tally,
+        counts,
         memory,
         lines: StoredLines::load(conn, &candidates, catalog.stamp)?,
         alerts: BTreeMap::new(),
@@ -138,7 +138,7 @@ pub fn commit(
             Err(problem) => Err(problem),
         });
     }
-    group.tally.deliveries.extend(group.deliveries.iter().map(|(delivery, ..)| delivery.result));
+    group.counts.deliveries.extend(group.deliveries.iter().map(|(delivery, ..)| delivery.result));
     Delivery::insert_all(conn, &group.deliveries)?;
     Decision::insert_all(conn, &group.decisions)?;
     queue::enqueue(conn, &group.runs)?;
@@ -160,15 +160,15 @@ enum KeyOwner {
 /// What a group's transaction has loaded, and what it will insert when every plan is decided.
 struct GroupState<'a> {
     clock: &'a Clock,
-    tally: &'a mut Tally,
+    counts: &'a mut CommitCounts,
     memory: GuardMemory,
     lines: StoredLines,
     /// Raised in the order of their keys, so that two replicas cannot deadlock.
     alerts: BTreeMap<Key, NewAlert>,
     key_owners: HashMap<Key, KeyOwner>,
-    deliveries: Vec<(Delivery, Option<Payload>, Kept)>,
+    deliveries: Vec<(Delivery, Option<Payload>, DeliveryContents)>,
     decisions: Vec<(Decision, Option<Payload>)>,
-    runs: Vec<Queued>,
+    runs: Vec<NewRun>,
     /// The guard inputs of each decision made in this group, kept only so that they are freed later.
     cases: Vec<GuardInput>,
 }
@@ -194,7 +194,7 @@ impl GroupState<'_> {
         let Plan { mut delivery, recording, event_ids, candidates, refusal, .. } = plan;
         let mut receipt = Receipt { event_ids, ..Receipt::default() };
         for mut candidate in candidates {
-            if matches!(candidate.handling, Handling::Release) {
+            if matches!(candidate.handling, CandidateMode::Release) {
                 self.retake(conn, candidate)?;
                 continue;
             }
@@ -211,8 +211,10 @@ impl GroupState<'_> {
             if let Some(entry) = delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(entry)) {
                 (entry.decision_id, entry.outcome) = (Some(decided.id.clone()), Some(decided.outcome));
                 (entry.result, entry.reason) = match decided.duplicate {
-                    true => (Fate::Duplicate, format!("Already decided at {}.", decided.at.in_words())),
-                    false => (Fate::Decided, decided.reason.clone()),
+                    true => {
+                        (TraceResult::Duplicate, format!("Already decided at {}.", decided.at.in_words()))
+                    }
+                    false => (TraceResult::Decided, decided.reason.clone()),
                 };
             }
             receipt.decisions.push(decided);
@@ -225,10 +227,10 @@ impl GroupState<'_> {
             receipt.passed_over = furthest
                 .filter(|_| receipt.decisions.is_empty())
                 .map(|entry| (entry.result, entry.reason.clone()));
-            let refused = delivery.trace.iter().filter(|entry| entry.result == Fate::Refused);
+            let refused = delivery.trace.iter().filter(|entry| entry.result == TraceResult::Refused);
             receipt.refused =
                 refused.filter_map(|entry| Some((entry.event_id.clone()?, entry.reason.clone()))).collect();
-            delivery.result = furthest.map_or(Fate::Ignored, |entry| entry.result);
+            delivery.result = furthest.map_or(TraceResult::Ignored, |entry| entry.result);
             receipt.delivery = Some((delivery.id.clone(), delivery.owner_key.clone()));
             match recording {
                 Some(kept) => self.deliveries.push((delivery, payload.filter(|_| kept.has_body), kept)),
@@ -356,8 +358,8 @@ impl GroupState<'_> {
         let Verdict { cause, trace, .. } = verdict;
         let (outcome, obstacle) = (cause.outcome(), cause.underlying().outcome());
         let Candidate { decision, case, start, handling, .. } = candidate;
-        if outcome != Outcome::Held || !matches!(handling, Handling::Release) {
-            self.tally.decisions.push((decision.source, outcome));
+        if outcome != Outcome::Held || !matches!(handling, CandidateMode::Release) {
+            self.counts.decisions.push((decision.source, outcome));
         }
         decision.set_cause(cause);
         decision.trace.0.extend(trace);
@@ -376,7 +378,8 @@ impl GroupState<'_> {
         if case.limits.observes() {
             return;
         }
-        let about = About { team: case.team.as_ref(), id: &case.automation, name: &decision.automation_name };
+        let about =
+            AlertSubject { team: case.team.as_ref(), id: &case.automation, name: &decision.automation_name };
         let alert = match obstacle {
             Outcome::DailyCap => about.capped(&decision.reason, now),
             Outcome::Budget => about.out_of_money(&case.budgets, &decision.reason, now),

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::calls::{ReselectError, reselect, yield_to_older};
-use super::candidate::{Candidate, Handling, Origin};
+use super::candidate::{Candidate, CandidateMode, CandidateOrigin};
 use super::plan::Plan;
 use super::{Engine, Planner};
-use crate::domain::guards::holding::{self, Admission, Line};
+use crate::domain::guards::holding::{self, Admission, HoldQueue};
 use crate::domain::guards::{self, DecisionCause, GuardMemory, Verdict};
 use crate::domain::ids::{AutomationId, DecisionId};
 use crate::domain::keys::Key;
@@ -53,7 +53,7 @@ impl StoredLines {
         if let Some(detail) = candidate.event.missed.clone() {
             return Ok(Verdict::of(DecisionCause::Missed { detail }));
         }
-        let Handling::Arrival(debounce) = &candidate.handling else {
+        let CandidateMode::Arrival(debounce) = &candidate.handling else {
             return Ok(guards::decide(case, memory, now));
         };
         let debounce = debounce.as_ref();
@@ -61,7 +61,7 @@ impl StoredLines {
         let held_by_automation = self.counts.get(&case.automation).copied().unwrap_or(0);
         let (length, last_place) =
             if held_by_automation == 0 { (0, 0) } else { holds::extent(conn, &key())? };
-        let mut line = Line { length, held_by_automation, bursting: None, head: None };
+        let mut line = HoldQueue { length, held_by_automation, bursting: None, head: None };
         if let Some(debounce) = debounce.filter(|_| length > 0) {
             line.bursting =
                 holds::bursting(conn, &key(), &debounce.event, now)?.map(|hold| (hold.burst(), hold));
@@ -218,7 +218,7 @@ impl Engine {
         let (held, recorded) = self.recorded(id.clone()).await?;
         let (occurrence, now) = learned.unwrap_or((recorded, self.app_state.clock.now()));
         let planner = move |catalog: &Catalog| -> Result<Plan, ReselectError> {
-            let candidate = reselect(catalog, &held, &occurrence, Origin::Release(&held), now)?;
+            let candidate = reselect(catalog, &held, &occurrence, CandidateOrigin::Release(&held), now)?;
             if candidate.question.is_none() {
                 yield_to_older(catalog, &held, &occurrence, now)?;
             }

@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 
 use super::Engine;
 use super::calls::reselect;
-use super::candidate::Origin;
+use super::candidate::CandidateOrigin;
 use crate::clients::git_host::{Host, Repository};
-use crate::clients::{Fault, Recourse};
-use crate::domain::git::{Answer, Checked, Question};
+use crate::clients::{ClientError, RetryAdvice};
+use crate::domain::git::{CheckedPermission, HostAnswer, HostQuery};
 use crate::domain::guards::DecisionCause;
 use crate::domain::ids::ConnectionId;
 use crate::domain::problem::Problem;
@@ -22,7 +22,7 @@ use crate::store::Conn;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::holds::{self, Hold};
-use crate::store::models::{Account, Connection, HostPermission};
+use crate::store::models::{LinkedAccount, Connection, HostPermission};
 
 const AT_ONCE: usize = 8;
 const LEAST_WAIT: Duration = Duration::from_secs(10);
@@ -37,10 +37,10 @@ const GATE_RETRY: Duration = Duration::from_mins(1);
 pub(super) struct PermissionRefreshes(Mutex<HashMap<ConnectionId, (Timestamp, Vec<i64>)>>);
 
 impl Engine {
-    async fn open(&self, catalog: &Catalog, connection: &Connection) -> Result<Repository, Fault> {
+    async fn open(&self, catalog: &Catalog, connection: &Connection) -> Result<Repository, ClientError> {
         let access =
             catalog.host_called(&connection.host).and_then(|host| host.access(&self.app_state.vault));
-        let access = access.map_err(Fault::lasting)?;
+        let access = access.map_err(ClientError::permanent)?;
         Host { access, now: self.app_state.clock.now() }.open(&connection.name_on_host()).await
     }
 
@@ -69,11 +69,12 @@ impl Engine {
     async fn ask_for(
         &self,
         hold: Hold,
-    ) -> Result<(Hold, Result<Option<(Occurrence, Timestamp)>, Fault>), Problem> {
+    ) -> Result<(Hold, Result<Option<(Occurrence, Timestamp)>, ClientError>), Problem> {
         let catalog = self.catalog().await?;
         let now = self.app_state.clock.now();
         let asked = self.recorded(hold.decision_id.clone()).await.ok().and_then(|(held, occurrence)| {
-            let candidate = reselect(&catalog, &held, &occurrence, Origin::Release(&held), now).ok()?;
+            let candidate =
+                reselect(&catalog, &held, &occurrence, CandidateOrigin::Release(&held), now).ok()?;
             let connection =
                 catalog.connections.values().find(|connection| connection.owner_key == held.owner_key)?;
             Some((candidate.question?, connection, occurrence))
@@ -82,28 +83,30 @@ impl Engine {
         let learned = async {
             let (repository, at) = (self.open(&catalog, connection).await?, self.app_state.clock.now());
             occurrence.facts.learn(match question {
-                Question::Permission(person) => Answer::Permission(Checked {
+                HostQuery::Permission(person) => HostAnswer::Permission(CheckedPermission {
                     permission: repository.permission(person.id, &person.login).await?,
                     at,
                 }),
-                Question::Labelling { issue, labels, by, at } => {
-                    Answer::Labelling(repository.labelling(issue, &labels, by, at).await?)
+                HostQuery::Labelling { issue, labels, by, at } => {
+                    HostAnswer::Labelling(repository.labelling(issue, &labels, by, at).await?)
                 }
-                Question::PullRequest(number) => Answer::PullRequest(repository.pull_request(number).await?),
+                HostQuery::PullRequest(number) => {
+                    HostAnswer::PullRequest(repository.pull_request(number).await?)
+                }
             });
             Ok(Some((occurrence, at)))
         };
         Ok((hold, learned.await))
     }
 
-    async fn postpone_lookup(&self, hold: Hold, fault: Fault) -> Result<(), Problem> {
+    async fn postpone_lookup(&self, hold: Hold, fault: ClientError) -> Result<(), Problem> {
         let now = self.app_state.clock.now();
         let write = move |conn: &mut Conn| {
             conn.lock([hold.automation_id.as_str()])?;
             let Some(hold) = Hold::find(conn, &hold.decision_id)? else { return Ok(()) };
             let (waited, detail) = (now.since(hold.first_at), fault.to_string());
             let due_at = match fault.recourse {
-                Recourse::Retry(wait) if waited < PATIENCE => {
+                RetryAdvice::Retry(wait) if waited < PATIENCE => {
                     now + wait.max(waited.clamp(LEAST_WAIT, LONGEST_WAIT))
                 }
                 _ => return Ok(hold.end(conn, DecisionCause::HostUnreachable { detail })?),
@@ -134,7 +137,7 @@ impl Engine {
                 Err(fault) => {
                     tracing::warn!(repository = connection.full_name, %fault, "the access gate could not ask the host");
                     match fault.recourse {
-                        Recourse::Retry(wait) => now + wait.max(GATE_RETRY),
+                        RetryAdvice::Retry(wait) => now + wait.max(GATE_RETRY),
                         _ => now + GATE_RETRY,
                     }
                 }
@@ -148,8 +151,8 @@ impl Engine {
         &self,
         catalog: &Catalog,
         connection: &Connection,
-        accounts: &[&Account],
-    ) -> Result<Vec<HostPermission>, Fault> {
+        accounts: &[&LinkedAccount],
+    ) -> Result<Vec<HostPermission>, ClientError> {
         let (repository, mut changed) = (self.open(catalog, connection).await?, Vec::new());
         for account in accounts {
             let permission = repository.permission(account.number, &account.login).await?;

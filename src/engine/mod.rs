@@ -32,7 +32,7 @@ use tokio::sync::Mutex;
 use self::commit::Submission;
 pub use self::commit::{DecisionReceipt, Receipt};
 use self::lookups::PermissionRefreshes;
-pub use self::place::Place;
+pub use self::place::DeliveryTarget;
 use self::plan::Plan;
 pub use self::plan::selected;
 use self::refusals::Refusals;
@@ -43,7 +43,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::state::AppState;
 use crate::store::Batches;
 use crate::store::catalog::Catalog;
-use crate::web::rate::Rates;
+use crate::web::rate::RateLimiters;
 
 /// After this the sender is told to try again, though its delivery may still be stored.
 const COMMIT_WAIT: Duration = Duration::from_secs(15);
@@ -54,7 +54,7 @@ type Planner = Arc<dyn Fn(&Catalog) -> Result<Plan, Problem> + Send + Sync>;
 /// Turns deliveries, polls and requests into decisions and runs.
 pub struct Engine {
     pub app_state: Arc<AppState>,
-    pub rates: Rates,
+    pub rates: RateLimiters,
     refusals: Refusals,
     permission_refreshes: PermissionRefreshes,
     releasing: Mutex<()>,
@@ -67,7 +67,7 @@ impl Engine {
         let shared = app_state.clone();
         let submissions = Batches::start(move |group| commit::store_group(shared.clone(), group));
         Self {
-            rates: Rates::new(app_state.clock.clone()),
+            rates: RateLimiters::new(app_state.clock.clone()),
             refusals: Refusals::default(),
             permission_refreshes: PermissionRefreshes::default(),
             releasing: Mutex::default(),

@@ -11,7 +11,7 @@ use crate::store::models::{Automation, Endpoint, Owner};
 
 /// Where a delivery arrives.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Place {
+pub enum DeliveryTarget {
     Repository(ConnectionId),
     /// Jira, as one repository's automations hear it, or just the one whose filter was polled.
     Tracker(ConnectionId, Option<AutomationId>),
@@ -20,7 +20,7 @@ pub enum Place {
     Automation(AutomationId),
 }
 
-impl Place {
+impl DeliveryTarget {
     pub fn of(endpoint: &Endpoint) -> Self {
         match (&endpoint.automation_id, &endpoint.connection_id) {
             (Some(automation), _) => Self::Automation(automation.clone()),

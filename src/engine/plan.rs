@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::candidate::{Candidate, DeliveredEvent, Match, Origin};
+use super::candidate::{Candidate, CandidateOrigin, EventContext, MatchedOccurrence};
 use super::suppression::SuppressionOrder;
-use super::{Place, Replay, recording};
+use super::{DeliveryTarget, Replay, recording};
 use crate::domain::headers::Headers;
 use crate::domain::ids::{DeliveryId, EndpointId, RunId};
 use crate::domain::payload::Payload;
@@ -13,11 +13,11 @@ use crate::domain::selection::{Selection, select};
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::policy::settings::Settings;
 use crate::store::Json;
 use crate::store::catalog::Catalog;
-use crate::store::ledger::deliveries::{Delivery, Kept};
+use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
 use crate::store::models::{Automation, Owner};
 
 /// Beyond this many entries a trace keeps only decisions.
@@ -25,7 +25,7 @@ const MAX_TRACE_ENTRIES: usize = 1000;
 
 /// One thing that happened. A delivery can carry several.
 #[derive(Default)]
-pub struct Event {
+pub struct DeliveredEvent {
     /// The sender's id for it.
     pub id: Option<String>,
     /// The event as each source that can read it sees it.
@@ -33,12 +33,12 @@ pub struct Event {
     /// Why a source could not read it.
     pub unread: Vec<(SourceKind, String)>,
     /// Why it is offered to no automation.
-    pub passed_over: Option<(Fate, String)>,
+    pub passed_over: Option<(TraceResult, String)>,
     /// Why it is recorded as `MISSED` instead of going through the guards.
     pub missed: Option<String>,
 }
 
-impl Event {
+impl DeliveredEvent {
     pub fn of(id: Option<String>, occurrence: Occurrence) -> Self {
         Self { id, readings: vec![occurrence], ..Self::default() }
     }
@@ -53,16 +53,16 @@ impl Event {
 }
 
 /// What a receiver found in a delivery.
-pub enum Content {
-    Events(Vec<Event>),
+pub enum DeliveryContent {
+    Events(Vec<DeliveredEvent>),
     /// Acknowledged, with nothing to act on.
     Ignored(String),
     Refused(Problem),
 }
 
 /// A verified delivery, read.
-pub struct Arrival {
-    pub place: Place,
+pub struct VerifiedDelivery {
+    pub place: DeliveryTarget,
     pub endpoint: Option<EndpointId>,
     /// The sender's name for it.
     pub name: String,
@@ -70,19 +70,22 @@ pub struct Arrival {
     /// The run whose marker it carried.
     pub cause: Option<RunId>,
     pub payload: Option<Payload>,
-    pub content: Content,
+    pub content: DeliveryContent,
 }
 
-impl Arrival {
+impl VerifiedDelivery {
     /// An event that came through no endpoint, such as a call or what a poll found.
     pub fn internal(
-        place: Place,
+        place: DeliveryTarget,
         occurrence: &Occurrence,
         cause: Option<RunId>,
         missed: Option<String>,
     ) -> Self {
         let (name, payload) = (occurrence.facts.source().to_string(), Some(occurrence.payload.clone()));
-        let content = Content::Events(vec![Event { missed, ..Event::of(None, occurrence.clone()) }]);
+        let content = DeliveryContent::Events(vec![DeliveredEvent {
+            missed,
+            ..DeliveredEvent::of(None, occurrence.clone())
+        }]);
         Self { place, endpoint: None, name, headers: Headers::default(), cause, payload, content }
     }
 }
@@ -95,7 +98,7 @@ pub struct Plan {
     /// `None` when nothing arrived, as for Decide again.
     pub delivery: Option<(Delivery, Option<Payload>)>,
     /// What the log keeps of a new delivery. `None` for one that is in the log already, whose trace is added to.
-    pub recording: Option<Kept>,
+    pub recording: Option<DeliveryContents>,
     pub event_ids: Vec<Option<String>>,
     pub candidates: Vec<Candidate>,
     pub orders: Vec<SuppressionOrder>,
@@ -112,8 +115,8 @@ impl Plan {
         candidates.chain(self.orders.iter().flat_map(SuppressionOrder::locks))
     }
 
-    pub fn of(catalog: &Catalog, arrival: Arrival, now: Timestamp) -> Result<Self, Problem> {
-        let is_heard = matches!(arrival.content, Content::Events(_));
+    pub fn of(catalog: &Catalog, arrival: VerifiedDelivery, now: Timestamp) -> Result<Self, Problem> {
+        let is_heard = matches!(arrival.content, DeliveryContent::Events(_));
         let listeners = if is_heard { arrival.place.listeners(catalog)? } else { Vec::new() };
         let recording = Some(recording::record(catalog, &arrival));
         Ok(Self { recording, ..Self::among(catalog, arrival, &listeners, None, now)? })
@@ -122,12 +125,12 @@ impl Plan {
     /// For a delivery that is in the log, with the automations to offer it to, oldest first.
     pub fn among(
         catalog: &Catalog,
-        arrival: Arrival,
+        arrival: VerifiedDelivery,
         listeners: &[&Automation],
         replay: Option<&Replay>,
         now: Timestamp,
     ) -> Result<Self, Problem> {
-        let Arrival { place, endpoint, name, headers, cause, payload, content } = arrival;
+        let VerifiedDelivery { place, endpoint, name, headers, cause, payload, content } = arrival;
         let mut matching = Matcher {
             catalog,
             place: &place,
@@ -141,12 +144,14 @@ impl Plan {
         let (mut summary, mut event_ids, mut refusal) = (name.clone(), Vec::new(), None);
         let (owner_key, mut orders) = (place.owner_key(catalog)?, Vec::new());
         match content {
-            Content::Ignored(reason) => matching.trace.push(Entry::general(None, Fate::Ignored, reason)),
-            Content::Refused(problem) => {
-                matching.trace.push(Entry::general(None, Fate::Refused, problem.to_string()));
+            DeliveryContent::Ignored(reason) => {
+                matching.trace.push(TraceEntry::general(None, TraceResult::Ignored, reason))
+            }
+            DeliveryContent::Refused(problem) => {
+                matching.trace.push(TraceEntry::general(None, TraceResult::Refused, problem.to_string()));
                 refusal = Some(problem);
             }
-            Content::Events(events) => {
+            DeliveryContent::Events(events) => {
                 summary = match events.as_slice() {
                     [only] => only.readings.first().map_or(summary, |reading| reading.facts.summary()),
                     several => format!("{} events", several.len()),
@@ -169,7 +174,7 @@ impl Plan {
             connection_id: if let Owner::Repository(id) = owner { Some(id) } else { None },
             event: clip(&name, 100),
             summary: clip(&summary, 200),
-            result: Fate::Ignored,
+            result: TraceResult::Ignored,
             trace: Json(trace),
             received_at: now,
             headers: Json(headers),
@@ -189,23 +194,32 @@ impl Plan {
 /// Offers one delivery's events to automations, and collects the trace and the candidates.
 struct Matcher<'a> {
     catalog: &'a Catalog,
-    place: &'a Place,
+    place: &'a DeliveryTarget,
     cause: Option<RunId>,
     payload_is_transient: bool,
     replay: Option<&'a Replay>,
     now: Timestamp,
-    trace: Vec<Entry>,
+    trace: Vec<TraceEntry>,
     candidates: Vec<Candidate>,
 }
 
 impl Matcher<'_> {
-    fn offer(&mut self, index: usize, event: &Event, listeners: &[&Automation]) -> Result<(), Problem> {
+    fn offer(
+        &mut self,
+        index: usize,
+        event: &DeliveredEvent,
+        listeners: &[&Automation],
+    ) -> Result<(), Problem> {
         if let Some((fate, reason)) = &event.passed_over {
-            self.trace.push(Entry::general(event.id.clone(), *fate, reason));
+            self.trace.push(TraceEntry::general(event.id.clone(), *fate, reason));
             return Ok(());
         }
         if listeners.is_empty() && self.trace.len() < MAX_TRACE_ENTRIES {
-            self.trace.push(Entry::general(event.id.clone(), Fate::Ignored, "No automation listens here."));
+            self.trace.push(TraceEntry::general(
+                event.id.clone(),
+                TraceResult::Ignored,
+                "No automation listens here.",
+            ));
         }
         let mut taken: Vec<(SourceKind, &str)> = Vec::new();
         for automation in listeners {
@@ -214,10 +228,10 @@ impl Matcher<'_> {
             let observes = automation.limits.observes();
             let barrier = |source: SourceKind| {
                 if let Some(switch) = settings.switched_off(source) {
-                    return Some((Fate::SwitchedOff, format!("The setting {switch} is off.")));
+                    return Some((TraceResult::SwitchedOff, format!("The setting {switch} is off.")));
                 }
                 let (_, older) = taken.iter().find(|(first, _)| *first == source && !observes)?;
-                Some((Fate::Shadowed, format!("The older automation {older} matched first.")))
+                Some((TraceResult::Shadowed, format!("The older automation {older} matched first.")))
             };
             let implicit = implicit_when(automation, &event.readings);
             let whens = || automation.whens().iter().filter(|when| self.place.suits(when)).chain(&implicit);
@@ -234,11 +248,14 @@ impl Matcher<'_> {
                 (None, _) if selection.clauses.is_empty() => {
                     let unread =
                         event.unread.iter().find(|(source, _)| whens().any(|when| when.source() == *source));
-                    (Fate::Ignored, unread.map_or_else(|| selection.mismatch(), |(_, reason)| reason.clone()))
+                    (
+                        TraceResult::Ignored,
+                        unread.map_or_else(|| selection.mismatch(), |(_, reason)| reason.clone()),
+                    )
                 }
-                (None, _) => (Fate::Filtered, selection.mismatch()),
+                (None, _) => (TraceResult::Filtered, selection.mismatch()),
                 (Some(_), _) if !automation.enabled => {
-                    (Fate::Disabled, "It matches, but the automation is off.".to_owned())
+                    (TraceResult::Disabled, "It matches, but the automation is off.".to_owned())
                 }
                 (Some(_), Some(barred)) => barred,
                 (Some((when, occurrence)), None) => {
@@ -248,28 +265,34 @@ impl Matcher<'_> {
                     {
                         taken.push((when.source(), &automation.name));
                     }
-                    let matched =
-                        Match { catalog: self.catalog, place: self.place, automation, when, occurrence };
-                    let origin = Origin::Delivery(self.delivered(automation, index, event), &event.readings);
+                    let matched = MatchedOccurrence {
+                        catalog: self.catalog,
+                        place: self.place,
+                        automation,
+                        when,
+                        occurrence,
+                    };
+                    let origin =
+                        CandidateOrigin::Delivery(self.delivered(automation, index, event), &event.readings);
                     let candidate = Candidate::new(&matched, selection.clauses.clone(), origin, self.now)?;
                     self.candidates.push(candidate);
-                    (Fate::Decided, String::new())
+                    (TraceResult::Decided, String::new())
                 }
             };
-            if result == Fate::Decided || self.trace.len() < MAX_TRACE_ENTRIES {
-                self.trace.push(Entry {
+            if result == TraceResult::Decided || self.trace.len() < MAX_TRACE_ENTRIES {
+                self.trace.push(TraceEntry {
                     automation_id: Some(automation.id.clone()),
                     automation_name: Some(automation.name.clone()),
                     clauses: selection.clauses,
-                    ..Entry::general(event.id.clone(), result, reason)
+                    ..TraceEntry::general(event.id.clone(), result, reason)
                 });
             }
         }
         Ok(())
     }
 
-    fn delivered(&self, automation: &Automation, index: usize, event: &Event) -> DeliveredEvent {
-        DeliveredEvent {
+    fn delivered(&self, automation: &Automation, index: usize, event: &DeliveredEvent) -> EventContext {
+        EventContext {
             index,
             trace_entry: self.trace.len(),
             cause: self.cause.clone(),

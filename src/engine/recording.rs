@@ -7,15 +7,15 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Place;
-use super::plan::{Arrival, Content, Event};
+use super::DeliveryTarget;
+use super::plan::{DeliveredEvent, DeliveryContent, VerifiedDelivery};
 use crate::domain::headers::Headers;
 use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::outline::Outline;
 use crate::domain::payload::Payload;
 use crate::domain::sources::{Channel, Facts, Occurrence, SourceKind};
 use crate::store::catalog::Catalog;
-use crate::store::ledger::deliveries::{Kept, Logged};
+use crate::store::ledger::deliveries::{DeliveryContents, LoggedDelivery};
 
 /// A delivery's events as the log stores them.
 #[derive(Serialize, Deserialize)]
@@ -31,7 +31,7 @@ struct RecordedOccurrence<F>(SourceKind, F, Option<Range<usize>>);
 
 /// How much of a logged body to unpack.
 #[derive(Clone, Copy)]
-pub(super) enum Body<'a> {
+pub(super) enum BodyDetail<'a> {
     /// Every payload is null.
     None,
     Only(&'a Outline),
@@ -42,10 +42,10 @@ pub(super) fn keeps_bodies(catalog: &Catalog, endpoint: Option<&EndpointId>) -> 
     endpoint.and_then(|id| catalog.endpoints.get(id)).is_none_or(|endpoint| endpoint.ingress.keep_bodies)
 }
 
-pub(super) fn record(catalog: &Catalog, arrival: &Arrival) -> Kept {
+pub(super) fn record(catalog: &Catalog, arrival: &VerifiedDelivery) -> DeliveryContents {
     let has_body = keeps_bodies(catalog, arrival.endpoint.as_ref());
-    let Content::Events(events) = &arrival.content else {
-        return Kept { events: None, parts: None, has_body };
+    let DeliveryContent::Events(events) = &arrival.content else {
+        return DeliveryContents { events: None, parts: None, has_body };
     };
     let mut parts = Vec::new();
     let mut place_of = |payload: &Payload| {
@@ -57,18 +57,18 @@ pub(super) fn record(catalog: &Catalog, arrival: &Arrival) -> Kept {
         })
     };
     let mut recording = Recording { cause: arrival.cause.clone(), events: Vec::new() };
-    for Event { id, readings, .. } in events.iter().filter(|event| event.passed_over.is_none()) {
+    for DeliveredEvent { id, readings, .. } in events.iter().filter(|event| event.passed_over.is_none()) {
         let readings =
             readings.iter().map(|it| RecordedOccurrence(it.facts.source(), &it.facts, place_of(&it.payload)));
         recording.events.push((id.clone(), readings.collect()));
     }
     let events = serde_json::to_string(&recording).ok();
-    Kept { events, parts: (!parts.is_empty()).then_some(parts), has_body }
+    DeliveryContents { events, parts: (!parts.is_empty()).then_some(parts), has_body }
 }
 
 /// A delivery's first event, as each source sees it that a new automation could listen to it with.
-pub fn open_readings(logged: &Logged, with_body: bool) -> Vec<Occurrence> {
-    let body = if with_body { Body::Whole } else { Body::None };
+pub fn open_readings(logged: &LoggedDelivery, with_body: bool) -> Vec<Occurrence> {
+    let body = if with_body { BodyDetail::Whole } else { BodyDetail::None };
     let first = recall(logged, body).and_then(|(_, events)| events.into_iter().next());
     let is_open = |Occurrence { facts, .. }: &Occurrence| {
         !matches!(facts.source().descriptor().channel, Channel::Call | Channel::Paired | Channel::Poll)
@@ -78,33 +78,37 @@ pub fn open_readings(logged: &Logged, with_body: bool) -> Vec<Occurrence> {
 }
 
 /// Each of a delivery's events, as each source sees it. `None` if too little of it is kept.
-pub fn readings(logged: &Logged, with_body: bool) -> Option<Vec<Occurrence>> {
-    let body = if with_body { Body::Whole } else { Body::None };
+pub fn readings(logged: &LoggedDelivery, with_body: bool) -> Option<Vec<Occurrence>> {
+    let body = if with_body { BodyDetail::Whole } else { BodyDetail::None };
     Some(recall(logged, body)?.1.into_iter().flat_map(|event| event.readings).collect())
 }
 
 /// The delivery as it would arrive at `place` again.
-pub(super) fn arrival(logged: &Logged, place: &Place, body: Body<'_>) -> Option<Arrival> {
+pub(super) fn arrival(
+    logged: &LoggedDelivery,
+    place: &DeliveryTarget,
+    body: BodyDetail<'_>,
+) -> Option<VerifiedDelivery> {
     let (cause, events) = recall(logged, body)?;
-    Some(Arrival {
+    Some(VerifiedDelivery {
         place: place.clone(),
         endpoint: logged.delivery.endpoint_id.clone(),
         name: logged.delivery.event.clone(),
         headers: Headers::default(),
         cause,
         payload: None,
-        content: Content::Events(events),
+        content: DeliveryContent::Events(events),
     })
 }
 
-fn recall(logged: &Logged, wanted: Body<'_>) -> Option<(Option<RunId>, Vec<Event>)> {
+fn recall(logged: &LoggedDelivery, wanted: BodyDetail<'_>) -> Option<(Option<RunId>, Vec<DeliveredEvent>)> {
     let Recording::<Value> { cause, events } = serde_json::from_str(logged.events.as_ref()?).ok()?;
     let body = match wanted {
-        Body::Whole => Payload::unpack(logged.body.as_ref()?).ok()?,
-        Body::Only(outline) => Payload::unpack_only(logged.body.as_ref()?, outline).ok()?,
-        Body::None => Payload::null(),
+        BodyDetail::Whole => Payload::unpack(logged.body.as_ref()?).ok()?,
+        BodyDetail::Only(outline) => Payload::unpack_only(logged.body.as_ref()?, outline).ok()?,
+        BodyDetail::None => Payload::null(),
     };
-    let with_body = !matches!(wanted, Body::None);
+    let with_body = !matches!(wanted, BodyDetail::None);
     let occurrence = |RecordedOccurrence(source, facts, part): RecordedOccurrence<Value>| {
         let payload = match part.filter(|_| with_body) {
             Some(range) => Payload::unpack(logged.parts.as_ref()?.get(range)?).ok()?,
@@ -114,7 +118,7 @@ fn recall(logged: &Logged, wanted: Body<'_>) -> Option<(Option<RunId>, Vec<Event
     };
     let event = |(id, readings): (_, Vec<_>)| {
         let readings = readings.into_iter().map(occurrence).collect::<Option<_>>()?;
-        Some(Event { id, readings, ..Event::default() })
+        Some(DeliveredEvent { id, readings, ..DeliveredEvent::default() })
     };
     Some((cause, events.into_iter().map(event).collect::<Option<_>>()?))
 }

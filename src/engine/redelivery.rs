@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Engine;
 use crate::clients::git_host::Host;
-use crate::clients::{Fault, Recourse};
+use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::git::HostKind;
 use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
@@ -35,7 +35,7 @@ impl Engine {
                     tracing::info!(webhook = name, asked, "asked GitHub again for deliveries that failed")
                 }
                 Err(fault) => {
-                    is_finished &= fault.recourse == Recourse::None;
+                    is_finished &= fault.recourse == RetryAdvice::None;
                     tracing::warn!(webhook = name, %fault, "could not ask GitHub for deliveries that failed")
                 }
             }
@@ -48,7 +48,7 @@ impl Engine {
         catalog: &Catalog,
         endpoint: &Endpoint,
         since: Timestamp,
-    ) -> Result<usize, Fault> {
+    ) -> Result<usize, ClientError> {
         let repository = endpoint.connection_id.as_ref().and_then(|id| catalog.connections.get(id));
         let host = match (endpoint.kind, repository) {
             (EndpointKind::Repository, Some(repository)) if repository.active => &repository.host,
@@ -59,7 +59,7 @@ impl Engine {
             Settings::of(catalog, catalog.team_of(&catalog.owner_of(endpoint))).is_on(Setting::Redelivery);
         let host = catalog.host_called(host).ok().filter(|host| is_wanted && host.kind == HostKind::GitHub);
         let Some(host) = host else { return Ok(0) };
-        let access = host.access(&self.app_state.vault).map_err(Fault::lasting)?;
+        let access = host.access(&self.app_state.vault).map_err(ClientError::permanent)?;
         let (host, url) =
             (Host { access, now: self.app_state.clock.now() }, self.app_state.url("/api/v1/webhooks/git"));
         let hook = match repository {
@@ -70,7 +70,7 @@ impl Engine {
             None => host.app_hook_to(&url).await?,
         };
         match hook {
-            Some(hook) => hook.redeliver_unheard(since).await,
+            Some(hook) => hook.redeliver_failed(since).await,
             None => Ok(0),
         }
     }

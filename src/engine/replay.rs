@@ -7,29 +7,29 @@ use tokio::sync::oneshot;
 
 use super::calls::where_it_arrived;
 use super::commit::{Submission, commit};
-use super::plan::{Event, Plan};
-use super::{Engine, Place, Planner, Receipt, recording};
+use super::plan::{DeliveredEvent, Plan};
+use super::{DeliveryTarget, Engine, Planner, Receipt, recording};
 use crate::domain::ids::{AutomationId, DecisionId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::store::catalog::Catalog;
-use crate::store::ledger::deliveries::Logged;
+use crate::store::ledger::deliveries::LoggedDelivery;
 
 /// A logged delivery that is offered to automations again.
 #[derive(Clone)]
 pub struct Replay {
-    pub logged: Arc<Logged>,
-    pub place: Place,
+    pub logged: Arc<LoggedDelivery>,
+    pub place: DeliveryTarget,
     /// Without one, every automation that listens there.
     pub only: Option<AutomationId>,
 }
 
 impl Replay {
     fn plan(&self, catalog: &Catalog, now: Timestamp) -> Result<Plan, Problem> {
-        let Logged { delivery, events, .. } = &*self.logged;
-        let arrival =
-            recording::arrival(&self.logged, &self.place, recording::Body::Whole).ok_or_else(|| {
+        let LoggedDelivery { delivery, events, .. } = &*self.logged;
+        let arrival = recording::arrival(&self.logged, &self.place, recording::BodyDetail::Whole)
+            .ok_or_else(|| {
                 Code::NotRetryable.because(match events {
                     None => "No event was read from this delivery, so there is nothing to replay.",
                     Some(_) => "This delivery's body is not kept, so it cannot be replayed.",
@@ -54,8 +54,12 @@ impl Replay {
     }
 
     /// What the automation has already decided about this event of the delivery.
-    pub(super) fn earlier_decisions(&self, automation: &AutomationId, event: &Event) -> Vec<DecisionId> {
-        let decided = self.logged.delivery.trace.iter().filter(|entry| entry.result == Fate::Decided);
+    pub(super) fn earlier_decisions(
+        &self,
+        automation: &AutomationId,
+        event: &DeliveredEvent,
+    ) -> Vec<DecisionId> {
+        let decided = self.logged.delivery.trace.iter().filter(|entry| entry.result == TraceResult::Decided);
         let same = decided
             .filter(|entry| entry.automation_id.as_ref() == Some(automation) && entry.event_id == event.id);
         same.filter_map(|entry| entry.decision_id.clone()).collect()
@@ -66,7 +70,7 @@ impl Replay {
     }
 
     /// What the filters and conditions make of it now. `DECIDED` means that it would go on to the guards.
-    pub fn matching(&self, catalog: &Catalog, now: Timestamp) -> Result<Vec<Entry>, Problem> {
+    pub fn matching(&self, catalog: &Catalog, now: Timestamp) -> Result<Vec<TraceEntry>, Problem> {
         let trace = self.plan(catalog, now)?.delivery.into_iter().flat_map(|(again, _)| again.trace.0);
         Ok(trace.filter(|entry| entry.replayed_at.is_some()).collect())
     }

@@ -10,7 +10,7 @@ use crate::domain::time::{DAY, HOUR};
 use crate::policy::settings::Settings;
 use crate::store::ledger::retention::{self, BATCH, Prune};
 use crate::store::ledger::tallies;
-use crate::store::ledger::trimming::{self, Layer};
+use crate::store::ledger::trimming::{self, LogPart};
 
 /// With less than this free beside the database, bodies are kept for an hour.
 const LOW_DISK_BYTES: u64 = 200 * 1024 * 1024;
@@ -71,7 +71,7 @@ impl Engine {
             let cap =
                 settings.number(Setting::DeliveryMegabytes).map_or(i64::MAX, |most| i64::from(most) << 20);
             let mut excess = size - cap;
-            for layer in [Layer::Bodies, Layer::Rows] {
+            for layer in [LogPart::Bodies, LogPart::Rows] {
                 excess = self.shed(&team, layer, excess).await?;
             }
         }
@@ -79,7 +79,7 @@ impl Engine {
     }
 
     /// Takes a layer from a team's oldest deliveries until `excess` bytes are freed, and says what is still to free.
-    async fn shed(&self, team: &Option<TeamId>, layer: Layer, mut excess: i64) -> Result<i64, Problem> {
+    async fn shed(&self, team: &Option<TeamId>, layer: LogPart, mut excess: i64) -> Result<i64, Problem> {
         let (store, mut after) = (&self.app_state.store, None);
         while excess > 0 {
             let (team, from) = (team.clone(), after.take());

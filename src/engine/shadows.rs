@@ -1,11 +1,11 @@
 //! Whether an older automation takes what a newer one is set up for, before anything has arrived.
 
-use super::Place;
-use super::plan::{Arrival, Plan};
+use super::DeliveryTarget;
+use super::plan::{Plan, VerifiedDelivery};
 use crate::domain::problem::Problem;
 use crate::domain::sources::MatchMode;
 use crate::domain::time::Timestamp;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::store::catalog::Catalog;
 use crate::store::models::Automation;
 
@@ -17,17 +17,17 @@ pub fn shadowing(
     catalog: &Catalog,
     automation: &Automation,
     now: Timestamp,
-) -> Result<Option<Entry>, Problem> {
+) -> Result<Option<TraceEntry>, Problem> {
     let contested =
         || automation.whens().iter().filter(|when| when.source().descriptor().acts == MatchMode::FirstMatch);
-    for place in Place::heard_by(catalog, automation).into_iter().take(MAX_PLACES) {
+    for place in DeliveryTarget::heard_by(catalog, automation).into_iter().take(MAX_PLACES) {
         let listeners = place.listeners(catalog)?;
         for sample in contested().filter(|when| place.suits(when)).flat_map(|when| when.samples()) {
-            let arrival = Arrival::internal(place.clone(), &sample, None, None);
+            let arrival = VerifiedDelivery::internal(place.clone(), &sample, None, None);
             let plan = Plan::among(catalog, arrival, &listeners, None, now)?;
             let mut trace = plan.delivery.into_iter().flat_map(|(delivery, _)| delivery.trace.0);
             let entry = trace.find(|entry| entry.automation_id.as_ref() == Some(&automation.id));
-            if let Some(entry) = entry.filter(|entry| entry.result == Fate::Shadowed) {
+            if let Some(entry) = entry.filter(|entry| entry.result == TraceResult::Shadowed) {
                 return Ok(Some(entry));
             }
         }

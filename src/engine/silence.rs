@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Engine, Place};
-use crate::domain::polling::StallCode;
+use super::{DeliveryTarget, Engine};
+use crate::domain::polling::PollErrorCode;
 use crate::domain::problem::Problem;
 use crate::domain::time::{Timestamp, span_in_words};
-use crate::outbox::alerts::{About, NewAlert};
+use crate::outbox::alerts::{AlertSubject, NewAlert};
 use crate::store::Conn;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::{Alert, AlertKind};
@@ -32,10 +32,10 @@ pub fn silent_since(
     now: Timestamp,
 ) -> Result<Option<Timestamp>, Problem> {
     let Some(every) = expected_every(automation) else { return Ok(None) };
-    let mut places = Place::heard_by(catalog, automation);
+    let mut places = DeliveryTarget::heard_by(catalog, automation);
     // Pressing Run says nothing about a sender.
     if places.len() > 1 {
-        places.retain(|place| !matches!(place, Place::Automation(_)));
+        places.retain(|place| !matches!(place, DeliveryTarget::Automation(_)));
     }
     let mut last = automation.updated_at;
     for place in places {
@@ -44,9 +44,9 @@ pub fn silent_since(
     Ok((last + every < now).then_some(last))
 }
 
-fn about<'a>(catalog: &'a Catalog, automation: &'a Automation) -> About<'a> {
+fn about<'a>(catalog: &'a Catalog, automation: &'a Automation) -> AlertSubject<'a> {
     let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
-    About { team, id: &automation.id, name: &automation.name }
+    AlertSubject { team, id: &automation.id, name: &automation.name }
 }
 
 fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<NewAlert>, Problem> {
@@ -68,7 +68,7 @@ fn stalls(conn: &mut Conn, catalog: &Catalog, _now: Timestamp) -> Result<Vec<New
     let lasting = polls::stalled(conn)?.into_iter().filter_map(|poll| {
         let stalled = poll.stall?.0;
         let lasts = poll.polled_at? >= stalled.since + STALLED_FOR;
-        (lasts && stalled.stall.code != StallCode::SwitchedOff).then_some((poll.automation_id, stalled))
+        (lasts && stalled.stall.code != PollErrorCode::SwitchedOff).then_some((poll.automation_id, stalled))
     });
     let mut lasting = Vec::from_iter(lasting);
     lasting.sort_by_key(|(automation, stalled)| (automation.clone(), stalled.since));

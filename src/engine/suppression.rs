@@ -4,8 +4,8 @@
 
 use std::time::Duration;
 
-use super::candidate::Handling;
-use super::plan::{Event, Plan};
+use super::candidate::CandidateMode;
+use super::plan::{DeliveredEvent, Plan};
 use crate::domain::events::changes::Change;
 use crate::domain::guards::DecisionCause;
 use crate::domain::ids::AutomationId;
@@ -26,7 +26,7 @@ pub struct SuppressionOrder {
 }
 
 impl SuppressionOrder {
-    pub fn of(event: &Event, owner: &OwnerKey, listeners: &[&Automation]) -> Option<Self> {
+    pub fn of(event: &DeliveredEvent, owner: &OwnerKey, listeners: &[&Automation]) -> Option<Self> {
         let Facts::DataChange(change) = &event.readings.first()?.facts else { return None };
         change.suppress.is_some().then(|| Self {
             owner: owner.clone(),
@@ -78,7 +78,7 @@ pub fn apply(conn: &mut Conn, plans: Vec<&mut Plan>, now: Timestamp) -> QueryRes
     let keyed: Vec<_> = plans
         .into_iter()
         .flat_map(|plan| &mut plan.candidates)
-        .filter(|candidate| !matches!(candidate.handling, Handling::Immediate))
+        .filter(|candidate| !matches!(candidate.handling, CandidateMode::Immediate))
         .filter_map(|candidate| Some((key_of(&candidate.decision)?, candidate)))
         .collect();
     let reasons = suppressions::in_force(conn, &Vec::from_iter(keyed.iter().map(|(key, _)| key)), now)?;

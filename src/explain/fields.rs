@@ -13,7 +13,7 @@ const MAX_FIELDS: usize = 400;
 const MAX_VALUE_CHARS: usize = 200;
 
 /// A logged delivery from which a new automation is made.
-pub struct Example {
+pub struct ExampleDelivery {
     pub delivery_id: DeliveryId,
     pub summary: String,
     /// This repository, or else the team, would own the automation.
@@ -24,7 +24,7 @@ pub struct Example {
     readings: Vec<Occurrence>,
 }
 
-pub async fn example(caller: &Caller, id: DeliveryId) -> Result<Example, Problem> {
+pub async fn example(caller: &Caller, id: DeliveryId) -> Result<ExampleDelivery, Problem> {
     caller
         .read(move |tx| {
             let logged = deliveries::find(tx, &id, Access::Manage)?;
@@ -35,7 +35,7 @@ pub async fn example(caller: &Caller, id: DeliveryId) -> Result<Example, Problem
             let delivery = logged.delivery;
             let repository =
                 tx.catalog.connections.values().find(|known| known.owner_key == delivery.owner_key);
-            Ok(Example {
+            Ok(ExampleDelivery {
                 delivery_id: delivery.id,
                 summary: delivery.summary,
                 connection_id: repository.map(|repository| repository.id.clone()),
@@ -47,7 +47,7 @@ pub async fn example(caller: &Caller, id: DeliveryId) -> Result<Example, Problem
         .await
 }
 
-impl Example {
+impl ExampleDelivery {
     pub fn sources(&self) -> Vec<SourceKind> {
         self.readings.iter().map(|reading| reading.facts.source()).collect()
     }

@@ -13,13 +13,13 @@ use crate::domain::string_enum::string_enum;
 use crate::domain::time::{DAY, Timestamp};
 use crate::engine::silent_since;
 use crate::manage::{Caller, Transaction, automations};
-use crate::outbox::alerts::About;
+use crate::outbox::alerts::AlertSubject;
 use crate::policy::permissions::Access;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::runs::Run;
 use crate::store::ledger::tallies::{self, Tally};
-use crate::store::ledger::{Visibility, Window, polls};
+use crate::store::ledger::{PageOptions, Visibility, polls};
 
 /// How many UTC days the overview covers, today included.
 pub const DAYS: u32 = 7;
@@ -27,7 +27,7 @@ const MAX_WAITING_RUNS: i64 = 100;
 const SUPPRESSIONS_SAMPLED: usize = 200;
 
 string_enum! {
-    NeedKind {
+    AttentionKind {
         Approval = "APPROVAL",
         OutcomeUnknown = "OUTCOME_UNKNOWN",
         Stalled = "STALLED",
@@ -39,8 +39,8 @@ string_enum! {
 /// Something that needs a person. Unlike an alert it cannot be dismissed, and is listed until it is dealt with.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Need")]
-pub struct Need {
-    pub kind: NeedKind,
+pub struct AttentionItem {
+    pub kind: AttentionKind,
     pub name: String,
     pub detail: String,
     pub since: Timestamp,
@@ -51,15 +51,16 @@ pub struct Need {
 /// The decisions of a span of time.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Bucket")]
-pub struct Bucket {
+pub struct DecisionCounts {
     pub from: Timestamp,
     pub counts: BTreeMap<Outcome, i64>,
 }
 
 /// How often one outcome stopped a run in the last days.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Suppression")]
 #[serde(rename_all = "camelCase")]
-pub struct Suppression {
+pub struct SuppressionCount {
     pub outcome: Outcome,
     pub count: i64,
     /// The automation that most of the latest such decisions are for, unless that is deleted.
@@ -69,11 +70,11 @@ pub struct Suppression {
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct Overview {
-    pub needs: Vec<Need>,
+    pub needs: Vec<AttentionItem>,
     /// Six hours each, oldest first.
-    pub decisions: Vec<Bucket>,
+    pub decisions: Vec<DecisionCounts>,
     /// Commonest first.
-    pub suppressions: Vec<Suppression>,
+    pub suppressions: Vec<SuppressionCount>,
     #[serde(skip)]
     pub has_automations: bool,
 }
@@ -82,12 +83,12 @@ fn first_day(now: Timestamp) -> Timestamp {
     Timestamp::from_seconds(now.seconds() - now.seconds().rem_euclid(DAY.as_secs() as i64)) - DAY * (DAYS - 1)
 }
 
-fn needs(tx: &mut Transaction<'_>) -> Result<Vec<Need>, Problem> {
+fn needs(tx: &mut Transaction<'_>) -> Result<Vec<AttentionItem>, Problem> {
     let (catalog, mut needs) = (tx.catalog, Vec::new());
     for run in Run::waiting_for_people(tx.conn, &tx.actor.visibility(catalog), MAX_WAITING_RUNS)? {
         let is_approval = run.waiting_for == Some(WaitingFor::Approval);
-        let kind = if is_approval { NeedKind::Approval } else { NeedKind::OutcomeUnknown };
-        needs.push(Need {
+        let kind = if is_approval { AttentionKind::Approval } else { AttentionKind::OutcomeUnknown };
+        needs.push(AttentionItem {
             kind,
             path: run.path(),
             name: run.automation_name,
@@ -103,20 +104,20 @@ fn needs(tx: &mut Transaction<'_>) -> Result<Vec<Need>, Problem> {
         let (id, name) = (&automation.id, &automation.name);
         let mut need = |kind, detail: &str, since| {
             let path = format!("/admin/automations/{id}/why-not");
-            needs.push(Need { kind, name: name.clone(), detail: detail.to_owned(), since, path });
+            needs.push(AttentionItem { kind, name: name.clone(), detail: detail.to_owned(), since, path });
         };
         for stalled in
             stalled.iter().filter(|poll| poll.automation_id == *id).filter_map(|poll| poll.stall.as_ref())
         {
-            need(NeedKind::Stalled, &stalled.stall.reason, stalled.since);
+            need(AttentionKind::Stalled, &stalled.stall.reason, stalled.since);
         }
         if let Some(since) = silent_since(tx.conn, catalog, automation, tx.now)? {
-            need(NeedKind::Silent, "Nothing has arrived for longer than it expects.", since);
+            need(AttentionKind::Silent, "Nothing has arrived for longer than it expects.", since);
         }
         if !automation.enabled {
-            let key = About { team: None, id, name }.switched_off(automation.revision, "").key;
+            let key = AlertSubject { team: None, id, name }.switched_off(automation.revision, "").key;
             if let Some(alert) = Alert::with_key(tx.conn, &key)? {
-                need(NeedKind::SwitchedOff, "Too many of its runs failed in a row.", alert.created_at);
+                need(AttentionKind::SwitchedOff, "Too many of its runs failed in a row.", alert.created_at);
             }
         }
     }
@@ -125,11 +126,15 @@ fn needs(tx: &mut Transaction<'_>) -> Result<Vec<Need>, Problem> {
 }
 
 /// The spans of the last days, oldest first, each with the sum of its tallies.
-fn buckets<'a>(now: Timestamp, length: Duration, tallies: impl Iterator<Item = &'a Tally>) -> Vec<Bucket> {
+fn buckets<'a>(
+    now: Timestamp,
+    length: Duration,
+    tallies: impl Iterator<Item = &'a Tally>,
+) -> Vec<DecisionCounts> {
     let first = first_day(now);
     let starts = std::iter::successors(Some(first), |from| Some(*from + length))
         .take_while(|from| *from < first + DAY * DAYS);
-    let mut buckets = Vec::from_iter(starts.map(|from| Bucket { from, counts: BTreeMap::new() }));
+    let mut buckets = Vec::from_iter(starts.map(|from| DecisionCounts { from, counts: BTreeMap::new() }));
     for tally in tallies {
         if let Some(bucket) =
             buckets.iter_mut().find(|bucket| (bucket.from..bucket.from + length).contains(&tally.span))
@@ -146,7 +151,7 @@ fn suppression(
     visibility: &Visibility,
     outcome: Outcome,
     count: i64,
-) -> Result<Suppression, Problem> {
+) -> Result<SuppressionCount, Problem> {
     let filter = DecisionFilter {
         outcomes: vec![outcome],
         since: Some(first_day(tx.now)),
@@ -157,13 +162,13 @@ fn suppression(
         tx.conn,
         visibility,
         &filter,
-        &Window::first(SUPPRESSIONS_SAMPLED).at_a_glance(),
+        &PageOptions::first(SUPPRESSIONS_SAMPLED).with_scan_limit(),
     )? {
         *counts.entry(id).or_default() += 1;
     }
     let most =
         counts.iter().max_by_key(|(_, count)| **count).and_then(|(id, _)| tx.catalog.automations.get(id));
-    Ok(Suppression {
+    Ok(SuppressionCount {
         outcome,
         count,
         automation_id: most.map(|automation| automation.id.clone()),
@@ -186,7 +191,7 @@ pub async fn take(caller: &Caller) -> Result<Overview, Problem> {
             }
             let suppressions =
                 suppressed.into_iter().map(|(outcome, count)| suppression(tx, &visibility, outcome, count));
-            let mut suppressions: Vec<Suppression> = suppressions.collect::<Result<_, _>>()?;
+            let mut suppressions: Vec<SuppressionCount> = suppressions.collect::<Result<_, _>>()?;
             suppressions.sort_by_key(|suppression| std::cmp::Reverse(suppression.count));
             let has_automations =
                 catalog.automations.values().any(|automation| tx.access(&automation.owner()) != Access::None);
@@ -199,7 +204,7 @@ pub async fn take(caller: &Caller) -> Result<Overview, Problem> {
 pub async fn activity(
     caller: &Caller,
     mut ids: Vec<AutomationId>,
-) -> Result<BTreeMap<AutomationId, Vec<Bucket>>, Problem> {
+) -> Result<BTreeMap<AutomationId, Vec<DecisionCounts>>, Problem> {
     caller
         .read(move |tx| {
             ids.retain(|id| automations::find(tx, id, Access::Read).is_ok());

@@ -9,7 +9,7 @@ use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::deliveries::{self, DeliveryQuery, DeliveryView};
 use crate::manage::runs::{self, RunView};
 use crate::store::ledger::runs::RunFilter;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 
 pub const HITS_OF_EACH: usize = 8;
 /// A run's summary has only this much of a commit's id.
@@ -25,7 +25,7 @@ pub struct SearchQuery {
 /// The newest matches of each kind. A `next` says that its own list has more.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Hits")]
-pub struct Hits {
+pub struct SearchResults {
     pub automations: Page<AutomationView>,
     pub deliveries: Page<DeliveryView>,
     pub decisions: Page<DecisionView>,
@@ -37,14 +37,19 @@ fn none<T>() -> Page<T> {
 }
 
 /// Each kind is found through its own list, so a hit is exactly what the reader could have paged to.
-pub async fn find(caller: &Caller, SearchQuery { q }: SearchQuery) -> Result<Hits, Problem> {
+pub async fn find(caller: &Caller, SearchQuery { q }: SearchQuery) -> Result<SearchResults, Problem> {
     if q.trim().is_empty() {
-        return Ok(Hits { automations: none(), deliveries: none(), decisions: none(), runs: none() });
+        return Ok(SearchResults {
+            automations: none(),
+            deliveries: none(),
+            decisions: none(),
+            runs: none(),
+        });
     }
     let is_commit = q.trim().len() <= 64 && q.trim().chars().all(|c| c.is_ascii_hexdigit());
     let in_summary = if is_commit { q.trim().chars().take(SHORT_COMMIT).collect() } else { q.clone() };
-    let (q, window) = (|| Some(q.clone()), || Window::first(HITS_OF_EACH).at_a_glance());
-    Ok(Hits {
+    let (q, window) = (|| Some(q.clone()), || PageOptions::first(HITS_OF_EACH).with_scan_limit());
+    Ok(SearchResults {
         automations: automations::list(caller, AutomationQuery { q: q(), ..Default::default() }, window())
             .await?
             .page,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::domain::clause::Clause;
-use crate::domain::events::Spec;
+use crate::domain::events::EndpointSpec;
 use crate::domain::events::changes::Change;
 use crate::domain::headers::Headers;
 use crate::domain::ids::{AutomationId, DeliveryId, EndpointId};
@@ -22,7 +22,7 @@ use crate::domain::sources::{
 };
 use crate::domain::text::digest;
 use crate::domain::time::Timestamp;
-use crate::engine::{Place, recording, selected};
+use crate::engine::{DeliveryTarget, recording, selected};
 use crate::manage::{Caller, deliveries};
 use crate::policy::grants::Grants;
 use crate::policy::launch;
@@ -30,7 +30,7 @@ use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
-use crate::store::ledger::deliveries::Stretch;
+use crate::store::ledger::deliveries::DeliveryRange;
 use crate::store::models::{Automation, Connection, Owner, unconnected};
 
 const MAX_TRIALS: usize = 50;
@@ -57,7 +57,7 @@ pub struct Sample {
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "TestResult")]
 #[serde(rename_all = "camelCase")]
-pub struct Trial {
+pub struct TesterResult {
     pub summary: String,
     pub matches: bool,
     pub reason: String,
@@ -66,7 +66,7 @@ pub struct Trial {
     pub inputs: Option<Inputs>,
 }
 
-impl Trial {
+impl TesterResult {
     fn ignored(summary: String, reason: String) -> Self {
         Self { summary, matches: false, reason, clauses: Vec::new(), inputs: None }
     }
@@ -77,7 +77,7 @@ pub async fn test(
     app_state: &AppState,
     automation: &Automation,
     sample: Sample,
-) -> Result<Vec<Trial>, Problem> {
+) -> Result<Vec<TesterResult>, Problem> {
     let (catalog, now) = (app_state.store.catalog(Duration::ZERO).await?, app_state.clock.now());
     let when =
         automation.whens().iter().find(|when| sample.source.is_none_or(|source| source == when.source()));
@@ -90,12 +90,12 @@ pub async fn test(
         Ok(occurrences) => {
             occurrences.iter().map(|occurrence| trial(&catalog, automation, when, occurrence, now)).collect()
         }
-        Err(reason) => vec![Trial::ignored("The pasted payload".to_owned(), reason)],
+        Err(reason) => vec![TesterResult::ignored("The pasted payload".to_owned(), reason)],
     })
 }
 
 /// One source of an automation that may be unsaved or unfinished.
-pub struct Listener {
+pub struct TestedSource {
     pub owner: Owner,
     pub automation: Option<AutomationId>,
     pub source: SourceKind,
@@ -103,14 +103,14 @@ pub struct Listener {
 }
 
 /// A logged delivery that can be tried.
-pub struct Recent {
+pub struct RecentDelivery {
     pub id: DeliveryId,
     pub summary: String,
     pub received_at: Timestamp,
 }
 
-impl Listener {
-    fn places(&self, catalog: &Catalog) -> Vec<Place> {
+impl TestedSource {
+    fn places(&self, catalog: &Catalog) -> Vec<DeliveryTarget> {
         let is_owned = |repository: &&Connection| match &self.owner {
             Owner::Repository(id) => repository.id == *id,
             Owner::Team(id) => repository.team_id == *id,
@@ -119,11 +119,11 @@ impl Listener {
         let repositories =
             catalog.connections.values().filter(is_owned).map(|repository| repository.id.clone());
         match self.source.descriptor().channel {
-            Channel::Repository => repositories.map(Place::Repository).collect(),
-            Channel::Tracker => repositories.map(|id| Place::Tracker(id, None)).collect(),
-            Channel::Endpoint => Vec::from_iter(self.endpoint.clone().map(Place::Endpoint)),
+            Channel::Repository => repositories.map(DeliveryTarget::Repository).collect(),
+            Channel::Tracker => repositories.map(|id| DeliveryTarget::Tracker(id, None)).collect(),
+            Channel::Endpoint => Vec::from_iter(self.endpoint.clone().map(DeliveryTarget::Endpoint)),
             Channel::Call | Channel::Paired | Channel::Poll => {
-                Vec::from_iter(self.automation.clone().map(Place::Automation))
+                Vec::from_iter(self.automation.clone().map(DeliveryTarget::Automation))
             }
         }
     }
@@ -131,7 +131,7 @@ impl Listener {
 
 /// Lists the deliveries that can be tried, newest first. A test shows what a body holds, so the list is empty for
 /// a caller who may not read bodies.
-pub async fn recent(caller: &Caller, listener: Listener) -> Result<Vec<Recent>, Problem> {
+pub async fn recent(caller: &Caller, listener: TestedSource) -> Result<Vec<RecentDelivery>, Problem> {
     caller
         .read(move |tx| {
             let catalog = tx.catalog;
@@ -139,16 +139,16 @@ pub async fn recent(caller: &Caller, listener: Listener) -> Result<Vec<Recent>, 
                 return Ok(Vec::new());
             }
             let places = listener.places(catalog);
-            let mut stretch = Stretch {
+            let mut range = DeliveryRange {
                 team_id: catalog.team_of(&listener.owner).map(|team| team.id.clone()),
                 owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
                 after: None,
                 until: tx.now,
             };
-            stretch.after = stretch.beyond_newest(tx.conn, RECENT_DELIVERIES as i64)?;
+            range.after = range.beyond_newest(tx.conn, RECENT_DELIVERIES as i64)?;
             // The access gate can close some of a team's repositories to its lead.
             let visibility = tx.actor.visibility(catalog);
-            let newest = stretch.read(tx.conn, false, RECENT_DELIVERIES)?.into_iter().rev();
+            let newest = range.read(tx.conn, false, RECENT_DELIVERIES)?.into_iter().rev();
             let offered = newest.filter_map(|logged| {
                 if !visibility
                     .covers(logged.delivery.team_id.as_ref(), logged.delivery.connection_id.as_ref())
@@ -163,7 +163,7 @@ pub async fn recent(caller: &Caller, listener: Listener) -> Result<Vec<Recent>, 
                     [only] => only.facts.summary(),
                     _ => logged.delivery.summary,
                 };
-                has_body.then_some(Recent {
+                has_body.then_some(RecentDelivery {
                     id: logged.delivery.id,
                     summary,
                     received_at: logged.delivery.received_at,
@@ -183,9 +183,9 @@ fn of_source(mut readings: Vec<Occurrence>, source: SourceKind) -> Vec<Occurrenc
 pub async fn test_logged(
     caller: &Caller,
     automation: Automation,
-    listener: Listener,
+    listener: TestedSource,
     id: DeliveryId,
-) -> Result<Vec<Trial>, Problem> {
+) -> Result<Vec<TesterResult>, Problem> {
     caller
         .read(move |tx| {
             let (catalog, logged) = (tx.catalog, deliveries::find(tx, &id, Access::Manage)?);
@@ -203,12 +203,12 @@ pub async fn test_logged(
             let heard = of_source(readings, listener.source);
             let unheard = match heard.is_empty() {
                 true => Some("It is no event of this source."),
-                false => (matches!(place, Place::Repository(_))
-                    && !Place::heard_by(catalog, &automation).contains(&place))
+                false => (matches!(place, DeliveryTarget::Repository(_))
+                    && !DeliveryTarget::heard_by(catalog, &automation).contains(&place))
                 .then_some("It arrived at a repository that the patterns leave out."),
             };
             Ok(match unheard {
-                Some(reason) => vec![Trial::ignored(logged.delivery.summary, reason.to_owned())],
+                Some(reason) => vec![TesterResult::ignored(logged.delivery.summary, reason.to_owned())],
                 None => {
                     let tried = heard.iter().take(MAX_TRIALS);
                     tried.map(|occurrence| trial(catalog, &automation, when, occurrence, tx.now)).collect()
@@ -285,7 +285,7 @@ fn occurrences(
 }
 
 /// The events that the records are, or why the first is none.
-fn changes(spec: &Spec, payload: &Payload, now: Timestamp) -> Result<Vec<Occurrence>, String> {
+fn changes(spec: &EndpointSpec, payload: &Payload, now: Timestamp) -> Result<Vec<Occurrence>, String> {
     let items = spec.read_changes(payload.json(), now).map_err(|unreadable| unreadable.to_string())?;
     let named =
         items.iter().flat_map(|item| item.changes.iter().flatten().map(move |change| (change, item.sent)));
@@ -306,21 +306,21 @@ fn trial(
     asked: &When,
     occurrence: &Occurrence,
     now: Timestamp,
-) -> Trial {
+) -> TesterResult {
     let summary = occurrence.facts.summary();
     if let Some(reason) = occurrence.facts.ignored() {
-        return Trial::ignored(summary, reason);
+        return TesterResult::ignored(summary, reason);
     }
     let team = catalog.team_of(&automation.owner());
     if let Some(issue) = occurrence.facts.jira_issue()
         && let Err(why) = (Grants { catalog, team }).project(&issue.project)
     {
-        return Trial::ignored(summary, format!("It would never arrive: {why}."));
+        return TesterResult::ignored(summary, format!("It would never arrive: {why}."));
     }
     let whens = automation.whens().iter().filter(|when| when.endpoint() == asked.endpoint());
     let selection = selected(automation, whens, std::slice::from_ref(occurrence), now);
     let Some((when, _)) = selection.chosen else {
-        return Trial {
+        return TesterResult {
             reason: selection.mismatch(),
             summary,
             matches: false,
@@ -345,5 +345,5 @@ fn trial(
             Some(launch.inputs),
         ),
     };
-    Trial { summary, matches: true, reason, clauses: selection.clauses, inputs }
+    TesterResult { summary, matches: true, reason, clauses: selection.clauses, inputs }
 }

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Caller, git_hosts, require_room, users};
-use crate::domain::git::Person;
+use crate::domain::git::HostUser;
 use crate::domain::ids::{AccountId, UserId};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::{repository, text, validate};
 use crate::store::TransactionFuture;
-use crate::store::models::Account;
+use crate::store::models::LinkedAccount;
 
 const MAX_PER_USER: usize = 20;
 
@@ -36,8 +36,8 @@ pub struct NewAccount {
     pub login: String,
 }
 
-fn view(account: &Account) -> AccountView {
-    let Account { id, user_id, host, number, login } = account.clone();
+fn view(account: &LinkedAccount) -> AccountView {
+    let LinkedAccount { id, user_id, host, number, login } = account.clone();
     AccountView { id, user_id, host, account_id: number, login }
 }
 
@@ -48,7 +48,7 @@ pub fn list(caller: &Caller, user: UserId) -> TransactionFuture<'_, Vec<AccountV
     })
 }
 
-async fn look_up(caller: &Caller, host: &str, login: &str) -> Result<Person, Problem> {
+async fn look_up(caller: &Caller, host: &str, login: &str) -> Result<HostUser, Problem> {
     let unconnected =
         |_| Code::InvalidRequest.at("accountId", format!("is required, since {host} is not connected"));
     let found = git_hosts::client(caller, host).await.map_err(unconnected)?.person(login).await;
@@ -81,7 +81,7 @@ pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<Acco
             require_room(linked.count(), "A user", MAX_PER_USER, "linked accounts")?;
             // Linking an account again updates its login.
             let id = earlier.map_or_else(|| AccountId::new(tx.now), |earlier| earlier.id.clone());
-            let account = Account { id, user_id: user.clone(), host, number, login };
+            let account = LinkedAccount { id, user_id: user.clone(), host, number, login };
             account.save(tx.conn)?;
             let (before, after) = (earlier.map(view), view(&account));
             tx.audit("link account", ("User", user.as_str(), email.as_str()), before, &after)?;

@@ -14,8 +14,8 @@ use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
 use crate::store::ledger::alerts::Alert;
-use crate::store::ledger::outbox::{Message, MessageContent, Notice};
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{AlertDestination, DestinationKind, unconnected};
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -57,7 +57,11 @@ fn access(tx: &Transaction<'_>, alert: &Alert) -> Access {
     }
 }
 
-pub fn list(caller: &Caller, query: AlertQuery, window: Window) -> TransactionFuture<'_, Page<AlertView>> {
+pub fn list(
+    caller: &Caller,
+    query: AlertQuery,
+    window: PageOptions,
+) -> TransactionFuture<'_, Page<AlertView>> {
     caller.read(move |tx| {
         let page = Alert::list(tx.conn, &tx.actor.visibility(tx.catalog), query.dismissed, &window)?;
         Ok(page.map(|alert| AlertView {
@@ -155,7 +159,8 @@ pub fn send_test(caller: &Caller, id: TeamId) -> TransactionFuture<'_, MessageId
             details: format!("This is a test that {} asked for.", tx.actor.name()),
             path: "/alerts".to_owned(),
         };
-        let message = Message::new(MessageId::new(tx.now), Some(id), MessageContent::Alert(notice), tx.now);
+        let message =
+            OutboxMessage::new(MessageId::new(tx.now), Some(id), MessageContent::Alert(notice), tx.now);
         message.insert(tx.conn)?;
         Ok(message.id)
     })

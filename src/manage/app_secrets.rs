@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::Caller;
-use super::endpoints::{self, EndpointView, Issued, Rotation};
+use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use crate::domain::problem::Code;
 use crate::domain::repository;
 use crate::domain::secret::Secret;
@@ -21,7 +21,7 @@ pub struct NewAppSecret {
     pub secret: Option<Secret>,
 }
 
-pub fn create(caller: &Caller, new: NewAppSecret) -> TransactionFuture<'_, Issued<EndpointView>> {
+pub fn create(caller: &Caller, new: NewAppSecret) -> TransactionFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let host = repository::host(&new.host)?;
@@ -36,6 +36,6 @@ pub fn create(caller: &Caller, new: NewAppSecret) -> TransactionFuture<'_, Issue
             return Err(Code::Conflict.because(format!("At most {MAX_HOSTS} hosts may have an App secret.")));
         }
         let endpoint = Endpoint::new(EndpointKind::App, &host, &host, tx.now);
-        endpoints::create_with_secret(tx, endpoint, &Scheme::Github, Rotation::to(new.secret))
+        endpoints::create_with_secret(tx, endpoint, &Scheme::Github, RotationRequest::to(new.secret))
     })
 }

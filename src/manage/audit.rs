@@ -8,7 +8,7 @@ use crate::domain::ids::AuditId;
 use crate::domain::problem::Problem;
 use crate::domain::text::clip;
 use crate::store::ledger::audit::AuditEntry;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::{Json, TransactionFuture};
 
 /// What an audit entry is about: the kind of entity, its id and its name.
@@ -92,7 +92,7 @@ pub struct AuditQuery {
 pub fn audit_log(
     caller: &Caller,
     query: AuditQuery,
-    window: Window,
+    window: PageOptions,
 ) -> TransactionFuture<'_, Page<AuditEntry>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::endpoints::{Issued, Rotation};
+use super::endpoints::{RotationRequest, WithSecret};
 use super::{Caller, Transaction, require_room, require_unique, required, teams};
 use crate::domain::callback::address;
 use crate::domain::ids::{CallbackEndpointId, TeamId};
@@ -90,7 +90,7 @@ pub fn create(
     caller: &Caller,
     team: TeamId,
     draft: CallbackEndpointDraft,
-) -> TransactionFuture<'_, Issued<CallbackEndpointView>> {
+) -> TransactionFuture<'_, WithSecret<CallbackEndpointView>> {
     caller.configure(move |tx| {
         teams::find(tx, &team, Access::Manage)?;
         require_room(of_team(tx, &team).len(), "A team", MAX_PER_TEAM, "callback endpoints")?;
@@ -107,7 +107,7 @@ pub fn create(
             previous_until: None,
             created_at: tx.now,
         };
-        Ok(Issued { item: save(tx, "create", blank, draft)?, secret: Some(secret) })
+        Ok(WithSecret { item: save(tx, "create", blank, draft)?, secret: Some(secret) })
     })
 }
 
@@ -123,8 +123,8 @@ pub fn update(
 pub fn rotate(
     caller: &Caller,
     id: CallbackEndpointId,
-    rotation: Rotation,
-) -> TransactionFuture<'_, Issued<CallbackEndpointView>> {
+    rotation: RotationRequest,
+) -> TransactionFuture<'_, WithSecret<CallbackEndpointView>> {
     caller.configure(move |tx| {
         let (mut endpoint, overlap) = (find(tx, &id, Access::Manage)?.clone(), rotation.overlap()?);
         let pasted = rotation.secret.map(|pasted| Scheme::AutosweV1.accept_secret(&pasted)).transpose()?;
@@ -134,7 +134,7 @@ pub fn rotate(
         (endpoint.previous_secret, endpoint.previous_until) =
             (!overlap.is_zero()).then_some((previous, tx.now + overlap)).unzip();
         let item = save(tx, "rotate secret", endpoint, CallbackEndpointDraft::default())?;
-        Ok(Issued { item, secret: Some(secret) })
+        Ok(WithSecret { item, secret: Some(secret) })
     })
 }
 

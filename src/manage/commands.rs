@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Caller, Transaction, accept_team_ids, present, require_unique, required};
 use crate::clients::sandbox;
-use crate::domain::commands::{DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Mount, Registration};
+use crate::domain::commands::{CommandConfig, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Mount};
 use crate::domain::condition::Pointer;
 use crate::domain::ids::{CommandId, TeamId};
 use crate::domain::money::Usd;
@@ -15,9 +15,9 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
 use crate::domain::{text, validate};
-use crate::manage::integrations::Trial;
+use crate::manage::integrations::ConnectionTest;
 use crate::policy::permissions::Access;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::Command;
 use crate::store::{Json, TransactionFuture};
 
@@ -30,7 +30,7 @@ pub struct CommandView {
     pub name: String,
     /// Only an admin is shown `argv`, `env` and `mounts`.
     #[serde(flatten)]
-    pub registration: Registration,
+    pub registration: CommandConfig,
     /// The names of its secret variables.
     pub secret_names: Vec<String>,
     pub team_ids: Vec<TeamId>,
@@ -81,7 +81,7 @@ fn find<'a>(tx: &Transaction<'a>, id: &CommandId) -> Result<&'a Command, Problem
     command.ok_or_else(|| Problem::not_found("command"))
 }
 
-pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<CommandView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<CommandView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.commands.keys().rev().filter_map(|id| find(tx, id).ok());
         Ok(window.page(readable, |command| command.id.as_str()).map(|command| view(tx, command)))
@@ -92,8 +92,8 @@ pub fn get(caller: &Caller, id: CommandId) -> TransactionFuture<'_, CommandView>
     caller.read(move |tx| Ok(view(tx, find(tx, &id)?)))
 }
 
-pub(super) fn default_registration() -> Registration {
-    Registration {
+pub(super) fn default_registration() -> CommandConfig {
+    CommandConfig {
         argv: Vec::new(),
         env: BTreeMap::new(),
         mounts: Vec::new(),
@@ -162,7 +162,7 @@ pub(super) fn save(
         }
     }
     let saved = command.registration.0;
-    command.registration = Json(Registration {
+    command.registration = Json(CommandConfig {
         argv: draft.argv.unwrap_or(saved.argv),
         env: draft.env.unwrap_or(saved.env),
         mounts: draft.mounts.unwrap_or(saved.mounts),
@@ -208,7 +208,7 @@ pub fn delete(caller: &Caller, id: CommandId) -> TransactionFuture<'_, ()> {
 }
 
 /// Tests whether this server can build a sandbox.
-pub async fn test_sandbox(caller: &Caller) -> Result<Trial, Problem> {
+pub async fn test_sandbox(caller: &Caller) -> Result<ConnectionTest, Problem> {
     caller.actor().await?.require_admin()?;
-    Ok(Trial::of(sandbox::test().await))
+    Ok(ConnectionTest::of(sandbox::test().await))
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::endpoints::{self, EndpointView, Issued, Rotation};
+use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::{Caller, Transaction};
 use crate::domain::ids::{ConnectionId, EndpointId, TeamId};
 use crate::domain::keys::OwnerKey;
@@ -14,7 +14,7 @@ use crate::domain::signature::Scheme;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Connection, Endpoint, EndpointKind, Owner, Share, Team};
 
 /// A registered repository.
@@ -114,7 +114,7 @@ pub(super) fn find<'a>(
     tx.catalog.connection(id)
 }
 
-pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<ConnectionView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<ConnectionView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.connections.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
         window.page(readable, |connection| connection.id.as_str()).try_map(|connection| view(tx, connection))
@@ -125,9 +125,9 @@ pub fn get(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, Connectio
     caller.read(move |tx| view(tx, find(tx, &id, Access::Read)?))
 }
 
-pub async fn create(caller: &Caller, new: NewConnection) -> Result<Issued<ConnectionView>, Problem> {
+pub async fn create(caller: &Caller, new: NewConnection) -> Result<WithSecret<ConnectionView>, Problem> {
     let (id, secret) = caller.configure(move |tx| register(tx, new, None)).await?;
-    Ok(Issued { item: get(caller, id).await?, secret: Some(secret) })
+    Ok(WithSecret { item: get(caller, id).await?, secret: Some(secret) })
 }
 
 /// Registers a repository and returns its id and webhook secret. `vouched_id` is its id in the host's API.
@@ -166,7 +166,7 @@ pub(super) fn register(
     let mut endpoint =
         Endpoint::new(EndpointKind::Repository, connection.id.as_str(), &connection.full_name, tx.now);
     endpoint.connection_id = Some(connection.id.clone());
-    let secret = endpoints::set_secret(tx, &mut endpoint, &Scheme::Github, Rotation::to(new.secret))?;
+    let secret = endpoints::set_secret(tx, &mut endpoint, &Scheme::Github, RotationRequest::to(new.secret))?;
     endpoint.save(tx.conn)?;
     let after = json!({ "url": connection.url, "teamId": connection.team_id });
     tx.audit("create", ("Connection", connection.id.as_str(), &connection.full_name), (), after)?;
@@ -222,8 +222,8 @@ pub fn delete(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, ()> {
 pub fn rotate(
     caller: &Caller,
     id: ConnectionId,
-    rotation: Rotation,
-) -> TransactionFuture<'_, Issued<EndpointView>> {
+    rotation: RotationRequest,
+) -> TransactionFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| {
         find(tx, &id, Access::Manage)?;
         endpoints::rotate_in(tx, endpoint(tx, &id)?, rotation)

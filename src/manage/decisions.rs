@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::accounts::NewAccount;
 use super::{Caller, Transaction, automations};
-use crate::domain::cause::Chain;
+use crate::domain::chain::Chain;
 use crate::domain::clause::Clause;
-use crate::domain::git::Person;
+use crate::domain::git::HostUser;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
 use crate::domain::invalid::read;
 use crate::domain::keys::{Key, OwnerKey};
@@ -19,7 +19,7 @@ use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::Owner;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -95,7 +95,7 @@ fn why_not_retryable(decision: &Decision) -> Option<&'static str> {
 fn unlinked_account(tx: &Transaction<'_>, decision: &Decision) -> Option<NewAccount> {
     let actor =
         (tx.actor.admin && decision.outcome == Outcome::Precondition).then(|| &decision.facts["actor"])?;
-    let Person { id, login, .. } = read(actor).ok().filter(|person: &Person| !person.bot)?;
+    let HostUser { id, login, .. } = read(actor).ok().filter(|person: &HostUser| !person.bot)?;
     let host =
         &tx.catalog.connections.values().find(|connection| connection.owner_key == decision.owner_key)?.host;
     tx.catalog.account_at(host, id).is_none().then(|| NewAccount {
@@ -163,7 +163,7 @@ pub(super) fn find(tx: &mut Transaction<'_>, id: &DecisionId) -> Result<Decision
 pub fn list(
     caller: &Caller,
     query: DecisionQuery,
-    window: Window,
+    window: PageOptions,
 ) -> TransactionFuture<'_, Page<DecisionView>> {
     caller.read(move |tx| {
         let outcomes =
@@ -194,7 +194,7 @@ pub async fn of_automation(
     caller: &Caller,
     id: AutomationId,
     query: DecisionQuery,
-    window: Window,
+    window: PageOptions,
 ) -> Result<Page<DecisionView>, Problem> {
     let id = caller
         .read(move |tx| automations::find(tx, &id, Access::Read).map(|automation| automation.id.clone()))

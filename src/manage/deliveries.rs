@@ -14,12 +14,12 @@ use crate::domain::selection::Selection;
 use crate::domain::settings::Setting;
 use crate::domain::sources::jira;
 use crate::domain::time::Timestamp;
-use crate::domain::trace::{Entry, Fate};
-use crate::engine::{Place, recording};
+use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::engine::{DeliveryTarget, recording};
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
-use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, Logged};
-use crate::store::ledger::{Page, Window, history};
+use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
+use crate::store::ledger::{Page, PageOptions, history};
 use crate::store::models::Owner;
 use crate::store::{Conn, QueryResult, TransactionFuture};
 
@@ -34,8 +34,8 @@ pub struct DeliveryView {
     pub connection_id: Option<ConnectionId>,
     pub event: String,
     pub summary: String,
-    pub result: Fate,
-    pub trace: Vec<Entry>,
+    pub result: TraceResult,
+    pub trace: Vec<TraceEntry>,
     pub received_at: Timestamp,
     /// Lists leave out the headers and the body.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,7 +51,7 @@ pub struct DeliveryView {
 
 impl DeliveryView {
     /// The entry of its trace that got furthest.
-    pub fn telling(&self) -> Option<&Entry> {
+    pub fn furthest_entry(&self) -> Option<&TraceEntry> {
         self.trace.iter().min_by_key(|entry| (entry.result, entry.outcome))
     }
 }
@@ -62,7 +62,7 @@ pub struct DeliveryQuery {
     pub automation_id: Option<AutomationId>,
     pub connection_id: Option<ConnectionId>,
     pub endpoint_id: Option<EndpointId>,
-    pub result: Option<Fate>,
+    pub result: Option<TraceResult>,
     /// Text to find in the id, the summary or the facts. Bodies are not searched.
     pub q: Option<String>,
 }
@@ -78,15 +78,16 @@ pub(crate) fn withhold(tx: &Transaction<'_>, delivery: &mut Delivery) {
         delivery.trace.0.retain(|entry| {
             entry.automation_id.as_ref().is_none_or(|id| automations::find(tx, id, Access::Read).is_ok())
         });
-        for entry in delivery.trace.0.iter_mut().filter(|entry| entry.result == Fate::Shadowed) {
+        for entry in delivery.trace.0.iter_mut().filter(|entry| entry.result == TraceResult::Shadowed) {
             entry.reason = "An older automation matched first.".to_owned();
         }
-        delivery.result = delivery.trace.iter().map(|entry| entry.result).min().unwrap_or(Fate::Ignored);
+        delivery.result =
+            delivery.trace.iter().map(|entry| entry.result).min().unwrap_or(TraceResult::Ignored);
     }
-    if Place::is_of_a_tracker(delivery) && team_access(tx, delivery) < Access::Manage {
+    if DeliveryTarget::is_of_a_tracker(delivery) && team_access(tx, delivery) < Access::Manage {
         for entry in &mut delivery.trace.0 {
             jira::withhold_text(&mut Value::Null, &mut entry.clauses);
-            if entry.result == Fate::Filtered {
+            if entry.result == TraceResult::Filtered {
                 entry.reason = Selection { chosen: None, clauses: entry.clauses.clone() }.mismatch();
             }
         }
@@ -99,8 +100,8 @@ pub(super) fn follow_held<'a>(
     deliveries: impl IntoIterator<Item = &'a mut Delivery>,
 ) -> QueryResult<()> {
     let entries = deliveries.into_iter().flat_map(|delivery| &mut delivery.trace.0);
-    let held: Vec<&mut Entry> = entries
-        .filter(|entry| entry.result == Fate::Decided && entry.outcome == Some(Outcome::Held))
+    let held: Vec<&mut TraceEntry> = entries
+        .filter(|entry| entry.result == TraceResult::Decided && entry.outcome == Some(Outcome::Held))
         .collect();
     let ids: Vec<_> = held.iter().filter_map(|entry| entry.decision_id.as_ref()).collect();
     let decisions = history::decisions(conn, &ids)?;
@@ -136,7 +137,7 @@ pub(super) fn view(tx: &Transaction<'_>, mut delivery: Delivery) -> DeliveryView
 pub fn list(
     caller: &Caller,
     query: DeliveryQuery,
-    window: Window,
+    window: PageOptions,
 ) -> TransactionFuture<'_, Page<DeliveryView>> {
     caller.read(move |tx| {
         let catalog = tx.catalog;
@@ -146,12 +147,12 @@ pub fn list(
         ) {
             (Some(id), _) => {
                 tx.access(&Owner::Repository(id.clone())).require(Access::Read, "repository")?;
-                vec![Place::Repository(id.clone())]
+                vec![DeliveryTarget::Repository(id.clone())]
             }
             (None, Some(automation)) if tx.access(&automation.owner()) != Access::None => {
-                Place::heard_by(catalog, automation)
+                DeliveryTarget::heard_by(catalog, automation)
             }
-            (None, _) => Vec::from_iter(query.automation_id.clone().map(Place::Automation)),
+            (None, _) => Vec::from_iter(query.automation_id.clone().map(DeliveryTarget::Automation)),
         };
         let filter = DeliveryFilter {
             owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
@@ -170,16 +171,16 @@ pub fn list(
 
 /// How far back the part of the delivery log that the reader may see goes.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Reach {
+pub struct DeliveryLogRange {
     pub days: u32,
     pub oldest: Option<Timestamp>,
     pub oldest_body: Option<Timestamp>,
 }
 
-pub fn reach(caller: &Caller) -> TransactionFuture<'_, Reach> {
+pub fn reach(caller: &Caller) -> TransactionFuture<'_, DeliveryLogRange> {
     caller.read(|tx| {
         let visibility = tx.actor.visibility(tx.catalog);
-        Ok(Reach {
+        Ok(DeliveryLogRange {
             days: Settings::of(tx.catalog, None).number(Setting::DeliveryRetentionDays).unwrap_or(0),
             oldest: Delivery::oldest(tx.conn, &visibility, false)?,
             oldest_body: Delivery::oldest(tx.conn, &visibility, true)?,
@@ -187,12 +188,17 @@ pub fn reach(caller: &Caller) -> TransactionFuture<'_, Reach> {
     })
 }
 
-pub(crate) fn find(tx: &mut Transaction<'_>, id: &DeliveryId, wanted: Access) -> Result<Logged, Problem> {
+pub(crate) fn find(
+    tx: &mut Transaction<'_>,
+    id: &DeliveryId,
+    wanted: Access,
+) -> Result<LoggedDelivery, Problem> {
     let visibility = tx.actor.visibility(tx.catalog);
-    let visible = |Logged { delivery, .. }: &Logged| {
+    let visible = |LoggedDelivery { delivery, .. }: &LoggedDelivery| {
         visibility.covers(delivery.team_id.as_ref(), delivery.connection_id.as_ref())
     };
-    let logged = Logged::find(tx.conn, id)?.filter(visible).ok_or_else(|| Problem::not_found("delivery"))?;
+    let logged =
+        LoggedDelivery::find(tx.conn, id)?.filter(visible).ok_or_else(|| Problem::not_found("delivery"))?;
     team_access(tx, &logged.delivery).max(Access::Read).require(wanted, "delivery")?;
     Ok(logged)
 }
@@ -201,7 +207,7 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TransactionFuture<'_, DeliveryVie
     caller.read(move |tx| {
         let logged = find(tx, &id, Access::Read)?;
         let is_open = !recording::open_readings(&logged, false).is_empty();
-        let Logged { mut delivery, body: packed, events, .. } = logged;
+        let LoggedDelivery { mut delivery, body: packed, events, .. } = logged;
         follow_held(tx.conn, [&mut delivery])?;
         let manages = team_access(tx, &delivery) == Access::Manage;
         let headers = manages.then(|| delivery.headers.0.clone());
@@ -209,8 +215,9 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TransactionFuture<'_, DeliveryVie
             .filter(|_| manages)
             .and_then(|packed| Payload::unpack(&packed).ok())
             .map(|payload| payload.json().clone());
-        let can_replay =
-            body.is_some() && events.is_some() && Place::of_delivery(tx.catalog, &delivery).is_some();
+        let can_replay = body.is_some()
+            && events.is_some()
+            && DeliveryTarget::of_delivery(tx.catalog, &delivery).is_some();
         Ok(DeliveryView { headers, body, can_replay, can_automate: manages && is_open, ..view(tx, delivery) })
     })
 }

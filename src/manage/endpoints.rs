@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 
 use super::{Caller, Transaction, event_endpoints};
 use crate::domain::events::hook::Hook;
-use crate::domain::events::{Preset, Spec, SpecFields};
+use crate::domain::events::{EndpointSpec, EndpointSpecFields, Preset};
 use crate::domain::ids::{AutomationId, ConnectionId, EndpointId, TeamId};
 use crate::domain::invalid::read;
 use crate::domain::json::take_members;
@@ -17,13 +17,13 @@ use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
 use crate::domain::time::{HOUR, Timestamp};
 use crate::domain::validate;
-use crate::engine::Place;
+use crate::engine::DeliveryTarget;
 use crate::policy::permissions::Access;
 use crate::policy::settings::signature_required;
 use crate::store::TransactionFuture;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
 use crate::store::ledger::refusals::Refusal;
-use crate::store::ledger::{Page, Visibility, Window};
+use crate::store::ledger::{Page, PageOptions, Visibility};
 use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress};
 
 pub const DEFAULT_OVERLAP_HOURS: u32 = 24;
@@ -34,7 +34,7 @@ const CHANGES_BODY_BYTES: usize = 4 * 1024 * 1024;
 /// Something that was just created or rotated, with its secret, which is shown only this once.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Issued{T}")]
-pub struct Issued<T> {
+pub struct WithSecret<T> {
     #[serde(flatten)]
     pub item: T,
     #[serde(serialize_with = "reveal", skip_serializing_if = "Option::is_none")]
@@ -66,7 +66,7 @@ pub struct EndpointView {
     #[serde(flatten)]
     pub ingress: Ingress,
     #[serde(flatten, serialize_with = "spec_members")]
-    pub spec: Option<Spec>,
+    pub spec: Option<EndpointSpec>,
     #[serde(skip)]
     pub scheme: Scheme,
     /// The source of a trigger or a template webhook.
@@ -76,8 +76,8 @@ pub struct EndpointView {
     pub created_at: Timestamp,
 }
 
-fn spec_members<S: Serializer>(spec: &Option<Spec>, serializer: S) -> Result<S::Ok, S::Error> {
-    spec.as_ref().map(Spec::to_json).unwrap_or_default().serialize(serializer)
+fn spec_members<S: Serializer>(spec: &Option<EndpointSpec>, serializer: S) -> Result<S::Ok, S::Error> {
+    spec.as_ref().map(EndpointSpec::to_json).unwrap_or_default().serialize(serializer)
 }
 
 /// The limits of an endpoint that a request changes.
@@ -103,15 +103,16 @@ pub struct EndpointDraft {
     pub secret: Option<Secret>,
     #[serde(skip)]
     pub ingress: IngressChange,
-    /// Members of `SpecFields`, for event endpoints.
+    /// Members of `EndpointSpecFields`, for event endpoints.
     #[serde(skip)]
     pub spec: Map<String, Value>,
 }
 
 /// A request to replace a secret.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "Rotation")]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Rotation {
+pub struct RotationRequest {
     /// How long the old secret still works.
     pub overlap_hours: Option<u32>,
     /// The sender's own secret, in place of a generated one.
@@ -129,7 +130,7 @@ pub struct EndpointQuery {
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "Activity")]
-pub struct Activity {
+pub struct EndpointActivity {
     pub last_delivery: Option<super::deliveries::DeliveryView>,
     pub refusals: Vec<Refusal>,
 }
@@ -141,7 +142,7 @@ impl EndpointView {
     }
 }
 
-impl Rotation {
+impl RotationRequest {
     /// Sets this secret, or a generated one, with the default overlap.
     pub(super) fn to(secret: Option<Secret>) -> Self {
         Self { secret, overlap_hours: None }
@@ -163,7 +164,7 @@ impl Rotation {
 impl EndpointDraft {
     pub fn parse(body: Value) -> Result<Self, Problem> {
         let mut members: Map<String, Value> = read(&body)?;
-        let spec = take_members::<SpecFields>(&mut members);
+        let spec = take_members::<EndpointSpecFields>(&mut members);
         let ingress = read(&take_members::<IngressChange>(&mut members).into())?;
         Ok(Self { ingress, spec, ..read(&members.into())? })
     }
@@ -201,7 +202,7 @@ impl IngressChange {
 pub(super) fn default_ingress(
     kind: EndpointKind,
     paired: Option<SourceKind>,
-    spec: Option<&Spec>,
+    spec: Option<&EndpointSpec>,
 ) -> Ingress {
     match (paired, spec.and_then(|spec| spec.preset).is_some_and(Preset::sends_changes)) {
         (Some(SourceKind::GithubTrigger), _) if kind == EndpointKind::Trigger => {
@@ -274,7 +275,7 @@ pub(super) fn set_secret(
     tx: &Transaction<'_>,
     endpoint: &mut Endpoint,
     scheme: &Scheme,
-    rotation: Rotation,
+    rotation: RotationRequest,
 ) -> Result<Secret, Problem> {
     let overlap = rotation.overlap()?;
     let secret = match (rotation.secret, endpoint.kind) {
@@ -324,17 +325,17 @@ pub(super) fn create_with_secret(
     tx: &mut Transaction<'_>,
     mut endpoint: Endpoint,
     scheme: &Scheme,
-    rotation: Rotation,
-) -> Result<Issued<EndpointView>, Problem> {
+    rotation: RotationRequest,
+) -> Result<WithSecret<EndpointView>, Problem> {
     let secret = set_secret(tx, &mut endpoint, scheme, rotation)?;
-    Ok(Issued { item: save(tx, "create", &endpoint)?, secret: Some(secret) })
+    Ok(WithSecret { item: save(tx, "create", &endpoint)?, secret: Some(secret) })
 }
 
 pub(super) fn rotate_in(
     tx: &mut Transaction<'_>,
     endpoint: &Endpoint,
-    rotation: Rotation,
-) -> Result<Issued<EndpointView>, Problem> {
+    rotation: RotationRequest,
+) -> Result<WithSecret<EndpointView>, Problem> {
     if endpoint.spec.as_deref().is_some_and(event_endpoints::is_open_hook) {
         return Err(
             Code::Conflict.at("secret", "this hook checks none; list where to find one in its proofs")
@@ -342,13 +343,13 @@ pub(super) fn rotate_in(
     }
     let mut rotated = endpoint.clone();
     let secret = set_secret(tx, &mut rotated, &tx.catalog.scheme_of(endpoint), rotation)?;
-    Ok(Issued { item: save(tx, "rotate secret", &rotated)?, secret: Some(secret) })
+    Ok(WithSecret { item: save(tx, "rotate secret", &rotated)?, secret: Some(secret) })
 }
 
 pub fn list(
     caller: &Caller,
     query: EndpointQuery,
-    window: Window,
+    window: PageOptions,
 ) -> TransactionFuture<'_, Page<EndpointView>> {
     caller.read(move |tx| {
         query.team_id.as_ref().map(|team| super::teams::find(tx, team, Access::Read)).transpose()?;
@@ -369,7 +370,7 @@ pub fn get(caller: &Caller, id: EndpointId) -> TransactionFuture<'_, EndpointVie
     caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
-pub async fn activity(caller: &Caller, id: EndpointId) -> Result<Activity, Problem> {
+pub async fn activity(caller: &Caller, id: EndpointId) -> Result<EndpointActivity, Problem> {
     caller.engine.store_refusals().await?;
     caller
         .read(move |tx| {
@@ -377,11 +378,12 @@ pub async fn activity(caller: &Caller, id: EndpointId) -> Result<Activity, Probl
             let mut filter = DeliveryFilter { endpoint_id: Some(id.clone()), ..DeliveryFilter::default() };
             // An App's deliveries, and Jira's, are filed under their repositories.
             if !matches!(endpoint.kind, EndpointKind::App | EndpointKind::Jira) {
-                filter.owner_keys.push(Place::of(endpoint).owner_key(tx.catalog)?);
+                filter.owner_keys.push(DeliveryTarget::of(endpoint).owner_key(tx.catalog)?);
             }
-            let last =
-                Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(1))?.items.pop();
-            Ok(Activity {
+            let last = Delivery::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(1))?
+                .items
+                .pop();
+            Ok(EndpointActivity {
                 last_delivery: last.map(|last| super::deliveries::view(tx, last)),
                 refusals: Refusal::recent(tx.conn, &id, 20)?,
             })
@@ -428,8 +430,8 @@ pub(super) fn revise(
 pub fn rotate(
     caller: &Caller,
     id: EndpointId,
-    rotation: Rotation,
-) -> TransactionFuture<'_, Issued<EndpointView>> {
+    rotation: RotationRequest,
+) -> TransactionFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| rotate_in(tx, find(tx, &id, Access::Manage)?, rotation))
 }
 

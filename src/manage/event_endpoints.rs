@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::endpoints::{self, EndpointDraft, EndpointView, Issued, Rotation};
+use super::endpoints::{self, EndpointDraft, EndpointView, RotationRequest, WithSecret};
 use super::{Caller, Transaction, require_room, require_unique, required, teams};
 use crate::domain::events::hook::Hook;
-use crate::domain::events::{Format, Spec};
+use crate::domain::events::{EndpointSpec, Format};
 use crate::domain::ids::TeamId;
 use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
@@ -20,7 +20,7 @@ pub fn create(
     caller: &Caller,
     team: TeamId,
     draft: EndpointDraft,
-) -> TransactionFuture<'_, Issued<EndpointView>> {
+) -> TransactionFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| insert(tx, team, draft))
 }
 
@@ -28,18 +28,18 @@ pub(super) fn insert(
     tx: &mut Transaction<'_>,
     team: TeamId,
     draft: EndpointDraft,
-) -> Result<Issued<EndpointView>, Problem> {
+) -> Result<WithSecret<EndpointView>, Problem> {
     teams::find(tx, &team, Access::Manage)?;
     let name = validate::name("name", &required("name", draft.name)?)?;
     let others = || tx.catalog.endpoints.values().filter(|other| other.team_id.as_ref() == Some(&team));
     require_unique("endpoint", &name, others().map(|other| &other.name))?;
     require_room(others().count(), "A team", MAX_PER_TEAM, "event endpoints")?;
-    let spec = Spec::build(read(&draft.spec.into())?)?;
+    let spec = EndpointSpec::build(read(&draft.spec.into())?)?;
     let mut endpoint = Endpoint::new(EndpointKind::Events, "", &name, tx.now);
     (endpoint.team_id, endpoint.enabled) = (Some(team), draft.enabled.unwrap_or(true));
     endpoint.ingress = Json(endpoints::default_ingress(endpoint.kind, None, Some(&spec)));
     draft.ingress.apply(&mut endpoint)?;
-    let rotation = Rotation::to(draft.secret);
+    let rotation = RotationRequest::to(draft.secret);
     let secret = match is_open_hook(&spec) {
         true if rotation.secret.is_some() => {
             return Err(Code::InvalidRequest.at("secret", "a hook without proofs would not check it"));
@@ -48,16 +48,20 @@ pub(super) fn insert(
         false => Some(endpoints::set_secret(tx, &mut endpoint, &spec.scheme, rotation)?),
     };
     set_spec(tx, &mut endpoint, spec)?;
-    Ok(Issued { item: endpoints::save(tx, "create", &endpoint)?, secret })
+    Ok(WithSecret { item: endpoints::save(tx, "create", &endpoint)?, secret })
 }
 
 /// Whether the endpoint is a hook that anyone may call.
-pub(super) fn is_open_hook(spec: &Spec) -> bool {
+pub(super) fn is_open_hook(spec: &EndpointSpec) -> bool {
     spec.hook.as_ref().is_some_and(|hook| hook.proofs.is_empty())
 }
 
 /// Sets how the endpoint reads calls, and with that its address.
-pub(super) fn set_spec(tx: &Transaction<'_>, endpoint: &mut Endpoint, spec: Spec) -> Result<(), Problem> {
+pub(super) fn set_spec(
+    tx: &Transaction<'_>,
+    endpoint: &mut Endpoint,
+    spec: EndpointSpec,
+) -> Result<(), Problem> {
     // Only an admin may change a hook: all teams share its namespace, it may have no secret, and it answers on the
     // dashboard's origin.
     if spec.hook.as_ref() != endpoint.spec.as_deref().and_then(|saved| saved.hook.as_ref()) {
@@ -78,7 +82,7 @@ pub(super) fn set_spec(tx: &Transaction<'_>, endpoint: &mut Endpoint, spec: Spec
 
 /// Applies changed members. Another preset starts afresh, another scheme drops the old one's header, and
 /// a move to or from the format `changes` drops how the old one read a call.
-pub(super) fn update_spec(spec: &Spec, changes: Map<String, Value>) -> Result<Spec, Problem> {
+pub(super) fn update_spec(spec: &EndpointSpec, changes: Map<String, Value>) -> Result<EndpointSpec, Problem> {
     let mut members = spec.to_json();
     let differs =
         |key: &str| changes.get(key).is_some_and(|value| value != members.get(key).unwrap_or(&Value::Null));
@@ -92,5 +96,5 @@ pub(super) fn update_spec(spec: &Spec, changes: Map<String, Value>) -> Result<Sp
         members.retain(|key, _| !key.ends_with("Pointer") && key != "rules");
     }
     members.extend(changes);
-    Ok(Spec::build(read(&members.into())?)?)
+    Ok(EndpointSpec::build(read(&members.into())?)?)
 }

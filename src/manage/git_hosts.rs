@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::integrations::Trial;
+use super::integrations::ConnectionTest;
 use super::{Caller, Transaction};
 use crate::clients::git_host::Host;
 use crate::domain::git::HostKind;
@@ -186,10 +186,10 @@ pub(super) async fn client(caller: &Caller, host: &str) -> Result<Host, Problem>
     Ok(Host { access: access.map_err(|why| Code::Conflict.because(why))?, now: app_state.clock.now() })
 }
 
-pub(super) fn host_unavailable(fault: crate::clients::Fault) -> Problem {
+pub(super) fn host_unavailable(fault: crate::clients::ClientError) -> Problem {
     Code::HostUnavailable.because(fault.message)
 }
 
-pub async fn test(caller: &Caller, id: GitHostId) -> Result<Trial, Problem> {
-    Ok(Trial::of(client(caller, &get(caller, id).await?.host).await?.test().await))
+pub async fn test(caller: &Caller, id: GitHostId) -> Result<ConnectionTest, Problem> {
+    Ok(ConnectionTest::of(client(caller, &get(caller, id).await?.host).await?.test().await))
 }

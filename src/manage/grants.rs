@@ -13,7 +13,7 @@ use crate::policy::settings::Settings;
 use crate::store::TransactionFuture;
 
 /// The names of what a team is granted. All but the commands come from the settings that apply to the team.
-pub struct Granted {
+pub struct TeamGrants {
     pub commands: Vec<String>,
     pub workspaces: Vec<String>,
     pub channels: Vec<String>,
@@ -38,11 +38,11 @@ pub(super) fn workspaces_of(grants: Grants<'_>) -> Vec<String> {
     sorted(names.filter(|name| grants.workspace(name).is_ok()))
 }
 
-pub fn of_team(caller: &Caller, id: TeamId) -> TransactionFuture<'_, Granted> {
+pub fn of_team(caller: &Caller, id: TeamId) -> TransactionFuture<'_, TeamGrants> {
     caller.read(move |tx| {
         let (catalog, team) = (tx.catalog, Some(teams::find(tx, &id, Access::Read)?));
         let settings = Settings::of(catalog, team);
-        Ok(Granted {
+        Ok(TeamGrants {
             commands: commands_of(Grants { catalog, team }),
             workspaces: settings.names(Setting::GrantedWorkspaces),
             channels: settings.names(Setting::GrantedChannels),
@@ -54,7 +54,7 @@ pub fn of_team(caller: &Caller, id: TeamId) -> TransactionFuture<'_, Granted> {
 }
 
 /// Replaces a team's grants. An unchanged list is not written, so one that the team inherits stays inherited.
-pub fn set(caller: &Caller, id: TeamId, wanted: Granted) -> TransactionFuture<'_, ()> {
+pub fn set(caller: &Caller, id: TeamId, wanted: TeamGrants) -> TransactionFuture<'_, ()> {
     caller.configure(move |tx| {
         let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Read)?);
         tx.actor.require_admin()?;

@@ -15,7 +15,7 @@ use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::holds::{self, Hold};
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 
 /// A held decision, with what it waits for.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -59,7 +59,7 @@ fn view(tx: &Transaction<'_>, mut decision: Decision, hold: Hold) -> HoldView {
     }
 }
 
-pub fn list(caller: &Caller, query: HoldQuery, window: Window) -> TransactionFuture<'_, Page<HoldView>> {
+pub fn list(caller: &Caller, query: HoldQuery, window: PageOptions) -> TransactionFuture<'_, Page<HoldView>> {
     caller.read(move |tx| {
         let visibility = tx.actor.visibility(tx.catalog);
         let page = Hold::list(tx.conn, &visibility, query.automation_id.as_ref(), &window)?;

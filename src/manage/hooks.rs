@@ -1,6 +1,6 @@
 //! An automation's hook. It exists once a secret is generated, and only the secret's hash is kept.
 
-use super::endpoints::{self, EndpointView, Issued, Rotation};
+use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::{Caller, Transaction, automations};
 use crate::domain::ids::AutomationId;
 use crate::domain::problem::Problem;
@@ -13,16 +13,16 @@ use crate::store::models::{Endpoint, EndpointKind};
 pub fn generate(
     caller: &Caller,
     id: AutomationId,
-    rotation: Rotation,
-) -> TransactionFuture<'_, Issued<EndpointView>> {
+    rotation: RotationRequest,
+) -> TransactionFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| generate_in(tx, id, rotation))
 }
 
 pub(super) fn generate_in(
     tx: &mut Transaction<'_>,
     id: AutomationId,
-    rotation: Rotation,
-) -> Result<Issued<EndpointView>, Problem> {
+    rotation: RotationRequest,
+) -> Result<WithSecret<EndpointView>, Problem> {
     let automation = automations::find(tx, &id, Access::Manage)?;
     automations::check_gate(tx, automation)?;
     if let Some(hook) = tx.catalog.endpoint_of(&id, EndpointKind::Hook) {

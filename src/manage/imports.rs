@@ -21,7 +21,7 @@ pub const MAX_AT_ONCE: usize = 100;
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "Offered")]
-pub struct Offered {
+pub struct HostRepository {
     pub full_name: String,
     pub archived: bool,
     /// Set if the repository is registered already.
@@ -34,7 +34,7 @@ pub struct Offered {
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "Import")]
-pub struct Import {
+pub struct ImportRequest {
     pub team_id: TeamId,
     /// Each repository's `owner/name`.
     pub repositories: Vec<String>,
@@ -46,7 +46,7 @@ pub struct Import {
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "Imported")]
-pub struct Imported {
+pub struct ImportedRepository {
     pub full_name: String,
     pub connection_id: ConnectionId,
     /// False if it was registered before, in which case nothing was done.
@@ -64,12 +64,12 @@ fn registered<'a>(catalog: &'a Catalog, host: &str, id: i64, full_name: &str) ->
 }
 
 /// Lists the repositories that the host's credential can see, by name.
-pub async fn offered(caller: &Caller, id: GitHostId) -> Result<Vec<Offered>, Problem> {
+pub async fn offered(caller: &Caller, id: GitHostId) -> Result<Vec<HostRepository>, Problem> {
     let host = git_hosts::get(caller, id).await?.host;
     let listed = git_hosts::client(caller, &host).await?.repositories().await.map_err(host_unavailable)?;
     caller
         .read(move |tx| {
-            let offer = |listed: crate::clients::git_host::Listed| Offered {
+            let offer = |listed: crate::clients::git_host::RepositorySummary| HostRepository {
                 connection_id: registered(tx.catalog, &host, listed.id, &listed.full_name)
                     .map(|connection| connection.id.clone()),
                 full_name: listed.full_name,
@@ -82,7 +82,11 @@ pub async fn offered(caller: &Caller, id: GitHostId) -> Result<Vec<Offered>, Pro
 }
 
 /// Registers all the repositories or none. A webhook that the host refuses is reported, and can be tried again alone.
-pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Vec<Imported>, Problem> {
+pub async fn import(
+    caller: &Caller,
+    id: GitHostId,
+    import: ImportRequest,
+) -> Result<Vec<ImportedRepository>, Problem> {
     let saved = git_hosts::get(caller, id.clone()).await?;
     if !(1..=MAX_AT_ONCE).contains(&import.repositories.len()) {
         return Err(
@@ -91,7 +95,7 @@ pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Ve
     }
     let mut chosen = offered(caller, id).await?;
     let names =
-        |repository: &Offered, typed: &String| repository.full_name.eq_ignore_ascii_case(typed.trim());
+        |repository: &HostRepository, typed: &String| repository.full_name.eq_ignore_ascii_case(typed.trim());
     if let Some(unknown) =
         import.repositories.iter().find(|typed| !chosen.iter().any(|repository| names(repository, typed)))
     {
@@ -102,7 +106,7 @@ pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Ve
     chosen.retain(|repository| import.repositories.iter().any(|typed| names(repository, typed)));
     let (host, url, team_id) = (saved.host.clone(), saved.url, import.team_id);
     let register = caller.configure(move |tx| {
-        let one = |Offered { full_name, id, .. }| {
+        let one = |HostRepository { full_name, id, .. }| {
             let earlier = registered(tx.catalog, &host, id, &full_name);
             let new =
                 NewConnection { team_id: team_id.clone(), url: format!("{url}/{full_name}"), secret: None };
@@ -110,7 +114,13 @@ pub async fn import(caller: &Caller, id: GitHostId, import: Import) -> Result<Ve
                 Some(earlier) => (earlier.id.clone(), false),
                 None => (connections::register(tx, new, Some(id))?.0, true),
             };
-            Ok(Imported { full_name, connection_id, registered, webhook_created: false, webhook_error: None })
+            Ok(ImportedRepository {
+                full_name,
+                connection_id,
+                registered,
+                webhook_created: false,
+                webhook_error: None,
+            })
         };
         chosen.into_iter().map(one).collect::<Result<Vec<_>, Problem>>()
     });

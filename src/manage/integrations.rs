@@ -8,7 +8,7 @@ use crate::clients::jira::Jira;
 use crate::clients::models::Model;
 use crate::clients::temporal::Temporal;
 use crate::clients::{mail, slack};
-use crate::domain::integration::{Config, IntegrationKind, Provider};
+use crate::domain::integration::{IntegrationConfig, IntegrationKind, Provider};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
 use crate::store::catalog::Catalog;
@@ -24,7 +24,7 @@ pub struct IntegrationView {
     pub connected: bool,
     /// Only an admin is shown it.
     #[serde(flatten)]
-    pub config: Option<Config>,
+    pub config: Option<IntegrationConfig>,
     pub has_secret: bool,
     pub updated_at: Option<Timestamp>,
 }
@@ -32,12 +32,12 @@ pub struct IntegrationView {
 /// The result of testing a connection.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Trial")]
-pub struct Trial {
+pub struct ConnectionTest {
     pub ok: bool,
     pub message: String,
 }
 
-impl Trial {
+impl ConnectionTest {
     pub(super) fn of(result: Result<String, impl ToString>) -> Self {
         Self { ok: result.is_ok(), message: result.unwrap_or_else(|error| error.to_string()) }
     }
@@ -71,7 +71,8 @@ pub fn put(
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let given = typed.contains_key("secret").then(|| take_member(&mut typed, "secret")).transpose()?;
-        let (config, before) = (Config::accept(kind, &typed.into())?, tx.catalog.integrations.get(&kind));
+        let (config, before) =
+            (IntegrationConfig::accept(kind, &typed.into())?, tx.catalog.integrations.get(&kind));
         let secret = match (given, before.filter(|before| before.secret.is_some())) {
             (None, Some(before)) if before.config.address() != config.address() => {
                 return Err(
@@ -111,10 +112,10 @@ pub fn delete(caller: &Caller, kind: IntegrationKind) -> TransactionFuture<'_, (
 }
 
 /// Tests the connection without sending a message or spending tokens.
-pub async fn test(caller: &Caller, kind: IntegrationKind) -> Result<Trial, Problem> {
+pub async fn test(caller: &Caller, kind: IntegrationKind) -> Result<ConnectionTest, Problem> {
     caller.actor().await?.require_admin()?;
     let catalog = caller.engine.app_state.store.catalog(std::time::Duration::ZERO).await?;
-    Ok(Trial::of(test_connection(caller, &catalog, kind).await))
+    Ok(ConnectionTest::of(test_connection(caller, &catalog, kind).await))
 }
 
 async fn test_connection(

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::endpoints::{self, EndpointView, Issued, Rotation};
+use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::{Caller, Transaction};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
@@ -25,7 +25,7 @@ pub(super) fn poll_now(tx: &mut Transaction<'_>) -> Result<(), Problem> {
     Ok(polls::hasten(tx.conn, &SourceKind::JIRA_FILTERS, tx.now)?)
 }
 
-pub fn create_webhook(caller: &Caller, new: NewWebhook) -> TransactionFuture<'_, Issued<EndpointView>> {
+pub fn create_webhook(caller: &Caller, new: NewWebhook) -> TransactionFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         if tx.catalog.endpoint_at(EndpointKind::Jira, JIRA_ADDRESS).is_some() {
@@ -34,6 +34,6 @@ pub fn create_webhook(caller: &Caller, new: NewWebhook) -> TransactionFuture<'_,
             );
         }
         let endpoint = Endpoint::new(EndpointKind::Jira, JIRA_ADDRESS, "Jira", tx.now);
-        endpoints::create_with_secret(tx, endpoint, &Scheme::jira(), Rotation::to(new.secret))
+        endpoints::create_with_secret(tx, endpoint, &Scheme::jira(), RotationRequest::to(new.secret))
     })
 }

@@ -10,8 +10,10 @@ use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
-use crate::store::ledger::outbox::{Message, MessageContent, MessageFilter, MessageStatus, Try};
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::outbox::{
+    MessageContent, MessageFilter, MessageStatus, OutboxMessage, SendAttempt,
+};
+use crate::store::ledger::{Page, PageOptions};
 
 string_enum! {
     MessageKind {
@@ -36,12 +38,12 @@ pub struct MessageView {
     pub run_id: Option<RunId>,
     pub status: MessageStatus,
     /// Oldest first.
-    pub attempts: Vec<Try>,
+    pub attempts: Vec<SendAttempt>,
     pub next_attempt_at: Option<Timestamp>,
     pub created_at: Timestamp,
 }
 
-fn view(message: Message) -> MessageView {
+fn view(message: OutboxMessage) -> MessageView {
     let (kind, about, to, body) = match message.content.0 {
         MessageContent::Callback { url, event, body } => {
             (MessageKind::Callback, event.to_string(), Some(url), Some(body))
@@ -71,18 +73,18 @@ pub fn list(
     caller: &Caller,
     team: TeamId,
     filter: MessageFilter,
-    window: Window,
+    window: PageOptions,
 ) -> TransactionFuture<'_, Page<MessageView>> {
     caller.read(move |tx| {
         teams::find(tx, &team, Access::Manage)?;
 
-        Ok(Message::list(tx.conn, &team, &filter, &window)?.map(view))
+        Ok(OutboxMessage::list(tx.conn, &team, &filter, &window)?.map(view))
     })
 }
 
-fn find(tx: &mut Transaction<'_>, team: &TeamId, id: &MessageId) -> Result<Message, Problem> {
+fn find(tx: &mut Transaction<'_>, team: &TeamId, id: &MessageId) -> Result<OutboxMessage, Problem> {
     teams::find(tx, team, Access::Manage)?;
-    let message = Message::find(tx.conn, id)?.filter(|message| message.team_id.as_ref() == Some(team));
+    let message = OutboxMessage::find(tx.conn, id)?.filter(|message| message.team_id.as_ref() == Some(team));
     message.ok_or_else(|| Problem::not_found("message"))
 }
 

@@ -18,11 +18,15 @@ use crate::policy::settings::{Settings, trusted_proxies};
 use crate::store::ledger::spend;
 use crate::store::models::Organization;
 use crate::store::tokens::TokenKind;
-use crate::store::waiting::Waiting;
-use crate::web::address::Origin;
+use crate::store::waiting::QueueMetrics;
+use crate::web::address::RemoteAddress;
 
 /// Authenticates a scrape. The metrics include spend, so they are for admins and for the networks that admins name.
-pub async fn admit(engine: Arc<Engine>, origin: &Origin, token: Option<Secret>) -> Result<Caller, Problem> {
+pub async fn admit(
+    engine: Arc<Engine>,
+    origin: &RemoteAddress,
+    token: Option<Secret>,
+) -> Result<Caller, Problem> {
     if let Some(token) = token {
         return access::authenticate(engine, TokenKind::Api, token).await;
     }
@@ -46,7 +50,7 @@ pub async fn scrape(caller: &Caller) -> Result<String, Problem> {
             let payer = Payer::Organization(organization.id.clone());
             spent.push((organization.clone(), spend::this_month(tx.conn, &payer, tx.now)?));
         }
-        Ok((Waiting::load(tx.conn, tx.now)?, spent, tx.now))
+        Ok((QueueMetrics::load(tx.conn, tx.now)?, spent, tx.now))
     });
     let (waiting, spent, now) = reading.await?;
     let gauges = Gauges { registry: Registry::new(), now };
@@ -78,8 +82,8 @@ impl Gauges {
         since.map_or(0.0, |since| self.now.since(since).as_secs_f64())
     }
 
-    fn queues(&self, waiting: &Waiting) -> prometheus::Result<()> {
-        let Waiting { ready, for_slot, running, paused, waiting: asleep, held, messages, .. } = *waiting;
+    fn queues(&self, waiting: &QueueMetrics) -> prometheus::Result<()> {
+        let QueueMetrics { ready, for_slot, running, paused, waiting: asleep, held, messages, .. } = *waiting;
         let open = self.add("sluicegate_runs_open", "Runs that have not ended.", &["state"])?;
         let states =
             [("queued", ready.0 + for_slot.0), ("running", running), ("waiting", asleep), ("paused", paused)];
@@ -101,7 +105,7 @@ impl Gauges {
         Ok(())
     }
 
-    fn polls(&self, waiting: &Waiting) -> prometheus::Result<()> {
+    fn polls(&self, waiting: &QueueMetrics) -> prometheus::Result<()> {
         let polls = self.add(
             "sluicegate_polls",
             "Polled whens of automations that are on: HEALTHY, or why they have stalled.",

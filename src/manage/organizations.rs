@@ -10,7 +10,7 @@ use crate::domain::time::Timestamp;
 use crate::domain::validate;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, Window, spend};
+use crate::store::ledger::{Page, PageOptions, spend};
 use crate::store::models::Organization;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -59,7 +59,7 @@ pub(super) fn in_month(tx: &mut Transaction<'_>, month: Timestamp) -> Result<Vec
     readable.into_iter().map(|organization| view_in(tx, organization, month)).collect()
 }
 
-pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<OrganizationView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<OrganizationView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.organizations.keys().rev().filter_map(|id| visible(tx, id).ok());
         window.page(readable, |row| row.id.as_str()).try_map(|row| view(tx, row))

@@ -14,11 +14,11 @@ use crate::domain::ids::{AutomationId, DecisionId, DeliveryId, RunId};
 use crate::domain::outcome::Outcome;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::engine::calls::require_enabled;
-use crate::engine::{Place, Receipt, Replay};
+use crate::engine::{DeliveryTarget, Receipt, Replay};
 use crate::policy::permissions::Access;
-use crate::store::ledger::deliveries::{Logged, Stretch};
+use crate::store::ledger::deliveries::{DeliveryRange, LoggedDelivery};
 use crate::store::models::Automation;
 
 const READ_AT_ONCE: usize = 100;
@@ -36,7 +36,7 @@ pub struct BulkReplay {
     /// Replays only deliveries that the automation last gave this outcome.
     pub outcome: Option<Outcome>,
     /// Replays only deliveries that last got no further than this.
-    pub result: Option<Fate>,
+    pub result: Option<TraceResult>,
     /// The `next` of the step before.
     pub cursor: Option<DeliveryId>,
     /// Decides, and then undoes it all.
@@ -48,11 +48,11 @@ pub struct BulkReplay {
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(rename = "Replayed")]
-pub struct Replayed {
+pub struct ReplayedEvent {
     pub delivery_id: DeliveryId,
     pub received_at: Timestamp,
     pub summary: String,
-    pub result: Fate,
+    pub result: TraceResult,
     pub outcome: Option<Outcome>,
     pub reason: String,
     pub decision_id: Option<DecisionId>,
@@ -63,10 +63,10 @@ pub struct Replayed {
 #[derive(Debug, Default, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "ReplayStep")]
 #[serde(rename_all = "camelCase")]
-pub struct Step {
+pub struct ReplayStep {
     /// How many of the new decisions have each outcome.
     pub counts: BTreeMap<Outcome, i64>,
-    pub items: Vec<Replayed>,
+    pub items: Vec<ReplayedEvent>,
     /// How many deliveries it looked at, and how many are left.
     pub examined: i64,
     pub remaining: i64,
@@ -75,9 +75,9 @@ pub struct Step {
     pub next: Option<DeliveryId>,
 }
 
-fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<Replayed> {
+fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<ReplayedEvent> {
     let delivery = &replay.logged.delivery;
-    let passed_over = |(result, reason)| Replayed {
+    let passed_over = |(result, reason)| ReplayedEvent {
         delivery_id: delivery.id.clone(),
         received_at: delivery.received_at,
         summary: delivery.summary.clone(),
@@ -88,27 +88,27 @@ fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<Replayed> {
         run_id: None,
     };
     let decided = receipt.decisions.into_iter().map(|decided| match decided.duplicate {
-        true => Replayed {
+        true => ReplayedEvent {
             decision_id: Some(decided.id),
             ..passed_over((
-                Fate::Duplicate,
+                TraceResult::Duplicate,
                 "It has started a run or is held, and nothing starts twice.".to_owned(),
             ))
         },
-        false => Replayed {
+        false => ReplayedEvent {
             outcome: Some(decided.outcome),
             decision_id: is_real.then_some(decided.id),
             run_id: decided.run_id.filter(|_| is_real),
-            ..passed_over((Fate::Decided, decided.reason))
+            ..passed_over((TraceResult::Decided, decided.reason))
         },
     });
     decided.chain(receipt.passed_over.map(passed_over)).collect()
 }
 
-pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<Replayed>, Problem> {
+pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>, Problem> {
     let found = caller.read(move |tx| {
         let logged = deliveries::find(tx, &id, Access::Manage)?;
-        let place = Place::of_delivery(tx.catalog, &logged.delivery).ok_or_else(|| {
+        let place = DeliveryTarget::of_delivery(tx.catalog, &logged.delivery).ok_or_else(|| {
             Code::NotRetryable.because("No automation listens where this arrived. Make one, then replay it.")
         })?;
         let mut listeners = place.listeners(tx.catalog)?.into_iter().filter(|automation| automation.enabled);
@@ -128,27 +128,27 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<Replayed>, Probl
 
 impl BulkReplay {
     /// Whether the delivery may be wanted, judged by its trace alone, which saves unpacking most bodies.
-    fn may_want(&self, automation: &Automation, logged: &Logged) -> bool {
+    fn may_want(&self, automation: &Automation, logged: &LoggedDelivery) -> bool {
         let trace = logged.delivery.trace.iter();
-        let entries: Vec<&Entry> =
+        let entries: Vec<&TraceEntry> =
             trace.filter(|entry| entry.automation_id.as_ref() == Some(&automation.id)).collect();
-        let is_open = |(index, entry): (usize, &&Entry)| {
+        let is_open = |(index, entry): (usize, &&TraceEntry)| {
             let is_latest = !entries[index + 1..].iter().any(|later| later.is_about_the_same(entry));
-            let outcome = entry.outcome.filter(|_| entry.result == Fate::Decided);
+            let outcome = entry.outcome.filter(|_| entry.result == TraceResult::Decided);
             // An event that was superseded or discarded is replayed only if the request asks for that outcome.
             let is_asked_for = match self.outcome {
                 Some(asked) => outcome == Some(asked),
                 None => !matches!(outcome, Some(Outcome::Superseded | Outcome::Discarded)),
             };
             is_latest
-                && entry.result != Fate::Duplicate
+                && entry.result != TraceResult::Duplicate
                 && !outcome.is_some_and(Outcome::is_started_or_held)
                 && is_asked_for
                 && self.result.is_none_or(|asked| asked == entry.result)
         };
         let was_unheard = entries.is_empty()
             && self.outcome.is_none()
-            && self.result.is_none_or(|asked| asked == Fate::Ignored);
+            && self.result.is_none_or(|asked| asked == TraceResult::Ignored);
         logged.events.is_some() && (was_unheard || entries.iter().enumerate().any(is_open))
     }
 
@@ -157,16 +157,16 @@ impl BulkReplay {
         &self,
         tx: &mut Transaction<'_>,
         automation: &Automation,
-    ) -> Result<(Vec<Replay>, Step), Problem> {
+    ) -> Result<(Vec<Replay>, ReplayStep), Problem> {
         let (catalog, (most, most_examined)) = (tx.catalog, if self.preview { PREVIEW } else { STEP });
-        let places = Place::heard_by(catalog, automation);
-        let mut stretch = Stretch {
+        let places = DeliveryTarget::heard_by(catalog, automation);
+        let mut stretch = DeliveryRange {
             team_id: catalog.team_of(&automation.owner()).map(|team| team.id.clone()),
             owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
             after: self.cursor.clone().or(self.since.map(DeliveryId::floor)),
             until: self.until.unwrap_or(tx.now),
         };
-        let (mut replays, mut step) = (Vec::new(), Step::default());
+        let (mut replays, mut step) = (Vec::new(), ReplayStep::default());
         let mut batch = Vec::new().into_iter();
         while replays.len() < most && step.examined < most_examined {
             if batch.len() == 0 {
@@ -180,7 +180,7 @@ impl BulkReplay {
             let Some(place) = place.filter(|_| self.may_want(automation, &logged)).cloned() else { continue };
             let replay = Replay { logged: Arc::new(logged), place, only: Some(automation.id.clone()) };
             match replay.matching(catalog, tx.now) {
-                Ok(entries) if entries.iter().any(|entry| entry.result == Fate::Decided) => {
+                Ok(entries) if entries.iter().any(|entry| entry.result == TraceResult::Decided) => {
                     replays.push(replay)
                 }
                 Ok(_) => {}
@@ -195,7 +195,7 @@ impl BulkReplay {
 }
 
 /// Runs one step of a bulk replay, oldest delivery first.
-pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Result<Step, Problem> {
+pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Result<ReplayStep, Problem> {
     let is_real = !asked.preview;
     let gathered = caller.read(move |tx| {
         let automation = automations::find(tx, &id, Access::Manage)?;

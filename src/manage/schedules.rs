@@ -14,7 +14,7 @@ use crate::domain::sources::{SourceKind, When};
 use crate::domain::time::Timestamp;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Automation, Owner};
 
 const MAX_PREVIEWED: usize = 100;
@@ -57,7 +57,7 @@ fn view(automation: AutomationView) -> Result<ScheduleView, Problem> {
 pub fn list(
     caller: &Caller,
     query: ScheduleQuery,
-    window: Window,
+    window: PageOptions,
 ) -> TransactionFuture<'_, Page<ScheduleView>> {
     caller.read(move |tx| {
         let catalog = tx.catalog;
@@ -178,13 +178,13 @@ pub struct PreviewQuery {
 /// The next slots of a cron pattern, and the pattern in words.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "SchedulePreview")]
-pub struct Preview {
+pub struct SchedulePreview {
     #[serde(flatten)]
     page: Page<Timestamp>,
     description: String,
 }
 
-pub fn preview(caller: &Caller, query: PreviewQuery) -> Result<Preview, Problem> {
+pub fn preview(caller: &Caller, query: PreviewQuery) -> Result<SchedulePreview, Problem> {
     let PreviewQuery { cron, timezone, after, count } = query;
     let timetable = Filters { cron, timezone, ..Filters::default() }.timetable()?;
     let count = Some(count.unwrap_or(5)).filter(|count| (1..=MAX_PREVIEWED).contains(count));
@@ -192,5 +192,5 @@ pub fn preview(caller: &Caller, query: PreviewQuery) -> Result<Preview, Problem>
         .ok_or_else(|| Code::InvalidRequest.at("count", format!("must be between 1 and {MAX_PREVIEWED}")))?;
     let items =
         timetable.after(after.unwrap_or_else(|| caller.engine.app_state.clock.now())).take(count).collect();
-    Ok(Preview { page: Page { items, next: None }, description: timetable.describe() })
+    Ok(SchedulePreview { page: Page { items, next: None }, description: timetable.describe() })
 }

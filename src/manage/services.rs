@@ -8,7 +8,7 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
 use crate::domain::validate;
 use crate::policy::permissions::Access;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Service, Workspace};
 use crate::store::{Json, TransactionFuture};
 
@@ -100,7 +100,7 @@ pub(super) fn blank(tx: &Transaction<'_>, team_id: TeamId, name: String) -> Serv
     }
 }
 
-pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<ServiceView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<ServiceView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.services.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
         Ok(window.page(readable, |service| service.id.as_str()).map(|service| view(tx, service)))
@@ -176,7 +176,7 @@ pub fn delete(caller: &Caller, id: ServiceId) -> TransactionFuture<'_, ()> {
     })
 }
 
-pub fn list_workspaces(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<Workspace>> {
+pub fn list_workspaces(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<Workspace>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
         let page = window.page(tx.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str());

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use super::{Caller, Transaction, organizations, present, required, teams};
 use crate::domain::ids::{OrganizationId, TeamId};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::settings::{Setting, Shape};
+use crate::domain::settings::{Setting, SettingType};
 use crate::domain::sources::SourceKind;
 use crate::policy::permissions::Access;
-use crate::policy::settings::{Origin, Settings};
+use crate::policy::settings::{SettingOrigin, Settings};
 use crate::store::ledger::polls;
 use crate::store::models::{Organization, SettingValue};
 use crate::store::{Json, TransactionFuture};
@@ -38,7 +38,7 @@ pub struct SettingView {
     pub key: Setting,
     pub value: Value,
     /// The scope in which this value was set.
-    pub origin: Origin,
+    pub origin: SettingOrigin,
     pub default: Value,
     pub description: &'static str,
 }
@@ -94,7 +94,7 @@ pub async fn reset(caller: &Caller, key: Setting, scope: SettingScope) -> Result
 /// Null in an audit entry means that nothing was set, so a lifted limit is put in words.
 fn audited(key: Setting, value: Option<&Value>) -> Value {
     match value {
-        Some(Value::Null) if key.definition().shape == Shape::Name => json!({ "value": "none" }),
+        Some(Value::Null) if key.definition().shape == SettingType::Name => json!({ "value": "none" }),
         Some(Value::Null) => json!({ "value": "no limit" }),
         other => json!({ "value": other }),
     }

@@ -24,7 +24,7 @@ pub struct SpendQuery {
 /// An amount of spend, with the part that is not yet settled.
 #[derive(Debug, Clone, Copy, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Sum {
+pub struct SpendTotal {
     /// What budgets were charged.
     pub spent_usd: Usd,
     /// The part of that which is reserved by running steps, or whose real cost is unknown.
@@ -35,7 +35,7 @@ pub struct Sum {
 pub struct DaySpend {
     pub day: String,
     #[serde(flatten)]
-    pub sum: Sum,
+    pub sum: SpendTotal,
 }
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -47,7 +47,7 @@ pub struct AutomationSpend {
     pub team_name: Option<String>,
     pub monthly_budget_usd: Option<Usd>,
     #[serde(flatten)]
-    pub sum: Sum,
+    pub sum: SpendTotal,
 }
 
 /// One month's spend.
@@ -57,7 +57,7 @@ pub struct SpendView {
     #[serde(skip)]
     pub first_day: Timestamp,
     #[serde(flatten)]
-    pub sum: Sum,
+    pub sum: SpendTotal,
     /// The days that have a charge, in order.
     pub days: Vec<DaySpend>,
     /// The automations that have a charge, most expensive first.
@@ -74,7 +74,7 @@ pub fn of_month(caller: &Caller, query: SpendQuery) -> TransactionFuture<'_, Spe
             .parse()
             .map_err(|_| Code::InvalidRequest.at("month", "must be a month such as 2026-03"))?;
         let month = first_day.month();
-        let (catalog, mut total) = (tx.catalog, Sum::default());
+        let (catalog, mut total) = (tx.catalog, SpendTotal::default());
         let (mut days, mut automations) = (BTreeMap::new(), BTreeMap::new());
         let charges = spend::charges_of(tx.conn, &tx.actor.visibility(catalog), &month)?;
         for charge in charges
@@ -87,7 +87,7 @@ pub fn of_month(caller: &Caller, query: SpendQuery) -> TransactionFuture<'_, Spe
                 automation_name: current.map_or(&charge.automation_name, |current| &current.name).clone(),
                 team_name: tx.team_name(charge.team_id.as_ref()),
                 monthly_budget_usd: current.and_then(|current| current.limits.monthly_budget_usd),
-                sum: Sum::default(),
+                sum: SpendTotal::default(),
             });
             for sum in [&mut total, days.entry(charge.day.clone()).or_default(), &mut automation.sum] {
                 (sum.spent_usd, sum.unsettled_usd) =

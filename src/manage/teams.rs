@@ -11,7 +11,7 @@ use crate::domain::time::Timestamp;
 use crate::domain::validate;
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Membership, Team};
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -87,7 +87,7 @@ pub(super) fn find<'a>(tx: &Transaction<'a>, id: &TeamId, wanted: Access) -> Res
     tx.catalog.team(id)
 }
 
-pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<TeamView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<TeamView>> {
     caller.read(move |tx| {
         let readable =
             tx.catalog.teams.values().rev().filter(|team| tx.actor.team_access(&team.id) != Access::None);

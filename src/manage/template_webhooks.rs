@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::automations::{self, AutomationDraft};
-use super::endpoints::{self, EndpointView, Issued, Rotation};
+use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::{Caller, Transaction, templates};
 use crate::domain::ids::{EndpointId, TemplateId};
 use crate::domain::problem::{Code, Problem};
@@ -22,7 +22,7 @@ use crate::store::models::{Automation, Endpoint, EndpointKind, Owner, Template};
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Requirement")]
-pub struct Requirement {
+pub struct SignatureRequirement {
     pub required: bool,
 }
 
@@ -101,8 +101,8 @@ pub fn delete(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, ()> {
 pub fn rotate_secret(
     caller: &Caller,
     id: TemplateId,
-    rotation: Rotation,
-) -> TransactionFuture<'_, Issued<EndpointView>> {
+    rotation: RotationRequest,
+) -> TransactionFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| endpoints::rotate_in(tx, managed(tx, &id)?, rotation))
 }
 
@@ -125,7 +125,7 @@ pub fn remove_secret(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, E
 pub fn require_signature(
     caller: &Caller,
     id: TemplateId,
-    requirement: Requirement,
+    requirement: SignatureRequirement,
 ) -> TransactionFuture<'_, EndpointView> {
     caller.configure(move |tx| set_requirement(tx, &id, requirement.required))
 }

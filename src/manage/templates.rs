@@ -18,7 +18,7 @@ use crate::domain::{text, validate};
 use crate::policy::grants::Grants;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Template, TemplateVersion};
 use crate::store::{Json, TransactionFuture};
 
@@ -122,7 +122,7 @@ pub(super) fn find<'a>(
     Ok(template)
 }
 
-pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<TemplateView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<TemplateView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.templates.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
         let with_versions =
@@ -137,7 +137,11 @@ pub fn get(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, TemplateVie
 }
 
 /// Lists a template's versions, newest first. The cursor is a version number.
-pub fn versions(caller: &Caller, id: TemplateId, window: Window) -> TransactionFuture<'_, Page<VersionView>> {
+pub fn versions(
+    caller: &Caller,
+    id: TemplateId,
+    window: PageOptions,
+) -> TransactionFuture<'_, Page<VersionView>> {
     caller.read(move |tx| {
         let template = find(tx, &id, Access::Read)?;
         let before = window
@@ -161,7 +165,8 @@ pub fn versions(caller: &Caller, id: TemplateId, window: Window) -> TransactionF
 }
 
 pub async fn version(caller: &Caller, id: TemplateId, number: i32) -> Result<VersionView, Problem> {
-    let just_that = Window { cursor: Some(number.saturating_add(1).to_string()), ..Window::first(1) };
+    let just_that =
+        PageOptions { cursor: Some(number.saturating_add(1).to_string()), ..PageOptions::first(1) };
     let found = versions(caller, id, just_that).await?.items.pop();
     found.filter(|found| found.version == number).ok_or_else(|| Problem::not_found("version"))
 }

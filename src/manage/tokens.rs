@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::endpoints::Issued;
+use super::endpoints::WithSecret;
 use super::{Caller, Transaction, access};
 use crate::domain::ids::{TokenId, UserId};
 use crate::domain::problem::{Code, Problem};
@@ -41,7 +41,7 @@ pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<TokenView>> {
     caller.read(|tx| Ok(callers_tokens(tx)?.1.iter().map(view).collect()))
 }
 
-pub fn create(caller: &Caller, new: NewToken) -> TransactionFuture<'_, Issued<TokenView>> {
+pub fn create(caller: &Caller, new: NewToken) -> TransactionFuture<'_, WithSecret<TokenView>> {
     caller.configure(move |tx| {
         let (user, tokens) = callers_tokens(tx)?;
         if tokens.len() >= MAX_TOKENS {
@@ -52,7 +52,7 @@ pub fn create(caller: &Caller, new: NewToken) -> TransactionFuture<'_, Issued<To
         let name = validate::name("name", &new.name)?;
         let (token, secret) = access::issue(tx.conn, TokenKind::Api, Some(&user), &name, tx.now, None)?;
         tx.audit("create", ("ApiToken", token.id.as_str(), &token.name), (), ())?;
-        Ok(Issued { item: view(&token), secret: Some(secret) })
+        Ok(WithSecret { item: view(&token), secret: Some(secret) })
     })
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::automations::{self, AutomationDraft};
-use super::endpoints::{self, IngressChange, Issued, Rotation};
+use super::endpoints::{self, IngressChange, RotationRequest, WithSecret};
 use super::{Caller, Transaction, present, required, seed, services};
 use crate::domain::ids::{AutomationId, EndpointId, ServiceId, TemplateId};
 use crate::domain::network::Networks;
@@ -17,7 +17,7 @@ use crate::domain::time::Timestamp;
 use crate::domain::{text, validate};
 use crate::policy::launch;
 use crate::policy::permissions::Access;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress, Owner, Service};
 use crate::store::{Json, TransactionFuture};
 
@@ -25,14 +25,14 @@ pub const MAX_PER_SERVICE: usize = 32;
 
 string_enum! {
     /// Who calls a trigger, which decides how its calls are signed and read.
-    Sender {
+    TriggerSender {
         Github = "github",
         Slack = "slack",
         Generic = "generic",
     }
 }
 
-impl Sender {
+impl TriggerSender {
     pub(super) fn of(source: SourceKind) -> Option<Self> {
         Self::ALL.iter().copied().find(|sender| sender.source() == source)
     }
@@ -52,7 +52,7 @@ pub struct TriggerView {
     /// The `trg_…` of its URL.
     pub id: String,
     pub name: String,
-    pub source: Option<Sender>,
+    pub source: Option<TriggerSender>,
     pub filter: Value,
     pub workspace: Option<String>,
     /// The prompt.
@@ -72,7 +72,7 @@ pub struct TriggerView {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct TriggerDraft {
     pub name: Option<String>,
-    pub source: Option<Sender>,
+    pub source: Option<TriggerSender>,
     pub filter: Option<Value>,
     #[serde(default, deserialize_with = "present")]
     pub workspace: Option<Option<String>>,
@@ -93,7 +93,7 @@ fn view(tx: &Transaction<'_>, endpoint: &Endpoint, automation: &Automation) -> T
     TriggerView {
         id: endpoint.address.clone(),
         name: automation.name.clone(),
-        source: when.map(When::source).and_then(Sender::of),
+        source: when.map(When::source).and_then(TriggerSender::of),
         filter: when.map(When::filters).unwrap_or_default(),
         workspace: automation.workspace.clone(),
         template: automation.prompt.as_deref().cloned(),
@@ -131,7 +131,11 @@ fn find<'a>(
     Ok((service, endpoint, automation))
 }
 
-pub fn list(caller: &Caller, service: ServiceId, window: Window) -> TransactionFuture<'_, Page<TriggerView>> {
+pub fn list(
+    caller: &Caller,
+    service: ServiceId,
+    window: PageOptions,
+) -> TransactionFuture<'_, Page<TriggerView>> {
     caller.read(move |tx| {
         let triggers = of_service(tx, services::find(tx, &service, Access::Read)?);
         let page = window.page(triggers, |(endpoint, _)| endpoint.id.as_str());
@@ -149,7 +153,7 @@ pub fn create(
     caller: &Caller,
     service: ServiceId,
     mut draft: TriggerDraft,
-) -> TransactionFuture<'_, Issued<TriggerView>> {
+) -> TransactionFuture<'_, WithSecret<TriggerView>> {
     caller.configure(move |tx| {
         let service = services::find(tx, &service, Access::Manage)?;
         let sender = required("source", draft.source)?;
@@ -167,11 +171,11 @@ pub fn create(
 pub(super) fn insert(
     tx: &mut Transaction<'_>,
     service: &Service,
-    sender: Sender,
+    sender: TriggerSender,
     mut automation: Automation,
     mut draft: TriggerDraft,
     rest: AutomationDraft,
-) -> Result<Issued<TriggerView>, Problem> {
+) -> Result<WithSecret<TriggerView>, Problem> {
     if of_service(tx, service).count() >= MAX_PER_SERVICE {
         return Err(Code::TriggerError.because(format!("A service may have {MAX_PER_SERVICE} triggers.")));
     }
@@ -183,13 +187,13 @@ pub(super) fn insert(
         ..Endpoint::new(EndpointKind::Trigger, &address, "", tx.now)
     };
     let scheme = endpoint.scheme(Some(sender.source()));
-    let secret = endpoints::set_secret(tx, &mut endpoint, &scheme, Rotation::to(draft.secret.take()))?;
+    let secret = endpoints::set_secret(tx, &mut endpoint, &scheme, RotationRequest::to(draft.secret.take()))?;
     let change = apply(tx, service, &mut endpoint, &mut automation, draft, rest)?;
     let automation = automations::insert(tx, automation, change)?;
     endpoint.name.clone_from(&automation.name);
     endpoint.save(tx.conn)?;
     tx.audit("create", ("Trigger", &address, &automation.name), (), json!({ "serviceId": service.id }))?;
-    Ok(Issued { item: view(tx, &endpoint, &automation), secret: Some(secret) })
+    Ok(WithSecret { item: view(tx, &endpoint, &automation), secret: Some(secret) })
 }
 
 /// Saves the automation of an existing trigger, described whole. Its endpoint stays as it is.
@@ -276,7 +280,7 @@ fn apply(
     .apply(endpoint)?;
     Ok(AutomationDraft {
         name,
-        source: draft.source.map(Sender::source),
+        source: draft.source.map(TriggerSender::source),
         filters: draft.filter,
         template_id: draft.template_id.map(Some).or(rest.template_id),
         inputs: draft.inputs.or(rest.inputs),
@@ -290,12 +294,12 @@ pub fn regenerate(
     caller: &Caller,
     service: ServiceId,
     id: String,
-    rotation: Rotation,
-) -> TransactionFuture<'_, Issued<TriggerView>> {
+    rotation: RotationRequest,
+) -> TransactionFuture<'_, WithSecret<TriggerView>> {
     caller.configure(move |tx| {
         let (_, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
         let rotated = endpoints::rotate_in(tx, endpoint, rotation.immediate_by_default())?;
-        Ok(Issued { item: view(tx, endpoint, automation), secret: rotated.secret })
+        Ok(WithSecret { item: view(tx, endpoint, automation), secret: rotated.secret })
     })
 }
 

@@ -11,7 +11,7 @@ use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
 use crate::store::TransactionFuture;
 use crate::store::catalog::Catalog;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Membership, User};
 use crate::store::tokens::Token;
 
@@ -75,7 +75,7 @@ pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &UserId) -> Result<&'a User,
         .ok_or_else(|| Problem::not_found("user"))
 }
 
-pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<UserView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<UserView>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
         let page = window.page(tx.catalog.users.values().rev(), |user| user.id.as_str());

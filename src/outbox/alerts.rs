@@ -8,7 +8,7 @@ use crate::domain::text::clip;
 use crate::domain::time::{Clock, Timestamp};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::{Alert, AlertKind};
-use crate::store::ledger::outbox::{Message, MessageContent, Notice};
+use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
 use crate::store::{Conn, QueryResult};
 
 /// An alert that has not been stored yet.
@@ -22,13 +22,13 @@ pub struct NewAlert {
 
 /// The automation that an alert is about. Its methods make each kind of alert.
 #[derive(Clone, Copy)]
-pub struct About<'a> {
+pub struct AlertSubject<'a> {
     pub team: Option<&'a TeamId>,
     pub id: &'a AutomationId,
     pub name: &'a str,
 }
 
-impl About<'_> {
+impl AlertSubject<'_> {
     /// Raised once a day.
     pub fn capped(self, reason: &str, now: Timestamp) -> NewAlert {
         self.alert(AlertKind::DailyCap, &now.format("%Y-%m-%d"), "has reached its daily cap", reason)
@@ -86,8 +86,13 @@ impl NewAlert {
         };
         let is_new = alert.insert(conn)?;
         if is_new && self.team_id.as_ref().is_some_and(|team| catalog.alert_destinations.contains_key(team)) {
-            Message::new(MessageId::new(now), alert.team_id, MessageContent::Alert(self.notice.clone()), now)
-                .insert(conn)?;
+            OutboxMessage::new(
+                MessageId::new(now),
+                alert.team_id,
+                MessageContent::Alert(self.notice.clone()),
+                now,
+            )
+            .insert(conn)?;
         }
         Ok(is_new)
     }

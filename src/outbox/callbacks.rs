@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::domain::callback::CallbackEvent;
 use crate::domain::ids::MessageId;
 use crate::domain::time::Clock;
-use crate::store::ledger::outbox::{Message, MessageContent};
+use crate::store::ledger::outbox::{MessageContent, OutboxMessage};
 use crate::store::ledger::runs::Run;
 use crate::store::{Conn, QueryResult};
 
@@ -34,7 +34,7 @@ pub fn post(conn: &mut Conn, run: &Run, page: &str, event: CallbackEvent, clock:
         "context": callback.context,
     });
     let content = MessageContent::Callback { url: callback.url.clone(), event, body };
-    let mut message = Message::new(id, run.team_id.clone(), content, now);
+    let mut message = OutboxMessage::new(id, run.team_id.clone(), content, now);
     (message.endpoint_id, message.run_id) = (Some(callback.endpoint_id.clone()), Some(run.id.clone()));
     message.insert(conn)
 }

@@ -16,7 +16,7 @@ use crate::domain::callback::{CallbackEvent, is_under};
 use crate::domain::http::{Method, Request};
 use crate::domain::ids::TeamId;
 use crate::domain::network::Networks;
-use crate::domain::placeholder::Landing;
+use crate::domain::placeholder::Escaping;
 use crate::domain::problem::Problem;
 use crate::domain::public_url::PublicUrl;
 use crate::domain::signature::Scheme;
@@ -24,7 +24,7 @@ use crate::domain::text::clip;
 use crate::domain::time::{Clock, DAY, Timestamp};
 use crate::store::Store;
 use crate::store::catalog::Catalog;
-use crate::store::ledger::outbox::{Message, MessageContent, MessageStatus, Notice, Try};
+use crate::store::ledger::outbox::{MessageContent, MessageStatus, Notice, OutboxMessage, SendAttempt};
 use crate::store::models::{AlertDestination, DestinationKind};
 use crate::store::vault::Vault;
 
@@ -39,7 +39,7 @@ const GIVE_UP_AFTER: Duration = DAY;
 const MAX_KEPT_ATTEMPTS: usize = 50;
 
 /// The background task that sends the callbacks, alerts and mail in the outbox.
-pub struct Courier {
+pub struct OutboxSender {
     pub store: Store,
     pub clock: Clock,
     pub vault: Vault,
@@ -51,7 +51,7 @@ pub struct Courier {
     pub granted: fn(&Catalog, &AlertDestination) -> Result<(), String>,
 }
 
-impl Courier {
+impl OutboxSender {
     pub async fn work(self: Arc<Self>, mut stop: watch::Receiver<bool>) {
         let mut sending = JoinSet::new();
         loop {
@@ -68,9 +68,9 @@ impl Courier {
         drop(tokio::time::timeout(Duration::from_secs(2), sending.join_all()).await);
     }
 
-    async fn claim(&self, most: usize) -> Result<Vec<Message>, Problem> {
+    async fn claim(&self, most: usize) -> Result<Vec<OutboxMessage>, Problem> {
         let now = self.clock.now();
-        let mut due = self.store.read(move |conn| Ok(Message::due(conn, now, most)?)).await?;
+        let mut due = self.store.read(move |conn| Ok(OutboxMessage::due(conn, now, most)?)).await?;
         if due.is_empty() {
             return Ok(due);
         }
@@ -89,7 +89,7 @@ impl Courier {
         self.store.write(claim).await
     }
 
-    async fn attempt(self: Arc<Self>, mut message: Message) -> Result<bool, Problem> {
+    async fn attempt(self: Arc<Self>, mut message: OutboxMessage) -> Result<bool, Problem> {
         let (catalog, at) = (self.store.catalog(Duration::ZERO).await?, self.clock.now());
         let error = self.send(&catalog, &message).await.err().map(|error| clip(&error, 500));
         // An attempt's time is kept only to the millisecond.
@@ -102,12 +102,12 @@ impl Courier {
             Some(_) => (MessageStatus::Pending, next.min(last)),
         };
         let attempts = &mut message.attempts.0;
-        attempts.push(Try { at, error });
+        attempts.push(SendAttempt { at, error });
         attempts.drain(..attempts.len().saturating_sub(MAX_KEPT_ATTEMPTS));
         self.store.write(move |conn| Ok(message.save(conn)?)).await
     }
 
-    async fn send(&self, catalog: &Catalog, message: &Message) -> Result<(), String> {
+    async fn send(&self, catalog: &Catalog, message: &OutboxMessage) -> Result<(), String> {
         match &*message.content {
             MessageContent::Callback { url, event, body } => {
                 self.call_back(catalog, message, url, *event, body).await
@@ -120,7 +120,7 @@ impl Courier {
     async fn call_back(
         &self,
         catalog: &Catalog,
-        message: &Message,
+        message: &OutboxMessage,
         url: &str,
         event: CallbackEvent,
         body: &Value,
@@ -140,13 +140,13 @@ impl Courier {
         self.post(catalog, message, url, &headers, body.clone()).await
     }
 
-    async fn alert(&self, catalog: &Catalog, message: &Message, notice: &Notice) -> Result<(), String> {
+    async fn alert(&self, catalog: &Catalog, message: &OutboxMessage, notice: &Notice) -> Result<(), String> {
         let destination = message.team_id.as_ref().and_then(|team| catalog.alert_destinations.get(team));
         let destination = destination.ok_or("The team no longer has an alert destination.")?;
         (self.granted)(catalog, destination)?;
         let target =
             self.vault.unseal(destination.team_id.as_str(), &destination.target).map_err(error_text)?;
-        let for_chat = || Landing::Slack.escape(format!("{}\n{}", notice.text, self.body(notice)));
+        let for_chat = || Escaping::Slack.escape(format!("{}\n{}", notice.text, self.body(notice)));
         match destination.kind {
             DestinationKind::Email => {
                 self.mail(catalog, message, Email::list(target.expose())?, notice).await
@@ -171,7 +171,7 @@ impl Courier {
     async fn mail(
         &self,
         catalog: &Catalog,
-        message: &Message,
+        message: &OutboxMessage,
         to: Vec<Email>,
         notice: &Notice,
     ) -> Result<(), String> {
@@ -184,7 +184,7 @@ impl Courier {
     async fn post(
         &self,
         catalog: &Catalog,
-        message: &Message,
+        message: &OutboxMessage,
         url: Url,
         headers: &[(&str, &str)],
         body: Value,

@@ -4,4 +4,4 @@ pub mod alerts;
 pub mod callbacks;
 mod courier;
 
-pub use self::courier::Courier;
+pub use self::courier::OutboxSender;

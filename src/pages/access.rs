@@ -10,10 +10,10 @@ use super::prelude::*;
 use super::request::{GuestRequest, page_with};
 use crate::domain::secret::Secret;
 use crate::manage::access;
-use crate::manage::sso::sign_in::{self as sso, Attempt, Callback};
+use crate::manage::sso::sign_in::{self as sso, SsoAttempt, SsoCallback};
 use crate::policy::settings::trusted_proxies;
 use crate::store::tokens::TokenKind;
-use crate::web::address::Origin;
+use crate::web::address::RemoteAddress;
 use crate::web::routes::{Route, get, post};
 
 const HOME: &str = "/overview";
@@ -108,7 +108,7 @@ async fn login_form(guest: GuestRequest) -> Reply {
 
 async fn login(guest: GuestRequest) -> Reply {
     let catalog = guest.engine.app_state.store.catalog(Duration::ZERO).await?;
-    let client = Origin::of(&guest.request).client(&trusted_proxies(&catalog));
+    let client = RemoteAddress::of(&guest.request).client(&trusted_proxies(&catalog));
     let form = &guest.form;
     match access::sign_in(&guest.engine, form.text("email"), form.password("password"), client).await {
         Ok(sign_in) => enter(&guest, &sign_in),
@@ -134,11 +134,11 @@ async fn begin_sso(guest: GuestRequest) -> Reply {
 
 async fn finish_sso(guest: GuestRequest) -> Reply {
     let catalog = guest.engine.app_state.store.catalog(Duration::ZERO).await?;
-    let client = Origin::of(&guest.request).client(&trusted_proxies(&catalog));
-    let begun = guest.request.get_session().remove_as::<(Attempt, String)>(ATTEMPT);
+    let client = RemoteAddress::of(&guest.request).client(&trusted_proxies(&catalog));
+    let begun = guest.request.get_session().remove_as::<(SsoAttempt, String)>(ATTEMPT);
     let (attempt, next) = begun.and_then(Result::ok).unzip();
     let (form, next) = (&guest.form, next.as_deref().unwrap_or(HOME));
-    let callback = Callback {
+    let callback = SsoCallback {
         state: form.text("state"),
         code: Secret::new(form.text("code")),
         issuer: form.text("iss"),

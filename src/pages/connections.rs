@@ -2,7 +2,7 @@
 
 use actix_web::HttpResponse;
 
-use super::automations::{Shown, sources_for};
+use super::automations::{AutomationLabels, sources_for};
 use super::prelude::*;
 use super::request::page_with;
 use crate::domain::ids::ConnectionId;
@@ -11,7 +11,7 @@ use crate::manage::automations::{self, AutomationQuery, AutomationView};
 use crate::manage::connections::{self, ConnectionChange, ConnectionView, NewShare, SharedTeam};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::imports;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::Owner;
 use crate::web::routes::{Route, get, post};
 
@@ -36,7 +36,7 @@ pub fn routes() -> Vec<Route> {
 struct RepositoryListPage {
     shell: Shell,
     page: Page<ConnectionView>,
-    window: Window,
+    window: PageOptions,
     /// This page's own address, which it reloads from when the dialog changes something.
     here: String,
 }
@@ -81,8 +81,8 @@ async fn panel(req: &PageRequest, id: ConnectionId, tab: PanelTab) -> Result<Rep
         dialog: req.is_partial(),
         on_settings: tab == PanelTab::Settings,
         notice: None,
-        automations: automations::list(caller, listening, Window::first(AUTOMATIONS_SHOWN)).await?.page,
-        decisions: decisions::list(caller, decided, Window::first(RECENT_DECISIONS)).await?.items,
+        automations: automations::list(caller, listening, PageOptions::first(AUTOMATIONS_SHOWN)).await?.page,
+        decisions: decisions::list(caller, decided, PageOptions::first(RECENT_DECISIONS)).await?.items,
         shareable: match repository.can_manage {
             true => connections::shareable(caller, id.clone()).await?,
             false => Vec::new(),

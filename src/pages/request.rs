@@ -20,7 +20,7 @@ use crate::engine::Engine;
 use crate::manage::status_bar::{self, StatusBar};
 use crate::manage::{Caller, access};
 use crate::policy::permissions::Actor;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::store::tokens::TokenKind;
 use crate::web::{body, query};
 
@@ -166,7 +166,7 @@ impl GuestRequest {
         query::filters(self.request.query_string())
     }
 
-    pub fn window(&self) -> Result<Window, Problem> {
+    pub fn window(&self) -> Result<PageOptions, Problem> {
         query::window(self.request.query_string())
     }
 

@@ -4,7 +4,7 @@ use super::endpoints::{MAX_CHOICES, led_teams};
 use super::prelude::*;
 use crate::domain::ids::TeamId;
 use crate::manage::services::{self, NewWorkspace, ServiceDraft, ServiceView};
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::store::models::Workspace;
 use crate::web::routes::{Route, get, post};
 
@@ -52,13 +52,13 @@ impl ServicePage<'_> {
 }
 
 pub(super) async fn workspaces(req: &PageRequest) -> Result<Vec<Workspace>, Problem> {
-    let mut workspaces = services::list_workspaces(&req.caller, Window::first(MAX_CHOICES)).await?.items;
+    let mut workspaces = services::list_workspaces(&req.caller, PageOptions::first(MAX_CHOICES)).await?.items;
     workspaces.sort_by_key(|workspace| workspace.name.to_lowercase());
     Ok(workspaces)
 }
 
 async fn render_list(req: &PageRequest, form: &Form) -> Reply {
-    let mut services = services::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
+    let mut services = services::list(&req.caller, PageOptions::first(MAX_CHOICES)).await?.items;
     services.sort_by_key(|service| (service.team_name.to_lowercase(), service.name.to_lowercase()));
     let workspaces = if req.actor.admin { workspaces(req).await? } else { Vec::new() };
     let shell = req.shell(Section::Endpoints);

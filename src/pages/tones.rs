@@ -4,9 +4,9 @@ use super::listing::Choices;
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
 use crate::domain::runs::WaitingFor;
-use crate::domain::trace::Fate;
-use crate::explain::overview::NeedKind;
-use crate::explain::why_not::{Check, Status};
+use crate::domain::trace::TraceResult;
+use crate::explain::overview::AttentionKind;
+use crate::explain::why_not::{Check, CheckStatus};
 use crate::store::ledger::alerts::AlertKind;
 
 /// The tone of a meter that shows how much of a budget is used.
@@ -19,8 +19,8 @@ pub fn usage_tone(used: f64, budget: f64) -> &'static str {
 }
 
 /// What became of an event: the outcome if the guards decided, else how far it got.
-pub fn of_result(result: Fate, outcome: Option<Outcome>) -> (&'static str, &'static str) {
-    outcome.filter(|_| result == Fate::Decided).map_or(result.badge(), |outcome| outcome.badge())
+pub fn result_badge(result: TraceResult, outcome: Option<Outcome>) -> (&'static str, &'static str) {
+    outcome.filter(|_| result == TraceResult::Decided).map_or(result.badge(), |outcome| outcome.badge())
 }
 
 /// A select's options for these values, each in the words of its badge.
@@ -135,7 +135,7 @@ impl Badge for AlertKind {
     }
 }
 
-impl Badge for NeedKind {
+impl Badge for AttentionKind {
     fn badge(&self) -> (&'static str, &'static str) {
         match self {
             Self::Approval => AlertKind::Approval.badge(),
@@ -150,15 +150,15 @@ impl Badge for NeedKind {
 impl Badge for Check {
     fn badge(&self) -> (&'static str, &'static str) {
         match self.status {
-            Status::Blocked if self.is_routine => ("warn", "In the way"),
-            Status::Blocked => ("bad", "In the way"),
-            Status::Warning => ("warn", "May be in the way"),
-            Status::Fine => ("good", "Fine"),
+            CheckStatus::Blocked if self.is_routine => ("warn", "In the way"),
+            CheckStatus::Blocked => ("bad", "In the way"),
+            CheckStatus::Warning => ("warn", "May be in the way"),
+            CheckStatus::Fine => ("good", "Fine"),
         }
     }
 }
 
-impl Badge for Fate {
+impl Badge for TraceResult {
     fn badge(&self) -> (&'static str, &'static str) {
         match self {
             Self::Decided => ("good", "Decided"),

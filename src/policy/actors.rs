@@ -1,11 +1,11 @@
 //! People on a git host: whether one counts as a member here, and what the access gate lets them do.
 
 use super::settings::Settings;
-use crate::domain::git::{Permission, Person};
+use crate::domain::git::{HostUser, Permission};
 use crate::domain::ids::UserId;
 use crate::domain::settings::{ENFORCE, Setting};
 use crate::store::catalog::Catalog;
-use crate::store::models::{Account, Connection};
+use crate::store::models::{LinkedAccount, Connection};
 
 fn belongs(catalog: &Catalog, connection: &Connection, user: &UserId) -> bool {
     let teams = catalog.memberships.iter().filter(|membership| membership.user_id == *user);
@@ -18,9 +18,9 @@ fn belongs(catalog: &Catalog, connection: &Connection, user: &UserId) -> bool {
 pub fn member<'a>(
     catalog: &'a Catalog,
     connection: &Connection,
-    person: &Person,
+    person: &HostUser,
 ) -> Result<&'a UserId, String> {
-    let Person { id, login, .. } = person;
+    let HostUser { id, login, .. } = person;
     let account = catalog.account_at(&connection.host, *id).ok_or_else(|| {
         format!(
             "The account {login} ({id}) on {} is linked to no user here. An admin can link it.",
@@ -39,7 +39,7 @@ pub fn member<'a>(
 pub fn launcher<'a>(
     catalog: &'a Catalog,
     connection: &Connection,
-    person: &Person,
+    person: &HostUser,
 ) -> Result<&'a UserId, String> {
     let user = member(catalog, connection, person)?;
     let organization = |team| catalog.teams.get(team).map(|team| &team.organization_id);
@@ -67,7 +67,7 @@ pub fn permission(catalog: &Catalog, connection: &Connection, user: &UserId) -> 
 }
 
 /// Every member's account on every repository under the gate.
-pub fn gated(catalog: &Catalog) -> Vec<(&Connection, Vec<&Account>)> {
+pub fn gated(catalog: &Catalog) -> Vec<(&Connection, Vec<&LinkedAccount>)> {
     let members = |connection: &Connection| {
         let on_host = catalog.accounts.values().filter(|account| account.host == connection.host);
         on_host.filter(|account| belongs(catalog, connection, &account.user_id)).collect()

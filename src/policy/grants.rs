@@ -10,9 +10,9 @@ use crate::domain::commands::AGENT;
 use crate::domain::grants::Grant;
 use crate::domain::ids::TeamId;
 use crate::domain::inputs::Inputs;
-use crate::domain::invalid::{Culprit, Invalid};
+use crate::domain::invalid::{Invalid, OffendingValue};
 use crate::domain::jira::{IssueKey, ProjectKey};
-use crate::domain::placeholder::{Landing, Scope, Text};
+use crate::domain::placeholder::{Escaping, Scope, Text};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
@@ -195,23 +195,23 @@ impl<'a> Grants<'a> {
         let scope = Scope { inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, Timestamp::NEVER) };
         let known = |text: &Text| {
             let settled = text.paths().all(|path| path.root == "inputs" && scope.get(path).is_some());
-            text.render(&scope, Landing::Text).ok().filter(|value| settled && !value.trim().is_empty())
+            text.render(&scope, Escaping::Text).ok().filter(|value| settled && !value.trim().is_empty())
         };
         let blame = |culprit| move |message: String| Invalid::new("", message).caused_by(culprit);
         step.action.grants().into_iter().try_for_each(|required| match (required, self.team) {
             (RequiredGrant::Named(grant, text), _) => match known(text) {
                 // Triggers start the agent by default, and may be made before an admin has set one up.
                 Some(name) if grant == Grant::Command && name.trim() == AGENT => Ok(()),
-                Some(name) => self.require(grant, &name).map_err(blame(Culprit::Grant(grant))),
+                Some(name) => self.require(grant, &name).map_err(blame(OffendingValue::Grant(grant))),
                 None => Ok(()),
             },
             // A global template's secrets and approvers are those of whichever team starts it.
             (RequiredGrant::Secret { .. } | RequiredGrant::Approver(_), None) => Ok(()),
             (RequiredGrant::Secret { name, origin }, Some(_)) => self
                 .require_secret(&name, &origin)
-                .map_err(blame(Culprit::Placeholder(format!("secrets.{name}")))),
+                .map_err(blame(OffendingValue::Placeholder(format!("secrets.{name}")))),
             (RequiredGrant::Approver(email), Some(_)) if self.sees_runs(email) => Ok(()),
-            (RequiredGrant::Approver(email), Some(team)) => Err(blame(Culprit::Approver)(format!(
+            (RequiredGrant::Approver(email), Some(team)) => Err(blame(OffendingValue::Approver)(format!(
                 "the approver {email} is not a member of {}",
                 team.name
             ))),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::callback::{self, Asked, Callback};
+use crate::domain::callback::{self, Callback, CallbackRequest};
 use crate::domain::guards::Budget;
 use crate::domain::ids::{ConnectionId, TemplateId};
 use crate::domain::launch::LaunchSpec;
@@ -100,7 +100,7 @@ pub fn callback(catalog: &Catalog, team: Option<&Team>, asked: &Value) -> Result
     let team = team.ok_or_else(no_team)?;
     let invalid =
         |invalid: crate::domain::invalid::Invalid| Code::InvalidInputs.of(invalid.within("callback"));
-    let Asked { url, endpoint_id, context } = Asked::accept(asked).map_err(invalid)?;
+    let CallbackRequest { url, endpoint_id, context } = CallbackRequest::accept(asked).map_err(invalid)?;
     let url = url.map(|url| callback::address("url", &url)).transpose().map_err(invalid)?;
     let open = catalog.callback_endpoints.values().filter(|endpoint| {
         endpoint.team_id == team.id

@@ -16,7 +16,7 @@ use crate::store::models::{Endpoint, Team};
 
 string_enum! {
     /// The level at which a setting got its value.
-    Origin {
+    SettingOrigin {
         Team = "TEAM",
         Organization = "ORGANIZATION",
         Global = "GLOBAL",
@@ -42,11 +42,11 @@ impl<'a> Settings<'a> {
         Self { catalog, team: None, organization: Some(organization) }
     }
 
-    pub fn resolve(self, setting: Setting) -> (Cow<'a, Value>, Origin) {
+    pub fn resolve(self, setting: Setting) -> (Cow<'a, Value>, SettingOrigin) {
         let scopes = [
-            (self.team.map(|team| team.id.as_str()), Origin::Team),
-            (self.organization.map(OrganizationId::as_str), Origin::Organization),
-            (Some(""), Origin::Global),
+            (self.team.map(|team| team.id.as_str()), SettingOrigin::Team),
+            (self.organization.map(OrganizationId::as_str), SettingOrigin::Organization),
+            (Some(""), SettingOrigin::Global),
         ];
         let stored = |(scope, origin): (Option<&str>, _)| {
             Some((Cow::Borrowed(self.catalog.stored_setting(setting, scope?)?), origin))
@@ -54,7 +54,7 @@ impl<'a> Settings<'a> {
         scopes
             .into_iter()
             .find_map(stored)
-            .unwrap_or_else(|| (Cow::Owned(setting.default_value()), Origin::Default))
+            .unwrap_or_else(|| (Cow::Owned(setting.default_value()), SettingOrigin::Default))
     }
 
     pub fn is_on(self, setting: Setting) -> bool {

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+use super::execution::{StepExecution, StepHalt};
 use super::loading::LoadedRun;
-use super::work::{Halt, Work};
 use super::{Runner, occurrence};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
@@ -16,7 +16,7 @@ use crate::domain::time::Timestamp;
 use crate::policy::pauses;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::queue::{Lane, Lease};
-use crate::store::ledger::runs::{Acting, Run};
+use crate::store::ledger::runs::{Repeatability, Run};
 use crate::store::{Conn, QueryResult};
 
 /// The wait after each failed attempt; a step has one attempt more than there are waits.
@@ -37,7 +37,7 @@ impl Runner {
         let Some(loaded) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
         let LoadedRun { run, record, lane, cancelled_by, context, occurrence } = loaded;
         let (app_state, catalog, began) = (&*self.app_state, &*context.catalog, self.app_state.clock.now());
-        let mut work = Work {
+        let mut work = StepExecution {
             runner: self,
             app_state,
             catalog,
@@ -86,7 +86,7 @@ impl Runner {
             (None, Some(scope)) => work.attempt(scope).await,
         };
         // Looking whether a wait is over is part of the wait.
-        if !matches!(result, Err(Halt::Waiting(_))) {
+        if !matches!(result, Err(StepHalt::Waiting(_))) {
             work.run.usage.0.wall_clock_millis += app_state.clock.now().since(began).as_millis() as u64;
         }
         work.conclude(false, result).await
@@ -140,28 +140,30 @@ fn release_to_wait(
     Ok(Progress::Await)
 }
 
-impl Work<'_> {
+impl StepExecution<'_> {
     /// How the step ends without being tried, given what became of its last attempt.
-    fn result_without_attempt(&mut self) -> Option<Result<Value, Halt>> {
+    fn result_without_attempt(&mut self) -> Option<Result<Value, StepHalt>> {
         let record = &self.record;
         let (state, used_up) = (&record.state.0, record.attempts_in_a_row() > BACK_OFF.len());
         Some(match (record.status, state.acting, &state.ruling) {
-            (StepStatus::Unknown, _, None) => Err(Halt::Unknown(record.error.clone().unwrap_or_default())),
+            (StepStatus::Unknown, _, None) => {
+                Err(StepHalt::Unknown(record.error.clone().unwrap_or_default()))
+            }
             // A model's step goes on after its tool call, and is told what the person said.
             (StepStatus::Unknown, _, Some(ruling)) if ruling.yes && record.kind != StepKind::Ai => {
                 Ok(Value::Null)
             }
-            (_, Some(Acting::Once), _) => {
-                Err(Halt::Unknown("It was interrupted, and may or may not have had its effect.".to_owned()))
-            }
-            (_, Some(Acting::Repeatable), _) if used_up => {
+            (_, Some(Repeatability::Once), _) => Err(StepHalt::Unknown(
+                "It was interrupted, and may or may not have had its effect.".to_owned(),
+            )),
+            (_, Some(Repeatability::Repeatable), _) if used_up => {
                 Err("its last attempt was interrupted".to_owned().into())
             }
             _ => return None,
         })
     }
 
-    async fn attempt(&mut self, scope: &Scope<'_>) -> Result<Value, Halt> {
+    async fn attempt(&mut self, scope: &Scope<'_>) -> Result<Value, StepHalt> {
         let step = &self.context.step;
         let interrupted = self.record.state.0.acting.take().is_some();
         let record = &mut self.record;

@@ -1,11 +1,11 @@
 //! Recording how a step ended, with everything that follows from it, in one transaction.
 
 use super::advance::BACK_OFF;
+use super::execution::{FailureKind, StepExecution, StepFailure, StepHalt, StepResult, renew_lease};
 use super::finish::FinishedRun;
 use super::loading::StepContext;
 use super::queue::LEASE;
 use super::steps::{checkout_directory, run_directory};
-use super::work::{Blame, Executed, Failed, Halt, Work, renew_lease};
 use super::{Progress, Runner, streak};
 use crate::domain::account::Role;
 use crate::domain::callback::CallbackEvent;
@@ -22,7 +22,7 @@ use crate::outbox::alerts::NewAlert;
 use crate::outbox::callbacks;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
-use crate::store::ledger::outbox::{Message, MessageContent, Notice};
+use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
 use crate::store::ledger::queue::Lane;
 use crate::store::ledger::{spend, streaks};
 use crate::store::{Conn, Json};
@@ -43,12 +43,13 @@ impl Runner {
     }
 }
 
-impl Work<'_> {
+impl StepExecution<'_> {
     /// Records how the step ended, and says what the run does next.
-    pub async fn conclude(mut self, skipped: bool, result: Executed) -> Result<Progress, Problem> {
+    pub async fn conclude(mut self, skipped: bool, result: StepResult) -> Result<Progress, Problem> {
         let now = self.app_state.clock.now();
-        let is_counted = !matches!(result, Err(Halt::Failed(Failed { blame: Blame::Money, .. })));
-        let keeps_slot = matches!(result, Err(Halt::Partway));
+        let is_counted =
+            !matches!(result, Err(StepHalt::Failed(StepFailure { kind: FailureKind::Money, .. })));
+        let keeps_slot = matches!(result, Err(StepHalt::Partway));
         let progress = self.apply_result(result, skipped, now)?;
         // A model's conversation goes on under one reservation. Any other attempt has its own.
         let is_over = self.record.finished_at.is_some() || self.record.kind != StepKind::Ai;
@@ -130,7 +131,12 @@ impl Work<'_> {
     }
 
     /// Puts the result into the step's record and the run.
-    fn apply_result(&mut self, result: Executed, skipped: bool, now: Timestamp) -> Result<Progress, Problem> {
+    fn apply_result(
+        &mut self,
+        result: StepResult,
+        skipped: bool,
+        now: Timestamp,
+    ) -> Result<Progress, Problem> {
         let (run, record) = (&mut self.run, &mut self.record);
         record.state.0.acting = None;
         (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
@@ -139,25 +145,25 @@ impl Work<'_> {
             Ok(until.map_or(Progress::Await, Progress::SleepUntil))
         };
         let (step_status, run_status, error) = match result {
-            Err(Halt::Interrupted(problem)) => return Err(problem),
-            Err(Halt::Partway) => {
+            Err(StepHalt::Interrupted(problem)) => return Err(problem),
+            Err(StepHalt::Partway) => {
                 (record.error, record.state.0.earlier_attempts) = (None, record.attempts - 1);
                 return Ok(Progress::Again);
             }
-            Err(Halt::Waiting(until)) => {
+            Err(StepHalt::Waiting(until)) => {
                 record.status = StepStatus::Waiting;
                 return wait(record.kind.waits_for(), Some(until));
             }
-            Err(Halt::Unknown(why)) => {
+            Err(StepHalt::Unknown(why)) => {
                 (record.status, record.error, record.state.0.ruling) =
                     (StepStatus::Unknown, Some(clip(&why, 1000)), None);
                 return wait(WaitingFor::OutcomeUnknown, None);
             }
-            Err(Halt::Cancelled(why)) => {
+            Err(StepHalt::Cancelled(why)) => {
                 record.error = None;
                 (StepStatus::Cancelled, RunStatus::Cancelled, Some(why))
             }
-            Err(Halt::Failed(Failed { error, output, retry_after, blame })) => {
+            Err(StepHalt::Failed(StepFailure { error, output, retry_after, kind })) => {
                 (record.error, record.output) = (Some(clip(&error, 1000)), output.map(Json));
                 if let Some((asked, back_off)) =
                     retry_after.zip(BACK_OFF.get(record.attempts_in_a_row().saturating_sub(1)))
@@ -165,7 +171,7 @@ impl Work<'_> {
                     record.status = StepStatus::Retrying;
                     return wait(WaitingFor::Retry, Some(now + asked.clamp(*back_off, HOUR)));
                 }
-                let status = if blame == Blame::Time { RunStatus::TimedOut } else { RunStatus::Failed };
+                let status = if kind == FailureKind::Time { RunStatus::TimedOut } else { RunStatus::Failed };
                 let error = format!("Step {} failed: {}.", record.step_id, error.trim_end_matches('.'));
                 (StepStatus::Failed, status, Some(error))
             }
@@ -208,7 +214,7 @@ impl Work<'_> {
     }
 
     /// The alert for a step that waits for a person, and the mail to its approvers.
-    fn alert_for_person(&self) -> Option<(NewAlert, Option<Message>)> {
+    fn alert_for_person(&self) -> Option<(NewAlert, Option<OutboxMessage>)> {
         let ((kind, key), run, state) = (self.record.question()?, &self.run, &self.record.state);
         let mut notice = Notice {
             text: format!(
@@ -242,7 +248,7 @@ impl Work<'_> {
             if !to.is_empty() && self.catalog.integrations.contains_key(&IntegrationKind::Smtp) {
                 let (now, content) =
                     (self.app_state.clock.now(), MessageContent::Mail { to, notice: notice.clone() });
-                let mut message = Message::new(MessageId::new(now), run.team_id.clone(), content, now);
+                let mut message = OutboxMessage::new(MessageId::new(now), run.team_id.clone(), content, now);
                 message.run_id = Some(run.id.clone());
                 mail = Some(message);
             }

@@ -12,12 +12,12 @@ use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::redactor::MASK;
-use crate::domain::steps::{Placed, Step, StepKind, Steps};
+use crate::domain::steps::{PlacedStep, Step, StepKind, Steps};
 use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
 use crate::state::AppState;
 use crate::store::catalog::{Catalog, CatalogLock};
-use crate::store::ledger::queue::{Lane, Lease, Leased};
+use crate::store::ledger::queue::{Lane, Lease, LeaseState};
 use crate::store::ledger::runs::{Run, RunStep, StepState};
 use crate::store::models::TemplateVersion;
 use crate::store::{Conn, Json};
@@ -82,7 +82,7 @@ impl LoadedRun {
         catalog: Arc<Catalog>,
         run: Run,
         mut records: Vec<RunStep>,
-        (lane, cancelled_by): Leased,
+        (lane, cancelled_by): LeaseState,
     ) -> Result<Self, Problem> {
         let steps = match catalog.active_version(&run.template_id) {
             Ok(active) if active.version == run.template_version => active.steps.0.clone(),
@@ -123,7 +123,7 @@ fn damaged(what: &str) -> Problem {
     Code::Internal.because(format!("The run's {what} cannot be read."))
 }
 
-fn next_reached(placed: &[Placed<'_>], from: usize, outputs: &Value) -> Option<usize> {
+fn next_reached(placed: &[PlacedStep<'_>], from: usize, outputs: &Value) -> Option<usize> {
     (from..placed.len()).find(|&position| placed[position].is_reached(outputs))
 }
 

@@ -2,6 +2,7 @@
 
 mod advance;
 mod conclude;
+mod execution;
 mod finish;
 mod loading;
 mod occurrence;
@@ -10,7 +11,6 @@ mod steps;
 mod streak;
 #[cfg(feature = "temporal")]
 pub(crate) mod temporal;
-mod work;
 
 use std::sync::Arc;
 

@@ -13,7 +13,7 @@ use crate::domain::settings::Setting;
 use crate::domain::time::Timestamp;
 use crate::policy::settings::Settings;
 use crate::store::catalog::{Catalog, CatalogLock};
-use crate::store::ledger::queue::{self, Lease, Slots};
+use crate::store::ledger::queue::{self, Lease, SlotLimits};
 use crate::store::ledger::relay;
 
 pub(super) const LEASE: Duration = Duration::from_secs(15);
@@ -118,9 +118,9 @@ impl Runner {
 }
 
 /// How many heavy steps the settings allow at once.
-pub(super) fn slots(catalog: &Catalog) -> Slots {
+pub(super) fn slots(catalog: &Catalog) -> SlotLimits {
     let number = |setting| Settings::of(catalog, None).number(setting).unwrap_or(1) as usize;
-    Slots { overall: number(Setting::HeavySteps), each_automation: number(Setting::HeavyStepsEach) }
+    SlotLimits { overall: number(Setting::HeavySteps), each_automation: number(Setting::HeavyStepsEach) }
 }
 
 fn task_of(ended: Result<(task::Id, ()), JoinError>) -> task::Id {

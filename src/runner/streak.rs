@@ -8,7 +8,7 @@ use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AuditId, AutomationId};
 use crate::domain::problem::Problem;
 use crate::domain::text::counted;
-use crate::outbox::alerts::About;
+use crate::outbox::alerts::AlertSubject;
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::audit::AuditEntry;
@@ -80,7 +80,7 @@ fn switch_off(
     };
     entry.insert(conn)?;
     let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
-    let about = About { team, id, name: &automation.name };
+    let about = AlertSubject { team, id, name: &automation.name };
     about.switched_off(automation.revision, &reason).raise(conn, catalog, &app_state.clock)?;
     Ok(())
 }

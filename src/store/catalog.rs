@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Conn;
 use super::conn::on;
 use super::models::{
-    Account, AlertDestination, Automation, CallbackEndpoint, Command, Connection, Endpoint, EndpointKind,
+    LinkedAccount, AlertDestination, Automation, CallbackEndpoint, Command, Connection, Endpoint, EndpointKind,
     GitHost, HostPermission, Integration, Mailbox, Membership, Organization, Owner, Pause, Service,
     SettingValue, Share, Team, TeamSecret, Template, TemplateVersion, User, Workspace,
 };
@@ -54,7 +54,7 @@ pub struct Catalog {
     pub integrations: BTreeMap<IntegrationKind, Integration>,
     pub alert_destinations: BTreeMap<TeamId, AlertDestination>,
     pub git_hosts: BTreeMap<GitHostId, GitHost>,
-    pub accounts: BTreeMap<AccountId, Account>,
+    pub accounts: BTreeMap<AccountId, LinkedAccount>,
     pub host_permissions: HashMap<(ConnectionId, AccountId), Permission>,
     /// By scope.
     pub pauses: BTreeMap<String, Pause>,
@@ -122,7 +122,7 @@ impl Catalog {
             integrations: by_id!(integrations: Integration, kind),
             alert_destinations: by_id!(alert_destinations: AlertDestination, team_id),
             git_hosts: by_id!(git_hosts: GitHost),
-            accounts: by_id!(accounts: Account),
+            accounts: by_id!(accounts: LinkedAccount),
             host_permissions: rows!(host_permissions: HostPermission)
                 .into_iter()
                 .map(|row| ((row.connection_id, row.account_id), row.permission))

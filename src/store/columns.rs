@@ -33,7 +33,7 @@ use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
 use crate::domain::steps::StepKind;
 use crate::domain::time::Timestamp;
-use crate::domain::trace::Fate;
+use crate::domain::trace::TraceResult;
 
 /// What Diesel's derives would write, had the type been declared here. In a query it stands as a plain value.
 macro_rules! column {
@@ -134,7 +134,7 @@ text_columns!(
     Setting,
     SourceKind
 );
-text_columns!(Outcome, RunStatus, StepStatus, StepKind, Fate, Code, EndpointKind, TokenKind);
+text_columns!(Outcome, RunStatus, StepStatus, StepKind, TraceResult, Code, EndpointKind, TokenKind);
 text_columns!(CommandId, SecretId, CallbackEndpointId, AlertId, MessageId, IntegrationKind, WaitingFor);
 text_columns!(HeldFor, Lane, AlertKind, DestinationKind, MessageStatus);
 text_columns!(PollId, MailboxId);

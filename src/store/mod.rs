@@ -37,7 +37,7 @@ use self::catalog::{Catalog, CatalogLock};
 pub use self::columns::Json;
 pub use self::conn::{Conn, Location};
 use self::error::unavailable;
-use self::parser::Parser;
+use self::parser::ParserThread;
 pub use self::transactions::TransactionFuture;
 pub(crate) use self::transactions::{AnyResult, erase};
 use self::writer::Writer;
@@ -66,7 +66,7 @@ struct Shared {
     checking: tokio::sync::Mutex<()>,
     work_queued: Notify,
     backlog: Backlog,
-    parser: Parser,
+    parser: ParserThread,
 }
 
 impl Store {
@@ -92,7 +92,7 @@ impl Store {
             checking: tokio::sync::Mutex::new(()),
             work_queued: Notify::new(),
             backlog: Backlog::default(),
-            parser: Parser::spawn()?,
+            parser: ParserThread::spawn()?,
         })))
     }
 
@@ -143,7 +143,7 @@ impl Store {
         &self.0.backlog
     }
 
-    pub fn parser(&self) -> &Parser {
+    pub fn parser(&self) -> &ParserThread {
         &self.0.parser
     }
 

@@ -9,9 +9,9 @@ use super::{contain, unavailable};
 use crate::domain::problem::Problem;
 
 /// The handle to the thread that parses stored bodies.
-pub struct Parser(mpsc::Sender<Box<dyn FnOnce() + Send>>);
+pub struct ParserThread(mpsc::Sender<Box<dyn FnOnce() + Send>>);
 
-impl Parser {
+impl ParserThread {
     /// The thread ends when this is dropped.
     pub(super) fn spawn() -> std::io::Result<Self> {
         let (jobs, waiting) = mpsc::channel::<Box<dyn FnOnce() + Send>>();

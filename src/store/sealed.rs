@@ -9,7 +9,7 @@ use serde_json::json;
 use super::conn::on;
 use super::ledger::audit::AuditEntry;
 use super::schema::{decisions, deliveries, endpoints};
-use super::tables::{self, Cell, Kind, Table};
+use super::tables::{self, Cell, ColumnType, Table};
 use super::vault::Vault;
 use super::{Conn, Json, Location, unavailable};
 use crate::domain::events::hook::Hook;
@@ -50,7 +50,7 @@ pub const SEALED_COLUMNS: &[SealedColumn] = &[
 
 /// How many of the stored secrets a master key opens.
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct KeyCheck {
     pub opened: usize,
     /// Where each value is that did not open. Such a value was useless before, and is left as it is.
     pub closed: Vec<String>,
@@ -58,7 +58,7 @@ pub struct Tally {
     endpoints_lead: isize,
 }
 
-impl Tally {
+impl KeyCheck {
     pub fn of(conn: &mut Conn, key: &Vault) -> Result<Self, Problem> {
         walk(conn, &[key], None).map_err(unavailable)
     }
@@ -75,24 +75,24 @@ impl Tally {
 }
 
 /// Fails if there are secrets and none opens with any of these keys.
-pub(super) fn check(conn: &mut Conn, keys: &[&Vault]) -> anyhow::Result<Tally> {
-    let tally = walk(conn, keys, None)?;
+pub(super) fn check(conn: &mut Conn, keys: &[&Vault]) -> anyhow::Result<KeyCheck> {
+    let check = walk(conn, keys, None)?;
     ensure!(
-        !tally.opens_none(),
+        !check.opens_none(),
         "the secrets were sealed with another master key, so nothing was changed; \
          put that key in master.key or SLUICEGATE_MASTER_KEY"
     );
-    Ok(tally)
+    Ok(check)
 }
 
 /// A database that no server is using, whose secrets are about to change their key.
-pub struct Rotation(Conn);
+pub struct KeyRotation(Conn);
 
-impl Rotation {
+impl KeyRotation {
     /// `keys` are those that the secrets may be under.
     pub fn begin(location: &Location, keys: &[&Vault]) -> anyhow::Result<Self> {
         let mut conn = location.open()?;
-        conn.take_its_time()?;
+        conn.disable_timeouts()?;
         ensure!(conn.is_alone()?, "a server is using the database; stop every server first");
         ensure!(!tables::migrations(&mut conn)?.is_empty(), "the database holds no Sluicegate installation");
         conn.migrate()?;
@@ -101,14 +101,14 @@ impl Rotation {
     }
 
     /// Seals every secret with the new key, in one transaction. It can be repeated, since it also opens secrets with that key.
-    pub fn reseal(self, old: &Vault, new: &Vault, now: Timestamp) -> anyhow::Result<Tally> {
+    pub fn reseal(self, old: &Vault, new: &Vault, now: Timestamp) -> anyhow::Result<KeyCheck> {
         let Self(mut conn) = self;
         conn.run(match conn {
             // Without `secure_delete`, what the old key opens would stay in the file's free space.
             Conn::Sqlite(_) => "PRAGMA secure_delete = ON; BEGIN IMMEDIATE",
             Conn::Postgres(_) => "BEGIN",
         })?;
-        let tally = walk(&mut conn, &[old, new], Some(new))?;
+        let check = walk(&mut conn, &[old, new], Some(new))?;
         reseal_hook_calls(&mut conn, old, new)?;
         let entry = AuditEntry {
             id: AuditId::new(now),
@@ -117,12 +117,12 @@ impl Rotation {
             entity: "Key".to_owned(),
             entity_id: "master-key".to_owned(),
             name: "Master key".to_owned(),
-            detail: Json(json!({ "before": {}, "after": { "secrets": tally.opened } })),
+            detail: Json(json!({ "before": {}, "after": { "secrets": check.opened } })),
             created_at: now,
         };
         entry.insert(&mut conn)?;
         conn.run("COMMIT")?;
-        Ok(tally)
+        Ok(check)
     }
 }
 
@@ -162,8 +162,8 @@ fn reseal_hook_calls(conn: &mut Conn, old: &Vault, new: &Vault) -> anyhow::Resul
     Ok(())
 }
 
-fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Result<Tally> {
-    let (present, mut tally) = (Table::all(conn)?, Tally::default());
+fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Result<KeyCheck> {
+    let (present, mut check) = (Table::all(conn)?, KeyCheck::default());
     for SealedColumn { table, column, key } in SEALED_COLUMNS {
         // An earlier release's backup lacks some of these columns.
         if !present
@@ -179,12 +179,12 @@ fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Res
             let mut reseal_one = |sealed: &mut Vec<u8>| {
                 let secret = keys.iter().find_map(|vault| vault.unseal(&holder, sealed).ok());
                 if (*table, *column) == ("endpoints", "secret") {
-                    tally.endpoints_lead += if secret.is_some() { 1 } else { -1 };
+                    check.endpoints_lead += if secret.is_some() { 1 } else { -1 };
                 }
                 match secret {
-                    None => tally.closed.push(format!("{table}.{column} of {holder}")),
+                    None => check.closed.push(format!("{table}.{column} of {holder}")),
                     Some(secret) => {
-                        tally.opened += 1;
+                        check.opened += 1;
                         if let Some(vault) = reseal {
                             *sealed = vault.seal(&holder, &secret)?;
                         }
@@ -195,12 +195,12 @@ fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Res
             let (kind, cell) = match cell {
                 Cell::Bytes(mut sealed) => {
                     reseal_one(&mut sealed)?;
-                    (Kind::Bytes, Cell::Bytes(sealed))
+                    (ColumnType::Bytes, Cell::Bytes(sealed))
                 }
                 Cell::Text(json) => {
                     let mut named: BTreeMap<String, Vec<u8>> = serde_json::from_str(&json)?;
                     named.values_mut().try_for_each(reseal_one)?;
-                    (Kind::Text, Cell::Text(serde_json::to_string(&named)?))
+                    (ColumnType::Text, Cell::Text(serde_json::to_string(&named)?))
                 }
                 Cell::Null | Cell::Integer(_) => continue,
             };
@@ -208,11 +208,11 @@ fn walk(conn: &mut Conn, keys: &[&Vault], reseal: Option<&Vault>) -> anyhow::Res
                 let set = (format!("UPDATE {table} SET {column} = "), kind, cell);
                 tables::execute(
                     conn,
-                    [set, (format!(" WHERE {key} = "), Kind::Text, Cell::Text(holder))],
+                    [set, (format!(" WHERE {key} = "), ColumnType::Text, Cell::Text(holder))],
                     "",
                 )?;
             }
         }
     }
-    Ok(tally)
+    Ok(check)
 }

@@ -31,7 +31,7 @@ pub(super) fn with_limits(url: &str) -> String {
 
 impl Conn {
     /// Lifts the session's timeouts, for a command whose transaction waits for a file to be read or written.
-    pub(super) fn take_its_time(&mut self) -> Result<(), Error> {
+    pub(super) fn disable_timeouts(&mut self) -> Result<(), Error> {
         match self {
             Self::Sqlite(_) => Ok(()),
             Self::Postgres(_) => {

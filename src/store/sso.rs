@@ -7,8 +7,8 @@ use super::models::User;
 use super::schema::{identities, identity_providers};
 use super::{Conn, Json};
 use crate::domain::ids::UserId;
-use crate::domain::sso::Config;
-use crate::domain::sso::roles::Loan;
+use crate::domain::sso::SsoConfig;
+use crate::domain::sso::roles::GroupRole;
 use crate::domain::time::Timestamp;
 
 /// The OpenID Connect provider that people sign in through.
@@ -16,7 +16,7 @@ use crate::domain::time::Timestamp;
 pub struct IdentityProvider {
     /// The issuer, exactly as its tokens spell it.
     pub issuer: String,
-    pub config: Json<Config>,
+    pub config: Json<SsoConfig>,
     /// The client secret, sealed for the issuer. A public client has none.
     pub secret: Option<Vec<u8>>,
 }
@@ -52,7 +52,7 @@ pub struct Identity {
     pub subject: String,
     /// As of the last sign-in.
     pub group_names: Json<Vec<String>>,
-    pub loans: Json<Vec<Loan>>,
+    pub loans: Json<Vec<GroupRole>>,
     pub signed_in_at: Timestamp,
 }
 

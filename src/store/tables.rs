@@ -19,7 +19,7 @@ const MIGRATIONS: &str = "__diesel_schema_migrations";
 
 /// The type of a column's values.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ColumnType {
     Boolean,
     Integer,
     Text,
@@ -39,7 +39,7 @@ pub enum Cell {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Column {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ColumnType,
 }
 
 /// A table, as the database describes it.
@@ -50,9 +50,9 @@ pub struct Table {
     pub columns: Vec<Column>,
 }
 
-struct Row(Vec<Cell>);
+struct UntypedRow(Vec<Cell>);
 
-impl Row {
+impl UntypedRow {
     fn of<'a, DB: Backend>(
         row: &impl NamedRow<'a, DB>,
         cell: impl Fn(DB::RawValue<'_>) -> deserialize::Result<Cell>,
@@ -62,7 +62,7 @@ impl Row {
     }
 }
 
-impl QueryableByName<Sqlite> for Row {
+impl QueryableByName<Sqlite> for UntypedRow {
     fn build<'a>(row: &impl NamedRow<'a, Sqlite>) -> deserialize::Result<Self> {
         Self::of::<Sqlite>(row, |mut value| match value.value_type() {
             Some(SqliteType::Long) => Ok(Cell::Integer(value.read_long())),
@@ -73,7 +73,7 @@ impl QueryableByName<Sqlite> for Row {
     }
 }
 
-impl QueryableByName<Pg> for Row {
+impl QueryableByName<Pg> for UntypedRow {
     fn build<'a>(row: &impl NamedRow<'a, Pg>) -> deserialize::Result<Self> {
         // The numbers of PostgreSQL's built-in types never change.
         Self::of::<Pg>(row, |value| match value.get_oid().get() {
@@ -88,7 +88,7 @@ impl QueryableByName<Pg> for Row {
 }
 
 pub(super) fn select(conn: &mut Conn, sql: &str) -> QueryResult<Vec<Vec<Cell>>> {
-    Ok(on!(conn, |conn| sql_query(sql).load::<Row>(conn))?.into_iter().map(|row| row.0).collect())
+    Ok(on!(conn, |conn| sql_query(sql).load::<UntypedRow>(conn))?.into_iter().map(|row| row.0).collect())
 }
 
 /// Runs a query whose rows are `N` columns of text.
@@ -104,7 +104,7 @@ fn texts<const N: usize>(conn: &mut Conn, sql: &str) -> anyhow::Result<Vec<[Stri
 /// Runs `pieces` with a placeholder for each cell between them.
 pub(super) fn execute(
     conn: &mut Conn,
-    pieces: impl IntoIterator<Item = (String, Kind, Cell)>,
+    pieces: impl IntoIterator<Item = (String, ColumnType, Cell)>,
     end: &str,
 ) -> anyhow::Result<usize> {
     let is_numbered = matches!(conn, Conn::Postgres(_));
@@ -113,14 +113,14 @@ pub(super) fn execute(
         for (number, (before, kind, cell)) in (1..).zip(pieces) {
             query = query.sql(if is_numbered { format!("{before}${number}") } else { before + "?" });
             query = match (kind, cell) {
-                (Kind::Boolean, Cell::Integer(number)) => query.bind::<Bool, _>(number != 0),
-                (Kind::Integer, Cell::Integer(number)) => query.bind::<BigInt, _>(number),
-                (Kind::Text, Cell::Text(text)) => query.bind::<Text, _>(text),
-                (Kind::Bytes, Cell::Bytes(bytes)) => query.bind::<Binary, _>(bytes),
-                (Kind::Boolean, Cell::Null) => query.bind::<Nullable<Bool>, _>(None::<bool>),
-                (Kind::Integer, Cell::Null) => query.bind::<Nullable<BigInt>, _>(None::<i64>),
-                (Kind::Text, Cell::Null) => query.bind::<Nullable<Text>, _>(None::<String>),
-                (Kind::Bytes, Cell::Null) => query.bind::<Nullable<Binary>, _>(None::<Vec<u8>>),
+                (ColumnType::Boolean, Cell::Integer(number)) => query.bind::<Bool, _>(number != 0),
+                (ColumnType::Integer, Cell::Integer(number)) => query.bind::<BigInt, _>(number),
+                (ColumnType::Text, Cell::Text(text)) => query.bind::<Text, _>(text),
+                (ColumnType::Bytes, Cell::Bytes(bytes)) => query.bind::<Binary, _>(bytes),
+                (ColumnType::Boolean, Cell::Null) => query.bind::<Nullable<Bool>, _>(None::<bool>),
+                (ColumnType::Integer, Cell::Null) => query.bind::<Nullable<BigInt>, _>(None::<i64>),
+                (ColumnType::Text, Cell::Null) => query.bind::<Nullable<Text>, _>(None::<String>),
+                (ColumnType::Bytes, Cell::Null) => query.bind::<Nullable<Binary>, _>(None::<Vec<u8>>),
                 (kind, _) => bail!("a column of the kind {kind:?} is given a value of another"),
             };
         }
@@ -223,10 +223,12 @@ impl Table {
         mut take: impl FnMut(Vec<Cell>) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let query = sql_query(format!("SELECT {} FROM {}", self.column_list(), quoted(&self.name)));
-        let take = |row: QueryResult<Row>| take(row?.0);
+        let take = |row: QueryResult<UntypedRow>| take(row?.0);
         match conn {
-            Conn::Sqlite(conn) => query.load_iter::<Row, DefaultLoadingMode>(conn)?.try_for_each(take),
-            Conn::Postgres(conn) => query.load_iter::<Row, PgRowByRowLoadingMode>(conn)?.try_for_each(take),
+            Conn::Sqlite(conn) => query.load_iter::<UntypedRow, DefaultLoadingMode>(conn)?.try_for_each(take),
+            Conn::Postgres(conn) => {
+                query.load_iter::<UntypedRow, PgRowByRowLoadingMode>(conn)?.try_for_each(take)
+            }
         }
     }
 
@@ -245,10 +247,10 @@ impl Table {
 impl Column {
     fn described([table, name, declared]: &[String; 3]) -> anyhow::Result<Self> {
         let kind = match declared.as_str() {
-            "boolean" => Kind::Boolean,
-            "integer" | "bigint" => Kind::Integer,
-            "text" => Kind::Text,
-            "blob" | "bytea" => Kind::Bytes,
+            "boolean" => ColumnType::Boolean,
+            "integer" | "bigint" => ColumnType::Integer,
+            "text" => ColumnType::Text,
+            "blob" | "bytea" => ColumnType::Bytes,
             _ => bail!("the column {table}.{name} is of the type {declared}, which Sluicegate does not use"),
         };
         Ok(Self { name: name.clone(), kind })

@@ -17,7 +17,7 @@ use crate::domain::problem::Problem;
 /// The result of a closure, whatever its type.
 pub(crate) type AnyResult = Result<Box<dyn Any + Send>, Problem>;
 /// What a transaction does.
-pub(super) type Job = Box<dyn FnOnce(&mut Conn) -> AnyResult + Send>;
+pub(super) type TransactionJob = Box<dyn FnOnce(&mut Conn) -> AnyResult + Send>;
 type ConfigureJob = Box<dyn FnOnce(&mut Conn, &Catalog) -> AnyResult + Send>;
 
 /// Runs a transaction when it is awaited, and gives its closure's result.
@@ -86,11 +86,11 @@ impl Store {
         }
     }
 
-    fn read_job(&self, job: Job) -> BoxFuture<'_, AnyResult> {
+    fn read_job(&self, job: TransactionJob) -> BoxFuture<'_, AnyResult> {
         Box::pin(self.on_pool(Box::new(|conn| conn.reading(job))))
     }
 
-    fn write_job(&self, job: Job) -> BoxFuture<'_, AnyResult> {
+    fn write_job(&self, job: TransactionJob) -> BoxFuture<'_, AnyResult> {
         match &self.0.writer {
             Some(writer) => Box::pin(writer.write(job)),
             None => Box::pin(self.on_pool(Box::new(|conn| conn.writing(job)))),
@@ -113,7 +113,7 @@ impl Store {
         })
     }
 
-    async fn on_pool(&self, job: Job) -> AnyResult {
+    async fn on_pool(&self, job: TransactionJob) -> AnyResult {
         let (pool, span) = (self.0.pool.clone(), tracing::Span::current());
         let permit = tokio::time::timeout(CONNECTION_WAIT, self.0.permits.clone().acquire_owned()).await;
         let permit =

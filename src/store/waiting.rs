@@ -8,41 +8,41 @@ use super::conn::on;
 use super::ledger::queue::Lane;
 use super::schema::{holds, open_runs, outbox, polls};
 use super::{Conn, Json};
-use crate::domain::polling::Stalled;
+use crate::domain::polling::PollStall;
 use crate::domain::sources::SourceKind;
 use crate::domain::time::Timestamp;
 
 /// How many items wait in one queue, and since when the oldest has waited.
-pub type Line = (i64, Option<Timestamp>);
+pub type QueueStats = (i64, Option<Timestamp>);
 
 /// The lengths of all queues at one moment, for the metrics.
-pub struct Waiting {
+pub struct QueueMetrics {
     /// Runs that a worker could take.
-    pub ready: Line,
+    pub ready: QueueStats,
     /// Runs whose next step needs a slot.
-    pub for_slot: Line,
+    pub for_slot: QueueStats,
     pub running: i64,
     pub paused: i64,
     /// Runs that sleep or wait for a person.
     pub waiting: i64,
-    pub held: Line,
+    pub held: QueueStats,
     /// Callbacks and alerts not yet delivered or given up on.
-    pub messages: Line,
-    pub polls: Vec<Poll>,
+    pub messages: QueueStats,
+    pub polls: Vec<PollHealth>,
 }
 
 /// When one polled source is next due, and whether it has stalled.
 #[derive(Queryable)]
-pub struct Poll {
+pub struct PollHealth {
     pub source: SourceKind,
     pub due_at: Timestamp,
-    pub stall: Option<Json<Stalled>>,
+    pub stall: Option<Json<PollStall>>,
 }
 
-impl Waiting {
+impl QueueMetrics {
     pub fn load(conn: &mut Conn, now: Timestamp) -> QueryResult<Self> {
         let oldest = |column: &str| sql::<Nullable<BigInt>>(&format!("MIN({column})"));
-        let mut due_in = |lane: Lane| -> QueryResult<Line> {
+        let mut due_in = |lane: Lane| -> QueryResult<QueueStats> {
             // A run that is moved to the front is due from before it was made.
             let since = oldest("CASE WHEN due_at > created_at THEN due_at ELSE created_at END");
             let due = open_runs::table

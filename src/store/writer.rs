@@ -5,7 +5,7 @@ use std::thread::JoinHandle;
 use tokio::sync::{mpsc, oneshot};
 
 use super::checkpoints::Checkpoints;
-use super::transactions::{AnyResult, Job};
+use super::transactions::{AnyResult, TransactionJob};
 use super::{Conn, Location, contain, unavailable};
 use crate::domain::problem::Problem;
 
@@ -13,7 +13,7 @@ const QUEUE_LENGTH: usize = 1024;
 const MAX_GROUP: usize = 256;
 
 /// A write that waits for the writer, and the channel on which its caller waits for the result.
-type QueuedJob = (Job, oneshot::Sender<AnyResult>);
+type QueuedJob = (TransactionJob, oneshot::Sender<AnyResult>);
 
 /// The handle to the thread that does every write on SQLite.
 pub(super) struct Writer {
@@ -35,7 +35,7 @@ impl Writer {
         Ok(Self { jobs: Some(jobs), thread: Some(thread) })
     }
 
-    pub(super) async fn write(&self, job: Job) -> AnyResult {
+    pub(super) async fn write(&self, job: TransactionJob) -> AnyResult {
         let (answer, answered) = oneshot::channel();
         let jobs = self.jobs.as_ref().ok_or_else(|| unavailable("the writer has stopped"))?;
         jobs.send((job, answer)).await.map_err(unavailable)?;

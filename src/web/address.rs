@@ -8,12 +8,12 @@ use crate::domain::network::Networks;
 
 /// A request's peer address and X-Forwarded-For header, from which the client's address is worked out.
 #[derive(Debug, Clone)]
-pub struct Origin {
+pub struct RemoteAddress {
     peer: Option<IpAddr>,
     forwarded_for: String,
 }
 
-impl Origin {
+impl RemoteAddress {
     pub fn of(request: &HttpRequest) -> Self {
         let lines =
             request.headers().get_all("x-forwarded-for").map(|line| String::from_utf8_lossy(line.as_bytes()));
@@ -48,7 +48,7 @@ mod tests {
 
     fn client(peer: &str, forwarded_for: &str) -> Option<String> {
         let proxies = Networks::try_from(vec!["10.0.0.0/8".to_owned()]).unwrap();
-        Origin { peer: peer.parse().ok(), forwarded_for: forwarded_for.into() }
+        RemoteAddress { peer: peer.parse().ok(), forwarded_for: forwarded_for.into() }
             .client(&proxies)
             .map(|client| client.to_string())
     }

@@ -29,12 +29,12 @@ static MEMORY: Semaphore = Semaphore::const_new(64 * 1024 * 1024);
 static DISK: Semaphore = Semaphore::const_new(32 * 1024);
 
 /// A request's whole body, with the share of memory that it holds.
-pub struct Body {
+pub struct RequestBody {
     bytes: Vec<u8>,
     _memory: Option<SemaphorePermit<'static>>,
 }
 
-impl std::ops::Deref for Body {
+impl std::ops::Deref for RequestBody {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
@@ -67,7 +67,11 @@ fn no_room<E>(_: E) -> BodyError {
     BodyError::Refused(RefusalCause::NoRoomForBody)
 }
 
-pub async fn read(request: &HttpRequest, stream: web::Payload, limit: usize) -> Result<Body, BodyError> {
+pub async fn read(
+    request: &HttpRequest,
+    stream: web::Payload,
+    limit: usize,
+) -> Result<RequestBody, BodyError> {
     let announced = request.headers().get(header::CONTENT_LENGTH);
     if announced
         .and_then(|length| length.to_str().ok()?.parse::<usize>().ok())
@@ -85,7 +89,7 @@ pub async fn read(request: &HttpRequest, stream: web::Payload, limit: usize) -> 
     timeout(READ_TIMEOUT - PROMPT, body).await.map_err(too_slow)?
 }
 
-async fn collect(mut stream: web::Payload, limit: usize) -> Result<Body, BodyError> {
+async fn collect(mut stream: web::Payload, limit: usize) -> Result<RequestBody, BodyError> {
     let (mut spool, mut size, mut blocks) = (SpooledTempFile::new(FREE_BYTES), 0, Vec::new());
     while let Some(chunk) = stream.next().await {
         let chunk = chunk.map_err(BodyError::Broken)?;
@@ -99,12 +103,12 @@ async fn collect(mut stream: web::Payload, limit: usize) -> Result<Body, BodyErr
         spool.write_all(&chunk).map_err(no_room)?;
     }
     match spool.into_inner() {
-        SpooledData::InMemory(cursor) => Ok(Body { bytes: cursor.into_inner(), _memory: None }),
+        SpooledData::InMemory(cursor) => Ok(RequestBody { bytes: cursor.into_inner(), _memory: None }),
         SpooledData::OnDisk(mut file) => {
             let memory = MEMORY.acquire_many(size as u32).await.map_err(no_room)?;
             let mut bytes = Vec::with_capacity(size);
             file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map_err(no_room)?;
-            Ok(Body { bytes, _memory: Some(memory) })
+            Ok(RequestBody { bytes, _memory: Some(memory) })
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use crate::domain::invalid::Invalid;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text::clip;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 pub const DEFAULT_LIMIT: usize = 50;
 pub const MAX_LIMIT: usize = 500;
@@ -26,7 +26,7 @@ pub fn filters<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
     Ok(serde_path_to_error::deserialize(reader).map_err(Invalid::from)?)
 }
 
-pub fn window(query: &str) -> Result<Window, Problem> {
+pub fn window(query: &str) -> Result<PageOptions, Problem> {
     let members = members(query);
     let member = |name: &str| members.get(name).map(String::as_str);
     let limit = member("limit")
@@ -34,5 +34,5 @@ pub fn window(query: &str) -> Result<Window, Problem> {
         .filter(|limit| (1..=MAX_LIMIT).contains(limit));
     let limit = limit
         .ok_or_else(|| Code::InvalidRequest.at("limit", format!("must be between 1 and {MAX_LIMIT}")))?;
-    Ok(Window { cursor: member("cursor").map(str::to_owned), limit, reach: None })
+    Ok(PageOptions { cursor: member("cursor").map(str::to_owned), limit, reach: None })
 }

@@ -24,12 +24,12 @@ impl governor::clock::Clock for Clock {
 }
 
 /// The rate limiters of this process, one for each rate in use.
-pub struct Rates {
+pub struct RateLimiters {
     clock: Clock,
     by_rate: Mutex<HashMap<NonZeroU32, Buckets>>,
 }
 
-impl Rates {
+impl RateLimiters {
     pub fn new(clock: Clock) -> Self {
         Self { clock, by_rate: Mutex::default() }
     }

@@ -10,7 +10,7 @@ use tracing::{Instrument, Level};
 
 use crate::clients::metrics::Metrics;
 use crate::domain::problem::Problem;
-use crate::domain::surface::Surface;
+use crate::domain::surface::RouteGroup;
 
 const ID: HeaderName = HeaderName::from_static("x-request-id");
 const MAX_ID_BYTES: usize = 64;
@@ -41,7 +41,7 @@ where
     let answering = service.call(request).instrument(span);
     async move {
         let mut response = answering.await?;
-        let (surface, took) = (Surface::of(response.request().match_info().as_str()), began.elapsed());
+        let (surface, took) = (RouteGroup::of(response.request().match_info().as_str()), began.elapsed());
         metrics.answered(surface, response.status(), took);
         log(&response, surface, &id, took);
         response.headers_mut().insert(ID, id);
@@ -50,7 +50,7 @@ where
 }
 
 /// The route's pattern stands for the address: a path or a query can hold a credential, and so can a mistyped one.
-fn log<B>(response: &ServiceResponse<B>, surface: Surface, id: &HeaderValue, took: Duration) {
+fn log<B>(response: &ServiceResponse<B>, surface: RouteGroup, id: &HeaderValue, took: Duration) {
     let (request, status) = (response.request(), response.status());
     let problem = response.response().error().and_then(actix_web::Error::as_error::<Problem>);
     macro_rules! log_at {
@@ -68,7 +68,7 @@ fn log<B>(response: &ServiceResponse<B>, surface: Surface, id: &HeaderValue, too
             )
         };
     }
-    let is_change = matches!(surface, Surface::Api | Surface::Page) && !request.method().is_safe();
+    let is_change = matches!(surface, RouteGroup::Api | RouteGroup::Page) && !request.method().is_safe();
     if status.is_server_error() {
         log_at!(Level::WARN);
     } else if status != StatusCode::TOO_MANY_REQUESTS && (is_change || status.is_client_error()) {

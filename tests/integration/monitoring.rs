@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use sluicegate::domain::surface::Surface;
+use sluicegate::domain::surface::RouteGroup;
 
 use crate::support::*;
 
@@ -150,7 +150,7 @@ fn no_address_adds_a_series() {
     assert_eq!(series_after("one"), series_after("another"));
 
     for route in sluicegate::engine::receivers::routes() {
-        assert!(!matches!(Surface::of(route.path), Surface::Api | Surface::Page), "{}", route.path);
+        assert!(!matches!(RouteGroup::of(route.path), RouteGroup::Api | RouteGroup::Page), "{}", route.path);
     }
 }
 

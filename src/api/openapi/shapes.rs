@@ -3,11 +3,11 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
-use crate::domain::events::SpecFields;
+use crate::domain::events::EndpointSpecFields;
 use crate::domain::ids::TeamId;
 use crate::domain::integration::{ModelApi, SlackApi, Smtp};
 use crate::domain::jira::Site;
-use crate::domain::mail::account::{Hosted, Imap, MailProvider};
+use crate::domain::mail::account::{Imap, MailProvider, OAuthMailbox};
 use crate::domain::outcome::Outcome;
 use crate::domain::problem::Code;
 use crate::domain::secret::Secret;
@@ -37,7 +37,7 @@ pub fn endpoint(generator: &mut SchemaGenerator) -> Schema {
         "enabled": { "type": "boolean" },
         "secret": generator.subschema_for::<Secret>(),
     });
-    only([extra, members::<IngressChange>(generator), members::<SpecFields>(generator)])
+    only([extra, members::<IngressChange>(generator), members::<EndpointSpecFields>(generator)])
 }
 
 pub fn schedule(generator: &mut SchemaGenerator) -> Schema {
@@ -52,7 +52,7 @@ pub fn mailbox(generator: &mut SchemaGenerator) -> Schema {
         "refreshToken": generator.subschema_for::<Secret>(),
         "teamIds": generator.subschema_for::<Vec<TeamId>>(),
     });
-    only([extra, members::<Imap>(generator), members::<Hosted>(generator)])
+    only([extra, members::<Imap>(generator), members::<OAuthMailbox>(generator)])
 }
 
 pub(super) fn integration_members(generator: &mut SchemaGenerator) -> Schema {

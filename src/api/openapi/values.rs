@@ -7,9 +7,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use super::shapes::{any_of, integration_members, members};
 use crate::domain::account::Email;
 use crate::domain::condition::{Comparison, Condition, Pointer};
-use crate::domain::events::{Locators, Spec, SpecFields};
+use crate::domain::events::{EndpointSpec, EndpointSpecFields, Locators};
 use crate::domain::http::BaseUrl;
-use crate::domain::integration::Config;
+use crate::domain::integration::IntegrationConfig;
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::money::Usd;
 use crate::domain::network::Networks;
@@ -72,8 +72,8 @@ schemas! {
         "required": ["source", "filters"],
         "properties": { "source": generator.subschema_for::<SourceKind>(), "filters": { "type": "object" } },
     });
-    Spec: |generator| any_of([members::<SpecFields>(generator)]);
-    Config: |generator| integration_members(generator);
+    EndpointSpec: |generator| any_of([members::<EndpointSpecFields>(generator)]);
+    IntegrationConfig: |generator| integration_members(generator);
 }
 
 // These two are named, so that the schema of the YAML files can put fuller definitions in their place.

@@ -17,9 +17,9 @@ use crate::app::Storage;
 use crate::domain::secret::Secret;
 use crate::domain::text::{counted, either};
 use crate::explain::backtest;
-use crate::manage::files::{self, Files, MAX_FILE_BYTES, Request, Variables};
+use crate::manage::files::{self, ApplyRequest, ConfigFiles, MAX_FILE_BYTES, Variables};
 use crate::manage::{Caller, hooks_file, teams};
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 const MAX_FILES: usize = 2000;
 
@@ -108,7 +108,7 @@ async fn existing_or_new(storage: &Storage) -> anyhow::Result<Caller> {
     Ok(caller)
 }
 
-async fn show_plan(caller: &Caller, request: Request) -> anyhow::Result<()> {
+async fn show_plan(caller: &Caller, request: ApplyRequest) -> anyhow::Result<()> {
     let mut outcome = files::plan(caller, Arc::new(request)).await?;
     let changed = outcome.changes.iter().filter_map(|change| change.automation.clone()).collect();
     let changes = std::mem::take(&mut outcome.changes);
@@ -138,7 +138,7 @@ impl ExportFlags {
 }
 
 impl PlanFlags {
-    fn read(&self) -> anyhow::Result<Request> {
+    fn read(&self) -> anyhow::Result<ApplyRequest> {
         let paths =
             self.paths.iter().map(|path| yaml_under(path)).collect::<anyhow::Result<Vec<_>>>()?.concat();
         ensure!(
@@ -146,8 +146,9 @@ impl PlanFlags {
             "there is no .yaml or .yml file in {}",
             either(self.paths.iter().map(|path| path.display()))
         );
-        let files = Files::read(paths.iter().map(|path| (path.display().to_string(), File::open(path))))?;
-        Ok(Request { files, variables: environment(), prunes: self.prune })
+        let files =
+            ConfigFiles::read(paths.iter().map(|path| (path.display().to_string(), File::open(path))))?;
+        Ok(ApplyRequest { files, variables: environment(), prunes: self.prune })
     }
 
     pub(super) async fn run(self, storage: &Storage) -> anyhow::Result<()> {
@@ -166,7 +167,7 @@ impl ApplyFlags {
 
 impl ImportFlags {
     async fn owner(&self, caller: &Caller) -> anyhow::Result<String> {
-        let teams = teams::list(caller, Window::first(20)).await?.items;
+        let teams = teams::list(caller, PageOptions::first(20)).await?.items;
         match (&self.team, teams.as_slice()) {
             (Some(typed), _) => Ok(typed.clone()),
             (None, [only]) => Ok(only.name.clone()),

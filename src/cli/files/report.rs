@@ -7,8 +7,8 @@ use crate::domain::diff;
 use crate::domain::ids::AutomationId;
 use crate::domain::text::counted;
 use crate::explain::backtest::Backtest;
-use crate::manage::files::{EntryChange, Outcome, Verb};
-use crate::manage::hooks_file::Import;
+use crate::manage::files::{ApplyReport, ChangeKind, EntryChange};
+use crate::manage::hooks_file::HooksImport;
 
 const CONTEXT_LINES: usize = 2;
 const MAX_UNLISTED: usize = 10;
@@ -21,9 +21,9 @@ pub fn print(text: &str) -> anyhow::Result<()> {
 
 fn heading(change: &EntryChange) -> String {
     let sign = match change.verb {
-        Verb::Add => '+',
-        Verb::Change => '~',
-        Verb::Remove => '-',
+        ChangeKind::Add => '+',
+        ChangeKind::Change => '~',
+        ChangeKind::Remove => '-',
     };
     format!("{sign} {} {}", change.noun, change.label)
 }
@@ -51,7 +51,7 @@ fn finish(mut lines: Vec<String>, changes: &[EntryChange], unlisted: &[String], 
         lines.push(String::new());
     }
     let count = |verb| changes.iter().filter(|change| change.verb == verb).count();
-    lines.push(match ([Verb::Add, Verb::Change, Verb::Remove].map(count), is_plan) {
+    lines.push(match ([ChangeKind::Add, ChangeKind::Change, ChangeKind::Remove].map(count), is_plan) {
         ([0, 0, 0], true) => "Nothing would change.".to_owned(),
         ([0, 0, 0], false) => "Nothing changed.".to_owned(),
         ([add, change, remove], true) => format!("Would add {add}, change {change} and remove {remove}."),
@@ -68,7 +68,7 @@ pub fn plan(
     let mut lines = Vec::new();
     for change in changes {
         lines.push(heading(change));
-        lines.extend(if change.verb == Verb::Remove { Vec::new() } else { differences(change) });
+        lines.extend(if change.verb == ChangeKind::Remove { Vec::new() } else { differences(change) });
         lines.extend(indented(&change.remarks.notes));
         if let Some(backtest) = change.automation.as_ref().and_then(|id| backtests.get(id)) {
             let over = backtest.since.map(|since| format!(" since {}", since.in_words()));
@@ -80,7 +80,7 @@ pub fn plan(
     finish(lines, changes, unlisted, true)
 }
 
-pub fn applied(Outcome { changes, unlisted, .. }: &Outcome, shows_secrets: bool) -> String {
+pub fn applied(ApplyReport { changes, unlisted, .. }: &ApplyReport, shows_secrets: bool) -> String {
     let mut lines = Vec::new();
     for change in changes {
         lines.push(heading(change));
@@ -97,7 +97,7 @@ pub fn applied(Outcome { changes, unlisted, .. }: &Outcome, shows_secrets: bool)
     finish(lines, changes, unlisted, false)
 }
 
-pub fn import(import: &Import) -> String {
+pub fn import(import: &HooksImport) -> String {
     let mut lines = vec![format!("That is {}.", counted(import.hooks as i64, "hook"))];
     for (title, remarks) in
         [("Carried over with a difference:", &import.differences), ("Left out:", &import.left_out)]

@@ -19,7 +19,7 @@ use self::request::WebhookRequest;
 use self::route::ReceiverRoute;
 use self::sample::WorkflowRun;
 use crate::clients::http;
-use crate::domain::events::{Format, Preset, Spec, SpecFields};
+use crate::domain::events::{EndpointSpec, EndpointSpecFields, Format, Preset};
 use crate::domain::http::parse_url;
 use crate::domain::invalid::Invalid;
 use crate::domain::payload::MAX_BODY_BYTES;
@@ -134,14 +134,14 @@ impl SendFlags {
         Ok(secret.map(Secret::new))
     }
 
-    fn spec(&self) -> anyhow::Result<Spec> {
-        let mut fields = SpecFields {
+    fn spec(&self) -> anyhow::Result<EndpointSpec> {
+        let mut fields = EndpointSpecFields {
             preset: self.preset,
             scheme: self.scheme,
             signature_header: self.signature_header.clone(),
             signature_prefix: self.signature_prefix.clone(),
             signature_encoding: self.signature_encoding,
-            ..SpecFields::default()
+            ..EndpointSpecFields::default()
         };
         if self.preset.is_none() && self.scheme.is_none() {
             let route = ReceiverRoute::of(&self.url).context(
@@ -154,7 +154,7 @@ impl SendFlags {
                 fields.signature_prefix.get_or_insert(prefix);
             }
         }
-        Spec::build(fields).map_err(flag_error)
+        EndpointSpec::build(fields).map_err(flag_error)
     }
 
     /// Reads the body. It returns `None` if none was given or a sample was asked for.
@@ -177,7 +177,7 @@ impl SendFlags {
 
     fn signed(
         &self,
-        spec: &Spec,
+        spec: &EndpointSpec,
         secret: Option<Secret>,
         given: Option<Vec<u8>>,
         now: Timestamp,
@@ -192,7 +192,7 @@ impl SendFlags {
 
     fn unsigned(
         &self,
-        spec: &Spec,
+        spec: &EndpointSpec,
         given: Option<Vec<u8>>,
         now: Timestamp,
     ) -> anyhow::Result<WebhookRequest> {
@@ -239,7 +239,7 @@ impl SendFlags {
     }
 }
 
-fn event_header(spec: &Spec) -> Option<String> {
+fn event_header(spec: &EndpointSpec) -> Option<String> {
     if spec.scheme == Scheme::Github {
         return Some(GITHUB_EVENT.to_owned());
     }

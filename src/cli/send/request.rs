@@ -8,7 +8,7 @@ use reqwest::{Client, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-use crate::clients::http::{Failure, MAX_RESPONSE_BYTES, read_body};
+use crate::clients::http::{HttpError, MAX_RESPONSE_BYTES, read_body};
 
 #[derive(Debug, Clone)]
 pub(in crate::cli) struct WebhookRequest {
@@ -50,8 +50,8 @@ impl WebhookRequest {
             request = request
                 .header(&name, value.with_context(|| format!("the header {name} must be one line of text"))?);
         }
-        // `Failure` keeps only the cause: the client's own errors quote the URL, which may hold a token.
-        let plain = |error| anyhow::Error::msg(Failure::from(error).to_string());
+        // `HttpError` keeps only the cause: the client's own errors quote the URL, which may hold a token.
+        let plain = |error| anyhow::Error::msg(HttpError::from(error).to_string());
         let mut response = request.send().await.map_err(plain)?;
         let body = read_body(&mut response, MAX_RESPONSE_BYTES).await.map_err(plain)?;
         Ok(WebhookResponse { status: response.status(), body: String::from_utf8_lossy(&body).into_owned() })

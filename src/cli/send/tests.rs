@@ -23,7 +23,7 @@ fn flags(arguments: &[&str]) -> anyhow::Result<SendFlags> {
         .flags)
 }
 
-fn signed(arguments: &[&str]) -> anyhow::Result<(Spec, Headers, Vec<u8>)> {
+fn signed(arguments: &[&str]) -> anyhow::Result<(EndpointSpec, Headers, Vec<u8>)> {
     let flags = flags(arguments)?;
     let spec = flags.spec()?;
     let call = flags.signed(&spec, flags.secret()?, flags.data.clone().map(String::into_bytes), NOW)?;

@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Map, Value, json};
 
-use super::{ClientResult, Fault, Repository, SERVICE, redirected, segment};
+use super::{ClientError, ClientResult, Repository, SERVICE, redirected, segment};
 use crate::clients::http;
 use crate::clients::service::{ServiceRequest, ServiceResponse, broken};
 use crate::domain::text::plain;
@@ -40,7 +40,7 @@ impl Repository {
     /// Downloads a job's log. It returns `None` once the host has deleted it.
     pub async fn log(&self, job: &FailedJob) -> ClientResult<Option<String>> {
         let path = self.path(format!("/actions/jobs/{}/logs", job.id));
-        self.read_log(&path).await.map_err(Fault::harmless_to_repeat)
+        self.read_log(&path).await.map_err(ClientError::into_retryable)
     }
 
     async fn read_log(&self, path: &str) -> ClientResult<Option<String>> {

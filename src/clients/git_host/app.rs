@@ -14,7 +14,7 @@ use rustls_pki_types::PrivateKeyDer;
 use rustls_pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
-use super::{ApiSession, ClientResult, Fault, Host, unexpected_response};
+use super::{ApiSession, ClientError, ClientResult, Host, unexpected_response};
 use crate::domain::git::RepositoryName;
 use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
@@ -31,7 +31,9 @@ fn key_pair(pem: &Secret) -> ClientResult<RsaKeyPair> {
         Ok(PrivateKeyDer::Pkcs8(key)) => RsaKeyPair::from_pkcs8(key.secret_pkcs8_der()).ok(),
         _ => None,
     };
-    pair.ok_or_else(|| Fault::lasting("It is not an RSA private key. Paste the whole .pem file of the App."))
+    pair.ok_or_else(|| {
+        ClientError::permanent("It is not an RSA private key. Paste the whole .pem file of the App.")
+    })
 }
 
 impl Host {
@@ -47,7 +49,7 @@ impl Host {
         let pair = key_pair(key)?;
         let mut signature = vec![0; pair.public_modulus_len()];
         pair.sign(&RSA_PKCS1_SHA256, &SystemRandom::new(), signed.as_bytes(), &mut signature)
-            .map_err(|_| Fault::lasting("The App's key could not sign. Generate another."))?;
+            .map_err(|_| ClientError::permanent("The App's key could not sign. Generate another."))?;
         Ok(self.session(Secret::new(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature)))))
     }
 
@@ -65,7 +67,7 @@ impl Host {
         let (app, full_name) = (self.as_app(id, key)?, &name.full_name);
         let installation = app.find(&format!("/repos/{full_name}/installation")).await?;
         let installation = installation.ok_or_else(|| {
-            Fault::lasting(format!("The App is not installed on {full_name}. Install it there."))
+            ClientError::permanent(format!("The App is not installed on {full_name}. Install it there."))
         })?;
         let only = match name.id {
             Some(id) => json!({ "repository_ids": [id] }),
@@ -85,7 +87,7 @@ impl ApiSession {
         let issued = self
             .write(Method::POST, &format!("/app/installations/{installation}/access_tokens"), reach)
             .await;
-        let issued = issued.map_err(Fault::harmless_to_repeat)?;
+        let issued = issued.map_err(ClientError::into_retryable)?;
         Ok(self.host.session(Secret::new(issued["token"].as_str().ok_or_else(unexpected_response)?)))
     }
 

@@ -14,13 +14,13 @@ use reqwest::header::{HeaderMap, LINK, LOCATION};
 use serde_json::Value;
 use url::Url;
 
-pub use self::comments::{Remark, Spot};
+pub use self::comments::{CommentTarget, HostComment};
 pub use self::repository::Repository;
 pub use self::reviews::Thread;
-use super::fault::quote;
+use super::error::quote;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientResult, Fault, http};
-use crate::domain::git::{Credential, HostAccess, HostKind, Person};
+use super::{ClientError, ClientResult, http};
+use crate::domain::git::{Credential, HostAccess, HostKind, HostUser};
 use crate::domain::secret::Secret;
 use crate::domain::time::{HOUR, Timestamp};
 
@@ -39,7 +39,7 @@ pub struct Host {
 
 /// A repository that the credential can see.
 #[derive(Debug, Clone)]
-pub struct Listed {
+pub struct RepositorySummary {
     pub id: i64,
     pub full_name: String,
     pub archived: bool,
@@ -86,14 +86,14 @@ impl Host {
         }
     }
 
-    pub async fn repositories(&self) -> ClientResult<Vec<Listed>> {
+    pub async fn repositories(&self) -> ClientResult<Vec<RepositorySummary>> {
         let (path, member) = match self.access.credential {
             Credential::Token(_) => ("/user/repos", ""),
             Credential::App { .. } => ("/installation/repositories", "/repositories"),
         };
         let read = |listed: &Value| {
             let (id, full_name) = (listed["id"].as_i64()?, listed["full_name"].as_str()?.to_owned());
-            Some(Listed { id, full_name, archived: listed["archived"] == true })
+            Some(RepositorySummary { id, full_name, archived: listed["archived"] == true })
         };
         let mut all = Vec::new();
         for session in self.sessions().await? {
@@ -104,10 +104,11 @@ impl Host {
         Ok(all)
     }
 
-    pub async fn person(&self, login: &str) -> ClientResult<Option<Person>> {
-        let nowhere = || Fault::lasting("The App is installed nowhere yet, so it can look nobody up.");
+    pub async fn person(&self, login: &str) -> ClientResult<Option<HostUser>> {
+        let nowhere =
+            || ClientError::permanent("The App is installed nowhere yet, so it can look nobody up.");
         let session = self.sessions().await?.into_iter().next().ok_or_else(nowhere)?;
-        Ok(session.find(&format!("/users/{}", segment(login))).await?.as_ref().and_then(Person::read))
+        Ok(session.find(&format!("/users/{}", segment(login))).await?.as_ref().and_then(HostUser::read))
     }
 }
 
@@ -129,15 +130,14 @@ impl ApiSession {
         let reads = method == Method::GET;
         for _ in 0..=MAX_REDIRECTS {
             let response = self.call(method.clone(), &url, body)?.respond(http::TIMEOUT).await;
-            let response =
-                response.map_err(|fault| if reads { fault.harmless_to_repeat() } else { fault })?;
+            let response = response.map_err(|fault| if reads { fault.into_retryable() } else { fault })?;
             let within = |next: &Url| next.as_str().starts_with(&format!("{}/", self.host.access.api_url));
             match redirected(&response).filter(|next| reads && within(next)) {
                 Some(next) => url = next.into(),
                 None => return ServiceResponse::read(SERVICE, response, http::TIMEOUT).await,
             }
         }
-        Err(Fault::lasting("The git host redirects in a circle. Check its API address."))
+        Err(ClientError::permanent("The git host redirects in a circle. Check its API address."))
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> ClientResult<ServiceResponse> {
@@ -149,13 +149,13 @@ impl ApiSession {
         match self.send(Method::GET, path, None).await? {
             ServiceResponse { status: 404, .. } => Ok(None),
             answer => {
-                self.accept(answer, path).map(|answer| Some(answer.body)).map_err(Fault::harmless_to_repeat)
+                self.accept(answer, path).map(|answer| Some(answer.body)).map_err(ClientError::into_retryable)
             }
         }
     }
 
     async fn read(&self, path: &str) -> ClientResult<ServiceResponse> {
-        self.accept(self.send(Method::GET, path, None).await?, path).map_err(Fault::harmless_to_repeat)
+        self.accept(self.send(Method::GET, path, None).await?, path).map_err(ClientError::into_retryable)
     }
 
     async fn get(&self, path: &str) -> ClientResult<Value> {
@@ -194,7 +194,7 @@ impl ApiSession {
                 return Ok(items);
             }
         }
-        Err(Fault::lasting(format!(
+        Err(ClientError::permanent(format!(
             "The git host's list {} is longer than {MAX_PAGES} pages.",
             display_path(path)
         )))
@@ -218,26 +218,27 @@ impl ApiSession {
                 None if retry_after.is_zero() => Duration::from_mins(1),
                 None => *retry_after,
             };
-            return Err(Fault::passing("The git host is limiting this credential's calls.", wait));
+            return Err(ClientError::transient("The git host is limiting this credential's calls.", wait));
         }
         let (said, path) =
             (if said.is_empty() { String::new() } else { format!(": {said}") }, display_path(path));
         Err(match status {
-            401 => Fault::lasting(format!(
+            401 => ClientError::permanent(format!(
                 "The git host refused the credential{said}. An admin can enter a current one under Integrations."
             )),
-            403 => Fault::lasting(format!(
+            403 => ClientError::permanent(format!(
                 "The credential may not use {path}{said}. Give it that permission on the host."
             )),
             404 if path.starts_with("/user") || path.starts_with("/app") => unexpected_response(),
-            404 => {
-                Fault::lasting(format!("The git host has no {path}, or does not show it to the credential."))
-            }
-            408 | 503 => {
-                Fault::passing(format!("The git host is unavailable (status {status})."), *retry_after)
-            }
-            500.. => Fault::may_have_acted(format!("The git host failed with status {status}{said}.")),
-            _ => Fault::lasting(format!("The git host refused {path} with status {status}{said}.")),
+            404 => ClientError::permanent(format!(
+                "The git host has no {path}, or does not show it to the credential."
+            )),
+            408 | 503 => ClientError::transient(
+                format!("The git host is unavailable (status {status})."),
+                *retry_after,
+            ),
+            500.. => ClientError::may_have_acted(format!("The git host failed with status {status}{said}.")),
+            _ => ClientError::permanent(format!("The git host refused {path} with status {status}{said}.")),
         })
     }
 }
@@ -259,11 +260,11 @@ fn display_path(path: &str) -> String {
 /// Escapes text as one part of a path or a query. Dots alone would step up a path, even when encoded.
 fn segment(text: &str) -> String {
     let text = if text.bytes().all(|byte| byte == b'.') { "-" } else { text };
-    crate::domain::placeholder::Landing::Url.escape(text.to_owned())
+    crate::domain::placeholder::Escaping::Url.escape(text.to_owned())
 }
 
-fn unexpected_response() -> Fault {
-    Fault::lasting(
+fn unexpected_response() -> ClientError {
+    ClientError::permanent(
         "The answer did not come from a git host's API. Check the host's kind and its API address.",
     )
 }

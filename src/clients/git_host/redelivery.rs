@@ -8,7 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{ApiSession, ClientResult, Host, Repository, header, segment, unexpected_response};
-use crate::clients::Recourse;
+use crate::clients::RetryAdvice;
 use crate::domain::git::Credential;
 use crate::domain::time::Timestamp;
 
@@ -18,7 +18,7 @@ const MAX_PAGES: usize = 30;
 const MAX_ATTEMPTS: usize = 3;
 
 /// A webhook that points at this server.
-pub struct Hook {
+pub struct HostWebhook {
     session: ApiSession,
     /// The API path of its list of deliveries.
     path: String,
@@ -50,21 +50,23 @@ impl DeliveryAttempt {
 }
 
 impl Repository {
-    pub async fn hook_to(&self, url: &str) -> ClientResult<Option<Hook>> {
+    pub async fn hook_to(&self, url: &str) -> ClientResult<Option<HostWebhook>> {
         let found = self.webhook_ids(url).await?;
-        let hook =
-            |id| Hook { session: self.session.clone(), path: self.path(format!("/hooks/{id}/deliveries")) };
+        let hook = |id| HostWebhook {
+            session: self.session.clone(),
+            path: self.path(format!("/hooks/{id}/deliveries")),
+        };
         Ok(found.first().map(hook))
     }
 }
 
 impl Host {
     /// The App's one webhook, if the credential is an App's.
-    pub async fn app_hook_to(&self, url: &str) -> ClientResult<Option<Hook>> {
+    pub async fn app_hook_to(&self, url: &str) -> ClientResult<Option<HostWebhook>> {
         let Credential::App { id, key } = &self.access.credential else { return Ok(None) };
         let session = self.as_app(id, key)?;
         let is_ours = session.find("/app/hook/config").await?.is_some_and(|config| config["url"] == url);
-        Ok(is_ours.then(|| Hook { session, path: "/app/hook/deliveries".to_owned() }))
+        Ok(is_ours.then(|| HostWebhook { session, path: "/app/hook/deliveries".to_owned() }))
     }
 }
 
@@ -75,7 +77,7 @@ fn next_cursor(links: &str) -> Option<String> {
     url.query_pairs().find(|(name, _)| name == "cursor").map(|(_, cursor)| cursor.into_owned())
 }
 
-impl Hook {
+impl HostWebhook {
     /// Lists the attempts made since then, newest first.
     async fn attempts_since(&self, since: Timestamp) -> ClientResult<Vec<DeliveryAttempt>> {
         let (mut attempts, mut cursor) = (Vec::new(), String::new());
@@ -102,7 +104,7 @@ impl Hook {
     }
 
     /// Asks for each delivery since then that never got through, oldest first, and returns how many there were.
-    pub async fn redeliver_unheard(&self, since: Timestamp) -> ClientResult<usize> {
+    pub async fn redeliver_failed(&self, since: Timestamp) -> ClientResult<usize> {
         let attempts = self.attempts_since(since).await?;
         let mut tried = HashMap::<&str, (usize, bool)>::new();
         for attempt in &attempts {
@@ -119,7 +121,7 @@ impl Hook {
                 match self.session.accept(self.session.send(Method::POST, &path, None).await?, &path) {
                     Ok(_) => asked += 1,
                     // One that is too old to be sent again says nothing about the others.
-                    Err(fault) if fault.recourse == Recourse::None => refused = Some(fault),
+                    Err(fault) if fault.recourse == RetryAdvice::None => refused = Some(fault),
                     Err(fault) => return Err(fault),
                 }
             }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{ApiSession, ClientResult, Fault, Host, segment, unexpected_response};
-use crate::domain::git::{Credential, HostKind, Permission, Person, PullRequest, RepositoryName};
+use super::{ApiSession, ClientError, ClientResult, Host, segment, unexpected_response};
+use crate::domain::git::{Credential, HostKind, HostUser, Permission, PullRequest, RepositoryName};
 use crate::domain::repository::is_full_name;
 use crate::domain::secret::Secret;
 use crate::domain::time::Timestamp;
@@ -51,7 +51,7 @@ impl Host {
         let path =
             name.id.map_or_else(|| format!("/repos/{}", name.full_name), |id| format!("/repositories/{id}"));
         let found = session.find(&path).await?.ok_or_else(|| {
-            Fault::lasting(format!(
+            ClientError::permanent(format!(
                 "The git host has no repository {}, or hides it from the credential.",
                 name.full_name
             ))
@@ -157,7 +157,8 @@ impl Repository {
     pub async fn permission(&self, id: i64, login: &str) -> ClientResult<Permission> {
         let found =
             self.session.find(&self.path(format!("/collaborators/{}/permission", segment(login)))).await?;
-        let theirs = found.filter(|found| Person::read(&found["user"]).is_some_and(|person| person.id == id));
+        let theirs =
+            found.filter(|found| HostUser::read(&found["user"]).is_some_and(|person| person.id == id));
         Ok(theirs.map_or(Permission::None, |found| {
             Permission::of_host(found["permission"].as_str().unwrap_or_default())
         }))

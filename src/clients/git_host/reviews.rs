@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{ClientResult, Fault, MAX_PAGES, Remark, Repository, unexpected_response};
-use crate::clients::fault::quote;
+use super::{ClientError, ClientResult, HostComment, MAX_PAGES, Repository, unexpected_response};
+use crate::clients::error::quote;
 use crate::domain::text::plain;
 
 /// GitHub's REST API does not say which threads are resolved.
@@ -21,7 +21,7 @@ pub struct Thread {
     /// The file, and the line if it is still there.
     pub place: String,
     /// The thread's comments, oldest first. There is at least one.
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<HostComment>,
 }
 
 struct InlineComment {
@@ -29,7 +29,7 @@ struct InlineComment {
     thread: String,
     place: String,
     resolved: bool,
-    remark: Remark,
+    remark: HostComment,
 }
 
 fn place(comment: &Value, line: &str) -> String {
@@ -69,7 +69,7 @@ impl Repository {
         let read = |comment: &Value| {
             let (place, resolved) = (place(comment, "position"), comment["resolver"].is_object());
             let thread = format!("{place} {}", comment["original_position"]);
-            Some(InlineComment { remark: Remark::read(comment)?, thread, place, resolved })
+            Some(InlineComment { remark: HostComment::read(comment)?, thread, place, resolved })
         };
         let mut inline = Vec::new();
         for review in self.session.pages(&reviews, "", submitted).await? {
@@ -84,7 +84,7 @@ impl Repository {
         let read = |comment: &Value| {
             let thread = comment["in_reply_to_id"].as_u64().or(comment["id"].as_u64())?.to_string();
             let (place, resolved) = (place(comment, "line"), resolved.contains(&thread));
-            Some(InlineComment { remark: Remark::read(comment)?, thread, place, resolved })
+            Some(InlineComment { remark: HostComment::read(comment)?, thread, place, resolved })
         };
         self.session.pages(&self.path(format!("/pulls/{number}/comments")), "", read).await
     }
@@ -100,9 +100,9 @@ impl Repository {
             let query = json!({ "query": RESOLVED, "variables": variables });
             let answer = self.session.send_to(Method::POST, url.clone(), Some(&query)).await;
             let answer = answer.and_then(|answer| self.session.accept(answer, "/graphql"));
-            let body = answer.map_err(Fault::harmless_to_repeat)?.body;
+            let body = answer.map_err(ClientError::into_retryable)?.body;
             if let Some(said) = body["errors"][0]["message"].as_str() {
-                return Err(Fault::lasting(format!(
+                return Err(ClientError::permanent(format!(
                     "The git host would not list the threads: {}.",
                     quote(said, None)
                 )));

@@ -7,13 +7,13 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{Fetched, unavailable};
-use crate::clients::fault::{one_line, quote, root_cause};
+use super::{RawMessage, unavailable};
+use crate::clients::error::{one_line, quote, root_cause};
 use crate::clients::http;
 use crate::domain::mail::account::{MailProvider, OAuthClient};
 use crate::domain::mail::message::MAX_MESSAGE_BYTES;
 use crate::domain::mail::query;
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::secret::Secret;
 use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
@@ -25,7 +25,7 @@ const WELL_KNOWN: [&str; 4] = ["inbox", "archive", "junkemail", "sentitems"];
 
 static CLIENT: LazyLock<reqwest::Result<reqwest::Client>> = LazyLock::new(|| http::builder().build());
 
-pub(super) fn client() -> Result<&'static reqwest::Client, Stall> {
+pub(super) fn client() -> Result<&'static reqwest::Client, PollError> {
     let unusable =
         |error: &reqwest::Error| unavailable(format!("TLS could not be set up: {}.", root_cause(error)));
     CLIENT.as_ref().map_err(unusable)
@@ -33,7 +33,7 @@ pub(super) fn client() -> Result<&'static reqwest::Client, Stall> {
 
 pub(super) struct ApiResponse {
     pub status: u16,
-    body: Fetched,
+    body: RawMessage,
 }
 
 impl ApiResponse {
@@ -43,7 +43,7 @@ impl ApiResponse {
     }
 }
 
-pub(super) async fn send(service: &str, request: reqwest::RequestBuilder) -> Result<ApiResponse, Stall> {
+pub(super) async fn send(service: &str, request: reqwest::RequestBuilder) -> Result<ApiResponse, PollError> {
     let broken = |error: reqwest::Error| {
         unavailable(format!("{service} could not be reached: {}.", root_cause(&error.without_url())))
     };
@@ -51,17 +51,17 @@ pub(super) async fn send(service: &str, request: reqwest::RequestBuilder) -> Res
     let mut raw = http::read_body(&mut response, MAX_MESSAGE_BYTES + 1).await.map_err(broken)?;
     let truncated = raw.len() > MAX_MESSAGE_BYTES;
     raw.truncate(MAX_MESSAGE_BYTES);
-    Ok(ApiResponse { status: response.status().as_u16(), body: Fetched { raw, truncated } })
+    Ok(ApiResponse { status: response.status().as_u16(), body: RawMessage { raw, truncated } })
 }
 
 /// A message that a search returned. Gmail tells its time only with the message.
-pub struct Hit {
+pub struct MessageHit {
     pub id: String,
     pub arrived: Option<i64>,
 }
 
 /// A client for one Gmail or Outlook mailbox.
-pub struct Service {
+pub struct HostedMailbox {
     oauth: OAuthClient,
     access: Secret,
     /// Gmail's address, or the id of Outlook's folder: it changes if another account is signed in.
@@ -74,8 +74,8 @@ fn escaped(part: &str) -> String {
     utf8_percent_encode(part, NON_ALPHANUMERIC).to_string()
 }
 
-impl Service {
-    pub async fn open(oauth: OAuthClient, access: Secret) -> Result<Self, Stall> {
+impl HostedMailbox {
+    pub async fn open(oauth: OAuthClient, access: Secret) -> Result<Self, PollError> {
         let mut service = Self { oauth, access, identity: String::new(), name: String::new() };
         let (api, folder) = (&service.oauth.api_url, &service.oauth.folder);
         let (identity, name) = if service.is_gmail() {
@@ -93,7 +93,7 @@ impl Service {
     }
 
     /// Follows a path such as Inbox/Invoices.
-    async fn find_folder(&self) -> Result<String, Stall> {
+    async fn find_folder(&self) -> Result<String, PollError> {
         let (folders, mut id) = (format!("{}/me/mailFolders", self.oauth.api_url), String::new());
         for name in self.oauth.folder.split('/').map(str::trim) {
             let known = name.to_lowercase().replace(' ', "");
@@ -116,7 +116,7 @@ impl Service {
     }
 
     /// Fetches a URL. A 404 gives `None`.
-    async fn get(&self, url: &str) -> Result<Option<ApiResponse>, Stall> {
+    async fn get(&self, url: &str) -> Result<Option<ApiResponse>, PollError> {
         let mut request = client()?.get(url).bearer_auth(self.access.expose());
         if !self.is_gmail() {
             // Otherwise a message gets a new id when it is moved.
@@ -128,7 +128,7 @@ impl Service {
         match answer.status {
             200 => Ok(Some(answer)),
             404 => Ok(None),
-            401 => Err(StallCode::MailboxSignIn.because(format!(
+            401 => Err(PollErrorCode::MailboxSignIn.because(format!(
                 "{service} refused the sign-in ({}). An admin can sign in again under Mailboxes.",
                 said()
             ))),
@@ -136,7 +136,7 @@ impl Service {
         }
     }
 
-    async fn json(&self, url: &str) -> Result<Value, Stall> {
+    async fn json(&self, url: &str) -> Result<Value, PollError> {
         let service = self.oauth.provider.title();
         let body = self.get(url).await?.map(|answer| answer.json()).filter(Value::is_object);
         body.ok_or_else(|| {
@@ -145,7 +145,7 @@ impl Service {
     }
 
     /// Lists the messages that have arrived since then, oldest first. Only Gmail applies `query` itself.
-    pub async fn search(&self, since: i64, query: &str) -> Result<Vec<Hit>, Stall> {
+    pub async fn search(&self, since: i64, query: &str) -> Result<Vec<MessageHit>, PollError> {
         let (api, mut hits) = (&self.oauth.api_url, Vec::new());
         let first = if self.is_gmail() {
             let wanted = if query.is_empty() { String::new() } else { format!("({query}) ") };
@@ -167,7 +167,7 @@ impl Service {
             let page = self.json(&url).await?;
             let found =
                 page[if self.is_gmail() { "messages" } else { "value" }].as_array().into_iter().flatten();
-            hits.extend(found.map(|hit| Hit {
+            hits.extend(found.map(|hit| MessageHit {
                 id: plain(&hit["id"]),
                 arrived: plain(&hit["receivedDateTime"]).parse().ok().map(Timestamp::seconds),
             }));
@@ -187,7 +187,7 @@ impl Service {
     }
 
     /// Downloads a message with its time of arrival. It returns `None` if it was deleted after it was listed.
-    pub async fn read(&self, hit: &Hit) -> Result<Option<(Fetched, Option<i64>)>, Stall> {
+    pub async fn read(&self, hit: &MessageHit) -> Result<Option<(RawMessage, Option<i64>)>, PollError> {
         let (api, id) = (&self.oauth.api_url, escaped(&hit.id));
         if !self.is_gmail() {
             let answer = self.get(&format!("{api}/me/messages/{id}/$value")).await?;
@@ -207,7 +207,7 @@ impl Service {
         let raw =
             raw.ok_or_else(|| unavailable("Gmail sent a message that could not be decoded.".to_owned()))?;
         let arrived = plain(&message["internalDate"]).parse::<i64>().ok().map(|millis| millis / 1000);
-        Ok(Some((Fetched { raw, truncated }, arrived)))
+        Ok(Some((RawMessage { raw, truncated }, arrived)))
     }
 }
 

@@ -6,12 +6,12 @@ use std::time::Duration;
 use imap_proto::{AttributeValue, MailboxDatum, Response, ResponseCode};
 
 use super::imap_connection::{ImapConnection, ImapRefusal, folder_name};
-use super::{Fetched, unavailable};
-use crate::clients::fault::{is_bad_handshake, quote, root_cause};
+use super::{RawMessage, unavailable};
+use crate::clients::error::{is_bad_handshake, quote, root_cause};
 use crate::domain::mail::account::Imap;
 use crate::domain::mail::message::{MAX_MESSAGE_BYTES, Message};
-use crate::domain::mail::position::Listed;
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::mail::position::MessageSummary;
+use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::secret::Secret;
 
 const LOGOUT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -30,7 +30,7 @@ pub struct Folder<'a> {
 }
 
 /// Describes a connection error without the server's address, which only admins may see.
-fn broken(error: io::Error) -> Stall {
+fn broken(error: io::Error) -> PollError {
     let cause = quote(&root_cause(&error), None);
     unavailable(match is_bad_handshake(&error) {
         true => format!(
@@ -42,14 +42,14 @@ fn broken(error: io::Error) -> Stall {
 }
 
 impl<'a> Folder<'a> {
-    pub async fn open(imap: &'a Imap, password: &Secret) -> Result<Self, Stall> {
+    pub async fn open(imap: &'a Imap, password: &Secret) -> Result<Self, PollError> {
         let mut connection = ImapConnection::connect(imap).await.map_err(broken)?;
         let signed_in = connection.ask("LOGIN", &[&imap.username, password.expose()], |_| ()).await;
         signed_in.map_err(broken)?.map_err(|ImapRefusal { said, is_temporary }| {
             let said = quote(&said, Some(password));
             match is_temporary {
                 true => unavailable(format!("The mail server put off the sign-in ({said}).")),
-                false => StallCode::MailboxSignIn.because(format!(
+                false => PollErrorCode::MailboxSignIn.because(format!(
                     "The mail server refused the sign-in ({said}). An admin can correct the mailbox's user name and password."
                 )),
             }
@@ -90,7 +90,7 @@ impl<'a> Folder<'a> {
         command: &str,
         what: &str,
         mut each: impl FnMut(Vec<AttributeValue<'_>>) + Send,
-    ) -> Result<(), Stall> {
+    ) -> Result<(), PollError> {
         let fetched = |response: Response<'_>| {
             if let Response::Fetch(_, attributes) = response {
                 each(attributes);
@@ -107,9 +107,9 @@ impl<'a> Folder<'a> {
         &mut self,
         range: String,
         most: usize,
-        wanted: impl Fn(&Listed) -> bool + Send + Sync,
-    ) -> Result<Vec<Listed>, Stall> {
-        let mut kept: Vec<Listed> = Vec::new();
+        wanted: impl Fn(&MessageSummary) -> bool + Send + Sync,
+    ) -> Result<Vec<MessageSummary>, PollError> {
+        let mut kept: Vec<MessageSummary> = Vec::new();
         let keep = |attributes: Vec<AttributeValue<'_>>| {
             if let Some(listed) = listed(attributes).filter(&wanted) {
                 kept.insert(kept.partition_point(|other| other.uid < listed.uid), listed);
@@ -122,7 +122,7 @@ impl<'a> Folder<'a> {
         Ok(kept)
     }
 
-    pub async fn newest(&mut self) -> Result<Vec<Listed>, Stall> {
+    pub async fn newest(&mut self) -> Result<Vec<MessageSummary>, PollError> {
         let first = self.messages.saturating_sub(NEWEST) + 1;
         self.list(format!("FETCH {first}:{}", self.messages), NEWEST as usize, |_| true).await
     }
@@ -131,13 +131,13 @@ impl<'a> Folder<'a> {
         &mut self,
         uid: u32,
         most: usize,
-        wanted: impl Fn(&Listed) -> bool + Send + Sync,
-    ) -> Result<Vec<Listed>, Stall> {
+        wanted: impl Fn(&MessageSummary) -> bool + Send + Sync,
+    ) -> Result<Vec<MessageSummary>, PollError> {
         self.list(format!("UID FETCH {uid}:*"), most, wanted).await
     }
 
     /// Downloads a message. It returns `None` if it was removed after it was listed.
-    pub async fn read(&mut self, listed: &Listed) -> Result<Option<Fetched>, Stall> {
+    pub async fn read(&mut self, listed: &MessageSummary) -> Result<Option<RawMessage>, PollError> {
         let mut raw = None;
         let keep = |attributes: Vec<AttributeValue<'_>>| {
             for attribute in attributes {
@@ -153,7 +153,7 @@ impl<'a> Folder<'a> {
             keep,
         )
         .await?;
-        Ok(raw.map(|raw| Fetched { truncated: raw.len() >= MAX_MESSAGE_BYTES, raw }))
+        Ok(raw.map(|raw| RawMessage { truncated: raw.len() >= MAX_MESSAGE_BYTES, raw }))
     }
 
     pub async fn close(mut self) {
@@ -162,7 +162,7 @@ impl<'a> Folder<'a> {
 }
 
 /// Reads a FETCH response. It returns `None` for one that the server volunteers, such as a change of flags.
-fn listed(attributes: Vec<AttributeValue<'_>>) -> Option<Listed> {
+fn listed(attributes: Vec<AttributeValue<'_>>) -> Option<MessageSummary> {
     let (mut uid, mut arrived, mut bytes, mut written) = (None, 0, None, None);
     for attribute in attributes {
         match attribute {
@@ -178,5 +178,5 @@ fn listed(attributes: Vec<AttributeValue<'_>>) -> Option<Listed> {
             _ => {}
         }
     }
-    Some(Listed { uid: uid?, arrived, bytes: bytes?, written })
+    Some(MessageSummary { uid: uid?, arrived, bytes: bytes?, written })
 }

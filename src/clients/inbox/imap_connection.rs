@@ -14,7 +14,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::ClientConfig;
 use tokio_rustls::rustls::pki_types::ServerName;
 
-use crate::domain::integration::Security;
+use crate::domain::integration::Encryption;
 use crate::domain::mail::account::Imap;
 use crate::domain::mail::message::MAX_MESSAGE_BYTES;
 
@@ -50,7 +50,7 @@ impl ImapConnection {
     pub async fn connect(imap: &Imap) -> io::Result<Self> {
         let host = imap.host.trim_matches(['[', ']']);
         let mut stream: Box<dyn Stream> = Box::new(in_time(TcpStream::connect((host, imap.port))).await?);
-        if imap.security == Security::Tls {
+        if imap.security == Encryption::Tls {
             stream = encrypted(stream, host).await?;
         }
         let mut connection = Self(BufReader::new(stream));
@@ -58,7 +58,7 @@ impl ImapConnection {
         if !matches!(Response::parse(&greeting), Ok((_, Response::Data { status: Status::Ok, .. }))) {
             return Err(io::Error::other("it did not greet as an IMAP server does"));
         }
-        if imap.security == Security::StartTls {
+        if imap.security == Encryption::StartTls {
             let refused =
                 |refusal: ImapRefusal| io::Error::other(format!("it refused STARTTLS ({})", refusal.said));
             connection.ask("STARTTLS", &[], |_| ()).await?.map_err(refused)?;

@@ -5,14 +5,14 @@ pub mod imap;
 mod imap_connection;
 pub mod oauth;
 
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::polling::{PollError, PollErrorCode};
 
 /// A message's bytes, and whether they are only its beginning.
-pub struct Fetched {
+pub struct RawMessage {
     pub raw: Vec<u8>,
     pub truncated: bool,
 }
 
-fn unavailable(reason: String) -> Stall {
-    StallCode::MailboxUnavailable.because(reason)
+fn unavailable(reason: String) -> PollError {
+    PollErrorCode::MailboxUnavailable.because(reason)
 }

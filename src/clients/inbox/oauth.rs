@@ -6,14 +6,14 @@ use reqwest::header::CONTENT_TYPE;
 
 use super::hosted::{client, send};
 use super::unavailable;
-use crate::clients::fault::quote;
+use crate::clients::error::quote;
 use crate::clients::oidc::{authorization_query, form};
 use crate::domain::mail::account::{MailProvider, OAuthClient};
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::secret::Secret;
 use crate::domain::text::plain;
 
-pub struct Issued {
+pub struct OAuthTokens {
     pub access: Secret,
     pub lasts: Duration,
     /// Microsoft replaces it at each use; Google gives one at the sign-in only.
@@ -37,7 +37,7 @@ pub async fn exchange(
     code: &Secret,
     redirect: &str,
     verifier: &Secret,
-) -> Result<Issued, Stall> {
+) -> Result<OAuthTokens, PollError> {
     let grant = [
         ("grant_type", "authorization_code"),
         ("code", code.expose()),
@@ -47,26 +47,30 @@ pub async fn exchange(
     request(oauth, secret, &grant).await
 }
 
-pub async fn refresh(oauth: &OAuthClient, secret: &Secret, token: &Secret) -> Result<Issued, Stall> {
+pub async fn refresh(oauth: &OAuthClient, secret: &Secret, token: &Secret) -> Result<OAuthTokens, PollError> {
     request(oauth, secret, &[("grant_type", "refresh_token"), ("refresh_token", token.expose())]).await
 }
 
-async fn request(oauth: &OAuthClient, secret: &Secret, grant: &[(&str, &str)]) -> Result<Issued, Stall> {
+async fn request(
+    oauth: &OAuthClient,
+    secret: &Secret,
+    grant: &[(&str, &str)],
+) -> Result<OAuthTokens, PollError> {
     let form = form(&[grant, &[("client_id", &oauth.id), ("client_secret", secret.expose())]].concat());
     let request = client()?.post(&oauth.token_url).header(CONTENT_TYPE, "application/x-www-form-urlencoded");
     let answer = send(oauth.vendor, request.body(form)).await?;
     let (body, vendor) = (answer.json(), oauth.vendor);
     let token = |name: &str| body[name].as_str().filter(|token| !token.is_empty()).map(Secret::new);
     match (answer.status, token("access_token"), quote(&plain(&body["error"]), Some(secret)).as_str()) {
-        (200, Some(access), _) => Ok(Issued {
+        (200, Some(access), _) => Ok(OAuthTokens {
             lasts: Duration::from_secs(plain(&body["expires_in"]).parse().unwrap_or(0)),
             refresh: token("refresh_token"),
             access,
         }),
-        (400 | 401, _, "invalid_grant" | "interaction_required") => Err(StallCode::MailboxSignIn.because(format!(
+        (400 | 401, _, "invalid_grant" | "interaction_required") => Err(PollErrorCode::MailboxSignIn.because(format!(
             "{vendor} no longer accepts the sign-in, which was revoked or has expired. An admin can sign in again under Mailboxes."
         ))),
-        (400 | 401, _, error) => Err(StallCode::MailboxSignIn.because(format!(
+        (400 | 401, _, error) => Err(PollErrorCode::MailboxSignIn.because(format!(
             "{vendor} refused the OAuth client ({error}). An admin can correct the mailbox's client id and secret."
         ))),
         (status, ..) => Err(unavailable(format!("{vendor} answered {status} and gave no access token."))),

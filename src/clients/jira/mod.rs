@@ -9,10 +9,10 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-pub use self::search::{Hit, MAX_HITS, Unsearched};
-use super::fault::quote;
+pub use self::search::{IssueHit, MAX_HITS, SearchError};
+use super::error::quote;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientResult, Fault, http};
+use super::{ClientError, ClientResult, http};
 use crate::domain::jira::{Edition, IssueKey, Site, adf};
 use crate::domain::secret::Secret;
 use crate::domain::text::plain;
@@ -68,7 +68,7 @@ impl Jira<'_> {
         let answer = self.call(&format!("issue/{key}/comment"), Some(&comment)).await?;
         match answer.status {
             200 | 201 if answer.body["id"].is_string() => Ok(plain(&answer.body["id"])),
-            400 => Err(Fault::lasting(format!(
+            400 => Err(ClientError::permanent(format!(
                 "Jira refused the comment on {key}: {}.",
                 self.complaint(&answer)
             ))),
@@ -93,7 +93,7 @@ impl Jira<'_> {
         let answer = self
             .call(&format!("issue/{key}/transitions"), Some(&asked))
             .await
-            .map_err(Fault::harmless_to_repeat)?;
+            .map_err(ClientError::into_retryable)?;
         match answer.status {
             204 => Ok(Ok(())),
             400 => Ok(Err(self.complaint(&answer))),
@@ -102,7 +102,7 @@ impl Jira<'_> {
     }
 
     async fn read(&self, path: &str, body: Option<&Value>) -> ClientResult<ServiceResponse> {
-        self.call(path, body).await.map_err(Fault::harmless_to_repeat)
+        self.call(path, body).await.map_err(ClientError::into_retryable)
     }
 
     /// Fails for every answer that is about the caller or the server, and not about what was asked.
@@ -121,20 +121,21 @@ impl Jira<'_> {
             reason.contains("AUTHENTICATED_FAILED") || reason.contains("AUTHENTICATION_DENIED")
         });
         match answer.status {
-            status if status == 401 || signed_out => Err(Fault::lasting(
+            status if status == 401 || signed_out => Err(ClientError::permanent(
                 "Jira refused the credential: its token has expired, was revoked or is wrong. An admin can enter a \
                  new one under Integrations.",
             )),
-            403 => Err(Fault::lasting(
+            403 => Err(ClientError::permanent(
                 "Jira forbade the call (403). Check the account's permissions, and any IP allowlist or firewall \
                  before Jira.",
             )),
-            429 => Err(Fault::passing("Jira is limiting this account's calls.", answer.retry_after)),
-            status @ (408 | 409 | 503) => {
-                Err(Fault::passing(format!("Jira is unavailable or busy ({status})."), answer.retry_after))
-            }
+            429 => Err(ClientError::transient("Jira is limiting this account's calls.", answer.retry_after)),
+            status @ (408 | 409 | 503) => Err(ClientError::transient(
+                format!("Jira is unavailable or busy ({status})."),
+                answer.retry_after,
+            )),
             status @ 500.. => {
-                Err(Fault::may_have_acted(format!("Jira failed while handling the call ({status}).")))
+                Err(ClientError::may_have_acted(format!("Jira failed while handling the call ({status}).")))
             }
             _ => Ok(answer),
         }
@@ -149,8 +150,8 @@ impl Jira<'_> {
         }
     }
 
-    fn unexpected(&self, answer: &ServiceResponse) -> Fault {
-        Fault::lasting(format!(
+    fn unexpected(&self, answer: &ServiceResponse) -> ClientError {
+        ClientError::permanent(format!(
             "The answer (status {}) is not one that {} gives. Check the integration's address and edition.",
             answer.status,
             self.site.edition.title()

@@ -3,8 +3,11 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Model, Reply, SERVICE, Stop, TIMEOUT, Tokens, Tool, ToolCall, ToolResult, Turn, unreadable};
-use crate::clients::fault::quote;
+use super::{
+    Model, ModelReply, SERVICE, StopReason, TIMEOUT, TokenUsage, ToolCall, ToolResult, ToolSpec, Turn,
+    unreadable,
+};
+use crate::clients::error::quote;
 use crate::clients::service::ServiceRequest;
 use crate::clients::{ClientResult, http};
 
@@ -24,16 +27,16 @@ pub async fn ask(
     model: &Model<'_>,
     system: &str,
     turns: &[Turn],
-    tools: &[Tool],
+    tools: &[ToolSpec],
     max_tokens: u32,
-) -> ClientResult<Reply> {
+) -> ClientResult<ModelReply> {
     let messages: Vec<Value> = turns.iter().filter_map(message).collect();
     let mut request = json!({ "model": model.name, "max_tokens": max_tokens, "messages": messages });
     if !system.trim().is_empty() {
         request["system"] = system.into();
     }
     if !tools.is_empty() {
-        let describe = |tool: &Tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
+        let describe = |tool: &ToolSpec| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
         request["tools"] = tools.iter().map(describe).collect();
     }
     let answer = call(model, "messages", Some(&request))?.send(TIMEOUT).await?;
@@ -62,7 +65,7 @@ fn message(turn: &Turn) -> Option<Value> {
     (!blocks.is_empty()).then(|| json!({ "role": role, "content": blocks }))
 }
 
-fn reply(body: &Value) -> Option<Reply> {
+fn reply(body: &Value) -> Option<ModelReply> {
     let (mut text, mut calls) = (String::new(), Vec::new());
     for block in body["content"].as_array()? {
         match block["type"].as_str()? {
@@ -76,16 +79,16 @@ fn reply(body: &Value) -> Option<Reply> {
         }
     }
     let stop = match body["stop_reason"].as_str() {
-        Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => Stop::Length,
-        Some("refusal") => Stop::Refused,
-        _ => Stop::Finished,
+        Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => StopReason::Length,
+        Some("refusal") => StopReason::Refused,
+        _ => StopReason::Finished,
     };
-    Some(Reply { text, calls, stop, tokens: tokens(&body["usage"]) })
+    Some(ModelReply { text, calls, stop, tokens: tokens(&body["usage"]) })
 }
 
-fn tokens(usage: &Value) -> Option<Tokens> {
+fn tokens(usage: &Value) -> Option<TokenUsage> {
     let cached =
         ["cache_creation_input_tokens", "cache_read_input_tokens"].map(|member| usage[member].as_u64());
     let input = cached.into_iter().flatten().fold(usage["input_tokens"].as_u64()?, u64::saturating_add);
-    Some(Tokens { input, output: usage["output_tokens"].as_u64()? })
+    Some(TokenUsage { input, output: usage["output_tokens"].as_u64()? })
 }

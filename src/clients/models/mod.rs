@@ -8,9 +8,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::fault::quote;
+use super::error::quote;
 use super::service::ServiceResponse;
-use super::{ClientResult, Fault};
+use super::{ClientError, ClientResult};
 use crate::domain::integration::{ModelApi, Provider};
 use crate::domain::secret::Secret;
 
@@ -29,7 +29,7 @@ pub struct Model<'a> {
 
 /// A tool that a model may call.
 #[derive(Debug, Clone)]
-pub struct Tool {
+pub struct ToolSpec {
     /// Both APIs take only letters, digits, `_` and `-`, up to 64.
     pub name: String,
     pub description: String,
@@ -64,7 +64,7 @@ pub enum Turn {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stop {
+pub enum StopReason {
     /// The model ended its turn, with an answer or with calls.
     Finished,
     /// It ran out of tokens or of context.
@@ -73,7 +73,7 @@ pub enum Stop {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Tokens {
+pub struct TokenUsage {
     /// This includes cached tokens.
     pub input: u64,
     pub output: u64,
@@ -81,13 +81,13 @@ pub struct Tokens {
 
 /// A model's answer to one request.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Reply {
+pub struct ModelReply {
     pub text: String,
     /// Empty unless the model finished: a call that was cut short must not be made.
     pub calls: Vec<ToolCall>,
-    pub stop: Stop,
+    pub stop: StopReason,
     /// Absent if the server did not count.
-    pub tokens: Option<Tokens>,
+    pub tokens: Option<TokenUsage>,
 }
 
 impl ToolCall {
@@ -102,14 +102,14 @@ impl Model<'_> {
         &self,
         system: &str,
         turns: &[Turn],
-        tools: &[Tool],
+        tools: &[ToolSpec],
         max_tokens: u32,
-    ) -> ClientResult<Reply> {
+    ) -> ClientResult<ModelReply> {
         let reply = match self.provider {
             Provider::Anthropic => anthropic::ask(self, system, turns, tools, max_tokens).await?,
             Provider::OpenAi => openai::ask(self, system, turns, tools, max_tokens).await?,
         };
-        Ok(if reply.stop == Stop::Finished { reply } else { Reply { calls: Vec::new(), ..reply } })
+        Ok(if reply.stop == StopReason::Finished { reply } else { ModelReply { calls: Vec::new(), ..reply } })
     }
 
     /// Looks the model up, which spends no tokens.
@@ -133,35 +133,39 @@ impl Model<'_> {
         };
         Err(match status {
             // The body of a 401 often quotes part of the key, so it is left out.
-            401 => {
-                Fault::lasting(format!("{SERVICE} refused the key. Enter a current one in the integration."))
-            }
-            _ if status == 402 || error["code"] == "insufficient_quota" => Fault::lasting(format!(
+            401 => ClientError::permanent(format!(
+                "{SERVICE} refused the key. Enter a current one in the integration."
+            )),
+            _ if status == 402 || error["code"] == "insufficient_quota" => ClientError::permanent(format!(
                 "The model's account is out of credit ({said}). Add credit or raise its limit."
             )),
-            403 => Fault::lasting(format!("{SERVICE} denied access ({said}). Check what the key may use.")),
-            404 => Fault::lasting(format!(
+            403 => ClientError::permanent(format!(
+                "{SERVICE} denied access ({said}). Check what the key may use."
+            )),
+            404 => ClientError::permanent(format!(
                 "{SERVICE} did not find the model {} ({said}). Check its name and the integration's base URL.",
                 quote(self.name, None)
             )),
-            429 => {
-                Fault::passing(format!("{SERVICE} is limiting calls ({said}). Try again later."), retry_after)
-            }
-            504 => Fault::unknown(format!(
+            429 => ClientError::transient(
+                format!("{SERVICE} is limiting calls ({said}). Try again later."),
+                retry_after,
+            ),
+            504 => ClientError::unknown(format!(
                 "{SERVICE} timed out behind a gateway ({said}). It may still charge for the call."
             )),
-            408 | 409 | 500.. => {
-                Fault::passing(format!("{SERVICE} is unavailable ({said}). Try again later."), retry_after)
-            }
-            _ => Fault::lasting(format!(
+            408 | 409 | 500.. => ClientError::transient(
+                format!("{SERVICE} is unavailable ({said}). Try again later."),
+                retry_after,
+            ),
+            _ => ClientError::permanent(format!(
                 "{SERVICE} refused the request ({said}). Check the prompt, model and token limit."
             )),
         })
     }
 }
 
-fn unreadable() -> Fault {
-    Fault::unknown(format!(
+fn unreadable() -> ClientError {
+    ClientError::unknown(format!(
         "{SERVICE} answered in a form that is not its provider's. Check the integration's base URL."
     ))
 }

@@ -2,8 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Model, Reply, SERVICE, Stop, TIMEOUT, Tokens, Tool, ToolCall, ToolResult, Turn, unreadable};
-use crate::clients::fault::quote;
+use super::{
+    Model, ModelReply, SERVICE, StopReason, TIMEOUT, TokenUsage, ToolCall, ToolResult, ToolSpec, Turn,
+    unreadable,
+};
+use crate::clients::error::quote;
 use crate::clients::service::ServiceRequest;
 use crate::clients::{ClientResult, http};
 
@@ -23,9 +26,9 @@ pub async fn ask(
     model: &Model<'_>,
     system: &str,
     turns: &[Turn],
-    tools: &[Tool],
+    tools: &[ToolSpec],
     max_tokens: u32,
-) -> ClientResult<Reply> {
+) -> ClientResult<ModelReply> {
     let system = (!system.trim().is_empty()).then(|| json!({ "role": "system", "content": system }));
     let messages: Vec<Value> = system.into_iter().chain(turns.iter().flat_map(messages)).collect();
     let mut request = json!({ "model": model.name, "messages": messages });
@@ -65,7 +68,7 @@ pub async fn test(model: &Model<'_>) -> ClientResult<String> {
     })
 }
 
-fn describe(Tool { name, description, schema }: &Tool) -> Value {
+fn describe(ToolSpec { name, description, schema }: &ToolSpec) -> Value {
     json!({ "type": "function", "function": { "name": name, "description": description, "parameters": schema } })
 }
 
@@ -92,7 +95,7 @@ fn messages(turn: &Turn) -> Vec<Value> {
     }
 }
 
-fn reply(body: &Value) -> Option<Reply> {
+fn reply(body: &Value) -> Option<ModelReply> {
     let choice = &body["choices"][0];
     let message = choice.get("message").filter(|message| message.is_object())?;
     let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
@@ -103,17 +106,17 @@ fn reply(body: &Value) -> Option<Reply> {
     let calls =
         message["tool_calls"].as_array().into_iter().flatten().map(tool_call).collect::<Option<_>>()?;
     let stop = match choice["finish_reason"].as_str() {
-        _ if refusal.is_some() => Stop::Refused,
-        Some("content_filter") => Stop::Refused,
-        Some("length") => Stop::Length,
-        _ => Stop::Finished,
+        _ if refusal.is_some() => StopReason::Refused,
+        Some("content_filter") => StopReason::Refused,
+        Some("length") => StopReason::Length,
+        _ => StopReason::Finished,
     };
     let [input, output] = ["prompt_tokens", "completion_tokens"].map(|member| body["usage"][member].as_u64());
-    Some(Reply {
+    Some(ModelReply {
         text,
         calls,
         stop,
-        tokens: input.zip(output).map(|(input, output)| Tokens { input, output }),
+        tokens: input.zip(output).map(|(input, output)| TokenUsage { input, output }),
     })
 }
 

@@ -10,7 +10,7 @@ use std::process::Command;
 use command_fds::CommandFdExt;
 
 use super::supervisor::{Handshake, SpawnRequest};
-use super::{Failure, Sandbox};
+use super::{Sandbox, StartError};
 use crate::domain::commands::Mount;
 
 const WORKSPACE: &str = "/workspace";
@@ -53,7 +53,7 @@ pub struct SandboxLayout {
 }
 
 impl SandboxLayout {
-    pub fn new(sandbox: &Sandbox, directory: &Path) -> Result<Self, Failure> {
+    pub fn new(sandbox: &Sandbox, directory: &Path) -> Result<Self, StartError> {
         let hidden = resolve_hidden(&sandbox.hidden)?;
         let mut layout = Self { network: sandbox.network, options: Vec::new() };
         layout.add("--proc", ["/proc"]);
@@ -126,20 +126,20 @@ fn is_within(path: &Path, others: &[PathBuf]) -> bool {
     others.iter().any(|other| path.starts_with(other))
 }
 
-fn resolve_hidden(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+fn resolve_hidden(paths: &[PathBuf]) -> Result<Vec<PathBuf>, StartError> {
     let mut resolved = Vec::new();
     for path in paths {
         match path.canonicalize() {
             Ok(path) => resolved.push(path),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
-            Err(cause) => return Err(Failure::Path { path: path.clone(), cause }),
+            Err(cause) => return Err(StartError::Path { path: path.clone(), cause }),
         }
     }
     Ok(resolved)
 }
 
-fn bind(Mount { path, writable }: &Mount, hidden: &[PathBuf]) -> Result<BindMount, Failure> {
-    let refuse = |why: &str| Failure::Mount { path: path.clone(), why: why.to_owned() };
+fn bind(Mount { path, writable }: &Mount, hidden: &[PathBuf]) -> Result<BindMount, StartError> {
+    let refuse = |why: &str| StartError::Mount { path: path.clone(), why: why.to_owned() };
     if !path.is_absolute() || path.components().any(|part| part == Component::ParentDir) {
         return Err(refuse("must be an absolute path without `..`"));
     }

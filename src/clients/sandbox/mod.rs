@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use self::supervisor::{ProcessGroups, SpawnRequest};
-use super::fault::quote;
+use super::error::quote;
 use crate::domain::commands::Mount;
 
 /// The limit for each argument and each variable. Linux refuses 128 KB.
@@ -49,7 +49,7 @@ pub struct Sandbox {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Event {
+pub enum ProcessEvent {
     Stdout(Vec<u8>),
     Stderr(Vec<u8>),
     /// Comes after all output. Death by a signal is `None` for a bare command, and 128 plus the signal's number
@@ -59,7 +59,7 @@ pub enum Event {
 
 /// Why a command did not start.
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum StartError {
     #[error(
         "The sandbox needs bubblewrap, and bwrap is not on the server's PATH. Install the package bubblewrap, or \
          mark the command unsandboxed."
@@ -88,7 +88,7 @@ pub enum Failure {
 }
 
 /// A started command. Dropping it kills the command and everything it started.
-pub struct Running {
+pub struct RunningCommand {
     processes: ProcessGroups,
     feeder: JoinHandle<()>,
     stdout: Option<Receiver>,
@@ -98,35 +98,35 @@ pub struct Running {
     exited: Option<(Option<i32>, Instant)>,
 }
 
-pub async fn start(job: Job) -> Result<Running, Failure> {
+pub async fn start(job: Job) -> Result<RunningCommand, StartError> {
     let Job { argv, env, stdin, directory, sandbox } = job;
     let Some((program, arguments)) = argv.split_first() else {
-        return Err(Failure::Invalid("No program is named".to_owned()));
+        return Err(StartError::Invalid("No program is named".to_owned()));
     };
     check(&argv, &env)?;
-    let directory = directory.canonicalize().map_err(|cause| Failure::Path { path: directory, cause })?;
+    let directory = directory.canonicalize().map_err(|cause| StartError::Path { path: directory, cause })?;
     let usual =
         [("PATH", PATH), ("LANG", "C.UTF-8")].map(|(name, value)| (name.to_owned(), value.to_owned()));
     let env: Vec<_> = usual.into_iter().chain(env).collect();
     let Some(sandbox) = sandbox else {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&directory).env_clear().env("HOME", &directory).envs(env);
-        return Running::start(SpawnRequest { command, handshake: None }, stdin).await.map_err(|error| {
-            match error.kind() {
+        return RunningCommand::start(SpawnRequest { command, handshake: None }, stdin).await.map_err(
+            |error| match error.kind() {
                 io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
-                    Failure::NoProgram(quote(program, None))
+                    StartError::NoProgram(quote(program, None))
                 }
                 _ => error.into(),
-            }
-        });
+            },
+        );
     };
     let layout = bubblewrap::SandboxLayout::new(&sandbox, &directory)?;
     dry_run(&layout, program, &env).await?;
-    Ok(Running::start(layout.launch(&argv, &env)?, stdin).await?)
+    Ok(RunningCommand::start(layout.launch(&argv, &env)?, stdin).await?)
 }
 
 /// Builds a sandbox around an empty directory, to see whether this machine can.
-pub async fn test() -> Result<String, Failure> {
+pub async fn test() -> Result<String, StartError> {
     let directory = tempfile::tempdir()?;
     let layout = bubblewrap::SandboxLayout::new(&Sandbox::default(), directory.path())?;
     dry_run(&layout, "/bin/sh", &[]).await?;
@@ -134,10 +134,10 @@ pub async fn test() -> Result<String, Failure> {
 }
 
 /// A NUL would end one of bubblewrap's options and begin another.
-fn check(argv: &[String], env: &[(String, String)]) -> Result<(), Failure> {
+fn check(argv: &[String], env: &[(String, String)]) -> Result<(), StartError> {
     let check_text = |what: String, text: &str| match text {
-        _ if text.contains('\0') => Err(Failure::Invalid(format!("{what} holds a NUL character"))),
-        _ if text.len() > MAX_VALUE_BYTES => Err(Failure::Invalid(format!(
+        _ if text.contains('\0') => Err(StartError::Invalid(format!("{what} holds a NUL character"))),
+        _ if text.len() > MAX_VALUE_BYTES => Err(StartError::Invalid(format!(
             "{what} is over {} KB; large values belong on stdin",
             MAX_VALUE_BYTES / 1024
         ))),
@@ -148,7 +148,7 @@ fn check(argv: &[String], env: &[(String, String)]) -> Result<(), Failure> {
     }
     for (name, value) in env {
         if name.is_empty() || name.len() > 1024 || name.contains(['=', '\0']) {
-            return Err(Failure::Invalid(
+            return Err(StartError::Invalid(
                 "A variable's name is empty, too long, or holds `=` or NUL".to_owned(),
             ));
         }
@@ -163,7 +163,7 @@ async fn dry_run(
     layout: &bubblewrap::SandboxLayout,
     program: &str,
     env: &[(String, String)],
-) -> Result<(), Failure> {
+) -> Result<(), StartError> {
     const SEARCH: &str = r#"
         look() { if [ -f "$1" ] && [ -x "$1" ]; then exit 0; fi; }
         set -f; IFS=:
@@ -173,31 +173,31 @@ async fn dry_run(
     let path: Vec<_> = env.iter().filter(|(name, _)| name == "PATH").cloned().collect();
     let attempt = async {
         let mut running =
-            Running::start(layout.launch(&argv, &path)?, Vec::new()).await.map_err(|error| {
-                if error.kind() == io::ErrorKind::NotFound { Failure::NoBubblewrap } else { error.into() }
+            RunningCommand::start(layout.launch(&argv, &path)?, Vec::new()).await.map_err(|error| {
+                if error.kind() == io::ErrorKind::NotFound { StartError::NoBubblewrap } else { error.into() }
             })?;
         let mut said = Vec::new();
         loop {
             match running.next().await {
-                Event::Stdout(bytes) | Event::Stderr(bytes) => said.extend(bytes),
-                Event::Exited(Some(0)) => return Ok(()),
-                Event::Exited(Some(127)) if said.is_empty() => {
-                    return Err(Failure::NoProgram(quote(program, None)));
+                ProcessEvent::Stdout(bytes) | ProcessEvent::Stderr(bytes) => said.extend(bytes),
+                ProcessEvent::Exited(Some(0)) => return Ok(()),
+                ProcessEvent::Exited(Some(127)) if said.is_empty() => {
+                    return Err(StartError::NoProgram(quote(program, None)));
                 }
-                Event::Exited(_) if said.is_empty() => {
-                    return Err(Failure::Sandbox("bwrap gave no reason".to_owned()));
+                ProcessEvent::Exited(_) if said.is_empty() => {
+                    return Err(StartError::Sandbox("bwrap gave no reason".to_owned()));
                 }
-                Event::Exited(_) => {
-                    return Err(Failure::Sandbox(quote(&String::from_utf8_lossy(&said), None)));
+                ProcessEvent::Exited(_) => {
+                    return Err(StartError::Sandbox(quote(&String::from_utf8_lossy(&said), None)));
                 }
             }
         }
     };
-    let silent = |_| Failure::Sandbox(format!("bwrap took over {} seconds", DRY_RUN_TIMEOUT.as_secs()));
+    let silent = |_| StartError::Sandbox(format!("bwrap took over {} seconds", DRY_RUN_TIMEOUT.as_secs()));
     timeout(DRY_RUN_TIMEOUT, attempt).await.map_err(silent)?
 }
 
-impl Running {
+impl RunningCommand {
     async fn start(launch: SpawnRequest, input: Vec<u8>) -> io::Result<Self> {
         let supervisor::SpawnedProcess { processes, stdin, stdout, stderr, exit } =
             supervisor::start(launch).await?;
@@ -209,16 +209,16 @@ impl Running {
     }
 
     /// Cancel-safe. Once the command has ended, every call returns `Exited`.
-    pub async fn next(&mut self) -> Event {
+    pub async fn next(&mut self) -> ProcessEvent {
         loop {
             let (out_open, err_open) = (self.stdout.is_some(), self.stderr.is_some());
             if let (Some((code, _)), false, false) = (self.exited, out_open, err_open) {
-                return Event::Exited(code);
+                return ProcessEvent::Exited(code);
             }
             let output = async {
                 tokio::select! {
-                    bytes = read(&mut self.stdout), if out_open => bytes.map(Event::Stdout),
-                    bytes = read(&mut self.stderr), if err_open => bytes.map(Event::Stderr),
+                    bytes = read(&mut self.stdout), if out_open => bytes.map(ProcessEvent::Stdout),
+                    bytes = read(&mut self.stderr), if err_open => bytes.map(ProcessEvent::Stderr),
                 }
             };
             let deadline = self.exited.map_or_else(Instant::now, |(_, deadline)| deadline);
@@ -238,12 +238,12 @@ impl Running {
     /// Kills the command and everything it started, and waits for them to end.
     pub async fn kill(mut self) {
         self.processes.kill();
-        let ended = async { while !matches!(self.next().await, Event::Exited(_)) {} };
+        let ended = async { while !matches!(self.next().await, ProcessEvent::Exited(_)) {} };
         timeout(KILL_TIMEOUT, ended).await.ok();
     }
 }
 
-impl Drop for Running {
+impl Drop for RunningCommand {
     fn drop(&mut self) {
         self.feeder.abort();
     }

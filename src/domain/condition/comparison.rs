@@ -9,10 +9,10 @@ use serde_json::{Map, Value};
 
 use super::apply::{ComparisonResult, LazyRegex, apply, compiled};
 
-use super::{Kind, Op, Pointer, cells, fields};
+use super::{ComparisonKind, Op, Pointer, cells, fields};
 use crate::domain::clause::{Clause, ValueFault};
 use crate::domain::invalid::{Invalid, read};
-use crate::domain::placeholder::{Landing, Path, RenderError, Scope, Text};
+use crate::domain::placeholder::{Escaping, Path, RenderError, Scope, Text};
 
 use crate::domain::text::{clip, either, plain};
 use crate::domain::validate;
@@ -92,11 +92,11 @@ impl Comparison {
         Ok(Self { left, op, right })
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> ComparisonKind {
         match self.left {
-            LeftOperand::Field(_) => Kind::Fields,
-            LeftOperand::Column(_) => Kind::RowFilter,
-            LeftOperand::Path(_) | LeftOperand::Pointer(_) | LeftOperand::Text(_) => Kind::Value,
+            LeftOperand::Field(_) => ComparisonKind::Fields,
+            LeftOperand::Column(_) => ComparisonKind::RowFilter,
+            LeftOperand::Path(_) | LeftOperand::Pointer(_) | LeftOperand::Text(_) => ComparisonKind::Value,
         }
     }
 
@@ -264,7 +264,7 @@ impl std::fmt::Display for LeftOperand {
 fn render(text: &Text, scope: &Scope<'_>) -> Result<String, RenderError> {
     match text.sole_path() {
         Some(path) => Ok(plain(&*scope.require(path)?)),
-        None => text.render(scope, Landing::Text),
+        None => text.render(scope, Escaping::Text),
     }
 }
 

@@ -39,10 +39,10 @@ string_enum! {
 
 string_enum! {
     /// What a comparison reads, which decides how it compares.
-    Kind { Fields = "fields", RowFilter = "rowFilter", Value = "value" }
+    ComparisonKind { Fields = "fields", RowFilter = "rowFilter", Value = "value" }
 }
 
-impl Kind {
+impl ComparisonKind {
     /// What a data change must be about for this kind to see it, and the id that says so.
     pub fn needs(self) -> Option<(&'static str, &'static str)> {
         match self {

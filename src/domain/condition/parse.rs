@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::comparison::{deny_unknown_members, optional};
-use super::{Comparison, Condition, ConditionNode, Conjunction, Kind, MAX_COMPARISONS, MAX_DEPTH};
+use super::{Comparison, ComparisonKind, Condition, ConditionNode, Conjunction, MAX_COMPARISONS, MAX_DEPTH};
 use crate::domain::invalid::Invalid;
 
 const LISTS: [&str; 5] = ["and", "or", "predicates", "conditions", "filters"];
@@ -33,8 +33,8 @@ impl ConditionParser {
                 return Err(Invalid::new("", r#"must be a comparison, a list, {"and": […]} or {"or": […]}"#));
             }
         };
-        let kind: Option<Kind> = optional(object, "kind")?;
-        if let (Some(Kind::RowFilter), Some(group)) = (kind, object.get("group")) {
+        let kind: Option<ComparisonKind> = optional(object, "kind")?;
+        if let (Some(ComparisonKind::RowFilter), Some(group)) = (kind, object.get("group")) {
             deny_unknown_members(object, &["kind", "group"])?;
             let member = self.member(group, depth).and_then(|member| of_kind(member, kind));
             return member.map_err(|invalid| invalid.within("group"));
@@ -50,7 +50,7 @@ impl ConditionParser {
             let member = self.group(conjunction, list, depth).and_then(|member| of_kind(member, kind));
             return member.map_err(|invalid| invalid.within(key));
         }
-        if kind == Some(Kind::RowFilter) {
+        if kind == Some(ComparisonKind::RowFilter) {
             return Err(Invalid::new("group", "is required: a conjunction and a list of filters"));
         }
         if object.contains_key("kind") || object.contains_key("conjunction") {
@@ -88,14 +88,14 @@ impl ConditionParser {
 }
 
 /// The kinds compare differently, so a comparison of one cannot stand in a list of another.
-fn of_kind(member: ConditionNode, kind: Option<Kind>) -> Result<ConditionNode, Invalid> {
+fn of_kind(member: ConditionNode, kind: Option<ComparisonKind>) -> Result<ConditionNode, Invalid> {
     match kind.filter(|kind| member.comparisons().iter().any(|comparison| comparison.kind() != *kind)) {
         None => Ok(member),
         Some(kind) => {
             let side = match kind {
-                Kind::Fields => "a field",
-                Kind::RowFilter => "a columnId",
-                Kind::Value => "a left side",
+                ComparisonKind::Fields => "a field",
+                ComparisonKind::RowFilter => "a columnId",
+                ComparisonKind::Value => "a left side",
             };
             Err(Invalid::new("", format!("each comparison of a `{kind}` condition names {side}")))
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::Spec;
+use super::EndpointSpec;
 use super::locator::Locator;
 use crate::domain::headers::Headers;
 use crate::domain::text::{clip, digest, plain};
@@ -41,7 +41,7 @@ impl KeyPart {
 }
 
 impl<'s, 'a> Envelope<'s, 'a> {
-    pub(super) fn new(spec: &'s Spec, headers: &Headers, body: &'a Value) -> Self {
+    pub(super) fn new(spec: &'s EndpointSpec, headers: &Headers, body: &'a Value) -> Self {
         let read = |place: &Locator| match place {
             Locator::Body(pointer) => KeyPart::of(pointer.get(body)?, true),
             Locator::Header(name) => KeyPart::of(&headers.get(name)?.into(), true),

@@ -31,7 +31,7 @@ string_enum! {
 }
 
 string_enum! {
-    Part { Header = "header", Query = "query", Body = "body" }
+    RequestPart { Header = "header", Query = "query", Body = "body" }
 }
 
 /// Where a caller must put the secret, or a MAC made with it.
@@ -40,7 +40,7 @@ string_enum! {
 pub struct Proof {
     pub kind: ProofKind,
     #[serde(rename = "in")]
-    pub part: Part,
+    pub part: RequestPart,
     /// In the body, a pointer.
     pub name: String,
 }
@@ -67,7 +67,7 @@ pub struct Hook {
 }
 
 /// The parts of a request to an imported hook that can hold its proof.
-pub struct Sent<'a> {
+pub struct HookRequest<'a> {
     pub headers: &'a Headers,
     pub query: &'a Map<String, Value>,
     pub body: &'a [u8],
@@ -84,14 +84,14 @@ impl Proof {
     }
 
     fn pointer(&self) -> Option<Pointer> {
-        self.name.parse().ok().filter(|_| self.part == Part::Body)
+        self.name.parse().ok().filter(|_| self.part == RequestPart::Body)
     }
 
-    fn holds(&self, secrets: &[Secret], sent: &Sent<'_>, limit: usize) -> bool {
+    fn holds(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> bool {
         let offered = match self.part {
-            Part::Header => sent.headers.get(&self.name).map(str::to_owned),
-            Part::Query => sent.query.get(&self.name).map(plain),
-            Part::Body => (Payload::decode(sent.headers, sent.body, limit).ok().zip(self.pointer()))
+            RequestPart::Header => sent.headers.get(&self.name).map(str::to_owned),
+            RequestPart::Query => sent.query.get(&self.name).map(plain),
+            RequestPart::Body => (Payload::decode(sent.headers, sent.body, limit).ok().zip(self.pointer()))
                 .and_then(|(payload, pointer)| pointer.get(payload.json()).map(plain)),
         };
         let Some(offered) = offered else { return false };
@@ -113,17 +113,19 @@ impl Proof {
             format!("{digest}=<hex HMAC-{} of the body>", digest.to_uppercase())
         });
         match self.part {
-            Part::Header => format!("{what} in the header {}", self.name),
-            Part::Query => format!("{what} in the query parameter {}", self.name),
-            Part::Body => format!("{what} in the body at {}", self.name),
+            RequestPart::Header => format!("{what} in the header {}", self.name),
+            RequestPart::Query => format!("{what} in the query parameter {}", self.name),
+            RequestPart::Body => format!("{what} in the body at {}", self.name),
         }
     }
 
     fn check(&self) -> Result<(), Invalid> {
         let named = match self.part {
-            Part::Body if self.kind != ProofKind::Secret => Err("a body cannot hold its own MAC".to_owned()),
-            Part::Body => self.name.parse::<Pointer>().map(drop),
-            Part::Header | Part::Query => header_name(&self.name).map(drop),
+            RequestPart::Body if self.kind != ProofKind::Secret => {
+                Err("a body cannot hold its own MAC".to_owned())
+            }
+            RequestPart::Body => self.name.parse::<Pointer>().map(drop),
+            RequestPart::Header | RequestPart::Query => header_name(&self.name).map(drop),
         };
         named.map_err(|message| Invalid::new("name", message))
     }
@@ -177,7 +179,7 @@ impl Hook {
 
     /// The nearest scheme, which says what a secret may be and which header the log hides.
     pub fn scheme(&self) -> Scheme {
-        match self.proofs.iter().find(|proof| proof.part == Part::Header) {
+        match self.proofs.iter().find(|proof| proof.part == RequestPart::Header) {
             Some(Proof { kind: ProofKind::Secret, name, .. }) => {
                 Scheme::SharedSecret { header: name.clone() }
             }
@@ -189,7 +191,7 @@ impl Hook {
     }
 
     /// `limit` bounds a body that has to be decoded to find the proof.
-    pub fn is_proven(&self, secrets: &[Secret], sent: &Sent<'_>, limit: usize) -> bool {
+    pub fn is_proven(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> bool {
         self.proofs.is_empty() || self.proofs.iter().any(|proof| proof.holds(secrets, sent, limit))
     }
 
@@ -208,14 +210,14 @@ impl Hook {
     }
 
     /// Builds an event's payload. `body` has been through `redact`.
-    pub fn request(&self, method: &str, sent: &Sent<'_>, body: &Value) -> Value {
+    pub fn request(&self, method: &str, sent: &HookRequest<'_>, body: &Value) -> Value {
         let headers = sent.headers.without_credentials(None, &[]);
         let mut request = json!({ "method": method, "headers": headers, "query": sent.query, "body": body });
         for Proof { part, name, .. } in &self.proofs {
             let secret = match part {
-                Part::Header => request["headers"].get_mut(name.to_lowercase()),
-                Part::Query => request["query"].get_mut(name),
-                Part::Body => None,
+                RequestPart::Header => request["headers"].get_mut(name.to_lowercase()),
+                RequestPart::Query => request["query"].get_mut(name),
+                RequestPart::Body => None,
             };
             secret.into_iter().for_each(|secret| *secret = REDACTED.into());
         }
@@ -265,9 +267,9 @@ impl Hook {
                 format!("{digest}=$sig")
             });
             match proof.part {
-                Part::Header => arguments.push(format!(r#"-H "{}: {value}""#, proof.name)),
-                Part::Query => arguments.push(format!(r#"--url-query "{}={value}""#, proof.name)),
-                Part::Body => {
+                RequestPart::Header => arguments.push(format!(r#"-H "{}: {value}""#, proof.name)),
+                RequestPart::Query => arguments.push(format!(r#"--url-query "{}={value}""#, proof.name)),
+                RequestPart::Body => {
                     let members = proof.pointer().map(|pointer| pointer.members()).unwrap_or_default();
                     body = members.into_iter().rev().fold(json!(value), |inner, name| json!({ name: inner }));
                 }

@@ -15,7 +15,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use self::changes::Rules;
+use self::changes::ChangeRules;
 use self::hook::Hook;
 use self::locator::Locator;
 pub use self::locator::Locators;
@@ -35,7 +35,7 @@ string_enum! {
 /// the identity of events that already arrived.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Spec {
+pub struct EndpointSpec {
     pub preset: Option<Preset>,
     pub scheme: Scheme,
     pub format: Format,
@@ -55,7 +55,7 @@ pub struct Spec {
     #[serde(default)]
     pub tenant_pointer: Locators,
     #[serde(default)]
-    pub rules: Rules,
+    pub rules: ChangeRules,
     /// If this is set, the endpoint answers at `/hooks/{id}` and the other fields do not apply.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hook: Option<Box<Hook>>,
@@ -63,8 +63,9 @@ pub struct Spec {
 
 /// What a person sets. A blank text or an empty list counts as not given.
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "SpecFields")]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct SpecFields {
+pub struct EndpointSpecFields {
     /// Fills in the scheme and the pointers for a known sender.
     pub preset: Option<Preset>,
     /// How calls prove themselves.
@@ -89,11 +90,11 @@ pub struct SpecFields {
     /// For data changes, whose record it is.
     pub tenant_pointer: Option<Locators>,
     /// Here an empty list is no rules, not the preset's.
-    pub rules: Option<Rules>,
+    pub rules: Option<ChangeRules>,
     pub hook: Option<Box<Hook>>,
 }
 
-impl SpecFields {
+impl EndpointSpecFields {
     fn scheme(&self, definition: &PresetDefinition) -> Result<Scheme, Invalid> {
         let name = self.scheme.unwrap_or(definition.scheme);
         // A preset's header, prefix and encoding belong to its own scheme.
@@ -105,15 +106,15 @@ impl SpecFields {
     }
 }
 
-impl Spec {
+impl EndpointSpec {
     /// Starts from the preset, if any; whatever else is given overrides it.
-    pub fn build(fields: SpecFields) -> Result<Self, Invalid> {
+    pub fn build(fields: EndpointSpecFields) -> Result<Self, Invalid> {
         if let Some(hook) = fields.hook {
             hook.check().map_err(|invalid| invalid.within("hook"))?;
             return Ok(Self {
                 scheme: hook.scheme(),
                 hook: Some(hook),
-                ..Self::build(SpecFields::default())?
+                ..Self::build(EndpointSpecFields::default())?
             });
         }
         let definition = fields.preset.map_or(&PresetDefinition::PLAIN, Preset::definition);
@@ -132,7 +133,7 @@ impl Spec {
                 format!("the preset's sender posts {}, not {format}", definition.format),
             ));
         }
-        let presets_rules = || fields.preset.map_or(Ok(Rules::default()), Preset::rules);
+        let presets_rules = || fields.preset.map_or(Ok(ChangeRules::default()), Preset::rules);
         let mut spec = Self {
             preset: fields.preset,
             scheme: fields.scheme(definition)?,
@@ -220,7 +221,7 @@ impl Spec {
         ]
     }
 
-    /// Every member of `SpecFields`, null where unused. Building from it gives this spec again.
+    /// Every member of `EndpointSpecFields`, null where unused. Building from it gives this spec again.
     pub fn to_json(&self) -> Map<String, Value> {
         let (header, prefix, encoding) = match &self.scheme {
             Scheme::Hmac { header, prefix, encoding } => (Some(header), Some(prefix), Some(encoding)),

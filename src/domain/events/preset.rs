@@ -7,7 +7,7 @@
 use serde_json::{Value, json};
 
 use super::Format;
-use super::changes::Rules;
+use super::changes::ChangeRules;
 
 use crate::domain::invalid::Invalid;
 use crate::domain::signature::{Encoding, SchemeName};
@@ -55,7 +55,7 @@ impl Preset {
         self.definition().needs_200
     }
 
-    pub fn rules(self) -> Result<Rules, Invalid> {
+    pub fn rules(self) -> Result<ChangeRules, Invalid> {
         serde_json::from_str(self.definition().rules)
             .map_err(|error| Invalid::new("preset", error.to_string()))
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::envelope::{Envelope, KeyPart, MAX_KEY_CHARS, content_digest, key};
 use super::locator::Locator;
-use super::{Format, Locators, Spec, cloudevents};
+use super::{EndpointSpec, Format, Locators, cloudevents};
 use crate::domain::headers::Headers;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::text::{clip, digest};
@@ -23,7 +23,7 @@ pub struct Event<'a> {
     pub payload: &'a Value,
 }
 
-impl Spec {
+impl EndpointSpec {
     /// The part of `read` that needs no body, for refusing a call whose body may not be JSON at all.
     pub fn check_mode(&self, headers: &Headers) -> Result<(), Problem> {
         match self.format {

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use super::envelope::Envelope;
 use super::locator::{Locator, get_or_create};
 use super::preset::PresetDefinition;
-use super::{Format, Preset, Spec, cloudevents};
+use super::{EndpointSpec, Format, Preset, cloudevents};
 
 use crate::domain::signature::Scheme;
 use crate::domain::time::Timestamp;
 
-impl Spec {
+impl EndpointSpec {
     /// Headers to send beside the proof, and a body. Its ids come from `now`, so a later sample is a new event.
     pub fn sample(&self, now: Timestamp) -> (Vec<(String, String)>, String) {
         let id = format!("sample-{}", now.micros());

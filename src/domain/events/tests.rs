@@ -6,8 +6,8 @@ use crate::domain::time::Timestamp;
 
 const NOW: Timestamp = Timestamp::from_seconds(1_800_000_000);
 
-fn build(fields: Value) -> Result<Spec, Invalid> {
-    Spec::build(invalid::read(&fields)?)
+fn build(fields: Value) -> Result<EndpointSpec, Invalid> {
+    EndpointSpec::build(invalid::read(&fields)?)
 }
 
 fn read<'a>(fields: Value, headers: &[(&str, &str)], body: &'a Value) -> Result<Vec<Event<'a>>, Problem> {
@@ -19,7 +19,7 @@ fn ids(fields: Value, body: &Value) -> Vec<String> {
 }
 
 /// The type of the sample, sent as a sender would: signed, verified, then read.
-fn send_sample(spec: &Spec) -> String {
+fn send_sample(spec: &EndpointSpec) -> String {
     let (extra, body) = spec.sample(NOW);
     let secret = spec.scheme.generate_secret();
     let headers: Headers =
@@ -41,8 +41,8 @@ fn every_preset_reads_its_sample_and_survives_storage_and_the_api() {
         } else {
             assert_eq!(send_sample(&spec), preset.example_types()[0]);
         }
-        assert_eq!(serde_json::from_str::<Spec>(&json!(spec).to_string()).unwrap(), spec);
-        assert!(spec.to_json().keys().eq(crate::domain::json::field_names::<SpecFields>()));
+        assert_eq!(serde_json::from_str::<EndpointSpec>(&json!(spec).to_string()).unwrap(), spec);
+        assert!(spec.to_json().keys().eq(crate::domain::json::field_names::<EndpointSpecFields>()));
         assert_eq!(build(spec.to_json().into()), Ok(spec));
     }
 }

@@ -10,13 +10,13 @@ const WORKFLOWS: [&str; 4] =
 const HOOKS: [&str; 2] = [".githooks", ".husky"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Change {
+pub struct FileChange {
     pub path: String,
     /// Git's modes before and after, in octal.
     modes: [String; 2],
 }
 
-impl Change {
+impl FileChange {
     /// Reads the output of `git diff --raw -z --no-renames`.
     pub fn list(raw: &str) -> Vec<Self> {
         let (mut fields, mut changes) = (raw.split('\0'), Vec::new());
@@ -45,7 +45,7 @@ impl Change {
 }
 
 /// Why these changes may not be published, if they may not. `bytes` is the size of the files as they now are.
-pub fn refusal(changes: &[Change], bytes: u64) -> Option<String> {
+pub fn refusal(changes: &[FileChange], bytes: u64) -> Option<String> {
     let forbidden = changes.iter().find_map(|change| Some((change.forbidden_as()?, clip(&change.path, 200))));
     match forbidden {
         Some((what, path)) => Some(format!("the {what} {path} was changed")),
@@ -61,7 +61,7 @@ mod tests {
     use super::*;
 
     fn judged(modes: &str, path: &str) -> Option<String> {
-        refusal(&Change::list(&format!(":100644 100644 a b M\0README.md\0:{modes} a b M\0{path}\0")), 0)
+        refusal(&FileChange::list(&format!(":100644 100644 a b M\0README.md\0:{modes} a b M\0{path}\0")), 0)
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::domain::ids::RunId;
 
-use crate::domain::placeholder::{Landing, MAX_VALUE_CHARS, UNTRUSTED_BANNER};
+use crate::domain::placeholder::{Escaping, MAX_VALUE_CHARS, UNTRUSTED_BANNER};
 use crate::domain::text::clip;
 
 pub const MAX_BODY_CHARS: usize = 4_000;
@@ -38,7 +38,7 @@ pub fn as_shown(payload: &Value) -> Value {
 
 /// Prepares outsiders' text for a model: fenced, under the warning banner.
 pub fn fenced(text: &str) -> String {
-    format!("{UNTRUSTED_BANNER}\n{}", Landing::Fenced.escape(clip(text, MAX_FENCED_CHARS)))
+    format!("{UNTRUSTED_BANNER}\n{}", Escaping::Fenced.escape(clip(text, MAX_FENCED_CHARS)))
 }
 
 /// Builds the hidden line that ends our comments. `name` tells one run's comments apart.

@@ -82,23 +82,23 @@ impl Permission {
 /// A user account on a git host.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Person {
+pub struct HostUser {
     pub id: i64,
     pub login: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bot: bool,
     /// What the host last said they may do on the repository.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub checked: Option<Checked>,
+    pub checked: Option<CheckedPermission>,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Checked {
+pub struct CheckedPermission {
     pub permission: Permission,
     pub at: Timestamp,
 }
 
-impl Person {
+impl HostUser {
     /// Gitea has no type of account, and numbers its own helpers below zero.
     pub fn read(user: &Value) -> Option<Self> {
         let (id, login) = (user["id"].as_i64()?, clip(user["login"].as_str()?, 100));
@@ -111,7 +111,7 @@ impl Person {
 
     /// Returns the checked permission while it is valid. A refusal expires at once, so that Decide again asks again.
     pub fn permission(&self, now: Timestamp) -> Option<Permission> {
-        let Checked { permission, at } = self.checked?;
+        let CheckedPermission { permission, at } = self.checked?;
         let lasts = if permission == Permission::Write { PERMISSION_LASTS } else { Duration::ZERO };
         (now <= at + lasts).then_some(permission)
     }
@@ -150,8 +150,8 @@ impl PullRequest {
 
 /// A fact that only the git host knows. A decision is held until the host has answered.
 #[derive(Debug, Clone)]
-pub enum Question {
-    Permission(Person),
+pub enum HostQuery {
+    Permission(HostUser),
     /// Which of these labels this person added to the issue at that time.
     Labelling {
         issue: u64,
@@ -162,7 +162,7 @@ pub enum Question {
     PullRequest(u64),
 }
 
-impl Question {
+impl HostQuery {
     /// Completes "Waiting for the git host to say …".
     pub fn in_words(&self) -> String {
         match self {
@@ -174,8 +174,8 @@ impl Question {
 }
 
 #[derive(Debug, Clone)]
-pub enum Answer {
-    Permission(Checked),
+pub enum HostAnswer {
+    Permission(CheckedPermission),
     /// The label, and the host's id for its adding.
     Labelling(Option<(String, u64)>),
     PullRequest(PullRequest),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::holding::{HeldFor, MAX_HELD};
 use super::{MAX_CHAIN, MAX_CHAINED_A_MINUTE, RunStart};
-use crate::domain::cause::{Chain, Link};
+use crate::domain::chain::{Chain, ChainLink};
 use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::jira::{IssueKey, Status};
 use crate::domain::money::Usd;
@@ -22,8 +22,8 @@ const MAX_SENTENCE_CHARS: usize = 2000;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum DecisionCause {
-    Started { caused_by: Option<Link> },
-    WouldStart { caused_by: Option<Link> },
+    Started { caused_by: Option<ChainLink> },
+    WouldStart { caused_by: Option<ChainLink> },
     Precondition { detail: String },
     HostUnreachable { detail: String },
     Budget { payer: String, is_automation: bool, spent_of_budget: Option<(Usd, Usd)>, at: Timestamp },
@@ -119,7 +119,7 @@ impl DecisionCause {
     pub fn sentence(&self) -> String {
         use DecisionCause::*;
         const ECHO: &str = "acting on it would answer our own output with more.";
-        let passed = |caused_by: &Option<Link>, ending: &str| {
+        let passed = |caused_by: &Option<ChainLink>, ending: &str| {
             let link =
                 caused_by.iter().map(|by| format!(" Run {} of {} caused it.", by.run_id, by.automation_name));
             format!("Every guard passed.{}{ending}", String::from_iter(link))

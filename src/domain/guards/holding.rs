@@ -46,7 +46,7 @@ pub struct Burst {
 }
 
 /// What an arrival finds in its line. `T` is the caller's handle on a held decision.
-pub struct Line<T> {
+pub struct HoldQueue<T> {
     pub length: i64,
     /// How many decisions the automation holds, in this line and its others.
     pub held_by_automation: i64,
@@ -66,7 +66,7 @@ pub struct Admission<'a, T> {
     pub superseded: Vec<&'a T>,
 }
 
-impl<T: PartialEq> Line<T> {
+impl<T: PartialEq> HoldQueue<T> {
     /// The held decisions that give their place to a newer arrival.
     pub fn outdated(&self, limits: Limits) -> Vec<&T> {
         // After a pause these limits are certain to let only one through, and that should be the newest.

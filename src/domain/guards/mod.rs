@@ -17,7 +17,7 @@ use cause::LoopFault;
 use memory::Series;
 pub use memory::{GuardMemory, RunStart, StartMark};
 
-use super::cause::Chain;
+use super::chain::Chain;
 use super::clause::Clause;
 use super::ids::{AutomationId, RunId, ServiceId, TeamId};
 use super::jira::{IssueKey, Status};
@@ -254,7 +254,7 @@ fn guard_own_output(case: &GuardInput, memory: &GuardMemory, verdict: &mut Verdi
     // Jira does not say who moved an issue. The run may be another team's, so it is not named.
     if let Some((issue, status)) = case.moved.clone() {
         let is_certain = memory.start(&Key::produced_status(&issue, &status)).is_some();
-        let is_likely = status.is_of_a_run() && memory.tickets_with_runs.contains(&issue.to_string());
+        let is_likely = status.is_set_by_runs() && memory.tickets_with_runs.contains(&issue.to_string());
         let cause = DecisionCause::OwnTransition { issue, status, is_certain };
         let moved = (is_certain || is_likely).then(|| ("moved by a run".to_owned(), cause));
         verdict.guard("own output", "not moved by a run", "moved by someone else", moved);

@@ -226,10 +226,10 @@ fn a_cooldown_says_which_run_and_until_when() {
 
 #[test]
 fn an_automation_that_holds_its_most_refuses_the_next() {
-    use super::holding::{Line, MAX_HELD};
+    use super::holding::{HoldQueue, MAX_HELD};
     let arrival = Arrival { automation: 0, commit: 0, branch: 0, cannot_start: false, start_error: false };
     let outcome = |held_by_automation| {
-        let line = Line::<()> { length: 1, held_by_automation, bursting: None, head: None };
+        let line = HoldQueue::<()> { length: 1, held_by_automation, bursting: None, head: None };
         line.arrive(&case(&arrival, Limits::NONE), None, &GuardMemory::default(), at(0))
             .verdict
             .cause

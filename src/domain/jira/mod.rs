@@ -137,7 +137,7 @@ impl Status {
         digest(self.folded())[..8].to_owned()
     }
 
-    pub fn is_of_a_run(&self) -> bool {
+    pub fn is_set_by_runs(&self) -> bool {
         STATUSES_OF_A_RUN.contains(&self.folded().as_str())
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::domain::http::BaseUrl;
-use crate::domain::integration::{Security, mail_host};
+use crate::domain::integration::{Encryption, mail_host};
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::string_enum::string_enum;
 use crate::domain::{text, validate};
@@ -22,15 +22,16 @@ string_enum! {
 pub struct Imap {
     pub host: String,
     pub port: u16,
-    pub security: Security,
+    pub security: Encryption,
     pub username: String,
     pub folder: String,
 }
 
 /// A service that is signed in to with OAuth, through the admin's own client.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "Hosted")]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Hosted {
+pub struct OAuthMailbox {
     pub client_id: String,
     /// Outlook's directory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -47,10 +48,10 @@ pub struct Hosted {
 /// A mailbox's connection settings.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "provider", rename_all = "lowercase")]
-pub enum Account {
+pub enum MailAccount {
     Imap(Imap),
-    Gmail(Hosted),
-    Outlook(Hosted),
+    Gmail(OAuthMailbox),
+    Outlook(OAuthMailbox),
 }
 
 /// A hosted mailbox's client, with every address filled in.
@@ -66,7 +67,7 @@ pub struct OAuthClient {
     pub folder: String,
 }
 
-impl Account {
+impl MailAccount {
     /// Members that are absent, null or blank take their usual values.
     pub fn accept(mut members: Map<String, Value>) -> Result<Self, Invalid> {
         members.retain(|_, value| !text::plain(value).trim().is_empty());
@@ -81,13 +82,13 @@ impl Account {
         if provider == MailProvider::Imap {
             return Imap::accept(members).map(Self::Imap);
         }
-        let mut hosted: Hosted = read(&members.into())?;
+        let mut hosted: OAuthMailbox = read(&members.into())?;
         hosted.client_id = hosted.client_id.trim().to_owned();
         if hosted.client_id.len() > 300 || !hosted.client_id.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Invalid::new("clientId", "must be one word of at most 300 characters"));
         }
         match (provider, &hosted.tenant, &hosted.folder) {
-            (MailProvider::Outlook, tenant, folder) => Ok(Self::Outlook(Hosted {
+            (MailProvider::Outlook, tenant, folder) => Ok(Self::Outlook(OAuthMailbox {
                 tenant: Some(validate::slug("tenant", tenant.as_deref().unwrap_or("common"))?),
                 folder: Some(validate::name("folder", folder.as_deref().unwrap_or("Inbox"))?),
                 ..hosted.clone()
@@ -159,9 +160,9 @@ impl Account {
 
 impl Imap {
     fn accept(mut members: Map<String, Value>) -> Result<Self, Invalid> {
-        let security = members.entry("security").or_insert(json!(Security::Tls));
-        let security: Security = read(security).map_err(|invalid| invalid.within("security"))?;
-        members.entry("port").or_insert(json!(if security == Security::Tls { 993 } else { 143 }));
+        let security = members.entry("security").or_insert(json!(Encryption::Tls));
+        let security: Encryption = read(security).map_err(|invalid| invalid.within("security"))?;
+        members.entry("port").or_insert(json!(if security == Encryption::Tls { 993 } else { 143 }));
         members.entry("folder").or_insert(json!("INBOX"));
         let imap: Self = read(&members.into())?;
         Ok(Self {

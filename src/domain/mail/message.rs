@@ -6,7 +6,7 @@ use mail_parser::{Address, MessageParser, MimeHeaders};
 use regex::bytes::Regex;
 use serde::Serialize;
 
-use crate::domain::cause;
+use crate::domain::chain;
 use crate::domain::text::{clip, single_spaced};
 use crate::domain::time::Timestamp;
 
@@ -113,7 +113,7 @@ impl Message {
             message_id: mail.message_id().map(line),
             attachments: attachments.collect(),
             automatic: header("Auto-Submitted").is_some_and(|how| !how.eq_ignore_ascii_case("no")),
-            cause: header(cause::HEADER).map(str::to_owned),
+            cause: header(chain::HEADER).map(str::to_owned),
         }
     }
 }

@@ -9,7 +9,7 @@ const OVERLAP_SECONDS: i64 = 3600;
 
 /// What an IMAP server says about a message without sending it. Times are in seconds.
 #[derive(Debug, Clone, Copy)]
-pub struct Listed {
+pub struct MessageSummary {
     pub uid: u32,
     pub arrived: i64,
     pub bytes: u32,
@@ -27,7 +27,7 @@ struct ArrivalMark {
 
 /// The cursor of an IMAP folder, which is read in the order of its UIDs.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ByUid {
+pub struct UidCursor {
     validity: u32,
     pub next: u32,
     latest: ArrivalMark,
@@ -35,9 +35,9 @@ pub struct ByUid {
     renumbered: Option<(u32, ArrivalMark)>,
 }
 
-impl ByUid {
+impl UidCursor {
     /// `newest` are the last few messages of the folder.
-    pub fn baseline(validity: u32, next: u32, newest: &[Listed]) -> Self {
+    pub fn baseline(validity: u32, next: u32, newest: &[MessageSummary]) -> Self {
         let mut position = Self { validity, next, latest: ArrivalMark::default(), renumbered: None };
         newest.iter().for_each(|listed| position.pass(listed));
         position
@@ -51,7 +51,7 @@ impl ByUid {
         }
     }
 
-    pub fn is_new(&self, listed: &Listed) -> bool {
+    pub fn is_new(&self, listed: &MessageSummary) -> bool {
         let is_after = |mark: &ArrivalMark| {
             let later = listed.arrived > mark.arrived
                 || (listed.arrived == mark.arrived && !mark.sizes.contains(&listed.bytes));
@@ -63,7 +63,7 @@ impl ByUid {
             && self.renumbered.as_ref().is_none_or(|(below, mark)| listed.uid >= *below || is_after(mark))
     }
 
-    pub fn pass(&mut self, listed: &Listed) {
+    pub fn pass(&mut self, listed: &MessageSummary) {
         self.next = self.next.max(listed.uid.saturating_add(1));
         if listed.arrived > self.latest.arrived {
             self.latest = ArrivalMark { arrived: listed.arrived, sizes: Vec::new() };
@@ -81,13 +81,13 @@ impl ByUid {
 
 /// The cursor of a mailbox that is searched by time. Searches overlap, and ids tell which messages are new.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ByTime {
+pub struct TimeCursor {
     /// Where the next search begins, in seconds.
     pub since: i64,
     passed: BTreeMap<String, i64>,
 }
 
-impl ByTime {
+impl TimeCursor {
     pub fn baseline(now: i64) -> Self {
         Self { since: now - OVERLAP_SECONDS, passed: BTreeMap::new() }
     }

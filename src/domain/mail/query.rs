@@ -21,7 +21,7 @@ struct QueryTerm {
 
 /// A parsed mail search. Every group must hold, and a group does if any of its terms does.
 #[derive(Debug)]
-pub struct Query(Vec<Vec<QueryTerm>>);
+pub struct MailQuery(Vec<Vec<QueryTerm>>);
 
 fn refuse<T>(message: impl Into<String>) -> Result<T, Invalid> {
     Err(Invalid::new("query", message))
@@ -62,7 +62,7 @@ pub fn names_a_label(query: &str) -> bool {
     tokens.into_iter().any(|token| token.starts_with("label:") || token.starts_with("in:"))
 }
 
-impl Query {
+impl MailQuery {
     /// Refuses what only Gmail's own search understands.
     pub fn parse(tidy: &str) -> Result<Self, Invalid> {
         let (mut groups, mut joins) = (Vec::<Vec<QueryTerm>>::new(), false);

@@ -173,7 +173,7 @@ impl Pattern {
 }
 
 #[derive(Debug, Clone)]
-pub enum Rule {
+pub enum ScheduleRule {
     Recurring(Pattern),
     Once(Timestamp),
 }
@@ -181,7 +181,7 @@ pub enum Rule {
 /// When a schedule fires: its rule and its time zone.
 #[derive(Debug, Clone)]
 pub struct Timetable {
-    pub rule: Rule,
+    pub rule: ScheduleRule,
     pub zone: Zone,
 }
 
@@ -191,8 +191,8 @@ impl Timetable {
         let mut last = start;
         std::iter::from_fn(move || {
             last = match &self.rule {
-                Rule::Recurring(pattern) => pattern.next(&self.zone, last)?,
-                Rule::Once(at) => Some(*at).filter(|at| *at > last)?,
+                ScheduleRule::Recurring(pattern) => pattern.next(&self.zone, last)?,
+                ScheduleRule::Once(at) => Some(*at).filter(|at| *at > last)?,
             };
             Some(last)
         })
@@ -205,8 +205,10 @@ impl Timetable {
             name => format!(", {} time", name.rsplit('/').next().unwrap_or(name).replace('_', " ")),
         };
         match &self.rule {
-            Rule::Once(at) => format!("once, on {}{zone}", self.zone.format(*at, "%-d %B %Y at %H:%M")),
-            Rule::Recurring(pattern) => words::describe(&pattern.cron, &zone),
+            ScheduleRule::Once(at) => {
+                format!("once, on {}{zone}", self.zone.format(*at, "%-d %B %Y at %H:%M"))
+            }
+            ScheduleRule::Recurring(pattern) => words::describe(&pattern.cron, &zone),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Rule, Timetable};
+use super::{ScheduleRule, Timetable};
 use crate::domain::settings::Setting;
 use crate::domain::time::{Timestamp, span_in_words};
 
@@ -17,7 +17,7 @@ pub fn objection(
     now: Timestamp,
 ) -> Option<String> {
     let zone = &timetable.zone;
-    if let Rule::Once(at) = timetable.rule
+    if let ScheduleRule::Once(at) = timetable.rule
         && at <= now
     {
         return Some(format!("{} has passed; choose a time after {}", zone.in_words(at), zone.in_words(now)));

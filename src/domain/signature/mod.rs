@@ -46,7 +46,7 @@ string_enum! {
 
 string_enum! {
     /// Why a request's signature was not accepted.
-    Rejection { Missing = "missing", Malformed = "malformed", Stale = "stale", Mismatch = "mismatch" }
+    SignatureError { Missing = "missing", Malformed = "malformed", Stale = "stale", Mismatch = "mismatch" }
 }
 
 /// A webhook signature scheme with its settings.

@@ -3,7 +3,7 @@
 use base64::Engine;
 
 use super::keys::{LENIENT_BASE64, MacTag};
-use super::{Encoding, Rejection, Scheme};
+use super::{Encoding, Scheme, SignatureError};
 use crate::domain::headers::Headers;
 
 pub(super) enum OfferedProof<'a> {
@@ -23,33 +23,33 @@ pub fn autoswe_timestamp(headers: &Headers) -> Option<i64> {
 }
 
 impl Scheme {
-    pub(super) fn offered_proof<'a>(&self, headers: &'a Headers) -> Result<OfferedProof<'a>, Rejection> {
-        let value = || headers.get(self.header()).ok_or(Rejection::Missing);
+    pub(super) fn offered_proof<'a>(&self, headers: &'a Headers) -> Result<OfferedProof<'a>, SignatureError> {
+        let value = || headers.get(self.header()).ok_or(SignatureError::Missing);
         match self {
             Self::SharedSecret { .. } => Ok(OfferedProof::Secret(value()?)),
             Self::Bearer => match value()?.split_once(' ') {
                 Some((kind, token)) if kind.eq_ignore_ascii_case("bearer") => {
                     Ok(OfferedProof::Secret(token.trim()))
                 }
-                _ => Err(Rejection::Malformed),
+                _ => Err(SignatureError::Malformed),
             },
             Self::Hmac { prefix, .. } => self.macs(value()?.strip_prefix(prefix.as_str()), None, ""),
             Self::Github => self.macs(value()?.strip_prefix("sha256="), None, ""),
             Self::Linear => self.macs([value()?], None, ""),
             Self::PagerDuty => self.macs(entries(value()?, "v1="), None, ""),
             Self::AutosweV1 | Self::Stripe => {
-                let stamp = sole_stamp(value()?).ok_or(Rejection::Malformed)?;
+                let stamp = sole_stamp(value()?).ok_or(SignatureError::Malformed)?;
                 self.macs(entries(value()?, "v1="), Some(stamp), "")
             }
             Self::Slack => {
-                let stamp = headers.get("x-slack-request-timestamp").ok_or(Rejection::Missing)?;
+                let stamp = headers.get("x-slack-request-timestamp").ok_or(SignatureError::Missing)?;
                 self.macs(value()?.strip_prefix("v0="), Some(stamp), "")
             }
             Self::StandardWebhooks => {
                 // The id picks the family. Otherwise an unsigned webhook-id, added to a captured Svix call,
                 // would make it a new event.
                 let family = if headers.get("webhook-id").is_some() { "webhook" } else { "svix" };
-                let part = |name| headers.get(&format!("{family}-{name}")).ok_or(Rejection::Missing);
+                let part = |name| headers.get(&format!("{family}-{name}")).ok_or(SignatureError::Missing);
                 let written =
                     part("signature")?.split_whitespace().filter_map(|entry| entry.strip_prefix("v1,"));
                 self.macs(written, Some(part("timestamp")?), part("id")?)
@@ -62,16 +62,16 @@ impl Scheme {
         written: impl IntoIterator<Item = &'a str>,
         stamp: Option<&str>,
         id: &str,
-    ) -> Result<OfferedProof<'a>, Rejection> {
+    ) -> Result<OfferedProof<'a>, SignatureError> {
         let decode = |text: &str| match self.encoding()? {
             Encoding::Hex => hex::decode(text.trim()).ok()?.try_into().ok(),
             Encoding::Base64 => LENIENT_BASE64.decode(text.trim()).ok()?.try_into().ok(),
         };
         let tags: Vec<MacTag> = written.into_iter().filter_map(decode).collect();
         if tags.is_empty() {
-            return Err(Rejection::Malformed);
+            return Err(SignatureError::Malformed);
         }
-        let signed_at = stamp.map(|stamp| seconds(stamp).ok_or(Rejection::Malformed)).transpose()?;
+        let signed_at = stamp.map(|stamp| seconds(stamp).ok_or(SignatureError::Malformed)).transpose()?;
         Ok(OfferedProof::Macs { tags, preamble: self.preamble(stamp.unwrap_or(""), id), signed_at })
     }
 }

@@ -23,7 +23,7 @@ fn verify(
     headers: &[(&str, &str)],
     body: &str,
     at: i64,
-) -> Result<(), Rejection> {
+) -> Result<(), SignatureError> {
     let headers = headers.iter().copied().collect();
     scheme.verify(&[Secret::new(secret)], &headers, body.as_bytes(), Timestamp::from_seconds(at))
 }
@@ -81,7 +81,7 @@ fn the_standard_webhooks_vector_verifies_under_either_family_but_not_a_mix() {
     let mut svix = vec![("svix-id", id), ("svix-timestamp", at), ("svix-signature", proof)];
     assert_eq!(check(&svix), Ok(()));
     svix.push(("webhook-id", "msg_new"));
-    assert_eq!(check(&svix), Err(Rejection::Missing));
+    assert_eq!(check(&svix), Err(SignatureError::Missing));
 }
 
 #[test]
@@ -94,9 +94,9 @@ fn any_live_secret_verifies_and_no_other() {
             Ok(()),
             "{scheme:?}"
         );
-        assert_eq!(scheme.verify(&[other], &headers, BODY, NOW), Err(Rejection::Mismatch), "{scheme:?}");
-        assert_eq!(scheme.verify(&[], &headers, BODY, NOW), Err(Rejection::Mismatch), "{scheme:?}");
-        assert_eq!(scheme.verify(&[secret], &Headers::default(), BODY, NOW), Err(Rejection::Missing));
+        assert_eq!(scheme.verify(&[other], &headers, BODY, NOW), Err(SignatureError::Mismatch), "{scheme:?}");
+        assert_eq!(scheme.verify(&[], &headers, BODY, NOW), Err(SignatureError::Mismatch), "{scheme:?}");
+        assert_eq!(scheme.verify(&[secret], &Headers::default(), BODY, NOW), Err(SignatureError::Missing));
     }
 }
 
@@ -106,7 +106,11 @@ fn a_changed_byte_is_a_mismatch() {
         let (secrets, headers) = signed(scheme);
         let mut body = BODY.to_vec();
         body[9] ^= 1;
-        assert_eq!(scheme.verify(&secrets, &headers, &body, NOW), Err(Rejection::Mismatch), "{scheme:?}");
+        assert_eq!(
+            scheme.verify(&secrets, &headers, &body, NOW),
+            Err(SignatureError::Mismatch),
+            "{scheme:?}"
+        );
     }
 }
 
@@ -117,7 +121,7 @@ fn a_wrong_prefix_is_refused() {
         let headers =
             with_proof(&scheme, &headers, |proof| format!("sha1={}", proof.trim_start_matches("sha256=")));
         let is_bare = scheme.name() == SchemeName::SharedSecret;
-        let expected = if is_bare { Rejection::Mismatch } else { Rejection::Malformed };
+        let expected = if is_bare { SignatureError::Mismatch } else { SignatureError::Malformed };
         assert_eq!(scheme.verify(&secrets, &headers, BODY, NOW), Err(expected), "{scheme:?}");
     }
 }
@@ -127,7 +131,7 @@ fn a_signed_time_may_be_five_minutes_off_either_way() {
     for scheme in [Scheme::AutosweV1, Scheme::Stripe, Scheme::Slack, Scheme::StandardWebhooks, Scheme::Linear]
     {
         let (secrets, headers) = signed(&scheme);
-        for (seconds, expected) in [(300, Ok(())), (301, Err(Rejection::Stale))] {
+        for (seconds, expected) in [(300, Ok(())), (301, Err(SignatureError::Stale))] {
             for now in [NOW + Duration::from_secs(seconds), NOW - Duration::from_secs(seconds)] {
                 assert_eq!(scheme.verify(&secrets, &headers, BODY, now), expected, "{scheme:?}");
             }
@@ -145,7 +149,11 @@ fn a_list_needs_one_matching_entry_and_one_plain_timestamp() {
     assert_eq!(autoswe_timestamp(&padded), Some(NOW.seconds()));
     for respelled in ["t=0", "t=+", "t=-", "t=1,t=", "t=99999999999"] {
         let headers = with_proof(&scheme, &headers, |proof| proof.replace("t=", respelled));
-        assert_eq!(scheme.verify(&secrets, &headers, BODY, NOW), Err(Rejection::Malformed), "{respelled}");
+        assert_eq!(
+            scheme.verify(&secrets, &headers, BODY, NOW),
+            Err(SignatureError::Malformed),
+            "{respelled}"
+        );
     }
 }
 
@@ -165,8 +173,8 @@ fn only_gitea_and_forgejo_may_sign_the_decoded_form_field() {
     let body = "payload=%7B%22a%22%3A+1%7D";
     assert_eq!(check("x-gitea-event", body), Ok(()));
     assert_eq!(check("x-forgejo-event", body), Ok(()));
-    assert_eq!(check("x-github-event", body), Err(Rejection::Mismatch));
-    assert_eq!(check("x-gitea-event", &format!("{body}&payload=2")), Err(Rejection::Mismatch));
+    assert_eq!(check("x-github-event", body), Err(SignatureError::Mismatch));
+    assert_eq!(check("x-gitea-event", &format!("{body}&payload=2")), Err(SignatureError::Mismatch));
 }
 
 #[test]
@@ -174,8 +182,8 @@ fn linear_reads_the_body_only_once_it_is_proven() {
     let bare = Scheme::new(SchemeName::Hmac, Some("Linear-Signature"), None, None).unwrap();
     let proof = bare.sign(&Secret::new("secret"), b"{}", NOW).unwrap().remove(0).1;
     let headers = [("linear-signature", proof.as_str())];
-    assert_eq!(verify(&Scheme::Linear, "other", &headers, "{}", 0), Err(Rejection::Mismatch));
-    assert_eq!(verify(&Scheme::Linear, "secret", &headers, "{}", 0), Err(Rejection::Malformed));
+    assert_eq!(verify(&Scheme::Linear, "other", &headers, "{}", 0), Err(SignatureError::Mismatch));
+    assert_eq!(verify(&Scheme::Linear, "secret", &headers, "{}", 0), Err(SignatureError::Malformed));
     assert_eq!(Scheme::Linear.sign(&Secret::new("secret"), b"{}", NOW).unwrap_err().field, "body");
 }
 
@@ -185,7 +193,7 @@ fn schemes_are_stored_under_their_names_and_explain_themselves() {
         let stored = serde_json::to_value(&scheme).unwrap();
         assert_eq!(stored["name"], scheme.name().as_str());
         assert_eq!(serde_json::from_value::<Scheme>(stored).unwrap(), scheme);
-        for rejection in Rejection::ALL {
+        for rejection in SignatureError::ALL {
             let sentence = scheme.explain(*rejection);
             assert!(
                 sentence.contains(rejection.as_str()) && sentence.contains(scheme.header()),

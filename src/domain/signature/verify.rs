@@ -7,7 +7,7 @@ use subtle::{Choice, ConstantTimeEq};
 
 use super::keys::{MacTag, tag};
 use super::offered_proof::OfferedProof;
-use super::{Rejection, Scheme};
+use super::{Scheme, SignatureError};
 use crate::domain::headers::Headers;
 use crate::domain::secret::Secret;
 
@@ -24,7 +24,7 @@ impl Scheme {
         headers: &Headers,
         body: &[u8],
         now: Timestamp,
-    ) -> Result<(), Rejection> {
+    ) -> Result<(), SignatureError> {
         let proven = match self.offered_proof(headers)? {
             OfferedProof::Secret(offered) => {
                 secrets.iter().fold(false, |proven, secret| proven | secret.is(offered))
@@ -39,7 +39,7 @@ impl Scheme {
             }
         };
         match self {
-            _ if !proven => Err(Rejection::Mismatch),
+            _ if !proven => Err(SignatureError::Mismatch),
             // The body's time is checked after the signature, so that a stranger's body is never parsed.
             Self::Linear => linear_fresh(body, now),
             _ => Ok(()),
@@ -56,7 +56,7 @@ impl Scheme {
     }
 
     /// A sentence for the sender: what was wrong, and the fix.
-    pub fn explain(&self, rejection: Rejection) -> String {
+    pub fn explain(&self, rejection: SignatureError) -> String {
         let header = self.header();
         let (companion, timestamp) = match self {
             Self::Slack => (" or its timestamp header", " or its timestamp"),
@@ -65,20 +65,20 @@ impl Scheme {
             _ => ("", ""),
         };
         match rejection {
-            Rejection::Missing => {
+            SignatureError::Missing => {
                 format!(
                     "The {header} header{companion} is missing: set the sender up to send {}.",
                     self.describe()
                 )
             }
-            Rejection::Malformed => {
+            SignatureError::Malformed => {
                 format!("The {header} header{timestamp} is malformed: send {}.", self.describe())
             }
-            Rejection::Stale => format!(
+            SignatureError::Stale => format!(
                 "The {header} header is stale: its signed time is over {TOLERANCE_SECONDS} seconds from this \
                  server's clock, so sign just before sending and check both clocks."
             ),
-            Rejection::Mismatch => {
+            SignatureError::Mismatch => {
                 let bytes =
                     if self.encoding().is_some() { " and signs exactly the bytes it sends" } else { "" };
                 format!(
@@ -89,18 +89,18 @@ impl Scheme {
     }
 }
 
-fn fresh(signed_at: i64, now: Timestamp) -> Result<(), Rejection> {
-    if signed_at.abs_diff(now.seconds()) <= TOLERANCE_SECONDS { Ok(()) } else { Err(Rejection::Stale) }
+fn fresh(signed_at: i64, now: Timestamp) -> Result<(), SignatureError> {
+    if signed_at.abs_diff(now.seconds()) <= TOLERANCE_SECONDS { Ok(()) } else { Err(SignatureError::Stale) }
 }
 
-pub(super) fn linear_fresh(body: &[u8], now: Timestamp) -> Result<(), Rejection> {
+pub(super) fn linear_fresh(body: &[u8], now: Timestamp) -> Result<(), SignatureError> {
     #[derive(Deserialize)]
     struct LinearTimestamp {
         #[serde(rename = "webhookTimestamp")]
         milliseconds: i64,
     }
     let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let sent: LinearTimestamp = serde_json::from_slice(json).map_err(|_| Rejection::Malformed)?;
+    let sent: LinearTimestamp = serde_json::from_slice(json).map_err(|_| SignatureError::Malformed)?;
     fresh(sent.milliseconds / 1000, now)
 }
 

@@ -28,23 +28,23 @@ pub trait CallKind {
     const SKIPS_DEBOUNCE: bool = false;
 }
 
-pub struct Hook;
-pub struct Api;
-pub struct Manual;
+pub struct HookSource;
+pub struct ApiSource;
+pub struct ManualSource;
 
-impl CallKind for Hook {
+impl CallKind for HookSource {
     const TITLE: &str = "Hook call";
     const WHEN: &str = "its hook is called";
     const BY_A_PERSON: bool = false;
 }
 
-impl CallKind for Api {
+impl CallKind for ApiSource {
     const TITLE: &str = "API call";
     const WHEN: &str = "someone asks through the API";
     const BY_A_PERSON: bool = true;
 }
 
-impl CallKind for Manual {
+impl CallKind for ManualSource {
     const TITLE: &str = "Run button";
     const WHEN: &str = "someone presses Run";
     const BY_A_PERSON: bool = true;

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use crate::domain::clause::Clause;
 use crate::domain::form::Field;
-use crate::domain::git::{Answer, Person, Question};
+use crate::domain::git::{HostAnswer, HostQuery, HostUser};
 use crate::domain::ids::{EndpointId, RunId, UserId};
-use crate::domain::inputs::{Brought, Inputs};
+use crate::domain::inputs::{Inputs, OccurrenceInputs};
 use crate::domain::invalid::Invalid;
 use crate::domain::jira::{IssueKey, Status};
 use crate::domain::limits::Limits;
@@ -168,8 +168,8 @@ pub struct OccurrenceKeys {
 #[derive(Debug, Clone, Default)]
 pub struct Requirements {
     /// Whoever asked, who must be a member.
-    pub actor: Option<Person>,
-    pub question: Option<Question>,
+    pub actor: Option<HostUser>,
+    pub question: Option<HostQuery>,
     /// A setting that must be on.
     pub gate: Option<Setting>,
     /// Replaces the occurrence's subject and identity, so that this gets only one decision.
@@ -196,13 +196,13 @@ pub struct RunRequest {
     pub description: String,
     /// Ends the work branch's name, where runs on one ticket must not share a branch.
     pub branch_suffix: String,
-    pub brought: Brought,
+    pub brought: OccurrenceInputs,
 }
 
 impl RunRequest {
     /// `filled` is an object of the inputs that the source fills.
     pub(super) fn new(ticket: String, description: String, filled: Value) -> Self {
-        let brought = Brought { filled: members(filled), ..Brought::default() };
+        let brought = OccurrenceInputs { filled: members(filled), ..OccurrenceInputs::default() };
         Self { ticket, description, branch_suffix: String::new(), brought }
     }
 
@@ -277,7 +277,7 @@ pub trait Source {
     }
 
     /// Takes in the host's answer to what `needs` asked.
-    fn learn(_facts: &mut Self::Facts, _answer: Answer) {}
+    fn learn(_facts: &mut Self::Facts, _answer: HostAnswer) {}
 
     /// A filter or an option that may be saved only while a setting is on.
     fn gated(_filters: &Self::Filters, _options: &Inputs) -> Option<(&'static str, Setting)> {

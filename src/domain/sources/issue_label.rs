@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::domain::built_in;
-use crate::domain::git::{Answer, Person, Question, markdown};
+use crate::domain::git::{HostAnswer, HostQuery, HostUser, markdown};
 use crate::domain::time::{DAY, Timestamp};
 use crate::domain::validate::tidy_list;
 
@@ -35,7 +35,7 @@ pub struct Facts {
     labelling: Option<String>,
     body_digest: String,
     at: Timestamp,
-    actor: Person,
+    actor: HostUser,
 }
 
 impl Facts {
@@ -70,7 +70,7 @@ impl Facts {
                 .as_ref()
                 .map(|label| format!("{number}:{}:{}", label.to_lowercase(), at.seconds())),
             body_digest: body_digest.to_owned(),
-            actor: Person::read(&payload["sender"]).ok_or_else(|| lacks("sender"))?,
+            actor: HostUser::read(&payload["sender"]).ok_or_else(|| lacks("sender"))?,
             number,
             label,
             one_of,
@@ -132,7 +132,7 @@ impl Source for IssueLabel {
             labelling: Some("1".into()),
             body_digest: String::new(),
             at: Timestamp::from_seconds(0),
-            actor: Person::sample(),
+            actor: HostUser::sample(),
         };
         vec![(facts, json!({}))]
     }
@@ -146,7 +146,7 @@ impl Source for IssueLabel {
     }
 
     fn needs(filters: &Filters, facts: &Facts) -> Requirements {
-        let question = (!facts.is_answered()).then(|| Question::Labelling {
+        let question = (!facts.is_answered()).then(|| HostQuery::Labelling {
             issue: facts.number,
             labels: facts.one_of.iter().filter(|label| filters.names(label)).cloned().collect(),
             by: facts.actor.id,
@@ -155,14 +155,14 @@ impl Source for IssueLabel {
         Requirements { actor: Some(facts.actor.clone()), question, ..Requirements::default() }
     }
 
-    fn learn(facts: &mut Facts, answer: Answer) {
+    fn learn(facts: &mut Facts, answer: HostAnswer) {
         match answer {
-            Answer::Permission(checked) => facts.actor.checked = Some(checked),
-            Answer::Labelling(added) => {
+            HostAnswer::Permission(checked) => facts.actor.checked = Some(checked),
+            HostAnswer::Labelling(added) => {
                 facts.labelling = Some(added.as_ref().map(|(_, id)| id.to_string()).unwrap_or_default());
                 facts.label = added.map(|(label, _)| label);
             }
-            Answer::PullRequest(_) => {}
+            HostAnswer::PullRequest(_) => {}
         }
     }
 

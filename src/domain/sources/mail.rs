@@ -3,8 +3,8 @@
 use super::prelude::*;
 use crate::domain::ids::MailboxId;
 use crate::domain::mail::message::Message;
-use crate::domain::mail::query::{self, Query};
-use crate::domain::placeholder::{Landing, UNTRUSTED_BANNER};
+use crate::domain::mail::query::{self, MailQuery};
+use crate::domain::placeholder::{Escaping, UNTRUSTED_BANNER};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -61,7 +61,7 @@ impl Filters {
         if facts.found_by.as_ref() == Some(&self.query) && !self.query.is_empty() {
             return vec![Clause::new("query", &self.query, "by Gmail's search", true)];
         }
-        match Query::parse(&self.query) {
+        match MailQuery::parse(&self.query) {
             Ok(query) => query.check(|name| facts.member(payload, name)),
             Err(_) => {
                 vec![Clause::new("query", &self.query, "no answer, since only Gmail can search by it", false)]
@@ -70,9 +70,9 @@ impl Filters {
     }
 }
 
-pub struct Mail;
+pub struct MailSource;
 
-impl Source for Mail {
+impl Source for MailSource {
     type Filters = Filters;
     type Facts = Facts;
 
@@ -138,7 +138,7 @@ impl Source for Mail {
 
     fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
         let [from, subject, text] = ["from", "subject", "text"]
-            .map(|name| Landing::Prompt.escape(plain(&facts.member(payload, name))));
+            .map(|name| Escaping::Prompt.escape(plain(&facts.member(payload, name))));
         let description = format!("{UNTRUSTED_BANNER}\nMail from {from} with the subject {subject}:\n{text}");
         RunRequest::new(format!("mail-{}", &digest(&facts.id)[..12]), description, Value::Null)
     }

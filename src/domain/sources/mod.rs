@@ -27,8 +27,8 @@ pub use self::descriptor::{
     Channel, Descriptor, MatchMode, NamedId, OccurrenceKeys, Requirements, RunRequest, SenderChoices,
 };
 use super::clause::Clause;
-use super::events::{Format, Spec};
-use super::git::Answer;
+use super::events::{EndpointSpec, Format};
+use super::git::HostAnswer;
 use super::ids::EndpointId;
 use super::inputs::Inputs;
 use super::invalid::{Invalid, read};
@@ -167,7 +167,7 @@ macro_rules! sources {
                 match self { $(Self::$variant(facts) => <$source>::is_tentative(facts)),+ }
             }
 
-            pub fn learn(&mut self, answer: Answer) {
+            pub fn learn(&mut self, answer: HostAnswer) {
                 match self { $(Self::$variant(facts) => <$source>::learn(facts, answer)),+ }
             }
 
@@ -208,11 +208,11 @@ sources! {
     SlackTrigger = "trigger.slack" => slack_trigger::SlackTrigger,
     GenericTrigger = "trigger.generic" => generic_trigger::GenericTrigger,
     TemplateWebhook = "template_webhook.call" => template_webhook::TemplateWebhook,
-    Mail = "mail.received" => mail::Mail,
+    Mail = "mail.received" => mail::MailSource,
     Schedule = "schedule.fire" => schedule::Schedule,
-    Hook = "hook.call" => call::CallSource<call::Hook>,
-    Api = "api.call" => call::CallSource<call::Api>,
-    Manual = "manual" => call::CallSource<call::Manual>,
+    Hook = "hook.call" => call::CallSource<call::HookSource>,
+    Api = "api.call" => call::CallSource<call::ApiSource>,
+    Manual = "manual" => call::CallSource<call::ManualSource>,
 }
 
 impl SourceKind {
@@ -228,7 +228,7 @@ impl SourceKind {
     }
 }
 
-impl Spec {
+impl EndpointSpec {
     /// The source that listens to an endpoint with these settings.
     pub fn source(&self) -> SourceKind {
         if self.format == Format::Changes { SourceKind::DataChange } else { SourceKind::Inbound }

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::domain::built_in;
-use crate::domain::git::{Answer, Person, PullRequest, Question, WORK_BRANCH_PREFIX, markdown};
+use crate::domain::git::{HostAnswer, HostQuery, HostUser, PullRequest, WORK_BRANCH_PREFIX, markdown};
 use crate::domain::ids::RunId;
 use crate::domain::validate;
 
@@ -95,7 +95,7 @@ pub struct Facts {
     /// The review's or the comment's. Gitea gives reviews none, so the body's digest stands in.
     id: String,
     text: String,
-    actor: Person,
+    actor: HostUser,
     /// GitHub leaves it out of a comment in the conversation, and is then asked.
     pull_request: Option<PullRequest>,
     tentative: bool,
@@ -146,7 +146,7 @@ impl Facts {
             title: fact(about, "/title").unwrap_or_default(),
             id: fact(said, "/id").map_or_else(|| body_digest.to_owned(), |id| format!("{event}:{id}")),
             text: markdown::visible(body),
-            actor: Person::read(&payload["sender"]).ok_or("The delivery has no sender.")?,
+            actor: HostUser::read(&payload["sender"]).ok_or("The delivery has no sender.")?,
             tentative: pull_request.is_none(),
             written_by: markdown::written_by(body),
             pull_request,
@@ -279,7 +279,7 @@ impl Source for PrFeedback {
                 title: "Title".into(),
                 id: "1".into(),
                 text: text.into(),
-                actor: Person { id: id.and_then(Value::as_i64).unwrap_or_default(), ..Person::sample() },
+                actor: HostUser { id: id.and_then(Value::as_i64).unwrap_or_default(), ..HostUser::sample() },
                 pull_request: Some(pull),
                 tentative: false,
                 written_by: None,
@@ -310,18 +310,18 @@ impl Source for PrFeedback {
         Requirements {
             // An admin's or a lead's listing of the bot stands in for a membership.
             actor: (!by_bot).then(|| facts.actor.clone()),
-            question: facts.pull_request.is_none().then_some(Question::PullRequest(facts.number)),
+            question: facts.pull_request.is_none().then_some(HostQuery::PullRequest(facts.number)),
             gate: (facts.author() == Some(PullRequestAuthor::Others)).then_some(Setting::PrFeedbackOthers),
             once_for: head.map(|head| NamedId { key: format!("bot:{}:{}", facts.number, head.key), ..head }),
             ..Requirements::default()
         }
     }
 
-    fn learn(facts: &mut Facts, answer: Answer) {
+    fn learn(facts: &mut Facts, answer: HostAnswer) {
         match answer {
-            Answer::Permission(checked) => facts.actor.checked = Some(checked),
-            Answer::PullRequest(pull) => facts.pull_request = Some(pull),
-            Answer::Labelling(_) => {}
+            HostAnswer::Permission(checked) => facts.actor.checked = Some(checked),
+            HostAnswer::PullRequest(pull) => facts.pull_request = Some(pull),
+            HostAnswer::Labelling(_) => {}
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::domain::schedule::catch_up::{CatchUp, Slot};
-use crate::domain::schedule::{Pattern, Rule, Timetable, Zone};
+use crate::domain::schedule::{Pattern, ScheduleRule, Timetable, Zone};
 use crate::domain::time::Timestamp;
 
 /// 1 January 2027, for a schedule's example slot.
@@ -38,14 +38,14 @@ impl Filters {
         let zone = Zone::named(self.timezone.as_deref().unwrap_or_default())?;
         let implied = if self.cron.is_none() && self.run_at.is_some() { Mode::Once } else { Mode::Recurring };
         let rule = match (self.mode.unwrap_or(implied), &self.cron, &self.run_at) {
-            (Mode::Recurring, Some(cron), None) => Rule::Recurring(Pattern::parse(cron)?),
+            (Mode::Recurring, Some(cron), None) => ScheduleRule::Recurring(Pattern::parse(cron)?),
             (Mode::Recurring, None, _) => {
                 return Err(Invalid::new("cron", "give a pattern such as 0 9 * * 1-5"));
             }
             (Mode::Recurring, ..) => {
                 return Err(Invalid::new("runAt", "is for the mode once, which has no cron"));
             }
-            (Mode::Once, None, Some(at)) => Rule::Once(instant(at, &zone)?),
+            (Mode::Once, None, Some(at)) => ScheduleRule::Once(instant(at, &zone)?),
             (Mode::Once, _, None) => return Err(Invalid::new("runAt", "give the date and time to run at")),
             (Mode::Once, ..) => {
                 return Err(Invalid::new("cron", "is for the mode recurring, which has no runAt"));
@@ -116,8 +116,8 @@ impl Source for Schedule {
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
         let Timetable { rule, zone } = filters.timetable()?;
         let (mode, cron, run_at) = match rule {
-            Rule::Recurring(pattern) => (Mode::Recurring, Some(pattern.as_str().to_owned()), None),
-            Rule::Once(at) => (Mode::Once, None, Some(json!(at))),
+            ScheduleRule::Recurring(pattern) => (Mode::Recurring, Some(pattern.as_str().to_owned()), None),
+            ScheduleRule::Once(at) => (Mode::Once, None, Some(json!(at))),
         };
         let (timezone, catch_up) = (Some(zone.name().to_owned()), Some(filters.catch_up()));
         *filters = Filters { mode: Some(mode), cron, timezone, run_at, catch_up };
@@ -132,8 +132,8 @@ impl Source for Schedule {
     fn samples(filters: &Filters) -> Vec<(Facts, Value)> {
         let sample = |timetable: Timetable| {
             let at = match timetable.rule {
-                Rule::Once(at) => at,
-                Rule::Recurring(_) => timetable.after(SAMPLE_YEAR).next()?,
+                ScheduleRule::Once(at) => at,
+                ScheduleRule::Recurring(_) => timetable.after(SAMPLE_YEAR).next()?,
             };
             Some((Facts::of(&timetable, &Slot { at, late: false, in_turn: false, missed: None }), json!({})))
         };

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::domain::validate;
 
 string_enum! {
-    Kind {
+    SlackRequestKind {
         Command = "command",
         Event = "event",
     }
@@ -14,7 +14,7 @@ string_enum! {
 #[serde(deny_unknown_fields)]
 pub struct Filters {
     #[serde(rename = "type")]
-    kind: Kind,
+    kind: SlackRequestKind,
     name: String,
 }
 
@@ -22,7 +22,7 @@ pub struct Filters {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Facts {
     #[serde(rename = "type")]
-    pub kind: Kind,
+    pub kind: SlackRequestKind,
     name: String,
     id: String,
     user: Option<String>,
@@ -36,8 +36,8 @@ impl Facts {
     pub fn read(payload: &Value, body_digest: &str) -> Result<Self, String> {
         let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| fact(payload, pointer));
         let (kind, name) = match (fact(payload, "/command"), fact(payload, "/event/type")) {
-            (Some(command), _) => (Kind::Command, command),
-            (None, Some(event)) => (Kind::Event, event),
+            (Some(command), _) => (SlackRequestKind::Command, command),
+            (None, Some(event)) => (SlackRequestKind::Event, event),
             (None, None) => {
                 let sent = fact(payload, "/type").unwrap_or_else(|| "call".to_owned());
                 return Err(format!("Slack's {sent} carries neither a command nor an event."));
@@ -85,19 +85,19 @@ impl Source for SlackTrigger {
             return Err(Invalid::new("name", "must be one word, without the command's arguments"));
         }
         filters.name = match filters.kind {
-            Kind::Command => format!("/{}", name.trim_start_matches('/')),
-            Kind::Event if name.starts_with('/') => {
+            SlackRequestKind::Command => format!("/{}", name.trim_start_matches('/')),
+            SlackRequestKind::Event if name.starts_with('/') => {
                 return Err(Invalid::new("type", format!("{name} is a command, not an event")));
             }
-            Kind::Event => name,
+            SlackRequestKind::Event => name,
         };
         Ok(())
     }
 
     fn describe(filters: &Filters, _origin: &str) -> String {
         match filters.kind {
-            Kind::Command => format!("someone types {} in Slack", filters.name),
-            Kind::Event => format!("Slack sends {}", filters.name),
+            SlackRequestKind::Command => format!("someone types {} in Slack", filters.name),
+            SlackRequestKind::Event => format!("Slack sends {}", filters.name),
         }
     }
 
@@ -113,10 +113,10 @@ impl Source for SlackTrigger {
 
     fn samples(filters: &Filters) -> Vec<(Facts, Value)> {
         let payload = match filters.kind {
-            Kind::Command => {
+            SlackRequestKind::Command => {
                 json!({ "command": filters.name, "text": "hello", "user_name": "name", "channel_name": "general" })
             }
-            Kind::Event => json!({
+            SlackRequestKind::Event => json!({
                 "type": "event_callback",
                 "event": { "type": filters.name, "text": "hello", "user": "U0000000000", "channel": "C0000000000" },
             }),
@@ -151,8 +151,8 @@ impl Source for SlackTrigger {
             .into_iter()
             .find_map(|pointer| payload.pointer(pointer));
         members(json!({
-            "user_name": facts.user, "channel_name": facts.channel, "command": named(Kind::Command), "text": text,
-            "event_type": named(Kind::Event), "event": facts.name, "actor": facts.user,
+            "user_name": facts.user, "channel_name": facts.channel, "command": named(SlackRequestKind::Command), "text": text,
+            "event_type": named(SlackRequestKind::Event), "event": facts.name, "actor": facts.user,
         }))
     }
 

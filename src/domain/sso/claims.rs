@@ -12,7 +12,7 @@ pub const MAX_GROUP_BYTES: usize = 300;
 const MAX_GROUPS: usize = 2000;
 
 /// What an ID token must say to be the answer to one sign-in.
-pub struct Expected<'a> {
+pub struct ExpectedClaims<'a> {
     pub issuer: &'a str,
     pub client_id: &'a str,
     pub nonce: &'a Secret,
@@ -20,7 +20,7 @@ pub struct Expected<'a> {
 }
 
 #[derive(Debug)]
-pub struct Person {
+pub struct SsoUser {
     /// The provider's own id for them, which never changes or passes to another.
     pub subject: String,
     pub email: Option<Email>,
@@ -36,7 +36,7 @@ fn texts(claim: &Value) -> Vec<&str> {
     }
 }
 
-impl Expected<'_> {
+impl ExpectedClaims<'_> {
     /// The error ends a sentence that begins "The token".
     pub fn check(&self, claims: &Value) -> Result<(), &'static str> {
         let (audience, now) = (texts(&claims["aud"]), self.now.seconds() as f64);
@@ -60,7 +60,7 @@ impl Expected<'_> {
     }
 }
 
-impl Person {
+impl SsoUser {
     /// `groups_claim` is a member's name, or else a path with dots.
     pub fn of(claims: &Value, groups_claim: &str) -> Result<Self, &'static str> {
         let subject = claims["sub"].as_str().filter(|subject| {
@@ -112,7 +112,7 @@ mod tests {
     fn a_token_must_answer_this_very_sign_in() {
         let nonce = Secret::new("n");
         let expected =
-            Expected { issuer: "i", client_id: "c", nonce: &nonce, now: Timestamp::from_seconds(1000) };
+            ExpectedClaims { issuer: "i", client_id: "c", nonce: &nonce, now: Timestamp::from_seconds(1000) };
         let check = |name: &str, value: Value| {
             let mut claims = json!({ "iss": "i", "aud": "c", "exp": 1000, "nonce": "n" });
             claims[name] = value;
@@ -139,7 +139,7 @@ mod tests {
     #[test]
     fn groups_are_found_by_name_or_by_path() {
         let claims = json!({ "sub": "1", "https://a.b/groups": "ops", "realm": { "roles": ["dev", 7] } });
-        let groups = |claim| Person::of(&claims, claim).unwrap().groups;
+        let groups = |claim| SsoUser::of(&claims, claim).unwrap().groups;
         assert_eq!(groups("https://a.b/groups").unwrap(), ["ops"]);
         assert_eq!(groups("realm.roles").unwrap(), ["dev"]);
         assert_eq!(groups("groups"), None);
@@ -147,7 +147,7 @@ mod tests {
 
     #[test]
     fn one_address_cannot_pass_for_another() {
-        let person = |claims: Value| Person::of(&claims, "groups").unwrap();
+        let person = |claims: Value| SsoUser::of(&claims, "groups").unwrap();
         assert!(person(json!({ "sub": "1", "email": "\u{212a}im@example.com" })).email.is_none());
 
         let mut unverified = person(json!({ "sub": "1", "email": "Kim@example.com" }));

@@ -12,7 +12,7 @@ const MAX_URL_BYTES: usize = 2000;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Config {
+pub struct SsoConfig {
     /// What the sign-in button calls the provider.
     pub name: String,
     pub client_id: String,

@@ -11,14 +11,14 @@ use crate::domain::string_enum::string_enum;
 
 string_enum! {
     /// A role that an SSO group can give, lowest first.
-    Rank {
+    SsoRole {
         Member = "MEMBER",
         Lead = "LEAD",
         Admin = "ADMIN",
     }
 }
 
-impl Rank {
+impl SsoRole {
     pub fn of(role: Role) -> Self {
         match role {
             Role::Member => Self::Member,
@@ -36,26 +36,26 @@ impl Rank {
 pub struct GroupRule {
     /// Exactly as the provider spells it.
     pub group: String,
-    pub role: Rank,
+    pub role: SsoRole,
     /// For every role but `ADMIN`.
     pub team_id: Option<TeamId>,
 }
 
 /// A user's role in each team. The admin role is under `None`.
-pub type Ranks = BTreeMap<Option<TeamId>, Rank>;
+pub type SsoRoles = BTreeMap<Option<TeamId>, SsoRole>;
 
 /// A role that a user has only because of an SSO group.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Loan {
+pub struct GroupRole {
     pub team: Option<TeamId>,
-    pub rank: Rank,
+    pub rank: SsoRole,
     /// The role that the user had in that team before.
-    pub before: Option<Rank>,
+    pub before: Option<SsoRole>,
 }
 
 /// Returns the highest role that any of these groups gives in each team.
-pub fn earned(rules: &[GroupRule], groups: &[String]) -> Ranks {
-    let mut ranks = Ranks::new();
+pub fn earned(rules: &[GroupRule], groups: &[String]) -> SsoRoles {
+    let mut ranks = SsoRoles::new();
     for rule in rules.iter().filter(|rule| groups.contains(&rule.group)) {
         let rank = ranks.entry(rule.team_id.clone()).or_insert(rule.role);
         *rank = rule.role.max(*rank);
@@ -64,7 +64,7 @@ pub fn earned(rules: &[GroupRule], groups: &[String]) -> Ranks {
 }
 
 /// Revokes the earlier group roles and gives the new ones. A role that was changed by hand meanwhile is kept.
-pub fn settle(held: &Ranks, loans: &[Loan], earned: &Ranks) -> (Ranks, Vec<Loan>) {
+pub fn settle(held: &SsoRoles, loans: &[GroupRole], earned: &SsoRoles) -> (SsoRoles, Vec<GroupRole>) {
     let mut ranks = held.clone();
     for loan in loans.iter().filter(|loan| held.get(&loan.team) == Some(&loan.rank)) {
         match loan.before {
@@ -75,7 +75,7 @@ pub fn settle(held: &Ranks, loans: &[Loan], earned: &Ranks) -> (Ranks, Vec<Loan>
     let mut loans = Vec::new();
     for (team, &rank) in earned {
         if ranks.get(team).is_none_or(|current| *current < rank) {
-            loans.push(Loan { team: team.clone(), rank, before: ranks.insert(team.clone(), rank) });
+            loans.push(GroupRole { team: team.clone(), rank, before: ranks.insert(team.clone(), rank) });
         }
     }
     (ranks, loans)
@@ -83,10 +83,10 @@ pub fn settle(held: &Ranks, loans: &[Loan], earned: &Ranks) -> (Ranks, Vec<Loan>
 
 #[cfg(test)]
 mod tests {
-    use super::Rank::{Lead, Member};
+    use super::SsoRole::{Lead, Member};
     use super::*;
 
-    fn in_team(rank: Option<Rank>) -> Ranks {
+    fn in_team(rank: Option<SsoRole>) -> SsoRoles {
         rank.into_iter().map(|rank| ("team_a".parse().ok(), rank)).collect()
     }
 
@@ -97,14 +97,14 @@ mod tests {
                 let (held, loans) = settle(&in_team(current), &[], &in_team(Some(given)));
                 assert_eq!(held, in_team(current.max(Some(given))));
                 assert_eq!(settle(&held, &loans, &in_team(Some(given))), (held.clone(), loans.clone()));
-                assert_eq!(settle(&held, &loans, &Ranks::new()), (in_team(current), vec![]));
+                assert_eq!(settle(&held, &loans, &SsoRoles::new()), (in_team(current), vec![]));
             }
         }
     }
 
     #[test]
     fn a_promotion_by_hand_outlasts_the_group() {
-        let (_, loans) = settle(&Ranks::new(), &[], &in_team(Some(Member)));
-        assert_eq!(settle(&in_team(Some(Lead)), &loans, &Ranks::new()).0, in_team(Some(Lead)));
+        let (_, loans) = settle(&SsoRoles::new(), &[], &in_team(Some(Member)));
+        assert_eq!(settle(&in_team(Some(Lead)), &loans, &SsoRoles::new()).0, in_team(Some(Lead)));
     }
 }

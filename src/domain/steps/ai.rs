@@ -129,10 +129,11 @@ impl AiStep {
         for (key, value) in told.chain([("inputs", scope.inputs), ("payload", scope.payload)]) {
             let (key, value) = (key.replace(|c: char| !c.is_alphanumeric() && c != '_', " "), plain(value));
             if !matches!(value.as_str(), "" | "{}") && lines.len() < 32 * 1024 {
-                lines += &format!("  {}: {}\n", clip(&key, 40), Landing::Fenced.escape(clip(&value, 12_000)));
+                lines +=
+                    &format!("  {}: {}\n", clip(&key, 40), Escaping::Fenced.escape(clip(&value, 12_000)));
             }
         }
-        let instructions = self.instructions.render(scope, Landing::Fenced)?;
+        let instructions = self.instructions.render(scope, Escaping::Fenced)?;
         Ok(format!("{UNTRUSTED_BANNER}\n\n## What fired this run\n{lines}\n## Instructions\n{instructions}"))
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::domain::invalid::Invalid;
-use crate::domain::placeholder::{Landing, Path, Scope, Text};
+use crate::domain::placeholder::{Escaping, Path, Scope, Text};
 
 const MAX_BYTES: usize = 1024 * 1024;
 
@@ -46,7 +46,7 @@ pub(super) fn preview(body: Option<&Value>, scope: &Scope<'_>) -> String {
 fn fill(value: &mut Value, scope: &Scope<'_>, bytes: &mut usize) -> Result<(), String> {
     match value {
         Value::String(text) => {
-            *text = text.parse::<Text>()?.render(scope, Landing::Text).map_err(|error| error.to_string())?;
+            *text = text.parse::<Text>()?.render(scope, Escaping::Text).map_err(|error| error.to_string())?;
             *bytes += text.len();
             if *bytes > MAX_BYTES { Err("the rendered body is over 1 MB".to_owned()) } else { Ok(()) }
         }

@@ -136,14 +136,14 @@ impl HttpStep {
 
     pub fn render(&self, scope: &Scope<'_>) -> Result<Request, String> {
         let render = |text: &Text, landing| text.render(scope, landing).map_err(|error| error.to_string());
-        let url = render(&self.url, Landing::Url)?;
+        let url = render(&self.url, Escaping::Url)?;
         // Percent-encoding cannot stop a value of `..` from climbing the path: parsers decode it first.
         let path = url.split(['?', '#']).next().unwrap_or_default();
         if path.split('/').any(|segment| matches!(segment, "." | "..")) {
             return Err("the rendered URL has a `.` or `..` segment".to_owned());
         }
         let header = |(name, value): (&String, &Text)| {
-            Ok((name.clone(), render(value, Landing::Header)?.trim().to_owned()))
+            Ok((name.clone(), render(value, Escaping::Header)?.trim().to_owned()))
         };
         let body = body::render(self.body.as_ref(), scope)?;
         Ok(Request {

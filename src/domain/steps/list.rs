@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::members::take_list;
 use super::{Action, Step, StepKind, StepType};
 use crate::domain::commands::AGENT;
-use crate::domain::invalid::{Culprit, Invalid};
+use crate::domain::invalid::{Invalid, OffendingValue};
 use crate::domain::placeholder::Path;
 use crate::domain::runs::RUN_KEYS;
 use crate::domain::text::either;
@@ -26,7 +26,7 @@ pub struct Steps {
 
 /// A step with its place among the template's forks. Its index in reading order is its position in a run.
 #[derive(Debug, Clone)]
-pub struct Placed<'a> {
+pub struct PlacedStep<'a> {
     pub step: &'a Step,
     /// The id of each `control.paths` step it is inside, with the name of the path. Outermost first.
     pub inside: Vec<(&'a str, &'a str)>,
@@ -34,7 +34,7 @@ pub struct Placed<'a> {
     pub field: String,
 }
 
-impl Placed<'_> {
+impl PlacedStep<'_> {
     /// Whether a run with these outputs has taken every path that leads here.
     pub fn is_reached(&self, outputs: &Value) -> bool {
         self.inside.iter().all(|(fork, path)| outputs[fork]["path"] == *path)
@@ -46,10 +46,15 @@ impl Placed<'_> {
     }
 }
 
-fn place<'a>(steps: &'a [Step], inside: &[(&'a str, &'a str)], within: &str, placed: &mut Vec<Placed<'a>>) {
+fn place<'a>(
+    steps: &'a [Step],
+    inside: &[(&'a str, &'a str)],
+    within: &str,
+    placed: &mut Vec<PlacedStep<'a>>,
+) {
     for (index, step) in steps.iter().enumerate() {
         let field = format!("{within}steps[{index}]");
-        placed.push(Placed { step, inside: inside.to_vec(), field: field.clone() });
+        placed.push(PlacedStep { step, inside: inside.to_vec(), field: field.clone() });
         let Action::Paths(fork) = &step.action else { continue };
         for (index, path) in fork.paths.iter().enumerate() {
             let inside = [inside, &[(step.id.as_str(), path.name.as_str())]].concat();
@@ -78,7 +83,7 @@ impl Steps {
         &self.list
     }
 
-    pub fn placed(&self) -> Vec<Placed<'_>> {
+    pub fn placed(&self) -> Vec<PlacedStep<'_>> {
         let mut placed = Vec::new();
         place(&self.list, &[], "", &mut placed);
         placed
@@ -87,7 +92,7 @@ impl Steps {
     /// Every step and every tool, each with where it is in what was typed.
     pub fn with_tools(&self) -> Vec<(String, &Step)> {
         let mut all = Vec::new();
-        for Placed { step, field, .. } in self.placed() {
+        for PlacedStep { step, field, .. } in self.placed() {
             all.push((field.clone(), step));
             let tools = step.tools().iter().enumerate();
             all.extend(tools.map(|(index, tool)| (format!("{field}.tools[{index}]"), &tool.step)));
@@ -125,11 +130,11 @@ impl Steps {
 
     /// Commands and models are always told what fired the run, and publishing asks; other steps only if they ask.
     pub fn reads_occurrence(&self) -> bool {
-        self.paths.iter().any(|path| !path.is_of_the_run() && !path.is_time()) || self.works_on_files()
+        self.paths.iter().any(|path| !path.is_run_only() && !path.is_time()) || self.works_on_files()
     }
 }
 
-fn check(placed: &Placed<'_>, earlier: &[Placed<'_>]) -> Result<(), Invalid> {
+fn check(placed: &PlacedStep<'_>, earlier: &[PlacedStep<'_>]) -> Result<(), Invalid> {
     let step = placed.step;
     if earlier.iter().any(|other| other.step.id == step.id) {
         return Err(Invalid::new("id", format!("another step is already called `{}`", step.id)));
@@ -156,7 +161,7 @@ fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(
     let is_secret = |path: &&Path| path.root == "secrets";
     if step.paths().iter().filter(is_secret).count() > sent.iter().filter(is_secret).count() {
         let message = "a secret can stand only in an http step's URL, headers or body";
-        return Err(Invalid::new("", message).caused_by(Culprit::MisplacedSecret));
+        return Err(Invalid::new("", message).caused_by(OffendingValue::MisplacedSecret));
     }
     for path in step.paths() {
         let members: Vec<&str> = path.members.iter().map(String::as_str).collect();
@@ -181,7 +186,7 @@ fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(
             _ => continue,
         };
         let invalid = Invalid::new("", format!("{{{{{path}}}}} {fault}"));
-        return Err(invalid.caused_by(Culprit::Placeholder(path.to_string())));
+        return Err(invalid.caused_by(OffendingValue::Placeholder(path.to_string())));
     }
     Ok(())
 }

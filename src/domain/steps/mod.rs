@@ -15,10 +15,10 @@ pub use self::ai::{MAX_TOOLS, Tool};
 pub use self::approval::OnTimeout;
 pub use self::control_paths::MAX_PATHS;
 pub use self::kind::{OutputView, RequiredGrant, StepType};
-pub use self::list::{MAX_DEPTH, MAX_STEPS, Placed, Steps};
+pub use self::list::{MAX_DEPTH, MAX_STEPS, PlacedStep, Steps};
 pub use self::members::MAX_WAIT_SECONDS;
 use self::prelude::*;
-pub use self::step::{Produces, Shown, Step};
+pub use self::step::{Produces, RenderedField, Step};
 use super::string_enum::string_enum;
 
 /// Passes every kind of step to another macro, in the order of the editor's menu.

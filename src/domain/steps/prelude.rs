@@ -15,5 +15,5 @@ pub use crate::domain::grants::Grant;
 pub use crate::domain::integration::IntegrationKind;
 pub use crate::domain::invalid::{Invalid, read};
 pub use crate::domain::money::Usd;
-pub use crate::domain::placeholder::{Landing, Path, Scope, Text};
+pub use crate::domain::placeholder::{Escaping, Path, Scope, Text};
 pub use crate::domain::runs::WaitingFor;

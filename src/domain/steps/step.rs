@@ -25,7 +25,8 @@ pub struct Produces {
 
 /// One field of a step with its placeholders filled in, for people to read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Shown {
+#[schemars(rename = "Shown")]
+pub struct RenderedField {
     pub label: String,
     pub text: String,
 }
@@ -102,12 +103,12 @@ impl Step {
     }
 
     /// The step as it would run in this scope. A field that cannot be rendered is given as it was typed.
-    pub fn rendered_fields(&self, scope: &Scope<'_>) -> Vec<Shown> {
-        let render = |text: &Text| text.render(scope, Landing::Text).unwrap_or_else(|_| text.to_string());
+    pub fn rendered_fields(&self, scope: &Scope<'_>) -> Vec<RenderedField> {
+        let render = |text: &Text| text.render(scope, Escaping::Text).unwrap_or_else(|_| text.to_string());
         let texts = self.action.texts().into_iter().filter_map(|(label, text)| Some((label, render(text?))));
         let filled = texts.chain(self.action.extra_rendered(scope)).filter(|(_, text)| !text.is_empty());
         filled
-            .map(|(label, text)| Shown {
+            .map(|(label, text)| RenderedField {
                 label: label.to_owned(),
                 text: clip(&text, MAX_RENDERED_FIELD_CHARS),
             })

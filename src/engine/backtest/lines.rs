@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use super::simulator::{SimulatedDecision, Simulator};
-use crate::domain::guards::holding::{self, Admission, Burst, Line};
+use crate::domain::guards::holding::{self, Admission, Burst, HoldQueue};
 use crate::domain::guards::{DecisionCause, GuardInput, Verdict};
 use crate::domain::ids::AutomationId;
 use crate::domain::keys::Key;
@@ -68,7 +68,7 @@ impl Simulator {
             };
             queue.iter().rposition(|held| now < held.burst.quiet_at && is_same_event(&held.attempt))
         });
-        let line = Line {
+        let line = HoldQueue {
             length: queue.len() as i64,
             held_by_automation,
             bursting: bursting.map(|place| (queue[place].burst, place)),

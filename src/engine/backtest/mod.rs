@@ -15,19 +15,19 @@ use std::collections::HashMap;
 use self::past::BatchHistory;
 pub use self::report::{BacktestItem, BacktestReport, EventResult, OutcomeTotals};
 use self::simulator::{SimulatedDecision, Simulator};
-use super::Place;
+use super::DeliveryTarget;
 use super::candidate::Candidate;
 use super::plan::Plan;
-use super::recording::{self, Body};
+use super::recording::{self, BodyDetail};
 use crate::domain::ids::DeliveryId;
 use crate::domain::outline::Outline;
 use crate::domain::problem::Problem;
 use crate::domain::sources::{GIT_OUTLINE, MatchMode, SourceKind, When};
 use crate::domain::time::Timestamp;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::store::Conn;
 use crate::store::catalog::Catalog;
-use crate::store::ledger::deliveries::{Logged, Stretch};
+use crate::store::ledger::deliveries::{DeliveryRange, LoggedDelivery};
 use crate::store::models::Automation;
 
 const BATCH: usize = 200;
@@ -36,7 +36,7 @@ pub const MAX_DELIVERIES: i64 = 100_000;
 
 /// A place, and who is simulated there, oldest first.
 struct SimulatedPlace<'a> {
-    place: Place,
+    place: DeliveryTarget,
     listeners: Vec<&'a Automation>,
     /// At a repository, all that is read of a body.
     outline: Option<Outline>,
@@ -44,12 +44,12 @@ struct SimulatedPlace<'a> {
 
 impl<'a> SimulatedPlace<'a> {
     /// Automations that compete for the same events share guards, so those are simulated along with it.
-    fn new(catalog: &'a Catalog, draft: &'a Automation, place: Place) -> Result<Self, Problem> {
+    fn new(catalog: &'a Catalog, draft: &'a Automation, place: DeliveryTarget) -> Result<Self, Problem> {
         let competes = |when: &When| {
             when.source().descriptor().acts == MatchMode::FirstMatch
                 && draft.whens().iter().any(|drafted| drafted.source() == when.source())
         };
-        let mut listeners = if place == Place::Automation(draft.id.clone()) {
+        let mut listeners = if place == DeliveryTarget::Automation(draft.id.clone()) {
             Vec::new()
         } else {
             place.listeners(catalog)?
@@ -57,7 +57,7 @@ impl<'a> SimulatedPlace<'a> {
         listeners.retain(|other| other.id != draft.id && other.enabled && other.whens().iter().any(competes));
         listeners.extend(place.is_heard_by(catalog, draft).then_some(draft));
         listeners.sort_by_key(|automation| &automation.id);
-        let outline = matches!(place, Place::Repository(_)).then(|| {
+        let outline = matches!(place, DeliveryTarget::Repository(_)).then(|| {
             let mut outline = GIT_OUTLINE.clone();
             let conditions = listeners.iter().flat_map(|it| &it.condition).flat_map(|it| it.paths());
             let prompts = listeners.iter().flat_map(|it| &it.prompt).flat_map(|it| it.paths().cloned());
@@ -82,12 +82,12 @@ impl<'a> SimulatedPlace<'a> {
 
     /// A git host's bodies are large, and its facts hold all that a filter looks at.
     fn wants_bodies(&self) -> bool {
-        self.needs_bodies() || !matches!(self.place, Place::Repository(_))
+        self.needs_bodies() || !matches!(self.place, DeliveryTarget::Repository(_))
     }
 }
 
 /// One backtest in progress.
-struct Backtest<'a> {
+struct BacktestRun<'a> {
     catalog: &'a Catalog,
     draft: &'a Automation,
     stages: Vec<SimulatedPlace<'a>>,
@@ -106,14 +106,16 @@ pub fn run(
     let draft = &Automation { enabled: true, ..draft.clone() };
     let saved = catalog.automations.get(&draft.id);
     let mut stages: Vec<SimulatedPlace<'_>> = Vec::new();
-    for place in saved.into_iter().chain([draft]).flat_map(|version| Place::of_its_team(catalog, version)) {
+    for place in
+        saved.into_iter().chain([draft]).flat_map(|version| DeliveryTarget::of_its_team(catalog, version))
+    {
         if stages.iter().all(|stage| stage.place != place) {
             stages.push(SimulatedPlace::new(catalog, draft, place)?);
         }
     }
     let owner_keys = stages.iter().map(|stage| stage.place.owner_key(catalog)).collect::<Result<_, _>>()?;
     let team_id = catalog.team_of(&draft.owner()).map(|team| team.id.clone());
-    let mut stretch = Stretch { team_id, owner_keys, after: None, until: now };
+    let mut stretch = DeliveryRange { team_id, owner_keys, after: None, until: now };
 
     let whole = stretch.count(conn)?;
     let made_at = saved.map(|saved| saved.created_at);
@@ -133,7 +135,7 @@ pub fn run(
     let listeners = || stages.iter().flat_map(|stage| &stage.listeners);
     let simulator = Simulator::new(report, listeners().any(|automation| automation.limits.one_at_a_time));
     let with_bodies = stages.iter().any(SimulatedPlace::wants_bodies);
-    let mut backtest = Backtest { catalog, draft, stages, simulator };
+    let mut backtest = BacktestRun { catalog, draft, stages, simulator };
     loop {
         let batch = stretch.read(conn, with_bodies, BATCH)?;
         let Some(last) = batch.last() else { break };
@@ -145,8 +147,8 @@ pub fn run(
     Ok(report)
 }
 
-impl Backtest<'_> {
-    fn take(&mut self, conn: &mut Conn, batch: Vec<Logged>) -> Result<(), Problem> {
+impl BacktestRun<'_> {
+    fn take(&mut self, conn: &mut Conn, batch: Vec<LoggedDelivery>) -> Result<(), Problem> {
         let first = batch.first().map(|logged| logged.delivery.received_at);
         let Some(since) = self.simulator.report.since.or(first) else { return Ok(()) };
         if self.simulator.report.since.replace(since).is_none() {
@@ -166,7 +168,7 @@ impl Backtest<'_> {
     fn offer(
         &mut self,
         conn: &mut Conn,
-        mut logged: Logged,
+        mut logged: LoggedDelivery,
         past: &BatchHistory,
         attempts: &mut Vec<SimulatedDecision>,
     ) -> Result<(), Problem> {
@@ -183,8 +185,11 @@ impl Backtest<'_> {
         really.retain(|entry| entry.replayed_at.is_none() && entry.automation_id.is_some());
         let (delivery, at) = (&logged.delivery, logged.delivery.received_at);
         let with_body = stage.needs_bodies() || (stage.wants_bodies() && logged.body.is_some());
-        let body =
-            if with_body { stage.outline.as_ref().map_or(Body::Whole, Body::Only) } else { Body::None };
+        let body = if with_body {
+            stage.outline.as_ref().map_or(BodyDetail::Whole, BodyDetail::Only)
+        } else {
+            BodyDetail::None
+        };
         let Some(arrival) = recording::arrival(&logged, &stage.place, body) else {
             report.unreadable += i64::from(logged.events.is_some() || !really.is_empty());
             return Ok(());
@@ -200,7 +205,7 @@ impl Backtest<'_> {
             was,
             differs: false,
         };
-        let is_of_draft = |entry: &Entry| entry.automation_id.as_ref() == Some(&draft.id);
+        let is_of_draft = |entry: &TraceEntry| entry.automation_id.as_ref() == Some(&draft.id);
 
         for (index, entry) in again.into_iter().flat_map(|(again, _)| again.trace.0).enumerate() {
             let was = really.iter().position(|other| other.is_about_the_same(&entry));
@@ -218,7 +223,7 @@ impl Backtest<'_> {
             }
         }
         // It listened here then, and would not now.
-        for was in really.into_iter().filter(|was| is_of_draft(was) && was.result != Fate::Ignored) {
+        for was in really.into_iter().filter(|was| is_of_draft(was) && was.result != TraceResult::Ignored) {
             let real = past.real(&was, at);
             let result = report.really(Some(was), real.as_ref());
             report.add(item(&delivery.summary, result), EventResult::unheard());

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::SimulatedPlace;
 use super::report::TypicalRun;
 use super::simulator::{SimulatedDecision, Simulator};
-use crate::domain::cause::Chain;
+use crate::domain::chain::Chain;
 use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::keys::Key;
@@ -18,15 +18,15 @@ use crate::domain::payload::Payload;
 use crate::domain::problem::Problem;
 use crate::domain::sources::{Facts, Occurrence, When};
 use crate::domain::time::{DAY, Timestamp};
-use crate::domain::trace::{Entry, Fate};
-use crate::engine::candidate::{Candidate, Match, Origin};
+use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::engine::candidate::{Candidate, CandidateOrigin, MatchedOccurrence};
 use crate::engine::causes;
 use crate::engine::plan::implicit_when;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::deliveries::Logged;
-use crate::store::ledger::history::{self, Ran, Settled};
-use crate::store::ledger::{Visibility, Window, memory, spend};
+use crate::store::ledger::deliveries::LoggedDelivery;
+use crate::store::ledger::history::{self, PastDecision, PastRun};
+use crate::store::ledger::{PageOptions, Visibility, memory, spend};
 use crate::store::models::Automation;
 use crate::store::{Conn, QueryResult};
 
@@ -40,7 +40,7 @@ pub struct ActualDecision {
     pub outcome: Outcome,
     pub reason: String,
     pub at: Timestamp,
-    pub run: Option<Ran>,
+    pub run: Option<PastRun>,
     /// Whether the outcome rests on more than the automation and the log.
     pub is_from_outside: bool,
     chain: Chain,
@@ -48,12 +48,12 @@ pub struct ActualDecision {
 
 /// The decisions that a batch of deliveries led to.
 pub struct BatchHistory {
-    decisions: HashMap<DecisionId, Settled>,
-    runs: HashMap<RunId, Ran>,
+    decisions: HashMap<DecisionId, PastDecision>,
+    runs: HashMap<RunId, PastRun>,
 }
 
 impl BatchHistory {
-    pub fn of(conn: &mut Conn, batch: &[Logged]) -> QueryResult<Self> {
+    pub fn of(conn: &mut Conn, batch: &[LoggedDelivery]) -> QueryResult<Self> {
         let entries = batch.iter().flat_map(|logged| logged.delivery.trace.iter());
         let ids: Vec<&DecisionId> = entries.filter_map(|entry| entry.decision_id.as_ref()).collect();
         let decisions = history::decisions(conn, &ids)?;
@@ -62,10 +62,10 @@ impl BatchHistory {
         Ok(Self { decisions, runs })
     }
 
-    pub fn real(&self, entry: &Entry, received_at: Timestamp) -> Option<ActualDecision> {
+    pub fn real(&self, entry: &TraceEntry, received_at: Timestamp) -> Option<ActualDecision> {
         let decision = self.decisions.get(entry.decision_id.as_ref()?)?;
         // A refusal may share the row of the hour's first.
-        (entry.result == Fate::Decided && decision.created_at >= received_at).then(|| ActualDecision {
+        (entry.result == TraceResult::Decided && decision.created_at >= received_at).then(|| ActualDecision {
             outcome: decision.outcome,
             reason: decision.reason.clone(),
             at: decision.created_at,
@@ -122,7 +122,7 @@ pub fn usual(
         ids = history::finished(conn, &draft.template_id, team, None, since, RUNS_SAMPLED)?;
     }
     let runs = history::runs(conn, &Vec::from_iter(&ids))?;
-    let mut spans: Vec<Duration> = runs.values().filter_map(Ran::lasted).collect();
+    let mut spans: Vec<Duration> = runs.values().filter_map(PastRun::lasted).collect();
     spans.sort();
     let total: i64 = runs.values().map(|run| run.cost.micros()).sum();
     Ok(TypicalRun {
@@ -160,7 +160,8 @@ pub fn warm_up(
             ..DecisionFilter::default()
         };
         let found =
-            Decision::list(conn, &Visibility::Everything, &filter, &Window::first(MAX_EARLIER_STARTS))?.items;
+            Decision::list(conn, &Visibility::Everything, &filter, &PageOptions::first(MAX_EARLIER_STARTS))?
+                .items;
         let runs = history::runs(conn, &Vec::from_iter(found.iter().filter_map(|row| row.run_id.as_ref())))?;
         for decision in found {
             let run = decision.run_id.as_ref().and_then(|id| runs.get(id)).cloned();
@@ -195,7 +196,7 @@ fn as_candidate(
     let when =
         automation.whens().iter().chain(&implicit).find(|when: &&When| when.source() == decision.source)?;
     let place = &stages.iter().find(is_its)?.place;
-    let matched = Match { catalog, place, automation, when, occurrence: &occurrence };
-    let origin = Origin::Delivery(Default::default(), &[]);
+    let matched = MatchedOccurrence { catalog, place, automation, when, occurrence: &occurrence };
+    let origin = CandidateOrigin::Delivery(Default::default(), &[]);
     Candidate::new(&matched, Vec::new(), origin, decision.created_at).ok()
 }

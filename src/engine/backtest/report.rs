@@ -10,7 +10,7 @@ use crate::domain::ids::DeliveryId;
 use crate::domain::money::Usd;
 use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 
 /// How many events are listed that differ from what happened, and how many that do not.
 const MAX_ITEMS: usize = 100;
@@ -19,7 +19,7 @@ const MAX_ITEMS: usize = 100;
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Became")]
 pub struct EventResult {
-    pub result: Fate,
+    pub result: TraceResult,
     /// If the guards decided.
     pub outcome: Option<Outcome>,
     pub reason: String,
@@ -28,15 +28,15 @@ pub struct EventResult {
 impl EventResult {
     pub(super) fn unheard() -> Self {
         let reason = "The automation does not listen for this.".to_owned();
-        Self { result: Fate::Ignored, outcome: None, reason }
+        Self { result: TraceResult::Ignored, outcome: None, reason }
     }
 
     pub(super) fn decided(outcome: Outcome, reason: String) -> Self {
-        Self { result: Fate::Decided, outcome: Some(outcome), reason }
+        Self { result: TraceResult::Decided, outcome: Some(outcome), reason }
     }
 
-    pub fn of(Entry { result, outcome, reason, .. }: Entry) -> Self {
-        Self { result, outcome: outcome.filter(|_| result == Fate::Decided), reason }
+    pub fn of(TraceEntry { result, outcome, reason, .. }: TraceEntry) -> Self {
+        Self { result, outcome: outcome.filter(|_| result == TraceResult::Decided), reason }
     }
 }
 
@@ -60,7 +60,7 @@ pub struct BacktestItem {
 pub struct OutcomeTotals {
     pub counts: BTreeMap<Outcome, i64>,
     /// What never reached the guards.
-    pub passed_over: BTreeMap<Fate, i64>,
+    pub passed_over: BTreeMap<TraceResult, i64>,
     pub cost_usd: Usd,
 }
 
@@ -120,7 +120,7 @@ pub struct BacktestReport {
 
 impl BacktestReport {
     /// Counts what really happened.
-    pub(super) fn really(&mut self, was: Option<Entry>, real: Option<&ActualDecision>) -> EventResult {
+    pub(super) fn really(&mut self, was: Option<TraceEntry>, real: Option<&ActualDecision>) -> EventResult {
         let result = match real {
             Some(real) => EventResult::decided(real.outcome, real.reason.clone()),
             None => was.map_or_else(EventResult::unheard, EventResult::of),
@@ -136,7 +136,7 @@ impl BacktestReport {
         let starts = |result: &EventResult| result.outcome.is_some_and(Outcome::passed);
         let differs = would.outcome != item.was.outcome && !(starts(&would) && starts(&item.was));
         self.differing += i64::from(differs);
-        if differs || would.result != Fate::Ignored {
+        if differs || would.result != TraceResult::Ignored {
             let kept = if differs { &mut self.changed } else { &mut self.same };
             kept.push_front(BacktestItem { would, differs, ..item });
             kept.truncate(MAX_ITEMS);

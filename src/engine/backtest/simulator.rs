@@ -9,7 +9,7 @@ use super::open::OpenRuns;
 use super::past::ActualDecision;
 use super::recent::RecentMap;
 use super::report::{BacktestItem, BacktestReport, EventResult};
-use crate::domain::cause::Chain;
+use crate::domain::chain::Chain;
 use crate::domain::guards::duplicates::{DuplicateCheck, DuplicateRule, EarlierDecision};
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{DecisionCause, GuardInput, GuardMemory, RunStart, StartMark};
@@ -18,8 +18,8 @@ use crate::domain::keys::Key;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::outcome::Outcome;
 use crate::domain::time::Timestamp;
-use crate::domain::trace::Fate;
-use crate::engine::candidate::{Candidate, Handling};
+use crate::domain::trace::TraceResult;
+use crate::engine::candidate::{Candidate, CandidateMode};
 
 /// A simulated start this close before the real one is taken to be that very start.
 const SAME_MOMENT: Duration = Duration::from_secs(1);
@@ -61,7 +61,7 @@ impl SimulatedDecision {
             known: Vec::new(),
             was_to_ask,
             case,
-            debounce: if let Handling::Arrival(debounce) = handling { debounce } else { None },
+            debounce: if let CandidateMode::Arrival(debounce) = handling { debounce } else { None },
             duplicates,
             real,
             item,
@@ -105,7 +105,7 @@ impl Simulator {
         if let Some(at) = self.claim_identity(&attempt) {
             let reason = format!("Already decided at {}.", at.in_words());
             if let Some(item) = attempt.item {
-                self.report.add(item, EventResult { result: Fate::Duplicate, outcome: None, reason });
+                self.report.add(item, EventResult { result: TraceResult::Duplicate, outcome: None, reason });
             }
             return;
         }

@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::{Poll, PollResult, PolledEvent};
 use crate::domain::payload::Payload;
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::schedule::catch_up::{self, Slot};
 use crate::domain::sources::{Facts, Occurrence, schedule};
 use crate::domain::time::Timestamp;
 
-pub(super) fn poll(poll: &Poll<'_>, filters: &schedule::Filters) -> Result<PollResult, Stall> {
+pub(super) fn poll(poll: &Poll<'_>, filters: &schedule::Filters) -> Result<PollResult, PollError> {
     let timetable =
-        filters.timetable().map_err(|invalid| StallCode::InvalidFilters.because(invalid.to_string()))?;
+        filters.timetable().map_err(|invalid| PollErrorCode::InvalidFilters.because(invalid.to_string()))?;
     let after = poll.cursor::<i64>().map_or(poll.state.since, Timestamp::from_micros);
     // A replica whose clock is behind must not take the cursor back.
     let now = poll.now.max(after);

@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{PollResult, PolledEvent};
-use crate::clients::metrics::Tally;
+use crate::clients::metrics::CommitCounts;
 use crate::domain::ids::AutomationId;
 use crate::domain::keys::Key;
-use crate::domain::polling::{StallCode, Stalled};
+use crate::domain::polling::{PollErrorCode, PollStall};
 use crate::domain::problem::Problem;
 use crate::domain::time::Timestamp;
 use crate::engine::commit::{Submission, commit};
-use crate::engine::plan::{Arrival, Plan};
-use crate::engine::{DecisionReceipt, Engine, Place, Planner};
+use crate::engine::plan::{Plan, VerifiedDelivery};
+use crate::engine::{DecisionReceipt, DeliveryTarget, Engine, Planner};
 use crate::state::AppState;
 use crate::store::catalog::{Catalog, CatalogLock};
 use crate::store::ledger::polls::{self, PollState};
@@ -29,8 +29,8 @@ fn plan(
 ) -> Result<PlannedEvent, Problem> {
     let PolledEvent { occurrence, cause, seen_as, missed } = found;
     let planner: Planner = Arc::new(move |catalog| {
-        let place = Place::of_poll(catalog, &automation, &occurrence.facts)?;
-        Plan::of(catalog, Arrival::internal(place, &occurrence, cause.clone(), missed.clone()), now)
+        let place = DeliveryTarget::of_poll(catalog, &automation, &occurrence.facts)?;
+        Plan::of(catalog, VerifiedDelivery::internal(place, &occurrence, cause.clone(), missed.clone()), now)
     });
     Ok((Submission { plan: Some(planner(catalog)?), planner }, seen_as))
 }
@@ -51,22 +51,22 @@ impl Engine {
         let write = move |conn: &mut Conn| {
             // Configuration is locked before the row, as saving an automation does.
             app_state.store.catalog_at(conn, CatalogLock::Shared)?;
-            let mut tally = Tally::default();
+            let mut counts = CommitCounts::default();
             if !state.is_held(conn)? {
-                return Ok(tally);
+                return Ok(counts);
             }
-            if let Some(failed) = decide(conn, &app_state, planned, stops_at_failure, &mut seen, &mut tally)?
+            if let Some(failed) = decide(conn, &app_state, planned, stops_at_failure, &mut seen, &mut counts)?
             {
                 let reason = format!("Decision {} could not start its run. {}", failed.id, failed.reason);
-                stall = Some(StallCode::StartFailed.because(reason));
+                stall = Some(PollErrorCode::StartFailed.because(reason));
             }
             polls::mark_seen(conn, &state.automation_id, &seen)?;
             let now = app_state.clock.now();
             let since = state.stall.as_ref().map_or(now, |stalled| stalled.since);
-            state.stall = stall.map(|stall| Json(Stalled { stall, since }));
+            state.stall = stall.map(|stall| Json(PollStall { stall, since }));
             (state.cursor, state.polled_at) = (cursor.map(Json), Some(now));
             state.due_at = next.unwrap_or(now + every);
-            Ok(state.release(conn).map(|()| tally)?)
+            Ok(state.release(conn).map(|()| counts)?)
         };
         self.app_state.metrics.stored(&self.app_state.store.write(write).await?);
         self.app_state.store.work_queued().notify_one();
@@ -81,13 +81,13 @@ fn decide(
     mut planned: Vec<PlannedEvent>,
     stops_at_failure: bool,
     seen: &mut Vec<Key>,
-    tally: &mut Tally,
+    counts: &mut CommitCounts,
 ) -> Result<Option<DecisionReceipt>, Problem> {
     while !planned.is_empty() {
         let (group, keys): (Vec<_>, Vec<_>) =
             planned.drain(..if stops_at_failure { 1 } else { planned.len() }).unzip();
         let receipts =
-            commit(conn, app_state, group, tally)?.receipts.into_iter().collect::<Result<Vec<_>, _>>()?;
+            commit(conn, app_state, group, counts)?.receipts.into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut decisions = receipts.into_iter().flat_map(|receipt| receipt.decisions);
         let failed = decisions.find(|decided| stops_at_failure && decided.outcome.is_retaken_by_redelivery());
         if failed.is_some() {

@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::{Poll, PollResult, PollTiming, PolledEvent};
-use crate::clients::jira::{Hit, Jira, MAX_HITS, Unsearched};
-use crate::clients::{Fault, Recourse};
+use crate::clients::jira::{IssueHit, Jira, MAX_HITS, SearchError};
+use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::jira::{Issue, IssueKey, ProjectKey, Status};
 use crate::domain::keys::Key;
 use crate::domain::payload::Payload;
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, jira, jira_filter};
 use crate::domain::text::{clip, digest};
@@ -31,31 +31,32 @@ pub(super) fn pace(catalog: &Catalog) -> PollTiming {
     PollTiming { every: Duration::from_secs(seconds.into()), time_limit: TIME_LIMIT }
 }
 
-pub(super) async fn poll(poll: &Poll<'_>, filters: &jira_filter::Filters) -> Result<PollResult, Stall> {
+pub(super) async fn poll(poll: &Poll<'_>, filters: &jira_filter::Filters) -> Result<PollResult, PollError> {
     let (catalog, automation) = (poll.catalog, poll.automation);
     let jql = filters.jql().map_err(|invalid| {
-        StallCode::InvalidFilters.because(format!("The saved JQL {}. Edit the automation.", invalid.message))
+        PollErrorCode::InvalidFilters
+            .because(format!("The saved JQL {}. Edit the automation.", invalid.message))
     })?;
     // These forget the baseline, so that what piled up in the meantime starts nothing.
     let idle = |stall| Ok(PollResult { stall: Some(stall), ..PollResult::default() });
     let repository = automation.connection_id.as_ref().map(|id| catalog.connection(id)).transpose()?;
     if let Some(Err(problem)) = repository.map(launch::require_active) {
-        return idle(StallCode::RepositoryInactive.because(problem.to_string()));
+        return idle(PollErrorCode::RepositoryInactive.because(problem.to_string()));
     }
     let team = catalog.team_of(&automation.owner());
     if let Some(team) = team.filter(|team| !team.active) {
         return idle(
-            StallCode::RepositoryInactive
+            PollErrorCode::RepositoryInactive
                 .because(format!("The repository's team, {}, is inactive.", team.name)),
         );
     }
     let projects = Grants { catalog, team }.projects();
     let Some(query) = jql.narrowed(&projects) else {
         let fix = "No Jira project is granted to the team. An admin can grant one on the team's page.";
-        return idle(StallCode::NoAllowedProjects.because(fix));
+        return idle(PollErrorCode::NoAllowedProjects.because(fix));
     };
     let (site, token) =
-        catalog.jira(&poll.app_state.vault).map_err(|why| StallCode::TrackerUnavailable.because(why))?;
+        catalog.jira(&poll.app_state.vault).map_err(|why| PollErrorCode::TrackerUnavailable.because(why))?;
     let mut reader = JiraReader { poll, jira: Jira { site, token }, result: PollResult::default() };
     reader.result.cursor = poll.cursor();
     if let Err(failure) = reader.read(&query, &projects).await {
@@ -65,12 +66,12 @@ pub(super) async fn poll(poll: &Poll<'_>, filters: &jira_filter::Filters) -> Res
 }
 
 enum ReadFailure {
-    Jira(Unsearched),
-    Ours(Stall),
+    Jira(SearchError),
+    Ours(PollError),
 }
 
-impl From<Fault> for ReadFailure {
-    fn from(fault: Fault) -> Self {
+impl From<ClientError> for ReadFailure {
+    fn from(fault: ClientError) -> Self {
         Self::Jira(fault.into())
     }
 }
@@ -99,7 +100,7 @@ impl JiraReader<'_> {
         // Another account may see more, and those issues are not new.
         let baseline = Some(json!(digest(format!("{} {query}", json!(self.jira.site)))));
         if self.result.cursor != baseline {
-            self.jira.vouch_for_token().await?;
+            self.jira.verify_token().await?;
             (self.result.seen, self.result.cursor) = (keys, baseline);
             return Ok(());
         }
@@ -132,7 +133,7 @@ impl JiraReader<'_> {
     }
 
     /// Whatever the query said, a match outside the granted projects is neither acted on nor remembered.
-    fn search_hit(&self, hit: Hit, projects: &BTreeSet<ProjectKey>) -> Option<FoundIssue> {
+    fn search_hit(&self, hit: IssueHit, projects: &BTreeSet<ProjectKey>) -> Option<FoundIssue> {
         let key: Option<IssueKey> = hit.key.parse().ok();
         if key.as_ref().is_some_and(|key| !projects.contains(&key.project)) {
             return None;
@@ -147,7 +148,7 @@ impl JiraReader<'_> {
     }
 
     /// The inner error is why this issue must not hold up those behind it.
-    async fn fetch(&self, found: &FoundIssue) -> Result<Result<Occurrence, &'static str>, Fault> {
+    async fn fetch(&self, found: &FoundIssue) -> Result<Result<Occurrence, &'static str>, ClientError> {
         let Some(key) = &found.key else { return Ok(Err("its key or status cannot be used")) };
         let Some(mut raw) = self.jira.issue(key, Issue::FIELDS).await? else {
             return Ok(Err("Jira refuses to show it"));
@@ -166,21 +167,21 @@ impl JiraReader<'_> {
     fn stall(&mut self, failure: ReadFailure) {
         self.result.stall = Some(match failure {
             ReadFailure::Ours(stall) => stall,
-            ReadFailure::Jira(Unsearched::Rejected) => StallCode::JqlRejected.because(
+            ReadFailure::Jira(SearchError::Rejected) => PollErrorCode::JqlRejected.because(
                 "Jira refuses the query. Try it in Jira's own search, and check that each granted project exists.",
             ),
-            ReadFailure::Jira(Unsearched::TooMany) => StallCode::FilterTooBroad.because(format!(
+            ReadFailure::Jira(SearchError::TooMany) => PollErrorCode::FilterTooBroad.because(format!(
                 "The filter returns more than {MAX_HITS} issues, so none is acted on. Narrow it, for example with \
                  resolution = Unresolved."
             )),
-            ReadFailure::Jira(Unsearched::Endless) => StallCode::FilterTooBroad
+            ReadFailure::Jira(SearchError::Endless) => PollErrorCode::FilterTooBroad
                 .because("Jira's result could not be read to the end, so none of it is acted on. Narrow the filter."),
-            ReadFailure::Jira(Unsearched::Fault(Fault { message, recourse, .. })) => {
-                if let Recourse::Retry(wait) = recourse {
+            ReadFailure::Jira(SearchError::Fault(ClientError { message, recourse, .. })) => {
+                if let RetryAdvice::Retry(wait) = recourse {
                     let wait = wait.max(pace(self.poll.catalog).every);
                     self.result.next = Some(self.poll.app_state.clock.now() + wait);
                 }
-                StallCode::TrackerUnavailable.because(message)
+                PollErrorCode::TrackerUnavailable.because(message)
             }
         });
     }

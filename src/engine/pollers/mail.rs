@@ -9,13 +9,13 @@ use tokio::task::spawn_blocking;
 
 use super::mailbox::{self, OpenMailbox};
 use super::{Poll, PollResult, PollTiming, PolledEvent};
-use crate::clients::inbox::Fetched;
-use crate::clients::inbox::hosted::Service;
+use crate::clients::inbox::RawMessage;
+use crate::clients::inbox::hosted::HostedMailbox;
 use crate::clients::inbox::imap::Folder;
 use crate::domain::mail::message::Message;
-use crate::domain::mail::position::{ByTime, ByUid};
+use crate::domain::mail::position::{TimeCursor, UidCursor};
 use crate::domain::payload::Payload;
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Facts, Occurrence, mail};
 use crate::policy::settings::Settings;
@@ -48,14 +48,14 @@ pub(super) fn pace(catalog: &Catalog) -> PollTiming {
     PollTiming { every: Duration::from_secs(seconds.into()), time_limit: READ_FOR * 2 }
 }
 
-pub(super) async fn poll(poll: &Poll<'_>, filters: &mail::Filters) -> Result<PollResult, Stall> {
+pub(super) async fn poll(poll: &Poll<'_>, filters: &mail::Filters) -> Result<PollResult, PollError> {
     let mailbox = poll.catalog.mailboxes.get(&filters.mailbox_id);
     let Some(mailbox) = mailbox.filter(|mailbox| mailbox.is_granted_to(poll.automation.team_id.as_ref()))
     else {
         // Without a cursor, what arrives in the meantime is never read.
         let reason = "The mailbox is no longer granted to the team. An admin can grant it under Mailboxes.";
         return Ok(PollResult {
-            stall: Some(StallCode::MailboxNotGranted.because(reason)),
+            stall: Some(PollErrorCode::MailboxNotGranted.because(reason)),
             ..PollResult::default()
         });
     };
@@ -84,7 +84,7 @@ impl MailReader<'_> {
     }
 
     /// One that does not match is logged too, so that the delivery log can say why it started nothing.
-    async fn take(&mut self, id: &[u8], fetched: &Fetched, found_by: Option<&str>) {
+    async fn take(&mut self, id: &[u8], fetched: &RawMessage, found_by: Option<&str>) {
         // A stranger's message can be slow to decode, and this thread also runs every other loop.
         let (raw, truncated) = (fetched.raw.clone(), fetched.truncated);
         let message = spawn_blocking(move || Message::decode(&raw, truncated)).await.unwrap_or_default();
@@ -97,11 +97,11 @@ impl MailReader<'_> {
         });
     }
 
-    async fn by_uid(&mut self, folder: &mut Folder<'_>) -> Result<(), Stall> {
+    async fn by_uid(&mut self, folder: &mut Folder<'_>) -> Result<(), PollError> {
         let of = folder.identity();
-        let Some(mut position) = self.position::<ByUid>(&of) else {
+        let Some(mut position) = self.position::<UidCursor>(&of) else {
             let newest = folder.newest().await?;
-            self.stop_at(of, ByUid::baseline(folder.validity, folder.next, &newest));
+            self.stop_at(of, UidCursor::baseline(folder.validity, folder.next, &newest));
             return Ok(());
         };
         position.follow(folder.validity, folder.next);
@@ -129,10 +129,11 @@ impl MailReader<'_> {
         Ok(())
     }
 
-    async fn by_time(&mut self, service: &Service) -> Result<(), Stall> {
+    async fn by_time(&mut self, service: &HostedMailbox) -> Result<(), PollError> {
         let (now, filters) = (self.poll.now.seconds(), self.filters);
-        let known = self.position::<ByTime>(&service.identity);
-        let (is_baseline, mut position) = (known.is_none(), known.unwrap_or_else(|| ByTime::baseline(now)));
+        let known = self.position::<TimeCursor>(&service.identity);
+        let (is_baseline, mut position) =
+            (known.is_none(), known.unwrap_or_else(|| TimeCursor::baseline(now)));
         let hits = service.search(position.since, &filters.query).await?;
         for hit in &hits {
             if is_baseline {

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use crate::clients::inbox::hosted::Service;
+use crate::clients::inbox::hosted::HostedMailbox;
 use crate::clients::inbox::imap::Folder;
-use crate::clients::inbox::oauth::{self, Issued};
+use crate::clients::inbox::oauth::{self, OAuthTokens};
 use crate::domain::ids::MailboxId;
-use crate::domain::mail::account::{Account, OAuthClient};
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::mail::account::{MailAccount, OAuthClient};
+use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::state::AppState;
@@ -19,33 +19,33 @@ const MARGIN: Duration = Duration::from_mins(5);
 /// A mailbox that is signed in to and ready to read.
 pub enum OpenMailbox<'a> {
     Imap(Folder<'a>),
-    Hosted(Service),
+    Hosted(HostedMailbox),
 }
 
-pub async fn open<'a>(app_state: &AppState, mailbox: &'a Mailbox) -> Result<OpenMailbox<'a>, Stall> {
+pub async fn open<'a>(app_state: &AppState, mailbox: &'a Mailbox) -> Result<OpenMailbox<'a>, PollError> {
     let unseal = |sealed: &[u8]| app_state.vault.unseal(mailbox.id.as_str(), sealed);
     let secret = unseal(&mailbox.secret)?;
-    if let Account::Imap(imap) = &mailbox.account.0 {
+    if let MailAccount::Imap(imap) = &mailbox.account.0 {
         return Folder::open(imap, &secret).await.map(OpenMailbox::Imap);
     }
     let client = || mailbox.account.oauth().ok_or_else(|| Problem::not_found("OAuth client"));
     let id = mailbox.id.clone();
     let stored =
         app_state.store.read(move |conn| Ok(MailboxTokens::find(conn, &id)?)).await?.ok_or_else(|| {
-            StallCode::MailboxSignIn
+            PollErrorCode::MailboxSignIn
                 .because("Nobody has signed in to the mailbox yet. An admin can do that under Mailboxes.")
         })?;
     if let Some(access) =
         stored.access.as_ref().filter(|_| app_state.clock.now() + MARGIN < stored.expires_at)
     {
-        match Service::open(client()?, unseal(access)?).await {
+        match HostedMailbox::open(client()?, unseal(access)?).await {
             // It can be withdrawn before its time.
-            Err(stall) if stall.code == StallCode::MailboxSignIn => {}
+            Err(stall) if stall.code == PollErrorCode::MailboxSignIn => {}
             opened => return opened.map(OpenMailbox::Hosted),
         }
     }
     let access = renew(app_state, &client()?, &secret, stored).await?;
-    Service::open(client()?, access).await.map(OpenMailbox::Hosted)
+    HostedMailbox::open(client()?, access).await.map(OpenMailbox::Hosted)
 }
 
 async fn renew(
@@ -53,7 +53,7 @@ async fn renew(
     client: &OAuthClient,
     secret: &Secret,
     stored: MailboxTokens,
-) -> Result<Secret, Stall> {
+) -> Result<Secret, PollError> {
     let refresh = app_state.vault.unseal(stored.mailbox_id.as_str(), &stored.refresh)?;
     let issued = oauth::refresh(client, secret, &refresh).await?;
     let renewed =
@@ -65,7 +65,7 @@ async fn renew(
 pub fn sealed(
     app_state: &AppState,
     mailbox: &MailboxId,
-    issued: &Issued,
+    issued: &OAuthTokens,
     refresh: &Secret,
 ) -> Result<MailboxTokens, Problem> {
     Ok(MailboxTokens {

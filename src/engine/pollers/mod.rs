@@ -20,7 +20,7 @@ use tokio::task::{self, JoinSet};
 use super::Engine;
 use crate::domain::ids::RunId;
 use crate::domain::keys::Key;
-use crate::domain::polling::{Stall, StallCode};
+use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::problem::Problem;
 use crate::domain::sources::{Occurrence, SourceKind, When};
 use crate::domain::time::{Timestamp, span_in_words};
@@ -87,7 +87,7 @@ pub struct PollResult {
     /// Replaces the cursor; `None` forgets it.
     pub cursor: Option<Value>,
     /// Why the poll did not get to the end. What it found before that still counts.
-    pub stall: Option<Stall>,
+    pub stall: Option<PollError>,
     /// When to poll next, if not at the source's usual pace.
     pub next: Option<Timestamp>,
 }
@@ -109,11 +109,11 @@ fn pace(catalog: &Catalog, source: SourceKind) -> PollTiming {
 }
 
 /// An error stalls the poll, and leaves its cursor and the seen set as they were.
-async fn gather(poll: &Poll<'_>) -> Result<PollResult, Stall> {
+async fn gather(poll: &Poll<'_>) -> Result<PollResult, PollError> {
     let source = poll.state.source;
     let settings = Settings::of(poll.catalog, poll.catalog.team_of(&poll.automation.owner()));
     if let Some(switch) = settings.switched_off(source) {
-        let stall = StallCode::SwitchedOff.because(format!("The setting {switch} is off."));
+        let stall = PollErrorCode::SwitchedOff.because(format!("The setting {switch} is off."));
         return Ok(PollResult { stall: Some(stall), ..PollResult::default() });
     }
     match poll.automation.whens().iter().find(|when| when.digest() == poll.state.when_digest) {
@@ -122,7 +122,7 @@ async fn gather(poll: &Poll<'_>) -> Result<PollResult, Stall> {
         Some(When::JiraNewIssue(filters) | When::JiraStatusChange(filters)) => {
             jira::poll(poll, filters).await
         }
-        _ => Err(StallCode::InvalidFilters.because("Its filters can no longer be read. Set them again.")),
+        _ => Err(PollErrorCode::InvalidFilters.because("Its filters can no longer be read. Set them again.")),
     }
 }
 
@@ -190,7 +190,7 @@ impl Engine {
                 tokio::time::sleep(LOOK_EVERY).await;
             }
             let limit = span_in_words(time_limit.as_secs());
-            StallCode::TimedOut.because(format!("The server did not finish answering within {limit}."))
+            PollErrorCode::TimedOut.because(format!("The server did not finish answering within {limit}."))
         };
         let poll = Poll { app_state, catalog: &catalog, automation, state, now };
         let gathered = tokio::select! {

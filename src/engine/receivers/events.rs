@@ -5,48 +5,52 @@ use actix_web::http::StatusCode;
 use serde_json::json;
 
 use super::answers;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
-use crate::domain::events::changes::Item;
-use crate::domain::events::{Format, Preset, Spec};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
+use crate::domain::events::changes::ChangeItem;
+use crate::domain::events::{EndpointSpec, Format, Preset};
 use crate::domain::headers::Headers;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, SourceKind, inbound};
-use crate::domain::trace::Fate;
-use crate::engine::Place;
-use crate::engine::plan::{Content, Event};
+use crate::domain::trace::TraceResult;
+use crate::engine::DeliveryTarget;
+use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::policy::settings::Settings;
 use crate::store::models::{Endpoint, EndpointKind};
 
-fn spec(endpoint: &Endpoint) -> Result<&Spec, Problem> {
+fn spec(endpoint: &Endpoint) -> Result<&EndpointSpec, Problem> {
     endpoint.spec.as_deref().ok_or_else(|| EventsReceiver.missing())
 }
 
 /// A change without a tenant is refused alone. Refusing its whole batch would stop the sender's stream for good.
-fn changes(items: Vec<Item<'_>>, payload: &Payload) -> (String, Content) {
+fn changes(items: Vec<ChangeItem<'_>>, payload: &Payload) -> (String, DeliveryContent) {
     let lead = items.iter().find(|item| item.changes.is_ok()).or(items.first());
     let name = lead.map_or("no changes", |item| &item.name).to_owned();
-    let is_refused = |item: &Item<'_>| matches!(item.changes, Err((Fate::Refused, _)));
+    let is_refused = |item: &ChangeItem<'_>| matches!(item.changes, Err((TraceResult::Refused, _)));
     match items.first().map(|first| &first.changes) {
-        None => return (name, Content::Ignored("The list of changes is empty.".to_owned())),
+        None => return (name, DeliveryContent::Ignored("The list of changes is empty.".to_owned())),
         Some(Err((_, reason))) if items.iter().all(is_refused) => {
-            return (name, Content::Refused(Code::TenantMissing.because(reason)));
+            return (name, DeliveryContent::Refused(Code::TenantMissing.because(reason)));
         }
         Some(_) => {}
     }
     let mut events = Vec::new();
-    for Item { id, sent, changes, .. } in items {
+    for ChangeItem { id, sent, changes, .. } in items {
         match changes {
             Ok(changes) => events.extend(changes.into_iter().map(|change| {
-                Event::of(
+                DeliveredEvent::of(
                     id.clone(),
                     Occurrence { facts: Facts::DataChange(change), payload: payload.part(sent) },
                 )
             })),
-            Err(passed_over) => events.push(Event { id, passed_over: Some(passed_over), ..Event::default() }),
+            Err(passed_over) => events.push(DeliveredEvent {
+                id,
+                passed_over: Some(passed_over),
+                ..DeliveredEvent::default()
+            }),
         }
     }
-    (name, Content::Events(events))
+    (name, DeliveryContent::Events(events))
 }
 
 pub(super) struct EventsReceiver;
@@ -63,7 +67,11 @@ impl Receiver for EventsReceiver {
             .map(|_| HttpResponse::Accepted().json(json!({ "ignored": true, "reason": reason })))
     }
 
-    fn admit(&self, call: &InboundCall, Target { endpoint, catalog }: Target<'_>) -> Result<(), Problem> {
+    fn admit(
+        &self,
+        call: &InboundCall,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+    ) -> Result<(), Problem> {
         if !endpoint.enabled {
             return Err(Code::EndpointDisabled.because("The endpoint is off."));
         }
@@ -80,23 +88,26 @@ impl Receiver for EventsReceiver {
         &self,
         call: &InboundCall,
         payload: &Payload,
-        Target { endpoint, .. }: Target<'_>,
+        TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery, Problem> {
         if spec(endpoint)?.format == Format::Changes {
             let (name, content) = changes(spec(endpoint)?.read_changes(payload.json(), call.now)?, payload);
-            return Ok(ParsedDelivery { place: Place::of(endpoint), name, content });
+            return Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name, content });
         }
         let events = spec(endpoint)?.read(&call.headers, payload.json(), &call.digest())?;
         let name = events.first().map_or("no events", |event| &event.kind).to_owned();
         let read = |event: &crate::domain::events::Event<'_>| {
             let facts = Facts::Inbound(inbound::Facts::of(&endpoint.id, event));
-            Event::of(Some(event.id.clone()), Occurrence { facts, payload: payload.part(event.payload) })
+            DeliveredEvent::of(
+                Some(event.id.clone()),
+                Occurrence { facts, payload: payload.part(event.payload) },
+            )
         };
         let content = match events.is_empty() {
-            true => Content::Ignored("The list of events is empty.".to_owned()),
-            false => Content::Events(events.iter().map(read).collect()),
+            true => DeliveryContent::Ignored("The list of events is empty.".to_owned()),
+            false => DeliveryContent::Events(events.iter().map(read).collect()),
         };
-        Ok(ParsedDelivery { place: Place::of(endpoint), name, content })
+        Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name, content })
     }
 
     fn answer(

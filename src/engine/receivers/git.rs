@@ -5,7 +5,7 @@ use actix_web::http::StatusCode;
 use serde_json::Value;
 
 use super::answers;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::git::markdown;
 use crate::domain::headers::Headers;
 use crate::domain::outline::Outline;
@@ -17,8 +17,8 @@ use crate::domain::sources::{
     Facts, GIT_OUTLINE, Occurrence, SourceKind, ci_failure, github_event, issue_label, pr_feedback,
 };
 use crate::domain::text::{clip, digest};
-use crate::engine::plan::{Content, Event};
-use crate::engine::{Engine, Place};
+use crate::engine::plan::{DeliveredEvent, DeliveryContent};
+use crate::engine::{DeliveryTarget, Engine};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, Connection, Endpoint, EndpointKind};
 
@@ -104,7 +104,7 @@ impl<'a> RepositoryRef<'a> {
 /// Stores the repository's id and name as the delivery gives them. If this fails, the next delivery tries again.
 pub(super) async fn record_identity(
     engine: &Engine,
-    Target { endpoint, catalog }: Target<'_>,
+    TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
     payload: Payload,
 ) {
     let updated = |catalog: &Catalog, endpoint: &Endpoint, payload: &Payload| {
@@ -159,29 +159,34 @@ impl Receiver for GitReceiver {
         &self,
         call: &InboundCall,
         payload: &Payload,
-        Target { endpoint, catalog }: Target<'_>,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery, Problem> {
         let name = event_name(&call.headers)?.to_lowercase();
         let named = RepositoryRef::of(payload.outline());
         let connection = named.as_ref().map(|named| named.find(endpoint, catalog)).transpose()?.flatten();
-        let place = connection
-            .map_or_else(|| Place::of(endpoint), |connection| Place::Repository(connection.id.clone()));
+        let place = connection.map_or_else(
+            || DeliveryTarget::of(endpoint),
+            |connection| DeliveryTarget::Repository(connection.id.clone()),
+        );
         let content = match (connection, named) {
-            _ if name == "ping" => Content::Ignored("A ping: the webhook is set up correctly.".to_owned()),
+            _ if name == "ping" => {
+                DeliveryContent::Ignored("A ping: the webhook is set up correctly.".to_owned())
+            }
             (Some(connection), _) if connection.active => {
                 let hears_all = |automation: &&Automation| {
                     automation.whens().iter().any(|when| when.source() == SourceKind::GithubEvent)
                 };
                 let is_subject = place.listeners(catalog)?.iter().any(hears_all);
-                Content::Events(vec![event(call, &name, payload, is_subject)])
+                DeliveryContent::Events(vec![event(call, &name, payload, is_subject)])
             }
             (Some(connection), _) => {
-                Content::Ignored(format!("The repository {} is inactive.", connection.full_name))
+                DeliveryContent::Ignored(format!("The repository {} is inactive.", connection.full_name))
             }
-            (None, Some(named)) => {
-                Content::Ignored(format!("The repository {} is not registered.", clip(named.full_name, 200)))
-            }
-            (None, None) => Content::Ignored("The delivery is about no repository.".to_owned()),
+            (None, Some(named)) => DeliveryContent::Ignored(format!(
+                "The repository {} is not registered.",
+                clip(named.full_name, 200)
+            )),
+            (None, None) => DeliveryContent::Ignored("The delivery is about no repository.".to_owned()),
         };
         Ok(ParsedDelivery { place, name, content })
     }
@@ -196,14 +201,15 @@ impl Receiver for GitReceiver {
 }
 
 /// `is_subject` says whether an automation here takes the body's digest as its subject.
-fn event(call: &InboundCall, name: &str, payload: &Payload, is_subject: bool) -> Event {
+fn event(call: &InboundCall, name: &str, payload: &Payload, is_subject: bool) -> DeliveredEvent {
     let id = delivery_id(&call.headers);
     // Hashing the body a second time is up to a seventh of a delivery's cost. Where no decision can rest on the
     // digest, the log need only tell bodies apart for a backtest, and their signatures do that.
     let is_only_logged = name == "workflow_run" && id.is_some() && !is_subject;
     let signature = call.headers.get(Scheme::Github.header()).filter(|_| is_only_logged);
     let digest = signature.map_or_else(|| call.digest(), digest);
-    let mut event = Event { id: Some(clip(id.unwrap_or(&digest), 200)), ..Event::default() };
+    let mut event =
+        DeliveredEvent { id: Some(clip(id.unwrap_or(&digest), 200)), ..DeliveredEvent::default() };
     let body = payload.outline();
     let is_feedback = name == "issue_comment" || name.starts_with("pull_request_");
     let not = |wanted: &str| Err(format!("The event is `{}`, not {wanted}.", clip(name, 100)));

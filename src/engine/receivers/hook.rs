@@ -3,15 +3,15 @@
 use actix_web::HttpResponse;
 
 use super::answers;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, call};
-use crate::engine::Place;
+use crate::engine::DeliveryTarget;
 use crate::engine::calls::{idempotency_key, require_enabled};
-use crate::engine::plan::{Content, Event};
+use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::store::models::EndpointKind;
 
 pub(super) struct HookReceiver;
@@ -22,7 +22,12 @@ impl Receiver for HookReceiver {
     }
 
     /// A hook's stored secrets are hashes.
-    fn verify(&self, call: &InboundCall, _: Target<'_>, hashes: &[Secret]) -> Result<(), RefusalCause> {
+    fn verify(
+        &self,
+        call: &InboundCall,
+        _: TargetEndpoint<'_>,
+        hashes: &[Secret],
+    ) -> Result<(), RefusalCause> {
         let bearer = call.headers.get("authorization").and_then(Secret::from_bearer);
         let offered: Vec<Secret> =
             call.headers.get("x-hero-webhook-secret").map(Secret::new).into_iter().chain(bearer).collect();
@@ -33,7 +38,11 @@ impl Receiver for HookReceiver {
         fits.then_some(()).ok_or(RefusalCause::SecretMismatch)
     }
 
-    fn admit(&self, _call: &InboundCall, Target { endpoint, catalog }: Target<'_>) -> Result<(), Problem> {
+    fn admit(
+        &self,
+        _call: &InboundCall,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+    ) -> Result<(), Problem> {
         require_enabled(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
     }
 
@@ -41,18 +50,18 @@ impl Receiver for HookReceiver {
         &self,
         call: &InboundCall,
         payload: &Payload,
-        Target { endpoint, .. }: Target<'_>,
+        TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery, Problem> {
         if !payload.json().is_object() && !payload.json().is_array() {
             return Err(Code::InvalidEvent.because("The body must be a JSON object or array."));
         }
         let key = idempotency_key(call.headers.get("idempotency-key"))?;
         let facts = Facts::Hook(call::Facts { idempotency_key: key.clone(), ..call::Facts::default() });
-        let event = Event::of(key, Occurrence { facts, payload: payload.clone() });
+        let event = DeliveredEvent::of(key, Occurrence { facts, payload: payload.clone() });
         Ok(ParsedDelivery {
-            place: Place::of(endpoint),
+            place: DeliveryTarget::of(endpoint),
             name: "hook call".to_owned(),
-            content: Content::Events(vec![event]),
+            content: DeliveryContent::Events(vec![event]),
         })
     }
 

@@ -6,8 +6,8 @@ use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Map, Value, json};
 
 use super::events::EventsReceiver;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
-use crate::domain::events::hook::{Hook, Sent};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
+use crate::domain::events::hook::{Hook, HookRequest};
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::headers::Headers;
 use crate::domain::json;
@@ -18,8 +18,8 @@ use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, inbound};
 use crate::domain::text::either;
-use crate::engine::Place;
-use crate::engine::plan::{Content, Event};
+use crate::engine::DeliveryTarget;
+use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 
@@ -82,7 +82,7 @@ impl Receiver for ImportedHookReceiver {
     fn verify(
         &self,
         call: &InboundCall,
-        Target { endpoint, .. }: Target<'_>,
+        TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
         secrets: &[Secret],
     ) -> Result<(), RefusalCause> {
         let hook = hook(endpoint).map_err(|_| RefusalCause::SecretMismatch)?;
@@ -90,17 +90,17 @@ impl Receiver for ImportedHookReceiver {
         if !hook.methods.is_empty() && hook.methods.iter().all(|method| method.as_str() != line.method) {
             return Err(RefusalCause::MethodNotAllowed { allowed: either(&hook.methods) });
         }
-        let sent = Sent { headers: &call.headers, query: &line.parameters(), body: &call.body };
+        let sent = HookRequest { headers: &call.headers, query: &line.parameters(), body: &call.body };
         hook.is_proven(secrets, &sent, endpoint.ingress.max_body_bytes)
             .then_some(())
             .ok_or_else(|| RefusalCause::ProofFailed { wanted: hook.proof_in_words().unwrap_or_default() })
     }
 
-    fn admit(&self, call: &InboundCall, target: Target<'_>) -> Result<(), Problem> {
+    fn admit(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<(), Problem> {
         EventsReceiver.admit(call, target)
     }
 
-    fn redact(&self, payload: Payload, Target { endpoint, catalog }: Target<'_>) -> Payload {
+    fn redact(&self, payload: Payload, TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>) -> Payload {
         let payload = hook(endpoint).into_iter().fold(payload, |payload, hook| hook.redact(payload));
         let mut request = json!({ "body": payload.json() });
         match take_secrets(&mut request, endpoint, catalog).is_empty() {
@@ -109,7 +109,11 @@ impl Receiver for ImportedHookReceiver {
         }
     }
 
-    fn redact_headers(&self, headers: Headers, Target { endpoint, catalog }: Target<'_>) -> Headers {
+    fn redact_headers(
+        &self,
+        headers: Headers,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+    ) -> Headers {
         let mut request = json!({ "headers": headers });
         take_secrets(&mut request, endpoint, catalog);
         serde_json::from_value(request["headers"].take()).unwrap_or_default()
@@ -119,10 +123,10 @@ impl Receiver for ImportedHookReceiver {
         &self,
         call: &InboundCall,
         _redacted: &Payload,
-        Target { endpoint, catalog }: Target<'_>,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery, Problem> {
         let (hook, line) = (hook(endpoint)?, RequestLine::read(&call.address));
-        let sent = Sent { headers: &call.headers, query: &line.parameters(), body: &call.body };
+        let sent = HookRequest { headers: &call.headers, query: &line.parameters(), body: &call.body };
         let body = hook.redact(Payload::decode(&call.headers, &call.body, endpoint.ingress.max_body_bytes)?);
         let mut request = json::admit(hook.request(line.method, &sent, body.json()), Code::InvalidEvent)?;
         let secrets = take_secrets(&mut request, endpoint, catalog);
@@ -133,8 +137,8 @@ impl Receiver for ImportedHookReceiver {
             facts: Facts::Inbound(inbound::Facts::of(&endpoint.id, &event)),
             payload: request.clone(),
         };
-        let content = Content::Events(vec![Event::of(Some(event.id), occurrence)]);
-        Ok(ParsedDelivery { place: Place::of(endpoint), name: event.kind, content })
+        let content = DeliveryContent::Events(vec![DeliveredEvent::of(Some(event.id), occurrence)]);
+        Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name: event.kind, content })
     }
 
     /// Only the id, which has been decoded, can hold a space.

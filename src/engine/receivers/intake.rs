@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use actix_web::{FromRequest, HttpRequest, HttpResponse, web};
 
-use crate::domain::cause;
+use crate::domain::chain;
 use crate::domain::headers::Headers;
 use crate::domain::outline::Outline;
 use crate::domain::payload::Payload;
@@ -15,14 +15,14 @@ use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::text::digest;
 use crate::domain::time::Timestamp;
-use crate::engine::plan::{Arrival, Content, Plan};
-use crate::engine::{Engine, Place, Receipt};
+use crate::engine::plan::{DeliveryContent, Plan, VerifiedDelivery};
+use crate::engine::{DeliveryTarget, Engine, Receipt};
 use crate::policy::settings::trusted_proxies;
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
-use crate::web::address::Origin;
-use crate::web::body::{self, Body, BodyError};
+use crate::web::address::RemoteAddress;
+use crate::web::body::{self, BodyError, RequestBody};
 
 /// Calls that fail verification, across all endpoints. Signed calls never count, so strangers cannot lock them out.
 const UNVERIFIED_CALLS_PER_MINUTE: u32 = 600;
@@ -34,8 +34,8 @@ pub struct InboundCall {
     /// The part of the URL that names the endpoint.
     pub address: String,
     pub headers: Headers,
-    pub body: Body,
-    pub origin: Origin,
+    pub body: RequestBody,
+    pub origin: RemoteAddress,
     pub now: Timestamp,
     pub app_state: Arc<AppState>,
 }
@@ -53,9 +53,9 @@ impl InboundCall {
 
 /// What a receiver made of a verified call: where it arrived, the sender's name for it, and its events.
 pub struct ParsedDelivery {
-    pub place: Place,
+    pub place: DeliveryTarget,
     pub name: String,
-    pub content: Content,
+    pub content: DeliveryContent,
 }
 
 /// What differs between the routes that senders post to.
@@ -96,22 +96,27 @@ pub trait Receiver: Sync {
         false
     }
 
-    fn verify(&self, call: &InboundCall, target: Target<'_>, secrets: &[Secret]) -> Result<(), RefusalCause> {
+    fn verify(
+        &self,
+        call: &InboundCall,
+        target: TargetEndpoint<'_>,
+        secrets: &[Secret],
+    ) -> Result<(), RefusalCause> {
         call.check_signature(target.catalog.scheme_of(target.endpoint), secrets)
     }
 
     /// Refuses a verified call before its body is looked at.
-    fn admit(&self, _call: &InboundCall, _target: Target<'_>) -> Result<(), Problem> {
+    fn admit(&self, _call: &InboundCall, _target: TargetEndpoint<'_>) -> Result<(), Problem> {
         Ok(())
     }
 
     /// Takes out of the body what must not be kept.
-    fn redact(&self, payload: Payload, _target: Target<'_>) -> Payload {
+    fn redact(&self, payload: Payload, _target: TargetEndpoint<'_>) -> Payload {
         payload
     }
 
     /// Takes out of the headers what must not be kept, besides the credentials that every receiver hides.
-    fn redact_headers(&self, headers: Headers, _target: Target<'_>) -> Headers {
+    fn redact_headers(&self, headers: Headers, _target: TargetEndpoint<'_>) -> Headers {
         headers
     }
 
@@ -119,7 +124,7 @@ pub trait Receiver: Sync {
         &self,
         call: &InboundCall,
         payload: &Payload,
-        target: Target<'_>,
+        target: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery, Problem>;
 
     fn answer(&self, verified: VerifiedCall<'_>) -> Result<HttpResponse, Problem>;
@@ -127,7 +132,7 @@ pub trait Receiver: Sync {
 
 /// The endpoint that a call is for, and the catalog it was found in.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct TargetEndpoint<'a> {
     pub endpoint: &'a Endpoint,
     pub catalog: &'a Catalog,
 }
@@ -135,7 +140,7 @@ pub struct Target<'a> {
 /// A call that passed verification, and what became of it.
 pub struct VerifiedCall<'a> {
     pub call: &'a InboundCall,
-    pub target: Target<'a>,
+    pub target: TargetEndpoint<'a>,
     pub payload: Option<&'a Payload>,
     pub receipt: Result<Receipt, Problem>,
 }
@@ -166,7 +171,7 @@ pub async fn receive(
     if let Err(BodyError::Refused(cause)) = &body {
         count(&catalog, cause.clone());
     }
-    let (body, headers, origin) = (body?, body::headers(&request), Origin::of(&request));
+    let (body, headers, origin) = (body?, body::headers(&request), RemoteAddress::of(&request));
     if let Some(answer) = receiver.ignore(&headers, &body) {
         return Ok(answer);
     }
@@ -190,7 +195,7 @@ pub async fn receive(
             return Err(problem);
         }
     };
-    let target = Target { endpoint: catalog.endpoint(&id)?, catalog: &catalog };
+    let target = TargetEndpoint { endpoint: catalog.endpoint(&id)?, catalog: &catalog };
     let per_minute = target.endpoint.ingress.rate_per_minute;
     if let Err(problem) = engine.rates.take(id.as_str(), per_minute, "calls") {
         engine.refusals.count(&id, RefusalCause::RateLimited { per_minute }, now);
@@ -218,10 +223,10 @@ fn verify<'a>(
     receiver: &dyn Receiver,
     catalog: &'a Catalog,
     call: &InboundCall,
-) -> Result<Target<'a>, Option<RefusalCause>> {
+) -> Result<TargetEndpoint<'a>, Option<RefusalCause>> {
     let mut refusal = None;
     for endpoint in receiver.endpoints(catalog, &call.address) {
-        let (target, allowed) = (Target { endpoint, catalog }, &endpoint.ingress.allowed_networks);
+        let (target, allowed) = (TargetEndpoint { endpoint, catalog }, &endpoint.ingress.allowed_networks);
         if !allowed.is_empty()
             && !call.origin.client(&trusted_proxies(catalog)).is_some_and(|client| allowed.contains(client))
         {
@@ -239,8 +244,8 @@ fn verify<'a>(
 }
 
 /// From here on the caller is known, so even a refusal is logged with its body.
-fn plan(receiver: &dyn Receiver, call: &InboundCall, target: Target<'_>) -> Result<Plan, Problem> {
-    let Target { endpoint, catalog } = target;
+fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Plan, Problem> {
+    let TargetEndpoint { endpoint, catalog } = target;
     let payload = Payload::decode_in_outline(
         &call.headers,
         &call.body,
@@ -252,16 +257,16 @@ fn plan(receiver: &dyn Receiver, call: &InboundCall, target: Target<'_>) -> Resu
         .admit(call, target)
         .and_then(|()| receiver.read(call, payload.as_ref().map_err(Problem::clone)?, target));
     let ParsedDelivery { place, name, content } = parsed.unwrap_or_else(|problem| ParsedDelivery {
-        place: Place::of(endpoint),
+        place: DeliveryTarget::of(endpoint),
         name: "Refused call".to_owned(),
-        content: Content::Refused(problem),
+        content: DeliveryContent::Refused(problem),
     });
     let token = (receiver.kind() == EndpointKind::TemplateWebhook).then_some(call.address.as_str());
     let headers = call
         .headers
         .without_credentials(endpoint.spec.as_ref().map(|spec| spec.scheme.header()), token.as_slice());
     let headers = receiver.redact_headers(headers, target);
-    let cause = call.headers.get(cause::HEADER).and_then(|marker| call.app_state.vault.marked_run(marker));
+    let cause = call.headers.get(chain::HEADER).and_then(|marker| call.app_state.vault.marked_run(marker));
     let (endpoint, payload) = (Some(endpoint.id.clone()), payload.ok());
-    Plan::of(catalog, Arrival { place, endpoint, name, headers, cause, payload, content }, call.now)
+    Plan::of(catalog, VerifiedDelivery { place, endpoint, name, headers, cause, payload, content }, call.now)
 }

@@ -4,7 +4,7 @@ use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse};
 
 use super::answers;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::jira::{Issue, ProjectKey};
 use crate::domain::payload::Payload;
@@ -12,8 +12,8 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, When, jira};
 use crate::domain::text::{clip, plain};
 use crate::domain::time::Timestamp;
-use crate::engine::plan::{Content, Event};
-use crate::engine::{Place, selected};
+use crate::engine::plan::{DeliveredEvent, DeliveryContent};
+use crate::engine::{DeliveryTarget, selected};
 use crate::policy::grants::Grants;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, EndpointKind, JIRA_ADDRESS, unconnected};
@@ -30,7 +30,7 @@ impl Receiver for JiraReceiver {
             .because("Jira's webhook has no secret yet. An admin can set it up under Integrations.")
     }
 
-    fn redact(&self, payload: Payload, _: Target<'_>) -> Payload {
+    fn redact(&self, payload: Payload, _: TargetEndpoint<'_>) -> Payload {
         let mut body = payload.json().clone();
         if let Some(members) = body.as_object_mut() {
             members.shift_remove("comment");
@@ -43,12 +43,12 @@ impl Receiver for JiraReceiver {
         &self,
         call: &InboundCall,
         payload: &Payload,
-        Target { endpoint, catalog }: Target<'_>,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery, Problem> {
         let name = payload.json().get("webhookEvent").map_or("Jira event".to_owned(), plain);
         let (place, content) = match transition(call, payload, catalog) {
-            Ok((place, event)) => (place, Content::Events(vec![event])),
-            Err(reason) => (Place::of(endpoint), Content::Ignored(reason)),
+            Ok((place, event)) => (place, DeliveryContent::Events(vec![event])),
+            Err(reason) => (DeliveryTarget::of(endpoint), DeliveryContent::Ignored(reason)),
         };
         Ok(ParsedDelivery { place, name, content })
     }
@@ -63,7 +63,11 @@ impl Receiver for JiraReceiver {
 }
 
 /// The error says why no automation hears the transition.
-fn transition(call: &InboundCall, payload: &Payload, catalog: &Catalog) -> Result<(Place, Event), String> {
+fn transition(
+    call: &InboundCall,
+    payload: &Payload,
+    catalog: &Catalog,
+) -> Result<(DeliveryTarget, DeliveredEvent), String> {
     let (site, digest) =
         (catalog.jira_site().ok_or_else(|| unconnected(IntegrationKind::Jira))?, call.digest());
     let facts = jira::Facts::of_transition(site, payload.json(), &digest)?;
@@ -76,7 +80,7 @@ fn transition(call: &InboundCall, payload: &Payload, catalog: &Catalog) -> Resul
         )
     })?;
     let id = clip(call.headers.get("x-atlassian-webhook-identifier").unwrap_or(&digest), 200);
-    Ok((place, Event::of(Some(id), occurrence)))
+    Ok((place, DeliveredEvent::of(Some(id), occurrence)))
 }
 
 /// One transition starts at most one run, so it goes to one repository: that of the oldest automation to select it.
@@ -86,7 +90,7 @@ fn nearest(
     project: &ProjectKey,
     occurrence: &Occurrence,
     now: Timestamp,
-) -> Option<Place> {
+) -> Option<DeliveryTarget> {
     let rank = |automation: &Automation| {
         let whens = || automation.whens().iter().filter(|when| matches!(when, When::JiraTransition(_)));
         whens().next()?;
@@ -100,7 +104,7 @@ fn nearest(
         let failed = selection.clauses.iter().filter(|clause| !clause.holds).count();
         let distance =
             (selection.chosen.map_or(failed + 1, |_| 0), !automation.enabled || automation.limits.observes());
-        Some((distance, Place::Tracker(repository.id.clone(), None)))
+        Some((distance, DeliveryTarget::Tracker(repository.id.clone(), None)))
     };
     catalog
         .automations

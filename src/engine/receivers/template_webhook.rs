@@ -4,7 +4,7 @@ use actix_web::HttpResponse;
 use serde_json::json;
 
 use super::answers;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::problem::{Code, Problem};
@@ -12,9 +12,9 @@ use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
-use crate::engine::Place;
+use crate::engine::DeliveryTarget;
 use crate::engine::calls::{idempotency_key, require_enabled};
-use crate::engine::plan::{Content, Event};
+use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::policy::settings::signature_required;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
@@ -41,7 +41,7 @@ impl Receiver for TemplateWebhookReceiver {
     fn verify(
         &self,
         call: &InboundCall,
-        Target { endpoint, catalog }: Target<'_>,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
         secrets: &[Secret],
     ) -> Result<(), RefusalCause> {
         let required = signature_required(catalog, endpoint);
@@ -55,7 +55,11 @@ impl Receiver for TemplateWebhookReceiver {
         }
     }
 
-    fn admit(&self, _call: &InboundCall, Target { endpoint, catalog }: Target<'_>) -> Result<(), Problem> {
+    fn admit(
+        &self,
+        _call: &InboundCall,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+    ) -> Result<(), Problem> {
         require_enabled(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
     }
 
@@ -63,7 +67,7 @@ impl Receiver for TemplateWebhookReceiver {
         &self,
         call: &InboundCall,
         payload: &Payload,
-        Target { endpoint, .. }: Target<'_>,
+        TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery, Problem> {
         if !payload.json().is_object() {
             return Err(
@@ -80,12 +84,14 @@ impl Receiver for TemplateWebhookReceiver {
                 idempotency_key: idempotency_key(call.headers.get("idempotency-key"))?,
             },
         };
-        let event =
-            Event::of(None, Occurrence { facts: Facts::TemplateWebhook(facts), payload: payload.clone() });
+        let event = DeliveredEvent::of(
+            None,
+            Occurrence { facts: Facts::TemplateWebhook(facts), payload: payload.clone() },
+        );
         Ok(ParsedDelivery {
-            place: Place::of(endpoint),
+            place: DeliveryTarget::of(endpoint),
             name: "webhook call".to_owned(),
-            content: Content::Events(vec![event]),
+            content: DeliveryContent::Events(vec![event]),
         })
     }
 

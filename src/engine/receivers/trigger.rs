@@ -5,17 +5,17 @@ use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Value, json};
 
 use super::git;
-use super::intake::{InboundCall, ParsedDelivery, Receiver, Target, VerifiedCall};
+use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::headers::Headers;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
-use crate::domain::placeholder::Landing;
+use crate::domain::placeholder::Escaping;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
 use crate::engine::calls::idempotency_key;
-use crate::engine::plan::{Content, Event};
-use crate::engine::{DecisionReceipt, Place, Receipt};
+use crate::engine::plan::{DeliveredEvent, DeliveryContent};
+use crate::engine::{DecisionReceipt, DeliveryTarget, Receipt};
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
@@ -59,7 +59,7 @@ fn slack_text(app_state: &AppState, receipt: &Receipt) -> String {
 
 /// Slack shows the person any other status as a bare failure, so refusals are told in words too.
 fn ephemeral(text: &str) -> HttpResponse {
-    let text = Landing::Slack.escape(text.to_owned());
+    let text = Escaping::Slack.escape(text.to_owned());
     HttpResponse::Ok().json(json!({ "response_type": "ephemeral", "text": text }))
 }
 
@@ -96,7 +96,7 @@ impl Receiver for TriggerReceiver {
     }
 
     /// Slack's verification token and reply URL are credentials.
-    fn redact(&self, payload: Payload, Target { endpoint, catalog }: Target<'_>) -> Payload {
+    fn redact(&self, payload: Payload, TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>) -> Payload {
         match payload.json() {
             Value::Object(members) if catalog.paired_source(endpoint) == Some(SourceKind::SlackTrigger) => {
                 let kept =
@@ -111,7 +111,7 @@ impl Receiver for TriggerReceiver {
         &self,
         call: &InboundCall,
         payload: &Payload,
-        Target { endpoint, catalog }: Target<'_>,
+        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery, Problem> {
         let (body, digest) = (payload.json(), call.digest());
         let (name, facts) = match catalog.paired_source(endpoint) {
@@ -144,10 +144,12 @@ impl Receiver for TriggerReceiver {
                 )
             }
         };
-        let event =
-            |facts: Facts| Event::of(facts.keys().identity, Occurrence { facts, payload: payload.clone() });
-        let content = facts.map_or_else(Content::Ignored, |facts| Content::Events(vec![event(facts)]));
-        Ok(ParsedDelivery { place: Place::of(endpoint), name: name.to_owned(), content })
+        let event = |facts: Facts| {
+            DeliveredEvent::of(facts.keys().identity, Occurrence { facts, payload: payload.clone() })
+        };
+        let content =
+            facts.map_or_else(DeliveryContent::Ignored, |facts| DeliveryContent::Events(vec![event(facts)]));
+        Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name: name.to_owned(), content })
     }
 
     fn address(&self, _: &HttpRequest, id: String) -> Result<String, Problem> {

@@ -5,9 +5,9 @@ use crate::domain::clause::{Clause, ValueFault};
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
 use crate::domain::refusal::RefusalCause;
-use crate::domain::signature::Rejection;
+use crate::domain::signature::SignatureError;
 use crate::domain::sources::Channel;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::Delivery;
 use crate::store::ledger::holds::Hold;
@@ -22,17 +22,17 @@ pub(super) const DUPLICATE: &str =
 fn advice(cause: &RefusalCause) -> (CheckCause, &'static str) {
     use RefusalCause::*;
     match cause {
-        BadSignature { fault: Rejection::Mismatch, .. } | SecretMismatch => {
+        BadSignature { fault: SignatureError::Mismatch, .. } | SecretMismatch => {
             (CheckCause::WrongSecret, "Give the sender the current secret. If it is lost, rotate it.")
         }
-        BadSignature { fault: Rejection::Stale, .. } => (
+        BadSignature { fault: SignatureError::Stale, .. } => (
             CheckCause::StaleTimestamp,
             "Set the sender's clock right, and have it sign just before it sends.",
         ),
-        BadSignature { fault: Rejection::Missing, .. } | SecretMissing => {
+        BadSignature { fault: SignatureError::Missing, .. } | SecretMissing => {
             (CheckCause::Unsigned, "Set the secret at the sender, so that it signs its calls.")
         }
-        BadSignature { fault: Rejection::Malformed, .. } => {
+        BadSignature { fault: SignatureError::Malformed, .. } => {
             (CheckCause::Unsigned, "Check that the endpoint's scheme is the one the sender signs with.")
         }
         ProofFailed { .. } => {
@@ -96,32 +96,34 @@ pub(super) fn nothing_arrived(automation: &Automation) -> &'static str {
     }
 }
 
-pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &Entry) -> Check {
+pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &TraceEntry) -> Check {
     let failed: Vec<Clause> = entry.clauses.iter().filter(|clause| !clause.holds).cloned().collect();
     let fault = failed.first().and_then(|clause| clause.fault);
     let (finding, result) = (format!("{}. {}", delivery.summary, entry.reason), entry.result.as_str());
     let edit = |check: Check| check.fixed_at("Edit", page(&automation.id, "/edit"));
     let check = match entry.result {
-        Fate::Filtered if fault == Some(ValueFault::Missing) => edit(CheckCause::MissingValue.found(
+        TraceResult::Filtered if fault == Some(ValueFault::Missing) => edit(CheckCause::MissingValue.found(
             finding,
             "Compare the field's name with the delivery's body and correct it, then replay the delivery.",
         )),
-        Fate::Filtered if fault == Some(ValueFault::WrongType) => edit(CheckCause::WrongType.found(
+        TraceResult::Filtered if fault == Some(ValueFault::WrongType) => edit(CheckCause::WrongType.found(
             finding,
             "Choose a test that suits the type the sender gives this field, then replay the delivery.",
         )),
-        Fate::Filtered => edit(Check::blocked(
+        TraceResult::Filtered => edit(Check::blocked(
             result,
             finding,
             "If it should have matched, widen that filter or condition, then replay the delivery.",
         )),
-        Fate::Shadowed => {
+        TraceResult::Shadowed => {
             Check::blocked(result, finding, SHADOWED).fixed_at("Open Automations", "/admin/automations")
         }
-        Fate::Disabled | Fate::SwitchedOff => {
+        TraceResult::Disabled | TraceResult::SwitchedOff => {
             Check::blocked(result, finding, "Switch it on, then replay the delivery.")
         }
-        Fate::Refused => Check::blocked(result, finding, "Mend that, and have the sender send it again."),
+        TraceResult::Refused => {
+            Check::blocked(result, finding, "Mend that, and have the sender send it again.")
+        }
         _ => edit(Check::blocked(
             result,
             finding,
@@ -130,7 +132,7 @@ pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &
     };
     Check {
         clauses: failed,
-        is_routine: entry.result != Fate::Refused && check.cause == Some(result),
+        is_routine: entry.result != TraceResult::Refused && check.cause == Some(result),
         ..check
     }
 }

@@ -16,7 +16,7 @@ use crate::policy::permissions::Access;
 
 string_enum! {
     /// How much a check stands in the way, worst first.
-    Status {
+    CheckStatus {
         Blocked = "BLOCKED",
         /// What the check found may be the cause, or was until lately.
         Warning = "WARNING",
@@ -70,7 +70,7 @@ pub struct Link {
 #[serde(rename_all = "camelCase")]
 pub struct Check {
     pub question: &'static str,
-    pub status: Status,
+    pub status: CheckStatus,
     /// An `CheckCause`, an outcome or a delivery's result.
     pub cause: Option<&'static str>,
     pub finding: String,
@@ -91,7 +91,7 @@ impl Check {
     fn fine(finding: impl Into<String>) -> Self {
         Self {
             question: "",
-            status: Status::Fine,
+            status: CheckStatus::Fine,
             cause: None,
             finding: finding.into(),
             clauses: Vec::new(),
@@ -104,7 +104,12 @@ impl Check {
     }
 
     fn blocked(cause: &'static str, finding: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { status: Status::Blocked, cause: Some(cause), fix: Some(fix.into()), ..Self::fine(finding) }
+        Self {
+            status: CheckStatus::Blocked,
+            cause: Some(cause),
+            fix: Some(fix.into()),
+            ..Self::fine(finding)
+        }
     }
 
     fn answering(self, question: &'static str) -> Self {
@@ -116,7 +121,7 @@ impl Check {
     }
 
     fn into_warning(self) -> Self {
-        Self { status: self.status.max(Status::Warning), ..self }
+        Self { status: self.status.max(CheckStatus::Warning), ..self }
     }
 
     fn fixed_at(self, label: &'static str, path: impl Into<String>) -> Self {
@@ -144,7 +149,7 @@ pub struct WhyNot {
 }
 
 fn worst(checks: &[Check]) -> Option<&Check> {
-    checks.iter().filter(|check| check.status != Status::Fine).min_by_key(|check| check.status)
+    checks.iter().filter(|check| check.status != CheckStatus::Fine).min_by_key(|check| check.status)
 }
 
 impl WhyNot {
@@ -154,7 +159,7 @@ impl WhyNot {
     }
 
     /// What would stop the next event, whatever that is.
-    pub fn first_standing(&self) -> Option<&Check> {
+    pub fn first_setup_fault(&self) -> Option<&Check> {
         worst(&self.checks[..self.setup_checks])
     }
 

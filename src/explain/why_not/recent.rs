@@ -9,13 +9,13 @@ use crate::domain::problem::Problem;
 use crate::domain::runs::WaitingFor;
 use crate::domain::sources::When;
 use crate::domain::time::{DAY, span_in_words};
-use crate::domain::trace::{Entry, Fate};
-use crate::engine::{Place, Replay, silent_since};
+use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::engine::{DeliveryTarget, Replay, silent_since};
 use crate::manage::{Transaction, deliveries};
 use crate::policy::permissions::Access;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, Logged};
+use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
 use crate::store::ledger::holds::Hold;
 use crate::store::ledger::refusals::Refusal;
 use crate::store::ledger::runs::Run;
@@ -26,7 +26,7 @@ const DELIVERIES_READ: usize = 100;
 /// A delivery, and the furthest that the automation got with it.
 struct TracedDelivery {
     delivery: Delivery,
-    entry: Entry,
+    entry: TraceEntry,
 }
 
 impl TracedDelivery {
@@ -34,14 +34,14 @@ impl TracedDelivery {
     fn is_relevant(&self) -> bool {
         let Self { delivery, entry } = self;
         let is_of_another_kind = delivery.connection_id.is_some()
-            && entry.result == Fate::Filtered
+            && entry.result == TraceResult::Filtered
             && entry.clauses.iter().any(|clause| !clause.holds && clause.found == delivery.event);
-        entry.result != Fate::Ignored && !is_of_another_kind
+        entry.result != TraceResult::Ignored && !is_of_another_kind
     }
 }
 
 pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
-    let places = Place::heard_by(tx.catalog, automation);
+    let places = DeliveryTarget::heard_by(tx.catalog, automation);
     let heard = heard(tx, automation, &places)?;
     let relevant = heard.iter().find(|heard| heard.is_relevant()).or(heard.first());
     let refusal = last_refusal(tx, automation, &places, &heard)?;
@@ -74,7 +74,8 @@ pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     if let Some(heard) = relevant {
         latest.push(selection(tx, automation, &places, heard)?.answering("Did it select the latest event?"));
     }
-    let is_selected = |heard: &&TracedDelivery| matches!(heard.entry.result, Fate::Decided | Fate::Duplicate);
+    let is_selected =
+        |heard: &&TracedDelivery| matches!(heard.entry.result, TraceResult::Decided | TraceResult::Duplicate);
     if let Some(selected) = heard.iter().find(is_selected) {
         let is_latest = relevant.is_some_and(|relevant| is_selected(&relevant));
         let checks = decided(tx, automation, selected)?.into_iter();
@@ -88,7 +89,7 @@ pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
 fn heard(
     tx: &mut Transaction<'_>,
     automation: &Automation,
-    places: &[Place],
+    places: &[DeliveryTarget],
 ) -> Result<Vec<TracedDelivery>, Problem> {
     let catalog = tx.catalog;
     let filter = DeliveryFilter {
@@ -96,8 +97,12 @@ fn heard(
         automation_id: Some(automation.id.clone()),
         ..DeliveryFilter::default()
     };
-    let found =
-        Delivery::list(tx.conn, &tx.actor.visibility(catalog), &filter, &Window::first(DELIVERIES_READ))?;
+    let found = Delivery::list(
+        tx.conn,
+        &tx.actor.visibility(catalog),
+        &filter,
+        &PageOptions::first(DELIVERIES_READ),
+    )?;
     let furthest = |mut delivery: Delivery| {
         deliveries::withhold(tx, &mut delivery);
         let trace = std::mem::take(&mut delivery.trace.0).into_iter().rev();
@@ -115,12 +120,12 @@ fn heard(
 fn endpoints<'a>(
     tx: &Transaction<'a>,
     automation: &Automation,
-    places: &[Place],
+    places: &[DeliveryTarget],
     heard: &[TracedDelivery],
 ) -> Vec<&'a Endpoint> {
     let hears_jira = automation.whens().iter().any(|when| matches!(when, When::JiraTransition(_)));
     let is_heard = |endpoint: &&Endpoint| {
-        places.contains(&Place::of(endpoint))
+        places.contains(&DeliveryTarget::of(endpoint))
             || (hears_jira && endpoint.kind == EndpointKind::Jira)
             || heard.first().is_some_and(|heard| heard.delivery.endpoint_id.as_ref() == Some(&endpoint.id))
     };
@@ -130,7 +135,7 @@ fn endpoints<'a>(
 fn last_refusal(
     tx: &mut Transaction<'_>,
     automation: &Automation,
-    places: &[Place],
+    places: &[DeliveryTarget],
     heard: &[TracedDelivery],
 ) -> Result<Option<Refusal>, Problem> {
     let mut refusals = Vec::new();
@@ -143,7 +148,7 @@ fn last_refusal(
 fn arrivals(
     tx: &mut Transaction<'_>,
     automation: &Automation,
-    places: &[Place],
+    places: &[DeliveryTarget],
     heard: &[TracedDelivery],
 ) -> Result<Check, Problem> {
     let is_readable = |endpoint: &&Endpoint| tx.access(&tx.catalog.owner_of(endpoint)) != Access::None;
@@ -163,7 +168,7 @@ fn arrivals(
     let Some(last) = heard.first() else {
         let team = tx.catalog.team_of(&automation.owner()).map(|team| Owner::Team(team.id.clone()));
         let is_shared = team.is_some_and(|team| tx.access(&team) == Access::None);
-        if is_shared && places.iter().any(|place| matches!(place, Place::Tracker(..))) {
+        if is_shared && places.iter().any(|place| matches!(place, DeliveryTarget::Tracker(..))) {
             return Ok(Check::fine(
                 "What arrives from Jira is shown only to the team that owns the repository.",
             ));
@@ -174,7 +179,7 @@ fn arrivals(
         )
         .into_warning());
     };
-    let mut counts = BTreeMap::<Fate, usize>::new();
+    let mut counts = BTreeMap::<TraceResult, usize>::new();
     heard.iter().for_each(|heard| *counts.entry(heard.entry.result).or_default() += 1);
     let counts = counts
         .iter()
@@ -190,12 +195,14 @@ fn arrivals(
 fn selection(
     tx: &mut Transaction<'_>,
     automation: &Automation,
-    places: &[Place],
+    places: &[DeliveryTarget],
     TracedDelivery { delivery, entry }: &TracedDelivery,
 ) -> Result<Check, Problem> {
     let path = format!("/deliveries/{}", delivery.id);
     let check = match entry.result {
-        Fate::Decided | Fate::Duplicate => Check::fine(format!("{} matched.", delivery.summary)),
+        TraceResult::Decided | TraceResult::Duplicate => {
+            Check::fine(format!("{} matched.", delivery.summary))
+        }
         _ if is_selected_now(tx, automation, places, delivery)? => {
             let finding =
                 format!("{}. {} As things are now, it would be selected.", delivery.summary, entry.reason);
@@ -211,16 +218,16 @@ fn selection(
 fn is_selected_now(
     tx: &mut Transaction<'_>,
     automation: &Automation,
-    places: &[Place],
+    places: &[DeliveryTarget],
     delivery: &Delivery,
 ) -> Result<bool, Problem> {
     let place = places.iter().find(|place| place.received(tx.catalog, delivery));
-    let Some((place, logged)) = place.zip(Logged::find(tx.conn, &delivery.id)?) else {
+    let Some((place, logged)) = place.zip(LoggedDelivery::find(tx.conn, &delivery.id)?) else {
         return Ok(false);
     };
     let replay = Replay { logged: Arc::new(logged), place: place.clone(), only: Some(automation.id.clone()) };
     let entries = replay.matching(tx.catalog, tx.now).unwrap_or_default();
-    Ok(entries.iter().any(|entry| entry.result == Fate::Decided))
+    Ok(entries.iter().any(|entry| entry.result == TraceResult::Decided))
 }
 
 fn decided(
@@ -230,9 +237,9 @@ fn decided(
 ) -> Result<Vec<Check>, Problem> {
     const GUARDS: &str = "Did the last one it selected pass the guards?";
     let visibility = tx.actor.visibility(tx.catalog);
-    if let (Fate::Duplicate, Some(id)) = (heard.entry.result, &heard.entry.decision_id) {
+    if let (TraceResult::Duplicate, Some(id)) = (heard.entry.result, &heard.entry.decision_id) {
         let finding = format!("It was a repeat. {}", heard.entry.reason);
-        let check = Check::blocked(Fate::Duplicate.as_str(), finding, fixes::DUPLICATE).routine();
+        let check = Check::blocked(TraceResult::Duplicate.as_str(), finding, fixes::DUPLICATE).routine();
         let earlier = format!("/admin/decisions/{id}");
         return Ok(vec![
             check.shown_by("The earlier decision", earlier, heard.delivery.received_at).answering(GUARDS),
@@ -241,7 +248,7 @@ fn decided(
     // The latest decision is used, since the delivery's may have been decided again. A decision without a
     // delivery is of a call that was never verified.
     let filter = DecisionFilter { automation_id: Some(automation.id.clone()), ..DecisionFilter::default() };
-    let latest = Decision::list(tx.conn, &visibility, &filter, &Window::first(20))?.items;
+    let latest = Decision::list(tx.conn, &visibility, &filter, &PageOptions::first(20))?.items;
     let Some(decision) = latest.into_iter().find(|decision| decision.delivery_id.is_some()) else {
         return Ok(Vec::new());
     };

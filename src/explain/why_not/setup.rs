@@ -4,10 +4,10 @@ use super::{Check, CheckCause, page};
 use crate::domain::money::Payer;
 use crate::domain::problem::Problem;
 use crate::domain::sources::{Channel, SourceKind, When};
-use crate::domain::trace::Fate;
-use crate::engine::{Place, shadowing};
+use crate::domain::trace::TraceResult;
+use crate::engine::{DeliveryTarget, shadowing};
 use crate::manage::{Transaction, automations};
-use crate::outbox::alerts::About;
+use crate::outbox::alerts::AlertSubject;
 use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::policy::{launch, pauses};
@@ -35,7 +35,7 @@ fn switched_on(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Chec
         return Ok(Check::fine("The automation is on."));
     }
     let (id, name) = (&automation.id, &automation.name);
-    let key = About { team: None, id, name }.switched_off(automation.revision, "").key;
+    let key = AlertSubject { team: None, id, name }.switched_off(automation.revision, "").key;
     let check = match Alert::with_key(tx.conn, &key)? {
         Some(alert) => CheckCause::OffAfterFailures
             .found(alert.text, "Mend what made its runs fail, then switch it on.")
@@ -77,8 +77,11 @@ fn reachable(catalog: &Catalog, automation: &Automation) -> Check {
             .found(format!("The endpoint {} is off.", endpoint.name), "Switch the endpoint on.")
             .fixed_at("Open the endpoint", format!("/endpoints/{}", endpoint.id));
     }
-    let hears_one =
-        || Place::heard_by(catalog, automation).iter().any(|place| matches!(place, Place::Repository(_)));
+    let hears_one = || {
+        DeliveryTarget::heard_by(catalog, automation)
+            .iter()
+            .any(|place| matches!(place, DeliveryTarget::Repository(_)))
+    };
     if automation.listens_on(Channel::Repository) && !hears_one() {
         return CheckCause::NoRepository
             .found(
@@ -171,7 +174,7 @@ fn shadowed(tx: &Transaction<'_>, automation: &Automation) -> Result<Option<Chec
     }
     Ok(shadowing(tx.catalog, automation, tx.now)?.map(|entry| {
         let finding = format!("A typical event for its filters would not get to it. {}", entry.reason);
-        Check::blocked(Fate::Shadowed.as_str(), finding, super::fixes::SHADOWED)
+        Check::blocked(TraceResult::Shadowed.as_str(), finding, super::fixes::SHADOWED)
             .fixed_at("Open Automations", "/admin/automations")
             .into_warning()
     }))

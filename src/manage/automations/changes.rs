@@ -1,8 +1,8 @@
 //! Checks for automations on data changes, which refuse those that could never fire.
 
-use crate::domain::condition::{Condition, Kind};
-use crate::domain::events::changes::{Carried, Record};
-use crate::domain::events::{Format, Spec};
+use crate::domain::condition::{ComparisonKind, Condition};
+use crate::domain::events::changes::{EventIds, Record};
+use crate::domain::events::{EndpointSpec, Format};
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
@@ -13,19 +13,19 @@ use crate::domain::steps::Steps;
 use crate::domain::text::either;
 use crate::manage::Transaction;
 use crate::store::catalog::Catalog;
-use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, Logged};
-use crate::store::ledger::{Visibility, Window};
+use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
+use crate::store::ledger::{PageOptions, Visibility};
 use crate::store::models::Automation;
 
 /// How many deliveries are looked through for the types of a row's columns.
 const RECENT_DELIVERIES: usize = 20;
 
-fn spec_of<'a>(catalog: &'a Catalog, when: &When) -> Option<&'a Spec> {
+fn spec_of<'a>(catalog: &'a Catalog, when: &When) -> Option<&'a EndpointSpec> {
     catalog.endpoints.get(when.endpoint()?)?.spec.as_deref()
 }
 
 /// The ids that the when's event carries, or `None` if its source is not a data change.
-fn carried<'a>(catalog: &'a Catalog, when: &When) -> Option<Carried<'a>> {
+fn carried<'a>(catalog: &'a Catalog, when: &When) -> Option<EventIds<'a>> {
     let When::DataChange(filters) = when else { return None };
     spec_of(catalog, when)?.rules.carried(&filters.event)
 }
@@ -62,10 +62,11 @@ pub(super) fn check(tx: &Transaction<'_>, automation: &Automation, steps: &Steps
 }
 
 fn check_kinds(catalog: &Catalog, whens: &[When], condition: &Condition) -> Result<(), Problem> {
-    let sees = |when: &When, kind: Kind| {
+    let sees = |when: &When, kind: ComparisonKind| {
         kind.needs().is_none_or(|(_, id)| carried(catalog, when).is_some_and(|carried| carried.has(id)))
     };
-    let kinds: Vec<Kind> = condition.comparisons().iter().map(|comparison| comparison.kind()).collect();
+    let kinds: Vec<ComparisonKind> =
+        condition.comparisons().iter().map(|comparison| comparison.kind()).collect();
     let unseen = kinds.iter().find(|kind| !whens.iter().any(|when| sees(when, **kind))).zip(whens.first());
     // The Run button skips the condition, so no condition can rule it out.
     let mut listened = whens.iter().filter(|when| when.source() != SourceKind::Manual);
@@ -73,7 +74,7 @@ fn check_kinds(catalog: &Catalog, whens: &[When], condition: &Condition) -> Resu
     let blind = shut_out.and_then(|when| Some((kinds.iter().find(|kind| !sees(when, **kind))?, when)));
     let Some((kind, when)) = blind.or(unseen) else { return Ok(()) };
     let thing = kind.needs().map_or("", |(thing, _)| thing);
-    let usable = either(Kind::ALL.iter().filter(|other| sees(when, **other)));
+    let usable = either(ComparisonKind::ALL.iter().filter(|other| sees(when, **other)));
     let message = format!(
         "a `{kind}` condition reads the {thing} that changed, and {} is about no {thing}, so it would never hold; \
          use the kind {usable}",
@@ -122,7 +123,7 @@ pub(super) fn column_mismatch(
 ) -> Result<Option<String>, Problem> {
     let mut tests: Vec<_> =
         automation.condition.iter().flat_map(|condition| condition.comparisons()).collect();
-    tests.retain(|test| test.kind() == Kind::RowFilter);
+    tests.retain(|test| test.kind() == ComparisonKind::RowFilter);
     let owner_keys: Vec<_> =
         automation.whens().iter().filter_map(When::endpoint).map(OwnerKey::endpoint).collect();
     if tests.is_empty() || owner_keys.is_empty() {
@@ -131,9 +132,11 @@ pub(super) fn column_mismatch(
     let filter = DeliveryFilter { owner_keys, ..DeliveryFilter::default() };
     let mut types = serde_json::Map::new();
     for recent in
-        Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(RECENT_DELIVERIES))?.items
+        Delivery::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(RECENT_DELIVERIES))?
+            .items
     {
-        let body = Logged::find(tx.conn, &recent.id)?.and_then(|logged| Payload::unpack(&logged.body?).ok());
+        let body =
+            LoggedDelivery::find(tx.conn, &recent.id)?.and_then(|logged| Payload::unpack(&logged.body?).ok());
         let Some(body) = body.as_ref().map(Payload::json) else { continue };
         let elements = body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
         let records = elements.iter().rev().filter_map(|sent| Record::read(sent).ok());

@@ -6,7 +6,7 @@ use crate::domain::money::Payer;
 use crate::domain::placeholder::Text;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, SourceKind, When};
-use crate::engine::Place;
+use crate::engine::DeliveryTarget;
 use crate::manage::Transaction;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
@@ -158,8 +158,9 @@ pub(super) fn repositories<'a>(
     catalog: &'a Catalog,
     automation: &Automation,
 ) -> impl Iterator<Item = &'a Connection> + use<'a> {
-    let places = Place::heard_by(catalog, automation).into_iter();
-    let listened = places.filter_map(|place| if let Place::Repository(id) = place { Some(id) } else { None });
+    let places = DeliveryTarget::heard_by(catalog, automation).into_iter();
+    let listened =
+        places.filter_map(|place| if let DeliveryTarget::Repository(id) = place { Some(id) } else { None });
     let ids = listened.chain(automation.connection_id.clone()).chain(automation.target_connection_id.clone());
     ids.filter_map(|id| catalog.connections.get(&id))
 }

@@ -16,7 +16,7 @@ use crate::store::TransactionFuture;
 use crate::store::models::{Connection, EndpointKind, Owner, Team};
 
 /// The repositories and teams that the caller may add an automation to, sorted by name.
-pub struct Owners {
+pub struct OwnerChoices {
     pub repositories: Vec<(ConnectionId, String)>,
     pub teams: Vec<(TeamId, String)>,
 }
@@ -61,12 +61,15 @@ fn team(team: &Team) -> (TeamId, String) {
     (team.id.clone(), team.name.clone())
 }
 
-pub fn owners(caller: &Caller) -> TransactionFuture<'_, Owners> {
+pub fn owners(caller: &Caller) -> TransactionFuture<'_, OwnerChoices> {
     caller.read(|tx| {
         let manages = |team: &TeamId| tx.actor.team_access(team) == Access::Manage;
         let repositories = tx.catalog.connections.values().filter(|connection| manages(&connection.team_id));
         let teams = tx.catalog.teams.values().filter(|team| manages(&team.id));
-        Ok(Owners { repositories: by_name(repositories.map(repository)), teams: by_name(teams.map(team)) })
+        Ok(OwnerChoices {
+            repositories: by_name(repositories.map(repository)),
+            teams: by_name(teams.map(team)),
+        })
     })
 }
 

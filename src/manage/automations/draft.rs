@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::checks::check_owner;
 use crate::domain::condition::Condition;
-use crate::domain::events::Spec;
+use crate::domain::events::EndpointSpec;
 use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::{Invalid, read};
@@ -99,7 +99,7 @@ pub(super) fn template_or_default(named: Option<TemplateId>, whens: &[When]) -> 
 
 /// A source's default limits. A preset knows its sender's subjects, so it gets no cooldown, which would let one alert
 /// silence the next.
-pub(super) fn default_limits(source: SourceKind, endpoint: Option<&Spec>) -> Limits {
+pub(super) fn default_limits(source: SourceKind, endpoint: Option<&EndpointSpec>) -> Limits {
     let is_known = source == SourceKind::Inbound && endpoint.is_some_and(|spec| spec.preset.is_some());
     if is_known { Limits::OPEN } else { source.descriptor().limits }
 }

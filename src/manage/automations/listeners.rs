@@ -3,7 +3,7 @@
 use super::view::{self, AutomationView};
 use crate::domain::ids::EndpointId;
 use crate::domain::sources::When;
-use crate::engine::Place;
+use crate::engine::DeliveryTarget;
 use crate::manage::{Caller, endpoints};
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
@@ -26,7 +26,7 @@ pub fn listening_to(
         };
         let mut listeners = match endpoint.kind {
             EndpointKind::Jira => tx.catalog.automations.values().filter(hears_jira).collect(),
-            _ => Place::of(endpoint).listeners(tx.catalog)?,
+            _ => DeliveryTarget::of(endpoint).listeners(tx.catalog)?,
         };
         listeners.retain(|automation| tx.access(&automation.owner()) != Access::None);
         listeners.into_iter().take(limit).map(|automation| view::view(tx, automation)).collect()

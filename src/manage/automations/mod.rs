@@ -18,7 +18,7 @@ use serde_json::json;
 
 pub(super) use self::checks::check_launch;
 pub(crate) use self::checks::{check, check_gate};
-pub use self::choices::{EditorChoices, Owners, editor_choices, owners};
+pub use self::choices::{EditorChoices, OwnerChoices, editor_choices, owners};
 pub(super) use self::draft::blank;
 pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
 pub use self::listeners::listening_to;
@@ -27,7 +27,7 @@ pub use self::run::{RunRequest, run};
 pub use self::template_choices::{ChoiceQuery, TemplateChoice, template_choices};
 pub(super) use self::tracker::try_queries;
 pub(super) use self::view::view;
-pub use self::view::{AutomationView, Definition, Kind};
+pub use self::view::{AutomationDefinition, AutomationKind, AutomationView};
 pub(crate) use self::warnings::missing_setup;
 pub(super) use self::whole::{limits_for_whens, put, reset_to_defaults};
 use super::{Caller, Transaction, require_room};
@@ -36,7 +36,7 @@ use crate::domain::ids::{AutomationId, ConnectionId, TeamId};
 use crate::domain::problem::{Code, Problem};
 use crate::policy::permissions::Access;
 use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, Window, holds, polls, streaks};
+use crate::store::ledger::{Page, PageOptions, holds, polls, streaks};
 use crate::store::models::{Automation, Owner};
 
 /// Each delivery is tried against all of its owner's automations, so their number bounds that work.
@@ -48,7 +48,7 @@ pub struct AutomationQuery {
     pub connection_id: Option<ConnectionId>,
     /// Lists the team's automations that no repository owns.
     pub team_id: Option<TeamId>,
-    pub kind: Option<Kind>,
+    pub kind: Option<AutomationKind>,
     /// Words to find in the name, the owner or the sentence.
     pub q: Option<String>,
 }
@@ -114,7 +114,7 @@ fn managed_owner(
 pub fn list(
     caller: &Caller,
     query: AutomationQuery,
-    window: Window,
+    window: PageOptions,
 ) -> TransactionFuture<'_, AutomationList> {
     caller.read(move |tx| {
         let catalog = tx.catalog;
@@ -123,7 +123,7 @@ pub fn list(
             Vec::from_iter(query.q.unwrap_or_default().split_whitespace().take(10).map(str::to_lowercase));
         let wanted = |automation: &&Automation| {
             owner.as_ref().is_none_or(|owner| automation.owner() == *owner)
-                && query.kind.is_none_or(|kind| kind == Kind::of(automation))
+                && query.kind.is_none_or(|kind| kind == AutomationKind::of(automation))
                 && (words.is_empty() || view::mentions(catalog, automation, &words))
         };
         let page = window.page(readable(tx).filter(wanted), |automation| automation.id.as_str());
@@ -214,8 +214,8 @@ pub(super) fn revise(
     draft: AutomationDraft,
 ) -> Result<Automation, Problem> {
     let mut automation = draft::apply(tx, base, draft)?;
-    let before = tx.catalog.automations.get(&automation.id).map(Definition::of);
-    let after = Definition::of(&automation);
+    let before = tx.catalog.automations.get(&automation.id).map(AutomationDefinition::of);
+    let after = AutomationDefinition::of(&automation);
     // Switching off or renaming must work however broken the rest has become.
     let only_label = before.as_ref().is_some_and(|before| before.same_work_as(&after));
     if automation.enabled || !only_label {
@@ -259,6 +259,6 @@ pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     super::pauses::remove(tx, automation.id.as_str())?;
     streaks::end(tx.conn, &automation.id)?;
     automation.delete(tx.conn)?;
-    let before = Definition::of(automation);
+    let before = AutomationDefinition::of(automation);
     tx.audit("delete", ("Automation", automation.id.as_str(), &automation.name), before, ())
 }

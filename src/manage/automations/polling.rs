@@ -7,11 +7,11 @@ use serde::Serialize;
 use super::draft::filters_field;
 use crate::domain::ids::AutomationId;
 use crate::domain::mail::account::MailProvider;
-use crate::domain::mail::query::Query;
+use crate::domain::mail::query::MailQuery;
 use crate::domain::placeholder::Path;
-use crate::domain::polling::Stalled;
+use crate::domain::polling::PollStall;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::schedule::{Rule, Timetable, spacing};
+use crate::domain::schedule::{ScheduleRule, Timetable, spacing};
 use crate::domain::settings::Setting;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::steps::Steps;
@@ -33,7 +33,7 @@ pub struct PollView {
     /// The when's index in the automation's `when`.
     pub when: usize,
     pub healthy: bool,
-    pub stall: Option<Stalled>,
+    pub stall: Option<PollStall>,
     pub last_polled_at: Option<Timestamp>,
     /// When it is next polled, or a schedule's next slot. `None` if the schedule has no more slots.
     pub next_at: Option<Timestamp>,
@@ -75,7 +75,7 @@ pub(super) fn check_schedules(tx: &Transaction<'_>, automation: &Automation) -> 
         let others = whens.iter().enumerate().filter(|(other, _)| *other != index);
         let others: Vec<Timetable> = others.filter_map(|(_, other)| other.timetable()).collect();
         if let Some(message) = spacing::objection(&timetable, &others, floor, tx.now) {
-            let key = if matches!(timetable.rule, Rule::Once(_)) { "runAt" } else { "cron" };
+            let key = if matches!(timetable.rule, ScheduleRule::Once(_)) { "runAt" } else { "cron" };
             return Err(Code::InvalidFilters.at(&format!("{}.{key}", filters_field(whens, index)), message));
         }
     }
@@ -126,7 +126,7 @@ pub(super) fn check_mail(tx: &Transaction<'_>, automation: &Automation) -> Resul
             Code::NotGranted.at(&field("mailboxId"), fix)
         })?;
         if mailbox.account.provider() != MailProvider::Gmail {
-            Query::parse(&filters.query)
+            MailQuery::parse(&filters.query)
                 .map_err(|invalid| Code::InvalidFilters.at(&field("query"), invalid.message))?;
         }
     }

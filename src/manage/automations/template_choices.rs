@@ -7,7 +7,7 @@ use crate::domain::grants::Grant;
 use crate::domain::ids::{ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::placeholder::Text;
-use crate::domain::schema::{Declared, InputKind, InputSchema};
+use crate::domain::schema::{DeclaredInput, InputKind, InputSchema};
 use crate::domain::sources::SourceKind;
 use crate::domain::steps::Steps;
 use crate::manage::Caller;
@@ -33,7 +33,7 @@ pub struct TemplateChoice {
     pub name: String,
     pub description: String,
     /// The inputs that it declares, except those that each occurrence fills.
-    pub options: Vec<Declared>,
+    pub options: Vec<DeclaredInput>,
     /// Why its runs would fail whatever the options are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -44,7 +44,7 @@ pub fn template_choices(caller: &Caller, query: ChoiceQuery) -> TransactionFutur
     caller.read(move |tx| {
         let owner = super::managed_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref())?;
         let filled = query.source.map(|source| source.descriptor().fills).unwrap_or_default();
-        let is_option = |input: &Declared| {
+        let is_option = |input: &DeclaredInput| {
             !input.read_only
                 && !ALWAYS_FILLED.contains(&input.key.as_str())
                 && !filled.contains(&input.key.as_str())
@@ -77,14 +77,14 @@ fn suits_source(source: SourceKind, template: &TemplateId, schema: &InputSchema)
     let descriptor = source.descriptor();
     let brings_any = descriptor.caller_gives_inputs
         || descriptor.filters.iter().any(|field| field.kind == FieldKind::Mapping);
-    let comes_from_occurrence = |input: &Declared| {
+    let comes_from_occurrence = |input: &DeclaredInput| {
         let mut sources = SourceKind::ALL.iter().map(|other| other.descriptor());
         input.read_only
             || sources.any(|other| {
                 other.default_template == Some(template.as_str()) && other.fills.contains(&input.key.as_str())
             })
     };
-    let is_lacking = |input: &Declared| {
+    let is_lacking = |input: &DeclaredInput| {
         let key = input.key.as_str();
         let is_brought =
             input.default.is_some() || ALWAYS_FILLED.contains(&key) || descriptor.fills.contains(&key);
@@ -94,7 +94,7 @@ fn suits_source(source: SourceKind, template: &TemplateId, schema: &InputSchema)
 }
 
 /// Turns an input that a step takes as its command or its workspace into a choice among the granted ones.
-fn narrow_to_grants(grants: Grants<'_>, steps: &Steps, mut input: Declared) -> Declared {
+fn narrow_to_grants(grants: Grants<'_>, steps: &Steps, mut input: DeclaredInput) -> DeclaredInput {
     let input_path = format!("inputs.{}", input.key);
     let reads_it =
         |(_, text): &(Grant, &Text)| text.sole_path().is_some_and(|path| path.to_string() == input_path);
@@ -108,5 +108,5 @@ fn narrow_to_grants(grants: Grants<'_>, steps: &Steps, mut input: Declared) -> D
         input.description =
             Some(format!("No {} is granted yet. An admin can grant one on the team's page.", grant.noun()));
     }
-    Declared { kind: InputKind::Choice(names.into_iter().map(Into::into).collect()), ..input }
+    DeclaredInput { kind: InputKind::Choice(names.into_iter().map(Into::into).collect()), ..input }
 }

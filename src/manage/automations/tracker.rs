@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::clients::jira::{Jira, Unsearched};
+use crate::clients::jira::{Jira, SearchError};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
@@ -75,7 +75,7 @@ pub(in crate::manage) async fn try_queries(caller: &Caller, automation: &Automat
             catalog.jira(&app_state.vault).map_err(|why| Code::TrackerNotConfigured.because(why))?;
         let field = format!("{}.jql", super::draft::filters_field(whens, index));
         Jira { site, token }.try_query(&query).await.map_err(|failure| match failure {
-            Unsearched::Fault(fault) => Code::TrackerUnavailable
+            SearchError::Fault(fault) => Code::TrackerUnavailable
                 .because(format!("The query could not be checked, so nothing was saved. {fault}")),
             _ => Code::JqlRejected.at(
                 &field,

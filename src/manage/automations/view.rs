@@ -24,12 +24,12 @@ use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::{Visibility, Window, holds, spend};
+use crate::store::ledger::{PageOptions, Visibility, holds, spend};
 use crate::store::models::{Automation, EndpointKind, Owner};
 
 string_enum! {
     /// The kind of an automation, which follows from its whens.
-    Kind {
+    AutomationKind {
         Event = "event",
         Trigger = "trigger",
         TemplateWebhook = "template_webhook",
@@ -39,7 +39,7 @@ string_enum! {
     }
 }
 
-impl Kind {
+impl AutomationKind {
     pub(super) fn of(automation: &Automation) -> Self {
         match automation.whens() {
             [When::TemplateWebhook(_)] => Self::TemplateWebhook,
@@ -61,7 +61,7 @@ impl Kind {
 /// The members of an automation that a person sets.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Definition {
+pub struct AutomationDefinition {
     pub name: String,
     pub enabled: bool,
     pub connection_id: Option<ConnectionId>,
@@ -82,7 +82,7 @@ pub struct Definition {
     pub prompt: Option<Text>,
 }
 
-impl Definition {
+impl AutomationDefinition {
     pub(super) fn of(automation: &Automation) -> Self {
         let automation = automation.clone();
         Self {
@@ -112,9 +112,9 @@ impl Definition {
 #[serde(rename_all = "camelCase")]
 pub struct AutomationView {
     pub id: AutomationId,
-    pub kind: Kind,
+    pub kind: AutomationKind,
     #[serde(flatten)]
-    pub definition: Definition,
+    pub definition: AutomationDefinition,
     /// The source of the first when, whose filters follow.
     pub source: Option<SourceKind>,
     pub filters: Value,
@@ -226,7 +226,7 @@ pub(in crate::manage) fn view(
 ) -> Result<AutomationView, Problem> {
     let (catalog, owner, id) = (tx.catalog, automation.owner(), &automation.id);
     let filter = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
-    let last = Decision::list(tx.conn, &Visibility::Everything, &filter, &Window::first(1))?.items.pop();
+    let last = Decision::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(1))?.items.pop();
     let held = holds::counts(tx.conn, &[id])?.remove(id).unwrap_or(0);
     let spent_usd = spend::this_month(tx.conn, &Payer::Automation(id.clone()), tx.now)?;
     let polls = polling::views(tx, automation)?;
@@ -252,8 +252,8 @@ pub(in crate::manage) fn view(
         spent_usd,
         polls,
         id: id.clone(),
-        kind: Kind::of(automation),
-        definition: Definition::of(automation),
+        kind: AutomationKind::of(automation),
+        definition: AutomationDefinition::of(automation),
         source: automation.whens().first().map(When::source),
         filters: automation.whens().first().map(When::filters).unwrap_or_default(),
         revision: automation.revision,

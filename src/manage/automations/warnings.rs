@@ -11,13 +11,13 @@ use crate::domain::placeholder::{Path, Scope};
 use crate::domain::problem::Problem;
 use crate::domain::sources::When;
 use crate::domain::steps::{Step, Steps};
-use crate::engine::Place;
+use crate::engine::DeliveryTarget;
 use crate::manage::Transaction;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::permissions::Access;
-use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, Logged};
-use crate::store::ledger::{Visibility, Window};
+use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
+use crate::store::ledger::{PageOptions, Visibility};
 use crate::store::models::{Automation, unconnected};
 
 pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {
@@ -39,15 +39,15 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
     paths.extend(version.iter().flat_map(|version| version.steps.paths().iter().cloned()));
     let open_keys = automation.whens().iter().any(|when| when.source().descriptor().open_keys);
     paths.retain(|path| {
-        path.root == "payload" || (open_keys && !path.is_of_the_run() && path.root != "trigger")
+        path.root == "payload" || (open_keys && !path.is_run_only() && path.root != "trigger")
     });
 
     // Data changes and repository events have many shapes, so the last delivery says nothing about the next.
     paths.retain(|_| !automation.whens().iter().any(|when| matches!(when, When::DataChange(_))));
-    let place = Place::heard_by(catalog, automation)
+    let place = DeliveryTarget::heard_by(catalog, automation)
         .into_iter()
         .next()
-        .filter(|place| !matches!(place, Place::Repository(_) | Place::Tracker(..)));
+        .filter(|place| !matches!(place, DeliveryTarget::Repository(_) | DeliveryTarget::Tracker(..)));
     let Some(place) = place.filter(|_| !paths.is_empty()) else { return Ok(warnings) };
     let Some((payload, endpoint)) = last_delivery(tx, &place)? else { return Ok(warnings) };
     let spec = catalog.endpoints.get(&endpoint).and_then(|endpoint| endpoint.spec.as_ref());
@@ -95,11 +95,15 @@ pub(super) fn agent_warning(grants: Grants<'_>, steps: &Steps) -> Option<String>
 }
 
 /// The body of the last delivery that came through an endpoint, and that endpoint.
-fn last_delivery(tx: &mut Transaction<'_>, place: &Place) -> Result<Option<(Payload, EndpointId)>, Problem> {
+fn last_delivery(
+    tx: &mut Transaction<'_>,
+    place: &DeliveryTarget,
+) -> Result<Option<(Payload, EndpointId)>, Problem> {
     let filter =
         DeliveryFilter { owner_keys: vec![place.owner_key(tx.catalog)?], ..DeliveryFilter::default() };
-    let recent = Delivery::list(tx.conn, &Visibility::Everything, &filter, &Window::first(10))?.items;
+    let recent = Delivery::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(10))?.items;
     let last = recent.into_iter().find_map(|delivery| Some((delivery.id, delivery.endpoint_id?)));
     let Some((id, endpoint)) = last else { return Ok(None) };
-    Ok(Logged::find(tx.conn, &id)?.and_then(|logged| Some((Payload::unpack(&logged.body?).ok()?, endpoint))))
+    Ok(LoggedDelivery::find(tx.conn, &id)?
+        .and_then(|logged| Some((Payload::unpack(&logged.body?).ok()?, endpoint))))
 }

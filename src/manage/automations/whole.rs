@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::draft::{self, AutomationDraft};
-use super::view::Definition;
+use super::view::AutomationDefinition;
 use crate::domain::limits::Limits;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, SourceKind, When};
@@ -71,7 +71,7 @@ pub(in crate::manage) fn put(
     {
         wanted.condition.clone_from(&saved.condition);
     }
-    match json!(Definition::of(&wanted)) == json!(Definition::of(saved)) {
+    match json!(AutomationDefinition::of(&wanted)) == json!(AutomationDefinition::of(saved)) {
         true => Ok(saved.clone()),
         false => super::revise(tx, base, draft),
     }

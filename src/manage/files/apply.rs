@@ -6,12 +6,12 @@ use super::batch::{ApplyBatch, EntryNotes};
 use super::entries::{EntryMembers, FileEntry, problem_of};
 use super::export::{ExportedEntry, Exporter};
 use super::lists::{self, ListKind};
-use super::{EntryChange, Outcome, Request, Verb, yaml};
+use super::{ApplyReport, ApplyRequest, ChangeKind, EntryChange, yaml};
 use crate::domain::problem::{Code, Problem};
 use crate::manage::Transaction;
 use crate::store::catalog::Catalog;
 
-pub fn run(tx: &mut Transaction<'_>, request: &Request, is_plan: bool) -> Result<Outcome, Problem> {
+pub fn run(tx: &mut Transaction<'_>, request: &ApplyRequest, is_plan: bool) -> Result<ApplyReport, Problem> {
     let before = Exporter::of(tx.catalog);
     let mut batch = ApplyBatch::begin(tx, request, is_plan)?;
     let mut entries: Vec<&FileEntry> = request.files.entries.iter().collect();
@@ -70,7 +70,7 @@ pub fn run(tx: &mut Transaction<'_>, request: &Request, is_plan: bool) -> Result
         changes.push(change(item, Some(item), is.get(&item.id).copied(), EntryNotes::default(), None)?);
     }
     let unlisted = kept.iter().rev().map(|item| format!("{} {}", item.list.noun(), item.label)).collect();
-    Ok(Outcome { changes, unlisted, catalog })
+    Ok(ApplyReport { changes, unlisted, catalog })
 }
 
 fn change(
@@ -84,9 +84,9 @@ fn change(
         |item: Option<&ExportedEntry>| item.map_or(Ok(String::new()), |item| yaml::write(&item.members));
     Ok(EntryChange {
         verb: match (before, after) {
-            (None, _) => Verb::Add,
-            (_, None) => Verb::Remove,
-            _ => Verb::Change,
+            (None, _) => ChangeKind::Add,
+            (_, None) => ChangeKind::Remove,
+            _ => ChangeKind::Change,
         },
         noun: item.list.noun(),
         label: item.label.clone(),

@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Request;
+use super::ApplyRequest;
 use crate::domain::commands::check_variable;
 use crate::domain::invalid::read;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::manage::Transaction;
-use crate::manage::endpoints::Issued;
+use crate::manage::endpoints::WithSecret;
 use crate::policy::permissions::Actor;
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
@@ -49,7 +49,7 @@ pub struct ApplyBatch<'a> {
     actor: Actor,
     catalog: Arc<Catalog>,
     stale: Option<StaleCatalog>,
-    pub request: &'a Request,
+    pub request: &'a ApplyRequest,
     is_plan: bool,
     /// The notes about the current entry.
     pub remarks: EntryNotes,
@@ -76,10 +76,14 @@ pub struct SecretReference {
 }
 
 impl<'a> ApplyBatch<'a> {
-    pub fn begin(tx: &'a mut Transaction<'_>, request: &'a Request, is_plan: bool) -> Result<Self, Problem> {
+    pub fn begin(
+        tx: &'a mut Transaction<'_>,
+        request: &'a ApplyRequest,
+        is_plan: bool,
+    ) -> Result<Self, Problem> {
         tx.actor.require_admin()?;
         // The server could not open secrets that were sealed here with another key.
-        if sealed::Tally::of(tx.conn, &tx.app_state.vault)?.is_of_another_key() {
+        if sealed::KeyCheck::of(tx.conn, &tx.app_state.vault)?.is_of_another_key() {
             return Err(Code::Conflict.because(
                 "The database's secrets were sealed with another master key. Give the server's --data-dir, or \
                  its SLUICEGATE_MASTER_KEY.",
@@ -181,11 +185,11 @@ impl<'a> ApplyBatch<'a> {
     pub fn issue<T>(
         &mut self,
         reference: Option<SecretReference>,
-        make: impl FnOnce(&mut Transaction<'_>, Option<Secret>) -> Result<Issued<T>, Problem>,
+        make: impl FnOnce(&mut Transaction<'_>, Option<Secret>) -> Result<WithSecret<T>, Problem>,
     ) -> Result<T, Problem> {
         let given = reference.as_ref().and_then(|reference| reference.value.clone());
         let is_generated = given.is_none();
-        let Issued { item, secret } = self.transact(|tx| make(tx, given))?;
+        let WithSecret { item, secret } = self.transact(|tx| make(tx, given))?;
         if let Some(secret) = secret.filter(|_| is_generated) {
             let unset = reference
                 .map(|reference| format!("{} is not set, so a secret is generated.", reference.variable));

@@ -113,13 +113,13 @@ impl FileEntry {
 
 /// The entries of some YAML files, in the order they were read.
 #[derive(Debug, Clone, Default)]
-pub struct Files {
+pub struct ConfigFiles {
     pub(in crate::manage) entries: Vec<FileEntry>,
     /// The lists that any file has, even if they are empty.
     pub(super) lists: BTreeSet<ListKind>,
 }
 
-impl Files {
+impl ConfigFiles {
     pub fn read(
         sources: impl IntoIterator<Item = (String, std::io::Result<impl Read>)>,
     ) -> Result<Self, Problem> {

@@ -17,8 +17,8 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 pub use self::batch::{EntryNotes, Variables};
+pub use self::entries::{ConfigFiles, FileError};
 pub(super) use self::entries::{FileEntry, parse_bool, problem_of};
-pub use self::entries::{FileError, Files};
 pub(super) use self::lists::ListKind;
 pub use self::yaml::MAX_FILE_BYTES;
 pub(super) use self::yaml::{LineNumbers, YamlDocument};
@@ -29,8 +29,8 @@ use crate::store::TransactionFuture;
 use crate::store::catalog::Catalog;
 
 /// The files to plan or apply, with the variables that hold their secrets.
-pub struct Request {
-    pub files: Files,
+pub struct ApplyRequest {
+    pub files: ConfigFiles,
     pub variables: Variables,
     /// Whether to remove what the files leave out.
     pub prunes: bool,
@@ -38,7 +38,7 @@ pub struct Request {
 
 /// Whether an entry is added, changed or removed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verb {
+pub enum ChangeKind {
     Add,
     Change,
     Remove,
@@ -46,7 +46,7 @@ pub enum Verb {
 
 /// What applying the files does to one entry.
 pub struct EntryChange {
-    pub verb: Verb,
+    pub verb: ChangeKind,
     pub noun: &'static str,
     pub label: String,
     /// The entry before and after as YAML, which is empty where it does not exist.
@@ -59,7 +59,7 @@ pub struct EntryChange {
 }
 
 /// What applying the files changed, or would change.
-pub struct Outcome {
+pub struct ApplyReport {
     pub changes: Vec<EntryChange>,
     /// What pruning would have removed.
     pub unlisted: Vec<String>,
@@ -72,7 +72,7 @@ pub fn export(caller: &Caller) -> TransactionFuture<'_, Vec<(&'static str, Strin
     caller.read(|tx| tx.actor.require_admin().and_then(|()| export::files(tx.catalog)))
 }
 
-pub async fn plan(caller: &Caller, request: Arc<Request>) -> Result<Outcome, Problem> {
+pub async fn plan(caller: &Caller, request: Arc<ApplyRequest>) -> Result<ApplyReport, Problem> {
     let (sender, receiver) = oneshot::channel();
     let undone = caller.configure(move |tx| {
         drop(sender.send(apply::run(tx, &request, true)));
@@ -89,7 +89,7 @@ pub async fn plan(caller: &Caller, request: Arc<Request>) -> Result<Outcome, Pro
 }
 
 /// Applies every entry or, after any error, none.
-pub async fn apply(caller: &Caller, request: Arc<Request>) -> Result<Outcome, Problem> {
+pub async fn apply(caller: &Caller, request: Arc<ApplyRequest>) -> Result<ApplyReport, Problem> {
     // Jira is asked about queries ahead of the write, which holds up every delivery.
     if request.files.entries.iter().any(lists::has_query) {
         plan(caller, request.clone()).await?;

@@ -15,8 +15,8 @@ use super::lists::teams::{SecretEntry, SettingEntry, TeamEntry};
 use super::lists::templates::TemplateEntry;
 use super::names::EntryName;
 use crate::domain::condition::Op;
-use crate::domain::events::SpecFields;
-use crate::domain::mail::account::{Hosted, Imap};
+use crate::domain::events::EndpointSpecFields;
+use crate::domain::mail::account::{Imap, OAuthMailbox};
 use crate::domain::sources::{SourceKind, schedule};
 use crate::domain::steps::StepKind;
 use crate::manage::automations::{AutomationDraft, WhenDraft};
@@ -82,11 +82,11 @@ fn entry(list: ListKind, generator: &mut SchemaGenerator) -> Schema {
         ListKind::Mailboxes => object
             .with(MailboxEntry::json_schema)
             .with_optional(Imap::json_schema)
-            .with_optional(Hosted::json_schema),
+            .with_optional(OAuthMailbox::json_schema),
         ListKind::Templates => object.with(TemplateEntry::json_schema),
         ListKind::Endpoints => object
             .with(EndpointEntry::json_schema)
-            .with(SpecFields::json_schema)
+            .with(EndpointSpecFields::json_schema)
             .with(IngressChange::json_schema),
         ListKind::Automations => object
             .with(AutomationEntry::json_schema)
@@ -219,9 +219,9 @@ mod tests {
             (members(ListKind::Services), field_names::<ServiceDraft>().to_vec()),
             (
                 members(ListKind::Endpoints),
-                [field_names::<SpecFields>(), field_names::<IngressChange>()].concat(),
+                [field_names::<EndpointSpecFields>(), field_names::<IngressChange>()].concat(),
             ),
-            (members(ListKind::Mailboxes), [field_names::<Imap>(), field_names::<Hosted>()].concat()),
+            (members(ListKind::Mailboxes), [field_names::<Imap>(), field_names::<OAuthMailbox>()].concat()),
         ] {
             assert!(!taken.is_empty());
             for &key in &taken {

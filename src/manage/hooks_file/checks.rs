@@ -1,7 +1,7 @@
 //! The part of a trigger rule that says who may call: signatures, secrets and addresses. An endpoint checks
 //! those before anything is logged, so each must be one that every call has to pass.
 
-use super::rules::{Match, Rule};
+use super::rules::{RuleMatch, TriggerRule};
 use crate::domain::events::hook::Proof;
 use crate::domain::network::Networks;
 use crate::domain::secret::Secret;
@@ -16,10 +16,10 @@ pub struct CallerChecks {
 }
 
 /// The rule's matches, if the rule is nothing but a choice of matches.
-fn alternatives(rule: &Rule) -> Option<Vec<&Match>> {
+fn alternatives(rule: &TriggerRule) -> Option<Vec<&RuleMatch>> {
     match rule {
-        Rule::Match(one) => Some(vec![one]),
-        Rule::Or(rules) if !rules.is_empty() => {
+        TriggerRule::Match(one) => Some(vec![one]),
+        TriggerRule::Or(rules) if !rules.is_empty() => {
             Some(rules.iter().map(alternatives).collect::<Option<Vec<_>>>()?.concat())
         }
         _ => None,
@@ -28,7 +28,7 @@ fn alternatives(rule: &Rule) -> Option<Vec<&Match>> {
 
 impl CallerChecks {
     /// Splits a rule into these checks and whatever is left of it.
-    pub fn split(rule: Option<Rule>) -> Result<(Self, Option<Rule>), String> {
+    pub fn split(rule: Option<TriggerRule>) -> Result<(Self, Option<TriggerRule>), String> {
         let mut checks = Self::default();
         let rest = rule.map(|rule| checks.take(rule)).transpose()?.flatten();
         if let Some(secret) = &checks.secret {
@@ -42,18 +42,19 @@ impl CallerChecks {
         Ok((checks, rest))
     }
 
-    fn take(&mut self, rule: Rule) -> Result<Option<Rule>, String> {
-        if let Rule::And(rules) = rule {
+    fn take(&mut self, rule: TriggerRule) -> Result<Option<TriggerRule>, String> {
+        if let TriggerRule::And(rules) = rule {
             let rest: Vec<_> = rules.into_iter().map(|rule| self.take(rule)).collect::<Result<_, _>>()?;
-            let rest: Vec<Rule> = rest.into_iter().flatten().collect();
-            return Ok((!rest.is_empty()).then_some(Rule::And(rest)));
+            let rest: Vec<TriggerRule> = rest.into_iter().flatten().collect();
+            return Ok((!rest.is_empty()).then_some(TriggerRule::And(rest)));
         }
         let Some(matches) = alternatives(&rule) else { return Ok(Some(rule)) };
         let proofs = matches
             .iter()
-            .map(|one| if let Match::Proof(proof, secret) = one { Some((proof, secret)) } else { None });
-        let ranges =
-            matches.iter().map(|one| if let Match::Addresses(ranges) = one { Some(ranges) } else { None });
+            .map(|one| if let RuleMatch::Proof(proof, secret) = one { Some((proof, secret)) } else { None });
+        let ranges = matches
+            .iter()
+            .map(|one| if let RuleMatch::Addresses(ranges) = one { Some(ranges) } else { None });
         if let Some(proofs) = proofs.collect::<Option<Vec<_>>>() {
             if self.secret.is_some() || proofs.windows(2).any(|pair| pair[0].1 != pair[1].1) {
                 return Err("it checks more than one secret, and an endpoint has one".to_owned());

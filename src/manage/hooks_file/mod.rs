@@ -16,14 +16,14 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use self::checks::CallerChecks;
-use self::rules::Rule;
+use self::rules::TriggerRule;
 use super::files::{
-    FileEntry, FileError, Files, LineNumbers, ListKind, Request, Variables, YamlDocument, parse_bool,
-    problem_of,
+    ApplyRequest, ConfigFiles, FileEntry, FileError, LineNumbers, ListKind, Variables, YamlDocument,
+    parse_bool, problem_of,
 };
 use crate::domain::commands::DEFAULT_TIMEOUT_SECONDS;
 use crate::domain::condition::Condition;
-use crate::domain::events::hook::{Hook, Part};
+use crate::domain::events::hook::{Hook, RequestPart};
 use crate::domain::events::hook_secrets::is_secret_field;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::problem::Problem;
@@ -58,8 +58,8 @@ const KNOWN_KEYS: [&str; 16] = [
 ];
 
 /// A hooks file as entries to apply, with notes on what did not carry over.
-pub struct Import {
-    pub request: Request,
+pub struct HooksImport {
+    pub request: ApplyRequest,
     /// How many hooks are imported.
     pub hooks: usize,
     /// How the imported hooks will behave differently.
@@ -83,7 +83,7 @@ impl ConvertedHook {
 }
 
 /// Converts a hooks file. `environment` fills in `{{ getenv "NAME" }}`, as webhook's `-template` does.
-pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Result<Import, Problem> {
+pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Result<HooksImport, Problem> {
     static GETENV: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"\{\{-? *getenv +["`](\w+)["`] *(?:\| *js *)?-?\}\}"#).expect("the pattern is fixed")
     });
@@ -94,7 +94,7 @@ pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Resu
         let message = format!("a hooks file is a list of at most {MAX_HOOKS} hooks, each with an id");
         return Err(problem_of(&[FileError::new(file, Some(1), message)]));
     };
-    let (mut files, mut variables) = (Files::default(), Variables::new());
+    let (mut files, mut variables) = (ConfigFiles::default(), Variables::new());
     let (mut count, mut differences, mut left_out) = (0, Vec::new(), Vec::new());
     let mut add = |list, members: Value, line| {
         let members = members.as_object().cloned().unwrap_or_default();
@@ -123,7 +123,12 @@ pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Resu
     if count > 0 {
         add(ListKind::Settings, json!({ "key": Setting::InboundEvents, "team": team, "value": true }), 1);
     }
-    Ok(Import { request: Request { files, variables, prunes: false }, hooks: count, differences, left_out })
+    Ok(HooksImport {
+        request: ApplyRequest { files, variables, prunes: false },
+        hooks: count,
+        differences,
+        left_out,
+    })
 }
 
 /// Fills in variables, and puts keys in lower case, since webhook reads them without regard to it.
@@ -164,8 +169,9 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 fn convert(hook: &Value, number: usize, team: &str) -> Result<ConvertedHook, String> {
     let (id, mut converted) = (plain(&hook["id"]), ConvertedHook::default());
     let reader = parameter::ParameterReader::of(hook)?;
-    let rule =
-        Some(&hook["trigger-rule"]).filter(|rule| !rule.is_null()).map(|rule| Rule::read(rule, &reader));
+    let rule = Some(&hook["trigger-rule"])
+        .filter(|rule| !rule.is_null())
+        .map(|rule| TriggerRule::read(rule, &reader));
     let (checks, rest) = CallerChecks::split(rule.transpose()?)?;
     let condition = rest.map(|rule| rule.condition()).transpose()?;
     let (name, variable) = (format!("Hook {id}"), format!("HOOK_{number}"));
@@ -186,7 +192,7 @@ fn convert(hook: &Value, number: usize, team: &str) -> Result<ConvertedHook, Str
         None => {}
     }
     // A body that must be decoded to find the proof stays small.
-    if checks.secret.is_some() && checks.proofs.iter().all(|proof| proof.part != Part::Body) {
+    if checks.secret.is_some() && checks.proofs.iter().all(|proof| proof.part != RequestPart::Body) {
         (endpoint["ratePerMinute"], endpoint["maxBodyBytes"]) = (0.into(), MAX_BODY_BYTES.into());
     }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::items;
 use crate::domain::condition::Pointer;
-use crate::domain::events::hook::Part;
+use crate::domain::events::hook::RequestPart;
 use crate::domain::events::hook_secrets::sounds_secret;
 use crate::domain::headers::Headers;
 use crate::domain::placeholder::Path;
@@ -14,7 +14,7 @@ use crate::domain::text::{clip, plain};
 #[derive(Debug, Clone)]
 pub struct Parameter {
     /// `None` for the method, and for a whole body, query or set of headers.
-    pub part: Option<Part>,
+    pub part: Option<RequestPart>,
     pub name: String,
     /// The path from the top of the payload.
     members: Vec<String>,
@@ -36,7 +36,7 @@ impl Parameter {
     /// The name by which a proof refers to the parameter.
     pub fn name_in_part(&self) -> Result<String, String> {
         match self.part {
-            Some(Part::Body) => pointer(&self.members[1..]).map(String::from),
+            Some(RequestPart::Body) => pointer(&self.members[1..]).map(String::from),
             _ => Ok(self.name.clone()),
         }
     }
@@ -50,15 +50,17 @@ impl Parameter {
     /// Whether it is a header that the payload has only as `[redacted]`.
     pub fn is_withheld(&self) -> bool {
         let kept = Headers::from_iter([(&self.name, "kept")]).without_credentials(None, &[]);
-        self.part == Some(Part::Header) && kept.get(&self.name) != Some("kept")
+        self.part == Some(RequestPart::Header) && kept.get(&self.name) != Some("kept")
     }
 
     pub fn holds_a_secret(&self) -> bool {
         let last = self.members.last().map_or(String::new(), |last| last.to_lowercase());
         match self.part {
-            Some(Part::Header) => self.is_withheld() || sounds_secret(&last) || last.contains("auth"),
-            Some(Part::Query) => sounds_secret(&last) || ["key", "auth", "pass"].contains(&last.as_str()),
-            Some(Part::Body) => sounds_secret(&last),
+            Some(RequestPart::Header) => self.is_withheld() || sounds_secret(&last) || last.contains("auth"),
+            Some(RequestPart::Query) => {
+                sounds_secret(&last) || ["key", "auth", "pass"].contains(&last.as_str())
+            }
+            Some(RequestPart::Body) => sounds_secret(&last),
             None => false,
         }
     }
@@ -86,8 +88,8 @@ impl ParameterReader {
     pub fn read(&self, parameter: &Value) -> Result<Parameter, String> {
         let (source, name) = (plain(&parameter["source"]), plain(&parameter["name"]));
         let (part, members) = match source.as_str() {
-            "header" => (Some(Part::Header), vec!["headers".to_owned(), name.to_lowercase()]),
-            "url" | "query" => (Some(Part::Query), vec!["query".to_owned(), name.clone()]),
+            "header" => (Some(RequestPart::Header), vec!["headers".to_owned(), name.to_lowercase()]),
+            "url" | "query" => (Some(RequestPart::Query), vec!["query".to_owned(), name.clone()]),
             "payload" => {
                 let mut inner: Vec<&str> = name.split('.').collect();
                 // A body that is a list is read under `root`.
@@ -95,7 +97,7 @@ impl ParameterReader {
                 if is_list || (self.has_form_payload && inner[0] == "payload") {
                     inner.remove(0);
                 }
-                (Some(Part::Body), ["body"].into_iter().chain(inner).map(str::to_owned).collect())
+                (Some(RequestPart::Body), ["body"].into_iter().chain(inner).map(str::to_owned).collect())
             }
             "request" if name.eq_ignore_ascii_case("method") => (None, vec!["method".to_owned()]),
             "entire-payload" => (None, vec!["body".to_owned()]),

@@ -14,7 +14,7 @@ use crate::domain::text::{clip, plain};
 const MAX_DEPTH: usize = 6;
 
 /// One `match` of a hooks file's trigger rule.
-pub enum Match {
+pub enum RuleMatch {
     Value(Parameter, String),
     Regex(Parameter, String),
     /// A signature or token check, with its secret.
@@ -23,11 +23,11 @@ pub enum Match {
 }
 
 /// A hooks file's `trigger-rule`.
-pub enum Rule {
-    And(Vec<Rule>),
-    Or(Vec<Rule>),
-    Not(Box<Rule>),
-    Match(Match),
+pub enum TriggerRule {
+    And(Vec<TriggerRule>),
+    Or(Vec<TriggerRule>),
+    Not(Box<TriggerRule>),
+    Match(RuleMatch),
 }
 
 /// What a match comes to for one call.
@@ -43,10 +43,10 @@ enum Formula<'a> {
     All(Vec<Self>),
     Any(Vec<Self>),
     /// The match is in this state or, with `false`, in another.
-    Is(&'a Match, MatchState, bool),
+    Is(&'a RuleMatch, MatchState, bool),
 }
 
-impl Match {
+impl RuleMatch {
     fn read(typed: &Value, reader: &ParameterReader) -> Result<Self, String> {
         let (kind, text) = (plain(&typed["type"]), |key: &str| plain(&typed[key]));
         let parameter = || reader.read(&typed["parameter"]);
@@ -105,7 +105,7 @@ impl Match {
     }
 }
 
-impl Rule {
+impl TriggerRule {
     pub fn read(typed: &Value, reader: &ParameterReader) -> Result<Self, String> {
         Self::nested(typed, reader, 0, &mut 0)
     }
@@ -127,7 +127,7 @@ impl Rule {
             (Value::Array(rules), ..) => rules.iter().map(inner).collect::<Result<_, _>>().map(Self::And),
             (_, Value::Array(rules), ..) => rules.iter().map(inner).collect::<Result<_, _>>().map(Self::Or),
             (_, _, rule @ Value::Object(_), _) => Ok(Self::Not(Box::new(inner(rule)?))),
-            (.., one @ Value::Object(_)) => Match::read(one, reader).map(Self::Match),
+            (.., one @ Value::Object(_)) => RuleMatch::read(one, reader).map(Self::Match),
             _ => Err("a rule of it is none of and, or, not and match".to_owned()),
         }
     }

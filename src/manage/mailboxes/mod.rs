@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 pub use self::sign_in::{CALLBACK, consent_url, finish_sign_in};
-use super::integrations::Trial;
+use super::integrations::ConnectionTest;
 use super::{Caller, Transaction, accept_credential, accept_team_ids, require_unique, required, take_member};
 use crate::domain::ids::{AutomationId, MailboxId, TeamId};
 use crate::domain::invalid::read;
-use crate::domain::mail::account::{Account, MailProvider};
+use crate::domain::mail::account::{MailAccount, MailProvider};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::When;
 use crate::domain::text::counted;
@@ -21,7 +21,7 @@ use crate::domain::validate;
 use crate::engine::pollers::mailbox::{self, OpenMailbox};
 use crate::policy::permissions::Access;
 use crate::store::catalog::Catalog;
-use crate::store::ledger::{Page, Window, polls};
+use crate::store::ledger::{Page, PageOptions, polls};
 use crate::store::models::{Automation, Mailbox, MailboxTokens};
 use crate::store::{Json, TransactionFuture};
 
@@ -108,7 +108,7 @@ fn managed<'a>(tx: &Transaction<'a>, id: &MailboxId) -> Result<&'a Mailbox, Prob
     tx.actor.require_admin().map(|()| mailbox)
 }
 
-pub fn list(caller: &Caller, window: Window) -> TransactionFuture<'_, Page<MailboxView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<MailboxView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.mailboxes.keys().rev().filter_map(|id| find(tx, id).ok());
         window.page(readable, |mailbox| mailbox.id.as_str()).try_map(|mailbox| view(tx, mailbox))
@@ -165,7 +165,7 @@ pub(super) fn save(
 
     let mut members: Map<String, Value> = read(&saved.map_or(json!({}), |saved| json!(saved.account)))?;
     members.extend(typed);
-    let account = Account::accept(members)?;
+    let account = MailAccount::accept(members)?;
     if refresh.is_some() && account.oauth().is_none() {
         return Err(Code::InvalidRequest.at("refreshToken", "is for Gmail and Outlook"));
     }
@@ -215,7 +215,7 @@ pub fn delete(caller: &Caller, id: MailboxId) -> TransactionFuture<'_, ()> {
 }
 
 /// Tests a mailbox by signing in and opening its folder. It reads no message.
-pub async fn test(caller: &Caller, id: MailboxId) -> Result<Trial, Problem> {
+pub async fn test(caller: &Caller, id: MailboxId) -> Result<ConnectionTest, Problem> {
     const TIMEOUT: Duration = Duration::from_secs(20);
     let mailbox = caller.read(move |tx| managed(tx, &id).cloned()).await?;
     let tried = match tokio::time::timeout(TIMEOUT, mailbox::open(&caller.engine.app_state, &mailbox)).await {
@@ -231,5 +231,5 @@ pub async fn test(caller: &Caller, id: MailboxId) -> Result<Trial, Problem> {
             TIMEOUT.as_secs()
         )),
     };
-    Ok(Trial::of(tried))
+    Ok(ConnectionTest::of(tried))
 }

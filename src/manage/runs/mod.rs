@@ -5,15 +5,15 @@ mod view;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::steer::{Answer, Remark, answer, cancel, run_again};
-pub use self::view::{Outlined, RunView, StepView};
+pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel, run_again};
+pub use self::view::{OutlineStep, RunView, StepView};
 use super::{Caller, Transaction};
 use crate::domain::ids::RunId;
 use crate::domain::problem::Problem;
 use crate::store::TransactionFuture;
-use crate::store::ledger::logs::{self, Piece};
+use crate::store::ledger::logs::{self, LogChunk};
 use crate::store::ledger::runs::{Run, RunFilter};
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 
 const MAX_PIECES: i64 = 500;
 
@@ -30,7 +30,7 @@ pub struct LogQuery {
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 pub struct LogView {
     /// Oldest first.
-    pub items: Vec<Piece>,
+    pub items: Vec<LogChunk>,
     /// What to give as `after` next; `None` once the run has ended and all is read.
     pub next: Option<i32>,
 }
@@ -49,7 +49,7 @@ fn find(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
     run.ok_or_else(|| Problem::not_found("run"))
 }
 
-pub fn list(caller: &Caller, filter: RunFilter, window: Window) -> TransactionFuture<'_, Page<RunView>> {
+pub fn list(caller: &Caller, filter: RunFilter, window: PageOptions) -> TransactionFuture<'_, Page<RunView>> {
     caller.read(move |tx| {
         let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
         page.try_map(|run| view::view(tx, run))

@@ -17,13 +17,13 @@ use crate::policy::permissions::Access;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue;
-use crate::store::ledger::runs::{Ruling, Run, RunStep};
+use crate::store::ledger::runs::{HumanAnswer, Run, RunStep};
 
 const MAX_COMMENT_CHARS: usize = 1000;
 
 string_enum! {
     /// A person's answer to an approval, or to an interrupted step whose outcome is unknown.
-    Answer {
+    RunAnswer {
         Approve = "approve",
         Reject = "reject",
         /// The interrupted step did take effect, so the run goes on after it.
@@ -37,7 +37,7 @@ string_enum! {
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(rename = "Remark")]
-pub struct Remark {
+pub struct AnswerRequest {
     /// The step that is meant, so that a late answer cannot decide the next one.
     pub step_id: Option<String>,
     pub comment: Option<String>,
@@ -64,7 +64,12 @@ pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView, Problem> {
     get(caller, id).await
 }
 
-pub async fn answer(caller: &Caller, id: RunId, answer: Answer, remark: Remark) -> Result<RunView, Problem> {
+pub async fn answer(
+    caller: &Caller,
+    id: RunId,
+    answer: RunAnswer,
+    remark: AnswerRequest,
+) -> Result<RunView, Problem> {
     let comment = remark
         .comment
         .map(|typed| typed.replace("\r\n", "\n").trim().to_owned())
@@ -75,10 +80,10 @@ pub async fn answer(caller: &Caller, id: RunId, answer: Answer, remark: Remark) 
         );
     }
     let (wanted, yes, action, what) = match answer {
-        Answer::Approve => (StepStatus::Waiting, true, "approve", "approval"),
-        Answer::Reject => (StepStatus::Waiting, false, "reject", "approval"),
-        Answer::Happened => (StepStatus::Unknown, true, "confirm step", "word on an interrupted step"),
-        Answer::Retry => (StepStatus::Unknown, false, "retry step", "word on an interrupted step"),
+        RunAnswer::Approve => (StepStatus::Waiting, true, "approve", "approval"),
+        RunAnswer::Reject => (StepStatus::Waiting, false, "reject", "approval"),
+        RunAnswer::Happened => (StepStatus::Unknown, true, "confirm step", "word on an interrupted step"),
+        RunAnswer::Retry => (StepStatus::Unknown, false, "retry step", "word on an interrupted step"),
     };
     let asked = id.clone();
     caller
@@ -106,7 +111,7 @@ pub async fn answer(caller: &Caller, id: RunId, answer: Answer, remark: Remark) 
             let (by, comment) =
                 (tx.actor.name().to_owned(), comment.map(|comment| clip(&comment, MAX_COMMENT_CHARS)));
             let detail = json!({ "step": step.step_id, "comment": comment });
-            step.state.0.ruling = Some(Ruling { yes, by, comment, at: tx.now });
+            step.state.0.ruling = Some(HumanAnswer { yes, by, comment, at: tx.now });
             step.save(tx.conn)?;
             step.question().map(|(_, alert)| Alert::dismiss(tx.conn, &alert)).transpose()?;
             (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);

@@ -12,12 +12,12 @@ use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::problem::Problem;
 use crate::domain::runs::{RunBudget, Usage, WaitingFor};
-use crate::domain::steps::{Action, OnTimeout, Shown, StepKind, Steps};
+use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps};
 use crate::domain::time::Timestamp;
 use crate::manage::Transaction;
 use crate::policy::permissions::Access;
 use crate::store::ledger::queue;
-use crate::store::ledger::runs::{Preview, Ruling, Run, RunStep, StepState, ToolUse};
+use crate::store::ledger::runs::{HumanAnswer, Run, RunStep, StepPreview, StepState, ToolUse};
 use crate::store::models::TemplateVersion;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -52,7 +52,7 @@ pub struct RunView {
     pub steps: Vec<StepView>,
     /// Every step of its template, by position; left out of lists.
     #[serde(skip)]
-    pub outline: Vec<Outlined>,
+    pub outline: Vec<OutlineStep>,
     /// `None` when no step declares a cost.
     pub cost_usd: Option<Usd>,
     /// If the cost is unknown, `cost_usd` is what budgets were charged: the most that it can have been.
@@ -73,7 +73,7 @@ pub struct RunView {
 
 /// One step of a run's template, whether or not the run has reached it.
 #[derive(Debug, Clone)]
-pub struct Outlined {
+pub struct OutlineStep {
     pub id: String,
     pub kind: StepKind,
     /// The id of each fork it is inside, with the name of the path. Outermost first.
@@ -93,7 +93,7 @@ pub struct StepView {
     pub status: StepStatus,
     pub attempts: i32,
     pub action: Option<String>,
-    pub input: Vec<Shown>,
+    pub input: Vec<RenderedField>,
     pub output: Option<Value>,
     pub error: Option<String>,
     pub cost_usd: Option<Usd>,
@@ -102,9 +102,9 @@ pub struct StepView {
     pub reserved_usd: Option<Usd>,
     /// A preview of the step that follows an approval.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub next: Option<Preview>,
+    pub next: Option<StepPreview>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub ruling: Option<Ruling>,
+    pub ruling: Option<HumanAnswer>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolUse>,
     pub started_at: Timestamp,
@@ -151,7 +151,7 @@ pub(super) fn open_question(records: &[RunStep], now: Timestamp) -> Option<&RunS
 
 /// Whether the caller may answer the step. Named approvers decide in place of the team's leads, and an admin always
 /// may.
-pub(super) fn may_answer(tx: &Transaction<'_>, run: &Run, outline: &[Outlined], step: &RunStep) -> bool {
+pub(super) fn may_answer(tx: &Transaction<'_>, run: &Run, outline: &[OutlineStep], step: &RunStep) -> bool {
     match outline.get(step.position as usize).map_or(&[][..], |step| &step.approvers) {
         [] => may_manage(tx, run),
         named => tx.actor.admin || tx.actor.user.as_ref().is_some_and(|(_, email)| named.contains(email)),
@@ -163,11 +163,11 @@ fn steps_of(tx: &mut Transaction<'_>, run: &Run) -> Result<Option<Steps>, Proble
     Ok(version.map(|version| version.steps.0))
 }
 
-fn outline_of(steps: Option<&Steps>) -> Vec<Outlined> {
+fn outline_of(steps: Option<&Steps>) -> Vec<OutlineStep> {
     let outlined = steps.into_iter().flat_map(Steps::placed).map(|placed| {
         let approval =
             if let Action::Approval(approval) = &placed.step.action { Some(approval) } else { None };
-        Outlined {
+        OutlineStep {
             id: placed.step.id.clone(),
             kind: placed.step.kind(),
             inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
@@ -178,7 +178,7 @@ fn outline_of(steps: Option<&Steps>) -> Vec<Outlined> {
     outlined.collect()
 }
 
-pub(super) fn outline(tx: &mut Transaction<'_>, run: &Run) -> Result<Vec<Outlined>, Problem> {
+pub(super) fn outline(tx: &mut Transaction<'_>, run: &Run) -> Result<Vec<OutlineStep>, Problem> {
     Ok(outline_of(steps_of(tx, run)?.as_ref()))
 }
 

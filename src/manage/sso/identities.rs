@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::domain::ids::UserId;
 use crate::domain::problem::{Code, Problem};
-use crate::domain::sso::roles::{self, GroupRule, Loan, Rank, Ranks};
+use crate::domain::sso::roles::{self, GroupRole, GroupRule, SsoRole, SsoRoles};
 use crate::domain::time::Timestamp;
 use crate::manage::{Caller, Transaction, users};
 use crate::store::catalog::Catalog;
@@ -38,9 +38,9 @@ pub(in crate::manage) fn may_use_password(conn: &mut Conn, user: &User) -> Resul
     Ok(password_works(user, Identity::of_user(conn, &user.id)?.as_ref()))
 }
 
-fn in_words(catalog: &Catalog, ranks: &Ranks) -> Vec<String> {
+fn in_words(catalog: &Catalog, ranks: &SsoRoles) -> Vec<String> {
     let words = ranks.iter().map(|(team, rank)| match team.as_ref().and_then(|id| catalog.teams.get(id)) {
-        Some(team) if *rank == Rank::Lead => format!("Lead of {}", team.name),
+        Some(team) if *rank == SsoRole::Lead => format!("Lead of {}", team.name),
         Some(team) => format!("Member of {}", team.name),
         None => "Admin".to_owned(),
     });
@@ -78,16 +78,17 @@ pub(super) fn apply(
     admins: &mut Admins,
     user: &User,
     identity: &mut Identity,
-    earned: &Ranks,
+    earned: &SsoRoles,
 ) -> Result<(), Problem> {
     let memberships = tx.catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
-    let mut held: Ranks = memberships.map(|row| (Some(row.team_id.clone()), Rank::of(row.role))).collect();
-    held.extend(user.admin.then_some((None, Rank::Admin)));
+    let mut held: SsoRoles =
+        memberships.map(|row| (Some(row.team_id.clone()), SsoRole::of(row.role))).collect();
+    held.extend(user.admin.then_some((None, SsoRole::Admin)));
     let (mut ranks, mut loans) = roles::settle(&held, &identity.loans, earned);
     if user.admin && !ranks.contains_key(&None) && admins.0.len() == 1 {
         // The last admin stays one, until there is another.
-        ranks.insert(None, Rank::Admin);
-        loans.push(Loan { team: None, rank: Rank::Admin, before: None });
+        ranks.insert(None, SsoRole::Admin);
+        loans.push(GroupRole { team: None, rank: SsoRole::Admin, before: None });
     }
     identity.loans = Json(loans);
     if ranks == held {
@@ -129,7 +130,7 @@ pub(super) fn apply_to_all(tx: &mut Transaction<'_>, rules: &[GroupRule]) -> Res
 fn release(tx: &mut Transaction<'_>, admins: &mut Admins, mut identity: Identity) -> Result<(), Problem> {
     let (catalog, id) = (tx.catalog, identity.user_id.clone());
     let user = catalog.user(&id)?;
-    apply(tx, admins, user, &mut identity, &Ranks::new())?;
+    apply(tx, admins, user, &mut identity, &SsoRoles::new())?;
     identity.delete(tx.conn)?;
     let before = json!({ "subject": identity.subject });
     tx.audit("unlink single sign-on", ("User", id.as_str(), user.email.as_str()), before, ())

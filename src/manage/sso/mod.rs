@@ -11,8 +11,8 @@ use crate::clients::oidc;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sso::claims::MAX_GROUP_BYTES;
-use crate::domain::sso::roles::{GroupRule, Rank};
-use crate::domain::sso::{Config, secure_url};
+use crate::domain::sso::roles::{GroupRule, SsoRole};
+use crate::domain::sso::{SsoConfig, secure_url};
 use crate::domain::validate;
 use crate::store::catalog::Catalog;
 use crate::store::sso::IdentityProvider;
@@ -58,7 +58,7 @@ pub struct ProviderDraft {
 }
 
 fn view(tx: &Transaction<'_>, provider: &IdentityProvider) -> ProviderView {
-    let Config { name, client_id, scopes, groups_claim, rules, .. } = provider.config.0.clone();
+    let SsoConfig { name, client_id, scopes, groups_claim, rules, .. } = provider.config.0.clone();
     ProviderView {
         name,
         issuer: provider.issuer.clone(),
@@ -105,8 +105,8 @@ fn rules(catalog: &Catalog, typed: Vec<GroupRule>) -> Result<Vec<GroupRule>, Pro
     let accept = |(index, rule): (usize, GroupRule)| {
         let refuse = |message: &str| Err(Code::InvalidRequest.at(&format!("rules[{index}].teamId"), message));
         match (rule.role, &rule.team_id) {
-            (Rank::Admin, Some(_)) => refuse("must be left out for ADMIN"),
-            (Rank::Lead | Rank::Member, None) => refuse("is required"),
+            (SsoRole::Admin, Some(_)) => refuse("must be left out for ADMIN"),
+            (SsoRole::Lead | SsoRole::Member, None) => refuse("is required"),
             (_, Some(team)) if !catalog.teams.contains_key(team) => refuse("there is no such team"),
             _ => {
                 let group = one_line(&format!("rules[{index}].group"), &rule.group, MAX_GROUP_BYTES)?;
@@ -157,7 +157,7 @@ pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, 
                 // Another issuer's subjects are other people.
                 None => identities::unlink_all(tx)?,
             }
-            let config = Json(Config { name, client_id, scopes, groups_claim, rules, endpoints });
+            let config = Json(SsoConfig { name, client_id, scopes, groups_claim, rules, endpoints });
             let provider = IdentityProvider { issuer, config, secret: sealed };
             provider.save(tx.conn)?;
 

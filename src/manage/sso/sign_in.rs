@@ -9,11 +9,11 @@ use serde_json::json;
 
 use super::identities::{self, Admins};
 use super::{CALLBACK, missing};
-use crate::clients::oidc::Flow;
+use crate::clients::oidc::SignInFlow;
 use crate::domain::ids::UserId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::domain::sso::claims::{Expected, Person};
+use crate::domain::sso::claims::{ExpectedClaims, SsoUser};
 use crate::domain::sso::roles;
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
@@ -32,7 +32,7 @@ const TRIES_PER_ADDRESS: u32 = 120;
 
 /// A sign-in in progress, which the browser keeps in its sealed cookie while it is at the provider.
 #[derive(Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Attempt {
+pub struct SsoAttempt {
     issuer: String,
     state: String,
     nonce: String,
@@ -41,7 +41,7 @@ pub struct Attempt {
 }
 
 /// The parameters with which the provider sent the browser back. One that it left out is empty.
-pub struct Callback<'a> {
+pub struct SsoCallback<'a> {
     pub state: &'a str,
     pub code: Secret,
     pub issuer: &'a str,
@@ -58,25 +58,28 @@ pub async fn provider_name(engine: &Engine) -> Result<Option<String>, Problem> {
 }
 
 /// Begins a sign-in, and returns the URL to send the browser to.
-pub async fn begin(engine: &Engine) -> Result<(String, Attempt), Problem> {
+pub async fn begin(engine: &Engine) -> Result<(String, SsoAttempt), Problem> {
     let IdentityProvider { issuer, config, .. } = provider(engine).await?.ok_or_else(missing)?;
     let [state, nonce, verifier] = [(); 3].map(|()| Secret::generate(""));
-    let flow = Flow { config: &config, redirect: &engine.app_state.url(CALLBACK), verifier: &verifier };
+    let flow = SignInFlow { config: &config, redirect: &engine.app_state.url(CALLBACK), verifier: &verifier };
     let url = flow.authorization_url(&state, &nonce);
     let [state, nonce, verifier] = [state, nonce, verifier].map(|secret| secret.expose().to_owned());
-    Ok((url, Attempt { issuer, state, nonce, verifier, until: engine.app_state.clock.now() + ATTEMPT_LASTS }))
+    Ok((
+        url,
+        SsoAttempt { issuer, state, nonce, verifier, until: engine.app_state.clock.now() + ATTEMPT_LASTS },
+    ))
 }
 
 /// Returns the new sign-in's secret.
 pub async fn finish(
     engine: Arc<Engine>,
-    attempt: Option<Attempt>,
-    callback: Callback<'_>,
+    attempt: Option<SsoAttempt>,
+    callback: SsoCallback<'_>,
     client: Option<IpAddr>,
 ) -> Result<Secret, Problem> {
     let (app_state, provider) = (engine.app_state.clone(), provider(&engine).await?.ok_or_else(missing)?);
     let now = app_state.clock.now();
-    let is_answered = |attempt: &Attempt| {
+    let is_answered = |attempt: &SsoAttempt| {
         Secret::new(&attempt.state).is(callback.state)
             && now < attempt.until
             && attempt.issuer == provider.issuer
@@ -95,8 +98,8 @@ pub async fn finish(
     let (config, issuer) = (&provider.config.0, provider.issuer.as_str());
     let secret = provider.secret.as_ref().map(|sealed| app_state.vault.unseal(issuer, sealed)).transpose()?;
     let (nonce, verifier) = (Secret::new(attempt.nonce), Secret::new(attempt.verifier));
-    let flow = Flow { config, redirect: &app_state.url(CALLBACK), verifier: &verifier };
-    let expected = Expected { issuer, client_id: &config.client_id, nonce: &nonce, now };
+    let flow = SignInFlow { config, redirect: &app_state.url(CALLBACK), verifier: &verifier };
+    let expected = ExpectedClaims { issuer, client_id: &config.client_id, nonce: &nonce, now };
     let person = flow.redeem(secret.as_ref(), &callback.code, &expected).await.map_err(|fault| {
         tracing::warn!(%fault, "a single sign-on failed");
         Code::HostUnavailable.because(fault.message)
@@ -104,7 +107,7 @@ pub async fn finish(
     Caller::operator(engine).configure(move |tx| admit(tx, &attempt.issuer, person)).await
 }
 
-fn admit(tx: &mut Transaction<'_>, issuer: &str, person: Person) -> Result<Secret, Problem> {
+fn admit(tx: &mut Transaction<'_>, issuer: &str, person: SsoUser) -> Result<Secret, Problem> {
     let provider = IdentityProvider::find(tx.conn)?.filter(|provider| provider.issuer == issuer);
     let config = provider.ok_or_else(missing)?.config.0;
     let groups = person.groups.clone().unwrap_or_default();
@@ -130,7 +133,7 @@ fn admit(tx: &mut Transaction<'_>, issuer: &str, person: Person) -> Result<Secre
 
 /// Finds or creates the user at someone's first sign-in. Only here is an address used, and only a verified one, or an
 /// account could be made in the name of someone whom a lead then adds to a team.
-fn link(tx: &mut Transaction<'_>, provider: &str, person: &Person, has_role: bool) -> Result<User, Problem> {
+fn link(tx: &mut Transaction<'_>, provider: &str, person: &SsoUser, has_role: bool) -> Result<User, Problem> {
     let refuse = |detail: String| {
         tracing::info!(subject = person.subject, reason = detail, "a single sign-on was refused");
         Err(Code::Forbidden.because(detail))

@@ -4,11 +4,11 @@ use crate::domain::git::HostKind;
 use crate::domain::ids::TeamId;
 use crate::domain::text::counted;
 use crate::manage::git_hosts::{self, GitHostDraft, GitHostView};
-use crate::manage::imports::{self, Import, Imported, MAX_AT_ONCE, Offered};
+use crate::manage::imports::{self, HostRepository, ImportRequest, ImportedRepository, MAX_AT_ONCE};
 use crate::manage::teams;
 use crate::pages::prelude::*;
 use crate::pages::request::fixable;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 const KINDS: [(HostKind, &str); 3] = [
     (HostKind::GitHub, "GitHub or GitHub Enterprise Server"),
@@ -89,17 +89,17 @@ struct RepositoryImportPage {
     shell: Shell,
     host: GitHostView,
     /// The host's repositories, or why it listed none.
-    offered: Result<Vec<Offered>, String>,
+    offered: Result<Vec<HostRepository>, String>,
     teams: Vec<(TeamId, String)>,
     /// The repositories just registered whose webhook the host refused.
-    without_webhook: Vec<Imported>,
+    without_webhook: Vec<ImportedRepository>,
     form: Form,
 }
 
 impl RepositoryImportPage {
     async fn load(req: &PageRequest, form: Form) -> Result<Self, Problem> {
         let host = git_hosts::get(&req.caller, req.id()?).await?;
-        let teams = teams::list(&req.caller, Window::WHOLE).await?.items.into_iter().rev();
+        let teams = teams::list(&req.caller, PageOptions::WHOLE).await?.items.into_iter().rev();
         let offered = imports::offered(&req.caller, host.id.clone()).await;
         Ok(Self {
             offered: offered.map_err(|problem| problem.to_string()),
@@ -111,7 +111,7 @@ impl RepositoryImportPage {
         })
     }
 
-    fn is_chosen(&self, repository: &Offered) -> bool {
+    fn is_chosen(&self, repository: &HostRepository) -> bool {
         self.form.all("repositories").contains(&repository.full_name.as_str())
     }
 
@@ -137,7 +137,7 @@ pub async fn import_form(req: PageRequest) -> Reply {
 pub async fn import(req: PageRequest) -> Reply {
     let (host, form) = (git_hosts::get(&req.caller, req.id()?).await?, &req.form);
     let imported = async {
-        let import = Import {
+        let import = ImportRequest {
             team_id: form.required("teamId")?,
             repositories: form.list("repositories"),
             create_webhooks: Some(form.checked("createWebhooks")),

@@ -3,23 +3,26 @@
 use serde_json::{Map, Value, json};
 
 use crate::domain::ids::{EndpointId, GitHostId};
-use crate::domain::integration::{Config, IntegrationKind, Security};
+use crate::domain::integration::{Encryption, IntegrationConfig, IntegrationKind};
 use crate::domain::jira::Edition;
 use crate::domain::text::plain;
 use crate::manage::commands;
 use crate::manage::endpoints::{self, EndpointQuery};
 use crate::manage::git_hosts::{self, GitHostView};
-use crate::manage::integrations::{self, IntegrationView, Trial};
+use crate::manage::integrations::{self, ConnectionTest, IntegrationView};
 use crate::manage::jira::{self, NewWebhook};
-use crate::pages::endpoints::{Reveal, reveal};
+use crate::pages::endpoints::{RevealedSecret, reveal};
 use crate::pages::prelude::*;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::store::models::EndpointKind;
 
 const LIST: &str = "/integrations";
 
-pub(super) const SECURITIES: [(Security, &str); 3] =
-    [(Security::StartTls, "STARTTLS"), (Security::Tls, "TLS from the start"), (Security::Plain, "None")];
+pub(super) const SECURITIES: [(Encryption, &str); 3] = [
+    (Encryption::StartTls, "STARTTLS"),
+    (Encryption::Tls, "TLS from the start"),
+    (Encryption::Plain, "None"),
+];
 
 const EDITIONS: [(Edition, &str); 2] = [(Edition::Cloud, "Cloud"), (Edition::DataCenter, "Data Center")];
 
@@ -80,16 +83,16 @@ fn info(kind: &IntegrationKind) -> IntegrationInfo {
     IntegrationInfo { icon, purpose, secret, secret_help, address_help }
 }
 
-fn summary(config: &Config) -> String {
+fn summary(config: &IntegrationConfig) -> String {
     match config {
-        Config::Smtp(smtp) => format!("{}:{}, from {}", smtp.host, smtp.port, smtp.from),
-        Config::Slack(_) => config.address(),
-        Config::Jira(site) => match &site.email {
+        IntegrationConfig::Smtp(smtp) => format!("{}:{}, from {}", smtp.host, smtp.port, smtp.from),
+        IntegrationConfig::Slack(_) => config.address(),
+        IntegrationConfig::Jira(site) => match &site.email {
             Some(email) => format!("{}, as {email}", config.address()),
             None => format!("{}, Data Center", config.address()),
         },
-        Config::Temporal(api) => format!("{} at {}", api.namespace, config.address()),
-        Config::Model(api) => format!("{} at {}", api.model, config.address()),
+        IntegrationConfig::Temporal(api) => format!("{} at {}", api.namespace, config.address()),
+        IntegrationConfig::Model(api) => format!("{} at {}", api.model, config.address()),
     }
 }
 
@@ -101,11 +104,11 @@ struct IntegrationListPage {
     jira_webhook: Option<EndpointId>,
     hosts: Vec<GitHostView>,
     /// The result of the test that this request ran, with the id of its row.
-    tested: Option<(String, Trial)>,
+    tested: Option<(String, ConnectionTest)>,
 }
 
 impl IntegrationListPage {
-    fn trial_of(&self, row: &str) -> Option<&Trial> {
+    fn trial_of(&self, row: &str) -> Option<&ConnectionTest> {
         self.tested.as_ref().filter(|(tested, _)| tested == row).map(|(_, trial)| trial)
     }
 }
@@ -129,11 +132,14 @@ async fn find(req: &PageRequest) -> Result<IntegrationView, Problem> {
     found.ok_or_else(|| Problem::not_found("integration"))
 }
 
-async fn render_list(req: &PageRequest, tested: Option<(String, Trial)>) -> Reply {
+async fn render_list(req: &PageRequest, tested: Option<(String, ConnectionTest)>) -> Reply {
     let (integrations, hosts) = (all(req).await?, git_hosts::list(&req.caller).await?);
     let query = EndpointQuery { team_id: None, kind: Some(EndpointKind::Jira) };
-    let jira_webhook =
-        endpoints::list(&req.caller, query, Window::first(1)).await?.items.pop().map(|endpoint| endpoint.id);
+    let jira_webhook = endpoints::list(&req.caller, query, PageOptions::first(1))
+        .await?
+        .items
+        .pop()
+        .map(|endpoint| endpoint.id);
     let shell = req.shell(Section::Integrations);
     let view = IntegrationListPage { shell, integrations, jira_webhook, hosts, tested };
     in_place::with_form(req, &Form::default(), view)
@@ -159,7 +165,7 @@ pub async fn test_sandbox(req: PageRequest) -> Reply {
 
 pub async fn create_jira_webhook(req: PageRequest) -> Reply {
     let issued = jira::create_webhook(&req.caller, NewWebhook::default()).await?;
-    reveal(&req, issued.item.id, Reveal { secret: issued.secret, ..Reveal::default() }).await
+    reveal(&req, issued.item.id, RevealedSecret { secret: issued.secret, ..RevealedSecret::default() }).await
 }
 
 pub async fn edit(req: PageRequest) -> Reply {

@@ -7,10 +7,10 @@ use crate::domain::ids::{MailboxId, TeamId};
 use crate::domain::mail::account::MailProvider;
 use crate::domain::text::{clip, plain};
 use crate::manage::automations;
-use crate::manage::integrations::Trial;
+use crate::manage::integrations::ConnectionTest;
 use crate::manage::mailboxes::{self, CALLBACK, MailboxView};
 use crate::pages::prelude::*;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::web::routes::{Route, get, post};
 
 const LIST: &str = "/mailboxes";
@@ -37,7 +37,7 @@ struct MailboxListPage {
     shell: Shell,
     mailboxes: Vec<MailboxView>,
     teams: Vec<(TeamId, String)>,
-    tested: Option<(MailboxId, Trial)>,
+    tested: Option<(MailboxId, ConnectionTest)>,
 }
 
 impl MailboxListPage {
@@ -47,7 +47,7 @@ impl MailboxListPage {
         if names.is_empty() { "Granted to no team".to_owned() } else { names.join(", ") }
     }
 
-    fn trial_of(&self, mailbox: &MailboxView) -> Option<&Trial> {
+    fn trial_of(&self, mailbox: &MailboxView) -> Option<&ConnectionTest> {
         self.tested.as_ref().filter(|(id, _)| *id == mailbox.id).map(|(_, trial)| trial)
     }
 }
@@ -122,10 +122,10 @@ async fn find(req: &PageRequest) -> Result<MailboxView, Problem> {
     req.actor.require_admin().map(|()| mailbox)
 }
 
-async fn render_list(req: &PageRequest, tested: Option<(MailboxId, Trial)>) -> Reply {
+async fn render_list(req: &PageRequest, tested: Option<(MailboxId, ConnectionTest)>) -> Reply {
     req.actor.require_admin()?;
     let view = MailboxListPage {
-        mailboxes: mailboxes::list(&req.caller, Window::WHOLE).await?.items,
+        mailboxes: mailboxes::list(&req.caller, PageOptions::WHOLE).await?.items,
         teams: automations::owners(&req.caller).await?.teams,
         shell: req.shell(Section::Mailboxes),
         tested,

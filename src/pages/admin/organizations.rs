@@ -5,11 +5,11 @@ use crate::manage::organizations::{self, OrganizationDraft, OrganizationView};
 use crate::pages::listing::{self, Choices};
 use crate::pages::prelude::*;
 use crate::pages::tones::usage_tone;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 /// Every organization, oldest first.
 pub async fn all(req: &PageRequest) -> Result<Vec<OrganizationView>, Problem> {
-    Ok(organizations::list(&req.caller, Window::WHOLE).await?.items.into_iter().rev().collect())
+    Ok(organizations::list(&req.caller, PageOptions::WHOLE).await?.items.into_iter().rev().collect())
 }
 
 pub async fn choices(req: &PageRequest) -> Result<Choices, Problem> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{commands, organizations, prices};
-use crate::domain::settings::{Setting, Shape};
+use crate::domain::settings::{Setting, SettingType};
 use crate::domain::text::counted;
 use crate::manage::commands::CommandView;
 use crate::manage::settings::{self, SettingDraft, SettingScope, SettingView};
@@ -12,8 +12,8 @@ use crate::pages::access::next_path;
 use crate::pages::display::joined;
 use crate::pages::listing::{Choices, sorted};
 use crate::pages::prelude::*;
-use crate::policy::settings::Origin;
-use crate::store::ledger::Window;
+use crate::policy::settings::SettingOrigin;
+use crate::store::ledger::PageOptions;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SettingGroup {
@@ -99,7 +99,7 @@ pub fn in_words(setting: &SettingView) -> String {
     match (&setting.value, setting.key.definition().shape) {
         (Value::Bool(true), _) => "On".to_owned(),
         (Value::Bool(false), _) => "Off".to_owned(),
-        (Value::Null, Shape::Number { .. }) => "No limit".to_owned(),
+        (Value::Null, SettingType::Number { .. }) => "No limit".to_owned(),
         (Value::Object(prices), _) if prices.is_empty() => "None".to_owned(),
         (Value::Object(prices), _) => format!("For {}", counted(prices.len() as i64, "model")),
         (other, _) => match joined(other, "\n") {
@@ -121,10 +121,10 @@ fn example(setting: &SettingView) -> &'static str {
 
 pub fn origin_in_words(setting: &SettingView) -> &'static str {
     match setting.origin {
-        Origin::Team => "Set for this team",
-        Origin::Organization => "Set for the organization",
-        Origin::Global => "Set for everyone",
-        Origin::Default => "Default",
+        SettingOrigin::Team => "Set for this team",
+        SettingOrigin::Organization => "Set for the organization",
+        SettingOrigin::Global => "Set for everyone",
+        SettingOrigin::Default => "Default",
     }
 }
 
@@ -133,7 +133,7 @@ impl SettingsPage {
         req.actor.require_admin()?;
         let scope = scope(&req.form)?;
         let settings = settings::effective(&req.caller, scope.clone()).await?;
-        let teams = teams::list(&req.caller, Window::WHOLE).await?.items;
+        let teams = teams::list(&req.caller, PageOptions::WHOLE).await?.items;
         let label = |team: &TeamView| format!("{} · {}", team.name, team.organization_name);
         Ok(Self {
             teams: sorted(teams.iter().map(|team| (&team.id, label(team)))),
@@ -146,11 +146,11 @@ impl SettingsPage {
         })
     }
 
-    fn level(&self) -> Origin {
+    fn level(&self) -> SettingOrigin {
         match &self.scope {
-            SettingScope { team_id: Some(_), .. } => Origin::Team,
-            SettingScope { organization_id: Some(_), .. } => Origin::Organization,
-            _ => Origin::Global,
+            SettingScope { team_id: Some(_), .. } => SettingOrigin::Team,
+            SettingScope { organization_id: Some(_), .. } => SettingOrigin::Organization,
+            _ => SettingOrigin::Global,
         }
     }
 
@@ -159,7 +159,7 @@ impl SettingsPage {
     }
 
     fn is_editable(&self, setting: &SettingView) -> bool {
-        setting.key.definition().scoped || self.level() == Origin::Global
+        setting.key.definition().scoped || self.level() == SettingOrigin::Global
     }
 
     fn form_of(&self, setting: &SettingView) -> Option<&Form> {
@@ -204,11 +204,11 @@ pub async fn show(req: PageRequest) -> Reply {
 
 fn read_value(key: Setting, form: &Form) -> Result<Value, Problem> {
     Ok(match key.definition().shape {
-        Shape::Switch { .. } => json!(form.checked("value")),
-        Shape::Number { .. } => json!(form.whole_number::<i64>("value")?),
-        Shape::Networks | Shape::Names => json!(form.list("value")),
-        Shape::Name | Shape::OneOf(_) => json!(form.text("value")),
-        Shape::Prices => prices::value(form)?,
+        SettingType::Switch { .. } => json!(form.checked("value")),
+        SettingType::Number { .. } => json!(form.whole_number::<i64>("value")?),
+        SettingType::Networks | SettingType::Names => json!(form.list("value")),
+        SettingType::Name | SettingType::OneOf(_) => json!(form.text("value")),
+        SettingType::Prices => prices::value(form)?,
     })
 }
 

@@ -1,6 +1,6 @@
 //! Setting up single sign-on.
 
-use crate::domain::sso::roles::{GroupRule, Rank};
+use crate::domain::sso::roles::{GroupRule, SsoRole};
 use crate::manage::sso::{self, ProviderDraft, ProviderView, identities};
 use crate::manage::users;
 use crate::pages::prelude::*;
@@ -31,11 +31,11 @@ impl SsoProviderPage {
     async fn load(req: &PageRequest, form: Form, rows: Vec<GroupRuleRow>) -> Result<Self, Problem> {
         let mut roles = Vec::new();
         for team in super::teams_by_name(req).await? {
-            for (rank, word) in [(Rank::Member, "Member"), (Rank::Lead, "Lead")] {
+            for (rank, word) in [(SsoRole::Member, "Member"), (SsoRole::Lead, "Lead")] {
                 roles.push((format!("{rank} {}", team.id), format!("{word} of {}", team.name)));
             }
         }
-        roles.push((Rank::Admin.to_string(), "Admin".to_owned()));
+        roles.push((SsoRole::Admin.to_string(), "Admin".to_owned()));
         Ok(Self {
             saved: sso::get(&req.caller).await?,
             shell: req.shell(Section::Users),

@@ -11,7 +11,7 @@ use crate::manage::teams::{self, NewMember, TeamDraft, TeamView};
 use crate::pages::listing::Choices;
 use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 #[derive(Template)]
 #[template(path = "admin/teams.html")]
@@ -22,7 +22,7 @@ struct TeamsPage {
 
 /// Every team that the user may read, in the order of their names.
 pub async fn teams_by_name(req: &PageRequest) -> Result<Vec<TeamView>, Problem> {
-    let mut teams = teams::list(&req.caller, Window::WHOLE).await?.items;
+    let mut teams = teams::list(&req.caller, PageOptions::WHOLE).await?.items;
     teams.sort_by_cached_key(|team| team.name.to_lowercase());
     Ok(teams)
 }

@@ -7,7 +7,7 @@ use crate::manage::sso::identities::{self, IdentityView};
 use crate::manage::sso::sign_in::provider_name;
 use crate::manage::users::{self, NewUser, UserChange, UserView};
 use crate::pages::prelude::*;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 #[derive(Template)]
 #[template(path = "admin/users.html")]
@@ -17,7 +17,7 @@ struct UsersPage {
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    let mut users = users::list(&req.caller, Window::WHOLE).await?.items;
+    let mut users = users::list(&req.caller, PageOptions::WHOLE).await?.items;
     users.sort_by(|a, b| a.email.as_str().cmp(b.email.as_str()));
     page(UsersPage { shell: req.shell(Section::Users), users })
 }

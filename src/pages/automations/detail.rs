@@ -1,6 +1,6 @@
 //! One automation: what it does, what it did lately, and the tester.
 
-use super::Shown;
+use super::AutomationLabels;
 use super::editor::WHEN_LIMITED;
 use super::tester::{self, TestSource, TesterPanel};
 use crate::domain::sources::When;
@@ -15,7 +15,7 @@ use crate::pages::admin::budget_tone;
 use crate::pages::editing::EditorForm;
 use crate::pages::prelude::*;
 use crate::pages::request::fixable;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 const RECENT_DECISIONS: usize = 6;
 
@@ -110,7 +110,7 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
         Some(id) => connections::get(caller, id).await.ok(),
         None => None,
     };
-    let recent = Window::first(RECENT_DECISIONS);
+    let recent = PageOptions::first(RECENT_DECISIONS);
     let view = AutomationPage {
         shell: req.shell(Section::Automations),
         options: definition

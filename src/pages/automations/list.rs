@@ -1,35 +1,35 @@
 //! Every automation the person may see.
 
-use super::{LIST, Shown};
+use super::{AutomationLabels, LIST};
 use crate::domain::text::counted;
 use crate::explain::overview;
-use crate::manage::automations::{self, AutomationQuery, AutomationView, Kind, Owners};
+use crate::manage::automations::{self, AutomationKind, AutomationQuery, AutomationView, OwnerChoices};
 use crate::manage::{connections, teams};
-use crate::pages::explaining::bars::Activity;
+use crate::pages::explaining::bars::ActivityChart;
 use crate::pages::listing::Listing;
 use crate::pages::prelude::*;
 
-const KINDS: [(Option<Kind>, &str); 6] = [
+const KINDS: [(Option<AutomationKind>, &str); 6] = [
     (None, "All"),
-    (Some(Kind::Event), "Events"),
-    (Some(Kind::Schedule), "Schedules"),
-    (Some(Kind::Trigger), "Triggers"),
-    (Some(Kind::TemplateWebhook), "Webhooks"),
-    (Some(Kind::OnDemand), "On demand"),
+    (Some(AutomationKind::Event), "Events"),
+    (Some(AutomationKind::Schedule), "Schedules"),
+    (Some(AutomationKind::Trigger), "Triggers"),
+    (Some(AutomationKind::TemplateWebhook), "Webhooks"),
+    (Some(AutomationKind::OnDemand), "On demand"),
 ];
 
 #[derive(Template)]
 #[template(path = "automations/list.html")]
 struct AutomationListPage {
     shell: Shell,
-    items: Vec<(AutomationView, Activity)>,
+    items: Vec<(AutomationView, ActivityChart)>,
     listing: Listing,
     count: String,
     /// The value, the label, and whether it is chosen.
     kinds: Vec<(&'static str, &'static str, bool)>,
     only: Option<OwnerFilter>,
     narrowed: bool,
-    owners: Owners,
+    owners: OwnerChoices,
     /// Where a new automation begins, for those who may make one.
     new_address: Option<String>,
 }
@@ -46,16 +46,16 @@ struct OwnerFilter {
 struct AutomationRow {
     shell: Shell,
     item: AutomationView,
-    activity: Activity,
+    activity: ActivityChart,
 }
 
 async fn with_activity(
     req: &PageRequest,
     items: Vec<AutomationView>,
-) -> Result<Vec<(AutomationView, Activity)>, Problem> {
+) -> Result<Vec<(AutomationView, ActivityChart)>, Problem> {
     let days = overview::activity(&req.caller, items.iter().map(|item| item.id.clone()).collect()).await?;
     let pair = |item: AutomationView| {
-        let activity = Activity::of(days.get(&item.id).map_or(&[], Vec::as_slice));
+        let activity = ActivityChart::of(days.get(&item.id).map_or(&[], Vec::as_slice));
         (item, activity)
     };
     Ok(items.into_iter().map(pair).collect())
@@ -82,8 +82,9 @@ pub async fn show(req: PageRequest) -> Reply {
     };
     let owners = automations::owners(&req.caller).await?;
     let owned_by = only.as_ref().map(|only| format!("?{}={}", only.parameter, only.id)).unwrap_or_default();
-    let kind =
-        |&(kind, label): &(Option<Kind>, _)| (kind.map_or("", Kind::as_str), label, kind == query.kind);
+    let kind = |&(kind, label): &(Option<AutomationKind>, _)| {
+        (kind.map_or("", AutomationKind::as_str), label, kind == query.kind)
+    };
     page(AutomationListPage {
         shell: req.shell(Section::Automations),
         narrowed: query.q.is_some() || query.kind.is_some() || window.cursor.is_some(),

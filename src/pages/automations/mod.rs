@@ -13,7 +13,7 @@ use super::connections;
 use super::editing::timetable;
 use crate::domain::ids::AutomationId;
 use crate::domain::sources::{Channel, SourceKind};
-use crate::manage::automations::{self, AutomationDraft, AutomationView, Kind};
+use crate::manage::automations::{self, AutomationDraft, AutomationKind, AutomationView};
 use crate::manage::decisions;
 use crate::pages::prelude::*;
 use crate::store::models::Owner;
@@ -60,7 +60,7 @@ pub(super) fn sources_for(owner: &Owner) -> Vec<SourceKind> {
 }
 
 /// The words, icons and links that an automation's row and page show for it.
-pub(super) trait Shown {
+pub(super) trait AutomationLabels {
     fn kind_in_words(&self) -> &'static str;
     fn owner_icon(&self) -> &'static str;
     fn owner_address(&self) -> Option<String>;
@@ -70,15 +70,15 @@ pub(super) trait Shown {
     fn pause_verb(&self) -> &'static str;
 }
 
-impl Shown for AutomationView {
+impl AutomationLabels for AutomationView {
     fn kind_in_words(&self) -> &'static str {
         match (self.definition.when.as_slice(), self.kind) {
             ([only], _) => only.source().descriptor().title,
-            (_, Kind::Event) => "Events",
-            (_, Kind::Trigger) => "Trigger",
-            (_, Kind::TemplateWebhook) => "Template webhook",
-            (_, Kind::Schedule) => "Schedules",
-            (_, Kind::OnDemand) => "On demand",
+            (_, AutomationKind::Event) => "Events",
+            (_, AutomationKind::Trigger) => "Trigger",
+            (_, AutomationKind::TemplateWebhook) => "Template webhook",
+            (_, AutomationKind::Schedule) => "Schedules",
+            (_, AutomationKind::OnDemand) => "On demand",
         }
     }
 

@@ -3,10 +3,10 @@
 use super::tester::pasted_payload;
 use crate::domain::inputs::{ALWAYS_FILLED, Inputs};
 use crate::domain::outcome::Outcome;
-use crate::domain::schema::{Declared, InputKind, InputSchema};
+use crate::domain::schema::{DeclaredInput, InputKind, InputSchema};
 use crate::domain::sources::Facts;
 use crate::engine::DecisionReceipt;
-use crate::manage::automations::{self, AutomationView, ChoiceQuery, Definition, RunRequest};
+use crate::manage::automations::{self, AutomationDefinition, AutomationView, ChoiceQuery, RunRequest};
 use crate::manage::templates::{self, TemplateView};
 use crate::pages::editing::{Control, EditorForm, Widget, inputs};
 use crate::pages::prelude::*;
@@ -30,7 +30,7 @@ struct RunForm {
     automation: AutomationView,
     template: TemplateView,
     /// The template's options, narrowed to what the owner is granted.
-    offered: Vec<Declared>,
+    offered: Vec<DeclaredInput>,
 }
 
 impl RunForm {
@@ -39,7 +39,7 @@ impl RunForm {
         if automation.can_manage { Access::Manage } else { Access::Read }
             .require(Access::Manage, "automation")?;
         let template = templates::get(&req.caller, automation.definition.template_id.clone()).await?;
-        let Definition { connection_id, team_id, .. } = automation.definition.clone();
+        let AutomationDefinition { connection_id, team_id, .. } = automation.definition.clone();
         let choices =
             automations::template_choices(&req.caller, ChoiceQuery { connection_id, team_id, source: None });
         let choice = choices.await?.into_iter().find(|choice| choice.id == template.id);
@@ -47,12 +47,12 @@ impl RunForm {
     }
 
     /// What a person can give, with the automation's options as the defaults.
-    fn inputs(&self) -> Vec<Declared> {
-        let mut inputs: Vec<Declared> =
+    fn inputs(&self) -> Vec<DeclaredInput> {
+        let mut inputs: Vec<DeclaredInput> =
             self.template.input_schema.iter().flat_map(InputSchema::declared).collect();
         inputs.retain(|input| input.key != "connectionId");
         if !inputs.iter().any(|input| input.key == "description") {
-            inputs.push(Declared {
+            inputs.push(DeclaredInput {
                 read_only: false,
                 key: "description".to_owned(),
                 title: "Description".to_owned(),

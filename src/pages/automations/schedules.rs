@@ -1,6 +1,6 @@
 //! Every schedule the person may see, soonest first, beside the first step of a new one.
 
-use super::{LIST, Shown};
+use super::{AutomationLabels, LIST};
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::time::Timestamp;
 use crate::manage::automations;
@@ -9,7 +9,7 @@ use crate::pages::editing::EditorForm;
 use crate::pages::editing::timetable::{self, TimetableFields};
 use crate::pages::form::sentence;
 use crate::pages::prelude::*;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 pub const SCHEDULES: &str = "/admin/schedules";
 /// The name that the editor gives its first when.
@@ -58,7 +58,7 @@ pub async fn show(req: PageRequest) -> Reply {
         let typed = form_urlencoded::Serializer::new(String::new()).extend_pairs(typed).finish();
         return req.redirect(format!("{LIST}/new?{owner}&source={}&{typed}", SourceKind::Schedule));
     }
-    let mut items = schedules::list(&req.caller, ScheduleQuery::default(), Window::WHOLE).await?.items;
+    let mut items = schedules::list(&req.caller, ScheduleQuery::default(), PageOptions::WHOLE).await?.items;
     items.sort_by_key(|item| item.next_run_at.unwrap_or(Timestamp::NEVER));
     page(SchedulesPage { shell: req.shell(Section::Schedules), items, new_schedule })
 }

@@ -8,7 +8,7 @@ use crate::domain::ids::AutomationId;
 use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::{clip, plain};
-use crate::explain::tester::{self, Listener, Recent, Sample, Trial};
+use crate::explain::tester::{self, RecentDelivery, Sample, TestedSource, TesterResult};
 use crate::manage::endpoints::EndpointView;
 use crate::pages::editing::{Control, EditorForm, Widget};
 use crate::pages::prelude::*;
@@ -34,7 +34,7 @@ pub struct TesterPanel {
     logged: Option<Control>,
     facts: Vec<Control>,
     pasted: Vec<Control>,
-    trials: Vec<Trial>,
+    trials: Vec<TesterResult>,
     /// Whether htmx puts it in place, rather than a page load.
     is_live: bool,
 }
@@ -49,9 +49,9 @@ impl TestSource<'_> {
         format!("test.{}.{name}", self.key())
     }
 
-    fn listener(&self, owner: Owner, automation: Option<AutomationId>) -> Listener {
+    fn listener(&self, owner: Owner, automation: Option<AutomationId>) -> TestedSource {
         let endpoint = self.endpoint.map(|endpoint| endpoint.id.clone());
-        Listener { owner, automation, source: self.source, endpoint }
+        TestedSource { owner, automation, source: self.source, endpoint }
     }
 }
 
@@ -70,14 +70,19 @@ pub async fn recent(
     sources: &[TestSource<'_>],
     owner: Owner,
     automation: Option<AutomationId>,
-) -> Result<Vec<Recent>, Problem> {
+) -> Result<Vec<RecentDelivery>, Problem> {
     let Some(tested) = chosen(form, sources) else { return Ok(Vec::new()) };
     tester::recent(&req.caller, tested.listener(owner, automation)).await
 }
 
-fn logged_control(form: &EditorForm, name: &str, recent: &[Recent], req: &PageRequest) -> Option<Control> {
+fn logged_control(
+    form: &EditorForm,
+    name: &str,
+    recent: &[RecentDelivery],
+    req: &PageRequest,
+) -> Option<Control> {
     let shell = req.shell(Section::Automations);
-    let choice = |one: &Recent| {
+    let choice = |one: &RecentDelivery| {
         (one.id.to_string(), format!("{}, {}", clip(&one.summary, 80), shell.ago(one.received_at)))
     };
     let mut choices = vec![(String::new(), "A sample, or one you paste".to_owned())];
@@ -94,8 +99,8 @@ impl TesterPanel {
     pub fn new(
         form: &EditorForm,
         sources: &[TestSource<'_>],
-        recent: &[Recent],
-        trials: Vec<Trial>,
+        recent: &[RecentDelivery],
+        trials: Vec<TesterResult>,
         req: &PageRequest,
     ) -> Option<Self> {
         let tested = chosen(form, sources)?;
@@ -183,7 +188,7 @@ pub async fn try_out(
     form: &EditorForm,
     sources: &[TestSource<'_>],
     mut automation: Automation,
-) -> Result<Vec<Trial>, Problem> {
+) -> Result<Vec<TesterResult>, Problem> {
     let Some(tested) = chosen(form, sources) else { return Ok(Vec::new()) };
     let endpoint = tested.endpoint.map(|endpoint| &endpoint.id);
     automation.whens.0.0.retain(|when| when.endpoint() == endpoint);

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::{Control, EditorForm, Widget};
 use crate::domain::problem::{Code, Problem};
-use crate::domain::schema::{Declared, InputKind};
+use crate::domain::schema::{DeclaredInput, InputKind};
 use crate::domain::text::plain;
 
-fn control_name(input: &Declared) -> String {
+fn control_name(input: &DeclaredInput) -> String {
     format!("inputs.{}", input.key)
 }
 
@@ -22,7 +22,7 @@ fn as_text(kind: &InputKind, value: &Value) -> String {
 }
 
 /// The control starts with the saved value, or else with the default.
-pub fn control(form: &EditorForm, input: &Declared, saved: Option<&Value>) -> Control {
+pub fn control(form: &EditorForm, input: &DeclaredInput, saved: Option<&Value>) -> Control {
     let initial =
         saved.or(input.default.as_ref()).map(|value| as_text(&input.kind, value)).unwrap_or_default();
     let select = |choices: Vec<(String, String)>| {
@@ -53,7 +53,11 @@ pub fn control(form: &EditorForm, input: &Declared, saved: Option<&Value>) -> Co
 }
 
 /// Returns `None` where the default applies. A saved value that was left alone stays exactly as it is.
-pub fn read(form: &EditorForm, input: &Declared, saved: Option<&Value>) -> Result<Option<Value>, Problem> {
+pub fn read(
+    form: &EditorForm,
+    input: &DeclaredInput,
+    saved: Option<&Value>,
+) -> Result<Option<Value>, Problem> {
     let name = control_name(input);
     let typed = form.text(&name);
     let reads_as = |value: Option<&Value>| value.is_some_and(|value| as_text(&input.kind, value) == typed);

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{Control, EditorForm, Widget};
 use crate::domain::invalid::read;
 use crate::domain::schedule::catch_up::CatchUp;
-use crate::domain::schedule::{Rule, Timetable, Zone, spacing};
+use crate::domain::schedule::{ScheduleRule, Timetable, Zone, spacing};
 use crate::domain::sources::schedule::{Filters, Mode};
 use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
@@ -57,7 +57,7 @@ pub fn load(form: &mut EditorForm, row: &str, filters: &Value) {
     for key in KEYS.into_iter().filter(|key| !filters[key].is_null()) {
         form.set(&format!("{row}.{key}"), plain(&filters[key]));
     }
-    if let Ok(Timetable { rule: Rule::Once(at), zone }) =
+    if let Ok(Timetable { rule: ScheduleRule::Once(at), zone }) =
         read::<Filters>(filters).and_then(|filters| filters.timetable())
     {
         let local = zone.format(at, "%Y-%m-%dT%H:%M");

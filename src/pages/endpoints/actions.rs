@@ -7,7 +7,7 @@ use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::settings::Setting;
 use crate::manage::automations::{self, AutomationDraft};
 use crate::manage::connections::{self, ConnectionChange};
-use crate::manage::endpoints::{self, EndpointDraft, EndpointView, IngressChange, Rotation};
+use crate::manage::endpoints::{self, EndpointDraft, EndpointView, IngressChange, RotationRequest};
 use crate::manage::hooks;
 use crate::manage::settings::{self, SettingDraft};
 use crate::pages::access::next_path;
@@ -58,7 +58,7 @@ pub async fn rotate(req: PageRequest) -> Reply {
         if secret.is_none() && req.form.checked("paste") {
             return Err(Code::InvalidRequest.at("secret", "paste the secret that the sender shows"));
         }
-        let rotation = Rotation { overlap_hours: req.form.whole_number("overlapHours")?, secret };
+        let rotation = RotationRequest { overlap_hours: req.form.whole_number("overlapHours")?, secret };
         endpoints::rotate(&req.caller, id.clone(), rotation).await
     };
     match rotated.await {
@@ -148,6 +148,6 @@ pub async fn delete(req: PageRequest) -> Reply {
 }
 
 pub async fn generate_hook(req: PageRequest) -> Reply {
-    let hook = hooks::generate(&req.caller, req.id()?, Rotation::default()).await?;
+    let hook = hooks::generate(&req.caller, req.id()?, RotationRequest::default()).await?;
     show::issued(&req, hook.item.id, hook.secret).await
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{chosen_team, is_on, led_teams, pasted_secret, show, typed_or, wants_redraw};
-use crate::domain::events::{Format, Preset, SpecFields};
+use crate::domain::events::{EndpointSpecFields, Format, Preset};
 use crate::domain::ids::TeamId;
 use crate::domain::json::field_names;
 use crate::domain::settings::Setting;
@@ -120,7 +120,7 @@ impl EventEndpointFormPage<'_> {
     }
 
     fn other_error(&self) -> String {
-        let reading = field_names::<SpecFields>()
+        let reading = field_names::<EndpointSpecFields>()
             .iter()
             .filter(|key| !["preset", "rules", "hook"].contains(key) && self.shows_reading());
         self.form.error_besides(&Vec::from_iter(reading.copied().chain(["name", "secret", "tenantPointer"])))

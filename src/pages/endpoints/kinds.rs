@@ -16,7 +16,7 @@ pub const KINDS: [(EndpointKind, &str); 7] = [
 ];
 
 /// How pages describe an endpoint.
-pub trait Described {
+pub trait EndpointDisplay {
     fn title(&self) -> String;
     fn glyph(&self) -> &'static str;
     /// The sender's name, if it makes the secret and we are given it.
@@ -25,7 +25,7 @@ pub trait Described {
     fn signing_mark(&self) -> Option<&'static str>;
 }
 
-impl Described for EndpointView {
+impl EndpointDisplay for EndpointView {
     fn title(&self) -> String {
         let preset = self.spec.as_ref().and_then(|spec| spec.preset);
         match (self.kind, preset) {

@@ -1,13 +1,13 @@
 //! One list of endpoints of every kind.
 
 use super::MAX_CHOICES;
-use super::kinds::{Described, KINDS};
+use super::kinds::{EndpointDisplay, KINDS};
 use crate::domain::ids::TeamId;
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::teams;
 use crate::pages::listing::Listing;
 use crate::pages::prelude::*;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 
 #[derive(Template)]
 #[template(path = "endpoints/list.html")]
@@ -21,7 +21,7 @@ struct EndpointListPage {
 
 pub async fn list(req: PageRequest) -> Reply {
     let endpoints = endpoints::list(&req.caller, req.query()?, req.window()?).await?;
-    let teams = teams::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
+    let teams = teams::list(&req.caller, PageOptions::first(MAX_CHOICES)).await?.items;
     page(EndpointListPage {
         shell: req.shell(Section::Endpoints),
         listing: Listing::new(&req, &endpoints),

@@ -13,7 +13,7 @@ mod snippet;
 mod trigger_form;
 mod trigger_options;
 
-pub use self::show::{OVERLAPS, Reveal, reveal};
+pub use self::show::{OVERLAPS, RevealedSecret, reveal};
 use super::admin::teams_by_name;
 use crate::domain::ids::TeamId;
 use crate::domain::secret::Secret;

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::actions::managed;
 use super::rules;
 use crate::domain::condition::{Comparison, Pointer};
-use crate::domain::events::changes::{Operation, Rule, Suppress};
+use crate::domain::events::changes::{ChangeRule, Operation, SuppressRule};
 use crate::domain::invalid::read;
 use crate::manage::endpoints::EndpointView;
 use crate::pages::editing::comparisons::{self, ComparisonList, LeftSide};
@@ -58,7 +58,7 @@ struct RuleFormPage<'a> {
     error: String,
 }
 
-fn load(form: &mut EditorForm, rule: &Rule) {
+fn load(form: &mut EditorForm, rule: &ChangeRule) {
     let suppress = rule.suppress.as_ref();
     let then = if rule.ignore {
         "ignore"
@@ -108,14 +108,14 @@ fn read_ids(form: &EditorForm) -> Result<BTreeMap<String, Pointer>, Problem> {
     Ok(ids)
 }
 
-fn read_rule(form: &EditorForm) -> Result<Rule, Problem> {
+fn read_rule(form: &EditorForm) -> Result<ChangeRule, Problem> {
     let tests = |list: &str| -> Result<Vec<Comparison>, Problem> {
         let rows = comparisons::read_rows(form, list, LeftSide::Pointer)?;
         Ok(read(&rows.into()).map_err(|invalid| invalid.within(list))?)
     };
     let (events, seconds) = (form.list("suppress.events"), form.whole_number("suppress.seconds")?);
     let suppresses = !events.is_empty() || seconds.is_some();
-    Ok(Rule {
+    Ok(ChangeRule {
         event: form.text("event").to_owned(),
         collection: form.text("collection").to_owned(),
         operation: form.optional("operation")?,
@@ -126,7 +126,7 @@ fn read_rule(form: &EditorForm) -> Result<Rule, Problem> {
         ids: read_ids(form)?,
         entity: form.text("entity").to_owned(),
         actor: form.optional("actor")?,
-        suppress: suppresses.then(|| Suppress { events, seconds: seconds.unwrap_or(0) }),
+        suppress: suppresses.then(|| SuppressRule { events, seconds: seconds.unwrap_or(0) }),
         ignore: form.text("then") == "ignore",
         continues: form.text("then") == "continue",
     })
@@ -138,7 +138,7 @@ fn render(req: &PageRequest, endpoint: &EndpointView, form: &EditorForm) -> Repl
     let operations = OPERATIONS.map(|(value, words)| (value.to_owned(), words.to_owned())).to_vec();
     let (saved, edited) = (rules::of(endpoint)?, index(form)?);
     let others = saved.0.iter().enumerate().filter(|(index, _)| Some(*index) != edited);
-    let before = |(place, (index, rule)): (usize, (usize, &Rule))| {
+    let before = |(place, (index, rule)): (usize, (usize, &ChangeRule))| {
         let name = if rule.event.is_empty() { "which ignores" } else { &rule.event };
         (place.to_string(), format!("Before rule {}, {name}", index + 1))
     };

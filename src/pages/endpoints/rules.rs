@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::actions::managed;
 use crate::domain::events::Format;
-use crate::domain::events::changes::{MAX_RULES, Rules};
+use crate::domain::events::changes::{ChangeRules, MAX_RULES};
 use crate::domain::text::digest;
 use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
 use crate::pages::prelude::*;
@@ -14,7 +14,7 @@ use crate::pages::prelude::*;
 struct RulesPage<'a> {
     shell: Shell,
     endpoint: &'a EndpointView,
-    rules: &'a Rules,
+    rules: &'a ChangeRules,
     version: String,
     /// Whether the endpoint's preset has rules that differ from these.
     can_reset: bool,
@@ -33,7 +33,7 @@ impl RulesPage<'_> {
     }
 }
 
-pub(super) fn of(endpoint: &EndpointView) -> Result<&Rules, Problem> {
+pub(super) fn of(endpoint: &EndpointView) -> Result<&ChangeRules, Problem> {
     let spec = endpoint.spec.as_ref().filter(|spec| spec.format == Format::Changes);
     spec.map(|spec| &spec.rules)
         .ok_or_else(|| Code::NotFound.because("Only an endpoint for data changes has rules."))
@@ -44,7 +44,7 @@ pub(super) fn address(endpoint: &EndpointView) -> String {
 }
 
 /// Rules are known by their place, so a form says which list it was rendered from.
-pub(super) fn version(rules: &Rules) -> String {
+pub(super) fn version(rules: &ChangeRules) -> String {
     digest(json!(rules).to_string())
 }
 
@@ -79,7 +79,7 @@ pub async fn list(req: PageRequest) -> Reply {
 }
 
 /// The rules after a press such as `up 3`, and what that button is then called.
-fn arranged(rules: &Rules, form: &Form) -> Result<(Value, String), Problem> {
+fn arranged(rules: &ChangeRules, form: &Form) -> Result<(Value, String), Problem> {
     let stale = || Code::Conflict.at("rules", "the rules have changed since this page was drawn; try again");
     if form.text("version") != version(rules) {
         return Err(stale());

@@ -1,15 +1,17 @@
 //! The page of one endpoint, of any kind.
 
-use super::kinds::Described;
+use super::kinds::EndpointDisplay;
 use super::setup::SetupGuide;
 use super::snippet::CurlSnippet;
 use super::{is_on, rules, typed_or};
-use crate::domain::events::changes::Rules;
+use crate::domain::events::changes::ChangeRules;
 use crate::domain::ids::EndpointId;
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
 use crate::manage::automations::{self, AutomationView};
-use crate::manage::endpoints::{self, Activity, DEFAULT_OVERLAP_HOURS, EndpointView, MAX_OVERLAP_HOURS};
+use crate::manage::endpoints::{
+    self, DEFAULT_OVERLAP_HOURS, EndpointActivity, EndpointView, MAX_OVERLAP_HOURS,
+};
 use crate::manage::templates::{self, TemplateView};
 use crate::pages::prelude::*;
 use crate::store::ledger::refusals::Refusal;
@@ -26,7 +28,7 @@ pub const OVERLAPS: [(u32, &str); 4] = [
 
 /// A secret or a URL that is shown once, in the answer to the POST that made it.
 #[derive(Default)]
-pub struct Reveal {
+pub struct RevealedSecret {
     pub secret: Option<Secret>,
     /// The person pasted the secret, so they need not copy it.
     pub pasted: bool,
@@ -40,10 +42,10 @@ struct EndpointPage<'a> {
     shell: Shell,
     form: &'a Form,
     endpoint: EndpointView,
-    reveal: Reveal,
+    reveal: RevealedSecret,
     setup: SetupGuide,
     snippet: CurlSnippet,
-    activity: Activity,
+    activity: EndpointActivity,
     listeners: Vec<AutomationView>,
     /// The template that a trigger, hook or template webhook starts.
     template: Option<TemplateView>,
@@ -57,11 +59,11 @@ struct EndpointPage<'a> {
 #[template(path = "endpoints/activity.html")]
 struct ActivityFragment {
     shell: Shell,
-    activity: Activity,
+    activity: EndpointActivity,
 }
 
 /// The hours with the same reason, added up under the latest of them.
-fn by_reason(activity: &Activity) -> Vec<Refusal> {
+fn by_reason(activity: &EndpointActivity) -> Vec<Refusal> {
     let mut totals: Vec<Refusal> = Vec::new();
     for refusal in &activity.refusals {
         match totals.iter_mut().find(|total| total.reason == refusal.reason) {
@@ -143,7 +145,7 @@ impl EndpointPage<'_> {
     }
 
     /// The rules of an endpoint of format `changes`.
-    fn rules(&self) -> Option<&Rules> {
+    fn rules(&self) -> Option<&ChangeRules> {
         rules::of(&self.endpoint).ok()
     }
 
@@ -177,7 +179,7 @@ impl EndpointPage<'_> {
 async fn load<'a>(
     req: &PageRequest,
     id: EndpointId,
-    reveal: Reveal,
+    reveal: RevealedSecret,
     form: &'a Form,
 ) -> Result<EndpointPage<'a>, Problem> {
     let mut endpoint = endpoints::get(&req.caller, id.clone()).await?;
@@ -214,7 +216,7 @@ async fn load<'a>(
 }
 
 pub async fn show(req: PageRequest) -> Reply {
-    page(load(&req, req.id()?, Reveal::default(), &Form::default()).await?)
+    page(load(&req, req.id()?, RevealedSecret::default(), &Form::default()).await?)
 }
 
 pub async fn activity(req: PageRequest) -> Reply {
@@ -227,24 +229,24 @@ pub async fn activity(req: PageRequest) -> Reply {
 }
 
 /// The endpoint's page with the one showing of its secret or URL.
-pub async fn reveal(req: &PageRequest, id: EndpointId, reveal: Reveal) -> Reply {
+pub async fn reveal(req: &PageRequest, id: EndpointId, reveal: RevealedSecret) -> Reply {
     in_place::page_at(&format!("/endpoints/{id}"), load(req, id, reveal, &Form::default()).await?)
 }
 
 /// Like `reveal`, after a form in which the secret could be pasted.
 pub(super) async fn issued(req: &PageRequest, id: EndpointId, secret: Option<Secret>) -> Reply {
     let pasted = super::pasted_secret(&req.form).is_some();
-    reveal(req, id, Reveal { secret, pasted, url: None }).await
+    reveal(req, id, RevealedSecret { secret, pasted, url: None }).await
 }
 
 /// Leaves the rest of the page as it is, since that may be the one showing of a secret.
 pub(super) async fn limits_saved(req: &PageRequest, id: EndpointId) -> Reply {
     let form = Form::default();
-    let saved = EndpointPage { limits_saved: true, ..load(req, id, Reveal::default(), &form).await? };
+    let saved = EndpointPage { limits_saved: true, ..load(req, id, RevealedSecret::default(), &form).await? };
     in_place::with_form(req, &form, saved)
 }
 
 pub(super) async fn refused(req: &PageRequest, id: EndpointId, problem: Problem) -> Reply {
     let form = req.refusal(problem)?;
-    in_place::with_form(req, &form, load(req, id, Reveal::default(), &form).await?)
+    in_place::with_form(req, &form, load(req, id, RevealedSecret::default(), &form).await?)
 }

@@ -9,7 +9,7 @@ use crate::domain::secret::Secret;
 use crate::domain::signature::{URL_VARIABLE, unsigned_curl};
 use crate::domain::sources::SourceKind;
 use crate::domain::time::Timestamp;
-use crate::manage::automations::Definition;
+use crate::manage::automations::AutomationDefinition;
 use crate::manage::endpoints::EndpointView;
 use crate::manage::templates::TemplateView;
 use crate::store::models::EndpointKind;
@@ -26,7 +26,7 @@ pub struct CurlSnippet {
 }
 
 /// The one automation that an endpoint serves, and its template.
-pub type AutomationWithTemplate<'a> = (&'a Definition, &'a TemplateView);
+pub type AutomationWithTemplate<'a> = (&'a AutomationDefinition, &'a TemplateView);
 
 impl CurlSnippet {
     pub fn of(

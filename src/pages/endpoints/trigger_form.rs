@@ -11,28 +11,28 @@ use crate::domain::sources::When;
 use crate::manage::automations::{self, TemplateChoice};
 use crate::manage::endpoints::EndpointView;
 use crate::manage::services::{self, ServiceView};
-use crate::manage::triggers::{self, MAX_PER_SERVICE, Sender, TriggerDraft, TriggerView};
+use crate::manage::triggers::{self, MAX_PER_SERVICE, TriggerDraft, TriggerSender, TriggerView};
 use crate::manage::{Caller, seed};
 use crate::pages::display::joined;
 use crate::pages::editing::Control;
 use crate::pages::prelude::*;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 /// A sender, its label, what it sends, and the prompt that a new form starts with.
-const SENDERS: [(Sender, &str, &str, &str); 3] = [
+const SENDERS: [(TriggerSender, &str, &str, &str); 3] = [
     (
-        Sender::Github,
+        TriggerSender::Github,
         "GitHub",
         "Any repository's events, also from Gitea",
         "{{sender}} caused a {{event}} event in {{repo}}.",
     ),
     (
-        Sender::Slack,
+        TriggerSender::Slack,
         "Slack",
         "A slash command or an event",
         "{{user_name}} wrote in {{channel_name}}: {{text}}",
     ),
-    (Sender::Generic, "Generic", "Anything that can sign JSON", "A call arrived: {{payload}}"),
+    (TriggerSender::Generic, "Generic", "Anything that can sign JSON", "A call arrived: {{payload}}"),
 ];
 
 #[derive(Template)]
@@ -42,7 +42,7 @@ struct TriggerFormPage<'a> {
     form: &'a Form,
     /// `None` while the trigger is being created.
     trigger: Option<&'a TriggerView>,
-    sender: Sender,
+    sender: TriggerSender,
     teams: Vec<(TeamId, String)>,
     team: TeamId,
     /// The team's services.
@@ -56,7 +56,7 @@ fn field_name(field: &Field) -> String {
     format!("filter.{}", field.key)
 }
 
-fn filter(form: &Form, sender: Sender) -> Value {
+fn filter(form: &Form, sender: TriggerSender) -> Value {
     let member = |field: &Field| {
         let typed = typed_or(form, &field_name(field), field.initial);
         let value = match field.kind {
@@ -111,9 +111,9 @@ impl TriggerFormPage<'_> {
     fn keys(&self) -> Vec<String> {
         let source = self.sender.source();
         let any = match self.sender {
-            Sender::Github => json!({ "events": ["push"] }),
-            Sender::Slack => json!({ "type": "command", "name": "any" }),
-            Sender::Generic => return Vec::new(),
+            TriggerSender::Github => json!({ "events": ["push"] }),
+            TriggerSender::Slack => json!({ "type": "command", "name": "any" }),
+            TriggerSender::Generic => return Vec::new(),
         };
         let when =
             When::accept(source, &filter(self.form, self.sender)).or_else(|_| When::accept(source, &any));
@@ -190,8 +190,8 @@ async fn render(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &En
     let sender = trigger
         .and_then(|trigger| trigger.source)
         .or(form.text("source").parse().ok())
-        .unwrap_or(Sender::Github);
-    let mut services = services::list(&req.caller, Window::first(MAX_CHOICES)).await?.items;
+        .unwrap_or(TriggerSender::Github);
+    let mut services = services::list(&req.caller, PageOptions::first(MAX_CHOICES)).await?.items;
     services.retain(|service| service.team_id == team);
     let templates = trigger_options::choices(&req.caller, team.clone()).await?;
     let offered = |id: &TemplateId| trigger.is_some() || templates.iter().any(|choice| choice.id == *id);
@@ -207,7 +207,7 @@ async fn render(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &En
     in_place::with_form(req, form, view)
 }
 
-fn draft(form: &Form, sender: Sender) -> Result<TriggerDraft, Problem> {
+fn draft(form: &Form, sender: TriggerSender) -> Result<TriggerDraft, Problem> {
     Ok(TriggerDraft {
         name: Some(form.text("name").to_owned()),
         source: Some(sender),
@@ -250,7 +250,7 @@ async fn find(caller: &Caller, endpoint: &EndpointView) -> Result<(ServiceId, Tr
     let missing = || Problem::not_found("trigger");
     let automation = automations::get(caller, endpoint.automation_id.clone().ok_or_else(missing)?).await?;
     let service = automation.definition.service_id.ok_or_else(missing)?;
-    let siblings = triggers::list(caller, service.clone(), Window::first(MAX_PER_SERVICE)).await?.items;
+    let siblings = triggers::list(caller, service.clone(), PageOptions::first(MAX_PER_SERVICE)).await?.items;
     let trigger = siblings.into_iter().find(|trigger| trigger.endpoint_id == endpoint.id);
     Ok((service, trigger.ok_or_else(missing)?))
 }

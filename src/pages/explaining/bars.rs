@@ -4,7 +4,7 @@ use askama::Template;
 
 use crate::domain::outcome::Outcome;
 use crate::domain::text::counted;
-use crate::explain::overview::{Bucket, DAYS};
+use crate::explain::overview::{DAYS, DecisionCounts};
 
 /// The CSS class and the label of each part of a bar, from the bottom up.
 pub const GROUPS: [(&str, &str); 4] = [
@@ -34,7 +34,7 @@ pub struct StackedBar {
     pub parts: Vec<(&'static str, f64, f64)>,
 }
 
-fn grouped(bucket: &Bucket) -> [i64; GROUPS.len()] {
+fn grouped(bucket: &DecisionCounts) -> [i64; GROUPS.len()] {
     let mut counts = [0; GROUPS.len()];
     for (outcome, count) in &bucket.counts {
         let group = match outcome {
@@ -57,10 +57,10 @@ fn round_top(most: i64) -> i64 {
 
 impl DecisionChart {
     /// `directives` say how a bar's title gives its time.
-    pub fn of(buckets: &[Bucket], directives: &str) -> Self {
+    pub fn of(buckets: &[DecisionCounts], directives: &str) -> Self {
         let top = round_top(buckets.iter().map(|bucket| bucket.counts.values().sum()).max().unwrap_or(0));
         let (width, mut totals) = (100.0 / buckets.len().max(1) as f64, [0; GROUPS.len()]);
-        let bar = |(index, bucket): (usize, &Bucket)| {
+        let bar = |(index, bucket): (usize, &DecisionCounts)| {
             let (mut parts, mut words, mut base) = (Vec::new(), Vec::new(), 100.0);
             for (group, count) in grouped(bucket).into_iter().enumerate().filter(|(_, count)| *count > 0) {
                 let height = (count as f64 / top as f64 * 100.0).max(LEAST_HEIGHT);
@@ -93,13 +93,13 @@ impl DecisionChart {
 /// An automation's week, the size of a word.
 #[derive(Template)]
 #[template(path = "explaining/activity.html")]
-pub struct Activity {
+pub struct ActivityChart {
     chart: DecisionChart,
     observed: i64,
 }
 
-impl Activity {
-    pub fn of(days: &[Bucket]) -> Self {
+impl ActivityChart {
+    pub fn of(days: &[DecisionCounts]) -> Self {
         let observed = days.iter().filter_map(|day| day.counts.get(&Outcome::WouldStart)).sum();
         Self { chart: DecisionChart::of(days, "%a %-d %b"), observed }
     }

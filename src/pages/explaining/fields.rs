@@ -1,13 +1,13 @@
 //! Starting an automation from a delivery, by ticking the fields that must be the same next time.
 
-use crate::explain::fields::{self, Example};
+use crate::explain::fields::{self, ExampleDelivery};
 use crate::pages::prelude::*;
 
 #[derive(Template)]
 #[template(path = "explaining/fields.html")]
 struct DeliveryFieldsPage {
     shell: Shell,
-    example: Example,
+    example: ExampleDelivery,
     /// Each source's key, its title, and what it would listen for.
     sources: Vec<(&'static str, &'static str, String)>,
 }

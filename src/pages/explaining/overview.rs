@@ -1,7 +1,7 @@
 //! The first page: what needs a person, what was decided this week and why not more, and what it cost.
 
 use super::bars::{DecisionChart, GROUPS};
-use crate::explain::overview::{self, DAYS, Overview, Suppression};
+use crate::explain::overview::{self, DAYS, Overview, SuppressionCount};
 use crate::manage::spend::{self, SpendQuery, SpendView};
 use crate::pages::prelude::*;
 use crate::pages::tones::usage_tone;
@@ -19,7 +19,7 @@ struct OverviewPage {
 }
 
 impl OverviewPage {
-    fn ledger_of(&self, suppression: &Suppression) -> String {
+    fn ledger_of(&self, suppression: &SuppressionCount) -> String {
         let since = self.overview.decisions.first().map(|first| first.from.format("%Y-%m-%d"));
         format!("/admin/decisions?outcome={}&since={}", suppression.outcome, since.unwrap_or_default())
     }

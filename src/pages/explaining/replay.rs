@@ -7,12 +7,12 @@ use crate::domain::ids::DeliveryId;
 use crate::domain::outcome::Outcome;
 use crate::domain::text::counted;
 use crate::domain::time::{HOUR, Timestamp};
-use crate::domain::trace::Fate;
+use crate::domain::trace::TraceResult;
 use crate::manage::automations::{self, AutomationView};
-use crate::manage::replays::{self, BulkReplay, Replayed, Step};
+use crate::manage::replays::{self, BulkReplay, ReplayStep, ReplayedEvent};
 use crate::pages::listing::{Choices, Listing, choices};
 use crate::pages::prelude::*;
-use crate::pages::tones::{badge_choices, of_result};
+use crate::pages::tones::{badge_choices, result_badge};
 
 const MAX_LISTED_ITEMS: usize = 50;
 const SPANS: [(&str, &str); 4] = [
@@ -29,7 +29,7 @@ struct ReplayPage<'a> {
     item: AutomationView,
     listing: &'a Listing,
     /// The step's results, or `None` while the automation is off.
-    step: Option<Step>,
+    step: Option<ReplayStep>,
     /// Whether the step was taken, and not only previewed.
     is_real: bool,
     /// The outcomes of this step and of the steps before it.
@@ -52,13 +52,18 @@ impl ReplayPage<'_> {
         self.counts.get(&Outcome::Held).map(|held| counted(*held, "event"))
     }
 
-    fn badge(&self, item: &Replayed) -> (&'static str, &'static str) {
-        of_result(item.result, item.outcome)
+    fn badge(&self, item: &ReplayedEvent) -> (&'static str, &'static str) {
+        result_badge(item.result, item.outcome)
     }
 }
 
 fn kinds() -> Choices {
-    let fates = badge_choices(&[Fate::Filtered, Fate::Shadowed, Fate::Disabled, Fate::SwitchedOff]);
+    let fates = badge_choices(&[
+        TraceResult::Filtered,
+        TraceResult::Shadowed,
+        TraceResult::Disabled,
+        TraceResult::SwitchedOff,
+    ]);
     let outcomes =
         Vec::from_iter(Outcome::ALL.iter().copied().filter(|outcome| !outcome.is_started_or_held()));
     [fates, badge_choices(&outcomes)].concat()

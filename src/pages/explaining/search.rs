@@ -1,10 +1,10 @@
 //! What the search box finds.
 
 use crate::domain::time::Timestamp;
-use crate::explain::search::{self, HITS_OF_EACH, Hits};
+use crate::explain::search::{self, HITS_OF_EACH, SearchResults};
 use crate::pages::listing::Listing;
 use crate::pages::prelude::*;
-use crate::pages::tones::of_result;
+use crate::pages::tones::result_badge;
 
 #[derive(Template)]
 #[template(path = "explaining/search.html")]
@@ -32,7 +32,7 @@ struct SearchHit {
     at: Timestamp,
 }
 
-fn groups(Hits { automations, deliveries, decisions, runs }: Hits) -> Vec<HitGroup> {
+fn groups(SearchResults { automations, deliveries, decisions, runs }: SearchResults) -> Vec<HitGroup> {
     let automations = automations.map(|automation| SearchHit {
         id: automation.id.to_string(),
         badge: if automation.definition.enabled { ("good", "On") } else { ("muted", "Off") },
@@ -41,10 +41,10 @@ fn groups(Hits { automations, deliveries, decisions, runs }: Hits) -> Vec<HitGro
         at: automation.updated_at,
     });
     let deliveries = deliveries.map(|delivery| {
-        let entry = delivery.telling();
+        let entry = delivery.furthest_entry();
         SearchHit {
             id: delivery.id.to_string(),
-            badge: entry.map_or(delivery.result.badge(), |entry| of_result(entry.result, entry.outcome)),
+            badge: entry.map_or(delivery.result.badge(), |entry| result_badge(entry.result, entry.outcome)),
             detail: format!("{}. {}", delivery.owner_name, entry.map_or("", |entry| &entry.reason)),
             title: delivery.summary,
             at: delivery.received_at,

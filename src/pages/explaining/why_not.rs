@@ -1,6 +1,6 @@
 //! "Why didn't it fire?", on one page.
 
-use crate::explain::why_not::{self, Check, Status, WhyNot};
+use crate::explain::why_not::{self, Check, CheckStatus, WhyNot};
 use crate::manage::automations::{self, AutomationView};
 use crate::pages::display;
 use crate::pages::prelude::*;
@@ -16,9 +16,9 @@ struct WhyNotPage {
 impl WhyNotPage {
     fn glyph(&self, check: &Check) -> &'static str {
         match check.status {
-            Status::Blocked => "x",
-            Status::Warning => "triangle-alert",
-            Status::Fine => "check",
+            CheckStatus::Blocked => "x",
+            CheckStatus::Warning => "triangle-alert",
+            CheckStatus::Fine => "check",
         }
     }
 }

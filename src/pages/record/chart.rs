@@ -2,7 +2,7 @@
 
 use crate::domain::money::Usd;
 use crate::domain::time::DAY;
-use crate::manage::spend::{SpendView, Sum};
+use crate::manage::spend::{SpendTotal, SpendView};
 
 /// No amount but zero is rendered lower than this.
 const LEAST_HEIGHT: f64 = 0.8;
@@ -45,7 +45,7 @@ impl SpendChart {
         let width = 100.0 / days.len() as f64;
         let bars = days.iter().enumerate().map(|(index, at)| {
             let found = spend.days.iter().find(|spent| spent.day == at.format("%Y-%m-%d"));
-            let Sum { spent_usd, unsettled_usd } = found.map(|day| day.sum).unwrap_or_default();
+            let SpendTotal { spent_usd, unsettled_usd } = found.map(|day| day.sum).unwrap_or_default();
             let of_which = if unsettled_usd.micros() > 0 {
                 format!(", of which {unsettled_usd} unsettled")
             } else {

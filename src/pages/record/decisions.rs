@@ -15,7 +15,7 @@ use crate::pages::display;
 use crate::pages::listing::{Listing, is_bare_date, sorted};
 use crate::pages::prelude::*;
 use crate::pages::tones::badge_choices;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 #[derive(Template)]
 #[template(path = "record/ledger.html")]
@@ -31,7 +31,7 @@ async fn add_filters(req: &PageRequest, listing: &mut Listing) -> Result<(), Pro
     let mut outcomes = badge_choices(Outcome::ALL);
     outcomes.insert(1, (not_started, "Anything but started".to_owned()));
     let sources = SourceKind::ALL.iter().map(|kind| (kind, kind.descriptor().title));
-    let teams = teams::list(&req.caller, Window::WHOLE).await?.items;
+    let teams = teams::list(&req.caller, PageOptions::WHOLE).await?.items;
     listing.add_search("Commit, subject, reason or run id");
     listing.add_select("outcome", "Outcome", "Any outcome", outcomes);
     add_automation_filter(req, listing).await?;
@@ -52,7 +52,7 @@ pub fn query(req: &PageRequest) -> Result<DecisionQuery, Problem> {
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    let found = decisions::list(&req.caller, query(&req)?, req.window()?.at_a_glance()).await?;
+    let found = decisions::list(&req.caller, query(&req)?, req.window()?.with_scan_limit()).await?;
     let mut listing = Listing::of_bounded_search(&req, &found)?;
     if !listing.is_fragment {
         add_filters(&req, &mut listing).await?;
@@ -118,7 +118,7 @@ pub async fn show(req: PageRequest) -> Reply {
     };
     let mut users = Vec::new();
     if decision.unlinked_account.is_some() {
-        let all = users::list(&req.caller, Window::WHOLE).await?.items;
+        let all = users::list(&req.caller, PageOptions::WHOLE).await?.items;
         users.extend(all.into_iter().map(|user| (user.id, user.email.to_string())));
         users.sort_by(|a, b| a.1.cmp(&b.1));
     }

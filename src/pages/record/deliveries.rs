@@ -7,15 +7,15 @@ use super::{add_automation_filter, add_repository_filter};
 use crate::domain::clause::Clause;
 use crate::domain::ids::EndpointId;
 use crate::domain::text::counted;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::manage::decisions::{self, DecisionView};
-use crate::manage::deliveries::{self, DeliveryView, Reach};
+use crate::manage::deliveries::{self, DeliveryLogRange, DeliveryView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::runs::{self, RunView};
 use crate::pages::display::{self, TextPreview};
 use crate::pages::listing::{Listing, choices};
 use crate::pages::prelude::*;
-use crate::pages::tones::{badge_choices, of_result};
+use crate::pages::tones::{badge_choices, result_badge};
 
 const MAX_TRACE_ROWS: usize = 500;
 /// Decisions after this many are shown as a link and not in full.
@@ -27,7 +27,7 @@ struct DeliveryListPage<'a> {
     shell: Shell,
     listing: &'a Listing,
     deliveries: Vec<DeliveryView>,
-    reach: Reach,
+    reach: DeliveryLogRange,
 }
 
 async fn readable_endpoint(req: &PageRequest, id: Option<EndpointId>) -> Option<EndpointView> {
@@ -36,20 +36,22 @@ async fn readable_endpoint(req: &PageRequest, id: Option<EndpointId>) -> Option<
 
 impl DeliveryListPage<'_> {
     /// The line of the trace that a row shows: the chosen automation's, else one behind the result, a start first.
-    fn headline_entry<'a>(&self, delivery: &'a DeliveryView) -> Option<&'a Entry> {
+    fn headline_entry<'a>(&self, delivery: &'a DeliveryView) -> Option<&'a TraceEntry> {
         let chosen = self.listing.filter("automationId");
-        let is_chosen = |entry: &&Entry| entry.automation_id.as_ref().is_some_and(|id| id.as_str() == chosen);
-        let weight = |entry: &&Entry| (!is_chosen(entry), entry.result != delivery.result, entry.outcome);
+        let is_chosen =
+            |entry: &&TraceEntry| entry.automation_id.as_ref().is_some_and(|id| id.as_str() == chosen);
+        let weight =
+            |entry: &&TraceEntry| (!is_chosen(entry), entry.result != delivery.result, entry.outcome);
         delivery.trace.iter().min_by_key(weight)
     }
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    let found = deliveries::list(&req.caller, req.query()?, req.window()?.at_a_glance()).await?;
-    let (mut listing, mut reach) = (Listing::of_bounded_search(&req, &found)?, Reach::default());
+    let found = deliveries::list(&req.caller, req.query()?, req.window()?.with_scan_limit()).await?;
+    let (mut listing, mut reach) = (Listing::of_bounded_search(&req, &found)?, DeliveryLogRange::default());
     if !listing.is_fragment {
         listing.add_search("Commit, ticket, alert or id");
-        listing.add_select("result", "Result", "Any result", badge_choices(Fate::ALL));
+        listing.add_select("result", "Result", "Any result", badge_choices(TraceResult::ALL));
         add_automation_filter(&req, &mut listing).await?;
         add_repository_filter(&req, &mut listing).await?;
         // A deleted endpoint's deliveries are still listed, under its id.
@@ -77,14 +79,14 @@ struct DeliveryPage {
 
 /// How far one automation took one event.
 struct TraceRow {
-    entry: Entry,
+    entry: TraceEntry,
     decision: Option<DecisionView>,
     run: Option<RunView>,
 }
 
 impl TraceRow {
-    async fn load(req: &PageRequest, entry: Entry, is_expanded: bool) -> Self {
-        let id = entry.decision_id.clone().filter(|_| is_expanded && entry.result == Fate::Decided);
+    async fn load(req: &PageRequest, entry: TraceEntry, is_expanded: bool) -> Self {
+        let id = entry.decision_id.clone().filter(|_| is_expanded && entry.result == TraceResult::Decided);
         // The decision may have expired, or the reader may not be allowed to see it.
         let decision = async { decisions::get(&req.caller, id?).await.ok() }.await;
         let run = async { runs::get(&req.caller, decision.as_ref()?.run_id.clone()?).await.ok() }.await;
@@ -92,12 +94,12 @@ impl TraceRow {
     }
 
     fn is_selected(&self) -> bool {
-        !matches!(self.entry.result, Fate::Filtered | Fate::Ignored | Fate::Refused)
+        !matches!(self.entry.result, TraceResult::Filtered | TraceResult::Ignored | TraceResult::Refused)
     }
 
     /// The badge of the decision's present outcome, which differs from the logged one once a held decision is released.
     fn badge(&self) -> (&'static str, &'static str) {
-        of_result(
+        result_badge(
             self.entry.result,
             self.decision.as_ref().map(|decision| decision.outcome).or(self.entry.outcome),
         )

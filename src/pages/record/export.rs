@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 
 use crate::manage::decisions::{self, DecisionView};
 use crate::pages::prelude::*;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::web::query::MAX_LIMIT;
 
 /// A heading, and how to read its cell.
@@ -56,7 +56,7 @@ fn rows(decisions: &[DecisionView]) -> Result<Bytes, Problem> {
 /// connection, and the browser reports a failed download instead of keeping a short file.
 pub async fn ledger(req: PageRequest) -> Reply {
     let query = super::decisions::query(&req)?;
-    let first = decisions::list(&req.caller, query.clone(), Window::first(MAX_LIMIT)).await?;
+    let first = decisions::list(&req.caller, query.clone(), PageOptions::first(MAX_LIMIT)).await?;
     let start = [encode([COLUMNS.map(|(heading, _)| heading.to_owned())]), rows(&first.items)];
     let name = req.engine.app_state.clock.now().format("ledger-%Y-%m-%d.csv");
     let rest = stream::try_unfold(first.next, move |cursor| {
@@ -66,7 +66,8 @@ pub async fn ledger(req: PageRequest) -> Reply {
                 return Ok(None);
             }
             let older =
-                decisions::list(&caller, query, Window { cursor, ..Window::first(MAX_LIMIT) }).await?;
+                decisions::list(&caller, query, PageOptions { cursor, ..PageOptions::first(MAX_LIMIT) })
+                    .await?;
             Ok(Some((rows(&older.items)?, older.next)))
         }
     });

@@ -23,7 +23,7 @@ pub(super) fn elapsed(started: &Option<Timestamp>, finished: &Option<Timestamp>)
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    let found = runs::list(&req.caller, req.query()?, req.window()?.at_a_glance()).await?;
+    let found = runs::list(&req.caller, req.query()?, req.window()?.with_scan_limit()).await?;
     let mut listing = Listing::of_bounded_search(&req, &found)?;
     if !listing.is_fragment {
         listing.add_search("Search runs");

@@ -3,7 +3,7 @@
 use super::step_tree::{self, StepNode};
 use crate::domain::form::FieldKind;
 use crate::domain::grants::Grant;
-use crate::domain::invalid::Culprit;
+use crate::domain::invalid::OffendingValue;
 use crate::domain::placeholder::Text;
 use crate::domain::problem::Problem;
 use crate::pages::editing::EditorForm;
@@ -49,7 +49,7 @@ fn misspelt_value(form: &EditorForm, name: &str) -> Option<String> {
 }
 
 /// Finds the control of a step that holds the value at fault.
-fn blamed_control(form: &EditorForm, node: &StepNode, culprit: &Culprit) -> Option<String> {
+fn blamed_control(form: &EditorForm, node: &StepNode, culprit: &OffendingValue) -> Option<String> {
     let reader = |is_wanted: &dyn Fn(&str, &str) -> bool| {
         let mut reads = placeholders_read(form, node).into_iter();
         reads.find(|(name, path)| is_wanted(name, path)).map(|(name, _)| name.to_owned())
@@ -58,13 +58,15 @@ fn blamed_control(form: &EditorForm, node: &StepNode, culprit: &Culprit) -> Opti
         node.fields().find(|field| is_wanted(&field.kind)).map(|field| field.name(&node.row))
     };
     match culprit {
-        Culprit::Placeholder(wanted) => reader(&|_, path| path == wanted),
-        Culprit::MisplacedSecret => {
+        OffendingValue::Placeholder(wanted) => reader(&|_, path| path == wanted),
+        OffendingValue::MisplacedSecret => {
             reader(&|name, path| path.starts_with("secrets.") && !takes_secrets(node, name))
         }
-        Culprit::Grant(Grant::Command) => field(&|kind| matches!(kind, FieldKind::Command)),
-        Culprit::Grant(wanted) => field(&|kind| matches!(kind, FieldKind::Granted(grant) if grant == wanted)),
-        Culprit::Approver => field(&|kind| matches!(kind, FieldKind::People)),
+        OffendingValue::Grant(Grant::Command) => field(&|kind| matches!(kind, FieldKind::Command)),
+        OffendingValue::Grant(wanted) => {
+            field(&|kind| matches!(kind, FieldKind::Granted(grant) if grant == wanted))
+        }
+        OffendingValue::Approver => field(&|kind| matches!(kind, FieldKind::People)),
     }
 }
 

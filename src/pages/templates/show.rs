@@ -8,14 +8,14 @@ use super::changes::{self, ChangeKind, VersionChange};
 use super::input_rows::value_text;
 use super::step_summary::StepSummaryList;
 use crate::domain::ids::TemplateId;
-use crate::domain::schema::{Declared, InputKind, InputSchema};
+use crate::domain::schema::{DeclaredInput, InputKind, InputSchema};
 use crate::domain::settings::Setting;
 use crate::domain::text::{counted, either};
 use crate::manage::templates::{self, TemplateDraft, TemplateView, VersionView};
-use crate::pages::endpoints::kinds::Described;
+use crate::pages::endpoints::kinds::EndpointDisplay;
 use crate::pages::endpoints::{is_on, led_teams};
 use crate::pages::prelude::*;
-use crate::store::ledger::{Page, Window};
+use crate::store::ledger::{Page, PageOptions};
 
 const VERSIONS_A_PAGE: usize = 10;
 
@@ -56,11 +56,11 @@ struct TemplatePage {
 }
 
 impl TemplatePage {
-    fn inputs(&self) -> Vec<Declared> {
+    fn inputs(&self) -> Vec<DeclaredInput> {
         self.shown.input_schema.as_ref().map(InputSchema::declared).unwrap_or_default()
     }
 
-    fn type_of(&self, input: &Declared) -> String {
+    fn type_of(&self, input: &DeclaredInput) -> String {
         match &input.kind {
             InputKind::Text => "Text".to_owned(),
             InputKind::Integer => "Whole number".to_owned(),
@@ -72,7 +72,7 @@ impl TemplatePage {
         }
     }
 
-    fn default_of(&self, input: &Declared) -> String {
+    fn default_of(&self, input: &DeclaredInput) -> String {
         input.default.as_ref().map(value_text).unwrap_or_default()
     }
 
@@ -107,7 +107,7 @@ async fn can_add(req: &PageRequest) -> Result<bool, Problem> {
 
 async fn history(req: &PageRequest, id: &TemplateId) -> Result<Page<(VersionView, String)>, Problem> {
     // One more version is read than is listed, to compare the oldest with.
-    let window = Window { limit: VERSIONS_A_PAGE + 1, ..req.window()? };
+    let window = PageOptions { limit: VERSIONS_A_PAGE + 1, ..req.window()? };
     let found = templates::versions(&req.caller, id.clone(), window).await?.items;
     let described = |(index, version): (usize, &VersionView)| {
         let changed = found.get(index + 1).map(|before| changes::summary(&changes::between(before, version)));

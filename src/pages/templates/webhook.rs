@@ -1,9 +1,9 @@
 //! The buttons of a template's Webhook section. A new URL or secret is shown on the webhook's own page.
 
 use crate::domain::ids::TemplateId;
-use crate::manage::endpoints::Rotation;
-use crate::manage::template_webhooks::{self, Requirement};
-use crate::pages::endpoints::{Reveal, reveal};
+use crate::manage::endpoints::RotationRequest;
+use crate::manage::template_webhooks::{self, SignatureRequirement};
+use crate::pages::endpoints::{RevealedSecret, reveal};
 use crate::pages::request::{PageRequest, Reply};
 
 fn done(req: &PageRequest, notice: &str) -> Reply {
@@ -12,7 +12,7 @@ fn done(req: &PageRequest, notice: &str) -> Reply {
 
 pub async fn generate(req: PageRequest) -> Reply {
     let webhook = template_webhooks::generate(&req.caller, req.id()?).await?;
-    reveal(&req, webhook.id, Reveal { url: webhook.webhook_url, ..Reveal::default() }).await
+    reveal(&req, webhook.id, RevealedSecret { url: webhook.webhook_url, ..RevealedSecret::default() }).await
 }
 
 pub async fn delete(req: PageRequest) -> Reply {
@@ -21,8 +21,8 @@ pub async fn delete(req: PageRequest) -> Reply {
 }
 
 pub async fn rotate_secret(req: PageRequest) -> Reply {
-    let issued = template_webhooks::rotate_secret(&req.caller, req.id()?, Rotation::default()).await?;
-    reveal(&req, issued.item.id, Reveal { secret: issued.secret, ..Reveal::default() }).await
+    let issued = template_webhooks::rotate_secret(&req.caller, req.id()?, RotationRequest::default()).await?;
+    reveal(&req, issued.item.id, RevealedSecret { secret: issued.secret, ..RevealedSecret::default() }).await
 }
 
 pub async fn remove_secret(req: PageRequest) -> Reply {
@@ -32,6 +32,6 @@ pub async fn remove_secret(req: PageRequest) -> Reply {
 
 pub async fn require_signature(req: PageRequest) -> Reply {
     let required = req.form.checked("required");
-    template_webhooks::require_signature(&req.caller, req.id()?, Requirement { required }).await?;
+    template_webhooks::require_signature(&req.caller, req.id()?, SignatureRequirement { required }).await?;
     done(&req, if required { "Unsigned calls are now refused." } else { "Signing is now optional." })
 }

@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::prelude::*;
-use crate::clients::models::{self, Model, Reply, Stop, ToolCall, ToolResult, Turn};
+use crate::clients::models::{self, Model, ModelReply, StopReason, ToolCall, ToolResult, Turn};
 use crate::domain::invalid::read;
 use crate::domain::money::Reservation;
 use crate::domain::runs::Usage;
 use crate::domain::steps::ai::{AiStep, Outputs, Tool};
 use crate::policy::settings::Settings;
-use crate::runner::work::Executed;
+use crate::runner::execution::StepResult;
 use crate::store::ledger::runs::ToolUse;
 
 const SYSTEM: &str = "You are one step of an automation, and nobody can answer questions. Follow the instructions, \
@@ -42,7 +42,12 @@ impl Conversation {
 }
 
 impl Executor for AiStep {
-    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let mut conversation: Conversation = match &work.record.state.conversation {
             Some(stored) => read(stored).map_err(|_| "its conversation can no longer be read".to_owned())?,
             None => Conversation { turns: vec![Turn::User(self.prompt(scope)?)], results: Vec::new() },
@@ -54,19 +59,19 @@ impl Executor for AiStep {
                 conversation.turns.push(Turn::Results(std::mem::take(&mut conversation.results)));
             }
         } else {
-            let Reply { text, calls, stop, .. } = work.ask(self, &conversation.turns).await?;
+            let ModelReply { text, calls, stop, .. } = work.ask(self, &conversation.turns).await?;
             if calls.is_empty() {
                 return work.final_outputs(text, stop);
             }
             conversation.turns.push(Turn::Assistant { text, calls });
         }
         work.record.state.0.conversation = Some(json!(conversation));
-        Err(Halt::Partway)
+        Err(StepHalt::Partway)
     }
 }
 
-impl Work<'_> {
-    fn final_outputs(&self, text: String, stop: Stop) -> Result<Outputs, Halt> {
+impl StepExecution<'_> {
+    fn final_outputs(&self, text: String, stop: StopReason) -> Result<Outputs, StepHalt> {
         let state = &self.record.state;
         let cost = state.reserved.filter(|reserved| !reserved.unpriced && reserved.unknown().micros() == 0);
         let output = Outputs {
@@ -75,18 +80,18 @@ impl Work<'_> {
             tool_calls: state.tools.len(),
         };
         let error = match stop {
-            Stop::Finished => return Ok(output),
-            Stop::Length => "the answer was cut short; raise the step's maxTokens or maxCostUsd",
-            Stop::Refused => "the model declined to answer",
+            StopReason::Finished => return Ok(output),
+            StopReason::Length => "the answer was cut short; raise the step's maxTokens or maxCostUsd",
+            StopReason::Refused => "the model declined to answer",
         };
-        Err(Halt::Failed(Failed { output: Some(json!(output)), ..Failed::for_good(error) }))
+        Err(StepHalt::Failed(StepFailure { output: Some(json!(output)), ..StepFailure::permanent(error) }))
     }
 
-    async fn ask(&mut self, ai: &AiStep, turns: &[Turn]) -> Result<Reply, Halt> {
+    async fn ask(&mut self, ai: &AiStep, turns: &[Turn]) -> Result<ModelReply, StepHalt> {
         let provider = ai.provider.unwrap_or_else(|| self.catalog.usual_provider());
         let (api, key) = self.catalog.model_api(provider, &self.app_state.vault)?;
         let model = Model { provider, api, key: key.as_ref(), name: ai.model.as_ref().unwrap_or(&api.model) };
-        let declare = |tool: &Tool| models::Tool {
+        let declare = |tool: &Tool| models::ToolSpec {
             name: tool.step.id.clone(),
             description: tool.description.clone(),
             schema: tool.schema(),
@@ -113,14 +118,16 @@ impl Work<'_> {
         }
         let max_tokens = ai.max_tokens.min(affordable);
         let stake = price.map(|price| price.of(question, max_tokens.into())).unwrap_or_default();
-        self.begin(Acting::Repeatable, Some(ai.max_cost_usd), stake, BTreeMap::new()).await?;
+        self.begin(Repeatability::Repeatable, Some(ai.max_cost_usd), stake, BTreeMap::new()).await?;
 
         let answered = self.unless_stopped(model.ask(SYSTEM, turns, &tools, max_tokens)).await;
-        let is_free =
-            matches!(answered, Ok(Err(Fault { recourse: Recourse::None | Recourse::Retry(_), .. })));
+        let is_free = matches!(
+            answered,
+            Ok(Err(ClientError { recourse: RetryAdvice::None | RetryAdvice::Retry(_), .. }))
+        );
         match (price, &answered) {
             _ if is_free => self.learn_cost(Usd::default()),
-            (Some(price), Ok(Ok(Reply { tokens: Some(tokens), .. }))) => {
+            (Some(price), Ok(Ok(ModelReply { tokens: Some(tokens), .. }))) => {
                 self.learn_cost(price.of(tokens.input, tokens.output))
             }
             (Some(_), _) => {}
@@ -130,13 +137,20 @@ impl Work<'_> {
         }
         // Asking again can cost money, which is counted, but changes nothing.
         answered?.map_err(|fault| match fault.recourse {
-            Recourse::Unknown => Fault { recourse: Recourse::Retry(Duration::ZERO), ..fault }.into(),
+            RetryAdvice::Unknown => {
+                ClientError { recourse: RetryAdvice::Retry(Duration::ZERO), ..fault }.into()
+            }
             _ => fault.into(),
         })
     }
 
     /// Makes one tool call. The model is told of the tool's own failures; the run's limits end the step.
-    async fn answer(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> Result<ToolResult, Halt> {
+    async fn answer(
+        &mut self,
+        ai: &AiStep,
+        call: &ToolCall,
+        scope: &Scope<'_>,
+    ) -> Result<ToolResult, StepHalt> {
         if self.record.state.tools.last().is_none_or(|last| last.result.is_some()) {
             let usage = Usage { tool_calls: self.run.usage.tool_calls + 1, ..self.run.usage.0 };
             self.check_budget(usage)?;
@@ -150,9 +164,12 @@ impl Work<'_> {
         };
         let (content, is_error) = match result {
             Ok(output) => (plain(&output), false),
-            Err(Halt::Failed(Failed { error, output, blame: Blame::Step | Blame::Time, .. })) => {
-                (format!("It failed: {error}\n{}", plain(&output.unwrap_or_default())), true)
-            }
+            Err(StepHalt::Failed(StepFailure {
+                error,
+                output,
+                kind: FailureKind::Step | FailureKind::Time,
+                ..
+            })) => (format!("It failed: {error}\n{}", plain(&output.unwrap_or_default())), true),
             Err(halt) => return Err(halt),
         };
         if let Some(used) = self.record.state.0.tools.last_mut() {
@@ -160,12 +177,12 @@ impl Work<'_> {
         }
         Ok(ToolResult {
             id: call.id.clone(),
-            content: Landing::Fenced.escape(clip(&content, MAX_RESULT_CHARS)),
+            content: Escaping::Fenced.escape(clip(&content, MAX_RESULT_CHARS)),
             is_error,
         })
     }
 
-    async fn use_tool(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> Executed {
+    async fn use_tool(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> StepResult {
         let tool = ai.tools.iter().find(|tool| tool.step.id == call.name);
         let tool = tool.ok_or("there is no such tool".to_owned())?;
         let argument = |name: &String| match call.arguments.get(name).filter(|given| !given.is_null()) {

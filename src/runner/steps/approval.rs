@@ -4,36 +4,41 @@ use super::prelude::*;
 use crate::domain::steps::approval::{ApprovalStep, OnTimeout, Outputs};
 use crate::domain::steps::{Action, control_paths};
 use crate::domain::time::span_in_words;
-use crate::store::ledger::runs::{Preview, Ruling};
+use crate::store::ledger::runs::{HumanAnswer, StepPreview};
 
 impl Executor for ApprovalStep {
-    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let until = work.wait_until(self.timeout_seconds, scope.now);
-        if let Some(Ruling { yes, by, comment, .. }) = work.record.state.ruling.clone() {
+        if let Some(HumanAnswer { yes, by, comment, .. }) = work.record.state.ruling.clone() {
             work.describe(format!("{} by {by}", if yes { "Approved" } else { "Rejected" }));
             let remark = comment.as_ref().map_or(".".to_owned(), |comment| format!(": {comment}"));
             return match yes {
                 true => Ok(Outputs { by: Some(by), comment }),
-                false => Err(Halt::Cancelled(format!("Rejected by {by}{remark}"))),
+                false => Err(StepHalt::Cancelled(format!("Rejected by {by}{remark}"))),
             };
         }
         if scope.now < until {
             work.record.state.0.next = work.preview(scope);
-            return Err(Halt::Waiting(until));
+            return Err(StepHalt::Waiting(until));
         }
         let silence = format!("Nobody decided within {}", span_in_words(self.timeout_seconds.into()));
         work.describe(silence.clone());
         match self.on_timeout {
             OnTimeout::Approve => Ok(Outputs { by: None, comment: None }),
-            OnTimeout::Reject => Err(Halt::Cancelled(format!("{silence}, which counts as a rejection."))),
-            OnTimeout::Fail => Err(Blame::Time.halt(silence)),
+            OnTimeout::Reject => Err(StepHalt::Cancelled(format!("{silence}, which counts as a rejection."))),
+            OnTimeout::Fail => Err(FailureKind::Time.halt(silence)),
         }
     }
 }
 
-impl Work<'_> {
+impl StepExecution<'_> {
     /// The step that an approval would let go, as far as that can be told now.
-    fn preview(&self, scope: &Scope<'_>) -> Option<Preview> {
+    fn preview(&self, scope: &Scope<'_>) -> Option<StepPreview> {
         let mut outputs = scope.steps.clone();
         outputs[&self.record.step_id] =
             json!(Outputs { by: Some("[approver]".into()), comment: Some("[comment]".into()) });
@@ -48,10 +53,10 @@ impl Work<'_> {
                     ahead.extend(path.iter().flat_map(|path| path.steps.iter().rev()));
                     json!(control_paths::Outputs { path: path.map(|path| path.name.clone()) })
                 }
-                Action::Note(note) => json!({ "text": note.text.render(&scope, Landing::Text).ok() }),
+                Action::Note(note) => json!({ "text": note.text.render(&scope, Escaping::Text).ok() }),
                 Action::Wait(_) => Value::Null,
                 _ => {
-                    return Some(Preview {
+                    return Some(StepPreview {
                         id: step.id.clone(),
                         kind: step.kind(),
                         input: step.rendered_fields(&scope),

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::checkout_directory;
 use super::command_log::{CommandLog, OutputStream};
 use super::prelude::*;
-use crate::clients::sandbox::{self, Event, Job, Running, Sandbox};
-use crate::domain::commands::Registration;
+use crate::clients::sandbox::{self, Job, ProcessEvent, RunningCommand, Sandbox};
+use crate::domain::commands::CommandConfig;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::ids::RunId;
 use crate::domain::placeholder::MAX_VALUE_CHARS;
@@ -17,7 +17,7 @@ use crate::domain::redactor::Redactor;
 use crate::domain::secret::Secret;
 use crate::domain::steps::command::{CommandStep, Outputs};
 use crate::domain::time::span_in_words;
-use crate::runner::work::{LOOK_EVERY, renew_lease};
+use crate::runner::execution::{STOP_CHECK_EVERY, renew_lease};
 use crate::state::AppState;
 use crate::store::ledger::logs;
 
@@ -47,8 +47,13 @@ pub(in crate::runner) fn run_directory(app_state: &AppState, run: &RunId) -> Pat
 }
 
 impl Executor for CommandStep {
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
-        let command = work.grants().command(&self.command.render(scope, Landing::Text)?)?;
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
+        let command = work.grants().command(&self.command.render(scope, Escaping::Text)?)?;
         let registered = &command.registration.0;
         // Otherwise a team could settle what an admin has priced at any small number in the output.
         let pointer =
@@ -64,15 +69,17 @@ impl Executor for CommandStep {
         let restored = sent.map(|sent| [scope.inputs, scope.payload].map(|value| sent.restore(value)));
         let whole = restored.as_ref().map_or(*scope, |[inputs, payload]| Scope { inputs, payload, ..*scope });
         let redact = |halt| match halt {
-            Halt::Failed(failed) => Halt::Failed(Failed { error: redactor.text(&failed.error), ..failed }),
+            StepHalt::Failed(failed) => {
+                StepHalt::Failed(StepFailure { error: redactor.text(&failed.error), ..failed })
+            }
             other => other,
         };
         let job = work.job(self, registered, secrets, max_cost, checked_out, &whole).await.map_err(redact)?;
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
         work.describe(format!("Run {}{bare}", command.name));
 
-        let acting = if registered.repeatable { Acting::Repeatable } else { Acting::Once };
-        work.announce(step, scope, acting, max_cost).await?;
+        let acting = if registered.repeatable { Repeatability::Repeatable } else { Repeatability::Once };
+        work.record_attempt(step, scope, acting, max_cost).await?;
         let running = sandbox::start(job).await.map_err(|failure| {
             work.learn_cost(Usd::default());
             redactor.text(&failure.to_string())
@@ -108,19 +115,23 @@ impl Executor for CommandStep {
             None => "the command was killed by a signal".to_owned(),
         };
         let retry_after = registered.repeatable.then_some(Duration::ZERO);
-        Err(Halt::Failed(Failed { output: Some(json!(output)), retry_after, ..Failed::for_good(error) }))
+        Err(StepHalt::Failed(StepFailure {
+            output: Some(json!(output)),
+            retry_after,
+            ..StepFailure::permanent(error)
+        }))
     }
 }
 
-impl Work<'_> {
+impl StepExecution<'_> {
     /// The credentials that a hook's caller sent. Only a command that is registered to be passed one gets them.
     fn hook_secrets(
         &self,
-        registered: &Registration,
+        registered: &CommandConfig,
         scope: &Scope<'_>,
-    ) -> Result<Option<HookSecrets>, Halt> {
+    ) -> Result<Option<HookSecrets>, StepHalt> {
         let is_passed =
-            |text: &Text| text.render(scope, Landing::Text).is_ok_and(|text| text.contains(STAND_IN));
+            |text: &Text| text.render(scope, Escaping::Text).is_ok_and(|text| text.contains(STAND_IN));
         match &self.endpoint {
             Some(endpoint)
                 if scope.payload.get(SEALED).is_some() && registered.env.values().any(is_passed) =>
@@ -137,12 +148,12 @@ impl Work<'_> {
     async fn job(
         &self,
         spec: &CommandStep,
-        registered: &Registration,
+        registered: &CommandConfig,
         secrets: Vec<(String, Secret)>,
         max_cost: Option<Usd>,
         checked_out: bool,
         scope: &Scope<'_>,
-    ) -> Result<Job, Halt> {
+    ) -> Result<Job, StepHalt> {
         let mut env = vec![
             ("SLUICEGATE_RUN_ID".to_owned(), self.run.id.to_string()),
             ("SLUICEGATE_CAUSE".to_owned(), self.cause_marker()),
@@ -157,14 +168,14 @@ impl Work<'_> {
             env.push(("HOME".to_owned(), home));
         }
         for (name, text) in &registered.env {
-            env.push((name.clone(), text.render(scope, Landing::Text)?.replace('\0', "")));
+            env.push((name.clone(), text.render(scope, Escaping::Text)?.replace('\0', "")));
         }
         env.extend(secrets.into_iter().map(|(name, secret)| (name, secret.expose().to_owned())));
         let stdin = CommandInput {
             run: &scope.runtime["run"],
             trigger: &scope.keys["trigger"],
             inputs: scope.inputs,
-            input: spec.input.as_ref().map(|input| input.render(scope, Landing::Text)).transpose()?,
+            input: spec.input.as_ref().map(|input| input.render(scope, Escaping::Text)).transpose()?,
             args: &scope.runtime["args"],
             steps: scope.steps,
             max_cost_usd: max_cost,
@@ -190,8 +201,13 @@ impl Work<'_> {
         })
     }
 
-    fn directory(&self, spec: &CommandStep, checked_out: bool, scope: &Scope<'_>) -> Result<PathBuf, Halt> {
-        let asked = spec.workspace.as_ref().map(|name| name.render(scope, Landing::Text)).transpose()?;
+    fn directory(
+        &self,
+        spec: &CommandStep,
+        checked_out: bool,
+        scope: &Scope<'_>,
+    ) -> Result<PathBuf, StepHalt> {
+        let asked = spec.workspace.as_ref().map(|name| name.render(scope, Escaping::Text)).transpose()?;
         let of_trigger = self.run.workspace.as_deref().filter(|_| !checked_out);
         let is_another = |name: &&str| {
             !name.is_empty() && of_trigger.is_none_or(|of_trigger| !of_trigger.eq_ignore_ascii_case(name))
@@ -207,28 +223,29 @@ impl Work<'_> {
     /// Returns only once the command and all it started have ended.
     async fn follow(
         &mut self,
-        mut running: Running,
+        mut running: RunningCommand,
         log: &mut CommandLog,
         seconds: u32,
-    ) -> Result<Option<i32>, Halt> {
+    ) -> Result<Option<i32>, StepHalt> {
         let timeout = self.app_state.clock.now() + Duration::from_secs(seconds.into());
-        let mut looks = tokio::time::interval_at(tokio::time::Instant::now() + LOOK_EVERY, LOOK_EVERY);
+        let mut looks =
+            tokio::time::interval_at(tokio::time::Instant::now() + STOP_CHECK_EVERY, STOP_CHECK_EVERY);
         looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let halt = loop {
             tokio::select! {
                 event = running.next() => match event {
-                    Event::Stdout(bytes) => log.push(OutputStream::Out, &bytes),
-                    Event::Stderr(bytes) => log.push(OutputStream::Err, &bytes),
-                    Event::Exited(code) => return Ok(code),
+                    ProcessEvent::Stdout(bytes) => log.push(OutputStream::Out, &bytes),
+                    ProcessEvent::Stderr(bytes) => log.push(OutputStream::Err, &bytes),
+                    ProcessEvent::Exited(code) => return Ok(code),
                 },
                 _ = looks.tick() => {
                     // What could not be stored stays for the next look, which also decides whether to go on.
                     self.store_log(log).await.ok();
-                    if let Err(halt) = self.look().await {
+                    if let Err(halt) = self.check_interrupted().await {
                         break halt;
                     }
                     if self.app_state.clock.now() >= timeout {
-                        break Blame::Time.halt(format!("the command ran past its limit of {}", span_in_words(seconds.into())));
+                        break FailureKind::Time.halt(format!("the command ran past its limit of {}", span_in_words(seconds.into())));
                     }
                 }
             }

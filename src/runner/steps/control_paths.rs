@@ -2,7 +2,12 @@ use super::prelude::*;
 use crate::domain::steps::control_paths::{Outputs, PathsStep};
 
 impl Executor for PathsStep {
-    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let name = self.choose(scope).map(|path| &path.name);
         work.describe(
             name.map_or("No path's condition holds".to_owned(), |name| format!("Took the path {name}")),

@@ -5,11 +5,16 @@ use crate::clients::mail::{self, Mail};
 use crate::domain::steps::email::{EmailStep, Outputs};
 
 impl Executor for EmailStep {
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let mail = Mail {
-            to: work.grants().recipients(&self.to.render(scope, Landing::Header)?)?,
-            subject: self.subject.render(scope, Landing::Header)?,
-            body: self.body.render(scope, Landing::Text)?,
+            to: work.grants().recipients(&self.to.render(scope, Escaping::Header)?)?,
+            subject: self.subject.render(scope, Escaping::Header)?,
+            body: self.body.render(scope, Escaping::Text)?,
             message_id: work.idempotency_key(),
             cause: Some(work.cause_marker()),
         };
@@ -18,7 +23,7 @@ impl Executor for EmailStep {
             [only] => format!("Mail to {only}"),
             several => format!("Mail to {}", counted(several.len() as i64, "recipient")),
         });
-        work.announce(step, scope, Acting::Once, None).await?;
+        work.record_attempt(step, scope, Repeatability::Once, None).await?;
         mail::send(smtp, password.as_ref(), &mail).await?;
         Ok(Outputs { to: mail.to })
     }

@@ -19,7 +19,12 @@ pub(in crate::runner) fn checkout_directory(app_state: &AppState, run: &RunId) -
 }
 
 impl Executor for GitCheckoutStep {
-    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let repository = &work.repository().await?;
         let pinned = commit(self.commit.as_ref(), scope)?;
         let target = match optional_number(self.pull_request.as_ref(), scope)? {
@@ -59,7 +64,7 @@ impl Executor for GitCheckoutStep {
     }
 }
 
-impl Work<'_> {
+impl StepExecution<'_> {
     pub(super) fn work_tree(&self) -> WorkTree {
         WorkTree {
             files: run_directory(self.app_state, &self.run.id),
@@ -87,7 +92,7 @@ impl Work<'_> {
 
     /// Says whether the run has a checkout. If another server made it, it is made again here, unless that would
     /// lose what a command did to it.
-    pub(super) async fn have_checkout(&mut self, scope: &Scope<'_>) -> Result<bool, Halt> {
+    pub(super) async fn have_checkout(&mut self, scope: &Scope<'_>) -> Result<bool, StepHalt> {
         let Some((checked_out, touched)) = self.checked_out(scope) else { return Ok(false) };
         let tree = self.work_tree();
         if !tree.exists() {
@@ -103,7 +108,7 @@ impl Work<'_> {
     }
 }
 
-fn branch_name(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, Halt> {
+fn branch_name(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, StepHalt> {
     let short = render_line(text, scope)?.map(|name| name.trim_start_matches("refs/heads/").to_owned());
     short
         .map(|name| if is_branch(&name) { Ok(name) } else { Err(is_not(&name, "a branch's name")) })

@@ -11,16 +11,21 @@ use crate::domain::sources::SourceKind;
 use crate::domain::steps::git_publish::{GitPublishStep, Outputs};
 use crate::domain::steps::{Produces, git_checkout};
 use crate::policy::settings::Settings;
-use crate::store::ledger::runs::Committed;
+use crate::store::ledger::runs::PendingPush;
 
 const MAX_TITLE_CHARS: usize = 200;
 
-fn refused(why: impl std::fmt::Display) -> Halt {
+fn refused(why: impl std::fmt::Display) -> StepHalt {
     format!("nothing was published, because {why}").into()
 }
 
 impl Executor for GitPublishStep {
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let repository = &work.repository().await?;
         let (checked_out, _) =
             work.checked_out(scope).ok_or_else(|| refused("no earlier step checked anything out"))?;
@@ -33,7 +38,7 @@ impl Executor for GitPublishStep {
             None => work.unopened_push(repository, &checked_out).await?,
             changed => changed,
         };
-        let Some(Committed { commit, files }) = committed else {
+        let Some(PendingPush { commit, files }) = committed else {
             let summary = "Nothing was changed, so nothing was pushed or opened.";
             work.describe(summary.to_owned());
             return Ok(Outputs { summary: summary.to_owned(), ..Outputs::default() });
@@ -45,7 +50,8 @@ impl Executor for GitPublishStep {
         }
         work.describe(format!("Push {} to {branch}", short(&commit)));
         let produces = Some(Produces { commit: Some(Text::literal(&commit)), ..Produces::default() });
-        work.announce(&Step { produces, ..step.clone() }, scope, Acting::Repeatable, None).await?;
+        work.record_attempt(&Step { produces, ..step.clone() }, scope, Repeatability::Repeatable, None)
+            .await?;
         let tree = work.work_tree();
         if remote.is_none_or(|remote| remote.head_sha != commit) {
             work.have_checkout(scope).await?;
@@ -58,7 +64,7 @@ impl Executor for GitPublishStep {
                 Some(pull) => pull,
                 None => {
                     let opened = repository.open_draft(&branch, &checked_out.branch, &title, &body).await;
-                    opened.map_err(Fault::harmless_to_repeat)?
+                    opened.map_err(ClientError::into_retryable)?
                 }
             },
         };
@@ -85,15 +91,15 @@ impl Executor for GitPublishStep {
     }
 }
 
-impl Work<'_> {
+impl StepExecution<'_> {
     /// Commits what changed in the checkout, if anything did.
-    async fn commit(&mut self, title: &str, scope: &Scope<'_>) -> Result<Option<Committed>, Halt> {
+    async fn commit(&mut self, title: &str, scope: &Scope<'_>) -> Result<Option<PendingPush>, StepHalt> {
         if self.record.state.committed.is_some() {
             return Ok(self.record.state.committed.clone());
         }
         self.have_checkout(scope).await?;
         let tree = self.work_tree();
-        if let Some(path) = self.unless_stopped(tree.planted_repository()).await?? {
+        if let Some(path) = self.unless_stopped(tree.find_nested_repository()).await?? {
             let path = clip(&path.to_string_lossy(), 200);
             return Err(refused(format!("{path} was made in the checkout, and git would run hooks from it")));
         }
@@ -104,7 +110,7 @@ impl Work<'_> {
         }
         let message = format!("{title}\n\nRun: {}\n", self.app_state.url(self.run.path()));
         let commit = tree.commit(&message, self.record.started_at).await?;
-        self.record.state.0.committed = Some(Committed { commit, files: changed.len() as u32 });
+        self.record.state.0.committed = Some(PendingPush { commit, files: changed.len() as u32 });
         Ok(self.record.state.committed.clone())
     }
 
@@ -113,7 +119,7 @@ impl Work<'_> {
         &self,
         repository: &Repository,
         checked_out: &git_checkout::Outputs,
-    ) -> Result<Option<Committed>, Halt> {
+    ) -> Result<Option<PendingPush>, StepHalt> {
         let Some(work_branch) = self.run.work_branch.as_ref().filter(|_| checked_out.pull_request.is_none())
         else {
             return Ok(None);
@@ -123,7 +129,7 @@ impl Work<'_> {
                 if pushed.head_sha == checked_out.commit
                     && repository.open_pull_request_from(work_branch).await?.is_none() =>
             {
-                Some(Committed { commit: pushed.head_sha, files: 0 })
+                Some(PendingPush { commit: pushed.head_sha, files: 0 })
             }
             _ => None,
         })
@@ -136,7 +142,7 @@ impl Work<'_> {
         repository: &Repository,
         checked_out: &git_checkout::Outputs,
         scope: &Scope<'_>,
-    ) -> Result<(String, Option<PullRequest>), Halt> {
+    ) -> Result<(String, Option<PullRequest>), StepHalt> {
         let Some(number) = checked_out.pull_request else {
             let branch = self.run.work_branch.clone().ok_or_else(|| refused("the run has no work branch"))?;
             return Ok((branch, None));

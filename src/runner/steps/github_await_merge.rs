@@ -5,13 +5,18 @@ use crate::domain::steps::github_await_merge::{GithubAwaitMergeStep, Outputs};
 const LOOK_FOR_MERGE_EVERY: Duration = Duration::from_mins(10);
 
 impl Executor for GithubAwaitMergeStep {
-    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let (number, now) = (number(&self.number, scope)?, scope.now);
         let until = work.wait_until(self.timeout_seconds, now);
         let (host, name) = work.host()?;
         let pull = match async { host.open(&name).await?.pull_request(number).await }.await {
             // Over days the host will be away now and then, which must not use up the step's attempts.
-            Err(fault) if fault.recourse != Recourse::None && now < until => None,
+            Err(fault) if fault.recourse != RetryAdvice::None && now < until => None,
             other => Some(other?),
         };
         let (state, words) = match pull {
@@ -20,7 +25,7 @@ impl Executor for GithubAwaitMergeStep {
             _ if now >= until => ("open", "was not merged in time"),
             _ => {
                 work.describe(format!("Wait for pull request #{number} to be merged"));
-                return Err(Halt::Waiting(until.min(now + LOOK_FOR_MERGE_EVERY)));
+                return Err(StepHalt::Waiting(until.min(now + LOOK_FOR_MERGE_EVERY)));
             }
         };
         work.describe(format!("Pull request #{number} {words}"));

@@ -1,16 +1,20 @@
 use super::prelude::*;
 use super::repository::{MAX_THREADS, as_number, commit, optional_number, short};
-use crate::clients::git_host::Spot;
+use crate::clients::git_host::CommentTarget;
 use crate::domain::git::HostKind;
 use crate::domain::steps::Produces;
 use crate::domain::steps::github_comment::{GithubCommentStep, Outputs};
 
 /// Where the comment goes, and a line that says so. Gitea's API has neither replies nor comments on commits.
-fn spots(spec: &GithubCommentStep, kind: HostKind, scope: &Scope<'_>) -> Result<(Vec<Spot>, String), Halt> {
+fn spots(
+    spec: &GithubCommentStep,
+    kind: HostKind,
+    scope: &Scope<'_>,
+) -> Result<(Vec<CommentTarget>, String), StepHalt> {
     let threads = render_line(spec.threads.as_ref(), scope)?.filter(|_| kind == HostKind::GitHub);
     Ok(match (optional_number(spec.number.as_ref(), scope)?, threads, commit(spec.commit.as_ref(), scope)?) {
         (Some(pull_request), Some(threads), _) => {
-            let thread = |first| as_number(first).map(|first| Spot::Thread { pull_request, first });
+            let thread = |first| as_number(first).map(|first| CommentTarget::Thread { pull_request, first });
             let spots = threads.split(',').map(thread).collect::<Result<Vec<_>, _>>()?;
             if spots.len() > MAX_THREADS {
                 return Err(format!("it names more than {MAX_THREADS} threads").into());
@@ -18,9 +22,11 @@ fn spots(spec: &GithubCommentStep, kind: HostKind, scope: &Scope<'_>) -> Result<
             let words = format!("Reply in {} of #{pull_request}", counted(spots.len() as i64, "thread"));
             (spots, words)
         }
-        (Some(number), None, _) => (vec![Spot::Conversation(number)], format!("Comment on #{number}")),
+        (Some(number), None, _) => {
+            (vec![CommentTarget::Conversation(number)], format!("Comment on #{number}"))
+        }
         (None, _, Some(sha)) if kind == HostKind::GitHub => {
-            (vec![Spot::Commit(sha.clone())], format!("Comment on commit {}", short(&sha)))
+            (vec![CommentTarget::Commit(sha.clone())], format!("Comment on commit {}", short(&sha)))
         }
         (None, _, Some(_)) => {
             (Vec::new(), format!("Nothing was posted: {} has no comments on commits", kind.title()))
@@ -33,7 +39,12 @@ fn spots(spec: &GithubCommentStep, kind: HostKind, scope: &Scope<'_>) -> Result<
 
 impl Executor for GithubCommentStep {
     /// A comment is found again by its marker, so a repeat edits it and posts no second one.
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let repository = &work.repository().await?;
         let (spots, words) = spots(self, repository.kind(), scope)?;
         let default_name = work.idempotency_key().split_once('/').map(|(_, name)| name.to_owned());
@@ -44,14 +55,16 @@ impl Executor for GithubCommentStep {
         // Its echo is then known for ours, whoever's login the host gives it.
         let commit = Some(Text::literal(work.run.id.as_str()));
         let produces = Some(Produces { commit, ..step.produces.clone().unwrap_or_default() });
-        work.announce(&Step { produces, ..step.clone() }, scope, Acting::Repeatable, None).await?;
+        work.record_attempt(&Step { produces, ..step.clone() }, scope, Repeatability::Repeatable, None)
+            .await?;
         let mut written = None;
         for spot in &spots {
             let may_exist = self.name.is_some() || work.record.attempts > 1;
             let there = if may_exist { repository.comments(spot).await? } else { Vec::new() };
             let earlier =
                 there.iter().find(|remark| remark.body.trim_end().ends_with(marker)).map(|remark| remark.id);
-            let remark = repository.comment(spot, earlier, &body).await.map_err(Fault::harmless_to_repeat)?;
+            let remark =
+                repository.comment(spot, earlier, &body).await.map_err(ClientError::into_retryable)?;
             written.get_or_insert(remark);
         }
         Ok(Outputs { id: written.as_ref().map(|remark| remark.id), url: written.map(|remark| remark.url) })

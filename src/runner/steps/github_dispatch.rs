@@ -3,7 +3,12 @@ use crate::domain::steps::github_dispatch::{GithubDispatchStep, Outputs};
 
 impl Executor for GithubDispatchStep {
     /// The host cannot drop a repeat, so an interrupted step waits for a person.
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let repository = &work.repository().await?;
         let typed =
             render_line(Some(&self.workflow), scope)?.ok_or_else(|| "it names no workflow".to_owned())?;
@@ -12,10 +17,10 @@ impl Executor for GithubDispatchStep {
             render_line(self.git_ref.as_ref(), scope)?.unwrap_or_else(|| repository.default_branch.clone());
         let mut inputs = Map::new();
         for (name, text) in &self.inputs {
-            inputs.insert(name.clone(), text.render(scope, Landing::Text)?.into());
+            inputs.insert(name.clone(), text.render(scope, Escaping::Text)?.into());
         }
         work.describe(format!("Start {} on {}", clip(workflow, 100), clip(&git_ref, 100)));
-        work.announce(step, scope, Acting::Once, None).await?;
+        work.record_attempt(step, scope, Repeatability::Once, None).await?;
         repository.dispatch(workflow, &git_ref, inputs).await?;
         Ok(Outputs { workflow: workflow.to_owned(), r#ref: git_ref })
     }

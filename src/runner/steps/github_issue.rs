@@ -2,18 +2,23 @@
 
 use super::prelude::*;
 use super::repository::{number, quoted};
-use crate::clients::git_host::Spot;
+use crate::clients::git_host::CommentTarget;
 use crate::domain::git::markdown;
 use crate::domain::steps::github_issue::{GithubIssueStep, Outputs};
 
 const MAX_COMMENTS: usize = 10;
 
 impl Executor for GithubIssueStep {
-    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let repository = &work.repository().await?;
         let number = number(&self.number, scope)?;
         let issue = repository.issue(number).await?;
-        let mut comments = repository.comments(&Spot::Conversation(number)).await?;
+        let mut comments = repository.comments(&CommentTarget::Conversation(number)).await?;
         comments.retain(|remark| work.is_by_member(remark));
         let latest = &comments[comments.len().saturating_sub(MAX_COMMENTS)..];
         let (title, body) = (clip(&plain(&issue["title"]), 300), markdown::visible(&plain(&issue["body"])));

@@ -4,19 +4,24 @@ use std::fmt::Write;
 
 use super::prelude::*;
 use super::repository::{MAX_THREADS, number, optional_number, quoted};
-use crate::clients::git_host::{Remark, Thread};
+use crate::clients::git_host::{HostComment, Thread};
 use crate::domain::git::HostKind;
 use crate::domain::git::markdown::{self, MAX_FENCED_CHARS};
 use crate::domain::steps::github_threads::{GithubThreadsStep, Outputs};
 
 impl Executor for GithubThreadsStep {
     /// A thread counts if a member has the last word in it, apart from strangers, whose words are left out.
-    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let repository = &work.repository().await?;
         let number = number(&self.number, scope)?;
         let bot = optional_number(self.bot_account_id.as_ref(), scope)?.and_then(|id| i64::try_from(id).ok());
-        let is_heard = |remark: &&Remark| work.is_by_member(remark) || bot == Some(remark.author.id);
-        let is_ours = |remark: &&Remark| markdown::written_by(&remark.body).is_some();
+        let is_heard = |remark: &&HostComment| work.is_by_member(remark) || bot == Some(remark.author.id);
+        let is_ours = |remark: &&HostComment| markdown::written_by(&remark.body).is_some();
         let (mut text, mut ids) = (String::new(), Vec::new());
         for Thread { place, remarks } in repository.open_threads(number).await? {
             let last = remarks.iter().rfind(|remark| is_heard(remark) || is_ours(remark));

@@ -1,14 +1,19 @@
 //! The `http` step. It is repeatable, because every attempt carries the same Idempotency-Key.
 
 use super::prelude::*;
-use crate::clients::http::{Failure, MAX_RESPONSE_BYTES, Response};
-use crate::domain::cause;
+use crate::clients::http::{HttpError, MAX_RESPONSE_BYTES, Response};
+use crate::domain::chain;
 use crate::domain::redactor::Redactor;
 use crate::domain::steps::http::{HttpStep, Outputs};
 use crate::policy::settings::egress;
 
 impl Executor for HttpStep {
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let secrets = work.grants().open_secrets(self, &work.app_state.vault)?;
         let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret));
         let mut runtime = scope.runtime.clone();
@@ -16,36 +21,36 @@ impl Executor for HttpStep {
         let mut request = self.render(&Scope { runtime: &runtime, ..*scope })?;
         // A later header replaces an earlier one: a step may choose its own key, but cannot hide its cause.
         request.headers.insert(0, ("Idempotency-Key".to_owned(), work.idempotency_key()));
-        request.headers.push((cause::HEADER.to_owned(), work.cause_marker()));
+        request.headers.push((chain::HEADER.to_owned(), work.cause_marker()));
         // The path stays out of the record: it may hold a token, and more people read runs than templates.
         work.describe(format!("{} {}", request.method, self.origin()));
 
         // Every attempt is the same call, so it is paid for once.
         let is_paid = work.tool_call.is_none() && work.record.cost > Some(Usd::default());
         let cost = self.max_cost_usd.filter(|_| !is_paid);
-        work.announce(step, scope, Acting::Repeatable, cost).await?;
+        work.record_attempt(step, scope, Repeatability::Repeatable, cost).await?;
         let sent = work.runner.http.send(&request, &egress(work.catalog, work.run.team_id.as_ref())).await;
-        let timed_out = matches!(sent, Err(Failure::TimedOut));
-        let is_transient = timed_out || matches!(sent, Err(Failure::Unreachable(_)));
+        let timed_out = matches!(sent, Err(HttpError::TimedOut));
+        let is_transient = timed_out || matches!(sent, Err(HttpError::Unreachable(_)));
         if !timed_out {
             work.learn_cost(cost.filter(|_| sent.is_ok()).unwrap_or_default());
         }
         let result = match sent {
             Ok(response) => read_response(response, &redactor),
-            Err(failure) => Err(Failed {
+            Err(failure) => Err(StepFailure {
                 retry_after: is_transient.then_some(Duration::ZERO),
-                blame: if timed_out { Blame::Time } else { Blame::Step },
-                ..Failed::for_good(redactor.text(&failure.to_string()))
+                kind: if timed_out { FailureKind::Time } else { FailureKind::Step },
+                ..StepFailure::permanent(redactor.text(&failure.to_string()))
             }),
         };
-        result.map_err(Halt::Failed)
+        result.map_err(StepHalt::Failed)
     }
 }
 
 fn read_response(
     Response { status, retry_after, body }: Response,
     redactor: &Redactor,
-) -> Result<Outputs, Failed> {
+) -> Result<Outputs, StepFailure> {
     let as_text = |_| {
         let mut text = redactor.text(&body);
         if body.len() >= MAX_RESPONSE_BYTES {
@@ -60,9 +65,9 @@ fn read_response(
         return Ok(output);
     }
     let redirect = if (300..400).contains(&status) { ", and redirects are not followed" } else { "" };
-    Err(Failed {
+    Err(StepFailure {
         output: Some(json!(output)),
         retry_after: matches!(status, 408 | 429 | 500..).then(|| retry_after.unwrap_or_default()),
-        ..Failed::for_good(format!("the server answered {status}{redirect}"))
+        ..StepFailure::permanent(format!("the server answered {status}{redirect}"))
     })
 }

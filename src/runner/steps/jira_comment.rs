@@ -6,15 +6,20 @@ use crate::domain::steps::jira_comment::{JiraCommentStep, Outputs};
 const MAX_COMMENT_CHARS: usize = 30_000;
 
 impl Executor for JiraCommentStep {
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let (jira, Issue { key, .. }) = work.open_issue(&self.issue, scope, "status").await?;
-        let landing = if jira.site.edition == Edition::Cloud { Landing::Text } else { Landing::Wiki };
+        let landing = if jira.site.edition == Edition::Cloud { Escaping::Text } else { Escaping::Wiki };
         let text = clip(self.text.render(scope, landing)?.trim(), MAX_COMMENT_CHARS);
         if text.is_empty() {
             return Err("the comment is empty".to_owned().into());
         }
         work.describe(format!("Comment on {key}"));
-        work.announce(step, scope, Acting::Once, None).await?;
+        work.record_attempt(step, scope, Repeatability::Once, None).await?;
         let id = jira.comment(&key, &text, &work.cause_marker()).await?;
         Ok(Outputs {
             key: key.to_string(),

@@ -5,7 +5,12 @@ use crate::domain::jira::Issue;
 use crate::domain::steps::jira_issue::{JiraIssueStep, Outputs};
 
 impl Executor for JiraIssueStep {
-    async fn execute(&self, work: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let (jira, mut issue) =
             work.open_issue(&self.issue, scope, &format!("{},comment", Issue::FIELDS)).await?;
         work.describe(format!("Read {}", issue.key));
@@ -14,7 +19,7 @@ impl Executor for JiraIssueStep {
     }
 }
 
-impl<'a> Work<'a> {
+impl<'a> StepExecution<'a> {
     /// Every Jira step reads its issue first, because an old key still leads to an issue that was moved to
     /// another project, and the grant must hold for where it is now.
     pub(super) async fn open_issue(
@@ -22,8 +27,8 @@ impl<'a> Work<'a> {
         named: &Text,
         scope: &Scope<'_>,
         fields: &str,
-    ) -> Result<(Jira<'a>, Issue), Halt> {
-        let key = self.grants().issue(&named.render(scope, Landing::Header)?)?;
+    ) -> Result<(Jira<'a>, Issue), StepHalt> {
+        let key = self.grants().issue(&named.render(scope, Escaping::Header)?)?;
         let (site, token) = self.catalog.jira(&self.app_state.vault)?;
         let jira = Jira { site, token };
         let found = self.unless_stopped(jira.issue(&key, fields)).await??;

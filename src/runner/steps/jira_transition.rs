@@ -10,8 +10,13 @@ use crate::domain::text::either;
 
 impl Executor for JiraTransitionStep {
     /// The step is repeatable, since another attempt finds the issue where the last one put it.
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
-        let status = self.status.render(scope, Landing::Header)?;
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
+        let status = self.status.render(scope, Escaping::Header)?;
         let status: Status = status.parse().map_err(|message| format!("the status {message}"))?;
         let (jira, Issue { key, status: from, .. }) = work.open_issue(&self.issue, scope, "status").await?;
         let (from, is_wanted) =
@@ -52,7 +57,7 @@ impl Executor for JiraTransitionStep {
     }
 }
 
-impl Work<'_> {
+impl StepExecution<'_> {
     async fn take_transition(
         &mut self,
         step: &Step,
@@ -60,15 +65,15 @@ impl Work<'_> {
         jira: &Jira<'_>,
         key: &IssueKey,
         transition: &Transition,
-    ) -> Result<Result<(), String>, Halt> {
+    ) -> Result<Result<(), String>, StepHalt> {
         self.describe(format!("Move {key} to {}", clip(&transition.to, 100)));
-        self.announce(step, scope, Acting::Repeatable, None).await?;
+        self.record_attempt(step, scope, Repeatability::Repeatable, None).await?;
         // Left before the move, so that whatever hears of it knows it for ours.
         let start = RunStart { run: self.run.id.clone(), at: self.app_state.clock.now() };
         let mark =
             |to: Status| (Key::produced_status(key, &to), StartMark { start, number: 0, expires_at: None });
         let marks = BTreeMap::from_iter(transition.to.parse().ok().map(mark));
-        self.begin(Acting::Repeatable, None, Usd::default(), marks).await?;
+        self.begin(Repeatability::Repeatable, None, Usd::default(), marks).await?;
         Ok(jira.transition(key, transition).await?)
     }
 }

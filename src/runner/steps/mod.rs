@@ -6,25 +6,25 @@ mod repository;
 
 pub(super) use self::command::run_directory;
 pub(super) use self::git_checkout::checkout_directory;
-use self::prelude::{Halt, Landing, Scope, Step, Work, json};
-use super::work::Executed;
+use self::prelude::{Escaping, Scope, Step, StepExecution, StepHalt, json};
+use super::execution::StepResult;
 use crate::domain::grants::Grant;
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::{Action, StepType, with_step_kinds};
 
 /// Runs the steps of one kind.
 trait Executor: StepType {
-    /// Makes one attempt. It must call `Work::announce` before it changes anything outside or spends money.
+    /// Makes one attempt. It must call `StepExecution::record_attempt` before it changes anything outside or spends money.
     async fn execute(
         &self,
-        work: &mut Work<'_>,
+        work: &mut StepExecution<'_>,
         step: &Step,
         scope: &Scope<'_>,
-    ) -> Result<Self::Outputs, Halt>;
+    ) -> Result<Self::Outputs, StepHalt>;
 
     /// Ends the step when its run is cancelled between two attempts.
-    async fn cancel(&self, _work: &mut Work<'_>, person: &str) -> Halt {
-        Halt::cancelled_by(person)
+    async fn cancel(&self, _work: &mut StepExecution<'_>, person: &str) -> StepHalt {
+        StepHalt::cancelled_by(person)
     }
 }
 
@@ -32,15 +32,15 @@ macro_rules! declare_executors {
     ($($variant:ident = $key:literal => $module:ident::$members:ident,)+) => {
         $(mod $module;)+
 
-        impl Work<'_> {
-            pub async fn execute(&mut self, step: &Step, scope: &Scope<'_>) -> Executed {
+        impl StepExecution<'_> {
+            pub async fn execute(&mut self, step: &Step, scope: &Scope<'_>) -> StepResult {
                 self.check_grants(step, scope)?;
                 match &step.action {
                     $(Action::$variant(members) => Ok(json!(Box::pin(members.execute(self, step, scope)).await?)),)+
                 }
             }
 
-            pub async fn cancelled_by(&mut self, person: &str) -> Halt {
+            pub async fn cancelled_by(&mut self, person: &str) -> StepHalt {
                 match &self.context.step.action {
                     $(Action::$variant(members) => Box::pin(members.cancel(self, person)).await,)+
                 }
@@ -51,15 +51,15 @@ macro_rules! declare_executors {
 
 with_step_kinds!(declare_executors);
 
-impl Work<'_> {
+impl StepExecution<'_> {
     /// Checks the grants that the step's kind declares, now that its texts can be rendered.
-    fn check_grants(&self, step: &Step, scope: &Scope<'_>) -> Result<(), Halt> {
+    fn check_grants(&self, step: &Step, scope: &Scope<'_>) -> Result<(), StepHalt> {
         // A workflow that may have started is followed to its end, even if its grant is withdrawn.
         if self.record.state.counted && step.kind().waits_for() == WaitingFor::Workflow {
             return Ok(());
         }
         for (grant, text) in step.named_grants() {
-            let rendered = text.render(scope, Landing::Header)?;
+            let rendered = text.render(scope, Escaping::Header)?;
             let name = rendered.trim();
             // The workspace of the run's trigger is allowed by its service, and needs no grant.
             let is_triggers = grant == Grant::Workspace

@@ -2,7 +2,12 @@ use super::prelude::*;
 use crate::domain::steps::note::{NoteStep, Outputs};
 
 impl Executor for NoteStep {
-    async fn execute(&self, _: &mut Work<'_>, _: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
-        Ok(Outputs { text: self.text.render(scope, Landing::Text)? })
+    async fn execute(
+        &self,
+        _: &mut StepExecution<'_>,
+        _: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
+        Ok(Outputs { text: self.text.render(scope, Escaping::Text)? })
     }
 }

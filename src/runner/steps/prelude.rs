@@ -5,16 +5,16 @@ pub(super) use std::time::Duration;
 pub(super) use serde_json::{Map, Value, json};
 
 pub(super) use super::Executor;
-pub(super) use crate::clients::{Fault, Recourse};
+pub(super) use crate::clients::{ClientError, RetryAdvice};
 pub(super) use crate::domain::money::Usd;
-pub(super) use crate::domain::placeholder::{Landing, Scope, Text};
+pub(super) use crate::domain::placeholder::{Escaping, Scope, Text};
 pub(super) use crate::domain::steps::Step;
 pub(super) use crate::domain::text::{clip, counted, plain};
-pub(super) use crate::runner::work::{Blame, Failed, Halt, Work};
-pub(super) use crate::store::ledger::runs::Acting;
+pub(super) use crate::runner::execution::{FailureKind, StepExecution, StepFailure, StepHalt};
+pub(super) use crate::store::ledger::runs::Repeatability;
 
 /// Renders an optional member. The result is `None` if there is no text or it renders empty.
-pub(super) fn render_line(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, Halt> {
-    let rendered = text.map(|text| text.render(scope, Landing::Header)).transpose()?;
+pub(super) fn render_line(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, StepHalt> {
+    let rendered = text.map(|text| text.render(scope, Escaping::Header)).transpose()?;
     Ok(rendered.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
 }

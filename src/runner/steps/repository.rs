@@ -1,7 +1,7 @@
 //! What the steps that work on the run's repository share.
 
 use super::prelude::*;
-use crate::clients::git_host::{Host, Remark, Repository};
+use crate::clients::git_host::{Host, HostComment, Repository};
 use crate::domain::git::{RepositoryName, is_commit, markdown};
 use crate::policy::{actors, launch};
 use crate::store::models::Connection;
@@ -10,7 +10,7 @@ use crate::store::models::Connection;
 const MAX_BODY_CHARS: usize = 60_000;
 pub(super) const MAX_THREADS: usize = 20;
 
-impl<'a> Work<'a> {
+impl<'a> StepExecution<'a> {
     /// The run's repository is checked again, since it can be unshared or switched off while the run goes on.
     pub(super) fn connection(&self) -> Result<&'a Connection, String> {
         let id = self.run.target_connection_id.as_ref().ok_or("the run has no repository to act on")?;
@@ -25,13 +25,13 @@ impl<'a> Work<'a> {
         Ok((Host { access, now: self.app_state.clock.now() }, connection.name_on_host()))
     }
 
-    pub(super) async fn repository(&self) -> Result<Repository, Halt> {
+    pub(super) async fn repository(&self) -> Result<Repository, StepHalt> {
         let (host, name) = self.host()?;
         Ok(host.open(&name).await?)
     }
 
     /// Whether a team that has the repository knows the author, and it is not our own comment.
-    pub(super) fn is_by_member(&self, remark: &Remark) -> bool {
+    pub(super) fn is_by_member(&self, remark: &HostComment) -> bool {
         let known = |connection| actors::member(self.catalog, connection, &remark.author).is_ok();
         self.connection().is_ok_and(known) && markdown::written_by(&remark.body).is_none()
     }
@@ -42,31 +42,31 @@ impl<'a> Work<'a> {
         text: Option<&Text>,
         name: &str,
         scope: &Scope<'_>,
-    ) -> Result<String, Halt> {
+    ) -> Result<String, StepHalt> {
         let rendered =
-            text.map(|text| text.render(scope, Landing::Markdown)).transpose()?.unwrap_or_default();
+            text.map(|text| text.render(scope, Escaping::Markdown)).transpose()?.unwrap_or_default();
         let marker = markdown::marker(&self.cause_marker(), name);
         Ok(format!("{}\n\n{marker}", clip(rendered.trim(), MAX_BODY_CHARS)))
     }
 }
 
-pub(super) fn is_not(text: &str, what: &str) -> Halt {
+pub(super) fn is_not(text: &str, what: &str) -> StepHalt {
     format!("`{}` is not {what}", clip(text, 100)).into()
 }
 
-pub(super) fn as_number(text: &str) -> Result<u64, Halt> {
+pub(super) fn as_number(text: &str) -> Result<u64, StepHalt> {
     text.trim().trim_start_matches('#').parse().map_err(|_| is_not(text, "a number"))
 }
 
-pub(super) fn optional_number(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<u64>, Halt> {
+pub(super) fn optional_number(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<u64>, StepHalt> {
     render_line(text, scope)?.as_deref().map(as_number).transpose()
 }
 
-pub(super) fn number(text: &Text, scope: &Scope<'_>) -> Result<u64, Halt> {
+pub(super) fn number(text: &Text, scope: &Scope<'_>) -> Result<u64, StepHalt> {
     optional_number(Some(text), scope)?.ok_or_else(|| format!("{text} has no value in this run").into())
 }
 
-pub(super) fn commit(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, Halt> {
+pub(super) fn commit(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, StepHalt> {
     let whole = |sha: String| {
         if is_commit(&sha) { Ok(sha.to_ascii_lowercase()) } else { Err(is_not(&sha, "a commit's full id")) }
     };
@@ -77,6 +77,6 @@ pub(super) fn short(commit: &str) -> &str {
     commit.get(..7).unwrap_or(commit)
 }
 
-pub(super) fn quoted(remark: &Remark) -> String {
+pub(super) fn quoted(remark: &HostComment) -> String {
     format!("{}: {}\n", remark.author.login, markdown::visible(&remark.body))
 }

@@ -7,7 +7,7 @@ use crate::domain::grants::Grant;
 use crate::domain::problem::Code;
 use crate::domain::steps::temporal_workflow::{Outputs, TemporalWorkflowStep};
 use crate::domain::validate;
-use crate::runner::work::renew_lease;
+use crate::runner::execution::renew_lease;
 use crate::store::Json;
 
 /// Between two passes the step sleeps for a quarter of its age, within these bounds.
@@ -15,7 +15,12 @@ const SHORTEST_SLEEP: Duration = Duration::from_secs(1);
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 impl Executor for TemporalWorkflowStep {
-    async fn execute(&self, work: &mut Work<'_>, step: &Step, scope: &Scope<'_>) -> Result<Outputs, Halt> {
+    async fn execute(
+        &self,
+        work: &mut StepExecution<'_>,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> Result<Outputs, StepHalt> {
         let id = work.workflow_id();
         // What cannot start fails now, and not once Temporal is back.
         if !work.may_have_started() {
@@ -26,15 +31,15 @@ impl Executor for TemporalWorkflowStep {
         let execution = match temporal.execution(&id).await {
             Ok(Execution::Absent) if !work.has_started() => {
                 let new = work.new_workflow(self, scope)?;
-                work.announce(step, scope, Acting::Repeatable, None).await?;
+                work.record_attempt(step, scope, Repeatability::Repeatable, None).await?;
                 match temporal.start(&id, &new).await {
                     Ok(()) => Execution::Running,
-                    Err(fault) if fault.recourse == Recourse::None => return Err(fault.into()),
+                    Err(fault) if fault.recourse == RetryAdvice::None => return Err(fault.into()),
                     Err(fault) => return Err(work.sleep(Some(fault))),
                 }
             }
             Ok(execution) => execution,
-            Err(fault) if fault.recourse == Recourse::None && !work.may_have_started() => {
+            Err(fault) if fault.recourse == RetryAdvice::None && !work.may_have_started() => {
                 return Err(fault.into());
             }
             Err(fault) => return Err(work.sleep(Some(fault))),
@@ -48,25 +53,26 @@ impl Executor for TemporalWorkflowStep {
             }
             Execution::Failed(said) => format!("the workflow failed{}", with(said)).into(),
             Execution::Terminated(said) => format!("the workflow was terminated{}", with(said)).into(),
-            Execution::Cancelled => Blame::Step.halt("the workflow was cancelled in Temporal"),
-            Execution::TimedOut => Blame::Time.halt("the workflow passed its time limit"),
-            Execution::Absent => Blame::Step.halt(
+            Execution::Cancelled => FailureKind::Step.halt("the workflow was cancelled in Temporal"),
+            Execution::TimedOut => FailureKind::Time.halt("the workflow passed its time limit"),
+            Execution::Absent => FailureKind::Step.halt(
                 "the workflow was started, and Temporal no longer has it, so how it ended is not known",
             ),
         })
     }
 
     /// While Temporal is down the run stays open, and each lapse of its lease brings another try.
-    async fn cancel(&self, work: &mut Work<'_>, person: &str) -> Halt {
+    async fn cancel(&self, work: &mut StepExecution<'_>, person: &str) -> StepHalt {
         if !work.may_have_started() {
-            return Halt::cancelled_by(person);
+            return StepHalt::cancelled_by(person);
         }
         let (id, reason) = (work.workflow_id(), format!("Cancelled by {person}."));
-        let told = async { work.temporal().map_err(Fault::lasting)?.cancel(&id, &reason).await }.await;
+        let told =
+            async { work.temporal().map_err(ClientError::permanent)?.cancel(&id, &reason).await }.await;
         match told {
-            Ok(()) => Halt::Cancelled(reason),
-            Err(fault) if fault.recourse == Recourse::None => {
-                Halt::Cancelled(format!("{reason} The workflow {id} may still be running. {fault}"))
+            Ok(()) => StepHalt::Cancelled(reason),
+            Err(fault) if fault.recourse == RetryAdvice::None => {
+                StepHalt::Cancelled(format!("{reason} The workflow {id} may still be running. {fault}"))
             }
             Err(fault) => {
                 work.record.error = Some(clip(&format!("{fault} The step keeps trying to cancel."), 1000));
@@ -82,7 +88,7 @@ impl Executor for TemporalWorkflowStep {
     }
 }
 
-impl<'a> Work<'a> {
+impl<'a> StepExecution<'a> {
     fn temporal(&self) -> Result<Temporal<'a>, String> {
         self.catalog.temporal(&self.app_state.vault).map(|(api, key)| Temporal { api, key })
     }
@@ -92,7 +98,7 @@ impl<'a> Work<'a> {
         format!("{}-{}", self.run.id, self.record.step_id)
     }
 
-    /// Whether the start was announced, whatever came of it.
+    /// Whether the start was recorded, whatever came of it.
     fn may_have_started(&self) -> bool {
         self.record.state.counted
     }
@@ -102,9 +108,9 @@ impl<'a> Work<'a> {
         self.record.output.is_some()
     }
 
-    fn new_workflow(&self, spec: &TemporalWorkflowStep, scope: &Scope<'_>) -> Result<NewWorkflow, Halt> {
-        let name = |what: &str, typed: &Text| -> Result<String, Halt> {
-            let rendered = typed.render(scope, Landing::Header)?;
+    fn new_workflow(&self, spec: &TemporalWorkflowStep, scope: &Scope<'_>) -> Result<NewWorkflow, StepHalt> {
+        let name = |what: &str, typed: &Text| -> Result<String, StepHalt> {
+            let rendered = typed.render(scope, Escaping::Header)?;
             validate::name(what, &rendered)
                 .map_err(|invalid| format!("the {what} {}", invalid.message).into())
         };
@@ -123,9 +129,9 @@ impl<'a> Work<'a> {
     }
 
     /// A Temporal that cannot answer counts as still running, and uses up no attempt.
-    fn sleep(&mut self, fault: Option<Fault>) -> Halt {
+    fn sleep(&mut self, fault: Option<ClientError>) -> StepHalt {
         self.record.error = fault.map(|fault| clip(&format!("{fault} The step keeps asking."), 1000));
         let now = self.app_state.clock.now();
-        Halt::Waiting(now + (now.since(self.record.started_at) / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP))
+        StepHalt::Waiting(now + (now.since(self.record.started_at) / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP))
     }
 }

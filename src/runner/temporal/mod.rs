@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use url::Url;
 
 use self::relay::Relay;
-use self::turn::Turns;
+use self::turn::RunDriver;
 use self::workflow::{Activities, RunWorkflow};
 use super::Runner;
 use crate::domain::secret::Secret;
@@ -56,7 +56,7 @@ impl Worker {
     }
 
     pub async fn work(self, runner: Runner, mut stop: watch::Receiver<bool>) -> anyhow::Result<()> {
-        let turns = Arc::new(Turns { runner, stop: stop.clone() });
+        let turns = Arc::new(RunDriver { runner, stop: stop.clone() });
         let options = WorkerOptions::new(self.task_queue.clone())
             .register_workflow::<RunWorkflow>()?
             .register_activities(Activities(turns.clone()))

@@ -10,7 +10,7 @@ use temporalio_client::errors::WorkflowStartError;
 use temporalio_client::tonic::Code;
 use temporalio_client::{Client, WorkflowIdReusePolicy, WorkflowStartOptions};
 
-use super::turn::Turns;
+use super::turn::RunDriver;
 use super::workflow::RunWorkflow;
 use crate::domain::problem::Problem;
 use crate::runner::queue::slots;
@@ -27,7 +27,7 @@ const CALLS_AT_ONCE: usize = 16;
 
 /// The task that starts and signals the workflows of due runs. One worker at a time does this.
 pub struct Relay {
-    turns: Arc<Turns>,
+    turns: Arc<RunDriver>,
     client: Client,
     task_queue: String,
     worker: i64,
@@ -35,7 +35,7 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn new(turns: Arc<Turns>, client: Client, task_queue: String) -> Self {
+    pub fn new(turns: Arc<RunDriver>, client: Client, task_queue: String) -> Self {
         Self { turns, client, task_queue, worker: rand::random(), is_leader: AtomicBool::new(false) }
     }
 

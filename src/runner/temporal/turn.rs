@@ -11,34 +11,34 @@ use crate::runner::queue::{LEASE, RENEW_EVERY, slots};
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::queue::{self, Lease};
 use crate::store::ledger::runs::Run;
-use crate::store::ledger::turns::{self, Turn};
+use crate::store::ledger::turns::{self, ClaimResult};
 
 /// What the workflow does after a turn. Workflows' histories hold these, so their form must not change.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Next {
+pub enum NextAction {
     SleepMillis(u64),
     AwaitSignal,
     End(RunStatus),
 }
 
 /// Claims a run and advances it, on behalf of the run's workflow.
-pub struct Turns {
+pub struct RunDriver {
     pub runner: Runner,
     pub stop: watch::Receiver<bool>,
 }
 
-impl Turns {
+impl RunDriver {
     pub async fn cancel(&self, run: &RunId, by: &'static str) -> Result<(), Problem> {
         let run = run.clone();
         self.runner.app_state.store.write(move |conn| Ok(queue::cancel(conn, &run, by).map(drop)?)).await
     }
 
-    pub async fn take(&self, run: &RunId) -> Result<Next, Problem> {
+    pub async fn take(&self, run: &RunId) -> Result<NextAction, Problem> {
         let app_state = &self.runner.app_state;
         loop {
             if *self.stop.borrow() {
-                return Ok(Next::SleepMillis(0));
+                return Ok(NextAction::SleepMillis(0));
             }
             let (store, id, now) = (app_state.store.clone(), run.clone(), app_state.clock.now());
             let claim = move |conn: &mut _| {
@@ -46,13 +46,15 @@ impl Turns {
                 Ok(turns::take(conn, &id, slots, now, now + LEASE)?)
             };
             match app_state.store.write(claim).await? {
-                Turn::Now(lease) => tokio::select! {
+                ClaimResult::Now(lease) => tokio::select! {
                     driven = self.runner.advance_until_waiting(&lease, &self.stop) => driven?,
                     () = self.renew(&lease) => {}
                 },
-                Turn::At(due) => return Ok(Next::SleepMillis(due.since(now).as_millis() as u64 + 1)),
-                Turn::WhenTold => return Ok(Next::AwaitSignal),
-                Turn::Never => return self.ending(run.clone()).await,
+                ClaimResult::At(due) => {
+                    return Ok(NextAction::SleepMillis(due.since(now).as_millis() as u64 + 1));
+                }
+                ClaimResult::WhenTold => return Ok(NextAction::AwaitSignal),
+                ClaimResult::Never => return self.ending(run.clone()).await,
             }
         }
     }
@@ -68,9 +70,9 @@ impl Turns {
     }
 
     /// A run that this database never had is another installation's, whose workflow must not end here.
-    async fn ending(&self, run: RunId) -> Result<Next, Problem> {
+    async fn ending(&self, run: RunId) -> Result<NextAction, Problem> {
         let found = self.runner.app_state.store.read(move |conn| Ok(Run::find(conn, &run)?)).await?;
-        found.map(|run| Next::End(run.status)).ok_or_else(|| {
+        found.map(|run| NextAction::End(run.status)).ok_or_else(|| {
             Code::NotFound
                 .because("This worker's database has no such run. Give each installation its own task queue.")
         })

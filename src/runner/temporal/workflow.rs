@@ -13,7 +13,7 @@ use temporalio_sdk::{
     WaitConditionOptions, WorkflowCancellationToken, WorkflowContext, WorkflowResult,
 };
 
-use super::turn::{Next, Turns};
+use super::turn::{NextAction, RunDriver};
 use crate::domain::ids::RunId;
 use crate::domain::outcome::RunStatus;
 use crate::domain::time::DAY;
@@ -44,12 +44,12 @@ impl RunWorkflow {
                 .retry_policy(RetryPolicy::builder().maximum_interval(LONGEST_RETRY_WAIT).build())
                 .cancellation_token(token.clone())
                 .build();
-            let asked = Asked { run: ctx.workflow_id().to_owned(), cancel };
+            let asked = AdvanceRequest { run: ctx.workflow_id().to_owned(), cancel };
             let sleep = match ctx.execute_activity(Activities::advance, asked, options).await {
-                Ok(Next::End(status)) => return Ok(status),
-                Ok(Next::SleepMillis(millis)) => Duration::from_millis(millis),
+                Ok(NextAction::End(status)) => return Ok(status),
+                Ok(NextAction::SleepMillis(millis)) => Duration::from_millis(millis),
                 // No signal comes for a run that the embedded queue has meanwhile finished.
-                Ok(Next::AwaitSignal) => DAY,
+                Ok(NextAction::AwaitSignal) => DAY,
                 Err(ActivityExecutionError::Cancelled(_)) => continue,
                 Err(error) => return Err(error.into()),
             };
@@ -76,19 +76,23 @@ impl RunWorkflow {
 
 /// The input of the `advance` activity.
 #[derive(Serialize, Deserialize)]
-pub struct Asked {
+pub struct AdvanceRequest {
     run: String,
     cancel: bool,
 }
 
-pub struct Activities(pub Arc<Turns>);
+pub struct Activities(pub Arc<RunDriver>);
 
 #[activities]
 impl Activities {
     /// Goes on even if Temporal gives it up, since a step that is dropped half-way has an unknown outcome. The lease
     /// keeps the next attempt out.
     #[activity(name = "advance")]
-    pub async fn advance(self: Arc<Self>, ctx: ActivityContext, asked: Asked) -> Result<Next, ActivityError> {
+    pub async fn advance(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        asked: AdvanceRequest,
+    ) -> Result<NextAction, ActivityError> {
         let run: RunId = asked.run.parse().map_err(anyhow::Error::msg)?;
         if asked.cancel {
             self.0.cancel(&run, "a request in Temporal").await?;

@@ -22,31 +22,31 @@ const BYTES: u8 = 3;
 /// The header of a backup: when it was taken, and the tables that it holds.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Contents {
+pub struct BackupHeader {
     /// Everything that was committed before this is in it.
     pub taken_at: Timestamp,
     pub(super) migrations: Vec<String>,
-    pub(super) tables: Vec<Listed>,
+    pub(super) tables: Vec<BackupTable>,
 }
 
 /// One table in a backup's header.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Listed {
+pub(super) struct BackupTable {
     pub name: String,
     pub columns: Vec<String>,
     pub rows: u64,
 }
 
-impl Contents {
+impl BackupHeader {
     pub fn rows(&self) -> u64 {
         self.tables.iter().map(|table| table.rows).sum()
     }
 }
 
-pub(super) struct Writer<W: Write>(BufWriter<zstd::Encoder<'static, W>>);
+pub(super) struct BackupWriter<W: Write>(BufWriter<zstd::Encoder<'static, W>>);
 
-impl<W: Write> Writer<W> {
-    pub fn begin(mut file: W, contents: &Contents) -> io::Result<Self> {
+impl<W: Write> BackupWriter<W> {
+    pub fn begin(mut file: W, contents: &BackupHeader) -> io::Result<Self> {
         file.write_all(FIRST_LINE)?;
         let mut frame = zstd::Encoder::new(file, LEVEL)?;
         frame.include_checksum(true)?;
@@ -70,12 +70,12 @@ impl<W: Write> Writer<W> {
     }
 }
 
-pub(super) struct Reader<R: Read>(BufReader<zstd::Decoder<'static, BufReader<R>>>);
+pub(super) struct BackupReader<R: Read>(BufReader<zstd::Decoder<'static, BufReader<R>>>);
 
 const DAMAGED: &str = "the backup is damaged or cut short";
 
-impl<R: Read> Reader<R> {
-    pub fn begin(mut file: R) -> anyhow::Result<(Self, Contents)> {
+impl<R: Read> BackupReader<R> {
+    pub fn begin(mut file: R) -> anyhow::Result<(Self, BackupHeader)> {
         let mut line = Vec::new();
         file.by_ref().take(FIRST_LINE.len() as u64).read_to_end(&mut line)?;
         ensure!(line == FIRST_LINE, "this is not a file that `sluicegate backup` wrote");

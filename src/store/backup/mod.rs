@@ -9,10 +9,10 @@ use diesel::backend::Backend;
 use diesel::connection::{AnsiTransactionManager, TransactionManager};
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness};
 
-pub use self::format::Contents;
-use self::format::{Listed, Reader, Writer};
+pub use self::format::BackupHeader;
+use self::format::{BackupReader, BackupTable, BackupWriter};
 use super::conn::{POSTGRES, SQLITE, on};
-use super::sealed::{self, Tally};
+use super::sealed::{self, KeyCheck};
 use super::tables::{self, Table, quoted};
 use super::vault::Vault;
 use super::{Conn, Location};
@@ -23,28 +23,29 @@ const BATCH_CELLS: usize = 10_000;
 const BATCH_BYTES: usize = 1024 * 1024;
 
 /// What a restore loaded.
-pub struct Restored {
-    pub contents: Contents,
-    pub secrets: Tally,
+pub struct RestoreReport {
+    pub contents: BackupHeader,
+    pub secrets: KeyCheck,
 }
 
 /// Writes one consistent view, while servers go on writing. It migrates nothing, so a later release can take
 /// the backup of an earlier one.
-pub fn write(from: &Location, file: impl Write, now: Timestamp) -> anyhow::Result<Contents> {
+pub fn write(from: &Location, file: impl Write, now: Timestamp) -> anyhow::Result<BackupHeader> {
     let conn = &mut from.open()?;
-    conn.take_its_time()?;
+    conn.disable_timeouts()?;
     conn.run(match from {
         Location::Sqlite(_) => "BEGIN",
         Location::Postgres(_) => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     })?;
-    let mut contents = Contents { taken_at: now, migrations: tables::migrations(conn)?, tables: Vec::new() };
+    let mut contents =
+        BackupHeader { taken_at: now, migrations: tables::migrations(conn)?, tables: Vec::new() };
     ensure!(!contents.migrations.is_empty(), "the database holds no Sluicegate installation");
     let tables = Table::all(conn)?;
     for table in &tables {
         let (name, columns) = (table.name.clone(), table.column_names());
-        contents.tables.push(Listed { name, columns, rows: table.count(conn)? });
+        contents.tables.push(BackupTable { name, columns, rows: table.count(conn)? });
     }
-    let mut writer = Writer::begin(file, &contents)?;
+    let mut writer = BackupWriter::begin(file, &contents)?;
     for (table, listed) in tables.iter().zip(&contents.tables) {
         let mut rows = 0;
         let copied = table.each_row(conn, |row| {
@@ -60,10 +61,10 @@ pub fn write(from: &Location, file: impl Write, now: Timestamp) -> anyhow::Resul
 
 /// Loads a database that has no tables, in one transaction. An error closes the connection, which undoes it all.
 /// The schema is then the backup's, and the next start migrates it like any other.
-pub fn restore(into: &Location, file: impl Read, vault: &Vault) -> anyhow::Result<Restored> {
-    let (mut reader, contents) = Reader::begin(file)?;
+pub fn restore(into: &Location, file: impl Read, vault: &Vault) -> anyhow::Result<RestoreReport> {
+    let (mut reader, contents) = BackupReader::begin(file)?;
     let conn = &mut into.open()?;
-    conn.take_its_time()?;
+    conn.disable_timeouts()?;
     ensure!(
         tables::is_blank(conn)?,
         "the database to fill is not empty; give a new one, on which no server has been started"
@@ -99,11 +100,16 @@ pub fn restore(into: &Location, file: impl Read, vault: &Vault) -> anyhow::Resul
         ))?;
     }
     on!(conn, |conn| AnsiTransactionManager::commit_transaction(conn))?;
-    Ok(Restored { contents, secrets })
+    Ok(RestoreReport { contents, secrets })
 }
 
 /// A backup and its restore at once, with no file between them.
-pub fn copy(from: &Location, into: &Location, vault: &Vault, now: Timestamp) -> anyhow::Result<Restored> {
+pub fn copy(
+    from: &Location,
+    into: &Location,
+    vault: &Vault,
+    now: Timestamp,
+) -> anyhow::Result<RestoreReport> {
     let (outlet, inlet) = std::io::pipe()?;
     std::thread::scope(|scope| {
         let writing = scope.spawn(|| write(from, inlet, now));
@@ -132,7 +138,12 @@ fn migrate<DB: Backend>(
     wanted.iter().try_for_each(|migration| conn.run_migration(migration).map(drop))
 }
 
-fn load(conn: &mut Conn, table: &Table, rows: u64, reader: &mut Reader<impl Read>) -> anyhow::Result<()> {
+fn load(
+    conn: &mut Conn,
+    table: &Table,
+    rows: u64,
+    reader: &mut BackupReader<impl Read>,
+) -> anyhow::Result<()> {
     let (mut batch, mut bytes) = (Vec::new(), 0);
     for left in (0..rows).rev() {
         for _ in &table.columns {

@@ -3,7 +3,7 @@
 use diesel::prelude::*;
 use serde::Serialize;
 
-use super::{Page, Visibility, Window, windowed};
+use super::{Page, PageOptions, Visibility, windowed};
 use crate::domain::ids::{AlertId, TeamId};
 use crate::domain::keys::Key;
 use crate::domain::string_enum::string_enum;
@@ -84,7 +84,7 @@ impl Alert {
         conn: &mut Conn,
         visibility: &Visibility,
         dismissed: Option<bool>,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<Page<Self>> {
         let rows = on!(conn, |conn| {
             let mut query = of_teams!(visibility);

@@ -4,7 +4,7 @@ use diesel::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Page, Window, windowed};
+use super::{Page, PageOptions, windowed};
 use crate::domain::ids::AuditId;
 use crate::domain::time::Timestamp;
 use crate::store::conn::on;
@@ -37,7 +37,7 @@ impl AuditEntry {
         conn: &mut Conn,
         entity: Option<&str>,
         entity_id: Option<&str>,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<Page<Self>> {
         let rows = on!(conn, |conn| {
             let mut query = audit::table.into_boxed();

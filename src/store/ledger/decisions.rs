@@ -3,10 +3,10 @@
 use diesel::prelude::*;
 use serde_json::Value;
 
-use super::index_ranges::{self, END, IndexRange, Span, sifted, spanned};
-use super::tallies::{self, Counted};
-use super::{Page, Visibility, Window, containing, lower, visible};
-use crate::domain::cause::Chain;
+use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
+use super::tallies::{self, TallyKey};
+use super::{Page, PageOptions, Visibility, containing, lower, visible};
+use crate::domain::chain::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
@@ -112,7 +112,16 @@ impl Decision {
         ));
         let counted = |(row, _): &(Self, _)| {
             let Self { automation_id, team_id, connection_id, outcome, created_at, .. } = row;
-            (Counted(automation_id.clone(), team_id.clone(), connection_id.clone(), *outcome, *created_at), 1)
+            (
+                TallyKey(
+                    automation_id.clone(),
+                    team_id.clone(),
+                    connection_id.clone(),
+                    *outcome,
+                    *created_at,
+                ),
+                1,
+            )
         };
         tallies::note(conn, rows.iter().map(counted))
     }
@@ -194,7 +203,7 @@ impl Decision {
         conn: &mut Conn,
         visibility: &Visibility,
         filter: &DecisionFilter,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<Page<Self>> {
         let (ids, next) = filter.ids(conn, visibility, window)?;
         let mut items = Vec::new();
@@ -210,7 +219,7 @@ impl Decision {
         conn: &mut Conn,
         visibility: &Visibility,
         filter: &DecisionFilter,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<Vec<AutomationId>> {
         let rows = decisions::table.filter(decisions::id.eq_any(filter.ids(conn, visibility, window)?.0));
         on!(conn, |conn| rows.select(decisions::automation_id).load(conn))
@@ -239,7 +248,7 @@ impl DecisionFilter {
         &self,
         conn: &mut Conn,
         visibility: &Visibility,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<(Vec<String>, Option<String>)> {
         let named = self.search.iter().map(|typed| clip(typed.trim(), 200).to_lowercase());
         let shortcuts = named.flat_map(|id| {
@@ -251,27 +260,27 @@ impl DecisionFilter {
         let [since, until] = [self.since, self.until].map(|at| at.map(DecisionId::floor));
         let range =
             (since.as_ref().map_or("", DecisionId::as_str), until.as_ref().map_or(END, DecisionId::as_str));
-        let mut read = |span: Span<'_>| {
+        let mut read = |span: RangeQuery<'_>| {
             on!(conn, |conn| {
-                let mut query = spanned!(decisions, span);
-                if !span.is_sifted {
+                let mut query = range_query!(decisions, span);
+                if !span.is_filtered {
                     return query.load(conn);
                 }
                 query = visible!(query, decisions, visibility);
                 if let Some(id) = &self.automation_id {
-                    query = query.filter(sifted!(decisions::automation_id).eq(id));
+                    query = query.filter(unindexed!(decisions::automation_id).eq(id));
                 }
                 if !self.outcomes.is_empty() {
-                    query = query.filter(sifted!(decisions::outcome).eq_any(&self.outcomes));
+                    query = query.filter(unindexed!(decisions::outcome).eq_any(&self.outcomes));
                 }
                 if let Some(source) = self.source {
                     query = query.filter(decisions::source.eq(source));
                 }
                 if let Some(id) = &self.team_id {
-                    query = query.filter(sifted!(decisions::team_id).eq(id));
+                    query = query.filter(unindexed!(decisions::team_id).eq(id));
                 }
                 if let Some(key) = &self.owner_key {
-                    query = query.filter(sifted!(decisions::owner_key).eq(key));
+                    query = query.filter(unindexed!(decisions::owner_key).eq(key));
                 }
                 if let Some(search) = &self.search {
                     let text = decisions::summary

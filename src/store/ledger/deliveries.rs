@@ -2,15 +2,15 @@
 
 use diesel::prelude::*;
 
-use super::index_ranges::{self, END, IndexRange, sifted, spanned};
-use super::{Page, Visibility, Window, containing, lower, visible};
+use super::index_ranges::{self, END, IndexRange, range_query, unindexed};
+use super::{Page, PageOptions, Visibility, containing, lower, visible};
 use crate::domain::headers::Headers;
 use crate::domain::ids::{AutomationId, ConnectionId, DeliveryId, EndpointId, TeamId};
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
-use crate::domain::trace::{Entry, Fate};
+use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::store::conn::{insert_all, on};
 use crate::store::schema::deliveries;
 use crate::store::{Conn, Json};
@@ -29,8 +29,8 @@ pub struct Delivery {
     pub event: String,
     pub summary: String,
     /// The furthest any entry of the trace got.
-    pub result: Fate,
-    pub trace: Json<Vec<Entry>>,
+    pub result: TraceResult,
+    pub trace: Json<Vec<TraceEntry>>,
     pub received_at: Timestamp,
     pub headers: Json<Headers>,
 }
@@ -42,13 +42,13 @@ pub struct DeliveryFilter {
     /// Deliveries this automation looked at, or that no automation did.
     pub automation_id: Option<AutomationId>,
     pub endpoint_id: Option<EndpointId>,
-    pub result: Option<Fate>,
+    pub result: Option<TraceResult>,
     /// Found in the id, the summary or the facts.
     pub search: Option<String>,
 }
 
 /// What is stored of a new delivery besides its row and its body.
-pub struct Kept {
+pub struct DeliveryContents {
     /// What its receiver read, as JSON.
     pub events: Option<String>,
     /// The packed payloads of events that are not the whole body.
@@ -58,7 +58,7 @@ pub struct Kept {
 
 /// A delivery with all that was kept of it.
 #[derive(Queryable)]
-pub struct Logged {
+pub struct LoggedDelivery {
     pub delivery: Delivery,
     pub events: Option<String>,
     pub body: Option<Vec<u8>>,
@@ -67,7 +67,7 @@ pub struct Logged {
 
 /// A team's deliveries at some places over a span of time, to be read oldest first.
 #[derive(Debug, Clone)]
-pub struct Stretch {
+pub struct DeliveryRange {
     /// With none, the platform's.
     pub team_id: Option<TeamId>,
     pub owner_keys: Vec<OwnerKey>,
@@ -83,13 +83,13 @@ macro_rules! in_range {
             .filter(deliveries::id.gt(after).and(deliveries::id.lt(DeliveryId::floor($range.until))))
             .into_boxed();
         match &$range.team_id {
-            Some(team) => query.filter(sifted!(deliveries::team_id).eq(team)),
-            None => query.filter(sifted!(deliveries::team_id).is_null()),
+            Some(team) => query.filter(unindexed!(deliveries::team_id).eq(team)),
+            None => query.filter(unindexed!(deliveries::team_id).is_null()),
         }
     }};
 }
 
-impl Stretch {
+impl DeliveryRange {
     pub fn count(&self, conn: &mut Conn) -> QueryResult<i64> {
         on!(conn, |conn| in_range!(self).count().get_result(conn))
     }
@@ -107,7 +107,7 @@ impl Stretch {
     }
 
     /// Reads the oldest deliveries, up to `most`.
-    pub fn read(&self, conn: &mut Conn, with_bodies: bool, most: usize) -> QueryResult<Vec<Logged>> {
+    pub fn read(&self, conn: &mut Conn, with_bodies: bool, most: usize) -> QueryResult<Vec<LoggedDelivery>> {
         // The ids first, from the index, since putting several places in order would otherwise sort whole rows.
         let ids: Vec<DeliveryId> = on!(conn, |conn| {
             in_range!(self).select(deliveries::id).order(deliveries::id).limit(most as i64).load(conn)
@@ -122,12 +122,12 @@ impl Stretch {
             on!(conn, |conn| rows.select((Delivery::as_select(), deliveries::events)).load(conn))?;
         Ok(rows
             .into_iter()
-            .map(|(delivery, events)| Logged { delivery, events, body: None, parts: None })
+            .map(|(delivery, events)| LoggedDelivery { delivery, events, body: None, parts: None })
             .collect())
     }
 }
 
-impl Logged {
+impl LoggedDelivery {
     pub fn find(conn: &mut Conn, id: &DeliveryId) -> QueryResult<Option<Self>> {
         on!(conn, |conn| deliveries::table
             .find(id)
@@ -144,7 +144,10 @@ impl Delivery {
             || self.trace.iter().any(|entry| entry.automation_id.as_ref() == Some(automation))
     }
 
-    pub fn insert_all(conn: &mut Conn, rows: &[(Self, Option<Payload>, Kept)]) -> QueryResult<()> {
+    pub fn insert_all(
+        conn: &mut Conn,
+        rows: &[(Self, Option<Payload>, DeliveryContents)],
+    ) -> QueryResult<()> {
         insert_all!(conn, deliveries::table, rows, |(row, body, kept)| (
             row,
             deliveries::body.eq(body.as_ref().map(Payload::packed)),
@@ -156,17 +159,17 @@ impl Delivery {
 
     /// Adds what a replay made of a delivery to its trace, in place of what earlier replays did. A duplicate says
     /// nothing new, and is left out.
-    pub fn add_replay(conn: &mut Conn, id: &DeliveryId, mut entries: Vec<Entry>) -> QueryResult<()> {
+    pub fn add_replay(conn: &mut Conn, id: &DeliveryId, mut entries: Vec<TraceEntry>) -> QueryResult<()> {
         let row = deliveries::table.find(id);
         let trace = on!(conn, |conn| row.clone().select(deliveries::trace).first(conn).optional())?;
-        let Some(Json::<Vec<Entry>>(mut trace)) = trace else { return Ok(()) };
-        entries.retain(|entry| !matches!(entry.result, Fate::Duplicate | Fate::Ignored));
+        let Some(Json::<Vec<TraceEntry>>(mut trace)) = trace else { return Ok(()) };
+        entries.retain(|entry| !matches!(entry.result, TraceResult::Duplicate | TraceResult::Ignored));
         trace.retain(|old| {
-            let is_replaced = |new: &Entry| new.is_about_the_same(old) && new.result <= old.result;
+            let is_replaced = |new: &TraceEntry| new.is_about_the_same(old) && new.result <= old.result;
             old.replayed_at.is_none() || !entries.iter().any(is_replaced)
         });
         trace.extend(entries);
-        let result = trace.iter().map(|entry| entry.result).min().unwrap_or(Fate::Ignored);
+        let result = trace.iter().map(|entry| entry.result).min().unwrap_or(TraceResult::Ignored);
         let change = (deliveries::result.eq(result), deliveries::trace.eq(Json(trace)));
         on!(conn, |conn| diesel::update(row).set(change).execute(conn).map(drop))
     }
@@ -205,7 +208,7 @@ impl Delivery {
         conn: &mut Conn,
         visibility: &Visibility,
         filter: &DeliveryFilter,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<Page<Self>> {
         let ranges = match filter.owner_keys.as_slice() {
             [] => IndexRange::visible(visibility),
@@ -219,13 +222,13 @@ impl Delivery {
             .map(|typed| IndexRange::of("id = ", &clip(typed.trim(), 200).to_lowercase()));
         let (ids, next) = index_ranges::gather(&ranges, named.as_slice(), ("", END), window, |span| {
             on!(conn, |conn| {
-                let mut query = spanned!(deliveries, span);
-                if !span.is_sifted {
+                let mut query = range_query!(deliveries, span);
+                if !span.is_filtered {
                     return query.load(conn);
                 }
                 query = visible!(query, deliveries, visibility);
                 if !filter.owner_keys.is_empty() {
-                    query = query.filter(sifted!(deliveries::owner_key).eq_any(&filter.owner_keys));
+                    query = query.filter(unindexed!(deliveries::owner_key).eq_any(&filter.owner_keys));
                 }
                 if let Some(id) = &filter.automation_id {
                     let names = |id: &str| {

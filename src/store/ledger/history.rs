@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use diesel::prelude::*;
 
-use super::index_ranges::sifted;
-use crate::domain::cause::Chain;
+use super::index_ranges::unindexed;
+use crate::domain::chain::Chain;
 use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AutomationId, DecisionId, RunId, TeamId, TemplateId};
 use crate::domain::keys::Key;
@@ -22,7 +22,7 @@ const CHUNK: usize = 1000;
 /// The outcome of a past decision, without its payload or trace.
 #[derive(Queryable, Selectable)]
 #[diesel(table_name = decisions)]
-pub struct Settled {
+pub struct PastDecision {
     pub id: DecisionId,
     pub outcome: Outcome,
     pub cause: Option<Json<DecisionCause>>,
@@ -34,7 +34,7 @@ pub struct Settled {
 
 /// When a past run started and ended, and what it cost.
 #[derive(Debug, Clone)]
-pub struct Ran {
+pub struct PastRun {
     pub id: RunId,
     pub created_at: Timestamp,
     pub finished_at: Option<Timestamp>,
@@ -42,24 +42,24 @@ pub struct Ran {
     pub cost: Usd,
 }
 
-impl Ran {
+impl PastRun {
     /// `None` until it has finished.
     pub fn lasted(&self) -> Option<Duration> {
         self.finished_at.map(|end| end.since(self.created_at))
     }
 }
 
-pub fn decisions(conn: &mut Conn, ids: &[&DecisionId]) -> QueryResult<HashMap<DecisionId, Settled>> {
+pub fn decisions(conn: &mut Conn, ids: &[&DecisionId]) -> QueryResult<HashMap<DecisionId, PastDecision>> {
     let mut found = HashMap::new();
     for ids in ids.chunks(CHUNK) {
         let query = decisions::table.filter(decisions::id.eq_any(ids.iter().copied()));
-        let rows: Vec<Settled> = on!(conn, |conn| query.select(Settled::as_select()).load(conn))?;
+        let rows: Vec<PastDecision> = on!(conn, |conn| query.select(PastDecision::as_select()).load(conn))?;
         found.extend(rows.into_iter().map(|row| (row.id.clone(), row)));
     }
     Ok(found)
 }
 
-pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, Ran>> {
+pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, PastRun>> {
     let mut found = HashMap::new();
     for ids in ids.chunks(CHUNK) {
         let spans = runs::table.filter(runs::id.eq_any(ids.iter().copied()));
@@ -67,14 +67,14 @@ pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, Ran>>
         for (id, created_at, finished_at) in
             on!(conn, |conn| spans.load::<(RunId, Timestamp, Option<Timestamp>)>(conn))?
         {
-            found.insert(id.clone(), Ran { id, created_at, finished_at, cost: Usd::default() });
+            found.insert(id.clone(), PastRun { id, created_at, finished_at, cost: Usd::default() });
         }
         let costs = run_steps::table
             .filter(run_steps::run_id.eq_any(ids.iter().copied()))
             .filter(run_steps::cost.is_not_null())
             .select((run_steps::run_id, run_steps::cost.assume_not_null()));
         for (id, cost) in on!(conn, |conn| costs.load::<(RunId, Usd)>(conn))? {
-            found.entry(id).and_modify(|run: &mut Ran| run.cost = run.cost + cost);
+            found.entry(id).and_modify(|run: &mut PastRun| run.cost = run.cost + cost);
         }
     }
     Ok(found)
@@ -117,7 +117,7 @@ pub fn finished(
             query = query.filter(runs::automation_id.eq(automation));
         }
         query = match (team, automation) {
-            (Some(team), Some(_)) => query.filter(sifted!(runs::team_id).eq(team)),
+            (Some(team), Some(_)) => query.filter(unindexed!(runs::team_id).eq(team)),
             (Some(team), None) => query.filter(runs::team_id.eq(team)),
             (None, _) => query.filter(runs::team_id.is_null()),
         };

@@ -6,7 +6,7 @@ use diesel::dsl::{count_star, exists, max, not};
 use diesel::prelude::*;
 
 use super::decisions::Decision;
-use super::{Page, Visibility, Window, tallies, visible};
+use super::{Page, PageOptions, Visibility, tallies, visible};
 use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::{Burst, HeldFor};
 use crate::domain::ids::{AutomationId, DecisionId, RunId};
@@ -73,7 +73,7 @@ impl Hold {
         conn: &mut Conn,
         visibility: &Visibility,
         automation: Option<&AutomationId>,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<Page<(Decision, Self)>> {
         let rows = on!(conn, |conn| {
             let joined = holds::table.inner_join(decisions::table.on(decisions::id.eq(holds::decision_id)));

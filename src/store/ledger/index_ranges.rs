@@ -1,13 +1,13 @@
 //! Listing a large table newest first, in a time that does not grow with it.
 //!
 //! A list names the index ranges that hold its rows, and takes the newest of each. Every other
-//! filter is written on `sifted!` columns, which keeps both databases' planners from preferring another index.
+//! filter is written on `unindexed!` columns, which keeps both databases' planners from preferring another index.
 
 use diesel::dsl::{AsExprOf, sql};
 use diesel::expression::{SqlLiteral, UncheckedBind};
 use diesel::sql_types::{Bool, Text};
 
-use super::{Visibility, Window};
+use super::{PageOptions, Visibility};
 use crate::store::QueryResult;
 
 /// With more ranges, a query for each costs more than one walk over the table is likely to.
@@ -55,18 +55,18 @@ impl IndexRange {
 }
 
 /// A request for the ids of a range from `from` and before `before`, newest first.
-pub struct Span<'a> {
+pub struct RangeQuery<'a> {
     pub range: &'a IndexRange,
     pub from: &'a str,
     pub before: &'a str,
     /// Whether the list's filters apply.
-    pub is_sifted: bool,
+    pub is_filtered: bool,
     pub offset: i64,
     pub limit: i64,
 }
 
 /// A boxed query for the ids of a span, to which a list adds its filters.
-macro_rules! spanned {
+macro_rules! range_query {
     ($table:ident, $span:expr) => {
         $table::table
             .select($table::id)
@@ -80,13 +80,13 @@ macro_rules! spanned {
 }
 
 /// A column that no index is to be used for.
-macro_rules! sifted {
+macro_rules! unindexed {
     ($column:expr) => {
         diesel::TextExpressionMethods::concat($column, "")
     };
 }
 
-pub(super) use {sifted, spanned};
+pub(super) use {range_query, unindexed};
 
 /// Sorts after every id.
 pub const END: &str = "~";
@@ -96,11 +96,12 @@ pub const END: &str = "~";
 pub fn narrowest(
     rare: Vec<IndexRange>,
     usual: Vec<IndexRange>,
-    mut read: impl FnMut(Span<'_>) -> QueryResult<Vec<String>>,
+    mut read: impl FnMut(RangeQuery<'_>) -> QueryResult<Vec<String>>,
 ) -> QueryResult<Vec<IndexRange>> {
     let Some(each) = FEW.checked_div(rare.len()) else { return Ok(usual) };
     for range in &rare {
-        let beyond = Span { range, from: "", before: END, is_sifted: false, offset: each as i64, limit: 1 };
+        let beyond =
+            RangeQuery { range, from: "", before: END, is_filtered: false, offset: each as i64, limit: 1 };
         if !read(beyond)?.is_empty() {
             return Ok(usual);
         }
@@ -113,8 +114,8 @@ pub fn gather(
     ranges: &[IndexRange],
     shortcuts: &[IndexRange],
     (from, until): (&str, &str),
-    window: &Window,
-    mut read: impl FnMut(Span<'_>) -> QueryResult<Vec<String>>,
+    window: &PageOptions,
+    mut read: impl FnMut(RangeQuery<'_>) -> QueryResult<Vec<String>>,
 ) -> QueryResult<(Vec<String>, Option<String>)> {
     let (before, limit) = (window.cursor.as_deref().unwrap_or(END).min(until), window.limit as i64 + 1);
     let (mut ids, mut floor) = (Vec::<String>::new(), None::<String>);
@@ -128,17 +129,17 @@ pub fn gather(
         let mut from = needed.map_or(from, String::as_str).to_owned();
         if let Some(offset) = window.reach
             && let Some(last) =
-                read(Span { range, from: &from, before, is_sifted: false, offset, limit: 1 })?.pop()
+                read(RangeQuery { range, from: &from, before, is_filtered: false, offset, limit: 1 })?.pop()
         {
             from.clone_from(&last);
             floor = Some(last);
         }
-        add(&mut ids, read(Span { range, from: &from, before, is_sifted: true, offset: 0, limit })?);
+        add(&mut ids, read(RangeQuery { range, from: &from, before, is_filtered: true, offset: 0, limit })?);
     }
     if let Some(floor) = &floor {
         ids.retain(|id| id >= floor);
         for range in shortcuts {
-            add(&mut ids, read(Span { range, from, before, is_sifted: true, offset: 0, limit })?);
+            add(&mut ids, read(RangeQuery { range, from, before, is_filtered: true, offset: 0, limit })?);
         }
     }
     let has_more = ids.len() > window.limit;
@@ -165,15 +166,15 @@ mod tests {
         ) {
             let rows = Vec::from_iter(rows.iter().enumerate().rev().map(|(id, row)| (format!("{id:02}"), *row)));
             let ranges = ["0", "1", "2"].map(|number| IndexRange::of("", number));
-            let read = |span: Span<'_>| {
+            let read = |span: RangeQuery<'_>| {
                 let found = rows.iter().filter(|(id, (range, matches))| {
                     range.to_string() == span.range.1
                         && (span.from..span.before).contains(&id.as_str())
-                        && (*matches || !span.is_sifted)
+                        && (*matches || !span.is_filtered)
                 });
                 Ok(found.skip(span.offset as usize).take(span.limit as usize).map(|(id, _)| id.clone()).collect())
             };
-            let (mut window, mut found) = (Window { cursor: None, limit, reach }, Vec::new());
+            let (mut window, mut found) = (PageOptions { cursor: None, limit, reach }, Vec::new());
             loop {
                 let (ids, next) = gather(&ranges, &[], ("", END), &window, read).unwrap();
                 prop_assert!(ids.len() <= limit);

@@ -10,7 +10,8 @@ use crate::store::schema::run_logs;
 
 /// One chunk of a run's log.
 #[derive(Debug, Clone, Queryable, Serialize, schemars::JsonSchema)]
-pub struct Piece {
+#[schemars(rename = "Piece")]
+pub struct LogChunk {
     /// Chunks are numbered from 1, over the whole run.
     pub number: i32,
     /// The position of the step that printed it.
@@ -40,7 +41,7 @@ pub fn read(
     position: Option<i32>,
     after: i32,
     most: i64,
-) -> QueryResult<Vec<Piece>> {
+) -> QueryResult<Vec<LogChunk>> {
     let positions = run_logs::position.between(position.unwrap_or(0), position.unwrap_or(i32::MAX));
     let query = run_logs::table
         .filter(run_logs::run_id.eq(run))

@@ -61,7 +61,7 @@ impl Visibility {
 
 /// Which page to read: rows older than the one `cursor` names.
 #[derive(Debug, Clone)]
-pub struct Window {
+pub struct PageOptions {
     pub cursor: Option<String>,
     pub limit: usize,
     /// How many rows of a large table to look through. A page that this cuts short still has a `next`.
@@ -69,7 +69,7 @@ pub struct Window {
 }
 
 /// How many rows a first page looks through. That takes a few hundredths of a second.
-pub const REACH: i64 = 10_000;
+pub const SCAN_LIMIT: i64 = 10_000;
 
 /// One page of a list, newest first.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -80,7 +80,7 @@ pub struct Page<T> {
     pub next: Option<String>,
 }
 
-impl Window {
+impl PageOptions {
     /// For lists that are read from the catalog, which is in memory anyway.
     pub const WHOLE: Self = Self { cursor: None, limit: i32::MAX as usize, reach: None };
 
@@ -90,8 +90,8 @@ impl Window {
 
     /// Limits how many rows the first page looks through, so that a person sees it at once. Later pages have no limit.
     #[must_use]
-    pub fn at_a_glance(self) -> Self {
-        Self { reach: self.cursor.is_none().then_some(REACH), ..self }
+    pub fn with_scan_limit(self) -> Self {
+        Self { reach: self.cursor.is_none().then_some(SCAN_LIMIT), ..self }
     }
 
     /// Pages rows that are already newest first.
@@ -127,7 +127,7 @@ macro_rules! windowed {
 /// The condition on a table's rows that `Visibility::Only` makes.
 macro_rules! within {
     ($table:ident, $teams:expr, $connections:expr, $barred:expr) => {
-        $crate::store::ledger::index_ranges::sifted!($table::team_id)
+        $crate::store::ledger::index_ranges::unindexed!($table::team_id)
             .eq_any($teams)
             .or($table::connection_id.eq_any($connections))
             .and($table::connection_id.is_null().or($table::connection_id.ne_all($barred)))

@@ -4,7 +4,7 @@ use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Page, Window, windowed};
+use super::{Page, PageOptions, windowed};
 use crate::domain::account::Email;
 use crate::domain::callback::CallbackEvent;
 use crate::domain::ids::{CallbackEndpointId, MessageId, RunId, TeamId};
@@ -50,7 +50,8 @@ pub enum MessageContent {
 
 /// One attempt to send a message.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Try {
+#[schemars(rename = "Try")]
+pub struct SendAttempt {
     pub at: Timestamp,
     /// Why it failed, if it did.
     pub error: Option<String>,
@@ -59,7 +60,7 @@ pub struct Try {
 /// A callback, alert or mail in the outbox.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset)]
 #[diesel(table_name = outbox)]
-pub struct Message {
+pub struct OutboxMessage {
     pub id: MessageId,
     pub team_id: Option<TeamId>,
     pub endpoint_id: Option<CallbackEndpointId>,
@@ -67,7 +68,7 @@ pub struct Message {
     pub content: Json<MessageContent>,
     pub status: MessageStatus,
     /// Oldest first.
-    pub attempts: Json<Vec<Try>>,
+    pub attempts: Json<Vec<SendAttempt>>,
     fence: i64,
     pub due_at: Timestamp,
     /// When it was written, or last asked for again.
@@ -83,7 +84,7 @@ pub struct MessageFilter {
     pub status: Option<MessageStatus>,
 }
 
-impl Message {
+impl OutboxMessage {
     pub fn new(id: MessageId, team_id: Option<TeamId>, content: MessageContent, now: Timestamp) -> Self {
         Self {
             id,
@@ -126,7 +127,7 @@ impl Message {
         conn: &mut Conn,
         team: &TeamId,
         filter: &MessageFilter,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<Page<Self>> {
         let rows = on!(conn, |conn| {
             let mut query = outbox::table.filter(outbox::team_id.eq(team)).into_boxed();

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::domain::ids::{AutomationId, PollId};
 use crate::domain::keys::Key;
-use crate::domain::polling::Stalled;
+use crate::domain::polling::PollStall;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::time::Timestamp;
 use crate::store::conn::on;
@@ -36,7 +36,7 @@ pub struct PollState {
     leased_until: Option<Timestamp>,
     fence: i64,
     pub polled_at: Option<Timestamp>,
-    pub stall: Option<Json<Stalled>>,
+    pub stall: Option<Json<PollStall>>,
 }
 
 /// Gives each polled when of a saved automation a row, and drops the rows of whens that are gone or off.

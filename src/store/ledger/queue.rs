@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use diesel::prelude::*;
 
-use super::index_ranges::sifted;
+use super::index_ranges::unindexed;
 use super::runs::Run;
 use crate::domain::ids::{AutomationId, RunId, ServiceId};
 use crate::domain::keys::Key;
@@ -33,7 +33,7 @@ string_enum! {
 }
 
 /// A run about to be queued, with what the guards count it under.
-pub struct Queued {
+pub struct NewRun {
     pub run: Run,
     pub scope_key: Key,
     pub service_id: Option<ServiceId>,
@@ -47,11 +47,11 @@ pub struct Lease {
 }
 
 /// A leased run's lane, and who has asked to cancel it.
-pub type Leased = (Lane, Option<String>);
+pub type LeaseState = (Lane, Option<String>);
 
 /// How many heavy steps may run at once.
 #[derive(Debug, Clone, Copy)]
-pub struct Slots {
+pub struct SlotLimits {
     pub overall: usize,
     pub each_automation: usize,
 }
@@ -63,9 +63,9 @@ impl Run {
     }
 }
 
-pub fn enqueue(conn: &mut Conn, queued: &[Queued]) -> QueryResult<()> {
+pub fn enqueue(conn: &mut Conn, queued: &[NewRun]) -> QueryResult<()> {
     insert_all!(conn, runs::table, queued, |queued| &queued.run);
-    insert_all!(conn, open_runs::table, queued, |Queued { run, scope_key, service_id }| (
+    insert_all!(conn, open_runs::table, queued, |NewRun { run, scope_key, service_id }| (
         open_runs::run_id.eq(&run.id),
         open_runs::automation_id.eq(&run.automation_id),
         open_runs::scope_key.eq(scope_key),
@@ -101,7 +101,7 @@ pub(super) fn due(lane: Lane, leased: bool, now: Timestamp) -> _ {
         .filter(open_runs::due_at.le(now))
 }
 
-pub fn any_claimable(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResult<bool> {
+pub fn any_claimable(conn: &mut Conn, slots: SlotLimits, now: Timestamp) -> QueryResult<bool> {
     for (lane, leased) in [(Lane::Light, false), (Lane::Light, true), (Lane::Heavy, true)] {
         if on!(conn, |conn| diesel::select(diesel::dsl::exists(due(lane, leased, now))).get_result(conn))? {
             return Ok(true);
@@ -113,7 +113,7 @@ pub fn any_claimable(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResu
 /// The runs whose turn it is to have a slot, as far as slots are free for them.
 pub(super) fn next_heavy(
     conn: &mut Conn,
-    slots: Slots,
+    slots: SlotLimits,
     now: Timestamp,
     most: usize,
 ) -> QueryResult<Vec<RunId>> {
@@ -155,7 +155,7 @@ pub fn lock(conn: &mut Conn) -> QueryResult<()> {
 /// Leases the runs that have been due longest, until `until`. The leases in `held` are the claimer's, and never lapse here.
 pub fn claim(
     conn: &mut Conn,
-    slots: Slots,
+    slots: SlotLimits,
     now: Timestamp,
     until: Timestamp,
     most: usize,
@@ -178,8 +178,9 @@ pub fn claim(
             return Ok(Vec::new());
         }
         // By its key, and not by walking everything that is due.
-        let named =
-            open_runs::table.filter(open_runs::run_id.eq_any(ids)).filter(sifted!(open_runs::lane).eq(lane));
+        let named = open_runs::table
+            .filter(open_runs::run_id.eq_any(ids))
+            .filter(unindexed!(open_runs::lane).eq(lane));
         let take =
             diesel::update(named.filter(open_runs::leased.eq(false)).filter(open_runs::due_at.le(now)))
                 .set((
@@ -245,17 +246,17 @@ impl Lease {
     }
 
     /// The state of the run, or `None` if the lease is no longer held.
-    pub fn state(&self, conn: &mut Conn) -> QueryResult<Option<Leased>> {
+    pub fn state(&self, conn: &mut Conn) -> QueryResult<Option<LeaseState>> {
         on!(conn, |conn| self.row().select((open_runs::lane, open_runs::cancelled_by)).first(conn).optional())
     }
 
     /// `state` for each lease.
-    pub fn states(conn: &mut Conn, leases: &[&Self]) -> QueryResult<Vec<Option<Leased>>> {
+    pub fn states(conn: &mut Conn, leases: &[&Self]) -> QueryResult<Vec<Option<LeaseState>>> {
         let held = open_runs::table
             .filter(open_runs::run_id.eq_any(leases.iter().map(|lease| &lease.run_id)))
             .filter(open_runs::leased)
             .select(((open_runs::run_id, open_runs::fence), (open_runs::lane, open_runs::cancelled_by)));
-        let held: Vec<(Self, Leased)> = on!(conn, |conn| held.load(conn))?;
+        let held: Vec<(Self, LeaseState)> = on!(conn, |conn| held.load(conn))?;
         let held = HashMap::<_, _>::from_iter(held);
         Ok(leases.iter().map(|lease| held.get(*lease).cloned()).collect())
     }

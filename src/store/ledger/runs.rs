@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::alerts::AlertKind;
-use super::index_ranges::{self, END, IndexRange, Span, sifted, spanned};
-use super::{Page, Visibility, Window, containing, lower, visible};
+use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
+use super::{Page, PageOptions, Visibility, containing, lower, visible};
 use crate::domain::callback::Callback;
 use crate::domain::ids::{
     AutomationId, ConnectionId, DecisionId, OrganizationId, RunId, TeamId, TemplateId, UserId,
@@ -17,7 +17,7 @@ use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::runs::{Usage, WaitingFor};
-use crate::domain::steps::{Shown, StepKind};
+use crate::domain::steps::{RenderedField, StepKind};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::store::conn::on;
@@ -82,10 +82,10 @@ pub struct RunStep {
 #[serde(default, rename_all = "camelCase")]
 pub struct StepState {
     /// The step as it was rendered. An approval also shows the step that follows it.
-    pub input: Vec<Shown>,
-    pub next: Option<Preview>,
+    pub input: Vec<RenderedField>,
+    pub next: Option<StepPreview>,
     /// Set before it acts and cleared after, so a worker that finds it knows of an interruption.
-    pub acting: Option<Acting>,
+    pub acting: Option<Repeatability>,
     /// Whether the write it is making has been taken out of the run's budgets. A repeat is not taken again.
     pub counted: bool,
     pub reserved: Option<Reservation>,
@@ -93,19 +93,19 @@ pub struct StepState {
     pub cost_unknown: bool,
     /// When a wait or an approval ends by itself.
     pub until: Option<Timestamp>,
-    pub ruling: Option<Ruling>,
+    pub ruling: Option<HumanAnswer>,
     /// An `ai` step's exchange so far.
     pub conversation: Option<Value>,
     pub tools: Vec<ToolUse>,
     /// How many attempts failed at earlier turns of the exchange. Each turn has attempts of its own.
     pub earlier_attempts: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub committed: Option<Committed>,
+    pub committed: Option<PendingPush>,
 }
 
 /// What a `git.publish` step is about to push.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Committed {
+pub struct PendingPush {
     pub commit: String,
     pub files: u32,
 }
@@ -122,24 +122,24 @@ pub struct ToolUse {
 
 /// The step that follows an approval, as the approver sees it.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
-#[schemars(rename = "StepPreview")]
-pub struct Preview {
+pub struct StepPreview {
     pub id: String,
     pub kind: StepKind,
-    pub input: Vec<Shown>,
+    pub input: Vec<RenderedField>,
 }
 
 /// Whether the outside call that a step has begun is safe to repeat after an interruption.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Acting {
+pub enum Repeatability {
     Repeatable,
     Once,
 }
 
 /// A person's answer to a waiting step: whether it is approved, or whether it happened.
 #[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Ruling {
+#[schemars(rename = "Ruling")]
+pub struct HumanAnswer {
     pub yes: bool,
     pub by: String,
     pub comment: Option<String>,
@@ -174,7 +174,7 @@ impl Run {
         conn: &mut Conn,
         visibility: &Visibility,
         filter: &RunFilter,
-        window: &Window,
+        window: &PageOptions,
     ) -> QueryResult<Page<Self>> {
         let has_error = |status: &RunStatus| {
             matches!(status, RunStatus::Failed | RunStatus::TimedOut | RunStatus::Cancelled)
@@ -195,18 +195,18 @@ impl Run {
             let by_ticket = IndexRange::around("id IN (SELECT id FROM runs WHERE ticket = ", &named, ")");
             [IndexRange::of("id = ", &named.to_lowercase()), by_ticket]
         });
-        let mut read = |span: Span<'_>| {
+        let mut read = |span: RangeQuery<'_>| {
             on!(conn, |conn| {
-                let mut query = spanned!(runs, span);
-                if !span.is_sifted {
+                let mut query = range_query!(runs, span);
+                if !span.is_filtered {
                     return query.load(conn);
                 }
                 query = visible!(query, runs, visibility);
                 if let Some(id) = &filter.automation_id {
-                    query = query.filter(sifted!(runs::automation_id).eq(id));
+                    query = query.filter(unindexed!(runs::automation_id).eq(id));
                 }
                 if let Some(status) = filter.status {
-                    query = query.filter(sifted!(runs::status).eq(status));
+                    query = query.filter(unindexed!(runs::status).eq(status));
                 }
                 if let Some(search) = &filter.search {
                     let text = runs::summary.concat(" ").concat(runs::ticket).concat(" ").concat(runs::id);

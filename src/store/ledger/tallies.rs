@@ -26,7 +26,7 @@ const NOBODY: &str = "";
 
 /// What a decision is counted under: its automation, team, repository, outcome and time.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Queryable)]
-pub struct Counted(
+pub struct TallyKey(
     pub AutomationId,
     pub Option<TeamId>,
     pub Option<ConnectionId>,
@@ -47,10 +47,10 @@ pub struct Tally {
     pub decisions: i64,
 }
 
-type Changes = Json<Vec<(Counted, i64)>>;
+type Changes = Json<Vec<(TallyKey, i64)>>;
 
-pub fn note(conn: &mut Conn, changes: impl IntoIterator<Item = (Counted, i64)>) -> QueryResult<()> {
-    let mut sums = BTreeMap::<Counted, i64>::new();
+pub fn note(conn: &mut Conn, changes: impl IntoIterator<Item = (TallyKey, i64)>) -> QueryResult<()> {
+    let mut sums = BTreeMap::<TallyKey, i64>::new();
     for (mut counted, change) in changes {
         let seconds = counted.4.seconds();
         counted.4 = Timestamp::from_seconds(seconds - seconds.rem_euclid(SPAN.as_secs() as i64));
@@ -75,8 +75,8 @@ pub fn note_outcome(conn: &mut Conn, ids: &[DecisionId], outcome: Outcome) -> Qu
             decisions::outcome,
             decisions::created_at,
         ));
-        let before: Vec<Counted> = on!(conn, |conn| query.load(conn))?;
-        let moved = |was: Counted| [(was.clone(), -1), (Counted(was.0, was.1, was.2, outcome, was.4), 1)];
+        let before: Vec<TallyKey> = on!(conn, |conn| query.load(conn))?;
+        let moved = |was: TallyKey| [(was.clone(), -1), (TallyKey(was.0, was.1, was.2, outcome, was.4), 1)];
         note(conn, before.into_iter().flat_map(moved))?;
     }
     Ok(())
@@ -84,7 +84,7 @@ pub fn note_outcome(conn: &mut Conn, ids: &[DecisionId], outcome: Outcome) -> Qu
 
 fn spread(changes: Vec<Changes>) -> Vec<Tally> {
     let mut sums = BTreeMap::<_, i64>::new();
-    for (Counted(automation, team, connection, outcome, span), change) in
+    for (TallyKey(automation, team, connection, outcome, span), change) in
         changes.iter().flat_map(|changes| &changes.0)
     {
         let team = team.as_ref().map(TeamId::as_str);

@@ -19,7 +19,7 @@ const OTHER_BYTES: &str = "octet_length(trace) + octet_length(headers) + coalesc
 
 /// The parts of the delivery log that can be removed to make room, in the order that they go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Layer {
+pub enum LogPart {
     Bodies,
     Rows,
 }
@@ -46,10 +46,10 @@ pub fn sizes(conn: &mut Conn) -> QueryResult<BTreeMap<Option<TeamId>, i64>> {
 pub fn oldest(
     conn: &mut Conn,
     team: Option<&TeamId>,
-    layer: Layer,
+    layer: LogPart,
     after: Option<&DeliveryId>,
 ) -> QueryResult<Vec<(DeliveryId, i64)>> {
-    let bytes = if layer == Layer::Bodies { BODY_BYTES } else { OTHER_BYTES };
+    let bytes = if layer == LogPart::Bodies { BODY_BYTES } else { OTHER_BYTES };
     on!(conn, |conn| {
         let mut query = deliveries::table
             .filter(deliveries::id.gt(after.map_or("", DeliveryId::as_str)))
@@ -59,19 +59,19 @@ pub fn oldest(
             Some(team) => query.filter(deliveries::team_id.eq(team)),
             None => query.filter(deliveries::team_id.is_null()),
         };
-        if layer == Layer::Bodies {
+        if layer == LogPart::Bodies {
             query = query.filter(deliveries::body.is_not_null());
         }
         query.order(deliveries::id).limit(BATCH as i64).load(conn)
     })
 }
 
-pub fn take(conn: &mut Conn, layer: Layer, ids: &[DeliveryId]) -> QueryResult<usize> {
+pub fn take(conn: &mut Conn, layer: LogPart, ids: &[DeliveryId]) -> QueryResult<usize> {
     let rows = deliveries::table.filter(deliveries::id.eq_any(ids));
     let nothing = (deliveries::body.eq(None::<Vec<u8>>), deliveries::parts.eq(None::<Vec<u8>>));
     match layer {
-        Layer::Bodies => on!(conn, |conn| diesel::update(rows).set(nothing).execute(conn)),
-        Layer::Rows => on!(conn, |conn| diesel::delete(rows).execute(conn)),
+        LogPart::Bodies => on!(conn, |conn| diesel::update(rows).set(nothing).execute(conn)),
+        LogPart::Rows => on!(conn, |conn| diesel::delete(rows).execute(conn)),
     }
 }
 
@@ -81,5 +81,5 @@ pub fn bodies(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
         .filter(deliveries::id.lt(DeliveryId::floor(cutoff)))
         .filter(deliveries::body.is_not_null());
     let ids: Vec<DeliveryId> = on!(conn, |conn| old.select(deliveries::id).limit(BATCH as i64).load(conn))?;
-    take(conn, Layer::Bodies, &ids)
+    take(conn, LogPart::Bodies, &ids)
 }

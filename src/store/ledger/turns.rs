@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use diesel::prelude::*;
 
-use super::queue::{Lane, Lease, Slots, due, lock, next_heavy};
+use super::queue::{Lane, Lease, SlotLimits, due, lock, next_heavy};
 use crate::domain::ids::RunId;
 use crate::domain::time::Timestamp;
 use crate::store::Conn;
@@ -19,7 +19,7 @@ const WINDOW: i64 = 1000;
 const REMIND_AFTER: Duration = Duration::from_secs(30);
 
 /// When a workflow may next work on its run.
-pub enum Turn {
+pub enum ClaimResult {
     Now(Lease),
     At(Timestamp),
     /// It waits for a person, a slot or the end of a pause, and its workflow will be told.
@@ -66,7 +66,7 @@ impl RelayedRun {
 }
 
 /// The runs that could go on now, and whose workflows must be started or woken for that.
-pub fn to_tell(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResult<Vec<RelayedRun>> {
+pub fn to_tell(conn: &mut Conn, slots: SlotLimits, now: Timestamp) -> QueryResult<Vec<RelayedRun>> {
     let given_slots =
         open_runs::table.filter(open_runs::run_id.eq_any(next_heavy(conn, slots, now, slots.overall)?));
     let mut ready =
@@ -83,16 +83,16 @@ pub fn to_tell(conn: &mut Conn, slots: Slots, now: Timestamp) -> QueryResult<Vec
 pub fn take(
     conn: &mut Conn,
     run: &RunId,
-    slots: Slots,
+    slots: SlotLimits,
     now: Timestamp,
     until: Timestamp,
-) -> QueryResult<Turn> {
+) -> QueryResult<ClaimResult> {
     let found = on!(conn, |conn| open_runs::table
         .find(run)
         .select(RelayedRun::as_select())
         .first::<RelayedRun>(conn)
         .optional())?;
-    let Some(open) = found else { return Ok(Turn::Never) };
+    let Some(open) = found else { return Ok(ClaimResult::Never) };
     let must_wait = match open.lane {
         Lane::Paused => true,
         Lane::Heavy if !open.leased => {
@@ -100,19 +100,19 @@ pub fn take(
             lock(conn)?;
             !next_heavy(conn, slots, now, slots.overall)?.contains(run)
         }
-        _ if open.due_at == Timestamp::NEVER => return Ok(Turn::WhenTold),
-        _ if open.due_at > now => return Ok(Turn::At(open.due_at)),
+        _ if open.due_at == Timestamp::NEVER => return Ok(ClaimResult::WhenTold),
+        _ if open.due_at > now => return Ok(ClaimResult::At(open.due_at)),
         _ => false,
     };
     let (change, raised) = (diesel::update(open.unchanged()), open_runs::fence.eq(open.fence + 1));
     // Neither a resume nor a freed slot raises the fence, so that is done for them beforehand.
     let turn = if must_wait {
-        (on!(conn, |conn| change.set(raised).execute(conn))? > 0).then_some(Turn::WhenTold)
+        (on!(conn, |conn| change.set(raised).execute(conn))? > 0).then_some(ClaimResult::WhenTold)
     } else {
         let leased = (open_runs::leased.eq(true), open_runs::due_at.eq(until));
         let told = (open_runs::relayed_fence.eq(open.fence + 1), open_runs::relayed_at.eq(now));
         let change = change.set((raised, leased, told)).returning((open_runs::run_id, open_runs::fence));
-        on!(conn, |conn| change.get_result(conn).optional())?.map(Turn::Now)
+        on!(conn, |conn| change.get_result(conn).optional())?.map(ClaimResult::Now)
     };
-    Ok(turn.unwrap_or(Turn::At(now)))
+    Ok(turn.unwrap_or(ClaimResult::At(now)))
 }

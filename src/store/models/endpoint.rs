@@ -4,7 +4,7 @@ use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{deleted, saved};
-use crate::domain::events::Spec;
+use crate::domain::events::EndpointSpec;
 use crate::domain::ids::{AutomationId, ConnectionId, EndpointId, TeamId};
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
@@ -89,7 +89,7 @@ pub struct Endpoint {
     pub connection_id: Option<ConnectionId>,
     pub automation_id: Option<AutomationId>,
     /// How an event endpoint verifies and reads.
-    pub spec: Option<Json<Spec>>,
+    pub spec: Option<Json<EndpointSpec>>,
     /// Sealed. A hook's is the secret's hash, since it is only compared.
     pub secret: Option<Vec<u8>>,
     pub previous_secret: Option<Vec<u8>>,

@@ -43,7 +43,8 @@ impl GitHost {
 
 /// A user's linked account on a git host.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset, Identifiable)]
-pub struct Account {
+#[diesel(table_name = accounts)]
+pub struct LinkedAccount {
     pub id: AccountId,
     pub user_id: UserId,
     pub host: String,
@@ -75,10 +76,10 @@ impl Catalog {
         })
     }
 
-    pub fn account_at(&self, host: &str, number: i64) -> Option<&Account> {
+    pub fn account_at(&self, host: &str, number: i64) -> Option<&LinkedAccount> {
         self.accounts.values().find(|account| account.host == host && account.number == number)
     }
 }
 
-saved!(GitHost in git_hosts, Account in accounts, HostPermission in host_permissions);
-deleted!(GitHost, Account);
+saved!(GitHost in git_hosts, LinkedAccount in accounts, HostPermission in host_permissions);
+deleted!(GitHost, LinkedAccount);

@@ -4,7 +4,7 @@ use diesel::prelude::*;
 
 use super::{deleted, saved};
 use crate::domain::ids::{MailboxId, TeamId};
-use crate::domain::mail::account::Account;
+use crate::domain::mail::account::MailAccount;
 use crate::domain::time::Timestamp;
 use crate::store::conn::on;
 use crate::store::schema::{mailbox_tokens, mailboxes};
@@ -16,7 +16,7 @@ use crate::store::{Conn, Json};
 pub struct Mailbox {
     pub id: MailboxId,
     pub name: String,
-    pub account: Json<Account>,
+    pub account: Json<MailAccount>,
     /// The password, or the OAuth client's secret. Sealed.
     pub secret: Vec<u8>,
     /// The teams it is granted to.

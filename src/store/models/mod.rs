@@ -12,7 +12,7 @@ mod template;
 pub use automation::{Automation, Owner, Pause, Service, Workspace};
 pub use connection::{Connection, Share};
 pub use endpoint::{Endpoint, EndpointKind, Ingress, JIRA_ADDRESS};
-pub use git_host::{Account, GitHost, HostPermission};
+pub use git_host::{GitHost, HostPermission, LinkedAccount};
 pub use mailbox::{Mailbox, MailboxTokens};
 pub use outward::{
     AlertDestination, CallbackEndpoint, Command, DestinationKind, Integration, TeamSecret, unconnected,

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use diesel::prelude::*;
 
 use super::{deleted, saved};
-use crate::domain::commands::Registration;
+use crate::domain::commands::CommandConfig;
 use crate::domain::ids::{CallbackEndpointId, CommandId, SecretId, TeamId};
-use crate::domain::integration::{Config, IntegrationKind, ModelApi, Provider, SlackApi, Smtp, TemporalApi};
+use crate::domain::integration::{
+    IntegrationConfig, IntegrationKind, ModelApi, Provider, SlackApi, Smtp, TemporalApi,
+};
 use crate::domain::jira::Site;
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
@@ -23,7 +25,7 @@ use crate::store::vault::Vault;
 pub struct Command {
     pub id: CommandId,
     pub name: String,
-    pub registration: Json<Registration>,
+    pub registration: Json<CommandConfig>,
     /// Secret environment variables, each sealed.
     pub secrets: Json<BTreeMap<String, Vec<u8>>>,
     /// The teams it is granted to.
@@ -44,7 +46,7 @@ impl Command {
 #[diesel(primary_key(kind), treat_none_as_null = true)]
 pub struct Integration {
     pub kind: IntegrationKind,
-    pub config: Json<Config>,
+    pub config: Json<IntegrationConfig>,
     pub secret: Option<Vec<u8>>,
     pub updated_at: Timestamp,
 }
@@ -57,40 +59,44 @@ impl Integration {
 
 /// Each gives an integration's settings and credential, or says what an admin must do first.
 impl Catalog {
-    fn connected(&self, kind: IntegrationKind, vault: &Vault) -> Option<(&Config, Option<Secret>)> {
+    fn connected(
+        &self,
+        kind: IntegrationKind,
+        vault: &Vault,
+    ) -> Option<(&IntegrationConfig, Option<Secret>)> {
         let integration = self.integrations.get(&kind)?;
         Some((&integration.config, integration.credential(vault).ok()?))
     }
 
     pub fn smtp(&self, vault: &Vault) -> Result<(&Smtp, Option<Secret>), String> {
         match self.connected(IntegrationKind::Smtp, vault) {
-            Some((Config::Smtp(smtp), password)) => Ok((smtp, password)),
+            Some((IntegrationConfig::Smtp(smtp), password)) => Ok((smtp, password)),
             _ => Err(unconnected(IntegrationKind::Smtp)),
         }
     }
 
     pub fn slack(&self, vault: &Vault) -> Result<(&SlackApi, Secret), String> {
         match self.connected(IntegrationKind::Slack, vault) {
-            Some((Config::Slack(api), Some(token))) => Ok((api, token)),
+            Some((IntegrationConfig::Slack(api), Some(token))) => Ok((api, token)),
             _ => Err(unconnected(IntegrationKind::Slack)),
         }
     }
 
     pub fn jira(&self, vault: &Vault) -> Result<(&Site, Secret), String> {
         match self.connected(IntegrationKind::Jira, vault) {
-            Some((Config::Jira(site), Some(token))) => Ok((site, token)),
+            Some((IntegrationConfig::Jira(site), Some(token))) => Ok((site, token)),
             _ => Err(unconnected(IntegrationKind::Jira)),
         }
     }
 
     pub fn jira_site(&self) -> Option<&Site> {
         let config = &self.integrations.get(&IntegrationKind::Jira)?.config.0;
-        if let Config::Jira(site) = config { Some(site) } else { None }
+        if let IntegrationConfig::Jira(site) = config { Some(site) } else { None }
     }
 
     pub fn temporal(&self, vault: &Vault) -> Result<(&TemporalApi, Option<Secret>), String> {
         match self.connected(IntegrationKind::Temporal, vault) {
-            Some((Config::Temporal(api), key)) => Ok((api, key)),
+            Some((IntegrationConfig::Temporal(api), key)) => Ok((api, key)),
             _ => Err(unconnected(IntegrationKind::Temporal)),
         }
     }
@@ -101,7 +107,7 @@ impl Catalog {
         vault: &Vault,
     ) -> Result<(&ModelApi, Option<Secret>), String> {
         match self.connected(provider.into(), vault) {
-            Some((Config::Model(api), key)) => Ok((api, key)),
+            Some((IntegrationConfig::Model(api), key)) => Ok((api, key)),
             _ => Err(unconnected(provider.into())),
         }
     }

@@ -12,7 +12,7 @@ use url::Url;
 
 use crate::domain::problem::{Code, Problem};
 use crate::domain::public_url::Prefix;
-use crate::domain::surface::Surface;
+use crate::domain::surface::RouteGroup;
 
 const OPEN_PAGE: &str = "hx-current-url";
 const ADDRESS_HEADERS: [&str; 5] =
@@ -32,7 +32,7 @@ pub async fn serve_under(
         request.head_mut().uri = uri;
     }
     // The API's links are absolute, and an imported hook answers with its owner's own text and headers.
-    if Surface::of(request.match_info().as_str()) != Surface::Page {
+    if RouteGroup::of(request.match_info().as_str()) != RouteGroup::Page {
         return next.call(request).await;
     }
     if let Some(page) = open_page(&prefix, request.headers()) {

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use sluicegate::domain::secret::Secret;
 use sluicegate::store::sealed::SEALED_COLUMNS;
-use sluicegate::store::tables::Kind;
+use sluicegate::store::tables::ColumnType;
 use sluicegate::store::vault::Vault;
 
 use super::*;
@@ -54,7 +54,7 @@ fn rotate(database: &Database) -> Command {
 #[test]
 fn every_column_of_bytes_is_known_to_be_sealed_or_not() {
     for (table, _) in everything_in(&Database::create()).values() {
-        for column in table.columns.iter().filter(|column| column.kind == Kind::Bytes) {
+        for column in table.columns.iter().filter(|column| column.kind == ColumnType::Bytes) {
             let name = format!("{}.{}", table.name, column.name);
             let is_known = listed().contains(&name) || NOT_SEALED.contains(&name.as_str());
             assert!(

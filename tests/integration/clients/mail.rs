@@ -2,7 +2,7 @@ use std::io::{BufRead, Write};
 use std::process::Command;
 
 use sluicegate::clients::mail::{self, MAX_BODY_BYTES, Mail};
-use sluicegate::clients::{Fault, Recourse};
+use sluicegate::clients::{ClientError, RetryAdvice};
 use sluicegate::domain::integration::Smtp;
 use sluicegate::domain::secret::Secret;
 
@@ -28,7 +28,7 @@ fn mail_to(recipients: &[&str]) -> Mail {
     }
 }
 
-fn send(config: Value, mail: &Mail) -> Result<(), Fault> {
+fn send(config: Value, mail: &Mail) -> Result<(), ClientError> {
     block_on(mail::send(&smtp(config), None, mail))
 }
 
@@ -65,9 +65,9 @@ fn the_test_signs_in_and_sends_nothing() {
     let account = smtp(with(mailpit.config(), json!({ "username": "gate" })));
     let test = |password: Option<&str>| block_on(mail::test(&account, password.map(Secret::new).as_ref()));
     assert!(test(Some("right")).unwrap().ends_with("without encryption and signed in as gate."));
-    assert_fault(test(Some("wrong")), Recourse::None, "refused the sign-in (535");
-    assert_fault(test(None), Recourse::None, "both a user name and a password");
-    assert_fault(send(mailpit.config(), &mail_to(&["ops@example.com"])), Recourse::None, "(530");
+    assert_fault(test(Some("wrong")), RetryAdvice::None, "refused the sign-in (535");
+    assert_fault(test(None), RetryAdvice::None, "both a user name and a password");
+    assert_fault(send(mailpit.config(), &mail_to(&["ops@example.com"])), RetryAdvice::None, "(530");
     assert!(mailpit.letters().is_empty());
 }
 
@@ -76,13 +76,17 @@ fn the_test_signs_in_and_sends_nothing() {
 fn a_refusal_delivers_to_nobody_and_says_whether_to_try_again() {
     let picky = Mailpit::configured(&[("MP_SMTP_ALLOWED_RECIPIENTS", "^ops@")]);
     let mail = mail_to(&["ops@example.com", "gone@example.com"]);
-    assert_fault(send(picky.config(), &mail), Recourse::None, "refused the recipient gone@example.com");
+    assert_fault(send(picky.config(), &mail), RetryAdvice::None, "refused the recipient gone@example.com");
     assert_fault(
         send(with(picky.config(), json!({ "security": "starttls" })), &mail),
-        Recourse::None,
+        RetryAdvice::None,
         "STARTTLS",
     );
-    assert_fault(send(with(picky.config(), json!({ "security": "tls" })), &mail), Recourse::None, "securely");
+    assert_fault(
+        send(with(picky.config(), json!({ "security": "tls" })), &mail),
+        RetryAdvice::None,
+        "securely",
+    );
     assert!(picky.letters().is_empty());
     let busy = Mailpit::configured(&[("MP_ENABLE_CHAOS", "true"), ("MP_CHAOS_TRIGGERS", "Sender:451:100")]);
     assert_fault(send(busy.config(), &mail), SOON, "(451");
@@ -113,7 +117,7 @@ fn encrypted_mail_goes_only_to_a_server_whose_certificate_is_trusted() {
             (demand, "true"),
         ]);
         let config = with(mailpit.config(), json!({ "security": security }));
-        assert_fault(send(config.clone(), &mail), Recourse::None, "trusts the server's certificate");
+        assert_fault(send(config.clone(), &mail), RetryAdvice::None, "trusts the server's certificate");
         assert_passes(this_test_again(&config.to_string()).env("SSL_CERT_FILE", &certificate));
         assert_eq!(mailpit.letters().len(), 1);
     }
@@ -121,7 +125,7 @@ fn encrypted_mail_goes_only_to_a_server_whose_certificate_is_trusted() {
 
 #[test]
 fn only_a_break_after_the_text_was_sent_is_unknown() {
-    for (last_line, recourse) in [("DATA", SOON), (".", Recourse::Unknown)] {
+    for (last_line, recourse) in [("DATA", SOON), (".", RetryAdvice::Unknown)] {
         let server = one_connection(move |stream| {
             let (mut out, mut in_text) = (stream.get_ref().try_clone().unwrap(), false);
             out.write_all(b"220 ready\r\n").unwrap();
@@ -141,9 +145,9 @@ fn what_cannot_be_sent_is_refused_before_connecting() {
     let (_socket, closed) = closed_port();
     let send = |mail: Mail| send(at(closed.port()), &mail);
     assert_fault(send(mail_to(&["ops@example.com"])), SOON, "could not be reached");
-    assert_fault(send(mail_to(&[])), Recourse::None, "0 recipients");
-    assert_fault(send(mail_to(&["ops@example.com"; 51])), Recourse::None, "51 recipients");
-    assert_fault(send(mail_to(&["a,b>@example.com"])), Recourse::None, "a,b>@example.com");
+    assert_fault(send(mail_to(&[])), RetryAdvice::None, "0 recipients");
+    assert_fault(send(mail_to(&["ops@example.com"; 51])), RetryAdvice::None, "51 recipients");
+    assert_fault(send(mail_to(&["a,b>@example.com"])), RetryAdvice::None, "a,b>@example.com");
     let body = "x".repeat(MAX_BODY_BYTES + 1);
-    assert_fault(send(Mail { body, ..mail_to(&["ops@example.com"]) }), Recourse::None, "Shorten");
+    assert_fault(send(Mail { body, ..mail_to(&["ops@example.com"]) }), RetryAdvice::None, "Shorten");
 }

@@ -14,13 +14,13 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::Command;
 use std::time::Duration;
 
-use sluicegate::clients::{Fault, Recourse};
+use sluicegate::clients::{ClientError, RetryAdvice};
 
-const SOON: Recourse = Recourse::Retry(Duration::ZERO);
+const SOON: RetryAdvice = RetryAdvice::Retry(Duration::ZERO);
 const IN_CHILD: &str = "SLUICEGATE_TEST_IN_CHILD";
 
 #[track_caller]
-fn assert_fault<T: Debug>(result: Result<T, Fault>, recourse: Recourse, part: &str) -> String {
+fn assert_fault<T: Debug>(result: Result<T, ClientError>, recourse: RetryAdvice, part: &str) -> String {
     let fault = result.unwrap_err();
     assert_eq!(fault.recourse, recourse, "{fault}");
     assert!(fault.message.contains(part), "`{fault}` does not mention `{part}`");

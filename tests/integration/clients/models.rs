@@ -1,5 +1,7 @@
-use sluicegate::clients::models::{Model, Reply, Stop, Tokens, Tool, ToolCall, ToolResult, Turn};
-use sluicegate::clients::{Fault, Recourse};
+use sluicegate::clients::models::{
+    Model, ModelReply, StopReason, TokenUsage, ToolCall, ToolResult, ToolSpec, Turn,
+};
+use sluicegate::clients::{ClientError, RetryAdvice};
 use sluicegate::domain::integration::{ModelApi, Provider};
 use sluicegate::domain::secret::Secret;
 
@@ -28,7 +30,7 @@ impl Client {
         Model { provider: self.provider, api: &self.api, key: self.key.as_ref(), name: &self.api.model }
     }
 
-    fn greet(&self) -> Result<Reply, Fault> {
+    fn greet(&self) -> Result<ModelReply, ClientError> {
         block_on(self.model().ask("", &[Turn::User("Hello".into())], &[], 50))
     }
 }
@@ -49,7 +51,7 @@ fn a_conversation_with_tools_survives_being_stored_between_turns() {
             Line::Call(vec![("look_up", arguments.clone()), ("look_up", json!({}))]),
             Line::Say("Found."),
         ]);
-        let tools = [Tool {
+        let tools = [ToolSpec {
             name: "look_up".into(),
             description: "Finds".into(),
             schema: json!({ "type": "object" }),
@@ -57,10 +59,10 @@ fn a_conversation_with_tools_survives_being_stored_between_turns() {
         let ask = |turns: &[Turn]| block_on(client.model().ask("Be brief.", turns, &tools, 300)).unwrap();
 
         let question = Turn::User("Which?".into());
-        let Reply { text, calls, stop, .. } = ask(std::slice::from_ref(&question));
+        let ModelReply { text, calls, stop, .. } = ask(std::slice::from_ref(&question));
         assert_eq!(
             (stop, calls[0].name.as_str(), &calls[0].arguments),
-            (Stop::Finished, "look_up", &arguments)
+            (StopReason::Finished, "look_up", &arguments)
         );
         let result =
             |call: &ToolCall, is_error| ToolResult { id: call.id.clone(), content: "seen".into(), is_error };
@@ -69,10 +71,10 @@ fn a_conversation_with_tools_survives_being_stored_between_turns() {
         let stored: Vec<Turn> = serde_json::from_str(&serde_json::to_string(&turns).unwrap()).unwrap();
         assert_eq!(stored, turns);
 
-        let tokens = Some(Tokens { input: FakeModel::INPUT_TOKENS, output: FakeModel::OUTPUT_TOKENS });
+        let tokens = Some(TokenUsage { input: FakeModel::INPUT_TOKENS, output: FakeModel::OUTPUT_TOKENS });
         assert_eq!(
             ask(&stored),
-            Reply { text: "Found.".into(), calls: Vec::new(), stop: Stop::Finished, tokens }
+            ModelReply { text: "Found.".into(), calls: Vec::new(), stop: StopReason::Finished, tokens }
         );
         let sent = &fake.requests()[1];
         let messages = &sent["messages"];
@@ -95,8 +97,8 @@ fn a_reply_that_was_cut_short_or_refused_makes_no_call() {
         let (fake, client) = start(provider);
         fake.script([Line::CutShort("Let me"), Line::Refuse]);
         let cut = client.greet().unwrap();
-        assert_eq!((cut.stop, cut.text.as_str(), cut.calls.len()), (Stop::Length, "Let me", 0));
-        assert_eq!(client.greet().unwrap().stop, Stop::Refused);
+        assert_eq!((cut.stop, cut.text.as_str(), cut.calls.len()), (StopReason::Length, "Let me", 0));
+        assert_eq!(client.greet().unwrap().stop, StopReason::Refused);
     }
 }
 
@@ -105,20 +107,20 @@ fn each_failure_says_whether_to_try_again() {
     for provider in BOTH {
         let (fake, client) = start(provider);
         for (status, code, retry_after, recourse, part) in [
-            (400, "prompt_too_long", None, Recourse::None, "prompt_too_long"),
-            (400, FakeModel::KEY, None, Recourse::None, "400: [secret])"),
-            (403, "permission_error", None, Recourse::None, "denied access"),
-            (429, "insufficient_quota", None, Recourse::None, "out of credit"),
-            (429, "rate_limit_error", Some(12), Recourse::Retry(12 * SECOND), "limiting"),
+            (400, "prompt_too_long", None, RetryAdvice::None, "prompt_too_long"),
+            (400, FakeModel::KEY, None, RetryAdvice::None, "400: [secret])"),
+            (403, "permission_error", None, RetryAdvice::None, "denied access"),
+            (429, "insufficient_quota", None, RetryAdvice::None, "out of credit"),
+            (429, "rate_limit_error", Some(12), RetryAdvice::Retry(12 * SECOND), "limiting"),
             (408, "timeout", None, SOON, "unavailable"),
             (529, "overloaded_error", None, SOON, "overloaded_error"),
-            (504, "timeout", None, Recourse::Unknown, "may still charge"),
+            (504, "timeout", None, RetryAdvice::Unknown, "may still charge"),
         ] {
             fake.script([Line::Fail { status, code, retry_after }]);
             assert_fault(client.greet(), recourse, part);
         }
         let unknown = Client::new(provider, with(fake.config(), json!({ "model": "fake-huge" })));
-        assert_fault(unknown.greet(), Recourse::None, "the model fake-huge");
+        assert_fault(unknown.greet(), RetryAdvice::None, "the model fake-huge");
     }
 }
 
@@ -129,13 +131,13 @@ fn the_test_checks_the_key_and_the_model_and_asks_nothing() {
         assert!(block_on(client.model().test()).unwrap().ends_with("offers the model fake-small."));
         let unknown = block_on(Model { name: "fake-huge", ..client.model() }.test());
         if provider == Provider::Anthropic {
-            assert_fault(unknown, Recourse::None, "fake-huge");
+            assert_fault(unknown, RetryAdvice::None, "fake-huge");
         } else {
             assert!(unknown.unwrap().contains("does not list fake-huge. It offers fake-small"));
         }
         client.key = Some(Secret::new("sk-old"));
         assert!(
-            !assert_fault(block_on(client.model().test()), Recourse::None, "refused the key")
+            !assert_fault(block_on(client.model().test()), RetryAdvice::None, "refused the key")
                 .contains("sk-old")
         );
         assert!(fake.requests().is_empty());
@@ -162,7 +164,7 @@ fn a_base_url_may_name_its_version() {
         let server = Recorder::start();
         let client =
             Client::new(provider, json!({ "baseUrl": format!("{}{base}", server.url), "model": "any" }));
-        assert_fault(client.greet(), Recourse::Unknown, "base URL");
+        assert_fault(client.greet(), RetryAdvice::Unknown, "base URL");
         assert_eq!(server.paths(), [path]);
     }
 }
@@ -177,7 +179,7 @@ fn a_loose_imitation_of_openai_is_understood() {
         key: None,
         ..Client::new(Provider::OpenAi, json!({ "baseUrl": server.url, "model": "any" }))
     };
-    let Reply { text, calls, tokens, .. } = client.greet().unwrap();
+    let ModelReply { text, calls, tokens, .. } = client.greet().unwrap();
     let arguments: Value = calls.iter().map(|call| call.arguments.clone()).collect();
     assert_eq!((arguments, tokens), (json!(["{\"city\": ", {}, { "city": "Oslo" }]), None));
     assert_ne!(calls[0].id, calls[1].id);

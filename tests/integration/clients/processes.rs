@@ -4,7 +4,7 @@ use std::path::Path;
 
 use command_fds::CommandFdExt;
 use futures_util::FutureExt;
-use sluicegate::clients::sandbox::{self, Event, Failure, Job, MAX_VALUE_BYTES, Sandbox};
+use sluicegate::clients::sandbox::{self, Job, MAX_VALUE_BYTES, ProcessEvent, Sandbox, StartError};
 use tempfile::tempdir;
 
 use super::{assert_passes, handed_down, this_test_again};
@@ -37,12 +37,12 @@ pub fn shell(script: &str, directory: &Path, sandbox: Option<Sandbox>) -> Job {
     Job { argv, env: Vec::new(), stdin: Vec::new(), directory: directory.into(), sandbox }
 }
 
-pub fn start(job: Job) -> sandbox::Running {
+pub fn start(job: Job) -> sandbox::RunningCommand {
     block_on(sandbox::start(job)).unwrap()
 }
 
 /// Stdout, stderr and the exit code. Each wait is first abandoned once, as a `select!` would.
-pub fn finish(mut running: sandbox::Running) -> (Vec<u8>, String, Option<i32>) {
+pub fn finish(mut running: sandbox::RunningCommand) -> (Vec<u8>, String, Option<i32>) {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     block_on(async {
         loop {
@@ -51,9 +51,9 @@ pub fn finish(mut running: sandbox::Running) -> (Vec<u8>, String, Option<i32>) {
                 None => running.next().await,
             };
             match event {
-                Event::Stdout(bytes) => stdout.extend(bytes),
-                Event::Stderr(bytes) => stderr.extend(bytes),
-                Event::Exited(code) => return (stdout, String::from_utf8(stderr).unwrap(), code),
+                ProcessEvent::Stdout(bytes) => stdout.extend(bytes),
+                ProcessEvent::Stderr(bytes) => stderr.extend(bytes),
+                ProcessEvent::Exited(code) => return (stdout, String::from_utf8(stderr).unwrap(), code),
             }
         }
     })
@@ -67,7 +67,7 @@ pub fn printed(job: Job) -> String {
     String::from_utf8(stdout).unwrap()
 }
 
-pub fn failure(job: Job) -> Failure {
+pub fn failure(job: Job) -> StartError {
     block_on(sandbox::start(job)).err().expect("the job should not start")
 }
 
@@ -146,7 +146,7 @@ fn no_process_outlives_an_exit_a_kill_or_a_drop(sandbox: Option<Sandbox>) {
     // At once, while a sandbox is still being built.
     (0..20).for_each(|_| drop(launch()));
     await_end(&nap);
-    for end in [&drop as &dyn Fn(sandbox::Running), &|running| block_on(running.kill()), &exit] {
+    for end in [&drop as &dyn Fn(sandbox::RunningCommand), &|running| block_on(running.kill()), &exit] {
         let running = launch();
         await_sleepers(&nap, 2);
         end(running);
@@ -182,7 +182,7 @@ fn a_command_outlives_the_thread_that_started_it(sandbox: Option<Sandbox>) {
     let job = shell("echo up; until [ -e go ]; do sleep 0.05; done", directory.path(), sandbox);
     let starter = std::thread::spawn(|| {
         let mut running = start(job);
-        assert_eq!(block_on(running.next()), Event::Stdout(b"up\n".into()));
+        assert_eq!(block_on(running.next()), ProcessEvent::Stdout(b"up\n".into()));
         running
     });
     let running = starter.join().unwrap();

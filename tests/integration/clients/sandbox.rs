@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use sluicegate::clients::sandbox::{self, Failure, Job, Sandbox};
+use sluicegate::clients::sandbox::{self, Job, Sandbox, StartError};
 use sluicegate::domain::commands::Mount;
 use tempfile::{TempDir, tempdir};
 
@@ -151,7 +151,7 @@ fn the_test_passes_where_bubblewrap_works() {
 fn a_missing_or_broken_bubblewrap_names_the_fix() {
     if let Some(part) = handed_down() {
         for said in [block_on(sandbox::test()).unwrap_err(), failure(Host::new().job("true", &[]))] {
-            assert!(matches!(said, Failure::NoBubblewrap | Failure::Sandbox(_)), "{said}");
+            assert!(matches!(said, StartError::NoBubblewrap | StartError::Sandbox(_)), "{said}");
             assert!(said.to_string().contains(&part), "{said}");
         }
         return;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sluicegate::store::ledger::REACH;
+use sluicegate::store::ledger::SCAN_LIMIT;
 
 use crate::pages::tab::Tab;
 use crate::support::*;
@@ -53,7 +53,7 @@ fn a_page_says_when_it_has_searched_only_the_newest_and_the_api_searches_all() {
     let old = repository.fail(1, "needle", "a").is(202);
     // `dec_f` sorts after any id of this century.
     app.database.execute(&format!(
-        "WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < {REACH})
+        "WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < {SCAN_LIMIT})
          INSERT INTO decisions (id, automation_id, automation_name, revision, source, owner_key, team_id, outcome, reason,
              summary, created_at, facts, trace)
          SELECT 'dec_f' || (100000 + n), automation_id, automation_name, revision, source, owner_key, team_id,

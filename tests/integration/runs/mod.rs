@@ -59,7 +59,7 @@ fn ask_for_run(gate: &Gate, automation: &str) -> Reply {
 
 /// Whether the queue would take any run now, with the default number of slots.
 fn has_work_due(app: &TestApp) -> bool {
-    use sluicegate::store::ledger::queue::{Slots, any_claimable};
-    let (now, slots) = (app.clock.now(), Slots { overall: 3, each_automation: 2 });
+    use sluicegate::store::ledger::queue::{SlotLimits, any_claimable};
+    let (now, slots) = (app.clock.now(), SlotLimits { overall: 3, each_automation: 2 });
     block_on(app.engine.app_state.store.read(move |conn| Ok(any_claimable(conn, slots, now)?))).unwrap()
 }

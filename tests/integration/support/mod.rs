@@ -30,7 +30,7 @@ use std::time::{Duration, Instant};
 pub use serde_json::{Value, json};
 pub use sluicegate::domain::time::{DAY, HOUR};
 
-use sluicegate::store::ledger::queue::Slots;
+use sluicegate::store::ledger::queue::SlotLimits;
 
 pub use self::app::TestApp;
 pub use self::background::block_on;
@@ -47,7 +47,7 @@ pub use self::sender::Endpoint;
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_mins(1);
 
-pub const ONE_SLOT: Slots = Slots { overall: 1, each_automation: 1 };
+pub const ONE_SLOT: SlotLimits = SlotLimits { overall: 1, each_automation: 1 };
 /// The built-in template that needs nothing set up.
 pub const RECORD_EVENT: &str = "tpl_00000000000000record";
 

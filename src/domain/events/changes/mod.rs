@@ -13,15 +13,15 @@ use serde_json::{Value, json};
 use self::extended::simplified;
 pub use self::record::{Operation, Record, RecordError};
 use self::record::{id_text, without_schema};
-pub use self::rule::{Rule, Suppress};
-pub use self::rules::{Carried, KEY_IDS, MAX_RULES, Rules};
+pub use self::rule::{ChangeRule, SuppressRule};
+pub use self::rules::{ChangeRules, EventIds, KEY_IDS, MAX_RULES};
 use super::envelope::{content_digest, key};
 use super::locator::{Locator, get_or_create};
-use super::{MAX_ITEMS, Spec};
+use super::{EndpointSpec, MAX_ITEMS};
 
 use crate::domain::problem::{Code, Problem};
 use crate::domain::time::Timestamp;
-use crate::domain::trace::Fate;
+use crate::domain::trace::TraceResult;
 
 pub const TABLE_ID: &str = "tableId";
 
@@ -46,7 +46,7 @@ pub struct Change {
     pub time: Option<Timestamp>,
     /// The rule's suppression. It is applied once, on arrival, so it is not stored.
     #[serde(skip)]
-    pub suppress: Option<Suppress>,
+    pub suppress: Option<SuppressRule>,
 }
 
 impl Change {
@@ -70,17 +70,17 @@ impl Change {
 
 /// One element of a request to a `changes` endpoint, with the events that the rules made of it.
 #[derive(Debug)]
-pub struct Item<'a> {
+pub struct ChangeItem<'a> {
     pub id: Option<String>,
     pub sent: &'a Value,
     /// Its first event, or else what kind of record it is.
     pub name: String,
     /// The events it is, or why it starts nothing.
-    pub changes: Result<Vec<Change>, (Fate, String)>,
+    pub changes: Result<Vec<Change>, (TraceResult, String)>,
 }
 
-impl Spec {
-    pub fn read_changes<'a>(&self, body: &'a Value, now: Timestamp) -> Result<Vec<Item<'a>>, Problem> {
+impl EndpointSpec {
+    pub fn read_changes<'a>(&self, body: &'a Value, now: Timestamp) -> Result<Vec<ChangeItem<'a>>, Problem> {
         let elements = body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
         if elements.len() > MAX_ITEMS {
             let count = elements.len();
@@ -91,7 +91,7 @@ impl Spec {
             Ok(record) => Ok(self.item(sent, &record, now)),
             Err(RecordError::Noise(what)) => {
                 let reason = format!("This is {what}, not a change to any data.");
-                Ok(Item { id: None, sent, name: what, changes: Err((Fate::Ignored, reason)) })
+                Ok(ChangeItem { id: None, sent, name: what, changes: Err((TraceResult::Ignored, reason)) })
             }
             Err(RecordError::Malformed(fault)) => {
                 let holder =
@@ -102,17 +102,17 @@ impl Spec {
         elements.iter().enumerate().map(read).collect()
     }
 
-    fn item<'a>(&self, sent: &'a Value, record: &Record, now: Timestamp) -> Item<'a> {
+    fn item<'a>(&self, sent: &'a Value, record: &Record, now: Timestamp) -> ChangeItem<'a> {
         let id = record.id.clone().unwrap_or_else(|| content_digest(sent));
-        let named = self.rules.name(record, &id, now).map_err(|reason| (Fate::Ignored, reason));
+        let named = self.rules.name(record, &id, now).map_err(|reason| (TraceResult::Ignored, reason));
         let changes = named.and_then(|mut changes| {
-            let tenant = self.tenant(sent, record).map_err(|reason| (Fate::Refused, reason))?;
+            let tenant = self.tenant(sent, record).map_err(|reason| (TraceResult::Refused, reason))?;
             changes.iter_mut().for_each(|change| change.tenant.clone_from(&tenant));
             Ok(changes)
         });
         let name =
             changes.iter().flatten().next().map_or_else(|| record.in_words(), |first| first.event.clone());
-        Item { id: Some(id), sent, name, changes }
+        ChangeItem { id: Some(id), sent, name, changes }
     }
 
     pub fn has_tenants(&self) -> bool {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::record::{MAX_IDS, Operation, Record, id_text};
-use crate::domain::condition::{Comparison, Kind, MAX_COMPARISONS, Pointer};
+use crate::domain::condition::{Comparison, ComparisonKind, MAX_COMPARISONS, Pointer};
 use crate::domain::invalid::Invalid;
 use crate::domain::placeholder::{Path, Scope};
 use crate::domain::text::{clip, either, plain};
@@ -17,8 +17,9 @@ const MAX_SUPPRESS_SECONDS: u32 = 60 * 60;
 
 /// A rule that gives matching change records an event name.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "Rule")]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Rule {
+pub struct ChangeRule {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub event: String,
     /// `orders` or `public.orders`. Empty is any.
@@ -46,7 +47,7 @@ pub struct Rule {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub actor: Option<Pointer>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub suppress: Option<Suppress>,
+    pub suppress: Option<SuppressRule>,
     /// What it fits starts nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub ignore: bool,
@@ -57,13 +58,14 @@ pub struct Rule {
 
 /// Drops the entity's held occurrences of these events, and those that follow within the time.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "Suppress")]
 #[serde(deny_unknown_fields)]
-pub struct Suppress {
+pub struct SuppressRule {
     pub events: Vec<String>,
     pub seconds: u32,
 }
 
-impl Suppress {
+impl SuppressRule {
     pub fn describe(&self) -> String {
         format!("Suppresses {} for {}", self.events.join(", "), span_in_words(self.seconds.into()))
     }
@@ -78,7 +80,7 @@ fn optional_name(field: &str, typed: &str) -> Result<String, Invalid> {
     if typed.trim().is_empty() { Ok(String::new()) } else { validate::name(field, typed) }
 }
 
-impl Rule {
+impl ChangeRule {
     pub fn is_emitted(&self) -> bool {
         self.operation == Some(Operation::Emit)
     }
@@ -105,7 +107,7 @@ impl Rule {
             }
             for (index, test) in tests.iter().enumerate() {
                 let field = format!("{field}[{index}]");
-                if test.kind() != Kind::Value {
+                if test.kind() != ComparisonKind::Value {
                     return Err(Invalid::new(
                         field,
                         "a rule compares a pointer into the record, such as /status",
@@ -151,14 +153,14 @@ impl Rule {
                 fault("continue", "a rule that ignores a change ends there")
             }
             Some(_) if self.ignore => fault("suppress", "a rule that ignores a change suppresses nothing"),
-            Some(Suppress { events, .. }) if events.is_empty() => {
+            Some(SuppressRule { events, .. }) if events.is_empty() => {
                 fault("suppress.events", "name the events to suppress")
             }
-            Some(Suppress { events, .. }) if events.iter().any(|event| self.names(event)) => fault(
+            Some(SuppressRule { events, .. }) if events.iter().any(|event| self.names(event)) => fault(
                 "suppress.events",
                 "a rule cannot suppress its own event; give the automation a cooldown",
             ),
-            Some(Suppress { seconds, .. }) if !(1..=MAX_SUPPRESS_SECONDS).contains(seconds) => {
+            Some(SuppressRule { seconds, .. }) if !(1..=MAX_SUPPRESS_SECONDS).contains(seconds) => {
                 fault("suppress.seconds", &format!("must be between 1 and {MAX_SUPPRESS_SECONDS}"))
             }
             _ => None,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::record::{Operation, Record};
-use super::rule::{Rule, is_key};
+use super::rule::{ChangeRule, is_key};
 use super::{Change, TABLE_ID};
 use crate::domain::events::envelope::bounded;
 use crate::domain::invalid::Invalid;
@@ -18,20 +18,21 @@ pub const MAX_RULES: usize = 200;
 pub const KEY_IDS: [&str; 2] = ["rowId", "documentId"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "Rules")]
 #[serde(transparent)]
-pub struct Rules(pub Vec<Rule>);
+pub struct ChangeRules(pub Vec<ChangeRule>);
 
-impl PartialEq for Rules {
+impl PartialEq for ChangeRules {
     fn eq(&self, other: &Self) -> bool {
         json!(self) == json!(other)
     }
 }
 
-impl Eq for Rules {}
+impl Eq for ChangeRules {}
 
 /// The ids that an event can come with.
 #[derive(Debug, Clone, Default)]
-pub struct Carried<'a> {
+pub struct EventIds<'a> {
     pub ids: BTreeSet<&'a str>,
     /// The ids that exist before the event does, and so can be filtered on.
     pub known_ahead: BTreeSet<&'a str>,
@@ -39,13 +40,13 @@ pub struct Carried<'a> {
     pub is_open: bool,
 }
 
-impl Carried<'_> {
+impl EventIds<'_> {
     pub fn has(&self, id: &str) -> bool {
         self.is_open || self.ids.contains(id)
     }
 }
 
-impl Rules {
+impl ChangeRules {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -67,7 +68,7 @@ impl Rules {
         Ok(())
     }
 
-    fn naming(&self, event: &str) -> impl Iterator<Item = &Rule> {
+    fn naming(&self, event: &str) -> impl Iterator<Item = &ChangeRule> {
         self.0.iter().filter(move |rule| !rule.ignore && rule.names(event))
     }
 
@@ -95,8 +96,8 @@ impl Rules {
     }
 
     /// Returns the ids that an event comes with, or `None` if no rule names it. Without rules, any event may come.
-    pub fn carried(&self, event: &str) -> Option<Carried<'_>> {
-        let mut carried = Carried { is_open: self.is_empty(), ..Carried::default() };
+    pub fn carried(&self, event: &str) -> Option<EventIds<'_>> {
+        let mut carried = EventIds { is_open: self.is_empty(), ..EventIds::default() };
         for rule in self.naming(event) {
             let is_new = |is_own_key: bool| is_own_key && rule.operation == Some(Operation::Insert);
             let mut ids: Vec<_> = rule.ids.iter().map(|(id, at)| (id.as_str(), is_new(is_key(at)))).collect();
@@ -122,7 +123,7 @@ impl Rules {
                 Operation::Delete => format!("{}.deleted", record.name),
                 Operation::Emit => record.name.clone(),
             };
-            return Ok(vec![change(&Rule { event, ..Rule::default() }, record, id)]);
+            return Ok(vec![change(&ChangeRule { event, ..ChangeRule::default() }, record, id)]);
         }
         let mut changes: Vec<Change> = Vec::new();
         for (index, rule) in self.0.iter().enumerate().filter(|(_, rule)| rule.fits(record, now)) {
@@ -158,9 +159,9 @@ impl Rules {
     }
 }
 
-fn change(rule: &Rule, record: &Record, id: &str) -> Change {
+fn change(rule: &ChangeRule, record: &Record, id: &str) -> Change {
     let is_emitted = record.operation == Operation::Emit;
-    let found = |(name, pointer): (&String, _)| Some((name.clone(), Rule::find(record, pointer)?));
+    let found = |(name, pointer): (&String, _)| Some((name.clone(), ChangeRule::find(record, pointer)?));
     let mut ids: BTreeMap<String, String> = rule.ids.iter().filter_map(found).collect();
     ids.extend(record.ids.clone());
     if rule.ids.is_empty() && !is_emitted {
@@ -181,7 +182,7 @@ fn change(rule: &Rule, record: &Record, id: &str) -> Change {
         operation: record.operation,
         tenant: None,
         entity: entity.map(bounded),
-        actor_id: record.actor.clone().or_else(|| Rule::find(record, rule.actor.as_ref()?)),
+        actor_id: record.actor.clone().or_else(|| ChangeRule::find(record, rule.actor.as_ref()?)),
         changed_fields: record.changed_fields(),
         time: record.time,
         suppress: rule.suppress.clone(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::condition::bare_id;
-use crate::domain::events::Spec;
+use crate::domain::events::EndpointSpec;
 use crate::domain::events::changes::{KEY_IDS, TABLE_ID};
 use crate::domain::ids::EndpointId;
 use crate::domain::invalid::Invalid;
@@ -132,7 +132,7 @@ impl Filters {
     }
 
     /// Refuses what this endpoint's changes could never match.
-    pub fn check_against(&self, spec: &Spec) -> Result<(), Invalid> {
+    pub fn check_against(&self, spec: &EndpointSpec) -> Result<(), Invalid> {
         let event = &self.event;
         let Some(carried) = spec.rules.carried(event) else {
             let events = spec.rules.events();

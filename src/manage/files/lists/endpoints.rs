@@ -5,13 +5,13 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::ListKind;
-use crate::domain::events::{Spec, SpecFields};
+use crate::domain::events::{EndpointSpec, EndpointSpecFields};
 use crate::domain::ids::EndpointId;
 use crate::domain::invalid::read;
 use crate::domain::json::{field_names, take_members};
-use crate::domain::mail::account::{Account, MailProvider};
+use crate::domain::mail::account::{MailAccount, MailProvider};
 use crate::domain::problem::Problem;
-use crate::manage::endpoints::{self, EndpointDraft, IngressChange, Rotation};
+use crate::manage::endpoints::{self, EndpointDraft, IngressChange, RotationRequest};
 use crate::manage::files::batch::{ApplyBatch, SecretMember, SecretReference};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};
@@ -69,7 +69,8 @@ pub fn put_ingress(
     let endpoint = catalog.endpoint(id)?;
     let ingress: IngressChange = members.over_defaults(default_ingress(&catalog, endpoint))?;
     let current = endpoint.secrets(&batch.app_state.vault, batch.app_state.clock.now())?;
-    let rotate = |tx: &mut Transaction<'_>, secret| endpoints::rotate_in(tx, endpoint, Rotation::to(secret));
+    let rotate =
+        |tx: &mut Transaction<'_>, secret| endpoints::rotate_in(tx, endpoint, RotationRequest::to(secret));
     match current.first() {
         None if reference.is_some() => drop(batch.issue(reference, rotate)?),
         None => {}
@@ -86,12 +87,12 @@ pub fn put_ingress(
 }
 
 /// The fewest members from which the same spec is built again.
-fn minimal_spec_members(spec: &Spec) -> Map<String, Value> {
+fn minimal_spec_members(spec: &EndpointSpec) -> Map<String, Value> {
     let mut members = spec.to_json();
-    for key in field_names::<SpecFields>().iter().rev() {
+    for key in field_names::<EndpointSpecFields>().iter().rev() {
         let mut fewer = members.clone();
         fewer.shift_remove(*key);
-        if read(&json!(fewer)).and_then(Spec::build).is_ok_and(|built| built == *spec) {
+        if read(&json!(fewer)).and_then(EndpointSpec::build).is_ok_and(|built| built == *spec) {
             members = fewer;
         }
     }
@@ -119,11 +120,11 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
     let of_team = catalog.endpoints.values().filter(|endpoint| endpoint.team_id.as_ref() == Some(&team.id));
     let saved = name.find_saved("endpoint", of_team, |endpoint| &endpoint.name)?;
     let mut reference = batch.reference("secret", entry.secret)?;
-    let spec = take_members::<SpecFields>(&mut members.0);
+    let spec = take_members::<EndpointSpecFields>(&mut members.0);
     let draft = EndpointDraft {
         name: Some(name.name),
         enabled: entry.enabled.or(Some(true)),
-        spec: Spec::build(read(&spec.into())?)?.to_json(),
+        spec: EndpointSpec::build(read(&spec.into())?)?.to_json(),
         ..EndpointDraft::default()
     };
     let view = match saved {
@@ -154,7 +155,7 @@ pub fn put_mailbox(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Res
     let teams = names::team_ids(&catalog, "teams", entry.teams)?;
     let reference = batch.reference("secret", entry.secret)?;
     members.0.insert("provider".to_owned(), json!(entry.provider));
-    let account = Account::accept(members.0)?;
+    let account = MailAccount::accept(members.0)?;
     let same_server = saved.filter(|saved| saved.account.address() == account.address());
     let secret = match same_server {
         Some(saved) => {

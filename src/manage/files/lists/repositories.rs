@@ -8,7 +8,7 @@ use super::{ListKind, endpoints};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::repository::RepositoryAddress;
 use crate::manage::connections::{self, NewConnection};
-use crate::manage::endpoints::Issued;
+use crate::manage::endpoints::WithSecret;
 use crate::manage::files::batch::{ApplyBatch, SecretMember};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, without_defaults};
@@ -70,7 +70,8 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
         }
         None => batch.issue(reference.take(), |tx, secret| {
             let new = NewConnection { team_id: team.id.clone(), url, secret };
-            connections::register(tx, new, None).map(|(id, secret)| Issued { item: id, secret: Some(secret) })
+            connections::register(tx, new, None)
+                .map(|(id, secret)| WithSecret { item: id, secret: Some(secret) })
         })?,
     };
     let endpoint = batch.transact(|tx| Ok(connections::endpoint(tx, &id)?.id.clone()))?;

@@ -13,7 +13,7 @@ use crate::manage::commands::{self, CommandView};
 use crate::manage::settings::{self, SettingScope};
 use crate::manage::teams::TeamView;
 use crate::pages::prelude::*;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 const LIST: &str = "/commands";
 
@@ -30,7 +30,7 @@ struct CommandListPage {
 /// Every command, in the order of their names. Only an admin may list them.
 pub(super) async fn all(req: &PageRequest) -> Result<Vec<CommandView>, Problem> {
     req.actor.require_admin()?;
-    let mut commands = commands::list(&req.caller, Window::WHOLE).await?.items;
+    let mut commands = commands::list(&req.caller, PageOptions::WHOLE).await?.items;
     commands.sort_by_cached_key(|command| command.name.to_lowercase());
     Ok(commands)
 }

@@ -5,13 +5,13 @@ use super::{TeamHeader, TeamTab};
 use crate::domain::ids::CallbackEndpointId;
 use crate::domain::secret::Secret;
 use crate::manage::callback_endpoints::{self as callbacks, CallbackEndpointDraft, CallbackEndpointView};
-use crate::manage::endpoints::{DEFAULT_OVERLAP_HOURS, Issued, Rotation};
+use crate::manage::endpoints::{DEFAULT_OVERLAP_HOURS, RotationRequest, WithSecret};
 use crate::manage::messages::{self, MessageView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::endpoints::OVERLAPS;
 use crate::pages::prelude::*;
 use crate::policy::permissions::Access;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 use crate::store::ledger::outbox::MessageFilter;
 
 const RECENT_MESSAGES: usize = 10;
@@ -47,7 +47,8 @@ impl CallbackPage {
         let endpoint = callbacks::get(&req.caller, id.clone()).await?;
         let team = endpoint.team_id.clone();
         let query = MessageFilter { endpoint_id: Some(id), ..MessageFilter::default() };
-        let recent = messages::list(&req.caller, team.clone(), query, Window::first(RECENT_MESSAGES)).await?;
+        let recent =
+            messages::list(&req.caller, team.clone(), query, PageOptions::first(RECENT_MESSAGES)).await?;
         Ok(Self {
             messages: recent.items,
             team: teams::get(&req.caller, team).await?,
@@ -76,7 +77,7 @@ async fn render_list(req: &PageRequest, wanted: Access, form: &Form) -> Reply {
     in_place::with_form(req, form, CallbackListPage { shell, header, endpoints, form })
 }
 
-async fn reveal(req: &PageRequest, Issued { item, secret }: Issued<CallbackEndpointView>) -> Reply {
+async fn reveal(req: &PageRequest, WithSecret { item, secret }: WithSecret<CallbackEndpointView>) -> Reply {
     in_place::page_at(&address(&item.id), CallbackPage { secret, ..CallbackPage::load(req, item.id).await? })
 }
 
@@ -122,7 +123,7 @@ pub async fn update(req: PageRequest) -> Reply {
 }
 
 pub async fn rotate(req: PageRequest) -> Reply {
-    let rotation = Rotation { overlap_hours: req.form.whole_number("overlapHours")?, secret: None };
+    let rotation = RotationRequest { overlap_hours: req.form.whole_number("overlapHours")?, secret: None };
     reveal(&req, callbacks::rotate(&req.caller, req.id()?, rotation).await?).await
 }
 

@@ -1,13 +1,13 @@
 //! What an admin has granted a team.
 
 use super::{TeamHeader, TeamTab};
-use crate::manage::grants::{self, Granted};
+use crate::manage::grants::{self, TeamGrants};
 use crate::manage::mailboxes;
 use crate::pages::admin::commands;
 use crate::pages::prelude::*;
 use crate::pages::services;
 use crate::policy::permissions::Access;
-use crate::store::ledger::Window;
+use crate::store::ledger::PageOptions;
 
 #[derive(Template)]
 #[template(path = "admin/team/grants.html")]
@@ -15,7 +15,7 @@ struct GrantsPage {
     shell: Shell,
     header: TeamHeader,
     /// The team's grants, or those that a refused form asked for.
-    granted: Granted,
+    granted: TeamGrants,
     form: Form,
     /// The commands that an admin may grant, and whether each is unsandboxed.
     commands: Vec<(String, bool)>,
@@ -25,7 +25,7 @@ struct GrantsPage {
 }
 
 impl GrantsPage {
-    async fn load(req: &PageRequest, granted: Granted, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, granted: TeamGrants, form: Form) -> Result<Self, Problem> {
         let (mut commands, mut workspaces) = (Vec::new(), Vec::new());
         if req.actor.admin {
             let registered = commands::all(req).await?.into_iter();
@@ -37,7 +37,7 @@ impl GrantsPage {
             workspaces.extend(others);
         }
         let header = TeamHeader::load(req, TeamTab::Grants, Access::Read).await?;
-        let mut known = mailboxes::list(&req.caller, Window::WHOLE).await?.items;
+        let mut known = mailboxes::list(&req.caller, PageOptions::WHOLE).await?.items;
         known.retain(|mailbox| mailbox.team_ids.contains(&header.team.id));
         let mailboxes = known.into_iter().map(|mailbox| mailbox.name).collect();
         Ok(Self { shell: req.shell(Section::Teams), header, granted, form, commands, workspaces, mailboxes })
@@ -48,8 +48,8 @@ pub async fn show(req: PageRequest) -> Reply {
     page(GrantsPage::load(&req, grants::of_team(&req.caller, req.id()?).await?, Form::default()).await?)
 }
 
-fn posted_grants(form: &Form) -> Granted {
-    Granted {
+fn posted_grants(form: &Form) -> TeamGrants {
+    TeamGrants {
         commands: form.list("commands"),
         workspaces: form.list("workspaces"),
         channels: form.list("channels"),

@@ -8,7 +8,7 @@ use crate::explain::backtest::{self, Backtest, BacktestQuery};
 use crate::manage::automations::AutomationDraft;
 use crate::pages::prelude::*;
 use crate::pages::request::fixable;
-use crate::pages::tones::of_result;
+use crate::pages::tones::result_badge;
 
 const MAX_DRAWN_ITEMS: usize = 25;
 
@@ -56,6 +56,6 @@ impl BacktestPanel {
     }
 
     fn badge(&self, became: &EventResult) -> (&'static str, &'static str) {
-        of_result(became.result, became.outcome)
+        result_badge(became.result, became.outcome)
     }
 }

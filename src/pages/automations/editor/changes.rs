@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::domain::events::Spec;
+use crate::domain::events::EndpointSpec;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::data_change::{Filters, PROJECT_ID, filter_key};
 use crate::domain::text::plain;
@@ -46,7 +46,7 @@ fn title(key: &str) -> String {
 }
 
 /// The controls for the event and the tenant.
-pub fn controls(form: &EditorForm, row: &str, spec: &Spec) -> Vec<Control> {
+pub fn controls(form: &EditorForm, row: &str, spec: &EndpointSpec) -> Vec<Control> {
     let name = |key: &str| format!("{row}.{key}");
     let chosen = form.text(&name("event"));
     let mut events = spec.rules.events();
@@ -69,7 +69,7 @@ pub fn controls(form: &EditorForm, row: &str, spec: &Spec) -> Vec<Control> {
 }
 
 /// What was typed stays in view after the event changes, so that saving can say why it no longer applies.
-pub fn id_controls(form: &EditorForm, row: &str, spec: &Spec) -> Vec<Control> {
+pub fn id_controls(form: &EditorForm, row: &str, spec: &EndpointSpec) -> Vec<Control> {
     let name = |key: &str| format!("{row}.{key}");
     let offered = spec.rules.carried(form.text(&name("event"))).unwrap_or_default().known_ahead;
     let mut keys: Vec<String> =

@@ -15,7 +15,7 @@ use super::{address, choose, finish, tester};
 use crate::domain::ids::DeliveryId;
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::SourceKind;
-use crate::explain::tester::Trial;
+use crate::explain::tester::TesterResult;
 use crate::explain::{fields, why_not};
 use crate::manage::automations::{self, AutomationDraft, AutomationView};
 use crate::manage::endpoints;
@@ -124,7 +124,7 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
         "save" => match save(req, &mut editor).await {
             Ok(automation) => {
                 let why = why_not::ask(&req.caller, automation.id.clone()).await?;
-                let obstacle = why.first_standing().map(|check| format!(" {}", check.finding));
+                let obstacle = why.first_setup_fault().map(|check| format!(" {}", check.finding));
                 let notice = format!("Saved {}.{}", automation.definition.name, obstacle.unwrap_or_default());
                 return finish(req, &automation, &address(&automation.id), notice).await;
             }
@@ -154,14 +154,14 @@ async fn save(req: &PageRequest, editor: &mut AutomationEditor) -> Result<Automa
     automations::update(&req.caller, saved.id.clone(), draft).await
 }
 
-async fn test(req: &PageRequest, editor: &AutomationEditor) -> Result<Vec<Trial>, Problem> {
+async fn test(req: &PageRequest, editor: &AutomationEditor) -> Result<Vec<TesterResult>, Problem> {
     let id = editor.saved.as_ref().map(|saved| saved.id.clone());
     let draft = AutomationDraft { name: None, ..editor.draft()? };
     let unsaved = automations::preview(&req.caller, id, Some(draft)).await?;
     tester::try_out(req, &editor.form, &editor.sources(), unsaved).await
 }
 
-async fn answer(req: &PageRequest, editor: &AutomationEditor, trials: Vec<Trial>) -> Reply {
+async fn answer(req: &PageRequest, editor: &AutomationEditor, trials: Vec<TesterResult>) -> Reply {
     let view = editor.draw(req, trials).await?;
     if req.is_partial() { editor.form.reply(view.as_form()) } else { editor.form.reply(view) }
 }

@@ -6,11 +6,11 @@ use super::limits;
 use super::whens::{self, WHENS, WhenRow};
 use crate::domain::condition::Condition;
 use crate::domain::invalid::read;
-use crate::domain::schema::Declared;
+use crate::domain::schema::DeclaredInput;
 use crate::domain::sources::{Channel, When};
 use crate::manage::automations::{
-    self, AutomationDraft, AutomationView, ChoiceQuery, Definition, EditorChoices, Kind, TemplateChoice,
-    WhenDraft,
+    self, AutomationDefinition, AutomationDraft, AutomationKind, AutomationView, ChoiceQuery, EditorChoices,
+    TemplateChoice, WhenDraft,
 };
 use crate::pages::automations::tester::TestSource;
 use crate::pages::editing::{EditorForm, comparisons, inputs, values};
@@ -69,9 +69,9 @@ impl AutomationEditor {
         saved: Option<AutomationView>,
     ) -> Result<Self, Problem> {
         let (connection_id, team_id) = match &saved {
-            Some(AutomationView { definition: Definition { connection_id: Some(id), .. }, .. }) => {
-                (Some(id.clone()), None)
-            }
+            Some(AutomationView {
+                definition: AutomationDefinition { connection_id: Some(id), .. }, ..
+            }) => (Some(id.clone()), None),
             Some(saved) => (None, saved.definition.team_id.clone()),
             None => (form.optional("connectionId")?, form.optional("teamId")?),
         };
@@ -120,7 +120,9 @@ impl AutomationEditor {
 
     /// Whether the automation is a trigger or a template webhook.
     pub fn is_paired(&self) -> bool {
-        self.saved.as_ref().is_some_and(|saved| matches!(saved.kind, Kind::Trigger | Kind::TemplateWebhook))
+        self.saved.as_ref().is_some_and(|saved| {
+            matches!(saved.kind, AutomationKind::Trigger | AutomationKind::TemplateWebhook)
+        })
     }
 
     /// For a team's automation, whether it listens to repositories; otherwise it may act on one.
@@ -146,7 +148,7 @@ impl AutomationEditor {
     }
 
     /// Each option with its saved value.
-    pub fn options(&self) -> Vec<(&Declared, Option<&Value>)> {
+    pub fn options(&self) -> Vec<(&DeclaredInput, Option<&Value>)> {
         let declared = self.template().into_iter().flat_map(|template| &template.options);
         let saved =
             |key: &String| self.saved_options().find(|(saved, _)| *saved == key).map(|(_, value)| value);

@@ -12,8 +12,8 @@ use crate::domain::condition::FIELDS;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::{clip, plain};
-use crate::explain::tester::Trial;
-use crate::manage::automations::{Kind, MAX_WHENS};
+use crate::explain::tester::TesterResult;
+use crate::manage::automations::{AutomationKind, MAX_WHENS};
 use crate::pages::automations::recipes::{ChecklistItem, Recipe};
 use crate::pages::automations::tester::{self, TestSource, TesterPanel};
 use crate::pages::automations::{LIST, address};
@@ -89,7 +89,7 @@ fn listens_to_changes(sources: &[TestSource<'_>]) -> bool {
 
 impl AutomationEditor {
     fn template_control(&self) -> Control {
-        let is_fixed = self.saved.as_ref().is_some_and(|saved| saved.kind == Kind::TemplateWebhook);
+        let is_fixed = self.saved.as_ref().is_some_and(|saved| saved.kind == AutomationKind::TemplateWebhook);
         let chosen = self.form.text("templateId");
         let offered = self.templates.iter().filter(|template| !is_fixed || template.id.as_str() == chosen);
         let mut choices: Vec<_> =
@@ -121,7 +121,7 @@ impl AutomationEditor {
     pub async fn draw(
         &self,
         req: &PageRequest,
-        trials: Vec<Trial>,
+        trials: Vec<TesterResult>,
     ) -> Result<AutomationEditorPage<'_>, Problem> {
         let (form, choices, sources) = (&self.form, &self.choices, self.sources());
         let id = self.saved.as_ref().map(|saved| saved.id.clone());

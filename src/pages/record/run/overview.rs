@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use askama::Template;
 
-use crate::domain::cause::Chain;
+use crate::domain::chain::Chain;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::OnTimeout;
 use crate::domain::text::either;
-use crate::manage::runs::{Outlined, RunView, StepView};
+use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display;
 use crate::pages::form::Form;
 use crate::pages::record::cost::CostLabel;
@@ -48,7 +48,7 @@ impl RunOverview<'_> {
         self.run.steps.last().filter(|_| is_asked && self.run.status.is_open() && !self.run.cancelling)
     }
 
-    fn current(&self) -> Option<&Outlined> {
+    fn current(&self) -> Option<&OutlineStep> {
         self.run.outline.get(self.run.steps.last()?.position as usize)
     }
 

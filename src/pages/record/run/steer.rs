@@ -1,13 +1,13 @@
 //! Answering a run, cancelling it, and starting it again.
 
 use super::RunPage;
-use crate::manage::runs::{self, Answer, Remark, RunView};
+use crate::manage::runs::{self, AnswerRequest, RunAnswer, RunView};
 use crate::pages::prelude::*;
 
-async fn give_answer(req: &PageRequest) -> Result<(Answer, RunView), Problem> {
+async fn give_answer(req: &PageRequest) -> Result<(RunAnswer, RunView), Problem> {
     let answer = req.form.required("answer")?;
     let remark =
-        Remark { step_id: Some(req.form.required("stepId")?), comment: req.form.optional("comment")? };
+        AnswerRequest { step_id: Some(req.form.required("stepId")?), comment: req.form.optional("comment")? };
     Ok((answer, runs::answer(&req.caller, req.id()?, answer, remark).await?))
 }
 
@@ -19,10 +19,10 @@ pub async fn answer(req: PageRequest) -> Reply {
         }
     };
     let notice = match answer {
-        Answer::Approve => "You approved the step.",
-        Answer::Reject => "You rejected the step, which cancels the run.",
-        Answer::Happened => "The step counts as done.",
-        Answer::Retry => "The step is being run again.",
+        RunAnswer::Approve => "You approved the step.",
+        RunAnswer::Reject => "You rejected the step, which cancels the run.",
+        RunAnswer::Happened => "The step counts as done.",
+        RunAnswer::Retry => "The step is being run again.",
     };
     req.done(format!("/runs/{}", run.id), notice)
 }

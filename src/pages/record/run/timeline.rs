@@ -8,7 +8,7 @@ use crate::domain::outcome::StepStatus;
 use crate::domain::problem::Problem;
 use crate::domain::steps::{OutputView, StepKind};
 use crate::domain::text::{clip, counted};
-use crate::manage::runs::{Outlined, RunView, StepView};
+use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display::{TextPreview, is_web_url};
 use crate::pages::record::cost::CostLabel;
 use crate::pages::record::runs::elapsed;
@@ -64,7 +64,7 @@ struct PathHeading<'a> {
 #[template(path = "record/run/step.html", blocks = ["title", "input", "result"])]
 struct StepMarkup<'a> {
     run: &'a RunView,
-    outlined: &'a Outlined,
+    outlined: &'a OutlineStep,
     record: Option<&'a StepView>,
 }
 

@@ -16,11 +16,11 @@ use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, schedule};
 use crate::manage::automations::{self, AutomationDraft};
-use crate::manage::endpoints::{self, Rotation};
+use crate::manage::endpoints::{self, RotationRequest};
 use crate::manage::files::batch::ApplyBatch;
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::names::{self, EntryName};
-use crate::manage::triggers::{self, Sender, TriggerDraft};
+use crate::manage::triggers::{self, TriggerDraft, TriggerSender};
 use crate::manage::{hooks, required, services, template_webhooks};
 use crate::store::models::{Automation, EndpointKind, Owner, Service};
 
@@ -75,7 +75,7 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
         }
     };
     let source = wanted.draft.when.iter().flatten().next().map(|when| when.source);
-    let sender = source.and_then(Sender::of);
+    let sender = source.and_then(TriggerSender::of);
     let id = match (sender, of_trigger.0.keys().next()) {
         (Some(sender), _) => put_trigger(batch, wanted, sender, of_trigger, endpoint.unwrap_or_default())?,
         (None, Some(key)) => return Err(Code::InvalidRequest.at(key, "is only for a trigger; remove it")),
@@ -109,7 +109,7 @@ fn put_plain(batch: &mut ApplyBatch<'_>, mut wanted: ParsedAutomation) -> Result
 fn put_trigger(
     batch: &mut ApplyBatch<'_>,
     mut wanted: ParsedAutomation,
-    sender: Sender,
+    sender: TriggerSender,
     mut members: EntryMembers,
     mut ingress: EntryMembers,
 ) -> Result<AutomationId, Problem> {
@@ -196,7 +196,8 @@ fn put_hook(
     match (ingress, catalog.endpoint_of(id, EndpointKind::Hook)) {
         (Some(ingress), Some(hook)) => put_ingress(batch, &hook.id, ingress, None, false),
         (Some(ingress), None) => {
-            let hook = batch.issue(None, |tx, _| hooks::generate_in(tx, id.clone(), Rotation::default()))?;
+            let hook =
+                batch.issue(None, |tx, _| hooks::generate_in(tx, id.clone(), RotationRequest::default()))?;
             put_ingress(batch, &hook.id, ingress, None, true)
         }
         (None, Some(hook)) if batch.request.prunes => batch.transact(|tx| endpoints::remove(tx, hook)),

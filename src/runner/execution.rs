@@ -8,37 +8,37 @@ use serde_json::Value;
 use super::Runner;
 use super::loading::StepContext;
 use super::queue::LEASE;
-use crate::clients::{Fault, Recourse};
+use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::guards::{RunStart, StartMark};
 use crate::domain::ids::EndpointId;
 use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
-use crate::domain::placeholder::{Landing, RenderError, Scope, Text};
+use crate::domain::placeholder::{Escaping, RenderError, Scope, Text};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::runs::{RunBudget, Usage};
 use crate::domain::steps::Step;
 use crate::domain::time::{Timestamp, span_in_words};
-use crate::outbox::alerts::About;
+use crate::outbox::alerts::AlertSubject;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::state::AppState;
 use crate::store::Conn;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::queue::Lease;
-use crate::store::ledger::runs::{Acting, Run, RunStep};
+use crate::store::ledger::runs::{Repeatability, Run, RunStep};
 use crate::store::ledger::{memory, spend};
 
 /// How often a long step looks whether it should stop.
-pub(super) const LOOK_EVERY: Duration = Duration::from_millis(250);
+pub(super) const STOP_CHECK_EVERY: Duration = Duration::from_millis(250);
 /// How long after a write an event about its entity counts as its doing.
 const ENTITY_MEMORY: Duration = Duration::from_mins(1);
 
 /// Why an attempt at a step ended without an output.
-pub(super) enum Halt {
+pub(super) enum StepHalt {
     /// The step has done a part, and goes on at once.
     Partway,
     Waiting(Timestamp),
-    Failed(Failed),
+    Failed(StepFailure),
     /// The step may or may not have had its effect.
     Unknown(String),
     Cancelled(String),
@@ -48,7 +48,7 @@ pub(super) enum Halt {
 
 /// What made a step fail.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Blame {
+pub(super) enum FailureKind {
     Step,
     Time,
     RunBudget,
@@ -57,67 +57,67 @@ pub(super) enum Blame {
 }
 
 /// A failed attempt at a step.
-pub(super) struct Failed {
+pub(super) struct StepFailure {
     pub error: String,
     /// What came back all the same, for whoever looks into it.
     pub output: Option<Value>,
     /// The least wait before another attempt; `None` if another would fail the same way.
     pub retry_after: Option<Duration>,
-    pub blame: Blame,
+    pub kind: FailureKind,
 }
 
-impl Failed {
-    pub fn for_good(error: impl ToString) -> Self {
-        Self { error: error.to_string(), output: None, retry_after: None, blame: Blame::Step }
+impl StepFailure {
+    pub fn permanent(error: impl ToString) -> Self {
+        Self { error: error.to_string(), output: None, retry_after: None, kind: FailureKind::Step }
     }
 }
 
-impl Blame {
-    pub fn halt(self, error: impl ToString) -> Halt {
-        Halt::Failed(Failed { blame: self, ..Failed::for_good(error) })
+impl FailureKind {
+    pub fn halt(self, error: impl ToString) -> StepHalt {
+        StepHalt::Failed(StepFailure { kind: self, ..StepFailure::permanent(error) })
     }
 }
 
-impl Halt {
+impl StepHalt {
     pub fn cancelled_by(person: &str) -> Self {
         Self::Cancelled(format!("Cancelled by {person}."))
     }
 }
 
-impl From<Problem> for Halt {
+impl From<Problem> for StepHalt {
     fn from(problem: Problem) -> Self {
         Self::Interrupted(problem)
     }
 }
 
-impl From<String> for Halt {
+impl From<String> for StepHalt {
     fn from(error: String) -> Self {
-        Blame::Step.halt(error)
+        FailureKind::Step.halt(error)
     }
 }
 
-impl From<RenderError> for Halt {
+impl From<RenderError> for StepHalt {
     fn from(error: RenderError) -> Self {
-        Blame::Step.halt(error)
+        FailureKind::Step.halt(error)
     }
 }
 
-impl From<Fault> for Halt {
-    fn from(Fault { message, recourse, .. }: Fault) -> Self {
+impl From<ClientError> for StepHalt {
+    fn from(ClientError { message, recourse, .. }: ClientError) -> Self {
         match recourse {
-            Recourse::None => message.into(),
-            Recourse::Retry(wait) => {
-                Self::Failed(Failed { retry_after: Some(wait), ..Failed::for_good(message) })
+            RetryAdvice::None => message.into(),
+            RetryAdvice::Retry(wait) => {
+                Self::Failed(StepFailure { retry_after: Some(wait), ..StepFailure::permanent(message) })
             }
-            Recourse::Unknown => Self::Unknown(message),
+            RetryAdvice::Unknown => Self::Unknown(message),
         }
     }
 }
 
-pub(super) type Executed = Result<Value, Halt>;
+pub(super) type StepResult = Result<Value, StepHalt>;
 
 /// One step while it is being executed, with everything that its executor may use.
-pub(super) struct Work<'a> {
+pub(super) struct StepExecution<'a> {
     pub runner: &'a Runner,
     pub app_state: &'a AppState,
     pub catalog: &'a Catalog,
@@ -137,7 +137,7 @@ pub(super) struct Work<'a> {
     pub confirmed: Instant,
 }
 
-impl<'a> Work<'a> {
+impl<'a> StepExecution<'a> {
     pub fn grants(&self) -> Grants<'a> {
         Grants::of(self.catalog, self.run.team_id.as_ref())
     }
@@ -149,9 +149,11 @@ impl<'a> Work<'a> {
             .map_or(RunBudget::USUAL, |automation| automation.limits.run_budget)
     }
 
-    pub fn check_budget(&self, usage: Usage) -> Result<(), Halt> {
-        match self.budget().passed_by(usage) {
-            Some(budget) => Err(Blame::RunBudget.halt(format!("the run has used its budget of {budget}"))),
+    pub fn check_budget(&self, usage: Usage) -> Result<(), StepHalt> {
+        match self.budget().exceeded_by(usage) {
+            Some(budget) => {
+                Err(FailureKind::RunBudget.halt(format!("the run has used its budget of {budget}")))
+            }
             None => Ok(()),
         }
     }
@@ -179,23 +181,23 @@ impl<'a> Work<'a> {
 
     /// Takes a step's or tool's write out of the run's budgets, and records it with what it produces and may
     /// cost. Only then may it act, so a crash forgets none of this.
-    pub async fn announce(
+    pub async fn record_attempt(
         &mut self,
         step: &Step,
         scope: &Scope<'_>,
-        acting: Acting,
+        acting: Repeatability,
         cost: Option<Usd>,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), StepHalt> {
         let (mut usage, made) = (self.run.usage.0, step.produces.clone().unwrap_or_default());
         if !self.record.state.counted {
             usage.external_writes += u32::from(step.action.writes());
             usage.rows_touched = usage.rows_touched.saturating_add(made.rows.unwrap_or(0));
         }
         if made.document && !self.budget().document_writes {
-            return Err(Blame::RunBudget.halt("the automation's run budget allows no document writes"));
+            return Err(FailureKind::RunBudget.halt("the automation's run budget allows no document writes"));
         }
         self.check_budget(usage)?;
-        let render = |text: Option<Text>| text.map(|text| text.render(scope, Landing::Text)).transpose();
+        let render = |text: Option<Text>| text.map(|text| text.render(scope, Escaping::Text)).transpose();
         let marks = self.marks(render(made.commit)?, render(made.entity)?);
         let before = (self.run.usage.0, self.record.state.counted);
         (self.run.usage.0, self.record.state.0.counted) = (usage, true);
@@ -225,11 +227,11 @@ impl<'a> Work<'a> {
     /// and `stake` is the most that this one call can take from it.
     pub async fn begin(
         &mut self,
-        acting: Acting,
+        acting: Repeatability,
         reserve: Option<Usd>,
         stake: Usd,
         marks: BTreeMap<Key, StartMark>,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), StepHalt> {
         let (now, mut record) = (self.app_state.clock.now(), self.record.clone());
         let state = &mut record.state.0;
         let fresh = reserve.filter(|_| state.reserved.is_none());
@@ -256,7 +258,7 @@ impl<'a> Work<'a> {
                 if let Some(passed) = spend::reserve(conn, &run, cost, &budgets, now)? {
                     let why =
                         format!("its cost of {cost} would take {} past {}", passed.name, passed.in_words());
-                    let about = About {
+                    let about = AlertSubject {
                         team: run.team_id.as_ref(),
                         id: &run.automation_id,
                         name: &run.automation_name,
@@ -271,7 +273,7 @@ impl<'a> Work<'a> {
             run.save_progress(conn)?;
             Ok(Ok(record))
         };
-        self.record = self.app_state.store.write(write).await?.map_err(|why| Blame::Money.halt(why))?;
+        self.record = self.app_state.store.write(write).await?.map_err(|why| FailureKind::Money.halt(why))?;
         Ok(())
     }
 
@@ -280,20 +282,20 @@ impl<'a> Work<'a> {
         self.record.state.0.reserved.iter_mut().for_each(|reserved| reserved.learn(cost));
     }
 
-    pub fn check_wall_clock(&self) -> Result<(), Halt> {
+    pub fn check_wall_clock(&self) -> Result<(), StepHalt> {
         if self.app_state.clock.now() < self.deadline {
             return Ok(());
         }
         let allowed = span_in_words(self.wall_clock().as_secs());
-        Err(Blame::Time.halt(format!("the run has used its wall clock of {allowed}")))
+        Err(FailureKind::Time.halt(format!("the run has used its wall clock of {allowed}")))
     }
 
     /// Fails if a long step must stop now: its run is cancelled, its time is up or its lease is lost.
-    pub async fn look(&mut self) -> Result<(), Halt> {
+    pub async fn check_interrupted(&mut self) -> Result<(), StepHalt> {
         let lease = self.lease.clone();
         match self.app_state.store.read(move |conn| Ok(lease.state(conn)?)).await {
             Ok(None) => return Err(lease_lost().into()),
-            Ok(Some((_, Some(person)))) => return Err(Halt::cancelled_by(&person)),
+            Ok(Some((_, Some(person)))) => return Err(StepHalt::cancelled_by(&person)),
             Ok(Some(_)) => self.confirmed = Instant::now(),
             // By now another server may have the run.
             Err(problem) if self.confirmed.elapsed() > LEASE => return Err(problem.into()),
@@ -302,11 +304,11 @@ impl<'a> Work<'a> {
         self.check_wall_clock()
     }
 
-    pub async fn unless_stopped<T>(&mut self, call: impl Future<Output = T>) -> Result<T, Halt> {
+    pub async fn unless_stopped<T>(&mut self, call: impl Future<Output = T>) -> Result<T, StepHalt> {
         let watching = async {
             loop {
-                tokio::time::sleep(LOOK_EVERY).await;
-                if let Err(halt) = self.look().await {
+                tokio::time::sleep(STOP_CHECK_EVERY).await;
+                if let Err(halt) = self.check_interrupted().await {
                     return halt;
                 }
             }

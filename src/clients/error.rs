@@ -12,16 +12,16 @@ const MAX_QUOTED_CHARS: usize = 300;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-pub struct Fault {
+pub struct ClientError {
     /// Sentences that name the cause and the fix. They never hold a secret.
     pub message: String,
-    pub recourse: Recourse,
+    pub recourse: RetryAdvice,
     /// The message without its warning that the service may have acted, if it has one.
     pub without_warning: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Recourse {
+pub enum RetryAdvice {
     /// The call had no effect, and retrying will not help.
     None,
     /// The call had no effect. Retry no sooner than this, which is zero if the service did not say.
@@ -30,19 +30,19 @@ pub enum Recourse {
     Unknown,
 }
 
-pub type ClientResult<T> = Result<T, Fault>;
+pub type ClientResult<T> = Result<T, ClientError>;
 
-impl Fault {
-    pub fn lasting(message: impl Into<String>) -> Self {
-        Self { message: message.into(), recourse: Recourse::None, without_warning: None }
+impl ClientError {
+    pub fn permanent(message: impl Into<String>) -> Self {
+        Self { message: message.into(), recourse: RetryAdvice::None, without_warning: None }
     }
 
-    pub(super) fn passing(message: impl Into<String>, wait: Duration) -> Self {
-        Self { message: message.into(), recourse: Recourse::Retry(wait), without_warning: None }
+    pub(super) fn transient(message: impl Into<String>, wait: Duration) -> Self {
+        Self { message: message.into(), recourse: RetryAdvice::Retry(wait), without_warning: None }
     }
 
     pub(super) fn unknown(message: impl Into<String>) -> Self {
-        Self { message: message.into(), recourse: Recourse::Unknown, without_warning: None }
+        Self { message: message.into(), recourse: RetryAdvice::Unknown, without_warning: None }
     }
 
     /// Like `unknown`, and adds the warning that the service may have acted.
@@ -55,9 +55,11 @@ impl Fault {
 
     /// Turns an unknown outcome into a retry, for a call that changes nothing or whose effect is looked for first.
     #[must_use]
-    pub fn harmless_to_repeat(self) -> Self {
+    pub fn into_retryable(self) -> Self {
         match self.recourse {
-            Recourse::Unknown => Self::passing(self.without_warning.unwrap_or(self.message), Duration::ZERO),
+            RetryAdvice::Unknown => {
+                Self::transient(self.without_warning.unwrap_or(self.message), Duration::ZERO)
+            }
             _ => self,
         }
     }

@@ -8,9 +8,8 @@ use super::ids::{AutomationId, RunId};
 pub const HEADER: &str = "X-Sluicegate-Cause";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-#[schemars(rename = "ChainLink")]
 #[serde(rename_all = "camelCase")]
-pub struct Link {
+pub struct ChainLink {
     pub run_id: RunId,
     pub automation_id: AutomationId,
     pub automation_name: String,
@@ -18,7 +17,7 @@ pub struct Link {
 
 /// Oldest first: the last run is the one that caused the occurrence.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
-pub struct Chain(pub Vec<Link>);
+pub struct Chain(pub Vec<ChainLink>);
 
 impl Chain {
     /// "Deploy → Announce".
