@@ -1,12 +1,9 @@
 //! What a candidate needs of the person behind it and of the git host.
 
+use super::prelude::*;
 use crate::domain::git::{HostQuery, Permission};
-use crate::domain::ids::UserId;
 use crate::domain::sources::Requirements;
-use crate::domain::time::Timestamp;
 use crate::policy::actors;
-use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
 use crate::store::models::Connection;
 
 /// What is known of the person behind an occurrence.

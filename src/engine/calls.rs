@@ -4,17 +4,11 @@ use std::sync::Arc;
 
 use super::candidate::{Candidate, CandidateOrigin, MatchedOccurrence};
 use super::plan::{Plan, VerifiedDelivery, implicit_when, selected};
-use super::{DecisionReceipt, DeliveryTarget, Engine, Receipt};
-use crate::domain::ids::{AutomationId, EndpointId, RunId, UserId};
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
+use super::{DecisionReceipt, DeliveryTarget, Receipt};
 use crate::domain::sources::{Channel, Facts, Occurrence, When};
-use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
-use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::Decision;
-use crate::store::models::Automation;
 
 pub const MAX_KEY_BYTES: usize = 255;
 

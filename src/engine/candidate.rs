@@ -4,31 +4,25 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::prelude::*;
 use super::{DeliveryTarget, asking};
 use crate::domain::clause::Clause;
 use crate::domain::git::HostQuery;
 use crate::domain::guards::duplicates::DuplicateRule;
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{GuardInput, NamedKey, Quota};
-use crate::domain::ids::{ConnectionId, DecisionId, RunId, TeamId, UserId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::limits::WhenLimited;
 use crate::domain::outcome::{Outcome, RunStatus};
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::runs::{Usage, WaitingFor};
-use crate::domain::settings::Setting;
 use crate::domain::sources::{MatchMode, NamedId, Occurrence, OccurrenceKeys, SourceKind, When};
 use crate::domain::text::{clip, plain};
-use crate::domain::time::Timestamp;
-use crate::policy::settings::Settings;
 use crate::policy::{actors, launch, pauses};
 use crate::store::Json;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::NewRun;
 use crate::store::ledger::runs::Run;
-use crate::store::models::{Automation, Connection, Organization, Team, TemplateVersion};
+use crate::store::models::{Connection, Organization, Team, TemplateVersion};
 
 /// An occurrence that one of an automation's whens selected.
 pub struct MatchedOccurrence<'a> {

@@ -6,16 +6,14 @@ use std::sync::Arc;
 use super::candidate::{Candidate, CandidateMode};
 use super::holding::StoredLines;
 use super::plan::Plan;
+use super::prelude::*;
 use super::{Planner, causes, suppression};
 use crate::clients::metrics::CommitCounts;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
-use crate::domain::ids::{DecisionId, DeliveryId, RunId};
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::{Clock, Timestamp};
+use crate::domain::time::Clock;
 use crate::domain::trace::TraceResult;
 use crate::outbox::alerts::{AlertSubject, NewAlert};
 use crate::state::AppState;
@@ -24,7 +22,7 @@ use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
 use crate::store::ledger::memory;
 use crate::store::ledger::queue::{self, NewRun};
-use crate::store::{BatchItem, Conn, QueryResult};
+use crate::store::{BatchItem, QueryResult};
 
 /// What a caller is told of one decision.
 #[derive(Debug, Clone)]

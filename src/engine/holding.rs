@@ -6,22 +6,20 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
+use super::Planner;
 use super::calls::{ReselectError, reselect, yield_to_older};
 use super::candidate::{Candidate, CandidateMode, CandidateOrigin};
 use super::plan::Plan;
-use super::{Engine, Planner};
+use super::prelude::*;
 use crate::domain::guards::holding::{self, Admission, HoldQueue};
 use crate::domain::guards::{self, DecisionCause, GuardMemory, Verdict};
-use crate::domain::ids::{AutomationId, DecisionId};
 use crate::domain::keys::Key;
 use crate::domain::limits::WhenLimited;
-use crate::domain::problem::Problem;
 use crate::domain::sources::Occurrence;
-use crate::domain::time::Timestamp;
-use crate::store::catalog::{self, Catalog};
+use crate::store::QueryResult;
+use crate::store::catalog;
 use crate::store::ledger::decisions::{Decision, PackedOccurrence};
 use crate::store::ledger::holds::{self, Hold};
-use crate::store::{Conn, QueryResult};
 
 const RELEASED_AT_ONCE: i64 = 100;
 /// A round takes no further decision once its bodies add up to this.

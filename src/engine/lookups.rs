@@ -6,23 +6,19 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 
-use super::Engine;
 use super::calls::reselect;
 use super::candidate::CandidateOrigin;
+use super::prelude::*;
 use crate::clients::git_host::{Host, Repository};
 use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::git::{CheckedPermission, HostAnswer, HostQuery};
 use crate::domain::guards::DecisionCause;
-use crate::domain::ids::ConnectionId;
-use crate::domain::problem::Problem;
 use crate::domain::sources::Occurrence;
-use crate::domain::time::{DAY, HOUR, Timestamp};
+use crate::domain::time::{DAY, HOUR};
 use crate::policy::actors;
-use crate::store::Conn;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::holds::{self, Hold};
-use crate::store::models::{LinkedAccount, Connection, HostPermission};
+use crate::store::models::{Connection, HostPermission, LinkedAccount};
 
 const AT_ONCE: usize = 8;
 const LEAST_WAIT: Duration = Duration::from_secs(10);

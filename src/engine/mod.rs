@@ -14,6 +14,7 @@ mod lookups;
 mod place;
 mod plan;
 pub(crate) mod pollers;
+mod prelude;
 pub mod receivers;
 pub(crate) mod recording;
 mod redelivery;

@@ -1,13 +1,11 @@
 //! Where a delivery arrives, which decides whose it is and who listens.
 
-use crate::domain::ids::{AutomationId, ConnectionId, EndpointId};
+use super::prelude::*;
 use crate::domain::keys::OwnerKey;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, Facts, When};
 use crate::policy::grants::Grants;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::Delivery;
-use crate::store::models::{Automation, Endpoint, Owner};
+use crate::store::models::{Endpoint, Owner};
 
 /// Where a delivery arrives.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -3,22 +3,17 @@
 use serde_json::Value;
 
 use super::candidate::{Candidate, CandidateOrigin, EventContext, MatchedOccurrence};
+use super::prelude::*;
 use super::suppression::SuppressionOrder;
 use super::{DeliveryTarget, Replay, recording};
 use crate::domain::headers::Headers;
-use crate::domain::ids::{DeliveryId, EndpointId, RunId};
-use crate::domain::payload::Payload;
-use crate::domain::problem::Problem;
 use crate::domain::selection::{Selection, select};
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::clip;
-use crate::domain::time::Timestamp;
 use crate::domain::trace::{TraceEntry, TraceResult};
-use crate::policy::settings::Settings;
 use crate::store::Json;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
-use crate::store::models::{Automation, Owner};
+use crate::store::models::Owner;
 
 /// Beyond this many entries a trace keeps only decisions.
 const MAX_TRACE_ENTRIES: usize = 1000;

@@ -9,12 +9,10 @@ use serde_json::Value;
 
 use super::DeliveryTarget;
 use super::plan::{DeliveredEvent, DeliveryContent, VerifiedDelivery};
+use super::prelude::*;
 use crate::domain::headers::Headers;
-use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::outline::Outline;
-use crate::domain::payload::Payload;
 use crate::domain::sources::{Channel, Facts, Occurrence, SourceKind};
-use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::{DeliveryContents, LoggedDelivery};
 
 /// A delivery's events as the log stores them.

@@ -4,15 +4,10 @@
 
 use std::time::Duration;
 
-use super::Engine;
+use super::prelude::*;
 use crate::clients::git_host::Host;
 use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::git::HostKind;
-use crate::domain::problem::Problem;
-use crate::domain::settings::Setting;
-use crate::domain::time::Timestamp;
-use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 
 /// How far back a server looks when it starts, which is as long as github.com can send a delivery again.

@@ -4,11 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use parking_lot::Mutex;
 
-use super::Engine;
-use crate::domain::ids::EndpointId;
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
 use crate::domain::refusal::RefusalCause;
-use crate::domain::time::Timestamp;
 use crate::store::Json;
 use crate::store::ledger::refusals::Refusal;
 

@@ -8,12 +8,9 @@ use tokio::sync::oneshot;
 use super::calls::where_it_arrived;
 use super::commit::{Submission, commit};
 use super::plan::{DeliveredEvent, Plan};
-use super::{DeliveryTarget, Engine, Planner, Receipt, recording};
-use crate::domain::ids::{AutomationId, DecisionId};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
+use super::prelude::*;
+use super::{DeliveryTarget, Planner, Receipt, recording};
 use crate::domain::trace::{TraceEntry, TraceResult};
-use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::LoggedDelivery;
 
 /// A logged delivery that is offered to automations again.

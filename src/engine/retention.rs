@@ -2,12 +2,8 @@
 
 use std::time::Duration;
 
-use super::Engine;
-use crate::domain::ids::TeamId;
-use crate::domain::problem::Problem;
-use crate::domain::settings::Setting;
+use super::prelude::*;
 use crate::domain::time::{DAY, HOUR};
-use crate::policy::settings::Settings;
 use crate::store::ledger::retention::{self, BATCH, Prune};
 use crate::store::ledger::tallies;
 use crate::store::ledger::trimming::{self, LogPart};

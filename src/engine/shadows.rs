@@ -2,12 +2,9 @@
 
 use super::DeliveryTarget;
 use super::plan::{Plan, VerifiedDelivery};
-use crate::domain::problem::Problem;
+use super::prelude::*;
 use crate::domain::sources::MatchMode;
-use crate::domain::time::Timestamp;
 use crate::domain::trace::{TraceEntry, TraceResult};
-use crate::store::catalog::Catalog;
-use crate::store::models::Automation;
 
 /// A team's automation can hear hundreds of repositories.
 const MAX_PLACES: usize = 20;

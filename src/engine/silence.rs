@@ -2,17 +2,14 @@
 
 use std::time::Duration;
 
-use super::{DeliveryTarget, Engine};
+use super::DeliveryTarget;
+use super::prelude::*;
 use crate::domain::polling::PollErrorCode;
-use crate::domain::problem::Problem;
-use crate::domain::time::{Timestamp, span_in_words};
+use crate::domain::time::span_in_words;
 use crate::outbox::alerts::{AlertSubject, NewAlert};
-use crate::store::Conn;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::deliveries::Delivery;
 use crate::store::ledger::polls;
-use crate::store::models::Automation;
 
 /// A poll that recovers sooner than this is nobody's concern.
 const STALLED_FOR: Duration = Duration::from_mins(5);

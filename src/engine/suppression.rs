@@ -6,17 +6,15 @@ use std::time::Duration;
 
 use super::candidate::CandidateMode;
 use super::plan::{DeliveredEvent, Plan};
+use super::prelude::*;
 use crate::domain::events::changes::Change;
 use crate::domain::guards::DecisionCause;
-use crate::domain::ids::AutomationId;
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::sources::{Facts, SourceKind};
 use crate::domain::text::plain;
-use crate::domain::time::Timestamp;
+use crate::store::QueryResult;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::suppressions::{self, Suppression};
-use crate::store::models::Automation;
-use crate::store::{Conn, QueryResult};
 
 /// A change that suppresses other events of its entity, and the automations that it reaches.
 pub struct SuppressionOrder {

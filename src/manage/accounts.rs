@@ -1,14 +1,9 @@
 //! Linking users to their accounts on git hosts. Only an admin may, since a link lets an account start runs.
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use super::{Caller, git_hosts, require_room, users};
+use super::prelude::*;
+use super::{git_hosts, require_room, users};
 use crate::domain::git::HostUser;
-use crate::domain::ids::{AccountId, UserId};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::{repository, text, validate};
-use crate::store::TransactionFuture;
 use crate::store::models::LinkedAccount;
 
 const MAX_PER_USER: usize = 20;

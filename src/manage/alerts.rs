@@ -1,21 +1,15 @@
 //! Reading and dismissing alerts, and choosing where a team's alerts are sent.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Caller, Transaction, teams};
+use super::prelude::*;
+use super::teams;
 use crate::domain::account::Email;
 use crate::domain::callback::address;
-use crate::domain::ids::{AlertId, MessageId, TeamId};
 use crate::domain::integration::IntegrationKind;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::validate;
 use crate::policy::grants::Grants;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
-use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{AlertDestination, DestinationKind, unconnected};
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]

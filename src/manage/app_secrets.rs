@@ -1,14 +1,10 @@
 //! The secret of a git host's App, whose one webhook serves every registered repository on that host.
 
-use serde::Deserialize;
-
-use super::Caller;
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
-use crate::domain::problem::Code;
+use super::prelude::*;
 use crate::domain::repository;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
-use crate::store::TransactionFuture;
 use crate::store::models::{Endpoint, EndpointKind};
 
 /// Every host's secret is tried against an unverified body, so their number bounds that work.

@@ -1,15 +1,11 @@
 //! Writing and reading the audit log.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
-use super::{Caller, Transaction};
-use crate::domain::ids::AuditId;
-use crate::domain::problem::Problem;
+use super::prelude::*;
 use crate::domain::text::clip;
+use crate::store::Json;
 use crate::store::ledger::audit::AuditEntry;
-use crate::store::ledger::{Page, PageOptions};
-use crate::store::{Json, TransactionFuture};
 
 /// What an audit entry is about: the kind of entity, its id and its name.
 pub(super) type AuditTarget<'a> = (&'a str, &'a str, &'a str);

@@ -1,18 +1,12 @@
 //! The addresses that a team's runs may call back.
 
-use serde::{Deserialize, Serialize};
-
 use super::endpoints::{RotationRequest, WithSecret};
-use super::{Caller, Transaction, require_room, require_unique, required, teams};
+use super::prelude::*;
+use super::{require_room, require_unique, required, teams};
 use crate::domain::callback::address;
-use crate::domain::ids::{CallbackEndpointId, TeamId};
-use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
-use crate::domain::time::Timestamp;
 use crate::domain::validate;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
 use crate::store::models::CallbackEndpoint;
 
 const MAX_PER_TEAM: usize = 100;

@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use crate::domain::ids::{TeamId, UserId};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
+use super::prelude::*;
 use crate::engine::Engine;
-use crate::policy::permissions::{Access, Actor};
+use crate::policy::permissions::Actor;
 use crate::state::AppState;
-use crate::store::catalog::{Catalog, CatalogLock};
+use crate::store::catalog::CatalogLock;
 use crate::store::models::Owner;
-use crate::store::{AnyResult, Conn, TransactionFuture, erase};
+use crate::store::{AnyResult, Conn, erase};
 
 /// The authenticated user on whose behalf an operation runs.
 #[derive(Clone)]

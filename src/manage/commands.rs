@@ -2,24 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Caller, Transaction, accept_team_ids, present, require_unique, required};
+use super::prelude::*;
+use super::{accept_team_ids, present, require_unique, required};
 use crate::clients::sandbox;
 use crate::domain::commands::{CommandConfig, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Mount};
 use crate::domain::condition::Pointer;
-use crate::domain::ids::{CommandId, TeamId};
 use crate::domain::money::Usd;
 use crate::domain::placeholder::Text;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::domain::time::Timestamp;
 use crate::domain::{text, validate};
 use crate::manage::integrations::ConnectionTest;
-use crate::policy::permissions::Access;
-use crate::store::ledger::{Page, PageOptions};
+use crate::store::Json;
 use crate::store::models::Command;
-use crate::store::{Json, TransactionFuture};
 
 const MAX_SECRET_BYTES: usize = 16 * 1024;
 

@@ -1,20 +1,11 @@
 //! Registered repositories and their sharing.
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
-use super::{Caller, Transaction};
-use crate::domain::ids::{ConnectionId, EndpointId, TeamId};
+use super::prelude::*;
 use crate::domain::keys::OwnerKey;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::repository::RepositoryAddress;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
-use crate::domain::time::Timestamp;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Connection, Endpoint, EndpointKind, Owner, Share, Team};
 
 /// A registered repository.

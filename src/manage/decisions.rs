@@ -1,25 +1,17 @@
 //! Reading the ledger, and taking a decision again.
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
 use super::accounts::NewAccount;
-use super::{Caller, Transaction, automations};
+use super::automations;
+use super::prelude::*;
 use crate::domain::chain::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::git::HostUser;
-use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
 use crate::domain::invalid::read;
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, SourceKind, jira};
 use crate::domain::text::clip;
-use crate::domain::time::Timestamp;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::Owner;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]

@@ -1,27 +1,21 @@
 //! Reading the delivery log. Members see traces; headers and bodies are for those who manage the owner.
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use super::{Caller, Transaction, automations, decisions};
+use super::prelude::*;
+use super::{automations, decisions};
 use crate::domain::headers::Headers;
-use crate::domain::ids::{AutomationId, ConnectionId, DeliveryId, EndpointId, TeamId};
 use crate::domain::keys::OwnerKey;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
-use crate::domain::problem::Problem;
 use crate::domain::selection::Selection;
 use crate::domain::settings::Setting;
 use crate::domain::sources::jira;
-use crate::domain::time::Timestamp;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::engine::{DeliveryTarget, recording};
-use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
-use crate::store::ledger::{Page, PageOptions, history};
+use crate::store::ledger::history;
 use crate::store::models::Owner;
-use crate::store::{Conn, QueryResult, TransactionFuture};
+use crate::store::{Conn, QueryResult};
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]

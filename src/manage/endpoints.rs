@@ -1,29 +1,26 @@
 //! What endpoints of every kind have in common: a URL, limits, a secret that rotates, and recent activity.
 
-use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde::Serializer;
+use serde_json::Map;
 
-use super::{Caller, Transaction, event_endpoints};
+use super::event_endpoints;
+use super::prelude::*;
 use crate::domain::events::hook::Hook;
 use crate::domain::events::{EndpointSpec, EndpointSpecFields, Preset};
-use crate::domain::ids::{AutomationId, ConnectionId, EndpointId, TeamId};
 use crate::domain::invalid::read;
 use crate::domain::json::take_members;
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
-use crate::domain::time::{HOUR, Timestamp};
+use crate::domain::time::HOUR;
 use crate::domain::validate;
 use crate::engine::DeliveryTarget;
-use crate::policy::permissions::Access;
 use crate::policy::settings::signature_required;
-use crate::store::TransactionFuture;
+use crate::store::ledger::Visibility;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
 use crate::store::ledger::refusals::Refusal;
-use crate::store::ledger::{Page, PageOptions, Visibility};
 use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress};
 
 pub const DEFAULT_OVERLAP_HOURS: u32 = 24;

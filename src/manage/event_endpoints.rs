@@ -1,18 +1,16 @@
 //! Creating a team's event endpoints, and changing how they read calls.
 
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use super::endpoints::{self, EndpointDraft, EndpointView, RotationRequest, WithSecret};
-use super::{Caller, Transaction, require_room, require_unique, required, teams};
+use super::prelude::*;
+use super::{require_room, require_unique, required, teams};
 use crate::domain::events::hook::Hook;
 use crate::domain::events::{EndpointSpec, Format};
-use crate::domain::ids::TeamId;
 use crate::domain::invalid::read;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::validate;
-use crate::policy::permissions::Access;
+use crate::store::Json;
 use crate::store::models::{Endpoint, EndpointKind};
-use crate::store::{Json, TransactionFuture};
 
 const MAX_PER_TEAM: usize = 200;
 

@@ -2,20 +2,14 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::integrations::ConnectionTest;
-use super::{Caller, Transaction};
+use super::prelude::*;
 use crate::clients::git_host::Host;
 use crate::domain::git::HostKind;
 use crate::domain::http::BaseUrl;
-use crate::domain::ids::GitHostId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::repository;
 use crate::domain::secret::Secret;
-use crate::domain::time::Timestamp;
 use crate::domain::{text, validate};
-use crate::store::TransactionFuture;
 use crate::store::models::GitHost;
 
 const MAX_HOSTS: usize = 20;

@@ -1,16 +1,12 @@
 //! Reading and changing everything that one team is granted.
 
-use serde_json::json;
-
+use super::prelude::*;
 use super::settings::{self, SettingScope};
-use super::{Caller, commands, teams};
-use crate::domain::ids::TeamId;
+use super::{commands, teams};
 use crate::domain::invalid::Invalid;
 use crate::domain::settings::Setting;
 use crate::policy::grants::Grants;
-use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
-use crate::store::TransactionFuture;
 
 /// The names of what a team is granted. All but the commands come from the settings that apply to the team.
 pub struct TeamGrants {

@@ -1,21 +1,13 @@
 //! Listing and discarding held decisions.
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
+use super::automations;
 use super::decisions::{self, DecisionView};
-use super::{Caller, Transaction, automations};
+use super::prelude::*;
 use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::HeldFor;
-use crate::domain::ids::{AutomationId, DecisionId, RunId};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
 use crate::policy::pauses;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::holds::{self, Hold};
-use crate::store::ledger::{Page, PageOptions};
 
 /// A held decision, with what it waits for.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]

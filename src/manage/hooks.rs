@@ -1,12 +1,9 @@
 //! An automation's hook. It exists once a secret is generated, and only the secret's hash is kept.
 
+use super::automations;
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
-use super::{Caller, Transaction, automations};
-use crate::domain::ids::AutomationId;
-use crate::domain::problem::Problem;
+use super::prelude::*;
 use crate::domain::signature::Scheme;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
 use crate::store::models::{Endpoint, EndpointKind};
 
 /// Makes the hook, or replaces its secret: at once, unless an overlap is asked for.

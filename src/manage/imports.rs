@@ -1,17 +1,10 @@
 //! Registering many of a git host's repositories at once, and setting up their webhooks there.
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use super::Caller;
 use super::connections::{self, NewConnection};
 use super::git_hosts::{self, host_unavailable};
+use super::prelude::*;
 use crate::clients::git_host::Host;
-use crate::domain::ids::{ConnectionId, GitHostId, TeamId};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::clip;
-use crate::policy::permissions::Access;
-use crate::store::catalog::Catalog;
 use crate::store::models::Connection;
 
 /// Each webhook is a call or two to the host, made while the caller waits.

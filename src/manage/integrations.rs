@@ -1,19 +1,16 @@
 //! Connecting mail, Slack, models, Jira and Temporal, and testing each connection.
 
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
-use super::{Caller, accept_credential, take_member};
+use super::prelude::*;
+use super::{accept_credential, take_member};
 use crate::clients::jira::Jira;
 use crate::clients::models::Model;
 use crate::clients::temporal::Temporal;
 use crate::clients::{mail, slack};
 use crate::domain::integration::{IntegrationConfig, IntegrationKind, Provider};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
-use crate::store::catalog::Catalog;
+use crate::store::Json;
 use crate::store::models::{Integration, unconnected};
-use crate::store::{Json, TransactionFuture};
 
 const MAX_SECRET_BYTES: usize = 4096;
 

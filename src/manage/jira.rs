@@ -1,14 +1,10 @@
 //! Setting Jira up: the secret of its one webhook, and polling again when the set-up changes.
 
-use serde::Deserialize;
-
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
-use super::{Caller, Transaction};
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
-use crate::store::TransactionFuture;
 use crate::store::ledger::polls;
 use crate::store::models::{Endpoint, EndpointKind, JIRA_ADDRESS};
 

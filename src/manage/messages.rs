@@ -1,19 +1,11 @@
 //! A team's outgoing messages, which its leads may read: callbacks, alerts and mail to approvers.
 
-use serde::Serialize;
-use serde_json::Value;
-
-use super::{Caller, Transaction, teams};
-use crate::domain::ids::{CallbackEndpointId, MessageId, RunId, TeamId};
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
+use super::teams;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
 use crate::store::ledger::outbox::{
     MessageContent, MessageFilter, MessageStatus, OutboxMessage, SendAttempt,
 };
-use crate::store::ledger::{Page, PageOptions};
 
 string_enum! {
     MessageKind {

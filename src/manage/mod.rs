@@ -30,6 +30,7 @@ pub(crate) mod monitoring;
 pub(crate) mod organizations;
 mod passwords;
 pub(crate) mod pauses;
+mod prelude;
 pub(crate) mod replays;
 pub(crate) mod runs;
 pub(crate) mod schedules;

@@ -1,16 +1,10 @@
 //! Organizations, which hold the monthly budget.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Caller, Transaction, present, require_unique, required};
-use crate::domain::ids::OrganizationId;
+use super::prelude::*;
+use super::{present, require_unique, required};
 use crate::domain::money::{Payer, Usd};
-use crate::domain::problem::Problem;
-use crate::domain::time::Timestamp;
 use crate::domain::validate;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, PageOptions, spend};
+use crate::store::ledger::spend;
 use crate::store::models::Organization;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]

@@ -1,13 +1,7 @@
 //! Pausing an automation, a team or everything. Arrivals are held, and runs stop before their next step.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Caller, Transaction, automations, teams};
-use crate::domain::ids::{AutomationId, TeamId};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
+use super::prelude::*;
+use super::{automations, teams};
 use crate::store::ledger::queue;
 use crate::store::models::Pause;
 

@@ -6,18 +6,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
-use super::{Caller, Transaction, automations, deliveries};
-use crate::domain::ids::{AutomationId, DecisionId, DeliveryId, RunId};
+use super::prelude::*;
+use super::{automations, deliveries};
 use crate::domain::outcome::Outcome;
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::engine::calls::require_enabled;
 use crate::engine::{DeliveryTarget, Receipt, Replay};
-use crate::policy::permissions::Access;
 use crate::store::ledger::deliveries::{DeliveryRange, LoggedDelivery};
 use crate::store::models::Automation;
 

@@ -1,20 +1,13 @@
 //! Schedules as a list of their own: a view over the automations that have a schedule among their whens.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::automations::{self, AutomationDraft, AutomationView, WhenDraft};
-use super::{Caller, Transaction};
-use crate::domain::ids::{AutomationId, ConnectionId, TeamId};
+use super::prelude::*;
 use crate::domain::invalid::read;
 use crate::domain::json::{field_names, take_members};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::schedule::Filters;
 use crate::domain::sources::{SourceKind, When};
-use crate::domain::time::Timestamp;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Automation, Owner};
 
 const MAX_PREVIEWED: usize = 100;

@@ -2,17 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-
+use super::prelude::*;
 use crate::domain::built_in;
-use crate::domain::ids::{OrganizationId, TeamId, TemplateId};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::Steps;
-use crate::domain::time::Timestamp;
 use crate::state::AppState;
-use crate::store::catalog::Catalog;
 use crate::store::models::{Organization, Team, Template, TemplateVersion};
 use crate::store::{Conn, Json};
 

@@ -1,16 +1,10 @@
 //! Services, under which triggers run, and the workspaces an admin allows them.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Caller, Transaction, present, require_unique, required};
-use crate::domain::ids::{ServiceId, TeamId, WorkspaceId};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
+use super::prelude::*;
+use super::{present, require_unique, required};
 use crate::domain::validate;
-use crate::policy::permissions::Access;
-use crate::store::ledger::{Page, PageOptions};
+use crate::store::Json;
 use crate::store::models::{Service, Workspace};
-use crate::store::{Json, TransactionFuture};
 
 const DEFAULT_NAME: &str = "default";
 

@@ -1,18 +1,13 @@
 //! Changing settings, and reading the values that apply to a team or an organization.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-use super::{Caller, Transaction, organizations, present, required, teams};
-use crate::domain::ids::{OrganizationId, TeamId};
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
+use super::{organizations, present, required, teams};
 use crate::domain::settings::{Setting, SettingType};
 use crate::domain::sources::SourceKind;
-use crate::policy::permissions::Access;
 use crate::policy::settings::{SettingOrigin, Settings};
+use crate::store::Json;
 use crate::store::ledger::polls;
 use crate::store::models::{Organization, SettingValue};
-use crate::store::{Json, TransactionFuture};
 
 /// Where a setting applies: to a team, an organization or, with neither id, the whole server.
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]

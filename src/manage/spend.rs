@@ -2,15 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::Caller;
 use super::organizations::{self, OrganizationView};
-use crate::domain::ids::AutomationId;
+use super::prelude::*;
 use crate::domain::money::Usd;
-use crate::domain::problem::Code;
-use crate::domain::time::Timestamp;
-use crate::store::TransactionFuture;
 use crate::store::ledger::spend;
 
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]

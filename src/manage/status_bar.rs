@@ -1,10 +1,8 @@
 //! The data of the status bar, which every page shows.
 
 use super::pauses::{self, PauseView};
-use super::{Caller, Transaction};
-use crate::domain::problem::Problem;
-use crate::policy::permissions::{Access, Actor};
-use crate::store::TransactionFuture;
+use super::prelude::*;
+use crate::policy::permissions::Actor;
 use crate::store::ledger::alerts::Alert;
 
 /// The open alerts and the pauses that every page shows.

@@ -1,17 +1,11 @@
 //! Secrets that a team's `http` steps send. A value can be replaced, never read, and is bound to one origin.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Caller, Transaction, require_room, teams};
+use super::prelude::*;
+use super::{require_room, teams};
 use crate::domain::callback::address;
 use crate::domain::commands::check_variable;
-use crate::domain::ids::{SecretId, TeamId};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
 use crate::store::models::TeamSecret;
 
 const MAX_SECRETS: usize = 200;

@@ -1,17 +1,9 @@
 //! Teams and their members. A team is made inactive rather than deleted, because its ledger stays its own.
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
-use super::{Caller, Transaction, require_unique, required, users};
+use super::prelude::*;
+use super::{require_unique, required, users};
 use crate::domain::account::{Email, Role};
-use crate::domain::ids::{OrganizationId, TeamId, UserId};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
 use crate::domain::validate;
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Membership, Team};
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]

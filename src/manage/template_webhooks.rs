@@ -1,21 +1,14 @@
 //! A template's webhook: an endpoint and an automation, managed by whoever may edit the template.
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::automations::{self, AutomationDraft};
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
-use super::{Caller, Transaction, templates};
-use crate::domain::ids::{EndpointId, TemplateId};
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
+use super::templates;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::clip;
 use crate::domain::validate::MAX_NAME_CHARS;
-use crate::policy::permissions::Access;
 use crate::state::AppState;
-use crate::store::TransactionFuture;
-use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, Endpoint, EndpointKind, Owner, Template};
 
 /// A request to require signed calls to a template's webhook, or to stop requiring them.

@@ -1,26 +1,19 @@
 //! Templates. Changing the steps or the schema makes a new version; runs keep the one they started with.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
 use super::endpoints::{self, EndpointView};
 use super::grants::{commands_of, workspaces_of};
-use super::{Caller, Transaction, present, require_unique, required, teams, template_webhooks};
-use crate::domain::ids::{TeamId, TemplateId};
+use super::prelude::*;
+use super::{present, require_unique, required, teams, template_webhooks};
 use crate::domain::inputs::Inputs;
 use crate::domain::integration::IntegrationKind;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
 use crate::domain::settings::Setting;
 use crate::domain::steps::Steps;
-use crate::domain::time::Timestamp;
 use crate::domain::{text, validate};
 use crate::policy::grants::Grants;
-use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
-use crate::store::ledger::{Page, PageOptions};
+use crate::store::Json;
 use crate::store::models::{Template, TemplateVersion};
-use crate::store::{Json, TransactionFuture};
 
 const MAX_DESCRIPTION_CHARS: usize = 500;
 const MAX_STEPS_BYTES: usize = 256 * 1024;

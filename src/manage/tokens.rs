@@ -1,14 +1,9 @@
 //! Personal API tokens. A token acts as its user, with the roles they have at the time of each call.
 
-use serde::{Deserialize, Serialize};
-
+use super::access;
 use super::endpoints::WithSecret;
-use super::{Caller, Transaction, access};
-use crate::domain::ids::{TokenId, UserId};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::time::Timestamp;
+use super::prelude::*;
 use crate::domain::validate;
-use crate::store::TransactionFuture;
 use crate::store::tokens::{Token, TokenKind};
 
 const MAX_TOKENS: usize = 100;

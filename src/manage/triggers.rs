@@ -1,25 +1,18 @@
 //! Triggers: an endpoint and an automation of a service's team, made and removed together.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
 use super::automations::{self, AutomationDraft};
 use super::endpoints::{self, IngressChange, RotationRequest, WithSecret};
-use super::{Caller, Transaction, present, required, seed, services};
-use crate::domain::ids::{AutomationId, EndpointId, ServiceId, TemplateId};
+use super::prelude::*;
+use super::{present, required, seed, services};
 use crate::domain::network::Networks;
 use crate::domain::placeholder::Text;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
 use crate::domain::{text, validate};
 use crate::policy::launch;
-use crate::policy::permissions::Access;
-use crate::store::ledger::{Page, PageOptions};
+use crate::store::Json;
 use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress, Owner, Service};
-use crate::store::{Json, TransactionFuture};
 
 pub const MAX_PER_SERVICE: usize = 32;
 

@@ -1,17 +1,10 @@
 //! Managing users and their passwords.
 
-use serde::{Deserialize, Serialize};
-
+use super::prelude::*;
 use super::sso::identities;
-use super::{Caller, Transaction, access, passwords};
+use super::{access, passwords};
 use crate::domain::account::{Email, Role};
-use crate::domain::ids::{TeamId, UserId};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::domain::time::Timestamp;
-use crate::store::TransactionFuture;
-use crate::store::catalog::Catalog;
-use crate::store::ledger::{Page, PageOptions};
 use crate::store::models::{Membership, User};
 use crate::store::tokens::Token;
 

@@ -1,14 +1,12 @@
 //! Checks and deserializers that the requests of many operations share.
 
+use serde::Deserializer;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use serde_json::Map;
 
-use crate::domain::ids::TeamId;
+use super::prelude::*;
 use crate::domain::invalid::read;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::store::catalog::Catalog;
 
 /// Deserializes a member of an update, where null clears the value and an absent member leaves it as it is.
 pub(super) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(

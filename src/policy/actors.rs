@@ -5,7 +5,7 @@ use crate::domain::git::{HostUser, Permission};
 use crate::domain::ids::UserId;
 use crate::domain::settings::{ENFORCE, Setting};
 use crate::store::catalog::Catalog;
-use crate::store::models::{LinkedAccount, Connection};
+use crate::store::models::{Connection, LinkedAccount};
 
 fn belongs(catalog: &Catalog, connection: &Connection, user: &UserId) -> bool {
     let teams = catalog.memberships.iter().filter(|membership| membership.user_id == *user);

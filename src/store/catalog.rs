@@ -5,19 +5,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use diesel::prelude::*;
 use serde_json::Value;
 
-use super::Conn;
-use super::conn::on;
 use super::models::{
-    LinkedAccount, AlertDestination, Automation, CallbackEndpoint, Command, Connection, Endpoint, EndpointKind,
-    GitHost, HostPermission, Integration, Mailbox, Membership, Organization, Owner, Pause, Service,
+    AlertDestination, Automation, CallbackEndpoint, Command, Connection, Endpoint, EndpointKind, GitHost,
+    HostPermission, Integration, LinkedAccount, Mailbox, Membership, Organization, Owner, Pause, Service,
     SettingValue, Share, Team, TeamSecret, Template, TemplateVersion, User, Workspace,
 };
+use super::prelude::*;
 use super::schema::{self, config_stamp};
 use crate::domain::git::Permission;
-use crate::domain::ids::*;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;

@@ -12,6 +12,7 @@ pub(crate) mod key_file;
 pub mod ledger;
 pub mod models;
 mod parser;
+mod prelude;
 mod readiness;
 mod schema;
 pub mod sealed;

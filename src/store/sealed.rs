@@ -3,21 +3,18 @@
 use std::collections::BTreeMap;
 
 use anyhow::{bail, ensure};
-use diesel::prelude::*;
 use serde_json::json;
 
-use super::conn::on;
 use super::ledger::audit::AuditEntry;
+use super::prelude::*;
 use super::schema::{decisions, deliveries, endpoints};
 use super::tables::{self, Cell, ColumnType, Table};
 use super::vault::Vault;
-use super::{Conn, Json, Location, unavailable};
+use super::{Location, unavailable};
 use crate::domain::events::hook::Hook;
-use crate::domain::ids::{AuditId, EndpointId};
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
 use crate::domain::problem::Problem;
-use crate::domain::time::Timestamp;
 
 /// A column whose values are encrypted with the master key.
 pub struct SealedColumn {

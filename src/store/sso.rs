@@ -1,15 +1,10 @@
 //! The identity provider, and who each user is there.
 
-use diesel::prelude::*;
-
-use super::conn::on;
 use super::models::User;
+use super::prelude::*;
 use super::schema::{identities, identity_providers};
-use super::{Conn, Json};
-use crate::domain::ids::UserId;
 use crate::domain::sso::SsoConfig;
 use crate::domain::sso::roles::GroupRole;
-use crate::domain::time::Timestamp;
 
 /// The OpenID Connect provider that people sign in through.
 #[derive(Clone, Queryable, Insertable)]

@@ -1,14 +1,9 @@
 //! Sign-ins, API tokens and one-time links. Only a hash of each is kept.
 
-use diesel::prelude::*;
-
-use super::Conn;
-use super::conn::on;
+use super::prelude::*;
 use super::schema::tokens;
-use crate::domain::ids::{TokenId, UserId};
 use crate::domain::secret::Secret;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
 
 string_enum! {
     TokenKind {

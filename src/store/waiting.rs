@@ -1,16 +1,13 @@
 //! What is waiting just now. It reads only unfinished work, so its cost does not grow with the ledger.
 
 use diesel::dsl::{count_star, sql};
-use diesel::prelude::*;
 use diesel::sql_types::{BigInt, Nullable};
 
-use super::conn::on;
 use super::ledger::queue::Lane;
+use super::prelude::*;
 use super::schema::{holds, open_runs, outbox, polls};
-use super::{Conn, Json};
 use crate::domain::polling::PollStall;
 use crate::domain::sources::SourceKind;
-use crate::domain::time::Timestamp;
 
 /// How many items wait in one queue, and since when the oldest has waited.
 pub type QueueStats = (i64, Option<Timestamp>);

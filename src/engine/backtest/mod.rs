@@ -18,17 +18,12 @@ use self::simulator::{SimulatedDecision, Simulator};
 use super::DeliveryTarget;
 use super::candidate::Candidate;
 use super::plan::Plan;
+use super::prelude::*;
 use super::recording::{self, BodyDetail};
-use crate::domain::ids::DeliveryId;
 use crate::domain::outline::Outline;
-use crate::domain::problem::Problem;
 use crate::domain::sources::{GIT_OUTLINE, MatchMode, SourceKind, When};
-use crate::domain::time::Timestamp;
 use crate::domain::trace::{TraceEntry, TraceResult};
-use crate::store::Conn;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::{DeliveryRange, LoggedDelivery};
-use crate::store::models::Automation;
 
 const BATCH: usize = 200;
 /// Of a longer log, only the newest are tried.

@@ -5,18 +5,16 @@ use std::time::Duration;
 
 use super::{PollResult, PolledEvent};
 use crate::clients::metrics::CommitCounts;
-use crate::domain::ids::AutomationId;
 use crate::domain::keys::Key;
 use crate::domain::polling::{PollErrorCode, PollStall};
-use crate::domain::problem::Problem;
-use crate::domain::time::Timestamp;
 use crate::engine::commit::{Submission, commit};
 use crate::engine::plan::{Plan, VerifiedDelivery};
-use crate::engine::{DecisionReceipt, DeliveryTarget, Engine, Planner};
+use crate::engine::prelude::*;
+use crate::engine::{DecisionReceipt, DeliveryTarget, Planner};
 use crate::state::AppState;
-use crate::store::catalog::{Catalog, CatalogLock};
+use crate::store::Json;
+use crate::store::catalog::CatalogLock;
 use crate::store::ledger::polls::{self, PollState};
-use crate::store::{Conn, Json};
 
 /// One thing that a poll found, planned, and the key under which it joins the seen set.
 type PlannedEvent = (Submission, Option<Key>);

@@ -11,15 +11,12 @@ use crate::clients::jira::{IssueHit, Jira, MAX_HITS, SearchError};
 use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::jira::{Issue, IssueKey, ProjectKey, Status};
 use crate::domain::keys::Key;
-use crate::domain::payload::Payload;
 use crate::domain::polling::{PollError, PollErrorCode};
-use crate::domain::settings::Setting;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, jira, jira_filter};
 use crate::domain::text::{clip, digest};
+use crate::engine::prelude::*;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
-use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
 
 const ISSUES_A_POLL: usize = 50;
 const TIME_LIMIT: Duration = Duration::from_mins(4);

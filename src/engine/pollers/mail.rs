@@ -14,12 +14,9 @@ use crate::clients::inbox::hosted::HostedMailbox;
 use crate::clients::inbox::imap::Folder;
 use crate::domain::mail::message::Message;
 use crate::domain::mail::position::{TimeCursor, UidCursor};
-use crate::domain::payload::Payload;
 use crate::domain::polling::{PollError, PollErrorCode};
-use crate::domain::settings::Setting;
 use crate::domain::sources::{Facts, Occurrence, mail};
-use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
+use crate::engine::prelude::*;
 
 /// How many messages that match the query one poll takes.
 const MAX_MATCHES: usize = 10;

@@ -17,18 +17,13 @@ use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::{self, JoinSet};
 
-use super::Engine;
-use crate::domain::ids::RunId;
+use super::prelude::*;
 use crate::domain::keys::Key;
 use crate::domain::polling::{PollError, PollErrorCode};
-use crate::domain::problem::Problem;
 use crate::domain::sources::{Occurrence, SourceKind, When};
-use crate::domain::time::{Timestamp, span_in_words};
-use crate::policy::settings::Settings;
+use crate::domain::time::span_in_words;
 use crate::state::AppState;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::polls::{self, PollState};
-use crate::store::models::Automation;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// For each source, so that one slow server cannot hold up another source.

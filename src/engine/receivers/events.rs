@@ -9,13 +9,11 @@ use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, Verif
 use crate::domain::events::changes::ChangeItem;
 use crate::domain::events::{EndpointSpec, Format, Preset};
 use crate::domain::headers::Headers;
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, SourceKind, inbound};
 use crate::domain::trace::TraceResult;
 use crate::engine::DeliveryTarget;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
-use crate::policy::settings::Settings;
+use crate::engine::prelude::*;
 use crate::store::models::{Endpoint, EndpointKind};
 
 fn spec(endpoint: &Endpoint) -> Result<&EndpointSpec, Problem> {

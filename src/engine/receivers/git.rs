@@ -9,18 +9,16 @@ use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, Verif
 use crate::domain::git::markdown;
 use crate::domain::headers::Headers;
 use crate::domain::outline::Outline;
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::repository::is_full_name;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::{
     Facts, GIT_OUTLINE, Occurrence, SourceKind, ci_failure, github_event, issue_label, pr_feedback,
 };
 use crate::domain::text::{clip, digest};
+use crate::engine::DeliveryTarget;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
-use crate::engine::{DeliveryTarget, Engine};
-use crate::store::catalog::Catalog;
-use crate::store::models::{Automation, Connection, Endpoint, EndpointKind};
+use crate::engine::prelude::*;
+use crate::store::models::{Connection, Endpoint, EndpointKind};
 
 pub(super) fn event_name(headers: &Headers) -> Result<&str, Problem> {
     let name = ["x-github-event", "x-gitea-event", "x-forgejo-event"]

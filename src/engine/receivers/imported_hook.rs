@@ -12,15 +12,13 @@ use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::headers::Headers;
 use crate::domain::json;
 use crate::domain::outcome::Outcome;
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, inbound};
 use crate::domain::text::either;
 use crate::engine::DeliveryTarget;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
-use crate::store::catalog::Catalog;
+use crate::engine::prelude::*;
 use crate::store::models::{Endpoint, EndpointKind};
 
 const MAX_PARAMETERS: usize = 1000;

@@ -7,16 +7,13 @@ use super::answers;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::jira::{Issue, ProjectKey};
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, When, jira};
 use crate::domain::text::{clip, plain};
-use crate::domain::time::Timestamp;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
+use crate::engine::prelude::*;
 use crate::engine::{DeliveryTarget, selected};
 use crate::policy::grants::Grants;
-use crate::store::catalog::Catalog;
-use crate::store::models::{Automation, EndpointKind, JIRA_ADDRESS, unconnected};
+use crate::store::models::{EndpointKind, JIRA_ADDRESS, unconnected};
 
 pub(super) struct JiraReceiver;
 

@@ -6,8 +6,6 @@ use serde_json::json;
 use super::answers;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::outcome::Outcome;
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Scheme, autoswe_timestamp};
@@ -15,8 +13,8 @@ use crate::domain::sources::{Facts, Occurrence, template_webhook};
 use crate::engine::DeliveryTarget;
 use crate::engine::calls::{idempotency_key, require_enabled};
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
+use crate::engine::prelude::*;
 use crate::policy::settings::signature_required;
-use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 
 pub(super) struct TemplateWebhookReceiver;

@@ -8,16 +8,14 @@ use super::git;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::headers::Headers;
 use crate::domain::outcome::Outcome;
-use crate::domain::payload::Payload;
 use crate::domain::placeholder::Escaping;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
 use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
+use crate::engine::prelude::*;
 use crate::engine::{DecisionReceipt, DeliveryTarget, Receipt};
 use crate::state::AppState;
-use crate::store::catalog::Catalog;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::web::routes::inexact_trigger;
 

@@ -6,15 +6,13 @@ use crate::domain::events::{EndpointSpec, Format};
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::data_change::{column_types, id_behind};
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::steps::Steps;
 use crate::domain::text::either;
-use crate::manage::Transaction;
-use crate::store::catalog::Catalog;
+use crate::manage::prelude::*;
+use crate::store::ledger::Visibility;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
-use crate::store::ledger::{PageOptions, Visibility};
 use crate::store::models::Automation;
 
 /// How many deliveries are looked through for the types of a row's columns.

@@ -1,17 +1,14 @@
 //! The checks that an automation must pass to be saved, and to be left on.
 
 use crate::domain::git::Permission;
-use crate::domain::ids::ConnectionId;
 use crate::domain::money::Payer;
 use crate::domain::placeholder::Text;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::engine::DeliveryTarget;
-use crate::manage::Transaction;
+use crate::manage::prelude::*;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
 use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::spend;
 use crate::store::models::{Automation, Connection, Owner};
 

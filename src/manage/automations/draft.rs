@@ -1,24 +1,19 @@
 //! The request that creates or updates an automation, and how it is applied.
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::checks::check_owner;
 use crate::domain::condition::Condition;
 use crate::domain::events::EndpointSpec;
-use crate::domain::ids::{AutomationId, ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::limits::{Limits, Mode, WhenLimited};
 use crate::domain::money::Usd;
 use crate::domain::pattern::NamePatterns;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::runs::RunBudget;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, SourceKind, When, Whens};
 use crate::domain::validate;
-use crate::manage::{Transaction, present};
-use crate::policy::permissions::Access;
+use crate::manage::prelude::*;
+use crate::manage::present;
 use crate::policy::settings::Settings;
 use crate::store::Json;
 use crate::store::models::{Automation, EndpointKind, Owner};

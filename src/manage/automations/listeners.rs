@@ -1,12 +1,10 @@
 //! The automations that listen to an endpoint.
 
 use super::view::{self, AutomationView};
-use crate::domain::ids::EndpointId;
 use crate::domain::sources::When;
 use crate::engine::DeliveryTarget;
-use crate::manage::{Caller, endpoints};
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
+use crate::manage::endpoints;
+use crate::manage::prelude::*;
 use crate::store::models::{Automation, EndpointKind};
 
 /// Lists the first `limit` listeners that the caller may read, in the order they are tried. An App's endpoint has none,

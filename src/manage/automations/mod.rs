@@ -13,9 +13,6 @@ mod view;
 mod warnings;
 mod whole;
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
 pub(super) use self::checks::check_launch;
 pub(crate) use self::checks::{check, check_gate};
 pub use self::choices::{EditorChoices, OwnerChoices, editor_choices, owners};
@@ -30,13 +27,10 @@ pub(super) use self::view::view;
 pub use self::view::{AutomationDefinition, AutomationKind, AutomationView};
 pub(crate) use self::warnings::missing_setup;
 pub(super) use self::whole::{limits_for_whens, put, reset_to_defaults};
-use super::{Caller, Transaction, require_room};
+use super::prelude::*;
+use super::require_room;
 use crate::domain::guards::DecisionCause;
-use crate::domain::ids::{AutomationId, ConnectionId, TeamId};
-use crate::domain::problem::{Code, Problem};
-use crate::policy::permissions::Access;
-use crate::store::TransactionFuture;
-use crate::store::ledger::{Page, PageOptions, holds, polls, streaks};
+use crate::store::ledger::{holds, polls, streaks};
 use crate::store::models::{Automation, Owner};
 
 /// Each delivery is tried against all of its owner's automations, so their number bounds that work.

@@ -2,24 +2,17 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-
 use super::draft::filters_field;
-use crate::domain::ids::AutomationId;
 use crate::domain::mail::account::MailProvider;
 use crate::domain::mail::query::MailQuery;
 use crate::domain::placeholder::Path;
 use crate::domain::polling::PollStall;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::schedule::{ScheduleRule, Timetable, spacing};
 use crate::domain::settings::Setting;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::steps::Steps;
-use crate::domain::time::Timestamp;
-use crate::manage::{Caller, Transaction};
-use crate::policy::permissions::Access;
+use crate::manage::prelude::*;
 use crate::policy::settings::Settings;
-use crate::store::TransactionFuture;
 use crate::store::ledger::polls;
 use crate::store::models::{Automation, Team};
 

@@ -1,18 +1,12 @@
 //! Asking for a run, through the API or with the Run button. The request passes every guard, like any occurrence.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use crate::domain::ids::AutomationId;
 use crate::domain::inputs::Inputs;
 use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::call::{self, Requester};
 use crate::domain::sources::{Facts, Occurrence};
 use crate::engine::Receipt;
 use crate::engine::calls::idempotency_key;
-use crate::manage::Caller;
-use crate::policy::permissions::Access;
+use crate::manage::prelude::*;
 
 /// A request to run an automation now.
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]

@@ -1,20 +1,16 @@
 //! The templates that an automation may start, with their options narrowed to what the team is granted.
 
-use serde::{Deserialize, Serialize};
-
 use crate::domain::form::FieldKind;
 use crate::domain::grants::Grant;
-use crate::domain::ids::{ConnectionId, TeamId, TemplateId};
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::placeholder::Text;
 use crate::domain::schema::{DeclaredInput, InputKind, InputSchema};
 use crate::domain::sources::SourceKind;
 use crate::domain::steps::Steps;
-use crate::manage::Caller;
 use crate::manage::grants::{commands_of, workspaces_of};
+use crate::manage::prelude::*;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
-use crate::store::TransactionFuture;
 
 /// The owner and the source for which templates are listed.
 #[derive(Debug, Clone, Deserialize, schemars::JsonSchema)]

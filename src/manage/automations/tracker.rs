@@ -4,13 +4,11 @@ use std::time::Duration;
 
 use crate::clients::jira::{Jira, SearchError};
 use crate::domain::integration::IntegrationKind;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, When, jira};
-use crate::manage::Caller;
+use crate::manage::prelude::*;
 use crate::policy::grants::Grants;
 use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, EndpointKind, JIRA_ADDRESS, unconnected};
 
 /// Jira's verdict on a query reveals what exists there, so guessing is kept slow.

@@ -1,30 +1,22 @@
 //! The view of an automation that pages and the API show.
 
-use serde::Serialize;
-use serde_json::{Value, json};
-
 use super::polling::{self, PollView};
 use crate::domain::condition::Condition;
-use crate::domain::ids::{AutomationId, ConnectionId, ServiceId, TeamId, TemplateId};
 use crate::domain::inputs::Inputs;
 use crate::domain::limits::Limits;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::Text;
-use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
-use crate::manage::Transaction;
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
+use crate::manage::prelude::*;
 use crate::policy::pauses;
-use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
-use crate::store::catalog::Catalog;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::{PageOptions, Visibility, holds, spend};
+use crate::store::ledger::{Visibility, holds, spend};
 use crate::store::models::{Automation, EndpointKind, Owner};
 
 string_enum! {

@@ -2,22 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-
 use crate::domain::commands::AGENT;
-use crate::domain::ids::EndpointId;
 use crate::domain::payload::Payload;
 use crate::domain::placeholder::{Path, Scope};
-use crate::domain::problem::Problem;
 use crate::domain::sources::When;
 use crate::domain::steps::{Step, Steps};
 use crate::engine::DeliveryTarget;
-use crate::manage::Transaction;
+use crate::manage::prelude::*;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
-use crate::policy::permissions::Access;
+use crate::store::ledger::Visibility;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
-use crate::store::ledger::{PageOptions, Visibility};
 use crate::store::models::{Automation, unconnected};
 
 pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {

@@ -1,15 +1,11 @@
 //! Saving an automation that is described whole, as in a file: what the draft leaves out takes its default.
 
-use serde_json::json;
-
 use super::draft::{self, AutomationDraft};
 use super::view::AutomationDefinition;
 use crate::domain::limits::Limits;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Channel, SourceKind, When};
-use crate::manage::{Transaction, required, seed};
-use crate::policy::permissions::Access;
-use crate::store::catalog::Catalog;
+use crate::manage::prelude::*;
+use crate::manage::{required, seed};
 use crate::store::models::{Automation, Owner};
 
 /// The default limits of the first when, before the team's ceiling is applied.

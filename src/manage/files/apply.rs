@@ -7,9 +7,7 @@ use super::entries::{EntryMembers, FileEntry, problem_of};
 use super::export::{ExportedEntry, Exporter};
 use super::lists::{self, ListKind};
 use super::{ApplyReport, ApplyRequest, ChangeKind, EntryChange, yaml};
-use crate::domain::problem::{Code, Problem};
-use crate::manage::Transaction;
-use crate::store::catalog::Catalog;
+use crate::manage::prelude::*;
 
 pub fn run(tx: &mut Transaction<'_>, request: &ApplyRequest, is_plan: bool) -> Result<ApplyReport, Problem> {
     let before = Exporter::of(tx.catalog);

@@ -4,19 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
 
 use super::ApplyRequest;
 use crate::domain::commands::check_variable;
 use crate::domain::invalid::read;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
-use crate::manage::Transaction;
 use crate::manage::endpoints::WithSecret;
+use crate::manage::prelude::*;
 use crate::policy::permissions::Actor;
 use crate::state::AppState;
-use crate::store::catalog::Catalog;
 use crate::store::models::Automation;
 use crate::store::{Conn, sealed};
 

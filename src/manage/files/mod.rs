@@ -22,11 +22,8 @@ pub(super) use self::entries::{FileEntry, parse_bool, problem_of};
 pub(super) use self::lists::ListKind;
 pub use self::yaml::MAX_FILE_BYTES;
 pub(super) use self::yaml::{LineNumbers, YamlDocument};
-use super::{Caller, automations};
-use crate::domain::ids::AutomationId;
-use crate::domain::problem::{Code, Problem};
-use crate::store::TransactionFuture;
-use crate::store::catalog::Catalog;
+use super::automations;
+use super::prelude::*;
 
 /// The files to plan or apply, with the variables that hold their secrets.
 pub struct ApplyRequest {

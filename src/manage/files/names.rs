@@ -1,15 +1,12 @@
 //! The names by which files refer to things, and finding things by them.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::entries::EntryMembers;
-use crate::domain::ids::{ConnectionId, TeamId};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::{clip, either};
 use crate::domain::validate;
+use crate::manage::prelude::*;
 use crate::manage::required;
-use crate::store::catalog::Catalog;
 use crate::store::models::{Connection, Team};
 
 const MAX_SUGGESTED: usize = 12;

@@ -4,26 +4,21 @@ mod sign_in;
 
 use std::time::Duration;
 
-use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 pub use self::sign_in::{CALLBACK, consent_url, finish_sign_in};
 use super::integrations::ConnectionTest;
-use super::{Caller, Transaction, accept_credential, accept_team_ids, require_unique, required, take_member};
-use crate::domain::ids::{AutomationId, MailboxId, TeamId};
+use super::prelude::*;
+use super::{accept_credential, accept_team_ids, require_unique, required, take_member};
 use crate::domain::invalid::read;
 use crate::domain::mail::account::{MailAccount, MailProvider};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::When;
 use crate::domain::text::counted;
-use crate::domain::time::Timestamp;
 use crate::domain::validate;
 use crate::engine::pollers::mailbox::{self, OpenMailbox};
-use crate::policy::permissions::Access;
-use crate::store::catalog::Catalog;
-use crate::store::ledger::{Page, PageOptions, polls};
+use crate::store::Json;
+use crate::store::ledger::polls;
 use crate::store::models::{Automation, Mailbox, MailboxTokens};
-use crate::store::{Json, TransactionFuture};
 
 const MAX_SECRET_BYTES: usize = 8192;
 

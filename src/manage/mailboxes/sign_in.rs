@@ -4,20 +4,14 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use super::{managed, poll_again};
 use crate::clients::inbox::oauth;
-use crate::domain::ids::MailboxId;
 use crate::domain::mail::account::OAuthClient;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::text::digest;
-use crate::domain::time::Timestamp;
 use crate::engine::pollers::mailbox::sealed;
-use crate::manage::{Caller, Transaction};
-use crate::store::TransactionFuture;
+use crate::manage::prelude::*;
 use crate::store::models::Mailbox;
 
 /// The path of the redirect URI.

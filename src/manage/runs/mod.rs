@@ -3,17 +3,11 @@
 mod steer;
 mod view;
 
-use serde::{Deserialize, Serialize};
-
 pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel, run_again};
 pub use self::view::{OutlineStep, RunView, StepView};
-use super::{Caller, Transaction};
-use crate::domain::ids::RunId;
-use crate::domain::problem::Problem;
-use crate::store::TransactionFuture;
+use super::prelude::*;
 use crate::store::ledger::logs::{self, LogChunk};
 use crate::store::ledger::runs::{Run, RunFilter};
-use crate::store::ledger::{Page, PageOptions};
 
 const MAX_PIECES: i64 = 500;
 

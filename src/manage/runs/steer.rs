@@ -1,19 +1,13 @@
 //! What a person can do to a run: cancel it, answer what it waits for, or start it again.
 
-use serde::Deserialize;
-use serde_json::json;
-
 use super::view::{may_answer, may_manage, open_question, outline};
 use super::{RunView, find, get};
-use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::clip;
 use crate::manage::automations;
 use crate::manage::decisions::{self, DecisionView};
-use crate::manage::{Caller, Transaction};
-use crate::policy::permissions::Access;
+use crate::manage::prelude::*;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue;

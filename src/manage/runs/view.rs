@@ -2,20 +2,13 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-use serde_json::Value;
-
 use crate::domain::account::Email;
 use crate::domain::events::hook_secrets::HookSecrets;
-use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, RunId, TeamId, TemplateId, UserId};
 use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
-use crate::domain::problem::Problem;
 use crate::domain::runs::{RunBudget, Usage, WaitingFor};
 use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps};
-use crate::domain::time::Timestamp;
-use crate::manage::Transaction;
-use crate::policy::permissions::Access;
+use crate::manage::prelude::*;
 use crate::store::ledger::queue;
 use crate::store::ledger::runs::{HumanAnswer, Run, RunStep, StepPreview, StepState, ToolUse};
 use crate::store::models::TemplateVersion;

@@ -2,18 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-
-use crate::domain::ids::UserId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sso::roles::{self, GroupRole, GroupRule, SsoRole, SsoRoles};
-use crate::domain::time::Timestamp;
-use crate::manage::{Caller, Transaction, users};
-use crate::store::catalog::Catalog;
+use crate::manage::prelude::*;
+use crate::manage::users;
 use crate::store::models::{Membership, User};
 use crate::store::sso::Identity;
 use crate::store::tokens::Token;
-use crate::store::{Conn, Json, TransactionFuture};
+use crate::store::{Conn, Json};
 
 /// A user's link to the single sign-on provider.
 #[derive(Debug, Clone)]

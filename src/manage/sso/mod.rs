@@ -4,19 +4,16 @@ pub mod identities;
 pub mod sign_in;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::{Caller, Transaction};
+use super::prelude::*;
 use crate::clients::oidc;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sso::claims::MAX_GROUP_BYTES;
 use crate::domain::sso::roles::{GroupRule, SsoRole};
 use crate::domain::sso::{SsoConfig, secure_url};
 use crate::domain::validate;
-use crate::store::catalog::Catalog;
+use crate::store::Json;
 use crate::store::sso::IdentityProvider;
-use crate::store::{Json, TransactionFuture};
 
 /// The path of the redirect URI.
 pub const CALLBACK: &str = "/login/sso/callback";

@@ -4,21 +4,16 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
 use super::identities::{self, Admins};
 use super::{CALLBACK, missing};
 use crate::clients::oidc::SignInFlow;
-use crate::domain::ids::UserId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sso::claims::{ExpectedClaims, SsoUser};
 use crate::domain::sso::roles;
 use crate::domain::text::clip;
-use crate::domain::time::Timestamp;
 use crate::engine::Engine;
-use crate::manage::{Caller, Transaction, access, users};
+use crate::manage::prelude::*;
+use crate::manage::{access, users};
 use crate::policy::permissions::Actor;
 use crate::store::Json;
 use crate::store::models::User;

@@ -1,15 +1,10 @@
 //! What a team has been told needs its attention.
 
-use diesel::prelude::*;
 use serde::Serialize;
 
 use super::{Page, PageOptions, Visibility, windowed};
-use crate::domain::ids::{AlertId, TeamId};
-use crate::domain::keys::Key;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::alerts;
 
 string_enum! {

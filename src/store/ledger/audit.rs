@@ -1,15 +1,11 @@
 //! Who changed what.
 
-use diesel::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{Page, PageOptions, windowed};
-use crate::domain::ids::AuditId;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::audit;
-use crate::store::{Conn, Json};
 
 /// One change to the configuration: who made it, and what changed.
 #[derive(Debug, Clone, Queryable, Insertable, Serialize, schemars::JsonSchema)]

@@ -1,6 +1,5 @@
 //! The ledger: one row for each decision.
 
-use diesel::prelude::*;
 use serde_json::Value;
 
 use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
@@ -9,17 +8,15 @@ use super::{Page, PageOptions, Visibility, containing, lower, visible};
 use crate::domain::chain::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::guards::DecisionCause;
-use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, DeliveryId, RunId, TeamId};
-use crate::domain::keys::{Key, OwnerKey};
+use crate::domain::keys::OwnerKey;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::{Payload, unpacked_bytes};
 use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{Facts, Occurrence, SourceKind};
 use crate::domain::text::clip;
-use crate::domain::time::Timestamp;
-use crate::store::conn::{insert_all, on};
+use crate::store::conn::insert_all;
+use crate::store::prelude::*;
 use crate::store::schema::decisions;
-use crate::store::{Conn, Json};
 
 /// A row of the ledger: what one automation made of one occurrence.
 #[derive(Debug, Clone, Queryable, Selectable, Insertable)]

@@ -1,19 +1,15 @@
 //! The delivery log: everything verified that arrived, and why each automation did or did not act.
 
-use diesel::prelude::*;
-
 use super::index_ranges::{self, END, IndexRange, range_query, unindexed};
 use super::{Page, PageOptions, Visibility, containing, lower, visible};
 use crate::domain::headers::Headers;
-use crate::domain::ids::{AutomationId, ConnectionId, DeliveryId, EndpointId, TeamId};
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
 use crate::domain::text::clip;
-use crate::domain::time::Timestamp;
 use crate::domain::trace::{TraceEntry, TraceResult};
-use crate::store::conn::{insert_all, on};
+use crate::store::conn::insert_all;
+use crate::store::prelude::*;
 use crate::store::schema::deliveries;
-use crate::store::{Conn, Json};
 
 /// A row of the delivery log, without its body.
 #[derive(Debug, Clone, Queryable, Selectable, Insertable)]

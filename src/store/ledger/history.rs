@@ -3,19 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use diesel::prelude::*;
-
 use super::index_ranges::unindexed;
 use crate::domain::chain::Chain;
 use crate::domain::guards::DecisionCause;
-use crate::domain::ids::{AutomationId, DecisionId, RunId, TeamId, TemplateId};
-use crate::domain::keys::Key;
 use crate::domain::money::Usd;
 use crate::domain::outcome::Outcome;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{decisions, run_steps, runs};
-use crate::store::{Conn, Json};
 
 const CHUNK: usize = 1000;
 

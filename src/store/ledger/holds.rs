@@ -3,18 +3,13 @@
 use std::collections::HashMap;
 
 use diesel::dsl::{count_star, exists, max, not};
-use diesel::prelude::*;
 
 use super::decisions::Decision;
 use super::{Page, PageOptions, Visibility, tallies, visible};
 use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::{Burst, HeldFor};
-use crate::domain::ids::{AutomationId, DecisionId, RunId};
-use crate::domain::keys::Key;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{decisions, holds, open_runs};
-use crate::store::{Conn, Json};
 
 /// A held decision's place in its line, and what it waits for.
 #[derive(Debug, Clone, PartialEq, Queryable, Selectable, Insertable, AsChangeset)]

@@ -1,11 +1,8 @@
 //! What commands printed, in numbered chunks so that a page can ask for what is new.
 
-use diesel::prelude::*;
 use serde::Serialize;
 
-use crate::domain::ids::RunId;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::run_logs;
 
 /// One chunk of a run's log.

@@ -3,16 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use diesel::dsl::{count_star, max};
-use diesel::prelude::*;
 use diesel::upsert::excluded;
 
 use super::spend;
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, StartMark};
-use crate::domain::ids::RunId;
-use crate::domain::keys::Key;
-use crate::domain::time::Timestamp;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{marks, open_runs, runs};
 
 /// Keeps a statement under both databases' limits on parameters.

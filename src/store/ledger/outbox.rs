@@ -1,18 +1,14 @@
 //! Messages on their way out. Each is written with the change it tells of, so neither exists without the other.
 
-use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Page, PageOptions, windowed};
 use crate::domain::account::Email;
 use crate::domain::callback::CallbackEvent;
-use crate::domain::ids::{CallbackEndpointId, MessageId, RunId, TeamId};
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::outbox;
-use crate::store::{Conn, Json};
 
 string_enum! {
     MessageStatus {

@@ -5,18 +5,13 @@
 
 use std::collections::HashSet;
 
-use diesel::prelude::*;
 use serde_json::Value;
 
-use crate::domain::ids::{AutomationId, PollId};
-use crate::domain::keys::Key;
 use crate::domain::polling::PollStall;
 use crate::domain::sources::{SourceKind, When};
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
 use crate::store::models::Automation;
+use crate::store::prelude::*;
 use crate::store::schema::{polls, seen};
-use crate::store::{Conn, Json};
 
 const NO_LEASE: Option<Timestamp> = None;
 

@@ -5,17 +5,13 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use diesel::prelude::*;
-
 use super::index_ranges::unindexed;
 use super::runs::Run;
-use crate::domain::ids::{AutomationId, RunId, ServiceId};
-use crate::domain::keys::Key;
 use crate::domain::runs::WaitingFor;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::{DAY, Timestamp};
-use crate::store::Conn;
-use crate::store::conn::{insert_all, on};
+use crate::domain::time::DAY;
+use crate::store::conn::insert_all;
+use crate::store::prelude::*;
 use crate::store::schema::{open_runs, runs};
 
 /// Due before anything else.

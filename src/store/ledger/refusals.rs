@@ -1,14 +1,10 @@
 //! Calls refused before they were logged, counted by endpoint, reason and hour, without their bodies.
 
-use diesel::prelude::*;
 use serde::Serialize;
 
-use crate::domain::ids::EndpointId;
 use crate::domain::refusal::RefusalCause;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::refusals;
-use crate::store::{Conn, Json};
 
 /// The calls that one endpoint refused for one reason in one hour.
 #[derive(Debug, Clone, Queryable, Insertable, Serialize, schemars::JsonSchema)]

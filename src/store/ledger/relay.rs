@@ -4,11 +4,7 @@
 
 use std::time::Duration;
 
-use diesel::prelude::*;
-
-use crate::domain::time::Timestamp;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::temporal_relay::dsl::{held_until, holder, id, temporal_relay};
 
 /// How long the lease may be free before the embedded queue takes over, so that a worker can restart.

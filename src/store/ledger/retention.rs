@@ -1,13 +1,8 @@
 //! Deleting what has outlived its use, a batch at a time so that deliveries never wait long behind it.
 
-use diesel::prelude::*;
-
 use super::decisions::Decision;
-use crate::domain::ids::{AlertId, DecisionId, DeliveryId, MessageId, RunId};
 use crate::domain::outcome::Outcome;
-use crate::domain::time::Timestamp;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{alerts, decisions, deliveries, marks, outbox, refusals, run_logs, runs, tokens};
 
 pub const BATCH: usize = 2000;

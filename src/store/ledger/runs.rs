@@ -1,6 +1,5 @@
 //! Runs and their steps.
 
-use diesel::prelude::*;
 use diesel::sql_types::{Array, BigInt, Nullable, Text};
 use diesel::upsert::excluded;
 use serde::{Deserialize, Serialize};
@@ -10,19 +9,13 @@ use super::alerts::AlertKind;
 use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
 use super::{Page, PageOptions, Visibility, containing, lower, visible};
 use crate::domain::callback::Callback;
-use crate::domain::ids::{
-    AutomationId, ConnectionId, DecisionId, OrganizationId, RunId, TeamId, TemplateId, UserId,
-};
-use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::runs::{Usage, WaitingFor};
 use crate::domain::steps::{RenderedField, StepKind};
 use crate::domain::text::clip;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{open_runs, run_steps, runs};
-use crate::store::{Conn, Json};
 
 /// One execution of a template.
 #[derive(Debug, Clone, Queryable, Insertable)]

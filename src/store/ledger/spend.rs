@@ -1,15 +1,10 @@
 //! What has been spent or reserved: by payer and UTC month for budgets, and by automation and day for people.
 
-use diesel::prelude::*;
-
 use super::Visibility;
 use super::runs::Run;
 use crate::domain::guards::Budget;
-use crate::domain::ids::{AutomationId, TeamId};
 use crate::domain::money::{Payer, Reservation, Usd};
-use crate::domain::time::Timestamp;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{charges, spend};
 
 /// What one automation spent on one day.

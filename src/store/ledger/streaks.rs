@@ -1,10 +1,6 @@
 //! How many of each automation's runs have failed in a row.
 
-use diesel::prelude::*;
-
-use crate::domain::ids::AutomationId;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::streaks;
 
 /// Failures are counted one at a time from here until the transaction ends.

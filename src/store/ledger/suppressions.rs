@@ -2,16 +2,12 @@
 
 use std::collections::HashMap;
 
-use diesel::prelude::*;
 use serde_json::Value;
 
 use super::holds::Hold;
-use crate::domain::ids::AutomationId;
-use crate::domain::keys::{Key, OwnerKey};
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::domain::keys::OwnerKey;
+use crate::store::prelude::*;
 use crate::store::schema::{decisions, holds, suppressions};
-use crate::store::{Conn, Json};
 
 /// A period in which one event of one entity starts nothing.
 #[derive(Debug, Clone, Insertable)]

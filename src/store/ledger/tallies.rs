@@ -6,17 +6,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use diesel::prelude::*;
 use diesel::upsert::excluded;
 use serde::{Deserialize, Serialize};
 
 use super::Visibility;
-use crate::domain::ids::{AutomationId, ConnectionId, DecisionId, TeamId};
 use crate::domain::outcome::Outcome;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{decisions, tallies, tally_changes};
-use crate::store::{Conn, Json};
 
 /// The length of the spans that decisions are counted over. They start at midnight UTC.
 pub const SPAN: Duration = Duration::from_hours(6);

@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 
 use diesel::dsl::sql;
-use diesel::prelude::*;
 use diesel::sql_types::BigInt;
 
 use super::retention::BATCH;
-use crate::domain::ids::{DeliveryId, TeamId};
-use crate::domain::time::Timestamp;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::deliveries;
 
 // Both databases answer `octet_length` without reading the value.

@@ -4,13 +4,8 @@
 
 use std::time::Duration;
 
-use diesel::prelude::*;
-
 use super::queue::{Lane, Lease, SlotLimits, due, lock, next_heavy};
-use crate::domain::ids::RunId;
-use crate::domain::time::Timestamp;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::open_runs;
 
 /// Only so many due runs are with Temporal at once. The rest keep their order here.

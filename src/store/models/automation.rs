@@ -1,19 +1,14 @@
 //! Automations, their pauses, and the services and workspaces that triggers run under.
 
-use diesel::prelude::*;
-
 use super::{deleted, saved};
 use crate::domain::condition::Condition;
 use crate::domain::condition::Pointer;
-use crate::domain::ids::EndpointId;
-use crate::domain::ids::{AutomationId, ConnectionId, ServiceId, TeamId, TemplateId, WorkspaceId};
 use crate::domain::inputs::Inputs;
 use crate::domain::limits::Limits;
 use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::Text;
 use crate::domain::sources::{Channel, When, Whens};
-use crate::domain::time::Timestamp;
-use crate::store::Json;
+use crate::store::prelude::*;
 use crate::store::schema::{automations, pauses, services, workspaces};
 
 /// Whom an automation or an endpoint belongs to.

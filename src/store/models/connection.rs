@@ -1,13 +1,8 @@
 //! Registered repositories, and the teams they are shared with.
 
-use diesel::prelude::*;
-
 use super::{deleted, saved};
-use crate::domain::ids::{ConnectionId, TeamId};
 use crate::domain::keys::OwnerKey;
-use crate::domain::time::Timestamp;
-use crate::store::Conn;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{connections, shares};
 
 /// A registered git repository. The API and the dashboard call it a connection.

@@ -1,11 +1,9 @@
 //! Receiver URLs of every kind, with their sealed secrets.
 
-use diesel::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{deleted, saved};
 use crate::domain::events::EndpointSpec;
-use crate::domain::ids::{AutomationId, ConnectionId, EndpointId, TeamId};
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::problem::Problem;
@@ -13,8 +11,7 @@ use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
-use crate::store::Json;
+use crate::store::prelude::*;
 use crate::store::schema::endpoints;
 use crate::store::vault::Vault;
 

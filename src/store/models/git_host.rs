@@ -1,12 +1,9 @@
 //! Git hosts with their credentials, people's accounts on them, and what those accounts may do.
 
-use diesel::prelude::*;
-
 use super::{Connection, deleted, saved};
 use crate::domain::git::{Credential, HostAccess, HostKind, Permission, RepositoryName};
-use crate::domain::ids::{AccountId, ConnectionId, GitHostId, UserId};
-use crate::domain::time::Timestamp;
 use crate::store::catalog::Catalog;
+use crate::store::prelude::*;
 use crate::store::schema::{accounts, git_hosts, host_permissions};
 use crate::store::vault::Vault;
 

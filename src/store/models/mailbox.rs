@@ -1,14 +1,9 @@
 //! Mailboxes, and the OAuth tokens of those that have them.
 
-use diesel::prelude::*;
-
 use super::{deleted, saved};
-use crate::domain::ids::{MailboxId, TeamId};
 use crate::domain::mail::account::MailAccount;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{mailbox_tokens, mailboxes};
-use crate::store::{Conn, Json};
 
 /// A mail account that automations can poll.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use diesel::prelude::*;
-
 use super::{deleted, saved};
 use crate::domain::commands::CommandConfig;
-use crate::domain::ids::{CallbackEndpointId, CommandId, SecretId, TeamId};
 use crate::domain::integration::{
     IntegrationConfig, IntegrationKind, ModelApi, Provider, SlackApi, Smtp, TemporalApi,
 };
@@ -14,9 +11,8 @@ use crate::domain::jira::Site;
 use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
-use crate::store::Json;
 use crate::store::catalog::Catalog;
+use crate::store::prelude::*;
 use crate::store::schema::{alert_destinations, callback_endpoints, commands, integrations, team_secrets};
 use crate::store::vault::Vault;
 

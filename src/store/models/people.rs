@@ -1,15 +1,12 @@
 //! Organizations, teams, users, and the settings made for them.
 
-use diesel::prelude::*;
 use serde_json::Value;
 
 use super::{deleted, saved};
 use crate::domain::account::{Email, Role};
-use crate::domain::ids::{OrganizationId, TeamId, UserId};
 use crate::domain::money::Usd;
 use crate::domain::settings::Setting;
-use crate::domain::time::Timestamp;
-use crate::store::Json;
+use crate::store::prelude::*;
 use crate::store::schema::{memberships, organizations, settings, teams, users};
 
 /// A group of teams that share a monthly budget.

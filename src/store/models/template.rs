@@ -1,15 +1,10 @@
 //! Templates and their versions. A version is never changed or removed, because runs point at it.
 
-use diesel::prelude::*;
-
 use super::saved;
-use crate::domain::ids::{TeamId, TemplateId};
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::Steps;
-use crate::domain::time::Timestamp;
-use crate::store::conn::on;
+use crate::store::prelude::*;
 use crate::store::schema::{template_versions, templates};
-use crate::store::{Conn, Json};
 
 /// A named list of steps that automations start. The steps are in its versions.
 #[derive(Debug, Clone, Queryable, Insertable, AsChangeset)]

@@ -1,23 +1,20 @@
 //! Event endpoints and mailboxes, and the secret and limits that an endpoint of any kind has.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::ListKind;
 use crate::domain::events::{EndpointSpec, EndpointSpecFields};
-use crate::domain::ids::EndpointId;
 use crate::domain::invalid::read;
 use crate::domain::json::{field_names, take_members};
 use crate::domain::mail::account::{MailAccount, MailProvider};
-use crate::domain::problem::Problem;
 use crate::manage::endpoints::{self, EndpointDraft, IngressChange, RotationRequest};
 use crate::manage::files::batch::{ApplyBatch, SecretMember, SecretReference};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};
 use crate::manage::files::names::{self, EntryName};
-use crate::manage::{Transaction, event_endpoints, mailboxes};
-use crate::store::catalog::Catalog;
+use crate::manage::prelude::*;
+use crate::manage::{event_endpoints, mailboxes};
 use crate::store::models::{Endpoint, EndpointKind};
 
 /// The members of an event endpoint's entry besides its name, spec and limits.

@@ -1,11 +1,8 @@
 //! Registered repositories, their sharing and their webhooks.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
 
 use super::{ListKind, endpoints};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::repository::RepositoryAddress;
 use crate::manage::connections::{self, NewConnection};
 use crate::manage::endpoints::WithSecret;
@@ -13,7 +10,8 @@ use crate::manage::files::batch::{ApplyBatch, SecretMember};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, without_defaults};
 use crate::manage::files::names;
-use crate::manage::{Transaction, required};
+use crate::manage::prelude::*;
+use crate::manage::required;
 use crate::store::models::EndpointKind;
 
 #[derive(Deserialize, JsonSchema)]

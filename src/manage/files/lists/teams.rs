@@ -1,24 +1,20 @@
 //! Organizations, teams, their settings and their secrets.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::ListKind;
 use crate::domain::callback::address;
-use crate::domain::ids::OrganizationId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::settings::Setting;
 use crate::manage::files::batch::{ApplyBatch, SecretMember};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};
 use crate::manage::files::names::{self, EntryName};
 use crate::manage::organizations::{self, OrganizationDraft};
+use crate::manage::prelude::*;
 use crate::manage::settings::{self, SettingScope};
 use crate::manage::team_secrets::{self, SecretDraft};
 use crate::manage::teams::{self, TeamDraft};
 use crate::manage::{present, required, seed};
-use crate::store::catalog::Catalog;
 use crate::store::models::{Organization, Team};
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,20 +1,17 @@
 //! Templates, each at its active version.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::ListKind;
-use crate::domain::ids::TemplateId;
-use crate::domain::problem::Problem;
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::Steps;
 use crate::manage::files::batch::ApplyBatch;
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, without_defaults};
 use crate::manage::files::names::{self, EntryName};
+use crate::manage::prelude::*;
+use crate::manage::required;
 use crate::manage::templates::{self, TemplateDraft};
-use crate::manage::{Transaction, required};
 use crate::store::models::Template;
 
 #[derive(Deserialize, JsonSchema)]

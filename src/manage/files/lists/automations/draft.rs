@@ -1,15 +1,13 @@
 //! Turning an automation's entry, which gives names, into a draft, which has ids.
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::entry::{AutomationEntry, SourceMembers};
-use crate::domain::ids::{TeamId, TemplateId};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::plain;
 use crate::manage::automations::{AutomationDraft, WhenDraft};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::names;
-use crate::store::catalog::Catalog;
+use crate::manage::prelude::*;
 use crate::store::models::Owner;
 
 pub fn owner(catalog: &Catalog, entry: &AutomationEntry) -> Result<Owner, Problem> {

@@ -4,15 +4,11 @@ mod draft;
 pub mod entry;
 mod export;
 
-use serde_json::json;
-
 use self::entry::{AutomationEntry, SigningMembers, SourceMembers, TriggerMembers};
 pub use self::export::export;
 use super::endpoints::put_ingress;
-use crate::domain::ids::AutomationId;
 use crate::domain::invalid::Invalid;
 use crate::domain::json::take_members;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, schedule};
 use crate::manage::automations::{self, AutomationDraft};
@@ -20,6 +16,7 @@ use crate::manage::endpoints::{self, RotationRequest};
 use crate::manage::files::batch::ApplyBatch;
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::names::{self, EntryName};
+use crate::manage::prelude::*;
 use crate::manage::triggers::{self, TriggerDraft, TriggerSender};
 use crate::manage::{hooks, required, services, template_webhooks};
 use crate::store::models::{Automation, EndpointKind, Owner, Service};
