@@ -235,7 +235,7 @@ impl App {
                 tracing::error!(%error, "the server stopped");
             }
         });
-        let courier = OutboxSender {
+        let sender = OutboxSender {
             store: app_state.store.clone(),
             clock: app_state.clock.clone(),
             vault: app_state.vault.clone(),
@@ -244,7 +244,7 @@ impl App {
             egress: settings::egress,
             granted: grants::alert_destination,
         };
-        app.tasks.spawn(Arc::new(courier).work(stopping.clone()));
+        app.tasks.spawn(Arc::new(sender).work(stopping.clone()));
         app.tasks.spawn(engine.poll_sources(stopping.clone()));
         if driver == Driver::Queue {
             app.tasks.spawn(Arc::new(Runner::new(app_state)).work(stopping));

@@ -7,8 +7,8 @@ use prometheus::proto::MetricFamily;
 use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry};
 
 use crate::domain::outcome::{Outcome, RunStatus};
+use crate::domain::route_group::RouteGroup;
 use crate::domain::sources::SourceKind;
-use crate::domain::surface::RouteGroup;
 use crate::domain::trace::TraceResult;
 
 const SECONDS: [f64; 13] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0];

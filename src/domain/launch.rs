@@ -41,8 +41,9 @@ pub struct Launch {
 
 impl LaunchSpec<'_> {
     pub fn prepare(&self, when: &When, occurrence: &Occurrence, at: Timestamp) -> Result<Launch, Problem> {
-        let mut work =
-            when.work(occurrence).ok_or_else(|| Code::Internal.because("The when is of another source."))?;
+        let mut work = when
+            .run_request(occurrence)
+            .ok_or_else(|| Code::Internal.because("The when is of another source."))?;
         if when.source().descriptor().caller_gives_inputs
             && let Some(branch) = work.brought.filled.get("baseBranch")
         {
@@ -53,7 +54,7 @@ impl LaunchSpec<'_> {
             let payload = occurrence.payload.json();
             // A call has none of the sender's keys, so its payload stands in for them.
             let called = when.source().descriptor().channel == Channel::Call;
-            let keys = if called { payload.clone() } else { occurrence.facts.slots(payload) };
+            let keys = if called { payload.clone() } else { occurrence.facts.placeholder_keys(payload) };
             let hint = if called {
                 " Give it in the payload, or give a description in place of the prompt."
             } else {
@@ -125,10 +126,10 @@ impl LaunchSpec<'_> {
                 DeferredInputs::These(&mapped)
             };
             for sample in when.samples() {
-                let Some(work) = when.work(&sample) else { continue };
+                let Some(work) = when.run_request(&sample) else { continue };
                 filled.extend(work.brought.filled.keys().cloned());
                 self.build(work, pending).map_err(|invalid| Code::InvalidInputs.of(invalid))?;
-                slots.push(sample.facts.slots(sample.payload.json()));
+                slots.push(sample.facts.placeholder_keys(sample.payload.json()));
             }
             filled.extend(mapped);
         }

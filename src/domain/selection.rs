@@ -43,8 +43,11 @@ pub fn select<'a>(
         let payload = occurrence.payload.outline();
         let is_from_git = when.source().descriptor().channel == Channel::Repository;
         // A git host's filters look only at its facts.
-        let keys =
-            if is_from_git && paths.is_empty() { Value::Null } else { occurrence.facts.slots(payload) };
+        let keys = if is_from_git && paths.is_empty() {
+            Value::Null
+        } else {
+            occurrence.facts.placeholder_keys(payload)
+        };
         let scope = Scope::of_occurrence(&keys, payload, now);
         let mut clauses = when.check(&occurrence.facts, &scope).unwrap_or_default();
         let mut holds = clauses.iter().all(|clause| clause.holds);

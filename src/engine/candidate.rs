@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::prelude::*;
-use super::{DeliveryTarget, asking};
+use super::{DeliveryTarget, requirements};
 use crate::domain::clause::Clause;
 use crate::domain::git::HostQuery;
 use crate::domain::guards::duplicates::DuplicateRule;
@@ -108,7 +108,7 @@ impl Candidate {
     ) -> Result<Self, Problem> {
         let &MatchedOccurrence { catalog, place, automation, when, occurrence } = matched;
         let (source, facts, team) = (when.source(), &occurrence.facts, matched.team());
-        let mut needs = when.needs(facts);
+        let mut needs = when.requirements(facts);
         let keys = matched.keys(needs.once_for.take());
         let target = matched.target();
         let repository = target.as_ref().ok().copied().flatten();
@@ -122,10 +122,10 @@ impl Candidate {
         if needs.queues {
             case.limits.when_limited = WhenLimited::Queue;
         }
-        let actor = asking::check_actor(catalog, repository, &needs, now);
+        let actor = requirements::check_actor(catalog, repository, &needs, now);
         case.cannot_start =
             facts.cannot_start().or_else(|| matched.obstacle(repository)).or(actor.as_ref().err().cloned());
-        let asking::ActorCheck { user, question } = actor.unwrap_or_default();
+        let requirements::ActorCheck { user, question } = actor.unwrap_or_default();
         case.awaits = question.as_ref().map(HostQuery::in_words);
 
         let decision = Decision {
@@ -307,7 +307,7 @@ impl<'a> MatchedOccurrence<'a> {
 
     fn debounce(&self) -> Option<Debounce> {
         let wait = Some(self.automation.limits.debounce()).filter(|wait| !wait.is_zero())?;
-        let event = plain(&self.occurrence.facts.slots(&Value::Null)["trigger"]["event"]);
+        let event = plain(&self.occurrence.facts.placeholder_keys(&Value::Null)["trigger"]["event"]);
         Some(Debounce { event: Key::new(&[self.when.source().as_str()], &event), wait })
     }
 

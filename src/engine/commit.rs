@@ -7,7 +7,7 @@ use super::candidate::{Candidate, CandidateMode};
 use super::holding::StoredLines;
 use super::plan::Plan;
 use super::prelude::*;
-use super::{Planner, causes, suppression};
+use super::{Planner, chains, suppression};
 use crate::clients::metrics::CommitCounts;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
@@ -106,7 +106,7 @@ pub fn commit(
     };
     let mut plans: Vec<Result<Plan, Problem>> = group.into_iter().map(current).collect();
     let candidates = plans.iter_mut().flatten().flat_map(|plan| &mut plan.candidates);
-    causes::trace(conn, candidates.collect(), app_state.clock.now())?;
+    chains::trace(conn, candidates.collect(), app_state.clock.now())?;
 
     conn.lock(plans.iter().flatten().flat_map(Plan::locks))?;
     suppression::apply(conn, plans.iter_mut().flatten().collect(), app_state.clock.now())?;

@@ -3,15 +3,13 @@
 //! A request's own thread does the costly, pure part: verify, decode, match, build the run's inputs. That
 //! yields a `Plan`. Plans then commit in groups, where only the guards are left to apply.
 
-mod asking;
 pub(crate) mod backtest;
 pub(crate) mod calls;
 mod candidate;
-mod causes;
+mod chains;
 mod commit;
 mod holding;
 mod lookups;
-mod place;
 mod plan;
 pub(crate) mod pollers;
 mod prelude;
@@ -20,10 +18,12 @@ pub(crate) mod recording;
 mod redelivery;
 mod refusals;
 mod replay;
+mod requirements;
 mod retention;
 mod shadows;
 mod silence;
 mod suppression;
+mod target;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,13 +33,13 @@ use tokio::sync::Mutex;
 use self::commit::Submission;
 pub use self::commit::{DecisionReceipt, Receipt};
 use self::lookups::PermissionRefreshes;
-pub use self::place::DeliveryTarget;
 use self::plan::Plan;
 pub use self::plan::selected;
 use self::refusals::Refusals;
 pub use self::replay::Replay;
 pub use self::shadows::shadowing;
 pub use self::silence::silent_since;
+pub use self::target::DeliveryTarget;
 use crate::domain::problem::{Code, Problem};
 use crate::state::AppState;
 use crate::store::Batches;

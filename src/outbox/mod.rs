@@ -2,6 +2,6 @@
 
 pub mod alerts;
 pub mod callbacks;
-mod courier;
+mod sender;
 
-pub use self::courier::OutboxSender;
+pub use self::sender::OutboxSender;

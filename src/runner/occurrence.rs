@@ -118,7 +118,7 @@ impl PendingOccurrence {
         };
         let unpack = || {
             let Ok(occurrence) = packed.unpack() else { return Ok(None) };
-            let keys = occurrence.facts.slots(occurrence.payload.json());
+            let keys = occurrence.facts.placeholder_keys(occurrence.payload.json());
             let endpoint =
                 if let Facts::Inbound(event) = occurrence.facts { Some(event.endpoint_id) } else { None };
             Ok(Some(RunOccurrence { keys, payload: occurrence.payload, endpoint, _room: room }))

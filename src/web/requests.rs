@@ -10,7 +10,7 @@ use tracing::{Instrument, Level};
 
 use crate::clients::metrics::Metrics;
 use crate::domain::problem::Problem;
-use crate::domain::surface::RouteGroup;
+use crate::domain::route_group::RouteGroup;
 
 const ID: HeaderName = HeaderName::from_static("x-request-id");
 const MAX_ID_BYTES: usize = 64;

@@ -265,7 +265,12 @@ fn the_outline_of_a_git_hosts_delivery_holds_all_that_its_sources_read() {
     for sample in samples("github").into_iter().chain(samples("gitea")) {
         let read = |body: &Value| {
             let event = Facts::GithubEvent(github_event::Facts::read(&sample.event, None, "", body));
-            json!([event, event.slots(body), ci_failure::Facts::read(body), body["repository"]["id"]])
+            json!([
+                event,
+                event.placeholder_keys(body),
+                ci_failure::Facts::read(body),
+                body["repository"]["id"]
+            ])
         };
         if let Some(outline) = GIT_OUTLINE.read(&sample.body) {
             assert_eq!(read(&outline), read(&sample.json), "{}", sample.name);

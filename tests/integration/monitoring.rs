@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use sluicegate::domain::surface::RouteGroup;
+use sluicegate::domain::route_group::RouteGroup;
 
 use crate::support::*;
 

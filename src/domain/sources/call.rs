@@ -68,7 +68,7 @@ impl<E: CallKind> Source for CallSource<E> {
         vec![(Facts::default(), json!({}))]
     }
 
-    fn needs(_filters: &NoFilters, facts: &Facts) -> Requirements {
+    fn requirements(_filters: &NoFilters, facts: &Facts) -> Requirements {
         let requested_by = facts.requested_by.as_ref().map(|requester| requester.id.clone());
         Requirements { requested_by, skips_debounce: E::SKIPS_DEBOUNCE, ..Requirements::default() }
     }
@@ -90,11 +90,11 @@ impl<E: CallKind> Source for CallSource<E> {
         }
     }
 
-    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
         members(json!({ "actor": facts.requested_by.as_ref().map(|requester| &requester.email) }))
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> RunRequest {
+    fn run_request(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> RunRequest {
         let mut work = RunRequest::unnamed("call", Self::summary(facts));
         work.brought.given = facts.inputs.clone();
         work

@@ -217,13 +217,13 @@ impl Source for CiFailure {
         format!("{} {ended} on {} at {commit}", facts.workflow_name, facts.branch)
     }
 
-    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
         let mut slots = members(json!(facts));
         slots.shift_remove("fork");
         slots
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+    fn run_request(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
         let filled = json!({
             "githubRunId": facts.github_run_id,
             "runAttempt": facts.run_attempt,

@@ -272,11 +272,11 @@ pub trait Source {
         false
     }
 
-    fn needs(_filters: &Self::Filters, _facts: &Self::Facts) -> Requirements {
+    fn requirements(_filters: &Self::Filters, _facts: &Self::Facts) -> Requirements {
         Requirements::default()
     }
 
-    /// Takes in the host's answer to what `needs` asked.
+    /// Takes in the host's answer to what `requirements` asked.
     fn learn(_facts: &mut Self::Facts, _answer: HostAnswer) {}
 
     /// A filter or an option that may be saved only while a setting is on.
@@ -299,9 +299,9 @@ pub trait Source {
     fn summary(facts: &Self::Facts) -> String;
 
     /// The source's own placeholder keys. `event` and `actor` also become `trigger.event` and `trigger.actor`.
-    fn slots(facts: &Self::Facts, payload: &Value) -> Inputs;
+    fn placeholder_keys(facts: &Self::Facts, payload: &Value) -> Inputs;
 
-    fn work(filters: &Self::Filters, facts: &Self::Facts, payload: &Value) -> RunRequest;
+    fn run_request(filters: &Self::Filters, facts: &Self::Facts, payload: &Value) -> RunRequest;
 }
 
 pub(super) fn require_any<T>(field: &str, list: &[T], noun: &str) -> Result<(), Invalid> {

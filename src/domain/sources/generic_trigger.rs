@@ -45,7 +45,7 @@ impl Source for GenericTrigger {
             .map_or("Signed call".to_owned(), |key| format!("Signed call {}", clip(key, 80)))
     }
 
-    fn slots(_facts: &Facts, payload: &Value) -> Inputs {
+    fn placeholder_keys(_facts: &Facts, payload: &Value) -> Inputs {
         match payload {
             Value::Array(items) => {
                 items.iter().enumerate().map(|(index, item)| (index.to_string(), item.clone())).collect()
@@ -54,7 +54,7 @@ impl Source for GenericTrigger {
         }
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> RunRequest {
+    fn run_request(_filters: &NoFilters, facts: &Facts, _payload: &Value) -> RunRequest {
         RunRequest::unnamed("call", Self::summary(facts))
     }
 }

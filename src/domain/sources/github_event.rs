@@ -240,7 +240,7 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         format!("{}{about}", facts.name())
     }
 
-    fn slots(facts: &Facts, payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, payload: &Value) -> Inputs {
         let mut slots = members(json!({
             "event": facts.event, "action": facts.action, "sender": facts.sender, "actor": facts.sender,
             "repo": facts.repository, "ref": facts.git_ref, "branch": facts.branch, "head_sha": facts.head_sha,
@@ -257,7 +257,7 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         slots
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+    fn run_request(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
         let place = facts.repository.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
         RunRequest::unnamed("event", format!("{}{place}", Self::summary(facts)))
     }

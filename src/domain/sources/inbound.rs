@@ -166,13 +166,13 @@ impl Source for Inbound {
         format!("{} {}", facts.kind, facts.name.clone().unwrap_or_else(|| clip(&facts.subject, 40)))
     }
 
-    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
         members(
             json!({ "event": facts.kind, "eventId": facts.id, "subject": facts.subject, "scope": facts.scope, "time": facts.time }),
         )
     }
 
-    fn work(filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
+    fn run_request(filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
         let mut work = RunRequest::unnamed("event", format!("Event {} ({})", facts.kind, facts.id));
         let mapped = filters
             .fields

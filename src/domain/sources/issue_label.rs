@@ -145,7 +145,7 @@ impl Source for IssueLabel {
         !facts.one_of.is_empty()
     }
 
-    fn needs(filters: &Filters, facts: &Facts) -> Requirements {
+    fn requirements(filters: &Filters, facts: &Facts) -> Requirements {
         let question = (!facts.is_answered()).then(|| HostQuery::Labelling {
             issue: facts.number,
             labels: facts.one_of.iter().filter(|label| filters.names(label)).cloned().collect(),
@@ -188,14 +188,14 @@ impl Source for IssueLabel {
         format!("{} {did} #{} {}", facts.actor.login, facts.number, facts.title)
     }
 
-    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
         members(json!({
             "event": "labeled", "actor": facts.actor.login, "repository": facts.repository, "number": facts.number,
             "title": facts.title, "body": facts.body, "url": facts.url, "label": facts.label,
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+    fn run_request(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
         let Facts { number, title, body, url, .. } = facts;
         let labelling = digest(facts.labelling.as_deref().unwrap_or_default());
         let text = markdown::fenced(&format!("{title}\n\n{body}\n\n{url}"));

@@ -101,13 +101,13 @@ impl Facts {
         }
     }
 
-    pub(super) fn slots(&self) -> Inputs {
+    pub(super) fn placeholder_keys(&self) -> Inputs {
         let mut slots = members(json!(self));
         slots.shift_remove("change");
         slots
     }
 
-    pub(super) fn work(&self, status: Option<&Status>, payload: &Value) -> RunRequest {
+    pub(super) fn run_request(&self, status: Option<&Status>, payload: &Value) -> RunRequest {
         let status = status.map(|status| format!("Status: {status}\n")).unwrap_or_default();
         let description = clip(&adf::text(&payload["issue"]["fields"]["description"]), MAX_DESCRIPTION_CHARS);
         let written = fenced(format!("{status}{}\n\n{description}", self.title).trim_end());
@@ -225,11 +225,11 @@ impl Source for JiraTransition {
         format!("{} moved to {}", facts.key, facts.status().map_or("no status", Status::as_str))
     }
 
-    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
-        facts.slots()
+    fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
+        facts.placeholder_keys()
     }
 
-    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
-        facts.work(facts.status(), payload)
+    fn run_request(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
+        facts.run_request(facts.status(), payload)
     }
 }

@@ -81,15 +81,15 @@ impl<const BY_STATUS: bool> Source for JiraFilter<BY_STATUS> {
         }
     }
 
-    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
-        let mut slots = facts.slots();
+    fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
+        let mut slots = facts.placeholder_keys();
         slots.retain(|key, _| !matches!(key.as_str(), "fromStatus" | "actor"));
         slots
     }
 
-    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
+    fn run_request(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
         let status = Self::status(facts);
         let branch_suffix = status.map(|status| format!("-{}", status.digest())).unwrap_or_default();
-        RunRequest { branch_suffix, ..facts.work(status, payload) }
+        RunRequest { branch_suffix, ..facts.run_request(status, payload) }
     }
 }

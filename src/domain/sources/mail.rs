@@ -125,7 +125,7 @@ impl Source for MailSource {
         format!("Mail from {}: {}", from.unwrap_or("no sender"), subject.unwrap_or("(no subject)"))
     }
 
-    fn slots(facts: &Facts, payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, payload: &Value) -> Inputs {
         let member = |name| facts.member(payload, name);
         members(json!({
             "event": "mail.received",
@@ -136,7 +136,7 @@ impl Source for MailSource {
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
+    fn run_request(_filters: &Filters, facts: &Facts, payload: &Value) -> RunRequest {
         let [from, subject, text] = ["from", "subject", "text"]
             .map(|name| Escaping::Prompt.escape(plain(&facts.member(payload, name))));
         let description = format!("{UNTRUSTED_BANNER}\nMail from {from} with the subject {subject}:\n{text}");

@@ -108,9 +108,9 @@ macro_rules! sources {
                 match self { $(Self::$variant(filters) => <$source>::gated(filters, options)),+ }
             }
 
-            pub fn needs(&self, facts: &Facts) -> Requirements {
+            pub fn requirements(&self, facts: &Facts) -> Requirements {
                 match (self, facts) {
-                    $((Self::$variant(filters), Facts::$variant(facts)) => <$source>::needs(filters, facts),)+
+                    $((Self::$variant(filters), Facts::$variant(facts)) => <$source>::requirements(filters, facts),)+
                     _ => Requirements::default(),
                 }
             }
@@ -133,10 +133,10 @@ macro_rules! sources {
             }
 
             /// `None` for an occurrence of another source.
-            pub fn work(&self, occurrence: &Occurrence) -> Option<RunRequest> {
+            pub fn run_request(&self, occurrence: &Occurrence) -> Option<RunRequest> {
                 let payload = occurrence.payload.outline();
                 match (self, &occurrence.facts) {
-                    $((Self::$variant(filters), Facts::$variant(facts)) => Some(<$source>::work(filters, facts, payload)),)+
+                    $((Self::$variant(filters), Facts::$variant(facts)) => Some(<$source>::run_request(filters, facts, payload)),)+
                     _ => None,
                 }
             }
@@ -184,8 +184,8 @@ macro_rules! sources {
             }
 
             /// The source's own placeholder keys, and `trigger`.
-            pub fn slots(&self, payload: &Value) -> Value {
-                let mut slots = match self { $(Self::$variant(facts) => <$source>::slots(facts, payload)),+ };
+            pub fn placeholder_keys(&self, payload: &Value) -> Value {
+                let mut slots = match self { $(Self::$variant(facts) => <$source>::placeholder_keys(facts, payload)),+ };
                 let trigger = json!({ "source": self.source(), "event": slots.get("event"), "actor": slots.get("actor") });
                 slots.entry("trigger").or_insert(trigger);
                 slots.into()

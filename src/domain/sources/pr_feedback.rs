@@ -304,7 +304,7 @@ impl Source for PrFeedback {
         facts.tentative
     }
 
-    fn needs(filters: &Filters, facts: &Facts) -> Requirements {
+    fn requirements(filters: &Filters, facts: &Facts) -> Requirements {
         let by_bot = filters.matching_trigger(facts) == Some(FeedbackTrigger::ReviewBot);
         let head = facts.pull_request.as_ref().filter(|_| by_bot).map(|pull| NamedId::commit(&pull.head_sha));
         Requirements {
@@ -344,7 +344,7 @@ impl Source for PrFeedback {
         format!("{} {did} #{} {}", facts.actor.login, facts.number, facts.title)
     }
 
-    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
         let pull = facts.pull_request.as_ref();
         members(json!({
             "event": facts.kind, "actor": facts.actor.login, "repository": facts.repository, "number": facts.number,
@@ -353,7 +353,7 @@ impl Source for PrFeedback {
         }))
     }
 
-    fn work(filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+    fn run_request(filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
         let bot =
             (filters.matching_trigger(facts) == Some(FeedbackTrigger::ReviewBot)).then_some(facts.actor.id);
         let said = markdown::fenced(&format!("{}\n\n{}", Self::summary(facts), facts.text));

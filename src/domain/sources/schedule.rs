@@ -140,7 +140,7 @@ impl Source for Schedule {
         Vec::from_iter(filters.timetable().ok().and_then(sample))
     }
 
-    fn needs(_filters: &Filters, facts: &Facts) -> Requirements {
+    fn requirements(_filters: &Filters, facts: &Facts) -> Requirements {
         Requirements { queues: facts.in_turn, ..Requirements::default() }
     }
 
@@ -157,7 +157,7 @@ impl Source for Schedule {
         facts.local("Scheduled for %a %-d %b %Y, %H:%M %Z")
     }
 
-    fn slots(facts: &Facts, _payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
         members(json!({
             "slot": facts.slot,
             "date": facts.local("%Y-%m-%d"),
@@ -168,7 +168,7 @@ impl Source for Schedule {
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+    fn run_request(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
         RunRequest::unnamed(&facts.local("schedule-%Y%m%d-%H%M"), Self::summary(facts))
     }
 }

@@ -145,7 +145,7 @@ impl Source for SlackTrigger {
         format!("{}{}{}", facts.name, part("from", &facts.user), part("in", &facts.channel))
     }
 
-    fn slots(facts: &Facts, payload: &Value) -> Inputs {
+    fn placeholder_keys(facts: &Facts, payload: &Value) -> Inputs {
         let named = |kind| if facts.kind == kind { facts.name.as_str() } else { "" };
         let text = ["/text", "/event/text", "/event/message/text"]
             .into_iter()
@@ -156,7 +156,7 @@ impl Source for SlackTrigger {
         }))
     }
 
-    fn work(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
+    fn run_request(_filters: &Filters, facts: &Facts, _payload: &Value) -> RunRequest {
         RunRequest::unnamed("slack", Self::summary(facts))
     }
 }

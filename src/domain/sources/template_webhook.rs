@@ -60,11 +60,11 @@ impl Source for TemplateWebhook {
         }
     }
 
-    fn slots(_facts: &Facts, _payload: &Value) -> Inputs {
+    fn placeholder_keys(_facts: &Facts, _payload: &Value) -> Inputs {
         Inputs::new()
     }
 
-    fn work(_filters: &NoFilters, facts: &Facts, payload: &Value) -> RunRequest {
+    fn run_request(_filters: &NoFilters, facts: &Facts, payload: &Value) -> RunRequest {
         let mut work = RunRequest::unnamed("webhook", Self::summary(facts));
         let brought = &mut work.brought;
         brought.given = members(payload.clone());

@@ -17,7 +17,7 @@ use crate::domain::sources::{Facts, Occurrence, When};
 use crate::domain::time::DAY;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::engine::candidate::{Candidate, CandidateOrigin, MatchedOccurrence};
-use crate::engine::causes;
+use crate::engine::chains;
 use crate::engine::plan::implicit_when;
 use crate::engine::prelude::*;
 use crate::store::QueryResult;
@@ -82,7 +82,7 @@ fn is_from_outside(outcome: Outcome, cause: Option<&DecisionCause>) -> bool {
 pub fn chain(conn: &mut Conn, candidate: &Candidate, real: Option<&ActualDecision>) -> QueryResult<Chain> {
     match (real, &candidate.event.cause) {
         (Some(real), _) => Ok(real.chain.clone()),
-        (None, Some(run)) => causes::ending_in(conn, run),
+        (None, Some(run)) => chains::ending_in(conn, run),
         (None, None) => Ok(Chain::default()),
     }
 }

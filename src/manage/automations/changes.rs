@@ -91,7 +91,7 @@ fn check_placeholders(tx: &Transaction<'_>, whens: &[When], paths: &[Path]) -> R
         let fills = |when: &When| match carried(tx.catalog, when) {
             Some(carried) => carried.has(id),
             None => when.samples().iter().any(|sample| {
-                let keys = sample.facts.slots(sample.payload.json());
+                let keys = sample.facts.placeholder_keys(sample.payload.json());
                 Scope::of_occurrence(&keys, sample.payload.json(), tx.now).get(path).is_some()
             }),
         };

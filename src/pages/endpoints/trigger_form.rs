@@ -121,7 +121,7 @@ impl TriggerFormPage<'_> {
         for sample in when.iter().flat_map(When::samples) {
             for key in sample
                 .facts
-                .slots(sample.payload.json())
+                .placeholder_keys(sample.payload.json())
                 .as_object()
                 .into_iter()
                 .flat_map(|slots| slots.keys())

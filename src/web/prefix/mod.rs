@@ -12,7 +12,7 @@ use url::Url;
 
 use crate::domain::problem::{Code, Problem};
 use crate::domain::public_url::Prefix;
-use crate::domain::surface::RouteGroup;
+use crate::domain::route_group::RouteGroup;
 
 const OPEN_PAGE: &str = "hx-current-url";
 const ADDRESS_HEADERS: [&str; 5] =

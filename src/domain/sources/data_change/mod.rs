@@ -1,12 +1,12 @@
 //! A change to the data of a team's own application, posted to an event endpoint of format `changes`.
 
 mod filters;
-mod slots;
+mod placeholders;
 
 use std::time::Duration;
 
 pub use self::filters::{Filters, PROJECT_ID, filter_key};
-pub use self::slots::{column_types, id_behind};
+pub use self::placeholders::{column_types, id_behind};
 use super::prelude::*;
 use crate::domain::events::changes::{Change, Operation};
 use crate::domain::ids::EndpointId;
@@ -86,7 +86,7 @@ impl Source for DataChange {
         Some(json!({ "event": change.event, "tenant": change.tenant }))
     }
 
-    fn needs(_filters: &Filters, change: &Change) -> Requirements {
+    fn requirements(_filters: &Filters, change: &Change) -> Requirements {
         Requirements { skips_debounce: change.operation == Operation::Emit, ..Requirements::default() }
     }
 
@@ -113,11 +113,11 @@ impl Source for DataChange {
         }
     }
 
-    fn slots(change: &Change, payload: &Value) -> Inputs {
-        slots::of(change, payload)
+    fn placeholder_keys(change: &Change, payload: &Value) -> Inputs {
+        placeholders::of(change, payload)
     }
 
-    fn work(_filters: &Filters, change: &Change, _payload: &Value) -> RunRequest {
+    fn run_request(_filters: &Filters, change: &Change, _payload: &Value) -> RunRequest {
         RunRequest::unnamed("change", Self::summary(change))
     }
 }

@@ -68,7 +68,8 @@ impl AutomationEditorPage<'_> {
 /// What a condition can read besides the payload.
 fn keys(sources: &[TestSource<'_>]) -> BTreeSet<String> {
     let samples = sources.iter().filter_map(|one| one.when.as_ref()).flat_map(When::samples);
-    let slots: Vec<Value> = samples.map(|sample| sample.facts.slots(sample.payload.json())).collect();
+    let slots: Vec<Value> =
+        samples.map(|sample| sample.facts.placeholder_keys(sample.payload.json())).collect();
     let source_keys = slots
         .iter()
         .filter_map(Value::as_object)
