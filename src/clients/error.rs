@@ -2,10 +2,9 @@
 
 use std::error::Error;
 use std::io;
-use std::time::Duration;
 
+use super::prelude::*;
 use crate::domain::redactor::Redactor;
-use crate::domain::secret::Secret;
 use crate::domain::text::clip;
 
 const MAX_QUOTED_CHARS: usize = 300;

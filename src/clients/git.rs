@@ -4,17 +4,14 @@
 //! program for git to run. The token is given to git alone, in its environment.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::error::quote;
 use super::git_host::Repository;
+use super::prelude::*;
 use super::sandbox::{self, Job, ProcessEvent, StartError};
-use super::{ClientError, ClientResult};
 use crate::domain::git::changes::FileChange;
-use crate::domain::time::Timestamp;
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
 const MAX_OUTPUT_BYTES: usize = 8 << 20;

@@ -1,7 +1,5 @@
 //! Plain-text mail over SMTP.
 
-use std::time::Duration;
-
 use lettre::Address;
 use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::message::{Mailbox, Message};
@@ -12,11 +10,10 @@ use lettre::transport::smtp::{Error, commands};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::timeout;
 
-use super::error::{is_bad_handshake, one_line, quote, root_cause};
-use super::{ClientError, ClientResult};
+use super::error::{is_bad_handshake, one_line, root_cause};
+use super::prelude::*;
 use crate::domain::account::Email;
 use crate::domain::integration::{Encryption, Smtp};
-use crate::domain::secret::Secret;
 use crate::domain::text::clip;
 
 pub const MAX_RECIPIENTS: usize = 50;

@@ -10,6 +10,7 @@ pub mod mail;
 pub(crate) mod metrics;
 pub mod models;
 pub(crate) mod oidc;
+mod prelude;
 pub mod sandbox;
 mod service;
 pub mod slack;

@@ -1,7 +1,6 @@
 //! An OpenID Connect provider: discovery, and the authorization code flow with PKCE.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -9,16 +8,14 @@ use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, Validation};
 use reqwest::RequestBuilder;
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
-use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::error::{quote, root_cause};
+use super::error::root_cause;
+use super::http;
+use super::prelude::*;
 use super::service::ServiceResponse;
-use super::{ClientError, ClientResult, http};
-use crate::domain::secret::Secret;
 use crate::domain::sso::claims::{ExpectedClaims, SsoUser};
 use crate::domain::sso::{Endpoints, SsoConfig, secure_url};
-use crate::domain::text::plain;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const DISCOVERY: &str = "/.well-known/openid-configuration";

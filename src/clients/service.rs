@@ -2,15 +2,13 @@
 //! apply, but no redirect is followed, and time and size are limited.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
-use serde_json::Value;
 
 use super::error::{is_bad_handshake, root_cause};
-use super::{ClientError, ClientResult, http};
-use crate::domain::secret::Secret;
+use super::http;
+use super::prelude::*;
 use crate::domain::time::HOUR;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

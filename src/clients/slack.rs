@@ -1,12 +1,9 @@
 //! Slack's Web API, with a bot token.
 
-use serde_json::{Value, json};
-
-use super::error::quote;
+use super::http;
+use super::prelude::*;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientError, ClientResult, http};
 use crate::domain::integration::SlackApi;
-use crate::domain::secret::Secret;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PostedMessage {

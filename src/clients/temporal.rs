@@ -1,18 +1,14 @@
 //! Temporal's HTTP API: starting a workflow, asking for its status, and cancelling it.
 
 use std::iter::successors;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
-use super::error::quote;
+use super::prelude::*;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientError, ClientResult};
 use crate::domain::integration::TemporalApi;
-use crate::domain::secret::Secret;
-use crate::domain::text::plain;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_RESULT_BYTES: usize = 256 * 1024;
@@ -37,7 +33,7 @@ pub struct NewWorkflow {
 
 /// The status of a workflow's latest execution.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Execution {
+pub enum WorkflowStatus {
     /// Never started, or ended longer ago than the namespace keeps workflows.
     Absent,
     Running,
@@ -73,27 +69,27 @@ impl Temporal<'_> {
     }
 
     /// Returns the status of the latest execution, so a workflow that continues as new is followed.
-    pub async fn execution(&self, id: &str) -> ClientResult<Execution> {
+    pub async fn execution(&self, id: &str) -> ClientResult<WorkflowStatus> {
         let answer = self.call(&format!("/workflows/{id}"), None).await?;
         let status = answer.body["workflowExecutionInfo"]["status"].as_str();
         Ok(match status.map(|status| status.trim_start_matches("WORKFLOW_EXECUTION_STATUS_")) {
-            None if has_failure(&answer, "NotFoundFailure") => Execution::Absent,
+            None if has_failure(&answer, "NotFoundFailure") => WorkflowStatus::Absent,
             None => return Err(self.refusal(&answer)),
-            Some("COMPLETED") => {
-                Execution::Completed(contents(&self.closing(id, "Completed").await?["result"]["payloads"][0]))
-            }
+            Some("COMPLETED") => WorkflowStatus::Completed(contents(
+                &self.closing(id, "Completed").await?["result"]["payloads"][0],
+            )),
             Some("FAILED") => {
                 let closing = self.closing(id, "Failed").await?;
                 let causes = successors(closing.get("failure"), |failure| failure.get("cause"));
                 let said = causes.take(MAX_CAUSES).map(|failure| self.quote(&failure["message"]));
-                Execution::Failed(Vec::from_iter(said).join(": "))
+                WorkflowStatus::Failed(Vec::from_iter(said).join(": "))
             }
             Some("TERMINATED") => {
-                Execution::Terminated(self.quote(&self.closing(id, "Terminated").await?["reason"]))
+                WorkflowStatus::Terminated(self.quote(&self.closing(id, "Terminated").await?["reason"]))
             }
-            Some("CANCELED") => Execution::Cancelled,
-            Some("TIMED_OUT") => Execution::TimedOut,
-            Some(_) => Execution::Running,
+            Some("CANCELED") => WorkflowStatus::Cancelled,
+            Some("TIMED_OUT") => WorkflowStatus::TimedOut,
+            Some(_) => WorkflowStatus::Running,
         })
     }
 

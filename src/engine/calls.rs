@@ -1,7 +1,5 @@
 //! Decisions that a person asks for: a run, a run again, or a decision again. Callers authorize first.
 
-use std::sync::Arc;
-
 use super::candidate::{Candidate, CandidateOrigin, MatchedOccurrence};
 use super::plan::{Plan, VerifiedDelivery, implicit_when, selected};
 use super::prelude::*;

@@ -1,7 +1,5 @@
 //! An automation and an occurrence it selected, with everything worked out except what the guards will say.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::prelude::*;
@@ -11,9 +9,9 @@ use crate::domain::git::HostQuery;
 use crate::domain::guards::duplicates::DuplicateRule;
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{GuardInput, NamedKey, Quota};
-use crate::domain::keys::{Key, OwnerKey};
+use crate::domain::keys::OwnerKey;
 use crate::domain::limits::WhenLimited;
-use crate::domain::outcome::{Outcome, RunStatus};
+use crate::domain::outcome::RunStatus;
 use crate::domain::runs::{Usage, WaitingFor};
 use crate::domain::sources::{MatchMode, NamedId, Occurrence, OccurrenceKeys, SourceKind, When};
 use crate::domain::text::{clip, plain};

@@ -1,13 +1,12 @@
 //! Finding the run that caused an occurrence, and the chain behind that run.
 
 use super::candidate::Candidate;
+use super::prelude::*;
 use crate::domain::chain::{Chain, ChainLink};
-use crate::domain::ids::RunId;
-use crate::domain::time::Timestamp;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::memory;
 use crate::store::ledger::runs::Run;
-use crate::store::{Conn, Json, QueryResult};
+use crate::store::{Json, QueryResult};
 
 /// A call's marker names its cause. Failing that, it is the run that has just written what the event is about.
 pub fn trace(conn: &mut Conn, candidates: Vec<&mut Candidate>, now: Timestamp) -> QueryResult<()> {

@@ -1,7 +1,6 @@
 //! One transaction for a group of plans: lock, load what the guards need, decide each in turn, store it all.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 use super::candidate::{Candidate, CandidateMode};
 use super::holding::StoredLines;
@@ -11,12 +10,10 @@ use super::{Planner, chains, suppression};
 use crate::clients::metrics::CommitCounts;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
-use crate::domain::keys::{Key, OwnerKey};
-use crate::domain::outcome::Outcome;
+use crate::domain::keys::OwnerKey;
 use crate::domain::time::Clock;
 use crate::domain::trace::TraceResult;
 use crate::outbox::alerts::{AlertSubject, NewAlert};
-use crate::state::AppState;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::{Delivery, DeliveryContents};

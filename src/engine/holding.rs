@@ -2,7 +2,6 @@
 //! The rules are in `domain::guards::holding`.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use futures_util::future::join_all;
 
@@ -13,7 +12,6 @@ use super::plan::Plan;
 use super::prelude::*;
 use crate::domain::guards::holding::{self, Admission, HoldQueue};
 use crate::domain::guards::{self, DecisionCause, GuardMemory, Verdict};
-use crate::domain::keys::Key;
 use crate::domain::limits::WhenLimited;
 use crate::domain::sources::Occurrence;
 use crate::store::QueryResult;

@@ -1,7 +1,6 @@
 //! Asking git hosts in the background: for decisions that are held for an answer, and for the access gate.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;

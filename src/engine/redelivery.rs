@@ -2,8 +2,6 @@
 //!
 //! A redelivery is decided like any other, so one that did get through after all is a duplicate.
 
-use std::time::Duration;
-
 use super::prelude::*;
 use crate::clients::git_host::Host;
 use crate::clients::{ClientError, RetryAdvice};

@@ -1,7 +1,5 @@
 //! Offering logged deliveries to the automations as they are now, through every guard. Callers authorize first.
 
-use std::sync::Arc;
-
 use futures_util::future::join_all;
 use tokio::sync::oneshot;
 

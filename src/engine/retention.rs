@@ -1,7 +1,5 @@
 //! The sweep that keeps the record to its stated age. It is harmless to repeat, so every replica may run it.
 
-use std::time::Duration;
-
 use super::prelude::*;
 use crate::domain::time::{DAY, HOUR};
 use crate::store::ledger::retention::{self, BATCH, Prune};

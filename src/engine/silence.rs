@@ -1,7 +1,5 @@
 //! Telling a team when a source that should be heard from regularly has gone quiet, or its poll has stalled.
 
-use std::time::Duration;
-
 use super::DeliveryTarget;
 use super::prelude::*;
 use crate::domain::polling::PollErrorCode;

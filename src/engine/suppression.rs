@@ -2,14 +2,12 @@
 //!
 //! It acts whether or not any automation listens to the change that orders it.
 
-use std::time::Duration;
-
 use super::candidate::CandidateMode;
 use super::plan::{DeliveredEvent, Plan};
 use super::prelude::*;
 use crate::domain::events::changes::Change;
 use crate::domain::guards::DecisionCause;
-use crate::domain::keys::{Key, OwnerKey};
+use crate::domain::keys::OwnerKey;
 use crate::domain::sources::{Facts, SourceKind};
 use crate::domain::text::plain;
 use crate::store::QueryResult;

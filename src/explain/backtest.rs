@@ -2,21 +2,18 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tokio::sync::Semaphore;
 
-use crate::domain::ids::AutomationId;
+use super::prelude::*;
 use crate::domain::money::Usd;
-use crate::domain::problem::Problem;
 use crate::domain::sources::{Channel, When};
 use crate::domain::text::counted;
-use crate::domain::time::{Timestamp, span_in_words};
+use crate::domain::time::span_in_words;
 use crate::engine::backtest::{self, BacktestItem, BacktestReport, MAX_DELIVERIES, OutcomeTotals};
-use crate::manage::Caller;
 use crate::manage::automations::{self, AutomationDraft};
 use crate::store::Conn;
 use crate::store::catalog::Catalog;
-use crate::store::models::Automation;
 
 /// Each backtest holds a connection to the database while it reads, and the rest of the server needs those too.
 static AT_ONCE: Semaphore = Semaphore::const_new(2);

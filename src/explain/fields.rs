@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::ids::{ConnectionId, DeliveryId, EndpointId, TeamId};
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
 use crate::domain::sources::{Channel, Occurrence, SourceKind, When};
 use crate::engine::recording;
-use crate::manage::{Caller, deliveries};
-use crate::policy::permissions::Access;
+use crate::manage::deliveries;
 
 const MAX_FIELDS: usize = 400;
 const MAX_VALUE_CHARS: usize = 200;

@@ -3,6 +3,7 @@
 pub mod backtest;
 pub mod fields;
 pub mod overview;
+mod prelude;
 pub mod search;
 pub mod tester;
 pub mod why_not;

@@ -3,18 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::Serialize;
-
-use crate::domain::ids::AutomationId;
+use super::prelude::*;
 use crate::domain::outcome::Outcome;
-use crate::domain::problem::Problem;
 use crate::domain::runs::WaitingFor;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::{DAY, Timestamp};
+use crate::domain::time::DAY;
 use crate::engine::silent_since;
-use crate::manage::{Caller, Transaction, automations};
+use crate::manage::automations;
 use crate::outbox::alerts::AlertSubject;
-use crate::policy::permissions::Access;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::runs::Run;

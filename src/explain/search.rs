@@ -1,9 +1,8 @@
 //! One search over automations, deliveries, decisions and runs. It reads names and facts, never a body.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::domain::problem::Problem;
-use crate::manage::Caller;
+use super::prelude::*;
 use crate::manage::automations::{self, AutomationQuery, AutomationView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::deliveries::{self, DeliveryQuery, DeliveryView};

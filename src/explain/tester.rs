@@ -4,34 +4,31 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::prelude::*;
 use crate::domain::clause::Clause;
 use crate::domain::events::EndpointSpec;
 use crate::domain::events::changes::Change;
 use crate::domain::headers::Headers;
-use crate::domain::ids::{AutomationId, DeliveryId, EndpointId};
 use crate::domain::inputs::Inputs;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::{
     Channel, Facts, Occurrence, SourceKind, When, ci_failure, github_event, inbound, issue_label, jira,
     pr_feedback, slack_trigger,
 };
 use crate::domain::text::digest;
-use crate::domain::time::Timestamp;
 use crate::engine::{DeliveryTarget, recording, selected};
-use crate::manage::{Caller, deliveries};
+use crate::manage::deliveries;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
-use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::deliveries::DeliveryRange;
-use crate::store::models::{Automation, Connection, Owner, unconnected};
+use crate::store::models::{Connection, Owner, unconnected};
 
 const MAX_TRIALS: usize = 50;
 /// How many of the newest deliveries are looked through for those of one source, and how many are offered.

@@ -4,18 +4,16 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::prelude::*;
 use super::sso::identities;
-use super::{Caller, passwords, users};
+use super::{passwords, users};
 use crate::domain::account::Email;
-use crate::domain::ids::{TokenId, UserId};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::secret::Secret;
-use crate::domain::time::{DAY, Timestamp};
+use crate::domain::time::DAY;
 use crate::engine::Engine;
-use crate::store::catalog::{Catalog, CatalogLock};
+use crate::store::catalog::CatalogLock;
 use crate::store::models::User;
 use crate::store::tokens::{Token, TokenKind};
-use crate::store::{Conn, QueryResult, TransactionFuture};
+use crate::store::{Conn, QueryResult};
 
 pub const SIGN_IN_LASTS: Duration = Duration::from_hours(14 * 24);
 const TRIES_PER_ACCOUNT: u32 = 10;

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use super::{git_hosts, require_room, users};
 use crate::domain::git::HostUser;
-use crate::domain::{repository, text, validate};
+use crate::domain::{repository, text};
 use crate::store::models::LinkedAccount;
 
 const MAX_PER_USER: usize = 20;

@@ -5,8 +5,6 @@ use super::teams;
 use crate::domain::account::Email;
 use crate::domain::callback::address;
 use crate::domain::integration::IntegrationKind;
-use crate::domain::secret::Secret;
-use crate::domain::validate;
 use crate::policy::grants::Grants;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};

@@ -3,7 +3,6 @@
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::prelude::*;
 use crate::domain::repository;
-use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::store::models::{Endpoint, EndpointKind};
 

@@ -1,10 +1,7 @@
 //! Writing and reading the audit log.
 
-use serde_json::Map;
-
 use super::prelude::*;
 use crate::domain::text::clip;
-use crate::store::Json;
 use crate::store::ledger::audit::AuditEntry;
 
 /// What an audit entry is about: the kind of entity, its id and its name.

@@ -4,9 +4,7 @@ use super::endpoints::{RotationRequest, WithSecret};
 use super::prelude::*;
 use super::{require_room, require_unique, required, teams};
 use crate::domain::callback::address;
-use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
-use crate::domain::validate;
 use crate::store::models::CallbackEndpoint;
 
 const MAX_PER_TEAM: usize = 100;

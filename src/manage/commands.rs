@@ -9,10 +9,8 @@ use crate::domain::commands::{CommandConfig, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEO
 use crate::domain::condition::Pointer;
 use crate::domain::money::Usd;
 use crate::domain::placeholder::Text;
-use crate::domain::secret::Secret;
-use crate::domain::{text, validate};
+use crate::domain::text;
 use crate::manage::integrations::ConnectionTest;
-use crate::store::Json;
 use crate::store::models::Command;
 
 const MAX_SECRET_BYTES: usize = 16 * 1024;

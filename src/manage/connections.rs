@@ -4,7 +4,6 @@ use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::prelude::*;
 use crate::domain::keys::OwnerKey;
 use crate::domain::repository::RepositoryAddress;
-use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::store::models::{Connection, Endpoint, EndpointKind, Owner, Share, Team};
 

@@ -1,7 +1,6 @@
 //! What endpoints of every kind have in common: a URL, limits, a secret that rotates, and recent activity.
 
 use serde::Serializer;
-use serde_json::Map;
 
 use super::event_endpoints;
 use super::prelude::*;
@@ -11,11 +10,9 @@ use crate::domain::invalid::read;
 use crate::domain::json::take_members;
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
-use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
 use crate::domain::time::HOUR;
-use crate::domain::validate;
 use crate::engine::DeliveryTarget;
 use crate::policy::settings::signature_required;
 use crate::store::ledger::Visibility;

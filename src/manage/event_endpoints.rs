@@ -1,15 +1,11 @@
 //! Creating a team's event endpoints, and changing how they read calls.
 
-use serde_json::Map;
-
 use super::endpoints::{self, EndpointDraft, EndpointView, RotationRequest, WithSecret};
 use super::prelude::*;
 use super::{require_room, require_unique, required, teams};
 use crate::domain::events::hook::Hook;
 use crate::domain::events::{EndpointSpec, Format};
 use crate::domain::invalid::read;
-use crate::domain::validate;
-use crate::store::Json;
 use crate::store::models::{Endpoint, EndpointKind};
 
 const MAX_PER_TEAM: usize = 200;

@@ -8,8 +8,7 @@ use crate::clients::git_host::Host;
 use crate::domain::git::HostKind;
 use crate::domain::http::BaseUrl;
 use crate::domain::repository;
-use crate::domain::secret::Secret;
-use crate::domain::{text, validate};
+use crate::domain::text;
 use crate::store::models::GitHost;
 
 const MAX_HOSTS: usize = 20;

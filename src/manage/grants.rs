@@ -4,9 +4,7 @@ use super::prelude::*;
 use super::settings::{self, SettingScope};
 use super::{commands, teams};
 use crate::domain::invalid::Invalid;
-use crate::domain::settings::Setting;
 use crate::policy::grants::Grants;
-use crate::policy::settings::Settings;
 
 /// The names of what a team is granted. All but the commands come from the settings that apply to the team.
 pub struct TeamGrants {

@@ -1,7 +1,5 @@
 //! Connecting mail, Slack, models, Jira and Temporal, and testing each connection.
 
-use serde_json::Map;
-
 use super::prelude::*;
 use super::{accept_credential, take_member};
 use crate::clients::jira::Jira;
@@ -9,7 +7,6 @@ use crate::clients::models::Model;
 use crate::clients::temporal::Temporal;
 use crate::clients::{mail, slack};
 use crate::domain::integration::{IntegrationConfig, IntegrationKind, Provider};
-use crate::store::Json;
 use crate::store::models::{Integration, unconnected};
 
 const MAX_SECRET_BYTES: usize = 4096;

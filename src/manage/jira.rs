@@ -2,7 +2,6 @@
 
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::prelude::*;
-use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
 use crate::store::ledger::polls;

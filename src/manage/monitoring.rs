@@ -6,15 +6,12 @@ use std::time::Duration;
 
 use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 
-use super::{Caller, access};
+use super::access;
+use super::prelude::*;
 use crate::domain::money::{Payer, Usd};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::secret::Secret;
-use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
-use crate::domain::time::Timestamp;
 use crate::engine::Engine;
-use crate::policy::settings::{Settings, trusted_proxies};
+use crate::policy::settings::trusted_proxies;
 use crate::store::ledger::spend;
 use crate::store::models::Organization;
 use crate::store::tokens::TokenKind;

@@ -3,7 +3,6 @@
 use super::prelude::*;
 use super::{present, require_unique, required};
 use crate::domain::money::{Payer, Usd};
-use crate::domain::validate;
 use crate::store::ledger::spend;
 use crate::store::models::Organization;
 

@@ -5,8 +5,7 @@ use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
 
-use crate::domain::problem::{Code, Problem};
-use crate::domain::secret::Secret;
+use super::prelude::*;
 
 const LENGTH: std::ops::RangeInclusive<usize> = 8..=256;
 static HASHERS: Semaphore = Semaphore::const_new(2);

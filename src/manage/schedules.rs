@@ -1,7 +1,5 @@
 //! Schedules as a list of their own: a view over the automations that have a schedule among their whens.
 
-use serde_json::Map;
-
 use super::automations::{self, AutomationDraft, AutomationView, WhenDraft};
 use super::prelude::*;
 use crate::domain::invalid::read;

@@ -7,8 +7,8 @@ use crate::domain::built_in;
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::Steps;
 use crate::state::AppState;
+use crate::store::Conn;
 use crate::store::models::{Organization, Team, Template, TemplateVersion};
-use crate::store::{Conn, Json};
 
 pub(super) const ORGANIZATION: &str = "My organization";
 pub(super) const TEAM: &str = "My team";

@@ -2,8 +2,6 @@
 
 use super::prelude::*;
 use super::{present, require_unique, required};
-use crate::domain::validate;
-use crate::store::Json;
 use crate::store::models::{Service, Workspace};
 
 const DEFAULT_NAME: &str = "default";

@@ -2,10 +2,9 @@
 
 use super::prelude::*;
 use super::{organizations, present, required, teams};
-use crate::domain::settings::{Setting, SettingType};
+use crate::domain::settings::SettingType;
 use crate::domain::sources::SourceKind;
-use crate::policy::settings::{SettingOrigin, Settings};
-use crate::store::Json;
+use crate::policy::settings::SettingOrigin;
 use crate::store::ledger::polls;
 use crate::store::models::{Organization, SettingValue};
 

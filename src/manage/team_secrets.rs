@@ -4,7 +4,6 @@ use super::prelude::*;
 use super::{require_room, teams};
 use crate::domain::callback::address;
 use crate::domain::commands::check_variable;
-use crate::domain::secret::Secret;
 use crate::policy::grants::Grants;
 use crate::store::models::TeamSecret;
 

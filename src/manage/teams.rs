@@ -3,7 +3,6 @@
 use super::prelude::*;
 use super::{require_unique, required, users};
 use crate::domain::account::{Email, Role};
-use crate::domain::validate;
 use crate::store::models::{Membership, Team};
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]

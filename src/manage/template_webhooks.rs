@@ -4,7 +4,6 @@ use super::automations::{self, AutomationDraft};
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::prelude::*;
 use super::templates;
-use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::clip;
 use crate::domain::validate::MAX_NAME_CHARS;

@@ -7,12 +7,9 @@ use super::{present, require_unique, required, teams, template_webhooks};
 use crate::domain::inputs::Inputs;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::schema::InputSchema;
-use crate::domain::settings::Setting;
 use crate::domain::steps::Steps;
-use crate::domain::{text, validate};
+use crate::domain::text;
 use crate::policy::grants::Grants;
-use crate::policy::settings::Settings;
-use crate::store::Json;
 use crate::store::models::{Template, TemplateVersion};
 
 const MAX_DESCRIPTION_CHARS: usize = 500;

@@ -3,7 +3,6 @@
 use super::access;
 use super::endpoints::WithSecret;
 use super::prelude::*;
-use crate::domain::validate;
 use crate::store::tokens::{Token, TokenKind};
 
 const MAX_TOKENS: usize = 100;

@@ -6,12 +6,10 @@ use super::prelude::*;
 use super::{present, required, seed, services};
 use crate::domain::network::Networks;
 use crate::domain::placeholder::Text;
-use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::string_enum::string_enum;
-use crate::domain::{text, validate};
+use crate::domain::text;
 use crate::policy::launch;
-use crate::store::Json;
 use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress, Owner, Service};
 
 pub const MAX_PER_SERVICE: usize = 32;

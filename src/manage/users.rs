@@ -4,7 +4,6 @@ use super::prelude::*;
 use super::sso::identities;
 use super::{access, passwords};
 use crate::domain::account::{Email, Role};
-use crate::domain::secret::Secret;
 use crate::store::models::{Membership, User};
 use crate::store::tokens::Token;
 

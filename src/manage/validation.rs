@@ -2,11 +2,9 @@
 
 use serde::Deserializer;
 use serde::de::DeserializeOwned;
-use serde_json::Map;
 
 use super::prelude::*;
 use crate::domain::invalid::read;
-use crate::domain::secret::Secret;
 
 /// Deserializes a member of an update, where null clears the value and an absent member leaves it as it is.
 pub(super) fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(

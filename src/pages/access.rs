@@ -14,7 +14,6 @@ use crate::manage::sso::sign_in::{self as sso, SsoAttempt, SsoCallback};
 use crate::policy::settings::trusted_proxies;
 use crate::store::tokens::TokenKind;
 use crate::web::address::RemoteAddress;
-use crate::web::routes::{Route, get, post};
 
 const HOME: &str = "/overview";
 /// The session's key for a single sign-on under way, and where it leads.

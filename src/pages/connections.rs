@@ -5,15 +5,13 @@ use actix_web::HttpResponse;
 use super::automations::{AutomationLabels, sources_for};
 use super::prelude::*;
 use super::request::page_with;
-use crate::domain::ids::ConnectionId;
 use crate::domain::sources::SourceKind;
 use crate::manage::automations::{self, AutomationQuery, AutomationView};
 use crate::manage::connections::{self, ConnectionChange, ConnectionView, NewShare, SharedTeam};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::imports;
-use crate::store::ledger::{Page, PageOptions};
+use crate::store::ledger::Page;
 use crate::store::models::Owner;
-use crate::web::routes::{Route, get, post};
 
 const AUTOMATIONS_SHOWN: usize = 50;
 const RECENT_DECISIONS: usize = 8;

@@ -6,13 +6,12 @@ use actix_web::http::uri::PathAndQuery;
 use actix_web::http::{Method, StatusCode, header};
 use actix_web::middleware::Next;
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
-use askama::Template;
 use url::{Position, Url};
 
 use super::access::with_next;
 use super::components::Component;
-use super::request::{Reply, is_partial, page_with};
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
+use super::request::{is_partial, page_with};
 
 #[derive(Template)]
 #[template(path = "error.html")]

@@ -2,10 +2,9 @@
 //! repeat: reloading a page that showed a secret reads it again and rotates nothing.
 
 use actix_web::{HttpResponse, HttpResponseBuilder};
-use askama::Template;
 
-use super::form::Form;
-use super::request::{PageRequest, Reply, page_with};
+use super::prelude::*;
+use super::request::page_with;
 
 fn replacing(mut response: HttpResponseBuilder, selector: &str, swap: &str) -> HttpResponseBuilder {
     response

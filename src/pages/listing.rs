@@ -1,10 +1,9 @@
 //! A filtered, paged list. Its whole state is its URL, so every view of it can be linked to.
 
 use actix_web::HttpResponse;
-use askama::Template;
 
-use super::request::{PageRequest, Reply, page_with};
-use crate::domain::problem::Problem;
+use super::prelude::*;
+use super::request::page_with;
 use crate::store::ledger::Page;
 
 /// The values and the texts of a select's options.

@@ -7,20 +7,17 @@ use actix_session::{Session, SessionExt};
 use actix_web::dev::Payload;
 use actix_web::http::header;
 use actix_web::{FromRequest, HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError, web};
-use askama::{FastWritable, NO_VALUES, Template};
+use askama::{FastWritable, NO_VALUES};
 use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 
-use super::form::Form;
-use super::shell::{Section, Shell};
-use crate::domain::problem::{Code, Problem};
+use super::prelude::*;
 use crate::domain::secret::Secret;
 use crate::domain::text::clip;
 use crate::engine::Engine;
 use crate::manage::status_bar::{self, StatusBar};
 use crate::manage::{Caller, access};
 use crate::policy::permissions::Actor;
-use crate::store::ledger::PageOptions;
 use crate::store::tokens::TokenKind;
 use crate::web::{body, query};
 

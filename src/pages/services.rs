@@ -2,11 +2,8 @@
 
 use super::endpoints::{MAX_CHOICES, led_teams};
 use super::prelude::*;
-use crate::domain::ids::TeamId;
 use crate::manage::services::{self, NewWorkspace, ServiceDraft, ServiceView};
-use crate::store::ledger::PageOptions;
 use crate::store::models::Workspace;
-use crate::web::routes::{Route, get, post};
 
 pub fn routes() -> Vec<Route> {
     vec![

@@ -2,9 +2,7 @@
 
 use std::borrow::Borrow;
 
-use askama::Template;
-
-use crate::domain::text::counted;
+use super::prelude::*;
 use crate::domain::time::Timestamp;
 use crate::manage::status_bar::StatusBar;
 

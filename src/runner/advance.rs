@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::execution::{StepExecution, StepHalt};
+use super::execution::{Execution, StepHalt, StepResult};
 use super::loading::LoadedRun;
 use super::{Runner, occurrence};
 use crate::domain::outcome::{RunStatus, StepStatus};
@@ -37,7 +37,7 @@ impl Runner {
         let Some(loaded) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
         let LoadedRun { run, record, lane, cancelled_by, context, occurrence } = loaded;
         let (app_state, catalog, began) = (&*self.app_state, &*context.catalog, self.app_state.clock.now());
-        let mut work = StepExecution {
+        let mut work = Execution {
             runner: self,
             app_state,
             catalog,
@@ -140,9 +140,9 @@ fn release_to_wait(
     Ok(Progress::Await)
 }
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     /// How the step ends without being tried, given what became of its last attempt.
-    fn result_without_attempt(&mut self) -> Option<Result<Value, StepHalt>> {
+    fn result_without_attempt(&mut self) -> Option<StepResult> {
         let record = &self.record;
         let (state, used_up) = (&record.state.0, record.attempts_in_a_row() > BACK_OFF.len());
         Some(match (record.status, state.acting, &state.ruling) {
@@ -163,7 +163,7 @@ impl StepExecution<'_> {
         })
     }
 
-    async fn attempt(&mut self, scope: &Scope<'_>) -> Result<Value, StepHalt> {
+    async fn attempt(&mut self, scope: &Scope<'_>) -> StepResult {
         let step = &self.context.step;
         let interrupted = self.record.state.0.acting.take().is_some();
         let record = &mut self.record;

@@ -1,7 +1,7 @@
 //! Recording how a step ended, with everything that follows from it, in one transaction.
 
 use super::advance::BACK_OFF;
-use super::execution::{FailureKind, StepExecution, StepFailure, StepHalt, StepResult, renew_lease};
+use super::execution::{Execution, FailureKind, StepFailure, StepHalt, StepResult, renew_lease};
 use super::finish::FinishedRun;
 use super::loading::StepContext;
 use super::queue::LEASE;
@@ -43,7 +43,7 @@ impl Runner {
     }
 }
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     /// Records how the step ended, and says what the run does next.
     pub async fn conclude(mut self, skipped: bool, result: StepResult) -> Result<Progress, Problem> {
         let now = self.app_state.clock.now();

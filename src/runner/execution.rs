@@ -114,10 +114,10 @@ impl From<ClientError> for StepHalt {
     }
 }
 
-pub(super) type StepResult = Result<Value, StepHalt>;
+pub(super) type StepResult<T = Value> = Result<T, StepHalt>;
 
 /// One step while it is being executed, with everything that its executor may use.
-pub(super) struct StepExecution<'a> {
+pub(super) struct Execution<'a> {
     pub runner: &'a Runner,
     pub app_state: &'a AppState,
     pub catalog: &'a Catalog,
@@ -137,7 +137,7 @@ pub(super) struct StepExecution<'a> {
     pub confirmed: Instant,
 }
 
-impl<'a> StepExecution<'a> {
+impl<'a> Execution<'a> {
     pub fn grants(&self) -> Grants<'a> {
         Grants::of(self.catalog, self.run.team_id.as_ref())
     }
@@ -149,7 +149,7 @@ impl<'a> StepExecution<'a> {
             .map_or(RunBudget::USUAL, |automation| automation.limits.run_budget)
     }
 
-    pub fn check_budget(&self, usage: Usage) -> Result<(), StepHalt> {
+    pub fn check_budget(&self, usage: Usage) -> StepResult<()> {
         match self.budget().exceeded_by(usage) {
             Some(budget) => {
                 Err(FailureKind::RunBudget.halt(format!("the run has used its budget of {budget}")))
@@ -187,7 +187,7 @@ impl<'a> StepExecution<'a> {
         scope: &Scope<'_>,
         acting: Repeatability,
         cost: Option<Usd>,
-    ) -> Result<(), StepHalt> {
+    ) -> StepResult<()> {
         let (mut usage, made) = (self.run.usage.0, step.produces.clone().unwrap_or_default());
         if !self.record.state.counted {
             usage.external_writes += u32::from(step.action.writes());
@@ -231,7 +231,7 @@ impl<'a> StepExecution<'a> {
         reserve: Option<Usd>,
         stake: Usd,
         marks: BTreeMap<Key, StartMark>,
-    ) -> Result<(), StepHalt> {
+    ) -> StepResult<()> {
         let (now, mut record) = (self.app_state.clock.now(), self.record.clone());
         let state = &mut record.state.0;
         let fresh = reserve.filter(|_| state.reserved.is_none());
@@ -282,7 +282,7 @@ impl<'a> StepExecution<'a> {
         self.record.state.0.reserved.iter_mut().for_each(|reserved| reserved.learn(cost));
     }
 
-    pub fn check_wall_clock(&self) -> Result<(), StepHalt> {
+    pub fn check_wall_clock(&self) -> StepResult<()> {
         if self.app_state.clock.now() < self.deadline {
             return Ok(());
         }
@@ -291,7 +291,7 @@ impl<'a> StepExecution<'a> {
     }
 
     /// Fails if a long step must stop now: its run is cancelled, its time is up or its lease is lost.
-    pub async fn check_interrupted(&mut self) -> Result<(), StepHalt> {
+    pub async fn check_interrupted(&mut self) -> StepResult<()> {
         let lease = self.lease.clone();
         match self.app_state.store.read(move |conn| Ok(lease.state(conn)?)).await {
             Ok(None) => return Err(lease_lost().into()),
@@ -304,7 +304,7 @@ impl<'a> StepExecution<'a> {
         self.check_wall_clock()
     }
 
-    pub async fn unless_stopped<T>(&mut self, call: impl Future<Output = T>) -> Result<T, StepHalt> {
+    pub async fn unless_stopped<T>(&mut self, call: impl Future<Output = T>) -> StepResult<T> {
         let watching = async {
             loop {
                 tokio::time::sleep(STOP_CHECK_EVERY).await;

@@ -5,8 +5,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde_json::Value;
-
 use super::models::{
     AlertDestination, Automation, CallbackEndpoint, Command, Connection, Endpoint, EndpointKind, GitHost,
     HostPermission, Integration, LinkedAccount, Mailbox, Membership, Organization, Owner, Pause, Service,
@@ -16,7 +14,6 @@ use super::prelude::*;
 use super::schema::{self, config_stamp};
 use crate::domain::git::Permission;
 use crate::domain::integration::IntegrationKind;
-use crate::domain::problem::Problem;
 use crate::domain::settings::Setting;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;

@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Context, anyhow, bail};
 use diesel::connection::SimpleConnection;
 use diesel::migration::MigrationSource;
-use diesel::prelude::*;
 use diesel::sql_types::{Array, BigInt};
 use diesel_migrations::{EmbeddedMigrations, MigrationHarness, embed_migrations};
 use sha2::{Digest, Sha256};
 
+use super::prelude::*;
 use super::{contain, session};
-use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 
 pub(super) const SQLITE: EmbeddedMigrations = embed_migrations!("migrations/sqlite");

@@ -14,7 +14,6 @@ use super::{Location, unavailable};
 use crate::domain::events::hook::Hook;
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
-use crate::domain::problem::Problem;
 
 /// A column whose values are encrypted with the master key.
 pub struct SealedColumn {

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
@@ -12,12 +11,10 @@ use parking_lot::Mutex;
 use reqwest::Method;
 use rustls_pki_types::PrivateKeyDer;
 use rustls_pki_types::pem::PemObject;
-use serde_json::{Value, json};
 
 use super::{ApiSession, ClientError, ClientResult, Host, unexpected_response};
+use crate::clients::prelude::*;
 use crate::domain::git::RepositoryName;
-use crate::domain::secret::Secret;
-use crate::domain::time::Timestamp;
 
 /// A token lasts an hour, and a step that takes one must be able to finish with it.
 const TOKEN_REUSE: Duration = Duration::from_mins(30);

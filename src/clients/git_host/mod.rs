@@ -7,22 +7,18 @@ mod redelivery;
 mod repository;
 mod reviews;
 
-use std::time::Duration;
-
 use reqwest::Method;
 use reqwest::header::{HeaderMap, LINK, LOCATION};
-use serde_json::Value;
 use url::Url;
 
 pub use self::comments::{CommentTarget, HostComment};
 pub use self::repository::Repository;
 pub use self::reviews::Thread;
-use super::error::quote;
+use super::http;
+use super::prelude::*;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientError, ClientResult, http};
 use crate::domain::git::{Credential, HostAccess, HostKind, HostUser};
-use crate::domain::secret::Secret;
-use crate::domain::time::{HOUR, Timestamp};
+use crate::domain::time::HOUR;
 
 const SERVICE: &str = "The git host";
 /// GitHub gives 100 a page, and Gitea 50 unless it is set otherwise.

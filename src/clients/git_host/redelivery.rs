@@ -4,13 +4,12 @@ use std::collections::HashMap;
 
 use reqwest::Method;
 use reqwest::header::LINK;
-use serde_json::Value;
 use url::Url;
 
 use super::{ApiSession, ClientResult, Host, Repository, header, segment, unexpected_response};
 use crate::clients::RetryAdvice;
+use crate::clients::prelude::*;
 use crate::domain::git::Credential;
-use crate::domain::time::Timestamp;
 
 /// Each page holds 100 attempts.
 const MAX_PAGES: usize = 30;

@@ -1,15 +1,11 @@
 //! One repository: its branches, pull requests, issues, collaborators and webhook.
 
-use std::time::Duration;
-
 use reqwest::Method;
-use serde_json::{Value, json};
 
 use super::{ApiSession, ClientError, ClientResult, Host, segment, unexpected_response};
+use crate::clients::prelude::*;
 use crate::domain::git::{Credential, HostKind, HostUser, Permission, PullRequest, RepositoryName};
 use crate::domain::repository::is_full_name;
-use crate::domain::secret::Secret;
-use crate::domain::time::Timestamp;
 
 /// The events that our webhook subscribes to. GitHub and Gitea name them alike.
 const HOOK_EVENTS: [&str; 11] = [

@@ -3,11 +3,9 @@
 use std::collections::HashSet;
 
 use reqwest::Method;
-use serde_json::{Value, json};
 
 use super::{ClientError, ClientResult, HostComment, MAX_PAGES, Repository, unexpected_response};
-use crate::clients::error::quote;
-use crate::domain::text::plain;
+use crate::clients::prelude::*;
 
 /// GitHub's REST API does not say which threads are resolved.
 const RESOLVED: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) { \

@@ -5,18 +5,15 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
 
 use super::{RawMessage, unavailable};
-use crate::clients::error::{one_line, quote, root_cause};
+use crate::clients::error::{one_line, root_cause};
 use crate::clients::http;
+use crate::clients::prelude::*;
 use crate::domain::mail::account::{MailProvider, OAuthClient};
 use crate::domain::mail::message::MAX_MESSAGE_BYTES;
 use crate::domain::mail::query;
 use crate::domain::polling::{PollError, PollErrorCode};
-use crate::domain::secret::Secret;
-use crate::domain::text::plain;
-use crate::domain::time::Timestamp;
 
 const PAGE_SIZE: usize = 500;
 const MAX_PAGES: usize = 40;

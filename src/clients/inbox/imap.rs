@@ -1,18 +1,17 @@
 //! A folder of an IMAP account, opened read-only.
 
 use std::io;
-use std::time::Duration;
 
 use imap_proto::{AttributeValue, MailboxDatum, Response, ResponseCode};
 
 use super::imap_connection::{ImapConnection, ImapRefusal, folder_name};
 use super::{RawMessage, unavailable};
-use crate::clients::error::{is_bad_handshake, quote, root_cause};
+use crate::clients::error::{is_bad_handshake, root_cause};
+use crate::clients::prelude::*;
 use crate::domain::mail::account::Imap;
 use crate::domain::mail::message::{MAX_MESSAGE_BYTES, Message};
 use crate::domain::mail::position::MessageSummary;
 use crate::domain::polling::{PollError, PollErrorCode};
-use crate::domain::secret::Secret;
 
 const LOGOUT_TIMEOUT: Duration = Duration::from_secs(2);
 const LISTED: &str = "(UID INTERNALDATE RFC822.SIZE BODY.PEEK[HEADER.FIELDS (DATE)])";

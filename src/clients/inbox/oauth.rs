@@ -1,17 +1,13 @@
 //! Signing in to Google or Microsoft: the authorization code flow with PKCE, and refreshing.
 
-use std::time::Duration;
-
 use reqwest::header::CONTENT_TYPE;
 
 use super::hosted::{client, send};
 use super::unavailable;
-use crate::clients::error::quote;
 use crate::clients::oidc::{authorization_query, form};
+use crate::clients::prelude::*;
 use crate::domain::mail::account::{MailProvider, OAuthClient};
 use crate::domain::polling::{PollError, PollErrorCode};
-use crate::domain::secret::Secret;
-use crate::domain::text::plain;
 
 pub struct OAuthTokens {
     pub access: Secret,

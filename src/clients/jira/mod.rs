@@ -7,15 +7,12 @@ mod search;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::{Value, json};
 
 pub use self::search::{IssueHit, MAX_HITS, SearchError};
-use super::error::quote;
+use super::http;
+use super::prelude::*;
 use super::service::{ServiceRequest, ServiceResponse};
-use super::{ClientError, ClientResult, http};
 use crate::domain::jira::{Edition, IssueKey, Site, adf};
-use crate::domain::secret::Secret;
-use crate::domain::text::plain;
 
 /// A client for one Jira site.
 pub struct Jira<'a> {

@@ -1,12 +1,9 @@
 //! Reading a query's result to its end: by page token on Cloud, by offset on Data Center.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
-
-use serde_json::{Value, json};
 
 use super::Jira;
-use crate::clients::{ClientError, ClientResult};
+use crate::clients::prelude::*;
 use crate::domain::jira::Edition;
 
 pub const MAX_HITS: usize = 1000;

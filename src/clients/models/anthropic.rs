@@ -1,15 +1,14 @@
 //! Anthropic's Messages API.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value, json};
 
 use super::{
     Model, ModelReply, SERVICE, StopReason, TIMEOUT, TokenUsage, ToolCall, ToolResult, ToolSpec, Turn,
     unreadable,
 };
-use crate::clients::error::quote;
+use crate::clients::http;
+use crate::clients::prelude::*;
 use crate::clients::service::ServiceRequest;
-use crate::clients::{ClientResult, http};
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 

@@ -3,16 +3,11 @@
 mod anthropic;
 mod openai;
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::error::quote;
+use super::prelude::*;
 use super::service::ServiceResponse;
-use super::{ClientError, ClientResult};
 use crate::domain::integration::{ModelApi, Provider};
-use crate::domain::secret::Secret;
 
 /// How long one reply may take.
 pub const TIMEOUT: Duration = Duration::from_mins(10);

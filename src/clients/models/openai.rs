@@ -1,14 +1,12 @@
 //! Chat completions, as OpenAI and the servers that imitate it offer them.
 
-use serde_json::{Value, json};
-
 use super::{
     Model, ModelReply, SERVICE, StopReason, TIMEOUT, TokenUsage, ToolCall, ToolResult, ToolSpec, Turn,
     unreadable,
 };
-use crate::clients::error::quote;
+use crate::clients::http;
+use crate::clients::prelude::*;
 use crate::clients::service::ServiceRequest;
-use crate::clients::{ClientResult, http};
 
 /// `/v1` is added unless the base URL's path names a version, as in `/v1`, `/api/v4` or `/v1beta/openai`.
 fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> ClientResult<ServiceRequest> {

@@ -7,7 +7,6 @@ mod watchdog;
 use std::io;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
@@ -16,7 +15,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use self::supervisor::{ProcessGroups, SpawnRequest};
-use super::error::quote;
+use super::prelude::*;
 use crate::domain::commands::Mount;
 
 /// The limit for each argument and each variable. Linux refuses 128 KB.

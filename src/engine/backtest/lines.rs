@@ -2,14 +2,11 @@
 //! The rules are in `domain::guards::holding`.
 
 use std::collections::{HashMap, VecDeque};
-use std::time::Duration;
 
 use super::simulator::{SimulatedDecision, Simulator};
 use crate::domain::guards::holding::{self, Admission, Burst, HoldQueue};
 use crate::domain::guards::{DecisionCause, GuardInput, Verdict};
-use crate::domain::ids::AutomationId;
-use crate::domain::keys::Key;
-use crate::domain::time::Timestamp;
+use crate::engine::prelude::*;
 
 /// The live loop looks this often, and takes all that it finds due in order of arrival.
 const LOOK: Duration = Duration::from_millis(250);

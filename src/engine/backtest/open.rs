@@ -4,9 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart};
-use crate::domain::ids::{AutomationId, RunId};
-use crate::domain::keys::Key;
-use crate::domain::time::Timestamp;
+use crate::engine::prelude::*;
 
 struct OpenRun {
     automation: AutomationId,

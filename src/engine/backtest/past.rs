@@ -1,7 +1,6 @@
 //! What the record adds to a backtest: real decisions and runs, and what the guards knew when it begins.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use serde_json::Value;
 
@@ -10,9 +9,7 @@ use super::report::TypicalRun;
 use super::simulator::{SimulatedDecision, Simulator};
 use crate::domain::chain::Chain;
 use crate::domain::guards::DecisionCause;
-use crate::domain::keys::Key;
 use crate::domain::money::{Payer, Usd};
-use crate::domain::outcome::Outcome;
 use crate::domain::sources::{Facts, Occurrence, When};
 use crate::domain::time::DAY;
 use crate::domain::trace::{TraceEntry, TraceResult};

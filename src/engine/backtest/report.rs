@@ -1,16 +1,13 @@
 //! What a backtest found: counts of everything, and a few of the deliveries.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::Duration;
 
 use serde::Serialize;
 
 use super::past::ActualDecision;
-use crate::domain::ids::DeliveryId;
 use crate::domain::money::Usd;
-use crate::domain::outcome::Outcome;
-use crate::domain::time::Timestamp;
 use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::engine::prelude::*;
 
 /// How many events are listed that differ from what happened, and how many that do not.
 const MAX_ITEMS: usize = 100;

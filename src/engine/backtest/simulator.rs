@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
-use std::time::Duration;
 
 use super::lines::SimulatedLines;
 use super::open::OpenRuns;
@@ -13,13 +12,10 @@ use crate::domain::chain::Chain;
 use crate::domain::guards::duplicates::{DuplicateCheck, DuplicateRule, EarlierDecision};
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{DecisionCause, GuardInput, GuardMemory, RunStart, StartMark};
-use crate::domain::ids::{AutomationId, RunId};
-use crate::domain::keys::Key;
 use crate::domain::money::{Payer, Usd};
-use crate::domain::outcome::Outcome;
-use crate::domain::time::Timestamp;
 use crate::domain::trace::TraceResult;
 use crate::engine::candidate::{Candidate, CandidateMode};
+use crate::engine::prelude::*;
 
 /// A simulated start this close before the real one is taken to be that very start.
 const SAME_MOMENT: Duration = Duration::from_secs(1);

@@ -3,11 +3,10 @@
 use serde_json::json;
 
 use super::{Poll, PollResult, PolledEvent};
-use crate::domain::payload::Payload;
 use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::schedule::catch_up::{self, Slot};
 use crate::domain::sources::{Facts, Occurrence, schedule};
-use crate::domain::time::Timestamp;
+use crate::engine::prelude::*;
 
 pub(super) fn poll(poll: &Poll<'_>, filters: &schedule::Filters) -> Result<PollResult, PollError> {
     let timetable =

@@ -1,17 +1,12 @@
 //! The one write of a poll: its deliveries, decisions and runs, with its cursor, seen set and health.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use super::{PollResult, PolledEvent};
 use crate::clients::metrics::CommitCounts;
-use crate::domain::keys::Key;
 use crate::domain::polling::{PollErrorCode, PollStall};
 use crate::engine::commit::{Submission, commit};
 use crate::engine::plan::{Plan, VerifiedDelivery};
 use crate::engine::prelude::*;
 use crate::engine::{DecisionReceipt, DeliveryTarget, Planner};
-use crate::state::AppState;
 use crate::store::Json;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::polls::{self, PollState};

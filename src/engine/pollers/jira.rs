@@ -2,7 +2,6 @@
 //! has a baseline for.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use serde_json::json;
 
@@ -10,7 +9,6 @@ use super::{Poll, PollResult, PollTiming, PolledEvent};
 use crate::clients::jira::{IssueHit, Jira, MAX_HITS, SearchError};
 use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::jira::{Issue, IssueKey, ProjectKey, Status};
-use crate::domain::keys::Key;
 use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::sources::{Facts, Occurrence, SourceKind, jira, jira_filter};
 use crate::domain::text::{clip, digest};

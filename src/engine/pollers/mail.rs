@@ -1,7 +1,5 @@
 //! Mailboxes as a source. A poll reads the oldest new messages, and stops at the first that it cannot.
 
-use std::time::Duration;
-
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -1,16 +1,12 @@
 //! Opening a mailbox with its stored credentials, renewing its tokens on the way.
 
-use std::time::Duration;
-
 use crate::clients::inbox::hosted::HostedMailbox;
 use crate::clients::inbox::imap::Folder;
 use crate::clients::inbox::oauth::{self, OAuthTokens};
-use crate::domain::ids::MailboxId;
 use crate::domain::mail::account::{MailAccount, OAuthClient};
 use crate::domain::polling::{PollError, PollErrorCode};
-use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
-use crate::state::AppState;
+use crate::engine::prelude::*;
 use crate::store::models::{Mailbox, MailboxTokens};
 
 /// An access token is renewed unless it outlasts a poll.

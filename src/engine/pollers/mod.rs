@@ -10,19 +10,15 @@ mod mail;
 pub mod mailbox;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::{self, JoinSet};
 
 use super::prelude::*;
-use crate::domain::keys::Key;
 use crate::domain::polling::{PollError, PollErrorCode};
 use crate::domain::sources::{Occurrence, SourceKind, When};
 use crate::domain::time::span_in_words;
-use crate::state::AppState;
 use crate::store::ledger::polls::{self, PollState};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);

@@ -1,15 +1,11 @@
 //! The two shapes of answer that several routes share.
 
-use std::time::Duration;
-
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use serde_json::{Value, json};
 
-use crate::domain::outcome::Outcome;
-use crate::domain::problem::{Code, Problem};
+use crate::engine::prelude::*;
 use crate::engine::{DecisionReceipt, Receipt};
-use crate::state::AppState;
 
 const RETRY_QUOTA_IN: Duration = Duration::from_secs(30);
 

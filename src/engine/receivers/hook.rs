@@ -4,14 +4,13 @@ use actix_web::HttpResponse;
 
 use super::answers;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
-use crate::domain::payload::Payload;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, call};
 use crate::engine::DeliveryTarget;
 use crate::engine::calls::{idempotency_key, require_enabled};
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
+use crate::engine::prelude::*;
 use crate::store::models::EndpointKind;
 
 pub(super) struct HookReceiver;

@@ -11,7 +11,6 @@ use crate::domain::events::hook::{Hook, HookRequest};
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::headers::Headers;
 use crate::domain::json;
-use crate::domain::outcome::Outcome;
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{Facts, Occurrence, inbound};

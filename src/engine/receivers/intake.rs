@@ -1,8 +1,5 @@
 //! What every receiver does, in order: size, address, proof, rate, and only then decoding.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use actix_web::{FromRequest, HttpRequest, HttpResponse, web};
 
 use crate::domain::chain;
@@ -16,7 +13,6 @@ use crate::engine::plan::{DeliveryContent, Plan, VerifiedDelivery};
 use crate::engine::prelude::*;
 use crate::engine::{DeliveryTarget, Receipt};
 use crate::policy::settings::trusted_proxies;
-use crate::state::AppState;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::web::address::RemoteAddress;
 use crate::web::body::{self, BodyError, RequestBody};

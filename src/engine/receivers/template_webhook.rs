@@ -5,7 +5,6 @@ use serde_json::json;
 
 use super::answers;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
-use crate::domain::outcome::Outcome;
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Scheme, autoswe_timestamp};

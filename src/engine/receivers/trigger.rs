@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use super::git;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::headers::Headers;
-use crate::domain::outcome::Outcome;
 use crate::domain::placeholder::Escaping;
 use crate::domain::refusal::RefusalCause;
 use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
@@ -15,7 +14,6 @@ use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::engine::{DecisionReceipt, DeliveryTarget, Receipt};
-use crate::state::AppState;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::web::routes::inexact_trigger;
 

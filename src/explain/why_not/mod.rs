@@ -4,15 +4,10 @@ mod fixes;
 mod recent;
 mod setup;
 
-use serde::Serialize;
-
+use super::prelude::*;
 use crate::domain::clause::Clause;
-use crate::domain::ids::AutomationId;
-use crate::domain::problem::Problem;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::Timestamp;
-use crate::manage::{Caller, automations};
-use crate::policy::permissions::Access;
+use crate::manage::automations;
 
 string_enum! {
     /// How much a check stands in the way, worst first.

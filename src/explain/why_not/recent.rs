@@ -5,21 +5,20 @@ use std::sync::Arc;
 
 use super::{Check, CheckCause, fixes, page};
 use crate::domain::outcome::{Outcome, RunStatus};
-use crate::domain::problem::Problem;
 use crate::domain::runs::WaitingFor;
 use crate::domain::sources::When;
 use crate::domain::time::{DAY, span_in_words};
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::engine::{DeliveryTarget, Replay, silent_since};
-use crate::manage::{Transaction, deliveries};
-use crate::policy::permissions::Access;
+use crate::explain::prelude::*;
+use crate::manage::deliveries;
 use crate::store::ledger::PageOptions;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
 use crate::store::ledger::holds::Hold;
 use crate::store::ledger::refusals::Refusal;
 use crate::store::ledger::runs::Run;
-use crate::store::models::{Automation, Endpoint, EndpointKind, Owner};
+use crate::store::models::{Endpoint, EndpointKind, Owner};
 
 const DELIVERIES_READ: usize = 100;
 

@@ -2,19 +2,18 @@
 
 use super::{Check, CheckCause, page};
 use crate::domain::money::Payer;
-use crate::domain::problem::Problem;
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::domain::trace::TraceResult;
 use crate::engine::{DeliveryTarget, shadowing};
-use crate::manage::{Transaction, automations};
+use crate::explain::prelude::*;
+use crate::manage::automations;
 use crate::outbox::alerts::AlertSubject;
-use crate::policy::permissions::Access;
 use crate::policy::settings::Settings;
 use crate::policy::{launch, pauses};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::{polls, spend};
-use crate::store::models::{Automation, Connection, EndpointKind};
+use crate::store::models::{Connection, EndpointKind};
 
 pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
     let catalog = tx.catalog;

@@ -8,7 +8,6 @@ use crate::engine::DeliveryTarget;
 use crate::manage::prelude::*;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
-use crate::policy::settings::Settings;
 use crate::store::ledger::spend;
 use crate::store::models::{Automation, Connection, Owner};
 

@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use super::draft::default_limits;
 use crate::domain::limits::Limits;
-use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::prelude::*;
-use crate::policy::settings::Settings;
 use crate::store::models::{Connection, EndpointKind, Owner, Team};
 
 /// The repositories and teams that the caller may add an automation to, sorted by name.

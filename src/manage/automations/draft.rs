@@ -9,13 +9,9 @@ use crate::domain::limits::{Limits, Mode, WhenLimited};
 use crate::domain::money::Usd;
 use crate::domain::pattern::NamePatterns;
 use crate::domain::runs::RunBudget;
-use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, SourceKind, When, Whens};
-use crate::domain::validate;
 use crate::manage::prelude::*;
 use crate::manage::present;
-use crate::policy::settings::Settings;
-use crate::store::Json;
 use crate::store::models::{Automation, EndpointKind, Owner};
 
 pub const MAX_WHENS: usize = 10;

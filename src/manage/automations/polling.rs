@@ -8,11 +8,9 @@ use crate::domain::mail::query::MailQuery;
 use crate::domain::placeholder::Path;
 use crate::domain::polling::PollStall;
 use crate::domain::schedule::{ScheduleRule, Timetable, spacing};
-use crate::domain::settings::Setting;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::steps::Steps;
 use crate::manage::prelude::*;
-use crate::policy::settings::Settings;
 use crate::store::ledger::polls;
 use crate::store::models::{Automation, Team};
 

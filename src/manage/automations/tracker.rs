@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use crate::clients::jira::{Jira, SearchError};
 use crate::domain::integration::IntegrationKind;
-use crate::domain::settings::Setting;
 use crate::domain::sources::{Channel, When, jira};
 use crate::manage::prelude::*;
 use crate::policy::grants::Grants;
-use crate::policy::settings::Settings;
 use crate::store::models::{Automation, EndpointKind, JIRA_ADDRESS, unconnected};
 
 /// Jira's verdict on a query reveals what exists there, so guessing is kept slow.

@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-
 use super::ApplyRequest;
 use crate::domain::commands::check_variable;
 use crate::domain::invalid::read;
-use crate::domain::secret::Secret;
 use crate::manage::endpoints::WithSecret;
 use crate::manage::prelude::*;
 use crate::policy::permissions::Actor;

@@ -5,7 +5,6 @@ use std::fmt;
 use std::io::Read;
 
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
 
 use super::lists::ListKind;
 use super::schema;
@@ -13,8 +12,8 @@ use super::yaml::{LineNumbers, YamlDocument};
 use crate::domain::diff::closest;
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::json::take_members;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::{clip, either, plain};
+use crate::manage::prelude::*;
 
 pub const MAX_ENTRIES: usize = 10_000;
 const MAX_SHOWN_ERRORS: usize = 20;

@@ -2,13 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value, json};
-
 use super::lists::{self, ListKind};
 use super::{schema, yaml};
-use crate::domain::problem::{Code, Problem};
+use crate::manage::prelude::*;
 use crate::manage::seed;
-use crate::store::catalog::Catalog;
 
 const SCHEMA_FILE: &str = "sluicegate.schema.json";
 const MAX_VARIABLE_CHARS: usize = 58;

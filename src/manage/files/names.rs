@@ -1,10 +1,7 @@
 //! The names by which files refer to things, and finding things by them.
 
-use schemars::JsonSchema;
-
 use super::entries::EntryMembers;
 use crate::domain::text::{clip, either};
-use crate::domain::validate;
 use crate::manage::prelude::*;
 use crate::manage::required;
 use crate::store::models::{Connection, Team};

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde::Serializer;
 use serde_saphyr::path_map::{PathKey, PathMap};
 use serde_saphyr::{FlowSeq, SnippetMode, UserMessageFormatter};
 
 use super::FileError;
 use crate::domain::json;
-use crate::domain::problem::{Code, Problem};
+use crate::manage::prelude::*;
 
 pub const MAX_FILE_BYTES: usize = 8 * 1024 * 1024;
 const MAX_DEPTH: usize = 48;

@@ -12,7 +12,6 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use self::checks::CallerChecks;
@@ -21,14 +20,12 @@ use super::files::{
     ApplyRequest, ConfigFiles, FileEntry, FileError, LineNumbers, ListKind, Variables, YamlDocument,
     parse_bool, problem_of,
 };
+use super::prelude::*;
 use crate::domain::commands::DEFAULT_TIMEOUT_SECONDS;
 use crate::domain::condition::Condition;
 use crate::domain::events::hook::{Hook, RequestPart};
 use crate::domain::events::hook_secrets::is_secret_field;
 use crate::domain::payload::MAX_BODY_BYTES;
-use crate::domain::problem::Problem;
-use crate::domain::secret::Secret;
-use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
 use crate::domain::text::{clip, plain};
 

@@ -4,8 +4,6 @@ mod sign_in;
 
 use std::time::Duration;
 
-use serde_json::Map;
-
 pub use self::sign_in::{CALLBACK, consent_url, finish_sign_in};
 use super::integrations::ConnectionTest;
 use super::prelude::*;
@@ -14,9 +12,7 @@ use crate::domain::invalid::read;
 use crate::domain::mail::account::{MailAccount, MailProvider};
 use crate::domain::sources::When;
 use crate::domain::text::counted;
-use crate::domain::validate;
 use crate::engine::pollers::mailbox::{self, OpenMailbox};
-use crate::store::Json;
 use crate::store::ledger::polls;
 use crate::store::models::{Automation, Mailbox, MailboxTokens};
 

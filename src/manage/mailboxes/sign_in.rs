@@ -8,7 +8,6 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use super::{managed, poll_again};
 use crate::clients::inbox::oauth;
 use crate::domain::mail::account::OAuthClient;
-use crate::domain::secret::Secret;
 use crate::domain::text::digest;
 use crate::engine::pollers::mailbox::sealed;
 use crate::manage::prelude::*;

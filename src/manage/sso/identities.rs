@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use crate::domain::sso::roles::{self, GroupRole, GroupRule, SsoRole, SsoRoles};
 use crate::manage::prelude::*;
 use crate::manage::users;
+use crate::store::Conn;
 use crate::store::models::{Membership, User};
 use crate::store::sso::Identity;
 use crate::store::tokens::Token;
-use crate::store::{Conn, Json};
 
 /// A user's link to the single sign-on provider.
 #[derive(Debug, Clone)]

@@ -3,16 +3,11 @@
 pub mod identities;
 pub mod sign_in;
 
-use schemars::JsonSchema;
-
 use super::prelude::*;
 use crate::clients::oidc;
-use crate::domain::secret::Secret;
 use crate::domain::sso::claims::MAX_GROUP_BYTES;
 use crate::domain::sso::roles::{GroupRule, SsoRole};
 use crate::domain::sso::{SsoConfig, secure_url};
-use crate::domain::validate;
-use crate::store::Json;
 use crate::store::sso::IdentityProvider;
 
 /// The path of the redirect URI.

@@ -1,8 +1,6 @@
 //! Who changed what.
 
-use serde_json::Value;
-
-use crate::domain::text::{clip, plain};
+use crate::domain::text::clip;
 use crate::manage::audit_log;
 use crate::pages::display;
 use crate::pages::listing::{Listing, choices};

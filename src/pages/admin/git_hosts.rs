@@ -1,14 +1,10 @@
 //! Connecting a git host, and importing its repositories.
 
 use crate::domain::git::HostKind;
-use crate::domain::ids::TeamId;
-use crate::domain::text::counted;
 use crate::manage::git_hosts::{self, GitHostDraft, GitHostView};
 use crate::manage::imports::{self, HostRepository, ImportRequest, ImportedRepository, MAX_AT_ONCE};
 use crate::manage::teams;
 use crate::pages::prelude::*;
-use crate::pages::request::fixable;
-use crate::store::ledger::PageOptions;
 
 const KINDS: [(HostKind, &str); 3] = [
     (HostKind::GitHub, "GitHub or GitHub Enterprise Server"),

@@ -1,11 +1,9 @@
 //! Connecting mail, Slack, models, Jira and Temporal, and trying each of them and the sandbox.
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
-use crate::domain::ids::{EndpointId, GitHostId};
 use crate::domain::integration::{Encryption, IntegrationConfig, IntegrationKind};
 use crate::domain::jira::Edition;
-use crate::domain::text::plain;
 use crate::manage::commands;
 use crate::manage::endpoints::{self, EndpointQuery};
 use crate::manage::git_hosts::{self, GitHostView};
@@ -13,7 +11,6 @@ use crate::manage::integrations::{self, ConnectionTest, IntegrationView};
 use crate::manage::jira::{self, NewWebhook};
 use crate::pages::endpoints::{RevealedSecret, reveal};
 use crate::pages::prelude::*;
-use crate::store::ledger::PageOptions;
 use crate::store::models::EndpointKind;
 
 const LIST: &str = "/integrations";

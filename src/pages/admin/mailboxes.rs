@@ -1,17 +1,14 @@
 //! Connecting the mailboxes that automations read, and granting them to teams.
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::integrations::SECURITIES;
-use crate::domain::ids::{MailboxId, TeamId};
 use crate::domain::mail::account::MailProvider;
-use crate::domain::text::{clip, plain};
+use crate::domain::text::clip;
 use crate::manage::automations;
 use crate::manage::integrations::ConnectionTest;
 use crate::manage::mailboxes::{self, CALLBACK, MailboxView};
 use crate::pages::prelude::*;
-use crate::store::ledger::PageOptions;
-use crate::web::routes::{Route, get, post};
 
 const LIST: &str = "/mailboxes";
 const ADDRESSES: [(&str, &str); 3] =

@@ -5,7 +5,6 @@ use crate::manage::organizations::{self, OrganizationDraft, OrganizationView};
 use crate::pages::listing::{self, Choices};
 use crate::pages::prelude::*;
 use crate::pages::tones::usage_tone;
-use crate::store::ledger::PageOptions;
 
 /// Every organization, oldest first.
 pub async fn all(req: &PageRequest) -> Result<Vec<OrganizationView>, Problem> {

@@ -1,12 +1,9 @@
 //! The setting of model prices, as rows of a form.
 
-use serde_json::{Value, json};
-
 use crate::domain::invalid::read;
 use crate::domain::money::Usd;
 use crate::domain::prices::{Price, Prices};
-use crate::domain::problem::{Code, Problem};
-use crate::pages::form::Form;
+use crate::pages::prelude::*;
 
 /// Each field's name and label.
 pub const COLUMNS: [(&str, &str); 3] = [("model", "Model"), ("input", "Input"), ("output", "Output")];

@@ -1,10 +1,7 @@
 //! Settings: what holds for everyone, an organization or a team, and where each value comes from.
 
-use serde_json::{Value, json};
-
 use super::{commands, organizations, prices};
 use crate::domain::settings::{Setting, SettingType};
-use crate::domain::text::counted;
 use crate::manage::commands::CommandView;
 use crate::manage::settings::{self, SettingDraft, SettingScope, SettingView};
 use crate::manage::teams::{self, TeamView};
@@ -13,7 +10,6 @@ use crate::pages::display::joined;
 use crate::pages::listing::{Choices, sorted};
 use crate::pages::prelude::*;
 use crate::policy::settings::SettingOrigin;
-use crate::store::ledger::PageOptions;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SettingGroup {

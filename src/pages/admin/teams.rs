@@ -4,14 +4,11 @@ use super::settings::SettingGroup;
 use super::team::{TeamHeader, TeamTab};
 use super::{ROLES, organizations, role_name, settings};
 use crate::domain::account::Role;
-use crate::domain::ids::{TeamId, UserId};
 use crate::manage::organizations::OrganizationView;
 use crate::manage::settings::{SettingScope, SettingView, effective};
 use crate::manage::teams::{self, NewMember, TeamDraft, TeamView};
 use crate::pages::listing::Choices;
 use crate::pages::prelude::*;
-use crate::policy::permissions::Access;
-use crate::store::ledger::PageOptions;
 
 #[derive(Template)]
 #[template(path = "admin/teams.html")]

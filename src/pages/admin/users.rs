@@ -7,7 +7,6 @@ use crate::manage::sso::identities::{self, IdentityView};
 use crate::manage::sso::sign_in::provider_name;
 use crate::manage::users::{self, NewUser, UserChange, UserView};
 use crate::pages::prelude::*;
-use crate::store::ledger::PageOptions;
 
 #[derive(Template)]
 #[template(path = "admin/users.html")]

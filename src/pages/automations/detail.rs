@@ -4,7 +4,7 @@ use super::AutomationLabels;
 use super::editor::WHEN_LIMITED;
 use super::tester::{self, TestSource, TesterPanel};
 use crate::domain::sources::When;
-use crate::domain::text::{clip, counted, plain};
+use crate::domain::text::clip;
 use crate::domain::time::span_in_words;
 use crate::explain::why_not::{self, Check};
 use crate::manage::automations::{self, AutomationView};
@@ -14,8 +14,6 @@ use crate::manage::endpoints::{self, EndpointView};
 use crate::pages::admin::budget_tone;
 use crate::pages::editing::EditorForm;
 use crate::pages::prelude::*;
-use crate::pages::request::fixable;
-use crate::store::ledger::PageOptions;
 
 const RECENT_DECISIONS: usize = 6;
 

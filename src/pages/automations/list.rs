@@ -1,7 +1,6 @@
 //! Every automation the person may see.
 
 use super::{AutomationLabels, LIST};
-use crate::domain::text::counted;
 use crate::explain::overview;
 use crate::manage::automations::{self, AutomationKind, AutomationQuery, AutomationView, OwnerChoices};
 use crate::manage::{connections, teams};

@@ -11,13 +11,11 @@ mod tester;
 
 use super::connections;
 use super::editing::timetable;
-use crate::domain::ids::AutomationId;
 use crate::domain::sources::{Channel, SourceKind};
 use crate::manage::automations::{self, AutomationDraft, AutomationKind, AutomationView};
 use crate::manage::decisions;
 use crate::pages::prelude::*;
 use crate::store::models::Owner;
-use crate::web::routes::{Route, get, post};
 
 const LIST: &str = "/admin/automations";
 

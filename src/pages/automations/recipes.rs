@@ -1,12 +1,9 @@
 //! Recipes: common automations as a form that is already filled in, with a list of what each still needs.
 
-use serde_json::json;
-
 use crate::domain::built_in;
 use crate::domain::commands::DEFAULT_TIMEOUT_SECONDS;
 use crate::domain::events::Preset;
 use crate::domain::integration::IntegrationKind;
-use crate::domain::problem::Problem;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::string_enum::string_enum;
 use crate::manage::automations::EditorChoices;
@@ -14,6 +11,7 @@ use crate::manage::endpoints::EndpointView;
 use crate::manage::templates::{self, StepResources};
 use crate::manage::{Caller, connections, seed};
 use crate::pages::editing::EditorForm;
+use crate::pages::prelude::*;
 use crate::store::models::Owner;
 
 string_enum! {

@@ -10,8 +10,6 @@ use crate::manage::automations::{self, AutomationDefinition, AutomationView, Cho
 use crate::manage::templates::{self, TemplateView};
 use crate::pages::editing::{Control, EditorForm, Widget, inputs};
 use crate::pages::prelude::*;
-use crate::pages::request::fixable;
-use crate::policy::permissions::Access;
 
 #[derive(Template)]
 #[template(path = "automations/run.html", blocks = ["form"])]

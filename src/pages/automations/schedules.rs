@@ -9,7 +9,6 @@ use crate::pages::editing::EditorForm;
 use crate::pages::editing::timetable::{self, TimetableFields};
 use crate::pages::form::sentence;
 use crate::pages::prelude::*;
-use crate::store::ledger::PageOptions;
 
 pub const SCHEDULES: &str = "/admin/schedules";
 /// The name that the editor gives its first when.

@@ -1,18 +1,14 @@
 //! The tester's part of a form, for a saved automation and for one being edited.
 
-use serde_json::{Value, json};
-
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::headers::Headers;
-use crate::domain::ids::AutomationId;
 use crate::domain::payload::{MAX_BODY_BYTES, Payload};
 use crate::domain::sources::{SourceKind, When};
-use crate::domain::text::{clip, plain};
+use crate::domain::text::clip;
 use crate::explain::tester::{self, RecentDelivery, Sample, TestedSource, TesterResult};
 use crate::manage::endpoints::EndpointView;
 use crate::pages::editing::{Control, EditorForm, Widget};
 use crate::pages::prelude::*;
-use crate::pages::request::fixable;
 use crate::store::models::{Automation, Owner};
 
 const CHOICE: &str = "tested";

@@ -3,14 +3,10 @@
 //! A saved comparison becomes an editable row only if reading that row back gives exactly what was saved.
 //! Any other is shown in words and carried along untouched.
 
-use askama::Template;
-use serde_json::{Value, json};
-
 use super::EditorForm;
 use super::rows::{self, FormRow, RowMarkup};
 use crate::domain::condition::{Comparison, Condition, Conjunction, Op};
-use crate::domain::problem::{Code, Problem};
-use crate::domain::text::plain;
+use crate::pages::prelude::*;
 
 pub const FIELD: &str = "field:";
 pub const COLUMN: &str = "column:";

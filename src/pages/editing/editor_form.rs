@@ -6,12 +6,8 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use askama::Template;
-
 use super::rows::{MAX_ROWS, list_and_number};
-use crate::domain::problem::Problem;
-use crate::pages::form::Form;
-use crate::pages::request::{Reply, page, refused};
+use crate::pages::prelude::*;
 
 /// A submitted form that an editor can change. It shows its error at one field only.
 #[derive(Default)]

@@ -1,11 +1,8 @@
 //! A template's declared inputs as form fields, and the values read back from them.
 
-use serde_json::Value;
-
 use super::{Control, EditorForm, Widget};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::{DeclaredInput, InputKind};
-use crate::domain::text::plain;
+use crate::pages::prelude::*;
 
 fn control_name(input: &DeclaredInput) -> String {
     format!("inputs.{}", input.key)

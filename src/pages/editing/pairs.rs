@@ -1,13 +1,12 @@
 //! Lists whose rows each hold a name and a value: headers, arguments, the fields of a body, inputs from a payload.
 
-use askama::Template;
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use super::rows::{self, FormRow, RowMarkup};
 use super::values::as_line;
 use super::{EditorForm, body};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::text::clip;
+use crate::pages::prelude::*;
 
 /// What the rows of a list are called, in the form and on the page.
 pub struct PairStyle {

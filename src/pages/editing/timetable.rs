@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::{Control, EditorForm, Widget};
 use crate::domain::invalid::read;
 use crate::domain::schedule::catch_up::CatchUp;
 use crate::domain::schedule::{ScheduleRule, Timetable, Zone, spacing};
 use crate::domain::sources::schedule::{Filters, Mode};
-use crate::domain::text::plain;
 use crate::domain::time::Timestamp;
 use crate::pages::form::sentence;
 use crate::pages::prelude::*;

@@ -3,7 +3,7 @@
 //! A control cannot hold every value: a line loses its outer spaces, and a blank one reads as absent. Such a value
 //! travels in a hidden field as it was saved, and is used for as long as nobody changes the control.
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::comparisons::{self, LeftSide};
 use super::{EditorForm, body, pairs, timetable};
@@ -12,10 +12,9 @@ use crate::domain::condition::Condition;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::invalid::Invalid;
 use crate::domain::money::Usd;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::steps::MAX_WAIT_SECONDS;
-use crate::domain::text::plain;
 use crate::domain::time::span_in_words;
+use crate::pages::prelude::*;
 
 /// The choice of a command that stands for whatever is typed beside it.
 pub const BY_PLACEHOLDER: &str = "{{}}";

@@ -1,7 +1,6 @@
 //! What the buttons on an endpoint's page do.
 
 use super::{event_form, pasted_secret, show, trigger_form};
-use crate::domain::ids::EndpointId;
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::settings::Setting;
@@ -13,7 +12,6 @@ use crate::manage::settings::{self, SettingDraft};
 use crate::pages::access::next_path;
 use crate::pages::components::Component;
 use crate::pages::prelude::*;
-use crate::policy::permissions::Access;
 use crate::store::models::EndpointKind;
 
 pub(super) async fn managed(req: &PageRequest) -> Result<EndpointView, Problem> {

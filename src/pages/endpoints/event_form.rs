@@ -1,10 +1,9 @@
 //! Making an event endpoint, and changing how it reads what arrives.
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::{chosen_team, is_on, led_teams, pasted_secret, show, typed_or, wants_redraw};
 use crate::domain::events::{EndpointSpecFields, Format, Preset};
-use crate::domain::ids::TeamId;
 use crate::domain::json::field_names;
 use crate::domain::settings::Setting;
 use crate::domain::signature::{Encoding, SchemeName};

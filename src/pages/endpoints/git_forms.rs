@@ -1,7 +1,6 @@
 //! An admin's two ways to hear a git host: one repository's webhook, or an App's.
 
 use super::{led_teams, pasted_secret, show};
-use crate::domain::ids::TeamId;
 use crate::manage::app_secrets::{self, NewAppSecret};
 use crate::manage::connections::{self, NewConnection};
 use crate::pages::prelude::*;

@@ -2,12 +2,11 @@
 
 use super::MAX_CHOICES;
 use super::kinds::{EndpointDisplay, KINDS};
-use crate::domain::ids::TeamId;
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::teams;
 use crate::pages::listing::Listing;
 use crate::pages::prelude::*;
-use crate::store::ledger::{Page, PageOptions};
+use crate::store::ledger::Page;
 
 #[derive(Template)]
 #[template(path = "endpoints/list.html")]

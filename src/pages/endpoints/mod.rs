@@ -15,13 +15,11 @@ mod trigger_options;
 
 pub use self::show::{OVERLAPS, RevealedSecret, reveal};
 use super::admin::teams_by_name;
-use crate::domain::ids::TeamId;
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
 use crate::manage::endpoints::EndpointView;
 use crate::manage::settings::{self, SettingScope};
 use crate::pages::prelude::*;
-use crate::web::routes::{Route, get, post};
 
 /// The most entries that a list to choose from shows.
 pub const MAX_CHOICES: usize = 5000;

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
 use super::actions::managed;
 use super::rules;
 use crate::domain::condition::{Comparison, Pointer};
@@ -14,7 +12,6 @@ use crate::pages::editing::comparisons::{self, ComparisonList, LeftSide};
 use crate::pages::editing::pairs::{PairList, PairStyle, PairValue};
 use crate::pages::editing::{Control, EditorForm, Widget};
 use crate::pages::prelude::*;
-use crate::pages::request::fixable;
 
 const IDS: &str = "ids";
 const ID_ROWS: PairStyle = PairStyle {

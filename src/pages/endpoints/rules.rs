@@ -1,6 +1,6 @@
 //! The ordered rules of an endpoint that takes data changes.
 
-use serde_json::{Map, Value, json};
+use serde_json::Map;
 
 use super::actions::managed;
 use crate::domain::events::Format;

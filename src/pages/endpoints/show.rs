@@ -5,7 +5,6 @@ use super::setup::SetupGuide;
 use super::snippet::CurlSnippet;
 use super::{is_on, rules, typed_or};
 use crate::domain::events::changes::ChangeRules;
-use crate::domain::ids::EndpointId;
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
 use crate::manage::automations::{self, AutomationView};

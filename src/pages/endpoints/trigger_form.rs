@@ -1,12 +1,9 @@
 //! Making a trigger, and changing its filter, prompt, workspace and template.
 
-use serde_json::{Value, json};
-
 use super::{
     MAX_CHOICES, chosen_team, led_teams, pasted_secret, show, trigger_options, typed_or, wants_redraw,
 };
 use crate::domain::form::{Field, FieldKind};
-use crate::domain::ids::{ServiceId, TeamId, TemplateId};
 use crate::domain::sources::When;
 use crate::manage::automations::{self, TemplateChoice};
 use crate::manage::endpoints::EndpointView;
@@ -16,7 +13,6 @@ use crate::manage::{Caller, seed};
 use crate::pages::display::joined;
 use crate::pages::editing::Control;
 use crate::pages::prelude::*;
-use crate::store::ledger::PageOptions;
 
 /// A sender, its label, what it sends, and the prompt that a new form starts with.
 const SENDERS: [(TriggerSender, &str, &str, &str); 3] = [

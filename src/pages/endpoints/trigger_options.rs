@@ -1,13 +1,11 @@
 //! The options of the template that a trigger starts.
 
-use crate::domain::ids::TeamId;
 use crate::domain::inputs::Inputs;
-use crate::domain::problem::Problem;
 use crate::manage::Caller;
 use crate::manage::automations::{self, ChoiceQuery, TemplateChoice};
 use crate::manage::triggers::TriggerView;
 use crate::pages::editing::{self, Control, EditorForm};
-use crate::pages::form::Form;
+use crate::pages::prelude::*;
 
 /// The templates that a team's triggers may start.
 pub async fn choices(caller: &Caller, team: TeamId) -> Result<Vec<TemplateChoice>, Problem> {

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::domain::ids::DeliveryId;
 use crate::domain::outcome::Outcome;
-use crate::domain::text::counted;
 use crate::domain::time::{HOUR, Timestamp};
 use crate::domain::trace::TraceResult;
 use crate::manage::automations::{self, AutomationView};

@@ -2,7 +2,6 @@
 
 use super::{add_automation_filter, add_repository_filter};
 use crate::domain::guards::holding::HeldFor;
-use crate::domain::ids::UserId;
 use crate::domain::outcome::Outcome;
 use crate::domain::sources::SourceKind;
 use crate::domain::time::DAY;
@@ -15,7 +14,6 @@ use crate::pages::display;
 use crate::pages::listing::{Listing, is_bare_date, sorted};
 use crate::pages::prelude::*;
 use crate::pages::tones::badge_choices;
-use crate::store::ledger::PageOptions;
 
 #[derive(Template)]
 #[template(path = "record/ledger.html")]

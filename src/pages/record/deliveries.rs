@@ -5,8 +5,6 @@ use actix_web::http::header::ContentDisposition;
 
 use super::{add_automation_filter, add_repository_filter};
 use crate::domain::clause::Clause;
-use crate::domain::ids::EndpointId;
-use crate::domain::text::counted;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::deliveries::{self, DeliveryLogRange, DeliveryView};

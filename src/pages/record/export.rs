@@ -7,7 +7,6 @@ use futures_util::{StreamExt, stream};
 
 use crate::manage::decisions::{self, DecisionView};
 use crate::pages::prelude::*;
-use crate::store::ledger::PageOptions;
 use crate::web::query::MAX_LIMIT;
 
 /// A heading, and how to read its cell.

@@ -2,7 +2,6 @@
 
 use super::add_automation_filter;
 use crate::domain::guards::holding::HeldFor;
-use crate::domain::text::counted;
 use crate::manage::holds::{self, HoldView};
 use crate::pages::access::next_path;
 use crate::pages::listing::Listing;

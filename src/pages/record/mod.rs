@@ -16,7 +16,6 @@ use super::listing::{Listing, choices, sorted};
 use crate::manage::{automations, connections};
 use crate::pages::prelude::*;
 use crate::web::query::MAX_LIMIT;
-use crate::web::routes::{Route, get, post};
 
 pub fn routes() -> Vec<Route> {
     vec![

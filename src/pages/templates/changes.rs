@@ -1,12 +1,10 @@
 //! What differs between two versions of a template.
 
-use serde_json::json;
-
 use super::step_summary::{StepSummary, StepSummaryList};
 use crate::domain::string_enum::string_enum;
-use crate::domain::text::counted;
 use crate::manage::templates::VersionView;
 use crate::pages::display;
+use crate::pages::prelude::*;
 
 const MAX_NAMES_IN_SUMMARY: usize = 3;
 

@@ -1,17 +1,14 @@
 //! What the editor holds, and the buttons that rearrange it.
 
-use serde_json::{Value, json};
-
 use super::common_fields::all_fields;
 use super::input_rows::{self, InputRow, MAX_INPUTS};
 use super::step_tree::{self, STEPS, StepNode};
 use crate::domain::form::{Field, FieldKind};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::{MAX_PATHS, MAX_STEPS, MAX_TOOLS, StepKind, Steps};
 use crate::pages::editing::values::parse_json;
 use crate::pages::editing::{EditorForm, body, comparisons};
-use crate::pages::form::Form;
+use crate::pages::prelude::*;
 
 /// A template of more steps than this opens with every card folded.
 const MOST_OPEN_STEPS: usize = 2;

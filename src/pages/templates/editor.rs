@@ -6,14 +6,11 @@ use super::input_rows::{INPUT_TYPES, InputRow};
 use super::placeholders::PlaceholderPicker;
 use super::refusals;
 use super::step_tree::{self, STEPS};
-use crate::domain::ids::TeamId;
 use crate::domain::validate;
 use crate::manage::templates::{self, StepResources, TemplateDraft, TemplateView};
 use crate::pages::editing::EditorForm;
 use crate::pages::endpoints::led_teams;
 use crate::pages::prelude::*;
-use crate::pages::request::fixable;
-use crate::policy::permissions::Access;
 
 #[derive(Template)]
 #[template(path = "templates/editor.html")]

@@ -1,15 +1,13 @@
 //! What one control of the editor can read, for the picker to offer.
 
-use askama::Template;
-
 use super::draft::TemplateForm;
 use super::refusals::takes_secrets;
 use super::step_tree::{self, StepNode};
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::runs::RUN_KEYS;
-use crate::domain::text::plain;
 use crate::manage::templates::StepResources;
 use crate::pages::form::is_within;
+use crate::pages::prelude::*;
 
 /// A path and what it holds. One that ends in a dot is for the person to finish.
 type PlaceholderChoice = (String, String);

@@ -2,20 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
-
 use super::changes::{self, ChangeKind, VersionChange};
 use super::input_rows::value_text;
 use super::step_summary::StepSummaryList;
-use crate::domain::ids::TemplateId;
 use crate::domain::schema::{DeclaredInput, InputKind, InputSchema};
 use crate::domain::settings::Setting;
-use crate::domain::text::{counted, either};
+use crate::domain::text::either;
 use crate::manage::templates::{self, TemplateDraft, TemplateView, VersionView};
 use crate::pages::endpoints::kinds::EndpointDisplay;
 use crate::pages::endpoints::{is_on, led_teams};
 use crate::pages::prelude::*;
-use crate::store::ledger::{Page, PageOptions};
+use crate::store::ledger::Page;
 
 const VERSIONS_A_PAGE: usize = 10;
 

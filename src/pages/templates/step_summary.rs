@@ -1,13 +1,10 @@
 //! Saved steps as people read them.
 
-use askama::Template;
-use serde_json::Value;
-
 use super::common_fields::{ID, ONLY_IF, all_fields};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::steps::StepKind;
-use crate::domain::text::plain;
 use crate::pages::editing::values::in_words;
+use crate::pages::prelude::*;
 
 /// The component that shows a list of steps on a template's page.
 #[derive(Template)]

@@ -1,16 +1,13 @@
 //! The steps in the form, as a tree. A step is a row such as `steps.4`, and the lists inside it are named as in a
 //! saved template: `steps.4.tools`, `steps.4.paths`, `steps.4.paths.0.steps`.
 
-use serde_json::{Value, json};
-
 use super::common_fields::{ID, PATH, all_fields};
 use crate::domain::form::Field;
-use crate::domain::problem::Problem;
 use crate::domain::steps::{MAX_DEPTH, StepKind};
-use crate::domain::text::plain;
 use crate::pages::editing::rows::list_and_number;
 use crate::pages::editing::{EditorForm, values};
 use crate::pages::form::is_within;
+use crate::pages::prelude::*;
 
 pub const STEPS: &str = "steps";
 

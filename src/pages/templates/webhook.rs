@@ -1,10 +1,9 @@
 //! The buttons of a template's Webhook section. A new URL or secret is shown on the webhook's own page.
 
-use crate::domain::ids::TemplateId;
 use crate::manage::endpoints::RotationRequest;
 use crate::manage::template_webhooks::{self, SignatureRequirement};
 use crate::pages::endpoints::{RevealedSecret, reveal};
-use crate::pages::request::{PageRequest, Reply};
+use crate::pages::prelude::*;
 
 fn done(req: &PageRequest, notice: &str) -> Reply {
     req.done(format!("/templates/{}", req.id::<TemplateId>()?), notice)

@@ -12,7 +12,6 @@ use crate::domain::money::Reservation;
 use crate::domain::runs::Usage;
 use crate::domain::steps::ai::{AiStep, Outputs, Tool};
 use crate::policy::settings::Settings;
-use crate::runner::execution::StepResult;
 use crate::store::ledger::runs::ToolUse;
 
 const SYSTEM: &str = "You are one step of an automation, and nobody can answer questions. Follow the instructions, \
@@ -42,12 +41,7 @@ impl Conversation {
 }
 
 impl Executor for AiStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let mut conversation: Conversation = match &work.record.state.conversation {
             Some(stored) => read(stored).map_err(|_| "its conversation can no longer be read".to_owned())?,
             None => Conversation { turns: vec![Turn::User(self.prompt(scope)?)], results: Vec::new() },
@@ -70,8 +64,8 @@ impl Executor for AiStep {
     }
 }
 
-impl StepExecution<'_> {
-    fn final_outputs(&self, text: String, stop: StopReason) -> Result<Outputs, StepHalt> {
+impl Execution<'_> {
+    fn final_outputs(&self, text: String, stop: StopReason) -> StepResult<Outputs> {
         let state = &self.record.state;
         let cost = state.reserved.filter(|reserved| !reserved.unpriced && reserved.unknown().micros() == 0);
         let output = Outputs {
@@ -87,7 +81,7 @@ impl StepExecution<'_> {
         Err(StepHalt::Failed(StepFailure { output: Some(json!(output)), ..StepFailure::permanent(error) }))
     }
 
-    async fn ask(&mut self, ai: &AiStep, turns: &[Turn]) -> Result<ModelReply, StepHalt> {
+    async fn ask(&mut self, ai: &AiStep, turns: &[Turn]) -> StepResult<ModelReply> {
         let provider = ai.provider.unwrap_or_else(|| self.catalog.usual_provider());
         let (api, key) = self.catalog.model_api(provider, &self.app_state.vault)?;
         let model = Model { provider, api, key: key.as_ref(), name: ai.model.as_ref().unwrap_or(&api.model) };
@@ -145,12 +139,7 @@ impl StepExecution<'_> {
     }
 
     /// Makes one tool call. The model is told of the tool's own failures; the run's limits end the step.
-    async fn answer(
-        &mut self,
-        ai: &AiStep,
-        call: &ToolCall,
-        scope: &Scope<'_>,
-    ) -> Result<ToolResult, StepHalt> {
+    async fn answer(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> StepResult<ToolResult> {
         if self.record.state.tools.last().is_none_or(|last| last.result.is_some()) {
             let usage = Usage { tool_calls: self.run.usage.tool_calls + 1, ..self.run.usage.0 };
             self.check_budget(usage)?;

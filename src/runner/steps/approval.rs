@@ -7,12 +7,7 @@ use crate::domain::time::span_in_words;
 use crate::store::ledger::runs::{HumanAnswer, StepPreview};
 
 impl Executor for ApprovalStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let until = work.wait_until(self.timeout_seconds, scope.now);
         if let Some(HumanAnswer { yes, by, comment, .. }) = work.record.state.ruling.clone() {
             work.describe(format!("{} by {by}", if yes { "Approved" } else { "Rejected" }));
@@ -36,7 +31,7 @@ impl Executor for ApprovalStep {
     }
 }
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     /// The step that an approval would let go, as far as that can be told now.
     fn preview(&self, scope: &Scope<'_>) -> Option<StepPreview> {
         let mut outputs = scope.steps.clone();

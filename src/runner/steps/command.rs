@@ -47,12 +47,7 @@ pub(in crate::runner) fn run_directory(app_state: &AppState, run: &RunId) -> Pat
 }
 
 impl Executor for CommandStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let command = work.grants().command(&self.command.render(scope, Escaping::Text)?)?;
         let registered = &command.registration.0;
         // Otherwise a team could settle what an admin has priced at any small number in the output.
@@ -123,13 +118,9 @@ impl Executor for CommandStep {
     }
 }
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     /// The credentials that a hook's caller sent. Only a command that is registered to be passed one gets them.
-    fn hook_secrets(
-        &self,
-        registered: &CommandConfig,
-        scope: &Scope<'_>,
-    ) -> Result<Option<HookSecrets>, StepHalt> {
+    fn hook_secrets(&self, registered: &CommandConfig, scope: &Scope<'_>) -> StepResult<Option<HookSecrets>> {
         let is_passed =
             |text: &Text| text.render(scope, Escaping::Text).is_ok_and(|text| text.contains(STAND_IN));
         match &self.endpoint {
@@ -153,7 +144,7 @@ impl StepExecution<'_> {
         max_cost: Option<Usd>,
         checked_out: bool,
         scope: &Scope<'_>,
-    ) -> Result<Job, StepHalt> {
+    ) -> StepResult<Job> {
         let mut env = vec![
             ("SLUICEGATE_RUN_ID".to_owned(), self.run.id.to_string()),
             ("SLUICEGATE_CAUSE".to_owned(), self.cause_marker()),
@@ -201,12 +192,7 @@ impl StepExecution<'_> {
         })
     }
 
-    fn directory(
-        &self,
-        spec: &CommandStep,
-        checked_out: bool,
-        scope: &Scope<'_>,
-    ) -> Result<PathBuf, StepHalt> {
+    fn directory(&self, spec: &CommandStep, checked_out: bool, scope: &Scope<'_>) -> StepResult<PathBuf> {
         let asked = spec.workspace.as_ref().map(|name| name.render(scope, Escaping::Text)).transpose()?;
         let of_trigger = self.run.workspace.as_deref().filter(|_| !checked_out);
         let is_another = |name: &&str| {
@@ -226,7 +212,7 @@ impl StepExecution<'_> {
         mut running: RunningCommand,
         log: &mut CommandLog,
         seconds: u32,
-    ) -> Result<Option<i32>, StepHalt> {
+    ) -> StepResult<Option<i32>> {
         let timeout = self.app_state.clock.now() + Duration::from_secs(seconds.into());
         let mut looks =
             tokio::time::interval_at(tokio::time::Instant::now() + STOP_CHECK_EVERY, STOP_CHECK_EVERY);

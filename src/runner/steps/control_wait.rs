@@ -5,19 +5,14 @@ use crate::domain::steps::control_wait::{Outputs, WaitStep};
 use crate::domain::time::{Timestamp, span_in_words};
 
 impl Executor for WaitStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let until = work.wait_until(self.seconds, scope.now);
         work.describe(format!("Wait {}", span_in_words(self.seconds.into())));
         if scope.now < until { Err(StepHalt::Waiting(until)) } else { Ok(Outputs { until }) }
     }
 }
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     /// When the step's wait ends. The first attempt fixes that time.
     pub(super) fn wait_until(&mut self, seconds: u32, now: Timestamp) -> Timestamp {
         *self.record.state.0.until.get_or_insert(now + Duration::from_secs(seconds.into()))

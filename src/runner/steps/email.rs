@@ -5,12 +5,7 @@ use crate::clients::mail::{self, Mail};
 use crate::domain::steps::email::{EmailStep, Outputs};
 
 impl Executor for EmailStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let mail = Mail {
             to: work.grants().recipients(&self.to.render(scope, Escaping::Header)?)?,
             subject: self.subject.render(scope, Escaping::Header)?,

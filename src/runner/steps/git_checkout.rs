@@ -19,12 +19,7 @@ pub(in crate::runner) fn checkout_directory(app_state: &AppState, run: &RunId) -
 }
 
 impl Executor for GitCheckoutStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
         let pinned = commit(self.commit.as_ref(), scope)?;
         let target = match optional_number(self.pull_request.as_ref(), scope)? {
@@ -64,7 +59,7 @@ impl Executor for GitCheckoutStep {
     }
 }
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     pub(super) fn work_tree(&self) -> WorkTree {
         WorkTree {
             files: run_directory(self.app_state, &self.run.id),
@@ -92,7 +87,7 @@ impl StepExecution<'_> {
 
     /// Says whether the run has a checkout. If another server made it, it is made again here, unless that would
     /// lose what a command did to it.
-    pub(super) async fn have_checkout(&mut self, scope: &Scope<'_>) -> Result<bool, StepHalt> {
+    pub(super) async fn have_checkout(&mut self, scope: &Scope<'_>) -> StepResult<bool> {
         let Some((checked_out, touched)) = self.checked_out(scope) else { return Ok(false) };
         let tree = self.work_tree();
         if !tree.exists() {
@@ -108,7 +103,7 @@ impl StepExecution<'_> {
     }
 }
 
-fn branch_name(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, StepHalt> {
+fn branch_name(text: Option<&Text>, scope: &Scope<'_>) -> StepResult<Option<String>> {
     let short = render_line(text, scope)?.map(|name| name.trim_start_matches("refs/heads/").to_owned());
     short
         .map(|name| if is_branch(&name) { Ok(name) } else { Err(is_not(&name, "a branch's name")) })

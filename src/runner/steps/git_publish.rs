@@ -20,12 +20,7 @@ fn refused(why: impl std::fmt::Display) -> StepHalt {
 }
 
 impl Executor for GitPublishStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
         let (checked_out, _) =
             work.checked_out(scope).ok_or_else(|| refused("no earlier step checked anything out"))?;
@@ -91,9 +86,9 @@ impl Executor for GitPublishStep {
     }
 }
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     /// Commits what changed in the checkout, if anything did.
-    async fn commit(&mut self, title: &str, scope: &Scope<'_>) -> Result<Option<PendingPush>, StepHalt> {
+    async fn commit(&mut self, title: &str, scope: &Scope<'_>) -> StepResult<Option<PendingPush>> {
         if self.record.state.committed.is_some() {
             return Ok(self.record.state.committed.clone());
         }
@@ -119,7 +114,7 @@ impl StepExecution<'_> {
         &self,
         repository: &Repository,
         checked_out: &git_checkout::Outputs,
-    ) -> Result<Option<PendingPush>, StepHalt> {
+    ) -> StepResult<Option<PendingPush>> {
         let Some(work_branch) = self.run.work_branch.as_ref().filter(|_| checked_out.pull_request.is_none())
         else {
             return Ok(None);
@@ -142,7 +137,7 @@ impl StepExecution<'_> {
         repository: &Repository,
         checked_out: &git_checkout::Outputs,
         scope: &Scope<'_>,
-    ) -> Result<(String, Option<PullRequest>), StepHalt> {
+    ) -> StepResult<(String, Option<PullRequest>)> {
         let Some(number) = checked_out.pull_request else {
             let branch = self.run.work_branch.clone().ok_or_else(|| refused("the run has no work branch"))?;
             return Ok((branch, None));

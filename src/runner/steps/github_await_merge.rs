@@ -5,12 +5,7 @@ use crate::domain::steps::github_await_merge::{GithubAwaitMergeStep, Outputs};
 const LOOK_FOR_MERGE_EVERY: Duration = Duration::from_mins(10);
 
 impl Executor for GithubAwaitMergeStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let (number, now) = (number(&self.number, scope)?, scope.now);
         let until = work.wait_until(self.timeout_seconds, now);
         let (host, name) = work.host()?;

@@ -10,7 +10,7 @@ fn spots(
     spec: &GithubCommentStep,
     kind: HostKind,
     scope: &Scope<'_>,
-) -> Result<(Vec<CommentTarget>, String), StepHalt> {
+) -> StepResult<(Vec<CommentTarget>, String)> {
     let threads = render_line(spec.threads.as_ref(), scope)?.filter(|_| kind == HostKind::GitHub);
     Ok(match (optional_number(spec.number.as_ref(), scope)?, threads, commit(spec.commit.as_ref(), scope)?) {
         (Some(pull_request), Some(threads), _) => {
@@ -39,12 +39,7 @@ fn spots(
 
 impl Executor for GithubCommentStep {
     /// A comment is found again by its marker, so a repeat edits it and posts no second one.
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
         let (spots, words) = spots(self, repository.kind(), scope)?;
         let default_name = work.idempotency_key().split_once('/').map(|(_, name)| name.to_owned());

@@ -3,12 +3,7 @@ use crate::domain::steps::github_dispatch::{GithubDispatchStep, Outputs};
 
 impl Executor for GithubDispatchStep {
     /// The host cannot drop a repeat, so an interrupted step waits for a person.
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
         let typed =
             render_line(Some(&self.workflow), scope)?.ok_or_else(|| "it names no workflow".to_owned())?;

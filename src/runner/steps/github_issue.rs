@@ -9,12 +9,7 @@ use crate::domain::steps::github_issue::{GithubIssueStep, Outputs};
 const MAX_COMMENTS: usize = 10;
 
 impl Executor for GithubIssueStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
         let number = number(&self.number, scope)?;
         let issue = repository.issue(number).await?;

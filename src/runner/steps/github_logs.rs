@@ -12,12 +12,7 @@ use crate::domain::steps::github_logs::{GithubLogsStep, Outputs};
 const MAX_JOBS: usize = 5;
 
 impl Executor for GithubLogsStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
         let run = number(&self.run, scope)?;
         let jobs = repository.failed_jobs(run, optional_number(self.attempt.as_ref(), scope)?).await?;

@@ -11,12 +11,7 @@ use crate::domain::steps::github_threads::{GithubThreadsStep, Outputs};
 
 impl Executor for GithubThreadsStep {
     /// A thread counts if a member has the last word in it, apart from strangers, whose words are left out.
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
         let number = number(&self.number, scope)?;
         let bot = optional_number(self.bot_account_id.as_ref(), scope)?.and_then(|id| i64::try_from(id).ok());

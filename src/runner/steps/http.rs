@@ -8,12 +8,7 @@ use crate::domain::steps::http::{HttpStep, Outputs};
 use crate::policy::settings::egress;
 
 impl Executor for HttpStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let secrets = work.grants().open_secrets(self, &work.app_state.vault)?;
         let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret));
         let mut runtime = scope.runtime.clone();

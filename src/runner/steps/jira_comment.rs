@@ -6,12 +6,7 @@ use crate::domain::steps::jira_comment::{JiraCommentStep, Outputs};
 const MAX_COMMENT_CHARS: usize = 30_000;
 
 impl Executor for JiraCommentStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let (jira, Issue { key, .. }) = work.open_issue(&self.issue, scope, "status").await?;
         let landing = if jira.site.edition == Edition::Cloud { Escaping::Text } else { Escaping::Wiki };
         let text = clip(self.text.render(scope, landing)?.trim(), MAX_COMMENT_CHARS);

@@ -5,12 +5,7 @@ use crate::domain::jira::Issue;
 use crate::domain::steps::jira_issue::{JiraIssueStep, Outputs};
 
 impl Executor for JiraIssueStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let (jira, mut issue) =
             work.open_issue(&self.issue, scope, &format!("{},comment", Issue::FIELDS)).await?;
         work.describe(format!("Read {}", issue.key));
@@ -19,7 +14,7 @@ impl Executor for JiraIssueStep {
     }
 }
 
-impl<'a> StepExecution<'a> {
+impl<'a> Execution<'a> {
     /// Every Jira step reads its issue first, because an old key still leads to an issue that was moved to
     /// another project, and the grant must hold for where it is now.
     pub(super) async fn open_issue(
@@ -27,7 +22,7 @@ impl<'a> StepExecution<'a> {
         named: &Text,
         scope: &Scope<'_>,
         fields: &str,
-    ) -> Result<(Jira<'a>, Issue), StepHalt> {
+    ) -> StepResult<(Jira<'a>, Issue)> {
         let key = self.grants().issue(&named.render(scope, Escaping::Header)?)?;
         let (site, token) = self.catalog.jira(&self.app_state.vault)?;
         let jira = Jira { site, token };

@@ -10,12 +10,7 @@ use crate::domain::text::either;
 
 impl Executor for JiraTransitionStep {
     /// The step is repeatable, since another attempt finds the issue where the last one put it.
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let status = self.status.render(scope, Escaping::Header)?;
         let status: Status = status.parse().map_err(|message| format!("the status {message}"))?;
         let (jira, Issue { key, status: from, .. }) = work.open_issue(&self.issue, scope, "status").await?;
@@ -57,7 +52,7 @@ impl Executor for JiraTransitionStep {
     }
 }
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     async fn take_transition(
         &mut self,
         step: &Step,
@@ -65,7 +60,7 @@ impl StepExecution<'_> {
         jira: &Jira<'_>,
         key: &IssueKey,
         transition: &Transition,
-    ) -> Result<Result<(), String>, StepHalt> {
+    ) -> StepResult<Result<(), String>> {
         self.describe(format!("Move {key} to {}", clip(&transition.to, 100)));
         self.record_attempt(step, scope, Repeatability::Repeatable, None).await?;
         // Left before the move, so that whatever hears of it knows it for ours.

@@ -6,7 +6,7 @@ mod repository;
 
 pub(super) use self::command::run_directory;
 pub(super) use self::git_checkout::checkout_directory;
-use self::prelude::{Escaping, Scope, Step, StepExecution, StepHalt, json};
+use self::prelude::{Escaping, Execution, Scope, Step, StepHalt, json};
 use super::execution::StepResult;
 use crate::domain::grants::Grant;
 use crate::domain::runs::WaitingFor;
@@ -14,16 +14,16 @@ use crate::domain::steps::{Action, StepType, with_step_kinds};
 
 /// Runs the steps of one kind.
 trait Executor: StepType {
-    /// Makes one attempt. It must call `StepExecution::record_attempt` before it changes anything outside or spends money.
+    /// Makes one attempt. It must call `Execution::record_attempt` before it changes anything outside or spends money.
     async fn execute(
         &self,
-        work: &mut StepExecution<'_>,
+        work: &mut Execution<'_>,
         step: &Step,
         scope: &Scope<'_>,
-    ) -> Result<Self::Outputs, StepHalt>;
+    ) -> StepResult<Self::Outputs>;
 
     /// Ends the step when its run is cancelled between two attempts.
-    async fn cancel(&self, _work: &mut StepExecution<'_>, person: &str) -> StepHalt {
+    async fn cancel(&self, _work: &mut Execution<'_>, person: &str) -> StepHalt {
         StepHalt::cancelled_by(person)
     }
 }
@@ -32,7 +32,7 @@ macro_rules! declare_executors {
     ($($variant:ident = $key:literal => $module:ident::$members:ident,)+) => {
         $(mod $module;)+
 
-        impl StepExecution<'_> {
+        impl Execution<'_> {
             pub async fn execute(&mut self, step: &Step, scope: &Scope<'_>) -> StepResult {
                 self.check_grants(step, scope)?;
                 match &step.action {
@@ -51,9 +51,9 @@ macro_rules! declare_executors {
 
 with_step_kinds!(declare_executors);
 
-impl StepExecution<'_> {
+impl Execution<'_> {
     /// Checks the grants that the step's kind declares, now that its texts can be rendered.
-    fn check_grants(&self, step: &Step, scope: &Scope<'_>) -> Result<(), StepHalt> {
+    fn check_grants(&self, step: &Step, scope: &Scope<'_>) -> StepResult<()> {
         // A workflow that may have started is followed to its end, even if its grant is withdrawn.
         if self.record.state.counted && step.kind().waits_for() == WaitingFor::Workflow {
             return Ok(());

@@ -2,12 +2,7 @@ use super::prelude::*;
 use crate::domain::steps::note::{NoteStep, Outputs};
 
 impl Executor for NoteStep {
-    async fn execute(
-        &self,
-        _: &mut StepExecution<'_>,
-        _: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, _: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         Ok(Outputs { text: self.text.render(scope, Escaping::Text)? })
     }
 }

@@ -10,7 +10,7 @@ use crate::store::models::Connection;
 const MAX_BODY_CHARS: usize = 60_000;
 pub(super) const MAX_THREADS: usize = 20;
 
-impl<'a> StepExecution<'a> {
+impl<'a> Execution<'a> {
     /// The run's repository is checked again, since it can be unshared or switched off while the run goes on.
     pub(super) fn connection(&self) -> Result<&'a Connection, String> {
         let id = self.run.target_connection_id.as_ref().ok_or("the run has no repository to act on")?;
@@ -25,7 +25,7 @@ impl<'a> StepExecution<'a> {
         Ok((Host { access, now: self.app_state.clock.now() }, connection.name_on_host()))
     }
 
-    pub(super) async fn repository(&self) -> Result<Repository, StepHalt> {
+    pub(super) async fn repository(&self) -> StepResult<Repository> {
         let (host, name) = self.host()?;
         Ok(host.open(&name).await?)
     }
@@ -37,12 +37,7 @@ impl<'a> StepExecution<'a> {
     }
 
     /// A body for the host, which ends with the marker that says it is ours.
-    pub(super) fn markdown(
-        &self,
-        text: Option<&Text>,
-        name: &str,
-        scope: &Scope<'_>,
-    ) -> Result<String, StepHalt> {
+    pub(super) fn markdown(&self, text: Option<&Text>, name: &str, scope: &Scope<'_>) -> StepResult<String> {
         let rendered =
             text.map(|text| text.render(scope, Escaping::Markdown)).transpose()?.unwrap_or_default();
         let marker = markdown::marker(&self.cause_marker(), name);
@@ -54,19 +49,19 @@ pub(super) fn is_not(text: &str, what: &str) -> StepHalt {
     format!("`{}` is not {what}", clip(text, 100)).into()
 }
 
-pub(super) fn as_number(text: &str) -> Result<u64, StepHalt> {
+pub(super) fn as_number(text: &str) -> StepResult<u64> {
     text.trim().trim_start_matches('#').parse().map_err(|_| is_not(text, "a number"))
 }
 
-pub(super) fn optional_number(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<u64>, StepHalt> {
+pub(super) fn optional_number(text: Option<&Text>, scope: &Scope<'_>) -> StepResult<Option<u64>> {
     render_line(text, scope)?.as_deref().map(as_number).transpose()
 }
 
-pub(super) fn number(text: &Text, scope: &Scope<'_>) -> Result<u64, StepHalt> {
+pub(super) fn number(text: &Text, scope: &Scope<'_>) -> StepResult<u64> {
     optional_number(Some(text), scope)?.ok_or_else(|| format!("{text} has no value in this run").into())
 }
 
-pub(super) fn commit(text: Option<&Text>, scope: &Scope<'_>) -> Result<Option<String>, StepHalt> {
+pub(super) fn commit(text: Option<&Text>, scope: &Scope<'_>) -> StepResult<Option<String>> {
     let whole = |sha: String| {
         if is_commit(&sha) { Ok(sha.to_ascii_lowercase()) } else { Err(is_not(&sha, "a commit's full id")) }
     };

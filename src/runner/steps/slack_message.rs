@@ -5,12 +5,7 @@ use crate::clients::slack::{self, PostedMessage};
 use crate::domain::steps::slack_message::{Outputs, SlackMessageStep};
 
 impl Executor for SlackMessageStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let channel = self.channel.render(scope, Escaping::Header)?.trim().to_owned();
         work.grants().channel(&channel)?;
         let text = self.text.render(scope, Escaping::Slack)?;

@@ -2,7 +2,7 @@
 //! sleeps. Its id is the same on every pass and is never reused, so no crash can start it twice.
 
 use super::prelude::*;
-use crate::clients::temporal::{Execution, NewWorkflow, Temporal};
+use crate::clients::temporal::{NewWorkflow, Temporal, WorkflowStatus};
 use crate::domain::grants::Grant;
 use crate::domain::problem::Code;
 use crate::domain::steps::temporal_workflow::{Outputs, TemporalWorkflowStep};
@@ -15,12 +15,7 @@ const SHORTEST_SLEEP: Duration = Duration::from_secs(1);
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 impl Executor for TemporalWorkflowStep {
-    async fn execute(
-        &self,
-        work: &mut StepExecution<'_>,
-        step: &Step,
-        scope: &Scope<'_>,
-    ) -> Result<Outputs, StepHalt> {
+    async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let id = work.workflow_id();
         // What cannot start fails now, and not once Temporal is back.
         if !work.may_have_started() {
@@ -29,11 +24,11 @@ impl Executor for TemporalWorkflowStep {
         let temporal = work.temporal()?;
         work.describe(format!("Workflow {id}"));
         let execution = match temporal.execution(&id).await {
-            Ok(Execution::Absent) if !work.has_started() => {
+            Ok(WorkflowStatus::Absent) if !work.has_started() => {
                 let new = work.new_workflow(self, scope)?;
                 work.record_attempt(step, scope, Repeatability::Repeatable, None).await?;
                 match temporal.start(&id, &new).await {
-                    Ok(()) => Execution::Running,
+                    Ok(()) => WorkflowStatus::Running,
                     Err(fault) if fault.recourse == RetryAdvice::None => return Err(fault.into()),
                     Err(fault) => return Err(work.sleep(Some(fault))),
                 }
@@ -46,23 +41,23 @@ impl Executor for TemporalWorkflowStep {
         };
         let with = |said: String| if said.is_empty() { said } else { format!(": {said}") };
         Err(match execution {
-            Execution::Completed(result) => return Ok(Outputs { workflow_id: id, result }),
-            Execution::Running => {
+            WorkflowStatus::Completed(result) => return Ok(Outputs { workflow_id: id, result }),
+            WorkflowStatus::Running => {
                 work.record.output = Some(Json(json!(Outputs { workflow_id: id, result: Value::Null })));
                 work.sleep(None)
             }
-            Execution::Failed(said) => format!("the workflow failed{}", with(said)).into(),
-            Execution::Terminated(said) => format!("the workflow was terminated{}", with(said)).into(),
-            Execution::Cancelled => FailureKind::Step.halt("the workflow was cancelled in Temporal"),
-            Execution::TimedOut => FailureKind::Time.halt("the workflow passed its time limit"),
-            Execution::Absent => FailureKind::Step.halt(
+            WorkflowStatus::Failed(said) => format!("the workflow failed{}", with(said)).into(),
+            WorkflowStatus::Terminated(said) => format!("the workflow was terminated{}", with(said)).into(),
+            WorkflowStatus::Cancelled => FailureKind::Step.halt("the workflow was cancelled in Temporal"),
+            WorkflowStatus::TimedOut => FailureKind::Time.halt("the workflow passed its time limit"),
+            WorkflowStatus::Absent => FailureKind::Step.halt(
                 "the workflow was started, and Temporal no longer has it, so how it ended is not known",
             ),
         })
     }
 
     /// While Temporal is down the run stays open, and each lapse of its lease brings another try.
-    async fn cancel(&self, work: &mut StepExecution<'_>, person: &str) -> StepHalt {
+    async fn cancel(&self, work: &mut Execution<'_>, person: &str) -> StepHalt {
         if !work.may_have_started() {
             return StepHalt::cancelled_by(person);
         }
@@ -88,7 +83,7 @@ impl Executor for TemporalWorkflowStep {
     }
 }
 
-impl<'a> StepExecution<'a> {
+impl<'a> Execution<'a> {
     fn temporal(&self) -> Result<Temporal<'a>, String> {
         self.catalog.temporal(&self.app_state.vault).map(|(api, key)| Temporal { api, key })
     }
@@ -108,8 +103,8 @@ impl<'a> StepExecution<'a> {
         self.record.output.is_some()
     }
 
-    fn new_workflow(&self, spec: &TemporalWorkflowStep, scope: &Scope<'_>) -> Result<NewWorkflow, StepHalt> {
-        let name = |what: &str, typed: &Text| -> Result<String, StepHalt> {
+    fn new_workflow(&self, spec: &TemporalWorkflowStep, scope: &Scope<'_>) -> StepResult<NewWorkflow> {
+        let name = |what: &str, typed: &Text| -> StepResult<String> {
             let rendered = typed.render(scope, Escaping::Header)?;
             validate::name(what, &rendered)
                 .map_err(|invalid| format!("the {what} {}", invalid.message).into())

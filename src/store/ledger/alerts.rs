@@ -1,7 +1,5 @@
 //! What a team has been told needs its attention.
 
-use serde::Serialize;
-
 use super::{Page, PageOptions, Visibility, windowed};
 use crate::domain::string_enum::string_enum;
 use crate::store::prelude::*;

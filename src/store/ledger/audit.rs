@@ -1,8 +1,5 @@
 //! Who changed what.
 
-use serde::Serialize;
-use serde_json::Value;
-
 use super::{Page, PageOptions, windowed};
 use crate::store::prelude::*;
 use crate::store::schema::audit;

@@ -1,7 +1,5 @@
 //! The ledger: one row for each decision.
 
-use serde_json::Value;
-
 use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
 use super::tallies::{self, TallyKey};
 use super::{Page, PageOptions, Visibility, containing, lower, visible};
@@ -11,7 +9,7 @@ use crate::domain::guards::DecisionCause;
 use crate::domain::keys::OwnerKey;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::{Payload, unpacked_bytes};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::Code;
 use crate::domain::sources::{Facts, Occurrence, SourceKind};
 use crate::domain::text::clip;
 use crate::store::conn::insert_all;

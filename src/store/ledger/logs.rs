@@ -1,7 +1,5 @@
 //! What commands printed, in numbered chunks so that a page can ask for what is new.
 
-use serde::Serialize;
-
 use crate::store::prelude::*;
 use crate::store::schema::run_logs;
 

@@ -1,8 +1,5 @@
 //! Messages on their way out. Each is written with the change it tells of, so neither exists without the other.
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
 use super::{Page, PageOptions, windowed};
 use crate::domain::account::Email;
 use crate::domain::callback::CallbackEvent;

@@ -5,8 +5,6 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
 use crate::domain::polling::PollStall;
 use crate::domain::sources::{SourceKind, When};
 use crate::store::models::Automation;

@@ -1,7 +1,5 @@
 //! Calls refused before they were logged, counted by endpoint, reason and hour, without their bodies.
 
-use serde::Serialize;
-
 use crate::domain::refusal::RefusalCause;
 use crate::store::prelude::*;
 use crate::store::schema::refusals;

@@ -2,8 +2,6 @@
 
 use diesel::sql_types::{Array, BigInt, Nullable, Text};
 use diesel::upsert::excluded;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::alerts::AlertKind;
 use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};

@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
-
 use super::holds::Hold;
 use crate::domain::keys::OwnerKey;
 use crate::store::prelude::*;

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use diesel::upsert::excluded;
-use serde::{Deserialize, Serialize};
 
 use super::Visibility;
 use crate::domain::outcome::Outcome;

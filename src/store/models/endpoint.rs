@@ -1,12 +1,9 @@
 //! Receiver URLs of every kind, with their sealed secrets.
 
-use serde::{Deserialize, Serialize};
-
 use super::{deleted, saved};
 use crate::domain::events::EndpointSpec;
 use crate::domain::network::Networks;
 use crate::domain::payload::MAX_BODY_BYTES;
-use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;

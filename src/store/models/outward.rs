@@ -8,7 +8,6 @@ use crate::domain::integration::{
     IntegrationConfig, IntegrationKind, ModelApi, Provider, SlackApi, Smtp, TemporalApi,
 };
 use crate::domain::jira::Site;
-use crate::domain::problem::Problem;
 use crate::domain::secret::Secret;
 use crate::domain::string_enum::string_enum;
 use crate::store::catalog::Catalog;

@@ -1,7 +1,5 @@
 //! Organizations, teams, users, and the settings made for them.
 
-use serde_json::Value;
-
 use super::{deleted, saved};
 use crate::domain::account::{Email, Role};
 use crate::domain::money::Usd;

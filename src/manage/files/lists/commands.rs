@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
-
 use super::ListKind;
-use crate::domain::problem::Problem;
 use crate::manage::commands::{self, CommandDraft};
 use crate::manage::files::batch::{ApplyBatch, SecretMember};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};
 use crate::manage::files::names::{self, EntryName};
+use crate::manage::prelude::*;
 use crate::manage::services::{self, ServiceDraft};
 use crate::store::models::Service;
 

@@ -1,8 +1,5 @@
 //! Event endpoints and mailboxes, and the secret and limits that an endpoint of any kind has.
 
-use schemars::JsonSchema;
-use serde_json::Map;
-
 use super::ListKind;
 use crate::domain::events::{EndpointSpec, EndpointSpecFields};
 use crate::domain::invalid::read;

@@ -7,15 +7,13 @@ pub mod repositories;
 pub mod teams;
 pub mod templates;
 
-use serde_json::json;
-
 use super::batch::ApplyBatch;
 use super::entries::{EntryMembers, FileEntry};
 use super::export::{ExportedEntry, Exporter};
-use crate::domain::problem::{Code, Problem};
 use crate::domain::string_enum::string_enum;
+use crate::manage::prelude::*;
 
-use crate::manage::{self, Transaction};
+use crate::manage;
 
 string_enum! {
     /// The top-level lists of a file, in the order they are applied. An entry refers only to lists above its own.

@@ -1,7 +1,5 @@
 //! Registered repositories, their sharing and their webhooks.
 
-use schemars::JsonSchema;
-
 use super::{ListKind, endpoints};
 use crate::domain::repository::RepositoryAddress;
 use crate::manage::connections::{self, NewConnection};

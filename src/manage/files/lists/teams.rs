@@ -1,10 +1,7 @@
 //! Organizations, teams, their settings and their secrets.
 
-use schemars::JsonSchema;
-
 use super::ListKind;
 use crate::domain::callback::address;
-use crate::domain::settings::Setting;
 use crate::manage::files::batch::{ApplyBatch, SecretMember};
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};

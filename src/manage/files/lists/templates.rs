@@ -1,7 +1,5 @@
 //! Templates, each at its active version.
 
-use schemars::JsonSchema;
-
 use super::ListKind;
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::Steps;

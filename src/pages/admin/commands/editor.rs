@@ -6,7 +6,6 @@ use crate::manage::commands::{self, CommandView};
 use crate::manage::teams::TeamView;
 use crate::pages::editing::{EditorForm, rows};
 use crate::pages::prelude::*;
-use crate::pages::request::fixable;
 
 #[derive(Template)]
 #[template(path = "admin/command.html")]

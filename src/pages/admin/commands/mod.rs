@@ -5,15 +5,13 @@ mod fields;
 
 pub use self::editor::{edit, new, submit_new, submit_saved};
 use super::teams_by_name;
-use crate::domain::ids::TeamId;
 use crate::domain::settings::Setting;
-use crate::domain::text::{clip, plain};
+use crate::domain::text::clip;
 use crate::domain::time::span_in_words;
 use crate::manage::commands::{self, CommandView};
 use crate::manage::settings::{self, SettingScope};
 use crate::manage::teams::TeamView;
 use crate::pages::prelude::*;
-use crate::store::ledger::PageOptions;
 
 const LIST: &str = "/commands";
 

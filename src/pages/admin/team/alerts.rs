@@ -3,7 +3,6 @@
 use super::{TeamHeader, TeamTab};
 use crate::manage::alerts::{self, DestinationDraft, DestinationView};
 use crate::pages::prelude::*;
-use crate::policy::permissions::Access;
 use crate::store::models::DestinationKind;
 
 /// One kind of destination. Its field is named after it, so that choosing another loses nothing typed.

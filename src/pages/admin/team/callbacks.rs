@@ -2,7 +2,6 @@
 
 use super::messages::MessageDisplay;
 use super::{TeamHeader, TeamTab};
-use crate::domain::ids::CallbackEndpointId;
 use crate::domain::secret::Secret;
 use crate::manage::callback_endpoints::{self as callbacks, CallbackEndpointDraft, CallbackEndpointView};
 use crate::manage::endpoints::{DEFAULT_OVERLAP_HOURS, RotationRequest, WithSecret};
@@ -10,8 +9,6 @@ use crate::manage::messages::{self, MessageView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::endpoints::OVERLAPS;
 use crate::pages::prelude::*;
-use crate::policy::permissions::Access;
-use crate::store::ledger::PageOptions;
 use crate::store::ledger::outbox::MessageFilter;
 
 const RECENT_MESSAGES: usize = 10;

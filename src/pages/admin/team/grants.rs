@@ -6,8 +6,6 @@ use crate::manage::mailboxes;
 use crate::pages::admin::commands;
 use crate::pages::prelude::*;
 use crate::pages::services;
-use crate::policy::permissions::Access;
-use crate::store::ledger::PageOptions;
 
 #[derive(Template)]
 #[template(path = "admin/team/grants.html")]

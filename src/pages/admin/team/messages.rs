@@ -1,14 +1,12 @@
 //! What has gone out for a team, each attempt at it, and sending it again.
 
 use super::{TeamHeader, TeamTab};
-use crate::domain::ids::MessageId;
 use crate::manage::callback_endpoints;
 use crate::manage::messages::{self, MessageKind, MessageView};
 use crate::manage::teams::{self, TeamView};
 use crate::pages::display::TextPreview;
 use crate::pages::listing::{Listing, choices, sorted};
 use crate::pages::prelude::*;
-use crate::policy::permissions::Access;
 use crate::store::ledger::outbox::MessageStatus;
 
 const STATUSES: [(MessageStatus, &str); 3] = [

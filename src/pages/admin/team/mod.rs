@@ -6,11 +6,9 @@ pub mod grants;
 pub mod messages;
 pub mod secrets;
 
-use crate::domain::ids::TeamId;
 use crate::manage::pauses;
 use crate::manage::teams::{self, TeamView};
 use crate::pages::prelude::*;
-use crate::policy::permissions::Access;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TeamTab {

@@ -3,7 +3,6 @@
 use super::{TeamHeader, TeamTab};
 use crate::manage::team_secrets::{self, SecretDraft, SecretView};
 use crate::pages::prelude::*;
-use crate::policy::permissions::Access;
 
 #[derive(Template)]
 #[template(path = "admin/team/secrets.html")]

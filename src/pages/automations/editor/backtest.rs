@@ -1,13 +1,11 @@
 //! The editor's backtest, which htmx asks for again whenever the form changes.
 
 use super::state::AutomationEditor;
-use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
 use crate::engine::backtest::{BacktestItem, EventResult};
 use crate::explain::backtest::{self, Backtest, BacktestQuery};
 use crate::manage::automations::AutomationDraft;
 use crate::pages::prelude::*;
-use crate::pages::request::fixable;
 use crate::pages::tones::result_badge;
 
 const MAX_DRAWN_ITEMS: usize = 25;

@@ -1,14 +1,13 @@
 //! The filters of a data change, which follow from its endpoint's rules and the chosen event.
 
-use serde_json::{Map, Value};
+use serde_json::Map;
 
 use crate::domain::events::EndpointSpec;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::data_change::{Filters, PROJECT_ID, filter_key};
-use crate::domain::text::plain;
 use crate::pages::display::label;
 use crate::pages::editing::values::{load_list, read_list};
 use crate::pages::editing::{Control, EditorForm, Widget};
+use crate::pages::prelude::*;
 
 pub fn load(form: &mut EditorForm, row: &str, filters: &Filters) {
     form.set(&format!("{row}.event"), &filters.event);

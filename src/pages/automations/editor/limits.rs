@@ -2,16 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
 use crate::domain::form::Field;
 use crate::domain::form::FieldKind::{Checkbox, Count, Dollars, Text};
 use crate::domain::limits::{Limits, Mode, WhenLimited};
-use crate::domain::problem::Problem;
 use crate::domain::runs::RunBudget;
-use crate::domain::text::plain;
 use crate::manage::automations::AutomationDraft;
 use crate::pages::editing::{Control, EditorForm, Widget};
+use crate::pages::prelude::*;
 
 pub const WHEN_LIMITED: [(&str, &str, &str); 3] = [
     (WhenLimited::Drop.as_str(), "Drop it", "The ledger says why, and nothing starts."),

@@ -12,8 +12,6 @@ pub use self::limits::WHEN_LIMITED;
 use self::state::AutomationEditor;
 use super::recipes::Recipe;
 use super::{address, choose, finish, tester};
-use crate::domain::ids::DeliveryId;
-use crate::domain::problem::{Code, Problem};
 use crate::domain::sources::SourceKind;
 use crate::explain::tester::TesterResult;
 use crate::explain::{fields, why_not};
@@ -21,7 +19,7 @@ use crate::manage::automations::{self, AutomationDraft, AutomationView};
 use crate::manage::endpoints;
 use crate::manage::settings::{self, SettingDraft};
 use crate::pages::editing::{EditorForm, comparisons, timetable};
-use crate::pages::request::{PageRequest, Reply, fixable, page};
+use crate::pages::prelude::*;
 
 /// The form for events like a logged one, with a line of the condition for each field that was ticked.
 async fn open_like(req: &PageRequest, delivery: DeliveryId) -> Reply {

@@ -1,7 +1,5 @@
 //! What the editor holds between requests, from a saved automation to the draft that it sends.
 
-use serde_json::{Value, json};
-
 use super::limits;
 use super::whens::{self, WHENS, WhenRow};
 use crate::domain::condition::Condition;

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
-
 use super::backtest::BacktestPanel;
 use super::limits;
 use super::state::{AutomationEditor, CONDITION, LAST_DEFAULT, PATTERNS};
@@ -11,7 +9,7 @@ use super::whens::{self, WhenCard};
 use crate::domain::condition::FIELDS;
 use crate::domain::settings::Setting;
 use crate::domain::sources::{SourceKind, When};
-use crate::domain::text::{clip, plain};
+use crate::domain::text::clip;
 use crate::explain::tester::TesterResult;
 use crate::manage::automations::{AutomationKind, MAX_WHENS};
 use crate::pages::automations::recipes::{ChecklistItem, Recipe};

@@ -7,7 +7,6 @@ use actix_web::http::header::{ContentDisposition, X_CONTENT_TYPE_OPTIONS};
 use actix_web::web::Bytes;
 use futures_util::stream;
 
-use crate::domain::ids::RunId;
 use crate::manage::Caller;
 use crate::manage::runs::{self, LogQuery};
 use crate::pages::display::MAX_PREVIEW_BYTES;

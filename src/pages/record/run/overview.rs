@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use askama::Template;
-
 use crate::domain::chain::Chain;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::runs::WaitingFor;
@@ -11,11 +9,10 @@ use crate::domain::steps::OnTimeout;
 use crate::domain::text::either;
 use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display;
-use crate::pages::form::Form;
+use crate::pages::prelude::*;
 use crate::pages::record::cost::CostLabel;
 use crate::pages::record::runs::elapsed;
-use crate::pages::shell::Shell;
-use crate::pages::tones::{Badge, usage_tone};
+use crate::pages::tones::usage_tone;
 
 #[derive(Template)]
 #[template(path = "record/run/overview.html", blocks = ["head", "state", "question", "side"])]

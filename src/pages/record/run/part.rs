@@ -1,10 +1,8 @@
 //! The pieces of a live page. A poll names the version it has of each, and gets only those that differ, so the
 //! reader keeps their selection, their place and what they have typed everywhere else.
 
-use askama::Template;
-
-use crate::domain::problem::Problem;
 use crate::domain::text::digest;
+use crate::pages::prelude::*;
 use crate::pages::request::render;
 
 const VERSION_CHARS: usize = 8;

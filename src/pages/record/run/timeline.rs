@@ -1,18 +1,14 @@
 //! Every step of a run's template in reading order, inside its paths, with what became of it.
 
-use askama::Template;
-use serde_json::Value;
-
 use super::part::LivePart;
 use crate::domain::outcome::StepStatus;
-use crate::domain::problem::Problem;
 use crate::domain::steps::{OutputView, StepKind};
-use crate::domain::text::{clip, counted};
+use crate::domain::text::clip;
 use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display::{TextPreview, is_web_url};
+use crate::pages::prelude::*;
 use crate::pages::record::cost::CostLabel;
 use crate::pages::record::runs::elapsed;
-use crate::pages::tones::Badge;
 
 const MAX_PROSE_CHARS: usize = 20_000;
 

@@ -1,7 +1,5 @@
 //! Turning an automation's entry, which gives names, into a draft, which has ids.
 
-use serde_json::Map;
-
 use super::entry::{AutomationEntry, SourceMembers};
 use crate::domain::text::plain;
 use crate::manage::automations::{AutomationDraft, WhenDraft};

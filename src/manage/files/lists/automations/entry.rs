@@ -1,9 +1,5 @@
 //! The members that an automation has in a file and not in the API, or has there in another form.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::Value;
-
 use crate::domain::condition::Condition;
 use crate::domain::sources::SourceKind;
 use crate::manage::automations::WhenDraft;
@@ -11,6 +7,7 @@ use crate::manage::endpoints::IngressChange;
 use crate::manage::files::batch::SecretMember;
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::schema;
+use crate::manage::prelude::*;
 
 /// The members of every automation, schedules included.
 #[derive(Deserialize, JsonSchema)]

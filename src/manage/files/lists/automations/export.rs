@@ -1,14 +1,12 @@
 //! Exporting automations as entries.
 
-use serde_json::{Map, Value, json};
-
 use crate::domain::runs::RunBudget;
 use crate::domain::sources::When;
 use crate::manage::automations::limits_for_whens;
 use crate::manage::files::export::{Exporter, non_empty, without_defaults};
 use crate::manage::files::lists::{ListKind, endpoints};
 use crate::manage::files::names;
-use crate::store::catalog::Catalog;
+use crate::manage::prelude::*;
 use crate::store::models::{Automation, EndpointKind};
 
 /// Exports automations oldest first, which decides who acts where only one may. Schedules compete with nothing, so they

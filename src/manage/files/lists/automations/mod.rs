@@ -9,7 +9,6 @@ pub use self::export::export;
 use super::endpoints::put_ingress;
 use crate::domain::invalid::Invalid;
 use crate::domain::json::take_members;
-use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, schedule};
 use crate::manage::automations::{self, AutomationDraft};
 use crate::manage::endpoints::{self, RotationRequest};
