@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 
 use crate::clients::http::GuardedClient;
 use crate::clients::metrics::Metrics;
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::public_url::PublicUrl;
 use crate::domain::secret::Secret;
 use crate::domain::time::{Clock, HOUR};
@@ -277,7 +277,7 @@ impl App {
 
     fn every<F>(&mut self, period: Duration, chore: impl Fn(Arc<Engine>) -> F + Send + 'static)
     where
-        F: Future<Output = Result<(), Problem>> + Send,
+        F: Future<Output = Result<()>> + Send,
     {
         let (engine, mut stopping) = (self.engine.clone(), self.stop.subscribe());
         self.tasks.spawn(async move {
@@ -343,6 +343,6 @@ pub(crate) async fn check_master_key(app_state: &AppState) -> anyhow::Result<()>
     Ok(())
 }
 
-async fn check_key(store: &Store, key: Vault) -> Result<sealed::KeyCheck, Problem> {
+async fn check_key(store: &Store, key: Vault) -> Result<sealed::KeyCheck> {
     store.read(move |conn| sealed::KeyCheck::of(conn, &key)).await
 }

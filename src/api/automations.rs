@@ -1,13 +1,9 @@
 //! Automations, their history, their entry points and the tester.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
-use super::operation::{Operation, delete, get, operation, patch, post};
-use super::request::{ApiRequest, Body, IdempotencyKey};
-use super::response::{ApiResult, Json, RunResponse, all, created, no_content, ok};
+use super::prelude::*;
+use super::request::IdempotencyKey;
+use super::response::{ApiResult, Json, RunResponse};
 use crate::domain::chain;
-use crate::domain::ids::AutomationId;
 use crate::domain::sources::Facts;
 use crate::engine::receivers::answers;
 use crate::explain::tester::{self, Sample, TesterResult};

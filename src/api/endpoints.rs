@@ -1,9 +1,7 @@
 //! Endpoints of every kind, and a team's event endpoints.
 
 use super::openapi::shapes;
-use super::operation::{Operation, delete, get, operation, patch, post};
-use super::request::{ApiRequest, Body};
-use super::response::{created, no_content, ok};
+use super::prelude::*;
 use crate::manage::endpoints::{self, EndpointDraft, EndpointQuery};
 use crate::manage::event_endpoints;
 use crate::store::ledger::PageOptions;

@@ -1,8 +1,7 @@
 //! Why something did or did not happen, what would have, and having it happen after all.
 
-use super::operation::{Operation, get, operation, post};
-use super::request::{ApiRequest, Body, Query};
-use super::response::{all, ok};
+use super::prelude::*;
+use super::request::Query;
 use crate::explain::{backtest, overview, search, why_not};
 use crate::manage::replays;
 

@@ -1,7 +1,6 @@
 //! Git hosts, importing from them, and users' accounts on them.
 
-use super::operation::{Operation, delete, get, operation, patch, post};
-use super::response::{all, created, no_content, ok};
+use super::prelude::*;
 use crate::manage::{accounts, git_hosts, imports};
 
 pub fn operations() -> Vec<Operation> {

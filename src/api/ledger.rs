@@ -1,8 +1,7 @@
 //! Decisions, deliveries and the audit log.
 
-use super::operation::{Operation, get, operation};
-use super::request::{ApiRequest, Query};
-use super::response::ok;
+use super::prelude::*;
+use super::request::Query;
 use crate::manage::{audit_log, decisions, deliveries};
 use crate::store::ledger::PageOptions;
 

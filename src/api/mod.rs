@@ -11,6 +11,7 @@ mod operation;
 mod outward;
 mod people;
 mod polled;
+mod prelude;
 mod repositories;
 mod request;
 mod response;

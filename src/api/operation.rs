@@ -9,7 +9,7 @@ use schemars::{Schema, SchemaGenerator};
 
 use super::request::{ApiRequest, FromApiRequest};
 use super::response::{ApiResponse, ApiResult};
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::web::routes::Route;
 
 /// Makes a type's JSON schema.
@@ -51,7 +51,7 @@ impl Operation {
 
 /// A handler's arguments: the request, then what is read from it.
 pub trait Arguments: Sized + 'static {
-    fn read(req: ApiRequest) -> Result<Self, Problem>;
+    fn read(req: ApiRequest) -> Result<Self>;
 
     fn signature() -> OperationSpec;
 }
@@ -59,7 +59,7 @@ pub trait Arguments: Sized + 'static {
 macro_rules! arguments {
     ($($part:ident $value:ident),*) => {
         impl<$($part: FromApiRequest + 'static),*> Arguments for (ApiRequest, $($part),*) {
-            fn read(req: ApiRequest) -> Result<Self, Problem> {
+            fn read(req: ApiRequest) -> Result<Self> {
                 $(let $value = $part::read(&req)?;)*
                 Ok((req, $($value),*))
             }
@@ -81,7 +81,7 @@ macro_rules! methods {
     ($($name:ident = $method:ident),+) => {$(
         pub fn $name<F, Args, R>(path: &'static str, summary: &'static str, handler: F) -> Operation
         where
-            F: Handler<Args, Output = Result<R, Problem>>,
+            F: Handler<Args, Output = Result<R>>,
             Args: Arguments,
             R: ApiResponse,
         {

@@ -1,13 +1,8 @@
 //! What runs reach the outside with: commands, integrations, secrets, and where alerts and callbacks go.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use super::openapi::shapes;
-use super::operation::{Operation, delete, get, operation, patch, post, put};
-use super::request::ApiRequest;
-use super::response::{accepted, all, created, no_content, ok};
-use crate::domain::ids::MessageId;
+use super::prelude::*;
+use super::response::accepted;
 use crate::domain::problem::Problem;
 use crate::manage::{
     alerts, callback_endpoints as callbacks, commands, integrations, jira, messages, team_secrets,

@@ -1,8 +1,6 @@
 //! Organizations, teams, users, tokens, settings and single sign-on.
 
-use super::operation::{Operation, delete, get, operation, patch, post, put};
-use super::request::ApiRequest;
-use super::response::{all, created, no_content, ok};
+use super::prelude::*;
 use crate::manage::{organizations, settings, sso, teams, tokens, users};
 
 pub fn operations() -> Vec<Operation> {

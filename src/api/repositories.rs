@@ -1,7 +1,6 @@
 //! Repositories, their sharing, and App secrets.
 
-use super::operation::{Operation, delete, get, operation, patch, post};
-use super::response::{created, no_content, ok};
+use super::prelude::*;
 use crate::manage::{app_secrets, connections};
 
 pub fn operations() -> Vec<Operation> {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::operation::OperationSpec;
 use crate::domain::invalid::read;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::secret::Secret;
 use crate::engine::Engine;
 use crate::manage::{Caller, access};
@@ -64,11 +64,11 @@ impl ApiRequest {
         header(&self.request, name)
     }
 
-    pub fn id<T: FromStr>(&self) -> Result<T, Problem> {
+    pub fn id<T: FromStr>(&self) -> Result<T> {
         self.part("id")
     }
 
-    pub fn part<T: FromStr>(&self, name: &str) -> Result<T, Problem> {
+    pub fn part<T: FromStr>(&self, name: &str) -> Result<T> {
         self.request
             .match_info()
             .get(name)
@@ -79,7 +79,7 @@ impl ApiRequest {
 
 /// A handler's argument that is read from the request and described in the OpenAPI document.
 pub trait FromApiRequest: Sized {
-    fn read(req: &ApiRequest) -> Result<Self, Problem>;
+    fn read(req: &ApiRequest) -> Result<Self>;
 
     fn describe(signature: OperationSpec) -> OperationSpec;
 }
@@ -93,7 +93,7 @@ pub struct Query<T>(pub T);
 pub struct IdempotencyKey(pub Option<String>);
 
 /// An empty body is an empty object.
-fn object(body: &[u8]) -> Result<Value, Problem> {
+fn object(body: &[u8]) -> Result<Value> {
     let text = String::from_utf8_lossy(body);
     let body: Value = match text.trim_start_matches('\u{feff}').trim() {
         "" => json!({}),
@@ -107,7 +107,7 @@ fn object(body: &[u8]) -> Result<Value, Problem> {
 }
 
 impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Body<T> {
-    fn read(req: &ApiRequest) -> Result<Self, Problem> {
+    fn read(req: &ApiRequest) -> Result<Self> {
         Ok(Self(read(&object(&req.body)?)?))
     }
 
@@ -117,7 +117,7 @@ impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Body<T> {
 }
 
 impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Query<T> {
-    fn read(req: &ApiRequest) -> Result<Self, Problem> {
+    fn read(req: &ApiRequest) -> Result<Self> {
         query::filters(req.request.query_string()).map(Self)
     }
 
@@ -127,7 +127,7 @@ impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Query<T> {
 }
 
 impl FromApiRequest for PageOptions {
-    fn read(req: &ApiRequest) -> Result<Self, Problem> {
+    fn read(req: &ApiRequest) -> Result<Self> {
         query::window(req.request.query_string())
     }
 
@@ -137,7 +137,7 @@ impl FromApiRequest for PageOptions {
 }
 
 impl FromApiRequest for IdempotencyKey {
-    fn read(req: &ApiRequest) -> Result<Self, Problem> {
+    fn read(req: &ApiRequest) -> Result<Self> {
         Ok(Self(req.header("idempotency-key").map(str::to_owned)))
     }
 

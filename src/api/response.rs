@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::openapi::shapes;
 use super::operation::SchemaFn;
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::store::ledger::Page;
 
-pub type ApiResult<R = HttpResponse> = Result<R, Problem>;
+pub type ApiResult<R = HttpResponse> = Result<R>;
 
 /// What a handler returns, with the statuses and the schema that the OpenAPI document gives for it.
 pub trait ApiResponse: 'static {

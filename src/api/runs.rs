@@ -1,11 +1,6 @@
 //! Runs, what is held, pauses, spend and alerts.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-use super::operation::{Operation, get, operation, post};
-use super::request::{ApiRequest, Body};
-use super::response::{all, no_content, ok};
+use super::prelude::*;
 use crate::manage::{alerts, holds, pauses, runs, spend};
 
 #[derive(Serialize, JsonSchema)]

@@ -1,7 +1,6 @@
 //! Templates and their webhooks.
 
-use super::operation::{Operation, delete, get, operation, patch, post, put};
-use super::response::{created, no_content, ok};
+use super::prelude::*;
 use crate::manage::{template_webhooks as webhooks, templates};
 
 pub fn operations() -> Vec<Operation> {

@@ -1,8 +1,6 @@
 //! Workspaces, services and their triggers.
 
-use super::operation::{Operation, delete, get, operation, patch, post};
-use super::request::ApiRequest;
-use super::response::{created, no_content, ok};
+use super::prelude::*;
 use crate::manage::services;
 use crate::manage::triggers::{self, TriggerDraft};
 

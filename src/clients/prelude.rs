@@ -1,7 +1,8 @@
 //! What nearly every client uses.
 
-pub(super) use serde_json::{Value, json};
 pub(super) use std::time::Duration;
+
+pub(super) use serde_json::{Value, json};
 
 pub(super) use super::error::quote;
 pub(super) use super::{ClientError, ClientResult};

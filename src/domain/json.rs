@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 use serde::de::{DeserializeOwned, Deserializer, Visitor};
 use serde_json::{Map, Value};
 
-use super::problem::{Code, Problem};
+use super::problem::{Code, Result};
 
 /// serde_json reads an object that opens with this member as a number, so one that holds it could be stored
 /// and never read back.
@@ -18,7 +18,7 @@ fn max_values(size_limit: usize) -> usize {
 }
 
 /// `size_limit` is the most that the text could have been.
-pub fn check_size(text: &str, size_limit: usize) -> Result<(), Problem> {
+pub fn check_size(text: &str, size_limit: usize) -> Result<()> {
     let most = max_values(size_limit);
     if text.len() > most && count_values(text) > most {
         return Err(Code::PayloadTooLarge.because(format!("The body holds more than {most} JSON values.")));
@@ -27,7 +27,7 @@ pub fn check_size(text: &str, size_limit: usize) -> Result<(), Problem> {
 }
 
 /// `code` is for text that is not JSON.
-pub fn parse(text: &str, size_limit: usize, code: Code) -> Result<Value, Problem> {
+pub fn parse(text: &str, size_limit: usize, code: Code) -> Result<Value> {
     check_size(text, size_limit)?;
     let value = serde_json::from_str(text)
         .or_else(|_| serde_json::from_str(&mend_surrogates(text)))
@@ -39,7 +39,7 @@ pub fn parse(text: &str, size_limit: usize, code: Code) -> Result<Value, Problem
     admit(value, code)
 }
 
-pub fn admit(value: Value, code: Code) -> Result<Value, Problem> {
+pub fn admit(value: Value, code: Code) -> Result<Value> {
     fn is_reserved(value: &Value) -> bool {
         match value {
             Value::Object(members) => {

@@ -10,7 +10,7 @@ use super::ids::ConnectionId;
 use super::inputs::{self, ALWAYS_FILLED, DeferredInputs, Inputs};
 use super::invalid::Invalid;
 use super::placeholder::{Escaping, Path, Scope, Text, UNTRUSTED_BANNER};
-use super::problem::{Code, Problem};
+use super::problem::{Code, Result};
 use super::schema::InputSchema;
 use super::sources::{Channel, Occurrence, RunRequest, When};
 use super::steps::Steps;
@@ -40,7 +40,7 @@ pub struct Launch {
 }
 
 impl LaunchSpec<'_> {
-    pub fn prepare(&self, when: &When, occurrence: &Occurrence, at: Timestamp) -> Result<Launch, Problem> {
+    pub fn prepare(&self, when: &When, occurrence: &Occurrence, at: Timestamp) -> Result<Launch> {
         let mut work = when
             .run_request(occurrence)
             .ok_or_else(|| Code::Internal.because("The when is of another source."))?;
@@ -97,7 +97,7 @@ impl LaunchSpec<'_> {
     }
 
     /// With a schema, an input the steps read must be declared or set. Without one the template fits any source.
-    fn check_inputs_read(&self, is_set: impl Fn(&str) -> bool) -> Result<(), Problem> {
+    fn check_inputs_read(&self, is_set: impl Fn(&str) -> bool) -> Result<()> {
         let Some(schema) = self.schema else { return Ok(()) };
         let unknown =
             |key: &String| !schema.declares(key) && !ALWAYS_FILLED.contains(&key.as_str()) && !is_set(key);
@@ -109,7 +109,7 @@ impl LaunchSpec<'_> {
     }
 
     /// Builds a run for every shape of occurrence the whens can select, and refuses placeholders that none fills.
-    pub fn check(&self, whens: &[When], condition: Option<&Condition>, at: Timestamp) -> Result<(), Problem> {
+    pub fn check(&self, whens: &[When], condition: Option<&Condition>, at: Timestamp) -> Result<()> {
         let (mut filled, mut slots) = (Vec::new(), Vec::new());
         for when in whens {
             let mapped = when.mapped_inputs();

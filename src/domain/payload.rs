@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::headers::Headers;
 use super::json;
 use super::outline::Outline;
-use super::problem::{Code, Problem};
+use super::problem::{Code, Problem, Result};
 
 /// The most any endpoint takes, which is the most GitHub sends.
 pub const MAX_BODY_BYTES: usize = 25 * 1024 * 1024;
@@ -32,7 +32,7 @@ struct PayloadData {
 
 impl Payload {
     /// Reads a verified body. `limit` bounds it again after inflating.
-    pub fn decode(headers: &Headers, body: &[u8], limit: usize) -> Result<Self, Problem> {
+    pub fn decode(headers: &Headers, body: &[u8], limit: usize) -> Result<Self> {
         Self::decode_in_outline(headers, body, limit, None)
     }
 
@@ -42,7 +42,7 @@ impl Payload {
         body: &[u8],
         limit: usize,
         outline: Option<&Outline>,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self> {
         let parse = |text: &str| Self::parse(text, pack(text.as_bytes()), limit, outline);
         let body = inflate(headers, body, limit)?;
         // The strict check is many times faster than the lossy one, and nearly every body passes it.
@@ -67,12 +67,7 @@ impl Payload {
         }
     }
 
-    fn parse(
-        text: &str,
-        packed: Box<[u8]>,
-        limit: usize,
-        outline: Option<&Outline>,
-    ) -> Result<Self, Problem> {
+    fn parse(text: &str, packed: Box<[u8]>, limit: usize, outline: Option<&Outline>) -> Result<Self> {
         json::check_size(text, limit)?;
         let (outline, whole) = (outline.and_then(|outline| outline.read(text)), OnceLock::new());
         let whole =
@@ -158,7 +153,7 @@ fn pack(text: &[u8]) -> Box<[u8]> {
     packed.as_slice().into()
 }
 
-fn inflate<'a>(headers: &Headers, body: &'a [u8], limit: usize) -> Result<Cow<'a, [u8]>, Problem> {
+fn inflate<'a>(headers: &Headers, body: &'a [u8], limit: usize) -> Result<Cow<'a, [u8]>> {
     match headers.get("content-encoding").map(str::to_ascii_lowercase).as_deref() {
         None | Some("identity") => Ok(body.into()),
         Some("gzip" | "x-gzip") => {

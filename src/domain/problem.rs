@@ -74,6 +74,8 @@ codes! {
     TriggerError = "trigger_error" => 400,
 }
 
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
 /// Why a request failed. It displays as the sentence that the API calls `detail`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Problem {

@@ -34,7 +34,7 @@ impl From<ReselectError> for Problem {
     }
 }
 
-pub fn idempotency_key(typed: Option<&str>) -> Result<Option<String>, Problem> {
+pub fn idempotency_key(typed: Option<&str>) -> Result<Option<String>> {
     match typed.map(str::trim).filter(|key| !key.is_empty()) {
         Some(key) if key.len() > MAX_KEY_BYTES => {
             Err(Code::InvalidRequest.because(format!("An Idempotency-Key is at most {MAX_KEY_BYTES} bytes.")))
@@ -43,7 +43,7 @@ pub fn idempotency_key(typed: Option<&str>) -> Result<Option<String>, Problem> {
     }
 }
 
-pub fn require_enabled(automation: &Automation) -> Result<(), Problem> {
+pub fn require_enabled(automation: &Automation) -> Result<()> {
     let off = || {
         Code::AutomationDisabled
             .because(format!("The automation {} is off. Switch it on first.", automation.name))
@@ -57,7 +57,7 @@ impl Engine {
         automation: AutomationId,
         occurrence: Occurrence,
         cause: Option<RunId>,
-    ) -> Result<Receipt, Problem> {
+    ) -> Result<Receipt> {
         let now = self.app_state.clock.now();
         self.plan_and_submit(Arc::new(move |catalog| {
             require_enabled(catalog.automation(&automation)?)?;
@@ -68,11 +68,7 @@ impl Engine {
     }
 
     /// Takes the recorded occurrence through the automation as it is now, and through every guard.
-    pub async fn decide_again(
-        &self,
-        earlier: Decision,
-        occurrence: Occurrence,
-    ) -> Result<DecisionReceipt, Problem> {
+    pub async fn decide_again(&self, earlier: Decision, occurrence: Occurrence) -> Result<DecisionReceipt> {
         let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
             Ok(reselect(catalog, &earlier, &occurrence, CandidateOrigin::DecideAgain(&earlier), now)?)
@@ -87,7 +83,7 @@ impl Engine {
         earlier: Decision,
         occurrence: Occurrence,
         by: Option<UserId>,
-    ) -> Result<DecisionReceipt, Problem> {
+    ) -> Result<DecisionReceipt> {
         let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
             let (automation, place) = where_it_arrived(catalog, &earlier)?;
@@ -113,7 +109,7 @@ impl Engine {
         &self,
         endpoint: EndpointId,
         problem: Problem,
-    ) -> Result<DecisionReceipt, Problem> {
+    ) -> Result<DecisionReceipt> {
         let (now, missing) = (self.app_state.clock.now(), || Problem::not_found("webhook"));
         let facts = Facts::TemplateWebhook(Default::default());
         let occurrence = Occurrence { facts, payload: Payload::of(serde_json::json!({})) };
@@ -130,8 +126,8 @@ impl Engine {
 
     async fn decide_one(
         &self,
-        candidate: impl Fn(&Catalog) -> Result<Candidate, Problem> + Send + Sync + 'static,
-    ) -> Result<DecisionReceipt, Problem> {
+        candidate: impl Fn(&Catalog) -> Result<Candidate> + Send + Sync + 'static,
+    ) -> Result<DecisionReceipt> {
         let planner = move |catalog: &Catalog| Ok(Plan::of_candidate(catalog, candidate(catalog)?));
         let receipt = self.plan_and_submit(Arc::new(planner)).await?;
         receipt.decisions.into_iter().next().ok_or_else(|| Problem::not_found("decision"))
@@ -146,7 +142,7 @@ fn no_longer_heard() -> Problem {
 pub(super) fn where_it_arrived<'a>(
     catalog: &'a Catalog,
     earlier: &Decision,
-) -> Result<(&'a Automation, DeliveryTarget), Problem> {
+) -> Result<(&'a Automation, DeliveryTarget)> {
     let automation = catalog.automation(&earlier.automation_id)?;
     require_enabled(automation)?;
     if let Some(switch) =

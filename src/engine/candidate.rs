@@ -103,7 +103,7 @@ impl Candidate {
         clauses: Vec<Clause>,
         origin: CandidateOrigin<'_>,
         now: Timestamp,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self> {
         let &MatchedOccurrence { catalog, place, automation, when, occurrence } = matched;
         let (source, facts, team) = (when.source(), &occurrence.facts, matched.team());
         let mut needs = when.requirements(facts);
@@ -310,7 +310,7 @@ impl<'a> MatchedOccurrence<'a> {
     }
 
     /// The repository the run would act on.
-    fn target(&self) -> Result<Option<&'a Connection>, Problem> {
+    fn target(&self) -> Result<Option<&'a Connection>> {
         let (&Self { catalog, automation, .. }, team) = (self, self.team());
         let chosen = self.when.source().sender_choices(&self.occurrence.payload).connection_id;
         let id = match (self.place, chosen) {
@@ -391,11 +391,11 @@ impl<'a> MatchedOccurrence<'a> {
     fn run(
         &self,
         decision: &Decision,
-        template: Result<&TemplateVersion, Problem>,
+        template: Result<&TemplateVersion>,
         repository: Option<&Connection>,
         organizations: &[&Organization],
         requested_by_id: Option<UserId>,
-    ) -> Result<Run, Problem> {
+    ) -> Result<Run> {
         let (&Self { catalog, automation, when, occurrence, .. }, now) = (self, decision.created_at);
         repository.map(launch::require_active).transpose()?;
         if let Some(service) = automation.service_id.as_ref().and_then(|id| catalog.services.get(id)) {

@@ -72,16 +72,13 @@ impl BatchItem for Submission {
 /// The result of committing a group of plans.
 pub struct CommitResult {
     /// One receipt for each plan, in order.
-    pub receipts: Vec<Result<Receipt, Problem>>,
+    pub receipts: Vec<Result<Receipt>>,
     /// Memory that other threads allocated. Freeing it here would make the writer wait for their allocator locks.
     _spent: Box<dyn Send>,
 }
 
 /// Commits a group in a transaction of its own, and wakes the runner.
-pub async fn store_group(
-    app_state: Arc<AppState>,
-    group: Vec<Submission>,
-) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
+pub async fn store_group(app_state: Arc<AppState>, group: Vec<Submission>) -> Result<Vec<Result<Receipt>>> {
     let (shared, mut counts) = (app_state.clone(), CommitCounts::default());
     let write = move |conn: &mut Conn| Ok((commit(conn, &shared, group, &mut counts)?, counts));
     let (committed, counts) = app_state.store.write(write).await?;
@@ -96,12 +93,12 @@ pub fn commit(
     app_state: &AppState,
     group: Vec<Submission>,
     counts: &mut CommitCounts,
-) -> Result<CommitResult, Problem> {
+) -> Result<CommitResult> {
     let catalog = app_state.store.catalog_at(conn, CatalogLock::Shared)?;
     let current = |Submission { planner, plan }| {
         plan.filter(|plan| plan.stamp == catalog.stamp).map_or_else(|| planner(&catalog), Ok)
     };
-    let mut plans: Vec<Result<Plan, Problem>> = group.into_iter().map(current).collect();
+    let mut plans: Vec<Result<Plan>> = group.into_iter().map(current).collect();
     let candidates = plans.iter_mut().flatten().flat_map(|plan| &mut plan.candidates);
     chains::trace(conn, candidates.collect(), app_state.clock.now())?;
 
@@ -185,7 +182,7 @@ impl GroupState<'_> {
         })
     }
 
-    fn take(&mut self, conn: &mut Conn, plan: Plan) -> QueryResult<Result<Receipt, Problem>> {
+    fn take(&mut self, conn: &mut Conn, plan: Plan) -> QueryResult<Result<Receipt>> {
         let Plan { mut delivery, recording, event_ids, candidates, refusal, .. } = plan;
         let mut receipt = Receipt { event_ids, ..Receipt::default() };
         for mut candidate in candidates {

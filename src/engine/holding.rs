@@ -145,7 +145,7 @@ fn as_many_as_fit(conn: &mut Conn, ready: Vec<Hold>) -> QueryResult<Vec<Hold>> {
 
 impl Engine {
     /// Takes again each held decision whose wait may be over, until there is none.
-    pub async fn release_held(&self) -> Result<(), Problem> {
+    pub async fn release_held(&self) -> Result<()> {
         // What one round has planned could otherwise overtake an older decision in the next.
         let _one_at_a_time = self.releasing.lock().await;
         loop {
@@ -173,7 +173,7 @@ impl Engine {
         hold: Hold,
         planned: Result<(Planner, Plan), ReselectError>,
         is_answered: bool,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         let submitted = match planned {
             Ok((planner, plan)) => self.submit(planner, plan).await.map_err(ReselectError::Other),
             Err(error) => Err(error),
@@ -196,7 +196,7 @@ impl Engine {
         self.app_state.store.write(discard).await
     }
 
-    pub(super) async fn recorded(&self, id: DecisionId) -> Result<(Decision, Occurrence), Problem> {
+    pub(super) async fn recorded(&self, id: DecisionId) -> Result<(Decision, Occurrence)> {
         let recorded = self.app_state.store.read(move |conn| {
             let held = Decision::find(conn, &id)?.ok_or_else(|| Problem::not_found("decision"))?;
             Ok((held, PackedOccurrence::of(conn, &id)?))

@@ -41,7 +41,7 @@ impl Engine {
 
     /// Brings the answers that held decisions wait for. They are asked together and decided oldest first, so that
     /// of two automations that wait for one event the older still wins.
-    pub async fn look_up(&self) -> Result<(), Problem> {
+    pub async fn look_up(&self) -> Result<()> {
         let now = self.app_state.clock.now();
         let asking = self.app_state.store.read(move |conn| Ok(holds::asking(conn, now, 100)?)).await?;
         // Every question of a chunk is answered first, because one in progress could hold a lock that deciding needs.
@@ -64,7 +64,7 @@ impl Engine {
     async fn ask_for(
         &self,
         hold: Hold,
-    ) -> Result<(Hold, Result<Option<(Occurrence, Timestamp)>, ClientError>), Problem> {
+    ) -> Result<(Hold, Result<Option<(Occurrence, Timestamp)>, ClientError>)> {
         let catalog = self.catalog().await?;
         let now = self.app_state.clock.now();
         let asked = self.recorded(hold.decision_id.clone()).await.ok().and_then(|(held, occurrence)| {
@@ -94,7 +94,7 @@ impl Engine {
         Ok((hold, learned.await))
     }
 
-    async fn postpone_lookup(&self, hold: Hold, fault: ClientError) -> Result<(), Problem> {
+    async fn postpone_lookup(&self, hold: Hold, fault: ClientError) -> Result<()> {
         let now = self.app_state.clock.now();
         let write = move |conn: &mut Conn| {
             conn.lock([hold.automation_id.as_str()])?;
@@ -117,7 +117,7 @@ impl Engine {
 
     /// Asks what members may do on repositories under the gate: hourly, and at once when the members change. While
     /// a host is away, its last answer is used.
-    pub async fn refresh_permissions(&self) -> Result<(), Problem> {
+    pub async fn refresh_permissions(&self) -> Result<()> {
         let (catalog, now) = (self.catalog().await?, self.app_state.clock.now());
         for (connection, accounts) in actors::gated(&catalog) {
             let members: Vec<i64> = accounts.iter().map(|account| account.number).collect();
@@ -160,7 +160,7 @@ impl Engine {
         Ok(changed)
     }
 
-    async fn save_permissions(&self, changed: Vec<HostPermission>) -> Result<(), Problem> {
+    async fn save_permissions(&self, changed: Vec<HostPermission>) -> Result<()> {
         if changed.is_empty() {
             return Ok(());
         }

@@ -40,7 +40,7 @@ pub use self::replay::Replay;
 pub use self::shadows::shadowing;
 pub use self::silence::silent_since;
 pub use self::target::DeliveryTarget;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 use crate::state::AppState;
 use crate::store::Batches;
 use crate::store::catalog::Catalog;
@@ -50,7 +50,7 @@ use crate::web::rate::RateLimiters;
 const COMMIT_WAIT: Duration = Duration::from_secs(15);
 
 /// Makes a plan. It is called again inside the transaction if configuration changed while the plan waited.
-type Planner = Arc<dyn Fn(&Catalog) -> Result<Plan, Problem> + Send + Sync>;
+type Planner = Arc<dyn Fn(&Catalog) -> Result<Plan> + Send + Sync>;
 
 /// Turns deliveries, polls and requests into decisions and runs.
 pub struct Engine {
@@ -59,7 +59,7 @@ pub struct Engine {
     refusals: Refusals,
     permission_refreshes: PermissionRefreshes,
     releasing: Mutex<()>,
-    submissions: Batches<Submission, Result<Receipt, Problem>>,
+    submissions: Batches<Submission, Result<Receipt>>,
 }
 
 impl Engine {
@@ -77,12 +77,12 @@ impl Engine {
         }
     }
 
-    async fn catalog(&self) -> Result<Arc<Catalog>, Problem> {
+    async fn catalog(&self) -> Result<Arc<Catalog>> {
         self.app_state.store.catalog(Duration::ZERO).await
     }
 
     /// Returns once the delivery, its decisions and its runs are on disk.
-    async fn submit(&self, planner: Planner, plan: Plan) -> Result<Receipt, Problem> {
+    async fn submit(&self, planner: Planner, plan: Plan) -> Result<Receipt> {
         let busy = || {
             Code::Unavailable
                 .because("Too many deliveries are waiting to be stored.")
@@ -92,7 +92,7 @@ impl Engine {
         tokio::time::timeout(COMMIT_WAIT, answer).await.ok().flatten().ok_or_else(busy)??
     }
 
-    async fn plan_and_submit(&self, planner: Planner) -> Result<Receipt, Problem> {
+    async fn plan_and_submit(&self, planner: Planner) -> Result<Receipt> {
         let plan = planner(&*self.catalog().await?)?;
         self.submit(planner, plan).await
     }

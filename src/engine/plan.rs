@@ -110,7 +110,7 @@ impl Plan {
         candidates.chain(self.orders.iter().flat_map(SuppressionOrder::locks))
     }
 
-    pub fn of(catalog: &Catalog, arrival: VerifiedDelivery, now: Timestamp) -> Result<Self, Problem> {
+    pub fn of(catalog: &Catalog, arrival: VerifiedDelivery, now: Timestamp) -> Result<Self> {
         let is_heard = matches!(arrival.content, DeliveryContent::Events(_));
         let listeners = if is_heard { arrival.place.listeners(catalog)? } else { Vec::new() };
         let recording = Some(recording::record(catalog, &arrival));
@@ -124,7 +124,7 @@ impl Plan {
         listeners: &[&Automation],
         replay: Option<&Replay>,
         now: Timestamp,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self> {
         let VerifiedDelivery { place, endpoint, name, headers, cause, payload, content } = arrival;
         let mut matching = Matcher {
             catalog,
@@ -199,12 +199,7 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    fn offer(
-        &mut self,
-        index: usize,
-        event: &DeliveredEvent,
-        listeners: &[&Automation],
-    ) -> Result<(), Problem> {
+    fn offer(&mut self, index: usize, event: &DeliveredEvent, listeners: &[&Automation]) -> Result<()> {
         if let Some((fate, reason)) = &event.passed_over {
             self.trace.push(TraceEntry::general(event.id.clone(), *fate, reason));
             return Ok(());

@@ -8,7 +8,7 @@ pub(super) use crate::domain::ids::*;
 pub(super) use crate::domain::keys::Key;
 pub(super) use crate::domain::outcome::Outcome;
 pub(super) use crate::domain::payload::Payload;
-pub(super) use crate::domain::problem::{Code, Problem};
+pub(super) use crate::domain::problem::{Code, Problem, Result};
 pub(super) use crate::domain::settings::Setting;
 pub(super) use crate::domain::time::Timestamp;
 pub(super) use crate::policy::settings::Settings;

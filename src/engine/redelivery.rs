@@ -16,7 +16,7 @@ const WHILE_UP: Duration = Duration::from_hours(6);
 impl Engine {
     /// One host's trouble is logged, and keeps no other webhook from being looked at.
     /// Says whether it is finished, which it is not if a host may answer better later.
-    pub async fn ask_for_missed_deliveries(&self, after_downtime: bool) -> Result<bool, Problem> {
+    pub async fn ask_for_missed_deliveries(&self, after_downtime: bool) -> Result<bool> {
         let catalog = self.catalog().await?;
         let since = self.app_state.clock.now() - if after_downtime { AFTER_DOWNTIME } else { WHILE_UP };
         let mut is_finished = true;

@@ -37,7 +37,7 @@ impl Refusals {
 }
 
 impl Engine {
-    pub async fn store_refusals(&self) -> Result<(), Problem> {
+    pub async fn store_refusals(&self) -> Result<()> {
         let this_hour = self.app_state.clock.now().start_of_hour();
         self.refusals.seen.lock().retain(|(_, hour, _)| *hour == this_hour);
         let rows = std::mem::take(&mut *self.refusals.unstored.lock());

@@ -21,7 +21,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    fn plan(&self, catalog: &Catalog, now: Timestamp) -> Result<Plan, Problem> {
+    fn plan(&self, catalog: &Catalog, now: Timestamp) -> Result<Plan> {
         let LoggedDelivery { delivery, events, .. } = &*self.logged;
         let arrival = recording::arrival(&self.logged, &self.place, recording::BodyDetail::Whole)
             .ok_or_else(|| {
@@ -65,7 +65,7 @@ impl Replay {
     }
 
     /// What the filters and conditions make of it now. `DECIDED` means that it would go on to the guards.
-    pub fn matching(&self, catalog: &Catalog, now: Timestamp) -> Result<Vec<TraceEntry>, Problem> {
+    pub fn matching(&self, catalog: &Catalog, now: Timestamp) -> Result<Vec<TraceEntry>> {
         let trace = self.plan(catalog, now)?.delivery.into_iter().flat_map(|(again, _)| again.trace.0);
         Ok(trace.filter(|entry| entry.replayed_at.is_some()).collect())
     }
@@ -77,7 +77,7 @@ impl Replay {
 
 impl Engine {
     /// Decides them in the order given.
-    pub async fn replay(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
+    pub async fn replay(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt>>> {
         let (catalog, now) = (self.catalog().await?, self.app_state.clock.now());
         let submit = async |planner: Planner| {
             let plan = planner(&catalog)?;
@@ -87,7 +87,7 @@ impl Engine {
     }
 
     /// Decides them as `replay` would, in a transaction that is then undone.
-    pub async fn rehearse(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt, Problem>>, Problem> {
+    pub async fn rehearse(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt>>> {
         let (app_state, now) = (self.app_state.clone(), self.app_state.clock.now());
         let catalog = self.catalog().await?;
         let planned = |planner: Planner| Submission { plan: planner(&catalog).ok(), planner };

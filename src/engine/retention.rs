@@ -13,7 +13,7 @@ const LOW_DISK_BYTES: u64 = 200 * 1024 * 1024;
 const TALLIES_KEPT: Duration = Duration::from_hours(8 * 24);
 
 impl Engine {
-    pub async fn fold_tallies(&self) -> Result<(), Problem> {
+    pub async fn fold_tallies(&self) -> Result<()> {
         let store = &self.app_state.store;
         // Looking first keeps an idle server from writing.
         if store.read(|conn| Ok(tallies::any_unfolded(conn)?)).await? {
@@ -22,7 +22,7 @@ impl Engine {
         Ok(())
     }
 
-    pub async fn sweep(&self) -> Result<(), Problem> {
+    pub async fn sweep(&self) -> Result<()> {
         let (store, now) = (&self.app_state.store, self.app_state.clock.now());
         let catalog = self.catalog().await?;
         let [decision_days, delivery_days] = [Setting::DecisionRetentionDays, Setting::DeliveryRetentionDays]
@@ -50,7 +50,7 @@ impl Engine {
     }
 
     /// Keeps each team's share of the delivery log under its cap, and makes room on a disk that is running low.
-    pub async fn trim_deliveries(&self, free_bytes: Option<u64>) -> Result<(), Problem> {
+    pub async fn trim_deliveries(&self, free_bytes: Option<u64>) -> Result<()> {
         let (store, now) = (&self.app_state.store, self.app_state.clock.now());
         if free_bytes.is_some_and(|free| free < LOW_DISK_BYTES) {
             tracing::warn!(
@@ -73,7 +73,7 @@ impl Engine {
     }
 
     /// Takes a layer from a team's oldest deliveries until `excess` bytes are freed, and says what is still to free.
-    async fn shed(&self, team: &Option<TeamId>, layer: LogPart, mut excess: i64) -> Result<i64, Problem> {
+    async fn shed(&self, team: &Option<TeamId>, layer: LogPart, mut excess: i64) -> Result<i64> {
         let (store, mut after) = (&self.app_state.store, None);
         while excess > 0 {
             let (team, from) = (team.clone(), after.take());

@@ -10,11 +10,7 @@ use crate::domain::trace::{TraceEntry, TraceResult};
 const MAX_PLACES: usize = 20;
 
 /// What the log would say of it, if a sample of one of its whens arrived and an older automation took that.
-pub fn shadowing(
-    catalog: &Catalog,
-    automation: &Automation,
-    now: Timestamp,
-) -> Result<Option<TraceEntry>, Problem> {
+pub fn shadowing(catalog: &Catalog, automation: &Automation, now: Timestamp) -> Result<Option<TraceEntry>> {
     let contested =
         || automation.whens().iter().filter(|when| when.source().descriptor().acts == MatchMode::FirstMatch);
     for place in DeliveryTarget::heard_by(catalog, automation).into_iter().take(MAX_PLACES) {

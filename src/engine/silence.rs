@@ -12,7 +12,7 @@ use crate::store::ledger::polls;
 /// A poll that recovers sooner than this is nobody's concern.
 const STALLED_FOR: Duration = Duration::from_mins(5);
 
-type AlertSurvey = fn(&mut Conn, &Catalog, Timestamp) -> Result<Vec<NewAlert>, Problem>;
+type AlertSurvey = fn(&mut Conn, &Catalog, Timestamp) -> Result<Vec<NewAlert>>;
 
 fn expected_every(automation: &Automation) -> Option<Duration> {
     let minutes = automation.limits.expect_every_minutes.filter(|_| automation.enabled)?;
@@ -25,7 +25,7 @@ pub fn silent_since(
     catalog: &Catalog,
     automation: &Automation,
     now: Timestamp,
-) -> Result<Option<Timestamp>, Problem> {
+) -> Result<Option<Timestamp>> {
     let Some(every) = expected_every(automation) else { return Ok(None) };
     let mut places = DeliveryTarget::heard_by(catalog, automation);
     // Pressing Run says nothing about a sender.
@@ -44,7 +44,7 @@ fn about<'a>(catalog: &'a Catalog, automation: &'a Automation) -> AlertSubject<'
     AlertSubject { team, id: &automation.id, name: &automation.name }
 }
 
-fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<NewAlert>, Problem> {
+fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<NewAlert>> {
     let mut alerts = Vec::new();
     for automation in catalog.automations.values() {
         let Some(since) = silent_since(conn, catalog, automation, now)? else { continue };
@@ -59,7 +59,7 @@ fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<Ne
 }
 
 /// The oldest of each automation. A source that is switched off was stopped on purpose.
-fn stalls(conn: &mut Conn, catalog: &Catalog, _now: Timestamp) -> Result<Vec<NewAlert>, Problem> {
+fn stalls(conn: &mut Conn, catalog: &Catalog, _now: Timestamp) -> Result<Vec<NewAlert>> {
     let lasting = polls::stalled(conn)?.into_iter().filter_map(|poll| {
         let stalled = poll.stall?.0;
         let lasts = poll.polled_at? >= stalled.since + STALLED_FOR;
@@ -79,12 +79,12 @@ fn stalls(conn: &mut Conn, catalog: &Catalog, _now: Timestamp) -> Result<Vec<New
 
 impl Engine {
     /// Raises one alert for each silence and each stall, and dismisses those that have ended.
-    pub async fn listen_for_silence(&self) -> Result<(), Problem> {
+    pub async fn listen_for_silence(&self) -> Result<()> {
         self.keep_alerts(AlertKind::Silence, silences).await?;
         self.keep_alerts(AlertKind::Stalled, stalls).await
     }
 
-    async fn keep_alerts(&self, kind: AlertKind, survey: AlertSurvey) -> Result<(), Problem> {
+    async fn keep_alerts(&self, kind: AlertKind, survey: AlertSurvey) -> Result<()> {
         let (app_state, now) = (self.app_state.clone(), self.app_state.clock.now());
         let catalog = self.catalog().await?;
         let known = catalog.clone();

@@ -28,7 +28,7 @@ impl DeliveryTarget {
     }
 
     /// Where a poll's find arrives. An issue's project may have been withdrawn while the poll was under way.
-    pub(super) fn of_poll(catalog: &Catalog, id: &AutomationId, facts: &Facts) -> Result<Self, Problem> {
+    pub(super) fn of_poll(catalog: &Catalog, id: &AutomationId, facts: &Facts) -> Result<Self> {
         let automation = catalog.automation(id)?;
         let Some((issue, repository)) = facts.jira_issue().zip(automation.connection_id.clone()) else {
             return Ok(Self::Automation(id.clone()));
@@ -87,7 +87,7 @@ impl DeliveryTarget {
             .find(|place| place.received(catalog, delivery))
     }
 
-    pub fn owner_key(&self, catalog: &Catalog) -> Result<OwnerKey, Problem> {
+    pub fn owner_key(&self, catalog: &Catalog) -> Result<OwnerKey> {
         Ok(match self {
             Self::Repository(id) | Self::Tracker(id, _) => catalog.connection(id)?.owner_key.clone(),
             Self::Endpoint(id) => OwnerKey::endpoint(id),
@@ -95,7 +95,7 @@ impl DeliveryTarget {
         })
     }
 
-    pub(super) fn owner(&self, catalog: &Catalog) -> Result<Owner, Problem> {
+    pub(super) fn owner(&self, catalog: &Catalog) -> Result<Owner> {
         Ok(match self {
             Self::Repository(id) => Owner::Repository(id.clone()),
             // A team that the repository is shared with may have no access to the project.
@@ -106,7 +106,7 @@ impl DeliveryTarget {
     }
 
     /// Oldest first, whether on or off.
-    pub fn listeners<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Automation>, Problem> {
+    pub fn listeners<'a>(&self, catalog: &'a Catalog) -> Result<Vec<&'a Automation>> {
         let mut nearby: Vec<&Automation> = match self {
             Self::Automation(id) => vec![catalog.automation(id)?],
             Self::Tracker(id, _) => catalog.automations_of(&Owner::Repository(id.clone())).collect(),

@@ -52,7 +52,7 @@ pub async fn run(
     id: Option<AutomationId>,
     draft: AutomationDraft,
     BacktestQuery { since }: BacktestQuery,
-) -> Result<Backtest, Problem> {
+) -> Result<Backtest> {
     let draft = automations::preview(caller, id, Some(draft)).await?;
     let turn = AT_ONCE.acquire().await;
     caller
@@ -69,7 +69,7 @@ pub async fn of_planned(
     caller: &Caller,
     mut planned: Catalog,
     ids: Vec<AutomationId>,
-) -> Result<HashMap<AutomationId, Backtest>, Problem> {
+) -> Result<HashMap<AutomationId, Backtest>> {
     caller
         .read(move |tx| {
             tx.actor.require_admin()?;
@@ -94,7 +94,7 @@ fn run_draft(
     draft: &Automation,
     since: Option<Timestamp>,
     now: Timestamp,
-) -> Result<Backtest, Problem> {
+) -> Result<Backtest> {
     let saved = catalog.automations.get(&draft.id);
     let mut report = backtest::run(conn, catalog, draft, since, now)?;
     Ok(Backtest {

@@ -22,7 +22,7 @@ pub struct ExampleDelivery {
     readings: Vec<Occurrence>,
 }
 
-pub async fn example(caller: &Caller, id: DeliveryId) -> Result<ExampleDelivery, Problem> {
+pub async fn example(caller: &Caller, id: DeliveryId) -> Result<ExampleDelivery> {
     caller
         .read(move |tx| {
             let logged = deliveries::find(tx, &id, Access::Manage)?;

@@ -79,7 +79,7 @@ fn first_day(now: Timestamp) -> Timestamp {
     Timestamp::from_seconds(now.seconds() - now.seconds().rem_euclid(DAY.as_secs() as i64)) - DAY * (DAYS - 1)
 }
 
-fn needs(tx: &mut Transaction<'_>) -> Result<Vec<AttentionItem>, Problem> {
+fn needs(tx: &mut Transaction<'_>) -> Result<Vec<AttentionItem>> {
     let (catalog, mut needs) = (tx.catalog, Vec::new());
     for run in Run::waiting_for_people(tx.conn, &tx.actor.visibility(catalog), MAX_WAITING_RUNS)? {
         let is_approval = run.waiting_for == Some(WaitingFor::Approval);
@@ -147,7 +147,7 @@ fn suppression(
     visibility: &Visibility,
     outcome: Outcome,
     count: i64,
-) -> Result<SuppressionCount, Problem> {
+) -> Result<SuppressionCount> {
     let filter = DecisionFilter {
         outcomes: vec![outcome],
         since: Some(first_day(tx.now)),
@@ -172,7 +172,7 @@ fn suppression(
     })
 }
 
-pub async fn take(caller: &Caller) -> Result<Overview, Problem> {
+pub async fn take(caller: &Caller) -> Result<Overview> {
     caller
         .read(|tx| {
             let (catalog, now) = (tx.catalog, tx.now);
@@ -200,7 +200,7 @@ pub async fn take(caller: &Caller) -> Result<Overview, Problem> {
 pub async fn activity(
     caller: &Caller,
     mut ids: Vec<AutomationId>,
-) -> Result<BTreeMap<AutomationId, Vec<DecisionCounts>>, Problem> {
+) -> Result<BTreeMap<AutomationId, Vec<DecisionCounts>>> {
     caller
         .read(move |tx| {
             ids.retain(|id| automations::find(tx, id, Access::Read).is_ok());

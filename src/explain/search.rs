@@ -36,7 +36,7 @@ fn none<T>() -> Page<T> {
 }
 
 /// Each kind is found through its own list, so a hit is exactly what the reader could have paged to.
-pub async fn find(caller: &Caller, SearchQuery { q }: SearchQuery) -> Result<SearchResults, Problem> {
+pub async fn find(caller: &Caller, SearchQuery { q }: SearchQuery) -> Result<SearchResults> {
     if q.trim().is_empty() {
         return Ok(SearchResults {
             automations: none(),

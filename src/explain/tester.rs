@@ -74,7 +74,7 @@ pub async fn test(
     app_state: &AppState,
     automation: &Automation,
     sample: Sample,
-) -> Result<Vec<TesterResult>, Problem> {
+) -> Result<Vec<TesterResult>> {
     let (catalog, now) = (app_state.store.catalog(Duration::ZERO).await?, app_state.clock.now());
     let when =
         automation.whens().iter().find(|when| sample.source.is_none_or(|source| source == when.source()));
@@ -128,7 +128,7 @@ impl TestedSource {
 
 /// Lists the deliveries that can be tried, newest first. A test shows what a body holds, so the list is empty for
 /// a caller who may not read bodies.
-pub async fn recent(caller: &Caller, listener: TestedSource) -> Result<Vec<RecentDelivery>, Problem> {
+pub async fn recent(caller: &Caller, listener: TestedSource) -> Result<Vec<RecentDelivery>> {
     caller
         .read(move |tx| {
             let catalog = tx.catalog;
@@ -182,7 +182,7 @@ pub async fn test_logged(
     automation: Automation,
     listener: TestedSource,
     id: DeliveryId,
-) -> Result<Vec<TesterResult>, Problem> {
+) -> Result<Vec<TesterResult>> {
     caller
         .read(move |tx| {
             let (catalog, logged) = (tx.catalog, deliveries::find(tx, &id, Access::Manage)?);
@@ -222,7 +222,7 @@ fn occurrences(
     when: &When,
     sample: Sample,
     now: Timestamp,
-) -> Result<Result<Vec<Occurrence>, String>, Problem> {
+) -> Result<Result<Vec<Occurrence>, String>> {
     let example = when.samples().into_iter().next().ok_or_else(|| Problem::not_found("sample"))?;
     let Some(body) = sample.payload else {
         let mut facts = json!(example.facts);

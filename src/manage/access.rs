@@ -20,11 +20,7 @@ const TRIES_PER_ACCOUNT: u32 = 10;
 const TRIES_PER_ADDRESS: u32 = 30;
 
 /// Starts a session of the usual length, and returns its secret.
-pub(super) fn start_session(
-    conn: &mut Conn,
-    user: Option<&UserId>,
-    now: Timestamp,
-) -> Result<Secret, Problem> {
+pub(super) fn start_session(conn: &mut Conn, user: Option<&UserId>, now: Timestamp) -> Result<Secret> {
     Ok(issue(conn, TokenKind::Session, user, "", now, Some(SIGN_IN_LASTS))?.1)
 }
 
@@ -50,7 +46,7 @@ pub(super) fn issue(
 }
 
 /// Returns the caller who holds this session or API token.
-pub async fn authenticate(engine: Arc<Engine>, kind: TokenKind, secret: Secret) -> Result<Caller, Problem> {
+pub async fn authenticate(engine: Arc<Engine>, kind: TokenKind, secret: Secret) -> Result<Caller> {
     let now = engine.app_state.clock.now();
     let token = engine.app_state.store.read(move |conn| Ok(Token::find(conn, kind, &secret, now)?)).await?;
     let user = token
@@ -59,7 +55,7 @@ pub async fn authenticate(engine: Arc<Engine>, kind: TokenKind, secret: Secret) 
     Ok(Caller { engine, user: Some(user) })
 }
 
-pub(super) fn throttle(engine: &Engine, email: &str) -> Result<(), Problem> {
+pub(super) fn throttle(engine: &Engine, email: &str) -> Result<()> {
     engine.rates.take(&format!("account {email}"), TRIES_PER_ACCOUNT, "password attempts for this account")
 }
 
@@ -69,7 +65,7 @@ pub async fn sign_in(
     email: &str,
     password: Secret,
     client: Option<IpAddr>,
-) -> Result<Secret, Problem> {
+) -> Result<Secret> {
     let wrong = || Code::Unauthenticated.because("The email address or the password is wrong.");
     engine.rates.take(
         &format!("address {client:?}"),
@@ -96,7 +92,7 @@ pub async fn sign_in(
     engine.app_state.store.write(start).await
 }
 
-pub async fn sign_out(engine: &Engine, session: Secret) -> Result<(), Problem> {
+pub async fn sign_out(engine: &Engine, session: Secret) -> Result<()> {
     let now = engine.app_state.clock.now();
     let end = move |conn: &mut Conn| match Token::find(conn, TokenKind::Session, &session, now)? {
         Some(token) => Ok(token.delete(conn).map(drop)?),
@@ -109,12 +105,12 @@ fn has_admin(catalog: &Catalog) -> bool {
     catalog.users.values().any(|user| user.admin)
 }
 
-pub async fn needs_setup(engine: &Engine) -> Result<bool, Problem> {
+pub async fn needs_setup(engine: &Engine) -> Result<bool> {
     Ok(!has_admin(&*engine.app_state.store.catalog(Duration::ZERO).await?))
 }
 
 /// Issues the link that creates the first admin, unless there is an admin already.
-pub async fn setup_link(engine: &Engine) -> Result<Option<String>, Problem> {
+pub async fn setup_link(engine: &Engine) -> Result<Option<String>> {
     if !needs_setup(engine).await? {
         return Ok(None);
     }
@@ -131,18 +127,13 @@ fn spent_link() -> Problem {
     Code::NotFound.because("This link has been used or has expired.")
 }
 
-pub async fn check_link(engine: &Engine, kind: TokenKind, link: Secret) -> Result<(), Problem> {
+pub async fn check_link(engine: &Engine, kind: TokenKind, link: Secret) -> Result<()> {
     let (store, now) = (&engine.app_state.store, engine.app_state.clock.now());
     store.read(move |conn| Token::find(conn, kind, &link, now)?.map(drop).ok_or_else(spent_link)).await
 }
 
 /// Creates the first admin, as lead of the first team, and returns their sign-in's secret.
-pub async fn set_up(
-    engine: Arc<Engine>,
-    link: Secret,
-    email: Email,
-    password: Secret,
-) -> Result<Secret, Problem> {
+pub async fn set_up(engine: Arc<Engine>, link: Secret, email: Email, password: Secret) -> Result<Secret> {
     check_link(&engine, TokenKind::Setup, link).await?;
     let hash = passwords::hash("password", password).await?;
     Caller::operator(engine)
@@ -157,7 +148,7 @@ pub async fn set_up(
 }
 
 /// Issues a link that signs a user in once, without their password.
-pub fn sign_in_link(caller: &Caller, user: UserId) -> TransactionFuture<'_, String> {
+pub fn sign_in_link(caller: &Caller, user: UserId) -> TxFuture<'_, String> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let user = &tx.catalog.user(&user)?.id;
@@ -167,7 +158,7 @@ pub fn sign_in_link(caller: &Caller, user: UserId) -> TransactionFuture<'_, Stri
 }
 
 /// Spends a sign-in link and returns the new sign-in's secret.
-pub async fn follow_link(engine: &Engine, link: Secret) -> Result<Secret, Problem> {
+pub async fn follow_link(engine: &Engine, link: Secret) -> Result<Secret> {
     let now = engine.app_state.clock.now();
     let follow = move |conn: &mut Conn| match Token::find(conn, TokenKind::SignIn, &link, now)? {
         Some(token) if token.delete(conn)? => start_session(conn, token.user_id.as_ref(), now),

@@ -36,14 +36,14 @@ fn view(account: &LinkedAccount) -> AccountView {
     AccountView { id, user_id, host, account_id: number, login }
 }
 
-pub fn list(caller: &Caller, user: UserId) -> TransactionFuture<'_, Vec<AccountView>> {
+pub fn list(caller: &Caller, user: UserId) -> TxFuture<'_, Vec<AccountView>> {
     caller.read(move |tx| {
         users::visible(tx, &user)?;
         Ok(tx.catalog.accounts.values().rev().filter(|account| account.user_id == user).map(view).collect())
     })
 }
 
-async fn look_up(caller: &Caller, host: &str, login: &str) -> Result<HostUser, Problem> {
+async fn look_up(caller: &Caller, host: &str, login: &str) -> Result<HostUser> {
     let unconnected =
         |_| Code::InvalidRequest.at("accountId", format!("is required, since {host} is not connected"));
     let found = git_hosts::client(caller, host).await.map_err(unconnected)?.person(login).await;
@@ -52,7 +52,7 @@ async fn look_up(caller: &Caller, host: &str, login: &str) -> Result<HostUser, P
     found.ok_or_else(|| Code::InvalidRequest.at("login", format!("{host} has no account called {login}")))
 }
 
-pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<AccountView, Problem> {
+pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<AccountView> {
     users::get(caller, user.clone()).await?;
     caller.actor().await?.require_admin()?;
     let (host, login) =
@@ -85,7 +85,7 @@ pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<Acco
         .await
 }
 
-pub fn unlink(caller: &Caller, user: UserId, id: AccountId) -> TransactionFuture<'_, ()> {
+pub fn unlink(caller: &Caller, user: UserId, id: AccountId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let email = &users::visible(tx, &user)?.email;
         tx.actor.require_admin()?;

@@ -49,11 +49,7 @@ fn access(tx: &Transaction<'_>, alert: &Alert) -> Access {
     }
 }
 
-pub fn list(
-    caller: &Caller,
-    query: AlertQuery,
-    window: PageOptions,
-) -> TransactionFuture<'_, Page<AlertView>> {
+pub fn list(caller: &Caller, query: AlertQuery, window: PageOptions) -> TxFuture<'_, Page<AlertView>> {
     caller.read(move |tx| {
         let page = Alert::list(tx.conn, &tx.actor.visibility(tx.catalog), query.dismissed, &window)?;
         Ok(page.map(|alert| AlertView {
@@ -64,7 +60,7 @@ pub fn list(
     })
 }
 
-pub fn dismiss(caller: &Caller, id: AlertId) -> TransactionFuture<'_, ()> {
+pub fn dismiss(caller: &Caller, id: AlertId) -> TxFuture<'_, ()> {
     caller.write(move |tx| {
         let alert = Alert::find(tx.conn, &id)?.ok_or_else(|| Problem::not_found("alert"))?;
         access(tx, &alert).require(Access::Manage, "alert")?;
@@ -76,12 +72,12 @@ fn view(destination: &AlertDestination) -> DestinationView {
     DestinationView { kind: destination.kind, label: destination.label.clone() }
 }
 
-fn find<'a>(tx: &Transaction<'a>, team: &TeamId, wanted: Access) -> Result<&'a AlertDestination, Problem> {
+fn find<'a>(tx: &Transaction<'a>, team: &TeamId, wanted: Access) -> Result<&'a AlertDestination> {
     teams::find(tx, team, wanted)?;
     tx.catalog.alert_destinations.get(team).ok_or_else(|| Problem::not_found("alert destination"))
 }
 
-pub fn destination(caller: &Caller, team: TeamId) -> TransactionFuture<'_, Option<DestinationView>> {
+pub fn destination(caller: &Caller, team: TeamId) -> TxFuture<'_, Option<DestinationView>> {
     caller.read(move |tx| {
         teams::find(tx, &team, Access::Read)?;
         Ok(tx.catalog.alert_destinations.get(&team).map(view))
@@ -93,7 +89,7 @@ pub fn set_destination(
     caller: &Caller,
     id: TeamId,
     draft: DestinationDraft,
-) -> TransactionFuture<'_, DestinationView> {
+) -> TxFuture<'_, DestinationView> {
     caller.configure(move |tx| {
         let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Manage)?);
         let (grants, typed) = (Grants { catalog, team: Some(team) }, draft.target.expose());
@@ -133,7 +129,7 @@ pub fn set_destination(
     })
 }
 
-pub fn remove_destination(caller: &Caller, id: TeamId) -> TransactionFuture<'_, ()> {
+pub fn remove_destination(caller: &Caller, id: TeamId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let destination = find(tx, &id, Access::Manage)?;
         destination.delete(tx.conn)?;
@@ -143,7 +139,7 @@ pub fn remove_destination(caller: &Caller, id: TeamId) -> TransactionFuture<'_, 
 }
 
 /// Queues a test message to the team's destination. Its result shows in the team's outgoing messages.
-pub fn send_test(caller: &Caller, id: TeamId) -> TransactionFuture<'_, MessageId> {
+pub fn send_test(caller: &Caller, id: TeamId) -> TxFuture<'_, MessageId> {
     caller.write(move |tx| {
         find(tx, &id, Access::Manage)?;
         let notice = Notice {

@@ -16,7 +16,7 @@ pub struct NewAppSecret {
     pub secret: Option<Secret>,
 }
 
-pub fn create(caller: &Caller, new: NewAppSecret) -> TransactionFuture<'_, WithSecret<EndpointView>> {
+pub fn create(caller: &Caller, new: NewAppSecret) -> TxFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let host = repository::host(&new.host)?;

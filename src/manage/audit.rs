@@ -15,7 +15,7 @@ impl Transaction<'_> {
         entity: AuditTarget<'_>,
         before: impl Serialize,
         after: impl Serialize,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         self.audit_values(action, entity, &json!(before), &json!(after))
     }
 
@@ -25,7 +25,7 @@ impl Transaction<'_> {
         entity: AuditTarget<'_>,
         before: Option<T>,
         after: &T,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         self.audit(if before.is_some() { "update" } else { "create" }, entity, before, after)
     }
 
@@ -35,7 +35,7 @@ impl Transaction<'_> {
         (entity, id, name): AuditTarget<'_>,
         before: &Value,
         after: &Value,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         if action == "update" && before == after && !self.audits_unchanged {
             return Ok(());
         }
@@ -62,7 +62,7 @@ impl Caller {
         action: &'static str,
         (entity, id, name): AuditTarget<'_>,
         after: Value,
-    ) -> TransactionFuture<'_, ()> {
+    ) -> TxFuture<'_, ()> {
         let [entity, id, name] = [entity, id, name].map(str::to_owned);
         self.write(move |tx| tx.audit(action, (&entity, &id, &name), (), after))
     }
@@ -82,11 +82,7 @@ pub struct AuditQuery {
     pub entity_id: Option<String>,
 }
 
-pub fn audit_log(
-    caller: &Caller,
-    query: AuditQuery,
-    window: PageOptions,
-) -> TransactionFuture<'_, Page<AuditEntry>> {
+pub fn audit_log(caller: &Caller, query: AuditQuery, window: PageOptions) -> TxFuture<'_, Page<AuditEntry>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
         let [entity, id] =

@@ -54,11 +54,7 @@ fn origin_of(url: &str) -> String {
     address("url", url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
 }
 
-fn find<'a>(
-    tx: &Transaction<'a>,
-    id: &CallbackEndpointId,
-    wanted: Access,
-) -> Result<&'a CallbackEndpoint, Problem> {
+fn find<'a>(tx: &Transaction<'a>, id: &CallbackEndpointId, wanted: Access) -> Result<&'a CallbackEndpoint> {
     let endpoint = tx.catalog.callback_endpoint(id)?;
     tx.actor.team_access(&endpoint.team_id).require(wanted, "callback endpoint").map(|()| endpoint)
 }
@@ -67,14 +63,14 @@ fn of_team<'a>(tx: &Transaction<'a>, team: &TeamId) -> Vec<&'a CallbackEndpoint>
     tx.catalog.callback_endpoints.values().rev().filter(|endpoint| endpoint.team_id == *team).collect()
 }
 
-pub fn list(caller: &Caller, team: TeamId) -> TransactionFuture<'_, Vec<CallbackEndpointView>> {
+pub fn list(caller: &Caller, team: TeamId) -> TxFuture<'_, Vec<CallbackEndpointView>> {
     caller.read(move |tx| {
         teams::find(tx, &team, Access::Read)?;
         Ok(of_team(tx, &team).into_iter().map(|endpoint| view(tx, endpoint)).collect())
     })
 }
 
-pub fn get(caller: &Caller, id: CallbackEndpointId) -> TransactionFuture<'_, CallbackEndpointView> {
+pub fn get(caller: &Caller, id: CallbackEndpointId) -> TxFuture<'_, CallbackEndpointView> {
     caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
@@ -82,7 +78,7 @@ pub fn create(
     caller: &Caller,
     team: TeamId,
     draft: CallbackEndpointDraft,
-) -> TransactionFuture<'_, WithSecret<CallbackEndpointView>> {
+) -> TxFuture<'_, WithSecret<CallbackEndpointView>> {
     caller.configure(move |tx| {
         teams::find(tx, &team, Access::Manage)?;
         require_room(of_team(tx, &team).len(), "A team", MAX_PER_TEAM, "callback endpoints")?;
@@ -107,7 +103,7 @@ pub fn update(
     caller: &Caller,
     id: CallbackEndpointId,
     draft: CallbackEndpointDraft,
-) -> TransactionFuture<'_, CallbackEndpointView> {
+) -> TxFuture<'_, CallbackEndpointView> {
     caller.configure(move |tx| save(tx, "update", find(tx, &id, Access::Manage)?.clone(), draft))
 }
 
@@ -116,7 +112,7 @@ pub fn rotate(
     caller: &Caller,
     id: CallbackEndpointId,
     rotation: RotationRequest,
-) -> TransactionFuture<'_, WithSecret<CallbackEndpointView>> {
+) -> TxFuture<'_, WithSecret<CallbackEndpointView>> {
     caller.configure(move |tx| {
         let (mut endpoint, overlap) = (find(tx, &id, Access::Manage)?.clone(), rotation.overlap()?);
         let pasted = rotation.secret.map(|pasted| Scheme::AutosweV1.accept_secret(&pasted)).transpose()?;
@@ -135,7 +131,7 @@ fn save(
     action: &str,
     mut endpoint: CallbackEndpoint,
     draft: CallbackEndpointDraft,
-) -> Result<CallbackEndpointView, Problem> {
+) -> Result<CallbackEndpointView> {
     endpoint.name = validate::name("name", &draft.name.unwrap_or(endpoint.name))?;
     let others = of_team(tx, &endpoint.team_id).into_iter().filter(|other| other.id != endpoint.id);
     require_unique("callback endpoint", &endpoint.name, others.map(|other| &other.name))?;
@@ -154,7 +150,7 @@ fn audited(tx: &Transaction<'_>, endpoint: &CallbackEndpoint) -> CallbackEndpoin
     CallbackEndpointView { url: origin_of(&endpoint.url), ..view(tx, endpoint) }
 }
 
-pub fn delete(caller: &Caller, id: CallbackEndpointId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: CallbackEndpointId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let endpoint = find(tx, &id, Access::Manage)?;
         endpoint.delete(tx.conn)?;

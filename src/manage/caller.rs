@@ -47,32 +47,32 @@ impl Caller {
         Self { engine, user: None }
     }
 
-    pub fn actor(&self) -> TransactionFuture<'_, Actor> {
+    pub fn actor(&self) -> TxFuture<'_, Actor> {
         self.read(|tx| Ok(tx.actor.clone()))
     }
 
     /// Runs `work` against one consistent view of the database.
     pub(crate) fn read<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
-    ) -> TransactionFuture<'_, T> {
-        TransactionFuture::new(self.run(TransactionKind::Read, Box::new(|tx| erase(work(tx)))))
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T> + Send + 'static,
+    ) -> TxFuture<'_, T> {
+        TxFuture::new(self.run(TransactionKind::Read, Box::new(|tx| erase(work(tx)))))
     }
 
     /// Runs a write that leaves the configuration as it is, and then wakes the workers.
     pub(super) fn write<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
-    ) -> TransactionFuture<'_, T> {
-        TransactionFuture::new(self.run(TransactionKind::Write, Box::new(|tx| erase(work(tx)))))
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T> + Send + 'static,
+    ) -> TxFuture<'_, T> {
+        TxFuture::new(self.run(TransactionKind::Write, Box::new(|tx| erase(work(tx)))))
     }
 
     /// Runs a write that changes the configuration, after which every server loads its catalog again.
     pub(super) fn configure<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem> + Send + 'static,
-    ) -> TransactionFuture<'_, T> {
-        TransactionFuture::new(self.run(TransactionKind::Configure, Box::new(|tx| erase(work(tx)))))
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T> + Send + 'static,
+    ) -> TxFuture<'_, T> {
+        TxFuture::new(self.run(TransactionKind::Configure, Box::new(|tx| erase(work(tx)))))
     }
 
     fn run(&self, kind: TransactionKind, job: Job) -> BoxFuture<'_, AnyResult> {

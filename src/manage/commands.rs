@@ -68,19 +68,19 @@ fn view(tx: &Transaction<'_>, command: &Command) -> CommandView {
     CommandView { id, name, registration: registration.0, secret_names, team_ids: team_ids.0, created_at }
 }
 
-fn find<'a>(tx: &Transaction<'a>, id: &CommandId) -> Result<&'a Command, Problem> {
+fn find<'a>(tx: &Transaction<'a>, id: &CommandId) -> Result<&'a Command> {
     let command = tx.catalog.commands.get(id).filter(|command| tx.is_in_any(&command.team_ids));
     command.ok_or_else(|| Problem::not_found("command"))
 }
 
-pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<CommandView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<CommandView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.commands.keys().rev().filter_map(|id| find(tx, id).ok());
         Ok(window.page(readable, |command| command.id.as_str()).map(|command| view(tx, command)))
     })
 }
 
-pub fn get(caller: &Caller, id: CommandId) -> TransactionFuture<'_, CommandView> {
+pub fn get(caller: &Caller, id: CommandId) -> TxFuture<'_, CommandView> {
     caller.read(move |tx| Ok(view(tx, find(tx, &id)?)))
 }
 
@@ -110,7 +110,7 @@ pub(super) fn blank(tx: &Transaction<'_>, name: String) -> Command {
     }
 }
 
-pub fn create(caller: &Caller, draft: CommandDraft) -> TransactionFuture<'_, CommandView> {
+pub fn create(caller: &Caller, draft: CommandDraft) -> TxFuture<'_, CommandView> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let blank = blank(tx, required("name", draft.name.clone())?);
@@ -118,7 +118,7 @@ pub fn create(caller: &Caller, draft: CommandDraft) -> TransactionFuture<'_, Com
     })
 }
 
-pub fn update(caller: &Caller, id: CommandId, draft: CommandDraft) -> TransactionFuture<'_, CommandView> {
+pub fn update(caller: &Caller, id: CommandId, draft: CommandDraft) -> TxFuture<'_, CommandView> {
     caller.configure(move |tx| {
         let command = find(tx, &id)?;
         tx.actor.require_admin()?;
@@ -130,7 +130,7 @@ pub(super) fn save(
     tx: &mut Transaction<'_>,
     mut command: Command,
     draft: CommandDraft,
-) -> Result<CommandView, Problem> {
+) -> Result<CommandView> {
     let catalog = tx.catalog;
     command.name = validate::slug("name", &draft.name.unwrap_or(command.name))?;
     let others = catalog.commands.values().filter(|other| other.id != command.id);
@@ -175,12 +175,7 @@ pub(super) fn save(
 }
 
 /// Grants the command to a team or withdraws it, if that changes anything.
-pub(super) fn grant(
-    tx: &mut Transaction<'_>,
-    command: &Command,
-    team: &TeamId,
-    granted: bool,
-) -> Result<(), Problem> {
+pub(super) fn grant(tx: &mut Transaction<'_>, command: &Command, team: &TeamId, granted: bool) -> Result<()> {
     if command.team_ids.contains(team) == granted {
         return Ok(());
     }
@@ -190,7 +185,7 @@ pub(super) fn grant(
 }
 
 /// Deletes a command. Steps that name it fail from then on, as they do when it is no longer granted.
-pub fn delete(caller: &Caller, id: CommandId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: CommandId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let command = find(tx, &id)?;
         tx.actor.require_admin()?;
@@ -200,7 +195,7 @@ pub fn delete(caller: &Caller, id: CommandId) -> TransactionFuture<'_, ()> {
 }
 
 /// Tests whether this server can build a sandbox.
-pub async fn test_sandbox(caller: &Caller) -> Result<ConnectionTest, Problem> {
+pub async fn test_sandbox(caller: &Caller) -> Result<ConnectionTest> {
     caller.actor().await?.require_admin()?;
     Ok(ConnectionTest::of(sandbox::test().await))
 }

@@ -60,7 +60,7 @@ pub struct NewShare {
     pub team_id: TeamId,
 }
 
-pub(super) fn endpoint<'a>(tx: &Transaction<'a>, id: &ConnectionId) -> Result<&'a Endpoint, Problem> {
+pub(super) fn endpoint<'a>(tx: &Transaction<'a>, id: &ConnectionId) -> Result<&'a Endpoint> {
     tx.catalog
         .endpoint_at(EndpointKind::Repository, id.as_str())
         .ok_or_else(|| Problem::not_found("repository"))
@@ -70,7 +70,7 @@ fn shared_team(team: &Team) -> SharedTeam {
     SharedTeam { team_id: team.id.clone(), name: team.name.clone() }
 }
 
-fn view(tx: &Transaction<'_>, connection: &Connection) -> Result<ConnectionView, Problem> {
+fn view(tx: &Transaction<'_>, connection: &Connection) -> Result<ConnectionView> {
     let (catalog, owner) = (tx.catalog, Owner::Repository(connection.id.clone()));
     let endpoint = endpoints::view(tx, endpoint(tx, &connection.id)?);
     let shares = catalog.shares.iter().filter(|share| share.connection_id == connection.id);
@@ -95,27 +95,23 @@ fn view(tx: &Transaction<'_>, connection: &Connection) -> Result<ConnectionView,
     })
 }
 
-pub(super) fn find<'a>(
-    tx: &Transaction<'a>,
-    id: &ConnectionId,
-    wanted: Access,
-) -> Result<&'a Connection, Problem> {
+pub(super) fn find<'a>(tx: &Transaction<'a>, id: &ConnectionId, wanted: Access) -> Result<&'a Connection> {
     tx.access(&Owner::Repository(id.clone())).require(wanted, "repository")?;
     tx.catalog.connection(id)
 }
 
-pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<ConnectionView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<ConnectionView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.connections.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
         window.page(readable, |connection| connection.id.as_str()).try_map(|connection| view(tx, connection))
     })
 }
 
-pub fn get(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, ConnectionView> {
+pub fn get(caller: &Caller, id: ConnectionId) -> TxFuture<'_, ConnectionView> {
     caller.read(move |tx| view(tx, find(tx, &id, Access::Read)?))
 }
 
-pub async fn create(caller: &Caller, new: NewConnection) -> Result<WithSecret<ConnectionView>, Problem> {
+pub async fn create(caller: &Caller, new: NewConnection) -> Result<WithSecret<ConnectionView>> {
     let (id, secret) = caller.configure(move |tx| register(tx, new, None)).await?;
     Ok(WithSecret { item: get(caller, id).await?, secret: Some(secret) })
 }
@@ -125,7 +121,7 @@ pub(super) fn register(
     tx: &mut Transaction<'_>,
     new: NewConnection,
     vouched_id: Option<i64>,
-) -> Result<(ConnectionId, Secret), Problem> {
+) -> Result<(ConnectionId, Secret)> {
     tx.actor.require_admin()?;
     let (catalog, id) = (tx.catalog, ConnectionId::new(tx.now));
     let RepositoryAddress { host, full_name, url } = RepositoryAddress::parse(&new.url)?;
@@ -163,11 +159,7 @@ pub(super) fn register(
     Ok((connection.id, secret))
 }
 
-pub fn update(
-    caller: &Caller,
-    id: ConnectionId,
-    change: ConnectionChange,
-) -> TransactionFuture<'_, ConnectionView> {
+pub fn update(caller: &Caller, id: ConnectionId, change: ConnectionChange) -> TxFuture<'_, ConnectionView> {
     caller.configure(move |tx| set_active(tx, &id, change.active))
 }
 
@@ -175,7 +167,7 @@ pub(super) fn set_active(
     tx: &mut Transaction<'_>,
     id: &ConnectionId,
     active: Option<bool>,
-) -> Result<ConnectionView, Problem> {
+) -> Result<ConnectionView> {
     let before = find(tx, id, Access::Manage)?;
     let connection = Connection { active: active.unwrap_or(before.active), ..before.clone() };
     connection.save(tx.conn)?;
@@ -189,7 +181,7 @@ pub(super) fn set_active(
 
 /// Deletes a repository with its automations and the team automations that act on it. Its decisions stay, and so does
 /// what the guards remember.
-pub fn delete(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: ConnectionId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let connection = find(tx, &id, Access::Manage)?;
         tx.actor.require_admin()?;
@@ -213,7 +205,7 @@ pub fn rotate(
     caller: &Caller,
     id: ConnectionId,
     rotation: RotationRequest,
-) -> TransactionFuture<'_, WithSecret<EndpointView>> {
+) -> TxFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| {
         find(tx, &id, Access::Manage)?;
         endpoints::rotate_in(tx, endpoint(tx, &id)?, rotation)
@@ -221,7 +213,7 @@ pub fn rotate(
 }
 
 /// Lists the teams that a repository is not yet shared with. Its leads may see their names.
-pub fn shareable(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, Vec<SharedTeam>> {
+pub fn shareable(caller: &Caller, id: ConnectionId) -> TxFuture<'_, Vec<SharedTeam>> {
     caller.read(move |tx| {
         let connection = find(tx, &id, Access::Manage)?;
         let others = tx.catalog.teams.values().filter(|team| !tx.catalog.reaches(&team.id, connection));
@@ -229,13 +221,13 @@ pub fn shareable(caller: &Caller, id: ConnectionId) -> TransactionFuture<'_, Vec
     })
 }
 
-pub async fn share(caller: &Caller, id: ConnectionId, new: NewShare) -> Result<ConnectionView, Problem> {
+pub async fn share(caller: &Caller, id: ConnectionId, new: NewShare) -> Result<ConnectionView> {
     let shared = id.clone();
     caller.configure(move |tx| share_in(tx, &shared, &new.team_id)).await?;
     get(caller, id).await
 }
 
-pub(super) fn share_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamId) -> Result<(), Problem> {
+pub(super) fn share_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamId) -> Result<()> {
     let (connection, team) = (find(tx, id, Access::Manage)?, tx.catalog.team(team)?);
     if team.id == connection.team_id {
         return Err(Code::InvalidRequest.at("teamId", "is the team that owns the repository"));
@@ -244,11 +236,11 @@ pub(super) fn share_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamI
     tx.audit("share", ("Connection", id.as_str(), &connection.full_name), (), json!({ "team": team.name }))
 }
 
-pub fn unshare(caller: &Caller, id: ConnectionId, team: TeamId) -> TransactionFuture<'_, ()> {
+pub fn unshare(caller: &Caller, id: ConnectionId, team: TeamId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| unshare_in(tx, &id, &team))
 }
 
-pub(super) fn unshare_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamId) -> Result<(), Problem> {
+pub(super) fn unshare_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamId) -> Result<()> {
     let connection = find(tx, id, Access::Manage)?;
     let share = tx.catalog.shares.iter().find(|share| share.connection_id == *id && share.team_id == *team);
     share.ok_or_else(|| Problem::not_found("share"))?.delete(tx.conn)?;

@@ -145,18 +145,14 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
     }
 }
 
-pub(super) fn find(tx: &mut Transaction<'_>, id: &DecisionId) -> Result<Decision, Problem> {
+pub(super) fn find(tx: &mut Transaction<'_>, id: &DecisionId) -> Result<Decision> {
     let visibility = tx.actor.visibility(tx.catalog);
     let decision = Decision::find(tx.conn, id)?
         .filter(|row| visibility.covers(row.team_id.as_ref(), row.connection_id.as_ref()));
     decision.ok_or_else(|| Problem::not_found("decision"))
 }
 
-pub fn list(
-    caller: &Caller,
-    query: DecisionQuery,
-    window: PageOptions,
-) -> TransactionFuture<'_, Page<DecisionView>> {
+pub fn list(caller: &Caller, query: DecisionQuery, window: PageOptions) -> TxFuture<'_, Page<DecisionView>> {
     caller.read(move |tx| {
         let outcomes =
             query.outcome.iter().flat_map(|list| list.split(',')).take(Outcome::ALL.len()).map(str::parse);
@@ -187,23 +183,19 @@ pub async fn of_automation(
     id: AutomationId,
     query: DecisionQuery,
     window: PageOptions,
-) -> Result<Page<DecisionView>, Problem> {
+) -> Result<Page<DecisionView>> {
     let id = caller
         .read(move |tx| automations::find(tx, &id, Access::Read).map(|automation| automation.id.clone()))
         .await?;
     list(caller, DecisionQuery { automation_id: Some(id), ..query }, window).await
 }
 
-pub fn get(caller: &Caller, id: DecisionId) -> TransactionFuture<'_, DecisionView> {
+pub fn get(caller: &Caller, id: DecisionId) -> TxFuture<'_, DecisionView> {
     caller.read(move |tx| find(tx, &id).map(|decision| view(tx, decision)))
 }
 
 /// Takes a decision again and returns the new one, which may be another suppression.
-pub async fn retry(
-    caller: &Caller,
-    automation: AutomationId,
-    id: DecisionId,
-) -> Result<DecisionView, Problem> {
+pub async fn retry(caller: &Caller, automation: AutomationId, id: DecisionId) -> Result<DecisionView> {
     let recorded = caller.read(move |tx| {
         let automation = automations::find(tx, &automation, Access::Manage)?;
         let decision = find(tx, &id).ok().filter(|decision| decision.automation_id == automation.id);

@@ -126,11 +126,7 @@ pub(super) fn view(tx: &Transaction<'_>, mut delivery: Delivery) -> DeliveryView
     }
 }
 
-pub fn list(
-    caller: &Caller,
-    query: DeliveryQuery,
-    window: PageOptions,
-) -> TransactionFuture<'_, Page<DeliveryView>> {
+pub fn list(caller: &Caller, query: DeliveryQuery, window: PageOptions) -> TxFuture<'_, Page<DeliveryView>> {
     caller.read(move |tx| {
         let catalog = tx.catalog;
         let places = match (
@@ -169,7 +165,7 @@ pub struct DeliveryLogRange {
     pub oldest_body: Option<Timestamp>,
 }
 
-pub fn reach(caller: &Caller) -> TransactionFuture<'_, DeliveryLogRange> {
+pub fn reach(caller: &Caller) -> TxFuture<'_, DeliveryLogRange> {
     caller.read(|tx| {
         let visibility = tx.actor.visibility(tx.catalog);
         Ok(DeliveryLogRange {
@@ -180,11 +176,7 @@ pub fn reach(caller: &Caller) -> TransactionFuture<'_, DeliveryLogRange> {
     })
 }
 
-pub(crate) fn find(
-    tx: &mut Transaction<'_>,
-    id: &DeliveryId,
-    wanted: Access,
-) -> Result<LoggedDelivery, Problem> {
+pub(crate) fn find(tx: &mut Transaction<'_>, id: &DeliveryId, wanted: Access) -> Result<LoggedDelivery> {
     let visibility = tx.actor.visibility(tx.catalog);
     let visible = |LoggedDelivery { delivery, .. }: &LoggedDelivery| {
         visibility.covers(delivery.team_id.as_ref(), delivery.connection_id.as_ref())
@@ -195,7 +187,7 @@ pub(crate) fn find(
     Ok(logged)
 }
 
-pub fn get(caller: &Caller, id: DeliveryId) -> TransactionFuture<'_, DeliveryView> {
+pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
     caller.read(move |tx| {
         let logged = find(tx, &id, Access::Read)?;
         let is_open = !recording::open_readings(&logged, false).is_empty();

@@ -147,7 +147,7 @@ impl RotationRequest {
         Self { overlap_hours: self.overlap_hours.or(Some(0)), ..self }
     }
 
-    pub(super) fn overlap(&self) -> Result<std::time::Duration, Problem> {
+    pub(super) fn overlap(&self) -> Result<std::time::Duration> {
         match self.overlap_hours.unwrap_or(DEFAULT_OVERLAP_HOURS) {
             hours @ ..=MAX_OVERLAP_HOURS => Ok(HOUR * hours),
             _ => Err(Code::InvalidRequest.at("overlapHours", format!("must be at most {MAX_OVERLAP_HOURS}"))),
@@ -156,7 +156,7 @@ impl RotationRequest {
 }
 
 impl EndpointDraft {
-    pub fn parse(body: Value) -> Result<Self, Problem> {
+    pub fn parse(body: Value) -> Result<Self> {
         let mut members: Map<String, Value> = read(&body)?;
         let spec = take_members::<EndpointSpecFields>(&mut members);
         let ingress = read(&take_members::<IngressChange>(&mut members).into())?;
@@ -165,7 +165,7 @@ impl EndpointDraft {
 }
 
 impl IngressChange {
-    pub(super) fn apply(self, endpoint: &mut Endpoint) -> Result<(), Problem> {
+    pub(super) fn apply(self, endpoint: &mut Endpoint) -> Result<()> {
         let ingress = &mut endpoint.ingress.0;
         ingress.rate_per_minute = self.rate_per_minute.unwrap_or(ingress.rate_per_minute);
         ingress.max_body_bytes = self.max_body_bytes.unwrap_or(ingress.max_body_bytes);
@@ -254,11 +254,7 @@ pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
     }
 }
 
-pub(super) fn find<'a>(
-    tx: &Transaction<'a>,
-    id: &EndpointId,
-    wanted: Access,
-) -> Result<&'a Endpoint, Problem> {
+pub(super) fn find<'a>(tx: &Transaction<'a>, id: &EndpointId, wanted: Access) -> Result<&'a Endpoint> {
     let endpoint = tx.catalog.endpoint(id)?;
     tx.access(&tx.catalog.owner_of(endpoint)).require(wanted, "endpoint")?;
     Ok(endpoint)
@@ -270,7 +266,7 @@ pub(super) fn set_secret(
     endpoint: &mut Endpoint,
     scheme: &Scheme,
     rotation: RotationRequest,
-) -> Result<Secret, Problem> {
+) -> Result<Secret> {
     let overlap = rotation.overlap()?;
     let secret = match (rotation.secret, endpoint.kind) {
         (Some(_), EndpointKind::Hook) => {
@@ -301,11 +297,7 @@ fn audited_as<'a>(tx: &Transaction<'a>, endpoint: &'a Endpoint) -> (&'static str
 }
 
 /// Saves the endpoint and audits the change.
-pub(super) fn save(
-    tx: &mut Transaction<'_>,
-    action: &str,
-    endpoint: &Endpoint,
-) -> Result<EndpointView, Problem> {
+pub(super) fn save(tx: &mut Transaction<'_>, action: &str, endpoint: &Endpoint) -> Result<EndpointView> {
     endpoint.save(tx.conn)?;
     let before = tx.catalog.endpoints.get(&endpoint.id).map(|before| view(tx, before));
     let after = view(tx, endpoint);
@@ -320,7 +312,7 @@ pub(super) fn create_with_secret(
     mut endpoint: Endpoint,
     scheme: &Scheme,
     rotation: RotationRequest,
-) -> Result<WithSecret<EndpointView>, Problem> {
+) -> Result<WithSecret<EndpointView>> {
     let secret = set_secret(tx, &mut endpoint, scheme, rotation)?;
     Ok(WithSecret { item: save(tx, "create", &endpoint)?, secret: Some(secret) })
 }
@@ -329,7 +321,7 @@ pub(super) fn rotate_in(
     tx: &mut Transaction<'_>,
     endpoint: &Endpoint,
     rotation: RotationRequest,
-) -> Result<WithSecret<EndpointView>, Problem> {
+) -> Result<WithSecret<EndpointView>> {
     if endpoint.spec.as_deref().is_some_and(event_endpoints::is_open_hook) {
         return Err(
             Code::Conflict.at("secret", "this hook checks none; list where to find one in its proofs")
@@ -340,11 +332,7 @@ pub(super) fn rotate_in(
     Ok(WithSecret { item: save(tx, "rotate secret", &rotated)?, secret: Some(secret) })
 }
 
-pub fn list(
-    caller: &Caller,
-    query: EndpointQuery,
-    window: PageOptions,
-) -> TransactionFuture<'_, Page<EndpointView>> {
+pub fn list(caller: &Caller, query: EndpointQuery, window: PageOptions) -> TxFuture<'_, Page<EndpointView>> {
     caller.read(move |tx| {
         query.team_id.as_ref().map(|team| super::teams::find(tx, team, Access::Read)).transpose()?;
         let wanted = |endpoint: &&Endpoint| {
@@ -360,11 +348,11 @@ pub fn list(
     })
 }
 
-pub fn get(caller: &Caller, id: EndpointId) -> TransactionFuture<'_, EndpointView> {
+pub fn get(caller: &Caller, id: EndpointId) -> TxFuture<'_, EndpointView> {
     caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
-pub async fn activity(caller: &Caller, id: EndpointId) -> Result<EndpointActivity, Problem> {
+pub async fn activity(caller: &Caller, id: EndpointId) -> Result<EndpointActivity> {
     caller.engine.store_refusals().await?;
     caller
         .read(move |tx| {
@@ -385,7 +373,7 @@ pub async fn activity(caller: &Caller, id: EndpointId) -> Result<EndpointActivit
         .await
 }
 
-pub fn update(caller: &Caller, id: EndpointId, draft: EndpointDraft) -> TransactionFuture<'_, EndpointView> {
+pub fn update(caller: &Caller, id: EndpointId, draft: EndpointDraft) -> TxFuture<'_, EndpointView> {
     caller.configure(move |tx| revise(tx, &id, draft))
 }
 
@@ -393,7 +381,7 @@ pub(super) fn revise(
     tx: &mut Transaction<'_>,
     id: &EndpointId,
     draft: EndpointDraft,
-) -> Result<EndpointView, Problem> {
+) -> Result<EndpointView> {
     let mut endpoint = find(tx, id, Access::Manage)?.clone();
     if draft.secret.is_some() {
         return Err(Code::InvalidRequest.at("secret", "is changed by rotating"));
@@ -425,16 +413,16 @@ pub fn rotate(
     caller: &Caller,
     id: EndpointId,
     rotation: RotationRequest,
-) -> TransactionFuture<'_, WithSecret<EndpointView>> {
+) -> TxFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| rotate_in(tx, find(tx, &id, Access::Manage)?, rotation))
 }
 
 /// Deletes an endpoint. The automation of a trigger or a template webhook is deleted with it.
-pub fn delete(caller: &Caller, id: EndpointId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: EndpointId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| remove(tx, find(tx, &id, Access::Manage)?))
 }
 
-pub(super) fn remove(tx: &mut Transaction<'_>, endpoint: &Endpoint) -> Result<(), Problem> {
+pub(super) fn remove(tx: &mut Transaction<'_>, endpoint: &Endpoint) -> Result<()> {
     let listens = |automation: &&Automation| {
         automation.whens().iter().any(|when| when.endpoint() == Some(&endpoint.id))
     };

@@ -10,11 +10,7 @@ use crate::store::models::{Endpoint, EndpointKind};
 
 const MAX_PER_TEAM: usize = 200;
 
-pub fn create(
-    caller: &Caller,
-    team: TeamId,
-    draft: EndpointDraft,
-) -> TransactionFuture<'_, WithSecret<EndpointView>> {
+pub fn create(caller: &Caller, team: TeamId, draft: EndpointDraft) -> TxFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| insert(tx, team, draft))
 }
 
@@ -22,7 +18,7 @@ pub(super) fn insert(
     tx: &mut Transaction<'_>,
     team: TeamId,
     draft: EndpointDraft,
-) -> Result<WithSecret<EndpointView>, Problem> {
+) -> Result<WithSecret<EndpointView>> {
     teams::find(tx, &team, Access::Manage)?;
     let name = validate::name("name", &required("name", draft.name)?)?;
     let others = || tx.catalog.endpoints.values().filter(|other| other.team_id.as_ref() == Some(&team));
@@ -51,11 +47,7 @@ pub(super) fn is_open_hook(spec: &EndpointSpec) -> bool {
 }
 
 /// Sets how the endpoint reads calls, and with that its address.
-pub(super) fn set_spec(
-    tx: &Transaction<'_>,
-    endpoint: &mut Endpoint,
-    spec: EndpointSpec,
-) -> Result<(), Problem> {
+pub(super) fn set_spec(tx: &Transaction<'_>, endpoint: &mut Endpoint, spec: EndpointSpec) -> Result<()> {
     // Only an admin may change a hook: all teams share its namespace, it may have no secret, and it answers on the
     // dashboard's origin.
     if spec.hook.as_ref() != endpoint.spec.as_deref().and_then(|saved| saved.hook.as_ref()) {
@@ -76,7 +68,7 @@ pub(super) fn set_spec(
 
 /// Applies changed members. Another preset starts afresh, another scheme drops the old one's header, and
 /// a move to or from the format `changes` drops how the old one read a call.
-pub(super) fn update_spec(spec: &EndpointSpec, changes: Map<String, Value>) -> Result<EndpointSpec, Problem> {
+pub(super) fn update_spec(spec: &EndpointSpec, changes: Map<String, Value>) -> Result<EndpointSpec> {
     let mut members = spec.to_json();
     let differs =
         |key: &str| changes.get(key).is_some_and(|value| value != members.get(key).unwrap_or(&Value::Null));

@@ -48,23 +48,23 @@ fn view(tx: &Transaction<'_>, saved: &GitHost) -> GitHostView {
     GitHostView { id, host, kind, url, api_url, app_id, repositories, updated_at }
 }
 
-fn find<'a>(tx: &Transaction<'a>, id: &GitHostId) -> Result<&'a GitHost, Problem> {
+fn find<'a>(tx: &Transaction<'a>, id: &GitHostId) -> Result<&'a GitHost> {
     tx.actor.require_admin()?;
     tx.catalog.git_host(id)
 }
 
-pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<GitHostView>> {
+pub fn list(caller: &Caller) -> TxFuture<'_, Vec<GitHostView>> {
     caller.read(|tx| {
         tx.actor.require_admin()?;
         Ok(tx.catalog.git_hosts.values().rev().map(|host| view(tx, host)).collect())
     })
 }
 
-pub fn get(caller: &Caller, id: GitHostId) -> TransactionFuture<'_, GitHostView> {
+pub fn get(caller: &Caller, id: GitHostId) -> TxFuture<'_, GitHostView> {
     caller.read(move |tx| Ok(view(tx, find(tx, &id)?)))
 }
 
-pub fn create(caller: &Caller, draft: GitHostDraft) -> TransactionFuture<'_, GitHostView> {
+pub fn create(caller: &Caller, draft: GitHostDraft) -> TxFuture<'_, GitHostView> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         if tx.catalog.git_hosts.len() >= MAX_HOSTS {
@@ -74,15 +74,11 @@ pub fn create(caller: &Caller, draft: GitHostDraft) -> TransactionFuture<'_, Git
     })
 }
 
-pub fn update(caller: &Caller, id: GitHostId, draft: GitHostDraft) -> TransactionFuture<'_, GitHostView> {
+pub fn update(caller: &Caller, id: GitHostId, draft: GitHostDraft) -> TxFuture<'_, GitHostView> {
     caller.configure(move |tx| save(tx, Some(find(tx, &id)?), draft))
 }
 
-fn save(
-    tx: &mut Transaction<'_>,
-    before: Option<&GitHost>,
-    mut draft: GitHostDraft,
-) -> Result<GitHostView, Problem> {
+fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDraft) -> Result<GitHostView> {
     let typed = super::required("url", draft.url.take().or(before.map(|before| before.url.clone())))?;
     let (host, url) = repository::origin(&typed).map_err(|_| {
         Code::InvalidRequest.at("url", "must be the host's address with no path, such as https://github.com")
@@ -135,7 +131,7 @@ fn save(
 }
 
 /// Reads the draft's credential: the App's id if it has one, and the token or private key.
-fn credential(draft: GitHostDraft) -> Result<Option<(Option<String>, Secret)>, Problem> {
+fn credential(draft: GitHostDraft) -> Result<Option<(Option<String>, Secret)>> {
     let given = |secret: Option<Secret>| {
         secret.map(|secret| secret.expose().trim().to_owned()).filter(|secret| !secret.is_empty())
     };
@@ -163,7 +159,7 @@ fn credential(draft: GitHostDraft) -> Result<Option<(Option<String>, Secret)>, P
 }
 
 /// Disconnects a host. Its repositories stay and go on sending events, but steps that need the host fail.
-pub fn delete(caller: &Caller, id: GitHostId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: GitHostId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let host = find(tx, &id)?;
         host.delete(tx.conn)?;
@@ -172,7 +168,7 @@ pub fn delete(caller: &Caller, id: GitHostId) -> TransactionFuture<'_, ()> {
 }
 
 /// Builds a client with the host's credential. Whoever calls this must have checked permissions.
-pub(super) async fn client(caller: &Caller, host: &str) -> Result<Host, Problem> {
+pub(super) async fn client(caller: &Caller, host: &str) -> Result<Host> {
     let app_state = &caller.engine.app_state;
     let catalog = app_state.store.catalog(Duration::ZERO).await?;
     let access = catalog.host_called(host).and_then(|host| host.access(&app_state.vault));
@@ -183,6 +179,6 @@ pub(super) fn host_unavailable(fault: crate::clients::ClientError) -> Problem {
     Code::HostUnavailable.because(fault.message)
 }
 
-pub async fn test(caller: &Caller, id: GitHostId) -> Result<ConnectionTest, Problem> {
+pub async fn test(caller: &Caller, id: GitHostId) -> Result<ConnectionTest> {
     Ok(ConnectionTest::of(client(caller, &get(caller, id).await?.host).await?.test().await))
 }

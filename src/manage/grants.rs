@@ -32,7 +32,7 @@ pub(super) fn workspaces_of(grants: Grants<'_>) -> Vec<String> {
     sorted(names.filter(|name| grants.workspace(name).is_ok()))
 }
 
-pub fn of_team(caller: &Caller, id: TeamId) -> TransactionFuture<'_, TeamGrants> {
+pub fn of_team(caller: &Caller, id: TeamId) -> TxFuture<'_, TeamGrants> {
     caller.read(move |tx| {
         let (catalog, team) = (tx.catalog, Some(teams::find(tx, &id, Access::Read)?));
         let settings = Settings::of(catalog, team);
@@ -48,7 +48,7 @@ pub fn of_team(caller: &Caller, id: TeamId) -> TransactionFuture<'_, TeamGrants>
 }
 
 /// Replaces a team's grants. An unchanged list is not written, so one that the team inherits stays inherited.
-pub fn set(caller: &Caller, id: TeamId, wanted: TeamGrants) -> TransactionFuture<'_, ()> {
+pub fn set(caller: &Caller, id: TeamId, wanted: TeamGrants) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let (catalog, team) = (tx.catalog, teams::find(tx, &id, Access::Read)?);
         tx.actor.require_admin()?;

@@ -51,7 +51,7 @@ fn view(tx: &Transaction<'_>, mut decision: Decision, hold: Hold) -> HoldView {
     }
 }
 
-pub fn list(caller: &Caller, query: HoldQuery, window: PageOptions) -> TransactionFuture<'_, Page<HoldView>> {
+pub fn list(caller: &Caller, query: HoldQuery, window: PageOptions) -> TxFuture<'_, Page<HoldView>> {
     caller.read(move |tx| {
         let visibility = tx.actor.visibility(tx.catalog);
         let page = Hold::list(tx.conn, &visibility, query.automation_id.as_ref(), &window)?;
@@ -60,14 +60,14 @@ pub fn list(caller: &Caller, query: HoldQuery, window: PageOptions) -> Transacti
 }
 
 /// Returns `None` unless the decision is held.
-pub fn of_decision(caller: &Caller, id: DecisionId) -> TransactionFuture<'_, Option<HoldView>> {
+pub fn of_decision(caller: &Caller, id: DecisionId) -> TxFuture<'_, Option<HoldView>> {
     caller.read(move |tx| {
         let decision = decisions::find(tx, &id)?;
         Ok(Hold::find(tx.conn, &id)?.map(|hold| view(tx, decision, hold)))
     })
 }
 
-pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView, Problem> {
+pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView> {
     let asked = id.clone();
     caller
         .write(move |tx| {
@@ -84,7 +84,7 @@ pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView, Pr
 }
 
 /// Discards an automation's held decisions, and returns how many there were.
-pub fn discard_all(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, usize> {
+pub fn discard_all(caller: &Caller, id: AutomationId) -> TxFuture<'_, usize> {
     caller.write(move |tx| {
         let automation = automations::find(tx, &id, Access::Manage)?;
         let cause = DecisionCause::DiscardedBy { person: tx.actor.name().into() };

@@ -11,7 +11,7 @@ pub fn generate(
     caller: &Caller,
     id: AutomationId,
     rotation: RotationRequest,
-) -> TransactionFuture<'_, WithSecret<EndpointView>> {
+) -> TxFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| generate_in(tx, id, rotation))
 }
 
@@ -19,7 +19,7 @@ pub(super) fn generate_in(
     tx: &mut Transaction<'_>,
     id: AutomationId,
     rotation: RotationRequest,
-) -> Result<WithSecret<EndpointView>, Problem> {
+) -> Result<WithSecret<EndpointView>> {
     let automation = automations::find(tx, &id, Access::Manage)?;
     automations::check_gate(tx, automation)?;
     if let Some(hook) = tx.catalog.endpoint_of(&id, EndpointKind::Hook) {
@@ -31,7 +31,7 @@ pub(super) fn generate_in(
     endpoints::create_with_secret(tx, hook, &Scheme::Bearer, rotation)
 }
 
-pub fn delete(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: AutomationId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         automations::find(tx, &id, Access::Manage)?;
         let hook = tx.catalog.endpoint_of(&id, EndpointKind::Hook);

@@ -57,7 +57,7 @@ fn registered<'a>(catalog: &'a Catalog, host: &str, id: i64, full_name: &str) ->
 }
 
 /// Lists the repositories that the host's credential can see, by name.
-pub async fn offered(caller: &Caller, id: GitHostId) -> Result<Vec<HostRepository>, Problem> {
+pub async fn offered(caller: &Caller, id: GitHostId) -> Result<Vec<HostRepository>> {
     let host = git_hosts::get(caller, id).await?.host;
     let listed = git_hosts::client(caller, &host).await?.repositories().await.map_err(host_unavailable)?;
     caller
@@ -79,7 +79,7 @@ pub async fn import(
     caller: &Caller,
     id: GitHostId,
     import: ImportRequest,
-) -> Result<Vec<ImportedRepository>, Problem> {
+) -> Result<Vec<ImportedRepository>> {
     let saved = git_hosts::get(caller, id.clone()).await?;
     if !(1..=MAX_AT_ONCE).contains(&import.repositories.len()) {
         return Err(
@@ -115,7 +115,7 @@ pub async fn import(
                 webhook_error: None,
             })
         };
-        chosen.into_iter().map(one).collect::<Result<Vec<_>, Problem>>()
+        chosen.into_iter().map(one).collect::<Result<Vec<_>>>()
     });
     let mut imported = register.await?;
     if import.create_webhooks.unwrap_or(saved.app_id.is_none()) {
@@ -132,13 +132,13 @@ pub async fn import(
 }
 
 /// Creates the repository's webhook on its host, or gives the one that is there the current secret.
-pub async fn set_webhook(caller: &Caller, id: ConnectionId) -> Result<(), Problem> {
+pub async fn set_webhook(caller: &Caller, id: ConnectionId) -> Result<()> {
     let asked = id.clone();
     let host = caller.read(move |tx| Ok(connections::find(tx, &asked, Access::Manage)?.host.clone())).await?;
     create_webhook(caller, &git_hosts::client(caller, &host).await?, id).await
 }
 
-async fn create_webhook(caller: &Caller, client: &Host, id: ConnectionId) -> Result<(), Problem> {
+async fn create_webhook(caller: &Caller, client: &Host, id: ConnectionId) -> Result<()> {
     let read = caller.read(move |tx| {
         let (connection, endpoint) =
             (connections::find(tx, &id, Access::Manage)?, connections::endpoint(tx, &id)?);

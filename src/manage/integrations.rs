@@ -48,7 +48,7 @@ fn view(kind: IntegrationKind, integration: Option<&Integration>, admin: bool) -
 }
 
 /// Lists every kind of integration, whether it is connected or not.
-pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<IntegrationView>> {
+pub fn list(caller: &Caller) -> TxFuture<'_, Vec<IntegrationView>> {
     caller.read(|tx| {
         let view = |&kind: &IntegrationKind| view(kind, tx.catalog.integrations.get(&kind), tx.actor.admin);
         Ok(IntegrationKind::ALL.iter().map(view).collect())
@@ -61,7 +61,7 @@ pub fn put(
     caller: &Caller,
     kind: IntegrationKind,
     mut typed: Map<String, Value>,
-) -> TransactionFuture<'_, IntegrationView> {
+) -> TxFuture<'_, IntegrationView> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let given = typed.contains_key("secret").then(|| take_member(&mut typed, "secret")).transpose()?;
@@ -95,7 +95,7 @@ pub fn put(
     })
 }
 
-pub fn delete(caller: &Caller, kind: IntegrationKind) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, kind: IntegrationKind) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let integration =
@@ -106,7 +106,7 @@ pub fn delete(caller: &Caller, kind: IntegrationKind) -> TransactionFuture<'_, (
 }
 
 /// Tests the connection without sending a message or spending tokens.
-pub async fn test(caller: &Caller, kind: IntegrationKind) -> Result<ConnectionTest, Problem> {
+pub async fn test(caller: &Caller, kind: IntegrationKind) -> Result<ConnectionTest> {
     caller.actor().await?.require_admin()?;
     let catalog = caller.engine.app_state.store.catalog(std::time::Duration::ZERO).await?;
     Ok(ConnectionTest::of(test_connection(caller, &catalog, kind).await))

@@ -16,11 +16,11 @@ pub struct NewWebhook {
 
 /// Polls Jira filters at once. Otherwise one would look stalled, and lack its new baseline, for the rest of its
 /// interval.
-pub(super) fn poll_now(tx: &mut Transaction<'_>) -> Result<(), Problem> {
+pub(super) fn poll_now(tx: &mut Transaction<'_>) -> Result<()> {
     Ok(polls::hasten(tx.conn, &SourceKind::JIRA_FILTERS, tx.now)?)
 }
 
-pub fn create_webhook(caller: &Caller, new: NewWebhook) -> TransactionFuture<'_, WithSecret<EndpointView>> {
+pub fn create_webhook(caller: &Caller, new: NewWebhook) -> TxFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         if tx.catalog.endpoint_at(EndpointKind::Jira, JIRA_ADDRESS).is_some() {

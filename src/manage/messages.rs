@@ -66,7 +66,7 @@ pub fn list(
     team: TeamId,
     filter: MessageFilter,
     window: PageOptions,
-) -> TransactionFuture<'_, Page<MessageView>> {
+) -> TxFuture<'_, Page<MessageView>> {
     caller.read(move |tx| {
         teams::find(tx, &team, Access::Manage)?;
 
@@ -74,18 +74,18 @@ pub fn list(
     })
 }
 
-fn find(tx: &mut Transaction<'_>, team: &TeamId, id: &MessageId) -> Result<OutboxMessage, Problem> {
+fn find(tx: &mut Transaction<'_>, team: &TeamId, id: &MessageId) -> Result<OutboxMessage> {
     teams::find(tx, team, Access::Manage)?;
     let message = OutboxMessage::find(tx.conn, id)?.filter(|message| message.team_id.as_ref() == Some(team));
     message.ok_or_else(|| Problem::not_found("message"))
 }
 
-pub fn get(caller: &Caller, team: TeamId, id: MessageId) -> TransactionFuture<'_, MessageView> {
+pub fn get(caller: &Caller, team: TeamId, id: MessageId) -> TxFuture<'_, MessageView> {
     caller.read(move |tx| find(tx, &team, &id).map(view))
 }
 
 /// Sends a message again now, under the same id, with another 24 hours of attempts.
-pub fn redeliver(caller: &Caller, team: TeamId, id: MessageId) -> TransactionFuture<'_, MessageView> {
+pub fn redeliver(caller: &Caller, team: TeamId, id: MessageId) -> TxFuture<'_, MessageView> {
     caller.write(move |tx| {
         let (mut message, name) = (find(tx, &team, &id)?, &tx.catalog.team(&team)?.name);
         (message.status, message.due_at, message.queued_at) = (MessageStatus::Pending, tx.now, tx.now);

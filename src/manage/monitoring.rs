@@ -19,11 +19,7 @@ use crate::store::waiting::QueueMetrics;
 use crate::web::address::RemoteAddress;
 
 /// Authenticates a scrape. The metrics include spend, so they are for admins and for the networks that admins name.
-pub async fn admit(
-    engine: Arc<Engine>,
-    origin: &RemoteAddress,
-    token: Option<Secret>,
-) -> Result<Caller, Problem> {
+pub async fn admit(engine: Arc<Engine>, origin: &RemoteAddress, token: Option<Secret>) -> Result<Caller> {
     if let Some(token) = token {
         return access::authenticate(engine, TokenKind::Api, token).await;
     }
@@ -39,7 +35,7 @@ pub async fn admit(
 }
 
 /// Returns the metrics in Prometheus's text format.
-pub async fn scrape(caller: &Caller) -> Result<String, Problem> {
+pub async fn scrape(caller: &Caller) -> Result<String> {
     let reading = caller.read(|tx| {
         tx.actor.require_admin()?;
         let mut spent = Vec::new();

@@ -26,7 +26,7 @@ pub struct OrganizationDraft {
     pub monthly_budget_usd: Option<Option<Usd>>,
 }
 
-fn view(tx: &mut Transaction<'_>, organization: &Organization) -> Result<OrganizationView, Problem> {
+fn view(tx: &mut Transaction<'_>, organization: &Organization) -> Result<OrganizationView> {
     view_in(tx, organization, tx.now)
 }
 
@@ -34,36 +34,36 @@ fn view_in(
     tx: &mut Transaction<'_>,
     organization: &Organization,
     month: Timestamp,
-) -> Result<OrganizationView, Problem> {
+) -> Result<OrganizationView> {
     let Organization { id, name, monthly_budget, created_at } = organization.clone();
     let spent_usd = spend::this_month(tx.conn, &Payer::Organization(id.clone()), month)?;
     Ok(OrganizationView { id, name, monthly_budget_usd: monthly_budget, spent_usd, created_at })
 }
 
-pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &OrganizationId) -> Result<&'a Organization, Problem> {
+pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &OrganizationId) -> Result<&'a Organization> {
     let mut teams = tx.catalog.teams.values().filter(|team| team.organization_id == *id);
     let belongs = tx.actor.admin || teams.any(|team| tx.actor.team_access(&team.id) != Access::None);
     tx.catalog.organizations.get(id).filter(|_| belongs).ok_or_else(|| Problem::not_found("organization"))
 }
 
 /// The reader's organizations, with what each spent in the month of this instant.
-pub(super) fn in_month(tx: &mut Transaction<'_>, month: Timestamp) -> Result<Vec<OrganizationView>, Problem> {
+pub(super) fn in_month(tx: &mut Transaction<'_>, month: Timestamp) -> Result<Vec<OrganizationView>> {
     let readable: Vec<_> = tx.catalog.organizations.keys().filter_map(|id| visible(tx, id).ok()).collect();
     readable.into_iter().map(|organization| view_in(tx, organization, month)).collect()
 }
 
-pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<OrganizationView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<OrganizationView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.organizations.keys().rev().filter_map(|id| visible(tx, id).ok());
         window.page(readable, |row| row.id.as_str()).try_map(|row| view(tx, row))
     })
 }
 
-pub fn get(caller: &Caller, id: OrganizationId) -> TransactionFuture<'_, OrganizationView> {
+pub fn get(caller: &Caller, id: OrganizationId) -> TxFuture<'_, OrganizationView> {
     caller.read(move |tx| view(tx, visible(tx, &id)?))
 }
 
-pub fn create(caller: &Caller, draft: OrganizationDraft) -> TransactionFuture<'_, OrganizationView> {
+pub fn create(caller: &Caller, draft: OrganizationDraft) -> TxFuture<'_, OrganizationView> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         put(tx, None, draft)
@@ -74,7 +74,7 @@ pub fn update(
     caller: &Caller,
     id: OrganizationId,
     draft: OrganizationDraft,
-) -> TransactionFuture<'_, OrganizationView> {
+) -> TxFuture<'_, OrganizationView> {
     caller.configure(move |tx| {
         let organization = visible(tx, &id)?;
         tx.actor.require_admin()?;
@@ -86,7 +86,7 @@ pub(super) fn put(
     tx: &mut Transaction<'_>,
     saved: Option<&Organization>,
     draft: OrganizationDraft,
-) -> Result<OrganizationView, Problem> {
+) -> Result<OrganizationView> {
     let before = saved.map(|saved| view(tx, saved)).transpose()?;
     let mut organization = match saved {
         Some(saved) => saved.clone(),

@@ -12,13 +12,13 @@ static HASHERS: Semaphore = Semaphore::const_new(2);
 
 async fn on_hashing_thread<T: Send + 'static>(
     work: impl FnOnce() -> Option<T> + Send + 'static,
-) -> Result<T, Problem> {
+) -> Result<T> {
     let turn = HASHERS.acquire().await;
     let done = tokio::task::spawn_blocking(move || (work(), turn).0).await;
     done.ok().flatten().ok_or_else(|| Code::Internal.because("The password could not be hashed."))
 }
 
-pub async fn hash(field: &str, password: Secret) -> Result<String, Problem> {
+pub async fn hash(field: &str, password: Secret) -> Result<String> {
     if !LENGTH.contains(&password.expose().chars().count()) {
         return Err(Code::InvalidRequest
             .at(field, format!("must be {} to {} characters", LENGTH.start(), LENGTH.end())));
@@ -31,7 +31,7 @@ pub async fn hash(field: &str, password: Secret) -> Result<String, Problem> {
 
 /// Checks a password. With no hash it does the same work and says no, so timing does not tell which addresses have
 /// accounts.
-pub async fn verify(password: Secret, hash: Option<String>) -> Result<bool, Problem> {
+pub async fn verify(password: Secret, hash: Option<String>) -> Result<bool> {
     on_hashing_thread(move || {
         let (argon2, password) = (Argon2::default(), password.expose().as_bytes());
         match hash {

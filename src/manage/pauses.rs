@@ -30,7 +30,7 @@ fn resolve<'a>(
     tx: &Transaction<'a>,
     scope: &PauseScope,
     wanted: Access,
-) -> Result<(&'static str, &'a str, &'a str), Problem> {
+) -> Result<(&'static str, &'a str, &'a str)> {
     match (&scope.team_id, &scope.automation_id) {
         (Some(_), Some(_)) => {
             Err(Code::InvalidRequest.at("teamId", "give a teamId or an automationId, not both"))
@@ -47,7 +47,7 @@ fn resolve<'a>(
     }
 }
 
-fn view(tx: &Transaction<'_>, pause: &Pause) -> Result<PauseView, Problem> {
+fn view(tx: &Transaction<'_>, pause: &Pause) -> Result<PauseView> {
     let team_id = pause.scope.parse().ok().filter(|id| tx.catalog.teams.contains_key(id));
     let scope = PauseScope { automation_id: pause.scope.parse().ok().filter(|_| team_id.is_none()), team_id };
     Ok(PauseView {
@@ -66,12 +66,12 @@ pub(super) fn visible_pauses(tx: &Transaction<'_>) -> Vec<PauseView> {
     pauses
 }
 
-pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<PauseView>> {
+pub fn list(caller: &Caller) -> TxFuture<'_, Vec<PauseView>> {
     caller.read(|tx| Ok(visible_pauses(tx)))
 }
 
 /// Pauses a scope. Pausing it again changes nothing.
-pub fn pause(caller: &Caller, scope: PauseScope) -> TransactionFuture<'_, PauseView> {
+pub fn pause(caller: &Caller, scope: PauseScope) -> TxFuture<'_, PauseView> {
     caller.configure(move |tx| {
         let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
         if let Some(pause) = tx.catalog.pauses.get(key) {
@@ -86,7 +86,7 @@ pub fn pause(caller: &Caller, scope: PauseScope) -> TransactionFuture<'_, PauseV
 }
 
 /// Ends this scope's own pause, if it has one. A wider or narrower one stays.
-pub fn resume(caller: &Caller, scope: PauseScope) -> TransactionFuture<'_, ()> {
+pub fn resume(caller: &Caller, scope: PauseScope) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
         if remove(tx, key)? { tx.audit("resume", subject, (), ()) } else { Ok(()) }
@@ -94,7 +94,7 @@ pub fn resume(caller: &Caller, scope: PauseScope) -> TransactionFuture<'_, ()> {
 }
 
 /// Ends the pause under this key, and returns whether there was one.
-pub(super) fn remove(tx: &mut Transaction<'_>, key: &str) -> Result<bool, Problem> {
+pub(super) fn remove(tx: &mut Transaction<'_>, key: &str) -> Result<bool> {
     let Some(pause) = tx.catalog.pauses.get(key) else { return Ok(false) };
     pause.delete(tx.conn)?;
     queue::unpark_all(tx.conn)?;

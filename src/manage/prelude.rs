@@ -6,7 +6,7 @@ pub(super) use serde_json::{Map, Value, json};
 
 pub(super) use super::{Caller, Transaction};
 pub(super) use crate::domain::ids::*;
-pub(super) use crate::domain::problem::{Code, Problem};
+pub(super) use crate::domain::problem::{Code, Problem, Result};
 pub(super) use crate::domain::secret::Secret;
 pub(super) use crate::domain::settings::Setting;
 pub(super) use crate::domain::time::Timestamp;
@@ -15,4 +15,4 @@ pub(super) use crate::policy::permissions::Access;
 pub(super) use crate::policy::settings::Settings;
 pub(super) use crate::store::catalog::Catalog;
 pub(super) use crate::store::ledger::{Page, PageOptions};
-pub(super) use crate::store::{Json, TransactionFuture};
+pub(super) use crate::store::{Json, TxFuture};

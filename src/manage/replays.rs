@@ -99,7 +99,7 @@ fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<ReplayedEve
     decided.chain(receipt.passed_over.map(passed_over)).collect()
 }
 
-pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>, Problem> {
+pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>> {
     let found = caller.read(move |tx| {
         let logged = deliveries::find(tx, &id, Access::Manage)?;
         let place = DeliveryTarget::of_delivery(tx.catalog, &logged.delivery).ok_or_else(|| {
@@ -147,11 +147,7 @@ impl BulkReplay {
     }
 
     /// Finds the next deliveries that the automation now selects.
-    fn gather(
-        &self,
-        tx: &mut Transaction<'_>,
-        automation: &Automation,
-    ) -> Result<(Vec<Replay>, ReplayStep), Problem> {
+    fn gather(&self, tx: &mut Transaction<'_>, automation: &Automation) -> Result<(Vec<Replay>, ReplayStep)> {
         let (catalog, (most, most_examined)) = (tx.catalog, if self.preview { PREVIEW } else { STEP });
         let places = DeliveryTarget::heard_by(catalog, automation);
         let mut stretch = DeliveryRange {
@@ -189,7 +185,7 @@ impl BulkReplay {
 }
 
 /// Runs one step of a bulk replay, oldest delivery first.
-pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Result<ReplayStep, Problem> {
+pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Result<ReplayStep> {
     let is_real = !asked.preview;
     let gathered = caller.read(move |tx| {
         let automation = automations::find(tx, &id, Access::Manage)?;

@@ -34,7 +34,7 @@ fn schedules(whens: &[When]) -> impl Iterator<Item = &Filters> {
     whens.iter().filter_map(|when| if let When::Schedule(filters) = when { Some(filters) } else { None })
 }
 
-fn view(automation: AutomationView) -> Result<ScheduleView, Problem> {
+fn view(automation: AutomationView) -> Result<ScheduleView> {
     let polls = automation.polls.iter().filter(|poll| poll.source == SourceKind::Schedule);
     let schedule =
         schedules(&automation.definition.when).next().ok_or_else(|| Problem::not_found("schedule"))?;
@@ -45,11 +45,7 @@ fn view(automation: AutomationView) -> Result<ScheduleView, Problem> {
     })
 }
 
-pub fn list(
-    caller: &Caller,
-    query: ScheduleQuery,
-    window: PageOptions,
-) -> TransactionFuture<'_, Page<ScheduleView>> {
+pub fn list(caller: &Caller, query: ScheduleQuery, window: PageOptions) -> TxFuture<'_, Page<ScheduleView>> {
     caller.read(move |tx| {
         let catalog = tx.catalog;
         let wanted = |automation: &&Automation| {
@@ -64,12 +60,12 @@ pub fn list(
     })
 }
 
-pub async fn get(caller: &Caller, id: AutomationId) -> Result<ScheduleView, Problem> {
+pub async fn get(caller: &Caller, id: AutomationId) -> Result<ScheduleView> {
     view(automations::get(caller, id).await?)
 }
 
 /// Splits a request into the schedule's members and the automation's.
-fn split(mut typed: Map<String, Value>) -> Result<(Map<String, Value>, AutomationDraft), Problem> {
+fn split(mut typed: Map<String, Value>) -> Result<(Map<String, Value>, AutomationDraft)> {
     if let Some(key) = ["source", "filters", "when"].into_iter().find(|key| typed.contains_key(*key)) {
         return Err(Code::InvalidRequest
             .at(key, format!("is not taken here; give {}", field_names::<Filters>().join(", "))));
@@ -78,14 +74,14 @@ fn split(mut typed: Map<String, Value>) -> Result<(Map<String, Value>, Automatio
     Ok((filters, read(&typed.into())?))
 }
 
-fn accept(filters: Map<String, Value>) -> Result<WhenDraft, Problem> {
+fn accept(filters: Map<String, Value>) -> Result<WhenDraft> {
     let when = When::accept(SourceKind::Schedule, &filters.into());
     let when = when.map_err(|invalid| Code::InvalidFilters.of(invalid))?;
     Ok(WhenDraft { source: when.source(), filters: when.filters() })
 }
 
 /// The team through which the caller may schedule a repository that is only shared with them.
-fn sharing_team(tx: &Transaction<'_>, repository: &ConnectionId) -> Result<Option<TeamId>, Problem> {
+fn sharing_team(tx: &Transaction<'_>, repository: &ConnectionId) -> Result<Option<TeamId>> {
     if tx.access(&Owner::Repository(repository.clone())) != Access::Read {
         return Ok(None);
     }
@@ -100,7 +96,7 @@ fn sharing_team(tx: &Transaction<'_>, repository: &ConnectionId) -> Result<Optio
 
 /// Creates a schedule. If a team is given, or the caller leads a team that the repository is shared with, that team
 /// owns the schedule and it acts on the repository.
-pub async fn create(caller: &Caller, typed: Map<String, Value>) -> Result<ScheduleView, Problem> {
+pub async fn create(caller: &Caller, typed: Map<String, Value>) -> Result<ScheduleView> {
     let (filters, mut draft) = split(typed)?;
     draft.when = Some(vec![accept(filters)?]);
     if let (Some(repository), None) = (draft.connection_id.clone(), &draft.team_id) {
@@ -112,11 +108,7 @@ pub async fn create(caller: &Caller, typed: Map<String, Value>) -> Result<Schedu
     view(automations::create(caller, draft).await?)
 }
 
-pub async fn update(
-    caller: &Caller,
-    id: AutomationId,
-    typed: Map<String, Value>,
-) -> Result<ScheduleView, Problem> {
+pub async fn update(caller: &Caller, id: AutomationId, typed: Map<String, Value>) -> Result<ScheduleView> {
     let (changes, mut draft) = split(typed)?;
     let updated = caller.configure(move |tx| {
         let automation = automations::find(tx, &id, Access::Manage)?;
@@ -142,7 +134,7 @@ pub async fn update(
 }
 
 /// Applies changes to saved filters. A new `cron` or `runAt` replaces whichever of the two was saved.
-fn merged_filters(saved: &Filters, changes: &Map<String, Value>) -> Result<Map<String, Value>, Problem> {
+fn merged_filters(saved: &Filters, changes: &Map<String, Value>) -> Result<Map<String, Value>> {
     let mut kept = saved.clone();
     if ["cron", "runAt"].iter().any(|key| changes.get(*key).is_some_and(|value| !value.is_null())) {
         (kept.mode, kept.cron, kept.run_at) = (None, None, None);
@@ -152,7 +144,7 @@ fn merged_filters(saved: &Filters, changes: &Map<String, Value>) -> Result<Map<S
     Ok(members)
 }
 
-pub async fn delete(caller: &Caller, id: AutomationId) -> Result<(), Problem> {
+pub async fn delete(caller: &Caller, id: AutomationId) -> Result<()> {
     automations::delete(caller, get(caller, id).await?.automation.id).await
 }
 
@@ -175,7 +167,7 @@ pub struct SchedulePreview {
     description: String,
 }
 
-pub fn preview(caller: &Caller, query: PreviewQuery) -> Result<SchedulePreview, Problem> {
+pub fn preview(caller: &Caller, query: PreviewQuery) -> Result<SchedulePreview> {
     let PreviewQuery { cron, timezone, after, count } = query;
     let timetable = Filters { cron, timezone, ..Filters::default() }.timetable()?;
     let count = Some(count.unwrap_or(5)).filter(|count| (1..=MAX_PREVIEWED).contains(count));

@@ -41,7 +41,7 @@ struct BuiltIn {
 }
 
 /// The built-in `agent-job`, which a trigger starts unless it names another template.
-pub fn default_template() -> Result<TemplateId, Problem> {
+pub fn default_template() -> Result<TemplateId> {
     built_in::AGENT_JOB.parse().map_err(|message: String| Code::Internal.because(message))
 }
 
@@ -68,7 +68,7 @@ pub(super) fn is_as_shipped(catalog: &Catalog, id: &str) -> bool {
         == json!([true, name, description, input_schema, steps])
 }
 
-pub async fn seed(app_state: &AppState) -> Result<(), Problem> {
+pub async fn seed(app_state: &AppState) -> Result<()> {
     let built_ins: Result<Vec<BuiltIn>, _> = BUILT_INS.into_iter().map(serde_json::from_str).collect();
     let built_ins = built_ins.map_err(|error| Code::Internal.because(error.to_string()))?;
     let (now, catalog) = (app_state.clock.now(), app_state.store.catalog(Duration::ZERO).await?);
@@ -101,7 +101,7 @@ pub async fn seed(app_state: &AppState) -> Result<(), Problem> {
     app_state.store.configure(seed).await
 }
 
-fn add(conn: &mut Conn, catalog: &Catalog, built_in: BuiltIn, now: Timestamp) -> Result<(), Problem> {
+fn add(conn: &mut Conn, catalog: &Catalog, built_in: BuiltIn, now: Timestamp) -> Result<()> {
     let BuiltIn { id, name, description, input_schema, steps } = built_in;
     let taken = catalog
         .templates

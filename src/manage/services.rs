@@ -55,18 +55,18 @@ fn view(tx: &Transaction<'_>, service: &Service) -> ServiceView {
     }
 }
 
-pub(super) fn find<'a>(tx: &Transaction<'a>, id: &ServiceId, wanted: Access) -> Result<&'a Service, Problem> {
+pub(super) fn find<'a>(tx: &Transaction<'a>, id: &ServiceId, wanted: Access) -> Result<&'a Service> {
     let service = tx.catalog.service(id)?;
     tx.actor.team_access(&service.team_id).require(wanted, "service")?;
     Ok(service)
 }
 
 /// The service a team's triggers use when none is chosen. It is made when first needed, and is granted nothing.
-pub fn default_of(caller: &Caller, team: TeamId) -> TransactionFuture<'_, ServiceId> {
+pub fn default_of(caller: &Caller, team: TeamId) -> TxFuture<'_, ServiceId> {
     caller.configure(move |tx| Ok(default_in(tx, &team)?.id))
 }
 
-pub(super) fn default_in(tx: &mut Transaction<'_>, team: &TeamId) -> Result<Service, Problem> {
+pub(super) fn default_in(tx: &mut Transaction<'_>, team: &TeamId) -> Result<Service> {
     super::teams::find(tx, team, Access::Manage)?;
     if let Some(service) =
         tx.catalog.services.values().find(|service| service.team_id == *team && service.is_default)
@@ -92,18 +92,18 @@ pub(super) fn blank(tx: &Transaction<'_>, team_id: TeamId, name: String) -> Serv
     }
 }
 
-pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<ServiceView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<ServiceView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.services.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
         Ok(window.page(readable, |service| service.id.as_str()).map(|service| view(tx, service)))
     })
 }
 
-pub fn get(caller: &Caller, id: ServiceId) -> TransactionFuture<'_, ServiceView> {
+pub fn get(caller: &Caller, id: ServiceId) -> TxFuture<'_, ServiceView> {
     caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
-pub fn create(caller: &Caller, draft: ServiceDraft) -> TransactionFuture<'_, ServiceView> {
+pub fn create(caller: &Caller, draft: ServiceDraft) -> TxFuture<'_, ServiceView> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let team = tx.catalog.team(&required("teamId", draft.team_id.clone())?)?;
@@ -111,7 +111,7 @@ pub fn create(caller: &Caller, draft: ServiceDraft) -> TransactionFuture<'_, Ser
     })
 }
 
-pub fn update(caller: &Caller, id: ServiceId, draft: ServiceDraft) -> TransactionFuture<'_, ServiceView> {
+pub fn update(caller: &Caller, id: ServiceId, draft: ServiceDraft) -> TxFuture<'_, ServiceView> {
     caller.configure(move |tx| {
         let service = find(tx, &id, Access::Read)?;
         tx.actor.require_admin()?;
@@ -126,7 +126,7 @@ pub(super) fn save(
     tx: &mut Transaction<'_>,
     mut service: Service,
     draft: ServiceDraft,
-) -> Result<ServiceView, Problem> {
+) -> Result<ServiceView> {
     let catalog = tx.catalog;
     service.name = validate::name("name", &draft.name.unwrap_or(service.name))?;
     let others =
@@ -155,7 +155,7 @@ pub(super) fn save(
     Ok(after)
 }
 
-pub fn delete(caller: &Caller, id: ServiceId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: ServiceId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let service = find(tx, &id, Access::Read)?;
         tx.actor.require_admin()?;
@@ -168,7 +168,7 @@ pub fn delete(caller: &Caller, id: ServiceId) -> TransactionFuture<'_, ()> {
     })
 }
 
-pub fn list_workspaces(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<Workspace>> {
+pub fn list_workspaces(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<Workspace>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
         let page = window.page(tx.catalog.workspaces.values().rev(), |workspace| workspace.id.as_str());
@@ -176,11 +176,11 @@ pub fn list_workspaces(caller: &Caller, window: PageOptions) -> TransactionFutur
     })
 }
 
-pub fn create_workspace(caller: &Caller, new: NewWorkspace) -> TransactionFuture<'_, Workspace> {
+pub fn create_workspace(caller: &Caller, new: NewWorkspace) -> TxFuture<'_, Workspace> {
     caller.configure(move |tx| add_workspace(tx, &new.name))
 }
 
-pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<Workspace, Problem> {
+pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<Workspace> {
     tx.actor.require_admin()?;
     let name = validate::slug("name", name)?;
     require_unique("workspace", &name, tx.catalog.workspaces.values().map(|other| &other.name))?;
@@ -190,7 +190,7 @@ pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<Work
     Ok(workspace)
 }
 
-pub fn delete_workspace(caller: &Caller, id: WorkspaceId) -> TransactionFuture<'_, ()> {
+pub fn delete_workspace(caller: &Caller, id: WorkspaceId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         let workspace = tx.catalog.workspace(&id)?;

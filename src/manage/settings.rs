@@ -38,10 +38,7 @@ pub struct SettingView {
 }
 
 /// Returns the settings that apply in a scope, the scope's key in storage, and its name.
-fn resolve<'a>(
-    tx: &Transaction<'a>,
-    scope: &SettingScope,
-) -> Result<(Settings<'a>, &'a str, &'a str), Problem> {
+fn resolve<'a>(tx: &Transaction<'a>, scope: &SettingScope) -> Result<(Settings<'a>, &'a str, &'a str)> {
     match (&scope.team_id, &scope.organization_id) {
         (Some(_), Some(_)) => {
             Err(Code::InvalidRequest.at("teamId", "give a teamId or an organizationId, not both"))
@@ -59,7 +56,7 @@ fn resolve<'a>(
 }
 
 /// Lists the values that apply in a scope. Members may see their team's, and only admins see the global ones.
-pub fn effective(caller: &Caller, scope: SettingScope) -> TransactionFuture<'_, Vec<SettingView>> {
+pub fn effective(caller: &Caller, scope: SettingScope) -> TxFuture<'_, Vec<SettingView>> {
     caller.read(move |tx| {
         let (settings, ..) = resolve(tx, &scope)?;
         Ok(Setting::ALL.iter().map(|&key| view(&settings, key)).collect())
@@ -71,17 +68,17 @@ fn view(settings: &Settings<'_>, key: Setting) -> SettingView {
     SettingView { key, value: value.into_owned(), origin, default: key.default_value(), description }
 }
 
-pub fn get(caller: &Caller, key: Setting, scope: SettingScope) -> TransactionFuture<'_, SettingView> {
+pub fn get(caller: &Caller, key: Setting, scope: SettingScope) -> TxFuture<'_, SettingView> {
     caller.read(move |tx| Ok(view(&resolve(tx, &scope)?.0, key)))
 }
 
-pub async fn put(caller: &Caller, key: Setting, draft: SettingDraft) -> Result<SettingView, Problem> {
+pub async fn put(caller: &Caller, key: Setting, draft: SettingDraft) -> Result<SettingView> {
     let scope = SettingScope { team_id: draft.team_id, organization_id: draft.organization_id };
     change(caller, key, scope, Some(required("value", draft.value)?)).await
 }
 
 /// Removes this scope's value, so that the wider scope's applies again.
-pub async fn reset(caller: &Caller, key: Setting, scope: SettingScope) -> Result<SettingView, Problem> {
+pub async fn reset(caller: &Caller, key: Setting, scope: SettingScope) -> Result<SettingView> {
     change(caller, key, scope, None).await
 }
 
@@ -99,7 +96,7 @@ async fn change(
     key: Setting,
     scope: SettingScope,
     value: Option<Value>,
-) -> Result<SettingView, Problem> {
+) -> Result<SettingView> {
     let changed = scope.clone();
     caller.configure(move |tx| store(tx, key, &changed, value)).await?;
     get(caller, key, scope).await
@@ -110,7 +107,7 @@ pub(super) fn store(
     key: Setting,
     scope: &SettingScope,
     value: Option<Value>,
-) -> Result<(), Problem> {
+) -> Result<()> {
     tx.actor.require_admin()?;
     let (_, scope, scope_name) = resolve(tx, scope)?;
     if !scope.is_empty() && !key.definition().scoped {

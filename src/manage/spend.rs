@@ -61,7 +61,7 @@ pub struct SpendView {
     pub organizations: Vec<OrganizationView>,
 }
 
-pub fn of_month(caller: &Caller, query: SpendQuery) -> TransactionFuture<'_, SpendView> {
+pub fn of_month(caller: &Caller, query: SpendQuery) -> TxFuture<'_, SpendView> {
     caller.read(move |tx| {
         let asked = query.month.unwrap_or_else(|| tx.now.month());
         let first_day: Timestamp = format!("{}-01", asked.trim())

@@ -15,7 +15,7 @@ pub struct StatusBar {
     pub can_pause: bool,
 }
 
-fn status_bar(tx: &mut Transaction<'_>) -> Result<StatusBar, Problem> {
+fn status_bar(tx: &mut Transaction<'_>) -> Result<StatusBar> {
     let (actor, catalog) = (&tx.actor, tx.catalog);
     Ok(StatusBar {
         can_pause: actor.admin || catalog.teams.keys().any(|team| actor.team_access(team) == Access::Manage),
@@ -24,6 +24,6 @@ fn status_bar(tx: &mut Transaction<'_>) -> Result<StatusBar, Problem> {
     })
 }
 
-pub fn load(caller: &Caller) -> TransactionFuture<'_, (Actor, StatusBar)> {
+pub fn load(caller: &Caller) -> TxFuture<'_, (Actor, StatusBar)> {
     caller.read(|tx| Ok((tx.actor.clone(), status_bar(tx)?)))
 }

@@ -33,24 +33,20 @@ fn view(secret: &TeamSecret) -> SecretView {
     SecretView { id, name, origin, updated_at }
 }
 
-fn of_team<'a>(tx: &Transaction<'a>, team: &TeamId, wanted: Access) -> Result<Vec<&'a TeamSecret>, Problem> {
+fn of_team<'a>(tx: &Transaction<'a>, team: &TeamId, wanted: Access) -> Result<Vec<&'a TeamSecret>> {
     Ok(Grants { catalog: tx.catalog, team: Some(teams::find(tx, team, wanted)?) }.secrets().collect())
 }
 
-pub fn list(caller: &Caller, team: TeamId) -> TransactionFuture<'_, Vec<SecretView>> {
+pub fn list(caller: &Caller, team: TeamId) -> TxFuture<'_, Vec<SecretView>> {
     caller.read(move |tx| Ok(of_team(tx, &team, Access::Read)?.into_iter().rev().map(view).collect()))
 }
 
 /// Saves a secret, replacing the one of that name if there is one.
-pub fn put(caller: &Caller, team: TeamId, draft: SecretDraft) -> TransactionFuture<'_, SecretView> {
+pub fn put(caller: &Caller, team: TeamId, draft: SecretDraft) -> TxFuture<'_, SecretView> {
     caller.configure(move |tx| store(tx, team, draft))
 }
 
-pub(super) fn store(
-    tx: &mut Transaction<'_>,
-    team: TeamId,
-    draft: SecretDraft,
-) -> Result<SecretView, Problem> {
+pub(super) fn store(tx: &mut Transaction<'_>, team: TeamId, draft: SecretDraft) -> Result<SecretView> {
     let (secrets, name, value) =
         (of_team(tx, &team, Access::Manage)?, draft.name.trim(), draft.value.expose().trim());
     check_variable("name", name)?;
@@ -72,7 +68,7 @@ pub(super) fn store(
     Ok(view(&secret))
 }
 
-pub fn delete(caller: &Caller, team: TeamId, id: SecretId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, team: TeamId, id: SecretId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let secret = of_team(tx, &team, Access::Manage)?.into_iter().find(|secret| secret.id == id);
         let secret = secret.ok_or_else(|| Problem::not_found("secret"))?;

@@ -45,7 +45,7 @@ pub struct NewMember {
     pub role: Role,
 }
 
-fn member(tx: &Transaction<'_>, membership: &Membership) -> Result<MemberView, Problem> {
+fn member(tx: &Transaction<'_>, membership: &Membership) -> Result<MemberView> {
     let user = tx.catalog.user(&membership.user_id)?;
     Ok(MemberView {
         id: user.id.clone(),
@@ -73,12 +73,12 @@ fn view(tx: &Transaction<'_>, team: &Team) -> TeamView {
     }
 }
 
-pub(super) fn find<'a>(tx: &Transaction<'a>, id: &TeamId, wanted: Access) -> Result<&'a Team, Problem> {
+pub(super) fn find<'a>(tx: &Transaction<'a>, id: &TeamId, wanted: Access) -> Result<&'a Team> {
     tx.actor.team_access(id).require(wanted, "team")?;
     tx.catalog.team(id)
 }
 
-pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<TeamView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<TeamView>> {
     caller.read(move |tx| {
         let readable =
             tx.catalog.teams.values().rev().filter(|team| tx.actor.team_access(&team.id) != Access::None);
@@ -86,16 +86,16 @@ pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<
     })
 }
 
-pub fn get(caller: &Caller, id: TeamId) -> TransactionFuture<'_, TeamView> {
+pub fn get(caller: &Caller, id: TeamId) -> TxFuture<'_, TeamView> {
     caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?)))
 }
 
-pub fn create(caller: &Caller, draft: TeamDraft) -> TransactionFuture<'_, TeamView> {
+pub fn create(caller: &Caller, draft: TeamDraft) -> TxFuture<'_, TeamView> {
     caller.configure(move |tx| tx.actor.require_admin().and_then(|()| put(tx, None, draft)))
 }
 
 /// Updates a team. A lead may rename it, and only an admin may change `organizationId` or `active`.
-pub fn update(caller: &Caller, id: TeamId, draft: TeamDraft) -> TransactionFuture<'_, TeamView> {
+pub fn update(caller: &Caller, id: TeamId, draft: TeamDraft) -> TxFuture<'_, TeamView> {
     caller.configure(move |tx| {
         let team = find(tx, &id, Access::Manage)?;
         if draft.organization_id.is_some() || draft.active.is_some() {
@@ -105,11 +105,7 @@ pub fn update(caller: &Caller, id: TeamId, draft: TeamDraft) -> TransactionFutur
     })
 }
 
-pub(super) fn put(
-    tx: &mut Transaction<'_>,
-    saved: Option<&Team>,
-    draft: TeamDraft,
-) -> Result<TeamView, Problem> {
+pub(super) fn put(tx: &mut Transaction<'_>, saved: Option<&Team>, draft: TeamDraft) -> Result<TeamView> {
     let before = saved.map(|saved| view(tx, saved));
     let mut team = match saved {
         Some(saved) => saved.clone(),
@@ -135,7 +131,7 @@ pub(super) fn put(
 }
 
 /// Adds a member, or changes their role.
-pub fn put_member(caller: &Caller, id: TeamId, new: NewMember) -> TransactionFuture<'_, MemberView> {
+pub fn put_member(caller: &Caller, id: TeamId, new: NewMember) -> TxFuture<'_, MemberView> {
     caller.configure(move |tx| {
         let team = find(tx, &id, Access::Manage)?;
         let user = match (new.user_id, new.email) {
@@ -151,7 +147,7 @@ pub fn put_member(caller: &Caller, id: TeamId, new: NewMember) -> TransactionFut
     })
 }
 
-pub fn remove_member(caller: &Caller, id: TeamId, user: UserId) -> TransactionFuture<'_, ()> {
+pub fn remove_member(caller: &Caller, id: TeamId, user: UserId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let team = find(tx, &id, Access::Manage)?;
         let membership = tx.catalog.memberships.iter().find(|row| row.team_id == id && row.user_id == user);

@@ -26,14 +26,14 @@ pub(super) fn of_template<'a>(catalog: &'a Catalog, template: &TemplateId) -> Op
     })
 }
 
-pub(super) fn managed<'a>(tx: &Transaction<'a>, template: &TemplateId) -> Result<&'a Endpoint, Problem> {
+pub(super) fn managed<'a>(tx: &Transaction<'a>, template: &TemplateId) -> Result<&'a Endpoint> {
     templates::find(tx, template, Access::Manage)?;
     of_template(tx.catalog, template)
         .ok_or_else(|| Code::NotFound.because("The template has no webhook. Create its URL first."))
 }
 
 /// Makes the webhook, or replaces its URL at once. Only a hash of the URL's token is kept.
-pub async fn generate(caller: &Caller, id: TemplateId) -> Result<EndpointView, Problem> {
+pub async fn generate(caller: &Caller, id: TemplateId) -> Result<EndpointView> {
     let token = Secret::generate("wh_");
     let webhook_url = Some(url(&caller.engine.app_state, &token));
     let endpoint = caller.configure(move |tx| {
@@ -63,7 +63,7 @@ pub(super) fn insert(
     blank: Automation,
     draft: AutomationDraft,
     token: &Secret,
-) -> Result<EndpointId, Problem> {
+) -> Result<EndpointId> {
     let template = templates::find(tx, &blank.template_id, Access::Manage)?;
     if let Some(other) =
         of_template(tx.catalog, &template.id).and_then(|webhook| tx.catalog.automation_of(webhook))
@@ -86,7 +86,7 @@ pub(super) fn insert(
     Ok(webhook.id)
 }
 
-pub fn delete(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: TemplateId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| endpoints::remove(tx, managed(tx, &id)?))
 }
 
@@ -94,12 +94,12 @@ pub fn rotate_secret(
     caller: &Caller,
     id: TemplateId,
     rotation: RotationRequest,
-) -> TransactionFuture<'_, WithSecret<EndpointView>> {
+) -> TxFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| endpoints::rotate_in(tx, managed(tx, &id)?, rotation))
 }
 
 /// Removes the current secret and the previous one.
-pub fn remove_secret(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, EndpointView> {
+pub fn remove_secret(caller: &Caller, id: TemplateId) -> TxFuture<'_, EndpointView> {
     caller.configure(move |tx| {
         let webhook = managed(tx, &id)?;
         if webhook.signature_required {
@@ -118,7 +118,7 @@ pub fn require_signature(
     caller: &Caller,
     id: TemplateId,
     requirement: SignatureRequirement,
-) -> TransactionFuture<'_, EndpointView> {
+) -> TxFuture<'_, EndpointView> {
     caller.configure(move |tx| set_requirement(tx, &id, requirement.required))
 }
 
@@ -126,7 +126,7 @@ pub(super) fn set_requirement(
     tx: &mut Transaction<'_>,
     id: &TemplateId,
     is_required: bool,
-) -> Result<EndpointView, Problem> {
+) -> Result<EndpointView> {
     let webhook = managed(tx, id)?;
     if is_required && webhook.secret.is_none() {
         return Err(Code::WebhookSigningNotConfigured

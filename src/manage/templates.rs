@@ -102,17 +102,13 @@ fn view(tx: &Transaction<'_>, template: &Template, version: &TemplateVersion) ->
     }
 }
 
-pub(super) fn find<'a>(
-    tx: &Transaction<'a>,
-    id: &TemplateId,
-    wanted: Access,
-) -> Result<&'a Template, Problem> {
+pub(super) fn find<'a>(tx: &Transaction<'a>, id: &TemplateId, wanted: Access) -> Result<&'a Template> {
     let template = tx.catalog.template(id)?;
     tx.actor.template_access(template).require(wanted, "template")?;
     Ok(template)
 }
 
-pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<TemplateView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<TemplateView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.templates.keys().rev().filter_map(|id| find(tx, id, Access::Read).ok());
         let with_versions =
@@ -122,16 +118,12 @@ pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<
     })
 }
 
-pub fn get(caller: &Caller, id: TemplateId) -> TransactionFuture<'_, TemplateView> {
+pub fn get(caller: &Caller, id: TemplateId) -> TxFuture<'_, TemplateView> {
     caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?, tx.catalog.active_version(&id)?)))
 }
 
 /// Lists a template's versions, newest first. The cursor is a version number.
-pub fn versions(
-    caller: &Caller,
-    id: TemplateId,
-    window: PageOptions,
-) -> TransactionFuture<'_, Page<VersionView>> {
+pub fn versions(caller: &Caller, id: TemplateId, window: PageOptions) -> TxFuture<'_, Page<VersionView>> {
     caller.read(move |tx| {
         let template = find(tx, &id, Access::Read)?;
         let before = window
@@ -154,7 +146,7 @@ pub fn versions(
     })
 }
 
-pub async fn version(caller: &Caller, id: TemplateId, number: i32) -> Result<VersionView, Problem> {
+pub async fn version(caller: &Caller, id: TemplateId, number: i32) -> Result<VersionView> {
     let just_that =
         PageOptions { cursor: Some(number.saturating_add(1).to_string()), ..PageOptions::first(1) };
     let found = versions(caller, id, just_that).await?.items.pop();
@@ -162,7 +154,7 @@ pub async fn version(caller: &Caller, id: TemplateId, number: i32) -> Result<Ver
 }
 
 /// Loads what steps can use. The caller must be allowed to edit the team's templates or, with no team, the global ones.
-pub fn resources(caller: &Caller, team: Option<TeamId>) -> TransactionFuture<'_, StepResources> {
+pub fn resources(caller: &Caller, team: Option<TeamId>) -> TxFuture<'_, StepResources> {
     caller.read(move |tx| {
         let team = match &team {
             Some(id) => Some(teams::find(tx, id, Access::Manage)?),
@@ -188,7 +180,7 @@ pub fn resources(caller: &Caller, team: Option<TeamId>) -> TransactionFuture<'_,
     })
 }
 
-pub fn create(caller: &Caller, draft: TemplateDraft) -> TransactionFuture<'_, TemplateView> {
+pub fn create(caller: &Caller, draft: TemplateDraft) -> TxFuture<'_, TemplateView> {
     caller.configure(move |tx| {
         match &draft.team_id {
             Some(team) => teams::find(tx, team, Access::Manage).map(drop)?,
@@ -209,7 +201,7 @@ pub(super) fn blank(tx: &Transaction<'_>, team_id: Option<TeamId>, name: String)
     Template { id, team_id, name, description: String::new(), active: true, active_version: 0, created_at }
 }
 
-pub fn update(caller: &Caller, id: TemplateId, draft: TemplateDraft) -> TransactionFuture<'_, TemplateView> {
+pub fn update(caller: &Caller, id: TemplateId, draft: TemplateDraft) -> TxFuture<'_, TemplateView> {
     caller.configure(move |tx| {
         let template = find(tx, &id, Access::Manage)?;
         if draft.team_id.is_some() && draft.team_id != template.team_id {
@@ -223,7 +215,7 @@ pub(super) fn save(
     tx: &mut Transaction<'_>,
     mut template: Template,
     draft: TemplateDraft,
-) -> Result<TemplateView, Problem> {
+) -> Result<TemplateView> {
     // Steps stay out of the audit log, since their URLs and headers may hold tokens.
     let audited = |template: &Template| json!({ "name": template.name, "description": template.description, "active": template.active, "version": template.active_version });
     let before = tx.catalog.templates.get(&template.id).map(audited);
@@ -256,7 +248,7 @@ fn next_version(
     tx: &mut Transaction<'_>,
     id: &TemplateId,
     draft: &TemplateDraft,
-) -> Result<(TemplateVersion, bool), Problem> {
+) -> Result<(TemplateVersion, bool)> {
     let base = match draft.version {
         Some(number) => Some(
             TemplateVersion::find(tx.conn, id, number)?

@@ -25,17 +25,17 @@ fn view(token: &Token) -> TokenView {
     TokenView { id: token.id.clone(), name: token.name.clone(), created_at: token.created_at }
 }
 
-fn callers_tokens(tx: &mut Transaction<'_>) -> Result<(UserId, Vec<Token>), Problem> {
+fn callers_tokens(tx: &mut Transaction<'_>) -> Result<(UserId, Vec<Token>)> {
     let (user, _) = tx.actor.user.clone().ok_or_else(|| Problem::not_found("user"))?;
     Ok((user.clone(), Token::of_user(tx.conn, &user, TokenKind::Api)?))
 }
 
 /// Lists the caller's tokens, newest first.
-pub fn list(caller: &Caller) -> TransactionFuture<'_, Vec<TokenView>> {
+pub fn list(caller: &Caller) -> TxFuture<'_, Vec<TokenView>> {
     caller.read(|tx| Ok(callers_tokens(tx)?.1.iter().map(view).collect()))
 }
 
-pub fn create(caller: &Caller, new: NewToken) -> TransactionFuture<'_, WithSecret<TokenView>> {
+pub fn create(caller: &Caller, new: NewToken) -> TxFuture<'_, WithSecret<TokenView>> {
     caller.configure(move |tx| {
         let (user, tokens) = callers_tokens(tx)?;
         if tokens.len() >= MAX_TOKENS {
@@ -50,7 +50,7 @@ pub fn create(caller: &Caller, new: NewToken) -> TransactionFuture<'_, WithSecre
     })
 }
 
-pub fn revoke(caller: &Caller, id: TokenId) -> TransactionFuture<'_, ()> {
+pub fn revoke(caller: &Caller, id: TokenId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let token = callers_tokens(tx)?
             .1

@@ -115,18 +115,14 @@ fn find<'a>(
     service: &ServiceId,
     id: &str,
     wanted: Access,
-) -> Result<(&'a Service, &'a Endpoint, &'a Automation), Problem> {
+) -> Result<(&'a Service, &'a Endpoint, &'a Automation)> {
     let service = services::find(tx, service, wanted)?;
     let found = of_service(tx, service).find(|(endpoint, _)| endpoint.address == id);
     let (endpoint, automation) = found.ok_or_else(|| Problem::not_found("trigger"))?;
     Ok((service, endpoint, automation))
 }
 
-pub fn list(
-    caller: &Caller,
-    service: ServiceId,
-    window: PageOptions,
-) -> TransactionFuture<'_, Page<TriggerView>> {
+pub fn list(caller: &Caller, service: ServiceId, window: PageOptions) -> TxFuture<'_, Page<TriggerView>> {
     caller.read(move |tx| {
         let triggers = of_service(tx, services::find(tx, &service, Access::Read)?);
         let page = window.page(triggers, |(endpoint, _)| endpoint.id.as_str());
@@ -134,7 +130,7 @@ pub fn list(
     })
 }
 
-pub fn get(caller: &Caller, service: ServiceId, id: String) -> TransactionFuture<'_, TriggerView> {
+pub fn get(caller: &Caller, service: ServiceId, id: String) -> TxFuture<'_, TriggerView> {
     caller.read(move |tx| {
         find(tx, &service, &id, Access::Read).map(|(_, endpoint, automation)| view(tx, endpoint, automation))
     })
@@ -144,7 +140,7 @@ pub fn create(
     caller: &Caller,
     service: ServiceId,
     mut draft: TriggerDraft,
-) -> TransactionFuture<'_, WithSecret<TriggerView>> {
+) -> TxFuture<'_, WithSecret<TriggerView>> {
     caller.configure(move |tx| {
         let service = services::find(tx, &service, Access::Manage)?;
         let sender = required("source", draft.source)?;
@@ -166,7 +162,7 @@ pub(super) fn insert(
     mut automation: Automation,
     mut draft: TriggerDraft,
     rest: AutomationDraft,
-) -> Result<WithSecret<TriggerView>, Problem> {
+) -> Result<WithSecret<TriggerView>> {
     if of_service(tx, service).count() >= MAX_PER_SERVICE {
         return Err(Code::TriggerError.because(format!("A service may have {MAX_PER_SERVICE} triggers.")));
     }
@@ -194,7 +190,7 @@ pub(super) fn replace(
     mut automation: Automation,
     draft: TriggerDraft,
     rest: AutomationDraft,
-) -> Result<TriggerView, Problem> {
+) -> Result<TriggerView> {
     let endpoint = tx.catalog.endpoint_of(&automation.id, EndpointKind::Trigger);
     let mut endpoint = endpoint.ok_or_else(|| Problem::not_found("trigger"))?.clone();
     let change = apply(tx, service, &mut endpoint, &mut automation, draft, rest)?;
@@ -207,7 +203,7 @@ pub fn update(
     service: ServiceId,
     id: String,
     draft: TriggerDraft,
-) -> TransactionFuture<'_, TriggerView> {
+) -> TxFuture<'_, TriggerView> {
     caller.configure(move |tx| {
         let (service, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
         if draft.secret.is_some() {
@@ -235,7 +231,7 @@ fn apply(
     automation: &mut Automation,
     draft: TriggerDraft,
     rest: AutomationDraft,
-) -> Result<AutomationDraft, Problem> {
+) -> Result<AutomationDraft> {
     let name = draft.name.map(|name| validate::slug("name", &name)).transpose();
     let name = name.map_err(|invalid| Code::TriggerError.of(invalid))?;
     let mut others = of_service(tx, service).filter(|(other, _)| other.id != endpoint.id);
@@ -286,7 +282,7 @@ pub fn regenerate(
     service: ServiceId,
     id: String,
     rotation: RotationRequest,
-) -> TransactionFuture<'_, WithSecret<TriggerView>> {
+) -> TxFuture<'_, WithSecret<TriggerView>> {
     caller.configure(move |tx| {
         let (_, endpoint, automation) = find(tx, &service, &id, Access::Manage)?;
         let rotated = endpoints::rotate_in(tx, endpoint, rotation.immediate_by_default())?;
@@ -294,6 +290,6 @@ pub fn regenerate(
     })
 }
 
-pub fn delete(caller: &Caller, service: ServiceId, id: String) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, service: ServiceId, id: String) -> TxFuture<'_, ()> {
     caller.configure(move |tx| endpoints::remove(tx, find(tx, &service, &id, Access::Manage)?.1))
 }

@@ -59,7 +59,7 @@ fn view(catalog: &Catalog, user: &User) -> UserView {
     UserView { id, email, admin, teams, created_at }
 }
 
-pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &UserId) -> Result<&'a User, Problem> {
+pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &UserId) -> Result<&'a User> {
     tx.catalog
         .users
         .get(id)
@@ -67,7 +67,7 @@ pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &UserId) -> Result<&'a User,
         .ok_or_else(|| Problem::not_found("user"))
 }
 
-pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<UserView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<UserView>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
         let page = window.page(tx.catalog.users.values().rev(), |user| user.id.as_str());
@@ -75,29 +75,29 @@ pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<
     })
 }
 
-pub fn get(caller: &Caller, id: UserId) -> TransactionFuture<'_, UserView> {
+pub fn get(caller: &Caller, id: UserId) -> TxFuture<'_, UserView> {
     caller.read(move |tx| Ok(view(tx.catalog, visible(tx, &id)?)))
 }
 
-pub async fn me(caller: &Caller) -> Result<UserView, Problem> {
+pub async fn me(caller: &Caller) -> Result<UserView> {
     get(caller, caller.user.clone().ok_or_else(|| Problem::not_found("user"))?).await
 }
 
-pub fn find(caller: &Caller, email: Email) -> TransactionFuture<'_, UserId> {
+pub fn find(caller: &Caller, email: Email) -> TxFuture<'_, UserId> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
         Ok(with_email(tx.catalog, &email)?.id.clone())
     })
 }
 
-pub(super) fn with_email<'a>(catalog: &'a Catalog, email: &Email) -> Result<&'a User, Problem> {
+pub(super) fn with_email<'a>(catalog: &'a Catalog, email: &Email) -> Result<&'a User> {
     let missing = || {
         Code::InvalidRequest.at("email", format!("no user has the address {email}; an admin can add them"))
     };
     catalog.users.values().find(|user| user.email == *email).ok_or_else(missing)
 }
 
-pub async fn create(caller: &Caller, new: NewUser) -> Result<UserView, Problem> {
+pub async fn create(caller: &Caller, new: NewUser) -> Result<UserView> {
     caller.actor().await?.require_admin()?;
     let hash = passwords::hash("password", new.password).await?;
     let user = caller.configure(move |tx| insert(tx, new.email, hash, new.admin)).await?;
@@ -105,7 +105,7 @@ pub async fn create(caller: &Caller, new: NewUser) -> Result<UserView, Problem> 
 }
 
 /// Adds a user without a password, who can sign in only through the identity provider.
-pub async fn create_for_sso(caller: &Caller, email: Email, admin: bool) -> Result<UserView, Problem> {
+pub async fn create_for_sso(caller: &Caller, email: Email, admin: bool) -> Result<UserView> {
     let user = caller.configure(move |tx| insert(tx, email, String::new(), admin)).await?;
     get(caller, user.id).await
 }
@@ -115,7 +115,7 @@ pub(super) fn insert(
     email: Email,
     password_hash: String,
     admin: bool,
-) -> Result<User, Problem> {
+) -> Result<User> {
     tx.actor.require_admin()?;
     if with_email(tx.catalog, &email).is_ok() {
         return Err(Code::Conflict.at("email", format!("a user with the address {email} already exists")));
@@ -132,7 +132,7 @@ pub(super) fn insert(
     Ok(user)
 }
 
-fn keep_an_admin(catalog: &Catalog, leaving: &User) -> Result<(), Problem> {
+fn keep_an_admin(catalog: &Catalog, leaving: &User) -> Result<()> {
     let last = leaving.admin && !catalog.users.values().any(|user| user.admin && user.id != leaving.id);
     if last {
         Err(Code::Conflict.because("This is the last admin. Make another user an admin first."))
@@ -142,7 +142,7 @@ fn keep_an_admin(catalog: &Catalog, leaving: &User) -> Result<(), Problem> {
 }
 
 /// Updates a user. A new password ends their sessions.
-pub async fn update(caller: &Caller, id: UserId, change: UserChange) -> Result<UserView, Problem> {
+pub async fn update(caller: &Caller, id: UserId, change: UserChange) -> Result<UserView> {
     get(caller, id.clone()).await?;
     caller.actor().await?.require_admin()?;
     let hash = match change.password {
@@ -166,7 +166,7 @@ pub async fn update(caller: &Caller, id: UserId, change: UserChange) -> Result<U
         .await
 }
 
-fn set_password(tx: &mut Transaction<'_>, user: &User, password_hash: String) -> Result<(), Problem> {
+fn set_password(tx: &mut Transaction<'_>, user: &User, password_hash: String) -> Result<()> {
     User { password_hash, ..user.clone() }.save(tx.conn)?;
     Token::end_sign_ins(tx.conn, &user.id)?;
     tx.audit("change password", ("User", user.id.as_str(), user.email.as_str()), (), ())
@@ -174,7 +174,7 @@ fn set_password(tx: &mut Transaction<'_>, user: &User, password_hash: String) ->
 
 /// Changes the caller's password and ends all their sessions. Returns the secret of a new one for the browser that
 /// asked.
-pub async fn change_own_password(caller: &Caller, change: PasswordChange) -> Result<Secret, Problem> {
+pub async fn change_own_password(caller: &Caller, change: PasswordChange) -> Result<Secret> {
     let id = me(caller).await?.id;
     let user = caller.read(move |tx| {
         let user = visible(tx, &id)?;
@@ -198,7 +198,7 @@ pub async fn change_own_password(caller: &Caller, change: PasswordChange) -> Res
 }
 
 /// Deletes a user with their sessions, tokens and memberships.
-pub fn delete(caller: &Caller, id: UserId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: UserId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let user = visible(tx, &id)?;
         tx.actor.require_admin()?;

@@ -20,7 +20,7 @@ pub(super) fn or_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-pub(super) fn required<T>(field: &str, value: Option<T>) -> Result<T, Problem> {
+pub(super) fn required<T>(field: &str, value: Option<T>) -> Result<T> {
     value.ok_or_else(|| Code::InvalidRequest.at(field, "is required"))
 }
 
@@ -29,7 +29,7 @@ pub(super) fn require_unique<'a>(
     noun: &str,
     name: &str,
     mut others: impl Iterator<Item = &'a String>,
-) -> Result<(), Problem> {
+) -> Result<()> {
     match others.any(|other| other.to_lowercase() == name.to_lowercase()) {
         true => Err(Code::Conflict.at("name", format!("there is already a {noun} called {name}"))),
         false => Ok(()),
@@ -37,7 +37,7 @@ pub(super) fn require_unique<'a>(
 }
 
 /// Refuses a `teamIds` that names an unknown team, and returns the ids sorted and without repeats.
-pub(super) fn accept_team_ids(catalog: &Catalog, mut teams: Vec<TeamId>) -> Result<Vec<TeamId>, Problem> {
+pub(super) fn accept_team_ids(catalog: &Catalog, mut teams: Vec<TeamId>) -> Result<Vec<TeamId>> {
     if let Some(unknown) = teams.iter().find(|team| !catalog.teams.contains_key(team)) {
         return Err(Code::InvalidRequest.at("teamIds", format!("there is no team {unknown}")));
     }
@@ -47,7 +47,7 @@ pub(super) fn accept_team_ids(catalog: &Catalog, mut teams: Vec<TeamId>) -> Resu
 }
 
 /// Refuses one more when there are `most` already, as in "A team may have 100 callback endpoints."
-pub(super) fn require_room(count: usize, owner: &str, most: usize, things: &str) -> Result<(), Problem> {
+pub(super) fn require_room(count: usize, owner: &str, most: usize, things: &str) -> Result<()> {
     if count < most {
         Ok(())
     } else {
@@ -60,7 +60,7 @@ pub(super) fn accept_credential(
     field: &str,
     typed: Option<Secret>,
     max_bytes: usize,
-) -> Result<Option<Secret>, Problem> {
+) -> Result<Option<Secret>> {
     match typed.as_ref().map_or("", |secret| secret.expose().trim()) {
         secret if secret.len() > max_bytes || secret.contains(char::is_control) => {
             Err(Code::InvalidRequest.at(field, format!("must be one line of at most {max_bytes} bytes")))
@@ -73,6 +73,6 @@ pub(super) fn accept_credential(
 pub(super) fn take_member<T: DeserializeOwned>(
     object: &mut Map<String, Value>,
     key: &str,
-) -> Result<Option<T>, Problem> {
+) -> Result<Option<T>> {
     Ok(read(&object.shift_remove(key).unwrap_or_default()).map_err(|invalid| invalid.within(key))?)
 }

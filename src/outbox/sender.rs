@@ -17,7 +17,7 @@ use crate::domain::http::{Method, Request};
 use crate::domain::ids::TeamId;
 use crate::domain::network::Networks;
 use crate::domain::placeholder::Escaping;
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::public_url::PublicUrl;
 use crate::domain::signature::Scheme;
 use crate::domain::text::clip;
@@ -68,7 +68,7 @@ impl OutboxSender {
         drop(tokio::time::timeout(Duration::from_secs(2), sending.join_all()).await);
     }
 
-    async fn claim(&self, most: usize) -> Result<Vec<OutboxMessage>, Problem> {
+    async fn claim(&self, most: usize) -> Result<Vec<OutboxMessage>> {
         let now = self.clock.now();
         let mut due = self.store.read(move |conn| Ok(OutboxMessage::due(conn, now, most)?)).await?;
         if due.is_empty() {
@@ -89,7 +89,7 @@ impl OutboxSender {
         self.store.write(claim).await
     }
 
-    async fn attempt(self: Arc<Self>, mut message: OutboxMessage) -> Result<bool, Problem> {
+    async fn attempt(self: Arc<Self>, mut message: OutboxMessage) -> Result<bool> {
         let (catalog, at) = (self.store.catalog(Duration::ZERO).await?, self.clock.now());
         let error = self.send(&catalog, &message).await.err().map(|error| clip(&error, 500));
         // An attempt's time is kept only to the millisecond.

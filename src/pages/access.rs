@@ -67,7 +67,7 @@ struct LoginPage {
 }
 
 impl LoginPage {
-    async fn new(guest: &GuestRequest, form: Form) -> Result<Self, Problem> {
+    async fn new(guest: &GuestRequest, form: Form) -> Result<Self> {
         let needs_setup = access::needs_setup(&guest.engine).await?;
         Ok(Self { csrf: guest.csrf(), form, needs_setup, provider: sso::provider_name(&guest.engine).await? })
     }

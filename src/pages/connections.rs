@@ -69,7 +69,7 @@ async fn list(req: PageRequest) -> Reply {
     })
 }
 
-async fn panel(req: &PageRequest, id: ConnectionId, tab: PanelTab) -> Result<RepositoryPanel, Problem> {
+async fn panel(req: &PageRequest, id: ConnectionId, tab: PanelTab) -> Result<RepositoryPanel> {
     let caller = &req.caller;
     let repository = connections::get(caller, id.clone()).await?;
     let listening = AutomationQuery { connection_id: Some(id.clone()), ..AutomationQuery::default() };

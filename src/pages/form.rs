@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::secret::Secret;
 
 const MAX_FIELDS: usize = 5000;
@@ -68,7 +68,7 @@ impl Form {
     }
 
     /// A new password, which the field `repeated` must match.
-    pub fn repeated_password(&self, name: &str) -> Result<Secret, Problem> {
+    pub fn repeated_password(&self, name: &str) -> Result<Secret> {
         let password = self.password(name);
         match password.is(self.password("repeated").expose()) {
             true => Ok(password),
@@ -83,7 +83,7 @@ impl Form {
     }
 
     /// Parses the field, and gives `None` if it was left blank.
-    pub fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Problem> {
+    pub fn optional<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>> {
         let typed = Some(self.text(name)).filter(|typed| !typed.is_empty());
         typed
             .map(str::parse)
@@ -91,12 +91,12 @@ impl Form {
             .map_err(|error: T::Err| Code::InvalidRequest.at(name, error.to_string()))
     }
 
-    pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T, Problem> {
+    pub fn required<T: FromStr<Err: Display>>(&self, name: &str) -> Result<T> {
         self.optional(name)?.ok_or_else(|| Code::InvalidRequest.at(name, "is required"))
     }
 
     /// Parses the field, and gives `None` if it was left blank.
-    pub fn whole_number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Problem> {
+    pub fn whole_number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
         let mut digits = self.text(name).replace([' ', '_'], "");
         // Any other comma may be a decimal one.
         if digits.split(',').skip(1).all(|thousands| thousands.len() == 3) {

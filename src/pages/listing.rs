@@ -66,7 +66,7 @@ impl Listing {
     }
 
     /// For a search that examines a bounded number of rows, and so may stop before its page is full.
-    pub fn of_bounded_search<T>(req: &PageRequest, found: &Page<T>) -> Result<Self, Problem> {
+    pub fn of_bounded_search<T>(req: &PageRequest, found: &Page<T>) -> Result<Self> {
         let is_cut_short = found.next.is_some() && found.items.len() < req.window()?.limit;
         Ok(Self { is_cut_short, ..Self::new(req, found) })
     }

@@ -9,7 +9,7 @@ pub(super) use super::request::{PageRequest, Reply, fixable, page, refused};
 pub(super) use super::shell::{Section, Shell};
 pub(super) use super::tones::Badge;
 pub(super) use crate::domain::ids::*;
-pub(super) use crate::domain::problem::{Code, Problem};
+pub(super) use crate::domain::problem::{Code, Problem, Result};
 pub(super) use crate::domain::text::{counted, plain};
 pub(super) use crate::policy::permissions::Access;
 pub(super) use crate::store::ledger::PageOptions;

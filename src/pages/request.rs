@@ -25,7 +25,7 @@ const MAX_FORM_BYTES: usize = 1024 * 1024;
 const MAX_GUEST_FORM_BYTES: usize = 16 * 1024;
 
 /// What every page handler returns. `errors::as_pages` turns a `Problem` into a page.
-pub type Reply = Result<HttpResponse, Problem>;
+pub type Reply = Result<HttpResponse>;
 
 /// A request from anyone, signed in or not. Extracting it checks the CSRF token of a POST.
 pub struct GuestRequest {
@@ -95,7 +95,7 @@ impl GuestRequest {
         }
     }
 
-    async fn read(mut self, stream: web::Payload, limit: usize) -> Result<Self, Problem> {
+    async fn read(mut self, stream: web::Payload, limit: usize) -> Result<Self> {
         if self.request.method().is_safe() {
             return Ok(self);
         }
@@ -147,7 +147,7 @@ impl GuestRequest {
     }
 
     /// Parses a parameter of the route's path.
-    pub fn part<T: FromStr>(&self, name: &str) -> Result<T, Problem> {
+    pub fn part<T: FromStr>(&self, name: &str) -> Result<T> {
         self.request
             .match_info()
             .get(name)
@@ -155,20 +155,20 @@ impl GuestRequest {
             .ok_or_else(|| Problem::not_found("page"))
     }
 
-    pub fn id<T: FromStr>(&self) -> Result<T, Problem> {
+    pub fn id<T: FromStr>(&self) -> Result<T> {
         self.part("id")
     }
 
-    pub fn query<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T> {
         query::filters(self.request.query_string())
     }
 
-    pub fn window(&self) -> Result<PageOptions, Problem> {
+    pub fn window(&self) -> Result<PageOptions> {
         query::window(self.request.query_string())
     }
 
     /// The posted form with a problem that the person can fix in it. Any other problem is passed on.
-    pub fn refusal(&self, problem: Problem) -> Result<Form, Problem> {
+    pub fn refusal(&self, problem: Problem) -> Result<Form> {
         Ok(self.form.refused(fixable(problem)?))
     }
 
@@ -226,7 +226,7 @@ pub fn page_with(response: &mut HttpResponseBuilder, template: impl Template) ->
 }
 
 /// Takes a trait object, so that it is compiled once and not for each page.
-pub fn render(template: &dyn FastWritable) -> Result<String, Problem> {
+pub fn render(template: &dyn FastWritable) -> Result<String> {
     let mut html = String::new();
     template.write_into(&mut html, NO_VALUES).map_err(|error| {
         tracing::error!(%error, "a page could not be drawn");
@@ -236,7 +236,7 @@ pub fn render(template: &dyn FastWritable) -> Result<String, Problem> {
 }
 
 /// Keeps a problem that the person can fix in the form, and passes on any other.
-pub fn fixable(problem: Problem) -> Result<Problem, Problem> {
+pub fn fixable(problem: Problem) -> Result<Problem> {
     let elsewhere = matches!(problem.code, Code::Unauthenticated | Code::NotFound)
         || (problem.status_code().is_server_error() && problem.code != Code::TrackerUnavailable);
     if elsewhere { Err(problem) } else { Ok(problem) }

@@ -48,7 +48,7 @@ impl ServicePage<'_> {
     }
 }
 
-pub(super) async fn workspaces(req: &PageRequest) -> Result<Vec<Workspace>, Problem> {
+pub(super) async fn workspaces(req: &PageRequest) -> Result<Vec<Workspace>> {
     let mut workspaces = services::list_workspaces(&req.caller, PageOptions::first(MAX_CHOICES)).await?.items;
     workspaces.sort_by_key(|workspace| workspace.name.to_lowercase());
     Ok(workspaces)
@@ -68,7 +68,7 @@ async fn render_form(req: &PageRequest, form: &Form, service: Option<&ServiceVie
     in_place::with_form(req, form, ServicePage { shell, form, service, teams, workspaces })
 }
 
-fn draft(form: &Form) -> Result<ServiceDraft, Problem> {
+fn draft(form: &Form) -> Result<ServiceDraft> {
     let quota = form.whole_number("maxConcurrentJobs")?;
     if quota.is_some_and(|quota: i32| quota < 1) {
         return Err(Code::InvalidRequest.at("maxConcurrentJobs", "must be at least 1, or empty for no quota"));
@@ -113,7 +113,7 @@ async fn update(req: PageRequest) -> Reply {
 }
 
 /// Goes back to the list with a notice, or shows the refusal above it.
-async fn finish(req: &PageRequest, result: Result<(), Problem>, notice: &str) -> Reply {
+async fn finish(req: &PageRequest, result: Result<()>, notice: &str) -> Reply {
     match result {
         Ok(()) => req.done("/services", notice),
         Err(problem) if problem.code == Code::Forbidden => Err(problem),

@@ -13,7 +13,7 @@ use crate::domain::inputs::Inputs;
 use crate::domain::invalid::{Invalid, OffendingValue};
 use crate::domain::jira::{IssueKey, ProjectKey};
 use crate::domain::placeholder::{Escaping, Scope, Text};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
 use crate::domain::steps::http::HttpStep;
@@ -184,7 +184,7 @@ impl<'a> Grants<'a> {
     }
 
     /// Checks each value that is written out, or that the options settle. The fault is named as a step's.
-    pub fn check(self, steps: &Steps, options: &Inputs) -> Result<(), Problem> {
+    pub fn check(self, steps: &Steps, options: &Inputs) -> Result<()> {
         let inputs = json!(options);
         steps.with_tools().into_iter().try_for_each(|(field, step)| {
             self.check_step(step, &inputs).map_err(|invalid| Code::NotGranted.of(invalid.within(&field)))

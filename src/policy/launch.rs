@@ -7,7 +7,7 @@ use crate::domain::guards::Budget;
 use crate::domain::ids::{ConnectionId, TemplateId};
 use crate::domain::launch::LaunchSpec;
 use crate::domain::money::Payer;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 use crate::store::catalog::Catalog;
 use crate::store::models::{Automation, Connection, Organization, Service, Team, TemplateVersion};
 
@@ -16,7 +16,7 @@ pub fn template<'a>(
     catalog: &'a Catalog,
     team: Option<&Team>,
     id: &TemplateId,
-) -> Result<&'a TemplateVersion, Problem> {
+) -> Result<&'a TemplateVersion> {
     let unavailable = |message: String| Code::TemplateUnavailable.at("templateId", message);
     let template = catalog.templates.get(id);
     let template = template.filter(|template| {
@@ -36,7 +36,7 @@ pub fn repository<'a>(
     catalog: &'a Catalog,
     team: Option<&Team>,
     id: &ConnectionId,
-) -> Result<&'a Connection, Problem> {
+) -> Result<&'a Connection> {
     let connection = catalog
         .connections
         .get(id)
@@ -47,13 +47,13 @@ pub fn repository<'a>(
     })
 }
 
-pub fn require_active(connection: &Connection) -> Result<(), Problem> {
+pub fn require_active(connection: &Connection) -> Result<()> {
     let inactive =
         || Code::RepositoryInactive.because(format!("The repository {} is inactive.", connection.full_name));
     connection.active.then_some(()).ok_or_else(inactive)
 }
 
-pub fn workspace(service: &Service, name: Option<&str>) -> Result<(), Problem> {
+pub fn workspace(service: &Service, name: Option<&str>) -> Result<()> {
     match name {
         Some(name) if !service.allowed_workspaces.iter().any(|allowed| allowed == name) => {
             Err(Code::WorkspaceNotAllowed.at(
@@ -94,7 +94,7 @@ pub fn budgets(automation: Option<&Automation>, organizations: &[&Organization])
 }
 
 /// The callback that a template webhook's caller asks for, if the team has registered its address for them.
-pub fn callback(catalog: &Catalog, team: Option<&Team>, asked: &Value) -> Result<Callback, Problem> {
+pub fn callback(catalog: &Catalog, team: Option<&Team>, asked: &Value) -> Result<Callback> {
     let no_team =
         || Code::CallbacksUnavailable.at("callback", "a global template has no team to register endpoints");
     let team = team.ok_or_else(no_team)?;

@@ -6,7 +6,7 @@ use super::actors;
 use crate::domain::account::{Email, Role};
 use crate::domain::git::Permission;
 use crate::domain::ids::{OrganizationId, TeamId, UserId};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::Visibility;
 use crate::store::models::{Connection, Owner, Template, User};
@@ -21,7 +21,7 @@ pub enum Access {
 
 impl Access {
     /// What the caller may not read does not exist for them; what they may only read is forbidden.
-    pub fn require(self, wanted: Self, noun: &str) -> Result<(), Problem> {
+    pub fn require(self, wanted: Self, noun: &str) -> Result<()> {
         match self {
             Self::None => Err(Problem::not_found(noun)),
             _ if self < wanted => Err(Code::Forbidden
@@ -62,7 +62,7 @@ impl Actor {
         self.user.as_ref().is_some_and(|(id, _)| id == user)
     }
 
-    pub fn require_admin(&self) -> Result<(), Problem> {
+    pub fn require_admin(&self) -> Result<()> {
         if self.admin { Ok(()) } else { Err(Code::Forbidden.because("Only an admin may do this.")) }
     }
 

@@ -9,7 +9,7 @@ use super::loading::LoadedRun;
 use super::{Runner, occurrence};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::StepKind;
 use crate::domain::time::Timestamp;
@@ -33,7 +33,7 @@ pub enum Progress {
 }
 
 impl Runner {
-    pub async fn advance(&self, lease: &Lease) -> Result<Progress, Problem> {
+    pub async fn advance(&self, lease: &Lease) -> Result<Progress> {
         let Some(loaded) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
         let LoadedRun { run, record, lane, cancelled_by, context, occurrence } = loaded;
         let (app_state, catalog, began) = (&*self.app_state, &*context.catalog, self.app_state.clock.now());
@@ -92,7 +92,7 @@ impl Runner {
         work.conclude(false, result).await
     }
 
-    async fn park(&self, lease: &Lease, run: Run) -> Result<Progress, Problem> {
+    async fn park(&self, lease: &Lease, run: Run) -> Result<Progress> {
         let (store, lease) = (self.app_state.store.clone(), lease.clone());
         let park = move |conn: &mut _| {
             // Looked at again under the lock, or a resume in between would leave the run parked.
@@ -106,13 +106,7 @@ impl Runner {
         self.app_state.store.write(park).await
     }
 
-    async fn queue_for_slot(
-        &self,
-        lease: &Lease,
-        run: Run,
-        lane: Lane,
-        due: Timestamp,
-    ) -> Result<Progress, Problem> {
+    async fn queue_for_slot(&self, lease: &Lease, run: Run, lane: Lane, due: Timestamp) -> Result<Progress> {
         let (store, lease) = (&self.app_state.store, lease.clone());
         let progress = store
             .write(move |conn| Ok(release_to_wait(conn, &lease, run, lane, due, WaitingFor::Slot)?))

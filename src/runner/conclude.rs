@@ -13,7 +13,7 @@ use crate::domain::ids::{MessageId, RunId};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::money::Reservation;
 use crate::domain::outcome::{RunStatus, StepStatus};
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::{Action, StepKind};
 use crate::domain::text::clip;
@@ -45,7 +45,7 @@ impl Runner {
 
 impl Execution<'_> {
     /// Records how the step ended, and says what the run does next.
-    pub async fn conclude(mut self, skipped: bool, result: StepResult) -> Result<Progress, Problem> {
+    pub async fn conclude(mut self, skipped: bool, result: StepResult) -> Result<Progress> {
         let now = self.app_state.clock.now();
         let is_counted =
             !matches!(result, Err(StepHalt::Failed(StepFailure { kind: FailureKind::Money, .. })));
@@ -131,12 +131,7 @@ impl Execution<'_> {
     }
 
     /// Puts the result into the step's record and the run.
-    fn apply_result(
-        &mut self,
-        result: StepResult,
-        skipped: bool,
-        now: Timestamp,
-    ) -> Result<Progress, Problem> {
+    fn apply_result(&mut self, result: StepResult, skipped: bool, now: Timestamp) -> Result<Progress> {
         let (run, record) = (&mut self.run, &mut self.record);
         record.state.0.acting = None;
         (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
@@ -201,7 +196,7 @@ impl Execution<'_> {
     }
 
     /// Settles what an interrupted attempt reserved, so that the next reserves afresh.
-    pub async fn write_off(&mut self) -> Result<(), Problem> {
+    pub async fn write_off(&mut self) -> Result<()> {
         let Some(reserved) = self.close_reservation() else { return Ok(()) };
         let (lease, run, record, now) =
             (self.lease.clone(), self.run.clone(), self.record.clone(), self.app_state.clock.now());

@@ -14,7 +14,7 @@ use crate::domain::ids::EndpointId;
 use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::placeholder::{Escaping, RenderError, Scope, Text};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::runs::{RunBudget, Usage};
 use crate::domain::steps::Step;
 use crate::domain::time::{Timestamp, span_in_words};
@@ -325,6 +325,6 @@ fn lease_lost() -> Problem {
 }
 
 /// Extends the lease, or fails if it is lost. Every write of a worker begins with this, or with giving the lease up.
-pub(super) fn renew_lease(conn: &mut Conn, lease: &Lease, now: Timestamp) -> Result<(), Problem> {
+pub(super) fn renew_lease(conn: &mut Conn, lease: &Lease, now: Timestamp) -> Result<()> {
     lease.extend(conn, now + LEASE)?.then_some(()).ok_or_else(lease_lost)
 }

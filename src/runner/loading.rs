@@ -10,7 +10,7 @@ use super::occurrence::{PayloadLimiter, PendingOccurrence, RunOccurrence};
 use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::redactor::MASK;
 use crate::domain::steps::{PlacedStep, Step, StepKind, Steps};
 use crate::domain::time::Timestamp;
@@ -53,7 +53,7 @@ impl LoadedRun {
         app_state: &AppState,
         room: &PayloadLimiter,
         leases: &[Arc<Lease>],
-    ) -> Result<Vec<Result<Option<Self>, Problem>>, Problem> {
+    ) -> Result<Vec<Result<Option<Self>>>> {
         let states = Lease::states(conn, &Vec::from_iter(leases.iter().map(|lease| &**lease)))?;
         let catalog = app_state.store.catalog_at(conn, CatalogLock::None)?;
         let runs = Run::find_all(conn, &Vec::from_iter(leases.iter().map(|lease| &lease.run_id)))?;
@@ -83,7 +83,7 @@ impl LoadedRun {
         run: Run,
         mut records: Vec<RunStep>,
         (lane, cancelled_by): LeaseState,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self> {
         let steps = match catalog.active_version(&run.template_id) {
             Ok(active) if active.version == run.template_version => active.steps.0.clone(),
             _ => {

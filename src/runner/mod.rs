@@ -19,7 +19,7 @@ use self::finish::FinishedRun;
 use self::loading::LoadedRun;
 use self::occurrence::PayloadLimiter;
 use crate::clients::http::GuardedClient;
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::state::AppState;
 use crate::store::Batches;
 use crate::store::ledger::queue::Lease;
@@ -28,7 +28,7 @@ use crate::store::ledger::queue::Lease;
 pub struct Runner {
     app_state: Arc<AppState>,
     http: GuardedClient,
-    loads: Batches<Arc<Lease>, Result<Option<LoadedRun>, Problem>>,
+    loads: Batches<Arc<Lease>, Result<Option<LoadedRun>>>,
     finishes: Batches<Arc<FinishedRun>, bool>,
 }
 

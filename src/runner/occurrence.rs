@@ -10,7 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::payload::{MAX_BODY_BYTES, Payload};
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::sources::Facts;
 use crate::domain::time::Timestamp;
 use crate::store::ledger::decisions::PackedOccurrence;
@@ -107,7 +107,7 @@ impl PayloadLimiter {
 
 impl PendingOccurrence {
     /// `None` if it can no longer be read.
-    pub async fn unpack(self, store: &Store) -> Result<Option<RunOccurrence>, Problem> {
+    pub async fn unpack(self, store: &Store) -> Result<Option<RunOccurrence>> {
         let Self::Packed(packed, room) = self else {
             return Ok(Some(RunOccurrence {
                 keys: Value::Null,

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use tokio::task::{self, JoinError, JoinSet};
 
 use super::{Progress, Runner};
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::settings::Setting;
 use crate::domain::time::Timestamp;
 use crate::policy::settings::Settings;
@@ -64,7 +64,7 @@ impl Runner {
         }
     }
 
-    async fn claim(&self, most: usize, held: &Leases) -> Result<Vec<Lease>, Problem> {
+    async fn claim(&self, most: usize, held: &Leases) -> Result<Vec<Lease>> {
         let (store, now) = (self.app_state.store.clone(), self.app_state.clock.now());
         // Looking first keeps an idle server from writing.
         let look = move |conn: &mut _| {
@@ -82,7 +82,7 @@ impl Runner {
             .await
     }
 
-    async fn renew(&self, held: &Leases, until: Timestamp) -> Result<(), Problem> {
+    async fn renew(&self, held: &Leases, until: Timestamp) -> Result<()> {
         let held: Vec<Lease> = held.values().cloned().collect();
         if held.is_empty() {
             return Ok(());
@@ -106,7 +106,7 @@ impl Runner {
         &self,
         lease: &Lease,
         stop: &watch::Receiver<bool>,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         while self.advance(lease).await? == Progress::Again {
             if *stop.borrow() {
                 let lease = lease.clone();

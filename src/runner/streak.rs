@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AuditId, AutomationId};
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::text::counted;
 use crate::outbox::alerts::AlertSubject;
 use crate::state::AppState;
@@ -21,8 +21,8 @@ pub(super) async fn record_failure(
     app_state: Arc<AppState>,
     id: AutomationId,
     tolerance: u32,
-    record: impl FnOnce(&mut Conn) -> Result<bool, Problem> + Send + 'static,
-) -> Result<bool, Problem> {
+    record: impl FnOnce(&mut Conn) -> Result<bool> + Send + 'static,
+) -> Result<bool> {
     let (store, counted_for) = (app_state.store.clone(), id.clone());
     // A change of configuration makes every server reload it, so the earlier failures do without one.
     let tolerated = store.write(move |conn| {
@@ -56,7 +56,7 @@ fn switch_off(
     app_state: &AppState,
     id: &AutomationId,
     failures: u32,
-) -> Result<(), Problem> {
+) -> Result<()> {
     let Some(mut automation) = catalog.automations.get(id).filter(|automation| automation.enabled).cloned()
     else {
         return Ok(());

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
 use super::unavailable;
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 
 const MAX_BATCH: usize = 256;
 const QUEUE_LENGTH: usize = 2048;
 
-type Reply<O> = oneshot::Sender<Result<O, Problem>>;
+type Reply<O> = oneshot::Sender<Result<O>>;
 
 /// Work that can be tried again alone if its batch fails.
 pub trait BatchItem: Send + 'static {
@@ -30,7 +30,7 @@ impl<I: BatchItem, O: Send + 'static> Batches<I, O> {
     /// `work` is given all items that wait, and answers each in order. The task ends when this is dropped.
     pub fn start<F>(work: impl Fn(Vec<I>) -> F + Send + 'static) -> Self
     where
-        F: Future<Output = Result<Vec<O>, Problem>> + Send,
+        F: Future<Output = Result<Vec<O>>> + Send,
     {
         let (queue, mut waiting) = mpsc::channel::<(I, Reply<O>)>(QUEUE_LENGTH);
         tokio::spawn(async move {
@@ -57,14 +57,14 @@ impl<I: BatchItem, O: Send + 'static> Batches<I, O> {
     }
 
     /// Waits for room in the queue, and then for the answer.
-    pub async fn ask(&self, item: impl Into<I>) -> Result<O, Problem> {
+    pub async fn ask(&self, item: impl Into<I>) -> Result<O> {
         let (reply, answer) = oneshot::channel();
         self.0.send((item.into(), reply)).await.map_err(unavailable)?;
         answer.await.map_err(unavailable)?
     }
 
     /// Like `ask`, but `None` at once if the queue is full.
-    pub async fn try_ask(&self, item: I) -> Option<Result<O, Problem>> {
+    pub async fn try_ask(&self, item: I) -> Option<Result<O>> {
         let (reply, answer) = oneshot::channel();
         self.0.try_send((item, reply)).ok()?;
         answer.await.ok()

@@ -60,7 +60,7 @@ pub struct Catalog {
 
 macro_rules! lookups {
     ($($name:ident($id:ty) -> $model:ty, $map:ident, $noun:literal;)+) => {$(
-        pub fn $name(&self, id: &$id) -> Result<&$model, Problem> {
+        pub fn $name(&self, id: &$id) -> Result<&$model> {
             self.$map.get(id).ok_or_else(|| Problem::not_found($noun))
         }
     )+};
@@ -159,7 +159,7 @@ impl Catalog {
         callback_endpoint(CallbackEndpointId) -> CallbackEndpoint, callback_endpoints, "callback endpoint";
     }
 
-    pub fn first_organization(&self) -> Result<&Organization, Problem> {
+    pub fn first_organization(&self) -> Result<&Organization> {
         self.organizations.values().next().ok_or_else(|| Problem::not_found("organization"))
     }
 

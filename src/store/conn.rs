@@ -143,10 +143,7 @@ impl Conn {
         migrated.map_err(|error| anyhow!("could not migrate the database: {error}"))
     }
 
-    pub(super) fn reading<T>(
-        &mut self,
-        query: impl FnOnce(&mut Self) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
+    pub(super) fn reading<T>(&mut self, query: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let begin = match self {
             Self::Sqlite(_) => "BEGIN",
             // A reader holds up nobody, and may think for long between statements.
@@ -157,18 +154,11 @@ impl Conn {
         self.transaction(begin, query)
     }
 
-    pub(super) fn writing<T>(
-        &mut self,
-        change: impl FnOnce(&mut Self) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
+    pub(super) fn writing<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.transaction("BEGIN ISOLATION LEVEL READ COMMITTED", change)
     }
 
-    fn transaction<T>(
-        &mut self,
-        begin: &str,
-        work: impl FnOnce(&mut Self) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
+    fn transaction<T>(&mut self, begin: &str, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.run(begin)?;
         let result = contain(|| work(self));
         self.run(if result.is_ok() { "COMMIT" } else { "ROLLBACK" })?;

@@ -39,10 +39,10 @@ pub use self::columns::Json;
 pub use self::conn::{Conn, Location};
 use self::error::unavailable;
 use self::parser::ParserThread;
-pub use self::transactions::TransactionFuture;
+pub use self::transactions::TxFuture;
 pub(crate) use self::transactions::{AnyResult, erase};
 use self::writer::Writer;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 
 pub type QueryResult<T> = Result<T, diesel::result::Error>;
 
@@ -107,7 +107,7 @@ impl Store {
     }
 
     /// The catalog as it was at most `age` ago. Callers that wait together share one query.
-    pub async fn catalog(&self, age: Duration) -> Result<Arc<Catalog>, Problem> {
+    pub async fn catalog(&self, age: Duration) -> Result<Arc<Catalog>> {
         let asked = Instant::now();
         let recent =
             || self.0.checked.lock().filter(|checked| *checked + age >= asked).map(|_| self.cached_catalog());
@@ -155,12 +155,12 @@ impl Store {
 }
 
 /// For waits that a database which has gone silent would make endless.
-async fn in_time<T>(wait: impl Future<Output = T>) -> Result<T, Problem> {
+async fn in_time<T>(wait: impl Future<Output = T>) -> Result<T> {
     tokio::time::timeout(CONNECTION_WAIT, wait).await.map_err(|_| unavailable("no answer came in time"))
 }
 
 /// A bug in one piece of work must neither stop the writer nor leave a transaction open.
-fn contain<T>(work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
+fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(Code::Internal.because("Something went wrong; the log says what.")))
 }

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use tokio::sync::oneshot;
 
 use super::{contain, unavailable};
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 
 /// The handle to the thread that parses stored bodies.
 pub struct ParserThread(mpsc::Sender<Box<dyn FnOnce() + Send>>);
@@ -21,8 +21,8 @@ impl ParserThread {
 
     pub async fn run<T: Send + 'static>(
         &self,
-        parse: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-    ) -> Result<T, Problem> {
+        parse: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
         self.0.send(Box::new(move || drop(answer.send(contain(parse))))).map_err(unavailable)?;
         answered.await.map_err(unavailable)?

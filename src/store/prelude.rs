@@ -8,5 +8,5 @@ pub(super) use super::conn::on;
 pub(super) use super::{Conn, Json};
 pub(super) use crate::domain::ids::*;
 pub(super) use crate::domain::keys::Key;
-pub(super) use crate::domain::problem::Problem;
+pub(super) use crate::domain::problem::{Problem, Result};
 pub(super) use crate::domain::time::Timestamp;

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use super::{Store, in_time};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 
 const LEAST_FREE_BYTES: u64 = 1024 * 1024;
 
 impl Store {
     /// Reading proves too little: a full disk, a locked file and a read-only standby all answer reads.
     /// `free_bytes` is of the disk that holds the database, if that is this machine's.
-    pub async fn check_ready(&self, free_bytes: Option<u64>) -> Result<(), Problem> {
+    pub async fn check_ready(&self, free_bytes: Option<u64>) -> Result<()> {
         if free_bytes.is_some_and(|free| free < LEAST_FREE_BYTES) {
             let full = Code::Unavailable.because("The disk that holds the database is full.");
             return Err(full.retry_in(Duration::from_secs(5)));

@@ -55,7 +55,7 @@ pub struct KeyCheck {
 }
 
 impl KeyCheck {
-    pub fn of(conn: &mut Conn, key: &Vault) -> Result<Self, Problem> {
+    pub fn of(conn: &mut Conn, key: &Vault) -> Result<Self> {
         walk(conn, &[key], None).map_err(unavailable)
     }
 

@@ -12,27 +12,27 @@ use futures_util::future::BoxFuture;
 
 use super::catalog::{Catalog, CatalogLock};
 use super::{CONNECTION_WAIT, Conn, Store, checkpoints, unavailable};
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 
 /// The result of a closure, whatever its type.
-pub(crate) type AnyResult = Result<Box<dyn Any + Send>, Problem>;
+pub(crate) type AnyResult = Result<Box<dyn Any + Send>>;
 /// What a transaction does.
 pub(super) type TransactionJob = Box<dyn FnOnce(&mut Conn) -> AnyResult + Send>;
 type ConfigureJob = Box<dyn FnOnce(&mut Conn, &Catalog) -> AnyResult + Send>;
 
 /// Runs a transaction when it is awaited, and gives its closure's result.
 #[must_use = "the transaction runs only when this is awaited"]
-pub struct TransactionFuture<'a, T>(BoxFuture<'a, AnyResult>, PhantomData<fn() -> T>);
+pub struct TxFuture<'a, T>(BoxFuture<'a, AnyResult>, PhantomData<fn() -> T>);
 
-impl<'a, T> TransactionFuture<'a, T> {
+impl<'a, T> TxFuture<'a, T> {
     /// `future` must give a `T` that `erase` has boxed.
     pub(crate) fn new(future: BoxFuture<'a, AnyResult>) -> Self {
         Self(future, PhantomData)
     }
 }
 
-impl<T: 'static> Future for TransactionFuture<'_, T> {
-    type Output = Result<T, Problem>;
+impl<T: 'static> Future for TxFuture<'_, T> {
+    type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         Poll::Ready(match std::task::ready!(self.0.as_mut().poll(context)) {
@@ -42,7 +42,7 @@ impl<T: 'static> Future for TransactionFuture<'_, T> {
     }
 }
 
-pub(crate) fn erase<T: Send + 'static>(result: Result<T, Problem>) -> AnyResult {
+pub(crate) fn erase<T: Send + 'static>(result: Result<T>) -> AnyResult {
     match result {
         Ok(value) => Ok(Box::new(value)),
         Err(problem) => Err(problem),
@@ -53,26 +53,26 @@ impl Store {
     /// Runs `query` against one consistent view of the database.
     pub fn read<T: Send + 'static>(
         &self,
-        query: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
-    ) -> TransactionFuture<'_, T> {
-        TransactionFuture::new(self.read_job(Box::new(|conn| erase(query(conn)))))
+        query: impl FnOnce(&mut Conn) -> Result<T> + Send + 'static,
+    ) -> TxFuture<'_, T> {
+        TxFuture::new(self.read_job(Box::new(|conn| erase(query(conn)))))
     }
 
     /// Runs `change` atomically, and returns once it is on disk. An error undoes all of it.
     pub fn write<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut Conn) -> Result<T, Problem> + Send + 'static,
-    ) -> TransactionFuture<'_, T> {
-        TransactionFuture::new(self.write_job(Box::new(|conn| erase(change(conn)))))
+        change: impl FnOnce(&mut Conn) -> Result<T> + Send + 'static,
+    ) -> TxFuture<'_, T> {
+        TxFuture::new(self.write_job(Box::new(|conn| erase(change(conn)))))
     }
 
     /// A write that changes configuration. These run one at a time, and each is given the current catalog.
     pub fn configure<T: Send + 'static>(
         &self,
-        change: impl FnOnce(&mut Conn, &Catalog) -> Result<T, Problem> + Send + 'static,
-    ) -> TransactionFuture<'_, T> {
+        change: impl FnOnce(&mut Conn, &Catalog) -> Result<T> + Send + 'static,
+    ) -> TxFuture<'_, T> {
         let job = Box::new(|conn: &mut Conn, catalog: &Catalog| erase(change(conn, catalog)));
-        TransactionFuture::new(self.configure_job(job))
+        TxFuture::new(self.configure_job(job))
     }
 
     /// Moves everything that is committed into SQLite's main file, for whoever copies that file after a stop.

@@ -14,7 +14,7 @@ use sha2::Sha512;
 use super::key_file::KeyFile;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED};
 use crate::domain::ids::{EndpointId, RunId};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 use crate::domain::secret::Secret;
 
 const MIN_KEY_CHARS: usize = 32;
@@ -69,7 +69,7 @@ impl Vault {
 
     /// `holder` is the id of the row that keeps the result, which then opens for that row only. A column that
     /// keeps one belongs in `SEALED_COLUMNS`.
-    pub fn seal(&self, holder: &str, secret: &Secret) -> Result<Vec<u8>, Problem> {
+    pub fn seal(&self, holder: &str, secret: &Secret) -> Result<Vec<u8>> {
         let nonce: [u8; NONCE_BYTES] = rand::random();
         let sealed = self
             .cipher
@@ -78,7 +78,7 @@ impl Vault {
             .concat())
     }
 
-    pub fn unseal(&self, holder: &str, sealed: &[u8]) -> Result<Secret, Problem> {
+    pub fn unseal(&self, holder: &str, sealed: &[u8]) -> Result<Secret> {
         let opened = sealed.split_first_chunk::<NONCE_BYTES>().and_then(|(nonce, msg)| {
             String::from_utf8(
                 self.cipher.decrypt(&Nonce::from(*nonce), Payload { msg, aad: holder.as_bytes() }).ok()?,
@@ -91,12 +91,7 @@ impl Vault {
     }
 
     /// Adds the credentials of a hook's call to its payload, sealed for its endpoint.
-    pub fn seal_into(
-        &self,
-        payload: &mut Value,
-        endpoint: &EndpointId,
-        secrets: &HookSecrets,
-    ) -> Result<(), Problem> {
+    pub fn seal_into(&self, payload: &mut Value, endpoint: &EndpointId, secrets: &HookSecrets) -> Result<()> {
         if !secrets.is_empty() {
             let sealed = self.seal(endpoint.as_str(), &Secret::new(json!(secrets).to_string()))?;
             payload[SEALED] = STANDARD.encode(sealed).into();

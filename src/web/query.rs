@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 
 use crate::domain::invalid::Invalid;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 use crate::domain::text::clip;
 use crate::store::ledger::PageOptions;
 
@@ -18,7 +18,7 @@ fn members(query: &str) -> BTreeMap<String, String> {
     pairs.map(|(name, value)| (name.into_owned(), clip(value.trim(), 300))).collect()
 }
 
-pub fn filters<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
+pub fn filters<T: DeserializeOwned>(query: &str) -> Result<T> {
     let filters = members(query).into_iter().filter(|(name, _)| name != "limit" && name != "cursor");
     let filters = form_urlencoded::Serializer::new(String::new()).extend_pairs(filters).finish();
     // Unlike a reader of JSON, this one takes numbers and switches from text.
@@ -26,7 +26,7 @@ pub fn filters<T: DeserializeOwned>(query: &str) -> Result<T, Problem> {
     Ok(serde_path_to_error::deserialize(reader).map_err(Invalid::from)?)
 }
 
-pub fn window(query: &str) -> Result<PageOptions, Problem> {
+pub fn window(query: &str) -> Result<PageOptions> {
     let members = members(query);
     let member = |name: &str| members.get(name).map(String::as_str);
     let limit = member("limit")

@@ -9,7 +9,7 @@ use governor::state::keyed::HashMapStateStore;
 use governor::{Quota, RateLimiter};
 use parking_lot::Mutex;
 
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::refusal::rate_limited;
 use crate::domain::time::{Clock, Timestamp};
 
@@ -35,7 +35,7 @@ impl RateLimiters {
     }
 
     /// Takes one of `per_minute` from the bucket `key`; zero is no limit. `what` is a plural noun.
-    pub fn take(&self, key: &str, per_minute: u32, what: &str) -> Result<(), Problem> {
+    pub fn take(&self, key: &str, per_minute: u32, what: &str) -> Result<()> {
         let Some(rate) = NonZeroU32::new(per_minute) else { return Ok(()) };
         let mut by_rate = self.by_rate.lock();
         let buckets = by_rate

@@ -6,7 +6,7 @@ use actix_web::http::{Method, header};
 use actix_web::{FromRequest, Handler, HttpRequest, HttpResponse, Responder, web};
 use futures_util::future::LocalBoxFuture;
 
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 
 pub struct Route {
     pub method: Method,
@@ -84,7 +84,7 @@ async fn wrong_method(method: Method, allowed: String) -> impl Responder {
 }
 
 /// The path is not quoted, since a mistyped webhook URL still holds its token.
-pub async fn not_found(request: HttpRequest) -> Result<String, Problem> {
+pub async fn not_found(request: HttpRequest) -> Result<String> {
     let is_near_a_trigger = request.path().starts_with("/api/v1/triggers/");
     Err(if is_near_a_trigger { inexact_trigger() } else { Problem::not_found("address") })
 }

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use crate::domain::headers::Headers;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 
 pub(super) const CONTENT_TYPE: &str = "application/cloudevents+json";
 
-pub(super) fn check_mode(headers: &Headers) -> Result<(), Problem> {
+pub(super) fn check_mode(headers: &Headers) -> Result<()> {
     if headers.content_type().starts_with("application/cloudevents-batch") {
         Err(unsupported("batch"))
     } else if !says_structured(headers) && headers.iter().any(|(name, _)| name.starts_with("ce-")) {
@@ -18,7 +18,7 @@ pub(super) fn check_mode(headers: &Headers) -> Result<(), Problem> {
 }
 
 /// A whole event under a plain JSON content type is taken too, since that is how people paste one.
-pub(super) fn check_body(headers: &Headers, body: &Value) -> Result<(), Problem> {
+pub(super) fn check_body(headers: &Headers, body: &Value) -> Result<()> {
     if body.is_array() {
         return Err(unsupported("batch"));
     }

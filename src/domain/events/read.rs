@@ -6,7 +6,7 @@ use super::envelope::{Envelope, KeyPart, MAX_KEY_CHARS, content_digest, key};
 use super::locator::Locator;
 use super::{EndpointSpec, Format, Locators, cloudevents};
 use crate::domain::headers::Headers;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::text::{clip, digest};
 use crate::domain::time::Timestamp;
 
@@ -25,19 +25,14 @@ pub struct Event<'a> {
 
 impl EndpointSpec {
     /// The part of `read` that needs no body, for refusing a call whose body may not be JSON at all.
-    pub fn check_mode(&self, headers: &Headers) -> Result<(), Problem> {
+    pub fn check_mode(&self, headers: &Headers) -> Result<()> {
         match self.format {
             Format::Json | Format::Changes => Ok(()),
             Format::CloudEvents => cloudevents::check_mode(headers),
         }
     }
 
-    pub fn read<'a>(
-        &self,
-        headers: &Headers,
-        body: &'a Value,
-        body_digest: &str,
-    ) -> Result<Vec<Event<'a>>, Problem> {
+    pub fn read<'a>(&self, headers: &Headers, body: &'a Value, body_digest: &str) -> Result<Vec<Event<'a>>> {
         self.check_mode(headers)?;
         if self.format == Format::CloudEvents {
             cloudevents::check_body(headers, body)?;
@@ -101,7 +96,7 @@ impl EndpointSpec {
         })
     }
 
-    fn items<'a>(&self, body: &'a Value) -> Result<Vec<&'a Value>, Problem> {
+    fn items<'a>(&self, body: &'a Value) -> Result<Vec<&'a Value>> {
         let lists: Vec<_> = self.items_pointer.entries().filter_map(|entry| list_at(entry, body)).collect();
         let count: usize = lists.iter().map(|list| list.len()).sum();
         if lists.is_empty() {

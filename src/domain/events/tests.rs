@@ -1,7 +1,7 @@
 use super::*;
 use crate::domain::headers::Headers;
 use crate::domain::invalid;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::time::Timestamp;
 
 const NOW: Timestamp = Timestamp::from_seconds(1_800_000_000);
@@ -10,7 +10,7 @@ fn build(fields: Value) -> Result<EndpointSpec, Invalid> {
     EndpointSpec::build(invalid::read(&fields)?)
 }
 
-fn read<'a>(fields: Value, headers: &[(&str, &str)], body: &'a Value) -> Result<Vec<Event<'a>>, Problem> {
+fn read<'a>(fields: Value, headers: &[(&str, &str)], body: &'a Value) -> Result<Vec<Event<'a>>> {
     build(fields).unwrap().read(&headers.iter().copied().collect(), body, "digest")
 }
 

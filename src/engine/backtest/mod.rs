@@ -39,7 +39,7 @@ struct SimulatedPlace<'a> {
 
 impl<'a> SimulatedPlace<'a> {
     /// Automations that compete for the same events share guards, so those are simulated along with it.
-    fn new(catalog: &'a Catalog, draft: &'a Automation, place: DeliveryTarget) -> Result<Self, Problem> {
+    fn new(catalog: &'a Catalog, draft: &'a Automation, place: DeliveryTarget) -> Result<Self> {
         let competes = |when: &When| {
             when.source().descriptor().acts == MatchMode::FirstMatch
                 && draft.whens().iter().any(|drafted| drafted.source() == when.source())
@@ -97,7 +97,7 @@ pub fn run(
     draft: &Automation,
     since: Option<Timestamp>,
     now: Timestamp,
-) -> Result<BacktestReport, Problem> {
+) -> Result<BacktestReport> {
     let draft = &Automation { enabled: true, ..draft.clone() };
     let saved = catalog.automations.get(&draft.id);
     let mut stages: Vec<SimulatedPlace<'_>> = Vec::new();
@@ -143,7 +143,7 @@ pub fn run(
 }
 
 impl BacktestRun<'_> {
-    fn take(&mut self, conn: &mut Conn, batch: Vec<LoggedDelivery>) -> Result<(), Problem> {
+    fn take(&mut self, conn: &mut Conn, batch: Vec<LoggedDelivery>) -> Result<()> {
         let first = batch.first().map(|logged| logged.delivery.received_at);
         let Some(since) = self.simulator.report.since.or(first) else { return Ok(()) };
         if self.simulator.report.since.replace(since).is_none() {
@@ -166,7 +166,7 @@ impl BacktestRun<'_> {
         mut logged: LoggedDelivery,
         past: &BatchHistory,
         attempts: &mut Vec<SimulatedDecision>,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         let (catalog, draft, report) = (self.catalog, self.draft, &mut self.simulator.report);
         report.deliveries += 1;
         let stage = self.stages.iter().find(|stage| stage.place.received(catalog, &logged.delivery));

@@ -134,7 +134,7 @@ pub fn warm_up(
     stages: &[SimulatedPlace<'_>],
     since: Timestamp,
     simulator: &mut Simulator,
-) -> Result<(), Problem> {
+) -> Result<()> {
     let today = since.format("%Y-%m-%d");
     let charges = spend::charges_of(conn, &Visibility::Everything, &since.month())?;
     for charge in charges.into_iter().filter(|charge| charge.day < today) {

@@ -19,7 +19,7 @@ fn plan(
     automation: AutomationId,
     found: PolledEvent,
     now: Timestamp,
-) -> Result<PlannedEvent, Problem> {
+) -> Result<PlannedEvent> {
     let PolledEvent { occurrence, cause, seen_as, missed } = found;
     let planner: Planner = Arc::new(move |catalog| {
         let place = DeliveryTarget::of_poll(catalog, &automation, &occurrence.facts)?;
@@ -36,7 +36,7 @@ impl Engine {
         state: &PollState,
         result: PollResult,
         every: Duration,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         let PollResult { found, stops_at_failure, mut seen, cursor, mut stall, next } = result;
         let (app_state, mut state) = (self.app_state.clone(), state.clone());
         let plan = |found| plan(catalog, state.automation_id.clone(), found, app_state.clock.now());
@@ -75,7 +75,7 @@ fn decide(
     stops_at_failure: bool,
     seen: &mut Vec<Key>,
     counts: &mut CommitCounts,
-) -> Result<Option<DecisionReceipt>, Problem> {
+) -> Result<Option<DecisionReceipt>> {
     while !planned.is_empty() {
         let (group, keys): (Vec<_>, Vec<_>) =
             planned.drain(..if stops_at_failure { 1 } else { planned.len() }).unzip();

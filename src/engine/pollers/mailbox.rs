@@ -63,7 +63,7 @@ pub fn sealed(
     mailbox: &MailboxId,
     issued: &OAuthTokens,
     refresh: &Secret,
-) -> Result<MailboxTokens, Problem> {
+) -> Result<MailboxTokens> {
     Ok(MailboxTokens {
         mailbox_id: mailbox.clone(),
         refresh: app_state.vault.seal(mailbox.as_str(), refresh)?,

@@ -43,7 +43,7 @@ impl Poll<'_> {
     }
 
     /// Those of `keys` that the automation has seen. The set outlives edits, and goes with the automation.
-    pub async fn seen_among(&self, keys: Vec<Key>) -> Result<HashSet<Key>, Problem> {
+    pub async fn seen_among(&self, keys: Vec<Key>) -> Result<HashSet<Key>> {
         let automation = self.automation.id.clone();
         self.app_state.store.read(move |conn| Ok(polls::seen_among(conn, &automation, &keys)?)).await
     }
@@ -148,7 +148,7 @@ impl Engine {
     }
 
     /// `busy` has the source of each poll that this server has under way.
-    async fn claim_polls(&self, busy: Vec<SourceKind>) -> Result<Vec<PollState>, Problem> {
+    async fn claim_polls(&self, busy: Vec<SourceKind>) -> Result<Vec<PollState>> {
         let (store, now) = (&self.app_state.store, self.app_state.clock.now());
         let mut claimed = Vec::new();
         // Looking first keeps an idle server from writing.
@@ -171,7 +171,7 @@ impl Engine {
         }
     }
 
-    async fn try_poll(&self, state: &PollState) -> Result<(), Problem> {
+    async fn try_poll(&self, state: &PollState) -> Result<()> {
         let (app_state, now) = (&*self.app_state, self.app_state.clock.now());
         let catalog = self.catalog().await?;
         let Some(automation) = catalog.automations.get(&state.automation_id) else { return Ok(()) };

@@ -16,7 +16,7 @@ use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::store::models::{Endpoint, EndpointKind};
 
-fn spec(endpoint: &Endpoint) -> Result<&EndpointSpec, Problem> {
+fn spec(endpoint: &Endpoint) -> Result<&EndpointSpec> {
     endpoint.spec.as_deref().ok_or_else(|| EventsReceiver.missing())
 }
 
@@ -69,7 +69,7 @@ impl Receiver for EventsReceiver {
         &self,
         call: &InboundCall,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         if !endpoint.enabled {
             return Err(Code::EndpointDisabled.because("The endpoint is off."));
         }
@@ -87,7 +87,7 @@ impl Receiver for EventsReceiver {
         call: &InboundCall,
         payload: &Payload,
         TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
-    ) -> Result<ParsedDelivery, Problem> {
+    ) -> Result<ParsedDelivery> {
         if spec(endpoint)?.format == Format::Changes {
             let (name, content) = changes(spec(endpoint)?.read_changes(payload.json(), call.now)?, payload);
             return Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name, content });
@@ -108,10 +108,7 @@ impl Receiver for EventsReceiver {
         Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name, content })
     }
 
-    fn answer(
-        &self,
-        VerifiedCall { target, receipt, .. }: VerifiedCall<'_>,
-    ) -> Result<HttpResponse, Problem> {
+    fn answer(&self, VerifiedCall { target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
         let wants_200 = spec(target.endpoint)?.preset.is_some_and(Preset::answers_200);
         Ok(answers::for_events(&receipt?, if wants_200 { StatusCode::OK } else { StatusCode::ACCEPTED }))
     }

@@ -20,7 +20,7 @@ use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::store::models::{Connection, Endpoint, EndpointKind};
 
-pub(super) fn event_name(headers: &Headers) -> Result<&str, Problem> {
+pub(super) fn event_name(headers: &Headers) -> Result<&str> {
     let name = ["x-github-event", "x-gitea-event", "x-forgejo-event"]
         .into_iter()
         .find_map(|header| headers.get(header));
@@ -45,7 +45,7 @@ impl<'a> RepositoryRef<'a> {
         Some(Self { full_name: repository["full_name"].as_str()?, id: repository["id"].as_i64() })
     }
 
-    fn find<'c>(&self, endpoint: &Endpoint, catalog: &'c Catalog) -> Result<Option<&'c Connection>, Problem> {
+    fn find<'c>(&self, endpoint: &Endpoint, catalog: &'c Catalog) -> Result<Option<&'c Connection>> {
         let is = |known: Option<i64>| self.id.is_some() && known == self.id;
         if let Some(id) = &endpoint.connection_id {
             let connection = catalog.connection(id)?;
@@ -158,7 +158,7 @@ impl Receiver for GitReceiver {
         call: &InboundCall,
         payload: &Payload,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<ParsedDelivery, Problem> {
+    ) -> Result<ParsedDelivery> {
         let name = event_name(&call.headers)?.to_lowercase();
         let named = RepositoryRef::of(payload.outline());
         let connection = named.as_ref().map(|named| named.find(endpoint, catalog)).transpose()?.flatten();
@@ -189,7 +189,7 @@ impl Receiver for GitReceiver {
         Ok(ParsedDelivery { place, name, content })
     }
 
-    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
         let mut receipt = receipt?;
         if receipt.event_ids.is_empty() {
             receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));

@@ -41,7 +41,7 @@ impl Receiver for HookReceiver {
         &self,
         _call: &InboundCall,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         require_enabled(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
     }
 
@@ -50,7 +50,7 @@ impl Receiver for HookReceiver {
         call: &InboundCall,
         payload: &Payload,
         TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
-    ) -> Result<ParsedDelivery, Problem> {
+    ) -> Result<ParsedDelivery> {
         if !payload.json().is_object() && !payload.json().is_array() {
             return Err(Code::InvalidEvent.because("The body must be a JSON object or array."));
         }
@@ -64,7 +64,7 @@ impl Receiver for HookReceiver {
         })
     }
 
-    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
         Ok(answers::for_call(&call.app_state, &receipt?))
     }
 }

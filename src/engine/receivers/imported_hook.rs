@@ -48,7 +48,7 @@ impl<'a> RequestLine<'a> {
     }
 }
 
-fn hook(endpoint: &Endpoint) -> Result<&Hook, Problem> {
+fn hook(endpoint: &Endpoint) -> Result<&Hook> {
     endpoint
         .spec
         .as_deref()
@@ -93,7 +93,7 @@ impl Receiver for ImportedHookReceiver {
             .ok_or_else(|| RefusalCause::ProofFailed { wanted: hook.proof_in_words().unwrap_or_default() })
     }
 
-    fn admit(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<(), Problem> {
+    fn admit(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<()> {
         EventsReceiver.admit(call, target)
     }
 
@@ -121,7 +121,7 @@ impl Receiver for ImportedHookReceiver {
         call: &InboundCall,
         _redacted: &Payload,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<ParsedDelivery, Problem> {
+    ) -> Result<ParsedDelivery> {
         let (hook, line) = (hook(endpoint)?, RequestLine::read(&call.address));
         let sent = HookRequest { headers: &call.headers, query: &line.parameters(), body: &call.body };
         let body = hook.redact(Payload::decode(&call.headers, &call.body, endpoint.ingress.max_body_bytes)?);
@@ -139,14 +139,11 @@ impl Receiver for ImportedHookReceiver {
     }
 
     /// Only the id, which has been decoded, can hold a space.
-    fn address(&self, request: &HttpRequest, id: String) -> Result<String, Problem> {
+    fn address(&self, request: &HttpRequest, id: String) -> Result<String> {
         Ok(format!("{} {} {id}", request.method(), request.query_string()))
     }
 
-    fn answer(
-        &self,
-        VerifiedCall { target, receipt, .. }: VerifiedCall<'_>,
-    ) -> Result<HttpResponse, Problem> {
+    fn answer(&self, VerifiedCall { target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
         let (hook, receipt) = (hook(target.endpoint)?, receipt?);
         if let Some(problem) = receipt.decisions.iter().find_map(|decided| decided.problem()) {
             return Err(problem);

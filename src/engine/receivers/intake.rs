@@ -56,7 +56,7 @@ pub trait Receiver: Sync {
     fn kind(&self) -> EndpointKind;
 
     /// What names the endpoint: usually the route's only parameter.
-    fn address(&self, _request: &HttpRequest, parameter: String) -> Result<String, Problem> {
+    fn address(&self, _request: &HttpRequest, parameter: String) -> Result<String> {
         Ok(parameter)
     }
 
@@ -99,7 +99,7 @@ pub trait Receiver: Sync {
     }
 
     /// Refuses a verified call before its body is looked at.
-    fn admit(&self, _call: &InboundCall, _target: TargetEndpoint<'_>) -> Result<(), Problem> {
+    fn admit(&self, _call: &InboundCall, _target: TargetEndpoint<'_>) -> Result<()> {
         Ok(())
     }
 
@@ -118,9 +118,9 @@ pub trait Receiver: Sync {
         call: &InboundCall,
         payload: &Payload,
         target: TargetEndpoint<'_>,
-    ) -> Result<ParsedDelivery, Problem>;
+    ) -> Result<ParsedDelivery>;
 
-    fn answer(&self, verified: VerifiedCall<'_>) -> Result<HttpResponse, Problem>;
+    fn answer(&self, verified: VerifiedCall<'_>) -> Result<HttpResponse>;
 }
 
 /// The endpoint that a call is for, and the catalog it was found in.
@@ -135,7 +135,7 @@ pub struct VerifiedCall<'a> {
     pub call: &'a InboundCall,
     pub target: TargetEndpoint<'a>,
     pub payload: Option<&'a Payload>,
-    pub receipt: Result<Receipt, Problem>,
+    pub receipt: Result<Receipt>,
 }
 
 /// The handler of every receiver's route.
@@ -144,7 +144,7 @@ pub async fn receive(
     engine: web::Data<Engine>,
     request: HttpRequest,
     stream: web::Payload,
-) -> Result<HttpResponse, Problem> {
+) -> Result<HttpResponse> {
     let parameter = web::Path::<String>::extract(&request).await.map(web::Path::into_inner);
     let address = receiver.address(&request, parameter.unwrap_or_default())?;
     let app_state = &engine.app_state;
@@ -237,7 +237,7 @@ fn verify<'a>(
 }
 
 /// From here on the caller is known, so even a refusal is logged with its body.
-fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Plan, Problem> {
+fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Plan> {
     let TargetEndpoint { endpoint, catalog } = target;
     let payload = Payload::decode_in_outline(
         &call.headers,

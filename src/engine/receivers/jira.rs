@@ -41,7 +41,7 @@ impl Receiver for JiraReceiver {
         call: &InboundCall,
         payload: &Payload,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<ParsedDelivery, Problem> {
+    ) -> Result<ParsedDelivery> {
         let name = payload.json().get("webhookEvent").map_or("Jira event".to_owned(), plain);
         let (place, content) = match transition(call, payload, catalog) {
             Ok((place, event)) => (place, DeliveryContent::Events(vec![event])),
@@ -50,11 +50,11 @@ impl Receiver for JiraReceiver {
         Ok(ParsedDelivery { place, name, content })
     }
 
-    fn address(&self, _: &HttpRequest, _: String) -> Result<String, Problem> {
+    fn address(&self, _: &HttpRequest, _: String) -> Result<String> {
         Ok(JIRA_ADDRESS.to_owned())
     }
 
-    fn answer(&self, VerifiedCall { receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+    fn answer(&self, VerifiedCall { receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
         Ok(answers::for_events(&receipt?, StatusCode::ACCEPTED))
     }
 }

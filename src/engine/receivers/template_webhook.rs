@@ -56,7 +56,7 @@ impl Receiver for TemplateWebhookReceiver {
         &self,
         _call: &InboundCall,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<(), Problem> {
+    ) -> Result<()> {
         require_enabled(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
     }
 
@@ -65,7 +65,7 @@ impl Receiver for TemplateWebhookReceiver {
         call: &InboundCall,
         payload: &Payload,
         TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
-    ) -> Result<ParsedDelivery, Problem> {
+    ) -> Result<ParsedDelivery> {
         if !payload.json().is_object() {
             return Err(
                 Code::InvalidEvent.because("The body must be a JSON object of the template's inputs.")
@@ -96,7 +96,7 @@ impl Receiver for TemplateWebhookReceiver {
         matches!(problem.code, Code::SignatureInvalid | Code::WebhookSigningNotConfigured)
     }
 
-    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse, Problem> {
+    fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
         let receipt = receipt?;
         Ok(match receipt.decisions.first() {
             Some(decided) if decided.outcome == Outcome::SameSubject => Code::RunConflict

@@ -108,7 +108,7 @@ impl Receiver for TriggerReceiver {
         call: &InboundCall,
         payload: &Payload,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<ParsedDelivery, Problem> {
+    ) -> Result<ParsedDelivery> {
         let (body, digest) = (payload.json(), call.digest());
         let (name, facts) = match catalog.paired_source(endpoint) {
             Some(SourceKind::GithubTrigger) => {
@@ -148,7 +148,7 @@ impl Receiver for TriggerReceiver {
         Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name: name.to_owned(), content })
     }
 
-    fn address(&self, _: &HttpRequest, id: String) -> Result<String, Problem> {
+    fn address(&self, _: &HttpRequest, id: String) -> Result<String> {
         Some(id).filter(|id| is_address(id)).ok_or_else(inexact_trigger)
     }
 
@@ -164,7 +164,7 @@ impl Receiver for TriggerReceiver {
     fn answer(
         &self,
         VerifiedCall { call, target, payload, receipt }: VerifiedCall<'_>,
-    ) -> Result<HttpResponse, Problem> {
+    ) -> Result<HttpResponse> {
         let from_slack = target.catalog.paired_source(target.endpoint) == Some(SourceKind::SlackTrigger);
         let (app_state, receipt) = match receipt {
             Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {

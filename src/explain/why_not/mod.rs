@@ -164,7 +164,7 @@ impl WhyNot {
     }
 }
 
-pub async fn ask(caller: &Caller, id: AutomationId) -> Result<WhyNot, Problem> {
+pub async fn ask(caller: &Caller, id: AutomationId) -> Result<WhyNot> {
     // Refusals are counted in memory for a few seconds, and whoever asks has often just caused one.
     caller.engine.store_refusals().await?;
     caller

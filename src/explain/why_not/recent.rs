@@ -39,7 +39,7 @@ impl TracedDelivery {
     }
 }
 
-pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
+pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>> {
     let places = DeliveryTarget::heard_by(tx.catalog, automation);
     let heard = heard(tx, automation, &places)?;
     let relevant = heard.iter().find(|heard| heard.is_relevant()).or(heard.first());
@@ -89,7 +89,7 @@ fn heard(
     tx: &mut Transaction<'_>,
     automation: &Automation,
     places: &[DeliveryTarget],
-) -> Result<Vec<TracedDelivery>, Problem> {
+) -> Result<Vec<TracedDelivery>> {
     let catalog = tx.catalog;
     let filter = DeliveryFilter {
         owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
@@ -136,7 +136,7 @@ fn last_refusal(
     automation: &Automation,
     places: &[DeliveryTarget],
     heard: &[TracedDelivery],
-) -> Result<Option<Refusal>, Problem> {
+) -> Result<Option<Refusal>> {
     let mut refusals = Vec::new();
     for endpoint in endpoints(tx, automation, places, heard) {
         refusals.extend(Refusal::recent(tx.conn, &endpoint.id, 1)?);
@@ -149,7 +149,7 @@ fn arrivals(
     automation: &Automation,
     places: &[DeliveryTarget],
     heard: &[TracedDelivery],
-) -> Result<Check, Problem> {
+) -> Result<Check> {
     let is_readable = |endpoint: &&Endpoint| tx.access(&tx.catalog.owner_of(endpoint)) != Access::None;
     let endpoint = endpoints(tx, automation, places, heard).into_iter().find(is_readable);
     let at_the_sender = |check: Check| match endpoint {
@@ -196,7 +196,7 @@ fn selection(
     automation: &Automation,
     places: &[DeliveryTarget],
     TracedDelivery { delivery, entry }: &TracedDelivery,
-) -> Result<Check, Problem> {
+) -> Result<Check> {
     let path = format!("/deliveries/{}", delivery.id);
     let check = match entry.result {
         TraceResult::Decided | TraceResult::Duplicate => {
@@ -219,7 +219,7 @@ fn is_selected_now(
     automation: &Automation,
     places: &[DeliveryTarget],
     delivery: &Delivery,
-) -> Result<bool, Problem> {
+) -> Result<bool> {
     let place = places.iter().find(|place| place.received(tx.catalog, delivery));
     let Some((place, logged)) = place.zip(LoggedDelivery::find(tx.conn, &delivery.id)?) else {
         return Ok(false);
@@ -229,11 +229,7 @@ fn is_selected_now(
     Ok(entries.iter().any(|entry| entry.result == TraceResult::Decided))
 }
 
-fn decided(
-    tx: &mut Transaction<'_>,
-    automation: &Automation,
-    heard: &TracedDelivery,
-) -> Result<Vec<Check>, Problem> {
+fn decided(tx: &mut Transaction<'_>, automation: &Automation, heard: &TracedDelivery) -> Result<Vec<Check>> {
     const GUARDS: &str = "Did the last one it selected pass the guards?";
     let visibility = tx.actor.visibility(tx.catalog);
     if let (TraceResult::Duplicate, Some(id)) = (heard.entry.result, &heard.entry.decision_id) {

@@ -15,7 +15,7 @@ use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::{polls, spend};
 use crate::store::models::{Connection, EndpointKind};
 
-pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>, Problem> {
+pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>> {
     let catalog = tx.catalog;
     let mut checks = vec![
         switched_on(tx, automation)?.answering("Is it on?"),
@@ -29,7 +29,7 @@ pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     Ok(checks)
 }
 
-fn switched_on(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check, Problem> {
+fn switched_on(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check> {
     if automation.enabled {
         return Ok(Check::fine("The automation is on."));
     }
@@ -111,7 +111,7 @@ fn unpaused(catalog: &Catalog, automation: &Automation) -> Check {
     }
 }
 
-fn startable(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check, Problem> {
+fn startable(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check> {
     let edit = page(&automation.id, "/edit");
     if let Err(problem) = automations::check(tx, automation) {
         let fix = "Mend the template, or choose another and set its options.";
@@ -129,7 +129,7 @@ fn startable(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check,
 }
 
 /// Returns `None` if no budget binds the automation.
-fn within_budget(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
+fn within_budget(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>> {
     let catalog = tx.catalog;
     let organizations =
         launch::organizations(catalog, catalog.team_of(&automation.owner()), repository(catalog, automation));
@@ -151,7 +151,7 @@ fn within_budget(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Op
 }
 
 /// Returns `None` if nothing is polled for the automation.
-fn polling(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
+fn polling(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>> {
     let polls = polls::of_automation(tx.conn, &automation.id)?;
     let stalled = polls.iter().find_map(|poll| Some((poll.source, poll.stall.as_deref()?)));
     Ok(match stalled {
@@ -167,7 +167,7 @@ fn polling(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<C
 }
 
 /// The older automation may be one that a team the repository is shared with cannot read.
-fn shadowed(tx: &Transaction<'_>, automation: &Automation) -> Result<Option<Check>, Problem> {
+fn shadowed(tx: &Transaction<'_>, automation: &Automation) -> Result<Option<Check>> {
     if tx.access(&automation.owner()) != Access::Manage {
         return Ok(None);
     }

@@ -32,7 +32,7 @@ fn event_of(when: &When) -> &str {
     if let When::DataChange(filters) = when { &filters.event } else { when.source().as_str() }
 }
 
-pub(super) fn check(tx: &Transaction<'_>, automation: &Automation, steps: &Steps) -> Result<(), Problem> {
+pub(super) fn check(tx: &Transaction<'_>, automation: &Automation, steps: &Steps) -> Result<()> {
     let whens = automation.whens();
     for (index, when) in whens.iter().enumerate() {
         let parent = super::draft::filters_field(whens, index);
@@ -59,7 +59,7 @@ pub(super) fn check(tx: &Transaction<'_>, automation: &Automation, steps: &Steps
         .map_err(|fault| Code::InvalidTemplate.at("templateId", format!("the template {fault}")))
 }
 
-fn check_kinds(catalog: &Catalog, whens: &[When], condition: &Condition) -> Result<(), Problem> {
+fn check_kinds(catalog: &Catalog, whens: &[When], condition: &Condition) -> Result<()> {
     let sees = |when: &When, kind: ComparisonKind| {
         kind.needs().is_none_or(|(_, id)| carried(catalog, when).is_some_and(|carried| carried.has(id)))
     };
@@ -115,10 +115,7 @@ pub(super) fn likely_mistakes(catalog: &Catalog, automation: &Automation) -> Vec
 }
 
 /// Finds a comparison that does not fit its column's type. Types are known only from the latest rows that were sent.
-pub(super) fn column_mismatch(
-    tx: &mut Transaction<'_>,
-    automation: &Automation,
-) -> Result<Option<String>, Problem> {
+pub(super) fn column_mismatch(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<String>> {
     let mut tests: Vec<_> =
         automation.condition.iter().flat_map(|condition| condition.comparisons()).collect();
     tests.retain(|test| test.kind() == ComparisonKind::RowFilter);

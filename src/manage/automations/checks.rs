@@ -13,7 +13,7 @@ use crate::store::models::{Automation, Connection, Owner};
 
 const MAX_OPTIONS_BYTES: usize = 64 * 1024;
 
-pub(super) fn check_owner(owner: &Owner, whens: &[When], has_patterns: bool) -> Result<(), Problem> {
+pub(super) fn check_owner(owner: &Owner, whens: &[When], has_patterns: bool) -> Result<()> {
     let on = |channel| whens.iter().map(When::source).find(|source| source.descriptor().channel == channel);
     let mismatch = |field, message: String| Err(Code::SourceTargetMismatch.at(field, message));
     if let Some(source) = on(Channel::Tracker).filter(|_| !matches!(owner, Owner::Repository(_))) {
@@ -38,7 +38,7 @@ pub(super) fn check_owner(owner: &Owner, whens: &[When], has_patterns: bool) -> 
 }
 
 /// Refuses an automation that could never do what it says.
-pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
+pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<()> {
     let (catalog, owner, whens) = (tx.catalog, automation.owner(), automation.whens());
     let team = catalog.team_of(&owner);
     if whens.is_empty() {
@@ -102,10 +102,7 @@ pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<(),
 }
 
 /// Refuses to leave an automation on unless its team, repository and budget would allow a run now.
-pub(in crate::manage) fn check_launch(
-    tx: &mut Transaction<'_>,
-    automation: &Automation,
-) -> Result<(), Problem> {
+pub(in crate::manage) fn check_launch(tx: &mut Transaction<'_>, automation: &Automation) -> Result<()> {
     let team = tx.catalog.team_of(&automation.owner());
     if let Some(team) = team.filter(|team| !team.active) {
         return Err(Code::TeamInactive.because(format!("The team {} is inactive.", team.name)));
@@ -127,7 +124,7 @@ pub(in crate::manage) fn check_launch(
 
 /// Whoever starts runs must be in the organization of each repository they would act on and, under the access
 /// gate, be allowed to write to it.
-pub(crate) fn check_gate(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
+pub(crate) fn check_gate(tx: &Transaction<'_>, automation: &Automation) -> Result<()> {
     let named = automation.connection_id.iter().chain(&automation.target_connection_id);
     for connection in named.filter_map(|id| tx.catalog.connections.get(id)) {
         let organization = &tx.catalog.team(&connection.team_id)?.organization_id;

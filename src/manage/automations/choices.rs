@@ -55,7 +55,7 @@ fn team(team: &Team) -> (TeamId, String) {
     (team.id.clone(), team.name.clone())
 }
 
-pub fn owners(caller: &Caller) -> TransactionFuture<'_, OwnerChoices> {
+pub fn owners(caller: &Caller) -> TxFuture<'_, OwnerChoices> {
     caller.read(|tx| {
         let manages = |team: &TeamId| tx.actor.team_access(team) == Access::Manage;
         let repositories = tx.catalog.connections.values().filter(|connection| manages(&connection.team_id));
@@ -72,7 +72,7 @@ pub fn editor_choices(
     caller: &Caller,
     connection: Option<ConnectionId>,
     team_id: Option<TeamId>,
-) -> TransactionFuture<'_, EditorChoices> {
+) -> TxFuture<'_, EditorChoices> {
     caller.read(move |tx| {
         let catalog = tx.catalog;
         let owner = super::managed_owner(tx, connection.as_ref(), team_id.as_ref())?;

@@ -81,7 +81,7 @@ pub(super) fn filters_field(whens: &[When], index: usize) -> String {
     if whens.len() == 1 { "filters".to_owned() } else { format!("when[{index}].filters") }
 }
 
-pub(super) fn template_or_default(named: Option<TemplateId>, whens: &[When]) -> Result<TemplateId, Problem> {
+pub(super) fn template_or_default(named: Option<TemplateId>, whens: &[When]) -> Result<TemplateId> {
     let default = || whens.first()?.source().descriptor().default_template?.parse().ok();
     named
         .or_else(default)
@@ -127,7 +127,7 @@ pub(in crate::manage) fn blank(
 }
 
 /// Builds the blank automation that a new draft is applied to, and takes the whens out of the draft.
-pub(super) fn begin(tx: &Transaction<'_>, draft: &mut AutomationDraft) -> Result<Automation, Problem> {
+pub(super) fn begin(tx: &Transaction<'_>, draft: &mut AutomationDraft) -> Result<Automation> {
     let owner = super::named_owner(tx, draft.connection_id.as_ref(), draft.team_id.as_ref(), Access::Manage)?;
     let owner = owner.ok_or_else(|| {
         Code::InvalidRequest
@@ -140,10 +140,7 @@ pub(super) fn begin(tx: &Transaction<'_>, draft: &mut AutomationDraft) -> Result
     Ok(blank(tx, &owner, whens, template))
 }
 
-pub(super) fn take_whens(
-    draft: &mut AutomationDraft,
-    current: &[When],
-) -> Result<Option<Vec<When>>, Problem> {
+pub(super) fn take_whens(draft: &mut AutomationDraft, current: &[When]) -> Result<Option<Vec<When>>> {
     let only_source = if let [only] = current { Some(only.source()) } else { None };
     let drafts: Vec<(String, WhenDraft)> =
         match (draft.when.take(), draft.source.take(), draft.filters.take()) {
@@ -198,7 +195,7 @@ pub(super) fn apply(
     tx: &Transaction<'_>,
     mut automation: Automation,
     mut draft: AutomationDraft,
-) -> Result<Automation, Problem> {
+) -> Result<Automation> {
     let other_connection = draft.connection_id.is_some() && draft.connection_id != automation.connection_id;
     if other_connection || (draft.team_id.is_some() && draft.team_id != automation.team_id) {
         return Err(Code::InvalidRequest.because("An automation's owner is fixed once it is made."));

@@ -9,11 +9,7 @@ use crate::store::models::{Automation, EndpointKind};
 
 /// Lists the first `limit` listeners that the caller may read, in the order they are tried. An App's endpoint has none,
 /// because its deliveries go to their repositories.
-pub fn listening_to(
-    caller: &Caller,
-    id: EndpointId,
-    limit: usize,
-) -> TransactionFuture<'_, Vec<AutomationView>> {
+pub fn listening_to(caller: &Caller, id: EndpointId, limit: usize) -> TxFuture<'_, Vec<AutomationView>> {
     caller.read(move |tx| {
         let endpoint = endpoints::find(tx, &id, Access::Read)?;
         if endpoint.kind == EndpointKind::App {

@@ -58,11 +58,7 @@ pub struct AutomationList {
     pub can_manage: Option<bool>,
 }
 
-pub(crate) fn find<'a>(
-    tx: &Transaction<'a>,
-    id: &AutomationId,
-    wanted: Access,
-) -> Result<&'a Automation, Problem> {
+pub(crate) fn find<'a>(tx: &Transaction<'a>, id: &AutomationId, wanted: Access) -> Result<&'a Automation> {
     let automation = tx.catalog.automation(id)?;
     tx.access(&automation.owner()).require(wanted, "automation")?;
     Ok(automation)
@@ -81,7 +77,7 @@ fn named_owner(
     connection: Option<&ConnectionId>,
     team: Option<&TeamId>,
     wanted: Access,
-) -> Result<Option<Owner>, Problem> {
+) -> Result<Option<Owner>> {
     let (owner, noun) = match (connection, team) {
         (Some(connection), None) => (Owner::Repository(connection.clone()), "repository"),
         (None, Some(team)) => (Owner::Team(team.clone()), "team"),
@@ -98,18 +94,14 @@ fn managed_owner(
     tx: &Transaction<'_>,
     connection: Option<&ConnectionId>,
     team: Option<&TeamId>,
-) -> Result<Owner, Problem> {
+) -> Result<Owner> {
     match named_owner(tx, connection, team, Access::Manage)? {
         Some(owner) => Ok(owner),
         None => tx.actor.require_admin().map(|()| Owner::Platform),
     }
 }
 
-pub fn list(
-    caller: &Caller,
-    query: AutomationQuery,
-    window: PageOptions,
-) -> TransactionFuture<'_, AutomationList> {
+pub fn list(caller: &Caller, query: AutomationQuery, window: PageOptions) -> TxFuture<'_, AutomationList> {
     caller.read(move |tx| {
         let catalog = tx.catalog;
         let owner = named_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref(), Access::Read)?;
@@ -129,7 +121,7 @@ pub fn list(
 }
 
 /// Lists the newest automations that the caller may see, each labelled with its name and its owner's.
-pub fn names(caller: &Caller, most: usize) -> TransactionFuture<'_, Vec<(AutomationId, String)>> {
+pub fn names(caller: &Caller, most: usize) -> TxFuture<'_, Vec<(AutomationId, String)>> {
     caller.read(move |tx| {
         let label = |automation: &Automation| {
             format!("{} · {}", automation.name, view::owner_name(tx.catalog, &automation.owner()))
@@ -139,7 +131,7 @@ pub fn names(caller: &Caller, most: usize) -> TransactionFuture<'_, Vec<(Automat
 }
 
 /// Returns an automation with its warnings, which lists leave out.
-pub fn get(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, AutomationView> {
+pub fn get(caller: &Caller, id: AutomationId) -> TxFuture<'_, AutomationView> {
     caller.read(move |tx| {
         let automation = find(tx, &id, Access::Read)?;
         let (mut warnings, view) = (warnings::of(tx, automation)?, view::view(tx, automation)?);
@@ -150,7 +142,7 @@ pub fn get(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, Automatio
     })
 }
 
-pub async fn create(caller: &Caller, mut draft: AutomationDraft) -> Result<AutomationView, Problem> {
+pub async fn create(caller: &Caller, mut draft: AutomationDraft) -> Result<AutomationView> {
     // Compiling regular expressions and asking Jira are slow, so both come before the write, which holds up deliveries.
     try_queries(caller, &preview(caller, None, Some(draft.clone())).await?).await?;
     let created = caller.configure(move |tx| {
@@ -160,11 +152,7 @@ pub async fn create(caller: &Caller, mut draft: AutomationDraft) -> Result<Autom
     get(caller, created.await?.id).await
 }
 
-pub async fn update(
-    caller: &Caller,
-    id: AutomationId,
-    draft: AutomationDraft,
-) -> Result<AutomationView, Problem> {
+pub async fn update(caller: &Caller, id: AutomationId, draft: AutomationDraft) -> Result<AutomationView> {
     try_queries(caller, &preview(caller, Some(id.clone()), Some(draft.clone())).await?).await?;
     let updated = caller.configure(move |tx| revise(tx, find(tx, &id, Access::Manage)?.clone(), draft));
     get(caller, updated.await?.id).await
@@ -175,7 +163,7 @@ pub fn preview(
     caller: &Caller,
     id: Option<AutomationId>,
     draft: Option<AutomationDraft>,
-) -> TransactionFuture<'_, Automation> {
+) -> TxFuture<'_, Automation> {
     caller.read(move |tx| match (id, draft) {
         (Some(id), None) => find(tx, &id, Access::Read).cloned(),
         (Some(id), Some(draft)) => draft::apply(tx, find(tx, &id, Access::Manage)?.clone(), draft),
@@ -191,7 +179,7 @@ pub(super) fn insert(
     tx: &mut Transaction<'_>,
     blank: Automation,
     draft: AutomationDraft,
-) -> Result<Automation, Problem> {
+) -> Result<Automation> {
     // The catalog's index would miss automations that the same apply of files has just made.
     let is_sibling =
         |other: &&Automation| other.connection_id == blank.connection_id && other.team_id == blank.team_id;
@@ -206,7 +194,7 @@ pub(super) fn revise(
     tx: &mut Transaction<'_>,
     base: Automation,
     draft: AutomationDraft,
-) -> Result<Automation, Problem> {
+) -> Result<Automation> {
     let mut automation = draft::apply(tx, base, draft)?;
     let before = tx.catalog.automations.get(&automation.id).map(AutomationDefinition::of);
     let after = AutomationDefinition::of(&automation);
@@ -244,11 +232,11 @@ pub(super) fn revise(
 }
 
 /// Deletes an automation and its endpoints. Its decisions stay, and so does what the guards remember.
-pub fn delete(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: AutomationId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| remove(tx, find(tx, &id, Access::Manage)?))
 }
 
-pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
+pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Result<()> {
     holds::discard_all(tx.conn, &automation.id, DecisionCause::DeletedBy { person: tx.actor.name().into() })?;
     super::pauses::remove(tx, automation.id.as_str())?;
     streaks::end(tx.conn, &automation.id)?;

@@ -31,7 +31,7 @@ pub struct PollView {
 }
 
 /// The state of each polled when. There is none while the automation is off.
-pub(super) fn views(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<PollView>, Problem> {
+pub(super) fn views(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<PollView>> {
     if !automation.whens().iter().any(|when| when.source().is_polled()) {
         return Ok(Vec::new());
     }
@@ -56,7 +56,7 @@ pub(super) fn views(tx: &mut Transaction<'_>, automation: &Automation) -> Result
 
 /// Refuses new or edited schedules that are in the past or too close together. Unchanged ones are not checked, so a
 /// one-off that has fired, or a raised minimum interval, blocks no other change.
-pub(super) fn check_schedules(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
+pub(super) fn check_schedules(tx: &Transaction<'_>, automation: &Automation) -> Result<()> {
     let saved = tx.catalog.automations.get(&automation.id).map(Automation::whens).unwrap_or_default();
     let (whens, team) = (automation.whens(), tx.catalog.team_of(&automation.owner()));
     let floor = schedule_floor(tx, team);
@@ -74,7 +74,7 @@ pub(super) fn check_schedules(tx: &Transaction<'_>, automation: &Automation) -> 
 }
 
 /// Refuses placeholders for a payload, an event or an actor if every when is a schedule, which fills none of them.
-pub(super) fn check_schedule_placeholders(automation: &Automation, steps: &Steps) -> Result<(), Problem> {
+pub(super) fn check_schedule_placeholders(automation: &Automation, steps: &Steps) -> Result<()> {
     if automation.whens().iter().any(|when| when.source() != SourceKind::Schedule) {
         return Ok(());
     }
@@ -102,7 +102,7 @@ pub(super) fn schedule_floor(tx: &Transaction<'_>, team: Option<&Team>) -> Durat
     Duration::from_mins(minutes.unwrap_or(1).into())
 }
 
-pub(super) fn check_mail(tx: &Transaction<'_>, automation: &Automation) -> Result<(), Problem> {
+pub(super) fn check_mail(tx: &Transaction<'_>, automation: &Automation) -> Result<()> {
     for (index, when) in automation.whens().iter().enumerate() {
         let When::Mail(filters) = when else { continue };
         let field = |key: &str| format!("{}.{key}", filters_field(automation.whens(), index));
@@ -125,7 +125,7 @@ pub(super) fn check_mail(tx: &Transaction<'_>, automation: &Automation) -> Resul
 }
 
 /// Brings the automation's next polls forward to now.
-pub fn poll_now(caller: &Caller, id: AutomationId) -> TransactionFuture<'_, ()> {
+pub fn poll_now(caller: &Caller, id: AutomationId) -> TxFuture<'_, ()> {
     let engine = caller.engine.clone();
     caller.write(move |tx| {
         super::find(tx, &id, Access::Manage)?;

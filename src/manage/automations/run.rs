@@ -28,7 +28,7 @@ pub async fn run(
     source: fn(call::Facts) -> Facts,
     request: RunRequest,
     key: Option<&str>,
-) -> Result<Receipt, Problem> {
+) -> Result<Receipt> {
     let asked = id.clone();
     let person = caller
         .read(move |tx| {

@@ -36,7 +36,7 @@ pub struct TemplateChoice {
 }
 
 /// Lists the templates that an owner's automations may start, newest first. The default owner is the platform.
-pub fn template_choices(caller: &Caller, query: ChoiceQuery) -> TransactionFuture<'_, Vec<TemplateChoice>> {
+pub fn template_choices(caller: &Caller, query: ChoiceQuery) -> TxFuture<'_, Vec<TemplateChoice>> {
     caller.read(move |tx| {
         let owner = super::managed_owner(tx, query.connection_id.as_ref(), query.team_id.as_ref())?;
         let filled = query.source.map(|source| source.descriptor().fills).unwrap_or_default();

@@ -23,7 +23,7 @@ fn transitions(automation: &Automation) -> impl Iterator<Item = &jira::Filters> 
         .filter_map(|when| if let When::JiraTransition(filters) = when { Some(filters) } else { None })
 }
 
-pub(super) fn check(catalog: &Catalog, automation: &Automation) -> Result<(), Problem> {
+pub(super) fn check(catalog: &Catalog, automation: &Automation) -> Result<()> {
     let grants = grants(catalog, automation);
     let Some(team) = grants.team.filter(|_| automation.listens_on(Channel::Tracker)) else { return Ok(()) };
     if grants.projects().is_empty() {
@@ -45,7 +45,7 @@ pub(super) fn check(catalog: &Catalog, automation: &Automation) -> Result<(), Pr
 }
 
 /// Asks Jira about each query that saving would begin to poll.
-pub(in crate::manage) async fn try_queries(caller: &Caller, automation: &Automation) -> Result<(), Problem> {
+pub(in crate::manage) async fn try_queries(caller: &Caller, automation: &Automation) -> Result<()> {
     let (app_state, whens) = (&caller.engine.app_state, automation.whens());
     let catalog = app_state.store.catalog(Duration::ZERO).await?;
     let grants = grants(&catalog, automation);

@@ -210,10 +210,7 @@ pub(super) fn mentions(catalog: &Catalog, automation: &Automation, words: &[Stri
     words.iter().all(|word| shown.contains(word))
 }
 
-pub(in crate::manage) fn view(
-    tx: &mut Transaction<'_>,
-    automation: &Automation,
-) -> Result<AutomationView, Problem> {
+pub(in crate::manage) fn view(tx: &mut Transaction<'_>, automation: &Automation) -> Result<AutomationView> {
     let (catalog, owner, id) = (tx.catalog, automation.owner(), &automation.id);
     let filter = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
     let last = Decision::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(1))?.items.pop();

@@ -15,7 +15,7 @@ use crate::store::ledger::Visibility;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
 use crate::store::models::{Automation, unconnected};
 
-pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>, Problem> {
+pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>> {
     let catalog = tx.catalog;
     let refusal = super::checks::check(tx, automation).err();
     let mut warnings = Vec::from_iter(refusal.map(|problem| format!("It cannot start a run: {problem}")));
@@ -90,10 +90,7 @@ pub(super) fn agent_warning(grants: Grants<'_>, steps: &Steps) -> Option<String>
 }
 
 /// The body of the last delivery that came through an endpoint, and that endpoint.
-fn last_delivery(
-    tx: &mut Transaction<'_>,
-    place: &DeliveryTarget,
-) -> Result<Option<(Payload, EndpointId)>, Problem> {
+fn last_delivery(tx: &mut Transaction<'_>, place: &DeliveryTarget) -> Result<Option<(Payload, EndpointId)>> {
     let filter =
         DeliveryFilter { owner_keys: vec![place.owner_key(tx.catalog)?], ..DeliveryFilter::default() };
     let recent = Delivery::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(10))?.items;

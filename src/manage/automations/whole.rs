@@ -22,7 +22,7 @@ pub(in crate::manage) fn reset_to_defaults(
     owner: &Owner,
     saved: Option<&Automation>,
     draft: &mut AutomationDraft,
-) -> Result<Automation, Problem> {
+) -> Result<Automation> {
     tx.access(owner).require(Access::Manage, "owner")?;
     let paired =
         draft.when.iter().flatten().next().filter(|when| when.source.descriptor().channel == Channel::Paired);
@@ -55,7 +55,7 @@ pub(in crate::manage) fn put(
     tx: &mut Transaction<'_>,
     base: Automation,
     draft: AutomationDraft,
-) -> Result<Automation, Problem> {
+) -> Result<Automation> {
     let Some(saved) = tx.catalog.automations.get(&base.id) else {
         return super::insert(tx, base, draft);
     };

@@ -9,7 +9,7 @@ use super::lists::{self, ListKind};
 use super::{ApplyReport, ApplyRequest, ChangeKind, EntryChange, yaml};
 use crate::manage::prelude::*;
 
-pub fn run(tx: &mut Transaction<'_>, request: &ApplyRequest, is_plan: bool) -> Result<ApplyReport, Problem> {
+pub fn run(tx: &mut Transaction<'_>, request: &ApplyRequest, is_plan: bool) -> Result<ApplyReport> {
     let before = Exporter::of(tx.catalog);
     let mut batch = ApplyBatch::begin(tx, request, is_plan)?;
     let mut entries: Vec<&FileEntry> = request.files.entries.iter().collect();
@@ -77,7 +77,7 @@ fn change(
     after: Option<&ExportedEntry>,
     remarks: EntryNotes,
     entry: Option<&FileEntry>,
-) -> Result<EntryChange, Problem> {
+) -> Result<EntryChange> {
     let text =
         |item: Option<&ExportedEntry>| item.map_or(Ok(String::new()), |item| yaml::write(&item.members));
     Ok(EntryChange {

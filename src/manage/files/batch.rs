@@ -17,7 +17,7 @@ use crate::store::{Conn, sealed};
 pub type Variables = BTreeMap<String, Secret>;
 
 /// A change that runs after every entry is saved.
-pub type DeferredWork = Box<dyn FnOnce(&mut Transaction<'_>) -> Result<(), Problem>>;
+pub type DeferredWork = Box<dyn FnOnce(&mut Transaction<'_>) -> Result<()>>;
 
 /// What the report says about an entry besides its members.
 #[derive(Debug, Default)]
@@ -69,11 +69,7 @@ pub struct SecretReference {
 }
 
 impl<'a> ApplyBatch<'a> {
-    pub fn begin(
-        tx: &'a mut Transaction<'_>,
-        request: &'a ApplyRequest,
-        is_plan: bool,
-    ) -> Result<Self, Problem> {
+    pub fn begin(tx: &'a mut Transaction<'_>, request: &'a ApplyRequest, is_plan: bool) -> Result<Self> {
         tx.actor.require_admin()?;
         // The server could not open secrets that were sealed here with another key.
         if sealed::KeyCheck::of(tx.conn, &tx.app_state.vault)?.is_of_another_key() {
@@ -95,7 +91,7 @@ impl<'a> ApplyBatch<'a> {
         })
     }
 
-    pub fn catalog(&mut self) -> Result<Arc<Catalog>, Problem> {
+    pub fn catalog(&mut self) -> Result<Arc<Catalog>> {
         match (self.stale.take(), Arc::get_mut(&mut self.catalog)) {
             (None, _) => {}
             (Some(StaleCatalog::OneAutomation(saved)), Some(catalog)) => {
@@ -106,10 +102,7 @@ impl<'a> ApplyBatch<'a> {
         Ok(self.catalog.clone())
     }
 
-    pub fn transact<T>(
-        &mut self,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<T, Problem>,
-    ) -> Result<T, Problem> {
+    pub fn transact<T>(&mut self, work: impl FnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
         let catalog = self.catalog()?;
         let mut tx = Transaction::new(self.conn, &catalog, self.app_state, self.actor.clone());
         tx.audits_unchanged = false;
@@ -122,18 +115,14 @@ impl<'a> ApplyBatch<'a> {
     /// catalog after each of thousands would hold up every delivery.
     pub fn save_automation(
         &mut self,
-        work: impl FnOnce(&mut Transaction<'_>) -> Result<Automation, Problem>,
-    ) -> Result<Automation, Problem> {
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<Automation>,
+    ) -> Result<Automation> {
         let saved = self.transact(work)?;
         self.stale = self.stale.take().map(|_| StaleCatalog::OneAutomation(Box::new(saved.clone())));
         Ok(saved)
     }
 
-    pub fn reference(
-        &self,
-        field: &str,
-        member: Option<SecretMember>,
-    ) -> Result<Option<SecretReference>, Problem> {
+    pub fn reference(&self, field: &str, member: Option<SecretMember>) -> Result<Option<SecretReference>> {
         let Some(SecretMember(member)) = member else { return Ok(None) };
         let SecretVariable { env } = read(&member).map_err(|_| {
             Code::InvalidRequest
@@ -158,11 +147,7 @@ impl<'a> ApplyBatch<'a> {
 
     /// Returns a secret that cannot be generated. A plan uses a stand-in, so that it can run where the secrets are not
     /// set.
-    pub fn required_secret(
-        &mut self,
-        field: &str,
-        reference: Option<SecretReference>,
-    ) -> Result<Secret, Problem> {
+    pub fn required_secret(&mut self, field: &str, reference: Option<SecretReference>) -> Result<Secret> {
         let SecretReference { variable, value } = crate::manage::required(field, reference)?;
         match value {
             Some(value) => Ok(value),
@@ -178,8 +163,8 @@ impl<'a> ApplyBatch<'a> {
     pub fn issue<T>(
         &mut self,
         reference: Option<SecretReference>,
-        make: impl FnOnce(&mut Transaction<'_>, Option<Secret>) -> Result<WithSecret<T>, Problem>,
-    ) -> Result<T, Problem> {
+        make: impl FnOnce(&mut Transaction<'_>, Option<Secret>) -> Result<WithSecret<T>>,
+    ) -> Result<T> {
         let given = reference.as_ref().and_then(|reference| reference.value.clone());
         let is_generated = given.is_none();
         let WithSecret { item, secret } = self.transact(|tx| make(tx, given))?;

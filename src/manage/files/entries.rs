@@ -119,9 +119,7 @@ pub struct ConfigFiles {
 }
 
 impl ConfigFiles {
-    pub fn read(
-        sources: impl IntoIterator<Item = (String, std::io::Result<impl Read>)>,
-    ) -> Result<Self, Problem> {
+    pub fn read(sources: impl IntoIterator<Item = (String, std::io::Result<impl Read>)>) -> Result<Self> {
         let (mut files, mut errors) = (Self::default(), Vec::new());
         for (file, bytes) in sources {
             let opened =
@@ -227,12 +225,12 @@ pub struct EntryMembers(pub Map<String, Value>);
 
 impl EntryMembers {
     /// Takes out the members that the struct `T` has, and reads them.
-    pub fn take<T: DeserializeOwned>(&mut self) -> Result<T, Problem> {
+    pub fn take<T: DeserializeOwned>(&mut self) -> Result<T> {
         Ok(read(&take_members::<T>(&mut self.0).into())?)
     }
 
     /// Reads the remaining members, with `defaults` for those that are missing or null.
-    pub fn over_defaults<T: DeserializeOwned>(self, defaults: Value) -> Result<T, Problem> {
+    pub fn over_defaults<T: DeserializeOwned>(self, defaults: Value) -> Result<T> {
         let mut whole: Map<String, Value> = read(&defaults)?;
         for (key, value) in self.0 {
             if !value.is_null() || !whole.contains_key(&key) {

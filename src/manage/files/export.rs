@@ -86,7 +86,7 @@ pub fn non_empty(members: Value) -> Map<String, Value> {
 }
 
 /// Returns each file's name and text.
-pub fn files(catalog: &Catalog) -> Result<Vec<(&'static str, String)>, Problem> {
+pub fn files(catalog: &Catalog) -> Result<Vec<(&'static str, String)>> {
     let (items, mut seen) = (Exporter::of(catalog), BTreeSet::new());
     if let Some(duplicate) =
         items.iter().find(|item| !seen.insert((item.list.kind(), item.label.to_lowercase())))

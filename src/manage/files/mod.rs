@@ -65,11 +65,11 @@ pub struct ApplyReport {
 }
 
 /// Returns each file's name and text, including the schema's.
-pub fn export(caller: &Caller) -> TransactionFuture<'_, Vec<(&'static str, String)>> {
+pub fn export(caller: &Caller) -> TxFuture<'_, Vec<(&'static str, String)>> {
     caller.read(|tx| tx.actor.require_admin().and_then(|()| export::files(tx.catalog)))
 }
 
-pub async fn plan(caller: &Caller, request: Arc<ApplyRequest>) -> Result<ApplyReport, Problem> {
+pub async fn plan(caller: &Caller, request: Arc<ApplyRequest>) -> Result<ApplyReport> {
     let (sender, receiver) = oneshot::channel();
     let undone = caller.configure(move |tx| {
         drop(sender.send(apply::run(tx, &request, true)));
@@ -86,7 +86,7 @@ pub async fn plan(caller: &Caller, request: Arc<ApplyRequest>) -> Result<ApplyRe
 }
 
 /// Applies every entry or, after any error, none.
-pub async fn apply(caller: &Caller, request: Arc<ApplyRequest>) -> Result<ApplyReport, Problem> {
+pub async fn apply(caller: &Caller, request: Arc<ApplyRequest>) -> Result<ApplyReport> {
     // Jira is asked about queries ahead of the write, which holds up every delivery.
     if request.files.entries.iter().any(lists::has_query) {
         plan(caller, request.clone()).await?;

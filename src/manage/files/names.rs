@@ -12,12 +12,7 @@ pub fn is_same(name: &str, typed: &str) -> bool {
     validate::name("", typed).is_ok_and(|typed| typed.to_lowercase() == name.to_lowercase())
 }
 
-fn at_most_one<'a, T>(
-    field: &str,
-    noun: &str,
-    typed: &str,
-    found: Vec<&'a T>,
-) -> Result<Option<&'a T>, Problem> {
+fn at_most_one<'a, T>(field: &str, noun: &str, typed: &str, found: Vec<&'a T>) -> Result<Option<&'a T>> {
     match found.as_slice() {
         [] | [_] => Ok(found.first().copied()),
         _ => Err(Code::Conflict.at(
@@ -34,7 +29,7 @@ pub fn find<'a, T: 'a>(
     typed: &str,
     all: impl Iterator<Item = &'a T>,
     name: impl Fn(&T) -> String,
-) -> Result<&'a T, Problem> {
+) -> Result<&'a T> {
     let (found, others): (Vec<&T>, Vec<&T>) = all.partition(|one| is_same(&name(one), typed));
     at_most_one(field, noun, typed, found)?.ok_or_else(|| {
         let known = others.iter().take(MAX_SUGGESTED).map(|other| name(other));
@@ -55,7 +50,7 @@ pub struct EntryName {
 }
 
 impl EntryName {
-    pub fn take(members: &mut EntryMembers) -> Result<Self, Problem> {
+    pub fn take(members: &mut EntryMembers) -> Result<Self> {
         required("name", members.0.get("name").filter(|name| !name.is_null()))?;
         members.take()
     }
@@ -66,7 +61,7 @@ impl EntryName {
         noun: &str,
         all: impl Iterator<Item = &'a T> + Clone,
         name: impl Fn(&T) -> &String,
-    ) -> Result<Option<&'a T>, Problem> {
+    ) -> Result<Option<&'a T>> {
         let called = |typed: &String| {
             at_most_one("name", noun, typed, all.clone().filter(|one| is_same(name(one), typed)).collect())
         };
@@ -77,20 +72,20 @@ impl EntryName {
     }
 }
 
-fn find_team<'a>(catalog: &'a Catalog, field: &str, typed: &str) -> Result<&'a Team, Problem> {
+fn find_team<'a>(catalog: &'a Catalog, field: &str, typed: &str) -> Result<&'a Team> {
     find(field, "team", typed, catalog.teams.values(), |team| team.name.clone())
 }
 
 /// The team that the member `team` names, if it is given.
-pub fn team(catalog: &Catalog, typed: Option<String>) -> Result<Option<&Team>, Problem> {
+pub fn team(catalog: &Catalog, typed: Option<String>) -> Result<Option<&Team>> {
     typed.map(|typed| find_team(catalog, "team", &typed)).transpose()
 }
 
-pub fn required_team(catalog: &Catalog, typed: Option<String>) -> Result<&Team, Problem> {
+pub fn required_team(catalog: &Catalog, typed: Option<String>) -> Result<&Team> {
     required("team", team(catalog, typed)?)
 }
 
-pub fn team_ids(catalog: &Catalog, field: &str, typed: Option<Vec<String>>) -> Result<Vec<TeamId>, Problem> {
+pub fn team_ids(catalog: &Catalog, field: &str, typed: Option<Vec<String>>) -> Result<Vec<TeamId>> {
     let id = |(index, typed): (usize, &String)| {
         Ok(find_team(catalog, &format!("{field}[{index}]"), typed)?.id.clone())
     };
@@ -120,7 +115,7 @@ pub fn repository<'a>(
     catalog: &'a Catalog,
     key: &str,
     typed: Option<String>,
-) -> Result<Option<&'a Connection>, Problem> {
+) -> Result<Option<&'a Connection>> {
     let Some(typed) = typed else { return Ok(None) };
     let path =
         typed.trim().rsplit("://").next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");

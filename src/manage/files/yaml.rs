@@ -146,7 +146,7 @@ impl Serialize for YamlValue<'_> {
     }
 }
 
-pub fn write(value: &Value) -> Result<String, Problem> {
+pub fn write(value: &Value) -> Result<String> {
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, compact_list_indent: false };
     serde_saphyr::to_string_with_options(&YamlValue(value), options)
         .map_err(|error| Code::Internal.because(format!("YAML could not be written: {error}")))

@@ -80,7 +80,7 @@ impl ConvertedHook {
 }
 
 /// Converts a hooks file. `environment` fills in `{{ getenv "NAME" }}`, as webhook's `-template` does.
-pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Result<HooksImport, Problem> {
+pub fn read(file: &str, text: &str, team: &str, environment: &Variables) -> Result<HooksImport> {
     static GETENV: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"\{\{-? *getenv +["`](\w+)["`] *(?:\| *js *)?-?\}\}"#).expect("the pattern is fixed")
     });

@@ -57,7 +57,7 @@ fn readers<'a>(catalog: &'a Catalog, mailbox: &MailboxId) -> Vec<&'a Automation>
         .collect()
 }
 
-fn view(tx: &mut Transaction<'_>, mailbox: &Mailbox) -> Result<MailboxView, Problem> {
+fn view(tx: &mut Transaction<'_>, mailbox: &Mailbox) -> Result<MailboxView> {
     let mut automations = Vec::new();
     for automation in readers(tx.catalog, &mailbox.id) {
         if tx.access(&automation.owner()) != Access::None {
@@ -89,40 +89,36 @@ fn view(tx: &mut Transaction<'_>, mailbox: &Mailbox) -> Result<MailboxView, Prob
     })
 }
 
-fn find<'a>(tx: &Transaction<'a>, id: &MailboxId) -> Result<&'a Mailbox, Problem> {
+fn find<'a>(tx: &Transaction<'a>, id: &MailboxId) -> Result<&'a Mailbox> {
     let mailbox = tx.catalog.mailboxes.get(id).filter(|mailbox| tx.is_in_any(&mailbox.team_ids));
     mailbox.ok_or_else(|| Problem::not_found("mailbox"))
 }
 
-fn managed<'a>(tx: &Transaction<'a>, id: &MailboxId) -> Result<&'a Mailbox, Problem> {
+fn managed<'a>(tx: &Transaction<'a>, id: &MailboxId) -> Result<&'a Mailbox> {
     let mailbox = find(tx, id)?;
     tx.actor.require_admin().map(|()| mailbox)
 }
 
-pub fn list(caller: &Caller, window: PageOptions) -> TransactionFuture<'_, Page<MailboxView>> {
+pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<MailboxView>> {
     caller.read(move |tx| {
         let readable = tx.catalog.mailboxes.keys().rev().filter_map(|id| find(tx, id).ok());
         window.page(readable, |mailbox| mailbox.id.as_str()).try_map(|mailbox| view(tx, mailbox))
     })
 }
 
-pub fn get(caller: &Caller, id: MailboxId) -> TransactionFuture<'_, MailboxView> {
+pub fn get(caller: &Caller, id: MailboxId) -> TxFuture<'_, MailboxView> {
     caller.read(move |tx| view(tx, find(tx, &id)?))
 }
 
 /// `typed` has `name`, `teamIds`, `secret`, the account's members, and perhaps a `refreshToken` from elsewhere.
-pub fn create(caller: &Caller, typed: Map<String, Value>) -> TransactionFuture<'_, MailboxView> {
+pub fn create(caller: &Caller, typed: Map<String, Value>) -> TxFuture<'_, MailboxView> {
     caller.configure(move |tx| {
         tx.actor.require_admin()?;
         save(tx, None, typed)
     })
 }
 
-pub fn update(
-    caller: &Caller,
-    id: MailboxId,
-    typed: Map<String, Value>,
-) -> TransactionFuture<'_, MailboxView> {
+pub fn update(caller: &Caller, id: MailboxId, typed: Map<String, Value>) -> TxFuture<'_, MailboxView> {
     caller.configure(move |tx| save(tx, Some(managed(tx, &id)?), typed))
 }
 
@@ -132,7 +128,7 @@ fn take_secret(
     id: &MailboxId,
     typed: &mut Map<String, Value>,
     key: &str,
-) -> Result<Option<Vec<u8>>, Problem> {
+) -> Result<Option<Vec<u8>>> {
     let secret = accept_credential(key, take_member(typed, key)?, MAX_SECRET_BYTES)?;
     secret.map(|secret| tx.app_state.vault.seal(id.as_str(), &secret)).transpose()
 }
@@ -141,7 +137,7 @@ pub(super) fn save(
     tx: &mut Transaction<'_>,
     saved: Option<&Mailbox>,
     mut typed: Map<String, Value>,
-) -> Result<MailboxView, Problem> {
+) -> Result<MailboxView> {
     let catalog = tx.catalog;
     let before = saved.map(|saved| view(tx, saved)).transpose()?;
     let id = saved.map_or_else(|| MailboxId::new(tx.now), |saved| saved.id.clone());
@@ -186,12 +182,12 @@ pub(super) fn save(
 }
 
 /// Polls the mailbox at once, so that whoever has just changed it sees the effect.
-fn poll_again(tx: &mut Transaction<'_>, id: &MailboxId) -> Result<(), Problem> {
+fn poll_again(tx: &mut Transaction<'_>, id: &MailboxId) -> Result<()> {
     let readers = readers(tx.catalog, id);
     Ok(readers.iter().try_for_each(|automation| polls::hasten_automation(tx.conn, &automation.id, tx.now))?)
 }
 
-pub fn delete(caller: &Caller, id: MailboxId) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller, id: MailboxId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let mailbox = managed(tx, &id)?;
         if let Some(reader) = readers(tx.catalog, &id).first() {
@@ -206,7 +202,7 @@ pub fn delete(caller: &Caller, id: MailboxId) -> TransactionFuture<'_, ()> {
 }
 
 /// Tests a mailbox by signing in and opening its folder. It reads no message.
-pub async fn test(caller: &Caller, id: MailboxId) -> Result<ConnectionTest, Problem> {
+pub async fn test(caller: &Caller, id: MailboxId) -> Result<ConnectionTest> {
     const TIMEOUT: Duration = Duration::from_secs(20);
     let mailbox = caller.read(move |tx| managed(tx, &id).cloned()).await?;
     let tried = match tokio::time::timeout(TIMEOUT, mailbox::open(&caller.engine.app_state, &mailbox)).await {

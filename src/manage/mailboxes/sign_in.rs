@@ -32,7 +32,7 @@ fn sealing_context(tx: &Transaction<'_>) -> String {
     format!("mailbox sign-in by {}", tx.actor.name())
 }
 
-fn client(mailbox: &Mailbox) -> Result<OAuthClient, Problem> {
+fn client(mailbox: &Mailbox) -> Result<OAuthClient> {
     mailbox
         .account
         .oauth()
@@ -45,7 +45,7 @@ fn stale() -> Problem {
     )
 }
 
-pub fn consent_url(caller: &Caller, id: MailboxId) -> TransactionFuture<'_, String> {
+pub fn consent_url(caller: &Caller, id: MailboxId) -> TxFuture<'_, String> {
     caller.read(move |tx| {
         let (mailbox, verifier) = (managed(tx, &id)?, Secret::generate(""));
         let state = SignInState {
@@ -60,12 +60,12 @@ pub fn consent_url(caller: &Caller, id: MailboxId) -> TransactionFuture<'_, Stri
     })
 }
 
-fn unchanged<'a>(tx: &Transaction<'a>, state: &SignInState) -> Result<&'a Mailbox, Problem> {
+fn unchanged<'a>(tx: &Transaction<'a>, state: &SignInState) -> Result<&'a Mailbox> {
     let mailbox = managed(tx, &state.mailbox)?;
     (digest(mailbox.account.address()) == state.address).then_some(mailbox).ok_or_else(stale)
 }
 
-pub async fn finish_sign_in(caller: &Caller, state: String, code: Secret) -> Result<MailboxId, Problem> {
+pub async fn finish_sign_in(caller: &Caller, state: String, code: Secret) -> Result<MailboxId> {
     let begun = caller.read(move |tx| {
         tx.actor.require_admin()?;
         let sealed = URL_SAFE_NO_PAD.decode(state).unwrap_or_default();

@@ -36,28 +36,28 @@ impl LogView {
     }
 }
 
-fn find(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
+fn find(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run> {
     let visibility = tx.actor.visibility(tx.catalog);
     let run = Run::find(tx.conn, id)?
         .filter(|run| visibility.covers(run.team_id.as_ref(), run.connection_id.as_ref()));
     run.ok_or_else(|| Problem::not_found("run"))
 }
 
-pub fn list(caller: &Caller, filter: RunFilter, window: PageOptions) -> TransactionFuture<'_, Page<RunView>> {
+pub fn list(caller: &Caller, filter: RunFilter, window: PageOptions) -> TxFuture<'_, Page<RunView>> {
     caller.read(move |tx| {
         let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
         page.try_map(|run| view::view(tx, run))
     })
 }
 
-pub fn get(caller: &Caller, id: RunId) -> TransactionFuture<'_, RunView> {
+pub fn get(caller: &Caller, id: RunId) -> TxFuture<'_, RunView> {
     caller.read(move |tx| {
         let run = find(tx, &id)?;
         view::detailed_view(tx, run)
     })
 }
 
-pub fn log(caller: &Caller, id: RunId, query: LogQuery) -> TransactionFuture<'_, LogView> {
+pub fn log(caller: &Caller, id: RunId, query: LogQuery) -> TxFuture<'_, LogView> {
     caller.read(move |tx| {
         let (run, after) = (find(tx, &id)?, query.after.unwrap_or(0));
         let items = logs::read(tx.conn, &id, query.position, after, MAX_PIECES)?;

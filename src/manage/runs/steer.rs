@@ -37,14 +37,14 @@ pub struct AnswerRequest {
     pub comment: Option<String>,
 }
 
-fn managed(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run, Problem> {
+fn managed(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run> {
     let run = find(tx, id)?;
     let access = if may_manage(tx, &run) { Access::Manage } else { Access::Read };
     access.require(Access::Manage, "run").map(|()| run)
 }
 
 /// Cancels a run. A command or a model is stopped at once, and any other step in progress ends first.
-pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView, Problem> {
+pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView> {
     let asked = id.clone();
     caller
         .write(move |tx| {
@@ -58,12 +58,7 @@ pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView, Problem> {
     get(caller, id).await
 }
 
-pub async fn answer(
-    caller: &Caller,
-    id: RunId,
-    answer: RunAnswer,
-    remark: AnswerRequest,
-) -> Result<RunView, Problem> {
+pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: AnswerRequest) -> Result<RunView> {
     let comment = remark
         .comment
         .map(|typed| typed.replace("\r\n", "\n").trim().to_owned())
@@ -117,7 +112,7 @@ pub async fn answer(
 }
 
 /// Decides the run's occurrence again and returns the new decision, which a guard may have suppressed.
-pub async fn run_again(caller: &Caller, id: RunId) -> Result<DecisionView, Problem> {
+pub async fn run_again(caller: &Caller, id: RunId) -> Result<DecisionView> {
     let asked = id.clone();
     let recorded = caller.read(move |tx| {
         let run = managed(tx, &asked)?;

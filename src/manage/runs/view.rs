@@ -151,7 +151,7 @@ pub(super) fn may_answer(tx: &Transaction<'_>, run: &Run, outline: &[OutlineStep
     }
 }
 
-fn steps_of(tx: &mut Transaction<'_>, run: &Run) -> Result<Option<Steps>, Problem> {
+fn steps_of(tx: &mut Transaction<'_>, run: &Run) -> Result<Option<Steps>> {
     let version = TemplateVersion::find(tx.conn, &run.template_id, run.template_version)?;
     Ok(version.map(|version| version.steps.0))
 }
@@ -171,12 +171,12 @@ fn outline_of(steps: Option<&Steps>) -> Vec<OutlineStep> {
     outlined.collect()
 }
 
-pub(super) fn outline(tx: &mut Transaction<'_>, run: &Run) -> Result<Vec<OutlineStep>, Problem> {
+pub(super) fn outline(tx: &mut Transaction<'_>, run: &Run) -> Result<Vec<OutlineStep>> {
     Ok(outline_of(steps_of(tx, run)?.as_ref()))
 }
 
 /// The view of a run, with the members that lists leave out.
-pub(super) fn detailed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunView, Problem> {
+pub(super) fn detailed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunView> {
     let steps = steps_of(tx, &run)?;
     let automation = tx.catalog.automations.get(&run.automation_id);
     let budget = automation.map_or(RunBudget::USUAL, |automation| automation.limits.run_budget);
@@ -184,7 +184,7 @@ pub(super) fn detailed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunVie
     Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, ..view(tx, run)? })
 }
 
-pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView, Problem> {
+pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
     let catalog = tx.catalog;
     if let Some(automation) = catalog.automations.get(&run.automation_id) {
         let endpoints = automation.whens().iter().filter_map(|when| catalog.endpoints.get(when.endpoint()?));

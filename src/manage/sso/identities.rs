@@ -29,7 +29,7 @@ fn password_works(user: &User, identity: Option<&Identity>) -> bool {
     user.has_password() && identity.is_none_or(is_admin_by_hand)
 }
 
-pub(in crate::manage) fn may_use_password(conn: &mut Conn, user: &User) -> Result<bool, Problem> {
+pub(in crate::manage) fn may_use_password(conn: &mut Conn, user: &User) -> Result<bool> {
     Ok(password_works(user, Identity::of_user(conn, &user.id)?.as_ref()))
 }
 
@@ -42,7 +42,7 @@ fn in_words(catalog: &Catalog, ranks: &SsoRoles) -> Vec<String> {
     words.collect()
 }
 
-pub fn of_user(caller: &Caller, id: UserId) -> TransactionFuture<'_, Option<IdentityView>> {
+pub fn of_user(caller: &Caller, id: UserId) -> TxFuture<'_, Option<IdentityView>> {
     caller.read(move |tx| {
         let user = users::visible(tx, &id)?;
         Ok(Identity::of_user(tx.conn, &id)?.map(|identity| {
@@ -74,7 +74,7 @@ pub(super) fn apply(
     user: &User,
     identity: &mut Identity,
     earned: &SsoRoles,
-) -> Result<(), Problem> {
+) -> Result<()> {
     let memberships = tx.catalog.memberships.iter().filter(|membership| membership.user_id == user.id);
     let mut held: SsoRoles =
         memberships.map(|row| (Some(row.team_id.clone()), SsoRole::of(row.role))).collect();
@@ -106,7 +106,7 @@ pub(super) fn apply(
     tx.audit("apply groups", ("User", user.id.as_str(), user.email.as_str()), before, after)
 }
 
-pub(super) fn apply_to_all(tx: &mut Transaction<'_>, rules: &[GroupRule]) -> Result<(), Problem> {
+pub(super) fn apply_to_all(tx: &mut Transaction<'_>, rules: &[GroupRule]) -> Result<()> {
     let (catalog, mut admins) = (tx.catalog, Admins::of(tx.catalog));
     let earned = |identity: &Identity| roles::earned(rules, &identity.group_names);
     let mut identities = Identity::all(tx.conn)?;
@@ -122,7 +122,7 @@ pub(super) fn apply_to_all(tx: &mut Transaction<'_>, rules: &[GroupRule]) -> Res
     Ok(())
 }
 
-fn release(tx: &mut Transaction<'_>, admins: &mut Admins, mut identity: Identity) -> Result<(), Problem> {
+fn release(tx: &mut Transaction<'_>, admins: &mut Admins, mut identity: Identity) -> Result<()> {
     let (catalog, id) = (tx.catalog, identity.user_id.clone());
     let user = catalog.user(&id)?;
     apply(tx, admins, user, &mut identity, &SsoRoles::new())?;
@@ -131,7 +131,7 @@ fn release(tx: &mut Transaction<'_>, admins: &mut Admins, mut identity: Identity
     tx.audit("unlink single sign-on", ("User", id.as_str(), user.email.as_str()), before, ())
 }
 
-pub(super) fn unlink_all(tx: &mut Transaction<'_>) -> Result<(), Problem> {
+pub(super) fn unlink_all(tx: &mut Transaction<'_>) -> Result<()> {
     let (identities, mut admins) = (Identity::all(tx.conn)?, Admins::of(tx.catalog));
     let can_get_in = |user: &User| {
         user.admin && password_works(user, identities.iter().find(|identity| identity.user_id == user.id))
@@ -145,7 +145,7 @@ pub(super) fn unlink_all(tx: &mut Transaction<'_>) -> Result<(), Problem> {
 }
 
 /// Unlinks a user and signs them out. Their next sign-in through the provider links them again, by their address.
-pub fn unlink(caller: &Caller, id: UserId) -> TransactionFuture<'_, ()> {
+pub fn unlink(caller: &Caller, id: UserId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         users::visible(tx, &id)?;
         tx.actor.require_admin()?;

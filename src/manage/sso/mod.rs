@@ -67,14 +67,14 @@ pub fn missing() -> Problem {
     Code::NotFound.because("Single sign-on is not set up.")
 }
 
-pub fn get(caller: &Caller) -> TransactionFuture<'_, Option<ProviderView>> {
+pub fn get(caller: &Caller) -> TxFuture<'_, Option<ProviderView>> {
     caller.read(|tx| {
         tx.actor.require_admin()?;
         Ok(IdentityProvider::find(tx.conn)?.map(|provider| view(tx, &provider)))
     })
 }
 
-fn one_line(field: &str, typed: &str, most: usize) -> Result<String, Problem> {
+fn one_line(field: &str, typed: &str, most: usize) -> Result<String> {
     let line = typed.trim();
     match (1..=most).contains(&line.len()) && !line.contains(char::is_control) {
         true => Ok(line.to_owned()),
@@ -82,7 +82,7 @@ fn one_line(field: &str, typed: &str, most: usize) -> Result<String, Problem> {
     }
 }
 
-fn scopes(typed: Option<&str>) -> Result<Vec<String>, Problem> {
+fn scopes(typed: Option<&str>) -> Result<Vec<String>> {
     let typed = typed.filter(|typed| !typed.trim().is_empty()).unwrap_or(DEFAULT_SCOPES);
     let words = typed.split(|c: char| c.is_whitespace() || c == ',');
     let mut scopes = ["openid"].into_iter().chain(words).map(str::to_owned).collect();
@@ -90,7 +90,7 @@ fn scopes(typed: Option<&str>) -> Result<Vec<String>, Problem> {
     Ok(scopes)
 }
 
-fn rules(catalog: &Catalog, typed: Vec<GroupRule>) -> Result<Vec<GroupRule>, Problem> {
+fn rules(catalog: &Catalog, typed: Vec<GroupRule>) -> Result<Vec<GroupRule>> {
     if typed.len() > MAX_RULES {
         return Err(Code::InvalidRequest.at("rules", format!("must have at most {MAX_RULES} entries")));
     }
@@ -111,7 +111,7 @@ fn rules(catalog: &Catalog, typed: Vec<GroupRule>) -> Result<Vec<GroupRule>, Pro
 
 /// Saves the provider, after asking the issuer for its endpoints. The rules apply at once, to the groups that people
 /// had at their last sign-in.
-pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, Problem> {
+pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView> {
     caller.actor().await?.require_admin()?;
     let name = validate::name("name", &draft.name)?;
     let url = secure_url(draft.issuer.trim()).map_err(|fault| Code::InvalidRequest.at("issuer", fault))?;
@@ -165,7 +165,7 @@ pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView, 
 }
 
 /// Removes the provider. Users stay, without the roles that their groups gave them.
-pub fn delete(caller: &Caller) -> TransactionFuture<'_, ()> {
+pub fn delete(caller: &Caller) -> TxFuture<'_, ()> {
     caller.configure(|tx| {
         tx.actor.require_admin()?;
         let provider = IdentityProvider::find(tx.conn)?.ok_or_else(missing)?;

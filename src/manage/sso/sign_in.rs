@@ -42,16 +42,16 @@ pub struct SsoCallback<'a> {
     pub error_description: &'a str,
 }
 
-async fn provider(engine: &Engine) -> Result<Option<IdentityProvider>, Problem> {
+async fn provider(engine: &Engine) -> Result<Option<IdentityProvider>> {
     engine.app_state.store.read(|conn| Ok(IdentityProvider::find(conn)?)).await
 }
 
-pub async fn provider_name(engine: &Engine) -> Result<Option<String>, Problem> {
+pub async fn provider_name(engine: &Engine) -> Result<Option<String>> {
     Ok(provider(engine).await?.map(|provider| provider.config.0.name))
 }
 
 /// Begins a sign-in, and returns the URL to send the browser to.
-pub async fn begin(engine: &Engine) -> Result<(String, SsoAttempt), Problem> {
+pub async fn begin(engine: &Engine) -> Result<(String, SsoAttempt)> {
     let IdentityProvider { issuer, config, .. } = provider(engine).await?.ok_or_else(missing)?;
     let [state, nonce, verifier] = [(); 3].map(|()| Secret::generate(""));
     let flow = SignInFlow { config: &config, redirect: &engine.app_state.url(CALLBACK), verifier: &verifier };
@@ -69,7 +69,7 @@ pub async fn finish(
     attempt: Option<SsoAttempt>,
     callback: SsoCallback<'_>,
     client: Option<IpAddr>,
-) -> Result<Secret, Problem> {
+) -> Result<Secret> {
     let (app_state, provider) = (engine.app_state.clone(), provider(&engine).await?.ok_or_else(missing)?);
     let now = app_state.clock.now();
     let is_answered = |attempt: &SsoAttempt| {
@@ -100,7 +100,7 @@ pub async fn finish(
     Caller::operator(engine).configure(move |tx| admit(tx, &attempt.issuer, person)).await
 }
 
-fn admit(tx: &mut Transaction<'_>, issuer: &str, person: SsoUser) -> Result<Secret, Problem> {
+fn admit(tx: &mut Transaction<'_>, issuer: &str, person: SsoUser) -> Result<Secret> {
     let provider = IdentityProvider::find(tx.conn)?.filter(|provider| provider.issuer == issuer);
     let config = provider.ok_or_else(missing)?.config.0;
     let groups = person.groups.clone().unwrap_or_default();
@@ -126,7 +126,7 @@ fn admit(tx: &mut Transaction<'_>, issuer: &str, person: SsoUser) -> Result<Secr
 
 /// Finds or creates the user at someone's first sign-in. Only here is an address used, and only a verified one, or an
 /// account could be made in the name of someone whom a lead then adds to a team.
-fn link(tx: &mut Transaction<'_>, provider: &str, person: &SsoUser, has_role: bool) -> Result<User, Problem> {
+fn link(tx: &mut Transaction<'_>, provider: &str, person: &SsoUser, has_role: bool) -> Result<User> {
     let refuse = |detail: String| {
         tracing::info!(subject = person.subject, reason = detail, "a single sign-on was refused");
         Err(Code::Forbidden.because(detail))

@@ -22,7 +22,7 @@ struct AccountPage {
 }
 
 impl AccountPage {
-    async fn load(req: &PageRequest) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest) -> Result<Self> {
         let user = users::me(&req.caller).await?;
         let identity = identities::of_user(&req.caller, user.id.clone()).await?;
         Ok(Self {

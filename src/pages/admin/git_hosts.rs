@@ -37,7 +37,7 @@ pub async fn edit(req: PageRequest) -> Reply {
 }
 
 /// The App's id is rendered into the form, and is a change only together with a key.
-fn draft(form: &Form, saved: Option<&GitHostView>) -> Result<GitHostDraft, Problem> {
+fn draft(form: &Form, saved: Option<&GitHostView>) -> Result<GitHostDraft> {
     let is_unchanged = saved.and_then(|saved| saved.app_id.as_deref()) == Some(form.text("appId"));
     let app_id = (!is_unchanged || !form.text("privateKey").is_empty()).then(|| form.text("appId").into());
     Ok(GitHostDraft {
@@ -93,7 +93,7 @@ struct RepositoryImportPage {
 }
 
 impl RepositoryImportPage {
-    async fn load(req: &PageRequest, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, form: Form) -> Result<Self> {
         let host = git_hosts::get(&req.caller, req.id()?).await?;
         let teams = teams::list(&req.caller, PageOptions::WHOLE).await?.items.into_iter().rev();
         let offered = imports::offered(&req.caller, host.id.clone()).await;

@@ -118,12 +118,12 @@ struct IntegrationFormPage {
     form: Form,
 }
 
-async fn all(req: &PageRequest) -> Result<Vec<IntegrationView>, Problem> {
+async fn all(req: &PageRequest) -> Result<Vec<IntegrationView>> {
     req.actor.require_admin()?;
     integrations::list(&req.caller).await
 }
 
-async fn find(req: &PageRequest) -> Result<IntegrationView, Problem> {
+async fn find(req: &PageRequest) -> Result<IntegrationView> {
     let kind: IntegrationKind = req.part("kind")?;
     let found = all(req).await?.into_iter().find(|integration| integration.kind == kind);
     found.ok_or_else(|| Problem::not_found("integration"))
@@ -173,7 +173,7 @@ pub async fn edit(req: PageRequest) -> Reply {
 }
 
 /// A blank secret is left out, which keeps the stored one.
-fn members(kind: IntegrationKind, form: &Form) -> Result<Map<String, Value>, Problem> {
+fn members(kind: IntegrationKind, form: &Form) -> Result<Map<String, Value>> {
     let text = |name| (name, json!(form.text(name)));
     let required = |name| form.required::<String>(name).map(|typed| (name, json!(typed)));
     let mut members = match kind {

@@ -74,7 +74,7 @@ struct MailboxFormPage {
 }
 
 impl MailboxFormPage {
-    async fn load(req: &PageRequest, saved: Option<MailboxView>, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, saved: Option<MailboxView>, form: Form) -> Result<Self> {
         Ok(Self {
             provider: provider(saved.as_ref(), &form)?,
             teams: automations::owners(&req.caller).await?.teams,
@@ -110,11 +110,11 @@ impl MailboxFormPage {
     }
 }
 
-fn provider(saved: Option<&MailboxView>, form: &Form) -> Result<MailProvider, Problem> {
+fn provider(saved: Option<&MailboxView>, form: &Form) -> Result<MailProvider> {
     Ok(saved.map(|saved| saved.provider).or(form.optional("provider")?).unwrap_or(MailProvider::Imap))
 }
 
-async fn find(req: &PageRequest) -> Result<MailboxView, Problem> {
+async fn find(req: &PageRequest) -> Result<MailboxView> {
     let mailbox = mailboxes::get(&req.caller, req.id()?).await?;
     req.actor.require_admin().map(|()| mailbox)
 }
@@ -145,7 +145,7 @@ async fn edit(req: PageRequest) -> Reply {
     page(MailboxFormPage::load(&req, Some(saved), form).await?)
 }
 
-fn members(provider: MailProvider, form: &Form) -> Result<Map<String, Value>, Problem> {
+fn members(provider: MailProvider, form: &Form) -> Result<Map<String, Value>> {
     let (fields, addresses): (&[&str], &[_]) = match provider {
         MailProvider::Imap => (&["host", "security", "username", "folder"], &[]),
         MailProvider::Gmail => (&["clientId"], &ADDRESSES),

@@ -7,11 +7,11 @@ use crate::pages::prelude::*;
 use crate::pages::tones::usage_tone;
 
 /// Every organization, oldest first.
-pub async fn all(req: &PageRequest) -> Result<Vec<OrganizationView>, Problem> {
+pub async fn all(req: &PageRequest) -> Result<Vec<OrganizationView>> {
     Ok(organizations::list(&req.caller, PageOptions::WHOLE).await?.items.into_iter().rev().collect())
 }
 
-pub async fn choices(req: &PageRequest) -> Result<Choices, Problem> {
+pub async fn choices(req: &PageRequest) -> Result<Choices> {
     Ok(listing::choices(all(req).await?.into_iter().map(|organization| (organization.id, organization.name))))
 }
 
@@ -32,7 +32,7 @@ struct OrganizationPage {
 }
 
 impl OrganizationPage {
-    fn new(req: &PageRequest, saved: Option<OrganizationView>, form: Form) -> Result<Self, Problem> {
+    fn new(req: &PageRequest, saved: Option<OrganizationView>, form: Form) -> Result<Self> {
         req.actor.require_admin()?;
         Ok(Self { shell: req.shell(Section::Teams), saved, form })
     }
@@ -42,7 +42,7 @@ impl OrganizationPage {
     }
 }
 
-fn draft(form: &Form) -> Result<OrganizationDraft, Problem> {
+fn draft(form: &Form) -> Result<OrganizationDraft> {
     Ok(OrganizationDraft {
         name: Some(form.text("name").to_owned()),
         monthly_budget_usd: Some(form.optional("monthlyBudgetUsd")?),

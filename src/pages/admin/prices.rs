@@ -32,7 +32,7 @@ pub fn cell(row: usize, column: usize) -> String {
     format!("value[{row}][{column}]")
 }
 
-pub fn value(form: &Form) -> Result<Value, Problem> {
+pub fn value(form: &Form) -> Result<Value> {
     let mut prices = Prices::new();
     for (index, row) in typed(form).into_iter().enumerate() {
         let refusal = |column, message: String| Code::InvalidRequest.at(&cell(index, column), message);

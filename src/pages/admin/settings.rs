@@ -70,7 +70,7 @@ struct SettingsPage {
 }
 
 /// Links name a team or an organization as the API does. The picker is one select, so it sends either id as `scope`.
-fn scope(form: &Form) -> Result<SettingScope, Problem> {
+fn scope(form: &Form) -> Result<SettingScope> {
     let (team, organization) = match form.text("scope") {
         "" => ("teamId", "organizationId"),
         picked if picked.starts_with("org_") => ("teamId", "scope"),
@@ -125,7 +125,7 @@ pub fn origin_in_words(setting: &SettingView) -> &'static str {
 }
 
 impl SettingsPage {
-    async fn load(req: &PageRequest, submitted: Option<(Setting, Form)>) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, submitted: Option<(Setting, Form)>) -> Result<Self> {
         req.actor.require_admin()?;
         let scope = scope(&req.form)?;
         let settings = settings::effective(&req.caller, scope.clone()).await?;
@@ -198,7 +198,7 @@ pub async fn show(req: PageRequest) -> Reply {
     page(SettingsPage::load(&req, None).await?)
 }
 
-fn read_value(key: Setting, form: &Form) -> Result<Value, Problem> {
+fn read_value(key: Setting, form: &Form) -> Result<Value> {
     Ok(match key.definition().shape {
         SettingType::Switch { .. } => json!(form.checked("value")),
         SettingType::Number { .. } => json!(form.whole_number::<i64>("value")?),
@@ -208,7 +208,7 @@ fn read_value(key: Setting, form: &Form) -> Result<Value, Problem> {
     })
 }
 
-async fn put(req: &PageRequest, key: Setting, value: Value) -> Result<SettingView, Problem> {
+async fn put(req: &PageRequest, key: Setting, value: Value) -> Result<SettingView> {
     let SettingScope { team_id, organization_id } = scope(&req.form)?;
     settings::put(&req.caller, key, SettingDraft { value: Some(value), team_id, organization_id }).await
 }
@@ -223,7 +223,7 @@ fn done(req: &PageRequest, setting: &SettingView) -> Reply {
 }
 
 /// htmx replaces the one row, so that what is being typed in the others stays.
-async fn answer(req: &PageRequest, key: Setting, changed: Result<SettingView, Problem>) -> Reply {
+async fn answer(req: &PageRequest, key: Setting, changed: Result<SettingView>) -> Reply {
     let form = match changed {
         Ok(setting) if !req.is_partial() => return done(req, &setting),
         Ok(_) => Form::default(),

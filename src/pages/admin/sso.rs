@@ -28,7 +28,7 @@ struct GroupRuleRow {
 }
 
 impl SsoProviderPage {
-    async fn load(req: &PageRequest, form: Form, rows: Vec<GroupRuleRow>) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, form: Form, rows: Vec<GroupRuleRow>) -> Result<Self> {
         let mut roles = Vec::new();
         for team in super::teams_by_name(req).await? {
             for (rank, word) in [(SsoRole::Member, "Member"), (SsoRole::Lead, "Lead")] {
@@ -64,7 +64,7 @@ impl GroupRuleRow {
         pairs.map(|(group, role)| Self { group: group.into(), role: role.into(), is_fresh: false }).collect()
     }
 
-    fn rule(&self) -> Result<GroupRule, Problem> {
+    fn rule(&self) -> Result<GroupRule> {
         let unknown = |_: String| Code::InvalidRequest.at("rules", "choose what each group gives");
         let (role, team) =
             self.role.split_once(' ').map_or((&*self.role, None), |(role, team)| (role, Some(team)));

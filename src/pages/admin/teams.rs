@@ -18,7 +18,7 @@ struct TeamsPage {
 }
 
 /// Every team that the user may read, in the order of their names.
-pub async fn teams_by_name(req: &PageRequest) -> Result<Vec<TeamView>, Problem> {
+pub async fn teams_by_name(req: &PageRequest) -> Result<Vec<TeamView>> {
     let mut teams = teams::list(&req.caller, PageOptions::WHOLE).await?.items;
     teams.sort_by_cached_key(|team| team.name.to_lowercase());
     Ok(teams)
@@ -43,7 +43,7 @@ struct NewTeamPage {
 }
 
 impl NewTeamPage {
-    async fn load(req: &PageRequest, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, form: Form) -> Result<Self> {
         req.actor.require_admin()?;
         Ok(Self { organizations: organizations::choices(req).await?, shell: req.shell(Section::Teams), form })
     }
@@ -53,7 +53,7 @@ pub async fn new(req: PageRequest) -> Reply {
     page(NewTeamPage::load(&req, req.form.clone()).await?)
 }
 
-fn draft(form: &Form) -> Result<TeamDraft, Problem> {
+fn draft(form: &Form) -> Result<TeamDraft> {
     Ok(TeamDraft {
         name: Some(form.text("name").to_owned()),
         organization_id: form.optional("organizationId")?,
@@ -84,7 +84,7 @@ struct TeamPage {
 }
 
 impl TeamPage {
-    async fn load(req: &PageRequest, wanted: Access) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, wanted: Access) -> Result<Self> {
         let header = TeamHeader::load(req, TeamTab::Overview, wanted).await?;
         let team = &header.team;
         let scope = SettingScope { team_id: Some(team.id.clone()), organization_id: None };

@@ -73,7 +73,7 @@ struct UserPage {
 }
 
 impl UserPage {
-    async fn load(req: &PageRequest, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, form: Form) -> Result<Self> {
         req.actor.require_admin()?;
         let user = users::get(&req.caller, req.id()?).await?;
         let accounts = accounts::list(&req.caller, user.id.clone()).await?;

@@ -51,7 +51,7 @@ struct AutomationRow {
 async fn with_activity(
     req: &PageRequest,
     items: Vec<AutomationView>,
-) -> Result<Vec<(AutomationView, ActivityChart)>, Problem> {
+) -> Result<Vec<(AutomationView, ActivityChart)>> {
     let days = overview::activity(&req.caller, items.iter().map(|item| item.id.clone()).collect()).await?;
     let pair = |item: AutomationView| {
         let activity = ActivityChart::of(days.get(&item.id).map_or(&[], Vec::as_slice));

@@ -145,7 +145,7 @@ impl Recipe {
         caller: &Caller,
         choices: &EditorChoices,
         form: &mut EditorForm,
-    ) -> Result<Option<When>, Problem> {
+    ) -> Result<Option<When>> {
         let (card, resources) = (self.card(), resources(caller, choices).await?);
         form.set("recipe", self);
         form.set("name", card.title);
@@ -182,11 +182,7 @@ impl Recipe {
         Ok(Some(When::accept(card.source, &filters)?))
     }
 
-    pub async fn checklist(
-        self,
-        caller: &Caller,
-        choices: &EditorChoices,
-    ) -> Result<Vec<ChecklistItem>, Problem> {
+    pub async fn checklist(self, caller: &Caller, choices: &EditorChoices) -> Result<Vec<ChecklistItem>> {
         let (resources, is_admin) = (resources(caller, choices).await?, caller.actor().await?.admin);
         let team = choices.team.as_ref().map(|(id, _)| id.to_string()).unwrap_or_default();
         let repository = match &choices.owner {
@@ -258,7 +254,7 @@ impl Prerequisite {
     }
 }
 
-async fn resources(caller: &Caller, choices: &EditorChoices) -> Result<StepResources, Problem> {
+async fn resources(caller: &Caller, choices: &EditorChoices) -> Result<StepResources> {
     templates::resources(caller, choices.team.as_ref().map(|(id, _)| id.clone())).await
 }
 

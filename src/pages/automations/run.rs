@@ -32,7 +32,7 @@ struct RunForm {
 }
 
 impl RunForm {
-    async fn find(req: &PageRequest) -> Result<Self, Problem> {
+    async fn find(req: &PageRequest) -> Result<Self> {
         let automation = automations::get(&req.caller, req.id()?).await?;
         if automation.can_manage { Access::Manage } else { Access::Read }
             .require(Access::Manage, "automation")?;
@@ -88,7 +88,7 @@ impl RunForm {
     }
 
     /// Checks the inputs here too, so that a mistake is shown at its field and not recorded as a failure to start.
-    fn request(&self, form: &EditorForm) -> Result<RunRequest, Problem> {
+    fn request(&self, form: &EditorForm) -> Result<RunRequest> {
         let (mut given, mut whole) = (Inputs::new(), self.automation.definition.inputs.clone());
         for input in self.inputs() {
             let value = inputs::read(form, &input, None)?;
@@ -115,7 +115,7 @@ impl RunForm {
         Ok(RunRequest { cause: None, inputs: given, payload })
     }
 
-    async fn start(&self, req: &PageRequest, form: &EditorForm) -> Result<DecisionReceipt, Problem> {
+    async fn start(&self, req: &PageRequest, form: &EditorForm) -> Result<DecisionReceipt> {
         let (id, key) = (self.automation.id.clone(), form.text("key"));
         let receipt =
             automations::run(&req.caller, id, Facts::Manual, self.request(form)?, Some(key)).await?;

@@ -66,7 +66,7 @@ pub async fn recent(
     sources: &[TestSource<'_>],
     owner: Owner,
     automation: Option<AutomationId>,
-) -> Result<Vec<RecentDelivery>, Problem> {
+) -> Result<Vec<RecentDelivery>> {
     let Some(tested) = chosen(form, sources) else { return Ok(Vec::new()) };
     tester::recent(&req.caller, tested.listener(owner, automation)).await
 }
@@ -171,7 +171,7 @@ impl TesterPanel {
 }
 
 /// Returns `None` if the box was left blank.
-pub fn pasted_payload(form: &EditorForm, name: &str) -> Result<Option<Value>, Problem> {
+pub fn pasted_payload(form: &EditorForm, name: &str) -> Result<Option<Value>> {
     let decode = |typed: &str| match Payload::decode(&Headers::default(), typed.as_bytes(), MAX_BODY_BYTES) {
         Ok(payload) => Ok(payload.json().clone()),
         Err(problem) => Err(problem.code.at(name, problem.to_string())),
@@ -184,7 +184,7 @@ pub async fn try_out(
     form: &EditorForm,
     sources: &[TestSource<'_>],
     mut automation: Automation,
-) -> Result<Vec<TesterResult>, Problem> {
+) -> Result<Vec<TesterResult>> {
     let Some(tested) = chosen(form, sources) else { return Ok(Vec::new()) };
     let endpoint = tested.endpoint.map(|endpoint| &endpoint.id);
     automation.whens.0.0.retain(|when| when.endpoint() == endpoint);

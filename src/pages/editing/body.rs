@@ -7,7 +7,7 @@ use super::EditorForm;
 use super::pairs::named_rows;
 use super::rows::MAX_ROWS;
 use super::values::{as_line, as_lines, parse_json};
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 
 pub const TYPES: [(&str, &str); 3] = [("text", "Text"), ("number", "Number"), ("boolean", "True or false")];
 const MAX_NESTING: usize = 10;
@@ -59,7 +59,7 @@ pub fn fill(form: &mut EditorForm, name: &str, body: &Value) {
     }
 }
 
-fn leaf(form: &EditorForm, row: &str) -> Result<Value, Problem> {
+fn leaf(form: &EditorForm, row: &str) -> Result<Value> {
     let name = format!("{row}.value");
     let (value, wanted) = match form.text(&format!("{row}.type")) {
         "number" => (form.text(&name).parse::<Number>().ok().map(Value::Number), "a number such as 2.5"),
@@ -97,7 +97,7 @@ fn place<'a>(body: &'a mut Value, name: &str) -> Result<&'a mut Value, &'static 
 }
 
 /// Returns null if there is no body.
-pub fn read(form: &EditorForm, name: &str) -> Result<Value, Problem> {
+pub fn read(form: &EditorForm, name: &str) -> Result<Value> {
     if form.has(&json_name(name)) {
         return Ok(parse_json(name, form.text(&json_name(name)))?);
     }
@@ -109,7 +109,7 @@ pub fn read(form: &EditorForm, name: &str) -> Result<Value, Problem> {
 }
 
 /// Turns the rows into JSON, or back if nothing is lost that way.
-pub fn switch(form: &mut EditorForm, name: &str) -> Result<(), Problem> {
+pub fn switch(form: &mut EditorForm, name: &str) -> Result<()> {
     let (body, was_json) = (read(form, name)?, form.has(&json_name(name)));
     if was_json && !fits_rows(&body) {
         let limits = "nulls, empty lists or objects, or names with dots";

@@ -143,7 +143,7 @@ pub fn change_rows(form: &mut EditorForm) {
 }
 
 /// Returns `None` if the row was left blank.
-fn read_row(form: &EditorForm, row: &str, kind: LeftSide) -> Result<Option<Value>, Problem> {
+fn read_row(form: &EditorForm, row: &str, kind: LeftSide) -> Result<Option<Value>> {
     let [kept, left, op, value] = ["kept", "left", "op", "value"].map(|part| format!("{row}.{part}"));
     if form.has(&kept) {
         let kept = serde_json::from_str(form.text(&kept));
@@ -169,7 +169,7 @@ fn read_row(form: &EditorForm, row: &str, kind: LeftSide) -> Result<Option<Value
     }
 }
 
-pub fn read_rows(form: &EditorForm, list: &str, kind: LeftSide) -> Result<Vec<Value>, Problem> {
+pub fn read_rows(form: &EditorForm, list: &str, kind: LeftSide) -> Result<Vec<Value>> {
     let read = |row: &String| match is_group(form, list, row) {
         true => read_group(form, row),
         false => read_row(form, row, kind),
@@ -178,7 +178,7 @@ pub fn read_rows(form: &EditorForm, list: &str, kind: LeftSide) -> Result<Vec<Va
 }
 
 /// Returns `None` if the group has no filled row.
-pub fn read_group(form: &EditorForm, list: &str) -> Result<Option<Value>, Problem> {
+pub fn read_group(form: &EditorForm, list: &str) -> Result<Option<Value>> {
     let conjunction = form.optional(&mode(list))?.unwrap_or(Conjunction::And);
     let members = read_rows(form, list, LeftSide::Path)?;
     Ok((!members.is_empty()).then(|| json!({ conjunction.as_str(): members })))

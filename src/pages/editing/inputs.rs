@@ -50,11 +50,7 @@ pub fn control(form: &EditorForm, input: &DeclaredInput, saved: Option<&Value>) 
 }
 
 /// Returns `None` where the default applies. A saved value that was left alone stays exactly as it is.
-pub fn read(
-    form: &EditorForm,
-    input: &DeclaredInput,
-    saved: Option<&Value>,
-) -> Result<Option<Value>, Problem> {
+pub fn read(form: &EditorForm, input: &DeclaredInput, saved: Option<&Value>) -> Result<Option<Value>> {
     let name = control_name(input);
     let typed = form.text(&name);
     let reads_as = |value: Option<&Value>| value.is_some_and(|value| as_text(&input.kind, value) == typed);

@@ -126,7 +126,7 @@ pub fn load(form: &mut EditorForm, list: &str, style: &PairStyle, object: &Value
 }
 
 /// Each row that is not blank, with the name typed into it.
-pub fn named_rows<'a>(form: &'a EditorForm, list: &str) -> Result<Vec<(String, &'a str)>, Problem> {
+pub fn named_rows<'a>(form: &'a EditorForm, list: &str) -> Result<Vec<(String, &'a str)>> {
     let mut named = Vec::new();
     for row in form.rows(list) {
         match (form.text(&format!("{row}.name")), form.text(&format!("{row}.value"))) {
@@ -138,7 +138,7 @@ pub fn named_rows<'a>(form: &'a EditorForm, list: &str) -> Result<Vec<(String, &
     Ok(named)
 }
 
-pub fn read(form: &EditorForm, list: &str) -> Result<Map<String, Value>, Problem> {
+pub fn read(form: &EditorForm, list: &str) -> Result<Map<String, Value>> {
     let mut members = Map::new();
     for (row, name) in named_rows(form, list)? {
         if members.insert(name.to_owned(), form.text(&format!("{row}.value")).into()).is_some() {
@@ -149,7 +149,7 @@ pub fn read(form: &EditorForm, list: &str) -> Result<Map<String, Value>, Problem
     Ok(members)
 }
 
-pub fn read_mapping(form: &EditorForm, list: &str) -> Result<Map<String, Value>, Problem> {
+pub fn read_mapping(form: &EditorForm, list: &str) -> Result<Map<String, Value>> {
     let mut mapping = Map::new();
     for row in form.rows(list) {
         let fault = match MAPPING.input_names(&row).map(|name| form.text(&name)) {

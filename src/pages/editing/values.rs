@@ -39,7 +39,7 @@ pub fn load(form: &mut EditorForm, row: &str, field: &Field, object: &Value) {
 }
 
 /// Reads the object at `row`. Optional fields that were left blank are left out.
-pub fn read(form: &EditorForm, row: &str, fields: &[Field]) -> Result<Map<String, Value>, Problem> {
+pub fn read(form: &EditorForm, row: &str, fields: &[Field]) -> Result<Map<String, Value>> {
     let mut members = Map::new();
     for field in fields {
         if field.kind == FieldKind::Timetable {
@@ -99,7 +99,7 @@ pub fn fill(form: &mut EditorForm, row: &str, field: &Field, object: &Value) {
 }
 
 /// What the field's control holds. It is null if the field is optional and was left blank.
-pub fn entered(form: &EditorForm, row: &str, field: &Field) -> Result<Value, Problem> {
+pub fn entered(form: &EditorForm, row: &str, field: &Field) -> Result<Value> {
     let name = &field.name(row);
     // A field that starts with a value is sent even when emptied, or else a default would take its place.
     let is_optional = !field.is_required && field.initial.is_empty();
@@ -137,7 +137,7 @@ pub fn entered(form: &EditorForm, row: &str, field: &Field) -> Result<Value, Pro
     })
 }
 
-fn seconds(form: &EditorForm, name: &str) -> Result<u32, Problem> {
+fn seconds(form: &EditorForm, name: &str) -> Result<u32> {
     let amount = form.text(name).parse::<f64>();
     let amount = amount.map_err(|_| Code::InvalidRequest.at(name, "must be a number, such as 10 or 1.5"))?;
     let seconds = (amount * f64::from(form.required::<u32>(&format!("{name}.unit"))?)).round();

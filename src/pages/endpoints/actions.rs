@@ -14,13 +14,13 @@ use crate::pages::components::Component;
 use crate::pages::prelude::*;
 use crate::store::models::EndpointKind;
 
-pub(super) async fn managed(req: &PageRequest) -> Result<EndpointView, Problem> {
+pub(super) async fn managed(req: &PageRequest) -> Result<EndpointView> {
     let endpoint = endpoints::get(&req.caller, req.id()?).await?;
     let access = if endpoint.can_manage { Access::Manage } else { Access::Read };
     access.require(Access::Manage, "endpoint").map(|()| endpoint)
 }
 
-async fn finish(req: &PageRequest, id: EndpointId, result: Result<(), Problem>, notice: &str) -> Reply {
+async fn finish(req: &PageRequest, id: EndpointId, result: Result<()>, notice: &str) -> Reply {
     match result {
         Ok(()) => req.done(format!("/endpoints/{id}"), notice),
         Err(problem) => show::refused(req, id, problem).await,
@@ -97,7 +97,7 @@ pub async fn switch_source_on(req: PageRequest) -> Reply {
     }
 }
 
-fn ingress_change(form: &Form, current_bytes: usize) -> Result<IngressChange, Problem> {
+fn ingress_change(form: &Form, current_bytes: usize) -> Result<IngressChange> {
     const MAX_KB: usize = MAX_BODY_BYTES / 1024;
     let kilobytes = form.whole_number::<usize>("maxBodyKb")?;
     if kilobytes.is_some_and(|kilobytes| !(1..=MAX_KB).contains(&kilobytes)) {

@@ -135,7 +135,7 @@ async fn render(req: &PageRequest, form: &Form, endpoint: Option<&EndpointView>)
 }
 
 /// The posted scheme, format and pointers, without the fields that the chosen scheme or format hides.
-fn reading(form: &Form) -> Result<Map<String, Value>, Problem> {
+fn reading(form: &Form) -> Result<Map<String, Value>> {
     let scheme: Option<SchemeName> = form.optional("scheme")?;
     let is_hmac = scheme == Some(SchemeName::Hmac);
     let is_changes = form.optional("format")? == Some(Format::Changes);

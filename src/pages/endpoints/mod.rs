@@ -58,24 +58,20 @@ pub fn repository_routes() -> Vec<Route> {
 }
 
 /// The teams that the visitor may add things to, by name.
-pub async fn led_teams(req: &PageRequest) -> Result<Vec<(TeamId, String)>, Problem> {
+pub async fn led_teams(req: &PageRequest) -> Result<Vec<(TeamId, String)>> {
     let teams = teams_by_name(req).await?.into_iter().filter(|team| team.can_manage && team.active);
     Ok(teams.map(|team| (team.id, team.name)).collect())
 }
 
 /// The team of the endpoint that is being changed, else the one that the form names, else the first.
-fn chosen_team(
-    saved: Option<&EndpointView>,
-    teams: &[(TeamId, String)],
-    form: &Form,
-) -> Result<TeamId, Problem> {
+fn chosen_team(saved: Option<&EndpointView>, teams: &[(TeamId, String)], form: &Form) -> Result<TeamId> {
     let named = teams.iter().find(|(id, _)| id.as_str() == form.text("teamId"));
     let offered = named.or(teams.first()).map(|(id, _)| id.clone());
     let team = saved.and_then(|endpoint| endpoint.team_id.clone()).or(offered);
     team.ok_or_else(|| Code::Forbidden.because("Only an admin or a lead of an active team may add this."))
 }
 
-pub async fn is_on(req: &PageRequest, setting: Setting, team_id: Option<TeamId>) -> Result<bool, Problem> {
+pub async fn is_on(req: &PageRequest, setting: Setting, team_id: Option<TeamId>) -> Result<bool> {
     let scope = SettingScope { team_id, organization_id: None };
     Ok(settings::get(&req.caller, setting, scope).await?.value == true)
 }

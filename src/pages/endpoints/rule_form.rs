@@ -88,7 +88,7 @@ fn load(form: &mut EditorForm, rule: &ChangeRule) {
     }
 }
 
-fn read_ids(form: &EditorForm) -> Result<BTreeMap<String, Pointer>, Problem> {
+fn read_ids(form: &EditorForm) -> Result<BTreeMap<String, Pointer>> {
     let mut ids = BTreeMap::new();
     for row in form.rows(IDS) {
         let fault = match (form.text(&format!("{row}.id")), form.optional(&format!("{row}.pointer"))?) {
@@ -105,8 +105,8 @@ fn read_ids(form: &EditorForm) -> Result<BTreeMap<String, Pointer>, Problem> {
     Ok(ids)
 }
 
-fn read_rule(form: &EditorForm) -> Result<ChangeRule, Problem> {
-    let tests = |list: &str| -> Result<Vec<Comparison>, Problem> {
+fn read_rule(form: &EditorForm) -> Result<ChangeRule> {
+    let tests = |list: &str| -> Result<Vec<Comparison>> {
         let rows = comparisons::read_rows(form, list, LeftSide::Pointer)?;
         Ok(read(&rows.into()).map_err(|invalid| invalid.within(list))?)
     };
@@ -185,7 +185,7 @@ ids: Control::new(form, IDS, "Ids", Widget::Pairs(PairList::new(form, IDS, "Ids"
 }
 
 /// The rule's index in the list, or `None` for a new rule.
-fn index(form: &EditorForm) -> Result<Option<usize>, Problem> {
+fn index(form: &EditorForm) -> Result<Option<usize>> {
     Ok(form.whole_number::<usize>("number")?.map(|number| number.wrapping_sub(1)))
 }
 
@@ -201,7 +201,7 @@ pub async fn open(req: PageRequest) -> Reply {
     render(&req, &endpoint, &form)
 }
 
-async fn save(req: &PageRequest, endpoint: &EndpointView, form: &mut EditorForm) -> Result<(), Problem> {
+async fn save(req: &PageRequest, endpoint: &EndpointView, form: &mut EditorForm) -> Result<()> {
     let (saved, rule) = (rules::of(endpoint)?, read_rule(form)?);
     let mut list = saved.0.clone();
     let is_current = form.text("version") == rules::version(saved);

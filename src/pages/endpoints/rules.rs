@@ -33,7 +33,7 @@ impl RulesPage<'_> {
     }
 }
 
-pub(super) fn of(endpoint: &EndpointView) -> Result<&ChangeRules, Problem> {
+pub(super) fn of(endpoint: &EndpointView) -> Result<&ChangeRules> {
     let spec = endpoint.spec.as_ref().filter(|spec| spec.format == Format::Changes);
     spec.map(|spec| &spec.rules)
         .ok_or_else(|| Code::NotFound.because("Only an endpoint for data changes has rules."))
@@ -49,11 +49,7 @@ pub(super) fn version(rules: &ChangeRules) -> String {
 }
 
 /// Saves the rules. Null restores the preset's.
-pub(super) async fn save(
-    req: &PageRequest,
-    endpoint: &EndpointView,
-    rules: Value,
-) -> Result<EndpointView, Problem> {
+pub(super) async fn save(req: &PageRequest, endpoint: &EndpointView, rules: Value) -> Result<EndpointView> {
     let draft =
         EndpointDraft { spec: Map::from_iter([("rules".to_owned(), rules)]), ..EndpointDraft::default() };
     endpoints::update(&req.caller, endpoint.id.clone(), draft).await
@@ -79,7 +75,7 @@ pub async fn list(req: PageRequest) -> Reply {
 }
 
 /// The rules after a press such as `up 3`, and what that button is then called.
-fn arranged(rules: &ChangeRules, form: &Form) -> Result<(Value, String), Problem> {
+fn arranged(rules: &ChangeRules, form: &Form) -> Result<(Value, String)> {
     let stale = || Code::Conflict.at("rules", "the rules have changed since this page was drawn; try again");
     if form.text("version") != version(rules) {
         return Err(stale());

@@ -180,7 +180,7 @@ async fn load<'a>(
     id: EndpointId,
     reveal: RevealedSecret,
     form: &'a Form,
-) -> Result<EndpointPage<'a>, Problem> {
+) -> Result<EndpointPage<'a>> {
     let mut endpoint = endpoints::get(&req.caller, id.clone()).await?;
     endpoint.webhook_url = endpoint.webhook_url.or(reveal.url.clone());
     let listeners = automations::listening_to(&req.caller, id.clone(), MAX_LISTENERS).await?;

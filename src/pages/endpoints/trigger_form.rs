@@ -203,7 +203,7 @@ async fn render(req: &PageRequest, form: &Form, saved: Option<(&TriggerView, &En
     in_place::with_form(req, form, view)
 }
 
-fn draft(form: &Form, sender: TriggerSender) -> Result<TriggerDraft, Problem> {
+fn draft(form: &Form, sender: TriggerSender) -> Result<TriggerDraft> {
     Ok(TriggerDraft {
         name: Some(form.text("name").to_owned()),
         source: Some(sender),
@@ -242,7 +242,7 @@ pub async fn create(req: PageRequest) -> Reply {
     }
 }
 
-async fn find(caller: &Caller, endpoint: &EndpointView) -> Result<(ServiceId, TriggerView), Problem> {
+async fn find(caller: &Caller, endpoint: &EndpointView) -> Result<(ServiceId, TriggerView)> {
     let missing = || Problem::not_found("trigger");
     let automation = automations::get(caller, endpoint.automation_id.clone().ok_or_else(missing)?).await?;
     let service = automation.definition.service_id.ok_or_else(missing)?;

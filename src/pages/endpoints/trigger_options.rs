@@ -8,17 +8,13 @@ use crate::pages::editing::{self, Control, EditorForm};
 use crate::pages::prelude::*;
 
 /// The templates that a team's triggers may start.
-pub async fn choices(caller: &Caller, team: TeamId) -> Result<Vec<TemplateChoice>, Problem> {
+pub async fn choices(caller: &Caller, team: TeamId) -> Result<Vec<TemplateChoice>> {
     let query = ChoiceQuery { connection_id: None, team_id: Some(team), source: None };
     automations::template_choices(caller, query).await
 }
 
 /// What the trigger has saved, unless another template is now chosen.
-async fn saved(
-    caller: &Caller,
-    trigger: Option<&TriggerView>,
-    choice: &TemplateChoice,
-) -> Result<Inputs, Problem> {
+async fn saved(caller: &Caller, trigger: Option<&TriggerView>, choice: &TemplateChoice) -> Result<Inputs> {
     match trigger.filter(|trigger| trigger.template_id == choice.id) {
         Some(trigger) => Ok(automations::get(caller, trigger.automation_id.clone()).await?.definition.inputs),
         None => Ok(Inputs::new()),
@@ -30,7 +26,7 @@ pub async fn controls(
     form: &Form,
     trigger: Option<&TriggerView>,
     choice: Option<&TemplateChoice>,
-) -> Result<Vec<Control>, Problem> {
+) -> Result<Vec<Control>> {
     let Some(choice) = choice else { return Ok(Vec::new()) };
     let (form, saved) = (EditorForm::new(form), saved(caller, trigger, choice).await?);
     Ok(choice
@@ -46,7 +42,7 @@ pub async fn read(
     form: &Form,
     team: TeamId,
     trigger: Option<&TriggerView>,
-) -> Result<Option<Inputs>, Problem> {
+) -> Result<Option<Inputs>> {
     let choices = choices(caller, team).await?;
     let Some(choice) = choices.iter().find(|choice| choice.id.as_str() == form.text("templateId")) else {
         return Ok(None);

@@ -23,7 +23,7 @@ struct LedgerPage<'a> {
     decisions: Vec<DecisionView>,
 }
 
-async fn add_filters(req: &PageRequest, listing: &mut Listing) -> Result<(), Problem> {
+async fn add_filters(req: &PageRequest, listing: &mut Listing) -> Result<()> {
     let not_started = Outcome::ALL.iter().filter(|outcome| **outcome != Outcome::Started);
     let not_started = not_started.map(|outcome| outcome.as_str()).collect::<Vec<_>>().join(",");
     let mut outcomes = badge_choices(Outcome::ALL);
@@ -41,7 +41,7 @@ async fn add_filters(req: &PageRequest, listing: &mut Listing) -> Result<(), Pro
 }
 
 /// A day picked as the end of the range is part of it.
-pub fn query(req: &PageRequest) -> Result<DecisionQuery, Problem> {
+pub fn query(req: &PageRequest) -> Result<DecisionQuery> {
     let mut query: DecisionQuery = req.query()?;
     if is_bare_date(req.form.text("until")) {
         query.until = query.until.map(|midnight| midnight + DAY);

@@ -116,7 +116,7 @@ impl TraceRow {
 }
 
 /// Decisions name their delivery for longer than the log keeps it.
-async fn find(req: &PageRequest) -> Result<DeliveryView, Problem> {
+async fn find(req: &PageRequest) -> Result<DeliveryView> {
     match deliveries::get(&req.caller, req.id()?).await {
         Err(problem) if problem.code == Code::NotFound => {
             let days = counted(deliveries::reach(&req.caller).await?.days, "day");

@@ -40,14 +40,14 @@ fn as_text(cell: String) -> String {
     if formula { format!("'{cell}") } else { cell }
 }
 
-fn encode(records: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Result<Bytes, Problem> {
+fn encode(records: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Result<Bytes> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     let written = records.into_iter().try_for_each(|record| writer.write_record(record));
     let bytes = written.ok().and_then(|()| writer.into_inner().ok());
     bytes.map(Bytes::from).ok_or_else(|| Code::Internal.because("The CSV could not be written."))
 }
 
-fn rows(decisions: &[DecisionView]) -> Result<Bytes, Problem> {
+fn rows(decisions: &[DecisionView]) -> Result<Bytes> {
     encode(decisions.iter().map(|decision| COLUMNS.map(|(_, cell)| as_text(cell(decision)))))
 }
 

@@ -46,14 +46,14 @@ pub fn routes() -> Vec<Route> {
 }
 
 /// Offers the newest automations. An older one's page links to the list with its id.
-async fn add_automation_filter(req: &PageRequest, listing: &mut Listing) -> Result<(), Problem> {
+async fn add_automation_filter(req: &PageRequest, listing: &mut Listing) -> Result<()> {
     let newest = automations::names(&req.caller, MAX_LIMIT).await?;
     listing.add_select("automationId", "Automation", "Any automation", sorted(newest));
     Ok(())
 }
 
 /// Shows the repository that a link narrowed the list to, if one did.
-async fn add_repository_filter(req: &PageRequest, listing: &mut Listing) -> Result<(), Problem> {
+async fn add_repository_filter(req: &PageRequest, listing: &mut Listing) -> Result<()> {
     if let Some(id) = req.form.optional("connectionId")? {
         let repository = connections::get(&req.caller, id).await?;
         let choice = choices([(repository.id, repository.full_name)]);

@@ -34,7 +34,7 @@ pub async fn choose(req: PageRequest) -> Reply {
     if req.is_partial() { page(view.as_panel()) } else { page(view) }
 }
 
-fn scope(req: &PageRequest) -> Result<PauseScope, Problem> {
+fn scope(req: &PageRequest) -> Result<PauseScope> {
     Ok(PauseScope {
         team_id: req.form.optional("teamId")?,
         automation_id: req.form.optional("automationId")?,

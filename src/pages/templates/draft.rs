@@ -37,7 +37,7 @@ impl InputsDraft {
         }
     }
 
-    pub fn schema(&self) -> Result<Value, Problem> {
+    pub fn schema(&self) -> Result<Value> {
         Ok(match &self.json {
             Some(typed) => parse_json("inputSchema", typed)?,
             None => input_rows::schema_of(&self.rows)?,
@@ -53,7 +53,7 @@ pub struct TemplateForm {
     pub inputs: InputsDraft,
 }
 
-fn room_for_one(count: usize, max: usize, what: &str) -> Result<(), Problem> {
+fn room_for_one(count: usize, max: usize, what: &str) -> Result<()> {
     if count < max {
         Ok(())
     } else {
@@ -82,7 +82,7 @@ impl TemplateForm {
         Self { form, inputs: InputsDraft::of(schema) }
     }
 
-    pub fn read(form: &Form) -> Result<Self, Problem> {
+    pub fn read(form: &Form) -> Result<Self> {
         let draft = Self { form: EditorForm::new(form), inputs: InputsDraft::read(form) };
         // A form is read up to a number of fields, and one cut short there must not be taken for the whole.
         if !form.checked("complete") || step_tree::flat(&draft.nodes()).len() > MAX_STEPS {
@@ -117,7 +117,7 @@ impl TemplateForm {
     }
 
     /// Does what the pressed button says, such as `up steps.2`. One that names nothing changes nothing.
-    pub fn press(&mut self) -> Result<(), Problem> {
+    pub fn press(&mut self) -> Result<()> {
         comparisons::change_rows(&mut self.form);
         let button = self.form.text("press").to_owned();
         match button.split(' ').collect::<Vec<_>>()[..] {
@@ -159,7 +159,7 @@ impl TemplateForm {
         "add-input".clone_into(&mut self.form.focus);
     }
 
-    fn add_step(&mut self, list: &str, kind: StepKind) -> Result<(), Problem> {
+    fn add_step(&mut self, list: &str, kind: StepKind) -> Result<()> {
         let (nodes, is_tool) = (self.nodes(), step_tree::holds_tools(list));
         let others = match step_tree::owner(&nodes, list).filter(|_| is_tool) {
             Some(step) => step.tools.iter().collect(),
@@ -190,7 +190,7 @@ impl TemplateForm {
     }
 
     /// The new path goes ahead of one that is taken otherwise, which has to stay last.
-    fn add_path(&mut self, fork: &str) -> Result<(), Problem> {
+    fn add_path(&mut self, fork: &str) -> Result<()> {
         let list = format!("{fork}.paths");
         let others = self.form.rows(&list);
         room_for_one(others.len(), MAX_PATHS, "paths in a step")?;

@@ -70,7 +70,7 @@ struct TemplateEditor<'a> {
 }
 
 impl<'a> TemplateEditor<'a> {
-    async fn for_new(req: &'a PageRequest) -> Result<Self, Problem> {
+    async fn for_new(req: &'a PageRequest) -> Result<Self> {
         let teams = led_teams(req).await?;
         if teams.is_empty() && !req.actor.admin {
             return Err(Code::Forbidden.because("Only an admin or a team's lead may make a template."));
@@ -81,7 +81,7 @@ impl<'a> TemplateEditor<'a> {
         Ok(Self { req, template: None, resources: templates::resources(&req.caller, team).await?, teams })
     }
 
-    async fn for_saved(req: &'a PageRequest) -> Result<Self, Problem> {
+    async fn for_saved(req: &'a PageRequest) -> Result<Self> {
         let template = templates::get(&req.caller, req.id()?).await?;
         let access = if template.can_manage { Access::Manage } else { Access::Read };
         access.require(Access::Manage, "template")?;
@@ -103,7 +103,7 @@ impl<'a> TemplateEditor<'a> {
         in_place::with_form(req, form, view)
     }
 
-    async fn save(&self, TemplateForm { form, inputs }: &TemplateForm) -> Result<TemplateView, Problem> {
+    async fn save(&self, TemplateForm { form, inputs }: &TemplateForm) -> Result<TemplateView> {
         let (caller, nodes) = (&self.req.caller, step_tree::nodes(form, STEPS));
         // Rows that nobody touched leave the schema as it was spelled, so that no new version comes of it.
         let saved_inputs = self.template.as_ref().map(|saved| InputsDraft::of(saved.input_schema.as_ref()));

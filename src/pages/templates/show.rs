@@ -98,11 +98,11 @@ impl TemplatePage {
     }
 }
 
-async fn can_add(req: &PageRequest) -> Result<bool, Problem> {
+async fn can_add(req: &PageRequest) -> Result<bool> {
     Ok(req.actor.admin || !led_teams(req).await?.is_empty())
 }
 
-async fn history(req: &PageRequest, id: &TemplateId) -> Result<Page<(VersionView, String)>, Problem> {
+async fn history(req: &PageRequest, id: &TemplateId) -> Result<Page<(VersionView, String)>> {
     // One more version is read than is listed, to compare the oldest with.
     let window = PageOptions { limit: VERSIONS_A_PAGE + 1, ..req.window()? };
     let found = templates::versions(&req.caller, id.clone(), window).await?.items;

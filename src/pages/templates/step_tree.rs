@@ -135,7 +135,7 @@ pub fn load(form: &mut EditorForm, list: &str, step: &Value) -> String {
     row
 }
 
-pub fn read(form: &EditorForm, nodes: &[StepNode]) -> Result<Value, Problem> {
+pub fn read(form: &EditorForm, nodes: &[StepNode]) -> Result<Value> {
     let path = |path: &PathNode| {
         let mut members = values::read(form, &path.row, PATH)?;
         members.insert("steps".to_owned(), read(form, &path.steps)?);
@@ -147,7 +147,7 @@ pub fn read(form: &EditorForm, nodes: &[StepNode]) -> Result<Value, Problem> {
         step["kind"] = json!(node.kind);
         match node.kind {
             StepKind::Ai => step["tools"] = read(form, &node.tools)?,
-            StepKind::Paths => step["paths"] = node.paths.iter().map(path).collect::<Result<_, Problem>>()?,
+            StepKind::Paths => step["paths"] = node.paths.iter().map(path).collect::<Result<_>>()?,
             _ => {}
         }
         Ok(step)

@@ -12,7 +12,7 @@ use crate::domain::commands::CommandConfig;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::ids::RunId;
 use crate::domain::placeholder::MAX_VALUE_CHARS;
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::domain::redactor::Redactor;
 use crate::domain::secret::Secret;
 use crate::domain::steps::command::{CommandStep, Outputs};
@@ -240,7 +240,7 @@ impl Execution<'_> {
         Err(halt)
     }
 
-    async fn store_log(&self, log: &mut CommandLog) -> Result<(), Problem> {
+    async fn store_log(&self, log: &mut CommandLog) -> Result<()> {
         if log.fresh.is_empty() {
             return Ok(());
         }

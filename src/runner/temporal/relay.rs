@@ -12,7 +12,7 @@ use temporalio_client::{Client, WorkflowIdReusePolicy, WorkflowStartOptions};
 
 use super::turn::RunDriver;
 use super::workflow::RunWorkflow;
-use crate::domain::problem::Problem;
+use crate::domain::problem::Result;
 use crate::runner::queue::slots;
 use crate::state::AppState;
 use crate::store::catalog::CatalogLock;
@@ -74,7 +74,7 @@ impl Relay {
         self.hold(Duration::ZERO).await.ok();
     }
 
-    async fn hold(&self, term: Duration) -> Result<bool, Problem> {
+    async fn hold(&self, term: Duration) -> Result<bool> {
         let (worker, now) = (self.worker, self.app_state().clock.now());
         self.app_state().store.write(move |conn| Ok(relay::hold(conn, worker, now, now + term)?)).await
     }
@@ -110,7 +110,7 @@ impl Relay {
     }
 
     /// Its workflow has ended and the id is never reused, so nothing else would end the run, if it is still open.
-    async fn abandon(&self, open: &RelayedRun) -> Result<(), Problem> {
+    async fn abandon(&self, open: &RelayedRun) -> Result<()> {
         self.turns.cancel(&open.run_id, "Temporal, where its workflow was ended").await?;
         if let Err(problem) = self.turns.take(&open.run_id).await {
             tracing::warn!(run = %open.run_id, %problem, "a run could not be cancelled yet");

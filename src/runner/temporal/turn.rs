@@ -5,7 +5,7 @@ use tokio::sync::watch;
 
 use crate::domain::ids::RunId;
 use crate::domain::outcome::RunStatus;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 use crate::runner::Runner;
 use crate::runner::queue::{LEASE, RENEW_EVERY, slots};
 use crate::store::catalog::CatalogLock;
@@ -29,12 +29,12 @@ pub struct RunDriver {
 }
 
 impl RunDriver {
-    pub async fn cancel(&self, run: &RunId, by: &'static str) -> Result<(), Problem> {
+    pub async fn cancel(&self, run: &RunId, by: &'static str) -> Result<()> {
         let run = run.clone();
         self.runner.app_state.store.write(move |conn| Ok(queue::cancel(conn, &run, by).map(drop)?)).await
     }
 
-    pub async fn take(&self, run: &RunId) -> Result<NextAction, Problem> {
+    pub async fn take(&self, run: &RunId) -> Result<NextAction> {
         let app_state = &self.runner.app_state;
         loop {
             if *self.stop.borrow() {
@@ -70,7 +70,7 @@ impl RunDriver {
     }
 
     /// A run that this database never had is another installation's, whose workflow must not end here.
-    async fn ending(&self, run: RunId) -> Result<NextAction, Problem> {
+    async fn ending(&self, run: RunId) -> Result<NextAction> {
         let found = self.runner.app_state.store.read(move |conn| Ok(Run::find(conn, &run)?)).await?;
         found.map(|run| NextAction::End(run.status)).ok_or_else(|| {
             Code::NotFound

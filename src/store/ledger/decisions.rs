@@ -85,7 +85,7 @@ impl PackedOccurrence {
     }
 
     /// A payload that was not kept reads as null.
-    pub fn unpack(self) -> Result<Occurrence, Problem> {
+    pub fn unpack(self) -> Result<Occurrence> {
         let payload = self.payload.map_or_else(|| Ok(Payload::null()), |packed| Payload::unpack(&packed));
         let payload =
             payload.map_err(|_| Code::NotRetryable.because("Its payload can no longer be read."))?;
@@ -125,7 +125,7 @@ impl Decision {
         on!(conn, |conn| decisions::table.find(id).select(Self::as_select()).first(conn).optional())
     }
 
-    pub fn occurrence(conn: &mut Conn, id: &DecisionId) -> Result<Occurrence, Problem> {
+    pub fn occurrence(conn: &mut Conn, id: &DecisionId) -> Result<Occurrence> {
         PackedOccurrence::of(conn, id)?.unpack()
     }
 

@@ -137,7 +137,7 @@ impl Endpoint {
     }
 
     /// The secrets a call may prove itself with now.
-    pub fn secrets(&self, vault: &Vault, now: Timestamp) -> Result<Vec<Secret>, Problem> {
+    pub fn secrets(&self, vault: &Vault, now: Timestamp) -> Result<Vec<Secret>> {
         let previous = self.previous_secret.iter().filter(|_| self.overlap_until(now).is_some());
         self.secret.iter().chain(previous).map(|sealed| vault.unseal(self.id.as_str(), sealed)).collect()
     }

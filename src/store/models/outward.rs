@@ -29,7 +29,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn secret_variables(&self, vault: &Vault) -> Result<Vec<(String, Secret)>, Problem> {
+    pub fn secret_variables(&self, vault: &Vault) -> Result<Vec<(String, Secret)>> {
         let open =
             |(name, sealed): (&String, &Vec<u8>)| Ok((name.clone(), vault.unseal(self.id.as_str(), sealed)?));
         self.secrets.iter().map(open).collect()
@@ -47,7 +47,7 @@ pub struct Integration {
 }
 
 impl Integration {
-    pub fn credential(&self, vault: &Vault) -> Result<Option<Secret>, Problem> {
+    pub fn credential(&self, vault: &Vault) -> Result<Option<Secret>> {
         self.secret.as_ref().map(|sealed| vault.unseal(self.kind.as_str(), sealed)).transpose()
     }
 }
@@ -173,7 +173,7 @@ pub struct CallbackEndpoint {
 
 impl CallbackEndpoint {
     /// The current secret, then the one before it while their overlap lasts.
-    pub fn secrets(&self, vault: &Vault, now: Timestamp) -> Result<Vec<Secret>, Problem> {
+    pub fn secrets(&self, vault: &Vault, now: Timestamp) -> Result<Vec<Secret>> {
         let previous =
             self.previous_secret.as_ref().filter(|_| self.previous_until.is_some_and(|end| now < end));
         [&self.secret]

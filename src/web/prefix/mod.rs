@@ -10,7 +10,7 @@ use actix_web::http::header::{self, HeaderMap, HeaderName, HeaderValue};
 use actix_web::middleware::Next;
 use url::Url;
 
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::public_url::Prefix;
 use crate::domain::route_group::RouteGroup;
 
@@ -79,7 +79,7 @@ fn prefix_headers(prefix: &Prefix, headers: &mut HeaderMap) {
     }
 }
 
-async fn prefix_page(prefix: &Prefix, page: BoxBody) -> Result<String, Problem> {
+async fn prefix_page(prefix: &Prefix, page: BoxBody) -> Result<String> {
     let page = body::to_bytes(page).await.map_err(undrawn)?;
     html::prefix_addresses(prefix, &String::from_utf8_lossy(&page)).map_err(undrawn)
 }

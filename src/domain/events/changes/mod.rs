@@ -19,7 +19,7 @@ use super::envelope::{content_digest, key};
 use super::locator::{Locator, get_or_create};
 use super::{EndpointSpec, MAX_ITEMS};
 
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 use crate::domain::time::Timestamp;
 use crate::domain::trace::TraceResult;
 
@@ -80,7 +80,7 @@ pub struct ChangeItem<'a> {
 }
 
 impl EndpointSpec {
-    pub fn read_changes<'a>(&self, body: &'a Value, now: Timestamp) -> Result<Vec<ChangeItem<'a>>, Problem> {
+    pub fn read_changes<'a>(&self, body: &'a Value, now: Timestamp) -> Result<Vec<ChangeItem<'a>>> {
         let elements = body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
         if elements.len() > MAX_ITEMS {
             let count = elements.len();

@@ -62,7 +62,7 @@ pub fn export(export: &mut Exporter<'_>) {
     }
 }
 
-pub fn put_workspace(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put_workspace(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
     match name.find_saved("workspace", catalog.workspaces.values(), |workspace| &workspace.name)? {
         Some(saved) => Ok(saved.id.to_string()),
@@ -70,7 +70,7 @@ pub fn put_workspace(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> R
     }
 }
 
-pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
     let saved = name.find_saved("command", catalog.commands.values(), |command| &command.name)?;
     let entry: CommandEntry = members.take()?;
@@ -98,7 +98,7 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
     })
 }
 
-pub fn put_service(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put_service(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
     let entry: ServiceEntry = members.take()?;
     let team = names::required_team(&catalog, entry.team)?;

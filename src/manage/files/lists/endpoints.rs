@@ -58,7 +58,7 @@ pub fn put_ingress(
     members: EntryMembers,
     reference: Option<SecretReference>,
     is_new: bool,
-) -> Result<(), Problem> {
+) -> Result<()> {
     let catalog = batch.catalog()?;
     let endpoint = catalog.endpoint(id)?;
     let ingress: IngressChange = members.over_defaults(default_ingress(&catalog, endpoint))?;
@@ -107,7 +107,7 @@ pub fn export(export: &mut Exporter<'_>) {
     }
 }
 
-pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
     let entry: EndpointEntry = members.take()?;
     let team = names::required_team(&catalog, entry.team)?;
@@ -142,7 +142,7 @@ pub fn export_mailboxes(export: &mut Exporter<'_>) {
     }
 }
 
-pub fn put_mailbox(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put_mailbox(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
     let saved = name.find_saved("mailbox", catalog.mailboxes.values(), |mailbox| &mailbox.name)?;
     let entry: MailboxEntry = members.take()?;

@@ -60,7 +60,7 @@ pub fn export(export: &mut Exporter<'_>) {
 }
 
 /// Creates or updates what the entry describes, and returns the id that it is exported under.
-pub fn put(batch: &mut ApplyBatch<'_>, list: ListKind, members: EntryMembers) -> Result<String, Problem> {
+pub fn put(batch: &mut ApplyBatch<'_>, list: ListKind, members: EntryMembers) -> Result<String> {
     let put = match list {
         ListKind::Organizations => teams::put_organization,
         ListKind::Teams => teams::put,
@@ -98,7 +98,7 @@ pub fn is_prunable(item: &ExportedEntry) -> bool {
 }
 
 /// Removes something that the files leave out. Runs refer to a template, so that is only made inactive.
-pub fn prune(tx: &mut Transaction<'_>, item: &ExportedEntry) -> Result<(), Problem> {
+pub fn prune(tx: &mut Transaction<'_>, item: &ExportedEntry) -> Result<()> {
     let (catalog, unknown) = (tx.catalog, |message: String| Code::Internal.because(message));
     match item.list {
         ListKind::Templates => {

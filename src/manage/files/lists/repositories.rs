@@ -48,7 +48,7 @@ pub fn export(export: &mut Exporter<'_>) {
     }
 }
 
-pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, entry) = (batch.catalog()?, members.take::<RepositoryEntry>()?);
     let url = required("url", entry.url)?;
     let (team, address) = (names::required_team(&catalog, entry.team)?, RepositoryAddress::parse(&url)?);

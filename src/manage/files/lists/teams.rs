@@ -106,7 +106,7 @@ fn is_unused(catalog: &Catalog, team: &Team) -> bool {
         && catalog.templates.values().all(|template| template.team_id.as_ref() != id)
 }
 
-pub fn put_organization(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put_organization(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
     let seeded = Some(catalog.first_organization()?).filter(|first| {
         catalog.organizations.len() == 1
@@ -119,14 +119,14 @@ pub fn put_organization(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -
     Ok(batch.transact(|tx| organizations::put(tx, saved, draft))?.id.to_string())
 }
 
-fn find_organization(catalog: &Catalog, typed: Option<String>) -> Result<Option<&Organization>, Problem> {
+fn find_organization(catalog: &Catalog, typed: Option<String>) -> Result<Option<&Organization>> {
     let all = catalog.organizations.values();
     typed
         .map(|typed| names::find("organization", "organization", &typed, all, |row| row.name.clone()))
         .transpose()
 }
 
-pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
     let seeded = catalog.teams.values().next().filter(|first| {
         catalog.teams.len() == 1
@@ -153,7 +153,7 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
     Ok(id.to_string())
 }
 
-pub fn put_setting(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put_setting(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, entry) = (batch.catalog()?, members.take::<SettingEntry>()?);
     let key = required("key", entry.key)?;
     let scope = SettingScope {
@@ -174,7 +174,7 @@ pub fn put_setting(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Res
     Ok(format!("{key} {stored_under}"))
 }
 
-pub fn put_secret(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put_secret(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, entry) = (batch.catalog()?, members.take::<SecretEntry>()?);
     let (team, name) = (names::required_team(&catalog, entry.team)?, required("name", entry.name)?);
     let origin = address("origin", &required("origin", entry.origin)?)?.origin().ascii_serialization();

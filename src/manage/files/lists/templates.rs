@@ -49,7 +49,7 @@ pub fn export(export: &mut Exporter<'_>) {
     }
 }
 
-pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, name) = (batch.catalog()?, EntryName::take(&mut members)?);
     let entry: TemplateEntry = members.take()?;
     let team = names::team(&catalog, entry.team)?.map(|team| team.id.clone());
@@ -75,7 +75,7 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
     Ok(id.to_string())
 }
 
-pub fn deactivate(tx: &mut Transaction<'_>, id: &TemplateId) -> Result<(), Problem> {
+pub fn deactivate(tx: &mut Transaction<'_>, id: &TemplateId) -> Result<()> {
     let draft = TemplateDraft { active: Some(false), ..TemplateDraft::default() };
     templates::save(tx, tx.catalog.template(id)?.clone(), draft).map(drop)
 }

@@ -50,7 +50,7 @@ async fn render(req: &PageRequest, form: &EditorForm, saved: Option<CommandView>
     in_place::with_form(req, form, CommandFormPage { shell, form, saved, teams })
 }
 
-async fn find(req: &PageRequest) -> Result<CommandView, Problem> {
+async fn find(req: &PageRequest) -> Result<CommandView> {
     let saved = commands::get(&req.caller, req.id()?).await?;
     req.actor.require_admin().map(|()| saved)
 }

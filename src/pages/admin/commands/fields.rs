@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::domain::commands::{
     DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, MAX_OUTPUT_BYTES, Mount, check_variable,
 };
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::secret::Secret;
 use crate::manage::commands::{CommandDraft, CommandView};
 use crate::pages::editing::EditorForm;
@@ -57,7 +57,7 @@ fn kept_or_trimmed(typed: &str, saved: &[String]) -> Option<String> {
     kept.cloned().or_else(|| Some(typed.trim().to_owned()).filter(|trimmed| !trimmed.is_empty()))
 }
 
-fn argv(form: &EditorForm, saved: &[String]) -> Result<Vec<String>, Problem> {
+fn argv(form: &EditorForm, saved: &[String]) -> Result<Vec<String>> {
     let program = kept_or_trimmed(form.raw("program"), saved).unwrap_or_default();
     let mut words = program.split_whitespace();
     let is_path =
@@ -77,7 +77,7 @@ fn variables<'a>(form: &'a EditorForm, list: &str) -> impl Iterator<Item = (Stri
     })
 }
 
-fn check_names(form: &EditorForm) -> Result<(), Problem> {
+fn check_names(form: &EditorForm) -> Result<()> {
     let mut seen = Vec::new();
     for (row, name, _) in variables(form, ENV).chain(variables(form, SECRETS)) {
         let field = format!("{row}.name");
@@ -90,7 +90,7 @@ fn check_names(form: &EditorForm) -> Result<(), Problem> {
     Ok(())
 }
 
-fn secrets(form: &EditorForm) -> Result<BTreeMap<String, Option<Secret>>, Problem> {
+fn secrets(form: &EditorForm) -> Result<BTreeMap<String, Option<Secret>>> {
     let mut secrets: BTreeMap<_, _> =
         form.all(STORED).into_iter().map(|name| (name.to_owned(), None)).collect();
     for (row, name, value) in variables(form, SECRETS) {
@@ -107,7 +107,7 @@ fn mount_rows(form: &EditorForm) -> impl Iterator<Item = (String, &str, &str)> {
     variables(form, MOUNTS).filter(|(_, path, _)| !path.is_empty())
 }
 
-fn output_bytes(form: &EditorForm, saved: Option<u32>) -> Result<u32, Problem> {
+fn output_bytes(form: &EditorForm, saved: Option<u32>) -> Result<u32> {
     const MAX_KB: u32 = MAX_OUTPUT_BYTES / 1024;
     match form.whole_number("maxOutputKb")?.unwrap_or(DEFAULT_OUTPUT_BYTES / 1024) {
         // The API sets it to the byte, which the form shows rounded up.
@@ -116,7 +116,7 @@ fn output_bytes(form: &EditorForm, saved: Option<u32>) -> Result<u32, Problem> {
     }
 }
 
-pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDraft, Problem> {
+pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDraft> {
     let saved = saved.map(|saved| &saved.registration);
     let argv = argv(form, saved.map_or(&[], |saved| &saved.argv))?;
     check_names(form)?;

@@ -26,7 +26,7 @@ struct CommandListPage {
 }
 
 /// Every command, in the order of their names. Only an admin may list them.
-pub(super) async fn all(req: &PageRequest) -> Result<Vec<CommandView>, Problem> {
+pub(super) async fn all(req: &PageRequest) -> Result<Vec<CommandView>> {
     req.actor.require_admin()?;
     let mut commands = commands::list(&req.caller, PageOptions::WHOLE).await?.items;
     commands.sort_by_cached_key(|command| command.name.to_lowercase());

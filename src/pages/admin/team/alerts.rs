@@ -48,7 +48,7 @@ struct AlertDestinationPage {
 }
 
 impl AlertDestinationPage {
-    async fn load(req: &PageRequest, wanted: Access, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, wanted: Access, form: Form) -> Result<Self> {
         let header = TeamHeader::load(req, TeamTab::Alerts, wanted).await?;
         let destination = alerts::destination(&req.caller, req.id()?).await?;
         Ok(Self { shell: req.shell(Section::Teams), header, destination, form })

@@ -40,7 +40,7 @@ fn address(id: &CallbackEndpointId) -> String {
 }
 
 impl CallbackPage {
-    async fn load(req: &PageRequest, id: CallbackEndpointId) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, id: CallbackEndpointId) -> Result<Self> {
         let endpoint = callbacks::get(&req.caller, id.clone()).await?;
         let team = endpoint.team_id.clone();
         let query = MessageFilter { endpoint_id: Some(id), ..MessageFilter::default() };

@@ -23,7 +23,7 @@ struct GrantsPage {
 }
 
 impl GrantsPage {
-    async fn load(req: &PageRequest, granted: TeamGrants, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, granted: TeamGrants, form: Form) -> Result<Self> {
         let (mut commands, mut workspaces) = (Vec::new(), Vec::new());
         if req.actor.admin {
             let registered = commands::all(req).await?.into_iter();

@@ -53,7 +53,7 @@ pub struct TeamHeader {
 }
 
 impl TeamHeader {
-    pub async fn load(req: &PageRequest, tab: TeamTab, wanted: Access) -> Result<Self, Problem> {
+    pub async fn load(req: &PageRequest, tab: TeamTab, wanted: Access) -> Result<Self> {
         let id: TeamId = req.id()?;
         req.actor.team_access(&id).require(wanted, "team")?;
         let is_paused =

@@ -14,7 +14,7 @@ struct SecretsPage {
 }
 
 impl SecretsPage {
-    async fn load(req: &PageRequest, wanted: Access, form: Form) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, wanted: Access, form: Form) -> Result<Self> {
         let header = TeamHeader::load(req, TeamTab::Secrets, wanted).await?;
         let mut secrets = team_secrets::list(&req.caller, req.id()?).await?;
         secrets.sort_by_cached_key(|secret| secret.name.to_lowercase());

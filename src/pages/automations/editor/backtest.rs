@@ -28,7 +28,7 @@ pub fn is_requested(req: &PageRequest) -> bool {
 }
 
 impl BacktestPanel {
-    pub async fn of(req: &PageRequest, editor: &AutomationEditor) -> Result<Self, Problem> {
+    pub async fn of(req: &PageRequest, editor: &AutomationEditor) -> Result<Self> {
         let (id, covers_whole_log) =
             (editor.saved.as_ref().map(|saved| saved.id.clone()), editor.form.checked("wholeLog"));
         let query = BacktestQuery { since: covers_whole_log.then_some(Timestamp::from_micros(0)) };

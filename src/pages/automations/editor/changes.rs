@@ -28,7 +28,7 @@ fn typed_keys(form: &EditorForm, row: &str) -> Vec<String> {
     typed.filter_map(|(name, _)| Some(name.get(parent.len() + 1..)?.to_owned())).collect()
 }
 
-pub fn read(form: &EditorForm, row: &str) -> Result<Map<String, Value>, Problem> {
+pub fn read(form: &EditorForm, row: &str) -> Result<Map<String, Value>> {
     let event = format!("{row}.event");
     if form.text(&event).is_empty() {
         return Err(Code::InvalidFilters.at(&event, "name the event to listen for"));

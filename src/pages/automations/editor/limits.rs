@@ -59,7 +59,7 @@ pub fn fields(limits: Limits) -> [(&'static str, String); FIELDS.len()] {
     })
 }
 
-pub fn read(form: &EditorForm, saved: Option<Limits>, draft: &mut AutomationDraft) -> Result<(), Problem> {
+pub fn read(form: &EditorForm, saved: Option<Limits>, draft: &mut AutomationDraft) -> Result<()> {
     // An unchanged cap is not sent, since one saved under a higher ceiling would be refused.
     draft.max_runs_per_day = Some(form.whole_number("maxRunsPerDay")?)
         .filter(|cap| saved.is_none_or(|saved| saved.max_runs_per_day != *cap));

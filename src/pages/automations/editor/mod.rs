@@ -140,7 +140,7 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
     }
 }
 
-async fn save(req: &PageRequest, editor: &mut AutomationEditor) -> Result<AutomationView, Problem> {
+async fn save(req: &PageRequest, editor: &mut AutomationEditor) -> Result<AutomationView> {
     let draft = editor.draft()?;
     let Some(saved) = &editor.saved else { return automations::create(&req.caller, draft).await };
     if editor.form.optional("revision")?.is_some_and(|opened: i32| opened != saved.revision) {
@@ -152,7 +152,7 @@ async fn save(req: &PageRequest, editor: &mut AutomationEditor) -> Result<Automa
     automations::update(&req.caller, saved.id.clone(), draft).await
 }
 
-async fn test(req: &PageRequest, editor: &AutomationEditor) -> Result<Vec<TesterResult>, Problem> {
+async fn test(req: &PageRequest, editor: &AutomationEditor) -> Result<Vec<TesterResult>> {
     let id = editor.saved.as_ref().map(|saved| saved.id.clone());
     let draft = AutomationDraft { name: None, ..editor.draft()? };
     let unsaved = automations::preview(&req.caller, id, Some(draft)).await?;

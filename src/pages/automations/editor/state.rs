@@ -61,11 +61,7 @@ fn follow_default(form: &mut EditorForm, name: &str, default: &str) {
 }
 
 impl AutomationEditor {
-    pub async fn new(
-        req: &PageRequest,
-        form: EditorForm,
-        saved: Option<AutomationView>,
-    ) -> Result<Self, Problem> {
+    pub async fn new(req: &PageRequest, form: EditorForm, saved: Option<AutomationView>) -> Result<Self> {
         let (connection_id, team_id) = match &saved {
             Some(AutomationView {
                 definition: AutomationDefinition { connection_id: Some(id), .. }, ..
@@ -179,7 +175,7 @@ impl AutomationEditor {
         self.whens.iter().map(test_source).collect()
     }
 
-    pub fn draft(&self) -> Result<AutomationDraft, Problem> {
+    pub fn draft(&self) -> Result<AutomationDraft> {
         let (form, saved) = (&self.form, self.saved.as_ref().map(|saved| &saved.definition));
         let mut draft =
             AutomationDraft { name: Some(form.text("name").to_owned()), ..AutomationDraft::default() };

@@ -121,7 +121,7 @@ impl AutomationEditor {
         &self,
         req: &PageRequest,
         trials: Vec<TesterResult>,
-    ) -> Result<AutomationEditorPage<'_>, Problem> {
+    ) -> Result<AutomationEditorPage<'_>> {
         let (form, choices, sources) = (&self.form, &self.choices, self.sources());
         let id = self.saved.as_ref().map(|saved| saved.id.clone());
         let logged = tester::recent(req, form, &sources, choices.owner.clone(), id).await?;

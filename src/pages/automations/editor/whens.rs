@@ -3,7 +3,7 @@
 use super::changes;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::invalid::Invalid;
-use crate::domain::problem::{Code, Problem};
+use crate::domain::problem::{Code, Result};
 use crate::domain::sources::{SourceKind, When};
 use crate::manage::automations::EditorChoices;
 use crate::manage::endpoints::EndpointView;
@@ -125,7 +125,7 @@ impl WhenRow {
         rows.into_iter().find(|row| form.text(&format!("{row}.input")) == input)
     }
 
-    pub fn read(&self, form: &EditorForm) -> Result<When, Problem> {
+    pub fn read(&self, form: &EditorForm) -> Result<When> {
         let mut filters = values::read(form, &self.row, self.fields())?;
         if self.source == SourceKind::DataChange {
             filters.extend(changes::read(form, &self.row)?);

@@ -41,7 +41,7 @@ pub struct RunLog {
 }
 
 impl RunLog {
-    pub async fn read(caller: &Caller, run: &RunId, after: i32) -> Result<Self, Problem> {
+    pub async fn read(caller: &Caller, run: &RunId, after: i32) -> Result<Self> {
         let mut run_log = Self { tails: BTreeMap::new(), after };
         loop {
             let log = runs::log(caller, run.clone(), LogQuery { position: None, after: Some(run_log.after) })

@@ -43,7 +43,7 @@ struct RunPageUpdate<'a> {
 
 impl RunPage {
     /// Loads the page, with the pieces of log whose number is above `after`.
-    async fn load(req: &PageRequest, typed: Form, after: i32) -> Result<Self, Problem> {
+    async fn load(req: &PageRequest, typed: Form, after: i32) -> Result<Self> {
         // The run is read first: if it has ended, no more of its log is to come.
         let run = runs::get(&req.caller, req.id()?).await?;
         let run_log = RunLog::read(&req.caller, &run.id, after).await?;

@@ -22,7 +22,7 @@ impl LivePart {
         Self { id: id.into(), html, version }
     }
 
-    pub fn render(id: impl Into<String>, template: impl Template) -> Result<Self, Problem> {
+    pub fn render(id: impl Into<String>, template: impl Template) -> Result<Self> {
         Ok(Self::new(id, &render(&template)?))
     }
 }

@@ -4,7 +4,7 @@ use super::RunPage;
 use crate::manage::runs::{self, AnswerRequest, RunAnswer, RunView};
 use crate::pages::prelude::*;
 
-async fn give_answer(req: &PageRequest) -> Result<(RunAnswer, RunView), Problem> {
+async fn give_answer(req: &PageRequest) -> Result<(RunAnswer, RunView)> {
     let answer = req.form.required("answer")?;
     let remark =
         AnswerRequest { step_id: Some(req.form.required("stepId")?), comment: req.form.optional("comment")? };

@@ -134,7 +134,7 @@ fn calls(step: &StepView) -> String {
     counted(step.tool_calls.len() as i64, "tool call")
 }
 
-pub fn render(run: &RunView) -> Result<Vec<TimelineItem>, Problem> {
+pub fn render(run: &RunView) -> Result<Vec<TimelineItem>> {
     let (mut items, mut open): (_, &[(String, String)]) = (Vec::new(), &[]);
     for (position, outlined) in run.outline.iter().enumerate() {
         let shared = open.iter().zip(&outlined.inside).take_while(|(path, other)| path == other).count();

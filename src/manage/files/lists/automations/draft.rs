@@ -8,7 +8,7 @@ use crate::manage::files::names;
 use crate::manage::prelude::*;
 use crate::store::models::Owner;
 
-pub fn owner(catalog: &Catalog, entry: &AutomationEntry) -> Result<Owner, Problem> {
+pub fn owner(catalog: &Catalog, entry: &AutomationEntry) -> Result<Owner> {
     let team = names::team(catalog, entry.team.clone())?;
     match (team, names::repository(catalog, "repository", entry.repository.clone())?) {
         (Some(_), Some(_)) => Err(Code::InvalidRequest.at(
@@ -29,7 +29,7 @@ pub fn read(
     entry: AutomationEntry,
     sources: SourceMembers,
     members: EntryMembers,
-) -> Result<AutomationDraft, Problem> {
+) -> Result<AutomationDraft> {
     let team = catalog.team_of(owner).map(|team| &team.id);
     let mut whens = match (sources.when, sources.source, sources.filters) {
         (Some(whens), None, None) => whens,
@@ -61,7 +61,7 @@ fn resolve_filter_names(
     team: Option<&TeamId>,
     parent: &str,
     filters: &mut Map<String, Value>,
-) -> Result<(), Problem> {
+) -> Result<()> {
     if let Some(typed) = filters.shift_remove("endpoint") {
         let endpoints =
             catalog.endpoints.values().filter(|endpoint| team.is_some() && endpoint.team_id.as_ref() == team);
@@ -86,7 +86,7 @@ fn find_template(
     team: Option<&TeamId>,
     template: Option<String>,
     global_template: Option<String>,
-) -> Result<Option<TemplateId>, Problem> {
+) -> Result<Option<TemplateId>> {
     let (field, typed, team) = match (template, global_template) {
         (Some(_), Some(_)) => {
             return Err(Code::InvalidRequest.at("globalTemplate", "give this or `template`, not both"));

@@ -29,11 +29,7 @@ struct ParsedAutomation {
 
 impl ParsedAutomation {
     /// Finds the saved automation of this name. A trigger's name is unique within its service.
-    fn saved(
-        &self,
-        batch: &mut ApplyBatch<'_>,
-        service: Option<&Service>,
-    ) -> Result<Option<Automation>, Problem> {
+    fn saved(&self, batch: &mut ApplyBatch<'_>, service: Option<&Service>) -> Result<Option<Automation>> {
         let (catalog, service) = (batch.catalog()?, service.map(|service| &service.id));
         let siblings = catalog
             .automations
@@ -47,7 +43,7 @@ fn within(parent: &str, problem: Problem) -> Problem {
     problem.code.of(Invalid::new(problem.field.unwrap_or_default(), problem.message).within(parent))
 }
 
-pub fn put_schedule(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put_schedule(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     // Here `mode` is the automation's; `cron` or `runAt` says which kind of schedule it is.
     let mode = members.0.shift_remove_entry("mode");
     let filters = take_members::<schedule::Filters>(&mut members.0);
@@ -56,7 +52,7 @@ pub fn put_schedule(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Re
     put(batch, members)
 }
 
-pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String, Problem> {
+pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let name = EntryName::take(&mut members)?;
     let (mut entry, mut sources) = (members.take::<AutomationEntry>()?, members.take::<SourceMembers>()?);
     let (hook, endpoint) = (entry.hook.take(), sources.endpoint.take());
@@ -93,7 +89,7 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
     Ok(id.to_string())
 }
 
-fn put_plain(batch: &mut ApplyBatch<'_>, mut wanted: ParsedAutomation) -> Result<AutomationId, Problem> {
+fn put_plain(batch: &mut ApplyBatch<'_>, mut wanted: ParsedAutomation) -> Result<AutomationId> {
     let saved = wanted.saved(batch, None)?;
     let saved = batch.save_automation(|tx| {
         let base = automations::reset_to_defaults(tx, &wanted.owner, saved.as_ref(), &mut wanted.draft)?;
@@ -108,7 +104,7 @@ fn put_trigger(
     sender: TriggerSender,
     mut members: EntryMembers,
     mut ingress: EntryMembers,
-) -> Result<AutomationId, Problem> {
+) -> Result<AutomationId> {
     let Owner::Team(team) = &wanted.owner else {
         return Err(Code::InvalidRequest.at("team", "is required: a trigger belongs to a team"));
     };
@@ -153,7 +149,7 @@ fn put_webhook(
     batch: &mut ApplyBatch<'_>,
     mut wanted: ParsedAutomation,
     mut ingress: EntryMembers,
-) -> Result<AutomationId, Problem> {
+) -> Result<AutomationId> {
     let saved = wanted.saved(batch, None)?;
     let template = required("template", wanted.draft.template_id.clone().flatten())?;
     let token = Secret::generate("wh_");
@@ -183,11 +179,7 @@ fn put_webhook(
     signed.map_err(|problem| within("endpoint", problem))
 }
 
-fn put_hook(
-    batch: &mut ApplyBatch<'_>,
-    id: &AutomationId,
-    ingress: Option<EntryMembers>,
-) -> Result<(), Problem> {
+fn put_hook(batch: &mut ApplyBatch<'_>, id: &AutomationId, ingress: Option<EntryMembers>) -> Result<()> {
     let catalog = batch.catalog()?;
     match (ingress, catalog.endpoint_of(id, EndpointKind::Hook)) {
         (Some(ingress), Some(hook)) => put_ingress(batch, &hook.id, ingress, None, false),
