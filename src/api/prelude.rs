@@ -6,3 +6,4 @@ pub(super) use serde::{Deserialize, Serialize};
 pub(super) use super::operation::{Operation, delete, get, operation, patch, post, put};
 pub(super) use super::request::{ApiRequest, Body};
 pub(super) use super::response::{all, created, no_content, ok};
+pub(super) use crate::domain::ids::*;

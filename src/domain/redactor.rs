@@ -23,11 +23,12 @@ const BASE64_PIECE: usize = 16;
 /// The room that one escaped byte is allowed in a stream. `\\u002B`, which is escaped twice, takes seven.
 const ESCAPED_BYTES: usize = 8;
 
-/// JSON and URL escapes, and the colour codes and control characters that are dropped before text is shown.
+/// JSON and URL escapes, the colour codes and control characters that are dropped before text is shown, and the line
+/// breaks with which base64 is wrapped.
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r#"(?x-u) \\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4} | \\u[[:xdigit:]]{4} | \\["\\/bfnrt]
-        | %[[:xdigit:]]{2} | \x1b\[[0-?]*[\x20-/]*[@-~] | [\x00\r]"#,
+        | %[[:xdigit:]]{2} | \x1b\[[0-?]*[\x20-/]*[@-~] | [\x00\r\n]"#,
     )
     .expect("the pattern is fixed")
 });
@@ -40,18 +41,7 @@ impl Redactor {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a Secret>) -> Self {
         let mut spellings = BTreeSet::new();
         for secret in secrets {
-            let secret = secret.expose().trim();
-            for line in secret.lines().map(str::trim) {
-                spellings.insert(line.replace(' ', "+").into_bytes());
-                // A secret that itself looks escaped is unescaped along with the text around it.
-                spellings.extend(layers(line.as_bytes()).map(|layer| layer.text.into_owned()));
-            }
-            if secret.len() >= MIN_BYTES {
-                for piece in base64_pieces(secret) {
-                    spellings.insert(piece.replace('+', "-").replace('/', "_").into_bytes());
-                    spellings.insert(piece.into_bytes());
-                }
-            }
+            add_spellings(secret.expose().trim(), &mut spellings);
         }
         spellings.retain(|spelling| spelling.len() >= MIN_BYTES);
         let build =
@@ -104,6 +94,35 @@ impl Redactor {
     }
 }
 
+fn add_spellings(secret: &str, spellings: &mut BTreeSet<Vec<u8>>) {
+    if secret.len() < MIN_BYTES {
+        return;
+    }
+    for line in secret.lines().map(str::trim) {
+        spellings.insert(line.replace(' ', "+").into_bytes());
+        // A secret that itself looks escaped is unescaped along with the text around it.
+        spellings.extend(layers(line.as_bytes()).map(|layer| layer.text.into_owned()));
+    }
+    let in_json = Value::from(secret).to_string();
+    let in_json = &in_json[1..in_json.len() - 1];
+    let in_url = String::from_iter(form_urlencoded::byte_serialize(secret.as_bytes()));
+    let forms = BTreeSet::from([secret, in_json, &in_json.replace('/', r"\/"), &in_url].map(str::to_owned));
+    for piece in forms.iter().flat_map(|form| base64_pieces(form)) {
+        spellings.insert(piece.replace('+', "-").replace('/', "_").into_bytes());
+        spellings.insert(piece.into_bytes());
+    }
+    // A secret that is a JSON document, such as a service account's key, may come back laid out anew or in parts.
+    let mut values = Vec::from_iter(serde_json::from_str(secret).ok());
+    while let Some(value) = values.pop() {
+        match value {
+            Value::String(text) => add_spellings(&text, spellings),
+            Value::Array(items) => values.extend(items),
+            Value::Object(members) => values.extend(members.into_values()),
+            _ => {}
+        }
+    }
+}
+
 /// Overlapping pieces of the secret's base64, for each of the three places it can have within a longer text.
 fn base64_pieces(secret: &str) -> Vec<String> {
     let padded = STANDARD.encode(secret);
@@ -125,30 +144,27 @@ fn base64_pieces(secret: &str) -> Vec<String> {
 /// A text with some layers of escaping taken off.
 struct DecodedText<'a> {
     text: Cow<'a, [u8]>,
-    /// Where each byte starts in the original, and then the original's length. It is empty for the original.
-    offsets: Vec<usize>,
+    /// The bytes of the original that each byte came from. It is empty for the original.
+    origins: Vec<Range<usize>>,
 }
 
 /// The text itself, and then what is left each time its escapes are decoded.
 fn layers(text: &[u8]) -> impl Iterator<Item = DecodedText<'_>> {
-    let original = DecodedText { text: text.into(), offsets: Vec::new() };
+    let original = DecodedText { text: text.into(), origins: Vec::new() };
     std::iter::successors(Some(original), DecodedText::decoded).take(1 + MAX_LAYERS)
 }
 
 impl DecodedText<'_> {
-    fn offset(&self, at: usize) -> usize {
-        self.offsets.get(at).copied().unwrap_or(at)
-    }
-
     fn origin(&self, range: Range<usize>) -> Range<usize> {
-        self.offset(range.start)..self.offset(range.end)
+        let of = |at: usize| self.origins.get(at).cloned().unwrap_or(at..at + 1);
+        of(range.start).start..of(range.end - 1).end
     }
 
     fn decoded(&self) -> Option<Self> {
-        let (mut text, mut offsets, mut copied) = (Vec::new(), Vec::new(), 0);
+        let (mut text, mut origins, mut copied) = (Vec::new(), Vec::new(), 0);
         for escape in ESCAPE.find_iter(&self.text) {
             text.extend(&self.text[copied..escape.start()]);
-            offsets.extend((copied..escape.start()).map(|at| self.offset(at)));
+            origins.extend((copied..escape.start()).map(|at| self.origin(at..at + 1)));
             text.extend(match escape.as_bytes() {
                 escaped @ [b'\\', ..] => serde_json::from_slice::<String>(&[b"\"", escaped, b"\""].concat())
                     .unwrap_or_default()
@@ -156,13 +172,13 @@ impl DecodedText<'_> {
                 escaped @ [b'%', ..] => percent_encoding::percent_decode(escaped).collect(),
                 _ => Vec::new(),
             });
-            offsets.resize(text.len(), self.offset(escape.start()));
+            origins.resize(text.len(), self.origin(escape.range()));
             copied = escape.end();
         }
         (copied > 0).then(|| {
             text.extend(&self.text[copied..]);
-            offsets.extend((copied..=self.text.len()).map(|at| self.offset(at)));
-            Self { text: text.into(), offsets }
+            origins.extend((copied..self.text.len()).map(|at| self.origin(at..at + 1)));
+            Self { text: text.into(), origins }
         })
     }
 }
@@ -186,6 +202,10 @@ mod tests {
             ("k9/Zr+4=", "k9/\x1b[1;31mZr+4="),
             ("k9/Zr+4=", "azkvWnIrND0="),
             ("k9/Zr+4=", "azkvWnIrND0%3D"),
+            ("k9/Zr+4=", "azkv\r\nWnIrND0="),
+            ("k9/Zr+4=", "azlcL1pyKzQ9"),
+            ("k9/Zr+4=", "azklMkZaciUyQjQlM0Q="),
+            (r#"{"id": 7, "key": "k9/Zr+4="}"#, "k9/Zr+4="),
             ("pässwort 😀", r"p\u00e4sswort \ud83d\ude00"),
             ("two words", "two+words"),
             (r#"a%41\n"/"#, r#"a%41\\n\"\/"#),
@@ -203,7 +223,7 @@ mod tests {
             let left = masked(secret, &encoded).replace(MASK, "");
             assert!(left.len() <= user.len() * 2 + 4, "{left}");
             let left = masked(secret, &format!("{}\n{}", &encoded[..64], &encoded[64..])).replace(MASK, "");
-            assert!(left.len() < 40, "{left}");
+            assert!(left.len() <= user.len() * 2 + 4, "{left}");
         }
     }
 

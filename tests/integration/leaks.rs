@@ -40,6 +40,23 @@ fn an_answer_that_respells_a_team_secret_is_masked_in_this_step_and_in_later_one
 }
 
 #[test]
+fn a_team_secret_that_is_json_is_masked_whole_and_in_parts() {
+    let app = TestApp::start();
+    let recorder = app.recorder();
+    let value = r#"{"id":7,"private_key":"hidden-1"}"#;
+    let secret = json!({ "name": "ACCOUNT", "origin": recorder.url, "value": value });
+    app.lead().post(&format!("/api/v1/teams/{}/secrets", app.cast.team), secret).is(201);
+    let echoes = [format!(r#"{{"sent":{value}}}"#), r#"{"private_key": "hidden-1", "id": 7}"#.to_owned()];
+    recorder.script(echoes.map(|echo| Answer::status(200).body(&echo)));
+    let send = with(recorder.step("send"), json!({ "body": "{{secrets.ACCOUNT}}" }));
+
+    let run = app.run_steps(json!([send, recorder.step("read")]), json!({}));
+
+    assert_eq!(run["steps"][0]["output"]["body"], r#"{"sent":[secret]}"#);
+    assert_eq!(run["steps"][1]["output"]["body"], json!({ "private_key": "[secret]", "id": 7 }));
+}
+
+#[test]
 fn a_command_that_respells_its_secret_is_masked_in_its_log_and_its_output() {
     let app = TestApp::start();
     let script = r#"printf 'k9/\033[1mZr+4=\n'; printf %s "$KEY" | base64; printf '%s\n' '{"summary":"k9\/Zr\u002B4="}'"#;
@@ -204,4 +221,29 @@ fn a_credential_that_a_hook_passes_reaches_its_command_and_nobody_else() {
     // A run from before such values were sealed has one among its inputs.
     app.database.execute(r#"UPDATE runs SET inputs = '{"value3":"hidden-1"}'"#);
     assert_eq!(app.run(&id(&run))["inputs"], json!({ "value3": "[secret /body/registry_password]" }));
+}
+
+#[test]
+fn a_whole_payload_that_a_hook_passes_keeps_its_credentials_however_they_are_named() {
+    let app = TestApp::start();
+    let shell = Shell::new(&app.database);
+    let passed = json!([{ "source": "entire-payload" }]);
+    let hook = json!({ "id": "all", "execute-command": "/bin/true", "pass-arguments-to-command": passed });
+    shell.write("hooks.json", json!([hook]).to_string());
+    shell.ok("import-hooks hooks.json --team others");
+    let body = json!({
+        "registryAuth": "hidden", "dbPass": "hidden", "PGPASS": "hidden", "ssh_key": "hidden", "deployKey": "hidden",
+        "credentials": { "key": "hidden" }, "secrets": { "PROD": "hidden" }, "auth": { "basic": "hidden" },
+        "env": [{ "name": "DB_PASSWORD", "value": "hidden" }, { "name": "REGION", "value": "shown" }],
+        "issueKey": "shown", "author": "shown", "secret_scanning": { "status": "shown" },
+    });
+
+    assert_eq!(
+        Request::new("POST", format!("{}/hooks/all", app.url)).body(body.to_string()).send().status,
+        200
+    );
+
+    let run = app.finished(&eventually("the run", || app.runs().first().map(id)));
+    assert_eq!(run["inputs"]["value1"].to_string().matches("shown").count(), 4, "{}", run["inputs"]);
+    assert!(!stored(&app.database).contains("hidden"));
 }

@@ -16,6 +16,9 @@ pub const SEALED: &str = "sealed";
 /// How the text that stands in for a credential begins. Its place in the payload follows.
 pub const STAND_IN: &str = "[secret /";
 
+/// The kinds of key that name something and open nothing, as in `issueKey`.
+const OPEN_KEYS: [&str; 7] = ["issue", "project", "ticket", "cache", "object", "idempotency", "public"];
+
 /// Whether a variable or a member of this name is likely to hold a credential.
 pub fn sounds_secret(name: &str) -> bool {
     let name = name.to_lowercase().replace(['-', '_'], "");
@@ -26,10 +29,21 @@ pub fn sounds_secret(name: &str) -> bool {
 
 /// Like `sounds_secret`, but wider, because withholding a value that was harmless costs little.
 pub fn may_be_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
-    sounds_secret(&name)
-        || ["passphrase", "credential"].iter().any(|word| name.contains(word))
-        || name.split(['-', '_', '.']).any(|word| ["auth", "authorization", "pass", "pwd"].contains(&word))
+    let words = words_of(name);
+    let is_key =
+        matches!(&words[..], [.., kind, last] if last == "key" && !OPEN_KEYS.contains(&kind.as_str()));
+    is_key || sounds_secret(name) || words.iter().any(|word| is_secret_word(word))
+}
+
+fn is_secret_word(word: &str) -> bool {
+    ["auth", "authorization", "pwd", "creds"].contains(&word)
+        || ["passphrase", "credential"].iter().any(|part| word.contains(part))
+        || (word.ends_with("pass") && word != "bypass")
+}
+
+/// The words of a name in any of the usual styles, in lower case.
+fn words_of(name: &str) -> Vec<String> {
+    heck::AsSnakeCase(name).to_string().split('_').map(str::to_owned).collect()
 }
 
 /// The values that were taken out of a call, each under the text that stands in its place.
@@ -60,9 +74,14 @@ impl HookSecrets {
     fn take_from(&mut self, value: &mut Value, place: String, is_secret: bool) {
         match value {
             Value::Object(members) => {
+                let mut labels = ["name", "key"].iter().filter_map(|label| members.get(*label)?.as_str());
+                let labels_a_secret = labels.any(may_be_secret);
                 for (name, member) in members {
-                    // Objects such as GitHub's `secret_scanning` are not credentials by their name alone.
-                    let is_secret = is_secret || (!member.is_object() && may_be_secret(name));
+                    // Only the last word counts for an object, since GitHub's `secret_scanning` holds no credential.
+                    let named = if member.is_object() { words_of(name).pop() } else { Some(name.clone()) };
+                    let is_secret = is_secret
+                        || named.is_some_and(|name| may_be_secret(&name))
+                        || (labels_a_secret && name == "value");
                     self.take_from(member, format!("{place}/{}", name.replace('/', "~1")), is_secret);
                 }
             }

@@ -66,7 +66,7 @@ pub struct Link {
 pub struct Check {
     pub question: &'static str,
     pub status: CheckStatus,
-    /// An `CheckCause`, an outcome or a delivery's result.
+    /// What stands in the way, an outcome or a delivery's result.
     pub cause: Option<&'static str>,
     pub finding: String,
     /// The clauses that failed.

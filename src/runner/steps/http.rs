@@ -46,15 +46,14 @@ fn read_response(
     Response { status, retry_after, body }: Response,
     redactor: &Redactor,
 ) -> Result<Outputs, StepFailure> {
-    let as_text = |_| {
-        let mut text = redactor.text(&body);
+    let mut text = redactor.text(&body);
+    let body = serde_json::from_str(&text).map(|json| redactor.json(json)).unwrap_or_else(|_| {
         if body.len() >= MAX_RESPONSE_BYTES {
             // The cut may have gone through a secret.
             text.truncate(text.floor_char_boundary(text.len().saturating_sub(redactor.longest())));
         }
         Value::String(text)
-    };
-    let body = serde_json::from_str(&body).map_or_else(as_text, |json| redactor.json(json));
+    });
     let output = Outputs { status, body };
     if (200..300).contains(&status) {
         return Ok(output);
