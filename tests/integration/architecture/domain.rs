@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Mention, assert_none, mentions};
+use super::{MENTIONS, Mention, assert_none};
 
 /// Top row first. A listed module imports only from rows below its own. Every other module is below them all.
 const ROWS: [&[&str]; 3] = [&["launch", "selection"], &["sources"], &["events", "guards", "steps"]];
@@ -62,7 +62,7 @@ fn a_domain_module_imports_only_from_rows_below_its_own() {
 
 #[test]
 fn the_domain_has_no_import_circle() {
-    let graph = graph(&mentions());
+    let graph = graph(&MENTIONS);
     assert!(graph.get("sources").is_some_and(|imports| imports.contains_key("text")), "domain/ was not read");
     if let Some(circle) = shortest_circle(&graph) {
         let imports = Vec::from_iter(circle.windows(2).map(|pair| graph[pair[0]][pair[1]].as_str()));

@@ -4,6 +4,7 @@ mod domain;
 mod paths;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use walkdir::WalkDir;
 
@@ -45,7 +46,9 @@ impl Mention {
     }
 }
 
-fn mentions() -> Vec<Mention> {
+static MENTIONS: LazyLock<Vec<Mention>> = LazyLock::new(read_mentions);
+
+fn read_mentions() -> Vec<Mention> {
     let (root, mut mentions) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), Vec::new());
     for entry in WalkDir::new(&root).sort_by_file_name() {
         let entry = entry.unwrap();
@@ -65,7 +68,7 @@ fn mentions() -> Vec<Mention> {
 
 #[track_caller]
 fn assert_none(is_wrong: impl Fn(&Mention) -> bool) {
-    let wrong = mentions().into_iter().filter(is_wrong);
+    let wrong = MENTIONS.iter().filter(|mention| is_wrong(mention));
     let wrong = Vec::from_iter(wrong.map(|mention| format!("src/{} names {}", mention.file, mention.path)));
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
 }
