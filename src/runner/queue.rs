@@ -24,7 +24,7 @@ const POLL_EVERY: Duration = Duration::from_millis(250);
 const SLOTS: usize = 256;
 /// After claiming this many at once the queue is busy, and lets runs gather so that they share their writes.
 const MANY: usize = 8;
-const GATHER: Duration = Duration::from_millis(20);
+const GATHER: Duration = Duration::from_millis(60);
 /// How long a stopping server waits for steps in progress. What is cut short is taken up after its lease.
 const GRACE: Duration = Duration::from_secs(5);
 

@@ -26,9 +26,11 @@ impl Writer {
         conn.run("PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 0")?;
         let (jobs, mut waiting) = mpsc::channel(QUEUE_LENGTH);
         let thread = std::thread::Builder::new().name("writer".to_owned()).spawn(move || {
-            let (mut group, mut checkpoints) = (Vec::new(), Checkpoints::of(location));
-            while waiting.blocking_recv_many(&mut group, MAX_GROUP) > 0 {
-                commit(&mut conn, group.drain(..));
+            let mut checkpoints = Checkpoints::of(location);
+            while let Some(first) = waiting.blocking_recv() {
+                // A job that arrives while the transaction is open joins it, and shares its sync.
+                let later = std::iter::from_fn(|| waiting.try_recv().ok());
+                commit(&mut conn, std::iter::once(first).chain(later).take(MAX_GROUP));
                 checkpoints.after_commit(&mut conn);
             }
         })?;

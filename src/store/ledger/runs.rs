@@ -237,10 +237,11 @@ impl Run {
         on!(conn, |conn| diesel::update(runs::table.find(&self.id)).set(progress).execute(conn).map(drop))
     }
 
-    /// `save_progress` for runs that have ended, in one statement where a statement costs a round trip.
+    /// `save_progress` for runs that have ended, in one statement.
     pub fn save_endings(conn: &mut Conn, runs: &[&Self]) -> QueryResult<()> {
-        let Conn::Postgres(conn) = conn else {
-            return runs.iter().try_for_each(|run| run.save_progress(conn));
+        let conn = match conn {
+            Conn::Sqlite(conn) => return Self::save_endings_in_sqlite(conn, runs),
+            Conn::Postgres(conn) => conn,
         };
         macro_rules! each {
             ($member:ident) => {
@@ -259,6 +260,21 @@ impl Run {
         .bind::<Array<Nullable<BigInt>>, _>(each!(started_at))
         .bind::<Array<Nullable<BigInt>>, _>(each!(finished_at))
         .bind::<Array<Text>, _>(each!(usage))
+        .execute(conn)
+        .map(drop)
+    }
+
+    fn save_endings_in_sqlite(conn: &mut SqliteConnection, runs: &[&Self]) -> QueryResult<()> {
+        let micros = |time: Option<Timestamp>| time.map(Timestamp::micros);
+        let endings = runs.iter().map(|run| {
+            (&run.id, run.status, &run.error, micros(run.started_at), micros(run.finished_at), &run.usage)
+        });
+        diesel::sql_query(
+            "UPDATE runs SET status = value ->> 1, error = value ->> 2, started_at = value ->> 3,
+                 finished_at = value ->> 4, usage = value ->> 5, waiting_for = NULL, waiting_until = NULL
+             FROM json_each(?) WHERE runs.id = value ->> 0",
+        )
+        .bind::<Text, _>(Json(Vec::from_iter(endings)))
         .execute(conn)
         .map(drop)
     }

@@ -1,7 +1,7 @@
 //! How many decisions there were of each outcome, so that no chart has to count the ledger.
 //!
-//! A transaction that writes decisions appends one row of changes, which takes no lock. A chore folds those into
-//! the tallies, and a reader adds the few that are not folded yet.
+//! A transaction that writes decisions appends one row of changes, which takes no lock. A background task folds those
+//! into the tallies, and a reader adds the few that are not folded yet.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
