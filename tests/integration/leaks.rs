@@ -234,6 +234,7 @@ fn a_whole_payload_that_a_hook_passes_keeps_its_credentials_however_they_are_nam
     let body = json!({
         "registryAuth": "hidden", "dbPass": "hidden", "PGPASS": "hidden", "ssh_key": "hidden", "deployKey": "hidden",
         "credentials": { "key": "hidden" }, "secrets": { "PROD": "hidden" }, "auth": { "basic": "hidden" },
+        "privateKey": { "pem": "hidden" }, "api_key": { "value": "hidden" },
         "env": [{ "name": "DB_PASSWORD", "value": "hidden" }, { "name": "REGION", "value": "shown" }],
         "issueKey": "shown", "author": "shown", "secret_scanning": { "status": "shown" },
     });

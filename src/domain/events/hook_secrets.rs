@@ -35,6 +35,11 @@ pub fn may_be_secret(name: &str) -> bool {
     is_key || sounds_secret(name) || words.iter().any(|word| is_secret_word(word))
 }
 
+/// Only the end of an object's name counts, since GitHub's `secret_scanning` holds no credential.
+fn object_may_be_secret(name: &str) -> bool {
+    words_of(name).last().is_some_and(|last| may_be_secret(if last == "key" { name } else { last }))
+}
+
 fn is_secret_word(word: &str) -> bool {
     ["auth", "authorization", "pwd", "creds"].contains(&word)
         || ["passphrase", "credential"].iter().any(|part| word.contains(part))
@@ -77,11 +82,8 @@ impl HookSecrets {
                 let mut labels = ["name", "key"].iter().filter_map(|label| members.get(*label)?.as_str());
                 let labels_a_secret = labels.any(may_be_secret);
                 for (name, member) in members {
-                    // Only the last word counts for an object, since GitHub's `secret_scanning` holds no credential.
-                    let named = if member.is_object() { words_of(name).pop() } else { Some(name.clone()) };
-                    let is_secret = is_secret
-                        || named.is_some_and(|name| may_be_secret(&name))
-                        || (labels_a_secret && name == "value");
+                    let by_name = if member.is_object() { object_may_be_secret } else { may_be_secret };
+                    let is_secret = is_secret || by_name(name) || (labels_a_secret && name == "value");
                     self.take_from(member, format!("{place}/{}", name.replace('/', "~1")), is_secret);
                 }
             }
