@@ -1,5 +1,7 @@
 //! Raising an alert: once for each occasion, in the dashboard and at the team's destination.
 
+use std::time::Duration;
+
 use crate::domain::guards::Budget;
 use crate::domain::ids::{AlertId, AutomationId, MessageId, TeamId};
 use crate::domain::keys::Key;
@@ -10,6 +12,10 @@ use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
 use crate::store::{Conn, QueryResult};
+
+/// A counted alert's message waits for this much quiet, so that it carries the count of the whole burst.
+const QUIET: Duration = Duration::from_secs(5);
+const LONGEST_DELAY: Duration = Duration::from_secs(30);
 
 /// An alert that has not been stored yet.
 #[derive(Debug, Clone)]
@@ -28,7 +34,11 @@ pub struct AlertSubject<'a> {
     pub name: &'a str,
 }
 
-impl AlertSubject<'_> {
+impl<'a> AlertSubject<'a> {
+    pub fn counted(self, kind: AlertKind, path: String) -> CountedAlert<'a> {
+        CountedAlert { team_id: self.team.cloned(), kind, subject: self.id.as_str(), path }
+    }
+
     /// Raised once a day.
     pub fn capped(self, reason: &str, now: Timestamp) -> NewAlert {
         self.alert(AlertKind::DailyCap, &now.format("%Y-%m-%d"), "has reached its daily cap", reason)
@@ -70,30 +80,139 @@ impl AlertSubject<'_> {
     }
 }
 
+/// What a counted alert says. The first line of `details` shows in the dashboard, and a message has them all.
+pub struct AlertWords {
+    pub text: String,
+    pub details: String,
+}
+
+/// One alert for many runs, events or calls. Each kind and subject has at most one that is open.
+#[derive(Debug, Clone)]
+pub struct CountedAlert<'a> {
+    pub team_id: Option<TeamId>,
+    pub kind: AlertKind,
+    /// The id of the automation or endpoint that it is about.
+    pub subject: &'a str,
+    /// The page where it can be dealt with.
+    pub path: String,
+}
+
 impl NewAlert {
     /// Stores and sends the alert unless it has been raised before, and says whether it did.
     pub fn raise(&self, conn: &mut Conn, catalog: &Catalog, clock: &Clock) -> QueryResult<bool> {
-        let (now, Notice { text, details, path }) = (clock.now(), &self.notice);
+        self.insert(conn, catalog, clock.now(), 1, Duration::ZERO)
+    }
+
+    fn insert(
+        &self,
+        conn: &mut Conn,
+        catalog: &Catalog,
+        now: Timestamp,
+        count: i64,
+        delay: Duration,
+    ) -> QueryResult<bool> {
+        let is_sent = self.team_id.as_ref().is_some_and(|team| catalog.alert_destinations.contains_key(team));
         let alert = Alert {
             id: AlertId::new(now),
             team_id: self.team_id.clone(),
             kind: self.kind,
             key: self.key.clone(),
-            text: clip(format!("{text} {}", details.lines().next().unwrap_or_default()).trim(), 500),
-            path: path.clone(),
+            text: one_line(&self.notice),
+            path: self.notice.path.clone(),
             created_at: now,
             dismissed: false,
+            count,
+            message_id: is_sent.then(|| MessageId::new(now)),
         };
         let is_new = alert.insert(conn)?;
-        if is_new && self.team_id.as_ref().is_some_and(|team| catalog.alert_destinations.contains_key(team)) {
-            OutboxMessage::new(
-                MessageId::new(now),
-                alert.team_id,
-                MessageContent::Alert(self.notice.clone()),
-                now,
-            )
-            .insert(conn)?;
+        if is_new && let Some(id) = alert.message_id {
+            let mut message =
+                OutboxMessage::new(id, alert.team_id, MessageContent::Alert(self.notice.clone()), now);
+            message.due_at = now + delay;
+            message.insert(conn)?;
         }
         Ok(is_new)
     }
+}
+
+impl CountedAlert<'_> {
+    /// Adds to the count, and raises the alert if none is open. `words` is given the new total.
+    pub fn add(
+        &self,
+        conn: &mut Conn,
+        catalog: &Catalog,
+        clock: &Clock,
+        more: i64,
+        words: impl FnOnce(i64) -> AlertWords,
+    ) -> QueryResult<()> {
+        let mut stored = Self::lock(conn, self.kind, self.subject)?;
+        if let Some(dismissed) = stored.take_if(|alert| alert.dismissed) {
+            Alert::retire(conn, &dismissed.key)?;
+        }
+        let total = stored.as_ref().map_or(0, |alert| alert.count) + more;
+        self.save(conn, catalog, clock.now(), stored, total, words(total))
+    }
+
+    /// Gives the count outright, and 0 clears the alert. One that a person dismissed stays quiet until it is cleared.
+    pub fn set(
+        &self,
+        conn: &mut Conn,
+        catalog: &Catalog,
+        clock: &Clock,
+        total: i64,
+        words: impl FnOnce(i64) -> AlertWords,
+    ) -> QueryResult<()> {
+        if total <= 0 {
+            return Self::clear(conn, self.kind, self.subject);
+        }
+        match Self::lock(conn, self.kind, self.subject)? {
+            Some(alert) if alert.dismissed => Ok(()),
+            stored => self.save(conn, catalog, clock.now(), stored, total, words(total)),
+        }
+    }
+
+    pub fn clear(conn: &mut Conn, kind: AlertKind, subject: &str) -> QueryResult<()> {
+        Self::lock(conn, kind, subject)?.map_or(Ok(()), |alert| Alert::retire(conn, &alert.key))
+    }
+
+    pub fn key(kind: AlertKind, subject: &str) -> Key {
+        Key::new(&[kind.as_str(), subject], "counted")
+    }
+
+    /// Reads the stored alert, which no other transaction can then count on until this one ends.
+    pub fn lock(conn: &mut Conn, kind: AlertKind, subject: &str) -> QueryResult<Option<Alert>> {
+        let key = Self::key(kind, subject);
+        conn.lock([key.as_str()])?;
+        Alert::with_key(conn, &key)
+    }
+
+    fn save(
+        &self,
+        conn: &mut Conn,
+        catalog: &Catalog,
+        now: Timestamp,
+        stored: Option<Alert>,
+        count: i64,
+        AlertWords { text, details }: AlertWords,
+    ) -> QueryResult<()> {
+        let notice = Notice { text, details, path: self.path.clone() };
+        let Some(mut alert) = stored else {
+            let key = Self::key(self.kind, self.subject);
+            let alert = NewAlert { team_id: self.team_id.clone(), kind: self.kind, key, notice };
+            return alert.insert(conn, catalog, now, count, QUIET).map(drop);
+        };
+        let text = one_line(&notice);
+        if alert.count == count && alert.text == text {
+            return Ok(());
+        }
+        (alert.count, alert.text, alert.path) = (count, text, notice.path.clone());
+        alert.save_count(conn)?;
+        let Some(id) = alert.message_id else { return Ok(()) };
+        let due_at = (now + QUIET).min(alert.created_at + LONGEST_DELAY);
+        OutboxMessage::rewrite_unsent(conn, &id, MessageContent::Alert(notice), due_at)
+    }
+}
+
+fn one_line(Notice { text, details, .. }: &Notice) -> String {
+    clip(format!("{text} {}", details.lines().next().unwrap_or_default()).trim(), 500)
 }

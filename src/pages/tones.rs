@@ -131,6 +131,11 @@ impl Badge for AlertKind {
             Self::Budget => ("warn", "Budget"),
             Self::Silence => ("warn", "Silence"),
             Self::Stalled => ("bad", "Stalled"),
+            Self::RunFailed => ("bad", "Runs failed"),
+            Self::Retrying => ("warn", "Retrying"),
+            Self::Dropped => ("bad", "Events dropped"),
+            Self::Refused => ("bad", "Calls refused"),
+            Self::Backlog => ("warn", "Events waiting"),
         }
     }
 }

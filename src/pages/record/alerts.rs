@@ -22,6 +22,9 @@ fn what_to_do(view: &AlertView) -> &'static str {
         | AlertKind::Budget
         | AlertKind::Silence
         | AlertKind::Stalled => "Open the automation",
+        AlertKind::RunFailed | AlertKind::Retrying => "See the runs",
+        AlertKind::Dropped | AlertKind::Backlog => "See the events",
+        AlertKind::Refused => "Change the limit",
     }
 }
 

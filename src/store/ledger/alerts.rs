@@ -14,6 +14,11 @@ string_enum! {
         Budget = "BUDGET",
         Silence = "SILENCE",
         Stalled = "STALLED",
+        RunFailed = "RUN_FAILED",
+        Retrying = "RETRYING",
+        Dropped = "DROPPED",
+        Refused = "REFUSED",
+        Backlog = "BACKLOG",
     }
 }
 
@@ -33,6 +38,12 @@ pub struct Alert {
     pub path: String,
     pub created_at: Timestamp,
     pub dismissed: bool,
+    /// How many runs, events or calls it stands for.
+    #[diesel(column_name = total)]
+    pub count: i64,
+    /// The message that tells the team of it, if the team has a destination.
+    #[serde(skip)]
+    pub message_id: Option<MessageId>,
 }
 
 macro_rules! of_teams {
@@ -70,6 +81,19 @@ impl Alert {
     pub fn dismiss(conn: &mut Conn, key: &Key) -> QueryResult<()> {
         let change =
             diesel::update(alerts::table.filter(alerts::key.eq(key))).set(alerts::dismissed.eq(true));
+        on!(conn, |conn| change.execute(conn).map(drop))
+    }
+
+    /// Stores the count, and the text and path that go with it.
+    pub fn save_count(&self, conn: &mut Conn) -> QueryResult<()> {
+        let values = (alerts::total.eq(self.count), alerts::text.eq(&self.text), alerts::path.eq(&self.path));
+        on!(conn, |conn| diesel::update(alerts::table.find(&self.id)).set(values).execute(conn).map(drop))
+    }
+
+    /// Dismisses the alert and frees its key, so that the same thing can be raised again.
+    pub fn retire(conn: &mut Conn, key: &Key) -> QueryResult<()> {
+        let values = (alerts::dismissed.eq(true), alerts::key.eq(alerts::id));
+        let change = diesel::update(alerts::table.filter(alerts::key.eq(key))).set(values);
         on!(conn, |conn| change.execute(conn).map(drop))
     }
 

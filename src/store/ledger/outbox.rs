@@ -116,6 +116,18 @@ impl OutboxMessage {
         on!(conn, |conn| diesel::update(row).set(&*self).execute(conn).map(|rows| rows > 0))
     }
 
+    /// Changes what a message says and when it goes, unless a sender has already claimed it.
+    pub fn rewrite_unsent(
+        conn: &mut Conn,
+        id: &MessageId,
+        content: MessageContent,
+        due_at: Timestamp,
+    ) -> QueryResult<()> {
+        let unsent = outbox::table.find(id).filter(outbox::fence.eq(0));
+        let values = (outbox::content.eq(Json(content)), outbox::due_at.eq(due_at));
+        on!(conn, |conn| diesel::update(unsent).set(values).execute(conn).map(drop))
+    }
+
     pub fn list(
         conn: &mut Conn,
         team: &TeamId,

@@ -1,5 +1,6 @@
 //! Deleting what has outlived its use, a batch at a time so that deliveries never wait long behind it.
 
+use super::alerts::AlertKind;
 use super::decisions::Decision;
 use crate::domain::outcome::Outcome;
 use crate::store::prelude::*;
@@ -44,14 +45,17 @@ pub fn deliveries(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
     })
 }
 
-/// Logs of runs, alerts, and messages that are no longer on their way.
+/// Logs of runs, alerts, and messages that are no longer on their way. An alert stays while work waits behind it.
 pub fn by_products(conn: &mut Conn, cutoff: Timestamp) -> QueryResult<usize> {
     let logged = run_logs::table.filter(run_logs::run_id.lt(RunId::floor(cutoff))).select(run_logs::run_id);
     let sent = outbox::table
         .filter(outbox::id.lt(MessageId::floor(cutoff)))
         .filter(outbox::due_at.eq(Timestamp::NEVER));
+    let of_the_past = [AlertKind::DailyCap, AlertKind::Budget, AlertKind::Dropped, AlertKind::Refused];
+    let over = alerts::dismissed.or(alerts::kind.eq_any(of_the_past));
     on!(conn, |conn| {
-        diesel::delete(alerts::table.filter(alerts::id.lt(AlertId::floor(cutoff)))).execute(conn)?;
+        diesel::delete(alerts::table.filter(alerts::id.lt(AlertId::floor(cutoff))).filter(over))
+            .execute(conn)?;
         let runs: Vec<RunId> = logged.limit(BATCH as i64).load(conn)?;
         diesel::delete(run_logs::table.filter(run_logs::run_id.eq_any(&runs))).execute(conn)?;
         let ids: Vec<MessageId> = sent.select(outbox::id).limit(BATCH as i64).load(conn)?;

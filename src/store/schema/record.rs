@@ -197,6 +197,9 @@ diesel::table! {
         path -> Text,
         created_at -> BigInt,
         dismissed -> Bool,
+        #[sql_name = "count"]
+        total -> BigInt,
+        message_id -> Nullable<Text>,
     }
 }
 
