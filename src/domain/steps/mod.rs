@@ -6,6 +6,7 @@ mod kind;
 mod list;
 mod members;
 mod prelude;
+mod retry;
 mod schema;
 mod step;
 #[cfg(test)]
@@ -18,6 +19,7 @@ pub use self::kind::{OutputView, RequiredGrant, StepType};
 pub use self::list::{MAX_DEPTH, MAX_STEPS, PlacedStep, Steps};
 pub use self::members::MAX_WAIT_SECONDS;
 use self::prelude::*;
+pub use self::retry::Retry;
 pub use self::step::{Produces, RenderedField, Step};
 use super::string_enum::string_enum;
 
@@ -140,6 +142,11 @@ impl StepKind {
     /// Whether such a step can change something outside, which its `produces` may then describe.
     pub fn acts(self) -> bool {
         self.descriptor().effect != Effect::None
+    }
+
+    /// Whether `timeoutSeconds` is a member of the kind itself, which then bounds its whole wait and not one attempt.
+    pub fn has_own_timeout(self) -> bool {
+        self.descriptor().fields.iter().any(|field| field.key == "timeoutSeconds")
     }
 
     pub fn can_be_a_tool(self) -> bool {

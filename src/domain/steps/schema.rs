@@ -3,7 +3,8 @@
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use super::{Produces, StepKind};
+use super::step::MAX_TIMEOUT_SECONDS;
+use super::{Produces, Retry, StepKind};
 use crate::domain::condition::Condition;
 use crate::domain::text::plain;
 
@@ -29,6 +30,16 @@ impl StepKind {
         properties["kind"] = json!({ "description": self.descriptor().purpose });
         properties["if"] = generator.subschema_for::<Option<Condition>>().into();
         properties["produces"] = generator.subschema_for::<Option<Produces>>().into();
+        properties["retry"] = generator.subschema_for::<Option<Retry>>().into();
+        if !self.has_own_timeout() {
+            properties["timeoutSeconds"] = json!({
+                "type": ["integer", "null"],
+                "minimum": 1,
+                "maximum": MAX_TIMEOUT_SECONDS,
+                "description": "The longest that one attempt may take.",
+            });
+        }
+        properties["continueOnError"] = json!({ "type": ["boolean", "null"], "description": "Whether the run goes on if this step fails." });
         properties["description"] = json!({ "type": "string", "description": "What a tool is for." });
         properties["arguments"] =
             json!({ "type": "object", "description": "A tool's arguments, each with its meaning." });

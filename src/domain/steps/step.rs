@@ -1,11 +1,12 @@
 //! What steps of every kind have in common.
 
 use super::prelude::*;
-use super::{Action, StepKind, Tool};
+use super::{Action, Retry, StepKind, Tool};
 use crate::domain::integration::Provider;
 use crate::domain::text::clip;
 
 const MAX_RENDERED_FIELD_CHARS: usize = 8_000;
+pub const MAX_TIMEOUT_SECONDS: u32 = 24 * 60 * 60;
 
 /// What a step puts into the world. It is recorded before the step acts, so that events about it are known
 /// for ours, and it counts against the run's budget.
@@ -33,6 +34,7 @@ pub struct RenderedField {
 
 /// One step of a template: the members that all kinds share, and its kind's own in `action`.
 #[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Step {
     pub id: String,
     #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
@@ -41,6 +43,14 @@ pub struct Step {
     pub action: Action,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub produces: Option<Produces>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<Retry>,
+    /// The longest that one attempt may take. A kind that has a time-out of its own keeps that in `action`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_seconds: Option<u32>,
+    /// Whether the run goes on after this step has failed for good.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub continue_on_error: bool,
 }
 
 fn without_unset_members<S: serde::Serializer>(action: &Action, serializer: S) -> Result<S::Ok, S::Error> {
@@ -56,8 +66,13 @@ impl Step {
             return Err(Invalid::new("id", "must be 1 to 64 letters, digits, `_` or `-`"));
         }
         let (condition, produces) = (take_condition(&mut members)?, take(&mut members, "produces")?);
-        let action = Action::parse(take(&mut members, "kind")?, members)?;
-        Ok(Self { id, condition, action, produces })
+        let kind: StepKind = take(&mut members, "kind")?;
+        let retry = Retry::parse(members.shift_remove("retry")).map_err(|invalid| invalid.within("retry"))?;
+        let timeout_seconds =
+            if kind.has_own_timeout() { None } else { take(&mut members, "timeoutSeconds")? };
+        let continue_on_error = take::<Option<bool>>(&mut members, "continueOnError")?.unwrap_or_default();
+        let action = Action::parse(kind, members)?;
+        Ok(Self { id, condition, action, produces, retry, timeout_seconds, continue_on_error })
     }
 
     pub fn kind(&self) -> StepKind {
@@ -70,7 +85,22 @@ impl Step {
         if self.produces.is_some() && !self.kind().acts() {
             return Err(Invalid::new("produces", format!("a step of kind {} writes nothing", self.kind())));
         }
+        self.retry.map_or(Ok(()), Retry::check).map_err(|invalid| invalid.within("retry"))?;
+        self.check_timeout()?;
         self.action.check()
+    }
+
+    fn check_timeout(&self) -> Result<(), Invalid> {
+        let message = match (self.timeout_seconds, &self.action) {
+            (Some(seconds), _) if !(1..=MAX_TIMEOUT_SECONDS).contains(&seconds) => {
+                format!("must be between 1 and {MAX_TIMEOUT_SECONDS} (24 hours)")
+            }
+            (Some(seconds), Action::Wait(wait)) if seconds < wait.seconds => {
+                "is shorter than the wait, so the step could never finish".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(Invalid::new("timeoutSeconds", message))
     }
 
     /// What this step reads, apart from the steps and tools inside it.
