@@ -9,6 +9,7 @@ pub mod commands;
 pub(crate) mod condition;
 pub(crate) mod diff;
 pub mod events;
+pub(crate) mod failure;
 pub mod form;
 pub(crate) mod git;
 pub mod grants;

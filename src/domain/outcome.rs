@@ -83,8 +83,7 @@ string_enum! {
 }
 
 impl StepStatus {
-    /// Whether the run has gone past the step.
-    pub fn is_passed(self) -> bool {
-        matches!(self, Self::Success | Self::Skipped)
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Success | Self::Skipped | Self::Failed | Self::Cancelled)
     }
 }

@@ -11,6 +11,7 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::failure::without_failure;
 use super::text::{clip, plain, string_conversions};
 use super::time::Timestamp;
 
@@ -79,7 +80,7 @@ pub struct Scope<'a> {
     pub inputs: &'a Value,
     /// Outputs of earlier steps, by step id. A step that was passed over has null.
     pub steps: &'a Value,
-    /// The roots `run`, `secrets` and `args`, which a sender's keys cannot stand in for.
+    /// The roots `run`, `secrets`, `args` and `failure`, which a sender's keys cannot stand in for.
     pub runtime: &'a Value,
     pub now: Timestamp,
 }
@@ -105,16 +106,23 @@ impl<'a> Scope<'a> {
             Value::Array(items) => items.get(name.parse::<usize>().ok()?),
             other => other.get(name),
         };
-        path.members.iter().try_fold(root, member).map(Cow::Borrowed)
+        let found = path.members.iter().try_fold(root, member).map(Cow::Borrowed);
+        found.or_else(|| match (path.root.as_str(), path.members.as_slice()) {
+            ("steps", [id, name]) => root.get(id).and(without_failure(name)).map(Cow::Owned),
+            _ => None,
+        })
     }
 
     /// Like `get`, but inside a run an unset input, or a key that only another when fills, is null: saving
     /// checked that it is no typing mistake. Paths into a payload or an output cannot be checked, so they fail,
-    /// unless the step was passed over.
+    /// unless the step was passed over or failed.
     pub fn require(&self, path: &Path) -> Result<Cow<'a, Value>, RenderError> {
         let checked = match path.root.as_str() {
             "payload" | "secrets" | "args" => false,
-            "steps" => path.members.first().and_then(|id| self.steps.get(id)).is_some_and(Value::is_null),
+            "steps" => {
+                let output = path.members.first().and_then(|id| self.steps.get(id));
+                output.is_some_and(|output| output.is_null() || output["failed"] == true)
+            }
             _ => self.inputs.is_object(),
         };
         let unset = || checked.then_some(Cow::Owned(Value::Null));

@@ -7,7 +7,7 @@ use super::{present, require_unique, required, teams, template_webhooks};
 use crate::domain::inputs::Inputs;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::schema::InputSchema;
-use crate::domain::steps::Steps;
+use crate::domain::steps::{ON_FAILURE, STEPS, Steps};
 use crate::domain::text;
 use crate::policy::grants::Grants;
 use crate::store::models::{Template, TemplateVersion};
@@ -27,6 +27,7 @@ pub struct TemplateView {
     /// The active version, whose schema and steps follow.
     pub version: i32,
     pub input_schema: Option<InputSchema>,
+    #[serde(flatten)]
     pub steps: Steps,
     pub webhook: Option<EndpointView>,
     pub can_manage: bool,
@@ -39,6 +40,7 @@ pub struct TemplateView {
 pub struct VersionView {
     pub version: i32,
     pub input_schema: Option<InputSchema>,
+    #[serde(flatten)]
     pub steps: Steps,
     pub created_by: String,
     pub created_at: Timestamp,
@@ -75,6 +77,9 @@ pub struct TemplateDraft {
     #[serde(default, deserialize_with = "present")]
     pub input_schema: Option<Value>,
     pub steps: Option<Value>,
+    /// The steps that run when a run fails or times out. Null or an empty list removes them.
+    #[serde(default, deserialize_with = "present")]
+    pub on_failure: Option<Value>,
     /// Goes back to an earlier version.
     pub version: Option<i32>,
 }
@@ -243,6 +248,25 @@ pub(super) fn save(
     Ok(view(tx, &template, &version))
 }
 
+/// The draft's steps. A list that it leaves out stays as it is in `base`.
+fn next_steps(draft: &TemplateDraft, base: Option<&Steps>) -> Result<Steps> {
+    let list = match (&draft.steps, &draft.on_failure) {
+        (None, None) => return required(STEPS, base.cloned()),
+        (None, Some(_)) => json!(required(STEPS, base)?.list()),
+        (Some(typed), _) => typed.clone(),
+    };
+    let on_failure = draft.on_failure.clone().unwrap_or_else(|| json!(base.map(Steps::on_failure)));
+    let mut bytes = 0;
+    for (name, typed) in [(STEPS, &list), (ON_FAILURE, &on_failure)] {
+        bytes += typed.as_array().filter(|items| !items.is_empty()).map_or(0, |_| typed.to_string().len());
+        if bytes > MAX_STEPS_BYTES {
+            return Err(Code::InvalidTemplate.at(name, "must be at most 256 KB, counting all of the steps"));
+        }
+    }
+    Steps::accept(&json!({ STEPS: list, ON_FAILURE: on_failure }))
+        .map_err(|invalid| Code::InvalidTemplate.of(invalid))
+}
+
 /// The version that the draft makes active, and whether it has yet to be stored.
 fn next_version(
     tx: &mut Transaction<'_>,
@@ -256,13 +280,7 @@ fn next_version(
         ),
         None => tx.catalog.active_version(id).ok().cloned(),
     };
-    let steps = match &draft.steps {
-        Some(steps) if steps.to_string().len() > MAX_STEPS_BYTES => {
-            return Err(Code::InvalidTemplate.at("steps", "must be at most 256 KB"));
-        }
-        Some(steps) => Json(Steps::accept(steps).map_err(|invalid| Code::InvalidTemplate.of(invalid))?),
-        None => required("steps", base.as_ref())?.steps.clone(),
-    };
+    let steps = Json(next_steps(draft, base.as_ref().map(|base| &base.steps.0))?);
     let input_schema = match &draft.input_schema {
         Some(Value::Null) => None,
         Some(schema) => Some(Json(

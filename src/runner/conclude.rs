@@ -1,7 +1,8 @@
 //! Recording how a step ended, with everything that follows from it, in one transaction.
 
 use super::advance::BACK_OFF;
-use super::execution::{Execution, FailureKind, StepFailure, StepHalt, StepResult, renew_lease};
+use super::ending::StepEnd;
+use super::execution::{Execution, StepFailure, StepHalt, StepResult, renew_lease};
 use super::finish::FinishedRun;
 use super::loading::StepContext;
 use super::queue::LEASE;
@@ -47,10 +48,9 @@ impl Execution<'_> {
     /// Records how the step ended, and says what the run does next.
     pub async fn conclude(mut self, skipped: bool, result: StepResult) -> Result<Progress> {
         let now = self.app_state.clock.now();
-        let is_counted =
-            !matches!(result, Err(StepHalt::Failed(StepFailure { kind: FailureKind::Money, .. })));
         let keeps_slot = matches!(result, Err(StepHalt::Partway));
         let progress = self.apply_result(result, skipped, now)?;
+        let is_failure = self.has_counted_failure();
         // A model's conversation goes on under one reservation. Any other attempt has its own.
         let is_over = self.record.finished_at.is_some() || self.record.kind != StepKind::Ai;
         let settled = if is_over { self.close_reservation() } else { None };
@@ -59,7 +59,6 @@ impl Execution<'_> {
         let (app_state, catalog, lease) = (runner.app_state.clone(), context.catalog.clone(), lease.clone());
         let enabled = catalog.automations.get(&run.automation_id).filter(|automation| automation.enabled);
         let tolerance = enabled.and_then(|automation| automation.limits.disable_after_failures);
-        let is_failure = is_counted && matches!(run.status, RunStatus::Failed | RunStatus::TimedOut);
         let (automation, id, status) = (run.automation_id.clone(), run.id.clone(), run.status);
         if run.status == RunStatus::Success
             && settled.is_none()
@@ -139,7 +138,7 @@ impl Execution<'_> {
             (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Waiting, Some(waiting_for), until);
             Ok(until.map_or(Progress::Await, Progress::SleepUntil))
         };
-        let (step_status, run_status, error) = match result {
+        let end = match result {
             Err(StepHalt::Interrupted(problem)) => return Err(problem),
             Err(StepHalt::Partway) => {
                 (record.error, record.state.0.earlier_attempts) = (None, record.attempts - 1);
@@ -156,7 +155,7 @@ impl Execution<'_> {
             }
             Err(StepHalt::Cancelled(why)) => {
                 record.error = None;
-                (StepStatus::Cancelled, RunStatus::Cancelled, Some(why))
+                StepEnd::Cancelled { why }
             }
             Err(StepHalt::Failed(StepFailure { error, output, retry_after, kind })) => {
                 (record.error, record.output) = (Some(clip(&error, 1000)), output.map(Json));
@@ -166,24 +165,14 @@ impl Execution<'_> {
                     record.status = StepStatus::Retrying;
                     return wait(WaitingFor::Retry, Some(now + asked.clamp(*back_off, HOUR)));
                 }
-                let status = if kind == FailureKind::Time { RunStatus::TimedOut } else { RunStatus::Failed };
-                let error = format!("Step {} failed: {}.", record.step_id, error.trim_end_matches('.'));
-                (StepStatus::Failed, status, Some(error))
+                StepEnd::Failed { error, kind }
             }
             Ok(output) => {
                 (record.output, record.error) = ((!output.is_null()).then_some(Json(output)), None);
-                let status = match self.context.following(record).is_empty() {
-                    false => RunStatus::Running,
-                    true if skipped && self.context.idle_so_far => RunStatus::Skipped,
-                    true => RunStatus::Success,
-                };
-                (if skipped { StepStatus::Skipped } else { StepStatus::Success }, status, None)
+                if skipped { StepEnd::Skipped } else { StepEnd::Succeeded }
             }
         };
-        (record.status, record.finished_at, record.state.0.conversation) = (step_status, Some(now), None);
-        (run.status, run.error) = (run_status, error.map(|error| clip(&error, 1000)));
-        run.finished_at = (!run_status.is_open()).then_some(now);
-        Ok(if run_status.is_open() { Progress::Again } else { Progress::Done })
+        Ok(self.end_step(end, now))
     }
 
     /// Moves what was spent under the reservation into the step's cost. The caller settles it.

@@ -159,13 +159,22 @@ impl<'a> Execution<'a> {
     }
 
     pub fn wall_clock(&self) -> Duration {
-        self.budget().wall_clock(self.context.steps.runs_the_agent())
+        let budget = self.budget().wall_clock(self.context.steps.runs_the_agent());
+        self.context.failure.as_ref().map_or(budget, |failure| failure.wall_clock(budget))
+    }
+
+    /// The step's id, with the round if it is an `onFailure` step that runs for a later failure than the first.
+    pub fn step_name(&self) -> String {
+        match self.context.failure.as_ref().map(|failure| failure.round) {
+            Some(round @ 2..) => format!("{}.{round}", self.record.step_id),
+            _ => self.record.step_id.clone(),
+        }
     }
 
     /// A key that is the same for every attempt at one write, so that its receiver can drop a repeat.
     pub fn idempotency_key(&self) -> String {
         let call = self.tool_call.map(|number| format!("/{number}")).unwrap_or_default();
-        format!("{}/{}{call}", self.run.id, self.record.step_id)
+        format!("{}/{}{call}", self.run.id, self.step_name())
     }
 
     pub fn cause_marker(&self) -> String {

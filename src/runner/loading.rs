@@ -7,12 +7,13 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::occurrence::{PayloadLimiter, PendingOccurrence, RunOccurrence};
+use crate::domain::failure::{FAILURE_ROOT, RunFailure, failed_output};
 use crate::domain::ids::RunId;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::redactor::MASK;
-use crate::domain::steps::{PlacedStep, Step, StepKind, Steps};
+use crate::domain::steps::{PlacedStep, Step, StepKind, Steps, step_position};
 use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
 use crate::state::AppState;
@@ -41,6 +42,10 @@ pub(super) struct StepContext {
     pub step: Step,
     /// Whether every step before this one was skipped.
     pub idle_so_far: bool,
+    /// The failure that the step runs for, if it is an `onFailure` step.
+    pub failure: Option<RunFailure>,
+    /// How many rounds of `onFailure` steps the run has had.
+    pub rounds: u32,
     inputs: Value,
     outputs: Value,
     runtime: Value,
@@ -93,28 +98,39 @@ impl LoadedRun {
                     .0
             }
         };
-        let unfinished = records.pop_if(|record| !record.status.is_passed());
-        let after = records.last().map_or(0, |last| last.position as usize + 1);
+        let unfinished = records.iter().position(|record| !record.status.has_ended());
+        let unfinished = unfinished.map(|place| records.remove(place));
+        let failure = RunStep::that_failed(&records).and_then(|record| record.state.failure.clone());
+        let round_of = |record: &RunStep| record.state.handles.as_ref().map(|failure| failure.round);
+        let rounds = records.iter().filter_map(round_of).max().unwrap_or(0);
+        // What `onFailure` steps did before the run was resumed is only history.
+        let round = failure.as_ref().map(|failure| failure.round);
+        records.retain(|record| round_of(record).is_none() || round_of(record) == round);
+        let after = records.last().map_or(0, |last| last.index() + 1);
         let idle_so_far = records.iter().all(|record| record.status == StepStatus::Skipped);
-        let output = |done: RunStep| (done.step_id, done.output.map(|output| output.0).unwrap_or_default());
-        let mut outputs: Value = records.into_iter().map(output).collect();
+        let mut outputs: Value = records.into_iter().map(readable_output).collect();
 
         let placed = steps.placed();
-        let position = next_reached(&placed, after, &outputs).ok_or_else(|| damaged("next step"))?;
-        for passed in &placed[..position] {
+        let next = reached(&placed, after, failure.is_some(), &outputs).next();
+        let index = next.ok_or_else(|| damaged("next step"))?;
+        for passed in &placed[..index] {
             outputs.as_object_mut().map(|outputs| outputs.entry(&passed.step.id).or_insert(Value::Null));
         }
-        let step = placed[position].step.clone();
+        let step = placed[index].step.clone();
         let now = app_state.clock.now();
-        let record = unfinished.unwrap_or_else(|| blank(&run, position, &step, now));
+        let record = unfinished.unwrap_or_else(|| blank(&run, index, &step, failure.as_ref(), now));
         let has_condition_left = step.condition.is_some() && record.attempts == 0;
         let only_queues = step.kind().is_heavy() && lane != Lane::Heavy && !has_condition_left;
         let occurrence = match steps.reads_occurrence() && !only_queues {
             true => room.admit(conn, &run, lane, now)?,
             false => Some(PendingOccurrence::Unread),
         };
-        let (runtime, inputs) = (runtime_roots(app_state, &catalog, &run), run.inputs.0.clone());
-        let context = StepContext { catalog, steps, step, idle_so_far, inputs, outputs, runtime };
+        let (mut runtime, inputs) = (runtime_roots(app_state, &catalog, &run), run.inputs.0.clone());
+        if let Some(failure) = &failure {
+            runtime[FAILURE_ROOT] = failure.placeholders();
+        }
+        let context =
+            StepContext { catalog, steps, step, idle_so_far, failure, rounds, inputs, outputs, runtime };
         Ok(Self { run, record, lane, cancelled_by, context, occurrence })
     }
 }
@@ -123,14 +139,29 @@ fn damaged(what: &str) -> Problem {
     Code::Internal.because(format!("The run's {what} cannot be read."))
 }
 
-fn next_reached(placed: &[PlacedStep<'_>], from: usize, outputs: &Value) -> Option<usize> {
-    (from..placed.len()).find(|&position| placed[position].is_reached(outputs))
+/// The step's id, and what later steps read under it.
+fn readable_output(record: RunStep) -> (String, Value) {
+    let output = record.output.map(|output| output.0).unwrap_or_default();
+    let has_failed = record.status == StepStatus::Failed;
+    (record.step_id, if has_failed { failed_output(output, record.error) } else { output })
 }
 
-fn blank(run: &Run, position: usize, step: &Step, now: Timestamp) -> RunStep {
+/// The indexes of the steps that a run with these outputs comes to, starting at `from`. A run that has failed comes
+/// only to `onFailure` steps, and any other run never does.
+fn reached(
+    placed: &[PlacedStep<'_>],
+    from: usize,
+    has_failed: bool,
+    outputs: &Value,
+) -> impl Iterator<Item = usize> {
+    (from..placed.len())
+        .filter(move |&index| placed[index].is_on_failure == has_failed && placed[index].is_reached(outputs))
+}
+
+fn blank(run: &Run, index: usize, step: &Step, failure: Option<&RunFailure>, now: Timestamp) -> RunStep {
     RunStep {
         run_id: run.id.clone(),
-        position: position as i32,
+        position: step_position(index, failure.map_or(1, |failure| failure.round)) as i32,
         step_id: step.id.clone(),
         kind: step.kind(),
         status: StepStatus::Running,
@@ -140,7 +171,7 @@ fn blank(run: &Run, position: usize, step: &Step, now: Timestamp) -> RunStep {
         cost: None,
         started_at: now,
         finished_at: None,
-        state: Json(StepState::default()),
+        state: Json(StepState { handles: failure.cloned(), ..StepState::default() }),
         output: None,
     }
 }
@@ -166,14 +197,15 @@ impl StepContext {
         Scope { keys, payload, inputs: &self.inputs, steps: &self.outputs, runtime: &self.runtime, now }
     }
 
-    /// The steps that follow this one, given its output. Those inside a later fork are left out.
+    /// The steps that follow this one in its list, given its output. Those inside a later fork are left out.
     pub fn following(&self, record: &RunStep) -> Vec<&Step> {
         let forked = record.output.as_ref().filter(|_| self.step.kind() == StepKind::Paths);
         let mut outputs = Cow::Borrowed(&self.outputs);
         if let Some(output) = forked {
             outputs.to_mut()[&self.step.id] = output.0.clone();
         }
-        let later = self.steps.placed().into_iter().skip(record.position as usize + 1);
-        later.filter(|placed| placed.is_reached(&outputs)).map(|placed| placed.step).collect()
+        let placed = self.steps.placed();
+        let later = reached(&placed, record.index() + 1, self.failure.is_some(), &outputs);
+        later.map(|index| placed[index].step).collect()
     }
 }

@@ -2,6 +2,7 @@
 
 mod advance;
 mod conclude;
+mod ending;
 mod execution;
 mod finish;
 mod loading;

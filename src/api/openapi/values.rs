@@ -18,7 +18,7 @@ use crate::domain::placeholder::Text;
 use crate::domain::schema::InputSchema;
 use crate::domain::secret::Secret;
 use crate::domain::sources::{SourceKind, When};
-use crate::domain::steps::{StepKind, Steps};
+use crate::domain::steps::{StepKind, StepList};
 use crate::domain::time::Timestamp;
 
 macro_rules! schemas {
@@ -80,7 +80,7 @@ schemas! {
 schemas! {
     inline: false;
     Condition: |_| of_type("object", "A tree of `and` and `or` over comparisons.");
-    Steps: |generator| json_schema!({
+    StepList: |generator| json_schema!({
         "type": "array",
         "items": {
             "type": "object",

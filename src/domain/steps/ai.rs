@@ -1,7 +1,7 @@
 //! The `ai` step: a model's answer, and the tools it may call on the way.
 
 use super::prelude::*;
-use super::{Step, Steps};
+use super::{Step, StepList};
 use crate::domain::integration::Provider;
 use crate::domain::placeholder::{RenderError, UNTRUSTED_BANNER};
 use crate::domain::text::{clip, plain};
@@ -30,7 +30,7 @@ pub struct AiStep {
     #[serde(default = "usual_tokens")]
     pub max_tokens: u32,
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(!skip_deserializing, with = "Option<Steps>")]
+    #[schemars(!skip_deserializing, with = "Option<StepList>")]
     pub tools: Vec<Tool>,
 }
 

@@ -1,7 +1,7 @@
 //! The `control.paths` step: a fork in the run.
 
 use super::prelude::*;
-use super::{Step, Steps};
+use super::{Step, StepList};
 use crate::domain::text::clip;
 use crate::domain::validate;
 
@@ -24,7 +24,7 @@ pub struct Branch {
     /// Only the last path may have none, which makes it the one taken otherwise.
     #[serde(rename = "if", skip_serializing_if = "Option::is_none")]
     pub condition: Option<Condition>,
-    #[schemars(with = "Option<Steps>")]
+    #[schemars(with = "Option<StepList>")]
     pub steps: Vec<Step>,
 }
 

@@ -1,15 +1,17 @@
 //! The `http` step: one request, rendered from the run.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use url::Url;
 
 use super::body;
 use super::prelude::*;
 use crate::domain::http::{Method, Request};
-use crate::domain::text::is_ascii_word;
+use crate::domain::text::{clip, is_ascii_word, plain};
 
 const MAX_HEADERS: usize = 30;
+const FINAL_STATUSES: RangeInclusive<u16> = 200..=599;
 const SET_BY_CLIENT: [&str; 4] = ["host", "content-length", "transfer-encoding", "connection"];
 const METHODS: &[(&str, &str)] =
     &[("POST", "POST"), ("GET", "GET"), ("PUT", "PUT"), ("PATCH", "PATCH"), ("DELETE", "DELETE")];
@@ -25,6 +27,10 @@ pub struct HttpStep {
     /// JSON, with placeholders inside its strings.
     pub body: Option<Value>,
     pub max_cost_usd: Option<Usd>,
+    /// Statuses that count as success besides 2xx, such as 404. They are not retried.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(inner(range(min = 200, max = 599)))]
+    pub accept_statuses: Vec<u16>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -53,6 +59,10 @@ impl StepType for HttpStep {
             Field::new("body", "Body", FieldKind::Body)
                 .with_secrets()
                 .help("Sent as JSON. Dots nest: fields.summary, or labels.0 for a list."),
+            Field::new("acceptStatuses", "Also accept", FieldKind::List)
+                .advanced()
+                .example("404, 409")
+                .help("Statuses that count as success besides 2xx."),
             Field::new("maxCostUsd", "Cost of a call", FieldKind::Dollars)
                 .advanced()
                 .help("In dollars. Reserved against the monthly budget first."),
@@ -60,6 +70,12 @@ impl StepType for HttpStep {
         effect: Effect::Immediate,
         ..StepDescriptor::new("HTTP request", "webhook", "Call a URL")
     };
+
+    fn parse(mut members: Map<String, Value>) -> Result<Self, Invalid> {
+        let typed = members.shift_remove("acceptStatuses").unwrap_or_default();
+        let accept_statuses = statuses(&typed).map_err(|message| Invalid::new("acceptStatuses", message))?;
+        Ok(Self { accept_statuses, ..read(&members.into())? })
+    }
 
     fn check(&self) -> Result<(), Invalid> {
         let prefix = self.url.literal_prefix().trim();
@@ -122,7 +138,28 @@ fn post() -> Method {
     Method::Post
 }
 
+/// Reads statuses that are typed as numbers or as text, and gives each once, in order.
+fn statuses(typed: &Value) -> Result<Vec<u16>, String> {
+    let status = |item: &Value| {
+        let text = plain(item);
+        let status = text.trim().parse::<u16>().ok().filter(|status| FINAL_STATUSES.contains(status));
+        status.ok_or_else(|| format!("`{}` is not a status between 200 and 599", clip(&text, 40)))
+    };
+    match typed {
+        Value::Null => Ok(Vec::new()),
+        Value::Array(items) => {
+            items.iter().map(status).collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
+        }
+        _ => Err("must be a list of statuses, such as [404, 409]".to_owned()),
+    }
+}
+
 impl HttpStep {
+    /// Whether an answer with this status is a success.
+    pub fn accepts(&self, status: u16) -> bool {
+        (200..300).contains(&status) || self.accept_statuses.contains(&status)
+    }
+
     /// Where the request goes. No placeholder can change it.
     pub fn origin(&self) -> String {
         let url = Url::parse(self.url.literal_prefix().trim());

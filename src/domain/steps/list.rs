@@ -1,30 +1,46 @@
 //! A template's steps as a whole: their order, and what each may read.
 
-use serde::{Deserialize, Serialize};
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use super::members::take_list;
 use super::{Action, Step, StepKind, StepType};
 use crate::domain::commands::AGENT;
+use crate::domain::failure::{ENDING_KEYS, FAILURE_KEYS, FAILURE_ROOT};
 use crate::domain::invalid::{Invalid, OffendingValue};
 use crate::domain::placeholder::Path;
 use crate::domain::runs::RUN_KEYS;
 use crate::domain::text::either;
 
-/// The most steps that a template may have, counting those inside paths.
+/// The most steps that a template may have, counting those inside paths and in `onFailure`.
 pub const MAX_STEPS: usize = 50;
 /// How many `control.paths` steps may be inside one another.
 pub const MAX_DEPTH: usize = 3;
 
-/// A template's steps, with every placeholder that they read.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "Value", into = "Vec<Step>")]
+/// How far the positions of one round of `onFailure` steps are from those of the next. Stored runs depend on it.
+const ROUND_STRIDE: usize = 100;
+const _: () = assert!(MAX_STEPS <= ROUND_STRIDE);
+/// The names of a template's two lists.
+pub const STEPS: &str = "steps";
+pub const ON_FAILURE: &str = "onFailure";
+
+/// Steps that run one after another.
+#[derive(Debug, Clone, Serialize)]
+pub struct StepList(Vec<Step>);
+
+/// A template's two lists of steps. Whatever goes through all of its steps goes through both.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Steps {
-    list: Vec<Step>,
+    steps: StepList,
+    /// The steps that run when a run fails or times out.
+    on_failure: StepList,
+    #[serde(skip)]
     paths: Vec<Path>,
 }
 
-/// A step with its place among the template's forks. Its index in reading order is its position in a run.
+/// A step with its place among the template's forks. Its index in reading order gives its position in a run.
 #[derive(Debug, Clone)]
 pub struct PlacedStep<'a> {
     pub step: &'a Step,
@@ -32,6 +48,7 @@ pub struct PlacedStep<'a> {
     pub inside: Vec<(&'a str, &'a str)>,
     /// Where it is in what was typed, such as `steps[1].paths[0].steps[2]`.
     pub field: String,
+    pub is_on_failure: bool,
 }
 
 impl PlacedStep<'_> {
@@ -46,19 +63,31 @@ impl PlacedStep<'_> {
     }
 }
 
+/// The position in a run of the step at `index`. Each round of `onFailure` steps has positions of its own, so that
+/// the records and logs of an earlier round stay.
+pub fn step_position(index: usize, round: u32) -> usize {
+    index + ROUND_STRIDE * round.saturating_sub(1) as usize
+}
+
+/// The index in reading order of the step at this position in a run.
+pub fn step_index(position: usize) -> usize {
+    position % ROUND_STRIDE
+}
+
 fn place<'a>(
     steps: &'a [Step],
     inside: &[(&'a str, &'a str)],
-    within: &str,
+    list: &str,
+    is_on_failure: bool,
     placed: &mut Vec<PlacedStep<'a>>,
 ) {
     for (index, step) in steps.iter().enumerate() {
-        let field = format!("{within}steps[{index}]");
-        placed.push(PlacedStep { step, inside: inside.to_vec(), field: field.clone() });
+        let field = format!("{list}[{index}]");
+        placed.push(PlacedStep { step, inside: inside.to_vec(), field: field.clone(), is_on_failure });
         let Action::Paths(fork) = &step.action else { continue };
         for (index, path) in fork.paths.iter().enumerate() {
             let inside = [inside, &[(step.id.as_str(), path.name.as_str())]].concat();
-            place(&path.steps, &inside, &format!("{field}.paths[{index}]."), placed);
+            place(&path.steps, &inside, &format!("{field}.paths[{index}].steps"), is_on_failure, placed);
         }
     }
 }
@@ -69,8 +98,12 @@ impl Steps {
     pub fn accept(value: &Value) -> Result<Self, Invalid> {
         let steps = Self::try_from(value.clone())?;
         let placed = steps.placed();
-        if !(1..=MAX_STEPS).contains(&placed.len()) {
-            return Err(Invalid::new("steps", format!("must have between 1 and {MAX_STEPS} steps")));
+        if !(1..=MAX_STEPS).contains(&placed.iter().filter(|one| !one.is_on_failure).count()) {
+            return Err(Invalid::new(STEPS, format!("must have between 1 and {MAX_STEPS} steps")));
+        }
+        if placed.len() > MAX_STEPS {
+            let message = format!("a template may have at most {MAX_STEPS} steps, these included");
+            return Err(Invalid::new(ON_FAILURE, message));
         }
         for (index, one) in placed.iter().enumerate() {
             check(one, &placed[..index]).map_err(|invalid| invalid.within(&one.field))?;
@@ -78,14 +111,21 @@ impl Steps {
         Ok(steps)
     }
 
-    /// The outermost steps.
+    /// The outermost steps that a run begins with.
     pub fn list(&self) -> &[Step] {
-        &self.list
+        &self.steps.0
     }
 
+    /// The outermost steps that run after a failure.
+    pub fn on_failure(&self) -> &[Step] {
+        &self.on_failure.0
+    }
+
+    /// Every step in reading order. Those of `onFailure` come last.
     pub fn placed(&self) -> Vec<PlacedStep<'_>> {
         let mut placed = Vec::new();
-        place(&self.list, &[], "", &mut placed);
+        place(self.list(), &[], STEPS, false, &mut placed);
+        place(self.on_failure(), &[], ON_FAILURE, true, &mut placed);
         placed
     }
 
@@ -103,11 +143,11 @@ impl Steps {
     /// Hides credentials from those who may read a template but not change it.
     #[must_use]
     pub fn masked(mut self) -> Self {
-        self.list.iter_mut().for_each(Step::mask);
+        self.steps.0.iter_mut().chain(&mut self.on_failure.0).for_each(Step::mask);
         self
     }
 
-    /// Every placeholder of every step.
+    /// Every placeholder of every step, apart from those that read the failure.
     pub fn paths(&self) -> &[Path] {
         &self.paths
     }
@@ -148,21 +188,33 @@ fn check(placed: &PlacedStep<'_>, earlier: &[PlacedStep<'_>]) -> Result<(), Inva
     if step.kind() == StepKind::Publish && !readable.iter().any(|other| other.kind() == StepKind::Checkout) {
         return Err(Invalid::new("", "there is nothing to publish without an earlier git.checkout step"));
     }
-    check_reading(step, &readable, &[])?;
+    check_reading(step, &readable, &[], placed.is_on_failure)?;
     step.tools().iter().enumerate().try_for_each(|(index, tool)| {
         let arguments: Vec<&str> = tool.arguments.keys().map(String::as_str).collect();
-        check_reading(&tool.step, &readable, &arguments)
-            .map_err(|invalid| invalid.within(&format!("tools[{index}]")))
+        let checked = match tool.step.continue_on_error {
+            true => Err(Invalid::new(
+                "continueOnError",
+                "is not for a tool, because the model is told of a tool's failure and goes on",
+            )),
+            false => check_reading(&tool.step, &readable, &arguments, placed.is_on_failure),
+        };
+        checked.map_err(|invalid| invalid.within(&format!("tools[{index}]")))
     })
 }
 
-fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(), Invalid> {
+fn check_reading(
+    step: &Step,
+    earlier: &[&Step],
+    arguments: &[&str],
+    is_on_failure: bool,
+) -> Result<(), Invalid> {
     let sent = if let Action::Http(http) = &step.action { http.extra_paths() } else { Vec::new() };
     let is_secret = |path: &&Path| path.root == "secrets";
     if step.paths().iter().filter(is_secret).count() > sent.iter().filter(is_secret).count() {
         let message = "a secret can stand only in an http step's URL, headers or body";
         return Err(Invalid::new("", message).caused_by(OffendingValue::MisplacedSecret));
     }
+    let is_among = |keys: &[(&str, &str)], name: &str| keys.iter().any(|(key, _)| *key == name);
     for path in step.paths() {
         let members: Vec<&str> = path.members.iter().map(String::as_str).collect();
         let fault = match (path.root.as_str(), members.as_slice()) {
@@ -171,12 +223,21 @@ fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(
                 Some(source) => {
                     let outputs =
                         Vec::from_iter(source.kind().output_members().into_iter().map(|output| output.name));
-                    if rest.first().is_none_or(|name| outputs.iter().any(|output| output == name)) {
-                        continue;
+                    match rest {
+                        [] => continue,
+                        [name] if is_among(&ENDING_KEYS, name) => continue,
+                        [name, ..] if outputs.iter().any(|output| output == name) => continue,
+                        _ => format!("is not an output of `{id}`, which has {}", outputs.join(" and ")),
                     }
-                    format!("is not an output of `{id}`, which has {}", outputs.join(" and "))
                 }
             },
+            (FAILURE_ROOT, []) if is_on_failure => continue,
+            (FAILURE_ROOT, [key]) if is_on_failure && is_among(&FAILURE_KEYS, key) => continue,
+            (FAILURE_ROOT, _) if is_on_failure => "is not known of a failure; use step or error".to_owned(),
+            // Any other name under this root may be a generic trigger's own key.
+            (FAILURE_ROOT, keys) if keys.first().is_none_or(|key| is_among(&FAILURE_KEYS, key)) => {
+                "can be read only by the onFailure steps, which run after a failure".to_owned()
+            }
             ("secrets", [_]) => continue,
             ("secrets", _) => "must name one secret, such as secrets.DEPLOY_TOKEN".to_owned(),
             ("run", [key]) if RUN_KEYS.contains(key) => continue,
@@ -194,16 +255,28 @@ fn check_reading(step: &Step, earlier: &[&Step], arguments: &[&str]) -> Result<(
 impl TryFrom<Value> for Steps {
     type Error = Invalid;
 
+    /// Reads an object that holds the two lists, or the list `steps` alone.
     fn try_from(value: Value) -> Result<Self, Invalid> {
-        let list = take_list(&mut Map::from_iter([("steps".to_owned(), value)]), "steps", Step::parse)?;
-        let mut steps = Self { list, paths: Vec::new() };
-        steps.paths = steps.with_tools().into_iter().flat_map(|(_, step)| step.paths()).collect();
+        let mut lists = match value {
+            Value::Object(lists) => lists,
+            list => Map::from_iter([(STEPS.to_owned(), list)]),
+        };
+        let mut take = |name| take_list(&mut lists, name, Step::parse).map(StepList);
+        let mut steps = Self { steps: take(STEPS)?, on_failure: take(ON_FAILURE)?, paths: Vec::new() };
+        let mut paths = Vec::new();
+        for PlacedStep { step, is_on_failure, .. } in steps.placed() {
+            let readers = [step].into_iter().chain(step.tools().iter().map(|tool| &tool.step));
+            paths.extend(
+                readers.flat_map(Step::paths).filter(|path| !(is_on_failure && path.root == FAILURE_ROOT)),
+            );
+        }
+        steps.paths = paths;
         Ok(steps)
     }
 }
 
-impl From<Steps> for Vec<Step> {
-    fn from(steps: Steps) -> Self {
-        steps.list
+impl<'de> Deserialize<'de> for Steps {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::try_from(Value::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }

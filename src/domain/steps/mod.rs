@@ -16,7 +16,9 @@ pub use self::ai::{MAX_TOOLS, Tool};
 pub use self::approval::OnTimeout;
 pub use self::control_paths::MAX_PATHS;
 pub use self::kind::{OutputView, RequiredGrant, StepType};
-pub use self::list::{MAX_DEPTH, MAX_STEPS, PlacedStep, Steps};
+pub use self::list::{
+    MAX_DEPTH, MAX_STEPS, ON_FAILURE, PlacedStep, STEPS, StepList, Steps, step_index, step_position,
+};
 pub use self::members::MAX_WAIT_SECONDS;
 use self::prelude::*;
 pub use self::retry::Retry;

@@ -8,7 +8,7 @@ fn refusal(steps: Value) -> String {
 fn steps_round_trip_with_their_numbers() {
     let typed = r#"[{"id":"a","kind":"http","method":"POST","url":"https://example.com/","body":{"n":7615917337495251231000,"x":1.5},"maxCostUsd":0.25}]"#;
     let steps = Steps::accept(&serde_json::from_str(typed).unwrap()).unwrap();
-    assert_eq!(serde_json::to_string(&steps).unwrap(), typed);
+    assert_eq!(serde_json::to_string(steps.list()).unwrap(), typed);
 }
 
 #[test]

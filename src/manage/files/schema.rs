@@ -154,7 +154,7 @@ fn definitions(generator: &mut SchemaGenerator) -> Map<String, Value> {
     let conditions = json!({ "type": "array", "items": definition("Condition") });
     let mut definitions = generator.take_definitions(false);
     definitions.insert("Filters".to_owned(), json!({ "allOf": Value::from_iter(sources) }));
-    definitions["Steps"] = json!({ "type": "array", "items": step });
+    definitions["StepList"] = json!({ "type": "array", "items": step });
     definitions["Condition"] = json!({
         "type": ["object", "array"],
         "items": definition("Condition"),

@@ -4,7 +4,7 @@ mod steer;
 mod view;
 
 pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel, run_again};
-pub use self::view::{OutlineStep, RunView, StepView};
+pub use self::view::{FailureView, OutlineStep, RunView, StepView};
 use super::prelude::*;
 use crate::store::ledger::logs::{self, LogChunk};
 use crate::store::ledger::runs::{Run, RunFilter};

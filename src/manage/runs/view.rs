@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use crate::domain::account::Email;
 use crate::domain::events::hook_secrets::HookSecrets;
+use crate::domain::failure::RunFailure;
 use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::runs::{RunBudget, Usage, WaitingFor};
-use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps};
+use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps, step_index};
 use crate::manage::prelude::*;
 use crate::store::ledger::queue;
 use crate::store::ledger::runs::{HumanAnswer, Run, RunStep, StepPreview, StepState, ToolUse};
@@ -23,6 +24,8 @@ pub struct RunView {
     /// Someone has asked to cancel it, and its step has yet to stop.
     pub cancelling: bool,
     pub error: Option<String>,
+    /// The failure that it has ended with, or will end with once its `onFailure` steps are over.
+    pub failure: Option<FailureView>,
     pub summary: String,
     pub decision_id: DecisionId,
     /// `None` once the automation is deleted.
@@ -64,6 +67,42 @@ pub struct RunView {
     pub finished_at: Option<Timestamp>,
 }
 
+impl RunView {
+    /// The step that has begun and not ended.
+    pub fn current_step(&self) -> Option<&StepView> {
+        self.steps.iter().find(|step| !step.status.has_ended())
+    }
+
+    /// The step of the template that has this position in the run.
+    pub fn outlined(&self, position: usize) -> Option<&OutlineStep> {
+        self.outline.get(step_index(position))
+    }
+}
+
+/// A failure of a run.
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+pub struct FailureView {
+    /// The id of the step that failed.
+    pub step: String,
+    pub error: String,
+    /// Which round of `onFailure` steps runs for it, from 1. A resumed run can fail again.
+    pub round: u32,
+}
+
+impl From<RunFailure> for FailureView {
+    fn from(RunFailure { step, error, round, .. }: RunFailure) -> Self {
+        Self { step, error, round }
+    }
+}
+
+fn failure_of(records: &[RunStep]) -> Option<FailureView> {
+    RunStep::that_failed(records).map(|record| FailureView {
+        step: record.step_id.clone(),
+        error: record.error.clone().unwrap_or_default(),
+        round: record.state.failure.as_ref().map_or(1, |failure| failure.round),
+    })
+}
+
 /// One step of a run's template, whether or not the run has reached it.
 #[derive(Debug, Clone)]
 pub struct OutlineStep {
@@ -73,6 +112,7 @@ pub struct OutlineStep {
     pub inside: Vec<(String, String)>,
     pub approvers: Vec<Email>,
     pub on_timeout: Option<OnTimeout>,
+    pub is_on_failure: bool,
 }
 
 /// A step that a run has begun or skipped.
@@ -80,7 +120,7 @@ pub struct OutlineStep {
 #[serde(rename_all = "camelCase")]
 pub struct StepView {
     pub id: String,
-    /// Its position among all the template's steps, in reading order.
+    /// Its position among all the template's steps, in reading order. Each later round of `onFailure` steps adds 100.
     pub position: i32,
     pub kind: StepKind,
     pub status: StepStatus,
@@ -89,6 +129,11 @@ pub struct StepView {
     pub input: Vec<RenderedField>,
     pub output: Option<Value>,
     pub error: Option<String>,
+    /// Whether it failed and `continueOnError` let the run go on.
+    pub continued: bool,
+    /// On an `onFailure` step, the failure that it ran for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<FailureView>,
     pub cost_usd: Option<Usd>,
     pub cost_unknown: bool,
     /// The amount that is reserved while the step runs.
@@ -105,7 +150,8 @@ pub struct StepView {
 }
 
 fn step_view(step: RunStep) -> StepView {
-    let StepState { input, next, reserved, cost_unknown, ruling, tools, .. } = step.state.0;
+    let StepState { input, next, reserved, cost_unknown, ruling, tools, continued, handles, .. } =
+        step.state.0;
     StepView {
         id: step.step_id,
         position: step.position,
@@ -115,6 +161,8 @@ fn step_view(step: RunStep) -> StepView {
         action: step.action,
         output: step.output.map(|output| output.0),
         error: step.error,
+        failure: handles.map(FailureView::from),
+        continued,
         cost_usd: step.cost,
         reserved_usd: reserved.map(|reserved| reserved.amount),
         tool_calls: tools,
@@ -133,7 +181,8 @@ pub(super) fn may_manage(tx: &Transaction<'_>, run: &Run) -> bool {
 
 /// The step that a person can answer now, if there is one.
 pub(super) fn open_question(records: &[RunStep], now: Timestamp) -> Option<&RunStep> {
-    records.last().filter(|step| step.state.ruling.is_none()).filter(|step| match step.status {
+    let current = records.iter().find(|step| !step.status.has_ended());
+    current.filter(|step| step.state.ruling.is_none()).filter(|step| match step.status {
         StepStatus::Unknown => true,
         StepStatus::Waiting => {
             step.kind == StepKind::Approval && step.state.until.is_some_and(|until| now < until)
@@ -145,7 +194,7 @@ pub(super) fn open_question(records: &[RunStep], now: Timestamp) -> Option<&RunS
 /// Whether the caller may answer the step. Named approvers decide in place of the team's leads, and an admin always
 /// may.
 pub(super) fn may_answer(tx: &Transaction<'_>, run: &Run, outline: &[OutlineStep], step: &RunStep) -> bool {
-    match outline.get(step.position as usize).map_or(&[][..], |step| &step.approvers) {
+    match outline.get(step.index()).map_or(&[][..], |step| &step.approvers) {
         [] => may_manage(tx, run),
         named => tx.actor.admin || tx.actor.user.as_ref().is_some_and(|(_, email)| named.contains(email)),
     }
@@ -166,6 +215,7 @@ fn outline_of(steps: Option<&Steps>) -> Vec<OutlineStep> {
             inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
             approvers: approval.map(|approval| approval.approvers.clone()).unwrap_or_default(),
             on_timeout: approval.map(|approval| approval.on_timeout),
+            is_on_failure: placed.is_on_failure,
         }
     });
     outlined.collect()
@@ -199,6 +249,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
         Some(step) => outline(tx, &run).map(|outline| may_answer(tx, &run, &outline, step))?,
         None => false,
     };
+    let failure = failure_of(&records);
     let steps: Vec<StepView> = records.into_iter().map(step_view).collect();
     let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
     Ok(RunView {
@@ -239,6 +290,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
         started_at: run.started_at,
         finished_at: run.finished_at,
         can_decide,
+        failure,
         steps,
     })
 }

@@ -125,7 +125,7 @@ fn items(version: &VersionView) -> Vec<VersionItem> {
             items.push(VersionItem { noun: "input", name: input.key, facts });
         }
     }
-    add_steps(&mut items, &StepSummaryList::of(&json!(version.steps), false), "");
+    add_steps(&mut items, &StepSummaryList::of(&json!(version.steps.list()), false), "");
     items
 }
 

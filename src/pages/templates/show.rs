@@ -143,7 +143,7 @@ pub async fn show(req: PageRequest) -> Reply {
     let policy =
         sees_policy && is_on(&req, Setting::RequireWebhookSignature, template.team_id.clone()).await?;
     page(TemplatePage {
-        steps: StepSummaryList::of(&json!(shown.steps), false),
+        steps: StepSummaryList::of(&json!(shown.steps.list()), false),
         versions: history(&req, &id).await?,
         can_copy: can_add(&req).await?,
         shell: req.shell(Section::Templates),

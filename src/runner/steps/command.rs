@@ -10,6 +10,7 @@ use super::prelude::*;
 use crate::clients::sandbox::{self, Job, ProcessEvent, RunningCommand, Sandbox};
 use crate::domain::commands::CommandConfig;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
+use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::ids::RunId;
 use crate::domain::placeholder::MAX_VALUE_CHARS;
 use crate::domain::problem::Result;
@@ -33,6 +34,8 @@ struct CommandInput<'a> {
     input: Option<String>,
     args: &'a Value,
     steps: &'a Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<&'a Value>,
     max_cost_usd: Option<Usd>,
     payload: &'a Value,
 }
@@ -169,6 +172,7 @@ impl Execution<'_> {
             input: spec.input.as_ref().map(|input| input.render(scope, Escaping::Text)).transpose()?,
             args: &scope.runtime["args"],
             steps: scope.steps,
+            failure: scope.runtime.get(FAILURE_ROOT),
             max_cost_usd: max_cost,
             payload: scope.payload,
         };

@@ -70,11 +70,8 @@ impl Execution<'_> {
     /// The run's latest checkout, and whether a command has run since.
     pub(super) fn checked_out(&self, scope: &Scope<'_>) -> Option<(Outputs, bool)> {
         let steps = self.context.steps.placed();
-        let done = steps
-            .iter()
-            .take(self.record.position as usize)
-            .rev()
-            .filter(|one| !scope.steps[&one.step.id].is_null());
+        let done =
+            steps.iter().take(self.record.index()).rev().filter(|one| !scope.steps[&one.step.id].is_null());
         let mut touched = false;
         for step in done.map(|one| one.step) {
             if step.kind() == StepKind::Checkout {

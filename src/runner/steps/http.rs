@@ -31,7 +31,7 @@ impl Executor for HttpStep {
             work.learn_cost(cost.filter(|_| sent.is_ok()).unwrap_or_default());
         }
         let result = match sent {
-            Ok(response) => read_response(response, &redactor),
+            Ok(response) => read_response(self, response, &redactor),
             Err(failure) => Err(StepFailure {
                 retry_after: is_transient.then_some(Duration::ZERO),
                 kind: if timed_out { FailureKind::Time } else { FailureKind::Step },
@@ -43,6 +43,7 @@ impl Executor for HttpStep {
 }
 
 fn read_response(
+    step: &HttpStep,
     Response { status, retry_after, body }: Response,
     redactor: &Redactor,
 ) -> Result<Outputs, StepFailure> {
@@ -55,7 +56,7 @@ fn read_response(
         Value::String(text)
     });
     let output = Outputs { status, body };
-    if (200..300).contains(&status) {
+    if step.accepts(status) {
         return Ok(output);
     }
     let redirect = if (300..400).contains(&status) { ", and redirects are not followed" } else { "" };

@@ -90,7 +90,7 @@ impl<'a> Execution<'a> {
 
     /// The run's id alone is taken by the workflow that drives the run, and a template may have several such steps.
     fn workflow_id(&self) -> String {
-        format!("{}-{}", self.run.id, self.record.step_id)
+        format!("{}-{}", self.run.id, self.step_name())
     }
 
     /// Whether the start was recorded, whatever came of it.

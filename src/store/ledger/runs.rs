@@ -7,10 +7,11 @@ use super::alerts::AlertKind;
 use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
 use super::{Page, PageOptions, Visibility, containing, lower, visible};
 use crate::domain::callback::Callback;
+use crate::domain::failure::RunFailure;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::runs::{Usage, WaitingFor};
-use crate::domain::steps::{RenderedField, StepKind};
+use crate::domain::steps::{RenderedField, StepKind, step_index};
 use crate::domain::text::clip;
 use crate::store::prelude::*;
 use crate::store::schema::{open_runs, run_steps, runs};
@@ -92,6 +93,15 @@ pub struct StepState {
     pub earlier_attempts: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub committed: Option<PendingPush>,
+    /// Whether the step failed and `continueOnError` let the run go on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub continued: bool,
+    /// On the step that failed the run, that failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<RunFailure>,
+    /// On an `onFailure` step, the failure that it runs for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handles: Option<RunFailure>,
 }
 
 /// What a `git.publish` step is about to push.
@@ -281,6 +291,18 @@ impl Run {
 }
 
 impl RunStep {
+    /// The step's place among all of its template's steps.
+    pub fn index(&self) -> usize {
+        step_index(self.position as usize)
+    }
+
+    /// The step at which the run failed, and from which it can be resumed.
+    pub fn that_failed(records: &[Self]) -> Option<&Self> {
+        records.iter().find(|record| {
+            record.status == StepStatus::Failed && !record.state.continued && record.state.handles.is_none()
+        })
+    }
+
     /// The attempts since the step last made progress.
     pub fn attempts_in_a_row(&self) -> usize {
         (self.attempts - self.state.earlier_attempts) as usize

@@ -2,7 +2,7 @@
 
 use super::ListKind;
 use crate::domain::schema::InputSchema;
-use crate::domain::steps::Steps;
+use crate::domain::steps::StepList;
 use crate::manage::files::batch::ApplyBatch;
 use crate::manage::files::entries::EntryMembers;
 use crate::manage::files::export::{Exporter, by_label, without_defaults};
@@ -24,8 +24,11 @@ pub struct TemplateEntry {
     /// A JSON Schema of its inputs.
     #[schemars(with = "Option<InputSchema>")]
     input_schema: Option<Value>,
-    #[schemars(with = "Steps")]
+    #[schemars(with = "StepList")]
     steps: Option<Value>,
+    /// Steps that run when a run fails or times out. They can read `{{failure.step}}` and `{{failure.error}}`.
+    #[schemars(with = "Option<StepList>")]
+    on_failure: Option<Value>,
 }
 
 pub fn export(export: &mut Exporter<'_>) {
@@ -42,7 +45,8 @@ pub fn export(export: &mut Exporter<'_>) {
             "description": template.description,
             "active": template.active,
             "inputSchema": version.input_schema,
-            "steps": version.steps,
+            "steps": version.steps.list(),
+            "onFailure": version.steps.on_failure(),
         });
         let members = without_defaults(members, &json!({ "active": true, "inputSchema": null }));
         export.add(ListKind::Templates, &template.id, label, members);
@@ -62,6 +66,7 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
         active: active.then_some(true),
         input_schema: Some(entry.input_schema.unwrap_or_default()),
         steps: Some(required("steps", entry.steps)?),
+        on_failure: Some(entry.on_failure.unwrap_or_default()),
         ..TemplateDraft::default()
     };
     let id = batch.transact(|tx| {

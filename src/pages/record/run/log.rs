@@ -59,7 +59,7 @@ impl RunLog {
 
 pub async fn download(req: PageRequest) -> Reply {
     let (run, position): (_, usize) = (runs::get(&req.caller, req.id()?).await?, req.part("position")?);
-    let step = run.outline.get(position).ok_or_else(|| Problem::not_found("step"))?;
+    let step = run.outlined(position).ok_or_else(|| Problem::not_found("step"))?;
     let name = format!("{}-{}.log", run.id, step.id);
     let pieces = stream::try_unfold(Some(0), move |after| {
         let (caller, id) = (req.caller.clone(), run.id.clone());

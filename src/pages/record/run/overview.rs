@@ -42,11 +42,11 @@ impl RunOverview<'_> {
     /// The step that waits for a person.
     fn waiting_step(&self) -> Option<&StepView> {
         let is_asked = self.run.can_decide || self.run.waiting_for.is_some_and(WaitingFor::is_a_person);
-        self.run.steps.last().filter(|_| is_asked && self.run.status.is_open() && !self.run.cancelling)
+        self.run.current_step().filter(|_| is_asked && self.run.status.is_open() && !self.run.cancelling)
     }
 
     fn current(&self) -> Option<&OutlineStep> {
-        self.run.outline.get(self.run.steps.last()?.position as usize)
+        self.run.outlined(self.run.current_step()?.position as usize)
     }
 
     fn who_answers(&self) -> String {

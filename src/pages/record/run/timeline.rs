@@ -2,9 +2,9 @@
 
 use super::part::LivePart;
 use crate::domain::outcome::StepStatus;
-use crate::domain::steps::{OutputView, StepKind};
+use crate::domain::steps::{OutputView, StepKind, step_position};
 use crate::domain::text::clip;
-use crate::manage::runs::{OutlineStep, RunView, StepView};
+use crate::manage::runs::{FailureView, OutlineStep, RunView, StepView};
 use crate::pages::display::{TextPreview, is_web_url};
 use crate::pages::prelude::*;
 use crate::pages::record::cost::CostLabel;
@@ -13,7 +13,7 @@ use crate::pages::record::runs::elapsed;
 const MAX_PROSE_CHARS: usize = 20_000;
 
 pub enum TimelineItem {
-    /// A path begins, under this heading.
+    /// A path or a round of `onFailure` steps begins, under this heading.
     Open(LivePart),
     Close,
     Step(Box<TimelineStep>),
@@ -22,6 +22,8 @@ pub enum TimelineItem {
 pub struct TimelineStep {
     pub position: usize,
     pub id: String,
+    /// What links to the step name, which is its id unless a later round of `onFailure` steps has that.
+    pub anchor: String,
     pub has_log: bool,
     pub title: LivePart,
     pub input: LivePart,
@@ -39,9 +41,9 @@ impl TimelineItem {
 }
 
 /// Whether the run went down all of these paths; `None` while that is undecided.
-fn is_taken(run: &RunView, paths: &[(String, String)]) -> Option<bool> {
+fn is_taken(records: &[&StepView], paths: &[(String, String)]) -> Option<bool> {
     for (fork, path) in paths {
-        let fork = run.steps.iter().find(|step| step.id == *fork && step.status.is_passed())?;
+        let fork = records.iter().find(|step| step.id == *fork && step.status.has_ended())?;
         if fork.output.as_ref().is_none_or(|output| output["path"] != *path) {
             return Some(false);
         }
@@ -57,22 +59,43 @@ struct PathHeading<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "record/run/step.html", blocks = ["title", "input", "result"])]
-struct StepMarkup<'a> {
-    run: &'a RunView,
-    outlined: &'a OutlineStep,
-    record: Option<&'a StepView>,
+#[template(path = "record/run/on_failure.html")]
+struct RoundHeading<'a> {
+    round: &'a Round<'a>,
 }
 
-impl StepMarkup<'_> {
-    /// The icon and the words of a step that has no record.
-    fn absence(&self) -> (&'static str, &'static str) {
-        match is_taken(self.run, &self.outlined.inside) {
-            Some(false) => ("minus", "Not taken"),
-            _ if self.run.status.is_open() => ("clock", "Not begun"),
-            _ => ("minus", "Never ran"),
-        }
-    }
+/// One pass through the `onFailure` steps.
+struct Round<'a> {
+    number: u32,
+    /// `None` for the round that would follow a failure which has not happened.
+    failure: Option<&'a FailureView>,
+    /// Whether the run is in this round or may yet come to it.
+    is_open: bool,
+    /// Whether the run was resumed after it.
+    is_past: bool,
+}
+
+/// The rounds so far, and the next one unless the run has failed. So a live page keeps the same parts throughout.
+fn rounds(run: &RunView) -> Vec<Round<'_>> {
+    let failures = || run.failure.iter().chain(run.steps.iter().filter_map(|step| step.failure.as_ref()));
+    let latest = failures().map(|failure| failure.round).max().unwrap_or(0);
+    let count = latest + u32::from(run.failure.is_none());
+    let round = |number| Round {
+        failure: failures().find(|failure| failure.round == number),
+        is_open: number == count && run.status.is_open(),
+        is_past: number < count,
+        number,
+    };
+    (1..=count).map(round).collect()
+}
+
+#[derive(Template)]
+#[template(path = "record/run/step.html", blocks = ["title", "input", "result"])]
+struct StepMarkup<'a> {
+    outlined: &'a OutlineStep,
+    record: Option<&'a StepView>,
+    /// The icon and the words for the step while it has no record.
+    absence: (&'static str, &'static str),
 }
 
 fn icon(step: &StepView) -> &'static str {
@@ -135,23 +158,56 @@ fn calls(step: &StepView) -> String {
 }
 
 pub fn render(run: &RunView) -> Result<Vec<TimelineItem>> {
+    let mut items = list(run, None)?;
+    if run.outline.iter().any(|outlined| outlined.is_on_failure) {
+        for round in &rounds(run) {
+            let heading = LivePart::render(format!("on-failure-{}", round.number), RoundHeading { round })?;
+            items.push(TimelineItem::Open(heading));
+            items.extend(list(run, Some(round))?);
+            items.push(TimelineItem::Close);
+        }
+    }
+    Ok(items)
+}
+
+/// The steps of one round of `onFailure`, or without a round the steps that the run begins with.
+fn list(run: &RunView, round: Option<&Round<'_>>) -> Result<Vec<TimelineItem>> {
+    let number = round.map(|round| round.number);
+    let is_listed = |step: &&StepView| step.failure.as_ref().map(|failure| failure.round) == number;
+    let records = Vec::from_iter(run.steps.iter().filter(is_listed));
+    let absence = match round {
+        Some(Round { failure: None, is_open: true, .. }) => ("minus", "Only after a failure"),
+        Some(Round { failure: None, .. }) => ("minus", "Not needed"),
+        Some(Round { is_open: true, .. }) => ("clock", "Not begun"),
+        None if run.status.is_open() && run.failure.is_none() => ("clock", "Not begun"),
+        _ => ("minus", "Never ran"),
+    };
     let (mut items, mut open): (_, &[(String, String)]) = (Vec::new(), &[]);
-    for (position, outlined) in run.outline.iter().enumerate() {
+    let outline = run.outline.iter().enumerate();
+    for (index, outlined) in outline.filter(|(_, outlined)| outlined.is_on_failure == round.is_some()) {
+        let position = step_position(index, number.unwrap_or(1));
         let shared = open.iter().zip(&outlined.inside).take_while(|(path, other)| path == other).count();
         items.extend((shared..open.len()).map(|_| TimelineItem::Close));
         open = &outlined.inside;
+        let taken = is_taken(&records, open);
         // A fork comes before its paths, so a step begins one path at most.
         if let Some((_, name)) = open.get(shared) {
-            let heading = PathHeading { name, taken: is_taken(run, open) };
+            let heading = PathHeading { name, taken };
             items.push(TimelineItem::Open(LivePart::render(format!("path-{position}"), heading)?));
         }
-        let record = run.steps.iter().find(|step| step.position as usize == position);
-        let step = StepMarkup { run, outlined, record };
+        let record = records.iter().copied().find(|step| step.position as usize == position);
+        let absence = if taken == Some(false) { ("minus", "Not taken") } else { absence };
+        let step = StepMarkup { outlined, record, absence };
+        let id = &outlined.id;
         items.push(TimelineItem::Step(Box::new(TimelineStep {
             title: LivePart::render(format!("title-{position}"), step.as_title())?,
             input: LivePart::render(format!("input-{position}"), step.as_input())?,
             result: LivePart::render(format!("result-{position}"), step.as_result())?,
-            id: outlined.id.clone(),
+            anchor: match round {
+                Some(Round { is_past: true, number, .. }) => format!("{id}.{number}"),
+                _ => id.clone(),
+            },
+            id: id.clone(),
             has_log: outlined.kind.is_heavy(),
             position,
         })));

@@ -1,0 +1,71 @@
+//! A failure that ends a run, and what steps can read about failures.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::outcome::RunStatus;
+use super::text::clip;
+
+/// The placeholder root that only `onFailure` steps can read.
+pub const FAILURE_ROOT: &str = "failure";
+/// The members of that root, each with its meaning.
+pub const FAILURE_KEYS: [(&str, &str); 2] =
+    [("step", "The id of the step that failed"), ("error", "Why it failed")];
+/// What can be read of any earlier step besides its outputs, each with its meaning.
+pub const ENDING_KEYS: [(&str, &str); 2] =
+    [("failed", "Whether it failed: true or false"), ("error", "Why it failed, if it did")];
+/// The least wall clock that `onFailure` steps have, however much of it the run has used.
+pub const ON_FAILURE_ALLOWANCE: Duration = Duration::from_mins(2);
+pub const MAX_ERROR_CHARS: usize = 1000;
+
+/// The failure that a run ends with, once its `onFailure` steps are over.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunFailure {
+    /// The id of the step that failed.
+    pub step: String,
+    pub error: String,
+    /// `FAILED` or `TIMED_OUT`.
+    pub status: RunStatus,
+    /// Whether it counts toward switching the automation off.
+    pub is_counted: bool,
+    /// Which time the `onFailure` steps are running, from 1. A resumed run can fail again.
+    pub round: u32,
+    /// The wall clock that the run had used when it failed.
+    pub wall_clock_millis: u64,
+}
+
+impl RunFailure {
+    /// The error of the run.
+    pub fn in_words(&self) -> String {
+        clip(&format!("Step {} failed: {}.", self.step, self.error.trim_end_matches('.')), MAX_ERROR_CHARS)
+    }
+
+    /// What `{{failure}}` holds.
+    pub fn placeholders(&self) -> Value {
+        json!({ "step": self.step, "error": self.error })
+    }
+
+    /// The run's wall clock, extended if it would leave the `onFailure` steps less than their allowance.
+    pub fn wall_clock(&self, budget: Duration) -> Duration {
+        budget.max(Duration::from_millis(self.wall_clock_millis) + ON_FAILURE_ALLOWANCE)
+    }
+}
+
+/// What later steps read of a step that failed: whatever came back all the same, with `failed` and `error`.
+pub fn failed_output(output: Value, error: Option<String>) -> Value {
+    let mut members = if output.is_object() { output } else { json!({}) };
+    (members["failed"], members["error"]) = (true.into(), error.into());
+    members
+}
+
+/// The value of `failed` or `error` for a step that did not fail, whose output holds neither.
+pub fn without_failure(member: &str) -> Option<Value> {
+    match member {
+        "failed" => Some(false.into()),
+        "error" => Some(Value::Null),
+        _ => None,
+    }
+}
