@@ -67,11 +67,12 @@ impl Limits {
         mode: Mode::Live,
         expect_every_minutes: None,
     };
-    /// For sources that usually start a coding agent.
+    /// For work that costs money, such as a coding agent's.
     pub const CAUTIOUS: Self =
-        Self { cooldown_minutes: 30, max_runs_per_day: Some(10), one_at_a_time: true, ..Self::NONE };
+        Self { cooldown_minutes: 30, max_runs_per_day: Some(10), one_at_a_time: true, ..Self::CAPPED };
     /// A run that fails says little about the next sender's, so these stay on.
-    pub const CAPPED: Self = Self { max_runs_per_day: Some(500), ..Self::NONE };
+    pub const CAPPED: Self =
+        Self { max_runs_per_day: Some(500), when_limited: WhenLimited::Queue, ..Self::NONE };
     pub const OPEN: Self = Self { disable_after_failures: Some(5), ..Self::CAPPED };
 
     pub fn observes(self) -> bool {

@@ -117,6 +117,8 @@ impl Candidate {
         let identified_in = if is_global { source.as_str() } else { &namespace.0 };
 
         let mut case = matched.case(&keys, &namespace, &owner_key, &organizations);
+        let is_awaited = matches!(&origin, CandidateOrigin::Delivery(event, _) if event.replays.is_none());
+        case.sender_retries = is_awaited && requirements::sender_retries(catalog, when, &needs);
         if needs.queues {
             case.limits.when_limited = WhenLimited::Queue;
         }
@@ -364,8 +366,9 @@ impl<'a> MatchedOccurrence<'a> {
             key: Key::produced_commit(team, &commit.key),
             name: commit.name.clone(),
         };
+        let asks_once = when.source().descriptor().asks_once && automation.limits.one_at_a_time;
         // A decision that waits its turn can afford to wait for a slow run.
-        let waits = automation.limits.when_limited != WhenLimited::Drop;
+        let waits = automation.limits.when_limited != WhenLimited::Drop && !asks_once;
         let case = GuardInput {
             automation: automation.id.clone(),
             pause: pauses::covering(catalog, team, &automation.id),
@@ -374,6 +377,8 @@ impl<'a> MatchedOccurrence<'a> {
             limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),
             subject: keys.subject.as_ref().map(|subject| namespace.named("subject", subject)),
             cooldown_scope: shared.is_some().then(|| scope.key.clone()),
+            request: asks_once.then(|| Key::new(&["request", automation.id.as_str()], scope.key.as_str())),
+            sender_retries: false,
             scope: shared.unwrap_or(scope),
             moved: keys.moved.clone(),
             commit: keys.commit.as_ref().map(commit),

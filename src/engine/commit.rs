@@ -133,6 +133,7 @@ pub fn commit(
     group.counts.deliveries.extend(group.deliveries.iter().map(|(delivery, ..)| delivery.result));
     Delivery::insert_all(conn, &group.deliveries)?;
     Decision::insert_all(conn, &group.decisions)?;
+    super::handover::add_superseded(conn, &catalog, &mut group.runs)?;
     queue::enqueue(conn, &group.runs)?;
     memory::save_marks(conn, group.memory.changes())?;
     for alert in group.alerts.values() {

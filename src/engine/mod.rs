@@ -8,6 +8,7 @@ pub(crate) mod calls;
 mod candidate;
 mod chains;
 mod commit;
+mod handover;
 mod holding;
 mod lookups;
 mod plan;

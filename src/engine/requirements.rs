@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::domain::git::{HostQuery, Permission};
-use crate::domain::sources::Requirements;
+use crate::domain::sources::{Requirements, When};
 use crate::policy::actors;
 use crate::store::models::Connection;
 
@@ -47,4 +47,11 @@ pub fn check_actor(
             .map_err(|why| format!("Only the host knows {}. {why}", question.in_words()))?;
     }
     Ok(ActorCheck { user: user.cloned(), question })
+}
+
+/// Whether the occurrence is sent again after a 429. At an event endpoint that depends on who the sender is, and the
+/// callers of an imported hook may be anyone.
+pub fn sender_retries(catalog: &Catalog, when: &When, needs: &Requirements) -> bool {
+    let spec = when.endpoint().and_then(|id| catalog.endpoints.get(id)?.spec.as_deref());
+    needs.sender_retries && spec.is_none_or(|spec| spec.hook.is_none())
 }

@@ -33,6 +33,7 @@ pub enum DecisionCause {
     SameSubject { subject: String, earlier: RunStart },
     Cooldown { scope: String, earlier: RunStart, seconds: u64 },
     InFlight { scope: String, earlier: RunStart },
+    SameRequest { scope: String, earlier: Option<RunStart> },
     DailyCap { cap: u32, next_at: Timestamp },
     ServiceQuota { service: String, open: i64, max_open: u32 },
     QueueFull { queued: i64, depth: u32 },
@@ -79,7 +80,7 @@ impl DecisionCause {
             Loop { .. } => Outcome::Loop,
             SameSubject { .. } => Outcome::SameSubject,
             Cooldown { .. } => Outcome::Cooldown,
-            InFlight { .. } => Outcome::InFlight,
+            InFlight { .. } | SameRequest { .. } => Outcome::InFlight,
             DailyCap { .. } => Outcome::DailyCap,
             ServiceQuota { .. } | QueueFull { .. } | TooManyHeld => Outcome::Quota,
             FailedToStart { .. } => Outcome::FailedToStart,
@@ -168,6 +169,13 @@ impl DecisionCause {
                 "{earlier}, started at {}, has not finished, and only one runs at a time for {scope}.",
                 earlier.at.in_words()
             ),
+            SameRequest { scope, earlier: Some(earlier) } => format!(
+                "{earlier}, started at {}, has not finished, and this asks for the same work on {scope}.",
+                earlier.at.in_words()
+            ),
+            SameRequest { scope, earlier: None } => {
+                format!("An earlier request for {scope} is held, and this asks for the same work.")
+            }
             DailyCap { cap, next_at } => format!(
                 "This automation reached its cap of {} in 24 hours; the next can start at {}.",
                 counted(*cap, "run"),

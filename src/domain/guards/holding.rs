@@ -133,6 +133,9 @@ fn decide_or_hold(
         (DecisionCause::Paused { detail: pause.clone() }, Recheck::default())
     } else if now < burst.quiet_at {
         (DecisionCause::Debouncing { until: burst.quiet_at }, Recheck::at(burst.quiet_at))
+    } else if case.sender_retries && verdict.cause.outcome() == Outcome::Quota {
+        // The sender keeps the event until there is room, so an overloaded server takes on nothing more.
+        return verdict;
     } else if !is_head {
         (DecisionCause::BehindOthers { scope: case.scope.name.clone() }, Recheck::at(now))
     } else if let Some(question) = &case.awaits {
@@ -146,6 +149,9 @@ fn decide_or_hold(
     let lasting = decide(&case.clone().unlimited(), memory, now);
     if !lasting.has_passed() {
         verdict.cause = lasting.cause;
+    } else if !is_head && case.known_request().is_some() {
+        verdict.trace.push(Clause::new("same request", "none held", "one held", false));
+        verdict.cause = DecisionCause::SameRequest { scope: case.scope.name.clone(), earlier: None };
     } else if others_held >= MAX_HELD {
         let found = format!("{others_held} held");
         verdict.trace.push(Clause::new("holding", format!("fewer than {MAX_HELD}"), found, false));

@@ -108,6 +108,7 @@ impl GuardMemory {
         for case in cases {
             keys.extend(case.subject.iter().chain(&case.commit).map(|named| named.key.clone()));
             keys.extend((case.limits.cooldown_minutes > 0).then(|| case.cooldown_key().clone()));
+            keys.extend(case.request.clone());
             keys.extend(case.moved.iter().map(|(issue, status)| Key::produced_status(issue, status)));
             keys.extend(Series::of(case).map(|(series, _)| series.latest_key()));
         }
@@ -152,6 +153,7 @@ impl GuardMemory {
         let longest_cooldown = Duration::from_mins(MAX_COOLDOWN_MINUTES.into());
         let mut marks = vec![(case.cooldown_key().clone(), 0, Some(start.at + longest_cooldown))];
         marks.extend(case.subject.iter().map(|subject| (subject.key.clone(), 0, None)));
+        marks.extend(case.request.iter().map(|request| (request.clone(), 0, None)));
         for (series, _) in Series::of(case) {
             let number = self.count(series) + 1;
             marks.push((series.latest_key(), number, None));

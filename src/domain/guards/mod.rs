@@ -96,6 +96,10 @@ pub struct GuardInput {
     pub moved: Option<(IssueKey, Status)>,
     /// What the cooldown counts over, if several sources share `scope`.
     pub cooldown_scope: Option<Key>,
+    /// The mark of this automation's last start in the scope, if the scope's occurrences all ask for the same work.
+    pub request: Option<Key>,
+    /// Whether its sender awaits the answer, and sends it again after a 429.
+    pub sender_retries: bool,
     /// An unfinished run older than this no longer holds its scope.
     pub look_back: Duration,
     /// Why this occurrence cannot start a run at all.
@@ -118,6 +122,11 @@ impl GuardInput {
         self.cooldown_scope.as_ref().unwrap_or(&self.scope.key)
     }
 
+    /// Until the git host has answered, it is not known whether the occurrence asks for anything.
+    fn known_request(&self) -> Option<&Key> {
+        self.request.as_ref().filter(|_| self.awaits.is_none())
+    }
+
     /// The scopes in which an unfinished run stands in its way.
     pub fn scopes_in_flight(&self) -> [Key; 2] {
         [self.scope.key.clone(), NamedKey::whole(&self.automation).key]
@@ -132,6 +141,7 @@ impl GuardInput {
             limits: Limits { one_at_a_time: false, ..self.limits },
             scope: NamedKey { key, name: self.scope.name.clone() },
             cooldown_scope: None,
+            request: None,
             quota: None,
             queue_depth: u32::MAX,
             ..self
@@ -285,6 +295,18 @@ fn guard_repeats(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdic
         verdict.guard("same subject", &format!("no run for {name}"), "none", seen);
     }
     let (scope, cooldown) = (&case.scope.name, case.limits.cooldown());
+    if let Some(request) = case.known_request() {
+        let is_unfinished = |start: &&RunStart| {
+            memory.open.get(&case.scope.key) == Some(*start) && now < start.at + case.look_back
+        };
+        let repeated = memory.start(request).filter(is_unfinished).cloned().map(|earlier| {
+            (
+                earlier.run.to_string(),
+                DecisionCause::SameRequest { scope: scope.clone(), earlier: Some(earlier) },
+            )
+        });
+        verdict.guard("same request", &format!("not already at work on {scope}"), "none", repeated);
+    }
     if !cooldown.is_zero() {
         let recent = memory.start(case.cooldown_key()).filter(|start| now < start.at + cooldown);
         let recent = recent.cloned().map(|earlier| {

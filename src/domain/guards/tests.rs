@@ -106,6 +106,8 @@ fn case(arrival: &Arrival, limits: Limits) -> GuardInput {
         commit: Some(named("produced", arrival.commit)),
         moved: None,
         cooldown_scope: None,
+        request: None,
+        sender_retries: false,
         look_back: Duration::from_mins(LOOK_BACK_MINUTES as u64),
         cannot_start: arrival.cannot_start.then(|| "No pull request is open.".into()),
         awaits: None,

@@ -26,6 +26,7 @@ pub trait CallKind {
     const WHEN: &str;
     const BY_A_PERSON: bool;
     const SKIPS_DEBOUNCE: bool = false;
+    const RETRIES: bool = true;
 }
 
 pub struct HookSource;
@@ -49,6 +50,7 @@ impl CallKind for ManualSource {
     const WHEN: &str = "someone presses Run";
     const BY_A_PERSON: bool = true;
     const SKIPS_DEBOUNCE: bool = true;
+    const RETRIES: bool = false;
 }
 
 pub struct CallSource<E>(PhantomData<E>);
@@ -70,7 +72,12 @@ impl<E: CallKind> Source for CallSource<E> {
 
     fn requirements(_filters: &NoFilters, facts: &Facts) -> Requirements {
         let requested_by = facts.requested_by.as_ref().map(|requester| requester.id.clone());
-        Requirements { requested_by, skips_debounce: E::SKIPS_DEBOUNCE, ..Requirements::default() }
+        Requirements {
+            requested_by,
+            skips_debounce: E::SKIPS_DEBOUNCE,
+            sender_retries: E::RETRIES,
+            ..Requirements::default()
+        }
     }
 
     fn keys(facts: &Facts) -> OccurrenceKeys {

@@ -126,6 +126,8 @@ impl Source for CiFailure {
             Field::new("workflowPath", "Workflow file", FieldKind::Text).initial(".github/workflows/ci.yml"),
             Field::new("defaultBranch", "Default branch", FieldKind::Text).initial("main"),
         ],
+        // The next failure of the branch says the same.
+        limits: Limits { when_limited: WhenLimited::Drop, ..Limits::CAUTIOUS },
         ..Descriptor::cautious("CI failure", Channel::Repository, Setting::CiFailures)
     };
 

@@ -58,7 +58,15 @@ pub struct Descriptor {
     pub default_template: Option<&'static str>,
     /// While this setting is on, its runs may push to a pull request that no run opened.
     pub push_gate: Option<Setting>,
+    /// Its default limits.
     pub limits: Limits,
+    /// The default limits in place of those, if the template can spend money.
+    pub limits_if_paid: Option<Limits>,
+    /// Its occurrences of one scope all ask for the same work, so one that comes while that work is unfinished never
+    /// waits for a turn of its own.
+    pub asks_once: bool,
+    /// A run is also given what the occurrences that it superseded asked for.
+    pub hands_over: bool,
     /// An unfinished run older than this no longer holds its scope.
     pub look_back: Duration,
     pub filters: &'static [Field],
@@ -90,6 +98,9 @@ impl Descriptor {
             default_template: None,
             push_gate: None,
             limits: if matches!(channel, Channel::Paired) { Limits::CAPPED } else { Limits::OPEN },
+            limits_if_paid: None,
+            asks_once: false,
+            hands_over: false,
             look_back: Duration::MAX,
             filters: &[],
             fills: &[],
@@ -180,6 +191,8 @@ pub struct Requirements {
     pub skips_debounce: bool,
     /// The occurrence waits for a limit, whatever the automation's `whenLimited` says.
     pub queues: bool,
+    /// Its sender sends it again after a 429.
+    pub sender_retries: bool,
 }
 
 /// What a sender chose for its run besides inputs, as yet unchecked.

@@ -27,6 +27,10 @@ impl Source for GenericTrigger {
         vec![(Facts { idempotency_key: None, body_digest: String::new() }, json!({}))]
     }
 
+    fn requirements(_filters: &NoFilters, _facts: &Facts) -> Requirements {
+        Requirements { sender_retries: true, ..Requirements::default() }
+    }
+
     fn keys(facts: &Facts) -> OccurrenceKeys {
         let key = facts.idempotency_key.as_ref();
         // A nightly job may send the same body every night, and mean it.

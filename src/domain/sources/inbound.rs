@@ -75,6 +75,8 @@ impl Source for Inbound {
             Field::new("fields", "Inputs from the event", FieldKind::Mapping)
                 .help("Fill a template input with a field of the payload."),
         ],
+        limits: Limits::OPEN,
+        limits_if_paid: Some(Limits::CAUTIOUS),
         ..Descriptor::cautious("Endpoint event", Channel::Endpoint, Setting::InboundEvents)
     };
 
@@ -151,6 +153,10 @@ impl Source for Inbound {
 
     fn entities(facts: &Facts) -> Vec<&str> {
         vec![&facts.subject, &facts.scope]
+    }
+
+    fn requirements(_filters: &Filters, _facts: &Facts) -> Requirements {
+        Requirements { sender_retries: true, ..Requirements::default() }
     }
 
     fn keys(facts: &Facts) -> OccurrenceKeys {

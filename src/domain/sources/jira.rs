@@ -217,6 +217,10 @@ impl Source for JiraTransition {
         Some(json!({ "status": facts.status, "projectKeys": [facts.project] }))
     }
 
+    fn requirements(_filters: &Filters, _facts: &Facts) -> Requirements {
+        Requirements { sender_retries: true, ..Requirements::default() }
+    }
+
     fn keys(facts: &Facts) -> OccurrenceKeys {
         OccurrenceKeys { identity_is_global: true, ..facts.keys(facts.status()) }
     }

@@ -3,6 +3,7 @@
 pub(crate) mod call;
 pub mod ci_failure;
 pub(crate) mod data_change;
+pub(crate) mod defaults;
 mod descriptor;
 pub(crate) mod generic_trigger;
 pub mod github_event;

@@ -181,6 +181,8 @@ impl Source for PrFeedback {
             Field::new("kind", "Feedback", FieldKind::OneOf(&["changes_requested", "review", "comment"])).initial("changes_requested"),
             Field::new("text", "Text", FieldKind::Text),
         ],
+        limits: Limits { when_limited: WhenLimited::Latest, ..Limits::CAUTIOUS },
+        hands_over: true,
         ..Descriptor::cautious("Pull request feedback", Channel::Repository, Setting::PrFeedback)
     };
 

@@ -108,7 +108,7 @@ impl Source for Schedule {
     type Facts = Facts;
 
     const DESCRIPTOR: Descriptor = Descriptor {
-        limits: Limits { one_at_a_time: true, ..Limits::OPEN },
+        limits: Limits { one_at_a_time: true, when_limited: WhenLimited::Drop, ..Limits::OPEN },
         filters: &[Field::new("mode", "Schedule", FieldKind::Timetable).initial("recurring")],
         ..Descriptor::new("Schedule", Channel::Poll)
     };

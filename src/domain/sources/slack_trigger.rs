@@ -128,6 +128,10 @@ impl Source for SlackTrigger {
         facts.from_bot.then(|| "A bot wrote the message; answering bots is how loops start.".to_owned())
     }
 
+    fn requirements(_filters: &Filters, facts: &Facts) -> Requirements {
+        Requirements { sender_retries: facts.kind == SlackRequestKind::Event, ..Requirements::default() }
+    }
+
     fn keys(facts: &Facts) -> OccurrenceKeys {
         let message =
             facts.channel.as_ref().zip(facts.ts.as_ref()).map(|(channel, ts)| format!("{channel}/{ts}"));

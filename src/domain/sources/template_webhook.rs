@@ -33,6 +33,10 @@ impl Source for TemplateWebhook {
         vec![(Facts::default(), json!({}))]
     }
 
+    fn requirements(_filters: &NoFilters, _facts: &Facts) -> Requirements {
+        Requirements { sender_retries: true, ..Requirements::default() }
+    }
+
     fn keys(facts: &Facts) -> OccurrenceKeys {
         let signed = facts
             .signed

@@ -8,6 +8,7 @@ mod members;
 mod prelude;
 mod retry;
 mod schema;
+pub(crate) mod spending;
 mod step;
 #[cfg(test)]
 mod tests;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::draft::default_limits;
-use crate::domain::limits::Limits;
 use crate::domain::sources::SourceKind;
+use crate::domain::steps::spending::PaidCommands;
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::prelude::*;
+use crate::policy::grants::Grants;
 use crate::store::models::{Connection, EndpointKind, Owner, Team};
 
 /// The repositories and teams that the caller may add an automation to, sorted by name.
@@ -27,18 +27,11 @@ pub struct EditorChoices {
     pub repositories: Vec<(ConnectionId, String)>,
     pub switched_off: Vec<Setting>,
     pub highest_daily_cap: Option<u32>,
+    pub paid_commands: PaidCommands,
     /// The mailboxes that the team is granted.
     pub mailboxes: Vec<(MailboxId, String)>,
     pub schedule_floor: Duration,
     pub now: Timestamp,
-}
-
-impl EditorChoices {
-    /// The default limits of an automation whose first when has this source and endpoint.
-    pub fn limits(&self, source: SourceKind, endpoint: Option<&EndpointView>) -> Limits {
-        default_limits(source, endpoint.and_then(|endpoint| endpoint.spec.as_ref()))
-            .under(self.highest_daily_cap)
-    }
 }
 
 fn by_name<I>(named: impl Iterator<Item = (I, String)>) -> Vec<(I, String)> {
@@ -92,6 +85,7 @@ pub fn editor_choices(
                 .filter_map(|source| settings.switched_off(*source))
                 .collect(),
             highest_daily_cap: settings.number(Setting::MaxRunsPerDay),
+            paid_commands: super::defaults::paid_commands(Grants { catalog, team: catalog.team_of(&owner) }),
             mailboxes: by_name(mailboxes.map(|mailbox| (mailbox.id.clone(), mailbox.name.clone()))),
             schedule_floor: super::polling::schedule_floor(tx, catalog.team_of(&owner)),
             now: tx.now,

@@ -2,7 +2,6 @@
 
 use super::checks::check_owner;
 use crate::domain::condition::Condition;
-use crate::domain::events::EndpointSpec;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::limits::{Limits, Mode, WhenLimited};
@@ -88,13 +87,6 @@ pub(super) fn template_or_default(named: Option<TemplateId>, whens: &[When]) -> 
         .ok_or_else(|| Code::TemplateRequired.at("templateId", "name the template to start"))
 }
 
-/// A source's default limits. A preset knows its sender's subjects, so it gets no cooldown, which would let one alert
-/// silence the next.
-pub(super) fn default_limits(source: SourceKind, endpoint: Option<&EndpointSpec>) -> Limits {
-    let is_known = source == SourceKind::Inbound && endpoint.is_some_and(|spec| spec.preset.is_some());
-    if is_known { Limits::OPEN } else { source.descriptor().limits }
-}
-
 /// Builds an automation that has the defaults and no name.
 pub(in crate::manage) fn blank(
     tx: &Transaction<'_>,
@@ -102,9 +94,19 @@ pub(in crate::manage) fn blank(
     whens: Vec<When>,
     template_id: TemplateId,
 ) -> Automation {
-    let limits = super::limits_for_whens(tx.catalog, &whens);
+    blank_with_options(tx, owner, whens, template_id, Inputs::new())
+}
+
+/// The options bear on the default limits, since one of them may name a command that costs money.
+pub(super) fn blank_with_options(
+    tx: &Transaction<'_>,
+    owner: &Owner,
+    whens: Vec<When>,
+    template_id: TemplateId,
+    options: Inputs,
+) -> Automation {
     let ceiling = Settings::of(tx.catalog, tx.catalog.team_of(owner)).number(Setting::MaxRunsPerDay);
-    Automation {
+    let automation = Automation {
         id: AutomationId::new(tx.now),
         name: String::new(),
         enabled: true,
@@ -116,14 +118,15 @@ pub(in crate::manage) fn blank(
         whens: Json(Whens(whens)),
         condition: None,
         template_id,
-        inputs: Json(Inputs::new()),
-        limits: Json(limits.under(ceiling)),
+        inputs: Json(options),
+        limits: Json(Limits::NONE),
         service_id: None,
         workspace: None,
         prompt: None,
         created_at: tx.now,
         updated_at: tx.now,
-    }
+    };
+    Automation { limits: Json(super::default_limits(tx.catalog, &automation).under(ceiling)), ..automation }
 }
 
 /// Builds the blank automation that a new draft is applied to, and takes the whens out of the draft.
@@ -137,7 +140,7 @@ pub(super) fn begin(tx: &Transaction<'_>, draft: &mut AutomationDraft) -> Result
         .ok_or_else(|| Code::InvalidRequest.at("source", "give a source, or a list in `when`"))?;
     check_owner(&owner, &whens, draft.repository_patterns.as_ref().is_some_and(Option::is_some))?;
     let template = template_or_default(draft.template_id.take().flatten(), &whens)?;
-    Ok(blank(tx, &owner, whens, template))
+    Ok(blank_with_options(tx, &owner, whens, template, draft.inputs.clone().unwrap_or_default()))
 }
 
 pub(super) fn take_whens(draft: &mut AutomationDraft, current: &[When]) -> Result<Option<Vec<When>>> {

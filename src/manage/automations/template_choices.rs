@@ -33,6 +33,8 @@ pub struct TemplateChoice {
     /// Why its runs would fail whatever the options are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    #[serde(skip)]
+    pub steps: Steps,
 }
 
 /// Lists the templates that an owner's automations may start, newest first. The default owner is the platform.
@@ -60,6 +62,7 @@ pub fn template_choices(caller: &Caller, query: ChoiceQuery) -> TxFuture<'_, Vec
                 name: template.name.clone(),
                 description: template.description.clone(),
                 options,
+                steps: version.steps.0.clone(),
                 warning: super::warnings::agent_warning(grants, &version.steps),
             })
         });

@@ -20,6 +20,7 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
     let refusal = super::checks::check(tx, automation).err();
     let mut warnings = Vec::from_iter(refusal.map(|problem| format!("It cannot start a run: {problem}")));
     warnings.extend(missing_setup(tx, automation));
+    warnings.extend(super::defaults::spending_warning(catalog, automation));
     warnings.extend(super::tracker::warnings(catalog, automation));
     // The remaining warnings reveal what bodies hold, which only those who manage the owner may see.
     if tx.access(&automation.owner()) != Access::Manage {

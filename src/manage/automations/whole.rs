@@ -2,19 +2,10 @@
 
 use super::draft::{self, AutomationDraft};
 use super::view::AutomationDefinition;
-use crate::domain::limits::Limits;
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::manage::prelude::*;
 use crate::manage::{required, seed};
 use crate::store::models::{Automation, Owner};
-
-/// The default limits of the first when, before the team's ceiling is applied.
-pub(in crate::manage) fn limits_for_whens(catalog: &Catalog, whens: &[When]) -> Limits {
-    whens.first().map_or(Limits::OPEN, |when| {
-        let spec = when.endpoint().and_then(|id| catalog.endpoints.get(id)?.spec.as_deref());
-        draft::default_limits(when.source(), spec)
-    })
-}
 
 /// Builds an automation that keeps only the saved one's identity, with the whens that it takes out of the draft.
 pub(in crate::manage) fn reset_to_defaults(
@@ -38,8 +29,9 @@ pub(in crate::manage) fn reset_to_defaults(
     let named = draft.template_id.take().flatten().or(is_trigger.then(seed::default_template).transpose()?);
     let template = draft::template_or_default(named, &whens)?;
     draft.template_id = Some(Some(template.clone()));
-    let default_cap = limits_for_whens(tx.catalog, &whens).max_runs_per_day;
-    let mut blank = draft::blank(tx, owner, whens, template);
+    let options = draft.inputs.clone().unwrap_or_default();
+    let mut blank = draft::blank_with_options(tx, owner, whens, template, options);
+    let default_cap = super::default_limits(tx.catalog, &blank).max_runs_per_day;
     let Some(saved) = saved else { return Ok(blank) };
     // A cap that was saved under a higher ceiling stays as it is.
     if draft.max_runs_per_day.unwrap_or(default_cap) == saved.limits.max_runs_per_day {

@@ -223,6 +223,7 @@ fn convert(hook: &Value, number: usize, team: &str) -> Result<ConvertedHook, Str
         "cooldownMinutes": 0,
         "oneAtATime": false,
         "maxRunsPerDay": RUNS_PER_DAY,
+        "disableAfterFailures": null,
         "runBudget": { "wallClockMinutes": DEFAULT_TIMEOUT_SECONDS / 60 },
     });
     converted.entries = vec![

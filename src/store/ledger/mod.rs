@@ -18,6 +18,7 @@ pub(crate) mod retention;
 pub(crate) mod runs;
 pub(crate) mod spend;
 pub(crate) mod streaks;
+pub(crate) mod superseded;
 pub(crate) mod suppressions;
 pub(crate) mod tallies;
 pub(crate) mod trimming;

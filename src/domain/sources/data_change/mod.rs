@@ -87,7 +87,11 @@ impl Source for DataChange {
     }
 
     fn requirements(_filters: &Filters, change: &Change) -> Requirements {
-        Requirements { skips_debounce: change.operation == Operation::Emit, ..Requirements::default() }
+        Requirements {
+            skips_debounce: change.operation == Operation::Emit,
+            sender_retries: true,
+            ..Requirements::default()
+        }
     }
 
     fn entities(change: &Change) -> Vec<&str> {

@@ -2,6 +2,7 @@
 
 mod backtest;
 mod changes;
+mod defaults;
 mod limits;
 mod state;
 mod view;

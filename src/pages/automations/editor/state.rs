@@ -95,9 +95,8 @@ impl AutomationEditor {
             self.form.clear("inputs");
             changed |= !self.options().is_empty();
         }
-        if let (None, Some(first)) = (&self.saved, self.whens.first()) {
-            let defaults = self.choices.limits(first.source, first.endpoint(&self.form, &self.choices));
-            for (name, default) in limits::fields(defaults) {
+        if self.saved.is_none() && !self.whens.is_empty() {
+            for (name, default) in limits::fields(self.default_limits()) {
                 follow_default(&mut self.form, name, &default);
             }
         }

@@ -16,7 +16,7 @@ use crate::pages::automations::recipes::{ChecklistItem, Recipe};
 use crate::pages::automations::tester::{self, TestSource, TesterPanel};
 use crate::pages::automations::{LIST, address};
 use crate::pages::editing::comparisons::{COLUMN, ComparisonList, FIELD, LeftSide};
-use crate::pages::editing::{Control, Widget, inputs, rows};
+use crate::pages::editing::{Control, Widget, rows};
 use crate::pages::prelude::*;
 use crate::store::models::Owner;
 
@@ -175,7 +175,7 @@ impl AutomationEditor {
             options: self
                 .options()
                 .into_iter()
-                .map(|(input, saved)| inputs::control(form, input, saved))
+                .map(|(input, saved)| self.option_control(input, saved))
                 .collect(),
             mappable: declared.map(|input| input.key.clone()).chain(["description".to_owned()]).collect(),
             target: (self.team_listens() == Some(false)

@@ -2,7 +2,7 @@
 
 use crate::domain::runs::RunBudget;
 use crate::domain::sources::When;
-use crate::manage::automations::limits_for_whens;
+use crate::manage::automations::default_limits;
 use crate::manage::files::export::{Exporter, non_empty, without_defaults};
 use crate::manage::files::lists::{ListKind, endpoints};
 use crate::manage::files::names;
@@ -60,10 +60,7 @@ fn add(export: &mut Exporter<'_>, list: ListKind, automation: &Automation) {
         "prompt": automation.prompt,
     });
     members.extend(non_empty(work));
-    members.extend(without_defaults(
-        json!(automation.limits),
-        &json!(limits_for_whens(catalog, automation.whens())),
-    ));
+    members.extend(without_defaults(json!(automation.limits), &json!(default_limits(catalog, automation))));
     if let Some(budget) = members.get_mut("runBudget") {
         *budget = without_defaults(budget.take(), &json!(RunBudget::USUAL)).into();
     }
