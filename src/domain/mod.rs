@@ -41,6 +41,7 @@ pub(crate) mod redactor;
 pub(crate) mod refusal;
 pub(crate) mod repository;
 pub mod route_group;
+pub(crate) mod run_health;
 pub(crate) mod runs;
 pub(crate) mod schedule;
 pub(crate) mod schema;

@@ -49,6 +49,10 @@ impl Timestamp {
         Self(self.0 - self.0.rem_euclid(micros(HOUR)))
     }
 
+    pub fn start_of_day(self) -> Self {
+        Self(self.0 - self.0.rem_euclid(micros(DAY)))
+    }
+
     /// Formats in UTC with `strftime` directives.
     pub fn format(self, directives: &str) -> String {
         jiff::Timestamp::from_microsecond(self.0).unwrap_or_default().strftime(directives).to_string()

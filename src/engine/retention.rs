@@ -3,8 +3,8 @@
 use super::prelude::*;
 use crate::domain::time::{DAY, HOUR};
 use crate::store::ledger::retention::{self, BATCH, Prune};
-use crate::store::ledger::tallies;
 use crate::store::ledger::trimming::{self, LogPart};
+use crate::store::ledger::{run_tallies, tallies};
 
 /// With less than this free beside the database, bodies are kept for an hour.
 const LOW_DISK_BYTES: u64 = 200 * 1024 * 1024;
@@ -19,6 +19,9 @@ impl Engine {
         if store.read(|conn| Ok(tallies::any_unfolded(conn)?)).await? {
             while store.write(|conn| Ok(tallies::fold(conn)?)).await? == tallies::FOLDED_AT_ONCE {}
         }
+        if store.read(|conn| Ok(run_tallies::any_unfolded(conn)?)).await? {
+            while store.write(|conn| Ok(run_tallies::fold(conn)?)).await? == tallies::FOLDED_AT_ONCE {}
+        }
         Ok(())
     }
 
@@ -27,7 +30,8 @@ impl Engine {
         let catalog = self.catalog().await?;
         let [decision_days, delivery_days] = [Setting::DecisionRetentionDays, Setting::DeliveryRetentionDays]
             .map(|setting| Settings::of(&catalog, None).number(setting).unwrap_or(u32::MAX));
-        let sweeps: [(Prune, _); 6] = [
+        let sweeps: [(Prune, _); _] = [
+            (run_tallies::prune, now - TALLIES_KEPT),
             (tallies::prune, now - TALLIES_KEPT),
             (retention::by_products, now - DAY * decision_days),
             (retention::idle_decisions, now - DAY * decision_days),

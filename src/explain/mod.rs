@@ -2,6 +2,7 @@
 
 pub mod backtest;
 pub mod fields;
+pub mod needs;
 pub mod overview;
 mod prelude;
 pub mod search;

@@ -1,48 +1,19 @@
-//! The state of things at a glance: what needs a person, and what has been decided lately.
+//! The state of things at a glance: what needs a person, what has been decided lately, and how the runs ended.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::needs::{self, AttentionItem};
 use super::prelude::*;
 use crate::domain::outcome::Outcome;
-use crate::domain::runs::WaitingFor;
-use crate::domain::string_enum::string_enum;
+use crate::domain::run_health::{DAYS, RunHealth, first_day};
 use crate::domain::time::DAY;
-use crate::engine::silent_since;
-use crate::manage::automations;
-use crate::outbox::alerts::AlertSubject;
-use crate::store::ledger::alerts::Alert;
+use crate::manage::{automations, run_health};
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
-use crate::store::ledger::runs::Run;
 use crate::store::ledger::tallies::{self, Tally};
-use crate::store::ledger::{PageOptions, Visibility, polls};
+use crate::store::ledger::{PageOptions, Visibility};
 
-/// How many UTC days the overview covers, today included.
-pub const DAYS: u32 = 7;
-const MAX_WAITING_RUNS: i64 = 100;
 const SUPPRESSIONS_SAMPLED: usize = 200;
-
-string_enum! {
-    AttentionKind {
-        Approval = "APPROVAL",
-        OutcomeUnknown = "OUTCOME_UNKNOWN",
-        Stalled = "STALLED",
-        SwitchedOff = "SWITCHED_OFF",
-        Silent = "SILENT",
-    }
-}
-
-/// Something that needs a person. Unlike an alert it cannot be dismissed, and is listed until it is dealt with.
-#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
-#[schemars(rename = "Need")]
-pub struct AttentionItem {
-    pub kind: AttentionKind,
-    pub name: String,
-    pub detail: String,
-    pub since: Timestamp,
-    /// The page where it is dealt with.
-    pub path: String,
-}
 
 /// The decisions of a span of time.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -65,60 +36,16 @@ pub struct SuppressionCount {
 }
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Overview {
     pub needs: Vec<AttentionItem>,
+    pub run_health: RunHealth,
     /// Six hours each, oldest first.
     pub decisions: Vec<DecisionCounts>,
     /// Commonest first.
     pub suppressions: Vec<SuppressionCount>,
     #[serde(skip)]
     pub has_automations: bool,
-}
-
-fn first_day(now: Timestamp) -> Timestamp {
-    Timestamp::from_seconds(now.seconds() - now.seconds().rem_euclid(DAY.as_secs() as i64)) - DAY * (DAYS - 1)
-}
-
-fn needs(tx: &mut Transaction<'_>) -> Result<Vec<AttentionItem>> {
-    let (catalog, mut needs) = (tx.catalog, Vec::new());
-    for run in Run::waiting_for_people(tx.conn, &tx.actor.visibility(catalog), MAX_WAITING_RUNS)? {
-        let is_approval = run.waiting_for == Some(WaitingFor::Approval);
-        let kind = if is_approval { AttentionKind::Approval } else { AttentionKind::OutcomeUnknown };
-        needs.push(AttentionItem {
-            kind,
-            path: run.path(),
-            name: run.automation_name,
-            detail: run.summary,
-            since: run.created_at,
-        });
-    }
-    let stalled = polls::stalled(tx.conn)?;
-    for automation in catalog.automations.values() {
-        if tx.access(&automation.owner()) == Access::None {
-            continue;
-        }
-        let (id, name) = (&automation.id, &automation.name);
-        let mut need = |kind, detail: &str, since| {
-            let path = format!("/admin/automations/{id}/why-not");
-            needs.push(AttentionItem { kind, name: name.clone(), detail: detail.to_owned(), since, path });
-        };
-        for stalled in
-            stalled.iter().filter(|poll| poll.automation_id == *id).filter_map(|poll| poll.stall.as_ref())
-        {
-            need(AttentionKind::Stalled, &stalled.stall.reason, stalled.since);
-        }
-        if let Some(since) = silent_since(tx.conn, catalog, automation, tx.now)? {
-            need(AttentionKind::Silent, "Nothing has arrived for longer than it expects.", since);
-        }
-        if !automation.enabled {
-            let key = AlertSubject { team: None, id, name }.switched_off(automation.revision, "").key;
-            if let Some(alert) = Alert::with_key(tx.conn, &key)? {
-                need(AttentionKind::SwitchedOff, "Too many of its runs failed in a row.", alert.created_at);
-            }
-        }
-    }
-    needs.sort_by_key(|need| (need.kind, need.since));
-    Ok(needs)
 }
 
 /// The spans of the last days, oldest first, each with the sum of its tallies.
@@ -191,7 +118,8 @@ pub async fn take(caller: &Caller) -> Result<Overview> {
             suppressions.sort_by_key(|suppression| std::cmp::Reverse(suppression.count));
             let has_automations =
                 catalog.automations.values().any(|automation| tx.access(&automation.owner()) != Access::None);
-            Ok(Overview { needs: needs(tx)?, decisions, suppressions, has_automations })
+            let (needs, run_health) = (needs::list(tx)?, run_health::of_all(tx)?);
+            Ok(Overview { needs, run_health, decisions, suppressions, has_automations })
         })
         .await
 }

@@ -32,6 +32,7 @@ mod passwords;
 pub(crate) mod pauses;
 mod prelude;
 pub(crate) mod replays;
+pub(crate) mod run_health;
 pub(crate) mod runs;
 pub(crate) mod schedules;
 pub mod seed;

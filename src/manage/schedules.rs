@@ -56,7 +56,7 @@ pub fn list(caller: &Caller, query: ScheduleQuery, window: PageOptions) -> TxFut
                 && query.team_id.as_ref().is_none_or(|id| team == Some(id))
         };
         let page = window.page(automations::readable(tx).filter(wanted), |automation| automation.id.as_str());
-        page.try_map(|automation| view(automations::view(tx, automation)?))
+        Page { items: automations::views(tx, &page.items)?, next: page.next }.try_map(view)
     })
 }
 

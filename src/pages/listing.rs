@@ -4,6 +4,7 @@ use actix_web::HttpResponse;
 
 use super::prelude::*;
 use super::request::page_with;
+use crate::domain::time::{DAY, Timestamp};
 use crate::store::ledger::Page;
 
 /// The values and the texts of a select's options.
@@ -37,8 +38,13 @@ enum FilterControl {
 }
 
 /// Whether a bound of a date range is empty or a day with no time.
-pub fn is_bare_date(typed: &str) -> bool {
+fn is_bare_date(typed: &str) -> bool {
     typed.len() <= "2026-03-01".len()
+}
+
+/// The instant at which a page's date range ends. A day picked as its end is part of it.
+pub fn end_of_range(req: &PageRequest, until: Option<Timestamp>) -> Option<Timestamp> {
+    until.map(|until| if is_bare_date(req.form.text("until")) { until + DAY } else { until })
 }
 
 impl Listing {

@@ -5,7 +5,7 @@ use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
 use crate::domain::runs::WaitingFor;
 use crate::domain::trace::TraceResult;
-use crate::explain::overview::AttentionKind;
+use crate::explain::needs::AttentionKind;
 use crate::explain::why_not::{Check, CheckStatus};
 use crate::store::ledger::alerts::AlertKind;
 
@@ -142,13 +142,7 @@ impl Badge for AlertKind {
 
 impl Badge for AttentionKind {
     fn badge(&self) -> (&'static str, &'static str) {
-        match self {
-            Self::Approval => AlertKind::Approval.badge(),
-            Self::OutcomeUnknown => AlertKind::OutcomeUnknown.badge(),
-            Self::Stalled => AlertKind::Stalled.badge(),
-            Self::SwitchedOff => AlertKind::SwitchedOff.badge(),
-            Self::Silent => AlertKind::Silence.badge(),
-        }
+        self.alert_kind().badge()
     }
 }
 

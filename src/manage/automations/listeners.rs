@@ -23,6 +23,7 @@ pub fn listening_to(caller: &Caller, id: EndpointId, limit: usize) -> TxFuture<'
             _ => DeliveryTarget::of(endpoint).listeners(tx.catalog)?,
         };
         listeners.retain(|automation| tx.access(&automation.owner()) != Access::None);
-        listeners.into_iter().take(limit).map(|automation| view::view(tx, automation)).collect()
+        listeners.truncate(limit);
+        view::views(tx, &listeners)
     })
 }

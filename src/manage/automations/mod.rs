@@ -25,7 +25,7 @@ pub use self::polling::poll_now;
 pub use self::run::{RunRequest, run};
 pub use self::template_choices::{ChoiceQuery, TemplateChoice, template_choices};
 pub(super) use self::tracker::try_queries;
-pub(super) use self::view::view;
+pub(super) use self::view::views;
 pub use self::view::{AutomationDefinition, AutomationKind, AutomationView};
 pub(crate) use self::warnings::missing_setup;
 pub(super) use self::whole::{put, reset_to_defaults};
@@ -116,7 +116,7 @@ pub fn list(caller: &Caller, query: AutomationQuery, window: PageOptions) -> TxF
         };
         let page = window.page(readable(tx).filter(wanted), |automation| automation.id.as_str());
         Ok(AutomationList {
-            page: page.try_map(|automation| view::view(tx, automation))?,
+            page: Page { items: views(tx, &page.items)?, next: page.next },
             can_manage: owner.map(|owner| tx.access(&owner) == Access::Manage),
         })
     })
@@ -136,7 +136,7 @@ pub fn names(caller: &Caller, most: usize) -> TxFuture<'_, Vec<(AutomationId, St
 pub fn get(caller: &Caller, id: AutomationId) -> TxFuture<'_, AutomationView> {
     caller.read(move |tx| {
         let automation = find(tx, &id, Access::Read)?;
-        let (mut warnings, view) = (warnings::of(tx, automation)?, view::view(tx, automation)?);
+        let (mut warnings, view) = (warnings::of(tx, automation)?, views(tx, &[automation])?.remove(0));
         if view.last_decision.is_none() {
             warnings.extend(changes::likely_mistakes(tx.catalog, automation));
         }

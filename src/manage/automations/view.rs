@@ -7,11 +7,13 @@ use crate::domain::limits::Limits;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::Text;
+use crate::domain::run_health::RunHealth;
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::domain::string_enum::string_enum;
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::prelude::*;
+use crate::manage::run_health;
 use crate::policy::pauses;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::{Visibility, holds, spend};
@@ -146,6 +148,7 @@ pub struct AutomationView {
     /// One for each when that is polled, while the automation is on.
     pub polls: Vec<PollView>,
     pub last_decision: Option<DecisionView>,
+    pub run_health: RunHealth,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     pub can_manage: bool,
@@ -210,7 +213,17 @@ pub(super) fn mentions(catalog: &Catalog, automation: &Automation, words: &[Stri
     words.iter().all(|word| shown.contains(word))
 }
 
-pub(in crate::manage) fn view(tx: &mut Transaction<'_>, automation: &Automation) -> Result<AutomationView> {
+/// One for each automation, in the order given.
+pub(in crate::manage) fn views(
+    tx: &mut Transaction<'_>,
+    automations: &[&Automation],
+) -> Result<Vec<AutomationView>> {
+    let ids = Vec::from_iter(automations.iter().map(|automation| &automation.id));
+    let health = run_health::of_automations(tx, &ids)?;
+    automations.iter().zip(health).map(|(automation, health)| view(tx, automation, health)).collect()
+}
+
+fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth) -> Result<AutomationView> {
     let (catalog, owner, id) = (tx.catalog, automation.owner(), &automation.id);
     let filter = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
     let last = Decision::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(1))?.items.pop();
@@ -252,6 +265,7 @@ pub(in crate::manage) fn view(tx: &mut Transaction<'_>, automation: &Automation)
         endpoint: webhook.or_else(|| endpoint(EndpointKind::Trigger)),
         hook: endpoint(EndpointKind::Hook),
         last_decision: last.map(|last| decisions::view(tx, last)),
+        run_health,
         warnings: Vec::new(),
         can_manage: tx.access(&owner) == Access::Manage,
         created_at: automation.created_at,

@@ -11,6 +11,7 @@ mod tester;
 
 use super::connections;
 use super::editing::timetable;
+use super::explaining::run_health::RunHealthPanel;
 use crate::domain::sources::{Channel, SourceKind};
 use crate::manage::automations::{self, AutomationDraft, AutomationKind, AutomationView};
 use crate::manage::decisions;
@@ -66,9 +67,14 @@ pub(super) trait AutomationLabels {
     fn signing_mark(&self) -> Option<&'static str>;
     fn removal_question(&self) -> String;
     fn pause_verb(&self) -> &'static str;
+    fn run_health_panel(&self) -> RunHealthPanel;
 }
 
 impl AutomationLabels for AutomationView {
+    fn run_health_panel(&self) -> RunHealthPanel {
+        RunHealthPanel::of(&self.run_health, Some(&self.id))
+    }
+
     fn kind_in_words(&self) -> &'static str {
         match (self.definition.when.as_slice(), self.kind) {
             ([only], _) => only.source().descriptor().title,

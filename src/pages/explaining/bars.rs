@@ -1,7 +1,8 @@
 //! Decisions over time as stacked bars. Every measure is a percentage, so a chart stretches and its text does not.
 
 use crate::domain::outcome::Outcome;
-use crate::explain::overview::{DAYS, DecisionCounts};
+use crate::domain::run_health::DAYS;
+use crate::explain::overview::DecisionCounts;
 use crate::pages::prelude::*;
 
 /// The CSS class and the label of each part of a bar, from the bottom up.

@@ -4,6 +4,7 @@ pub(super) mod bars;
 mod fields;
 mod overview;
 mod replay;
+pub(super) mod run_health;
 mod search;
 mod why_not;
 

@@ -1,7 +1,9 @@
-//! The first page: what needs a person, what was decided this week and why not more, and what it cost.
+//! The first page: what needs a person, how the runs ended, what was decided and why not more, and what it cost.
 
 use super::bars::{DecisionChart, GROUPS};
-use crate::explain::overview::{self, DAYS, Overview, SuppressionCount};
+use super::run_health::RunHealthPanel;
+use crate::domain::run_health::DAYS;
+use crate::explain::overview::{self, Overview, SuppressionCount};
 use crate::manage::spend::{self, SpendQuery, SpendView};
 use crate::pages::prelude::*;
 use crate::pages::tones::usage_tone;
@@ -15,6 +17,7 @@ struct OverviewPage {
     shell: Shell,
     overview: Overview,
     chart: DecisionChart,
+    runs: RunHealthPanel,
     spend: SpendView,
 }
 
@@ -34,6 +37,7 @@ pub async fn show(req: PageRequest) -> Reply {
     page(OverviewPage {
         shell: req.shell(Section::Overview),
         chart: DecisionChart::of(&overview.decisions, "%a %-d %b from %H:%M UTC"),
+        runs: RunHealthPanel::of(&overview.run_health, None),
         spend: spend::of_month(&req.caller, SpendQuery::default()).await?,
         overview,
     })

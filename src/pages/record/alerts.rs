@@ -22,8 +22,10 @@ fn what_to_do(view: &AlertView) -> &'static str {
         | AlertKind::Budget
         | AlertKind::Silence
         | AlertKind::Stalled => "Open the automation",
-        AlertKind::RunFailed | AlertKind::Retrying => "See the runs",
-        AlertKind::Dropped | AlertKind::Backlog => "See the events",
+        AlertKind::RunFailed => "Resume them",
+        AlertKind::Retrying => "See the runs",
+        AlertKind::Dropped => "Replay them",
+        AlertKind::Backlog => "See what waits",
         AlertKind::Refused => "Change the limit",
     }
 }

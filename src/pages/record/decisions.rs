@@ -4,14 +4,13 @@ use super::{add_automation_filter, add_repository_filter};
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
 use crate::domain::sources::SourceKind;
-use crate::domain::time::DAY;
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::holds::{self, HoldView};
 use crate::manage::runs::{self, RunView};
 use crate::manage::teams;
 use crate::manage::{accounts, users};
 use crate::pages::display;
-use crate::pages::listing::{Listing, is_bare_date, sorted};
+use crate::pages::listing::{Listing, end_of_range, sorted};
 use crate::pages::prelude::*;
 use crate::pages::tones::badge_choices;
 
@@ -40,13 +39,9 @@ async fn add_filters(req: &PageRequest, listing: &mut Listing) -> Result<()> {
     Ok(())
 }
 
-/// A day picked as the end of the range is part of it.
 pub fn query(req: &PageRequest) -> Result<DecisionQuery> {
-    let mut query: DecisionQuery = req.query()?;
-    if is_bare_date(req.form.text("until")) {
-        query.until = query.until.map(|midnight| midnight + DAY);
-    }
-    Ok(query)
+    let query: DecisionQuery = req.query()?;
+    Ok(DecisionQuery { until: end_of_range(req, query.until), ..query })
 }
 
 pub async fn list(req: PageRequest) -> Reply {

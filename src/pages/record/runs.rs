@@ -6,9 +6,10 @@ use crate::domain::outcome::RunStatus;
 use crate::domain::time::Timestamp;
 use crate::manage::runs::{self, RunView};
 use crate::pages::display;
-use crate::pages::listing::Listing;
+use crate::pages::listing::{Listing, end_of_range};
 use crate::pages::prelude::*;
 use crate::pages::tones::badge_choices;
+use crate::store::ledger::runs::RunFilter;
 
 #[derive(Template)]
 #[template(path = "record/runs.html")]
@@ -23,12 +24,15 @@ pub(super) fn elapsed(started: &Option<Timestamp>, finished: &Option<Timestamp>)
 }
 
 pub async fn list(req: PageRequest) -> Reply {
-    let found = runs::list(&req.caller, req.query()?, req.window()?.with_scan_limit()).await?;
+    let filter: RunFilter = req.query()?;
+    let filter = RunFilter { until: end_of_range(&req, filter.until), ..filter };
+    let found = runs::list(&req.caller, filter, req.window()?.with_scan_limit()).await?;
     let mut listing = Listing::of_bounded_search(&req, &found)?;
     if !listing.is_fragment {
         listing.add_search("Search runs");
         listing.add_select("status", "Status", "Any status", badge_choices(RunStatus::ALL));
         add_automation_filter(&req, &mut listing).await?;
+        listing.add_date_range();
     }
     listing.respond(RunListPage { shell: req.shell(Section::Runs), listing: &listing, runs: found.items })
 }

@@ -22,6 +22,13 @@ string_enum! {
     }
 }
 
+impl AlertKind {
+    /// Whether one alert of this kind stands for many runs, events or calls.
+    pub fn is_counted(self) -> bool {
+        matches!(self, Self::RunFailed | Self::Retrying | Self::Dropped | Self::Refused | Self::Backlog)
+    }
+}
+
 /// A stored notice that something needs a person's attention.
 #[derive(Debug, Clone, Queryable, Insertable, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -111,6 +118,25 @@ impl Alert {
             windowed!(query, alerts, window).load::<Self>(conn)
         })?;
         Ok(window.page(rows, |row: &Self| row.id.as_str()))
+    }
+
+    /// The newest open alerts of these kinds.
+    pub fn open_among(
+        conn: &mut Conn,
+        visibility: &Visibility,
+        kinds: &[AlertKind],
+        most: i64,
+    ) -> QueryResult<Vec<Self>> {
+        on!(conn, |conn| of_teams!(visibility)
+            .filter(alerts::dismissed.eq(false).and(alerts::kind.eq_any(kinds)))
+            .order(alerts::id.desc())
+            .limit(most)
+            .load(conn))
+    }
+
+    /// The id of what an open alert is about, which follows the kind in its key.
+    pub fn subject(&self) -> &str {
+        self.key.as_str().split('|').nth(1).unwrap_or_default()
     }
 
     pub fn count_open(conn: &mut Conn, visibility: &Visibility) -> QueryResult<i64> {

@@ -15,6 +15,7 @@ pub mod queue;
 pub(crate) mod refusals;
 pub mod relay;
 pub(crate) mod retention;
+pub(crate) mod run_tallies;
 pub(crate) mod runs;
 pub(crate) mod spend;
 pub(crate) mod streaks;

@@ -5,7 +5,7 @@ use diesel::upsert::excluded;
 
 use super::alerts::AlertKind;
 use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
-use super::{Page, PageOptions, Visibility, containing, lower, visible};
+use super::{Page, PageOptions, Visibility, containing, lower, run_tallies, visible};
 use crate::domain::callback::Callback;
 use crate::domain::failure::RunFailure;
 use crate::domain::money::{Reservation, Usd};
@@ -152,6 +152,10 @@ pub struct HumanAnswer {
 pub struct RunFilter {
     pub automation_id: Option<AutomationId>,
     pub status: Option<RunStatus>,
+    /// Runs made at this time or later.
+    pub since: Option<Timestamp>,
+    /// Runs made before this time.
+    pub until: Option<Timestamp>,
     /// Text to find in the id, the ticket or the summary.
     #[serde(rename = "q")]
     pub search: Option<String>,
@@ -217,7 +221,9 @@ impl Run {
             })
         };
         let ranges = index_ranges::narrowest(by_error, usual, &mut read)?;
-        let (ids, next) = index_ranges::gather(&ranges, &Vec::from_iter(shortcuts), ("", END), window, read)?;
+        let [since, until] = [filter.since, filter.until].map(|at| at.map(RunId::floor));
+        let bounds = (since.as_ref().map_or("", RunId::as_str), until.as_ref().map_or(END, RunId::as_str));
+        let (ids, next) = index_ranges::gather(&ranges, &Vec::from_iter(shortcuts), bounds, window, read)?;
         let rows = runs::table.filter(runs::id.eq_any(ids)).order(runs::id.desc());
         Ok(Page { items: on!(conn, |conn| rows.load(conn))?, next })
     }
@@ -233,8 +239,9 @@ impl Run {
             .load(conn))
     }
 
-    /// Writes the members that change while a run moves.
+    /// Writes the members that change while a run moves. A run that has ended is counted, so save each ending once.
     pub fn save_progress(&self, conn: &mut Conn) -> QueryResult<()> {
+        run_tallies::note(conn, &[self])?;
         let progress = (
             runs::status.eq(self.status),
             runs::error.eq(&self.error),
@@ -249,6 +256,7 @@ impl Run {
 
     /// `save_progress` for runs that have ended, in one statement.
     pub fn save_endings(conn: &mut Conn, runs: &[&Self]) -> QueryResult<()> {
+        run_tallies::note(conn, runs)?;
         let conn = match conn {
             Conn::Sqlite(conn) => return Self::save_endings_in_sqlite(conn, runs),
             Conn::Postgres(conn) => conn,

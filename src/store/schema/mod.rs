@@ -1,7 +1,9 @@
 //! The tables, as both databases have them.
 
 mod configuration;
+mod health;
 mod record;
 
 pub use self::configuration::*;
+pub use self::health::*;
 pub use self::record::*;

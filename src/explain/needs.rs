@@ -1,0 +1,160 @@
+//! What needs a person, with each thing listed once.
+
+use std::collections::HashSet;
+
+use super::prelude::*;
+use crate::domain::runs::WaitingFor;
+use crate::domain::string_enum::string_enum;
+use crate::domain::time::DAY;
+use crate::engine::silent_since;
+use crate::outbox::alerts::AlertSubject;
+use crate::store::ledger::alerts::{Alert, AlertKind};
+use crate::store::ledger::polls;
+use crate::store::ledger::runs::Run;
+
+const MAX_WAITING_RUNS: i64 = 100;
+const MAX_ALERTS: i64 = 500;
+
+/// The needs that are read from open alerts. The others are read from the state of things, so their alerts would be
+/// repeats.
+const FROM_ALERTS: [AttentionKind; 7] = [
+    AttentionKind::RunFailed,
+    AttentionKind::Dropped,
+    AttentionKind::Refused,
+    AttentionKind::Retrying,
+    AttentionKind::Backlog,
+    AttentionKind::Budget,
+    AttentionKind::DailyCap,
+];
+
+string_enum! {
+    /// In the order in which they are listed. The faults of which there is one for each automation come first, so that
+    /// many waiting runs cannot hide them.
+    AttentionKind with alert_kind -> AlertKind {
+        RunFailed = "RUN_FAILED" => AlertKind::RunFailed,
+        Dropped = "DROPPED" => AlertKind::Dropped,
+        Refused = "REFUSED" => AlertKind::Refused,
+        Retrying = "RETRYING" => AlertKind::Retrying,
+        Backlog = "BACKLOG" => AlertKind::Backlog,
+        Approval = "APPROVAL" => AlertKind::Approval,
+        OutcomeUnknown = "OUTCOME_UNKNOWN" => AlertKind::OutcomeUnknown,
+        Stalled = "STALLED" => AlertKind::Stalled,
+        SwitchedOff = "SWITCHED_OFF" => AlertKind::SwitchedOff,
+        Silent = "SILENT" => AlertKind::Silence,
+        Budget = "BUDGET" => AlertKind::Budget,
+        DailyCap = "DAILY_CAP" => AlertKind::DailyCap,
+    }
+}
+
+/// Something that needs a person.
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "Need")]
+pub struct AttentionItem {
+    pub kind: AttentionKind,
+    /// The automation or the endpoint that it is about.
+    pub name: String,
+    pub detail: String,
+    pub since: Timestamp,
+    /// The page where it is dealt with.
+    pub path: String,
+    /// How many runs, events or calls it stands for, if its alert counts them.
+    pub count: Option<i64>,
+}
+
+/// The name of what an alert is about, unless that is gone or the reader may not see it.
+fn subject_name(tx: &Transaction<'_>, alert: &Alert) -> Option<String> {
+    let catalog = tx.catalog;
+    let (name, owner) = match catalog.automations.get(&alert.subject().parse::<AutomationId>().ok()?) {
+        Some(automation) => (&automation.name, automation.owner()),
+        None => {
+            let endpoint = catalog.endpoints.get(&alert.subject().parse::<EndpointId>().ok()?)?;
+            (&endpoint.name, catalog.owner_of(endpoint))
+        }
+    };
+    (tx.access(&owner) != Access::None).then(|| name.clone())
+}
+
+fn open_alerts(tx: &mut Transaction<'_>) -> Result<Vec<AttentionItem>> {
+    let (visibility, kinds) = (tx.actor.visibility(tx.catalog), FROM_ALERTS.map(AttentionKind::alert_kind));
+    let alerts = Alert::open_among(tx.conn, &visibility, &kinds, MAX_ALERTS)?;
+    let (mut needs, mut listed) = (Vec::new(), HashSet::<(AttentionKind, &str)>::new());
+    for kind in FROM_ALERTS {
+        for alert in alerts.iter().filter(|alert| alert.kind == kind.alert_kind()) {
+            let has = |other: AttentionKind| listed.contains(&(other, alert.subject()));
+            let is_news = match kind {
+                AttentionKind::Budget => alert.created_at.month() == tx.now.month(),
+                // An alert that counts what the cap dropped or holds says the same and more.
+                AttentionKind::DailyCap => {
+                    tx.now < alert.created_at + DAY
+                        && !has(AttentionKind::Dropped)
+                        && !has(AttentionKind::Backlog)
+                }
+                _ => true,
+            };
+            if let Some(name) = subject_name(tx, alert)
+                && is_news
+                && listed.insert((kind, alert.subject()))
+            {
+                needs.push(AttentionItem {
+                    kind,
+                    name,
+                    detail: alert.text.clone(),
+                    since: alert.created_at,
+                    path: alert.path.clone(),
+                    count: alert.kind.is_counted().then_some(alert.count),
+                });
+            }
+        }
+    }
+    Ok(needs)
+}
+
+pub(super) fn list(tx: &mut Transaction<'_>) -> Result<Vec<AttentionItem>> {
+    let (catalog, mut needs) = (tx.catalog, open_alerts(tx)?);
+    for run in Run::waiting_for_people(tx.conn, &tx.actor.visibility(catalog), MAX_WAITING_RUNS)? {
+        let is_approval = run.waiting_for == Some(WaitingFor::Approval);
+        let kind = if is_approval { AttentionKind::Approval } else { AttentionKind::OutcomeUnknown };
+        needs.push(AttentionItem {
+            kind,
+            path: run.path(),
+            name: run.automation_name,
+            detail: run.summary,
+            since: run.created_at,
+            count: None,
+        });
+    }
+    let stalled = polls::stalled(tx.conn)?;
+    for automation in catalog.automations.values() {
+        if tx.access(&automation.owner()) == Access::None {
+            continue;
+        }
+        let (id, name) = (&automation.id, &automation.name);
+        let mut need = |kind, detail: &str, since| {
+            let path = format!("/admin/automations/{id}/why-not");
+            needs.push(AttentionItem {
+                kind,
+                name: name.clone(),
+                detail: detail.to_owned(),
+                since,
+                path,
+                count: None,
+            });
+        };
+        for stalled in
+            stalled.iter().filter(|poll| poll.automation_id == *id).filter_map(|poll| poll.stall.as_ref())
+        {
+            need(AttentionKind::Stalled, &stalled.stall.reason, stalled.since);
+        }
+        if let Some(since) = silent_since(tx.conn, catalog, automation, tx.now)? {
+            need(AttentionKind::Silent, "Nothing has arrived for longer than it expects.", since);
+        }
+        if !automation.enabled {
+            let key = AlertSubject { team: None, id, name }.switched_off(automation.revision, "").key;
+            if let Some(alert) = Alert::with_key(tx.conn, &key)? {
+                need(AttentionKind::SwitchedOff, "Too many of its runs failed in a row.", alert.created_at);
+            }
+        }
+    }
+    needs.sort_by_key(|need| (need.kind, need.since));
+    Ok(needs)
+}
