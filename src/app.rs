@@ -25,7 +25,7 @@ use crate::domain::time::{Clock, HOUR};
 use crate::engine::{Engine, receivers};
 use crate::outbox::OutboxSender;
 use crate::policy::{grants, settings};
-use crate::runner::Runner;
+use crate::runner::{FileSweeper, Runner};
 use crate::state::AppState;
 use crate::store::key_file::KeyFile;
 use crate::store::ledger::{polls, queue, relay};
@@ -246,10 +246,12 @@ impl App {
         };
         app.tasks.spawn(Arc::new(sender).work(stopping.clone()));
         app.tasks.spawn(engine.poll_sources(stopping.clone()));
+        app.tasks.spawn(FileSweeper::new(app_state.clone()).work(stopping.clone()));
         if driver == Driver::Queue {
             app.tasks.spawn(Arc::new(Runner::new(app_state)).work(stopping));
         }
         app.every(Duration::from_millis(250), |engine| async move { engine.release_held().await });
+        app.every(Duration::from_millis(250), |engine| async move { engine.admit_resumed().await });
         app.every(Duration::from_secs(30), |engine| async move { engine.listen_for_silence().await });
         app.every(Duration::from_mins(5), |engine| async move {
             engine.trim_deliveries(engine.free_bytes()).await

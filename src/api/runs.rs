@@ -23,6 +23,7 @@ pub fn operations() -> Vec<Operation> {
             runs::RunAnswer::Happened,
         ),
         answer_step("/api/v1/runs/{id}/retry-step", "Retry an interrupted step", runs::RunAnswer::Retry),
+        operation!(post "/api/v1/runs/{id}/resume" "Resume a failed run" => ok(runs::resume("id"))),
         operation!(post "/api/v1/runs/{id}/run-again" "Run again" => ok(runs::run_again("id"))),
         operation!(get "/api/v1/holds" "List held decisions" => ok(holds::list(query, window))),
         operation!(post "/api/v1/decisions/{id}/discard" "Discard a held decision"

@@ -60,8 +60,8 @@ impl WorkerFlags {
         use crate::app::{check_master_key, public_url};
         use crate::domain::secret::Secret;
         use crate::domain::time::Clock;
-        use crate::runner::Runner;
         use crate::runner::temporal::{Cluster, Worker};
+        use crate::runner::{FileSweeper, Runner};
 
         ensure!(
             storage.exists(),
@@ -90,6 +90,7 @@ impl WorkerFlags {
             signalled.await;
             stop.send_replace(true);
         });
+        tokio::spawn(FileSweeper::new(app_state.clone()).work(stopping.clone()));
         worker.work(Runner::new(app_state), stopping).await
     }
 }

@@ -40,6 +40,7 @@ pub mod public_url;
 pub(crate) mod redactor;
 pub(crate) mod refusal;
 pub(crate) mod repository;
+pub(crate) mod resume;
 pub mod route_group;
 pub(crate) mod run_health;
 pub(crate) mod runs;

@@ -24,6 +24,8 @@ string_enum! {
         Slot = "SLOT",
         /// The end of a workflow that a step started on Temporal.
         Workflow = "WORKFLOW",
+        /// Room for a resumed run under `oneAtATime` or its service's quota.
+        Turn = "TURN",
     }
 }
 

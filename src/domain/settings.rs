@@ -142,6 +142,14 @@ settings! {
         title: "Size of a team's delivery log, in MB", shape: number(1024, 1, 10_000_000, true), scoped: true,
         help: "Beyond it the oldest bodies go, and then the oldest deliveries. Without a value there is no cap.",
     }
+    FailedRunFilesDays = "runs.failedFilesRetentionDays" {
+        title: "Days to keep a failed run's files", shape: number(7, 1, 90, false), scoped: false,
+        help: "A run whose remaining steps need its checkout or its working directory can be resumed for this long.",
+    }
+    FailedRunFilesMegabytes = "runs.failedFilesMaxMegabytes" {
+        title: "Size of all failed runs' files, in MB", shape: number(5120, 1, 10_000_000, true), scoped: false,
+        help: "Beyond it the files of the oldest failures go early. Without a value there is no cap.",
+    }
     HeavySteps = "limits.concurrentSteps" {
         title: "Commands and models at once", shape: number(3, 1, 100, false), scoped: false,
         help: "How many command and AI steps may run at the same time, over all servers.",

@@ -221,10 +221,12 @@ impl Candidate {
             CandidateOrigin::DecideAgain(earlier) => {
                 (self.handling, self.retakes) = (CandidateMode::Arrival(None), Some(earlier.id.clone()));
             }
-            CandidateOrigin::RunAgain { by, .. } => {
+            CandidateOrigin::RunAgain { earlier, by } => {
                 decision.summary = clip(&format!("Again: {}", decision.summary), 200);
                 (decision.dedupe_key, case.subject, case.limits.cooldown_minutes) = (None, None, 0);
-                self.start.iter_mut().for_each(|queued| queued.run.requested_by_id = by.cloned());
+                if let Some(NewRun { run, .. }) = &mut self.start {
+                    (run.requested_by_id, run.run_again_of) = (by.cloned(), earlier.run_id.clone());
+                }
             }
             CandidateOrigin::Unverified(problem) => {
                 (self.case, self.start, self.payload) = (self.case.failing_with(problem.clone()), None, None);
@@ -443,6 +445,12 @@ impl<'a> MatchedOccurrence<'a> {
                 .map(|asked| launch::callback(catalog, self.team(), asked).map(Json))
                 .transpose()?,
             inputs: Json(launch.inputs.into()),
+            resumes: 0,
+            run_again_of: None,
+            run_again_as: None,
+            scope_key: None,
+            alert_id: None,
+            files: None,
         })
     }
 }

@@ -6,6 +6,7 @@ use super::candidate::{Candidate, CandidateMode};
 use super::holding::StoredLines;
 use super::plan::Plan;
 use super::prelude::*;
+use super::run_again::RepeatedRun;
 use super::{Planner, chains, suppression};
 use crate::clients::metrics::CommitCounts;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
@@ -126,7 +127,7 @@ pub fn commit(
     let mut receipts = Vec::new();
     for plan in plans {
         receipts.push(match plan {
-            Ok(plan) => group.take(conn, plan)?,
+            Ok(plan) => group.take(conn, &catalog, plan)?,
             Err(problem) => Err(problem),
         });
     }
@@ -183,7 +184,7 @@ impl GroupState<'_> {
         })
     }
 
-    fn take(&mut self, conn: &mut Conn, plan: Plan) -> QueryResult<Result<Receipt>> {
+    fn take(&mut self, conn: &mut Conn, catalog: &Catalog, plan: Plan) -> QueryResult<Result<Receipt>> {
         let Plan { mut delivery, recording, event_ids, candidates, refusal, .. } = plan;
         let mut receipt = Receipt { event_ids, ..Receipt::default() };
         for mut candidate in candidates {
@@ -200,7 +201,14 @@ impl GroupState<'_> {
                 candidate.decision.delivery_id = Some(delivery.id.clone());
             }
             let entry = candidate.event.trace_entry;
+            let repeated = RepeatedRun::lock(conn, &candidate)?;
+            if let Some(refusal) = repeated.as_ref().and_then(RepeatedRun::refusal) {
+                return Ok(Err(refusal));
+            }
             let decided = self.decide(conn, candidate)?;
+            if let Some((repeated, later)) = repeated.zip(decided.run_id.clone()) {
+                repeated.link(conn, catalog, self.clock, later)?;
+            }
             if let Some(entry) = delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(entry)) {
                 (entry.decision_id, entry.outcome) = (Some(decided.id.clone()), Some(decided.outcome));
                 (entry.result, entry.reason) = match decided.duplicate {

@@ -24,6 +24,7 @@ pub fn post(conn: &mut Conn, run: &Run, page: &str, event: CallbackEvent, clock:
             "status": run.status,
             "waitingFor": run.waiting_for,
             "error": run.error,
+            "resumes": run.resumes,
             "templateId": run.template_id,
             "ticketId": run.ticket,
             "workBranch": run.work_branch,

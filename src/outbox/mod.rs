@@ -2,6 +2,7 @@
 
 pub mod alerts;
 pub mod callbacks;
+pub mod failed_runs;
 mod sender;
 
 pub use self::sender::OutboxSender;

@@ -104,6 +104,7 @@ impl Badge for WaitingFor {
             Self::Timer => ("muted", "Waiting for a timer"),
             Self::Pause => ("muted", "Waiting for a pause to end"),
             Self::Slot => ("muted", "Waiting for a free slot"),
+            Self::Turn => ("muted", "Waiting for its turn"),
             Self::Workflow => ("muted", "Waiting for a Temporal workflow"),
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod actors;
 pub mod grants;
+pub mod kept_files;
 pub mod launch;
 pub mod pauses;
 pub mod permissions;

@@ -3,11 +3,11 @@
 use super::advance::BACK_OFF;
 use super::ending::StepEnd;
 use super::execution::{Execution, StepFailure, StepHalt, StepResult, renew_lease};
+use super::failed::FailedRun;
 use super::finish::FinishedRun;
 use super::loading::StepContext;
 use super::queue::LEASE;
-use super::steps::{checkout_directory, run_directory};
-use super::{Progress, Runner, streak};
+use super::{Progress, Runner, files, streak};
 use crate::domain::account::Role;
 use crate::domain::callback::CallbackEvent;
 use crate::domain::ids::{MessageId, RunId};
@@ -29,14 +29,14 @@ use crate::store::ledger::{spend, streaks};
 use crate::store::{Conn, Json};
 
 impl Runner {
-    /// Once a step's end is recorded, this offers its slot to the next run and deletes the files of a finished run.
-    async fn clean_up(&self, context: &StepContext, run: &RunId, progress: Progress) {
+    /// Once a step's end is recorded, this offers its slot to the next run and deletes the files of a run that is
+    /// over for good.
+    async fn clean_up(&self, context: &StepContext, run: &RunId, status: RunStatus) {
         if context.step.kind().is_heavy() {
             self.app_state.store.work_queued().notify_one();
         }
-        if progress == Progress::Done && context.steps.works_on_files() {
-            let directories =
-                [run_directory, checkout_directory].map(|directory| directory(&self.app_state, run));
+        if !status.is_open() && !status.is_failure() && context.steps.works_on_files() {
+            let directories = self.app_state.directories_of(run);
             // Most runs never had one.
             let remove = move || directories.map(|directory| std::fs::remove_dir_all(directory).is_ok());
             tokio::task::spawn_blocking(remove).await.ok();
@@ -55,6 +55,9 @@ impl Execution<'_> {
         let is_over = self.record.finished_at.is_some() || self.record.kind != StepKind::Ai;
         let settled = if is_over { self.close_reservation() } else { None };
         let asking = self.alert_for_person();
+        if self.run.status.is_failure() && self.context.steps.works_on_files() {
+            files::keep(self.app_state, &mut self.run).await;
+        }
         let Self { runner, context, lease, run, record, open_alert, .. } = self;
         let (app_state, catalog, lease) = (runner.app_state.clone(), context.catalog.clone(), lease.clone());
         let enabled = catalog.automations.get(&run.automation_id).filter(|automation| automation.enabled);
@@ -68,12 +71,13 @@ impl Execution<'_> {
             let (ends_streak, read_payload) = (tolerance.is_some(), context.steps.reads_occurrence());
             if runner.finishes.ask(FinishedRun { lease, run, record, ends_streak, read_payload }).await? {
                 runner.app_state.metrics.run_reached(status);
-                runner.clean_up(context, &id, progress).await;
+                runner.clean_up(context, &id, status).await;
             }
             return Ok(progress);
         }
 
         let write = move |conn: &mut Conn| {
+            let failed = FailedRun::of(conn, &run)?;
             let held = match progress {
                 Progress::Done => lease.close(conn)?,
                 Progress::Again if keeps_slot => lease.extend(conn, now + LEASE)?,
@@ -89,6 +93,7 @@ impl Execution<'_> {
             }
             run.save_progress(conn)?;
             settled.map(|reservation| spend::settle(conn, &run, reservation)).transpose()?;
+            failed.map(|failed| failed.record(conn, &app_state)).transpose()?;
 
             let call_back = |conn: &mut Conn, event| {
                 callbacks::post(conn, &run, &app_state.url(run.path()), event, &app_state.clock)
@@ -125,7 +130,7 @@ impl Execution<'_> {
             return Ok(Progress::Done);
         }
         runner.app_state.metrics.run_reached(status);
-        runner.clean_up(context, &id, progress).await;
+        runner.clean_up(context, &id, status).await;
         Ok(progress)
     }
 

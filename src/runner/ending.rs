@@ -40,7 +40,11 @@ impl Execution<'_> {
             StepEnd::Cancelled { why } => (StepStatus::Cancelled, self.stop(&why)),
         };
         let (run, record) = (&mut self.run, &mut self.record);
-        (record.status, record.finished_at, record.state.0.conversation) = (status, Some(now), None);
+        (record.status, record.finished_at) = (status, Some(now));
+        // A model's step that is resumed goes on with its conversation, and so repeats no tool call.
+        if record.state.failure.is_none() {
+            record.state.0.conversation = None;
+        }
         (run.status, run.error) = match course {
             Course::GoOn => (RunStatus::Running, None),
             Course::End(status, error) => (status, error),

@@ -4,6 +4,8 @@ mod advance;
 mod conclude;
 mod ending;
 mod execution;
+mod failed;
+mod files;
 mod finish;
 mod loading;
 mod occurrence;
@@ -16,6 +18,7 @@ pub(crate) mod temporal;
 use std::sync::Arc;
 
 pub use self::advance::Progress;
+pub use self::files::FileSweeper;
 use self::finish::FinishedRun;
 use self::loading::LoadedRun;
 use self::occurrence::PayloadLimiter;

@@ -28,6 +28,7 @@ use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::money::Usd;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
 use crate::domain::problem::Code;
+use crate::domain::resume::RunFiles;
 use crate::domain::runs::WaitingFor;
 use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
@@ -137,7 +138,7 @@ text_columns!(
 text_columns!(Outcome, RunStatus, StepStatus, StepKind, TraceResult, Code, EndpointKind, TokenKind);
 text_columns!(CommandId, SecretId, CallbackEndpointId, AlertId, MessageId, IntegrationKind, WaitingFor);
 text_columns!(HeldFor, Lane, AlertKind, DestinationKind, MessageStatus);
-text_columns!(PollId, MailboxId);
+text_columns!(RunFiles, PollId, MailboxId);
 text_columns!(GitHostId, AccountId, HostKind, Permission);
 micros_columns!(Timestamp, Usd);
 

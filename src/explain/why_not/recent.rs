@@ -265,7 +265,7 @@ fn run_check(run: &Run) -> Check {
     let check = match run.status {
         RunStatus::Failed | RunStatus::TimedOut => CheckCause::RunFailed.found(
             format!("It did fire, and the run failed. {}", run.error.as_deref().unwrap_or_default()),
-            "Mend the step that failed, then run it again.",
+            "Mend what made the step fail, then resume the run.",
         ),
         RunStatus::Waiting if run.waiting_for.is_some_and(WaitingFor::is_a_person) => CheckCause::RunWaiting
             .found("It did fire, and the run is waiting for a person.", "Answer it on its page."),

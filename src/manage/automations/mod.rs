@@ -242,6 +242,7 @@ pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     holds::discard_all(tx.conn, &automation.id, DecisionCause::DeletedBy { person: tx.actor.name().into() })?;
     super::pauses::remove(tx, automation.id.as_str())?;
     streaks::end(tx.conn, &automation.id)?;
+    crate::outbox::failed_runs::clear(tx.conn, &automation.id)?;
     automation.delete(tx.conn)?;
     let before = AutomationDefinition::of(automation);
     tx.audit("delete", ("Automation", automation.id.as_str(), &automation.name), before, ())

@@ -1,9 +1,14 @@
 //! Reading runs and their logs.
 
+mod again;
+mod resume;
 mod steer;
 mod view;
 
-pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel, run_again};
+pub use self::again::{Repeat, repeat, run_again};
+pub use self::resume::resume;
+pub(super) use self::resume::{reopen, resume_obstacle};
+pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel};
 pub use self::view::{FailureView, OutlineStep, RunView, StepView};
 use super::prelude::*;
 use crate::store::ledger::logs::{self, LogChunk};

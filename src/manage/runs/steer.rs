@@ -1,15 +1,12 @@
-//! What a person can do to a run: cancel it, answer what it waits for, or start it again.
+//! What a person can do to an unfinished run: cancel it, or answer what it waits for.
 
 use super::view::{may_answer, may_manage, open_question, outline};
 use super::{RunView, find, get};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::clip;
-use crate::manage::automations;
-use crate::manage::decisions::{self, DecisionView};
 use crate::manage::prelude::*;
 use crate::store::ledger::alerts::Alert;
-use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue;
 use crate::store::ledger::runs::{HumanAnswer, Run, RunStep};
 
@@ -37,7 +34,7 @@ pub struct AnswerRequest {
     pub comment: Option<String>,
 }
 
-fn managed(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run> {
+pub(super) fn managed(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run> {
     let run = find(tx, id)?;
     let access = if may_manage(tx, &run) { Access::Manage } else { Access::Read };
     access.require(Access::Manage, "run").map(|()| run)
@@ -109,25 +106,4 @@ pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: Answe
         })
         .await?;
     get(caller, id).await
-}
-
-/// Decides the run's occurrence again and returns the new decision, which a guard may have suppressed.
-pub async fn run_again(caller: &Caller, id: RunId) -> Result<DecisionView> {
-    let asked = id.clone();
-    let recorded = caller.read(move |tx| {
-        let run = managed(tx, &asked)?;
-        if run.status.is_open() {
-            return Err(Code::Conflict.because("The run has not ended. Cancel it or let it finish first."));
-        }
-        automations::check_gate(tx, tx.catalog.automation(&run.automation_id)?)?;
-        let decision =
-            Decision::find(tx.conn, &run.decision_id)?.ok_or_else(|| Problem::not_found("decision"))?;
-        Ok((decision, Decision::occurrence(tx.conn, &run.decision_id)?))
-    });
-    let (earlier, occurrence) = recorded.await?;
-    let name = earlier.automation_name.clone();
-    let decided = caller.engine.run_again(earlier, occurrence, caller.user.clone()).await?;
-    let after = json!({ "decisionId": decided.id, "outcome": decided.outcome });
-    caller.audit("run again", ("Run", id.as_str(), &name), after).await?;
-    decisions::get(caller, decided.id).await
 }

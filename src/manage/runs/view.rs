@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use super::resume_obstacle;
 use crate::domain::account::Email;
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::failure::RunFailure;
 use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::resume::ResumeObstacle;
 use crate::domain::runs::{RunBudget, Usage, WaitingFor};
 use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps, step_index};
 use crate::manage::prelude::*;
+use crate::policy::kept_files;
 use crate::store::ledger::queue;
 use crate::store::ledger::runs::{HumanAnswer, Run, RunStep, StepPreview, StepState, ToolUse};
 use crate::store::models::TemplateVersion;
@@ -62,6 +65,18 @@ pub struct RunView {
     pub can_manage: bool,
     /// Whether the reader may answer what it waits for now.
     pub can_decide: bool,
+    /// Whether the reader may resume it now.
+    pub can_resume: bool,
+    /// Why not, if it has failed or timed out.
+    pub resume_obstacle: Option<ResumeObstacle>,
+    /// How often it has been resumed.
+    pub resumes: i32,
+    /// When the files of a failed run are deleted at the latest.
+    pub files_kept_until: Option<Timestamp>,
+    /// The run that Run again started this one for.
+    pub run_again_of: Option<RunId>,
+    /// The run that Run again started for this one.
+    pub run_again_as: Option<RunId>,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
@@ -200,7 +215,7 @@ pub(super) fn may_answer(tx: &Transaction<'_>, run: &Run, outline: &[OutlineStep
     }
 }
 
-fn steps_of(tx: &mut Transaction<'_>, run: &Run) -> Result<Option<Steps>> {
+pub(super) fn steps_of(tx: &mut Transaction<'_>, run: &Run) -> Result<Option<Steps>> {
     let version = TemplateVersion::find(tx.conn, &run.template_id, run.template_version)?;
     Ok(version.map(|version| version.steps.0))
 }
@@ -250,6 +265,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
         None => false,
     };
     let failure = failure_of(&records);
+    let resume_obstacle = if run.status.is_failure() { resume_obstacle(tx, &run)? } else { None };
     let steps: Vec<StepView> = records.into_iter().map(step_view).collect();
     let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
     Ok(RunView {
@@ -262,6 +278,12 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
             .map(|user| user.email.clone()),
         cancelling: run.status.is_open() && queue::is_being_cancelled(tx.conn, &run.id)?,
         can_manage: may_manage(tx, &run),
+        can_resume: run.status.is_failure() && resume_obstacle.is_none(),
+        files_kept_until: kept_files::until(catalog, &run),
+        resumes: run.resumes,
+        run_again_of: run.run_again_of,
+        run_again_as: run.run_again_as,
+        resume_obstacle,
         automation_id: Some(run.automation_id).filter(|id| catalog.automations.contains_key(id)),
         cost_usd: steps.iter().filter_map(|step| step.cost_usd).reduce(std::ops::Add::add),
         cost_unknown: steps.iter().any(|step| step.cost_unknown),

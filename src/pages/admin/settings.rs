@@ -51,6 +51,8 @@ impl SettingGroup {
             | Setting::MetricsNetworks
             | Setting::DecisionRetentionDays
             | Setting::DeliveryRetentionDays
+            | Setting::FailedRunFilesDays
+            | Setting::FailedRunFilesMegabytes
             | Setting::DeliveryMegabytes => Self::Server,
         }
     }

@@ -38,6 +38,7 @@ pub fn routes() -> Vec<Route> {
         get("/runs/{id}/steps/{position}/log", run::log::download),
         post("/runs/{id}/answer", run::steer::answer),
         post("/runs/{id}/cancel", run::steer::cancel),
+        post("/runs/{id}/resume", run::steer::resume),
         post("/runs/{id}/again", run::steer::again),
         get("/deliveries", deliveries::list),
         get("/deliveries/{id}", deliveries::show),

@@ -140,6 +140,11 @@ impl Execution<'_> {
 
     /// Makes one tool call. The model is told of the tool's own failures; the run's limits end the step.
     async fn answer(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> StepResult<ToolResult> {
+        // A resumed step can begin with a tool call, and the reservation that it had was settled when it failed.
+        if self.record.state.reserved.is_none() {
+            self.begin(Repeatability::Repeatable, Some(ai.max_cost_usd), Usd::default(), BTreeMap::new())
+                .await?;
+        }
         if self.record.state.tools.last().is_none_or(|last| last.result.is_some()) {
             let usage = Usage { tool_calls: self.run.usage.tool_calls + 1, ..self.run.usage.0 };
             self.check_budget(usage)?;

@@ -4,14 +4,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::checkout_directory;
 use super::command_log::{CommandLog, OutputStream};
 use super::prelude::*;
 use crate::clients::sandbox::{self, Job, ProcessEvent, RunningCommand, Sandbox};
 use crate::domain::commands::CommandConfig;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::failure::FAILURE_ROOT;
-use crate::domain::ids::RunId;
 use crate::domain::placeholder::MAX_VALUE_CHARS;
 use crate::domain::problem::Result;
 use crate::domain::redactor::Redactor;
@@ -19,7 +17,6 @@ use crate::domain::secret::Secret;
 use crate::domain::steps::command::{CommandStep, Outputs};
 use crate::domain::time::span_in_words;
 use crate::runner::execution::{STOP_CHECK_EVERY, renew_lease};
-use crate::state::AppState;
 use crate::store::ledger::logs;
 
 const MAX_SUMMARY_CHARS: usize = 8_000;
@@ -42,11 +39,6 @@ struct CommandInput<'a> {
 
 fn last_chars(text: &str, most: usize) -> &str {
     text.char_indices().nth_back(most - 1).map_or(text, |(start, _)| &text[start..])
-}
-
-/// Where a run's commands work when they have no workspace. It goes when the run ends.
-pub(in crate::runner) fn run_directory(app_state: &AppState, run: &RunId) -> PathBuf {
-    app_state.data_dir.join("runs").join(run.as_str())
 }
 
 impl Executor for CommandStep {
@@ -154,7 +146,7 @@ impl Execution<'_> {
         ];
         if checked_out {
             // Otherwise its settings and caches would land among the repository's files, and be published.
-            let outside = checkout_directory(self.app_state, &self.run.id).join("home");
+            let outside = self.app_state.checkout_directory(&self.run.id).join("home");
             tokio::fs::create_dir_all(&outside)
                 .await
                 .map_err(|error| format!("its home could not be made: {error}"))?;
@@ -207,7 +199,7 @@ impl Execution<'_> {
             None => of_trigger,
         };
         let named = |name| self.app_state.data_dir.join("workspaces").join(name);
-        Ok(workspace.map_or_else(|| run_directory(self.app_state, &self.run.id), named))
+        Ok(workspace.map_or_else(|| self.app_state.run_directory(&self.run.id), named))
     }
 
     /// Returns only once the command and all it started have ended.

@@ -1,22 +1,13 @@
 //! The `git.checkout` step: one commit's files in the run's directory, with the git directory outside it.
 
-use std::path::PathBuf;
-
 use super::prelude::*;
 use super::repository::{commit, is_not, optional_number, short};
-use super::run_directory;
 use crate::clients::git::WorkTree;
 use crate::domain::git::{is_branch, is_commit};
-use crate::domain::ids::RunId;
 use crate::domain::invalid::read;
+use crate::domain::resume::RunFiles;
 use crate::domain::steps::StepKind;
 use crate::domain::steps::git_checkout::{GitCheckoutStep, Outputs};
-use crate::state::AppState;
-
-/// Holds what commands must not see of a checkout. It is removed when the run ends.
-pub(in crate::runner) fn checkout_directory(app_state: &AppState, run: &RunId) -> PathBuf {
-    app_state.data_dir.join("checkouts").join(run.as_str())
-}
 
 impl Executor for GitCheckoutStep {
     async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
@@ -62,8 +53,8 @@ impl Executor for GitCheckoutStep {
 impl Execution<'_> {
     pub(super) fn work_tree(&self) -> WorkTree {
         WorkTree {
-            files: run_directory(self.app_state, &self.run.id),
-            git_directory: checkout_directory(self.app_state, &self.run.id).join("git"),
+            files: self.app_state.run_directory(&self.run.id),
+            git_directory: self.app_state.checkout_directory(&self.run.id).join("git"),
         }
     }
 
@@ -85,7 +76,9 @@ impl Execution<'_> {
     /// Says whether the run has a checkout. If another server made it, it is made again here, unless that would
     /// lose what a command did to it.
     pub(super) async fn have_checkout(&mut self, scope: &Scope<'_>) -> StepResult<bool> {
-        let Some((checked_out, touched)) = self.checked_out(scope) else { return Ok(false) };
+        let Some((checked_out, touched)) = self.checked_out(scope) else {
+            return self.require_kept_files(scope).map(|()| false);
+        };
         let tree = self.work_tree();
         if !tree.exists() {
             if touched {
@@ -97,6 +90,18 @@ impl Execution<'_> {
             self.unless_stopped(tree.check_out(&repository, &checked_out.commit)).await??;
         }
         Ok(true)
+    }
+
+    /// A resumed run must not go on in an empty directory, as it would on a server that does not have its files.
+    fn require_kept_files(&self, scope: &Scope<'_>) -> StepResult<()> {
+        let is_lost =
+            self.run.files == Some(RunFiles::Kept) && !self.app_state.run_directory(&self.run.id).exists();
+        let mut earlier = self.context.steps.placed().into_iter().take(self.record.index());
+        if is_lost && earlier.any(|one| one.step.kind().is_heavy() && !scope.steps[&one.step.id].is_null()) {
+            let error = "the files that the run had when it failed are not on this server; replicas need one data directory for them";
+            return Err(error.to_owned().into());
+        }
+        Ok(())
     }
 }
 

@@ -4,8 +4,6 @@ mod command_log;
 mod prelude;
 mod repository;
 
-pub(super) use self::command::run_directory;
-pub(super) use self::git_checkout::checkout_directory;
 use self::prelude::{Escaping, Execution, Scope, Step, StepHalt, json};
 use super::execution::StepResult;
 use crate::domain::grants::Grant;

@@ -39,6 +39,9 @@ impl Executor for TemporalWorkflowStep {
             }
             Err(fault) => return Err(work.sleep(Some(fault))),
         };
+        if !matches!(execution, WorkflowStatus::Completed(_) | WorkflowStatus::Running) {
+            work.record.state.0.failed_workflows += 1;
+        }
         let with = |said: String| if said.is_empty() { said } else { format!(": {said}") };
         Err(match execution {
             WorkflowStatus::Completed(result) => return Ok(Outputs { workflow_id: id, result }),
@@ -89,8 +92,13 @@ impl<'a> Execution<'a> {
     }
 
     /// The run's id alone is taken by the workflow that drives the run, and a template may have several such steps.
+    /// A resumed step gets a new id only once its workflow is known to have failed.
     fn workflow_id(&self) -> String {
-        format!("{}-{}", self.run.id, self.step_name())
+        let id = format!("{}-{}", self.run.id, self.step_name());
+        match self.record.state.failed_workflows {
+            0 => id,
+            failed => format!("{id}.resume-{failed}"),
+        }
     }
 
     /// Whether the start was recorded, whatever came of it.

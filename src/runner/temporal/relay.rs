@@ -92,7 +92,7 @@ impl Relay {
     }
 
     async fn tell(&self, open: RelayedRun) -> anyhow::Result<()> {
-        let options = WorkflowStartOptions::new(self.task_queue.clone(), open.run_id.to_string())
+        let options = WorkflowStartOptions::new(self.task_queue.clone(), open.workflow().to_string())
             .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate)
             .build();
         let told =
@@ -111,8 +111,8 @@ impl Relay {
 
     /// Its workflow has ended and the id is never reused, so nothing else would end the run, if it is still open.
     async fn abandon(&self, open: &RelayedRun) -> Result<()> {
-        self.turns.cancel(&open.run_id, "Temporal, where its workflow was ended").await?;
-        if let Err(problem) = self.turns.take(&open.run_id).await {
+        self.turns.cancel(&open.workflow(), "Temporal, where its workflow was ended").await?;
+        if let Err(problem) = self.turns.take(&open.workflow()).await {
             tracing::warn!(run = %open.run_id, %problem, "a run could not be cancelled yet");
         }
         Ok(())

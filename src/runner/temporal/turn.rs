@@ -9,9 +9,9 @@ use crate::domain::problem::{Code, Result};
 use crate::runner::Runner;
 use crate::runner::queue::{LEASE, RENEW_EVERY, slots};
 use crate::store::catalog::CatalogLock;
-use crate::store::ledger::queue::{self, Lease};
+use crate::store::ledger::queue::Lease;
 use crate::store::ledger::runs::Run;
-use crate::store::ledger::turns::{self, ClaimResult};
+use crate::store::ledger::turns::{self, ClaimResult, WorkflowId};
 
 /// What the workflow does after a turn. Workflows' histories hold these, so their form must not change.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -29,18 +29,18 @@ pub struct RunDriver {
 }
 
 impl RunDriver {
-    pub async fn cancel(&self, run: &RunId, by: &'static str) -> Result<()> {
-        let run = run.clone();
-        self.runner.app_state.store.write(move |conn| Ok(queue::cancel(conn, &run, by).map(drop)?)).await
+    pub async fn cancel(&self, workflow: &WorkflowId, by: &'static str) -> Result<()> {
+        let workflow = workflow.clone();
+        self.runner.app_state.store.write(move |conn| Ok(turns::cancel(conn, &workflow, by)?)).await
     }
 
-    pub async fn take(&self, run: &RunId) -> Result<NextAction> {
+    pub async fn take(&self, workflow: &WorkflowId) -> Result<NextAction> {
         let app_state = &self.runner.app_state;
         loop {
             if *self.stop.borrow() {
                 return Ok(NextAction::SleepMillis(0));
             }
-            let (store, id, now) = (app_state.store.clone(), run.clone(), app_state.clock.now());
+            let (store, id, now) = (app_state.store.clone(), workflow.clone(), app_state.clock.now());
             let claim = move |conn: &mut _| {
                 let slots = slots(&*store.catalog_at(conn, CatalogLock::None)?);
                 Ok(turns::take(conn, &id, slots, now, now + LEASE)?)
@@ -54,7 +54,7 @@ impl RunDriver {
                     return Ok(NextAction::SleepMillis(due.since(now).as_millis() as u64 + 1));
                 }
                 ClaimResult::WhenTold => return Ok(NextAction::AwaitSignal),
-                ClaimResult::Never => return self.ending(run.clone()).await,
+                ClaimResult::Never => return self.ending(workflow.run.clone()).await,
             }
         }
     }
@@ -72,9 +72,13 @@ impl RunDriver {
     /// A run that this database never had is another installation's, whose workflow must not end here.
     async fn ending(&self, run: RunId) -> Result<NextAction> {
         let found = self.runner.app_state.store.read(move |conn| Ok(Run::find(conn, &run)?)).await?;
-        found.map(|run| NextAction::End(run.status)).ok_or_else(|| {
-            Code::NotFound
-                .because("This worker's database has no such run. Give each installation its own task queue.")
-        })
+        // A run that is open again has been resumed, so for this workflow it failed.
+        found
+            .map(|run| NextAction::End(if run.status.is_open() { RunStatus::Failed } else { run.status }))
+            .ok_or_else(|| {
+                Code::NotFound.because(
+                    "This worker's database has no such run. Give each installation its own task queue.",
+                )
+            })
     }
 }

@@ -14,10 +14,10 @@ use temporalio_sdk::{
 };
 
 use super::turn::{NextAction, RunDriver};
-use crate::domain::ids::RunId;
 use crate::domain::outcome::RunStatus;
 use crate::domain::time::DAY;
 use crate::runner::queue::LEASE;
+use crate::store::ledger::turns::WorkflowId;
 
 pub const HEARTBEAT_EVERY: Duration = Duration::from_secs(3);
 const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(5);
@@ -77,6 +77,7 @@ impl RunWorkflow {
 /// The input of the `advance` activity.
 #[derive(Serialize, Deserialize)]
 pub struct AdvanceRequest {
+    /// The id of the workflow, which names the run.
     run: String,
     cancel: bool,
 }
@@ -93,9 +94,9 @@ impl Activities {
         ctx: ActivityContext,
         asked: AdvanceRequest,
     ) -> Result<NextAction, ActivityError> {
-        let run: RunId = asked.run.parse().map_err(anyhow::Error::msg)?;
+        let workflow: WorkflowId = asked.run.parse().map_err(anyhow::Error::msg)?;
         if asked.cancel {
-            self.0.cancel(&run, "a request in Temporal").await?;
+            self.0.cancel(&workflow, "a request in Temporal").await?;
         }
         let beating = async {
             loop {
@@ -104,7 +105,7 @@ impl Activities {
             }
         };
         tokio::select! {
-            next = self.0.take(&run) => Ok(next?),
+            next = self.0.take(&workflow) => Ok(next?),
             never = beating => never,
         }
     }

@@ -25,6 +25,8 @@ string_enum! {
         Heavy = "heavy",
         /// Never claimed.
         Paused = "paused",
+        /// It was resumed, and is not claimed until its scope and its service have room for it.
+        Turn = "turn",
     }
 }
 

@@ -10,6 +10,7 @@ use crate::domain::callback::Callback;
 use crate::domain::failure::RunFailure;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::resume::RunFiles;
 use crate::domain::runs::{Usage, WaitingFor};
 use crate::domain::steps::{RenderedField, StepKind, step_index};
 use crate::domain::text::clip;
@@ -47,6 +48,18 @@ pub struct Run {
     pub usage: Json<Usage>,
     pub callback: Option<Json<Callback>>,
     pub inputs: Json<Value>,
+    /// How often it has been resumed.
+    pub resumes: i32,
+    /// The run that Run again started this one for.
+    pub run_again_of: Option<RunId>,
+    /// The run that Run again started for this one.
+    pub run_again_as: Option<RunId>,
+    /// The scope that it had when it last failed.
+    pub scope_key: Option<Key>,
+    /// The alert that counts its failure.
+    pub alert_id: Option<AlertId>,
+    /// `None` unless it had files when it failed.
+    pub files: Option<RunFiles>,
 }
 
 /// The stored record of one step of a run.
@@ -93,6 +106,8 @@ pub struct StepState {
     pub earlier_attempts: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub committed: Option<PendingPush>,
+    /// How many of the workflows that a `temporal.workflow` step started have failed.
+    pub failed_workflows: u32,
     /// Whether the step failed and `continueOnError` let the run go on.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub continued: bool,

@@ -4,7 +4,8 @@
 
 use std::time::Duration;
 
-use super::queue::{Lane, Lease, SlotLimits, due, lock, next_heavy};
+use super::failed_runs::FENCES_PER_RESUME;
+use super::queue::{self, Lane, Lease, SlotLimits, due, lock, next_heavy};
 use crate::store::prelude::*;
 use crate::store::schema::open_runs;
 
@@ -13,13 +14,42 @@ const WINDOW: i64 = 1000;
 /// A workflow that has not come for its due run in this time is told again. Temporal may have lost it.
 const REMIND_AFTER: Duration = Duration::from_secs(30);
 
+/// Names the workflow that drives a run. A workflow ends when its run does and its id is never reused, so each resume
+/// has a workflow of its own.
+#[derive(Debug, Clone)]
+pub struct WorkflowId {
+    pub run: RunId,
+    resumes: i64,
+}
+
+const RESUME_MARK: &str = ".resume-";
+
+impl std::fmt::Display for WorkflowId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.resumes {
+            0 => write!(f, "{}", self.run),
+            resumes => write!(f, "{}{RESUME_MARK}{resumes}", self.run),
+        }
+    }
+}
+
+impl std::str::FromStr for WorkflowId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (run, resumes) = text.split_once(RESUME_MARK).unwrap_or((text, "0"));
+        let resumes = resumes.parse().map_err(|_| "the workflow's id does not end in a number".to_owned())?;
+        Ok(Self { run: run.parse()?, resumes })
+    }
+}
+
 /// When a workflow may next work on its run.
 pub enum ClaimResult {
     Now(Lease),
     At(Timestamp),
     /// It waits for a person, a slot or the end of a pause, and its workflow will be told.
     WhenTold,
-    /// The run is not open.
+    /// The run is not open, or has been resumed and has another workflow.
     Never,
 }
 
@@ -37,6 +67,17 @@ pub struct RelayedRun {
 }
 
 impl RelayedRun {
+    /// The workflow's run, unless that has ended since the workflow began.
+    fn find(conn: &mut Conn, workflow: &WorkflowId) -> QueryResult<Option<Self>> {
+        let row = open_runs::table.find(&workflow.run);
+        let found = on!(conn, |conn| row.select(Self::as_select()).first::<Self>(conn).optional())?;
+        Ok(found.filter(|open| open.workflow().resumes == workflow.resumes))
+    }
+
+    pub fn workflow(&self) -> WorkflowId {
+        WorkflowId { run: self.run_id.clone(), resumes: self.fence / FENCES_PER_RESUME }
+    }
+
     /// The row, unless it has changed since it was read.
     #[diesel::dsl::auto_type(no_type_alias)]
     fn unchanged(&self) -> _ {
@@ -74,26 +115,29 @@ pub fn to_tell(conn: &mut Conn, slots: SlotLimits, now: Timestamp) -> QueryResul
     Ok(ready)
 }
 
+/// Asks for the workflow's run to be cancelled. A workflow from before a resume has no say.
+pub fn cancel(conn: &mut Conn, workflow: &WorkflowId, by: &str) -> QueryResult<()> {
+    if RelayedRun::find(conn, workflow)?.is_some() {
+        queue::cancel(conn, &workflow.run, by)?;
+    }
+    Ok(())
+}
+
 /// Leases the run until `until` if it may go on now. A lapsed lease passes on with its slot.
 pub fn take(
     conn: &mut Conn,
-    run: &RunId,
+    workflow: &WorkflowId,
     slots: SlotLimits,
     now: Timestamp,
     until: Timestamp,
 ) -> QueryResult<ClaimResult> {
-    let found = on!(conn, |conn| open_runs::table
-        .find(run)
-        .select(RelayedRun::as_select())
-        .first::<RelayedRun>(conn)
-        .optional())?;
-    let Some(open) = found else { return Ok(ClaimResult::Never) };
+    let Some(open) = RelayedRun::find(conn, workflow)? else { return Ok(ClaimResult::Never) };
     let must_wait = match open.lane {
         Lane::Paused => true,
         Lane::Heavy if !open.leased => {
             // One claimer at a time, or two could each see the last slot free.
             lock(conn)?;
-            !next_heavy(conn, slots, now, slots.overall)?.contains(run)
+            !next_heavy(conn, slots, now, slots.overall)?.contains(&workflow.run)
         }
         _ if open.due_at == Timestamp::NEVER => return Ok(ClaimResult::WhenTold),
         _ if open.due_at > now => return Ok(ClaimResult::At(open.due_at)),

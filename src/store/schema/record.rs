@@ -56,6 +56,7 @@ diesel::table! {
         chain -> Nullable<Text>,
         payload -> Nullable<Binary>,
         payload_is_transient -> Bool,
+        alert_id -> Nullable<Text>,
         cause -> Nullable<Text>,
     }
 }
@@ -114,6 +115,12 @@ diesel::table! {
         usage -> Text,
         callback -> Nullable<Text>,
         inputs -> Text,
+        resumes -> Integer,
+        run_again_of -> Nullable<Text>,
+        run_again_as -> Nullable<Text>,
+        scope_key -> Nullable<Text>,
+        alert_id -> Nullable<Text>,
+        files -> Nullable<Text>,
     }
 }
 

@@ -6,7 +6,7 @@ use crate::domain::chain::Chain;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::OnTimeout;
-use crate::domain::text::either;
+use crate::domain::text::{either, join_list};
 use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display;
 use crate::pages::prelude::*;
@@ -63,6 +63,26 @@ impl RunOverview<'_> {
             Some(OnTimeout::Fail) => "the run times out",
             Some(OnTimeout::Reject) | None => "it counts as rejected",
         }
+    }
+
+    /// What Run again would repeat, for a person to read before they press it.
+    fn again_warning(&self) -> String {
+        let finished =
+            self.run.steps.iter().filter(|step| step.status == StepStatus::Success && step.failure.is_none());
+        let names: Vec<String> = finished.map(|step| format!("“{}”", step.id)).collect();
+        let (steps, happens) = match names.len() {
+            0 => return "The new run has a new Idempotency-Key, so a receiver cannot tell that it is the same work.".to_owned(),
+            1 => ("step", "it"),
+            _ => ("steps", "they"),
+        };
+        let names = join_list(names, "and");
+        format!(
+            "It repeats the finished {steps} {names} under a new Idempotency-Key, so what {happens} did happens twice."
+        )
+    }
+
+    fn can_run_again(&self) -> bool {
+        self.run.can_manage && self.run.automation_id.is_some() && self.run.run_again_as.is_none()
     }
 
     fn gauges(&self) -> [BudgetGauge; 4] {

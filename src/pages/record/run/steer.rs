@@ -1,7 +1,7 @@
-//! Answering a run, cancelling it, and starting it again.
+//! Answering a run, cancelling it, resuming it, and starting it again.
 
 use super::RunPage;
-use crate::manage::runs::{self, AnswerRequest, RunAnswer, RunView};
+use crate::manage::runs::{self, AnswerRequest, Repeat, RunAnswer, RunView};
 use crate::pages::prelude::*;
 
 async fn give_answer(req: &PageRequest) -> Result<(RunAnswer, RunView)> {
@@ -32,10 +32,22 @@ pub async fn cancel(req: PageRequest) -> Reply {
     req.redirect(format!("/runs/{}", run.id))
 }
 
+pub async fn resume(req: PageRequest) -> Reply {
+    match runs::resume(&req.caller, req.id()?).await {
+        Ok(run) => {
+            req.done(format!("/runs/{}", run.id), "Resumed. The run goes on from the step that failed.")
+        }
+        Err(problem) => refused(RunPage::load(&req, req.refusal(problem)?, 0).await?),
+    }
+}
+
 pub async fn again(req: PageRequest) -> Reply {
-    let decision = runs::run_again(&req.caller, req.id()?).await?;
+    let (decision, notice) = match runs::repeat(&req.caller, req.id()?).await? {
+        Repeat::Decided(decision) => (decision, "Started again. This is the new run."),
+        Repeat::AlreadyStarted(decision) => (decision, "It had been run again already. This is that run."),
+    };
     match decision.run_id {
-        Some(run) => req.done(format!("/runs/{run}"), "Started again. This is the new run."),
+        Some(run) => req.done(format!("/runs/{run}"), notice),
         None => req.done(
             format!("/admin/decisions/{}", decision.id),
             "No new run started. This is the decision, with its reason.",
