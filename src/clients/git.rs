@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::TimeLimit;
 use super::git_host::Repository;
 use super::prelude::*;
 use super::sandbox::{self, Job, ProcessEvent, StartError};
@@ -16,6 +17,15 @@ use crate::domain::git::changes::FileChange;
 const TIME_LIMIT: Duration = Duration::from_mins(10);
 const MAX_OUTPUT_BYTES: usize = 8 << 20;
 const AUTHOR: (&str, &str) = ("Sluicegate", "sluicegate@localhost");
+/// What git prints when the host has refused for good. Any other failure of a fetch or a push may pass.
+const REFUSALS: [&str; 6] = [
+    "rejected]",
+    "not our ref",
+    "' not found",
+    "Authentication failed",
+    "could not read Username",
+    "returned error: 403",
+];
 const SETTINGS: [(&str, &str); 8] = [
     ("core.hooksPath", "/dev/null"),
     ("core.fsmonitor", "false"),
@@ -149,19 +159,19 @@ impl WorkTree {
         let argv = ["git"].iter().chain(arguments).map(|word| (*word).to_owned()).collect();
         let job = Job { argv, env, stdin: stdin.into(), directory: self.files.clone(), sandbox: None };
         let verb = arguments.first().copied().unwrap_or_default();
-        let slow = |_| {
-            ClientError::permanent(format!("git {verb} took over {} minutes.", TIME_LIMIT.as_secs() / 60))
+        // Work on the files is not cut short by a step's limit, since git would leave its locks behind.
+        let limit =
+            if remote.is_some() { TimeLimit::or(TIME_LIMIT) } else { TimeLimit::from_now(TIME_LIMIT) };
+        let failure = |message: String, is_final: bool| match is_final || remote.is_none() {
+            true => ClientError::permanent(message),
+            false => ClientError::transient(message, Duration::ZERO),
         };
-        match tokio::time::timeout(TIME_LIMIT, finish(job)).await.map_err(slow)?? {
+        let slow = |_| failure(format!("git {verb} took over {}.", limit.in_words()), false);
+        match tokio::time::timeout(limit.left(), finish(job)).await.map_err(slow)?? {
             Ok(output) => Ok(output),
             Err(said) => {
                 let message = format!("git {verb} failed: {}.", quote(&said, remote.map(Repository::token)));
-                let is_final = remote.is_none() || said.contains("rejected]");
-                Err(if is_final {
-                    ClientError::permanent(message)
-                } else {
-                    ClientError::transient(message, Duration::ZERO)
-                })
+                Err(failure(message, REFUSALS.iter().any(|refusal| said.contains(refusal))))
             }
         }
     }

@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, DATE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use url::Host;
 
+use super::TimeLimit;
 use crate::domain::http::Request;
 use crate::domain::network::{BlockedAddress, Networks, check_egress};
+use crate::domain::time::{Clock, Timestamp};
 
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 pub const MAX_RESPONSE_BYTES: usize = 256 * 1024;
@@ -30,8 +32,9 @@ pub enum HttpError {
     BlockedAddress(#[from] BlockedAddress),
     #[error("the request could not be made: {0}")]
     Unsendable(String),
-    #[error("no answer came within {} seconds", TIMEOUT.as_secs())]
-    TimedOut,
+    /// It holds the time that was allowed, in words.
+    #[error("no answer came within {0}")]
+    TimedOut(String),
     #[error("the server could not be reached: {0}")]
     Unreachable(String),
 }
@@ -45,7 +48,7 @@ impl From<reqwest::Error> for HttpError {
             .unwrap_or(&error);
         match cause.downcast_ref::<BlockedAddress>() {
             Some(blocked) => Self::BlockedAddress(*blocked),
-            None if error.is_timeout() => Self::TimedOut,
+            None if error.is_timeout() => Self::TimedOut(TimeLimit::or(TIMEOUT).in_words()),
             None if error.is_builder() => Self::Unsendable(cause.to_string()),
             None => Self::Unreachable(cause.to_string()),
         }
@@ -96,6 +99,23 @@ pub async fn read_body(response: &mut reqwest::Response, limit: usize) -> reqwes
     Ok(body)
 }
 
+/// Reads `Retry-After`, which is a number of seconds or a date. A date is measured from the answer's own `Date`, so
+/// it does not matter whose clock is wrong.
+pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name: HeaderName| Some(headers.get(name)?.to_str().ok()?.trim());
+    let date = |text: &str| {
+        let parsed = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+        Some(Timestamp::from_seconds(parsed.as_second()))
+    };
+    let asked = text(RETRY_AFTER)?;
+    match asked.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => {
+            Some(date(asked)?.since(text(DATE).and_then(date).unwrap_or_else(|| Clock::system().now())))
+        }
+    }
+}
+
 impl GuardedClient {
     fn client(&self, allowed: &Networks) -> Result<reqwest::Client, HttpError> {
         let mut clients = self.0.lock();
@@ -127,13 +147,11 @@ impl GuardedClient {
             headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
             call = call.body(body.to_string());
         }
-        let mut response = call.headers(headers).send().await?;
+        let mut response = call.headers(headers).timeout(TimeLimit::or(TIMEOUT).left()).send().await?;
         let body = read_body(&mut response, MAX_RESPONSE_BYTES).await?;
-        let retry_after =
-            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
         Ok(Response {
             status: response.status().as_u16(),
-            retry_after: retry_after.map(Duration::from_secs),
+            retry_after: retry_after(response.headers()),
             body: String::from_utf8_lossy(&body).into_owned(),
         })
     }

@@ -10,6 +10,7 @@ use lettre::transport::smtp::{Error, commands};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::timeout;
 
+use super::TimeLimit;
 use super::error::{is_bad_handshake, one_line, root_cause};
 use super::prelude::*;
 use crate::domain::account::Email;
@@ -148,7 +149,7 @@ impl SmtpServer<'_> {
     }
 
     async fn stage<T>(self, work: impl Future<Output = ClientResult<T>>) -> ClientResult<T> {
-        timeout(STAGE_TIMEOUT, work).await.map_err(|_| self.unreachable(&silence()))?
+        timeout(TimeLimit::or(STAGE_TIMEOUT).left(), work).await.map_err(|_| self.unreachable(&silence()))?
     }
 
     async fn connect(self) -> Result<AsyncSmtpConnection, Error> {
@@ -166,7 +167,7 @@ impl SmtpServer<'_> {
 }
 
 fn silence() -> String {
-    format!("no answer came within {} seconds", STAGE_TIMEOUT.as_secs())
+    format!("no answer came within {}", TimeLimit::or(STAGE_TIMEOUT).in_words())
 }
 
 struct SmtpSession<'a> {
@@ -205,14 +206,17 @@ impl<'a> SmtpSession<'a> {
     async fn deliver(&mut self, message: &Message) -> ClientResult<()> {
         let server = self.server;
         server.stage(self.announce(message)).await?;
-        let cause = match timeout(STAGE_TIMEOUT, self.connection.message(&message.formatted())).await {
-            Ok(Ok(_)) => return Ok(()),
-            Ok(Err(error)) if error.status().is_some() => {
-                return Err(server.fault(&error, "the message", "Check its size and content."));
-            }
-            Ok(Err(error)) => quote(&root_cause(&error), server.password),
-            Err(_) => silence(),
-        };
+        let cause =
+            match timeout(TimeLimit::or(STAGE_TIMEOUT).left(), self.connection.message(&message.formatted()))
+                .await
+            {
+                Ok(Ok(_)) => return Ok(()),
+                Ok(Err(error)) if error.status().is_some() => {
+                    return Err(server.fault(&error, "the message", "Check its size and content."));
+                }
+                Ok(Err(error)) => quote(&root_cause(&error), server.password),
+                Err(_) => silence(),
+            };
         Err(ClientError::unknown(format!(
             "{server} did not confirm the message: {cause}. Ask a recipient whether it arrived."
         )))

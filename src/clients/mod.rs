@@ -15,5 +15,7 @@ pub mod sandbox;
 mod service;
 pub mod slack;
 pub mod temporal;
+mod time_limit;
 
 pub use self::error::{ClientError, ClientResult, RetryAdvice};
+pub(crate) use self::time_limit::TimeLimit;

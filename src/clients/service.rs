@@ -4,11 +4,11 @@
 use std::sync::LazyLock;
 
 use reqwest::Method;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 
 use super::error::{is_bad_handshake, root_cause};
-use super::http;
 use super::prelude::*;
+use super::{TimeLimit, http};
 use crate::domain::time::HOUR;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -87,7 +87,12 @@ impl ServiceRequest {
 
     /// Sends the request, and returns the response with its body unread. It may be a redirect.
     pub async fn respond(self, timeout: Duration) -> ClientResult<reqwest::Response> {
-        self.request.timeout(timeout).send().await.map_err(|error| broken(self.service, timeout, error))
+        let limit = TimeLimit::or(timeout);
+        if limit.has_passed() {
+            let message = format!("The step's {} had passed before its next call.", limit.in_words());
+            return Err(ClientError::transient(message, Duration::ZERO));
+        }
+        self.request.timeout(limit.left()).send().await.map_err(|error| broken(self.service, timeout, error))
     }
 }
 
@@ -110,10 +115,7 @@ impl ServiceResponse {
                 "{service} answered with more than {MAX_ANSWER_MEGABYTES} MB. Check the integration's base URL."
             )));
         }
-        let wait = response
-            .headers()
-            .get(RETRY_AFTER)
-            .and_then(|value| Duration::try_from_secs_f64(value.to_str().ok()?.trim().parse().ok()?).ok());
+        let wait = http::retry_after(response.headers());
         Ok(Self {
             status: response.status().as_u16(),
             retry_after: wait.unwrap_or_default().min(MAX_RETRY_AFTER),
@@ -141,8 +143,8 @@ pub fn broken(service: &str, timeout: Duration, error: reqwest::Error) -> Client
         );
         ClientError::transient(message, Duration::ZERO)
     } else if error.is_timeout() {
-        let seconds = timeout.as_secs();
-        ClientError::may_have_acted(format!("{service} did not answer within {seconds} seconds."))
+        let allowed = TimeLimit::or(timeout).in_words();
+        ClientError::may_have_acted(format!("{service} did not answer within {allowed}."))
     } else {
         ClientError::may_have_acted(format!("{service} broke off before it had answered: {cause}."))
     }

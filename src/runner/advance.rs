@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::execution::{Execution, StepHalt, StepResult};
 use super::loading::LoadedRun;
+use super::queue::LEASE;
 use super::{Runner, occurrence};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
@@ -16,11 +17,8 @@ use crate::domain::time::Timestamp;
 use crate::policy::pauses;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::queue::{Lane, Lease};
-use crate::store::ledger::runs::{Repeatability, Run};
+use crate::store::ledger::runs::{Repeatability, Run, RunStep};
 use crate::store::{Conn, QueryResult};
-
-/// The wait after each failed attempt; a step has one attempt more than there are waits.
-pub(super) const BACK_OFF: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(10)];
 
 /// What a run does after one call of `advance`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,7 +57,7 @@ impl Runner {
             return work.conclude(false, Err(halt)).await;
         }
         if pauses::covering(catalog, work.run.team_id.as_ref(), &work.run.automation_id).is_some() {
-            return self.park(lease, work.run).await;
+            return self.park(lease, work.run, work.record).await;
         }
         let Some(occurrence) = occurrence else {
             return self.queue_for_slot(lease, work.run, Lane::Light, began + occurrence::RETRY).await;
@@ -85,20 +83,27 @@ impl Runner {
             }
             (None, Some(scope)) => work.attempt(scope).await,
         };
-        // Looking whether a wait is over is part of the wait.
-        if !matches!(result, Err(StepHalt::Waiting(_))) {
+        // Looking whether a wait is over is part of the wait, and so is an attempt that will be made again.
+        if !matches!(result, Err(StepHalt::Waiting(_) | StepHalt::Retry(_))) {
             work.run.usage.0.wall_clock_millis += app_state.clock.now().since(began).as_millis() as u64;
         }
         work.conclude(false, result).await
     }
 
-    async fn park(&self, lease: &Lease, run: Run) -> Result<Progress> {
+    async fn park(&self, lease: &Lease, run: Run, mut record: RunStep) -> Result<Progress> {
         let (store, lease) = (self.app_state.store.clone(), lease.clone());
-        let park = move |conn: &mut _| {
+        let now = self.app_state.clock.now();
+        let park = move |conn: &mut Conn| {
             // Looked at again under the lock, or a resume in between would leave the run parked.
             let catalog = store.catalog_at(conn, CatalogLock::Shared)?;
             if pauses::covering(&catalog, run.team_id.as_ref(), &run.automation_id).is_none() {
                 return Ok(Progress::Again);
+            }
+            if let Some(back_off) = &mut record.state.0.back_off
+                && lease.extend(conn, now + LEASE)?
+            {
+                back_off.was_paused = true;
+                record.save(conn)?;
             }
             let turn = run.turn();
             Ok(release_to_wait(conn, &lease, run, Lane::Paused, turn, WaitingFor::Pause)?)
@@ -138,7 +143,12 @@ impl Execution<'_> {
     /// How the step ends without being tried, given what became of its last attempt.
     fn result_without_attempt(&mut self) -> Option<StepResult> {
         let record = &self.record;
-        let (state, used_up) = (&record.state.0, record.attempts_in_a_row() > BACK_OFF.len());
+        let state = &record.state.0;
+        // Another pass only follows a workflow that may have started, so it is no further attempt at starting one.
+        let retry = self.attempted_step().retry.filter(|_| record.kind.waits_for() != WaitingFor::Workflow);
+        let used_up = !retry
+            .unwrap_or_default()
+            .goes_on_after_interruption(record.attempts_in_a_row(), state.interruptions + 1);
         Some(match (record.status, state.acting, &state.ruling) {
             (StepStatus::Unknown, _, None) => {
                 Err(StepHalt::Unknown(record.error.clone().unwrap_or_default()))
@@ -161,6 +171,7 @@ impl Execution<'_> {
         let step = &self.context.step;
         let interrupted = self.record.state.0.acting.take().is_some();
         let record = &mut self.record;
+        record.state.0.interruptions += u32::from(interrupted);
         if interrupted
             || record.attempts == 0
             || matches!(record.status, StepStatus::Retrying | StepStatus::Unknown)
@@ -177,6 +188,7 @@ impl Execution<'_> {
             self.write_off().await?;
         }
         self.check_wall_clock()?;
-        self.execute(step, scope).await
+        let result = self.execute_in_time(step, scope).await;
+        self.retry_if_allowed(step, result).await
     }
 }

@@ -1,6 +1,5 @@
 //! Recording how a step ended, with everything that follows from it, in one transaction.
 
-use super::advance::BACK_OFF;
 use super::ending::StepEnd;
 use super::execution::{Execution, StepFailure, StepHalt, StepResult, renew_lease};
 use super::failed::FailedRun;
@@ -18,14 +17,14 @@ use crate::domain::problem::Result;
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::{Action, StepKind};
 use crate::domain::text::clip;
-use crate::domain::time::{HOUR, Timestamp};
+use crate::domain::time::Timestamp;
 use crate::outbox::alerts::NewAlert;
 use crate::outbox::callbacks;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
 use crate::store::ledger::queue::Lane;
-use crate::store::ledger::{spend, streaks};
+use crate::store::ledger::{retries, spend, streaks};
 use crate::store::{Conn, Json};
 
 impl Runner {
@@ -49,6 +48,7 @@ impl Execution<'_> {
     pub async fn conclude(mut self, skipped: bool, result: StepResult) -> Result<Progress> {
         let now = self.app_state.clock.now();
         let keeps_slot = matches!(result, Err(StepHalt::Partway));
+        let was_retrying = self.record.state.0.back_off.take().is_some();
         let progress = self.apply_result(result, skipped, now)?;
         let is_failure = self.has_counted_failure();
         // A model's conversation goes on under one reservation. Any other attempt has its own.
@@ -90,6 +90,9 @@ impl Execution<'_> {
             }
             if record.attempts > 0 || record.status != StepStatus::Cancelled {
                 record.save(conn)?;
+            }
+            if was_retrying || record.state.back_off.is_some() {
+                retries::save(conn, &run.id, record.state.back_off.as_ref())?;
             }
             run.save_progress(conn)?;
             settled.map(|reservation| spend::settle(conn, &run, reservation)).transpose()?;
@@ -137,7 +140,7 @@ impl Execution<'_> {
     /// Puts the result into the step's record and the run.
     fn apply_result(&mut self, result: StepResult, skipped: bool, now: Timestamp) -> Result<Progress> {
         let (run, record) = (&mut self.run, &mut self.record);
-        record.state.0.acting = None;
+        (record.state.0.acting, record.state.0.interruptions) = (None, 0);
         (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
         let mut wait = |waiting_for, until: Option<Timestamp>| {
             (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Waiting, Some(waiting_for), until);
@@ -153,6 +156,11 @@ impl Execution<'_> {
                 record.status = StepStatus::Waiting;
                 return wait(record.kind.waits_for(), Some(until));
             }
+            Err(StepHalt::Retry(back_off)) => {
+                let next_at = back_off.next_at;
+                (record.status, record.state.0.back_off) = (StepStatus::Retrying, Some(*back_off));
+                return wait(WaitingFor::Retry, Some(next_at));
+            }
             Err(StepHalt::Unknown(why)) => {
                 (record.status, record.error, record.state.0.ruling) =
                     (StepStatus::Unknown, Some(clip(&why, 1000)), None);
@@ -162,14 +170,8 @@ impl Execution<'_> {
                 record.error = None;
                 StepEnd::Cancelled { why }
             }
-            Err(StepHalt::Failed(StepFailure { error, output, retry_after, kind })) => {
+            Err(StepHalt::Failed(StepFailure { error, output, kind, .. })) => {
                 (record.error, record.output) = (Some(clip(&error, 1000)), output.map(Json));
-                if let Some((asked, back_off)) =
-                    retry_after.zip(BACK_OFF.get(record.attempts_in_a_row().saturating_sub(1)))
-                {
-                    record.status = StepStatus::Retrying;
-                    return wait(WaitingFor::Retry, Some(now + asked.clamp(*back_off, HOUR)));
-                }
                 StepEnd::Failed { error, kind }
             }
             Ok(output) => {

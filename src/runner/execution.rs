@@ -17,6 +17,7 @@ use crate::domain::placeholder::{Escaping, RenderError, Scope, Text};
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::runs::{RunBudget, Usage};
 use crate::domain::steps::Step;
+use crate::domain::steps::back_off::BackOff;
 use crate::domain::time::{Timestamp, span_in_words};
 use crate::outbox::alerts::AlertSubject;
 use crate::policy::grants::Grants;
@@ -38,6 +39,8 @@ pub(super) enum StepHalt {
     /// The step has done a part, and goes on at once.
     Partway,
     Waiting(Timestamp),
+    /// The attempt has failed, and another follows.
+    Retry(Box<BackOff>),
     Failed(StepFailure),
     /// The step may or may not have had its effect.
     Unknown(String),
@@ -63,12 +66,20 @@ pub(super) struct StepFailure {
     pub output: Option<Value>,
     /// The least wait before another attempt; `None` if another would fail the same way.
     pub retry_after: Option<Duration>,
+    /// Whether the attempt may have cost money, as another would again.
+    pub is_paid: bool,
     pub kind: FailureKind,
 }
 
 impl StepFailure {
     pub fn permanent(error: impl ToString) -> Self {
-        Self { error: error.to_string(), output: None, retry_after: None, kind: FailureKind::Step }
+        Self {
+            error: error.to_string(),
+            output: None,
+            retry_after: None,
+            is_paid: false,
+            kind: FailureKind::Step,
+        }
     }
 }
 

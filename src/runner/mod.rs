@@ -10,10 +10,13 @@ mod finish;
 mod loading;
 mod occurrence;
 mod queue;
+mod retrying;
+mod retrying_alert;
 mod steps;
 mod streak;
 #[cfg(feature = "temporal")]
 pub(crate) mod temporal;
+mod waking;
 
 use std::sync::Arc;
 
@@ -22,6 +25,7 @@ pub use self::files::FileSweeper;
 use self::finish::FinishedRun;
 use self::loading::LoadedRun;
 use self::occurrence::PayloadLimiter;
+use self::waking::Answers;
 use crate::clients::http::GuardedClient;
 use crate::domain::problem::Result;
 use crate::state::AppState;
@@ -32,6 +36,7 @@ use crate::store::ledger::queue::Lease;
 pub struct Runner {
     app_state: Arc<AppState>,
     http: GuardedClient,
+    answers: Answers,
     loads: Batches<Arc<Lease>, Result<Option<LoadedRun>>>,
     finishes: Batches<Arc<FinishedRun>, bool>,
 }
@@ -48,6 +53,6 @@ impl Runner {
             let store = store.clone();
             async move { store.write(move |conn| Ok(FinishedRun::save_all(conn, &finished)?)).await }
         });
-        Self { app_state, http: GuardedClient::default(), loads, finishes }
+        Self { app_state, http: GuardedClient::default(), answers: Answers::default(), loads, finishes }
     }
 }

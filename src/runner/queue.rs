@@ -31,7 +31,14 @@ const GRACE: Duration = Duration::from_secs(5);
 type Leases = HashMap<task::Id, Lease>;
 
 impl Runner {
-    pub async fn work(self: Arc<Self>, mut stop: watch::Receiver<bool>) {
+    pub async fn work(self: Arc<Self>, stop: watch::Receiver<bool>) {
+        tokio::select! {
+            () = self.clone().drive_due_runs(stop) => {}
+            () = self.tend_retries() => {}
+        }
+    }
+
+    async fn drive_due_runs(self: Arc<Self>, mut stop: watch::Receiver<bool>) {
         let (mut working, mut leases) = (JoinSet::new(), HashMap::new());
         let mut renewed_at = self.app_state.clock.now();
         while !*stop.borrow() {

@@ -124,13 +124,16 @@ impl ApiSession {
         body: Option<&Value>,
     ) -> ClientResult<ServiceResponse> {
         let reads = method == Method::GET;
+        let classify = |fault: ClientError| if reads { fault.into_retryable() } else { fault };
         for _ in 0..=MAX_REDIRECTS {
             let response = self.call(method.clone(), &url, body)?.respond(http::TIMEOUT).await;
-            let response = response.map_err(|fault| if reads { fault.into_retryable() } else { fault })?;
+            let response = response.map_err(classify)?;
             let within = |next: &Url| next.as_str().starts_with(&format!("{}/", self.host.access.api_url));
             match redirected(&response).filter(|next| reads && within(next)) {
                 Some(next) => url = next.into(),
-                None => return ServiceResponse::read(SERVICE, response, http::TIMEOUT).await,
+                None => {
+                    return ServiceResponse::read(SERVICE, response, http::TIMEOUT).await.map_err(classify);
+                }
             }
         }
         Err(ClientError::permanent("The git host redirects in a circle. Check its API address."))

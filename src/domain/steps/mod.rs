@@ -1,6 +1,7 @@
 //! What a template's steps say to do. A kind of step is one file here, one file of the same name under
 //! `runner/steps`, and one line in the list below.
 
+pub(crate) mod back_off;
 mod body;
 mod kind;
 mod list;

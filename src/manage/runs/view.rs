@@ -10,6 +10,7 @@ use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::ResumeObstacle;
 use crate::domain::runs::{RunBudget, Usage, WaitingFor};
+use crate::domain::steps::back_off::BackOff;
 use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps, step_index};
 use crate::manage::prelude::*;
 use crate::policy::kept_files;
@@ -140,6 +141,9 @@ pub struct StepView {
     pub kind: StepKind,
     pub status: StepStatus,
     pub attempts: i32,
+    /// Set while it is being retried. `error` is then that of its last attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<RetryView>,
     pub action: Option<String>,
     pub input: Vec<RenderedField>,
     pub output: Option<Value>,
@@ -164,7 +168,30 @@ pub struct StepView {
     pub finished_at: Option<Timestamp>,
 }
 
-fn step_view(step: RunStep) -> StepView {
+/// How the retries of a step go on.
+#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RetryView {
+    /// When its first attempt failed.
+    pub since: Timestamp,
+    /// When the next attempt is due. It comes sooner if `origin` is probed or answers another run.
+    pub next_attempt_at: Timestamp,
+    /// When the last attempt is due; `None` if only their number is bounded.
+    pub until: Option<Timestamp>,
+    /// `None` unless the step gives `retry.attempts`.
+    pub attempts_left: Option<u32>,
+    /// The server that it waits for, if it calls one.
+    pub origin: Option<String>,
+}
+
+impl From<BackOff> for RetryView {
+    fn from(BackOff { since, next_at, until, attempts_left, origin, .. }: BackOff) -> Self {
+        Self { since, next_attempt_at: next_at, until, attempts_left, origin }
+    }
+}
+
+fn step_view(mut step: RunStep) -> StepView {
+    let retry = step.state.0.back_off.take().map(RetryView::from);
     let StepState { input, next, reserved, cost_unknown, ruling, tools, continued, handles, .. } =
         step.state.0;
     StepView {
@@ -173,6 +200,7 @@ fn step_view(step: RunStep) -> StepView {
         kind: step.kind,
         status: step.status,
         attempts: step.attempts,
+        retry,
         action: step.action,
         output: step.output.map(|output| output.0),
         error: step.error,

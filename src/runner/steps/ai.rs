@@ -131,9 +131,11 @@ impl Execution<'_> {
         }
         // Asking again can cost money, which is counted, but changes nothing.
         answered?.map_err(|fault| match fault.recourse {
-            RetryAdvice::Unknown => {
-                ClientError { recourse: RetryAdvice::Retry(Duration::ZERO), ..fault }.into()
-            }
+            RetryAdvice::Unknown => StepHalt::Failed(StepFailure {
+                retry_after: Some(Duration::ZERO),
+                is_paid: price.is_none() || stake > Usd::default(),
+                ..StepFailure::permanent(fault.message)
+            }),
             _ => fault.into(),
         })
     }
@@ -190,6 +192,8 @@ impl Execution<'_> {
             return Err(format!("this tool may be used only if {}", condition.describe()).into());
         }
         self.tool_call = Some(self.record.state.tools.len() as u32);
-        Box::pin(self.execute(&tool.step, &scope)).await
+        let result = Box::pin(self.execute_in_time(&tool.step, &scope)).await;
+        // Without a `retry` of its own, the model is told at once and may choose another way.
+        if tool.step.retry.is_some() { self.retry_if_allowed(&tool.step, result).await } else { result }
     }
 }

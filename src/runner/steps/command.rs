@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::command_log::{CommandLog, OutputStream};
 use super::prelude::*;
 use crate::clients::sandbox::{self, Job, ProcessEvent, RunningCommand, Sandbox};
-use crate::domain::commands::CommandConfig;
+use crate::domain::commands::{AGENT, CommandConfig};
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::placeholder::MAX_VALUE_CHARS;
@@ -75,7 +75,9 @@ impl Executor for CommandStep {
             redactor.text(&failure.to_string())
         })?;
         let mut log = CommandLog::new(redactor, registered.max_output_bytes as usize);
-        let ended = work.follow(running, &mut log, registered.timeout_seconds).await;
+        // A step can shorten the limit that an admin registered, but not lengthen it.
+        let seconds = registered.timeout_seconds.min(step.timeout_seconds.unwrap_or(u32::MAX));
+        let ended = work.follow(running, &mut log, seconds).await;
         let stdout = log.finish();
         work.store_log(&mut log).await?;
 
@@ -90,7 +92,13 @@ impl Executor for CommandStep {
             // Even if it reserved nothing.
             None => work.record.state.0.cost_unknown |= pointer.is_some(),
         }
-        let code = ended?;
+        let is_paid = max_cost.is_some() || self.command.to_string().trim() == AGENT;
+        let code = ended.map_err(|halt| match halt {
+            StepHalt::Failed(failure) if step.retry.is_some() && work.check_wall_clock().is_ok() => {
+                StepHalt::Failed(StepFailure { retry_after: Some(Duration::ZERO), is_paid, ..failure })
+            }
+            other => other,
+        })?;
         let text = stdout.trim_end();
         let said = ["result", "summary"].into_iter().find_map(|member| json[member].as_str());
         let summary = said.map_or_else(
@@ -104,10 +112,11 @@ impl Executor for CommandStep {
             Some(code) => format!("the command exited with code {code}"),
             None => "the command was killed by a signal".to_owned(),
         };
-        let retry_after = registered.repeatable.then_some(Duration::ZERO);
+        let retry_after = (registered.repeatable || step.retry.is_some()).then_some(Duration::ZERO);
         Err(StepHalt::Failed(StepFailure {
             output: Some(json!(output)),
             retry_after,
+            is_paid,
             ..StepFailure::permanent(error)
         }))
     }

@@ -1,7 +1,7 @@
 //! The `http` step. It is repeatable, because every attempt carries the same Idempotency-Key.
 
 use super::prelude::*;
-use crate::clients::http::{HttpError, MAX_RESPONSE_BYTES, Response};
+use crate::clients::http::{HttpError, MAX_RESPONSE_BYTES, Response, TIMEOUT};
 use crate::domain::chain;
 use crate::domain::redactor::Redactor;
 use crate::domain::steps::http::{HttpStep, Outputs};
@@ -20,12 +20,16 @@ impl Executor for HttpStep {
         // The path stays out of the record: it may hold a token, and more people read runs than templates.
         work.describe(format!("{} {}", request.method, self.origin()));
 
-        // Every attempt is the same call, so it is paid for once.
-        let is_paid = work.tool_call.is_none() && work.record.cost > Some(Usd::default());
-        let cost = self.max_cost_usd.filter(|_| !is_paid);
+        // Every attempt of a step is the same call, so it is paid for once.
+        let was_paid = work.tool_call.is_none() && work.record.cost > Some(Usd::default());
+        let cost = self.max_cost_usd.filter(|_| !was_paid);
         work.record_attempt(step, scope, Repeatability::Repeatable, cost).await?;
-        let sent = work.runner.http.send(&request, &egress(work.catalog, work.run.team_id.as_ref())).await;
-        let timed_out = matches!(sent, Err(HttpError::TimedOut));
+        let (runner, allowed) = (work.runner, egress(work.catalog, work.run.team_id.as_ref()));
+        let call = runner.http.send(&request, &allowed);
+        // A cancel waits for an answer, unless the step lets that take longer than usual.
+        let may_be_long = step.timeout_seconds.is_some_and(|seconds| u64::from(seconds) > TIMEOUT.as_secs());
+        let sent = if may_be_long { work.unless_stopped(call).await? } else { call.await };
+        let timed_out = matches!(sent, Err(HttpError::TimedOut(_)));
         let is_transient = timed_out || matches!(sent, Err(HttpError::Unreachable(_)));
         if !timed_out {
             work.learn_cost(cost.filter(|_| sent.is_ok()).unwrap_or_default());
@@ -38,7 +42,9 @@ impl Executor for HttpStep {
                 ..StepFailure::permanent(redactor.text(&failure.to_string()))
             }),
         };
-        result.map_err(StepHalt::Failed)
+        // A tool's attempts are each taken from the money of its model's step.
+        let is_paid = work.tool_call.is_some() && cost.is_some();
+        result.map_err(|failure| StepHalt::Failed(StepFailure { is_paid, ..failure }))
     }
 }
 

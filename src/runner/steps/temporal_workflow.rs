@@ -34,8 +34,12 @@ impl Executor for TemporalWorkflowStep {
                 }
             }
             Ok(execution) => execution,
-            Err(fault) if fault.recourse == RetryAdvice::None && !work.may_have_started() => {
-                return Err(fault.into());
+            // A step's `retry` bounds the wait for Temporal only while there is surely no workflow to follow.
+            Err(fault)
+                if (fault.recourse == RetryAdvice::None || step.retry.is_some())
+                    && !work.may_have_started() =>
+            {
+                return Err(fault.into_retryable().into());
             }
             Err(fault) => return Err(work.sleep(Some(fault))),
         };

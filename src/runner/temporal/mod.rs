@@ -64,10 +64,12 @@ impl Worker {
             .build();
         let runtime = Runtime::from_current_tokio(Default::default())?;
         let mut worker = temporalio_sdk::Worker::new(&runtime, self.client.clone(), options)?;
-        let (relay, shut_down) = (Relay::new(turns, self.client, self.task_queue), worker.shutdown_handle());
+        let (relay, shut_down) =
+            (Relay::new(turns.clone(), self.client, self.task_queue), worker.shutdown_handle());
         let stopped = async {
             tokio::select! {
                 () = relay.work() => {}
+                () = turns.runner.tend_retries() => {}
                 _ = stop.wait_for(|stop| *stop) => {}
             }
             shut_down();

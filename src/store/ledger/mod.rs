@@ -17,6 +17,7 @@ pub(crate) mod refusals;
 pub mod relay;
 pub(crate) mod resumed_runs;
 pub(crate) mod retention;
+pub(crate) mod retries;
 pub(crate) mod run_tallies;
 pub(crate) mod runs;
 pub(crate) mod spend;

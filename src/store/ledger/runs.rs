@@ -12,6 +12,7 @@ use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::RunFiles;
 use crate::domain::runs::{Usage, WaitingFor};
+use crate::domain::steps::back_off::BackOff;
 use crate::domain::steps::{RenderedField, StepKind, step_index};
 use crate::domain::text::clip;
 use crate::store::prelude::*;
@@ -104,6 +105,11 @@ pub struct StepState {
     pub tools: Vec<ToolUse>,
     /// How many attempts failed at earlier turns of the exchange. Each turn has attempts of its own.
     pub earlier_attempts: i32,
+    /// Set while the step is being retried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub back_off: Option<BackOff>,
+    /// How many attempts in a row were cut short by the end of their server.
+    pub interruptions: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub committed: Option<PendingPush>,
     /// How many of the workflows that a `temporal.workflow` step started have failed.
@@ -327,8 +333,8 @@ impl RunStep {
     }
 
     /// The attempts since the step last made progress.
-    pub fn attempts_in_a_row(&self) -> usize {
-        (self.attempts - self.state.earlier_attempts) as usize
+    pub fn attempts_in_a_row(&self) -> u32 {
+        (self.attempts - self.state.earlier_attempts).max(0).unsigned_abs()
     }
 
     /// What it asks of a person, and the key of the alert that asks it.

@@ -138,6 +138,14 @@ diesel::table! {
         cancelled_by -> Nullable<Text>,
         relayed_fence -> Nullable<BigInt>,
         relayed_at -> Nullable<BigInt>,
+        retry_since -> Nullable<BigInt>,
+        retry_origin -> Nullable<Text>,
+        retry_failed_at -> Nullable<BigInt>,
+        retry_not_before -> Nullable<BigInt>,
+        retry_may_probe -> Bool,
+        retry_fails_alone -> Bool,
+        retry_woken -> Bool,
+        retry_probed_at -> Nullable<BigInt>,
     }
 }
 
