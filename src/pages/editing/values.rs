@@ -171,6 +171,7 @@ pub fn in_words(field: &Field, value: &Value) -> String {
         FieldKind::Dollars => text.parse::<Usd>().map_or(text, |amount| amount.to_string()),
         FieldKind::Duration => value.as_u64().map(span_in_words).unwrap_or_default(),
         FieldKind::Checkbox if *value == true => "Yes".to_owned(),
+        FieldKind::List => Vec::from_iter(value.as_array().into_iter().flatten().map(plain)).join(", "),
         FieldKind::People => match value.as_array() {
             Some(people) => people.iter().map(plain).collect::<Vec<_>>().join(", "),
             None => "The team's leads".to_owned(),

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::common_fields::{ONLY_IF, PATH};
+use super::common_fields::{CONTINUE_ON_ERROR, ONLY_IF, PATH, matters};
 use super::draft::open_name;
 use super::step_tree::{self, PathNode, StepNode};
 use crate::domain::commands::AGENT;
@@ -10,7 +10,7 @@ use crate::domain::form::{Field, FieldKind};
 use crate::domain::grants::Grant;
 use crate::domain::integration::{IntegrationKind, Provider};
 use crate::domain::settings::Setting;
-use crate::domain::steps::StepKind;
+use crate::domain::steps::{ON_FAILURE, STEPS, StepKind};
 use crate::domain::text::{clip, counted};
 use crate::manage::templates::StepResources;
 use crate::pages::editing::{Control, EditorForm, FieldContext, granted, rows, values};
@@ -30,6 +30,17 @@ pub struct StepCardList {
     error: String,
 }
 
+impl StepCardList {
+    /// A template needs a step, so the menu starts open while it has none.
+    fn is_menu_open(&self) -> bool {
+        self.cards.is_empty() && self.list == STEPS
+    }
+
+    fn is_on_a_path(&self) -> bool {
+        self.noun == "step" && ![STEPS, ON_FAILURE].contains(&self.list.as_str())
+    }
+}
+
 /// What the cards of a step and of a path have in common: a name, a condition, and buttons that move the card.
 struct CardHeader {
     row: String,
@@ -45,6 +56,7 @@ struct StepCard {
     header: CardHeader,
     kind: StepKind,
     summary: String,
+    continues_on_error: bool,
     warnings: Vec<SetupWarning>,
     controls: Vec<Control>,
     advanced: Vec<Control>,
@@ -144,7 +156,8 @@ impl CardBuilder<'_> {
         let controls = |is_advanced: bool| -> Vec<Control> {
             node.fields()
                 .filter(|field| field.is_advanced == is_advanced)
-                .map(|field| self.control(row, field))
+                .map(|field| (matters(field, node.kind), self.control(row, field)))
+                .filter_map(|(matters, control)| (matters || control.is_filled()).then_some(control))
                 .collect()
         };
         let (controls, advanced) = (controls(false), controls(true));
@@ -159,6 +172,7 @@ impl CardBuilder<'_> {
                 .filter(|words| !words.is_empty())
                 .collect::<Vec<_>>()
                 .join(" · "),
+            continues_on_error: self.form.checked(&CONTINUE_ON_ERROR.name(row)),
             warnings: self.warnings(node),
             shows_advanced: advanced
                 .iter()

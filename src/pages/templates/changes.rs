@@ -94,7 +94,7 @@ fn step_facts(step: &StepSummary) -> Vec<(String, String)> {
     [("Kind".to_owned(), step.kind.title().to_owned())].into_iter().chain(facts).collect()
 }
 
-fn add_steps(items: &mut Vec<VersionItem>, summaries: &StepSummaryList, path: &str) {
+fn add_steps(items: &mut Vec<VersionItem>, summaries: &StepSummaryList, when: &str, path: &str) {
     for step in &summaries.steps {
         let paths = step.paths.iter().map(|path| match path.condition.as_str() {
             "" => format!("{}: otherwise\n", path.name),
@@ -102,6 +102,7 @@ fn add_steps(items: &mut Vec<VersionItem>, summaries: &StepSummaryList, path: &s
         });
         let mut facts = step_facts(step);
         facts.extend([("Paths".to_owned(), paths.collect()), ("On the path".to_owned(), path.to_owned())]);
+        facts.insert(0, ("Runs".to_owned(), when.to_owned()));
         items.push(VersionItem { noun: "step", name: step.id.clone(), facts });
         items.extend(step.tools.steps.iter().map(|tool| VersionItem {
             noun: "tool",
@@ -109,7 +110,7 @@ fn add_steps(items: &mut Vec<VersionItem>, summaries: &StepSummaryList, path: &s
             facts: step_facts(tool),
         }));
         for path in &step.paths {
-            add_steps(items, &path.inside, &format!("{} ({})", path.name, step.id));
+            add_steps(items, &path.inside, when, &format!("{} ({})", path.name, step.id));
         }
     }
 }
@@ -125,7 +126,9 @@ fn items(version: &VersionView) -> Vec<VersionItem> {
             items.push(VersionItem { noun: "input", name: input.key, facts });
         }
     }
-    add_steps(&mut items, &StepSummaryList::of(&json!(version.steps.list()), false), "");
+    for (steps, when) in [(version.steps.list(), ""), (version.steps.on_failure(), "If the run fails")] {
+        add_steps(&mut items, &StepSummaryList::of(&json!(steps), false), when, "");
+    }
     items
 }
 

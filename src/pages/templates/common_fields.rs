@@ -40,8 +40,53 @@ const PRODUCES: Field = Field::new(
 )
 .advanced();
 
+const RETRY: Field = Field::new(
+    "retry",
+    "Retry",
+    FieldKind::Group(&[
+        Field::new("forSeconds", "Keep trying for", FieldKind::Duration)
+            .help("If the failure may pass. Up to 7 days; an hour if this and the attempts are empty."),
+        Field::new("attempts", "Most attempts", FieldKind::Count)
+            .help("The first counts, so 1 means that it is never tried again."),
+    ]),
+)
+.advanced();
+const TOOL_RETRY: Field = Field::new(
+    RETRY.key,
+    RETRY.label,
+    FieldKind::Group(&[
+        Field::new("forSeconds", "Keep trying for", FieldKind::Duration).help(
+            "Up to 7 days. If this and the attempts are empty, the model is told of a failure at once.",
+        ),
+        Field::new("attempts", "Most attempts", FieldKind::Count).help("The first counts."),
+    ]),
+)
+.advanced();
+const TIMEOUT: Field = Field::new("timeoutSeconds", "Time for one attempt", FieldKind::Duration)
+    .advanced()
+    .help("An attempt that takes longer is stopped. Up to 24 hours.");
+pub const CONTINUE_ON_ERROR: Field = Field::new("continueOnError", "Go on if it fails", FieldKind::Checkbox)
+    .advanced()
+    .help("Later steps can read whether it failed, and why.");
+
+/// Whether the field can make a difference to a step of this kind. The editor shows any other only if it has a value.
+pub fn matters(field: &Field, kind: StepKind) -> bool {
+    match kind {
+        StepKind::Paths | StepKind::Wait => ![RETRY, TIMEOUT, CONTINUE_ON_ERROR].contains(field),
+        StepKind::Note | StepKind::Approval => ![RETRY, TIMEOUT].contains(field),
+        _ => true,
+    }
+}
+
 /// Every field of a step, in the order of its card.
 pub fn all_fields(kind: StepKind, is_tool: bool) -> impl Iterator<Item = &'static Field> {
     let first: &[Field] = if is_tool { TOOL } else { &[ID] };
-    first.iter().chain(kind.descriptor().fields).chain([&ONLY_IF]).chain(kind.acts().then_some(&PRODUCES))
+    let last = [
+        Some(&ONLY_IF),
+        Some(if is_tool { &TOOL_RETRY } else { &RETRY }),
+        (!kind.has_own_timeout()).then_some(&TIMEOUT),
+        (!is_tool).then_some(&CONTINUE_ON_ERROR),
+        kind.acts().then_some(&PRODUCES),
+    ];
+    first.iter().chain(kind.descriptor().fields).chain(last.into_iter().flatten())
 }

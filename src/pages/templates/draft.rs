@@ -2,10 +2,10 @@
 
 use super::common_fields::all_fields;
 use super::input_rows::{self, InputRow, MAX_INPUTS};
-use super::step_tree::{self, STEPS, StepNode};
+use super::step_tree::{self, StepNode};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::schema::InputSchema;
-use crate::domain::steps::{MAX_PATHS, MAX_STEPS, MAX_TOOLS, StepKind, Steps};
+use crate::domain::steps::{MAX_PATHS, MAX_STEPS, MAX_TOOLS, ON_FAILURE, STEPS, StepKind, Steps};
 use crate::pages::editing::values::parse_json;
 use crate::pages::editing::{EditorForm, body, comparisons};
 use crate::pages::prelude::*;
@@ -75,9 +75,11 @@ impl TemplateForm {
     pub fn of(name: &str, description: &str, schema: Option<&InputSchema>, steps: &Steps) -> Self {
         let mut form = EditorForm::new(&Form::from_iter([("name", name), ("description", description)]));
         let is_short = steps.placed().len() <= MOST_OPEN_STEPS;
-        for step in steps.list() {
-            let row = step_tree::load(&mut form, STEPS, &json!(step));
-            form.set(&open_name(&row), is_short);
+        for (list, saved) in [(STEPS, steps.list()), (ON_FAILURE, steps.on_failure())] {
+            for step in saved {
+                let row = step_tree::load(&mut form, list, &json!(step));
+                form.set(&open_name(&row), is_short);
+            }
         }
         Self { form, inputs: InputsDraft::of(schema) }
     }
@@ -94,7 +96,7 @@ impl TemplateForm {
     }
 
     pub fn nodes(&self) -> Vec<StepNode> {
-        step_tree::nodes(&self.form, STEPS)
+        step_tree::roots(&self.form)
     }
 
     /// Empties the URLs and header values in a copy of a masked template, and says whether it has any.

@@ -4,8 +4,8 @@ use super::cards::{CardBuilder, StepCardList};
 use super::draft::{InputsDraft, TemplateForm, open_name};
 use super::input_rows::{INPUT_TYPES, InputRow};
 use super::placeholders::PlaceholderPicker;
-use super::refusals;
-use super::step_tree::{self, STEPS};
+use super::{refusals, step_tree};
+use crate::domain::steps::{ON_FAILURE, STEPS};
 use crate::domain::validate;
 use crate::manage::templates::{self, StepResources, TemplateDraft, TemplateView};
 use crate::pages::editing::EditorForm;
@@ -19,6 +19,7 @@ struct TemplateEditorPage<'a> {
     form: &'a EditorForm,
     inputs: &'a InputsDraft,
     steps: StepCardList,
+    on_failure: StepCardList,
     /// This is `None` for a new template.
     template: Option<&'a TemplateView>,
     teams: &'a [(TeamId, String)],
@@ -57,7 +58,7 @@ impl TemplateEditorPage<'_> {
 
     /// The refusal, unless a control shows it.
     fn summary(&self) -> String {
-        self.form.error_besides(&["name", "description", "inputSchema", "inputs", STEPS])
+        self.form.error_besides(&["name", "description", "inputSchema", "inputs", STEPS, ON_FAILURE])
     }
 }
 
@@ -94,7 +95,8 @@ impl<'a> TemplateEditor<'a> {
         let builder = CardBuilder { form, resources: &self.resources, all: &all, admin: req.actor.admin };
         let view = TemplateEditorPage {
             shell: req.shell(Section::Templates),
-            steps: builder.cards(STEPS, &all),
+            steps: builder.cards(STEPS, &step_tree::nodes(form, STEPS)),
+            on_failure: builder.cards(ON_FAILURE, &step_tree::nodes(form, ON_FAILURE)),
             inputs: &draft.inputs,
             template: self.template.as_ref(),
             teams: &self.teams,
@@ -113,6 +115,7 @@ impl<'a> TemplateEditor<'a> {
             team_id: form.optional("teamId")?,
             input_schema: if saved_inputs.as_ref() == Some(inputs) { None } else { Some(inputs.schema()?) },
             steps: Some(step_tree::read(form, &nodes)?),
+            on_failure: Some(step_tree::read(form, &step_tree::nodes(form, ON_FAILURE))?),
             ..TemplateDraft::default()
         };
         if nodes.is_empty() {
@@ -122,7 +125,7 @@ impl<'a> TemplateEditor<'a> {
             Some(template) => templates::update(caller, template.id.clone(), draft).await,
             None => templates::create(caller, draft).await,
         };
-        saved.map_err(|problem| refusals::place_at_control(form, &nodes, problem))
+        saved.map_err(|problem| refusals::place_at_control(form, &step_tree::roots(form), problem))
     }
 
     async fn submit(&self) -> Reply {

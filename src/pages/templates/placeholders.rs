@@ -1,10 +1,13 @@
 //! What one control of the editor can read, for the picker to offer.
 
+use super::common_fields::CONTINUE_ON_ERROR;
 use super::draft::TemplateForm;
 use super::refusals::takes_secrets;
 use super::step_tree::{self, StepNode};
+use crate::domain::failure::{ENDING_KEYS, FAILURE_KEYS, FAILURE_ROOT};
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::runs::RUN_KEYS;
+use crate::domain::steps::{ON_FAILURE, STEPS};
 use crate::manage::templates::StepResources;
 use crate::pages::form::is_within;
 use crate::pages::prelude::*;
@@ -91,7 +94,13 @@ impl PlaceholderPicker {
                 secrets.extend(resources.secrets.iter().map(choice));
             }
         }
+        let under = |parent: &str, keys: [(&str, &str); 2]| {
+            Vec::from(keys.map(|(key, words)| (format!("{parent}.{key}"), words.to_owned())))
+        };
+        let is_on_failure = is_within(name, ON_FAILURE);
+        let failure = if is_on_failure { under(FAILURE_ROOT, FAILURE_KEYS) } else { Vec::new() };
         let mut groups = vec![
+            ("The failure".to_owned(), failure),
             ("Arguments".to_owned(), arguments),
             ("Team secrets".to_owned(), secrets),
             ("Inputs".to_owned(), inputs(draft)),
@@ -100,7 +109,14 @@ impl PlaceholderPicker {
             let id = step.id(form);
             let outputs = step.kind.output_members().into_iter();
             let outputs = outputs.map(|output| (format!("steps.{id}.{}", output.name), output.meaning));
-            groups.push((format!("Step {id}"), outputs.collect()));
+            let mut choices = Vec::from_iter(outputs);
+            // No other step can have failed by the time that this one runs.
+            if form.checked(&CONTINUE_ON_ERROR.name(&step.row))
+                || (is_on_failure && is_within(&step.row, STEPS))
+            {
+                choices.extend(under(&format!("steps.{id}"), ENDING_KEYS));
+            }
+            groups.push((format!("Step {id}"), choices));
         }
         let choice = |(path, words): (&str, &str)| (path.to_owned(), words.to_owned());
         let mut event = described("trigger", &["source", "event", "actor"]);

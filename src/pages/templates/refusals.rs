@@ -6,11 +6,14 @@ use crate::domain::grants::Grant;
 use crate::domain::invalid::OffendingValue;
 use crate::domain::placeholder::Text;
 use crate::domain::problem::Problem;
+use crate::domain::steps::{ON_FAILURE, STEPS};
 use crate::pages::editing::EditorForm;
 use crate::pages::form::is_within;
 
 pub fn place_at_control(form: &EditorForm, nodes: &[StepNode], problem: Problem) -> Problem {
-    let Some(field) = problem.field.as_deref().filter(|field| field.starts_with("steps[")) else {
+    let is_of_a_step =
+        |field: &&str| field.split_once('[').is_some_and(|(list, _)| [STEPS, ON_FAILURE].contains(&list));
+    let Some(field) = problem.field.as_deref().filter(is_of_a_step) else {
         return problem;
     };
     let message = problem.message.as_str();

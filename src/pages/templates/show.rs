@@ -43,6 +43,7 @@ struct TemplatePage {
     /// The active version, unless the address names another.
     shown: VersionView,
     steps: StepSummaryList,
+    on_failure: StepSummaryList,
     /// For a version that the address names: another version, and how this one differs from it.
     compared: Option<(i32, Vec<VersionChange>)>,
     /// The versions, each with a summary of what it changed.
@@ -144,6 +145,7 @@ pub async fn show(req: PageRequest) -> Reply {
         sees_policy && is_on(&req, Setting::RequireWebhookSignature, template.team_id.clone()).await?;
     page(TemplatePage {
         steps: StepSummaryList::of(&json!(shown.steps.list()), false),
+        on_failure: StepSummaryList::of(&json!(shown.steps.on_failure()), false),
         versions: history(&req, &id).await?,
         can_copy: can_add(&req).await?,
         shell: req.shell(Section::Templates),

@@ -1,15 +1,13 @@
 //! The steps in the form, as a tree. A step is a row such as `steps.4`, and the lists inside it are named as in a
-//! saved template: `steps.4.tools`, `steps.4.paths`, `steps.4.paths.0.steps`.
+//! saved template: `steps.4.tools`, `steps.4.paths`, `steps.4.paths.0.steps`. The rows of `onFailure` are named likewise.
 
 use super::common_fields::{ID, PATH, all_fields};
 use crate::domain::form::Field;
-use crate::domain::steps::{MAX_DEPTH, StepKind};
+use crate::domain::steps::{MAX_DEPTH, ON_FAILURE, STEPS, StepKind};
 use crate::pages::editing::rows::list_and_number;
 use crate::pages::editing::{EditorForm, values};
 use crate::pages::form::is_within;
 use crate::pages::prelude::*;
-
-pub const STEPS: &str = "steps";
 
 /// A step or a tool in the form, with the tools or paths inside it.
 pub struct StepNode {
@@ -55,6 +53,11 @@ pub fn nodes(form: &EditorForm, list: &str) -> Vec<StepNode> {
     form.rows(list).into_iter().filter_map(node).collect()
 }
 
+/// The outermost steps of both of a template's lists.
+pub fn roots(form: &EditorForm) -> Vec<StepNode> {
+    [STEPS, ON_FAILURE].into_iter().flat_map(|list| nodes(form, list)).collect()
+}
+
 /// Every step in reading order, without tools.
 pub fn flat(nodes: &[StepNode]) -> Vec<&StepNode> {
     nodes
@@ -97,12 +100,14 @@ impl StepNode {
 
     /// The other lists it can move to, each with its name in words.
     pub fn destinations(&self, form: &EditorForm, all: &[Self]) -> Vec<(String, String)> {
-        let mut lists = vec![(STEPS.to_owned(), "Outside every path".to_owned())];
+        let main = if is_within(&self.row, STEPS) { "Outside every path" } else { "Steps" };
+        let mut lists = vec![(STEPS.to_owned(), main.to_owned())];
         for fork in flat(all) {
             lists.extend(fork.paths.iter().map(|PathNode { row, .. }| {
                 (format!("{row}.steps"), format!("{} ({})", form.text(&format!("{row}.name")), fork.id(form)))
             }));
         }
+        lists.push((ON_FAILURE.to_owned(), "If the run fails".to_owned()));
         let (current, height) = (self.list(), self.height());
         lists.retain(|(list, _)| {
             !self.is_tool()
