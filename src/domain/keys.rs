@@ -42,6 +42,15 @@ impl Key {
         Self(key)
     }
 
+    /// The key with one more part, if there is one. The part must be of bounded length, without NUL.
+    #[must_use]
+    pub fn followed_by(self, part: Option<&str>) -> Self {
+        match part {
+            Some(part) => Self(format!("{}|{part}", self.0)),
+            None => self,
+        }
+    }
+
     /// The key by which a team knows a commit as a run's, on all its repositories. It is not shared more widely,
     /// because a template may declare any commit, and would then silence other teams' automations.
     pub fn produced_commit(team: Option<&TeamId>, sha: &str) -> Self {

@@ -48,6 +48,27 @@ pub fn rate_limited(what: &str, per_minute: u32) -> Problem {
     Code::RateLimited.because(format!("Too many {what}: the limit is {per_minute} a minute."))
 }
 
+/// A size in the largest unit that it is a whole number of, such as "128 KB".
+pub fn size_in_words(bytes: usize) -> String {
+    let unit = [(1 << 20, "MB"), (1 << 10, "KB")].into_iter().find(|(size, _)| bytes.is_multiple_of(*size));
+    unit.map_or_else(|| format!("{bytes} bytes"), |(size, name)| format!("{} {name}", bytes / size))
+}
+
+/// The limit that a verified call was over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Excess {
+    Rate {
+        per_minute: u32,
+    },
+    /// Its bytes as sent or once inflated, or the number of JSON values in it.
+    Size {
+        limit_bytes: usize,
+    },
+    Events {
+        most: usize,
+    },
+}
+
 impl RefusalCause {
     pub fn problem(&self) -> Problem {
         let busy = |sentence| Code::Unavailable.because(sentence).retry_in(RETRY_WHEN_BUSY);

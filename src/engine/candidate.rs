@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::prelude::*;
 use super::{DeliveryTarget, requirements};
 use crate::domain::clause::Clause;
+use crate::domain::events::TypeSuffixes;
 use crate::domain::git::HostQuery;
 use crate::domain::guards::duplicates::DuplicateRule;
 use crate::domain::guards::holding::Debounce;
@@ -13,7 +14,7 @@ use crate::domain::keys::OwnerKey;
 use crate::domain::limits::WhenLimited;
 use crate::domain::outcome::RunStatus;
 use crate::domain::runs::{Usage, WaitingFor};
-use crate::domain::sources::{MatchMode, NamedId, Occurrence, OccurrenceKeys, SourceKind, When};
+use crate::domain::sources::{Facts, MatchMode, NamedId, Occurrence, OccurrenceKeys, SourceKind, When};
 use crate::domain::text::{clip, plain};
 use crate::policy::{actors, launch, pauses};
 use crate::store::Json;
@@ -117,6 +118,10 @@ impl Candidate {
         let identified_in = if is_global { source.as_str() } else { &namespace.0 };
 
         let mut case = matched.case(&keys, &namespace, &owner_key, &organizations);
+        let suffixes = matched.type_suffixes();
+        let typed =
+            |NamedKey { key, name }| NamedKey { key: key.followed_by(suffixes.subject.as_deref()), name };
+        case.subject = case.subject.map(typed);
         let is_awaited = matches!(&origin, CandidateOrigin::Delivery(event, _) if event.replays.is_none());
         case.sender_retries = is_awaited && requirements::sender_retries(catalog, when, &needs);
         if needs.queues {
@@ -140,7 +145,9 @@ impl Candidate {
                 .filter(|_| automation.team_id.is_none())
                 .map(|repository| repository.id.clone()),
             delivery_id: None,
-            dedupe_key: keys.identity.as_ref().map(|identity| Key::new(&[identified_in], identity)),
+            dedupe_key: keys.identity.as_ref().map(|identity| {
+                Key::new(&[identified_in], identity).followed_by(suffixes.identity.as_deref())
+            }),
             subject_key: keys.subject.as_ref().map(|subject| clip(&subject.key, 300)),
             scope_key: keys.scope.as_ref().map(|scope| clip(&scope.key, 300)),
             outcome: Outcome::Started,
@@ -211,6 +218,7 @@ impl Candidate {
                 self.entities =
                     entities.map(|entity| Key::produced_entity(case.team.as_ref(), entity)).collect();
                 self.duplicates.aliases = matched.aliases(&decision.owner_key, readings);
+                case.subject_aliases.extend(matched.body_subjects(&decision.owner_key, readings));
                 self.duplicates.is_replay = event.replays.is_some();
                 self.event = event;
             }
@@ -307,6 +315,27 @@ impl<'a> MatchedOccurrence<'a> {
         readings.iter().filter_map(alias).collect()
     }
 
+    /// The subjects that a git host's body has under the automation's when for any of that host's events.
+    fn body_subjects(&self, owner: &OwnerKey, readings: &[Occurrence]) -> Vec<Key> {
+        let mut keys = Vec::new();
+        for Occurrence { facts, .. } in readings {
+            if let Facts::GithubEvent(event) | Facts::GithubTrigger(event) = facts
+                && self.automation.whens().iter().any(|when| when.source() == facts.source())
+            {
+                let namespace = KeyNamespace::new(facts.source(), owner, self.automation);
+                keys.extend(event.subjects().map(|subject| namespace.named("subject", &subject).key));
+            }
+        }
+        keys
+    }
+
+    fn type_suffixes(&self) -> TypeSuffixes {
+        let Facts::Inbound(facts) = &self.occurrence.facts else { return TypeSuffixes::default() };
+        let spec =
+            self.catalog.endpoints.get(&facts.endpoint_id).and_then(|endpoint| endpoint.spec.as_deref());
+        spec.map(|spec| facts.type_suffixes(spec)).unwrap_or_default()
+    }
+
     fn debounce(&self) -> Option<Debounce> {
         let wait = Some(self.automation.limits.debounce()).filter(|wait| !wait.is_zero())?;
         let event = plain(&self.occurrence.facts.placeholder_keys(&Value::Null)["trigger"]["event"]);
@@ -378,6 +407,7 @@ impl<'a> MatchedOccurrence<'a> {
             chain: Default::default(),
             limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),
             subject: keys.subject.as_ref().map(|subject| namespace.named("subject", subject)),
+            subject_aliases: self.body_subjects(owner, std::slice::from_ref(self.occurrence)),
             cooldown_scope: shared.is_some().then(|| scope.key.clone()),
             request: asks_once.then(|| Key::new(&["request", automation.id.as_str()], scope.key.as_str())),
             sender_retries: false,

@@ -18,6 +18,7 @@ pub mod receivers;
 pub(crate) mod recording;
 mod redelivery;
 mod refusals;
+mod refused_alert;
 mod replay;
 mod requirements;
 mod resumed;
@@ -39,6 +40,7 @@ use self::lookups::PermissionRefreshes;
 use self::plan::Plan;
 pub use self::plan::selected;
 use self::refusals::Refusals;
+use self::refused_alert::RefusedCalls;
 pub use self::replay::Replay;
 pub use self::shadows::shadowing;
 pub use self::silence::silent_since;
@@ -60,6 +62,7 @@ pub struct Engine {
     pub app_state: Arc<AppState>,
     pub rates: RateLimiters,
     refusals: Refusals,
+    refused_calls: RefusedCalls,
     permission_refreshes: PermissionRefreshes,
     releasing: Mutex<()>,
     submissions: Batches<Submission, Result<Receipt>>,
@@ -73,6 +76,7 @@ impl Engine {
         Self {
             rates: RateLimiters::new(app_state.clock.clone()),
             refusals: Refusals::default(),
+            refused_calls: RefusedCalls::default(),
             permission_refreshes: PermissionRefreshes::default(),
             releasing: Mutex::default(),
             app_state,

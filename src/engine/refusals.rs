@@ -38,6 +38,8 @@ impl Refusals {
 
 impl Engine {
     pub async fn store_refusals(&self) -> Result<()> {
+        self.alert_refused_calls().await?;
+        self.clear_alerts_of_deleted_endpoints().await?;
         let this_hour = self.app_state.clock.now().start_of_hour();
         self.refusals.seen.lock().retain(|(_, hour, _)| *hour == this_hour);
         let rows = std::mem::take(&mut *self.refusals.unstored.lock());

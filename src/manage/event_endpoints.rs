@@ -27,7 +27,6 @@ pub(super) fn insert(
     let spec = EndpointSpec::build(read(&draft.spec.into())?)?;
     let mut endpoint = Endpoint::new(EndpointKind::Events, "", &name, tx.now);
     (endpoint.team_id, endpoint.enabled) = (Some(team), draft.enabled.unwrap_or(true));
-    endpoint.ingress = Json(endpoints::default_ingress(endpoint.kind, None, Some(&spec)));
     draft.ingress.apply(&mut endpoint)?;
     let rotation = RotationRequest::to(draft.secret);
     let secret = match is_open_hook(&spec) {
@@ -42,7 +41,7 @@ pub(super) fn insert(
 }
 
 /// Whether the endpoint is a hook that anyone may call.
-pub(super) fn is_open_hook(spec: &EndpointSpec) -> bool {
+fn is_open_hook(spec: &EndpointSpec) -> bool {
     spec.hook.as_ref().is_some_and(|hook| hook.proofs.is_empty())
 }
 

@@ -1,7 +1,7 @@
 //! Triggers: an endpoint and an automation of a service's team, made and removed together.
 
 use super::automations::{self, AutomationDraft};
-use super::endpoints::{self, IngressChange, RotationRequest, WithSecret};
+use super::endpoints::{self, IngressChange, IngressView, RotationRequest, WithSecret};
 use super::prelude::*;
 use super::{present, required, seed, services};
 use crate::domain::network::Networks;
@@ -10,7 +10,7 @@ use crate::domain::sources::{SourceKind, When};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text;
 use crate::policy::launch;
-use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress, Owner, Service};
+use crate::store::models::{Automation, Endpoint, EndpointKind, Owner, Service};
 
 pub const MAX_PER_SERVICE: usize = 32;
 
@@ -55,7 +55,7 @@ pub struct TriggerView {
     pub endpoint_id: EndpointId,
     pub webhook_url: Option<String>,
     #[serde(flatten)]
-    pub ingress: Ingress,
+    pub ingress: IngressView,
     pub created_at: Timestamp,
 }
 
@@ -73,8 +73,12 @@ pub struct TriggerDraft {
     pub inputs: Option<crate::domain::inputs::Inputs>,
     pub enabled: Option<bool>,
     pub secret: Option<Secret>,
-    pub rate_per_minute: Option<u32>,
-    pub max_body_bytes: Option<usize>,
+    /// 0 is no limit, and null is the default for the sender.
+    #[serde(default, deserialize_with = "present")]
+    pub rate_per_minute: Option<Option<u32>>,
+    /// Null is the default for the sender.
+    #[serde(default, deserialize_with = "present")]
+    pub max_body_bytes: Option<Option<usize>>,
     pub allowed_networks: Option<Networks>,
     pub keep_bodies: Option<bool>,
 }
@@ -94,7 +98,7 @@ fn view(tx: &Transaction<'_>, endpoint: &Endpoint, automation: &Automation) -> T
         automation_id: automation.id.clone(),
         endpoint_id: endpoint.id.clone(),
         webhook_url: endpoints::view(tx, endpoint).webhook_url,
-        ingress: endpoint.ingress.0.clone(),
+        ingress: IngressView::of(endpoint, when.map(When::source)),
         created_at: endpoint.created_at,
     }
 }
@@ -170,7 +174,6 @@ pub(super) fn insert(
     let address = format!("trg_{:016x}", rand::random::<u64>());
     let mut endpoint = Endpoint {
         automation_id: Some(automation.id.clone()),
-        ingress: Json(endpoints::default_ingress(EndpointKind::Trigger, Some(sender.source()), None)),
         ..Endpoint::new(EndpointKind::Trigger, &address, "", tx.now)
     };
     let scheme = endpoint.scheme(Some(sender.source()));

@@ -15,7 +15,7 @@ use crate::domain::http::Method;
 use crate::domain::invalid::Invalid;
 use crate::domain::payload::Payload;
 use crate::domain::secret::Secret;
-use crate::domain::signature::{Encoding, Scheme, header_name};
+use crate::domain::signature::{EarlyProof, Encoding, Scheme, StreamedMac, header_name};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::{clip, either, is_ascii_word, plain, shell_quoted};
 
@@ -87,25 +87,38 @@ impl Proof {
         self.name.parse().ok().filter(|_| self.part == RequestPart::Body)
     }
 
-    fn holds(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> bool {
-        let offered = match self.part {
+    /// What the call holds where this proof belongs. `limit` bounds a body that has to be decoded to find it.
+    fn offered(&self, sent: &HookRequest<'_>, limit: usize) -> Option<String> {
+        match self.part {
             RequestPart::Header => sent.headers.get(&self.name).map(str::to_owned),
             RequestPart::Query => sent.query.get(&self.name).map(plain),
             RequestPart::Body => (Payload::decode(sent.headers, sent.body, limit).ok().zip(self.pointer()))
                 .and_then(|(payload, pointer)| pointer.get(payload.json()).map(plain)),
-        };
-        let Some(offered) = offered else { return false };
+        }
+    }
+
+    /// Returns `None` if what was offered is wrong whatever the body is.
+    fn early(&self, secrets: &[Secret], offered: &str) -> Option<EarlyProof> {
         let Some((algorithm, digest)) = self.mac() else {
-            return secrets.iter().any(|secret| secret.is(&offered));
+            return secrets.iter().any(|secret| secret.is(offered)).then_some(EarlyProof::Good);
         };
         let prefix = format!("{digest}=");
         let tags =
             offered.split(',').filter_map(|tag| hex::decode(tag.trim().trim_start_matches(&prefix)).ok());
         let tags: Vec<Vec<u8>> = tags.collect();
-        secrets.iter().any(|secret| {
-            let expected = hmac::sign(&hmac::Key::new(algorithm, secret.expose().as_bytes()), sent.body);
-            tags.iter().any(|tag| subtle::ConstantTimeEq::ct_eq(expected.as_ref(), tag.as_slice()).into())
-        })
+        let mac = |secret: &Secret| StreamedMac::new(algorithm, secret.expose().as_bytes(), tags.clone());
+        (!tags.is_empty()).then(|| EarlyProof::Macs(secrets.iter().map(mac).collect()))
+    }
+
+    fn holds(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> bool {
+        match self.offered(sent, limit).and_then(|offered| self.early(secrets, &offered)) {
+            Some(EarlyProof::Good) => true,
+            Some(EarlyProof::Macs(macs)) => macs.into_iter().any(|mut mac| {
+                mac.update(sent.body);
+                mac.matches()
+            }),
+            Some(EarlyProof::Unknown) | None => false,
+        }
     }
 
     fn describe(&self) -> String {
@@ -193,6 +206,27 @@ impl Hook {
     /// `limit` bounds a body that has to be decoded to find the proof.
     pub fn is_proven(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> bool {
         self.proofs.is_empty() || self.proofs.iter().any(|proof| proof.holds(secrets, sent, limit))
+    }
+
+    /// Whether a body has to be decoded before its sender is known.
+    pub fn has_proof_in_body(&self) -> bool {
+        self.proofs.iter().any(|proof| proof.part == RequestPart::Body)
+    }
+
+    /// What the headers and the query say of the proof. Returns `None` if no body could prove the call.
+    pub fn early_proof(&self, secrets: &[Secret], sent: &HookRequest<'_>) -> Option<EarlyProof> {
+        let mut macs = Vec::new();
+        for proof in self.proofs.iter().filter(|proof| proof.part != RequestPart::Body) {
+            match proof.offered(sent, 0).and_then(|offered| proof.early(secrets, &offered)) {
+                Some(EarlyProof::Good) => return Some(EarlyProof::Good),
+                Some(EarlyProof::Macs(more)) => macs.extend(more),
+                Some(EarlyProof::Unknown) | None => {}
+            }
+        }
+        if macs.is_empty() {
+            return (self.proofs.is_empty() || self.has_proof_in_body()).then_some(EarlyProof::Unknown);
+        }
+        Some(EarlyProof::Macs(macs))
     }
 
     /// What a sender must send, if anything.

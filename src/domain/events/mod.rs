@@ -9,8 +9,10 @@ mod locator;
 mod preset;
 mod read;
 mod sample;
+mod senders;
 #[cfg(test)]
 mod tests;
+mod typed_keys;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -21,7 +23,9 @@ use self::locator::Locator;
 pub use self::locator::Locators;
 pub use self::preset::Preset;
 use self::preset::PresetDefinition;
-pub use self::read::{Event, MAX_ITEMS};
+pub use self::read::Event;
+pub use self::senders::{CallLimits, Resends};
+pub use self::typed_keys::TypeSuffixes;
 use super::invalid::Invalid;
 use super::signature::{Encoding, Scheme, SchemeName};
 use super::string_enum::string_enum;

@@ -2,12 +2,12 @@
 //!
 //! A scope is the type and the object, so a cooldown on one alert or order never silences another, nor an
 //! alert's resolution. Where the id is an unsigned header, the subject is the body's digest, so a captured
-//! body sent under a new id does not start twice.
+//! body sent under a new id does not start twice. `typed_keys.rs` keeps the same bytes under two types apart.
 
 use serde_json::{Value, json};
 
-use super::Format;
 use super::changes::ChangeRules;
+use super::{CallLimits, Format, Resends};
 
 use crate::domain::invalid::Invalid;
 use crate::domain::signature::{Encoding, SchemeName};
@@ -78,6 +78,8 @@ pub struct PresetDefinition {
     pub examples: List,
     pub issues_secret: bool,
     pub needs_200: bool,
+    pub resends: Resends,
+    pub limits: CallLimits,
     pub scheme: SchemeName,
     pub header: Option<&'static str>,
     pub prefix: Option<&'static str>,
@@ -97,13 +99,15 @@ pub struct PresetDefinition {
 }
 
 impl PresetDefinition {
-    /// An endpoint without a preset.
+    /// How an endpoint without a preset reads calls, and what each preset starts from.
     pub(super) const PLAIN: Self = Self {
         label: "",
         steps: &[],
         examples: &[],
         issues_secret: false,
         needs_200: false,
+        resends: Resends::AfterAnyFailure,
+        limits: CallLimits::BURSTS,
         scheme: SchemeName::AutosweV1,
         header: None,
         prefix: None,
@@ -197,6 +201,8 @@ const SENTRY: PresetDefinition = PresetDefinition {
     issues_secret: true,
     scheme: SchemeName::Hmac,
     header: Some("Sentry-Hook-Signature"),
+    resends: Resends::Never,
+    limits: CallLimits::WIDEST,
     kind: &["header:Sentry-Hook-Resource", "/action"],
     id: &["header:Request-ID"],
     subject: &["body:digest"],
@@ -246,6 +252,8 @@ const ALERTMANAGER: PresetDefinition = PresetDefinition {
         "Route alerts to the receiver and reload Alertmanager.",
     ],
     examples: &["firing", "resolved"],
+    resends: Resends::AfterServerErrors,
+    limits: CallLimits::WIDEST,
     scheme: SchemeName::Bearer,
     kind: &["/status"],
     id: &["/fingerprint || /labels", "/startsAt", "/status"],
@@ -285,6 +293,8 @@ const GITLAB: PresetDefinition = PresetDefinition {
     examples: &["pipeline.failed", "merge_request.open", "issue.*", "push"],
     scheme: SchemeName::SharedSecret,
     header: Some("X-Gitlab-Token"),
+    resends: Resends::Never,
+    limits: CallLimits::WIDEST,
     kind: &["/object_kind || /event_name", GITLAB_ACTION],
     id: &["header:Idempotency-Key"],
     subject: &["body:digest"],
@@ -399,6 +409,7 @@ const SUPABASE: PresetDefinition = PresetDefinition {
         "Have it POST to this URL.",
         "Add the HTTP header Authorization, with Bearer, a space and the secret as its value.",
     ],
+    resends: Resends::Never,
     ..CHANGES
 };
 

@@ -7,10 +7,14 @@ use super::locator::Locator;
 use super::{EndpointSpec, Format, Locators, cloudevents};
 use crate::domain::headers::Headers;
 use crate::domain::problem::{Code, Problem, Result};
+use crate::domain::signature::Scheme;
 use crate::domain::text::{clip, digest};
 use crate::domain::time::Timestamp;
 
-pub const MAX_ITEMS: usize = 1000;
+/// The most events that one call may hold. An automation can hold as many while they wait for its limits.
+pub(super) const MAX_ITEMS: usize = 10_000;
+/// The most records that one call may hold, each of which may be many changes.
+pub(super) const MAX_CHANGES: usize = 1000;
 
 /// One event of a request. Its type and keys are at most 200 characters without NUL, so they can be indexed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -81,8 +85,9 @@ impl EndpointSpec {
             Some(parts) => key(parts.iter().map(KeyPart::text)),
             None => digest.clone(),
         };
-        let subject =
-            complete(parts(&self.subject_pointer)).map(|parts| key(parts.iter().map(KeyPart::text)));
+        let subject = complete(parts(&self.subject_pointer))
+            .map(|parts| key(parts.iter().map(KeyPart::text)))
+            .or_else(|| self.has_git_delivery_ids().then(|| digest.clone()));
         let scope = Some(parts(&self.scope_pointer))
             .filter(|parts| parts.iter().any(Option::is_some))
             .map(|parts| key(parts.iter().map(|part| part.as_ref().map_or("", KeyPart::text))));
@@ -94,6 +99,23 @@ impl EndpointSpec {
             kind,
             id,
         })
+    }
+
+    /// The most events that a call may hold, if this body holds more.
+    pub fn exceeded_capacity(&self, body: &Value) -> Option<usize> {
+        let (count, most) = match self.format {
+            Format::Changes => (body.as_array().map_or(1, Vec::len), MAX_CHANGES),
+            Format::Json | Format::CloudEvents => {
+                let lists = self.items_pointer.entries().filter_map(|entry| list_at(entry, body));
+                (lists.map(Vec::len).sum(), MAX_ITEMS)
+            }
+        };
+        (count > most).then_some(most)
+    }
+
+    /// Whether the id is a header of a git host. It is not signed, and a body that is sent again may get a new one.
+    pub(super) fn has_git_delivery_ids(&self) -> bool {
+        self.scheme == Scheme::Github && self.id_pointer.first_header().is_some()
     }
 
     fn items<'a>(&self, body: &'a Value) -> Result<Vec<&'a Value>> {

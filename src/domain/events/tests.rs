@@ -1,3 +1,4 @@
+use super::read::MAX_ITEMS;
 use super::*;
 use crate::domain::headers::Headers;
 use crate::domain::invalid;

@@ -106,7 +106,7 @@ impl GuardMemory {
     ) -> Result<Self, E> {
         let mut keys = BTreeSet::new();
         for case in cases {
-            keys.extend(case.subject.iter().chain(&case.commit).map(|named| named.key.clone()));
+            keys.extend(case.subject_keys().chain(case.commit.iter().map(|commit| &commit.key)).cloned());
             keys.extend((case.limits.cooldown_minutes > 0).then(|| case.cooldown_key().clone()));
             keys.extend(case.request.clone());
             keys.extend(case.moved.iter().map(|(issue, status)| Key::produced_status(issue, status)));
@@ -152,7 +152,7 @@ impl GuardMemory {
     pub fn record_start(&mut self, case: &GuardInput, start: &RunStart) {
         let longest_cooldown = Duration::from_mins(MAX_COOLDOWN_MINUTES.into());
         let mut marks = vec![(case.cooldown_key().clone(), 0, Some(start.at + longest_cooldown))];
-        marks.extend(case.subject.iter().map(|subject| (subject.key.clone(), 0, None)));
+        marks.extend(case.subject_keys().map(|key| (key.clone(), 0, None)));
         marks.extend(case.request.iter().map(|request| (request.clone(), 0, None)));
         for (series, _) in Series::of(case) {
             let number = self.count(series) + 1;

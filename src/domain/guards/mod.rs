@@ -88,6 +88,8 @@ pub struct GuardInput {
     pub chain: Chain,
     /// What the occurrence is about. A subject gets only one run.
     pub subject: Option<NamedKey>,
+    /// Other keys of the same subject.
+    pub subject_aliases: Vec<Key>,
     /// What the cooldown and the in-flight guard count over.
     pub scope: NamedKey,
     /// The commit the occurrence is about, which a run may have made.
@@ -116,6 +118,10 @@ pub struct GuardInput {
 impl GuardInput {
     pub fn is_whole(&self) -> bool {
         self.scope.key == NamedKey::whole(&self.automation).key
+    }
+
+    pub fn subject_keys(&self) -> impl Iterator<Item = &Key> {
+        self.subject.iter().flat_map(|subject| [&subject.key].into_iter().chain(&self.subject_aliases))
     }
 
     fn cooldown_key(&self) -> &Key {
@@ -288,8 +294,8 @@ fn guard_chain(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdict:
 }
 
 fn guard_repeats(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdict: &mut Verdict) {
-    if let Some(NamedKey { key, name }) = &case.subject {
-        let seen = memory.start(key).cloned().map(|earlier| {
+    if let Some(NamedKey { name, .. }) = &case.subject {
+        let seen = case.subject_keys().find_map(|key| memory.start(key)).cloned().map(|earlier| {
             (earlier.run.to_string(), DecisionCause::SameSubject { subject: name.clone(), earlier })
         });
         verdict.guard("same subject", &format!("no run for {name}"), "none", seen);

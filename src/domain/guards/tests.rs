@@ -102,6 +102,7 @@ fn case(arrival: &Arrival, limits: Limits) -> GuardInput {
         automation: format!("aut_{}", arrival.automation).parse().unwrap(),
         limits,
         subject: Some(named("commit", arrival.commit)),
+        subject_aliases: Vec::new(),
         scope: named("branch", arrival.branch),
         commit: Some(named("produced", arrival.commit)),
         moved: None,

@@ -7,6 +7,7 @@ mod curl;
 mod keys;
 mod offered_proof;
 mod sign;
+mod streamed;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::curl::{URL_VARIABLE, unsigned_curl};
 pub use self::offered_proof::autoswe_timestamp;
+pub use self::streamed::{EarlyProof, StreamedMac};
 
 use super::invalid::Invalid;
 use super::string_enum::string_enum;

@@ -89,7 +89,7 @@ impl Scheme {
     }
 }
 
-fn fresh(signed_at: i64, now: Timestamp) -> Result<(), SignatureError> {
+pub(super) fn fresh(signed_at: i64, now: Timestamp) -> Result<(), SignatureError> {
     if signed_at.abs_diff(now.seconds()) <= TOLERANCE_SECONDS { Ok(()) } else { Err(SignatureError::Stale) }
 }
 
@@ -104,12 +104,14 @@ pub(super) fn linear_fresh(body: &[u8], now: Timestamp) -> Result<(), SignatureE
     fresh(sent.milliseconds / 1000, now)
 }
 
+pub(super) fn is_gitea_form(headers: &Headers) -> bool {
+    headers.get("x-gitea-event").or(headers.get("x-forgejo-event")).is_some()
+        && headers.content_type() == "application/x-www-form-urlencoded"
+}
+
 /// In form mode Gitea and Forgejo sign the decoded `payload` field instead of the body. It must be the
 /// whole form, or unsigned fields could ride along with a captured one.
 fn gitea_form_payload<'a>(headers: &Headers, body: &'a [u8]) -> Option<Cow<'a, str>> {
-    let applies = headers.get("x-gitea-event").or(headers.get("x-forgejo-event")).is_some()
-        && headers.content_type() == "application/x-www-form-urlencoded"
-        && body.starts_with(b"payload=")
-        && !body.contains(&b'&');
+    let applies = is_gitea_form(headers) && body.starts_with(b"payload=") && !body.contains(&b'&');
     applies.then(|| form_urlencoded::parse(body).next())?.map(|(_, payload)| payload)
 }

@@ -32,6 +32,9 @@ pub struct Facts {
     action: Option<String>,
     delivery_id: Option<String>,
     body_digest: String,
+    /// Gitea signs a form's decoded payload, so other bytes can carry the same signature.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    signature_digest: Option<String>,
     repository: Option<String>,
     default_branch: Option<String>,
     sender: Option<String>,
@@ -64,6 +67,7 @@ impl Facts {
             action: fact(payload, "/action"),
             delivery_id: delivery_id.map(|id| clip(id, 300)),
             body_digest: body_digest.to_owned(),
+            signature_digest: None,
             repository: fact(payload, "/repository/full_name"),
             default_branch: fact(payload, "/repository/default_branch"),
             sender: fact(payload, "/sender/login"),
@@ -82,6 +86,18 @@ impl Facts {
             written_by: payload["comment"]["body"].as_str().and_then(markdown::written_by),
             git_ref,
         }
+    }
+
+    /// `header` is the call's signature, which has been verified.
+    #[must_use]
+    pub fn signed_with(self, header: Option<&str>) -> Self {
+        let canonical = |header: &str| header.split_whitespace().collect::<String>().to_ascii_lowercase();
+        Self { signature_digest: header.map(|header| digest(canonical(header))), ..self }
+    }
+
+    /// Every subject that this body is known by.
+    pub fn subjects(&self) -> impl Iterator<Item = NamedId> {
+        [&self.body_digest].into_iter().chain(&self.signature_digest).map(|digest| NamedId::body(digest))
     }
 
     fn name(&self) -> String {

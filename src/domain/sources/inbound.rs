@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::prelude::*;
 use crate::domain::condition::{Comparison, Pointer};
-use crate::domain::events::Event;
+use crate::domain::events::{EndpointSpec, Event, TypeSuffixes};
 use crate::domain::ids::EndpointId;
 use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::Path;
@@ -56,6 +56,10 @@ impl Facts {
             time: event.time,
             name: fact(event.payload, "/labels/alertname"),
         }
+    }
+
+    pub fn type_suffixes(&self, spec: &EndpointSpec) -> TypeSuffixes {
+        spec.type_suffixes(&self.kind, &self.id, &self.subject)
     }
 }
 

@@ -86,15 +86,17 @@ pub fn chain(conn: &mut Conn, candidate: &Candidate, real: Option<&ActualDecisio
 
 /// Gives each attempt what was decided or started for it before `since`, and what runs had produced by its time.
 pub fn recall(conn: &mut Conn, attempts: &mut [SimulatedDecision], since: Timestamp) -> QueryResult<()> {
-    let named = attempts.iter().flat_map(|attempt| attempt.case.subject.iter().chain(&attempt.case.commit));
-    let marks = memory::marks(conn, named.map(|named| named.key.clone()).collect())?;
+    let keys = attempts.iter().flat_map(|SimulatedDecision { case, .. }| {
+        case.subject_keys().chain(case.commit.iter().map(|commit| &commit.key))
+    });
+    let marks = memory::marks(conn, keys.cloned().collect())?;
     let identities: Vec<&Key> = attempts.iter().filter_map(|attempt| attempt.identity.as_ref()).collect();
     let decided = history::decided_before(conn, &identities, since)?;
     for attempt in attempts {
         attempt.decided_before = attempt.identity.as_ref().and_then(|key| decided.get(key)).copied();
-        for (named, before) in [(&attempt.case.subject, since), (&attempt.case.commit, attempt.at)] {
-            let known = named.as_ref().and_then(|named| marks.get_key_value(&named.key));
-            let known = known.filter(|(_, mark)| mark.start.at < before);
+        let commit = attempt.case.commit.as_ref().map(|commit| (&commit.key, attempt.at));
+        for (key, before) in attempt.case.subject_keys().map(|key| (key, since)).chain(commit) {
+            let known = marks.get_key_value(key).filter(|(_, mark)| mark.start.at < before);
             attempt.known.extend(known.map(|(key, mark)| (key.clone(), mark.clone())));
         }
     }

@@ -20,12 +20,20 @@ impl DecisionReceipt {
     }
 }
 
+/// The error for a delivery of which some event met a full quota. Its sender should come back, and what did start is
+/// then a duplicate.
+pub(super) fn quota_problem(receipt: &Receipt) -> Option<Problem> {
+    receipt.decisions.iter().find(|decided| decided.outcome == Outcome::Quota)?.problem()
+}
+
 /// The answer for senders of events, who need to know only that it was taken.
 pub(super) fn for_events(receipt: &Receipt, status: StatusCode) -> HttpResponse {
     let mut items: Vec<Value> = Vec::new();
+    // The decisions are in the order of their events.
+    let mut decisions = receipt.decisions.iter().peekable();
     for (index, id) in receipt.event_ids.iter().enumerate() {
         let before = items.len();
-        items.extend(receipt.decisions.iter().filter(|decided| decided.event == index).map(|decided| match decided.duplicate {
+        items.extend(std::iter::from_fn(|| decisions.next_if(|decided| decided.event == index)).map(|decided| match decided.duplicate {
             true => json!({ "eventId": id, "duplicate": true }),
             false => json!({ "eventId": id, "outcome": decided.outcome, "decisionId": decided.id, "runId": decided.run_id, "reason": decided.reason }),
         }));
@@ -50,13 +58,7 @@ pub(super) fn for_events(receipt: &Receipt, status: StatusCode) -> HttpResponse 
     if items.len() > 1 {
         answer["items"] = items.into();
     }
-    // Over quota the sender should come back; what did start is then a duplicate.
-    match receipt
-        .decisions
-        .iter()
-        .find(|decided| decided.outcome == Outcome::Quota)
-        .and_then(DecisionReceipt::problem)
-    {
+    match quota_problem(receipt) {
         Some(problem) => problem.response_with(answer),
         None => HttpResponse::build(status).json(answer),
     }

@@ -14,7 +14,7 @@ use crate::domain::signature::Scheme;
 use crate::domain::sources::{
     Facts, GIT_OUTLINE, Occurrence, SourceKind, ci_failure, github_event, issue_label, pr_feedback,
 };
-use crate::domain::text::{clip, digest};
+use crate::domain::text::clip;
 use crate::engine::DeliveryTarget;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
@@ -171,11 +171,7 @@ impl Receiver for GitReceiver {
                 DeliveryContent::Ignored("A ping: the webhook is set up correctly.".to_owned())
             }
             (Some(connection), _) if connection.active => {
-                let hears_all = |automation: &&Automation| {
-                    automation.whens().iter().any(|when| when.source() == SourceKind::GithubEvent)
-                };
-                let is_subject = place.listeners(catalog)?.iter().any(hears_all);
-                DeliveryContent::Events(vec![event(call, &name, payload, is_subject)])
+                DeliveryContent::Events(vec![event(call, &name, payload)])
             }
             (Some(connection), _) => {
                 DeliveryContent::Ignored(format!("The repository {} is inactive.", connection.full_name))
@@ -198,14 +194,14 @@ impl Receiver for GitReceiver {
     }
 }
 
-/// `is_subject` says whether an automation here takes the body's digest as its subject.
-fn event(call: &InboundCall, name: &str, payload: &Payload, is_subject: bool) -> DeliveredEvent {
-    let id = delivery_id(&call.headers);
-    // Hashing the body a second time is up to a seventh of a delivery's cost. Where no decision can rest on the
-    // digest, the log need only tell bodies apart for a backtest, and their signatures do that.
-    let is_only_logged = name == "workflow_run" && id.is_some() && !is_subject;
-    let signature = call.headers.get(Scheme::Github.header()).filter(|_| is_only_logged);
-    let digest = signature.map_or_else(|| call.digest(), digest);
+/// What any event of a git host says of itself.
+pub(super) fn event_facts(call: &InboundCall, name: &str, digest: &str, body: &Value) -> github_event::Facts {
+    github_event::Facts::read(name, delivery_id(&call.headers), digest, body)
+        .signed_with(call.headers.get(Scheme::Github.header()))
+}
+
+fn event(call: &InboundCall, name: &str, payload: &Payload) -> DeliveredEvent {
+    let (id, digest) = (delivery_id(&call.headers), call.digest());
     let mut event =
         DeliveredEvent { id: Some(clip(id.unwrap_or(&digest), 200)), ..DeliveredEvent::default() };
     let body = payload.outline();
@@ -241,7 +237,7 @@ fn event(call: &InboundCall, name: &str, payload: &Payload, is_subject: bool) ->
             Err(reason) => event.unread.push((source, reason)),
         }
     }
-    let facts = Facts::GithubEvent(github_event::Facts::read(name, id, &digest, body));
+    let facts = Facts::GithubEvent(event_facts(call, name, &digest, body));
     event.readings.push(Occurrence { facts, payload: payload.clone() });
     event
 }

@@ -6,6 +6,7 @@ use super::answers;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
+use crate::domain::signature::EarlyProof;
 use crate::domain::sources::{Facts, Occurrence, call};
 use crate::engine::DeliveryTarget;
 use crate::engine::calls::{idempotency_key, require_enabled};
@@ -35,6 +36,15 @@ impl Receiver for HookReceiver {
         }
         let fits = offered.iter().any(|offered| hashes.iter().any(|hash| hash.is(&offered.hash())));
         fits.then_some(()).ok_or(RefusalCause::SecretMismatch)
+    }
+
+    fn early_proof(
+        &self,
+        call: &InboundCall,
+        target: TargetEndpoint<'_>,
+        hashes: &[Secret],
+    ) -> Result<EarlyProof, RefusalCause> {
+        self.verify(call, target, hashes).map(|()| EarlyProof::Good)
     }
 
     fn admit(

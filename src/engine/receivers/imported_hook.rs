@@ -13,6 +13,7 @@ use crate::domain::headers::Headers;
 use crate::domain::json;
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
+use crate::domain::signature::EarlyProof;
 use crate::domain::sources::{Facts, Occurrence, inbound};
 use crate::domain::text::either;
 use crate::engine::DeliveryTarget;
@@ -56,6 +57,22 @@ fn hook(endpoint: &Endpoint) -> Result<&Hook> {
         .ok_or_else(|| ImportedHookReceiver.missing())
 }
 
+/// Checks the call's method, and then its proof with `check`, which returns `None` if that is wrong.
+fn check_proof<T>(
+    call: &InboundCall,
+    endpoint: &Endpoint,
+    check: impl FnOnce(&Hook, &HookRequest<'_>) -> Option<T>,
+) -> Result<T, RefusalCause> {
+    let hook = hook(endpoint).map_err(|_| RefusalCause::SecretMismatch)?;
+    let line = RequestLine::read(&call.address);
+    if !hook.methods.is_empty() && hook.methods.iter().all(|method| method.as_str() != line.method) {
+        return Err(RefusalCause::MethodNotAllowed { allowed: either(&hook.methods) });
+    }
+    let sent = HookRequest { headers: &call.headers, query: &line.parameters(), body: &call.body };
+    check(hook, &sent)
+        .ok_or_else(|| RefusalCause::ProofFailed { wanted: hook.proof_in_words().unwrap_or_default() })
+}
+
 /// Takes out of a request the credentials that the endpoint's automations pass on, whether they are on or off.
 fn take_secrets(request: &mut Value, endpoint: &Endpoint, catalog: &Catalog) -> HookSecrets {
     let automations = catalog.automations_of(&catalog.owner_of(endpoint)).collect::<Vec<_>>();
@@ -79,18 +96,20 @@ impl Receiver for ImportedHookReceiver {
     fn verify(
         &self,
         call: &InboundCall,
-        TargetEndpoint { endpoint, .. }: TargetEndpoint<'_>,
+        target: TargetEndpoint<'_>,
         secrets: &[Secret],
     ) -> Result<(), RefusalCause> {
-        let hook = hook(endpoint).map_err(|_| RefusalCause::SecretMismatch)?;
-        let line = RequestLine::read(&call.address);
-        if !hook.methods.is_empty() && hook.methods.iter().all(|method| method.as_str() != line.method) {
-            return Err(RefusalCause::MethodNotAllowed { allowed: either(&hook.methods) });
-        }
-        let sent = HookRequest { headers: &call.headers, query: &line.parameters(), body: &call.body };
-        hook.is_proven(secrets, &sent, endpoint.ingress.max_body_bytes)
-            .then_some(())
-            .ok_or_else(|| RefusalCause::ProofFailed { wanted: hook.proof_in_words().unwrap_or_default() })
+        let limit = target.limits(call).max_body_bytes;
+        check_proof(call, target.endpoint, |hook, sent| hook.is_proven(secrets, sent, limit).then_some(()))
+    }
+
+    fn early_proof(
+        &self,
+        call: &InboundCall,
+        target: TargetEndpoint<'_>,
+        secrets: &[Secret],
+    ) -> Result<EarlyProof, RefusalCause> {
+        check_proof(call, target.endpoint, |hook, sent| hook.early_proof(secrets, sent))
     }
 
     fn admit(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<()> {
@@ -120,11 +139,12 @@ impl Receiver for ImportedHookReceiver {
         &self,
         call: &InboundCall,
         _redacted: &Payload,
-        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+        target @ TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
     ) -> Result<ParsedDelivery> {
         let (hook, line) = (hook(endpoint)?, RequestLine::read(&call.address));
         let sent = HookRequest { headers: &call.headers, query: &line.parameters(), body: &call.body };
-        let body = hook.redact(Payload::decode(&call.headers, &call.body, endpoint.ingress.max_body_bytes)?);
+        let body =
+            hook.redact(Payload::decode(&call.headers, &call.body, target.limits(call).max_body_bytes)?);
         let mut request = json::admit(hook.request(line.method, &sent, body.json()), Code::InvalidEvent)?;
         let secrets = take_secrets(&mut request, endpoint, catalog);
         call.app_state.vault.seal_into(&mut request, &endpoint.id, &secrets)?;

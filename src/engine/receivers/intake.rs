@@ -2,12 +2,15 @@
 
 use actix_web::{FromRequest, HttpRequest, HttpResponse, web};
 
+use super::answers;
+use super::large_body::{self, BodyOutcome};
 use crate::domain::chain;
+use crate::domain::events::{CallLimits, Resends};
 use crate::domain::headers::Headers;
 use crate::domain::outline::Outline;
-use crate::domain::refusal::RefusalCause;
+use crate::domain::refusal::{Excess, RefusalCause};
 use crate::domain::secret::Secret;
-use crate::domain::signature::Scheme;
+use crate::domain::signature::{EarlyProof, Scheme};
 use crate::domain::text::digest;
 use crate::engine::plan::{DeliveryContent, Plan, VerifiedDelivery};
 use crate::engine::prelude::*;
@@ -15,18 +18,19 @@ use crate::engine::{DeliveryTarget, Receipt};
 use crate::policy::settings::trusted_proxies;
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::web::address::RemoteAddress;
-use crate::web::body::{self, BodyError, RequestBody};
+use crate::web::body::{self, BodyError, IncomingBody, RequestBody};
 
 /// Calls that fail verification, across all endpoints. Signed calls never count, so strangers cannot lock them out.
 const UNVERIFIED_CALLS_PER_MINUTE: u32 = 600;
 /// A stale catalog can only cost a second look: refusals are checked again, and so is every commit.
 const CATALOG_AGE: Duration = Duration::from_secs(1);
 
-/// A call to a receiver's route, with its whole body.
+/// A call to a receiver's route.
 pub struct InboundCall {
     /// The part of the URL that names the endpoint.
     pub address: String,
     pub headers: Headers,
+    /// Empty until it has been read, which is after `Receiver::early_proof`.
     pub body: RequestBody,
     pub origin: RemoteAddress,
     pub now: Timestamp,
@@ -41,6 +45,11 @@ impl InboundCall {
     pub fn check_signature(&self, scheme: Scheme, secrets: &[Secret]) -> Result<(), RefusalCause> {
         let verified = scheme.verify(secrets, &self.headers, &self.body, self.now);
         verified.map_err(|fault| RefusalCause::BadSignature { scheme, fault })
+    }
+
+    pub fn early_proof(&self, scheme: Scheme, secrets: &[Secret]) -> Result<EarlyProof, RefusalCause> {
+        let proof = scheme.early_proof(secrets, &self.headers, self.now);
+        proof.map_err(|fault| RefusalCause::BadSignature { scheme, fault })
     }
 }
 
@@ -98,6 +107,16 @@ pub trait Receiver: Sync {
         call.check_signature(target.catalog.scheme_of(target.endpoint), secrets)
     }
 
+    /// As much of `verify` as can be done before the body is read. It fails only where `verify` would.
+    fn early_proof(
+        &self,
+        call: &InboundCall,
+        target: TargetEndpoint<'_>,
+        secrets: &[Secret],
+    ) -> Result<EarlyProof, RefusalCause> {
+        call.early_proof(target.catalog.scheme_of(target.endpoint), secrets)
+    }
+
     /// Refuses a verified call before its body is looked at.
     fn admit(&self, _call: &InboundCall, _target: TargetEndpoint<'_>) -> Result<()> {
         Ok(())
@@ -130,6 +149,28 @@ pub struct TargetEndpoint<'a> {
     pub catalog: &'a Catalog,
 }
 
+impl TargetEndpoint<'_> {
+    pub fn limits(self, call: &InboundCall) -> CallLimits {
+        self.endpoint.limits_for(self.catalog.paired_source(self.endpoint), &call.headers)
+    }
+
+    /// The secrets that the call may prove itself with, if its address is allowed.
+    pub fn secrets_for(self, call: &InboundCall) -> Result<Vec<Secret>, RefusalCause> {
+        let allowed = &self.endpoint.ingress.allowed_networks;
+        let client = || call.origin.client(&trusted_proxies(self.catalog));
+        if !allowed.is_empty() && !client().is_some_and(|client| allowed.contains(client)) {
+            return Err(RefusalCause::AddressNotAllowed);
+        }
+        self.endpoint.secrets(&call.app_state.vault, call.now).map_err(|_| RefusalCause::SecretUnreadable)
+    }
+
+    /// Whether the sender gives up on a 429 but tries again after a 503.
+    fn resends_only_after_server_errors(self, call: &InboundCall) -> bool {
+        let by_endpoint = self.endpoint.spec.as_deref().map(|spec| spec.resends());
+        [by_endpoint, Some(Resends::of_call(&call.headers))].contains(&Some(Resends::AfterServerErrors))
+    }
+}
+
 /// A call that passed verification, and what became of it.
 pub struct VerifiedCall<'a> {
     pub call: &'a InboundCall,
@@ -152,46 +193,101 @@ pub async fn receive(
     if receiver.endpoints(&catalog, &address).is_empty() {
         catalog = app_state.store.catalog(Duration::ZERO).await?;
     }
-    // Returns the endpoint, if this is its first such refusal of the hour.
-    let count = |catalog: &Catalog, cause: RefusalCause| {
-        let endpoint = receiver.endpoints(catalog, &address).first().map(|endpoint| endpoint.id.clone());
-        endpoint.filter(|id| engine.refusals.count(id, cause, app_state.clock.now()))
+    let mut call = InboundCall {
+        address,
+        headers: body::headers(&request),
+        body: RequestBody::default(),
+        origin: RemoteAddress::of(&request),
+        now: app_state.clock.now(),
+        app_state: app_state.clone(),
     };
-
-    let limit =
-        receiver.endpoints(&catalog, &address).iter().map(|endpoint| endpoint.ingress.max_body_bytes).max();
-    let body = body::read(&request, stream, limit.unwrap_or(receiver.kind().ingress().max_body_bytes)).await;
-    if let Err(BodyError::Refused(cause)) = &body {
-        count(&catalog, cause.clone());
-    }
-    let (body, headers, origin) = (body?, body::headers(&request), RemoteAddress::of(&request));
-    if let Some(answer) = receiver.ignore(&headers, &body) {
+    let body = large_body::read(receiver, &catalog, &call, IncomingBody::new(&request, stream)).await?;
+    // Reading a large body may have brought newer limits.
+    (catalog, call.now) = (app_state.store.catalog(CATALOG_AGE).await?, app_state.clock.now());
+    let early_refusal = match body {
+        BodyOutcome::Kept(body) => {
+            call.body = body;
+            None
+        }
+        BodyOutcome::Unverified(cause) => Some(cause),
+        BodyOutcome::TooLarge { limit_bytes, verified_by: Some(id) } => {
+            return Err(refuse_oversized(&engine, engine.catalog().await?.endpoint(&id)?, limit_bytes));
+        }
+        BodyOutcome::TooLarge { limit_bytes, verified_by: None } => {
+            let cause = RefusalCause::BodyTooLarge { limit_bytes };
+            count_refusal(receiver, &engine, &catalog, &call, cause.clone());
+            return Err(cause.problem());
+        }
+        BodyOutcome::Failed(error) => {
+            if let BodyError::Refused(cause) = &error {
+                count_refusal(receiver, &engine, &catalog, &call, cause.clone());
+            }
+            return Err(error.into());
+        }
+    };
+    if let Some(answer) = receiver.ignore(&call.headers, &call.body) {
         return Ok(answer);
     }
-    let (now, app_state) = (app_state.clock.now(), app_state.clone());
-    let call = Arc::new(InboundCall { address: address.clone(), headers, body, origin, now, app_state });
 
-    let mut verified = verify(receiver, &catalog, &call).map(|target| target.endpoint.id.clone());
-    if verified.is_err() {
-        catalog = call.app_state.store.catalog(Duration::ZERO).await?;
-        verified = verify(receiver, &catalog, &call).map(|target| target.endpoint.id.clone());
+    let find = |catalog: &Catalog| verify(receiver, catalog, &call).map(|target| target.endpoint.id.clone());
+    let mut verified = early_refusal.clone().map_or_else(|| find(&catalog), Err);
+    if verified.is_err() && early_refusal.is_none() {
+        catalog = engine.catalog().await?;
+        verified = find(&catalog);
     }
-    let id = match verified {
-        Ok(id) => id,
+    match verified {
+        Ok(id) => {
+            let target = TargetEndpoint { endpoint: catalog.endpoint(&id)?, catalog: &catalog };
+            take(receiver, &engine, Arc::new(call), target).await
+        }
         Err(cause) => {
             let problem = cause.as_ref().map_or_else(|| receiver.missing(), |cause| receiver.refuse(cause));
-            let first_at = cause.and_then(|cause| count(&catalog, cause));
+            let first_at = cause.and_then(|cause| count_refusal(receiver, &engine, &catalog, &call, cause));
             engine.rates.take("unverified", UNVERIFIED_CALLS_PER_MINUTE, "calls that fail verification")?;
             if let Some(endpoint) = first_at.filter(|_| receiver.records_in_ledger(&problem)) {
                 engine.record_unverified(endpoint, problem.clone()).await?;
             }
-            return Err(problem);
+            Err(problem)
         }
-    };
-    let target = TargetEndpoint { endpoint: catalog.endpoint(&id)?, catalog: &catalog };
-    let per_minute = target.endpoint.ingress.rate_per_minute;
-    if let Err(problem) = engine.rates.take(id.as_str(), per_minute, "calls") {
-        engine.refusals.count(&id, RefusalCause::RateLimited { per_minute }, now);
+    }
+}
+
+/// Counts a call that was not verified. Returns the endpoint, if this is its first such refusal of the hour.
+fn count_refusal(
+    receiver: &dyn Receiver,
+    engine: &Engine,
+    catalog: &Catalog,
+    call: &InboundCall,
+    cause: RefusalCause,
+) -> Option<EndpointId> {
+    let endpoint = receiver.endpoints(catalog, &call.address).first().map(|endpoint| endpoint.id.clone());
+    endpoint.filter(|id| engine.refusals.count(id, cause, call.now))
+}
+
+/// Counts a verified call that is too large, and returns its answer.
+fn refuse_oversized(engine: &Engine, endpoint: &Endpoint, limit_bytes: usize) -> Problem {
+    let cause = RefusalCause::BodyTooLarge { limit_bytes };
+    engine.refusals.count(&endpoint.id, cause.clone(), engine.app_state.clock.now());
+    engine.refused_calls.count(endpoint, Excess::Size { limit_bytes });
+    cause.problem()
+}
+
+/// Holds a verified call to its limits, stores it, and answers it.
+async fn take(
+    receiver: &'static dyn Receiver,
+    engine: &Engine,
+    call: Arc<InboundCall>,
+    target: TargetEndpoint<'_>,
+) -> Result<HttpResponse> {
+    let endpoint = target.endpoint;
+    let CallLimits { rate_per_minute: per_minute, max_body_bytes: limit_bytes } = target.limits(&call);
+    // Several endpoints can share an address, where the body was read up to the largest of their limits.
+    if call.body.len() > limit_bytes {
+        return Err(refuse_oversized(engine, endpoint, limit_bytes));
+    }
+    if let Err(problem) = engine.rates.take(endpoint.id.as_str(), per_minute, "calls") {
+        engine.refusals.count(&endpoint.id, RefusalCause::RateLimited { per_minute }, call.now);
+        engine.refused_calls.count(endpoint, Excess::Rate { per_minute });
         return receiver.answer(VerifiedCall { call: &call, target, payload: None, receipt: Err(problem) });
     }
 
@@ -204,9 +300,25 @@ pub async fn receive(
         Err(cause) => Err(cause.map_or_else(|| receiver.missing(), |cause| receiver.refuse(&cause))),
     });
     let receipt = engine.submit(planner, plan).await;
+    let excess = match (receipt.as_ref().err().map(|problem| problem.code), &payload, &endpoint.spec) {
+        (Some(Code::PayloadTooLarge), ..) => Some(Excess::Size { limit_bytes }),
+        (Some(Code::InvalidEvent), Some(payload), Some(spec)) => {
+            spec.exceeded_capacity(payload.json()).map(|most| Excess::Events { most })
+        }
+        _ => None,
+    };
+    if let Some(excess) = excess {
+        engine.refused_calls.count(endpoint, excess);
+    }
     let is_from_git_host = matches!(receiver.kind(), EndpointKind::Repository | EndpointKind::App);
     if let Some(payload) = payload.as_ref().filter(|_| is_from_git_host && receipt.is_ok()) {
-        super::git::record_identity(&engine, target, payload.clone()).await;
+        super::git::record_identity(engine, target, payload.clone()).await;
+    }
+    if let Ok(receipt) = &receipt
+        && target.resends_only_after_server_errors(&call)
+        && let Some(problem) = answers::quota_problem(receipt)
+    {
+        return Err(Problem { code: Code::Unavailable, ..problem });
     }
     receiver.answer(VerifiedCall { call: &call, target, payload: payload.as_ref(), receipt })
 }
@@ -219,17 +331,10 @@ fn verify<'a>(
 ) -> Result<TargetEndpoint<'a>, Option<RefusalCause>> {
     let mut refusal = None;
     for endpoint in receiver.endpoints(catalog, &call.address) {
-        let (target, allowed) = (TargetEndpoint { endpoint, catalog }, &endpoint.ingress.allowed_networks);
-        if !allowed.is_empty()
-            && !call.origin.client(&trusted_proxies(catalog)).is_some_and(|client| allowed.contains(client))
-        {
-            refusal = Some(RefusalCause::AddressNotAllowed);
-            continue;
-        }
-        let secrets =
-            endpoint.secrets(&call.app_state.vault, call.now).map_err(|_| RefusalCause::SecretUnreadable)?;
-        match receiver.verify(call, target, &secrets) {
+        let target = TargetEndpoint { endpoint, catalog };
+        match target.secrets_for(call).and_then(|secrets| receiver.verify(call, target, &secrets)) {
             Ok(()) => return Ok(target),
+            Err(RefusalCause::SecretUnreadable) => return Err(Some(RefusalCause::SecretUnreadable)),
             Err(cause) => refusal = Some(cause),
         }
     }
@@ -242,7 +347,7 @@ fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>)
     let payload = Payload::decode_in_outline(
         &call.headers,
         &call.body,
-        endpoint.ingress.max_body_bytes,
+        target.limits(call).max_body_bytes,
         receiver.outline(),
     )
     .map(|payload| receiver.redact(payload, target));

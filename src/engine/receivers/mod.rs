@@ -7,6 +7,7 @@ mod hook;
 mod imported_hook;
 mod intake;
 mod jira;
+mod large_body;
 mod template_webhook;
 mod trigger;
 

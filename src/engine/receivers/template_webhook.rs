@@ -7,7 +7,7 @@ use super::answers;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
-use crate::domain::signature::{Scheme, autoswe_timestamp};
+use crate::domain::signature::{EarlyProof, Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
 use crate::engine::DeliveryTarget;
 use crate::engine::calls::{idempotency_key, require_enabled};
@@ -20,6 +20,19 @@ pub(super) struct TemplateWebhookReceiver;
 
 fn is_signed(call: &InboundCall, endpoint: &Endpoint) -> bool {
     endpoint.secret.is_some() && call.headers.get(Scheme::AutosweV1.header()).is_some()
+}
+
+/// Whether the call must prove more than that it knows the URL.
+fn is_signature_checked(
+    call: &InboundCall,
+    TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+    secrets: &[Secret],
+) -> Result<bool, RefusalCause> {
+    let required = signature_required(catalog, endpoint);
+    if required && secrets.is_empty() {
+        return Err(RefusalCause::NoSigningSecret);
+    }
+    Ok(required || is_signed(call, endpoint))
 }
 
 impl Receiver for TemplateWebhookReceiver {
@@ -38,17 +51,24 @@ impl Receiver for TemplateWebhookReceiver {
     fn verify(
         &self,
         call: &InboundCall,
-        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
+        target: TargetEndpoint<'_>,
         secrets: &[Secret],
     ) -> Result<(), RefusalCause> {
-        let required = signature_required(catalog, endpoint);
-        if required && secrets.is_empty() {
-            return Err(RefusalCause::NoSigningSecret);
+        match is_signature_checked(call, target, secrets)? {
+            true => call.check_signature(Scheme::AutosweV1, secrets),
+            false => Ok(()),
         }
-        if required || is_signed(call, endpoint) {
-            call.check_signature(Scheme::AutosweV1, secrets)
-        } else {
-            Ok(())
+    }
+
+    fn early_proof(
+        &self,
+        call: &InboundCall,
+        target: TargetEndpoint<'_>,
+        secrets: &[Secret],
+    ) -> Result<EarlyProof, RefusalCause> {
+        match is_signature_checked(call, target, secrets)? {
+            true => call.early_proof(Scheme::AutosweV1, secrets),
+            false => Ok(EarlyProof::Good),
         }
     }
 

@@ -9,7 +9,7 @@ use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, Verif
 use crate::domain::headers::Headers;
 use crate::domain::placeholder::Escaping;
 use crate::domain::refusal::RefusalCause;
-use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger};
+use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, slack_trigger};
 use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
@@ -113,15 +113,7 @@ impl Receiver for TriggerReceiver {
         let (name, facts) = match catalog.paired_source(endpoint) {
             Some(SourceKind::GithubTrigger) => {
                 let name = git::event_name(&call.headers)?;
-                (
-                    name,
-                    Ok(Facts::GithubTrigger(github_event::Facts::read(
-                        name,
-                        git::delivery_id(&call.headers),
-                        &digest,
-                        body,
-                    ))),
-                )
+                (name, Ok(Facts::GithubTrigger(git::event_facts(call, name, &digest, body))))
             }
             Some(SourceKind::SlackTrigger) => {
                 let name = [&body["command"], &body["event"]["type"], &body["type"]]

@@ -97,7 +97,7 @@ pub async fn switch_source_on(req: PageRequest) -> Reply {
     }
 }
 
-fn ingress_change(form: &Form, current_bytes: usize) -> Result<IngressChange> {
+fn ingress_change(form: &Form, chosen_bytes: Option<usize>) -> Result<IngressChange> {
     const MAX_KB: usize = MAX_BODY_BYTES / 1024;
     let kilobytes = form.whole_number::<usize>("maxBodyKb")?;
     if kilobytes.is_some_and(|kilobytes| !(1..=MAX_KB).contains(&kilobytes)) {
@@ -109,11 +109,11 @@ fn ingress_change(form: &Form, current_bytes: usize) -> Result<IngressChange> {
     let networks =
         Networks::try_from(ranges).map_err(|message| Code::InvalidRequest.at("allowedNetworks", message))?;
     Ok(IngressChange {
-        rate_per_minute: form.whole_number("ratePerMinute")?,
+        // A blank field is the default.
+        rate_per_minute: Some(form.whole_number("ratePerMinute")?),
         // The API sets sizes to the byte, which the form shows rounded up and must not change unasked.
-        max_body_bytes: kilobytes
-            .filter(|typed| *typed != current_bytes.div_ceil(1024))
-            .map(|typed| typed * 1024),
+        max_body_bytes: (kilobytes != chosen_bytes.map(|bytes| bytes.div_ceil(1024)))
+            .then(|| kilobytes.map(|typed| typed * 1024)),
         allowed_networks: Some(networks),
         keep_bodies: form.optional("keepBodies")?,
     })
@@ -122,7 +122,7 @@ fn ingress_change(form: &Form, current_bytes: usize) -> Result<IngressChange> {
 pub async fn limit(req: PageRequest) -> Reply {
     let endpoint = managed(&req).await?;
     let limited = async {
-        let ingress = ingress_change(&req.form, endpoint.ingress.max_body_bytes)?;
+        let ingress = ingress_change(&req.form, endpoint.ingress.chosen_size())?;
         let draft = EndpointDraft { ingress, ..EndpointDraft::default() };
         endpoints::update(&req.caller, endpoint.id.clone(), draft).await
     };

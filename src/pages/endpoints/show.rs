@@ -5,6 +5,7 @@ use super::setup::SetupGuide;
 use super::snippet::CurlSnippet;
 use super::{is_on, rules, typed_or};
 use crate::domain::events::changes::ChangeRules;
+use crate::domain::refusal::size_in_words;
 use crate::domain::secret::Secret;
 use crate::domain::settings::Setting;
 use crate::manage::automations::{self, AutomationView};
@@ -109,11 +110,45 @@ impl EndpointPage<'_> {
     }
 
     fn rate(&self) -> String {
-        typed_or(self.form, "ratePerMinute", self.endpoint.ingress.rate_per_minute)
+        let chosen = self.endpoint.ingress.chosen_rate();
+        typed_or(self.form, "ratePerMinute", chosen.map(|rate| rate.to_string()).unwrap_or_default())
     }
 
     fn kilobytes(&self) -> String {
-        typed_or(self.form, "maxBodyKb", self.endpoint.ingress.max_body_bytes.div_ceil(1024))
+        let chosen = self.endpoint.ingress.chosen_size().map(|bytes| bytes.div_ceil(1024));
+        typed_or(self.form, "maxBodyKb", chosen.map(|kilobytes| kilobytes.to_string()).unwrap_or_default())
+    }
+
+    fn default_rate(&self) -> String {
+        match self.endpoint.ingress.defaults.rate_per_minute {
+            0 => "No limit".to_owned(),
+            rate => rate.to_string(),
+        }
+    }
+
+    fn default_kilobytes(&self) -> String {
+        (self.endpoint.ingress.defaults.max_body_bytes / 1024).to_string()
+    }
+
+    fn rate_help(&self) -> String {
+        match self.endpoint.ingress.defaults.rate_per_minute {
+            0 => "Leave empty for no limit, which suits this sender's bursts.".to_owned(),
+            rate if self.endpoint.hook().is_some() && !self.endpoint.signature_required => {
+                format!("0 is no limit. Leave empty for {rate}.")
+            }
+            rate => format!(
+                "0 is no limit. Leave empty for {rate}, and no limit on senders that do not try again, such as \
+                 GitHub and Alertmanager."
+            ),
+        }
+    }
+
+    fn size_help(&self) -> String {
+        format!("Leave empty for {}.", size_in_words(self.endpoint.ingress.defaults.max_body_bytes))
+    }
+
+    fn largest_body(&self) -> String {
+        size_in_words(self.endpoint.ingress.max_body_bytes)
     }
 
     fn keeps_bodies(&self) -> bool {

@@ -1,9 +1,9 @@
 //! Receiver URLs of every kind, with their sealed secrets.
 
 use super::{deleted, saved};
-use crate::domain::events::EndpointSpec;
+use crate::domain::events::{CallLimits, EndpointSpec, Resends};
+use crate::domain::headers::Headers;
 use crate::domain::network::Networks;
-use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::secret::Secret;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
@@ -36,33 +36,61 @@ string_enum! {
 }
 
 impl EndpointKind {
-    /// The limits a new endpoint of this kind starts with.
-    pub fn ingress(self) -> Ingress {
-        let (rate_per_minute, max_body_bytes) = match self {
-            // A git host does not retry, so a refusal for rate would lose the delivery.
-            Self::Repository | Self::App => (0, MAX_BODY_BYTES),
-            // One bulk edit sends a delivery for each issue at once.
-            Self::Jira => (0, 4 * 1024 * 1024),
-            Self::Events => (120, 128 * 1024),
-            Self::Trigger => (30, 256 * 1024),
-            Self::TemplateWebhook | Self::Hook => (60, 1024 * 1024),
-        };
-        Ingress { rate_per_minute, max_body_bytes, allowed_networks: Networks::default(), keep_bodies: true }
+    /// The limits of an endpoint of this kind when nothing is known of its sender.
+    pub fn default_limits(self) -> CallLimits {
+        match self {
+            Self::Repository | Self::App => CallLimits::WIDEST,
+            Self::Jira => CallLimits::BURSTS,
+            Self::Events => CallLimits::EVENTS,
+            Self::Trigger => CallLimits::TRIGGER,
+            Self::TemplateWebhook | Self::Hook => CallLimits::HOOK,
+        }
+    }
+
+    /// Widens default limits for a call from a sender that would not send it again.
+    pub fn limits_for_sender(self, limits: CallLimits, headers: &Headers) -> CallLimits {
+        match (Resends::of_call(headers), self) {
+            (Resends::AfterAnyFailure, _) => limits,
+            // Its body is the run's inputs, which could be no larger.
+            (_, Self::TemplateWebhook) => CallLimits { rate_per_minute: 0, ..limits },
+            _ => CallLimits::WIDEST,
+        }
     }
 }
 
-/// What an endpoint lets in, before anything is known about the body.
-#[derive(Debug, Clone, Serialize, Deserialize, schemars::JsonSchema)]
+/// What a person has chosen that an endpoint lets in. A limit that nobody has chosen follows the sender.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ingress {
     /// Zero is no limit.
-    pub rate_per_minute: u32,
-    pub max_body_bytes: usize,
+    pub rate_per_minute: Option<u32>,
+    pub max_body_bytes: Option<usize>,
     /// An empty list allows every address.
     pub allowed_networks: Networks,
     /// Without bodies the delivery log has only the facts of each event.
     #[serde(default = "keeps_bodies_by_default")]
     pub keep_bodies: bool,
+}
+
+impl Default for Ingress {
+    fn default() -> Self {
+        Self {
+            rate_per_minute: None,
+            max_body_bytes: None,
+            allowed_networks: Networks::default(),
+            keep_bodies: keeps_bodies_by_default(),
+        }
+    }
+}
+
+impl Ingress {
+    /// The limits that were chosen, with `defaults` for the others.
+    pub fn over(&self, defaults: CallLimits) -> CallLimits {
+        CallLimits {
+            rate_per_minute: self.rate_per_minute.unwrap_or(defaults.rate_per_minute),
+            max_body_bytes: self.max_body_bytes.unwrap_or(defaults.max_body_bytes),
+        }
+    }
 }
 
 fn keeps_bodies_by_default() -> bool {
@@ -111,7 +139,7 @@ impl Endpoint {
             previous_secret: None,
             previous_until: None,
             signature_required: false,
-            ingress: Json(kind.ingress()),
+            ingress: Json(Ingress::default()),
             created_at: now,
         }
     }
@@ -129,6 +157,35 @@ impl Endpoint {
                 self.spec.as_ref().map_or(Scheme::AutosweV1, |spec| spec.scheme.clone())
             }
         }
+    }
+
+    /// The limits that apply unless a person chooses others. `paired` is the source of a trigger's automation.
+    pub fn default_limits(&self, paired: Option<SourceKind>) -> CallLimits {
+        match (self.kind, paired, self.spec.as_deref()) {
+            (EndpointKind::Trigger, Some(SourceKind::GithubTrigger), _) => CallLimits::WIDEST,
+            (EndpointKind::Trigger, Some(SourceKind::SlackTrigger), _) => CallLimits::BURSTS,
+            (EndpointKind::Events, _, Some(spec)) => spec.default_limits(),
+            (kind, ..) => kind.default_limits(),
+        }
+    }
+
+    /// The limits that bind a call with these headers.
+    pub fn limits_for(&self, paired: Option<SourceKind>, headers: &Headers) -> CallLimits {
+        let defaults = self.default_limits(paired);
+        let widened = self.kind.limits_for_sender(defaults, headers);
+        self.ingress.over(match self.spec.as_deref().and_then(|spec| spec.hook.as_deref()) {
+            _ if self.is_open() => defaults,
+            // A stranger's body would be decoded, so it stays small.
+            Some(hook) if hook.has_proof_in_body() => {
+                CallLimits { max_body_bytes: defaults.max_body_bytes, ..widened }
+            }
+            _ => widened,
+        })
+    }
+
+    /// Whether it is an imported hook that anyone may call, so that none of its calls is verified.
+    pub fn is_open(&self) -> bool {
+        self.spec.as_deref().and_then(|spec| spec.hook.as_deref()).is_some_and(|hook| hook.proofs.is_empty())
     }
 
     /// When the secret before the last rotation stops working, if it still does.

@@ -15,9 +15,10 @@ pub use self::record::{Operation, Record, RecordError};
 use self::record::{id_text, without_schema};
 pub use self::rule::{ChangeRule, SuppressRule};
 pub use self::rules::{ChangeRules, EventIds, KEY_IDS, MAX_RULES};
+use super::EndpointSpec;
 use super::envelope::{content_digest, key};
 use super::locator::{Locator, get_or_create};
-use super::{EndpointSpec, MAX_ITEMS};
+use super::read::MAX_CHANGES;
 
 use crate::domain::problem::{Code, Result};
 use crate::domain::time::Timestamp;
@@ -82,10 +83,10 @@ pub struct ChangeItem<'a> {
 impl EndpointSpec {
     pub fn read_changes<'a>(&self, body: &'a Value, now: Timestamp) -> Result<Vec<ChangeItem<'a>>> {
         let elements = body.as_array().map_or(std::slice::from_ref(body), Vec::as_slice);
-        if elements.len() > MAX_ITEMS {
+        if elements.len() > MAX_CHANGES {
             let count = elements.len();
             return Err(Code::InvalidEvent
-                .because(format!("The body holds {count} changes. Send at most {MAX_ITEMS} in a call.")));
+                .because(format!("The body holds {count} changes. Send at most {MAX_CHANGES} in a call.")));
         }
         let read = |(index, sent): (usize, &'a Value)| match Record::read(sent) {
             Ok(record) => Ok(self.item(sent, &record, now)),

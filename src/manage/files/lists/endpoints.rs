@@ -12,7 +12,7 @@ use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaul
 use crate::manage::files::names::{self, EntryName};
 use crate::manage::prelude::*;
 use crate::manage::{event_endpoints, mailboxes};
-use crate::store::models::{Endpoint, EndpointKind};
+use crate::store::models::{Endpoint, EndpointKind, Ingress};
 
 /// The members of an event endpoint's entry besides its name, spec and limits.
 #[derive(Deserialize, JsonSchema)]
@@ -36,18 +36,13 @@ pub struct MailboxEntry {
     secret: Option<SecretMember>,
 }
 
-fn default_ingress(catalog: &Catalog, endpoint: &Endpoint) -> Value {
-    let paired = catalog.paired_source(endpoint);
-    json!(endpoints::default_ingress(endpoint.kind, paired, endpoint.spec.as_deref()))
-}
-
 /// Exports an endpoint's secret and limits. A hook's secret is always generated, so it gets no variable.
 pub fn ingress(export: &mut Exporter<'_>, endpoint: &Endpoint, words: &[&str]) -> Map<String, Value> {
     let has_secret = endpoint.secret.is_some() && endpoint.kind != EndpointKind::Hook;
     let secret = has_secret.then(|| export.secret(&[words, &["secret"]].concat()));
     let members = json!({ "secret": secret, "signatureRequired": endpoint.signature_required });
     let mut members = without_defaults(members, &json!({ "signatureRequired": false }));
-    members.extend(without_defaults(json!(endpoint.ingress), &default_ingress(export.catalog, endpoint)));
+    members.extend(without_defaults(json!(endpoint.ingress), &json!(Ingress::default())));
     members
 }
 
@@ -61,7 +56,7 @@ pub fn put_ingress(
 ) -> Result<()> {
     let catalog = batch.catalog()?;
     let endpoint = catalog.endpoint(id)?;
-    let ingress: IngressChange = members.over_defaults(default_ingress(&catalog, endpoint))?;
+    let ingress: IngressChange = members.over_defaults(json!(Ingress::default()))?;
     let current = endpoint.secrets(&batch.app_state.vault, batch.app_state.clock.now())?;
     let rotate =
         |tx: &mut Transaction<'_>, secret| endpoints::rotate_in(tx, endpoint, RotationRequest::to(secret));

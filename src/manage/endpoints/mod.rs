@@ -1,29 +1,30 @@
 //! What endpoints of every kind have in common: a URL, limits, a secret that rotates, and recent activity.
 
+mod ingress;
+
 use serde::Serializer;
 
+pub use self::ingress::{IngressChange, IngressView};
 use super::event_endpoints;
 use super::prelude::*;
 use crate::domain::events::hook::Hook;
-use crate::domain::events::{EndpointSpec, EndpointSpecFields, Preset};
+use crate::domain::events::{EndpointSpec, EndpointSpecFields};
 use crate::domain::invalid::read;
 use crate::domain::json::take_members;
-use crate::domain::network::Networks;
-use crate::domain::payload::MAX_BODY_BYTES;
 use crate::domain::signature::Scheme;
 use crate::domain::sources::SourceKind;
 use crate::domain::time::HOUR;
 use crate::engine::DeliveryTarget;
+use crate::outbox::alerts::CountedAlert;
 use crate::policy::settings::signature_required;
 use crate::store::ledger::Visibility;
+use crate::store::ledger::alerts::AlertKind;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
 use crate::store::ledger::refusals::Refusal;
-use crate::store::models::{Automation, Endpoint, EndpointKind, Ingress};
+use crate::store::models::{Automation, Endpoint, EndpointKind};
 
 pub const DEFAULT_OVERLAP_HOURS: u32 = 24;
 pub const MAX_OVERLAP_HOURS: u32 = 7 * 24;
-const MAX_RATE_PER_MINUTE: u32 = 1_000_000;
-const CHANGES_BODY_BYTES: usize = 4 * 1024 * 1024;
 
 /// Something that was just created or rotated, with its secret, which is shown only this once.
 #[derive(Debug, Serialize, schemars::JsonSchema)]
@@ -58,7 +59,7 @@ pub struct EndpointView {
     pub signature_required: bool,
     pub previous_secret_until: Option<Timestamp>,
     #[serde(flatten)]
-    pub ingress: Ingress,
+    pub ingress: IngressView,
     #[serde(flatten, serialize_with = "spec_members")]
     pub spec: Option<EndpointSpec>,
     #[serde(skip)]
@@ -72,20 +73,6 @@ pub struct EndpointView {
 
 fn spec_members<S: Serializer>(spec: &Option<EndpointSpec>, serializer: S) -> Result<S::Ok, S::Error> {
     spec.as_ref().map(EndpointSpec::to_json).unwrap_or_default().serialize(serializer)
-}
-
-/// The limits of an endpoint that a request changes.
-#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct IngressChange {
-    /// 0 is no limit.
-    pub rate_per_minute: Option<u32>,
-    /// The largest body that it takes.
-    pub max_body_bytes: Option<usize>,
-    /// Addresses or CIDR ranges. An empty list allows everyone.
-    pub allowed_networks: Option<Networks>,
-    /// Whether the delivery log keeps bodies.
-    pub keep_bodies: Option<bool>,
 }
 
 /// A new endpoint or an update to one. The API takes all these members side by side in one object.
@@ -164,50 +151,6 @@ impl EndpointDraft {
     }
 }
 
-impl IngressChange {
-    pub(super) fn apply(self, endpoint: &mut Endpoint) -> Result<()> {
-        let ingress = &mut endpoint.ingress.0;
-        ingress.rate_per_minute = self.rate_per_minute.unwrap_or(ingress.rate_per_minute);
-        ingress.max_body_bytes = self.max_body_bytes.unwrap_or(ingress.max_body_bytes);
-        ingress.keep_bodies = self.keep_bodies.unwrap_or(ingress.keep_bodies);
-        if let Some(networks) = self.allowed_networks {
-            ingress.allowed_networks = networks;
-        }
-        if ingress.rate_per_minute > MAX_RATE_PER_MINUTE {
-            return Err(Code::InvalidRequest
-                .at("ratePerMinute", format!("must be at most {MAX_RATE_PER_MINUTE}, or 0 for no limit")));
-        }
-        if ingress.rate_per_minute > 0
-            && matches!(endpoint.kind, EndpointKind::Repository | EndpointKind::App)
-        {
-            return Err(Code::InvalidRequest
-                .at("ratePerMinute", "must be 0: a git host does not retry, so a refused delivery is lost"));
-        }
-        if !(1024..=MAX_BODY_BYTES).contains(&ingress.max_body_bytes) {
-            return Err(
-                Code::InvalidRequest.at("maxBodyBytes", format!("must be between 1024 and {MAX_BODY_BYTES}"))
-            );
-        }
-        Ok(())
-    }
-}
-
-/// The limits that an endpoint starts with. `paired` is the source of a trigger.
-pub(super) fn default_ingress(
-    kind: EndpointKind,
-    paired: Option<SourceKind>,
-    spec: Option<&EndpointSpec>,
-) -> Ingress {
-    match (paired, spec.and_then(|spec| spec.preset).is_some_and(Preset::sends_changes)) {
-        (Some(SourceKind::GithubTrigger), _) if kind == EndpointKind::Trigger => {
-            Ingress { max_body_bytes: MAX_BODY_BYTES, ..kind.ingress() }
-        }
-        // One statement can change thousands of rows, and Supabase does not retry a refused call.
-        (_, true) => Ingress { rate_per_minute: 0, max_body_bytes: CHANGES_BODY_BYTES, ..kind.ingress() },
-        _ => kind.ingress(),
-    }
-}
-
 pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
     let (catalog, address) = (tx.catalog, &endpoint.address);
     let (owner, automation) = (catalog.owner_of(endpoint), catalog.automation_of(endpoint));
@@ -238,14 +181,13 @@ pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
         connection_id: endpoint.connection_id.clone(),
         automation_id: endpoint.automation_id.clone(),
         webhook_url: path.map(|path| tx.app_state.url(path)),
-        signed: endpoint.secret.is_some()
-            && !endpoint.spec.as_deref().is_some_and(event_endpoints::is_open_hook),
+        signed: endpoint.secret.is_some() && !endpoint.is_open(),
         signature_required: match endpoint.kind {
             EndpointKind::TemplateWebhook => signature_required(catalog, endpoint),
             _ => hook.is_none_or(|hook| !hook.proofs.is_empty()),
         },
         previous_secret_until: endpoint.overlap_until(tx.now),
-        ingress: endpoint.ingress.0.clone(),
+        ingress: IngressView::of(endpoint, catalog.paired_source(endpoint)),
         spec: endpoint.spec.as_deref().cloned(),
         scheme: catalog.scheme_of(endpoint),
         source: catalog.paired_source(endpoint),
@@ -301,6 +243,9 @@ pub(super) fn save(tx: &mut Transaction<'_>, action: &str, endpoint: &Endpoint) 
     endpoint.save(tx.conn)?;
     let before = tx.catalog.endpoints.get(&endpoint.id).map(|before| view(tx, before));
     let after = view(tx, endpoint);
+    if before.as_ref().is_some_and(|before| after.ingress.is_wider_than(&before.ingress)) {
+        CountedAlert::clear(tx.conn, AlertKind::Refused, endpoint.id.as_str())?;
+    }
     let (entity, id) = audited_as(tx, endpoint);
     tx.audit(action, (entity, id, &after.name), before, &after)?;
     Ok(after)
@@ -322,7 +267,7 @@ pub(super) fn rotate_in(
     endpoint: &Endpoint,
     rotation: RotationRequest,
 ) -> Result<WithSecret<EndpointView>> {
-    if endpoint.spec.as_deref().is_some_and(event_endpoints::is_open_hook) {
+    if endpoint.is_open() {
         return Err(
             Code::Conflict.at("secret", "this hook checks none; list where to find one in its proofs")
         );
