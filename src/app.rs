@@ -22,7 +22,7 @@ use crate::domain::problem::Result;
 use crate::domain::public_url::PublicUrl;
 use crate::domain::secret::Secret;
 use crate::domain::time::{Clock, HOUR};
-use crate::engine::{Engine, receivers};
+use crate::engine::{Engine, Timekeeper, receivers};
 use crate::outbox::OutboxSender;
 use crate::policy::{grants, settings};
 use crate::runner::{FileSweeper, Runner};
@@ -182,6 +182,7 @@ impl App {
             config.storage.open(config.clock, public_url(config.public_url.as_deref(), address)?).await?;
         let app_state = engine.app_state.clone();
         check_master_key(&app_state).await?;
+        let timekeeper = Timekeeper::start(app_state.clone()).await?;
         if lock.is_some() {
             let now = app_state.clock.now();
             let reclaim = move |conn: &mut _| {
@@ -245,6 +246,7 @@ impl App {
             granted: grants::alert_destination,
         };
         app.tasks.spawn(Arc::new(sender).work(stopping.clone()));
+        app.tasks.spawn(timekeeper.work(stopping.clone()));
         app.tasks.spawn(engine.poll_sources(stopping.clone()));
         app.tasks.spawn(FileSweeper::new(app_state.clone()).work(stopping.clone()));
         if driver == Driver::Queue {

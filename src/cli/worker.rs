@@ -60,6 +60,7 @@ impl WorkerFlags {
         use crate::app::{check_master_key, public_url};
         use crate::domain::secret::Secret;
         use crate::domain::time::Clock;
+        use crate::engine::Timekeeper;
         use crate::runner::temporal::{Cluster, Worker};
         use crate::runner::{FileSweeper, Runner};
 
@@ -73,6 +74,8 @@ impl WorkerFlags {
         let public_url = public_url(self.public_url.as_deref(), ([127, 0, 0, 1], 8080).into())?;
         let app_state = storage.open(Clock::system(), public_url).await?.app_state.clone();
         check_master_key(&app_state).await?;
+        let (stop, stopping) = tokio::sync::watch::channel(false);
+        tokio::spawn(Timekeeper::start(app_state.clone()).await?.work(stopping.clone()));
         let api_key = std::env::var("SLUICEGATE_TEMPORAL_API_KEY").ok().filter(|key| !key.trim().is_empty());
         let cluster = Cluster {
             address: self.temporal_address,
@@ -85,7 +88,6 @@ impl WorkerFlags {
             () = &mut signalled => return Ok(()),
         };
         println!("Sluicegate is working on the task queue {}", cluster.task_queue);
-        let (stop, stopping) = tokio::sync::watch::channel(false);
         tokio::spawn(async move {
             signalled.await;
             stop.send_replace(true);

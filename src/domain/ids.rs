@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::text::{clip, is_ascii_word, string_conversions, string_newtype};
-use super::time::Timestamp;
+use super::time::{TOLERANCE, Timestamp};
 
 fn generate(prefix: &str, at: Timestamp) -> String {
     format!("{prefix}_{:014x}{:08x}", at.micros(), rand::random::<u32>())
@@ -37,6 +37,11 @@ macro_rules! ids {
             /// Sorts after every id made before `at` and before every other, which makes time a range of ids.
             pub fn floor(at: Timestamp) -> Self {
                 Self(format!(concat!($prefix, "_{:014x}"), at.micros().max(0)))
+            }
+
+            /// Sorts after every id made so far, except those that a wrong clock has dated ahead.
+            pub fn horizon(now: Timestamp) -> Self {
+                Self::floor(now + TOLERANCE)
             }
         }
 

@@ -39,7 +39,7 @@ impl Outcome {
 
     /// These say nothing about the occurrence itself, so its redelivery is decided afresh.
     pub fn is_retaken_by_redelivery(self) -> bool {
-        matches!(self, Self::FailedToStart | Self::Quota)
+        matches!(self, Self::FailedToStart | Self::Quota | Self::Missed)
     }
 
     /// These pass with time, so an automation may wait them out.

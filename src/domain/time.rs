@@ -1,13 +1,14 @@
 //! Instants, and the one clock everything reads them from.
 
+mod clock;
+
 use std::fmt;
 use std::ops::{Add, Sub};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::clock::{CONFIRMED_AFTER, Clock, DOUBTED_FOR, Leap, TOLERANCE};
 use super::text::{clip, counted, string_conversions};
 
 pub const HOUR: Duration = Duration::from_hours(1);
@@ -43,6 +44,11 @@ impl Timestamp {
     /// How long after `earlier` this is; zero if it is not after it.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
+    }
+
+    /// How far apart the two are, whichever is the earlier.
+    pub fn distance(self, other: Self) -> Duration {
+        Duration::from_micros(self.0.abs_diff(other.0))
     }
 
     pub fn start_of_hour(self) -> Self {
@@ -117,48 +123,6 @@ impl std::str::FromStr for Timestamp {
     }
 }
 
-/// The injected clock. It never repeats an instant or goes back, so ids made from it sort in order of creation.
-#[derive(Debug, Clone)]
-pub struct Clock(Arc<ClockState>);
-
-#[derive(Debug)]
-struct ClockState {
-    follows_system: bool,
-    offset: AtomicI64,
-    last: AtomicI64,
-}
-
-impl Clock {
-    pub fn system() -> Self {
-        Self::behind(Duration::ZERO)
-    }
-
-    /// Runs at the system's pace, `lag` in the past until it is advanced.
-    pub fn behind(lag: Duration) -> Self {
-        Self(Arc::new(ClockState { follows_system: true, offset: (-micros(lag)).into(), last: 0.into() }))
-    }
-
-    /// Returns a clock that stays at `at` until it is advanced.
-    pub fn stopped(at: Timestamp) -> Self {
-        Self(Arc::new(ClockState { follows_system: false, offset: at.0.into(), last: 0.into() }))
-    }
-
-    pub fn advance(&self, by: Duration) {
-        self.0.offset.fetch_add(micros(by), Ordering::SeqCst);
-        if !self.0.follows_system {
-            self.0.last.fetch_add(micros(by), Ordering::SeqCst);
-        }
-    }
-
-    #[expect(clippy::disallowed_methods, reason = "this is the clock")]
-    pub fn now(&self) -> Timestamp {
-        let base = if self.0.follows_system { jiff::Timestamp::now().as_microsecond() } else { 0 };
-        let reading = base + self.0.offset.load(Ordering::SeqCst);
-        let next = |last: i64| reading.max(last + 1);
-        Timestamp(next(self.0.last.update(Ordering::SeqCst, Ordering::SeqCst, next)))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -172,14 +136,5 @@ mod tests {
             assert_eq!(typed.parse(), Ok(clean), "{typed}");
         }
         assert_eq!(clean.to_string(), "2026-03-01T00:00:00.000Z");
-    }
-
-    #[test]
-    fn a_stopped_clock_still_orders_its_readings() {
-        let clock = Clock::stopped(Timestamp::from_seconds(100));
-        let (first, second) = (clock.now(), clock.now());
-        assert!(first < second);
-        clock.advance(HOUR);
-        assert!(clock.now().since(second) >= HOUR);
     }
 }

@@ -29,7 +29,7 @@ const GATE_RETRY: Duration = Duration::from_mins(1);
 
 /// For each repository under the gate, when this server next asks about it, and about whom it last did.
 #[derive(Default)]
-pub(super) struct PermissionRefreshes(Mutex<HashMap<ConnectionId, (Timestamp, Vec<i64>)>>);
+pub(super) struct PermissionRefreshes(Mutex<HashMap<ConnectionId, (Duration, Vec<i64>)>>);
 
 impl Engine {
     async fn open(&self, catalog: &Catalog, connection: &Connection) -> Result<Repository, ClientError> {
@@ -118,10 +118,10 @@ impl Engine {
     /// Asks what members may do on repositories under the gate: hourly, and at once when the members change. While
     /// a host is away, its last answer is used.
     pub async fn refresh_permissions(&self) -> Result<()> {
-        let (catalog, now) = (self.catalog().await?, self.app_state.clock.now());
+        let (catalog, now) = (self.catalog().await?, self.app_state.clock.elapsed());
         for (connection, accounts) in actors::gated(&catalog) {
             let members: Vec<i64> = accounts.iter().map(|account| account.number).collect();
-            let is_fresh = |(due, asked): &(Timestamp, Vec<i64>)| now < *due && *asked == members;
+            let is_fresh = |(due, asked): &(Duration, Vec<i64>)| now < *due && *asked == members;
             if members.is_empty()
                 || self.permission_refreshes.0.lock().get(&connection.id).is_some_and(is_fresh)
             {

@@ -28,6 +28,7 @@ mod shadows;
 mod silence;
 mod suppression;
 mod target;
+mod timekeeper;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -45,6 +46,7 @@ pub use self::replay::Replay;
 pub use self::shadows::shadowing;
 pub use self::silence::silent_since;
 pub use self::target::DeliveryTarget;
+pub use self::timekeeper::Timekeeper;
 use crate::domain::problem::{Code, Result};
 use crate::state::AppState;
 use crate::store::Batches;

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::domain::time::{DAY, HOUR};
 use crate::store::ledger::retention::{self, BATCH, Prune};
 use crate::store::ledger::trimming::{self, LogPart};
-use crate::store::ledger::{run_tallies, tallies};
+use crate::store::ledger::{rewind, run_tallies, tallies};
 
 /// With less than this free beside the database, bodies are kept for an hour.
 const LOW_DISK_BYTES: u64 = 200 * 1024 * 1024;
@@ -26,6 +26,10 @@ impl Engine {
     }
 
     pub async fn sweep(&self) -> Result<()> {
+        // What is deleted by a wrong clock does not come back when the clock is corrected.
+        if self.app_state.clock.unconfirmed_leap().is_some() {
+            return Ok(());
+        }
         let (store, now) = (&self.app_state.store, self.app_state.clock.now());
         let catalog = self.catalog().await?;
         let [decision_days, delivery_days] = [Setting::DecisionRetentionDays, Setting::DeliveryRetentionDays]
@@ -38,6 +42,7 @@ impl Engine {
             (retention::deliveries, now - DAY * delivery_days),
             (retention::transient_payloads, now - DAY * delivery_days),
             (retention::expired, now),
+            (rewind::prune_missed_slots, now),
         ];
         for (prune, cutoff) in sweeps {
             while store.write(move |conn| Ok(prune(conn, cutoff)?)).await? == BATCH {}

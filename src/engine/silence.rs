@@ -3,7 +3,7 @@
 use super::DeliveryTarget;
 use super::prelude::*;
 use crate::domain::polling::PollErrorCode;
-use crate::domain::time::span_in_words;
+use crate::domain::time::{TOLERANCE, span_in_words};
 use crate::outbox::alerts::{AlertSubject, NewAlert};
 use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::deliveries::Delivery;
@@ -32,11 +32,12 @@ pub fn silent_since(
     if places.len() > 1 {
         places.retain(|place| !matches!(place, DeliveryTarget::Automation(_)));
     }
-    let mut last = automation.updated_at;
+    // A time that a wrong clock has dated ahead would hide every silence until it came.
+    let mut last = Some(automation.updated_at).filter(|saved| *saved < now + TOLERANCE);
     for place in places {
-        last = Delivery::latest(conn, &place.owner_key(catalog)?)?.map_or(last, |at| at.max(last));
+        last = last.max(Delivery::latest(conn, &place.owner_key(catalog)?, now)?);
     }
-    Ok((last + every < now).then_some(last))
+    Ok(last.filter(|last| *last + every < now))
 }
 
 fn about<'a>(catalog: &'a Catalog, automation: &'a Automation) -> AlertSubject<'a> {

@@ -35,6 +35,7 @@ impl Runner {
         let Some(loaded) = self.loads.ask(lease.clone()).await?? else { return Ok(Progress::Done) };
         let LoadedRun { run, record, lane, cancelled_by, context, occurrence } = loaded;
         let (app_state, catalog, began) = (&*self.app_state, &*context.catalog, self.app_state.clock.now());
+        let elapsed_before = app_state.clock.elapsed();
         let mut work = Execution {
             runner: self,
             app_state,
@@ -44,13 +45,13 @@ impl Runner {
             open_alert: record.question().map(|(_, key)| key),
             run,
             record,
-            deadline: began,
+            deadline: elapsed_before,
             tool_call: None,
             endpoint: None,
             confirmed: Instant::now(),
         };
-        work.deadline =
-            began + work.wall_clock().saturating_sub(Duration::from_millis(work.run.usage.wall_clock_millis));
+        work.deadline = elapsed_before
+            + work.wall_clock().saturating_sub(Duration::from_millis(work.run.usage.wall_clock_millis));
 
         if let Some(person) = cancelled_by {
             let halt = work.cancelled_by(&person).await;
@@ -78,20 +79,22 @@ impl Runner {
             (Some(result), _) => result,
             (None, None) => Err("what fired the run can no longer be read".to_owned().into()),
             (None, Some(_)) if context.step.kind().is_heavy() && lane != Lane::Heavy => {
-                let turn = work.run.turn();
+                let turn = work.run.turn().min(began);
                 return self.queue_for_slot(lease, work.run, Lane::Heavy, turn).await;
             }
             (None, Some(scope)) => work.attempt(scope).await,
         };
         // Looking whether a wait is over is part of the wait, and so is an attempt that will be made again.
         if !matches!(result, Err(StepHalt::Waiting(_) | StepHalt::Retry(_))) {
-            work.run.usage.0.wall_clock_millis += app_state.clock.now().since(began).as_millis() as u64;
+            work.run.usage.0.wall_clock_millis +=
+                app_state.clock.elapsed().saturating_sub(elapsed_before).as_millis() as u64;
         }
         work.conclude(false, result).await
     }
 
     async fn park(&self, lease: &Lease, run: Run, mut record: RunStep) -> Result<Progress> {
         let (store, lease) = (self.app_state.store.clone(), lease.clone());
+        let now = self.app_state.clock.now();
         let now = self.app_state.clock.now();
         let park = move |conn: &mut Conn| {
             // Looked at again under the lock, or a resume in between would leave the run parked.
@@ -105,7 +108,7 @@ impl Runner {
                 back_off.was_paused = true;
                 record.save(conn)?;
             }
-            let turn = run.turn();
+            let turn = run.turn().min(now);
             Ok(release_to_wait(conn, &lease, run, Lane::Paused, turn, WaitingFor::Pause)?)
         };
         self.app_state.store.write(park).await

@@ -36,7 +36,7 @@ impl Execution<'_> {
                 (StepStatus::Skipped, self.pass(RunStatus::Skipped))
             }
             StepEnd::Skipped => (StepStatus::Skipped, self.pass(RunStatus::Success)),
-            StepEnd::Failed { error, kind } => (StepStatus::Failed, self.fail(&error, kind, now)),
+            StepEnd::Failed { error, kind } => (StepStatus::Failed, self.fail(&error, kind)),
             StepEnd::Cancelled { why } => (StepStatus::Cancelled, self.stop(&why)),
         };
         let (run, record) = (&mut self.run, &mut self.record);
@@ -69,10 +69,10 @@ impl Execution<'_> {
         }
     }
 
-    fn fail(&mut self, error: &str, kind: FailureKind, now: Timestamp) -> Course {
+    fn fail(&mut self, error: &str, kind: FailureKind) -> Course {
         let context = self.context;
-        let is_over_budget =
-            matches!(kind, FailureKind::RunBudget | FailureKind::Money) || now >= self.deadline;
+        let is_over_budget = matches!(kind, FailureKind::RunBudget | FailureKind::Money)
+            || self.app_state.clock.elapsed() >= self.deadline;
         if context.step.continue_on_error && !is_over_budget {
             self.record.state.0.continued = true;
             return self.pass(RunStatus::Success);

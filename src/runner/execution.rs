@@ -138,8 +138,8 @@ pub(super) struct Execution<'a> {
     pub open_alert: Option<Key>,
     pub run: Run,
     pub record: RunStep,
-    /// When the run's wall clock runs out.
-    pub deadline: Timestamp,
+    /// When the run's wall clock runs out, as a reading of `Clock::elapsed`.
+    pub deadline: Duration,
     /// Which of a model's tool calls this is, if it is one.
     pub tool_call: Option<u32>,
     /// The event endpoint at which the run's payload arrived.
@@ -303,7 +303,7 @@ impl<'a> Execution<'a> {
     }
 
     pub fn check_wall_clock(&self) -> StepResult<()> {
-        if self.app_state.clock.now() < self.deadline {
+        if self.app_state.clock.elapsed() < self.deadline {
             return Ok(());
         }
         let allowed = span_in_words(self.wall_clock().as_secs());

@@ -70,8 +70,9 @@ impl FileSweeper {
         let (app_state, mut measured) = (self.app_state.clone(), std::mem::take(&mut self.sizes));
         let catalog = app_state.store.catalog(Duration::ZERO).await?;
         let megabytes = Settings::of(&catalog, None).number(Setting::FailedRunFilesMegabytes);
-        let (mut room, now) =
-            (megabytes.map_or(u64::MAX, |most| u64::from(most) << 20), app_state.clock.now());
+        let mut room = megabytes.map_or(u64::MAX, |most| u64::from(most) << 20);
+        let now =
+            app_state.clock.unconfirmed_leap().map_or(app_state.clock.now(), |leap| leap.from.min(leap.to));
         for run in self.ended_runs().await? {
             if kept_files::until(&catalog, &run).is_some_and(|until| now < until) {
                 let (key, directories) = ((run.id.clone(), run.resumes), app_state.directories_of(&run.id));

@@ -46,7 +46,7 @@ impl Runner {
                 leases.remove(&task_of(ended));
             }
             let now = self.app_state.clock.now();
-            if now.since(renewed_at) >= RENEW_EVERY && self.renew(&leases, now + LEASE).await.is_ok() {
+            if now.distance(renewed_at) >= RENEW_EVERY && self.renew(&leases, now + LEASE).await.is_ok() {
                 renewed_at = now;
             }
             let free = SLOTS - working.len();

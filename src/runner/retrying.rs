@@ -25,7 +25,7 @@ impl<'a> Execution<'a> {
 
     /// Executes a step or a tool within its `timeoutSeconds`, and within what is left of the run's wall clock.
     pub async fn execute_in_time(&mut self, step: &Step, scope: &Scope<'_>) -> StepResult {
-        let left = self.deadline.since(self.app_state.clock.now());
+        let left = self.deadline.saturating_sub(self.app_state.clock.elapsed());
         let length = step.timeout_seconds.map(|seconds| Duration::from_secs(seconds.into()).min(left));
         let limit = length.map(TimeLimit::from_now);
         let mut result = TimeLimit::over(limit, self.execute(step, scope)).await;
@@ -72,7 +72,10 @@ impl<'a> Execution<'a> {
             origin,
             others_waiting,
         };
-        let record = &mut self.record;
+        let (record, leap) = (&mut self.record, self.app_state.clock.unconfirmed_leap());
+        if let Some((back_off, leap)) = record.state.0.back_off.as_mut().zip(leap) {
+            back_off.since = leap.carry(back_off.since);
+        }
         match step.retry.unwrap_or_default().after_failure(record.state.back_off.as_ref(), attempt) {
             Ok(back_off) => {
                 record.error = Some(clip(&failure.error, 1000));

@@ -1,4 +1,4 @@
-//! Token buckets, refilled by the injected clock. Each replica keeps its own.
+//! Token buckets, refilled as time passes, whatever the clock is set to. Each replica keeps its own.
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::domain::problem::Result;
 use crate::domain::refusal::rate_limited;
-use crate::domain::time::{Clock, Timestamp};
+use crate::domain::time::Clock;
 
 type Buckets = RateLimiter<String, HashMapStateStore<String>, Clock, NoOpMiddleware<Duration>>;
 
@@ -19,7 +19,7 @@ impl governor::clock::Clock for Clock {
     type Instant = Duration;
 
     fn now(&self) -> Duration {
-        Clock::now(self).since(Timestamp::from_micros(0))
+        self.elapsed()
     }
 }
 

@@ -58,7 +58,9 @@ impl Host {
         name: &RepositoryName,
     ) -> ClientResult<ApiSession> {
         let holder = Secret::new(format!("{} {id} {} {name:?}", key.expose(), self.access.api_url)).hash();
-        if let Some((token, _)) = TOKENS.lock().get(&holder).filter(|(_, until)| self.now < *until) {
+        // One that would last much longer was kept under a clock that has since been set back.
+        let is_fresh = |until| self.now < until && until < self.now + TOKEN_REUSE * 2;
+        if let Some((token, _)) = TOKENS.lock().get(&holder).filter(|(_, until)| is_fresh(*until)) {
             return Ok(self.session(token.clone()));
         }
         let (app, full_name) = (self.as_app(id, key)?, &name.full_name);
@@ -73,7 +75,7 @@ impl Host {
         let session =
             app.token_of(installation["id"].as_u64().ok_or_else(unexpected_response)?, &only).await?;
         let mut tokens = TOKENS.lock();
-        tokens.retain(|_, (_, until)| self.now < *until);
+        tokens.retain(|_, (_, until)| is_fresh(*until));
         tokens.insert(holder, (session.token.clone(), self.now + TOKEN_REUSE));
         Ok(session)
     }

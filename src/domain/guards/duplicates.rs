@@ -50,7 +50,8 @@ impl DuplicateRule {
         if let Some(earlier) = self.aliases.iter().filter_map(&mut find).find(counts) {
             return DuplicateCheck::DuplicateOf(earlier.decision);
         }
-        let has_lapsed = |at| !self.is_replay && self.lapses_after.is_some_and(|lapse| at + lapse <= now);
+        let has_lapsed =
+            |at| !self.is_replay && self.lapses_after.is_some_and(|lapse| now.distance(at) >= lapse);
         match dedupe_key.and_then(find) {
             None => DuplicateCheck::New,
             Some(earlier) if is_retaken(earlier.outcome) => DuplicateCheck::Retry,

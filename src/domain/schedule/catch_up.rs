@@ -9,7 +9,7 @@ use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
 
 /// A slot that is reached within this long is on time, so a restart misses nothing.
-const GRACE: Duration = Duration::from_mins(2);
+pub(super) const GRACE: Duration = Duration::from_mins(2);
 /// How many slots `all` starts.
 pub const MAX_CAUGHT_UP: usize = 24;
 /// How many slots get a ledger row of their own. The row of the oldest also answers for those before it.
@@ -33,6 +33,8 @@ pub struct Slot {
     pub in_turn: bool,
     /// Why the slot starts nothing, if it was missed.
     pub missed: Option<String>,
+    /// The time that the clock had reached before it was set back, if it had passed this slot by mistake.
+    pub rewound_from: Option<Timestamp>,
 }
 
 /// The slots later than `after` and no later than `now`, oldest first.
@@ -67,7 +69,7 @@ pub fn due(timetable: &Timetable, catch_up: CatchUp, after: Timestamp, now: Time
             let (now, earlier) = (now.in_words(), earlier.unwrap_or_default());
             format!("No server was running to take this slot until {now}, and the schedule {rule}.{earlier}")
         });
-        Slot { at, late, in_turn: catch_up == CatchUp::All && count > 1, missed }
+        Slot { at, late, in_turn: catch_up == CatchUp::All && count > 1, missed, rewound_from: None }
     };
     recent.into_iter().enumerate().map(slot).collect()
 }

@@ -1,6 +1,7 @@
 //! When a schedule fires: a cron pattern in a time zone, or one instant.
 
 pub mod catch_up;
+pub mod cursor;
 pub mod spacing;
 mod words;
 

@@ -81,6 +81,9 @@ pub struct Facts {
     /// It is caught up with others, and waits for a limit instead of being dropped.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     in_turn: bool,
+    /// Tells the slot from its decision under a clock that had run ahead to this time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rewound_from: Option<Timestamp>,
 }
 
 impl Facts {
@@ -91,6 +94,7 @@ impl Facts {
             schedule: clip(&timetable.describe(), 300),
             late: slot.late,
             in_turn: slot.in_turn,
+            rewound_from: slot.rewound_from,
         }
     }
 
@@ -135,7 +139,8 @@ impl Source for Schedule {
                 ScheduleRule::Once(at) => at,
                 ScheduleRule::Recurring(_) => timetable.after(SAMPLE_YEAR).next()?,
             };
-            Some((Facts::of(&timetable, &Slot { at, late: false, in_turn: false, missed: None }), json!({})))
+            let slot = Slot { at, late: false, in_turn: false, missed: None, rewound_from: None };
+            Some((Facts::of(&timetable, &slot), json!({})))
         };
         Vec::from_iter(filters.timetable().ok().and_then(sample))
     }
@@ -145,7 +150,10 @@ impl Source for Schedule {
     }
 
     fn keys(facts: &Facts) -> OccurrenceKeys {
-        let slot = facts.slot.to_string();
+        let slot = match facts.rewound_from {
+            Some(wrong) => format!("{}, after the clock was set back from {wrong}", facts.slot),
+            None => facts.slot.to_string(),
+        };
         OccurrenceKeys {
             subject: Some(NamedId::new("the slot", &slot)),
             identity: Some(slot),

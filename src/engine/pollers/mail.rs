@@ -126,7 +126,10 @@ impl MailReader<'_> {
 
     async fn by_time(&mut self, service: &HostedMailbox) -> Result<(), PollError> {
         let (now, filters) = (self.poll.now.seconds(), self.filters);
+        // A baseline that a wrong clock put in the future would hide all mail until then.
+        let is_clock_sure = self.poll.app_state.clock.unconfirmed_leap().is_none();
         let known = self.position::<TimeCursor>(&service.identity);
+        let known = known.filter(|known| known.since <= now || !is_clock_sure);
         let (is_baseline, mut position) =
             (known.is_none(), known.unwrap_or_else(|| TimeCursor::baseline(now)));
         let hits = service.search(position.since, &filters.query).await?;

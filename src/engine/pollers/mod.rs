@@ -176,8 +176,9 @@ impl Engine {
         let catalog = self.catalog().await?;
         let Some(automation) = catalog.automations.get(&state.automation_id) else { return Ok(()) };
         let PollTiming { every, time_limit } = pace(&catalog, state.source);
+        let began = app_state.clock.elapsed();
         let overdue = async {
-            while app_state.clock.now() < now + time_limit {
+            while app_state.clock.elapsed() < began + time_limit {
                 tokio::time::sleep(LOOK_EVERY).await;
             }
             let limit = span_in_words(time_limit.as_secs());

@@ -100,7 +100,7 @@ fn heard(
         tx.conn,
         &tx.actor.visibility(catalog),
         &filter,
-        &PageOptions::first(DELIVERIES_READ),
+        &PageOptions::before(DeliveryId::horizon(tx.now).as_str(), DELIVERIES_READ),
     )?;
     let furthest = |mut delivery: Delivery| {
         deliveries::withhold(tx, &mut delivery);
@@ -243,7 +243,13 @@ fn decided(tx: &mut Transaction<'_>, automation: &Automation, heard: &TracedDeli
     // The latest decision is used, since the delivery's may have been decided again. A decision without a
     // delivery is of a call that was never verified.
     let filter = DecisionFilter { automation_id: Some(automation.id.clone()), ..DecisionFilter::default() };
-    let latest = Decision::list(tx.conn, &visibility, &filter, &PageOptions::first(20))?.items;
+    let latest = Decision::list(
+        tx.conn,
+        &visibility,
+        &filter,
+        &PageOptions::before(DecisionId::horizon(tx.now).as_str(), 20),
+    )?
+    .items;
     let Some(decision) = latest.into_iter().find(|decision| decision.delivery_id.is_some()) else {
         return Ok(Vec::new());
     };

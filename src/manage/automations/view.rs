@@ -226,7 +226,14 @@ pub(in crate::manage) fn views(
 fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth) -> Result<AutomationView> {
     let (catalog, owner, id) = (tx.catalog, automation.owner(), &automation.id);
     let filter = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
-    let last = Decision::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(1))?.items.pop();
+    let last = Decision::list(
+        tx.conn,
+        &Visibility::Everything,
+        &filter,
+        &PageOptions::before(DecisionId::horizon(tx.now).as_str(), 1),
+    )?
+    .items
+    .pop();
     let held = holds::counts(tx.conn, &[id])?.remove(id).unwrap_or(0);
     let spent_usd = spend::this_month(tx.conn, &Payer::Automation(id.clone()), tx.now)?;
     let polls = polling::views(tx, automation)?;

@@ -307,9 +307,14 @@ pub async fn activity(caller: &Caller, id: EndpointId) -> Result<EndpointActivit
             if !matches!(endpoint.kind, EndpointKind::App | EndpointKind::Jira) {
                 filter.owner_keys.push(DeliveryTarget::of(endpoint).owner_key(tx.catalog)?);
             }
-            let last = Delivery::list(tx.conn, &Visibility::Everything, &filter, &PageOptions::first(1))?
-                .items
-                .pop();
+            let last = Delivery::list(
+                tx.conn,
+                &Visibility::Everything,
+                &filter,
+                &PageOptions::before(DeliveryId::horizon(tx.now).as_str(), 1),
+            )?
+            .items
+            .pop();
             Ok(EndpointActivity {
                 last_delivery: last.map(|last| super::deliveries::view(tx, last)),
                 refusals: Refusal::recent(tx.conn, &id, 20)?,

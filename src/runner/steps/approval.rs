@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::domain::steps::approval::{ApprovalStep, OnTimeout, Outputs};
 use crate::domain::steps::{Action, control_paths};
-use crate::domain::time::span_in_words;
+use crate::domain::time::{Leap, span_in_words};
 use crate::store::ledger::runs::{HumanAnswer, StepPreview};
 
 impl Executor for ApprovalStep {
@@ -17,6 +17,9 @@ impl Executor for ApprovalStep {
                 false => Err(StepHalt::Cancelled(format!("Rejected by {by}{remark}"))),
             };
         }
+        // A lapse cannot be taken back, so it waits while the clock may have leapt over the deadline by mistake.
+        let leap = work.app_state.clock.unconfirmed_leap().filter(|leap| leap.skips(until));
+        let until = leap.map_or(until, Leap::confirmed_at);
         if scope.now < until {
             work.record.state.0.next = work.preview(scope);
             return Err(StepHalt::Waiting(until));

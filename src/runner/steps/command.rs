@@ -218,7 +218,7 @@ impl Execution<'_> {
         log: &mut CommandLog,
         seconds: u32,
     ) -> StepResult<Option<i32>> {
-        let timeout = self.app_state.clock.now() + Duration::from_secs(seconds.into());
+        let timeout = self.app_state.clock.elapsed() + Duration::from_secs(seconds.into());
         let mut looks =
             tokio::time::interval_at(tokio::time::Instant::now() + STOP_CHECK_EVERY, STOP_CHECK_EVERY);
         looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -235,7 +235,7 @@ impl Execution<'_> {
                     if let Err(halt) = self.check_interrupted().await {
                         break halt;
                     }
-                    if self.app_state.clock.now() >= timeout {
+                    if self.app_state.clock.elapsed() >= timeout {
                         break FailureKind::Time.halt(format!("the command ran past its limit of {}", span_in_words(seconds.into())));
                     }
                 }

@@ -171,8 +171,11 @@ impl Delivery {
     }
 
     /// When something last arrived at a place.
-    pub fn latest(conn: &mut Conn, owner: &OwnerKey) -> QueryResult<Option<Timestamp>> {
-        let newest = deliveries::table.filter(deliveries::owner_key.eq(owner)).order(deliveries::id.desc());
+    pub fn latest(conn: &mut Conn, owner: &OwnerKey, now: Timestamp) -> QueryResult<Option<Timestamp>> {
+        let newest = deliveries::table
+            .filter(deliveries::owner_key.eq(owner))
+            .filter(deliveries::id.lt(DeliveryId::horizon(now)))
+            .order(deliveries::id.desc());
         on!(conn, |conn| newest.select(deliveries::received_at).first(conn).optional())
     }
 

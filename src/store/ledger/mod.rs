@@ -2,6 +2,7 @@
 
 pub(crate) mod alerts;
 pub(crate) mod audit;
+pub(crate) mod clocks;
 pub(crate) mod decisions;
 pub(crate) mod deliveries;
 pub(crate) mod failed_runs;
@@ -18,6 +19,7 @@ pub mod relay;
 pub(crate) mod resumed_runs;
 pub(crate) mod retention;
 pub(crate) mod retries;
+pub(crate) mod rewind;
 pub(crate) mod run_tallies;
 pub(crate) mod runs;
 pub(crate) mod spend;
@@ -91,6 +93,11 @@ impl PageOptions {
 
     pub fn first(limit: usize) -> Self {
         Self { cursor: None, limit, reach: None }
+    }
+
+    /// The newest rows whose ids are below `id`.
+    pub fn before(id: &str, limit: usize) -> Self {
+        Self { cursor: Some(id.to_owned()), ..Self::first(limit) }
     }
 
     /// Limits how many rows the first page looks through, so that a person sees it at once. Later pages have no limit.

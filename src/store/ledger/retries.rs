@@ -144,6 +144,10 @@ pub fn wake(conn: &mut Conn, runs: &[RunId], now: Timestamp) -> QueryResult<()> 
         open_runs::fence.eq(open_runs::fence + 1),
         open_runs::retry_woken.eq(true),
     ));
+    on!(conn, |conn| change.execute(conn))?;
+    // A run that was made under a clock that ran ahead has its time of making in the future.
+    let ahead = open_runs::table.filter(open_runs::run_id.eq_any(runs)).filter(open_runs::leased.eq(false));
+    let change = diesel::update(ahead.filter(open_runs::due_at.gt(now))).set(open_runs::due_at.eq(now));
     on!(conn, |conn| change.execute(conn).map(drop))
 }
 

@@ -99,6 +99,9 @@ pub struct StepState {
     pub cost_unknown: bool,
     /// When a wait or an approval ends by itself.
     pub until: Option<Timestamp>,
+    /// When it ends instead, if the clock has been set back since it began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until_after_rewind: Option<Timestamp>,
     pub ruling: Option<HumanAnswer>,
     /// An `ai` step's exchange so far.
     pub conversation: Option<Value>,

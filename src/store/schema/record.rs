@@ -306,3 +306,13 @@ diesel::table! {
         held_until -> BigInt,
     }
 }
+
+diesel::table! {
+    clocks (server) {
+        server -> BigInt,
+        reached -> BigInt,
+        confirmed -> BigInt,
+        machine_time -> Nullable<BigInt>,
+        database_time -> Nullable<BigInt>,
+    }
+}

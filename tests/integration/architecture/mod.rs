@@ -95,5 +95,8 @@ fn only_the_store_speaks_sql() {
 
 #[test]
 fn the_domain_does_no_io() {
-    assert_none(|mention| mention.layer == "domain" && mention.is_under_any(IO));
+    let is_the_clock = |mention: &Mention| {
+        mention.file == "domain/time/clock.rs" && mention.is_under_any("std::time::Instant")
+    };
+    assert_none(|mention| mention.layer == "domain" && mention.is_under_any(IO) && !is_the_clock(mention));
 }
