@@ -253,6 +253,7 @@ impl App {
             app.tasks.spawn(Arc::new(Runner::new(app_state)).work(stopping));
         }
         app.every(Duration::from_millis(250), |engine| async move { engine.release_held().await });
+        app.every(Duration::from_secs(1), |engine| async move { engine.watch_backlogs().await });
         app.every(Duration::from_millis(250), |engine| async move { engine.admit_resumed().await });
         app.every(Duration::from_secs(30), |engine| async move { engine.listen_for_silence().await });
         app.every(Duration::from_mins(5), |engine| async move {

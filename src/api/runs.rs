@@ -35,6 +35,13 @@ pub fn operations() -> Vec<Operation> {
                 ok(DiscardCount { discarded: holds::discard_all(&req.caller, req.id()?).await? })
             },
         ),
+        post(
+            "/api/v1/automations/{id}/stop-holding",
+            "Discard what a switched-off automation holds, and stop holding",
+            async |req: ApiRequest| {
+                ok(DiscardCount { discarded: holds::stop_holding(&req.caller, req.id()?).await? })
+            },
+        ),
         operation!(get "/api/v1/pauses" "List pauses" => all(pauses::list())),
         operation!(post "/api/v1/pause" "Pause" => ok(pauses::pause(body))),
         operation!(post "/api/v1/resume" "Resume" => no_content(pauses::resume(body))),

@@ -51,6 +51,11 @@ pub fn require_enabled(automation: &Automation) -> Result<()> {
     automation.enabled.then_some(()).ok_or_else(off)
 }
 
+/// An automation that its failures switched off still takes what arrives, and holds it.
+pub fn require_listening(automation: &Automation) -> Result<()> {
+    if automation.is_listening() { Ok(()) } else { require_enabled(automation) }
+}
+
 impl Engine {
     pub async fn call(
         &self,
@@ -60,7 +65,7 @@ impl Engine {
     ) -> Result<Receipt> {
         let now = self.app_state.clock.now();
         self.plan_and_submit(Arc::new(move |catalog| {
-            require_enabled(catalog.automation(&automation)?)?;
+            require_listening(catalog.automation(&automation)?)?;
             let place = DeliveryTarget::Automation(automation.clone());
             Plan::of(catalog, VerifiedDelivery::internal(place, &occurrence, cause.clone(), None), now)
         }))
@@ -87,6 +92,7 @@ impl Engine {
         let now = self.app_state.clock.now();
         self.decide_one(move |catalog| {
             let (automation, place) = where_it_arrived(catalog, &earlier)?;
+            require_enabled(automation)?;
             let implicit = implicit_when(automation, std::slice::from_ref(&occurrence));
             let fits = |when: &&When| when.source() == earlier.source && place.suits(when);
             let when = automation.whens().iter().chain(&implicit).find(fits).ok_or_else(no_longer_heard)?;
@@ -144,7 +150,7 @@ pub(super) fn where_it_arrived<'a>(
     earlier: &Decision,
 ) -> Result<(&'a Automation, DeliveryTarget)> {
     let automation = catalog.automation(&earlier.automation_id)?;
-    require_enabled(automation)?;
+    require_listening(automation)?;
     if let Some(switch) =
         Settings::of(catalog, catalog.team_of(&automation.owner())).switched_off(earlier.source)
     {
@@ -201,7 +207,7 @@ pub(super) fn yield_to_older(
     let ((automation, place), readings) =
         (where_it_arrived(catalog, held)?, std::slice::from_ref(occurrence));
     let takes_it = |older: &&Automation| {
-        older.enabled
+        older.is_listening()
             && !older.limits.observes()
             && selected(older, older.whens().iter(), readings, now).chosen.is_some()
     };

@@ -8,12 +8,13 @@ use crate::domain::clause::Clause;
 use crate::domain::events::TypeSuffixes;
 use crate::domain::git::HostQuery;
 use crate::domain::guards::duplicates::DuplicateRule;
-use crate::domain::guards::holding::Debounce;
+use crate::domain::guards::holding::{Debounce, Suspension};
 use crate::domain::guards::{GuardInput, NamedKey, Quota};
 use crate::domain::keys::OwnerKey;
 use crate::domain::limits::WhenLimited;
 use crate::domain::outcome::RunStatus;
 use crate::domain::runs::{Usage, WaitingFor};
+use crate::domain::schedule::catch_up::CatchUp;
 use crate::domain::sources::{Facts, MatchMode, NamedId, Occurrence, OccurrenceKeys, SourceKind, When};
 use crate::domain::text::{clip, plain};
 use crate::policy::{actors, launch, pauses};
@@ -342,6 +343,18 @@ impl<'a> MatchedOccurrence<'a> {
         Some(Debounce { event: Key::new(&[self.when.source().as_str()], &event), wait })
     }
 
+    fn suspension(&self) -> Option<Suspension> {
+        let &Self { catalog, automation, when, .. } = self;
+        let Some(stop) = &automation.failure_stop else {
+            return pauses::covering(catalog, self.team().map(|team| &team.id), &automation.id)
+                .map(Suspension::Pause);
+        };
+        // It may be off for weeks, and a schedule's newest slot says the same as those before it.
+        let keeps_newest = matches!(when, When::Schedule(filters) if filters.catch_up() != CatchUp::All);
+        let newest_of = keeps_newest.then(|| Key::new(&["slot"], &when.digest()));
+        Some(Suspension::Failures { failures: stop.failures, newest_of })
+    }
+
     /// The repository the run would act on.
     fn target(&self) -> Result<Option<&'a Connection>> {
         let (&Self { catalog, automation, .. }, team) = (self, self.team());
@@ -402,7 +415,7 @@ impl<'a> MatchedOccurrence<'a> {
         let waits = automation.limits.when_limited != WhenLimited::Drop && !asks_once;
         let case = GuardInput {
             automation: automation.id.clone(),
-            pause: pauses::covering(catalog, team, &automation.id),
+            pause: self.suspension(),
             team: team.cloned(),
             chain: Default::default(),
             limits: automation.limits.under(settings.number(Setting::MaxRunsPerDay)),

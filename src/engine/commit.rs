@@ -1,20 +1,21 @@
 //! One transaction for a group of plans: lock, load what the guards need, decide each in turn, store it all.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::candidate::{Candidate, CandidateMode};
+use super::drops::Drops;
 use super::holding::StoredLines;
 use super::plan::Plan;
 use super::prelude::*;
 use super::run_again::RepeatedRun;
 use super::{Planner, chains, suppression};
 use crate::clients::metrics::CommitCounts;
+use crate::domain::guards::deferral::Timing;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
 use crate::domain::keys::OwnerKey;
 use crate::domain::time::Clock;
 use crate::domain::trace::TraceResult;
-use crate::outbox::alerts::{AlertSubject, NewAlert};
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
@@ -114,8 +115,8 @@ pub fn commit(
         clock: &app_state.clock,
         counts,
         memory,
-        lines: StoredLines::load(conn, &candidates, catalog.stamp)?,
-        alerts: BTreeMap::new(),
+        lines: StoredLines::load(conn, &candidates, &catalog)?,
+        drops: Drops::default(),
         key_owners: HashMap::new(),
         deliveries: Vec::new(),
         decisions: Vec::new(),
@@ -137,9 +138,8 @@ pub fn commit(
     super::handover::add_superseded(conn, &catalog, &mut group.runs)?;
     queue::enqueue(conn, &group.runs)?;
     memory::save_marks(conn, group.memory.changes())?;
-    for alert in group.alerts.values() {
-        alert.raise(conn, &catalog, &app_state.clock)?;
-    }
+    let held = |automation: &AutomationId| group.lines.held_by(automation);
+    std::mem::take(&mut group.drops).tell(conn, &catalog, held, app_state.clock.now())?;
     let GroupState { memory, key_owners, deliveries, decisions, runs, cases, .. } = group;
     Ok(CommitResult { receipts, _spent: Box::new((memory, key_owners, deliveries, decisions, runs, cases)) })
 }
@@ -156,9 +156,8 @@ struct GroupState<'a> {
     clock: &'a Clock,
     counts: &'a mut CommitCounts,
     memory: GuardMemory,
-    lines: StoredLines,
-    /// Raised in the order of their keys, so that two replicas cannot deadlock.
-    alerts: BTreeMap<Key, NewAlert>,
+    lines: StoredLines<'a>,
+    drops: Drops,
     key_owners: HashMap<Key, KeyOwner>,
     deliveries: Vec<(Delivery, Option<Payload>, DeliveryContents)>,
     decisions: Vec<(Decision, Option<Payload>)>,
@@ -189,7 +188,7 @@ impl GroupState<'_> {
         let mut receipt = Receipt { event_ids, ..Receipt::default() };
         for mut candidate in candidates {
             if matches!(candidate.handling, CandidateMode::Release) {
-                self.retake(conn, candidate)?;
+                receipt.decisions.extend(self.retake(conn, candidate)?);
                 continue;
             }
             if let Some(earlier) = &candidate.retakes
@@ -250,6 +249,7 @@ impl GroupState<'_> {
         if let Some(key) = &earlier.dedupe_key {
             self.key_owners.remove(key);
         }
+        self.drops.note_taken_again(&earlier, false);
         earlier.step_aside(Some(self.clock.now()));
         earlier.save_step_aside(conn).map(|()| true)
     }
@@ -303,14 +303,19 @@ impl GroupState<'_> {
             (DuplicateCheck::DuplicateOf(original), _) => {
                 return Ok(DecisionReceipt::of(original, true, event));
             }
-            (DuplicateCheck::Retry, Some(key)) => self.free(conn, key, Some(now))?,
+            (DuplicateCheck::Retry, Some(key)) => {
+                if let Some(earlier) = self.key_owner(key).cloned() {
+                    self.drops.note_taken_again(&earlier, candidate.case.sender_retries);
+                }
+                self.free(conn, key, Some(now))?;
+            }
             (DuplicateCheck::Lapsed, Some(key)) => self.free(conn, key, None)?,
             _ => {}
         }
 
         (candidate.decision.id, candidate.decision.created_at) = (DecisionId::new(now), now);
-        let verdict = self.lines.arrive(conn, &candidate, &self.memory, now)?;
-        self.apply(&mut candidate, verdict, now);
+        let (verdict, timing) = self.lines.arrive(conn, &candidate, &mut self.memory, now)?;
+        self.apply(&mut candidate, verdict, timing, now);
         let keeps_payload = candidate.keeps_payload();
         let (mut decision, payload) = (candidate.decision, candidate.payload.filter(|_| keeps_payload));
         self.cases.push(candidate.case);
@@ -342,22 +347,24 @@ impl GroupState<'_> {
         Ok(decided)
     }
 
-    fn retake(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<()> {
+    /// `None` if the decision is not the first of its line, or is no longer held.
+    fn retake(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<Option<DecisionReceipt>> {
         let now = self.clock.now();
-        let Some(verdict) = self.lines.retake(conn, &candidate, &self.memory, now)? else {
-            return Ok(());
+        let Some((verdict, timing)) = self.lines.retake(conn, &candidate, &mut self.memory, now)? else {
+            return Ok(None);
         };
-        self.apply(&mut candidate, verdict, now);
+        self.apply(&mut candidate, verdict, timing, now);
         if !candidate.keeps_payload() {
             Decision::drop_transient_payloads(conn, &[&candidate.decision.id])?;
         }
-        candidate.decision.save_verdict(conn)
+        candidate.decision.save_verdict(conn)?;
+        Ok(Some(DecisionReceipt::of(&candidate.decision, false, 0)))
     }
 
     /// Puts the verdict into the decision, with the run or the alert that follows from it.
-    fn apply(&mut self, candidate: &mut Candidate, verdict: Verdict, now: Timestamp) {
+    fn apply(&mut self, candidate: &mut Candidate, verdict: Verdict, timing: Timing, now: Timestamp) {
         let Verdict { cause, trace, .. } = verdict;
-        let (outcome, obstacle) = (cause.outcome(), cause.underlying().outcome());
+        let outcome = cause.outcome();
         let Candidate { decision, case, start, handling, .. } = candidate;
         if outcome != Outcome::Held || !matches!(handling, CandidateMode::Release) {
             self.counts.decisions.push((decision.source, outcome));
@@ -369,24 +376,22 @@ impl GroupState<'_> {
         if let Some(mut queued) = start.take().filter(|_| outcome == Outcome::Started) {
             (queued.run.id, queued.run.decision_id, queued.run.created_at) =
                 (RunId::new(now), decision.id.clone(), now);
-            self.memory.record_start(case, &RunStart { run: queued.run.id.clone(), at: now });
+            self.remember(case, RunStart { run: queued.run.id.clone(), at: now }, timing);
             decision.run_id = Some(queued.run.id.clone());
             self.runs.push(queued);
         }
         if outcome == Outcome::WouldStart {
-            self.memory.record_start(case, &RunStart { run: RunId::simulated(), at: now });
+            self.remember(case, RunStart { run: RunId::simulated(), at: now }, timing);
         }
-        if case.limits.observes() {
-            return;
+        // Whoever asks for a run again is shown the refusal, and no event is lost by it.
+        if !case.limits.observes() && !matches!(handling, CandidateMode::Immediate) {
+            self.drops.note(decision, case, now);
         }
-        let about =
-            AlertSubject { team: case.team.as_ref(), id: &case.automation, name: &decision.automation_name };
-        let alert = match obstacle {
-            Outcome::DailyCap => about.capped(&decision.reason, now),
-            Outcome::Budget => about.out_of_money(&case.budgets, &decision.reason, now),
-            _ => return,
-        };
-        self.alerts.entry(alert.key.clone()).or_insert(alert);
+    }
+
+    fn remember(&mut self, case: &GuardInput, start: RunStart, timing: Timing) {
+        self.memory.record_timing(case, &start, timing);
+        self.memory.record_start(case, &start);
     }
 
     fn free(&mut self, conn: &mut Conn, key: &Key, retried_at: Option<Timestamp>) -> QueryResult<()> {

@@ -3,11 +3,13 @@
 //! A request's own thread does the costly, pure part: verify, decode, match, build the run's inputs. That
 //! yields a `Plan`. Plans then commit in groups, where only the guards are left to apply.
 
+mod backlogs;
 pub(crate) mod backtest;
 pub(crate) mod calls;
 mod candidate;
 mod chains;
 mod commit;
+mod drops;
 mod handover;
 mod holding;
 mod lookups;
@@ -19,6 +21,7 @@ pub(crate) mod recording;
 mod redelivery;
 mod refusals;
 mod refused_alert;
+mod releasing;
 mod replay;
 mod requirements;
 mod resumed;
@@ -29,6 +32,7 @@ mod silence;
 mod suppression;
 mod target;
 mod timekeeper;
+mod turns;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -244,7 +244,7 @@ impl Matcher<'_> {
                     )
                 }
                 (None, _) => (TraceResult::Filtered, selection.mismatch()),
-                (Some(_), _) if !automation.enabled => {
+                (Some(_), _) if !automation.is_listening() => {
                     (TraceResult::Disabled, "It matches, but the automation is off.".to_owned())
                 }
                 (Some(_), Some(barred)) => barred,

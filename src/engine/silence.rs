@@ -40,11 +40,6 @@ pub fn silent_since(
     Ok(last.filter(|last| *last + every < now))
 }
 
-fn about<'a>(catalog: &'a Catalog, automation: &'a Automation) -> AlertSubject<'a> {
-    let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
-    AlertSubject { team, id: &automation.id, name: &automation.name }
-}
-
 fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<NewAlert>> {
     let mut alerts = Vec::new();
     for automation in catalog.automations.values() {
@@ -54,7 +49,7 @@ fn silences(conn: &mut Conn, catalog: &Catalog, now: Timestamp) -> Result<Vec<Ne
             "Nothing has arrived since {}, and something is expected every {every}.",
             since.in_words()
         );
-        alerts.push(about(catalog, automation).silent(since, &reason));
+        alerts.push(AlertSubject::of(catalog, automation).silent(since, &reason));
     }
     Ok(alerts)
 }
@@ -71,7 +66,7 @@ fn stalls(conn: &mut Conn, catalog: &Catalog, _now: Timestamp) -> Result<Vec<New
     lasting.dedup_by(|(later, _), (earlier, _)| later == earlier);
     let alerts = lasting.iter().filter_map(|(automation, stalled)| {
         Some(
-            about(catalog, catalog.automations.get(automation)?)
+            AlertSubject::of(catalog, catalog.automations.get(automation)?)
                 .stalled(stalled.since, &stalled.stall.reason),
         )
     });

@@ -149,9 +149,10 @@ pub(super) fn list(tx: &mut Transaction<'_>) -> Result<Vec<AttentionItem>> {
             need(AttentionKind::Silent, "Nothing has arrived for longer than it expects.", since);
         }
         if !automation.enabled {
-            let key = AlertSubject { team: None, id, name }.switched_off(automation.revision, "").key;
+            let key =
+                AlertSubject { team: None, id, name }.switched_off(automation.switched_off_in(), "").key;
             if let Some(alert) = Alert::with_key(tx.conn, &key)? {
-                need(AttentionKind::SwitchedOff, "Too many of its runs failed in a row.", alert.created_at);
+                need(AttentionKind::SwitchedOff, &alert.text, alert.created_at);
             }
         }
     }

@@ -1,13 +1,18 @@
-//! Listing and discarding held decisions.
+//! Listing and discarding held decisions, and the alerts that tell of them.
 
 use super::automations;
 use super::decisions::{self, DecisionView};
 use super::prelude::*;
 use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::HeldFor;
+use crate::outbox::limit_alerts::is_of_waiting_for_cap;
 use crate::policy::pauses;
+use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::holds::{self, Hold};
+use crate::store::ledger::polls;
+
+const MAX_NOTICES: usize = 3;
 
 /// A held decision, with what it waits for.
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -32,15 +37,21 @@ pub struct HoldQuery {
 /// Only the first decision in a line is judged again, so what the others wait for is worked out here.
 fn view(tx: &Transaction<'_>, mut decision: Decision, hold: Hold) -> HoldView {
     let pause = pauses::covering(tx.catalog, decision.team_id.as_ref(), &decision.automation_id);
-    let held_for = match (&pause, hold.held_for) {
-        (Some(_), _) => HeldFor::Pause,
-        (None, HeldFor::Debounce) if tx.now < hold.quiet_at => HeldFor::Debounce,
-        (None, stored @ (HeldFor::Limit | HeldFor::Lookup)) => stored,
-        (None, _) => HeldFor::Turn,
+    let automation = tx.catalog.automations.get(&decision.automation_id);
+    let stop = automation.and_then(|automation| automation.failure_stop.as_deref());
+    let held_for = match hold.held_for {
+        _ if stop.is_some() => HeldFor::SwitchedOff,
+        _ if pause.is_some() => HeldFor::Pause,
+        HeldFor::Debounce if tx.now < hold.quiet_at => HeldFor::Debounce,
+        stored @ (HeldFor::Limit | HeldFor::Lookup | HeldFor::Fault) => stored,
+        _ => HeldFor::Turn,
     };
     if held_for != hold.held_for {
-        decision.reason = pause.unwrap_or_else(|| "Waiting its turn.".to_owned());
+        let off = stop.map(|stop| DecisionCause::OffAfterFailures { failures: stop.failures }.sentence());
+        decision.reason = off.or(pause).unwrap_or_else(|| "Waiting its turn.".to_owned());
     }
+    let gives_way = matches!(decision.cause.as_deref(), Some(DecisionCause::BehindEarlier));
+    let held_for = if gives_way && held_for == HeldFor::Limit { HeldFor::Turn } else { held_for };
     let is_timed = matches!(held_for, HeldFor::Debounce | HeldFor::Limit) && hold.waits_for.is_none();
     HoldView {
         can_discard: automations::find(tx, &decision.automation_id, Access::Manage).is_ok(),
@@ -92,5 +103,70 @@ pub fn discard_all(caller: &Caller, id: AutomationId) -> TxFuture<'_, usize> {
         let after = json!({ "discarded": count });
         tx.audit("discard held", ("Automation", id.as_str(), &automation.name), (), after)?;
         Ok(count)
+    })
+}
+
+/// Leaves an automation that its failures switched off as if a person had: it discards what it holds, and ignores
+/// what arrives. Returns how many decisions were discarded.
+pub fn stop_holding(caller: &Caller, id: AutomationId) -> TxFuture<'_, usize> {
+    caller.configure(move |tx| {
+        let mut automation = automations::find(tx, &id, Access::Manage)?.clone();
+        if automation.failure_stop.take().is_none() {
+            return Err(Code::Conflict
+                .because("Only an automation that its failures switched off holds what arrives, and this one does not."));
+        }
+        (automation.revision, automation.updated_at) = (automation.revision + 1, tx.now);
+        automation.save(tx.conn)?;
+        polls::align(tx.conn, &automation, tx.now)?;
+        let cause = DecisionCause::DiscardedBy { person: tx.actor.name().into() };
+        let count = holds::discard_all(tx.conn, &id, cause)?;
+        dismiss_switched_off(tx, &id)?;
+        let after = json!({ "discarded": count });
+        tx.audit("stop holding", ("Automation", id.as_str(), &automation.name), (), after)?;
+        Ok(count)
+    })
+}
+
+pub(super) fn dismiss_switched_off(tx: &mut Transaction<'_>, id: &AutomationId) -> Result<()> {
+    dismiss(tx, id, &[AlertKind::SwitchedOff])
+}
+
+/// For an automation that is being deleted, whose page they lead to.
+pub(super) fn dismiss_limit_alerts(tx: &mut Transaction<'_>, id: &AutomationId) -> Result<()> {
+    dismiss(tx, id, &[AlertKind::SwitchedOff, AlertKind::Dropped, AlertKind::DailyCap, AlertKind::Budget])
+}
+
+fn dismiss(tx: &mut Transaction<'_>, id: &AutomationId, kinds: &[AlertKind]) -> Result<()> {
+    for alert in Alert::open_about(tx.conn, id.as_str())?.iter().filter(|alert| kinds.contains(&alert.kind)) {
+        Alert::dismiss(tx.conn, &alert.key)?;
+    }
+    Ok(())
+}
+
+/// An open alert about events that an automation's limits have dropped or keep waiting.
+pub struct LimitNotice {
+    pub text: String,
+    pub are_waiting: bool,
+}
+
+pub fn limit_notices(caller: &Caller, id: AutomationId) -> TxFuture<'_, Vec<LimitNotice>> {
+    caller.read(move |tx| {
+        // Alerts are the managing team's, and other teams may read the automations of a shared repository.
+        let team = tx.catalog.team_of(&automations::find(tx, &id, Access::Read)?.owner());
+        if !tx.actor.visibility(tx.catalog).covers(team.map(|team| &team.id), None) {
+            return Ok(Vec::new());
+        }
+        let notice = |alert: Alert| {
+            let are_waiting = alert.kind == AlertKind::Backlog || is_of_waiting_for_cap(&alert);
+            let are_dropped =
+                matches!(alert.kind, AlertKind::Dropped | AlertKind::DailyCap | AlertKind::Budget);
+            (alert.count > 0 && (are_waiting || are_dropped))
+                .then_some(LimitNotice { text: alert.text, are_waiting })
+        };
+        Ok(Alert::open_about(tx.conn, id.as_str())?
+            .into_iter()
+            .filter_map(notice)
+            .take(MAX_NOTICES)
+            .collect())
     })
 }

@@ -105,7 +105,8 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>> 
         let place = DeliveryTarget::of_delivery(tx.catalog, &logged.delivery).ok_or_else(|| {
             Code::NotRetryable.because("No automation listens where this arrived. Make one, then replay it.")
         })?;
-        let mut listeners = place.listeners(tx.catalog)?.into_iter().filter(|automation| automation.enabled);
+        let mut listeners =
+            place.listeners(tx.catalog)?.into_iter().filter(|automation| automation.is_listening());
         listeners.try_for_each(|automation| automations::check_gate(tx, automation))?;
         Ok(Replay { logged: Arc::new(logged), place, only: None })
     });

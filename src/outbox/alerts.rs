@@ -11,6 +11,7 @@ use crate::domain::time::{Clock, Timestamp};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
+use crate::store::models::Automation;
 use crate::store::{Conn, QueryResult};
 
 /// A counted alert's message waits for this much quiet, so that it carries the count of the whole burst.
@@ -35,6 +36,11 @@ pub struct AlertSubject<'a> {
 }
 
 impl<'a> AlertSubject<'a> {
+    pub fn of(catalog: &'a Catalog, automation: &'a Automation) -> Self {
+        let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
+        Self { team, id: &automation.id, name: &automation.name }
+    }
+
     pub fn counted(self, kind: AlertKind, path: String) -> CountedAlert<'a> {
         CountedAlert { team_id: self.team.cloned(), kind, subject: self.id.as_str(), path }
     }
@@ -100,7 +106,29 @@ pub struct CountedAlert<'a> {
 impl NewAlert {
     /// Stores and sends the alert unless it has been raised before, and says whether it did.
     pub fn raise(&self, conn: &mut Conn, catalog: &Catalog, clock: &Clock) -> QueryResult<bool> {
-        self.insert(conn, catalog, clock.now(), 1, Duration::ZERO)
+        // A budget's alert counts the events that it drops, and one that a step raises has dropped none yet.
+        let count = i64::from(self.kind != AlertKind::Budget);
+        self.insert(conn, catalog, clock.now(), count, Duration::ZERO)
+    }
+
+    /// Gives the stored alert this count and these words. Without one, it raises the alert unless its key is taken.
+    pub fn save_counted(
+        &self,
+        conn: &mut Conn,
+        catalog: &Catalog,
+        now: Timestamp,
+        stored: Option<Alert>,
+        count: i64,
+    ) -> QueryResult<()> {
+        let Some(mut alert) = stored else { return self.insert(conn, catalog, now, count, QUIET).map(drop) };
+        if alert.count == count && self.notice.is_shown_by(&alert) {
+            return Ok(());
+        }
+        (alert.count, alert.text, alert.path) = (count, one_line(&self.notice), self.notice.path.clone());
+        alert.save_count(conn)?;
+        let Some(id) = alert.message_id else { return Ok(()) };
+        let due_at = (now + QUIET).min(alert.created_at + LONGEST_DELAY);
+        OutboxMessage::rewrite_unsent(conn, &id, MessageContent::Alert(self.notice.clone()), due_at)
     }
 
     fn insert(
@@ -193,23 +221,21 @@ impl CountedAlert<'_> {
         now: Timestamp,
         stored: Option<Alert>,
         count: i64,
-        AlertWords { text, details }: AlertWords,
+        words: AlertWords,
     ) -> QueryResult<()> {
-        let notice = Notice { text, details, path: self.path.clone() };
-        let Some(mut alert) = stored else {
-            let key = Self::key(self.kind, self.subject);
-            let alert = NewAlert { team_id: self.team_id.clone(), kind: self.kind, key, notice };
-            return alert.insert(conn, catalog, now, count, QUIET).map(drop);
-        };
-        let text = one_line(&notice);
-        if alert.count == count && alert.text == text {
-            return Ok(());
-        }
-        (alert.count, alert.text, alert.path) = (count, text, notice.path.clone());
-        alert.save_count(conn)?;
-        let Some(id) = alert.message_id else { return Ok(()) };
-        let due_at = (now + QUIET).min(alert.created_at + LONGEST_DELAY);
-        OutboxMessage::rewrite_unsent(conn, &id, MessageContent::Alert(notice), due_at)
+        let (key, notice) = (Self::key(self.kind, self.subject), self.notice(words));
+        let alert = NewAlert { team_id: self.team_id.clone(), kind: self.kind, key, notice };
+        alert.save_counted(conn, catalog, now, stored, count)
+    }
+
+    pub fn notice(&self, AlertWords { text, details }: AlertWords) -> Notice {
+        Notice { text, details, path: self.path.clone() }
+    }
+}
+
+impl Notice {
+    pub fn is_shown_by(&self, alert: &Alert) -> bool {
+        alert.text == one_line(self)
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod alerts;
 pub mod callbacks;
 pub mod failed_runs;
+pub mod limit_alerts;
 mod sender;
 
 pub use self::sender::OutboxSender;

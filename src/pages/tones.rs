@@ -118,6 +118,8 @@ impl Badge for HeldFor {
             Self::Lookup => ("busy", "Git host"),
             Self::Turn => ("busy", "Its turn"),
             Self::Limit => ("warn", "Limit"),
+            Self::SwitchedOff => ("bad", "Switched off"),
+            Self::Fault => ("bad", "Fault"),
         }
     }
 }

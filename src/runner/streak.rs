@@ -1,10 +1,9 @@
-//! Switching an automation off after too many failures in a row.
+//! Switching an automation off after too many failures in a row. It then holds what arrives.
 
 use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::domain::guards::DecisionCause;
 use crate::domain::ids::{AuditId, AutomationId};
 use crate::domain::problem::Result;
 use crate::domain::text::counted;
@@ -12,7 +11,8 @@ use crate::outbox::alerts::AlertSubject;
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::audit::AuditEntry;
-use crate::store::ledger::{holds, polls, streaks};
+use crate::store::ledger::{holds, streaks};
+use crate::store::models::FailureStop;
 use crate::store::{Conn, Json};
 
 /// Runs `record`, which ends a failed run and says whether it did, and counts the failure. The one that reaches
@@ -63,9 +63,9 @@ fn switch_off(
     };
     let (now, reason) = (app_state.clock.now(), format!("{} in a row failed.", counted(failures, "run")));
     (automation.enabled, automation.revision, automation.updated_at) = (false, automation.revision + 1, now);
+    let stop = FailureStop { failures, at: now, revision: automation.revision };
+    automation.failure_stop = Some(Json(stop.clone()));
     automation.save(conn)?;
-    polls::align(conn, &automation, now)?;
-    holds::discard_all(conn, id, DecisionCause::FailureStreak { failures })?;
     let entry = AuditEntry {
         id: AuditId::new(now),
         actor: "Sluicegate".to_owned(),
@@ -79,8 +79,7 @@ fn switch_off(
         created_at: now,
     };
     entry.insert(conn)?;
-    let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
-    let about = AlertSubject { team, id, name: &automation.name };
-    about.switched_off(automation.revision, &reason).raise(conn, catalog, &app_state.clock)?;
-    Ok(())
+    let held = holds::counts(conn, &[id])?.remove(id).unwrap_or(0);
+    let alert = AlertSubject::of(catalog, &automation).holding_while_off(&stop, held);
+    Ok(alert.save_counted(conn, catalog, now, None, held)?)
 }

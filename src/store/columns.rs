@@ -20,6 +20,7 @@ use super::models::{DestinationKind, EndpointKind};
 use super::tokens::TokenKind;
 use crate::domain::account::{Email, Role};
 use crate::domain::git::{HostKind, Permission};
+use crate::domain::guards::deferral::Deferral;
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::ids::*;
 use crate::domain::integration::IntegrationKind;
@@ -137,7 +138,7 @@ text_columns!(
 );
 text_columns!(Outcome, RunStatus, StepStatus, StepKind, TraceResult, Code, EndpointKind, TokenKind);
 text_columns!(CommandId, SecretId, CallbackEndpointId, AlertId, MessageId, IntegrationKind, WaitingFor);
-text_columns!(HeldFor, Lane, AlertKind, DestinationKind, MessageStatus);
+text_columns!(Deferral, HeldFor, Lane, AlertKind, DestinationKind, MessageStatus);
 text_columns!(RunFiles, PollId, MailboxId);
 text_columns!(GitHostId, AccountId, HostKind, Permission);
 micros_columns!(Timestamp, Usd);

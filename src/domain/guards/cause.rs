@@ -41,6 +41,9 @@ pub enum DecisionCause {
     FailedToStart { detail: String },
     Missed { detail: String },
     Paused { detail: String },
+    OffAfterFailures { failures: u32 },
+    BehindEarlier,
+    ReleaseFailed { detail: String },
     Debouncing { until: Timestamp },
     BehindOthers { scope: String },
     AwaitingHost { question: String },
@@ -87,6 +90,7 @@ impl DecisionCause {
             Missed { .. } => Outcome::Missed,
             Paused { .. } | Debouncing { .. } | BehindOthers { .. } | AwaitingLimit(_) => Outcome::Held,
             AwaitingHost { .. } | RetryingHost { .. } => Outcome::Held,
+            OffAfterFailures { .. } | BehindEarlier | ReleaseFailed { .. } => Outcome::Held,
             Released { cause, .. } => cause.outcome(),
             Replaced { .. } | NewerIsWaiting(_) | NewerWasBehind => Outcome::Superseded,
             DiscardedBy { .. } | SwitchedOffBy { .. } | DeletedBy { .. } | FailureStreak { .. } => {
@@ -103,7 +107,9 @@ impl DecisionCause {
             Self::Debouncing { .. } => HeldFor::Debounce,
             Self::BehindOthers { .. } => HeldFor::Turn,
             Self::AwaitingHost { .. } | Self::RetryingHost { .. } => HeldFor::Lookup,
-            Self::AwaitingLimit(_) => HeldFor::Limit,
+            Self::AwaitingLimit(_) | Self::BehindEarlier => HeldFor::Limit,
+            Self::OffAfterFailures { .. } => HeldFor::SwitchedOff,
+            Self::ReleaseFailed { .. } => HeldFor::Fault,
             _ => return None,
         })
     }
@@ -191,6 +197,14 @@ impl DecisionCause {
             }
             TooManyHeld => format!("This automation already holds {MAX_HELD} decisions, the most it can."),
             Paused { detail } => format!("{detail} This is decided when the pause ends."),
+            OffAfterFailures { failures } => format!(
+                "The automation was switched off after {} in a row failed. This is decided when it is switched on.",
+                counted(*failures, "run")
+            ),
+            BehindEarlier => "Events that came earlier need the room that its limits leave.".to_owned(),
+            ReleaseFailed { detail } => format!(
+                "It could not be taken again. {detail} It is tried every minute, and those behind it wait."
+            ),
             Debouncing { until } => {
                 format!("Waiting until {} in case a newer one follows.", until.in_words())
             }

@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use super::deferral::{self, Deferral, Timing};
 use super::{DecisionCause, GuardInput, GuardMemory, Recheck, Verdict, decide};
 use crate::domain::clause::Clause;
 use crate::domain::keys::Key;
@@ -29,6 +30,66 @@ string_enum! {
         /// An answer from the git host.
         Lookup = "LOOKUP",
         Limit = "LIMIT",
+        /// Its automation to be switched on, after failures switched it off.
+        SwitchedOff = "SWITCHED_OFF",
+        /// The end of a fault of the server, which keeps it from being taken again.
+        Fault = "FAULT",
+    }
+}
+
+impl HeldFor {
+    pub fn is_suspension(self) -> bool {
+        matches!(self, Self::Pause | Self::SwitchedOff)
+    }
+}
+
+/// Why an automation holds everything that arrives.
+#[derive(Debug, Clone)]
+pub enum Suspension {
+    /// The pause that covers it, in a sentence.
+    Pause(String),
+    /// This many failures in a row have switched it off.
+    Failures {
+        failures: u32,
+        /// Of the occurrences that share this key, only the newest is kept.
+        newest_of: Option<Key>,
+    },
+}
+
+impl Suspension {
+    pub fn cause(&self) -> DecisionCause {
+        match self {
+            Self::Pause(detail) => DecisionCause::Paused { detail: detail.clone() },
+            Self::Failures { failures, .. } => DecisionCause::OffAfterFailures { failures: *failures },
+        }
+    }
+
+    pub fn newest_of(&self) -> Option<&Key> {
+        match self {
+            Self::Pause(_) => None,
+            Self::Failures { newest_of, .. } => newest_of.as_ref(),
+        }
+    }
+}
+
+/// Where a decision stands with regard to a pause and to other lines. The backtest knows of neither.
+#[derive(Debug, Clone, Default)]
+pub struct Standing {
+    pub deferral: Option<Deferral>,
+    /// When to look again, if earlier decisions in other lines need the room that is left.
+    pub gives_way: Option<Recheck>,
+}
+
+impl Standing {
+    /// What has made the decision late, once it has this verdict.
+    pub fn deferral_after(&self, limits: Limits, verdict: &Verdict) -> Option<Deferral> {
+        match verdict.cause.held_for() {
+            Some(held_for) if held_for.is_suspension() => Some(Deferral::Suspended),
+            Some(HeldFor::Limit) if limits.when_limited == WhenLimited::Drop => {
+                self.deferral.or(Some(Deferral::Following))
+            }
+            _ => self.deferral,
+        }
     }
 }
 
@@ -73,7 +134,7 @@ impl<T: PartialEq> HoldQueue<T> {
         let only_one = limits.one_at_a_time || limits.cooldown_minutes > 0;
         let gives_way = |(held_for, _): &&(HeldFor, T)| {
             limits.when_limited == WhenLimited::Latest
-                && (*held_for == HeldFor::Limit || (*held_for == HeldFor::Pause && only_one))
+                && (*held_for == HeldFor::Limit || (held_for.is_suspension() && only_one))
         };
         let bursting = self.bursting.as_ref().map(|(_, held)| held);
         let head = self.head.as_ref().filter(gives_way).map(|(_, head)| head);
@@ -85,6 +146,7 @@ impl<T: PartialEq> HoldQueue<T> {
         &self,
         case: &GuardInput,
         debounce: Option<&Debounce>,
+        standing: &Standing,
         memory: &GuardMemory,
         now: Timestamp,
     ) -> Admission<'_, T> {
@@ -94,7 +156,8 @@ impl<T: PartialEq> HoldQueue<T> {
         let mut superseded = self.outdated(case.limits);
         let leaving = superseded.len() as i64;
         let is_head = self.length == leaving;
-        let verdict = decide_or_hold(case, memory, burst, is_head, self.held_by_automation - leaving, now);
+        let others_held = self.held_by_automation - leaving;
+        let verdict = decide_or_hold(case, memory, burst, standing, is_head, others_held, now);
         let outcome = verdict.cause.outcome();
         if !outcome.passed() && outcome != Outcome::Held {
             superseded.clear();
@@ -108,10 +171,11 @@ pub fn retake(
     case: &GuardInput,
     memory: &GuardMemory,
     burst: Burst,
+    standing: &Standing,
     has_followers: bool,
     now: Timestamp,
 ) -> Verdict {
-    let mut verdict = decide_or_hold(case, memory, burst, true, 0, now);
+    let mut verdict = decide_or_hold(case, memory, burst, standing, true, 0, now);
     let newest_wins = has_followers && case.limits.when_limited == WhenLimited::Latest;
     if newest_wins && verdict.cause.held_for() == Some(HeldFor::Limit) {
         verdict.cause = DecisionCause::NewerWasBehind;
@@ -124,16 +188,19 @@ fn decide_or_hold(
     case: &GuardInput,
     memory: &GuardMemory,
     burst: Burst,
+    standing: &Standing,
     is_head: bool,
     others_held: i64,
     now: Timestamp,
 ) -> Verdict {
     let mut verdict = decide(case, memory, now);
+    let timing = Timing { due_at: burst.quiet_at, deferral: standing.deferral };
     (verdict.cause, verdict.recheck) = if let Some(pause) = &case.pause {
-        (DecisionCause::Paused { detail: pause.clone() }, Recheck::default())
+        (pause.cause(), Recheck::default())
     } else if now < burst.quiet_at {
         (DecisionCause::Debouncing { until: burst.quiet_at }, Recheck::at(burst.quiet_at))
-    } else if case.sender_retries && verdict.cause.outcome() == Outcome::Quota {
+    } else if case.sender_retries && verdict.cause.outcome() == Outcome::Quota && standing.deferral.is_none()
+    {
         // The sender keeps the event until there is room, so an overloaded server takes on nothing more.
         return verdict;
     } else if !is_head {
@@ -142,12 +209,16 @@ fn decide_or_hold(
         (DecisionCause::AwaitingHost { question: question.clone() }, Recheck::at(now))
     } else if verdict.cause.outcome().is_a_limit() && case.limits.when_limited != WhenLimited::Drop {
         (DecisionCause::AwaitingLimit(Box::new(verdict.cause)), verdict.recheck)
+    } else if let Some(recheck) = deferral::reprieve(case, memory, &verdict, timing, now) {
+        (DecisionCause::AwaitingLimit(Box::new(verdict.cause)), recheck)
+    } else if let Some(recheck) = standing.gives_way.clone() {
+        (DecisionCause::BehindEarlier, recheck)
     } else {
         return verdict;
     };
     // An obstacle that no waiting can remove is reported at once.
     let lasting = decide(&case.clone().unlimited(), memory, now);
-    if !lasting.has_passed() {
+    if !lasting.has_passed() && !deferral::is_bunched_chain(&lasting.cause, standing.deferral) {
         verdict.cause = lasting.cause;
     } else if !is_head && case.known_request().is_some() {
         verdict.trace.push(Clause::new("same request", "none held", "one held", false));

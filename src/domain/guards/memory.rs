@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GuardInput, MAX_CHAINED_A_MINUTE, NamedKey};
+use super::{GuardInput, MAX_CHAINED_A_MINUTE, NamedKey, deferral};
 use crate::domain::ids::{AutomationId, RunId, ServiceId, TeamId};
 use crate::domain::keys::Key;
 use crate::domain::limits::MAX_COOLDOWN_MINUTES;
@@ -81,7 +81,7 @@ impl<'a> Series<'a> {
         if case.limits.observes() { Self::Observed(&case.automation) } else { Self::Starts(&case.automation) }
     }
 
-    fn name(self) -> Cow<'a, str> {
+    pub(super) fn name(self) -> Cow<'a, str> {
         match self {
             Self::Starts(automation) => automation.as_str().into(),
             Self::Observed(automation) => format!("observed {automation}").into(),
@@ -93,7 +93,7 @@ impl<'a> Series<'a> {
         Key::new(&["latest"], &self.name())
     }
 
-    fn numbered_key(self, number: i64) -> Key {
+    pub(super) fn numbered_key(self, number: i64) -> Key {
         Key::new(&["start", &self.name()], &format!("{number:012}"))
     }
 }
@@ -109,6 +109,7 @@ impl GuardMemory {
             keys.extend(case.subject_keys().chain(case.commit.iter().map(|commit| &commit.key)).cloned());
             keys.extend((case.limits.cooldown_minutes > 0).then(|| case.cooldown_key().clone()));
             keys.extend(case.request.clone());
+            keys.extend(deferral::first_keys(case));
             keys.extend(case.moved.iter().map(|(issue, status)| Key::produced_status(issue, status)));
             keys.extend(Series::of(case).map(|(series, _)| series.latest_key()));
         }
@@ -122,6 +123,7 @@ impl GuardMemory {
             if let Some(cap) = cap {
                 let number = memory.count(series) + *place - i64::from(cap);
                 keys.extend((number > 0).then(|| series.numbered_key(number)));
+                keys.extend(memory.undelayed_cap_keys(series, *place, cap));
             }
         }
         memory.marks.extend(load(keys)?);
@@ -141,12 +143,40 @@ impl GuardMemory {
         self.open.get(&case.scope.key).into_iter().chain(overlapping)
     }
 
-    fn count(&self, series: Series<'_>) -> i64 {
+    pub(super) fn count(&self, series: Series<'_>) -> i64 {
         self.marks.get(&series.latest_key()).map_or(0, |mark| mark.number)
     }
 
     pub(super) fn nth_latest(&self, series: Series<'_>, nth: u32) -> Option<&RunStart> {
         self.start(&series.numbered_key(self.count(series) + 1 - i64::from(nth)))
+    }
+
+    /// The mark that `has_room_under_cap` reads, if it reads one.
+    pub fn cap_key_after(&self, case: &GuardInput, earlier: i64) -> Option<Key> {
+        let (series, cap) = (Series::capped(case), i64::from(case.limits.max_runs_per_day?));
+        let number = self.count(series) + 1 + earlier - cap;
+        (earlier < cap && number > 0).then(|| series.numbered_key(number))
+    }
+
+    /// Whether the daily cap would still let this case start if `earlier` others started first.
+    pub fn has_room_under_cap(&self, case: &GuardInput, earlier: i64, now: Timestamp) -> bool {
+        let oldest = self.cap_key_after(case, earlier).and_then(|key| self.start(&key));
+        case.limits.max_runs_per_day.is_none_or(|cap| earlier < i64::from(cap))
+            && oldest.is_none_or(|start| start.at + DAY <= now)
+    }
+
+    /// How many more runs fit under the quota of the case's service, and under the queue depth, which names no service.
+    pub fn shared_room<'a>(&self, case: &'a GuardInput) -> Vec<(Option<&'a ServiceId>, i64)> {
+        let of_service = case.quota.iter().map(|quota| {
+            let open = self.open_by_service.get(&quota.service).copied().unwrap_or(0);
+            (Some(&quota.service), i64::from(quota.max_open) - open)
+        });
+        of_service.chain([(None, i64::from(case.queue_depth) - self.queued)]).collect()
+    }
+
+    pub(super) fn set_mark(&mut self, key: Key, mark: StartMark) {
+        self.changed.insert(key.clone());
+        self.marks.insert(key, mark);
     }
 
     pub fn record_start(&mut self, case: &GuardInput, start: &RunStart) {
@@ -160,8 +190,7 @@ impl GuardMemory {
             marks.push((series.numbered_key(number), number, Some(start.at + DAY)));
         }
         for (key, number, expires_at) in marks {
-            self.changed.insert(key.clone());
-            self.marks.insert(key, StartMark { start: start.clone(), number, expires_at });
+            self.set_mark(key, StartMark { start: start.clone(), number, expires_at });
         }
         if case.limits.observes() {
             return;

@@ -4,6 +4,8 @@
 //! turn against one `GuardMemory`, so each sees the starts before it.
 
 mod cause;
+pub mod deferral;
+mod drops;
 pub mod duplicates;
 pub mod holding;
 mod memory;
@@ -14,6 +16,7 @@ use std::time::Duration;
 
 pub use cause::DecisionCause;
 use cause::LoopFault;
+use holding::Suspension;
 use memory::Series;
 pub use memory::{GuardMemory, RunStart, StartMark};
 
@@ -35,7 +38,7 @@ const MAX_CHAINED_A_MINUTE: u32 = 20;
 const MAX_DETAIL_CHARS: usize = 1000;
 const MINUTE: Duration = Duration::from_mins(1);
 /// No event says that a quota has room again, so what waits for one looks this often.
-const QUOTA_RECHECK: Duration = Duration::from_secs(2);
+pub const QUOTA_RECHECK: Duration = Duration::from_secs(2);
 
 /// A key, and how a sentence names the thing it stands for.
 #[derive(Debug, Clone)]
@@ -83,8 +86,8 @@ pub struct GuardInput {
     pub automation: AutomationId,
     pub team: Option<TeamId>,
     pub limits: Limits,
-    /// The pause that covers the automation, in a sentence.
-    pub pause: Option<String>,
+    /// Why the automation holds everything that arrives, if it does.
+    pub pause: Option<Suspension>,
     pub chain: Chain,
     /// What the occurrence is about. A subject gets only one run.
     pub subject: Option<NamedKey>,

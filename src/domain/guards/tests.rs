@@ -233,7 +233,7 @@ fn an_automation_that_holds_its_most_refuses_the_next() {
     let arrival = Arrival { automation: 0, commit: 0, branch: 0, cannot_start: false, start_error: false };
     let outcome = |held_by_automation| {
         let line = HoldQueue::<()> { length: 1, held_by_automation, bursting: None, head: None };
-        line.arrive(&case(&arrival, Limits::NONE), None, &GuardMemory::default(), at(0))
+        line.arrive(&case(&arrival, Limits::NONE), None, &Default::default(), &GuardMemory::default(), at(0))
             .verdict
             .cause
             .outcome()

@@ -1,10 +1,10 @@
 //! Keeps the lines of held decisions in memory, and takes them again on the simulated clock.
 //! The rules are in `domain::guards::holding`.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use super::simulator::{SimulatedDecision, Simulator};
-use crate::domain::guards::holding::{self, Admission, Burst, HoldQueue};
+use crate::domain::guards::holding::{self, Admission, Burst, HoldQueue, Standing};
 use crate::domain::guards::{DecisionCause, GuardInput, Verdict};
 use crate::engine::prelude::*;
 
@@ -71,7 +71,8 @@ impl Simulator {
             bursting: bursting.map(|place| (queue[place].burst, place)),
             head: queue.front().and_then(|head| Some((head.cause.held_for()?, 0))),
         };
-        let Admission { verdict, burst, superseded, .. } = line.arrive(case, debounce, &memory, now);
+        let Admission { verdict, burst, superseded, .. } =
+            line.arrive(case, debounce, &Standing::default(), &memory, now);
         for held in superseded.into_iter().filter_map(|place| queue.remove(*place)) {
             self.settle(held.attempt, &DecisionCause::Replaced { by: None });
         }
@@ -93,10 +94,15 @@ impl Simulator {
         while let Some(due_at) = self.lines.due_at.filter(|due_at| *due_at <= until) {
             let horizon = (due_at.max(self.now) + LOOK).min(until);
             let ready = self.lines.heads().filter(|(_, head)| head.due_at <= horizon);
-            let mut ready: Vec<_> = ready.map(|(line, head)| (head.attempt.at, line.clone())).collect();
-            ready.sort();
+            let mut ready = BTreeSet::from_iter(ready.map(|(line, head)| (head.attempt.at, line.clone())));
             let mut capped = HashMap::new();
-            ready.into_iter().for_each(|(_, line)| self.retake(line, &mut capped));
+            while let Some((arrived_at, line)) = ready.pop_first() {
+                self.retake(line.clone(), &mut capped);
+                // If it has left, the next of its line takes its turn among the others.
+                let next = self.lines.lines.get(&line).and_then(VecDeque::front);
+                let next = next.filter(|next| next.attempt.at != arrived_at && next.due_at <= horizon);
+                ready.extend(next.map(|next| (next.attempt.at, line)));
+            }
             self.lines.due_at = self.lines.heads().map(|(_, head)| head.due_at).min();
         }
     }
@@ -113,7 +119,8 @@ impl Simulator {
         let Some(head) = queue.pop_front() else { return };
         self.now = self.now.max(head.due_at);
         let (memory, case) = (self.memory(&head.attempt), &head.attempt.case);
-        let verdict = holding::retake(case, &memory, head.burst, !queue.is_empty(), self.now);
+        let verdict =
+            holding::retake(case, &memory, head.burst, &Standing::default(), !queue.is_empty(), self.now);
         // Always later, so that the clock keeps moving.
         match self.due_at(case, &verdict).map(|due_at| due_at.max(self.now + Duration::from_micros(1))) {
             Some(due_at) => {

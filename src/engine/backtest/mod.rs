@@ -49,7 +49,9 @@ impl<'a> SimulatedPlace<'a> {
         } else {
             place.listeners(catalog)?
         };
-        listeners.retain(|other| other.id != draft.id && other.enabled && other.whens().iter().any(competes));
+        listeners.retain(|other| {
+            other.id != draft.id && other.is_listening() && other.whens().iter().any(competes)
+        });
         listeners.extend(place.is_heard_by(catalog, draft).then_some(draft));
         listeners.sort_by_key(|automation| &automation.id);
         let outline = matches!(place, DeliveryTarget::Repository(_)).then(|| {
@@ -98,7 +100,7 @@ pub fn run(
     since: Option<Timestamp>,
     now: Timestamp,
 ) -> Result<BacktestReport> {
-    let draft = &Automation { enabled: true, ..draft.clone() };
+    let draft = &Automation { enabled: true, failure_stop: None, ..draft.clone() };
     let saved = catalog.automations.get(&draft.id);
     let mut stages: Vec<SimulatedPlace<'_>> = Vec::new();
     for place in

@@ -9,7 +9,7 @@ use crate::domain::secret::Secret;
 use crate::domain::signature::EarlyProof;
 use crate::domain::sources::{Facts, Occurrence, call};
 use crate::engine::DeliveryTarget;
-use crate::engine::calls::{idempotency_key, require_enabled};
+use crate::engine::calls::{idempotency_key, require_listening};
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::store::models::EndpointKind;
@@ -52,7 +52,7 @@ impl Receiver for HookReceiver {
         _call: &InboundCall,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
     ) -> Result<()> {
-        require_enabled(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
+        require_listening(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
     }
 
     fn read(

@@ -99,8 +99,10 @@ fn nearest(
         Grants { catalog, team: Some(team) }.project(project).ok()?;
         let selection = selected(automation, whens(), std::slice::from_ref(occurrence), now);
         let failed = selection.clauses.iter().filter(|clause| !clause.holds).count();
-        let distance =
-            (selection.chosen.map_or(failed + 1, |_| 0), !automation.enabled || automation.limits.observes());
+        let distance = (
+            selection.chosen.map_or(failed + 1, |_| 0),
+            !automation.is_listening() || automation.limits.observes(),
+        );
         Some((distance, DeliveryTarget::Tracker(repository.id.clone(), None)))
     };
     catalog

@@ -10,7 +10,7 @@ use crate::domain::secret::Secret;
 use crate::domain::signature::{EarlyProof, Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
 use crate::engine::DeliveryTarget;
-use crate::engine::calls::{idempotency_key, require_enabled};
+use crate::engine::calls::{idempotency_key, require_listening};
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::policy::settings::signature_required;
@@ -77,7 +77,7 @@ impl Receiver for TemplateWebhookReceiver {
         _call: &InboundCall,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
     ) -> Result<()> {
-        require_enabled(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
+        require_listening(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
     }
 
     fn read(

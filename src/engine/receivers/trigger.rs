@@ -73,9 +73,8 @@ impl Receiver for TriggerReceiver {
 
     /// A trigger that is off is not found, so that nobody can tell which ids are in use.
     fn endpoints<'a>(&self, catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
-        let is_on = |endpoint: &&Endpoint| {
-            catalog.automation_of(endpoint).is_some_and(|automation| automation.enabled)
-        };
+        let is_on =
+            |endpoint: &&Endpoint| catalog.automation_of(endpoint).is_some_and(Automation::is_listening);
         Vec::from_iter(catalog.endpoint_at(self.kind(), address).filter(is_on))
     }
 

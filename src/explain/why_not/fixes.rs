@@ -140,6 +140,7 @@ pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &
 pub(super) fn not_started(automation: &Automation, decision: &Decision, hold: Option<Hold>) -> Check {
     let (id, again) = (&automation.id, format!("/admin/decisions/{}", decision.id));
     let (edit, again) = (("Edit", page(id, "/edit")), ("Decide again", again));
+    let held_for = hold.map(|hold| hold.held_for);
     let (fix, (label, path)) = match decision.outcome {
         Outcome::Started | Outcome::WouldStart => {
             ("Once it is live, decide again or replay what it observed.", again)
@@ -171,7 +172,15 @@ pub(super) fn not_started(automation: &Automation, decision: &Decision, hold: Op
             ("Open Runs", "/runs".to_owned()),
         ),
         Outcome::FailedToStart => ("Mend the template or the automation's options, then decide again.", edit),
-        Outcome::Held if hold.is_some_and(|hold| hold.held_for == HeldFor::Lookup) => (
+        Outcome::Held if automation.failure_stop.is_some() => (
+            "Switch the automation on, and it is decided in its turn.",
+            ("Open the automation", page(id, "")),
+        ),
+        Outcome::Held if held_for == Some(HeldFor::Fault) => (
+            "An admin can find the cause in the server's log. Discard it to let those behind it go on.",
+            ("Open Held", format!("/held?automationId={id}")),
+        ),
+        Outcome::Held if held_for == Some(HeldFor::Lookup) => (
             "It is decided when the git host has answered. If that takes long, an admin can test the connection.",
             ("Open Held", format!("/held?automationId={id}")),
         ),

@@ -3,6 +3,7 @@
 use super::{Check, CheckCause, page};
 use crate::domain::money::Payer;
 use crate::domain::sources::{Channel, SourceKind, When};
+use crate::domain::text::counted;
 use crate::domain::trace::TraceResult;
 use crate::engine::{DeliveryTarget, shadowing};
 use crate::explain::prelude::*;
@@ -12,7 +13,7 @@ use crate::policy::settings::Settings;
 use crate::policy::{launch, pauses};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::Alert;
-use crate::store::ledger::{polls, spend};
+use crate::store::ledger::{holds, polls, spend};
 use crate::store::models::{Connection, EndpointKind};
 
 pub(super) fn checks(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Check>> {
@@ -34,11 +35,24 @@ fn switched_on(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Chec
         return Ok(Check::fine("The automation is on."));
     }
     let (id, name) = (&automation.id, &automation.name);
+    let failed_runs = format!("/runs?automationId={id}");
+    if let Some(stop) = &automation.failure_stop {
+        let held = counted(holds::counts(tx.conn, &[id])?.remove(id).unwrap_or(0), "event");
+        let failures = counted(stop.failures, "run");
+        let check = CheckCause::OffAfterFailures.found(
+            format!(
+                "It was switched off after {failures} in a row failed. It holds what arrives: {held} so far."
+            ),
+            "Mend what made its runs fail, then switch it on. What it holds then goes in order of arrival.",
+        );
+        let check = check.shown_by("The failed runs", failed_runs, stop.at);
+        return Ok(check.fixed_at("Open the automation", page(id, "")));
+    }
     let key = AlertSubject { team: None, id, name }.switched_off(automation.revision, "").key;
     let check = match Alert::with_key(tx.conn, &key)? {
         Some(alert) => CheckCause::OffAfterFailures
             .found(alert.text, "Mend what made its runs fail, then switch it on.")
-            .shown_by("The failed runs", format!("/runs?automationId={id}"), alert.created_at),
+            .shown_by("The failed runs", failed_runs, alert.created_at),
         None => CheckCause::Off.found("The automation is off.", "Switch it on, then replay what it missed."),
     };
     Ok(check.fixed_at("Open the automation", page(id, "")))

@@ -125,6 +125,7 @@ pub(super) fn blank_with_options(
         prompt: None,
         created_at: tx.now,
         updated_at: tx.now,
+        failure_stop: None,
     };
     Automation { limits: Json(super::default_limits(tx.catalog, &automation).under(ceiling)), ..automation }
 }

@@ -198,7 +198,10 @@ pub(super) fn revise(
     draft: AutomationDraft,
 ) -> Result<Automation> {
     let mut automation = draft::apply(tx, base, draft)?;
-    let before = tx.catalog.automations.get(&automation.id).map(AutomationDefinition::of);
+    let saved = tx.catalog.automations.get(&automation.id);
+    automation.failure_stop =
+        saved.filter(|_| !automation.enabled).and_then(|saved| saved.failure_stop.clone());
+    let before = saved.map(AutomationDefinition::of);
     let after = AutomationDefinition::of(&automation);
     // Switching off or renaming must work however broken the rest has become.
     let only_label = before.as_ref().is_some_and(|before| before.same_work_as(&after));
@@ -226,7 +229,10 @@ pub(super) fn revise(
             let cause = DecisionCause::SwitchedOffBy { person: tx.actor.name().into() };
             holds::discard_all(tx.conn, &automation.id, cause)?;
         }
-        (Some(false), true) => streaks::end(tx.conn, &automation.id)?,
+        (Some(false), true) => {
+            streaks::end(tx.conn, &automation.id)?;
+            super::holds::dismiss_switched_off(tx, &automation.id)?;
+        }
         _ => {}
     }
     tx.audit_save(("Automation", automation.id.as_str(), &automation.name), before, &after)?;
@@ -243,6 +249,7 @@ pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     super::pauses::remove(tx, automation.id.as_str())?;
     streaks::end(tx.conn, &automation.id)?;
     crate::outbox::failed_runs::clear(tx.conn, &automation.id)?;
+    super::holds::dismiss_limit_alerts(tx, &automation.id)?;
     automation.delete(tx.conn)?;
     let before = AutomationDefinition::of(automation);
     tx.audit("delete", ("Automation", automation.id.as_str(), &automation.name), before, ())

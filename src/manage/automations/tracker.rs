@@ -59,7 +59,7 @@ pub(in crate::manage) async fn try_queries(caller: &Caller, automation: &Automat
     let polled = catalog
         .automations
         .get(&automation.id)
-        .filter(|saved| saved.enabled)
+        .filter(|saved| saved.is_listening())
         .map_or(&[][..], Automation::whens);
     for (index, when) in whens.iter().enumerate() {
         let jql = when.jql().filter(|_| polled.iter().all(|saved| saved.digest() != when.digest()));
@@ -89,7 +89,7 @@ pub(super) fn warnings(catalog: &Catalog, automation: &Automation) -> Vec<String
         "Jira's webhook is not set up, so no transition arrives. An admin can set it up under Integrations.".to_owned()
     });
     // An enabled Jira filter already reports this as its stall.
-    let stalls = automation.enabled && transitions(automation).next().is_none();
+    let stalls = automation.is_listening() && transitions(automation).next().is_none();
     let refusal = check(catalog, automation).err().filter(|_| !stalls).map(|problem| problem.to_string());
     refusal.into_iter().chain(unheard).chain(shadowed(catalog, automation)).collect()
 }
@@ -100,7 +100,7 @@ fn shadowed(catalog: &Catalog, automation: &Automation) -> Option<String> {
     let projects = grants(catalog, automation).projects();
     let older = catalog.automations.range(..&automation.id).map(|(_, other)| other);
     let mut rivals = older.filter(|other| {
-        let is_live = other.enabled
+        let is_live = other.is_listening()
             && !other.limits.observes()
             && grants(catalog, other).team.is_some_and(|team| team.active);
         is_live && other.connection_id != automation.connection_id

@@ -133,6 +133,8 @@ pub struct AutomationView {
     /// Whether the automation itself is paused, whatever wider pause there is.
     #[serde(skip)]
     pub paused_itself: bool,
+    /// Whether its failures have switched it off, so that it holds what arrives until it is switched on.
+    pub holding: bool,
     /// How many of its decisions are held.
     pub held: i64,
     /// What its runs have cost in this UTC month.
@@ -250,6 +252,7 @@ fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth
     Ok(AutomationView {
         paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id),
         paused_itself: catalog.pauses.contains_key(id.as_str()),
+        holding: automation.failure_stop.is_some(),
         held,
         wall_clock: automation.limits.run_budget.wall_clock(
             catalog

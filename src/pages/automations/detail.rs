@@ -11,6 +11,7 @@ use crate::manage::automations::{self, AutomationView};
 use crate::manage::connections::{self, ConnectionView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
+use crate::manage::holds::{self, LimitNotice};
 use crate::pages::admin::budget_tone;
 use crate::pages::editing::EditorForm;
 use crate::pages::prelude::*;
@@ -28,6 +29,7 @@ struct AutomationPage {
     endpoints: Vec<EndpointView>,
     options: Vec<(String, String)>,
     awaits_hook: bool,
+    limit_notices: Vec<LimitNotice>,
     decisions: Vec<DecisionView>,
     tester: Option<TesterPanel>,
     /// The first check of Why not? that keeps it from starting a run.
@@ -122,6 +124,7 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
             .items,
         tester: TesterPanel::new(&form, &sources, &logged, trials, req),
         obstacle: why_not::ask(caller, item.id.clone()).await?.first().cloned(),
+        limit_notices: holds::limit_notices(caller, item.id.clone()).await?,
         error: form.unplaced_error(),
         repository,
         endpoints,

@@ -2,6 +2,7 @@
 
 use super::add_automation_filter;
 use crate::domain::guards::holding::HeldFor;
+use crate::manage::automations::{self, AutomationView};
 use crate::manage::holds::{self, HoldView};
 use crate::pages::access::next_path;
 use crate::pages::listing::Listing;
@@ -13,6 +14,8 @@ struct HeldListPage<'a> {
     shell: Shell,
     listing: &'a Listing,
     holds: Vec<HoldView>,
+    /// The automation that the list is narrowed to, if it holds anything.
+    automation: Option<AutomationView>,
 }
 
 impl HeldListPage<'_> {
@@ -28,7 +31,12 @@ pub async fn list(req: PageRequest) -> Reply {
     if !listing.is_fragment {
         add_automation_filter(&req, &mut listing).await?;
     }
-    listing.respond(HeldListPage { shell: req.shell(Section::Held), listing: &listing, holds: found.items })
+    let automation = match req.form.optional("automationId")?.filter(|_| !found.items.is_empty()) {
+        Some(id) => automations::get(&req.caller, id).await.ok(),
+        None => None,
+    };
+    let shell = req.shell(Section::Held);
+    listing.respond(HeldListPage { shell, listing: &listing, holds: found.items, automation })
 }
 
 pub async fn discard(req: PageRequest) -> Reply {
@@ -40,4 +48,13 @@ pub async fn discard(req: PageRequest) -> Reply {
 pub async fn discard_all(req: PageRequest) -> Reply {
     let count = holds::discard_all(&req.caller, req.form.required("automationId")?).await?;
     req.done("/held", format!("Discarded {}.", counted(count as i64, "held event")))
+}
+
+pub async fn stop_holding(req: PageRequest) -> Reply {
+    let count = holds::stop_holding(&req.caller, req.id()?).await?;
+    let notice = format!(
+        "Discarded {}. It ignores what arrives while it is off.",
+        counted(count as i64, "held event")
+    );
+    req.done(format!("/admin/automations/{}", req.id::<AutomationId>()?), notice)
 }

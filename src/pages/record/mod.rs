@@ -27,6 +27,7 @@ pub fn routes() -> Vec<Route> {
         post("/admin/decisions/{id}/discard", held::discard),
         get("/held", held::list),
         post("/held/discard", held::discard_all),
+        post("/admin/automations/{id}/stop-holding", held::stop_holding),
         get("/pause", pauses::choose),
         post("/pause", pauses::pause),
         post("/resume", pauses::resume),

@@ -85,6 +85,18 @@ impl Alert {
             .load(conn))
     }
 
+    /// The open alerts about one automation or endpoint, newest first.
+    pub fn open_about(conn: &mut Conn, subject: &str) -> QueryResult<Vec<Self>> {
+        let about = alerts::dismissed.eq(false).and(alerts::key.like(format!("%|{subject}|%")));
+        on!(conn, |conn| alerts::table.filter(about).order(alerts::id.desc()).load(conn))
+    }
+
+    /// The alerts of a kind that have not been retired, whether or not a person has dismissed them.
+    pub fn keyed_as(conn: &mut Conn, kind: AlertKind) -> QueryResult<Vec<Self>> {
+        let keys = alerts::key.between(format!("{kind}|"), format!("{kind}|~"));
+        on!(conn, |conn| alerts::table.filter(keys).load(conn))
+    }
+
     pub fn dismiss(conn: &mut Conn, key: &Key) -> QueryResult<()> {
         let change =
             diesel::update(alerts::table.filter(alerts::key.eq(key))).set(alerts::dismissed.eq(true));

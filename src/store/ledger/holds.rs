@@ -7,9 +7,13 @@ use diesel::dsl::{count_star, exists, max, not};
 use super::decisions::Decision;
 use super::{Page, PageOptions, Visibility, tallies, visible};
 use crate::domain::guards::DecisionCause;
+use crate::domain::guards::deferral::Deferral;
 use crate::domain::guards::holding::{Burst, HeldFor};
 use crate::store::prelude::*;
 use crate::store::schema::{decisions, holds, open_runs};
+
+/// Keeps a statement under both databases' limits on parameters.
+const MAX_RIVAL_LINES: i64 = 1000;
 
 /// A held decision's place in its line, and what it waits for.
 #[derive(Debug, Clone, PartialEq, Queryable, Selectable, Insertable, AsChangeset)]
@@ -30,6 +34,9 @@ pub struct Hold {
     pub waits_for: Option<RunId>,
     /// The stamp of the configuration it was last judged under.
     pub stamp: i64,
+    pub deferral: Option<Deferral>,
+    /// When the pause that held it ended.
+    pub resumed_at: Option<Timestamp>,
 }
 
 impl Hold {
@@ -55,6 +62,37 @@ impl Hold {
             let Some(next) = first.first::<DecisionId>(conn).optional()? else { return Ok(()) };
             diesel::update(holds::table.find(next)).set(holds::head.eq(true)).execute(conn).map(drop)
         })
+    }
+
+    /// The decision that stands behind it in its line.
+    pub fn next(&self, conn: &mut Conn) -> QueryResult<Option<Self>> {
+        let behind = holds::table.filter(holds::line.eq(&self.line)).filter(holds::place.gt(self.place));
+        on!(conn, |conn| behind.order(holds::place).first(conn).optional())
+    }
+
+    /// Notes for its whole line that a pause holds it, or with a time, that the pause has ended.
+    pub fn defer_line(&self, conn: &mut Conn, resumed_at: Option<Timestamp>) -> QueryResult<()> {
+        let line = holds::table.filter(holds::line.eq(&self.line));
+        on!(conn, |conn| match resumed_at {
+            Some(at) => diesel::update(line).set(holds::resumed_at.eq(at)).execute(conn),
+            None => diesel::update(line)
+                .set((holds::deferral.eq(Deferral::Suspended), holds::resumed_at.eq(None::<Timestamp>)))
+                .execute(conn),
+        })
+        .map(drop)
+    }
+
+    pub fn cause(&self, conn: &mut Conn) -> QueryResult<Option<DecisionCause>> {
+        let query = decisions::table.find(&self.decision_id).select(decisions::cause);
+        let cause: Option<Json<DecisionCause>> = on!(conn, |conn| query.first(conn))?;
+        Ok(cause.map(|cause| cause.0))
+    }
+
+    /// Gives the decision another reason to be held. It reads nothing of the decision, which may be unreadable.
+    pub fn explain(&self, conn: &mut Conn, cause: DecisionCause) -> QueryResult<()> {
+        let why = (decisions::reason.eq(cause.sentence()), decisions::cause.eq(Json(cause)));
+        let change = diesel::update(decisions::table.find(&self.decision_id)).set(why);
+        on!(conn, |conn| change.execute(conn).map(drop))
     }
 
     /// Ends the decision without a run.
@@ -99,6 +137,72 @@ pub fn counts(conn: &mut Conn, automations: &[&AutomationId]) -> QueryResult<Has
     Ok(counts)
 }
 
+pub fn total(conn: &mut Conn) -> QueryResult<i64> {
+    on!(conn, |conn| holds::table.count().get_result(conn))
+}
+
+/// The automations that hold anything.
+pub fn automations(conn: &mut Conn) -> QueryResult<Vec<AutomationId>> {
+    on!(conn, |conn| holds::table.select(holds::automation_id).distinct().load(conn))
+}
+
+/// The first of each of an automation's lines that waits for one of these, oldest first.
+pub fn heads(
+    conn: &mut Conn,
+    automation: &AutomationId,
+    waits: &[HeldFor],
+    most: i64,
+) -> QueryResult<Vec<Hold>> {
+    let query = holds::table
+        .filter(holds::automation_id.eq(automation))
+        .filter(holds::head.eq(true))
+        .filter(holds::held_for.eq_any(waits))
+        .order(holds::decision_id)
+        .limit(most);
+    on!(conn, |conn| query.load(conn))
+}
+
+/// The lines in which decisions wait that came before a given one, and may want the same room.
+pub struct Rivals<'a> {
+    /// `None` is every automation.
+    pub automations: Option<Vec<AutomationId>>,
+    pub before: &'a DecisionId,
+    pub stamp: i64,
+    /// A line counts if its first decision is taken again by this time.
+    pub due_by: Timestamp,
+    /// Whether a line that a pause has made late counts however long it still waits.
+    pub or_deferred: bool,
+}
+
+impl Rivals<'_> {
+    /// The first of each such line, oldest first.
+    pub fn heads(&self, conn: &mut Conn) -> QueryResult<Vec<Hold>> {
+        on!(conn, |conn| {
+            let awaited = open_runs::table.filter(open_runs::run_id.nullable().eq(holds::waits_for));
+            let ended = holds::waits_for.is_not_null().and(not(exists(awaited)));
+            let is_due = holds::due_at.le(self.due_by).or(holds::stamp.ne(self.stamp)).or(ended);
+            let mut query = holds::table.filter(holds::held_for.ne(HeldFor::Lookup).and(is_due)).into_boxed();
+            if self.or_deferred {
+                query = query.or_filter(holds::deferral.is_not_null());
+            }
+            if let Some(ids) = &self.automations {
+                query = query.filter(holds::automation_id.eq_any(ids));
+            }
+            let earlier = query.filter(holds::head.eq(true)).filter(holds::decision_id.lt(self.before));
+            earlier.order(holds::decision_id).limit(MAX_RIVAL_LINES).load(conn)
+        })
+    }
+
+    /// How many of the decisions in the lines of these heads came before the given one.
+    pub fn count_in(&self, conn: &mut Conn, heads: &[Hold]) -> QueryResult<i64> {
+        if heads.is_empty() {
+            return Ok(0);
+        }
+        let lines = holds::table.filter(holds::line.eq_any(heads.iter().map(|head| &head.line)));
+        on!(conn, |conn| lines.filter(holds::decision_id.lt(self.before)).count().get_result(conn))
+    }
+}
+
 /// How many decisions wait in a line, and the place of the last.
 pub fn extent(conn: &mut Conn, line: &Key) -> QueryResult<(i64, i64)> {
     let query = holds::table.filter(holds::line.eq(line)).select((count_star(), max(holds::place)));
@@ -110,6 +214,12 @@ pub fn extent(conn: &mut Conn, line: &Key) -> QueryResult<(i64, i64)> {
 pub fn bursting(conn: &mut Conn, line: &Key, event: &Key, now: Timestamp) -> QueryResult<Option<Hold>> {
     let query = holds::table.filter(holds::line.eq(line)).filter(holds::quiet_at.gt(now));
     on!(conn, |conn| query.filter(holds::event.eq(event)).first(conn).optional())
+}
+
+/// The last in this line that is of this event.
+pub fn last_of(conn: &mut Conn, line: &Key, event: &Key) -> QueryResult<Option<Hold>> {
+    let query = holds::table.filter(holds::line.eq(line)).filter(holds::event.eq(event));
+    on!(conn, |conn| query.order(holds::place.desc()).first(conn).optional())
 }
 
 pub fn head(conn: &mut Conn, line: &Key) -> QueryResult<Option<Hold>> {

@@ -50,6 +50,8 @@ pub fn load(conn: &mut Conn, cases: &[&GuardInput], now: Timestamp) -> QueryResu
         let rows: Vec<(Key, RunId, Timestamp)> = on!(conn, |conn| latest.load(conn))?;
         memory.open.extend(rows.into_iter().map(|(scope, run, at)| (scope, RunStart { run, at })));
     }
+    let late = marks(conn, BTreeSet::from_iter(memory.late_run_keys(cases)))?;
+    memory.marks.extend(late);
     for service in
         cases.iter().filter_map(|case| Some(&case.quota.as_ref()?.service)).collect::<BTreeSet<_>>()
     {

@@ -34,7 +34,7 @@ pub struct PollState {
 
 /// Gives each polled when of a saved automation a row, and drops the rows of whens that are gone or off.
 pub fn align(conn: &mut Conn, automation: &Automation, now: Timestamp) -> QueryResult<()> {
-    let is_polled = |when: &&When| automation.enabled && when.source().is_polled();
+    let is_polled = |when: &&When| automation.is_listening() && when.source().is_polled();
     let whens: Vec<&When> = automation.whens().iter().filter(is_polled).collect();
     let stale = polls::table
         .filter(polls::automation_id.eq(&automation.id))

@@ -45,9 +45,32 @@ pub struct Automation {
     pub prompt: Option<Json<Text>>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    /// Set while its failures have it switched off and it holds what arrives.
+    pub failure_stop: Option<Json<FailureStop>>,
+}
+
+/// How an automation came to be switched off by its failures.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FailureStop {
+    /// How many runs in a row had failed.
+    pub failures: u32,
+    pub at: Timestamp,
+    /// The revision that switched it off.
+    pub revision: i32,
 }
 
 impl Automation {
+    /// Whether it takes what arrives, either to act on it or to hold it until it is switched on.
+    pub fn is_listening(&self) -> bool {
+        self.enabled || self.failure_stop.is_some()
+    }
+
+    /// For one that is off, the revision in the key of its `SWITCHED_OFF` alert, if it has one.
+    pub fn switched_off_in(&self) -> i32 {
+        self.failure_stop.as_ref().map_or(self.revision, |stop| stop.revision)
+    }
+
     pub fn owner(&self) -> Owner {
         match (&self.connection_id, &self.team_id) {
             (Some(connection), _) => Owner::Repository(connection.clone()),

@@ -9,7 +9,7 @@ mod outward;
 mod people;
 mod template;
 
-pub use automation::{Automation, Owner, Pause, Service, Workspace};
+pub use automation::{Automation, FailureStop, Owner, Pause, Service, Workspace};
 pub use connection::{Connection, Share};
 pub use endpoint::{Endpoint, EndpointKind, Ingress, JIRA_ADDRESS};
 pub use git_host::{GitHost, HostPermission, LinkedAccount};

@@ -137,6 +137,7 @@ diesel::table! {
         prompt -> Nullable<Text>,
         created_at -> BigInt,
         updated_at -> BigInt,
+        failure_stop -> Nullable<Text>,
     }
 }
 

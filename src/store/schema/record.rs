@@ -75,6 +75,8 @@ diesel::table! {
         due_at -> BigInt,
         waits_for -> Nullable<Text>,
         stamp -> BigInt,
+        deferral -> Nullable<Text>,
+        resumed_at -> Nullable<BigInt>,
     }
 }
 
