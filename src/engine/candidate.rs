@@ -61,6 +61,8 @@ pub struct EventContext {
     /// Why the event's time has passed, in which case no guard is asked.
     pub missed: Option<String>,
     pub skips_debounce: bool,
+    /// Whether a sender awaits the answer, and its headers do not mark it as one that ignores a 429.
+    pub can_be_resent: bool,
     /// For a replay, what the automation has already decided about this event.
     pub replays: Option<Vec<DecisionId>>,
 }
@@ -123,9 +125,10 @@ impl Candidate {
         let typed =
             |NamedKey { key, name }| NamedKey { key: key.followed_by(suffixes.subject.as_deref()), name };
         case.subject = case.subject.map(typed);
-        let is_awaited = matches!(&origin, CandidateOrigin::Delivery(event, _) if event.replays.is_none());
+        let is_awaited = matches!(&origin, CandidateOrigin::Delivery(event, _) if event.can_be_resent);
         case.sender_retries = is_awaited && requirements::sender_retries(catalog, when, &needs);
-        if needs.queues {
+        let is_latest = case.limits.when_limited == WhenLimited::Latest;
+        if needs.queues || (is_latest && requirements::must_not_supersede(catalog, repository, &needs)) {
             case.limits.when_limited = WhenLimited::Queue;
         }
         let actor = requirements::check_actor(catalog, repository, &needs, now);

@@ -6,6 +6,7 @@ use super::candidate::{Candidate, CandidateOrigin, EventContext, MatchedOccurren
 use super::prelude::*;
 use super::suppression::SuppressionOrder;
 use super::{DeliveryTarget, Replay, recording};
+use crate::domain::events::Resends;
 use crate::domain::headers::Headers;
 use crate::domain::selection::{Selection, select};
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
@@ -131,6 +132,7 @@ impl Plan {
             place: &place,
             cause,
             payload_is_transient: !recording::keeps_bodies(catalog, endpoint.as_ref()),
+            can_be_resent: replay.is_none() && Resends::of_call(&headers) == Resends::AfterAnyFailure,
             replay,
             now,
             trace: Vec::new(),
@@ -192,6 +194,7 @@ struct Matcher<'a> {
     place: &'a DeliveryTarget,
     cause: Option<RunId>,
     payload_is_transient: bool,
+    can_be_resent: bool,
     replay: Option<&'a Replay>,
     now: Timestamp,
     trace: Vec<TraceEntry>,
@@ -287,6 +290,7 @@ impl Matcher<'_> {
             trace_entry: self.trace.len(),
             cause: self.cause.clone(),
             payload_is_transient: self.payload_is_transient,
+            can_be_resent: self.can_be_resent,
             missed: event.missed.clone(),
             // Whoever replays one delivery for every automation is waiting for the answer.
             skips_debounce: self.replay.is_some_and(|replay| replay.only.is_none()),

@@ -1,6 +1,7 @@
 //! What a candidate needs of the person behind it and of the git host.
 
 use super::prelude::*;
+use crate::domain::events::Resends;
 use crate::domain::git::{HostQuery, Permission};
 use crate::domain::sources::{Requirements, When};
 use crate::policy::actors;
@@ -53,5 +54,12 @@ pub fn check_actor(
 /// callers of an imported hook may be anyone.
 pub fn sender_retries(catalog: &Catalog, when: &When, needs: &Requirements) -> bool {
     let spec = when.endpoint().and_then(|id| catalog.endpoints.get(id)?.spec.as_deref());
-    needs.sender_retries && spec.is_none_or(|spec| spec.hook.is_none())
+    needs.sender_retries
+        && spec.is_none_or(|spec| spec.hook.is_none() && spec.resends() == Resends::AfterAnyFailure)
+}
+
+/// Whether the occurrence must wait its turn where it would take the place of a held one. Under the access gate, the
+/// host may yet refuse the newer request, and then neither would run.
+pub fn must_not_supersede(catalog: &Catalog, repository: Option<&Connection>, needs: &Requirements) -> bool {
+    needs.actor.is_some() && repository.is_some_and(|repository| actors::is_gated(catalog, repository))
 }

@@ -35,6 +35,7 @@ mod completions;
 mod concurrency;
 mod corpus;
 mod decide_again;
+mod defaults;
 mod durability;
 mod editor;
 mod events;

@@ -72,6 +72,7 @@ pub fn run_response(generator: &mut SchemaGenerator) -> Schema {
         "decisionId": { "type": "string" },
         "runId": { "type": ["string", "null"] },
         "runUrl": { "type": ["string", "null"] },
+        "decisionUrl": { "type": "string", "description": "For a held call, the page that links its run once that has started." },
         "replayed": { "type": "boolean", "description": "The idempotency key had been used, and this is its decision." },
         "filtered": { "type": "boolean", "description": "The condition did not hold, so nothing was decided." },
     })])

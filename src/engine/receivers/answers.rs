@@ -10,6 +10,11 @@ use crate::engine::{DecisionReceipt, Receipt};
 const RETRY_QUOTA_IN: Duration = Duration::from_secs(30);
 
 impl DecisionReceipt {
+    /// The page that says what a held decision waits for, and links its run once that has started.
+    pub(super) fn held_url(&self, app_state: &AppState) -> Option<String> {
+        (self.outcome == Outcome::Held).then(|| app_state.url(format_args!("/admin/decisions/{}", self.id)))
+    }
+
     /// The decision as an error, if the caller should fix something or try again.
     pub fn problem(&self) -> Option<Problem> {
         match self.outcome {
@@ -71,7 +76,7 @@ pub fn for_call(app_state: &AppState, receipt: &Receipt) -> HttpResponse {
             json!({ "filtered": true, "reason": receipt.passed_over.as_ref().map(|(_, reason)| reason) }),
         );
     };
-    let answer = json!({
+    let mut answer = json!({
         "outcome": decided.outcome,
         "reason": decided.reason,
         "decisionId": decided.id,
@@ -79,6 +84,9 @@ pub fn for_call(app_state: &AppState, receipt: &Receipt) -> HttpResponse {
         "runUrl": decided.run_id.as_ref().map(|id| app_state.url(format_args!("/runs/{id}"))),
         "replayed": decided.duplicate,
     });
+    if let Some(url) = decided.held_url(app_state) {
+        answer["decisionUrl"] = url.into();
+    }
     match decided.problem() {
         Some(problem) => problem.response_with(answer),
         None if matches!(decided.outcome, Outcome::Started | Outcome::Held) => {

@@ -163,7 +163,7 @@ impl Receiver for ImportedHookReceiver {
         Ok(format!("{} {} {id}", request.method(), request.query_string()))
     }
 
-    fn answer(&self, VerifiedCall { target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
+    fn answer(&self, VerifiedCall { call, target, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
         let (hook, receipt) = (hook(target.endpoint)?, receipt?);
         if let Some(problem) = receipt.decisions.iter().find_map(|decided| decided.problem()) {
             return Err(problem);
@@ -183,6 +183,10 @@ impl Receiver for ImportedHookReceiver {
         answer.content_type(ContentType::plaintext());
         for (name, value) in hook.headers.iter().filter(|_| !receipt.decisions.is_empty()) {
             answer.insert_header((name.as_str(), value.as_str()));
+        }
+        // Callers may compare the status and the body with the hooks file's, so only a header can say this.
+        if let Some(url) = receipt.decisions.iter().find_map(|decided| decided.held_url(&call.app_state)) {
+            answer.insert_header(("X-Sluicegate-Held", url));
         }
         Ok(answer.body(text.to_owned()))
     }

@@ -47,7 +47,9 @@ fn slack_text(app_state: &AppState, receipt: &Receipt) -> String {
         Some(DecisionReceipt { run_id: Some(run), .. }) => {
             format!("Started: {}", app_state.url(format_args!("/runs/{run}")))
         }
-        Some(decided) if decided.outcome == Outcome::Held => format!("Held. {}", decided.reason),
+        Some(decided) if let Some(url) = decided.held_url(app_state) => {
+            format!("Held. {} There is no need to send it again: {url}", decided.reason)
+        }
         Some(decided) => format!("Not started. {}", decided.reason),
         None => format!("Not started. {}", receipt.passed_over.as_ref().map_or("", |(_, reason)| reason)),
     }

@@ -12,7 +12,7 @@ use crate::pages::prelude::*;
 
 pub const WHEN_LIMITED: [(&str, &str, &str); 3] = [
     (WhenLimited::Drop.as_str(), "Drop it", "The ledger says why, and nothing starts."),
-    (WhenLimited::Queue.as_str(), "Each in turn", "Every event waits, then runs in order."),
+    (WhenLimited::Queue.as_str(), "Each in turn", "An event that is stopped waits, then runs in order."),
     (WhenLimited::Latest.as_str(), "Newest wins", "One event waits, and a newer one replaces it."),
 ];
 
