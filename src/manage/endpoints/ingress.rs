@@ -34,7 +34,7 @@ impl IngressView {
     /// `paired` is the source of a trigger.
     pub fn of(endpoint: &Endpoint, paired: Option<SourceKind>) -> Self {
         let (chosen, defaults) = (&endpoint.ingress, endpoint.default_limits(paired));
-        let CallLimits { rate_per_minute, max_body_bytes } = chosen.over(defaults);
+        let CallLimits { rate_per_minute, max_body_bytes } = chosen.limits(defaults);
         Self {
             rate_per_minute,
             rate_is_default: chosen.rate_per_minute.is_none(),

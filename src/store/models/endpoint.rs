@@ -85,7 +85,7 @@ impl Default for Ingress {
 
 impl Ingress {
     /// The limits that were chosen, with `defaults` for the others.
-    pub fn over(&self, defaults: CallLimits) -> CallLimits {
+    pub fn limits(&self, defaults: CallLimits) -> CallLimits {
         CallLimits {
             rate_per_minute: self.rate_per_minute.unwrap_or(defaults.rate_per_minute),
             max_body_bytes: self.max_body_bytes.unwrap_or(defaults.max_body_bytes),
@@ -173,7 +173,7 @@ impl Endpoint {
     pub fn limits_for(&self, paired: Option<SourceKind>, headers: &Headers) -> CallLimits {
         let defaults = self.default_limits(paired);
         let widened = self.kind.limits_for_sender(defaults, headers);
-        self.ingress.over(match self.spec.as_deref().and_then(|spec| spec.hook.as_deref()) {
+        self.ingress.limits(match self.spec.as_deref().and_then(|spec| spec.hook.as_deref()) {
             _ if self.is_open() => defaults,
             // A stranger's body would be decoded, so it stays small.
             Some(hook) if hook.has_proof_in_body() => {
