@@ -4,7 +4,7 @@ use super::*;
 use crate::support::model_api::Line;
 
 /// Without waiting out the dead server's leases, as a server on PostgreSQL would.
-fn crash(server: &mut Process) {
+pub(super) fn crash(server: &mut Process) {
     server.kill();
     server.database.execute("UPDATE open_runs SET due_at = 0 WHERE leased");
     server.crash_and_restart();

@@ -8,6 +8,7 @@ mod callbacks;
 mod commands;
 mod control;
 mod crashes;
+mod going_on;
 mod grants;
 pub mod holding;
 mod kinds;
@@ -16,6 +17,7 @@ mod limits;
 mod loops;
 mod messages;
 pub mod money;
+mod on_failure;
 mod pause;
 #[cfg(target_os = "linux")]
 mod sandbox;

@@ -223,3 +223,27 @@ fn a_worker_alone_keeps_the_master_key_from_being_changed() {
 
     assert!(!status.success() && said.contains("stop"), "{said}");
 }
+
+#[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal"]
+fn a_run_goes_past_an_optional_step_and_through_its_on_failure_steps() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let (recorder, _worker) = (server.recorder(), server.worker(&temporal));
+    recorder.script([404, 400, 402].map(Answer::status));
+    let steps = json!([
+        with(recorder.step("accepted"), json!({ "acceptStatuses": [404] })),
+        with(recorder.step("optional"), json!({ "continueOnError": true })),
+        recorder.step("charge"),
+    ]);
+    let tell = with(recorder.step("tell"), json!({ "body": "{{failure.step}} {{steps.optional.failed}}" }));
+    let template = server.template(json!({ "steps": steps, "onFailure": [approval(), tell] }));
+    let run = server.start_run(&server.on_demand(&template), json!({}));
+    asleep(&server, &temporal, &run, "APPROVAL");
+
+    server.steer(&run, "approve").is(200);
+
+    assert_ended(&server.finished(&run), "FAILED", "Step charge failed: the server answered 402");
+    temporal.await_status(&run, "COMPLETED");
+    assert_eq!(recorder.paths(), ["/accepted", "/optional", "/charge", "/tell"]);
+    assert_eq!(recorder.calls()[3].body, "charge true");
+}
