@@ -8,6 +8,7 @@ use super::holding::StoredLines;
 use super::plan::Plan;
 use super::prelude::*;
 use super::run_again::RepeatedRun;
+use super::start_failures::StartFailures;
 use super::{Planner, chains, suppression};
 use crate::clients::metrics::CommitCounts;
 use crate::domain::guards::deferral::Timing;
@@ -117,6 +118,7 @@ pub fn commit(
         memory,
         lines: StoredLines::load(conn, &candidates, &catalog)?,
         drops: Drops::default(),
+        start_failures: StartFailures::default(),
         key_owners: HashMap::new(),
         deliveries: Vec::new(),
         decisions: Vec::new(),
@@ -140,6 +142,7 @@ pub fn commit(
     memory::save_marks(conn, group.memory.changes())?;
     let held = |automation: &AutomationId| group.lines.held_by(automation);
     std::mem::take(&mut group.drops).tell(conn, &catalog, held, app_state.clock.now())?;
+    std::mem::take(&mut group.start_failures).tell(conn, &catalog, &app_state.clock)?;
     let GroupState { memory, key_owners, deliveries, decisions, runs, cases, .. } = group;
     Ok(CommitResult { receipts, _spent: Box::new((memory, key_owners, deliveries, decisions, runs, cases)) })
 }
@@ -158,6 +161,7 @@ struct GroupState<'a> {
     memory: GuardMemory,
     lines: StoredLines<'a>,
     drops: Drops,
+    start_failures: StartFailures,
     key_owners: HashMap<Key, KeyOwner>,
     deliveries: Vec<(Delivery, Option<Payload>, DeliveryContents)>,
     decisions: Vec<(Decision, Option<Payload>)>,
@@ -250,6 +254,7 @@ impl GroupState<'_> {
             self.key_owners.remove(key);
         }
         self.drops.note_taken_again(&earlier, false);
+        self.start_failures.note_taken_again(&earlier);
         earlier.step_aside(Some(self.clock.now()));
         earlier.save_step_aside(conn).map(|()| true)
     }
@@ -306,6 +311,7 @@ impl GroupState<'_> {
             (DuplicateCheck::Retry, Some(key)) => {
                 if let Some(earlier) = self.key_owner(key).cloned() {
                     self.drops.note_taken_again(&earlier, candidate.case.sender_retries);
+                    self.start_failures.note_taken_again(&earlier);
                 }
                 self.free(conn, key, Some(now))?;
             }
@@ -386,6 +392,7 @@ impl GroupState<'_> {
         // Whoever asks for a run again is shown the refusal, and no event is lost by it.
         if !case.limits.observes() && !matches!(handling, CandidateMode::Immediate) {
             self.drops.note(decision, case, now);
+            self.start_failures.note(decision, handling);
         }
     }
 

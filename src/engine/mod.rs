@@ -29,6 +29,7 @@ mod retention;
 mod run_again;
 mod shadows;
 mod silence;
+mod start_failures;
 mod suppression;
 mod target;
 mod timekeeper;

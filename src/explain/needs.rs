@@ -17,8 +17,9 @@ const MAX_ALERTS: i64 = 500;
 
 /// The needs that are read from open alerts. The others are read from the state of things, so their alerts would be
 /// repeats.
-const FROM_ALERTS: [AttentionKind; 7] = [
+const FROM_ALERTS: [AttentionKind; 8] = [
     AttentionKind::RunFailed,
+    AttentionKind::FailedToStart,
     AttentionKind::Dropped,
     AttentionKind::Refused,
     AttentionKind::Retrying,
@@ -32,6 +33,7 @@ string_enum! {
     /// many waiting runs cannot hide them.
     AttentionKind with alert_kind -> AlertKind {
         RunFailed = "RUN_FAILED" => AlertKind::RunFailed,
+        FailedToStart = "FAILED_TO_START" => AlertKind::FailedToStart,
         Dropped = "DROPPED" => AlertKind::Dropped,
         Refused = "REFUSED" => AlertKind::Refused,
         Retrying = "RETRYING" => AlertKind::Retrying,

@@ -44,9 +44,10 @@ pub fn discount(conn: &mut Conn, catalog: &Catalog, clock: &Clock, run: &mut Run
     })
 }
 
-/// Ends the alert of an automation that is being deleted.
+/// Ends the alerts for failed runs and failed starts of an automation that is being deleted.
 pub fn clear(conn: &mut Conn, automation: &AutomationId) -> QueryResult<()> {
-    CountedAlert::clear(conn, KIND, automation.as_str())
+    CountedAlert::clear(conn, KIND, automation.as_str())?;
+    CountedAlert::clear(conn, AlertKind::FailedToStart, automation.as_str())
 }
 
 fn headline(automation: &str, total: i64) -> String {
@@ -55,9 +56,7 @@ fn headline(automation: &str, total: i64) -> String {
 
 /// `None` once the automation is deleted, since its runs can then be neither resumed nor run again.
 fn subject<'a>(catalog: &'a Catalog, run: &Run) -> Option<AlertSubject<'a>> {
-    let automation = catalog.automations.get(&run.automation_id)?;
-    let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
-    Some(AlertSubject { team, id: &automation.id, name: &automation.name })
+    Some(AlertSubject::of(catalog, catalog.automations.get(&run.automation_id)?))
 }
 
 fn alert(about: AlertSubject<'_>) -> CountedAlert<'_> {

@@ -135,6 +135,7 @@ impl Badge for AlertKind {
             Self::Silence => ("warn", "Silence"),
             Self::Stalled => ("bad", "Stalled"),
             Self::RunFailed => ("bad", "Runs failed"),
+            Self::FailedToStart => ("bad", "Failed to start"),
             Self::Retrying => ("warn", "Retrying"),
             Self::Dropped => ("bad", "Events dropped"),
             Self::Refused => ("bad", "Calls refused"),

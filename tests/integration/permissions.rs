@@ -38,6 +38,7 @@ GET    /api/v1/runs/<run>                                              401 404 2
 GET    /api/v1/runs/<team_run>                                         401 404 200 404 200
 GET    /api/v1/runs/<team_run>/log                                     401 404 200 404 200
 POST   /api/v1/runs/<team_run>/cancel                                  401 404 403 404 409
+POST   /api/v1/runs/<team_run>/resume                                  401 404 403 404 409
 POST   /api/v1/runs/<team_run>/run-again                               401 404 403 404 200
 POST   /api/v1/runs/<waiting_run>/confirm-step                         401 404 409 404 409
 POST   /api/v1/runs/<waiting_run>/retry-step                           401 404 409 404 409

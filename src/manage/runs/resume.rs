@@ -135,8 +135,8 @@ pub(in crate::manage) fn reopen(tx: &mut Transaction<'_>, id: &RunId) -> Result<
         Ok(step) => step,
         Err(obstacle) => return Ok(Err(obstacle)),
     };
-    (step.status, step.finished_at, step.state.0.earlier_attempts) =
-        (StepStatus::Retrying, None, step.attempts);
+    (step.status, step.finished_at) = (StepStatus::Retrying, None);
+    step.renew_retries();
     // An approval asks again, and a wait begins again. `counted` stays, so the step's write is not counted twice.
     (step.state.0.until, step.state.0.ruling, step.state.0.failure) = (None, None, None);
     step.state.0.input.clear();

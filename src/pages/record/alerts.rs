@@ -23,6 +23,7 @@ fn what_to_do(view: &AlertView) -> &'static str {
         | AlertKind::Silence
         | AlertKind::Stalled => "Open the automation",
         AlertKind::RunFailed => "Resume them",
+        AlertKind::FailedToStart => "See the decisions",
         AlertKind::Retrying => "See the runs",
         AlertKind::Dropped => "Replay them",
         AlertKind::Backlog => "See what waits",

@@ -15,6 +15,7 @@ string_enum! {
         Silence = "SILENCE",
         Stalled = "STALLED",
         RunFailed = "RUN_FAILED",
+        FailedToStart = "FAILED_TO_START",
         Retrying = "RETRYING",
         Dropped = "DROPPED",
         Refused = "REFUSED",
@@ -25,7 +26,15 @@ string_enum! {
 impl AlertKind {
     /// Whether one alert of this kind stands for many runs, events or calls.
     pub fn is_counted(self) -> bool {
-        matches!(self, Self::RunFailed | Self::Retrying | Self::Dropped | Self::Refused | Self::Backlog)
+        matches!(
+            self,
+            Self::RunFailed
+                | Self::FailedToStart
+                | Self::Retrying
+                | Self::Dropped
+                | Self::Refused
+                | Self::Backlog
+        )
     }
 }
 

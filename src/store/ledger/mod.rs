@@ -23,6 +23,7 @@ pub(crate) mod rewind;
 pub(crate) mod run_tallies;
 pub(crate) mod runs;
 pub(crate) mod spend;
+pub(crate) mod start_failures;
 pub(crate) mod streaks;
 pub(crate) mod superseded;
 pub(crate) mod suppressions;

@@ -5,9 +5,10 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 use super::record::{Decision, Record, Run};
+use super::resumers::Presses;
 use super::traffic::Sent;
 use super::witness::Call;
-use super::workload::{Limit, PAID_STEP, STEP_COST, Workload};
+use super::workload::{FAILURES, Limit, ON_FAILURE_STEPS, PAID_STEP, STEP_COST, Workload};
 
 /// Each kind of finding, with how many there were and the first.
 #[derive(Default)]
@@ -27,12 +28,14 @@ fn grouped<K: Eq + Hash, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T)
     groups
 }
 
-pub fn assert_sound(workload: &Workload, sent: &Sent, record: &Record, calls: &[Call]) {
+pub fn assert_sound(workload: &Workload, sent: &Sent, presses: &Presses, record: &Record, calls: &[Call]) {
     let mut findings = Findings::default();
     decided_once(&mut findings, workload, sent, record);
     settled(&mut findings, record);
     within_limits(&mut findings, workload, record, calls);
     no_step_repeated(&mut findings, record, calls);
+    resumed_once_for_each_failure(&mut findings, workload, presses, record);
+    failures_counted(&mut findings, workload, record);
     let lines =
         findings.0.iter().map(|(finding, (count, first))| format!("\n{finding}: {count}, such as {first}"));
     assert!(findings.0.is_empty(), "{}", String::from_iter(lines));
@@ -149,7 +152,10 @@ fn no_step_repeated(findings: &mut Findings, record: &Record, calls: &[Call]) {
     for run in &record.runs {
         let mut before = "none";
         for step in run.steps.iter().filter(|step| step.kind == "http") {
-            let calls = by_step.remove(&(run.id.clone(), step.id.clone())).unwrap_or_default();
+            if step.id == ON_FAILURE_STEPS[0] {
+                before = "none";
+            }
+            let calls = by_step.remove(&(run.id.clone(), step.name())).unwrap_or_default();
             let is_once = calls.len() <= step.attempts && calls.iter().all(|call| call.quotes == before);
             findings.unless(is_once, REPEATED, (step, &calls));
             before = step.output["body"].as_str().unwrap_or_default();
@@ -158,4 +164,47 @@ fn no_step_repeated(findings: &mut Findings, record: &Record, calls: &[Call]) {
         }
     }
     by_step.values().for_each(|calls| findings.unless(false, "a call that no run recorded", calls));
+}
+
+/// `no_step_repeated` holds the calls of these runs against their records, across resumes and for each round of
+/// `onFailure` steps. This checks that the records are the right ones.
+fn resumed_once_for_each_failure(
+    findings: &mut Findings,
+    workload: &Workload,
+    presses: &Presses,
+    record: &Record,
+) {
+    presses.surprises.iter().for_each(|answer| findings.unless(false, "an unexpected answer", answer));
+    let acknowledged = grouped(&presses.resumed, |run| run.as_str());
+    let runs = Vec::from_iter(record.runs.iter().filter(|run| run.automation_id == workload.failing));
+    findings.unless(!runs.is_empty(), "no run to resume", &workload.failing);
+    for run in runs {
+        findings.unless(
+            run.status == "SUCCESS" && run.resumes >= FAILURES,
+            "a failed run not seen through",
+            run,
+        );
+        let told = acknowledged.get(run.id.as_str()).map_or(0, Vec::len);
+        findings.unless(told <= run.resumes, "an acknowledged resume lost", (told, run));
+        let done = run.steps.iter().filter(|step| step.status == "SUCCESS");
+        let done = done.filter_map(|step| Some((step.failure.as_ref()?.round, step.id.as_str())));
+        let due = (1..=run.resumes).flat_map(|round| ON_FAILURE_STEPS.map(|step| (round, step)));
+        findings.unless(done.eq(due), "onFailure steps not once for each failure", run);
+    }
+}
+
+fn failures_counted(findings: &mut Findings, workload: &Workload, record: &Record) {
+    for automation in &workload.automations {
+        let has_failed = |run: &&Run| {
+            run.automation_id == automation.id && ["FAILED", "TIMED_OUT"].contains(&&*run.status)
+        };
+        let failed = record.runs.iter().filter(has_failed).count();
+        let alerts = record
+            .open_alerts
+            .iter()
+            .filter(|alert| alert.kind == "RUN_FAILED" && alert.path.contains(&automation.id));
+        let counts = Vec::from_iter(alerts.map(|alert| alert.count));
+        let is_right = if failed == 0 { counts.is_empty() } else { counts == [failed] };
+        findings.unless(is_right, "failed runs miscounted", (failed, counts));
+    }
 }

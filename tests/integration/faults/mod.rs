@@ -5,6 +5,7 @@ mod audit;
 mod fleet;
 mod record;
 mod replicas;
+mod resumers;
 mod traffic;
 mod wire;
 mod witness;
@@ -18,6 +19,7 @@ use rand::{RngExt, SeedableRng};
 
 use self::fleet::Fleet;
 use self::record::Record;
+use self::resumers::Resumers;
 use self::traffic::Traffic;
 use self::witness::Witness;
 use self::workload::Workload;
@@ -31,6 +33,7 @@ fn variable(name: &str) -> Option<u64> {
 struct Trial {
     // The senders stop first, and then the servers.
     traffic: Traffic,
+    resumers: Resumers,
     fleet: Fleet,
     witness: Witness,
     workload: Arc<Workload>,
@@ -49,7 +52,8 @@ impl Trial {
         let (fleet, witness) = (Fleet::start(database, servers), Witness::start());
         let workload = Arc::new(Workload::set_up(&fleet.gate(), &witness, deliveries, &mut chance));
         let traffic = Traffic::start(workload.clone(), fleet.addresses.clone());
-        Self { traffic, fleet, witness, workload, chance, kills, began: Instant::now() }
+        let resumers = Resumers::start(&fleet.gate(), fleet.addresses.clone(), &workload.failing);
+        Self { traffic, resumers, fleet, witness, workload, chance, kills, began: Instant::now() }
     }
 
     /// Lets `calls` more be sent, and returns somewhere in the middle of them, so that a fault meets a busy server.
@@ -71,16 +75,18 @@ impl Trial {
             self.began.elapsed(),
             sent.failed
         );
-        let record = Record::once_settled(&self.fleet.gate());
+        let record = Record::once_settled(&self.fleet.gate(), &self.workload.failing);
+        let presses = self.resumers.finish();
         let calls = self.witness.calls();
         let (decisions, runs) = (record.decisions.len(), record.runs.len());
         println!(
-            "read after {:.0?}: {decisions} decisions, {runs} runs, {} calls by steps; {} kills",
+            "read after {:.0?}: {decisions} decisions, {runs} runs, {} resumes, {} calls by steps; {} kills",
             self.began.elapsed(),
+            record.runs.iter().map(|run| run.resumes).sum::<usize>(),
             calls.len(),
             self.fleet.kills
         );
-        audit::assert_sound(&self.workload, &sent, &record, &calls);
+        audit::assert_sound(&self.workload, &sent, &presses, &record, &calls);
         self.fleet.assert_no_panic();
     }
 }

@@ -1,17 +1,20 @@
 //! The server that steps call. It gives each call a serial number, which the run's next step has to quote.
+//! It refuses one step until the run has reported a number of failures through its `onFailure` steps.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
 
 use super::wire::Wire;
+use super::workload::{FAILURES, FRAGILE_STEP, ON_FAILURE_STEPS};
 use crate::support::*;
 
 #[derive(Debug, Clone)]
 pub struct Call {
     pub run: String,
+    /// As its Idempotency-Key names it, which is `<id>.2` for an `onFailure` step at the second failure.
     pub step: String,
     pub serial: String,
     /// The serial number of the answer that the step before it got.
@@ -21,6 +24,8 @@ pub struct Call {
 #[derive(Default)]
 struct Notes {
     calls: Vec<Call>,
+    /// The rounds of `onFailure` steps that each run has begun.
+    reports: HashMap<String, HashSet<String>>,
     held: HashSet<&'static str>,
     is_closed: bool,
 }
@@ -40,9 +45,16 @@ fn attend(mut wire: Wire, shared: &Shared) -> std::io::Result<()> {
         let mut notes = shared.0.lock();
         let serial = format!("call-{}", notes.calls.len());
         notes.calls.push(Call { run: run.into(), step: step.into(), serial: serial.clone(), quotes });
+        if step.starts_with(ON_FAILURE_STEPS[0]) {
+            notes.reports.entry(run.into()).or_default().insert(step.into());
+        }
+        let is_refused = step == FRAGILE_STEP && notes.reports.get(run).map_or(0, HashSet::len) < FAILURES;
         shared.1.wait_while(&mut notes, |notes| notes.held.contains(step) && !notes.is_closed);
         drop(notes);
-        wire.send("HTTP/1.1 200 OK", &format!("\"{serial}\""))?;
+        wire.send(
+            if is_refused { "HTTP/1.1 422 Refused" } else { "HTTP/1.1 200 OK" },
+            &format!("\"{serial}\""),
+        )?;
     }
 }
 

@@ -16,6 +16,10 @@ pub const PAID_STEP: &str = "pay";
 /// The deliveries that are kept for the server that is frozen.
 pub const PINNED: Range<usize> = 0..8;
 pub const PINNED_STEPS: [&str; 3] = ["pinned_one", "pinned_two", "pinned_three"];
+/// The step that fails each of its runs `FAILURES` times, so that they are resumed as often.
+pub const FRAGILE_STEP: &str = "fragile";
+pub const FAILURES: usize = 2;
+pub const ON_FAILURE_STEPS: [&str; 2] = ["report", "undo"];
 const SIGNATURE: &str = "x-kin-signature-256";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +52,8 @@ pub struct Workload {
     pub deliveries: Vec<Delivery>,
     /// Which to send, in order, redeliveries included.
     pub calls: Vec<usize>,
+    /// The id of the automation whose runs fail and are resumed.
+    pub failing: String,
     events: Endpoint,
     trigger: Endpoint,
 }
@@ -83,8 +89,15 @@ impl Workload {
         let (plain, stepping) =
             (add(Limit::None, &noting), add(Limit::None, &calling(&["one", "two", "three"])));
         let (alone, in_line) = (add(Limit::Alone, &calling(&["one", "two"])), add(Limit::InLine, &one_call));
+        let steps = witness.steps(&["before", FRAGILE_STEP, "after"]);
+        let failing = add(
+            Limit::None,
+            &gate.template(json!({ "steps": steps, "onFailure": witness.steps(&ON_FAILURE_STEPS) })),
+        );
         let capped = [(); WAVES].map(|()| add(Limit::Cap(10 + count / 500), &noting));
         let paid = [(); WAVES].map(|()| add(Limit::Budget(5 + count / 2000), &paying));
+
+        gate.change_automation(&automations[failing].id, json!({ "disableAfterFailures": null }));
 
         let service = gate.service(json!({ "maxConcurrentJobs": QUOTA }));
         let trigger = gate.trigger(&service, json!({ "templateId": one_call, "ratePerMinute": 0 }));
@@ -101,6 +114,7 @@ impl Workload {
                 16..30 => (alone, 3),
                 30..36 => (automations.len() - 1, 1),
                 36..50 => (paid[number * WAVES / count], 1),
+                50..52 => (failing, 1),
                 _ => (capped[number * WAVES / count], 1),
             };
             Delivery { automation, scope: chance.random_range(0..scopes) }
@@ -116,7 +130,7 @@ impl Workload {
                 _ => {}
             }
         }
-        Self { automations, deliveries, calls, events, trigger }
+        Self { failing: automations[failing].id.clone(), automations, deliveries, calls, events, trigger }
     }
 
     pub fn limit_of(&self, delivery: usize) -> Limit {

@@ -98,6 +98,7 @@ fn no_side_door_lets_a_lead_reach_a_repository_that_the_host_does_not() {
 
     for route in [
         format!("runs/{run}/run-again"),
+        format!("runs/{run}/resume"),
         format!("deliveries/{}/replay", text(&labelled.json["deliveryId"])),
         format!("automations/{automation}/replay"),
         format!("automations/{automation}/hook"),

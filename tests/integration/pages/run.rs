@@ -239,8 +239,44 @@ fn a_cancelled_run_can_be_run_again_until_a_guard_says_why_not() {
     assert_eq!(destination(&started), format!("/runs/{}", id(&app.runs()[0])));
     assert_eq!(app.runs().len(), 2);
 
+    let later = destination(&started).trim_start_matches("/runs/");
+    assert_eq!(destination(&tab.submit(&again)), destination(&started));
+    let (earlier_page, later_page) = (open(&tab, &run), open(&tab, later));
+    assert_eq!(earlier_page.attributes("#run-again-as a", "href"), [destination(&started)]);
+    assert_eq!(earlier_page.texts("main form"), [""; 0]);
+    assert_eq!(later_page.attributes("#run-again-of", "href"), [format!("/runs/{run}")]);
+
+    app.steer(later, "cancel").is(200);
+    app.finished(later);
+    let again = open(&tab, later).form(&format!("/runs/{later}/again"));
     let suppressed = tab.open(destination(&tab.submit(&again)));
     assert_eq!(suppressed.text("h1 .badge"), "Daily cap");
     assert_eq!(suppressed.text(".lede"), text(&app.decisions()[0]["reason"]));
     assert!(suppressed.text("main .notice").contains("No new run started"));
+}
+
+#[test]
+fn resume_is_the_main_action_of_a_failed_run_and_run_again_says_what_it_repeats() {
+    let app = TestApp::start();
+    let recorder = app.recorder();
+    recorder.script([200, 200, 422].map(Answer::status));
+    let run = id(&app.run_steps(
+        ["reserve", "charge", "ship"].map(|id| recorder.step(id)).into_iter().collect(),
+        json!({}),
+    ));
+    let tab = Tab::of(&app, "lead@example.com");
+    let page = open(&tab, &run);
+    assert_eq!(page.texts("main .button-primary"), ["Resume"]);
+    let repeated = "repeats the finished steps “reserve” and “charge” under a new Idempotency-Key";
+    assert!(page.text("#next").contains(repeated) && page.text("#next").contains("Goes on from ship"));
+    assert!(page.attributes("main form", "data-confirm")[0].contains(repeated));
+    assert_eq!(open(&Tab::of(&app, "member@example.com"), &run).texts("main form"), [""; 0]);
+    let resume = page.form(&format!("/runs/{run}/resume"));
+
+    assert_eq!(destination(&tab.submit(&resume)), format!("/runs/{run}"));
+
+    assert_eq!(app.finished(&run)["status"], "SUCCESS");
+    let second_press = Page::of(&tab.submit(&resume), 422);
+    assert!(second_press.text("#refusal").contains("resumed it already"));
+    assert_eq!((second_press.text("#resumes").as_str(), recorder.calls().len()), ("Once", 4));
 }

@@ -148,3 +148,26 @@ fn a_callback_outlasts_a_restart_and_waits_for_an_endpoint_that_is_off() {
     assert_eq!(after_attempts(&app, 2)["status"], "DELIVERED");
     assert_eq!(launcher.recorder.calls().len(), 1);
 }
+
+#[test]
+fn the_caller_is_told_again_when_a_resumed_run_ends() {
+    let app = TestApp::start();
+    let target = app.recorder();
+    target.script([Answer::status(422)]);
+    let launcher = Launcher::new(&app, target.step("ship"));
+    let run = launcher.launch("/hooks/orders").is(202)["runId"].clone();
+    launcher.recorder.await_calls(1);
+
+    app.steer(text(&run), "resume").is(200);
+
+    let calls = launcher.recorder.await_calls(2);
+    let said = |call: usize| {
+        let body = &calls[call].body;
+        json!([body["type"], body["run"]["status"], body["run"]["resumes"]])
+    };
+    assert_eq!(
+        [said(0), said(1)],
+        [json!(["run.completed", "FAILED", 0]), json!(["run.completed", "SUCCESS", 1])]
+    );
+    assert_ne!(calls[0].body["id"], calls[1].body["id"]);
+}

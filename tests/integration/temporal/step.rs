@@ -60,6 +60,9 @@ fn a_step_ends_as_its_workflow_does() {
 
     let refused = start(json!([workflow("own", "Refuse")]));
     assert_ended(&ended(&app, &refused), "FAILED", "the order was refused: the card has expired");
+    app.steer(&refused, "resume").is(200);
+    assert_ended(&ended(&app, &refused), "FAILED", "the card has expired");
+    temporal.await_status(&format!("{refused}-own.resume-1"), "FAILED");
 
     let slow = start(json!([with(workflow("own", "Hold"), json!({ "timeoutSeconds": 1 }))]));
     assert_ended(&ended(&app, &slow), "TIMED_OUT", "time limit");

@@ -247,3 +247,56 @@ fn a_run_goes_past_an_optional_step_and_through_its_on_failure_steps() {
     assert_eq!(recorder.paths(), ["/accepted", "/optional", "/charge", "/tell"]);
     assert_eq!(recorder.calls()[3].body, "charge true");
 }
+
+#[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal"]
+fn a_resumed_run_has_a_workflow_of_its_own_and_the_files_it_had() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let (recorder, _worker) = (server.recorder(), server.worker(&temporal));
+    recorder.script([422, 422].map(Answer::status));
+    let build = with(server.script("echo built >>result", json!({})), json!({ "id": "build" }));
+    let steps = json!([build, recorder.step("ship"), server.script("cat result", json!({}))]);
+    let automation = server.doing(steps, json!({}));
+    let run = server.start_run(&automation, json!({}));
+    assert_ended(&server.finished(&run), "FAILED", "422");
+    temporal.await_status(&run, "COMPLETED");
+
+    server.steer(&run, "resume").is(200);
+    assert_ended(&server.finished(&run), "FAILED", "422");
+    assert_eq!(server.open_alerts(), ["RUN_FAILED"]);
+    // The second resume waits for its turn first.
+    server.change_automation(&automation, json!({ "oneAtATime": true }));
+    server.steer(&run, "resume").is(200);
+
+    let ended = server.finished(&run);
+    assert_succeeded(&ended);
+    assert_eq!(ended["steps"][2]["output"]["stdout"], "built");
+    let keys = Vec::from_iter(recorder.calls().iter().map(|call| call.header("idempotency-key").to_owned()));
+    assert_eq!(keys, vec![format!("{run}/ship"); 3]);
+    for resume in 1..=2 {
+        temporal.await_status(&format!("{run}.resume-{resume}"), "COMPLETED");
+    }
+}
+
+#[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal"]
+fn a_workflow_from_before_a_resume_can_neither_drive_nor_cancel_the_run() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let _worker = server.worker(&temporal);
+    let run = server.start_steps(json!([approval()]), json!({}));
+    asleep(&server, &temporal, &run, "APPROVAL");
+    // The run fails behind its workflow's back, as it does when the embedded queue has taken over.
+    server.seeded.database.execute(
+        "DELETE FROM open_runs; UPDATE run_steps SET status = 'FAILED';
+         UPDATE runs SET status = 'TIMED_OUT', error = 'Nobody decided.', waiting_for = NULL, finished_at = created_at",
+    );
+    server.steer(&run, "resume").is(200);
+    server.waiting(&run, "APPROVAL");
+
+    temporal.tell(&run, "cancel");
+
+    temporal.await_status(&run, "COMPLETED");
+    assert_eq!(server.run(&run)["cancelling"], false);
+    server.steer(&run, "approve").is(200);
+    assert_succeeded(&server.finished(&run));
+}

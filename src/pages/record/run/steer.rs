@@ -37,6 +37,7 @@ pub async fn resume(req: PageRequest) -> Reply {
         Ok(run) => {
             req.done(format!("/runs/{}", run.id), "Resumed. The run goes on from the step that failed.")
         }
+        Err(problem) if problem.code == Code::Forbidden => Err(problem),
         Err(problem) => refused(RunPage::load(&req, req.refusal(problem)?, 0).await?),
     }
 }
