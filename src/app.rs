@@ -28,7 +28,7 @@ use crate::policy::{grants, settings};
 use crate::runner::{FileSweeper, Runner};
 use crate::state::AppState;
 use crate::store::key_file::KeyFile;
-use crate::store::ledger::{polls, queue, relay};
+use crate::store::ledger::{bulk_jobs, polls, queue, relay};
 use crate::store::vault::Vault;
 use crate::store::{Location, Store, sealed};
 use crate::web::prefix::serve_under;
@@ -189,6 +189,7 @@ impl App {
                 if !relay::has_workers(conn, now)? {
                     queue::reclaim_all(conn)?;
                 }
+                bulk_jobs::reclaim_all(conn)?;
                 Ok(polls::reclaim_all(conn)?)
             };
             app_state.store.write(reclaim).await?;
@@ -271,6 +272,7 @@ impl App {
                 Ok(())
             }
         });
+        app.every(Duration::from_millis(250), manage::bulk::advance_all);
         app.every(Duration::from_secs(2), |engine| async move { engine.fold_tallies().await });
         app.every(HOUR, |engine| async move { engine.sweep().await });
         app.every(Duration::from_secs(5), |engine| async move {

@@ -1,6 +1,7 @@
 //! The JSON API. A handler only reads the request, calls `manage`, and picks a status.
 
 mod automations;
+mod bulk;
 mod endpoints;
 mod explaining;
 mod git_hosts;
@@ -26,6 +27,7 @@ use crate::web::routes::{Route, get};
 fn subjects() -> Vec<(&'static str, Vec<Operation>)> {
     vec![
         ("Automations", automations::operations()),
+        ("Bulk work", bulk::operations()),
         ("Endpoints", endpoints::operations()),
         ("Explaining", explaining::operations()),
         ("Git hosts", git_hosts::operations()),

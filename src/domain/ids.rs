@@ -79,6 +79,7 @@ ids! {
     MessageId = "msg",
     GitHostId = "git",
     AccountId = "acc",
+    BulkJobId = "job",
 }
 
 impl RunId {

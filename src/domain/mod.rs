@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod built_in;
+pub(crate) mod bulk;
 pub(crate) mod callback;
 pub(crate) mod chain;
 pub(crate) mod clause;

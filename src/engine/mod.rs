@@ -47,6 +47,7 @@ use self::plan::Plan;
 pub use self::plan::selected;
 use self::refusals::Refusals;
 use self::refused_alert::RefusedCalls;
+pub(crate) use self::replay::PlannedReplays;
 pub use self::replay::Replay;
 pub use self::shadows::shadowing;
 pub use self::silence::silent_since;

@@ -8,6 +8,7 @@ use super::commit::{Submission, commit};
 use super::plan::{DeliveredEvent, Plan};
 use super::prelude::*;
 use super::{DeliveryTarget, Planner, Receipt, recording};
+use crate::clients::metrics::CommitCounts;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::store::ledger::deliveries::LoggedDelivery;
 
@@ -75,6 +76,26 @@ impl Replay {
     }
 }
 
+/// Replays that are planned, to be decided inside a transaction of the caller's.
+pub(crate) struct PlannedReplays(Vec<Submission>);
+
+impl PlannedReplays {
+    pub fn of(replays: Vec<Replay>, catalog: &Catalog, now: Timestamp) -> Self {
+        let planned = |planner: Planner| Submission { plan: planner(catalog).ok(), planner };
+        Self(replays.into_iter().map(|replay| planned(replay.planner(now))).collect())
+    }
+
+    /// Decides them in order, and gives a receipt for each.
+    pub fn commit(
+        self,
+        conn: &mut Conn,
+        app_state: &AppState,
+        counts: &mut CommitCounts,
+    ) -> Result<Vec<Result<Receipt>>> {
+        Ok(commit(conn, app_state, self.0, counts)?.receipts)
+    }
+}
+
 impl Engine {
     /// Decides them in the order given.
     pub async fn replay(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt>>> {
@@ -90,11 +111,10 @@ impl Engine {
     pub async fn rehearse(&self, replays: Vec<Replay>) -> Result<Vec<Result<Receipt>>> {
         let (app_state, now) = (self.app_state.clone(), self.app_state.clock.now());
         let catalog = self.catalog().await?;
-        let planned = |planner: Planner| Submission { plan: planner(&catalog).ok(), planner };
-        let group = replays.into_iter().map(|replay| planned(replay.planner(now))).collect();
+        let planned = PlannedReplays::of(replays, &catalog, now);
         let (tell, told) = oneshot::channel();
         let undone = self.app_state.store.write(move |conn| {
-            drop(tell.send(commit(conn, &app_state, group, &mut Default::default())?.receipts));
+            drop(tell.send(planned.commit(conn, &app_state, &mut CommitCounts::default())?));
             Err::<(), _>(Code::Internal.because("The preview of the replay did not finish."))
         });
         let undone = undone.await;

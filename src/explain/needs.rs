@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::prelude::*;
 use crate::domain::runs::WaitingFor;
 use crate::domain::string_enum::string_enum;
-use crate::domain::time::DAY;
 use crate::engine::silent_since;
 use crate::outbox::alerts::AlertSubject;
 use crate::store::ledger::alerts::{Alert, AlertKind};
@@ -76,36 +75,24 @@ fn subject_name(tx: &Transaction<'_>, alert: &Alert) -> Option<String> {
     (tx.access(&owner) != Access::None).then(|| name.clone())
 }
 
+/// A cap or a budget raises an alert for each day or month, and the newest stands for them all.
 fn open_alerts(tx: &mut Transaction<'_>) -> Result<Vec<AttentionItem>> {
     let (visibility, kinds) = (tx.actor.visibility(tx.catalog), FROM_ALERTS.map(AttentionKind::alert_kind));
-    let alerts = Alert::open_among(tx.conn, &visibility, &kinds, MAX_ALERTS)?;
-    let (mut needs, mut listed) = (Vec::new(), HashSet::<(AttentionKind, &str)>::new());
-    for kind in FROM_ALERTS {
-        for alert in alerts.iter().filter(|alert| alert.kind == kind.alert_kind()) {
-            let has = |other: AttentionKind| listed.contains(&(other, alert.subject()));
-            let is_news = match kind {
-                AttentionKind::Budget => alert.created_at.month() == tx.now.month(),
-                // An alert that counts what the cap dropped or holds says the same and more.
-                AttentionKind::DailyCap => {
-                    tx.now < alert.created_at + DAY
-                        && !has(AttentionKind::Dropped)
-                        && !has(AttentionKind::Backlog)
-                }
-                _ => true,
-            };
-            if let Some(name) = subject_name(tx, alert)
-                && is_news
-                && listed.insert((kind, alert.subject()))
-            {
-                needs.push(AttentionItem {
-                    kind,
-                    name,
-                    detail: alert.text.clone(),
-                    since: alert.created_at,
-                    path: alert.path.clone(),
-                    count: alert.kind.is_counted().then_some(alert.count),
-                });
-            }
+    let (mut needs, mut listed) = (Vec::new(), HashSet::new());
+    for alert in Alert::open_among(tx.conn, &visibility, &kinds, MAX_ALERTS)? {
+        if let Some(kind) = FROM_ALERTS.into_iter().find(|kind| kind.alert_kind() == alert.kind)
+            && let Some(name) = subject_name(tx, &alert)
+            && listed.insert((kind, alert.subject().to_owned()))
+        {
+            let count = (alert.kind.is_counted() || alert.count > 1).then_some(alert.count);
+            needs.push(AttentionItem {
+                kind,
+                name,
+                detail: alert.text,
+                since: alert.created_at,
+                path: alert.path,
+                count,
+            });
         }
     }
     Ok(needs)

@@ -1,13 +1,15 @@
 //! Replaying logged deliveries: one for every automation that listens, or many for one automation.
 //!
 //! A bulk replay is a series of steps, each of which says where the next begins. Repeating a step starts nothing
-//! twice, so one that is cut off is simply carried on or begun again.
+//! twice, so one that is cut off is simply carried on or begun again. A script may ask for the steps itself, and
+//! `bulk::replay` has the server take them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::prelude::*;
 use super::{automations, deliveries};
+use crate::domain::bulk::{ReplayObstacle, ReplayScope, is_limited};
 use crate::domain::outcome::Outcome;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::engine::calls::require_enabled;
@@ -17,7 +19,7 @@ use crate::store::models::Automation;
 
 const READ_AT_ONCE: usize = 100;
 /// A step ends when it has found this many to replay, or has looked at this many.
-const STEP: (usize, i64) = (50, 1000);
+pub(super) const STEP: (usize, i64) = (50, 1000);
 /// A preview holds up other decisions while it is worked out, so it covers no more than this.
 const PREVIEW: (usize, i64) = (300, 10_000);
 
@@ -31,6 +33,9 @@ pub struct BulkReplay {
     pub outcome: Option<Outcome>,
     /// Replays only deliveries that last got no further than this.
     pub result: Option<TraceResult>,
+    /// Replays only deliveries that a limit or a budget dropped.
+    #[serde(default)]
+    pub limited: bool,
     /// The `next` of the step before.
     pub cursor: Option<DeliveryId>,
     /// Decides, and then undoes it all.
@@ -84,10 +89,7 @@ fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<ReplayedEve
     let decided = receipt.decisions.into_iter().map(|decided| match decided.duplicate {
         true => ReplayedEvent {
             decision_id: Some(decided.id),
-            ..passed_over((
-                TraceResult::Duplicate,
-                "It has started a run or is held, and nothing starts twice.".to_owned(),
-            ))
+            ..passed_over((TraceResult::Duplicate, ReplayObstacle::AlreadyStarted.words().to_owned()))
         },
         false => ReplayedEvent {
             outcome: Some(decided.outcome),
@@ -121,80 +123,123 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>> 
     Ok(items)
 }
 
-impl BulkReplay {
-    /// Whether the delivery may be wanted, judged by its trace alone, which saves unpacking most bodies.
-    fn may_want(&self, automation: &Automation, logged: &LoggedDelivery) -> bool {
-        let trace = logged.delivery.trace.iter();
-        let entries: Vec<&TraceEntry> =
-            trace.filter(|entry| entry.automation_id.as_ref() == Some(&automation.id)).collect();
-        let is_open = |(index, entry): (usize, &&TraceEntry)| {
-            let is_latest = !entries[index + 1..].iter().any(|later| later.is_about_the_same(entry));
-            let outcome = entry.outcome.filter(|_| entry.result == TraceResult::Decided);
-            // An event that was superseded or discarded is replayed only if the request asks for that outcome.
-            let is_asked_for = match self.outcome {
-                Some(asked) => outcome == Some(asked),
-                None => !matches!(outcome, Some(Outcome::Superseded | Outcome::Discarded)),
-            };
-            is_latest
-                && entry.result != TraceResult::Duplicate
-                && !outcome.is_some_and(Outcome::is_started_or_held)
-                && is_asked_for
-                && self.result.is_none_or(|asked| asked == entry.result)
+/// Whether the delivery may be wanted, judged by its trace alone, which saves unpacking most bodies.
+fn may_want(scope: &ReplayScope, automation: &Automation, logged: &LoggedDelivery) -> bool {
+    let trace = logged.delivery.trace.iter();
+    let entries: Vec<&TraceEntry> =
+        trace.filter(|entry| entry.automation_id.as_ref() == Some(&automation.id)).collect();
+    let is_open = |(index, entry): (usize, &&TraceEntry)| {
+        let is_latest = !entries[index + 1..].iter().any(|later| later.is_about_the_same(entry));
+        let outcome = entry.outcome.filter(|_| entry.result == TraceResult::Decided);
+        // An event that was superseded or discarded is replayed only if the request asks for that outcome.
+        let is_asked_for = match scope.outcome {
+            Some(asked) => outcome == Some(asked),
+            None => !matches!(outcome, Some(Outcome::Superseded | Outcome::Discarded)),
         };
-        let was_unheard = entries.is_empty()
-            && self.outcome.is_none()
-            && self.result.is_none_or(|asked| asked == TraceResult::Ignored);
-        logged.events.is_some() && (was_unheard || entries.iter().enumerate().any(is_open))
-    }
+        is_latest
+            && entry.result != TraceResult::Duplicate
+            && !outcome.is_some_and(Outcome::is_started_or_held)
+            && is_asked_for
+            && (!scope.limited || outcome.is_some_and(is_limited))
+            && scope.result.is_none_or(|asked| asked == entry.result)
+    };
+    let was_unheard = entries.is_empty()
+        && scope.outcome.is_none()
+        && !scope.limited
+        && scope.result.is_none_or(|asked| asked == TraceResult::Ignored);
+    logged.events.is_some() && (was_unheard || entries.iter().enumerate().any(is_open))
+}
 
-    /// Finds the next deliveries that the automation now selects.
-    fn gather(&self, tx: &mut Transaction<'_>, automation: &Automation) -> Result<(Vec<Replay>, ReplayStep)> {
-        let (catalog, (most, most_examined)) = (tx.catalog, if self.preview { PREVIEW } else { STEP });
-        let places = DeliveryTarget::heard_by(catalog, automation);
-        let mut stretch = DeliveryRange {
-            team_id: catalog.team_of(&automation.owner()).map(|team| team.id.clone()),
-            owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
-            after: self.cursor.clone().or(self.since.map(DeliveryId::floor)),
-            until: self.until.unwrap_or(tx.now),
-        };
-        let (mut replays, mut step) = (Vec::new(), ReplayStep::default());
-        let mut batch = Vec::new().into_iter();
-        while replays.len() < most && step.examined < most_examined {
-            if batch.len() == 0 {
-                let mut read = stretch.read(tx.conn, true, READ_AT_ONCE)?;
-                deliveries::follow_held(tx.conn, read.iter_mut().map(|logged| &mut logged.delivery))?;
-                batch = read.into_iter();
-            }
-            let Some(logged) = batch.next() else { break };
-            (stretch.after, step.examined) = (Some(logged.delivery.id.clone()), step.examined + 1);
-            let place = places.iter().find(|place| place.received(catalog, &logged.delivery));
-            let Some(place) = place.filter(|_| self.may_want(automation, &logged)).cloned() else { continue };
-            let replay = Replay { logged: Arc::new(logged), place, only: Some(automation.id.clone()) };
-            match replay.matching(catalog, tx.now) {
-                Ok(entries) if entries.iter().any(|entry| entry.result == TraceResult::Decided) => {
-                    replays.push(replay)
-                }
-                Ok(_) => {}
-                Err(problem) if problem.code == Code::NotRetryable => step.unusable += 1,
-                Err(problem) => return Err(problem),
-            }
+/// The automation, if the caller may replay for it now.
+pub(super) fn replayable<'a>(tx: &Transaction<'a>, id: &AutomationId) -> Result<&'a Automation> {
+    let automation = automations::find(tx, id, Access::Manage)?;
+    require_enabled(automation)?;
+    automations::check_gate(tx, automation).map(|()| automation)
+}
+
+/// The deliveries that are still to be looked at.
+pub(super) fn range(
+    tx: &Transaction<'_>,
+    automation: &Automation,
+    scope: &ReplayScope,
+    cursor: Option<DeliveryId>,
+) -> Result<DeliveryRange> {
+    let (catalog, places) = (tx.catalog, DeliveryTarget::heard_by(tx.catalog, automation));
+    Ok(DeliveryRange {
+        team_id: catalog.team_of(&automation.owner()).map(|team| team.id.clone()),
+        owner_keys: places.iter().map(|place| place.owner_key(catalog)).collect::<Result<_, _>>()?,
+        after: cursor.or(scope.since.map(DeliveryId::floor)),
+        until: scope.until.unwrap_or(tx.now),
+    })
+}
+
+/// What one step has found.
+#[derive(Default)]
+pub(super) struct Gathered {
+    pub replays: Vec<Replay>,
+    pub examined: i64,
+    /// Those that cannot be replayed, because their bodies are gone.
+    pub unusable: Vec<DeliveryId>,
+    pub is_at_end: bool,
+}
+
+/// Finds the next deliveries that the automation now selects, and moves the range past them.
+pub(super) fn gather(
+    tx: &mut Transaction<'_>,
+    automation: &Automation,
+    scope: &ReplayScope,
+    range: &mut DeliveryRange,
+    (most, most_examined): (usize, i64),
+) -> Result<Gathered> {
+    let (catalog, places) = (tx.catalog, DeliveryTarget::heard_by(tx.catalog, automation));
+    let (mut found, mut batch) = (Gathered::default(), Vec::new().into_iter());
+    while found.replays.len() < most && found.examined < most_examined {
+        if batch.len() == 0 {
+            let mut read = range.read(tx.conn, true, READ_AT_ONCE)?;
+            deliveries::follow_held(tx.conn, read.iter_mut().map(|logged| &mut logged.delivery))?;
+            batch = read.into_iter();
         }
-        step.remaining = stretch.count(tx.conn)?;
-        step.next = stretch.after.filter(|_| step.remaining > 0);
-        Ok((replays, step))
+        let Some(logged) = batch.next() else {
+            found.is_at_end = true;
+            break;
+        };
+        (range.after, found.examined) = (Some(logged.delivery.id.clone()), found.examined + 1);
+        let place = places.iter().find(|place| place.received(catalog, &logged.delivery));
+        let Some(place) = place.filter(|_| may_want(scope, automation, &logged)).cloned() else { continue };
+        let replay = Replay { logged: Arc::new(logged), place, only: Some(automation.id.clone()) };
+        match replay.matching(catalog, tx.now) {
+            Ok(entries) if entries.iter().any(|entry| entry.result == TraceResult::Decided) => {
+                found.replays.push(replay)
+            }
+            Ok(_) => {}
+            Err(problem) if problem.code == Code::NotRetryable => {
+                found.unusable.push(replay.logged.delivery.id.clone())
+            }
+            Err(problem) => return Err(problem),
+        }
     }
+    Ok(found)
 }
 
 /// Runs one step of a bulk replay, oldest delivery first.
 pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Result<ReplayStep> {
-    let is_real = !asked.preview;
+    let BulkReplay { since, until, outcome, result, limited, cursor, preview } = asked;
+    let (scope, is_real) = (ReplayScope { since, until, outcome, result, limited }, !preview);
     let gathered = caller.read(move |tx| {
-        let automation = automations::find(tx, &id, Access::Manage)?;
-        require_enabled(automation)?;
-        automations::check_gate(tx, automation)?;
-        Ok((asked.gather(tx, automation)?, id, automation.name.clone()))
+        let automation = replayable(tx, &id)?;
+        let mut range = range(tx, automation, &scope, cursor)?;
+        let found = gather(tx, automation, &scope, &mut range, if preview { PREVIEW } else { STEP })?;
+        let remaining = range.count(tx.conn)?;
+        let step = ReplayStep {
+            examined: found.examined,
+            unusable: found.unusable.len() as i64,
+            next: range.after.filter(|_| remaining > 0),
+            remaining,
+            ..ReplayStep::default()
+        };
+        Ok((found.replays, step, id, automation.name.clone()))
     });
-    let ((replays, mut step), id, name) = gathered.await?;
+    let (replays, mut step, id, name) = gathered.await?;
     let receipts = match is_real {
         true => caller.engine.replay(replays.clone()).await?,
         false => caller.engine.rehearse(replays.clone()).await?,

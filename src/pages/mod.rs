@@ -4,6 +4,7 @@ mod access;
 mod admin;
 mod assets;
 mod automations;
+mod bulk;
 mod components;
 mod connections;
 mod display;
@@ -47,6 +48,7 @@ pub fn routes() -> Vec<Route> {
     routes.extend(access::routes());
     routes.extend(record::routes());
     routes.extend(explaining::routes());
+    routes.extend(bulk::routes());
     routes.extend(admin::routes());
     routes.extend(admin::mailboxes::routes());
 

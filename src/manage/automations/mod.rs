@@ -32,7 +32,7 @@ pub(super) use self::whole::{put, reset_to_defaults};
 use super::prelude::*;
 use super::require_room;
 use crate::domain::guards::DecisionCause;
-use crate::store::ledger::{holds, polls, streaks};
+use crate::store::ledger::{bulk_jobs, holds, polls, streaks};
 use crate::store::models::{Automation, Owner};
 
 /// Each delivery is tried against all of its owner's automations, so their number bounds that work.
@@ -250,6 +250,7 @@ pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     streaks::end(tx.conn, &automation.id)?;
     crate::outbox::failed_runs::clear(tx.conn, &automation.id)?;
     super::holds::dismiss_limit_alerts(tx, &automation.id)?;
+    bulk_jobs::delete_all(tx.conn, &automation.id)?;
     automation.delete(tx.conn)?;
     let before = AutomationDefinition::of(automation);
     tx.audit("delete", ("Automation", automation.id.as_str(), &automation.name), before, ())

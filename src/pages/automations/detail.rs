@@ -8,11 +8,13 @@ use crate::domain::text::clip;
 use crate::domain::time::span_in_words;
 use crate::explain::why_not::{self, Check};
 use crate::manage::automations::{self, AutomationView};
+use crate::manage::bulk::BulkJobView;
 use crate::manage::connections::{self, ConnectionView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::holds::{self, LimitNotice};
 use crate::pages::admin::budget_tone;
+use crate::pages::bulk::job::{self, JobLabels};
 use crate::pages::editing::EditorForm;
 use crate::pages::prelude::*;
 
@@ -31,6 +33,7 @@ struct AutomationPage {
     awaits_hook: bool,
     limit_notices: Vec<LimitNotice>,
     decisions: Vec<DecisionView>,
+    jobs: Vec<BulkJobView>,
     tester: Option<TesterPanel>,
     /// The first check of Why not? that keeps it from starting a run.
     obstacle: Option<Check>,
@@ -122,6 +125,7 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
         decisions: decisions::of_automation(caller, item.id.clone(), DecisionQuery::default(), recent)
             .await?
             .items,
+        jobs: job::recent(req, &item.id).await?,
         tester: TesterPanel::new(&form, &sources, &logged, trials, req),
         obstacle: why_not::ask(caller, item.id.clone()).await?.first().cloned(),
         limit_notices: holds::limit_notices(caller, item.id.clone()).await?,

@@ -25,7 +25,7 @@ fn what_to_do(view: &AlertView) -> &'static str {
         AlertKind::RunFailed => "Resume them",
         AlertKind::FailedToStart => "See the decisions",
         AlertKind::Retrying => "See the runs",
-        AlertKind::Dropped => "Replay them",
+        AlertKind::Dropped => "See the fix",
         AlertKind::Backlog => "See what waits",
         AlertKind::Refused => "Change the limit",
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod alerts;
 pub(crate) mod audit;
+pub(crate) mod bulk_jobs;
 pub(crate) mod clocks;
 pub(crate) mod decisions;
 pub(crate) mod deliveries;

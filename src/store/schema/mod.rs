@@ -1,9 +1,11 @@
 //! The tables, as both databases have them.
 
+mod bulk;
 mod configuration;
 mod health;
 mod record;
 
+pub use self::bulk::*;
 pub use self::configuration::*;
 pub use self::health::*;
 pub use self::record::*;
