@@ -21,7 +21,7 @@ impl Engine {
             let resumed = ResumedRun::all(conn)?;
             conn.lock(resumed.iter().flat_map(ResumedRun::locks))?;
             for run in whose_turn(conn, &shared, resumed)? {
-                resumed_runs::admit(conn, &run)?;
+                resumed_runs::admit(conn, &run, shared.clock.now())?;
             }
             Ok(())
         };

@@ -95,7 +95,6 @@ impl Runner {
     async fn park(&self, lease: &Lease, run: Run, mut record: RunStep) -> Result<Progress> {
         let (store, lease) = (self.app_state.store.clone(), lease.clone());
         let now = self.app_state.clock.now();
-        let now = self.app_state.clock.now();
         let park = move |conn: &mut Conn| {
             // Looked at again under the lock, or a resume in between would leave the run parked.
             let catalog = store.catalog_at(conn, CatalogLock::Shared)?;

@@ -92,7 +92,7 @@ pub fn reopen(
         open_runs::scope_key.eq(scope),
         open_runs::service_id.eq(service),
         open_runs::created_at.eq(now),
-        open_runs::due_at.eq(if lane == Lane::Turn { Timestamp::NEVER } else { run.turn() }),
+        open_runs::due_at.eq(if lane == Lane::Turn { Timestamp::NEVER } else { run.turn().min(now) }),
         open_runs::lane.eq(lane),
         open_runs::leased.eq(false),
         open_runs::fence.eq(i64::from(run.resumes) * FENCES_PER_RESUME),

@@ -56,6 +56,7 @@ pub struct SlotLimits {
 
 impl Run {
     /// When it counts as due while it is ready to go on: those a person started come first, then the oldest.
+    /// A clock that has been set back leaves this in the future, so whoever queues the run again takes `now` at most.
     pub fn turn(&self) -> Timestamp {
         if self.requested_by_id.is_some() { self.created_at - DAY * 3650 } else { self.created_at }
     }

@@ -74,11 +74,11 @@ pub fn occupied(conn: &mut Conn, waiting: &[WaitingRun]) -> QueryResult<Occupied
 }
 
 /// Makes the run due, unless it has stopped waiting. Raising the fence is what tells its Temporal workflow.
-pub fn admit(conn: &mut Conn, id: &RunId) -> QueryResult<()> {
+pub fn admit(conn: &mut Conn, id: &RunId, now: Timestamp) -> QueryResult<()> {
     let Some(mut run) = Run::find(conn, id)? else { return Ok(()) };
     let change = diesel::update(open_runs::table.find(id).filter(open_runs::lane.eq(Lane::Turn))).set((
         open_runs::lane.eq(Lane::Light),
-        open_runs::due_at.eq(run.turn()),
+        open_runs::due_at.eq(run.turn().min(now)),
         open_runs::fence.eq(open_runs::fence + 1),
     ));
     if on!(conn, |conn| change.execute(conn))? == 0 {

@@ -47,6 +47,9 @@ fn shift_periods(conn: &mut Conn, by: i64, now: Timestamp) -> QueryResult<()> {
         diesel::update(holds::table.filter(holds::first_at.gt(now)))
             .set((holds::first_at.eq(holds::first_at - by), holds::quiet_at.eq(holds::quiet_at - by)))
             .execute(conn)?;
+        diesel::update(holds::table.filter(holds::resumed_at.gt(now)))
+            .set(holds::resumed_at.eq(now))
+            .execute(conn)?;
         diesel::update(suppressions::table.filter(suppressions::ends_at.gt(now + LONGEST_SUPPRESSION)))
             .set(suppressions::ends_at.eq(suppressions::ends_at - by))
             .execute(conn)?;

@@ -64,8 +64,14 @@ impl TestApp {
     }
 
     pub fn restart_after(&mut self, downtime: Duration) {
+        let clock = self.clock.clone();
+        self.restart_around(|| clock.advance(downtime));
+    }
+
+    /// Does `meanwhile` while no server runs.
+    pub fn restart_around(&mut self, meanwhile: impl FnOnce()) {
         self.server.stop();
-        self.clock.advance(downtime);
+        meanwhile();
         // A child that another test is spawning holds a copy of every open file until it has started.
         if let Ok(lock) = std::fs::File::open(self.database.directory().join("server.lock")) {
             lock.lock().and_then(|()| lock.unlock()).unwrap();

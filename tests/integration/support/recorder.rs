@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use actix_web::http::header::HeaderMap;
 use actix_web::{HttpRequest, HttpResponse, HttpServer, web};
@@ -46,6 +47,8 @@ pub struct Call {
     /// With its query.
     pub path: String,
     pub body: Value,
+    /// The status that it was answered with.
+    pub status: u16,
     headers: HeaderMap,
 }
 
@@ -59,6 +62,7 @@ impl Call {
 struct Tape {
     calls: Mutex<Vec<Call>>,
     script: Mutex<VecDeque<Answer>>,
+    is_down: AtomicBool,
     released: watch::Sender<bool>,
 }
 
@@ -69,11 +73,13 @@ pub struct Recorder {
 }
 
 async fn answer(tape: web::Data<Tape>, request: HttpRequest, body: web::Bytes) -> HttpResponse {
-    let answer = tape.script.lock().pop_front().unwrap_or(Answer::status(200));
+    let usual = Answer::status(if tape.is_down.load(Ordering::SeqCst) { 503 } else { 200 });
+    let answer = tape.script.lock().pop_front().unwrap_or(usual);
     tape.calls.lock().push(Call {
         method: request.method().to_string(),
         path: request.uri().to_string(),
         body: serde_json::from_slice(&body).unwrap_or_default(),
+        status: answer.status,
         headers: request.headers().clone(),
     });
     if answer.held {
@@ -105,6 +111,11 @@ impl Recorder {
     /// The answers to the next calls, in order.
     pub fn script(&self, answers: impl IntoIterator<Item = Answer>) {
         self.tape.script.lock().extend(answers);
+    }
+
+    /// While it is down, it answers 503 in place of 200.
+    pub fn set_down(&self, is_down: bool) {
+        self.tape.is_down.store(is_down, Ordering::SeqCst);
     }
 
     pub fn release(&self) {
