@@ -78,8 +78,11 @@ fn an_event_is_retaken_with_its_payload_while_its_endpoint_is_on() {
     let endpoint = app.event_endpoint(json!({}));
     let template =
         app.template(json!({ "steps": [{ "id": "say", "kind": "note", "text": "{{payload.order}}" }] }));
-    let automation =
-        app.on_event(&endpoint, json!({}), json!({ "templateId": template, "cooldownMinutes": 5 }));
+    let automation = app.on_event(
+        &endpoint,
+        json!({}),
+        json!({ "templateId": template, "cooldownMinutes": 5, "whenLimited": "drop" }),
+    );
     endpoint.emit(json!({ "type": "order", "order": "first" })).is(202);
     let held = &endpoint.emit(json!({ "type": "order", "order": "second" })).is(202)["decisionId"];
     app.advance(DAY * 8);

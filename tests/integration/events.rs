@@ -47,7 +47,7 @@ fn pointers_give_the_subject_and_scope_and_guards_count_per_endpoint() {
     let outcomes = [order(1, "a", 1), order(2, "a", 1), order(3, "a", 2), order(4, "b", 1)]
         .map(|event| first.emit(event).outcome());
 
-    assert_eq!(outcomes, ["STARTED", "SUPPRESSED_SAME_SUBJECT", "SUPPRESSED_COOLDOWN", "STARTED"]);
+    assert_eq!(outcomes, ["STARTED", "SUPPRESSED_SAME_SUBJECT", "HELD", "STARTED"]);
     assert_eq!(column(&app.last_delivery()["trace"], "result"), json!(["DECIDED", "SHADOWED"]));
     assert_eq!(second.emit(order(1, "a", 1)).outcome(), "STARTED");
 }

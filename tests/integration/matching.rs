@@ -83,7 +83,8 @@ fn several_whens_decide_an_occurrence_once_and_share_one_cap() {
         json!(["github.event", "github.workflow_run.failed"])
     );
     app.advance(HOUR);
-    assert_eq!(pull("opened", "Two"), "SUPPRESSED_DAILY_CAP");
+    assert_eq!(pull("opened", "Two"), "HELD");
+    assert_mentions(&app.decisions()[0]["reason"], "its cap of 2 runs");
 }
 
 #[test]

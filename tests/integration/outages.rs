@@ -238,7 +238,7 @@ mod floods {
     fn past_the_queue_deliveries_are_refused_at_once_and_the_rest_are_stored() {
         let server = quiet_server();
         let endpoint = server.event_endpoint(json!({ "ratePerMinute": 0 }));
-        server.on_event(&endpoint, json!({}), json!({ "maxRunsPerDay": 1 }));
+        server.on_event(&endpoint, json!({}), json!({ "maxRunsPerDay": 1, "whenLimited": "drop" }));
         let event = |n: usize| endpoint.autoswe(json!({ "type": "tick", "n": n }).to_string());
         event(0).send().is(202);
         server.settle();

@@ -91,8 +91,11 @@ fn an_endpoint_that_keeps_no_bodies_still_runs_and_backtests_on_its_facts() {
     let endpoint = app.event_endpoint(json!({ "keepBodies": false }));
     let template =
         app.template(json!({ "steps": [{ "id": "say", "kind": "note", "text": "{{payload.card}}" }] }));
-    let automation =
-        app.on_event(&endpoint, json!({}), json!({ "templateId": template, "maxRunsPerDay": 1 }));
+    let automation = app.on_event(
+        &endpoint,
+        json!({}),
+        json!({ "templateId": template, "maxRunsPerDay": 1, "whenLimited": "drop" }),
+    );
     let [started, capped] = [1, 2]
         .map(|number| endpoint.emit(json!({ "type": "paid", "card": format!("card-{number}") })).is(202));
 

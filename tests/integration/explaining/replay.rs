@@ -54,7 +54,7 @@ fn a_replay_passes_every_guard_and_retakes_what_was_suppressed() {
 fn a_call_without_an_identity_never_starts_twice() {
     let app = TestApp::start();
     let automation =
-        app.automation(json!({ "teamId": app.cast.team, "source": "hook.call", "cooldownMinutes": 5 }));
+        app.automation(json!({ "teamId": app.cast.team, "source": "hook.call", "cooldownMinutes": 5, "whenLimited": "drop" }));
     let (hook, trigger) = (app.hook(&automation), app.trigger(&app.service(json!({})), json!({})));
     let delivered = |request: Request| (request.send(), app.last_delivery()["id"].clone());
     let (_, started) = delivered(hook.bearer("[1]"));

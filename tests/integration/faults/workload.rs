@@ -74,9 +74,9 @@ impl Workload {
         let mut automations = Vec::new();
         let mut add = |limit: Limit, template: &str| {
             let members = match limit {
-                Limit::Cap(runs) => json!({ "maxRunsPerDay": runs }),
+                Limit::Cap(runs) => json!({ "maxRunsPerDay": runs, "whenLimited": "drop" }),
                 Limit::Budget(steps) => json!({ "monthlyBudgetUsd": steps as f64 * STEP_COST }),
-                Limit::Alone => json!({ "oneAtATime": true }),
+                Limit::Alone => json!({ "oneAtATime": true, "whenLimited": "drop" }),
                 Limit::InLine => json!({ "oneAtATime": true, "whenLimited": "queue" }),
                 Limit::None | Limit::Quota(_) => json!({}),
             };

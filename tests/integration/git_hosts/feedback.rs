@@ -145,7 +145,8 @@ fn filters_that_could_never_work_are_refused() {
 #[test]
 fn the_older_automation_keeps_a_command_even_when_its_cap_stops_it() {
     let Scene { app, github, repository, member } = Scene::set();
-    let older = listening(&app, &repository.id, FEEDBACK, json!({ "maxRunsPerDay": 1 }));
+    let older =
+        listening(&app, &repository.id, FEEDBACK, json!({ "maxRunsPerDay": 1, "whenLimited": "drop" }));
     let newer = listening(&app, &repository.id, FEEDBACK, json!({}));
 
     for branch in ["auto/issue-1", "auto/issue-2"] {

@@ -196,12 +196,12 @@ fn an_open_run_holds_its_issue_against_every_jira_source_but_a_cooldown_does_not
         app.polled();
     });
     watch.add(NEW_ISSUE, json!({ "templateId": lasting_template(app) }));
-    on_transition(app, repository, "Ready", json!({}));
+    on_transition(app, repository, "Ready", json!({ "whenLimited": "drop" }));
     jira.put("PAY-1", "To Do");
     poll();
     let open = id(&app.runs()[0]);
     app.waiting(&open, "TIMER");
-    watch.add(STATUS_CHANGE, json!({}));
+    watch.add(STATUS_CHANGE, json!({ "whenLimited": "drop" }));
 
     jira.put("PAY-1", "Ready");
     poll();

@@ -129,7 +129,7 @@ fn a_decision_is_not_taken_again_once_its_project_is_withdrawn() {
     let app = TestApp::start();
     let (_jira, repository, webhook) = (app.jira(Edition::Cloud), app.repository(), set_up_webhook(&app));
     on_transition(&app, &repository, "Ready", json!({ "templateId": lasting_template(&app) }));
-    on_transition(&app, &repository, "Reopened", json!({}));
+    on_transition(&app, &repository, "Reopened", json!({ "whenLimited": "drop" }));
     let open = deliver(&webhook, &transition_of("PAY-1", "Ready")).is(202);
     assert_eq!(deliver(&webhook, &transition_of("PAY-1", "Reopened")).outcome(), "SUPPRESSED_IN_FLIGHT");
     app.steer(text(&open["runId"]), "cancel").is(200);

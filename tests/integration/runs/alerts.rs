@@ -12,7 +12,8 @@ fn send_to(app: &TestApp, kind: &str, target: &str) -> Reply {
 }
 
 fn reach_cap(app: &TestApp, name: &str) -> String {
-    let automation = app.doing(json!([note("note", "")]), json!({ "name": name, "maxRunsPerDay": 1 }));
+    let automation = app
+        .doing(json!([note("note", "")]), json!({ "name": name, "maxRunsPerDay": 1, "whenLimited": "drop" }));
     (0..4).for_each(|_| drop(ask_for_run(app, &automation)));
     automation
 }

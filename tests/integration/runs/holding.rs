@@ -191,13 +191,14 @@ fn lines_that_wait_for_one_cap_start_in_the_order_they_came() {
 }
 
 #[test]
-fn a_quota_is_waited_out() {
+fn a_quota_is_waited_out_for_a_sender_that_does_not_retry() {
     let app = TestApp::start();
     let template = app.template(json!({ "steps": [note("name", "{{payload.id}}"), wait(7)] }));
-    let trigger =
-        app.trigger(&app.service(json!({ "maxConcurrentJobs": 1 })), json!({ "templateId": template }));
-    app.change_automation(text(&trigger.view["automationId"]), json!({ "whenLimited": "queue" }));
-    let call = |id: &str| trigger.generic(json!({ "id": id }).to_string()).send().is(202);
+    let members = json!({ "templateId": template, "source": "github", "filter": { "events": ["push"] } });
+    let trigger = app.trigger(&app.service(json!({ "maxConcurrentJobs": 1 })), members);
+    let call = |id: &str| {
+        trigger.github("push", json!({ "id": id }).to_string()).header("x-github-delivery", id).send().is(202)
+    };
     call("A");
     assert_eq!([call("B")["outcome"].clone(), call("B")["outcome"].clone()], ["HELD", "HELD"]);
 

@@ -65,7 +65,7 @@ fn a_pause_holds_the_arrivals_it_covers_until_every_pause_over_them_has_ended() 
 #[test]
 fn what_a_pause_held_still_passes_every_guard() {
     let app = TestApp::start();
-    let line = Line::new(&app, json!({ "maxRunsPerDay": 2 }));
+    let line = Line::new(&app, json!({ "maxRunsPerDay": 2, "whenLimited": "drop" }));
     app.admin().post("/api/v1/pause", json!({})).is(200);
     ["A", "B", "C"].iter().for_each(|id| drop(line.emit(&app, id).is(202)));
 

@@ -86,7 +86,8 @@ fn a_step_ends_as_its_workflow_does() {
 fn a_temporal_that_is_down_loses_no_start_result_or_cancel() {
     let (app, mut temporal) = (TestApp::start(), Temporal::down());
     connect(&app, &temporal);
-    let alone = app.doing(json!([workflow("own", "Hold")]), json!({ "oneAtATime": true }));
+    let alone =
+        app.doing(json!([workflow("own", "Hold")]), json!({ "oneAtATime": true, "whenLimited": "drop" }));
     let (run, unwanted) =
         (app.start_run(&alone, json!({})), app.start_steps(json!([workflow("own", "Hold")]), json!({})));
     let began = app.clock.now();

@@ -142,7 +142,8 @@ fn a_temporal_that_is_down_loses_no_run_and_no_answer() {
     asleep(&server, &temporal, &asker, "APPROVAL");
 
     temporal.kill();
-    let alone = server.doing(json!([recorder.step("new")]), json!({ "oneAtATime": true }));
+    let alone =
+        server.doing(json!([recorder.step("new")]), json!({ "oneAtATime": true, "whenLimited": "drop" }));
     let queued = server.start_run(&alone, json!({}));
     server.steer(&asker, "approve").is(200);
     worker.printed_after("runs could not be handed to Temporal");

@@ -144,7 +144,7 @@ fn other_kinds_of_event_and_a_later_miss_do_not_hide_what_stopped_the_last_match
     let app = TestApp::start();
     let repository = app.repository();
     let filters = json!({ "events": ["push"], "branchPatterns": ["main"] });
-    let members = json!({ "connectionId": repository.id, "source": "github.event", "filters": filters, "maxRunsPerDay": 1 });
+    let members = json!({ "connectionId": repository.id, "source": "github.event", "filters": filters, "maxRunsPerDay": 1, "whenLimited": "drop" });
     let path = format!("/api/v1/automations/{}/why-not", app.automation(members));
     let push =
         |branch, commit| repository.github("push", fixtures::push(branch, commit).to_string()).send().is(202);
