@@ -47,25 +47,27 @@ fn values_are_escaped_for_where_they_land_and_rendered_once() {
 }
 
 #[test]
-fn a_server_error_is_tried_three_times_with_growing_waits() {
+fn a_server_error_is_tried_with_growing_waits_for_an_hour() {
     let app = TestApp::start();
     let recorder = app.recorder();
-    recorder.script(vec![Answer::status(503); 3]);
+    recorder.script(vec![Answer::status(503); 4]);
     let paid = with(recorder.step("call"), json!({ "maxCostUsd": 1 }));
     let run = start(&app, json!([paid, recorder.step("later")]), json!({}));
 
-    for (attempts, wait) in [(1, 2), (2, 10)] {
+    for (attempts, wait) in [(1, SECOND * 2), (2, SECOND * 4)] {
         await_back_off(&app, &run, attempts);
-        app.advance_with_runs_open(SECOND * (wait - 1));
+        app.advance_with_runs_open(wait * 2 / 5);
         assert!(!is_due(&app));
         assert_eq!(recorder.calls().len(), attempts as usize);
-        app.advance_with_runs_open(SECOND);
+        app.advance_with_runs_open(wait * 3 / 5);
     }
+    await_back_off(&app, &run, 3);
+    app.advance_with_runs_open(HOUR);
 
     let finished = app.only_run();
     assert_eq!((&finished["status"], finished["costUsd"].as_f64()), (&json!("FAILED"), Some(1.0)));
-    assert_mentions(&finished["error"], "503");
-    assert_eq!(recorder.paths(), ["/call"; 3]);
+    assert_mentions(&finished["error"], "503. It was tried for 1 hour");
+    assert_eq!(recorder.paths(), ["/call"; 4]);
     assert!(recorder.calls().iter().all(|call| call.header("idempotency-key") == format!("{run}/call")));
 }
 

@@ -29,6 +29,25 @@ fn poll(tab: &Tab, page: &Page) -> Reply {
 }
 
 #[test]
+fn a_run_that_is_retrying_shows_its_attempt_its_error_and_how_it_goes_on() {
+    let app = TestApp::start();
+    let target = Target::down(&app);
+    let step = with(target.step("call"), json!({ "retry": { "attempts": 5, "forSeconds": 7200 } }));
+    let run = app.start_steps(json!([step]), json!({}));
+    app.waiting(&run, "RETRY");
+
+    let page = open(&Tab::of(&app, "lead@example.com"), &run);
+
+    let said = page.text("#run-state");
+    for part in
+        ["Attempt 1 of", "due at 2026-03-10 12:00:0", &target.url, "4 more attempts", "2026-03-10 14:00:00"]
+    {
+        assert!(said.contains(part), "{said}");
+    }
+    assert_eq!(page.text(".step-error"), "the server answered 503");
+}
+
+#[test]
 fn an_approval_shows_the_next_step_and_only_a_post_decides_it() {
     let app = TestApp::start();
     let recorder = app.recorder();

@@ -172,7 +172,7 @@ fn a_rate_limit_is_waited_out_mid_conversation_even_across_a_restart() {
 fn a_turn_that_keeps_failing_a_cut_answer_and_a_refusal_fail_the_step() {
     on_both(|app, model| {
         model.script((0..3).map(|_| Line::Fail { status: 429, code: "rate_limit_error", retry_after: None }));
-        let run = app.start_steps(json!([step(json!({}))]), json!({}));
+        let run = app.start_steps(json!([step(json!({ "retry": { "attempts": 3 } }))]), json!({}));
         for attempt in 1..=2 {
             eventually("the attempt", || (model.requests().len() == attempt).then_some(()));
             app.waiting(&run, "RETRY");

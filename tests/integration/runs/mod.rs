@@ -22,10 +22,12 @@ pub mod money;
 mod on_failure;
 mod pause;
 mod resuming;
+mod retries;
 #[cfg(target_os = "linux")]
 mod sandbox;
 pub mod slots;
 pub mod waiting_lines;
+mod waking;
 
 use crate::support::*;
 

@@ -22,6 +22,7 @@ mod recorder;
 mod sender;
 pub mod slack_api;
 mod steps;
+mod target;
 pub mod temporal;
 
 use std::collections::BTreeMap;
@@ -43,6 +44,7 @@ pub use self::nginx::{Forwarding, free_address};
 pub use self::process::{Process, Running, command};
 pub use self::recorder::{Answer, Recorder};
 pub use self::sender::Endpoint;
+pub use self::target::Target;
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MINUTE: Duration = Duration::from_mins(1);

@@ -60,6 +60,27 @@ fn asleep(gate: &Gate, temporal: &Temporal, run: &str, what: &str) {
 }
 
 #[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal"]
+fn workflows_that_wait_for_an_origin_are_woken_when_it_answers() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let (target, _worker) = (Target::down(&server), server.worker(&temporal));
+    let automation = server.doing(json!([target.step("call")]), json!({}));
+    let runs = Vec::from_iter((0..40).map(|_| server.start_run(&automation, json!({}))));
+    // In such a crowd the last to fail sleep for 20 seconds or more.
+    let due = Vec::from_iter(runs.iter().map(|run| server.waiting(run, "RETRY")["waitingUntil"].clone()));
+
+    target.come_back();
+
+    let ended = Vec::from_iter(runs.iter().map(|run| server.finished(run)));
+    ended.iter().for_each(assert_succeeded);
+    assert_eq!(target.accepted().len(), 40);
+    let (last_due, run) = due.iter().map(text).zip(&ended).max_by_key(|(due, _)| *due).unwrap();
+    assert!(text(&run["finishedAt"]) < last_due, "{run}");
+    temporal.await_status(&id(run), "COMPLETED");
+    assert!(temporal.events(&id(run), "SIGNALED") > 1);
+}
+
+#[test]
 #[ignore = "needs a binary with the feature temporal, and Temporal and Python"]
 fn waits_are_timers_and_answers_are_signals() {
     let (server, temporal) = (Installation::start(), Temporal::start());
