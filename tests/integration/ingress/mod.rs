@@ -1,6 +1,43 @@
 //! What stands in front of every receiver: rates, the door ceiling and allowlists.
 
+mod fitting;
+mod refused;
+mod repeats;
+mod stored;
+
 use crate::support::*;
+
+/// An Alertmanager group of firing alerts, each with a description of this many characters.
+fn alert_group(alerts: usize, description: usize) -> String {
+    let alert = |n| json!({ "status": "firing", "fingerprint": format!("f{n}"), "startsAt": "2026-03-10T11:00:00Z", "annotations": { "description": "x".repeat(description) } });
+    json!({ "status": "firing", "alerts": Vec::from_iter((0..alerts).map(alert)) }).to_string()
+}
+
+/// An event of the type `big` that is exactly this long.
+fn padded(bytes: usize) -> String {
+    format!("{{\"type\":\"big\"}}{}", " ".repeat(bytes - 14))
+}
+
+fn shopify(endpoint: &Endpoint, topic: &str, delivery: &str) -> Request {
+    const ORDER: &str = r#"{"id":1001,"financial_status":"paid"}"#;
+    let signed = endpoint.unsigned(ORDER).header("x-shopify-hmac-sha256", endpoint.base64(ORDER));
+    signed.header("x-shopify-topic", topic).header("x-shopify-webhook-id", delivery)
+}
+
+fn endpoint_path(endpoint: &Endpoint) -> String {
+    format!("/api/v1/endpoints/{}", endpoint.view["endpointId"].as_str().unwrap_or(&endpoint.id))
+}
+
+/// The rate and the size that the API shows, each with whether it is the default.
+fn limits(app: &TestApp, endpoint: &Endpoint) -> Value {
+    let view = app.admin().get(&endpoint_path(endpoint)).is(200);
+    json!([view["ratePerMinute"], view["rateIsDefault"], view["maxBodyBytes"], view["sizeIsDefault"]])
+}
+
+fn github_trigger(app: &TestApp, members: Value) -> Endpoint {
+    let github = json!({ "source": "github", "filter": { "events": ["push", "workflow_run"] } });
+    app.trigger(&app.service(json!({})), with(github, members))
+}
 
 #[test]
 fn an_unsigned_flood_neither_grows_the_database_nor_refuses_a_signed_call() {
