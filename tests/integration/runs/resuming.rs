@@ -320,7 +320,8 @@ fn a_suppressed_run_again_does_not_use_up_the_press() {
 fn of_a_resume_and_a_run_again_at_the_same_moment_only_one_happens() {
     let app = TestApp::start();
     let recorder = app.recorder();
-    let automation = app.doing(json!([recorder.step("ship"), approval()]), json!({}));
+    let automation =
+        app.doing(json!([recorder.step("ship"), approval()]), json!({ "disableAfterFailures": null }));
     for _ in 0..6 {
         recorder.script([refusal()]);
         let run = id(&app.finished(&app.start_run(&automation, json!({}))));

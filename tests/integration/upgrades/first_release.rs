@@ -11,6 +11,11 @@ use super::*;
 const STOPPED_AT: Timestamp = Timestamp::from_seconds(1_798_287_320);
 
 fn first_release() -> TestApp {
+    first_release_after("")
+}
+
+/// `changes` are made to its rows before the upgrade.
+fn first_release_after(changes: &str) -> TestApp {
     let database = Arc::new(Database::create());
     let rows = include_str!("0001_initial.sql");
     let (schema, rows) = match database.url() {
@@ -21,7 +26,7 @@ fn first_release() -> TestApp {
         ),
     };
     database.execute(&format!(
-        "{schema} {rows}
+        "{schema} {rows} {changes}
          CREATE TABLE __diesel_schema_migrations (
              version VARCHAR(50) PRIMARY KEY NOT NULL, run_on TIMESTAMP NOT NULL DEFAULT CURRENT_TIMESTAMP);
          INSERT INTO __diesel_schema_migrations (version) VALUES ('0001');"
@@ -57,4 +62,36 @@ fn what_the_first_release_left_open_goes_on_and_its_guards_remember() {
     assert_eq!(app.finished(&waiting)["steps"][2]["output"]["text"], "main said [secret]");
 
     release_what_is_held(&app);
+}
+
+const ASKING_RUN: &str = "run_0663886480afb17fcacae4";
+/// Lets the approval of the one open run lapse.
+const LAPSE: &str = "DELETE FROM open_runs;
+    UPDATE run_steps SET status = 'FAILED', error = 'Nobody decided' WHERE step_id = 'ask';
+    UPDATE runs SET status = 'TIMED_OUT', error = 'Step ask failed: Nobody decided.', finished_at = started_at,
+        waiting_for = NULL, waiting_until = NULL WHERE status = 'WAITING';";
+
+#[test]
+fn a_run_that_failed_before_the_upgrade_raises_no_alert_and_can_be_resumed() {
+    let app = first_release_after(LAPSE);
+    assert!(!app.open_alerts().contains(&"RUN_FAILED".to_owned()));
+
+    app.steer(ASKING_RUN, "resume").is(200);
+
+    app.waiting(ASKING_RUN, "APPROVAL");
+    app.steer(ASKING_RUN, "approve").is(200);
+    assert_eq!(column(&app.finished(ASKING_RUN)["steps"], "attempts"), json!([1, 2, 1]));
+}
+
+#[test]
+fn a_run_that_was_run_again_before_the_upgrade_is_linked_and_cannot_be_resumed() {
+    let detail = r#"{"before":{},"after":{"decisionId":"dec_06638864817c2c6ce33e44","outcome":"STARTED"}}"#;
+    let app = first_release_after(&format!(
+        "{LAPSE} INSERT INTO audit VALUES ('aud_1', 'first@example.com', 'run again', 'Run', '{ASKING_RUN}', '', '{detail}', 1);"
+    ));
+
+    let earlier = app.run(ASKING_RUN);
+
+    assert_eq!(earlier["resumeObstacle"], "RUN_AGAIN");
+    assert_eq!(app.run(text(&earlier["runAgainAs"]))["runAgainOf"], ASKING_RUN);
 }
