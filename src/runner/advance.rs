@@ -58,7 +58,10 @@ impl Runner {
             return work.conclude(false, Err(halt)).await;
         }
         if pauses::covering(catalog, work.run.team_id.as_ref(), &work.run.automation_id).is_some() {
-            return self.park(lease, work.run, work.record).await;
+            let needs_slot =
+                context.step.kind().is_heavy() && (lane == Lane::Heavy || context.step.condition.is_none());
+            let parked_in = if needs_slot { Lane::PausedHeavy } else { Lane::Paused };
+            return self.park(lease, work.run, work.record, parked_in).await;
         }
         let Some(occurrence) = occurrence else {
             return self.queue_for_slot(lease, work.run, Lane::Light, began + occurrence::RETRY).await;
@@ -92,7 +95,7 @@ impl Runner {
         work.conclude(false, result).await
     }
 
-    async fn park(&self, lease: &Lease, run: Run, mut record: RunStep) -> Result<Progress> {
+    async fn park(&self, lease: &Lease, run: Run, mut record: RunStep, lane: Lane) -> Result<Progress> {
         let (store, lease) = (self.app_state.store.clone(), lease.clone());
         let now = self.app_state.clock.now();
         let park = move |conn: &mut Conn| {
@@ -108,7 +111,7 @@ impl Runner {
                 record.save(conn)?;
             }
             let turn = run.turn().min(now);
-            Ok(release_to_wait(conn, &lease, run, Lane::Paused, turn, WaitingFor::Pause)?)
+            Ok(release_to_wait(conn, &lease, run, lane, turn, WaitingFor::Pause)?)
         };
         self.app_state.store.write(park).await
     }

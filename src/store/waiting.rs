@@ -56,7 +56,7 @@ impl QueueMetrics {
         for group in on!(conn, |conn| groups.load::<(Lane, bool, i64)>(conn))? {
             match group {
                 (_, true, runs) => running += runs,
-                (Lane::Paused, _, runs) => paused += runs,
+                (Lane::Paused | Lane::PausedHeavy, _, runs) => paused += runs,
                 (_, _, runs) => waiting += runs,
             }
         }

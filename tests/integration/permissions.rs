@@ -47,6 +47,7 @@ POST   /api/v1/runs/<waiting_run>/approve                              401 404 4
 GET    /api/v1/holds                                                   401 200 200 200 200
 POST   /api/v1/decisions/<decision>/discard                            401 404 403 403 409
 POST   /api/v1/automations/<automation>/discard-held                   401 404 403 403 200
+POST   /api/v1/automations/<automation>/stop-holding                   401 404 403 403 409
 GET    /api/v1/pauses                                                  401 200 200 200 200
 POST   /api/v1/pause                                                   401 403 403 403 403
 POST   /api/v1/resume                                                  401 403 403 403 403

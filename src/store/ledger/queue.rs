@@ -25,6 +25,8 @@ string_enum! {
         Heavy = "heavy",
         /// Never claimed.
         Paused = "paused",
+        /// Never claimed. When the pause ends it goes straight to the heavy lane, so that no younger run gets its slot.
+        PausedHeavy = "paused-heavy",
         /// It was resumed, and is not claimed until its scope and its service have room for it.
         Turn = "turn",
     }
@@ -85,7 +87,7 @@ pub fn length(conn: &mut Conn) -> QueryResult<i64> {
 /// A run that is being worked on, else the one due first: whether it is leased, and when it is due.
 pub fn foremost(conn: &mut Conn) -> QueryResult<Option<(bool, Timestamp)>> {
     let query = open_runs::table
-        .filter(open_runs::lane.ne(Lane::Paused))
+        .filter(open_runs::lane.ne_all([Lane::Paused, Lane::PausedHeavy]))
         .filter(open_runs::due_at.ne(Timestamp::NEVER))
         .order((open_runs::leased.desc(), open_runs::due_at))
         .select((open_runs::leased, open_runs::due_at));
@@ -188,7 +190,10 @@ pub fn claim(
                     open_runs::fence.eq(open_runs::fence + 1),
                 ))
                 .returning((open_runs::run_id, open_runs::fence));
-        on!(conn, |conn| take.get_results(conn))
+        let mut taken: Vec<Lease> = on!(conn, |conn| take.get_results(conn))?;
+        // The database returns them in any order, and they are begun in this one.
+        taken.sort_by_cached_key(|lease| ids.iter().position(|id| *id == lease.run_id));
+        Ok(taken)
     };
     let mut leases = Vec::new();
     let heavy = next_heavy(conn, slots, now, most)?;
@@ -208,8 +213,13 @@ pub fn reclaim_all(conn: &mut Conn) -> QueryResult<()> {
 
 /// Lets every parked run be claimed. Those that another pause still covers are parked again.
 pub fn unpark_all(conn: &mut Conn) -> QueryResult<()> {
-    let parked = open_runs::table.filter(open_runs::lane.eq(Lane::Paused));
-    on!(conn, |conn| diesel::update(parked).set(open_runs::lane.eq(Lane::Light)).execute(conn).map(drop))
+    let parked = |lane: Lane| open_runs::table.filter(open_runs::lane.eq(lane));
+    let heavy = runs::table.filter(runs::id.eq_any(parked(Lane::PausedHeavy).select(open_runs::run_id)));
+    on!(conn, |conn| {
+        diesel::update(heavy).set(runs::waiting_for.eq(WaitingFor::Slot)).execute(conn)?;
+        diesel::update(parked(Lane::PausedHeavy)).set(open_runs::lane.eq(Lane::Heavy)).execute(conn)?;
+        diesel::update(parked(Lane::Paused)).set(open_runs::lane.eq(Lane::Light)).execute(conn).map(drop)
+    })
 }
 
 /// Takes an unfinished run from whoever has it and makes it due, for a person who has answered its wait.

@@ -89,7 +89,7 @@ pub fn awake(conn: &mut Conn, origin: &str) -> QueryResult<i64> {
     let woken = open_runs::table
         .filter(open_runs::retry_origin.eq(origin))
         .filter(open_runs::retry_woken)
-        .filter(open_runs::lane.ne(Lane::Paused));
+        .filter(open_runs::lane.ne_all([Lane::Paused, Lane::PausedHeavy]));
     on!(conn, |conn| woken.count().get_result(conn))
 }
 

@@ -133,7 +133,7 @@ pub fn take(
 ) -> QueryResult<ClaimResult> {
     let Some(open) = RelayedRun::find(conn, workflow)? else { return Ok(ClaimResult::Never) };
     let must_wait = match open.lane {
-        Lane::Paused => true,
+        Lane::Paused | Lane::PausedHeavy => true,
         Lane::Heavy if !open.leased => {
             // One claimer at a time, or two could each see the last slot free.
             lock(conn)?;

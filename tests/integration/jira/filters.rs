@@ -260,3 +260,25 @@ fn a_crash_between_deciding_and_marking_starts_nothing_twice() {
     assert_eq!(watch.app.last_delivery()["result"], "DUPLICATE");
     assert_eq!((watch.app.runs().len(), watch.app.decisions().len()), (1, 1));
 }
+
+#[test]
+fn issues_that_turn_up_while_failures_have_it_switched_off_are_held_and_then_run() {
+    use crate::runs::switched_off::{await_holding, fragile, switch_on};
+    let watch = Watch::prepare(Edition::Cloud);
+    let Watch { app, jira, .. } = &watch;
+    let (recorder, members) = fragile(app);
+    let automation = watch.add(NEW_ISSUE, members);
+    jira.put("PAY-1", "To Do");
+    app.poll_after(INTERVAL);
+    await_holding(app, &automation);
+    jira.put("PAY-2", "To Do");
+    app.poll_after(INTERVAL);
+    // This one turns up between the last poll and the switch.
+    jira.put("PAY-3", "To Do");
+
+    switch_on(app, &automation);
+    app.poll_after(INTERVAL);
+
+    recorder.await_calls(3);
+    assert_eq!(watch.decided(), ["PAY-1", "PAY-2", "PAY-3"]);
+}

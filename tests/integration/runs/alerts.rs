@@ -11,10 +11,12 @@ fn send_to(app: &TestApp, kind: &str, target: &str) -> Reply {
     app.lead().put(&destination(app), json!({ "kind": kind, "target": target }))
 }
 
+/// Returns once the alert's message is due.
 fn reach_cap(app: &TestApp, name: &str) -> String {
-    let automation = app
-        .doing(json!([note("note", "")]), json!({ "name": name, "maxRunsPerDay": 1, "whenLimited": "drop" }));
+    let members = json!({ "name": name, "maxRunsPerDay": 1, "whenLimited": "drop" });
+    let automation = app.doing(json!([note("note", "")]), members);
     (0..4).for_each(|_| drop(ask_for_run(app, &automation)));
+    app.advance(SECOND * 6);
     automation
 }
 
@@ -30,11 +32,11 @@ fn a_cap_is_told_once_a_day_to_its_team_alone() {
     app.member().post(&dismiss, json!({})).is(403);
     app.lead().post(&dismiss, json!({})).is(204);
     ask_for_run(&app, &automation).is(200);
-    assert_eq!(app.open_alerts(), [""; 0]);
+    assert_eq!(app.open_alerts(), ["DROPPED"]);
 
     app.advance(HOUR * 13);
     ask_for_run(&app, &automation).is(200);
-    assert_eq!(app.open_alerts(), ["DAILY_CAP"]);
+    assert_eq!(app.open_alerts(), ["DAILY_CAP", "DROPPED"]);
 }
 
 #[test]

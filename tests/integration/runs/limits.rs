@@ -74,13 +74,17 @@ fn failures_in_a_row_switch_an_automation_off_and_switching_it_on_starts_the_cou
         }
     };
 
-    for round in 1..=2 {
+    let is_off = || app.open_alerts().iter().any(|kind| kind == "SWITCHED_OFF");
+    for _ in 1..=2 {
         answered(&[400, 400, 200, 400, 400, 400]);
-        eventually("the alert", || (app.open_alerts() == vec!["SWITCHED_OFF"; round]).then_some(()));
-        ask_for_run(&app, &automation).refuses(409, "AUTOMATION_DISABLED");
+        eventually("the alert", || is_off().then_some(()));
         app.change_automation(&automation, json!({ "enabled": true }));
+        assert!(!is_off());
     }
-    assert_mentions(&app.lead().items("/api/v1/alerts")[0]["text"], "3 runs in a row failed");
+    let alerts = app.lead().items("/api/v1/alerts");
+    let told = Vec::from_iter(alerts.iter().filter(|alert| alert["kind"] == "SWITCHED_OFF"));
+    assert_eq!(told.len(), 2);
+    assert_mentions(&told[0]["text"], "3 runs in a row failed");
 }
 
 #[test]
@@ -93,9 +97,9 @@ fn the_failure_that_switches_an_automation_off_lets_nothing_more_of_its_line_sta
 
     command.release_all();
 
-    eventually("the line to end", || {
+    eventually("the line to stop", || {
         block_on(app.engine.release_held()).unwrap();
-        (app.database.rows("holds") == 0).then_some(())
+        (app.database.rows("holds WHERE held_for = 'SWITCHED_OFF'") == 1).then_some(())
     });
-    assert_eq!(holding::outcomes(&app), ["STARTED", "DISCARDED", "DISCARDED"]);
+    assert_eq!(holding::outcomes(&app), ["STARTED", "HELD", "HELD"]);
 }

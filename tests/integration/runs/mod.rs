@@ -15,17 +15,20 @@ pub mod holding;
 mod kept_files;
 mod kinds;
 mod large_bodies;
+mod limit_alerts;
 mod limits;
 mod loops;
 mod messages;
 pub mod money;
 mod on_failure;
 mod pause;
+mod pause_order;
 mod resuming;
 mod retries;
 #[cfg(target_os = "linux")]
 mod sandbox;
 pub mod slots;
+pub mod switched_off;
 pub mod waiting_lines;
 mod waking;
 
