@@ -492,6 +492,7 @@ impl<'a> MatchedOccurrence<'a> {
                 .transpose()?,
             inputs: Json(launch.inputs.into()),
             resumes: 0,
+            failed_millis: 0,
             run_again_of: None,
             run_again_as: None,
             scope_key: None,

@@ -1,4 +1,5 @@
 ALTER TABLE runs ADD COLUMN resumes INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN failed_millis BIGINT NOT NULL DEFAULT 0;
 -- The two ends of the link that Run again makes.
 ALTER TABLE runs ADD COLUMN run_again_of TEXT COLLATE "C";
 ALTER TABLE runs ADD COLUMN run_again_as TEXT COLLATE "C";

@@ -7,6 +7,7 @@ use crate::domain::guards::NamedKey;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::{ResumeObstacle, RunFiles, needs_files};
 use crate::domain::runs::WaitingFor;
+use crate::domain::steps::StepKind;
 use crate::manage::automations;
 use crate::manage::prelude::*;
 use crate::outbox::failed_runs::{discount, lock};
@@ -140,6 +141,9 @@ pub(in crate::manage) fn reopen(tx: &mut Transaction<'_>, id: &RunId) -> Result<
     // An approval asks again, and a wait begins again. `counted` stays, so the step's write is not counted twice.
     (step.state.0.until, step.state.0.ruling, step.state.0.failure) = (None, None, None);
     step.state.0.input.clear();
+    if step.kind == StepKind::Approval {
+        (step.action, step.error) = (None, None);
+    }
     step.save(tx.conn)?;
 
     let (catalog, automation) = (tx.catalog, tx.catalog.automation(&automation_id)?);
@@ -149,6 +153,7 @@ pub(in crate::manage) fn reopen(tx: &mut Transaction<'_>, id: &RunId) -> Result<
     let lane = if takes_turns { Lane::Turn } else { Lane::Light };
     run_tallies::take_back(tx.conn, &run)?;
     discount(tx.conn, catalog, &tx.app_state.clock, &mut run)?;
+    run.failed_millis += tx.now.since(run.finished_at.unwrap_or(tx.now)).as_millis() as i64;
     run.status = if takes_turns { RunStatus::Waiting } else { RunStatus::Running };
     (run.waiting_for, run.error, run.finished_at) = (takes_turns.then_some(WaitingFor::Turn), None, None);
     (run.resumes, run.usage.0.wall_clock_millis) = (run.resumes + 1, 0);

@@ -63,6 +63,8 @@ pub struct RunView {
     pub budget: RunBudget,
     #[serde(skip)]
     pub wall_clock: Duration,
+    #[serde(skip)]
+    pub took: Option<Duration>,
     pub can_manage: bool,
     /// Whether the reader may answer what it waits for now.
     pub can_decide: bool,
@@ -308,6 +310,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
         can_manage: may_manage(tx, &run),
         can_resume: run.status.is_failure() && resume_obstacle.is_none(),
         files_kept_until: kept_files::until(catalog, &run),
+        took: run.took(),
         resumes: run.resumes,
         run_again_of: run.run_again_of,
         run_again_as: run.run_again_as,

@@ -3,7 +3,6 @@
 use super::add_automation_filter;
 use super::cost::CostLabel;
 use crate::domain::outcome::RunStatus;
-use crate::domain::time::Timestamp;
 use crate::manage::runs::{self, RunView};
 use crate::pages::display;
 use crate::pages::listing::{Listing, end_of_range};
@@ -17,10 +16,6 @@ struct RunListPage<'a> {
     shell: Shell,
     listing: &'a Listing,
     runs: Vec<RunView>,
-}
-
-pub(super) fn elapsed(started: &Option<Timestamp>, finished: &Option<Timestamp>) -> Option<String> {
-    Some(display::duration((*finished)?.since((*started)?)))
 }
 
 pub async fn list(req: PageRequest) -> Reply {

@@ -2,6 +2,8 @@
 //!
 //! Whoever changes a failed run holds the lock of its automation's `RUN_FAILED` alert.
 
+use std::time::Duration;
+
 use diesel::dsl::{count_star, sql};
 use diesel::sql_types::Bool;
 
@@ -62,10 +64,17 @@ pub fn scope_of(conn: &mut Conn, run: &RunId) -> QueryResult<Option<Key>> {
 }
 
 impl Run {
+    /// From its first step to its end, less the time that it spent as a failed run before it was resumed.
+    pub fn took(&self) -> Option<Duration> {
+        let failed = Duration::from_millis(self.failed_millis.unsigned_abs());
+        Some(self.finished_at?.since(self.started_at?).saturating_sub(failed))
+    }
+
     /// Writes the members that change when a run fails, is resumed or is run again.
     pub fn save_failure(&self, conn: &mut Conn) -> QueryResult<()> {
         let members = (
             runs::resumes.eq(self.resumes),
+            runs::failed_millis.eq(self.failed_millis),
             runs::run_again_as.eq(&self.run_again_as),
             runs::scope_key.eq(&self.scope_key),
             runs::alert_id.eq(&self.alert_id),

@@ -57,10 +57,13 @@ pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, PastR
     let mut found = HashMap::new();
     for ids in ids.chunks(CHUNK) {
         let spans = runs::table.filter(runs::id.eq_any(ids.iter().copied()));
-        let spans = spans.select((runs::id, runs::created_at, runs::finished_at));
-        for (id, created_at, finished_at) in
-            on!(conn, |conn| spans.load::<(RunId, Timestamp, Option<Timestamp>)>(conn))?
+        let spans = spans.select((runs::id, runs::created_at, runs::finished_at, runs::failed_millis));
+        for (id, created_at, finished_at, failed_millis) in
+            on!(conn, |conn| spans.load::<(RunId, Timestamp, Option<Timestamp>, i64)>(conn))?
         {
+            // A run was not in flight between its failure and its resume.
+            let finished_at =
+                finished_at.map(|end| end - Duration::from_millis(failed_millis.unsigned_abs()));
             found.insert(id.clone(), PastRun { id, created_at, finished_at, cost: Usd::default() });
         }
         let costs = run_steps::table

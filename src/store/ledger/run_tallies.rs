@@ -70,14 +70,13 @@ struct Row {
 
 fn append(conn: &mut Conn, ended: &[&Run], sign: i64) -> QueryResult<()> {
     let change = |run: &&Run| {
-        let finished_at = run.finished_at?;
-        Some(Change {
+        run.finished_at.map(|_| Change {
             automation: run.automation_id.clone(),
             team: run.team_id.clone(),
             connection: run.connection_id.clone(),
             status: run.status,
             day: run.created_at.start_of_day(),
-            millis: finished_at.since(run.started_at.unwrap_or(finished_at)).as_millis() as i64,
+            millis: run.took().unwrap_or_default().as_millis() as i64,
             runs: sign,
         })
     };

@@ -51,6 +51,8 @@ pub struct Run {
     pub inputs: Json<Value>,
     /// How often it has been resumed.
     pub resumes: i32,
+    /// The time between its failures and the resumes that followed them.
+    pub failed_millis: i64,
     /// The run that Run again started this one for.
     pub run_again_of: Option<RunId>,
     /// The run that Run again started for this one.

@@ -118,6 +118,7 @@ diesel::table! {
         callback -> Nullable<Text>,
         inputs -> Text,
         resumes -> Integer,
+        failed_millis -> BigInt,
         run_again_of -> Nullable<Text>,
         run_again_as -> Nullable<Text>,
         scope_key -> Nullable<Text>,

@@ -291,6 +291,7 @@ fn resume_is_the_main_action_of_a_failed_run_and_run_again_says_what_it_repeats(
     assert!(page.attributes("main form", "data-confirm")[0].contains(repeated));
     assert_eq!(open(&Tab::of(&app, "member@example.com"), &run).texts("main form"), [""; 0]);
     let resume = page.form(&format!("/runs/{run}/resume"));
+    app.advance(HOUR);
 
     assert_eq!(destination(&tab.submit(&resume)), format!("/runs/{run}"));
 
@@ -298,4 +299,8 @@ fn resume_is_the_main_action_of_a_failed_run_and_run_again_says_what_it_repeats(
     let second_press = Page::of(&tab.submit(&resume), 422);
     assert!(second_press.text("#refusal").contains("resumed it already"));
     assert_eq!((second_press.text("#resumes").as_str(), recorder.calls().len()), ("Once", 4));
+    assert!(
+        second_press.text("#run-side").contains("Tookunder 1 ms"),
+        "the hour that it lay failed is not counted"
+    );
 }

@@ -130,7 +130,7 @@ fn a_lapsed_approval_asks_again() {
 
     app.steer(&run, "resume").is(200);
 
-    app.waiting(&run, "APPROVAL");
+    assert_eq!(app.waiting(&run, "APPROVAL")["steps"][0]["error"], Value::Null);
     assert_eq!(app.open_alerts(), ["APPROVAL"]);
     app.steer(&run, "approve").is(200);
     assert_eq!(app.finished(&run)["steps"][1]["output"]["text"], "lead@example.com");

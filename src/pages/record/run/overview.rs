@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::domain::chain::Chain;
 use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::resume::ResumeObstacle;
 use crate::domain::runs::WaitingFor;
 use crate::domain::steps::OnTimeout;
 use crate::domain::text::{either, join_list};
@@ -11,7 +12,6 @@ use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display;
 use crate::pages::prelude::*;
 use crate::pages::record::cost::CostLabel;
-use crate::pages::record::runs::elapsed;
 use crate::pages::tones::usage_tone;
 
 #[derive(Template)]
@@ -81,8 +81,15 @@ impl RunOverview<'_> {
         )
     }
 
+    fn has_run_on_failure_steps(&self) -> bool {
+        self.run.steps.iter().any(|step| step.failure.is_some() && step.status == StepStatus::Success)
+    }
+
     fn can_run_again(&self) -> bool {
-        self.run.can_manage && self.run.automation_id.is_some() && self.run.run_again_as.is_none()
+        self.run.can_manage
+            && self.run.automation_id.is_some()
+            && self.run.run_again_as.is_none()
+            && self.run.resume_obstacle != Some(ResumeObstacle::PayloadGone)
     }
 
     fn gauges(&self) -> [BudgetGauge; 4] {

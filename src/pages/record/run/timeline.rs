@@ -5,10 +5,9 @@ use crate::domain::outcome::StepStatus;
 use crate::domain::steps::{OutputView, StepKind, step_position};
 use crate::domain::text::clip;
 use crate::manage::runs::{FailureView, OutlineStep, RunView, StepView};
-use crate::pages::display::{TextPreview, is_web_url};
+use crate::pages::display::{self, TextPreview, is_web_url};
 use crate::pages::prelude::*;
 use crate::pages::record::cost::CostLabel;
-use crate::pages::record::runs::elapsed;
 
 const MAX_PROSE_CHARS: usize = 20_000;
 
@@ -113,7 +112,7 @@ fn icon(step: &StepView) -> &'static str {
 fn span(step: &StepView) -> Option<String> {
     let is_instant =
         step.status == StepStatus::Skipped || matches!(step.kind, StepKind::Note | StepKind::Paths);
-    elapsed(&Some(step.started_at), &step.finished_at).filter(|_| !is_instant)
+    step.finished_at.filter(|_| !is_instant).map(|end| display::duration(end.since(step.started_at)))
 }
 
 /// The output of a step that writes for people.
