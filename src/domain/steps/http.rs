@@ -59,10 +59,10 @@ impl StepType for HttpStep {
             Field::new("body", "Body", FieldKind::Body)
                 .with_secrets()
                 .help("Sent as JSON. Dots nest: fields.summary, or labels.0 for a list."),
-            Field::new("acceptStatuses", "Also accept", FieldKind::List)
+            Field::new("acceptStatuses", "Accepted statuses", FieldKind::List)
                 .advanced()
                 .example("404, 409")
-                .help("Statuses that count as success besides 2xx."),
+                .help("They count as success, as 2xx does."),
             Field::new("maxCostUsd", "Cost of a call", FieldKind::Dollars)
                 .advanced()
                 .help("In dollars. Reserved against the monthly budget first."),

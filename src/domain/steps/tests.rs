@@ -90,3 +90,14 @@ fn a_tool_reads_only_the_arguments_it_declares() {
     assert_eq!(json!(Steps::accept(&stored).unwrap()), stored);
     assert!(refusal(ai("https://example.com/{{args.user}}")).starts_with("steps[0].tools[0]: {{args.user}}"));
 }
+
+#[test]
+fn a_stored_list_that_reads_a_senders_key_called_failure_keeps_its_meaning() {
+    let reader = |id| json!({ "id": id, "kind": "note", "text": "{{failure.error}}" });
+    let stored: Steps = serde_json::from_value(json!([reader("a")])).unwrap();
+    assert!(stored.on_failure().is_empty() && stored.reads_occurrence());
+
+    let plain = json!({ "id": "a", "kind": "note", "text": "" });
+    let saved = Steps::accept(&json!({ "steps": [plain], "onFailure": [reader("b")] })).unwrap();
+    assert!(!saved.reads_occurrence());
+}

@@ -130,6 +130,7 @@ pub struct OutlineStep {
     pub inside: Vec<(String, String)>,
     pub approvers: Vec<Email>,
     pub on_timeout: Option<OnTimeout>,
+    pub continues_on_error: bool,
     pub is_on_failure: bool,
 }
 
@@ -260,6 +261,7 @@ fn outline_of(steps: Option<&Steps>) -> Vec<OutlineStep> {
             inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
             approvers: approval.map(|approval| approval.approvers.clone()).unwrap_or_default(),
             on_timeout: approval.map(|approval| approval.on_timeout),
+            continues_on_error: placed.step.continue_on_error,
             is_on_failure: placed.is_on_failure,
         }
     });

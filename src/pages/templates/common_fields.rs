@@ -44,8 +44,9 @@ const RETRY: Field = Field::new(
     "retry",
     "Retry",
     FieldKind::Group(&[
-        Field::new("forSeconds", "Keep trying for", FieldKind::Duration)
-            .help("If the failure may pass. Up to 7 days; an hour if this and the attempts are empty."),
+        Field::new("forSeconds", "Keep trying for", FieldKind::Duration).help(
+            "Up to 7 days. With no time and no attempts, a failure that may pass is tried for an hour.",
+        ),
         Field::new("attempts", "Most attempts", FieldKind::Count)
             .help("The first counts, so 1 means that it is never tried again."),
     ]),

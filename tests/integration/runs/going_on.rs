@@ -124,9 +124,10 @@ fn a_run_gets_past_a_steps_own_time_limit_but_not_past_its_wall_clock() {
     for (limit, passing, status, steps) in
         [(30, SECOND * 30, "SUCCESS", 2), (3600, MINUTE * 10, "TIMED_OUT", 1)]
     {
-        let command = app.held_command("", json!({ "timeoutSeconds": limit }));
-        let run = app.start_steps(json!([optional(command.step.clone()), note("end", "")]), json!({}));
-        command.await_starts(1);
+        let command = app.script("echo begun; sleep 300", json!({ "timeoutSeconds": limit }));
+        let run = app.start_steps(json!([optional(command), note("end", "")]), json!({}));
+        // The command's own time is surely running once its output is being stored.
+        eventually("the command to begin", || (app.run_log(&run) == "begun\n").then_some(()));
 
         app.advance_with_runs_open(passing);
 

@@ -129,7 +129,10 @@ fn the_failure_counts_once_and_the_caller_is_told_once() {
         guarded(&app, json!([broken()]), on_failure.clone(), json!({ "disableAfterFailures": 2 }));
     for is_on in [true, false] {
         app.finished(&app.start_run(&automation, json!({})));
-        assert_eq!(app.lead().get(&format!("/api/v1/automations/{automation}")).is(200)["enabled"], is_on);
+        assert_eq!(
+            app.lead().get(&format!("/api/v1/automations/events/{automation}")).is(200)["enabled"],
+            is_on
+        );
     }
     let alerts = app.lead().items("/api/v1/alerts?dismissed=false");
     assert_eq!(alerts.iter().find(|alert| alert["kind"] == "RUN_FAILED").unwrap()["count"], 2);

@@ -60,6 +60,10 @@ impl RunOverview<'_> {
     fn timeout_outcome(&self) -> &'static str {
         match self.current().and_then(|step| step.on_timeout) {
             Some(OnTimeout::Approve) => "it counts as approved",
+            Some(OnTimeout::Fail) if self.current().is_some_and(|step| step.continues_on_error) => {
+                "the step fails and the run goes on"
+            }
+            Some(OnTimeout::Fail) if self.run.failure.is_some() => "the run ends with its error",
             Some(OnTimeout::Fail) => "the run times out",
             Some(OnTimeout::Reject) | None => "it counts as rejected",
         }
