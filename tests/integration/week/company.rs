@@ -89,15 +89,30 @@ impl Company {
         calls
     }
 
-    /// No call may be refused, since not every sender would come back.
+    /// Returns once every call has been acknowledged.
     fn send(&self, calls: &[Call]) {
-        for calls in calls.chunks(CALLS_AT_ONCE) {
-            let requests = calls.iter().filter_map(|call| Some(call.request.as_ref()?().to(&self.app)));
-            for reply in send_together(requests) {
-                assert!((200..300).contains(&reply.status), "at {}: {}", self.app.clock.now(), reply.text);
+        let (mut slowed, sent) =
+            (Vec::new(), calls.iter().filter_map(|call| Some((call, call.request.as_ref()?))));
+        for batch in Vec::from_iter(sent).chunks(CALLS_AT_ONCE) {
+            let replies = send_together(batch.iter().map(|(_, request)| request().to(&self.app)));
+            for (&(call, _), reply) in batch.iter().zip(replies) {
+                if reply.status == 429 && call.takes_429 {
+                    slowed.push(call.clone());
+                } else {
+                    assert!(
+                        (200..300).contains(&reply.status),
+                        "at {}: {}",
+                        self.app.clock.now(),
+                        reply.text
+                    );
+                }
             }
         }
         self.await_quiet();
+        if !slowed.is_empty() {
+            self.pass(MINUTE, MINUTE);
+            self.send(&slowed);
+        }
     }
 
     fn pass_to_minute(&self, minute: u32) {

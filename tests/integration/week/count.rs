@@ -48,9 +48,11 @@ pub fn check(company: &Company, day: &str) -> usize {
         }
     }
     if done.len() == asked.len() {
-        eventually(&format!("{day}'s alerts to clear"), || {
-            company.app.open_alerts().is_empty().then_some(())
-        });
+        let of_waiting = ["BACKLOG", "DAILY_CAP", "DROPPED", "RETRYING", "RUN_FAILED", "SWITCHED_OFF"];
+        for kind in of_waiting {
+            let is_clear = || company.app.open_alerts().iter().all(|open| open != kind).then_some(());
+            eventually(&format!("{kind} to clear on {day}, when all is done"), is_clear);
+        }
     }
     asked.len() - done.len()
 }

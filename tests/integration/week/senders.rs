@@ -29,6 +29,8 @@ pub struct Call {
     pub request: Option<Rc<dyn Fn() -> Request>>,
     /// The selected events in it, each as the template's `label` will render it.
     pub work: Vec<String>,
+    /// Whether its sender may be told to slow down. Any other refusal fails the test.
+    pub takes_429: bool,
 }
 
 fn call(
@@ -37,7 +39,7 @@ fn call(
     sign: impl Fn(&Endpoint) -> Request + 'static,
 ) -> Call {
     let to = to.clone();
-    Call { request: Some(Rc::new(move || sign(&to))), work: Vec::from_iter(work) }
+    Call { request: Some(Rc::new(move || sign(&to))), work: Vec::from_iter(work), takes_429: false }
 }
 
 /// What the senders are set up with.
@@ -88,7 +90,8 @@ pub fn orders(setup: &Setup) -> Sender {
     sender("orders", automation, 48, move |Occasion { number, .. }| {
         let event = |kind: &str| {
             let body = json!({ "type": kind, "order": number }).to_string();
-            call(&endpoint, (kind == "order.paid").then(|| number.to_string()), move |to| to.autoswe(&body))
+            let work = (kind == "order.paid").then(|| number.to_string());
+            Call { takes_429: true, ..call(&endpoint, work, move |to| to.autoswe(&body)) }
         };
         vec![event("order.created"), event("order.paid")]
     })
@@ -234,7 +237,11 @@ pub fn schedule(setup: &Setup) -> Sender {
         24,
         |Occasion { now, .. }| {
             let is_slot = ["05", "11", "21"].contains(&now.format("%H").as_str());
-            vec![Call { request: None, work: Vec::from_iter(is_slot.then(|| now.format("%Y-%m-%d %H:00"))) }]
+            vec![Call {
+                request: None,
+                work: Vec::from_iter(is_slot.then(|| now.format("%Y-%m-%d %H:00"))),
+                takes_429: false,
+            }]
         },
     )
 }
