@@ -27,6 +27,7 @@ mod automations;
 mod backups;
 mod bodies;
 mod browser;
+mod bulk;
 mod calls;
 mod changes;
 mod cli;

@@ -118,6 +118,11 @@ GET    /api/v1/automations/<team_automation>/why-not                   401 404 2
 POST   /api/v1/automations/<automation>/backtest                       401 404 403 403 200
 POST   /api/v1/automations/backtest                                    401 404 403 403 200 {"connectionId":"<repository>","source":"manual","templateId":"<template>"}
 POST   /api/v1/automations/<automation>/replay                         401 404 403 403 200 {"preview":true}
+POST   /api/v1/automations/<automation>/replay-all                     401 404 403 403 202 {"until":"2020-01-01"}
+POST   /api/v1/automations/<automation>/resume-failed                  401 404 403 403 200
+GET    /api/v1/automations/<automation>/bulk-jobs                      401 404 200 200 200
+GET    /api/v1/bulk-jobs/<job>                                         401 404 200 404 200
+POST   /api/v1/bulk-jobs/<job>/stop                                    401 404 403 404 200
 POST   /api/v1/deliveries/<delivery>/replay                            401 404 403 403 200
 GET    /api/v1/automations                                             401 200 200 200 200
 GET    /api/v1/automations/events?connectionId=<repository>            401 404 200 200 200
@@ -266,7 +271,9 @@ pub fn furnish(app: &TestApp) -> Vec<(&'static str, String)> {
         format!("/api/v1/users/{}/accounts", app.cast.member.id),
         json!({ "host": "github.com", "accountId": 1, "login": "dev" }),
     );
+    let replay = format!("/api/v1/automations/{automation}/replay-all");
     vec![
+        ("job", id(&app.lead().post(&replay, json!({ "until": "2020-01-01" })).is(202))),
         ("git_host", id(&app.admin().post("/api/v1/git-hosts", host).is(201))),
         ("account", id(&app.admin().post(&accounts, account).is(201))),
         ("waiting_run", waiting_run),

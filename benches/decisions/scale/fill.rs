@@ -22,6 +22,7 @@ const REPOSITORIES: u64 = 200;
 const AUTOMATIONS: u64 = 10_000;
 /// The delivery log has a size cap, which the ledger has not.
 const MAX_DELIVERIES: u64 = 200_000;
+const RUN_MIGRATION: &str = include_str!("../../../migrations/sqlite/0023_run_health_and_bulk_jobs/up.sql");
 const MIGRATION: &str = include_str!("../../../migrations/sqlite/0008_scale/up.sql");
 
 pub struct Filled {
@@ -108,7 +109,10 @@ fn multiply(conn: &mut SqliteConnection, decisions: u64) -> anyhow::Result<()> {
     let arrived = [("id", "'dlv_' || own.id"), ("owner_key", "owner"), ("received_at", "own.at")];
     copy(conn, "deliveries", &logged, &[&owned[..], &arrived].concat())?;
     let count = &MIGRATION[MIGRATION.find("WITH counted").context("the migration no longer counts")?..];
-    Ok(conn.batch_execute(&format!("DELETE FROM tallies; DELETE FROM tally_changes; {count}"))?)
+    conn.batch_execute(&format!("DELETE FROM tallies; DELETE FROM tally_changes; {count}"))?;
+    let count =
+        &RUN_MIGRATION[RUN_MIGRATION.find("WITH ended").context("the migration no longer counts runs")?..];
+    Ok(conn.batch_execute(&format!("DELETE FROM run_tallies; DELETE FROM run_tally_changes; {count}"))?)
 }
 
 pub async fn start(decisions: u64) -> anyhow::Result<(Gate, Filled)> {

@@ -1,4 +1,4 @@
-//! What needs a script: the backtest that follows the form, a replay that carries itself on, and the search key.
+//! What needs a script: the backtest that follows the form, a replay whose page updates itself, and the search key.
 
 use fantoccini::key::Key;
 
@@ -24,7 +24,7 @@ fn a_change_is_tried_as_it_is_typed_then_saved_replayed_and_found() {
     browser.sees("#why-not", "it would be selected");
     browser.press("Replay");
     browser.press("Replay them");
-    browser.sees("#replay h2", "Done: 55 events decided again, 55 runs started");
+    browser.sees("#job h2", "55 events decided again, 55 runs started");
 
     browser.keys(&format!("{}k", Key::Control));
     browser.keys(&format!("topic-54{}", Key::Enter));

@@ -8,6 +8,7 @@ mod observing;
 mod overview;
 mod pages;
 mod replay;
+mod run_health;
 mod search;
 mod why_not;
 

@@ -43,7 +43,10 @@ fn the_overview_lists_what_needs_a_person_and_counts_the_week_for_its_reader() {
 
     let seen = |caller: Caller<'_>| caller.get("/api/v1/overview").is(200);
     let overview = seen(app.member());
-    assert_eq!(column(&overview["needs"], "kind"), json!(["APPROVAL", "SWITCHED_OFF", "SILENT"]));
+    assert_eq!(
+        column(&overview["needs"], "kind"),
+        json!(["RUN_FAILED", "APPROVAL", "SWITCHED_OFF", "SILENT"])
+    );
     assert_eq!(column(&overview["suppressions"], "count"), json!([2, 1]));
     assert_eq!(overview["suppressions"][0]["automationName"], "Triage");
     let counts = |index: usize| overview["decisions"][index]["counts"].clone();
@@ -58,7 +61,7 @@ fn the_overview_lists_what_needs_a_person_and_counts_the_week_for_its_reader() {
     let page = tab.open("/overview");
     assert_eq!(
         (page.text("#started .stat-value"), page.texts("#needs tr").len()),
-        ("3 of 6 decided".to_owned(), 3)
+        ("3 of 6 decided".to_owned(), 4)
     );
     assert_eq!(tab.open(&page.attributes("#reasons a", "href")[0]).texts("#list tbody tr").len(), 2);
     let charts = tab.open("/admin/automations").attributes(".activity > svg", "aria-label");

@@ -1,6 +1,7 @@
 //! Offering logged deliveries again.
 
 use super::*;
+use crate::pages::tab::destination;
 
 fn bulk(app: &TestApp, automation: &str, body: Value) -> Value {
     app.lead().post(&format!("/api/v1/automations/{automation}/replay"), body).is(200)
@@ -101,7 +102,7 @@ fn a_preview_writes_nothing_and_the_steps_then_do_what_it_said() {
 }
 
 #[test]
-fn the_page_previews_then_goes_on_step_by_step_with_its_counts() {
+fn the_page_previews_then_shows_the_job_that_does_it() {
     let app = TestApp::start();
     let repository = app.repository();
     let automation = app.on_failure(&repository, with(on_main(), json!({ "maxRunsPerDay": 100 })));
@@ -113,14 +114,13 @@ fn the_page_previews_then_goes_on_step_by_step_with_its_counts() {
 
     let preview = tab.open(&format!("/admin/automations/{automation}/replay?hours=1&was=FILTERED"));
     assert_eq!(preview.text("#replay h2"), "55 events would be decided again, and 55 runs would start");
-    let going = Page::of(&tab.submit(&preview.form_in("#replay")), 200);
-    assert_eq!(
-        (going.attributes("progress", "value"), going.attributes("progress", "max")),
-        (vec!["50".to_owned()], vec!["55".to_owned()])
-    );
-    let done = Page::of(&tab.submit(&going.form_in("#replay")), 200);
+    let job = destination(&tab.submit(&preview.form_in("#replay"))).to_owned();
+    let done = eventually("the job to end", || {
+        Some(tab.open(&job)).filter(|page| page.text("#job h2 .badge") == "Done")
+    });
 
-    assert_eq!(done.text("#replay h2"), "Done: 55 events decided again, 55 runs started");
+    assert_eq!(done.text("#job h2"), "Done 55 events decided again, 55 runs started");
+    assert_eq!(done.attributes("progress", "value"), ["55"]);
     assert_eq!(app.runs().len(), 55);
 }
 

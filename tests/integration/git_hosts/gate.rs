@@ -101,6 +101,8 @@ fn no_side_door_lets_a_lead_reach_a_repository_that_the_host_does_not() {
         format!("runs/{run}/resume"),
         format!("deliveries/{}/replay", text(&labelled.json["deliveryId"])),
         format!("automations/{automation}/replay"),
+        format!("automations/{automation}/replay-all"),
+        format!("automations/{automation}/resume-failed"),
         format!("automations/{automation}/hook"),
         format!("automations/{everywhere}/backtest"),
     ] {

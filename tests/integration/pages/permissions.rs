@@ -67,7 +67,11 @@ GET  /overview                                       out 200 200 200 200
 GET  /search?q=main                                  out 200 200 200 200
 GET  /admin/automations/<automation>/why-not         out 404 200 200 200
 GET  /admin/automations/<automation>/replay          out 404 403 403 200
-POST /admin/automations/<automation>/replay          out 404 403 403 200 until=2020-01-01
+POST /admin/automations/<automation>/replay          out 404 403 403 303 until=2020-01-01
+GET  /admin/automations/<automation>/resume-failed   out 404 303 303 200
+POST /admin/automations/<automation>/resume-failed   out 404 403 403 303
+GET  /bulk-jobs/<job>                                out 404 200 404 200
+POST /bulk-jobs/<job>/stop                           out 404 403 404 303
 GET  /deliveries/<delivery>/automate                 out 404 403 403 200
 GET  /admin/automations/new?deliveryId=<delivery>&source=github.event out 404 403 403 200
 POST /deliveries/<delivery>/replay                   out 404 403 403 303

@@ -41,10 +41,15 @@ fn fill() -> Fixture {
     block_on(app.engine.app_state.store.write(move |conn| Ok(relay::hold(conn, 1, long_ago, long_ago)?)))
         .unwrap();
 
-    // The last decision comes just after the tallies were folded, so it is still unfolded at the stop.
+    let idle = app.on_demand(RECORD_EVENT);
+    app.lead().post(&format!("/api/v1/automations/{idle}/replay-all"), json!({})).is(202);
+    eventually("the job to end", || (database.rows("bulk_jobs WHERE status = 'DONE'") > 0).then_some(()));
+
+    // The last decision and run come just after the tallies were folded, so they are still unfolded at the stop.
     repository.fail(2, "main", "b").is(202);
     eventually("the tallies to be folded", || (database.rows("tally_changes") == 0).then_some(()));
     repository.fail(3, "main", "c").is(202);
+    app.finished(&app.start_run(&idle, json!({})));
     let (cast, stopped_at) = (app.cast.clone(), app.clock.now());
     drop(app);
     Fixture::of(&database, cast, stopped_at)
