@@ -2,6 +2,7 @@
 
 use super::{Check, CheckCause, page};
 use crate::domain::clause::{Clause, ValueFault};
+use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
 use crate::domain::refusal::RefusalCause;
@@ -141,6 +142,8 @@ pub(super) fn not_started(automation: &Automation, decision: &Decision, hold: Op
     let (id, again) = (&automation.id, format!("/admin/decisions/{}", decision.id));
     let (edit, again) = (("Edit", page(id, "/edit")), ("Decide again", again));
     let held_for = hold.map(|hold| hold.held_for);
+    let cause = decision.cause.as_deref().map(DecisionCause::underlying);
+    let is_same_request = matches!(cause, Some(DecisionCause::SameRequest { .. }));
     let (fix, (label, path)) = match decision.outcome {
         Outcome::Started | Outcome::WouldStart => {
             ("Once it is live, decide again or replay what it observed.", again)
@@ -161,6 +164,10 @@ pub(super) fn not_started(automation: &Automation, decision: &Decision, hold: Op
         Outcome::Cooldown => {
             ("Shorten the cooldown, or let events wait their turn instead of being dropped.", edit)
         }
+        Outcome::InFlight if is_same_request => (
+            "The earlier request does this work. To start afresh, let it end or cancel it, then decide again.",
+            again,
+        ),
         Outcome::InFlight => {
             ("Finish or cancel that run, or let events wait their turn instead of being dropped.", edit)
         }

@@ -126,6 +126,8 @@ fn labelling_again_is_the_same_request_until_its_run_has_ended() {
 
     assert_eq!(again["outcome"], "SUPPRESSED_IN_FLIGHT");
     assert_mentions(&again["reason"], "the same work on issue #1");
+    let why = app.lead().items(&format!("/api/v1/automations/{automation}/why-not"));
+    assert_mentions(&why[0]["fix"], "The earlier request does this work");
     let tried = app.lead().post(&format!("/api/v1/automations/{automation}/backtest"), json!({})).is(200);
     assert_eq!(tried["counts"], json!({ "STARTED": 1, "SUPPRESSED_IN_FLIGHT": 1 }));
     assert_eq!(app.open_alerts().iter().filter(|kind| *kind == "DROPPED").count(), 0);

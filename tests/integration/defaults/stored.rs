@@ -25,7 +25,7 @@ fn limits_that_differ_from_the_defaults_survive_a_patch_the_editor_and_a_file() 
     assert_eq!(all(), expected);
 
     let shell = Shell::new(&app.database);
-    let exported = String::from_iter(shell.export().into_values());
+    let exported = shell.export().remove("automations.yaml").unwrap();
     assert_eq!(
         ["whenLimited", "cooldownMinutes"].map(|name| exported.matches(name).count()),
         [1, 2],

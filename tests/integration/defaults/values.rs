@@ -49,7 +49,7 @@ fn endpoint_events_follow_what_the_template_can_cost_with_or_without_a_preset() 
     let (free, priced) = (app.script("true", json!({})), app.script("true", json!({ "maxCostUsd": 1 })));
     let (agent, call) = (app.script("true", json!({})), app.recorder().step("call"));
     app.set("agent.command", agent["command"].clone());
-    let ask = json!({ "id": "ask", "kind": "ai", "model": "small", "prompt": "Why?", "maxCostUsd": 1 });
+    let ask = json!({ "id": "ask", "kind": "ai", "model": "small", "instructions": "Why?", "maxCostUsd": 1 });
     let fork = json!({ "id": "fork", "kind": "control.paths", "paths": [
         { "name": "large", "if": { "path": "payload.large", "op": "is_checked" }, "steps": [priced] },
     ] });

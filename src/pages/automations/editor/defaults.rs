@@ -44,7 +44,7 @@ impl AutomationEditor {
             Some(step) => {
                 format!("The template {name} can spend money, because {step}. So the defaults are strict")
             }
-            None => format!("No step of the template {name} can spend money. So the defaults are"),
+            None => format!("No step of the template {name} can spend money. So the defaults are generous"),
         };
         let kept = if self.saved.is_some() {
             " This automation keeps the limits below until you change them."
