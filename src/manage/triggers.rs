@@ -50,6 +50,8 @@ pub struct TriggerView {
     pub template: Option<Text>,
     pub template_id: TemplateId,
     pub enabled: bool,
+    /// Whether its failures have switched it off, so that calls are taken and held.
+    pub holding: bool,
     pub service_id: Option<ServiceId>,
     pub automation_id: AutomationId,
     pub endpoint_id: EndpointId,
@@ -94,6 +96,7 @@ fn view(tx: &Transaction<'_>, endpoint: &Endpoint, automation: &Automation) -> T
         template: automation.prompt.as_deref().cloned(),
         template_id: automation.template_id.clone(),
         enabled: automation.enabled,
+        holding: automation.failure_stop.is_some(),
         service_id: automation.service_id.clone(),
         automation_id: automation.id.clone(),
         endpoint_id: endpoint.id.clone(),

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GuardInput, MAX_CHAINED_A_MINUTE, NamedKey, deferral};
+use super::{GuardInput, MAX_CHAINED_A_MINUTE, NamedKey};
 use crate::domain::ids::{AutomationId, RunId, ServiceId, TeamId};
 use crate::domain::keys::Key;
 use crate::domain::limits::MAX_COOLDOWN_MINUTES;
@@ -70,7 +70,7 @@ pub(super) enum Series<'a> {
 
 impl<'a> Series<'a> {
     /// The series that a start for this case joins, each with its limit if it has one.
-    fn of(case: &'a GuardInput) -> impl Iterator<Item = (Self, Option<u32>)> {
+    pub(super) fn of(case: &'a GuardInput) -> impl Iterator<Item = (Self, Option<u32>)> {
         let chained = (Self::Chained(case.team.as_ref()), Some(MAX_CHAINED_A_MINUTE));
         let capped = (Self::capped(case), case.limits.max_runs_per_day);
         [capped].into_iter().chain((!case.chain.0.is_empty() && !case.limits.observes()).then_some(chained))
@@ -89,7 +89,7 @@ impl<'a> Series<'a> {
         }
     }
 
-    fn latest_key(self) -> Key {
+    pub(super) fn latest_key(self) -> Key {
         Key::new(&["latest"], &self.name())
     }
 
@@ -99,37 +99,6 @@ impl<'a> Series<'a> {
 }
 
 impl GuardMemory {
-    /// A memory of the marks that these cases need, which `load` finds by key.
-    pub fn with_marks<E>(
-        cases: &[&GuardInput],
-        mut load: impl FnMut(BTreeSet<Key>) -> Result<HashMap<Key, StartMark>, E>,
-    ) -> Result<Self, E> {
-        let mut keys = BTreeSet::new();
-        for case in cases {
-            keys.extend(case.subject_keys().chain(case.commit.iter().map(|commit| &commit.key)).cloned());
-            keys.extend((case.limits.cooldown_minutes > 0).then(|| case.cooldown_key().clone()));
-            keys.extend(case.request.clone());
-            keys.extend(deferral::first_keys(case));
-            keys.extend(case.moved.iter().map(|(issue, status)| Key::produced_status(issue, status)));
-            keys.extend(Series::of(case).map(|(series, _)| series.latest_key()));
-        }
-        let mut memory = Self { marks: load(keys)?, ..Self::default() };
-        // Then each start that can become the cap-th latest while these cases are decided.
-        let mut ahead = HashMap::<Series<'_>, i64>::new();
-        let mut keys = BTreeSet::new();
-        for (series, cap) in cases.iter().flat_map(|case| Series::of(case)) {
-            let place = ahead.entry(series).or_default();
-            *place += 1;
-            if let Some(cap) = cap {
-                let number = memory.count(series) + *place - i64::from(cap);
-                keys.extend((number > 0).then(|| series.numbered_key(number)));
-                keys.extend(memory.undelayed_cap_keys(series, *place, cap));
-            }
-        }
-        memory.marks.extend(load(keys)?);
-        Ok(memory)
-    }
-
     pub(super) fn start(&self, key: &Key) -> Option<&RunStart> {
         self.marks.get(key).map(|mark| &mark.start)
     }

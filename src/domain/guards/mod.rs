@@ -8,6 +8,7 @@ pub mod deferral;
 mod drops;
 pub mod duplicates;
 pub mod holding;
+mod loading;
 mod memory;
 #[cfg(test)]
 mod tests;

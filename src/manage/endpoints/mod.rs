@@ -48,6 +48,8 @@ pub struct EndpointView {
     pub kind: EndpointKind,
     pub name: String,
     pub enabled: bool,
+    /// Whether failures have switched its automation off, so that calls are taken and held.
+    pub holding: bool,
     pub team_id: Option<TeamId>,
     pub team_name: Option<String>,
     pub connection_id: Option<ConnectionId>,
@@ -176,6 +178,7 @@ pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
         kind: endpoint.kind,
         name: name.clone(),
         enabled,
+        holding: automation.is_some_and(|automation| automation.failure_stop.is_some()),
         team_id: catalog.team_of(&owner).map(|team| team.id.clone()),
         team_name: catalog.team_of(&owner).map(|team| team.name.clone()),
         connection_id: endpoint.connection_id.clone(),
