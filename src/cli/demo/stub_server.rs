@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::domain::text::digest;
 
-/// The idempotency keys of calls that were answered with 503 and told to retry.
+/// The idempotency keys of calls that were refused, and that succeed the next time.
 type DeferredKeys = Mutex<HashSet<String>>;
 
 pub(super) fn start() -> std::io::Result<(SocketAddr, Server)> {
@@ -87,6 +87,13 @@ async fn answer(request: HttpRequest, body: web::Bytes, deferred: web::Data<Defe
         "/deploy/production" | "/warehouse" if is_first_try() => HttpResponse::ServiceUnavailable()
             .insert_header(("retry-after", "600"))
             .json(json!({ "error": "Another job holds the lock." })),
+        // About a quarter of the reminders fail, and succeed when they are resumed.
+        path if path.ends_with("/remind")
+            && digest(path).starts_with(['0', '1', '2', '3'])
+            && is_first_try() =>
+        {
+            HttpResponse::UnprocessableEntity().json(json!({ "error": "The invoice is being corrected." }))
+        }
         "/crm/v1/notes" => HttpResponse::Gone().json(json!({ "error": "Version 1 has been retired." })),
         _ => HttpResponse::Ok().json(json!({ "ok": true })),
     }

@@ -89,7 +89,7 @@ fn find<'a>(tx: &mut Transaction<'a>, id: &BulkJobId, wanted: Access) -> Result<
 pub fn get(caller: &Caller, id: BulkJobId) -> TxFuture<'_, BulkJobView> {
     caller.read(move |tx| {
         let (job, automation) = find(tx, &id, Access::Read)?;
-        Ok(view::view(tx, automation, job))
+        view::view(tx, automation, job)
     })
 }
 
@@ -99,7 +99,7 @@ pub fn list(caller: &Caller, id: AutomationId, window: PageOptions) -> TxFuture<
         if access(tx, automation) == Access::None {
             return Ok(Page { items: Vec::new(), next: None });
         }
-        Ok(BulkJob::list(tx.conn, &id, &window)?.map(|job| view::view(tx, automation, job)))
+        BulkJob::list(tx.conn, &id, &window)?.try_map(|job| view::view(tx, automation, job))
     })
 }
 

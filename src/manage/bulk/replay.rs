@@ -29,7 +29,7 @@ pub fn start(caller: &Caller, id: AutomationId, scope: ReplayScope) -> TxFuture<
                 begin(tx, automation, task, BulkProgress { total, ..BulkProgress::default() })?
             }
         };
-        Ok(view::view(tx, automation, job))
+        view::view(tx, automation, job)
     })
 }
 

@@ -125,7 +125,7 @@ pub fn start(
     caller.write(move |tx| {
         let (automation, task) = (resumable(tx, &id)?, BulkTask::Resume { since });
         if let Some(job) = already_running(tx, automation, &task)? {
-            return Ok(Some(view(tx, automation, job)));
+            return view(tx, automation, job).map(Some);
         }
         let total = FailedRuns { automation: &id, since }.count(tx.conn)?;
         if total == 0 {
@@ -137,7 +137,7 @@ pub fn start(
         let progress =
             BulkProgress { total, newest_run: newest.map(|run| run.id), ..BulkProgress::default() };
         let job = begin(tx, automation, task, progress)?;
-        Ok(Some(view(tx, automation, job)))
+        view(tx, automation, job).map(Some)
     })
 }
 

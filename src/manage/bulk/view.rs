@@ -6,6 +6,7 @@ use crate::domain::bulk::{BulkKind, BulkProgress, BulkStatus, BulkStop, SkipCaus
 use crate::domain::outcome::Outcome;
 use crate::manage::prelude::*;
 use crate::store::ledger::bulk_jobs::BulkJob;
+use crate::store::ledger::failed_runs::FailedRuns;
 use crate::store::models::Automation;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -25,6 +26,8 @@ pub struct BulkJobView {
     pub remaining: i64,
     /// How many runs a resume has resumed.
     pub resumed: i64,
+    /// How many of those have failed again since.
+    pub failed_again: i64,
     /// How many of a replay's decisions have each outcome.
     pub counts: BTreeMap<Outcome, i64>,
     pub skipped: i64,
@@ -52,9 +55,12 @@ pub(super) fn reasons(progress: &BulkProgress) -> Vec<SkipReason> {
     progress.skips.iter().cloned().map(reason).collect()
 }
 
-pub(super) fn view(tx: &Transaction<'_>, automation: &Automation, job: BulkJob) -> BulkJobView {
+pub(super) fn view(tx: &mut Transaction<'_>, automation: &Automation, job: BulkJob) -> Result<BulkJobView> {
     let (path, Json(progress)) = (job.path(), job.progress);
-    BulkJobView {
+    let failed = FailedRuns { automation: &automation.id, since: Some(job.created_at) };
+    let failed_again =
+        progress.last_run.as_ref().map(|last| failed.count_resumed(tx.conn, last)).transpose()?;
+    Ok(BulkJobView {
         id: job.id,
         kind: job.kind,
         status: job.status,
@@ -66,6 +72,7 @@ pub(super) fn view(tx: &Transaction<'_>, automation: &Automation, job: BulkJob) 
         examined: progress.examined,
         remaining: progress.remaining(),
         resumed: progress.resumed,
+        failed_again: failed_again.unwrap_or(0).min(progress.resumed),
         skipped: progress.skipped(),
         reasons: reasons(&progress),
         counts: progress.decided,
@@ -73,5 +80,5 @@ pub(super) fn view(tx: &Transaction<'_>, automation: &Automation, job: BulkJob) 
         created_at: job.created_at,
         finished_at: job.finished_at,
         path,
-    }
+    })
 }

@@ -1,11 +1,14 @@
 //! One bulk job, on a page that updates in place, and the latest jobs of an automation.
 
+use std::time::Duration;
+
 use crate::domain::bulk::{BulkKind, BulkStatus, MAX_WORKING};
 use crate::domain::outcome::Outcome;
 use crate::manage::bulk::{self, BulkJobView};
 use crate::pages::prelude::*;
 
 const RECENT_JOBS: usize = 5;
+const SETTLING: Duration = Duration::from_mins(1);
 
 #[derive(Template)]
 #[template(path = "bulk/job.html")]
@@ -14,12 +17,21 @@ struct JobPage {
     job: BulkJobView,
 }
 
-impl Badge for BulkStatus {
+impl JobPage {
+    /// The last runs of a resume end after the job does, and may yet fail.
+    fn is_live(&self) -> bool {
+        let is_settling = |ended| self.shell.now.since(ended) < SETTLING && self.job.is_resume();
+        self.job.finished_at.is_none_or(is_settling)
+    }
+}
+
+impl Badge for BulkJobView {
     fn badge(&self) -> (&'static str, &'static str) {
-        match self {
-            Self::Running => ("busy", "Running"),
-            Self::Done => ("good", "Done"),
-            Self::Stopped => ("warn", "Stopped"),
+        match self.status {
+            BulkStatus::Running => ("busy", "Running"),
+            BulkStatus::Done if self.failed_again > 0 => ("warn", "Done"),
+            BulkStatus::Done => ("good", "Done"),
+            BulkStatus::Stopped => ("warn", "Stopped"),
         }
     }
 }
@@ -49,6 +61,9 @@ impl JobLabels for BulkJobView {
 
     fn result(&self) -> String {
         let done = match self.kind {
+            BulkKind::Resume if self.failed_again > 0 => {
+                format!("{} resumed, {} failed again", counted(self.resumed, "run"), self.failed_again)
+            }
             BulkKind::Resume => format!("{} resumed", counted(self.resumed, "run")),
             BulkKind::Replay => format!(
                 "{} decided again, {} started",

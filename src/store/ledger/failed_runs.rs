@@ -45,6 +45,12 @@ impl FailedRuns<'_> {
     pub fn count(&self, conn: &mut Conn) -> QueryResult<i64> {
         on!(conn, |conn| failed!(self).select(count_star()).get_result(conn))
     }
+
+    /// Counts those up to `last` that had been resumed before they failed.
+    pub fn count_resumed(&self, conn: &mut Conn, last: &RunId) -> QueryResult<i64> {
+        let resumed = runs::id.le(last).and(runs::resumes.gt(0));
+        on!(conn, |conn| failed!(self).filter(resumed).select(count_star()).get_result(conn))
+    }
 }
 
 /// When the earliest of the runs that this alert counts failed.

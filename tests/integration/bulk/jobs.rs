@@ -106,6 +106,7 @@ fn stopping_leaves_the_rest_for_another_time() {
         json!(["STOPPED", "ASKED", 4])
     );
     assert_eq!([runs_that(&app, "SUCCESS"), runs_that(&app, "FAILED")], [16, 4]);
+    app.advance(MINUTE);
     assert!(tab.open(&waiting.path).attributes("#job[hx-get]", "id").is_empty());
     assert_eq!(resume_failed(&app, &waiting.automation, json!({})).is(200)["total"], 4);
 }

@@ -62,6 +62,8 @@ fn since_leaves_earlier_failures_alone_and_a_run_that_fails_again_is_tried_once(
 
     assert_eq!(counts(&ended(&app, text(&begun["job"]["path"]))), json!([1, 1, 0, 0]));
     assert_eq!((text(&app.finished(&later)["status"]), recorder.calls().len()), ("FAILED", 3));
+    let page = Tab::of(&app, "member@example.com").open(text(&begun["job"]["path"]));
+    assert_eq!(page.text("#job h2"), "Done 1 run resumed, 1 failed again");
 }
 
 #[test]

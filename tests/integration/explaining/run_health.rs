@@ -61,7 +61,7 @@ fn it_counts_endings_and_durations_and_a_resumed_run_only_as_it_last_ended() {
     app.advance(MINUTE);
     app.steer(&runs[4], "resume").is(200);
     app.finished(&runs[4]);
-    agree(json!([{ "SUCCESS": 4, "CANCELLED": 1 }, 0.0, 30, 360]));
+    agree(json!([{ "SUCCESS": 4, "CANCELLED": 1 }, 0.0, 30, 300]));
 
     app.advance(DAY * 7);
     agree(json!([{}, null, null, null]));
