@@ -18,6 +18,10 @@ struct RunListPage<'a> {
     runs: Vec<RunView>,
 }
 
+pub(super) fn took(run: &RunView) -> Option<String> {
+    run.took.map(display::duration)
+}
+
 pub async fn list(req: PageRequest) -> Reply {
     let filter: RunFilter = req.query()?;
     let filter = RunFilter { until: end_of_range(&req, filter.until), ..filter };

@@ -12,6 +12,7 @@ use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display;
 use crate::pages::prelude::*;
 use crate::pages::record::cost::CostLabel;
+use crate::pages::record::runs::took;
 use crate::pages::tones::usage_tone;
 
 #[derive(Template)]
