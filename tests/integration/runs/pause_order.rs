@@ -44,7 +44,8 @@ fn a_cap_goes_to_the_first_pushes_whatever_their_branch() {
         }));
         pause(&app);
         for (number, branch) in ["main", "main", "main", "f1", "f2"].into_iter().enumerate() {
-            let pushed = repository.github("push", push(branch, &number.to_string()).to_string()).send();
+            let pushed =
+                repository.github("push", fixtures::push(branch, &number.to_string()).to_string()).send();
             assert_eq!(pushed.outcome(), "HELD");
         }
 
