@@ -14,6 +14,8 @@ pub struct Refusals {
     /// Sorted by the table's key, so that two replicas adding to the same rows cannot deadlock.
     unstored: Mutex<BTreeMap<(EndpointId, Timestamp, String), Refusal>>,
     seen: Mutex<HashSet<(EndpointId, Timestamp, Code)>>,
+    /// Held while counts are on their way to the database, so that whoever reads them next waits for those too.
+    storing: tokio::sync::Mutex<()>,
 }
 
 impl Refusals {
@@ -38,6 +40,7 @@ impl Refusals {
 
 impl Engine {
     pub async fn store_refusals(&self) -> Result<()> {
+        let _one_at_a_time = self.refusals.storing.lock().await;
         self.alert_refused_calls().await?;
         self.clear_alerts_of_deleted_endpoints().await?;
         let this_hour = self.app_state.clock.now().start_of_hour();

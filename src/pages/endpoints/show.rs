@@ -137,8 +137,8 @@ impl EndpointPage<'_> {
                 format!("0 is no limit. Leave empty for {rate}.")
             }
             rate => format!(
-                "0 is no limit. Leave empty for {rate}, and no limit on senders that do not try again, such as \
-                 GitHub and Alertmanager."
+                "0 is no limit. Leave empty for the default of {rate}, which does not bind senders that would lose \
+                 a refused call, such as GitHub."
             ),
         }
     }

@@ -24,7 +24,7 @@ fn an_order_that_is_created_and_paid_starts_twice_and_no_more() {
     }
     app.advance(SECOND);
     let report = app.lead().post(&format!("/api/v1/automations/{automation}/backtest"), json!({})).is(200);
-    assert_eq!(report["would"]["counts"]["STARTED"], 2, "{report}");
+    assert_eq!(json!([report["counts"]["STARTED"], report["differing"]]), json!([2, 0]));
 }
 
 #[test]
