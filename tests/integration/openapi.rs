@@ -68,6 +68,7 @@ fn what_a_furnished_server_answers_fits_the_document() {
         ("decisions", "decision"),
         ("deliveries", "delivery"),
         ("runs", "waiting_run"),
+        ("bulk-jobs", "job"),
         ("commands", "command"),
         ("mailboxes", "mailbox"),
         ("git-hosts", "git_host"),

@@ -10,7 +10,7 @@ use crate::support::*;
 /// An automation whose first `count` runs fail at their one step, and those runs, oldest first.
 fn failing(app: &TestApp, recorder: &Recorder, count: usize) -> (String, Vec<String>) {
     recorder.script(vec![Answer::status(422); count]);
-    let automation = app.doing(json!([recorder.step("ship")]), json!({ "maxRunsPerDay": 500 }));
+    let automation = app.doing(json!([recorder.step("ship")]), json!({ "disableAfterFailures": null }));
     let runs = Vec::from_iter((0..count).map(|_| app.start_run(&automation, json!({}))));
     app.settle();
     (automation, runs)
