@@ -114,6 +114,10 @@ impl DecisionCause {
         })
     }
 
+    pub(super) fn is_chained_too_fast(&self) -> bool {
+        matches!(self, Self::Loop { fault: LoopFault::TooFast, .. })
+    }
+
     /// The cause itself, or what the guards said if the decision waits that out or was held before.
     pub fn underlying(&self) -> &Self {
         match self {

@@ -7,7 +7,6 @@
 
 use std::time::Duration;
 
-use super::cause::LoopFault;
 use super::memory::Series;
 use super::{DecisionCause, GuardInput, GuardMemory, QUOTA_RECHECK, Recheck, RunStart, StartMark, Verdict};
 use crate::domain::ids::RunId;
@@ -71,8 +70,7 @@ pub(super) fn reprieve(
 
 /// A decision that a pause holds met the limit on chained runs when it arrived, so it waits for that limit later.
 pub(super) fn is_bunched_chain(cause: &DecisionCause, deferral: Option<Deferral>) -> bool {
-    deferral == Some(Deferral::Suspended)
-        && matches!(cause, DecisionCause::Loop { fault: LoopFault::TooFast, .. })
+    deferral == Some(Deferral::Suspended) && cause.is_chained_too_fast()
 }
 
 /// Its mark says when a late run would have started.

@@ -191,21 +191,32 @@ fn five_hundred_go_in_one_look() {
     assert_eq!(app.database.rows("runs"), 500);
 }
 
-/// The events that start runs in a seeded story of arrivals in two scopes, with or without a pause in its middle.
-fn story(seed: u64, limits: Value, is_paused: bool) -> Vec<String> {
+/// Which events start runs in a seeded story of arrivals in two scopes, with or without a pause in its middle.
+fn story(seed: u64, limits: Value, is_paused: bool) -> Vec<usize> {
     let (app, mut random) = (TestApp::start(), StdRng::seed_from_u64(seed));
-    let line = Line::new(&app, dropping(limits));
+    let endpoint = app.event_endpoint(json!({ "idPointer": "/id" }));
+    app.on_event(&endpoint, json!({}), dropping(limits));
+    let go_on = |by: std::time::Duration| {
+        block_on(app.engine.release_held()).unwrap();
+        app.advance_with_runs_open(by);
+        block_on(app.engine.release_held()).unwrap();
+    };
     for number in 0..24 {
         match number {
             4 if is_paused => pause(&app),
             16 if is_paused => resume(&app),
             _ => {}
         }
-        line.event(["left", "right"][random.random_range(0..2)], &number.to_string()).send().is(202);
-        pass(&app, random.random_range(1..12) * 1800 + 10);
+        let scope = ["left", "right"][random.random_range(0..2)];
+        endpoint.emit(json!({ "type": scope, "id": number })).is(202);
+        go_on(MINUTE * 30 * random.random_range(1..12_u32) + SECOND * 10);
     }
-    drain(&app, 4 * 3600);
-    started(&app)
+    eventually("the lines to drain", || {
+        go_on(DAY);
+        (app.database.rows("holds") == 0).then_some(())
+    });
+    let numbered = outcomes(&app).into_iter().enumerate();
+    numbered.filter(|(_, outcome)| outcome == "STARTED").map(|(number, _)| number).collect()
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn it_says_how_many_it_holds_and_switching_it_on_releases_them_all() {
     assert_eq!(alert["count"], 2);
     assert_mentions(&alert["text"], "2 events are waiting");
     let why_not = app.lead().get(&format!("/api/v1/automations/{automation}/why-not")).is(200);
-    assert_mentions(&why_not["checks"][0]["finding"], "2 events so far");
+    assert_mentions(&why_not["items"][0]["finding"], "2 events so far");
 
     switch_on(&app, &automation);
 
