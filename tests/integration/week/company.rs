@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
+use sluicegate::domain::time::Timestamp;
 use sluicegate::store::ledger::queue;
 
 use super::senders::{Call, Occasion, Sender, Setup};
@@ -119,8 +120,7 @@ impl Company {
         let now = self.app.clock.now();
         let left = (now.start_of_hour() + MINUTE * minute).since(now);
         // Runs that are retrying need several attempts in an hour.
-        let is_any_open = self.app.database.rows("open_runs") > 0;
-        self.pass(left, if is_any_open { MINUTE * 10 } else { HOUR });
+        self.pass(left, if self.next_run().is_some() { MINUTE * 20 } else { HOUR });
     }
 
     pub fn pass(&self, mut time: Duration, stride: Duration) {
@@ -134,19 +134,23 @@ impl Company {
 
     /// Waits until nothing can go on before the clock moves.
     pub fn await_quiet(&self) {
-        let (engine, store) = (&self.app.engine, &self.app.engine.app_state.store);
-        let is_idle = || {
-            let foremost = block_on(store.read(|conn| Ok(queue::foremost(conn)?))).unwrap();
-            foremost.is_none_or(|(is_leased, due)| !is_leased && due > self.app.clock.now())
-        };
+        let is_idle =
+            || self.next_run().is_none_or(|(is_leased, due)| !is_leased && due > self.app.clock.now());
         self.app.polled();
-        eventually("the work that is due", || {
-            // A run that ends can release what is held, and that starts runs.
-            let was_idle = is_idle();
-            block_on(engine.release_held()).unwrap();
-            block_on(engine.admit_resumed()).unwrap();
-            (was_idle && is_idle()).then_some(())
-        });
+        loop {
+            eventually("the runs that are due", || is_idle().then_some(()));
+            // A run that has ended can release what is held, and that starts runs.
+            block_on(self.app.engine.release_held()).unwrap();
+            block_on(self.app.engine.admit_resumed()).unwrap();
+            if is_idle() {
+                return;
+            }
+        }
+    }
+
+    /// Whether the first run in the queue is being worked on, and when it is due.
+    pub fn next_run(&self) -> Option<(bool, Timestamp)> {
+        block_on(self.app.engine.app_state.store.read(|conn| Ok(queue::foremost(conn)?))).unwrap()
     }
 
     pub fn await_alert(&self, kind: &str) {

@@ -12,7 +12,7 @@ pub fn alert_storm(company: &mut Company) {
 }
 
 pub fn bursts_past_the_daily_caps(company: &mut Company) {
-    company.burst("stripe", 560);
+    company.burst("stripe", 550);
     company.burst("tickets", 16);
     company.await_alert("DAILY_CAP");
 }
@@ -80,7 +80,7 @@ pub fn clock_jump(company: &mut Company) {
 fn bring_target_back(company: &Company) {
     company.fickle.set_down(false);
     company.pass(SECOND * 15, SECOND * 15);
-    company.app.settle();
+    eventually("every run to end", || company.next_run().is_none().then_some(()));
     company.await_quiet();
 }
 

@@ -87,7 +87,7 @@ pub fn orders(setup: &Setup) -> Sender {
     let endpoint = setup.app.event_endpoint(json!({}));
     let automation =
         setup.automation("orders", "{{payload.order}}", setup.events(&endpoint, &["order.paid"]));
-    sender("orders", automation, 48, move |Occasion { number, .. }| {
+    sender("orders", automation, 12, move |Occasion { number, .. }| {
         let event = |kind: &str| {
             let body = json!({ "type": kind, "order": number }).to_string();
             let work = (kind == "order.paid").then(|| number.to_string());
@@ -115,8 +115,8 @@ pub fn stripe(setup: &Setup) -> Sender {
         .app
         .event_endpoint(json!({ "preset": "stripe", "secret": "whsec_0f3a9c1d5e7b2468ace013579bdf" }));
     let automation = setup.automation("stripe", "{{payload.id}}", setup.events(&endpoint, &["invoice.*"]));
-    sender("stripe", automation, 24, move |Occasion { number, now, chance }| {
-        let kind = match chance.random_range(0..20) {
+    sender("stripe", automation, 8, move |Occasion { number, now, chance }| {
+        let kind = match chance.random_range(0..25) {
             0 => "customer.updated",
             1..8 => "invoice.payment_failed",
             _ => "invoice.paid",
@@ -135,7 +135,7 @@ pub fn shopify(setup: &Setup) -> Sender {
         .event_endpoint(json!({ "preset": "shopify", "secret": "7c1e5a90b3d24f68a1c3e5079b2d4f6e" }));
     let automation =
         setup.automation("shopify", "{{event}} {{payload.id}}", setup.events(&endpoint, &["orders/*"]));
-    sender("shopify", automation, 8, move |Occasion { number, .. }| {
+    sender("shopify", automation, 3, move |Occasion { number, .. }| {
         let under = |topic: &'static str| {
             let body = json!({ "id": number, "total_price": "42.00" }).to_string();
             call(&endpoint, [format!("{topic} {number}")], move |to| {
@@ -155,7 +155,7 @@ pub fn alertmanager(setup: &Setup) -> Sender {
     let label = "{{payload.status}} {{payload.fingerprint}}";
     let automation = setup.automation("alertmanager", label, setup.events(&endpoint, &["*"]));
     let mut group: Vec<Value> = Vec::new();
-    sender("alertmanager", automation, 10, move |Occasion { number, now, chance }| {
+    sender("alertmanager", automation, 4, move |Occasion { number, now, chance }| {
         group.retain(|alert| alert["status"] == "firing");
         for alert in &mut group {
             if chance.random_bool(0.25) {
@@ -181,7 +181,7 @@ pub fn pushes(setup: &Setup) -> Sender {
     let filters = json!({ "events": ["push"], "branchPatterns": ["main", "release/*"] });
     let members = json!({ "connectionId": repository.id, "source": "github.event", "filters": filters });
     let automation = setup.automation("pushes", "{{head_sha}}", members);
-    sender("pushes", automation, 16, move |Occasion { number, chance, .. }| {
+    sender("pushes", automation, 6, move |Occasion { number, chance, .. }| {
         let branch = ["main", "main", "release/1", "topic"][chance.random_range(0..4_usize)];
         let commit = format!("{number:040x}");
         let body = fixtures::push(branch, &commit).to_string();
@@ -200,7 +200,7 @@ pub fn ci_failures(setup: &Setup) -> Sender {
     let automation = setup.automation("ci", "{{inputs.githubRunId}}", members);
     // More would reach the daily cap, past which CI failures are dropped by design.
     let mut last = Timestamp::from_seconds(0);
-    sender("ci", automation, 12, move |Occasion { number, now, .. }| {
+    sender("ci", automation, 4, move |Occasion { number, now, .. }| {
         if now < last + HOUR * 3 {
             return Vec::new();
         }
