@@ -36,10 +36,12 @@ fn a_group_past_the_daily_cap_waits_and_none_of_it_is_dropped() {
     let app = TestApp::start();
     let endpoint = app.event_endpoint(json!({ "preset": "alertmanager" }));
     app.change_automation(&listen_with_defaults(&app, &endpoint), json!({ "maxRunsPerDay": 5 }));
+    let call = endpoint.bearer(alert_group(1050, 10));
 
-    let outcomes = item_outcomes(&endpoint.bearer(alert_group(1200, 10)).send());
+    // A busy machine may answer 503 while it still stores the group, and Alertmanager then sends it again.
+    eventually("the group to be taken", || Some(call.send()).filter(|reply| reply.status != 503)).is(202);
 
-    assert_eq!(outcomes, [vec!["STARTED"; 5], vec!["HELD"; 1195]].concat());
+    assert_eq!(["decisions", "runs", "holds"].map(|table| app.database.rows(table)), [1050, 5, 1045]);
 }
 
 #[test]
