@@ -42,6 +42,9 @@ pub struct Limits {
     pub max_runs_per_day: Option<u32>,
     pub one_at_a_time: bool,
     pub when_limited: WhenLimited,
+    /// Whether a sender that retries is answered 429 at a full quota, where `when_limited` would hold its call.
+    #[serde(default)]
+    pub refuse_at_quota: bool,
     pub debounce_seconds: u32,
     /// How many runs in a row may fail or time out before the automation is switched off.
     pub disable_after_failures: Option<u32>,
@@ -60,6 +63,7 @@ impl Limits {
         max_runs_per_day: None,
         one_at_a_time: false,
         when_limited: WhenLimited::Drop,
+        refuse_at_quota: false,
         debounce_seconds: 0,
         disable_after_failures: None,
         monthly_budget_usd: None,

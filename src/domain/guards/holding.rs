@@ -195,12 +195,13 @@ fn decide_or_hold(
 ) -> Verdict {
     let mut verdict = decide(case, memory, now);
     let timing = Timing { due_at: burst.quiet_at, deferral: standing.deferral };
+    let sends_away =
+        case.sender_retries && (case.limits.refuse_at_quota || case.limits.when_limited == WhenLimited::Drop);
     (verdict.cause, verdict.recheck) = if let Some(pause) = &case.pause {
         (pause.cause(), Recheck::default())
     } else if now < burst.quiet_at {
         (DecisionCause::Debouncing { until: burst.quiet_at }, Recheck::at(burst.quiet_at))
-    } else if case.sender_retries && verdict.cause.outcome() == Outcome::Quota && standing.deferral.is_none()
-    {
+    } else if sends_away && verdict.cause.outcome() == Outcome::Quota && standing.deferral.is_none() {
         // The sender keeps the event until there is room, so an overloaded server takes on nothing more.
         return verdict;
     } else if !is_head {

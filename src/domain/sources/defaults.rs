@@ -20,6 +20,7 @@ pub fn limits(sources: &[SourceKind], can_spend: bool) -> Limits {
     let when_limited = [WhenLimited::Queue, WhenLimited::Latest].into_iter().find(is_wanted);
     Limits {
         when_limited: when_limited.unwrap_or(first.when_limited),
+        refuse_at_quota: when_limited.is_some(),
         debounce_seconds: each().map(|descriptor| descriptor.limits.debounce_seconds).min().unwrap_or(0),
         ..first
     }

@@ -49,6 +49,8 @@ pub struct AutomationDraft {
     pub one_at_a_time: Option<bool>,
     /// What becomes of an event that a limit stops.
     pub when_limited: Option<WhenLimited>,
+    /// At a full quota, a sender that retries gets 429 and its call is not held. Giving `whenLimited` without this sets it to false.
+    pub refuse_at_quota: Option<bool>,
     /// Waits for this much quiet, and takes the last event of a burst.
     pub debounce_seconds: Option<u32>,
     /// Switches it off after this many failed runs in a row.
@@ -246,6 +248,9 @@ pub(super) fn apply(
     limits.max_runs_per_day = draft.max_runs_per_day.unwrap_or(limits.max_runs_per_day);
     limits.one_at_a_time = draft.one_at_a_time.unwrap_or(limits.one_at_a_time);
     limits.when_limited = draft.when_limited.unwrap_or(limits.when_limited);
+    // Whoever chooses what a limit does means every limit, unless they say otherwise.
+    limits.refuse_at_quota =
+        draft.refuse_at_quota.unwrap_or(limits.refuse_at_quota && draft.when_limited.is_none());
     limits.debounce_seconds = draft.debounce_seconds.unwrap_or(limits.debounce_seconds);
     limits.disable_after_failures = draft.disable_after_failures.unwrap_or(limits.disable_after_failures);
     limits.monthly_budget_usd = draft.monthly_budget_usd.unwrap_or(limits.monthly_budget_usd);

@@ -36,6 +36,29 @@ fn limits_that_differ_from_the_defaults_survive_a_patch_the_editor_and_a_file() 
 }
 
 #[test]
+fn a_file_says_whether_a_full_quota_refuses() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({}));
+    let chosen = [
+        json!({}),
+        json!({ "whenLimited": "queue" }),
+        json!({ "whenLimited": "latest", "refuseAtQuota": true }),
+    ];
+    let automations = chosen.map(|members| on_events(&app, &endpoint, members));
+
+    let shell = Shell::new(&app.database);
+    let exported = shell.export().remove("automations.yaml").unwrap();
+
+    let counts = ["whenLimited", "refuseAtQuota"].map(|name| exported.matches(name).count());
+    assert_eq!(counts, [2, 1], "{exported}");
+    assert!(shell.ok("apply exported").contains("Nothing changed."));
+    assert_eq!(
+        automations.map(|automation| saved(&app, &automation)["refuseAtQuota"] == true),
+        [true, false, true]
+    );
+}
+
+#[test]
 fn a_template_that_comes_to_cost_money_changes_no_limit_and_brings_a_warning() {
     let app = TestApp::start();
     let automation = on_events(&app, &app.event_endpoint(json!({})), json!({}));

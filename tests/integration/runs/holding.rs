@@ -191,6 +191,24 @@ fn lines_that_wait_for_one_cap_start_in_the_order_they_came() {
 }
 
 #[test]
+fn a_chosen_queue_holds_at_a_quota_unless_it_is_told_to_refuse() {
+    let app = TestApp::start();
+    let template = app.template(json!({ "steps": [note("name", "{{payload.id}}"), wait(7)] }));
+    let trigger =
+        app.trigger(&app.service(json!({ "maxConcurrentJobs": 1 })), json!({ "templateId": template }));
+    let change = |members| app.change_automation(text(&trigger.view["automationId"]), members);
+    let call = |id: &str| trigger.generic(json!({ "id": id }).to_string()).send();
+    call("A").is(202);
+    call("B").refuses(429, "QUOTA_EXCEEDED");
+
+    change(json!({ "whenLimited": "queue" }));
+    assert_eq!(call("B").is(202)["outcome"], "HELD");
+    change(json!({ "whenLimited": "queue", "refuseAtQuota": true }));
+    change(json!({ "name": "Renamed" }));
+    call("C").refuses(429, "QUOTA_EXCEEDED");
+}
+
+#[test]
 fn a_quota_is_waited_out_for_a_sender_that_does_not_retry() {
     let app = TestApp::start();
     let template = app.template(json!({ "steps": [note("name", "{{payload.id}}"), wait(7)] }));

@@ -22,7 +22,7 @@ const MODES: [(&str, &str, &str); 2] = [
 ];
 
 /// Each key is a dotted path into `Limits` as JSON.
-const FIELDS: [Field; 14] = [
+const FIELDS: [Field; 15] = [
     Field::new("maxRunsPerDay", "Runs a day, at most", Count)
         .help("In any 24 hours. Leave empty for no cap."),
     Field::new("cooldownMinutes", "Cooldown in minutes", Count)
@@ -30,6 +30,9 @@ const FIELDS: [Field; 14] = [
     Field::new("oneAtATime", "One at a time", Checkbox)
         .help("Start nothing while a run for the same branch or scope is still going."),
     Field::new("whenLimited", "When the cap, the cooldown or a run in progress stops an event", Text),
+    Field::new("refuseAtQuota", "At a full quota, ask senders to come back", Checkbox).help(
+        "A sender that retries gets 429, and its event does not wait here. Other senders' events still do.",
+    ),
     Field::new("monthlyBudgetUsd", "Monthly budget in dollars", Dollars)
         .help("For its paid steps. Leave empty for none of its own."),
     Field::new("disableAfterFailures", "Switch off after this many failures", Count)
@@ -66,6 +69,7 @@ pub fn read(form: &EditorForm, saved: Option<Limits>, draft: &mut AutomationDraf
     draft.cooldown_minutes = Some(form.whole_number("cooldownMinutes")?.unwrap_or(0));
     draft.one_at_a_time = Some(form.checked("oneAtATime"));
     draft.when_limited = form.optional("whenLimited")?;
+    draft.refuse_at_quota = Some(form.checked("refuseAtQuota"));
     draft.monthly_budget_usd = Some(form.optional("monthlyBudgetUsd")?);
     draft.disable_after_failures = Some(form.whole_number("disableAfterFailures")?);
     draft.debounce_seconds = Some(form.whole_number("debounceSeconds")?.unwrap_or(0));

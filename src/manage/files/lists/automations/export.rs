@@ -60,7 +60,7 @@ fn add(export: &mut Exporter<'_>, list: ListKind, automation: &Automation) {
         "prompt": automation.prompt,
     });
     members.extend(non_empty(work));
-    members.extend(without_defaults(json!(automation.limits), &json!(default_limits(catalog, automation))));
+    members.extend(without_defaults(json!(automation.limits), &implied_limits(catalog, automation)));
     if let Some(budget) = members.get_mut("runBudget") {
         *budget = without_defaults(budget.take(), &json!(RunBudget::USUAL)).into();
     }
@@ -80,6 +80,17 @@ fn add(export: &mut Exporter<'_>, list: ListKind, automation: &Automation) {
     }
     let service = service.map(|service| format!(", service {}", service.name)).unwrap_or_default();
     export.add(list, &automation.id, format!("{} ({owner}{service})", automation.name), members);
+}
+
+/// The limits that the entry need not give. One that gives `whenLimited` has chosen it for a full quota too.
+fn implied_limits(catalog: &Catalog, automation: &Automation) -> Value {
+    let (limits, usual) = (automation.limits.0, default_limits(catalog, automation));
+    let mut implied = json!(usual);
+    if limits.when_limited != usual.when_limited || (usual.refuse_at_quota && !limits.refuse_at_quota) {
+        implied["whenLimited"] = Value::Null;
+        implied["refuseAtQuota"] = false.into();
+    }
+    implied
 }
 
 fn when(catalog: &Catalog, when: &When) -> Map<String, Value> {
