@@ -75,7 +75,7 @@ fn each_reader_counts_the_runs_that_they_can_list() {
     let app = TestApp::start();
     let repository = app.repository();
     let shared = app.on_failure(&repository, json!({}));
-    repository.fail(1, "main", "a").is(202);
+    app.finished(text(&repository.fail(1, "main", "a").is(202)["runId"]));
     app.start_run(&shared, json!({}));
     app.start_run(&app.on_demand(RECORD_EVENT), json!({}));
     app.settle();
