@@ -187,3 +187,19 @@ fn a_held_decision_that_storage_cannot_read_is_told_of_and_stops_no_other_line()
     pass(&app, 60);
     assert_eq!((outcomes(&app), counts(&app)), (vec!["STARTED".to_owned(); 3], json!([])));
 }
+
+#[test]
+fn replaying_what_was_dropped_runs_it_and_ends_the_alert() {
+    let app = TestApp::start();
+    let line = Line::new(&app, json!({ "cooldownMinutes": 30, "whenLimited": "drop" }));
+    emit(&app, &line, 0..4);
+    app.change_automation(&line.automation, json!({ "cooldownMinutes": 0 }));
+    let tab = Tab::of(&app, "lead@example.com");
+    let links = tab.open(text(&open(&app)[0]["path"])).attributes(".limit-notice a", "href");
+
+    tab.submit(&tab.open(&links[1]).form_in("main form[method=post][action*=replay]"));
+
+    eventually("the alert to end", || open(&app).is_empty().then_some(()));
+    pass(&app, 0);
+    assert_eq!(started(&app), ["0", "1", "2", "3"]);
+}
