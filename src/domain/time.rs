@@ -116,8 +116,13 @@ impl std::str::FromStr for Timestamp {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
         let in_utc = |_| jiff::tz::Offset::UTC.to_timestamp(text.parse()?);
+        // In a query, the `+` of an offset arrives as a space unless it was escaped.
+        let with_plus = |error| {
+            text.rsplit_once(' ').map_or(Err(error), |(time, offset)| format!("{time}+{offset}").parse())
+        };
         text.parse::<jiff::Timestamp>()
             .or_else(in_utc)
+            .or_else(with_plus)
             .map(|at| Self(at.as_microsecond()))
             .map_err(|_| format!("`{}` is not a date or time such as 2026-03-01T09:30:00Z", clip(text, 60)))
     }

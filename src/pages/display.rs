@@ -68,6 +68,17 @@ pub fn is_web_url(text: &str) -> bool {
     text.starts_with("https://") || text.starts_with("http://")
 }
 
+/// An error with a capital letter if it begins with a plain word. A placeholder, a path or an address stays as it is.
+pub fn capitalized(error: &str) -> String {
+    let mut shown = error.to_owned();
+    let is_word =
+        error.split(' ').next().is_some_and(|word| word.bytes().all(|byte| byte.is_ascii_lowercase()));
+    if let Some(first) = shown.get_mut(..1).filter(|_| is_word) {
+        first.make_ascii_uppercase();
+    }
+    shown
+}
+
 /// `headBranch` as "Head branch".
 pub fn label(name: &str) -> String {
     let mut label = String::new();

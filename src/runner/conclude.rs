@@ -49,6 +49,9 @@ impl Execution<'_> {
         let now = self.app_state.clock.now();
         let keeps_slot = matches!(result, Err(StepHalt::Partway));
         let was_retrying = self.record.state.0.back_off.take().is_some();
+        if !matches!(result, Err(StepHalt::Waiting(_))) {
+            self.record.state.0.outage = None;
+        }
         let progress = self.apply_result(result, skipped, now)?;
         let is_failure = self.has_counted_failure();
         // A model's conversation goes on under one reservation. Any other attempt has its own.
@@ -91,8 +94,12 @@ impl Execution<'_> {
             if record.attempts > 0 || record.status != StepStatus::Cancelled {
                 record.save(conn)?;
             }
-            if was_retrying || record.state.back_off.is_some() {
+            let may_have_met_outage = record.kind.waits_for() == WaitingFor::Workflow;
+            if was_retrying || may_have_met_outage || record.state.back_off.is_some() {
                 retries::save(conn, &run.id, record.state.back_off.as_ref())?;
+            }
+            if let Some(outage) = &record.state.outage {
+                retries::save_outage(conn, &run.id, outage)?;
             }
             run.save_progress(conn)?;
             settled.map(|reservation| spend::settle(conn, &run, reservation)).transpose()?;

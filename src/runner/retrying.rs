@@ -8,7 +8,7 @@ use super::execution::{Execution, FailureKind, StepHalt, StepResult};
 use crate::clients::TimeLimit;
 use crate::domain::integration::IntegrationConfig;
 use crate::domain::placeholder::Scope;
-use crate::domain::steps::back_off::FailedAttempt;
+use crate::domain::steps::back_off::{FailedAttempt, Outage};
 use crate::domain::steps::{Action, Step};
 use crate::domain::text::clip;
 use crate::store::Json;
@@ -87,6 +87,14 @@ impl<'a> Execution<'a> {
                 Err(StepHalt::Failed(failure))
             }
         }
+    }
+
+    /// Notes whether the server that a waiting step keeps asking is away, so that a long outage raises an alert.
+    pub fn note_outage(&mut self, is_away: bool) {
+        let since =
+            self.record.state.outage.as_ref().map_or(self.app_state.clock.now(), |outage| outage.since);
+        self.record.state.0.outage =
+            is_away.then(|| Outage { since, origin: self.origin_called_by(&self.context.step) });
     }
 
     /// Whether this run was woken, and how many others wait for the origin. The wait can be chosen without them.

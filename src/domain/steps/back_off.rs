@@ -51,6 +51,13 @@ pub struct BackOff {
     paused_seconds: u64,
 }
 
+/// A server that does not answer a waiting step. The step goes on asking, and uses up no attempt.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outage {
+    pub since: Timestamp,
+    pub origin: Option<String>,
+}
+
 /// An attempt that has just failed in a way that may pass.
 #[derive(Debug, Clone)]
 pub struct FailedAttempt {

@@ -6,7 +6,7 @@ use super::view::{reasons, view};
 use super::work::end_step;
 use super::{BulkJobView, SkipReason, already_running, begin};
 use crate::domain::bulk::{self, BulkProgress, BulkStatus, BulkTask, SkipCause};
-use crate::domain::outcome::RunStatus;
+use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::ResumeObstacle;
 use crate::manage::prelude::*;
 use crate::manage::{automations, runs};
@@ -16,7 +16,7 @@ use crate::store::ledger::Visibility;
 use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::bulk_jobs::BulkJob;
 use crate::store::ledger::failed_runs::{self, FailedRuns};
-use crate::store::ledger::runs::{Run, RunFilter};
+use crate::store::ledger::runs::{Run, RunFilter, RunStep};
 use crate::store::models::Automation;
 
 /// How many runs are read at once, and so how many one step looks at.
@@ -53,6 +53,9 @@ pub struct ResumeReport {
     /// The oldest runs of a preview.
     #[serde(skip)]
     pub oldest: Vec<PreviewedRun>,
+    /// Whether an `onFailure` step has done something for one of those that would be resumed.
+    #[serde(skip)]
+    pub follows_on_failure_steps: bool,
 }
 
 #[derive(Debug)]
@@ -87,11 +90,16 @@ pub fn preview(caller: &Caller, id: AutomationId, since: Option<Timestamp>) -> T
         resumable(tx, &id)?;
         let (failed, mut oldest) = (FailedRuns { automation: &id, since }, Vec::new());
         let mut progress = BulkProgress { total: failed.count(tx.conn)?, ..BulkProgress::default() };
+        let mut follows_on_failure_steps = false;
         for _ in (0..progress.total.min(MAX_PREVIEWED)).step_by(READ_AT_ONCE as usize) {
             for run in failed.list(tx.conn, progress.last_run.as_ref(), READ_AT_ONCE)? {
                 let obstacle = runs::resume_obstacle(tx, &run)?;
                 note(&mut progress, &run, obstacle);
                 if oldest.len() < MAX_LISTED {
+                    let is_handler =
+                        |step: &RunStep| step.state.handles.is_some() && step.status == StepStatus::Success;
+                    follows_on_failure_steps |=
+                        obstacle.is_none() && RunStep::of_run(tx.conn, &run.id)?.iter().any(is_handler);
                     oldest.push(PreviewedRun {
                         path: run.path(),
                         status: run.status,
@@ -112,6 +120,7 @@ pub fn preview(caller: &Caller, id: AutomationId, since: Option<Timestamp>) -> T
             reasons: reasons(&progress),
             job: None,
             oldest,
+            follows_on_failure_steps,
         })
     })
 }

@@ -40,29 +40,36 @@ const PRODUCES: Field = Field::new(
 )
 .advanced();
 
-const RETRY: Field = Field::new(
-    "retry",
-    "Retry",
-    FieldKind::Group(&[
-        Field::new("forSeconds", "Keep trying for", FieldKind::Duration).help(
-            "Up to 7 days. With no time and no attempts, a failure that may pass is tried for an hour.",
-        ),
-        Field::new("attempts", "Most attempts", FieldKind::Count)
-            .help("The first counts, so 1 means that it is never tried again."),
-    ]),
-)
-.advanced();
-const TOOL_RETRY: Field = Field::new(
-    RETRY.key,
-    RETRY.label,
-    FieldKind::Group(&[
-        Field::new("forSeconds", "Keep trying for", FieldKind::Duration).help(
-            "Up to 7 days. If this and the attempts are empty, the model is told of a failure at once.",
-        ),
-        Field::new("attempts", "Most attempts", FieldKind::Count).help("The first counts."),
-    ]),
-)
-.advanced();
+const FOR_SECONDS: Field = Field::new("forSeconds", "Keep trying for", FieldKind::Duration);
+const ATTEMPTS: Field = Field::new("attempts", "Most attempts", FieldKind::Count)
+    .help("The first counts, so 1 means that it is never tried again.");
+
+const fn retry(members: &'static [Field]) -> Field {
+    Field::new("retry", "Retry", FieldKind::Group(members)).advanced()
+}
+
+const RETRY: Field = retry(&[
+    FOR_SECONDS
+        .help("Up to 7 days. With no time and no attempts, a failure that may pass is tried for an hour."),
+    ATTEMPTS,
+]);
+const TOOL_RETRY: Field = retry(&[
+    FOR_SECONDS
+        .help("Up to 7 days. If this and the attempts are empty, the model is told of a failure at once."),
+    ATTEMPTS.help("The first counts."),
+]);
+const COMMAND_RETRY: Field = retry(&[
+    FOR_SECONDS.help(
+        "Up to 7 days. With a time or attempts, a command that fails is run again even if it is not repeatable.",
+    ),
+    ATTEMPTS,
+]);
+const WORKFLOW_RETRY: Field = retry(&[
+    FOR_SECONDS.help(
+        "Up to 7 days. With no time and no attempts, it waits for Temporal for as long as that is down.",
+    ),
+    ATTEMPTS.help("Attempts to reach Temporal. A workflow that fails is not started again."),
+]);
 const TIMEOUT: Field = Field::new("timeoutSeconds", "Time for one attempt", FieldKind::Duration)
     .advanced()
     .help("An attempt that takes longer is stopped. Up to 24 hours.");
@@ -74,7 +81,7 @@ pub const CONTINUE_ON_ERROR: Field = Field::new("continueOnError", "Go on if it 
 pub fn matters(field: &Field, kind: StepKind) -> bool {
     match kind {
         StepKind::Paths | StepKind::Wait => ![RETRY, TIMEOUT, CONTINUE_ON_ERROR].contains(field),
-        StepKind::Note | StepKind::Approval => ![RETRY, TIMEOUT].contains(field),
+        StepKind::Note | StepKind::Approval | StepKind::AwaitMerge => ![RETRY, TIMEOUT].contains(field),
         _ => true,
     }
 }
@@ -82,9 +89,15 @@ pub fn matters(field: &Field, kind: StepKind) -> bool {
 /// Every field of a step, in the order of its card.
 pub fn all_fields(kind: StepKind, is_tool: bool) -> impl Iterator<Item = &'static Field> {
     let first: &[Field] = if is_tool { TOOL } else { &[ID] };
+    let retry: &Field = match kind {
+        _ if is_tool => &TOOL_RETRY,
+        StepKind::Command => &COMMAND_RETRY,
+        StepKind::TemporalWorkflow => &WORKFLOW_RETRY,
+        _ => &RETRY,
+    };
     let last = [
         Some(&ONLY_IF),
-        Some(if is_tool { &TOOL_RETRY } else { &RETRY }),
+        Some(retry),
         (!kind.has_own_timeout()).then_some(&TIMEOUT),
         (!is_tool).then_some(&CONTINUE_ON_ERROR),
         kind.acts().then_some(&PRODUCES),

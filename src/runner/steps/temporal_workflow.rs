@@ -21,7 +21,12 @@ impl Executor for TemporalWorkflowStep {
         if !work.may_have_started() {
             work.new_workflow(self, scope)?;
         }
-        let temporal = work.temporal()?;
+        let temporal = work.temporal().map_err(|why| match work.may_have_started() {
+            true => StepHalt::Unknown(format!(
+                "The workflow {id} may still be running, and cannot be followed: {why}"
+            )),
+            false => why.into(),
+        })?;
         work.describe(format!("Workflow {id}"));
         let execution = match temporal.execution(&id).await {
             Ok(WorkflowStatus::Absent) if !work.has_started() => {
@@ -57,9 +62,13 @@ impl Executor for TemporalWorkflowStep {
             WorkflowStatus::Terminated(said) => format!("the workflow was terminated{}", with(said)).into(),
             WorkflowStatus::Cancelled => FailureKind::Step.halt("the workflow was cancelled in Temporal"),
             WorkflowStatus::TimedOut => FailureKind::Time.halt("the workflow passed its time limit"),
-            WorkflowStatus::Absent => FailureKind::Step.halt(
-                "the workflow was started, and Temporal no longer has it, so how it ended is not known",
-            ),
+            WorkflowStatus::Absent => {
+                // If a person has the step run again, that starts a workflow under the next id.
+                work.record.output = None;
+                let why =
+                    "The workflow was started, and Temporal no longer has it, so how it ended is not known.";
+                StepHalt::Unknown(why.to_owned())
+            }
         })
     }
 
@@ -96,7 +105,7 @@ impl<'a> Execution<'a> {
     }
 
     /// The run's id alone is taken by the workflow that drives the run, and a template may have several such steps.
-    /// A resumed step gets a new id only once its workflow is known to have failed.
+    /// The step gets a new id only once its workflow is known to have failed or to be gone.
     fn workflow_id(&self) -> String {
         let id = format!("{}-{}", self.run.id, self.step_name());
         match self.record.state.failed_workflows {
@@ -137,6 +146,7 @@ impl<'a> Execution<'a> {
 
     /// A Temporal that cannot answer counts as still running, and uses up no attempt.
     fn sleep(&mut self, fault: Option<ClientError>) -> StepHalt {
+        self.note_outage(fault.is_some());
         self.record.error = fault.map(|fault| clip(&format!("{fault} The step keeps asking."), 1000));
         let now = self.app_state.clock.now();
         StepHalt::Waiting(now + (now.since(self.record.started_at) / 4).clamp(SHORTEST_SLEEP, LONGEST_SLEEP))

@@ -7,7 +7,7 @@ use super::alerts::{Alert, AlertKind};
 use super::index_ranges::unindexed;
 use super::queue::Lane;
 use super::runs::RunStep;
-use crate::domain::steps::back_off::{BackOff, probe_interval};
+use crate::domain::steps::back_off::{BackOff, Outage, probe_interval};
 use crate::store::prelude::*;
 use crate::store::schema::{alerts, open_runs};
 
@@ -48,6 +48,13 @@ pub fn save(conn: &mut Conn, run: &RunId, back_off: Option<&BackOff>) -> QueryRe
         open_runs::retry_fails_alone.eq(back_off.is_some_and(|back_off| back_off.fails_alone)),
         open_runs::retry_woken.eq(false),
     ));
+    on!(conn, |conn| change.execute(conn).map(drop))
+}
+
+/// Has the `RETRYING` alert count the run. It keeps its own times of asking, so it is neither probed nor woken.
+pub fn save_outage(conn: &mut Conn, run: &RunId, outage: &Outage) -> QueryResult<()> {
+    let change = diesel::update(open_runs::table.find(run))
+        .set((open_runs::retry_since.eq(outage.since), open_runs::retry_origin.eq(outage.origin.as_deref())));
     on!(conn, |conn| change.execute(conn).map(drop))
 }
 

@@ -12,7 +12,7 @@ use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::RunFiles;
 use crate::domain::runs::{Usage, WaitingFor};
-use crate::domain::steps::back_off::BackOff;
+use crate::domain::steps::back_off::{BackOff, Outage};
 use crate::domain::steps::{RenderedField, StepKind, step_index};
 use crate::domain::text::clip;
 use crate::store::prelude::*;
@@ -113,11 +113,14 @@ pub struct StepState {
     /// Set while the step is being retried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub back_off: Option<BackOff>,
+    /// Set while Temporal does not answer a step that waits for a workflow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outage: Option<Outage>,
     /// How many attempts in a row were cut short by the end of their server.
     pub interruptions: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub committed: Option<PendingPush>,
-    /// How many of the workflows that a `temporal.workflow` step started have failed.
+    /// How many of the workflows that a `temporal.workflow` step started have failed or been lost.
     pub failed_workflows: u32,
     /// Whether the step failed and `continueOnError` let the run go on.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -129,3 +129,19 @@ fn the_alert_leads_to_a_preview_of_what_it_counts_and_the_job_is_found_from_the_
     assert_eq!(tab.open(&own).attributes("#bulk-jobs .row-link", "href"), [path]);
     assert_eq!(destination(&Tab::of(&app, "member@example.com").get(&fix)), own);
 }
+
+#[test]
+fn the_preview_warns_if_on_failure_steps_may_have_undone_something() {
+    let app = TestApp::start();
+    let (recorder, tab) = (app.recorder(), Tab::of(&app, "lead@example.com"));
+    let warnings = |automation: &str| {
+        tab.open(&format!("/admin/automations/{automation}/resume-failed")).texts("#on-failure").len()
+    };
+    let (plain, _) = failing(&app, &recorder, 1);
+    recorder.script([Answer::status(422)]);
+    let steps = json!({ "steps": [recorder.step("ship")], "onFailure": [recorder.step("refund")] });
+    let undoing = app.on_demand(&app.template(steps));
+    app.finished(&app.start_run(&undoing, json!({})));
+
+    assert_eq!([warnings(&plain), warnings(&undoing)], [0, 1]);
+}

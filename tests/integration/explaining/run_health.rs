@@ -180,6 +180,7 @@ fn runs_are_listed_from_since_and_before_until() {
         listed(&format!("automationId={automation}&since=2026-03-11T11:00:00Z&until=2026-03-12")),
         [second.as_str()]
     );
+    assert_eq!(listed("since=2026-03-11T01:00:00+01:00"), listed("since=2026-03-11"));
     assert_eq!(listed("since=2026-03-12&until=2026-03-11"), [""; 0]);
     app.member().get("/api/v1/runs?since=last+week").refuses(400, "INVALID_REQUEST");
     let day = Tab::of(&app, "member@example.com").open("/runs?since=2026-03-11&until=2026-03-11");

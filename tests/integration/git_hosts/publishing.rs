@@ -174,22 +174,68 @@ fn running_again_goes_on_from_the_same_branch_and_pull_request() {
     assert_eq!(scene.github.state().pulls.len(), 1);
 }
 
+/// A run whose branch was pushed, and whose host then would not open the pull request for over an hour.
+fn left_without_a_draft(scene: &Scene) -> String {
+    (0..2).for_each(|_| scene.github.script("POST /pulls", Mishap::Unavailable));
+    let decision = decided(&scene.app, &label(&scene.repository, &scene.member, (1, 0), "agent"));
+    let run = text(&decision["runId"]).to_owned();
+    scene.app.waiting(&run, "RETRY");
+    scene.app.advance_with_runs_open(61 * MINUTE);
+    assert_eq!(scene.app.finished(&run)["status"], "FAILED");
+    run
+}
+
 #[test]
 #[ignore = "needs git"]
 fn running_again_opens_the_draft_for_a_push_that_was_left_without_one() {
     let scene = implementing();
     agent(&scene.app, "echo mended >app.txt", json!({}));
-    (0..3).for_each(|_| scene.github.script("POST /pulls", Mishap::Unavailable));
-    let first =
-        decided(&scene.app, &label(&scene.repository, &scene.member, (1, 0), "agent"))["runId"].clone();
-    eventually("every attempt to fail", || {
-        let run = scene.app.run(text(&first));
-        (run["waitingFor"] == "RETRY").then(|| scene.app.advance_with_runs_open(SECOND));
-        (run["status"] == "FAILED").then_some(())
-    });
+    let first = left_without_a_draft(&scene);
 
-    let again = scene.app.steer(text(&first), "run-again").is(200);
+    let again = scene.app.steer(&first, "run-again").is(200);
 
     succeeded(scene.app.finished(text(&again["runId"])));
+    assert_eq!(scene.github.state().pulls.len(), 1);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn resuming_opens_that_draft_without_another_agent_or_commit() {
+    let scene = implementing();
+    agent(&scene.app, "echo more >>app.txt", json!({}));
+    let run = left_without_a_draft(&scene);
+
+    scene.app.steer(&run, "resume").is(200);
+
+    let ended = succeeded(scene.app.finished(&run));
+    let branch = text(&ended["workBranch"]);
+    assert_eq!(scene.github.git(&["show", &format!("{branch}:app.txt")]), "broken\nmore");
+    assert_eq!(scene.github.git(&["rev-list", "--count", &format!("main..{branch}")]), "1");
+    assert_eq!(scene.github.state().pulls.len(), 1);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_resumed_run_publishes_the_changes_that_its_checkout_had_when_it_failed() {
+    let scene = Scene::set();
+    let (app, recorder) = (&scene.app, scene.app.recorder());
+    scene.github.fill();
+    recorder.script([Answer::status(422)]);
+    let steps = json!([
+        { "id": "checkout", "kind": "git.checkout" },
+        app.script("echo more >>app.txt", json!({})),
+        recorder.step("check"),
+        { "id": "publish", "kind": "git.publish", "title": "Mend the app" },
+    ]);
+    let automation = app.doing(steps, json!({ "targetConnectionId": scene.repository.id }));
+    let run = app.start_run(&automation, json!({}));
+    let failed = app.finished(&run);
+    assert!(failed["status"] == "FAILED" && failed["filesKeptUntil"].is_string(), "{failed}");
+
+    app.steer(&run, "resume").is(200);
+
+    let ended = succeeded(app.finished(&run));
+    let branch = text(&output(&ended, "publish")["branch"]);
+    assert_eq!(scene.github.git(&["show", &format!("{branch}:app.txt")]), "broken\nmore");
     assert_eq!(scene.github.state().pulls.len(), 1);
 }

@@ -108,6 +108,7 @@ fn the_timeline_shows_each_round_with_its_failure_and_its_own_log() {
     app.finished(&run);
     let page = tab.open(&address);
     assert!(page.text("#step-optional").contains("The run went on"));
+    assert!(page.text("#step-optional .step-error").starts_with("{{payload.absent}}"));
     assert_eq!(page.texts("[id^=on-failure] b"), ["After call failed"]);
 
     for _ in 0..2 {
@@ -122,8 +123,23 @@ fn the_timeline_shows_each_round_with_its_failure_and_its_own_log() {
     );
     assert_eq!(
         page.texts("[id^=on-failure] .verbatim"),
-        ["the server answered 400", "the server answered 409"]
+        ["The server answered 400", "The server answered 409"]
     );
     assert!(page.text("#step-command").contains("Not needed"));
     assert_eq!(tab.get(&format!("{address}/steps/102/log")).text, "answered 409\n");
+}
+
+#[test]
+fn retry_is_offered_only_where_it_does_something_and_says_what() {
+    let app = TestApp::start();
+    let mut editor = Editor::of(&app, &app.template(json!({ "steps": [call()] })));
+    for kind in ["note", "approval", "control.wait", "github.await_merge", "command"] {
+        editor.press(&format!("add-step steps {kind}"));
+    }
+
+    assert_eq!(
+        editor.page.attributes("[name$='.retry.attempts']", "name"),
+        ["steps.0.retry.attempts", "steps.5.retry.attempts"]
+    );
+    assert!(editor.page.text("main").contains("run again even if it is not repeatable"));
 }

@@ -44,7 +44,7 @@ fn a_run_that_is_retrying_shows_its_attempt_its_error_and_how_it_goes_on() {
     {
         assert!(said.contains(part), "{said}");
     }
-    assert_eq!(page.text(".step-error"), "the server answered 503");
+    assert_eq!(page.text(".step-error"), "The server answered 503");
 }
 
 #[test]

@@ -90,3 +90,19 @@ fn a_run_that_never_reached_temporal_is_cancelled_without_it() {
 
     assert_ended(&app.finished(&run), "CANCELLED", "lead@example.com");
 }
+
+#[test]
+fn a_long_wait_for_a_temporal_that_is_down_raises_an_alert() {
+    let (app, temporal) = (TestApp::start(), Temporal::down());
+    connect(&app, &temporal);
+    let run = app.start_steps(json!([workflow("ship", "Ship")]), json!({}));
+    app.waiting(&run, "WORKFLOW");
+
+    app.advance_with_runs_open(6 * MINUTE);
+
+    let alert = eventually("the alert", || app.lead().items("/api/v1/alerts?dismissed=false").pop());
+    assert_eq!((text(&alert["kind"]), &alert["count"]), ("RETRYING", &json!(1)));
+    assert_mentions(&alert["text"], "calls to http://127.0.0.1");
+    app.steer(&run, "cancel").is(200);
+    eventually("the alert to clear", || app.open_alerts().is_empty().then_some(()));
+}

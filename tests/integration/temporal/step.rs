@@ -92,10 +92,13 @@ fn a_temporal_that_is_down_loses_no_start_result_or_cancel() {
         (app.start_run(&alone, json!({})), app.start_steps(json!([workflow("own", "Hold")]), json!({})));
     let began = app.clock.now();
     follow(&app, &run, |run| is_cut_off(run) && app.clock.now().since(began) > 2 * MINUTE);
+    app.advance_with_runs_open(4 * MINUTE);
+    eventually("the alert", || (app.open_alerts() == ["RETRYING"]).then_some(()));
 
     temporal.come_back();
     follow(&app, &run, is_followed);
     follow(&app, &unwanted, is_followed);
+    eventually("the alert to clear", || app.open_alerts().is_empty().then_some(()));
     temporal.kill();
     follow(&app, &run, is_cut_off);
     let another = app.lead().post(&format!("/api/v1/automations/{alone}/run"), json!({}));
@@ -146,9 +149,38 @@ fn neither_a_crash_nor_a_forgetful_temporal_starts_a_workflow_twice() {
     block_on(client::Temporal { api: &api, key: None }.start(&own, &new)).unwrap();
     assert_eq!(temporal.await_status(&own, "COMPLETED")["execution"], execution);
 
-    let forgotten = server.start_steps(json!([workflow("own", "Hold")]), json!({}));
+    let optional = with(workflow("own", "Hold"), json!({ "continueOnError": true }));
+    let forgotten = server.start_steps(json!([optional]), json!({}));
     server.waiting(&forgotten, "WORKFLOW");
     temporal.forget_everything();
-    assert_ended(&server.finished(&forgotten), "FAILED", "no longer has it");
+    assert_mentions(&server.waiting(&forgotten, "OUTCOME_UNKNOWN")["steps"][0]["error"], "no longer has it");
     temporal.get(&format!("/workflows/{forgotten}-own")).is(404);
+    let next = format!("{forgotten}-own.resume-1");
+    temporal.get(&format!("/workflows/{next}")).is(404);
+
+    server.steer(&forgotten, "retry-step").is(200);
+    temporal.await_status(&next, "RUNNING");
+}
+
+#[test]
+#[ignore = "needs Temporal and Python"]
+fn a_workflow_that_is_cut_off_by_disconnecting_waits_for_a_person_and_is_then_followed_again() {
+    let (app, temporal) = (TestApp::start(), Temporal::start());
+    let _worker = own_worker(&temporal);
+    connect(&app, &temporal);
+    let optional = with(workflow("own", "Hold"), json!({ "continueOnError": true }));
+    let run = app.start_steps(json!([optional]), json!({}));
+    follow(&app, &run, is_followed);
+
+    app.admin().delete("/api/v1/integrations/temporal").is(204);
+
+    let waiting = follow(&app, &run, |run| run["waitingFor"] == "OUTCOME_UNKNOWN");
+    assert_mentions(&waiting["steps"][0]["error"], "may still be running");
+    connect(&app, &temporal);
+    temporal.tell(&format!("{run}-own"), "signal/release");
+    app.steer(&run, "retry-step").is(200);
+    assert_eq!(
+        ended(&app, &run)["steps"][0]["output"],
+        json!({ "workflowId": format!("{run}-own"), "result": "released" })
+    );
 }

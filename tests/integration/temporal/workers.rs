@@ -322,3 +322,34 @@ fn a_workflow_from_before_a_resume_can_neither_drive_nor_cancel_the_run() {
     server.steer(&run, "approve").is(200);
     assert_succeeded(&server.finished(&run));
 }
+
+#[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal"]
+fn runs_that_are_resumed_in_bulk_have_a_second_round_of_on_failure_steps_and_then_end_once() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let (recorder, carrier, _worker) = (server.recorder(), server.recorder(), server.worker(&temporal));
+    carrier.script(vec![Answer::status(422); 6]);
+    let steps = json!([recorder.step("charge"), carrier.step("ship")]);
+    let template = server.template(json!({ "steps": steps, "onFailure": [recorder.step("page")] }));
+    let automation = server.on_demand(&template);
+    let runs = Vec::from_iter((0..3).map(|_| server.start_run(&automation, json!({}))));
+    runs.iter().for_each(|run| assert_ended(&server.finished(run), "FAILED", "422"));
+
+    for (resumes, status) in [(1, "FAILED"), (2, "SUCCESS")] {
+        server.lead().post(&format!("/api/v1/automations/{automation}/resume-failed"), json!({})).is(200);
+        for run in &runs {
+            temporal.await_status(&format!("{run}.resume-{resumes}"), "COMPLETED");
+            assert_eq!(server.run(run)["status"], status);
+        }
+    }
+
+    let keys = |recorder: &Recorder, run: &str| {
+        let calls = recorder.calls();
+        let own = calls.iter().filter_map(|call| call.header("idempotency-key").strip_prefix(run));
+        Vec::from_iter(own.map(str::to_owned))
+    };
+    for run in &runs {
+        assert_eq!(keys(&recorder, run), ["/charge", "/page", "/page.2"]);
+        assert_eq!(keys(&carrier, run), ["/ship"; 3]);
+    }
+}
