@@ -130,9 +130,11 @@ fn a_held_decision_stays_held_through_a_permanent_storage_error() {
     app.database.execute("ALTER TABLE runs RENAME COLUMN inputs TO gone");
     app.clock.advance(HOUR);
 
-    assert!(block_on(app.engine.release_held()).is_err());
+    block_on(app.engine.release_held()).unwrap();
 
     app.database.execute("ALTER TABLE runs RENAME COLUMN gone TO inputs");
+    assert_eq!(app.lead().items("/api/v1/holds")[0]["heldFor"], "FAULT");
+    app.clock.advance(MINUTE);
     block_on(app.engine.release_held()).unwrap();
     assert_eq!(app.only_run()["status"], "SUCCESS");
 }

@@ -74,18 +74,22 @@ fn a_lease_that_a_wrong_clock_dated_ahead_holds_nothing_up() {
     waiting.assert_does_everything_once(&app);
 }
 
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn replicas_share_it_and_do_each_item_once() {
-    required_variable("SLUICEGATE_TEST_POSTGRES");
-    let app = TestApp::start();
-    let waiting = WaitingJob::begin(&app);
-    let replicas = [app.replica(), app.replica()];
+mod replicas {
+    use super::*;
 
-    drop(app);
-    waiting.unpause(&replicas[0]);
+    #[test]
+    #[ignore = "needs PostgreSQL"]
+    fn they_share_it_and_do_each_item_once() {
+        required_variable("SLUICEGATE_TEST_POSTGRES");
+        let app = TestApp::start();
+        let waiting = WaitingJob::begin(&app);
+        let replicas = [app.replica(), app.replica()];
 
-    waiting.assert_does_everything_once(&replicas[1]);
+        drop(app);
+        waiting.unpause(&replicas[0]);
+
+        waiting.assert_does_everything_once(&replicas[1]);
+    }
 }
 
 #[test]

@@ -76,7 +76,7 @@ fn silence_means_what_the_step_says() {
         app.steer(&run, "approve").refuses(409, "CONFLICT");
         assert_eq!(app.finished(&run)["status"], status);
     }
-    assert_eq!(app.open_alerts(), [""; 0]);
+    assert_eq!(app.open_alerts(), ["RUN_FAILED"]);
 }
 
 #[test]

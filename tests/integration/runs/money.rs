@@ -36,8 +36,9 @@ fn fifty_runs_of_forty(servers: &[&TestApp], automations: usize, members: Value)
     command.release_all();
     app.settle();
     assert_eq!((command.starts().len(), spend(app).0), (2, json!(80)));
-    // Running out of money says nothing about whether an automation works.
-    assert!(app.open_alerts().iter().all(|kind| kind == "BUDGET"));
+    // Running out of money says nothing about whether an automation works, so none is switched off.
+    let kinds = std::collections::BTreeSet::from_iter(app.open_alerts());
+    assert_eq!(Vec::from_iter(kinds), ["BUDGET", "RUN_FAILED"]);
 }
 
 pub fn organization_budget(servers: &[&TestApp]) {

@@ -172,7 +172,7 @@ pub const GUARDS: &[Row] = &[
         app.polled();
         automation
     }),
-    ("it fired, and the run failed", "RUN_FAILED", "did fire", "run it again", |app| {
+    ("it fired, and the run failed", "RUN_FAILED", "did fire", "resume the run", |app| {
         let automation = app.doing(json!([app.script("false", json!({}))]), json!({}));
         app.finished(&app.start_run(&automation, json!({})));
         automation
