@@ -16,6 +16,9 @@ use crate::store::ledger::holds::{self, Hold};
 /// The lines of a group's automations, whose locks the transaction has.
 pub(super) struct StoredLines<'a> {
     counts: HashMap<AutomationId, i64>,
+    /// The length and last place of each line that has only grown since it was read, so that a call with thousands of
+    /// events counts a line once.
+    extents: HashMap<Key, (i64, i64)>,
     turns: Turns<'a>,
     stamp: i64,
 }
@@ -26,7 +29,7 @@ impl<'a> StoredLines<'a> {
         automations.sort_unstable();
         automations.dedup();
         let counts = holds::counts(conn, &automations)?;
-        Ok(Self { counts, turns: Turns::new(catalog), stamp: catalog.stamp })
+        Ok(Self { counts, extents: HashMap::new(), turns: Turns::new(catalog), stamp: catalog.stamp })
     }
 
     pub fn held_by(&self, automation: &AutomationId) -> i64 {
@@ -52,8 +55,10 @@ impl<'a> StoredLines<'a> {
         let (debounce, newest_of) = (debounce.as_ref(), case.pause.as_ref().and_then(Suspension::newest_of));
         let key = || Key::new(&["line", case.automation.as_str()], case.scope.key.as_str());
         let held_by_automation = self.held_by(&case.automation);
-        let (length, last_place) =
-            if held_by_automation == 0 { (0, 0) } else { holds::extent(conn, &key())? };
+        let (length, last_place) = match held_by_automation {
+            0 => (0, 0),
+            _ => self.extents.remove(&key()).map_or_else(|| holds::extent(conn, &key()), Ok)?,
+        };
         let mut line = HoldQueue { length, held_by_automation, bursting: None, head: None };
         if let Some(event) = newest_of.filter(|_| length > 0) {
             let anew = Burst { first_at: now, quiet_at: now };
@@ -82,6 +87,9 @@ impl<'a> StoredLines<'a> {
             admission = line.arrive(case, debounce, &standing, memory, now);
         }
         let Admission { verdict, burst, is_head, superseded } = admission;
+        if superseded.is_empty() && verdict.cause.held_for().is_some() {
+            self.extents.insert(key(), (length + 1, last_place + 1));
+        }
         for hold in superseded {
             hold.end(conn, DecisionCause::Replaced { by: Some(decision.id.clone()) })?;
             self.count(&case.automation, -1);
@@ -143,6 +151,7 @@ impl<'a> StoredLines<'a> {
         } else {
             verdict.cause = DecisionCause::Released { cause: Box::new(verdict.cause), at: now };
             self.count(&hold.automation_id, -1);
+            self.extents.remove(&hold.line);
             hold.leave(conn)?;
         }
         Ok(Some((verdict, timing)))

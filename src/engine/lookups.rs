@@ -104,7 +104,7 @@ impl Engine {
                 RetryAdvice::Retry(wait) if waited < PATIENCE => {
                     now + wait.max(waited.clamp(LEAST_WAIT, LONGEST_WAIT))
                 }
-                _ => return Ok(hold.end(conn, DecisionCause::HostUnreachable { detail })?),
+                _ => return Ok(hold.give_back(conn, DecisionCause::HostUnreachable { detail })?),
             };
             if let Some(mut held) = Decision::find(conn, &hold.decision_id)? {
                 held.set_cause(DecisionCause::RetryingHost { detail, next_at: due_at });

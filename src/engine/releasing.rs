@@ -97,7 +97,11 @@ impl Engine {
         };
         let discard = move |conn: &mut Conn| {
             conn.lock([hold.automation_id.as_str()])?;
-            Ok(Hold::find(conn, &hold.decision_id)?.map_or(Ok(()), |hold| hold.end(conn, cause))?)
+            let Some(hold) = Hold::find(conn, &hold.decision_id)? else { return Ok(()) };
+            match cause {
+                DecisionCause::RuledOutByHost { .. } => Ok(hold.give_back(conn, cause)?),
+                _ => Ok(hold.end(conn, cause)?),
+            }
         };
         self.app_state.store.write(discard).await.map(|()| true)
     }

@@ -22,44 +22,131 @@ const MAX_SENTENCE_CHARS: usize = 2000;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum DecisionCause {
-    Started { caused_by: Option<ChainLink> },
-    WouldStart { caused_by: Option<ChainLink> },
-    Precondition { detail: String },
-    HostUnreachable { detail: String },
-    Budget { payer: String, is_automation: bool, spent_of_budget: Option<(Usd, Usd)>, at: Timestamp },
-    OwnOutput { run: RunId, output: String },
-    OwnTransition { issue: IssueKey, status: Status, is_certain: bool },
-    Loop { run: RunId, chain: Chain, fault: LoopFault },
-    SameSubject { subject: String, earlier: RunStart },
-    Cooldown { scope: String, earlier: RunStart, seconds: u64 },
-    InFlight { scope: String, earlier: RunStart },
-    SameRequest { scope: String, earlier: Option<RunStart> },
-    DailyCap { cap: u32, next_at: Timestamp },
-    ServiceQuota { service: String, open: i64, max_open: u32 },
-    QueueFull { queued: i64, depth: u32 },
+    Started {
+        caused_by: Option<ChainLink>,
+    },
+    WouldStart {
+        caused_by: Option<ChainLink>,
+    },
+    Precondition {
+        detail: String,
+    },
+    HostUnreachable {
+        detail: String,
+    },
+    Budget {
+        payer: String,
+        is_automation: bool,
+        spent_of_budget: Option<(Usd, Usd)>,
+        at: Timestamp,
+    },
+    OwnOutput {
+        run: RunId,
+        output: String,
+    },
+    OwnTransition {
+        issue: IssueKey,
+        status: Status,
+        is_certain: bool,
+    },
+    Loop {
+        run: RunId,
+        chain: Chain,
+        fault: LoopFault,
+    },
+    SameSubject {
+        subject: String,
+        earlier: RunStart,
+    },
+    Cooldown {
+        scope: String,
+        earlier: RunStart,
+        seconds: u64,
+    },
+    InFlight {
+        scope: String,
+        earlier: RunStart,
+    },
+    SameRequest {
+        scope: String,
+        earlier: Option<RunStart>,
+    },
+    DailyCap {
+        cap: u32,
+        next_at: Timestamp,
+    },
+    ServiceQuota {
+        service: String,
+        open: i64,
+        max_open: u32,
+    },
+    QueueFull {
+        queued: i64,
+        depth: u32,
+    },
     TooManyHeld,
-    FailedToStart { detail: String },
-    Missed { detail: String },
-    Paused { detail: String },
-    OffAfterFailures { failures: u32 },
+    FailedToStart {
+        detail: String,
+    },
+    Missed {
+        detail: String,
+    },
+    Paused {
+        detail: String,
+    },
+    OffAfterFailures {
+        failures: u32,
+    },
     BehindEarlier,
-    ReleaseFailed { detail: String },
-    Debouncing { until: Timestamp },
-    BehindOthers { scope: String },
-    AwaitingHost { question: String },
-    RetryingHost { detail: String, next_at: Timestamp },
+    ReleaseFailed {
+        detail: String,
+    },
+    Debouncing {
+        until: Timestamp,
+    },
+    BehindOthers {
+        scope: String,
+    },
+    AwaitingHost {
+        question: String,
+    },
+    RetryingHost {
+        detail: String,
+        next_at: Timestamp,
+    },
     AwaitingLimit(Box<Self>),
-    Released { cause: Box<Self>, at: Timestamp },
-    Replaced { by: Option<DecisionId> },
+    Released {
+        cause: Box<Self>,
+        at: Timestamp,
+    },
+    Replaced {
+        by: Option<DecisionId>,
+    },
     NewerIsWaiting(DecisionId),
     NewerWasBehind,
-    DiscardedBy { person: String },
-    SwitchedOffBy { person: String },
-    DeletedBy { person: String },
-    FailureStreak { failures: u32 },
-    SuppressedByRule { detail: String },
-    RuledOutByHost { detail: String },
-    NotReleasable { detail: String },
+    /// It had been superseded by one that the git host then did not confirm.
+    PlaceGivenBack,
+    DiscardedBy {
+        person: String,
+    },
+    SwitchedOffBy {
+        person: String,
+    },
+    DeletedBy {
+        person: String,
+    },
+    FailureStreak {
+        failures: u32,
+    },
+    SuppressedByRule {
+        detail: String,
+    },
+    RuledOutByHost {
+        detail: String,
+    },
+    NotReleasable {
+        detail: String,
+    },
 }
 
 /// Which rule a chain of runs breaks.
@@ -90,7 +177,7 @@ impl DecisionCause {
             Missed { .. } => Outcome::Missed,
             Paused { .. } | Debouncing { .. } | BehindOthers { .. } | AwaitingLimit(_) => Outcome::Held,
             AwaitingHost { .. } | RetryingHost { .. } => Outcome::Held,
-            OffAfterFailures { .. } | BehindEarlier | ReleaseFailed { .. } => Outcome::Held,
+            OffAfterFailures { .. } | BehindEarlier | PlaceGivenBack | ReleaseFailed { .. } => Outcome::Held,
             Released { cause, .. } => cause.outcome(),
             Replaced { .. } | NewerIsWaiting(_) | NewerWasBehind => Outcome::Superseded,
             DiscardedBy { .. } | SwitchedOffBy { .. } | DeletedBy { .. } | FailureStreak { .. } => {
@@ -105,7 +192,7 @@ impl DecisionCause {
         Some(match self {
             Self::Paused { .. } => HeldFor::Pause,
             Self::Debouncing { .. } => HeldFor::Debounce,
-            Self::BehindOthers { .. } => HeldFor::Turn,
+            Self::BehindOthers { .. } | Self::PlaceGivenBack => HeldFor::Turn,
             Self::AwaitingHost { .. } | Self::RetryingHost { .. } => HeldFor::Lookup,
             Self::AwaitingLimit(_) | Self::BehindEarlier => HeldFor::Limit,
             Self::OffAfterFailures { .. } => HeldFor::SwitchedOff,
@@ -222,6 +309,9 @@ impl DecisionCause {
             Replaced { by: Some(newer) } => format!("A newer one took its place: {newer}."),
             Replaced { by: None } => "A newer one took its place.".to_owned(),
             NewerIsWaiting(newer) => format!("A newer one is waiting: {newer}."),
+            PlaceGivenBack => {
+                "The newer one that took its place came to nothing, so it waits again.".to_owned()
+            }
             NewerWasBehind => "A newer one was waiting behind it.".to_owned(),
             DiscardedBy { person } => format!("Discarded by {person}."),
             SwitchedOffBy { person } => format!("The automation was switched off by {person}."),

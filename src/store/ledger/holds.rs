@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use diesel::dsl::{count_star, exists, max, not};
 
 use super::decisions::Decision;
-use super::{Page, PageOptions, Visibility, tallies, visible};
+use super::{Page, PageOptions, Visibility, superseded, tallies, visible};
 use crate::domain::guards::DecisionCause;
 use crate::domain::guards::deferral::Deferral;
 use crate::domain::guards::holding::{Burst, HeldFor};
@@ -99,6 +99,25 @@ impl Hold {
     pub fn end(&self, conn: &mut Conn, cause: DecisionCause) -> QueryResult<()> {
         end_decisions(conn, std::slice::from_ref(&self.decision_id), cause)?;
         self.leave(conn)
+    }
+
+    /// Ends a decision that the git host has not confirmed. If it had superseded another, that one is held again in its
+    /// place, because no run would otherwise do the work of either.
+    pub fn give_back(&self, conn: &mut Conn, cause: DecisionCause) -> QueryResult<()> {
+        let earlier = match Decision::find(conn, &self.decision_id)? {
+            Some(unconfirmed) if self.head => superseded::last_by(conn, &unconfirmed)?,
+            _ => None,
+        };
+        // A body that is not kept went when its decision was superseded.
+        let Some(mut earlier) = earlier.filter(|earlier| !earlier.payload_is_transient) else {
+            return self.end(conn, cause);
+        };
+        end_decisions(conn, std::slice::from_ref(&self.decision_id), cause)?;
+        on!(conn, |conn| diesel::delete(holds::table.find(&self.decision_id)).execute(conn))?;
+        earlier.set_cause(DecisionCause::PlaceGivenBack);
+        earlier.save_verdict(conn)?;
+        Self { decision_id: earlier.id, held_for: HeldFor::Turn, due_at: self.quiet_at, ..self.clone() }
+            .save(conn)
     }
 
     /// Held decisions, newest first.

@@ -9,7 +9,7 @@ mod waiting;
 use crate::support::*;
 
 /// The cooldown, the daily cap, one at a time and `whenLimited`.
-fn limits(automation: &Value) -> Value {
+pub fn limits(automation: &Value) -> Value {
     json!(["cooldownMinutes", "maxRunsPerDay", "oneAtATime", "whenLimited"].map(|name| &automation[name]))
 }
 

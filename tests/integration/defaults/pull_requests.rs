@@ -1,7 +1,7 @@
 //! Reviews that follow each other, and labels that are added again.
 
 use super::*;
-use crate::git_hosts::{FEEDBACK, LABELS, label, listening};
+use crate::git_hosts::{FEEDBACK, LABELS, comment, label, listening};
 use crate::support::github::{FakeGithub, delivery, person};
 
 struct Scene {
@@ -112,6 +112,61 @@ fn under_the_access_gate_a_review_that_the_host_refuses_displaces_none() {
     scene.request_changes(&reader, &pull, "Squash it.");
 
     assert_eq!(heard(&scene.next_round(&waiting)), ["Test"]);
+}
+
+#[test]
+fn a_review_waits_again_when_the_commands_that_superseded_it_come_to_nothing() {
+    for is_host_away in [false, true] {
+        let scene = Scene::set();
+        let Scene { app, github, repository, member } = &scene;
+        scene.listen(FEEDBACK, json!({}));
+        let pull = github.pull_request("auto/issue-1");
+        scene.request_changes(member, &pull, "Rename it.");
+        scene.request_changes(member, &pull, "Document it.");
+        let waiting = scene.request_changes(member, &pull, "Test it.");
+        scene.request_changes(&person("stranger", 77), &pull, "Elsewhere.");
+        if is_host_away {
+            let host = id(&app.admin().items("/api/v1/git-hosts")[0]);
+            app.admin().patch(&format!("/api/v1/git-hosts/{host}"), json!({ "token": "expired" })).is(200);
+        } else {
+            github.state().pulls[0]["head"]["ref"] = json!("renamed");
+        }
+
+        for _ in 0..2 {
+            let command = comment(repository, member, &pull, "/auto-swe fix Squash it.").is(202);
+            let ended = eventually("the command to end", || {
+                Some(app.decision(&command["decisionId"])).filter(|now| now["outcome"] != "HELD")
+            });
+            assert_eq!(ended["outcome"], if is_host_away { "SUPPRESSED_PRECONDITION" } else { "DISCARDED" });
+            eventually("the review to wait for the cooldown", || {
+                text(&app.decision(&waiting["decisionId"])["reason"]).contains("cooldown").then_some(())
+            });
+        }
+
+        assert_eq!(heard(&scene.next_round(&waiting)), ["Test", "Document"]);
+        assert_eq!((app.runs().len(), app.database.rows("holds")), (2, 0));
+    }
+}
+
+#[test]
+fn a_command_that_comes_to_nothing_brings_back_no_feedback_that_a_person_discarded() {
+    let scene = Scene::set();
+    let Scene { app, github, repository, member } = &scene;
+    scene.listen(FEEDBACK, json!({}));
+    let pull = github.pull_request("auto/issue-1");
+    let reviews =
+        ["Rename it.", "Document it.", "Test it."].map(|body| scene.request_changes(member, &pull, body));
+    app.lead()
+        .post(&format!("/api/v1/decisions/{}/discard", text(&reviews[2]["decisionId"])), json!({}))
+        .is(200);
+    github.state().pulls[0]["head"]["ref"] = json!("renamed");
+
+    let command = comment(repository, member, &pull, "/auto-swe fix").is(202);
+
+    eventually("the command to end", || {
+        (app.decision(&command["decisionId"])["outcome"] == "DISCARDED").then_some(())
+    });
+    assert_eq!(app.decision(&reviews[1]["decisionId"])["outcome"], "SUPERSEDED");
 }
 
 #[test]

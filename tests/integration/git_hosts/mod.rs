@@ -44,7 +44,7 @@ pub fn label(repository: &Endpoint, sender: &Value, (issue, second): (u64, u32),
 }
 
 /// A comment in a pull request's conversation, which says nothing of its branch.
-fn comment(repository: &Endpoint, sender: &Value, pull: &Value, body: &str) -> Reply {
+pub fn comment(repository: &Endpoint, sender: &Value, pull: &Value, body: &str) -> Reply {
     let issue =
         json!({ "number": pull["number"], "title": pull["title"], "state": "open", "pull_request": {} });
     let comment = json!({ "id": rand::random::<u32>(), "body": body, "user": sender });

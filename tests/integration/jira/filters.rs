@@ -282,3 +282,15 @@ fn issues_that_turn_up_while_failures_have_it_switched_off_are_held_and_then_run
     recorder.await_calls(3);
     assert_eq!(watch.decided(), ["PAY-1", "PAY-2", "PAY-3"]);
 }
+
+#[test]
+fn issues_wait_for_a_limit_by_default() {
+    use crate::defaults::limits;
+    let watch = Watch::prepare(Edition::Cloud);
+    for source in [NEW_ISSUE, STATUS_CHANGE] {
+        let made = watch.try_add(source, json!({})).is(201);
+        assert_eq!(limits(&made), json!([30, 10, true, "queue"]), "{source}");
+    }
+    let made = try_on_transition(&watch.app, &watch.repository, json!({ "status": "Ready" }), json!({}));
+    assert_eq!(limits(&made.is(201)), json!([0, 500, true, "queue"]));
+}

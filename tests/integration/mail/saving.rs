@@ -120,3 +120,10 @@ fn a_mailbox_and_its_automation_are_made_in_the_browser() {
     app.polled();
     assert!(lead.open("/admin/automations").text(".row").contains("Nobody has signed in to the mailbox yet"));
 }
+
+#[test]
+fn mail_waits_for_a_limit_by_default() {
+    let app = TestApp::start();
+    let made = try_on_mail(&app, &mailbox(&app, outlook()), "from:legal@example.com").is(201);
+    assert_eq!(crate::defaults::limits(&made), json!([0, 500, false, "queue"]));
+}

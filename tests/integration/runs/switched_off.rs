@@ -2,6 +2,7 @@
 
 use super::holding::{outcomes, pass};
 use super::*;
+use crate::files::Shell;
 use crate::pages::tab::{Tab, destination};
 
 /// The members of an automation that its first failure switches off. Its target refuses the first call.
@@ -105,6 +106,50 @@ fn hooks_webhooks_triggers_and_calls_are_answered_202_and_run_later() {
         assert_eq!(call(2).is(202)["outcome"], "HELD", "{kind}");
         switch_on(&app, &automation);
 
+        recorder.await_calls(2);
+        assert_eq!(outcomes(&app), ["STARTED"; 2]);
+    }
+}
+
+#[test]
+fn a_file_releases_what_is_held_unless_it_leaves_the_automation_off() {
+    let app = TestApp::start();
+    let (_, automation, recorder) = holding_two(&app, json!({}));
+    let shell = Shell::new(&app.database);
+    let exported = shell.export().remove("automations.yaml").unwrap();
+    assert!(shell.ok("apply exported").contains("Nothing changed."));
+    assert_eq!(view(&app, &automation)["held"], 2);
+
+    shell.write("exported/automations.yaml", exported.replace("enabled: false", "enabled: true"));
+    shell.ok("apply exported");
+
+    recorder.await_calls(3);
+    assert_eq!(outcomes(&app), ["STARTED"; 3]);
+    assert_eq!((switched_off_alert(&app), &view(&app, &automation)["holding"]), (None, &json!(false)));
+}
+
+#[test]
+fn a_trigger_says_that_it_holds_and_its_own_routes_release_it() {
+    for is_patched in [true, false] {
+        let app = TestApp::start();
+        let ((recorder, members), service) = (fragile(&app), app.service(json!({})));
+        let endpoint = app.trigger(&service, json!({ "templateId": members["templateId"] }));
+        let triggers = format!("/api/services/{service}/triggers");
+        let trigger = app.lead().items(&triggers).remove(0);
+        let (path, automation) = (format!("{triggers}/{}", id(&trigger)), text(&trigger["automationId"]));
+        app.change_automation(automation, json!({ "disableAfterFailures": 1 }));
+        let call = |number: u32| endpoint.generic(json!({ "number": number }).to_string()).send().is(202);
+        call(1);
+        await_holding(&app, automation);
+        assert_eq!(call(2)["outcome"], "HELD");
+        assert_eq!(app.lead().patch(&path, json!({ "name": "Renamed while off" })).is(200)["holding"], true);
+
+        let switched_on = match is_patched {
+            true => app.lead().patch(&path, json!({ "enabled": true })),
+            false => app.lead().post(&format!("{path}/enable"), json!({})),
+        };
+
+        assert_eq!(switched_on.is(200)["holding"], false);
         recorder.await_calls(2);
         assert_eq!(outcomes(&app), ["STARTED"; 2]);
     }
