@@ -138,20 +138,20 @@ fn post() -> Method {
     Method::Post
 }
 
-/// Reads statuses that are typed as numbers or as text, and gives each once, in order.
+/// Reads statuses that are typed as numbers, or as text with commas or spaces between, and gives each once, in order.
 fn statuses(typed: &Value) -> Result<Vec<u16>, String> {
-    let status = |item: &Value| {
-        let text = plain(item);
-        let status = text.trim().parse::<u16>().ok().filter(|status| FINAL_STATUSES.contains(status));
-        status.ok_or_else(|| format!("`{}` is not a status between 200 and 599", clip(&text, 40)))
+    let text = match typed {
+        Value::Null => return Ok(Vec::new()),
+        Value::Array(items) => Vec::from_iter(items.iter().map(plain)).join(","),
+        Value::Number(_) | Value::String(_) => plain(typed),
+        _ => return Err("must be a list of statuses, such as [404, 409]".to_owned()),
     };
-    match typed {
-        Value::Null => Ok(Vec::new()),
-        Value::Array(items) => {
-            items.iter().map(status).collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
-        }
-        _ => Err("must be a list of statuses, such as [404, 409]".to_owned()),
-    }
+    let status = |word: &str| {
+        let status = word.parse::<u16>().ok().filter(|status| FINAL_STATUSES.contains(status));
+        status.ok_or_else(|| format!("`{}` is not a status between 200 and 599", clip(word, 40)))
+    };
+    let words = text.split(',').flat_map(str::split_whitespace);
+    words.map(status).collect::<Result<BTreeSet<_>, _>>().map(Vec::from_iter)
 }
 
 impl HttpStep {

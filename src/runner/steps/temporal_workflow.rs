@@ -22,9 +22,7 @@ impl Executor for TemporalWorkflowStep {
             work.new_workflow(self, scope)?;
         }
         let temporal = work.temporal().map_err(|why| match work.may_have_started() {
-            true => StepHalt::Unknown(format!(
-                "The workflow {id} may still be running, and cannot be followed: {why}"
-            )),
+            true => StepHalt::Unknown(format!("The workflow {id} may still be running. {why}")),
             false => why.into(),
         })?;
         work.describe(format!("Workflow {id}"));

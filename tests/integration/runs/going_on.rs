@@ -39,6 +39,22 @@ fn an_accepted_status_is_a_success_that_is_not_retried_and_can_be_read() {
 }
 
 #[test]
+fn statuses_mean_the_same_however_they_are_typed() {
+    let app = TestApp::start();
+    let saved = |typed: Value| {
+        let call =
+            json!({ "id": "call", "kind": "http", "url": "https://example.com/", "acceptStatuses": typed });
+        let template = app.template(json!({ "steps": [call] }));
+        app.lead().get(&format!("/api/v1/workflow-templates/{template}")).is(200)["steps"][0]["acceptStatuses"].clone()
+    };
+
+    for typed in [json!("409, 404,"), json!("404 409"), json!(["409 404"])] {
+        assert_eq!(saved(typed), json!([404, 409]));
+    }
+    assert_eq!(saved(json!(404)), json!([404]));
+}
+
+#[test]
 fn a_tool_with_an_accepted_status_has_not_failed() {
     let app = TestApp::start();
     let (recorder, model) = (app.recorder(), ai::connect(&app, ai::PROVIDERS[0]));
@@ -61,7 +77,7 @@ fn what_could_never_work_is_refused_by_name() {
     for (steps, words) in [
         (json!([call(json!({ "acceptStatuses": [99] }))]), "`99` is not a status"),
         (json!([call(json!({ "acceptStatuses": ["4xx"] }))]), "`4xx` is not a status"),
-        (json!([call(json!({ "acceptStatuses": 404 }))]), "must be a list of statuses"),
+        (json!([call(json!({ "acceptStatuses": true }))]), "must be a list of statuses"),
         (json!([note("a", "{{steps.a.failed}}")]), "does not name an earlier step"),
         (json!([note("a", ""), note("b", "{{steps.a.error.code}}")]), "is not an output"),
         (json!([ai::step(json!({ "tools": [optional(ai::tool(call(json!({}))))] }))]), "is not for a tool"),

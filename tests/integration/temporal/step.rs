@@ -93,7 +93,7 @@ fn a_temporal_that_is_down_loses_no_start_result_or_cancel() {
     let began = app.clock.now();
     follow(&app, &run, |run| is_cut_off(run) && app.clock.now().since(began) > 2 * MINUTE);
     app.advance_with_runs_open(4 * MINUTE);
-    eventually("the alert", || (app.open_alerts() == ["RETRYING"]).then_some(()));
+    eventually("an alert for each automation", || (app.open_alerts() == ["RETRYING"; 2]).then_some(()));
 
     temporal.come_back();
     follow(&app, &run, is_followed);
