@@ -1,6 +1,7 @@
 //! Decisions that a person asks for: a run, a run again, or a decision again. Callers authorize first.
 
-use super::candidate::{Candidate, CandidateOrigin, MatchedOccurrence};
+use super::candidate::{Candidate, CandidateOrigin};
+use super::matched::MatchedOccurrence;
 use super::plan::{Plan, VerifiedDelivery, implicit_when, selected};
 use super::prelude::*;
 use super::{DecisionReceipt, DeliveryTarget, Receipt};

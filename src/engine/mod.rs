@@ -13,6 +13,7 @@ mod drops;
 mod handover;
 mod holding;
 mod lookups;
+mod matched;
 mod plan;
 pub(crate) mod pollers;
 mod prelude;

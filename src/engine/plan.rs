@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::candidate::{Candidate, CandidateOrigin, EventContext, MatchedOccurrence};
+use super::candidate::{Candidate, CandidateOrigin, EventContext};
+use super::matched::MatchedOccurrence;
 use super::prelude::*;
 use super::suppression::SuppressionOrder;
 use super::{DeliveryTarget, Replay, recording};
