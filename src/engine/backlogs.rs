@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 
+use super::drops::how_to_raise_cap;
 use super::prelude::*;
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::limits::WhenLimited;
@@ -102,13 +103,15 @@ fn changes(
 
     let (mut changes, mut is_told) = (Vec::new(), false);
     let mut capped = open.iter().filter(|alert| is_of_waiting_for_cap(alert));
-    if let Some(about) = automation.map(|automation| AlertSubject::of(catalog, automation)) {
+    if let Some(automation) = automation {
+        let about = AlertSubject::of(catalog, automation);
         let switched_off = open.iter().find(|alert| alert.kind == AlertKind::SwitchedOff);
         if let Some((stored, stop)) = switched_off.zip(stop) {
             changes.extend(recount(stored, about.holding_while_off(stop, count), count));
             is_told = true;
         } else if is_waiting && let Some(stored) = capped.next() {
-            changes.extend(recount(stored, about.waiting_for_cap(count, now), count));
+            let wanted = about.waiting_for_cap(count, how_to_raise_cap(catalog, automation), now);
+            changes.extend(recount(stored, wanted, count));
             is_told = holds::heads(conn, id, &[HeldFor::Fault], 1)?.is_empty();
         }
     }

@@ -112,10 +112,21 @@ impl Drops {
             subtract(conn, catalog, about, &taken_again, now)?;
             if waits_for_cap && Alert::with_key(conn, &about.capped("", now).key)?.is_none() {
                 // `watch_backlogs` keeps the count from here on.
-                about.waiting_for_cap(held(&id), now).save_counted(conn, catalog, now, None, held(&id))?;
+                let alert = about.waiting_for_cap(held(&id), how_to_raise_cap(catalog, automation), now);
+                alert.save_counted(conn, catalog, now, None, held(&id))?;
             }
         }
         Ok(())
+    }
+}
+
+/// What starts the events that wait for the cap. A lead cannot raise a cap that is at its ceiling, as most defaults are.
+pub(super) fn how_to_raise_cap(catalog: &Catalog, automation: &Automation) -> &'static str {
+    let ceiling = Settings::of(catalog, catalog.team_of(&automation.owner())).number(Setting::MaxRunsPerDay);
+    if automation.limits.under(ceiling).max_runs_per_day == ceiling {
+        "To start them sooner, have an admin raise the setting limits.maxRunsPerDay, then raise the cap."
+    } else {
+        "Raise the cap to start them sooner."
     }
 }
 
@@ -128,8 +139,8 @@ fn add(
 ) -> QueryResult<()> {
     let (mut key, now) = (drops.key.clone(), drops.first_at);
     let mut stored = Alert::with_key(conn, &key)?;
-    let is_told_today =
-        kind == AlertKind::DailyCap && Alert::with_key(conn, &about.waiting_for_cap(0, now).key)?.is_some();
+    let is_told_today = kind == AlertKind::DailyCap
+        && Alert::with_key(conn, &about.waiting_for_cap(0, "", now).key)?.is_some();
     if kind != AlertKind::Dropped && stored.as_ref().map_or(is_told_today, |alert| alert.dismissed) {
         (kind, key) = (AlertKind::Dropped, CountedAlert::key(AlertKind::Dropped, about.id.as_str()));
         stored = Alert::with_key(conn, &key)?;

@@ -4,7 +4,7 @@
 //! twice, so one that is cut off is simply carried on or begun again. A script may ask for the steps itself, and
 //! `bulk::replay` has the server take them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::prelude::*;
@@ -128,16 +128,16 @@ fn may_want(scope: &ReplayScope, automation: &Automation, logged: &LoggedDeliver
     let trace = logged.delivery.trace.iter();
     let entries: Vec<&TraceEntry> =
         trace.filter(|entry| entry.automation_id.as_ref() == Some(&automation.id)).collect();
-    let is_open = |(index, entry): (usize, &&TraceEntry)| {
-        let is_latest = !entries[index + 1..].iter().any(|later| later.is_about_the_same(entry));
+    let mut seen = HashSet::new();
+    let mut latest = entries.iter().rev().filter(|entry| seen.insert(entry.event_id.clone()));
+    let is_open = |entry: &&TraceEntry| {
         let outcome = entry.outcome.filter(|_| entry.result == TraceResult::Decided);
         // An event that was superseded or discarded is replayed only if the request asks for that outcome.
         let is_asked_for = match scope.outcome {
             Some(asked) => outcome == Some(asked),
             None => !matches!(outcome, Some(Outcome::Superseded | Outcome::Discarded)),
         };
-        is_latest
-            && entry.result != TraceResult::Duplicate
+        entry.result != TraceResult::Duplicate
             && !outcome.is_some_and(Outcome::is_started_or_held)
             && is_asked_for
             && (!scope.limited || outcome.is_some_and(is_limited))
@@ -147,7 +147,7 @@ fn may_want(scope: &ReplayScope, automation: &Automation, logged: &LoggedDeliver
         && scope.outcome.is_none()
         && !scope.limited
         && scope.result.is_none_or(|asked| asked == TraceResult::Ignored);
-    logged.events.is_some() && (was_unheard || entries.iter().enumerate().any(is_open))
+    logged.events.is_some() && (was_unheard || latest.any(is_open))
 }
 
 /// The automation, if the caller may replay for it now.

@@ -46,8 +46,8 @@ impl<'a> AlertSubject<'a> {
     }
 
     /// The day's `DAILY_CAP` alert, for an automation whose events wait for the cap.
-    pub fn waiting_for_cap(self, count: i64, now: Timestamp) -> NewAlert {
-        let details = format!("{}. Raise the cap to start them sooner.", are_waiting(count));
+    pub fn waiting_for_cap(self, count: i64, fix: &str, now: Timestamp) -> NewAlert {
+        let details = format!("{}. {fix}", are_waiting(count));
         let occasion = now.format("%Y-%m-%d") + WAITING;
         let key = Key::new(&[AlertKind::DailyCap.as_str(), self.id.as_str()], &occasion);
         NewAlert { key, ..self.capped(&details, now) }

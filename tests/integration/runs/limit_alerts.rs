@@ -164,6 +164,21 @@ fn what_waits_for_the_cap_has_exactly_one_alert_on_every_day() {
 }
 
 #[test]
+fn the_alert_says_when_only_an_admin_can_make_room_for_a_higher_cap() {
+    let app = TestApp::start();
+    app.set("limits.maxRunsPerDay", json!(1));
+    let line = Line::new(&app, json!({ "maxRunsPerDay": 1, "whenLimited": "queue" }));
+    emit(&app, &line, 0..3);
+    assert_eq!(counts(&app), json!([["DAILY_CAP", 2]]));
+    assert_mentions(&open(&app)[0]["text"], "have an admin raise the setting limits.maxRunsPerDay");
+
+    app.set("limits.maxRunsPerDay", json!(10));
+
+    assert_eq!(counts(&app), json!([["DAILY_CAP", 2]]));
+    assert_mentions(&open(&app)[0]["text"], "Raise the cap to start them sooner");
+}
+
+#[test]
 fn a_held_decision_that_storage_cannot_read_is_told_of_and_stops_no_other_line() {
     let app = TestApp::start();
     let line = Line::new(&app, json!({}));

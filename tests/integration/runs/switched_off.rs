@@ -142,7 +142,7 @@ fn a_trigger_says_that_it_holds_and_its_own_routes_release_it() {
         call(1);
         await_holding(&app, automation);
         assert_eq!(call(2)["outcome"], "HELD");
-        assert_eq!(app.lead().patch(&path, json!({ "name": "Renamed while off" })).is(200)["holding"], true);
+        assert_eq!(app.lead().patch(&path, json!({ "name": "renamed" })).is(200)["holding"], true);
 
         let switched_on = match is_patched {
             true => app.lead().patch(&path, json!({ "enabled": true })),
