@@ -125,6 +125,9 @@ fn summary(report: &BacktestReport, is_saved: bool) -> String {
     let runs = if would.starts() == 0 { "no runs".to_owned() } else { counted(would.starts(), "run") };
     let (versus, more) = match (is_saved, report.differing) {
         _ if report.deliveries == 0 => return "Nothing has arrived to try it on.".to_owned(),
+        _ if report.unreadable == report.deliveries => {
+            return "It cannot be tried, because the bodies of the deliveries are not kept.".to_owned();
+        }
         (false, _) => (String::new(), ""),
         (true, 0) => return format!("Would have started {runs}, just as it did."),
         (true, _) if would.starts() == was.starts() => (", as many as it did".to_owned(), " more"),

@@ -111,4 +111,5 @@ fn an_endpoint_that_keeps_no_bodies_still_runs_and_backtests_on_its_facts() {
     assert_eq!(backtest(&app, &automation, json!({ "maxRunsPerDay": 5 }))["counts"], json!({ "STARTED": 2 }));
     let probing = backtest(&app, &automation, all_of(json!({ "path": "payload.card", "op": "exists" })));
     assert_mentions(&probing["notes"][0], "bodies are not kept: 2");
+    assert_mentions(&probing["summary"], "cannot be tried");
 }
