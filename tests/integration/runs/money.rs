@@ -49,7 +49,7 @@ pub fn organization_budget(servers: &[&TestApp]) {
 
 pub fn automation_budget(servers: &[&TestApp]) {
     fifty_runs_of_forty(servers, 1, json!({ "monthlyBudgetUsd": 100 }));
-    assert_eq!(servers[0].open_alerts(), ["BUDGET"]);
+    assert_eq!(servers[0].open_alerts(), ["RUN_FAILED", "BUDGET"]);
 }
 
 #[test]
