@@ -18,7 +18,7 @@ spoil src/store/ledger/queue.rs 's/open_runs::fence + 1/open_runs::fence + 0/'
 
 # Installing builds in a directory of its own or in CARGO_TARGET_DIR, and leaves the binary in the copy.
 cargo install --quiet --locked --debug --path "$copy" --root "$copy"
-report=$(SLUICEGATE_TEST_SERVER=$copy/bin/sluicegate cargo test --test integration -- --include-ignored faults:: 2>&1) || true
+report=$(SLUICEGATE_TEST_SERVER=$copy/bin/sluicegate cargo test --test integration -- --include-ignored faults:: --skip defaults:: 2>&1) || true
 
 for finding in "a delivery decided more than once" "a finished step repeated"; do
     grep -o "^$finding: [0-9]*" <<<"$report" || {
