@@ -56,8 +56,7 @@ impl Execution<'_> {
     /// Whether the run has failed in a way that counts toward switching its automation off.
     pub fn has_counted_failure(&self) -> bool {
         let failure = self.context.failure.as_ref().or(self.record.state.failure.as_ref());
-        matches!(self.run.status, RunStatus::Failed | RunStatus::TimedOut)
-            && failure.is_some_and(|failure| failure.is_counted)
+        self.run.status.is_failure() && failure.is_some_and(|failure| failure.is_counted)
     }
 
     /// Goes past the step. If it is the last, a run that has not failed ends with `status`.

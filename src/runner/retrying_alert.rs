@@ -94,8 +94,7 @@ impl Runner {
                     CountedAlert::clear(conn, AlertKind::Retrying, id.as_str())?;
                     continue;
                 };
-                let team = catalog.team_of(&automation.owner()).map(|team| &team.id);
-                let about = AlertSubject { team, id: &id, name: &automation.name };
+                let about = AlertSubject::of(&catalog, automation);
                 let alert =
                     about.counted(AlertKind::Retrying, format!("/runs?automationId={id}&status=WAITING"));
                 alert.set(conn, &catalog, &app_state.clock, total(&groups), |_| {
