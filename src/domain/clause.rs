@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ids::RunId;
 use super::string_enum::string_enum;
 use super::text::clip;
 
@@ -20,6 +21,9 @@ pub struct Clause {
     /// Set if a comparison failed because the value was missing or of the wrong type.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<ValueFault>,
+    /// The run that a guard found in the way.
+    #[serde(default, rename = "runId", skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<RunId>,
 }
 
 string_enum! {
@@ -41,6 +45,7 @@ impl Clause {
             holds,
             expected_from: None,
             fault: None,
+            run_id: None,
         }
     }
 }

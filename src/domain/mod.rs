@@ -1,6 +1,7 @@
 //! The product's rules, with no I/O: everything here is a function of its arguments.
 
 pub mod account;
+pub(crate) mod audit;
 pub mod built_in;
 pub(crate) mod bulk;
 pub(crate) mod callback;
@@ -49,6 +50,7 @@ pub(crate) mod schedule;
 pub(crate) mod schema;
 pub mod secret;
 pub(crate) mod selection;
+pub(crate) mod sentence;
 pub mod settings;
 pub mod signature;
 pub mod sources;

@@ -11,6 +11,7 @@ use crate::domain::guards::duplicates::DuplicateRule;
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{GuardInput, NamedKey};
 use crate::domain::limits::WhenLimited;
+use crate::domain::sentence::Sentence;
 use crate::domain::sources::Occurrence;
 use crate::domain::text::clip;
 use crate::policy::launch;
@@ -44,7 +45,7 @@ pub struct EventContext {
     pub cause: Option<RunId>,
     pub payload_is_transient: bool,
     /// Why the event's time has passed, in which case no guard is asked.
-    pub missed: Option<String>,
+    pub missed: Option<Sentence>,
     pub skips_debounce: bool,
     /// Whether a sender awaits the answer, and its headers do not mark it as one that ignores a 429.
     pub can_be_resent: bool,

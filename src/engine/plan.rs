@@ -10,6 +10,7 @@ use super::{DeliveryTarget, Replay, recording};
 use crate::domain::events::Resends;
 use crate::domain::headers::Headers;
 use crate::domain::selection::{Selection, select};
+use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::clip;
 use crate::domain::trace::{TraceEntry, TraceResult};
@@ -32,7 +33,7 @@ pub struct DeliveredEvent {
     /// Why it is offered to no automation.
     pub passed_over: Option<(TraceResult, String)>,
     /// Why it is recorded as `MISSED` instead of going through the guards.
-    pub missed: Option<String>,
+    pub missed: Option<Sentence>,
 }
 
 impl DeliveredEvent {
@@ -76,7 +77,7 @@ impl VerifiedDelivery {
         place: DeliveryTarget,
         occurrence: &Occurrence,
         cause: Option<RunId>,
-        missed: Option<String>,
+        missed: Option<Sentence>,
     ) -> Self {
         let (name, payload) = (occurrence.facts.source().to_string(), Some(occurrence.payload.clone()));
         let content = DeliveryContent::Events(vec![DeliveredEvent {

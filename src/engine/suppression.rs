@@ -8,6 +8,7 @@ use super::prelude::*;
 use crate::domain::events::changes::Change;
 use crate::domain::guards::DecisionCause;
 use crate::domain::keys::OwnerKey;
+use crate::domain::sentence::sentence;
 use crate::domain::sources::{Facts, SourceKind};
 use crate::domain::text::plain;
 use crate::store::QueryResult;
@@ -44,14 +45,18 @@ impl SuppressionOrder {
         let held = suppressions::held(conn, listeners, owner, &scope)?;
         for event in &suppress.events {
             let reason =
-                format!("{} for {about} suppresses {event} until {}.", change.event, ends_at.in_words());
-            let suppression =
-                Suppression { key: key(owner, event, &scope), cause: cause.clone(), reason, ends_at };
+                sentence![format!("{} for {about} suppresses {event} until ", change.event), ends_at, "."];
+            let suppression = Suppression {
+                key: key(owner, event, &scope),
+                cause: cause.clone(),
+                reason: reason.to_string(),
+                ends_at,
+            };
             if suppression.insert(conn)? {
                 for (hold, _) in
                     held.iter().filter(|(_, facts)| plain(&facts["event"]).eq_ignore_ascii_case(event))
                 {
-                    hold.end(conn, DecisionCause::SuppressedByRule { detail: suppression.reason.clone() })?;
+                    hold.end(conn, DecisionCause::SuppressedByRule { detail: reason.clone() })?;
                 }
             }
         }

@@ -79,7 +79,12 @@ pub async fn link(caller: &Caller, user: UserId, new: NewAccount) -> Result<Acco
             let account = LinkedAccount { id, user_id: user.clone(), host, number, login };
             account.save(tx.conn)?;
             let (before, after) = (earlier.map(view), view(&account));
-            tx.audit("link account", ("User", user.as_str(), email.as_str()), before, &after)?;
+            tx.audit(
+                AuditAction::LinkAccount,
+                (AuditKind::User, user.as_str(), email.as_str()),
+                before,
+                &after,
+            )?;
             Ok(after)
         })
         .await
@@ -92,6 +97,11 @@ pub fn unlink(caller: &Caller, user: UserId, id: AccountId) -> TxFuture<'_, ()> 
         let account = tx.catalog.accounts.get(&id).filter(|account| account.user_id == user);
         let account = account.ok_or_else(|| Problem::not_found("account"))?;
         account.delete(tx.conn)?;
-        tx.audit("unlink account", ("User", user.as_str(), email.as_str()), view(account), ())
+        tx.audit(
+            AuditAction::UnlinkAccount,
+            (AuditKind::User, user.as_str(), email.as_str()),
+            view(account),
+            (),
+        )
     })
 }

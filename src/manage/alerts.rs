@@ -124,7 +124,12 @@ pub fn set_destination(
         let destination = AlertDestination { team_id: id.clone(), kind: draft.kind, label, target };
         destination.save(tx.conn)?;
         let before = catalog.alert_destinations.get(&id).map(view);
-        tx.audit("set alert destination", ("Team", id.as_str(), &team.name), before, view(&destination))?;
+        tx.audit(
+            AuditAction::SetAlertDestination,
+            (AuditKind::Team, id.as_str(), &team.name),
+            before,
+            view(&destination),
+        )?;
         Ok(view(&destination))
     })
 }
@@ -134,7 +139,12 @@ pub fn remove_destination(caller: &Caller, id: TeamId) -> TxFuture<'_, ()> {
         let destination = find(tx, &id, Access::Manage)?;
         destination.delete(tx.conn)?;
         let name = &tx.catalog.team(&id)?.name;
-        tx.audit("remove alert destination", ("Team", id.as_str(), name), view(destination), ())
+        tx.audit(
+            AuditAction::RemoveAlertDestination,
+            (AuditKind::Team, id.as_str(), name),
+            view(destination),
+            (),
+        )
     })
 }
 

@@ -5,13 +5,13 @@ use crate::domain::text::clip;
 use crate::store::ledger::audit::AuditEntry;
 
 /// What an audit entry is about: the kind of entity, its id and its name.
-pub(super) type AuditTarget<'a> = (&'a str, &'a str, &'a str);
+pub(super) type AuditTarget<'a> = (AuditKind, &'a str, &'a str);
 
 impl Transaction<'_> {
     /// Records a change. Pass views, which hold no secrets, or `()` for a state that does not exist.
     pub(super) fn audit(
         &mut self,
-        action: &str,
+        action: AuditAction,
         entity: AuditTarget<'_>,
         before: impl Serialize,
         after: impl Serialize,
@@ -26,17 +26,22 @@ impl Transaction<'_> {
         before: Option<T>,
         after: &T,
     ) -> Result<()> {
-        self.audit(if before.is_some() { "update" } else { "create" }, entity, before, after)
+        self.audit(
+            if before.is_some() { AuditAction::Update } else { AuditAction::Create },
+            entity,
+            before,
+            after,
+        )
     }
 
     fn audit_values(
         &mut self,
-        action: &str,
+        action: AuditAction,
         (entity, id, name): AuditTarget<'_>,
         before: &Value,
         after: &Value,
     ) -> Result<()> {
-        if action == "update" && before == after && !self.audits_unchanged {
+        if action == AuditAction::Update && before == after && !self.audits_unchanged {
             return Ok(());
         }
         self.has_audited = true;
@@ -44,8 +49,8 @@ impl Transaction<'_> {
         let entry = AuditEntry {
             id: AuditId::new(now),
             actor: self.actor.name().to_owned(),
-            action: action.to_owned(),
-            entity: entity.to_owned(),
+            action,
+            entity,
             entity_id: id.to_owned(),
             name: name.to_owned(),
             detail: Json(json!({ "before": differing(before, after), "after": differing(after, before) })),
@@ -59,12 +64,12 @@ impl Caller {
     /// Records, in a transaction of its own, something that the engine or a git host has done for the caller.
     pub(super) fn audit(
         &self,
-        action: &'static str,
+        action: AuditAction,
         (entity, id, name): AuditTarget<'_>,
         after: Value,
     ) -> TxFuture<'_, ()> {
-        let [entity, id, name] = [entity, id, name].map(str::to_owned);
-        self.write(move |tx| tx.audit(action, (&entity, &id, &name), (), after))
+        let [id, name] = [id, name].map(str::to_owned);
+        self.write(move |tx| tx.audit(action, (entity, &id, &name), (), after))
     }
 }
 
@@ -78,15 +83,14 @@ fn differing(view: &Value, other: &Value) -> Map<String, Value> {
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct AuditQuery {
-    pub entity: Option<String>,
+    pub entity: Option<AuditKind>,
     pub entity_id: Option<String>,
 }
 
 pub fn audit_log(caller: &Caller, query: AuditQuery, window: PageOptions) -> TxFuture<'_, Page<AuditEntry>> {
     caller.read(move |tx| {
         tx.actor.require_admin()?;
-        let [entity, id] =
-            [query.entity, query.entity_id].map(|typed| typed.map(|typed| clip(typed.trim(), 100)));
-        Ok(AuditEntry::list(tx.conn, entity.as_deref(), id.as_deref(), &window)?)
+        let id = query.entity_id.map(|typed| clip(typed.trim(), 100));
+        Ok(AuditEntry::list(tx.conn, query.entity, id.as_deref(), &window)?)
     })
 }

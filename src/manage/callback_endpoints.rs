@@ -95,7 +95,7 @@ pub fn create(
             previous_until: None,
             created_at: tx.now,
         };
-        Ok(WithSecret { item: save(tx, "create", blank, draft)?, secret: Some(secret) })
+        Ok(WithSecret { item: save(tx, AuditAction::Create, blank, draft)?, secret: Some(secret) })
     })
 }
 
@@ -104,7 +104,7 @@ pub fn update(
     id: CallbackEndpointId,
     draft: CallbackEndpointDraft,
 ) -> TxFuture<'_, CallbackEndpointView> {
-    caller.configure(move |tx| save(tx, "update", find(tx, &id, Access::Manage)?.clone(), draft))
+    caller.configure(move |tx| save(tx, AuditAction::Update, find(tx, &id, Access::Manage)?.clone(), draft))
 }
 
 /// Replaces the signing secret. While the overlap lasts, each callback is signed with both secrets.
@@ -121,14 +121,14 @@ pub fn rotate(
             std::mem::replace(&mut endpoint.secret, tx.app_state.vault.seal(id.as_str(), &secret)?);
         (endpoint.previous_secret, endpoint.previous_until) =
             (!overlap.is_zero()).then_some((previous, tx.now + overlap)).unzip();
-        let item = save(tx, "rotate secret", endpoint, CallbackEndpointDraft::default())?;
+        let item = save(tx, AuditAction::RotateSecret, endpoint, CallbackEndpointDraft::default())?;
         Ok(WithSecret { item, secret: Some(secret) })
     })
 }
 
 fn save(
     tx: &mut Transaction<'_>,
-    action: &str,
+    action: AuditAction,
     mut endpoint: CallbackEndpoint,
     draft: CallbackEndpointDraft,
 ) -> Result<CallbackEndpointView> {
@@ -142,7 +142,7 @@ fn save(
     endpoint.save(tx.conn)?;
     let before = tx.catalog.callback_endpoints.get(&endpoint.id).map(|saved| audited(tx, saved));
     let after = audited(tx, &endpoint);
-    tx.audit(action, ("CallbackEndpoint", endpoint.id.as_str(), &endpoint.name), before, after)?;
+    tx.audit(action, (AuditKind::CallbackEndpoint, endpoint.id.as_str(), &endpoint.name), before, after)?;
     Ok(view(tx, &endpoint))
 }
 
@@ -154,6 +154,11 @@ pub fn delete(caller: &Caller, id: CallbackEndpointId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let endpoint = find(tx, &id, Access::Manage)?;
         endpoint.delete(tx.conn)?;
-        tx.audit("delete", ("CallbackEndpoint", id.as_str(), &endpoint.name), audited(tx, endpoint), ())
+        tx.audit(
+            AuditAction::Delete,
+            (AuditKind::CallbackEndpoint, id.as_str(), &endpoint.name),
+            audited(tx, endpoint),
+            (),
+        )
     })
 }

@@ -170,7 +170,7 @@ pub(super) fn save(
     command.save(tx.conn)?;
     let (before, after) =
         (catalog.commands.get(&command.id).map(|saved| view(tx, saved)), view(tx, &command));
-    tx.audit_save(("Command", command.id.as_str(), &command.name), before, &after)?;
+    tx.audit_save((AuditKind::Command, command.id.as_str(), &command.name), before, &after)?;
     Ok(after)
 }
 
@@ -190,7 +190,7 @@ pub fn delete(caller: &Caller, id: CommandId) -> TxFuture<'_, ()> {
         let command = find(tx, &id)?;
         tx.actor.require_admin()?;
         command.delete(tx.conn)?;
-        tx.audit("delete", ("Command", id.as_str(), &command.name), view(tx, command), ())
+        tx.audit(AuditAction::Delete, (AuditKind::Command, id.as_str(), &command.name), view(tx, command), ())
     })
 }
 

@@ -155,7 +155,12 @@ pub(super) fn register(
     let secret = endpoints::set_secret(tx, &mut endpoint, &Scheme::Github, RotationRequest::to(new.secret))?;
     endpoint.save(tx.conn)?;
     let after = json!({ "url": connection.url, "teamId": connection.team_id });
-    tx.audit("create", ("Connection", connection.id.as_str(), &connection.full_name), (), after)?;
+    tx.audit(
+        AuditAction::Create,
+        (AuditKind::Connection, connection.id.as_str(), &connection.full_name),
+        (),
+        after,
+    )?;
     Ok((connection.id, secret))
 }
 
@@ -175,7 +180,12 @@ pub(super) fn set_active(
         super::jira::poll_now(tx)?;
     }
     let (before, after) = (view(tx, before)?, view(tx, &connection)?);
-    tx.audit("update", ("Connection", id.as_str(), &connection.full_name), before, &after)?;
+    tx.audit(
+        AuditAction::Update,
+        (AuditKind::Connection, id.as_str(), &connection.full_name),
+        before,
+        &after,
+    )?;
     Ok(after)
 }
 
@@ -197,7 +207,7 @@ pub fn delete(caller: &Caller, id: ConnectionId) -> TxFuture<'_, ()> {
             }
         }
         connection.delete(tx.conn)?;
-        tx.audit("delete", ("Connection", id.as_str(), &connection.full_name), before, ())
+        tx.audit(AuditAction::Delete, (AuditKind::Connection, id.as_str(), &connection.full_name), before, ())
     })
 }
 
@@ -233,7 +243,12 @@ pub(super) fn share_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &TeamI
         return Err(Code::InvalidRequest.at("teamId", "is the team that owns the repository"));
     }
     Share { connection_id: id.clone(), team_id: team.id.clone() }.save(tx.conn)?;
-    tx.audit("share", ("Connection", id.as_str(), &connection.full_name), (), json!({ "team": team.name }))
+    tx.audit(
+        AuditAction::Share,
+        (AuditKind::Connection, id.as_str(), &connection.full_name),
+        (),
+        json!({ "team": team.name }),
+    )
 }
 
 pub fn unshare(caller: &Caller, id: ConnectionId, team: TeamId) -> TxFuture<'_, ()> {
@@ -245,5 +260,5 @@ pub(super) fn unshare_in(tx: &mut Transaction<'_>, id: &ConnectionId, team: &Tea
     let share = tx.catalog.shares.iter().find(|share| share.connection_id == *id && share.team_id == *team);
     share.ok_or_else(|| Problem::not_found("share"))?.delete(tx.conn)?;
     let before = json!({ "team": tx.catalog.team(team)?.name });
-    tx.audit("unshare", ("Connection", id.as_str(), &connection.full_name), before, ())
+    tx.audit(AuditAction::Unshare, (AuditKind::Connection, id.as_str(), &connection.full_name), before, ())
 }

@@ -9,6 +9,7 @@ use crate::domain::git::HostUser;
 use crate::domain::invalid::read;
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
+use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, SourceKind, jira};
 use crate::domain::text::clip;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
@@ -20,7 +21,7 @@ pub struct DecisionView {
     pub id: DecisionId,
     pub outcome: Outcome,
     pub code: Option<Code>,
-    pub reason: String,
+    pub reason: Sentence,
     pub summary: String,
     pub run_id: Option<RunId>,
     /// `None` once the automation is deleted.
@@ -114,6 +115,7 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
         }
     }
     DecisionView {
+        reason: decision.explanation(),
         unlinked_account: unlinked_account(tx, &decision),
         can_retry: why_not_retryable(&decision).is_none()
             && automation.is_some_and(|automation| {
@@ -125,7 +127,6 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
         id: decision.id,
         outcome: decision.outcome,
         code: decision.code,
-        reason: decision.reason,
         summary: decision.summary,
         run_id: decision.run_id,
         automation_name: decision.automation_name,
@@ -212,6 +213,6 @@ pub async fn retry(caller: &Caller, automation: AutomationId, id: DecisionId) ->
     let (earlier_id, name) = (earlier.id.clone(), earlier.automation_name.clone());
     let decided = caller.engine.decide_again(earlier, occurrence).await?;
     let after = serde_json::json!({ "decisionId": decided.id, "outcome": decided.outcome });
-    caller.audit("decide again", ("Decision", earlier_id.as_str(), &name), after).await?;
+    caller.audit(AuditAction::DecideAgain, (AuditKind::Decision, earlier_id.as_str(), &name), after).await?;
     get(caller, decided.id).await
 }

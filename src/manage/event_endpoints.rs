@@ -37,7 +37,7 @@ pub(super) fn insert(
         false => Some(endpoints::set_secret(tx, &mut endpoint, &spec.scheme, rotation)?),
     };
     set_spec(tx, &mut endpoint, spec)?;
-    Ok(WithSecret { item: endpoints::save(tx, "create", &endpoint)?, secret })
+    Ok(WithSecret { item: endpoints::save(tx, AuditAction::Create, &endpoint)?, secret })
 }
 
 /// Whether the endpoint is a hook that anyone may call.

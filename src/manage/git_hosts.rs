@@ -125,8 +125,8 @@ fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDr
     let saved = GitHost { id, host, kind, url, api_url, app_id, secret, updated_at: tx.now };
     saved.save(tx.conn)?;
     let (before, after) = (before.map(|before| view(tx, before)), view(tx, &saved));
-    let action = if before.is_some() { "update" } else { "connect" };
-    tx.audit(action, ("GitHost", saved.id.as_str(), &saved.host), before, &after)?;
+    let action = if before.is_some() { AuditAction::Update } else { AuditAction::Connect };
+    tx.audit(action, (AuditKind::GitHost, saved.id.as_str(), &saved.host), before, &after)?;
     Ok(after)
 }
 
@@ -163,7 +163,7 @@ pub fn delete(caller: &Caller, id: GitHostId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let host = find(tx, &id)?;
         host.delete(tx.conn)?;
-        tx.audit("disconnect", ("GitHost", id.as_str(), &host.host), view(tx, host), ())
+        tx.audit(AuditAction::Disconnect, (AuditKind::GitHost, id.as_str(), &host.host), view(tx, host), ())
     })
 }
 

@@ -35,7 +35,7 @@ pub struct HoldQuery {
 }
 
 /// Only the first decision in a line is judged again, so what the others wait for is worked out here.
-fn view(tx: &Transaction<'_>, mut decision: Decision, hold: Hold) -> HoldView {
+fn view(tx: &Transaction<'_>, decision: Decision, hold: Hold) -> HoldView {
     let pause = pauses::covering(tx.catalog, decision.team_id.as_ref(), &decision.automation_id);
     let automation = tx.catalog.automations.get(&decision.automation_id);
     let stop = automation.and_then(|automation| automation.failure_stop.as_deref());
@@ -46,16 +46,19 @@ fn view(tx: &Transaction<'_>, mut decision: Decision, hold: Hold) -> HoldView {
         stored @ (HeldFor::Limit | HeldFor::Lookup | HeldFor::Fault) => stored,
         _ => HeldFor::Turn,
     };
-    if held_for != hold.held_for {
-        let off = stop.map(|stop| DecisionCause::OffAfterFailures { failures: stop.failures }.sentence());
-        decision.reason = off.or(pause).unwrap_or_else(|| "Waiting its turn.".to_owned());
-    }
+    let present_reason = (held_for != hold.held_for).then(|| {
+        let off = stop.map(|stop| DecisionCause::OffAfterFailures { failures: stop.failures }.explanation());
+        off.or(pause).unwrap_or_else(|| "Waiting its turn.".into())
+    });
     let gives_way = matches!(decision.cause.as_deref(), Some(DecisionCause::BehindEarlier));
     let held_for = if gives_way && held_for == HeldFor::Limit { HeldFor::Turn } else { held_for };
     let is_timed = matches!(held_for, HeldFor::Debounce | HeldFor::Limit) && hold.waits_for.is_none();
+    let can_discard = automations::find(tx, &decision.automation_id, Access::Manage).is_ok();
+    let mut decision = decisions::view(tx, decision);
+    decision.reason = present_reason.unwrap_or(decision.reason);
     HoldView {
-        can_discard: automations::find(tx, &decision.automation_id, Access::Manage).is_ok(),
-        decision: decisions::view(tx, decision),
+        can_discard,
+        decision,
         until: is_timed.then_some(hold.due_at),
         waits_for_run_id: hold.waits_for.filter(|_| held_for == HeldFor::Limit),
         held_for,
@@ -88,7 +91,12 @@ pub async fn discard(caller: &Caller, id: DecisionId) -> Result<DecisionView> {
             let hold = Hold::find(tx.conn, &asked)?
                 .ok_or_else(|| Code::Conflict.because("This decision is not held."))?;
             hold.end(tx.conn, DecisionCause::DiscardedBy { person: tx.actor.name().to_owned() })?;
-            tx.audit("discard", ("Decision", asked.as_str(), &decision.automation_name), (), ())
+            tx.audit(
+                AuditAction::Discard,
+                (AuditKind::Decision, asked.as_str(), &decision.automation_name),
+                (),
+                (),
+            )
         })
         .await?;
     decisions::get(caller, id).await
@@ -101,7 +109,12 @@ pub fn discard_all(caller: &Caller, id: AutomationId) -> TxFuture<'_, usize> {
         let cause = DecisionCause::DiscardedBy { person: tx.actor.name().into() };
         let count = holds::discard_all(tx.conn, &id, cause)?;
         let after = json!({ "discarded": count });
-        tx.audit("discard held", ("Automation", id.as_str(), &automation.name), (), after)?;
+        tx.audit(
+            AuditAction::DiscardHeld,
+            (AuditKind::Automation, id.as_str(), &automation.name),
+            (),
+            after,
+        )?;
         Ok(count)
     })
 }
@@ -122,7 +135,7 @@ pub fn stop_holding(caller: &Caller, id: AutomationId) -> TxFuture<'_, usize> {
         let count = holds::discard_all(tx.conn, &id, cause)?;
         dismiss_switched_off(tx, &id)?;
         let after = json!({ "discarded": count });
-        tx.audit("stop holding", ("Automation", id.as_str(), &automation.name), (), after)?;
+        tx.audit(AuditAction::StopHolding, (AuditKind::Automation, id.as_str(), &automation.name), (), after)?;
         Ok(count)
     })
 }

@@ -150,6 +150,10 @@ async fn create_webhook(caller: &Caller, client: &Host, id: ConnectionId) -> Res
     let repository = client.open(&connection.name_on_host()).await.map_err(host_unavailable)?;
     repository.set_webhook(&url, &secret).await.map_err(host_unavailable)?;
     caller
-        .audit("set webhook", ("Connection", connection.id.as_str(), &connection.full_name), Value::Null)
+        .audit(
+            AuditAction::SetWebhook,
+            (AuditKind::Connection, connection.id.as_str(), &connection.full_name),
+            Value::Null,
+        )
         .await
 }

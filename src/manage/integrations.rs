@@ -89,8 +89,8 @@ pub fn put(
         }
         let before = before.map(|before| view(kind, Some(before), true));
         let after = view(kind, Some(&integration), true);
-        let action = if before.is_some() { "update" } else { "connect" };
-        tx.audit(action, ("Integration", kind.as_str(), kind.title()), before, &after)?;
+        let action = if before.is_some() { AuditAction::Update } else { AuditAction::Connect };
+        tx.audit(action, (AuditKind::Integration, kind.as_str(), kind.title()), before, &after)?;
         Ok(after)
     })
 }
@@ -101,7 +101,12 @@ pub fn delete(caller: &Caller, kind: IntegrationKind) -> TxFuture<'_, ()> {
         let integration =
             tx.catalog.integrations.get(&kind).ok_or_else(|| Code::NotFound.because(unconnected(kind)))?;
         integration.delete(tx.conn)?;
-        tx.audit("disconnect", ("Integration", kind.as_str(), kind.title()), json!(integration.config), ())
+        tx.audit(
+            AuditAction::Disconnect,
+            (AuditKind::Integration, kind.as_str(), kind.title()),
+            json!(integration.config),
+            (),
+        )
     })
 }
 

@@ -92,7 +92,7 @@ pub fn redeliver(caller: &Caller, team: TeamId, id: MessageId) -> TxFuture<'_, M
         if !message.save(tx.conn)? {
             return Err(Code::Conflict.because("It is being sent at this moment."));
         }
-        tx.audit("redeliver", ("Message", id.as_str(), name), (), ())?;
+        tx.audit(AuditAction::Redeliver, (AuditKind::Message, id.as_str(), name), (), ())?;
         Ok(view(message))
     })
 }

@@ -101,6 +101,6 @@ pub(super) fn put(
     require_unique("organization", &organization.name, others.map(|other| &other.name))?;
     organization.save(tx.conn)?;
     let after = view(tx, &organization)?;
-    tx.audit_save(("Organization", after.id.as_str(), &after.name), before, &after)?;
+    tx.audit_save((AuditKind::Organization, after.id.as_str(), &after.name), before, &after)?;
     Ok(after)
 }

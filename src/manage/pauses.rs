@@ -30,20 +30,20 @@ fn resolve<'a>(
     tx: &Transaction<'a>,
     scope: &PauseScope,
     wanted: Access,
-) -> Result<(&'static str, &'a str, &'a str)> {
+) -> Result<(AuditKind, &'a str, &'a str)> {
     match (&scope.team_id, &scope.automation_id) {
         (Some(_), Some(_)) => {
             Err(Code::InvalidRequest.at("teamId", "give a teamId or an automationId, not both"))
         }
         (Some(id), None) => {
-            teams::find(tx, id, wanted).map(|team| ("Team", team.id.as_str(), team.name.as_str()))
+            teams::find(tx, id, wanted).map(|team| (AuditKind::Team, team.id.as_str(), team.name.as_str()))
         }
         (None, Some(id)) => automations::find(tx, id, wanted)
-            .map(|automation| ("Automation", automation.id.as_str(), automation.name.as_str())),
+            .map(|automation| (AuditKind::Automation, automation.id.as_str(), automation.name.as_str())),
         (None, None) if wanted == Access::Manage && !tx.actor.admin => {
             Err(Code::Forbidden.because("Only an admin may pause or resume everything."))
         }
-        (None, None) => Ok(("Server", "", "Everything")),
+        (None, None) => Ok((AuditKind::Server, "", "Everything")),
     }
 }
 
@@ -80,7 +80,7 @@ pub fn pause(caller: &Caller, scope: PauseScope) -> TxFuture<'_, PauseView> {
         let pause =
             Pause { scope: key.to_owned(), paused_by: tx.actor.name().to_owned(), created_at: tx.now };
         pause.save(tx.conn)?;
-        tx.audit("pause", subject, (), ())?;
+        tx.audit(AuditAction::Pause, subject, (), ())?;
         view(tx, &pause)
     })
 }
@@ -89,7 +89,7 @@ pub fn pause(caller: &Caller, scope: PauseScope) -> TxFuture<'_, PauseView> {
 pub fn resume(caller: &Caller, scope: PauseScope) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let subject @ (_, key, _) = resolve(tx, &scope, Access::Manage)?;
-        if remove(tx, key)? { tx.audit("resume", subject, (), ()) } else { Ok(()) }
+        if remove(tx, key)? { tx.audit(AuditAction::Resume, subject, (), ()) } else { Ok(()) }
     })
 }
 

@@ -5,6 +5,7 @@ pub(super) use serde::{Deserialize, Serialize};
 pub(super) use serde_json::{Map, Value, json};
 
 pub(super) use super::{Caller, Transaction};
+pub(super) use crate::domain::audit::{AuditAction, AuditKind};
 pub(super) use crate::domain::ids::*;
 pub(super) use crate::domain::problem::{Code, Problem, Result};
 pub(super) use crate::domain::secret::Secret;

@@ -119,7 +119,9 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>> 
     }
     let after = json!({ "outcomes": Vec::from_iter(items.iter().filter_map(|item| item.outcome)) });
     let delivery = &replay.logged.delivery;
-    caller.audit("replay", ("Delivery", delivery.id.as_str(), &delivery.summary), after).await?;
+    caller
+        .audit(AuditAction::Replay, (AuditKind::Delivery, delivery.id.as_str(), &delivery.summary), after)
+        .await?;
     Ok(items)
 }
 
@@ -253,7 +255,7 @@ pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Resul
         .for_each(|outcome| *step.counts.entry(outcome).or_default() += 1);
     if is_real && !step.counts.is_empty() {
         let after = json!({ "decided": step.counts });
-        caller.audit("replay", ("Automation", id.as_str(), &name), after).await?;
+        caller.audit(AuditAction::Replay, (AuditKind::Automation, id.as_str(), &name), after).await?;
     }
     Ok(step)
 }

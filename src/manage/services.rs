@@ -75,7 +75,12 @@ pub(super) fn default_in(tx: &mut Transaction<'_>, team: &TeamId) -> Result<Serv
     }
     let service = Service { is_default: true, ..blank(tx, team.clone(), DEFAULT_NAME.to_owned()) };
     service.save(tx.conn)?;
-    tx.audit("create", ("Service", service.id.as_str(), &service.name), (), view(tx, &service))?;
+    tx.audit(
+        AuditAction::Create,
+        (AuditKind::Service, service.id.as_str(), &service.name),
+        (),
+        view(tx, &service),
+    )?;
     Ok(service)
 }
 
@@ -151,7 +156,7 @@ pub(super) fn save(
     service.save(tx.conn)?;
     let (before, after) =
         (catalog.services.get(&service.id).map(|before| view(tx, before)), view(tx, &service));
-    tx.audit_save(("Service", service.id.as_str(), &service.name), before, &after)?;
+    tx.audit_save((AuditKind::Service, service.id.as_str(), &service.name), before, &after)?;
     Ok(after)
 }
 
@@ -164,7 +169,7 @@ pub fn delete(caller: &Caller, id: ServiceId) -> TxFuture<'_, ()> {
             return Err(Code::Conflict.because("The service still has triggers. Delete them first."));
         }
         service.delete(tx.conn)?;
-        tx.audit("delete", ("Service", id.as_str(), &service.name), before, ())
+        tx.audit(AuditAction::Delete, (AuditKind::Service, id.as_str(), &service.name), before, ())
     })
 }
 
@@ -186,7 +191,7 @@ pub(super) fn add_workspace(tx: &mut Transaction<'_>, name: &str) -> Result<Work
     require_unique("workspace", &name, tx.catalog.workspaces.values().map(|other| &other.name))?;
     let workspace = Workspace { id: WorkspaceId::new(tx.now), name, created_at: tx.now };
     workspace.save(tx.conn)?;
-    tx.audit("create", ("Workspace", workspace.id.as_str(), &workspace.name), (), ())?;
+    tx.audit(AuditAction::Create, (AuditKind::Workspace, workspace.id.as_str(), &workspace.name), (), ())?;
     Ok(workspace)
 }
 
@@ -203,6 +208,6 @@ pub fn delete_workspace(caller: &Caller, id: WorkspaceId) -> TxFuture<'_, ()> {
             )));
         }
         workspace.delete(tx.conn)?;
-        tx.audit("delete", ("Workspace", id.as_str(), &workspace.name), (), ())
+        tx.audit(AuditAction::Delete, (AuditKind::Workspace, id.as_str(), &workspace.name), (), ())
     })
 }

@@ -122,7 +122,10 @@ pub(super) fn store(
     if key == Setting::MailInterval {
         polls::hasten(tx.conn, &[SourceKind::Mail], tx.now)?;
     }
-    let (action, name) = (if value.is_some() { "set" } else { "reset" }, format!("{key} for {scope_name}"));
+    let (action, name) = (
+        if value.is_some() { AuditAction::Set } else { AuditAction::Reset },
+        format!("{key} for {scope_name}"),
+    );
     let (before, after) = (audited(key, tx.catalog.stored_setting(key, scope)), audited(key, value.as_ref()));
-    tx.audit(action, ("Setting", key.as_str(), &name), before, after)
+    tx.audit(action, (AuditKind::Setting, key.as_str(), &name), before, after)
 }

@@ -63,8 +63,8 @@ pub(super) fn store(tx: &mut Transaction<'_>, team: TeamId, draft: SecretDraft) 
     let secret =
         TeamSecret { id, team_id: team, name: name.to_owned(), origin, secret: sealed, updated_at: tx.now };
     secret.save(tx.conn)?;
-    let action = if before.is_some() { "replace" } else { "create" };
-    tx.audit(action, ("Secret", secret.id.as_str(), name), before, view(&secret))?;
+    let action = if before.is_some() { AuditAction::Replace } else { AuditAction::Create };
+    tx.audit(action, (AuditKind::Secret, secret.id.as_str(), name), before, view(&secret))?;
     Ok(view(&secret))
 }
 
@@ -73,6 +73,6 @@ pub fn delete(caller: &Caller, team: TeamId, id: SecretId) -> TxFuture<'_, ()> {
         let secret = of_team(tx, &team, Access::Manage)?.into_iter().find(|secret| secret.id == id);
         let secret = secret.ok_or_else(|| Problem::not_found("secret"))?;
         secret.delete(tx.conn)?;
-        tx.audit("delete", ("Secret", id.as_str(), &secret.name), view(secret), ())
+        tx.audit(AuditAction::Delete, (AuditKind::Secret, id.as_str(), &secret.name), view(secret), ())
     })
 }

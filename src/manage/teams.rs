@@ -126,7 +126,7 @@ pub(super) fn put(tx: &mut Transaction<'_>, saved: Option<&Team>, draft: TeamDra
     require_unique("team", &team.name, others.map(|other| &other.name))?;
     team.save(tx.conn)?;
     let after = view(tx, &team);
-    tx.audit_save(("Team", team.id.as_str(), &team.name), before, &after)?;
+    tx.audit_save((AuditKind::Team, team.id.as_str(), &team.name), before, &after)?;
     Ok(after)
 }
 
@@ -141,8 +141,11 @@ pub fn put_member(caller: &Caller, id: TeamId, new: NewMember) -> TxFuture<'_, M
         };
         let membership = Membership { team_id: id, user_id: user.id.clone(), role: new.role };
         membership.save(tx.conn)?;
+        let is_same = |row: &&Membership| row.team_id == team.id && row.user_id == user.id;
+        let before = tx.catalog.memberships.iter().find(is_same);
+        let before = json!({ "email": before.map(|_| &user.email), "role": before.map(|row| row.role) });
         let after = json!({ "email": user.email, "role": new.role });
-        tx.audit("set member", ("Team", team.id.as_str(), &team.name), (), after)?;
+        tx.audit(AuditAction::SetMember, (AuditKind::Team, team.id.as_str(), &team.name), before, after)?;
         member(tx, &membership)
     })
 }
@@ -154,6 +157,6 @@ pub fn remove_member(caller: &Caller, id: TeamId, user: UserId) -> TxFuture<'_, 
         let membership = membership.ok_or_else(|| Problem::not_found("member"))?;
         membership.delete(tx.conn)?;
         let before = json!({ "email": tx.catalog.user(&user)?.email, "role": membership.role });
-        tx.audit("remove member", ("Team", id.as_str(), &team.name), before, ())
+        tx.audit(AuditAction::RemoveMember, (AuditKind::Team, id.as_str(), &team.name), before, ())
     })
 }

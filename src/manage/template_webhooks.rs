@@ -40,7 +40,7 @@ pub async fn generate(caller: &Caller, id: TemplateId) -> Result<EndpointView> {
         let template = templates::find(tx, &id, Access::Manage)?;
         if let Some(webhook) = of_template(tx.catalog, &id) {
             let replaced = Endpoint { address: token.hash(), ..webhook.clone() };
-            return endpoints::save(tx, "replace webhook URL", &replaced).map(|view| view.id);
+            return endpoints::save(tx, AuditAction::ReplaceWebhookUrl, &replaced).map(|view| view.id);
         }
         let name = format!("{} webhook", clip(&template.name, MAX_NAME_CHARS - 8));
         let whens = vec![When::accept(SourceKind::TemplateWebhook, &Value::Null)?];
@@ -82,7 +82,12 @@ pub(super) fn insert(
         ..Endpoint::new(EndpointKind::TemplateWebhook, &token.hash(), &automation.name, tx.now)
     };
     webhook.save(tx.conn)?;
-    tx.audit("create webhook", ("WorkflowTemplate", template.id.as_str(), &template.name), (), ())?;
+    tx.audit(
+        AuditAction::CreateWebhook,
+        (AuditKind::WorkflowTemplate, template.id.as_str(), &template.name),
+        (),
+        (),
+    )?;
     Ok(webhook.id)
 }
 
@@ -108,7 +113,7 @@ pub fn remove_secret(caller: &Caller, id: TemplateId) -> TxFuture<'_, EndpointVi
         }
         endpoints::save(
             tx,
-            "remove secret",
+            AuditAction::RemoveSecret,
             &Endpoint { secret: None, previous_secret: None, previous_until: None, ..webhook.clone() },
         )
     })
@@ -132,6 +137,7 @@ pub(super) fn set_requirement(
         return Err(Code::WebhookSigningNotConfigured
             .because("The webhook has no signing secret. Generate one first."));
     }
-    let action = if is_required { "require signature" } else { "stop requiring signature" };
+    let action =
+        if is_required { AuditAction::RequireSignature } else { AuditAction::StopRequiringSignature };
     endpoints::save(tx, action, &Endpoint { signature_required: is_required, ..webhook.clone() })
 }

@@ -244,7 +244,11 @@ pub(super) fn save(
     if is_new {
         version.insert(tx.conn)?;
     }
-    tx.audit_save(("WorkflowTemplate", template.id.as_str(), &template.name), before, &audited(&template))?;
+    tx.audit_save(
+        (AuditKind::WorkflowTemplate, template.id.as_str(), &template.name),
+        before,
+        &audited(&template),
+    )?;
     Ok(view(tx, &template, &version))
 }
 

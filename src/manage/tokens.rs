@@ -45,7 +45,7 @@ pub fn create(caller: &Caller, new: NewToken) -> TxFuture<'_, WithSecret<TokenVi
         }
         let name = validate::name("name", &new.name)?;
         let (token, secret) = access::issue(tx.conn, TokenKind::Api, Some(&user), &name, tx.now, None)?;
-        tx.audit("create", ("ApiToken", token.id.as_str(), &token.name), (), ())?;
+        tx.audit(AuditAction::Create, (AuditKind::ApiToken, token.id.as_str(), &token.name), (), ())?;
         Ok(WithSecret { item: view(&token), secret: Some(secret) })
     })
 }
@@ -58,6 +58,6 @@ pub fn revoke(caller: &Caller, id: TokenId) -> TxFuture<'_, ()> {
             .find(|token| token.id == id)
             .ok_or_else(|| Problem::not_found("token"))?;
         token.delete(tx.conn)?;
-        tx.audit("delete", ("ApiToken", id.as_str(), &token.name), (), ())
+        tx.audit(AuditAction::Delete, (AuditKind::ApiToken, id.as_str(), &token.name), (), ())
     })
 }

@@ -185,7 +185,12 @@ pub(super) fn insert(
     let automation = automations::insert(tx, automation, change)?;
     endpoint.name.clone_from(&automation.name);
     endpoint.save(tx.conn)?;
-    tx.audit("create", ("Trigger", &address, &automation.name), (), json!({ "serviceId": service.id }))?;
+    tx.audit(
+        AuditAction::Create,
+        (AuditKind::Trigger, &address, &automation.name),
+        (),
+        json!({ "serviceId": service.id }),
+    )?;
     Ok(WithSecret { item: view(tx, &endpoint, &automation), secret: Some(secret) })
 }
 
@@ -223,7 +228,7 @@ pub fn update(
         let change = apply(tx, service, &mut endpoint, &mut automation, draft, AutomationDraft::default())?;
         let automation = automations::revise(tx, automation, change)?;
         if ingress_changes {
-            endpoints::save(tx, "update", &endpoint)?;
+            endpoints::save(tx, AuditAction::Update, &endpoint)?;
         }
         Ok(view(tx, &endpoint, &automation))
     })

@@ -128,7 +128,12 @@ pub(super) fn insert(
     if let Some(team) = tx.catalog.teams.keys().next().filter(|_| admin && tx.catalog.users.is_empty()) {
         Membership { team_id: team.clone(), user_id: user.id.clone(), role: Role::Lead }.save(tx.conn)?;
     }
-    tx.audit("create", ("User", user.id.as_str(), user.email.as_str()), (), view(tx.catalog, &user))?;
+    tx.audit(
+        AuditAction::Create,
+        (AuditKind::User, user.id.as_str(), user.email.as_str()),
+        (),
+        view(tx.catalog, &user),
+    )?;
     Ok(user)
 }
 
@@ -158,7 +163,12 @@ pub async fn update(caller: &Caller, id: UserId, change: UserChange) -> Result<U
                 keep_an_admin(tx.catalog, before)?;
                 user.save(tx.conn)?;
                 let (before, after) = (view(tx.catalog, before), view(tx.catalog, &user));
-                tx.audit("update", ("User", id.as_str(), user.email.as_str()), before, after)?;
+                tx.audit(
+                    AuditAction::Update,
+                    (AuditKind::User, id.as_str(), user.email.as_str()),
+                    before,
+                    after,
+                )?;
             }
             hash.map(|hash| set_password(tx, &user, hash)).transpose()?;
             Ok(view(tx.catalog, &user))
@@ -169,7 +179,7 @@ pub async fn update(caller: &Caller, id: UserId, change: UserChange) -> Result<U
 fn set_password(tx: &mut Transaction<'_>, user: &User, password_hash: String) -> Result<()> {
     User { password_hash, ..user.clone() }.save(tx.conn)?;
     Token::end_sign_ins(tx.conn, &user.id)?;
-    tx.audit("change password", ("User", user.id.as_str(), user.email.as_str()), (), ())
+    tx.audit(AuditAction::ChangePassword, (AuditKind::User, user.id.as_str(), user.email.as_str()), (), ())
 }
 
 /// Changes the caller's password and ends all their sessions. Returns the secret of a new one for the browser that
@@ -204,6 +214,11 @@ pub fn delete(caller: &Caller, id: UserId) -> TxFuture<'_, ()> {
         tx.actor.require_admin()?;
         keep_an_admin(tx.catalog, user)?;
         user.delete(tx.conn)?;
-        tx.audit("delete", ("User", id.as_str(), user.email.as_str()), view(tx.catalog, user), ())
+        tx.audit(
+            AuditAction::Delete,
+            (AuditKind::User, id.as_str(), user.email.as_str()),
+            view(tx.catalog, user),
+            (),
+        )
     })
 }

@@ -5,6 +5,8 @@ use std::fmt::Display;
 use askama::Template;
 
 use crate::domain::clause::Clause;
+use crate::domain::sentence::Part;
+use crate::domain::time::Timestamp;
 
 /// Any value that can be written as text. The template escapes it.
 type Text<'a> = &'a dyn Display;
@@ -17,6 +19,8 @@ pub enum Component<'a> {
     Icon(Text<'a>),
     Badge(Text<'a>, Text<'a>),
     Time(Text<'a>, Text<'a>),
+    LocalTime(&'a Timestamp),
+    Sentence(&'a [(&'a str, Option<&'a Part>)]),
     TextField {
         name: Text<'a>,
         label: Text<'a>,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use crate::domain::audit::{AuditAction, AuditKind};
 use crate::domain::ids::{AuditId, AutomationId};
 use crate::domain::problem::Result;
 use crate::domain::text::counted;
@@ -69,8 +70,8 @@ fn switch_off(
     let entry = AuditEntry {
         id: AuditId::new(now),
         actor: "Sluicegate".to_owned(),
-        action: "switch off".to_owned(),
-        entity: "Automation".to_owned(),
+        action: AuditAction::SwitchOff,
+        entity: AuditKind::Automation,
         entity_id: id.to_string(),
         name: automation.name.clone(),
         detail: Json(

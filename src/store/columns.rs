@@ -19,6 +19,7 @@ use super::ledger::queue::Lane;
 use super::models::{DestinationKind, EndpointKind};
 use super::tokens::TokenKind;
 use crate::domain::account::{Email, Role};
+use crate::domain::audit::{AuditAction, AuditKind};
 use crate::domain::bulk::{BulkKind, BulkStatus};
 use crate::domain::git::{HostKind, Permission};
 use crate::domain::guards::deferral::Deferral;
@@ -143,6 +144,7 @@ text_columns!(Deferral, HeldFor, Lane, AlertKind, DestinationKind, MessageStatus
 text_columns!(RunFiles, PollId, MailboxId);
 text_columns!(BulkJobId, BulkKind, BulkStatus);
 text_columns!(GitHostId, AccountId, HostKind, Permission);
+text_columns!(AuditAction, AuditKind);
 micros_columns!(Timestamp, Usd);
 
 /// A value stored as JSON text. Not `jsonb`, which refuses NUL and reorders members.

@@ -11,6 +11,7 @@ use super::schema::{decisions, deliveries, endpoints};
 use super::tables::{self, Cell, ColumnType, Table};
 use super::vault::Vault;
 use super::{Location, unavailable};
+use crate::domain::audit::{AuditAction, AuditKind};
 use crate::domain::events::hook::Hook;
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
@@ -109,8 +110,8 @@ impl KeyRotation {
         let entry = AuditEntry {
             id: AuditId::new(now),
             actor: "command line".to_owned(),
-            action: "rotate".to_owned(),
-            entity: "Key".to_owned(),
+            action: AuditAction::Rotate,
+            entity: AuditKind::Key,
             entity_id: "master-key".to_owned(),
             name: "Master key".to_owned(),
             detail: Json(json!({ "before": {}, "after": { "secrets": check.opened } })),

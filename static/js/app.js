@@ -235,17 +235,24 @@ on("click", "[data-copy]", async (button) => {
 
 const exactTime = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
 
-function titleTimes() {
+const clockParts = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit", second: "2-digit" };
+const thisYear = new Intl.DateTimeFormat(undefined, clockParts);
+const otherYear = new Intl.DateTimeFormat(undefined, { ...clockParts, year: "numeric" });
+
+function localizeTimes() {
   for (const time of document.querySelectorAll("time[datetime]:not([data-local])")) {
     const instant = new Date(time.dateTime);
     if (Number.isNaN(instant.getTime())) continue;
     time.title = exactTime.format(instant);
+    if ("clock" in time.dataset) {
+      time.textContent = (instant.getFullYear() === new Date().getFullYear() ? thisYear : otherYear).format(instant);
+    }
     time.dataset.local = "";
   }
 }
 
-titleTimes();
-document.addEventListener("htmx:afterSettle", titleTimes);
+localizeTimes();
+for (const name of ["htmx:afterSwap", "htmx:afterSettle"]) document.addEventListener(name, localizeTimes);
 
 // Polling
 

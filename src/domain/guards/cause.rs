@@ -11,6 +11,7 @@ use crate::domain::ids::{DecisionId, RunId};
 use crate::domain::jira::{IssueKey, Status};
 use crate::domain::money::Usd;
 use crate::domain::outcome::Outcome;
+use crate::domain::sentence::{Part, Sentence, sentence, stored};
 use crate::domain::text::{clip, counted};
 use crate::domain::time::{Timestamp, span_in_words};
 
@@ -89,10 +90,12 @@ pub enum DecisionCause {
         detail: String,
     },
     Missed {
-        detail: String,
+        #[serde(with = "stored")]
+        detail: Sentence,
     },
     Paused {
-        detail: String,
+        #[serde(with = "stored")]
+        detail: Sentence,
     },
     OffAfterFailures {
         failures: u32,
@@ -139,7 +142,8 @@ pub enum DecisionCause {
         failures: u32,
     },
     SuppressedByRule {
-        detail: String,
+        #[serde(with = "stored")]
+        detail: Sentence,
     },
     RuledOutByHost {
         detail: String,
@@ -213,35 +217,54 @@ impl DecisionCause {
         }
     }
 
-    /// The decision's reason, as people read and search it.
+    /// The run that the cause is about, if it names a real one.
+    pub(super) fn run(&self) -> Option<&RunId> {
+        use DecisionCause::*;
+        let run = match self {
+            OwnOutput { run, .. } | Loop { run, .. } => run,
+            SameSubject { earlier, .. } | Cooldown { earlier, .. } | InFlight { earlier, .. } => &earlier.run,
+            SameRequest { earlier, .. } => &earlier.as_ref()?.run,
+            _ => return None,
+        };
+        Some(run).filter(|run| **run != RunId::simulated())
+    }
+
+    /// The decision's reason as plain text, which is stored so that it can be searched.
     pub fn sentence(&self) -> String {
+        clip(&self.explanation(), MAX_SENTENCE_CHARS)
+    }
+
+    /// The decision's reason, with the runs, decisions and times that it names.
+    pub fn explanation(&self) -> Sentence {
         use DecisionCause::*;
         const ECHO: &str = "acting on it would answer our own output with more.";
-        let passed = |caused_by: &Option<ChainLink>, ending: &str| {
-            let link =
-                caused_by.iter().map(|by| format!(" Run {} of {} caused it.", by.run_id, by.automation_name));
-            format!("Every guard passed.{}{ending}", String::from_iter(link))
+        let passed = |caused_by: &Option<ChainLink>| {
+            let link = caused_by.as_ref().map(|by| {
+                sentence![" ", Part::run(&by.run_id, "A run"), " of ", &by.automation_name, " caused it."]
+            });
+            sentence!["Every guard passed.", link.unwrap_or_default()]
         };
-        let sentence = match self {
-            Started { caused_by } => passed(caused_by, ""),
+        match self {
+            Started { caused_by } => passed(caused_by),
             WouldStart { caused_by } => {
-                passed(caused_by, " The automation only observes, so no run started.")
+                passed(caused_by).and(" The automation only observes, so no run started.")
             }
-            Precondition { detail } | FailedToStart { detail } | Missed { detail } => detail.clone(),
-            SuppressedByRule { detail } => detail.clone(),
-            HostUnreachable { detail } => format!("The git host could not be asked. {detail}"),
+            Precondition { detail } | FailedToStart { detail } => detail.into(),
+            Missed { detail } | SuppressedByRule { detail } => detail.clone(),
+            HostUnreachable { detail } => sentence!["The git host could not be asked. ", detail],
             Budget { payer, spent_of_budget, at, .. } => format!(
                 "{payer} has spent {} budget for {}, counting what running steps have reserved.",
                 spent_of_budget
                     .map_or("its".to_owned(), |(spent, budget)| format!("{spent} of its {budget}")),
                 at.format("%B %Y")
-            ),
-            OwnOutput { run, output } => format!("Run {run} made {output}; {ECHO}"),
+            )
+            .into(),
+            OwnOutput { run, output } => sentence![Part::run(run, "A run"), " made ", output, "; ", ECHO],
             OwnTransition { issue, status, is_certain: true } => {
-                format!("A run moved {issue} to {status}; {ECHO}")
+                format!("A run moved {issue} to {status}; {ECHO}").into()
             }
             OwnTransition { issue, status, .. } => {
-                format!("A run has worked on {issue}, and runs move their issues to {status}; {ECHO}")
+                format!("A run has worked on {issue}, and runs move their issues to {status}; {ECHO}").into()
             }
             Loop { run, chain, fault } => {
                 let fault = match fault {
@@ -251,79 +274,93 @@ impl DecisionCause {
                         format!("and runs have already caused {MAX_CHAINED_A_MINUTE} others within a minute")
                     }
                 };
-                format!("Run {run} caused this through the chain {}, {fault}.", chain.describe())
+                Part::run(run, "A run")
+                    .and(format!(" caused this through the chain {}, {fault}.", chain.describe()))
             }
             SameSubject { subject, earlier } => {
-                format!("{earlier} already started for {subject} at {}.", earlier.at.in_words())
+                sentence![earlier.subject(), " already started for ", subject, " at ", earlier.at, "."]
             }
-            Cooldown { scope, earlier, seconds } => format!(
-                "{earlier} started for {scope} at {}; the cooldown of {} lasts until {}.",
-                earlier.at.in_words(),
-                span_in_words(*seconds),
-                (earlier.at + Duration::from_secs(*seconds)).in_words()
-            ),
-            InFlight { scope, earlier } => format!(
-                "{earlier}, started at {}, has not finished, and only one runs at a time for {scope}.",
-                earlier.at.in_words()
-            ),
-            SameRequest { scope, earlier: Some(earlier) } => format!(
-                "{earlier}, started at {}, has not finished, and this asks for the same work on {scope}.",
-                earlier.at.in_words()
-            ),
+            Cooldown { scope, earlier, seconds } => sentence![
+                earlier.subject(),
+                format!(" started for {scope} at "),
+                earlier.at,
+                format!("; the cooldown of {} lasts until ", span_in_words(*seconds)),
+                earlier.at + Duration::from_secs(*seconds),
+                "."
+            ],
+            InFlight { scope, earlier } => sentence![
+                earlier.subject(),
+                ", started at ",
+                earlier.at,
+                format!(", has not finished, and only one runs at a time for {scope}.")
+            ],
+            SameRequest { scope, earlier: Some(earlier) } => sentence![
+                earlier.subject(),
+                ", started at ",
+                earlier.at,
+                format!(", has not finished, and this asks for the same work on {scope}.")
+            ],
             SameRequest { scope, earlier: None } => {
-                format!("An earlier request for {scope} is held, and this asks for the same work.")
+                sentence!["An earlier request for ", scope, " is held, and this asks for the same work."]
             }
-            DailyCap { cap, next_at } => format!(
-                "This automation reached its cap of {} in 24 hours; the next can start at {}.",
-                counted(*cap, "run"),
-                next_at.in_words()
-            ),
+            DailyCap { cap, next_at } => sentence![
+                format!("This automation reached its cap of {} in 24 hours; ", counted(*cap, "run")),
+                "the next can start at ",
+                *next_at,
+                "."
+            ],
             ServiceQuota { service, open, max_open } => {
                 let open = counted(*open, "unfinished run");
-                format!("The service {service} has {open}, and its quota is {max_open}.")
+                format!("The service {service} has {open}, and its quota is {max_open}.").into()
             }
             QueueFull { queued, depth } => {
                 let queued = counted(*queued, "unfinished run");
-                format!("The queue holds {queued}, and the setting limits.queueDepth is {depth}.")
+                format!("The queue holds {queued}, and the setting limits.queueDepth is {depth}.").into()
             }
-            TooManyHeld => format!("This automation already holds {MAX_HELD} decisions, the most it can."),
-            Paused { detail } => format!("{detail} This is decided when the pause ends."),
-            OffAfterFailures { failures } => format!(
-                "The automation was switched off after {} in a row failed. This is decided when it is switched on.",
-                counted(*failures, "run")
-            ),
-            BehindEarlier => "Events that came earlier need the room that its limits leave.".to_owned(),
-            ReleaseFailed { detail } => format!(
-                "It could not be taken again. {detail} It is tried every minute, and those behind it wait."
-            ),
-            Debouncing { until } => {
-                format!("Waiting until {} in case a newer one follows.", until.in_words())
+            TooManyHeld => {
+                format!("This automation already holds {MAX_HELD} decisions, the most it can.").into()
             }
-            BehindOthers { scope } => format!("Waiting its turn behind what is already held for {scope}."),
-            AwaitingHost { question } => format!("Waiting for the git host to say {question}."),
-            RetryingHost { detail, next_at } => {
-                format!("{detail} It is asked again at {}.", next_at.in_words())
+            Paused { detail } => sentence![detail, " This is decided when the pause ends."],
+            OffAfterFailures { failures } => sentence![
+                format!(
+                    "The automation was switched off after {} in a row failed. ",
+                    counted(*failures, "run")
+                ),
+                "This is decided when it is switched on."
+            ],
+            BehindEarlier => "Events that came earlier need the room that its limits leave.".into(),
+            ReleaseFailed { detail } => sentence![
+                "It could not be taken again. ",
+                detail,
+                " It is tried every minute, and those behind it wait."
+            ],
+            Debouncing { until } => sentence!["Waiting until ", *until, " in case a newer one follows."],
+            BehindOthers { scope } => {
+                sentence!["Waiting its turn behind what is already held for ", scope, "."]
             }
-            AwaitingLimit(limit) => format!("{} This waits for that.", limit.sentence()),
-            Released { cause, at } => format!("{} It was held until {}.", cause.sentence(), at.in_words()),
-            Replaced { by: Some(newer) } => format!("A newer one took its place: {newer}."),
-            Replaced { by: None } => "A newer one took its place.".to_owned(),
-            NewerIsWaiting(newer) => format!("A newer one is waiting: {newer}."),
-            PlaceGivenBack => {
-                "The newer one that took its place came to nothing, so it waits again.".to_owned()
+            AwaitingHost { question } => sentence!["Waiting for the git host to say ", question, "."],
+            RetryingHost { detail, next_at } => sentence![detail, " It is asked again at ", *next_at, "."],
+            AwaitingLimit(limit) => limit.explanation().and(" This waits for that."),
+            Released { cause, at } => sentence![cause.explanation(), " It was held until ", *at, "."],
+            Replaced { by: Some(newer) } => {
+                sentence!["A newer one took its place: ", Part::decision(newer, "see what became of it"), "."]
             }
-            NewerWasBehind => "A newer one was waiting behind it.".to_owned(),
-            DiscardedBy { person } => format!("Discarded by {person}."),
-            SwitchedOffBy { person } => format!("The automation was switched off by {person}."),
-            DeletedBy { person } => format!("The automation was deleted by {person}."),
+            Replaced { by: None } => "A newer one took its place.".into(),
+            NewerIsWaiting(newer) => {
+                sentence!["A newer one is waiting: ", Part::decision(newer, "see what became of it"), "."]
+            }
+            PlaceGivenBack => "The newer one that took its place came to nothing, so it waits again.".into(),
+            NewerWasBehind => "A newer one was waiting behind it.".into(),
+            DiscardedBy { person } => sentence!["Discarded by ", person, "."],
+            SwitchedOffBy { person } => sentence!["The automation was switched off by ", person, "."],
+            DeletedBy { person } => sentence!["The automation was deleted by ", person, "."],
             FailureStreak { failures } => {
-                format!("The automation was switched off. {} in a row failed.", counted(*failures, "run"))
+                sentence!["The automation was switched off. ", counted(*failures, "run"), " in a row failed."]
             }
             RuledOutByHost { detail } => {
-                format!("The git host's answer shows that it is not for this automation. {detail}")
+                sentence!["The git host's answer shows that it is not for this automation. ", detail]
             }
-            NotReleasable { detail } => format!("It could not be taken again. {detail}"),
-        };
-        clip(&sentence, MAX_SENTENCE_CHARS)
+            NotReleasable { detail } => sentence!["It could not be taken again. ", detail],
+        }
     }
 }

@@ -12,6 +12,7 @@ use crate::domain::clause::Clause;
 use crate::domain::keys::Key;
 use crate::domain::limits::{Limits, WhenLimited};
 use crate::domain::outcome::Outcome;
+use crate::domain::sentence::Sentence;
 use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
 
@@ -47,7 +48,7 @@ impl HeldFor {
 #[derive(Debug, Clone)]
 pub enum Suspension {
     /// The pause that covers it, in a sentence.
-    Pause(String),
+    Pause(Sentence),
     /// This many failures in a row have switched it off.
     Failures {
         failures: u32,

@@ -14,21 +14,23 @@ use crate::domain::ids::{AutomationId, RunId, ServiceId, TeamId};
 use crate::domain::keys::Key;
 use crate::domain::limits::MAX_COOLDOWN_MINUTES;
 use crate::domain::money::{Payer, Usd};
+use crate::domain::sentence::{Part, Sentence};
 use crate::domain::time::{DAY, Timestamp};
 
-/// A run and when it started. It displays as the subject of a sentence.
+/// A run and when it started.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunStart {
     pub run: RunId,
     pub at: Timestamp,
 }
 
-impl std::fmt::Display for RunStart {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl RunStart {
+    /// The run as the subject of a sentence.
+    pub(super) fn subject(&self) -> Sentence {
         if self.run == RunId::simulated() {
-            f.write_str("A simulated run")
+            "A simulated run".into()
         } else {
-            write!(f, "Run {}", self.run)
+            Part::run(&self.run, "An earlier run")
         }
     }
 }

@@ -30,7 +30,7 @@ use super::limits::Limits;
 use super::money::{Payer, Usd};
 use super::problem::Problem;
 use super::text::{clip, counted};
-use super::time::{DAY, Timestamp};
+use super::time::{DAY, Timestamp, span_in_words};
 
 /// How many runs may each cause the next.
 const MAX_CHAIN: usize = 3;
@@ -220,7 +220,8 @@ impl Verdict {
     /// Records one guard, which found either `clear` or an obstacle. The first obstacle decides.
     fn guard(&mut self, guard: &str, expected: &str, clear: &str, obstacle: Option<(String, DecisionCause)>) {
         let found = obstacle.as_ref().map_or(clear, |(found, _)| found);
-        self.trace.push(Clause::new(guard, expected, found, obstacle.is_none()));
+        let run_id = obstacle.as_ref().and_then(|(_, cause)| cause.run().cloned());
+        self.trace.push(Clause { run_id, ..Clause::new(guard, expected, found, obstacle.is_none()) });
         if let Some((_, cause)) = obstacle.filter(|_| self.has_passed()) {
             self.cause = cause;
         }
@@ -267,7 +268,7 @@ fn guard_budgets(case: &GuardInput, memory: &GuardMemory, at: Timestamp, verdict
 fn guard_own_output(case: &GuardInput, memory: &GuardMemory, verdict: &mut Verdict) {
     if let Some(NamedKey { key, name }) = &case.commit {
         let made = memory.start(key).map(|RunStart { run, .. }| {
-            (format!("made by {run}"), DecisionCause::OwnOutput { run: run.clone(), output: name.clone() })
+            ("made by a run".to_owned(), DecisionCause::OwnOutput { run: run.clone(), output: name.clone() })
         });
         verdict.guard("own output", "not made by a run", "made elsewhere", made);
     }
@@ -300,7 +301,7 @@ fn guard_chain(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdict:
 fn guard_repeats(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdict: &mut Verdict) {
     if let Some(NamedKey { name, .. }) = &case.subject {
         let seen = case.subject_keys().find_map(|key| memory.start(key)).cloned().map(|earlier| {
-            (earlier.run.to_string(), DecisionCause::SameSubject { subject: name.clone(), earlier })
+            ("an earlier run".to_owned(), DecisionCause::SameSubject { subject: name.clone(), earlier })
         });
         verdict.guard("same subject", &format!("no run for {name}"), "none", seen);
     }
@@ -311,7 +312,7 @@ fn guard_repeats(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdic
         };
         let repeated = memory.start(request).filter(is_unfinished).cloned().map(|earlier| {
             (
-                earlier.run.to_string(),
+                "an unfinished run".to_owned(),
                 DecisionCause::SameRequest { scope: scope.clone(), earlier: Some(earlier) },
             )
         });
@@ -321,7 +322,9 @@ fn guard_repeats(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdic
         let recent = memory.start(case.cooldown_key()).filter(|start| now < start.at + cooldown);
         let recent = recent.cloned().map(|earlier| {
             verdict.recheck_if_deciding(Recheck::at(earlier.at + cooldown));
-            let found = format!("{} at {}", earlier.run, earlier.at.in_words());
+            let seconds = now.since(earlier.at).as_secs();
+            let whole = if seconds < 60 { seconds } else { seconds - seconds % 60 };
+            let found = format!("a run {} earlier", span_in_words(whole));
             (found, DecisionCause::Cooldown { scope: scope.clone(), earlier, seconds: cooldown.as_secs() })
         });
         let expected = format!("no run for {scope} in {}", case.limits.cooldown_in_words());
@@ -334,7 +337,7 @@ fn guard_repeats(case: &GuardInput, memory: &GuardMemory, now: Timestamp, verdic
                 at: Some(earlier.at + case.look_back),
                 after: Some(earlier.run.clone()),
             });
-            (earlier.run.to_string(), DecisionCause::InFlight { scope: scope.clone(), earlier })
+            ("an unfinished run".to_owned(), DecisionCause::InFlight { scope: scope.clone(), earlier })
         });
         verdict.guard("in flight", &format!("no unfinished run for {scope}"), "none", open);
     }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Timetable;
+use crate::domain::sentence::{Sentence, sentence};
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
@@ -32,7 +33,7 @@ pub struct Slot {
     /// Whether it is one of several that are to run one after another.
     pub in_turn: bool,
     /// Why the slot starts nothing, if it was missed.
-    pub missed: Option<String>,
+    pub missed: Option<Sentence>,
     /// The time that the clock had reached before it was set back, if it had passed this slot by mistake.
     pub rewound_from: Option<Timestamp>,
 }
@@ -59,15 +60,11 @@ pub fn due(timetable: &Timetable, catch_up: CatchUp, after: Timestamp, now: Time
                 .then(|| format!("catches up on the latest {MAX_CAUGHT_UP} slots only")),
         };
         let earlier = folded.filter(|_| index == 0).map(|(first, slots): (Timestamp, i64)| {
-            format!(
-                " This row also stands for {} from {} on.",
-                counted(slots, "earlier slot"),
-                first.in_words()
-            )
+            sentence![" This row also stands for ", counted(slots, "earlier slot"), " from ", first, " on."]
         });
         let missed = rule.map(|rule| {
-            let (now, earlier) = (now.in_words(), earlier.unwrap_or_default());
-            format!("No server was running to take this slot until {now}, and the schedule {rule}.{earlier}")
+            let rest = sentence![", and the schedule ", rule, ".", earlier.unwrap_or_default()];
+            sentence!["No server was running to take this slot until ", now, rest]
         });
         Slot { at, late, in_turn: catch_up == CatchUp::All && count > 1, missed, rewound_from: None }
     };

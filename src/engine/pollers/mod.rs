@@ -17,6 +17,7 @@ use tokio::task::{self, JoinSet};
 
 use super::prelude::*;
 use crate::domain::polling::{PollError, PollErrorCode};
+use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Occurrence, SourceKind, When};
 use crate::domain::time::span_in_words;
 use crate::store::ledger::polls::{self, PollState};
@@ -58,7 +59,7 @@ pub struct PolledEvent {
     /// Joins the seen set when it has been decided.
     pub seen_as: Option<Key>,
     /// Why it is recorded as `MISSED` instead of going through the guards.
-    pub missed: Option<String>,
+    pub missed: Option<Sentence>,
 }
 
 impl PolledEvent {

@@ -235,7 +235,7 @@ pub(super) fn revise(
         }
         _ => {}
     }
-    tx.audit_save(("Automation", automation.id.as_str(), &automation.name), before, &after)?;
+    tx.audit_save((AuditKind::Automation, automation.id.as_str(), &automation.name), before, &after)?;
     Ok(automation)
 }
 
@@ -253,5 +253,10 @@ pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     bulk_jobs::delete_all(tx.conn, &automation.id)?;
     automation.delete(tx.conn)?;
     let before = AutomationDefinition::of(automation);
-    tx.audit("delete", ("Automation", automation.id.as_str(), &automation.name), before, ())
+    tx.audit(
+        AuditAction::Delete,
+        (AuditKind::Automation, automation.id.as_str(), &automation.name),
+        before,
+        (),
+    )
 }

@@ -250,7 +250,7 @@ fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth
         (when_in_words(catalog, automation), template_name(catalog, automation).to_owned());
     let limits = automation.limits.under(settings.number(Setting::MaxRunsPerDay)).describe();
     Ok(AutomationView {
-        paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id),
+        paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id).map(String::from),
         paused_itself: catalog.pauses.contains_key(id.as_str()),
         holding: automation.failure_stop.is_some(),
         held,

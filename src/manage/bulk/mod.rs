@@ -52,16 +52,16 @@ fn begin(
     };
     job.insert(tx.conn)?;
     let action = match *job.task {
-        BulkTask::Resume { .. } => "resume failed",
-        BulkTask::Replay(_) => "replay",
+        BulkTask::Resume { .. } => AuditAction::ResumeFailed,
+        BulkTask::Replay(_) => AuditAction::Replay,
     };
     let after = json!({ "jobId": job.id, "task": job.task, "total": job.progress.total });
-    tx.audit(action, ("Automation", automation.id.as_str(), &automation.name), (), after)?;
+    tx.audit(action, (AuditKind::Automation, automation.id.as_str(), &automation.name), (), after)?;
     Ok(job)
 }
 
 /// Records what a job that has ended did.
-fn audit_end(tx: &mut Transaction<'_>, action: &str, job: &BulkJob) -> Result<()> {
+fn audit_end(tx: &mut Transaction<'_>, action: AuditAction, job: &BulkJob) -> Result<()> {
     let (automation, progress) = (tx.catalog.automation(&job.automation_id)?, &job.progress);
     let after = json!({
         "jobId": job.id,
@@ -69,7 +69,7 @@ fn audit_end(tx: &mut Transaction<'_>, action: &str, job: &BulkJob) -> Result<()
         "decided": progress.decided,
         "skipped": progress.skipped(),
     });
-    tx.audit(action, ("Automation", automation.id.as_str(), &automation.name), (), after)
+    tx.audit(action, (AuditKind::Automation, automation.id.as_str(), &automation.name), (), after)
 }
 
 /// A job may tell of runs and deliveries that are its team's alone, so a team that only shares the repository sees none.
@@ -110,7 +110,7 @@ pub async fn stop(caller: &Caller, id: BulkJobId) -> Result<BulkJobView> {
         let (job, _) = find(tx, &asked, Access::Manage)?;
         let stop = BulkStop { cause: StopCause::Asked, reason: format!("{} stopped it.", tx.actor.name()) };
         match job.halt(tx.conn, stop, tx.now)? {
-            Some(stopped) => audit_end(tx, "stop job", &stopped),
+            Some(stopped) => audit_end(tx, AuditAction::StopJob, &stopped),
             None => Ok(()),
         }
     });

@@ -74,7 +74,7 @@ pub(super) fn end_step(tx: &mut Transaction<'_>, mut job: BulkJob, is_last: bool
         (job.status, job.finished_at) = (BulkStatus::Done, Some(tx.now));
         // Others may have dealt with some of the items meanwhile.
         job.progress.0.total = job.progress.0.examined;
-        audit_end(tx, "finish job", &job)?;
+        audit_end(tx, AuditAction::FinishJob, &job)?;
     }
     Ok(job.release(tx.conn)?)
 }

@@ -231,18 +231,22 @@ pub(super) fn set_secret(
 }
 
 /// The entity and id under which an endpoint's changes are audited: the thing that people know it by.
-fn audited_as<'a>(tx: &Transaction<'a>, endpoint: &'a Endpoint) -> (&'static str, &'a str) {
+fn audited_as<'a>(tx: &Transaction<'a>, endpoint: &'a Endpoint) -> (AuditKind, &'a str) {
     match (endpoint.kind, tx.catalog.automation_of(endpoint)) {
         (EndpointKind::TemplateWebhook, Some(automation)) => {
-            ("WorkflowTemplate", automation.template_id.as_str())
+            (AuditKind::WorkflowTemplate, automation.template_id.as_str())
         }
-        (EndpointKind::Trigger, _) => ("Trigger", &endpoint.address),
-        _ => ("Endpoint", endpoint.id.as_str()),
+        (EndpointKind::Trigger, _) => (AuditKind::Trigger, &endpoint.address),
+        _ => (AuditKind::Endpoint, endpoint.id.as_str()),
     }
 }
 
 /// Saves the endpoint and audits the change.
-pub(super) fn save(tx: &mut Transaction<'_>, action: &str, endpoint: &Endpoint) -> Result<EndpointView> {
+pub(super) fn save(
+    tx: &mut Transaction<'_>,
+    action: AuditAction,
+    endpoint: &Endpoint,
+) -> Result<EndpointView> {
     endpoint.save(tx.conn)?;
     let before = tx.catalog.endpoints.get(&endpoint.id).map(|before| view(tx, before));
     let after = view(tx, endpoint);
@@ -262,7 +266,7 @@ pub(super) fn create_with_secret(
     rotation: RotationRequest,
 ) -> Result<WithSecret<EndpointView>> {
     let secret = set_secret(tx, &mut endpoint, scheme, rotation)?;
-    Ok(WithSecret { item: save(tx, "create", &endpoint)?, secret: Some(secret) })
+    Ok(WithSecret { item: save(tx, AuditAction::Create, &endpoint)?, secret: Some(secret) })
 }
 
 pub(super) fn rotate_in(
@@ -277,7 +281,7 @@ pub(super) fn rotate_in(
     }
     let mut rotated = endpoint.clone();
     let secret = set_secret(tx, &mut rotated, &tx.catalog.scheme_of(endpoint), rotation)?;
-    Ok(WithSecret { item: save(tx, "rotate secret", &rotated)?, secret: Some(secret) })
+    Ok(WithSecret { item: save(tx, AuditAction::RotateSecret, &rotated)?, secret: Some(secret) })
 }
 
 pub fn list(caller: &Caller, query: EndpointQuery, window: PageOptions) -> TxFuture<'_, Page<EndpointView>> {
@@ -359,7 +363,7 @@ pub(super) fn revise(
         }
         event_endpoints::set_spec(tx, &mut endpoint, spec)?;
     }
-    save(tx, "update", &endpoint)
+    save(tx, AuditAction::Update, &endpoint)
 }
 
 pub fn rotate(
@@ -397,6 +401,10 @@ pub(super) fn remove(tx: &mut Transaction<'_>, endpoint: &Endpoint) -> Result<()
         _ => endpoint.delete(tx.conn)?,
     }
     let (before, (entity, id)) = (view(tx, endpoint), audited_as(tx, endpoint));
-    let action = if endpoint.kind == EndpointKind::TemplateWebhook { "remove webhook" } else { "delete" };
+    let action = if endpoint.kind == EndpointKind::TemplateWebhook {
+        AuditAction::RemoveWebhook
+    } else {
+        AuditAction::Delete
+    };
     tx.audit(action, (entity, id, &before.name), &before, ())
 }

@@ -177,7 +177,7 @@ pub(super) fn save(
     }
     poll_again(tx, &id)?;
     let after = view(tx, &mailbox)?;
-    tx.audit_save(("Mailbox", id.as_str(), &mailbox.name), before, &after)?;
+    tx.audit_save((AuditKind::Mailbox, id.as_str(), &mailbox.name), before, &after)?;
     Ok(after)
 }
 
@@ -197,7 +197,7 @@ pub fn delete(caller: &Caller, id: MailboxId) -> TxFuture<'_, ()> {
         }
         let before = view(tx, mailbox)?;
         mailbox.delete(tx.conn)?;
-        tx.audit("delete", ("Mailbox", id.as_str(), &mailbox.name), before, ())
+        tx.audit(AuditAction::Delete, (AuditKind::Mailbox, id.as_str(), &mailbox.name), before, ())
     })
 }
 

@@ -91,7 +91,7 @@ pub async fn finish_sign_in(caller: &Caller, state: String, code: Secret) -> Res
             let mailbox = unchanged(tx, &state)?;
             tokens.save(tx.conn)?;
             poll_again(tx, &mailbox.id)?;
-            tx.audit("sign in", ("Mailbox", mailbox.id.as_str(), &mailbox.name), (), ())?;
+            tx.audit(AuditAction::SignIn, (AuditKind::Mailbox, mailbox.id.as_str(), &mailbox.name), (), ())?;
             Ok(state.mailbox)
         })
         .await

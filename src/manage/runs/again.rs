@@ -53,6 +53,6 @@ async fn decide(caller: &Caller, id: RunId) -> Result<DecisionId> {
     let name = earlier.automation_name.clone();
     let decided = caller.engine.run_again(earlier, occurrence, caller.user.clone()).await?;
     let after = json!({ "decisionId": decided.id, "outcome": decided.outcome });
-    caller.audit("run again", ("Run", id.as_str(), &name), after).await?;
+    caller.audit(AuditAction::RunAgain, (AuditKind::Run, id.as_str(), &name), after).await?;
     Ok(decided.id)
 }

@@ -28,7 +28,7 @@ pub async fn resume(caller: &Caller, id: RunId) -> Result<RunView> {
             }
             reopen(tx, &asked)?.map_err(refusal)?;
             let before = json!({ "status": run.status, "error": run.error });
-            tx.audit("resume", ("Run", asked.as_str(), &run.automation_name), before, ())
+            tx.audit(AuditAction::Resume, (AuditKind::Run, asked.as_str(), &run.automation_name), before, ())
         })
         .await?;
     // The run is resumed whatever comes of this. It only saves the wait for the chore that does the same.

@@ -49,7 +49,7 @@ pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView> {
             if !queue::cancel(tx.conn, &asked, tx.actor.name())? {
                 return Err(Code::Conflict.because("The run has already ended."));
             }
-            tx.audit("cancel", ("Run", asked.as_str(), &run.automation_name), (), ())
+            tx.audit(AuditAction::Cancel, (AuditKind::Run, asked.as_str(), &run.automation_name), (), ())
         })
         .await?;
     get(caller, id).await
@@ -66,10 +66,14 @@ pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: Answe
         );
     }
     let (wanted, yes, action, what) = match answer {
-        RunAnswer::Approve => (StepStatus::Waiting, true, "approve", "approval"),
-        RunAnswer::Reject => (StepStatus::Waiting, false, "reject", "approval"),
-        RunAnswer::Happened => (StepStatus::Unknown, true, "confirm step", "word on an interrupted step"),
-        RunAnswer::Retry => (StepStatus::Unknown, false, "retry step", "word on an interrupted step"),
+        RunAnswer::Approve => (StepStatus::Waiting, true, AuditAction::Approve, "approval"),
+        RunAnswer::Reject => (StepStatus::Waiting, false, AuditAction::Reject, "approval"),
+        RunAnswer::Happened => {
+            (StepStatus::Unknown, true, AuditAction::ConfirmStep, "word on an interrupted step")
+        }
+        RunAnswer::Retry => {
+            (StepStatus::Unknown, false, AuditAction::RetryStep, "word on an interrupted step")
+        }
     };
     let asked = id.clone();
     caller
@@ -102,7 +106,7 @@ pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: Answe
             step.question().map(|(_, alert)| Alert::dismiss(tx.conn, &alert)).transpose()?;
             (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
             run.save_progress(tx.conn)?;
-            tx.audit(action, ("Run", asked.as_str(), &run.automation_name), (), detail)
+            tx.audit(action, (AuditKind::Run, asked.as_str(), &run.automation_name), (), detail)
         })
         .await?;
     get(caller, id).await

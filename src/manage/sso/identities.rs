@@ -103,7 +103,12 @@ pub(super) fn apply(
     }
     let [before, after]: [Value; 2] =
         [&held, &ranks].map(|ranks| json!({ "roles": in_words(tx.catalog, ranks).join(", ") }));
-    tx.audit("apply groups", ("User", user.id.as_str(), user.email.as_str()), before, after)
+    tx.audit(
+        AuditAction::ApplyGroups,
+        (AuditKind::User, user.id.as_str(), user.email.as_str()),
+        before,
+        after,
+    )
 }
 
 pub(super) fn apply_to_all(tx: &mut Transaction<'_>, rules: &[GroupRule]) -> Result<()> {
@@ -128,7 +133,7 @@ fn release(tx: &mut Transaction<'_>, admins: &mut Admins, mut identity: Identity
     apply(tx, admins, user, &mut identity, &SsoRoles::new())?;
     identity.delete(tx.conn)?;
     let before = json!({ "subject": identity.subject });
-    tx.audit("unlink single sign-on", ("User", id.as_str(), user.email.as_str()), before, ())
+    tx.audit(AuditAction::UnlinkSingleSignOn, (AuditKind::User, id.as_str(), user.email.as_str()), before, ())
 }
 
 pub(super) fn unlink_all(tx: &mut Transaction<'_>) -> Result<()> {

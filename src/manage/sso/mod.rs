@@ -154,10 +154,15 @@ pub async fn put(caller: &Caller, draft: ProviderDraft) -> Result<ProviderView> 
             provider.save(tx.conn)?;
 
             let (before, after) = (before.map(|before| view(tx, &before)), view(tx, &provider));
-            let subject = ("SingleSignOn", "sso", after.name.as_str());
-            tx.audit(if before.is_some() { "update" } else { "create" }, subject, &before, &after)?;
+            let subject = (AuditKind::SingleSignOn, "sso", after.name.as_str());
+            tx.audit(
+                if before.is_some() { AuditAction::Update } else { AuditAction::Create },
+                subject,
+                &before,
+                &after,
+            )?;
             if before.is_some() && secret.is_some() {
-                tx.audit("replace secret", subject, (), ())?;
+                tx.audit(AuditAction::ReplaceSecret, subject, (), ())?;
             }
             Ok(after)
         })
@@ -171,6 +176,11 @@ pub fn delete(caller: &Caller) -> TxFuture<'_, ()> {
         let provider = IdentityProvider::find(tx.conn)?.ok_or_else(missing)?;
         identities::unlink_all(tx)?;
         IdentityProvider::delete(tx.conn)?;
-        tx.audit("delete", ("SingleSignOn", "sso", &provider.config.name), view(tx, &provider), ())
+        tx.audit(
+            AuditAction::Delete,
+            (AuditKind::SingleSignOn, "sso", &provider.config.name),
+            view(tx, &provider),
+            (),
+        )
     })
 }

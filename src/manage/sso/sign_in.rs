@@ -147,13 +147,13 @@ fn link(tx: &mut Transaction<'_>, provider: &str, person: &SsoUser, has_role: bo
         }
         Ok(user) => {
             Token::end_sign_ins(tx.conn, &user.id)?;
-            (user.clone(), "link single sign-on")
+            (user.clone(), AuditAction::LinkSingleSignOn)
         }
         Err(_) if has_role => {
             let (id, created_at) = (UserId::new(tx.now), tx.now);
             let user = User { id, email, password_hash: String::new(), admin: false, created_at };
             user.save(tx.conn)?;
-            (user, "create")
+            (user, AuditAction::Create)
         }
         Err(_) => {
             return refuse(format!(
@@ -163,6 +163,6 @@ fn link(tx: &mut Transaction<'_>, provider: &str, person: &SsoUser, has_role: bo
     };
     tx.actor = Actor::of(tx.catalog, &user);
     let after = json!({ "provider": provider, "subject": person.subject });
-    tx.audit(action, ("User", user.id.as_str(), user.email.as_str()), (), after)?;
+    tx.audit(action, (AuditKind::User, user.id.as_str(), user.email.as_str()), (), after)?;
     Ok(user)
 }

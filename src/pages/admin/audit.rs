@@ -1,5 +1,6 @@
 //! Who changed what.
 
+use crate::domain::audit::AuditKind;
 use crate::domain::text::clip;
 use crate::manage::audit_log;
 use crate::pages::display;
@@ -11,33 +12,12 @@ const MAX_VALUE_CHARS: usize = 2000;
 /// An entry with more changes than this starts folded.
 const OPEN_CHANGES: usize = 3;
 
-const ENTITIES: [(&str, &str); 14] = [
-    ("ApiToken", "API token"),
-    ("Automation", "Automation"),
-    ("Decision", "Decision"),
-    ("Endpoint", "Endpoint"),
-    ("Organization", "Organization"),
-    ("Connection", "Repository"),
-    ("Service", "Service"),
-    ("Setting", "Setting"),
-    ("SingleSignOn", "Single sign-on"),
-    ("Team", "Team"),
-    ("WorkflowTemplate", "Template"),
-    ("Trigger", "Trigger"),
-    ("User", "User"),
-    ("Workspace", "Workspace"),
-];
-
 #[derive(Template)]
 #[template(path = "admin/audit.html")]
 struct AuditPage<'a> {
     shell: Shell,
     listing: &'a Listing,
     entries: Vec<AuditEntry>,
-}
-
-fn noun(entry: &AuditEntry) -> &str {
-    ENTITIES.iter().find(|(entity, _)| *entity == entry.entity).map_or(&entry.entity, |(_, noun)| noun)
 }
 
 /// A member that changed. A side on which it had no value is empty.
@@ -70,7 +50,8 @@ pub async fn list(req: PageRequest) -> Reply {
     let mut listing = Listing::new(&req, &found);
     let subject = found.items.iter().find(|entry| entry.entity_id == listing.filter("entityId"));
     let subject = choices(subject.map(|entry| (&entry.entity_id, &entry.name)));
-    listing.add_select("entity", "Kind", "Any kind", choices(ENTITIES));
+    let kinds = AuditKind::ALL.iter().map(|kind| (kind, display::capitalized(kind.noun())));
+    listing.add_select("entity", "Kind", "Any kind", choices(kinds));
     listing.add_select("entityId", "History of", "Anything", subject);
     listing.respond(AuditPage { shell: req.shell(Section::Audit), listing: &listing, entries: found.items })
 }

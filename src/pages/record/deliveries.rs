@@ -5,6 +5,7 @@ use actix_web::http::header::ContentDisposition;
 
 use super::{add_automation_filter, add_repository_filter};
 use crate::domain::clause::Clause;
+use crate::domain::sentence::Sentence;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::deliveries::{self, DeliveryLogRange, DeliveryView};
@@ -103,8 +104,10 @@ impl TraceRow {
         )
     }
 
-    fn reason(&self) -> &str {
-        self.decision.as_ref().map_or(&self.entry.reason, |decision| &decision.reason)
+    fn reason(&self) -> Sentence {
+        self.decision
+            .as_ref()
+            .map_or_else(|| self.entry.reason.as_str().into(), |decision| decision.reason.clone())
     }
 
     fn guards(&self) -> &[Clause] {

@@ -17,7 +17,7 @@ const COLUMNS: [CsvColumn; 15] = [
     ("createdAt", |row| row.created_at.to_string()),
     ("outcome", |row| row.outcome.to_string()),
     ("code", |row| or_blank(&row.code)),
-    ("reason", |row| row.reason.clone()),
+    ("reason", |row| row.reason.to_string()),
     ("summary", |row| row.summary.clone()),
     ("automationId", |row| or_blank(&row.automation_id)),
     ("automationName", |row| row.automation_name.clone()),

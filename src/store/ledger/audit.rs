@@ -1,6 +1,7 @@
 //! Who changed what.
 
 use super::{Page, PageOptions, windowed};
+use crate::domain::audit::{AuditAction, AuditKind};
 use crate::store::prelude::*;
 use crate::store::schema::audit;
 
@@ -12,8 +13,8 @@ pub struct AuditEntry {
     pub id: AuditId,
     /// An email address, kept as text so that it outlives the user.
     pub actor: String,
-    pub action: String,
-    pub entity: String,
+    pub action: AuditAction,
+    pub entity: AuditKind,
     pub entity_id: String,
     pub name: String,
     /// `before` and `after`, with only the members that changed.
@@ -28,7 +29,7 @@ impl AuditEntry {
 
     pub fn list(
         conn: &mut Conn,
-        entity: Option<&str>,
+        entity: Option<AuditKind>,
         entity_id: Option<&str>,
         window: &PageOptions,
     ) -> QueryResult<Page<Self>> {

@@ -10,6 +10,7 @@ use crate::domain::keys::OwnerKey;
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::{Payload, unpacked_bytes};
 use crate::domain::problem::Code;
+use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Facts, Occurrence, SourceKind};
 use crate::domain::text::clip;
 use crate::store::conn::insert_all;
@@ -97,6 +98,11 @@ impl Decision {
     /// Sets the cause, and the outcome and the sentence that follow from it.
     pub fn set_cause(&mut self, cause: DecisionCause) {
         (self.outcome, self.reason, self.cause) = (cause.outcome(), cause.sentence(), Some(Json(cause)));
+    }
+
+    /// The reason, with the runs and times that it names. A row without a cause has only its text.
+    pub fn explanation(&self) -> Sentence {
+        self.cause.as_ref().map_or_else(|| self.reason.as_str().into(), |cause| cause.explanation())
     }
 
     /// A payload is kept with a decision that may be taken again, or whose run reads it.
