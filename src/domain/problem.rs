@@ -47,6 +47,7 @@ codes! {
     MethodNotAllowed = "METHOD_NOT_ALLOWED" => 405,
     RequestTimeout = "REQUEST_TIMEOUT" => 408,
     Conflict = "CONFLICT" => 409,
+    ConfirmationRequired = "CONFIRMATION_REQUIRED" => 409,
     RepositoryInactive = "REPOSITORY_INACTIVE" => 409,
     TeamInactive = "TEAM_INACTIVE" => 409,
     AutomationDisabled = "AUTOMATION_DISABLED" => 409,

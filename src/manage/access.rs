@@ -52,7 +52,7 @@ pub async fn authenticate(engine: Arc<Engine>, kind: TokenKind, secret: Secret) 
     let user = token
         .and_then(|token| token.user_id)
         .ok_or_else(|| Code::Unauthenticated.because("The token is not valid, or has ended."))?;
-    Ok(Caller { engine, user: Some(user) })
+    Ok(Caller::new(engine, Some(user)))
 }
 
 pub(super) fn throttle(engine: &Engine, email: &str) -> Result<()> {

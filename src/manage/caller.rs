@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::prelude::*;
+use super::role_losses;
 use crate::engine::Engine;
 use crate::policy::permissions::Actor;
 use crate::state::AppState;
@@ -18,6 +19,18 @@ pub struct Caller {
     pub engine: Arc<Engine>,
     /// `None` is the operator, who runs a command on the server.
     pub user: Option<UserId>,
+    pub intent: Intent,
+}
+
+/// How far the caller means what they ask.
+#[derive(Clone)]
+pub enum Intent {
+    /// A call of the API or a command, which is carried out as it is.
+    Direct,
+    /// A form. It takes away the caller's role, or a team's last lead, only if they have confirmed the warning about it.
+    Form { confirmed: String },
+    /// A form that is sent only to be drawn again, as a draft is. It changes nothing, whatever its handler tries.
+    Redraw,
 }
 
 /// One database transaction for a caller. Their roles are read inside it, so a revoked role never lingers.
@@ -44,7 +57,11 @@ enum TransactionKind {
 
 impl Caller {
     pub fn operator(engine: Arc<Engine>) -> Self {
-        Self { engine, user: None }
+        Self::new(engine, None)
+    }
+
+    pub fn new(engine: Arc<Engine>, user: Option<UserId>) -> Self {
+        Self { engine, user, intent: Intent::Direct }
     }
 
     pub fn actor(&self) -> TxFuture<'_, Actor> {
@@ -81,14 +98,29 @@ impl Caller {
             TransactionKind::Read => {
                 Box::pin(store.read(move |conn| caller.run_locked(conn, CatalogLock::None, job)))
             }
+            _ if matches!(self.intent, Intent::Redraw) => Box::pin(async {
+                Err(Code::Conflict.because("Not saved yet. Look the form over, then save it."))
+            }),
             TransactionKind::Write => Box::pin(async move {
                 let result = store.write(move |conn| caller.run_locked(conn, CatalogLock::Shared, job)).await;
                 result.inspect(|_| store.work_queued().notify_one())
             }),
             TransactionKind::Configure => {
+                let job = self.confirming(job);
                 Box::pin(store.configure(move |conn, catalog| caller.run_with(conn, catalog, job)))
             }
         }
+    }
+
+    /// Makes a form's change depend on its confirmation, if it needs one.
+    fn confirming(&self, job: Job) -> Job {
+        let (Intent::Form { confirmed }, Some(user)) = (self.intent.clone(), self.user.clone()) else {
+            return job;
+        };
+        Box::new(move |tx| {
+            let result = job(tx)?;
+            role_losses::require_confirmation(tx, &user, &confirmed).map(|()| result)
+        })
     }
 
     fn run_locked(&self, conn: &mut Conn, lock: CatalogLock, job: Job) -> AnyResult {

@@ -33,6 +33,7 @@ mod passwords;
 pub(crate) mod pauses;
 mod prelude;
 pub(crate) mod replays;
+mod role_losses;
 pub(crate) mod run_health;
 pub(crate) mod runs;
 pub(crate) mod schedules;
@@ -52,8 +53,8 @@ pub mod users;
 mod validation;
 
 pub use self::audit::{AuditQuery, audit_log};
-pub use self::caller::Caller;
 pub(crate) use self::caller::Transaction;
+pub use self::caller::{Caller, Intent};
 use self::validation::{
     accept_credential, accept_team_ids, or_default, present, require_room, require_unique, required,
     take_member,

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use super::{require_unique, required, users};
 use crate::domain::account::{Email, Role};
-use crate::store::models::{Membership, Team};
+use crate::store::models::{Membership, Team, User};
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -42,7 +42,8 @@ pub struct TeamDraft {
 pub struct NewMember {
     pub user_id: Option<UserId>,
     pub email: Option<Email>,
-    pub role: Role,
+    /// If this is left out, a new member gets `MEMBER`, and someone who is already in the team keeps their role.
+    pub role: Option<Role>,
 }
 
 fn member(tx: &Transaction<'_>, membership: &Membership) -> Result<MemberView> {
@@ -130,7 +131,7 @@ pub(super) fn put(tx: &mut Transaction<'_>, saved: Option<&Team>, draft: TeamDra
     Ok(after)
 }
 
-/// Adds a member, or changes their role.
+/// Adds a member. Someone who is already in the team gets another role only if the request names one.
 pub fn put_member(caller: &Caller, id: TeamId, new: NewMember) -> TxFuture<'_, MemberView> {
     caller.configure(move |tx| {
         let team = find(tx, &id, Access::Manage)?;
@@ -139,22 +140,40 @@ pub fn put_member(caller: &Caller, id: TeamId, new: NewMember) -> TxFuture<'_, M
             (None, Some(email)) => users::with_email(tx.catalog, &email)?,
             _ => return Err(Code::InvalidRequest.at("userId", "give either userId or email")),
         };
-        let membership = Membership { team_id: id, user_id: user.id.clone(), role: new.role };
-        membership.save(tx.conn)?;
-        let is_same = |row: &&Membership| row.team_id == team.id && row.user_id == user.id;
-        let before = tx.catalog.memberships.iter().find(is_same);
-        let before = json!({ "email": before.map(|_| &user.email), "role": before.map(|row| row.role) });
-        let after = json!({ "email": user.email, "role": new.role });
-        tx.audit(AuditAction::SetMember, (AuditKind::Team, team.id.as_str(), &team.name), before, after)?;
-        member(tx, &membership)
+        let held = membership(tx.catalog, &id, &user.id).map(|row| row.role);
+        set_role(tx, team, user, new.role.or(held).unwrap_or(Role::Member))
     })
+}
+
+/// Changes the role of someone who is in the team.
+pub fn change_role(caller: &Caller, id: TeamId, user: UserId, role: Role) -> TxFuture<'_, MemberView> {
+    caller.configure(move |tx| {
+        let (team, catalog) = (find(tx, &id, Access::Manage)?, tx.catalog);
+        membership(catalog, &id, &user).ok_or_else(|| Problem::not_found("member"))?;
+        set_role(tx, team, catalog.user(&user)?, role)
+    })
+}
+
+fn membership<'a>(catalog: &'a Catalog, team: &TeamId, user: &UserId) -> Option<&'a Membership> {
+    catalog.memberships.iter().find(|row| row.team_id == *team && row.user_id == *user)
+}
+
+fn set_role(tx: &mut Transaction<'_>, team: &Team, user: &User, role: Role) -> Result<MemberView> {
+    let held = membership(tx.catalog, &team.id, &user.id).map(|row| row.role);
+    let membership = Membership { team_id: team.id.clone(), user_id: user.id.clone(), role };
+    if held != Some(role) {
+        membership.save(tx.conn)?;
+        let before = json!({ "email": held.map(|_| &user.email), "role": held });
+        let after = json!({ "email": user.email, "role": role });
+        tx.audit(AuditAction::SetMember, (AuditKind::Team, team.id.as_str(), &team.name), before, after)?;
+    }
+    member(tx, &membership)
 }
 
 pub fn remove_member(caller: &Caller, id: TeamId, user: UserId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let team = find(tx, &id, Access::Manage)?;
-        let membership = tx.catalog.memberships.iter().find(|row| row.team_id == id && row.user_id == user);
-        let membership = membership.ok_or_else(|| Problem::not_found("member"))?;
+        let membership = membership(tx.catalog, &id, &user).ok_or_else(|| Problem::not_found("member"))?;
         membership.delete(tx.conn)?;
         let before = json!({ "email": tx.catalog.user(&user)?.email, "role": membership.role });
         tx.audit(AuditAction::RemoveMember, (AuditKind::Team, id.as_str(), &team.name), before, ())

@@ -1,23 +1,36 @@
-//! Turns a handler's `Problem` into something a person can read: a page, a toast, or the way to sign in.
+//! Turns a handler's `Problem` into something a person can read: a page, a toast, a question, or the way to sign in.
+
+use std::sync::LazyLock;
 
 use actix_web::body::{BoxBody, MessageBody};
 use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::uri::PathAndQuery;
 use actix_web::http::{Method, StatusCode, header};
 use actix_web::middleware::Next;
-use actix_web::{HttpRequest, HttpResponse, ResponseError};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse, ResponseError, web};
 use url::{Position, Url};
 
 use super::access::with_next;
 use super::components::Component;
 use super::prelude::*;
 use super::request::{is_partial, page_with};
+use crate::engine::Engine;
 
 #[derive(Template)]
 #[template(path = "error.html")]
 struct ErrorPage<'a> {
     title: &'a str,
     detail: &'a str,
+}
+
+/// Asks before a role is lost. Its form repeats the one that was sent, with the warning that the person agrees to.
+#[derive(Template)]
+#[template(path = "confirm.html")]
+struct ConfirmationPage<'a> {
+    warning: &'a str,
+    action: &'a str,
+    fields: Vec<(String, String)>,
+    back: String,
 }
 
 pub async fn as_pages(
@@ -39,6 +52,20 @@ fn login_then(wanted: Option<&str>) -> String {
     wanted.filter(|wanted| *wanted != "/").map_or("/login".to_owned(), |wanted| with_next("/login", wanted))
 }
 
+/// The page that a form was sent from, if a link can open it.
+fn page_of_form(request: &HttpRequest) -> Option<String> {
+    static OPENABLE: LazyLock<Vec<&str>> = LazyLock::new(|| {
+        super::routes().iter().filter(|route| route.method == Method::GET).map(|route| route.path).collect()
+    });
+    let url = Url::parse(request.headers().get(header::REFERER)?.to_str().ok()?).ok()?;
+    let prefix = request.app_data::<web::Data<Engine>>()?.app_state.public_url.prefix();
+    let path = prefix.map_or(Some(url.path()), |prefix| prefix.strip(url.path()))?;
+    let pattern = request.resource_map().match_pattern(path)?;
+    OPENABLE
+        .contains(&pattern.as_str())
+        .then(|| format!("{path}{}", &url[Position::AfterPath..Position::AfterQuery]))
+}
+
 fn show(request: &HttpRequest, problem: &Problem) -> Reply {
     let (status, detail) = (problem.status_code(), &problem.to_string());
     match (problem.code, is_partial(request)) {
@@ -50,9 +77,24 @@ fn show(request: &HttpRequest, problem: &Problem) -> Reply {
             Ok(HttpResponse::Unauthorized().insert_header(("hx-redirect", login)).finish())
         }
         (Code::Unauthenticated, false) => {
-            let wanted = request.uri().path_and_query().filter(|_| request.method() == Method::GET);
-            let login = login_then(wanted.map(PathAndQuery::as_str));
+            let wanted = match request.method() == Method::GET {
+                true => request.uri().path_and_query().map(PathAndQuery::to_string),
+                false => page_of_form(request),
+            };
+            let login = login_then(wanted.as_deref());
             Ok(HttpResponse::SeeOther().insert_header((header::LOCATION, login)).finish())
+        }
+        (Code::ConfirmationRequired, false) => {
+            let mut form = request.extensions().get::<Form>().cloned().unwrap_or_default();
+            form.discard(|name, _| name == "confirmed");
+            let back = page_of_form(request).unwrap_or_else(|| "/".to_owned());
+            let page = ConfirmationPage {
+                warning: detail,
+                action: request.path(),
+                fields: form.into_fields(),
+                back,
+            };
+            page_with(&mut HttpResponse::build(status), page)
         }
         (_, true) => page_with(
             HttpResponse::build(status)

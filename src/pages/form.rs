@@ -57,6 +57,15 @@ impl Form {
         self.text(name) == "true"
     }
 
+    /// Whether the form was sent only to be drawn again, after a choice or to bring back a draft.
+    pub fn is_redraw(&self) -> bool {
+        self.checked("redraw")
+    }
+
+    pub fn into_fields(self) -> Vec<(String, String)> {
+        self.fields
+    }
+
     /// The field's value untrimmed, since spaces can be part of a password.
     pub fn secret(&self, name: &str) -> Option<Secret> {
         self.all(name).first().filter(|typed| !typed.is_empty()).map(|typed| Secret::new(*typed))

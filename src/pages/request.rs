@@ -6,7 +6,9 @@ use std::sync::Arc;
 use actix_session::{Session, SessionExt};
 use actix_web::dev::Payload;
 use actix_web::http::header;
-use actix_web::{FromRequest, HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError, web};
+use actix_web::{
+    FromRequest, HttpMessage, HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError, web,
+};
 use askama::{FastWritable, NO_VALUES};
 use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
@@ -16,7 +18,7 @@ use crate::domain::secret::Secret;
 use crate::domain::text::clip;
 use crate::engine::Engine;
 use crate::manage::status_bar::{self, StatusBar};
-use crate::manage::{Caller, access};
+use crate::manage::{Caller, Intent, access};
 use crate::policy::permissions::Actor;
 use crate::store::tokens::TokenKind;
 use crate::web::{body, query};
@@ -80,7 +82,14 @@ impl FromRequest for PageRequest {
             let token = guest.sign_in().ok_or_else(|| Code::Unauthenticated.because("Sign in first."))?;
             let caller = access::authenticate(guest.engine.clone(), TokenKind::Session, token).await?;
             let (actor, status_bar) = status_bar::load(&caller).await?;
-            Ok(Self { actor, status_bar, guest: guest.read(stream, MAX_FORM_BYTES).await?, caller })
+            let guest = guest.read(stream, MAX_FORM_BYTES).await?;
+            let intent = match guest.form.is_redraw() {
+                true => Intent::Redraw,
+                false => Intent::Form { confirmed: guest.form.text("confirmed").to_owned() },
+            };
+            // The page that asks for a confirmation sends the same fields again.
+            guest.request.extensions_mut().insert(guest.form.clone());
+            Ok(Self { actor, status_bar, guest, caller: Caller { intent, ..caller } })
         })
     }
 }
@@ -195,6 +204,7 @@ impl PageRequest {
         }
         let address = self.request.uri().path_and_query().filter(|_| self.request.method().is_safe());
         Shell {
+            user: self.caller.user.as_ref().map(ToString::to_string).unwrap_or_default(),
             email: self.actor.name().to_owned(),
             admin: self.actor.admin,
             csrf: self.csrf(),
@@ -237,7 +247,8 @@ pub fn render(template: &dyn FastWritable) -> Result<String> {
 
 /// Keeps a problem that the person can fix in the form, and passes on any other.
 pub fn fixable(problem: Problem) -> Result<Problem> {
-    let elsewhere = matches!(problem.code, Code::Unauthenticated | Code::NotFound)
-        || (problem.status_code().is_server_error() && problem.code != Code::TrackerUnavailable);
+    let elsewhere =
+        matches!(problem.code, Code::Unauthenticated | Code::NotFound | Code::ConfirmationRequired)
+            || (problem.status_code().is_server_error() && problem.code != Code::TrackerUnavailable);
     if elsewhere { Err(problem) } else { Ok(problem) }
 }

@@ -74,6 +74,8 @@ const NAVIGATION: [(&str, &[NavLink]); 4] = [
 
 /// What the layout of a signed-in page needs to know about the request.
 pub struct Shell {
+    /// The user's id, under which the browser keeps their drafts.
+    pub user: String,
     pub email: String,
     pub admin: bool,
     pub csrf: String,

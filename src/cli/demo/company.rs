@@ -102,7 +102,7 @@ impl DemoCompany {
         if let Some(token) = self.tokens.get(user) {
             return Ok(token.clone());
         }
-        let caller = Caller { engine: self.engine.clone(), user: Some(self.user(user)?) };
+        let caller = Caller::new(self.engine.clone(), Some(self.user(user)?));
         let issued = tokens::create(&caller, NewToken { name: "demo".to_owned() }).await?;
         let token = issued.secret.context("a new token came without its secret")?;
         self.tokens.insert(user.to_owned(), token.clone());

@@ -35,7 +35,7 @@ async fn advance(engine: &Arc<Engine>, job: BulkJob) -> Result<()> {
     let (store, clock) = (&engine.app_state.store, &engine.app_state.clock);
     let now = clock.now();
     let Some(job) = store.write(move |conn| Ok(job.claim(conn, now)?)).await? else { return Ok(()) };
-    let caller = Caller { engine: engine.clone(), user: job.requested_by_id.clone() };
+    let caller = Caller::new(engine.clone(), job.requested_by_id.clone());
     let stepped = match job.task.0.clone() {
         BulkTask::Resume { since } => resume::step(&caller, job.clone(), since).await,
         BulkTask::Replay(scope) => replay::step(&caller, job.clone(), scope).await,

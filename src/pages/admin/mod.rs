@@ -28,6 +28,7 @@ pub fn routes() -> Vec<Route> {
         post("/teams/{id}", teams::update),
         post("/teams/{id}/active", teams::switch),
         post("/teams/{id}/members", teams::put_member),
+        post("/teams/{id}/members/{user}/role", teams::change_role),
         post("/teams/{id}/members/{user}/remove", teams::remove_member),
         get("/teams/{id}/grants", team::grants::show),
         post("/teams/{id}/grants", team::grants::save),

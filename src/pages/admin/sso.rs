@@ -98,7 +98,7 @@ pub async fn submit(req: PageRequest) -> Reply {
         rows.remove(removed);
     } else if form.checked("add") {
         rows.push(GroupRuleRow { is_fresh: true, ..GroupRuleRow::default() });
-    } else {
+    } else if !form.is_redraw() {
         return save(&req, rows).await;
     }
     page(SsoProviderPage::load(&req, form.clone(), rows).await?)

@@ -6,7 +6,7 @@ use super::{ROLES, organizations, role_name, settings};
 use crate::domain::account::Role;
 use crate::manage::organizations::OrganizationView;
 use crate::manage::settings::{SettingScope, SettingView, effective};
-use crate::manage::teams::{self, NewMember, TeamDraft, TeamView};
+use crate::manage::teams::{self, MemberView, NewMember, TeamDraft, TeamView};
 use crate::pages::listing::Choices;
 use crate::pages::prelude::*;
 
@@ -84,6 +84,12 @@ struct TeamPage {
 }
 
 impl TeamPage {
+    /// Whether the server asks before it removes this person, so that the page need not.
+    fn is_confirmed_later(&self, person: &MemberView) -> bool {
+        let leads = self.header.team.members.iter().filter(|member| member.role == Role::Lead).count();
+        person.role == Role::Lead && (leads == 1 || person.email.as_str() == self.shell.email)
+    }
+
     async fn load(req: &PageRequest, wanted: Access) -> Result<Self> {
         let header = TeamHeader::load(req, TeamTab::Overview, wanted).await?;
         let team = &header.team;
@@ -129,19 +135,31 @@ pub async fn switch(req: PageRequest) -> Reply {
 pub async fn put_member(req: PageRequest) -> Reply {
     let (id, form): (TeamId, _) = (req.id()?, &req.form);
     let put = async {
-        let new =
-            NewMember { user_id: None, email: Some(form.required("email")?), role: form.required("role")? };
+        // The form always sends a role. Adding someone as a member must not demote a lead.
+        let role = Some(form.required::<Role>("role")?).filter(|role| *role == Role::Lead);
+        let new = NewMember { user_id: None, email: Some(form.required("email")?), role };
         teams::put_member(&req.caller, id.clone(), new).await
     };
     match put.await {
-        Ok(member) => {
-            let role = role_name(&member.role).to_lowercase();
-            req.done(url(&id), format!("{} is now a {role} of this team.", member.email))
+        Ok(member) if member.role.as_str() != form.text("role") => {
+            req.done(url(&id), format!("{} is already a lead of this team, and stays one.", member.email))
         }
+        Ok(member) => announce_role(&req, &id, &member),
         Err(problem) => {
             refused(TeamPage { member: req.refusal(problem)?, ..TeamPage::load(&req, Access::Manage).await? })
         }
     }
+}
+
+fn announce_role(req: &PageRequest, team: &TeamId, member: &MemberView) -> Reply {
+    let role = role_name(&member.role).to_lowercase();
+    req.done(url(team), format!("{} is now a {role} of this team.", member.email))
+}
+
+pub async fn change_role(req: PageRequest) -> Reply {
+    let (id, user): (TeamId, UserId) = (req.id()?, req.part("user")?);
+    let member = teams::change_role(&req.caller, id.clone(), user, req.form.required("role")?).await?;
+    announce_role(&req, &id, &member)
 }
 
 pub async fn remove_member(req: PageRequest) -> Reply {

@@ -2,7 +2,7 @@
 
 use serde_json::Map;
 
-use super::{chosen_team, is_on, led_teams, pasted_secret, show, typed_or, wants_redraw};
+use super::{chosen_team, is_on, led_teams, pasted_secret, show, typed_or};
 use crate::domain::events::{EndpointSpecFields, Format, Preset};
 use crate::domain::json::field_names;
 use crate::domain::settings::Setting;
@@ -161,7 +161,7 @@ pub async fn new(req: PageRequest) -> Reply {
 
 pub async fn create(req: PageRequest) -> Reply {
     let form = &req.form;
-    if wants_redraw(form) {
+    if form.is_redraw() {
         return render(&req, form, None).await;
     }
     let created = async {

@@ -81,11 +81,6 @@ fn typed_or(form: &Form, name: &str, initial: impl ToString) -> String {
     if form.all(name).is_empty() { initial.to_string() } else { form.text(name).to_owned() }
 }
 
-/// Whether a choice changed and the form asks to be rendered again, not saved.
-fn wants_redraw(form: &Form) -> bool {
-    form.checked("redraw")
-}
-
 /// A secret pasted into the form. Spaces alone are none.
 fn pasted_secret(form: &Form) -> Option<Secret> {
     form.secret("secret").filter(|secret| !secret.expose().trim().is_empty())

@@ -1,8 +1,6 @@
 //! Making a trigger, and changing its filter, prompt, workspace and template.
 
-use super::{
-    MAX_CHOICES, chosen_team, led_teams, pasted_secret, show, trigger_options, typed_or, wants_redraw,
-};
+use super::{MAX_CHOICES, chosen_team, led_teams, pasted_secret, show, trigger_options, typed_or};
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::sources::When;
 use crate::manage::automations::{self, TemplateChoice};
@@ -223,7 +221,7 @@ pub async fn new(req: PageRequest) -> Reply {
 
 pub async fn create(req: PageRequest) -> Reply {
     let form = &req.form;
-    if wants_redraw(form) {
+    if form.is_redraw() {
         return render(&req, form, None).await;
     }
     let created = async {
@@ -267,7 +265,7 @@ pub async fn edit(req: &PageRequest, endpoint: &EndpointView) -> Reply {
 
 pub async fn update(req: &PageRequest, endpoint: &EndpointView) -> Reply {
     let (form, (service, trigger)) = (&req.form, find(&req.caller, endpoint).await?);
-    if wants_redraw(form) {
+    if form.is_redraw() {
         return render(req, form, Some((&trigger, endpoint))).await;
     }
     let updated = async {

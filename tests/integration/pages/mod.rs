@@ -7,6 +7,7 @@ mod integrations;
 mod limits;
 mod permissions;
 mod record;
+mod roles;
 mod run;
 mod secrets;
 mod settings;

@@ -218,6 +218,7 @@ GET  /teams/<team>                                   out 404 200 404 200
 POST /teams/<team>                                   out 404 403 404 303 name=Renamed
 POST /teams/<team>/active                            out 404 403 404 403 active=false
 POST /teams/<team>/members                           out 404 403 404 303 email=member@example.com&role=MEMBER
+POST /teams/<team>/members/<member>/role             out 404 403 404 303 role=MEMBER
 POST /teams/<team>/members/<member>/remove           out 404 403 404 303
 POST /logout                                         out out out out out
 ";

@@ -103,7 +103,7 @@ fn change_rows(form: &mut EditorForm) -> bool {
 
 async fn submit(req: &PageRequest, saved: Option<CommandView>) -> Reply {
     let mut form = EditorForm::new(&req.form);
-    if !change_rows(&mut form) {
+    if !change_rows(&mut form) && !form.is_redraw() {
         let result = match (fields::draft(&form, saved.as_ref()), &saved) {
             (Ok(draft), Some(saved)) => commands::update(&req.caller, saved.id.clone(), draft).await,
             (Ok(draft), None) => commands::create(&req.caller, draft).await,
