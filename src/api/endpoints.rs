@@ -13,7 +13,8 @@ pub fn operations() -> Vec<Operation> {
             "/api/v1/teams/{id}/event-endpoints",
             "List a team's event endpoints",
             async |req: ApiRequest, window: PageOptions| {
-                let query = EndpointQuery { team_id: Some(req.id()?), kind: Some(EndpointKind::Events) };
+                let query =
+                    EndpointQuery { team_id: Some(req.id()?), kind: Some(EndpointKind::Events), q: None };
                 ok(endpoints::list(&req.caller, query, window).await?)
             },
         ),

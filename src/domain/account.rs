@@ -1,6 +1,7 @@
 //! Email addresses, and the roles that users have in a team.
 
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 use super::string_enum::string_enum;
 use super::text::{clip, string_conversions, string_newtype};
@@ -24,13 +25,15 @@ impl Email {
     pub fn list(typed: &str) -> Result<Vec<Self>, String> {
         const MAX_ADDRESSES: usize = 50;
         let parts = typed.split(|c: char| c.is_whitespace() || c == ',' || c == ';');
-        let mut addresses = Vec::new();
+        let mut addresses = Vec::<Self>::new();
         for address in parts.filter(|part| !part.is_empty()).map(str::parse).take(MAX_ADDRESSES + 1) {
             addresses.push(address?);
         }
         if !(1..=MAX_ADDRESSES).contains(&addresses.len()) {
             return Err(format!("must be between 1 and {MAX_ADDRESSES} email addresses"));
         }
+        let mut seen = HashSet::new();
+        addresses.retain(|address| seen.insert(address.clone()));
         Ok(addresses)
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod alerts;
 pub(crate) mod app_secrets;
 mod audit;
 pub(crate) mod automations;
+mod budgets;
 pub(crate) mod bulk;
 pub(crate) mod callback_endpoints;
 mod caller;

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use super::{present, require_unique, required};
 use crate::domain::money::{Payer, Usd};
-use crate::store::ledger::spend;
+use crate::store::ledger::{budgets, spend};
 use crate::store::models::Organization;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -46,10 +46,16 @@ pub(super) fn visible<'a>(tx: &Transaction<'a>, id: &OrganizationId) -> Result<&
     tx.catalog.organizations.get(id).filter(|_| belongs).ok_or_else(|| Problem::not_found("organization"))
 }
 
-/// The reader's organizations, with what each spent in the month of this instant.
+/// The reader's organizations, with the budget and the spend that each had in the month of this instant.
 pub(super) fn in_month(tx: &mut Transaction<'_>, month: Timestamp) -> Result<Vec<OrganizationView>> {
     let readable: Vec<_> = tx.catalog.organizations.keys().filter_map(|id| visible(tx, id).ok()).collect();
-    readable.into_iter().map(|organization| view_in(tx, organization, month)).collect()
+    let mut views = Vec::new();
+    for organization in readable {
+        let (payer, current) = (Payer::Organization(organization.id.clone()), organization.monthly_budget);
+        let monthly_budget_usd = budgets::at_end_of(tx.conn, &payer, month, current)?;
+        views.push(OrganizationView { monthly_budget_usd, ..view_in(tx, organization, month)? });
+    }
+    Ok(views)
 }
 
 pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<OrganizationView>> {
@@ -100,6 +106,10 @@ pub(super) fn put(
     let others = tx.catalog.organizations.values().filter(|other| other.id != organization.id);
     require_unique("organization", &organization.name, others.map(|other| &other.name))?;
     organization.save(tx.conn)?;
+    if let Some(saved) = saved {
+        let payer = Payer::Organization(saved.id.clone());
+        super::budgets::changed(tx, &payer, saved.monthly_budget, organization.monthly_budget)?;
+    }
     let after = view(tx, &organization)?;
     tx.audit_save((AuditKind::Organization, after.id.as_str(), &after.name), before, &after)?;
     Ok(after)

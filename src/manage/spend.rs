@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::organizations::{self, OrganizationView};
 use super::prelude::*;
-use crate::domain::money::Usd;
-use crate::store::ledger::spend;
+use crate::domain::money::{Payer, Usd};
+use crate::store::ledger::{budgets, spend};
 
 #[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -39,6 +39,7 @@ pub struct AutomationSpend {
     pub automation_id: Option<AutomationId>,
     pub automation_name: String,
     pub team_name: Option<String>,
+    /// The budget that it had at the end of that month.
     pub monthly_budget_usd: Option<Usd>,
     #[serde(flatten)]
     pub sum: SpendTotal,
@@ -87,6 +88,10 @@ pub fn of_month(caller: &Caller, query: SpendQuery) -> TxFuture<'_, SpendView> {
                 (sum.spent_usd, sum.unsettled_usd) =
                     (sum.spent_usd + charge.amount, sum.unsettled_usd + charge.unsettled);
             }
+        }
+        for (id, row) in &mut automations {
+            let payer = Payer::Automation((*id).clone());
+            row.monthly_budget_usd = budgets::at_end_of(tx.conn, &payer, first_day, row.monthly_budget_usd)?;
         }
         let mut automations: Vec<_> = automations.into_values().collect();
         automations.sort_by_key(|automation| std::cmp::Reverse(automation.sum.spent_usd));

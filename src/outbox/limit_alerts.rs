@@ -1,12 +1,14 @@
 //! The words of the alerts that count an automation's dropped and waiting events.
 
 use super::alerts::{AlertSubject, AlertWords, CountedAlert, NewAlert};
+use crate::domain::ids::AlertId;
 use crate::domain::keys::Key;
 use crate::domain::text::counted;
 use crate::domain::time::Timestamp;
 use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::outbox::Notice;
 use crate::store::models::FailureStop;
+use crate::store::{Conn, QueryResult};
 
 /// Ends the key of a `DAILY_CAP` alert that counts events which wait, and not events which were dropped.
 const WAITING: &str = " waiting";
@@ -43,6 +45,36 @@ impl<'a> AlertSubject<'a> {
         };
         let notice = Notice { text, details: format!("{found} {fix}"), path: self.page() };
         NewAlert { team_id: self.team.cloned(), kind, key, notice }
+    }
+
+    /// Ends a `BUDGET` alert. The events that it counted are still to be replayed, so `DROPPED` takes them over, without
+    /// another message.
+    pub fn clear_budget_alert(self, conn: &mut Conn, alert: Alert, now: Timestamp) -> QueryResult<()> {
+        Alert::retire(conn, &alert.key)?;
+        if alert.count == 0 {
+            return Ok(());
+        }
+        let key = CountedAlert::key(AlertKind::Dropped, self.id.as_str());
+        let open = Alert::with_key(conn, &key)?.filter(|other| !other.dismissed);
+        Alert::retire(conn, &key)?;
+        let count = alert.count + open.as_ref().map_or(0, |other| other.count);
+        let dropped = Alert {
+            id: AlertId::new(now),
+            kind: AlertKind::Dropped,
+            key,
+            text: format!(
+                "{} has dropped {}. It has money to spend again, so replay what was dropped.",
+                self.name,
+                counted(count, "event")
+            ),
+            created_at: open
+                .as_ref()
+                .map_or(alert.created_at, |other| other.created_at.min(alert.created_at)),
+            count,
+            message_id: None,
+            ..alert
+        };
+        dropped.insert(conn).map(drop)
     }
 
     /// The day's `DAILY_CAP` alert, for an automation whose events wait for the cap.

@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 
 use super::prelude::*;
+use crate::domain::text::digest;
 use crate::domain::time::Timestamp;
 use crate::manage::status_bar::StatusBar;
 
@@ -119,6 +120,13 @@ impl Shell {
             count @ ..100 => count.to_string(),
             _ => "99+".to_owned(),
         }
+    }
+
+    /// Changes whenever a pause begins or ends.
+    pub fn pauses_version(&self) -> String {
+        let begun =
+            self.status_bar.pauses.iter().map(|pause| format!("{} {}\n", pause.created_at, pause.name));
+        digest(&String::from_iter(begun)).chars().take(8).collect()
     }
 
     /// Like `ago`, for something that is still to happen even if its time has come.

@@ -1,5 +1,7 @@
 //! Recording how a step ended, with everything that follows from it, in one transaction.
 
+use std::collections::HashSet;
+
 use super::ending::StepEnd;
 use super::execution::{Execution, StepFailure, StepHalt, StepResult, renew_lease};
 use super::failed::FailedRun;
@@ -7,7 +9,7 @@ use super::finish::FinishedRun;
 use super::loading::StepContext;
 use super::queue::LEASE;
 use super::{Progress, Runner, files, streak};
-use crate::domain::account::Role;
+use crate::domain::account::{Email, Role};
 use crate::domain::callback::CallbackEvent;
 use crate::domain::ids::{MessageId, RunId};
 use crate::domain::integration::IntegrationKind;
@@ -20,11 +22,13 @@ use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::outbox::alerts::NewAlert;
 use crate::outbox::callbacks;
+use crate::policy::grants;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
 use crate::store::ledger::queue::Lane;
 use crate::store::ledger::{retries, spend, streaks};
+use crate::store::models::DestinationKind;
 use crate::store::{Conn, Json};
 
 impl Runner {
@@ -211,6 +215,19 @@ impl Execution<'_> {
         self.app_state.store.write(write).await
     }
 
+    /// Those who get the team's alerts by mail, and so need no second mail with the same words.
+    fn alerted_by_mail(&self) -> Vec<Email> {
+        let destination =
+            self.run.team_id.as_ref().and_then(|team| self.catalog.alert_destinations.get(team));
+        destination
+            .filter(|row| {
+                row.kind == DestinationKind::Email && grants::alert_destination(&self.catalog, row).is_ok()
+            })
+            .and_then(|row| self.app_state.vault.unseal(row.team_id.as_str(), &row.target).ok())
+            .and_then(|addresses| Email::list(addresses.expose()).ok())
+            .unwrap_or_default()
+    }
+
     /// The alert for a step that waits for a person, and the mail to its approvers.
     fn alert_for_person(&self) -> Option<(NewAlert, Option<OutboxMessage>)> {
         let ((kind, key), run, state) = (self.record.question()?, &self.run, &self.record.state);
@@ -235,7 +252,7 @@ impl Execution<'_> {
             (notice.text, notice.details) =
                 (format!("{} is waiting for approval.", run.automation_name), lines.join("\n"));
             let grants = self.grants();
-            let to: Vec<_> = match approval.approvers.as_slice() {
+            let mut to: Vec<_> = match approval.approvers.as_slice() {
                 [] => grants
                     .people()
                     .filter(|(_, role)| *role == Role::Lead)
@@ -243,6 +260,8 @@ impl Execution<'_> {
                     .collect(),
                 named => named.iter().filter(|email| grants.sees_runs(email)).cloned().collect(),
             };
+            let mut told = HashSet::<Email>::from_iter(self.alerted_by_mail());
+            to.retain(|email| told.insert(email.clone()));
             if !to.is_empty() && self.catalog.integrations.contains_key(&IntegrationKind::Smtp) {
                 let (now, content) =
                     (self.app_state.clock.now(), MessageContent::Mail { to, notice: notice.clone() });

@@ -258,7 +258,9 @@ for (const name of ["htmx:afterSwap", "htmx:afterSettle"]) document.addEventList
 
 // htmx keeps the timer running, so polling resumes by itself when the tab is shown again.
 on("htmx:beforeRequest", '[hx-trigger*="every "]', (poller, event) => {
-  if (document.hidden && event.target === poller) event.preventDefault();
+  if (event.target !== poller) return;
+  if (document.hidden) event.preventDefault();
+  else document.body.dispatchEvent(new Event("polled"));
 });
 
 // A poll must not replace the form that a question is being asked about.

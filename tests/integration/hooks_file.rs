@@ -1,7 +1,7 @@
 //! Taking over from adnanh/webhook. One table of calls says what happens here, and is checked against webhook itself.
 
 use std::fs;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
@@ -241,7 +241,7 @@ fn imported_hooks_answer_at_their_urls_and_run_their_commands() {
 fn webhook_itself_does_the_same() {
     let root = tempfile::tempdir().unwrap();
     let scripts = lay_out(root.path());
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let mut webhook = Command::new("webhook");
     webhook.args(["-hooks", "hooks.json", "-ip", "127.0.0.1", "-port", &address.port().to_string()]);
     let _running = Running::spawn(webhook.current_dir(&root));

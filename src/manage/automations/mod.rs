@@ -32,6 +32,7 @@ pub(super) use self::whole::{put, reset_to_defaults};
 use super::prelude::*;
 use super::require_room;
 use crate::domain::guards::DecisionCause;
+use crate::domain::money::Payer;
 use crate::store::ledger::{bulk_jobs, holds, polls, streaks};
 use crate::store::models::{Automation, Owner};
 
@@ -223,6 +224,10 @@ pub(super) fn revise(
     }
     (automation.revision, automation.updated_at) = (automation.revision + 1, tx.now);
     automation.save(tx.conn)?;
+    if let Some(saved) = saved {
+        let [before, after] = [saved, &automation].map(|row| row.limits.monthly_budget_usd);
+        super::budgets::changed(tx, &Payer::Automation(automation.id.clone()), before, after)?;
+    }
     polls::align(tx.conn, &automation, tx.now)?;
     match (before.as_ref().map(|before| before.enabled), automation.enabled) {
         (Some(true), false) => {
@@ -251,6 +256,12 @@ pub(super) fn remove(tx: &mut Transaction<'_>, automation: &Automation) -> Resul
     crate::outbox::failed_runs::clear(tx.conn, &automation.id)?;
     super::holds::dismiss_limit_alerts(tx, &automation.id)?;
     bulk_jobs::delete_all(tx.conn, &automation.id)?;
+    super::budgets::changed(
+        tx,
+        &Payer::Automation(automation.id.clone()),
+        automation.limits.monthly_budget_usd,
+        None,
+    )?;
     automation.delete(tx.conn)?;
     let before = AutomationDefinition::of(automation);
     tx.audit(

@@ -1,6 +1,7 @@
 //! What endpoints of every kind have in common: a URL, limits, a secret that rotates, and recent activity.
 
 mod ingress;
+mod wording;
 
 use serde::Serializer;
 
@@ -107,6 +108,8 @@ pub struct RotationRequest {
 pub struct EndpointQuery {
     pub team_id: Option<TeamId>,
     pub kind: Option<EndpointKind>,
+    /// Words to find in the name, the kind, the team's name or the id.
+    pub q: Option<String>,
 }
 
 /// An endpoint's last delivery and its recent refusals.
@@ -294,6 +297,7 @@ pub fn list(caller: &Caller, query: EndpointQuery, window: PageOptions) -> TxFut
             of_team
                 && query.kind.is_none_or(|kind| kind == endpoint.kind)
                 && tx.access(&owner) != Access::None
+                && query.q.as_ref().is_none_or(|typed| view(tx, endpoint).mentions(typed))
         };
         let page = window.page(tx.catalog.endpoints.values().rev().filter(wanted), |row| row.id.as_str());
         Ok(page.map(|row| view(tx, row)))

@@ -48,8 +48,12 @@ fn find(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run> {
     run.ok_or_else(|| Problem::not_found("run"))
 }
 
-pub fn list(caller: &Caller, filter: RunFilter, window: PageOptions) -> TxFuture<'_, Page<RunView>> {
+pub fn list(caller: &Caller, mut filter: RunFilter, window: PageOptions) -> TxFuture<'_, Page<RunView>> {
     caller.read(move |tx| {
+        if let Some(typed) = filter.search.as_ref().map(|typed| typed.trim().to_lowercase()) {
+            let named = tx.catalog.templates.values().filter(|row| row.name.to_lowercase().contains(&typed));
+            filter.searched_templates = named.map(|template| template.id.clone()).collect();
+        }
         let page = Run::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
         page.try_map(|run| view::view(tx, run))
     })

@@ -3,6 +3,7 @@
 use super::view::{may_answer, may_manage, open_question, outline};
 use super::{RunView, find, get};
 use crate::domain::outcome::{RunStatus, StepStatus};
+use crate::domain::steps::StepKind;
 use crate::domain::string_enum::string_enum;
 use crate::domain::text::clip;
 use crate::manage::prelude::*;
@@ -55,6 +56,23 @@ pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView> {
     get(caller, id).await
 }
 
+/// Why the named approval, or else the run's latest, takes no more answers.
+fn why_approval_closed(records: &[RunStep], step_id: Option<&str>, now: Timestamp) -> Option<String> {
+    let is_meant = |step: &&RunStep| {
+        step.kind == StepKind::Approval && step_id.is_none_or(|id| id.trim() == step.step_id)
+    };
+    let step = records.iter().rfind(is_meant)?;
+    if let Some(HumanAnswer { yes, by, .. }) = &step.state.ruling {
+        return Some(format!(
+            "This approval was already {} by {by}.",
+            if *yes { "given" } else { "rejected" }
+        ));
+    }
+    // A run that was cancelled before the deadline did not wait for it.
+    let deadline = step.state.until.filter(|until| *until <= step.finished_at.unwrap_or(now))?;
+    Some(format!("This approval lapsed at {}, since nobody had answered by then.", deadline.in_words()))
+}
+
 pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: AnswerRequest) -> Result<RunView> {
     let comment = remark
         .comment
@@ -87,9 +105,11 @@ pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: Answe
                 step.status == wanted && remark.step_id.as_ref().is_none_or(|id| id.trim() == step.step_id)
             };
             let closed = || {
-                Code::Conflict.because(format!(
-                    "The run is not waiting for this {what}. Someone may have answered already."
-                ))
+                let why = (wanted == StepStatus::Waiting)
+                    .then(|| why_approval_closed(&records, remark.step_id.as_deref(), tx.now));
+                Code::Conflict.because(why.flatten().unwrap_or_else(|| {
+                    format!("The run is not waiting for this {what}. Someone may have answered already.")
+                }))
             };
             let mut step = open_question(&records, tx.now).filter(is_meant).ok_or_else(closed)?.clone();
             let outline = outline(tx, &run)?;

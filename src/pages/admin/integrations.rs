@@ -131,7 +131,7 @@ async fn find(req: &PageRequest) -> Result<IntegrationView> {
 
 async fn render_list(req: &PageRequest, tested: Option<(String, ConnectionTest)>) -> Reply {
     let (integrations, hosts) = (all(req).await?, git_hosts::list(&req.caller).await?);
-    let query = EndpointQuery { team_id: None, kind: Some(EndpointKind::Jira) };
+    let query = EndpointQuery { kind: Some(EndpointKind::Jira), ..EndpointQuery::default() };
     let jira_webhook = endpoints::list(&req.caller, query, PageOptions::first(1))
         .await?
         .items

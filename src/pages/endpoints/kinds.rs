@@ -17,7 +17,6 @@ pub const KINDS: [(EndpointKind, &str); 7] = [
 
 /// How pages describe an endpoint.
 pub trait EndpointDisplay {
-    fn title(&self) -> String;
     fn glyph(&self) -> &'static str;
     /// The sender's name, if it makes the secret and we are given it.
     fn issuer(&self) -> Option<&'static str>;
@@ -26,22 +25,6 @@ pub trait EndpointDisplay {
 }
 
 impl EndpointDisplay for EndpointView {
-    fn title(&self) -> String {
-        let preset = self.spec.as_ref().and_then(|spec| spec.preset);
-        match (self.kind, preset) {
-            (EndpointKind::Events, Some(preset)) => format!("{} endpoint", preset.label()),
-            (EndpointKind::Events, None) => "Event endpoint".to_owned(),
-            (EndpointKind::Repository, _) => "Repository webhook".to_owned(),
-            (EndpointKind::App, _) => "App secret".to_owned(),
-            (EndpointKind::Jira, _) => "Jira webhook".to_owned(),
-            (EndpointKind::Hook, _) => "Hook".to_owned(),
-            (EndpointKind::TemplateWebhook, _) => "Template webhook".to_owned(),
-            (EndpointKind::Trigger, _) => {
-                self.source.map_or("Trigger", |source| source.descriptor().title).to_owned()
-            }
-        }
-    }
-
     fn glyph(&self) -> &'static str {
         match self.kind {
             EndpointKind::Repository => "git-branch",

@@ -32,13 +32,22 @@ struct SearchHit {
     at: Timestamp,
 }
 
-fn groups(SearchResults { automations, deliveries, decisions, runs }: SearchResults) -> Vec<HitGroup> {
+fn groups(
+    SearchResults { automations, endpoints, deliveries, decisions, runs }: SearchResults,
+) -> Vec<HitGroup> {
     let automations = automations.map(|automation| SearchHit {
         id: automation.id.to_string(),
         badge: if automation.definition.enabled { ("good", "On") } else { ("muted", "Off") },
         title: automation.definition.name,
         detail: automation.sentence,
         at: automation.updated_at,
+    });
+    let endpoints = endpoints.map(|endpoint| SearchHit {
+        id: endpoint.id.to_string(),
+        badge: if endpoint.enabled { ("good", "On") } else { ("muted", "Off") },
+        detail: format!("{}. {}", endpoint.title(), endpoint.team_name.as_deref().unwrap_or("No team")),
+        title: endpoint.name,
+        at: endpoint.created_at,
     });
     let deliveries = deliveries.map(|delivery| {
         let entry = delivery.furthest_entry();
@@ -66,6 +75,7 @@ fn groups(SearchResults { automations, deliveries, decisions, runs }: SearchResu
     });
     let kinds = [
         ("Automations", "/admin/automations", automations),
+        ("Endpoints", "/endpoints", endpoints),
         ("Runs", "/runs", runs),
         ("Deliveries", "/deliveries", deliveries),
         ("Decisions", "/admin/decisions", decisions),

@@ -29,6 +29,7 @@ pub fn routes() -> Vec<Route> {
         post("/held/discard", held::discard_all),
         post("/admin/automations/{id}/stop-holding", held::stop_holding),
         get("/pause", pauses::choose),
+        get("/pause/banners", pauses::banners),
         post("/pause", pauses::pause),
         post("/resume", pauses::resume),
         get("/spend", spend::show),

@@ -1,5 +1,7 @@
 //! Pausing and resuming, from any page.
 
+use actix_web::HttpResponse;
+
 use crate::manage::pauses::{self, PauseScope};
 use crate::manage::teams::TeamView;
 use crate::pages::access::next_path;
@@ -32,6 +34,25 @@ pub async fn choose(req: PageRequest) -> Reply {
     let view =
         PausePage { everything: shell.admin && !is_paused(None), next: next(&req).to_owned(), teams, shell };
     if req.is_partial() { page(view.as_panel()) } else { page(view) }
+}
+
+#[derive(Template)]
+#[template(
+    source = r#"{% import "layout/pauses.html" as pauses %}{{ pauses::banners(shell) }}"#,
+    ext = "html"
+)]
+struct PauseBanners {
+    shell: Shell,
+}
+
+/// Answers a live page with its banners, unless it has the right ones.
+pub async fn banners(req: PageRequest) -> Reply {
+    let mut shell = req.shell(Section::Held);
+    if shell.pauses_version() == req.form.text("seen") {
+        return Ok(HttpResponse::NoContent().finish());
+    }
+    shell.here = next(&req).to_owned();
+    page(PauseBanners { shell })
 }
 
 fn scope(req: &PageRequest) -> Result<PauseScope> {

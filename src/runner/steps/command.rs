@@ -17,9 +17,10 @@ use crate::domain::secret::Secret;
 use crate::domain::steps::command::{CommandStep, Outputs};
 use crate::domain::time::span_in_words;
 use crate::runner::execution::{STOP_CHECK_EVERY, renew_lease};
-use crate::store::ledger::logs;
 
 const MAX_SUMMARY_CHARS: usize = 8_000;
+/// A command that floods its log replaces the whole end each time, so that is done only every five seconds.
+const LOOKS_BETWEEN_STORES_WHEN_CUT: u32 = 20;
 
 /// The JSON that a command reads on its standard input.
 #[derive(Serialize)]
@@ -222,6 +223,7 @@ impl Execution<'_> {
         let mut looks =
             tokio::time::interval_at(tokio::time::Instant::now() + STOP_CHECK_EVERY, STOP_CHECK_EVERY);
         looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut looked = 0_u32;
         let halt = loop {
             tokio::select! {
                 event = running.next() => match event {
@@ -230,8 +232,11 @@ impl Execution<'_> {
                     ProcessEvent::Exited(code) => return Ok(code),
                 },
                 _ = looks.tick() => {
-                    // What could not be stored stays for the next look, which also decides whether to go on.
-                    self.store_log(log).await.ok();
+                    looked += 1;
+                    if !log.kept.is_cut() || looked.is_multiple_of(LOOKS_BETWEEN_STORES_WHEN_CUT) {
+                        // What could not be stored stays for the next look, which also decides whether to go on.
+                        self.store_log(log).await.ok();
+                    }
                     if let Err(halt) = self.check_interrupted().await {
                         break halt;
                     }
@@ -246,15 +251,15 @@ impl Execution<'_> {
     }
 
     async fn store_log(&self, log: &mut CommandLog) -> Result<()> {
-        if log.fresh.is_empty() {
-            return Ok(());
-        }
-        let (lease, position, text) = (self.lease.clone(), self.record.position, log.fresh.clone());
+        let Some(update) = log.kept.update() else { return Ok(()) };
+        let (lease, position, after) = (self.lease.clone(), self.record.position, log.numbered_after);
         let clock = self.app_state.clock.clone();
-        let append = move |conn: &mut _| {
+        let store = move |conn: &mut _| {
             renew_lease(conn, &lease, clock.now())?;
-            Ok(logs::append(conn, &lease.run_id, position, &text)?)
+            Ok(update.store(conn, &lease.run_id, position, after)?)
         };
-        self.app_state.store.write(append).await.map(|()| log.fresh.clear())
+        log.numbered_after = Some(self.app_state.store.write(store).await?);
+        log.kept.mark_stored();
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::kept_log::KeptLog;
 use crate::domain::redactor::Redactor;
 
 /// A line that grows past this is passed on in parts.
@@ -22,10 +23,9 @@ pub(super) struct CommandLog {
     redactor: Redactor,
     /// Each stream's unfinished line. A secret or a character can be split between reads, but not between lines.
     partial: [Vec<u8>; 2],
-    /// The text that is not stored yet.
-    pub fresh: String,
-    /// How much more is kept; `None` once the limit has been noted.
-    room: Option<usize>,
+    pub kept: KeptLog,
+    /// The last number that the run's log had before this attempt, once that is known.
+    pub numbered_after: Option<i32>,
     stdout: Vec<u8>,
 }
 
@@ -34,8 +34,8 @@ impl CommandLog {
         Self {
             redactor,
             partial: Default::default(),
-            fresh: String::new(),
-            room: Some(limit),
+            kept: KeptLog::new(limit),
+            numbered_after: None,
             stdout: Vec::new(),
         }
     }
@@ -73,12 +73,7 @@ impl CommandLog {
                 self.stdout.drain(..self.stdout.len() - TAIL_BYTES);
             }
         }
-        let Some(room) = self.room else { return };
-        self.fresh += &readable(&bytes[..bytes.len().min(room)]);
-        self.room = room.checked_sub(bytes.len());
-        if self.room.is_none() {
-            self.fresh += "\n[The log has reached the command's output limit. The rest is not kept.]\n";
-        }
+        self.kept.push(&readable(bytes));
     }
 }
 
@@ -100,7 +95,7 @@ mod tests {
         let mut log = CommandLog::new(Redactor::new([&Secret::new("hunter2-secret")]), limit);
         bytes.chunks(at_a_time).for_each(|chunk| log.push(OutputStream::Out, chunk));
         log.finish();
-        log.fresh
+        log.kept.update().unwrap().pieces.into_iter().map(|(_, text)| text).collect()
     }
 
     #[test]
@@ -114,11 +109,5 @@ mod tests {
     #[test]
     fn colours_go_and_binary_is_marked() {
         assert_eq!(logged(b"\x1b[31mred\x1b[0m\r\n\0\xff", 100, 100), "red\n\u{fffd}\u{fffd}");
-    }
-
-    #[test]
-    fn the_limit_is_noted_once() {
-        let log = logged(b"12345\n67890\nabcde\n", 6, 8);
-        assert!(log.starts_with("12345\n67\n[The log has reached") && log.ends_with("kept.]\n"), "{log}");
     }
 }

@@ -1,6 +1,7 @@
 //! One executor for each kind of step, in a file named as the kind's is under `domain/steps`.
 
 mod command_log;
+mod kept_log;
 mod prelude;
 mod repository;
 

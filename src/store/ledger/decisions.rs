@@ -1,8 +1,9 @@
 //! The ledger: one row for each decision.
 
 use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
+use super::search::{Search, mentions};
 use super::tallies::{self, TallyKey};
-use super::{Page, PageOptions, Visibility, containing, lower, visible};
+use super::{Page, PageOptions, Visibility, visible};
 use crate::domain::chain::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::guards::DecisionCause;
@@ -291,11 +292,10 @@ impl DecisionFilter {
                         .concat(decisions::automation_name)
                         .concat(" ")
                         .concat(decisions::id);
-                    let pattern = || lower(containing(search));
-                    let in_keys =
-                        lower(decisions::subject_key.assume_not_null()).like(pattern()).escape('\\');
-                    let is_run = decisions::run_id.like(pattern().nullable()).escape('\\');
-                    query = query.filter(lower(text).like(pattern()).escape('\\').or(in_keys).or(is_run));
+                    let search = Search::new(search);
+                    let in_keys = mentions!(decisions, decisions::subject_key.assume_not_null(), search);
+                    let is_run = decisions::run_id.like(search.pattern.clone()).escape('\\');
+                    query = query.filter(mentions!(decisions, text, search).or(in_keys).or(is_run));
                 }
                 query.load(conn)
             })

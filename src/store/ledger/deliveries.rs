@@ -1,7 +1,8 @@
 //! The delivery log: everything verified that arrived, and why each automation did or did not act.
 
 use super::index_ranges::{self, END, IndexRange, range_query, unindexed};
-use super::{Page, PageOptions, Visibility, containing, lower, visible};
+use super::search::{Search, containing, mentions};
+use super::{Page, PageOptions, Visibility, visible};
 use crate::domain::headers::Headers;
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
@@ -242,13 +243,13 @@ impl Delivery {
                     query = query.filter(deliveries::result.eq(result));
                 }
                 if let Some(search) = &filter.search {
-                    let pattern = || lower(containing(search));
-                    let in_facts = lower(deliveries::events.assume_not_null()).like(pattern()).escape('\\');
+                    let search = Search::new(search);
+                    let in_facts = mentions!(deliveries, deliveries::events.assume_not_null(), search);
                     // An issue's facts hold its title, which is not for every reader. Its key is in the summary.
                     let in_facts =
                         in_facts.and(deliveries::events.assume_not_null().not_like(r#"%["jira.%"#));
-                    let in_words = lower(deliveries::summary.concat(" ").concat(deliveries::id));
-                    query = query.filter(in_words.like(pattern()).escape('\\').or(in_facts));
+                    let words = deliveries::summary.concat(" ").concat(deliveries::id);
+                    query = query.filter(mentions!(deliveries, words, search).or(in_facts));
                 }
                 query.load(conn)
             })

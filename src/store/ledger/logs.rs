@@ -1,5 +1,7 @@
 //! What commands printed, in numbered chunks so that a page can ask for what is new.
 
+use std::ops::Range;
+
 use crate::store::prelude::*;
 use crate::store::schema::run_logs;
 
@@ -7,26 +9,48 @@ use crate::store::schema::run_logs;
 #[derive(Debug, Clone, Queryable, Serialize, schemars::JsonSchema)]
 #[schemars(rename = "Piece")]
 pub struct LogChunk {
-    /// Chunks are numbered from 1, over the whole run.
+    /// The numbers rise over the whole run, and some are skipped.
     pub number: i32,
     /// The position of the step that printed it.
     pub position: i32,
     pub text: String,
 }
 
-/// Only the run's worker writes, so the next number cannot be taken meanwhile.
-pub fn append(conn: &mut Conn, run: &RunId, position: i32, text: &str) -> QueryResult<()> {
-    let last = run_logs::table.filter(run_logs::run_id.eq(run)).select(diesel::dsl::max(run_logs::number));
-    on!(conn, |conn| {
-        let number = last.first::<Option<i32>>(conn)?.unwrap_or(0) + 1;
-        let row = (
-            run_logs::run_id.eq(run),
-            run_logs::number.eq(number),
-            run_logs::position.eq(position),
-            run_logs::text.eq(text),
-        );
-        diesel::insert_into(run_logs::table).values(row).execute(conn).map(drop)
-    })
+/// A change to one attempt's log, whose pieces are numbered from 1.
+pub struct LogUpdate {
+    pub pieces: Vec<(i32, String)>,
+    pub dropped: Option<Range<i32>>,
+}
+
+impl LogUpdate {
+    /// Stores it after the run's chunk numbered `after`, or else after its last, and returns that number. Only the
+    /// run's worker writes, so the numbers cannot be taken meanwhile.
+    pub fn store(self, conn: &mut Conn, run: &RunId, position: i32, after: Option<i32>) -> QueryResult<i32> {
+        let of_run = || run_logs::table.filter(run_logs::run_id.eq(run));
+        on!(conn, |conn| {
+            let after = match after {
+                Some(after) => after,
+                None => of_run()
+                    .select(diesel::dsl::max(run_logs::number))
+                    .first::<Option<i32>>(conn)?
+                    .unwrap_or(0),
+            };
+            if let Some(Range { start, end }) = self.dropped {
+                let dropped = run_logs::number.ge(after + start).and(run_logs::number.lt(after + end));
+                diesel::delete(of_run().filter(dropped)).execute(conn)?;
+            }
+            for (number, text) in &self.pieces {
+                let row = (
+                    run_logs::run_id.eq(run),
+                    run_logs::number.eq(after + number),
+                    run_logs::position.eq(position),
+                    run_logs::text.eq(text),
+                );
+                diesel::insert_into(run_logs::table).values(row).on_conflict_do_nothing().execute(conn)?;
+            }
+            Ok(after)
+        })
+    }
 }
 
 /// The chunks after the one numbered `after`, oldest first; with a position, only that step's.

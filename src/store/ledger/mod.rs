@@ -2,6 +2,7 @@
 
 pub(crate) mod alerts;
 pub(crate) mod audit;
+pub(crate) mod budgets;
 pub(crate) mod bulk_jobs;
 pub(crate) mod clocks;
 pub(crate) mod decisions;
@@ -23,6 +24,7 @@ pub(crate) mod retries;
 pub(crate) mod rewind;
 pub(crate) mod run_tallies;
 pub(crate) mod runs;
+mod search;
 pub(crate) mod spend;
 pub(crate) mod start_failures;
 pub(crate) mod streaks;
@@ -33,13 +35,9 @@ pub(crate) mod trimming;
 #[cfg(feature = "temporal")]
 pub(crate) mod turns;
 
-use diesel::sql_types::Text;
 use serde::Serialize;
 
 use crate::domain::ids::{ConnectionId, TeamId};
-use crate::domain::text::clip;
-
-diesel::define_sql_function!(fn lower(text: Text) -> Text);
 
 /// Whose rows a reader may see.
 #[derive(Debug, Clone)]
@@ -161,8 +159,3 @@ macro_rules! visible {
 }
 
 use {visible, windowed, within};
-
-/// A LIKE pattern that finds the typed text anywhere, taking its wildcards literally.
-fn containing(typed: &str) -> String {
-    format!("%{}%", clip(typed.trim(), 200).replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"))
-}

@@ -5,7 +5,8 @@ use diesel::upsert::excluded;
 
 use super::alerts::AlertKind;
 use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, unindexed};
-use super::{Page, PageOptions, Visibility, containing, lower, run_tallies, visible};
+use super::search::{Search, mentions};
+use super::{Page, PageOptions, Visibility, run_tallies, visible};
 use crate::domain::callback::Callback;
 use crate::domain::failure::RunFailure;
 use crate::domain::money::{Reservation, Usd};
@@ -185,9 +186,12 @@ pub struct RunFilter {
     pub since: Option<Timestamp>,
     /// Runs made before this time.
     pub until: Option<Timestamp>,
-    /// Text to find in the id, the ticket or the summary.
+    /// Text to find in the summary, the error, the ticket, the id, or the name of the automation or the template.
     #[serde(rename = "q")]
     pub search: Option<String>,
+    /// The templates whose names hold that text, since a run stores only its template's id.
+    #[serde(skip)]
+    pub searched_templates: Vec<TemplateId>,
 }
 
 impl Run {
@@ -243,8 +247,12 @@ impl Run {
                     query = query.filter(unindexed!(runs::status).eq(status));
                 }
                 if let Some(search) = &filter.search {
-                    let text = runs::summary.concat(" ").concat(runs::ticket).concat(" ").concat(runs::id);
-                    query = query.filter(lower(text).like(lower(containing(search))).escape('\\'));
+                    let search = Search::new(search);
+                    let names = runs::summary.concat(" ").concat(runs::automation_name).concat(" ");
+                    let text = names.concat(runs::ticket).concat(" ").concat(runs::id);
+                    let in_error = mentions!(runs, runs::error.assume_not_null(), search);
+                    let of_template = unindexed!(runs::template_id).eq_any(&filter.searched_templates);
+                    query = query.filter(mentions!(runs, text, search).or(in_error).or(of_template));
                 }
                 query.load(conn)
             })

@@ -195,6 +195,14 @@ diesel::table! {
 }
 
 diesel::table! {
+    earlier_budgets (payer, month) {
+        payer -> Text,
+        month -> Text,
+        amount -> Nullable<BigInt>,
+    }
+}
+
+diesel::table! {
     charges (day, automation_id) {
         day -> Text,
         automation_id -> Text,

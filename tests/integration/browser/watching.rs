@@ -53,3 +53,19 @@ fn a_log_arrives_without_moving_the_reader_and_a_comment_outlasts_polls() {
     browser.sees("#step-ask .prose", "Read the log");
     assert_eq!(browser.console_errors(), [""; 0]);
 }
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
+fn a_live_page_drops_the_banner_of_a_pause_that_has_ended() {
+    let app = TestApp::start();
+    app.admin().post("/api/v1/pause", json!({})).is(200);
+    let browser = as_admin(&app);
+    browser.go(&format!("{}/runs", app.url));
+    browser.sees("#pauses", "Everything is paused");
+
+    app.admin().post("/api/v1/resume", json!({})).is(204);
+
+    eventually("the banner to go", || {
+        browser.run("return !document.getElementById('pauses')").as_bool()?.then_some(())
+    });
+}

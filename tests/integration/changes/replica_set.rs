@@ -1,6 +1,5 @@
 //! A real MongoDB replica set on loopback, feeding the endpoint through the relay that the manual prints.
 
-use std::net::TcpListener;
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -69,7 +68,7 @@ struct ReplicaSet {
 impl ReplicaSet {
     fn start(collections: &[&str]) -> Self {
         let directory = TempDir::new().unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+        let port = free_address().port().to_string();
         let mut mongod = Command::new(required_variable("SLUICEGATE_TEST_MONGOD"));
         mongod.args([
             "--replSet",

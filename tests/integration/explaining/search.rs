@@ -45,6 +45,39 @@ fn a_commit_a_ticket_an_alert_and_any_id_are_found_as_people_type_them() {
 }
 
 #[test]
+fn case_is_ignored_in_every_alphabet_and_rows_are_found_by_what_they_show() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({ "name": "Échec du ПЛАТЁЖ", "idPointer": "/id" }));
+    let steps = json!([{ "id": "note", "kind": "note", "text": "Done" }]);
+    let template = app.template(json!({ "name": "Überweisung", "steps": steps }));
+    app.on_event(
+        &endpoint,
+        json!({ "eventTypes": ["*"] }),
+        json!({ "name": "ΟΔΌΣ Ñandú", "templateId": template }),
+    );
+    endpoint.emit(json!({ "id": "ÅNGSTRÖM-1", "type": "order.paid" })).is(202);
+    let member = app.member();
+
+    assert_eq!(hits(&member, "ångström")[1], 1);
+    assert_eq!(hits(&member, "angstrom"), [0; 4]);
+    for typed in ["οδός", "ñANDÚ"] {
+        assert_eq!(hits(&member, typed), [1, 0, 1, 1], "{typed}");
+    }
+    assert_eq!(hits(&member, "überweisung")[3], 1);
+
+    let endpoints = |caller: &Caller<'_>, typed: &str| {
+        column(&caller.get(&format!("/api/v1/search?q={typed}")).is(200)["endpoints"]["items"], "id")
+    };
+    for typed in ["échec", "платёж", "event endpoint"] {
+        assert_eq!(endpoints(&member, typed), json!([endpoint.id]), "{typed}");
+    }
+    assert_eq!(endpoints(&app.outsider(), "échec"), json!([]));
+    let tab = Tab::of(&app, "member@example.com");
+    assert_eq!(tab.open("/endpoints?q=échec").texts("#endpoints a.row-link"), ["Échec du ПЛАТЁЖ"]);
+    assert_eq!(tab.open("/endpoints?q=other").texts("#endpoints a.row-link"), [""; 0]);
+}
+
+#[test]
 fn nobody_finds_or_reads_what_is_not_theirs() {
     let app = TestApp::start();
     let (repository, endpoint) = (app.repository(), app.event_endpoint(json!({ "idPointer": "/id" })));

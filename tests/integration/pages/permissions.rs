@@ -40,6 +40,7 @@ POST /admin/decisions/<decision>/discard             out 404 403 403 409
 POST /held/discard                                   out 404 403 403 303 automationId=<automation>
 POST /admin/automations/<automation>/stop-holding    out 404 403 403 409
 GET  /pause                                          out 200 200 200 200
+GET  /pause/banners                                  out 200 200 200 200
 POST /pause                                          out 403 403 403 403
 POST /resume                                         out 403 403 403 403
 POST /pause                                          out 404 403 404 303 teamId=<team>

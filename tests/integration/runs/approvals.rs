@@ -73,8 +73,9 @@ fn silence_means_what_the_step_says() {
 
         app.advance_with_runs_open(SECOND);
 
-        app.steer(&run, "approve").refuses(409, "CONFLICT");
+        assert_mentions(&app.steer(&run, "approve").refuses(409, "CONFLICT")["detail"], "lapsed at");
         assert_eq!(app.finished(&run)["status"], status);
+        assert_mentions(&app.steer(&run, "reject").refuses(409, "CONFLICT")["detail"], "lapsed at");
     }
     assert_eq!(app.open_alerts(), ["RUN_FAILED"]);
 }
@@ -116,4 +117,21 @@ fn approvers_are_mailed_a_link_to_the_run() {
             assert_mentions(&letter["Text"], part);
         }
     }
+}
+
+#[test]
+#[ignore = "needs Mailpit"]
+fn an_approver_who_also_gets_the_teams_alerts_gets_one_mail() {
+    let (app, mailpit) = (TestApp::start(), Mailpit::start());
+    app.connect("smtp", mailpit.config());
+    let destination = json!({ "kind": "email", "target": "Lead@example.com, lead@example.com" });
+    app.lead().put(&format!("/api/v1/teams/{}/alert-destination", app.cast.team), destination).is(200);
+    let approvers = json!(["lead@example.com", "member@example.com", "MEMBER@example.com"]);
+
+    ask(&app, &app.recorder(), json!({ "approvers": approvers }));
+
+    let letters = eventually("both mails", || Some(mailpit.letters()).filter(|letters| letters.len() == 2));
+    let mut recipients = Vec::from_iter(letters.iter().map(|letter| column(&letter.parsed["To"], "Address")));
+    recipients.sort_by_key(Value::to_string);
+    assert_eq!(recipients, [json!(["lead@example.com"]), json!(["member@example.com"])]);
 }

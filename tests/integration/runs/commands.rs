@@ -67,7 +67,8 @@ fn binary_and_endless_output_is_stored_as_bounded_text() {
     let run = app.run_steps(json!([app.script(script, json!({ "maxOutputBytes": 1000 }))]), json!({}));
 
     let log = app.run_log(&id(&run));
-    assert!(log.starts_with("a\u{fffd}\u{fffd}b\n") && log.contains("output limit") && log.len() < 4000);
+    assert!(log.starts_with("a\u{fffd}\u{fffd}b\n") && log.contains("output limit") && log.len() < 1100);
+    assert!(log.ends_with("\n[1]\n"), "{log}");
     assert_eq!(run["steps"][0]["output"]["json"], json!([1]));
 }
 

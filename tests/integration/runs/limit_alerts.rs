@@ -94,6 +94,27 @@ fn a_spent_budget_counts_what_it_drops() {
 }
 
 #[test]
+fn raising_the_budget_that_binds_clears_its_alert_and_leaves_what_was_dropped_to_replay() {
+    let app = TestApp::start();
+    let paid = app.script("true", json!({ "maxCostUsd": 2 }));
+    let automation = app.doing(json!([paid]), json!({ "monthlyBudgetUsd": 2 }));
+    let path = format!("/api/v1/organizations/{}", app.cast.organization);
+    let organization = |dollars| app.admin().patch(&path, json!({ "monthlyBudgetUsd": dollars })).is(200);
+    organization(json!(3));
+    app.finished(&app.start_run(&automation, json!({})));
+    assert_eq!(ask_for_run(&app, &automation).outcome(), "SUPPRESSED_BUDGET");
+    let dropped = app.decisions().remove(0);
+
+    organization(Value::Null);
+    assert_eq!(counts(&app), json!([["BUDGET", 1]]), "the automation's own budget is still spent");
+    app.change_automation(&automation, json!({ "monthlyBudgetUsd": 10 }));
+    assert_eq!(counts(&app), json!([["DROPPED", 1]]));
+
+    decide_again(&app, &dropped);
+    assert_eq!(counts(&app), json!([]));
+}
+
+#[test]
 fn what_loses_no_work_raises_nothing() {
     let app = TestApp::start();
     let repository = app.repository();

@@ -126,5 +126,18 @@ fn spend_is_told_by_day_and_automation_and_a_new_month_begins_afresh() {
     assert_succeeded(&app.finished(&app.start_run(&dear, json!({}))));
     assert_eq!(spend(&app).0, 5);
     assert_eq!(app.member().get("/api/v1/spend?month=2026-03").is(200)["spentUsd"], 11);
+    for dollars in [20, 30] {
+        app.change_automation(&dear, json!({ "monthlyBudgetUsd": dollars }));
+    }
+    let path = format!("/api/v1/organizations/{}", app.cast.organization);
+    app.admin().patch(&path, json!({ "monthlyBudgetUsd": 500 })).is(200);
+    let member = crate::pages::tab::Tab::of(&app, "member@example.com");
+    for (month, budget, of_organization) in [("2026-03", 10, "no budget"), ("2026-04", 30, "of $500")] {
+        let spend = app.member().get(&format!("/api/v1/spend?month={month}")).is(200);
+        assert_eq!(spend["automations"][0]["monthlyBudgetUsd"], budget);
+        assert!(
+            member.open(&format!("/spend?month={month}")).text("#organizations").contains(of_organization)
+        );
+    }
     app.member().get("/api/v1/spend?month=March").refuses(400, "INVALID_REQUEST");
 }

@@ -27,7 +27,7 @@ impl TestApp {
     }
 
     pub fn start_at(time: &str) -> Self {
-        Self::serve(Arc::new(Database::create()), Clock::stopped(time.parse().unwrap()), None)
+        Self::serve(Arc::new(Database::migrated()), Clock::stopped(time.parse().unwrap()), None)
     }
 
     pub fn serve(database: Arc<Database>, clock: Clock, cast: Option<Cast>) -> Self {
@@ -38,7 +38,7 @@ impl TestApp {
 
     /// `url` stays the server's own socket, wherever the public URL leads.
     pub fn published(listen: &str, public_url: &str) -> Self {
-        let (database, clock) = (Arc::new(Database::create()), Clock::stopped(START.parse().unwrap()));
+        let (database, clock) = (Arc::new(Database::migrated()), Clock::stopped(START.parse().unwrap()));
         let (listen, public_url) = (listen.to_owned(), Some(public_url.to_owned()));
         Self::configured(Config { storage: database.storage(), listen, public_url, clock }, database, None)
     }

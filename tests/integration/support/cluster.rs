@@ -1,13 +1,12 @@
 //! A PostgreSQL server of one test's own, for tests that stop it.
 
-use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{Database, Place};
+use super::{Database, Place, free_address};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65_534;
@@ -25,7 +24,7 @@ fn program(name: &str) -> PathBuf {
 
 impl Cluster {
     pub fn create() -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_address().port();
         let cluster = Self { directory: TempDir::new().unwrap(), port };
         if rustix::process::geteuid().is_root() {
             std::os::unix::fs::chown(&cluster.directory, Some(NOBODY), Some(NOBODY)).unwrap();

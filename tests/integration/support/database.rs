@@ -1,6 +1,6 @@
 //! A fresh data directory and database for one test.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use diesel::connection::SimpleConnection;
 use diesel::sql_types::BigInt;
@@ -12,7 +12,7 @@ use sluicegate::domain::time::Clock;
 use tempfile::TempDir;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::{Cast, block_on};
+use super::{Cast, block_on, migrated};
 
 /// Keeps a machine with many cores within its file descriptors and PostgreSQL's connections.
 static TURNS: Semaphore = Semaphore::const_new(4);
@@ -42,17 +42,22 @@ struct Postgres {
     name: String,
 }
 
+pub(super) fn url_of(server: &str, database: &str) -> String {
+    let mut url = url::Url::parse(server).unwrap();
+    url.set_path(database);
+    url.into()
+}
+
 impl Postgres {
-    fn create(server: String) -> Self {
+    fn create(server: String, template: &str) -> Self {
         let name = format!("sluicegate_test_{:016x}", rand::random::<u64>());
-        PgConnection::establish(&server).unwrap().batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
+        let statement = format!("CREATE DATABASE {name} TEMPLATE {template}");
+        PgConnection::establish(&server).unwrap().batch_execute(&statement).unwrap();
         Self { server, name }
     }
 
     fn url(&self) -> String {
-        let mut url = url::Url::parse(&self.server).unwrap();
-        url.set_path(&self.name);
-        url.into()
+        url_of(&self.server, &self.name)
     }
 }
 
@@ -72,6 +77,19 @@ impl Database {
         Self::at(Place::of_the_suite())
     }
 
+    /// Like `create`, with the schema already in it.
+    pub fn migrated() -> Self {
+        let mut database = Self::at(Place::Sqlite);
+        match Place::of_the_suite() {
+            Place::Sqlite => std::fs::write(database.sqlite_file(), &*migrated::SQLITE).unwrap(),
+            Place::Postgres(server) => {
+                let template = migrated::postgres(&server);
+                database.postgres = Some(Postgres::create(server, template));
+            }
+        }
+        database
+    }
+
     pub fn at(place: Place) -> Self {
         Self::new(place, Some(block_on(TURNS.acquire()).unwrap()))
     }
@@ -81,8 +99,11 @@ impl Database {
     }
 
     fn new(place: Place, turn: Option<SemaphorePermit<'static>>) -> Self {
-        let postgres =
-            if let Place::Postgres(server) = place { Some(Postgres::create(server)) } else { None };
+        let postgres = if let Place::Postgres(server) = place {
+            Some(Postgres::create(server, "template1"))
+        } else {
+            None
+        };
         Self { directory: TempDir::new().unwrap(), postgres, _turn: turn }
     }
 
@@ -113,9 +134,12 @@ impl Database {
         }
     }
 
+    fn sqlite_file(&self) -> PathBuf {
+        self.directory().join("sluicegate.db")
+    }
+
     fn sqlite(&self) -> SqliteConnection {
-        let file = self.directory().join("sluicegate.db");
-        let mut conn = SqliteConnection::establish(&file.to_string_lossy()).unwrap();
+        let mut conn = SqliteConnection::establish(&self.sqlite_file().to_string_lossy()).unwrap();
         conn.batch_execute("PRAGMA busy_timeout = 30000").unwrap();
         conn
     }

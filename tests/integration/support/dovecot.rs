@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::{Running, Value, eventually, json, required_variable};
+use super::{Running, Value, eventually, free_address, json, required_variable};
 
 pub const PASSWORD: &str = r#"pä"ss\word"#;
 const NOBODY: u32 = 65_534;
@@ -62,8 +62,7 @@ impl Dovecot {
                  -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -out {home}/cert.pem"
             ),
         );
-        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [plain, tls] = listeners.map(|listener| listener.local_addr().unwrap());
+        let [plain, tls] = [free_address(), free_address()];
         let (plain_port, tls_port) = (plain.port(), tls.port());
         let config = format!(
             "base_dir = {home}/run\nstate_dir = {home}/state\nlog_path = {home}/log\nlisten = 127.0.0.1\nprotocols = imap

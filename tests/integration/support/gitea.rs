@@ -1,6 +1,6 @@
 //! A real Gitea on loopback, from the program that `SLUICEGATE_TEST_GITEA` names.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -9,7 +9,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tempfile::TempDir;
 
-use super::{PASSWORD, Reply, Request, Running, Value, eventually, json, required_variable, text};
+use super::{
+    PASSWORD, Reply, Request, Running, Value, eventually, free_address, json, required_variable, text,
+};
 
 /// Gitea refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -25,7 +27,7 @@ impl Gitea {
 
     pub fn start() -> Self {
         let directory = TempDir::new().unwrap();
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = free_address();
         let settings = format!(
             "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {}\nROOT_URL = http://{address}/\nDISABLE_SSH = true\nOFFLINE_MODE = true\n\
              [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\nSQLITE_TIMEOUT = 30000\n\

@@ -1,11 +1,11 @@
 //! A real Mailpit on loopback, from the program that `SLUICEGATE_TEST_MAILPIT` names.
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{Request, Running, Value, eventually, json, required_variable, text};
+use super::{Request, Running, Value, eventually, free_address, json, required_variable, text};
 
 pub struct Mailpit {
     smtp: SocketAddr,
@@ -35,8 +35,7 @@ impl Mailpit {
     /// With some of Mailpit's `MP_` variables set.
     pub fn configured(variables: &[(&str, &str)]) -> Self {
         let directory = TempDir::new().unwrap();
-        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [smtp, api] = listeners.map(|listener| listener.local_addr().unwrap());
+        let [smtp, api] = [free_address(), free_address()];
         let mut command = Command::new(required_variable("SLUICEGATE_TEST_MAILPIT"));
         command.env_clear().envs(variables.iter().copied());
         command

@@ -1,6 +1,6 @@
 //! A real nginx on loopback, set up as docs/operating.md says but without TLS.
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -16,11 +16,6 @@ pub enum Forwarding {
 
 impl Forwarding {
     pub const BOTH: [Self; 2] = [Self::Unchanged, Self::Stripped];
-}
-
-/// For a server whose address must be known before it starts.
-pub fn free_address() -> SocketAddr {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
 pub struct Nginx {

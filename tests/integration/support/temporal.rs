@@ -4,25 +4,14 @@ use std::net::TcpStream;
 use std::process::Command;
 
 use tempfile::TempDir;
-use tokio::net::TcpSocket;
 
-use super::{Reply, Request, Running, Value, eventually, json, required_variable, text};
+use super::{Reply, Request, Running, Value, eventually, free_address, json, required_variable, text};
 
 pub struct Temporal {
     grpc: u16,
     http: u16,
-    /// Its ports while it is down.
-    reserved: Vec<TcpSocket>,
     running: Option<Running>,
     directory: TempDir,
-}
-
-/// Refuses connections, and keeps anything else from being given the port.
-fn reserve(port: u16) -> TcpSocket {
-    let socket = TcpSocket::new_v4().unwrap();
-    socket.set_reuseaddr(true).unwrap();
-    socket.bind(([127, 0, 0, 1], port).into()).unwrap();
-    socket
 }
 
 impl Temporal {
@@ -34,9 +23,8 @@ impl Temporal {
 
     /// It has its ports, and has not started yet.
     pub fn down() -> Self {
-        let reserved = Vec::from([reserve(0), reserve(0)]);
-        let [grpc, http] = [0, 1].map(|n| reserved[n].local_addr().unwrap().port());
-        Self { grpc, http, reserved, running: None, directory: TempDir::new().unwrap() }
+        let [grpc, http] = [free_address().port(), free_address().port()];
+        Self { grpc, http, running: None, directory: TempDir::new().unwrap() }
     }
 
     pub fn come_back(&mut self) {
@@ -45,7 +33,6 @@ impl Temporal {
         command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1"]);
         command.args(["--port", &self.grpc.to_string(), "--http-port", &self.http.to_string()]);
         command.arg("--db-filename").arg(self.directory.path().join("temporal.db"));
-        self.reserved.clear();
         let mut running = Running::spawn(&mut command);
         running.printed_after("Temporal Server:");
         self.running = Some(running);
@@ -56,7 +43,6 @@ impl Temporal {
     /// `kill -9`.
     pub fn kill(&mut self) {
         self.running = None;
-        self.reserved = Vec::from([self.grpc, self.http].map(reserve));
     }
 
     /// Starts again with nothing stored.

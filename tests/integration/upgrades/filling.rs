@@ -42,6 +42,7 @@ fn fill() -> Fixture {
         .unwrap();
 
     let idle = app.on_demand(RECORD_EVENT);
+    app.change_automation(&idle, json!({ "monthlyBudgetUsd": 5 }));
     app.lead().post(&format!("/api/v1/automations/{idle}/replay-all"), json!({})).is(202);
     eventually("the job to end", || (database.rows("bulk_jobs WHERE status = 'DONE'") > 0).then_some(()));
 

@@ -58,6 +58,11 @@ impl RunOverview<'_> {
         }
     }
 
+    /// Whether the time to answer is over, and the run has yet to move on.
+    fn has_lapsed(&self) -> bool {
+        self.run.waiting_until.is_some_and(|until| until <= self.shell.now)
+    }
+
     fn timeout_outcome(&self) -> &'static str {
         match self.current().and_then(|step| step.on_timeout) {
             Some(OnTimeout::Approve) => "it counts as approved",

@@ -1,0 +1,7 @@
+-- The budget that a payer had when a month began, for each month in which it was changed. Null is no budget.
+CREATE TABLE earlier_budgets (
+    payer TEXT COLLATE "C" NOT NULL,
+    month TEXT COLLATE "C" NOT NULL,
+    amount BIGINT,
+    PRIMARY KEY (payer, month)
+);
