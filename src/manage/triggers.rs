@@ -58,6 +58,9 @@ pub struct TriggerView {
     pub webhook_url: Option<String>,
     #[serde(flatten)]
     pub ingress: IngressView,
+    /// What in its filter or its condition probably matches nothing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     pub created_at: Timestamp,
 }
 
@@ -102,6 +105,7 @@ fn view(tx: &Transaction<'_>, endpoint: &Endpoint, automation: &Automation) -> T
         endpoint_id: endpoint.id.clone(),
         webhook_url: endpoints::view(tx, endpoint).webhook_url,
         ingress: IngressView::of(endpoint, when.map(When::source)),
+        warnings: automations::filter_doubts(tx.catalog, automation),
         created_at: endpoint.created_at,
     }
 }

@@ -59,7 +59,7 @@ schemas! {
     Pointer: |_| of_type("string", "A JSON Pointer.");
     Text: |_| of_type("string", "Text that may hold `{{placeholders}}`.");
     Networks: |_| texts("Addresses or CIDR ranges.");
-    NamePatterns: |_| texts("Patterns with `*`. One that starts with `!` excludes.");
+    NamePatterns: |_| texts("Names such as `acme/shop`, or patterns with `*` and `{a,b}`. One that starts with `!` excludes.");
     Comparison: |_| of_type("object", "A comparison, such as `{pointer, op, value}`.");
     InputSchema: |_| of_type("object", "A JSON Schema.");
     Locators: |_| json_schema!({

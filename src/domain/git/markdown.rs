@@ -60,6 +60,7 @@ pub fn gives_command(body: &str, command: &str) -> bool {
         !in_code
             && command
                 .split(' ')
+                .map(|candidate| candidate.trim_end_matches([',', '.', ':', '!']))
                 .all(|candidate| words.next().is_some_and(|word| word.eq_ignore_ascii_case(candidate)))
     })
 }

@@ -17,6 +17,8 @@ struct QueryTerm {
     operator: String,
     /// The text to look for, in lower case.
     value: String,
+    /// Whether a star in the value stands for anything.
+    has_wildcards: bool,
 }
 
 /// A parsed mail search. Every group must hold, and a group does if any of its terms does.
@@ -83,6 +85,35 @@ impl MailQuery {
         if joins { refuse("ends in OR; add what else may match") } else { Ok(Self(groups)) }
     }
 
+    /// A sentence about terms that no message can meet together.
+    pub fn doubt(&self) -> Option<String> {
+        let required = Vec::from_iter(
+            self.0.iter().filter(|group| group.len() == 1).flatten().filter(|term| !term.negated),
+        );
+        if let Some(mark) =
+            required.iter().find(|term| matches!(term.typed.as_str(), "|" | "||" | "&&" | ","))
+        {
+            return Some(format!(
+                "The query looks for `{}` in the text. Join alternatives with OR.",
+                mark.typed
+            ));
+        }
+        let senders = Vec::from_iter(
+            required.iter().filter(|term| term.operator == "from" && term.value.contains('@')),
+        );
+        let has_domain = |term: &QueryTerm| !term.value.ends_with('@');
+        let clashes = |one: &QueryTerm, other: &QueryTerm| {
+            has_domain(one) == has_domain(other) && !one.is_in(&other.value) && !other.is_in(&one.value)
+        };
+        match senders.as_slice() {
+            [one, other, ..] if clashes(one, other) => Some(format!(
+                "A message has one sender, and the query asks for two. Did you mean `{} OR {}`?",
+                one.typed, other.typed
+            )),
+            _ => None,
+        }
+    }
+
     /// `member` gives a member of the decoded message.
     pub fn check(&self, member: impl Fn(&str) -> Value) -> Vec<Clause> {
         let clause = |group: &Vec<QueryTerm>| {
@@ -109,7 +140,7 @@ impl QueryTerm {
         let mut value = value.replace('"', "").to_lowercase();
         if is_address || operator == "filename" {
             // Any part matches, so `*@example.com` and `<a@example.com>` need neither mark.
-            value = value.replace(['<', '>'], "").trim_matches('*').to_owned();
+            value = value.replace(['<', '>'], "").trim_start_matches("mailto:").trim_matches('*').to_owned();
         }
         match (operator.as_str(), value.as_str()) {
             _ if typed == "NOT" => refuse("leave a term out with a minus, as in -draft, in place of NOT"),
@@ -121,13 +152,20 @@ impl QueryTerm {
             }
             (_, "") => refuse(format!("`{}` needs something to look for", clip(&typed, 40))),
             ("" | "from" | "to" | "cc" | "subject" | "filename", _) | ("has", "attachment") => {
-                Ok(Self { typed, negated, operator, value })
+                // Filters mark mail with rows of stars, as in ***SPAM***.
+                let has_wildcards = is_bare && !value.contains("**") && value != "*";
+                Ok(Self { typed, negated, operator, value, has_wildcards })
             }
             _ => refuse(format!(
                 "`{}` is not understood outside Gmail; there are {OPERATORS}, and quotation marks make it plain text",
                 clip(&typed, 40)
             )),
         }
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        let mut parts = self.value.split(|mark| mark == '*' && self.has_wildcards);
+        parts.try_fold(text, |rest, part| rest.split_once(part).map(|(_, after)| after)).is_some()
     }
 
     /// Whether it holds, and what was there. The text is never quoted, since the trace has more readers than it.
@@ -144,7 +182,7 @@ impl QueryTerm {
             _ => format!("{} {}", plain(&member("subject")), plain(&member("text"))),
         };
         let there = single_spaced(&there);
-        let contains = there.to_lowercase().contains(&self.value);
+        let contains = self.is_in(&there.to_lowercase());
         let found = match self.operator.as_str() {
             "" if contains => "it in the subject or the text".to_owned(),
             "" => "it in neither the subject nor the text".to_owned(),

@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::domain::built_in;
 use crate::domain::git::WORK_BRANCH_PREFIX;
-use crate::domain::pattern::PathPatterns;
+use crate::domain::pattern::{BranchPatterns, WorkflowPatterns};
 
 /// All that it reads of a payload.
 pub(super) const MEMBERS: &str = "action repository.full_name repository.default_branch workflow.path workflow_run.id \
@@ -24,15 +24,15 @@ string_enum! {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Filters {
-    branch_patterns: PathPatterns,
+    pub(super) branch_patterns: BranchPatterns,
     #[serde(default = "every_workflow")]
-    workflow_patterns: PathPatterns,
+    pub(super) workflow_patterns: WorkflowPatterns,
     #[serde(default = "pushes")]
     events: Vec<RunEvent>,
 }
 
-fn every_workflow() -> PathPatterns {
-    PathPatterns::of(&[EVERY_WORKFLOW])
+fn every_workflow() -> WorkflowPatterns {
+    WorkflowPatterns::of(&[EVERY_WORKFLOW])
 }
 
 fn pushes() -> Vec<RunEvent> {
@@ -112,11 +112,11 @@ impl Source for CiFailure {
         push_gate: Some(Setting::CiFixPush),
         filters: &[
             Field::new("branchPatterns", "Branches", FieldKind::List).initial("$default").help(
-                "$default is the default branch. * stays inside a path segment, ** crosses, ! excludes.",
+                "$default is the default branch. * stays inside a path segment, ** crosses, ! excludes. [0-9] and {a,b} work too.",
             ),
             Field::new("workflowPatterns", "Workflow files", FieldKind::List)
                 .initial(EVERY_WORKFLOW)
-                .help("Patterns over the workflow file's path."),
+                .help("A file's name, such as ci.yml, or a pattern over its path."),
             Field::new("events", "Runs started by", FieldKind::AnyOf(EVENTS)).initial("push"),
         ],
         fills: &["githubRunId", "runAttempt", "baseBranch", "headSha", "pullRequestNumber"],

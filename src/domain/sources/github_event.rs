@@ -1,11 +1,10 @@
 //! Any webhook event of a git host, heard on a registered repository or by a trigger.
 
+use super::host_events;
 use super::prelude::*;
 use crate::domain::git::markdown;
 use crate::domain::ids::RunId;
-use crate::domain::pattern::PathPatterns;
-use crate::domain::text::is_ascii_word;
-use crate::domain::validate::tidy_list;
+use crate::domain::pattern::{BranchPatterns, typed};
 
 /// All that it reads of a payload.
 pub(super) const MEMBERS: &str = "action ref ref_type after repository.full_name repository.default_branch sender.login \
@@ -17,12 +16,13 @@ pub(super) const MEMBERS: &str = "action ref ref_type after repository.full_name
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Filters {
-    events: Vec<String>,
+    #[serde(deserialize_with = "host_events::events")]
+    pub(super) events: Vec<String>,
     /// Empty is every action.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    actions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "host_events::actions")]
+    pub(super) actions: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    branch_patterns: Option<PathPatterns>,
+    pub(super) branch_patterns: Option<BranchPatterns>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -138,18 +138,10 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
     };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
-        for (field, list) in [("events", &mut filters.events), ("actions", &mut filters.actions)] {
-            list.iter_mut().for_each(|word| word.make_ascii_lowercase());
-            tidy_list(field, list)?;
-            if let Some(word) = list.iter().find(|word| !is_ascii_word(word, "_")) {
-                let message =
-                    format!("the host sends nothing called `{word}`; its names look like pull_request");
-                return Err(Invalid::new(field, message));
-            }
-        }
+        host_events::tidy(&mut filters.events, &mut filters.actions)?;
         filters
             .branch_patterns
-            .take_if(|patterns| patterns.list().iter().all(|pattern| pattern.trim().is_empty()));
+            .take_if(|patterns| patterns.list().iter().all(|pattern| typed::unquoted(pattern).is_empty()));
         require_any("events", &filters.events, "event")?;
         let only = |kinds: &[&str]| filters.events.iter().all(|event| kinds.contains(&event.as_str()));
         if !filters.actions.is_empty() && only(&["push", "create", "delete", "fork", "status"]) {
@@ -186,7 +178,7 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
             vec![Clause::new("event", either(events), &facts.event, events.contains(&facts.event))];
         let (action, branch) = (facts.action.as_deref(), facts.branch.as_deref());
         if !actions.is_empty() {
-            let holds = action.is_some_and(|action| actions.contains(&action.to_lowercase()));
+            let holds = action.is_some_and(|action| host_events::lists_action(actions, action));
             clauses.push(Clause::new("action", either(actions), action.unwrap_or("no action"), holds));
         }
         if let Some(patterns) = branch_patterns {

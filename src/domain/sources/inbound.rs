@@ -6,7 +6,7 @@ use super::prelude::*;
 use crate::domain::condition::{Comparison, Pointer};
 use crate::domain::events::{EndpointSpec, Event, TypeSuffixes};
 use crate::domain::ids::EndpointId;
-use crate::domain::pattern::NamePatterns;
+use crate::domain::pattern::TypePatterns;
 use crate::domain::placeholder::Path;
 use crate::domain::time::Timestamp;
 
@@ -17,15 +17,15 @@ const MAX_ENTRIES: usize = 50;
 pub struct Filters {
     endpoint_id: EndpointId,
     #[serde(default = "every_type")]
-    event_types: NamePatterns,
+    pub(super) event_types: TypePatterns,
     #[serde(default, rename = "match")]
-    comparisons: Vec<Comparison>,
+    pub(super) comparisons: Vec<Comparison>,
     #[serde(default)]
     pub fields: BTreeMap<String, Pointer>,
 }
 
-fn every_type() -> NamePatterns {
-    NamePatterns::of(&["*"])
+fn every_type() -> TypePatterns {
+    TypePatterns::of(&["*"])
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ impl Source for Inbound {
             Field::new("endpointId", "Endpoint", FieldKind::Endpoint),
             Field::new("eventTypes", "Event types", FieldKind::List)
                 .initial("*")
-                .help("* matches anything, ! excludes."),
+                .help("* matches anything, {a,b} either, ! excludes."),
             Field::new("match", "Only if", FieldKind::Comparisons).help("Every line must hold."),
             Field::new("fields", "Inputs from the event", FieldKind::Mapping)
                 .help("Fill a template input with a field of the payload."),

@@ -3,18 +3,22 @@
 use super::prelude::*;
 use crate::domain::built_in;
 use crate::domain::git::{HostAnswer, HostQuery, HostUser, markdown};
+use crate::domain::pattern::typed;
 use crate::domain::time::{DAY, Timestamp};
 use crate::domain::validate::tidy_list;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Filters {
-    labels: Vec<String>,
+    #[serde(deserialize_with = "typed::one_or_many")]
+    pub(super) labels: Vec<String>,
 }
 
 impl Filters {
-    fn names(&self, label: &str) -> bool {
-        self.labels.iter().any(|listed| listed.to_lowercase() == label.trim().to_lowercase())
+    /// A label may hold commas and quotes, so an entry names both its own text and the labels that it lists.
+    pub(super) fn names(&self, label: &str) -> bool {
+        let is_it = |listed: &String| listed.to_lowercase() == label.trim().to_lowercase();
+        self.labels.iter().any(|listed| is_it(listed) || typed::entries(listed, |_| false).iter().any(is_it))
     }
 }
 

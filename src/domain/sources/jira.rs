@@ -6,6 +6,7 @@ use super::prelude::*;
 use crate::domain::built_in;
 use crate::domain::git::markdown::fenced;
 use crate::domain::jira::{Issue, IssueKey, ProjectKey, Site, Status, adf};
+use crate::domain::pattern::typed;
 
 const LOOK_BACK: Duration = Duration::from_hours(14 * 24);
 const MAX_DESCRIPTION_CHARS: usize = 4000;
@@ -149,7 +150,7 @@ pub(super) const fn descriptor(title: &'static str) -> Descriptor {
 pub struct Filters {
     pub status: Status,
     /// Empty is every project that the team is granted.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "typed::one_or_many")]
     pub project_keys: Vec<String>,
 }
 
@@ -182,7 +183,11 @@ impl Source for JiraTransition {
     };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
-        let keys = ProjectKey::list("projectKeys", std::mem::take(&mut filters.project_keys))?;
+        if let Ok(status) = typed::unquoted(filters.status.as_str()).parse() {
+            filters.status = status;
+        }
+        let listed = filters.project_keys.iter().flat_map(|keys| typed::entries(keys, |_| true));
+        let keys = ProjectKey::list("projectKeys", listed.collect())?;
         filters.project_keys = keys.iter().map(ProjectKey::to_string).collect();
         Ok(())
     }

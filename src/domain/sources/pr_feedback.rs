@@ -4,6 +4,7 @@ use super::prelude::*;
 use crate::domain::built_in;
 use crate::domain::git::{HostAnswer, HostQuery, HostUser, PullRequest, WORK_BRANCH_PREFIX, markdown};
 use crate::domain::ids::RunId;
+use crate::domain::pattern::typed;
 use crate::domain::validate;
 
 const USUAL_COMMAND: &str = "/auto-swe fix";
@@ -191,7 +192,7 @@ impl Source for PrFeedback {
         filters.triggers.dedup();
         filters.pull_requests.sort();
         filters.pull_requests.dedup();
-        filters.command = validate::name("command", &filters.command)?;
+        filters.command = validate::name("command", typed::unquoted(&filters.command))?;
         for id in &mut filters.bot_account_ids {
             let typed = plain(id);
             let wrong = |_| {

@@ -1,6 +1,7 @@
 //! A slash command or an Events API callback, sent to a trigger.
 
 use super::prelude::*;
+use crate::domain::pattern::typed;
 use crate::domain::validate;
 
 string_enum! {
@@ -14,8 +15,8 @@ string_enum! {
 #[serde(deny_unknown_fields)]
 pub struct Filters {
     #[serde(rename = "type")]
-    kind: SlackRequestKind,
-    name: String,
+    pub(super) kind: SlackRequestKind,
+    pub(super) name: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -80,7 +81,10 @@ impl Source for SlackTrigger {
     };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
-        let name = validate::name("name", &filters.name)?.to_lowercase();
+        let name = validate::name("name", typed::unquoted(&filters.name))?.to_lowercase();
+        if name.contains([',', ';', '|', '*']) {
+            return Err(Invalid::new("name", "must be one command or event; make a trigger for each"));
+        }
         if name.contains(' ') {
             return Err(Invalid::new("name", "must be one word, without the command's arguments"));
         }

@@ -58,9 +58,14 @@ pub fn run(tx: &mut Transaction<'_>, request: &ApplyRequest, is_plan: bool) -> R
         [&before, &after].map(|items| items.iter().map(|item| (&item.id, item)).collect::<HashMap<_, _>>());
     let mut changes = Vec::new();
     for item in &after {
-        let Some((entry, remarks)) = listed.remove(&item.id) else { continue };
+        let Some((entry, mut remarks)) = listed.remove(&item.id) else { continue };
         let earlier = was.get(&item.id).copied();
         if earlier.is_none_or(|earlier| earlier.members != item.members) || !remarks.notes.is_empty() {
+            if let Some(automation) =
+                item.id.parse::<AutomationId>().ok().and_then(|id| catalog.automations.get(&id))
+            {
+                remarks.notes.extend(crate::manage::automations::filter_doubts(&catalog, automation));
+            }
             changes.push(change(item, earlier, Some(item), remarks, Some(entry))?);
         }
     }
