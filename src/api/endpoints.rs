@@ -36,6 +36,8 @@ pub fn operations() -> Vec<Operation> {
             => no_content(endpoints::delete("id"))),
         operation!(post "/api/v1/endpoints/{id}/rotate" "Rotate an endpoint's secret"
             => ok(endpoints::rotate("id", body))),
+        operation!(delete "/api/v1/endpoints/{id}/previous-secrets/{secret}" "End an endpoint's old secret"
+            => no_content(endpoints::end_previous_secret("id", "secret"))),
         operation!(get "/api/v1/endpoints/{id}/activity" "Get an endpoint's activity"
             => ok(endpoints::activity("id"))),
     ]

@@ -62,6 +62,8 @@ pub fn operations() -> Vec<Operation> {
             => no_content(callbacks::delete("id"))),
         operation!(post "/api/v1/callback-endpoints/{id}/rotate" "Rotate a callback secret"
             => ok(callbacks::rotate("id", body))),
+        operation!(delete "/api/v1/callback-endpoints/{id}/previous-secrets/{secret}"
+            "End an old callback secret" => no_content(callbacks::end_previous_secret("id", "secret"))),
         operation!(get "/api/v1/teams/{id}/messages" "List outgoing messages"
             => ok(messages::list("id", query, window))),
         operation!(post "/api/v1/teams/{id}/messages/{message}/redeliver" "Redeliver a message"

@@ -39,7 +39,51 @@ pub struct Launch {
     pub inputs: Inputs,
 }
 
+/// What is known of an automation's inputs before any event has arrived.
+pub struct ForeseenInputs {
+    /// The template's defaults and the automation's options.
+    pub settled: Inputs,
+    /// The inputs that each event or call brings.
+    pub open: Vec<String>,
+}
+
 impl LaunchSpec<'_> {
+    /// Fails as `prepare` would, if that would fail for every shape of occurrence that the whens can select.
+    pub fn foresee(&self, whens: &[When]) -> Result<ForeseenInputs> {
+        let declared = self.schema.map(InputSchema::declared).unwrap_or_default();
+        let mut open = Vec::from_iter(ALWAYS_FILLED.map(str::to_owned));
+        let (mut refusal, mut fits_any) = (None, false);
+        for when in whens {
+            let (mapped, descriptor) = (when.mapped_inputs(), when.source().descriptor());
+            let pending = match descriptor.caller_gives_inputs {
+                true => DeferredInputs::Anything,
+                false => DeferredInputs::These(&mapped),
+            };
+            for work in when.samples().into_iter().filter_map(|sample| when.run_request(&sample)) {
+                open.extend(work.brought.filled.keys().cloned());
+                match self.build(work, pending) {
+                    Ok(_) => fits_any = true,
+                    Err(invalid) => refusal = refusal.or(Some(invalid)),
+                }
+            }
+            open.extend(mapped);
+            open.extend(descriptor.fills.iter().map(|key| (*key).to_owned()));
+        }
+        if let Some(invalid) = refusal.filter(|_| !fits_any) {
+            return Err(Code::InvalidInputs.of(invalid));
+        }
+        let defaults = declared.iter().filter_map(|input| Some((input.key.clone(), input.default.clone()?)));
+        let settled: Inputs = defaults.chain(self.options.clone()).collect();
+        if whens.iter().any(|when| when.source().descriptor().caller_gives_inputs) {
+            let asked =
+                declared.into_iter().filter(|input| input.required && !settled.contains_key(&input.key));
+            open.extend(asked.map(|input| input.key));
+        } else {
+            self.check_inputs_read(|key| open.iter().any(|open| open == key))?;
+        }
+        Ok(ForeseenInputs { settled, open })
+    }
+
     pub fn prepare(&self, when: &When, occurrence: &Occurrence, at: Timestamp) -> Result<Launch> {
         let mut work = when
             .run_request(occurrence)

@@ -1,6 +1,7 @@
 //! The product's rules, with no I/O: everything here is a function of its arguments.
 
 pub mod account;
+pub(crate) mod admission;
 pub(crate) mod audit;
 pub mod built_in;
 pub(crate) mod bulk;

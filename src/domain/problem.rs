@@ -53,6 +53,7 @@ codes! {
     AutomationDisabled = "AUTOMATION_DISABLED" => 409,
     EndpointDisabled = "ENDPOINT_DISABLED" => 409,
     SourceSwitchedOff = "SOURCE_SWITCHED_OFF" => 409,
+    CannotFinish = "CANNOT_FINISH" => 409,
     NotRetryable = "NOT_RETRYABLE" => 409,
     RunConflict = "RUN_CONFLICT" => 409,
     WebhookSignatureRequired = "WEBHOOK_SIGNATURE_REQUIRED" => 409,

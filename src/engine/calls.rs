@@ -146,7 +146,7 @@ fn no_longer_heard() -> Problem {
 }
 
 /// The automation and the place of an earlier decision, if both are still open to it.
-pub(super) fn where_it_arrived<'a>(
+pub fn where_it_arrived<'a>(
     catalog: &'a Catalog,
     earlier: &Decision,
 ) -> Result<(&'a Automation, DeliveryTarget)> {

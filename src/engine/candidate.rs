@@ -15,6 +15,7 @@ use crate::domain::sentence::Sentence;
 use crate::domain::sources::Occurrence;
 use crate::domain::text::clip;
 use crate::policy::launch;
+use crate::policy::readiness::Readiness;
 use crate::store::Json;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::NewRun;
@@ -70,6 +71,8 @@ pub struct Candidate {
     pub case: GuardInput,
     /// `None` if the case has a `start_error`.
     pub start: Option<NewRun>,
+    /// Whether the `start_error` lies in how the automation is set up, which its sender cannot mend.
+    pub is_set_up_wrongly: bool,
     /// `None` for a call that was never verified, which therefore cannot be taken again.
     pub payload: Option<Payload>,
     /// Whether the run reads the payload.
@@ -166,6 +169,9 @@ impl Candidate {
             service_id: automation.service_id.clone(),
         };
         let candidate = Self {
+            is_set_up_wrongly: case.start_error.as_ref().is_some_and(|error| {
+                error.code == Code::CannotFinish || Readiness::of(catalog, automation, now).obstacle.is_some()
+            }),
             start: run.ok().map(queued),
             payload: Some(occurrence.payload.clone()),
             handling: CandidateMode::Immediate,
@@ -227,6 +233,7 @@ impl Candidate {
                 }
             }
             CandidateOrigin::Unverified(problem) => {
+                self.is_set_up_wrongly = false;
                 (self.case, self.start, self.payload) = (self.case.failing_with(problem.clone()), None, None);
             }
         }

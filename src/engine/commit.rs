@@ -326,6 +326,8 @@ impl GroupState<'_> {
         let (mut decision, payload) = (candidate.decision, candidate.payload.filter(|_| keeps_payload));
         self.cases.push(candidate.case);
         if decision.source.descriptor().hourly_refusals
+            // These count in an alert, and each can be decided again once the automation is mended.
+            && !(candidate.is_set_up_wrongly && decision.outcome == Outcome::FailedToStart)
             // The other outcomes are answered with a 2xx, so each of those calls must be kept.
             && matches!(decision.outcome, Outcome::SameSubject | Outcome::Quota | Outcome::FailedToStart)
         {
@@ -371,7 +373,7 @@ impl GroupState<'_> {
     fn apply(&mut self, candidate: &mut Candidate, verdict: Verdict, timing: Timing, now: Timestamp) {
         let Verdict { cause, trace, .. } = verdict;
         let outcome = cause.outcome();
-        let Candidate { decision, case, start, handling, .. } = candidate;
+        let Candidate { decision, case, start, handling, is_set_up_wrongly, .. } = candidate;
         if outcome != Outcome::Held || !matches!(handling, CandidateMode::Release) {
             self.counts.decisions.push((decision.source, outcome));
         }
@@ -392,7 +394,7 @@ impl GroupState<'_> {
         // Whoever asks for a run again is shown the refusal, and no event is lost by it.
         if !case.limits.observes() && !matches!(handling, CandidateMode::Immediate) {
             self.drops.note(decision, case, now);
-            self.start_failures.note(decision, handling);
+            self.start_failures.note(decision, handling, *is_set_up_wrongly);
         }
     }
 

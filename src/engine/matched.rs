@@ -14,7 +14,7 @@ use crate::domain::runs::{Usage, WaitingFor};
 use crate::domain::schedule::catch_up::CatchUp;
 use crate::domain::sources::{Facts, MatchMode, NamedId, Occurrence, OccurrenceKeys, SourceKind, When};
 use crate::domain::text::plain;
-use crate::policy::{actors, launch, pauses};
+use crate::policy::{actors, launch, pauses, readiness};
 use crate::store::Json;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::runs::Run;
@@ -211,7 +211,7 @@ impl<'a> MatchedOccurrence<'a> {
             launch::workspace(service, automation.workspace.as_deref())?;
         }
         let (version, connection) = (template?, repository.map(|repository| &repository.id));
-        let launch = launch::blueprint(automation, version, connection).prepare(when, occurrence, now)?;
+        let launch = readiness::prepare(catalog, automation, version, repository, when, occurrence, now)?;
         let first = version.steps.list().first();
         let needs_slot = first.is_some_and(|step| step.kind().is_heavy() && step.condition.is_none());
         let payer = organizations.first().ok_or_else(|| Problem::not_found("organization"))?;

@@ -177,6 +177,7 @@ impl Plan {
             trace: Json(trace),
             received_at: now,
             headers: Json(headers),
+            admission: None,
         };
         Ok(Self {
             stamp: catalog.stamp,

@@ -8,13 +8,16 @@ use crate::domain::sources::{Channel, SourceKind};
 use crate::domain::text::counted;
 use crate::domain::time::Clock;
 use crate::outbox::alerts::{AlertSubject, AlertWords, CountedAlert};
+use crate::policy::bodies::keeps_no_bodies;
 use crate::store::QueryResult;
 use crate::store::ledger::alerts::AlertKind;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::start_failures::{counted_by, mark_counted};
 
 const KIND: AlertKind = AlertKind::FailedToStart;
-const ADVICE: &str = "Mend the template or the automation's options, then decide again or replay.";
+const ADVICE: &str = "Mend what the decisions name, then decide again or replay.";
+const ADVICE_WITHOUT_BODIES: &str =
+    "Mend what the decisions name, then have the events sent again, since their bodies are not kept.";
 
 /// What a group's decisions mean for one automation's alert.
 #[derive(Default)]
@@ -41,9 +44,12 @@ fn sender_knows(source: SourceKind, handling: &CandidateMode) -> bool {
 }
 
 impl StartFailures {
-    /// Takes note of a decision that has just been given its verdict.
-    pub fn note(&mut self, decision: &Decision, handling: &CandidateMode) {
-        if decision.outcome == Outcome::FailedToStart && !sender_knows(decision.source, handling) {
+    /// Takes note of a decision that has just been given its verdict. The team is told of a fault in its own set-up
+    /// even if the sender is told too.
+    pub fn note(&mut self, decision: &Decision, handling: &CandidateMode, is_set_up_wrongly: bool) {
+        if decision.outcome == Outcome::FailedToStart
+            && (is_set_up_wrongly || !sender_knows(decision.source, handling))
+        {
             let changes = self.0.entry(decision.automation_id.clone()).or_default();
             changes.failed.push(decision.id.clone());
             changes.latest_reason.clone_from(&decision.reason);
@@ -63,11 +69,12 @@ impl StartFailures {
             let Some(automation) = catalog.automations.get(&id) else { continue };
             let path = format!("/admin/decisions?automationId={id}&outcome={}", Outcome::FailedToStart);
             let alert = AlertSubject::of(catalog, automation).counted(KIND, path);
+            let advice = if keeps_no_bodies(catalog, automation) { ADVICE_WITHOUT_BODIES } else { ADVICE };
             let words = |total: i64| AlertWords {
                 text: format!("{} could not start a run for {}.", automation.name, counted(total, "event")),
                 details: match failed.is_empty() {
-                    true => ADVICE.to_owned(),
-                    false => format!("The latest: {latest_reason}\n{ADVICE}"),
+                    true => advice.to_owned(),
+                    false => format!("The latest: {latest_reason}\n{advice}"),
                 },
             };
             // Adding comes first, so that an event which fails once more leaves its alert open.

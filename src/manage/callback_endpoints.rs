@@ -2,6 +2,7 @@
 
 use super::endpoints::{RotationRequest, WithSecret};
 use super::prelude::*;
+use super::previous_secrets::{self, PreviousSecretView};
 use super::{require_room, require_unique, required, teams};
 use crate::domain::callback::address;
 use crate::domain::signature::Scheme;
@@ -19,8 +20,10 @@ pub struct CallbackEndpointView {
     pub url: String,
     pub enabled: bool,
     pub accept_template_webhook_launches: bool,
-    /// Until when callbacks are signed with the previous secret too.
+    /// Until when callbacks are signed with a previous secret too.
     pub previous_secret_until: Option<Timestamp>,
+    /// The replaced secrets that still sign callbacks, starting with the one that was replaced last.
+    pub previous_secrets: Vec<PreviousSecretView>,
     pub can_manage: bool,
     pub created_at: Timestamp,
 }
@@ -36,6 +39,7 @@ pub struct CallbackEndpointDraft {
 
 fn view(tx: &Transaction<'_>, endpoint: &CallbackEndpoint) -> CallbackEndpointView {
     let can_manage = tx.actor.team_access(&endpoint.team_id) == Access::Manage;
+    let previous = endpoint.previous_secrets(tx.now);
     CallbackEndpointView {
         id: endpoint.id.clone(),
         team_id: endpoint.team_id.clone(),
@@ -43,7 +47,8 @@ fn view(tx: &Transaction<'_>, endpoint: &CallbackEndpoint) -> CallbackEndpointVi
         url: if can_manage { endpoint.url.clone() } else { origin_of(&endpoint.url) },
         enabled: endpoint.enabled,
         accept_template_webhook_launches: endpoint.accept_template_webhook_launches,
-        previous_secret_until: endpoint.previous_until.filter(|until| tx.now < *until),
+        previous_secret_until: previous_secrets::last_end(&previous),
+        previous_secrets: previous_secrets::views(&previous),
         can_manage,
         created_at: endpoint.created_at,
     }
@@ -93,6 +98,7 @@ pub fn create(
             accept_template_webhook_launches: false,
             previous_secret: None,
             previous_until: None,
+            older_secrets: None,
             created_at: tx.now,
         };
         Ok(WithSecret { item: save(tx, AuditAction::Create, blank, draft)?, secret: Some(secret) })
@@ -107,7 +113,7 @@ pub fn update(
     caller.configure(move |tx| save(tx, AuditAction::Update, find(tx, &id, Access::Manage)?.clone(), draft))
 }
 
-/// Replaces the signing secret. While the overlap lasts, each callback is signed with both secrets.
+/// Replaces the signing secret. While the overlap lasts, each callback is signed with the old secret too.
 pub fn rotate(
     caller: &Caller,
     id: CallbackEndpointId,
@@ -117,12 +123,26 @@ pub fn rotate(
         let (mut endpoint, overlap) = (find(tx, &id, Access::Manage)?.clone(), rotation.overlap()?);
         let pasted = rotation.secret.map(|pasted| Scheme::AutosweV1.accept_secret(&pasted)).transpose()?;
         let secret: Secret = pasted.unwrap_or_else(|| Scheme::AutosweV1.generate_secret());
-        let previous =
+        let replaced =
             std::mem::replace(&mut endpoint.secret, tx.app_state.vault.seal(id.as_str(), &secret)?);
-        (endpoint.previous_secret, endpoint.previous_until) =
-            (!overlap.is_zero()).then_some((previous, tx.now + overlap)).unzip();
+        let earlier = endpoint.previous_secrets(tx.now);
+        endpoint.set_previous_secrets(previous_secrets::after_rotation(
+            earlier,
+            Some(replaced),
+            overlap,
+            tx.now,
+        )?);
         let item = save(tx, AuditAction::RotateSecret, endpoint, CallbackEndpointDraft::default())?;
         Ok(WithSecret { item, secret: Some(secret) })
+    })
+}
+
+/// Stops signing with a replaced secret before its time.
+pub fn end_previous_secret(caller: &Caller, id: CallbackEndpointId, secret: String) -> TxFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let mut endpoint = find(tx, &id, Access::Manage)?.clone();
+        endpoint.set_previous_secrets(previous_secrets::without(endpoint.previous_secrets(tx.now), &secret)?);
+        save(tx, AuditAction::EndPreviousSecret, endpoint, CallbackEndpointDraft::default()).map(drop)
     })
 }
 

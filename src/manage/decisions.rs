@@ -44,6 +44,8 @@ pub struct DecisionView {
     pub chain: Chain,
     pub retried_at: Option<Timestamp>,
     pub can_retry: bool,
+    /// What is in the way, for a decision that the reader could take again otherwise.
+    pub cannot_retry_because: Option<String>,
     /// The unlinked git host account for which this was suppressed. Only an admin is shown it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unlinked_account: Option<NewAccount>,
@@ -114,13 +116,14 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
             (decision.run_id, decision.delivery_id) = (None, None);
         }
     }
+    let may_retry = why_not_retryable(&decision).is_none()
+        && automation.is_some_and(|automation| tx.access(&automation.owner()) == Access::Manage);
+    let obstacle = may_retry.then(|| super::retaking::decide_again_obstacle(tx, &decision)).flatten();
     DecisionView {
         reason: decision.explanation(),
         unlinked_account: unlinked_account(tx, &decision),
-        can_retry: why_not_retryable(&decision).is_none()
-            && automation.is_some_and(|automation| {
-                automation.enabled && tx.access(&automation.owner()) == Access::Manage
-            }),
+        can_retry: may_retry && obstacle.is_none(),
+        cannot_retry_because: obstacle,
         owner_name: owner_name(tx, decision.team_id.as_ref(), &decision.owner_key),
         automation_id: automation.map(|automation| automation.id.clone()),
         connection_id: decision.connection_id.filter(|id| tx.catalog.connections.contains_key(id)),

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use super::{automations, decisions};
+use crate::domain::admission::Admission;
 use crate::domain::headers::Headers;
 use crate::domain::keys::OwnerKey;
 use crate::domain::outcome::Outcome;
@@ -34,14 +35,24 @@ pub struct DeliveryView {
     pub headers: Option<Headers>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<Value>,
-    /// Whether the reader may replay it and, below, create an automation from it.
-    #[serde(skip)]
-    pub can_replay: bool,
+    /// How it was let in. Null if it was logged by a version that did not record this.
+    pub admission: Option<Admission>,
+    /// Whether the reader can replay it now. Lists leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_replay: Option<bool>,
+    /// What is in the way, for a reader who could replay it otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cannot_replay_because: Option<String>,
+    /// Whether the reader may create an automation from it.
     #[serde(skip)]
     pub can_automate: bool,
 }
 
 impl DeliveryView {
+    pub fn was_checked(&self) -> bool {
+        self.admission.is_some_and(Admission::is_checked)
+    }
+
     /// The entry of its trace that got furthest.
     pub fn furthest_entry(&self) -> Option<&TraceEntry> {
         self.trace.iter().min_by_key(|entry| (entry.result, entry.outcome))
@@ -109,6 +120,7 @@ pub(super) fn view(tx: &Transaction<'_>, mut delivery: Delivery) -> DeliveryView
     withhold(tx, &mut delivery);
     DeliveryView {
         owner_name: decisions::owner_name(tx, delivery.team_id.as_ref(), &delivery.owner_key),
+        admission: delivery.admission.or(delivery.endpoint_id.is_none().then_some(Admission::Internal)),
         id: delivery.id,
         endpoint_id: delivery.endpoint_id,
         owner_key: delivery.owner_key,
@@ -121,7 +133,8 @@ pub(super) fn view(tx: &Transaction<'_>, mut delivery: Delivery) -> DeliveryView
         received_at: delivery.received_at,
         headers: None,
         body: None,
-        can_replay: false,
+        can_replay: None,
+        cannot_replay_because: None,
         can_automate: false,
     }
 }
@@ -190,8 +203,9 @@ pub(crate) fn find(tx: &mut Transaction<'_>, id: &DeliveryId, wanted: Access) ->
 pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
     caller.read(move |tx| {
         let logged = find(tx, &id, Access::Read)?;
+        let obstacle = super::retaking::replay_obstacle(tx, &logged);
         let is_open = !recording::open_readings(&logged, false).is_empty();
-        let LoggedDelivery { mut delivery, body: packed, events, .. } = logged;
+        let LoggedDelivery { mut delivery, body: packed, .. } = logged;
         follow_held(tx.conn, [&mut delivery])?;
         let manages = team_access(tx, &delivery) == Access::Manage;
         let headers = manages.then(|| delivery.headers.0.clone());
@@ -199,9 +213,15 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
             .filter(|_| manages)
             .and_then(|packed| Payload::unpack(&packed).ok())
             .map(|payload| payload.json().clone());
-        let can_replay = body.is_some()
-            && events.is_some()
-            && DeliveryTarget::of_delivery(tx.catalog, &delivery).is_some();
-        Ok(DeliveryView { headers, body, can_replay, can_automate: manages && is_open, ..view(tx, delivery) })
+        let (can_replay, cannot_replay_because) =
+            (Some(manages && obstacle.is_none()), obstacle.filter(|_| manages));
+        Ok(DeliveryView {
+            headers,
+            body,
+            can_replay,
+            cannot_replay_because,
+            can_automate: manages && is_open,
+            ..view(tx, delivery)
+        })
     })
 }

@@ -103,7 +103,7 @@ pub fn rotate_secret(
     caller.configure(move |tx| endpoints::rotate_in(tx, managed(tx, &id)?, rotation))
 }
 
-/// Removes the current secret and the previous one.
+/// Removes the current secret and the previous ones.
 pub fn remove_secret(caller: &Caller, id: TemplateId) -> TxFuture<'_, EndpointView> {
     caller.configure(move |tx| {
         let webhook = managed(tx, &id)?;
@@ -114,7 +114,13 @@ pub fn remove_secret(caller: &Caller, id: TemplateId) -> TxFuture<'_, EndpointVi
         endpoints::save(
             tx,
             AuditAction::RemoveSecret,
-            &Endpoint { secret: None, previous_secret: None, previous_until: None, ..webhook.clone() },
+            &Endpoint {
+                secret: None,
+                previous_secret: None,
+                previous_until: None,
+                older_secrets: None,
+                ..webhook.clone()
+            },
         )
     })
 }

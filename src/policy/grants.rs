@@ -128,7 +128,7 @@ impl<'a> Grants<'a> {
     }
 
     /// The team must have the secret, and it must be bound to the origin that it is sent to.
-    fn require_secret(self, name: &str, origin: &str) -> Result<(), String> {
+    pub fn require_secret(self, name: &str, origin: &str) -> Result<(), String> {
         match self.secrets().find(|secret| secret.name == name) {
             None => {
                 Err(format!("the team has no secret called {name}; a lead can add it on the team's page"))
@@ -191,7 +191,7 @@ impl<'a> Grants<'a> {
         })
     }
 
-    fn check_step(self, step: &Step, inputs: &Value) -> Result<(), Invalid> {
+    pub fn check_step(self, step: &Step, inputs: &Value) -> Result<(), Invalid> {
         let scope = Scope { inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, Timestamp::NEVER) };
         let known = |text: &Text| {
             let settled = text.paths().all(|path| path.root == "inputs" && scope.get(path).is_some());

@@ -47,6 +47,15 @@ pub fn repository<'a>(
     })
 }
 
+/// The team's own repositories that its automation listens to through `repositoryPatterns`.
+pub fn repositories_by_pattern<'a>(catalog: &'a Catalog, automation: &Automation) -> Vec<&'a Connection> {
+    let Some(patterns) = &automation.repository_patterns else { return Vec::new() };
+    let is_heard = |repository: &&Connection| {
+        automation.team_id.as_ref() == Some(&repository.team_id) && patterns.selects(&repository.full_name)
+    };
+    catalog.connections.values().filter(is_heard).collect()
+}
+
 pub fn require_active(connection: &Connection) -> Result<()> {
     let inactive =
         || Code::RepositoryInactive.because(format!("The repository {} is inactive.", connection.full_name));

@@ -1,9 +1,11 @@
 //! What is allowed: who may see and change what, which settings hold, and what an automation may start.
 
 pub mod actors;
+pub mod bodies;
 pub mod grants;
 pub mod kept_files;
 pub mod launch;
 pub mod pauses;
 pub mod permissions;
+pub mod readiness;
 pub mod settings;

@@ -19,6 +19,7 @@ use super::ledger::queue::Lane;
 use super::models::{DestinationKind, EndpointKind};
 use super::tokens::TokenKind;
 use crate::domain::account::{Email, Role};
+use crate::domain::admission::Admission;
 use crate::domain::audit::{AuditAction, AuditKind};
 use crate::domain::bulk::{BulkKind, BulkStatus};
 use crate::domain::git::{HostKind, Permission};
@@ -141,7 +142,7 @@ text_columns!(
 text_columns!(Outcome, RunStatus, StepStatus, StepKind, TraceResult, Code, EndpointKind, TokenKind);
 text_columns!(CommandId, SecretId, CallbackEndpointId, AlertId, MessageId, IntegrationKind, WaitingFor);
 text_columns!(Deferral, HeldFor, Lane, AlertKind, DestinationKind, MessageStatus);
-text_columns!(RunFiles, PollId, MailboxId);
+text_columns!(Admission, RunFiles, PollId, MailboxId);
 text_columns!(BulkJobId, BulkKind, BulkStatus);
 text_columns!(GitHostId, AccountId, HostKind, Permission);
 text_columns!(AuditAction, AuditKind);

@@ -31,9 +31,11 @@ const fn sealed(table: &'static str, column: &'static str, key: &'static str) ->
 /// A column of bytes holds one sealed value, and a column of text a JSON object of them.
 pub const SEALED_COLUMNS: &[SealedColumn] = &[
     sealed("alert_destinations", "target", "team_id"),
+    sealed("callback_endpoints", "older_secrets", "id"),
     sealed("callback_endpoints", "previous_secret", "id"),
     sealed("callback_endpoints", "secret", "id"),
     sealed("commands", "secrets", "id"),
+    sealed("endpoints", "older_secrets", "id"),
     sealed("endpoints", "previous_secret", "id"),
     sealed("endpoints", "secret", "id"),
     sealed("git_hosts", "secret", "id"),

@@ -62,6 +62,7 @@ string_enum! {
         StopRequiringSignature = "stop requiring signature",
         RotateSecret = "rotate secret",
         ReplaceSecret = "replace secret",
+        EndPreviousSecret = "end old secret",
         RemoveSecret = "remove secret",
         Rotate = "rotate",
         SignIn = "sign in",

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Event;
+use crate::domain::admission::Admission;
 use crate::domain::condition::Pointer;
 use crate::domain::headers::{Headers, REDACTED};
 use crate::domain::http::Method;
@@ -205,7 +206,16 @@ impl Hook {
 
     /// `limit` bounds a body that has to be decoded to find the proof.
     pub fn is_proven(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> bool {
-        self.proofs.is_empty() || self.proofs.iter().any(|proof| proof.holds(secrets, sent, limit))
+        self.admission(secrets, sent, limit).is_some()
+    }
+
+    /// How the call proves itself, or `None` if it does not.
+    pub fn admission(&self, secrets: &[Secret], sent: &HookRequest<'_>, limit: usize) -> Option<Admission> {
+        if self.proofs.is_empty() {
+            return Some(Admission::Open);
+        }
+        let proof = self.proofs.iter().find(|proof| proof.holds(secrets, sent, limit))?;
+        Some(if proof.kind == ProofKind::Secret { Admission::Secret } else { Admission::Signature })
     }
 
     /// Whether a body has to be decoded before its sender is known.

@@ -28,7 +28,7 @@ use super::jira::{IssueKey, Status};
 use super::keys::Key;
 use super::limits::Limits;
 use super::money::{Payer, Usd};
-use super::problem::Problem;
+use super::problem::{Code, Problem};
 use super::text::{clip, counted};
 use super::time::{DAY, Timestamp, span_in_words};
 
@@ -158,9 +158,10 @@ impl GuardInput {
         }
     }
 
-    /// Without the obstacles that pass with time.
+    /// Without the obstacles that pass with time. What a step lacks may be set up while the event waits.
     fn unlimited(self) -> Self {
         Self {
+            start_error: self.start_error.filter(|error| error.code != Code::CannotFinish),
             limits: Limits::NONE,
             pause: None,
             budgets: Vec::new(),

@@ -3,6 +3,7 @@
 
 pub(crate) mod back_off;
 mod body;
+pub(crate) mod forecast;
 mod kind;
 mod list;
 mod members;

@@ -5,6 +5,7 @@ use actix_web::http::StatusCode;
 use serde_json::json;
 
 use super::answers;
+use super::closed::Closure;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::events::changes::ChangeItem;
 use crate::domain::events::{EndpointSpec, Format, Preset};
@@ -65,21 +66,22 @@ impl Receiver for EventsReceiver {
             .map(|_| HttpResponse::Accepted().json(json!({ "ignored": true, "reason": reason })))
     }
 
-    fn admit(
+    fn closure(
         &self,
-        call: &InboundCall,
         TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<()> {
+        _: &DeliveryTarget,
+    ) -> Option<Closure> {
         if !endpoint.enabled {
-            return Err(Code::EndpointDisabled.because("The endpoint is off."));
+            return Some(Closure::refusing(Code::EndpointDisabled.because("The endpoint is off.")));
         }
-        if let Some(switch) = Settings::of(catalog, catalog.team_of(&catalog.owner_of(endpoint)))
-            .switched_off(SourceKind::Inbound)
-        {
-            return Err(Code::SourceSwitchedOff
-                .because(format!("The setting {switch} is off; an admin can switch it on.")));
-        }
-        spec(endpoint)?.check_mode(&call.headers)
+        let settings = Settings::of(catalog, catalog.team_of(&catalog.owner_of(endpoint)));
+        let switch = settings.switched_off(SourceKind::Inbound)?;
+        let sentence = format!("The setting {switch} is off; an admin can switch it on.");
+        Some(Closure::refusing(Code::SourceSwitchedOff.because(sentence)))
+    }
+
+    fn admit(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<()> {
+        spec(target.endpoint)?.check_mode(&call.headers)
     }
 
     fn read(

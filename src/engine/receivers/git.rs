@@ -5,6 +5,7 @@ use actix_web::http::StatusCode;
 use serde_json::Value;
 
 use super::answers;
+use super::closed::Closure;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::git::markdown;
 use crate::domain::headers::Headers;
@@ -18,6 +19,7 @@ use crate::domain::text::clip;
 use crate::engine::DeliveryTarget;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
+use crate::policy::launch;
 use crate::store::models::{Connection, Endpoint, EndpointKind};
 
 pub(super) fn event_name(headers: &Headers) -> Result<&str> {
@@ -153,6 +155,12 @@ impl Receiver for GitReceiver {
         }
     }
 
+    fn closure(&self, target: TargetEndpoint<'_>, place: &DeliveryTarget) -> Option<Closure> {
+        let DeliveryTarget::Repository(id) = place else { return None };
+        let inactive = launch::require_active(target.catalog.connections.get(id)?).err()?;
+        Some(Closure { reason: inactive.to_string(), refusal: None })
+    }
+
     fn read(
         &self,
         call: &InboundCall,
@@ -170,12 +178,7 @@ impl Receiver for GitReceiver {
             _ if name == "ping" => {
                 DeliveryContent::Ignored("A ping: the webhook is set up correctly.".to_owned())
             }
-            (Some(connection), _) if connection.active => {
-                DeliveryContent::Events(vec![event(call, &name, payload)])
-            }
-            (Some(connection), _) => {
-                DeliveryContent::Ignored(format!("The repository {} is inactive.", connection.full_name))
-            }
+            (Some(_), _) => DeliveryContent::Events(vec![event(call, &name, payload)]),
             (None, Some(named)) => DeliveryContent::Ignored(format!(
                 "The repository {} is not registered.",
                 clip(named.full_name, 200)

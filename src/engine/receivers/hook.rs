@@ -3,13 +3,14 @@
 use actix_web::HttpResponse;
 
 use super::answers;
+use super::closed::Closure;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::EarlyProof;
 use crate::domain::sources::{Facts, Occurrence, call};
 use crate::engine::DeliveryTarget;
-use crate::engine::calls::{idempotency_key, require_listening};
+use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::store::models::EndpointKind;
@@ -47,12 +48,8 @@ impl Receiver for HookReceiver {
         self.verify(call, target, hashes).map(|()| EarlyProof::Good)
     }
 
-    fn admit(
-        &self,
-        _call: &InboundCall,
-        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<()> {
-        require_listening(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
+    fn closure(&self, target: TargetEndpoint<'_>, _: &DeliveryTarget) -> Option<Closure> {
+        Closure::of_automation(target)
     }
 
     fn read(

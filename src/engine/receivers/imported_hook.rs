@@ -5,8 +5,10 @@ use actix_web::http::header::ContentType;
 use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Map, Value, json};
 
+use super::closed::Closure;
 use super::events::EventsReceiver;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
+use crate::domain::admission::Admission;
 use crate::domain::events::hook::{Hook, HookRequest};
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::headers::Headers;
@@ -110,6 +112,17 @@ impl Receiver for ImportedHookReceiver {
         secrets: &[Secret],
     ) -> Result<EarlyProof, RefusalCause> {
         check_proof(call, target.endpoint, |hook, sent| hook.early_proof(secrets, sent))
+    }
+
+    fn admission(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Admission {
+        let (secrets, limit) =
+            (target.secrets_for(call).unwrap_or_default(), target.limits(call).max_body_bytes);
+        check_proof(call, target.endpoint, |hook, sent| hook.admission(&secrets, sent, limit))
+            .unwrap_or(Admission::Open)
+    }
+
+    fn closure(&self, target: TargetEndpoint<'_>, place: &DeliveryTarget) -> Option<Closure> {
+        EventsReceiver.closure(target, place)
     }
 
     fn admit(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<()> {

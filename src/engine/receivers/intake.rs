@@ -3,7 +3,9 @@
 use actix_web::{FromRequest, HttpRequest, HttpResponse, web};
 
 use super::answers;
+use super::closed::{self, Closure};
 use super::large_body::{self, BodyOutcome};
+use crate::domain::admission::Admission;
 use crate::domain::chain;
 use crate::domain::events::{CallLimits, Resends};
 use crate::domain::headers::Headers;
@@ -117,6 +119,21 @@ pub trait Receiver: Sync {
         call.early_proof(target.catalog.scheme_of(target.endpoint), secrets)
     }
 
+    /// How a call that has passed `verify` proved itself.
+    fn admission(&self, _call: &InboundCall, target: TargetEndpoint<'_>) -> Admission {
+        Admission::by(&target.catalog.scheme_of(target.endpoint))
+    }
+
+    /// Why the endpoint starts nothing now. A verified call is still logged with its events, for a replay.
+    fn closure(&self, _target: TargetEndpoint<'_>, _place: &DeliveryTarget) -> Option<Closure> {
+        None
+    }
+
+    /// Whether every call is answered as if no endpoint were at the address.
+    fn is_hidden(&self, _target: TargetEndpoint<'_>) -> bool {
+        false
+    }
+
     /// Refuses a verified call before its body is looked at.
     fn admit(&self, _call: &InboundCall, _target: TargetEndpoint<'_>) -> Result<()> {
         Ok(())
@@ -211,12 +228,13 @@ pub async fn receive(
         }
         BodyOutcome::Unverified(cause) => Some(cause),
         BodyOutcome::TooLarge { limit_bytes, verified_by: Some(id) } => {
-            return Err(refuse_oversized(&engine, engine.catalog().await?.endpoint(&id)?, limit_bytes));
+            let problem = refuse_oversized(&engine, engine.catalog().await?.endpoint(&id)?, limit_bytes);
+            return Err(closed::disguise(receiver, &catalog, &call).unwrap_or(problem));
         }
         BodyOutcome::TooLarge { limit_bytes, verified_by: None } => {
             let cause = RefusalCause::BodyTooLarge { limit_bytes };
             count_refusal(receiver, &engine, &catalog, &call, cause.clone());
-            return Err(cause.problem());
+            return Err(closed::disguise(receiver, &catalog, &call).unwrap_or_else(|| cause.problem()));
         }
         BodyOutcome::Failed(error) => {
             if let BodyError::Refused(cause) = &error {
@@ -238,10 +256,16 @@ pub async fn receive(
     match verified {
         Ok(id) => {
             let target = TargetEndpoint { endpoint: catalog.endpoint(&id)?, catalog: &catalog };
-            take(receiver, &engine, Arc::new(call), target).await
+            let taken = take(receiver, &engine, Arc::new(call), target).await;
+            let is_limit =
+                |problem: &Problem| matches!(problem.code, Code::RateLimited | Code::PayloadTooLarge);
+            taken.map_err(|problem| {
+                if is_limit(&problem) && receiver.is_hidden(target) { receiver.missing() } else { problem }
+            })
         }
         Err(cause) => {
             let problem = cause.as_ref().map_or_else(|| receiver.missing(), |cause| receiver.refuse(cause));
+            let problem = closed::disguise(receiver, &catalog, &call).unwrap_or(problem);
             let first_at = cause.and_then(|cause| count_refusal(receiver, &engine, &catalog, &call, cause));
             engine.rates.take("unverified", UNVERIFIED_CALLS_PER_MINUTE, "calls that fail verification")?;
             if let Some(endpoint) = first_at.filter(|_| receiver.records_in_ledger(&problem)) {
@@ -366,5 +390,14 @@ fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>)
     let headers = receiver.redact_headers(headers, target);
     let cause = call.headers.get(chain::HEADER).and_then(|marker| call.app_state.vault.marked_run(marker));
     let (endpoint, payload) = (Some(endpoint.id.clone()), payload.ok());
-    Plan::of(catalog, VerifiedDelivery { place, endpoint, name, headers, cause, payload, content }, call.now)
+    let closure = receiver.closure(target, &place);
+    let arrival = VerifiedDelivery { place, endpoint, name, headers, cause, payload, content };
+    let mut plan = Plan::of(catalog, arrival, call.now)?;
+    if let Some((delivery, _)) = &mut plan.delivery {
+        delivery.admission = Some(receiver.admission(call, target));
+    }
+    if let Some(closure) = closure {
+        closure.apply(&mut plan);
+    }
+    Ok(plan)
 }

@@ -1,6 +1,7 @@
 //! The routes that senders post to.
 
 pub(crate) mod answers;
+mod closed;
 mod events;
 mod git;
 mod hook;

@@ -4,13 +4,15 @@ use actix_web::HttpResponse;
 use serde_json::json;
 
 use super::answers;
+use super::closed::Closure;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
+use crate::domain::admission::Admission;
 use crate::domain::refusal::RefusalCause;
 use crate::domain::secret::Secret;
 use crate::domain::signature::{EarlyProof, Scheme, autoswe_timestamp};
 use crate::domain::sources::{Facts, Occurrence, template_webhook};
 use crate::engine::DeliveryTarget;
-use crate::engine::calls::{idempotency_key, require_listening};
+use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::policy::settings::signature_required;
@@ -72,12 +74,12 @@ impl Receiver for TemplateWebhookReceiver {
         }
     }
 
-    fn admit(
-        &self,
-        _call: &InboundCall,
-        TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>,
-    ) -> Result<()> {
-        require_listening(catalog.automation_of(endpoint).ok_or_else(|| self.missing())?)
+    fn admission(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Admission {
+        if is_signed(call, target.endpoint) { Admission::Signature } else { Admission::SecretUrl }
+    }
+
+    fn closure(&self, target: TargetEndpoint<'_>, _: &DeliveryTarget) -> Option<Closure> {
+        Closure::of_automation(target)
     }
 
     fn read(

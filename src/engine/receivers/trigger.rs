@@ -4,6 +4,7 @@ use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Value, json};
 
+use super::closed::Closure;
 use super::git;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::headers::Headers;
@@ -14,7 +15,7 @@ use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
 use crate::engine::{DecisionReceipt, DeliveryTarget, Receipt};
-use crate::store::models::{Endpoint, EndpointKind};
+use crate::store::models::EndpointKind;
 use crate::web::routes::inexact_trigger;
 
 fn is_address(text: &str) -> bool {
@@ -74,10 +75,12 @@ impl Receiver for TriggerReceiver {
     }
 
     /// A trigger that is off is not found, so that nobody can tell which ids are in use.
-    fn endpoints<'a>(&self, catalog: &'a Catalog, address: &str) -> Vec<&'a Endpoint> {
-        let is_on =
-            |endpoint: &&Endpoint| catalog.automation_of(endpoint).is_some_and(Automation::is_listening);
-        Vec::from_iter(catalog.endpoint_at(self.kind(), address).filter(is_on))
+    fn is_hidden(&self, TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>) -> bool {
+        !catalog.automation_of(endpoint).is_some_and(Automation::is_listening)
+    }
+
+    fn closure(&self, target: TargetEndpoint<'_>, _: &DeliveryTarget) -> Option<Closure> {
+        Closure::of_automation(target).map(|closure| Closure { refusal: Some(self.missing()), ..closure })
     }
 
     fn missing(&self) -> Problem {
@@ -160,6 +163,9 @@ impl Receiver for TriggerReceiver {
     ) -> Result<HttpResponse> {
         let from_slack = target.catalog.paired_source(target.endpoint) == Some(SourceKind::SlackTrigger);
         let (app_state, receipt) = match receipt {
+            Err(problem) if self.is_hidden(target) || problem.code == Code::TriggerNotFound => {
+                return Err(problem);
+            }
             Err(problem) if from_slack && has_field(&call.headers, &call.body, "command") => {
                 return Ok(ephemeral(&format!("Not started. {problem}")));
             }

@@ -127,17 +127,17 @@ fn unpaused(catalog: &Catalog, automation: &Automation) -> Check {
 
 fn startable(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check> {
     let edit = page(&automation.id, "/edit");
-    if let Err(problem) = automations::check(tx, automation) {
-        let fix = "Mend the template, or choose another and set its options.";
-        return Ok(CheckCause::CannotStart
-            .found(format!("It cannot start a run: {problem}"), fix)
-            .fixed_at("Edit", edit));
-    }
-    let missing = Vec::from_iter(automations::missing_setup(tx, automation));
-    Ok(match missing.is_empty() {
-        true => Check::fine("The template is active, and its inputs and grants fit."),
-        false => CheckCause::SetUp
-            .found(missing.join(" "), "Runs start, and fail until an admin sets this up.")
+    let automations::Faults { obstacle, risks } = automations::faults(tx, automation);
+    Ok(match obstacle {
+        Some(obstacle) => CheckCause::CannotStart
+            .found(
+                obstacle,
+                "Mend that, or choose another template. Events are kept, and can be taken again then.",
+            )
+            .fixed_at("Edit", edit),
+        None if risks.is_empty() => Check::fine("The template is active, and its inputs and grants fit."),
+        None => CheckCause::SetUp
+            .found(risks.join(" "), "Runs start, but some may not do all their work until this is mended.")
             .into_warning(),
     })
 }

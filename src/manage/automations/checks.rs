@@ -8,6 +8,7 @@ use crate::engine::DeliveryTarget;
 use crate::manage::prelude::*;
 use crate::policy::grants::Grants;
 use crate::policy::launch;
+use crate::policy::readiness::Readiness;
 use crate::store::ledger::spend;
 use crate::store::models::{Automation, Connection, Owner};
 
@@ -101,6 +102,12 @@ pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<()>
     launch::blueprint(automation, version, connection).check(whens, automation.condition.as_deref(), tx.now)
 }
 
+/// Refuses options that rule out every step, such as a notification with nobody to notify.
+pub(super) fn check_has_work(tx: &Transaction<'_>, automation: &Automation) -> Result<()> {
+    let idleness = Readiness::of(tx.catalog, automation, tx.now).idleness;
+    idleness.map_or(Ok(()), |problem| Err(Problem { code: Code::InvalidInputs, ..problem }))
+}
+
 /// Refuses to leave an automation on unless its team, repository and budget would allow a run now.
 pub(in crate::manage) fn check_launch(tx: &mut Transaction<'_>, automation: &Automation) -> Result<()> {
     let team = tx.catalog.team_of(&automation.owner());
@@ -147,7 +154,7 @@ pub(crate) fn check_gate(tx: &Transaction<'_>, automation: &Automation) -> Resul
 }
 
 /// The repositories that an automation listens to, belongs to or acts on.
-pub(super) fn repositories<'a>(
+fn repositories<'a>(
     catalog: &'a Catalog,
     automation: &Automation,
 ) -> impl Iterator<Item = &'a Connection> + use<'a> {

@@ -6,6 +6,7 @@ mod choices;
 mod defaults;
 mod doubts;
 mod draft;
+mod faults;
 mod listeners;
 mod polling;
 mod run;
@@ -15,13 +16,14 @@ mod view;
 mod warnings;
 mod whole;
 
+pub(crate) use self::checks::check_gate;
 pub(super) use self::checks::check_launch;
-pub(crate) use self::checks::{check, check_gate};
 pub use self::choices::{EditorChoices, OwnerChoices, editor_choices, owners};
 pub(super) use self::defaults::default_limits;
 pub(super) use self::doubts::of_filters as filter_doubts;
 pub(super) use self::draft::blank;
 pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
+pub(crate) use self::faults::{Faults, faults};
 pub use self::listeners::listening_to;
 pub use self::polling::poll_now;
 pub use self::run::{RunRequest, run};
@@ -29,7 +31,6 @@ pub use self::template_choices::{ChoiceQuery, TemplateChoice, template_choices};
 pub(super) use self::tracker::try_queries;
 pub(super) use self::view::views;
 pub use self::view::{AutomationDefinition, AutomationKind, AutomationView};
-pub(crate) use self::warnings::missing_setup;
 pub(super) use self::whole::{put, reset_to_defaults};
 use super::prelude::*;
 use super::require_room;
@@ -210,6 +211,7 @@ pub(super) fn revise(
     let only_label = before.as_ref().is_some_and(|before| before.same_work_as(&after));
     if automation.enabled || !only_label {
         checks::check(tx, &automation)?;
+        checks::check_has_work(tx, &automation)?;
         polling::check_schedules(tx, &automation)?;
         polling::check_mail(tx, &automation)?;
     }

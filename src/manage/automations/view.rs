@@ -1,5 +1,6 @@
 //! The view of an automation that pages and the API show.
 
+use super::faults::{Blocker, blockers};
 use super::polling::{self, PollView};
 use crate::domain::condition::Condition;
 use crate::domain::inputs::Inputs;
@@ -14,7 +15,7 @@ use crate::manage::decisions::{self, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::prelude::*;
 use crate::manage::run_health;
-use crate::policy::pauses;
+use crate::policy::{bodies, pauses};
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::{Visibility, holds, spend};
 use crate::store::models::{Automation, EndpointKind, Owner};
@@ -128,6 +129,10 @@ pub struct AutomationView {
     pub template_name: String,
     /// The settings that are off and so disable one of its sources.
     pub switched_off: Vec<Setting>,
+    /// What else keeps its events from starting runs.
+    pub blockers: Vec<Blocker>,
+    /// Whether the reader may replay its deliveries, which takes their bodies.
+    pub can_replay: bool,
     /// The pause that covers it, in a sentence.
     pub paused: Option<String>,
     /// Whether the automation itself is paused, whatever wider pause there is.
@@ -251,6 +256,8 @@ fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth
     let limits = automation.limits.under(settings.number(Setting::MaxRunsPerDay)).describe();
     Ok(AutomationView {
         paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id).map(String::from),
+        blockers: blockers(catalog, automation, tx.now),
+        can_replay: tx.access(&owner) == Access::Manage && !bodies::keeps_no_bodies(catalog, automation),
         paused_itself: catalog.pauses.contains_key(id.as_str()),
         holding: automation.failure_stop.is_some(),
         held,

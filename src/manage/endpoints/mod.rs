@@ -8,6 +8,7 @@ use serde::Serializer;
 pub use self::ingress::{IngressChange, IngressView};
 use super::event_endpoints;
 use super::prelude::*;
+use super::previous_secrets::{self, PreviousSecretView};
 use crate::domain::events::hook::Hook;
 use crate::domain::events::{EndpointSpec, EndpointSpecFields};
 use crate::domain::invalid::read;
@@ -60,7 +61,10 @@ pub struct EndpointView {
     pub webhook_url: Option<String>,
     pub signed: bool,
     pub signature_required: bool,
+    /// When the last of the previous secrets stops working.
     pub previous_secret_until: Option<Timestamp>,
+    /// The replaced secrets that still work, starting with the one that was replaced last.
+    pub previous_secrets: Vec<PreviousSecretView>,
     #[serde(flatten)]
     pub ingress: IngressView,
     #[serde(flatten, serialize_with = "spec_members")]
@@ -97,7 +101,7 @@ pub struct EndpointDraft {
 #[schemars(rename = "Rotation")]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct RotationRequest {
-    /// How long the old secret still works.
+    /// How long the replaced secret still works. Secrets that were replaced earlier keep their own ends.
     pub overlap_hours: Option<u32>,
     /// The sender's own secret, in place of a generated one.
     pub secret: Option<Secret>,
@@ -176,6 +180,7 @@ pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
         (None, Some(connection)) => (&connection.full_name, connection.active),
         (None, None) => (&endpoint.name, endpoint.enabled),
     };
+    let previous = endpoint.previous_secrets(tx.now);
     EndpointView {
         id: endpoint.id.clone(),
         kind: endpoint.kind,
@@ -192,7 +197,8 @@ pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
             EndpointKind::TemplateWebhook => signature_required(catalog, endpoint),
             _ => hook.is_none_or(|hook| !hook.proofs.is_empty()),
         },
-        previous_secret_until: endpoint.overlap_until(tx.now),
+        previous_secret_until: previous_secrets::last_end(&previous),
+        previous_secrets: previous_secrets::views(&previous),
         ingress: IngressView::of(endpoint, catalog.paired_source(endpoint)),
         spec: endpoint.spec.as_deref().cloned(),
         scheme: catalog.scheme_of(endpoint),
@@ -225,11 +231,10 @@ pub(super) fn set_secret(
         (None, _) => scheme.generate_secret(),
     };
     let kept = if endpoint.kind == EndpointKind::Hook { Secret::new(secret.hash()) } else { secret.clone() };
-    endpoint.previous_secret = endpoint
-        .secret
-        .replace(tx.app_state.vault.seal(endpoint.id.as_str(), &kept)?)
-        .filter(|_| !overlap.is_zero());
-    endpoint.previous_until = endpoint.previous_secret.is_some().then(|| tx.now + overlap);
+    let replaced = endpoint.secret.replace(tx.app_state.vault.seal(endpoint.id.as_str(), &kept)?);
+    let previous =
+        previous_secrets::after_rotation(endpoint.previous_secrets(tx.now), replaced, overlap, tx.now)?;
+    endpoint.set_previous_secrets(previous);
     Ok(secret)
 }
 
@@ -376,6 +381,15 @@ pub fn rotate(
     rotation: RotationRequest,
 ) -> TxFuture<'_, WithSecret<EndpointView>> {
     caller.configure(move |tx| rotate_in(tx, find(tx, &id, Access::Manage)?, rotation))
+}
+
+/// Makes a replaced secret stop working before its time.
+pub fn end_previous_secret(caller: &Caller, id: EndpointId, secret: String) -> TxFuture<'_, ()> {
+    caller.configure(move |tx| {
+        let mut endpoint = find(tx, &id, Access::Manage)?.clone();
+        endpoint.set_previous_secrets(previous_secrets::without(endpoint.previous_secrets(tx.now), &secret)?);
+        save(tx, AuditAction::EndPreviousSecret, &endpoint).map(drop)
+    })
 }
 
 /// Deletes an endpoint. The automation of a trigger or a template webhook is deleted with it.

@@ -66,6 +66,9 @@ pub struct RunView {
     #[serde(skip)]
     pub took: Option<Duration>,
     pub can_manage: bool,
+    /// Whether Run again would need a body that was not kept. It is false in lists.
+    #[serde(skip)]
+    pub lacks_body: bool,
     /// Whether the reader may answer what it waits for now.
     pub can_decide: bool,
     /// Whether the reader may resume it now.
@@ -278,7 +281,8 @@ pub(super) fn detailed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunVie
     let automation = tx.catalog.automations.get(&run.automation_id);
     let budget = automation.map_or(RunBudget::USUAL, |automation| automation.limits.run_budget);
     let wall_clock = budget.wall_clock(steps.as_ref().is_some_and(Steps::runs_the_agent));
-    Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, ..view(tx, run)? })
+    let lacks_body = crate::manage::retaking::lacks_body_to_run_again(tx, &run)?;
+    Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, lacks_body, ..view(tx, run)? })
 }
 
 pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
@@ -310,6 +314,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
             .map(|user| user.email.clone()),
         cancelling: run.status.is_open() && queue::is_being_cancelled(tx.conn, &run.id)?,
         can_manage: may_manage(tx, &run),
+        lacks_body: false,
         can_resume: run.status.is_failure() && resume_obstacle.is_none(),
         files_kept_until: kept_files::until(catalog, &run),
         took: run.took(),

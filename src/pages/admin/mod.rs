@@ -47,6 +47,7 @@ pub fn routes() -> Vec<Route> {
         get("/callbacks/{id}", team::callbacks::show),
         post("/callbacks/{id}", team::callbacks::update),
         post("/callbacks/{id}/rotate", team::callbacks::rotate),
+        post("/callbacks/{id}/previous-secrets/{secret}/end", team::callbacks::end_previous_secret),
         post("/callbacks/{id}/delete", team::callbacks::delete),
         get("/integrations", integrations::list),
         get("/integrations/{kind}", integrations::edit),

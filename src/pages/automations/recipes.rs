@@ -58,6 +58,21 @@ pub struct ChecklistItem {
     pub link: Option<(String, &'static str)>,
 }
 
+/// What changed for a recipe while its form was open.
+pub struct CaughtUp {
+    /// The when that a new endpoint makes possible.
+    pub when: Option<When>,
+}
+
+/// The hidden field that says which lines of the checklist were missing when the form was drawn.
+pub const MISSING: &str = "recipeMissing";
+
+/// The value of `MISSING` for this checklist.
+pub fn missing(checklist: &[ChecklistItem]) -> String {
+    let unmet = checklist.iter().enumerate().filter(|(_, item)| item.is_met == Some(false));
+    Vec::from_iter(unmet.map(|(index, _)| index.to_string())).join(",")
+}
+
 impl Recipe {
     pub fn card(self) -> RecipeCard {
         let card = |title, icon, tagline, source, template, needs| RecipeCard {
@@ -151,16 +166,12 @@ impl Recipe {
         form.set("name", card.title);
         form.set("templateId", card.template);
         form.set("optionsOf", card.template);
-        if let (true, [only]) = (card.needs.contains(&Prerequisite::Command), resources.commands.as_slice()) {
-            form.set("inputs.command", only);
-        }
+        card.needs.iter().for_each(|need| need.fill_option(&resources, form));
         if card.needs.contains(&Prerequisite::Command) {
             form.set("runBudget.wallClockMinutes", DEFAULT_TIMEOUT_SECONDS / 60);
         }
         let filters = match self {
             Self::CiToSlack => {
-                let named = resources.channels.iter().find(|channel| !channel.contains('*'));
-                form.set("inputs.slackChannel", named.map_or("", String::as_str));
                 // The usual ten a day is for an agent's work, and a message costs nothing.
                 form.set("maxRunsPerDay", choices.highest_daily_cap.unwrap_or(100).min(100));
                 json!({ "branchPatterns": ["$default"] })
@@ -173,13 +184,34 @@ impl Recipe {
             }
             Self::AlertToRunbook => {
                 form.set("oneAtATime", true);
-                let Some(endpoint) = alert_endpoint(choices) else { return Ok(None) };
-                json!({ "endpointId": endpoint.id, "eventTypes": ["firing"] })
+                return alert_when(choices);
             }
             Self::NightlyJob => json!({ "cron": "0 2 * * *" }),
             Self::SlackCommand => return Err(Problem::not_found("recipe")),
         };
         Ok(Some(When::accept(card.source, &filters)?))
+    }
+
+    /// Fills in what has been set up since the form was drawn. Returns `None` if the checklist is as it was.
+    pub async fn catch_up(
+        self,
+        caller: &Caller,
+        choices: &EditorChoices,
+        form: &mut EditorForm,
+    ) -> Result<Option<CaughtUp>> {
+        let (drawn, checklist) = (form.text(MISSING).to_owned(), self.checklist(caller, choices).await?);
+        if drawn == missing(&checklist) {
+            return Ok(None);
+        }
+        let (resources, mut caught_up) = (resources(caller, choices).await?, CaughtUp { when: None });
+        let was_missing = |index: &usize| drawn.split(',').any(|listed| listed == index.to_string());
+        for (_, need) in self.card().needs.iter().enumerate().filter(|(index, _)| was_missing(index)) {
+            need.fill_option(&resources, form);
+            if *need == Prerequisite::AlertEndpoint {
+                caught_up.when = alert_when(choices)?;
+            }
+        }
+        Ok(Some(caught_up))
     }
 
     pub async fn checklist(self, caller: &Caller, choices: &EditorChoices) -> Result<Vec<ChecklistItem>> {
@@ -234,10 +266,24 @@ impl Recipe {
 }
 
 impl Prerequisite {
+    /// Gives an option that is still blank the team's only command, or its first channel.
+    fn fill_option(self, resources: &StepResources, form: &mut EditorForm) {
+        let (option, value) = match (self, resources.commands.as_slice()) {
+            (Self::Command, [only]) => ("inputs.command", Some(only)),
+            (Self::Channel, _) => {
+                ("inputs.slackChannel", resources.channels.iter().find(|channel| !channel.contains('*')))
+            }
+            _ => return,
+        };
+        if let Some(value) = value.filter(|_| form.text(option).is_empty()) {
+            form.set(option, value);
+        }
+    }
+
     pub fn words(&self) -> String {
         let words = match self {
             Self::Slack => "Slack, connected by an admin",
-            Self::Channel => "A channel that an admin has granted to the team, named under Start",
+            Self::Channel => "A channel that an admin has granted to the team",
             Self::Command => "A command that an admin has registered and granted to the team",
             Self::Agent => {
                 "A coding agent: a command that the team is granted, named in the setting agent.command"
@@ -256,6 +302,14 @@ impl Prerequisite {
 
 async fn resources(caller: &Caller, choices: &EditorChoices) -> Result<StepResources> {
     templates::resources(caller, choices.team.as_ref().map(|(id, _)| id.clone())).await
+}
+
+fn alert_when(choices: &EditorChoices) -> Result<Option<When>> {
+    let Some(endpoint) = alert_endpoint(choices) else { return Ok(None) };
+    Ok(Some(When::accept(
+        SourceKind::Inbound,
+        &json!({ "endpointId": endpoint.id, "eventTypes": ["firing"] }),
+    )?))
 }
 
 fn alert_endpoint(choices: &EditorChoices) -> Option<&EndpointView> {

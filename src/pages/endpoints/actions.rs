@@ -65,6 +65,16 @@ pub async fn rotate(req: PageRequest) -> Reply {
     }
 }
 
+/// htmx replaces only the list of old secrets, since the page may be the one showing of the new secret.
+pub async fn end_previous_secret(req: PageRequest) -> Reply {
+    let id = managed(&req).await?.id;
+    endpoints::end_previous_secret(&req.caller, id.clone(), req.part("secret")?).await?;
+    match req.is_partial() {
+        true => show::redrawn(&req, id).await,
+        false => req.done(format!("/endpoints/{id}"), "The old secret has stopped working."),
+    }
+}
+
 /// Only an event endpoint has a switch of its own; the others follow what they serve.
 pub async fn switch(req: PageRequest) -> Reply {
     let (EndpointView { id, automation_id, connection_id, .. }, caller) = (managed(&req).await?, &req.caller);

@@ -43,6 +43,7 @@ pub fn routes() -> Vec<Route> {
         get("/endpoints/{id}/rule", rule_form::open),
         post("/endpoints/{id}/rule", rule_form::submit),
         post("/endpoints/{id}/rotate", actions::rotate),
+        post("/endpoints/{id}/previous-secrets/{secret}/end", actions::end_previous_secret),
         post("/endpoints/{id}/enabled", actions::switch),
         post("/endpoints/{id}/limits", actions::limit),
         post("/endpoints/{id}/delete", actions::delete),

@@ -280,6 +280,12 @@ pub(super) async fn limits_saved(req: &PageRequest, id: EndpointId) -> Reply {
     in_place::with_form(req, &form, saved)
 }
 
+/// The part of the page that htmx asked for, as it is now.
+pub(super) async fn redrawn(req: &PageRequest, id: EndpointId) -> Reply {
+    let form = Form::default();
+    in_place::with_form(req, &form, load(req, id, RevealedSecret::default(), &form).await?)
+}
+
 pub(super) async fn refused(req: &PageRequest, id: EndpointId, problem: Problem) -> Reply {
     let form = req.refusal(problem)?;
     in_place::with_form(req, &form, load(req, id, RevealedSecret::default(), &form).await?)

@@ -3,6 +3,7 @@
 use super::index_ranges::{self, END, IndexRange, range_query, unindexed};
 use super::search::{Search, containing, mentions};
 use super::{Page, PageOptions, Visibility, visible};
+use crate::domain::admission::Admission;
 use crate::domain::headers::Headers;
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
@@ -30,6 +31,8 @@ pub struct Delivery {
     pub trace: Json<Vec<TraceEntry>>,
     pub received_at: Timestamp,
     pub headers: Json<Headers>,
+    /// `None` for what came through no endpoint, and in a row from before this was logged.
+    pub admission: Option<Admission>,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -1,5 +1,6 @@
 //! Receiver URLs of every kind, with their sealed secrets.
 
+use super::previous_secrets::OlderSecrets;
 use super::{deleted, saved};
 use crate::domain::events::{CallLimits, EndpointSpec, Resends};
 use crate::domain::headers::Headers;
@@ -116,6 +117,7 @@ pub struct Endpoint {
     pub secret: Option<Vec<u8>>,
     pub previous_secret: Option<Vec<u8>>,
     pub previous_until: Option<Timestamp>,
+    pub older_secrets: OlderSecrets,
     /// Only a template webhook can do without a signature.
     pub signature_required: bool,
     pub ingress: Json<Ingress>,
@@ -138,6 +140,7 @@ impl Endpoint {
             secret: None,
             previous_secret: None,
             previous_until: None,
+            older_secrets: None,
             signature_required: false,
             ingress: Json(Ingress::default()),
             created_at: now,
@@ -188,15 +191,11 @@ impl Endpoint {
         self.spec.as_deref().and_then(|spec| spec.hook.as_deref()).is_some_and(|hook| hook.proofs.is_empty())
     }
 
-    /// When the secret before the last rotation stops working, if it still does.
-    pub fn overlap_until(&self, now: Timestamp) -> Option<Timestamp> {
-        self.previous_until.filter(|until| now < *until)
-    }
-
-    /// The secrets a call may prove itself with now.
+    /// The secrets a call may prove itself with now, starting with the current one.
     pub fn secrets(&self, vault: &Vault, now: Timestamp) -> Result<Vec<Secret>> {
-        let previous = self.previous_secret.iter().filter(|_| self.overlap_until(now).is_some());
-        self.secret.iter().chain(previous).map(|sealed| vault.unseal(self.id.as_str(), sealed)).collect()
+        let current =
+            self.secret.as_ref().map(|sealed| vault.unseal(self.id.as_str(), sealed)).transpose()?;
+        Ok(current.into_iter().chain(self.open_previous_secrets(vault, now)).collect())
     }
 }
 

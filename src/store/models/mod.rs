@@ -7,6 +7,7 @@ mod git_host;
 mod mailbox;
 mod outward;
 mod people;
+mod previous_secrets;
 mod template;
 
 pub use automation::{Automation, FailureStop, Owner, Pause, Service, Workspace};
@@ -18,6 +19,7 @@ pub use outward::{
     AlertDestination, CallbackEndpoint, Command, DestinationKind, Integration, TeamSecret, unconnected,
 };
 pub use people::{Membership, Organization, SettingValue, Team, User};
+pub use previous_secrets::PreviousSecret;
 pub use template::{Template, TemplateVersion};
 
 /// Gives a model `save`, which inserts or replaces it.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::previous_secrets::OlderSecrets;
 use super::{deleted, saved};
 use crate::domain::commands::CommandConfig;
 use crate::domain::integration::{
@@ -168,19 +169,15 @@ pub struct CallbackEndpoint {
     pub secret: Vec<u8>,
     pub previous_secret: Option<Vec<u8>>,
     pub previous_until: Option<Timestamp>,
+    pub older_secrets: OlderSecrets,
     pub created_at: Timestamp,
 }
 
 impl CallbackEndpoint {
-    /// The current secret, then the one before it while their overlap lasts.
+    /// The current secret, then those before it whose overlap lasts.
     pub fn secrets(&self, vault: &Vault, now: Timestamp) -> Result<Vec<Secret>> {
-        let previous =
-            self.previous_secret.as_ref().filter(|_| self.previous_until.is_some_and(|end| now < end));
-        [&self.secret]
-            .into_iter()
-            .chain(previous)
-            .map(|sealed| vault.unseal(self.id.as_str(), sealed))
-            .collect()
+        let current = vault.unseal(self.id.as_str(), &self.secret)?;
+        Ok([current].into_iter().chain(self.open_previous_secrets(vault, now)).collect())
     }
 }
 

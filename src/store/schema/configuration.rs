@@ -155,6 +155,7 @@ diesel::table! {
         secret -> Nullable<Binary>,
         previous_secret -> Nullable<Binary>,
         previous_until -> Nullable<BigInt>,
+        older_secrets -> Nullable<Text>,
         signature_required -> Bool,
         #[sql_name = "door"]
         ingress -> Text,
@@ -221,6 +222,7 @@ diesel::table! {
         secret -> Binary,
         previous_secret -> Nullable<Binary>,
         previous_until -> Nullable<BigInt>,
+        older_secrets -> Nullable<Text>,
         created_at -> BigInt,
     }
 }

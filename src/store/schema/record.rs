@@ -13,6 +13,7 @@ diesel::table! {
         trace -> Text,
         received_at -> BigInt,
         headers -> Text,
+        admission -> Nullable<Text>,
         body -> Nullable<Binary>,
         events -> Nullable<Text>,
         parts -> Nullable<Binary>,

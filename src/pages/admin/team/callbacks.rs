@@ -124,6 +124,15 @@ pub async fn rotate(req: PageRequest) -> Reply {
     reveal(&req, callbacks::rotate(&req.caller, req.id()?, rotation).await?).await
 }
 
+/// htmx replaces only the list of old secrets, since the page may be the one showing of the new secret.
+pub async fn end_previous_secret(req: PageRequest) -> Reply {
+    callbacks::end_previous_secret(&req.caller, req.id()?, req.part("secret")?).await?;
+    match req.is_partial() {
+        true => in_place::with_form(&req, &req.form, CallbackPage::load(&req, req.id()?).await?),
+        false => req.done(address(&req.id()?), "The old secret signs no more callbacks."),
+    }
+}
+
 pub async fn delete(req: PageRequest) -> Reply {
     let endpoint = callbacks::get(&req.caller, req.id()?).await?;
     callbacks::delete(&req.caller, endpoint.id).await?;

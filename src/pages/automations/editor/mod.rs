@@ -47,6 +47,25 @@ async fn open_recipe(req: &PageRequest, form: EditorForm, recipe: Recipe) -> Rep
     answer(req, &editor, Vec::new()).await
 }
 
+/// Brings a recipe's form up to date with what was set up while it was open. Says whether anything was.
+async fn catch_up_with_recipe(req: &PageRequest, editor: &mut AutomationEditor) -> Result<bool> {
+    let Some(recipe) = editor.form.optional::<Recipe>("recipe")? else { return Ok(false) };
+    let Some(caught_up) = recipe.catch_up(&req.caller, &editor.choices, &mut editor.form).await? else {
+        return Ok(false);
+    };
+    // A when that the person has given an endpoint or another source is left as it is.
+    let is_waiting = |row: &String| {
+        editor.form.text(&format!("{row}.source")) == recipe.card().source.as_str()
+            && editor.form.text(&format!("{row}.endpointId")).is_empty()
+    };
+    if let Some((when, row)) = caught_up.when.zip(editor.form.rows(whens::WHENS).into_iter().find(is_waiting))
+    {
+        editor.form.remove_row(&row);
+        whens::load(&mut editor.form, &when);
+    }
+    Ok(true)
+}
+
 pub async fn open_new(req: PageRequest) -> Reply {
     if let Some(delivery) = req.form.optional("deliveryId")? {
         return open_like(&req, delivery).await;
@@ -105,6 +124,10 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
         let on = SettingDraft { value: Some(true.into()), team_id, organization_id: None };
         settings::put(&req.caller, setting, on).await?;
         editor.choices.switched_off.retain(|off| *off != setting);
+    }
+    let has_caught_up = catch_up_with_recipe(req, &mut editor).await?;
+    if req.form.text("do") == "poll" && !has_caught_up {
+        return Ok(actix_web::HttpResponse::NoContent().finish());
     }
     editor.change_rows();
     let has_unseen_fields = editor.sync_fields();

@@ -12,7 +12,7 @@ use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::clip;
 use crate::explain::tester::TesterResult;
 use crate::manage::automations::{AutomationKind, MAX_WHENS};
-use crate::pages::automations::recipes::{ChecklistItem, Recipe};
+use crate::pages::automations::recipes::{self, ChecklistItem, Recipe};
 use crate::pages::automations::tester::{self, TestSource, TesterPanel};
 use crate::pages::automations::{LIST, address};
 use crate::pages::editing::comparisons::{COLUMN, ComparisonList, FIELD, LeftSide};
@@ -56,6 +56,10 @@ impl AutomationEditorPage<'_> {
     fn title(&self) -> String {
         let saved = self.editor.saved.as_ref();
         saved.map_or("New automation".to_owned(), |saved| format!("Edit {}", saved.definition.name))
+    }
+
+    fn awaits_a_need(&self) -> bool {
+        self.needs.iter().any(|need| need.is_met == Some(false))
     }
 
     fn limit(&self, name: &str) -> &Control {
@@ -132,6 +136,7 @@ impl AutomationEditor {
         if let Some(recipe) = form.optional::<Recipe>("recipe")? {
             hidden_fields.push(("recipe", recipe.to_string()));
             needs = recipe.checklist(&req.caller, choices).await?;
+            hidden_fields.push((recipes::MISSING, recipes::missing(&needs)));
         }
         let owners_page = match &choices.owner {
             Owner::Repository(id) => {
