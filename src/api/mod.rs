@@ -16,6 +16,7 @@ mod prelude;
 mod repositories;
 mod request;
 mod response;
+mod revisions;
 mod runs;
 mod templates;
 mod triggers;
@@ -42,9 +43,15 @@ fn subjects() -> Vec<(&'static str, Vec<Operation>)> {
     ]
 }
 
+fn operations() -> Vec<Operation> {
+    subjects().into_iter().flat_map(|(_, operations)| operations).collect()
+}
+
 pub fn routes() -> Vec<Route> {
     let mut routes = monitoring::routes();
     routes.push(get("/api/v1/openapi.json", openapi::serve));
-    routes.extend(subjects().into_iter().flat_map(|(_, operations)| operations).map(Operation::into_route));
+    let mut operations = operations();
+    revisions::add_to(&mut operations);
+    routes.extend(operations.into_iter().map(Operation::into_route));
     routes
 }

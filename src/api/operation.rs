@@ -16,7 +16,7 @@ use crate::web::routes::Route;
 pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 
 /// What an operation takes, besides the parts of its path, and what it gives.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct OperationSpec {
     pub query: Option<SchemaFn>,
     pub is_paged: bool,
@@ -26,14 +26,16 @@ pub struct OperationSpec {
     pub answer: Option<SchemaFn>,
 }
 
+/// A handler, boxed so that the router's machinery is compiled once.
+pub type Handle = Rc<dyn Fn(ApiRequest) -> LocalBoxFuture<'static, ApiResult>>;
+
 /// One API route, with its handler and its description.
 pub struct Operation {
     pub method: Method,
     pub path: &'static str,
     pub summary: &'static str,
     pub signature: OperationSpec,
-    /// The handler is boxed, so that the router's machinery is compiled once.
-    handle: Rc<dyn Fn(ApiRequest) -> LocalBoxFuture<'static, ApiResult>>,
+    pub handle: Handle,
 }
 
 impl Operation {

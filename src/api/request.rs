@@ -1,8 +1,10 @@
 //! An authenticated API request, and the parts of it that a handler can take as arguments.
 
+use std::rc::Rc;
 use std::str::FromStr;
 
 use actix_web::dev::Payload;
+use actix_web::http::Method;
 use actix_web::{FromRequest, HttpRequest, web};
 use futures_util::future::LocalBoxFuture;
 use schemars::JsonSchema;
@@ -23,10 +25,14 @@ const MAX_BODY_BYTES: usize = 1024 * 1024;
 const CHANGES_PER_MINUTE: u32 = 3000;
 
 /// An API request whose token has been checked. The body is read only once the token has proved good.
+#[derive(Clone)]
 pub struct ApiRequest {
     pub caller: Caller,
     request: HttpRequest,
-    body: body::RequestBody,
+    query: String,
+    body: Rc<body::RequestBody>,
+    /// What the handler is given in place of the body.
+    replaced_body: Option<Value>,
 }
 
 impl FromRequest for ApiRequest {
@@ -46,7 +52,8 @@ impl FromRequest for ApiRequest {
                 caller.engine.rates.take(user.as_str(), CHANGES_PER_MINUTE, "changes")?;
             }
             let body = body::read(&request, stream, MAX_BODY_BYTES).await.map_err(Problem::from)?;
-            Ok(Self { caller, request, body })
+            let query = request.query_string().to_owned();
+            Ok(Self { caller, request, query, body: Rc::new(body), replaced_body: None })
         })
     }
 }
@@ -62,6 +69,35 @@ pub fn bearer(request: &HttpRequest) -> Option<Secret> {
 impl ApiRequest {
     pub fn header(&self, name: &str) -> Option<&str> {
         header(&self.request, name)
+    }
+
+    pub fn method(&self) -> &Method {
+        self.request.method()
+    }
+
+    /// A parameter of the query, unless it is blank.
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        let mut pairs = form_urlencoded::parse(self.query.as_bytes());
+        pairs
+            .find(|(key, value)| key == name && !value.trim().is_empty())
+            .map(|(_, value)| value.into_owned())
+    }
+
+    /// Takes a parameter out of the query, so that the handler does not see it.
+    pub fn take_parameter(&mut self, name: &str) -> Option<String> {
+        let taken = self.parameter(name)?;
+        let others = form_urlencoded::parse(self.query.as_bytes()).filter(|(key, _)| key != name);
+        self.query = form_urlencoded::Serializer::new(String::new()).extend_pairs(others).finish();
+        Some(taken)
+    }
+
+    /// The body, which must be a JSON object.
+    pub fn object(&self) -> Result<Value> {
+        self.replaced_body.clone().map_or_else(|| object(&self.body), Ok)
+    }
+
+    pub fn replace_body(&mut self, body: Value) {
+        self.replaced_body = Some(body);
     }
 
     pub fn id<T: FromStr>(&self) -> Result<T> {
@@ -108,7 +144,7 @@ fn object(body: &[u8]) -> Result<Value> {
 
 impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Body<T> {
     fn read(req: &ApiRequest) -> Result<Self> {
-        Ok(Self(read(&object(&req.body)?)?))
+        Ok(Self(read(&req.object()?)?))
     }
 
     fn describe(signature: OperationSpec) -> OperationSpec {
@@ -118,7 +154,7 @@ impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Body<T> {
 
 impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Query<T> {
     fn read(req: &ApiRequest) -> Result<Self> {
-        query::filters(req.request.query_string()).map(Self)
+        query::filters(&req.query).map(Self)
     }
 
     fn describe(signature: OperationSpec) -> OperationSpec {
@@ -128,7 +164,7 @@ impl<T: DeserializeOwned + JsonSchema> FromApiRequest for Query<T> {
 
 impl FromApiRequest for PageOptions {
     fn read(req: &ApiRequest) -> Result<Self> {
-        query::window(req.request.query_string())
+        query::window(&req.query)
     }
 
     fn describe(signature: OperationSpec) -> OperationSpec {

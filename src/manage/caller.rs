@@ -5,13 +5,14 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::prelude::*;
+use super::revisions::RevisionTracker;
 use super::role_losses;
 use crate::engine::Engine;
 use crate::policy::permissions::Actor;
 use crate::state::AppState;
 use crate::store::catalog::CatalogLock;
 use crate::store::models::Owner;
-use crate::store::{AnyResult, Conn, erase};
+use crate::store::{AnyResult, Conn, Review, erase};
 
 /// The authenticated user on whose behalf an operation runs.
 #[derive(Clone)]
@@ -20,6 +21,7 @@ pub struct Caller {
     /// `None` is the operator, who runs a command on the server.
     pub user: Option<UserId>,
     pub intent: Intent,
+    pub revisions: RevisionTracker,
 }
 
 /// How far the caller means what they ask.
@@ -61,7 +63,7 @@ impl Caller {
     }
 
     pub fn new(engine: Arc<Engine>, user: Option<UserId>) -> Self {
-        Self { engine, user, intent: Intent::Direct }
+        Self { engine, user, intent: Intent::Direct, revisions: RevisionTracker::default() }
     }
 
     pub fn actor(&self) -> TxFuture<'_, Actor> {
@@ -107,7 +109,8 @@ impl Caller {
             }),
             TransactionKind::Configure => {
                 let job = self.confirming(job);
-                Box::pin(store.configure(move |conn, catalog| caller.run_with(conn, catalog, job)))
+                let change = move |conn: &mut Conn, catalog: &Catalog| caller.run_with(conn, catalog, job);
+                store.configure_reviewed(Box::new(change), self.review())
             }
         }
     }
@@ -123,12 +126,22 @@ impl Caller {
         })
     }
 
+    /// Undoes a change that would undo another, made after the caller read what they are changing.
+    fn review(&self) -> Review {
+        let caller = self.clone();
+        Box::new(move |conn, catalog, made| {
+            let tracker = caller.revisions.clone();
+            caller.run_with(conn, catalog, Box::new(move |tx| erase(tracker.review(tx, &made)))).map(drop)
+        })
+    }
+
     fn run_locked(&self, conn: &mut Conn, lock: CatalogLock, job: Job) -> AnyResult {
         let catalog = self.engine.app_state.store.catalog_at(conn, lock)?;
         self.run_with(conn, &catalog, job)
     }
 
     fn run_with(&self, conn: &mut Conn, catalog: &Catalog, job: Job) -> AnyResult {
+        self.revisions.see(catalog);
         let removed = |_| Code::Unauthenticated.because("This user has been removed.");
         let actor = match &self.user {
             Some(id) => Actor::of(catalog, catalog.user(id).map_err(removed)?),

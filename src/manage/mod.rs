@@ -36,6 +36,7 @@ mod prelude;
 pub(crate) mod previous_secrets;
 pub(crate) mod replays;
 pub(crate) mod retaking;
+pub(crate) mod revisions;
 mod role_losses;
 pub(crate) mod run_health;
 pub(crate) mod runs;

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::secret::Secret;
+use crate::manage::revisions::is_stale;
 
 const MAX_FIELDS: usize = 5000;
 
@@ -127,12 +128,12 @@ impl Form {
         }
     }
 
-    /// The refusal, unless one of these fields shows it; else empty.
+    /// The refusal, unless one of these fields or the panel of a conflict shows it; else empty.
     pub fn error_besides(&self, fields: &[&str]) -> String {
         let shown = fields.iter().any(|field| !self.error(field).is_empty());
         self.problem
             .as_ref()
-            .filter(|_| !shown)
+            .filter(|problem| !shown && !is_stale(problem))
             .map(|problem| sentence(&problem.to_string()))
             .unwrap_or_default()
     }

@@ -18,6 +18,7 @@ mod listing;
 mod prelude;
 mod record;
 mod request;
+mod revisions;
 mod services;
 mod shell;
 mod templates;
@@ -81,6 +82,7 @@ pub fn mount(config: &mut web::ServiceConfig, app_state: &AppState) {
         .add(("vary", "HX-Request"));
     let pages = web::scope("")
         .configure(|config| routes::mount(config, routes()))
-        .default_service(web::to(not_found));
+        .default_service(web::to(not_found))
+        .wrap(from_fn(revisions::carry));
     config.service(pages.wrap(from_fn(errors::as_pages)).wrap(session.build()).wrap(headers));
 }

@@ -82,7 +82,8 @@ impl FromRequest for PageRequest {
             let token = guest.sign_in().ok_or_else(|| Code::Unauthenticated.because("Sign in first."))?;
             let caller = access::authenticate(guest.engine.clone(), TokenKind::Session, token).await?;
             let (actor, status_bar) = status_bar::load(&caller).await?;
-            let guest = guest.read(stream, MAX_FORM_BYTES).await?;
+            let mut guest = guest.read(stream, MAX_FORM_BYTES).await?;
+            super::revisions::expect(&caller, &guest.request, &mut guest.form)?;
             let intent = match guest.form.is_redraw() {
                 true => Intent::Redraw,
                 false => Intent::Form { confirmed: guest.form.text("confirmed").to_owned() },
@@ -95,7 +96,7 @@ impl FromRequest for PageRequest {
 }
 
 impl GuestRequest {
-    fn new(engine: web::Data<Engine>, request: HttpRequest) -> Self {
+    pub(super) fn new(engine: web::Data<Engine>, request: HttpRequest) -> Self {
         Self {
             engine: engine.into_inner(),
             form: Form::parse(request.query_string().as_bytes()),

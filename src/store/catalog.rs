@@ -11,6 +11,7 @@ use super::models::{
     SettingValue, Share, Team, TeamSecret, Template, TemplateVersion, User, Workspace,
 };
 use super::prelude::*;
+use super::revisions::Revisions;
 use super::schema::{self, config_stamp};
 use crate::domain::git::Permission;
 use crate::domain::integration::IntegrationKind;
@@ -30,6 +31,7 @@ pub enum CatalogLock {
 pub struct Catalog {
     /// Random, not a counter, so a change that was rolled back cannot be mistaken for the next one.
     pub stamp: i64,
+    pub revisions: Revisions,
     pub organizations: BTreeMap<OrganizationId, Organization>,
     pub teams: BTreeMap<TeamId, Team>,
     pub users: BTreeMap<UserId, User>,
@@ -98,6 +100,7 @@ impl Catalog {
         }
         let mut catalog = Self {
             stamp: Self::read_stamp(conn, CatalogLock::None)?,
+            revisions: Revisions::load(conn)?,
             organizations: by_id!(organizations: Organization),
             teams: by_id!(teams: Team),
             users: by_id!(users: User),

@@ -14,10 +14,12 @@ pub mod models;
 mod parser;
 mod prelude;
 mod readiness;
+pub(crate) mod revisions;
 mod schema;
 pub mod sealed;
 mod session;
 pub(crate) mod sso;
+pub(crate) mod submissions;
 pub mod tables;
 pub mod tokens;
 mod transactions;
@@ -39,8 +41,9 @@ pub use self::columns::Json;
 pub use self::conn::{Conn, Location};
 use self::error::unavailable;
 use self::parser::ParserThread;
+use self::revisions::WatchedTables;
 pub use self::transactions::TxFuture;
-pub(crate) use self::transactions::{AnyResult, erase};
+pub(crate) use self::transactions::{AnyResult, Review, erase};
 use self::writer::Writer;
 use crate::domain::problem::{Code, Result};
 
@@ -68,6 +71,7 @@ struct Shared {
     work_queued: Notify,
     backlog: Backlog,
     parser: ParserThread,
+    watched_tables: WatchedTables,
 }
 
 impl Store {
@@ -76,6 +80,7 @@ impl Store {
         let mut conn = location.open()?;
         conn.migrate()?;
         let catalog = conn.reading(|conn| Ok(Catalog::load(conn)?))?;
+        let watched_tables = WatchedTables::describe(&mut conn)?;
         let embedded = matches!(conn, Conn::Sqlite(_));
         let pool = r2d2::Pool::builder()
             .max_size(if embedded { SQLITE_READERS } else { POSTGRES_CONNECTIONS })
@@ -94,6 +99,7 @@ impl Store {
             work_queued: Notify::new(),
             backlog: Backlog::default(),
             parser: ParserThread::spawn()?,
+            watched_tables,
         })))
     }
 

@@ -133,7 +133,7 @@ pub(super) fn quoted(name: &str) -> String {
 }
 
 /// The table, name and type of every column.
-fn columns(conn: &mut Conn) -> anyhow::Result<Vec<[String; 3]>> {
+pub(super) fn columns(conn: &mut Conn) -> anyhow::Result<Vec<[String; 3]>> {
     let sql = match conn {
         Conn::Sqlite(_) => {
             "SELECT t.name, c.name, lower(c.type) FROM sqlite_schema t, pragma_table_info(t.name) c

@@ -11,6 +11,7 @@ use std::task::{Context, Poll};
 use futures_util::future::BoxFuture;
 
 use super::catalog::{Catalog, CatalogLock};
+use super::revisions::{Baseline, ConfigurationChange};
 use super::{CONNECTION_WAIT, Conn, Store, checkpoints, unavailable};
 use crate::domain::problem::Result;
 
@@ -19,6 +20,8 @@ pub(crate) type AnyResult = Result<Box<dyn Any + Send>>;
 /// What a transaction does.
 pub(super) type TransactionJob = Box<dyn FnOnce(&mut Conn) -> AnyResult + Send>;
 type ConfigureJob = Box<dyn FnOnce(&mut Conn, &Catalog) -> AnyResult + Send>;
+/// Sees what a change of configuration did, with the catalog from before it. An error undoes the change.
+pub(crate) type Review = Box<dyn FnOnce(&mut Conn, &Catalog, ConfigurationChange) -> Result<()> + Send>;
 
 /// Runs a transaction when it is awaited, and gives its closure's result.
 #[must_use = "the transaction runs only when this is awaited"]
@@ -67,12 +70,13 @@ impl Store {
     }
 
     /// A write that changes configuration. These run one at a time, and each is given the current catalog.
+    /// Whatever it changes gets its next revision.
     pub fn configure<T: Send + 'static>(
         &self,
         change: impl FnOnce(&mut Conn, &Catalog) -> Result<T> + Send + 'static,
     ) -> TxFuture<'_, T> {
         let job = Box::new(|conn: &mut Conn, catalog: &Catalog| erase(change(conn, catalog)));
-        TxFuture::new(self.configure_job(job))
+        TxFuture::new(self.configure_reviewed(job, Box::new(|_, _, _| Ok(()))))
     }
 
     /// Moves everything that is committed into SQLite's main file, for whoever copies that file after a stop.
@@ -97,11 +101,14 @@ impl Store {
         }
     }
 
-    fn configure_job(&self, job: ConfigureJob) -> BoxFuture<'_, AnyResult> {
+    pub(crate) fn configure_reviewed(&self, job: ConfigureJob, review: Review) -> BoxFuture<'_, AnyResult> {
         let store = self.clone();
         let restamping = move |conn: &mut Conn| {
             let catalog = store.catalog_at(conn, CatalogLock::Exclusive)?;
+            let baseline = Baseline::take(conn, &store.0.watched_tables)?;
             let result = job(conn, &catalog)?;
+            let made = baseline.raise(conn, &catalog.revisions)?;
+            review(conn, &catalog, made)?;
             Catalog::restamp(conn)?;
             Ok(result)
         };

@@ -51,7 +51,7 @@ fn document() -> Value {
     let mut schemas = document.answers.take_definitions(true);
     schemas.insert("Problem".into(), problem.into());
     schemas.sort_keys();
-    json!({
+    let mut whole = json!({
         "openapi": "3.1.0",
         "info": {
             "title": "Sluicegate",
@@ -71,7 +71,9 @@ fn document() -> Value {
             },
             "schemas": schemas,
         },
-    })
+    });
+    super::revisions::describe(&mut whole, &super::operations());
+    whole
 }
 
 impl OpenApiBuilder {

@@ -239,7 +239,7 @@ pub(super) fn set_secret(
 }
 
 /// The entity and id under which an endpoint's changes are audited: the thing that people know it by.
-fn audited_as<'a>(tx: &Transaction<'a>, endpoint: &'a Endpoint) -> (AuditKind, &'a str) {
+pub(super) fn audited_as<'a>(tx: &Transaction<'a>, endpoint: &'a Endpoint) -> (AuditKind, &'a str) {
     match (endpoint.kind, tx.catalog.automation_of(endpoint)) {
         (EndpointKind::TemplateWebhook, Some(automation)) => {
             (AuditKind::WorkflowTemplate, automation.template_id.as_str())

@@ -8,6 +8,7 @@ use crate::domain::condition::{Comparison, Pointer};
 use crate::domain::events::changes::{ChangeRule, Operation, SuppressRule};
 use crate::domain::invalid::read;
 use crate::manage::endpoints::EndpointView;
+use crate::manage::revisions;
 use crate::pages::editing::comparisons::{self, ComparisonList, LeftSide};
 use crate::pages::editing::pairs::{PairList, PairStyle, PairValue};
 use crate::pages::editing::{Control, EditorForm, Widget};
@@ -215,6 +216,7 @@ async fn save(req: &PageRequest, endpoint: &EndpointView, form: &mut EditorForm)
         Some(index) if is_current && index < list.len() => drop(list.remove(index)),
         Some(_) => {
             form.set("number", "");
+            revisions::explain_refusal(&req.caller, endpoint.id.clone()).await?;
             return Err(Code::Conflict.because(
                 "The rules have changed since you opened this one, so it may be somewhere else now. Save again \
                  to add this as a new rule.",

@@ -7,6 +7,7 @@ use crate::domain::events::Format;
 use crate::domain::events::changes::{ChangeRules, MAX_RULES};
 use crate::domain::text::digest;
 use crate::manage::endpoints::{self, EndpointDraft, EndpointView};
+use crate::manage::revisions;
 use crate::pages::prelude::*;
 
 #[derive(Template)]
@@ -48,8 +49,10 @@ pub(super) fn version(rules: &ChangeRules) -> String {
     digest(json!(rules).to_string())
 }
 
-/// Saves the rules. Null restores the preset's.
+/// Saves rules that were made from the endpoint's present ones. Null restores the preset's.
 pub(super) async fn save(req: &PageRequest, endpoint: &EndpointView, rules: Value) -> Result<EndpointView> {
+    // The other rules were read by this request and not by the form, so only a change since then would be undone.
+    req.caller.revisions.expect_form(req.caller.revisions.seen().of_configuration());
     let draft =
         EndpointDraft { spec: Map::from_iter([("rules".to_owned(), rules)]), ..EndpointDraft::default() };
     endpoints::update(&req.caller, endpoint.id.clone(), draft).await
@@ -104,6 +107,9 @@ pub async fn arrange(req: PageRequest) -> Reply {
     let endpoint = managed(&req).await?;
     let rules = of(&endpoint)?;
     let saved = async {
+        if req.form.text("version") != version(rules) {
+            revisions::explain_refusal(&req.caller, endpoint.id.clone()).await?;
+        }
         let (rules, pressed) = arranged(rules, &req.form)?;
         Ok::<_, Problem>((save(&req, &endpoint, rules).await?, pressed))
     };

@@ -4,8 +4,10 @@ mod bulk;
 mod configuration;
 mod health;
 mod record;
+mod saving;
 
 pub use self::bulk::*;
 pub use self::configuration::*;
 pub use self::health::*;
 pub use self::record::*;
+pub use self::saving::*;

@@ -122,7 +122,7 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
     if let Some(setting) = req.form.optional("enable")? {
         let team_id = editor.choices.team.as_ref().map(|(id, _)| id.clone());
         let on = SettingDraft { value: Some(true.into()), team_id, organization_id: None };
-        settings::put(&req.caller, setting, on).await?;
+        settings::put(&req.caller.aside(), setting, on).await?;
         editor.choices.switched_off.retain(|off| *off != setting);
     }
     let has_caught_up = catch_up_with_recipe(req, &mut editor).await?;
@@ -143,7 +143,7 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
         // Without JavaScript, choosing a source or a template does not redraw by itself.
         "save" if has_unseen_fields => Err(Code::InvalidRequest
             .because("Not saved yet: your choice brought new fields. Look them over, then save again.")),
-        "save" => match save(req, &mut editor).await {
+        "save" => match save(req, &editor).await {
             Ok(automation) => {
                 let why = why_not::ask(&req.caller, automation.id.clone()).await?;
                 let obstacle = why.first_setup_fault().map(|check| format!(" {}", check.finding));
@@ -164,15 +164,9 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
     }
 }
 
-async fn save(req: &PageRequest, editor: &mut AutomationEditor) -> Result<AutomationView> {
+async fn save(req: &PageRequest, editor: &AutomationEditor) -> Result<AutomationView> {
     let draft = editor.draft()?;
     let Some(saved) = &editor.saved else { return automations::create(&req.caller, draft).await };
-    if editor.form.optional("revision")?.is_some_and(|opened: i32| opened != saved.revision) {
-        editor.form.set("revision", saved.revision);
-        return Err(Code::Conflict.because(
-            "This automation has changed since you opened it. Save again to replace it with this form.",
-        ));
-    }
     automations::update(&req.caller, saved.id.clone(), draft).await
 }
 

@@ -33,7 +33,6 @@ pub struct AutomationEditor {
 pub fn load(saved: &AutomationView) -> EditorForm {
     let (mut form, definition) = (EditorForm::default(), &saved.definition);
     form.set("name", &definition.name);
-    form.set("revision", saved.revision);
     form.set("templateId", &definition.template_id);
     definition.when.iter().for_each(|when| whens::load(&mut form, when));
     if let Some(patterns) = &definition.repository_patterns {

@@ -131,7 +131,7 @@ impl AutomationEditor {
         let logged = tester::recent(req, form, &sources, choices.owner.clone(), id).await?;
         let opens_dialog = req.is_partial() && req.request.method().is_safe();
         let dialog = opens_dialog || (req.is_partial() && form.text("from") == "repository");
-        let mut hidden_fields = vec![("revision", form.text("revision").to_owned())];
+        let mut hidden_fields = Vec::new();
         let mut needs = Vec::new();
         if let Some(recipe) = form.optional::<Recipe>("recipe")? {
             hidden_fields.push(("recipe", recipe.to_string()));
