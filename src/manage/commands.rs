@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::audit::noting_secret;
 use super::prelude::*;
 use super::{accept_team_ids, present, require_unique, required};
 use crate::clients::sandbox;
@@ -168,9 +169,12 @@ pub(super) fn save(
     });
     command.registration.check(command.secrets.keys())?;
     command.save(tx.conn)?;
-    let (before, after) =
-        (catalog.commands.get(&command.id).map(|saved| view(tx, saved)), view(tx, &command));
-    tx.audit_save((AuditKind::Command, command.id.as_str(), &command.name), before, &after)?;
+    let (stored, after) = (catalog.commands.get(&command.id), view(tx, &command));
+    let is_replaced =
+        |(name, old): (&String, &Vec<u8>)| command.secrets.get(name).is_some_and(|new| new != old);
+    let audited = noting_secret(&after, stored.is_some_and(|stored| stored.secrets.iter().any(is_replaced)));
+    let before = stored.map(|stored| json!(view(tx, stored)));
+    tx.audit_save((AuditKind::Command, command.id.as_str(), &command.name), before, &audited)?;
     Ok(after)
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::audit::noting_secret;
 use super::integrations::ConnectionTest;
 use super::prelude::*;
 use crate::clients::git_host::Host;
@@ -124,9 +125,15 @@ fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDr
     }
     let saved = GitHost { id, host, kind, url, api_url, app_id, secret, updated_at: tx.now };
     saved.save(tx.conn)?;
+    let is_replaced = before.is_some_and(|before| before.secret != saved.secret);
     let (before, after) = (before.map(|before| view(tx, before)), view(tx, &saved));
     let action = if before.is_some() { AuditAction::Update } else { AuditAction::Connect };
-    tx.audit(action, (AuditKind::GitHost, saved.id.as_str(), &saved.host), before, &after)?;
+    tx.audit(
+        action,
+        (AuditKind::GitHost, saved.id.as_str(), &saved.host),
+        before,
+        noting_secret(&after, is_replaced),
+    )?;
     Ok(after)
 }
 

@@ -1,5 +1,6 @@
 //! Connecting mail, Slack, models, Jira and Temporal, and testing each connection.
 
+use super::audit::noting_secret;
 use super::prelude::*;
 use super::{accept_credential, take_member};
 use crate::clients::jira::Jira;
@@ -87,10 +88,17 @@ pub fn put(
         if kind == IntegrationKind::Jira {
             super::jira::poll_now(tx)?;
         }
+        let stored = before.and_then(|before| before.secret.as_ref());
+        let is_replaced = stored.zip(integration.secret.as_ref()).is_some_and(|(old, new)| old != new);
         let before = before.map(|before| view(kind, Some(before), true));
         let after = view(kind, Some(&integration), true);
         let action = if before.is_some() { AuditAction::Update } else { AuditAction::Connect };
-        tx.audit(action, (AuditKind::Integration, kind.as_str(), kind.title()), before, &after)?;
+        tx.audit(
+            action,
+            (AuditKind::Integration, kind.as_str(), kind.title()),
+            before,
+            noting_secret(&after, is_replaced),
+        )?;
         Ok(after)
     })
 }

@@ -56,7 +56,7 @@ pub(crate) mod triggers;
 pub mod users;
 mod validation;
 
-pub use self::audit::{AuditQuery, audit_log};
+pub use self::audit::{AuditQuery, AuditView, audit_log};
 pub(crate) use self::caller::Transaction;
 pub use self::caller::{Caller, Intent};
 use self::validation::{

@@ -28,6 +28,10 @@ pub struct SecretDraft {
     pub value: Secret,
 }
 
+fn audited(secret: &TeamSecret) -> Value {
+    json!({ "name": secret.name, "origin": secret.origin, "teamId": secret.team_id })
+}
+
 fn view(secret: &TeamSecret) -> SecretView {
     let TeamSecret { id, name, origin, updated_at, .. } = secret.clone();
     SecretView { id, name, origin, updated_at }
@@ -55,16 +59,17 @@ pub(super) fn store(tx: &mut Transaction<'_>, team: TeamId, draft: SecretDraft) 
         return Err(Code::InvalidRequest
             .at("value", format!("must be {} to {} bytes", VALUE_BYTES.start(), VALUE_BYTES.end())));
     }
-    let before = secrets.iter().find(|secret| secret.name == name).map(|secret| view(secret));
+    let before = secrets.iter().find(|secret| secret.name == name).map(|secret| audited(secret));
     let others = secrets.iter().filter(|secret| secret.name != name);
     require_room(others.count(), "A team", MAX_SECRETS, "secrets")?;
-    let id = before.as_ref().map_or_else(|| SecretId::new(tx.now), |before| before.id.clone());
+    let stored = secrets.iter().find(|secret| secret.name == name);
+    let id = stored.map_or_else(|| SecretId::new(tx.now), |stored| stored.id.clone());
     let sealed = tx.app_state.vault.seal(id.as_str(), &Secret::new(value))?;
     let secret =
         TeamSecret { id, team_id: team, name: name.to_owned(), origin, secret: sealed, updated_at: tx.now };
     secret.save(tx.conn)?;
     let action = if before.is_some() { AuditAction::Replace } else { AuditAction::Create };
-    tx.audit(action, (AuditKind::Secret, secret.id.as_str(), name), before, view(&secret))?;
+    tx.audit(action, (AuditKind::Secret, secret.id.as_str(), name), before, audited(&secret))?;
     Ok(view(&secret))
 }
 
@@ -73,6 +78,6 @@ pub fn delete(caller: &Caller, team: TeamId, id: SecretId) -> TxFuture<'_, ()> {
         let secret = of_team(tx, &team, Access::Manage)?.into_iter().find(|secret| secret.id == id);
         let secret = secret.ok_or_else(|| Problem::not_found("secret"))?;
         secret.delete(tx.conn)?;
-        tx.audit(AuditAction::Delete, (AuditKind::Secret, id.as_str(), &secret.name), view(secret), ())
+        tx.audit(AuditAction::Delete, (AuditKind::Secret, id.as_str(), &secret.name), audited(secret), ())
     })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::domain::audit::{AuditAction, AuditKind};
+use crate::domain::audit::{AuditAction, AuditDetail, AuditKind};
 use crate::domain::ids::{AuditId, AutomationId};
 use crate::domain::problem::Result;
 use crate::domain::text::counted;
@@ -74,9 +74,10 @@ fn switch_off(
         entity: AuditKind::Automation,
         entity_id: id.to_string(),
         name: automation.name.clone(),
-        detail: Json(
-            json!({ "before": { "enabled": true }, "after": { "enabled": false, "reason": reason } }),
-        ),
+        detail: Json(AuditDetail::between(
+            &json!({ "enabled": true }),
+            &json!({ "enabled": false, "reason": reason }),
+        )),
         created_at: now,
     };
     entry.insert(conn)?;

@@ -11,7 +11,7 @@ use super::schema::{decisions, deliveries, endpoints};
 use super::tables::{self, Cell, ColumnType, Table};
 use super::vault::Vault;
 use super::{Location, unavailable};
-use crate::domain::audit::{AuditAction, AuditKind};
+use crate::domain::audit::{AuditAction, AuditDetail, AuditKind};
 use crate::domain::events::hook::Hook;
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
@@ -116,7 +116,7 @@ impl KeyRotation {
             entity: AuditKind::Key,
             entity_id: "master-key".to_owned(),
             name: "Master key".to_owned(),
-            detail: Json(json!({ "before": {}, "after": { "secrets": check.opened } })),
+            detail: Json(AuditDetail::between(&json!(null), &json!({ "secrets": check.opened }))),
             created_at: now,
         };
         entry.insert(&mut conn)?;

@@ -5,6 +5,7 @@ mod sign_in;
 use std::time::Duration;
 
 pub use self::sign_in::{CALLBACK, consent_url, finish_sign_in};
+use super::audit::noting_secret;
 use super::integrations::ConnectionTest;
 use super::prelude::*;
 use super::{accept_credential, accept_team_ids, require_unique, required, take_member};
@@ -177,7 +178,12 @@ pub(super) fn save(
     }
     poll_again(tx, &id)?;
     let after = view(tx, &mailbox)?;
-    tx.audit_save((AuditKind::Mailbox, id.as_str(), &mailbox.name), before, &after)?;
+    let audited = noting_secret(&after, saved.is_some_and(|saved| saved.secret != mailbox.secret));
+    tx.audit_save(
+        (AuditKind::Mailbox, id.as_str(), &mailbox.name),
+        before.map(|before| json!(before)),
+        &audited,
+    )?;
     Ok(after)
 }
 

@@ -11,7 +11,7 @@ use crate::manage::decisions::{self, DecisionView};
 use crate::manage::deliveries::{self, DeliveryLogRange, DeliveryView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::runs::{self, RunView};
-use crate::pages::display::{self, TextPreview};
+use crate::pages::display::TextPreview;
 use crate::pages::listing::{Listing, choices};
 use crate::pages::prelude::*;
 use crate::pages::tones::{badge_choices, result_badge};

@@ -6,7 +6,7 @@ use super::{MENTIONS, Mention, assert_none};
 
 /// Top row first. A listed module imports only from rows below its own. Every other module is below them all.
 const ROWS: [&[&str]; 4] =
-    [&["bulk"], &["launch", "resume", "selection"], &["sources"], &["events", "guards", "steps"]];
+    [&["bulk"], &["audit", "launch", "resume", "selection"], &["sources"], &["events", "guards", "steps"]];
 
 /// For each module, the siblings that it imports, each with a mention that shows it.
 type Graph = BTreeMap<String, BTreeMap<String, String>>;
