@@ -56,6 +56,7 @@ pub mod settings;
 pub mod signature;
 pub mod sources;
 pub(crate) mod sso;
+pub(crate) mod status;
 pub mod steps;
 pub(crate) mod string_enum;
 pub mod text;

@@ -50,8 +50,7 @@ pub struct EventContext {
     pub skips_debounce: bool,
     /// Whether a sender awaits the answer, and its headers do not mark it as one that ignores a 429.
     pub can_be_resent: bool,
-    /// For a replay, what the automation has already decided about this event.
-    pub replays: Option<Vec<DecisionId>>,
+    pub is_replay: bool,
 }
 
 /// How the commit treats a candidate.
@@ -155,6 +154,10 @@ impl Candidate {
             trace: Json(clauses),
             chain: None,
             payload_is_transient: false,
+            retried_as: None,
+            retry_of: None,
+            first_id: None,
+            run_again_of: None,
             owner_key,
         };
         let template = launch::template(catalog, team, &automation.template_id);
@@ -215,7 +218,6 @@ impl Candidate {
                     entities.map(|entity| Key::produced_entity(case.team.as_ref(), entity)).collect();
                 self.duplicates.aliases = matched.aliases(&decision.owner_key, readings);
                 case.subject_aliases.extend(matched.body_subjects(&decision.owner_key, readings));
-                self.duplicates.is_replay = event.replays.is_some();
                 self.event = event;
             }
             CandidateOrigin::Release(held) => {
@@ -228,6 +230,7 @@ impl Candidate {
             CandidateOrigin::RunAgain { earlier, by } => {
                 decision.summary = clip(&format!("Again: {}", decision.summary), 200);
                 (decision.dedupe_key, case.subject, case.limits.cooldown_minutes) = (None, None, 0);
+                decision.run_again_of.clone_from(&earlier.run_id);
                 if let Some(NewRun { run, .. }) = &mut self.start {
                     (run.requested_by_id, run.run_again_of) = (by.cloned(), earlier.run_id.clone());
                 }

@@ -7,6 +7,7 @@ use super::drops::Drops;
 use super::holding::StoredLines;
 use super::plan::Plan;
 use super::prelude::*;
+use super::retakes::{Retake, Retakes};
 use super::run_again::RepeatedRun;
 use super::start_failures::StartFailures;
 use super::{Planner, chains, suppression};
@@ -15,8 +16,9 @@ use crate::domain::guards::deferral::Timing;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
 use crate::domain::keys::OwnerKey;
+use crate::domain::status;
 use crate::domain::time::Clock;
-use crate::domain::trace::TraceResult;
+use crate::domain::trace::{EventKey, TraceResult};
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
@@ -37,13 +39,20 @@ pub struct DecisionReceipt {
     pub duplicate: bool,
     /// Which of the delivery's events it is about.
     pub event: usize,
+    /// The event's first decision, unless this is it.
+    first_id: Option<DecisionId>,
 }
 
 impl DecisionReceipt {
     fn of(decision: &Decision, duplicate: bool, event: usize) -> Self {
         let Decision { outcome, code, created_at: at, .. } = *decision;
         let (id, reason, run_id) = (decision.id.clone(), decision.reason.clone(), decision.run_id.clone());
-        Self { id, outcome, code, reason, run_id, at, duplicate, event }
+        Self { id, outcome, code, reason, run_id, at, duplicate, event, first_id: decision.first_id.clone() }
+    }
+
+    /// What a duplicate is told of its original.
+    pub fn as_original(&self) -> String {
+        status::repeated(self.at, self.outcome, self.run_id.as_ref(), self.reason.as_str().into()).into()
     }
 }
 
@@ -51,12 +60,12 @@ impl DecisionReceipt {
 #[derive(Debug, Default)]
 pub struct Receipt {
     pub delivery: Option<(DeliveryId, OwnerKey)>,
-    pub event_ids: Vec<Option<String>>,
+    pub events: Vec<EventKey>,
     pub decisions: Vec<DecisionReceipt>,
     /// Why nothing was decided, if nothing was.
     pub passed_over: Option<(TraceResult, String)>,
-    /// The events that were refused while others were taken, each with its reason.
-    pub refused: HashMap<String, String>,
+    /// For each event that no automation selected, how far it got and why.
+    pub undecided: HashMap<EventKey, (TraceResult, String)>,
 }
 
 /// A plan that waits to be committed.
@@ -188,36 +197,45 @@ impl GroupState<'_> {
     }
 
     fn take(&mut self, conn: &mut Conn, catalog: &Catalog, plan: Plan) -> QueryResult<Result<Receipt>> {
-        let Plan { mut delivery, recording, event_ids, candidates, refusal, .. } = plan;
-        let mut receipt = Receipt { event_ids, ..Receipt::default() };
+        let mut retakes = Retakes::of(conn, &plan)?;
+        if retakes.is_some() {
+            self.store_decisions(conn)?;
+        }
+        let Plan { mut delivery, recording, events, candidates, refusal, .. } = plan;
+        let mut receipt = Receipt { events, ..Receipt::default() };
         for mut candidate in candidates {
             if matches!(candidate.handling, CandidateMode::Release) {
-                receipt.decisions.extend(self.retake(conn, candidate)?);
+                receipt.decisions.extend(self.release(conn, candidate)?);
                 continue;
-            }
-            if let Some(earlier) = &candidate.retakes
-                && !self.retire(conn, earlier)?
-            {
-                return Ok(Err(Code::NotRetryable.because("This decision has already been taken again.")));
             }
             if let Some((delivery, _)) = &delivery {
                 candidate.decision.delivery_id = Some(delivery.id.clone());
             }
-            let entry = candidate.event.trace_entry;
+            let entry = delivery.as_mut().and_then(|(it, _)| it.trace.0.get_mut(candidate.event.trace_entry));
             let repeated = RepeatedRun::lock(conn, &candidate)?;
             if let Some(refusal) = repeated.as_ref().and_then(RepeatedRun::refusal) {
                 return Ok(Err(refusal));
             }
-            let decided = self.decide(conn, candidate)?;
+            let now = self.clock.now();
+            (candidate.decision.id, candidate.decision.created_at) = (DecisionId::new(now), now);
+            let decided = match &mut retakes {
+                None => self.arrive(conn, candidate)?,
+                Some(retakes) => match retakes.prepare(conn, &mut candidate, entry.as_deref())? {
+                    Retake::Refused(problem) => return Ok(Err(problem)),
+                    Retake::DuplicateOf(original) => {
+                        DecisionReceipt::of(&original, true, candidate.event.index)
+                    }
+                    Retake::Replaces(earlier) => self.take_again(conn, candidate, earlier)?,
+                },
+            };
             if let Some((repeated, later)) = repeated.zip(decided.run_id.clone()) {
                 repeated.link(conn, catalog, self.clock, later)?;
             }
-            if let Some(entry) = delivery.as_mut().and_then(|(delivery, _)| delivery.trace.0.get_mut(entry)) {
+            if let Some(entry) = entry {
                 (entry.decision_id, entry.outcome) = (Some(decided.id.clone()), Some(decided.outcome));
+                entry.first_decision_id.clone_from(&decided.first_id);
                 (entry.result, entry.reason) = match decided.duplicate {
-                    true => {
-                        (TraceResult::Duplicate, format!("Already decided at {}.", decided.at.in_words()))
-                    }
+                    true => (TraceResult::Duplicate, decided.as_original()),
                     false => (TraceResult::Decided, decided.reason.clone()),
                 };
             }
@@ -231,9 +249,7 @@ impl GroupState<'_> {
             receipt.passed_over = furthest
                 .filter(|_| receipt.decisions.is_empty())
                 .map(|entry| (entry.result, entry.reason.clone()));
-            let refused = delivery.trace.iter().filter(|entry| entry.result == TraceResult::Refused);
-            receipt.refused =
-                refused.filter_map(|entry| Some((entry.event_id.clone()?, entry.reason.clone()))).collect();
+            receipt.undecided = status::undecided(&delivery.trace);
             delivery.result = furthest.map_or(TraceResult::Ignored, |entry| entry.result);
             receipt.delivery = Some((delivery.id.clone(), delivery.owner_key.clone()));
             match recording {
@@ -244,60 +260,56 @@ impl GroupState<'_> {
         Ok(refusal.map_or(Ok(receipt), Err))
     }
 
-    /// Marks a decision as taken again, unless a retry or a redelivery has got there first.
-    fn retire(&mut self, conn: &mut Conn, id: &DecisionId) -> QueryResult<bool> {
-        let Some(mut earlier) = Decision::find(conn, id)?.filter(|earlier| earlier.retried_at.is_none())
-        else {
-            return Ok(false);
-        };
-        if let Some(key) = &earlier.dedupe_key {
-            self.key_owners.remove(key);
+    /// Inserts the decisions made so far, so that a query finds them.
+    fn store_decisions(&mut self, conn: &mut Conn) -> QueryResult<()> {
+        if self.decisions.is_empty() {
+            return Ok(());
         }
-        self.drops.note_taken_again(&earlier, false);
-        self.start_failures.note_taken_again(&earlier);
-        earlier.step_aside(Some(self.clock.now()));
-        earlier.save_step_aside(conn).map(|()| true)
+        Decision::insert_all(conn, &self.decisions)?;
+        for (decision, _) in self.decisions.drain(..) {
+            if let Some(key) = decision.dedupe_key.clone().filter(|key| self.key_owners.contains_key(key)) {
+                self.key_owners.insert(key, KeyOwner::Stored(Box::new(decision)));
+            }
+        }
+        Ok(())
     }
 
-    /// For a replay, the decision of the same delivery that started a run or is held. The dedupe key alone
-    /// would miss one whose key is absent or has lapsed. If there is none, the others are marked as taken again.
-    fn original_of_replay(
+    /// Decides an event for a replay or for Decide again, in place of its earlier decisions.
+    fn take_again(
         &mut self,
         conn: &mut Conn,
-        candidate: &Candidate,
-    ) -> QueryResult<Option<Decision>> {
-        let (Some(replayed), decision) = (&candidate.event.replays, &candidate.decision) else {
-            return Ok(None);
-        };
-        let is_its = |other: &&Decision| {
-            other.delivery_id == decision.delivery_id && other.automation_id == decision.automation_id
-        };
-        let mut earlier = Vec::new();
-        for id in replayed {
-            earlier.extend(Decision::find(conn, id)?);
+        mut candidate: Candidate,
+        earlier: Vec<Decision>,
+    ) -> QueryResult<DecisionReceipt> {
+        for mut earlier in earlier {
+            if let Some(key) = &earlier.dedupe_key {
+                self.key_owners.remove(key);
+            }
+            self.drops.note_taken_again(&earlier, false);
+            self.start_failures.note_taken_again(&earlier);
+            earlier.give_way_to(&mut candidate.decision);
+            earlier.save_step_aside(conn)?;
         }
-        if let (None, Some(delivery)) = (&decision.dedupe_key, &decision.delivery_id) {
-            earlier.extend(Decision::without_identity(conn, delivery)?);
-            earlier.extend(self.decisions.iter().map(|(pending, _)| pending).filter(is_its).cloned());
+        // A decision that still has the key is about another event with the same body. It keeps the key until that lapses.
+        if let Some(key) = candidate.decision.dedupe_key.clone()
+            && let Some(owner) = self.key_owner(&key)
+        {
+            match candidate.duplicates.has_lapsed(owner.created_at, candidate.decision.created_at) {
+                true => self.free(conn, &key, Decision::step_aside)?,
+                false => candidate.decision.step_aside(),
+            }
         }
-        earlier.retain(|other| is_its(&other));
-        if let Some(original) = earlier.iter().find(|earlier| earlier.outcome.is_started_or_held()) {
-            return Ok(Some(original.clone()));
-        }
-        // A decision with the same dedupe key is left alone here. It gives the key up when the new one takes it.
-        earlier.retain(|other| other.dedupe_key.is_none() || other.dedupe_key != decision.dedupe_key);
-        for other in earlier {
-            self.retire(conn, &other.id)?;
-        }
-        Ok(None)
+        let event = candidate.event.index;
+        let (decision, payload) = self.decide(conn, candidate)?;
+        let decided = DecisionReceipt::of(&decision, false, event);
+        self.keep(conn, decision, payload)?;
+        self.store_decisions(conn).map(|()| decided)
     }
 
-    fn decide(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<DecisionReceipt> {
-        let event = candidate.event.index;
-        if let Some(original) = self.original_of_replay(conn, &candidate)? {
-            return Ok(DecisionReceipt::of(&original, true, event));
-        }
-        let (now, key) = (self.clock.now(), candidate.decision.dedupe_key.as_ref());
+    /// Decides an event that has just arrived, unless it is a duplicate.
+    fn arrive(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<DecisionReceipt> {
+        let (event, now) = (candidate.event.index, candidate.decision.created_at);
+        let key = candidate.decision.dedupe_key.as_ref();
         let find = |key: &Key| {
             let decision = self.key_owner(key)?;
             let (outcome, at) = (decision.outcome, decision.created_at);
@@ -313,18 +325,14 @@ impl GroupState<'_> {
                     self.drops.note_taken_again(&earlier, candidate.case.sender_retries);
                     self.start_failures.note_taken_again(&earlier);
                 }
-                self.free(conn, key, Some(now))?;
+                let key = key.clone();
+                self.free(conn, &key, |earlier| earlier.give_way_to(&mut candidate.decision))?;
             }
-            (DuplicateCheck::Lapsed, Some(key)) => self.free(conn, key, None)?,
+            (DuplicateCheck::Lapsed, Some(key)) => self.free(conn, key, Decision::step_aside)?,
             _ => {}
         }
 
-        (candidate.decision.id, candidate.decision.created_at) = (DecisionId::new(now), now);
-        let (verdict, timing) = self.lines.arrive(conn, &candidate, &mut self.memory, now)?;
-        self.apply(&mut candidate, verdict, timing, now);
-        let keeps_payload = candidate.keeps_payload();
-        let (mut decision, payload) = (candidate.decision, candidate.payload.filter(|_| keeps_payload));
-        self.cases.push(candidate.case);
+        let (mut decision, payload) = self.decide(conn, candidate)?;
         if decision.source.descriptor().hourly_refusals
             // These count in an alert, and each can be decided again once the automation is mended.
             && !(candidate.is_set_up_wrongly && decision.outcome == Outcome::FailedToStart)
@@ -342,7 +350,26 @@ impl GroupState<'_> {
             }
             decision.dedupe_key = Some(key);
         }
-        let (decided, key) = (DecisionReceipt::of(&decision, false, event), decision.dedupe_key.clone());
+        let decided = DecisionReceipt::of(&decision, false, event);
+        self.keep(conn, decision, payload).map(|()| decided)
+    }
+
+    /// Asks the guards, and gives the decision with the payload that is kept with it.
+    fn decide(
+        &mut self,
+        conn: &mut Conn,
+        mut candidate: Candidate,
+    ) -> QueryResult<(Decision, Option<Payload>)> {
+        let now = candidate.decision.created_at;
+        let (verdict, timing) = self.lines.arrive(conn, &candidate, &mut self.memory, now)?;
+        self.apply(&mut candidate, verdict, timing, now);
+        let keeps_payload = candidate.keeps_payload();
+        self.cases.push(candidate.case);
+        Ok((candidate.decision, candidate.payload.filter(|_| keeps_payload)))
+    }
+
+    fn keep(&mut self, conn: &mut Conn, decision: Decision, payload: Option<Payload>) -> QueryResult<()> {
+        let key = decision.dedupe_key.clone();
         let key_owner = if decision.outcome == Outcome::Held {
             // Stored at once, since the next of this group may take its place.
             Decision::insert_all(conn, &[(decision.clone(), payload)])?;
@@ -352,11 +379,11 @@ impl GroupState<'_> {
             KeyOwner::Pending(self.decisions.len() - 1)
         };
         self.key_owners.extend(key.map(|key| (key, key_owner)));
-        Ok(decided)
+        Ok(())
     }
 
     /// `None` if the decision is not the first of its line, or is no longer held.
-    fn retake(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<Option<DecisionReceipt>> {
+    fn release(&mut self, conn: &mut Conn, mut candidate: Candidate) -> QueryResult<Option<DecisionReceipt>> {
         let now = self.clock.now();
         let Some((verdict, timing)) = self.lines.retake(conn, &candidate, &mut self.memory, now)? else {
             return Ok(None);
@@ -403,13 +430,13 @@ impl GroupState<'_> {
         self.memory.record_start(case, &start);
     }
 
-    fn free(&mut self, conn: &mut Conn, key: &Key, retried_at: Option<Timestamp>) -> QueryResult<()> {
+    fn free(&mut self, conn: &mut Conn, key: &Key, give_up: impl FnOnce(&mut Decision)) -> QueryResult<()> {
         match self.key_owners.remove(key) {
             Some(KeyOwner::Stored(mut earlier)) => {
-                earlier.step_aside(retried_at);
+                give_up(&mut earlier);
                 earlier.save_step_aside(conn)?;
             }
-            Some(KeyOwner::Pending(index)) => self.decisions[index].0.step_aside(retried_at),
+            Some(KeyOwner::Pending(index)) => give_up(&mut self.decisions[index].0),
             None => {}
         }
         Ok(())

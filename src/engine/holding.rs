@@ -71,7 +71,7 @@ impl<'a> StoredLines<'a> {
             line.head = holds::head(conn, &key())?.map(|hold| (hold.held_for, hold));
         }
         // A replay never takes the place of a later delivery.
-        if candidate.duplicates.is_replay {
+        if candidate.event.is_replay {
             for hold in line.outdated(case.limits) {
                 let waiting = Decision::find(conn, &hold.decision_id)?;
                 if let Some(newer) = waiting.filter(|waiting| waiting.delivery_id > decision.delivery_id) {

@@ -26,6 +26,7 @@ mod releasing;
 mod replay;
 mod requirements;
 mod resumed;
+mod retakes;
 mod retention;
 mod run_again;
 mod shadows;

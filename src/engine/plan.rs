@@ -13,12 +13,12 @@ use crate::domain::selection::{Selection, select};
 use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::clip;
-use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::domain::trace::{EventKey, TraceEntry, TraceResult};
 use crate::store::Json;
 use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
 use crate::store::models::Owner;
 
-/// Beyond this many entries a trace keeps only decisions.
+/// Beyond this many entries a trace keeps only the events that matched.
 const MAX_TRACE_ENTRIES: usize = 1000;
 
 /// One thing that happened. A delivery can carry several.
@@ -97,7 +97,7 @@ pub struct Plan {
     pub delivery: Option<(Delivery, Option<Payload>)>,
     /// What the log keeps of a new delivery. `None` for one that is in the log already, whose trace is added to.
     pub recording: Option<DeliveryContents>,
-    pub event_ids: Vec<Option<String>>,
+    pub events: Vec<EventKey>,
     pub candidates: Vec<Candidate>,
     pub orders: Vec<SuppressionOrder>,
     pub refusal: Option<Problem>,
@@ -105,12 +105,20 @@ pub struct Plan {
 
 impl Plan {
     pub fn of_candidate(catalog: &Catalog, candidate: Candidate) -> Self {
-        Self { stamp: catalog.stamp, event_ids: vec![None], candidates: vec![candidate], ..Self::default() }
+        Self {
+            stamp: catalog.stamp,
+            events: vec![EventKey::default()],
+            candidates: vec![candidate],
+            ..Self::default()
+        }
     }
 
     pub fn locks(&self) -> impl Iterator<Item = &str> {
         let candidates = self.candidates.iter().flat_map(Candidate::locks);
-        candidates.chain(self.orders.iter().flat_map(SuppressionOrder::locks))
+        // A replay rewrites its delivery's trace, even if it decides nothing.
+        let replayed = self.delivery.iter().filter(|_| self.recording.is_none());
+        let owners = replayed.map(|(delivery, _)| delivery.owner_key.as_str());
+        candidates.chain(self.orders.iter().flat_map(SuppressionOrder::locks)).chain(owners)
     }
 
     pub fn of(catalog: &Catalog, arrival: VerifiedDelivery, now: Timestamp) -> Result<Self> {
@@ -140,7 +148,7 @@ impl Plan {
             trace: Vec::new(),
             candidates: Vec::new(),
         };
-        let (mut summary, mut event_ids, mut refusal) = (name.clone(), Vec::new(), None);
+        let (mut summary, mut keys, mut refusal) = (name.clone(), Vec::new(), None);
         let (owner_key, mut orders) = (place.owner_key(catalog)?, Vec::new());
         match content {
             DeliveryContent::Ignored(reason) => {
@@ -155,11 +163,14 @@ impl Plan {
                     [only] => only.readings.first().map_or(summary, |reading| reading.facts.summary()),
                     several => format!("{} events", several.len()),
                 };
-                for (index, mut event) in events.into_iter().enumerate() {
+                let numbers = numbers_within_ids(&events);
+                for (index, (mut event, nth)) in events.into_iter().zip(numbers).enumerate() {
                     event.set_aside_ignored();
+                    let first_entry = matching.trace.len();
                     matching.offer(index, &event, listeners)?;
+                    matching.trace[first_entry..].iter_mut().for_each(|entry| entry.event_nth = nth);
                     orders.extend(SuppressionOrder::of(&event, &owner_key, listeners));
-                    event_ids.push(event.id);
+                    keys.push(EventKey { id: event.id, nth });
                 }
             }
         }
@@ -182,13 +193,23 @@ impl Plan {
         Ok(Self {
             stamp: catalog.stamp,
             delivery: Some((delivery, payload)),
-            event_ids,
+            events: keys,
             candidates,
             orders,
             recording: None,
             refusal,
         })
     }
+}
+
+/// The `nth` of each event's key. Those that are passed over are counted last, because a replay does not have them.
+fn numbers_within_ids(events: &[DeliveredEvent]) -> Vec<u32> {
+    let mut order = Vec::from_iter(0..events.len());
+    order.sort_by_key(|index| events[*index].passed_over.is_some());
+    let keys = EventKey::each(order.iter().map(|index| events[*index].id.as_deref()));
+    let mut numbers = vec![0; events.len()];
+    order.into_iter().zip(keys).for_each(|(index, key)| numbers[index] = key.nth);
+    numbers
 }
 
 /// Offers one delivery's events to automations, and collects the trace and the candidates.
@@ -268,14 +289,13 @@ impl Matcher<'_> {
                         when,
                         occurrence,
                     };
-                    let origin =
-                        CandidateOrigin::Delivery(self.delivered(automation, index, event), &event.readings);
+                    let origin = CandidateOrigin::Delivery(self.delivered(index, event), &event.readings);
                     let candidate = Candidate::new(&matched, selection.clauses.clone(), origin, self.now)?;
                     self.candidates.push(candidate);
                     (TraceResult::Decided, String::new())
                 }
             };
-            if result == TraceResult::Decided || self.trace.len() < MAX_TRACE_ENTRIES {
+            if result.is_a_match() || self.trace.len() < MAX_TRACE_ENTRIES {
                 self.trace.push(TraceEntry {
                     automation_id: Some(automation.id.clone()),
                     automation_name: Some(automation.name.clone()),
@@ -287,7 +307,7 @@ impl Matcher<'_> {
         Ok(())
     }
 
-    fn delivered(&self, automation: &Automation, index: usize, event: &DeliveredEvent) -> EventContext {
+    fn delivered(&self, index: usize, event: &DeliveredEvent) -> EventContext {
         EventContext {
             index,
             trace_entry: self.trace.len(),
@@ -297,7 +317,7 @@ impl Matcher<'_> {
             missed: event.missed.clone(),
             // Whoever replays one delivery for every automation is waiting for the answer.
             skips_debounce: self.replay.is_some_and(|replay| replay.only.is_none()),
-            replays: self.replay.map(|replay| replay.earlier_decisions(&automation.id, event)),
+            is_replay: self.replay.is_some(),
         }
     }
 }

@@ -5,7 +5,7 @@ use tokio::sync::oneshot;
 
 use super::calls::where_it_arrived;
 use super::commit::{Submission, commit};
-use super::plan::{DeliveredEvent, Plan};
+use super::plan::Plan;
 use super::prelude::*;
 use super::{DeliveryTarget, Planner, Receipt, recording};
 use crate::clients::metrics::CommitCounts;
@@ -47,18 +47,6 @@ impl Replay {
         let mut again = delivery.clone();
         again.trace.0 = trace;
         Ok(Plan { delivery: Some((again, None)), ..plan })
-    }
-
-    /// What the automation has already decided about this event of the delivery.
-    pub(super) fn earlier_decisions(
-        &self,
-        automation: &AutomationId,
-        event: &DeliveredEvent,
-    ) -> Vec<DecisionId> {
-        let decided = self.logged.delivery.trace.iter().filter(|entry| entry.result == TraceResult::Decided);
-        let same = decided
-            .filter(|entry| entry.automation_id.as_ref() == Some(automation) && entry.event_id == event.id);
-        same.filter_map(|entry| entry.decision_id.clone()).collect()
     }
 
     fn is_for(&self, automation: Option<&AutomationId>) -> bool {

@@ -1,11 +1,12 @@
 //! Reading the ledger, and taking a decision again.
 
 use super::accounts::NewAccount;
-use super::automations;
 use super::prelude::*;
+use super::{automations, statuses};
 use crate::domain::chain::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::git::HostUser;
+use crate::domain::guards::DecisionCause;
 use crate::domain::invalid::read;
 use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::outcome::Outcome;
@@ -13,6 +14,7 @@ use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, SourceKind, jira};
 use crate::domain::text::clip;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
+use crate::store::ledger::superseded;
 use crate::store::models::Owner;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -43,6 +45,20 @@ pub struct DecisionView {
     /// The runs that led to it, oldest first.
     pub chain: Chain,
     pub retried_at: Option<Timestamp>,
+    /// The decision that took this one again.
+    pub retried_as: Option<DecisionId>,
+    /// The decision that this one took again.
+    pub retry_of: Option<DecisionId>,
+    /// The run that Run again asked to repeat.
+    pub run_again_of: Option<RunId>,
+    /// The newer decision that took its place.
+    pub superseded_by: Option<DecisionId>,
+    /// The decisions whose place it took. Lists leave them out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub supersedes: Vec<DecisionId>,
+    /// What has become of its event since. The ledger's list and a single decision have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current: Option<statuses::CurrentStatus>,
     pub can_retry: bool,
     /// What is in the way, for a decision that the reader could take again otherwise.
     pub cannot_retry_because: Option<String>,
@@ -79,6 +95,9 @@ fn why_not_retryable(decision: &Decision) -> Option<&'static str> {
     match (decision.outcome, decision.retried_at, decision.code) {
         (Outcome::Started, ..) => Some("This decision started a run, and nothing starts twice."),
         (Outcome::Held, ..) => Some("This decision is held, and is taken again when its wait is over."),
+        _ if decision.run_again_of.is_some() => {
+            Some("This decision refused to run a run again. Ask for that on the run's page.")
+        }
         (_, Some(_), _) => Some("This decision has already been taken again."),
         (.., Some(Code::SignatureInvalid | Code::WebhookSigningNotConfigured)) => {
             Some("The call was never verified, so nothing of it was kept.")
@@ -127,6 +146,16 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
         owner_name: owner_name(tx, decision.team_id.as_ref(), &decision.owner_key),
         automation_id: automation.map(|automation| automation.id.clone()),
         connection_id: decision.connection_id.filter(|id| tx.catalog.connections.contains_key(id)),
+        superseded_by: match decision.cause.as_deref().map(DecisionCause::underlying) {
+            Some(DecisionCause::Replaced { by }) => by.clone(),
+            Some(DecisionCause::NewerIsWaiting(newer)) => Some(newer.clone()),
+            _ => None,
+        },
+        supersedes: Vec::new(),
+        current: None,
+        retried_as: decision.retried_as,
+        retry_of: decision.retry_of,
+        run_again_of: decision.run_again_of,
         id: decision.id,
         outcome: decision.outcome,
         code: decision.code,
@@ -177,7 +206,8 @@ pub fn list(caller: &Caller, query: DecisionQuery, window: PageOptions) -> TxFut
             search: query.q,
         };
         let page = Decision::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
-        Ok(page.map(|decision| view(tx, decision)))
+        let mut page = page.map(|decision| view(tx, decision));
+        statuses::add_current(tx, &mut page.items).map(|()| page)
     })
 }
 
@@ -195,7 +225,12 @@ pub async fn of_automation(
 }
 
 pub fn get(caller: &Caller, id: DecisionId) -> TxFuture<'_, DecisionView> {
-    caller.read(move |tx| find(tx, &id).map(|decision| view(tx, decision)))
+    caller.read(move |tx| {
+        let decision = find(tx, &id)?;
+        let supersedes = superseded::replaced_by(tx.conn, &decision)?;
+        let mut shown = DecisionView { supersedes, ..view(tx, decision) };
+        statuses::add_current(tx, std::slice::from_mut(&mut shown)).map(|()| shown)
+    })
 }
 
 /// Takes a decision again and returns the new one, which may be another suppression.

@@ -1,7 +1,7 @@
 //! Reading the delivery log. Members see traces; headers and bodies are for those who manage the owner.
 
 use super::prelude::*;
-use super::{automations, decisions};
+use super::{automations, decisions, statuses};
 use crate::domain::admission::Admission;
 use crate::domain::headers::Headers;
 use crate::domain::keys::OwnerKey;
@@ -9,12 +9,14 @@ use crate::domain::outcome::Outcome;
 use crate::domain::payload::Payload;
 use crate::domain::selection::Selection;
 use crate::domain::sources::jira;
+use crate::domain::status::{self, EventStatus};
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::engine::{DeliveryTarget, recording};
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
-use crate::store::ledger::history;
 use crate::store::models::Owner;
-use crate::store::{Conn, QueryResult};
+
+/// How many pages a list may read to fill one, when it has to leave rows out after reading them.
+const MAX_READS: usize = 20;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -27,7 +29,11 @@ pub struct DeliveryView {
     pub connection_id: Option<ConnectionId>,
     pub event: String,
     pub summary: String,
+    /// The result and the outcome of the status that has got furthest.
     pub result: TraceResult,
+    pub outcome: Option<Outcome>,
+    /// What has become of each event, for each automation.
+    pub statuses: Vec<EventStatus>,
     pub trace: Vec<TraceEntry>,
     pub received_at: Timestamp,
     /// Lists leave out the headers and the body.
@@ -53,9 +59,9 @@ impl DeliveryView {
         self.admission.is_some_and(Admission::is_checked)
     }
 
-    /// The entry of its trace that got furthest.
-    pub fn furthest_entry(&self) -> Option<&TraceEntry> {
-        self.trace.iter().min_by_key(|entry| (entry.result, entry.outcome))
+    /// The status that has got furthest.
+    pub fn leading_status(&self) -> Option<&EventStatus> {
+        self.statuses.iter().min_by_key(|status| status.progress())
     }
 }
 
@@ -84,8 +90,7 @@ pub(crate) fn withhold(tx: &Transaction<'_>, delivery: &mut Delivery) {
         for entry in delivery.trace.0.iter_mut().filter(|entry| entry.result == TraceResult::Shadowed) {
             entry.reason = "An older automation matched first.".to_owned();
         }
-        delivery.result =
-            delivery.trace.iter().map(|entry| entry.result).min().unwrap_or(TraceResult::Ignored);
+        delivery.result = status::result_of(&delivery.trace);
     }
     if DeliveryTarget::is_of_a_tracker(delivery) && team_access(tx, delivery) < Access::Manage {
         for entry in &mut delivery.trace.0 {
@@ -97,27 +102,22 @@ pub(crate) fn withhold(tx: &Transaction<'_>, delivery: &mut Delivery) {
     }
 }
 
-/// Updates held entries of the traces, which were written on arrival, with what their decisions have since become.
-pub(super) fn follow_held<'a>(
-    conn: &mut Conn,
-    deliveries: impl IntoIterator<Item = &'a mut Delivery>,
-) -> QueryResult<()> {
-    let entries = deliveries.into_iter().flat_map(|delivery| &mut delivery.trace.0);
-    let held: Vec<&mut TraceEntry> = entries
-        .filter(|entry| entry.result == TraceResult::Decided && entry.outcome == Some(Outcome::Held))
-        .collect();
-    let ids: Vec<_> = held.iter().filter_map(|entry| entry.decision_id.as_ref()).collect();
-    let decisions = history::decisions(conn, &ids)?;
-    for entry in held {
-        if let Some(decision) = entry.decision_id.as_ref().and_then(|id| decisions.get(id)) {
-            (entry.outcome, entry.reason) = (Some(decision.outcome), decision.reason.clone());
-        }
-    }
-    Ok(())
+/// Shows deliveries with their statuses, which are those of one automation if `only` names it.
+pub(super) fn views(
+    tx: &mut Transaction<'_>,
+    mut deliveries: Vec<Delivery>,
+    only: Option<&AutomationId>,
+) -> Result<Vec<DeliveryView>> {
+    let statuses = statuses::of(tx, &mut deliveries, only)?;
+    Ok(deliveries
+        .into_iter()
+        .zip(statuses)
+        .map(|(delivery, statuses)| view(tx, delivery, statuses))
+        .collect())
 }
 
-pub(super) fn view(tx: &Transaction<'_>, mut delivery: Delivery) -> DeliveryView {
-    withhold(tx, &mut delivery);
+fn view(tx: &Transaction<'_>, delivery: Delivery, statuses: Vec<EventStatus>) -> DeliveryView {
+    let leading = statuses.iter().min_by_key(|status| status.progress());
     DeliveryView {
         owner_name: decisions::owner_name(tx, delivery.team_id.as_ref(), &delivery.owner_key),
         admission: delivery.admission.or(delivery.endpoint_id.is_none().then_some(Admission::Internal)),
@@ -128,7 +128,9 @@ pub(super) fn view(tx: &Transaction<'_>, mut delivery: Delivery) -> DeliveryView
         connection_id: delivery.connection_id,
         event: delivery.event,
         summary: delivery.summary,
-        result: delivery.result,
+        result: leading.map_or(delivery.result, |status| status.result),
+        outcome: leading.and_then(|status| status.outcome),
+        statuses,
         trace: delivery.trace.0,
         received_at: delivery.received_at,
         headers: None,
@@ -162,11 +164,24 @@ pub fn list(caller: &Caller, query: DeliveryQuery, window: PageOptions) -> TxFut
             result: query.result,
             search: query.q,
         };
-        let mut page = Delivery::list(tx.conn, &tx.actor.visibility(catalog), &filter, &window)?;
-        follow_held(tx.conn, &mut page.items)?;
-        let mut page = page.map(|delivery| view(tx, delivery));
-        page.items.retain(|shown| query.result.is_none_or(|asked| asked == shown.result));
-        Ok(page)
+        let (visibility, limit) = (tx.actor.visibility(catalog), window.limit);
+        let (mut window, mut shown) = (window, Page { items: Vec::new(), next: None });
+        for _ in 0..MAX_READS {
+            let Page { items, next } = Delivery::list(tx.conn, &visibility, &filter, &window)?;
+            let is_full = items.len() == limit;
+            let views = views(tx, items, filter.automation_id.as_ref())?.into_iter();
+            shown.items.extend(views.filter(|view| query.result.is_none_or(|asked| asked == view.result)));
+            shown.next = next;
+            if !is_full || shown.next.is_none() || shown.items.len() >= limit {
+                break;
+            }
+            window.cursor.clone_from(&shown.next);
+        }
+        if shown.items.len() > limit {
+            shown.items.truncate(limit);
+            shown.next = shown.items.last().map(|last| last.id.to_string());
+        }
+        Ok(shown)
     })
 }
 
@@ -206,7 +221,7 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
         let obstacle = super::retaking::replay_obstacle(tx, &logged);
         let is_open = !recording::open_readings(&logged, false).is_empty();
         let LoggedDelivery { mut delivery, body: packed, .. } = logged;
-        follow_held(tx.conn, [&mut delivery])?;
+        let statuses = statuses::of(tx, std::slice::from_mut(&mut delivery), None)?.concat();
         let manages = team_access(tx, &delivery) == Access::Manage;
         let headers = manages.then(|| delivery.headers.0.clone());
         let body = packed
@@ -221,7 +236,7 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
             can_replay,
             cannot_replay_because,
             can_automate: manages && is_open,
-            ..view(tx, delivery)
+            ..view(tx, delivery, statuses)
         })
     })
 }

@@ -4,14 +4,15 @@
 //! twice, so one that is cut off is simply carried on or begun again. A script may ask for the steps itself, and
 //! `bulk::replay` has the server take them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::prelude::*;
-use super::{automations, deliveries};
-use crate::domain::bulk::{ReplayObstacle, ReplayScope, is_limited};
+use super::{automations, deliveries, statuses};
+use crate::domain::bulk::{ReplayScope, is_limited};
 use crate::domain::outcome::Outcome;
-use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::domain::status::EventStatus;
+use crate::domain::trace::TraceResult;
 use crate::engine::calls::require_enabled;
 use crate::engine::{DeliveryTarget, Receipt, Replay};
 use crate::store::ledger::deliveries::{DeliveryRange, LoggedDelivery};
@@ -88,8 +89,11 @@ fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<ReplayedEve
     };
     let decided = receipt.decisions.into_iter().map(|decided| match decided.duplicate {
         true => ReplayedEvent {
-            decision_id: Some(decided.id),
-            ..passed_over((TraceResult::Duplicate, ReplayObstacle::AlreadyStarted.words().to_owned()))
+            decision_id: Some(decided.id.clone()),
+            ..passed_over((
+                TraceResult::Duplicate,
+                format!("{} Nothing starts twice.", decided.as_original()),
+            ))
         },
         false => ReplayedEvent {
             outcome: Some(decided.outcome),
@@ -125,31 +129,27 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>> 
     Ok(items)
 }
 
-/// Whether the delivery may be wanted, judged by its trace alone, which saves unpacking most bodies.
-fn may_want(scope: &ReplayScope, automation: &Automation, logged: &LoggedDelivery) -> bool {
-    let trace = logged.delivery.trace.iter();
-    let entries: Vec<&TraceEntry> =
-        trace.filter(|entry| entry.automation_id.as_ref() == Some(&automation.id)).collect();
-    let mut seen = HashSet::new();
-    let mut latest = entries.iter().rev().filter(|entry| seen.insert(entry.event_id.clone()));
-    let is_open = |entry: &&TraceEntry| {
-        let outcome = entry.outcome.filter(|_| entry.result == TraceResult::Decided);
+/// Whether the delivery may be wanted, judged by its statuses alone, which saves unpacking most bodies.
+fn may_want(scope: &ReplayScope, logged: &LoggedDelivery, statuses: &[EventStatus]) -> bool {
+    let mut own = statuses.iter().filter(|status| status.automation_id.is_some()).peekable();
+    let is_open = |status: &EventStatus| {
+        let outcome = status.outcome;
         // An event that was superseded or discarded is replayed only if the request asks for that outcome.
         let is_asked_for = match scope.outcome {
             Some(asked) => outcome == Some(asked),
             None => !matches!(outcome, Some(Outcome::Superseded | Outcome::Discarded)),
         };
-        entry.result != TraceResult::Duplicate
+        status.result != TraceResult::Duplicate
             && !outcome.is_some_and(Outcome::is_started_or_held)
             && is_asked_for
             && (!scope.limited || outcome.is_some_and(is_limited))
-            && scope.result.is_none_or(|asked| asked == entry.result)
+            && scope.result.is_none_or(|asked| asked == status.result)
     };
-    let was_unheard = entries.is_empty()
+    let was_unheard = own.peek().is_none()
         && scope.outcome.is_none()
         && !scope.limited
         && scope.result.is_none_or(|asked| asked == TraceResult::Ignored);
-    logged.events.is_some() && (was_unheard || latest.any(is_open))
+    logged.events.is_some() && (was_unheard || own.any(is_open))
 }
 
 /// The automation, if the caller may replay for it now.
@@ -198,16 +198,17 @@ pub(super) fn gather(
     while found.replays.len() < most && found.examined < most_examined {
         if batch.len() == 0 {
             let mut read = range.read(tx.conn, true, READ_AT_ONCE)?;
-            deliveries::follow_held(tx.conn, read.iter_mut().map(|logged| &mut logged.delivery))?;
-            batch = read.into_iter();
+            let rows = read.iter_mut().map(|logged| &mut logged.delivery);
+            let statuses = statuses::of(tx, rows, Some(&automation.id))?;
+            batch = Vec::from_iter(read.into_iter().zip(statuses)).into_iter();
         }
-        let Some(logged) = batch.next() else {
+        let Some((logged, statuses)) = batch.next() else {
             found.is_at_end = true;
             break;
         };
         (range.after, found.examined) = (Some(logged.delivery.id.clone()), found.examined + 1);
         let place = places.iter().find(|place| place.received(catalog, &logged.delivery));
-        let Some(place) = place.filter(|_| may_want(scope, automation, &logged)).cloned() else { continue };
+        let Some(place) = place.filter(|_| may_want(scope, &logged, &statuses)).cloned() else { continue };
         let replay = Replay { logged: Arc::new(logged), place, only: Some(automation.id.clone()) };
         match replay.matching(catalog, tx.now) {
             Ok(entries) if entries.iter().any(|entry| entry.result == TraceResult::Decided) => {

@@ -13,8 +13,6 @@ pub struct DuplicateRule {
     pub aliases: Vec<Key>,
     /// After this long, the same dedupe key is a new occurrence.
     pub lapses_after: Option<Duration>,
-    /// A replay takes again whatever did not start a run and is not held.
-    pub is_replay: bool,
 }
 
 /// The decision that has a dedupe key. `T` is what the caller wants back if that is the original.
@@ -35,27 +33,27 @@ pub enum DuplicateCheck<T> {
 }
 
 impl DuplicateRule {
+    /// Whether the same dedupe key at these two times stands for two occurrences.
+    pub fn has_lapsed(&self, earlier: Timestamp, now: Timestamp) -> bool {
+        self.lapses_after.is_some_and(|lapse| now.distance(earlier) >= lapse)
+    }
+
     pub fn check<T>(
         &self,
         dedupe_key: Option<&Key>,
         now: Timestamp,
         mut find: impl FnMut(&Key) -> Option<EarlierDecision<T>>,
     ) -> DuplicateCheck<T> {
-        let is_retaken = |outcome: Outcome| match self.is_replay {
-            true => !outcome.is_started_or_held(),
-            false => outcome.is_retaken_by_redelivery(),
+        let counts = |earlier: &EarlierDecision<T>| {
+            earlier.is_same_automation && !earlier.outcome.is_retaken_by_redelivery()
         };
-        let counts =
-            |earlier: &EarlierDecision<T>| earlier.is_same_automation && !is_retaken(earlier.outcome);
         if let Some(earlier) = self.aliases.iter().filter_map(&mut find).find(counts) {
             return DuplicateCheck::DuplicateOf(earlier.decision);
         }
-        let has_lapsed =
-            |at| !self.is_replay && self.lapses_after.is_some_and(|lapse| now.distance(at) >= lapse);
         match dedupe_key.and_then(find) {
             None => DuplicateCheck::New,
-            Some(earlier) if is_retaken(earlier.outcome) => DuplicateCheck::Retry,
-            Some(earlier) if has_lapsed(earlier.at) => DuplicateCheck::Lapsed,
+            Some(earlier) if earlier.outcome.is_retaken_by_redelivery() => DuplicateCheck::Retry,
+            Some(earlier) if self.has_lapsed(earlier.at, now) => DuplicateCheck::Lapsed,
             Some(earlier) => DuplicateCheck::DuplicateOf(earlier.decision),
         }
     }

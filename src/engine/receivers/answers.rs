@@ -4,6 +4,8 @@ use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use serde_json::{Value, json};
 
+use crate::domain::status::Progress;
+use crate::domain::trace::{EventKey, TraceResult};
 use crate::engine::prelude::*;
 use crate::engine::{DecisionReceipt, Receipt};
 
@@ -31,37 +33,49 @@ pub(super) fn quota_problem(receipt: &Receipt) -> Option<Problem> {
     receipt.decisions.iter().find(|decided| decided.outcome == Outcome::Quota)?.problem()
 }
 
-/// The answer for senders of events, who need to know only that it was taken.
+fn decided_item(event: &EventKey, decided: &DecisionReceipt) -> (Progress, Value) {
+    let DecisionReceipt { id, outcome, run_id, reason, .. } = decided;
+    let mut item = json!({ "outcome": outcome, "decisionId": id, "runId": run_id, "reason": reason });
+    let result = if decided.duplicate { TraceResult::Duplicate } else { TraceResult::Decided };
+    if decided.duplicate {
+        item = json!({ "duplicate": true, "reason": decided.as_original(), "original": item });
+    }
+    (item["eventId"], item["result"]) = (json!(event.id), json!(result));
+    (Progress::of(result, Some(*outcome)), item)
+}
+
+fn undecided_item(event: &EventKey, passed_over: Option<&(TraceResult, String)>) -> (Progress, Value) {
+    let result = passed_over.map_or(TraceResult::Ignored, |(result, _)| *result);
+    let mut item = json!({ "eventId": event.id });
+    item[if result == TraceResult::Refused { "refused" } else { "ignored" }] = true.into();
+    // The trace of a very large delivery leaves out the events that nothing matched.
+    if let Some((result, reason)) = passed_over {
+        (item["result"], item["reason"]) = (json!(result), json!(reason));
+    }
+    (Progress::of(result, None), item)
+}
+
+/// The answer for senders of events. It leads with the event that got furthest.
 pub(super) fn for_events(receipt: &Receipt, status: StatusCode) -> HttpResponse {
-    let mut items: Vec<Value> = Vec::new();
+    let mut items = Vec::new();
     // The decisions are in the order of their events.
     let mut decisions = receipt.decisions.iter().peekable();
-    for (index, id) in receipt.event_ids.iter().enumerate() {
+    for (index, event) in receipt.events.iter().enumerate() {
         let before = items.len();
-        items.extend(std::iter::from_fn(|| decisions.next_if(|decided| decided.event == index)).map(|decided| match decided.duplicate {
-            true => json!({ "eventId": id, "duplicate": true }),
-            false => json!({ "eventId": id, "outcome": decided.outcome, "decisionId": decided.id, "runId": decided.run_id, "reason": decided.reason }),
-        }));
+        let decided = std::iter::from_fn(|| decisions.next_if(|decided| decided.event == index));
+        items.extend(decided.map(|decided| decided_item(event, decided)));
         if items.len() == before {
-            items.push(match id.as_ref().and_then(|id| receipt.refused.get(id)) {
-                Some(reason) => json!({ "eventId": id, "refused": true, "reason": reason }),
-                None => json!({ "eventId": id, "ignored": true }),
-            });
+            let of_the_whole = receipt.passed_over.as_ref().filter(|_| receipt.events.len() == 1);
+            items.push(undecided_item(event, receipt.undecided.get(event).or(of_the_whole)));
         }
     }
-    let lead = items
-        .iter()
-        .filter(|item| item.get("outcome").is_some())
-        .min_by_key(|item| item["outcome"] == Outcome::WouldStart.as_str())
-        .or_else(|| items.iter().find(|item| item["duplicate"] == true));
-    let mut answer =
-        lead.or(items.first()).cloned().unwrap_or_else(|| json!({ "eventId": null, "ignored": true }));
-    if let Some((_, reason)) = &receipt.passed_over {
-        answer["reason"] = reason.as_str().into();
-    }
+    let mut answer = match items.iter().min_by_key(|(progress, _)| *progress) {
+        Some((_, lead)) => lead.clone(),
+        None => undecided_item(&EventKey::default(), receipt.passed_over.as_ref()).1,
+    };
     answer["deliveryId"] = json!(receipt.delivery.as_ref().map(|(id, _)| id));
     if items.len() > 1 {
-        answer["items"] = items.into();
+        answer["items"] = items.into_iter().map(|(_, item)| item).collect();
     }
     match quota_problem(receipt) {
         Some(problem) => problem.response_with(answer),

@@ -16,6 +16,7 @@ use crate::domain::sources::{
     Facts, GIT_OUTLINE, Occurrence, SourceKind, ci_failure, github_event, issue_label, pr_feedback,
 };
 use crate::domain::text::clip;
+use crate::domain::trace::EventKey;
 use crate::engine::DeliveryTarget;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
@@ -190,8 +191,8 @@ impl Receiver for GitReceiver {
 
     fn answer(&self, VerifiedCall { call, receipt, .. }: VerifiedCall<'_>) -> Result<HttpResponse> {
         let mut receipt = receipt?;
-        if receipt.event_ids.is_empty() {
-            receipt.event_ids.push(delivery_id(&call.headers).map(str::to_owned));
+        if receipt.events.is_empty() {
+            receipt.events.push(EventKey { id: delivery_id(&call.headers).map(str::to_owned), nth: 0 });
         }
         Ok(answers::for_events(&receipt, StatusCode::ACCEPTED))
     }

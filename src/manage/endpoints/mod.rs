@@ -332,7 +332,7 @@ pub async fn activity(caller: &Caller, id: EndpointId) -> Result<EndpointActivit
             .items
             .pop();
             Ok(EndpointActivity {
-                last_delivery: last.map(|last| super::deliveries::view(tx, last)),
+                last_delivery: super::deliveries::views(tx, Vec::from_iter(last), None)?.pop(),
                 refusals: Refusal::recent(tx.conn, &id, 20)?,
             })
         })

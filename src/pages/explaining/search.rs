@@ -4,7 +4,6 @@ use crate::domain::time::Timestamp;
 use crate::explain::search::{self, HITS_OF_EACH, SearchResults};
 use crate::pages::listing::Listing;
 use crate::pages::prelude::*;
-use crate::pages::tones::result_badge;
 
 #[derive(Template)]
 #[template(path = "explaining/search.html")]
@@ -50,11 +49,11 @@ fn groups(
         at: endpoint.created_at,
     });
     let deliveries = deliveries.map(|delivery| {
-        let entry = delivery.furthest_entry();
+        let status = delivery.leading_status();
         SearchHit {
             id: delivery.id.to_string(),
-            badge: entry.map_or(delivery.result.badge(), |entry| result_badge(entry.result, entry.outcome)),
-            detail: format!("{}. {}", delivery.owner_name, entry.map_or("", |entry| &entry.reason)),
+            badge: delivery.badge(),
+            detail: format!("{}. {}", delivery.owner_name, status.map_or("", |status| &status.reason)),
             title: delivery.summary,
             at: delivery.received_at,
         }

@@ -1,11 +1,13 @@
 //! The delivery log, and what each automation made of one delivery.
 
+use std::collections::{BTreeMap, HashMap};
+
 use actix_web::HttpResponse;
 use actix_web::http::header::ContentDisposition;
 
 use super::{add_automation_filter, add_repository_filter};
 use crate::domain::clause::Clause;
-use crate::domain::sentence::Sentence;
+use crate::domain::status::EventStatus;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::deliveries::{self, DeliveryLogRange, DeliveryView};
@@ -33,16 +35,40 @@ async fn readable_endpoint(req: &PageRequest, id: Option<EndpointId>) -> Option<
     endpoints::get(&req.caller, id?).await.ok()
 }
 
-impl DeliveryListPage<'_> {
-    /// The line of the trace that a row shows: the chosen automation's, else one behind the result, a start first.
-    fn headline_entry<'a>(&self, delivery: &'a DeliveryView) -> Option<&'a TraceEntry> {
-        let chosen = self.listing.filter("automationId");
-        let is_chosen =
-            |entry: &&TraceEntry| entry.automation_id.as_ref().is_some_and(|id| id.as_str() == chosen);
-        let weight =
-            |entry: &&TraceEntry| (!is_chosen(entry), entry.result != delivery.result, entry.outcome);
-        delivery.trace.iter().min_by_key(weight)
+impl Badge for EventStatus {
+    fn badge(&self) -> (&'static str, &'static str) {
+        result_badge(self.result, self.outcome)
     }
+}
+
+impl Badge for DeliveryView {
+    fn badge(&self) -> (&'static str, &'static str) {
+        result_badge(self.result, self.outcome)
+    }
+}
+
+/// For a delivery of several events, how many have each badge. An event counts by the status that has got furthest.
+fn tally(delivery: &DeliveryView) -> Vec<(&'static str, String)> {
+    let mut events = HashMap::new();
+    for status in &delivery.statuses {
+        let shown = (status.progress(), status.badge());
+        let furthest = events.entry(&status.event).or_insert(shown);
+        *furthest = shown.min(*furthest);
+    }
+    if events.len() < 2 {
+        return Vec::new();
+    }
+    let mut counts = BTreeMap::new();
+    for (progress, badge) in events.into_values() {
+        let (first, count) = counts.entry(badge).or_insert((progress, 0));
+        (*first, *count) = (progress.min(*first), *count + 1);
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|(_, (progress, _))| *progress);
+    let in_words = |((tone, words), (_, count)): ((&'static str, &str), (_, i32))| {
+        (tone, format!("{count} {}", words.to_lowercase()))
+    };
+    counts.into_iter().map(in_words).collect()
 }
 
 pub async fn list(req: PageRequest) -> Reply {
@@ -76,45 +102,44 @@ struct DeliveryPage {
     left_out: usize,
 }
 
-/// How far one automation took one event.
+/// What has become of one event for one automation.
 struct TraceRow {
-    entry: TraceEntry,
+    status: EventStatus,
+    /// What the trace said when the event arrived, if that has changed since.
+    arrival: Option<TraceEntry>,
     decision: Option<DecisionView>,
     run: Option<RunView>,
 }
 
 impl TraceRow {
-    async fn load(req: &PageRequest, entry: TraceEntry, is_expanded: bool) -> Self {
-        let id = entry.decision_id.clone().filter(|_| is_expanded && entry.result == TraceResult::Decided);
-        // The decision may have expired, or the reader may not be allowed to see it.
-        let decision = async { decisions::get(&req.caller, id?).await.ok() }.await;
-        let run = async { runs::get(&req.caller, decision.as_ref()?.run_id.clone()?).await.ok() }.await;
-        Self { entry, decision, run }
+    async fn load(
+        req: &PageRequest,
+        status: EventStatus,
+        arrival: Option<TraceEntry>,
+        is_expanded: bool,
+    ) -> Self {
+        let decided =
+            status.decision.as_ref().filter(|_| is_expanded && status.result == TraceResult::Decided);
+        // The reader may not be allowed to see the decision or the run.
+        let decision = async { decisions::get(&req.caller, decided?.id.clone()).await.ok() }.await;
+        let run = status.run.as_ref().filter(|_| is_expanded);
+        let run = async { runs::get(&req.caller, run?.id.clone()).await.ok() }.await;
+        let arrival = arrival.filter(|entry| entry.decision_id.is_none() && entry.result != status.result);
+        Self { status, arrival, decision, run }
     }
 
-    fn is_selected(&self) -> bool {
-        !matches!(self.entry.result, TraceResult::Filtered | TraceResult::Ignored | TraceResult::Refused)
+    /// The filters, the condition and the guards as they were checked last.
+    fn clauses(&self) -> &[Clause] {
+        self.decision.as_ref().map_or(&self.status.clauses, |decision| &decision.trace)
     }
 
-    /// The badge of the decision's present outcome, which differs from the logged one once a held decision is released.
-    fn badge(&self) -> (&'static str, &'static str) {
-        result_badge(
-            self.entry.result,
-            self.decision.as_ref().map(|decision| decision.outcome).or(self.entry.outcome),
-        )
-    }
-
-    fn reason(&self) -> Sentence {
-        self.decision
-            .as_ref()
-            .map_or_else(|| self.entry.reason.as_str().into(), |decision| decision.reason.clone())
-    }
-
-    fn guards(&self) -> &[Clause] {
-        self.decision
-            .as_ref()
-            .and_then(|decision| decision.trace.get(self.entry.clauses.len()..))
-            .unwrap_or_default()
+    /// Names the event within a group. Events that have no id or share one are numbered.
+    fn event_name(&self) -> String {
+        match (&self.status.event.id, self.status.event.nth) {
+            (Some(id), 0) => id.clone(),
+            (Some(id), nth) => format!("{id} ({})", nth + 1),
+            (None, nth) => format!("Event {}", nth + 1),
+        }
     }
 }
 
@@ -131,12 +156,18 @@ async fn find(req: &PageRequest) -> Result<DeliveryView> {
 
 pub async fn show(req: PageRequest) -> Reply {
     let mut delivery = find(&req).await?;
-    delivery.trace.sort_by_key(|entry| (entry.result, std::cmp::Reverse(entry.replayed_at), entry.outcome));
-    let batch = delivery.trace.windows(2).any(|pair| pair[0].event_id != pair[1].event_id);
+    let batch = delivery.statuses.windows(2).any(|pair| pair[0].event != pair[1].event);
     let endpoint = readable_endpoint(&req, delivery.endpoint_id.clone()).await;
-    let (left_out, mut trace_rows) = (delivery.trace.len().saturating_sub(MAX_TRACE_ROWS), Vec::new());
-    for entry in delivery.trace.drain(..).take(MAX_TRACE_ROWS) {
-        trace_rows.push(TraceRow::load(&req, entry, trace_rows.len() < MAX_EXPANDED_DECISIONS).await);
+    let arrived = delivery.trace.drain(..).filter(|entry| entry.replayed_at.is_none());
+    let mut arrivals: HashMap<_, _> =
+        arrived.map(|entry| ((entry.event(), entry.automation_id.clone()), entry)).collect();
+    let mut statuses = Vec::from_iter(&delivery.statuses);
+    statuses.sort_by_key(|status| status.progress());
+    let (left_out, mut trace_rows) = (statuses.len().saturating_sub(MAX_TRACE_ROWS), Vec::new());
+    for status in statuses.into_iter().take(MAX_TRACE_ROWS) {
+        let arrival = arrivals.remove(&(status.event.clone(), status.automation_id.clone()));
+        let is_expanded = trace_rows.len() < MAX_EXPANDED_DECISIONS;
+        trace_rows.push(TraceRow::load(&req, status.clone(), arrival, is_expanded).await);
     }
     page(DeliveryPage {
         shell: req.shell(Section::Deliveries),

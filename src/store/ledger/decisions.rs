@@ -51,6 +51,14 @@ pub struct Decision {
     pub chain: Option<Json<Chain>>,
     /// Its endpoint keeps no bodies, so the payload is stored only while something needs it.
     pub payload_is_transient: bool,
+    /// The decision that took this one again.
+    pub retried_as: Option<DecisionId>,
+    /// The decision that this one takes again.
+    pub retry_of: Option<DecisionId>,
+    /// The event's first decision, unless this is it.
+    pub first_id: Option<DecisionId>,
+    /// The run that Run again asked to repeat.
+    pub run_again_of: Option<RunId>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -149,13 +157,6 @@ impl Decision {
         Ok(found)
     }
 
-    pub fn without_identity(conn: &mut Conn, delivery: &DeliveryId) -> QueryResult<Vec<Self>> {
-        let query = decisions::table
-            .filter(decisions::dedupe_key.is_null())
-            .filter(decisions::delivery_id.eq(delivery));
-        on!(conn, |conn| query.select(Self::as_select()).load(conn))
-    }
-
     pub fn has_payload(conn: &mut Conn, id: &DecisionId) -> QueryResult<bool> {
         on!(conn, |conn| decisions::table.find(id).select(decisions::payload.is_not_null()).first(conn))
     }
@@ -191,13 +192,28 @@ impl Decision {
     }
 
     /// Frees the dedupe key for a new decision, in this copy only.
-    pub fn step_aside(&mut self, retried_at: Option<Timestamp>) {
-        let moved = |key: &Key| format!("{}~{}", key.as_str(), self.id).parse().ok();
-        (self.dedupe_key, self.retried_at) = (self.dedupe_key.as_ref().and_then(moved), retried_at);
+    pub fn step_aside(&mut self) {
+        let moved = |key: &Key| match key.as_str().ends_with(self.id.as_str()) {
+            true => Some(key.clone()),
+            false => format!("{}~{}", key.as_str(), self.id).parse().ok(),
+        };
+        self.dedupe_key = self.dedupe_key.as_ref().and_then(moved);
+    }
+
+    /// Links the two decisions of one event and frees the dedupe key for the later, in these copies only.
+    pub fn give_way_to(&mut self, later: &mut Self) {
+        self.step_aside();
+        (self.retried_at, self.retried_as) = (Some(later.created_at), Some(later.id.clone()));
+        later.retry_of = Some(self.id.clone());
+        later.first_id.get_or_insert_with(|| self.first_id.as_ref().unwrap_or(&self.id).clone());
     }
 
     pub fn save_step_aside(&self, conn: &mut Conn) -> QueryResult<()> {
-        let change = (decisions::dedupe_key.eq(&self.dedupe_key), decisions::retried_at.eq(self.retried_at));
+        let change = (
+            decisions::dedupe_key.eq(&self.dedupe_key),
+            decisions::retried_at.eq(self.retried_at),
+            decisions::retried_as.eq(&self.retried_as),
+        );
         on!(conn, |conn| diesel::update(decisions::table.find(&self.id)).set(change).execute(conn).map(drop))
     }
 

@@ -7,8 +7,9 @@ use crate::domain::admission::Admission;
 use crate::domain::headers::Headers;
 use crate::domain::keys::OwnerKey;
 use crate::domain::payload::Payload;
+use crate::domain::status;
 use crate::domain::text::clip;
-use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::domain::trace::{self, TraceEntry, TraceResult};
 use crate::store::conn::insert_all;
 use crate::store::prelude::*;
 use crate::store::schema::deliveries;
@@ -26,7 +27,7 @@ pub struct Delivery {
     /// The sender's name for it.
     pub event: String,
     pub summary: String,
-    /// The furthest any entry of the trace got.
+    /// The furthest that any automation has taken any of its events.
     pub result: TraceResult,
     pub trace: Json<Vec<TraceEntry>>,
     pub received_at: Timestamp,
@@ -42,6 +43,7 @@ pub struct DeliveryFilter {
     /// Deliveries this automation looked at, or that no automation did.
     pub automation_id: Option<AutomationId>,
     pub endpoint_id: Option<EndpointId>,
+    /// With `automation_id`, this finds the deliveries in which any entry has the result, and the caller narrows them.
     pub result: Option<TraceResult>,
     /// Found in the id, the summary or the facts.
     pub search: Option<String>,
@@ -157,21 +159,19 @@ impl Delivery {
         Ok(())
     }
 
-    /// Adds what a replay made of a delivery to its trace, in place of what earlier replays did. A duplicate says
-    /// nothing new, and is left out.
-    pub fn add_replay(conn: &mut Conn, id: &DeliveryId, mut entries: Vec<TraceEntry>) -> QueryResult<()> {
-        let row = deliveries::table.find(id);
-        let trace = on!(conn, |conn| row.clone().select(deliveries::trace).first(conn).optional())?;
-        let Some(Json::<Vec<TraceEntry>>(mut trace)) = trace else { return Ok(()) };
-        entries.retain(|entry| !matches!(entry.result, TraceResult::Duplicate | TraceResult::Ignored));
-        trace.retain(|old| {
-            let is_replaced = |new: &TraceEntry| new.is_about_the_same(old) && new.result <= old.result;
-            old.replayed_at.is_none() || !entries.iter().any(is_replaced)
-        });
-        trace.extend(entries);
-        let result = trace.iter().map(|entry| entry.result).min().unwrap_or(TraceResult::Ignored);
-        let change = (deliveries::result.eq(result), deliveries::trace.eq(Json(trace)));
-        on!(conn, |conn| diesel::update(row).set(change).execute(conn).map(drop))
+    /// The trace as it is stored now. It is empty if the delivery has expired.
+    pub fn stored_trace(conn: &mut Conn, id: &DeliveryId) -> QueryResult<Vec<TraceEntry>> {
+        let query = deliveries::table.find(id).select(deliveries::trace);
+        let stored: Option<Json<Vec<TraceEntry>>> = on!(conn, |conn| query.first(conn).optional())?;
+        Ok(stored.map(|trace| trace.0).unwrap_or_default())
+    }
+
+    /// Adds what a replay made of a delivery to its trace. The transaction has the lock of the delivery's owner.
+    pub fn add_replay(conn: &mut Conn, id: &DeliveryId, entries: Vec<TraceEntry>) -> QueryResult<()> {
+        let mut stored = Self::stored_trace(conn, id)?;
+        trace::add_replay(&mut stored, entries);
+        let change = (deliveries::result.eq(status::result_of(&stored)), deliveries::trace.eq(Json(stored)));
+        on!(conn, |conn| diesel::update(deliveries::table.find(id)).set(change).execute(conn).map(drop))
     }
 
     /// When something last arrived at a place.
@@ -243,7 +243,10 @@ impl Delivery {
                     query = query.filter(deliveries::endpoint_id.eq(id));
                 }
                 if let Some(result) = filter.result {
-                    query = query.filter(deliveries::result.eq(result));
+                    query = match filter.automation_id {
+                        Some(_) => query.filter(deliveries::trace.like(format!(r#"%"result":"{result}"%"#))),
+                        None => query.filter(deliveries::result.eq(result)),
+                    };
                 }
                 if let Some(search) = &filter.search {
                     let search = Search::new(search);

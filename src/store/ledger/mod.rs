@@ -11,6 +11,7 @@ pub(crate) mod failed_runs;
 pub(crate) mod history;
 pub mod holds;
 mod index_ranges;
+pub(crate) mod lineages;
 pub(crate) mod logs;
 pub(crate) mod memory;
 pub(crate) mod outbox;

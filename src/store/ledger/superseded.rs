@@ -1,6 +1,7 @@
 //! Finds the decisions whose place another has taken.
 
 use super::decisions::Decision;
+use super::index_ranges::unindexed;
 use crate::domain::guards::DecisionCause;
 use crate::domain::outcome::Outcome;
 use crate::store::prelude::*;
@@ -8,6 +9,8 @@ use crate::store::schema::decisions;
 
 /// How many of a scope's decisions are looked through.
 const LOOKED_AT: i64 = 100;
+/// How many superseded decisions are searched for those that name a newer one.
+const SEARCHED: i64 = 2000;
 
 /// The decisions with these outcomes in the same automation and scope, from this one back.
 fn recent(conn: &mut Conn, from: &Decision, outcomes: &[Outcome]) -> QueryResult<Vec<Decision>> {
@@ -50,4 +53,18 @@ pub fn last_by(conn: &mut Conn, head: &Decision) -> QueryResult<Option<Decision>
     };
     let last = recent(conn, head, Outcome::ALL)?.into_iter().find(had_the_place);
     Ok(last.filter(|last| last.outcome == Outcome::Superseded))
+}
+
+/// The decisions whose place this one took when it arrived, among the last of any automation that were superseded.
+pub fn replaced_by(conn: &mut Conn, newer: &Decision) -> QueryResult<Vec<DecisionId>> {
+    let before = || {
+        let superseded = decisions::table.filter(decisions::outcome.eq(Outcome::Superseded));
+        superseded.filter(decisions::id.lt(&newer.id)).order(decisions::id.desc()).select(decisions::id)
+    };
+    let beyond: Option<DecisionId> = on!(conn, |conn| before().offset(SEARCHED).first(conn).optional())?;
+    let query = before()
+        .filter(decisions::id.gt(beyond.as_ref().map_or("", DecisionId::as_str)))
+        .filter(unindexed!(decisions::automation_id).eq(&newer.automation_id))
+        .filter(decisions::cause.assume_not_null().like(format!("%{}%", newer.id)));
+    on!(conn, |conn| query.load(conn))
 }

@@ -59,6 +59,10 @@ diesel::table! {
         payload_is_transient -> Bool,
         alert_id -> Nullable<Text>,
         cause -> Nullable<Text>,
+        retried_as -> Nullable<Text>,
+        retry_of -> Nullable<Text>,
+        first_id -> Nullable<Text>,
+        run_again_of -> Nullable<Text>,
     }
 }
 

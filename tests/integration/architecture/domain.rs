@@ -5,8 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{MENTIONS, Mention, assert_none};
 
 /// Top row first. A listed module imports only from rows below its own. Every other module is below them all.
-const ROWS: [&[&str]; 4] =
-    [&["bulk"], &["audit", "launch", "resume", "selection"], &["sources"], &["events", "guards", "steps"]];
+const ROWS: [&[&str]; 4] = [
+    &["bulk"],
+    &["audit", "launch", "resume", "selection", "status"],
+    &["sources"],
+    &["events", "guards", "steps"],
+];
 
 /// For each module, the siblings that it imports, each with a mention that shows it.
 type Graph = BTreeMap<String, BTreeMap<String, String>>;
