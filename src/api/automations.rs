@@ -69,5 +69,5 @@ async fn test(
     TestRequest { automation, sample }: TestRequest,
 ) -> ApiResult<Json<Page<TesterResult>>> {
     let automation = automations::preview(&req.caller, id, automation).await?;
-    all(tester::test(&req.caller.engine.app_state, &automation, sample).await?)
+    all(tester::test(&req.caller, automation, sample).await?)
 }

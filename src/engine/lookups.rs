@@ -32,7 +32,11 @@ const GATE_RETRY: Duration = Duration::from_mins(1);
 pub(super) struct PermissionRefreshes(Mutex<HashMap<ConnectionId, (Duration, Vec<i64>)>>);
 
 impl Engine {
-    async fn open(&self, catalog: &Catalog, connection: &Connection) -> Result<Repository, ClientError> {
+    pub(super) async fn open(
+        &self,
+        catalog: &Catalog,
+        connection: &Connection,
+    ) -> Result<Repository, ClientError> {
         let access =
             catalog.host_called(&connection.host).and_then(|host| host.access(&self.app_state.vault));
         let access = access.map_err(ClientError::permanent)?;

@@ -7,7 +7,7 @@ use actix_web::HttpRequest;
 use crate::domain::network::Networks;
 
 /// A request's peer address and X-Forwarded-For header, from which the client's address is worked out.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct RemoteAddress {
     peer: Option<IpAddr>,
     forwarded_for: String,

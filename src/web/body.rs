@@ -39,6 +39,13 @@ pub struct RequestBody {
     _memory: Option<SemaphorePermit<'static>>,
 }
 
+/// For a body that did not come over the network.
+impl From<Vec<u8>> for RequestBody {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { bytes, _memory: None }
+    }
+}
+
 impl std::ops::Deref for RequestBody {
     type Target = [u8];
 

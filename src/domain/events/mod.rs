@@ -12,6 +12,7 @@ mod sample;
 mod senders;
 #[cfg(test)]
 mod tests;
+mod typed_call;
 mod typed_keys;
 
 use serde::{Deserialize, Serialize};

@@ -4,6 +4,7 @@
 
 mod dialects;
 pub mod glob;
+mod inclusion;
 #[cfg(test)]
 mod tests;
 pub mod typed;

@@ -120,12 +120,6 @@ impl Source for CiFailure {
             Field::new("events", "Runs started by", FieldKind::AnyOf(EVENTS)).initial("push"),
         ],
         fills: &["githubRunId", "runAttempt", "baseBranch", "headSha", "pullRequestNumber"],
-        tester: &[
-            Field::new("event", "Event", FieldKind::OneOf(EVENTS)).initial("push"),
-            Field::new("branch", "Branch", FieldKind::Text).initial("main"),
-            Field::new("workflowPath", "Workflow file", FieldKind::Text).initial(".github/workflows/ci.yml"),
-            Field::new("defaultBranch", "Default branch", FieldKind::Text).initial("main"),
-        ],
         // The next failure of the branch says the same.
         limits: Limits { when_limited: WhenLimited::Drop, ..Limits::CAUTIOUS },
         ..Descriptor::cautious("CI failure", Channel::Repository, Setting::CiFailures)

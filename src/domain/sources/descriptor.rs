@@ -72,8 +72,6 @@ pub struct Descriptor {
     pub filters: &'static [Field],
     /// The inputs it fills, besides those every run has.
     pub fills: &'static [&'static str],
-    /// The facts a person can vary in the tester.
-    pub tester: &'static [Field],
     /// The payload's own members are placeholder keys, so no sample can list them.
     pub open_keys: bool,
     /// Keys that hold the sender's own data, so that no sample can list what is under them.
@@ -104,7 +102,6 @@ impl Descriptor {
             look_back: Duration::MAX,
             filters: &[],
             fills: &[],
-            tester: &[],
             open_keys: false,
             open_paths: &[],
             caller_gives_inputs: false,
@@ -246,7 +243,7 @@ pub trait Source {
         Vec::new()
     }
 
-    /// One occurrence, with its payload, of each shape the filters can select.
+    /// One occurrence, with its payload, of each shape the filters can select. Saving checks placeholders against them.
     fn samples(filters: &Self::Filters) -> Vec<(Self::Facts, Value)>;
 
     /// Filters that select this occurrence and those like it, but for their endpoint.

@@ -125,11 +125,6 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
 
     const DESCRIPTOR: Descriptor = Descriptor {
         filters: &[EVENTS, ACTIONS, BRANCHES],
-        tester: &[
-            Field::new("event", "Event", FieldKind::Text).initial("push"),
-            Field::new("action", "Action", FieldKind::Text),
-            Field::new("branch", "Branch", FieldKind::Text).initial("main"),
-        ],
         ..if TRIGGER {
             Descriptor::new("GitHub trigger", Channel::Paired)
         } else {

@@ -100,7 +100,6 @@ impl Source for IssueLabel {
             .initial("agent")
             .help("Any one of them, added by a team member whose account is linked. Case does not matter.")],
         fills: &["issueNumber"],
-        tester: &[Field::new("label", "Label", FieldKind::Text).initial("agent")],
         asks_once: true,
         ..Descriptor::cautious("Issue label", Channel::Repository, Setting::IssueLabels)
     };

@@ -175,10 +175,6 @@ impl Source for JiraTransition {
             Field::new("projectKeys", "Projects", FieldKind::List)
                 .help("Keys such as PAY. Leave empty for every project that the team is granted."),
         ],
-        tester: &[
-            Field::new("key", "Issue", FieldKind::Text).initial("PAY-12"),
-            Field::new("status", "Moved to", FieldKind::Text).initial("Ready for Dev"),
-        ],
         ..descriptor("Jira transition")
     };
 

@@ -40,7 +40,7 @@ impl Facts {
         }
     }
 
-    /// From the message, or else from these facts, which are all that the tester's sample has.
+    /// From the message, or else from these facts, which outlast a body that is not kept.
     fn member(&self, payload: &Value, name: &str) -> Value {
         let recorded = match name {
             "from" => json!(self.from.as_deref().unwrap_or_default()),
@@ -80,10 +80,6 @@ impl Source for MailSource {
         filters: &[
             Field::new("mailboxId", "Mailbox", FieldKind::Mailbox),
             Field::new("query", "Only messages that match", FieldKind::Text).help("Such as from:legal@ subject:\"signed copy\" has:attachment -draft. OR joins alternatives. Empty takes every message."),
-        ],
-        tester: &[
-            Field::new("from", "From", FieldKind::Text),
-            Field::new("subject", "Subject", FieldKind::Text),
         ],
         ..Descriptor::new("Mail", Channel::Poll)
     };

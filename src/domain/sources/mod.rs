@@ -2,6 +2,7 @@
 
 pub(crate) mod call;
 pub mod ci_failure;
+pub(crate) mod coverage;
 pub(crate) mod data_change;
 pub(crate) mod defaults;
 mod descriptor;
@@ -16,6 +17,7 @@ pub(crate) mod jira_filter;
 pub(crate) mod mail;
 pub(crate) mod pr_feedback;
 mod prelude;
+pub(crate) mod sample;
 pub(crate) mod schedule;
 pub(crate) mod slack_trigger;
 pub(crate) mod template_webhook;
@@ -223,11 +225,6 @@ impl SourceKind {
 
     pub fn is_polled(self) -> bool {
         self.descriptor().channel == Channel::Poll || Self::JIRA_FILTERS.contains(&self)
-    }
-
-    /// Only Jira can say what a query selects.
-    pub fn has_tester(self) -> bool {
-        !Self::JIRA_FILTERS.contains(&self)
     }
 }
 

@@ -178,10 +178,6 @@ impl Source for PrFeedback {
             Field::new("botAccountIds", "Review bots", FieldKind::List).help("Their numeric account ids on the host. Each commit gets one round."),
         ],
         fills: &["pullRequestNumber", "reviewBotId"],
-        tester: &[
-            Field::new("kind", "Feedback", FieldKind::OneOf(&["changes_requested", "review", "comment"])).initial("changes_requested"),
-            Field::new("text", "Text", FieldKind::Text),
-        ],
         limits: Limits { when_limited: WhenLimited::Latest, ..Limits::CAUTIOUS },
         hands_over: true,
         ..Descriptor::cautious("Pull request feedback", Channel::Repository, Setting::PrFeedback)

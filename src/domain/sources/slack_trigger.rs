@@ -74,11 +74,8 @@ impl Source for SlackTrigger {
     type Filters = Filters;
     type Facts = Facts;
 
-    const DESCRIPTOR: Descriptor = Descriptor {
-        filters: &[KIND, NAME],
-        tester: &[KIND, NAME],
-        ..Descriptor::new("Slack trigger", Channel::Paired)
-    };
+    const DESCRIPTOR: Descriptor =
+        Descriptor { filters: &[KIND, NAME], ..Descriptor::new("Slack trigger", Channel::Paired) };
 
     fn tidy(filters: &mut Filters) -> Result<(), Invalid> {
         let name = validate::name("name", typed::unquoted(&filters.name))?.to_lowercase();

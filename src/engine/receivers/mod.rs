@@ -11,10 +11,12 @@ mod jira;
 mod large_body;
 mod template_webhook;
 mod trigger;
+mod unsent;
 
 use actix_web::http::Method;
 
 use self::intake::Receiver;
+pub(crate) use self::unsent::UnsentCalls;
 use crate::web::routes::Route;
 
 fn route(method: Method, path: &'static str, receiver: &'static dyn Receiver) -> Route {

@@ -5,7 +5,7 @@ use crate::domain::money::Payer;
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::domain::text::counted;
 use crate::domain::trace::TraceResult;
-use crate::engine::{DeliveryTarget, shadowing};
+use crate::engine::DeliveryTarget;
 use crate::explain::prelude::*;
 use crate::manage::automations;
 use crate::outbox::alerts::AlertSubject;
@@ -180,13 +180,9 @@ fn polling(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<C
     })
 }
 
-/// The older automation may be one that a team the repository is shared with cannot read.
-fn shadowed(tx: &Transaction<'_>, automation: &Automation) -> Result<Option<Check>> {
-    if tx.access(&automation.owner()) != Access::Manage {
-        return Ok(None);
-    }
-    Ok(shadowing(tx.catalog, automation, tx.now)?.map(|entry| {
-        let finding = format!("A typical event for its filters would not get to it. {}", entry.reason);
+fn shadowed(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Option<Check>> {
+    let catalog = tx.catalog;
+    Ok(automations::shadow_warning(tx, catalog, automation)?.map(|finding| {
         Check::blocked(TraceResult::Shadowed.as_str(), finding, super::fixes::SHADOWED)
             .fixed_at("Open Automations", "/admin/automations")
             .into_warning()

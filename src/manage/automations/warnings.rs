@@ -13,6 +13,7 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
     let mut warnings = Vec::from_iter(obstacle.into_iter().chain(risks));
     warnings.extend(super::defaults::spending_warning(catalog, automation));
     warnings.extend(super::tracker::warnings(catalog, automation));
+    warnings.extend(super::shadow_warning(tx, catalog, automation)?);
     // The remaining warnings reveal what bodies hold, which only those who manage the owner may see.
     if tx.access(&automation.owner()) != Access::Manage {
         warnings.extend(super::doubts::of_filters(catalog, automation));

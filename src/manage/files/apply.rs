@@ -65,6 +65,7 @@ pub fn run(tx: &mut Transaction<'_>, request: &ApplyRequest, is_plan: bool) -> R
                 item.id.parse::<AutomationId>().ok().and_then(|id| catalog.automations.get(&id))
             {
                 remarks.notes.extend(crate::manage::automations::filter_doubts(&catalog, automation));
+                remarks.notes.extend(crate::manage::automations::shadow_warning(tx, &catalog, automation)?);
             }
             changes.push(change(item, earlier, Some(item), remarks, Some(entry))?);
         }

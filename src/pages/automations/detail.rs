@@ -100,8 +100,7 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
     };
     let sources: Vec<TestSource<'_>> = definition.when.iter().map(test_source).collect();
     let saved = automations::preview(caller, Some(item.id.clone()), None).await?;
-    let logged = tester::recent(req, &form, &sources, saved.owner(), Some(saved.id.clone())).await?;
-    let mut trials = Vec::new();
+    let (owner, mut trials) = (saved.owner(), Vec::new());
     if form.text("do") == "test" {
         match tester::try_out(req, &form, &sources, saved).await {
             Ok(tried) => trials = tried,
@@ -126,7 +125,7 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
             .await?
             .items,
         jobs: job::recent(req, &item.id).await?,
-        tester: TesterPanel::new(&form, &sources, &logged, trials, req),
+        tester: TesterPanel::new(req, &form, &sources, owner, Some(item.id.clone()), trials).await?,
         obstacle: why_not::ask(caller, item.id.clone()).await?.first().cloned(),
         limit_notices: holds::limit_notices(caller, item.id.clone()).await?,
         error: form.unplaced_error(),

@@ -1,11 +1,12 @@
 //! The tester's part of a form, for a saved automation and for one being edited.
 
-use crate::domain::form::{Field, FieldKind};
 use crate::domain::headers::Headers;
+use crate::domain::inputs::Inputs;
 use crate::domain::payload::{MAX_BODY_BYTES, Payload};
+use crate::domain::sources::sample::SampleField;
 use crate::domain::sources::{SourceKind, When};
 use crate::domain::text::clip;
-use crate::explain::tester::{self, RecentDelivery, Sample, TestedSource, TesterResult};
+use crate::explain::tester::{self, RecentDelivery, Sample, TestVerdict, TestedSource, TesterResult};
 use crate::manage::endpoints::EndpointView;
 use crate::pages::editing::{Control, EditorForm, Widget};
 use crate::pages::prelude::*;
@@ -28,11 +29,18 @@ pub struct TesterPanel {
     choice: Option<Control>,
     /// This is absent if there is no logged delivery that the reader may try.
     logged: Option<Control>,
-    facts: Vec<Control>,
+    facts: Vec<FactControl>,
     pasted: Vec<Control>,
     trials: Vec<TesterResult>,
     /// Whether htmx puts it in place, rather than a page load.
     is_live: bool,
+}
+
+/// A field of the sample. Its hint says what counts while it is blank, so that a blank one follows the form's filters.
+struct FactControl {
+    control: Control,
+    hint: String,
+    is_select: bool,
 }
 
 impl TestSource<'_> {
@@ -49,26 +57,14 @@ impl TestSource<'_> {
         let endpoint = self.endpoint.map(|endpoint| endpoint.id.clone());
         TestedSource { owner, automation, source: self.source, endpoint }
     }
+
+    async fn fields(&self, req: &PageRequest, listener: TestedSource) -> Result<Vec<SampleField>> {
+        tester::fields(&req.caller, listener, self.when.as_ref().map(When::filters).unwrap_or_default()).await
+    }
 }
 
 fn chosen<'a, 'b>(form: &EditorForm, sources: &'a [TestSource<'b>]) -> Option<&'a TestSource<'b>> {
-    testable(sources).find(|one| one.key() == form.text(CHOICE)).or(testable(sources).next())
-}
-
-fn testable<'a, 'b>(sources: &'a [TestSource<'b>]) -> impl Iterator<Item = &'a TestSource<'b>> {
-    sources.iter().filter(|one| one.source.has_tester())
-}
-
-/// The logged deliveries to offer for the source that is being tested.
-pub async fn recent(
-    req: &PageRequest,
-    form: &EditorForm,
-    sources: &[TestSource<'_>],
-    owner: Owner,
-    automation: Option<AutomationId>,
-) -> Result<Vec<RecentDelivery>> {
-    let Some(tested) = chosen(form, sources) else { return Ok(Vec::new()) };
-    tester::recent(&req.caller, tested.listener(owner, automation)).await
+    sources.iter().find(|one| one.key() == form.text(CHOICE)).or(sources.first())
 }
 
 fn logged_control(
@@ -92,82 +88,102 @@ fn logged_control(
 }
 
 impl TesterPanel {
-    pub fn new(
+    pub async fn new(
+        req: &PageRequest,
         form: &EditorForm,
         sources: &[TestSource<'_>],
-        recent: &[RecentDelivery],
+        owner: Owner,
+        automation: Option<AutomationId>,
         trials: Vec<TesterResult>,
-        req: &PageRequest,
-    ) -> Option<Self> {
-        let tested = chosen(form, sources)?;
-        let logged = logged_control(form, &tested.field("deliveryId"), recent, req);
-        let mut choices = Vec::new();
-        for one in testable(sources) {
-            let title = one.source.descriptor().title;
-            let choice = (
-                one.key(),
-                one.endpoint.map_or(title.to_owned(), |endpoint| format!("{title}: {}", endpoint.name)),
-            );
-            if !choices.contains(&choice) {
-                choices.push(choice);
-            }
-        }
-        let choice = (choices.len() > 1).then(|| {
-            Control::with_initial(
-                &EditorForm::default(),
-                CHOICE,
-                "Source",
-                Widget::ReloadingSelect(choices),
-                &tested.key(),
-            )
-        });
-        let example = tested.when.as_ref().and_then(|when| Some(json!(when.samples().first()?.facts)));
-        let fact = |field: &Field| {
-            let initial = example.as_ref().and_then(|facts| facts.get(field.key));
-            let widget = match field.kind {
-                FieldKind::OneOf(words) => Widget::one_of(words),
-                _ => Widget::CodeInput,
-            };
-            let initial = initial.map_or(field.initial.to_owned(), plain);
-            Control::with_initial(form, &tested.field(field.key), field.label, widget, &initial)
+    ) -> Result<Option<Self>> {
+        let Some(tested) = chosen(form, sources) else { return Ok(None) };
+        let listener = tested.listener(owner, automation);
+        let recent = tester::recent(&req.caller, listener.clone()).await?;
+        let fields = tested.fields(req, listener).await?;
+        let fact = |SampleField { key, label, hint, choices }: SampleField| {
+            let blank = (String::new(), hint.clone());
+            let words = choices.iter().map(|word| ((*word).to_owned(), word.replace('_', " ")));
+            let widget = Widget::Select([blank].into_iter().chain(words).collect());
+            let widget = if choices.is_empty() { Widget::CodeInput } else { widget };
+            let control = Control::new(form, &tested.field(&key), &label, widget);
+            FactControl { control, hint, is_select: !choices.is_empty() }
         };
-        let facts: Vec<Control> = tested.source.descriptor().tester.iter().map(fact).collect();
-
-        let spec = tested.endpoint.and_then(|endpoint| endpoint.spec.as_ref());
-        // A change is sampled from the filters as they stand, so its box starts empty.
-        let spec = spec.filter(|_| tested.source != SourceKind::DataChange);
-        let (headers, body) = match tested.endpoint.and_then(EndpointView::hook) {
-            Some(hook) => (Vec::new(), hook.sample().to_string()),
-            None => spec.map(|spec| spec.sample(req.engine.app_state.clock.now())).unwrap_or_default(),
-        };
-        let body = serde_json::from_str::<Value>(&body).map_or(body, |body| format!("{body:#}"));
-        let help = match (spec, facts.is_empty()) {
-            _ if tested.source == SourceKind::DataChange => {
-                "Paste a change record, or leave it empty for a sample with no row or document."
-            }
-            (Some(_), _) => "It starts as a sample for this endpoint. Change it, or paste a real delivery.",
-            (None, true) => "Paste a delivery's body, or leave it empty.",
-            (None, false) => "A pasted body is read in place of the sample.",
-        };
-        let mut pasted = vec![
-            Control::with_initial(form, &tested.field("payload"), "Payload", Widget::CodeArea, &body)
-                .help(help),
-        ];
-        // A scheduled time brings no payload.
-        pasted.retain(|_| tested.source != SourceKind::Schedule);
-        let headers: Vec<String> = headers.iter().map(|(name, value)| format!("{name}: {value}")).collect();
-        if !headers.is_empty() {
-            let name = tested.field("headers");
-            let control =
-                Control::with_initial(form, &name, "Headers", Widget::CodeArea, &headers.join("\n"));
-            pasted.push(control.help("One per line, as Name: value."));
-        }
-        Some(Self { choice, logged, facts, pasted, trials, is_live: req.is_partial() })
+        Ok(Some(Self {
+            choice: source_control(sources, tested),
+            logged: logged_control(form, &tested.field("deliveryId"), &recent, req),
+            facts: fields.into_iter().map(fact).collect(),
+            pasted: pasted_controls(req, form, tested),
+            trials,
+            is_live: req.is_partial(),
+        }))
     }
 
     fn has_pasted(&self) -> bool {
-        self.pasted.iter().any(|control| !control.value.is_empty())
+        self.pasted.iter().any(|control| !control.value.is_empty() || !control.error.is_empty())
     }
+}
+
+impl TesterResult {
+    fn tone(&self) -> &'static str {
+        match self.verdict {
+            TestVerdict::WouldStart => "good",
+            TestVerdict::WouldBeHeld | TestVerdict::OnlyObserves | TestVerdict::WouldNotStart => "warn",
+            TestVerdict::NoMatch | TestVerdict::CannotTell => "muted",
+        }
+    }
+
+    /// The sample's body, to copy and change. An empty one shows nothing.
+    fn sample_text(&self) -> Option<String> {
+        self.payload.as_ref().filter(|body| **body != json!({})).map(|body| format!("{body:#}"))
+    }
+}
+
+/// This is absent if there is only one source to choose.
+fn source_control(sources: &[TestSource<'_>], tested: &TestSource<'_>) -> Option<Control> {
+    let mut choices = Vec::new();
+    for one in sources {
+        let title = one.source.descriptor().title;
+        let label = one.endpoint.map_or(title.to_owned(), |endpoint| format!("{title}: {}", endpoint.name));
+        let choice = (one.key(), label);
+        if !choices.contains(&choice) {
+            choices.push(choice);
+        }
+    }
+    (choices.len() > 1).then(|| {
+        Control::with_initial(
+            &EditorForm::default(),
+            CHOICE,
+            "Source",
+            Widget::ReloadingSelect(choices),
+            &tested.key(),
+        )
+    })
+}
+
+fn pasted_controls(req: &PageRequest, form: &EditorForm, tested: &TestSource<'_>) -> Vec<Control> {
+    let area = |name: &str, label: &str| Control::new(form, &tested.field(name), label, Widget::CodeArea);
+    let is_imported = tested.endpoint.and_then(EndpointView::hook).is_some();
+    let help = match tested.source {
+        // These bring nothing that a person could paste.
+        SourceKind::Schedule | SourceKind::JiraNewIssue | SourceKind::JiraStatusChange => return Vec::new(),
+        SourceKind::DataChange => {
+            "A change record, as its sender posts it. It is read in place of the sample."
+        }
+        SourceKind::Mail => "A message, as the delivery log shows one. It is read in place of the sample.",
+        _ if is_imported => "A call's body, or the whole request with its method, headers, query and body.",
+        _ => "A real delivery's body, as JSON. It is read in place of the sample.",
+    };
+    let mut controls = vec![area("payload", "Payload").help(help)];
+    let spec = tested.endpoint.and_then(|endpoint| endpoint.spec.as_ref()).filter(|_| !is_imported);
+    let headers = spec.map(|spec| spec.sample(req.engine.app_state.clock.now()).0).unwrap_or_default();
+    if let Some((name, value)) = headers.first() {
+        controls.push(area("headers", "Headers").help(format!("One per line, such as {name}: {value}")));
+    }
+    if matches!(tested.source, SourceKind::Api | SourceKind::Manual) {
+        controls
+            .push(area("inputs", "Inputs").help("What the caller gives for the template's inputs, as JSON."));
+    }
+    controls
 }
 
 /// Returns `None` if the box was left blank.
@@ -183,14 +199,12 @@ pub async fn try_out(
     req: &PageRequest,
     form: &EditorForm,
     sources: &[TestSource<'_>],
-    mut automation: Automation,
+    automation: Automation,
 ) -> Result<Vec<TesterResult>> {
     let Some(tested) = chosen(form, sources) else { return Ok(Vec::new()) };
-    let endpoint = tested.endpoint.map(|endpoint| &endpoint.id);
-    automation.whens.0.0.retain(|when| when.endpoint() == endpoint);
+    let listener = tested.listener(automation.owner(), Some(automation.id.clone()));
     let logged = tested.field("deliveryId");
     if let Some(id) = form.optional(&logged)? {
-        let listener = tested.listener(automation.owner(), Some(automation.id.clone()));
         return tester::test_logged(&req.caller, automation, listener, id).await.or_else(|problem| {
             // A delivery can expire while the form is open, which must not cost what was typed.
             let problem = if problem.code == Code::NotFound { problem } else { fixable(problem)? };
@@ -198,11 +212,12 @@ pub async fn try_out(
         });
     }
 
-    let fact = |field: &Field| {
-        let name = tested.field(field.key);
-        let typed = Some(form.text(&name)).filter(|typed| !typed.is_empty());
-        form.has(&name).then(|| (field.key.to_owned(), json!(typed)))
+    let fact = |field: SampleField| {
+        let typed = json!(form.text(&tested.field(&field.key)));
+        (field.key, typed)
     };
+    let mut facts: Inputs = tested.fields(req, listener.clone()).await?.into_iter().map(fact).collect();
+    facts.extend(pasted_payload(form, &tested.field("inputs"))?.map(|inputs| ("inputs".to_owned(), inputs)));
     let header = |line: String| match line.split_once(':') {
         Some((name, value)) => Ok((name.trim().to_lowercase(), value.trim().to_owned())),
         None => Err(Code::InvalidRequest
@@ -210,15 +225,20 @@ pub async fn try_out(
     };
     let sample = Sample {
         source: Some(tested.source),
-        facts: tested.source.descriptor().tester.iter().filter_map(fact).collect(),
+        endpoint_id: listener.endpoint,
+        facts,
         payload: pasted_payload(form, &tested.field("payload"))?,
         headers: form.lines(&tested.field("headers")).into_iter().map(header).collect::<Result<_, _>>()?,
     };
-    tester::test(&req.engine.app_state, &automation, sample).await.map_err(|problem| {
-        let fact = problem.field.as_deref().and_then(|field| field.strip_prefix("facts."));
-        match fact.map(|key| tested.field(key)) {
-            Some(name) if form.text(&name).is_empty() => problem.code.at(&name, "every such event has one"),
-            _ => problem,
+    tester::test(&req.caller, automation, sample).await.map_err(|problem| {
+        match problem
+            .field
+            .as_deref()
+            .and_then(|field| field.strip_prefix("facts."))
+            .map(|key| tested.field(key))
+        {
+            Some(name) => problem.code.at(&name, problem.message),
+            None => problem,
         }
     })
 }

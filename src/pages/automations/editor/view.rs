@@ -13,7 +13,7 @@ use crate::domain::text::clip;
 use crate::explain::tester::TesterResult;
 use crate::manage::automations::{AutomationKind, MAX_WHENS};
 use crate::pages::automations::recipes::{self, ChecklistItem, Recipe};
-use crate::pages::automations::tester::{self, TestSource, TesterPanel};
+use crate::pages::automations::tester::{TestSource, TesterPanel};
 use crate::pages::automations::{LIST, address};
 use crate::pages::editing::comparisons::{COLUMN, ComparisonList, FIELD, LeftSide};
 use crate::pages::editing::{Control, Widget, rows};
@@ -128,7 +128,7 @@ impl AutomationEditor {
     ) -> Result<AutomationEditorPage<'_>> {
         let (form, choices, sources) = (&self.form, &self.choices, self.sources());
         let id = self.saved.as_ref().map(|saved| saved.id.clone());
-        let logged = tester::recent(req, form, &sources, choices.owner.clone(), id).await?;
+        let tester = TesterPanel::new(req, form, &sources, choices.owner.clone(), id, trials).await?;
         let opens_dialog = req.is_partial() && req.request.method().is_safe();
         let dialog = opens_dialog || (req.is_partial() && form.text("from") == "repository");
         let mut hidden_fields = Vec::new();
@@ -188,7 +188,7 @@ impl AutomationEditor {
             .then(|| self.target_control()),
             limits: limits::controls(form, choices.highest_daily_cap),
             backtest: None,
-            tester: TesterPanel::new(form, &sources, &logged, trials, req),
+            tester,
             error: form.unplaced_error(),
             editor: self,
             dialog,
