@@ -3,15 +3,17 @@
 use super::prelude::*;
 use super::request::Query;
 use crate::explain::{backtest, overview, search, why_not};
-use crate::manage::replays;
+use crate::manage::{replays, second_chances};
 
 pub fn operations() -> Vec<Operation> {
     vec![
         operation!(get "/api/v1/overview" "Get the overview" => ok(overview::take())),
         operation!(get "/api/v1/search" "Search" => ok(search::find(query))),
-        get("/api/v1/automations/{id}/why-not", "Ask why not", async |req: ApiRequest| {
-            all(why_not::ask(&req.caller, req.id()?).await?.worst_first())
+        get("/api/v1/automations/{id}/why-not", "Ask why not", async |req: ApiRequest, Query(query)| {
+            ok(why_not::WhyNotAnswer::from(why_not::ask(&req.caller, req.id()?, query).await?))
         }),
+        operation!(post "/api/v1/automations/{id}/why-not/retry" "Take chosen events again"
+            => all(second_chances::take("id", body))),
         post(
             "/api/v1/automations/backtest",
             "Backtest an unsaved automation",

@@ -33,7 +33,7 @@ pub fn select<'a>(
     readings: &'a [Occurrence],
     now: Timestamp,
 ) -> Selection<'a> {
-    let mut missed = Vec::new();
+    let (mut missed, mut of_other_kinds) = (Vec::new(), Vec::new());
     for when in whens {
         let Some(occurrence) = readings.iter().find(|reading| reading.facts.source() == when.source()) else {
             continue;
@@ -62,7 +62,12 @@ pub fn select<'a>(
         if holds {
             return Selection { chosen: Some((when, occurrence)), clauses };
         }
-        missed.extend(clauses);
+        match when.other_kind(&occurrence.facts) {
+            Some(_) => of_other_kinds.extend(clauses),
+            None => missed.extend(clauses),
+        }
     }
+    // The when that listens for this kind of event has the reason, so its clauses come first.
+    missed.extend(of_other_kinds);
     Selection { chosen: None, clauses: missed }
 }

@@ -7,11 +7,15 @@ use super::prelude::*;
 use super::turns::Turns;
 use crate::domain::guards::deferral::{Deferral, Timing};
 use crate::domain::guards::holding::{self, Admission, Burst, HoldQueue, Standing, Suspension};
-use crate::domain::guards::{self, DecisionCause, GuardMemory, Verdict};
+use crate::domain::guards::{self, DecisionCause, GuardInput, GuardMemory, Verdict};
 use crate::domain::limits::WhenLimited;
 use crate::store::QueryResult;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::holds::{self, Hold};
+
+pub(super) fn line_of(case: &GuardInput) -> Key {
+    Key::new(&["line", case.automation.as_str()], case.scope.key.as_str())
+}
 
 /// The lines of a group's automations, whose locks the transaction has.
 pub(super) struct StoredLines<'a> {
@@ -53,7 +57,7 @@ impl<'a> StoredLines<'a> {
             return Ok((guards::decide(case, memory, now), on_time));
         };
         let (debounce, newest_of) = (debounce.as_ref(), case.pause.as_ref().and_then(Suspension::newest_of));
-        let key = || Key::new(&["line", case.automation.as_str()], case.scope.key.as_str());
+        let key = || line_of(case);
         let held_by_automation = self.held_by(&case.automation);
         let (length, last_place) = match held_by_automation {
             0 => (0, 0),

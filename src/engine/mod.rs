@@ -18,6 +18,7 @@ mod matched;
 mod plan;
 pub(crate) mod pollers;
 mod prelude;
+pub(crate) mod prospects;
 pub mod receivers;
 pub(crate) mod recording;
 mod redelivery;

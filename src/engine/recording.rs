@@ -81,6 +81,19 @@ pub fn readings(logged: &LoggedDelivery, with_body: bool) -> Option<Vec<Occurren
     Some(recall(logged, body)?.1.into_iter().flat_map(|event| event.readings).collect())
 }
 
+/// Each event of a delivery's recording: the sender's id for it, and the facts that each source read.
+pub fn facts(recording: &str) -> Option<Vec<(Option<String>, Vec<Facts>)>> {
+    let Recording::<Value> { events, .. } = serde_json::from_str(recording).ok()?;
+    let read =
+        |RecordedOccurrence(source, facts, _): RecordedOccurrence<Value>| Facts::read(source, &facts).ok();
+    Some(
+        events
+            .into_iter()
+            .map(|(id, readings)| (id, readings.into_iter().filter_map(read).collect()))
+            .collect(),
+    )
+}
+
 /// The delivery as it would arrive at `place` again.
 pub(super) fn arrival(
     logged: &LoggedDelivery,

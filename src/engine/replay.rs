@@ -22,7 +22,7 @@ pub struct Replay {
 }
 
 impl Replay {
-    fn plan(&self, catalog: &Catalog, now: Timestamp) -> Result<Plan> {
+    pub(super) fn plan(&self, catalog: &Catalog, now: Timestamp) -> Result<Plan> {
         let LoggedDelivery { delivery, events, .. } = &*self.logged;
         let arrival = recording::arrival(&self.logged, &self.place, recording::BodyDetail::Whole)
             .ok_or_else(|| {

@@ -108,6 +108,18 @@ impl Retakes {
         Ok(Retake::Replaces(replaced))
     }
 
+    /// Whether the event's identity leads to a decision that started a run or is held. Unlike `prepare`, it only reads.
+    pub fn is_settled(
+        conn: &mut Conn,
+        candidate: &Candidate,
+        received_at: Option<Timestamp>,
+    ) -> QueryResult<bool> {
+        let retakes = Self { decided: HashMap::new(), received_at, made: HashSet::new() };
+        let known = retakes.with_same_identity(conn, candidate, candidate.retakes.is_none())?;
+        let found = lineages::load(conn, &known)?;
+        Ok(status::current(&found.of(&known)).is_some_and(|latest| latest.outcome.is_started_or_held()))
+    }
+
     /// The entries about the event that these decisions are about.
     fn entries_about(&self, lineage: &Lineages, candidate: &Candidate) -> &[TraceEntry] {
         let names_one = |entry: &TraceEntry| entry.decision_ids().any(|id| lineage.decision(id).is_some());

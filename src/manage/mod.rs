@@ -41,6 +41,7 @@ mod role_losses;
 pub(crate) mod run_health;
 pub(crate) mod runs;
 pub(crate) mod schedules;
+pub(crate) mod second_chances;
 pub mod seed;
 pub(crate) mod services;
 pub(crate) mod settings;

@@ -103,47 +103,11 @@ pub fn duration(span: Duration) -> String {
     }
 }
 
-/// A sentence in pieces: some text, then the id of a run or a decision, and its list, if one follows.
-pub fn around_ids(sentence: &str) -> Vec<(&str, Option<(&str, &'static str)>)> {
-    let (mut pieces, mut taken, mut start) = (Vec::new(), 0, 0);
-    let ends_a_word = |character: char| !character.is_alphanumeric() && character != '_';
-    for chunk in sentence.split_inclusive(ends_a_word) {
-        let word = chunk.trim_end_matches(ends_a_word);
-        let list = match word.split_once('_') {
-            Some((_, digits))
-                if digits.len() != 22 || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) =>
-            {
-                None
-            }
-            Some(("run", _)) => Some("/runs"),
-            Some(("dec", _)) => Some("/admin/decisions"),
-            _ => None,
-        };
-        if let Some(list) = list {
-            pieces.push((&sentence[taken..start], Some((word, list))));
-            taken = start + word.len();
-        }
-        start += chunk.len();
-    }
-    pieces.push((&sentence[taken..], None));
-    pieces
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::domain::ids::RunId;
-    use crate::domain::time::Timestamp;
-
-    #[test]
-    fn only_whole_run_ids_are_picked_out() {
-        let run = RunId::new(Timestamp::from_seconds(1_700_000_000));
-        let rest = format!(", not run_tests or re{run}.");
-        let sentence = format!("Run {run}{rest}");
-        assert_eq!(around_ids(&sentence), [("Run ", Some((run.as_str(), "/runs"))), (rest.as_str(), None)]);
-    }
 
     #[test]
     fn a_huge_value_is_cut_between_characters_and_says_so() {

@@ -115,6 +115,7 @@ GET    /api/v1/overview                                                401 200 2
 GET    /api/v1/search?q=main                                           401 200 200 200 200
 GET    /api/v1/automations/<automation>/why-not                        401 404 200 200 200
 GET    /api/v1/automations/<team_automation>/why-not                   401 404 200 404 200
+POST   /api/v1/automations/<automation>/why-not/retry                  401 404 403 403 200 {"events":["dec_gone"]}
 POST   /api/v1/automations/<automation>/backtest                       401 404 403 403 200
 POST   /api/v1/automations/backtest                                    401 404 403 403 200 {"connectionId":"<repository>","source":"manual","templateId":"<template>"}
 POST   /api/v1/automations/<automation>/replay                         401 404 403 403 200 {"preview":true}

@@ -238,6 +238,12 @@ pub trait Source {
     /// Completes "When …". `origin` is empty, or names the endpoint or mailbox, as in " from Alertmanager".
     fn describe(filters: &Self::Filters, origin: &str) -> String;
 
+    /// What to call the occurrence's kind, if the filters do not listen for that kind at all. Another event type is
+    /// another kind. An invoice in the wrong currency is not.
+    fn other_kind(_filters: &Self::Filters, _facts: &Self::Facts) -> Option<String> {
+        None
+    }
+
     /// The filters select the occurrence if every clause holds.
     fn check(_filters: &Self::Filters, _facts: &Self::Facts, _scope: &Scope<'_>) -> Vec<Clause> {
         Vec::new()

@@ -167,6 +167,12 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         format!("GitHub sends {}{actions}{}", either(&filters.events), branches.unwrap_or_default())
     }
 
+    fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
+        let is_listed = |action: &String| filters.actions.contains(&action.to_lowercase());
+        let has_action = filters.actions.is_empty() || facts.action.as_ref().is_some_and(is_listed);
+        (!filters.events.contains(&facts.event) || !has_action).then(|| facts.name())
+    }
+
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
         let Filters { events, actions, branch_patterns } = filters;
         let mut clauses =

@@ -115,6 +115,10 @@ impl Source for Inbound {
         format!("{} arrives{origin}{with}", filters.event_types.describe("event"))
     }
 
+    fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
+        (!filters.event_types.selects(&facts.kind)).then(|| facts.kind.clone())
+    }
+
     fn check(filters: &Filters, facts: &Facts, scope: &Scope<'_>) -> Vec<Clause> {
         let types = &filters.event_types;
         let of_type =

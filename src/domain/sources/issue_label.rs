@@ -113,6 +113,11 @@ impl Source for IssueLabel {
         format!("an issue is labelled {}", either(&filters.labels))
     }
 
+    fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
+        let is_named = facts.label.iter().chain(&facts.one_of).any(|label| filters.names(label));
+        (!is_named).then(|| "another label".to_owned())
+    }
+
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
         let (found, holds) = match &facts.label {
             Some(label) => (label.clone(), filters.names(label)),

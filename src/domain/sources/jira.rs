@@ -197,6 +197,14 @@ impl Source for JiraTransition {
         format!("a Jira issue{of} moves to {}", filters.status)
     }
 
+    fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
+        if !filters.covers(&facts.key.project) {
+            return Some(format!("a move in {}", facts.key.project.as_str()));
+        }
+        (facts.status() != Some(&filters.status))
+            .then(|| format!("a move to {}", facts.status().map_or("no status", Status::as_str)))
+    }
+
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
         let (project, status) = (&facts.key.project, facts.status());
         let of_project = (!filters.project_keys.is_empty()).then(|| {

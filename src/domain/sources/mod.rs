@@ -113,6 +113,14 @@ macro_rules! sources {
                 match self { $(Self::$variant(filters) => <$source>::gated(filters, options)),+ }
             }
 
+            /// `None` for an occurrence of another source too.
+            pub fn other_kind(&self, facts: &Facts) -> Option<String> {
+                match (self, facts) {
+                    $((Self::$variant(filters), Facts::$variant(facts)) => <$source>::other_kind(filters, facts),)+
+                    _ => None,
+                }
+            }
+
             pub fn requirements(&self, facts: &Facts) -> Requirements {
                 match (self, facts) {
                     $((Self::$variant(filters), Facts::$variant(facts)) => <$source>::requirements(filters, facts),)+

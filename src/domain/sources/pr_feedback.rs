@@ -237,6 +237,16 @@ impl Source for PrFeedback {
         format!("{author} gets {}", filters.wanted())
     }
 
+    fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
+        let is_request = facts.kind == FeedbackKind::ChangesRequested
+            && filters.triggers.contains(&FeedbackTrigger::ChangesRequested);
+        let asks =
+            is_request || filters.lists(facts) || markdown::gives_command(&facts.text, &filters.command);
+        (!asks).then(|| {
+            format!("an ordinary {}", if facts.kind == FeedbackKind::Comment { "comment" } else { "review" })
+        })
+    }
+
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
         let is_request = facts.kind == FeedbackKind::ChangesRequested;
         let what = if is_request { "request for changes" } else { facts.kind.as_str() };

@@ -102,6 +102,10 @@ impl Source for SlackTrigger {
         }
     }
 
+    fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
+        (filters.kind != facts.kind || filters.name != facts.name.to_lowercase()).then(|| facts.name.clone())
+    }
+
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
         let same = filters.kind == facts.kind && filters.name == facts.name.to_lowercase();
         vec![Clause::new(

@@ -1,207 +1,271 @@
-//! What to do about each thing that can happen to a call or an event.
+//! What to say and what to do about each thing that can become of an event.
 
-use super::{Check, CheckCause, page};
+use super::events::{Event, Fate};
+use super::{Check, page};
 use crate::domain::clause::{Clause, ValueFault};
 use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::HeldFor;
-use crate::domain::outcome::Outcome;
-use crate::domain::refusal::RefusalCause;
-use crate::domain::signature::SignatureError;
-use crate::domain::sources::Channel;
-use crate::domain::trace::{TraceEntry, TraceResult};
-use crate::store::ledger::decisions::Decision;
-use crate::store::ledger::deliveries::Delivery;
-use crate::store::ledger::holds::Hold;
-use crate::store::ledger::refusals::Refusal;
-use crate::store::models::Automation;
+use crate::domain::outcome::{Outcome, RunStatus};
+use crate::domain::sentence::{Sentence, sentence};
+use crate::domain::trace::TraceResult;
+use crate::engine::prospects::Prospect;
+use crate::explain::prelude::*;
+use crate::manage::second_chances::Outlook;
 
 pub(super) const SHADOWED: &str =
     "Only the oldest automation that matches acts. Narrow the older one's filters, or switch it off.";
 pub(super) const DUPLICATE: &str =
     "Nothing is decided twice. If it is a new event, have the sender give it a new id.";
 
-fn advice(cause: &RefusalCause) -> (CheckCause, &'static str) {
-    use RefusalCause::*;
-    match cause {
-        BadSignature { fault: SignatureError::Mismatch, .. } | SecretMismatch => {
-            (CheckCause::WrongSecret, "Give the sender the current secret. If it is lost, rotate it.")
-        }
-        BadSignature { fault: SignatureError::Stale, .. } => (
-            CheckCause::StaleTimestamp,
-            "Set the sender's clock right, and have it sign just before it sends.",
-        ),
-        BadSignature { fault: SignatureError::Missing, .. } | SecretMissing => {
-            (CheckCause::Unsigned, "Set the secret at the sender, so that it signs its calls.")
-        }
-        BadSignature { fault: SignatureError::Malformed, .. } => {
-            (CheckCause::Unsigned, "Check that the endpoint's scheme is the one the sender signs with.")
-        }
-        ProofFailed { .. } => {
-            (CheckCause::WrongSecret, "Have the sender send that proof, made with the current secret.")
-        }
-        NoSigningSecret => (CheckCause::Unsigned, "Generate a signing secret on the template's page."),
-        RateLimited { .. } => {
-            (CheckCause::RateLimited, "Raise the endpoint's calls a minute, or have the sender try again.")
-        }
-        BodyTooLarge { .. } => (CheckCause::TooLarge, "Raise the endpoint's largest body."),
-        AddressNotAllowed => {
-            (CheckCause::AddressRefused, "Add the sender's address to the endpoint's allowed addresses.")
-        }
-        MethodNotAllowed { .. } => {
-            (CheckCause::TurnedAway, "Have the sender use a method that the hook takes.")
-        }
-        BodyTooSlow { .. } => {
-            (CheckCause::TurnedAway, "Check the sender's connection, and have it send the call again.")
-        }
-        TooManySlowBodies => (
-            CheckCause::TurnedAway,
-            "The server was busy with slow uploads. Have the sender try again, or send faster.",
-        ),
-        NoRoomForBody => (
-            CheckCause::TurnedAway,
-            "Have the sender try again. If it goes on, check the server's space for temporary files.",
-        ),
-        SecretUnreadable => (
-            CheckCause::TurnedAway,
-            "An admin can start the server with the right master key. Or rotate the secret.",
-        ),
-    }
+/// Whether the guards would start a run, or hold the event for something other than a pause.
+pub(super) fn lets_through(cause: &DecisionCause) -> bool {
+    cause.outcome() == Outcome::Started || cause.held_for().is_some_and(|held_for| !held_for.is_suspension())
 }
 
-/// A row that was stored without its cause shows its sentence and gets no advice.
-pub(super) fn refused(refusal: &Refusal) -> Check {
-    let (obstacle, fix) = refusal.cause.as_deref().map(advice).unzip();
-    let path = format!("/endpoints/{}", refusal.endpoint_id);
-    let finding = match refusal.calls {
-        1 => format!("The latest call was turned away. {}", refusal.reason),
-        calls => format!("The latest call was turned away, one of {calls} in that hour. {}", refusal.reason),
+/// What became of the event, and what stands in its way now.
+pub(super) fn of_event(automation: &Automation, event: &Event) -> Check {
+    if event.fate.has_started() {
+        return event.showing(of_run(event));
+    }
+    let finding = sentence![format!("{}. ", event.summary), &event.reason];
+    let past = obstacle(automation, event.fate, event.cause.as_ref(), finding, event.clauses.clone());
+    event.showing(match &event.outlook {
+        None => past,
+        Some(Outlook::Known(prospect)) => as_it_is_now(automation, event, past, prospect),
+        Some(Outlook::NoBody) => Check {
+            finding: past
+                .finding
+                .clone()
+                .and(" Its body is not kept, so Sluicegate cannot tell whether it would pass today."),
+            fix: Some(
+                "Without its body it cannot be taken again. See that the settings suit the events to come, \
+                 and have the sender send this one as a new event."
+                    .to_owned(),
+            ),
+            ..past.into_warning()
+        },
+        Some(Outlook::NotTried) => Check {
+            finding: past
+                .finding
+                .clone()
+                .and(" It was not tried again, since newer events' bodies were too large."),
+            fix: Some("Ask about this event alone, by its id.".to_owned()),
+            fix_at: None,
+            ..past.into_warning()
+        },
+    })
+}
+
+fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &Prospect) -> Check {
+    let now = |reason: Sentence| sentence![&past.finding, " As things are now: ", reason];
+    let check = match prospect {
+        Prospect::Decided { cause, .. } if lets_through(cause) => return mended(event, past, cause),
+        Prospect::Decided { cause, .. } => {
+            let reason = cause.explanation();
+            let is_as_it_was =
+                event.cause.as_ref().is_some_and(|was| was.underlying().explanation() == reason);
+            let finding = if is_as_it_was { past.finding.clone() } else { now(reason) };
+            obstacle(automation, Fate::Decided(cause.outcome()), Some(cause), finding, Vec::new())
+        }
+        Prospect::PassedOver { result, reason, clauses } => {
+            let failed = Vec::from_iter(clauses.iter().filter(|clause| !clause.holds).cloned());
+            let fate = Fate::passed_over(*result, &failed);
+            let rule = |clauses: &[Clause]| {
+                clauses.first().map(|first| (first.clause.clone(), first.expected.clone()))
+            };
+            match fate == event.fate && (failed.is_empty() || rule(&failed) == rule(&event.clauses)) {
+                true => past,
+                false => obstacle(automation, fate, None, now(reason.into()), failed),
+            }
+        }
+        Prospect::Duplicate => {
+            let finding = now("Another delivery of it, or another automation, has had its run.".into());
+            let fate = Fate::PassedOver(TraceResult::Duplicate);
+            obstacle(automation, fate, None, finding, Vec::new()).into_warning()
+        }
+        Prospect::Refused(why) => Check {
+            finding: sentence![&past.finding, " It cannot be taken again as things are. ", why],
+            fix: Some("Once that is mended, it can be taken again here.".to_owned()),
+            fix_at: past.fix_at.clone().filter(|_| event.decision_id.is_none()),
+            ..past.into_warning()
+        },
     };
-    let check = obstacle.unwrap_or(CheckCause::TurnedAway).found(finding, "");
-    let check = Check { fix: fix.map(str::to_owned), ..check }.fixed_at("Open the endpoint", &path);
-    check.shown_by("Refused calls", path, refusal.last_at)
+    Check { would_pass: Some(false), ..check }
 }
 
-pub(super) fn nothing_arrived(automation: &Automation) -> &'static str {
-    match automation.whens().first().map(|when| when.source().descriptor().channel) {
-        Some(Channel::Repository) => {
-            "Check that the repository's webhook has this server's URL, and sends these events."
+/// The check of an event that would get through if it were taken again.
+fn mended(event: &Event, past: Check, cause: &DecisionCause) -> Check {
+    let outlook: Sentence = match (cause.outcome(), event.decision_id.is_some()) {
+        (Outcome::Started, true) => " But this would pass now.".into(),
+        (Outcome::Started, false) => {
+            " But this would pass now: it would be selected, and start a run.".into()
         }
-        Some(Channel::Call) => "It starts only when called. Press Run, or call its hook or the API.",
-        Some(Channel::Poll) => {
-            "It acts on what comes due or turns up after it is saved. Check its schedule or query."
-        }
-        Some(Channel::Tracker) => {
-            "Check that its query finds a new issue, or that Jira's webhook reaches this server."
-        }
-        _ => "Check that the sender has the right URL and can reach this server.",
-    }
-}
-
-pub(super) fn passed_over(automation: &Automation, delivery: &Delivery, entry: &TraceEntry) -> Check {
-    let failed: Vec<Clause> = entry.clauses.iter().filter(|clause| !clause.holds).cloned().collect();
-    let fault = failed.first().and_then(|clause| clause.fault);
-    let (finding, result) = (format!("{}. {}", delivery.summary, entry.reason), entry.result.as_str());
-    let edit = |check: Check| check.fixed_at("Edit", page(&automation.id, "/edit"));
-    let check = match entry.result {
-        TraceResult::Filtered if fault == Some(ValueFault::Missing) => edit(CheckCause::MissingValue.found(
-            finding,
-            "Compare the field's name with the delivery's body and correct it, then replay the delivery.",
-        )),
-        TraceResult::Filtered if fault == Some(ValueFault::WrongType) => edit(CheckCause::WrongType.found(
-            finding,
-            "Choose a test that suits the type the sender gives this field, then replay the delivery.",
-        )),
-        TraceResult::Filtered => edit(Check::blocked(
-            result,
-            finding,
-            "If it should have matched, widen that filter or condition, then replay the delivery.",
-        )),
-        TraceResult::Shadowed => {
-            Check::blocked(result, finding, SHADOWED).fixed_at("Open Automations", "/admin/automations")
-        }
-        TraceResult::Disabled | TraceResult::SwitchedOff => {
-            Check::blocked(result, finding, "Switch it on, then replay the delivery.")
-        }
-        TraceResult::Refused => {
-            Check::blocked(result, finding, "Mend that, and have the sender send it again.")
-        }
-        _ => edit(Check::blocked(
-            result,
-            finding,
-            "Nothing that it listens for has come. Have the sender send those events, or choose another source.",
-        )),
+        _ => sentence![" But this would pass now, and wait its turn. ", cause.explanation()],
     };
-    Check {
-        clauses: failed,
-        is_routine: entry.result != TraceResult::Refused && check.cause == Some(result),
-        ..check
+    let fix = match event.fate {
+        Fate::Decided(Outcome::Superseded | Outcome::Discarded | Outcome::Missed) => past.fix.clone(),
+        Fate::Decided(Outcome::Quota) if cause.underlying().outcome() == Outcome::Quota => {
+            Some(format!("Decide again, and it waits for room. {}", past.fix.as_deref().unwrap_or_default()))
+        }
+        _ if event.decision_id.is_some() => Some("Nothing needs changing, so decide again.".to_owned()),
+        _ => Some("Replay it. Nothing needs changing.".to_owned()),
+    };
+    let finding = past.finding.clone().and(outlook);
+    Check { finding, fix, fix_at: None, clauses: Vec::new(), would_pass: Some(true), ..past.into_warning() }
+}
+
+fn obstacle(
+    automation: &Automation,
+    fate: Fate,
+    cause: Option<&DecisionCause>,
+    finding: Sentence,
+    clauses: Vec<Clause>,
+) -> Check {
+    let (fix, link) = match fate {
+        Fate::Decided(outcome) => of_outcome(automation, outcome, cause),
+        _ => of_selection(automation, fate),
+    };
+    let is_fault = matches!(
+        fate,
+        Fate::Unfit(_) | Fate::PassedOver(TraceResult::Refused) | Fate::Decided(Outcome::FailedToStart)
+    );
+    let check = Check { clauses, is_routine: !is_fault, ..Check::blocked(fate.cause(), finding, fix) };
+    match link {
+        Some((label, path)) => check.fixed_at(label, path),
+        None => check,
     }
 }
 
-pub(super) fn not_started(automation: &Automation, decision: &Decision, hold: Option<Hold>) -> Check {
-    let (id, again) = (&automation.id, format!("/admin/decisions/{}", decision.id));
-    let (edit, again) = (("Edit", page(id, "/edit")), ("Decide again", again));
-    let held_for = hold.map(|hold| hold.held_for);
-    let cause = decision.cause.as_deref().map(DecisionCause::underlying);
-    let is_same_request = matches!(cause, Some(DecisionCause::SameRequest { .. }));
-    let (fix, (label, path)) = match decision.outcome {
-        Outcome::Started | Outcome::WouldStart => {
-            ("Once it is live, decide again or replay what it observed.", again)
+/// A fix in words, and the label and the path of the page where it is made.
+type Advice = (&'static str, Option<(&'static str, String)>);
+
+fn of_selection(automation: &Automation, fate: Fate) -> Advice {
+    let at = |label, part| Some((label, page(&automation.id, part)));
+    match fate {
+        Fate::Unfit(ValueFault::Missing) => (
+            "Compare the field's name with the delivery's body and correct it, then replay the event here.",
+            at("Edit", "/edit"),
+        ),
+        Fate::Unfit(ValueFault::WrongType) => (
+            "Choose a test that suits the type the sender gives this field, then replay the event here.",
+            at("Edit", "/edit"),
+        ),
+        Fate::PassedOver(TraceResult::Filtered) => (
+            "If it should have matched, widen that filter or condition, then replay the event here.",
+            at("Edit", "/edit"),
+        ),
+        Fate::PassedOver(TraceResult::Shadowed) => {
+            (SHADOWED, Some(("Open Automations", "/admin/automations".to_owned())))
         }
-        Outcome::Precondition => ("Once that no longer holds, decide again.", again),
-        Outcome::Budget => ("Raise the budget, then decide again.", again),
-        Outcome::OwnOutput => {
-            ("A run's own output never starts another. Press Run if you want one.", ("Run", page(id, "/run")))
+        Fate::PassedOver(TraceResult::Disabled | TraceResult::SwitchedOff) => {
+            ("Switch it on, then replay the event here.", at("Open the automation", ""))
         }
-        Outcome::Loop => (
+        Fate::PassedOver(TraceResult::Duplicate) => (DUPLICATE, None),
+        Fate::PassedOver(TraceResult::Refused) => {
+            ("No event could be read from it. Once that is mended, have the sender send it again.", None)
+        }
+        _ => ("It does not act on such an event. If it should, choose another source.", at("Edit", "/edit")),
+    }
+}
+
+fn of_outcome(automation: &Automation, outcome: Outcome, cause: Option<&DecisionCause>) -> Advice {
+    let id = &automation.id;
+    let (edit, held) =
+        (Some(("Edit", page(id, "/edit"))), Some(("Open Held", format!("/held?automationId={id}"))));
+    match (outcome, cause.map(DecisionCause::underlying)) {
+        (Outcome::Started | Outcome::WouldStart, _) => {
+            ("Set its mode to live, then decide again here.", edit)
+        }
+        (Outcome::Precondition, _) => ("Once that no longer holds, decide again here.", None),
+        (Outcome::Budget, Some(DecisionCause::Budget { is_automation: false, .. })) => (
+            "Have an admin raise the organization's budget, then decide again here.",
+            Some(("Open Spend", "/spend".to_owned())),
+        ),
+        (Outcome::Budget, _) => ("Raise the budget, then decide again here.", edit),
+        (Outcome::OwnOutput, _) => (
+            "A run's own output never starts another. Press Run if you want one.",
+            Some(("Run", page(id, "/run"))),
+        ),
+        (Outcome::Loop, _) => (
             "Narrow the filters of one automation in the chain, so that runs stop setting each other off.",
             edit,
         ),
-        Outcome::SameSubject => (
+        (Outcome::SameSubject, cause) => (
             "One run is enough for a subject. For another, use Run again on the earlier run.",
-            ("Its runs", format!("/runs?automationId={id}")),
+            Some(match cause {
+                Some(DecisionCause::SameSubject { earlier, .. }) if earlier.run != RunId::simulated() => {
+                    ("Open the run", format!("/runs/{}", earlier.run))
+                }
+                _ => ("Its runs", format!("/runs?automationId={id}")),
+            }),
         ),
-        Outcome::Cooldown => {
-            ("Shorten the cooldown, or let events wait their turn instead of being dropped.", edit)
-        }
-        Outcome::InFlight if is_same_request => (
-            "The earlier request does this work. To start afresh, let it end or cancel it, then decide again.",
-            again,
+        (Outcome::Cooldown, _) => (
+            "Shorten the cooldown or wait for it to end, or let events wait their turn. Then decide again here.",
+            edit,
         ),
-        Outcome::InFlight => {
-            ("Finish or cancel that run, or let events wait their turn instead of being dropped.", edit)
+        (Outcome::InFlight, Some(DecisionCause::SameRequest { .. })) => (
+            "The earlier request does this work. To start afresh, let it end or cancel it, then decide again here.",
+            Some(("Its runs", format!("/runs?automationId={id}"))),
+        ),
+        (Outcome::InFlight, _) => {
+            ("Finish or cancel that run, or let events wait their turn. Then decide again here.", edit)
         }
-        Outcome::DailyCap => {
-            ("Raise the daily cap, or let events wait their turn instead of being dropped.", edit)
+        (Outcome::DailyCap, _) => {
+            ("Raise the daily cap, or let events wait their turn. Then decide again here.", edit)
         }
-        Outcome::Quota => (
+        (Outcome::Quota, _) => (
             "Let runs finish, or have an admin raise the service's quota or the queue depth.",
-            ("Open Runs", "/runs".to_owned()),
+            Some(("Open Runs", "/runs".to_owned())),
         ),
-        Outcome::FailedToStart => ("Mend the template or the automation's options, then decide again.", edit),
-        Outcome::Held if automation.failure_stop.is_some() => (
-            "Switch the automation on, and it is decided in its turn.",
-            ("Open the automation", page(id, "")),
-        ),
-        Outcome::Held if held_for == Some(HeldFor::Fault) => (
-            "An admin can find the cause in the server's log. Discard it to let those behind it go on.",
-            ("Open Held", format!("/held?automationId={id}")),
-        ),
-        Outcome::Held if held_for == Some(HeldFor::Lookup) => (
-            "It is decided when the git host has answered. If that takes long, an admin can test the connection.",
-            ("Open Held", format!("/held?automationId={id}")),
-        ),
-        Outcome::Held => (
-            "It is decided when its wait is over. Change the limit to end the wait sooner.",
-            ("Open Held", format!("/held?automationId={id}")),
-        ),
-        Outcome::Superseded | Outcome::Discarded => {
-            ("Decide again, if this one should run after all.", again)
+        (Outcome::FailedToStart, _) => {
+            ("Mend the template or the automation's options, then decide again here.", edit)
         }
-        Outcome::Missed => {
-            ("Decide again to run it now, and set the schedule to catch up after downtime.", again)
+        (Outcome::Held, _) => match cause.and_then(DecisionCause::held_for) {
+            _ if automation.failure_stop.is_some() => (
+                "Switch the automation on, and it is decided in its turn.",
+                Some(("Open the automation", page(id, ""))),
+            ),
+            Some(HeldFor::Pause) => ("End the pause.", Some(("Open pauses", "/pause".to_owned()))),
+            Some(HeldFor::Fault) => (
+                "An admin can find the cause in the server's log. Discard it to let those behind it go on.",
+                held,
+            ),
+            Some(HeldFor::Lookup) => (
+                "It is decided when the git host has answered. If that takes long, an admin can test the connection.",
+                held,
+            ),
+            _ => ("It is decided when its wait is over. Change the limit to end the wait sooner.", held),
+        },
+        (Outcome::Superseded | Outcome::Discarded, _) => {
+            ("Decide again, if this one should run after all.", None)
+        }
+        (Outcome::Missed, _) => {
+            ("Decide again to run it now, and set the schedule to catch up after downtime.", None)
+        }
+    }
+}
+
+fn of_run(event: &Event) -> Check {
+    let summary = &event.summary;
+    let Some(run) = &event.run else { return Check::fine(format!("{summary} started a run.")) };
+    let (what, fix) = match event.fate {
+        Fate::RunFailed => (
+            format!("the run failed. {}", run.error.as_deref().unwrap_or_default()),
+            "Mend what made the step fail, then resume the run.",
+        ),
+        Fate::RunWaiting => ("the run is waiting for a person.".to_owned(), "Answer it on its page."),
+        Fate::RunSkipped => {
+            ("every step's condition ruled that step out.".to_owned(), "Change the steps' conditions.")
+        }
+        _ => {
+            let state = match run.status {
+                RunStatus::Success => "succeeded",
+                RunStatus::Cancelled => "was cancelled",
+                _ => "is under way",
+            };
+            return Check::fine(format!("{summary} started a run, which {state}."));
         }
     };
-    let check = Check::blocked(decision.outcome.as_str(), &decision.reason, fix).fixed_at(label, path);
-    if decision.outcome == Outcome::FailedToStart { check } else { check.routine() }
+    let check = Check::blocked(event.fate.cause(), format!("It did fire for {summary}, and {what}"), fix);
+    check.fixed_at("Open the run", format!("/runs/{}", run.id)).into_warning()
 }

@@ -1,181 +1,140 @@
-//! Why not? Everything that can stand between an event and a run, checked live and in the order an event meets it.
+//! Why not? What stands between an event and a run now, and what became of the events that came.
 
+mod arrivals;
+mod check;
+mod events;
 mod fixes;
-mod recent;
+mod groups;
+mod history;
+mod latest;
+mod named;
 mod setup;
 
+use serde::Deserialize;
+
+use self::check::CheckCause;
+pub use self::check::{Action, Check, CheckStatus};
+pub use self::events::Fate;
+pub use self::groups::Group;
+use self::history::History;
+pub use self::history::{LookBack, OtherKind};
 use super::prelude::*;
-use crate::domain::clause::Clause;
-use crate::domain::string_enum::string_enum;
 use crate::manage::automations;
 
-string_enum! {
-    /// How much a check stands in the way, worst first.
-    CheckStatus {
-        Blocked = "BLOCKED",
-        /// What the check found may be the cause, or was until lately.
-        Warning = "WARNING",
-        Fine = "OK",
-    }
+/// How many deliveries of the automation's own kind the page reads, and how many the one line does.
+const PAGE_DEPTH: usize = 500;
+const LINE_DEPTH: usize = 50;
+
+#[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WhyNotQuery {
+    /// Asks about one event: an id of its delivery, decision or run, the sender's id, a commit, a ticket or a name.
+    pub event: Option<String>,
 }
 
-string_enum! {
-    /// The causes that are neither a decision's outcome nor a delivery's result.
-    CheckCause {
-        Off = "AUTOMATION_OFF",
-        OffAfterFailures = "OFF_AFTER_FAILURES",
-        TeamInactive = "TEAM_INACTIVE",
-        RepositoryInactive = "REPOSITORY_INACTIVE",
-        SourceOff = "SOURCE_OFF",
-        EndpointOff = "ENDPOINT_OFF",
-        NoRepository = "NO_REPOSITORY",
-        NoHook = "NO_HOOK",
-        Paused = "PAUSED",
-        Observing = "OBSERVING",
-        CannotStart = "CANNOT_START",
-        SetUp = "SET_UP",
-        OutOfMoney = "BUDGET_SPENT",
-        Stalled = "POLL_STALLED",
-        NothingArrived = "NOTHING_ARRIVED",
-        Silent = "SILENT",
-        WrongSecret = "WRONG_SECRET",
-        StaleTimestamp = "STALE_TIMESTAMP",
-        Unsigned = "SIGNATURE_MISSING",
-        RateLimited = "RATE_LIMITED",
-        TooLarge = "TOO_LARGE",
-        AddressRefused = "ADDRESS_NOT_ALLOWED",
-        TurnedAway = "TURNED_AWAY",
-        MissingValue = "MISSING_VALUE",
-        WrongType = "WRONG_TYPE",
-        RunFailed = "RUN_FAILED",
-        RunWaiting = "RUN_WAITING",
-        RunSkipped = "RUN_SKIPPED",
-    }
-}
-
-/// A link to a page of the dashboard.
-#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
-pub struct Link {
-    pub label: &'static str,
-    pub path: String,
-}
-
-/// One question that Why not? asks, with what it found and how to fix that.
-#[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Check {
-    pub question: &'static str,
-    pub status: CheckStatus,
-    /// What stands in the way, an outcome or a delivery's result.
-    pub cause: Option<&'static str>,
-    pub finding: String,
-    /// The clauses that failed.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub clauses: Vec<Clause>,
-    /// When it happened, if it is about something that did.
-    pub at: Option<Timestamp>,
-    pub evidence: Option<Link>,
-    pub fix: Option<String>,
-    pub fix_at: Option<Link>,
-    /// Filters and guards stop events all day, and that is no fault.
-    #[serde(skip)]
-    pub is_routine: bool,
-}
-
-impl Check {
-    fn fine(finding: impl Into<String>) -> Self {
-        Self {
-            question: "",
-            status: CheckStatus::Fine,
-            cause: None,
-            finding: finding.into(),
-            clauses: Vec::new(),
-            at: None,
-            evidence: None,
-            fix: None,
-            fix_at: None,
-            is_routine: false,
-        }
-    }
-
-    fn blocked(cause: &'static str, finding: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self {
-            status: CheckStatus::Blocked,
-            cause: Some(cause),
-            fix: Some(fix.into()),
-            ..Self::fine(finding)
-        }
-    }
-
-    fn answering(self, question: &'static str) -> Self {
-        Self { question, ..self }
-    }
-
-    fn routine(self) -> Self {
-        Self { is_routine: true, ..self }
-    }
-
-    fn into_warning(self) -> Self {
-        Self { status: self.status.max(CheckStatus::Warning), ..self }
-    }
-
-    fn fixed_at(self, label: &'static str, path: impl Into<String>) -> Self {
-        Self { fix_at: Some(Link { label, path: path.into() }), ..self }
-    }
-
-    fn shown_by(self, label: &'static str, path: String, at: Timestamp) -> Self {
-        Self { evidence: Some(Link { label, path }), at: Some(at), ..self }
-    }
-}
-
-impl CheckCause {
-    fn found(self, finding: impl Into<String>, fix: impl Into<String>) -> Check {
-        Check::blocked(self.as_str(), finding, fix)
-    }
-}
-
-/// All the checks of one automation.
+/// Everything that Why not? says about one automation.
 #[derive(Debug, Clone)]
 pub struct WhyNot {
+    /// What became of each event that the question names, the likeliest first.
+    pub named: Vec<Check>,
     /// The checks, in the order an event meets them.
     pub checks: Vec<Check>,
-    /// How many of the first checks are about the set-up, and not about what has happened.
-    setup_checks: usize,
+    pub groups: Vec<Group>,
+    pub other_kinds: Vec<OtherKind>,
+    /// `None` when an event is named, since the whole log is searched for it.
+    pub look_back: Option<LookBack>,
+}
+
+/// Why not? as the API gives it.
+#[derive(Debug, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WhyNotAnswer {
+    /// The checks, worst first. Those about an event that was named come before the others.
+    items: Vec<Check>,
+    /// Always null, since the checks come whole.
+    next: Option<String>,
+    /// The recent events of the automation's own kind by cause, or only those that were named.
+    groups: Vec<Group>,
+    /// What else came where it listens, commonest first.
+    other_kinds: Vec<OtherKind>,
+    /// Null when an event is named, since the whole log is searched for it.
+    look_back: Option<LookBack>,
+}
+
+impl From<WhyNot> for WhyNotAnswer {
+    fn from(WhyNot { mut named, mut checks, groups, other_kinds, look_back }: WhyNot) -> Self {
+        checks.sort_by_key(Check::rank);
+        named.append(&mut checks);
+        Self { items: named, next: None, groups, other_kinds, look_back }
+    }
 }
 
 fn worst(checks: &[Check]) -> Option<&Check> {
-    checks.iter().filter(|check| check.status != CheckStatus::Fine).min_by_key(|check| check.status)
+    checks.iter().filter(|check| check.status != CheckStatus::Fine).min_by_key(|check| check.rank())
 }
 
 impl WhyNot {
-    /// The answer, if anything is in the way.
+    /// The answer: what became of the event that was named, or else what is in the way, if anything is.
     pub fn first(&self) -> Option<&Check> {
-        worst(&self.checks)
-    }
-
-    /// What would stop the next event, whatever that is.
-    pub fn first_setup_fault(&self) -> Option<&Check> {
-        worst(&self.checks[..self.setup_checks])
-    }
-
-    pub fn worst_first(mut self) -> Vec<Check> {
-        self.checks.sort_by_key(|check| check.status);
-        self.checks
+        self.named.first().or_else(|| worst(&self.checks))
     }
 }
 
-pub async fn ask(caller: &Caller, id: AutomationId) -> Result<WhyNot> {
+pub async fn ask(caller: &Caller, id: AutomationId, query: WhyNotQuery) -> Result<WhyNot> {
     // Refusals are counted in memory for a few seconds, and whoever asks has often just caused one.
     caller.engine.store_refusals().await?;
-    caller
-        .read(move |tx| {
-            let automation = automations::find(tx, &id, Access::Read)?;
-            let mut checks = setup::checks(tx, automation)?;
-            let setup_checks = checks.len();
-            checks.extend(recent::checks(tx, automation)?);
-            Ok(WhyNot { checks, setup_checks })
-        })
-        .await
+    let asking = caller.read(move |tx| {
+        let automation = automations::find(tx, &id, Access::Read)?;
+        let name = query.event.as_deref().and_then(named::Name::read);
+        let mut history =
+            History::read(tx, automation, if name.is_some() { LINE_DEPTH } else { PAGE_DEPTH })?;
+        let mut checks = before_selection(tx, automation, &history)?;
+        let Some(name) = name else {
+            let groups = groups::of(tx, automation, &mut history.events)?;
+            checks.extend(latest::checks(tx, automation, &history.events)?);
+            let History { other_kinds, look_back, .. } = history;
+            return Ok(WhyNot { named: Vec::new(), checks, groups, other_kinds, look_back: Some(look_back) });
+        };
+        let mut events = name.find(tx, automation)?;
+        let groups = groups::of(tx, automation, &mut events)?;
+        let named = name.checks(tx, automation, &events, &history)?;
+        Ok(WhyNot { named, checks, groups, other_kinds: Vec::new(), look_back: None })
+    });
+    asking.await
+}
+
+/// The answer alone, for the automation's page.
+pub async fn in_one_line(caller: &Caller, id: AutomationId) -> Result<Option<Check>> {
+    caller.engine.store_refusals().await?;
+    let asking = caller.read(move |tx| {
+        let automation = automations::find(tx, &id, Access::Read)?;
+        let mut history = History::read(tx, automation, LINE_DEPTH)?;
+        let mut checks = before_selection(tx, automation, &history)?;
+        groups::foresee(tx, automation, latest::telling(&mut history.events))?;
+        checks.extend(latest::checks(tx, automation, &history.events)?);
+        Ok(worst(&checks).cloned())
+    });
+    asking.await
+}
+
+/// What would stop the next event, whatever that is.
+pub async fn setup_fault(caller: &Caller, id: AutomationId) -> Result<Option<Check>> {
+    let asking = caller.read(move |tx| {
+        let automation = automations::find(tx, &id, Access::Read)?;
+        Ok(worst(&setup::checks(tx, automation)?).cloned())
+    });
+    asking.await
+}
+
+fn before_selection(
+    tx: &mut Transaction<'_>,
+    automation: &Automation,
+    history: &History,
+) -> Result<Vec<Check>> {
+    let mut checks = setup::checks(tx, automation)?;
+    checks.extend(arrivals::let_in(tx, automation, history)?);
+    checks.push(arrivals::arrived(tx, automation, history)?.answering("Has anything arrived?"));
+    Ok(checks)
 }
 
 fn page(id: &AutomationId, part: &str) -> String {

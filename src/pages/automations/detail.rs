@@ -126,7 +126,7 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
             .items,
         jobs: job::recent(req, &item.id).await?,
         tester: TesterPanel::new(req, &form, &sources, owner, Some(item.id.clone()), trials).await?,
-        obstacle: why_not::ask(caller, item.id.clone()).await?.first().cloned(),
+        obstacle: why_not::in_one_line(caller, item.id.clone()).await?,
         limit_notices: holds::limit_notices(caller, item.id.clone()).await?,
         error: form.unplaced_error(),
         repository,

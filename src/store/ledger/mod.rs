@@ -8,6 +8,7 @@ pub(crate) mod clocks;
 pub(crate) mod decisions;
 pub(crate) mod deliveries;
 pub(crate) mod failed_runs;
+pub(crate) mod heard;
 pub(crate) mod history;
 pub mod holds;
 mod index_ranges;

@@ -67,6 +67,7 @@ POST /admin/automations/<automation>/decisions/<held>/retry out 404 403 403 303
 GET  /overview                                       out 200 200 200 200
 GET  /search?q=main                                  out 200 200 200 200
 GET  /admin/automations/<automation>/why-not         out 404 200 200 200
+POST /admin/automations/<automation>/why-not/retry   out 404 403 403 303 events=dec_gone
 GET  /admin/automations/<automation>/replay          out 404 403 403 200
 POST /admin/automations/<automation>/replay          out 404 403 403 303 until=2020-01-01
 GET  /admin/automations/<automation>/resume-failed   out 404 303 303 200

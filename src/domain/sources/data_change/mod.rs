@@ -42,6 +42,16 @@ impl Source for DataChange {
         format!("{} arrives{origin}{tenant}{with}", filters.event)
     }
 
+    fn other_kind(filters: &Filters, change: &Change) -> Option<String> {
+        if !filters.event.eq_ignore_ascii_case(&change.event) {
+            return Some(change.event.clone());
+        }
+        let tenants = filters.tenant.as_ref().zip(change.tenant.as_ref());
+        tenants
+            .filter(|(wanted, found)| wanted != found)
+            .map(|_| format!("{} of another tenant", change.event))
+    }
+
     fn check(filters: &Filters, change: &Change, _scope: &Scope<'_>) -> Vec<Clause> {
         let is_it = filters.event.eq_ignore_ascii_case(&change.event);
         let mut clauses = vec![Clause::new("event", &filters.event, &change.event, is_it)];

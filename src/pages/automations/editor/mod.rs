@@ -145,8 +145,8 @@ async fn submit(req: &PageRequest, saved: Option<AutomationView>) -> Reply {
             .because("Not saved yet: your choice brought new fields. Look them over, then save again.")),
         "save" => match save(req, &editor).await {
             Ok(automation) => {
-                let why = why_not::ask(&req.caller, automation.id.clone()).await?;
-                let obstacle = why.first_setup_fault().map(|check| format!(" {}", check.finding));
+                let fault = why_not::setup_fault(&req.caller, automation.id.clone()).await?;
+                let obstacle = fault.map(|check| format!(" {}", check.finding));
                 let notice = format!("Saved {}.{}", automation.definition.name, obstacle.unwrap_or_default());
                 return finish(req, &automation, &address(&automation.id), notice).await;
             }
