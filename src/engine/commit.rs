@@ -332,10 +332,11 @@ impl GroupState<'_> {
             _ => {}
         }
 
+        let is_set_up_wrongly = candidate.is_set_up_wrongly;
         let (mut decision, payload) = self.decide(conn, candidate)?;
         if decision.source.descriptor().hourly_refusals
             // These count in an alert, and each can be decided again once the automation is mended.
-            && !(candidate.is_set_up_wrongly && decision.outcome == Outcome::FailedToStart)
+            && !(is_set_up_wrongly && decision.outcome == Outcome::FailedToStart)
             // The other outcomes are answered with a 2xx, so each of those calls must be kept.
             && matches!(decision.outcome, Outcome::SameSubject | Outcome::Quota | Outcome::FailedToStart)
         {

@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::prelude::*;
 use super::{DeliveryTarget, Planner, Receipt, recording};
 use crate::clients::metrics::CommitCounts;
-use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::domain::trace::TraceEntry;
 use crate::store::ledger::deliveries::LoggedDelivery;
 
 /// A logged delivery that is offered to automations again.
