@@ -53,17 +53,12 @@ impl Replay {
     fn plan_of(&self, events: &[usize], catalog: &Catalog, now: Timestamp) -> Result<Plan> {
         let mut plan = self.plan(catalog, now)?;
         plan.candidates.retain(|candidate| events.contains(&candidate.event.index));
-        let keys = event_keys(&plan);
-        let wanted: HashSet<&EventKey> = events.iter().filter_map(|index| keys.get(*index)).collect();
+        let wanted: HashSet<&EventKey> = events.iter().filter_map(|index| plan.events.get(*index)).collect();
         for entry in plan.delivery.iter_mut().flat_map(|(delivery, _)| &mut delivery.trace.0) {
             entry.replayed_at = entry.replayed_at.filter(|_| wanted.contains(&entry.event()));
         }
         Ok(plan)
     }
-}
-
-fn event_keys(plan: &Plan) -> Vec<EventKey> {
-    EventKey::each(plan.event_ids.iter().map(Option::as_deref))
 }
 
 impl Engine {
@@ -103,7 +98,7 @@ impl SecondChance {
                     Ok(plan) => plan,
                     Err(problem) => return events.iter().map(|_| refused(&problem)).collect(),
                 };
-                let keys = event_keys(&plan);
+                let keys = plan.events;
                 let trace = plan.delivery.into_iter().flat_map(|(delivery, _)| delivery.trace.0);
                 let mut entries: HashMap<_, _> = trace
                     .filter(|entry| entry.replayed_at.is_some())

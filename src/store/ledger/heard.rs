@@ -2,7 +2,8 @@
 
 use super::deliveries::Delivery;
 use super::index_ranges::{self, END, IndexRange, range_query, unindexed};
-use super::{Page, PageOptions, Visibility, containing, visible};
+use super::search::containing;
+use super::{Page, PageOptions, Visibility, visible};
 use crate::domain::keys::OwnerKey;
 use crate::domain::trace::TraceResult;
 use crate::store::models::Automation;
