@@ -47,7 +47,6 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 
 const dialog = byId("dialog");
 const dialogBody = byId("dialog-body");
-let dialogIsEdited = false;
 
 function ask(question, label, isDangerous, proceed) {
   const prompt = byId("confirm");
@@ -62,13 +61,11 @@ function ask(question, label, isDangerous, proceed) {
   prompt.showModal();
 }
 
-// For Escape and the backdrop, which are easy to hit by accident.
+// What was entered stays as a draft. The drafts mark a form that holds something they cannot keep, such as a secret.
 function dismiss(open) {
-  if (open === dialog && dialogIsEdited) ask("Discard what you entered?", "Discard", true, () => open.close());
-  else open.close();
+  if (!open.querySelector("[data-unkept]")) open.close();
+  else ask("Some of what you entered cannot be kept as a draft. Close anyway?", "Close", true, () => open.close());
 }
-
-on("input", "#dialog form", () => (dialogIsEdited = true));
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.isComposing || !dialog?.open || byId("confirm").open) return;
@@ -84,9 +81,7 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
     dialog.append(alerts);
     dialog.showModal();
   }
-  if (target !== dialogBody) return;
-  dialogBody.scrollTop = 0;
-  dialogIsEdited = false;
+  if (target === dialogBody) dialogBody.scrollTop = 0;
 });
 
 dialog?.addEventListener("close", () => {
@@ -99,10 +94,10 @@ document.addEventListener("close-dialog", () => dialog?.close());
 
 on("click", "dialog [data-close]", (button, event) => {
   event.preventDefault();
-  button.closest("dialog").close();
+  dismiss(button.closest("dialog"));
 });
 
-// The press must start on the backdrop too, or dragging a selection out would discard the form.
+// The press must start on the backdrop too, or dragging a selection out would close the dialog.
 let pressed = null;
 document.addEventListener("pointerdown", ({ target }) => (pressed = target));
 document.addEventListener("click", ({ target }) => {

@@ -21,7 +21,7 @@ fn what_is_typed_during_a_redraw_is_kept() {
 
 #[test]
 #[ignore = "needs Chromium and chromedriver"]
-fn escape_asks_before_it_discards_an_edited_dialog() {
+fn escape_asks_before_it_loses_what_no_draft_keeps() {
     let app = TestApp::start();
     app.repository();
     let browser = as_admin(&app);
@@ -30,7 +30,7 @@ fn escape_asks_before_it_discards_an_edited_dialog() {
     browser.press("CI failure");
     browser.click("//dialog//option[normalize-space()='record-event']");
     browser.sees("dialog[open]", "Writes down what fired the run");
-    browser.fill("name", "Look into failures");
+    browser.fill("name", "Look into failures with token=hunter2");
 
     browser.escape("[name=name]");
     browser.click("#confirm[open] [data-close]");

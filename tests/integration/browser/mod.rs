@@ -3,6 +3,7 @@
 mod chromium;
 mod curl;
 mod deploying;
+mod drafts;
 mod explaining;
 mod keeping;
 mod proxied;
