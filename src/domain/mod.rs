@@ -33,6 +33,7 @@ pub(crate) mod money;
 pub(crate) mod network;
 pub(crate) mod outcome;
 pub(crate) mod outline;
+pub(crate) mod overtaking;
 pub(crate) mod pattern;
 pub mod payload;
 pub mod placeholder;

@@ -68,6 +68,12 @@ impl Sentence {
         self
     }
 
+    /// Stored text that is known to mention the time `at`.
+    pub fn mentioning(text: &str, at: Timestamp) -> Self {
+        text.split_once(&at.in_words())
+            .map_or_else(|| text.into(), |(before, after)| sentence![before, at, after])
+    }
+
     /// The sentence as a page draws it: some text, then the part that follows, if one does.
     pub fn pieces(&self) -> Vec<(&str, Option<&Part>)> {
         let (mut pieces, mut taken) = (Vec::new(), 0);

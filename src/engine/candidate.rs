@@ -120,8 +120,11 @@ impl Candidate {
             case.limits.when_limited = WhenLimited::Queue;
         }
         let actor = requirements::check_actor(catalog, repository, &needs, now);
-        case.cannot_start =
-            facts.cannot_start().or_else(|| matched.obstacle(repository)).or(actor.as_ref().err().cloned());
+        case.cannot_start = facts
+            .cannot_start()
+            .or_else(|| matched.obstacle(repository))
+            .or(actor.as_ref().err().cloned())
+            .map(Sentence::from);
         let requirements::ActorCheck { user, question } = actor.unwrap_or_default();
         case.awaits = question.as_ref().map(HostQuery::in_words);
 

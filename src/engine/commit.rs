@@ -30,6 +30,7 @@ use crate::store::{BatchItem, QueryResult};
 #[derive(Debug, Clone)]
 pub struct DecisionReceipt {
     pub id: DecisionId,
+    pub automation_id: AutomationId,
     pub outcome: Outcome,
     pub code: Option<Code>,
     pub reason: String,
@@ -47,7 +48,8 @@ impl DecisionReceipt {
     fn of(decision: &Decision, duplicate: bool, event: usize) -> Self {
         let Decision { outcome, code, created_at: at, .. } = *decision;
         let (id, reason, run_id) = (decision.id.clone(), decision.reason.clone(), decision.run_id.clone());
-        Self { id, outcome, code, reason, run_id, at, duplicate, event, first_id: decision.first_id.clone() }
+        let (automation_id, first_id) = (decision.automation_id.clone(), decision.first_id.clone());
+        Self { id, automation_id, outcome, code, reason, run_id, at, duplicate, event, first_id }
     }
 
     /// What a duplicate is told of its original.

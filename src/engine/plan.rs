@@ -11,6 +11,7 @@ use crate::domain::events::Resends;
 use crate::domain::headers::Headers;
 use crate::domain::selection::{Selection, select};
 use crate::domain::sentence::Sentence;
+use crate::domain::sources::summaries;
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::clip;
 use crate::domain::trace::{EventKey, TraceEntry, TraceResult};
@@ -161,7 +162,10 @@ impl Plan {
             DeliveryContent::Events(events) => {
                 summary = match events.as_slice() {
                     [only] => only.readings.first().map_or(summary, |reading| reading.facts.summary()),
-                    several => format!("{} events", several.len()),
+                    several => {
+                        let read = several.iter().filter_map(|event| event.readings.first());
+                        summaries::of_group(several.len(), read.map(|reading| reading.facts.summary()))
+                    }
                 };
                 let numbers = numbers_within_ids(&events);
                 for (index, (mut event, nth)) in events.into_iter().zip(numbers).enumerate() {

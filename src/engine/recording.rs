@@ -64,15 +64,16 @@ pub(super) fn record(catalog: &Catalog, arrival: &VerifiedDelivery) -> DeliveryC
     DeliveryContents { events, parts: (!parts.is_empty()).then_some(parts), has_body }
 }
 
-/// A delivery's first event, as each source sees it that a new automation could listen to it with.
-pub fn open_readings(logged: &LoggedDelivery, with_body: bool) -> Vec<Occurrence> {
+/// The events of a delivery that a new automation could listen for, each as every source sees it that could.
+pub fn open_events(logged: &LoggedDelivery, with_body: bool) -> Vec<Vec<Occurrence>> {
     let body = if with_body { BodyDetail::Whole } else { BodyDetail::None };
-    let first = recall(logged, body).and_then(|(_, events)| events.into_iter().next());
     let is_open = |Occurrence { facts, .. }: &Occurrence| {
         !matches!(facts.source().descriptor().channel, Channel::Call | Channel::Paired | Channel::Poll)
             && facts.ignored().is_none()
     };
-    first.into_iter().flat_map(|event| event.readings).filter(is_open).collect()
+    let events = recall(logged, body).into_iter().flat_map(|(_, events)| events);
+    let open = events.map(|event| Vec::from_iter(event.readings.into_iter().filter(is_open)));
+    open.filter(|readings| !readings.is_empty()).collect()
 }
 
 /// Each of a delivery's events, as each source sees it. `None` if too little of it is kept.

@@ -9,7 +9,8 @@ use super::plan::Plan;
 use super::prelude::*;
 use super::{DeliveryTarget, Planner, Receipt, recording};
 use crate::clients::metrics::CommitCounts;
-use crate::domain::trace::TraceEntry;
+use crate::domain::trace::{EventKey, TraceEntry};
+use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::LoggedDelivery;
 
 /// A logged delivery that is offered to automations again.
@@ -57,6 +58,21 @@ impl Replay {
     pub fn matching(&self, catalog: &Catalog, now: Timestamp) -> Result<Vec<TraceEntry>> {
         let trace = self.plan(catalog, now)?.delivery.into_iter().flat_map(|(again, _)| again.trace.0);
         Ok(trace.filter(|entry| entry.replayed_at.is_some()).collect())
+    }
+
+    /// The decision that each selected event would begin as, with the event's place in the delivery and its key.
+    pub(crate) fn selections(
+        &self,
+        catalog: &Catalog,
+        now: Timestamp,
+    ) -> Result<Vec<(usize, EventKey, Decision)>> {
+        let plan = self.plan(catalog, now)?;
+        let keys = EventKey::each(plan.event_ids.iter().map(Option::as_deref));
+        let selections = plan.candidates.into_iter().filter_map(|candidate| {
+            let (index, delivery_id) = (candidate.event.index, Some(self.logged.delivery.id.clone()));
+            Some((index, keys.get(index)?.clone(), Decision { delivery_id, ..candidate.decision }))
+        });
+        Ok(selections.collect())
     }
 
     fn planner(self, now: Timestamp) -> Planner {

@@ -18,18 +18,30 @@ pub struct ExampleDelivery {
     pub connection_id: Option<ConnectionId>,
     pub team_id: Option<TeamId>,
     pub endpoint_id: Option<EndpointId>,
-    /// Its first event, as each source that a new automation can have sees it. Never empty.
+    /// The summary of each of its events that a new automation could listen for.
+    pub events: Vec<String>,
+    /// Which of `events` is the example, from 1.
+    pub chosen: usize,
+    /// That event, as each source that a new automation can have sees it. Never empty.
     readings: Vec<Occurrence>,
 }
 
-pub async fn example(caller: &Caller, id: DeliveryId) -> Result<ExampleDelivery> {
+/// `event` counts from 1, and is the first by default.
+pub async fn example(caller: &Caller, id: DeliveryId, event: Option<usize>) -> Result<ExampleDelivery> {
     caller
         .read(move |tx| {
             let logged = deliveries::find(tx, &id, Access::Manage)?;
-            let readings = recording::open_readings(&logged, logged.body.is_some());
-            if readings.is_empty() {
+            let open = recording::open_events(&logged, logged.body.is_some());
+            if open.is_empty() {
                 return Err(Code::Conflict.because("A new automation could not listen for this delivery."));
             }
+            let firsts = open.iter().filter_map(|readings| readings.first());
+            let (events, chosen) =
+                (Vec::from_iter(firsts.map(|first| first.facts.summary())), event.unwrap_or(1));
+            let readings = chosen.checked_sub(1).and_then(|index| open.into_iter().nth(index));
+            let readings = readings.ok_or_else(|| {
+                Code::InvalidRequest.at("event", format!("must be from 1 to {}", events.len()))
+            })?;
             let delivery = logged.delivery;
             let repository =
                 tx.catalog.connections.values().find(|known| known.owner_key == delivery.owner_key);
@@ -39,6 +51,8 @@ pub async fn example(caller: &Caller, id: DeliveryId) -> Result<ExampleDelivery>
                 connection_id: repository.map(|repository| repository.id.clone()),
                 team_id: delivery.team_id.filter(|_| repository.is_none()),
                 endpoint_id: delivery.endpoint_id.filter(|_| repository.is_none()),
+                events,
+                chosen,
                 readings,
             })
         })

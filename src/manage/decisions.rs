@@ -1,6 +1,7 @@
 //! Reading the ledger, and taking a decision again.
 
 use super::accounts::NewAccount;
+use super::overtaken::{Finder, NewerEvent};
 use super::prelude::*;
 use super::{automations, statuses};
 use crate::domain::chain::Chain;
@@ -59,6 +60,9 @@ pub struct DecisionView {
     /// What has become of its event since. The ledger's list and a single decision have it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current: Option<statuses::CurrentStatus>,
+    /// The newer event whose work taking this one again may undo. The ledger's list and a single decision have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overtaken_by: Option<NewerEvent>,
     pub can_retry: bool,
     /// What is in the way, for a decision that the reader could take again otherwise.
     pub cannot_retry_because: Option<String>,
@@ -153,6 +157,7 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
         },
         supersedes: Vec::new(),
         current: None,
+        overtaken_by: None,
         retried_as: decision.retried_as,
         retry_of: decision.retry_of,
         run_again_of: decision.run_again_of,
@@ -176,6 +181,17 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
         retried_at: decision.retried_at,
         created_at: decision.created_at,
     }
+}
+
+/// A view that also names the event which has overtaken it, if it could be taken again.
+fn view_with_newer(
+    tx: &mut Transaction<'_>,
+    finder: &mut Finder,
+    decision: Decision,
+) -> Result<DecisionView> {
+    let is_open = why_not_retryable(&decision).is_none();
+    let overtaken_by = if is_open { finder.newer_than(tx, &decision)? } else { None };
+    Ok(DecisionView { overtaken_by, ..view(tx, decision) })
 }
 
 pub(super) fn find(tx: &mut Transaction<'_>, id: &DecisionId) -> Result<Decision> {
@@ -205,8 +221,11 @@ pub fn list(caller: &Caller, query: DecisionQuery, window: PageOptions) -> TxFut
             until: query.until,
             search: query.q,
         };
-        let page = Decision::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
-        let mut page = page.map(|decision| view(tx, decision));
+        let Page { items, next } =
+            Decision::list(tx.conn, &tx.actor.visibility(tx.catalog), &filter, &window)?;
+        let mut finder = Finder::default();
+        let items = items.into_iter().map(|decision| view_with_newer(tx, &mut finder, decision));
+        let mut page = Page { items: items.collect::<Result<Vec<_>>>()?, next };
         statuses::add_current(tx, &mut page.items).map(|()| page)
     })
 }
@@ -228,7 +247,7 @@ pub fn get(caller: &Caller, id: DecisionId) -> TxFuture<'_, DecisionView> {
     caller.read(move |tx| {
         let decision = find(tx, &id)?;
         let supersedes = superseded::replaced_by(tx.conn, &decision)?;
-        let mut shown = DecisionView { supersedes, ..view(tx, decision) };
+        let mut shown = DecisionView { supersedes, ..view_with_newer(tx, &mut Finder::default(), decision)? };
         statuses::add_current(tx, std::slice::from_mut(&mut shown)).map(|()| shown)
     })
 }

@@ -1,5 +1,8 @@
 //! Reading the delivery log. Members see traces; headers and bodies are for those who manage the owner.
 
+use std::sync::Arc;
+
+use super::overtaken::{Finder, OvertakenEvent};
 use super::prelude::*;
 use super::{automations, decisions, statuses};
 use crate::domain::admission::Admission;
@@ -11,7 +14,7 @@ use crate::domain::selection::Selection;
 use crate::domain::sources::jira;
 use crate::domain::status::{self, EventStatus};
 use crate::domain::trace::{TraceEntry, TraceResult};
-use crate::engine::{DeliveryTarget, recording};
+use crate::engine::{DeliveryTarget, Replay, recording};
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
 use crate::store::models::Owner;
 
@@ -49,6 +52,9 @@ pub struct DeliveryView {
     /// What is in the way, for a reader who could replay it otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cannot_replay_because: Option<String>,
+    /// Its events that a replay would take again although newer ones have overtaken them, if the reader can replay it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overtaken: Vec<OvertakenEvent>,
     /// Whether the reader may create an automation from it.
     #[serde(skip)]
     pub can_automate: bool,
@@ -137,6 +143,7 @@ fn view(tx: &Transaction<'_>, delivery: Delivery, statuses: Vec<EventStatus>) ->
         body: None,
         can_replay: None,
         cannot_replay_because: None,
+        overtaken: Vec::new(),
         can_automate: false,
     }
 }
@@ -219,7 +226,14 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
     caller.read(move |tx| {
         let logged = find(tx, &id, Access::Read)?;
         let obstacle = super::retaking::replay_obstacle(tx, &logged);
-        let is_open = !recording::open_readings(&logged, false).is_empty();
+        let is_open = !recording::open_events(&logged, false).is_empty();
+        let place = DeliveryTarget::of_delivery(tx.catalog, &logged.delivery)
+            .filter(|_| obstacle.is_none() && team_access(tx, &logged.delivery) == Access::Manage);
+        let overtaken =
+            match place.map(|place| Replay { logged: Arc::new(logged.clone()), place, only: None }) {
+                Some(replay) => Finder::default().in_replay(tx, &replay)?,
+                None => Vec::new(),
+            };
         let LoggedDelivery { mut delivery, body: packed, .. } = logged;
         let statuses = statuses::of(tx, std::slice::from_mut(&mut delivery), None)?.concat();
         let manages = team_access(tx, &delivery) == Access::Manage;
@@ -235,6 +249,7 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
             body,
             can_replay,
             cannot_replay_because,
+            overtaken,
             can_automate: manages && is_open,
             ..view(tx, delivery, statuses)
         })

@@ -30,6 +30,7 @@ pub(crate) mod mailboxes;
 pub(crate) mod messages;
 pub(crate) mod monitoring;
 pub(crate) mod organizations;
+pub mod overtaken;
 mod passwords;
 pub(crate) mod pauses;
 mod prelude;

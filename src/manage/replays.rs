@@ -4,9 +4,10 @@
 //! twice, so one that is cut off is simply carried on or begun again. A script may ask for the steps itself, and
 //! `bulk::replay` has the server take them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::overtaken::{Finder, NewerEvent, OvertakenEvent};
 use super::prelude::*;
 use super::{automations, deliveries, statuses};
 use crate::domain::bulk::{ReplayScope, is_limited};
@@ -57,6 +58,9 @@ pub struct ReplayedEvent {
     pub reason: String,
     pub decision_id: Option<DecisionId>,
     pub run_id: Option<RunId>,
+    /// The newer event that had overtaken it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overtaken_by: Option<NewerEvent>,
 }
 
 /// The result of one step of a bulk replay.
@@ -75,7 +79,12 @@ pub struct ReplayStep {
     pub next: Option<DeliveryId>,
 }
 
-fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<ReplayedEvent> {
+fn replayed(
+    replay: &Replay,
+    receipt: Receipt,
+    overtaken: &[OvertakenEvent],
+    is_real: bool,
+) -> Vec<ReplayedEvent> {
     let delivery = &replay.logged.delivery;
     let passed_over = |(result, reason)| ReplayedEvent {
         delivery_id: delivery.id.clone(),
@@ -86,7 +95,10 @@ fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<ReplayedEve
         reason,
         decision_id: None,
         run_id: None,
+        overtaken_by: None,
     };
+    let newer: HashMap<_, _> =
+        overtaken.iter().map(|it| ((it.index, &it.automation_id), &it.overtaken_by)).collect();
     let decided = receipt.decisions.into_iter().map(|decided| match decided.duplicate {
         true => ReplayedEvent {
             decision_id: Some(decided.id.clone()),
@@ -96,6 +108,7 @@ fn replayed(replay: &Replay, receipt: Receipt, is_real: bool) -> Vec<ReplayedEve
             ))
         },
         false => ReplayedEvent {
+            overtaken_by: newer.get(&(decided.event, &decided.automation_id)).copied().cloned(),
             outcome: Some(decided.outcome),
             decision_id: is_real.then_some(decided.id),
             run_id: decided.run_id.filter(|_| is_real),
@@ -114,12 +127,13 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>> 
         let mut listeners =
             place.listeners(tx.catalog)?.into_iter().filter(|automation| automation.is_listening());
         listeners.try_for_each(|automation| automations::check_gate(tx, automation))?;
-        Ok(Replay { logged: Arc::new(logged), place, only: None })
+        let replay = Replay { logged: Arc::new(logged), place, only: None };
+        Ok((Finder::default().in_replay(tx, &replay)?, replay))
     });
-    let replay = found.await?;
+    let (overtaken, replay) = found.await?;
     let mut items = Vec::new();
     for receipt in caller.engine.replay(vec![replay.clone()]).await? {
-        items.extend(replayed(&replay, receipt?, true));
+        items.extend(replayed(&replay, receipt?, &overtaken, true));
     }
     let after = json!({ "outcomes": Vec::from_iter(items.iter().filter_map(|item| item.outcome)) });
     let delivery = &replay.logged.delivery;
@@ -240,15 +254,18 @@ pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Resul
             remaining,
             ..ReplayStep::default()
         };
-        Ok((found.replays, step, id, automation.name.clone()))
+        let mut finder = Finder::default();
+        let overtaken =
+            found.replays.iter().map(|replay| finder.in_replay(tx, replay)).collect::<Result<Vec<_>>>()?;
+        Ok((found.replays, overtaken, step, id, automation.name.clone()))
     });
-    let (replays, mut step, id, name) = gathered.await?;
+    let (replays, overtaken, mut step, id, name) = gathered.await?;
     let receipts = match is_real {
         true => caller.engine.replay(replays.clone()).await?,
         false => caller.engine.rehearse(replays.clone()).await?,
     };
-    for (replay, receipt) in replays.iter().zip(receipts) {
-        step.items.extend(replayed(replay, receipt?, is_real));
+    for ((replay, overtaken), receipt) in replays.iter().zip(&overtaken).zip(receipts) {
+        step.items.extend(replayed(replay, receipt?, overtaken, is_real));
     }
     step.items
         .iter()

@@ -30,7 +30,8 @@ pub enum DecisionCause {
         caused_by: Option<ChainLink>,
     },
     Precondition {
-        detail: String,
+        #[serde(with = "stored")]
+        detail: Sentence,
     },
     HostUnreachable {
         detail: String,
@@ -249,8 +250,8 @@ impl DecisionCause {
             WouldStart { caused_by } => {
                 passed(caused_by).and(" The automation only observes, so no run started.")
             }
-            Precondition { detail } | FailedToStart { detail } => detail.into(),
-            Missed { detail } | SuppressedByRule { detail } => detail.clone(),
+            FailedToStart { detail } => detail.into(),
+            Precondition { detail } | Missed { detail } | SuppressedByRule { detail } => detail.clone(),
             HostUnreachable { detail } => sentence!["The git host could not be asked. ", detail],
             Budget { payer, spent_of_budget, at, .. } => format!(
                 "{payer} has spent {} budget for {}, counting what running steps have reserved.",

@@ -29,6 +29,7 @@ use super::keys::Key;
 use super::limits::Limits;
 use super::money::{Payer, Usd};
 use super::problem::{Code, Problem};
+use super::sentence::Sentence;
 use super::text::{clip, counted};
 use super::time::{DAY, Timestamp, span_in_words};
 
@@ -109,7 +110,7 @@ pub struct GuardInput {
     /// An unfinished run older than this no longer holds its scope.
     pub look_back: Duration,
     /// Why this occurrence cannot start a run at all.
-    pub cannot_start: Option<String>,
+    pub cannot_start: Option<Sentence>,
     /// The question that the git host must answer first, in words.
     pub awaits: Option<String>,
     /// Why the template cannot be started with it.
@@ -232,8 +233,14 @@ impl Verdict {
 pub fn decide(case: &GuardInput, memory: &GuardMemory, now: Timestamp) -> Verdict {
     let mut verdict = Verdict::of(DecisionCause::Started { caused_by: case.chain.0.last().cloned() });
     if let Some(found) = &case.cannot_start {
-        let cause = DecisionCause::Precondition { detail: clip(found, MAX_DETAIL_CHARS) };
-        verdict.guard("precondition", "met", "", Some((found.clone(), cause)));
+        let detail =
+            if found.len() > MAX_DETAIL_CHARS { clip(found, MAX_DETAIL_CHARS).into() } else { found.clone() };
+        verdict.guard(
+            "precondition",
+            "met",
+            "",
+            Some((found.to_string(), DecisionCause::Precondition { detail })),
+        );
     }
     guard_budgets(case, memory, now, &mut verdict);
     guard_own_output(case, memory, &mut verdict);

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::prelude::*;
+use super::summaries::{mark, short, short_key};
 use crate::domain::account::Email;
 use crate::domain::ids::UserId;
 
@@ -18,6 +19,14 @@ pub struct Facts {
     pub idempotency_key: Option<String>,
     pub requested_by: Option<Requester>,
     pub inputs: Inputs,
+    /// Of the payload, if the caller gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body_digest: Option<String>,
+}
+
+/// The digest of the payload that a person gave with a call, unless it is empty.
+pub fn body_digest(payload: &Value) -> Option<String> {
+    (!payload.is_null() && *payload != json!({})).then(|| digest(payload.to_string()))
 }
 
 /// One of the three ways to ask for a run.
@@ -90,11 +99,15 @@ impl<E: CallKind> Source for CallSource<E> {
     }
 
     fn summary(facts: &Facts) -> String {
-        match (&facts.requested_by, &facts.idempotency_key) {
-            (Some(requester), _) => format!("{}, by {}", E::TITLE, requester.email),
-            (None, Some(key)) => format!("{} {key}", E::TITLE),
-            (None, None) => E::TITLE.to_owned(),
-        }
+        let which = match (&facts.idempotency_key, &facts.body_digest, facts.inputs.is_empty()) {
+            // The Run button's key is made up by its form, and means nothing to the person.
+            (Some(key), ..) if E::RETRIES => format!(" {}", short_key(key)),
+            (_, Some(body), true) => format!(" with body {}", short(body)),
+            (_, body, false) => format!(" with inputs {}", mark(&json!([facts.inputs, body]).to_string())),
+            (_, None, true) => String::new(),
+        };
+        let by = facts.requested_by.as_ref().map(|requester| format!(", by {}", requester.email));
+        format!("{}{which}{}", E::TITLE, by.unwrap_or_default())
     }
 
     fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {

@@ -1,6 +1,7 @@
 //! A workflow run on the git host ended in failure.
 
 use super::prelude::*;
+use super::summaries::short;
 use crate::domain::built_in;
 use crate::domain::git::WORK_BRANCH_PREFIX;
 use crate::domain::pattern::{BranchPatterns, WorkflowPatterns};
@@ -209,8 +210,9 @@ impl Source for CiFailure {
 
     fn summary(facts: &Facts) -> String {
         let ended = if facts.conclusion == "timed_out" { "timed out" } else { "failed" };
-        let commit: String = facts.head_sha.chars().take(7).collect();
-        format!("{} {ended} on {} at {commit}", facts.workflow_name, facts.branch)
+        let attempt =
+            if facts.run_attempt > 1 { format!(", attempt {}", facts.run_attempt) } else { String::new() };
+        format!("{} {ended} on {} at {}{attempt}", facts.workflow_name, facts.branch, short(&facts.head_sha))
     }
 
     fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {

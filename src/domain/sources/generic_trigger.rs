@@ -1,6 +1,7 @@
 //! Any signed JSON, sent to a trigger.
 
 use super::prelude::*;
+use super::summaries::{short, short_key};
 use crate::domain::time::HOUR;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,10 +44,10 @@ impl Source for GenericTrigger {
     }
 
     fn summary(facts: &Facts) -> String {
-        facts
-            .idempotency_key
-            .as_ref()
-            .map_or("Signed call".to_owned(), |key| format!("Signed call {}", clip(key, 80)))
+        match &facts.idempotency_key {
+            Some(key) => format!("Signed call {}", short_key(key)),
+            None => format!("Signed call with body {}", short(&facts.body_digest)),
+        }
     }
 
     fn placeholder_keys(_facts: &Facts, payload: &Value) -> Inputs {

@@ -2,6 +2,7 @@
 
 use super::host_events;
 use super::prelude::*;
+use super::summaries::short;
 use crate::domain::git::markdown;
 use crate::domain::ids::RunId;
 use crate::domain::pattern::{BranchPatterns, typed};
@@ -11,7 +12,19 @@ pub(super) const MEMBERS: &str = "action ref ref_type after repository.full_name
     comment.body workflow_run.head_branch workflow_run.head_sha workflow_job.head_branch check_suite.head_branch \
     check_suite.head_sha check_run.check_suite.head_branch check_run.head_sha issue.number issue.title issue.body \
     issue.html_url pull_request.number pull_request.title pull_request.body pull_request.html_url \
-    pull_request.base.ref pull_request.head.ref";
+    pull_request.base.ref pull_request.head.ref \
+    release.tag_name workflow_run.name workflow_job.name check_run.name label.name comment.id review.id";
+
+/// What tells events of one kind apart besides their commit or number, and where a payload has it.
+const NAMED_PARTS: [(&str, &str); 7] = [
+    ("tag", "/release/tag_name"),
+    ("workflow", "/workflow_run/name"),
+    ("job", "/workflow_job/name"),
+    ("check", "/check_run/name"),
+    ("comment", "/comment/id"),
+    ("review", "/review/id"),
+    ("label", "/label/name"),
+];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -44,6 +57,9 @@ pub struct Facts {
     head_sha: Option<String>,
     number: Option<String>,
     title: Option<String>,
+    /// Which release, workflow, check, label, comment or review it is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    about: Option<String>,
     /// The run whose comment this is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     written_by: Option<RunId>,
@@ -83,6 +99,9 @@ impl Facts {
             ]),
             number: first(&["/pull_request/number", "/issue/number"]),
             title: first(&["/pull_request/title", "/issue/title"]),
+            about: NAMED_PARTS
+                .iter()
+                .find_map(|(noun, pointer)| Some(format!("{noun} {}", clip(&fact(payload, pointer)?, 60)))),
             written_by: payload["comment"]["body"].as_str().and_then(markdown::written_by),
             git_ref,
         }
@@ -241,12 +260,22 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
     }
 
     fn summary(facts: &Facts) -> String {
-        let about = match (&facts.number, facts.branch.as_ref().or(facts.git_ref.as_ref())) {
-            (Some(number), _) => format!(" #{number} {}", facts.title.as_deref().unwrap_or_default()),
-            (None, Some(branch)) => format!(" on {branch}"),
+        let place = match (&facts.number, facts.branch.as_ref().or(facts.git_ref.as_ref())) {
+            (Some(number), _) => {
+                format!(" #{number} {}", clip(facts.title.as_deref().unwrap_or_default(), 80))
+            }
+            (None, Some(branch)) => format!(" on {}", clip(branch, 80)),
             (None, None) => String::new(),
         };
-        format!("{}{about}", facts.name())
+        let is_known = facts.number.is_some() || facts.about.is_some() || facts.body_digest.is_empty();
+        let commit = match &facts.head_sha {
+            Some(sha) if sha.bytes().all(|digit| digit == b'0') => ", which deletes it".to_owned(),
+            Some(sha) => format!(" at {}", short(sha)),
+            None if is_known => String::new(),
+            None => format!(" with body {}", short(&facts.body_digest)),
+        };
+        let about = facts.about.as_ref().map(|about| format!(" ({about})")).unwrap_or_default();
+        format!("{}{}{commit}{about}", facts.name(), place.trim_end())
     }
 
     fn placeholder_keys(facts: &Facts, payload: &Value) -> Inputs {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::prelude::*;
+use super::summaries::{mark, short_key};
 use crate::domain::condition::{Comparison, Pointer};
 use crate::domain::events::{EndpointSpec, Event, TypeSuffixes};
 use crate::domain::ids::EndpointId;
@@ -177,7 +178,11 @@ impl Source for Inbound {
     }
 
     fn summary(facts: &Facts) -> String {
-        format!("{} {}", facts.kind, facts.name.clone().unwrap_or_else(|| clip(&facts.subject, 40)))
+        match &facts.name {
+            // Many alerts have one name, such as one for each machine.
+            Some(name) => format!("{} {} ({})", facts.kind, clip(name, 80), mark(&facts.subject)),
+            None => format!("{} {}", facts.kind, short_key(&facts.subject)),
+        }
     }
 
     fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {

@@ -20,6 +20,7 @@ mod prelude;
 pub(crate) mod sample;
 pub(crate) mod schedule;
 pub(crate) mod slack_trigger;
+pub(crate) mod summaries;
 pub(crate) mod template_webhook;
 
 use std::sync::LazyLock;

@@ -1,6 +1,7 @@
 //! A review or a comment asks for another round of work on a pull request.
 
 use super::prelude::*;
+use super::summaries::mark;
 use crate::domain::built_in;
 use crate::domain::git::{HostAnswer, HostQuery, HostUser, PullRequest, WORK_BRANCH_PREFIX, markdown};
 use crate::domain::ids::RunId;
@@ -350,7 +351,13 @@ impl Source for PrFeedback {
             FeedbackKind::Review => "reviewed",
             FeedbackKind::Comment => "commented on",
         };
-        format!("{} {did} #{} {}", facts.actor.login, facts.number, facts.title)
+        format!(
+            "{} {did} #{} {} ({})",
+            facts.actor.login,
+            facts.number,
+            clip(&facts.title, 100),
+            mark(&facts.id)
+        )
     }
 
     fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {

@@ -1,6 +1,7 @@
 //! A slash command or an Events API callback, sent to a trigger.
 
 use super::prelude::*;
+use super::summaries::mark;
 use crate::domain::pattern::typed;
 use crate::domain::validate;
 
@@ -151,7 +152,8 @@ impl Source for SlackTrigger {
         let part = |word, value: &Option<String>| {
             value.as_ref().map(|value| format!(" {word} {value}")).unwrap_or_default()
         };
-        format!("{}{}{}", facts.name, part("from", &facts.user), part("in", &facts.channel))
+        let (from, place) = (part("from", &facts.user), part("in", &facts.channel));
+        format!("{}{from}{place} ({})", facts.name, mark(&facts.id))
     }
 
     fn placeholder_keys(facts: &Facts, payload: &Value) -> Inputs {

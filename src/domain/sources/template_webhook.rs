@@ -1,6 +1,7 @@
 //! A call to a template's webhook URL, whose body is the run's inputs.
 
 use super::prelude::*;
+use super::summaries::{short, short_key};
 use crate::domain::payload::Payload;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -10,6 +11,8 @@ pub struct Facts {
     /// so honouring it would let a captured call come again under a new key.
     pub signed: Option<String>,
     pub idempotency_key: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body_digest: Option<String>,
 }
 
 pub struct TemplateWebhook;
@@ -57,10 +60,11 @@ impl Source for TemplateWebhook {
     }
 
     fn summary(facts: &Facts) -> String {
-        match (&facts.signed, &facts.idempotency_key) {
-            (Some(_), _) => "Signed webhook call".to_owned(),
-            (None, Some(key)) => format!("Webhook call {}", clip(key, 80)),
-            (None, None) => "Webhook call".to_owned(),
+        let call = if facts.signed.is_some() { "Signed webhook call" } else { "Webhook call" };
+        match (&facts.idempotency_key, &facts.body_digest) {
+            (Some(key), _) => format!("{call} {}", short_key(key)),
+            (None, Some(body)) => format!("{call} with body {}", short(body)),
+            (None, None) => call.to_owned(),
         }
     }
 

@@ -50,7 +50,7 @@ impl Engine {
             }
             if let Some(failed) = decide(conn, &app_state, planned, stops_at_failure, &mut seen, &mut counts)?
             {
-                let reason = format!("Decision {} could not start its run. {}", failed.id, failed.reason);
+                let reason = format!("What it found could not start its run. {}", failed.reason);
                 stall = Some(PollErrorCode::StartFailed.because(reason));
             }
             polls::mark_seen(conn, &state.automation_id, &seen)?;

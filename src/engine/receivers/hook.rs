@@ -62,7 +62,11 @@ impl Receiver for HookReceiver {
             return Err(Code::InvalidEvent.because("The body must be a JSON object or array."));
         }
         let key = idempotency_key(call.headers.get("idempotency-key"))?;
-        let facts = Facts::Hook(call::Facts { idempotency_key: key.clone(), ..call::Facts::default() });
+        let facts = Facts::Hook(call::Facts {
+            idempotency_key: key.clone(),
+            body_digest: Some(call.digest()),
+            ..call::Facts::default()
+        });
         let event = DeliveredEvent::of(key, Occurrence { facts, payload: payload.clone() });
         Ok(ParsedDelivery {
             place: DeliveryTarget::of(endpoint),

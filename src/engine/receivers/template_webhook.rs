@@ -97,10 +97,12 @@ impl Receiver for TemplateWebhookReceiver {
             Some(signed_at) => template_webhook::Facts {
                 signed: Some(format!("{signed_at}.{}", call.digest())),
                 idempotency_key: None,
+                body_digest: Some(call.digest()),
             },
             None => template_webhook::Facts {
                 signed: None,
                 idempotency_key: idempotency_key(call.headers.get("idempotency-key"))?,
+                body_digest: Some(call.digest()),
             },
         };
         let event = DeliveredEvent::of(

@@ -44,6 +44,7 @@ pub async fn run(
         idempotency_key: idempotency_key(key)?,
         requested_by: person.map(|(id, email)| Requester { id, email }),
         inputs: request.inputs,
+        body_digest: request.payload.as_ref().and_then(call::body_digest),
     };
     caller
         .engine

@@ -9,6 +9,7 @@ use crate::domain::money::{Payer, Usd};
 use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::Text;
 use crate::domain::run_health::RunHealth;
+use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::domain::string_enum::string_enum;
 use crate::manage::decisions::{self, DecisionView};
@@ -134,7 +135,7 @@ pub struct AutomationView {
     /// Whether the reader may replay its deliveries, which takes their bodies.
     pub can_replay: bool,
     /// The pause that covers it, in a sentence.
-    pub paused: Option<String>,
+    pub paused: Option<Sentence>,
     /// Whether the automation itself is paused, whatever wider pause there is.
     #[serde(skip)]
     pub paused_itself: bool,
@@ -255,7 +256,7 @@ fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth
         (when_in_words(catalog, automation), template_name(catalog, automation).to_owned());
     let limits = automation.limits.under(settings.number(Setting::MaxRunsPerDay)).describe();
     Ok(AutomationView {
-        paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id).map(String::from),
+        paused: pauses::covering(catalog, catalog.team_of(&owner).map(|team| &team.id), id),
         blockers: blockers(catalog, automation, tx.now),
         can_replay: tx.access(&owner) == Access::Manage && !bodies::keeps_no_bodies(catalog, automation),
         paused_itself: catalog.pauses.contains_key(id.as_str()),

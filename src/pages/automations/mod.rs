@@ -152,7 +152,11 @@ async fn remove(req: PageRequest) -> Reply {
 
 async fn decide_again(req: PageRequest) -> Reply {
     let automation = automations::get(&req.caller, req.id()?).await?;
-    let decision = decisions::retry(&req.caller, automation.id.clone(), req.part("decision")?).await?;
-    let notice = format!("Decided again: {}. {}", decision.outcome.words(), decision.reason);
+    let earlier = decisions::get(&req.caller, req.part("decision")?).await?;
+    if let Some(warning) = super::record::warn_first(&req, &earlier) {
+        return warning;
+    }
+    let decision = decisions::retry(&req.caller, automation.id.clone(), earlier.id).await?;
+    let notice = format!("Decided again: {}.", decision.outcome.words());
     finish(&req, &automation, &address(&automation.id), notice).await
 }

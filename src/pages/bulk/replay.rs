@@ -6,10 +6,12 @@ use super::SPANS;
 use super::job::{self, JobLabels};
 use crate::domain::bulk::{BulkKind, ReplayScope, is_limited};
 use crate::domain::outcome::Outcome;
+use crate::domain::sentence::{Sentence, sentence};
 use crate::domain::time::HOUR;
 use crate::domain::trace::TraceResult;
 use crate::manage::automations::{self, AutomationView};
 use crate::manage::bulk::{self, BulkJobView};
+use crate::manage::deliveries;
 use crate::manage::replays::{self, BulkReplay, ReplayStep, ReplayedEvent};
 use crate::pages::listing::{Choices, Listing, choices};
 use crate::pages::prelude::*;
@@ -54,6 +56,18 @@ impl ReplayPage<'_> {
     fn dropped(&self) -> Option<String> {
         let dropped = self.count(is_limited);
         (dropped > 0).then(|| counted(dropped, "event"))
+    }
+
+    /// A warning that names the first of the events that newer ones have overtaken, if there are any.
+    fn overtaken(&self) -> Option<Sentence> {
+        let items = self.step.iter().flat_map(|step| &step.items);
+        let overtaken = Vec::from_iter(items.filter_map(|item| Some((item, item.overtaken_by.as_ref()?))));
+        let (first, newer) = overtaken.first()?;
+        let which = match overtaken.len() {
+            1 => format!("One of these has been overtaken: {}. ", first.summary),
+            count => format!("{count} of these have been overtaken, such as {}. ", first.summary),
+        };
+        Some(sentence![which, newer.warning()])
     }
 
     fn badge(&self, item: &ReplayedEvent) -> (&'static str, &'static str) {
@@ -110,6 +124,12 @@ pub async fn start(req: PageRequest) -> Reply {
 }
 
 pub async fn one(req: PageRequest) -> Reply {
+    let delivery = deliveries::get(&req.caller, req.id()?).await?;
+    let path = format!("/deliveries/{}", delivery.id);
+    // The delivery's page has the warning.
+    if !delivery.overtaken.is_empty() && !req.form.checked("warned") {
+        return req.redirect(path);
+    }
     let items = replays::one(&req.caller, req.id()?).await?;
     let started = items.iter().filter(|item| item.outcome == Some(Outcome::Started)).count();
     let notice = match items.iter().min_by_key(|item| item.result) {
@@ -117,5 +137,5 @@ pub async fn one(req: PageRequest) -> Reply {
         Some(item) => format!("Replayed, and no run started. {}", item.reason),
         None => "Replayed, and no automation listens for it.".to_owned(),
     };
-    req.done(format!("/deliveries/{}", req.id::<DeliveryId>()?), notice)
+    req.done(path, notice)
 }

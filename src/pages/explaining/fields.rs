@@ -12,8 +12,14 @@ struct DeliveryFieldsPage {
     sources: Vec<(&'static str, &'static str, String)>,
 }
 
+impl DeliveryFieldsPage {
+    fn events(&self) -> Vec<(usize, String)> {
+        (1..).zip(&self.example.events).map(|(nth, summary)| (nth, format!("{nth}. {summary}"))).collect()
+    }
+}
+
 pub async fn show(req: PageRequest) -> Reply {
-    let example = fields::example(&req.caller, req.id()?).await?;
+    let example = fields::example(&req.caller, req.id()?, req.form.whole_number("event")?).await?;
     let sources = example.sources().into_iter().map(|source| {
         let words = example.when(source).map(|when| format!("When {}.", when.describe("")));
         (source.as_str(), source.descriptor().title, words.unwrap_or_default())

@@ -1,5 +1,6 @@
 //! What needs someone's attention, and what did.
 
+use crate::domain::sentence::Sentence;
 use crate::manage::alerts::{self, AlertQuery, AlertView};
 use crate::pages::listing::Listing;
 use crate::pages::prelude::*;
@@ -32,8 +33,12 @@ fn what_to_do(view: &AlertView) -> &'static str {
 }
 
 /// The first sentence of its text, and the rest.
-fn sentences(view: &AlertView) -> (&str, &str) {
-    view.alert.text.split_once(". ").unwrap_or((&view.alert.text, ""))
+fn sentences(view: &AlertView) -> (&str, Sentence) {
+    let (headline, rest) = view.alert.text.split_once(". ").unwrap_or((&view.alert.text, ""));
+    (
+        headline,
+        view.alert.silent_since().map_or_else(|| rest.into(), |since| Sentence::mentioning(rest, since)),
+    )
 }
 
 pub async fn list(req: PageRequest) -> Reply {

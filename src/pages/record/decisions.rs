@@ -129,8 +129,17 @@ pub async fn link(req: PageRequest) -> Reply {
     req.done(format!("/admin/decisions/{}", decision.id), notice)
 }
 
+/// Sends the person to the decision's page, unless their form has warned that a newer event has overtaken it.
+pub fn warn_first(req: &PageRequest, decision: &DecisionView) -> Option<Reply> {
+    let is_unwarned = decision.can_retry && decision.overtaken_by.is_some() && !req.form.checked("warned");
+    is_unwarned.then(|| req.redirect(format!("/admin/decisions/{}", decision.id)))
+}
+
 pub async fn retry(req: PageRequest) -> Reply {
     let earlier = decisions::get(&req.caller, req.id()?).await?;
+    if let Some(warning) = warn_first(&req, &earlier) {
+        return warning;
+    }
     let automation = earlier
         .automation_id
         .ok_or_else(|| Code::NotRetryable.because("The automation that decided this has been deleted."))?;

@@ -12,6 +12,7 @@ mod run;
 mod runs;
 mod spend;
 
+pub(super) use self::decisions::warn_first;
 use super::listing::{Listing, choices, sorted};
 use crate::manage::{automations, connections};
 use crate::pages::prelude::*;

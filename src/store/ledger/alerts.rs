@@ -160,6 +160,12 @@ impl Alert {
         self.key.as_str().split('|').nth(1).unwrap_or_default()
     }
 
+    /// When the silence began that an alert is about, which ends its key.
+    pub fn silent_since(&self) -> Option<Timestamp> {
+        let (_, micros) = self.key.as_str().rsplit_once('|').filter(|_| self.kind == AlertKind::Silence)?;
+        micros.parse().ok().map(Timestamp::from_micros)
+    }
+
     pub fn count_open(conn: &mut Conn, visibility: &Visibility) -> QueryResult<i64> {
         on!(conn, |conn| of_teams!(visibility).filter(alerts::dismissed.eq(false)).count().get_result(conn))
     }

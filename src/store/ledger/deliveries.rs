@@ -59,7 +59,7 @@ pub struct DeliveryContents {
 }
 
 /// A delivery with all that was kept of it.
-#[derive(Queryable)]
+#[derive(Clone, Queryable)]
 pub struct LoggedDelivery {
     pub delivery: Delivery,
     pub events: Option<String>,

@@ -16,6 +16,7 @@ pub(crate) mod lineages;
 pub(crate) mod logs;
 pub(crate) mod memory;
 pub(crate) mod outbox;
+pub(crate) mod overtaking;
 pub mod polls;
 pub mod queue;
 pub(crate) mod refusals;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::holds::Hold;
 use crate::domain::keys::OwnerKey;
+use crate::domain::sentence::Sentence;
 use crate::store::prelude::*;
 use crate::store::schema::{decisions, holds, suppressions};
 
@@ -26,15 +27,18 @@ impl Suppression {
 }
 
 /// For each of these keys that is suppressed now, the reason of its longest suppression.
-pub fn in_force(conn: &mut Conn, keys: &[&Key], now: Timestamp) -> QueryResult<HashMap<Key, String>> {
+pub fn in_force(conn: &mut Conn, keys: &[&Key], now: Timestamp) -> QueryResult<HashMap<Key, Sentence>> {
     let mut reasons = HashMap::new();
     for keys in keys.chunks(1000) {
         let query = suppressions::table
             .filter(suppressions::key.eq_any(keys.iter().copied()))
             .filter(suppressions::ends_at.gt(now))
             .order(suppressions::ends_at)
-            .select((suppressions::key, suppressions::reason));
-        reasons.extend(on!(conn, |conn| query.load::<(Key, String)>(conn))?);
+            .select((suppressions::key, suppressions::reason, suppressions::ends_at));
+        let rows = on!(conn, |conn| query.load::<(Key, String, Timestamp)>(conn))?;
+        reasons.extend(
+            rows.into_iter().map(|(key, reason, ends_at)| (key, Sentence::mentioning(&reason, ends_at))),
+        );
     }
     Ok(reasons)
 }

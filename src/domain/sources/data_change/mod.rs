@@ -8,6 +8,7 @@ use std::time::Duration;
 pub use self::filters::{Filters, PROJECT_ID, filter_key};
 pub use self::placeholders::{column_types, id_behind};
 use super::prelude::*;
+use super::summaries::{mark, short_key};
 use crate::domain::events::changes::{Change, Operation};
 use crate::domain::ids::EndpointId;
 
@@ -122,8 +123,8 @@ impl Source for DataChange {
 
     fn summary(change: &Change) -> String {
         match &change.entity {
-            Some(entity) => format!("{} {}", change.event, clip(entity, 60)),
-            None => change.event.clone(),
+            Some(entity) => format!("{} {}", change.event, short_key(entity)),
+            None => format!("{} ({})", change.event, mark(&change.id)),
         }
     }
 

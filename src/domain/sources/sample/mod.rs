@@ -122,6 +122,7 @@ impl Surroundings<'_> {
             idempotency_key: typed.get("idempotencyKey"),
             requested_by: self.requester.clone(),
             inputs: typed.parsed("inputs")?.unwrap_or_default(),
+            body_digest: call::body_digest(&payload),
         };
         let is_pressed = self.source == SourceKind::Manual;
         Ok(Specimen::found(if is_pressed { Facts::Manual(facts) } else { Facts::Api(facts) }, payload))

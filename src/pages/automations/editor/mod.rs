@@ -24,7 +24,8 @@ use crate::pages::prelude::*;
 
 /// The form for events like a logged one, with a line of the condition for each field that was ticked.
 async fn open_like(req: &PageRequest, delivery: DeliveryId) -> Reply {
-    let (example, mut form) = (fields::example(&req.caller, delivery).await?, EditorForm::default());
+    let example = fields::example(&req.caller, delivery, req.form.whole_number("event")?).await?;
+    let mut form = EditorForm::default();
     form.set_all("connectionId", &example.connection_id);
     form.set_all("teamId", &example.team_id);
     form.set_all("endpointId", &example.endpoint_id);
