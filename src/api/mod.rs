@@ -2,6 +2,7 @@
 
 mod automations;
 mod bulk;
+mod dependents;
 mod endpoints;
 mod explaining;
 mod git_hosts;
@@ -52,6 +53,7 @@ pub fn routes() -> Vec<Route> {
     routes.push(get("/api/v1/openapi.json", openapi::serve));
     let mut operations = operations();
     revisions::add_to(&mut operations);
+    dependents::add_to(&mut operations);
     routes.extend(operations.into_iter().map(Operation::into_route));
     routes
 }

@@ -1,4 +1,4 @@
-//! What runs reach the outside with: commands, integrations, secrets, and where alerts and callbacks go.
+//! What runs reach the outside with: commands, dependents, integrations, secrets, and where alerts and callbacks go.
 
 use super::openapi::shapes;
 use super::prelude::*;
@@ -22,6 +22,8 @@ pub fn operations() -> Vec<Operation> {
         operation!(get "/api/v1/commands/{id}" "Get a command" => ok(commands::get("id"))),
         operation!(patch "/api/v1/commands/{id}" "Change a command" => ok(commands::update("id", body))),
         operation!(delete "/api/v1/commands/{id}" "Delete a command" => no_content(commands::delete("id"))),
+        operation!(get "/api/v1/commands/{id}/dependents" "List what depends on a command"
+            => all(dependents::of_command("id"))),
         operation!(post "/api/v1/sandbox/test" "Test the sandbox" => ok(commands::test_sandbox())),
         operation!(get "/api/v1/integrations" "List integrations" => all(integrations::list())),
         operation!(put "/api/v1/integrations/{integration}" "Connect an integration"

@@ -54,6 +54,7 @@ codes! {
     EndpointDisabled = "ENDPOINT_DISABLED" => 409,
     SourceSwitchedOff = "SOURCE_SWITCHED_OFF" => 409,
     CannotFinish = "CANNOT_FINISH" => 409,
+    HasDependents = "HAS_DEPENDENTS" => 409,
     NotRetryable = "NOT_RETRYABLE" => 409,
     RunConflict = "RUN_CONFLICT" => 409,
     WebhookSignatureRequired = "WEBHOOK_SIGNATURE_REQUIRED" => 409,

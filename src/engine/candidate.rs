@@ -12,7 +12,7 @@ use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{GuardInput, NamedKey};
 use crate::domain::limits::WhenLimited;
 use crate::domain::sentence::Sentence;
-use crate::domain::sources::Occurrence;
+use crate::domain::sources::{Channel, Occurrence};
 use crate::domain::text::clip;
 use crate::policy::launch;
 use crate::policy::readiness::Readiness;
@@ -86,6 +86,15 @@ pub struct Candidate {
     pub retakes: Option<DecisionId>,
     /// Empty unless it comes from a delivery.
     pub event: EventContext,
+}
+
+/// Whether the error is the team's to mend. A person who asks for a run is of the team, and is shown a refused template
+/// or option as they would be at a save.
+fn lies_in_set_up(matched: &MatchedOccurrence<'_>, error: &Problem, now: Timestamp) -> bool {
+    let descriptor = matched.when.source().descriptor();
+    let is_by_person = descriptor.channel == Channel::Call && descriptor.caller_gives_inputs;
+    error.code == Code::CannotFinish
+        || (!is_by_person && Readiness::of(matched.catalog, matched.automation, now).obstacle.is_some())
 }
 
 impl Candidate {
@@ -175,9 +184,10 @@ impl Candidate {
             service_id: automation.service_id.clone(),
         };
         let candidate = Self {
-            is_set_up_wrongly: case.start_error.as_ref().is_some_and(|error| {
-                error.code == Code::CannotFinish || Readiness::of(catalog, automation, now).obstacle.is_some()
-            }),
+            is_set_up_wrongly: case
+                .start_error
+                .as_ref()
+                .is_some_and(|error| lies_in_set_up(matched, error, now)),
             start: run.ok().map(queued),
             payload: Some(occurrence.payload.clone()),
             handling: CandidateMode::Immediate,

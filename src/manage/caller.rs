@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+use super::dependents::{self, FoundDependents};
 use super::prelude::*;
 use super::revisions::RevisionTracker;
 use super::role_losses;
@@ -29,7 +30,10 @@ pub struct Caller {
 pub enum Intent {
     /// A call of the API or a command, which is carried out as it is.
     Direct,
-    /// A form. It takes away the caller's role, or a team's last lead, only if they have confirmed the warning about it.
+    /// A call of the API that is refused if anything depends on what it changes.
+    UnlessDependedOn(FoundDependents),
+    /// A form. It takes away the caller's role, a team's last lead or something that is depended on only if they have
+    /// confirmed the warning about it.
     Form { confirmed: String },
     /// A form that is sent only to be drawn again, as a draft is. It changes nothing, whatever its handler tries.
     Redraw,
@@ -115,15 +119,19 @@ impl Caller {
         }
     }
 
-    /// Makes a form's change depend on its confirmation, if it needs one.
+    /// Makes a change depend on what it would break, as far as the caller's intent asks for that.
     fn confirming(&self, job: Job) -> Job {
-        let (Intent::Form { confirmed }, Some(user)) = (self.intent.clone(), self.user.clone()) else {
-            return job;
-        };
-        Box::new(move |tx| {
-            let result = job(tx)?;
-            role_losses::require_confirmation(tx, &user, &confirmed).map(|()| result)
-        })
+        match (self.intent.clone(), self.user.clone()) {
+            (Intent::Form { confirmed }, Some(user)) => Box::new(move |tx| {
+                let result = job(tx)?;
+                require_confirmation(tx, &user, &confirmed).map(|()| result)
+            }),
+            (Intent::UnlessDependedOn(found), _) => Box::new(move |tx| {
+                let result = job(tx)?;
+                found.require_none(tx).map(|()| result)
+            }),
+            _ => job,
+        }
     }
 
     /// Undoes a change that would undo another, made after the caller read what they are changing.
@@ -148,6 +156,19 @@ impl Caller {
             None => Actor::operator(),
         };
         job(&mut Transaction::new(conn, catalog, &self.engine.app_state, actor))
+    }
+}
+
+/// Refuses what the transaction has changed if that loses a role or breaks something, unless `confirmed` is the warning
+/// about exactly that. So an agreement does not cover a loss that has grown since the person was asked.
+fn require_confirmation(tx: &mut Transaction<'_>, user: &UserId, confirmed: &str) -> Result<()> {
+    let after = Catalog::load(tx.conn)?;
+    let of_roles = Some(role_losses::warning(tx.catalog, &after, user)).filter(|warning| !warning.is_empty());
+    let of_dependents = dependents::warning(&dependents::broken_by(tx, &after));
+    let warning = Vec::from_iter(of_roles.into_iter().chain(of_dependents)).join("\n");
+    match warning.is_empty() || warning == confirmed {
+        true => Ok(()),
+        false => Err(Code::ConfirmationRequired.because(warning)),
     }
 }
 

@@ -69,7 +69,7 @@ fn view(tx: &Transaction<'_>, command: &Command) -> CommandView {
     CommandView { id, name, registration: registration.0, secret_names, team_ids: team_ids.0, created_at }
 }
 
-fn find<'a>(tx: &Transaction<'a>, id: &CommandId) -> Result<&'a Command> {
+pub(super) fn find<'a>(tx: &Transaction<'a>, id: &CommandId) -> Result<&'a Command> {
     let command = tx.catalog.commands.get(id).filter(|command| tx.is_in_any(&command.team_ids));
     command.ok_or_else(|| Problem::not_found("command"))
 }
@@ -188,7 +188,7 @@ pub(super) fn grant(tx: &mut Transaction<'_>, command: &Command, team: &TeamId, 
     save(tx, command.clone(), CommandDraft { team_ids, ..CommandDraft::default() }).map(drop)
 }
 
-/// Deletes a command. Steps that name it fail from then on, as they do when it is no longer granted.
+/// Deletes a command. Runs that need it do not start from then on, as when it is no longer granted.
 pub fn delete(caller: &Caller, id: CommandId) -> TxFuture<'_, ()> {
     caller.configure(move |tx| {
         let command = find(tx, &id)?;

@@ -15,6 +15,7 @@ pub(crate) mod commands;
 pub(crate) mod connections;
 pub(crate) mod decisions;
 pub(crate) mod deliveries;
+pub(crate) mod dependents;
 pub(crate) mod endpoints;
 pub(crate) mod event_endpoints;
 pub(crate) mod files;

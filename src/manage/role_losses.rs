@@ -22,7 +22,7 @@ fn lost_teams(before: &Catalog, after: &Catalog, user: Option<&UserId>) -> Optio
 }
 
 /// What `user` is asked to agree to, or an empty text if nothing is lost.
-fn warning(before: &Catalog, after: &Catalog, user: &UserId) -> String {
+pub(super) fn warning(before: &Catalog, after: &Catalog, user: &UserId) -> String {
     let is_admin = |catalog: &Catalog| catalog.users.get(user).is_some_and(|user| user.admin);
     let mut sentences = Vec::new();
     if !after.users.contains_key(user) {
@@ -38,14 +38,4 @@ fn warning(before: &Catalog, after: &Catalog, user: &UserId) -> String {
         sentences.push(format!("{teams} will have no lead, so only admins can make changes there."));
     }
     sentences.join(" ")
-}
-
-/// Refuses what the transaction has changed if that loses a role, unless `confirmed` is the warning about exactly that
-/// loss. So an agreement does not cover a loss that has grown since the person was asked.
-pub(super) fn require_confirmation(tx: &mut Transaction<'_>, user: &UserId, confirmed: &str) -> Result<()> {
-    let warning = warning(tx.catalog, &Catalog::load(tx.conn)?, user);
-    match warning.is_empty() || warning == confirmed {
-        true => Ok(()),
-        false => Err(Code::ConfirmationRequired.because(warning)),
-    }
 }

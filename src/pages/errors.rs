@@ -23,14 +23,16 @@ struct ErrorPage<'a> {
     detail: &'a str,
 }
 
-/// Asks before a role is lost. Its form repeats the one that was sent, with the warning that the person agrees to.
+/// Asks before a role is lost or something is broken. Its form repeats the one that was sent, with the warning that the person agrees to.
 #[derive(Template)]
-#[template(path = "confirm.html")]
+#[template(path = "confirm.html", blocks = ["content"])]
 struct ConfirmationPage<'a> {
     warning: &'a str,
     action: &'a str,
     fields: Vec<(String, String)>,
     back: String,
+    /// Whether it opens over the form that was sent, which then stays as it was typed.
+    is_dialog: bool,
 }
 
 pub async fn as_pages(
@@ -84,7 +86,7 @@ fn show(request: &HttpRequest, problem: &Problem) -> Reply {
             let login = login_then(wanted.as_deref());
             Ok(HttpResponse::SeeOther().insert_header((header::LOCATION, login)).finish())
         }
-        (Code::ConfirmationRequired, false) => {
+        (Code::ConfirmationRequired, is_dialog) => {
             let mut form = request.extensions().get::<Form>().cloned().unwrap_or_default();
             form.discard(|name, _| name == "confirmed");
             let back = page_of_form(request).unwrap_or_else(|| "/".to_owned());
@@ -93,8 +95,15 @@ fn show(request: &HttpRequest, problem: &Problem) -> Reply {
                 action: request.path(),
                 fields: form.into_fields(),
                 back,
+                is_dialog,
             };
-            page_with(&mut HttpResponse::build(status), page)
+            let mut response = HttpResponse::build(status);
+            if !is_dialog {
+                return page_with(&mut response, page);
+            }
+            response.insert_header(("hx-retarget", "#dialog-body")).insert_header(("hx-reswap", "innerHTML"));
+            response.insert_header(("hx-reselect", "#confirmation")).insert_header(("hx-push-url", "false"));
+            page_with(&mut response, page.as_content())
         }
         (_, true) => page_with(
             HttpResponse::build(status)

@@ -172,6 +172,8 @@ pub struct Readiness {
     pub idleness: Option<Problem>,
     /// What else is amiss, as sentences. None of it keeps every run from starting.
     pub risks: Vec<String>,
+    /// Each step that the obstacle or a risk is about.
+    pub faulty_steps: Vec<FailingStep>,
 }
 
 impl Readiness {
@@ -208,6 +210,7 @@ impl Readiness {
         let forecast = Forecast::of(&version.steps, &known);
         let Forecast { failing, fatal, .. } = &forecast;
         let mut readiness = Self { obstacle: fatal.as_ref().map(cannot_finish), ..Self::default() };
+        readiness.faulty_steps.clone_from(failing);
         for FailingStep { id, reason } in failing.iter().filter(|step| Some(*step) != fatal.as_ref()) {
             let reason = reason.trim_end_matches('.');
             readiness.risks.push(format!("The step `{id}` fails if a run gets to it: {reason}."));
@@ -217,6 +220,7 @@ impl Readiness {
                 && let Err(invalid) = grants.check_step(step, &Value::Object(automation.inputs.0.clone()))
             {
                 readiness.risks.push(format!("In the step `{}`, {}.", step.id, invalid.message));
+                readiness.faulty_steps.push(FailingStep { id: step.id.clone(), reason: invalid.message });
             }
         }
         if let Some((key, titles)) = deciding_inputs(version).filter(|_| forecast.is_idle(&version.steps)) {

@@ -71,6 +71,7 @@ mod secrecy;
 mod senders;
 mod slack;
 mod sso;
+mod starting;
 mod template_webhooks;
 mod templates;
 mod temporal;

@@ -61,6 +61,7 @@ POST   /api/v1/alerts/<alert>/dismiss                                  401 404 4
 GET    /api/v1/commands                                                401 200 200 200 200
 POST   /api/v1/commands                                                401 403 403 403 403 {"name":"new","argv":["true"]}
 GET    /api/v1/commands/<command>                                      401 404 200 404 200
+GET    /api/v1/commands/<command>/dependents                           401 404 200 404 200
 PATCH  /api/v1/commands/<command>                                      401 404 403 404 403 {"network":true}
 DELETE /api/v1/commands/<command>                                      401 404 403 404 403
 POST   /api/v1/sandbox/test                                            401 403 403 403 403
@@ -107,6 +108,7 @@ GET    /api/v1/teams/<team>/callback-endpoints                         401 404 2
 POST   /api/v1/teams/<team>/callback-endpoints                         401 404 403 404 201 {"name":"New","url":"https://example.com/"}
 GET    /api/v1/callback-endpoints/<callback>                           401 404 200 404 200
 PATCH  /api/v1/callback-endpoints/<callback>                           401 404 403 404 200 {"enabled":false}
+DELETE /api/v1/callback-endpoints/<callback>/previous-secrets/<secret> 401 404 403 404 404
 POST   /api/v1/callback-endpoints/<callback>/rotate                    401 404 403 404 200
 DELETE /api/v1/callback-endpoints/<callback>                           401 404 403 404 204
 GET    /api/v1/deliveries                                              401 200 200 200 200
@@ -149,6 +151,7 @@ GET    /api/v1/endpoints/<endpoint>                                    401 404 2
 GET    /api/v1/endpoints/<app>                                         401 404 404 404 404
 GET    /api/v1/endpoints/<endpoint>/activity                           401 404 200 404 200
 PATCH  /api/v1/endpoints/<endpoint>                                    401 404 403 404 200 {"name":"Renamed"}
+DELETE /api/v1/endpoints/<endpoint>/previous-secrets/<secret>          401 404 403 404 404
 POST   /api/v1/endpoints/<endpoint>/rotate                             401 404 403 404 200
 DELETE /api/v1/endpoints/<endpoint>                                    401 404 403 404 204
 GET    /api/v1/workflow-templates                                      401 200 200 200 200

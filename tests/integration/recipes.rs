@@ -153,3 +153,44 @@ fn a_slack_command_reaches_the_agent() {
     assert_ran(&app);
     assert!(app.run_log(&id(&app.only_run())).contains("why so slow"));
 }
+
+#[test]
+fn an_open_recipe_notices_what_is_set_up_meanwhile() {
+    let app = TestApp::start();
+    app.set("workflow.inboundEventsEnabled", json!(true));
+    let tab = Tab::of(&app, &app.cast.lead.email);
+    let page = open(&tab, "alert-to-runbook", &team(&app));
+    let poll =
+        || tab.send(&tab.posting(&page.form_in("#editor").set("do", "poll")).header("hx-request", "true"));
+    assert_eq!(
+        (missing(&page).len(), page.texts("[hx-trigger='every 3s']").len(), poll().status),
+        (2, 1, 204)
+    );
+
+    let command = app.script("true", json!({}))["command"].clone();
+    let endpoint = app.event_endpoint(json!({ "preset": "alertmanager" }));
+
+    let redrawn = Page::of(&poll(), 200);
+    assert_eq!((missing(&redrawn).len(), redrawn.texts("[hx-trigger='every 3s']").len()), (0, 0));
+    tab.submit(&redrawn.form_in("#editor").set("do", "save")).is(303);
+    let saved = app.lead().items("/api/v1/automations").remove(0);
+    assert_eq!(saved["inputs"]["command"], command);
+    assert_eq!(
+        (&saved["filters"]["endpointId"], &saved["filters"]["eventTypes"]),
+        (&json!(endpoint.id), &json!(["firing"]))
+    );
+}
+
+#[test]
+fn a_notification_with_nobody_to_tell_is_not_saved() {
+    let app = TestApp::start();
+    let (_slack, tab) = (app.slack_api(), Tab::of(&app, &app.cast.lead.email));
+    app.set("grants.slackChannels", json!(["*"]));
+    let page = open(&tab, "ci-to-slack", &format!("connectionId={}", app.repository().id));
+
+    let refused = Page::of(&tab.submit(&page.form_in("#editor").set("do", "save")), 422);
+
+    assert_eq!(refused.attributes("[aria-invalid=true]", "name"), ["inputs.slackChannel"]);
+    assert!(refused.text("#editor").contains("Set “Slack channel” or “Mail to”."));
+    tab.submit(&refused.form_in("#editor").set("inputs.slackChannel", "#ci").set("do", "save")).is(303);
+}

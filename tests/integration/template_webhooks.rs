@@ -106,7 +106,7 @@ fn a_refusal_names_its_reason_and_leaves_one_ledger_row_an_hour() {
 }
 
 #[test]
-fn only_one_previous_secret_is_kept_and_a_new_url_ends_the_old() {
+fn every_previous_secret_is_kept_and_a_new_url_ends_the_old() {
     let app = TestApp::start();
     let (webhook, path) = webhook(&app, json!({}));
     let secrets = [(); 3].map(|()| rotate(&app, &webhook, &path));
@@ -114,7 +114,7 @@ fn only_one_previous_secret_is_kept_and_a_new_url_ends_the_old() {
 
     assert_eq!(
         [0, 1, 2].map(|n| secrets[n].autoswe(json!({ "n": n }).to_string()).send().status),
-        [401, 202, 202]
+        [202, 202, 202]
     );
     let replaced = app.endpoint(&path, json!({}));
     webhook.unsigned("{}").send().refuses(404, "NOT_FOUND");

@@ -98,6 +98,10 @@ impl OpenApiBuilder {
             let cursor = json!({ "type": "string", "description": "The `next` of the page before." });
             parameters.push(json!({ "name": "cursor", "in": "query", "schema": cursor }));
         }
+        // Of the POSTs, only the one that replaces a team's secret can take anything away.
+        if !method.is_safe() && (*method != Method::POST || path.ends_with("/secrets")) {
+            parameters.push(super::dependents::parameter());
+        }
         if signature.takes_idempotency_key {
             parameters
                 .push(json!({ "name": "Idempotency-Key", "in": "header", "schema": { "type": "string" } }));

@@ -90,6 +90,7 @@ pub(super) fn problem(generator: &mut SchemaGenerator) -> Schema {
             "code": generator.subschema_for::<Code>(),
             "detail": { "type": "string", "description": "For people. It may be reworded; the code never is." },
             "field": { "type": "string", "description": "The member of the request at fault." },
+            "dependents": generator.subschema_for::<Vec<crate::manage::dependents::Dependent>>(),
         },
     })
 }

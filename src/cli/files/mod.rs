@@ -113,7 +113,7 @@ async fn show_plan(caller: &Caller, request: ApplyRequest) -> anyhow::Result<()>
     let changed = outcome.changes.iter().filter_map(|change| change.automation.clone()).collect();
     let changes = std::mem::take(&mut outcome.changes);
     let backtests = backtest::of_planned(caller, outcome.catalog, changed).await?;
-    report::print(&report::plan(&changes, &outcome.unlisted, &backtests))
+    report::print(&report::plan(&changes, &outcome.unlisted, &outcome.dependents, &backtests))
 }
 
 impl ExportFlags {

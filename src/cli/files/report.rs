@@ -7,6 +7,7 @@ use crate::domain::diff;
 use crate::domain::ids::AutomationId;
 use crate::domain::text::counted;
 use crate::explain::backtest::Backtest;
+use crate::manage::dependents::Dependent;
 use crate::manage::files::{ApplyReport, ChangeKind, EntryChange};
 use crate::manage::hooks_file::HooksImport;
 
@@ -39,8 +40,19 @@ fn indented<'a>(
     lines.into_iter().map(|line| format!("    {line}"))
 }
 
-/// Adds the unlisted entries and a summary, in the future tense for a plan and otherwise in the past.
-fn finish(mut lines: Vec<String>, changes: &[EntryChange], unlisted: &[String], is_plan: bool) -> String {
+/// Adds what the changes break, the unlisted entries and a summary, in the future tense for a plan and otherwise in the past.
+fn finish(
+    mut lines: Vec<String>,
+    changes: &[EntryChange],
+    unlisted: &[String],
+    dependents: &[Dependent],
+    is_plan: bool,
+) -> String {
+    if !dependents.is_empty() {
+        lines.push(format!("These depend on what {} changed:", if is_plan { "would be" } else { "was" }));
+        lines.extend(indented(dependents));
+        lines.push(String::new());
+    }
     if !unlisted.is_empty() {
         lines.push("Not in the files, and left alone without --prune:".to_owned());
         lines.extend(indented(unlisted.iter().take(MAX_UNLISTED)));
@@ -63,6 +75,7 @@ fn finish(mut lines: Vec<String>, changes: &[EntryChange], unlisted: &[String], 
 pub fn plan(
     changes: &[EntryChange],
     unlisted: &[String],
+    dependents: &[Dependent],
     backtests: &HashMap<AutomationId, Backtest>,
 ) -> String {
     let mut lines = Vec::new();
@@ -77,10 +90,13 @@ pub fn plan(
         }
         lines.push(String::new());
     }
-    finish(lines, changes, unlisted, true)
+    finish(lines, changes, unlisted, dependents, true)
 }
 
-pub fn applied(ApplyReport { changes, unlisted, .. }: &ApplyReport, shows_secrets: bool) -> String {
+pub fn applied(
+    ApplyReport { changes, unlisted, dependents, .. }: &ApplyReport,
+    shows_secrets: bool,
+) -> String {
     let mut lines = Vec::new();
     for change in changes {
         lines.push(heading(change));
@@ -94,7 +110,7 @@ pub fn applied(ApplyReport { changes, unlisted, .. }: &ApplyReport, shows_secret
         }));
     }
     lines.extend((!changes.is_empty()).then(String::new));
-    finish(lines, changes, unlisted, false)
+    finish(lines, changes, unlisted, dependents, false)
 }
 
 pub fn import(import: &HooksImport) -> String {

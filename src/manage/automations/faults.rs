@@ -24,7 +24,7 @@ pub(crate) fn faults(tx: &Transaction<'_>, automation: &Automation) -> Faults {
     Faults { obstacle: obstacle.as_ref().map(cannot_start), risks }
 }
 
-fn cannot_start(problem: &Problem) -> String {
+pub(in crate::manage) fn cannot_start(problem: &Problem) -> String {
     match problem.code {
         Code::CannotFinish => format!("It cannot start a run. {problem}"),
         _ => format!("It cannot start a run: {problem}"),

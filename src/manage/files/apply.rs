@@ -74,7 +74,8 @@ pub fn run(tx: &mut Transaction<'_>, request: &ApplyRequest, is_plan: bool) -> R
         changes.push(change(item, Some(item), is.get(&item.id).copied(), EntryNotes::default(), None)?);
     }
     let unlisted = kept.iter().rev().map(|item| format!("{} {}", item.list.noun(), item.label)).collect();
-    Ok(ApplyReport { changes, unlisted, catalog })
+    let dependents = crate::manage::dependents::broken_by(tx, &catalog);
+    Ok(ApplyReport { changes, unlisted, dependents, catalog })
 }
 
 fn change(

@@ -60,6 +60,8 @@ pub struct ApplyReport {
     pub changes: Vec<EntryChange>,
     /// What pruning would have removed.
     pub unlisted: Vec<String>,
+    /// What the changes break, among the things that they leave as they are.
+    pub dependents: Vec<super::dependents::Dependent>,
     /// The configuration with the changes made.
     pub catalog: Catalog,
 }

@@ -64,11 +64,16 @@ pub fn furnish(server: &Gate, recorder: &Recorder) -> Endpoint {
         .is(200);
     let callback =
         id(&admin.post(&of_team("callback-endpoints"), json!({ "name": "Caller", "url": url })).is(201));
-    admin.post(&format!("/api/v1/callback-endpoints/{callback}/rotate"), json!({})).is(200);
     admin.post("/api/v1/git-hosts", json!({ "url": url, "kind": "gitea", "token": "host-token" })).is(201);
     server.connect("slack", json!({ "baseUrl": url, "secret": "slack-token" }));
     server.script("true", json!({ "secrets": { "ONE": "first-value", "TWO": "second-value" } }));
-    admin.post(&format!("/api/v1/connections/{}/rotate", server.repository().id), json!({})).is(200);
+    for rotated in
+        [format!("callback-endpoints/{callback}"), format!("connections/{}", server.repository().id)]
+    {
+        for _ in 0..2 {
+            admin.post(&format!("/api/v1/{rotated}/rotate"), json!({})).is(200);
+        }
+    }
     connect_identity_provider(server);
     let mail = mail_api::MailApi::start("gmail", &server.clock);
     let mailbox = with(mail.account(), json!({ "name": "Inbox", "refreshToken": "refresh-0" }));

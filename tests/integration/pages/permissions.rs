@@ -107,6 +107,7 @@ GET  /endpoints/<changes>/rules                      out 404 200 404 200
 POST /endpoints/<changes>/rules                      out 404 403 404 422 press=reset
 GET  /endpoints/<changes>/rule                       out 404 403 404 200
 POST /endpoints/<changes>/rule                       out 404 403 404 303 do=save&event=any.change
+POST /endpoints/<endpoint>/previous-secrets/<secret>/end out 404 403 404 404
 POST /endpoints/<endpoint>/rotate                    out 404 403 404 200
 POST /endpoints/<endpoint>/enabled                   out 404 403 404 303 enabled=false
 POST /endpoints/<endpoint>/limits                    out 404 403 404 303 ratePerMinute=5
@@ -211,6 +212,7 @@ GET  /teams/<team>/callbacks                         out 404 200 404 200
 POST /teams/<team>/callbacks                         out 404 403 404 200 name=New&url=https://example.com/new
 GET  /callbacks/<callback>                           out 404 403 404 200
 POST /callbacks/<callback>                           out 404 403 404 303 name=Renamed&url=https://example.com/runs
+POST /callbacks/<callback>/previous-secrets/<secret>/end out 404 403 404 404
 POST /callbacks/<callback>/rotate                    out 404 403 404 200
 POST /callbacks/<callback>/delete                    out 404 403 404 303
 GET  /teams                                          out 200 200 200 200

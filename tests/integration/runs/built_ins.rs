@@ -64,7 +64,8 @@ fn a_trigger_gives_its_prompt_to_the_agent_in_its_workspace() {
     let job = |bug: &str| {
         app.finished(text(&trigger.generic(json!({ "bug": bug }).to_string()).send().is(202)["job_id"]))
     };
-    assert_ended(&job("the first"), "FAILED", "agent.command");
+    let refusal = trigger.generic(r#"{"bug": "the first"}"#).send().refuses(409, "CANNOT_FINISH");
+    assert_mentions(&refusal["detail"], "agent.command");
 
     app.set("agent.command", app.script("touch here; cat", json!({}))["command"].clone());
 

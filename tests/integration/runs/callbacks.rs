@@ -133,6 +133,26 @@ fn both_secrets_sign_while_a_rotation_overlaps() {
 }
 
 #[test]
+fn a_secret_signs_through_later_rotations_until_it_is_ended() {
+    let app = TestApp::start();
+    let launcher = Launcher::new(&app, note("note", ""));
+    let [second, third] =
+        [(); 2].map(|()| app.lead().post(&format!("{}/rotate", launcher.path), json!({})).is(200));
+    let signers = |number| {
+        [launcher.secret.as_str(), text(&second["secret"]), text(&third["secret"])]
+            .map(|secret| launcher.is_signed(number, secret))
+    };
+
+    launcher.launch("/hooks").is(202);
+    assert_eq!(signers(1), [true, true, true]);
+    app.lead()
+        .delete(&format!("{}/previous-secrets/{}", launcher.path, id(&third["previousSecrets"][1])))
+        .is(204);
+    launcher.launch("/hooks").is(202);
+    assert_eq!(signers(2), [false, true, true]);
+}
+
+#[test]
 fn a_callback_outlasts_a_restart_and_waits_for_an_endpoint_that_is_off() {
     let mut app = TestApp::start();
     let launcher = Launcher::new(&app, wait(5));

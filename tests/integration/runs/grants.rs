@@ -13,6 +13,12 @@ fn try_saving(app: &TestApp, step: &Value) -> Reply {
 fn what_is_not_granted_is_refused_at_save_and_after_rendering() {
     let app = TestApp::start();
     let slack = app.slack_api();
+    let mail_server = Recorder::start();
+    let port = url::Url::parse(&mail_server.url).unwrap().port();
+    app.connect(
+        "smtp",
+        json!({ "host": "127.0.0.1", "port": port, "security": "none", "from": "gate@example.com" }),
+    );
     app.admin().post("/api/v1/workspaces", json!({ "name": "vault" })).is(201);
     let (own, theirs) =
         (app.script("true", json!({})), app.script("true", json!({ "teamIds": [app.cast.other_team] })));
@@ -31,7 +37,16 @@ fn what_is_not_granted_is_refused_at_save_and_after_rendering() {
             assert_eq!(refusal.outcome(), "NOT_GRANTED");
             assert_mentions(&refusal.json["detail"], value);
         }
-        let automation = app.doing(json!([with(step, json!({ member: "{{payload.value}}" }))]), json!({}));
+        // What the event names is known before the run starts, and what an earlier step names is not.
+        let from_event =
+            app.doing(json!([with(step.clone(), json!({ member: "{{payload.value}}" }))]), json!({}));
+        let refusal = app
+            .lead()
+            .post(&format!("/api/v1/automations/{from_event}/run"), json!({ "payload": { "value": value } }));
+        assert_mentions(&refusal.refuses(409, "CANNOT_FINISH")["detail"], "granted");
+        let steps =
+            json!([note("name", "{{payload.value}}"), with(step, json!({ member: "{{steps.name.text}}" }))]);
+        let automation = app.doing(steps, json!({}));
         let ending =
             |value: &str| app.finished(&app.start_run(&automation, json!({ "payload": { "value": value } })));
         assert_ended(&ending(value), "FAILED", "granted");
@@ -102,11 +117,13 @@ fn a_secret_goes_to_no_other_origin_team_or_kind_of_step() {
     keep_secret(&app, &app.cast.team, &recorder.url);
     assert_mentions(&try_saving(&app, &sending(&elsewhere)).json["detail"], "may be sent only to");
     try_saving(&app, &note("leak", "{{secrets.TOKEN}}")).is(400);
-    let automation = app.doing(json!([sending(&recorder)]), json!({}));
+    let run = app.start_steps(json!([approval(), sending(&recorder)]), json!({}));
+    app.waiting(&run, "APPROVAL");
 
     keep_secret(&app, &app.cast.team, &elsewhere.url);
+    app.steer(&run, "approve").is(200);
 
-    assert_ended(&app.finished(&app.start_run(&automation, json!({}))), "FAILED", "may be sent only to");
+    assert_ended(&app.finished(&run), "FAILED", "may be sent only to");
     assert_eq!(recorder.calls().len() + elsewhere.calls().len(), 0);
 }
 

@@ -55,7 +55,8 @@ fn a_step_whose_service_is_not_connected_says_so() {
     let mail =
         json!({ "id": "mail", "kind": "email", "to": "lead@example.com", "subject": "Hello", "body": "" });
     for step in [mail, slack_post("#deploys", "Hello"), ai::step(json!({}))] {
-        assert_ended(&app.run_steps(json!([step]), json!({})), "FAILED", "not connected");
+        let refusal = ask_for_run(&app, &app.doing(json!([step]), json!({}))).refuses(409, "CANNOT_FINISH");
+        assert_mentions(&refusal["detail"], "not connected");
     }
 }
 

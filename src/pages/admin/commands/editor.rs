@@ -3,6 +3,7 @@
 use super::fields::{self, ARGUMENT, ENV, MOUNTS, SECRETS, STORED};
 use super::{LIST, teams_by_name};
 use crate::manage::commands::{self, CommandView};
+use crate::manage::dependents::{self, Dependent};
 use crate::manage::teams::TeamView;
 use crate::pages::editing::{EditorForm, rows};
 use crate::pages::prelude::*;
@@ -15,6 +16,8 @@ struct CommandFormPage<'a> {
     /// `None` while the command is being registered.
     saved: Option<CommandView>,
     teams: Vec<TeamView>,
+    /// What would break if the command were renamed or deleted.
+    dependents: Vec<Dependent>,
 }
 
 impl CommandFormPage<'_> {
@@ -47,7 +50,11 @@ impl CommandFormPage<'_> {
 
 async fn render(req: &PageRequest, form: &EditorForm, saved: Option<CommandView>) -> Reply {
     let (shell, teams) = (req.shell(Section::Commands), teams_by_name(req).await?);
-    in_place::with_form(req, form, CommandFormPage { shell, form, saved, teams })
+    let dependents = match &saved {
+        Some(saved) => dependents::of_command(&req.caller, saved.id.clone()).await?,
+        None => Vec::new(),
+    };
+    in_place::with_form(req, form, CommandFormPage { shell, form, saved, teams, dependents })
 }
 
 async fn find(req: &PageRequest) -> Result<CommandView> {
