@@ -8,6 +8,7 @@ mod explaining;
 mod keeping;
 mod proxied;
 mod template_editor;
+mod tester;
 mod watching;
 
 use sluicegate::domain::time::Clock;

@@ -224,7 +224,7 @@ fn the_form_keeps_the_query_that_jira_would_not_take() {
         tab.open(&format!("/admin/automations/new?connectionId={}&source={NEW_ISSUE}", watch.repository.id));
     let field = page.attributes("textarea", "name");
     let [field] = field.as_slice() else {
-        panic!("a filter has a query and no tester, but there is {field:?}")
+        panic!("a filter has a query and no payload to paste, but there is {field:?}")
     };
     let form = page.form("/admin/automations/new").set("name", "Agent issues").set("do", "save");
     let form = form.set("templateId", RECORD_EVENT).set(field, "labels = = agent");
