@@ -51,14 +51,19 @@ function firstDrawing(form) {
 }
 
 // Says which groups to take from the other side, and which were changed on both.
-function compare(first, mine, theirs) {
+function compare(first, mine, theirs, isRowList) {
   const [taken, overlap] = [[], []];
   for (const group of new Set([...mine.keys(), ...theirs.keys()])) {
     const [own, other] = [digest(mine.get(group)), digest(theirs.get(group))];
     if (other === first.get(group) || other === own) continue;
     (own === first.get(group) ? taken : overlap).push(group);
   }
-  return { taken, overlap };
+  // The columns of a table are repeated fields, which line up only if all come from one side.
+  const repeats = (side, group) => (side.get(group) ?? []).filter(([name]) => name === group).length > 1;
+  const isColumn = (group) => !isRowList(group) && (repeats(mine, group) || repeats(theirs, group));
+  const editedTable = [...mine.keys()].some((group) => isColumn(group) && digest(mine.get(group)) !== first.get(group));
+  const isStuck = (group) => editedTable && isColumn(group);
+  return { taken: taken.filter((group) => !isStuck(group)), overlap: [...overlap, ...taken.filter(isStuck)] };
 }
 
 // The fields that turn the typed form into the merged one, as the button `resend` takes them.
@@ -87,10 +92,9 @@ async function offerMerge(button) {
 
   const update = () => {
     const mine = groupsOf(form);
-    const { taken, overlap } = compare(first, mine, theirs);
-    // The columns of a table are groups of their own, and would no longer line up.
-    const isColumn = (group) => (mine.get(group) ?? []).filter(([name]) => name === group).length > 1 && !form.querySelector(`[type=hidden][name="${CSS.escape(group)}"]`);
-    button.hidden = taken.length === 0 || overlap.some(isColumn);
+    const isRowList = (group) => [form, current].some((side) => field(side, CSS.escape(group))?.type === "hidden");
+    const { taken, overlap } = compare(first, mine, theirs, isRowList);
+    button.hidden = taken.length === 0;
     button.textContent = overlap.length ? "Save mine and keep their other changes" : "Save both changes";
     const note = form.querySelector("[data-overlap]");
     note.hidden = overlap.length === 0;

@@ -64,6 +64,7 @@ mod prefix;
 mod recipes;
 mod replicas;
 mod retention;
+mod revisions;
 mod runs;
 mod schedules;
 mod schemes;

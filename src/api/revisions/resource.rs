@@ -17,6 +17,8 @@ pub enum Resource {
     Listed,
     /// This parameter of the path is its id.
     Named(&'static str),
+    Repositories,
+    Repository,
     Triggers,
     Trigger,
     Hook,
@@ -47,11 +49,11 @@ const RESOURCES: &[(&str, Resource)] = &[
     ("/api/v1/callback-endpoints/{id}/rotate", BY_ID),
     ("/api/v1/commands", Resource::Listed),
     ("/api/v1/commands/{id}", BY_ID),
-    ("/api/v1/connections", Resource::Listed),
-    ("/api/v1/connections/{id}", BY_ID),
-    ("/api/v1/connections/{id}/rotate", BY_ID),
-    ("/api/v1/connections/{id}/shares", BY_ID),
-    ("/api/v1/connections/{id}/shares/{team}", BY_ID),
+    ("/api/v1/connections", Resource::Repositories),
+    ("/api/v1/connections/{id}", Resource::Repository),
+    ("/api/v1/connections/{id}/rotate", Resource::Repository),
+    ("/api/v1/connections/{id}/shares", Resource::Repository),
+    ("/api/v1/connections/{id}/shares/{team}", Resource::Repository),
     ("/api/v1/endpoints", Resource::Listed),
     ("/api/v1/endpoints/{id}", BY_ID),
     ("/api/v1/endpoints/{id}/previous-secrets/{secret}", BY_ID),
@@ -129,14 +131,15 @@ impl Resource {
     }
 
     pub fn takes_revision(self, method: &Method) -> bool {
-        !method.is_safe() && !matches!(self, Self::Listed | Self::Triggers)
+        !method.is_safe() && !matches!(self, Self::Listed | Self::Repositories | Self::Triggers)
     }
 
     /// The thing that a request changes, if it names one.
     pub fn changed_by(self, req: &ApiRequest) -> Result<Option<Changeable>> {
         let subject = match self {
-            Self::Listed | Self::Triggers => return Ok(None),
+            Self::Listed | Self::Repositories | Self::Triggers => return Ok(None),
             Self::Trigger => return Ok(Some(Changeable::Trigger(req.part("trigger")?))),
+            Self::Repository => return Ok(Some(Changeable::Repository(req.id()?))),
             Self::Hook => return Ok(Some(Changeable::HookOf(req.id()?))),
             Self::TemplateWebhook => return Ok(Some(Changeable::WebhookOf(req.id()?))),
             Self::TeamSecrets => {
@@ -159,6 +162,10 @@ impl Resource {
         let by_id = |item: &Value, member: &str| Subject::with_id(text(item, member));
         let subjects = match self {
             Self::Listed | Self::Hook | Self::TemplateWebhook | Self::TeamSecrets => vec![by_id(item, "id")],
+            // Rotating answers with the repository's endpoint.
+            Self::Repositories | Self::Repository => {
+                ["id", "endpointId", "connectionId"].map(|member| by_id(item, member)).to_vec()
+            }
             Self::Triggers | Self::Trigger => vec![by_id(item, "automationId"), by_id(item, "endpointId")],
             Self::Named(name) => vec![Subject::with_id(&id_in_path(req, name)?)],
             Self::Setting => {

@@ -11,6 +11,8 @@ pub enum Changeable {
     Subject(Subject),
     /// By the `trg_…` of its URL. It is an automation and an endpoint together.
     Trigger(String),
+    /// A repository, with the endpoint that holds its secret.
+    Repository(ConnectionId),
     HookOf(AutomationId),
     WebhookOf(TemplateId),
     /// By its team and its name.
@@ -31,6 +33,10 @@ impl Changeable {
                     .into_iter()
                     .chain(automation.map(|id| Subject::with_id(id.as_str())))
                     .collect()
+            }
+            Self::Repository(id) => {
+                let endpoint = catalog.endpoint_at(EndpointKind::Repository, id.as_str());
+                endpoint.map(own).into_iter().chain([Subject::with_id(id.as_str())]).collect()
             }
             Self::HookOf(id) => Vec::from_iter(catalog.endpoint_of(id, EndpointKind::Hook).map(own)),
             Self::WebhookOf(id) => Vec::from_iter(template_webhooks::of_template(catalog, id).map(own)),

@@ -1,25 +1,18 @@
 //! Whether a form would undo what was changed after it was drawn, and what that was.
 
+use crate::manage::audit::{self, AuditView};
 use crate::manage::endpoints;
 use crate::manage::prelude::*;
 use crate::store::revisions::{self, ConfigurationChange, EXISTENCE, Subject, SubjectChange};
 
 const MOST_LISTED: usize = 8;
 
-/// Something that was changed after a form was drawn.
-#[derive(Debug, Clone)]
-pub struct LaterChange {
-    pub actor: String,
-    pub summary: String,
-    pub at: Timestamp,
-}
-
 /// Why a form was not saved.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Conflict {
     /// The latest of the changes, oldest first. It is empty if the audit log has none, as after a git host renamed a
     /// repository.
-    pub changes: Vec<LaterChange>,
+    pub changes: Vec<AuditView>,
     pub has_more: bool,
     /// The revision with which the form replaces those changes, if sending it again can do that.
     pub replacing: Option<i32>,
@@ -61,7 +54,7 @@ impl FormRevision {
         }
         let conflict = self.describe(tx, &subjects)?;
         // Whoever changes a thing in one part of its page may then remove it in another.
-        let is_own = |change: &LaterChange| change.actor == tx.actor.name();
+        let is_own = |change: &AuditView| change.actor == tx.actor.name();
         let removes_own_work = undoing.len() == subjects.len()
             && undoing.iter().all(|change| change.is_removed)
             && !conflict.has_more
@@ -77,11 +70,7 @@ impl FormRevision {
         let entries =
             revisions::audit_entries(tx.conn, &ids, (self.drawn_from, current), MOST_LISTED as i64 + 1)?;
         let has_more = entries.len() > MOST_LISTED;
-        let listed = entries.into_iter().take(MOST_LISTED).rev().map(|entry| LaterChange {
-            summary: entry.action.to_string(),
-            actor: entry.actor,
-            at: entry.created_at,
-        });
+        let listed = entries.into_iter().take(MOST_LISTED).rev().map(|entry| audit::view(tx, entry));
         Ok(Conflict { changes: listed.collect(), has_more, replacing: Some(current) })
     }
 }

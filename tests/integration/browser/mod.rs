@@ -1,6 +1,7 @@
 //! The dashboard in a real browser, and its commands in a real shell.
 
 mod chromium;
+mod conflicts;
 mod curl;
 mod deploying;
 mod drafts;

@@ -5,7 +5,7 @@ mod failure_handling;
 mod forms;
 mod integrations;
 mod limits;
-mod permissions;
+pub mod permissions;
 mod record;
 mod roles;
 mod run;

@@ -227,7 +227,7 @@ POST /teams/<team>/members/<member>/remove           out 404 403 404 303
 POST /logout                                         out out out out out
 ";
 
-fn furnished_table(app: &TestApp) -> String {
+pub fn furnished_table(app: &TestApp) -> String {
     let mut things = furnish(app);
     let repository = &things.iter().find(|(name, _)| *name == "repository").unwrap().1;
     let rotated = app.admin().post(&format!("/api/v1/connections/{repository}/rotate"), json!({})).is(200);

@@ -32,6 +32,9 @@ fn fill() -> Fixture {
     app.finished(text(&repository.fail(1, "main", "a").is(202)["runId"]));
     repository.with_secret("not-the-secret").fail(1, "main", "a").is(401);
 
+    let tab = Tab::of(&app, &app.cast.admin.email);
+    tab.submit(&tab.open("/teams/new").form("/teams").set("name", "Support")).is(303);
+
     add_receivers(&app);
     leave_work(&app);
     poll(&app, &repository);
