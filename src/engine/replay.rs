@@ -67,10 +67,9 @@ impl Replay {
         now: Timestamp,
     ) -> Result<Vec<(usize, EventKey, Decision)>> {
         let plan = self.plan(catalog, now)?;
-        let keys = EventKey::each(plan.event_ids.iter().map(Option::as_deref));
         let selections = plan.candidates.into_iter().filter_map(|candidate| {
             let (index, delivery_id) = (candidate.event.index, Some(self.logged.delivery.id.clone()));
-            Some((index, keys.get(index)?.clone(), Decision { delivery_id, ..candidate.decision }))
+            Some((index, plan.events.get(index)?.clone(), Decision { delivery_id, ..candidate.decision }))
         });
         Ok(selections.collect())
     }
