@@ -108,10 +108,6 @@ impl TraceEntry {
         EventKey { id: self.event_id.clone(), nth: self.event_nth }
     }
 
-    pub fn is_about_the_same(&self, other: &Self) -> bool {
-        self.automation_id == other.automation_id && self.event_id == other.event_id
-    }
-
     /// The decisions from which the event's others can be found, even when one of the two has expired.
     pub fn decision_ids(&self) -> impl Iterator<Item = &DecisionId> {
         self.decision_id.iter().chain(&self.first_decision_id)

@@ -22,6 +22,7 @@ pub(crate) mod schedule;
 pub(crate) mod slack_trigger;
 pub(crate) mod summaries;
 pub(crate) mod template_webhook;
+pub(crate) mod without_body;
 
 use std::sync::LazyLock;
 

@@ -98,6 +98,11 @@ impl Facts {
         }
     }
 
+    pub fn slot(&self) -> Slot {
+        let &Self { slot: at, late, in_turn, rewound_from, .. } = self;
+        Slot { at, late, in_turn, missed: None, rewound_from }
+    }
+
     /// The slot on the schedule's own clocks.
     fn local(&self, directives: &str) -> String {
         let zone = Zone::named(&self.timezone);

@@ -2,21 +2,17 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
-
-use super::SimulatedPlace;
+use super::places::{self, SimulatedPlace};
 use super::report::TypicalRun;
 use super::simulator::{SimulatedDecision, Simulator};
 use crate::domain::chain::Chain;
 use crate::domain::guards::DecisionCause;
 use crate::domain::money::{Payer, Usd};
-use crate::domain::sources::{Facts, Occurrence, When};
+use crate::domain::sentence::Sentence;
 use crate::domain::time::DAY;
 use crate::domain::trace::{TraceEntry, TraceResult};
-use crate::engine::candidate::{Candidate, CandidateOrigin};
+use crate::engine::candidate::Candidate;
 use crate::engine::chains;
-use crate::engine::matched::MatchedOccurrence;
-use crate::engine::plan::implicit_when;
 use crate::engine::prelude::*;
 use crate::store::QueryResult;
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
@@ -32,7 +28,7 @@ const MAX_EARLIER_STARTS: usize = 2000;
 /// The decision that an event really got.
 pub struct ActualDecision {
     pub outcome: Outcome,
-    pub reason: String,
+    pub reason: Sentence,
     pub at: Timestamp,
     pub run: Option<PastRun>,
     /// Whether the outcome rests on more than the automation and the log.
@@ -41,6 +37,7 @@ pub struct ActualDecision {
 }
 
 /// The decisions that a batch of deliveries led to.
+#[derive(Default)]
 pub struct BatchHistory {
     decisions: HashMap<DecisionId, PastDecision>,
     runs: HashMap<RunId, PastRun>,
@@ -61,7 +58,10 @@ impl BatchHistory {
         // A refusal may share the row of the hour's first.
         (entry.result == TraceResult::Decided && decision.created_at >= received_at).then(|| ActualDecision {
             outcome: decision.outcome,
-            reason: decision.reason.clone(),
+            reason: decision
+                .cause
+                .as_ref()
+                .map_or_else(|| decision.reason.as_str().into(), |it| it.explanation()),
             at: decision.created_at,
             run: decision.run_id.as_ref().and_then(|id| self.runs.get(id)).cloned(),
             is_from_outside: is_from_outside(decision.outcome, decision.cause.as_deref()),
@@ -134,7 +134,7 @@ pub fn warm_up(
     conn: &mut Conn,
     catalog: &Catalog,
     draft: &Automation,
-    stages: &[SimulatedPlace<'_>],
+    places: &[SimulatedPlace<'_>],
     since: Timestamp,
     simulator: &mut Simulator,
 ) -> Result<()> {
@@ -143,11 +143,8 @@ pub fn warm_up(
     for charge in charges.into_iter().filter(|charge| charge.day < today) {
         simulator.spend(Payer::Automation(charge.automation_id), since, charge.amount);
     }
-    let mut automations: Vec<&Automation> = stages.iter().flat_map(|stage| stage.listeners.clone()).collect();
-    automations.sort_by_key(|automation| &automation.id);
-    automations.dedup_by_key(|automation| &automation.id);
     let mut starts = Vec::new();
-    for automation in automations {
+    for automation in places::simulated(places) {
         let filter = DecisionFilter {
             automation_id: Some(automation.id.clone()),
             outcomes: vec![Outcome::Started, Outcome::WouldStart],
@@ -162,7 +159,7 @@ pub fn warm_up(
         for decision in found {
             let run = decision.run_id.as_ref().and_then(|id| runs.get(id)).cloned();
             let at = run.as_ref().map_or(decision.created_at, |run| run.created_at);
-            let candidate = as_candidate(catalog, stages, automation, &decision);
+            let candidate = places::as_candidate(catalog, places, automation, &decision);
             starts.extend(candidate.map(|candidate| (at, candidate.case, run)));
         }
     }
@@ -175,24 +172,4 @@ pub fn warm_up(
         }
     }
     Ok(())
-}
-
-fn as_candidate(
-    catalog: &Catalog,
-    stages: &[SimulatedPlace<'_>],
-    automation: &Automation,
-    decision: &Decision,
-) -> Option<Candidate> {
-    let is_its = |stage: &&SimulatedPlace<'_>| {
-        stage.place.owner_key(catalog).is_ok_and(|key| key == decision.owner_key)
-    };
-    let facts = Facts::read(decision.source, &decision.facts).ok()?;
-    let occurrence = Occurrence { facts, payload: Payload::of(Value::Null) };
-    let implicit = implicit_when(automation, std::slice::from_ref(&occurrence));
-    let when =
-        automation.whens().iter().chain(&implicit).find(|when: &&When| when.source() == decision.source)?;
-    let place = &stages.iter().find(is_its)?.place;
-    let matched = MatchedOccurrence { catalog, place, automation, when, occurrence: &occurrence };
-    let origin = CandidateOrigin::Delivery(Default::default(), &[]);
-    Candidate::new(&matched, Vec::new(), origin, decision.created_at).ok()
 }

@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 
+use super::coverage::LogGap;
 use super::past::ActualDecision;
 use crate::domain::money::Usd;
+use crate::domain::selection::Selection;
+use crate::domain::sentence::Sentence;
 use crate::domain::trace::{TraceEntry, TraceResult};
 use crate::engine::prelude::*;
 
@@ -19,28 +22,37 @@ pub struct EventResult {
     pub result: TraceResult,
     /// If the guards decided.
     pub outcome: Option<Outcome>,
-    pub reason: String,
+    pub reason: Sentence,
 }
 
 impl EventResult {
     pub(super) fn unheard() -> Self {
-        let reason = "The automation does not listen for this.".to_owned();
+        let reason = "The automation does not listen for this.".into();
         Self { result: TraceResult::Ignored, outcome: None, reason }
     }
 
-    pub(super) fn decided(outcome: Outcome, reason: String) -> Self {
+    pub(super) fn no_such_slot() -> Self {
+        Self { reason: "The schedule has no slot at this time.".into(), ..Self::unheard() }
+    }
+
+    pub(super) fn ruled_out(selection: &Selection<'_>) -> Self {
+        Self { result: TraceResult::Filtered, outcome: None, reason: selection.mismatch().into() }
+    }
+
+    pub(super) fn decided(outcome: Outcome, reason: Sentence) -> Self {
         Self { result: TraceResult::Decided, outcome: Some(outcome), reason }
     }
 
     pub fn of(TraceEntry { result, outcome, reason, .. }: TraceEntry) -> Self {
-        Self { result, outcome: outcome.filter(|_| result == TraceResult::Decided), reason }
+        Self { result, outcome: outcome.filter(|_| result == TraceResult::Decided), reason: reason.into() }
     }
 }
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BacktestItem {
-    pub delivery_id: DeliveryId,
+    /// `None` for a slot that the saved schedule did not have.
+    pub delivery_id: Option<DeliveryId>,
     pub received_at: Timestamp,
     pub summary: String,
     #[serde(flatten)]
@@ -48,6 +60,18 @@ pub struct BacktestItem {
     #[serde(rename = "actual")]
     pub was: EventResult,
     pub differs: bool,
+}
+
+impl BacktestItem {
+    /// An item whose simulated side is yet to be added.
+    pub(super) fn of(
+        delivery_id: Option<DeliveryId>,
+        received_at: Timestamp,
+        summary: String,
+        was: EventResult,
+    ) -> Self {
+        Self { delivery_id, received_at, summary, would: EventResult::unheard(), was, differs: false }
+    }
 }
 
 /// What really happened, or what would have.
@@ -67,7 +91,8 @@ impl OutcomeTotals {
         self.counts.iter().filter(|(outcome, _)| outcome.passed()).map(|(_, count)| count).sum()
     }
 
-    fn count(&mut self, result: &EventResult) {
+    fn count(&mut self, result: &EventResult, cost: Usd) {
+        self.cost_usd = self.cost_usd + cost;
         match result.outcome {
             Some(outcome) => *self.counts.entry(outcome).or_default() += 1,
             None => *self.passed_over.entry(result.result).or_default() += 1,
@@ -92,14 +117,31 @@ pub struct TypicalRun {
 #[derive(Debug, Default)]
 pub struct BacktestReport {
     pub deliveries: i64,
-    /// When the first of them arrived.
+    /// Slots of the draft's schedules that are not in the log.
+    pub slots: i64,
+    /// When the first delivery or slot was.
     pub since: Option<Timestamp>,
     /// Logged deliveries from before that.
     pub earlier: i64,
     /// Whether there were too many to try them all.
     pub is_cut: bool,
-    /// Left out, because what would be needed of them is no longer kept.
-    pub unreadable: i64,
+    /// Real runs whose deliveries were not there to be tried.
+    pub untried_runs: i64,
+    pub gaps: Vec<LogGap>,
+    /// What really became of the events for which it cannot tell. They count in `was` too.
+    pub unknown: OutcomeTotals,
+    /// How many of those a query found that the draft has changed. The others lack their bodies.
+    pub of_other_query: i64,
+    /// Events that were found before the saved query was last edited or switched on.
+    pub before_query: i64,
+    /// Starts whose inputs come from a body that is gone, and that no real start vouches for.
+    pub assumed_starts: i64,
+    /// Real runs that Decide again, a replay or Run again started.
+    pub started_by_hand: i64,
+    /// Real runs that would have started at another time.
+    pub retimed: i64,
+    /// Whether the draft makes the same run of an event as the saved automation.
+    pub is_same_work: bool,
     pub would: OutcomeTotals,
     pub was: OutcomeTotals,
     pub differing: i64,
@@ -115,6 +157,10 @@ pub struct BacktestReport {
     pub(super) same: VecDeque<BacktestItem>,
 }
 
+fn cost_of(real: Option<&ActualDecision>) -> Usd {
+    real.and_then(|real| real.run.as_ref()).map(|run| run.cost).unwrap_or_default()
+}
+
 impl BacktestReport {
     /// Counts what really happened.
     pub(super) fn really(&mut self, was: Option<TraceEntry>, real: Option<&ActualDecision>) -> EventResult {
@@ -122,14 +168,22 @@ impl BacktestReport {
             Some(real) => EventResult::decided(real.outcome, real.reason.clone()),
             None => was.map_or_else(EventResult::unheard, EventResult::of),
         };
-        self.was.count(&result);
-        let cost = real.and_then(|real| real.run.as_ref()).map(|run| run.cost);
-        self.was.cost_usd = self.was.cost_usd + cost.unwrap_or_default();
+        self.was.count(&result, cost_of(real));
         result
     }
 
+    /// Counts an event for which it is unknown what the draft would have done.
+    pub(super) fn cannot_tell(&mut self, was: Option<TraceEntry>, real: Option<&ActualDecision>) {
+        let result = self.really(was, real);
+        self.unknown.count(&result, cost_of(real));
+    }
+
+    pub fn unknown_events(&self) -> i64 {
+        self.unknown.counts.values().chain(self.unknown.passed_over.values()).sum()
+    }
+
     pub(super) fn add(&mut self, item: BacktestItem, would: EventResult) {
-        self.would.count(&would);
+        self.would.count(&would, Usd::default());
         let starts = |result: &EventResult| result.outcome.is_some_and(Outcome::passed);
         let differs = would.outcome != item.was.outcome && !(starts(&would) && starts(&item.was));
         self.differing += i64::from(differs);

@@ -13,12 +13,36 @@ use crate::domain::guards::duplicates::{DuplicateCheck, DuplicateRule, EarlierDe
 use crate::domain::guards::holding::Debounce;
 use crate::domain::guards::{DecisionCause, GuardInput, GuardMemory, RunStart, StartMark};
 use crate::domain::money::{Payer, Usd};
+use crate::domain::sentence::{Sentence, sentence};
 use crate::domain::trace::TraceResult;
 use crate::engine::candidate::{Candidate, CandidateMode};
 use crate::engine::prelude::*;
+use crate::store::ledger::history::PastRun;
 
 /// A simulated start this close before the real one is taken to be that very start.
 const SAME_MOMENT: Duration = Duration::from_secs(1);
+/// A simulated start this far from the real one is at another time. A release from a hold can be late by less.
+const ANOTHER_TIME: Duration = Duration::from_secs(3);
+
+/// Names one event for one automation. A dedupe key that lapses, or the lack of one, does not, so the delivery stands in.
+pub fn event_key(candidate: &Candidate, delivery: Option<&DeliveryId>) -> Key {
+    let (automation, identity) =
+        (candidate.decision.automation_id.as_str(), candidate.decision.dedupe_key.as_ref());
+    let delivery = delivery.filter(|_| identity.is_none() || candidate.duplicates.lapses_after.is_some());
+    Key::new(&[automation, delivery.map_or("", DeliveryId::as_str), identity.map_or("", Key::as_str)], "")
+}
+
+/// A real start that a person asked for.
+pub struct StartByHand {
+    pub case: GuardInput,
+    pub at: Timestamp,
+    /// The event that it took again. `None` for Run again, which starts whatever became of the event.
+    pub event: Option<Key>,
+    pub identity: Option<Key>,
+    pub outcome: Outcome,
+    pub run: Option<PastRun>,
+    pub is_of_draft: bool,
+}
 
 /// A candidate, without its payload or its run.
 pub struct SimulatedDecision {
@@ -32,6 +56,9 @@ pub struct SimulatedDecision {
     pub debounce: Option<Debounce>,
     /// Live, it would have waited for an answer from the git host.
     was_to_ask: bool,
+    /// Its run's inputs come from a body that is gone.
+    pub is_start_assumed: bool,
+    event: Key,
     duplicates: DuplicateRule,
     real: Option<ActualDecision>,
     /// `None` for the automations that are simulated alongside.
@@ -41,11 +68,13 @@ pub struct SimulatedDecision {
 impl SimulatedDecision {
     pub fn new(
         candidate: Candidate,
+        delivery: Option<&DeliveryId>,
         chain: Chain,
         real: Option<ActualDecision>,
         item: Option<BacktestItem>,
         received_at: Timestamp,
     ) -> Self {
+        let event = event_key(&candidate, delivery);
         let Candidate { mut case, decision, handling, duplicates, .. } = candidate;
         let was_to_ask = case.awaits.take().is_some();
         case.budgets.retain(|budget| matches!(budget.payer, Payer::Automation(_)));
@@ -56,6 +85,8 @@ impl SimulatedDecision {
             decided_before: None,
             known: Vec::new(),
             was_to_ask,
+            is_start_assumed: false,
+            event,
             case,
             debounce: if let CandidateMode::Arrival(debounce) = handling { debounce } else { None },
             duplicates,
@@ -79,6 +110,10 @@ pub struct Simulator {
     pub open: Option<OpenRuns>,
     /// Each payer's spending, by month.
     spent: HashMap<(Payer, String), Usd>,
+    /// The events that have started, by `event_key`.
+    started: RecentMap<()>,
+    /// Those that are still to come, the latest first.
+    by_hand: Vec<StartByHand>,
 }
 
 impl Simulator {
@@ -92,14 +127,60 @@ impl Simulator {
             automations: HashMap::new(),
             open: follows_runs.then(OpenRuns::default),
             spent: HashMap::new(),
+            started: RecentMap::default(),
+            by_hand: Vec::new(),
         }
     }
 
+    pub fn expect(&mut self, start: StartByHand) {
+        let place = self.by_hand.partition_point(|other| other.at > start.at);
+        self.by_hand.insert(place, start);
+    }
+
+    /// Lets what is held, and what people started, happen in order.
+    fn pass_until(&mut self, until: Timestamp) {
+        while let Some(start) = self.by_hand.pop_if(|start| start.at <= until) {
+            self.release_until(start.at - SAME_MOMENT);
+            self.start_by_hand(start);
+        }
+        self.release_until(until);
+    }
+
+    /// Nobody would have taken again an event that had started by itself.
+    fn start_by_hand(
+        &mut self,
+        StartByHand { case, at, event, identity, outcome, run, is_of_draft }: StartByHand,
+    ) {
+        if event.is_some_and(|event| self.started.get(&event).is_some()) {
+            return;
+        }
+        self.now = self.now.max(at);
+        self.remember_start(
+            &case,
+            at,
+            run.as_ref().map(|run| (&run.id, at + run.lasted().unwrap_or(Duration::MAX))),
+        );
+        if let Some(identity) = identity {
+            let automation = self.number_of(&case.automation);
+            self.identities.insert(&identity, (outcome, at, automation));
+        }
+        let cost = run.map(|run| run.cost).unwrap_or_default();
+        self.spend(Payer::Automation(case.automation), at, cost);
+        if is_of_draft {
+            self.report.would.cost_usd = self.report.would.cost_usd + cost;
+        }
+    }
+
+    fn number_of(&mut self, automation: &AutomationId) -> u32 {
+        let next = self.automations.len() as u32;
+        *self.automations.entry(automation.clone()).or_insert(next)
+    }
+
     pub fn arrive(&mut self, mut attempt: SimulatedDecision) {
-        self.release_until(attempt.at);
+        self.pass_until(attempt.at);
         self.now = self.now.max(attempt.at);
         if let Some(at) = self.claim_identity(&attempt) {
-            let reason = format!("Already decided at {}.", at.in_words());
+            let reason = sentence!["Already decided at ", at, "."];
             if let Some(item) = attempt.item {
                 self.report.add(item, EventResult { result: TraceResult::Duplicate, outcome: None, reason });
             }
@@ -120,8 +201,7 @@ impl Simulator {
 
     /// Gives the attempt its dedupe key, unless it is a duplicate. For a duplicate, says when the original was decided.
     fn claim_identity(&mut self, attempt: &SimulatedDecision) -> Option<Timestamp> {
-        let (identity, next) = (attempt.identity.as_ref(), self.automations.len() as u32);
-        let automation = *self.automations.entry(attempt.case.automation.clone()).or_insert(next);
+        let (identity, automation) = (attempt.identity.as_ref(), self.number_of(&attempt.case.automation));
         let find = |key: &Key| {
             let real = attempt.decided_before.filter(|_| Some(key) == identity);
             let real = real.map(|(outcome, at)| (outcome, at, automation));
@@ -177,17 +257,21 @@ impl Simulator {
     }
 
     pub fn settle(&mut self, attempt: SimulatedDecision, cause: &DecisionCause) {
-        self.end(attempt, cause.outcome(), || cause.sentence());
+        self.end(attempt, cause.outcome(), || cause.explanation());
     }
 
     /// Ends an attempt, with the run that follows from it.
-    fn end(&mut self, attempt: SimulatedDecision, outcome: Outcome, reason: impl FnOnce() -> String) {
-        let SimulatedDecision { case, at, identity, real, item, .. } = attempt;
+    fn end(&mut self, attempt: SimulatedDecision, outcome: Outcome, reason: impl FnOnce() -> Sentence) {
+        let SimulatedDecision { case, at, identity, real, item, event, is_start_assumed, .. } = attempt;
         let (usual, now) = (self.report.usual, self.now);
         // While it was held, its key may have lapsed and passed to a later attempt.
         if let Some(claim) = identity.and_then(|key| self.identities.get(&key)).filter(|claim| claim.1 == at)
         {
             claim.0 = outcome;
+        }
+        if outcome.passed() {
+            self.started.insert(&event, ());
+            self.report.assumed_starts += i64::from(is_start_assumed && item.is_some());
         }
         if outcome == Outcome::WouldStart {
             self.remember_start(&case, now, None);
@@ -205,6 +289,8 @@ impl Simulator {
             self.spend(Payer::Automation(case.automation), at, cost);
             if item.is_some() {
                 self.report.estimated += i64::from(ran.is_none());
+                self.report.retimed +=
+                    i64::from(ran.is_some_and(|run| run.created_at.distance(at) > ANOTHER_TIME));
                 self.report.would.cost_usd = self.report.would.cost_usd + cost;
             }
         }
@@ -214,7 +300,7 @@ impl Simulator {
     }
 
     pub fn finish(mut self, now: Timestamp) -> BacktestReport {
-        self.release_until(now);
+        self.pass_until(now);
         for (attempt, cause) in std::mem::take(&mut self.lines).into_held() {
             self.settle(attempt, &cause);
         }

@@ -1,11 +1,13 @@
 //! Reading a few columns of many decisions and runs at once, for backtests.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use super::index_ranges::unindexed;
 use crate::domain::chain::Chain;
 use crate::domain::guards::DecisionCause;
+use crate::domain::keys::OwnerKey;
 use crate::domain::money::Usd;
 use crate::domain::outcome::Outcome;
 use crate::store::prelude::*;
@@ -24,6 +26,17 @@ pub struct PastDecision {
     pub run_id: Option<RunId>,
     pub created_at: Timestamp,
     pub chain: Option<Json<Chain>>,
+}
+
+/// A past decision that passed every guard.
+#[derive(Queryable, Selectable)]
+#[diesel(table_name = decisions)]
+pub struct PastStart {
+    pub id: DecisionId,
+    pub owner_key: OwnerKey,
+    /// `None` if the automation only observed.
+    pub run_id: Option<RunId>,
+    pub created_at: Timestamp,
 }
 
 /// When a past run started and ended, and what it cost.
@@ -51,6 +64,30 @@ pub fn decisions(conn: &mut Conn, ids: &[&DecisionId]) -> QueryResult<HashMap<De
         found.extend(rows.into_iter().map(|row| (row.id.clone(), row)));
     }
     Ok(found)
+}
+
+/// An automation's latest starts in a span of time, newest first.
+pub fn starts(
+    conn: &mut Conn,
+    automation: &AutomationId,
+    span: Range<Timestamp>,
+    most: i64,
+) -> QueryResult<Vec<PastStart>> {
+    let passed = [Outcome::Started, Outcome::WouldStart];
+    on!(conn, |conn| {
+        decisions::table
+            .filter(decisions::automation_id.eq(automation))
+            .filter(
+                decisions::id
+                    .ge(DecisionId::floor(span.start))
+                    .and(decisions::id.lt(DecisionId::floor(span.end))),
+            )
+            .filter(unindexed!(decisions::outcome).eq_any(&passed))
+            .select(PastStart::as_select())
+            .order(decisions::id.desc())
+            .limit(most)
+            .load(conn)
+    })
 }
 
 pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, PastRun>> {

@@ -178,5 +178,5 @@ fn schedules_and_calls_are_tried_like_any_other_source() {
         3
     );
     let moved = backtest(&app, &automation, json!({ "filters": { "cron": "30 9 * * *" } }));
-    assert_mentions(&moved["notes"][0], "a new one is not tried");
+    assert_mentions(&moved["summary"], " instead of 4");
 }
