@@ -6,11 +6,12 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use super::overtaken::Finder;
 use super::prelude::*;
 use super::{automations, decisions, deliveries, replays, retaking};
 use crate::domain::outcome::Outcome;
 use crate::domain::payload::unpacked_bytes;
-use crate::domain::sentence::Sentence;
+use crate::domain::sentence::{Sentence, sentence};
 use crate::engine::prospects::{self, Prospect, SecondChance};
 use crate::engine::{DecisionReceipt, DeliveryTarget, Replay};
 use crate::store::ledger::decisions::{Decision, PackedOccurrence};
@@ -152,6 +153,35 @@ pub(crate) fn foresee(
     let prospects = prospects::foresee(tx.conn, tx.catalog, &chances, tx.now)?;
     let mut known = prospects.into_iter().map(|prospect| Outlook::Known(Box::new(prospect)));
     Ok(early.into_iter().filter_map(|outlook| outlook.or_else(|| known.next())).collect())
+}
+
+/// What to know before taking these events again, if newer ones have overtaken any of them.
+pub(crate) fn caution(
+    tx: &mut Transaction<'_>,
+    automation: &Automation,
+    events: &[EventRef],
+) -> Result<Option<Sentence>> {
+    let (mut finder, mut newer) = (Finder::default(), Vec::new());
+    for together in events.chunk_by(EventRef::is_replayed_with) {
+        match &together[0] {
+            EventRef::Decided(id) => {
+                let decision = decisions::find(tx, id)?;
+                newer.extend(finder.newer_than(tx, &decision)?);
+            }
+            EventRef::Logged(id, _) => {
+                let logged = deliveries::find(tx, id, Access::Read)?;
+                let replay = replay_for(tx, automation, logged)?;
+                let overtaken = finder.in_replay(tx, &replay)?.into_iter();
+                let chosen =
+                    overtaken.filter(|it| together.iter().any(|event| event.index() == Some(it.index)));
+                newer.extend(chosen.map(|it| it.overtaken_by));
+            }
+        }
+    }
+    Ok(newer.last().map(|last| match events.len() {
+        1 => last.warning(),
+        _ => sentence![format!("Newer events have overtaken {} of these. ", newer.len()), last.warning()],
+    }))
 }
 
 /// The events to take again, in the order in which to take them.

@@ -187,7 +187,7 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
     }
 
     fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
-        let is_listed = |action: &String| filters.actions.contains(&action.to_lowercase());
+        let is_listed = |action: &String| host_events::lists_action(&filters.actions, action);
         let has_action = filters.actions.is_empty() || facts.action.as_ref().is_some_and(is_listed);
         (!filters.events.contains(&facts.event) || !has_action).then(|| facts.name())
     }

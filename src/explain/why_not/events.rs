@@ -12,6 +12,7 @@ use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, Facts, When};
 use crate::domain::status::{EventStatus, RunState};
 use crate::domain::trace::{EventKey, TraceResult};
+use crate::engine::prospects::Prospect;
 use crate::engine::recording;
 use crate::explain::prelude::*;
 use crate::manage::second_chances::{EventRef, Outlook};
@@ -40,9 +41,9 @@ pub enum Fate {
 }
 
 impl Fate {
-    pub(super) fn passed_over(result: TraceResult, failed: &[Clause]) -> Self {
-        let fault =
-            failed.first().and_then(|clause| clause.fault).filter(|_| result == TraceResult::Filtered);
+    pub(super) fn passed_over(result: TraceResult, clauses: &[Clause]) -> Self {
+        let failed = clauses.iter().find(|clause| !clause.holds);
+        let fault = failed.and_then(|clause| clause.fault).filter(|_| result == TraceResult::Filtered);
         fault.map_or(Self::PassedOver(result), Self::Unfit)
     }
 
@@ -129,6 +130,17 @@ impl Event {
         self.decision_id.clone().map(EventRef::Decided).or_else(logged)
     }
 
+    /// What would become of it now, if that is known and would be no run. Otherwise what did become of it.
+    pub fn standing(&self) -> Fate {
+        let Some(Outlook::Known(prospect)) = &self.outlook else { return self.fate };
+        match &**prospect {
+            Prospect::Decided { cause, .. } if !lets_through(cause) => Fate::Decided(cause.outcome()),
+            Prospect::PassedOver { result, clauses, .. } => Fate::passed_over(*result, clauses),
+            Prospect::Duplicate => Fate::PassedOver(TraceResult::Duplicate),
+            Prospect::Decided { .. } | Prospect::Refused(_) => self.fate,
+        }
+    }
+
     /// The page that says most about it.
     pub fn page(&self) -> (&'static str, String) {
         match (self.run.as_ref().filter(|_| self.fate.has_started()), &self.decision_id, &self.delivery_id) {
@@ -144,6 +156,11 @@ impl Event {
         let (label, path) = self.page();
         check.shown_by(label, path, self.at())
     }
+}
+
+/// Whether the guards would start a run, or hold the event for something other than a pause.
+pub(super) fn lets_through(cause: &DecisionCause) -> bool {
+    cause.outcome() == Outcome::Started || cause.held_for().is_some_and(|held_for| !held_for.is_suspension())
 }
 
 /// The reading of an event that the automation listens for, or else what to call the event's kind.

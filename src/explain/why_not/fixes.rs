@@ -1,6 +1,6 @@
 //! What to say and what to do about each thing that can become of an event.
 
-use super::events::{Event, Fate};
+use super::events::{Event, Fate, lets_through};
 use super::{Check, page};
 use crate::domain::clause::{Clause, ValueFault};
 use crate::domain::guards::DecisionCause;
@@ -16,11 +16,6 @@ pub(super) const SHADOWED: &str =
     "Only the oldest automation that matches acts. Narrow the older one's filters, or switch it off.";
 pub(super) const DUPLICATE: &str =
     "Nothing is decided twice. If it is a new event, have the sender give it a new id.";
-
-/// Whether the guards would start a run, or hold the event for something other than a pause.
-pub(super) fn lets_through(cause: &DecisionCause) -> bool {
-    cause.outcome() == Outcome::Started || cause.held_for().is_some_and(|held_for| !held_for.is_suspension())
-}
 
 /// What became of the event, and what stands in its way now.
 pub(super) fn of_event(automation: &Automation, event: &Event) -> Check {
@@ -58,6 +53,7 @@ pub(super) fn of_event(automation: &Automation, event: &Event) -> Check {
 
 fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &Prospect) -> Check {
     let now = |reason: Sentence| sentence![&past.finding, " As things are now: ", reason];
+    let fate = event.standing();
     let check = match prospect {
         Prospect::Decided { cause, .. } if lets_through(cause) => return mended(event, past, cause),
         Prospect::Decided { cause, .. } => {
@@ -65,11 +61,10 @@ fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &
             let is_as_it_was =
                 event.cause.as_ref().is_some_and(|was| was.underlying().explanation() == reason);
             let finding = if is_as_it_was { past.finding.clone() } else { now(reason) };
-            obstacle(automation, Fate::Decided(cause.outcome()), Some(cause), finding, Vec::new())
+            obstacle(automation, fate, Some(cause), finding, Vec::new())
         }
-        Prospect::PassedOver { result, reason, clauses } => {
+        Prospect::PassedOver { reason, clauses, .. } => {
             let failed = Vec::from_iter(clauses.iter().filter(|clause| !clause.holds).cloned());
-            let fate = Fate::passed_over(*result, &failed);
             let rule = |clauses: &[Clause]| {
                 clauses.first().map(|first| (first.clause.clone(), first.expected.clone()))
             };
@@ -80,7 +75,6 @@ fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &
         }
         Prospect::Duplicate => {
             let finding = now("Another delivery of it, or another automation, has had its run.".into());
-            let fate = Fate::PassedOver(TraceResult::Duplicate);
             obstacle(automation, fate, None, finding, Vec::new()).into_warning()
         }
         Prospect::Refused(why) => Check {

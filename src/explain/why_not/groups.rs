@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::check::Link;
-use super::events::{Event, Fate};
+use super::events::{Event, Fate, lets_through};
 use super::{Action, Check, fixes, page};
 use crate::domain::clause::Clause;
 use crate::domain::sentence::Sentence;
@@ -143,7 +143,7 @@ pub(super) fn of(
 fn has_room(event: &Event) -> Option<bool> {
     let Some(Outlook::Known(prospect)) = &event.outlook else { return None };
     let Prospect::Decided { cause, has_room } = &**prospect else { return None };
-    fixes::lets_through(cause).then_some(*has_room)
+    lets_through(cause).then_some(*has_room)
 }
 
 fn group(tx: &mut Transaction<'_>, automation: &Automation, events: &[&Event]) -> Result<Option<Group>> {
@@ -211,7 +211,7 @@ fn action(tx: &mut Transaction<'_>, automation: &Automation, events: &[&Event]) 
             "Replay"
         },
         path: format!("/api/v1/automations/{}/why-not/retry", automation.id),
-        caution: None,
+        caution: second_chances::caution(tx, automation, &events)?,
         events,
     }))
 }

@@ -30,7 +30,7 @@ pub(super) fn checks(
     let weighed = |event: &Event| {
         let check = fixes::of_event(automation, event);
         // A filter that lets other events through is doing its job, and one run is enough for a subject.
-        let is_as_meant = match event.fate {
+        let is_as_meant = match event.standing() {
             Fate::Decided(outcome) => {
                 matches!(outcome, Outcome::SameSubject | Outcome::OwnOutput | Outcome::Superseded)
             }

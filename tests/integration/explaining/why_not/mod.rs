@@ -2,6 +2,10 @@
 
 mod after;
 mod before;
+mod mending;
+mod mixed;
+mod model;
+mod named;
 
 use sluicegate::domain::jira::Edition;
 
@@ -56,6 +60,50 @@ fn on_repository_event(app: &TestApp, filters: Value, event: &str, body: Value) 
 
 fn of_trigger(trigger: &Endpoint) -> String {
     text(&trigger.view["automationId"]).to_owned()
+}
+
+/// The answer of the API. `query` is empty, or begins with `?`.
+fn why_not(app: &TestApp, automation: &str, query: &str) -> Value {
+    app.lead().get(&format!("/api/v1/automations/{automation}/why-not{query}")).is(200)
+}
+
+/// Each group's cause and count.
+fn groups(answer: &Value) -> Value {
+    answer["groups"].as_array().unwrap().iter().map(|group| json!([group["cause"], group["count"]])).collect()
+}
+
+/// Carries out the action of a check or a group, and gives what became of each event.
+#[track_caller]
+fn act(app: &TestApp, offered: &Value) -> Value {
+    let action = &offered["action"];
+    app.lead().post(text(&action["path"]), json!({ "events": action["events"] })).is(200)["items"].take()
+}
+
+/// An Alertmanager alert. Those of one `source` share a cooldown, and a new `episode` is a new event.
+fn alert(source: u8, episode: u8, severity: &str) -> Value {
+    json!({
+        "status": "firing",
+        "fingerprint": format!("f{source}"),
+        "startsAt": format!("2026-03-10T0{episode}:00:00Z"),
+        "labels": { "alertname": format!("Disk{source}.{episode}"), "severity": severity },
+    })
+}
+
+fn notify(endpoint: &Endpoint, alerts: &[Value]) {
+    endpoint.bearer(json!({ "alerts": alerts }).to_string()).send().is(202);
+}
+
+fn firing(endpoint: &Endpoint, severities: &[&str]) -> Value {
+    let severity = json!({ "pointer": "/labels/severity", "op": "in", "value": severities });
+    json!({ "endpointId": endpoint.id, "eventTypes": ["firing"], "match": [severity] })
+}
+
+/// An Alertmanager endpoint, and an automation for its critical alerts that drops what its cooldown stops.
+fn on_critical_alerts(app: &TestApp, members: Value) -> (Endpoint, String) {
+    let endpoint = app.event_endpoint(json!({ "preset": "alertmanager" }));
+    let limits = json!({ "cooldownMinutes": 30, "whenLimited": "drop", "disableAfterFailures": null });
+    let automation = app.on_event(&endpoint, firing(&endpoint, &["critical"]), with(limits, members));
+    (endpoint, automation)
 }
 
 fn paid_step(app: &TestApp) -> String {
