@@ -80,3 +80,4 @@ mod tester;
 mod triggers;
 mod upgrades;
 mod week;
+mod wording;

@@ -58,7 +58,9 @@ impl AuditedChange<'_> {
             Resume => format!("resumed {it}"),
             SwitchOff => format!("switched off {it} after {}", fact("reason").trim_end_matches('.')),
             SetMember => self.membership(),
-            RemoveMember => format!("removed {}, a {}, from {}", fact("email"), fact("role"), self.name),
+            RemoveMember => {
+                format!("removed {}, a {}, from {}", fact("email"), fact("role").to_lowercase(), self.name)
+            }
             SetAlertDestination => self.alert_destination(),
             RemoveAlertDestination => {
                 format!("stopped sending the alerts of {} to {}", self.name, fact("label"))
@@ -253,9 +255,11 @@ impl AuditedChange<'_> {
     }
 
     fn membership(&self) -> String {
-        let (email, role, team) = (self.fact("email"), self.fact("role"), self.name);
+        let (email, role, team) = (self.fact("email"), self.fact("role").to_lowercase(), self.name);
         match (self.detail.before.get("role"), self.detail.after.get("role")) {
-            (Some(Value::String(was)), _) => format!("changed {email} from {was} to {role} of {team}"),
+            (Some(Value::String(was)), _) => {
+                format!("changed {email} from {} to {role} of {team}", was.to_lowercase())
+            }
             (Some(_), _) => format!("added {email} to {team} as a {role}"),
             // The entry does not say whether they were in the team before.
             (None, Some(_)) => format!("made {email} a {role} of {team}"),
@@ -330,10 +334,10 @@ impl AuditedChange<'_> {
         match (detail.latest("outcomes").as_array(), detail.latest("decided").is_object()) {
             (Some(outcomes), _) => {
                 let runs = outcomes.iter().filter(|outcome| **outcome == started).count();
-                format!("replayed {it}, which started {}", counted(runs as i64, "run"))
+                format!("replayed {it}, which started {}", runs_in_words(runs as i64))
             }
             (None, true) => {
-                let runs = counted(detail.latest("decided")[started].as_i64().unwrap_or(0), "run");
+                let runs = runs_in_words(detail.latest("decided")[started].as_i64().unwrap_or(0));
                 format!("replayed {} for {it}, which started {runs}", counted(self.decided(), "event"))
             }
             (None, false) => format!("began to replay deliveries for {it}"),
@@ -358,6 +362,10 @@ impl AuditedChange<'_> {
         let done = join_list(done.into_iter().flatten().collect(), "and");
         if done.is_empty() { "changed nothing".to_owned() } else { done }
     }
+}
+
+fn runs_in_words(runs: i64) -> String {
+    if runs == 0 { "no run".to_owned() } else { counted(runs, "run") }
 }
 
 fn setting_title(key: &str) -> &str {

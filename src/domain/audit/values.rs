@@ -65,7 +65,9 @@ impl Wording {
                     }),
                 ))
             }
-            Self::Roles => each(&|team| format!("{} of {}", plain(&team["role"]), plain(&team["name"]))),
+            Self::Roles => {
+                each(&|team| format!("{} of {}", plain(&team["role"]).to_lowercase(), plain(&team["name"])))
+            }
             Self::Named => each(&|item| plain(&item["name"])),
             Self::Pairs => {
                 let pair =

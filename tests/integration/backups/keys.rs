@@ -88,7 +88,9 @@ fn after_a_rotation_the_new_key_opens_every_secret_and_the_old_one_none() {
     assert_secrets_work(&server, &endpoint, &recorder);
     cookie.to(&server).send().is(303);
     Tab::of(&server, &server.cast.lead.email).open("/overview");
-    assert_eq!(server.admin().items("/api/v1/audit?entity=Key").len(), 1);
+    let audit = server.admin().items("/api/v1/audit?entity=Key");
+    assert_eq!(audit.len(), 1);
+    assert_mentions(&audit[0]["summary"], "replaced the master key, and sealed ");
 }
 
 #[test]

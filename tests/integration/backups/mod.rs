@@ -93,7 +93,7 @@ pub fn furnish(server: &Gate, recorder: &Recorder) -> Endpoint {
     endpoint
 }
 
-fn connect_identity_provider(server: &Gate) {
+pub fn connect_identity_provider(server: &Gate) {
     let provider = Recorder::start();
     let issuer = url::Url::parse(&provider.url).unwrap().origin().ascii_serialization();
     let endpoints = ["authorization_endpoint", "token_endpoint", "jwks_uri"]

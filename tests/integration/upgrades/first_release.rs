@@ -46,7 +46,9 @@ fn everything_of_the_first_release_can_be_read() {
         "deliveries": 4, "decisions": 4, "runs": 2,
     });
     assert_eq!(json!(listed), expected);
-    assert_eq!(app.admin().items("/api/v1/audit?limit=500").len(), 21);
+    let audit = app.admin().items("/api/v1/audit?limit=500");
+    assert_eq!(audit.len(), 21);
+    assert_eq!(audit[10]["summary"], "created the automation “Failures” for example/shop");
 }
 
 #[test]
