@@ -1,11 +1,11 @@
-//! What runs reach the outside with: commands, dependents, integrations, secrets, and where alerts and callbacks go.
+//! What runs reach the outside with: commands, integrations, secrets, and where alerts and callbacks go.
 
 use super::openapi::shapes;
 use super::prelude::*;
 use super::response::accepted;
 use crate::domain::problem::Problem;
 use crate::manage::{
-    alerts, callback_endpoints as callbacks, commands, integrations, jira, messages, team_secrets,
+    alerts, callback_endpoints as callbacks, commands, dependents, integrations, jira, messages, team_secrets,
 };
 
 #[derive(Serialize, JsonSchema)]
