@@ -128,9 +128,17 @@ impl TraceRow {
         Self { status, arrival, decision, run }
     }
 
-    /// The filters, the condition and the guards as they were checked last.
-    fn clauses(&self) -> &[Clause] {
-        self.decision.as_ref().map_or(&self.status.clauses, |decision| &decision.trace)
+    /// The clauses under their headings. A decision lists the filters before the guards, and after Decide again its
+    /// filters may not be those of the trace.
+    fn checks(&self) -> Vec<(&'static str, &[Clause])> {
+        let filters = self.status.clauses.as_slice();
+        let decided = self.decision.as_ref().map_or(filters, |decision| decision.trace.as_slice());
+        let mut checks = match decided.strip_prefix(filters) {
+            Some(guards) => vec![("Filters and condition", filters), ("Guards", guards)],
+            None => vec![("Filters and guards", decided)],
+        };
+        checks.retain(|(_, clauses)| !clauses.is_empty());
+        checks
     }
 
     /// Names the event within a group. Events that have no id or share one are numbered.

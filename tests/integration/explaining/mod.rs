@@ -5,11 +5,13 @@ mod history;
 mod large;
 mod log;
 mod observing;
+mod once;
 mod overview;
 mod pages;
 mod replay;
 mod run_health;
 mod search;
+mod statuses;
 mod why_not;
 
 use crate::pages::tab::{Page, Tab};

@@ -97,3 +97,42 @@ fn a_run_that_was_run_again_before_the_upgrade_is_linked_and_cannot_be_resumed()
     assert_eq!(earlier["resumeObstacle"], "RUN_AGAIN");
     assert_eq!(app.run(text(&earlier["runAgainAs"]))["runAgainOf"], ASKING_RUN);
 }
+
+/// A decision about the second CI failure, made at the time that its id says.
+fn decided_again(id: &str, outcome: &str, key: &str, retried_at: &str) -> String {
+    format!(
+        "INSERT INTO decisions SELECT '{id}', automation_id, automation_name, revision, source, owner_key, team_id,
+            connection_id, delivery_id, {key}, subject_key, scope_key, '{outcome}', code, reason, summary, run_id,
+            {retried_at}, created_at, facts, trace, chain, payload FROM decisions WHERE id = '{COOLED}';"
+    )
+}
+
+const COOLED: &str = "dec_06638864813b19df554748";
+
+#[test]
+fn what_was_decided_again_before_the_upgrade_is_linked_and_starts_nothing_twice() {
+    let (second, third) = ("dec_06638864900000aaaaaaaa", "dec_06638864a00000bbbbbbbb");
+    let key = "github.com/example/shop|github.workflow_run.failed|2-1";
+    let changes = [
+        format!(
+            "UPDATE decisions SET dedupe_key = '{key}~{COOLED}', retried_at = {} WHERE id = '{COOLED}';",
+            0x6_6388_6490_0000_i64
+        ),
+        decided_again(
+            second,
+            "SUPPRESSED_COOLDOWN",
+            &format!("'{key}~{second}'"),
+            &0x6_6388_64a0_0000_i64.to_string(),
+        ),
+        decided_again(third, "STARTED", &format!("'{key}~{third}'"), "NULL"),
+    ];
+    let app = first_release_after(&changes.concat());
+    let (middle, path) = (app.decision(&json!(second)), "/api/v1/deliveries/dlv_0663886480f6e0b951ffc3");
+
+    assert_eq!(json!([middle["retryOf"], middle["retriedAs"]]), json!([COOLED, third]));
+    assert_eq!(app.admin().get(path).is(200)["outcome"], "STARTED");
+    assert_eq!(
+        app.admin().post(&format!("{path}/replay"), json!({})).is(200)["items"][0]["result"],
+        "DUPLICATE"
+    );
+}

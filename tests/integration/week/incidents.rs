@@ -53,6 +53,25 @@ pub fn deal_with_failures(company: &mut Company) {
     company.await_quiet();
 }
 
+/// A lead who is unsure after the outage replays what each sender sent last, resends among it.
+pub fn needless_replays(company: &mut Company) {
+    let lead = company.app.lead();
+    for sender in &company.senders {
+        let selected = ["DECIDED", "DUPLICATE"].iter().flat_map(|result| {
+            lead.items(&format!(
+                "/api/v1/deliveries?automationId={}&result={result}&limit=3",
+                sender.automation
+            ))
+        });
+        for delivery in selected.filter(|delivery| delivery["outcome"] == "STARTED") {
+            let replayed =
+                lead.post(&format!("/api/v1/deliveries/{}/replay", id(&delivery)), json!({})).is(200);
+            assert_eq!(replayed["items"][0]["result"], "DUPLICATE", "{}", sender.name);
+        }
+    }
+    company.await_quiet();
+}
+
 pub fn pause(company: &mut Company) {
     company.app.admin().post("/api/v1/pause", json!({})).is(200);
     company.burst("pushes", 6);

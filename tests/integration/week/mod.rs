@@ -42,6 +42,7 @@ const INCIDENTS: &[(&str, u32, Incident)] = &[
     ("Thursday", 20, incidents::begin_long_outage),
     ("Friday", 1, incidents::end_long_outage),
     ("Friday", 8, incidents::deal_with_failures),
+    ("Saturday", 11, incidents::needless_replays),
 ];
 
 #[test]
