@@ -7,6 +7,7 @@ mod rows;
 use std::time::Duration;
 
 use crate::pages::tab::{Tab, destination};
+use crate::support::fixtures::{REPOSITORY, push};
 use crate::support::*;
 
 /// An automation for every push, with these members.
