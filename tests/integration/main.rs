@@ -44,6 +44,7 @@ mod events;
 mod explaining;
 mod faults;
 mod files;
+mod filters;
 mod git;
 mod git_hosts;
 mod guards;

@@ -1,6 +1,6 @@
 //! Decides as the commit does, but keeps dedupe keys, marks, unfinished runs and spending in memory.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
 
 use super::lines::SimulatedLines;
@@ -110,6 +110,8 @@ pub struct Simulator {
     pub open: Option<OpenRuns>,
     /// Each payer's spending, by month.
     spent: HashMap<(Payer, String), Usd>,
+    /// What runs are yet to be charged, by when.
+    charges: BTreeMap<Timestamp, Vec<(Payer, Usd)>>,
     /// The events that have started, by `event_key`.
     started: RecentMap<()>,
     /// Those that are still to come, the latest first.
@@ -127,6 +129,7 @@ impl Simulator {
             automations: HashMap::new(),
             open: follows_runs.then(OpenRuns::default),
             spent: HashMap::new(),
+            charges: BTreeMap::new(),
             started: RecentMap::default(),
             by_hand: Vec::new(),
         }
@@ -164,8 +167,8 @@ impl Simulator {
             let automation = self.number_of(&case.automation);
             self.identities.insert(&identity, (outcome, at, automation));
         }
-        let cost = run.map(|run| run.cost).unwrap_or_default();
-        self.spend(Payer::Automation(case.automation), at, cost);
+        let cost = run.as_ref().map(|run| run.cost).unwrap_or_default();
+        self.charge(case.automation, at, run.as_ref(), cost);
         if is_of_draft {
             self.report.would.cost_usd = self.report.would.cost_usd + cost;
         }
@@ -225,6 +228,10 @@ impl Simulator {
         if let Some(open) = &mut self.open {
             open.recall(case, now, &mut memory);
         }
+        while let Some(due) = self.charges.first_entry().filter(|due| *due.key() <= now) {
+            let (at, charges) = due.remove_entry();
+            charges.into_iter().for_each(|(payer, amount)| self.spend(payer, at, amount));
+        }
         for payer in case.budgets.iter().map(|budget| &budget.payer) {
             let spent = self.spent.get(&(payer.clone(), now.month()));
             memory.spent.insert(payer.clone(), spent.copied().unwrap_or_default());
@@ -254,6 +261,14 @@ impl Simulator {
     pub fn spend(&mut self, payer: Payer, at: Timestamp, amount: Usd) {
         let spent = self.spent.entry((payer, at.month())).or_default();
         *spent = *spent + amount;
+    }
+
+    /// A run is charged only when its step begins, so what is decided together with it does not see its cost.
+    fn charge(&mut self, automation: AutomationId, start: Timestamp, run: Option<&PastRun>, cost: Usd) {
+        if cost > Usd::default() {
+            let at = start + run.and_then(|run| run.charged_after).unwrap_or(SAME_MOMENT);
+            self.charges.entry(at).or_default().push((Payer::Automation(automation), cost));
+        }
     }
 
     pub fn settle(&mut self, attempt: SimulatedDecision, cause: &DecisionCause) {
@@ -286,7 +301,7 @@ impl Simulator {
                 None => (RunId::simulated(), now, usual.lasts, usual.cost),
             };
             self.remember_start(&case, at, Some((&id, at + lasts)));
-            self.spend(Payer::Automation(case.automation), at, cost);
+            self.charge(case.automation, at, ran.as_ref(), cost);
             if item.is_some() {
                 self.report.estimated += i64::from(ran.is_none());
                 self.report.retimed +=

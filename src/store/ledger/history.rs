@@ -47,6 +47,8 @@ pub struct PastRun {
     pub finished_at: Option<Timestamp>,
     /// What its steps were charged.
     pub cost: Usd,
+    /// How long after its start the first of those steps began. `None` if none was charged.
+    pub charged_after: Option<Duration>,
 }
 
 impl PastRun {
@@ -91,7 +93,7 @@ pub fn starts(
 }
 
 pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, PastRun>> {
-    let mut found = HashMap::new();
+    let mut found: HashMap<RunId, PastRun> = HashMap::new();
     for ids in ids.chunks(CHUNK) {
         let spans = runs::table.filter(runs::id.eq_any(ids.iter().copied()));
         let spans = spans.select((runs::id, runs::created_at, runs::finished_at, runs::failed_millis));
@@ -101,14 +103,19 @@ pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, PastR
             // A run was not in flight between its failure and its resume.
             let finished_at =
                 finished_at.map(|end| end - Duration::from_millis(failed_millis.unsigned_abs()));
-            found.insert(id.clone(), PastRun { id, created_at, finished_at, cost: Usd::default() });
+            found.insert(
+                id.clone(),
+                PastRun { id, created_at, finished_at, cost: Usd::default(), charged_after: None },
+            );
         }
         let costs = run_steps::table
             .filter(run_steps::run_id.eq_any(ids.iter().copied()))
             .filter(run_steps::cost.is_not_null())
-            .select((run_steps::run_id, run_steps::cost.assume_not_null()));
-        for (id, cost) in on!(conn, |conn| costs.load::<(RunId, Usd)>(conn))? {
-            found.entry(id).and_modify(|run: &mut PastRun| run.cost = run.cost + cost);
+            .select((run_steps::run_id, run_steps::cost.assume_not_null(), run_steps::started_at));
+        for (id, cost, began_at) in on!(conn, |conn| costs.load::<(RunId, Usd, Timestamp)>(conn))? {
+            let Some(run) = found.get_mut(&id) else { continue };
+            run.cost = run.cost + cost;
+            run.charged_after = run.charged_after.into_iter().chain([began_at.since(run.created_at)]).min();
         }
     }
     Ok(found)

@@ -177,6 +177,4 @@ fn schedules_and_calls_are_tried_like_any_other_source() {
         backtest(&app, &automation, json!({ "maxRunsPerDay": 1 }))["counts"]["SUPPRESSED_DAILY_CAP"],
         3
     );
-    let moved = backtest(&app, &automation, json!({ "filters": { "cron": "30 9 * * *" } }));
-    assert_mentions(&moved["summary"], " instead of 4");
 }

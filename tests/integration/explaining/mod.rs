@@ -1,6 +1,7 @@
 //! Why something did not fire, what would have, and having it fire after all.
 
 mod backtest;
+mod backtest_limits;
 mod history;
 mod large;
 mod log;
