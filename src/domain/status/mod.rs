@@ -11,7 +11,6 @@ pub use lineage::{DecisionState, Lineages, RunState, current};
 use serde::Serialize;
 
 use super::clause::Clause;
-use super::guards::DecisionCause;
 use super::ids::{AutomationId, DeliveryId, RunId};
 use super::outcome::Outcome;
 use super::sentence::{Part, Sentence, sentence};
@@ -64,10 +63,6 @@ impl Progress {
 impl EventStatus {
     pub fn progress(&self) -> Progress {
         Progress::of(self.result, self.outcome)
-    }
-
-    pub fn cause(&self) -> Option<&DecisionCause> {
-        self.decision.as_ref()?.cause.as_ref()
     }
 
     /// The status as the trace alone gives it.

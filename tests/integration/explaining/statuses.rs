@@ -20,7 +20,9 @@ fn dropping() -> Value {
 fn it_follows_decide_again_and_the_run_in_every_place_that_shows_it() {
     let app = TestApp::start();
     let endpoint = app.event_endpoint(json!({ "idPointer": "/id" }));
-    app.on_event(&endpoint, json!({}), with(dropping(), json!({ "templateId": lasting(&app) })));
+    let template =
+        app.template(json!({ "steps": [{ "id": "ask", "kind": "approval", "onTimeout": "fail" }] }));
+    app.on_event(&endpoint, json!({}), with(dropping(), json!({ "templateId": template })));
     let send = |id: &str| endpoint.emit(json!({ "type": "order", "id": id })).is(202);
     let (first, dropped, resent) = (send("first"), send("second"), send("second"));
     assert_eq!(resent["original"]["outcome"], "SUPPRESSED_COOLDOWN");
