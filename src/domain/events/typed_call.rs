@@ -22,8 +22,10 @@ impl EndpointSpec {
         let keys = [&self.id_pointer, &self.subject_pointer, &self.scope_pointer];
         let keys = keys.into_iter().flat_map(|locators| locators.entries()).map(|entry| (entry, id));
         let others = keys.chain(self.time_pointer.entries().map(|entry| (entry, time.as_str())));
-        let others = others.filter(|(entry, _)| self.type_pointer.entries().all(|of_type| of_type != *entry));
-        // The type goes last, so that it survives where two pointers overlap.
+        // A key that shares a place with the type has no value of its own there.
+        let is_of_the_type = |place: &Locator| self.type_pointer.places().any(|of_type| of_type == place);
+        let others = others.filter(|(entry, _)| !entry.iter().any(is_of_the_type));
+        // The type goes last, so that it survives where one pointer leads through another.
         for (entry, value) in others.chain(self.type_pointer.entries().zip(self.parts_of(kind))) {
             match if at_last { entry.last() } else { entry.first() } {
                 Some(Locator::Body(pointer)) if !pointer.members().is_empty() => {

@@ -71,6 +71,7 @@ impl Sample {
 
 /// The caller has authorized `automation`, which may be unsaved.
 pub async fn test(caller: &Caller, automation: Automation, mut sample: Sample) -> Result<Vec<TesterResult>> {
+    let automation = as_if_saved(automation);
     let is_from_git = sample.when(&automation)?.source().descriptor().channel == Channel::Repository;
     if is_from_git && sample.payload.is_none() && sample.fact("defaultBranch").is_none() {
         let (automation, asked) = (automation.clone(), sample.clone());
@@ -82,6 +83,12 @@ pub async fn test(caller: &Caller, automation: Automation, mut sample: Sample) -
     }
     let app_state = caller.engine.app_state.clone();
     caller.read(move |tx| try_sample(tx, &app_state, &automation, sample)).await
+}
+
+/// Saving an automation that is switched on ends its stop after failures.
+fn as_if_saved(mut automation: Automation) -> Automation {
+    automation.failure_stop.take_if(|_| automation.enabled);
+    automation
 }
 
 /// The sample's repository, if no delivery in the log names its default branch.
@@ -161,7 +168,7 @@ pub async fn test_logged(
     listener: TestedSource,
     id: DeliveryId,
 ) -> Result<Vec<TesterResult>> {
-    let app_state = caller.engine.app_state.clone();
+    let (app_state, automation) = (caller.engine.app_state.clone(), as_if_saved(automation));
     caller
         .read(move |tx| {
             let (catalog, logged) = (tx.catalog, deliveries::find(tx, &id, Access::Manage)?);

@@ -29,9 +29,9 @@ enum State {
     TemplateInactive,
 }
 
-const STATES: [State; 10] = {
+const STATES: [State; 8] = {
     use State::*;
-    [Plain, Live, Off, Live, Observing, Paused, BehindAnOlder, Closed, TemplateInactive, Live]
+    [Plain, Live, Off, Observing, Paused, BehindAnOlder, Closed, TemplateInactive]
 };
 
 struct World {
@@ -44,6 +44,7 @@ struct World {
     jira: (FakeJira, Endpoint),
     mail: (MailApi, String),
     service: String,
+    template: String,
 }
 
 /// An automation, with its own endpoint if it has one.
@@ -76,6 +77,7 @@ impl World {
             jira: (app.jira(Edition::Cloud), app.endpoint("/api/v1/integrations/jira/webhook", json!({}))),
             mail: (inbox, mailbox),
             service: app.service(json!({})),
+            template: app.template(json!({})),
             app,
         }
     }
@@ -144,6 +146,11 @@ impl World {
         self.app.admin().patch(&format!("/api/v1/{path}"), json!({ member: is_open })).is(200);
     }
 
+    fn set_template_active(&self, is_active: bool) {
+        let path = format!("/api/v1/workflow-templates/{}", self.template);
+        self.app.lead().patch(&path, json!({ "active": is_active })).is(200);
+    }
+
     fn send(&self, source: SourceKind, event: &Event, listener: &Listener) {
         let (app, body, own) = (&self.app, event.body.to_string(), || listener.endpoint.as_ref().unwrap());
         let request = match source {
@@ -191,7 +198,7 @@ impl World {
         let event = events::of(source, self.events_sent, &mut self.chance);
         let (condition, mut is_settled) =
             if state == State::Plain { (Value::Null, true) } else { self.condition(&event) };
-        let (template, mut made) = (self.app.template(json!({})), Vec::new());
+        let (template, mut made) = (self.template.clone(), Vec::new());
         let channel = source.descriptor().channel;
         if state == State::BehindAnOlder
             && !source.is_polled()
@@ -210,10 +217,7 @@ impl World {
                 drop(app.lead().post("/api/v1/pause", json!({ "automationId": listener.id })).is(200))
             }
             State::Closed => self.set_open(source, false),
-            State::TemplateInactive => {
-                let path = format!("/api/v1/workflow-templates/{template}");
-                app.lead().patch(&path, json!({ "active": false })).is(200);
-            }
+            State::TemplateInactive => self.set_template_active(false),
         }
 
         let ask = |sample: Value| {
@@ -252,8 +256,10 @@ impl World {
             assert_eq!(pasted["clauses"], real["clauses"], "{case}");
         }
 
-        if state == State::Closed {
-            self.set_open(source, true);
+        match state {
+            State::Closed => self.set_open(source, true),
+            State::TemplateInactive => self.set_template_active(true),
+            _ => {}
         }
         for automation in made.iter().chain([&listener.id]) {
             app.admin().delete(&format!("/api/v1/automations/events/{automation}")).is(204);
