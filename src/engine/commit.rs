@@ -12,10 +12,12 @@ use super::run_again::RepeatedRun;
 use super::start_failures::StartFailures;
 use super::{Planner, chains, suppression};
 use crate::clients::metrics::CommitCounts;
+use crate::domain::guards::DecisionCause;
 use crate::domain::guards::deferral::Timing;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
 use crate::domain::keys::OwnerKey;
+use crate::domain::sentence::Sentence;
 use crate::domain::status;
 use crate::domain::time::Clock;
 use crate::domain::trace::{EventKey, TraceResult};
@@ -42,6 +44,7 @@ pub struct DecisionReceipt {
     pub event: usize,
     /// The event's first decision, unless this is it.
     first_id: Option<DecisionId>,
+    cause: Option<DecisionCause>,
 }
 
 impl DecisionReceipt {
@@ -49,7 +52,13 @@ impl DecisionReceipt {
         let Decision { outcome, code, created_at: at, .. } = *decision;
         let (id, reason, run_id) = (decision.id.clone(), decision.reason.clone(), decision.run_id.clone());
         let (automation_id, first_id) = (decision.automation_id.clone(), decision.first_id.clone());
-        Self { id, automation_id, outcome, code, reason, run_id, at, duplicate, event, first_id }
+        let cause = decision.cause.as_deref().cloned();
+        Self { id, automation_id, outcome, code, reason, run_id, at, duplicate, event, first_id, cause }
+    }
+
+    /// The reason, with the runs and times that it names.
+    pub fn explanation(&self) -> Sentence {
+        self.cause.as_ref().map_or_else(|| self.reason.as_str().into(), DecisionCause::explanation)
     }
 
     /// What a duplicate is told of its original.

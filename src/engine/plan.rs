@@ -161,7 +161,10 @@ impl Plan {
             }
             DeliveryContent::Events(events) => {
                 summary = match events.as_slice() {
-                    [only] => only.readings.first().map_or(summary, |reading| reading.facts.summary()),
+                    [only] => only.readings.first().map_or_else(
+                        || summaries::of_unread(&name, only.id.as_deref()),
+                        |reading| reading.facts.summary(),
+                    ),
                     several => {
                         let read = several.iter().filter_map(|event| event.readings.first());
                         summaries::of_group(several.len(), read.map(|reading| reading.facts.summary()))

@@ -12,6 +12,7 @@ use super::prelude::*;
 use super::{automations, deliveries, statuses};
 use crate::domain::bulk::{ReplayScope, is_limited};
 use crate::domain::outcome::Outcome;
+use crate::domain::sentence::Sentence;
 use crate::domain::status::EventStatus;
 use crate::domain::trace::TraceResult;
 use crate::engine::calls::require_enabled;
@@ -55,7 +56,7 @@ pub struct ReplayedEvent {
     pub summary: String,
     pub result: TraceResult,
     pub outcome: Option<Outcome>,
-    pub reason: String,
+    pub reason: Sentence,
     pub decision_id: Option<DecisionId>,
     pub run_id: Option<RunId>,
     /// The newer event that had overtaken it.
@@ -86,13 +87,13 @@ fn replayed(
     is_real: bool,
 ) -> Vec<ReplayedEvent> {
     let delivery = &replay.logged.delivery;
-    let passed_over = |(result, reason)| ReplayedEvent {
+    let passed_over = |(result, reason): (TraceResult, String)| ReplayedEvent {
         delivery_id: delivery.id.clone(),
         received_at: delivery.received_at,
         summary: delivery.summary.clone(),
         result,
         outcome: None,
-        reason,
+        reason: reason.into(),
         decision_id: None,
         run_id: None,
         overtaken_by: None,
@@ -109,10 +110,11 @@ fn replayed(
         },
         false => ReplayedEvent {
             overtaken_by: newer.get(&(decided.event, &decided.automation_id)).copied().cloned(),
+            reason: decided.explanation(),
             outcome: Some(decided.outcome),
             decision_id: is_real.then_some(decided.id),
             run_id: decided.run_id.filter(|_| is_real),
-            ..passed_over((TraceResult::Decided, decided.reason))
+            ..passed_over((TraceResult::Decided, String::new()))
         },
     });
     decided.chain(receipt.passed_over.map(passed_over)).collect()

@@ -71,8 +71,8 @@ fn words(name: &str, groups: &[RetryingGroup]) -> AlertWords {
     AlertWords {
         text: format!("{name} has {} retrying {what}.", counted(total(groups), "run")),
         details: format!(
-            "The failures began at {since}.\nEach run goes on by itself when its step works again, and fails if its \
-             retries run out first."
+            "Each run goes on by itself when its step works again, and fails if its retries run out first.\n\
+             The failures began at {since}."
         ),
     }
 }

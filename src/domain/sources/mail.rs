@@ -1,6 +1,7 @@
 //! A new message in a mailbox.
 
 use super::prelude::*;
+use super::summaries::mark;
 use crate::domain::ids::MailboxId;
 use crate::domain::mail::message::Message;
 use crate::domain::mail::query::{self, MailQuery};
@@ -118,7 +119,8 @@ impl Source for MailSource {
 
     fn summary(facts: &Facts) -> String {
         let (from, subject) = (facts.from.as_deref(), facts.subject.as_deref());
-        format!("Mail from {}: {}", from.unwrap_or("no sender"), subject.unwrap_or("(no subject)"))
+        let subject = clip(subject.unwrap_or("(no subject)"), 120);
+        format!("Mail from {}: {subject} ({})", clip(from.unwrap_or("no sender"), 55), mark(&facts.id))
     }
 
     fn placeholder_keys(facts: &Facts, payload: &Value) -> Inputs {

@@ -31,6 +31,11 @@ pub(super) fn short_key(key: &str) -> String {
     }
 }
 
+/// The summary of a delivery whose one event no source could read, such as a change that no rule names.
+pub fn of_unread(name: &str, id: Option<&str>) -> String {
+    id.map_or_else(|| name.to_owned(), |id| format!("{name} ({})", mark(id)))
+}
+
 /// The summary of a delivery of `count` events. `summaries` yields one for each event that was read.
 pub fn of_group(count: usize, summaries: impl Iterator<Item = String>) -> String {
     let mut named = Vec::from_iter(summaries.take(NAMED_OF_A_GROUP));

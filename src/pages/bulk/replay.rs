@@ -132,9 +132,9 @@ pub async fn one(req: PageRequest) -> Reply {
     }
     let items = replays::one(&req.caller, req.id()?).await?;
     let started = items.iter().filter(|item| item.outcome == Some(Outcome::Started)).count();
-    let notice = match items.iter().min_by_key(|item| item.result) {
+    let notice = match items.first() {
         _ if started > 0 => format!("Replayed, and {} started.", counted(started as i64, "run")),
-        Some(item) => format!("Replayed, and no run started. {}", item.reason),
+        Some(_) => "Replayed, and no run started. Its path below says why.".to_owned(),
         None => "Replayed, and no automation listens for it.".to_owned(),
     };
     req.done(path, notice)

@@ -1,5 +1,6 @@
 //! What the search box finds.
 
+use crate::domain::sentence::{Sentence, sentence};
 use crate::domain::time::Timestamp;
 use crate::explain::search::{self, HITS_OF_EACH, SearchResults};
 use crate::pages::listing::Listing;
@@ -27,7 +28,7 @@ struct SearchHit {
     id: String,
     badge: (&'static str, &'static str),
     title: String,
-    detail: String,
+    detail: Sentence,
     at: Timestamp,
 }
 
@@ -38,13 +39,14 @@ fn groups(
         id: automation.id.to_string(),
         badge: if automation.definition.enabled { ("good", "On") } else { ("muted", "Off") },
         title: automation.definition.name,
-        detail: automation.sentence,
+        detail: automation.sentence.into(),
         at: automation.updated_at,
     });
     let endpoints = endpoints.map(|endpoint| SearchHit {
         id: endpoint.id.to_string(),
         badge: if endpoint.enabled { ("good", "On") } else { ("muted", "Off") },
-        detail: format!("{}. {}", endpoint.title(), endpoint.team_name.as_deref().unwrap_or("No team")),
+        detail: format!("{}. {}", endpoint.title(), endpoint.team_name.as_deref().unwrap_or("No team"))
+            .into(),
         title: endpoint.name,
         at: endpoint.created_at,
     });
@@ -53,7 +55,11 @@ fn groups(
         SearchHit {
             id: delivery.id.to_string(),
             badge: delivery.badge(),
-            detail: format!("{}. {}", delivery.owner_name, status.map_or("", |status| &status.reason)),
+            detail: sentence![
+                &delivery.owner_name,
+                ". ",
+                status.map(|status| status.reason.clone()).unwrap_or_default()
+            ],
             title: delivery.summary,
             at: delivery.received_at,
         }
@@ -62,14 +68,14 @@ fn groups(
         id: decision.id.to_string(),
         badge: decision.outcome.badge(),
         title: decision.summary,
-        detail: format!("{}. {}", decision.automation_name, decision.reason),
+        detail: sentence![decision.automation_name, ". ", decision.reason],
         at: decision.created_at,
     });
     let runs = runs.map(|run| SearchHit {
         id: run.id.to_string(),
         badge: run.status.badge(),
         title: run.summary,
-        detail: format!("{}. Ticket {}", run.automation_name, run.ticket_id),
+        detail: format!("{}. Ticket {}", run.automation_name, run.ticket_id).into(),
         at: run.created_at,
     });
     let kinds = [

@@ -103,7 +103,7 @@ fn a_rotation_that_is_interrupted_stops_the_server_until_it_is_run_again() {
 
     // Before its commit, with every secret already written.
     database.execute("CREATE UNIQUE INDEX fault ON audit ((entity = 'Key')) WHERE entity = 'Key'");
-    database.execute("INSERT INTO audit VALUES ('aud_1', '', '', 'Key', '', '', '{}', 0)");
+    database.execute("INSERT INTO audit (id, actor, action, entity, entity_id, name, detail, created_at) VALUES ('aud_1', '', '', 'Key', '', '', '{}', 0)");
     fails(&mut rotate(&database), "fault");
     database.execute("DROP INDEX fault");
     assert_eq!(opened_by(&old, &database), secrets);

@@ -65,8 +65,9 @@ impl Feed {
         runs
     }
 
+    /// The event and the entity of each run, which its summary has before the mark of the change.
     fn fired(&self) -> Value {
-        column(&self.runs().into(), "summary")
+        Value::from_iter(self.runs().iter().map(|run| text(&run["summary"]).rsplit_once(" (").unwrap().0))
     }
 
     fn notes(&self) -> Value {

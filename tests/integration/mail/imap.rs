@@ -30,7 +30,7 @@ fn the_first_poll_starts_nothing_and_new_mail_is_decoded_once_and_left_unread() 
     );
     (0..3).for_each(|_| app.poll_after(INTERVAL));
 
-    assert_eq!(app.decisions()[0]["summary"], "Mail from joerg@example.com: Verträge 2027");
+    assert_mentions(&app.decisions()[0]["summary"], "Mail from joerg@example.com: Verträge 2027 (");
     assert_mentions(&app.only_run()["inputs"]["description"], "«Grüße, 5 € & mehr»");
     assert_eq!(
         (app.last_delivery()["body"]["fromName"].clone(), app.database.rows("deliveries")),
@@ -138,7 +138,7 @@ fn an_empty_folder_a_broken_message_and_a_huge_one_hold_nothing_up() {
     server.deliver("INBOX", &huge_letter());
     app.poll_after(INTERVAL);
 
-    assert_eq!(app.decisions()[1]["summary"], "Mail from no sender: (no subject)");
+    assert_mentions(&app.decisions()[1]["summary"], "Mail from no sender: (no subject) (");
     let body = app.last_delivery()["body"].clone();
     assert_eq!((&body["text"], &body["truncated"]), (&json!("All of them."), &json!(true)));
 }

@@ -142,7 +142,7 @@ fn change_automations(audit: &mut Auditor<'_>) {
     app.webhook(&template);
     audit.reads("created the webhook of the template “Ask”");
     let repository = app.repository();
-    audit.reads(&format!("registered the repository {REPOSITORY} for My team"));
+    audit.reads(&format!("shared the repository {REPOSITORY} with Partners"));
     let automation = app.on_failure(&repository, json!({ "name": "Triage" }));
     audit.reads(&format!("created the automation “Triage” for {REPOSITORY}"));
     let edit = format!("PATCH automations/events/{automation}");

@@ -123,7 +123,7 @@ impl Source for DataChange {
 
     fn summary(change: &Change) -> String {
         match &change.entity {
-            Some(entity) => format!("{} {}", change.event, short_key(entity)),
+            Some(entity) => format!("{} {} ({})", change.event, short_key(entity), mark(&change.id)),
             None => format!("{} ({})", change.event, mark(&change.id)),
         }
     }
