@@ -81,8 +81,9 @@ const requests = new WeakMap();
 document.addEventListener("htmx:beforeSend", ({ target, detail }) => {
   const draft = draftAt(target);
   if (!draft || detail.requestConfig.verb !== "post") return;
-  keep(draft);
   const submitter = detail.requestConfig.triggeringEvent?.submitter;
+  // A save in another tab, or a sign-out, may have removed the draft.
+  if (submitter) keep(draft);
   requests.set(detail.xhr, { draft, submitter, revision: draft.form.elements.revision?.value });
 });
 

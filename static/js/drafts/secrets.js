@@ -1,7 +1,7 @@
 // Decides what a draft leaves out. Where a text may be a secret, it is treated as one.
 
 const SECRET_NAME =
-  /secret|passw|(api|access|private|signing).?key|(token|pwd|passphrase|credentials?|auth|authorization|cookie|signature|dsn|[-_](key|pat|pass))[-_]?\d*$/i;
+  /secret|passw|(api|access|private|signing).?key|(token|pwd|passphrase|credentials?|auth|authorization|cookie|signature|dsn|[-_](key|pat|pass))([-_\d]|$)/i;
 const HARMLESS_HEADER = /^(accept|content-|user-agent$|cache-control$)|-version$/i;
 const ONLY_PLACEHOLDERS = /^\s*((bearer|basic|token)\s+)?(\{\{[^{}]*\}\}[\s:]*)+$/i;
 
@@ -10,7 +10,7 @@ const SHAPES = [
   /()-----BEGIN [A-Z ]*PRIVATE KEY[^]*?(?:-----END [A-Z ]*-----|$)/g,
   /()\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|sk-|[sr]k_(?:live|test)_|whsec_|sg_|AKIA|AIza|ATATT|eyJ)[\w.+/=-]{8,}/g,
   /(\b(?:bearer|basic) +)(?=[a-z]*[\d_=+/])[\w.~+/=-]{6,}/gi,
-  /(:\/\/)(?!\{\{)[^\s/@]+@/g,
+  /(:\/\/)(?!\{\{|git@)[^\s/@]+@/g,
   /(hooks\.slack\.com\/\w+\/|\/api\/webhooks\/)[\w/-]+/g,
   /((?:secret|password|token|api[-_]?key|_key|authorization)"\s*:\s*")(?!(?:\w+ )?\{\{)(?:[^"\\]|\\.)+/gi,
   /((?:secret|passw(?:or)?d|token|api[-_]?key|_key|[?&](?:key|sig|signature|code))=["']?)(?!\{\{)[^\s&"']+/gi,

@@ -278,4 +278,6 @@ fn a_draft_has_a_life_and_a_size_and_an_arrow_key_saves_no_role() {
     );
     browser.sees(".draft-notice", "save it before you leave");
     assert_no_draft(&browser);
+    browser.fill("name", "Short");
+    assert!(stored(&browser).contains("Short") && !browser.text("main").contains("before you leave"));
 }

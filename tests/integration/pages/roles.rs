@@ -40,6 +40,18 @@ fn adding_a_lead_again_leaves_them_a_lead() {
 }
 
 #[test]
+fn a_form_that_is_only_redrawn_gives_no_role() {
+    let app = TestApp::start();
+    let (tab, team) = (Tab::of(&app, &app.cast.lead.email), format!("/teams/{}", app.cast.team));
+    let form = tab.open(&team).form(&format!("{team}/members")).set("email", &app.cast.outsider.email);
+
+    let page = Page::of(&tab.submit(&form.set("redraw", "true")), 422);
+
+    assert_eq!(page.attributes("[name=email]", "value"), [app.cast.outsider.email.as_str()]);
+    assert_eq!(role(&app, &app.cast.outsider.id), Value::Null);
+}
+
+#[test]
 fn losing_ones_own_role_or_the_last_lead_is_confirmed_as_things_stand() {
     let app = TestApp::start();
     let (team, lead, member) = (format!("/teams/{}", app.cast.team), &app.cast.lead, &app.cast.member);

@@ -18,6 +18,23 @@ fn signing_in_leads_to_the_page_that_was_asked_for() {
 }
 
 #[test]
+fn a_form_sent_after_the_sign_in_ended_leads_back_to_its_page() {
+    let app = TestApp::start();
+    let team = format!("/teams/{}", app.cast.team);
+    let form = Tab::of(&app, "lead@example.com").open(&team).form(&team);
+    let tab = Tab::new(&app);
+    let sent_from =
+        |page: &str| tab.send(&tab.posting(&form).header("referer", format!("{}{page}", app.url)));
+
+    assert_eq!(
+        destination(&sent_from(&format!("{team}?a=1"))),
+        format!("/login?next=%2Fteams%2F{}%3Fa%3D1", app.cast.team)
+    );
+    // No link opens the page that answered another form.
+    assert_eq!(destination(&sent_from(&format!("{team}/members"))), "/login");
+}
+
+#[test]
 fn a_wrong_password_and_an_unknown_address_read_the_same() {
     let app = TestApp::start();
     let tab = Tab::new(&app);

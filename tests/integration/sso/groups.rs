@@ -2,7 +2,7 @@
 
 use super::provider::Provider;
 use super::{SETTINGS, person, user};
-use crate::pages::tab::Tab;
+use crate::pages::tab::{Page, Tab};
 use crate::support::*;
 
 fn roles(gate: &Gate, name: &str) -> Vec<String> {
@@ -64,4 +64,27 @@ fn there_is_always_an_admin_who_can_get_in() {
     provider.sign_in(&Tab::new(&app), &person("kim", &["root"])).is(303);
     provider.sign_in(&Tab::new(&app), &person("lead", &[])).is(303);
     assert_eq!(app.lead().get("/api/v1/me").is(200)["admin"], false);
+}
+
+#[test]
+#[ignore = "needs Node and oidc-provider"]
+fn a_group_demotes_no_lead_and_giving_up_a_groups_role_is_confirmed() {
+    let app = TestApp::start();
+    let (provider, tab) = (Provider::start(&app), Tab::new(&app));
+    let rules = json!([
+        { "group": "root", "role": "ADMIN" },
+        { "group": "root", "role": "MEMBER", "teamId": app.cast.team },
+    ]);
+    app.admin().put(SETTINGS, provider.settings(rules)).is(200);
+    provider.sign_in(&tab, &person("lead", &["root"])).is(303);
+    let me = || app.lead().get("/api/v1/me").is(200);
+    assert_eq!(me()["teams"][0]["role"], "LEAD");
+
+    let turning_off = tab.open("/admin/single-sign-on").form("/admin/single-sign-on/disconnect");
+    let asked = Page::of(&tab.submit(&turning_off), 409);
+    assert!(asked.text("#warning").contains("stop being an admin"));
+    assert_eq!(me()["admin"], true);
+
+    tab.submit(&asked.form_in("form")).is(303);
+    assert_eq!(me()["admin"], false);
 }
