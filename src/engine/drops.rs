@@ -10,6 +10,7 @@ use crate::domain::guards::{DecisionCause, GuardInput};
 use crate::domain::sources::SourceKind;
 use crate::outbox::alerts::{AlertSubject, CountedAlert};
 use crate::outbox::limit_alerts::is_of_waiting_for_cap;
+use crate::policy::bodies::keeps_no_bodies;
 use crate::store::QueryResult;
 use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::decisions::Decision;
@@ -149,7 +150,13 @@ fn add(
         Alert::retire(conn, &key)?;
     }
     let count = stored.as_ref().map_or(0, |alert| alert.count) + drops.count;
-    about.dropping(kind, key, count, &drops.latest_limit).save_counted(conn, catalog, now, stored, count)
+    about
+        .dropping(can_replay(catalog, about), kind, key, count, &drops.latest_limit)
+        .save_counted(conn, catalog, now, stored, count)
+}
+
+fn can_replay(catalog: &Catalog, about: AlertSubject<'_>) -> bool {
+    !catalog.automations.get(about.id).is_some_and(|automation| keeps_no_bodies(catalog, automation))
 }
 
 /// Lowers the count of the alert that counted each event, and ends an alert that has none left.
@@ -182,7 +189,8 @@ fn subtract(
     for (index, (fewer, limit)) in lowered {
         let (stored, count) = (open[index].clone(), open[index].count - fewer);
         if count > 0 {
-            let alert = about.dropping(stored.kind, stored.key.clone(), count, limit);
+            let alert =
+                about.dropping(can_replay(catalog, about), stored.kind, stored.key.clone(), count, limit);
             alert.save_counted(conn, catalog, now, Some(stored), count)?;
         } else {
             Alert::dismiss(conn, &stored.key)?;

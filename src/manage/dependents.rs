@@ -72,7 +72,8 @@ pub(super) fn warning(dependents: &[Dependent]) -> Option<String> {
     if dependents.len() > MAX_NAMED {
         lines.push(format!("• And {} more.", dependents.len() - MAX_NAMED));
     }
-    (!lines.is_empty()).then(|| format!("This change breaks what depends on it:\n{}", lines.join("\n")))
+    (!lines.is_empty())
+        .then(|| format!("This change breaks what depends on it. Afterwards:\n{}", lines.join("\n")))
 }
 
 /// What would break if the command were renamed or deleted.
@@ -193,5 +194,5 @@ fn harm_to_template(before: &Catalog, after: &Catalog, template: &Template) -> O
 }
 
 fn in_step(id: &str, reason: &str) -> String {
-    format!("In the step `{id}`: {}.", reason.trim_end_matches('.'))
+    format!("In the step “{id}”: {}.", reason.trim_end_matches('.'))
 }

@@ -23,7 +23,7 @@ fn are_waiting(count: i64) -> String {
 
 impl<'a> AlertSubject<'a> {
     /// A `DROPPED`, `DAILY_CAP` or `BUDGET` alert. The automation's page offers the fix.
-    pub fn dropping(self, kind: AlertKind, key: Key, count: i64, limit: &str) -> NewAlert {
+    pub fn dropping(self, can_replay: bool, kind: AlertKind, key: Key, count: i64, limit: &str) -> NewAlert {
         let (events, name) = (counted(count, "event"), self.name);
         let (text, found) = match kind {
             AlertKind::DailyCap => (
@@ -40,10 +40,14 @@ impl<'a> AlertSubject<'a> {
             _ => (format!("{name} has dropped {events}."), format!("The latest was stopped by {limit}.")),
         };
         let fix = match kind {
-            AlertKind::Budget => "Raise the budget, then replay what was dropped.",
-            _ => "Change the limit or let events wait their turn, then replay what was dropped.",
+            AlertKind::Budget => "Raise the budget",
+            _ => "Change the limit or let events wait their turn",
         };
-        let notice = Notice { text, details: format!("{found} {fix}"), path: self.page() };
+        let then = match can_replay {
+            true => "replay what was dropped",
+            false => "have what was dropped sent again, since its bodies are not kept",
+        };
+        let notice = Notice { text, details: format!("{found} {fix}, then {then}."), path: self.page() };
         NewAlert { team_id: self.team.cloned(), kind, key, notice }
     }
 

@@ -124,7 +124,7 @@ impl Foresight for Knowledge<'_> {
 }
 
 fn cannot_finish(FailingStep { id, reason }: &FailingStep) -> Problem {
-    Code::CannotFinish.because(format!("The step `{id}` would fail: {}.", reason.trim_end_matches('.')))
+    Code::CannotFinish.because(format!("The step “{id}” would fail: {}.", reason.trim_end_matches('.')))
 }
 
 /// What the run for this event starts with, unless it is known that the run could not finish or would do nothing.
@@ -213,13 +213,13 @@ impl Readiness {
         readiness.faulty_steps.clone_from(failing);
         for FailingStep { id, reason } in failing.iter().filter(|step| Some(*step) != fatal.as_ref()) {
             let reason = reason.trim_end_matches('.');
-            readiness.risks.push(format!("The step `{id}` fails if a run gets to it: {reason}."));
+            readiness.risks.push(format!("The step “{id}” fails if a run gets to it: {reason}."));
         }
         for (_, step) in version.steps.with_tools() {
             if failing.iter().all(|other| other.id != step.id)
                 && let Err(invalid) = grants.check_step(step, &Value::Object(automation.inputs.0.clone()))
             {
-                readiness.risks.push(format!("In the step `{}`, {}.", step.id, invalid.message));
+                readiness.risks.push(format!("In the step “{}”, {}.", step.id, invalid.message));
                 readiness.faulty_steps.push(FailingStep { id: step.id.clone(), reason: invalid.message });
             }
         }

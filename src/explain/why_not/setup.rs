@@ -10,7 +10,7 @@ use crate::explain::prelude::*;
 use crate::manage::automations;
 use crate::outbox::alerts::AlertSubject;
 use crate::policy::settings::Settings;
-use crate::policy::{launch, pauses};
+use crate::policy::{bodies, launch, pauses};
 use crate::store::catalog::Catalog;
 use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::{holds, polls, spend};
@@ -127,14 +127,15 @@ fn unpaused(catalog: &Catalog, automation: &Automation) -> Check {
 
 fn startable(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check> {
     let edit = page(&automation.id, "/edit");
+    let fix = match bodies::keeps_no_bodies(tx.catalog, automation) {
+        true => {
+            "Mend that, or choose another template. Bodies are not kept, so what it missed must be sent again."
+        }
+        false => "Mend that, or choose another template. Events are kept, and can be taken again then.",
+    };
     let automations::Faults { obstacle, risks } = automations::faults(tx, automation);
     Ok(match obstacle {
-        Some(obstacle) => CheckCause::CannotStart
-            .found(
-                obstacle,
-                "Mend that, or choose another template. Events are kept, and can be taken again then.",
-            )
-            .fixed_at("Edit", edit),
+        Some(obstacle) => CheckCause::CannotStart.found(obstacle, fix).fixed_at("Edit", edit),
         None if risks.is_empty() => Check::fine("The template is active, and its inputs and grants fit."),
         None => CheckCause::SetUp
             .found(risks.join(" "), "Runs start, but some may not do all their work until this is mended.")

@@ -58,7 +58,7 @@ fn a_verified_call_to_what_is_off_is_logged_and_a_replay_starts_its_one_run() {
 #[test]
 fn a_disabled_trigger_answers_as_no_trigger_does_and_logs_no_stranger() {
     let app = TestApp::start();
-    let trigger = app.trigger(&app.service(json!({})), json!({ "source": "slack" }));
+    let trigger = app.trigger(&app.service(json!({})), json!({ "source": "slack", "filter": { "type": "command", "name": "/ask" }, "secret": "issued-by-slack" }));
     app.change_automation(text(&trigger.view["automationId"]), json!({ "enabled": false }));
     let mut nowhere = trigger.clone();
     nowhere.url = trigger.url.replace(&trigger.id, "trg_0000000000000000");

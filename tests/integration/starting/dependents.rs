@@ -80,13 +80,17 @@ fn a_form_asks_first_and_again_if_more_has_come_to_depend_on_it() {
 }
 
 #[test]
-fn a_plan_names_what_pruning_a_template_would_break() {
+fn a_plan_names_what_withdrawing_a_command_would_break() {
     let app = TestApp::start();
-    app.doing(json!([note("note", "Hello")]), json!({ "name": "Deploy the shop" }));
+    let step = app.script("true", json!({}));
+    app.doing(json!([step]), json!({ "name": "Deploy the shop" }));
     let shell = Shell::new(&app.database);
-    shell.write("templates.yaml", "templates: []\n");
+    shell.write(
+        "commands.yaml",
+        format!("commands:\n  - name: {}\n    argv: [/bin/true]\n    teams: []\n", text(&step["command"])),
+    );
 
-    let plan = shell.ok("plan --prune templates.yaml");
+    let plan = shell.ok("plan commands.yaml");
 
     assert!(
         plan.contains("These depend on what would be changed:\n    The automation “Deploy the shop”"),
