@@ -114,6 +114,15 @@ impl MailQuery {
         }
     }
 
+    /// What a message needs under this operator, if it is to hold by the first term of each group.
+    pub fn wanted(&self, operator: &str) -> Vec<&str> {
+        let terms = self.0.iter().filter_map(|group| group.first());
+        terms
+            .filter(|term| !term.negated && term.operator == operator)
+            .map(|term| term.value.as_str())
+            .collect()
+    }
+
     /// `member` gives a member of the decoded message.
     pub fn check(&self, member: impl Fn(&str) -> Value) -> Vec<Clause> {
         let clause = |group: &Vec<QueryTerm>| {

@@ -11,7 +11,7 @@ use crate::domain::selection::Selection;
 use crate::domain::sentence::{Part, Sentence, sentence};
 use crate::domain::sources::sample::{Judgement, Specimen, TriedEvent};
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
-use crate::domain::text::join_list;
+use crate::domain::text::{join_list, plain};
 use crate::domain::trace::TraceResult;
 use crate::engine::receivers::UnsentCalls;
 use crate::engine::{DeliveredEvent, DeliveryContent, DeliveryTarget, Fate, Foreseen, rehearse, rivals};
@@ -170,7 +170,8 @@ impl Trial<'_> {
         };
         let tried = TriedEvent { readings: &readings, twin, now: tx.now };
         let Judgement { selects, clauses, unknown } = self.judge(self.automation, tried);
-        let mut result = TesterResult::new(TestVerdict::WouldNotStart, &first.facts.summary(), "");
+        let summary = if twin.is_some() { sample_summary(first) } else { first.facts.summary() };
+        let mut result = TesterResult::new(TestVerdict::WouldNotStart, &summary, "");
         (result.matches, result.clauses) = (selects, clauses);
         if let Some(why) = self.withheld(catalog, first) {
             return Ok(TesterResult { reason: format!("It would never arrive: {why}.").into(), ..result });
@@ -421,6 +422,17 @@ impl Trial<'_> {
         unknown.sort();
         unknown.dedup();
         unknown
+    }
+}
+
+/// The ledger tells these sources' events apart by an id or by their body, which in a sample mean nothing.
+fn sample_summary(Occurrence { facts, payload }: &Occurrence) -> String {
+    match facts.source() {
+        SourceKind::Inbound | SourceKind::DataChange => {
+            plain(&facts.placeholder_keys(payload.json())["event"])
+        }
+        SourceKind::GenericTrigger | SourceKind::TemplateWebhook | SourceKind::Hook => "A call".to_owned(),
+        _ => facts.summary(),
     }
 }
 

@@ -3,6 +3,7 @@
 use super::{is, tried};
 use crate::pages::tab::{Page, Tab};
 use crate::support::github::FakeGithub;
+use crate::support::mail_api::MailApi;
 use crate::support::*;
 
 fn verdict(app: &Gate, automation: &str, facts: Value) -> Value {
@@ -110,6 +111,27 @@ fn every_presets_sample_has_the_type_and_knows_nothing_else() {
     assert_eq!(verdict(&app, &automation, json!({})), "CANNOT_TELL");
     let request = json!({ "headers": { "X-Stage": "live" }, "body": {} });
     assert_eq!(tried(&app, &automation, json!({ "payload": request }))["verdict"], "WOULD_START");
+}
+
+#[test]
+fn a_blank_message_is_one_that_the_query_selects() {
+    let app = TestApp::start();
+    let inbox = MailApi::start("gmail", &app.clock);
+    let mailbox = with(
+        inbox.account(),
+        json!({ "name": "Desk", "teamIds": [app.cast.team], "refreshToken": "refresh-0" }),
+    );
+    let mailbox = id(&app.admin().post("/api/v1/mailboxes", mailbox).is(201));
+    for (query, expected) in [
+        ("from:bank.example to:desk@ cc:@example.org subject:\"signed copy\" urgent -draft", "WOULD_START"),
+        ("filename:*.pdf has:attachment", "WOULD_START"),
+        ("label:invoices", "CANNOT_TELL"),
+    ] {
+        let filters = json!({ "mailboxId": mailbox, "query": query });
+        let automation =
+            app.automation(json!({ "teamId": app.cast.team, "source": "mail.received", "filters": filters }));
+        assert_eq!(verdict(&app, &automation, json!({})), expected, "{query}");
+    }
 }
 
 #[test]
