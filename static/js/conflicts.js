@@ -95,7 +95,10 @@ async function offerMerge(button) {
     const isRowList = (group) => [form, current].some((side) => field(side, CSS.escape(group))?.type === "hidden");
     const { taken, overlap } = compare(first, mine, theirs, isRowList);
     button.hidden = taken.length === 0;
-    button.textContent = overlap.length ? "Save mine and keep their other changes" : "Save both changes";
+    // A secret that they stored is not in their form, so one that is typed here may replace it.
+    const keepsAll = overlap.length === 0 && ![...form.querySelectorAll("[type=password]")].some((secret) => secret.value);
+    button.textContent = keepsAll ? "Save both changes" : "Save mine and keep their other changes";
+    button.classList.toggle("button-primary", keepsAll);
     const note = form.querySelector("[data-overlap]");
     note.hidden = overlap.length === 0;
     note.textContent = `You both changed ${new Intl.ListFormat("en").format(overlap.map((group) => labelOf(form, group)))}.`;

@@ -1,9 +1,12 @@
 //! What a person sees when their save would undo a later change.
 
 use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
 
 use super::markup::FilledForm;
 use super::{FormVisit, RESEND};
+use crate::domain::audit::AuditKind;
+use crate::manage::AuditView;
 use crate::manage::revisions::{Conflict, REVISION};
 use crate::pages::prelude::*;
 use crate::pages::request::page_with;
@@ -47,12 +50,19 @@ impl<'a> ConflictPanel<'a> {
     }
 }
 
+/// The page that compares a template's new version with the one before, since the audit log holds no steps.
+fn comparison(change: &AuditView) -> Option<String> {
+    let [before, after] = ["before", "after"].map(|side| change.detail[side]["version"].as_i64());
+    let query = format!("version={}&against={}", after?, before?);
+    (change.entity == AuditKind::WorkflowTemplate).then(|| format!("/templates/{}?{query}", change.entity_id))
+}
+
 /// The answer to a button or a switch, where nothing was typed that could be kept.
-pub fn alone(visit: &FormVisit, conflict: &Conflict, is_partial: bool) -> Reply {
+pub fn alone(visit: &FormVisit, conflict: &Conflict, status: StatusCode, is_partial: bool) -> Reply {
     let current = &visit.drawn_on;
     let panel =
         ConflictPanel { conflict, current, pressed: None, has_lost_secret: false, is_toast: is_partial };
-    let mut response = HttpResponse::Conflict();
+    let mut response = HttpResponse::build(status);
     if !is_partial {
         return page_with(&mut response, ConflictPage { panel });
     }

@@ -7,7 +7,7 @@ mod repeats;
 
 use actix_web::body::{self, BoxBody, MessageBody};
 use actix_web::dev::{ServiceRequest, ServiceResponse};
-use actix_web::http::{StatusCode, header};
+use actix_web::http::header;
 use actix_web::middleware::Next;
 use actix_web::{HttpMessage, HttpRequest, HttpResponse};
 
@@ -99,23 +99,22 @@ impl FormVisit {
                 return Ok(answer);
             }
         }
-        let conflict = self.caller.revisions.conflict();
+        let (conflict, status) = (self.caller.revisions.conflict(), response.status());
         let kind = response.headers().get(header::CONTENT_TYPE);
         if !kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
             return match &conflict {
-                Some(conflict) => conflict::alone(self, conflict, is_partial(request)),
+                Some(conflict) => conflict::alone(self, conflict, status, is_partial(request)),
                 None => Ok(response),
             };
         }
-        let (mut head, page) = response.into_parts();
+        let (head, page) = response.into_parts();
         let page = body::to_bytes(page).await.map_err(undrawn)?;
         let (page, mut panel) = (String::from_utf8_lossy(&page), None);
         if let Some(conflict) = &conflict {
             let Some(form) = markup::find_filled(&page, request.path()).map_err(undrawn)? else {
-                return conflict::alone(self, conflict, is_partial(request));
+                return conflict::alone(self, conflict, status, is_partial(request));
             };
             panel = Some((form.index, render(&ConflictPanel::inside(self, conflict, &form))?));
-            *head.status_mut() = StatusCode::CONFLICT;
         }
         let address = head.headers().get("hx-replace-url").and_then(|address| address.to_str().ok());
         let [fresh, redrawn] = self.hidden_fields(address.unwrap_or(&self.drawn_on))?;

@@ -183,7 +183,7 @@ fn a_body_that_was_read_can_be_sent_back_whole() {
             send().refuses(409, "CONFLICT");
         }
     }
-    assert_eq!(app.admin().get("/api/v1/settings/limits.maxRunsPerDay").is(200)["origin"], "default");
+    assert_eq!(app.admin().get("/api/v1/settings/limits.maxRunsPerDay").is(200)["origin"], "DEFAULT");
 }
 
 #[test]

@@ -27,6 +27,7 @@ const EDITING: &str = "
 /organizations/<organization> . name Theirs Mine
 /teams/<team> . name Theirs Mine
 /teams/<team>/grants . channels #theirs #mine
+/admin/settings /admin/settings/github.accessGate value enforce off
 ";
 
 #[test]
@@ -73,7 +74,7 @@ fn every_stale_form_is_kept_as_typed_until_its_owner_chooses_to_replace_the_othe
             [Some(row[4]), stale.value("revision")],
             "{action}"
         );
-        assert_eq!(page.texts(".notice-error"), [""; 0], "{action}");
+        assert_eq!(page.texts("main .notice-error, [role=status] .badge.tone-good"), [""; 0], "{action}");
 
         // Neither the second click of a double click nor Enter gets past it.
         conflict(&mine, &kept, LEAD);
@@ -105,7 +106,8 @@ fn the_editors_keep_their_revision_through_redraws_and_refusals() {
 
     let redrawn = Page::of(&tab.submit(&template_form.set("redraw", "true")), 200).form(&of_template);
     let refused = Page::of(&tab.submit(&redrawn.set("name", "").set("do", "save")), 422).form(&of_template);
-    conflict(&tab, &refused.set("name", "Mine").set("do", "save"), LEAD);
+    let page = conflict(&tab, &refused.set("name", "Mine").set("do", "save"), LEAD);
+    assert!(tab.get(&page.attributes(".conflict-changes a", "href")[0]).text.contains("Theirs"));
 
     // This button changes a setting, and does not save the form.
     let enabling = automation_form.set("enable", "workflow.inboundEventsEnabled");

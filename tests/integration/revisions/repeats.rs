@@ -44,6 +44,6 @@ fn of_different_saves_that_race_from_one_form_one_is_made() {
     let mut statuses = Vec::from_iter(send_together((0..4).map(save)).iter().map(|reply| reply.status));
 
     statuses.sort();
-    assert_eq!(statuses, [303, 409, 409, 409]);
+    assert_eq!(statuses, [303, 422, 422, 422]);
     assert_eq!(app.lead().get(&format!("/api/v1/automations/events/{automation}")).is(200)["revision"], 2);
 }
