@@ -1,5 +1,6 @@
 //! Reading the delivery log. Members see traces; headers and bodies are for those who manage the owner.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::overtaken::{Finder, OvertakenEvent};
@@ -13,7 +14,7 @@ use crate::domain::payload::Payload;
 use crate::domain::selection::Selection;
 use crate::domain::sources::jira;
 use crate::domain::status::{self, EventStatus};
-use crate::domain::trace::{TraceEntry, TraceResult};
+use crate::domain::trace::{EventKey, TraceEntry, TraceResult};
 use crate::engine::{DeliveryTarget, Replay, recording};
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter, LoggedDelivery};
 use crate::store::models::Owner;
@@ -58,6 +59,9 @@ pub struct DeliveryView {
     /// Whether the reader may create an automation from it.
     #[serde(skip)]
     pub can_automate: bool,
+    /// What each event is about. Lists leave it out.
+    #[serde(skip)]
+    pub event_summaries: HashMap<EventKey, String>,
 }
 
 impl DeliveryView {
@@ -145,6 +149,7 @@ fn view(tx: &Transaction<'_>, delivery: Delivery, statuses: Vec<EventStatus>) ->
         cannot_replay_because: None,
         overtaken: Vec::new(),
         can_automate: false,
+        event_summaries: HashMap::new(),
     }
 }
 
@@ -222,6 +227,15 @@ pub(crate) fn find(tx: &mut Transaction<'_>, id: &DeliveryId, wanted: Access) ->
     Ok(logged)
 }
 
+fn event_summaries(logged: &LoggedDelivery) -> HashMap<EventKey, String> {
+    let events = logged.events.as_deref().and_then(recording::facts).unwrap_or_default();
+    let keys = EventKey::each(events.iter().map(|(id, _)| id.as_deref()));
+    keys.into_iter()
+        .zip(events)
+        .filter_map(|(key, (_, facts))| Some((key, facts.first()?.summary())))
+        .collect()
+}
+
 pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
     caller.read(move |tx| {
         let logged = find(tx, &id, Access::Read)?;
@@ -234,6 +248,7 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
                 Some(replay) => Finder::default().in_replay(tx, &replay)?,
                 None => Vec::new(),
             };
+        let event_summaries = event_summaries(&logged);
         let LoggedDelivery { mut delivery, body: packed, .. } = logged;
         let statuses = statuses::of(tx, std::slice::from_mut(&mut delivery), None)?.concat();
         let manages = team_access(tx, &delivery) == Access::Manage;
@@ -251,6 +266,7 @@ pub fn get(caller: &Caller, id: DeliveryId) -> TxFuture<'_, DeliveryView> {
             cannot_replay_because,
             overtaken,
             can_automate: manages && is_open,
+            event_summaries,
             ..view(tx, delivery, statuses)
         })
     })

@@ -140,14 +140,14 @@ impl TraceRow {
         checks.retain(|(_, clauses)| !clauses.is_empty());
         checks
     }
+}
 
-    /// Names the event within a group. Events that have no id or share one are numbered.
-    fn event_name(&self) -> String {
-        match (&self.status.event.id, self.status.event.nth) {
-            (Some(id), 0) => id.clone(),
-            (Some(id), nth) => format!("{id} ({})", nth + 1),
-            (None, nth) => format!("Event {}", nth + 1),
-        }
+impl DeliveryPage {
+    /// Names an event within a group by what it is about, else by its id or its number.
+    fn event_name(&self, status: &EventStatus) -> String {
+        let event = &status.event;
+        let named = self.delivery.event_summaries.get(event).or(event.id.as_ref());
+        named.cloned().unwrap_or_else(|| format!("Event {}", event.nth + 1))
     }
 }
 

@@ -153,6 +153,8 @@ fn each_event_of_a_group_has_its_own_and_the_answer_leads_with_the_furthest() {
     let page =
         Tab::of(&app, "member@example.com").open(&format!("/deliveries/{}", text(&answer["deliveryId"])));
     assert_eq!(page.texts("h1 .badge"), ["1 started", "1 cooldown", "1 duplicate", "2 filtered"]);
+    assert_eq!(page.attributes("#path .tag", "title"), ["4", "2", "1", "3", "3"]);
+    assert!(page.texts("#path .tag")[4].starts_with('d'));
 
     app.change_automation(
         &automation,
