@@ -33,7 +33,7 @@ pub fn select<'a>(
     readings: &'a [Occurrence],
     now: Timestamp,
 ) -> Selection<'a> {
-    let (mut missed, mut of_other_kinds) = (Vec::new(), Vec::new());
+    let mut missed = Vec::new();
     for when in whens {
         let Some(occurrence) = readings.iter().find(|reading| reading.facts.source() == when.source()) else {
             continue;
@@ -50,7 +50,8 @@ pub fn select<'a>(
         };
         let scope = Scope::of_occurrence(&keys, payload, now);
         let mut clauses = when.check(&occurrence.facts, &scope).unwrap_or_default();
-        let mut holds = clauses.iter().all(|clause| clause.holds);
+        let failed_filters = clauses.iter().filter(|clause| !clause.holds).count();
+        let mut holds = failed_filters == 0;
         if let Some(condition) = condition.filter(|_| holds) {
             let evaluation = condition.evaluate(&Scope {
                 payload: if reads_body { occurrence.payload.json() } else { payload },
@@ -62,12 +63,9 @@ pub fn select<'a>(
         if holds {
             return Selection { chosen: Some((when, occurrence)), clauses };
         }
-        match when.other_kind(&occurrence.facts) {
-            Some(_) => of_other_kinds.extend(clauses),
-            None => missed.extend(clauses),
-        }
+        missed.push(((when.other_kind(&occurrence.facts).is_some(), failed_filters), clauses));
     }
-    // The when that listens for this kind of event has the reason, so its clauses come first.
-    missed.extend(of_other_kinds);
-    Selection { chosen: None, clauses: missed }
+    // The when that came closest has the reason, so its clauses come first.
+    missed.sort_by_key(|(distance, _)| *distance);
+    Selection { chosen: None, clauses: missed.into_iter().flat_map(|(_, clauses)| clauses).collect() }
 }

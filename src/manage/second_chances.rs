@@ -114,7 +114,13 @@ fn load(
     Ok(match events.first().filter(|_| *bytes_left > 0) {
         None => Err(Outlook::NotTried),
         Some(EventRef::Decided(id)) => {
-            let decision = decisions::find(tx, id)?;
+            let decision = match decisions::find(tx, id) {
+                // A reader may see a delivery and not the decision that it led to.
+                Err(problem) if problem.code == Code::NotFound => {
+                    return Ok(Err(refused("Only the team that owns its decision can take it.".to_owned())));
+                }
+                found => found?,
+            };
             if !Decision::has_payload(tx.conn, id)? {
                 return Ok(Err(Outlook::NoBody));
             }
@@ -138,7 +144,7 @@ fn load(
     })
 }
 
-/// One outlook for each event, in order. The caller must be able to read them all.
+/// One outlook for each event, in order.
 pub(crate) fn foresee(
     tx: &mut Transaction<'_>,
     automation: &Automation,

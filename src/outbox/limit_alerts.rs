@@ -41,7 +41,7 @@ impl<'a> AlertSubject<'a> {
         };
         let fix = match kind {
             AlertKind::Budget => "Raise the budget",
-            _ => "Change the limit or let events wait their turn",
+            _ => "If that limit is still in the way, change it or let events wait their turn",
         };
         let then = match can_replay {
             true => "replay what was dropped",

@@ -17,6 +17,8 @@ pub(super) const SHADOWED: &str =
 pub(super) const DUPLICATE: &str =
     "Nothing is decided twice. If it is a new event, have the sender give it a new id.";
 
+const EARLIER: &str = " What stopped it earlier: ";
+
 /// What became of the event, and what stands in its way now.
 pub(super) fn of_event(automation: &Automation, event: &Event) -> Check {
     if event.fate.has_started() {
@@ -52,7 +54,9 @@ pub(super) fn of_event(automation: &Automation, event: &Event) -> Check {
 }
 
 fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &Prospect) -> Check {
-    let now = |reason: Sentence| sentence![&past.finding, " As things are now: ", reason];
+    let now = |reason: Sentence| {
+        sentence![&event.summary, " would be stopped now. ", reason, EARLIER, &event.reason]
+    };
     let fate = event.standing();
     let check = match prospect {
         Prospect::Decided { cause, .. } if lets_through(cause) => return mended(event, past, cause),
@@ -90,11 +94,9 @@ fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &
 /// The check of an event that would get through if it were taken again.
 fn mended(event: &Event, past: Check, cause: &DecisionCause) -> Check {
     let outlook: Sentence = match (cause.outcome(), event.decision_id.is_some()) {
-        (Outcome::Started, true) => " But this would pass now.".into(),
-        (Outcome::Started, false) => {
-            " But this would pass now: it would be selected, and start a run.".into()
-        }
-        _ => sentence![" But this would pass now, and wait its turn. ", cause.explanation()],
+        (Outcome::Started, true) => ".".into(),
+        (Outcome::Started, false) => ", since it would be selected.".into(),
+        _ => sentence![", and wait its turn. ", cause.explanation()],
     };
     let fix = match event.fate {
         Fate::Decided(Outcome::Superseded | Outcome::Discarded | Outcome::Missed) => past.fix.clone(),
@@ -104,7 +106,7 @@ fn mended(event: &Event, past: Check, cause: &DecisionCause) -> Check {
         _ if event.decision_id.is_some() => Some("Nothing needs changing, so decide again.".to_owned()),
         _ => Some("Replay it. Nothing needs changing.".to_owned()),
     };
-    let finding = past.finding.clone().and(outlook);
+    let finding = sentence![&event.summary, ": this would pass now", outlook, EARLIER, &event.reason];
     Check { finding, fix, fix_at: None, clauses: Vec::new(), would_pass: Some(true), ..past.into_warning() }
 }
 

@@ -129,9 +129,11 @@ fn startable(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Check>
     let edit = page(&automation.id, "/edit");
     let fix = match bodies::keeps_no_bodies(tx.catalog, automation) {
         true => {
-            "Mend that, or choose another template. Bodies are not kept, so what it missed must be sent again."
+            "Mend the template or what it needs, or choose another. Bodies are not kept, so what it missed must be sent again."
         }
-        false => "Mend that, or choose another template. Events are kept, and can be taken again then.",
+        false => {
+            "Mend the template or what it needs, or choose another. Events are kept, and can be taken again then."
+        }
     };
     let automations::Faults { obstacle, risks } = automations::faults(tx, automation);
     Ok(match obstacle {

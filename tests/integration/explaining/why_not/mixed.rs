@@ -1,6 +1,8 @@
 //! Events of other kinds, groups and resends, among the automation's own.
 
 use super::*;
+use crate::git_hosts::{LABELS, label, listening};
+use crate::support::github::{FakeGithub, person};
 
 fn invoice(number: u32, currency: &str) -> Value {
     json!({ "type": "invoice.payment_failed", "id": format!("evt_{number}"), "currency": currency })
@@ -45,7 +47,7 @@ fn events_of_other_kinds_neither_hide_its_own_nor_block_it() {
 #[test]
 fn a_decision_is_found_behind_more_deliveries_than_are_looked_through_and_the_page_says_how_far_it_looked() {
     let app = TestApp::start();
-    let endpoint = app.event_endpoint(json!({}));
+    let endpoint = app.event_endpoint(json!({ "idPointer": "/id" }));
     let automation =
         app.on_event(&endpoint, in_dollars(), json!({ "maxRunsPerDay": 1, "whenLimited": "drop" }));
     for event in [invoice(1, "eur"), invoice(2, "usd"), invoice(3, "usd"), customer_update(0)] {
@@ -97,7 +99,7 @@ fn a_failed_run_comes_before_what_a_repository_sends_afterwards() {
 }
 
 #[test]
-fn of_several_whens_the_one_for_the_events_kind_gives_the_reason() {
+fn of_several_whens_the_one_that_came_closest_gives_the_reason() {
     let app = TestApp::start();
     let endpoint = app.event_endpoint(json!({}));
     let when = |filters| json!({ "source": "inbound.event", "filters": with(json!({ "endpointId": endpoint.id }), filters) });
@@ -106,6 +108,14 @@ fn of_several_whens_the_one_for_the_events_kind_gives_the_reason() {
     endpoint.emit(invoice(1, "eur")).is(202);
 
     assert_mentions(&why_not(&app, &automation, "")["items"][0]["finding"], "eur");
+
+    let repository = app.repository();
+    let when = |filters| json!({ "source": "github.workflow_run.failed", "filters": filters });
+    let nightly = json!({ "branchPatterns": ["release"], "events": ["schedule"] });
+    let whens = [when(nightly), when(json!({ "branchPatterns": ["main"] }))];
+    let builds = app.automation(json!({ "connectionId": repository.id, "when": whens }));
+    repository.fail(1, "topic", "a").is(202);
+    assert_mentions(&why_not(&app, &builds, "")["items"][0]["finding"], "expected main, found topic");
 }
 
 #[test]
@@ -127,4 +137,38 @@ fn each_alert_of_a_group_counts_once_and_the_one_without_a_run_leads() {
     let answer = why_not(&app, &automation, "");
     assert_eq!(groups(&answer), json!([["SUPPRESSED_COOLDOWN", 1], ["FILTERED", 1], ["STARTED", 3]]));
     assert_eq!(answer["groups"][0]["events"][0]["resends"], 1);
+}
+
+#[test]
+fn other_commands_labels_and_changes_are_counted_as_other_kinds() {
+    let app = TestApp::start();
+    let members = json!({ "source": "slack", "filter": { "type": "command", "name": "/deploy" } });
+    let trigger = app.trigger(&app.service(json!({})), members);
+    for (number, command) in ["deploy", "status"].iter().enumerate() {
+        trigger
+            .slack(format!("command=%2F{command}&text=now&trigger_id={number}"))
+            .form_encoded()
+            .send()
+            .is(200);
+    }
+    let endpoint = app.event_endpoint(json!({ "format": "changes" }));
+    let changes = app.automation(crate::changes::listener(&app, &endpoint, "order.refunded", json!({})));
+    for event in ["order.refunded", "order.paid"] {
+        endpoint.emit(json!({ "event": event, "id": event, "ids": { "orderId": "7" } })).is(202);
+    }
+    let github = FakeGithub::start();
+    let repository = github.registered(&app);
+    let labels = listening(&app, &repository.id, LABELS, json!({}));
+    for (number, name) in [(3, "agent"), (4, "bug")] {
+        label(&repository, &person("stranger", 9), (number, 0), name).is(202);
+    }
+
+    for (automation, other) in
+        [(of_trigger(&trigger), "/status"), (changes, "order.paid"), (labels, "another label")]
+    {
+        let answer = why_not(&app, &automation, "");
+        assert_eq!(answer["otherKinds"], json!([{ "kind": other, "count": 1 }]));
+        assert_eq!(column(&answer["groups"], "count"), json!([1]), "{other}");
+        assert_ne!(answer["items"][0]["cause"], "FILTERED", "{other}");
+    }
 }

@@ -183,7 +183,7 @@ fn saving_says_what_already_stands_in_the_way() {
     let saved = tab.submit(&form.set("do", "save"));
 
     let page = tab.open(crate::pages::tab::destination(&saved));
-    assert!(page.text(".notice").contains("The older automation Older matched first"));
+    assert!(page.text(".notice").contains("the older automation Older takes every event"));
     assert!(page.text("#why-not").contains("Narrow the older one's filters"));
 }
 

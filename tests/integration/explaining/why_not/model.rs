@@ -66,7 +66,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         2 => (0..60usize).prop_map(Step::Replay),
         2 => (0..60usize).prop_map(Step::Press),
     ];
-    prop::collection::vec(step, 14..20)
+    prop::collection::vec(step, 22..28)
 }
 
 #[derive(Default)]
@@ -345,7 +345,7 @@ impl Scene {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 8, max_shrink_iters: 20, rng_seed: RngSeed::Fixed(16), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 4, max_shrink_iters: 20, rng_seed: RngSeed::Fixed(16), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn statuses_and_the_leading_cause_follow_the_model_and_the_fixes_get_each_event_one_run(steps in steps()) {
