@@ -9,7 +9,7 @@ use crate::support::*;
 const RESTORED: &str = "Restored your unsaved draft";
 
 fn value(browser: &Chromium, name: &str) -> Value {
-    browser.run(&format!("return document.querySelector(\"[name='{name}']\").value"))
+    browser.run(&format!("return document.querySelector(\":is(main, dialog) [name='{name}']\").value"))
 }
 
 fn stored(browser: &Chromium) -> String {
