@@ -227,7 +227,7 @@ fn a_warning_reaches_the_page_a_plan_and_a_triggers_api() {
         [("message.channels", "sends as `message`"), ("app-mention", "`app_mention`"), ("'app_mention'", "")]
     {
         let filter = json!({ "type": "event", "name": name });
-        let trigger = json!({ "name": name, "source": "slack", "filter": filter, "template": "Look.", "templateId": RECORD_EVENT, "secret": "8f742231b10e8888abcd99yyyzzz85a5" });
+        let trigger = json!({ "name": name.replace('\'', ""), "source": "slack", "filter": filter, "template": "Look.", "templateId": RECORD_EVENT, "secret": "8f742231b10e8888abcd99yyyzzz85a5" });
         assert_warns(&app.admin().post(&triggers, trigger).is(201), advice);
     }
 }

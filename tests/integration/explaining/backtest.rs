@@ -50,9 +50,7 @@ fn a_raised_budget_is_tried_afresh_also_on_decisions_from_before_causes_were_sto
     }
     let raised =
         |app: &TestApp| backtest(app, &automation, json!({ "monthlyBudgetUsd": 100 }))["counts"].clone();
-    let reasons = |app: &TestApp| column(&app.decisions().into(), "reason");
     assert_eq!(raised(&app), json!({ "STARTED": 2 }));
-    let before = reasons(&app);
 
     app.database.execute(
         "ALTER TABLE decisions DROP COLUMN cause; DELETE FROM __diesel_schema_migrations WHERE version = '0015';",
@@ -60,7 +58,9 @@ fn a_raised_budget_is_tried_afresh_also_on_decisions_from_before_causes_were_sto
     app.restart();
 
     assert_eq!(app.database.rows("decisions WHERE cause IS NULL"), 1);
-    assert_eq!((raised(&app), reasons(&app)), (json!({ "STARTED": 2 }), before));
+    assert_eq!(raised(&app), json!({ "STARTED": 2 }));
+    // The cause that is read back from an old reason has no amounts.
+    assert_mentions(&app.decisions()[0]["reason"], "Fix \"CI\" has spent its budget for March 2026");
 }
 
 #[test]

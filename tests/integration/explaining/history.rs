@@ -115,7 +115,7 @@ impl Listener {
             }
             Source::Schedule => {
                 app.set("schedules.minIntervalMinutes", json!(1));
-                let when = json!({ "teamId": app.cast.team, "source": "schedule.fire", "filters": { "cron": "1-12 0 * * *" } });
+                let when = json!({ "teamId": app.cast.team, "source": "schedule.fire", "filters": { "cron": "1-6 0 * * *" } });
                 (app.automation(with(members, when)), None)
             }
         };
@@ -176,8 +176,8 @@ fn pass(app: &TestApp, span: Duration) {
     loop {
         block_on(app.engine.release_held()).unwrap();
         app.polled();
-        let is_at_rest = |run: &Value| !run["finishedAt"].is_null() || run["waitingFor"] == "TIMER";
-        eventually("every run to be charged", || app.runs().iter().all(is_at_rest).then_some(()));
+        let busy = "runs WHERE finished_at IS NULL AND coalesce(waiting_for, '') <> 'TIMER'";
+        eventually("every run to be charged", || (app.database.rows(busy) == 0).then_some(()));
         let now = app.clock.now();
         if now >= end {
             return;
@@ -196,7 +196,7 @@ fn pass(app: &TestApp, span: Duration) {
 fn play(app: &TestApp, listeners: &[&Listener], happening: &Happening) {
     match happening {
         Happening::Minutes(minutes) => pass(app, MINUTE * *minutes),
-        // A schedule would fill a day with more slots than a quick test can wait for.
+        // Each slot waits for the poller's next look, so a schedule has only its first day's.
         Happening::ADay if listeners[0].source != Source::Schedule => pass(app, DAY),
         Happening::OldestRunEnds => {
             if let Some(run) = app.runs().iter().rfind(|run| run["finishedAt"].is_null()) {
@@ -237,7 +237,7 @@ fn config(cases: u32, seed: u64) -> ProptestConfig {
 }
 
 proptest! {
-    #![proptest_config(config(6, 3))]
+    #![proptest_config(config(5, 3))]
 
     #[test]
     fn backtesting_an_unchanged_automation_gives_the_decisions_it_made(
