@@ -53,6 +53,7 @@ fn member(key: &str) -> (String, Wording) {
         "connectionId" => ("repository", Plain),
         "targetConnectionId" => ("repository to act on", Plain),
         "teamIds" => ("granted teams", Plain),
+        "rules" => (key, Rules),
         "teams" => ("roles", Roles),
         "sharedWith" => ("teams it is shared with", Named),
         "cooldownMinutes" => ("cooldown", Minutes),
@@ -94,6 +95,12 @@ fn member(key: &str) -> (String, Wording) {
     (label.to_owned(), wording)
 }
 
+/// The entries of a list that the other list does not have in the same place.
+fn differing_entries(list: &Value, other: &Value) -> Value {
+    let entries = list.as_array().into_iter().flatten().enumerate();
+    entries.filter(|(index, entry)| other[*index] != **entry).map(|(_, entry)| entry.clone()).collect()
+}
+
 fn compare(
     before: &Map<String, Value>,
     after: &Map<String, Value>,
@@ -120,10 +127,14 @@ fn compare(
             continue;
         }
         let (label, wording) = member(key);
-        // The sentence of a when leaves out some of its filters, which may be all that changed.
-        let hides_it = wording == Wording::Whens && wording.of(old, names) == wording.of(new, names);
-        let wording = if hides_it { Wording::Plain } else { wording };
-        let [before, after] = [old, new].map(|side| clip(&wording.of(side, names), MAX_VALUE_CHARS));
+        // The words for a when or a rule leave out some of its members, which may be all that changed.
+        let hides_it = matches!(wording, Wording::Whens | Wording::Rules)
+            && wording.of(old, names) == wording.of(new, names);
+        let said = |side: &Value, other: &Value| match hides_it {
+            true => Wording::Plain.of(&differing_entries(side, other), names),
+            false => wording.of(side, names),
+        };
+        let [before, after] = [said(old, new), said(new, old)].map(|side| clip(&side, MAX_VALUE_CHARS));
         if before != NONE || after != NONE {
             changes.push(Change { label, before, after });
         }

@@ -8,7 +8,7 @@ use crate::domain::invalid::read;
 use crate::domain::money::Usd;
 use crate::domain::prices::Prices;
 use crate::domain::sources::Whens;
-use crate::domain::text::{join_list, plain};
+use crate::domain::text::{counted, join_list, plain};
 use crate::domain::time::span_in_words;
 
 pub(super) const NONE: &str = "none";
@@ -29,6 +29,8 @@ pub(super) enum Wording {
     Prices,
     /// A user's teams, each with the role held in it.
     Roles,
+    /// The rules that name data changes, or those that give groups their roles.
+    Rules,
     /// A list of objects that have names.
     Named,
     /// An object whose members' names are people's own.
@@ -67,6 +69,10 @@ impl Wording {
             }
             Self::Roles => {
                 each(&|team| format!("{} of {}", plain(&team["role"]).to_lowercase(), plain(&team["name"])))
+            }
+            Self::Rules => {
+                let count = counted(value.as_array()?.len() as i64, "rule");
+                Some(format!("{count} ({})", each(&|rule| rule_in_words(rule, names))?))
             }
             Self::Named => each(&|item| plain(&item["name"])),
             Self::Pairs => {
@@ -122,6 +128,16 @@ fn in_words(value: &Value, names: &Names) -> String {
                 .join(", ")
         }
         Value::Null | Value::Number(_) => plain(value),
+    }
+}
+
+fn rule_in_words(rule: &Value, names: &Names) -> String {
+    let (group, role) = (plain(&rule["group"]), plain(&rule["role"]).to_lowercase());
+    match (rule["event"].as_str(), rule["teamId"].as_str()) {
+        (Some(event), _) => event.to_owned(),
+        _ if group.is_empty() => "one that ignores changes".to_owned(),
+        (None, Some(team)) => format!("{group} as {role} of {}", names.in_words(team)),
+        (None, None) => format!("{group} as {role}"),
     }
 }
 

@@ -165,6 +165,17 @@ fn change_automations(audit: &mut Auditor<'_>) {
     audit.does(&format!("POST deliveries/{}/replay", text(&dropped["deliveryId"])), json!({}), replayed);
     audit.does(&edit, json!({ "enabled": false }), "switched off the automation “Triage”");
 
+    let orders = app.event_endpoint(
+        json!({ "name": "Orders", "preset": "mongodb", "rules": [{ "event": "order.placed" }] }),
+    );
+    let ruled =
+        "changed the rules of the endpoint “Orders” from 1 rule (order.placed) to 1 rule (order.paid)";
+    audit.does(
+        &format!("PATCH endpoints/{}", orders.id),
+        json!({ "rules": [{ "event": "order.paid" }] }),
+        ruled,
+    );
+
     let [stripe, shop] = ["Stripe", "Shop"].map(|name| app.event_endpoint(json!({ "name": name })));
     let listener = app.on_event(&stripe, json!({}), json!({ "name": "Orders" }));
     let moved = "changed the events of the automation “Orders” from “when any event arrives from Stripe” to “when any event arrives from Shop”";
