@@ -98,10 +98,9 @@ fn a_project_must_be_granted_at_save_after_rendering_and_where_the_issue_is_now(
             ("PAY-9", "has no issue PAY-9"),
             ("PAY-1/../HR-1", "not a Jira issue's key"),
         ] {
-            assert_failed(
-                &app.run_steps(json!([step("{{payload.key}}")]), json!({ "key": key, "said": "" })),
-                why,
-            );
+            // A key that an earlier step gives is not known until the run gets there.
+            let steps = json!([crate::runs::note("key", "{{payload.key}}"), step("{{steps.key.text}}")]);
+            assert_failed(&app.run_steps(steps, json!({ "key": key, "said": "" })), why);
         }
     }
     assert_eq!((jira.calls("POST").len(), jira.calls("HR-").len()), (0, 0));

@@ -125,6 +125,9 @@ fn a_trigger_warns_until_the_coding_agent_is_set() {
         assert_eq!(lead.open(path).texts("main .notice-warn"), [""; 0], "{path}");
     }
     let editor = format!("/commands/{command}");
-    admin.submit(&admin.open(&editor).form(&format!("{editor}/delete"))).is(303);
+    let delete = format!("{editor}/delete");
+    let asked = Page::of(&admin.submit(&admin.open(&editor).form(&delete)), 409);
+    assert!(asked.text("#warning").contains("The automation “fix”"));
+    admin.submit(&asked.form(&delete)).is(303);
     assert!(admin.open("/commands").text("main .notice-warn").contains("No command is called coder"));
 }

@@ -60,7 +60,9 @@ fn a_replaced_secret_is_what_steps_send_and_is_never_shown() {
     assert_eq!(recorder.await_calls(1)[0].header("x-token"), "second-value");
     assert!(!tab.get(&replace).text.contains("second-value"));
     let delete = tab.open(&path).attributes("form[action$='/delete']", "action").remove(0);
-    tab.submit(&tab.open(&path).form(&delete)).is(303);
+    let asked = Page::of(&tab.submit(&tab.open(&path).form(&delete)), 409);
+    assert!(asked.text("#warning").contains("no secret called TOKEN"));
+    tab.submit(&asked.form(&delete)).is(303);
     assert_eq!(tab.open(&path).text(".empty h2"), "No secrets yet");
 }
 

@@ -18,8 +18,11 @@ fn a_task_queue_is_checked_at_save_and_after_rendering() {
     save(&app, with(workflow("ship", "Ship"), json!({ "taskQueue": "Shop" }))).refuses(403, "NOT_GRANTED");
     save(&app, with(workflow("ship", "Ship"), json!({ "taskQueue": " shop " }))).is(201);
 
-    let chosen = with(workflow("ship", "Ship"), json!({ "taskQueue": "{{payload.queue}}" }));
-    let run = app.run_steps(json!([chosen]), json!({ "queue": "payroll" }));
+    let chosen = with(workflow("ship", "Ship"), json!({ "taskQueue": "{{steps.queue.text}}" }));
+    let run = app.run_steps(
+        json!([crate::runs::note("queue", "{{payload.queue}}"), chosen]),
+        json!({ "queue": "payroll" }),
+    );
     assert_ended(&run, "FAILED", "the Temporal task queue `payroll` is not granted");
 }
 
