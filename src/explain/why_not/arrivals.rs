@@ -1,5 +1,6 @@
 //! Whether calls are let in, and whether anything of the automation's own kind has come.
 
+use super::check::Precedence;
 use super::history::History;
 use super::{Check, CheckCause, page};
 use crate::domain::refusal::RefusalCause;
@@ -10,6 +11,7 @@ use crate::domain::text::{counted, join_list};
 use crate::domain::time::{DAY, span_in_words};
 use crate::engine::{DeliveryTarget, silent_since};
 use crate::explain::prelude::*;
+use crate::manage::automations;
 use crate::store::ledger::refusals::Refusal;
 use crate::store::models::{Endpoint, EndpointKind, Owner};
 
@@ -135,6 +137,19 @@ fn advice(cause: &RefusalCause) -> (CheckCause, &'static str) {
             "An admin can start the server with the right master key. Or rotate the secret.",
         ),
     }
+}
+
+/// Returns `None` unless a filter names something that its sender is not known to send.
+pub(super) fn doubted(tx: &Transaction<'_>, automation: &Automation, history: &History) -> Option<Check> {
+    let doubts = automations::filter_doubts(tx.catalog, automation);
+    // It is only a doubt, so what became of real events comes first.
+    let precedence = if history.events.is_empty() { Precedence::SetUp } else { Precedence::Repeat };
+    (!doubts.is_empty()).then(|| {
+        let check =
+            CheckCause::DoubtfulFilter.found(doubts.join(" "), "If that is a slip, correct the filter.");
+        let check = check.fixed_at("Edit", page(&automation.id, "/edit")).into_warning();
+        check.ranked(precedence).answering("Can its filters match?")
+    })
 }
 
 /// A check whose fix is at the sender.

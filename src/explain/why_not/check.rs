@@ -33,6 +33,7 @@ string_enum! {
         SetUp = "SET_UP",
         OutOfMoney = "BUDGET_SPENT",
         Stalled = "POLL_STALLED",
+        DoubtfulFilter = "DOUBTFUL_FILTER",
         NothingArrived = "NOTHING_ARRIVED",
         Silent = "SILENT",
         WrongSecret = "WRONG_SECRET",

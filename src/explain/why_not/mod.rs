@@ -133,6 +133,7 @@ fn before_selection(
 ) -> Result<Vec<Check>> {
     let mut checks = setup::checks(tx, automation)?;
     checks.extend(arrivals::let_in(tx, automation, history)?);
+    checks.extend(arrivals::doubted(tx, automation, history));
     checks.push(arrivals::arrived(tx, automation, history)?.answering("Has anything arrived?"));
     Ok(checks)
 }

@@ -24,7 +24,7 @@ const MAX_BODIES: usize = 8;
 const MAX_READINGS: usize = 20;
 
 /// The doubts that follow from the configuration alone.
-pub(in crate::manage) fn of_filters(catalog: &Catalog, automation: &Automation) -> Vec<String> {
+pub(crate) fn of_filters(catalog: &Catalog, automation: &Automation) -> Vec<String> {
     given(catalog, automation, &[], &[])
 }
 

@@ -172,3 +172,19 @@ fn other_commands_labels_and_changes_are_counted_as_other_kinds() {
         assert_ne!(answer["items"][0]["cause"], "FILTERED", "{other}");
     }
 }
+
+#[test]
+fn a_misspelt_event_type_is_named_although_an_earlier_event_started_a_run() {
+    let app = TestApp::start();
+    let (endpoint, automation) = on_critical_alerts(&app, json!({}));
+    notify(&endpoint, &[alert(1, 0, "critical")]);
+    app.change_automation(
+        &automation,
+        json!({ "filters": { "endpointId": endpoint.id, "eventTypes": ["fring"] } }),
+    );
+
+    let first = why_not(&app, &automation, "")["items"][0].take();
+
+    assert_eq!((&first["cause"], &first["status"]), (&json!("DOUBTFUL_FILTER"), &json!("WARNING")));
+    assert_mentions(&first["finding"], "fring");
+}
