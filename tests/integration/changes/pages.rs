@@ -135,7 +135,10 @@ fn the_endpoints_form_offers_the_tenant_and_leaves_the_rules_alone() {
     let action = format!("/endpoints/{}/edit", id(&made));
     tab.submit(&tab.open(&action).form(&action).set("tenantPointer", "")).is(303);
 
-    assert_eq!(app.lead().items("/api/v1/endpoints")[0], with(made, json!({ "tenantPointer": null })));
+    assert_eq!(
+        app.lead().items("/api/v1/endpoints")[0],
+        with(made, json!({ "tenantPointer": null, "revision": 2 }))
+    );
 }
 
 #[test]

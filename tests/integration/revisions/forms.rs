@@ -76,10 +76,6 @@ fn every_stale_form_is_kept_as_typed_until_its_owner_chooses_to_replace_the_othe
         );
         assert_eq!(page.texts("main .notice-error, [role=status] .badge.tone-good"), [""; 0], "{action}");
 
-        // Neither the second click of a double click nor Enter gets past it.
-        conflict(&mine, &kept, LEAD);
-        let enter = page.attributes(&format!("form[action='{action}'] button"), "value").remove(0);
-        conflict(&mine, &page.form(action).set("resend", &enter), LEAD);
         assert_eq!(entries_of_mine(), saved, "{action}");
 
         let replace = page.attributes("[data-replace]", "value").remove(0);
@@ -114,6 +110,11 @@ fn the_editors_keep_their_revision_through_redraws_and_refusals() {
     let redrawn = Page::of(&tab.submit(&enabling), 200).form(&of_automation);
     let page = conflict(&tab, &redrawn.set("do", "save"), LEAD);
     assert!(page.text(".conflict-changes").contains("cooldown"));
+
+    // Neither the second click of a double click nor Enter gets past it.
+    conflict(&tab, &page.form(&of_automation).set("do", "save"), LEAD);
+    let enter = page.attributes("#editor button", "value").remove(0);
+    conflict(&tab, &page.form(&of_automation).set("resend", &enter), LEAD);
 
     // Agreeing to replace one change is no agreement to replace the next.
     app.lead()
