@@ -17,22 +17,17 @@ pub(crate) fn shadow_warning(
     let is_readable = |other: &&&Automation| tx.actor.access(catalog, &other.owner()) != Access::None;
     let mut names: Vec<String> =
         older.iter().filter(is_readable).take(MAX_NAMED).map(|other| other.name.clone()).collect();
-    let (takers, fix) = match (older.len(), names.len()) {
+    let takers = match (older.len(), names.len()) {
         (0, _) => return Ok(None),
-        (1, 0) => ("an older automation that you cannot see takes".to_owned(), "Ask its team to narrow it"),
-        (_, 0) => ("older automations that you cannot see take".to_owned(), "Ask their teams to narrow one"),
-        (1, _) => {
-            (format!("the older automation {} takes", names.concat()), "Narrow that one or switch it off")
-        }
+        (1, 0) => "an older automation that you cannot see takes".to_owned(),
+        (_, 0) => "older automations that you cannot see take".to_owned(),
+        (1, _) => format!("the older automation {} takes", names.concat()),
         (all, named) => {
             names.extend((all > named).then(|| format!("{} more", all - named)));
-            (
-                format!("the older automations {} take", join_list(names, "and")),
-                "Narrow one of them or switch it off",
-            )
+            format!("the older automations {} take", join_list(names, "and"))
         }
     };
     Ok(Some(format!(
-        "It is always shadowed: {takers} every event that it listens for, and only the oldest match acts. {fix}."
+        "It is always shadowed: {takers} every event that it listens for, until narrowed or switched off."
     )))
 }

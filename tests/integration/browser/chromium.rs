@@ -121,6 +121,10 @@ impl Chromium {
         block_on(self.client.forward()).unwrap();
     }
 
+    pub fn resize(&self, width: u32, height: u32) {
+        block_on(self.client.set_window_size(width, height)).unwrap();
+    }
+
     pub fn reload(&self) {
         block_on(self.client.refresh()).unwrap();
     }

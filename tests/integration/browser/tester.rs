@@ -11,8 +11,8 @@ fn a_result_is_clear_of_the_footer_and_goes_when_the_form_changes() {
     let automation = app.on_failure(&repository, json!({}));
     repository.fail(1, "main", "a").is(202);
     let browser = as_admin(&app);
+    browser.resize(390, 900);
     browser.go(&format!("{}/admin/automations/{automation}/edit", app.url));
-    browser.run("document.querySelector('main').style.maxWidth = '22rem'");
 
     browser.click("#test");
     browser.sees(".trial", "Would start");

@@ -279,8 +279,8 @@ fn agrees(seed: u64, is_tried: impl Fn(Channel) -> bool) {
 }
 
 #[test]
-fn with_a_repositorys_and_an_endpoints_deliveries() {
-    agrees(1, |channel| matches!(channel, Channel::Repository | Channel::Endpoint));
+fn with_a_repositorys_deliveries() {
+    agrees(1, |channel| channel == Channel::Repository);
 }
 
 #[test]
@@ -289,8 +289,13 @@ fn with_jira_mail_and_the_clock() {
 }
 
 #[test]
-fn with_calls_of_every_other_kind() {
-    agrees(3, |channel| {
-        !matches!(channel, Channel::Repository | Channel::Endpoint | Channel::Tracker | Channel::Poll)
+fn with_triggers_and_template_webhooks() {
+    agrees(3, |channel| channel == Channel::Paired);
+}
+
+#[test]
+fn with_endpoints_and_every_other_source() {
+    agrees(4, |channel| {
+        !matches!(channel, Channel::Repository | Channel::Tracker | Channel::Poll | Channel::Paired)
     });
 }
