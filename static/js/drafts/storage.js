@@ -35,6 +35,8 @@ export const list = () => names(OWN).map(read).filter(Boolean).sort((a, b) => b.
 export function store(draft) {
   const [name, text] = [OWN + draft.key, JSON.stringify({ ...draft, at: Date.now() })];
   if (text.length > MAX_CHARACTERS) return false;
+  // Looking at a draft is not working on it, so its time stays.
+  if (JSON.stringify(read(name)?.fields) === JSON.stringify(draft.fields)) return true;
   const write = () => attempt(() => (localStorage.setItem(name, text), true));
   if (names(OWN).includes(name) && write()) return true;
   const others = list().filter((other) => other.key !== draft.key);
