@@ -6,7 +6,7 @@ import * as storage from "./storage.js";
 
 // One address can serve many forms, such as a setting for each team, so the query that opened the form is part of its key.
 export function keyOf(form, address) {
-  const query = new URL(address ?? "/", location).searchParams;
+  const query = new URLSearchParams(address && new URL(address, location).search);
   query.sort();
   return `${form.getAttribute("action")}?${new URLSearchParams([...query].filter(([, value]) => value))}`;
 }

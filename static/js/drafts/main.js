@@ -121,7 +121,7 @@ dialog?.addEventListener("close", () => storage.tab.remove("dialog"));
 
 window.addEventListener("submit", ({ target: form, submitter, defaultPrevented }) => {
   if (defaultPrevented) return;
-  if (actionOf(form).endsWith("/logout")) return storage.removeAll();
+  if (form.id === "sign-out") return storage.removeAll();
   const draft = drafts.get(form);
   if (!isPost(form)) return draft?.end();
   // The page that asks for a confirmation stands in for the form that it asks about.
