@@ -111,6 +111,11 @@ impl SecondChance {
                     keys.get(*index).and_then(|key| entries.remove(key)),
                 ) {
                     (Some(mut candidate), _) => {
+                        // A call to an inactive repository is logged as switched off, so that is still its cause.
+                        let error = candidate.case.start_error.as_ref();
+                        if let Some(inactive) = error.filter(|error| error.code == Code::RepositoryInactive) {
+                            return passed_over(TraceResult::SwitchedOff, inactive.to_string(), Vec::new());
+                        }
                         candidate.decision.delivery_id = Some(replay.logged.delivery.id.clone());
                         Selected::Yes(Box::new(candidate), Some(replay.logged.delivery.received_at))
                     }

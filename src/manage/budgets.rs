@@ -3,7 +3,7 @@
 use super::prelude::*;
 use crate::domain::money::{Payer, Usd};
 use crate::outbox::alerts::AlertSubject;
-use crate::policy::launch;
+use crate::policy::{bodies, launch};
 use crate::store::ledger::alerts::{Alert, AlertKind};
 use crate::store::ledger::{budgets, spend};
 
@@ -36,7 +36,8 @@ pub(super) fn changed(
             is_answered &= monthly.is_none_or(|monthly| spent < monthly);
         }
         if is_answered {
-            AlertSubject::of(catalog, automation).clear_budget_alert(tx.conn, alert, tx.now)?;
+            let can_replay = !bodies::keeps_no_bodies(catalog, automation);
+            AlertSubject::of(catalog, automation).clear_budget_alert(tx.conn, alert, can_replay, tx.now)?;
         }
     }
     Ok(())

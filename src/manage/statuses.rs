@@ -10,6 +10,8 @@ use crate::domain::trace::{TraceEntry, number_events};
 use crate::store::ledger::deliveries::Delivery;
 use crate::store::ledger::{Visibility, lineages};
 
+const TAKEN_ELSEWHERE: &str = "Another team's automation took it.";
+
 /// What has become of the event that a decision is about.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -51,21 +53,31 @@ pub fn of<'a>(
         let mut statuses = status::of_delivery(&delivery.id, &delivery.trace, only, &found);
         statuses.iter_mut().for_each(|status| withhold(&visibility, status));
         status::follow(&delivery.id, &mut delivery.trace.0, &found);
+        for entry in &mut delivery.trace.0 {
+            let decision = entry.decision_id.as_ref().and_then(|id| found.decision(id));
+            if decision.is_some_and(|decision| is_hidden(&visibility, entry.automation_id.as_ref(), decision))
+            {
+                (entry.decision_id, entry.first_decision_id, entry.outcome) = (None, None, None);
+                TAKEN_ELSEWHERE.clone_into(&mut entry.reason);
+            }
+        }
         statuses
     };
     Ok(deliveries.into_iter().map(read).collect())
 }
 
 /// Automations of several teams can share an identity, and then a duplicate's original is another team's.
+fn is_hidden(visibility: &Visibility, automation: Option<&AutomationId>, decision: &DecisionState) -> bool {
+    automation != Some(&decision.automation_id) && !is_visible(visibility, decision)
+}
+
 fn withhold(visibility: &Visibility, status: &mut EventStatus) {
     let automation = status.automation_id.clone();
-    let is_hidden = |decision: &DecisionState| {
-        automation.as_ref() != Some(&decision.automation_id) && !is_visible(visibility, decision)
-    };
+    let is_hidden = |decision: &DecisionState| is_hidden(visibility, automation.as_ref(), decision);
     status.earlier_decisions.retain(|earlier| !is_hidden(earlier));
     if status.decision.as_ref().is_some_and(is_hidden) {
         (status.decision, status.outcome) = (None, None);
-        status.reason = "Another team's automation took it.".into();
+        status.reason = TAKEN_ELSEWHERE.into();
     }
 }
 

@@ -21,6 +21,13 @@ fn are_waiting(count: i64) -> String {
     format!("{} {} waiting", counted(count, "event"), if count == 1 { "is" } else { "are" })
 }
 
+fn how_to_recover(can_replay: bool) -> &'static str {
+    match can_replay {
+        true => "replay what was dropped",
+        false => "have what was dropped sent again as new events, since its bodies are not kept",
+    }
+}
+
 impl<'a> AlertSubject<'a> {
     /// A `DROPPED`, `DAILY_CAP` or `BUDGET` alert. The automation's page offers the fix.
     pub fn dropping(self, can_replay: bool, kind: AlertKind, key: Key, count: i64, limit: &str) -> NewAlert {
@@ -43,17 +50,20 @@ impl<'a> AlertSubject<'a> {
             AlertKind::Budget => "Raise the budget",
             _ => "If that limit is still in the way, change it or let events wait their turn",
         };
-        let then = match can_replay {
-            true => "replay what was dropped",
-            false => "have what was dropped sent again, since its bodies are not kept",
-        };
+        let then = how_to_recover(can_replay);
         let notice = Notice { text, details: format!("{found} {fix}, then {then}."), path: self.page() };
         NewAlert { team_id: self.team.cloned(), kind, key, notice }
     }
 
     /// Ends a `BUDGET` alert. The events that it counted are still to be replayed, so `DROPPED` takes them over, without
     /// another message.
-    pub fn clear_budget_alert(self, conn: &mut Conn, alert: Alert, now: Timestamp) -> QueryResult<()> {
+    pub fn clear_budget_alert(
+        self,
+        conn: &mut Conn,
+        alert: Alert,
+        can_replay: bool,
+        now: Timestamp,
+    ) -> QueryResult<()> {
         Alert::retire(conn, &alert.key)?;
         if alert.count == 0 {
             return Ok(());
@@ -67,9 +77,10 @@ impl<'a> AlertSubject<'a> {
             kind: AlertKind::Dropped,
             key,
             text: format!(
-                "{} has dropped {}. It has money to spend again, so replay what was dropped.",
+                "{} has dropped {}. It has money to spend again, so {}.",
                 self.name,
-                counted(count, "event")
+                counted(count, "event"),
+                how_to_recover(can_replay)
             ),
             created_at: open
                 .as_ref()

@@ -93,7 +93,7 @@ fn show(request: &HttpRequest, problem: &Problem) -> Reply {
             let page = ConfirmationPage {
                 warning: detail,
                 action: request.path(),
-                fields: form.into_fields(),
+                fields: super::sealed_form::seal(request, form)?,
                 back,
                 is_dialog,
             };

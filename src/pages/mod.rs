@@ -19,6 +19,7 @@ mod prelude;
 mod record;
 mod request;
 mod revisions;
+mod sealed_form;
 mod services;
 mod shell;
 mod templates;

@@ -83,6 +83,7 @@ impl FromRequest for PageRequest {
             let caller = access::authenticate(guest.engine.clone(), TokenKind::Session, token).await?;
             let (actor, status_bar) = status_bar::load(&caller).await?;
             let mut guest = guest.read(stream, MAX_FORM_BYTES).await?;
+            super::sealed_form::open(&guest.request, &mut guest.form)?;
             super::revisions::expect(&caller, &guest.request, &mut guest.form)?;
             let intent = match guest.form.is_redraw() {
                 true => Intent::Redraw,

@@ -4,9 +4,11 @@
 use super::intake::{InboundCall, Receiver, TargetEndpoint};
 use crate::domain::payload::too_large;
 use crate::domain::trace::TraceResult;
+use crate::engine::DeliveryTarget;
 use crate::engine::calls::require_listening;
 use crate::engine::plan::Plan;
 use crate::engine::prelude::*;
+use crate::policy::launch;
 
 /// Why an endpoint starts nothing now.
 pub struct Closure {
@@ -24,6 +26,13 @@ impl Closure {
     /// For an endpoint that serves one automation, while that is off.
     pub fn of_automation(TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>) -> Option<Self> {
         require_listening(catalog.automation_of(endpoint)?).err().map(Self::refusing)
+    }
+
+    /// For a call about a repository, while that is inactive.
+    pub fn of_repository(catalog: &Catalog, place: &DeliveryTarget) -> Option<Self> {
+        let (DeliveryTarget::Repository(id) | DeliveryTarget::Tracker(id, _)) = place else { return None };
+        let inactive = launch::require_active(catalog.connections.get(id)?).err()?;
+        Some(Self { reason: inactive.to_string(), refusal: None })
     }
 
     /// Keeps what the plan logs, and takes out all that it would decide.

@@ -20,7 +20,6 @@ use crate::domain::trace::EventKey;
 use crate::engine::DeliveryTarget;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
-use crate::policy::launch;
 use crate::store::models::{Connection, Endpoint, EndpointKind};
 
 pub(super) fn event_name(headers: &Headers) -> Result<&str> {
@@ -157,9 +156,7 @@ impl Receiver for GitReceiver {
     }
 
     fn closure(&self, target: TargetEndpoint<'_>, place: &DeliveryTarget) -> Option<Closure> {
-        let DeliveryTarget::Repository(id) = place else { return None };
-        let inactive = launch::require_active(target.catalog.connections.get(id)?).err()?;
-        Some(Closure { reason: inactive.to_string(), refusal: None })
+        Closure::of_repository(target.catalog, place)
     }
 
     fn read(

@@ -4,6 +4,7 @@ use actix_web::http::StatusCode;
 use actix_web::{HttpRequest, HttpResponse};
 
 use super::answers;
+use super::closed::Closure;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::integration::IntegrationKind;
 use crate::domain::jira::{Issue, ProjectKey};
@@ -34,6 +35,10 @@ impl Receiver for JiraReceiver {
             members.get_mut("issue").into_iter().for_each(Issue::confine);
         }
         Payload::of(body)
+    }
+
+    fn closure(&self, target: TargetEndpoint<'_>, place: &DeliveryTarget) -> Option<Closure> {
+        Closure::of_repository(target.catalog, place)
     }
 
     fn read(
@@ -73,7 +78,7 @@ fn transition(
     let place = nearest(catalog, &project, &occurrence, call.now).ok_or_else(|| {
         let what = occurrence.facts.summary();
         format!(
-            "{what}, but no active repository of a team that is granted {project} listens for transitions."
+            "{what}, but no repository of an active team that is granted {project} listens for transitions."
         )
     })?;
     let id = clip(call.headers.get("x-atlassian-webhook-identifier").unwrap_or(&digest), 200);
@@ -81,7 +86,8 @@ fn transition(
 }
 
 /// One transition starts at most one run, so it goes to one repository: that of the oldest automation to select it.
-/// Failing that it is logged with the one that came nearest, whose team will want to know why.
+/// Failing that it is logged with the one that came nearest, whose team will want to know why. An inactive
+/// repository gets it only if no active one comes as near.
 fn nearest(
     catalog: &Catalog,
     project: &ProjectKey,
@@ -91,16 +97,14 @@ fn nearest(
     let rank = |automation: &Automation| {
         let whens = || automation.whens().iter().filter(|when| matches!(when, When::JiraTransition(_)));
         whens().next()?;
-        let repository = catalog
-            .connections
-            .get(automation.connection_id.as_ref()?)
-            .filter(|repository| repository.active)?;
+        let repository = catalog.connections.get(automation.connection_id.as_ref()?)?;
         let team = catalog.teams.get(&repository.team_id).filter(|team| team.active)?;
         Grants { catalog, team: Some(team) }.project(project).ok()?;
         let selection = selected(automation, whens(), std::slice::from_ref(occurrence), now);
         let failed = selection.clauses.iter().filter(|clause| !clause.holds).count();
         let distance = (
             selection.chosen.map_or(failed + 1, |_| 0),
+            !repository.active,
             !automation.is_listening() || automation.limits.observes(),
         );
         Some((distance, DeliveryTarget::Tracker(repository.id.clone(), None)))

@@ -12,6 +12,7 @@ use crate::domain::time::{DAY, span_in_words};
 use crate::engine::{DeliveryTarget, silent_since};
 use crate::explain::prelude::*;
 use crate::manage::automations;
+use crate::manage::endpoints::has_new_secret_since;
 use crate::store::ledger::refusals::Refusal;
 use crate::store::models::{Endpoint, EndpointKind, Owner};
 
@@ -44,7 +45,7 @@ pub(super) fn let_in(
         return Ok(None);
     };
     let check = if history.last_at.is_none_or(|at| at < refusal.last_at) {
-        Some(refused(endpoint, &refusal))
+        Some(refused(tx, endpoint, &refusal)?)
     } else {
         let finding = format!("The latest call was let in. An earlier one was not: {}", refusal.reason);
         let path = format!("/endpoints/{}", endpoint.id);
@@ -55,7 +56,7 @@ pub(super) fn let_in(
 }
 
 /// A row that was stored without its cause shows its sentence and gets no advice.
-fn refused(endpoint: &Endpoint, refusal: &Refusal) -> Check {
+fn refused(tx: &mut Transaction<'_>, endpoint: &Endpoint, refusal: &Refusal) -> Result<Check> {
     let (obstacle, fix) = refusal.cause.as_deref().map(advice).unzip();
     let (obstacle, path) =
         (obstacle.unwrap_or(CheckCause::TurnedAway), format!("/endpoints/{}", endpoint.id));
@@ -66,13 +67,19 @@ fn refused(endpoint: &Endpoint, refusal: &Refusal) -> Check {
     let check = if refusal.cause.as_deref().is_some_and(|cause| is_mended(endpoint, cause)) {
         let fix = "A call that is turned away is not kept, so have the sender send it again.";
         obstacle.found(format!("{finding} That setting has been widened since."), fix).into_warning()
+    } else if obstacle == CheckCause::WrongSecret && has_new_secret_since(tx, endpoint, refusal.last_at)? {
+        let finding =
+            "The latest call had the wrong secret, and the endpoint's secret has been changed since.";
+        let fix =
+            "A call that is turned away is not kept, so have the sender send it again with the new secret.";
+        obstacle.found(finding, fix).into_warning()
     } else {
         Check { fix: fix.map(str::to_owned), ..obstacle.found(finding, "") }
             .fixed_at("Open the endpoint", &path)
     };
     let check = check.shown_by("Refused calls", path, refusal.last_at);
     // Every team shares Jira's webhook, so the refused call may have had nothing to do with this one.
-    if endpoint.kind == EndpointKind::Jira { check.into_warning() } else { check }
+    Ok(if endpoint.kind == EndpointKind::Jira { check.into_warning() } else { check })
 }
 
 /// Whether the endpoint's settings show that the rule which refused a call has been loosened.
@@ -94,9 +101,11 @@ fn is_mended(endpoint: &Endpoint, cause: &RefusalCause) -> bool {
 fn advice(cause: &RefusalCause) -> (CheckCause, &'static str) {
     use RefusalCause::*;
     match cause {
-        BadSignature { fault: SignatureError::Mismatch, .. } | SecretMismatch => {
-            (CheckCause::WrongSecret, "Give the sender the current secret. If it is lost, rotate it.")
-        }
+        BadSignature { fault: SignatureError::Mismatch, .. } | SecretMismatch => (
+            CheckCause::WrongSecret,
+            "Give the sender the current secret. If it is lost, rotate it. If the sender issues the secret, \
+             rotate to that one. Then have it send the call again.",
+        ),
         BadSignature { fault: SignatureError::Stale, .. } => (
             CheckCause::StaleTimestamp,
             "Set the sender's clock right, and have it sign just before it sends.",

@@ -121,6 +121,16 @@ impl Event {
         if self.fate.has_started() { self.arrived_at } else { self.last_sent_at }
     }
 
+    /// Whether the sender has named both alike. A name that is only the body's digest holds for a short time.
+    pub fn is_sending_of(&self, other: &Self) -> bool {
+        let lapse = || self.facts.as_ref()?.keys().identity_lapses;
+        self.sender_id.is_some()
+            && self.sender_id == other.sender_id
+            && self.owner_key == other.owner_key
+            && self.summary == other.summary
+            && lapse().is_none_or(|lapse| self.arrived_at.distance(other.arrived_at) < lapse)
+    }
+
     /// `None` if it has started, is held, or was never read.
     pub fn retaken_as(&self) -> Option<EventRef> {
         if self.fate.has_started() || self.fate == Fate::Decided(Outcome::Held) {
@@ -318,8 +328,10 @@ fn without_resends(sendings: Vec<Event>) -> Vec<Event> {
             sending.sender_id.clone().map(|id| (sending.owner_key.clone(), id, sending.summary.clone()));
         let decided = sending.decision_id.as_ref().and_then(|id| by_decision.get(id));
         let named = name.as_ref().and_then(|name| by_name.get(name));
-        let named =
-            named.filter(|index| sending.decision_id.is_none() || events[**index].decision_id.is_none());
+        let named = named.filter(|index| {
+            let event = &events[**index];
+            (sending.decision_id.is_none() || event.decision_id.is_none()) && sending.is_sending_of(event)
+        });
         let index = decided.or(named).copied().unwrap_or(events.len());
         by_decision.extend(sending.decision_id.clone().map(|id| (id, index)));
         by_name.extend(name.map(|name| (name, index)));

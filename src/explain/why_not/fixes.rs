@@ -29,18 +29,7 @@ pub(super) fn of_event(automation: &Automation, event: &Event) -> Check {
     event.showing(match &event.outlook {
         None => past,
         Some(Outlook::Known(prospect)) => as_it_is_now(automation, event, past, prospect),
-        Some(Outlook::NoBody) => Check {
-            finding: past
-                .finding
-                .clone()
-                .and(" Its body is not kept, so Sluicegate cannot tell whether it would pass today."),
-            fix: Some(
-                "Without its body it cannot be taken again. See that the settings suit the events to come, \
-                 and have the sender send this one as a new event."
-                    .to_owned(),
-            ),
-            ..past.into_warning()
-        },
+        Some(Outlook::NoBody) => without_body(event, past),
         Some(Outlook::NotTried) => Check {
             finding: past
                 .finding
@@ -53,6 +42,25 @@ pub(super) fn of_event(automation: &Automation, event: &Event) -> Check {
     })
 }
 
+fn without_body(event: &Event, past: Check) -> Check {
+    let untold = ": its body is not kept, so Sluicegate cannot tell whether it would pass now.";
+    let sending = match event.fate {
+        Fate::Decided(outcome) if !outcome.is_retaken_by_redelivery() => "as a new event",
+        _ => "again",
+    };
+    // The checks of the set-up say whether a switch is still off.
+    let was_off = matches!(event.fate, Fate::PassedOver(TraceResult::Disabled | TraceResult::SwitchedOff));
+    Check {
+        finding: sentence![&event.summary, untold, EARLIER, &event.reason],
+        fix: Some(format!(
+            "Without its body it cannot be taken again. See that the settings suit the events to come, \
+             and have the sender send this one {sending}."
+        )),
+        fix_at: past.fix_at.clone().filter(|_| !was_off),
+        ..past.into_warning()
+    }
+}
+
 fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &Prospect) -> Check {
     let now = |reason: Sentence| {
         sentence![&event.summary, " would be stopped now. ", reason, EARLIER, &event.reason]
@@ -62,8 +70,9 @@ fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &
         Prospect::Decided { cause, .. } if lets_through(cause) => return mended(event, past, cause),
         Prospect::Decided { cause, .. } => {
             let reason = cause.explanation();
+            // Only the words are compared, since a stored cause has its times less precisely.
             let is_as_it_was =
-                event.cause.as_ref().is_some_and(|was| was.underlying().explanation() == reason);
+                event.cause.as_ref().is_some_and(|was| *was.underlying().explanation() == *reason);
             let finding = if is_as_it_was { past.finding.clone() } else { now(reason) };
             obstacle(automation, fate, Some(cause), finding, Vec::new())
         }
@@ -78,8 +87,10 @@ fn as_it_is_now(automation: &Automation, event: &Event, past: Check, prospect: &
             }
         }
         Prospect::Duplicate => {
-            let finding = now("Another delivery of it, or another automation, has had its run.".into());
-            obstacle(automation, fate, None, finding, Vec::new()).into_warning()
+            let taken = " has started a run or is held, through another delivery or another automation.";
+            let (finding, fix) =
+                (sentence![&event.summary, taken], "Nothing needs doing, and nothing starts twice.");
+            Check::blocked(fate.cause(), finding, fix).routine().into_warning()
         }
         Prospect::Refused(why) => Check {
             finding: sentence![&past.finding, " It cannot be taken again as things are. ", why],

@@ -73,12 +73,16 @@ pub(super) fn checks(
 fn passed(events: &[Event]) -> Option<Check> {
     let started = || events.iter().filter(|event| event.fate.has_started());
     let last_news = events.first()?.at();
-    let resent = started().filter(|event| event.last_sent_at > last_news);
+    // What was sent again while it had no run was no repeat.
+    let resent = started().filter(|event| {
+        event.last_sent_at > last_news
+            && event.run.as_ref().is_none_or(|run| event.last_sent_at > run.created_at)
+    });
     let Some(repeat) = resent.max_by_key(|event| event.last_sent_at) else {
         return started().next().map(|event| event.showing(Check::fine(&event.reason)));
     };
     let finding = sentence![
-        format!("{} was sent again. Already decided: it started a run when it came at ", repeat.summary),
+        format!("{} was sent again. Already decided: it has had its run since it came at ", repeat.summary),
         repeat.arrived_at,
         "."
     ];

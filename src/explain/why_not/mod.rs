@@ -86,8 +86,7 @@ pub async fn ask(caller: &Caller, id: AutomationId, query: WhyNotQuery) -> Resul
     let asking = caller.read(move |tx| {
         let automation = automations::find(tx, &id, Access::Read)?;
         let name = query.event.as_deref().and_then(named::Name::read);
-        let mut history =
-            History::read(tx, automation, if name.is_some() { LINE_DEPTH } else { PAGE_DEPTH })?;
+        let mut history = History::read(tx, automation, PAGE_DEPTH)?;
         let mut checks = before_selection(tx, automation, &history)?;
         let Some(name) = name else {
             let groups = groups::of(tx, automation, &mut history.events)?;
@@ -95,7 +94,7 @@ pub async fn ask(caller: &Caller, id: AutomationId, query: WhyNotQuery) -> Resul
             let History { other_kinds, look_back, .. } = history;
             return Ok(WhyNot { named: Vec::new(), checks, groups, other_kinds, look_back: Some(look_back) });
         };
-        let mut events = name.find(tx, automation)?;
+        let mut events = name.find(tx, automation, &history)?;
         let groups = groups::of(tx, automation, &mut events)?;
         let named = name.checks(tx, automation, &events, &history)?;
         Ok(WhyNot { named, checks, groups, other_kinds: Vec::new(), look_back: None })

@@ -33,7 +33,12 @@ impl Name {
     }
 
     /// The events that it names, newest first. Those of another kind count only if none of its own kind fits.
-    pub fn find(&self, tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<Event>> {
+    pub fn find(
+        &self,
+        tx: &mut Transaction<'_>,
+        automation: &Automation,
+        history: &History,
+    ) -> Result<Vec<Event>> {
         let by_id = self.decision(tx)?;
         let mut decisions = match &by_id {
             Some(decision) => vec![decision.clone()],
@@ -66,6 +71,14 @@ impl Name {
             }
         }
         narrow(&mut found, |event| event.other_kind.is_none());
+
+        // A delivery's id finds one sending of an event, and another may have got further.
+        for event in found.iter_mut().filter(|event| event.decision_id.is_none()) {
+            let mut decided = history.events.iter().filter(|other| other.decision_id.is_some());
+            if let Some(other) = decided.find(|other| other.is_sending_of(event)) {
+                event.clone_from(other);
+            }
+        }
         Ok(found)
     }
 

@@ -53,7 +53,13 @@ fn switched_on(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Chec
         Some(alert) => CheckCause::OffAfterFailures
             .found(alert.text, "Mend what made its runs fail, then switch it on.")
             .shown_by("The failed runs", failed_runs, alert.created_at),
-        None => CheckCause::Off.found("The automation is off.", "Switch it on, then replay what it missed."),
+        None => CheckCause::Off.found(
+            "The automation is off.",
+            match bodies::keeps_no_bodies(tx.catalog, automation) {
+                true => "Switch it on. Bodies are not kept, so what it missed must be sent again.",
+                false => "Switch it on, then replay what it missed.",
+            },
+        ),
     };
     Ok(check.fixed_at("Open the automation", page(id, "")))
 }

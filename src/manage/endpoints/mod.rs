@@ -21,6 +21,7 @@ use crate::outbox::alerts::CountedAlert;
 use crate::policy::settings::signature_required;
 use crate::store::ledger::Visibility;
 use crate::store::ledger::alerts::AlertKind;
+use crate::store::ledger::audit::AuditEntry;
 use crate::store::ledger::deliveries::{Delivery, DeliveryFilter};
 use crate::store::ledger::refusals::Refusal;
 use crate::store::models::{Automation, Endpoint, EndpointKind};
@@ -247,6 +248,18 @@ pub(super) fn audited_as<'a>(tx: &Transaction<'a>, endpoint: &'a Endpoint) -> (A
         (EndpointKind::Trigger, _) => (AuditKind::Trigger, &endpoint.address),
         _ => (AuditKind::Endpoint, endpoint.id.as_str()),
     }
+}
+
+/// Whether one of the endpoint's latest changes replaced its secret after this time.
+pub(crate) fn has_new_secret_since(
+    tx: &mut Transaction<'_>,
+    endpoint: &Endpoint,
+    since: Timestamp,
+) -> Result<bool> {
+    const LOOKED_AT: usize = 50;
+    let (_, id) = audited_as(tx, endpoint);
+    let changes = AuditEntry::list(tx.conn, None, Some(id), &PageOptions::first(LOOKED_AT))?.items;
+    Ok(changes.iter().any(|change| change.action == AuditAction::RotateSecret && change.created_at > since))
 }
 
 /// Saves the endpoint and audits the change.

@@ -193,3 +193,52 @@ fn a_transition_starts_once_whichever_repository_hears_it_and_brings_only_its_ow
     app.change_automation(&first, json!({ "enabled": false }));
     assert_eq!(deliver(&webhook, &moved).outcome(), "duplicate");
 }
+
+#[test]
+fn a_transition_for_an_inactive_repository_is_logged_and_can_be_replayed() {
+    let app = TestApp::start();
+    let (_jira, repository, webhook) = (app.jira(Edition::Cloud), app.repository(), set_up_webhook(&app));
+    on_transition(&app, &repository, "Ready", json!({}));
+    let path = format!("/api/v1/connections/{}", repository.id);
+    app.lead().patch(&path, json!({ "active": false })).is(200);
+
+    let answer = deliver(&webhook, &transition_of("PAY-1", "Ready")).is(202);
+
+    assert_eq!(answer["result"], "SWITCHED_OFF");
+    on_transition(&app, &app.repository_at("https://github.com/example/other"), "Ready", json!({}));
+    assert_eq!(deliver(&webhook, &transition_of("PAY-2", "Ready")).outcome(), "STARTED");
+    app.lead().patch(&path, json!({ "active": true })).is(200);
+    let replay = format!("/api/v1/deliveries/{}/replay", text(&answer["deliveryId"]));
+    assert_eq!(app.lead().post(&replay, json!({})).is(200)["items"][0]["outcome"], "STARTED");
+}
+
+#[test]
+fn a_duplicate_shows_nothing_of_another_teams_original() {
+    let app = TestApp::start();
+    let (_jira, webhook) = (app.jira(Edition::Cloud), set_up_webhook(&app));
+    let ours = on_transition(&app, &app.repository(), "Ready", json!({}));
+    let connection = json!({ "teamId": app.cast.other_team, "url": "https://github.com/example/other" });
+    let theirs = json!({
+        "name": "Theirs",
+        "connectionId": app.endpoint("/api/v1/connections", connection).id,
+        "source": "jira.issue.transitioned",
+        "filters": { "status": "Ready" },
+        "templateId": RECORD_EVENT,
+    });
+    let theirs = id(&app.admin().post("/api/v1/automations/events", theirs).is(201));
+    let moved = transition_of("PAY-1", "Ready");
+    let original = deliver(&webhook, &moved).is(202);
+    app.change_automation(&ours, json!({ "enabled": false }));
+
+    let delivery = format!("/deliveries/{}", text(&deliver(&webhook, &moved).is(202)["deliveryId"]));
+
+    let (tab, api) = (Tab::of(&app, &app.cast.outsider.email), format!("/api/v1{delivery}"));
+    assert_eq!(app.admin().get(&api).is(200)["statuses"][0]["run"]["id"], original["runId"]);
+    assert_mentions(&app.outsider().get(&api).is(200)["statuses"][0]["reason"], "Another team's");
+    let why_not = format!("/api/v1/automations/{theirs}/why-not");
+    for shown in [app.outsider().get(&api), app.outsider().get(&why_not), tab.get(&delivery)] {
+        for hidden in [text(&original["runId"]), text(&original["decisionId"]), ours.as_str()] {
+            assert!(shown.status == 200 && !shown.text.contains(hidden), "{}", shown.text);
+        }
+    }
+}

@@ -80,6 +80,26 @@ fn a_form_asks_first_and_again_if_more_has_come_to_depend_on_it() {
 }
 
 #[test]
+fn the_question_does_not_show_what_was_typed() {
+    let app = TestApp::start();
+    let step = app.script("true", json!({}));
+    app.doing(json!([step]), json!({}));
+    let (tab, command) = (Tab::of(&app, &app.cast.admin.email), command_path(&app, &step));
+    let address = command.trim_start_matches("/api/v1");
+    let form = tab.open(address).form_in("#editor").set("name", "renamed");
+
+    let asked = tab.submit(
+        &form.also("secrets", "0").also("secrets.0.name", "KEY").also("secrets.0.value", "only-typed-once"),
+    );
+
+    assert!(!asked.text.contains("only-typed-once"));
+    let confirmation = || Page::of(&asked, 409).form(address);
+    tab.submit(&confirmation().set("sealedForm", "damaged")).is(400);
+    tab.submit(&confirmation()).is(303);
+    assert!(app.admin().get(&command).text.contains("\"KEY\""));
+}
+
+#[test]
 fn a_plan_names_what_withdrawing_a_command_would_break() {
     let app = TestApp::start();
     let step = app.script("true", json!({}));

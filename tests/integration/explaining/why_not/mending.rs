@@ -315,3 +315,61 @@ fn a_push_that_a_newer_one_has_overtaken_is_offered_only_with_a_warning() {
     assert!(page.attributes("#groups form", "data-confirm")[0].contains("may undo its work"));
     assert!(page.text("#answer").contains("1 earlier event started no run"));
 }
+
+#[test]
+fn a_secret_that_has_been_corrected_is_not_demanded_again() {
+    let app = TestApp::start();
+    let (endpoint, automation) = on_critical_alerts(&app, json!({}));
+    let first = || why_not(&app, &automation, "")["items"][0].take();
+    let refused = |secret: &str| endpoint.with_secret(secret).bearer("{}").send().is(401);
+    refused("the-senders-secret");
+    assert_eq!(first()["status"], "BLOCKED");
+
+    let rotate = format!("/api/v1/endpoints/{}/rotate", endpoint.id);
+    app.lead().post(&rotate, json!({ "secret": "the-senders-secret" })).is(200);
+
+    assert_eq!(first()["status"], "WARNING");
+    assert_mentions(&first()["fix"], "send it again");
+    refused("yet-another-secret");
+    assert_eq!(first()["status"], "BLOCKED");
+}
+
+#[test]
+fn what_has_not_changed_is_said_once_and_keeps_its_fix() {
+    let app = TestApp::start();
+    let cooling = orders(&app, 2, json!({ "cooldownMinutes": 30 }));
+    let repository = app.repository();
+    let inactive = app.on_failure(&repository, json!({}));
+    app.lead().patch(&format!("/api/v1/connections/{}", repository.id), json!({ "active": false })).is(200);
+    repository.fail(1, "main", "a").is(202);
+
+    for (automation, fix) in [(cooling, "Shorten the cooldown"), (inactive, "Switch it on")] {
+        let group = why_not(&app, &automation, "")["groups"][0].take();
+        assert!(!text(&group["finding"]).contains("What stopped it earlier"), "{group}");
+        assert_mentions(&group["fix"], fix);
+    }
+}
+
+#[test]
+fn nothing_says_to_replay_where_bodies_are_not_kept() {
+    let app = TestApp::start();
+    let endpoint = app.event_endpoint(json!({ "keepBodies": false }));
+    let members = json!({ "templateId": paid_step(&app), "monthlyBudgetUsd": 2 });
+    let automation = app.on_event(&endpoint, json!({}), members);
+    for number in 0..2 {
+        endpoint.emit(order(number)).is(202);
+        app.settle();
+    }
+    app.change_automation(&automation, json!({ "monthlyBudgetUsd": 20 }));
+    let alerts = app.lead().items("/api/v1/alerts");
+    let dropped = alerts.iter().find(|alert| alert["kind"] == "DROPPED").unwrap();
+    assert_mentions(&dropped["text"], "sent again");
+
+    app.change_automation(&automation, json!({ "enabled": false }));
+    endpoint.emit(order(2)).is(202);
+
+    let answer = why_not(&app, &automation, "");
+    assert_mentions(&answer["items"][0]["fix"], "must be sent again");
+    assert_mentions(&answer["groups"][0]["fix"], "send this one again");
+    assert_mentions(&answer["groups"][1]["fix"], "send this one as a new event");
+}

@@ -188,3 +188,42 @@ fn a_misspelt_event_type_is_named_although_an_earlier_event_started_a_run() {
     assert_eq!((&first["cause"], &first["status"]), (&json!("DOUBTFUL_FILTER"), &json!("WARNING")));
     assert_mentions(&first["finding"], "fring");
 }
+
+#[test]
+fn the_same_body_on_three_nights_is_three_events_and_each_gets_its_run() {
+    let app = TestApp::start();
+    let trigger = app.trigger(&app.service(json!({})), json!({}));
+    let automation = of_trigger(&trigger);
+    app.change_automation(&automation, json!({ "enabled": false }));
+    for _ in 0..2 {
+        (0..2).for_each(|_| drop(trigger.generic("{}").send().is(404)));
+        app.advance(HOUR * 2);
+    }
+    app.change_automation(&automation, json!({ "enabled": true }));
+    trigger.generic("{}").send().is(202);
+
+    let answer = why_not(&app, &automation, "");
+
+    assert_eq!(groups(&answer), json!([["DISABLED", 2], ["STARTED", 1]]));
+    assert_eq!(column(&act(&app, &answer["groups"][0]), "outcome"), json!(["STARTED", "STARTED"]));
+    assert_eq!(groups(&why_not(&app, &automation, "")), json!([["STARTED", 3]]));
+}
+
+#[test]
+fn a_filtered_delivery_whose_resend_has_started_asks_for_nothing() {
+    let app = TestApp::start();
+    let (endpoint, automation) = on_critical_alerts(&app, json!({}));
+    let select =
+        |severity| app.change_automation(&automation, json!({ "filters": firing(&endpoint, &[severity]) }));
+    notify(&endpoint, &[alert(1, 0, "warning")]);
+    let query = format!("?event={}", id(&app.last_delivery()));
+    select("warning");
+    notify(&endpoint, &[alert(1, 0, "warning")]);
+
+    for severity in ["warning", "critical"] {
+        select(severity);
+        let answer = why_not(&app, &automation, &query);
+        assert_eq!(groups(&answer), json!([["STARTED", 1]]));
+        assert_eq!(json!([answer["items"][0]["status"], answer["items"][0]["fix"]]), json!(["OK", null]));
+    }
+}

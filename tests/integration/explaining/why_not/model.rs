@@ -79,6 +79,8 @@ struct Model {
     deliveries: Vec<Vec<(Alert, Option<&'static str>)>>,
     outcomes: BTreeMap<Alert, &'static str>,
     runs: Vec<Alert>,
+    /// For each alert that has a run, how many deliveries had been logged when it started.
+    started_after: BTreeMap<Alert, usize>,
     /// How many of the runs started before the cooldowns last lapsed.
     lapsed: usize,
 }
@@ -102,6 +104,7 @@ impl Model {
         let outcome = self.limit(alert).unwrap_or(STARTED);
         self.outcomes.insert(alert, outcome);
         self.runs.extend((outcome == STARTED).then_some(alert));
+        self.started_after.extend((outcome == STARTED).then_some((alert, self.deliveries.len())));
         outcome
     }
 
@@ -111,12 +114,12 @@ impl Model {
 
     fn receive(&mut self, alerts: &[Alert]) {
         let delivery = Vec::from_iter(alerts.iter().map(|alert| (*alert, self.passes_over(*alert))));
+        self.deliveries.push(delivery.clone());
         for (alert, passed_over) in &delivery {
             if passed_over.is_none() && !self.outcomes.contains_key(alert) {
                 self.decide(*alert);
             }
         }
-        self.deliveries.push(delivery);
     }
 
     fn replay(&mut self, delivery: usize, place: usize) {
@@ -165,8 +168,9 @@ impl Model {
         let newest = stopped_at(Some(latest));
         let earlier = stopped_at(self.outcomes.keys().map(|alert| events[alert].1).max());
         let with_last_run = self.runs.last().map(|alert| events[alert].1);
-        let is_resent = |delivery: &Vec<(Alert, Option<&str>)>| {
-            delivery.iter().any(|(alert, _)| self.has_started(*alert))
+        let is_resent = |index: usize| {
+            let has_run = |alert: &Alert| self.started_after.get(alert).is_some_and(|after| *after <= index);
+            self.deliveries[index].iter().any(|(alert, _)| has_run(alert))
         };
         let claims: [Vec<&str>; 6] = [
             newest
@@ -185,7 +189,7 @@ impl Model {
                 .filter(|(alert, ..)| self.outcomes.contains_key(alert))
                 .map(|(_, was, now)| now.unwrap_or(*was))
                 .collect(),
-            Vec::from_iter(self.deliveries[latest + 1..].iter().any(is_resent).then_some("DUPLICATE")),
+            Vec::from_iter((latest + 1..self.deliveries.len()).any(is_resent).then_some("DUPLICATE")),
         ];
         claims.into_iter().find(|causes| !causes.is_empty()).unwrap_or_default()
     }
