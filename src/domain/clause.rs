@@ -3,10 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::ids::RunId;
+use super::sentence::Sentence;
 use super::string_enum::string_enum;
 use super::text::clip;
 
 const MAX_CHARS: usize = 300;
+/// The guard that finds a whole sentence, where the others find a value.
+pub const PRECONDITION: &str = "precondition";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Clause {
@@ -47,6 +50,11 @@ impl Clause {
             fault: None,
             run_id: None,
         }
+    }
+
+    /// What was found, as a page draws it. A sender's value stays as it is.
+    pub fn finding(&self) -> Sentence {
+        if self.clause == PRECONDITION { Sentence::recorded(&self.found) } else { self.found.as_str().into() }
     }
 }
 

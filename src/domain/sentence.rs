@@ -4,7 +4,9 @@
 
 use std::fmt;
 use std::ops::{Deref, Range};
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::ids::{DecisionId, RunId};
@@ -72,6 +74,39 @@ impl Sentence {
     pub fn mentioning(text: &str, at: Timestamp) -> Self {
         text.split_once(&at.in_words())
             .map_or_else(|| text.into(), |(before, after)| sentence![before, at, after])
+    }
+
+    /// A reason that was stored as text alone. Its runs, decisions and times are known by their form, only to be drawn.
+    pub fn recorded(text: &str) -> Self {
+        static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+            let run = r"(?:(?<capital>Run )|run )?(?<run>run_[0-9a-f]{22})";
+            let time = r"(?<time>[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}) UTC";
+            Regex::new(&format!(r"\b(?:{run}|(?<decision>dec_[0-9a-f]{{22}})|{time})\b"))
+                .expect("the pattern is fixed")
+        });
+        let part = |found: Captures<'_>| {
+            let link = |path: String, words: &str| Part::Link { path, words: words.to_owned() };
+            let part = if let Some(run) = found.name("run") {
+                let words = if found.name("capital").is_some() { "A run" } else { "a run" };
+                link(format!("/runs/{}", run.as_str()), words)
+            } else if let Some(decision) = found.name("decision") {
+                link(format!("/admin/decisions/{}", decision.as_str()), "see what became of it")
+            } else {
+                Part::Time(found.name("time")?.as_str().parse().ok()?)
+            };
+            Some((found.get(0)?.range(), part))
+        };
+        Self { text: text.to_owned(), parts: NAMED.captures_iter(text).filter_map(part).collect() }
+    }
+
+    /// The sentence for a place that can hold no link, with each link's words in place of its id.
+    pub fn tooltip(&self) -> String {
+        let piece = |(before, part): (&str, Option<&Part>)| match part {
+            Some(Part::Time(at)) => format!("{before}{}", at.in_words()),
+            Some(Part::Link { words, .. }) => format!("{before}{words}"),
+            None => before.to_owned(),
+        };
+        self.pieces().into_iter().map(piece).collect()
     }
 
     /// The sentence as a page draws it: some text, then the part that follows, if one does.

@@ -58,7 +58,9 @@ impl DecisionReceipt {
 
     /// The reason, with the runs and times that it names.
     pub fn explanation(&self) -> Sentence {
-        self.cause.as_ref().map_or_else(|| self.reason.as_str().into(), DecisionCause::explanation)
+        self.cause
+            .as_ref()
+            .map_or_else(|| Sentence::recorded(self.reason.as_str()), DecisionCause::explanation)
     }
 
     /// What a duplicate is told of its original.

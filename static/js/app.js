@@ -234,14 +234,22 @@ const clockParts = { month: "short", day: "numeric", hour: "numeric", minute: "2
 const thisYear = new Intl.DateTimeFormat(undefined, clockParts);
 const otherYear = new Intl.DateTimeFormat(undefined, { ...clockParts, year: "numeric" });
 
+function onTheClock(instant) {
+  return (instant.getFullYear() === new Date().getFullYear() ? thisYear : otherYear).format(instant);
+}
+
 function localizeTimes() {
+  for (const holder of document.querySelectorAll("[data-title-times]")) {
+    holder.title = holder.title.replace(/(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) UTC/g, (text, day, time) => {
+      const instant = new Date(`${day}T${time}Z`);
+      return Number.isNaN(instant.getTime()) ? text : onTheClock(instant);
+    });
+  }
   for (const time of document.querySelectorAll("time[datetime]:not([data-local])")) {
     const instant = new Date(time.dateTime);
     if (Number.isNaN(instant.getTime())) continue;
     time.title = exactTime.format(instant);
-    if ("clock" in time.dataset) {
-      time.textContent = (instant.getFullYear() === new Date().getFullYear() ? thisYear : otherYear).format(instant);
-    }
+    if ("clock" in time.dataset) time.textContent = onTheClock(instant);
     time.dataset.local = "";
   }
 }

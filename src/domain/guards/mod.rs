@@ -22,7 +22,7 @@ use memory::Series;
 pub use memory::{GuardMemory, RunStart, StartMark};
 
 use super::chain::Chain;
-use super::clause::Clause;
+use super::clause::{Clause, PRECONDITION};
 use super::ids::{AutomationId, RunId, ServiceId, TeamId};
 use super::jira::{IssueKey, Status};
 use super::keys::Key;
@@ -236,7 +236,7 @@ pub fn decide(case: &GuardInput, memory: &GuardMemory, now: Timestamp) -> Verdic
         let detail =
             if found.len() > MAX_DETAIL_CHARS { clip(found, MAX_DETAIL_CHARS).into() } else { found.clone() };
         verdict.guard(
-            "precondition",
+            PRECONDITION,
             "met",
             "",
             Some((found.to_string(), DecisionCause::Precondition { detail })),

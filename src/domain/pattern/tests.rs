@@ -21,7 +21,8 @@ fn check<D: Dialect>(typed: &[&str], selected: &[&str], passed_over: &[&str]) {
 
 #[test]
 fn a_list_of_branches_is_read_however_it_is_written() {
-    let lists: [&[&str]; 13] = [
+    let lists: [&[&str]; 14] = [
+        &["main & develop"],
         &["main develop"],
         &["{main,develop}"],
         &["{main", "develop}"],

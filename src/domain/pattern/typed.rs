@@ -6,7 +6,7 @@ use serde_json::Value;
 const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 const SEPARATORS: [char; 4] = [',', ';', '|', '\n'];
 /// Words that stand between the entries of a list, and YAML's mark before one.
-const CONNECTORS: [&str; 4] = ["or", "and", "&&", "-"];
+const CONNECTORS: [&str; 5] = ["or", "and", "&", "&&", "-"];
 /// Words that turn the next entry into an exclusion.
 const NEGATIONS: [&str; 3] = ["!", "not", "except"];
 

@@ -53,7 +53,9 @@ impl DecisionState {
     }
 
     pub fn explanation(&self) -> Sentence {
-        self.cause.as_ref().map_or_else(|| self.reason.as_str().into(), DecisionCause::explanation)
+        self.cause
+            .as_ref()
+            .map_or_else(|| Sentence::recorded(self.reason.as_str()), DecisionCause::explanation)
     }
 }
 

@@ -61,7 +61,7 @@ impl BatchHistory {
             reason: decision
                 .cause
                 .as_ref()
-                .map_or_else(|| decision.reason.as_str().into(), |it| it.explanation()),
+                .map_or_else(|| Sentence::recorded(decision.reason.as_str()), |it| it.explanation()),
             at: decision.created_at,
             run: decision.run_id.as_ref().and_then(|id| self.runs.get(id)).cloned(),
             is_from_outside: is_from_outside(decision.outcome, decision.cause.as_deref()),

@@ -20,11 +20,11 @@ use super::prelude::*;
 use crate::domain::headers::Headers;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::Invalid;
-use crate::domain::sources::sample::{SampleField, Specimen, Typed};
+use crate::domain::sources::sample::{Overlay, SampleField, Specimen, Typed};
 use crate::domain::sources::{Channel, SourceKind, When};
 use crate::domain::text::plain;
 use crate::engine::{DeliveryTarget, logged_default_branch, logged_events};
-use crate::manage::deliveries;
+use crate::manage::{automations, deliveries};
 use crate::state::AppState;
 use crate::store::models::{Connection, Owner};
 
@@ -133,13 +133,26 @@ fn try_sample(
         }
     };
 
+    let overlay = match when.samples().first().filter(|_| sample.payload.is_none()) {
+        Some(example) => typed.rest(&example.facts).map_err(refused)?,
+        None => Overlay::default(),
+    };
+    // A sample follows the filters, so it matches even those that no real event would.
+    let mut endpoints = automation.whens().iter().filter_map(When::endpoint);
+    let are_its_own = endpoints.all(|id| tested.endpoint(tx.catalog, id).is_ok());
+    let doubts = if sample.payload.is_none() && are_its_own {
+        automations::doubts_about(tx, automation)?
+    } else {
+        Vec::new()
+    };
+
     let (sent_headers, sent_body) = match &specimen {
         Specimen::Posted { headers, body, .. } => (Some(headers.clone()), Some(body.clone())),
         Specimen::Found(occurrence) => (None, Some(occurrence.payload.json().clone())),
         Specimen::Impossible(_) => (None, None),
     };
     let trial = Trial { app_state, automation, when, place, has_inputs: sample.facts.contains_key("inputs") };
-    let mut results = trial.of_specimen(tx, specimen, twin)?;
+    let mut results = trial.of_specimen(tx, specimen, twin, &overlay)?;
     for result in &mut results {
         let named = sent_headers.as_ref().and_then(|headers| headers.get("x-github-event"));
         if sample.payload.is_none() {
@@ -149,6 +162,7 @@ fn try_sample(
                     "No delivery has named the repository's default branch yet. You can fill it in.".into(),
                 );
             }
+            result.notes.extend_from_slice(&doubts);
         } else if let Some(event) = named.filter(|_| headers.get("x-github-event").is_none()) {
             result.notes.push(format!("The body was read as the event {event}."));
         }

@@ -9,7 +9,7 @@ use crate::domain::outcome::Outcome;
 use crate::domain::placeholder::Path;
 use crate::domain::selection::Selection;
 use crate::domain::sentence::{Part, Sentence, sentence};
-use crate::domain::sources::sample::{Judgement, Specimen, TriedEvent};
+use crate::domain::sources::sample::{Judgement, Overlay, Specimen, TriedEvent};
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::{join_list, plain};
 use crate::domain::trace::TraceResult;
@@ -42,6 +42,7 @@ impl Trial<'_> {
         tx: &mut Transaction<'_>,
         specimen: Specimen,
         twin: Option<Specimen>,
+        overlay: &Overlay,
     ) -> Result<Vec<TesterResult>> {
         let summary = if twin.is_some() { "The sample" } else { "The pasted payload" };
         if let Specimen::Impossible(reason) = specimen {
@@ -54,9 +55,13 @@ impl Trial<'_> {
         let is_shown = |source: SourceKind| source == self.when.source() || source == SourceKind::GithubEvent;
         for content in [&mut content, &mut twin] {
             let DeliveryContent::Events(events) = content else { continue };
-            events
-                .iter_mut()
-                .for_each(|event| event.readings.retain(|reading| is_shown(reading.facts.source())));
+            for event in events {
+                event.readings.retain(|reading| is_shown(reading.facts.source()));
+                for own in event.readings.iter_mut().filter(|one| one.facts.source() == self.when.source()) {
+                    let laid = overlay.apply(&mut own.facts);
+                    laid.map_err(|invalid| Code::InvalidRequest.of(invalid.within("facts")))?;
+                }
+            }
         }
         let twin = if let DeliveryContent::Events(events) = twin { events } else { Vec::new() };
         self.of_content(tx, summary, content, Some(&twin))

@@ -28,8 +28,11 @@ pub(crate) fn of_filters(catalog: &Catalog, automation: &Automation) -> Vec<Stri
     given(catalog, automation, &[], &[])
 }
 
-/// All doubts. They quote what senders sent, so they are for those who manage the automation.
-pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>> {
+/// The doubts that the caller may read. Those that quote what senders sent are for people who manage the automation.
+pub(crate) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Vec<String>> {
+    if tx.access(&automation.owner()) != Access::Manage {
+        return Ok(of_filters(tx.catalog, automation));
+    }
     let team_id = tx.catalog.team_of(&automation.owner()).map(|team| team.id.clone());
     let mut latest = Vec::new();
     for place in DeliveryTarget::heard_by(tx.catalog, automation).into_iter().take(MAX_PLACES) {

@@ -21,7 +21,7 @@ pub(crate) use self::checks::check_gate;
 pub(super) use self::checks::{check, check_launch};
 pub use self::choices::{EditorChoices, OwnerChoices, editor_choices, owners};
 pub(super) use self::defaults::default_limits;
-pub(crate) use self::doubts::of_filters as filter_doubts;
+pub(crate) use self::doubts::{of as doubts_about, of_filters as filter_doubts};
 pub(super) use self::draft::blank;
 pub use self::draft::{AutomationDraft, MAX_WHENS, WhenDraft};
 pub(super) use self::faults::cannot_start;

@@ -14,13 +14,11 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
     warnings.extend(super::defaults::spending_warning(catalog, automation));
     warnings.extend(super::tracker::warnings(catalog, automation));
     warnings.extend(super::shadow_warning(tx, catalog, automation)?);
-    // The remaining warnings reveal what bodies hold, which only those who manage the owner may see.
-    if tx.access(&automation.owner()) != Access::Manage {
-        warnings.extend(super::doubts::of_filters(catalog, automation));
-        return Ok(warnings);
+    // This reveals what bodies hold, which only those who manage the owner may see.
+    if tx.access(&automation.owner()) == Access::Manage {
+        let mismatch = super::changes::column_mismatch(tx, automation)?;
+        warnings.extend(mismatch.map(|mismatch| format!("In the latest rows, {mismatch}.")));
     }
-    let mismatch = super::changes::column_mismatch(tx, automation)?;
-    warnings.extend(mismatch.map(|mismatch| format!("In the latest rows, {mismatch}.")));
     warnings.extend(super::doubts::of(tx, automation)?);
     Ok(warnings)
 }

@@ -111,7 +111,9 @@ impl Decision {
 
     /// The reason, with the runs and times that it names. A row without a cause has only its text.
     pub fn explanation(&self) -> Sentence {
-        self.cause.as_ref().map_or_else(|| self.reason.as_str().into(), |cause| cause.explanation())
+        self.cause
+            .as_ref()
+            .map_or_else(|| Sentence::recorded(self.reason.as_str()), |cause| cause.explanation())
     }
 
     /// A payload is kept with a decision that may be taken again, or whose run reads it.

@@ -184,3 +184,55 @@ fn the_form_tries_what_is_unsaved_and_a_blank_field_follows_its_filters() {
     app.on_failure(&repository, json!({}));
     assert!(shown(of_repository(), &[]).starts_with("Would not start"));
 }
+
+#[test]
+fn the_facts_of_any_decision_can_be_tried_again() {
+    let app = TestApp::start();
+    let (repository, endpoint) = (app.repository(), app.event_endpoint(json!({})));
+    let ci = app.on_failure(&repository, json!({}));
+    let pushes = app.automation(
+        json!({ "connectionId": repository.id, "source": "github.event", "filters": { "events": ["push"] } }),
+    );
+    let failed = repository.fail(1, "main", "a").is(202);
+    let pushed = repository.github("push", fixtures::push("main", "b").to_string()).send().is(202);
+    for (automation, answer) in [(&ci, failed), (&pushes, pushed)] {
+        let decision = app.decision(&answer["decisionId"]);
+        let result = tried(&app, automation, json!({ "facts": decision["facts"] }));
+        assert_eq!([&result["verdict"], &result["summary"]], [&json!("WOULD_START"), &decision["summary"]]);
+    }
+
+    let orders = app.on_event(&endpoint, json!({}), json!({ "condition": is("subject", "order-7") }));
+    assert_eq!(
+        [json!({}), json!({ "subject": "order-7" }), json!({ "subject": "order-8" })]
+            .map(|facts| verdict(&app, &orders, facts)),
+        ["CANNOT_TELL", "WOULD_START", "NO_MATCH"]
+    );
+    let filters = json!({ "branchPatterns": ["main"], "events": ["pull_request"] });
+    app.change_automation(&ci, json!({ "filters": filters }));
+    let closed = tried(&app, &ci, json!({ "facts": { "pullRequestNumber": null } }));
+    assert_eq!(closed["outcome"], "SUPPRESSED_PRECONDITION");
+}
+
+#[test]
+fn a_sample_that_only_the_filters_would_make_comes_with_their_warning() {
+    let app = TestApp::start();
+    let repository = app.repository_at("https://github.com/acme/shop");
+    let named = json!({ "repository": { "full_name": "acme/shop", "default_branch": "master" } });
+    repository.github("star", named.to_string()).send().is(202);
+    let notes = |source: &str, filters: Value| {
+        let unsaved = json!({
+            "name": "Unsaved", "templateId": RECORD_EVENT, "connectionId": repository.id, "source": source, "filters": filters,
+        });
+        let answer =
+            app.lead().post("/api/v1/automations/events/test", json!({ "automation": unsaved })).is(200);
+        answer["items"][0]["notes"].clone()
+    };
+    let of_branches = |list: &str| notes("github.workflow_run.failed", json!({ "branchPatterns": [list] }));
+
+    assert_mentions(&notes("github.event", json!({ "events": ["merge"] }))[0], "A merge arrives as");
+    assert_mentions(&of_branches("main develop")[0], "The default branch is `master`");
+    assert_eq!(of_branches("main master"), json!([]));
+    let pushed = with(json!({ "ref": "refs/heads/main" }), named);
+    repository.github("push", pushed.to_string()).send().is(202);
+    assert_eq!(of_branches("main"), json!([]));
+}

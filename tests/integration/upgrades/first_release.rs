@@ -132,3 +132,15 @@ fn what_was_decided_again_before_the_upgrade_is_linked_and_its_delivery_follows(
     assert_eq!(json!([middle["retryOf"], middle["retriedAs"]]), json!([COOLED, third]));
     assert_eq!(app.admin().get(path).is(200)["outcome"], "STARTED");
 }
+
+#[test]
+fn a_reason_from_before_the_upgrade_links_its_run_and_marks_its_times() {
+    let app = first_release();
+    let run = id(&app.runs()[1]);
+    assert_mentions(&app.decision(&json!(COOLED))["reason"], &format!("Run {run} started"));
+
+    let page = Tab::of(&app, "first@example.com").open(&format!("/admin/decisions/{COOLED}"));
+
+    assert!(page.texts(&format!("a[href='/runs/{run}']")).contains(&"A run".to_owned()));
+    assert_eq!(page.texts("time[data-clock]").len(), 2);
+}

@@ -1,9 +1,11 @@
 //! Doubts about the filters for a git host's events.
 
+use serde_json::json;
+
 use super::{asking, borrowed, likely, of_name, of_slips};
 use crate::domain::git::WORK_BRANCH_PREFIX;
 use crate::domain::pattern::{BranchPatterns, DEFAULT_BRANCH, glob, typed};
-use crate::domain::sources::{ci_failure, github_event, host_events, issue_label};
+use crate::domain::sources::{Occurrence, ci_failure, github_event, host_events, issue_label};
 use crate::domain::text::either;
 
 /// Branches whose misspelling is worth a word before anything has arrived.
@@ -31,6 +33,22 @@ fn of_branches(patterns: &BranchPatterns, seen: &[String]) -> Vec<String> {
     };
     let misread = patterns.matching_none_of(&known).into_iter().filter_map(doubt);
     patterns.doubts().into_iter().chain(misread).chain(of_slips("branch", patterns, &known)).collect()
+}
+
+/// Doubts `main` or `master` where the default branch has another name, which the patterns leave out.
+pub(super) fn of_default_branch(patterns: &BranchPatterns, recent: &[Occurrence]) -> Option<String> {
+    let named = patterns.matching_none_of(&[]).into_iter().find(|name| name == "main" || name == "master")?;
+    let facts = Vec::from_iter(recent.iter().map(|occurrence| json!(occurrence.facts)));
+    let defaults = Vec::from_iter(facts.iter().filter_map(|facts| facts["defaultBranch"].as_str()));
+    let default = defaults.first()?;
+    let is_meant = facts.iter().any(|facts| facts["branch"] == named.as_str())
+        || defaults.iter().any(|&default| patterns.selects_branch(default, Some(default)));
+    (!is_meant).then(|| {
+        format!(
+            "The default branch is `{default}`, and no recent event has the branch `{named}`.{}",
+            asking(Some(DEFAULT_BRANCH))
+        )
+    })
 }
 
 pub(super) fn of_failures(

@@ -42,7 +42,12 @@ impl Evidence<'_> {
 
 pub fn of(when: &When, evidence: Evidence<'_>) -> Vec<String> {
     let seen = |key: &str| evidence.values(when, key);
-    match when {
+    let branches = match when {
+        When::CiFailure(filters) => Some(&filters.branch_patterns),
+        When::GithubEvent(filters) | When::GithubTrigger(filters) => filters.branch_patterns.as_ref(),
+        _ => None,
+    };
+    let mut doubts = match when {
         When::CiFailure(filters) => git::of_failures(filters, &seen("branch"), &seen("workflowPath")),
         When::GithubEvent(filters) | When::GithubTrigger(filters) => {
             git::of_events(filters, &seen("event"), &seen("action"), &seen("branch"))
@@ -58,7 +63,9 @@ pub fn of(when: &When, evidence: Evidence<'_>) -> Vec<String> {
             Vec::from_iter(MailQuery::parse(&filters.query).ok().and_then(|query| query.doubt()))
         }
         _ => Vec::new(),
-    }
+    };
+    doubts.extend(branches.and_then(|patterns| git::of_default_branch(patterns, evidence.recent)));
+    doubts
 }
 
 /// The comparisons among a when's own filters.

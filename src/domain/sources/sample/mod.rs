@@ -10,6 +10,7 @@ mod host_event;
 mod jira;
 mod knowledge;
 mod mail;
+mod overlay;
 mod repository;
 mod slack;
 mod typed;
@@ -17,6 +18,7 @@ mod typed;
 use serde_json::{Value, json};
 
 pub use self::knowledge::{Judgement, TriedEvent};
+pub use self::overlay::Overlay;
 pub use self::repository::SampleRepository;
 pub use self::typed::{SampleField, Typed};
 use super::call::{self, Requester};
@@ -67,7 +69,7 @@ impl Specimen {
 
 impl Surroundings<'_> {
     pub fn sample(&self, typed: &mut Typed<'_>) -> Result<Specimen, Invalid> {
-        let sample = match self.source {
+        Ok(match self.source {
             SourceKind::CiFailure => git::failed_run(self, typed)?,
             SourceKind::IssueLabel => git::labelling(self, typed)?,
             SourceKind::PrFeedback => git::feedback(self, typed)?,
@@ -84,8 +86,7 @@ impl Surroundings<'_> {
                 Specimen::posted(&[("idempotency-key", key.as_str())], json!({}))
             }
             SourceKind::Api | SourceKind::Manual => self.asked_for(typed, json!({}))?,
-        };
-        typed.refuse_unread().map(|()| sample)
+        })
     }
 
     /// A real event's body. Of what was typed, only that counts which the body itself does not say.

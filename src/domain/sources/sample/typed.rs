@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::Overlay;
 use crate::domain::inputs::Inputs;
 use crate::domain::invalid::{Invalid, read};
-use crate::domain::text::{clip, either, plain};
+use crate::domain::sources::Facts;
+use crate::domain::text::plain;
 
 /// One thing about a sample that the tester's form asks for.
 #[derive(Debug, Clone)]
@@ -24,12 +26,14 @@ pub struct Typed<'a> {
     given: &'a Inputs,
     is_twin: bool,
     asked: BTreeSet<String>,
+    /// The given facts that the sample was built from.
+    used: BTreeSet<String>,
     fields: Vec<SampleField>,
 }
 
 impl<'a> Typed<'a> {
     pub fn new(given: &'a Inputs) -> Self {
-        Self { given, is_twin: false, asked: BTreeSet::new(), fields: Vec::new() }
+        Self { given, is_twin: false, asked: BTreeSet::new(), used: BTreeSet::new(), fields: Vec::new() }
     }
 
     /// For the sample's twin, which makes up other values.
@@ -49,11 +53,14 @@ impl<'a> Typed<'a> {
     /// A fact that has no field in the form. Blank is not given.
     pub(super) fn get(&mut self, key: &str) -> Option<String> {
         self.asked.insert(key.to_owned());
-        Some(plain(self.given.get(key)?).trim().to_owned()).filter(|text| !text.is_empty())
+        let value = self.given.get(key).filter(|value| !value.is_null() && !value.is_object())?;
+        self.used.insert(key.to_owned());
+        Some(plain(value).trim().to_owned()).filter(|text| !text.is_empty())
     }
 
     pub(super) fn parsed<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Invalid> {
         self.asked.insert(key.to_owned());
+        self.used.insert(key.to_owned());
         read(self.given.get(key).unwrap_or(&Value::Null)).map_err(|invalid| invalid.within(key))
     }
 
@@ -103,9 +110,10 @@ impl<'a> Typed<'a> {
         self.get(key).map_or_else(|| default.to_owned(), |word| word.to_lowercase())
     }
 
-    /// A misspelt fact would otherwise be answered as if it had been tried.
-    pub(super) fn refuse_unread(&self) -> Result<(), Invalid> {
-        let Some(key) = self.given.keys().find(|key| !self.asked.contains(*key)) else { return Ok(()) };
-        Err(Invalid::new(clip(key, 60), format!("is no fact of this sample; give {}", either(&self.asked))))
+    /// The given facts that the sample was not built from. `example` is any event of its source.
+    pub fn rest(&self, example: &Facts) -> Result<Overlay, Invalid> {
+        let mut rest = self.given.clone();
+        rest.retain(|key, _| !self.used.contains(key));
+        Overlay::new(rest, example, &self.asked)
     }
 }
