@@ -112,34 +112,34 @@ impl Caller {
                 result.inspect(|_| store.work_queued().notify_one())
             }),
             TransactionKind::Configure => {
-                let job = self.confirming(job);
                 let change = move |conn: &mut Conn, catalog: &Catalog| caller.run_with(conn, catalog, job);
                 store.configure_reviewed(Box::new(change), self.review())
             }
         }
     }
 
-    /// Makes a change depend on what it would break, as far as the caller's intent asks for that.
-    fn confirming(&self, job: Job) -> Job {
-        match (self.intent.clone(), self.user.clone()) {
-            (Intent::Form { confirmed }, Some(user)) => Box::new(move |tx| {
-                let result = job(tx)?;
-                require_confirmation(tx, &user, &confirmed).map(|()| result)
-            }),
-            (Intent::UnlessDependedOn(found), _) => Box::new(move |tx| {
-                let result = job(tx)?;
-                found.require_none(tx).map(|()| result)
-            }),
-            _ => job,
+    /// Refuses a change for what it would break, as far as the caller's intent asks for that.
+    fn require_meant(&self, tx: &mut Transaction<'_>) -> Result<()> {
+        match (&self.intent, &self.user) {
+            (Intent::Form { confirmed }, Some(user)) => require_confirmation(tx, user, confirmed),
+            (Intent::UnlessDependedOn(found), _) => found.require_none(tx),
+            _ => Ok(()),
         }
     }
 
-    /// Undoes a change that would undo another, made after the caller read what they are changing.
+    /// Undoes a change that would undo another, or that breaks something unmeant. The conflict comes first, since what
+    /// a stale form would break may be only the other person's change.
     fn review(&self) -> Review {
         let caller = self.clone();
         Box::new(move |conn, catalog, made| {
-            let tracker = caller.revisions.clone();
-            caller.run_with(conn, catalog, Box::new(move |tx| erase(tracker.review(tx, &made)))).map(drop)
+            let reviewer = caller.clone();
+            let job: Job = Box::new(move |tx| {
+                reviewer.revisions.review(tx, &made)?;
+                reviewer.require_meant(tx)?;
+                reviewer.revisions.accept(&made);
+                erase(Ok(()))
+            });
+            caller.run_with(conn, catalog, job).map(drop)
         })
     }
 

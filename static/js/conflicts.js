@@ -2,6 +2,17 @@
 // comparing the form as it was first drawn, as it is typed, and as the server draws it now.
 
 const BOOKKEEPING = new Set(["csrf", "revision", "revisionFields", "drawnOn", "submission", "resend"]);
+// What the automation editor sends for its tester, its backtest and its defaults. None of it is saved.
+const UNSAVED = new Set(["test", "tested", "wholeLog", "default"]);
+// What to call the groups that no one label stands for.
+const GROUP_NAMES = new Map([
+  ["when", "the sources and their filters"],
+  ["onFailure", "the steps for a failed run"],
+  ["env", "the variables"],
+  ["argument", "the arguments"],
+  ["stored", "the secrets"],
+  ["optionsOf", "the inputs"],
+]);
 const CONTROLS = "input:not([type=hidden]), select, textarea";
 
 const field = (form, name) => form.querySelector(`input[name="${name}"]`);
@@ -14,7 +25,7 @@ function groupsOf(form) {
   const isSet = (name) => !name.includes(".") && sets.some((box) => box.name === name);
   const groups = new Map();
   for (const [name, value] of new FormData(form)) {
-    if (BOOKKEEPING.has(name)) continue;
+    if (BOOKKEEPING.has(name) || UNSAVED.has(name.split(".")[0])) continue;
     const group = isSet(name) ? `${name}=${value}` : name.split(".")[0];
     if (!groups.has(group)) groups.set(group, []);
     groups.get(group).push([name, value]);
@@ -76,7 +87,7 @@ function replacements(mine, theirs, taken) {
 
 function labelOf(form, group) {
   const control = [...form.querySelectorAll(CONTROLS)].find(({ name }) => name === group);
-  return control?.labels?.[0]?.textContent.trim() || `the ${group.replace(/[A-Z]/g, " $&").toLowerCase()}`;
+  return GROUP_NAMES.get(group) || control?.labels?.[0]?.textContent.trim() || `the ${group.replace(/[A-Z]/g, " $&").toLowerCase()}`;
 }
 
 async function offerMerge(button) {
@@ -101,7 +112,11 @@ async function offerMerge(button) {
     button.classList.toggle("button-primary", keepsAll);
     const note = form.querySelector("[data-overlap]");
     note.hidden = overlap.length === 0;
-    note.textContent = `You both changed ${new Intl.ListFormat("en").format(overlap.map((group) => labelOf(form, group)))}.`;
+    const both = new Intl.ListFormat("en").format(new Set(overlap.map((group) => labelOf(form, group))));
+    note.replaceChildren(
+      Object.assign(document.createElement("b"), { textContent: `You both changed ${both}.` }),
+      " Saving keeps your version, so all that they changed there is lost.",
+    );
 
     const fields = new URLSearchParams(form.querySelector("[data-replace]").value);
     fields.set("revision", field(current, "revision").value);
@@ -129,12 +144,13 @@ function prepare() {
 prepare();
 document.addEventListener("htmx:afterSwap", prepare);
 
-// The second click of a double click must not land on a choice that the first has only just brought
-// up, nor take the browser away from the answer to the first, which may show a secret once.
+// The second click of a double click must not answer or close a question that the first has only just
+// brought up, nor take the browser away from the answer to the first, which may show a secret once.
 document.addEventListener(
   "click",
   (event) => {
-    const pressed = event.target.closest?.(".conflict :is(a, button), form[method=post] .button-primary");
+    const choices = ":is(.conflict, #confirmation, #confirm) :is(a, button), form[method=post] .button-primary";
+    const pressed = event.target instanceof HTMLDialogElement || event.target.closest?.(choices);
     if (event.detail < 2 || !pressed) return;
     event.preventDefault();
     event.stopPropagation();

@@ -82,21 +82,28 @@ impl RevisionTracker {
                 tracked.thing = None;
             }
         }
-        let has_effect = made.is_audited || !made.subjects.is_empty();
-        if let Some(digest) = tracked.submission.take_if(|_| has_effect)
+        if let Some(digest) = tracked.submission.take_if(|_| made.has_effect())
             && !Submission::record(tx.conn, &digest, tx.now)?
         {
             return Err(Code::Conflict.because("This form has already been saved."));
         }
+        if let Some(form) = &tracked.form
+            && let Some(conflict) = form.conflict(tx, made)?
+        {
+            tracked.conflict = Some(conflict);
+            return Err(stale("Not saved, because this was changed after you opened it."));
+        }
+        Ok(())
+    }
+
+    /// Notes a change that nothing has refused.
+    pub(super) fn accept(&self, made: &ConfigurationChange) {
+        let mut tracked = self.0.lock();
         if let Some(form) = &mut tracked.form {
-            if let Some(conflict) = form.conflict(tx, made)? {
-                tracked.conflict = Some(conflict);
-                return Err(stale("Not saved, because this was changed after you opened it."));
-            }
             form.own.extend((!made.subjects.is_empty()).then(|| made.revisions.of_configuration()));
         }
-        (tracked.seen, tracked.has_saved) = (Some(made.revisions.clone()), tracked.has_saved || has_effect);
-        Ok(())
+        tracked.seen = Some(made.revisions.clone());
+        tracked.has_saved |= made.has_effect();
     }
 }
 

@@ -69,8 +69,8 @@ fn why_approval_closed(records: &[RunStep], step_id: Option<&str>, now: Timestam
         ));
     }
     // A run that was cancelled before the deadline did not wait for it.
-    let deadline = step.state.until.filter(|until| *until <= step.finished_at.unwrap_or(now))?;
-    Some(format!("This approval lapsed at {}, since nobody had answered by then.", deadline.in_words()))
+    let has_lapsed = step.state.until.is_some_and(|until| until <= step.finished_at.unwrap_or(now));
+    has_lapsed.then(|| "This approval has lapsed, since nobody answered in time.".to_owned())
 }
 
 pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: AnswerRequest) -> Result<RunView> {

@@ -58,7 +58,13 @@ pub struct ConfigurationChange {
     /// The revisions that it leads to.
     pub revisions: Revisions,
     /// Whether it wrote to the audit log, as it does too for what has no revision, such as a new token.
-    pub is_audited: bool,
+    is_audited: bool,
+}
+
+impl ConfigurationChange {
+    pub fn has_effect(&self) -> bool {
+        self.is_audited || !self.subjects.is_empty()
+    }
 }
 
 /// The configuration as it was when a transaction began.

@@ -13,9 +13,28 @@ export function keyOf(form, address) {
 
 const checksum = (text) => [...text].reduce((sum, character) => (Math.imul(sum, 31) + character.codePointAt(0)) | 0, 0);
 
+// The secrets that a saved form holds, by a name made from the other fields of their row, such as a step or a variable.
+// So a secret is found again after other rows have changed or moved, and is never put into a row that has changed.
+function secretsIn(saved) {
+  const rowOf = ({ name }) => name.match(/^[^.]+\.\d+\./)?.[0] ?? name;
+  const secrets = new Map();
+  for (const [row, own] of Map.groupBy(saved.filter((field) => !field.hidden), rowOf)) {
+    const likeness = checksum(JSON.stringify(own.map(({ name, value }) => [name.slice(row.length), value])));
+    for (const field of own.filter(({ value, whole }) => value !== whole)) {
+      let count = 0;
+      const source = () => `${row.split(".")[0]} ${likeness} ${count}`;
+      while (secrets.has(source())) count++;
+      secrets.set(source(), field);
+    }
+  }
+  return secrets;
+}
+
 export class Draft {
   // The fields of the saved form. They are unknown, and so empty, on a page that answers a refused save.
   #saved = [];
+  // The secrets of the saved form. A draft holds their names in their place.
+  #secrets = new Map();
   // The revision that the work was typed against. A conflict does not move it on.
   #revision;
   // The fields that came back without their secret.
@@ -33,7 +52,7 @@ export class Draft {
   // Starts on a form that shows what is saved, and brings back the draft if there is one. `replace` puts another
   // element in the form's place, and is told the draft that goes on in it, if any.
   async open(replace) {
-    this.#saved = fields.drawn(this.form);
+    this.#startFrom(fields.drawn(this.form));
     const stored = storage.load(this.key);
     if (!stored) return;
     if (fields.visible(stored.fields) === fields.visible(this.#saved)) return storage.remove(this.key);
@@ -66,7 +85,14 @@ export class Draft {
   // Goes on with the form that a plain POST was answered with, which already shows the work.
   resume() {
     const stored = storage.load(this.key);
-    if (stored) this.#adopt(stored.fields);
+    if (stored) {
+      const shown = fields.entered(this.form);
+      for (const { name, value, source } of stored.fields.filter((field) => field.source)) {
+        const same = shown.filter((field) => field.name === name && field.value === value);
+        if (same.length === 1) this.#secrets.set(source, same[0]);
+      }
+      this.#adopt(stored.fields.filter((field) => !field.source));
+    }
     this.keep();
   }
 
@@ -90,7 +116,6 @@ export class Draft {
     const draft = {
       key: this.key,
       address: this.address,
-      base: checksum(fields.visible(this.#saved)),
       fields: [...entered.filter((field) => !fields.isRevision(field)), ...this.#revision],
     };
     this.#isStored = true;
@@ -102,12 +127,17 @@ export class Draft {
 
   // After a save or a discard. What the form shows then is no longer unsaved work.
   end() {
-    this.#saved = fields.entered(this.form);
+    this.#startFrom(fields.entered(this.form));
     this.#revision = undefined;
     this.#missing = [];
     delete this.form.dataset.unkept;
     this.#forget();
     this.#show(undefined);
+  }
+
+  #startFrom(saved) {
+    this.#saved = saved;
+    this.#secrets = secretsIn(saved);
   }
 
   #forget() {
@@ -121,22 +151,18 @@ export class Draft {
     this.#missing = restored.filter((field) => field.label);
   }
 
-  // A secret that the saved form already held is stored as `source`, the name of the field that it came in.
+  // A secret that the saved form already held is stored as `source`, its name among the saved ones.
   #storable({ name, hidden, value, whole, label }) {
-    const source = value === whole ? undefined : this.#saved.find((field) => field.whole === whole)?.name;
+    const same = value === whole ? [] : [...this.#secrets].filter(([, secret]) => secret.whole === whole);
+    const [source] = same.find(([, secret]) => secret.name === name) ?? same[0] ?? [];
     const stillMissing = this.#missing.find((field) => field.name === name && field.value === whole);
     return { name, hidden, value, source, label: label ?? stillMissing?.label };
   }
 
-  // Takes such secrets from the saved form again, unless that has changed and its fields may mean something else.
+  // Takes such secrets from the saved form again, as they are now.
   #withSavedSecrets(stored) {
-    const isSameBase = stored.base === checksum(fields.visible(this.#saved));
-    return stored.fields.map((field) => {
-      if (!field.source) return field;
-      const isSource = (saved) => saved.name === field.source && saved.value === field.value && saved.whole !== saved.value;
-      const sources = isSameBase ? this.#saved.filter(isSource) : [];
-      return sources.length === 1 ? { ...field, value: sources[0].whole, label: undefined } : field;
-    });
+    const found = (field) => ({ ...field, value: this.#secrets.get(field.source).whole, label: undefined });
+    return stored.fields.map((field) => (this.#secrets.has(field.source) ? found(field) : field));
   }
 
   #show(notice) {

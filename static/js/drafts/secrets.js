@@ -18,7 +18,7 @@ const SHAPES = [
 ];
 
 // Addresses, arguments and variables are where a token of no known shape gets pasted.
-const TAKES_TOKENS = /^argument$|^env\.\d+\.value$|\.url$/;
+const TAKES_TOKENS = /^argument$|^env\.\d+\.value$|(^|\.)url$/;
 const RANDOM_WORD = /[\w+=-]{24,}/g;
 const isRandom = (word) => /\d/.test(word) && /[a-z]/i.test(word) && word.split(/[-_]/).some((part) => part.length >= 12);
 

@@ -212,6 +212,37 @@ fn a_restored_draft_does_not_undo_a_later_save() {
 
 #[test]
 #[ignore = "needs Chromium and chromedriver"]
+fn a_draft_takes_a_saved_secret_again_unless_its_own_step_has_changed() {
+    let app = TestApp::start();
+    let call = |url: &str, key: &str| json!({ "id": "call", "kind": "http", "url": url, "headers": { "X-Acme": key } });
+    let note = json!({ "id": "theirs", "kind": "note", "text": "Theirs" });
+    let template = app.template(json!({ "steps": [call("https://example.com/a", "hunter2")] }));
+    let (browser, api) = (as_admin(&app), format!("/api/v1/workflow-templates/{template}"));
+    let restore_after = |name: &str, steps: Value| {
+        browser.go(&format!("{}/templates/{template}/edit", app.url));
+        browser.fill("name", name);
+        app.lead().patch(&api, json!({ "steps": steps })).is(200);
+        browser.reload();
+        assert_restored(&browser, "name", name);
+        assert!(!stored(&browser).contains("hunter"));
+        browser.click(".form-footer [value=save]");
+    };
+
+    restore_after("Mine", json!([note, call("https://example.com/a", "hunter2")]));
+    browser.sees("[data-merge]:not([hidden])", "Save both changes");
+    browser.click("[data-merge]");
+    browser.sees("h1", "Mine");
+    let steps = &app.admin().get(&api).is(200)["steps"];
+    assert_eq!([&steps[0]["id"], &steps[1]["headers"]["X-Acme"]], ["theirs", "hunter2"]);
+
+    restore_after("Mine again", json!([note, call("https://example.com/b", "hunter3")]));
+    browser.sees("[data-overlap]", "all that they changed there is lost");
+    browser.sees(".draft-notice", "fill in again: X-Acme");
+    assert_eq!(value(&browser, "steps.1.headers.0.value"), "");
+}
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
 fn no_secret_is_kept_whatever_control_it_is_typed_in() {
     let app = TestApp::start();
     let browser = as_admin(&app);

@@ -164,6 +164,27 @@ fn stale_grants_and_command_pages_neither_revoke_nor_restore() {
 }
 
 #[test]
+fn a_conflict_comes_before_the_question_of_what_a_change_breaks() {
+    let app = TestApp::start();
+    let command = json!({ "name": "deploy", "argv": ["true"], "teamIds": [] });
+    let address = format!("/commands/{}", id(&app.admin().post("/api/v1/commands", command).is(201)));
+    let (api, tab) = (format!("/api/v1{address}"), Tab::of(&app, ADMIN));
+    let stale = tab.open(&address).form(&address).set("timeoutSeconds", "11");
+    app.admin().patch(&api, json!({ "teamIds": [app.cast.team] })).is(200);
+    app.doing(json!([{ "id": "run", "kind": "command", "command": "deploy" }]), json!({ "name": "Deploy" }));
+
+    // Only the grant that the form has missed would break the automation.
+    let page = conflict(&tab, &stale, ADMIN);
+    let replace = page.attributes("[data-replace]", "value").remove(0);
+    let asked = Page::of(&tab.submit(&page.form(&address).set("resend", &replace)), 409);
+
+    assert!(asked.text("#warning").contains("Deploy"));
+    assert_eq!(app.admin().get(&api).is(200)["teamIds"], json!([app.cast.team]));
+    tab.submit(&asked.form(&address)).is(303);
+    assert_eq!(app.admin().get(&api).is(200)["teamIds"], json!([]));
+}
+
+#[test]
 fn a_stale_team_page_undoes_no_change_of_a_member_and_can_do_the_rest() {
     let app = TestApp::start();
     let (team, member) = (format!("/teams/{}", app.cast.team), &app.cast.member);

@@ -73,9 +73,9 @@ fn silence_means_what_the_step_says() {
 
         app.advance_with_runs_open(SECOND);
 
-        assert_mentions(&app.steer(&run, "approve").refuses(409, "CONFLICT")["detail"], "lapsed at");
+        assert_mentions(&app.steer(&run, "approve").refuses(409, "CONFLICT")["detail"], "has lapsed");
         assert_eq!(app.finished(&run)["status"], status);
-        assert_mentions(&app.steer(&run, "reject").refuses(409, "CONFLICT")["detail"], "lapsed at");
+        assert_mentions(&app.steer(&run, "reject").refuses(409, "CONFLICT")["detail"], "has lapsed");
     }
     assert_eq!(app.open_alerts(), ["RUN_FAILED"]);
 }
