@@ -178,6 +178,15 @@ pub struct AuditView {
     pub is_abridged: bool,
 }
 
+impl AuditView {
+    /// The page that compares a template's new version with the one before, since the audit log holds no steps.
+    pub fn comparison_path(&self) -> Option<String> {
+        let [before, after] = ["before", "after"].map(|side| self.detail[side]["version"].as_i64());
+        let query = format!("version={}&against={}", after?, before?);
+        (self.entity == AuditKind::WorkflowTemplate).then(|| format!("/templates/{}?{query}", self.entity_id))
+    }
+}
+
 pub(super) fn view(tx: &Transaction<'_>, mut entry: AuditEntry) -> AuditView {
     name_from_catalog(tx.catalog, &mut entry);
     let AuditEntry { id, actor, action, entity, entity_id, name, detail: Json(detail), created_at } = entry;

@@ -16,17 +16,19 @@ const GROUP_NAMES = new Map([
 const CONTROLS = "input:not([type=hidden]), select, textarea";
 
 const field = (form, name) => form.querySelector(`input[name="${name}"]`);
+// A row's fields are named like `steps.0.id` or `inputs[0].name`.
+const listOf = (name) => name.split(/[.[]/)[0];
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
 // A form's fields, in the groups that are taken whole from one side or the other. The rows of a
 // list belong together, since they are known by their numbers. Each box in a set of boxes is alone.
 function groupsOf(form) {
   const sets = [...form.querySelectorAll("input[type=checkbox]")].filter((box) => box.value !== "true");
-  const isSet = (name) => !name.includes(".") && sets.some((box) => box.name === name);
+  const isSet = (name) => name === listOf(name) && sets.some((box) => box.name === name);
   const groups = new Map();
   for (const [name, value] of new FormData(form)) {
-    if (BOOKKEEPING.has(name) || UNSAVED.has(name.split(".")[0])) continue;
-    const group = isSet(name) ? `${name}=${value}` : name.split(".")[0];
+    if (BOOKKEEPING.has(name) || UNSAVED.has(listOf(name))) continue;
+    const group = isSet(name) ? `${name}=${value}` : listOf(name);
     if (!groups.has(group)) groups.set(group, []);
     groups.get(group).push([name, value]);
   }
@@ -62,7 +64,7 @@ function firstDrawing(form) {
 }
 
 // Says which groups to take from the other side, and which were changed on both.
-function compare(first, mine, theirs, isRowList) {
+function compare(first, mine, theirs, mayBeColumn) {
   const [taken, overlap] = [[], []];
   for (const group of new Set([...mine.keys(), ...theirs.keys()])) {
     const [own, other] = [digest(mine.get(group)), digest(theirs.get(group))];
@@ -71,7 +73,7 @@ function compare(first, mine, theirs, isRowList) {
   }
   // The columns of a table are repeated fields, which line up only if all come from one side.
   const repeats = (side, group) => (side.get(group) ?? []).filter(([name]) => name === group).length > 1;
-  const isColumn = (group) => !isRowList(group) && (repeats(mine, group) || repeats(theirs, group));
+  const isColumn = (group) => mayBeColumn(group) && (repeats(mine, group) || repeats(theirs, group));
   const editedTable = [...mine.keys()].some((group) => isColumn(group) && digest(mine.get(group)) !== first.get(group));
   const isStuck = (group) => editedTable && isColumn(group);
   return { taken: taken.filter((group) => !isStuck(group)), overlap: [...overlap, ...taken.filter(isStuck)] };
@@ -87,7 +89,9 @@ function replacements(mine, theirs, taken) {
 
 function labelOf(form, group) {
   const control = [...form.querySelectorAll(CONTROLS)].find(({ name }) => name === group);
-  return GROUP_NAMES.get(group) || control?.labels?.[0]?.textContent.trim() || `the ${group.replace(/[A-Z]/g, " $&").toLowerCase()}`;
+  const label = control?.labels?.[0]?.cloneNode(true);
+  label?.querySelector(".help")?.remove();
+  return GROUP_NAMES.get(group) || label?.textContent.trim() || `the ${group.replace(/[A-Z]/g, " $&").toLowerCase()}`;
 }
 
 async function offerMerge(button) {
@@ -103,8 +107,9 @@ async function offerMerge(button) {
 
   const update = () => {
     const mine = groupsOf(form);
-    const isRowList = (group) => [form, current].some((side) => field(side, CSS.escape(group))?.type === "hidden");
-    const { taken, overlap } = compare(first, mine, theirs, isRowList);
+    // A list repeats the hidden field that numbers its rows, and a switch has a hidden twin that says it is off.
+    const mayBeColumn = (group) => [form, current].every((side) => !side.querySelector(`[type=hidden][name="${CSS.escape(group)}"]`));
+    const { taken, overlap } = compare(first, mine, theirs, mayBeColumn);
     button.hidden = taken.length === 0;
     // A secret that they stored is not in their form, so one that is typed here may replace it.
     const keepsAll = overlap.length === 0 && ![...form.querySelectorAll("[type=password]")].some((secret) => secret.value);

@@ -5,8 +5,6 @@ use actix_web::http::StatusCode;
 
 use super::markup::FilledForm;
 use super::{FormVisit, RESEND};
-use crate::domain::audit::AuditKind;
-use crate::manage::AuditView;
 use crate::manage::revisions::{Conflict, REVISION};
 use crate::pages::prelude::*;
 use crate::pages::request::page_with;
@@ -48,13 +46,6 @@ impl<'a> ConflictPanel<'a> {
     fn replacing(&self) -> Option<String> {
         Some(format!("{REVISION}={}&{}", self.conflict.replacing?, self.pressed.as_ref()?))
     }
-}
-
-/// The page that compares a template's new version with the one before, since the audit log holds no steps.
-fn comparison(change: &AuditView) -> Option<String> {
-    let [before, after] = ["before", "after"].map(|side| change.detail[side]["version"].as_i64());
-    let query = format!("version={}&against={}", after?, before?);
-    (change.entity == AuditKind::WorkflowTemplate).then(|| format!("/templates/{}?{query}", change.entity_id))
 }
 
 /// The answer to a button or a switch, where nothing was typed that could be kept.

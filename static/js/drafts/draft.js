@@ -16,13 +16,13 @@ const checksum = (text) => [...text].reduce((sum, character) => (Math.imul(sum, 
 // The secrets that a saved form holds, by a name made from the other fields of their row, such as a step or a variable.
 // So a secret is found again after other rows have changed or moved, and is never put into a row that has changed.
 function secretsIn(saved) {
-  const rowOf = ({ name }) => name.match(/^[^.]+\.\d+\./)?.[0] ?? name;
+  const rowOf = ({ name }) => name.match(/^[^.[]+(\.\d+|\[\d+\])\./)?.[0] ?? name;
   const secrets = new Map();
   for (const [row, own] of Map.groupBy(saved.filter((field) => !field.hidden), rowOf)) {
     const likeness = checksum(JSON.stringify(own.map(({ name, value }) => [name.slice(row.length), value])));
     for (const field of own.filter(({ value, whole }) => value !== whole)) {
       let count = 0;
-      const source = () => `${row.split(".")[0]} ${likeness} ${count}`;
+      const source = () => `${row.split(/[.[]/)[0]} ${likeness} ${count}`;
       while (secrets.has(source())) count++;
       secrets.set(source(), field);
     }

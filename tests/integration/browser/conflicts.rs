@@ -56,3 +56,34 @@ fn two_people_edit_at_once_and_neither_loses_work_by_accident() {
     assert_eq!(browser.run("return document.querySelector('[name=channels]').value"), "#deploys");
     assert_eq!(app.admin().get(&command).is(200)["teamIds"], json!([]));
 }
+
+#[test]
+#[ignore = "needs Chromium and chromedriver"]
+fn two_switches_are_both_saved_and_a_list_is_never_merged_by_its_row_numbers() {
+    let app = TestApp::start();
+    let schema = |names: &[&str]| {
+        let properties = Value::from_iter(names.iter().map(|name| (*name, json!({ "type": "string" }))));
+        json!({ "inputSchema": { "type": "object", "properties": properties } })
+    };
+    let template = app.template(schema(&["first", "second"]));
+    let automation = app.on_demand(&template);
+    let (browser, api) = (as_admin(&app), format!("/api/v1/automations/events/{automation}"));
+
+    app.lead().patch(&api, json!({ "oneAtATime": false, "refuseAtQuota": false })).is(200);
+    browser.go(&format!("{}/admin/automations/{automation}/edit", app.url));
+    browser.run("document.querySelector('[type=checkbox][name=oneAtATime]').click()");
+    app.lead().patch(&api, json!({ "refuseAtQuota": true })).is(200);
+    browser.click("#save");
+    browser.sees("[data-merge]:not([hidden])", "Save both changes");
+    browser.click("[data-merge]");
+    browser.sees(".notice", "Saved");
+    let saved = app.lead().get(&api).is(200);
+    assert_eq!([&saved["oneAtATime"], &saved["refuseAtQuota"]], [true, true]);
+
+    browser.go(&format!("{}/templates/{template}/edit", app.url));
+    browser.run("document.querySelector(\"[name='inputs[0].label']\").value = 'Mine'");
+    let theirs = schema(&["first", "second", "third"]);
+    app.lead().patch(&format!("/api/v1/workflow-templates/{template}"), theirs).is(200);
+    browser.click(".form-footer [value=save]");
+    browser.sees("[data-overlap]", "You both changed the inputs.");
+}

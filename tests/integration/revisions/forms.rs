@@ -104,6 +104,8 @@ fn the_editors_keep_their_revision_through_redraws_and_refusals() {
     let refused = Page::of(&tab.submit(&redrawn.set("name", "").set("do", "save")), 422).form(&of_template);
     let page = conflict(&tab, &refused.set("name", "Mine").set("do", "save"), LEAD);
     assert!(tab.get(&page.attributes(".conflict-changes a", "href")[0]).text.contains("Theirs"));
+    let audit = tab.open(&format!("/admin/audit?entityId={template}"));
+    assert_eq!(audit.attributes(".audit-sentence a", "href"), page.attributes(".conflict-changes a", "href"));
 
     // This button changes a setting, and does not save the form.
     let enabling = automation_form.set("enable", "workflow.inboundEventsEnabled");
