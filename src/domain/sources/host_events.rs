@@ -80,7 +80,7 @@ pub(super) fn lacks_branch(event: &str) -> bool {
 }
 
 /// The event that a name plainly means, as `Pull requests` means `pull_request`.
-fn meant_event(name: &str) -> Option<&'static str> {
+pub(super) fn meant_event(name: &str) -> Option<&'static str> {
     let known = || EVENTS.iter().flat_map(|(events, _)| events.split_whitespace());
     known().find(|event| *event == name).or_else(|| {
         let word = letters(name);

@@ -49,6 +49,11 @@ fn the_sample_follows_the_repository_and_the_typed_branch() {
     // A body is read as the event that it is, and not as the one that the filters name.
     let pull = with(fixtures::pull_request("opened", "Work"), named);
     assert_mentions(&tried(&app, &pushes, json!({ "payload": pull }))["reason"], "found pull_request");
+    let filters = json!({ "events": ["pull_requests"], "actions": ["open"] });
+    let pulls = app
+        .automation(json!({ "connectionId": repository.id, "source": "github.event", "filters": filters }));
+    let as_typed = tried(&app, &pulls, json!({ "facts": { "event": "Pull requests", "action": "open" } }));
+    assert_eq!([&as_typed["verdict"], &as_typed["payload"]["action"]], ["WOULD_START", "opened"]);
     let misspelt = json!({ "sample": { "facts": { "brnach": "main" } } });
     app.lead().post(&format!("/api/v1/automations/{ci}/test"), misspelt).refuses(400, "INVALID_REQUEST");
 

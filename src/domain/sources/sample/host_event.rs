@@ -32,6 +32,7 @@ fn first_named<'a>(around: &'a Surroundings<'_>, filter: &str) -> Option<&'a str
 pub(super) fn sample(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Result<Specimen, Invalid> {
     let usual = first_named(around, "events").unwrap_or("push");
     let event = typed.field("event", "Event", usual).to_lowercase();
+    let event = host_events::meant_event(&event).map_or(event, str::to_owned);
     let actions = host_events::actions_of(&event);
     let has_action = actions.as_ref().is_none_or(|actions| !actions.is_empty());
     let actions = actions.unwrap_or_default();
@@ -42,7 +43,11 @@ pub(super) fn sample(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Result
     let usual = wanted.or(first_named(around, "actions")).or(opened);
     let hint = if has_action { usual.unwrap_or("Not known") } else { "None" };
     let action = typed.optional("action", "Action", hint).map(|action| action.to_lowercase());
-    let action = action.as_deref().or(usual).unwrap_or(typed.made_up(some_action, "another"));
+    // A typed action is read as the filters read theirs, so `open` is `opened`.
+    let meant = actions.iter().copied().find(|sent| host_events::lists_action(action.as_slice(), sent));
+    let is_exact = action.as_deref().is_some_and(|action| actions.contains(&action));
+    let action = meant.filter(|_| !is_exact).or(action.as_deref());
+    let action = action.or(usual).unwrap_or(typed.made_up(some_action, "another"));
     let scene = Scene::new(around, typed, true);
     let sender = json!({ "login": typed.free("sender", "Sender", "someone") });
     let title = typed.free("title", "Title of the issue or pull request", "An example");
