@@ -297,7 +297,7 @@ impl Trial<'_> {
 
     /// Why the repository or the event endpoint starts nothing now. A trigger or a hook is closed with its automation.
     fn closure(&self, tx: &Transaction<'_>) -> Result<Option<String>> {
-        if !matches!(self.place, DeliveryTarget::Repository(_) | DeliveryTarget::Endpoint(_)) {
+        if matches!(self.place, DeliveryTarget::Automation(_)) || self.when.source().is_polled() {
             return Ok(None);
         }
         let endpoint = self.endpoint(tx)?;
@@ -318,9 +318,11 @@ impl Trial<'_> {
         let ungranted = Grants { catalog, team }.project(&occurrence.facts.jira_issue()?.project).err();
         let repository = catalog.connections.get(self.automation.connection_id.as_ref()?)?;
         let idle = team.filter(|team| !team.active).map(|team| format!("the team {} is inactive", team.name));
+        // A transition still arrives at an inactive repository, and is logged there.
+        let is_unpolled = !repository.active && self.when.source().is_polled();
         ungranted
             .or(idle)
-            .or((!repository.active).then(|| format!("the repository {} is inactive", repository.full_name)))
+            .or(is_unpolled.then(|| format!("the repository {} is inactive", repository.full_name)))
     }
 
     fn decided(
