@@ -120,6 +120,19 @@ fn replayed(
     decided.chain(receipt.passed_over.map(passed_over)).collect()
 }
 
+/// Takes out what a duplicate says of an original that is another team's.
+async fn withhold_originals(caller: &Caller, items: &mut [ReplayedEvent]) -> Result<()> {
+    let duplicates = items.iter().filter(|item| item.result == TraceResult::Duplicate);
+    let originals = Vec::from_iter(duplicates.filter_map(|item| item.decision_id.clone()));
+    let hidden = caller.read(move |tx| statuses::hidden_among(tx, originals)).await?;
+    for item in items {
+        if item.decision_id.take_if(|id| hidden.contains(id)).is_some() {
+            item.reason = statuses::TAKEN_ELSEWHERE.into();
+        }
+    }
+    Ok(())
+}
+
 pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>> {
     let found = caller.read(move |tx| {
         let logged = deliveries::find(tx, &id, Access::Manage)?;
@@ -137,6 +150,7 @@ pub async fn one(caller: &Caller, id: DeliveryId) -> Result<Vec<ReplayedEvent>> 
     for receipt in caller.engine.replay(vec![replay.clone()]).await? {
         items.extend(replayed(&replay, receipt?, &overtaken, true));
     }
+    withhold_originals(caller, &mut items).await?;
     let after = json!({ "outcomes": Vec::from_iter(items.iter().filter_map(|item| item.outcome)) });
     let delivery = &replay.logged.delivery;
     caller
@@ -269,6 +283,7 @@ pub async fn bulk(caller: &Caller, id: AutomationId, asked: BulkReplay) -> Resul
     for ((replay, overtaken), receipt) in replays.iter().zip(&overtaken).zip(receipts) {
         step.items.extend(replayed(replay, receipt?, overtaken, is_real));
     }
+    withhold_originals(caller, &mut step.items).await?;
     step.items
         .iter()
         .filter_map(|item| item.outcome)

@@ -1,5 +1,7 @@
 //! Reads what has become of events, as far as the reader may see it. The rule is in `domain::status`.
 
+use std::collections::HashSet;
+
 use super::decisions::DecisionView;
 use super::deliveries;
 use super::prelude::*;
@@ -10,7 +12,7 @@ use crate::domain::trace::{TraceEntry, number_events};
 use crate::store::ledger::deliveries::Delivery;
 use crate::store::ledger::{Visibility, lineages};
 
-const TAKEN_ELSEWHERE: &str = "Another team's automation took it.";
+pub(super) const TAKEN_ELSEWHERE: &str = "Another team's automation took it.";
 
 /// What has become of the event that a decision is about.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -25,6 +27,14 @@ pub struct CurrentStatus {
 
 fn is_visible(visibility: &Visibility, decision: &DecisionState) -> bool {
     visibility.covers(decision.team_id.as_ref(), decision.connection_id.as_ref())
+}
+
+/// Those of these decisions that the caller may not see.
+pub(super) fn hidden_among(tx: &mut Transaction<'_>, ids: Vec<DecisionId>) -> Result<HashSet<DecisionId>> {
+    let (found, visibility) = (lineages::load(tx.conn, &ids)?, tx.actor.visibility(tx.catalog));
+    let is_hidden =
+        |id: &DecisionId| found.decision(id).is_some_and(|decision| !is_visible(&visibility, decision));
+    Ok(ids.into_iter().filter(is_hidden).collect())
 }
 
 fn load<'a>(tx: &mut Transaction<'_>, ids: impl IntoIterator<Item = &'a DecisionId>) -> Result<Lineages> {

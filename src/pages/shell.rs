@@ -126,7 +126,7 @@ impl Shell {
     pub fn pauses_version(&self) -> String {
         let begun =
             self.status_bar.pauses.iter().map(|pause| format!("{} {}\n", pause.created_at, pause.name));
-        digest(&String::from_iter(begun)).chars().take(8).collect()
+        digest(String::from_iter(begun)).chars().take(8).collect()
     }
 
     /// Like `ago`, for something that is still to happen even if its time has come.

@@ -221,7 +221,7 @@ impl Execution<'_> {
             self.run.team_id.as_ref().and_then(|team| self.catalog.alert_destinations.get(team));
         destination
             .filter(|row| {
-                row.kind == DestinationKind::Email && grants::alert_destination(&self.catalog, row).is_ok()
+                row.kind == DestinationKind::Email && grants::alert_destination(self.catalog, row).is_ok()
             })
             .and_then(|row| self.app_state.vault.unseal(row.team_id.as_str(), &row.target).ok())
             .and_then(|addresses| Email::list(addresses.expose()).ok())

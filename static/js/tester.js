@@ -32,11 +32,18 @@ document.addEventListener("htmx:beforeSend", ({ detail }) => {
   if (detail.elt.matches("form") && detail.elt.querySelector("#test")) hasChanged = false;
 });
 
-// The backtest above the tester arrives later and pushes the result down, so each answer reveals it again.
+// The backtest arrives later. It pushes the result down and makes the footer taller, so each shift reveals it again.
+const shifts = new ResizeObserver(() => {
+  const result = document.querySelector(".trial[data-reveal]");
+  if (result && isRevealing) reveal(result);
+});
+
 document.addEventListener("htmx:afterSettle", ({ target }) => {
   const result = document.querySelector(".trial[data-reveal]");
   if (!result) return;
-  if (hasChanged) return outdate(result.closest("form"));
+  const form = result.closest("form");
+  if (hasChanged) return outdate(form);
   isRevealing ||= target.contains(result);
-  if (isRevealing) reveal(result);
+  shifts.disconnect();
+  for (const part of [form, ...form.querySelectorAll(".form-footer")]) shifts.observe(part);
 });

@@ -168,16 +168,16 @@ fn a_comparison_left_without_its_value_is_refused() {
 }
 
 #[test]
-fn a_form_older_than_the_automation_is_refused_once() {
+fn a_form_older_than_the_automation_is_refused_however_often_it_is_saved() {
     let app = TestApp::start();
     let automation = app.on_failure(&app.repository(), json!({}));
     let mut tab = Tab::open(&app, &format!("/admin/automations/{automation}/edit"));
     app.change_automation(&automation, json!({ "cooldownMinutes": 5 }));
 
-    tab.submit(&[SAVE]).is(422);
-    assert_eq!(saved(&app, &automation)["cooldownMinutes"], 5);
-    tab.submit(&[SAVE]).is(303);
-    assert_eq!(saved(&app, &automation)["cooldownMinutes"], 30);
+    for _ in 0..2 {
+        tab.submit(&[SAVE]).is(422);
+        assert_eq!(saved(&app, &automation)["cooldownMinutes"], 5);
+    }
 }
 
 #[test]

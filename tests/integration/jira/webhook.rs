@@ -236,7 +236,9 @@ fn a_duplicate_shows_nothing_of_another_teams_original() {
     assert_eq!(app.admin().get(&api).is(200)["statuses"][0]["run"]["id"], original["runId"]);
     assert_mentions(&app.outsider().get(&api).is(200)["statuses"][0]["reason"], "Another team's");
     let why_not = format!("/api/v1/automations/{theirs}/why-not");
-    for shown in [app.outsider().get(&api), app.outsider().get(&why_not), tab.get(&delivery)] {
+    let replayed = app.outsider().post(&format!("{api}/replay"), json!({}));
+    assert_eq!(replayed.json["items"][0]["result"], "DUPLICATE");
+    for shown in [app.outsider().get(&api), app.outsider().get(&why_not), tab.get(&delivery), replayed] {
         for hidden in [text(&original["runId"]), text(&original["decisionId"]), ours.as_str()] {
             assert!(shown.status == 200 && !shown.text.contains(hidden), "{}", shown.text);
         }

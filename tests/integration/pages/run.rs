@@ -105,7 +105,10 @@ fn a_refused_answer_keeps_its_comment_and_a_late_one_decides_nothing() {
     app.steer(&run, "approve").is(200);
     app.waiting(&run, "APPROVAL");
     let late = Page::of(&tab.submit(&answering(&first, &run, "approve").set("comment", "Go on")), 422);
-    assert!(late.text("#refusal").contains("answered already") && late.text("#refusal").contains("Go on"));
+    assert!(
+        late.text("#refusal").contains("already given by lead@example.com")
+            && late.text("#refusal").contains("Go on")
+    );
     let second = answering(&late, &run, "reject");
     assert_eq!((second.value("stepId"), second.value("comment")), (Some("second"), Some("")));
 
