@@ -1,5 +1,6 @@
 //! Headless Chromium behind chromedriver. Every action waits for its element.
 
+use std::path::Path;
 use std::process::Command;
 
 use fantoccini::elements::Element;
@@ -11,7 +12,9 @@ use tempfile::TempDir;
 use crate::support::*;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --window-size=1280,1000";
+    --disable-component-update --disable-sync --window-size=1280,1000 --enable-bfcache --force-prefers-reduced-motion";
+/// The same engine without the browser's own interface, which takes most of the processor time of a test.
+const HEADLESS_SHELL: &str = "/usr/lib/chromium/chromium-headless-shell";
 
 pub struct Chromium {
     client: Client,
@@ -37,8 +40,12 @@ impl Chromium {
         if Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n") {
             flags.push("--no-sandbox".to_owned());
         }
-        let wishes =
+        let mut wishes =
             json!({ "goog:chromeOptions": { "args": flags }, "goog:loggingPrefs": { "browser": "ALL" } });
+        if Path::new(HEADLESS_SHELL).exists() {
+            wishes["browserName"] = json!("chrome-headless-shell");
+            wishes["goog:chromeOptions"]["binary"] = json!(HEADLESS_SHELL);
+        }
         let mut builder = ClientBuilder::new(HttpConnector::new());
         builder.capabilities(wishes.as_object().unwrap().clone());
         let client = block_on(builder.connect(&url)).unwrap();
