@@ -1,10 +1,12 @@
 //! The tester: one event against one automation, through the same receiver, selection and guards as a real one.
 //! It leaves out what depends on earlier runs, such as a cooldown. Where a sample cannot say, neither does it.
 
+mod entrance;
 mod place;
 mod recent;
 mod result;
 mod trial;
+mod unknowns;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

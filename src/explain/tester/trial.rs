@@ -1,30 +1,23 @@
-//! Trying events on an automation at one place, and putting what would happen into words.
+//! Trying events on an automation at one place, and saying what would happen.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::unknowns::FIND_OUT;
 use super::{TestVerdict, TesterResult};
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::Outcome;
-use crate::domain::placeholder::Path;
 use crate::domain::selection::Selection;
 use crate::domain::sentence::{Part, Sentence, sentence};
 use crate::domain::sources::sample::{Judgement, Overlay, Specimen, TriedEvent};
 use crate::domain::sources::{Channel, MatchMode, Occurrence, SourceKind, When};
 use crate::domain::text::{join_list, plain};
 use crate::domain::trace::TraceResult;
-use crate::engine::receivers::UnsentCalls;
 use crate::engine::{DeliveredEvent, DeliveryContent, DeliveryTarget, Fate, Foreseen, rehearse, rivals};
 use crate::explain::prelude::*;
-use crate::policy::grants::Grants;
-use crate::policy::launch;
-use crate::policy::readiness::Readiness;
 use crate::state::AppState;
 use crate::store::catalog::Catalog;
-use crate::store::models::{Endpoint, EndpointKind};
 
 const MAX_TRIALS: usize = 50;
-const FIND_OUT: &str = "To find out, paste a real body, or pick a logged delivery in the dashboard.";
 
 pub(super) struct Trial<'a> {
     pub app_state: &'a Arc<AppState>,
@@ -67,48 +60,6 @@ impl Trial<'_> {
         self.of_content(tx, summary, content, Some(&twin))
     }
 
-    fn read(&self, tx: &Transaction<'_>, specimen: Specimen) -> Result<DeliveryContent> {
-        let (headers, body, answer) = match specimen {
-            Specimen::Posted { headers, body, answer } => (headers, body, answer),
-            Specimen::Found(found) => {
-                return Ok(DeliveryContent::Events(vec![DeliveredEvent::of(None, *found)]));
-            }
-            Specimen::Impossible(reason) => return Ok(DeliveryContent::Ignored(reason)),
-        };
-        let (catalog, endpoint) = (tx.catalog, self.endpoint(tx)?);
-        let calls = UnsentCalls { app_state: self.app_state, catalog, endpoint: &endpoint, now: tx.now };
-        let mut content = calls.read(headers, &body);
-        // The sample knows what the host would answer, but only a connected host can be asked.
-        if let (Some(answer), DeliveryTarget::Repository(id), DeliveryContent::Events(events)) =
-            (answer, &self.place, &mut content)
-            && catalog.host_called(&catalog.connection(id)?.host).is_ok()
-        {
-            let readings = events.iter_mut().flat_map(|event| &mut event.readings);
-            readings.for_each(|reading| reading.facts.learn(answer.clone()));
-        }
-        Ok(content)
-    }
-
-    /// The endpoint that the source's calls arrive at. A hook and Jira's webhook may have yet to be made.
-    fn endpoint(&self, tx: &Transaction<'_>) -> Result<Endpoint> {
-        let catalog = tx.catalog;
-        let kind = match self.when.source() {
-            SourceKind::Hook => EndpointKind::Hook,
-            SourceKind::TemplateWebhook => EndpointKind::TemplateWebhook,
-            SourceKind::JiraTransition => EndpointKind::Jira,
-            _ => EndpointKind::Trigger,
-        };
-        let found = match &self.place {
-            DeliveryTarget::Repository(id) => catalog.endpoint_at(EndpointKind::Repository, id.as_str()),
-            DeliveryTarget::Endpoint(id) => catalog.endpoints.get(id),
-            DeliveryTarget::Tracker(..) => catalog.endpoints.values().find(|endpoint| endpoint.kind == kind),
-            DeliveryTarget::Automation(id) => catalog.endpoint_of(id, kind),
-        };
-        let unmade = matches!(kind, EndpointKind::Hook | EndpointKind::Jira)
-            .then(|| Endpoint::new(kind, "", "", tx.now));
-        found.cloned().or(unmade).ok_or_else(|| Problem::not_found("endpoint"))
-    }
-
     /// `twins` are the events of a sample's twin.
     pub(super) fn of_content(
         &self,
@@ -140,20 +91,6 @@ impl Trial<'_> {
             last.notes.push(format!("Only the first {MAX_TRIALS} of {count} events were tried."));
         }
         Ok(results)
-    }
-
-    fn unmade_endpoint(&self, catalog: &Catalog) -> Option<&'static str> {
-        match self.when.source() {
-            SourceKind::Hook if catalog.endpoint_of(&self.automation.id, EndpointKind::Hook).is_none() => {
-                Some("No call can arrive until its hook is generated, on the saved automation's page.")
-            }
-            SourceKind::JiraTransition
-                if catalog.endpoints.values().all(|one| one.kind != EndpointKind::Jira) =>
-            {
-                Some("No transition can arrive until an admin sets up Jira's webhook under Integrations.")
-            }
-            _ => None,
-        }
     }
 
     fn judge(&self, automation: &Automation, event: TriedEvent<'_>) -> Judgement {
@@ -271,60 +208,6 @@ impl Trial<'_> {
         result
     }
 
-    fn unknown_match(&self, mut result: TesterResult, unknown: Vec<String>, is_sample: bool) -> TesterResult {
-        let reason = match self.when.source() {
-            SourceKind::Mail if !is_sample || unknown == ["query"] => {
-                "Only Gmail can say whether its search finds this message.".to_owned()
-            }
-            SourceKind::JiraNewIssue | SourceKind::JiraStatusChange | SourceKind::Mail => format!(
-                "It depends on {}, which the sample does not know. To find out, pick a logged delivery in the dashboard.",
-                join_list(unknown.clone(), "and")
-            ),
-            _ => format!(
-                "It depends on {}, which the sample does not know. {FIND_OUT}",
-                join_list(unknown.clone(), "and")
-            ),
-        };
-        if !self.automation.is_listening() {
-            result.notes.push("Either way no run would start, because the automation is off.".to_owned());
-        } else if self.automation.limits.observes() {
-            result
-                .notes
-                .push("Either way no run would start, because the automation only observes.".to_owned());
-        }
-        result.doubted(reason, unknown)
-    }
-
-    /// Why the repository or the event endpoint starts nothing now. A trigger or a hook is closed with its automation.
-    fn closure(&self, tx: &Transaction<'_>) -> Result<Option<String>> {
-        if matches!(self.place, DeliveryTarget::Automation(_)) || self.when.source().is_polled() {
-            return Ok(None);
-        }
-        let endpoint = self.endpoint(tx)?;
-        let calls =
-            UnsentCalls { app_state: self.app_state, catalog: tx.catalog, endpoint: &endpoint, now: tx.now };
-        Ok(calls.closure(&self.place))
-    }
-
-    /// Why an issue or a message would never be offered to the automation.
-    fn withheld(&self, catalog: &Catalog, occurrence: &Occurrence) -> Option<String> {
-        let team = catalog.team_of(&self.automation.owner());
-        if let When::Mail(filters) = self.when {
-            let mailbox = catalog.mailboxes.get(&filters.mailbox_id);
-            let is_granted =
-                mailbox.is_some_and(|mailbox| mailbox.is_granted_to(self.automation.team_id.as_ref()));
-            return (!is_granted).then(|| "the mailbox is not granted to the team".to_owned());
-        }
-        let ungranted = Grants { catalog, team }.project(&occurrence.facts.jira_issue()?.project).err();
-        let repository = catalog.connections.get(self.automation.connection_id.as_ref()?)?;
-        let idle = team.filter(|team| !team.active).map(|team| format!("the team {} is inactive", team.name));
-        // A transition still arrives at an inactive repository, and is logged there.
-        let is_unpolled = !repository.active && self.when.source().is_polled();
-        ungranted
-            .or(idle)
-            .or(is_unpolled.then(|| format!("the repository {} is inactive", repository.full_name)))
-    }
-
     fn decided(
         &self,
         catalog: &Catalog,
@@ -383,52 +266,6 @@ impl Trial<'_> {
             return TesterResult { matches: None, ..result }.doubted(reason, vec!["jql".to_owned()]);
         }
         result
-    }
-
-    /// What decides whether a run could finish, and the sample does not know: the name of something that needs a
-    /// grant, and the condition of a step if some step lacks what it needs.
-    fn unknown_in_steps(&self, catalog: &Catalog, source: SourceKind, event: TriedEvent<'_>) -> Vec<String> {
-        let team = catalog.team_of(&self.automation.owner());
-        let Ok(version) = launch::template(catalog, team, &self.automation.template_id) else {
-            return Vec::new();
-        };
-        let readiness = Readiness::of(catalog, self.automation, event.now);
-        let mut paths: Vec<Path> = Vec::new();
-        for (_, step) in version.steps.with_tools() {
-            paths.extend(step.named_grants().into_iter().flat_map(|(_, name)| name.paths().cloned()));
-            paths.extend(
-                step.condition.iter().filter(|_| !readiness.risks.is_empty()).flat_map(|test| test.paths()),
-            );
-        }
-        paths.retain(|path| !path.is_run_only() && readiness.obstacle.is_none());
-        let unknown: BTreeSet<String> = event.unknown(source, paths.iter()).into_iter().collect();
-        unknown.into_iter().collect()
-    }
-
-    /// What the run's inputs are made from and the sample does not know. A prompt takes any value, so what it reads
-    /// counts only if it could not be rendered.
-    fn unknown_inputs(
-        &self,
-        source: SourceKind,
-        failure: Option<Code>,
-        event: TriedEvent<'_>,
-    ) -> Vec<String> {
-        let mapped = self.when.endpoint().into_iter().flat_map(|id| self.automation.mapped_fields(id));
-        let mut paths: Vec<Path> = mapped
-            .map(|(_, pointer)| Path { root: "payload".to_owned(), members: pointer.members() })
-            .collect();
-        if failure == Some(Code::TriggerTemplateError) {
-            paths.extend(self.automation.prompt.iter().flat_map(|prompt| prompt.paths().cloned()));
-        }
-        let mut unknown = event.unknown(source, paths.iter());
-        let lacks_inputs =
-            event.twin.is_some() && source.descriptor().caller_gives_inputs && !self.has_inputs;
-        if lacks_inputs && failure == Some(Code::InvalidInputs) {
-            unknown.push("the caller's inputs".to_owned());
-        }
-        unknown.sort();
-        unknown.dedup();
-        unknown
     }
 }
 
