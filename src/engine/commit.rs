@@ -7,79 +7,24 @@ use super::drops::Drops;
 use super::holding::StoredLines;
 use super::plan::Plan;
 use super::prelude::*;
+use super::receipt::{DecisionReceipt, Receipt};
 use super::retakes::{Retake, Retakes};
 use super::run_again::RepeatedRun;
 use super::start_failures::StartFailures;
 use super::{Planner, chains, suppression};
 use crate::clients::metrics::CommitCounts;
-use crate::domain::guards::DecisionCause;
 use crate::domain::guards::deferral::Timing;
 use crate::domain::guards::duplicates::{DuplicateCheck, EarlierDecision};
 use crate::domain::guards::{GuardInput, GuardMemory, RunStart, Verdict};
-use crate::domain::keys::OwnerKey;
-use crate::domain::sentence::Sentence;
 use crate::domain::status;
 use crate::domain::time::Clock;
-use crate::domain::trace::{EventKey, TraceResult};
+use crate::domain::trace::TraceResult;
 use crate::store::catalog::CatalogLock;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::deliveries::{Delivery, DeliveryContents};
 use crate::store::ledger::memory;
 use crate::store::ledger::queue::{self, NewRun};
 use crate::store::{BatchItem, QueryResult};
-
-/// What a caller is told of one decision.
-#[derive(Debug, Clone)]
-pub struct DecisionReceipt {
-    pub id: DecisionId,
-    pub automation_id: AutomationId,
-    pub outcome: Outcome,
-    pub code: Option<Code>,
-    pub reason: String,
-    pub run_id: Option<RunId>,
-    pub at: Timestamp,
-    /// It had been decided before, and this is that decision.
-    pub duplicate: bool,
-    /// Which of the delivery's events it is about.
-    pub event: usize,
-    /// The event's first decision, unless this is it.
-    first_id: Option<DecisionId>,
-    cause: Option<DecisionCause>,
-}
-
-impl DecisionReceipt {
-    fn of(decision: &Decision, duplicate: bool, event: usize) -> Self {
-        let Decision { outcome, code, created_at: at, .. } = *decision;
-        let (id, reason, run_id) = (decision.id.clone(), decision.reason.clone(), decision.run_id.clone());
-        let (automation_id, first_id) = (decision.automation_id.clone(), decision.first_id.clone());
-        let cause = decision.cause.as_deref().cloned();
-        Self { id, automation_id, outcome, code, reason, run_id, at, duplicate, event, first_id, cause }
-    }
-
-    /// The reason, with the runs and times that it names.
-    pub fn explanation(&self) -> Sentence {
-        self.cause
-            .as_ref()
-            .map_or_else(|| Sentence::recorded(self.reason.as_str()), DecisionCause::explanation)
-    }
-
-    /// What a duplicate is told of its original.
-    pub fn as_original(&self) -> String {
-        status::repeated(self.at, self.outcome, self.run_id.as_ref(), self.reason.as_str().into()).into()
-    }
-}
-
-/// What a caller is told of one stored plan.
-#[derive(Debug, Default)]
-pub struct Receipt {
-    pub delivery: Option<(DeliveryId, OwnerKey)>,
-    pub events: Vec<EventKey>,
-    pub decisions: Vec<DecisionReceipt>,
-    /// Why nothing was decided, if nothing was.
-    pub passed_over: Option<(TraceResult, String)>,
-    /// For each event that no automation selected, how far it got and why.
-    pub undecided: HashMap<EventKey, (TraceResult, String)>,
-}
 
 /// A plan that waits to be committed.
 pub struct Submission {
@@ -262,7 +207,9 @@ impl GroupState<'_> {
             receipt.passed_over = furthest
                 .filter(|_| receipt.decisions.is_empty())
                 .map(|entry| (entry.result, entry.reason.clone()));
-            receipt.undecided = status::undecided(&delivery.trace);
+            if receipt.events.len() > 1 {
+                receipt.undecided = status::undecided(&delivery.trace);
+            }
             delivery.result = furthest.map_or(TraceResult::Ignored, |entry| entry.result);
             receipt.delivery = Some((delivery.id.clone(), delivery.owner_key.clone()));
             match recording {
