@@ -18,6 +18,7 @@ pub(crate) mod git;
 pub mod grants;
 pub(crate) mod guards;
 pub(crate) mod headers;
+pub(crate) mod hosts;
 pub(crate) mod http;
 pub mod ids;
 pub(crate) mod inputs;

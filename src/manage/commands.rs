@@ -6,8 +6,10 @@ use super::audit::noting_secret;
 use super::prelude::*;
 use super::{accept_team_ids, present, require_unique, required};
 use crate::clients::sandbox;
-use crate::domain::commands::{CommandConfig, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Mount};
+use crate::domain::commands::{CommandConfig, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Limits, Mount};
 use crate::domain::condition::Pointer;
+use crate::domain::hosts::{self, HostPattern};
+use crate::domain::integration::Provider;
 use crate::domain::money::Usd;
 use crate::domain::placeholder::Text;
 use crate::domain::text;
@@ -41,8 +43,18 @@ pub struct CommandDraft {
     /// Secret variables to set, or with null to remove. Those not named stay.
     pub secrets: Option<BTreeMap<String, Option<Secret>>>,
     pub mounts: Option<Vec<Mount>>,
-    /// Whether its sandbox has a network.
+    /// Whether its sandbox has the server's whole network.
     pub network: Option<bool>,
+    /// The integration whose models it calls through the gateway. It needs a `maxCostUsd`.
+    #[serde(default, deserialize_with = "present")]
+    pub model_provider: Option<Option<Provider>>,
+    /// The hosts that it reaches through the proxy: names, with `*.` for subdomains and an optional port.
+    pub allowed_hosts: Option<Vec<HostPattern>>,
+    /// Limits to set. Those not named stay, and null restores the default.
+    #[serde(default, deserialize_with = "present")]
+    pub limits: Option<Option<LimitsDraft>>,
+    /// Lets it be the coding agent although it has the whole network or no sandbox.
+    pub trusted_agent: Option<bool>,
     /// It is killed after this long.
     pub timeout_seconds: Option<u32>,
     /// How much of its output is kept.
@@ -57,6 +69,32 @@ pub struct CommandDraft {
     /// Where its JSON output says what it cost.
     #[serde(default, deserialize_with = "present")]
     pub cost_pointer: Option<Option<Pointer>>,
+}
+
+#[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
+#[schemars(rename = "CommandLimitsDraft")]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct LimitsDraft {
+    /// The megabytes of memory that all its processes hold together.
+    #[serde(default, deserialize_with = "present")]
+    pub memory_mb: Option<Option<u32>>,
+    /// How many processes and threads it has at once.
+    #[serde(default, deserialize_with = "present")]
+    pub processes: Option<Option<u32>>,
+    /// The megabytes in its working directory and `/tmp` together.
+    #[serde(default, deserialize_with = "present")]
+    pub disk_mb: Option<Option<u32>>,
+}
+
+impl LimitsDraft {
+    fn over(self, saved: Limits) -> Limits {
+        let default = Limits::default();
+        Limits {
+            memory_mb: self.memory_mb.map_or(saved.memory_mb, |set| set.unwrap_or(default.memory_mb)),
+            processes: self.processes.map_or(saved.processes, |set| set.unwrap_or(default.processes)),
+            disk_mb: self.disk_mb.map_or(saved.disk_mb, |set| set.unwrap_or(default.disk_mb)),
+        }
+    }
 }
 
 fn view(tx: &Transaction<'_>, command: &Command) -> CommandView {
@@ -91,6 +129,10 @@ pub(super) fn default_registration() -> CommandConfig {
         env: BTreeMap::new(),
         mounts: Vec::new(),
         network: false,
+        model_provider: None,
+        allowed_hosts: Vec::new(),
+        limits: Limits::default(),
+        trusted_agent: false,
         timeout_seconds: DEFAULT_TIMEOUT_SECONDS,
         max_output_bytes: DEFAULT_OUTPUT_BYTES,
         repeatable: false,
@@ -155,11 +197,18 @@ pub(super) fn save(
         }
     }
     let saved = command.registration.0;
+    let was_uncontained = saved.is_uncontained();
     command.registration = Json(CommandConfig {
         argv: draft.argv.unwrap_or(saved.argv),
         env: draft.env.unwrap_or(saved.env),
         mounts: draft.mounts.unwrap_or(saved.mounts),
         network: draft.network.unwrap_or(saved.network),
+        model_provider: draft.model_provider.unwrap_or(saved.model_provider),
+        allowed_hosts: draft.allowed_hosts.map_or(saved.allowed_hosts, hosts::distinct),
+        limits: draft
+            .limits
+            .map_or(saved.limits, |set| set.map_or_else(Limits::default, |set| set.over(saved.limits))),
+        trusted_agent: draft.trusted_agent.unwrap_or(saved.trusted_agent),
         timeout_seconds: draft.timeout_seconds.unwrap_or(saved.timeout_seconds),
         max_output_bytes: draft.max_output_bytes.unwrap_or(saved.max_output_bytes),
         repeatable: draft.repeatable.unwrap_or(saved.repeatable),
@@ -167,6 +216,10 @@ pub(super) fn save(
         max_cost_usd: draft.max_cost_usd.unwrap_or(saved.max_cost_usd),
         cost_pointer: draft.cost_pointer.unwrap_or(saved.cost_pointer),
     });
+    if was_uncontained && !command.registration.is_uncontained() && draft.trusted_agent.is_none() {
+        // Otherwise giving it the network again, however much later, would need nobody's decision.
+        command.registration.0.trusted_agent = false;
+    }
     command.registration.check(command.secrets.keys())?;
     command.save(tx.conn)?;
     let (stored, after) = (catalog.commands.get(&command.id), view(tx, &command));

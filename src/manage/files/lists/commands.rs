@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::ListKind;
+use crate::domain::commands::Limits;
 use crate::manage::commands::{self, CommandDraft};
 use crate::manage::files::batch::{ApplyBatch, SecretMember};
 use crate::manage::files::entries::EntryMembers;
@@ -42,6 +43,9 @@ pub fn export(export: &mut Exporter<'_>) {
         let mut members = non_empty(json!({ "name": command.name, "teams": teams }));
         members
             .extend(without_defaults(json!(command.registration), &json!(commands::default_registration())));
+        if let Some(limits) = members.get_mut("limits") {
+            *limits = without_defaults(limits.take(), &json!(Limits::default())).into();
+        }
         let secret = |name: &String| (name.clone(), export.secret(&["command", &command.name, name]));
         let secrets: Map<String, Value> = command.secrets.keys().map(secret).collect();
         members.extend(non_empty(json!({ "secrets": secrets })));
@@ -92,7 +96,9 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
     batch.transact(|tx| {
         // No view holds a secret's value, so replacing one would look like no change.
         tx.audits_unchanged = !secrets.is_empty();
-        let base = saved.cloned().unwrap_or_else(|| commands::blank(tx, name.name.clone()));
+        let mut base = saved.cloned().unwrap_or_else(|| commands::blank(tx, name.name.clone()));
+        // A limit that the file leaves out has its default, like any other member.
+        base.registration.0.limits = Limits::default();
         let draft = CommandDraft { name: Some(name.name), team_ids, secrets: Some(secrets), ..draft };
         Ok(commands::save(tx, base, draft)?.id.to_string())
     })

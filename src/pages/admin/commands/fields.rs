@@ -143,6 +143,7 @@ pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDr
         unsandboxed: Some(form.checked("unsandboxed")),
         max_cost_usd: Some(form.optional("maxCostUsd")?),
         cost_pointer: Some(form.optional("costPointer")?),
+        ..CommandDraft::default()
     })
 }
 

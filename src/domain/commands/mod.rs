@@ -1,11 +1,17 @@
 //! A command as an admin registers it. Teams choose one by name and cannot change what it runs.
 
+mod containment;
+mod limits;
+
 use std::collections::BTreeMap;
 use std::path::{Component, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::limits::Limits;
 use super::condition::Pointer;
+use super::hosts::HostPattern;
+use super::integration::Provider;
 use super::invalid::Invalid;
 use super::money::Usd;
 use super::placeholder::Text;
@@ -40,6 +46,17 @@ pub struct CommandConfig {
     pub env: BTreeMap<String, Text>,
     pub mounts: Vec<Mount>,
     pub network: bool,
+    /// The integration whose models it calls through the gateway, which keeps the key and meters the cost.
+    #[serde(default)]
+    pub model_provider: Option<Provider>,
+    /// The hosts that it reaches through the proxy.
+    #[serde(default)]
+    pub allowed_hosts: Vec<HostPattern>,
+    #[serde(default)]
+    pub limits: Limits,
+    /// Whether it may be the coding agent although it has the whole network or no sandbox.
+    #[serde(default)]
+    pub trusted_agent: bool,
     pub timeout_seconds: u32,
     /// How much of its output is kept as the log.
     pub max_output_bytes: u32,
@@ -62,7 +79,8 @@ impl CommandConfig {
                 format!("{MAX_ARGUMENTS} arguments of at most {MAX_ARGUMENT_BYTES} bytes, without NUL");
             return Err(Invalid::new("argv", format!("must be at most {limits}")));
         }
-        let names: Vec<&String> = self.env.keys().chain(secret_names).collect();
+        let secret_names: Vec<&String> = secret_names.collect();
+        let names: Vec<&String> = self.env.keys().chain(secret_names.iter().copied()).collect();
         if names.len() > MAX_VARIABLES {
             return Err(Invalid::new("env", format!("must have at most {MAX_VARIABLES} variables")));
         }
@@ -94,6 +112,7 @@ impl CommandConfig {
         };
         within("timeoutSeconds", self.timeout_seconds, MAX_TIMEOUT_SECONDS)?;
         within("maxOutputBytes", self.max_output_bytes, MAX_OUTPUT_BYTES)?;
+        self.check_containment(&secret_names)?;
         if self.cost_pointer.is_some() && self.max_cost_usd.is_none() {
             return Err(Invalid::new(
                 "maxCostUsd",
