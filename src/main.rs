@@ -1,6 +1,7 @@
 use clap::Parser;
 use sluicegate::cli::Cli;
+use sluicegate::clients::sandbox::launcher;
 
 fn main() -> std::process::ExitCode {
-    Cli::parse().run()
+    launcher::run_if_asked().unwrap_or_else(|| Cli::parse().run())
 }

@@ -10,10 +10,10 @@ use std::process::Command;
 use command_fds::CommandFdExt;
 
 use super::supervisor::{Handshake, SpawnRequest};
-use super::{Sandbox, StartError};
+use super::{Sandbox, StartError, launcher};
 use crate::domain::commands::Mount;
 
-const WORKSPACE: &str = "/workspace";
+pub const WORKSPACE: &str = "/workspace";
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// What programs need in order to link, name users and hosts, tell the time and verify certificates.
 const FROM_ETC: [&str; 21] = [
@@ -94,7 +94,6 @@ impl SandboxLayout {
         }
         layout.add("--remount-ro", ["/"]);
         layout.add("--chdir", [WORKSPACE]);
-        layout.add("--setenv", ["HOME", WORKSPACE]);
         Ok(layout)
     }
 
@@ -103,11 +102,10 @@ impl SandboxLayout {
         self.options.extend(values.iter().map(|value| value.as_ref().to_owned()));
     }
 
-    /// Variables travel through a pipe. On the command line anyone could read them, and in bubblewrap's own
-    /// environment one such as `LD_PRELOAD` would act outside the sandbox.
-    pub fn launch(&self, argv: &[String], env: &[(String, String)]) -> io::Result<SpawnRequest> {
-        let variables = env.iter().flat_map(|(name, value)| ["--setenv", name, value]).map(str::as_bytes);
-        let words = self.options.iter().map(|option| option.as_bytes()).chain(variables);
+    /// bubblewrap starts the launcher through the descriptor `binary`, so the sandbox needs no path to it. The
+    /// launcher gets `channel`, and hears there what to run.
+    pub fn around_launcher(&self, binary: OwnedFd, channel: OwnedFd) -> io::Result<SpawnRequest> {
+        let words = self.options.iter().map(|option| option.as_bytes());
         let options = words.flat_map(|word| word.iter().copied().chain([0])).collect();
         let ((options_end, to), (from, info_end)) = (io::pipe()?, io::pipe()?);
 
@@ -117,8 +115,9 @@ impl SandboxLayout {
         command.args(["--die-with-parent", "--new-session", "--cap-drop", "ALL", "--hostname", "localhost"]);
         command.arg("--info-fd").arg(info_end.as_raw_fd().to_string());
         command.arg("--args").arg(options_end.as_raw_fd().to_string());
-        command.arg("--").args(argv).preserved_fds(vec![OwnedFd::from(options_end), info_end.into()]);
-        Ok(SpawnRequest { command, handshake: Some(Handshake { options, to, from }) })
+        command.arg("--").arg(format!("/proc/self/fd/{}", binary.as_raw_fd())).arg(launcher::ARGUMENT);
+        command.preserved_fds(vec![options_end.into(), info_end.into(), binary]);
+        Ok(SpawnRequest { command, handshake: Some(Handshake { options, to, from }), channel: Some(channel) })
     }
 }
 

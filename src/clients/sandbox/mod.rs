@@ -1,10 +1,16 @@
 //! Runs a command, under bubblewrap or bare, and leaves no process behind.
 
 mod bubblewrap;
+mod channel;
+pub mod launcher;
+mod launching;
+mod listener;
 mod supervisor;
 mod watchdog;
 
+use std::collections::HashMap;
 use std::io;
+use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -14,6 +20,9 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use self::channel::Launch;
+pub use self::launching::use_launcher;
+pub use self::listener::{GATEWAY_ADDRESS, PROXY_ADDRESS, PendingListener};
 use self::supervisor::{ProcessGroups, SpawnRequest};
 use super::prelude::*;
 use crate::domain::commands::Mount;
@@ -25,7 +34,6 @@ const CHUNK_BYTES: usize = 16 * 1024;
 /// How long output is awaited after the exit. Only a process that left a bare command's group can use it up.
 const LINGER: Duration = Duration::from_secs(2);
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
-const DRY_RUN_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A command to start. It has no `Debug`, because `env` holds secrets.
 pub struct Job {
@@ -45,6 +53,8 @@ pub struct Sandbox {
     pub network: bool,
     /// Files and directories that no mount reveals. The job's own directory may lie in one; a mount may not.
     pub hidden: Vec<PathBuf>,
+    /// The addresses inside at which the server answers. `PendingListener::reserve` adds them.
+    pub listen: Vec<SocketAddr>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -95,6 +105,8 @@ pub struct RunningCommand {
     exit: oneshot::Receiver<Option<i32>>,
     /// The exit code, and when to stop waiting for output.
     exited: Option<(Option<i32>, Instant)>,
+    /// What the launcher opened inside the sandbox, until `PendingListener::open` takes it.
+    listeners: HashMap<SocketAddr, TcpListener>,
 }
 
 pub async fn start(job: Job) -> Result<RunningCommand, StartError> {
@@ -110,29 +122,41 @@ pub async fn start(job: Job) -> Result<RunningCommand, StartError> {
     let Some(sandbox) = sandbox else {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&directory).env_clear().env("HOME", &directory).envs(env);
-        return RunningCommand::start(SpawnRequest { command, handshake: None }, stdin).await.map_err(
-            |error| match error.kind() {
+        return RunningCommand::start(SpawnRequest { command, handshake: None, channel: None }, stdin)
+            .await
+            .map_err(|error| match error.kind() {
                 io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
                     StartError::NoProgram(quote(program, None))
                 }
                 _ => error.into(),
-            },
-        );
+            });
     };
     let layout = bubblewrap::SandboxLayout::new(&sandbox, &directory)?;
-    dry_run(&layout, program, &env).await?;
-    Ok(RunningCommand::start(layout.launch(&argv, &env)?, stdin).await?)
+    let inside = ["HOME", "PWD"].map(|name| (name.to_owned(), bubblewrap::WORKSPACE.to_owned()));
+    let launch = Launch {
+        program: program.clone(),
+        arguments: arguments.to_vec(),
+        env: inside.into_iter().chain(env).collect(),
+        listen: sandbox.listen,
+    };
+    launching::start(&layout, &launch, stdin).await
 }
 
 /// Builds a sandbox around an empty directory, to see whether this machine can.
 pub async fn test() -> Result<String, StartError> {
     let directory = tempfile::tempdir()?;
-    let layout = bubblewrap::SandboxLayout::new(&Sandbox::default(), directory.path())?;
-    dry_run(&layout, "/bin/sh", &[]).await?;
+    let job = Job {
+        argv: ["/bin/sh", "-c", ":"].map(str::to_owned).into(),
+        env: Vec::new(),
+        stdin: Vec::new(),
+        directory: directory.path().to_owned(),
+        sandbox: Some(Sandbox { listen: vec![PROXY_ADDRESS], ..Sandbox::default() }),
+    };
+    start(job).await?.kill().await;
     Ok("bubblewrap works: commands get their own files, processes and network.".to_owned())
 }
 
-/// A NUL would end one of bubblewrap's options and begin another.
+/// Names what Linux would refuse to pass to a program.
 fn check(argv: &[String], env: &[(String, String)]) -> Result<(), StartError> {
     let check_text = |what: String, text: &str| match text {
         _ if text.contains('\0') => Err(StartError::Invalid(format!("{what} holds a NUL character"))),
@@ -156,46 +180,6 @@ fn check(argv: &[String], env: &[(String, String)]) -> Result<(), StartError> {
     Ok(())
 }
 
-/// bubblewrap's own failures look like a command's exit with 1. So the same sandbox is first built around a
-/// shell that only looks for the program.
-async fn dry_run(
-    layout: &bubblewrap::SandboxLayout,
-    program: &str,
-    env: &[(String, String)],
-) -> Result<(), StartError> {
-    const SEARCH: &str = r#"
-        look() { if [ -f "$1" ] && [ -x "$1" ]; then exit 0; fi; }
-        set -f; IFS=:
-        case $1 in */*) look "$1" ;; *) for directory in $PATH; do look "${directory:-.}/$1"; done ;; esac
-        exit 127"#;
-    let argv = ["/bin/sh", "-c", SEARCH, "sh", program].map(str::to_owned);
-    let path: Vec<_> = env.iter().filter(|(name, _)| name == "PATH").cloned().collect();
-    let attempt = async {
-        let mut running =
-            RunningCommand::start(layout.launch(&argv, &path)?, Vec::new()).await.map_err(|error| {
-                if error.kind() == io::ErrorKind::NotFound { StartError::NoBubblewrap } else { error.into() }
-            })?;
-        let mut said = Vec::new();
-        loop {
-            match running.next().await {
-                ProcessEvent::Stdout(bytes) | ProcessEvent::Stderr(bytes) => said.extend(bytes),
-                ProcessEvent::Exited(Some(0)) => return Ok(()),
-                ProcessEvent::Exited(Some(127)) if said.is_empty() => {
-                    return Err(StartError::NoProgram(quote(program, None)));
-                }
-                ProcessEvent::Exited(_) if said.is_empty() => {
-                    return Err(StartError::Sandbox("bwrap gave no reason".to_owned()));
-                }
-                ProcessEvent::Exited(_) => {
-                    return Err(StartError::Sandbox(quote(&String::from_utf8_lossy(&said), None)));
-                }
-            }
-        }
-    };
-    let silent = |_| StartError::Sandbox(format!("bwrap took over {} seconds", DRY_RUN_TIMEOUT.as_secs()));
-    timeout(DRY_RUN_TIMEOUT, attempt).await.map_err(silent)?
-}
-
 impl RunningCommand {
     async fn start(launch: SpawnRequest, input: Vec<u8>) -> io::Result<Self> {
         let supervisor::SpawnedProcess { processes, stdin, stdout, stderr, exit } =
@@ -204,7 +188,15 @@ impl RunningCommand {
         let mut stdin = Sender::from_owned_fd(stdin)?;
         // A command is free not to read its input.
         let feeder = tokio::spawn(async move { stdin.write_all(&input).await.unwrap_or_default() });
-        Ok(Self { processes, feeder, stdout: Some(stdout), stderr: Some(stderr), exit, exited: None })
+        Ok(Self {
+            processes,
+            feeder,
+            stdout: Some(stdout),
+            stderr: Some(stderr),
+            exit,
+            exited: None,
+            listeners: HashMap::new(),
+        })
     }
 
     /// Cancel-safe. Once the command has ended, every call returns `Exited`.

@@ -2,7 +2,8 @@
 //! signal that ends bubblewrap with its parent is sent when the starting *thread* ends.
 
 use std::io::{self, PipeReader, PipeWriter, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::Arc;
@@ -13,11 +14,13 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
-use super::watchdog;
+use super::{channel, watchdog};
 
 pub struct SpawnRequest {
     pub command: Command,
     pub handshake: Option<Handshake>,
+    /// The launcher's end of its channel to the server.
+    pub channel: Option<OwnedFd>,
 }
 
 /// The pipes to bubblewrap, which reads its options from one and names the sandbox's first process on the other.
@@ -78,11 +81,25 @@ impl Handshake {
     }
 }
 
-pub async fn start(SpawnRequest { mut command, handshake }: SpawnRequest) -> io::Result<SpawnedProcess> {
+/// A launcher's standard input: a socket that is already closed at the other end, in which the launcher's channel
+/// and the command's real input are waiting.
+fn launcher_input(channel: OwnedFd, input: PipeReader) -> io::Result<OwnedFd> {
+    let (ours, theirs) = UnixStream::pair()?;
+    channel::send(ours, &[0], &[channel.as_fd(), input.as_fd()])?;
+    Ok(theirs.into())
+}
+
+pub async fn start(
+    SpawnRequest { mut command, handshake, channel }: SpawnRequest,
+) -> io::Result<SpawnedProcess> {
     // Whatever started the server may have left it open files, which a command would inherit.
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
     let ((child_in, stdin), (stdout, child_out), (stderr, child_err)) =
         (io::pipe()?, io::pipe()?, io::pipe()?);
+    let child_in = match channel {
+        Some(channel) => launcher_input(channel, child_in)?,
+        None => child_in.into(),
+    };
     command.stdin(child_in).stdout(child_out).stderr(child_err).process_group(0);
     let ((tell_started, started), (tell_exit, exit)) = (oneshot::channel(), oneshot::channel());
     let processes = ProcessGroups::default();

@@ -42,7 +42,7 @@ impl Host {
             mounts.iter().map(|&(path, writable)| Mount { path: self.path(path), writable }).collect();
         let hidden =
             ["app/data", "app/data/master.key", "outside.key", "absent"].map(|path| self.path(path)).into();
-        let sandbox = Sandbox { mounts, network: false, hidden };
+        let sandbox = Sandbox { mounts, hidden, ..Sandbox::default() };
         let env = vec![("HOST".to_owned(), self.0.path().display().to_string())];
         Job { env, ..shell(script, &self.path("app/data/workspaces/own"), Some(sandbox)) }
     }

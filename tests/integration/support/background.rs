@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 /// Waits for a future, with one runtime that all tests share driving its sockets and timers.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Handle> = LazyLock::new(|| {
+        sluicegate::clients::sandbox::use_launcher(super::process::binary());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let handle = runtime.handle().clone();
         std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
@@ -29,6 +30,7 @@ impl Background {
     pub fn start<T: Send + 'static, Stop: Future<Output = ()>>(
         start: impl AsyncFnOnce() -> (T, Stop) + Send + 'static,
     ) -> (Self, T) {
+        sluicegate::clients::sandbox::use_launcher(super::process::binary());
         let ((tell, told), (stop, stopped)) = (mpsc::channel(), oneshot::channel());
         let thread = std::thread::spawn(move || {
             System::new().block_on(async move {

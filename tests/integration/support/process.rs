@@ -10,11 +10,14 @@ use tempfile::NamedTempFile;
 
 use super::{Cast, Database, Gate, eventually};
 
-/// The binary, or the one that `SLUICEGATE_TEST_SERVER` names, pointed at this database and at nothing else
-/// the environment names.
+/// The binary that was built, or the one that `SLUICEGATE_TEST_SERVER` names.
+pub fn binary() -> std::path::PathBuf {
+    std::env::var_os("SLUICEGATE_TEST_SERVER").unwrap_or(env!("CARGO_BIN_EXE_sluicegate").into()).into()
+}
+
+/// The binary, pointed at this database and at nothing else the environment names.
 pub fn command(database: &Database) -> Command {
-    let other = std::env::var_os("SLUICEGATE_TEST_SERVER");
-    let mut command = Command::new(other.unwrap_or(env!("CARGO_BIN_EXE_sluicegate").into()));
+    let mut command = Command::new(binary());
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SLUICEGATE_"))
     {
         command.env_remove(name);

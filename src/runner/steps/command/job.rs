@@ -97,6 +97,7 @@ impl Execution<'_> {
             mounts: registered.mounts.clone(),
             network: registered.network,
             hidden: vec![self.app_state.data_dir.clone()],
+            ..Sandbox::default()
         };
         Ok(Job {
             argv: registered.argv.clone(),
