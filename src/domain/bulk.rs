@@ -165,7 +165,9 @@ pub struct BulkStop {
 pub fn is_unsettled(waiting_for: Option<WaitingFor>) -> bool {
     matches!(
         waiting_for,
-        None | Some(WaitingFor::Retry | WaitingFor::Pause | WaitingFor::Slot | WaitingFor::Turn)
+        None | Some(
+            WaitingFor::Retry | WaitingFor::Pause | WaitingFor::Slot | WaitingFor::Turn | WaitingFor::Budget
+        )
     )
 }
 

@@ -26,6 +26,8 @@ string_enum! {
         Workflow = "WORKFLOW",
         /// Room for a resumed run under `oneAtATime` or its service's quota.
         Turn = "TURN",
+        /// Other steps to settle what they have reserved of a monthly budget.
+        Budget = "BUDGET",
     }
 }
 

@@ -93,7 +93,7 @@ pub fn rehearse(
 fn foresee(conn: &mut Conn, candidate: &Candidate, now: Timestamp) -> Result<Foreseen> {
     let (case, mut memory) = (&candidate.case, GuardMemory::default());
     for budget in &case.budgets {
-        memory.spent.insert(budget.payer.clone(), spend::this_month(conn, &budget.payer, now)?);
+        memory.spent.insert(budget.payer.clone(), spend::balance(conn, &budget.payer, now)?.settled);
     }
     let line = HoldQueue::<()> { length: 0, held_by_automation: 0, bursting: None, head: None };
     let cause = line.arrive(case, None, &Standing::default(), &memory, now).verdict.cause;

@@ -32,7 +32,7 @@ pub(super) fn changed(
         let mut is_answered = binding.iter().any(|budget| budget.payer == *payer);
         for budget in binding {
             let monthly = if budget.payer == *payer { after } else { Some(budget.monthly) };
-            let spent = spend::this_month(tx.conn, &budget.payer, tx.now)?;
+            let spent = spend::balance(tx.conn, &budget.payer, tx.now)?.settled;
             is_answered &= monthly.is_none_or(|monthly| spent < monthly);
         }
         if is_answered {

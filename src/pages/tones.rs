@@ -105,6 +105,7 @@ impl Badge for WaitingFor {
             Self::Pause => ("muted", "Waiting for a pause to end"),
             Self::Slot => ("muted", "Waiting for a free slot"),
             Self::Turn => ("muted", "Waiting for its turn"),
+            Self::Budget => ("muted", "Waiting for room in a budget"),
             Self::Workflow => ("muted", "Waiting for a Temporal workflow"),
         }
     }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::execution::{Execution, StepHalt, StepResult};
 use super::loading::LoadedRun;
 use super::queue::LEASE;
+use super::reserving::Settlement;
 use super::{Runner, occurrence};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
@@ -16,6 +17,7 @@ use crate::domain::steps::StepKind;
 use crate::domain::time::Timestamp;
 use crate::policy::pauses;
 use crate::store::catalog::CatalogLock;
+use crate::store::ledger::budget_waits;
 use crate::store::ledger::queue::{Lane, Lease};
 use crate::store::ledger::runs::{Repeatability, Run, RunStep};
 use crate::store::{Conn, QueryResult};
@@ -26,7 +28,7 @@ pub enum Progress {
     Done,
     Again,
     SleepUntil(Timestamp),
-    /// The run waits for a person, a slot or the end of a pause.
+    /// The run waits for a person, a slot, room in a budget or the end of a pause.
     Await,
 }
 
@@ -61,7 +63,8 @@ impl Runner {
             let needs_slot =
                 context.step.kind().is_heavy() && (lane == Lane::Heavy || context.step.condition.is_none());
             let parked_in = if needs_slot { Lane::PausedHeavy } else { Lane::Paused };
-            return self.park(lease, work.run, work.record, parked_in).await;
+            let settled = work.give_back_money();
+            return self.park(lease, work.run, work.record, settled, parked_in).await;
         }
         let Some(occurrence) = occurrence else {
             return self.queue_for_slot(lease, work.run, Lane::Light, began + occurrence::RETRY).await;
@@ -88,14 +91,22 @@ impl Runner {
             (None, Some(scope)) => work.attempt(scope).await,
         };
         // Looking whether a wait is over is part of the wait, and so is an attempt that will be made again.
-        if !matches!(result, Err(StepHalt::Waiting(_) | StepHalt::Retry(_))) {
+        if !matches!(result, Err(StepHalt::Waiting(_) | StepHalt::AwaitBudget(_) | StepHalt::Retry(_))) {
             work.run.usage.0.wall_clock_millis +=
                 app_state.clock.elapsed().saturating_sub(elapsed_before).as_millis() as u64;
         }
         work.conclude(false, result).await
     }
 
-    async fn park(&self, lease: &Lease, run: Run, mut record: RunStep, lane: Lane) -> Result<Progress> {
+    /// A paused run holds neither money nor a place in line for it.
+    async fn park(
+        &self,
+        lease: &Lease,
+        run: Run,
+        mut record: RunStep,
+        settled: Option<Settlement>,
+        lane: Lane,
+    ) -> Result<Progress> {
         let (store, lease) = (self.app_state.store.clone(), lease.clone());
         let now = self.app_state.clock.now();
         let park = move |conn: &mut Conn| {
@@ -104,11 +115,15 @@ impl Runner {
             if pauses::covering(&catalog, run.team_id.as_ref(), &run.automation_id).is_none() {
                 return Ok(Progress::Again);
             }
-            if let Some(back_off) = &mut record.state.0.back_off
+            let state = &mut record.state.0;
+            let was_in_line = state.budget_wait.take().is_some();
+            if (state.back_off.is_some() || was_in_line || settled.is_some())
                 && lease.extend(conn, now + LEASE)?
             {
-                back_off.was_paused = true;
+                state.back_off.iter_mut().for_each(|back_off| back_off.was_paused = true);
                 record.save(conn)?;
+                budget_waits::save(conn, &run.id, None)?;
+                settled.map(|settlement| settlement.record(conn, &run)).transpose()?;
             }
             let turn = run.turn().min(now);
             Ok(release_to_wait(conn, &lease, run, lane, turn, WaitingFor::Pause)?)

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::ending::StepEnd;
-use super::execution::{Execution, StepFailure, StepHalt, StepResult, renew_lease};
+use super::execution::{Execution, StepFailure, StepHalt, StepResult};
 use super::failed::FailedRun;
 use super::finish::FinishedRun;
 use super::loading::StepContext;
@@ -13,11 +13,10 @@ use crate::domain::account::{Email, Role};
 use crate::domain::callback::CallbackEvent;
 use crate::domain::ids::{MessageId, RunId};
 use crate::domain::integration::IntegrationKind;
-use crate::domain::money::Reservation;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::problem::Result;
 use crate::domain::runs::WaitingFor;
-use crate::domain::steps::{Action, StepKind};
+use crate::domain::steps::Action;
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
 use crate::outbox::alerts::NewAlert;
@@ -27,7 +26,7 @@ use crate::store::ledger::alerts::Alert;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::outbox::{MessageContent, Notice, OutboxMessage};
 use crate::store::ledger::queue::Lane;
-use crate::store::ledger::{retries, spend, streaks};
+use crate::store::ledger::{budget_waits, retries, streaks};
 use crate::store::models::DestinationKind;
 use crate::store::{Conn, Json};
 
@@ -52,15 +51,17 @@ impl Execution<'_> {
     pub async fn conclude(mut self, skipped: bool, result: StepResult) -> Result<Progress> {
         let now = self.app_state.clock.now();
         let keeps_slot = matches!(result, Err(StepHalt::Partway));
-        let was_retrying = self.record.state.0.back_off.take().is_some();
+        let awaits_budget = matches!(result, Err(StepHalt::AwaitBudget(_)));
+        let leaves_line = self.record.state.0.budget_wait.take().is_some() && !awaits_budget;
+        let was_retrying = self.record.state.back_off.is_some();
+        self.record.state.0.back_off.take_if(|_| !awaits_budget);
         if !matches!(result, Err(StepHalt::Waiting(_))) {
             self.record.state.0.outage = None;
         }
         let progress = self.apply_result(result, skipped, now)?;
         let is_failure = self.has_counted_failure();
         // A model's conversation goes on under one reservation. Any other attempt has its own.
-        let is_over = self.record.finished_at.is_some() || self.record.kind != StepKind::Ai;
-        let settled = if is_over { self.close_reservation() } else { None };
+        let settled = if keeps_slot { None } else { self.give_back_money() };
         let asking = self.alert_for_person();
         if self.run.status.is_failure() && self.context.steps.works_on_files() {
             files::keep(self.app_state, &mut self.run).await;
@@ -100,13 +101,16 @@ impl Execution<'_> {
             }
             let may_have_met_outage = record.kind.waits_for() == WaitingFor::Workflow;
             if was_retrying || may_have_met_outage || record.state.back_off.is_some() {
-                retries::save(conn, &run.id, record.state.back_off.as_ref())?;
+                retries::save(conn, &run.id, record.state.back_off.as_ref().filter(|_| !awaits_budget))?;
+            }
+            if leaves_line {
+                budget_waits::save(conn, &run.id, None)?;
             }
             if let Some(outage) = &record.state.outage {
                 retries::save_outage(conn, &run.id, outage)?;
             }
             run.save_progress(conn)?;
-            settled.map(|reservation| spend::settle(conn, &run, reservation)).transpose()?;
+            settled.map(|settlement| settlement.record(conn, &run)).transpose()?;
             failed.map(|failed| failed.record(conn, &app_state)).transpose()?;
 
             let call_back = |conn: &mut Conn, event| {
@@ -151,7 +155,8 @@ impl Execution<'_> {
     /// Puts the result into the step's record and the run.
     fn apply_result(&mut self, result: StepResult, skipped: bool, now: Timestamp) -> Result<Progress> {
         let (run, record) = (&mut self.run, &mut self.record);
-        (record.state.0.acting, record.state.0.interruptions) = (None, 0);
+        record.state.0.acting = None;
+        let interruptions = std::mem::take(&mut record.state.0.interruptions);
         (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Running, None, None);
         let mut wait = |waiting_for, until: Option<Timestamp>| {
             (run.status, run.waiting_for, run.waiting_until) = (RunStatus::Waiting, Some(waiting_for), until);
@@ -166,6 +171,14 @@ impl Execution<'_> {
             Err(StepHalt::Waiting(until)) => {
                 record.status = StepStatus::Waiting;
                 return wait(record.kind.waits_for(), Some(until));
+            }
+            Err(StepHalt::AwaitBudget(budget_wait)) => {
+                let state = &mut record.state.0;
+                (state.budget_wait, state.interruptions) = (Some(budget_wait), interruptions);
+                // Like a pause, this wait does not count against the time for which the step is retried.
+                state.back_off.iter_mut().for_each(|back_off| back_off.was_paused = true);
+                record.status = StepStatus::Waiting;
+                return wait(WaitingFor::Budget, None);
             }
             Err(StepHalt::Retry(back_off)) => {
                 let next_at = back_off.next_at;
@@ -191,28 +204,6 @@ impl Execution<'_> {
             }
         };
         Ok(self.end_step(end, now))
-    }
-
-    /// Moves what was spent under the reservation into the step's cost. The caller settles it.
-    fn close_reservation(&mut self) -> Option<Reservation> {
-        let record = &mut self.record;
-        let reserved = record.state.0.reserved.take()?;
-        record.cost = Some(record.cost.unwrap_or_default() + reserved.spent());
-        record.state.0.cost_unknown |= reserved.unpriced || reserved.unknown().micros() > 0;
-        Some(reserved)
-    }
-
-    /// Settles what an interrupted attempt reserved, so that the next reserves afresh.
-    pub async fn write_off(&mut self) -> Result<()> {
-        let Some(reserved) = self.close_reservation() else { return Ok(()) };
-        let (lease, run, record, now) =
-            (self.lease.clone(), self.run.clone(), self.record.clone(), self.app_state.clock.now());
-        let write = move |conn: &mut Conn| {
-            renew_lease(conn, &lease, now)?;
-            record.save(conn)?;
-            Ok(spend::settle(conn, &run, reserved)?)
-        };
-        self.app_state.store.write(write).await
     }
 
     /// Those who get the team's alerts by mail, and so need no second mail with the same words.

@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::Runner;
 use super::loading::StepContext;
 use super::queue::LEASE;
+use super::{Runner, reserving};
 use crate::clients::{ClientError, RetryAdvice};
+use crate::domain::guards::funding::BudgetWait;
 use crate::domain::guards::{RunStart, StartMark};
 use crate::domain::ids::EndpointId;
 use crate::domain::keys::Key;
@@ -19,15 +20,13 @@ use crate::domain::runs::{RunBudget, Usage};
 use crate::domain::steps::Step;
 use crate::domain::steps::back_off::BackOff;
 use crate::domain::time::{Timestamp, span_in_words};
-use crate::outbox::alerts::AlertSubject;
 use crate::policy::grants::Grants;
-use crate::policy::launch;
 use crate::state::AppState;
 use crate::store::Conn;
 use crate::store::catalog::Catalog;
+use crate::store::ledger::memory;
 use crate::store::ledger::queue::Lease;
 use crate::store::ledger::runs::{Repeatability, Run, RunStep};
-use crate::store::ledger::{memory, spend};
 
 /// How often a long step looks whether it should stop.
 pub(super) const STOP_CHECK_EVERY: Duration = Duration::from_millis(250);
@@ -39,6 +38,8 @@ pub(super) enum StepHalt {
     /// The step has done a part, and goes on at once.
     Partway,
     Waiting(Timestamp),
+    /// The step has not acted, and its attempt goes on when a monthly budget has room.
+    AwaitBudget(BudgetWait),
     /// The attempt has failed, and another follows.
     Retry(Box<BackOff>),
     Failed(StepFailure),
@@ -254,9 +255,9 @@ impl<'a> Execution<'a> {
     ) -> StepResult<()> {
         let (now, mut record) = (self.app_state.clock.now(), self.record.clone());
         let state = &mut record.state.0;
-        let fresh = reserve.filter(|_| state.reserved.is_none());
-        state.reserved = state.reserved.or(fresh.map(|amount| Reservation::new(amount, now)));
-        state.acting = Some(acting);
+        let fresh = reserve.filter(|_| state.reserved.is_none()).map(|amount| Reservation::new(amount, now));
+        (state.reserved, state.acting) = (state.reserved.or(fresh), Some(acting));
+        state.budget_wait.take_if(|_| fresh.is_some());
         if let Some(reserved) = &mut state.reserved {
             if stake > reserved.left() {
                 let (left, amount) = (reserved.left(), reserved.amount);
@@ -267,33 +268,20 @@ impl<'a> Execution<'a> {
             reserved.stake(stake);
         }
         let (run, lease, catalog) = (self.run.clone(), self.lease.clone(), self.context.catalog.clone());
-        let clock = self.app_state.clock.clone();
+        let (clock, fresh) = (self.app_state.clock.clone(), fresh.map(|fresh| (fresh, self.record.clone())));
         let write = move |conn: &mut Conn| {
             renew_lease(conn, &lease, now)?;
-            if let Some(cost) = fresh {
-                let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
-                let team = run.team_id.as_ref().and_then(|id| catalog.teams.get(id));
-                let organizations = launch::organizations(&catalog, team, target);
-                let budgets = launch::budgets(catalog.automations.get(&run.automation_id), &organizations);
-                if let Some(passed) = spend::reserve(conn, &run, cost, &budgets, now)? {
-                    let why =
-                        format!("its cost of {cost} would take {} past {}", passed.name, passed.in_words());
-                    let about = AlertSubject {
-                        team: run.team_id.as_ref(),
-                        id: &run.automation_id,
-                        name: &run.automation_name,
-                    };
-                    let reason = format!("The step {} did not run: {why}.", record.step_id);
-                    about.out_of_money(&budgets, &reason, now).raise(conn, &catalog, &clock)?;
-                    return Ok(Err(why));
-                }
+            if let Some((reservation, unbegun)) = fresh
+                && let Err(halt) = reserving::reserve(conn, &catalog, &clock, &run, unbegun, reservation)?
+            {
+                return Ok(Err(halt));
             }
             memory::save_marks(conn, marks.iter())?;
             record.save(conn)?;
             run.save_progress(conn)?;
             Ok(Ok(record))
         };
-        self.record = self.app_state.store.write(write).await?.map_err(|why| FailureKind::Money.halt(why))?;
+        self.record = self.app_state.store.write(write).await??;
         Ok(())
     }
 

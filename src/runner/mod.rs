@@ -10,6 +10,7 @@ mod finish;
 mod loading;
 mod occurrence;
 mod queue;
+mod reserving;
 mod retrying;
 mod retrying_alert;
 mod steps;

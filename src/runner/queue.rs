@@ -34,7 +34,7 @@ impl Runner {
     pub async fn work(self: Arc<Self>, stop: watch::Receiver<bool>) {
         tokio::select! {
             () = self.clone().drive_due_runs(stop) => {}
-            () = self.tend_retries() => {}
+            () = self.tend_waits() => {}
         }
     }
 

@@ -76,15 +76,15 @@ impl EarlyRuns {
 
 impl Runner {
     /// Never ends. It runs beside whatever drives the runs, in each process that does.
-    pub(super) async fn tend_retries(&self) {
+    pub(super) async fn tend_waits(&self) {
         for look in (0..LOOKS_PER_ALERT_CHECK).cycle() {
             tokio::time::sleep(LOOK_EVERY).await;
-            let mut tended = self.bring_retries_forward().await;
+            let mut tended = self.bring_retries_forward().await.and(self.wake_funded_runs().await);
             if look == 0 {
                 tended = tended.and(self.align_retrying_alerts().await);
             }
             if let Err(problem) = tended {
-                tracing::debug!(%problem, "the runs that are retrying could not be looked at");
+                tracing::debug!(%problem, "the runs that are retrying or wait for a budget could not be looked at");
             }
         }
     }

@@ -254,7 +254,7 @@ impl DecisionCause {
             Precondition { detail } | Missed { detail } | SuppressedByRule { detail } => detail.clone(),
             HostUnreachable { detail } => sentence!["The git host could not be asked. ", detail],
             Budget { payer, spent_of_budget, at, .. } => format!(
-                "{payer} has spent {} budget for {}, counting what running steps have reserved.",
+                "{payer} has spent {} budget for {}.",
                 spent_of_budget
                     .map_or("its".to_owned(), |(spent, budget)| format!("{spent} of its {budget}")),
                 at.format("%B %Y")

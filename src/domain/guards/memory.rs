@@ -55,7 +55,7 @@ pub struct GuardMemory {
     pub open_by_service: HashMap<ServiceId, i64>,
     pub queued: i64,
     pub tickets_with_runs: BTreeSet<String>,
-    /// What each payer has spent this month.
+    /// What each payer has spent this month, without the reservations of steps that are still working.
     pub spent: HashMap<Payer, Usd>,
     changed: BTreeSet<Key>,
 }

@@ -7,6 +7,7 @@ mod cause;
 pub mod deferral;
 mod drops;
 pub mod duplicates;
+pub mod funding;
 pub mod holding;
 mod loading;
 mod memory;

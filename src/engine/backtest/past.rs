@@ -120,11 +120,15 @@ pub fn usual(
     let runs = history::runs(conn, &Vec::from_iter(&ids))?;
     let mut spans: Vec<Duration> = runs.values().filter_map(PastRun::lasted).collect();
     spans.sort();
+    let last_charge = |run: &PastRun| run.charges.iter().map(|(after, _)| *after).max();
+    let mut settlings: Vec<Duration> = runs.values().filter_map(last_charge).collect();
+    settlings.sort();
     let total: i64 = runs.values().map(|run| run.cost.micros()).sum();
     Ok(TypicalRun {
         sample: runs.len(),
         lasts: spans.get(spans.len() / 2).copied().unwrap_or_default(),
         cost: Usd::from_micros(total / runs.len().max(1) as i64),
+        settles_after: settlings.get(settlings.len() / 2).copied().unwrap_or_default(),
         same_template,
     })
 }

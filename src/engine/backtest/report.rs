@@ -109,6 +109,8 @@ pub struct TypicalRun {
     pub lasts: Duration,
     /// The mean.
     pub cost: Usd,
+    /// The median time from a run's start to the settling of its last cost.
+    pub settles_after: Duration,
     /// Whether the automation's real runs were of the template it would start.
     pub same_template: bool,
 }

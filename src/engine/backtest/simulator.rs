@@ -263,11 +263,16 @@ impl Simulator {
         *spent = *spent + amount;
     }
 
-    /// A run is charged only when its step begins, so what is decided together with it does not see its cost.
+    /// The guard counts a cost only once its step has settled it, so what is decided until then does not see it.
     fn charge(&mut self, automation: AutomationId, start: Timestamp, run: Option<&PastRun>, cost: Usd) {
-        if cost > Usd::default() {
-            let at = start + run.and_then(|run| run.charged_after).unwrap_or(SAME_MOMENT);
-            self.charges.entry(at).or_default().push((Payer::Automation(automation), cost));
+        let estimated = [(self.report.usual.settles_after.max(SAME_MOMENT), cost)];
+        for &(after, cost) in run.map_or(&estimated[..], |run| &run.charges) {
+            if cost > Usd::default() {
+                self.charges
+                    .entry(start + after)
+                    .or_default()
+                    .push((Payer::Automation(automation.clone()), cost));
+            }
         }
     }
 

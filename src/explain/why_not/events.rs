@@ -35,7 +35,7 @@ pub enum Fate {
     /// With `STARTED`, its run has not gone wrong.
     Decided(Outcome),
     RunFailed,
-    /// Its run waits for a person.
+    /// Its run waits for a person, or for room in a budget.
     RunWaiting,
     RunSkipped,
 }
@@ -53,7 +53,9 @@ impl Fate {
             Some(run) if run.status == RunStatus::Skipped => Self::RunSkipped,
             Some(run)
                 if run.status == RunStatus::Waiting
-                    && run.waiting_for.is_some_and(WaitingFor::is_a_person) =>
+                    && run
+                        .waiting_for
+                        .is_some_and(|what| what.is_a_person() || what == WaitingFor::Budget) =>
             {
                 Self::RunWaiting
             }

@@ -158,7 +158,7 @@ fn within_budget(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Op
         launch::organizations(catalog, catalog.team_of(&automation.owner()), repository(catalog, automation));
     let budgets = launch::budgets(Some(automation), &organizations);
     for budget in &budgets {
-        if spend::this_month(tx.conn, &budget.payer, tx.now)? >= budget.monthly {
+        if spend::balance(tx.conn, &budget.payer, tx.now)?.settled >= budget.monthly {
             let finding = format!("{} has spent {}.", budget.name, budget.in_words());
             return Ok(Some(match &budget.payer {
                 Payer::Automation(id) => CheckCause::OutOfMoney

@@ -119,7 +119,7 @@ pub(in crate::manage) fn check_launch(tx: &mut Transaction<'_>, automation: &Aut
     repository.map(launch::require_active).transpose()?;
     check_gate(tx, automation)?;
     for organization in launch::organizations(tx.catalog, team, repository) {
-        let spent = spend::this_month(tx.conn, &Payer::Organization(organization.id.clone()), tx.now)?;
+        let spent = spend::balance(tx.conn, &Payer::Organization(organization.id.clone()), tx.now)?.settled;
         if organization.monthly_budget.is_some_and(|budget| spent >= budget) {
             let name = &organization.name;
             return Err(Code::BudgetExceeded

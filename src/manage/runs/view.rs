@@ -6,6 +6,7 @@ use super::resume_obstacle;
 use crate::domain::account::Email;
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::failure::RunFailure;
+use crate::domain::guards::funding::BudgetWait;
 use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::ResumeObstacle;
@@ -163,6 +164,9 @@ pub struct StepView {
     pub cost_unknown: bool,
     /// The amount that is reserved while the step runs.
     pub reserved_usd: Option<Usd>,
+    /// Set while it waits for room in a monthly budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_wait: Option<BudgetWait>,
     /// A preview of the step that follows an approval.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<StepPreview>,
@@ -197,7 +201,8 @@ impl From<BackOff> for RetryView {
 }
 
 fn step_view(mut step: RunStep) -> StepView {
-    let retry = step.state.0.back_off.take().map(RetryView::from);
+    let budget_wait = step.state.0.budget_wait.take();
+    let retry = step.state.0.back_off.take().filter(|_| budget_wait.is_none()).map(RetryView::from);
     let StepState { input, next, reserved, cost_unknown, ruling, tools, continued, handles, .. } =
         step.state.0;
     StepView {
@@ -207,6 +212,7 @@ fn step_view(mut step: RunStep) -> StepView {
         status: step.status,
         attempts: step.attempts,
         retry,
+        budget_wait,
         action: step.action,
         output: step.output.map(|output| output.0),
         error: step.error,

@@ -65,12 +65,18 @@ impl Executor for AiStep {
 }
 
 impl Execution<'_> {
+    fn money_left(&self, ai: &AiStep) -> Usd {
+        let state = &self.record.state;
+        state.reserved.map(Reservation::left).or(state.money_left).unwrap_or(ai.max_cost_usd)
+    }
+
     fn final_outputs(&self, text: String, stop: StopReason) -> StepResult<Outputs> {
         let state = &self.record.state;
-        let cost = state.reserved.filter(|reserved| !reserved.unpriced && reserved.unknown().micros() == 0);
+        let is_known = |reserved: &Reservation| !reserved.unpriced && reserved.unknown().micros() == 0;
+        let cost = state.reserved.filter(|reserved| is_known(reserved) && !state.cost_unknown);
         let output = Outputs {
             summary: text.trim().to_owned(),
-            cost_usd: cost.map(Reservation::spent),
+            cost_usd: cost.map(|reserved| self.record.cost.unwrap_or_default() + reserved.spent()),
             tool_calls: state.tools.len(),
         };
         let error = match stop {
@@ -97,7 +103,7 @@ impl Execution<'_> {
         let tool_bytes = tools.iter().map(|tool| tool.description.len() + tool.schema.to_string().len());
         let question =
             (SYSTEM.len() + json!(turns).to_string().len() + tool_bytes.sum::<usize>()) as u64 + OVERHEAD;
-        let left = self.record.state.reserved.map_or(ai.max_cost_usd, Reservation::left);
+        let left = self.money_left(ai);
         let price = Settings::of(self.catalog, None).price_of(model.name);
         // Without a price only the step's own figure is charged, so a team may not choose such a model.
         if price.is_none() && model.name != api.model {
@@ -112,7 +118,7 @@ impl Execution<'_> {
         }
         let max_tokens = ai.max_tokens.min(affordable);
         let stake = price.map(|price| price.of(question, max_tokens.into())).unwrap_or_default();
-        self.begin(Repeatability::Repeatable, Some(ai.max_cost_usd), stake, BTreeMap::new()).await?;
+        self.begin(Repeatability::Repeatable, Some(left), stake, BTreeMap::new()).await?;
 
         let answered = self.unless_stopped(model.ask(SYSTEM, turns, &tools, max_tokens)).await;
         let is_free = matches!(
@@ -142,9 +148,9 @@ impl Execution<'_> {
 
     /// Makes one tool call. The model is told of the tool's own failures; the run's limits end the step.
     async fn answer(&mut self, ai: &AiStep, call: &ToolCall, scope: &Scope<'_>) -> StepResult<ToolResult> {
-        // A resumed step can begin with a tool call, and the reservation that it had was settled when it failed.
+        // A step that has waited or was resumed can go on with a tool call, and has no reservation then.
         if self.record.state.reserved.is_none() {
-            self.begin(Repeatability::Repeatable, Some(ai.max_cost_usd), Usd::default(), BTreeMap::new())
+            self.begin(Repeatability::Repeatable, Some(self.money_left(ai)), Usd::default(), BTreeMap::new())
                 .await?;
         }
         if self.record.state.tools.last().is_none_or(|last| last.result.is_some()) {

@@ -69,7 +69,7 @@ impl Worker {
         let stopped = async {
             tokio::select! {
                 () = relay.work() => {}
-                () = turns.runner.tend_retries() => {}
+                () = turns.runner.tend_waits() => {}
                 _ = stop.wait_for(|stop| *stop) => {}
             }
             shut_down();

@@ -47,8 +47,8 @@ pub struct PastRun {
     pub finished_at: Option<Timestamp>,
     /// What its steps were charged.
     pub cost: Usd,
-    /// How long after its start the first of those steps began. `None` if none was charged.
-    pub charged_after: Option<Duration>,
+    /// The cost of each of those steps, with how long after the run's start it was settled.
+    pub charges: Vec<(Duration, Usd)>,
 }
 
 impl PastRun {
@@ -105,17 +105,24 @@ pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, PastR
                 finished_at.map(|end| end - Duration::from_millis(failed_millis.unsigned_abs()));
             found.insert(
                 id.clone(),
-                PastRun { id, created_at, finished_at, cost: Usd::default(), charged_after: None },
+                PastRun { id, created_at, finished_at, cost: Usd::default(), charges: Vec::new() },
             );
         }
         let costs = run_steps::table
             .filter(run_steps::run_id.eq_any(ids.iter().copied()))
             .filter(run_steps::cost.is_not_null())
-            .select((run_steps::run_id, run_steps::cost.assume_not_null(), run_steps::started_at));
-        for (id, cost, began_at) in on!(conn, |conn| costs.load::<(RunId, Usd, Timestamp)>(conn))? {
+            .select((
+                run_steps::run_id,
+                run_steps::cost.assume_not_null(),
+                run_steps::started_at,
+                run_steps::finished_at,
+            ));
+        for (id, cost, began_at, ended_at) in
+            on!(conn, |conn| costs.load::<(RunId, Usd, Timestamp, Option<Timestamp>)>(conn))?
+        {
             let Some(run) = found.get_mut(&id) else { continue };
             run.cost = run.cost + cost;
-            run.charged_after = run.charged_after.into_iter().chain([began_at.since(run.created_at)]).min();
+            run.charges.push((ended_at.unwrap_or(began_at).since(run.created_at), cost));
         }
     }
     Ok(found)

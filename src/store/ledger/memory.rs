@@ -61,7 +61,7 @@ pub fn load(conn: &mut Conn, cases: &[&GuardInput], now: Timestamp) -> QueryResu
     for payer in
         cases.iter().flat_map(|case| &case.budgets).map(|budget| &budget.payer).collect::<BTreeSet<_>>()
     {
-        memory.spent.insert(payer.clone(), spend::this_month(conn, payer, now)?);
+        memory.spent.insert(payer.clone(), spend::balance(conn, payer, now)?.settled);
     }
     let tickets =
         BTreeSet::from_iter(cases.iter().flat_map(|case| &case.moved).map(|(issue, _)| issue.to_string()));

@@ -2,6 +2,7 @@
 
 pub(crate) mod alerts;
 pub(crate) mod audit;
+pub(crate) mod budget_waits;
 pub(crate) mod budgets;
 pub(crate) mod bulk_jobs;
 pub(crate) mod clocks;

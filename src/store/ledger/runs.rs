@@ -9,6 +9,7 @@ use super::search::{Search, mentions};
 use super::{Page, PageOptions, Visibility, run_tallies, visible};
 use crate::domain::callback::Callback;
 use crate::domain::failure::RunFailure;
+use crate::domain::guards::funding::BudgetWait;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::RunFiles;
@@ -98,6 +99,12 @@ pub struct StepState {
     /// Whether the write it is making has been taken out of the run's budgets. A repeat is not taken again.
     pub counted: bool,
     pub reserved: Option<Reservation>,
+    /// Set while its run is in line for a monthly budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_wait: Option<BudgetWait>,
+    /// What was left of an `ai` step's `maxCostUsd` when it last gave its reservation back in order to wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub money_left: Option<Usd>,
     /// Whether `cost` holds a reservation whose real cost was never learned.
     pub cost_unknown: bool,
     /// When a wait or an approval ends by itself.

@@ -1,11 +1,14 @@
 //! What has been spent or reserved: by payer and UTC month for budgets, and by automation and day for people.
 
+use diesel::dsl::sql;
+use diesel::sql_types::BigInt;
+
 use super::Visibility;
 use super::runs::Run;
-use crate::domain::guards::Budget;
+use crate::domain::guards::funding::Balance;
 use crate::domain::money::{Payer, Reservation, Usd};
 use crate::store::prelude::*;
-use crate::store::schema::{charges, spend};
+use crate::store::schema::{charges, open_runs, spend};
 
 /// What one automation spent on one day.
 #[derive(Debug, Clone, Queryable, Insertable)]
@@ -20,38 +23,56 @@ pub struct Charge {
     pub unsettled: Usd,
 }
 
+/// What is settled and what is reserved, together.
 pub fn this_month(conn: &mut Conn, payer: &Payer, now: Timestamp) -> QueryResult<Usd> {
     let query = spend::table.find((payer.as_str(), now.month())).select(spend::amount);
     Ok(on!(conn, |conn| query.first(conn).optional())?.unwrap_or_default())
 }
 
-/// Reserves `cost`, unless that would pass one of the budgets: then that one is returned.
-pub fn reserve<'a>(
-    conn: &mut Conn,
-    run: &Run,
-    cost: Usd,
-    budgets: &'a [Budget],
-    now: Timestamp,
-) -> QueryResult<Option<&'a Budget>> {
-    lock(conn, run)?;
-    for budget in budgets {
-        if this_month(conn, &budget.payer, now)? + cost > budget.monthly {
-            return Ok(Some(budget));
-        }
-    }
-    add(conn, run, cost, cost, now).map(|()| None)
+/// It is one statement, so a step that settles meanwhile is counted either as open or as settled.
+pub fn balance(conn: &mut Conn, payer: &Payer, now: Timestamp) -> QueryResult<Balance> {
+    let open = sql::<BigInt>(
+        "(SELECT CAST(COALESCE(SUM(reserved), 0) AS BIGINT) FROM open_runs
+          WHERE reserved_month = spend.month AND spend.payer IN (automation_id, reserved_by))",
+    );
+    let query = spend::table.find((payer.as_str(), now.month())).select((spend::amount, open));
+    let (total, open): (Usd, Usd) = on!(conn, |conn| query.first(conn).optional())?.unwrap_or_default();
+    Ok(Balance { settled: total - open, open })
+}
+
+/// Every change to an automation's money is also its organization's, so one lock serves both.
+pub fn lock(conn: &mut Conn, run: &Run) -> QueryResult<()> {
+    conn.lock([run.organization_id.as_str()])
+}
+
+/// Reserves `cost`, and takes the run out of the line for it. The caller has found room under `lock`.
+pub fn reserve(conn: &mut Conn, run: &Run, cost: Usd, now: Timestamp) -> QueryResult<()> {
+    let open = diesel::update(open_runs::table.find(&run.id)).set((
+        open_runs::reserved.eq(cost),
+        open_runs::reserved_month.eq(now.month()),
+        open_runs::reserved_by.eq(&run.organization_id),
+        open_runs::wanted.eq(None::<i64>),
+    ));
+    on!(conn, |conn| open.execute(conn))?;
+    add(conn, run, cost, cost, now)
 }
 
 /// Replaces a reservation with what was spent under it, in the day and month it was made.
 pub fn settle(conn: &mut Conn, run: &Run, reservation: Reservation) -> QueryResult<()> {
     let Reservation { amount, at, .. } = reservation;
     lock(conn, run)?;
+    close(conn, &run.id)?;
     add(conn, run, reservation.spent() - amount, reservation.unknown() - amount, at)
 }
 
-/// Every change to an automation's money is also its organization's, so one lock serves both.
-fn lock(conn: &mut Conn, run: &Run) -> QueryResult<()> {
-    conn.lock([run.organization_id.as_str()])
+/// From here on, whatever the run has been charged counts as settled.
+pub fn close(conn: &mut Conn, run: &RunId) -> QueryResult<()> {
+    let closed = diesel::update(open_runs::table.find(run)).set((
+        open_runs::reserved.eq(None::<i64>),
+        open_runs::reserved_month.eq(None::<String>),
+        open_runs::reserved_by.eq(None::<String>),
+    ));
+    on!(conn, |conn| closed.execute(conn).map(drop))
 }
 
 fn add(conn: &mut Conn, run: &Run, amount: Usd, unsettled: Usd, at: Timestamp) -> QueryResult<()> {

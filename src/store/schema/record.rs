@@ -154,6 +154,10 @@ diesel::table! {
         retry_fails_alone -> Bool,
         retry_woken -> Bool,
         retry_probed_at -> Nullable<BigInt>,
+        reserved -> Nullable<BigInt>,
+        reserved_month -> Nullable<Text>,
+        reserved_by -> Nullable<Text>,
+        wanted -> Nullable<BigInt>,
     }
 }
 
