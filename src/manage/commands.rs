@@ -14,6 +14,7 @@ use crate::domain::money::Usd;
 use crate::domain::placeholder::Text;
 use crate::domain::text;
 use crate::manage::integrations::ConnectionTest;
+use crate::policy::agent_trust;
 use crate::store::models::Command;
 
 const MAX_SECRET_BYTES: usize = 16 * 1024;
@@ -30,6 +31,8 @@ pub struct CommandView {
     pub secret_names: Vec<String>,
     pub team_ids: Vec<TeamId>,
     pub created_at: Timestamp,
+    /// What it exposes, if it is a coding agent.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
@@ -104,7 +107,16 @@ fn view(tx: &Transaction<'_>, command: &Command) -> CommandView {
         team_ids.0.retain(|team| tx.actor.team_access(team) != Access::None);
     }
     let secret_names = secrets.0.into_keys().collect();
-    CommandView { id, name, registration: registration.0, secret_names, team_ids: team_ids.0, created_at }
+    let warnings = Vec::from_iter(agent_trust::warning(tx.catalog, command));
+    CommandView {
+        id,
+        name,
+        registration: registration.0,
+        secret_names,
+        team_ids: team_ids.0,
+        created_at,
+        warnings,
+    }
 }
 
 pub(super) fn find<'a>(tx: &Transaction<'a>, id: &CommandId) -> Result<&'a Command> {
@@ -221,6 +233,8 @@ pub(super) fn save(
         command.registration.0.trusted_agent = false;
     }
     command.registration.check(command.secrets.keys())?;
+    check_holds_no_key(tx, &command)?;
+    agent_trust::check_command(catalog, &command)?;
     command.save(tx.conn)?;
     let (stored, after) = (catalog.commands.get(&command.id), view(tx, &command));
     let is_replaced =
@@ -229,6 +243,24 @@ pub(super) fn save(
     let before = stored.map(|stored| json!(view(tx, stored)));
     tx.audit_save((AuditKind::Command, command.id.as_str(), &command.name), before, &audited)?;
     Ok(after)
+}
+
+/// Refuses a command that goes through the gateway and yet holds the provider's key, under whatever name.
+fn check_holds_no_key(tx: &Transaction<'_>, command: &Command) -> Result<()> {
+    let (registered, vault) = (&command.registration.0, &tx.app_state.vault);
+    let key = registered.model_provider.and_then(|provider| tx.catalog.model_api(provider, vault).ok()?.1);
+    let Some(key) = key else { return Ok(()) };
+    let secrets = command.secret_variables(vault)?;
+    let secret = secrets.iter().find(|(_, value)| key.is(value.expose())).map(|(name, _)| ("secrets", name));
+    let plain =
+        registered.env.iter().find(|(_, text)| key.is(&text.to_string())).map(|(name, _)| ("env", name));
+    match secret.or(plain) {
+        Some((list, name)) => Err(Code::InvalidRequest.at(
+            &format!("{list}.{name}"),
+            "must be removed: it is the provider's real key, which the gateway keeps out of the sandbox",
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Grants the command to a team or withdraws it, if that changes anything.

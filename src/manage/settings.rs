@@ -4,6 +4,7 @@ use super::prelude::*;
 use super::{organizations, present, required, teams};
 use crate::domain::settings::SettingType;
 use crate::domain::sources::SourceKind;
+use crate::policy::agent_trust;
 use crate::policy::settings::SettingOrigin;
 use crate::store::ledger::polls;
 use crate::store::models::{Organization, SettingValue};
@@ -98,10 +99,16 @@ async fn change(
     value: Option<Value>,
 ) -> Result<SettingView> {
     let changed = scope.clone();
-    caller.configure(move |tx| store(tx, key, &changed, value)).await?;
+    let stored = caller.configure(move |tx| {
+        let agent = value.clone().filter(|_| key == Setting::AgentCommand);
+        store(tx, key, &changed, value)?;
+        Ok(agent.map_or(Ok(()), |agent| agent_trust::check_setting(tx.catalog, &agent))?)
+    });
+    stored.await?;
     get(caller, key, scope).await
 }
 
+/// Whoever sets `agent.command` through this checks it with `agent_trust`, once the commands are as they will stay.
 pub(super) fn store(
     tx: &mut Transaction<'_>,
     key: Setting,

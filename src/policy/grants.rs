@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::agent_trust;
 use super::settings::Settings;
 use crate::domain::account::{Email, Role};
 use crate::domain::commands::AGENT;
@@ -63,7 +64,12 @@ impl<'a> Grants<'a> {
             name => name.to_owned(),
         };
         let command = self.catalog.command_named(&name).filter(|command| self.may_run(command));
-        command.ok_or_else(|| self.refusal(Grant::Command, &name))
+        let command = command.ok_or_else(|| self.refusal(Grant::Command, &name))?;
+        let is_agent = || self.agent().is_some_and(|agent| agent.eq_ignore_ascii_case(&command.name));
+        if !command.registration.may_be_agent() && is_agent() {
+            agent_trust::require_fit(command)?;
+        }
+        Ok(command)
     }
 
     pub fn workspace(self, name: &str) -> Result<&'a Workspace, String> {

@@ -1,6 +1,7 @@
 //! What is allowed: who may see and change what, which settings hold, and what an automation may start.
 
 pub mod actors;
+pub mod agent_trust;
 pub mod bodies;
 pub mod grants;
 pub mod kept_files;

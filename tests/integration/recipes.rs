@@ -139,7 +139,7 @@ fn a_slack_command_reaches_the_agent() {
     let app = TestApp::start();
     let tab = Tab::of(&app, &app.cast.lead.email);
     assert!(open(&tab, "slack-command", &team(&app)).text(".notice-warn").contains("no coding agent"));
-    app.set("agent.command", app.script("cat; echo it ran", json!({}))["command"].clone());
+    app.trust_as_agent(&app.script("cat; echo it ran", json!({})));
     tab.submit(
         &open(&tab, "slack-command", &team(&app)).form("/triggers/new").set("secret", "issued-by-slack"),
     )

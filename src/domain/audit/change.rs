@@ -73,6 +73,11 @@ fn member(key: &str) -> (String, Wording) {
         "documentWrites" => ("permission to write documents", Plain),
         "argv" => ("command line", CommandLine),
         "network" => ("network access", Plain),
+        "allowedHosts" => ("allowed hosts", Plain),
+        "trustedAgent" => ("trust as a coding agent", Plain),
+        "memoryMb" => ("memory limit", Megabytes),
+        "processes" => ("limit on processes", Plain),
+        "diskMb" => ("disk limit", Megabytes),
         "unsandboxed" => ("exemption from the sandbox", Plain),
         "repeatable" => ("permission to repeat it", Plain),
         "secretNames" => ("secrets", Plain),
@@ -121,7 +126,7 @@ fn compare(
             });
             continue;
         }
-        if key == "runBudget" {
+        if key == "runBudget" || key == "limits" {
             let [old, new] = [old, new].map(|side| side.as_object().cloned().unwrap_or_default());
             compare(&old, &new, names, changes);
             continue;

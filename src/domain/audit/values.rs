@@ -23,6 +23,7 @@ pub(super) enum Wording {
     Seconds,
     Minutes,
     Bytes,
+    Megabytes,
     CommandLine,
     Whens,
     Condition,
@@ -54,6 +55,7 @@ impl Wording {
             Self::Seconds => value.as_u64().map(span),
             Self::Minutes => Some(span(value.as_u64()?.saturating_mul(60))),
             Self::Bytes => value.as_u64().map(size),
+            Self::Megabytes => Some(size(value.as_u64()?.saturating_mul(1 << 20))),
             Self::CommandLine => Some(quoted(&Vec::from_iter(value.as_array()?.iter().map(plain)).join(" "))),
             Self::Whens => whens(value, names),
             Self::Condition => {

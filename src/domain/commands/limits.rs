@@ -19,7 +19,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_mb: 4096, processes: 1024, disk_mb: 10_240 }
+        Self { memory_mb: 4096, processes: 2048, disk_mb: 10_240 }
     }
 }
 

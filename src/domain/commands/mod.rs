@@ -1,6 +1,7 @@
 //! A command as an admin registers it. Teams choose one by name and cannot change what it runs.
 
 mod containment;
+mod exposure;
 mod limits;
 
 use std::collections::BTreeMap;

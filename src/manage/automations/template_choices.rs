@@ -30,7 +30,7 @@ pub struct TemplateChoice {
     pub description: String,
     /// The inputs that it declares, except those that each occurrence fills.
     pub options: Vec<DeclaredInput>,
-    /// Why its runs would fail whatever the options are.
+    /// Why its runs would fail whatever the options are, or else what its agent exposes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
     #[serde(skip)]

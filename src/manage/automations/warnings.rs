@@ -1,9 +1,14 @@
 //! Warnings about an automation: likely faults that saving cannot refuse.
 
+use std::collections::BTreeSet;
+
 use super::faults::{Faults, faults};
 use crate::domain::commands::AGENT;
+use crate::domain::grants::Grant;
+use crate::domain::placeholder::{Escaping, Scope};
 use crate::domain::steps::Steps;
 use crate::manage::prelude::*;
+use crate::policy::agent_trust;
 use crate::policy::grants::Grants;
 use crate::store::models::Automation;
 
@@ -12,6 +17,10 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
     let Faults { obstacle, risks } = faults(tx, automation);
     let mut warnings = Vec::from_iter(obstacle.into_iter().chain(risks));
     warnings.extend(super::defaults::spending_warning(catalog, automation));
+    if let Ok(version) = catalog.active_version(&automation.template_id) {
+        let grants = Grants { catalog, team: catalog.team_of(&automation.owner()) };
+        warnings.extend(exposures(grants, &version.steps, &json!(automation.inputs.0)));
+    }
     warnings.extend(super::tracker::warnings(catalog, automation));
     warnings.extend(super::shadow_warning(tx, catalog, automation)?);
     // This reveals what bodies hold, which only those who manage the owner may see.
@@ -23,7 +32,21 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
     Ok(warnings)
 }
 
+/// What the agents that these steps run expose. A step may name one as `$agent`, by its name, or through an input.
+fn exposures(grants: Grants<'_>, steps: &Steps, inputs: &Value) -> Vec<String> {
+    let scope = Scope { inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, Timestamp::NEVER) };
+    let named = steps.with_tools().into_iter().flat_map(|(_, step)| step.named_grants());
+    let warnings = named.filter(|(grant, _)| *grant == Grant::Command).filter_map(|(_, name)| {
+        let command = grants.command(&name.render(&scope, Escaping::Text).ok()?).ok()?;
+        agent_trust::warning(grants.catalog, command)
+    });
+    Vec::from_iter(BTreeSet::from_iter(warnings))
+}
+
+/// Why the steps cannot run the coding agent, or else what it exposes.
 pub(super) fn agent_warning(grants: Grants<'_>, steps: &Steps) -> Option<String> {
-    let why = grants.command(AGENT).err().filter(|_| steps.runs_the_agent())?;
-    Some(format!("Its runs cannot start yet: {why}."))
+    match grants.command(AGENT).err().filter(|_| steps.runs_the_agent()) {
+        Some(why) => Some(format!("Its runs cannot start yet: {why}.")),
+        None => exposures(grants, steps, &Value::Null).pop(),
+    }
 }

@@ -38,6 +38,7 @@ pub fn run(tx: &mut Transaction<'_>, request: &ApplyRequest, is_plan: bool) -> R
             return Err(problem_of(&faults));
         }
     }
+    lists::commands::check_agents(&*batch.catalog()?, &entries)?;
     deactivations.into_iter().try_for_each(|deactivate| batch.transact(deactivate))?;
 
     let is_unlisted = |item: &&ExportedEntry| {

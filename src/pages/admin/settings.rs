@@ -177,6 +177,12 @@ impl SettingsPage {
         commands::choices(&self.commands, &self.typed(setting))
     }
 
+    /// What the command that the setting names exposes as the coding agent.
+    fn exposure(&self, setting: &SettingView) -> Option<&String> {
+        let name = setting.value.as_str().filter(|_| setting.key == Setting::AgentCommand)?;
+        self.commands.iter().find(|command| command.name.eq_ignore_ascii_case(name))?.warnings.first()
+    }
+
     /// The rows of the prices table, with a blank one last for another model.
     fn price_rows(&self, setting: &SettingView) -> Vec<prices::PriceRow> {
         let mut rows =

@@ -48,7 +48,7 @@ fn endpoint_events_follow_what_the_template_can_cost_with_or_without_a_preset() 
         [json!({}), json!({ "preset": "alertmanager" })].map(|members| app.event_endpoint(members));
     let (free, priced) = (app.script("true", json!({})), app.script("true", json!({ "maxCostUsd": 1 })));
     let (agent, call) = (app.script("true", json!({})), app.recorder().step("call"));
-    app.set("agent.command", agent["command"].clone());
+    app.trust_as_agent(&agent);
     let ask = json!({ "id": "ask", "kind": "ai", "model": "small", "instructions": "Why?", "maxCostUsd": 1 });
     let fork = json!({ "id": "fork", "kind": "control.paths", "paths": [
         { "name": "large", "if": { "path": "payload.large", "op": "is_checked" }, "steps": [priced] },

@@ -18,7 +18,7 @@ pub const FEEDBACK: &str = "github.pull_request.feedback";
 
 /// Makes a shell script the coding agent.
 fn agent(gate: &Gate, script: &str, members: Value) {
-    gate.set("agent.command", gate.script(script, members)["command"].clone());
+    gate.trust_as_agent(&gate.script(script, members));
 }
 
 /// An automation with no cooldown, whose source is switched on.

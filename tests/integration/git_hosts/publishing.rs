@@ -90,7 +90,7 @@ fn a_default_or_protected_branch_or_one_that_moved_is_not_pushed_to() {
         json!({ "templateId": null, "filters": { "pullRequests": ["platform", "others"] } }),
     );
     let held = app.held_command("echo mended >app.txt", json!({}));
-    app.set("agent.command", held.step["command"].clone());
+    app.trust_as_agent(&held.step);
     for branch in ["release", "topic"] {
         github.git(&["branch", branch, "main"]);
     }

@@ -88,7 +88,7 @@ fn a_fix_goes_onto_a_persons_pull_request_only_while_the_gate_is_open() {
     let (Scene { app, github, .. }, head) = (&scene, scene.github.fill());
     github.git(&["branch", "topic", "main"]);
     let (pull, held) = (github.pull_request("topic"), app.held_command(MENDING, json!({})));
-    app.set("agent.command", held.step["command"].clone());
+    app.trust_as_agent(&held.step);
     app.set("github.ciFixPushEnabled", json!(true));
     on_failure(&scene, json!({ "mode": "fix", "pushToPullRequest": true }));
 

@@ -7,7 +7,7 @@ use crate::support::github::FakeGithub;
 fn prepare(script: &str) -> (Watch, FakeGithub) {
     let (app, github) = (TestApp::start(), FakeGithub::start());
     app.set(POLLING, json!(true));
-    app.set("agent.command", app.script(script, json!({}))["command"].clone());
+    app.trust_as_agent(&app.script(script, json!({})));
     let watch = Watch { jira: app.jira(Edition::Cloud), repository: github.registered(&app), app };
     watch.add(NEW_ISSUE, json!({ "templateId": null }));
     (watch, github)

@@ -67,7 +67,7 @@ fn a_trigger_gives_its_prompt_to_the_agent_in_its_workspace() {
     let refusal = trigger.generic(r#"{"bug": "the first"}"#).send().refuses(409, "CANNOT_FINISH");
     assert_mentions(&refusal["detail"], "agent.command");
 
-    app.set("agent.command", app.script("touch here; cat", json!({}))["command"].clone());
+    app.trust_as_agent(&app.script("touch here; cat", json!({})));
 
     assert_mentions(&job("the cart")["steps"][0]["output"]["json"]["input"], "the cart");
     assert!(app.database.directory().join("workspaces/shop/here").exists());

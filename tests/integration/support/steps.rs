@@ -81,6 +81,16 @@ impl Gate {
         json!({ "id": "command", "kind": "command", "command": name })
     }
 
+    /// Marks the command of a step from `script` as trusted, since it is unsandboxed, and makes it the coding agent.
+    #[track_caller]
+    pub fn trust_as_agent(&self, step: &Value) {
+        let commands = self.admin().items("/api/v1/commands");
+        let command = commands.iter().find(|command| command["name"] == step["command"]).unwrap();
+        let path = format!("/api/v1/commands/{}", command["id"].as_str().unwrap());
+        self.admin().patch(&path, json!({ "trustedAgent": true })).is(200);
+        self.set("agent.command", step["command"].clone());
+    }
+
     /// A command that keeps running until the test lets it go, and then runs `afterwards`.
     #[track_caller]
     pub fn held_command(&self, afterwards: &str, members: Value) -> HeldCommand {

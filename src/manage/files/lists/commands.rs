@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use super::ListKind;
 use crate::domain::commands::Limits;
+use crate::domain::invalid::read;
 use crate::manage::commands::{self, CommandDraft};
 use crate::manage::files::batch::{ApplyBatch, SecretMember};
-use crate::manage::files::entries::EntryMembers;
+use crate::manage::files::entries::{EntryMembers, FileEntry, problem_of};
 use crate::manage::files::export::{Exporter, by_label, non_empty, without_defaults};
 use crate::manage::files::names::{self, EntryName};
 use crate::manage::prelude::*;
 use crate::manage::services::{self, ServiceDraft};
+use crate::policy::agent_trust;
 use crate::store::models::Service;
 
 /// The members of a command's entry besides its name and those of the API's draft.
@@ -102,6 +104,19 @@ pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<Stri
         let draft = CommandDraft { name: Some(name.name), team_ids, secrets: Some(secrets), ..draft };
         Ok(commands::save(tx, base, draft)?.id.to_string())
     })
+}
+
+/// Checks the coding agents that the files choose. Settings are saved before commands, and the same files may mark or
+/// convert the command, so this comes after both.
+pub fn check_agents(catalog: &Catalog, entries: &[&FileEntry]) -> Result<()> {
+    let fault = |entry: &&FileEntry| {
+        let key = entry.members.get("key").filter(|_| entry.list == ListKind::Settings)?;
+        let value =
+            entry.members.get("value").filter(|_| read::<Setting>(key) == Ok(Setting::AgentCommand))?;
+        Some(entry.fault(&agent_trust::check_setting(catalog, value).err()?.into()))
+    };
+    let faults = Vec::from_iter(entries.iter().filter_map(fault));
+    if faults.is_empty() { Ok(()) } else { Err(problem_of(&faults)) }
 }
 
 pub fn put_service(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {

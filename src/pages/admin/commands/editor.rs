@@ -2,6 +2,7 @@
 
 use super::fields::{self, ARGUMENT, ENV, MOUNTS, SECRETS, STORED};
 use super::{LIST, teams_by_name};
+use crate::domain::integration::{IntegrationKind, Provider};
 use crate::manage::commands::{self, CommandView};
 use crate::manage::dependents::{self, Dependent};
 use crate::manage::teams::TeamView;
@@ -37,6 +38,13 @@ impl CommandFormPage<'_> {
             (rows::FormRow::new(self.form, &id), name, value)
         };
         self.form.rows(list).into_iter().map(row).collect()
+    }
+
+    fn providers(&self) -> Vec<(&'static str, &'static str)> {
+        Provider::ALL
+            .iter()
+            .map(|&provider| (provider.as_str(), IntegrationKind::from(provider).title()))
+            .collect()
     }
 
     fn is_stored_secret(&self, list: &str, name: &str) -> bool {

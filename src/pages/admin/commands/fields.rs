@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::domain::commands::{
-    DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, MAX_OUTPUT_BYTES, Mount, check_variable,
+    DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Limits, MAX_OUTPUT_BYTES, Mount, check_variable,
 };
+use crate::domain::hosts::HostPattern;
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::secret::Secret;
-use crate::manage::commands::{CommandDraft, CommandView};
+use crate::manage::commands::{CommandDraft, CommandView, LimitsDraft};
 use crate::pages::editing::EditorForm;
 
 /// Arguments are a repeated field, not rows of the form, since there can be more of them than a list has rows.
@@ -20,6 +21,10 @@ pub const STORED: &str = "stored";
 
 pub fn load(saved: Option<&CommandView>) -> EditorForm {
     let mut form = EditorForm::default();
+    let limits = saved.map_or_else(Limits::default, |saved| saved.registration.limits);
+    form.set("limits.memoryMb", limits.memory_mb);
+    form.set("limits.processes", limits.processes);
+    form.set("limits.diskMb", limits.disk_mb);
     let Some(CommandView { name, registration, secret_names, team_ids, .. }) = saved else {
         form.set("timeoutSeconds", DEFAULT_TIMEOUT_SECONDS);
         form.set("maxOutputKb", DEFAULT_OUTPUT_BYTES / 1024);
@@ -42,6 +47,12 @@ pub fn load(saved: Option<&CommandView>) -> EditorForm {
         .iter()
         .for_each(|mount| add(MOUNTS, &mount.path.to_string_lossy(), mount.writable.to_string()));
     form.set("network", registration.network);
+    form.set(
+        "allowedHosts",
+        Vec::from_iter(registration.allowed_hosts.iter().map(ToString::to_string)).join("\n"),
+    );
+    form.set_all("modelProvider", registration.model_provider);
+    form.set("trustedAgent", registration.trusted_agent);
     form.set("repeatable", registration.repeatable);
     form.set("unsandboxed", registration.unsandboxed);
     form.set("timeoutSeconds", registration.timeout_seconds);
@@ -116,6 +127,25 @@ fn output_bytes(form: &EditorForm, saved: Option<u32>) -> Result<u32> {
     }
 }
 
+/// Hosts are typed on lines, or with commas, semicolons or spaces between them.
+fn allowed_hosts(form: &EditorForm) -> Result<Vec<HostPattern>> {
+    let typed = form.text("allowedHosts").split(|c: char| c.is_whitespace() || matches!(c, ',' | ';'));
+    let hosts = typed.filter(|host| !host.is_empty()).map(str::parse::<HostPattern>);
+    hosts.map(|host| host.map_err(|fault| Code::InvalidRequest.at("allowedHosts", fault))).collect()
+}
+
+/// A limit that is left blank has its default. The fields are hidden while the sandbox is off.
+fn limits(form: &EditorForm) -> Result<Option<LimitsDraft>> {
+    if form.checked("unsandboxed") {
+        return Ok(None);
+    }
+    Ok(Some(LimitsDraft {
+        memory_mb: Some(form.whole_number("limits.memoryMb")?),
+        processes: Some(form.whole_number("limits.processes")?),
+        disk_mb: Some(form.whole_number("limits.diskMb")?),
+    }))
+}
+
 pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDraft> {
     let saved = saved.map(|saved| &saved.registration);
     let argv = argv(form, saved.map_or(&[], |saved| &saved.argv))?;
@@ -129,6 +159,7 @@ pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDr
     };
     let mount =
         |(_, path, writable): (_, &str, &str)| Mount { path: path.into(), writable: writable == "true" };
+    let shows_trust = form.checked("network") || form.checked("unsandboxed");
     Ok(CommandDraft {
         name: Some(form.text("name").to_owned()),
         argv: Some(argv),
@@ -137,13 +168,16 @@ pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDr
         secrets: Some(secrets(form)?),
         mounts: Some(mount_rows(form).map(mount).collect()),
         network: Some(form.checked("network")),
+        model_provider: Some(form.optional("modelProvider")?),
+        allowed_hosts: Some(allowed_hosts(form)?),
+        limits: Some(limits(form)?),
+        trusted_agent: shows_trust.then(|| form.checked("trustedAgent")),
         timeout_seconds: Some(form.whole_number("timeoutSeconds")?.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
         max_output_bytes: Some(output_bytes(form, saved.map(|saved| saved.max_output_bytes))?),
         repeatable: Some(form.checked("repeatable")),
         unsandboxed: Some(form.checked("unsandboxed")),
         max_cost_usd: Some(form.optional("maxCostUsd")?),
         cost_pointer: Some(form.optional("costPointer")?),
-        ..CommandDraft::default()
     })
 }
 

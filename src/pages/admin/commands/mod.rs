@@ -5,8 +5,9 @@ mod fields;
 
 pub use self::editor::{edit, new, submit_new, submit_saved};
 use super::teams_by_name;
+use crate::domain::integration::IntegrationKind;
 use crate::domain::settings::Setting;
-use crate::domain::text::clip;
+use crate::domain::text::{clip, join_list};
 use crate::domain::time::span_in_words;
 use crate::manage::commands::{self, CommandView};
 use crate::manage::settings::{self, SettingScope};
@@ -53,7 +54,36 @@ fn time_limit(command: &CommandView) -> String {
     span_in_words(command.registration.timeout_seconds.into())
 }
 
+/// What the command can reach outside its working directory, as a sentence without its full stop.
+fn reach(command: &CommandView) -> String {
+    const MAX_HOSTS_NAMED: usize = 3;
+    let registered = &command.registration;
+    if registered.unsandboxed {
+        return "Reaches the whole network and the server's files".to_owned();
+    }
+    let provider = registered.model_provider.map(|provider| IntegrationKind::from(provider).title());
+    let mut reached = Vec::from_iter(provider.map(|title| format!("{title} models through the gateway")));
+    reached.extend(registered.allowed_hosts.iter().take(MAX_HOSTS_NAMED).map(ToString::to_string));
+    match registered.allowed_hosts.len().saturating_sub(MAX_HOSTS_NAMED) {
+        0 => {}
+        more => reached.push(counted(more as i64, "more host")),
+    }
+    if registered.network {
+        reached.push("the whole network".to_owned());
+        format!("Reaches {}", join_list(reached, "and"))
+    } else if reached.is_empty() {
+        "No network".to_owned()
+    } else {
+        format!("Reaches only {}", join_list(reached, "and"))
+    }
+}
+
 impl CommandListPage {
+    /// What the coding agent that is set for everyone exposes.
+    fn exposure(&self) -> Option<&String> {
+        self.commands.iter().find(|command| self.is_agent(command))?.warnings.first()
+    }
+
     fn team_names(&self, command: &CommandView) -> Vec<&str> {
         let is_granted = |team: &TeamId| command.team_ids.contains(team);
         self.teams.iter().filter(|team| is_granted(&team.id)).map(|team| team.name.as_str()).collect()
