@@ -54,13 +54,18 @@ pub struct Reservation {
     unknown: Usd,
     /// The part of `unknown` that is for the latest call.
     at_stake: Usd,
+    /// The part of `unknown` that is for calls which are still open. It is not stored: after a restart
+    /// nothing can close them, so their stakes stay spent.
+    #[serde(skip)]
+    in_flight: Usd,
     /// Something without a price was used, so nothing of the amount is given back.
     pub unpriced: bool,
 }
 
 impl Reservation {
     pub fn new(amount: Usd, at: Timestamp) -> Self {
-        Self { amount, at, known: Usd(0), unknown: Usd(0), at_stake: Usd(0), unpriced: false }
+        let none = Usd(0);
+        Self { amount, at, known: none, unknown: none, at_stake: none, in_flight: none, unpriced: false }
     }
 
     pub fn left(self) -> Usd {
@@ -74,6 +79,27 @@ impl Reservation {
 
     pub fn learn(&mut self, cost: Usd) {
         (self.known, self.unknown, self.at_stake) = (self.known + cost, self.unknown - self.at_stake, Usd(0));
+    }
+
+    /// Counts one of several simultaneous calls at its highest possible cost, until `close` is given that stake.
+    pub fn open(&mut self, stake: Usd) {
+        (self.unknown, self.in_flight) = (self.unknown + stake, self.in_flight + stake);
+    }
+
+    /// Replaces a stake with the call's cost. If that is not known, the whole stake stays spent.
+    pub fn close(&mut self, stake: Usd, cost: Option<Usd>) {
+        self.in_flight = (self.in_flight - stake).max(Usd(0));
+        if let Some(cost) = cost {
+            (self.known, self.unknown) = (self.known + cost, (self.unknown - stake).max(Usd(0)));
+        }
+    }
+
+    pub fn in_flight(self) -> Usd {
+        self.in_flight
+    }
+
+    pub fn known(self) -> Usd {
+        self.known
     }
 
     pub fn unknown(self) -> Usd {

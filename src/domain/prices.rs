@@ -10,13 +10,19 @@ const MILLION: i128 = 1_000_000;
 
 /// Dollars for a million tokens.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Price {
     pub input: Usd,
     pub output: Usd,
+    /// Input that is read from the provider's cache. Without a price it costs as much as other input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_read: Option<Usd>,
+    /// Input that is written to the cache for the shortest time. Without a price it costs 1.25 times input.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write: Option<Usd>,
 }
 
-/// Prices by the model's name.
+/// Prices by the model's exact name. A name that only begins like another may be a far dearer model.
 pub type Prices = BTreeMap<String, Price>;
 
 impl Price {
@@ -44,7 +50,7 @@ mod tests {
 
     #[test]
     fn the_longest_affordable_answer_fits_and_a_longer_one_does_not() {
-        let price = Price { input: "3".parse().unwrap(), output: "15".parse().unwrap() };
+        let price = serde_json::from_str::<Price>(r#"{"input": 3, "output": 15}"#).unwrap();
         let money = "0.05".parse().unwrap();
         let tokens = u64::from(price.tokens_for(money, 10_000));
         assert!(price.of(10_000, tokens) <= money && price.of(10_000, tokens + 1) > money);

@@ -63,11 +63,14 @@ impl Wording {
             }
             Self::Prices => {
                 let prices = read::<Prices>(value).ok()?.into_iter();
-                Some(listed(
-                    prices.map(|(model, price)| {
-                        format!("{model} at {} in and {} out", price.input, price.output)
-                    }),
-                ))
+                Some(listed(prices.map(|(model, price)| {
+                    let cache = [(price.cache_read, "cache read"), (price.cache_write, "cache write")];
+                    let cache =
+                        cache.into_iter().filter_map(|(rate, name)| Some(format!("{name} {}", rate?)));
+                    let cache = cache.collect::<Vec<_>>().join(", ");
+                    let cache = if cache.is_empty() { cache } else { format!(" ({cache})") };
+                    format!("{model} at {} in and {} out{cache}", price.input, price.output)
+                })))
             }
             Self::Roles => {
                 each(&|team| format!("{} of {}", plain(&team["role"]).to_lowercase(), plain(&team["name"])))

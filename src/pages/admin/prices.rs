@@ -6,13 +6,26 @@ use crate::domain::prices::{Price, Prices};
 use crate::pages::prelude::*;
 
 /// Each field's name and label.
-pub const COLUMNS: [(&str, &str); 3] = [("model", "Model"), ("input", "Input"), ("output", "Output")];
+pub const COLUMNS: [(&str, &str); 5] = [
+    ("model", "Model"),
+    ("input", "Input"),
+    ("output", "Output"),
+    ("cacheRead", "Cache read"),
+    ("cacheWrite", "Cache write"),
+];
 
-pub type PriceRow = [String; 3];
+pub type PriceRow = [String; 5];
 
 pub fn saved(value: &Value) -> Vec<PriceRow> {
     let row = |(model, price): (String, Price)| {
-        [model, price.input.dollars().to_string(), price.output.dollars().to_string()]
+        let text = |rate: Option<Usd>| rate.map(|rate| rate.dollars().to_string()).unwrap_or_default();
+        [
+            model,
+            text(Some(price.input)),
+            text(Some(price.output)),
+            text(price.cache_read),
+            text(price.cache_write),
+        ]
     };
     read::<Prices>(value).unwrap_or_default().into_iter().map(row).collect()
 }
@@ -37,15 +50,20 @@ pub fn value(form: &Form) -> Result<Value> {
     for (index, row) in typed(form).into_iter().enumerate() {
         let refusal = |column, message: String| Code::InvalidRequest.at(&cell(index, column), message);
         let dollars = |column: usize| match row[column].as_str() {
-            "" => Err(refusal(column, "give both prices; 0 is free".to_owned())),
+            "" => Err(refusal(column, "give the prices of input and output; 0 is free".to_owned())),
             typed => typed.parse::<Usd>().map_err(|message| refusal(column, message)),
         };
+        let optional = |column: usize| (!row[column].is_empty()).then(|| dollars(column)).transpose();
         match row[0].as_str() {
             "" => return Err(refusal(0, "name the model, as steps do".to_owned())),
             model if prices.contains_key(model) => {
                 return Err(refusal(0, format!("another row is already for {model}")));
             }
-            model => prices.insert(model.to_owned(), Price { input: dollars(1)?, output: dollars(2)? }),
+            model => {
+                let (input, output) = (dollars(1)?, dollars(2)?);
+                let price = Price { input, output, cache_read: optional(3)?, cache_write: optional(4)? };
+                prices.insert(model.to_owned(), price)
+            }
         };
     }
     Ok(json!(prices))
