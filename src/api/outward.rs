@@ -5,7 +5,8 @@ use super::prelude::*;
 use super::response::accepted;
 use crate::domain::problem::Problem;
 use crate::manage::{
-    alerts, callback_endpoints as callbacks, commands, dependents, integrations, jira, messages, team_secrets,
+    agent, alerts, callback_endpoints as callbacks, commands, dependents, integrations, jira, messages,
+    team_secrets,
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -24,6 +25,9 @@ pub fn operations() -> Vec<Operation> {
         operation!(delete "/api/v1/commands/{id}" "Delete a command" => no_content(commands::delete("id"))),
         operation!(get "/api/v1/commands/{id}/dependents" "List what depends on a command"
             => all(dependents::of_command("id"))),
+        operation!(get "/api/v1/agent" "Get the coding agent" => ok(agent::get())),
+        operation!(put "/api/v1/agent" "Set up the coding agent" => ok(agent::put(body))),
+        operation!(post "/api/v1/agent/test" "Start a test of the coding agent" => accepted(agent::test())),
         operation!(post "/api/v1/sandbox/test" "Test the sandbox" => ok(commands::test_sandbox())),
         operation!(get "/api/v1/integrations" "List integrations" => all(integrations::list())),
         operation!(put "/api/v1/integrations/{integration}" "Connect an integration"

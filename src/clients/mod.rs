@@ -1,5 +1,6 @@
 //! Everything that calls outward, and the counters that Prometheus collects.
 
+pub(crate) mod agents;
 mod error;
 pub(crate) mod git;
 pub(crate) mod git_host;

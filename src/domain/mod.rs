@@ -2,6 +2,7 @@
 
 pub mod account;
 pub(crate) mod admission;
+pub(crate) mod agents;
 pub(crate) mod audit;
 pub mod built_in;
 pub(crate) mod bulk;

@@ -9,7 +9,7 @@ use super::money::Usd;
 const MILLION: i128 = 1_000_000;
 
 /// Dollars for a million tokens.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Price {
     pub input: Usd,

@@ -18,6 +18,7 @@ string_enum! {
             "Only an admin, or a lead of its team who may start runs on its repository, may resume it.",
         AutomationDeleted = "AUTOMATION_DELETED" =>
             "Its automation was deleted, and with it the limits that the run would go on under.",
+        AgentTrial = "AGENT_TEST" => "It was a test. Start another on the Coding agent page.",
         TeamInactive = "TEAM_INACTIVE" => "Its team is inactive. An admin can make the team active again.",
         TemplateInactive = "TEMPLATE_INACTIVE" => "Its template is inactive. Make the template active first.",
         WorkspaceNotAllowed = "WORKSPACE_NOT_ALLOWED" =>

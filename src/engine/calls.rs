@@ -131,7 +131,7 @@ impl Engine {
         .await
     }
 
-    async fn decide_one(
+    pub(super) async fn decide_one(
         &self,
         candidate: impl Fn(&Catalog) -> Result<Candidate> + Send + Sync + 'static,
     ) -> Result<DecisionReceipt> {

@@ -19,6 +19,7 @@ use crate::policy::readiness::Readiness;
 use crate::store::Json;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::NewRun;
+use crate::store::models::TemplateVersion;
 
 /// Why a match is being decided.
 pub enum CandidateOrigin<'a> {
@@ -34,6 +35,8 @@ pub enum CandidateOrigin<'a> {
     },
     /// A call failed verification, and only that is recorded.
     Unverified(&'a Problem),
+    /// An admin tests the coding agent, with a template that is not in the catalog.
+    AgentTrial,
 }
 
 /// What a delivery says about one of its events.
@@ -172,7 +175,12 @@ impl Candidate {
             run_again_of: None,
             owner_key,
         };
-        let template = launch::template(catalog, team, &automation.template_id);
+        let template = match origin {
+            CandidateOrigin::AgentTrial => {
+                TemplateVersion::agent_trial().ok_or_else(|| Problem::not_found("template"))
+            }
+            _ => launch::template(catalog, team, &automation.template_id),
+        };
         let reads_payload = template.as_ref().is_ok_and(|version| version.steps.reads_occurrence());
         let requested_by = needs.requested_by.or(user);
         let run =
@@ -248,6 +256,7 @@ impl Candidate {
                     (run.requested_by_id, run.run_again_of) = (by.cloned(), earlier.run_id.clone());
                 }
             }
+            CandidateOrigin::AgentTrial => {}
             CandidateOrigin::Unverified(problem) => {
                 self.is_set_up_wrongly = false;
                 (self.case, self.start, self.payload) = (self.case.failing_with(problem.clone()), None, None);

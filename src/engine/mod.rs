@@ -3,6 +3,7 @@
 //! A request's own thread does the costly, pure part: verify, decode, match, build the run's inputs. That
 //! yields a `Plan`. Plans then commit in groups, where only the guards are left to apply.
 
+mod agent_trial;
 mod backlogs;
 pub(crate) mod backtest;
 pub(crate) mod calls;

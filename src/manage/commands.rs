@@ -6,6 +6,7 @@ use super::audit::noting_secret;
 use super::prelude::*;
 use super::{accept_team_ids, present, require_unique, required};
 use crate::clients::sandbox;
+use crate::domain::agents::Agent;
 use crate::domain::commands::{CommandConfig, DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Limits, Mount};
 use crate::domain::condition::Pointer;
 use crate::domain::hosts::{self, HostPattern};
@@ -24,7 +25,7 @@ const MAX_SECRET_BYTES: usize = 16 * 1024;
 pub struct CommandView {
     pub id: CommandId,
     pub name: String,
-    /// Only an admin is shown `argv`, `env` and `mounts`.
+    /// Only an admin is shown `argv`, `agent`, `env` and `mounts`.
     #[serde(flatten)]
     pub registration: CommandConfig,
     /// The names of its secret variables.
@@ -41,6 +42,9 @@ pub struct CommandDraft {
     pub name: Option<String>,
     /// The program and its arguments, taken literally.
     pub argv: Option<Vec<String>>,
+    /// A coding agent to run through its shipped wrapper. `argv` then holds only options to add.
+    #[serde(default, deserialize_with = "present")]
+    pub agent: Option<Option<Agent>>,
     pub team_ids: Option<Vec<TeamId>>,
     pub env: Option<BTreeMap<String, Text>>,
     /// Secret variables to set, or with null to remove. Those not named stay.
@@ -104,6 +108,7 @@ fn view(tx: &Transaction<'_>, command: &Command) -> CommandView {
     let Command { id, name, mut registration, mut secrets, mut team_ids, created_at } = command.clone();
     if !tx.actor.admin {
         (registration.0.argv, registration.0.env, registration.0.mounts, secrets.0) = Default::default();
+        registration.0.agent = None;
         team_ids.0.retain(|team| tx.actor.team_access(team) != Access::None);
     }
     let secret_names = secrets.0.into_keys().collect();
@@ -138,6 +143,7 @@ pub fn get(caller: &Caller, id: CommandId) -> TxFuture<'_, CommandView> {
 pub(super) fn default_registration() -> CommandConfig {
     CommandConfig {
         argv: Vec::new(),
+        agent: None,
         env: BTreeMap::new(),
         mounts: Vec::new(),
         network: false,
@@ -210,12 +216,16 @@ pub(super) fn save(
     }
     let saved = command.registration.0;
     let was_uncontained = saved.is_uncontained();
+    let agent = draft.agent.unwrap_or(saved.agent);
+    let of_agent = agent.as_ref().and_then(|agent| agent.kind.provider());
+    let model_provider = draft.model_provider.unwrap_or(of_agent.or(saved.model_provider)).or(of_agent);
     command.registration = Json(CommandConfig {
         argv: draft.argv.unwrap_or(saved.argv),
+        agent: agent.map(|agent| agent.tidied(model_provider)),
         env: draft.env.unwrap_or(saved.env),
         mounts: draft.mounts.unwrap_or(saved.mounts),
         network: draft.network.unwrap_or(saved.network),
-        model_provider: draft.model_provider.unwrap_or(saved.model_provider),
+        model_provider,
         allowed_hosts: draft.allowed_hosts.map_or(saved.allowed_hosts, hosts::distinct),
         limits: draft
             .limits

@@ -4,6 +4,7 @@ use super::accounts::NewAccount;
 use super::overtaken::{Finder, NewerEvent};
 use super::prelude::*;
 use super::{automations, statuses};
+use crate::domain::agents::trial;
 use crate::domain::chain::Chain;
 use crate::domain::clause::Clause;
 use crate::domain::git::HostUser;
@@ -30,6 +31,8 @@ pub struct DecisionView {
     /// `None` once the automation is deleted.
     pub automation_id: Option<AutomationId>,
     pub automation_name: String,
+    #[serde(skip)]
+    pub is_agent_trial: bool,
     pub revision: i32,
     pub source: SourceKind,
     pub owner_key: OwnerKey,
@@ -144,6 +147,7 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
     let obstacle = may_retry.then(|| super::retaking::decide_again_obstacle(tx, &decision)).flatten();
     DecisionView {
         reason: decision.explanation(),
+        is_agent_trial: trial::is_trial(&decision.automation_id),
         unlinked_account: unlinked_account(tx, &decision),
         can_retry: may_retry && obstacle.is_none(),
         cannot_retry_because: obstacle,

@@ -61,46 +61,52 @@ pub fn list(caller: &Caller) -> TxFuture<'_, Vec<IntegrationView>> {
 pub fn put(
     caller: &Caller,
     kind: IntegrationKind,
-    mut typed: Map<String, Value>,
+    typed: Map<String, Value>,
 ) -> TxFuture<'_, IntegrationView> {
-    caller.configure(move |tx| {
-        tx.actor.require_admin()?;
-        let given = typed.contains_key("secret").then(|| take_member(&mut typed, "secret")).transpose()?;
-        let (config, before) =
-            (IntegrationConfig::accept(kind, &typed.into())?, tx.catalog.integrations.get(&kind));
-        let secret = match (given, before.filter(|before| before.secret.is_some())) {
-            (None, Some(before)) if before.config.address() != config.address() => {
-                return Err(
-                    Code::InvalidRequest.at("secret", "must be given again, since the address has changed")
-                );
-            }
-            (None, before) => before.and_then(|before| before.secret.clone()),
-            (Some(given), _) => {
-                let secret = accept_credential("secret", given, MAX_SECRET_BYTES)?;
-                secret.map(|secret| tx.app_state.vault.seal(kind.as_str(), &secret)).transpose()?
-            }
-        };
-        if secret.is_none() && kind.needs_secret() {
-            return Err(Code::InvalidRequest.at("secret", "is required"));
+    caller.configure(move |tx| save(tx, kind, typed))
+}
+
+pub(super) fn save(
+    tx: &mut Transaction<'_>,
+    kind: IntegrationKind,
+    mut typed: Map<String, Value>,
+) -> Result<IntegrationView> {
+    tx.actor.require_admin()?;
+    let given = typed.contains_key("secret").then(|| take_member(&mut typed, "secret")).transpose()?;
+    let (config, before) =
+        (IntegrationConfig::accept(kind, &typed.into())?, tx.catalog.integrations.get(&kind));
+    let secret = match (given, before.filter(|before| before.secret.is_some())) {
+        (None, Some(before)) if before.config.address() != config.address() => {
+            return Err(
+                Code::InvalidRequest.at("secret", "must be given again, since the address has changed")
+            );
         }
-        let integration = Integration { kind, config: Json(config), secret, updated_at: tx.now };
-        integration.save(tx.conn)?;
-        if kind == IntegrationKind::Jira {
-            super::jira::poll_now(tx)?;
+        (None, before) => before.and_then(|before| before.secret.clone()),
+        (Some(given), _) => {
+            let secret = accept_credential("secret", given, MAX_SECRET_BYTES)?;
+            secret.map(|secret| tx.app_state.vault.seal(kind.as_str(), &secret)).transpose()?
         }
-        let stored = before.and_then(|before| before.secret.as_ref());
-        let is_replaced = stored.zip(integration.secret.as_ref()).is_some_and(|(old, new)| old != new);
-        let before = before.map(|before| view(kind, Some(before), true));
-        let after = view(kind, Some(&integration), true);
-        let action = if before.is_some() { AuditAction::Update } else { AuditAction::Connect };
-        tx.audit(
-            action,
-            (AuditKind::Integration, kind.as_str(), kind.title()),
-            before,
-            noting_secret(&after, is_replaced),
-        )?;
-        Ok(after)
-    })
+    };
+    if secret.is_none() && kind.needs_secret() {
+        return Err(Code::InvalidRequest.at("secret", "is required"));
+    }
+    let integration = Integration { kind, config: Json(config), secret, updated_at: tx.now };
+    integration.save(tx.conn)?;
+    if kind == IntegrationKind::Jira {
+        super::jira::poll_now(tx)?;
+    }
+    let stored = before.and_then(|before| before.secret.as_ref());
+    let is_replaced = stored.zip(integration.secret.as_ref()).is_some_and(|(old, new)| old != new);
+    let before = before.map(|before| view(kind, Some(before), true));
+    let after = view(kind, Some(&integration), true);
+    let action = if before.is_some() { AuditAction::Update } else { AuditAction::Connect };
+    tx.audit(
+        action,
+        (AuditKind::Integration, kind.as_str(), kind.title()),
+        before,
+        noting_secret(&after, is_replaced),
+    )?;
+    Ok(after)
 }
 
 pub fn delete(caller: &Caller, kind: IntegrationKind) -> TxFuture<'_, ()> {

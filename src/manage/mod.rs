@@ -3,6 +3,7 @@
 
 pub mod access;
 pub(crate) mod accounts;
+pub(crate) mod agent;
 pub(crate) mod alerts;
 pub(crate) mod app_secrets;
 mod audit;

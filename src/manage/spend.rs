@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::organizations::{self, OrganizationView};
 use super::prelude::*;
+use crate::domain::agents::trial;
 use crate::domain::money::{Payer, Usd};
 use crate::store::ledger::{budgets, spend};
 
@@ -38,6 +39,8 @@ pub struct AutomationSpend {
     /// `None` once the automation is deleted.
     pub automation_id: Option<AutomationId>,
     pub automation_name: String,
+    #[serde(skip)]
+    pub is_agent_trial: bool,
     pub team_name: Option<String>,
     /// The budget that it had at the end of that month.
     pub monthly_budget_usd: Option<Usd>,
@@ -80,6 +83,7 @@ pub fn of_month(caller: &Caller, query: SpendQuery) -> TxFuture<'_, SpendView> {
             let automation = automations.entry(&charge.automation_id).or_insert_with(|| AutomationSpend {
                 automation_id: current.map(|current| current.id.clone()),
                 automation_name: current.map_or(&charge.automation_name, |current| &current.name).clone(),
+                is_agent_trial: trial::is_trial(&charge.automation_id),
                 team_name: tx.team_name(charge.team_id.as_ref()),
                 monthly_budget_usd: current.and_then(|current| current.limits.monthly_budget_usd),
                 sum: SpendTotal::default(),

@@ -27,6 +27,7 @@ pub enum Section {
     Users,
     Integrations,
     Mailboxes,
+    Agent,
     Commands,
     Settings,
     Audit,
@@ -66,6 +67,7 @@ const NAVIGATION: [(&str, &[NavLink]); 4] = [
             (Section::Users, "Users", "/admin/users", "user"),
             (Section::Integrations, "Integrations", "/integrations", "plug"),
             (Section::Mailboxes, "Mailboxes", "/mailboxes", "mail"),
+            (Section::Agent, "Coding agent", "/agent", "sparkles"),
             (Section::Commands, "Commands", "/commands", "terminal"),
             (Section::Settings, "Settings", "/admin/settings", "settings"),
             (Section::Audit, "Audit", "/admin/audit", "history"),
@@ -109,8 +111,9 @@ impl Shell {
 
     /// Whether the navigation offers this user the section.
     fn shows(&self, section: &Section) -> bool {
-        use Section::{Audit, Commands, Integrations, Mailboxes, Settings, Users};
-        self.admin || !matches!(section, Users | Integrations | Mailboxes | Commands | Settings | Audit)
+        use Section::{Agent, Audit, Commands, Integrations, Mailboxes, Settings, Users};
+        self.admin
+            || !matches!(section, Users | Integrations | Mailboxes | Agent | Commands | Settings | Audit)
     }
 
     /// The count in the navigation, which is empty for none.

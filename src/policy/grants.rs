@@ -59,7 +59,7 @@ impl<'a> Grants<'a> {
     pub fn command(self, name: &str) -> Result<&'a Command, String> {
         let name = match name.trim() {
             AGENT => self.agent().ok_or(
-                "no coding agent is set; an admin registers a command and names it in the setting agent.command",
+                "no coding agent is set; an admin sets one up on the Coding agent page, or names a command in the setting agent.command",
             )?,
             name => name.to_owned(),
         };

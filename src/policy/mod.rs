@@ -3,6 +3,7 @@
 pub mod actors;
 pub mod agent_trust;
 pub mod bodies;
+pub(crate) mod coding_agent;
 pub mod grants;
 pub mod kept_files;
 pub mod launch;

@@ -7,6 +7,7 @@ use crate::api::request::ApiRequest;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::problem::Result;
 use crate::domain::settings::Setting;
+use crate::manage::agent;
 use crate::manage::revisions::{Changeable, REVISION};
 use crate::store::revisions::{Revisions, Subject};
 
@@ -28,6 +29,7 @@ pub enum Resource {
     Integration,
     AlertDestination,
     SingleSignOn,
+    CodingAgent,
 }
 
 const BY_ID: Resource = Resource::Named("id");
@@ -39,6 +41,7 @@ const RESOURCES: &[(&str, Resource)] = &[
     ("/api/services/{id}/triggers/{trigger}/disable", Resource::Trigger),
     ("/api/services/{id}/triggers/{trigger}/enable", Resource::Trigger),
     ("/api/services/{id}/triggers/{trigger}/regenerate", Resource::Trigger),
+    ("/api/v1/agent", Resource::CodingAgent),
     ("/api/v1/app-secrets", Resource::Listed),
     ("/api/v1/automations", Resource::Listed),
     ("/api/v1/automations/events", Resource::Listed),
@@ -138,6 +141,7 @@ impl Resource {
     pub fn changed_by(self, req: &ApiRequest) -> Result<Option<Changeable>> {
         let subject = match self {
             Self::Listed | Self::Repositories | Self::Triggers => return Ok(None),
+            Self::CodingAgent => return Ok(Some(Changeable::CodingAgent)),
             Self::Trigger => return Ok(Some(Changeable::Trigger(req.part("trigger")?))),
             Self::Repository => return Ok(Some(Changeable::Repository(req.id()?))),
             Self::Hook => return Ok(Some(Changeable::HookOf(req.id()?))),
@@ -179,6 +183,7 @@ impl Resource {
             Self::Integration => vec![Subject::integration(text(item, "kind"))],
             Self::AlertDestination => vec![Subject::alert_destination(&id_in_path(req, "id")?)],
             Self::SingleSignOn => vec![Subject::single_sign_on()],
+            Self::CodingAgent => agent::subjects(Some(text(item, "commandId"))),
         };
         let revision = revisions.of(&subjects);
         // An automation's view has its revision already.

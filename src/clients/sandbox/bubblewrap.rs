@@ -14,7 +14,8 @@ use super::{Sandbox, StartError, launcher};
 use crate::domain::commands::Mount;
 
 pub const WORKSPACE: &str = "/workspace";
-const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+/// The directories that every sandbox sees.
+pub const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// What programs need in order to link, name users and hosts, tell the time and verify certificates.
 const FROM_ETC: [&str; 21] = [
     "alternatives",

@@ -20,6 +20,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until, timeout};
 
+pub(super) use self::bubblewrap::SYSTEM;
 use self::channel::Launch;
 pub use self::launching::use_launcher;
 pub use self::listener::{GATEWAY_ADDRESS, PROXY_ADDRESS, PendingListener};
@@ -29,7 +30,7 @@ use crate::domain::commands::Mount;
 
 /// The limit for each argument and each variable. Linux refuses 128 KB.
 pub const MAX_VALUE_BYTES: usize = 120 * 1024;
-const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub(super) const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const CHUNK_BYTES: usize = 16 * 1024;
 /// How long output is awaited after the exit. Only a process that left a bare command's group can use it up.
 const LINGER: Duration = Duration::from_secs(2);

@@ -10,6 +10,7 @@ use std::path::{Component, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use self::limits::Limits;
+use super::agents::Agent;
 use super::condition::Pointer;
 use super::hosts::HostPattern;
 use super::integration::Provider;
@@ -43,6 +44,9 @@ pub struct Mount {
 pub struct CommandConfig {
     /// Taken literally: no shell reads it, and no sender's text enters it.
     pub argv: Vec<String>,
+    /// A coding agent to run through its shipped wrapper. `argv` then holds only options to add.
+    #[serde(default)]
+    pub agent: Option<Agent>,
     /// Variables other than secrets, which are sealed apart.
     pub env: BTreeMap<String, Text>,
     pub mounts: Vec<Mount>,
@@ -72,7 +76,9 @@ pub struct CommandConfig {
 impl CommandConfig {
     pub fn check<'a>(&'a self, secret_names: impl Iterator<Item = &'a String>) -> Result<(), Invalid> {
         let unfit = |argument: &String| argument.len() > MAX_ARGUMENT_BYTES || argument.contains('\0');
-        if self.argv.first().is_none_or(|program| program.trim().is_empty()) {
+        if let Some(agent) = &self.agent {
+            agent.check(self.model_provider, &self.argv)?;
+        } else if self.argv.first().is_none_or(|program| program.trim().is_empty()) {
             return Err(Invalid::new("argv", "must start with the program to run"));
         }
         if self.argv.len() > MAX_ARGUMENTS || self.argv.iter().any(unfit) {

@@ -1,7 +1,7 @@
 //! The things that a call of the API can give a revision for.
 
 use crate::manage::prelude::*;
-use crate::manage::template_webhooks;
+use crate::manage::{agent, template_webhooks};
 use crate::store::models::{Endpoint, EndpointKind};
 use crate::store::revisions::Subject;
 
@@ -17,6 +17,7 @@ pub enum Changeable {
     WebhookOf(TemplateId),
     /// By its team and its name.
     TeamSecret(TeamId, String),
+    CodingAgent,
 }
 
 impl Changeable {
@@ -38,6 +39,7 @@ impl Changeable {
                 let endpoint = catalog.endpoint_at(EndpointKind::Repository, id.as_str());
                 endpoint.map(own).into_iter().chain([Subject::with_id(id.as_str())]).collect()
             }
+            Self::CodingAgent => agent::subjects(agent::current(catalog).map(|command| command.id.as_str())),
             Self::HookOf(id) => Vec::from_iter(catalog.endpoint_of(id, EndpointKind::Hook).map(own)),
             Self::WebhookOf(id) => Vec::from_iter(template_webhooks::of_template(catalog, id).map(own)),
             Self::TeamSecret(team, name) => {

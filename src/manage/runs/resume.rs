@@ -3,6 +3,7 @@
 use super::steer::managed;
 use super::view::{may_manage, steps_of};
 use super::{RunView, get};
+use crate::domain::agents::trial;
 use crate::domain::guards::NamedKey;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::{ResumeObstacle, RunFiles, needs_files};
@@ -43,6 +44,7 @@ fn refusal(obstacle: ResumeObstacle) -> Problem {
         ResumeObstacle::TeamInactive => Code::TeamInactive,
         ResumeObstacle::WorkspaceNotAllowed => Code::WorkspaceNotAllowed,
         ResumeObstacle::AutomationDeleted
+        | ResumeObstacle::AgentTrial
         | ResumeObstacle::TemplateInactive
         | ResumeObstacle::PayloadGone
         | ResumeObstacle::FilesGone
@@ -97,6 +99,9 @@ fn obstacle_in_configuration(tx: &Transaction<'_>, run: &Run) -> Option<ResumeOb
     }
     if run.run_again_as.is_some() {
         return Some(ResumeObstacle::RunAgain);
+    }
+    if trial::is_trial(&run.automation_id) {
+        return Some(ResumeObstacle::AgentTrial);
     }
     let Some(automation) = catalog.automations.get(&run.automation_id) else {
         return Some(ResumeObstacle::AutomationDeleted);

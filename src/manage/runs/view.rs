@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::resume_obstacle;
 use crate::domain::account::Email;
+use crate::domain::agents::trial;
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::failure::RunFailure;
 use crate::domain::guards::funding::BudgetWait;
@@ -36,6 +37,9 @@ pub struct RunView {
     /// `None` once the automation is deleted.
     pub automation_id: Option<AutomationId>,
     pub automation_name: String,
+    /// Whether it is a test of the coding agent, whose automation and template are not stored.
+    #[serde(skip)]
+    pub is_agent_trial: bool,
     pub template_id: TemplateId,
     pub template_name: String,
     pub template_version: i32,
@@ -310,8 +314,11 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
     let resume_obstacle = if run.status.is_failure() { resume_obstacle(tx, &run)? } else { None };
     let steps: Vec<StepView> = records.into_iter().map(step_view).collect();
     let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
+    let is_agent_trial = trial::is_trial(&run.automation_id);
     Ok(RunView {
-        template_name: catalog.template(&run.template_id)?.name.clone(),
+        is_agent_trial,
+        template_name: if is_agent_trial { trial::NAME } else { &catalog.template(&run.template_id)?.name }
+            .to_owned(),
         repository: target.map(|target| target.full_name.clone()),
         requested_by: run
             .requested_by_id

@@ -1,6 +1,7 @@
 //! People and policy: teams, organizations, users, integrations, commands, settings, the audit log, and one's own account.
 
 mod account;
+mod agent;
 mod audit;
 mod commands;
 mod git_hosts;
@@ -65,6 +66,10 @@ pub fn routes() -> Vec<Route> {
         get("/git-hosts/{id}/import", git_hosts::import_form),
         post("/git-hosts/{id}/import", git_hosts::import),
         post("/sandbox/test", integrations::test_sandbox),
+        get("/agent", agent::show),
+        post("/agent", agent::submit),
+        get("/agent/test", agent::test_result),
+        post("/agent/test", agent::test),
         get("/commands", commands::list),
         get("/commands/new", commands::new),
         post("/commands/new", commands::submit_new),

@@ -241,7 +241,7 @@ impl Recipe {
                     };
                     (
                         Some(resources.agent.as_ref().is_some_and(is_granted)),
-                        for_admins("/commands", "Open Commands"),
+                        for_admins("/agent", "Set one up"),
                     )
                 }
                 Prerequisite::GitHost => (
@@ -285,9 +285,7 @@ impl Prerequisite {
             Self::Slack => "Slack, connected by an admin",
             Self::Channel => "A channel that an admin has granted to the team",
             Self::Command => "A command that an admin has registered and granted to the team",
-            Self::Agent => {
-                "A coding agent: a command that the team is granted, named in the setting agent.command"
-            }
+            Self::Agent => "A coding agent that an admin has set up and granted to the team",
             Self::GitHost => "A credential for the git host, to push and open the pull request",
             Self::LinkedAccount => {
                 "For whoever adds the label, a host account that an admin has linked to their user"

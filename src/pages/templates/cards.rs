@@ -240,7 +240,7 @@ impl CardBuilder<'_> {
         let runs_agent =
             node.fields().any(|field| field.kind == FieldKind::Command && typed(field.key) == AGENT);
         let no_agent = (runs_agent && resources.agent.is_none())
-            .then(|| unset("No coding agent is set.".to_owned(), Setting::AgentCommand));
+            .then(|| warning("No coding agent is set.".to_owned(), "set one up", "Coding agent", "/agent"));
         [unconnected, ungranted, no_agent].into_iter().flatten().collect()
     }
 }

@@ -1,5 +1,6 @@
 //! The `command` step: runs a registered command, streams its log, and reads its cost from its output.
 
+mod agent;
 mod following;
 mod job;
 mod output;
@@ -21,6 +22,7 @@ impl Executor for CommandStep {
             if registered.max_cost_usd.is_some() { &registered.cost_pointer } else { &self.cost_pointer }
                 .as_ref();
         let max_cost = registered.max_cost_usd.max(self.max_cost_usd).or(pointer.map(|_| Usd::default()));
+        let max_cost = work.within_trial_budget(registered, max_cost);
         let secrets =
             command.secret_variables(&work.app_state.vault).map_err(|problem| problem.to_string())?;
         let sent = work.hook_secrets(registered, scope)?;
@@ -67,7 +69,10 @@ impl Executor for CommandStep {
         })?;
         let output = output::outputs(code, &stdout, json);
         let error = match code {
-            Some(0) => return Ok(output),
+            Some(0) => match work.trial_fault().await {
+                Some(fault) => fault,
+                None => return Ok(output),
+            },
             Some(code) => format!("the command exited with code {code}"),
             None => "the command was killed by a signal".to_owned(),
         };

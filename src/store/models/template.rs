@@ -1,6 +1,9 @@
 //! Templates and their versions. A version is never changed or removed, because runs point at it.
 
+use std::sync::LazyLock;
+
 use super::saved;
+use crate::domain::agents::trial;
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::Steps;
 use crate::store::prelude::*;
@@ -36,7 +39,25 @@ impl TemplateVersion {
         on!(conn, |conn| diesel::insert_into(template_versions::table).values(self).execute(conn).map(drop))
     }
 
+    /// The steps of the coding agent's test, which ship with the server and are never stored.
+    pub fn agent_trial() -> Option<&'static Self> {
+        static SHIPPED: LazyLock<Option<TemplateVersion>> = LazyLock::new(|| {
+            Some(TemplateVersion {
+                template_id: trial::TEMPLATE.parse().ok()?,
+                version: 1,
+                input_schema: None,
+                steps: Json(Steps::accept(&trial::steps()).ok()?),
+                created_by: String::new(),
+                created_at: Timestamp::NEVER,
+            })
+        });
+        SHIPPED.as_ref()
+    }
+
     pub fn find(conn: &mut Conn, template: &TemplateId, version: i32) -> QueryResult<Option<Self>> {
+        if template.as_str() == trial::TEMPLATE {
+            return Ok(Self::agent_trial().cloned());
+        }
         on!(conn, |conn| template_versions::table.find((template, version)).first(conn).optional())
     }
 

@@ -17,7 +17,6 @@ use crate::store::models::Service;
 
 /// The members of a command's entry besides its name and those of the API's draft.
 #[derive(Deserialize, JsonSchema)]
-#[schemars(extend("required" = ["argv"]))]
 pub struct CommandEntry {
     /// The teams that it is granted to.
     teams: Option<Vec<String>>,

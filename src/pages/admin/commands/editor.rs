@@ -2,6 +2,7 @@
 
 use super::fields::{self, ARGUMENT, ENV, MOUNTS, SECRETS, STORED};
 use super::{LIST, teams_by_name};
+use crate::domain::agents::AgentKind;
 use crate::domain::integration::{IntegrationKind, Provider};
 use crate::manage::commands::{self, CommandView};
 use crate::manage::dependents::{self, Dependent};
@@ -45,6 +46,10 @@ impl CommandFormPage<'_> {
             .iter()
             .map(|&provider| (provider.as_str(), IntegrationKind::from(provider).title()))
             .collect()
+    }
+
+    fn wrappers(&self) -> Vec<(&'static str, &'static str)> {
+        AgentKind::ALL.iter().map(|kind| (kind.as_str(), kind.title())).collect()
     }
 
     fn is_stored_secret(&self, list: &str, name: &str) -> bool {

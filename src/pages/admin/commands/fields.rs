@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::domain::agents::Agent;
 use crate::domain::commands::{
     DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, Limits, MAX_OUTPUT_BYTES, Mount, check_variable,
 };
@@ -31,8 +32,11 @@ pub fn load(saved: Option<&CommandView>) -> EditorForm {
         return form;
     };
     form.set("name", name);
-    form.set("program", registration.argv.first().map_or("", String::as_str));
-    form.set_all(ARGUMENT, registration.argv.iter().skip(1));
+    let mut words = registration.agent.iter().map(|agent| &agent.path).chain(&registration.argv);
+    form.set("program", words.next().map_or("", String::as_str));
+    form.set_all(ARGUMENT, words);
+    form.set_all("agent.kind", registration.agent.as_ref().map(|agent| agent.kind));
+    form.set_all("agent.model", registration.agent.as_ref().map(|agent| &agent.model));
     form.set_all("teamIds", team_ids);
     form.set_all(STORED, secret_names);
     let mut add = |list, name: &str, value: String| {
@@ -128,8 +132,8 @@ fn output_bytes(form: &EditorForm, saved: Option<u32>) -> Result<u32> {
 }
 
 /// Hosts are typed on lines, or with commas, semicolons or spaces between them.
-fn allowed_hosts(form: &EditorForm) -> Result<Vec<HostPattern>> {
-    let typed = form.text("allowedHosts").split(|c: char| c.is_whitespace() || matches!(c, ',' | ';'));
+pub fn typed_hosts(typed: &str) -> Result<Vec<HostPattern>> {
+    let typed = typed.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';'));
     let hosts = typed.filter(|host| !host.is_empty()).map(str::parse::<HostPattern>);
     hosts.map(|host| host.map_err(|fault| Code::InvalidRequest.at("allowedHosts", fault))).collect()
 }
@@ -148,7 +152,11 @@ fn limits(form: &EditorForm) -> Result<Option<LimitsDraft>> {
 
 pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDraft> {
     let saved = saved.map(|saved| &saved.registration);
-    let argv = argv(form, saved.map_or(&[], |saved| &saved.argv))?;
+    let mut argv = argv(form, saved.map_or(&[], |saved| &saved.argv))?;
+    // An agent's wrapper starts the program, so the command itself keeps only the arguments.
+    let agent = form.optional("agent.kind")?;
+    let agent =
+        agent.map(|kind| Agent { kind, path: argv.remove(0), model: form.text("agent.model").to_owned() });
     check_names(form)?;
     let saved_values: Vec<String> =
         saved.iter().flat_map(|saved| saved.env.values()).map(ToString::to_string).collect();
@@ -163,13 +171,14 @@ pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDr
     Ok(CommandDraft {
         name: Some(form.text("name").to_owned()),
         argv: Some(argv),
+        agent: Some(agent),
         team_ids: Some(form.all("teamIds").into_iter().filter_map(|id| id.parse().ok()).collect()),
         env: Some(variables(form, ENV).map(variable).collect::<Result<_, _>>()?),
         secrets: Some(secrets(form)?),
         mounts: Some(mount_rows(form).map(mount).collect()),
         network: Some(form.checked("network")),
         model_provider: Some(form.optional("modelProvider")?),
-        allowed_hosts: Some(allowed_hosts(form)?),
+        allowed_hosts: Some(typed_hosts(form.text("allowedHosts"))?),
         limits: Some(limits(form)?),
         trusted_agent: shows_trust.then(|| form.checked("trustedAgent")),
         timeout_seconds: Some(form.whole_number("timeoutSeconds")?.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
@@ -188,7 +197,13 @@ pub fn blame_row(form: &EditorForm, problem: Problem) -> Problem {
         |list| variables(form, list).map(move |(row, name, _)| (format!("{list}.{name}"), row + ".value"));
     let mounts =
         mount_rows(form).enumerate().map(|(index, (row, ..))| (format!("{MOUNTS}[{index}]"), row + ".name"));
-    match named(ENV).chain(named(SECRETS)).chain(mounts).find(|(known_as, _)| known_as == field) {
+    let program = [("agent.path".to_owned(), "program".to_owned())];
+    match named(ENV)
+        .chain(named(SECRETS))
+        .chain(mounts)
+        .chain(program)
+        .find(|(known_as, _)| known_as == field)
+    {
         Some((_, row_field)) => problem.code.at(&row_field, &problem.message),
         None => problem,
     }

@@ -4,6 +4,7 @@ mod editor;
 mod fields;
 
 pub use self::editor::{edit, new, submit_new, submit_saved};
+pub(super) use self::fields::typed_hosts;
 use super::teams_by_name;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::settings::Setting;
@@ -47,7 +48,9 @@ fn in_one_line(command: &CommandView) -> String {
         true => format!("'{}'", argument.replace('\'', r"'\''")),
         false => argument.clone(),
     };
-    clip(&command.registration.argv.iter().map(written).collect::<Vec<_>>().join(" "), 200)
+    let registered = &command.registration;
+    let words = registered.agent.iter().map(|agent| &agent.path).chain(&registered.argv);
+    clip(&words.map(written).collect::<Vec<_>>().join(" "), 200)
 }
 
 fn time_limit(command: &CommandView) -> String {

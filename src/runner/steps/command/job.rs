@@ -19,7 +19,7 @@ struct CommandInput<'a> {
     run: &'a Value,
     trigger: &'a Value,
     inputs: &'a Value,
-    input: Option<String>,
+    input: Option<&'a str>,
     args: &'a Value,
     steps: &'a Value,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -76,11 +76,12 @@ impl Execution<'_> {
             env.push((name.clone(), text.render(scope, Escaping::Text)?.replace('\0', "")));
         }
         env.extend(secrets.into_iter().map(|(name, secret)| (name, secret.expose().to_owned())));
+        let input = spec.input.as_ref().map(|input| input.render(scope, Escaping::Text)).transpose()?;
         let stdin = CommandInput {
             run: &scope.runtime["run"],
             trigger: &scope.keys["trigger"],
             inputs: scope.inputs,
-            input: spec.input.as_ref().map(|input| input.render(scope, Escaping::Text)).transpose()?,
+            input: input.as_deref(),
             args: &scope.runtime["args"],
             steps: scope.steps,
             failure: scope.runtime.get(FAILURE_ROOT),
@@ -99,13 +100,14 @@ impl Execution<'_> {
             hidden: vec![self.app_state.data_dir.clone()],
             ..Sandbox::default()
         };
-        Ok(Job {
+        let job = Job {
             argv: registered.argv.clone(),
             env,
             stdin,
             directory,
             sandbox: (!registered.unsandboxed).then_some(sandbox),
-        })
+        };
+        self.prepare_agent(job, registered, input).await
     }
 
     fn directory(&self, spec: &CommandStep, checked_out: bool, scope: &Scope<'_>) -> StepResult<PathBuf> {
