@@ -11,7 +11,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::TimeLimit;
 use super::git_host::Repository;
 use super::prelude::*;
-use super::sandbox::{self, Job, ProcessEvent, StartError};
+use super::sandbox::{self, Job, Priority, ProcessEvent, StartError, directories};
 use crate::domain::git::changes::FileChange;
 
 const TIME_LIMIT: Duration = Duration::from_mins(10);
@@ -51,8 +51,10 @@ impl WorkTree {
     /// Replaces whatever is there with one commit, and none of its history.
     pub async fn check_out(&self, repository: &Repository, commit: &str) -> ClientResult<()> {
         for directory in [&self.git_directory, &self.files] {
-            tokio::fs::remove_dir_all(directory).await.ok();
-            let made = tokio::fs::create_dir_all(directory).await;
+            let directory = directory.clone();
+            let make =
+                move || directories::remove(&directory).and_then(|()| std::fs::create_dir_all(&directory));
+            let made = tokio::task::spawn_blocking(make).await.unwrap_or_else(|error| Err(error.into()));
             made.map_err(|error| {
                 ClientError::permanent(format!("The checkout's directory could not be made: {error}."))
             })?;
@@ -72,6 +74,8 @@ impl WorkTree {
     pub async fn find_nested_repository(&self) -> ClientResult<Option<PathBuf>> {
         let files = self.files.clone();
         let walk = move || {
+            // Git keeps no permissions of directories, and would leave out what it cannot read.
+            directories::unlock(&files).map_err(|error| error.to_string())?;
             for entry in walkdir::WalkDir::new(&files).min_depth(1) {
                 let entry = entry.map_err(|error| error.to_string())?;
                 if entry.file_name().eq_ignore_ascii_case(".git") {
@@ -179,7 +183,7 @@ impl WorkTree {
 
 /// Runs git to its end, and returns its standard output on success or its standard error on failure.
 async fn finish(job: Job) -> ClientResult<Result<String, String>> {
-    let mut running = sandbox::start(job).await.map_err(|failure| match failure {
+    let mut running = sandbox::start_at(Priority::Server, job).await.map_err(|failure| match failure {
         StartError::NoProgram(_) => {
             ClientError::permanent("git is not installed on this server. Install version 2.32 or later.")
         }

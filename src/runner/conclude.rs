@@ -9,6 +9,7 @@ use super::finish::FinishedRun;
 use super::loading::StepContext;
 use super::queue::LEASE;
 use super::{Progress, Runner, files, streak};
+use crate::clients::sandbox;
 use crate::domain::account::{Email, Role};
 use crate::domain::callback::CallbackEvent;
 use crate::domain::ids::{MessageId, RunId};
@@ -40,7 +41,8 @@ impl Runner {
         if !status.is_open() && !status.is_failure() && context.steps.works_on_files() {
             let directories = self.app_state.directories_of(run);
             // Most runs never had one.
-            let remove = move || directories.map(|directory| std::fs::remove_dir_all(directory).is_ok());
+            let remove =
+                move || directories.map(|directory| sandbox::directories::remove(&directory).is_ok());
             tokio::task::spawn_blocking(remove).await.ok();
         }
     }

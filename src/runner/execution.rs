@@ -56,6 +56,8 @@ pub(super) enum FailureKind {
     Step,
     Time,
     RunBudget,
+    /// One of a command's `limits`, which another attempt would meet again.
+    Limit,
     /// A monthly budget, which says nothing about whether the automation works.
     Money,
 }

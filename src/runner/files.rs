@@ -6,13 +6,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use walkdir::WalkDir;
 
+use crate::clients::sandbox::directories::{self, DiskUsage};
 use crate::domain::ids::RunId;
 use crate::domain::problem::{Code, Result};
 use crate::domain::resume::RunFiles;
@@ -31,9 +32,11 @@ const TRASH: &str = "trash";
 /// Marks a run that is failing as having files to keep, if it has any.
 pub(super) async fn keep(app_state: &AppState, run: &mut Run) {
     for directory in app_state.directories_of(&run.id) {
-        if let Ok(mut entries) = tokio::fs::read_dir(directory).await
-            && matches!(entries.next_entry().await, Ok(Some(_)))
-        {
+        let has_files = match tokio::fs::read_dir(directory).await {
+            Ok(mut entries) => matches!(entries.next_entry().await, Ok(Some(_))),
+            Err(error) => error.kind() == ErrorKind::PermissionDenied,
+        };
+        if has_files {
             run.files = Some(RunFiles::Kept);
         }
     }
@@ -73,12 +76,13 @@ impl FileSweeper {
         let mut room = megabytes.map_or(u64::MAX, |most| u64::from(most) << 20);
         let now =
             app_state.clock.unconfirmed_leap().map_or(app_state.clock.now(), |leap| leap.from.min(leap.to));
-        for run in self.ended_runs().await? {
+        let (ended, forgotten) = self.ended_runs().await?;
+        for run in ended {
             if kept_files::until(&catalog, &run).is_some_and(|until| now < until) {
                 let (key, directories) = ((run.id.clone(), run.resumes), app_state.directories_of(&run.id));
                 let size = match measured.remove(&key) {
                     Some(size) => size,
-                    None => blocking(move || size_of(&directories)).await?,
+                    None => blocking(move || DiskUsage::of(&directories, u64::MAX).bytes).await?,
                 };
                 if let Some(left) = room.checked_sub(size) {
                     room = left;
@@ -89,11 +93,16 @@ impl FileSweeper {
             let shared = app_state.clone();
             app_state.store.write(move |conn| move_to_trash(conn, &shared, &run)).await?;
         }
-        blocking(move || empty(&app_state.data_dir.join(TRASH))).await
+        blocking(move || {
+            forgotten.iter().for_each(|run| discard(&app_state, run));
+            empty(&app_state.data_dir.join(TRASH));
+        })
+        .await
     }
 
-    /// The ended runs that have a directory here, the latest to end first.
-    async fn ended_runs(&self) -> Result<Vec<Run>> {
+    /// The ended runs that have a directory here, the latest to end first, and the runs that have one and are not in
+    /// the ledger.
+    async fn ended_runs(&self) -> Result<(Vec<Run>, BTreeSet<RunId>)> {
         let data_dir = self.app_state.data_dir.clone();
         let ids = blocking(move || {
             let entries = RUN_FOLDERS.iter().flat_map(|folder| fs::read_dir(data_dir.join(folder))).flatten();
@@ -102,12 +111,15 @@ impl FileSweeper {
         });
         let ids = ids.await?;
         let find = move |conn: &mut Conn| {
-            let mut runs = Vec::new();
+            let (mut runs, mut forgotten) = (Vec::new(), ids.clone());
             for ids in Vec::from_iter(&ids).chunks(1000) {
-                runs.extend(Run::find_all(conn, ids)?.into_iter().filter(|run| !run.status.is_open()));
+                for run in Run::find_all(conn, ids)? {
+                    forgotten.remove(&run.id);
+                    runs.extend((!run.status.is_open()).then_some(run));
+                }
             }
             runs.sort_by_key(|run| Reverse(run.finished_at));
-            Ok(runs)
+            Ok((runs, forgotten))
         };
         self.app_state.store.read(find).await
     }
@@ -119,24 +131,24 @@ fn move_to_trash(conn: &mut Conn, app_state: &AppState, seen: &Run) -> Result<()
     let Some(mut run) = current.filter(|run| run.resumes == seen.resumes) else { return Ok(()) };
     run.files = run.files.map(|_| RunFiles::Deleted);
     run.save_failure(conn)?;
-    let trash = app_state.data_dir.join(TRASH);
-    for directory in app_state.directories_of(&run.id).iter().filter(|directory| directory.exists()) {
-        let place = trash.join(format!("{:016x}", rand::random::<u64>()));
-        if let Err(error) = fs::create_dir_all(&trash).and_then(|()| fs::rename(directory, place)) {
-            tracing::warn!(run = %run.id, %error, "a directory of an ended run could not be removed");
-        }
-    }
+    discard(app_state, &run.id);
     Ok(())
 }
 
-fn size_of(directories: &[PathBuf]) -> u64 {
-    let entries = directories.iter().flat_map(WalkDir::new).flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).fold(0, |total, file| total.saturating_add(file.len()))
+fn discard(app_state: &AppState, run: &RunId) {
+    let trash = app_state.data_dir.join(TRASH);
+    for directory in app_state.directories_of(run).iter().filter(|directory| directory.exists()) {
+        let place = trash.join(format!("{:016x}", rand::random::<u64>()));
+        if let Err(error) = fs::create_dir_all(&trash).and_then(|()| directories::relocate(directory, &place))
+        {
+            tracing::warn!(%run, %error, "a directory of an ended run could not be removed");
+        }
+    }
 }
 
 fn empty(trash: &Path) {
     for entry in fs::read_dir(trash).into_iter().flatten().flatten() {
-        if let Err(error) = fs::remove_dir_all(entry.path()) {
+        if let Err(error) = directories::remove(&entry.path()) {
             tracing::warn!(path = %entry.path().display(), %error, "the files of an ended run could not be deleted");
         }
     }

@@ -9,6 +9,7 @@ use std::process::Command;
 
 use command_fds::CommandFdExt;
 
+use super::limits::priority::Priority;
 use super::supervisor::{Handshake, SpawnRequest};
 use super::{Sandbox, StartError, launcher};
 use crate::domain::commands::Mount;
@@ -54,14 +55,16 @@ pub struct SandboxLayout {
 }
 
 impl SandboxLayout {
-    pub fn new(sandbox: &Sandbox, directory: &Path) -> Result<Self, StartError> {
+    pub fn new(sandbox: &Sandbox, directory: &Path, tmp: &Path) -> Result<Self, StartError> {
         let hidden = resolve_hidden(&sandbox.hidden)?;
         let mut layout = Self { network: sandbox.network, options: Vec::new() };
         layout.add("--proc", ["/proc"]);
         // A server that runs as root would otherwise lend its right to change the kernel's settings.
         layout.add("--ro-bind-try", ["/proc/sys", "/proc/sys"]);
+        // Otherwise a command could win back its priority there.
+        layout.add("--remount-ro", ["/proc"]);
         layout.add("--dev", ["/dev"]);
-        layout.add("--tmpfs", ["/tmp"]);
+        layout.add("--bind", [tmp, Path::new("/tmp")]);
 
         let mut binds =
             sandbox.mounts.iter().map(|mount| bind(mount, &hidden)).collect::<Result<Vec<_>, _>>()?;
@@ -118,7 +121,12 @@ impl SandboxLayout {
         command.arg("--args").arg(options_end.as_raw_fd().to_string());
         command.arg("--").arg(format!("/proc/self/fd/{}", binary.as_raw_fd())).arg(launcher::ARGUMENT);
         command.preserved_fds(vec![options_end.into(), info_end.into(), binary]);
-        Ok(SpawnRequest { command, handshake: Some(Handshake { options, to, from }), channel: Some(channel) })
+        Ok(SpawnRequest {
+            command,
+            handshake: Some(Handshake { options, to, from }),
+            channel: Some(channel),
+            priority: Priority::Lowest,
+        })
     }
 }
 

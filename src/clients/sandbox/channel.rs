@@ -12,6 +12,9 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::limits::Gauge;
+use crate::domain::commands::Limits;
+
 const MAX_DESCRIPTORS: usize = 2;
 
 /// What the launcher is to do. It has no `Debug`, because `env` holds secrets.
@@ -24,6 +27,7 @@ pub struct Launch {
     pub arguments: Vec<String>,
     pub env: Vec<(String, String)>,
     pub listen: Vec<SocketAddr>,
+    pub limits: Limits,
 }
 
 /// What the launcher tells the server. The channel closes when the command has taken the launcher's place.
@@ -31,6 +35,8 @@ pub struct Launch {
 pub enum Report {
     /// Comes with the descriptor of the listener.
     Listening(SocketAddr),
+    /// Comes with the descriptor of the gauge.
+    Gauge(Gauge),
     /// All is ready. If nothing follows, the command is running.
     Starting,
     NoProgram,

@@ -11,6 +11,7 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use super::channel::{self, Launch, Report};
+use super::limits::{self, Gauge};
 
 /// The one argument that makes this binary a launcher.
 pub(super) const ARGUMENT: &str = "launch-in-sandbox";
@@ -61,8 +62,11 @@ fn prepare(launch: &Launch, server: &UnixStream, own_path: &Path) -> io::Result<
     for address in &launch.listen {
         listen(*address, server)?;
     }
+    for (gauge, file) in Gauge::open_all() {
+        report(server, &Report::Gauge(gauge), &[file.as_fd()])?;
+    }
     withhold_binary(own_path);
-    Ok(())
+    limits::restrain(launch.limits)
 }
 
 fn listen(address: SocketAddr, server: &UnixStream) -> io::Result<()> {

@@ -14,6 +14,7 @@ use tokio::time::timeout;
 
 use super::bubblewrap::SandboxLayout;
 use super::channel::{self, Launch, Report};
+use super::limits::{Allowance, Watch};
 use super::{ProcessEvent, RunningCommand, StartError};
 use crate::clients::prelude::*;
 
@@ -32,15 +33,17 @@ pub fn use_launcher(binary: PathBuf) {
 pub async fn start(
     layout: &SandboxLayout,
     launch: &Launch,
+    allowance: Allowance,
     input: Vec<u8>,
 ) -> Result<RunningCommand, StartError> {
     let late = |_| StartError::Sandbox(format!("bwrap took over {} seconds", START_TIMEOUT.as_secs()));
-    timeout(START_TIMEOUT, attempt(layout, launch, input)).await.map_err(late)?
+    timeout(START_TIMEOUT, attempt(layout, launch, allowance, input)).await.map_err(late)?
 }
 
 async fn attempt(
     layout: &SandboxLayout,
     launch: &Launch,
+    allowance: Allowance,
     input: Vec<u8>,
 ) -> Result<RunningCommand, StartError> {
     let path = OTHER_BINARY.get().map_or(Path::new(OWN_BINARY), PathBuf::as_path);
@@ -56,12 +59,13 @@ async fn attempt(
     // The channel breaks if bubblewrap fails, and then what bubblewrap printed tells more than this error.
     exchange(UnixStream::from_std(ours)?, launch, &mut said, &mut descriptors).await.ok();
     let (mut descriptors, mut listeners, mut is_running) = (descriptors.into_iter(), HashMap::new(), false);
+    let (mut gauges, lost) = (Vec::new(), || io::Error::other("the server has too many open files"));
     for report in serde_json::Deserializer::from_slice(&said).into_iter::<Report>().map_while(Result::ok) {
         match report {
             Report::Listening(address) => {
-                let lost = || io::Error::other("the server has too many open files");
                 listeners.insert(address, std::net::TcpListener::from(descriptors.next().ok_or_else(lost)?));
             }
+            Report::Gauge(gauge) => gauges.push((gauge, descriptors.next().ok_or_else(lost)?)),
             Report::Starting => is_running = true,
             Report::NoProgram => return Err(StartError::NoProgram(quote(&launch.program, None))),
             Report::NotStarted(cause) => return Err(io::Error::other(cause).into()),
@@ -72,6 +76,7 @@ async fn attempt(
         return Err(StartError::Sandbox(complaint(running).await));
     }
     running.listeners = listeners;
+    running.watch = Some(Watch::start(allowance, gauges, running.processes.clone())?);
     Ok(running)
 }
 

@@ -2,8 +2,10 @@
 
 mod bubblewrap;
 mod channel;
+pub(crate) mod directories;
 pub mod launcher;
 mod launching;
+mod limits;
 mod listener;
 mod supervisor;
 mod watchdog;
@@ -23,6 +25,9 @@ use tokio::time::{Instant, sleep_until, timeout};
 pub(super) use self::bubblewrap::SYSTEM;
 use self::channel::Launch;
 pub use self::launching::use_launcher;
+pub use self::limits::priority::Priority;
+use self::limits::{Allowance, Watch};
+pub use self::limits::{Breach, Confinement};
 pub use self::listener::{GATEWAY_ADDRESS, PROXY_ADDRESS, PendingListener};
 use self::supervisor::{ProcessGroups, SpawnRequest};
 use super::prelude::*;
@@ -56,6 +61,7 @@ pub struct Sandbox {
     pub hidden: Vec<PathBuf>,
     /// The addresses inside at which the server answers. `PendingListener::reserve` adds them.
     pub listen: Vec<SocketAddr>,
+    pub confinement: Confinement,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,6 +95,11 @@ pub enum StartError {
     Mount { path: PathBuf, why: String },
     #[error("{} cannot be used: {cause}. Check that it exists and that the server's user may open it.", path.display())]
     Path { path: PathBuf, cause: io::Error },
+    #[error(
+        "The workspace already holds more than the command's disk limit of {0} MB. An admin can raise the command's \
+         limits.diskMb, or delete files from the workspace."
+    )]
+    WorkspaceFull(u32),
     #[error("{0}. Correct the command.")]
     Invalid(String),
     #[error(
@@ -108,9 +119,16 @@ pub struct RunningCommand {
     exited: Option<(Option<i32>, Instant)>,
     /// What the launcher opened inside the sandbox, until `PendingListener::open` takes it.
     listeners: HashMap<SocketAddr, TcpListener>,
+    /// Holds a sandboxed command to its limits.
+    watch: Option<Watch>,
 }
 
 pub async fn start(job: Job) -> Result<RunningCommand, StartError> {
+    start_at(Priority::Lowest, job).await
+}
+
+/// A sandboxed command has the lowest priority in any case.
+pub async fn start_at(priority: Priority, job: Job) -> Result<RunningCommand, StartError> {
     let Job { argv, env, stdin, directory, sandbox } = job;
     let Some((program, arguments)) = argv.split_first() else {
         return Err(StartError::Invalid("No program is named".to_owned()));
@@ -123,24 +141,29 @@ pub async fn start(job: Job) -> Result<RunningCommand, StartError> {
     let Some(sandbox) = sandbox else {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&directory).env_clear().env("HOME", &directory).envs(env);
-        return RunningCommand::start(SpawnRequest { command, handshake: None, channel: None }, stdin)
-            .await
-            .map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
-                    StartError::NoProgram(quote(program, None))
-                }
-                _ => error.into(),
-            });
+        return RunningCommand::start(
+            SpawnRequest { command, handshake: None, channel: None, priority },
+            stdin,
+        )
+        .await
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
+                StartError::NoProgram(quote(program, None))
+            }
+            _ => error.into(),
+        });
     };
-    let layout = bubblewrap::SandboxLayout::new(&sandbox, &directory)?;
+    let allowance = Allowance::prepare(&sandbox.confinement, &directory).await?;
+    let layout = bubblewrap::SandboxLayout::new(&sandbox, &directory, allowance.tmp())?;
     let inside = ["HOME", "PWD"].map(|name| (name.to_owned(), bubblewrap::WORKSPACE.to_owned()));
     let launch = Launch {
         program: program.clone(),
         arguments: arguments.to_vec(),
         env: inside.into_iter().chain(env).collect(),
         listen: sandbox.listen,
+        limits: sandbox.confinement.limits,
     };
-    launching::start(&layout, &launch, stdin).await
+    launching::start(&layout, &launch, allowance, stdin).await
 }
 
 /// Builds a sandbox around an empty directory, to see whether this machine can.
@@ -197,6 +220,7 @@ impl RunningCommand {
             exit,
             exited: None,
             listeners: HashMap::new(),
+            watch: None,
         })
     }
 
@@ -205,6 +229,9 @@ impl RunningCommand {
         loop {
             let (out_open, err_open) = (self.stdout.is_some(), self.stderr.is_some());
             if let (Some((code, _)), false, false) = (self.exited, out_open, err_open) {
+                if let Some(watch) = &mut self.watch {
+                    watch.ended().await;
+                }
                 return ProcessEvent::Exited(code);
             }
             let output = async {
@@ -225,6 +252,11 @@ impl RunningCommand {
                 () = sleep_until(deadline), if self.exited.is_some() => (self.stdout, self.stderr) = (None, None),
             }
         }
+    }
+
+    /// The limit that the command went over, if any. It is known once the command has exited.
+    pub fn breach(&self) -> Option<Breach> {
+        self.watch.as_ref()?.breach(self.exited?.0)
     }
 
     /// Kills the command and everything it started, and waits for them to end.

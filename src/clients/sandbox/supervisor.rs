@@ -14,6 +14,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use serde::Deserialize;
 use tokio::sync::oneshot;
 
+use super::limits::priority::{self, Priority};
 use super::{channel, watchdog};
 
 pub struct SpawnRequest {
@@ -21,6 +22,7 @@ pub struct SpawnRequest {
     pub handshake: Option<Handshake>,
     /// The launcher's end of its channel to the server.
     pub channel: Option<OwnedFd>,
+    pub priority: Priority,
 }
 
 /// The pipes to bubblewrap, which reads its options from one and names the sandbox's first process on the other.
@@ -90,7 +92,7 @@ fn launcher_input(channel: OwnedFd, input: PipeReader) -> io::Result<OwnedFd> {
 }
 
 pub async fn start(
-    SpawnRequest { mut command, handshake, channel }: SpawnRequest,
+    SpawnRequest { mut command, handshake, channel, priority }: SpawnRequest,
 ) -> io::Result<SpawnedProcess> {
     // Whatever started the server may have left it open files, which a command would inherit.
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
@@ -109,6 +111,13 @@ pub async fn start(
             Ok(child) => child,
             Err(error) => return tell_started.send(Err(error)).unwrap_or_default(),
         };
+        if priority == Priority::Lowest {
+            // bubblewrap starts nothing before the handshake, and its launcher lowers itself.
+            if handshake.is_none() {
+                priority::lower_group(&child);
+            }
+            priority::make_expendable(&child);
+        }
         // It holds the child's ends of the pipes.
         drop(command);
         let id = Pid::from_child(&child);

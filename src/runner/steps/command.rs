@@ -62,7 +62,11 @@ impl Executor for CommandStep {
         }
         let is_paid = max_cost.is_some() || self.command.to_string().trim() == AGENT;
         let code = ended.map_err(|halt| match halt {
-            StepHalt::Failed(failure) if step.retry.is_some() && work.check_wall_clock().is_ok() => {
+            StepHalt::Failed(failure)
+                if failure.kind != FailureKind::Limit
+                    && step.retry.is_some()
+                    && work.check_wall_clock().is_ok() =>
+            {
                 StepHalt::Failed(StepFailure { retry_after: Some(Duration::ZERO), is_paid, ..failure })
             }
             other => other,

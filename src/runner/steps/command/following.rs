@@ -28,7 +28,9 @@ impl Execution<'_> {
                 event = running.next() => match event {
                     ProcessEvent::Stdout(bytes) => log.push(OutputStream::Out, &bytes),
                     ProcessEvent::Stderr(bytes) => log.push(OutputStream::Err, &bytes),
-                    ProcessEvent::Exited(code) => return Ok(code),
+                    ProcessEvent::Exited(code) => {
+                        return running.breach().map_or(Ok(code), |breach| Err(FailureKind::Limit.halt(breach)));
+                    }
                 },
                 _ = looks.tick() => {
                     looked += 1;

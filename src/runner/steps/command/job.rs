@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::clients::sandbox::{Job, Sandbox};
+use crate::clients::sandbox::{Confinement, Job, Sandbox};
 use crate::domain::commands::CommandConfig;
 use crate::domain::events::hook_secrets::{HookSecrets, SEALED, STAND_IN};
 use crate::domain::failure::FAILURE_ROOT;
@@ -98,6 +98,11 @@ impl Execution<'_> {
             mounts: registered.mounts.clone(),
             network: registered.network,
             hidden: vec![self.app_state.data_dir.clone()],
+            confinement: Confinement {
+                limits: registered.limits,
+                tmp_parent: Some(self.app_state.checkout_directory(&self.run.id)),
+                is_lasting: directory != self.app_state.run_directory(&self.run.id),
+            },
             ..Sandbox::default()
         };
         let job = Job {
