@@ -90,6 +90,9 @@ impl Runner {
             }
             (None, Some(scope)) => work.attempt(scope).await,
         };
+        if work.record.kind == StepKind::Command && !matches!(result, Err(StepHalt::Interrupted(_))) {
+            work.forget_starting_files().await;
+        }
         // Looking whether a wait is over is part of the wait, and so is an attempt that will be made again.
         if !matches!(result, Err(StepHalt::Waiting(_) | StepHalt::AwaitBudget(_) | StepHalt::Retry(_))) {
             work.run.usage.0.wall_clock_millis +=
@@ -189,6 +192,9 @@ impl Execution<'_> {
 
     async fn attempt(&mut self, scope: &Scope<'_>) -> StepResult {
         let step = &self.context.step;
+        if let Some(Repeatability::Contained(starting)) = self.record.state.acting {
+            self.undo_interrupted_attempt(starting).await?;
+        }
         let interrupted = self.record.state.0.acting.take().is_some();
         let record = &mut self.record;
         record.state.0.interruptions += u32::from(interrupted);

@@ -33,6 +33,7 @@ mod changes;
 mod cli;
 mod clients;
 mod clock;
+mod commands;
 mod completions;
 mod concurrency;
 mod corpus;

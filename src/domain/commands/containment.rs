@@ -25,6 +25,13 @@ impl CommandConfig {
         self.network || self.unsandboxed
     }
 
+    /// Whether it can affect nothing but its working directory and the bill of its model.
+    pub fn reaches_only_its_model(&self) -> bool {
+        !self.is_uncontained()
+            && self.allowed_hosts.is_empty()
+            && self.mounts.iter().all(|mount| !mount.writable)
+    }
+
     /// Refuses members that contradict each other, or that would do nothing.
     pub(super) fn check_containment(&self, secret_names: &[&String]) -> Result<(), Invalid> {
         let (is_metered, has_hosts) = (self.model_provider.is_some(), !self.allowed_hosts.is_empty());

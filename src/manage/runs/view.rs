@@ -152,6 +152,8 @@ pub struct StepView {
     pub kind: StepKind,
     pub status: StepStatus,
     pub attempts: i32,
+    /// How often its contained command was interrupted and then tried again by itself.
+    pub restarts: u32,
     /// Set while it is being retried. `error` is then that of its last attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry: Option<RetryView>,
@@ -205,6 +207,7 @@ impl From<BackOff> for RetryView {
 }
 
 fn step_view(mut step: RunStep) -> StepView {
+    let restarts = step.state.restarts;
     let budget_wait = step.state.0.budget_wait.take();
     let retry = step.state.0.back_off.take().filter(|_| budget_wait.is_none()).map(RetryView::from);
     let StepState { input, next, reserved, cost_unknown, ruling, tools, continued, handles, .. } =
@@ -215,6 +218,7 @@ fn step_view(mut step: RunStep) -> StepView {
         kind: step.kind,
         status: step.status,
         attempts: step.attempts,
+        restarts,
         retry,
         budget_wait,
         action: step.action,

@@ -4,6 +4,8 @@ mod agent;
 mod following;
 mod job;
 mod output;
+mod restarting;
+mod starting_files;
 
 use super::command_log::CommandLog;
 use super::prelude::*;
@@ -41,7 +43,7 @@ impl Executor for CommandStep {
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
         work.describe(format!("Run {}{bare}", command.name));
 
-        let acting = if registered.repeatable { Repeatability::Repeatable } else { Repeatability::Once };
+        let acting = work.repeatability(registered, &job, max_cost, checked_out).await;
         work.record_attempt(step, scope, acting, max_cost).await?;
         let running = sandbox::start(job).await.map_err(|failure| {
             work.learn_cost(Usd::default());

@@ -76,6 +76,7 @@ impl Execution<'_> {
     /// Says whether the run has a checkout. If another server made it, it is made again here, unless that would
     /// lose what a command did to it.
     pub(super) async fn have_checkout(&mut self, scope: &Scope<'_>) -> StepResult<bool> {
+        self.require_finished_files().await?;
         let Some((checked_out, touched)) = self.checked_out(scope) else {
             return self.require_kept_files(scope).map(|()| false);
         };

@@ -126,6 +126,8 @@ pub struct StepState {
     pub outage: Option<Outage>,
     /// How many attempts in a row were cut short by the end of their server.
     pub interruptions: u32,
+    /// How often a contained command was tried again by itself after an interruption.
+    pub restarts: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub committed: Option<PendingPush>,
     /// How many of the workflows that a `temporal.workflow` step started have failed or been lost.
@@ -172,6 +174,18 @@ pub struct StepPreview {
 pub enum Repeatability {
     Repeatable,
     Once,
+    /// A command that can affect only the run's own files, and so can be repeated once they are put back.
+    Contained(StartingFiles),
+}
+
+/// How the files that a contained command started with can be had again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StartingFiles {
+    /// There were none, or only those of the run's checkout, so any server can make them again.
+    Fresh,
+    /// They were copied in the data directory.
+    Copied,
 }
 
 /// A person's answer to a waiting step: whether it is approved, or whether it happened.

@@ -239,3 +239,26 @@ fn a_resumed_run_publishes_the_changes_that_its_checkout_had_when_it_failed() {
     assert_eq!(scene.github.git(&["show", &format!("{branch}:app.txt")]), "broken\nmore");
     assert_eq!(scene.github.state().pulls.len(), 1);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs git and bubblewrap"]
+fn nothing_of_an_interrupted_attempt_is_published() {
+    use crate::commands::restarting::{Hold, await_attempts};
+    let (scene, hold) = (implementing(), Hold::start());
+    let (app, (script, members)) =
+        (&scene.app, hold.command("mktemp half.XXXXXX >&2; test -e app.txt || exit"));
+    agent(app, &script, members);
+    let decision = decided(app, &label(&scene.repository, &scene.member, (1, 0), "agent"));
+    let run = text(&decision["runId"]);
+    await_attempts(app, run, 1);
+
+    app.database.execute("UPDATE open_runs SET fence = fence + 1, due_at = 0");
+
+    await_attempts(app, run, 2);
+    hold.release();
+    let ended = succeeded(app.finished(run));
+    let publish =
+        ended["steps"].as_array().unwrap().iter().find(|step| step["kind"] == "git.publish").unwrap();
+    assert_eq!(publish["output"]["files"], 2);
+}

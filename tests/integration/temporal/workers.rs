@@ -353,3 +353,21 @@ fn runs_that_are_resumed_in_bulk_have_a_second_round_of_on_failure_steps_and_the
         assert_eq!(keys(&carrier, run), ["/ship"; 3]);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs a binary with the feature temporal, and Temporal and bubblewrap"]
+fn a_contained_command_that_loses_its_lease_is_tried_again_by_a_worker() {
+    use crate::commands::restarting::{Hold, await_attempts};
+    let (server, temporal, hold) = (Installation::start(), Temporal::start(), Hold::start());
+    let _worker = server.worker(&temporal);
+    let run = server.start_steps(json!([hold.step(&server, "", json!({}))]), json!({}));
+    await_attempts(&server, &run, 1);
+
+    server.seeded.database.execute("UPDATE open_runs SET fence = fence + 1, due_at = 0");
+
+    await_attempts(&server, &run, 2);
+    hold.release();
+    let step = server.finished(&run)["steps"][0].clone();
+    assert_eq!(json!([step["restarts"], step["output"]["stdout"]]), json!([1, "edit"]));
+}

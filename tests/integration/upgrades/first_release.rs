@@ -144,3 +144,31 @@ fn a_reason_from_before_the_upgrade_links_its_run_and_marks_its_times() {
     assert!(page.texts(&format!("a[href='/runs/{run}']")).contains(&"A run".to_owned()));
     assert_eq!(page.texts("time[data-clock]").len(), 2);
 }
+
+#[test]
+fn the_upgrade_marks_the_uncontained_commands_that_are_coding_agents() {
+    let copy = |name: &str, reach: &str| {
+        format!(
+            r#"INSERT INTO commands SELECT 'cmd_{name}', '{name}', REPLACE(REPLACE(registration, 'true', 'false'),
+                '"{reach}":false', '"{reach}":true'), '{{}}', team_ids, created_at FROM commands WHERE name = 'say';"#
+        )
+    };
+    let app = first_release_after(&format!(
+        r#"{} {} {} INSERT INTO settings VALUES ('agent.command', '', '"SAY"');
+        INSERT INTO settings SELECT 'agent.command', id, '"online"' FROM teams;
+        INSERT INTO settings SELECT 'agent.command', id, '"offline"' FROM organizations;"#,
+        copy("online", "network"),
+        copy("offline", "repeatable"),
+        copy("deploy", "network"),
+    ));
+
+    let commands = app.admin().items("/api/v1/commands");
+
+    let marks = Value::from_iter(
+        commands.iter().map(|command| (text(&command["name"]), command["trustedAgent"].clone())),
+    );
+    assert_eq!(marks, json!({ "say": true, "online": true, "offline": false, "deploy": false }));
+    assert!(
+        commands.iter().all(|command| command["maxCostUsd"] == 0.25 && command["limits"]["memoryMb"] == 4096)
+    );
+}
