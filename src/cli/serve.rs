@@ -36,7 +36,7 @@ pub(super) async fn serve(storage: Storage, flags: ServerFlags) -> anyhow::Resul
 }
 
 /// The usual soft limit of 1,024 would let waiting senders take the descriptors that storage and steps need.
-fn allow_open_files() {
+pub(super) fn allow_open_files() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.unwrap_or(OPEN_FILES).min(OPEN_FILES);
     if let Err(error) =

@@ -70,6 +70,7 @@ impl WorkerFlags {
             storage.data_dir.display()
         );
         let _lock = storage.database_url.is_none().then(|| storage.lock_as_worker()).transpose()?;
+        super::serve::allow_open_files();
         let mut signalled = Box::pin(super::serve::stop_signal()?);
         let public_url = public_url(self.public_url.as_deref(), ([127, 0, 0, 1], 8080).into())?;
         let app_state = storage.open(Clock::system(), public_url).await?.app_state.clone();

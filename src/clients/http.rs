@@ -67,15 +67,22 @@ impl Resolve for CheckedResolver {
         let allowed = self.0.clone();
         Box::pin(async move {
             let found: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            let check = |address: &SocketAddr| check_egress(address.ip(), &allowed);
-            let usable: Vec<SocketAddr> =
-                found.iter().copied().filter(|address| check(address).is_ok()).collect();
-            if usable.is_empty() {
-                found.iter().try_for_each(check)?;
-            }
-            Ok(Box::new(usable.into_iter()) as Addrs)
+            Ok(Box::new(usable_addresses(found, &allowed)?.into_iter()) as Addrs)
         })
     }
+}
+
+/// Keeps those of a name's addresses that may be reached. If none may, the error says why the first may not.
+pub(super) fn usable_addresses(
+    found: Vec<SocketAddr>,
+    allowed: &Networks,
+) -> Result<Vec<SocketAddr>, BlockedAddress> {
+    let check = |address: &SocketAddr| check_egress(address.ip(), allowed);
+    let usable: Vec<SocketAddr> = found.iter().copied().filter(|address| check(address).is_ok()).collect();
+    if usable.is_empty() {
+        found.iter().try_for_each(check)?;
+    }
+    Ok(usable)
 }
 
 /// Returns the settings that every HTTP client of this binary starts from.

@@ -12,6 +12,7 @@ pub(crate) mod metrics;
 pub mod models;
 pub(crate) mod oidc;
 mod prelude;
+pub(crate) mod proxy;
 pub mod sandbox;
 mod service;
 pub mod slack;

@@ -1,5 +1,8 @@
 //! The hosts that a sandboxed command is allowed to reach.
 
+pub mod contacts;
+pub mod destination;
+
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;

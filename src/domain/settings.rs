@@ -120,7 +120,7 @@ settings! {
     }
     AllowedNetworks = "egress.allowedNetworks" {
         title: "Private networks steps may call", shape: SettingType::Networks, scoped: true,
-        help: "HTTP steps reach only public addresses and these ranges. Link-local addresses are never allowed.",
+        help: "HTTP steps and commands' allowed hosts reach only public addresses and these ranges. Link-local addresses are never allowed.",
     }
     TrustedProxies = "ingress.trustedProxies" {
         title: "Trusted proxies", shape: SettingType::Networks, scoped: false,
@@ -132,7 +132,7 @@ settings! {
     }
     DecisionRetentionDays = "workflow.automationDecisionRetentionDays" {
         title: "Days to keep decisions", shape: number(90, 7, 36_500, false), scoped: false,
-        help: "Decisions that started no run, commands' logs, alerts and sent callbacks are deleted after this long.",
+        help: "Decisions that started no run, commands' logs and hosts, alerts and sent callbacks are deleted after this long.",
     }
     DeliveryRetentionDays = "deliveries.retentionDays" {
         title: "Days to keep deliveries", shape: number(7, 1, 90, false), scoped: false,

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::domain::time::{DAY, HOUR};
 use crate::store::ledger::retention::{self, BATCH, Prune};
 use crate::store::ledger::trimming::{self, LogPart};
-use crate::store::ledger::{bulk_jobs, rewind, run_tallies, tallies};
+use crate::store::ledger::{bulk_jobs, rewind, run_hosts, run_tallies, tallies};
 
 /// With less than this free beside the database, bodies are kept for an hour.
 const LOW_DISK_BYTES: u64 = 200 * 1024 * 1024;
@@ -39,6 +39,7 @@ impl Engine {
             (tallies::prune, now - TALLIES_KEPT),
             (bulk_jobs::prune, now - DAY * decision_days),
             (retention::by_products, now - DAY * decision_days),
+            (run_hosts::prune, now - DAY * decision_days),
             (retention::idle_decisions, now - DAY * decision_days),
             (retention::deliveries, now - DAY * delivery_days),
             (retention::transient_payloads, now - DAY * delivery_days),

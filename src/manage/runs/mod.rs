@@ -1,11 +1,13 @@
 //! Reading runs and their logs.
 
 mod again;
+mod hosts;
 mod resume;
 mod steer;
 mod view;
 
 pub use self::again::{Repeat, repeat, run_again};
+pub use self::hosts::{HostView, allow_host, hosts};
 pub use self::resume::resume;
 pub(super) use self::resume::{reopen, resume_obstacle};
 pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel};

@@ -3,6 +3,7 @@
 mod agent;
 mod following;
 mod job;
+mod network;
 mod output;
 mod restarting;
 mod starting_files;
@@ -12,6 +13,7 @@ use super::prelude::*;
 use crate::clients::sandbox;
 use crate::domain::commands::AGENT;
 use crate::domain::events::hook_secrets::HookSecrets;
+use crate::domain::hosts::contacts::HostMask;
 use crate::domain::redactor::Redactor;
 use crate::domain::steps::command::{CommandStep, Outputs};
 
@@ -30,6 +32,7 @@ impl Executor for CommandStep {
         let sent = work.hook_secrets(registered, scope)?;
         let sent_values = Vec::from_iter(sent.iter().flat_map(HookSecrets::values));
         let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret).chain(&sent_values));
+        let mask = HostMask::new(secrets.iter().map(|(_, secret)| secret).chain(&sent_values));
         let checked_out = work.have_checkout(scope).await?;
         let restored = sent.map(|sent| [scope.inputs, scope.payload].map(|value| sent.restore(value)));
         let whole = restored.as_ref().map_or(*scope, |[inputs, payload]| Scope { inputs, payload, ..*scope });
@@ -39,20 +42,24 @@ impl Executor for CommandStep {
             }
             other => other,
         };
-        let job = work.job(self, registered, secrets, max_cost, checked_out, &whole).await.map_err(redact)?;
+        let mut job =
+            work.job(self, registered, secrets, max_cost, checked_out, &whole).await.map_err(redact)?;
+        let proxy = work.plan_proxy(command, &mut job, mask).await?;
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
         work.describe(format!("Run {}{bare}", command.name));
 
         let acting = work.repeatability(registered, &job, max_cost, checked_out).await;
         work.record_attempt(step, scope, acting, max_cost).await?;
-        let running = sandbox::start(job).await.map_err(|failure| {
+        let mut running = sandbox::start(job).await.map_err(|failure| {
             work.learn_cost(Usd::default());
             redactor.text(&failure.to_string())
         })?;
+        let proxy = proxy.map(|proxy| proxy.start(&mut running)).transpose()?;
         let mut log = CommandLog::new(redactor, registered.max_output_bytes as usize);
         // A step can shorten the limit that an admin registered, but not lengthen it.
         let seconds = registered.timeout_seconds.min(step.timeout_seconds.unwrap_or(u32::MAX));
         let ended = work.follow(running, &mut log, seconds).await;
+        let was_refused = if let Some(proxy) = proxy { proxy.finish().await } else { false };
         let stdout = log.finish();
         work.store_log(&mut log).await?;
 
@@ -79,6 +86,11 @@ impl Executor for CommandStep {
                 Some(fault) => fault,
                 None => return Ok(output),
             },
+            Some(code) if was_refused => {
+                format!(
+                    "the command exited with code {code}, and was refused hosts, which the run's page lists"
+                )
+            }
             Some(code) => format!("the command exited with code {code}"),
             None => "the command was killed by a signal".to_owned(),
         };

@@ -3,11 +3,13 @@
 mod bulk;
 mod configuration;
 mod health;
+mod hosts;
 mod record;
 mod saving;
 
 pub use self::bulk::*;
 pub use self::configuration::*;
 pub use self::health::*;
+pub use self::hosts::*;
 pub use self::record::*;
 pub use self::saving::*;

@@ -143,6 +143,19 @@ fn a_process_that_left_its_session_is_killed_too() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn the_launcher_leaves_no_trace_and_is_not_touched_by_the_commands_variables() {
+    let host = Host::new();
+    let held = printed(host.job("readlink /proc/[0-9]*/fd/* /proc/[0-9]*/exe; true", &[]));
+    assert!(held.contains("pipe:") && !held.contains("sluicegate"), "{held}");
+
+    // The loader complains once in each program that it starts with this.
+    let env = vec![("LD_PRELOAD".to_owned(), "/absent.so".to_owned())];
+    let (_, said, _) = finish(start(Job { argv: vec!["true".into()], env, ..host.job("", &[]) }));
+    assert_eq!(said.matches("/absent.so").count(), 1, "{said}");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn the_test_passes_where_bubblewrap_works() {
     assert!(block_on(sandbox::test()).unwrap().starts_with("bubblewrap works"));
 }

@@ -56,6 +56,7 @@ GET  /runs/<team_run>                                out 404 200 404 200
 GET  /runs/<team_run>/steps/<position>/log           out 404 200 404 200
 POST /runs/<waiting_run>/answer                      out 404 422 404 422 answer=approve&stepId=another
 POST /runs/<waiting_run>/cancel                      out 404 403 404 303
+POST /runs/<team_run>/allow-host                     out 404 403 404 403 commandId=<command>&host=example.invalid
 POST /runs/<team_run>/resume                         out 404 403 404 422
 POST /runs/<team_run>/again                          out 404 403 404 303
 GET  /deliveries                                     out 200 200 200 200

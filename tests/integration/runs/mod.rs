@@ -12,6 +12,8 @@ mod failure_alerts;
 mod going_on;
 mod grants;
 pub mod holding;
+#[cfg(target_os = "linux")]
+mod hosts;
 mod kept_files;
 mod kinds;
 mod large_bodies;

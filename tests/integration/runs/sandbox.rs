@@ -80,6 +80,30 @@ fn secrets_stay_out_of_the_log_and_the_output() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn it_works_with_the_binary_in_the_data_directory_and_after_that_was_replaced() {
+    let database = Database::create();
+    let (cast, usual, binary) =
+        (database.seed(), command(&database), database.directory().join("sluicegate"));
+    let mut place = std::process::Command::new("sh");
+    place.args(["-c", r#"ln "$0" "$1" 2>/dev/null || cp "$0" "$1""#]).arg(usual.get_program()).arg(&binary);
+    assert!(place.status().unwrap().success());
+    let variables = usual.get_envs().filter_map(|(name, value)| Some((name, value?)));
+    let mut serve = std::process::Command::new(&binary);
+    let mut server =
+        Running::spawn(serve.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).envs(variables));
+    let url = server.printed_after("Sluicegate is listening on ");
+    let gate = Gate { url, cast, clock: sluicegate::domain::time::Clock::system() };
+    let steps = json!([gate.script("true", sandboxed())]);
+    assert_succeeded(&gate.run_steps(steps.clone(), json!({})));
+
+    std::fs::remove_file(&binary).unwrap();
+    std::fs::write(&binary, "another version").unwrap();
+
+    assert_succeeded(&gate.run_steps(steps, json!({})));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn an_admin_can_test_it() {
     let app = TestApp::start();
     assert_eq!(app.admin().post("/api/v1/sandbox/test", json!({})).is(200)["ok"], true);

@@ -73,10 +73,13 @@ fn add_receivers(app: &TestApp) {
     app.event_endpoint(json!({ "preset": "documents" })).emit(restored).is(202);
 }
 
-/// A paid run that failed, one that sleeps, and a held decision.
+/// A paid run that failed, one that was refused a host, one that sleeps, and a held decision.
 fn leave_work(app: &TestApp) {
     let failing = app.script("echo Broken; exit 1", json!({ "maxCostUsd": 1 }));
     assert_eq!(app.run_steps(json!([failing]), json!({}))["status"], "FAILED");
+
+    let contained = json!({ "unsandboxed": false, "allowedHosts": ["allowed.invalid"] });
+    app.run_steps(json!([app.script("curl -s http://refused.invalid", contained)]), json!({}));
 
     let steps = json!([
         { "id": "greet", "kind": "note", "text": "Grüße" },
@@ -123,7 +126,7 @@ fn ask_the_host_for_permissions(app: &TestApp) {
 
 /// With `SLUICEGATE_TEST_KEEP_FIXTURE` set, the fixture is kept for all later migrations to open.
 #[test]
-#[ignore = "needs Node and oidc-provider"]
+#[ignore = "needs Node, oidc-provider, bubblewrap and curl"]
 fn a_new_fixture_has_rows_in_every_table_and_opens_whole() {
     let fixture = fill();
 

@@ -1,6 +1,7 @@
 //! One run as it happens, and what a person can do to it.
 
 pub mod log;
+pub mod network;
 mod overview;
 mod part;
 pub mod steer;
@@ -9,6 +10,7 @@ mod timeline;
 use actix_web::HttpResponse;
 
 use self::log::RunLog;
+use self::network::RunNetwork;
 use self::overview::RunOverview;
 use self::part::LivePart;
 use self::timeline::TimelineItem;
@@ -29,6 +31,8 @@ struct RunPage {
     state: LivePart,
     question: LivePart,
     side: LivePart,
+    refused_hosts: LivePart,
+    network: LivePart,
     alert_count: LivePart,
     timeline: Vec<TimelineItem>,
 }
@@ -48,7 +52,9 @@ impl RunPage {
         let run = runs::get(&req.caller, req.id()?).await?;
         let run_log = RunLog::read(&req.caller, &run.id, after).await?;
         let chain = decisions::get(&req.caller, run.decision_id.clone()).await?.chain;
+        let hosts = runs::hosts(&req.caller, run.id.clone()).await?;
         let shell = req.shell(Section::Runs);
+        let network = RunNetwork { shell: &shell, run: &run, hosts: &hosts };
         let overview = RunOverview { shell: &shell, run: &run, chain: &chain, typed: &Form::default() };
         // A refused answer has the version of the untouched form, or the next poll would replace it.
         let question = LivePart {
@@ -59,6 +65,8 @@ impl RunPage {
             head: LivePart::render("run-head", overview.as_head())?,
             state: LivePart::render("run-state", overview.as_state())?,
             side: LivePart::render("run-side", overview.as_side())?,
+            refused_hosts: LivePart::render("run-refused-hosts", network.as_notice())?,
+            network: LivePart::render("run-network", network.as_card())?,
             alert_count: LivePart::new("open-alerts", &shell.open_alerts()),
             timeline: timeline::render(&run)?,
             question,
@@ -70,7 +78,15 @@ impl RunPage {
     }
 
     fn parts(&self) -> Vec<&LivePart> {
-        let fixed = [&self.head, &self.state, &self.question, &self.side, &self.alert_count];
+        let fixed = [
+            &self.head,
+            &self.state,
+            &self.question,
+            &self.side,
+            &self.refused_hosts,
+            &self.network,
+            &self.alert_count,
+        ];
         fixed.into_iter().chain(self.timeline.iter().flat_map(TimelineItem::parts)).collect()
     }
 
