@@ -26,6 +26,9 @@ use crate::store::Conn;
 use crate::store::ledger::runs::Run;
 
 const SWEEP_EVERY: Duration = Duration::from_mins(1);
+/// The directory of a run that is not in the ledger goes once the run is this old. A younger one suggests that the
+/// server was started on the wrong database.
+const FORGOTTEN_AFTER: Duration = Duration::from_hours(7 * 24);
 /// The folder of the data directory that directories are moved to before they are deleted.
 const TRASH: &str = "trash";
 
@@ -94,7 +97,7 @@ impl FileSweeper {
             app_state.store.write(move |conn| move_to_trash(conn, &shared, &run)).await?;
         }
         blocking(move || {
-            forgotten.iter().for_each(|run| discard(&app_state, run));
+            forgotten.range(..RunId::floor(now - FORGOTTEN_AFTER)).for_each(|run| discard(&app_state, run));
             empty(&app_state.data_dir.join(TRASH));
         })
         .await

@@ -20,6 +20,8 @@ mod large_bodies;
 mod limit_alerts;
 mod limits;
 mod loops;
+#[cfg(target_os = "linux")]
+mod machine;
 mod messages;
 pub mod money;
 mod on_failure;
