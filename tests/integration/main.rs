@@ -13,6 +13,7 @@
 //! | `SLUICEGATE_TEST_OIDC_PROVIDER` | the directory of the npm package `oidc-provider` | With Node, `sso::` can run. |
 //! | `SLUICEGATE_TEST_GITEA` | the path of Gitea | `git_hosts::gitea::` can run. |
 //! | `SLUICEGATE_TEST_TEMPORAL` | the path of the `temporal` CLI | With Python and its temporalio, `temporal::` can run. |
+//! | `SLUICEGATE_TEST_CLAUDE`, `_CODEX`, `_AIDER` | the path of each agent | With bubblewrap, its test in `real_agents::` can run. |
 //!
 //! Those tests are ignored unless `--include-ignored` is given. So is `browser::`, which needs Chromium,
 //! chromedriver, nginx, sh, curl and openssl on the `PATH`, and so are the tests that need bubblewrap or git.
@@ -22,6 +23,7 @@
 mod support;
 
 mod access;
+mod agent;
 mod architecture;
 mod automations;
 mod backups;
@@ -63,6 +65,7 @@ mod outages;
 mod pages;
 mod permissions;
 mod prefix;
+mod real_agents;
 mod recipes;
 mod replicas;
 mod retention;

@@ -65,6 +65,9 @@ GET    /api/v1/commands/<command>                                      401 404 2
 GET    /api/v1/commands/<command>/dependents                           401 404 200 404 200
 PATCH  /api/v1/commands/<command>                                      401 404 403 404 403 {"network":true}
 DELETE /api/v1/commands/<command>                                      401 404 403 404 403
+GET    /api/v1/agent                                                   401 403 403 403 403
+PUT    /api/v1/agent                                                   401 403 403 403 403 {"kind":"claude","path":"claude","model":"a","maxCostUsd":1}
+POST   /api/v1/agent/test                                              401 403 403 403 403
 POST   /api/v1/sandbox/test                                            401 403 403 403 403
 GET    /api/v1/mailboxes                                               401 200 200 200 200
 POST   /api/v1/mailboxes                                               401 403 403 403 403 {"name":"New"}

@@ -77,13 +77,14 @@ pub enum ProcessEvent {
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error(
-        "The sandbox needs bubblewrap, and bwrap is not on the server's PATH. Install the package bubblewrap, or \
-         mark the command unsandboxed."
+        "The sandbox needs bubblewrap, and bwrap is not on the server's PATH. Install the package bubblewrap. \
+         A command without a modelProvider can also be marked unsandboxed."
     )]
     NoBubblewrap,
     #[error(
         "The sandbox could not be set up ({0}). Check the command's mounts and that the server's user may create \
-         user namespaces, which containers and AppArmor often forbid, or mark the command unsandboxed."
+         user namespaces, which containers and AppArmor often forbid. A command without a modelProvider can also be \
+         marked unsandboxed."
     )]
     Sandbox(String),
     #[error(

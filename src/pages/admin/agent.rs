@@ -230,7 +230,7 @@ pub async fn submit(req: PageRequest) -> Reply {
         return render(&req, Some(req.form.clone())).await;
     }
     match async { agent::put(&req.caller, draft(&req.form)?).await }.await {
-        Ok(_) if req.form.text("do") == "save" => req.done(PAGE, "Saved the coding agent."),
+        Ok(_) if req.form.text("do") != "test" => req.done(PAGE, "Saved the coding agent."),
         Ok(_) => match agent::test(&req.caller).await {
             Ok(_) => req.done(PAGE, "Saved the coding agent, and started its test."),
             Err(problem) => req.done(PAGE, format!("Saved the coding agent. {}", problem.message)),

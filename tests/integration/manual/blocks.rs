@@ -6,6 +6,7 @@ use super::walk_throughs::{GETTING_STARTED, README};
 
 /// With the test that runs each.
 const RUN_ELSEWHERE: &[(Mark, &str)] = &[
+    (Mark("docs/agents.md", "commands:"), "agent::setting_up"),
     (Mark("docs/change-senders.md", "database.watch("), "changes::replica_set"),
     (Mark("docs/configuration-files.md", "automations:"), "files::round_trip"),
 ];
@@ -14,8 +15,6 @@ const RUN_ELSEWHERE: &[(Mark, &str)] = &[
 const NOT_RUN: &[(Mark, &str)] = &[
     (Mark("README.md", "cargo test"), "it builds the project and runs these tests"),
     (Mark("docs/agents.md", "npm install"), "it downloads an agent"),
-    (Mark("docs/agents.md", "pip install"), "it downloads an agent"),
-    (Mark("docs/agents.md", "# /opt/agents/run-"), "it needs an agent and its model"),
     (Mark("docs/architecture.md", "cargo test"), "it runs these tests"),
     (Mark("docs/backups.md", "sluicegate backup"), "its path is the operator's; `backups` runs the command"),
     (

@@ -10,8 +10,8 @@ use crate::support::*;
 type Trial = fn(&TestApp, &str);
 
 pub const POSTED: &[(Mark, Trial)] = &[
-    (Mark("docs/agents.md", "PUT /api/v1/settings"), request),
-    (Mark("docs/agents.md", r#""argv""#), registration),
+    (Mark("docs/agents.md", "PUT /api/v1/agent"), request),
+    (Mark("docs/agents.md", "PATCH /api/v1/commands"), conversion),
     (Mark("docs/alerts.md", r#""callback""#), callback),
     (Mark("docs/automations.md", "POST /api/v1/automations"), request),
     (Mark("docs/backtests.md", "POST /api/v1/automations"), request),
@@ -57,8 +57,12 @@ fn request(app: &TestApp, example: &str) {
     assert!(matches!(reply.status, 200 | 201), "{}", reply.text);
 }
 
-fn registration(app: &TestApp, example: &str) {
-    app.admin().post("/api/v1/commands", parsed(example)).is(201);
+fn conversion(app: &TestApp, example: &str) {
+    let old = json!({
+        "name": "claude", "argv": ["/opt/agents/run-claude"], "network": true,
+        "secrets": { "ANTHROPIC_API_KEY": "a-key" }, "maxCostUsd": 5, "costPointer": "/total_cost_usd",
+    });
+    request(app, &example.replace("{id}", &id(&app.admin().post("/api/v1/commands", old).is(201))));
 }
 
 fn callback(app: &TestApp, example: &str) {

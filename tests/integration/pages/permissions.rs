@@ -191,6 +191,10 @@ POST /mailboxes/<mailbox>/delete                     out 404 403 404 403
 GET  /admin/schedules                                out 200 200 200 200
 GET  /admin/schedules/preview                        out 200 200 200 200
 POST /admin/automations/<schedule>/poll              out 404 403 404 303
+GET  /agent                                          out 403 403 403 403
+POST /agent                                          out 403 403 403 403 kind=claude&path=claude&model=a&maxCostUsd=1
+GET  /agent/test                                     out 403 403 403 403
+POST /agent/test                                     out 403 403 403 403
 GET  /commands                                       out 403 403 403 403
 GET  /commands/new                                   out 403 403 403 403
 POST /commands/new                                   out 403 403 403 403 name=new&program=true

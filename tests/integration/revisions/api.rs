@@ -38,6 +38,7 @@ POST   /api/v1/connections/<repository>/rotate /api/v1/connections/<repository> 
 PATCH  /api/v1/connections/<repository> . {"active":false}
 PATCH  /api/v1/services/<service> . {"maxConcurrentJobs":9}
 PATCH  /api/v1/commands/<command> . {"network":true}
+PUT    /api/v1/agent . {"kind":"claude","path":"claude","model":"large","maxCostUsd":9}
 PATCH  /api/v1/mailboxes/<mailbox> . {"name":"Renamed"}
 PATCH  /api/v1/git-hosts/<git_host> . {"token":"another-token"}
 PUT    /api/v1/integrations/slack /api/v1/integrations#slack {"secret":"xoxb-1"}

@@ -19,6 +19,7 @@ const EDITING: &str = "
 /services/<service> . name Theirs Mine
 /callbacks/<callback> . name Theirs Mine
 /commands/<command> . timeoutSeconds 11 12
+/agent . maxCostUsd 11 12
 /mailboxes/<mailbox> . name Theirs Mine
 /git-hosts/<git_host> . token their-token my-token
 /integrations/slack . secret xoxb-theirs xoxb-mine

@@ -10,6 +10,7 @@ use crate::support::*;
 /// One of everything, put in place of the names in `table`.
 fn furnished(app: &TestApp, table: &str) -> String {
     let things = crate::permissions::furnish(app);
+    crate::agent::set_up(app, json!({}));
     things.iter().fold(table.to_owned(), |table, (name, id)| table.replace(&format!("<{name}>"), id))
 }
 
