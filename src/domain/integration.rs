@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::account::Email;
-use super::http::BaseUrl;
+use super::http::{BaseUrl, parse_url};
 use super::invalid::{Invalid, read};
 use super::jira::Site;
 use super::string_enum::string_enum;
@@ -78,6 +78,28 @@ pub struct ModelApi {
     pub base_url: BaseUrl,
     /// For steps that name none.
     pub model: String,
+    /// For `openai` only. Without one: Responses at OpenAI's own address, and Chat Completions at any other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub api: Option<OpenAiApi>,
+}
+
+string_enum! {
+    /// The API through which `ai` steps ask an OpenAI-compatible server.
+    OpenAiApi with title -> &'static str {
+        Responses = "responses" => "Responses",
+        ChatCompletions = "chatCompletions" => "Chat Completions",
+    }
+}
+
+impl ModelApi {
+    /// OpenAI's current models take tools only through Responses, which most other servers do not offer.
+    pub fn openai_api(&self) -> OpenAiApi {
+        let url = parse_url(self.base_url.as_str());
+        let host = url.as_ref().and_then(url::Url::domain).unwrap_or_default();
+        // Its regional addresses are such as eu.api.openai.com.
+        let is_openai = host == "api.openai.com" || host.ends_with(".api.openai.com");
+        self.api.unwrap_or(if is_openai { OpenAiApi::Responses } else { OpenAiApi::ChatCompletions })
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -143,6 +165,12 @@ impl IntegrationConfig {
             return read(&members.into()).map(Self::Slack);
         }
         let api: ModelApi = read(&members.into())?;
+        if kind == IntegrationKind::Anthropic && api.api.is_some() {
+            return Err(Invalid::new(
+                "api",
+                "is only for the openai integration, since Anthropic has one API",
+            ));
+        }
         Ok(Self::Model(ModelApi { model: validate::name("model", &api.model)?, ..api }))
     }
 
@@ -191,6 +219,25 @@ mod tests {
         ] {
             let stored = serde_json::to_string(&IntegrationConfig::accept(kind, &typed).unwrap()).unwrap();
             assert_eq!(serde_json::from_str::<IntegrationConfig>(&stored).unwrap().address(), address);
+        }
+    }
+
+    #[test]
+    fn only_openai_itself_is_asked_through_responses_unless_an_admin_chooses() {
+        for (address, chosen, used) in [
+            ("", "", OpenAiApi::Responses),
+            ("https://EU.api.openai.com/v1", "", OpenAiApi::Responses),
+            ("https://api.openai.com.example/v1", "", OpenAiApi::ChatCompletions),
+            ("http://127.0.0.1:8080", " Responses", OpenAiApi::Responses),
+            ("", "chatCompletions", OpenAiApi::ChatCompletions),
+        ] {
+            let typed = json!({ "baseUrl": address, "model": "m", "api": chosen });
+            let Ok(IntegrationConfig::Model(api)) =
+                IntegrationConfig::accept(IntegrationKind::OpenAi, &typed)
+            else {
+                panic!("{typed} was refused")
+            };
+            assert_eq!(api.openai_api(), used, "{typed}");
         }
     }
 

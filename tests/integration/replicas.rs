@@ -62,6 +62,12 @@ fn fifty_runs_at_once_stay_within_the_budget_of_their_automation() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn runs_wait_for_the_reservations_of_another_server() {
+    on_two_servers(|servers| runs::budget_waits::ten_cheap_runs_of_a_dear_agent(&[servers[0], servers[1]]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_burst_is_held_as_if_it_had_come_one_by_one() {
     on_two_servers(runs::holding::bursts);
 }

@@ -3,16 +3,16 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{
-    Model, ModelReply, SERVICE, StopReason, TIMEOUT, TokenUsage, ToolCall, ToolResult, ToolSpec, Turn,
-    unreadable,
+    Model, ModelReply, Question, SERVICE, StopReason, ToolCall, ToolResult, ToolSpec, Turn, unreadable,
 };
 use crate::clients::http;
 use crate::clients::prelude::*;
 use crate::clients::service::ServiceRequest;
+use crate::domain::metering::Api;
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
-fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> ClientResult<ServiceRequest> {
+pub fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> ClientResult<ServiceRequest> {
     let base = model.api.base_url.as_str();
     let call = ServiceRequest::new(
         SERVICE,
@@ -22,15 +22,10 @@ fn call(model: &Model<'_>, path: &str, body: Option<&Value>) -> ClientResult<Ser
     call.header("anthropic-version", "2023-06-01").credential("x-api-key", "", model.key)
 }
 
-pub async fn ask(
-    model: &Model<'_>,
-    system: &str,
-    turns: &[Turn],
-    tools: &[ToolSpec],
-    max_tokens: u32,
-) -> ClientResult<ModelReply> {
+pub fn request(model: &str, question: &Question<'_>, limit: u64) -> Value {
+    let Question { system, turns, tools, .. } = *question;
     let messages: Vec<Value> = turns.iter().filter_map(message).collect();
-    let mut request = json!({ "model": model.name, "max_tokens": max_tokens, "messages": messages });
+    let mut request = json!({ "model": model, "max_tokens": limit, "messages": messages });
     if !system.trim().is_empty() {
         request["system"] = system.into();
     }
@@ -38,8 +33,7 @@ pub async fn ask(
         let describe = |tool: &ToolSpec| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema });
         request["tools"] = tools.iter().map(describe).collect();
     }
-    let answer = call(model, "messages", Some(&request))?.send(TIMEOUT).await?;
-    reply(&model.accept(answer)?).ok_or_else(unreadable)
+    request
 }
 
 pub async fn test(model: &Model<'_>) -> ClientResult<String> {
@@ -56,15 +50,22 @@ fn message(turn: &Turn) -> Option<Value> {
     let result_block = |ToolResult { id, content, is_error }: &ToolResult| json!({ "type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error });
     let (role, blocks): (_, Vec<Value>) = match turn {
         Turn::User(text) => ("user", text_block(text).into_iter().collect()),
-        Turn::Assistant { text, calls } => {
-            ("assistant", text_block(text).into_iter().chain(calls.iter().map(call_block)).collect())
-        }
+        Turn::Assistant { text, calls, .. } => match turn.original_for(Api::Messages) {
+            Some(Value::Array(blocks)) => {
+                ("assistant", blocks.iter().filter(|block| !is_blank(block)).cloned().collect())
+            }
+            _ => ("assistant", text_block(text).into_iter().chain(calls.iter().map(call_block)).collect()),
+        },
         Turn::Results(results) => ("user", results.iter().map(result_block).collect()),
     };
     (!blocks.is_empty()).then(|| json!({ "role": role, "content": blocks }))
 }
 
-fn reply(body: &Value) -> Option<ModelReply> {
+fn is_blank(block: &Value) -> bool {
+    block["type"] == "text" && block["text"].as_str().is_none_or(|text| text.trim().is_empty())
+}
+
+pub fn reply(body: &Value) -> Option<ModelReply> {
     let (mut text, mut calls) = (String::new(), Vec::new());
     for block in body["content"].as_array()? {
         match block["type"].as_str()? {
@@ -82,12 +83,6 @@ fn reply(body: &Value) -> Option<ModelReply> {
         Some("refusal") => StopReason::Refused,
         _ => StopReason::Finished,
     };
-    Some(ModelReply { text, calls, stop, tokens: tokens(&body["usage"]) })
-}
-
-fn tokens(usage: &Value) -> Option<TokenUsage> {
-    let cached =
-        ["cache_creation_input_tokens", "cache_read_input_tokens"].map(|member| usage[member].as_u64());
-    let input = cached.into_iter().flatten().fold(usage["input_tokens"].as_u64()?, u64::saturating_add);
-    Some(TokenUsage { input, output: usage["output_tokens"].as_u64()? })
+    let has_objects = calls.iter().all(|call| call.arguments.is_object());
+    Some(ModelReply::new(text, calls, stop, Api::Messages, has_objects.then(|| body["content"].clone())))
 }

@@ -1,13 +1,20 @@
 //! Language models, behind one shape of conversation whichever API serves them.
 
 mod anthropic;
+mod chat_completions;
+mod conversation;
 mod openai;
+mod quirks;
+mod responses;
 
-use serde::{Deserialize, Serialize};
-
+pub use self::conversation::{
+    ModelReply, OriginalMessage, Question, StopReason, ToolCall, ToolResult, ToolSpec, Turn,
+};
+pub use self::quirks::Quirks;
 use super::prelude::*;
 use super::service::ServiceResponse;
-use crate::domain::integration::{ModelApi, Provider};
+use crate::domain::integration::{ModelApi, OpenAiApi, Provider};
+use crate::domain::metering::{Api, Request, UsageReader};
 
 /// How long one reply may take.
 pub const TIMEOUT: Duration = Duration::from_mins(10);
@@ -22,89 +29,60 @@ pub struct Model<'a> {
     pub name: &'a str,
 }
 
-/// A tool that a model may call.
-#[derive(Debug, Clone)]
-pub struct ToolSpec {
-    /// Both APIs take only letters, digits, `_` and `-`, up to 64.
-    pub name: String,
-    pub description: String,
-    pub schema: Value,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ToolCall {
-    pub id: String,
-    pub name: String,
-    /// The arguments, not yet validated. If the model wrote something other than JSON, this is that text.
-    pub arguments: Value,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ToolResult {
-    pub id: String,
-    pub content: String,
-    pub is_error: bool,
-}
-
-/// One message of a conversation with a model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Turn {
-    User(String),
-    Assistant {
-        text: String,
-        calls: Vec<ToolCall>,
-    },
-    /// One result for each tool call of the previous turn.
-    Results(Vec<ToolResult>),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum StopReason {
-    /// The model ended its turn, with an answer or with calls.
-    Finished,
-    /// It ran out of tokens or of context.
-    Length,
-    Refused,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct TokenUsage {
-    /// This includes cached tokens.
-    pub input: u64,
-    pub output: u64,
-}
-
-/// A model's answer to one request.
-#[derive(Debug, Clone, PartialEq)]
-pub struct ModelReply {
-    pub text: String,
-    /// Empty unless the model finished: a call that was cut short must not be made.
-    pub calls: Vec<ToolCall>,
-    pub stop: StopReason,
-    /// Absent if the server did not count.
-    pub tokens: Option<TokenUsage>,
-}
-
-impl ToolCall {
-    /// Servers refuse a conversation that repeats arguments which are not an object, even their model's own.
-    fn repeatable_arguments(&self) -> Value {
-        if self.arguments.is_object() { self.arguments.clone() } else { json!({}) }
-    }
-}
-
 impl Model<'_> {
+    fn api_for(&self, quirks: &Quirks) -> Api {
+        match (self.provider, self.api.openai_api()) {
+            (Provider::Anthropic, _) => Api::Messages,
+            (Provider::OpenAi, OpenAiApi::Responses) => Api::Responses,
+            (Provider::OpenAi, _) if quirks.needs_responses && self.api.api.is_none() => Api::Responses,
+            (Provider::OpenAi, OpenAiApi::ChatCompletions) => Api::ChatCompletions,
+        }
+    }
+
+    /// The question as this model's API takes it, measured so that its cost can be bounded.
+    pub fn request(&self, question: &Question<'_>, quirks: &Quirks) -> Request {
+        let (api, limit) = (self.api_for(quirks), quirks.longest_answer(question.max_tokens));
+        let body = match api {
+            Api::Messages => anthropic::request(self.name, question, limit),
+            Api::ChatCompletions => chat_completions::request(self.name, question, limit, quirks),
+            Api::Responses => responses::request(self.name, question, limit, quirks),
+        };
+        Request::trusted(api, body)
+    }
+
+    /// Sends a request that was made for these quirks. `None` means that the server has refused it, for nothing, in a way
+    /// that has changed them, so the question is worth asking again. `usage` reads the answer, whatever becomes of it.
     pub async fn ask(
         &self,
-        system: &str,
-        turns: &[Turn],
-        tools: &[ToolSpec],
-        max_tokens: u32,
-    ) -> ClientResult<ModelReply> {
-        let reply = match self.provider {
-            Provider::Anthropic => anthropic::ask(self, system, turns, tools, max_tokens).await?,
-            Provider::OpenAi => openai::ask(self, system, turns, tools, max_tokens).await?,
+        request: &Request,
+        output_limit: u64,
+        quirks: &mut Quirks,
+        usage: &mut UsageReader,
+    ) -> ClientResult<Option<ModelReply>> {
+        let (api, body) = (self.api_for(quirks), request.limited_to(output_limit));
+        let call = match api {
+            Api::Messages => anthropic::call(self, "messages", Some(&body)),
+            Api::ChatCompletions => openai::call(self, "chat/completions", Some(&body)),
+            Api::Responses => openai::call(self, "responses", Some(&body)),
         };
-        Ok(if reply.stop == StopReason::Finished { reply } else { ModelReply { calls: Vec::new(), ..reply } })
+        let answer = call?.send(TIMEOUT).await?;
+        if answer.status >= 400 && quirks.learn(&answer, api, output_limit, self.api.api.is_none()) {
+            return Ok(None);
+        }
+        let body = self.accept(answer)?;
+        usage.read(&body);
+        let reply = match api {
+            Api::Messages => anthropic::reply(&body),
+            Api::ChatCompletions => chat_completions::reply(&body),
+            Api::Responses => responses::reply(&body),
+        };
+        reply.map(Some).ok_or_else(|| match body["error"]["message"].as_str() {
+            Some(said) => ClientError::unknown(format!(
+                "{SERVICE} failed while it answered ({}).",
+                quote(said, self.key)
+            )),
+            None => unreadable(),
+        })
     }
 
     /// Looks the model up, which spends no tokens.
@@ -138,7 +116,7 @@ impl Model<'_> {
                 "{SERVICE} denied access ({said}). Check what the key may use."
             )),
             404 => ClientError::permanent(format!(
-                "{SERVICE} did not find the model {} ({said}). Check its name and the integration's base URL.",
+                "{SERVICE} did not find the model {} ({said}). Check its name and the integration's settings.",
                 quote(self.name, None)
             )),
             429 => ClientError::transient(

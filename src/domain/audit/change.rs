@@ -92,6 +92,7 @@ fn member(key: &str) -> (String, Wording) {
         "acceptTemplateWebhookLaunches" => ("use by template webhooks", Plain),
         "admin" => ("admin role", Plain),
         "url" | "baseUrl" => ("address", Plain),
+        "api" => ("API", Plain),
         "apiUrl" => ("API address", Plain),
         "appId" => ("App", Plain),
         "from" => ("sender", Plain),

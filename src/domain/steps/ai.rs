@@ -26,7 +26,7 @@ pub struct AiStep {
     pub model: Option<String>,
     #[serde(default = "one_dollar")]
     pub max_cost_usd: Usd,
-    /// For each answer.
+    /// For each answer, the model's thinking included.
     #[serde(default = "usual_tokens")]
     pub max_tokens: u32,
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
@@ -62,7 +62,9 @@ impl StepType for AiStep {
             Field::new("model", "Model", FieldKind::Text)
                 .advanced()
                 .help("Without one, the integration's. Any other needs a price."),
-            Field::new("maxTokens", "Tokens per answer", FieldKind::Count).advanced().help("At most."),
+            Field::new("maxTokens", "Tokens per answer", FieldKind::Count)
+                .advanced()
+                .help("At most, with the model's thinking."),
         ],
         integrations: &[IntegrationKind::Anthropic, IntegrationKind::OpenAi],
         is_heavy: true,
@@ -115,8 +117,9 @@ fn one_dollar() -> Usd {
     Usd::from_micros(1_000_000)
 }
 
+/// A model's thinking counts toward the limit, and can be many times as long as its answer.
 fn usual_tokens() -> u32 {
-    4096
+    32_000
 }
 
 impl AiStep {

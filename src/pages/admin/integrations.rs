@@ -2,7 +2,7 @@
 
 use serde_json::Map;
 
-use crate::domain::integration::{Encryption, IntegrationConfig, IntegrationKind};
+use crate::domain::integration::{Encryption, IntegrationConfig, IntegrationKind, OpenAiApi};
 use crate::domain::jira::Edition;
 use crate::manage::commands;
 use crate::manage::endpoints::{self, EndpointQuery};
@@ -19,6 +19,11 @@ pub(super) const SECURITIES: [(Encryption, &str); 3] = [
     (Encryption::StartTls, "STARTTLS"),
     (Encryption::Tls, "TLS from the start"),
     (Encryption::Plain, "None"),
+];
+
+const OPENAI_APIS: [(OpenAiApi, &str); 2] = [
+    (OpenAiApi::Responses, OpenAiApi::Responses.title()),
+    (OpenAiApi::ChatCompletions, OpenAiApi::ChatCompletions.title()),
 ];
 
 const EDITIONS: [(Edition, &str); 2] = [(Edition::Cloud, "Cloud"), (Edition::DataCenter, "Data Center")];
@@ -187,7 +192,8 @@ fn members(kind: IntegrationKind, form: &Form) -> Result<Map<String, Value>> {
         IntegrationKind::Slack => vec![text("baseUrl")],
         IntegrationKind::Jira => vec![required("baseUrl")?, text("edition"), text("email")],
         IntegrationKind::Temporal => vec![required("baseUrl")?, text("namespace")],
-        IntegrationKind::Anthropic | IntegrationKind::OpenAi => vec![text("baseUrl"), required("model")?],
+        IntegrationKind::Anthropic => vec![text("baseUrl"), required("model")?],
+        IntegrationKind::OpenAi => vec![text("baseUrl"), required("model")?, text("api")],
     };
     if !form.text("secret").is_empty() || form.checked("forget") {
         members.push(text("secret"));

@@ -1,8 +1,9 @@
 use sluicegate::clients::models::{
-    Model, ModelReply, StopReason, TokenUsage, ToolCall, ToolResult, ToolSpec, Turn,
+    Model, ModelReply, Question, Quirks, StopReason, ToolCall, ToolResult, ToolSpec, Turn,
 };
 use sluicegate::clients::{ClientError, RetryAdvice};
 use sluicegate::domain::integration::{ModelApi, Provider};
+use sluicegate::domain::metering::Usage;
 use sluicegate::domain::secret::Secret;
 
 use super::{SOON, assert_fault};
@@ -31,8 +32,25 @@ impl Client {
     }
 
     fn greet(&self) -> Result<ModelReply, ClientError> {
-        block_on(self.model().ask("", &[Turn::User("Hello".into())], &[], 50))
+        self.ask(plainly(&[Turn::User("Hello".into())])).map(|(reply, _)| reply)
     }
+
+    /// Asks again for as long as the server's refusals say what to change.
+    fn ask(&self, question: Question<'_>) -> Result<(ModelReply, Option<Usage>), ClientError> {
+        let (model, mut quirks) = (self.model(), Quirks::default());
+        loop {
+            let (request, limit) =
+                (model.request(&question, &quirks), quirks.longest_answer(question.max_tokens));
+            let mut reader = request.reader();
+            if let Some(reply) = block_on(model.ask(&request, limit, &mut quirks, &mut reader))? {
+                return Ok((reply, reader.usage()));
+            }
+        }
+    }
+}
+
+fn plainly(turns: &[Turn]) -> Question<'_> {
+    Question { system: "", turns, tools: &[], max_tokens: 50 }
 }
 
 fn start(provider: Provider) -> (FakeModel, Client) {
@@ -56,10 +74,13 @@ fn a_conversation_with_tools_survives_being_stored_between_turns() {
             description: "Finds".into(),
             schema: json!({ "type": "object" }),
         }];
-        let ask = |turns: &[Turn]| block_on(client.model().ask("Be brief.", turns, &tools, 300)).unwrap();
+        let ask = |turns: &[Turn]| {
+            client.ask(Question { system: "Be brief.", turns, tools: &tools, max_tokens: 300 }).unwrap()
+        };
 
         let question = Turn::User("Which?".into());
-        let ModelReply { text, calls, stop, .. } = ask(std::slice::from_ref(&question));
+        let (reply, _) = ask(std::slice::from_ref(&question));
+        let (calls, stop) = (reply.calls.clone(), reply.stop);
         assert_eq!(
             (stop, calls[0].name.as_str(), &calls[0].arguments),
             (StopReason::Finished, "look_up", &arguments)
@@ -67,15 +88,14 @@ fn a_conversation_with_tools_survives_being_stored_between_turns() {
         let result =
             |call: &ToolCall, is_error| ToolResult { id: call.id.clone(), content: "seen".into(), is_error };
         let results = Turn::Results(vec![result(&calls[0], false), result(&calls[1], true)]);
-        let turns = [question, Turn::Assistant { text, calls }, results];
+        let turns = [question, reply.into_turn(), results];
         let stored: Vec<Turn> = serde_json::from_str(&serde_json::to_string(&turns).unwrap()).unwrap();
         assert_eq!(stored, turns);
 
-        let tokens = Some(TokenUsage { input: FakeModel::INPUT_TOKENS, output: FakeModel::OUTPUT_TOKENS });
-        assert_eq!(
-            ask(&stored),
-            ModelReply { text: "Found.".into(), calls: Vec::new(), stop: StopReason::Finished, tokens }
-        );
+        let (reply, usage) = ask(&stored);
+        assert_eq!((reply.text.as_str(), reply.calls.len(), reply.stop), ("Found.", 0, StopReason::Finished));
+        let tokens = usage.map(|usage| (usage.total_input(), usage.output));
+        assert_eq!(tokens, Some((FakeModel::INPUT_TOKENS, FakeModel::OUTPUT_TOKENS)));
         let sent = &fake.requests()[1];
         let messages = &sent["messages"];
         assert_eq!((&sent["max_tokens"], sent["tools"].as_array().unwrap().len()), (&json!(300), 1));
@@ -93,8 +113,9 @@ fn a_conversation_with_tools_survives_being_stored_between_turns() {
 
 #[test]
 fn a_reply_that_was_cut_short_or_refused_makes_no_call() {
-    for provider in BOTH {
-        let (fake, client) = start(provider);
+    let responses = FakeModel::start(Provider::OpenAi);
+    let client = Client::new(Provider::OpenAi, with(responses.config(), json!({ "api": "responses" })));
+    for (fake, client) in BOTH.map(start).into_iter().chain([(responses, client)]) {
         fake.script([Line::CutShort("Let me"), Line::Refuse]);
         let cut = client.greet().unwrap();
         assert_eq!((cut.stop, cut.text.as_str(), cut.calls.len()), (StopReason::Length, "Let me", 0));
@@ -179,16 +200,17 @@ fn a_loose_imitation_of_openai_is_understood() {
         key: None,
         ..Client::new(Provider::OpenAi, json!({ "baseUrl": server.url, "model": "any" }))
     };
-    let ModelReply { text, calls, tokens, .. } = client.greet().unwrap();
+    let (reply, tokens) = client.ask(plainly(&[Turn::User("Weather?".into())])).unwrap();
+    let calls = reply.calls.clone();
     let arguments: Value = calls.iter().map(|call| call.arguments.clone()).collect();
     assert_eq!((arguments, tokens), (json!(["{\"city\": ", {}, { "city": "Oslo" }]), None));
     assert_ne!(calls[0].id, calls[1].id);
 
     let result = |call: &ToolCall| ToolResult { id: call.id.clone(), content: String::new(), is_error: true };
     let results = Turn::Results(calls.iter().map(result).collect());
-    let turns = [Turn::User("Weather?".into()), Turn::Assistant { text, calls }, results];
+    let turns = [Turn::User("Weather?".into()), reply.into_turn(), results];
     for provider in BOTH {
         let (_fake, client) = start(provider);
-        assert_eq!(block_on(client.model().ask("", &turns, &[], 50)).unwrap().text, "Done.");
+        assert_eq!(client.ask(plainly(&turns)).unwrap().0.text, "Done.");
     }
 }

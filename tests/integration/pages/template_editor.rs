@@ -127,7 +127,7 @@ fn a_branching_template_of_every_kind_is_built_without_json() {
         ] },
     ]);
     let expected = json!([
-        { "id": "ai", "kind": "ai", "instructions": "Sum up", "maxCostUsd": 0.5, "maxTokens": 4096, "tools": [tool] },
+        { "id": "ai", "kind": "ai", "instructions": "Sum up", "maxCostUsd": 0.5, "maxTokens": 32000, "tools": [tool] },
         { "id": "paths", "kind": "control.paths", "paths": paths },
     ]);
     assert_eq!(editor.save(&app)["steps"], expected);

@@ -3,6 +3,7 @@
 mod ai;
 mod alerts;
 mod approvals;
+pub mod budget_waits;
 mod built_ins;
 mod callbacks;
 mod commands;
@@ -27,6 +28,7 @@ pub mod money;
 mod on_failure;
 mod pause;
 mod pause_order;
+mod reasoning_models;
 mod resuming;
 mod retries;
 #[cfg(target_os = "linux")]

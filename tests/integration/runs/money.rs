@@ -25,6 +25,11 @@ fn fifty_runs_of_forty(servers: &[&TestApp], automations: usize, members: Value)
 
     recorder.release();
 
+    let is_in_line = |run: &&Value| run["waitingFor"] == "BUDGET";
+    let in_line =
+        || app.admin().items("/api/v1/runs?status=WAITING&limit=500").iter().filter(is_in_line).count();
+    eventually("the others to wait", || (in_line() == 48).then_some(()));
+    command.release_all();
     let failed = || app.admin().items("/api/v1/runs?status=FAILED&limit=500");
     let refused = eventually("the others to be refused", || Some(failed()).filter(|runs| runs.len() == 48));
     refused.iter().for_each(|run| assert_mentions(&run["error"], "past its monthly budget"));
@@ -33,7 +38,6 @@ fn fifty_runs_of_forty(servers: &[&TestApp], automations: usize, members: Value)
     assert_eq!(seen, [48, 0]);
     let is_own = !members["monthlyBudgetUsd"].is_null();
     refused.iter().for_each(|run| assert_eq!(text(&run["error"]).contains("$100.00"), is_own));
-    command.release_all();
     app.settle();
     assert_eq!((command.starts().len(), spend(app).0), (2, json!(80)));
     // Running out of money says nothing about whether an automation works, so none is switched off.
@@ -74,13 +78,14 @@ fn a_reported_cost_replaces_the_reservation_and_frees_the_rest() {
         (spend(&app), &app.run(&first)["steps"][0]["reservedUsd"]),
         ((json!(40), json!(40)), &json!(40))
     );
-    assert_ended(&app.finished(&app.start_run(&automation, json!({}))), "FAILED", "monthly budget");
+    let second = app.start_run(&automation, json!({}));
+    app.waiting(&second, "BUDGET");
 
     command.release_all();
 
     let first = app.finished(&first);
     assert_eq!((&first["costUsd"], &first["costUnknown"]), (&json!(12.5), &json!(false)));
-    assert_succeeded(&app.finished(&app.start_run(&automation, json!({}))));
+    assert_succeeded(&app.finished(&second));
     assert_eq!(spend(&app), (json!(25), json!(0)));
 }
 

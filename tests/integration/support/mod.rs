@@ -47,6 +47,7 @@ pub use self::ports::free_address;
 pub use self::process::{Process, Running, command};
 pub use self::recorder::{Answer, Recorder};
 pub use self::sender::Endpoint;
+pub use self::steps::HeldCommand;
 pub use self::target::Target;
 
 pub const SECOND: Duration = Duration::from_secs(1);

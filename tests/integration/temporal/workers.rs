@@ -81,6 +81,14 @@ fn workflows_that_wait_for_an_origin_are_woken_when_it_answers() {
 }
 
 #[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal"]
+fn workflows_that_wait_for_a_budget_are_woken_when_others_settle() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let _worker = server.worker(&temporal);
+    crate::runs::budget_waits::ten_cheap_runs_of_a_dear_agent(&[&server]);
+}
+
+#[test]
 #[ignore = "needs a binary with the feature temporal, and Temporal and Python"]
 fn waits_are_timers_and_answers_are_signals() {
     let (server, temporal) = (Installation::start(), Temporal::start());
