@@ -164,7 +164,8 @@ settings! {
     }
     ModelPrices = "ai.prices" {
         title: "Model prices", shape: SettingType::Prices, scoped: false,
-        help: "Dollars for a million input and output tokens. A model without a price is charged all its step reserved.",
+        help: "Dollars for a million tokens, by the model's exact name. A coding agent can use only these models. \
+            Left blank, a cache read costs as much as input, and a cache write 1.25 times as much.",
     }
     GrantedChannels = "grants.slackChannels" {
         title: "Slack channels steps may post to", shape: SettingType::Names, scoped: true,

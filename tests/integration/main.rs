@@ -59,6 +59,7 @@ mod leaks;
 mod mail;
 mod manual;
 mod matching;
+mod metering;
 mod monitoring;
 mod openapi;
 mod outages;

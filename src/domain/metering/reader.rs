@@ -23,6 +23,8 @@ pub struct UsageReader {
     /// The latest value of each member of the provider's `usage`.
     reported: Map<String, Value>,
     finished_choices: BTreeSet<u64>,
+    /// A `message_delta` has counted all the output so far.
+    is_output_counted: bool,
     /// Nothing was written after `reported`, and nothing more will be.
     is_final: bool,
     reached_limit: bool,
@@ -44,6 +46,7 @@ impl UsageReader {
             digests: (!input.may_be_shortened).then_some(digests),
             reported: Map::new(),
             finished_choices: BTreeSet::new(),
+            is_output_counted: false,
             is_final: false,
             reached_limit: false,
         }
@@ -61,13 +64,17 @@ impl UsageReader {
     fn read_message(&mut self, json: &Value) {
         match json["type"].as_str() {
             Some("message_start") => self.note(&json["message"]["usage"]),
-            Some("content_block_start" | "content_block_delta") => self.is_final = false,
+            Some("content_block_start" | "content_block_delta") => {
+                (self.is_output_counted, self.is_final) = (false, false)
+            }
             Some("message_delta") => {
                 self.note(&json["usage"]);
                 let stop_reason = &json["delta"]["stop_reason"];
-                self.is_final = json["usage"]["output_tokens"].is_number() && !stop_reason.is_null();
-                self.reached_limit = stop_reason == "max_tokens";
+                self.is_output_counted = json["usage"]["output_tokens"].is_number();
+                self.is_final = self.is_output_counted && !stop_reason.is_null();
+                self.reached_limit |= stop_reason == "max_tokens";
             }
+            Some("message_stop") => self.is_final = self.is_output_counted,
             Some("message") | None if json["usage"].is_object() => {
                 self.note(&json["usage"]);
                 (self.is_final, self.reached_limit) = (true, json["stop_reason"] == "max_tokens");
