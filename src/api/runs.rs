@@ -16,6 +16,8 @@ pub fn operations() -> Vec<Operation> {
         operation!(get "/api/v1/runs/{id}/log" "Read a run's log" => ok(runs::log("id", query))),
         operation!(get "/api/v1/runs/{id}/hosts" "List the hosts that a run's commands asked for"
             => all(runs::hosts("id"))),
+        operation!(get "/api/v1/runs/{id}/transcript" "Read what a run's agents did"
+            => ok(runs::transcript("id", query, window))),
         operation!(post "/api/v1/runs/{id}/cancel" "Cancel a run" => ok(runs::cancel("id"))),
         answer_step("/api/v1/runs/{id}/approve", "Approve a step", runs::RunAnswer::Approve),
         answer_step("/api/v1/runs/{id}/reject", "Reject a step", runs::RunAnswer::Reject),

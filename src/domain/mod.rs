@@ -66,4 +66,5 @@ pub(crate) mod string_enum;
 pub mod text;
 pub mod time;
 pub(crate) mod trace;
+pub(crate) mod transcript;
 pub(crate) mod validate;

@@ -1,5 +1,8 @@
 //! Text that came from outside, made fit to store and to show.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -11,6 +14,15 @@ pub fn clip(text: &str, max: usize) -> String {
         Some(_) => text.chars().take(max.saturating_sub(1)).chain(['…']).collect(),
     };
     if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
+}
+
+/// Removes colours and cursor moves, and puts a mark in place of whatever is not text.
+pub fn readable(bytes: &[u8]) -> String {
+    static ESCAPES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is fixed"));
+    let text =
+        ESCAPES.replace_all(&String::from_utf8_lossy(bytes), "").replace("\r\n", "\n").replace('\r', "\n");
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
 }
 
 /// A JSON value as it reads in a sentence: strings bare, null empty, the rest as JSON.

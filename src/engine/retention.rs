@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::domain::time::{DAY, HOUR};
 use crate::store::ledger::retention::{self, BATCH, Prune};
 use crate::store::ledger::trimming::{self, LogPart};
-use crate::store::ledger::{bulk_jobs, rewind, run_hosts, run_tallies, tallies};
+use crate::store::ledger::{bulk_jobs, rewind, run_hosts, run_tallies, tallies, transcripts};
 
 /// With less than this free beside the database, bodies are kept for an hour.
 const LOW_DISK_BYTES: u64 = 200 * 1024 * 1024;
@@ -43,6 +43,7 @@ impl Engine {
             (retention::idle_decisions, now - DAY * decision_days),
             (retention::deliveries, now - DAY * delivery_days),
             (retention::transient_payloads, now - DAY * delivery_days),
+            (transcripts::prune, now - DAY * delivery_days),
             (retention::expired, now),
             (rewind::prune_missed_slots, now),
         ];
@@ -69,6 +70,7 @@ impl Engine {
                 "the disk is nearly full, so the delivery log keeps bodies for an hour only"
             );
             while store.write(move |conn| Ok(trimming::bodies(conn, now - HOUR)?)).await? == BATCH {}
+            while store.write(move |conn| Ok(transcripts::prune(conn, now - HOUR)?)).await? == BATCH {}
         }
         let catalog = self.catalog().await?;
         for (team, size) in store.read(|conn| Ok(trimming::sizes(conn)?)).await? {

@@ -17,6 +17,7 @@ mod steps;
 mod streak;
 #[cfg(feature = "temporal")]
 pub(crate) mod temporal;
+mod transcript;
 mod waking;
 
 use std::sync::Arc;

@@ -4,6 +4,7 @@ mod again;
 mod hosts;
 mod resume;
 mod steer;
+mod transcript;
 mod view;
 
 pub use self::again::{Repeat, repeat, run_again};
@@ -11,6 +12,9 @@ pub use self::hosts::{HostView, allow_host, hosts};
 pub use self::resume::resume;
 pub(super) use self::resume::{reopen, resume_obstacle};
 pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel};
+pub use self::transcript::{
+    TranscriptNews, TranscriptQuery, TranscriptView, TurnView, transcript, transcript_news,
+};
 pub use self::view::{FailureView, OutlineStep, RunView, StepView};
 use super::prelude::*;
 use crate::store::ledger::logs::{self, LogChunk};

@@ -1,11 +1,8 @@
 //! A command's output as text that is safe to store and show.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::kept_log::KeptLog;
 use crate::domain::redactor::Redactor;
+use crate::domain::text::readable;
 
 /// A line that grows past this is passed on in parts.
 const MAX_LINE_BYTES: usize = 16 * 1024;
@@ -75,15 +72,6 @@ impl CommandLog {
         }
         self.kept.push(&readable(bytes));
     }
-}
-
-/// Removes colours and cursor moves, and puts a mark in place of whatever is not text.
-fn readable(bytes: &[u8]) -> String {
-    static ESCAPES: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is fixed"));
-    let text =
-        ESCAPES.replace_all(&String::from_utf8_lossy(bytes), "").replace("\r\n", "\n").replace('\r', "\n");
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
 }
 
 #[cfg(test)]

@@ -36,6 +36,7 @@ pub(crate) mod streaks;
 pub(crate) mod superseded;
 pub(crate) mod suppressions;
 pub(crate) mod tallies;
+pub(crate) mod transcripts;
 pub(crate) mod trimming;
 #[cfg(feature = "temporal")]
 pub(crate) mod turns;

@@ -6,6 +6,7 @@ mod health;
 mod hosts;
 mod record;
 mod saving;
+mod transcripts;
 
 pub use self::bulk::*;
 pub use self::configuration::*;
@@ -13,3 +14,4 @@ pub use self::health::*;
 pub use self::hosts::*;
 pub use self::record::*;
 pub use self::saving::*;
+pub use self::transcripts::*;
