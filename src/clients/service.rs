@@ -63,6 +63,11 @@ impl ServiceRequest {
         Self { request: self.request.header(name, value), ..self }
     }
 
+    /// Sets these headers, in place of any of the same names.
+    pub fn headers(self, headers: HeaderMap) -> Self {
+        Self { request: self.request.headers(headers), ..self }
+    }
+
     pub fn credential(
         self,
         header: &'static str,

@@ -94,6 +94,12 @@ impl Reservation {
         }
     }
 
+    /// Adds what was spent of a part of this reservation that was managed apart.
+    #[must_use]
+    pub fn including(self, part: Self) -> Self {
+        Self { known: self.known + part.known, unknown: self.unknown + part.unknown, ..self }
+    }
+
     pub fn in_flight(self) -> Usd {
         self.in_flight
     }

@@ -150,7 +150,11 @@ fn resources(catalog: &Catalog) -> Value {
     });
     json!([
         Vec::from_iter(settings),
-        Vec::from_iter(catalog.commands.values().map(|row| (&row.name, &row.team_ids))),
+        Vec::from_iter(catalog.commands.values().map(|row| (
+            &row.name,
+            &row.team_ids,
+            row.registration.model_provider
+        ))),
         Vec::from_iter(catalog.team_secrets.values().map(|row| (&row.id, &row.origin))),
         Vec::from_iter(catalog.memberships.iter().map(|row| (&row.team_id, &row.user_id))),
         Vec::from_iter(catalog.users.values().map(|row| (&row.email, row.admin))),

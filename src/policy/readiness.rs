@@ -11,12 +11,14 @@ use crate::domain::condition::{Comparison, Condition};
 use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::grants::Grant;
 use crate::domain::ids::ConnectionId;
+use crate::domain::integration::IntegrationKind;
 use crate::domain::launch::{ForeseenInputs, Launch};
 use crate::domain::placeholder::{Escaping, Path, Scope, Text};
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::sources::{Occurrence, When};
+use crate::domain::steps::command::CommandStep;
 use crate::domain::steps::forecast::{FailingStep, Forecast, Foresight};
-use crate::domain::steps::{RequiredGrant, Step};
+use crate::domain::steps::{Action, RequiredGrant, Step};
 use crate::domain::text::either;
 use crate::domain::time::Timestamp;
 use crate::store::catalog::Catalog;
@@ -95,6 +97,12 @@ impl Knowledge<'_> {
         })
     }
 
+    /// The integration that the step's command calls through the gateway, if the command is known.
+    fn provider_of_command(&self, step: &Step) -> Option<IntegrationKind> {
+        let Action::Command(CommandStep { command, .. }) = &step.action else { return None };
+        self.grants.command(&self.name_in(command)?).ok()?.registration.model_provider.map(Into::into)
+    }
+
     fn lacking_host(&self) -> Option<String> {
         if self.repositories.is_empty() {
             return self.event.map(|_| "the run has no repository to act on".to_owned());
@@ -116,7 +124,8 @@ impl Foresight for Knowledge<'_> {
 
     fn lack(&self, step: &Step) -> Option<String> {
         let catalog = self.grants.catalog;
-        let integration = step.integration(catalog.usual_provider());
+        let integration =
+            step.integration(catalog.usual_provider()).or_else(|| self.provider_of_command(step));
         self.lacking_grant(step)
             .or_else(|| integration.filter(|kind| !catalog.integrations.contains_key(kind)).map(unconnected))
             .or_else(|| step.kind().descriptor().needs_repository.then(|| self.lacking_host()).flatten())

@@ -211,6 +211,18 @@ impl<'a> Execution<'a> {
         acting: Repeatability,
         cost: Option<Usd>,
     ) -> StepResult<()> {
+        self.record_attempt_staking(step, scope, acting, cost, cost.unwrap_or_default()).await
+    }
+
+    /// Like `record_attempt`, but only `stake` of the cost counts as spent if the attempt is interrupted.
+    pub async fn record_attempt_staking(
+        &mut self,
+        step: &Step,
+        scope: &Scope<'_>,
+        acting: Repeatability,
+        cost: Option<Usd>,
+        stake: Usd,
+    ) -> StepResult<()> {
         let (mut usage, made) = (self.run.usage.0, step.produces.clone().unwrap_or_default());
         if !self.record.state.counted {
             usage.external_writes += u32::from(step.action.writes());
@@ -224,7 +236,7 @@ impl<'a> Execution<'a> {
         let marks = self.marks(render(made.commit)?, render(made.entity)?);
         let before = (self.run.usage.0, self.record.state.counted);
         (self.run.usage.0, self.record.state.0.counted) = (usage, true);
-        let begun = self.begin(acting, cost, cost.unwrap_or_default(), marks).await;
+        let begun = self.begin(acting, cost, stake, marks).await;
         begun.inspect_err(|_| (self.run.usage.0, self.record.state.0.counted) = before)
     }
 

@@ -7,6 +7,7 @@ mod execution;
 mod failed;
 mod files;
 mod finish;
+mod gateway;
 mod loading;
 mod occurrence;
 mod queue;

@@ -48,6 +48,8 @@ mod explaining;
 mod faults;
 mod files;
 mod filters;
+#[cfg(target_os = "linux")]
+mod gateway;
 mod git;
 mod git_hosts;
 mod guards;

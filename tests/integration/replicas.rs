@@ -250,3 +250,10 @@ fn rates_and_sign_in_attempts_are_counted_by_each_server() {
         }
     });
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs PostgreSQL and bubblewrap"]
+fn a_command_whose_lease_passes_to_the_other_server_is_billed_no_more_than_its_budget() {
+    on_two_servers(crate::gateway::hostile::lease_passes_on);
+}

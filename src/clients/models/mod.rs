@@ -3,6 +3,7 @@
 mod anthropic;
 mod chat_completions;
 mod conversation;
+pub(crate) mod forwarding;
 mod openai;
 mod quirks;
 mod responses;

@@ -1,5 +1,6 @@
 //! A command as an admin registers it. Teams choose one by name and cannot change what it runs.
 
+mod budget;
 mod containment;
 mod exposure;
 mod limits;
@@ -9,6 +10,7 @@ use std::path::{Component, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::budget::{BudgetOwner, CommandBudget, MeteredSpend, Shortfall};
 pub use self::limits::Limits;
 use super::agents::Agent;
 use super::condition::Pointer;

@@ -41,9 +41,10 @@ impl StepType for CommandStep {
                 "Without one it works in its trigger's workspace, \
                  else in a directory that lasts as long as the run.",
             ),
-            Field::new("maxCostUsd", "Most it may cost", FieldKind::Dollars)
-                .advanced()
-                .help("In dollars. It can only raise what the command reserves."),
+            Field::new("maxCostUsd", "Most it may cost", FieldKind::Dollars).advanced().help(
+                "In dollars. It can only lower the limit of a command that has a model provider, \
+                     and only raise what any other command reserves.",
+            ),
             Field::new("costPointer", "Where it reports its cost", FieldKind::Text)
                 .advanced()
                 .example("/cost_usd")

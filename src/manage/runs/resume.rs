@@ -146,6 +146,8 @@ pub(in crate::manage) fn reopen(tx: &mut Transaction<'_>, id: &RunId) -> Result<
     // An approval asks again, and a wait begins again. `counted` stays, so the step's write is not counted twice.
     (step.state.0.until, step.state.0.ruling, step.state.0.failure) = (None, None, None);
     step.state.0.input.clear();
+    // A metered command has its whole budget again.
+    step.state.0.metered = None;
     if step.kind == StepKind::Approval {
         (step.action, step.error) = (None, None);
     }

@@ -166,8 +166,12 @@ pub struct StepView {
     /// On an `onFailure` step, the failure that it ran for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<FailureView>,
+    /// While a metered command runs, this is what its finished calls have cost.
     pub cost_usd: Option<Usd>,
     pub cost_unknown: bool,
+    /// Whether `cost_usd` is still growing.
+    #[serde(skip)]
+    pub is_metering: bool,
     /// The amount that is reserved while the step runs.
     pub reserved_usd: Option<Usd>,
     /// Set while it waits for room in a monthly budget.
@@ -209,6 +213,7 @@ impl From<BackOff> for RetryView {
 fn step_view(mut step: RunStep) -> StepView {
     let restarts = step.state.restarts;
     let budget_wait = step.state.0.budget_wait.take();
+    let so_far = step.state.reserved.and(step.state.metered).map(|metered| metered.step_cost);
     let retry = step.state.0.back_off.take().filter(|_| budget_wait.is_none()).map(RetryView::from);
     let StepState { input, next, reserved, cost_unknown, ruling, tools, continued, handles, .. } =
         step.state.0;
@@ -226,7 +231,8 @@ fn step_view(mut step: RunStep) -> StepView {
         error: step.error,
         failure: handles.map(FailureView::from),
         continued,
-        cost_usd: step.cost,
+        cost_usd: step.cost.max(so_far),
+        is_metering: so_far.is_some(),
         reserved_usd: reserved.map(|reserved| reserved.amount),
         tool_calls: tools,
         started_at: step.started_at,

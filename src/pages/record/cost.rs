@@ -23,6 +23,10 @@ impl CostLabel {
         let (unknown, undeclared) =
             (steps.iter().any(|step| step.cost_unknown), steps.iter().any(is_undeclared));
         let (text, note) = match (sum(|step| step.reserved_usd), sum(|step| step.cost_usd)) {
+            (Some(reserved), Some(charged)) if steps.iter().any(|step| step.is_metering) => {
+                let bound = if unknown { "At most " } else { "" };
+                (format!("{bound}{charged} so far"), Some(format!("{reserved} reserved")))
+            }
             (Some(reserved), charged) => {
                 let bound = if unknown { "at most " } else { "" };
                 (format!("{reserved} reserved"), charged.map(|charged| format!("after {bound}{charged}")))

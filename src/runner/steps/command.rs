@@ -1,8 +1,9 @@
-//! The `command` step: runs a registered command, streams its log, and reads its cost from its output.
+//! The `command` step: runs a registered command, streams its log, and meters its cost or reads it from its output.
 
 mod agent;
 mod following;
 mod job;
+mod metering;
 mod network;
 mod output;
 mod restarting;
@@ -16,6 +17,7 @@ use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::hosts::contacts::HostMask;
 use crate::domain::redactor::Redactor;
 use crate::domain::steps::command::{CommandStep, Outputs};
+use crate::runner::gateway::Report;
 
 impl Executor for CommandStep {
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
@@ -25,14 +27,23 @@ impl Executor for CommandStep {
         let pointer =
             if registered.max_cost_usd.is_some() { &registered.cost_pointer } else { &self.cost_pointer }
                 .as_ref();
-        let max_cost = registered.max_cost_usd.max(self.max_cost_usd).or(pointer.map(|_| Usd::default()));
-        let max_cost = work.within_trial_budget(registered, max_cost);
+        let stated = registered.max_cost_usd.max(self.max_cost_usd).or(pointer.map(|_| Usd::default()));
+        let plan = work.plan_gateway(self, registered)?;
+        // The gateway stakes each call as it is made. Any other command stakes all that it reserves.
+        let (max_cost, stake) = match &plan {
+            Some(plan) => (Some(plan.budget.left()), Usd::default()),
+            None => {
+                let most = work.within_trial_budget(registered, stated);
+                (most, most.unwrap_or_default())
+            }
+        };
         let secrets =
             command.secret_variables(&work.app_state.vault).map_err(|problem| problem.to_string())?;
         let sent = work.hook_secrets(registered, scope)?;
-        let sent_values = Vec::from_iter(sent.iter().flat_map(HookSecrets::values));
-        let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret).chain(&sent_values));
-        let mask = HostMask::new(secrets.iter().map(|(_, secret)| secret).chain(&sent_values));
+        let mut masked = Vec::from_iter(secrets.iter().map(|(_, secret)| secret.clone()));
+        masked.extend(sent.iter().flat_map(HookSecrets::values));
+        masked.extend(plan.as_ref().map(|plan| plan.token.clone()));
+        let redactor = Redactor::new(&masked);
         let checked_out = work.have_checkout(scope).await?;
         let restored = sent.map(|sent| [scope.inputs, scope.payload].map(|value| sent.restore(value)));
         let whole = restored.as_ref().map_or(*scope, |[inputs, payload]| Scope { inputs, payload, ..*scope });
@@ -44,22 +55,28 @@ impl Executor for CommandStep {
         };
         let mut job =
             work.job(self, registered, secrets, max_cost, checked_out, &whole).await.map_err(redact)?;
-        let proxy = work.plan_proxy(command, &mut job, mask).await?;
+        let gateway = plan.map(|plan| plan.attach(&mut job)).transpose()?;
+        let proxy = work.plan_proxy(command, &mut job, HostMask::new(&masked)).await?;
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
         work.describe(format!("Run {}{bare}", command.name));
 
         let acting = work.repeatability(registered, &job, max_cost, checked_out).await;
-        work.record_attempt(step, scope, acting, max_cost).await?;
+        work.record_attempt_staking(step, scope, acting, max_cost, stake).await?;
         let mut running = sandbox::start(job).await.map_err(|failure| {
             work.learn_cost(Usd::default());
             redactor.text(&failure.to_string())
         })?;
         let proxy = proxy.map(|proxy| proxy.start(&mut running)).transpose()?;
+        let gateway = gateway.map(|gateway| gateway.serve(work, &mut running, &masked)).transpose()?;
         let mut log = CommandLog::new(redactor, registered.max_output_bytes as usize);
         // A step can shorten the limit that an admin registered, but not lengthen it.
         let seconds = registered.timeout_seconds.min(step.timeout_seconds.unwrap_or(u32::MAX));
-        let ended = work.follow(running, &mut log, seconds).await;
+        let ended = work.follow(running, &mut log, seconds, gateway.as_ref()).await;
         let was_refused = if let Some(proxy) = proxy { proxy.finish().await } else { false };
+        let report = match gateway {
+            Some(gateway) => gateway.finish(work, ended.is_err()).await,
+            None => Report::default(),
+        };
         let stdout = log.finish();
         work.store_log(&mut log).await?;
 
@@ -69,37 +86,33 @@ impl Executor for CommandStep {
             // Even if it reserved nothing.
             None => work.record.state.0.cost_unknown |= pointer.is_some(),
         }
-        let is_paid = max_cost.is_some() || self.command.to_string().trim() == AGENT;
-        let code = ended.map_err(|halt| match halt {
-            StepHalt::Failed(failure)
-                if failure.kind != FailureKind::Limit
-                    && step.retry.is_some()
-                    && work.check_wall_clock().is_ok() =>
-            {
-                StepHalt::Failed(StepFailure { retry_after: Some(Duration::ZERO), is_paid, ..failure })
-            }
-            other => other,
-        })?;
-        let output = output::outputs(code, &stdout, json);
-        let error = match code {
-            Some(0) => match work.trial_fault().await {
-                Some(fault) => fault,
-                None => return Ok(output),
-            },
-            Some(code) if was_refused => {
-                format!(
-                    "the command exited with code {code}, and was refused hosts, which the run's page lists"
-                )
-            }
-            Some(code) => format!("the command exited with code {code}"),
-            None => "the command was killed by a signal".to_owned(),
-        };
-        let retry_after = (registered.repeatable || step.retry.is_some()).then_some(Duration::ZERO);
-        Err(StepHalt::Failed(StepFailure {
+        let output = output::outputs(ended.as_ref().ok().copied().flatten(), &stdout, json);
+        let exited = |error: String| StepFailure {
             output: Some(json!(output)),
-            retry_after,
-            is_paid,
+            retry_after: (registered.repeatable || step.retry.is_some()).then_some(Duration::ZERO),
             ..StepFailure::permanent(error)
+        };
+        let failure = match ended {
+            Ok(Some(0)) => work.trial_fault().await.map(exited),
+            Ok(Some(code)) if was_refused => Some(exited(format!(
+                "the command exited with code {code}, and was refused hosts, which the run's page lists"
+            ))),
+            Ok(Some(code)) => Some(exited(format!("the command exited with code {code}"))),
+            Ok(None) => Some(exited("the command was killed by a signal".to_owned())),
+            Err(StepHalt::Failed(killed)) => {
+                let may_pass = killed.kind != FailureKind::Limit
+                    && step.retry.is_some()
+                    && work.check_wall_clock().is_ok();
+                Some(StepFailure { retry_after: may_pass.then_some(Duration::ZERO), ..killed })
+            }
+            Err(halt) => return Err(halt),
+        };
+        let is_paid = max_cost.is_some() || self.command.to_string().trim() == AGENT;
+        Err(StepHalt::Failed(match (report.budget_error(failure.is_some()), failure) {
+            // Another attempt would have no more money than this one had at its end.
+            (Some(error), _) => StepFailure { output: Some(json!(output)), ..StepFailure::permanent(error) },
+            (None, Some(failure)) => StepFailure { error: report.explain(failure.error), is_paid, ..failure },
+            (None, None) => return Ok(output),
         }))
     }
 }

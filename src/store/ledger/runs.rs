@@ -8,6 +8,7 @@ use super::index_ranges::{self, END, IndexRange, RangeQuery, range_query, uninde
 use super::search::{Search, mentions};
 use super::{Page, PageOptions, Visibility, run_tallies, visible};
 use crate::domain::callback::Callback;
+use crate::domain::commands::MeteredSpend;
 use crate::domain::failure::RunFailure;
 use crate::domain::guards::funding::BudgetWait;
 use crate::domain::money::{Reservation, Usd};
@@ -107,6 +108,9 @@ pub struct StepState {
     pub money_left: Option<Usd>,
     /// Whether `cost` holds a reservation whose real cost was never learned.
     pub cost_unknown: bool,
+    /// What a command has spent through the gateway since the step began or was last resumed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metered: Option<MeteredSpend>,
     /// When a wait or an approval ends by itself.
     pub until: Option<Timestamp>,
     /// When it ends instead, if the clock has been set back since it began.

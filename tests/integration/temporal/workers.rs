@@ -379,3 +379,14 @@ fn a_contained_command_that_loses_its_lease_is_tried_again_by_a_worker() {
     let step = server.finished(&run)["steps"][0].clone();
     assert_eq!(json!([step["restarts"], step["output"]["stdout"]]), json!([1, "edit"]));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs a binary with the feature temporal, and Temporal and bubblewrap"]
+fn a_worker_holds_a_command_to_its_budget_across_a_lost_lease() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let _worker = server.worker(&temporal);
+    let spender = crate::gateway::hostile::Spender::start(&server);
+    spender.lose_lease(&server.seeded.database);
+    spender.assert_second_attempt_got_the_rest(&server);
+}

@@ -4,6 +4,7 @@ use crate::clients::sandbox::{ProcessEvent, RunningCommand};
 use crate::domain::problem::Result;
 use crate::domain::time::span_in_words;
 use crate::runner::execution::{STOP_CHECK_EVERY, renew_lease};
+use crate::runner::gateway::Gateway;
 use crate::runner::steps::command_log::{CommandLog, OutputStream};
 use crate::runner::steps::prelude::*;
 
@@ -17,6 +18,7 @@ impl Execution<'_> {
         mut running: RunningCommand,
         log: &mut CommandLog,
         seconds: u32,
+        gateway: Option<&Gateway>,
     ) -> StepResult<Option<i32>> {
         let timeout = self.app_state.clock.elapsed() + Duration::from_secs(seconds.into());
         let mut looks =
@@ -38,8 +40,14 @@ impl Execution<'_> {
                         // What could not be stored stays for the next look, which also decides whether to go on.
                         self.store_log(log).await.ok();
                     }
+                    if let Some(gateway) = gateway {
+                        self.store_transcript(gateway.recorder()).await.ok();
+                    }
                     if let Err(halt) = self.check_interrupted().await {
                         break halt;
+                    }
+                    if let Some(error) = gateway.and_then(Gateway::overdue) {
+                        break error.into();
                     }
                     if self.app_state.clock.elapsed() >= timeout {
                         break FailureKind::Time.halt(format!("the command ran past its limit of {}", span_in_words(seconds.into())));
