@@ -53,13 +53,15 @@ pub fn warning(catalog: &Catalog, command: &Command) -> Option<String> {
     let registered = &command.registration.0;
     let is_trusted = registered.trusted_agent && registered.is_uncontained();
     let exposures = registered.exposures(!command.secrets.is_empty());
-    if exposures.is_empty() || !(is_trusted || is_agent_anywhere(catalog, command)) {
+    if exposures.is_empty()
+        || !(is_trusted || registered.agent.is_some() || is_agent_anywhere(catalog, command))
+    {
         return None;
     }
     let sentences = Vec::from_iter(exposures.into_iter().map(|exposure| exposure.sentence())).join(" ");
     let kind = if is_trusted { "trusted" } else { "coding" };
     Some(format!(
-        "Whoever wrote the text that the {kind} agent {} reads can steer it. {sentences}",
+        "The {kind} agent {} reads text from strangers, who can steer it. {sentences}",
         command.name
     ))
 }

@@ -19,7 +19,10 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
     warnings.extend(super::defaults::spending_warning(catalog, automation));
     if let Ok(version) = catalog.active_version(&automation.template_id) {
         let grants = Grants { catalog, team: catalog.team_of(&automation.owner()) };
-        warnings.extend(exposures(grants, &version.steps, &json!(automation.inputs.0)));
+        let declared = version.input_schema.iter().flat_map(|schema| schema.declared());
+        let defaults = declared.filter_map(|input| Some((input.key, input.default?)));
+        let inputs = Value::Object(defaults.chain(automation.inputs.0.clone()).collect());
+        warnings.extend(exposures(grants, &version.steps, &inputs));
     }
     warnings.extend(super::tracker::warnings(catalog, automation));
     warnings.extend(super::shadow_warning(tx, catalog, automation)?);

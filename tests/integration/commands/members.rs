@@ -1,5 +1,7 @@
 //! A command's model provider, allowed hosts and limits, in the API, the form and files.
 
+use sluicegate::domain::integration::Provider;
+
 use super::*;
 use crate::support::model_api::FakeModel;
 
@@ -60,7 +62,8 @@ fn hosts_are_stored_clean_however_they_are_typed_and_bad_ones_are_refused() {
 #[test]
 fn members_that_contradict_or_would_do_nothing_are_refused() {
     let app = TestApp::start();
-    app.connect("anthropic", json!({ "baseUrl": app.recorder().url, "secret": FakeModel::KEY }));
+    let model = FakeModel::start(Provider::Anthropic);
+    app.connect("anthropic", with(model.config(), json!({ "secret": FakeModel::KEY })));
     let hosts = |members| with(json!({ "allowedHosts": ["example.com"] }), members);
     let meter = |members| with(metered(), members);
 
@@ -154,7 +157,9 @@ fn a_file_gives_them_and_a_limit_that_it_leaves_out_has_its_default() {
     shell.ok("apply gate.yaml");
 
     assert_eq!(app.admin().get(&command).is(200)["limits"], limits(512, 2048, 10_240));
-    let exported = String::from_iter(shell.export().into_values());
+    let exported = String::from_iter(
+        shell.export().into_iter().filter(|(name, _)| name.ends_with(".yaml")).map(|(_, text)| text),
+    );
     assert_says(&exported, &["modelProvider: openai", "pypi.org", "*.example.com", "memoryMb: 512"]);
     assert!(!exported.contains("diskMb") && !exported.contains("trustedAgent"), "{exported}");
     assert_says(&shell.ok("plan exported"), &["Nothing would change"]);

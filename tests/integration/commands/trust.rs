@@ -112,11 +112,13 @@ fn the_pages_refuse_it_and_then_say_what_a_trusted_agent_exposes() {
     admin.submit(&admin.open(editor).form(editor).set("trustedAgent", "true")).is(303);
     choose().is(303);
 
-    let by_input = json!([{ "id": "run", "kind": "command", "command": "{{inputs.program}}" }]);
-    let automations = [
-        app.doing(agent_step(), json!({})),
-        app.doing(by_input, json!({ "inputs": { "program": "Coder" } })),
-    ];
+    let by_option = json!({
+        "teamId": app.cast.team,
+        "source": "api.call",
+        "templateId": "tpl_0000000000002command",
+        "inputs": { "command": "Coder" },
+    });
+    let automations = [app.doing(agent_step(), json!({})), app.automation(by_option)];
     let [first, second] = automations.map(|id| format!("/admin/automations/{id}"));
     let pages = [
         (&admin, editor),
