@@ -76,7 +76,7 @@ async fn attempt(
         return Err(StartError::Sandbox(complaint(running).await));
     }
     running.listeners = listeners;
-    running.watch = Some(Watch::start(allowance, gauges, running.processes.clone())?);
+    running.watch = Some(Watch::start(allowance, gauges, running.processes.kill_switch())?);
     Ok(running)
 }
 

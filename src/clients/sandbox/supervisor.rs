@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use rustix::io::retry_on_intr;
@@ -52,11 +52,26 @@ impl ProcessGroups {
         groups.push(group);
     }
 
+    /// A way to kill them that, unlike a copy, does nothing when it is dropped.
+    pub fn kill_switch(&self) -> KillSwitch {
+        KillSwitch(Arc::downgrade(&self.0))
+    }
+
     /// Each group is signalled once and forgotten, since its id may then be given to another.
     pub fn kill(&self) {
         for group in self.0.lock().drain(..) {
             kill_process_group(group, Signal::KILL).ok();
             watchdog::forget(group);
+        }
+    }
+}
+
+pub struct KillSwitch(Weak<Mutex<Vec<Pid>>>);
+
+impl KillSwitch {
+    pub fn kill(&self) {
+        if let Some(groups) = self.0.upgrade() {
+            ProcessGroups(groups).kill();
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The system calls through which a command could take memory, disk or priority without being measured.
+//! The system calls through which a command could take memory, disk or priority without being measured, or leave its
+//! network.
 //!
 //! Each is answered as an older kernel, a simpler file system or a container would answer it, so that programs take
 //! the other way that they already have.
@@ -49,6 +50,8 @@ pub fn filter(longest_file: u64) -> Result<()> {
             // The descriptors of only one thread of each process are measured.
             (libc::SYS_unshare, vec![has(0, libc::CLONE_FILES)]),
             (libc::SYS_clone, vec![bits(0, libc::CLONE_THREAD | libc::CLONE_FILES, libc::CLONE_THREAD)]),
+            // These sockets lead to a virtual machine's host, and most kernels let them out of a network namespace.
+            (libc::SYS_socket, vec![int(0, Eq, libc::AF_VSOCK.cast_unsigned())]),
             // The sandbox's first process is bubblewrap's, and is under none of these rules.
             (libc::SYS_ptrace, vec![int(1, Eq, 1)]),
             (libc::SYS_process_vm_writev, vec![int(0, Eq, 1)]),

@@ -17,7 +17,7 @@ use super::gauges::{Gauge, Gauges};
 use super::memory::{Finding, MemoryMeter};
 use super::open_files::OpenFiles;
 use super::{Allowance, Breach, bytes, priority};
-use crate::clients::sandbox::supervisor::ProcessGroups;
+use crate::clients::sandbox::supervisor::KillSwitch;
 use crate::domain::commands::Limits;
 
 const PAUSE: Duration = Duration::from_millis(20);
@@ -44,13 +44,13 @@ impl Watch {
     pub fn start(
         allowance: Allowance,
         gauges: Vec<(Gauge, OwnedFd)>,
-        groups: ProcessGroups,
+        kill_switch: KillSwitch,
     ) -> io::Result<Self> {
         let (limits, (tell, verdict)) = (allowance.limits, oneshot::channel());
         let watcher = Watcher {
             allowance,
             gauges: Gauges::new(gauges)?,
-            groups,
+            kill_switch,
             started: Instant::now(),
             open_files: Mutex::default(),
             breach: OnceLock::new(),
@@ -81,7 +81,7 @@ fn thread() -> Builder {
 struct Watcher {
     allowance: Allowance,
     gauges: Gauges,
-    groups: ProcessGroups,
+    kill_switch: KillSwitch,
     started: Instant,
     /// What the latest look at the descriptors found.
     open_files: Mutex<Arc<OpenFiles>>,
@@ -112,7 +112,7 @@ impl Watcher {
     fn enforce(&self, watched: Result<(), Breach>) {
         if let Err(breach) = watched {
             self.breach.get_or_init(|| breach);
-            self.groups.kill();
+            self.kill_switch.kill();
         }
     }
 
