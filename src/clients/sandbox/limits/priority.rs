@@ -46,8 +46,8 @@ fn group_to_lower(line: &str) -> Option<&str> {
 }
 
 /// Many kernels share the processor evenly among sessions, and heed `nice` only within one. A sandbox is a session,
-/// and can start more. So each of them is lowered as a whole.
-pub(super) fn lower_sessions(processes: &[Process], age: Duration) {
+/// and can start more. So each of them is lowered as a whole. Returns whether some must wait for another call.
+pub(super) fn lower_sessions(processes: &[Process], age: Duration) -> bool {
     let own = fs::read_to_string("/proc/self/autogroup").unwrap_or_default();
     let (mut all, mut running) = (HashSet::new(), HashSet::new());
     for process in processes {
@@ -56,15 +56,18 @@ pub(super) fn lower_sessions(processes: &[Process], age: Duration) {
         all.insert(group.to_owned());
         running.extend(process.is_running().then(|| group.to_owned()));
     }
-    if age >= GRACE || all.len() > SESSIONS_IN_GRACE {
-        // The kernel lets an ordinary user lower ten a second, so the busy ones go first.
-        lower_autogroups(if running.is_empty() { all } else { running }).ok();
+    if all.is_empty() || age < GRACE && all.len() <= SESSIONS_IN_GRACE {
+        return false;
     }
+    // The kernel lets an ordinary user lower ten a second, so the busy ones go first.
+    let lowered = lower_autogroups(if running.is_empty() { all } else { running });
+    lowered.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }
 
 /// Goes through the server's own `/proc`, because the sandbox's is read-only.
 fn lower_autogroups(mut groups: HashSet<String>) -> io::Result<()> {
-    for process in fs::read_dir("/proc")?.flatten() {
+    // The newest processes are usually the last.
+    for process in Vec::from_iter(fs::read_dir("/proc")?.flatten()).into_iter().rev() {
         if groups.is_empty() {
             break;
         }

@@ -1,6 +1,6 @@
 //! Measures a sandbox for as long as it has processes, and kills it when it is over a limit.
 //!
-//! Processes, descriptors and directories each have a thread, so a command that makes one of them slow to measure
+//! Processes, descriptors, directories and sessions each have a thread, so a command that makes one of them slow to measure
 //! gains no time with the others.
 
 use std::collections::HashSet;
@@ -93,9 +93,12 @@ struct Watcher {
 impl Watcher {
     fn run(self) -> Option<Breach> {
         std::thread::scope(|scope| {
-            let descriptors = thread().spawn_scoped(scope, || self.enforce(self.watch_descriptors()));
-            let directories = thread().spawn_scoped(scope, || self.enforce(self.watch_directories()));
-            self.enforce(if descriptors.and(directories).is_ok() {
+            let started = [
+                thread().spawn_scoped(scope, || self.enforce(self.watch_descriptors())),
+                thread().spawn_scoped(scope, || self.enforce(self.watch_directories())),
+                thread().spawn_scoped(scope, || self.watch_sessions()),
+            ];
+            self.enforce(if started.iter().all(Result::is_ok) {
                 self.watch_processes()
             } else {
                 Err(Breach::Unwatched)
@@ -169,7 +172,6 @@ impl Watcher {
         loop {
             let began = Instant::now();
             let processes = self.gauges.processes.list().unwrap_or_default();
-            priority::lower_sessions(&processes, self.started.elapsed());
             let open = OpenFiles::of(&processes, self.gauges.memory_device, enough);
             // A process that is ending is hidden for a moment too.
             blind_looks = if open.hidden.is_disjoint(&hidden) { 0 } else { blind_looks + 1 };
@@ -212,6 +214,18 @@ impl Watcher {
                 }
                 pause = PAUSE;
             }
+        }
+    }
+
+    fn watch_sessions(&self) {
+        let mut pause = LONGEST_PAUSE;
+        while self.pause(pause) {
+            let began = Instant::now();
+            let processes = self.gauges.processes.list().unwrap_or_default();
+            pause = match priority::lower_sessions(&processes, self.started.elapsed()) {
+                true => PAUSE * 2,
+                false => (began.elapsed() * REST).clamp(LONGEST_PAUSE, LONGEST_PAUSE * 5),
+            };
         }
     }
 
