@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use sluicegate::domain::ids::RunId;
 
 use super::*;
+use crate::support::github::FakeGithub;
 
 /// Read-only directories as Go leaves them, unreadable ones, a path too long to name, and links that lead outside.
 const MESS: &str = r#"
@@ -68,4 +69,26 @@ fn what_could_not_be_deleted_before_is_swept() {
         (!server.path(&old).exists() && entries(&server.path("trash")) == 0).then_some(())
     });
     assert!(server.path(&young).exists());
+}
+
+#[test]
+#[ignore = "needs git"]
+fn locked_directories_stop_neither_a_second_checkout_nor_publishing() {
+    let (server, github) = (OrdinaryServer::start(), FakeGithub::start());
+    github.fill();
+    let repository = github.registered(&server);
+    let shell = |id: &str, script: &str| with(server.script(script, json!({})), json!({ "id": id }));
+    let steps = json!([
+        { "id": "first", "kind": "git.checkout" },
+        shell("litter", "mkdir -p mod/cache; touch mod/cache/file; chmod -R a-w mod"),
+        { "id": "second", "kind": "git.checkout" },
+        shell("edit", "[ ! -e mod ] && mkdir locked && echo text >locked/new && chmod 0 locked"),
+        { "id": "publish", "kind": "git.publish", "title": "Add a file" },
+    ]);
+    let automation = server.doing(steps, json!({ "targetConnectionId": repository.id }));
+
+    let run = server.finished(&server.start_run(&automation, json!({})));
+
+    assert_succeeded(&run);
+    assert_eq!(run["steps"][4]["output"]["files"], 1);
 }
