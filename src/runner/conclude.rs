@@ -179,6 +179,8 @@ impl Execution<'_> {
                 (state.budget_wait, state.interruptions) = (Some(budget_wait), interruptions);
                 // Like a pause, this wait does not count against the time for which the step is retried.
                 state.back_off.iter_mut().for_each(|back_off| back_off.was_paused = true);
+                // It is known to have cost nothing so far, which is not the same as declaring no cost.
+                record.cost.get_or_insert_default();
                 record.status = StepStatus::Waiting;
                 return wait(WaitingFor::Budget, None);
             }

@@ -35,8 +35,9 @@ pub enum Fate {
     /// With `STARTED`, its run has not gone wrong.
     Decided(Outcome),
     RunFailed,
-    /// Its run waits for a person, or for room in a budget.
+    /// Its run waits for a person.
     RunWaiting,
+    RunWaitingForBudget,
     RunSkipped,
 }
 
@@ -53,12 +54,11 @@ impl Fate {
             Some(run) if run.status == RunStatus::Skipped => Self::RunSkipped,
             Some(run)
                 if run.status == RunStatus::Waiting
-                    && run
-                        .waiting_for
-                        .is_some_and(|what| what.is_a_person() || what == WaitingFor::Budget) =>
+                    && run.waiting_for.is_some_and(WaitingFor::is_a_person) =>
             {
                 Self::RunWaiting
             }
+            Some(run) if run.waiting_for == Some(WaitingFor::Budget) => Self::RunWaitingForBudget,
             _ => Self::Decided(outcome),
         }
     }
@@ -70,7 +70,7 @@ impl Fate {
             Self::Unfit(ValueFault::WrongType) => CheckCause::WrongType.as_str(),
             Self::Decided(outcome) => outcome.as_str(),
             Self::RunFailed => CheckCause::RunFailed.as_str(),
-            Self::RunWaiting => CheckCause::RunWaiting.as_str(),
+            Self::RunWaiting | Self::RunWaitingForBudget => CheckCause::RunWaiting.as_str(),
             Self::RunSkipped => CheckCause::RunSkipped.as_str(),
         }
     }
@@ -82,7 +82,11 @@ impl Fate {
     pub fn has_started(self) -> bool {
         matches!(
             self,
-            Self::Decided(Outcome::Started) | Self::RunFailed | Self::RunWaiting | Self::RunSkipped
+            Self::Decided(Outcome::Started)
+                | Self::RunFailed
+                | Self::RunWaiting
+                | Self::RunWaitingForBudget
+                | Self::RunSkipped
         )
     }
 }

@@ -6,7 +6,6 @@ use crate::domain::clause::{Clause, ValueFault};
 use crate::domain::guards::DecisionCause;
 use crate::domain::guards::holding::HeldFor;
 use crate::domain::outcome::{Outcome, RunStatus};
-use crate::domain::runs::WaitingFor;
 use crate::domain::sentence::{Sentence, sentence};
 use crate::domain::trace::TraceResult;
 use crate::engine::prospects::Prospect;
@@ -261,7 +260,7 @@ fn of_run(event: &Event) -> Check {
             format!("the run failed. {}", run.error.as_deref().unwrap_or_default()),
             "Mend what made the step fail, then resume the run.",
         ),
-        Fate::RunWaiting if run.waiting_for == Some(WaitingFor::Budget) => (
+        Fate::RunWaitingForBudget => (
             "the run is waiting for room in a monthly budget, which other runs have reserved.".to_owned(),
             "It goes on by itself when they have settled. Raise the budget to let more run at once.",
         ),

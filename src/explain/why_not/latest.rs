@@ -42,7 +42,9 @@ pub(super) fn checks(
             _ if is_as_meant && check.would_pass != Some(true) => {
                 check.into_warning().ranked(Precedence::TurnedDown)
             }
-            Fate::RunWaiting | Fate::RunSkipped => check.ranked(Precedence::TurnedDown),
+            Fate::RunWaiting | Fate::RunWaitingForBudget | Fate::RunSkipped => {
+                check.ranked(Precedence::TurnedDown)
+            }
             _ => check.ranked(Precedence::Owed),
         }
     };

@@ -142,6 +142,7 @@ fn connect(
     let mut members = Map::new();
     members.insert("baseUrl".to_owned(), json!(base_url.or(saved.map(|saved| saved.base_url.to_string()))));
     members.insert("model".to_owned(), saved.map_or(model, |saved| saved.model.as_str()).into());
+    members.insert("api".to_owned(), json!(saved.and_then(|saved| saved.api)));
     members.extend(key.map(|key| ("secret".to_owned(), key.into())));
     integrations::save(tx, provider.into(), members).map(|_| changes)
 }

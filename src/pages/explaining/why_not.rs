@@ -47,7 +47,7 @@ impl Badge for Fate {
             Self::Unfit(ValueFault::WrongType) => ("warn", "Wrong type"),
             Self::Decided(outcome) => outcome.badge(),
             Self::RunFailed => ("bad", "Run failed"),
-            Self::RunWaiting => ("warn", "Run waiting"),
+            Self::RunWaiting | Self::RunWaitingForBudget => ("warn", "Run waiting"),
             Self::RunSkipped => ("muted", "Run skipped"),
         }
     }

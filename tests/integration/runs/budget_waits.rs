@@ -112,6 +112,7 @@ fn a_wait_is_explained_and_ends_by_a_cancel_a_raised_budget_or_a_new_month() {
     let tab = Tab::of(&app, "member@example.com");
     let said = tab.open(&format!("/runs/{raised}")).text(".notice-info");
     assert!(said.contains("must first reserve $5.00") && said.contains("budget of Fixer"), "{said}");
+    assert_eq!(tab.open(&format!("/runs/{raised}")).text("#cost"), "$0.00");
     assert!(tab.get("/runs").text.contains("Waiting for room in a budget"));
     let why_not = app.member().get(&format!("/api/v1/automations/{automation}/why-not")).is(200).to_string();
     assert!(
