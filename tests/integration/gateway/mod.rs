@@ -23,7 +23,7 @@ fn connect(gate: &Gate, provider: Provider) -> FakeModel {
 
 /// A step that runs Python after `client.py`, with Anthropic and a dollar unless `members` says otherwise.
 fn script(gate: &Gate, python: &str, members: Value) -> Value {
-    let argv = json!(["/usr/bin/python3", "-IS", "-c", [include_str!("client.py"), python].join("\n")]);
+    let argv = ["/usr/bin/python3", "-IS", "-c", &[include_str!("client.py"), python].join("\n")];
     let usual = json!({ "argv": argv, "unsandboxed": false, "modelProvider": "anthropic", "maxCostUsd": 1 });
     gate.script("", with(usual, members))
 }
