@@ -153,7 +153,8 @@ fn resources(catalog: &Catalog) -> Value {
         Vec::from_iter(catalog.commands.values().map(|row| (
             &row.name,
             &row.team_ids,
-            row.registration.model_provider
+            row.registration.model_provider,
+            &row.registration.agent
         ))),
         Vec::from_iter(catalog.team_secrets.values().map(|row| (&row.id, &row.origin))),
         Vec::from_iter(catalog.memberships.iter().map(|row| (&row.team_id, &row.user_id))),

@@ -6,12 +6,12 @@ use std::cell::OnceCell;
 use serde_json::Value;
 
 use super::grants::Grants;
-use super::launch;
+use super::{coding_agent, launch};
+use crate::domain::commands::CommandConfig;
 use crate::domain::condition::{Comparison, Condition};
 use crate::domain::failure::FAILURE_ROOT;
 use crate::domain::grants::Grant;
 use crate::domain::ids::ConnectionId;
-use crate::domain::integration::IntegrationKind;
 use crate::domain::launch::{ForeseenInputs, Launch};
 use crate::domain::placeholder::{Escaping, Path, Scope, Text};
 use crate::domain::problem::{Code, Problem, Result};
@@ -97,10 +97,10 @@ impl Knowledge<'_> {
         })
     }
 
-    /// The integration that the step's command calls through the gateway, if the command is known.
-    fn provider_of_command(&self, step: &Step) -> Option<IntegrationKind> {
+    /// How the step's command is registered, if the command is known.
+    fn command_of(&self, step: &Step) -> Option<&CommandConfig> {
         let Action::Command(CommandStep { command, .. }) = &step.action else { return None };
-        self.grants.command(&self.name_in(command)?).ok()?.registration.model_provider.map(Into::into)
+        Some(&self.grants.command(&self.name_in(command)?).ok()?.registration.0)
     }
 
     fn lacking_host(&self) -> Option<String> {
@@ -124,10 +124,12 @@ impl Foresight for Knowledge<'_> {
 
     fn lack(&self, step: &Step) -> Option<String> {
         let catalog = self.grants.catalog;
+        let command = self.command_of(step);
         let integration =
-            step.integration(catalog.usual_provider()).or_else(|| self.provider_of_command(step));
+            step.integration(catalog.usual_provider()).or_else(|| command?.model_provider.map(Into::into));
         self.lacking_grant(step)
             .or_else(|| integration.filter(|kind| !catalog.integrations.contains_key(kind)).map(unconnected))
+            .or_else(|| coding_agent::require_price(catalog, command?).err())
             .or_else(|| step.kind().descriptor().needs_repository.then(|| self.lacking_host()).flatten())
     }
 }

@@ -37,7 +37,6 @@ impl Execution<'_> {
         let Some((agent, provider)) = registered.agent.clone().zip(registered.model_provider) else {
             return Ok(job);
         };
-        coding_agent::require_price(self.catalog, registered)?;
         let task = task.filter(|task| !task.trim().is_empty()).ok_or_else(|| {
             format!("{} was given no task; say what it should do in the step's input", agent.kind.title())
         })?;
