@@ -1,6 +1,6 @@
 //! Reading what a run's agents did. A transcript can hold whatever a body did, so it is for those who read bodies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::find;
 use super::view::may_manage;
@@ -29,6 +29,9 @@ pub struct TurnView {
     /// The position of the step whose command made the call.
     pub position: i32,
     pub attempt: i32,
+    /// The revision of the transcript in which it last changed.
+    #[serde(skip)]
+    pub revision: i32,
     /// Whether an earlier attempt of the step has the turn before it.
     #[serde(skip)]
     pub begins_another_attempt: bool,
@@ -48,14 +51,14 @@ pub struct TranscriptView {
 }
 
 /// What a live page lacks of a run's transcript.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct TranscriptNews {
     /// What to ask with next.
     pub revision: i32,
     /// Oldest first. If there are too many, these are the latest.
     pub turns: Vec<TurnView>,
-    /// Whether there were too many.
-    pub is_cut: bool,
+    /// The positions of the steps that have changed turns besides those.
+    pub cut_positions: BTreeSet<i32>,
     /// The sum of each step's turns, by its position.
     pub totals: BTreeMap<i32, Tally>,
 }
@@ -117,7 +120,7 @@ fn views(tx: &mut Transaction<'_>, id: &RunId, chosen: &[&Listed]) -> Result<Vec
     let numbers = chosen.iter().map(|listed| listed.head.number).collect();
     let mut turns = BTreeMap::from_iter(transcripts::read(tx.conn, id, numbers)?);
     let views = chosen.iter().filter_map(|listed| {
-        let TurnHead { number, position, attempt, .. } = listed.head;
+        let TurnHead { number, position, attempt, revision, .. } = listed.head;
         let mut turn = turns.remove(&number)?.0;
         if listed.is_abandoned && turn.status == TurnStatus::Answering {
             turn.status = TurnStatus::CutOff;
@@ -126,6 +129,7 @@ fn views(tx: &mut Transaction<'_>, id: &RunId, chosen: &[&Listed]) -> Result<Vec
             number,
             position,
             attempt,
+            revision,
             begins_another_attempt: listed.begins_another_attempt,
             turn,
         })
@@ -166,7 +170,8 @@ pub fn transcript_news(caller: &Caller, id: RunId, revision: i32) -> TxFuture<'_
         listed.retain(|listed| listed.head.revision > revision || listed.is_abandoned);
         let mut chosen = one_page(listed.iter().rev(), MOST_LIVE_TURNS);
         chosen.reverse();
-        let is_cut = chosen.len() < listed.len();
-        Ok(TranscriptNews { revision: latest, turns: views(tx, &id, &chosen)?, is_cut, totals })
+        let cut_positions =
+            listed[..listed.len() - chosen.len()].iter().map(|cut| cut.head.position).collect();
+        Ok(TranscriptNews { revision: latest, turns: views(tx, &id, &chosen)?, cut_positions, totals })
     })
 }

@@ -6,6 +6,7 @@ mod overview;
 mod part;
 pub mod steer;
 mod timeline;
+pub mod transcript;
 
 use actix_web::HttpResponse;
 
@@ -14,6 +15,7 @@ use self::network::RunNetwork;
 use self::overview::RunOverview;
 use self::part::LivePart;
 use self::timeline::TimelineItem;
+use self::transcript::RunTranscript;
 use crate::domain::runs::WaitingFor;
 use crate::manage::decisions;
 use crate::manage::runs::{self, RunView};
@@ -27,6 +29,7 @@ struct RunPage {
     run: RunView,
     typed: Form,
     run_log: RunLog,
+    transcript: RunTranscript,
     head: LivePart,
     state: LivePart,
     question: LivePart,
@@ -46,11 +49,16 @@ struct RunPageUpdate<'a> {
 }
 
 impl RunPage {
-    /// Loads the page, with the pieces of log whose number is above `after`.
-    async fn load(req: &PageRequest, typed: Form, after: i32) -> Result<Self> {
+    async fn load(req: &PageRequest, typed: Form) -> Result<Self> {
+        Self::load_since(req, typed, 0, 0).await
+    }
+
+    /// Loads the page, with the pieces of log whose number is above `after`, and the turns that changed since `turns`.
+    async fn load_since(req: &PageRequest, typed: Form, after: i32, turns: i32) -> Result<Self> {
         // The run is read first: if it has ended, no more of its log is to come.
         let run = runs::get(&req.caller, req.id()?).await?;
         let run_log = RunLog::read(&req.caller, &run.id, after).await?;
+        let transcript = RunTranscript::read(&req.caller, &run, turns).await?;
         let chain = decisions::get(&req.caller, run.decision_id.clone()).await?.chain;
         let hosts = runs::hosts(&req.caller, run.id.clone()).await?;
         let shell = req.shell(Section::Runs);
@@ -74,6 +82,7 @@ impl RunPage {
             run,
             typed,
             run_log,
+            transcript,
         })
     }
 
@@ -96,17 +105,22 @@ impl RunPage {
         let is_at_rest =
             self.run.waiting_for.is_some_and(|what| what != WaitingFor::Slot) && !self.run.cancelling;
         let seconds = if is_at_rest { 3 } else { 1 };
-        self.run.status.is_open().then(|| (format!("/runs/{id}?after={after}&seen={seen}"), seconds))
+        let turns = self.transcript.revision();
+        self.run
+            .status
+            .is_open()
+            .then(|| (format!("/runs/{id}?after={after}&turns={turns}&seen={seen}"), seconds))
     }
 }
 
 pub async fn show(req: PageRequest) -> Reply {
     if !req.is_partial() {
-        return page(RunPage::load(&req, Form::default(), 0).await?);
+        return page(RunPage::load(&req, Form::default()).await?);
     }
-    let view = RunPage::load(&req, Form::default(), req.form.whole_number("after")?.unwrap_or(0)).await?;
+    let (after, turns) = (req.form.whole_number("after")?, req.form.whole_number("turns")?);
+    let view = RunPage::load_since(&req, Form::default(), after.unwrap_or(0), turns.unwrap_or(0)).await?;
     let parts = part::changed(&view.parts(), req.form.text("seen"));
-    if parts.is_empty() && view.run_log.tails.is_empty() {
+    if parts.is_empty() && view.run_log.tails.is_empty() && !view.transcript.has_changed() {
         return Ok(HttpResponse::NoContent().finish());
     }
     page(RunPageUpdate { view: &view, parts })

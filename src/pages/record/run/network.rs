@@ -94,6 +94,6 @@ pub async fn allow(req: PageRequest) -> Reply {
             format!("{} may reach {host} from its next attempt on.", command.name),
         ),
         Err(problem) if matches!(problem.code, Code::Forbidden | Code::NotFound) => Err(problem),
-        Err(problem) => refused(RunPage::load(&req, req.refusal(problem)?, 0).await?),
+        Err(problem) => refused(RunPage::load(&req, req.refusal(problem)?).await?),
     }
 }

@@ -15,7 +15,7 @@ pub async fn answer(req: PageRequest) -> Reply {
     let (answer, run) = match give_answer(&req).await {
         Ok(given) => given,
         Err(problem) => {
-            return refused(RunPage::load(&req, req.refusal(problem)?, 0).await?);
+            return refused(RunPage::load(&req, req.refusal(problem)?).await?);
         }
     };
     let notice = match answer {
@@ -38,7 +38,7 @@ pub async fn resume(req: PageRequest) -> Reply {
             req.done(format!("/runs/{}", run.id), "Resumed. The run goes on from the step that failed.")
         }
         Err(problem) if problem.code == Code::Forbidden => Err(problem),
-        Err(problem) => refused(RunPage::load(&req, req.refusal(problem)?, 0).await?),
+        Err(problem) => refused(RunPage::load(&req, req.refusal(problem)?).await?),
     }
 }
 
