@@ -104,10 +104,6 @@ impl Reservation {
         self.in_flight
     }
 
-    pub fn known(self) -> Usd {
-        self.known
-    }
-
     pub fn unknown(self) -> Usd {
         if self.unpriced { self.unknown + self.left() } else { self.unknown }
     }

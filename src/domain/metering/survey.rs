@@ -24,6 +24,9 @@ pub(super) struct Survey {
     /// The preamble until `begin_conversation`, and then the conversation.
     pub tally: Tally,
     thinking: u64,
+    /// What `thinking` was when the latest message ended, and whether that message added to it.
+    thinking_before: u64,
+    ends_with_thinking: bool,
     is_instructed: bool,
     size: InputSize,
     refusal: Option<Unbounded>,
@@ -37,7 +40,16 @@ pub(super) fn type_of(value: &Value) -> &str {
 impl Survey {
     pub fn new(model: ModelName) -> Self {
         let size = InputSize { rest: FRAMING_TOKENS, ..InputSize::default() };
-        Self { model, tally: Tally::default(), thinking: 0, is_instructed: false, size, refusal: None }
+        Self {
+            model,
+            tally: Tally::default(),
+            thinking: 0,
+            thinking_before: 0,
+            ends_with_thinking: false,
+            is_instructed: false,
+            size,
+            refusal: None,
+        }
     }
 
     pub fn begin_conversation(&mut self, model: &Value) {
@@ -46,12 +58,16 @@ impl Survey {
     }
 
     pub fn end_message(&mut self) {
+        (self.ends_with_thinking, self.thinking_before) =
+            (self.thinking > self.thinking_before, self.thinking);
         let prefix = Prefix { tokens: self.tally.tokens, thinking: self.thinking };
         self.size.prefixes.insert(self.tally.digest(), prefix);
     }
 
     pub fn finish(mut self) -> (InputSize, Option<Unbounded>) {
         (self.size.conversation, self.size.conversation_digest) = (self.tally.tokens, self.tally.digest());
+        // A provider may leave out thinking that nothing follows, and count it once something does.
+        self.size.may_be_shortened |= self.ends_with_thinking;
         self.size.rest += if self.is_instructed { INSTRUCTION_TOKENS } else { 0 };
         (self.size, self.refusal)
     }

@@ -112,8 +112,7 @@ fn a_request_waits_for_those_in_flight_rather_than_go_with_a_small_limit() {
 
 #[test]
 fn a_reservation_of_the_released_version_opens() {
-    let stored =
-        json!({ "amount": 5, "at": 0, "known": 1, "unknown": 0.5, "atStake": 0.5, "unpriced": false });
+    let stored = json!({ "amount": 5, "at": "2026-03-01T12:00:00Z", "known": 1, "unknown": 0.5, "atStake": 0.5, "unpriced": false });
     let mut reservation: Reservation = serde_json::from_value(stored).unwrap();
     assert_eq!((reservation.left(), reservation.in_flight()), (usd("3.5"), usd("0")));
     reservation.learn(usd("0.25"));
@@ -176,6 +175,9 @@ fn the_providers_count_bounds_only_what_it_counted() {
     };
     assert!(input_tokens(&call(&long), &counted(&call(""), 10)) > 100_000);
 
-    let truncated = request(Responses, json!({ "input": long, "truncation": "auto" }));
-    assert!(input_tokens(&truncated, &counted(&truncated, 10)) > 100_000);
+    let dangling = json!({ "input": [{ "type": "reasoning", "encrypted_content": long }] });
+    for members in [json!({ "input": long, "truncation": "auto" }), dangling] {
+        let shortened = request(Responses, members);
+        assert!(input_tokens(&shortened, &counted(&shortened, 10)) > 100_000);
+    }
 }

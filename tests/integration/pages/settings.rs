@@ -30,15 +30,18 @@ fn prices_are_added_refused_and_removed_as_rows() {
         tab.open(SETTINGS).form(PRICES).also("model", model).also("input", input).also("output", output)
     };
 
-    tab.submit(&adding(" large ", "$3", "15.00")).is(303);
+    tab.submit(&adding(" large ", "$3", "15.00").also("cacheRead", "$0.30").also("cacheWrite", "3.75"))
+        .is(303);
     tab.submit(&adding("small", "0.075", "0")).is(303);
-    let both = json!({ "large": { "input": 3, "output": 15 }, "small": { "input": 0.075, "output": 0 } });
+    let large = json!({ "input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75 });
+    let both = json!({ "large": large, "small": { "input": 0.075, "output": 0 } });
     assert_eq!(value(&app, "ai.prices"), both);
 
     for (form, field) in [
         (adding("small", "1", "2"), "Model"),
         (adding("new", "1,5", "2"), "Input"),
         (adding("new", "1", ""), "Output"),
+        (adding("new", "1", "2").also("cacheWrite", "-1"), "Cache write"),
     ] {
         let page = Page::of(&tab.submit(&form), 422);
         assert_eq!(page.attributes("[aria-invalid=true]", "aria-label"), [format!("{field}, row 3")]);

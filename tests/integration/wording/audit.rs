@@ -54,10 +54,10 @@ fn change_people(audit: &mut Auditor<'_>) {
 
     let cap = "changed the setting “Highest daily cap” for Payments from its inherited value to 20";
     audit.does("PUT settings/limits.maxRunsPerDay", json!({ "value": 20, "teamId": team }), cap);
-    let prices = "changed the setting “Model prices” for everyone from its default (none) to small at $0.25 in and $1.25 out";
+    let prices = "changed the setting “Model prices” for everyone from its default (none) to small at $0.25 in and $1.25 out (cache read $0.03)";
     audit.does(
         "PUT settings/ai.prices",
-        json!({ "value": { "small": { "input": 0.25, "output": 1.25 } } }),
+        json!({ "value": { "small": { "input": 0.25, "output": 1.25, "cacheRead": 0.03 } } }),
         prices,
     );
     let secret = json!({ "name": "KEY", "origin": "https://example.com", "value": "team-secret" });
