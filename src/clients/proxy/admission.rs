@@ -40,6 +40,12 @@ impl Refusal {
         Self { status: StatusCode::BAD_GATEWAY, phrase: "Bad Gateway", text }
     }
 
+    pub fn full(connections: usize) -> Self {
+        let text =
+            format!("Sluicegate allows a command {connections} connections at once. Close some first.\n");
+        Self { status: StatusCode::SERVICE_UNAVAILABLE, phrase: "Too Many Connections", text }
+    }
+
     pub fn as_http(&self) -> String {
         let (status, phrase, text, length) = (self.status.as_u16(), self.phrase, &self.text, self.text.len());
         format!(

@@ -14,11 +14,14 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 pub use self::admission::Proxy;
+use self::admission::Refusal;
 use crate::domain::hosts::destination::Destination;
 
-/// Further connections wait until one has ended.
-const MAX_CONNECTIONS: usize = 128;
-const TUNNEL_BUFFER_BYTES: usize = 32 * 1024;
+/// Further ones are refused. Were they left to wait, a client that keeps its idle connections would wait for ever.
+const MAX_CONNECTIONS: usize = 512;
+/// How many of those are being answered at once.
+const MAX_TURNED_AWAY: usize = 32;
+const TUNNEL_BUFFER_BYTES: usize = 16 * 1024;
 const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(100);
 const WAIT_FOR_HANG_UP: Duration = Duration::from_secs(2);
 
@@ -36,7 +39,10 @@ pub async fn serve(proxy: Arc<Proxy>, entrances: Vec<Entrance>, stop: impl Futur
         tokio::select! {
             () = &mut stop => break,
             Some(_) = connections.join_next() => {}
-            (accepted, leads_to) = accept(&entrances), if connections.len() < MAX_CONNECTIONS => match accepted {
+            (accepted, leads_to) = accept(&entrances), if connections.len() < MAX_CONNECTIONS + MAX_TURNED_AWAY => match accepted {
+                Ok(client) if connections.len() >= MAX_CONNECTIONS => {
+                    connections.spawn(turn_away(client, Refusal::full(MAX_CONNECTIONS)));
+                }
                 Ok(client) => drop(connections.spawn(converse(proxy.clone(), client, leads_to))),
                 Err(_) => tokio::time::sleep(PAUSE_AFTER_ACCEPT_ERROR).await,
             },
@@ -57,20 +63,22 @@ async fn accept(entrances: &[Entrance]) -> (std::io::Result<TcpStream>, Option<D
     .await
 }
 
-async fn converse(proxy: Arc<Proxy>, mut client: TcpStream, leads_to: Option<Destination>) {
+async fn converse(proxy: Arc<Proxy>, client: TcpStream, leads_to: Option<Destination>) {
     client.set_nodelay(true).ok();
     let Some(destination) = leads_to else { return requests::serve(proxy, client).await };
     match proxy.connect(&destination.host(), Some(destination.port())).await {
         Ok(server) => tunnel(client, server).await,
-        // The protocol is not known here, and HTTP is the likeliest.
-        Err(refusal) => {
-            client.write_all(refusal.as_http().as_bytes()).await.ok();
-            client.shutdown().await.ok();
-            // Closing with a request unread would reset the connection, and the client would lose the answer.
-            let mut nowhere = tokio::io::sink();
-            tokio::time::timeout(WAIT_FOR_HANG_UP, tokio::io::copy(&mut client, &mut nowhere)).await.ok();
-        }
+        Err(refusal) => turn_away(client, refusal).await,
     }
+}
+
+/// Answers without reading a request. The client's protocol is not known, and HTTP is the likeliest.
+async fn turn_away(mut client: TcpStream, refusal: Refusal) {
+    client.write_all(refusal.as_http().as_bytes()).await.ok();
+    client.shutdown().await.ok();
+    // Closing with a request unread would reset the connection, and the client would lose the answer.
+    let mut nowhere = tokio::io::sink();
+    tokio::time::timeout(WAIT_FOR_HANG_UP, tokio::io::copy(&mut client, &mut nowhere)).await.ok();
 }
 
 async fn tunnel(mut client: impl AsyncRead + AsyncWrite + Unpin, mut server: TcpStream) {

@@ -4,14 +4,17 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::process::Command;
 
+use sluicegate::domain::integration::Provider;
+
 use super::*;
 use crate::pages::tab::{Tab, destination};
+use crate::support::model_api::FakeModel;
 
 /// curl through the proxy even for loopback, printing the answer and its status on one line.
 const PROXIED: &str =
     r#"via() { curl -s --noproxy '' -w ' %{http_code} %{http_connect}' "$@" | tr -d '\n'; echo; }"#;
 
-fn contained(app: &TestApp, script: &str, allowed: &[&str], members: Value) -> Value {
+fn contained(app: &Gate, script: &str, allowed: &[&str], members: Value) -> Value {
     let base = json!({ "unsandboxed": false, "allowedHosts": allowed });
     app.script(&format!("{PROXIED}\n{script}"), with(base, members))
 }
@@ -24,12 +27,12 @@ fn printed(run: &Value) -> Vec<&str> {
     text(&run["steps"][0]["output"]["stdout"]).lines().collect()
 }
 
-fn hosts(app: &TestApp, run: &str) -> Vec<Value> {
+fn hosts(app: &Gate, run: &str) -> Vec<Value> {
     app.member().items(&format!("/api/v1/runs/{run}/hosts"))
 }
 
 /// Each host as `host:port OUTCOME count`, sorted.
-fn summary(app: &TestApp, run: &str) -> Vec<String> {
+fn summary(app: &Gate, run: &str) -> Vec<String> {
     let line = |host: &Value| {
         format!("{}:{} {} {}", text(&host["host"]), host["port"], text(&host["outcome"]), host["count"])
     };
@@ -169,6 +172,18 @@ fn hosts_show_while_the_command_runs_and_its_tunnels_end_with_it() {
 
 #[test]
 #[ignore = "needs bubblewrap and curl"]
+fn a_connection_beyond_the_limit_is_refused_at_once() {
+    let app = TestApp::start();
+    let script = r#"bash -c 'for _ in $(seq 512); do exec {held}<>"/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}"; done
+        curl -s http://refused.invalid/'"#;
+
+    let run = app.run_steps(json!([contained(&app, script, &["allowed.invalid"], json!({}))]), json!({}));
+
+    assert_eq!(printed(&run), ["Sluicegate allows a command 512 connections at once. Close some first."]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and curl"]
 fn an_admin_allows_a_refused_host_from_the_page_and_resumes() {
     let (app, server) = (TestApp::start(), Recorder::start());
     let host = authority(&server);
@@ -189,8 +204,12 @@ fn an_admin_allows_a_refused_host_from_the_page_and_resumes() {
     let page = admin.open(&path);
     assert!(page.text("#network").contains("also needs 127.0.0.1 in the setting egress.allowedNetworks"));
     admin.submit(&page.form(&allow).set("host", "*.other.invalid")).is(422);
-    assert_eq!(destination(&admin.submit(&page.form(&allow))), path);
+    // The admin has not seen what the command has become.
     let command = format!("/api/v1/commands/{}", text(&hosts(&app, run)[0]["commandId"]));
+    app.admin().patch(&command, json!({ "timeoutSeconds": 600 })).is(200);
+    assert_ne!(admin.submit(&page.form(&allow)).status, 303);
+    assert_eq!(app.admin().get(&command).json["allowedHosts"], json!(["kept.invalid"]));
+    assert_eq!(destination(&admin.submit(&admin.open(&path).form(&allow))), path);
     assert_eq!(app.admin().get(&command).json["allowedHosts"], json!(["kept.invalid", host]));
     assert!(app.admin().items("/api/v1/audit").iter().any(|entry| entry.to_string().contains(host)));
 
@@ -227,4 +246,25 @@ fn names_are_masked_limited_in_number_and_go_with_the_log() {
         block_on(app.engine.sweep()).unwrap();
         assert_eq!(app.database.rows("run_hosts"), rows);
     }
+}
+
+/// A command with a model and no hosts calls the gateway past its proxy, and is refused another host.
+pub fn a_command_with_only_a_model_shows_what_it_was_refused(gate: &Gate) {
+    let model = FakeModel::start(Provider::Anthropic);
+    gate.connect("anthropic", with(model.config(), json!({ "secret": FakeModel::KEY })));
+    gate.set("ai.prices", json!({ FakeModel::MODEL: { "input": 3, "output": 15 } }));
+    let script = r#"curl -so /dev/null -w '%{http_code}\n' "$ANTHROPIC_BASE_URL/v1/messages" -d '{}'
+        curl -s -w '%{http_connect}\n' https://refused.invalid/; true"#;
+    let step = contained(gate, script, &[], json!({ "modelProvider": "anthropic", "maxCostUsd": 1 }));
+
+    let run = gate.run_steps(json!([step]), json!({}));
+
+    assert_eq!(printed(&run), ["401", "403"]);
+    assert_eq!(summary(gate, text(&run["id"])), ["refused.invalid:443 NOT_ALLOWED 1"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and curl"]
+fn a_model_alone_brings_the_proxy() {
+    a_command_with_only_a_model_shows_what_it_was_refused(&TestApp::start());
 }

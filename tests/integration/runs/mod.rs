@@ -14,7 +14,7 @@ mod going_on;
 mod grants;
 pub mod holding;
 #[cfg(target_os = "linux")]
-mod hosts;
+pub mod hosts;
 mod kept_files;
 mod kinds;
 mod large_bodies;

@@ -89,6 +89,14 @@ fn workflows_that_wait_for_a_budget_are_woken_when_others_settle() {
 }
 
 #[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal, bubblewrap and curl"]
+fn a_worker_serves_a_sandbox() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let _worker = server.worker(&temporal);
+    crate::runs::hosts::a_command_with_only_a_model_shows_what_it_was_refused(&server);
+}
+
+#[test]
 #[ignore = "needs a binary with the feature temporal, and Temporal and Python"]
 fn waits_are_timers_and_answers_are_signals() {
     let (server, temporal) = (Installation::start(), Temporal::start());
