@@ -1,5 +1,6 @@
 //! `sluicegate demo`: a throw-away instance that fills itself through its own API and receivers.
 
+mod agent;
 mod company;
 mod history;
 mod scenes;
@@ -48,6 +49,7 @@ async fn show(app: &App) -> anyhow::Result<()> {
     let fill = async {
         let mut company = DemoCompany::create(app, sink).await?;
         let posted = history::play(&mut company, HISTORY + SET_UP_AHEAD).await?;
+        agent::start(&mut company).await?;
         println!("Posted {posted} deliveries.\n");
         print_instructions(&mut company).await
     };

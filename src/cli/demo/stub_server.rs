@@ -8,6 +8,7 @@ use actix_web::{App, HttpRequest, HttpResponse, HttpServer, web};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use super::agent;
 use crate::domain::text::digest;
 
 /// The idempotency keys of calls that were refused, and that succeed the next time.
@@ -76,7 +77,9 @@ async fn answer(request: HttpRequest, body: web::Bytes, deferred: web::Data<Defe
             "commit": fix_of(body["commit"].as_str().unwrap_or(key)),
         })),
         "/logs" => HttpResponse::Ok().body("FAIL cart::totals: expected [tax, total], found [total, tax]"),
-        "/model/v1/messages" => HttpResponse::Ok().json(model_turn(&body)),
+        "/model/v1/messages" => {
+            HttpResponse::Ok().json(agent::answer(&body).unwrap_or_else(|| model_turn(&body)))
+        }
         "/model/v1/models/stand-in" => HttpResponse::Ok().json(json!({ "id": "stand-in", "type": "model" })),
         "/slack/auth.test" => {
             HttpResponse::Ok().json(json!({ "ok": true, "user": "sluicegate", "team": "Example Shop" }))

@@ -7,6 +7,8 @@ mod answer;
 mod excerpt;
 mod record;
 mod request;
+#[cfg(test)]
+mod tests;
 mod tool_call;
 mod turn;
 

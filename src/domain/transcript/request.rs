@@ -96,7 +96,7 @@ impl Sent {
         let model = name(redactor, string(&request["model"]));
         let mut fingerprint = format!("{model} {} {}", all.len(), digest(system_prompt));
         fingerprint.extend(texts.iter().map(|text| text.digest.as_str()));
-        fingerprint.extend(results.iter().map(|result| result.call.as_str()));
+        fingerprint.extend(results.iter().flat_map(|result| [result.call.as_str(), result.text.as_str()]));
         Self {
             model,
             texts,

@@ -12,9 +12,7 @@ pub use self::hosts::{HostView, allow_host, hosts};
 pub use self::resume::resume;
 pub(super) use self::resume::{reopen, resume_obstacle};
 pub use self::steer::{AnswerRequest, RunAnswer, answer, cancel};
-pub use self::transcript::{
-    TranscriptNews, TranscriptQuery, TranscriptView, TurnView, transcript, transcript_news,
-};
+pub use self::transcript::{TranscriptNews, TranscriptQuery, TurnView, transcript, transcript_news};
 pub use self::view::{FailureView, OutlineStep, RunView, StepView};
 use super::prelude::*;
 use crate::store::ledger::logs::{self, LogChunk};

@@ -10,6 +10,7 @@ mod keeping;
 mod proxied;
 mod template_editor;
 mod tester;
+mod transcript;
 mod watching;
 
 use sluicegate::domain::time::Clock;

@@ -3,6 +3,7 @@
 mod budget;
 pub mod hostile;
 mod requests;
+pub mod transcript;
 
 use sluicegate::domain::integration::Provider;
 

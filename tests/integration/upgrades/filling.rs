@@ -10,6 +10,7 @@ use super::fixture::Fixture;
 use super::opening::assert_opens_whole;
 use super::*;
 use crate::backups::furnish;
+use crate::gateway::transcript::{asking, says, sender};
 use crate::sso::provider::Provider;
 use crate::support::github::FakeGithub;
 
@@ -37,6 +38,7 @@ fn fill() -> Fixture {
 
     add_receivers(&app);
     leave_work(&app);
+    leave_a_transcript(&app);
     poll(&app, &repository);
     sign_in_through_a_provider(&app);
     ask_the_host_for_permissions(&app);
@@ -91,6 +93,11 @@ fn leave_work(app: &TestApp) {
     let paused = app.on_demand(RECORD_EVENT);
     app.lead().post("/api/v1/pause", json!({ "automationId": paused })).is(200);
     assert_eq!(app.lead().post(&format!("/api/v1/automations/{paused}/run"), json!({})).outcome(), "HELD");
+}
+
+fn leave_a_transcript(app: &TestApp) {
+    let (_model, step) = sender(app, sluicegate::domain::integration::Provider::Anthropic);
+    app.run_steps(json!([step]), json!({ "requests": [asking(&[says("user", "Grüße")])] }));
 }
 
 fn poll(app: &TestApp, repository: &Endpoint) {
