@@ -78,10 +78,7 @@ fn a_label_becomes_a_draft_pull_request() {
         &format!("connectionId={}", repository.id),
         &["coding agent"],
         || {
-            app.set(
-                "agent.command",
-                app.script("echo mended > app.txt; echo it ran", json!({}))["command"].clone(),
-            );
+            app.trust_as_agent(&app.script("echo mended > app.txt; echo it ran", json!({})));
             app.set("github.issueLabelAutomationsEnabled", json!(true));
         },
     );
