@@ -36,12 +36,12 @@ fn automation(when: When, now: Timestamp) -> Result<Automation> {
 }
 
 impl Engine {
-    pub async fn try_agent(&self, requested_by: Option<call::Requester>) -> Result<DecisionReceipt> {
+    pub async fn try_agent(&self, call: call::Facts) -> Result<DecisionReceipt> {
         let (now, when) =
             (self.app_state.clock.now(), When::accept(SourceKind::Manual, &serde_json::Value::Null)?);
         let automation = automation(when.clone(), now)?;
-        let facts = Facts::Manual(call::Facts { requested_by, ..call::Facts::default() });
-        let occurrence = Occurrence { facts, payload: Payload::of(serde_json::json!({})) };
+        let occurrence =
+            Occurrence { facts: Facts::Manual(call), payload: Payload::of(serde_json::json!({})) };
         self.decide_one(move |catalog| {
             let place = &DeliveryTarget::Automation(automation.id.clone());
             let matched = MatchedOccurrence {

@@ -256,7 +256,12 @@ impl Candidate {
                     (run.requested_by_id, run.run_again_of) = (by.cloned(), earlier.run_id.clone());
                 }
             }
-            CandidateOrigin::AgentTrial => {}
+            CandidateOrigin::AgentTrial => {
+                decision.summary.clone_from(&decision.automation_name);
+                if let Some(NewRun { run, .. }) = &mut self.start {
+                    run.summary.clone_from(&decision.summary);
+                }
+            }
             CandidateOrigin::Unverified(problem) => {
                 self.is_set_up_wrongly = false;
                 (self.case, self.start, self.payload) = (self.case.failing_with(problem.clone()), None, None);

@@ -12,12 +12,15 @@ use crate::domain::hosts::HostPattern;
 use crate::domain::integration::Provider;
 use crate::domain::money::Usd;
 use crate::domain::prices::Price;
-use crate::domain::sources::call::Requester;
+use crate::domain::sources::call::{self, Requester};
 use crate::policy::grants::Grants;
 use crate::policy::{agent_trust, coding_agent};
 use crate::store::ledger::runs::RunFilter;
 use crate::store::models::Command;
 use crate::store::revisions::Subject;
+
+/// The input of a test's run that says what was tested.
+const TESTED: &str = "description";
 
 /// The command that the setting `agent.command` names for everyone.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -92,23 +95,36 @@ pub async fn get(caller: &Caller) -> Result<AgentView> {
 
 /// Starts a run in which the agent has to edit a file. The run's error names what is wrong, if anything is.
 pub async fn test(caller: &Caller) -> Result<RunView> {
-    let person = caller.read(|tx| {
+    let call = caller.read(|tx| {
         tx.actor.require_admin()?;
         let runnable = Grants { catalog: tx.catalog, team: None }.command(AGENT);
-        runnable.map_err(|why| not_started(&format!("{why}.")))?;
-        Ok(tx.actor.user.clone())
+        let command = runnable.map_err(|why| not_started(&format!("{why}.")))?;
+        Ok(call::Facts {
+            requested_by: tx.actor.user.clone().map(|(id, email)| Requester { id, email }),
+            inputs: [(TESTED.to_owned(), described(command).into())].into_iter().collect(),
+            ..call::Facts::default()
+        })
     });
-    let decided = caller.engine.try_agent(person.await?.map(|(id, email)| Requester { id, email })).await?;
+    let decided = caller.engine.try_agent(call.await?).await?;
     runs::get(caller, decided.run_id.ok_or_else(|| not_started(&decided.reason))?).await
+}
+
+fn described(command: &Command) -> String {
+    match &command.registration.agent {
+        Some(agent) => format!("{} at {}, with {}", agent.kind.title(), agent.path, agent.model),
+        None => format!("The command {}", command.name),
+    }
 }
 
 fn not_started(why: &str) -> Problem {
     Code::Conflict.because(format!("The test did not start: {why}"))
 }
 
-/// The run of the latest test, for as long as the ledger keeps it.
+/// The run of the latest test, unless that was of another agent, path or model than the present one.
 pub async fn latest_test(caller: &Caller) -> Result<Option<RunView>> {
     let automation = trial::AUTOMATION.parse().map_err(|message: String| Code::Internal.because(message))?;
     let filter = RunFilter { automation_id: Some(automation), ..RunFilter::default() };
-    Ok(runs::list(caller, filter, PageOptions::first(1)).await?.items.pop())
+    let latest = runs::list(caller, filter, PageOptions::first(1)).await?.items.pop();
+    let present = caller.read(|tx| Ok(current(tx.catalog).map(described))).await?;
+    Ok(latest.filter(|run| run.inputs[TESTED].as_str() == present.as_deref()))
 }

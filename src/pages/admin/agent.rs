@@ -25,8 +25,8 @@ const LOG_LINES_SHOWN: usize = 6;
 const PRICES: [(&str, &str, &str); 4] = [
     ("input", "Input", ""),
     ("output", "Output", ""),
-    ("cacheRead", "Cache read", "Optional, but most of an agent's input is read from the cache."),
-    ("cacheWrite", "Cache write", "Optional."),
+    ("cacheRead", "Cache read", "Most of an agent's input. Left empty, it costs as much as input."),
+    ("cacheWrite", "Cache write", "Left empty, it costs 1.25 times input."),
 ];
 
 /// What the form says about one kind of agent.

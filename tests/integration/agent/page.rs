@@ -44,6 +44,9 @@ fn the_form_sets_up_an_agent_and_shows_what_its_test_found() {
     assert!(app.admin().items("/api/v1/alerts").is_empty());
     assert!(app.admin().items("/api/v1/automations").is_empty());
     app.lead().get(&format!("/api/v1/runs/{}", id(&run))).is(404);
+
+    set_up(&app, json!({ "model": "untested" }));
+    assert!(tab.open(PAGE).texts("#test-result").is_empty());
 }
 
 #[test]

@@ -114,7 +114,7 @@ fn a_test_is_paid_for_and_names_what_is_wrong_with_the_model() {
     });
 
     for (wrong, said) in [
-        (json!({ "key": "sk-wrong-key" }), ["key", "Integrations"]),
+        (json!({ "key": "sk-wrong-key" }), ["refused the key", "Enter a current one"]),
         (json!({ "model": "retired" }), ["retired", "model"]),
         (json!({ "maxCostUsd": 0.0001 }), ["budget", "maxCostUsd"]),
     ] {
