@@ -7,6 +7,7 @@ mod chat_completions;
 mod counts;
 mod messages;
 mod model_name;
+mod opening;
 mod output_limit;
 mod reader;
 mod request;

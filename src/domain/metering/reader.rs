@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::counts::TokenCount;
 use super::model_name::ModelName;
+use super::opening::Opening;
 use super::usage::CacheLifetime;
 use super::{Api, Request, Usage};
 use crate::domain::money::Usd;
@@ -28,6 +29,7 @@ pub struct UsageReader {
     /// Nothing was written after `reported`, and nothing more will be.
     is_final: bool,
     reached_limit: bool,
+    opening: Opening,
 }
 
 fn count(value: &Value) -> u64 {
@@ -49,11 +51,13 @@ impl UsageReader {
             is_output_counted: false,
             is_final: false,
             reached_limit: false,
+            opening: Opening::Pending,
         }
     }
 
     /// Takes a whole answer, or the data of one event.
     pub fn read(&mut self, json: &Value) {
+        self.opening = self.opening.after(json);
         match self.api {
             Api::Messages => self.read_message(json),
             Api::ChatCompletions => self.read_completion(json),
@@ -135,7 +139,8 @@ impl UsageReader {
             Api::Messages | Api::Responses => ("input_tokens", "output_tokens"),
         };
         let is_count = |name: &str| reported[name].as_f64().is_some_and(|tokens| tokens >= 0.0);
-        if !self.is_final || !is_count(input) || !is_count(output) {
+        let has_ended = self.is_final || self.opening == Opening::Refused;
+        if !has_ended || !is_count(input) || !is_count(output) {
             return None;
         }
         let usage = match self.api {
@@ -191,9 +196,10 @@ impl UsageReader {
         known + Usage::written(all_writes.saturating_sub(known.cache_writes()), self.cache_lifetime)
     }
 
-    /// The cost of `usage`.
+    /// The cost of `usage`, or zero if the provider refused the request and reported none.
     pub fn cost(&self, price: Price) -> Option<Usd> {
-        self.usage().map(|usage| usage.cost(self.model_name.price_at(usage.total_input(), price)))
+        let usage = self.usage().or((self.opening == Opening::Refused).then(Usage::default));
+        usage.map(|usage| usage.cost(self.model_name.price_at(usage.total_input(), price)))
     }
 
     /// Whether the answer was cut short by its output limit.

@@ -116,8 +116,9 @@ impl AdmittedCall {
             }
             None => shared.troubles.lock().note_answer(allowance.is_lowered && reader.reached_limit()),
         }
-        if !is_free {
-            exchange.settle(reader.usage(), stake.cost.unwrap_or(allowance.stake));
+        let usage = reader.usage();
+        if usage.is_some() || stake.cost.is_none() {
+            exchange.settle(usage, stake.cost.unwrap_or(allowance.stake));
         }
         shared.purse.learn(&reader);
         drop((exchange, stake));

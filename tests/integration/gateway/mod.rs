@@ -3,6 +3,7 @@
 mod budget;
 pub mod hostile;
 mod requests;
+mod streams;
 pub mod transcript;
 
 use sluicegate::domain::integration::Provider;

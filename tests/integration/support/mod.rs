@@ -10,7 +10,7 @@ pub mod fixtures;
 mod gate;
 pub mod gitea;
 pub mod github;
-mod hosted;
+pub mod hosted;
 mod http;
 pub mod jira_api;
 pub mod mail_api;
