@@ -15,6 +15,9 @@ const LOWEST: i32 = 19;
 /// short command is quick on a busy machine.
 const GRACE: Duration = Duration::from_secs(10);
 const SESSIONS_IN_GRACE: usize = 3;
+/// The kernel lets all ordinary users together lower ten sessions a second.
+const TRY_AGAIN_AFTER: Duration = Duration::from_millis(15);
+const TRIES_FOR_A_SESSION: u32 = 50;
 
 /// Whether a program runs at the priority of the server, or at that of a command.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,8 +49,8 @@ fn group_to_lower(line: &str) -> Option<&str> {
 }
 
 /// Many kernels share the processor evenly among sessions, and heed `nice` only within one. A sandbox is a session,
-/// and can start more. So each of them is lowered as a whole. Returns whether some must wait for another call.
-pub(super) fn lower_sessions(processes: &[Process], age: Duration) -> bool {
+/// and can start more. So each of them is lowered as a whole. That takes time, so the busy ones go first.
+pub(super) fn lower_sessions(processes: &[Process], age: Duration) {
     let own = fs::read_to_string("/proc/self/autogroup").unwrap_or_default();
     let (mut all, mut running) = (HashSet::new(), HashSet::new());
     for process in processes {
@@ -56,12 +59,9 @@ pub(super) fn lower_sessions(processes: &[Process], age: Duration) -> bool {
         all.insert(group.to_owned());
         running.extend(process.is_running().then(|| group.to_owned()));
     }
-    if all.is_empty() || age < GRACE && all.len() <= SESSIONS_IN_GRACE {
-        return false;
+    if !all.is_empty() && (age >= GRACE || all.len() > SESSIONS_IN_GRACE) {
+        lower_autogroups(if running.is_empty() { all } else { running }).ok();
     }
-    // The kernel lets an ordinary user lower ten a second, so the busy ones go first.
-    let lowered = lower_autogroups(if running.is_empty() { all } else { running });
-    lowered.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }
 
 /// Goes through the server's own `/proc`, because the sandbox's is read-only.
@@ -77,7 +77,14 @@ fn lower_autogroups(mut groups: HashSet<String>) -> io::Result<()> {
             && file.read_to_string(&mut line).is_ok()
             && group_to_lower(&line).is_some_and(|group| groups.remove(group))
         {
-            file.write_all(LOWEST.to_string().as_bytes())?;
+            for _ in 0..TRIES_FOR_A_SESSION {
+                match file.write_all(LOWEST.to_string().as_bytes()) {
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                        std::thread::sleep(TRY_AGAIN_AFTER)
+                    }
+                    _ => break,
+                }
+            }
         }
     }
     Ok(())

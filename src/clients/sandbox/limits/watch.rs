@@ -222,10 +222,8 @@ impl Watcher {
         while self.pause(pause) {
             let began = Instant::now();
             let processes = self.gauges.processes.list().unwrap_or_default();
-            pause = match priority::lower_sessions(&processes, self.started.elapsed()) {
-                true => PAUSE * 2,
-                false => (began.elapsed() * REST).clamp(LONGEST_PAUSE, LONGEST_PAUSE * 5),
-            };
+            pause = (began.elapsed() * REST).clamp(LONGEST_PAUSE, LONGEST_PAUSE * 5);
+            priority::lower_sessions(&processes, self.started.elapsed());
         }
     }
 
