@@ -82,12 +82,13 @@ impl Transcript {
         number
     }
 
-    /// The latest turn whose answer the request ends its history with.
+    /// The latest turn whose answer is in the request's history. aider puts answers of its own making after that.
     fn followed_by(&self, sent: &Sent) -> Option<&Entry> {
-        let newest_first = || self.entries.values().rev();
-        let by_call = newest_first().find(|entry| entry.calls.iter().any(|call| sent.follows.contains(call)));
-        by_call.or_else(|| {
-            newest_first().find(|entry| entry.mark.iter().any(|mark| sent.follows.contains(mark)))
+        sent.follows.iter().find_map(|mark| {
+            self.entries
+                .values()
+                .rev()
+                .find(|entry| entry.calls.contains(mark) || entry.mark.as_ref() == Some(mark))
         })
     }
 

@@ -35,7 +35,7 @@ pub struct Sent {
     pub(super) model: String,
     pub(super) texts: Vec<SentText>,
     pub(super) results: Vec<SentResult>,
-    /// Digests of the texts and the calls' ids in the model's last message, by which its turn is found.
+    /// Digests of the latest texts and calls' ids that its history gives as the model's, the newest first.
     pub(super) follows: Vec<String>,
     /// Whether it ends with the model's own text, for the model to go on with.
     pub(super) is_prefilled: bool,
@@ -88,8 +88,7 @@ impl Sent {
                 _ => {}
             }
         }
-        let last_message = all.iter().rev().skip_while(|item| !item.is_the_models());
-        let follows = last_message.take_while(|item| item.is_the_models()).filter_map(|item| match item {
+        let follows = all.iter().rev().filter_map(|item| match item {
             Item::ModelText(mark) | Item::ModelCall(mark) => Some(digest(mark.trim())),
             _ => None,
         });

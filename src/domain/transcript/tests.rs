@@ -84,6 +84,7 @@ fn examples_and_reminders_are_left_out_of_a_prompt_without_tools() {
     messages[3] = says("user", "Mend the typo.");
     messages
         .extend([says("assistant", "Add the file, please."), says("user", &format!("Added.\n\n{rules}"))]);
+    messages.splice(5..5, [says("user", "Here are the files."), says("assistant", "Ok.")]);
     let second = session.call(json!(messages), says("assistant", "Mended."));
 
     let read = [&first, &second].map(|turn| (turn.prompt.as_deref(), turn.conversation));

@@ -157,7 +157,7 @@ fn side_calls_retries_and_faults_are_told_apart_and_a_result_is_not_rewritten() 
     assert_eq!(turns[0]["toolCalls"][0]["result"], "Built.");
     assert_mentions(&turns[2]["error"], "overloaded_error");
     assert_eq!(json!([turns[3]["text"], turns[3]["tokens"]]), json!(["So it builds.", null]));
-    assert_mentions(&turns[5]["error"], "ai.prices");
+    assert_mentions(&turns[5]["error"], "has no price");
     assert_eq!(
         json!([read["total"]["costUsd"], read["total"]["costUnknown"]]),
         json!([app.run(&run)["costUsd"], true])

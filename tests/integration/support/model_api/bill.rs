@@ -1,19 +1,16 @@
 //! The stand-in's own count of tokens and money, which shares no code with the server's metering.
 
-use super::{FakeModel, Route, Turn};
+use super::{FakeModel, Route};
 use crate::support::Value;
 
 /// What a model writes at most when the request sets no limit.
 const LONGEST_OUTPUT: u64 = 128_000;
-const BYTES_IN_A_TOKEN: u64 = 4;
 
 /// How tokens are counted. No reply is charged more output than its request allows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Counting {
     /// `FakeModel::INPUT_TOKENS` and `FakeModel::OUTPUT_TOKENS`, however small the request is.
     Fixed,
-    /// A token for four bytes, as in ordinary text.
-    BySize,
     /// The most that a request allows: a token for each byte of its texts, written to the dearest cache that it asks
     /// for, and all the output of every choice.
     Greedy,
@@ -71,25 +68,17 @@ impl Counting {
             .sum();
         match self {
             Self::Fixed => FakeModel::INPUT_TOKENS,
-            Self::BySize => bytes.div_ceil(BYTES_IN_A_TOKEN),
             Self::Greedy => bytes,
         }
     }
 
-    pub(super) fn charge(self, route: Route, body: &Value, turn: &Turn) -> Charge {
+    pub(super) fn charge(self, route: Route, body: &Value) -> Charge {
         let (input, limit) = (self.input_tokens(body), output_limit(body));
         let nothing = Charge { model: body["model"].as_str().unwrap().to_owned(), ..Charge::default() };
         match self {
             Self::Fixed => {
                 let output = FakeModel::OUTPUT_TOKENS.min(limit);
                 Charge { input: input - input / 5, cache_read: input / 5, output, ..nothing }
-            }
-            Self::BySize => {
-                let calls: usize =
-                    turn.calls.iter().map(|(name, input)| name.len() + input.to_string().len()).sum();
-                let said: usize = turn.thinking.iter().chain(&turn.text).map(String::len).sum();
-                let output = ((calls + said) as u64).div_ceil(BYTES_IN_A_TOKEN).min(limit);
-                Charge { input, output, ..nothing }
             }
             Self::Greedy => {
                 let (sent, output) =

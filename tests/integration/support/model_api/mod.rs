@@ -228,7 +228,7 @@ impl State {
         if self.counting == Counting::Greedy && turn.calls.is_empty() {
             turn.stop = Stop::Length;
         }
-        let charge = self.counting.charge(route, &body, &turn);
+        let charge = self.counting.charge(route, &body);
         self.charges.push(charge.clone());
         let reply =
             Reply { number: self.requests.len(), model: text(&body["model"]).to_owned(), turn, charge };
