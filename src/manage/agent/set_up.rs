@@ -95,11 +95,10 @@ fn set_up(tx: &mut Transaction<'_>, draft: AgentDraft) -> Result<()> {
     Ok(())
 }
 
-/// The present agent's command if it is a shipped one. A command of an admin's own making is left as it is.
+/// The present agent's command if it is a shipped one. Any other command may be in use, and is left as it is.
 fn command_to_change(tx: &Transaction<'_>) -> Command {
     let catalog = tx.catalog;
-    let mut known = current(catalog).into_iter().chain(catalog.command_named(COMMAND_NAME));
-    known.find(|command| command.registration.agent.is_some()).cloned().unwrap_or_else(|| {
+    current(catalog).filter(|command| command.registration.agent.is_some()).cloned().unwrap_or_else(|| {
         let numbered = (2..).map(|number: u32| format!("{COMMAND_NAME}-{number}"));
         let mut names = std::iter::once(COMMAND_NAME.to_owned()).chain(numbered);
         commands::blank(tx, names.find(|name| catalog.command_named(name).is_none()).unwrap_or_default())
