@@ -10,7 +10,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use sse_stream::{Sse, SseByteStream};
 use tokio::time::timeout;
 
-use super::{Model, SERVICE, TIMEOUT, anthropic, openai, unreadable};
+use super::{Model, SERVICE, TIMEOUT, anthropic, key_parts, openai, unreadable};
 use crate::clients::RetryAdvice;
 use crate::clients::error::root_cause;
 use crate::clients::prelude::*;
@@ -31,8 +31,6 @@ const SHOULD_RETRY: &str = "x-should-retry";
 const MAX_EVENT_MEGABYTES: usize = 4;
 /// A server that needs no key is often given a word such as `none`, and masking that would garble its answers.
 const MIN_DISTINCT_KEY_BYTES: usize = 12;
-/// A proxy gave up waiting, and the provider behind it may have done the work.
-const PROXY_TIMEOUTS: [u16; 2] = [504, 524];
 
 /// The provider behind a gateway.
 pub struct Upstream {
@@ -141,27 +139,29 @@ impl Upstream {
             return Ok(Answer { headers, content: Content::Events(self.clone().events(response)) });
         }
         let whole = ServiceResponse::read(SERVICE, response, HOUR).await.map_err(failed)?;
-        let said =
-            (!status.is_success() && !whole.body.is_null()).then(|| self.redactor.json(whole.body.clone()));
+        let said = (!status.is_success() && !whole.body.is_null())
+            .then(|| key_parts::masked(whole.body.clone(), self.key()));
         match self.model(&call.model).accept(whole) {
             Ok(Value::Null) => Err(failed(unreadable())),
-            Ok(body) if self.is_masked_in(&body) => {
+            Ok(body) if reports_error(&body) => {
+                Ok(Answer { headers, content: Content::Whole(key_parts::masked(body, self.key())) })
+            }
+            Ok(body) if self.has_distinct_key() => {
                 Ok(Answer { headers, content: Content::Whole(self.redactor.json(body)) })
             }
             Ok(body) => Ok(Answer { headers, content: Content::Whole(body) }),
-            // Its body often quotes a part of the key, which no mask finds. And agents retry a 401 for minutes.
+            // Agents retry a 401 for minutes, and its body says no more than the message does.
             Err(error) if status == 401 => Err(Box::new(Fault { status: 403, ..error.into() })),
             Err(error) => {
                 let status = status.as_u16();
-                let may_be_billed = PROXY_TIMEOUTS.contains(&status);
+                let may_be_billed = error.recourse == RetryAdvice::Unknown;
                 Err(Box::new(Fault { message: error.message, may_be_billed, status, headers, body: said }))
             }
         }
     }
 
-    fn is_masked_in(&self, answer: &Value) -> bool {
-        !answer["error"].is_null()
-            || self.key().is_some_and(|key| key.expose().len() >= MIN_DISTINCT_KEY_BYTES)
+    fn has_distinct_key(&self) -> bool {
+        self.key().is_some_and(|key| key.expose().len() >= MIN_DISTINCT_KEY_BYTES)
     }
 
     fn events(self: Arc<Self>, response: reqwest::Response) -> BoxStream<'static, Result<Event, String>> {
@@ -183,9 +183,12 @@ impl Upstream {
     }
 
     fn read(&self, Sse { event, mut data, .. }: Sse) -> Result<Event, String> {
-        let json: Value =
+        let mut json: Value =
             data.as_deref().and_then(|data| serde_json::from_str(data).ok()).unwrap_or_default();
-        if self.is_masked_in(&json) {
+        if reports_error(&json) {
+            json = key_parts::masked(json, self.key());
+            data = Some(json.to_string());
+        } else if self.has_distinct_key() {
             data = data.map(|data| self.redactor.text(&data));
         }
         let said = json["error"]["message"].as_str().or(json["response"]["error"]["message"].as_str());
@@ -193,6 +196,11 @@ impl Upstream {
         let encoded = Sse { event, data, ..Sse::default() }.encode().map_err(|error| error.to_string())?;
         Ok(Event { json, encoded, fault })
     }
+}
+
+/// Whether an answer or an event that came with status 200 tells of a failure.
+fn reports_error(json: &Value) -> bool {
+    json["type"] == "error" || !json["error"].is_null() || !json["response"]["error"].is_null()
 }
 
 /// The bytes of a stream, and then an empty line, without which its last event would not count.

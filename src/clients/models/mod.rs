@@ -4,6 +4,7 @@ mod anthropic;
 mod chat_completions;
 mod conversation;
 pub(crate) mod forwarding;
+mod key_parts;
 mod openai;
 mod quirks;
 mod responses;
@@ -80,7 +81,7 @@ impl Model<'_> {
         reply.map(Some).ok_or_else(|| match body["error"]["message"].as_str() {
             Some(said) => ClientError::unknown(format!(
                 "{SERVICE} failed while it answered ({}).",
-                quote(said, self.key)
+                key_parts::quoted(said, self.key)
             )),
             None => unreadable(),
         })
@@ -102,7 +103,7 @@ impl Model<'_> {
         }
         let error = &body["error"];
         let said = match [&error["message"], error, &body["message"]].into_iter().find_map(Value::as_str) {
-            Some(said) => format!("status {status}: {}", quote(said, self.key)),
+            Some(said) => format!("status {status}: {}", key_parts::quoted(said, self.key)),
             None => format!("status {status}"),
         };
         Err(match status {
@@ -124,7 +125,8 @@ impl Model<'_> {
                 format!("{SERVICE} is limiting calls ({said}). Try again later."),
                 retry_after,
             ),
-            504 => ClientError::unknown(format!(
+            // A proxy gave up waiting, and the provider behind it may have done the work.
+            504 | 524 => ClientError::unknown(format!(
                 "{SERVICE} timed out behind a gateway ({said}). It may still charge for the call."
             )),
             408 | 409 | 500.. => ClientError::transient(

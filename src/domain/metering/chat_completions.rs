@@ -6,13 +6,16 @@ use serde_json::Value;
 use super::survey::{Survey, type_of};
 use super::{Unbounded, responses};
 
-const MESSAGE_MEMBERS: [&str; 14] = [
+const MESSAGE_MEMBERS: [&str; 17] = [
     "annotations",
     "audio",
     "content",
     "extra_content",
     "function_call",
+    "id",
     "name",
+    "parsed",
+    "prefix",
     "reasoning",
     "reasoning_content",
     "reasoning_details",
@@ -36,10 +39,14 @@ pub(super) fn survey(survey: &mut Survey, body: &Value) {
             | "frequency_penalty"
             | "logit_bias"
             | "logprobs"
+            | "min_p"
             | "presence_penalty"
+            | "repeat_penalty"
+            | "repetition_penalty"
             | "seed"
             | "stop"
-            | "top_k" => survey.aside(name, value),
+            | "top_k"
+            | "usage" => survey.aside(name, value),
             "tools" => {
                 survey.instructions_for(value);
                 survey.list(name, value).iter().for_each(|tool| define(survey, tool));
@@ -65,6 +72,14 @@ pub(super) fn survey(survey: &mut Survey, body: &Value) {
     }
 }
 
+/// LiteLLM puts this member into each message that it returns. It can hold anything, and a proxy may act on it.
+pub(super) fn drop_provider_fields(body: &mut Value) {
+    let messages = body.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
+    for message in messages.filter_map(Value::as_object_mut) {
+        message.shift_remove("provider_specific_fields");
+    }
+}
+
 fn check_setting(survey: &mut Survey, name: &str, value: &Value) {
     let named = || name.to_owned();
     match name {
@@ -74,6 +89,10 @@ fn check_setting(survey: &mut Survey, name: &str, value: &Value) {
         | "thinking"
         | "tool_choice"
         | "verbosity" => {}
+        "chat_template_kwargs" => {
+            survey.only_members(value, &["enable_thinking", "reasoning_effort", "thinking"])
+        }
+        "moderation" => survey.refuse_if_set(value, Unbounded::Unknown(named())),
         "functions" | "response_format" => survey.instructions_for(value),
         "modalities" => {
             if survey.list(name, value).iter().any(|modality| modality != "text") {

@@ -55,8 +55,15 @@ pub(super) fn survey(survey: &mut Survey, body: &Value) {
     for (name, value) in body.as_object().into_iter().flatten() {
         match name.as_str() {
             "model" | "messages" | "system" | "tools" => {}
-            "max_tokens" | "stream" | "metadata" | "diagnostics" | "stop_sequences" | "temperature"
-            | "top_k" | "top_p" => survey.aside(name, value),
+            "max_tokens"
+            | "stream"
+            | "metadata"
+            | "diagnostics"
+            | "stop_sequences"
+            | "temperature"
+            | "top_k"
+            | "top_p"
+            | "server_timeout_minutes" => survey.aside(name, value),
             "cache_control" => survey.cache_marker(name, value),
             _ => {
                 check_setting(survey, name, value);

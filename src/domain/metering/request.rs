@@ -27,8 +27,10 @@ impl Request {
             return Err(Unbounded::malformed("stream", "true or false"));
         }
         OutputLimit::check(api, &body)?;
-        if api == Api::Responses {
-            responses::drop_reasoning_ids(&mut body);
+        match api {
+            Api::Messages => {}
+            Api::ChatCompletions => chat_completions::drop_provider_fields(&mut body),
+            Api::Responses => responses::drop_reasoning_ids(&mut body),
         }
         let (mut request, refusal) = Self::measure(api, body);
         request.output.add_heeded_spelling(&request.model_name);
@@ -62,6 +64,13 @@ impl Request {
         self.body["stream"] == true
     }
 
+    /// Whether the provider is asked for a last chunk with the usage, which the caller does not expect.
+    pub fn adds_usage_chunk(&self) -> bool {
+        self.api == Api::ChatCompletions
+            && self.is_streamed()
+            && self.body["stream_options"]["include_usage"] != true
+    }
+
     /// The body as it was measured, with the caller's own limit.
     pub fn body(&self) -> &Value {
         &self.body
@@ -72,7 +81,7 @@ impl Request {
     pub fn limited_to(&self, output_limit: u64) -> Value {
         let mut body = self.body.as_object().cloned().unwrap_or_default();
         self.output.write(output_limit, &mut body);
-        if self.api == Api::ChatCompletions && self.is_streamed() {
+        if self.adds_usage_chunk() {
             body.insert("stream_options".to_owned(), json!({ "include_usage": true }));
         }
         body.into()

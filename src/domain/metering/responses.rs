@@ -99,6 +99,7 @@ fn check_setting(survey: &mut Survey, name: &str, value: &Value) {
             "" | "function" | "custom" | "apply_patch" | "shell" => {}
             other => survey.refuse(Unbounded::HostedTool(other.to_owned())),
         },
+        "moderation" => survey.refuse_if_set(value, Unbounded::Unknown(named())),
         "background" => survey.refuse_if_set(value, Unbounded::Background),
         "previous_response_id" | "conversation" | "prompt" => {
             survey.refuse_if_set(value, Unbounded::StoredContext(named()))
@@ -185,7 +186,10 @@ fn part(survey: &mut Survey, part: &Value) {
     survey.refuse_if_set(&part["file_url"], Unbounded::Url);
     match type_of(part) {
         "input_text" | "output_text" | "reasoning_text" | "text" | "refusal" | "encrypted_content" => survey
-            .only_members(part, &["type", "text", "refusal", "encrypted_content", "annotations", "logprobs"]),
+            .only_members(
+                part,
+                &["type", "text", "refusal", "encrypted_content", "annotations", "logprobs", "parsed"],
+            ),
         "input_image" => {
             survey.image_url(&part["image_url"], &part["detail"]);
             survey.only_members(part, &["type", "image_url", "detail", "file_id"]);

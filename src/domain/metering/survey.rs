@@ -37,6 +37,10 @@ pub(super) fn type_of(value: &Value) -> &str {
     value["type"].as_str().unwrap_or_default()
 }
 
+fn is_empty(value: &Value) -> bool {
+    value.is_null() || value.as_array().is_some_and(Vec::is_empty)
+}
+
 impl Survey {
     pub fn new(model: ModelName) -> Self {
         let size = InputSize { rest: FRAMING_TOKENS, ..InputSize::default() };
@@ -78,7 +82,7 @@ impl Survey {
 
     /// Refuses a member unless its value turns it off.
     pub fn refuse_if_set(&mut self, value: &Value, cause: Unbounded) {
-        if !(value.is_null() || value == false || value.as_array().is_some_and(Vec::is_empty)) {
+        if !is_empty(value) && value != false {
             self.refuse(cause);
         }
     }
@@ -90,11 +94,12 @@ impl Survey {
         }
     }
 
-    /// Refuses any member of `object` that is neither `known` nor a cache marker.
+    /// Refuses any member of `object` that is neither `known` nor a cache marker. Libraries that repeat a message
+    /// write out its empty members too, so those pass.
     pub fn only_members(&mut self, object: &Value, known: &[&str]) {
-        let mut names = object.as_object().into_iter().flat_map(|members| members.keys());
+        let mut members = object.as_object().into_iter().flatten();
         let is_known = |name: &str| known.contains(&name) || CACHE_MARKERS.contains(&name);
-        if let Some(name) = names.find(|name| !is_known(name)) {
+        if let Some((name, _)) = members.find(|(name, value)| !is_known(name) && !is_empty(value)) {
             self.refuse(Unbounded::Unknown(name.clone()));
         }
     }
@@ -126,7 +131,7 @@ impl Survey {
 
     /// Notes tools or a format for the answer, which the provider explains to the model.
     pub fn instructions_for(&mut self, value: &Value) {
-        self.is_instructed |= !value.is_null() && !value.as_array().is_some_and(Vec::is_empty);
+        self.is_instructed |= !is_empty(value);
     }
 
     pub fn may_be_shortened(&mut self) {

@@ -210,6 +210,16 @@ impl From<BackOff> for RetryView {
     }
 }
 
+/// Counts the calls that a metered command had under way at their stakes, since its server has gone and nobody will learn
+/// their cost. The next worker to take the run stores the same.
+fn count_lost_calls(step: &mut RunStep) {
+    let state = &mut step.state.0;
+    if let (Some(reserved), Some(metered)) = (state.reserved, &mut state.metered) {
+        metered.step_cost = step.cost.unwrap_or_default() + reserved.spent();
+        state.cost_unknown |= reserved.unknown() > Usd::default();
+    }
+}
+
 fn step_view(mut step: RunStep) -> StepView {
     let restarts = step.state.restarts;
     let budget_wait = step.state.0.budget_wait.take();
@@ -315,7 +325,11 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
             HookSecrets::mask_inputs(&mut run.inputs.0, automation.mapped_fields(&hook.id));
         }
     }
-    let records = RunStep::of_run(tx.conn, &run.id)?;
+    let mut records = RunStep::of_run(tx.conn, &run.id)?;
+    let is_metering = records.iter().any(|step| step.state.reserved.and(step.state.metered).is_some());
+    if is_metering && !queue::is_worked_on(tx.conn, &run.id, tx.now)? {
+        records.iter_mut().for_each(count_lost_calls);
+    }
     let can_decide = match open_question(&records, tx.now) {
         Some(step) => outline(tx, &run).map(|outline| may_answer(tx, &run, &outline, step))?,
         None => false,

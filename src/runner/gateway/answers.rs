@@ -28,11 +28,13 @@ pub(super) struct Refusal {
     pub status: StatusCode,
     /// Sentences that name the cause and the fix.
     pub reason: String,
+    /// The provider's own code for this refusal, if its clients find another way when they see it.
+    code: Option<&'static str>,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, reason: impl Into<String>) -> Self {
-        Self { status, reason: reason.into() }
+        Self { status, reason: reason.into(), code: None }
     }
 
     /// The gateway is closing, or cannot record what it spends.
@@ -44,13 +46,20 @@ impl Refusal {
     }
 
     pub fn reply(&self, provider: Provider) -> Reply {
-        whole(self.status, HeaderMap::new(), &error(provider, self.status, &self.reason))
+        let mut body = error(provider, self.status, &self.reason);
+        if let Some(code) = self.code {
+            body["error"]["details"] = json!({ "error_code": code });
+        }
+        whole(self.status, HeaderMap::new(), &body)
     }
 }
 
 impl From<Unbounded> for Refusal {
     fn from(cause: Unbounded) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, cause.to_string())
+        // The tool runner of Anthropic's library then sends the whole conversation each time.
+        let is_thread = matches!(&cause, Unbounded::StoredContext(member) if member == "thread");
+        let code = is_thread.then_some("thread_unsupported_request");
+        Self { code, ..Self::new(StatusCode::BAD_REQUEST, cause.to_string()) }
     }
 }
 

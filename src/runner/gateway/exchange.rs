@@ -75,6 +75,7 @@ impl AdmittedCall {
     pub async fn make(self, shared: Arc<Shared>) {
         let Self { pending, price, mut stake, mut exchange, caller, room, place: _place } = self;
         let (mut reader, allowance) = (pending.request.reader(), stake.allowance);
+        let hides_usage = pending.request.adds_usage_chunk();
         let (upstream, mut begin, pieces) = (shared.upstream.clone(), Some(caller.begin), caller.pieces);
         let prepared = spawn_blocking(move || pending.prepare(&upstream, allowance.output_limit)).await;
 
@@ -83,7 +84,8 @@ impl AdmittedCall {
             Ok(Err(error)) => Outcome::Failed(Box::new(error.into())),
             Ok(Ok(call)) if is_recorded && !pieces.is_closed() => {
                 stake.cost = None;
-                let relay = Relay { reader: &mut reader, exchange: &mut exchange, pieces: &pieces };
+                let relay =
+                    Relay { reader: &mut reader, exchange: &mut exchange, pieces: &pieces, hides_usage };
                 let hung_up = async {
                     pieces.closed().await;
                     tokio::time::sleep(READ_AFTER_HANG_UP).await;
@@ -144,6 +146,8 @@ struct Relay<'a> {
     reader: &'a mut UsageReader,
     exchange: &'a mut Exchange,
     pieces: &'a mpsc::Sender<Piece>,
+    /// A caller that did not ask for the usage takes the first choice of every chunk, and that chunk has none.
+    hides_usage: bool,
 }
 
 impl Relay<'_> {
@@ -186,8 +190,12 @@ impl Relay<'_> {
                 self.reader.read(&event.json);
                 self.exchange.event(&event.json);
             }
+            let is_only_usage = event.fault.is_none()
+                && event.json["usage"].is_object()
+                && event.json["choices"][0].is_null();
+            let is_hidden = self.hides_usage && is_only_usage;
             fault = fault.or(event.fault);
-            if is_delivered {
+            if is_delivered && !is_hidden {
                 let piece = Piece::Event(event.encoded);
                 is_delivered = self.pieces.send_timeout(piece, SLOWEST_READER).await.is_ok();
             }

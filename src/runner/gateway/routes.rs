@@ -34,11 +34,11 @@ const BUFFERED_EVENTS: usize = 8;
 enum Route {
     Metered(Api),
     CountTokens,
-    ListModels,
+    Models,
 }
 
 impl Route {
-    /// The route and the path to call. Nothing of the request's own target is passed on.
+    /// The route and the path to call. Of the request's own target, only the name of a model is passed on.
     fn of(provider: Provider, head: &Parts) -> Option<(Self, String)> {
         let path = head.uri.path().strip_prefix("/v1/")?;
         let route = match (provider, head.method.as_str(), path) {
@@ -46,12 +46,19 @@ impl Route {
             (Provider::Anthropic, "POST", "messages/count_tokens") => Self::CountTokens,
             (Provider::OpenAi, "POST", "chat/completions") => Self::Metered(Api::ChatCompletions),
             (Provider::OpenAi, "POST", "responses") => Self::Metered(Api::Responses),
-            (_, "GET", "models") => Self::ListModels,
+            (_, "GET", "models") => Self::Models,
+            (_, "GET", _) if path.strip_prefix("models/").is_some_and(is_model_name) => Self::Models,
             _ => return None,
         };
         let query = if head.uri.query() == Some("beta=true") { "?beta=true" } else { "" };
         Some((route, format!("{path}{query}")))
     }
+}
+
+/// Whether a provider can read this part of a path only as a name, and not as the way to another route.
+fn is_model_name(name: &str) -> bool {
+    name.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:".contains(letter))
 }
 
 pub(super) fn pace() -> Interval {

@@ -241,6 +241,12 @@ pub fn cancel(conn: &mut Conn, run: &RunId, by: &str) -> QueryResult<bool> {
     if leased == Some(false) { seize(conn, run) } else { Ok(leased.is_some()) }
 }
 
+/// Whether a worker holds the run, by a lease that has not lapsed.
+pub fn is_worked_on(conn: &mut Conn, run: &RunId, now: Timestamp) -> QueryResult<bool> {
+    let held = open_runs::table.find(run).filter(open_runs::leased).filter(open_runs::due_at.gt(now));
+    on!(conn, |conn| diesel::select(diesel::dsl::exists(held)).get_result(conn))
+}
+
 pub fn is_being_cancelled(conn: &mut Conn, run: &RunId) -> QueryResult<bool> {
     let asked = open_runs::table.find(run).filter(open_runs::cancelled_by.is_not_null());
     on!(conn, |conn| diesel::select(diesel::dsl::exists(asked)).get_result(conn))

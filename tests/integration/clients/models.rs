@@ -136,6 +136,8 @@ fn each_failure_says_whether_to_try_again() {
             (408, "timeout", None, SOON, "unavailable"),
             (529, "overloaded_error", None, SOON, "overloaded_error"),
             (504, "timeout", None, RetryAdvice::Unknown, "may still charge"),
+            (524, "timeout", None, RetryAdvice::Unknown, "may still charge"),
+            (403, "sk-fake-*** may not", None, RetryAdvice::None, "403: [secret]*** may not"),
         ] {
             fake.script([Line::Fail { status, code, retry_after }]);
             assert_fault(client.greet(), recourse, part);

@@ -103,6 +103,30 @@ fn the_manuals_example_applies_and_fits_the_schema_and_mistakes_do_not() {
 }
 
 #[test]
+fn a_models_cache_prices_come_back_and_a_misspelled_one_is_refused() {
+    let database = Database::create();
+    let shell = Shell::new(&database);
+    let file = "settings:
+  - key: ai.prices
+    value:
+      gpt-4.1-2025-04-14: {input: 2, output: 8, cacheRead: 0.5, cacheWrite: $2.50}
+      plain: {input: 1, output: 5}
+";
+
+    shell.apply(file);
+
+    let exported = parsed(&shell.export()["settings.yaml"]);
+    let prices = json!({
+        "gpt-4.1-2025-04-14": { "input": 2, "output": 8, "cacheRead": 0.5, "cacheWrite": 2.5 },
+        "plain": { "input": 1, "output": 5 },
+    });
+    assert_eq!(exported["settings"], json!([{ "key": "ai.prices", "value": prices }]));
+    assert_eq!(shell.apply(file), "Nothing changed.\n");
+    shell.write("gate.yaml", file.replace("cacheRead", "cache_read"));
+    assert_says(&shell.fails("plan gate.yaml"), &["gate.yaml:", "cache_read", "cacheRead"]);
+}
+
+#[test]
 fn what_is_inactive_changed_or_shadowed_comes_back_too() {
     let first = {
         let app = TestApp::start();

@@ -103,6 +103,21 @@ fn the_budget_holds_across_a_kill() {
     spender.assert_second_attempt_got_the_rest(&server);
 }
 
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_run_that_no_server_works_on_shows_the_stakes_of_its_lost_calls() {
+    let mut server = Process::quiet();
+    let spender = Spender::start(&server);
+
+    server.kill();
+    server.database.execute("UPDATE open_runs SET leased = FALSE, due_at = due_at + due_at");
+    server.crash_and_restart();
+
+    let (run, billed) = (server.run(&spender.run), spender.model.billed(&prices()));
+    assert_eq!(json!([run["steps"][0]["attempts"], run["costUnknown"]]), json!([1, true]));
+    assert!(0.9 < billed && billed <= run["costUsd"].as_f64().unwrap(), "billed {billed}: {run}");
+}
+
 pub fn lease_passes_on(servers: &[&TestApp]) {
     let spender = Spender::start(servers[0]);
     spender.lose_lease(&servers[0].database);

@@ -105,6 +105,61 @@ fn a_provider_that_quotes_the_key_or_redirects_does_not_reveal_it() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn an_error_that_names_the_key_by_its_ends_does_not_reveal_them() {
+    let (app, provider) = (TestApp::start(), Recorder::start());
+    let key = "sk-Zq81LmNv0AbCdEfGh2345WXYZ";
+    app.connect("anthropic", json!({ "baseUrl": provider.url, "model": FakeModel::MODEL, "secret": key }));
+    app.set("ai.prices", prices());
+    let error =
+        json!({ "error": { "message": "sk-Zq81****WXYZ (...5WXYZ, Nv0AbCdEfG) may not use max_tokens" } });
+    provider.script([200, 403, 429].map(|status| Answer::status(status).body(error.clone())));
+    let python = format!("{SHOWS_ANSWERS}\nsys.exit(1)");
+
+    let run = app.run_steps(json!([script(&app, &python, json!({ "env": { "CALLS": "3" } }))]), json!({}));
+
+    let masked = "[secret]****[secret] (...[secret], [secret]) may not use max_tokens";
+    let answers = reported(&app, &run);
+    for answer in (0..3).map(|index| shown(&answers[index])) {
+        assert!(answer.contains(masked), "{answer}");
+    }
+    assert_failed(&run, &[masked]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_stream_has_a_chunk_without_choices_only_if_the_command_asked_for_usage() {
+    let app = TestApp::start();
+    let _model = connect(&app, Provider::OpenAi);
+    let python = "def without_choices(**members):
+    lines = send(question(stream=True, **members)).read().decode().splitlines()
+    return sum(not json.loads(line[5:])['choices'] for line in lines if line.startswith('data:') and '{' in line)
+report([without_choices(), without_choices(stream_options={'include_usage': True})])";
+
+    let run = app.run_steps(json!([script(&app, python, json!({ "modelProvider": "openai" }))]), json!({}));
+
+    assert_eq!(
+        json!([reported(&app, &run), run["costUsd"], run["costUnknown"]]),
+        json!([[0, 1], 0.012, false])
+    );
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_library_can_look_a_model_up_and_is_told_to_do_without_a_thread() {
+    let app = TestApp::start();
+    let model = connect(&app, Provider::Anthropic);
+    let python = "names = ['fake-small', '..', '%2e%2e', 'a/../../files', '']
+report([[call(None, path='/v1/models/' + name, method='GET') for name in names],
+    json.load(send(question(thread={'type': 'create'})))['error']['details']])";
+
+    let run = app.run_steps(json!([script(&app, python, json!({}))]), json!({}));
+
+    let expected = json!([[200, 404, 404, 404, 404], { "error_code": "thread_unsupported_request" }]);
+    assert_eq!((reported(&app, &run), model.received().len()), (expected, 1));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn a_compatible_server_with_a_path_of_its_own_and_no_key_is_metered() {
     let (app, provider) = (TestApp::start(), Recorder::start());
     app.connect(

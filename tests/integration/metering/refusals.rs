@@ -219,6 +219,21 @@ fn what_coding_agents_send_is_taken() {
 }
 
 #[test]
+fn a_message_that_a_library_has_returned_can_be_sent_back() {
+    let said = json!({ "role": "assistant", "content": "{}", "parsed": {}, "images": [], "audio": null, "new": null });
+    let mut of_litellm = said.clone();
+    of_litellm["provider_specific_fields"] = json!({ "container": "c" });
+    let members =
+        json!({ "messages": [of_litellm], "min_p": 0.1, "chat_template_kwargs": { "thinking": false } });
+    assert_eq!(request(ChatCompletions, members).limited_to(100)["messages"], json!([said]));
+
+    let part = json!({ "type": "output_text", "text": "{}", "parsed": {} });
+    assert_eq!(refusal(Responses, &item(json!({ "role": "assistant", "content": [part] }))), None);
+    let template = json!({ "chat_template_kwargs": { "chat_template": "a" } });
+    assert_eq!(refusal(ChatCompletions, &template), Some(Unbounded::Unknown("chat_template".to_owned())));
+}
+
+#[test]
 fn reasoning_cannot_be_fetched_by_its_id() {
     let request = request(Responses, item(json!({ "type": "reasoning", "id": "r", "summary": [] })));
     assert_eq!(request.limited_to(100)["input"], json!([{ "type": "reasoning", "summary": [] }]));
