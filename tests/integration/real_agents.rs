@@ -177,3 +177,18 @@ fn aider_edits_a_file_through_either_provider() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs bubblewrap and SLUICEGATE_TEST_CLAUDE"]
+fn claude_code_goes_on_after_an_overload_and_a_pdf() {
+    let trial = Trial::new("claude", Provider::Anthropic, "claude-opus-5-6");
+    fs::write(trial.workspace.join("manual.pdf"), "%PDF-1.4\n%%EOF\n").unwrap();
+    let overloaded = || Line::Fail { status: 529, code: "overloaded_error", retry_after: None };
+    let read = Line::Call(vec![("Read", json!({ "file_path": "/workspace/manual.pdf" }))]);
+    trial.model.script([overloaded(), overloaded(), overloaded(), read, Line::Say(ANSWER)]);
+
+    let run = trial.run("Read the manual.");
+
+    assert_eq!(run["steps"][0]["output"]["summary"], ANSWER, "{}", run["error"]);
+    assert!(json!(trial.model.requests()).to_string().contains("This PDF was left out"));
+}

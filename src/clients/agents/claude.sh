@@ -19,6 +19,13 @@ export CLAUDE_CODE_MAX_OUTPUT_TOKENS="${CLAUDE_CODE_MAX_OUTPUT_TOKENS:-32000}"
 export CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1
 # Leaving out the project's settings leaves out its CLAUDE.md too. This and --add-dir bring only that back.
 export CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1
+# Left to itself, it gives up on an overloaded model after two seconds. A test should name a fault without delay.
+if [ -z "${SLUICEGATE_AGENT_TEST:-}" ]; then
+    export CLAUDE_CODE_RETRY_WATCHDOG=1 CLAUDE_CODE_MAX_RETRIES="${CLAUDE_CODE_MAX_RETRIES:-10}"
+    export CLAUDE_CODE_RETRY_WATCHDOG_MAX_WAIT_MS="${CLAUDE_CODE_RETRY_WATCHDOG_MAX_WAIT_MS:-600000}"
+else
+    export CLAUDE_CODE_MAX_RETRIES=3
+fi
 
 tools=Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,Write
 exec "$program" --print --model "$model" --add-dir "$PWD" --tools "$tools" --allowedTools "$tools" \

@@ -8,6 +8,9 @@ shift 2
 export HOME=/tmp/home TMPDIR=/tmp/scratch CODEX_HOME=/tmp/home/.codex
 mkdir -p "$CODEX_HOME" "$TMPDIR"
 
+# Each pause is twice the last, so nine outlast an outage of minutes. A test should name a fault without delay.
+if [ -z "${SLUICEGATE_AGENT_TEST:-}" ]; then retries=9; else retries=1; fi
+
 cat > "$CODEX_HOME/config.toml" <<END
 model_provider = "sluicegate"
 approval_policy = "never"
@@ -25,6 +28,7 @@ name = "Sluicegate"
 base_url = "$OPENAI_BASE_URL"
 env_key = "OPENAI_API_KEY"
 wire_api = "responses"
+request_max_retries = $retries
 
 # Among these are the hosted tools and the faster service, whose cost the gateway cannot bound.
 [features]

@@ -44,6 +44,11 @@ pub enum InstallationError {
         .0.display()
     )]
     NotPython(PathBuf),
+    #[error(
+        "{} is the program of another agent. Choose that agent, or give the path that `command -v {kind}` prints",
+        path.display()
+    )]
+    OtherAgent { kind: AgentKind, path: PathBuf },
 }
 
 pub struct Installation {
@@ -65,6 +70,9 @@ impl Installation {
             io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => missing(),
             _ => InstallationError::Unusable { path: given.clone(), cause },
         })?;
+        if AgentKind::ALL.iter().any(|other| *other != agent.kind && given.ends_with(other.as_str())) {
+            return Err(InstallationError::OtherAgent { kind: agent.kind, path: given });
+        }
         let mut found = Self { needs: vec![package_of(&program)], program, interpreter: None };
         let is_aider = agent.kind == AgentKind::Aider;
         // A virtual environment's own Python is a link that leads out of it, so the given path is asked first.

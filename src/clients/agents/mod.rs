@@ -12,6 +12,9 @@ use crate::domain::integration::Provider;
 /// With this before it, a task that starts with `/` or `!` is not read as one of the agent's own commands.
 const PREAMBLE: &str = "Task:\n\n";
 
+/// It is set while the agent is being tested, so that its wrapper does not wait for the provider to recover.
+pub const TEST_VARIABLE: &str = "SLUICEGATE_AGENT_TEST";
+
 /// Makes `job` run the agent on `task`. Its `argv` are the options that an admin has added. This reads the disk.
 pub fn wrap(mut job: Job, agent: &Agent, provider: Provider, task: &str) -> Result<Job, InstallationError> {
     let Installation { program, interpreter, needs } = Installation::find(agent)?;

@@ -17,17 +17,20 @@ use crate::domain::commands::Mount;
 pub const WORKSPACE: &str = "/workspace";
 /// The directories that every sandbox sees.
 pub const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
-/// What programs need in order to link, name users and hosts, tell the time and verify certificates.
-const FROM_ETC: [&str; 21] = [
+/// What programs need in order to start, name users and hosts, tell the time and verify certificates.
+const FROM_ETC: [&str; 24] = [
     "alternatives",
     "ca-certificates",
     "crypto-policies",
+    "fonts",
     "group",
     "hosts",
     "ld.so.cache",
     "ld.so.conf",
     "ld.so.conf.d",
     "localtime",
+    "maven/logging",
+    "maven/m2.conf",
     "mime.types",
     "nsswitch.conf",
     "os-release",
@@ -69,7 +72,7 @@ impl SandboxLayout {
         let mut binds =
             sandbox.mounts.iter().map(|mount| bind(mount, &hidden)).collect::<Result<Vec<_>, _>>()?;
         let etc = FROM_ETC.map(|name| Path::new("/etc").join(name));
-        for target in SYSTEM.map(PathBuf::from).into_iter().chain(etc) {
+        for target in SYSTEM.map(PathBuf::from).into_iter().chain(etc).chain(java_settings()) {
             let Ok(source) = target.canonicalize() else { continue };
             if binds.iter().any(|bind| target.starts_with(&bind.target)) || is_within(&source, &hidden) {
                 continue;
@@ -128,6 +131,17 @@ impl SandboxLayout {
             priority: Priority::Lowest,
         })
     }
+}
+
+/// A distribution's Java cannot start without its files in `/etc`. Those for remote management may hold passwords.
+fn java_settings() -> impl Iterator<Item = PathBuf> {
+    let entries =
+        |folder: PathBuf| std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_java = |folder: &PathBuf| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with("java") && name.contains("openjdk")
+    };
+    entries("/etc".into()).filter(is_java).flat_map(entries).filter(|path| !path.ends_with("management"))
 }
 
 fn is_within(path: &Path, others: &[PathBuf]) -> bool {

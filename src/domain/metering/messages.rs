@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Unbounded;
 use super::survey::{Survey, type_of};
@@ -38,6 +38,8 @@ const BETAS: [&str; 24] = [
 /// Tools that the caller runs, but whose descriptions the provider adds.
 const PREDEFINED_TOOLS: [&str; 4] = ["bash", "memory", "text_editor", "wait"];
 const PREDEFINED_TOOL_TOKENS: u64 = 3_000;
+const IN_PLACE_OF_PDF: &str = "This PDF was left out, because its cost cannot be bounded. Use a command such as \
+                               pdftotext to get its text, or turn its pages into images.";
 
 /// The part of an `anthropic-beta` header that may be sent on. The provider treats the request as it would
 /// without the others.
@@ -48,6 +50,39 @@ pub fn allowed_betas(header: &str) -> String {
 
 fn undated(name: &str) -> &str {
     name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '-' || letter == '_')
+}
+
+/// Puts advice for the model in place of each PDF that a tool has returned. An agent cannot take a tool's result
+/// back, so a refusal would end its work.
+pub(super) fn leave_out_returned_pdfs(body: &mut Value) {
+    let is_result = |block: &Value| type_of(block) == "tool_result";
+    for message in items_of(body, "messages") {
+        // Some agents put the file beside the result.
+        if !items_of(message, "content").any(|block| is_result(block)) {
+            continue;
+        }
+        for block in items_of(message, "content") {
+            if is_result(block) {
+                items_of(block, "content").for_each(leave_out_pdf);
+            } else {
+                leave_out_pdf(block);
+            }
+        }
+    }
+}
+
+fn items_of<'a>(object: &'a mut Value, name: &str) -> std::slice::IterMut<'a, Value> {
+    object.get_mut(name).and_then(Value::as_array_mut).map(|items| items.iter_mut()).unwrap_or_default()
+}
+
+fn leave_out_pdf(block: &mut Value) {
+    if type_of(block) == "document" && type_of(&block["source"]) == "base64" {
+        let mut advice = json!({ "type": "text", "text": IN_PLACE_OF_PDF });
+        if let Some(marker) = block.get("cache_control") {
+            advice["cache_control"] = marker.clone();
+        }
+        *block = advice;
+    }
 }
 
 pub(super) fn survey(survey: &mut Survey, body: &Value) {

@@ -28,7 +28,7 @@ impl Request {
         }
         OutputLimit::check(api, &body)?;
         match api {
-            Api::Messages => {}
+            Api::Messages => messages::leave_out_returned_pdfs(&mut body),
             Api::ChatCompletions => chat_completions::drop_provider_fields(&mut body),
             Api::Responses => responses::drop_reasoning_ids(&mut body),
         }

@@ -105,6 +105,19 @@ fn command_to_change(tx: &Transaction<'_>) -> Command {
     })
 }
 
+/// The key itself, from a line of a shell script or a `.env` file, or from a header.
+fn bare_key(typed: &str) -> &str {
+    let assigned = typed.split_once("_API_KEY=").map_or(typed, |(_, value)| value);
+    let key = assigned.trim().trim_matches(['"', '\'']);
+    key.strip_prefix("Bearer ").unwrap_or(key).trim()
+}
+
+/// A provider's examples show the address of one route, which the gateway adds itself.
+fn without_route(address: &str) -> &str {
+    let routes = ["/messages", "/chat/completions", "/responses"];
+    routes.into_iter().find_map(|route| address.strip_suffix(route)).unwrap_or(address)
+}
+
 /// Connects the provider, or changes its key or its address. Its model for AI steps that name none stays.
 fn connect(
     tx: &mut Transaction<'_>,
@@ -118,8 +131,8 @@ fn connect(
         Some(IntegrationConfig::Model(api)) => Some(api),
         _ => None,
     };
-    let key = key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty());
-    let base_url = base_url.map(|url| url.to_string());
+    let key = key.as_ref().map(|key| bare_key(key.expose())).filter(|key| !key.is_empty());
+    let base_url = base_url.map(|url| without_route(url.as_str()).to_owned());
     let mut changes = Vec::new();
     match saved {
         // Only a server of one's own may need no key.

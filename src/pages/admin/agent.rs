@@ -1,12 +1,12 @@
 //! The Coding agent page: the present agent, its latest test, and the form that sets one up.
 
 use super::commands::typed_hosts;
+use super::prices::Rate;
 use super::teams_by_name;
 use crate::domain::agents::AgentKind;
 use crate::domain::http::BaseUrl;
 use crate::domain::integration::{IntegrationConfig, IntegrationKind, Provider};
 use crate::domain::invalid::read;
-use crate::domain::money::Usd;
 use crate::domain::outcome::RunStatus;
 use crate::domain::prices::Price;
 use crate::domain::runs::WaitingFor;
@@ -178,16 +178,37 @@ fn fields(present: Option<&AgentView>, teams: &[TeamView]) -> Form {
     form
 }
 
+/// Empties what the form holds of the saved agent once another is chosen, since one model would otherwise be saved
+/// at the prices of another. Choosing the saved agent again brings them back.
+fn after_choice(typed: &Form, saved: &Form) -> Form {
+    let choice = |form: &Form| {
+        let kind = form.text("kind").parse().unwrap_or(AgentKind::Claude);
+        (kind, provider(kind, form))
+    };
+    let ((kind, api), (saved_kind, saved_api)) = (choice(typed), choice(saved));
+    let of_model = Vec::from_iter(PRICES.iter().map(|(member, ..)| *member).chain(["model"]));
+    let mut form = typed.clone();
+    for (members, is_as_saved) in [(vec!["path"], kind == saved_kind), (of_model, api == saved_api)] {
+        if is_as_saved && members.iter().all(|member| typed.text(member).is_empty()) {
+            form.discard(|name, _| members.contains(&name));
+            members.iter().for_each(|member| form.append(*member, saved.text(member)));
+        } else if !is_as_saved && members.iter().all(|member| typed.text(member) == saved.text(member)) {
+            form.discard(|name, _| members.contains(&name));
+        }
+    }
+    form
+}
+
 /// With every field blank, the model keeps the price that it has.
 fn price(form: &Form) -> Result<Option<Price>> {
     if PRICES.iter().all(|(member, ..)| form.text(member).is_empty()) {
         return Ok(None);
     }
     let price = json!({
-        "input": form.required::<Usd>("input")?,
-        "output": form.required::<Usd>("output")?,
-        "cacheRead": form.optional::<Usd>("cacheRead")?,
-        "cacheWrite": form.optional::<Usd>("cacheWrite")?,
+        "input": form.required::<Rate>("input")?.0,
+        "output": form.required::<Rate>("output")?.0,
+        "cacheRead": form.optional::<Rate>("cacheRead")?.map(|rate| rate.0),
+        "cacheWrite": form.optional::<Rate>("cacheWrite")?.map(|rate| rate.0),
     });
     Ok(Some(read(&price)?))
 }
@@ -227,7 +248,8 @@ pub async fn show(req: PageRequest) -> Reply {
 pub async fn submit(req: PageRequest) -> Reply {
     req.actor.require_admin()?;
     if req.form.is_redraw() {
-        return render(&req, Some(req.form.clone())).await;
+        let saved = fields(agent::find(&req.caller).await?.as_ref(), &[]);
+        return render(&req, Some(after_choice(&req.form, &saved))).await;
     }
     match async { agent::put(&req.caller, draft(&req.form)?).await }.await {
         Ok(_) if req.form.text("do") != "test" => req.done(PAGE, "Saved the coding agent."),

@@ -16,6 +16,22 @@ pub const COLUMNS: [(&str, &str); 5] = [
 
 pub type PriceRow = [String; 5];
 
+/// Dollars for a million tokens, with or without the unit that a provider's price list prints after them.
+pub struct Rate(pub Usd);
+
+impl std::str::FromStr for Rate {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let is_million = |unit: &str| {
+            let unit = unit.to_lowercase().replace(' ', "");
+            ["mtok", "m", "1m", "million"].contains(&unit.trim_end_matches("tokens"))
+        };
+        let with_unit = typed.split_once('/').filter(|(_, unit)| is_million(unit));
+        with_unit.map_or(typed, |(amount, _)| amount).parse().map(Self)
+    }
+}
+
 pub fn saved(value: &Value) -> Vec<PriceRow> {
     let row = |(model, price): (String, Price)| {
         let text = |rate: Option<Usd>| rate.map(|rate| rate.dollars().to_string()).unwrap_or_default();
@@ -51,7 +67,7 @@ pub fn value(form: &Form) -> Result<Value> {
         let refusal = |column, message: String| Code::InvalidRequest.at(&cell(index, column), message);
         let dollars = |column: usize| match row[column].as_str() {
             "" => Err(refusal(column, "give the prices of input and output; 0 is free".to_owned())),
-            typed => typed.parse::<Usd>().map_err(|message| refusal(column, message)),
+            typed => typed.parse::<Rate>().map(|rate| rate.0).map_err(|message| refusal(column, message)),
         };
         let optional = |column: usize| (!row[column].is_empty()).then(|| dollars(column)).transpose();
         match row[0].as_str() {

@@ -168,6 +168,6 @@ impl Gateway {
 
 impl Shared {
     fn report(&self) -> Report {
-        self.troubles.lock().report(self.purse.budget(), &self.redactor)
+        self.troubles.lock().report(self.purse.budget(), self.purse.lost(), &self.redactor)
     }
 }

@@ -62,6 +62,12 @@ impl Purse {
         CommandBudget { spent: self.budget.spent + self.money.borrow().spent(), ..self.budget }
     }
 
+    /// The stakes of this attempt's calls that ended without their usage.
+    pub fn lost(&self) -> Usd {
+        let money = *self.money.borrow();
+        money.unknown() - money.in_flight()
+    }
+
     /// Stakes a request once it fits, or gives what it would have needed. Only one caller may be here at a time.
     pub async fn admit(self: &Arc<Self>, request: &Request, price: Price) -> Result<Stake, Usd> {
         let mut changes = self.money.subscribe();

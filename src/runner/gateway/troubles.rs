@@ -72,12 +72,20 @@ impl Troubles {
     }
 
     /// The sentences may quote a request, and so a secret.
-    pub fn report(&self, budget: CommandBudget, redactor: &Redactor) -> Report {
+    pub fn report(&self, budget: CommandBudget, lost: Usd, redactor: &Redactor) -> Report {
+        let explain = |shortfall: Shortfall| {
+            let error = budget.explain(shortfall);
+            if lost > Usd::default() {
+                format!("{error}. Of what is spent, {lost} is the worst case of calls that broke off")
+            } else {
+                error
+            }
+        };
         let refusals =
             self.refusals.iter().map(|reason| format!("A call to the model was refused. {reason}"));
         Report {
-            stopped: self.out_of_money.map(|(_, needed)| budget.explain(Shortfall::Refused { needed })),
-            cut_short: self.was_cut_short.then(|| budget.explain(Shortfall::CutShort)),
+            stopped: self.out_of_money.map(|(_, needed)| explain(Shortfall::Refused { needed })),
+            cut_short: self.was_cut_short.then(|| explain(Shortfall::CutShort)),
             causes: self.fault.iter().cloned().chain(refusals).map(|cause| redactor.text(&cause)).collect(),
         }
     }

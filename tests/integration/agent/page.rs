@@ -11,7 +11,7 @@ fn the_form_sets_up_an_agent_and_shows_what_its_test_found() {
     let tab = Tab::of(&app, "admin@example.com");
     let typed = || {
         let form = tab.open(PAGE).form(PAGE).set("path", "/nowhere/claude").set("model", "large");
-        form.set("key", " sk-typed-key ").set("input", "$3").set("output", "15").set("do", "test")
+        form.set("key", " sk-typed-key ").set("input", "$3 / MTok").set("output", "15").set("do", "test")
     };
     for (field, wrong) in [
         ("path", "some where"),
@@ -20,6 +20,7 @@ fn the_form_sets_up_an_agent_and_shows_what_its_test_found() {
         ("baseUrl", "example.com"),
         ("output", ""),
         ("cacheRead", "cheap"),
+        ("cacheWrite", "$3 / 1K tokens"),
         ("maxCostUsd", "0"),
         ("allowedHosts", "*"),
     ] {
@@ -65,4 +66,21 @@ fn the_commands_own_form_keeps_its_wrapper() {
     assert_eq!(saved["agent"], json!({ "kind": "claude", "path": agent["path"], "model": "larger" }));
     assert_eq!(saved["argv"], json!(["--verbose"]));
     assert!(tab.open("/commands").text(".row-main").contains("/opt/agents/bin/claude --verbose"));
+}
+
+#[test]
+fn choosing_another_agent_keeps_only_what_still_holds() {
+    let app = TestApp::start();
+    let tab = Tab::of(&app, "admin@example.com");
+    set_up(&app, json!({}));
+    let mut form = tab.open(PAGE).form(PAGE);
+
+    for (kind, held) in [
+        ("aider", ["", "large", "3", "5"]),
+        ("codex", ["", "", "", "5"]),
+        ("claude", ["/opt/agents/bin/claude", "large", "3", "5"]),
+    ] {
+        form = Page::of(&tab.submit(&form.set("kind", kind).set("redraw", "true")), 200).form(PAGE);
+        assert_eq!(["path", "model", "input", "maxCostUsd"].map(|name| form.value(name)), held.map(Some));
+    }
 }

@@ -49,6 +49,7 @@ fn an_installation_that_cannot_work_is_named_with_its_fix() {
             write_program(at("codex"), "#!/usr/bin/env no-such-node\n"),
             "the interpreter no-such-node",
         ),
+        ("claude", at("codex"), "is the program of another agent"),
         ("aider", write_program(at("venv/bin/aider"), ""), "removed/bin/python3, which was not found"),
         ("aider", write_program(at("shims/aider"), "#!/bin/sh\n"), "version manager's shim"),
         ("aider", write_program(at("aider"), "#!/bin/sh\n"), "is not a Python program"),
@@ -57,7 +58,7 @@ fn an_installation_that_cannot_work_is_named_with_its_fix() {
         set_up(&app, json!({ "kind": kind, "path": path, "modelProvider": provider }));
         assert_fails(&app, &[said]);
     }
-    assert_eq!(column(&json!(app.runs()), "costUsd"), Value::Array(vec![Value::Null; 7]));
+    assert_eq!(column(&json!(app.runs()), "costUsd"), Value::Array(vec![Value::Null; 8]));
 }
 
 #[test]
@@ -110,7 +111,8 @@ fn a_test_is_paid_for_and_names_what_is_wrong_with_the_model() {
     );
     let working = json!({
         "path": write_program(home.path().join("claude"), &script),
-        "baseUrl": model.url, "key": FakeModel::KEY, "model": FakeModel::MODEL,
+        "baseUrl": format!("{}/v1/messages", model.url), "model": FakeModel::MODEL,
+        "key": format!("export ANTHROPIC_API_KEY=\"{}\"", FakeModel::KEY),
     });
 
     for (wrong, said) in [

@@ -57,6 +57,11 @@ fn a_refusal_by_the_provider_is_free_and_an_answer_that_is_lost_keeps_its_stake(
         "{lost}"
     );
     assert_eq!(spend(&app), json!([lost["costUsd"], lost["costUsd"]]));
+
+    model.script([Turn::saying("Half").broken().into()]);
+    let twice = script(&app, "[call(question(100000, stream=True)) for n in range(2)]", json!({}));
+    let stopped = app.run_steps(json!([twice]), json!({}));
+    assert_failed(&stopped, &["stopped by its budget", "is the worst case of calls that broke off"]);
 }
 
 #[test]

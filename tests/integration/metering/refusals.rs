@@ -72,7 +72,7 @@ fn each_feature_without_a_bound_is_refused_wherever_it_is_put() {
             says(json!({ "type": "document", "source": { "type": "content", "content": [linked_image] } })),
             Unbounded::Url,
         ),
-        (Messages, returns(json!({ "type": "document", "source": pdf })), Unbounded::Document),
+        (Messages, says(json!({ "type": "document", "source": pdf })), Unbounded::Document),
         (Messages, says(json!({ "type": "image", "source": pdf })), Unbounded::Document),
         (
             Messages,
@@ -244,4 +244,22 @@ fn only_betas_that_cost_nothing_are_sent_on() {
     let header =
         "claude-code-20250219, context-1m-2025-08-07,fast-mode-2026-02-01,effort-2025-11-24,new-2030-01-01";
     assert_eq!(allowed_betas(header), "claude-code-20250219,effort-2025-11-24");
+}
+
+#[test]
+fn a_pdf_that_a_tool_returned_gives_way_to_advice() {
+    let marker = json!({ "type": "ephemeral" });
+    let source = json!({ "type": "base64", "media_type": "application/pdf", "data": "JVBERi0x" });
+    let pdf = json!({ "type": "document", "source": source, "cache_control": marker });
+    let result = json!({ "type": "tool_result", "tool_use_id": "t", "content": [pdf] });
+
+    let checked = request(Messages, json!({ "messages": [{ "role": "user", "content": [result, pdf] }] }));
+
+    let sent = checked.limited_to(100);
+    let blocks = &sent["messages"][0]["content"];
+    for advice in [&blocks[0]["content"][0], &blocks[1]] {
+        assert!(advice["text"].as_str().unwrap().contains("pdftotext"), "{advice}");
+        assert_eq!(advice["cache_control"], marker);
+    }
+    assert!(!sent.to_string().contains("JVBERi0x"));
 }

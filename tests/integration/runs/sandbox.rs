@@ -108,3 +108,18 @@ fn an_admin_can_test_it() {
     let app = TestApp::start();
     assert_eq!(app.admin().post("/api/v1/sandbox/test", json!({})).is(200)["ok"], true);
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_systems_java_finds_its_settings_but_no_passwords() {
+    let app = TestApp::start();
+    let found = |paths: &str, members: Value| {
+        let step = app.script(&format!("ls -dL {paths} 2>/dev/null; true"), members);
+        app.run_steps(json!([step]), json!({}))["steps"][0]["output"]["stdout"].clone()
+    };
+    let needed = "/etc/passwd /usr/lib/jvm/*/conf/security/java.security /usr/share/maven/bin/m2.conf";
+    let private = "/etc/passwd /etc/maven/settings.xml /etc/java*/management";
+
+    assert_eq!(found(needed, sandboxed()), found(needed, json!({})));
+    assert_eq!(found(private, sandboxed()), "/etc/passwd");
+}

@@ -23,7 +23,7 @@ impl Execution<'_> {
     /// Puts the wrapper around a shipped agent, and gives a test the file to edit.
     pub(super) async fn prepare_agent(
         &self,
-        job: Job,
+        mut job: Job,
         registered: &CommandConfig,
         task: Option<String>,
     ) -> StepResult<Job> {
@@ -33,6 +33,7 @@ impl Execution<'_> {
             tokio::fs::remove_file(&file).await.ok();
             let written = tokio::fs::write(file, trial::FILE_TEXT).await;
             written.map_err(|error| format!("the file to edit could not be written: {error}"))?;
+            job.env.push((agents::TEST_VARIABLE.to_owned(), "1".to_owned()));
         }
         let Some((agent, provider)) = registered.agent.clone().zip(registered.model_provider) else {
             return Ok(job);
