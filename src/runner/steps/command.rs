@@ -94,10 +94,9 @@ impl Executor for CommandStep {
         };
         let failure = match ended {
             Ok(Some(0)) => work.trial_fault().await.map(exited),
-            Ok(Some(code)) if was_refused => Some(exited(format!(
-                "the command exited with code {code}, and was refused hosts, which the run's page lists"
-            ))),
-            Ok(Some(code)) => Some(exited(format!("the command exited with code {code}"))),
+            Ok(Some(code)) => {
+                Some(exited(output::exit_error(code, was_refused, registered, &log.last_words())))
+            }
             Ok(None) => Some(exited("the command was killed by a signal".to_owned())),
             Err(StepHalt::Failed(killed)) => {
                 let may_pass = killed.kind != FailureKind::Limit

@@ -8,6 +8,8 @@ use crate::domain::text::readable;
 const MAX_LINE_BYTES: usize = 16 * 1024;
 /// How much of the end of standard output is kept to be read as the step's result.
 const TAIL_BYTES: usize = 1024 * 1024;
+/// How much of the end of both streams is kept to help explain a failure.
+const LAST_WORDS_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum OutputStream {
@@ -24,6 +26,7 @@ pub(super) struct CommandLog {
     /// The last number that the run's log had before this attempt, once that is known.
     pub numbered_after: Option<i32>,
     stdout: Vec<u8>,
+    last_words: Vec<u8>,
 }
 
 impl CommandLog {
@@ -34,6 +37,7 @@ impl CommandLog {
             kept: KeptLog::new(limit),
             numbered_after: None,
             stdout: Vec::new(),
+            last_words: Vec::new(),
         }
     }
 
@@ -63,7 +67,13 @@ impl CommandLog {
         readable(&self.stdout[self.stdout.len().saturating_sub(TAIL_BYTES)..])
     }
 
+    pub fn last_words(&self) -> String {
+        readable(&self.last_words)
+    }
+
     fn keep(&mut self, stream: OutputStream, bytes: &[u8]) {
+        self.last_words.extend_from_slice(bytes);
+        self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS_BYTES));
         if stream == OutputStream::Out {
             self.stdout.extend_from_slice(bytes);
             if self.stdout.len() > 2 * TAIL_BYTES {

@@ -18,7 +18,8 @@ use self::walk::{Next, Permissions, Visitor, is_directory, walk};
 
 /// The least that a file counts for, since even an empty one takes an inode.
 const MIN_FILE_BYTES: u64 = 4096;
-/// A file of this size is counted once even if it is moved during the walk. Smaller ones are too many to remember.
+/// A file of this size is counted once even if it is moved during the walk. Smaller ones are too many to remember
+/// on every walk.
 const REMEMBERED_BYTES: u64 = 1 << 20;
 /// Some file systems skip entries of a directory that shrinks while it is read.
 const REMOVAL_PASSES: usize = 3;
@@ -36,13 +37,30 @@ pub struct DiskUsage {
     /// Whether something could not be read, and so is not counted.
     pub is_partial: bool,
     enough: u64,
+    remembered_bytes: u64,
     counted: HashSet<FileId>,
 }
 
 impl DiskUsage {
     /// Stops counting once it has found more than `enough` bytes.
     pub fn of(roots: &[impl AsRef<Path>], enough: u64) -> Self {
-        let mut usage = Self { bytes: 0, longest: 0, is_partial: false, enough, counted: HashSet::new() };
+        Self::remembering(REMEMBERED_BYTES, roots, enough)
+    }
+
+    /// Takes more memory than `of`, and counts no file twice, however it is moved during the walk.
+    pub fn exactly(roots: &[impl AsRef<Path>], enough: u64) -> Self {
+        Self::remembering(0, roots, enough)
+    }
+
+    fn remembering(remembered_bytes: u64, roots: &[impl AsRef<Path>], enough: u64) -> Self {
+        let mut usage = Self {
+            bytes: 0,
+            longest: 0,
+            is_partial: false,
+            enough,
+            remembered_bytes,
+            counted: HashSet::new(),
+        };
         for root in roots {
             let walked = walk(root.as_ref(), Permissions::Restore, &mut usage);
             usage.is_partial |= walked.is_err();
@@ -54,7 +72,7 @@ impl DiskUsage {
 impl Visitor for DiskUsage {
     fn visit(&mut self, _: BorrowedFd<'_>, _: &CStr, entry: &Stat) -> rustix::io::Result<Next> {
         let bytes = allocated_bytes(entry).max(MIN_FILE_BYTES);
-        let may_recur = is_directory(entry) || entry.st_nlink > 1 || bytes >= REMEMBERED_BYTES;
+        let may_recur = is_directory(entry) || entry.st_nlink > 1 || bytes >= self.remembered_bytes;
         // A directory is entered all the same, since it may have been moved before the walk got inside.
         if !may_recur || self.counted.insert(FileId::of(entry)) {
             self.bytes = self.bytes.saturating_add(bytes);

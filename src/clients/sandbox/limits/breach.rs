@@ -13,6 +13,12 @@ pub enum Breach {
          each file that it writes; an admin can raise its limits.diskMb"
     )]
     Disk(u32),
+    /// Only the exit code says so, and a command may have chosen that code itself.
+    #[error(
+        "the command exited with code 153, as a program does that makes a file too long. Its disk limit of {0} MB \
+         binds each file; if that is why, an admin can raise its limits.diskMb"
+    )]
+    FileTooLong(u32),
     #[error(
         "the command was stopped because the server's disk is nearly full, and has lost more than the command's \
          limits.diskMb of {0} MB since it started; free some space there"

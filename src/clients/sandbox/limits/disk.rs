@@ -67,8 +67,14 @@ impl DiskAllowance {
         &self.roots[1]
     }
 
-    pub fn measure(&self) -> DiskUsage {
-        DiskUsage::of(&self.roots, self.most)
+    /// The quick count can meet a small file again after it was moved, so it never decides that there is too much.
+    pub fn measure(&self, deleted: u64) -> DiskUsage {
+        let quick = DiskUsage::of(&self.roots, self.most);
+        if quick.bytes.saturating_add(deleted) > self.most {
+            DiskUsage::exactly(&self.roots, self.most)
+        } else {
+            quick
+        }
     }
 
     /// `deleted` is the size of the files that are deleted and still open.

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use rustix::process::Resource;
 use seccompiler::SeccompCmpOp::{Eq, Ge, Le, MaskedEq, Ne};
 use seccompiler::{
     BpfProgram, Result, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
@@ -85,6 +86,8 @@ pub fn filter(longest_file: u64) -> Result<()> {
         0,
         vec![
             (libc::SYS_ioprio_set, vec![]),
+            // Many test scripts begin with `ulimit -c unlimited`. A call that reads the limit is left alone.
+            (libc::SYS_prlimit64, vec![int(1, Eq, Resource::Core as u32), long(3, Eq, 0)]),
             // It would hide a process's descriptors from the server.
             (libc::SYS_prctl, vec![int(0, Eq, libc::PR_SET_DUMPABLE.cast_unsigned()), int(1, Eq, 0)]),
         ],

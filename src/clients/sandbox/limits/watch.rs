@@ -70,7 +70,7 @@ impl Watch {
     }
 
     pub fn breach(&self, exit_code: Option<i32>) -> Option<Breach> {
-        self.breach.or((exit_code == Some(FILE_TOO_LONG)).then_some(Breach::Disk(self.limits.disk_mb)))
+        self.breach.or((exit_code == Some(FILE_TOO_LONG)).then_some(Breach::FileTooLong(self.limits.disk_mb)))
     }
 }
 
@@ -192,7 +192,7 @@ impl Watcher {
         let mut blind_looks = 0;
         loop {
             let (began, free, deleted) = (Instant::now(), disk.free_space(), self.open_files().disk_bytes);
-            let usage = disk.measure();
+            let usage = disk.measure(deleted);
             // A file that was deleted during the walk may be in both, and one that was closed is gone.
             if disk.is_exceeded(&usage, deleted.min(self.open_files().disk_bytes)) {
                 return Err(Breach::Disk(self.allowance.limits.disk_mb));
@@ -233,6 +233,6 @@ impl Watcher {
         if self.gauges.shared_memory() > bytes(limits.memory_mb) {
             return Some(Breach::Memory(limits.memory_mb));
         }
-        disk.is_exceeded(&disk.measure(), 0).then_some(Breach::Disk(limits.disk_mb))
+        disk.is_exceeded(&disk.measure(0), 0).then_some(Breach::Disk(limits.disk_mb))
     }
 }

@@ -91,7 +91,7 @@ pub async fn allow(req: PageRequest) -> Reply {
     match runs::allow_host(&req.caller, run.clone(), req.form.required("commandId")?, host.clone()).await {
         Ok(command) => req.done(
             format!("/runs/{run}"),
-            format!("{} may reach {host} from its next attempt on.", command.name),
+            format!("{host} is among the allowed hosts of {} from its next attempt on.", command.name),
         ),
         Err(problem) if matches!(problem.code, Code::Forbidden | Code::NotFound) => Err(problem),
         Err(problem) => refused(RunPage::load(&req, req.refusal(problem)?).await?),

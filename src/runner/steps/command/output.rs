@@ -1,10 +1,13 @@
-//! What later steps can read of a command that has ended.
+//! What later steps and people can read of a command that has ended.
 
+use crate::domain::commands::CommandConfig;
 use crate::domain::placeholder::MAX_VALUE_CHARS;
 use crate::domain::steps::command::Outputs;
 use crate::runner::steps::prelude::*;
 
 const MAX_SUMMARY_CHARS: usize = 8_000;
+/// How programs report `EFBIG` and shells report `SIGXFSZ`, in lower case.
+const FILE_TOO_LONG: [&str; 2] = ["file too large", "file size limit exceeded"];
 
 /// Agents print either one document, or one a line with the result last.
 pub(super) fn json_in(stdout: &str) -> Value {
@@ -20,6 +23,31 @@ pub(super) fn outputs(exit_code: Option<i32>, stdout: &str, json: Value) -> Outp
         |said| clip(said.trim(), MAX_SUMMARY_CHARS),
     );
     Outputs { exit_code, stdout: last_chars(text, MAX_VALUE_CHARS).to_owned(), json, summary }
+}
+
+/// The error of a command that chose to exit with `code`, with whatever the sandbox may have had to do with that.
+///
+/// The kernel tells only the writer that it refused a write, and many programs delete the file before they exit. Their
+/// last words are then the only trace, so those add a hint here and decide nothing.
+pub(super) fn exit_error(
+    code: i32,
+    was_refused_hosts: bool,
+    registered: &CommandConfig,
+    last_words: &str,
+) -> String {
+    let mut error = format!("the command exited with code {code}");
+    if was_refused_hosts {
+        error.push_str(", and was refused hosts, which the run's page lists");
+    }
+    let last_words = last_words.to_ascii_lowercase();
+    if registered.unsandboxed || !FILE_TOO_LONG.into_iter().any(|words| last_words.contains(words)) {
+        return error;
+    }
+    format!(
+        "{error}. Its log ends with a file that was too large. Its disk limit of {} MB binds each file; if that is \
+         why, an admin can raise its limits.diskMb",
+        registered.limits.disk_mb
+    )
 }
 
 fn last_chars(text: &str, most: usize) -> &str {

@@ -38,6 +38,31 @@ fn a_write_that_the_kernel_refuses_is_explained() {
     for run in std::fs::read_dir(server.path("runs")).unwrap() {
         assert!(run.unwrap().path().join("big").metadata().unwrap().len() <= (4 << 20) + 1);
     }
+
+    let leaving_no_file = [
+        python("import tempfile\ntempfile.TemporaryFile().truncate(9 * MB)"),
+        "truncate -s 9M /dev/shm/big || exit 1".to_owned(),
+    ];
+    assert_stopped(&server, &limits(), &leaving_no_file, OVER);
+    assert_stopped(&server, &limits(), &["exit 153".to_owned()], "exited with code 153");
+}
+
+#[test]
+#[ignore = "needs bubblewrap and python3"]
+fn files_that_are_moved_while_they_are_counted_count_once() {
+    let moving = |moves: &str| {
+        python(&format!(
+            "os.makedirs('a/tree'); os.makedirs('b/tree')\n\
+             for name in range(900): open(f'a/tree/{{name}}', 'w').close()\n\
+             end = time.time() + 1\n\
+             while time.time() < end:\n for here, there in ('a/tree', 'b/tree'), ('b/tree', 'a/tree'):\n  {moves}"
+        ))
+    };
+    let scripts = [
+        moving("os.rename(here, there); time.sleep(0.001)"),
+        moving("for name in os.listdir(here): os.rename(f'{here}/{name}', f'{there}/{name}')"),
+    ];
+    assert_allowed(&OrdinaryServer::start(), &limits(), &scripts);
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn threads_and_detached_processes_count_and_the_servers_own_do_not() {
 #[ignore = "needs bubblewrap"]
 fn a_command_has_the_lowest_priority_and_cannot_raise_it() {
     let script = r#"exec 2>/dev/null
-        echo 0 >/proc/self/oom_score_adj; ulimit -c unlimited
+        echo 0 >/proc/self/oom_score_adj; ulimit -c unlimited || exit
         echo $(nice -n -19 nice) $(ionice -c 2 -n 0 ionice | grep -c best-effort) $(cat /proc/self/oom_score_adj) $(ulimit -c)
         grep -q . /proc/self/autogroup || exit 0
         for n in 1 2 3 4; do
