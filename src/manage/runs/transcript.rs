@@ -7,6 +7,7 @@ use super::view::may_manage;
 use crate::domain::outcome::StepStatus;
 use crate::domain::transcript::{Tally, Turn, TurnStatus};
 use crate::manage::prelude::*;
+use crate::store::ledger::queue;
 use crate::store::ledger::runs::RunStep;
 use crate::store::ledger::transcripts::{self, TurnHead};
 
@@ -84,6 +85,7 @@ fn list(tx: &mut Transaction<'_>, id: &RunId) -> Result<Vec<Listed>> {
     }
     // The steps are read first: if one has ended, its turns are stored for good.
     let steps = RunStep::of_run(tx.conn, id)?;
+    let is_worked_on = queue::is_worked_on(tx.conn, id, tx.now)?;
     let mut before = None;
     let listed = transcripts::heads(tx.conn, id)?.into_iter().map(|head| {
         let is_over = |step: &RunStep| {
@@ -93,7 +95,7 @@ fn list(tx: &mut Transaction<'_>, id: &RunId) -> Result<Vec<Listed>> {
         };
         let earlier = before.replace((head.position, head.attempt));
         Listed {
-            is_abandoned: head.is_answering && steps.iter().any(is_over),
+            is_abandoned: head.is_answering && (!is_worked_on || steps.iter().any(is_over)),
             begins_another_attempt: earlier
                 .is_some_and(|(position, attempt)| position == head.position && attempt != head.attempt),
             head,

@@ -24,6 +24,8 @@ use crate::runner::transcript::Exchange;
 const READ_AFTER_HANG_UP: Duration = Duration::from_mins(2);
 /// A command that takes no event for this long loses the rest of the stream.
 const SLOWEST_READER: Duration = Duration::from_mins(1);
+/// A refusal comes sooner than this. A proxy that gives up waiting takes longer, and may answer with any server error.
+const SLOWEST_REFUSAL: Duration = Duration::from_secs(20);
 
 /// A request that fits the budget.
 pub(super) struct AdmittedCall {
@@ -75,11 +77,12 @@ impl AdmittedCall {
     pub async fn make(self, shared: Arc<Shared>) {
         let Self { pending, price, mut stake, mut exchange, caller, room, place: _place } = self;
         let (mut reader, allowance) = (pending.request.reader(), stake.allowance);
-        let hides_usage = pending.request.adds_usage_chunk();
+        let (is_streamed, hides_usage) = (pending.request.is_streamed(), pending.request.adds_usage_chunk());
         let (upstream, mut begin, pieces) = (shared.upstream.clone(), Some(caller.begin), caller.pieces);
         let prepared = spawn_blocking(move || pending.prepare(&upstream, allowance.output_limit)).await;
 
         let is_recorded = shared.purse.save().await.is_ok();
+        let sent_at = shared.clock.elapsed();
         let outcome = match prepared {
             Ok(Err(error)) => Outcome::Failed(Box::new(error.into())),
             Ok(Ok(call)) if is_recorded && !pieces.is_closed() => {
@@ -104,7 +107,11 @@ impl AdmittedCall {
             }
         };
 
-        let is_free = matches!(&outcome, Outcome::Failed(fault) if !fault.may_be_billed);
+        // A stream has its status before the model writes, and a whole answer only afterwards.
+        let is_late = !is_streamed && shared.clock.elapsed() >= sent_at + SLOWEST_REFUSAL;
+        let may_be_billed =
+            |fault: &Fault| fault.may_be_billed || (is_late && matches!(fault.status, 408 | 500..));
+        let is_free = matches!(&outcome, Outcome::Failed(fault) if !may_be_billed(fault));
         stake.cost = if is_free { Some(Usd::default()) } else { reader.cost(price) };
         let fault = match &outcome {
             Outcome::Failed(fault) => Some(fault.message.clone()),

@@ -1,9 +1,14 @@
 //! What a metered command is charged, and how its budget ends it.
 
+use std::sync::mpsc;
 use std::time::Duration;
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
 
 use super::*;
 use crate::pages::tab::Tab;
+use crate::support::hosted::serve;
 
 fn limits_sent(model: &FakeModel) -> Vec<u64> {
     model.requests().iter().map(|request| request["max_tokens"].as_u64().unwrap()).collect()
@@ -62,6 +67,33 @@ fn a_refusal_by_the_provider_is_free_and_an_answer_that_is_lost_keeps_its_stake(
     let twice = script(&app, "[call(question(100000, stream=True)) for n in range(2)]", json!({}));
     let stopped = app.run_steps(json!([twice]), json!({}));
     assert_failed(&stopped, &["stopped by its budget", "is the worst case of calls that broke off"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_server_error_that_comes_late_keeps_the_stake_of_a_call_that_is_not_streamed() {
+    let app = TestApp::start();
+    let (arrived, arrivals) = mpsc::channel();
+    let (answer, statuses) = mpsc::channel();
+    let statuses = parking_lot::Mutex::new(statuses);
+    let (_proxy, url) = serve(move |_, _| {
+        arrived.send(()).unwrap();
+        HttpResponse::new(statuses.lock().recv().unwrap())
+    });
+    app.connect("anthropic", json!({ "baseUrl": url, "model": FakeModel::MODEL, "secret": FakeModel::KEY }));
+    app.set("ai.prices", prices());
+    let python = "report([call(question(10000, stream=n == 0)) for n in range(3)])";
+    let run = app.start_steps(json!([script(&app, python, json!({}))]), json!({}));
+
+    for status in [StatusCode::BAD_GATEWAY, StatusCode::TOO_MANY_REQUESTS, StatusCode::BAD_GATEWAY] {
+        arrivals.recv_timeout(Duration::from_secs(30)).unwrap();
+        app.advance_with_runs_open(Duration::from_secs(20));
+        answer.send(status).unwrap();
+    }
+
+    let run = app.finished(&run);
+    assert_eq!(json!([reported(&app, &run), run["costUnknown"]]), json!([[502, 429, 502], true]));
+    assert!((0.15..0.17).contains(&run["costUsd"].as_f64().unwrap()), "{run}");
 }
 
 #[test]

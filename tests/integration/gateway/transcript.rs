@@ -245,9 +245,12 @@ fn a_turn_that_a_killed_server_left_is_cut_off_and_the_next_attempt_follows_it()
     eventually("the turn", || (transcript(&server, &run)["total"]["turns"] == 1).then_some(()));
 
     server.kill();
-    server.database.execute("UPDATE open_runs SET due_at = 0 WHERE leased");
+    server.database.execute("UPDATE open_runs SET leased = FALSE, due_at = due_at + due_at");
     server.crash_and_restart();
+    let before_next_attempt = transcript(&server, &run);
+    server.database.execute("UPDATE open_runs SET due_at = 0");
 
+    assert_eq!(column(&before_next_attempt["items"], "status"), json!(["CUT_OFF"]));
     server.finished(&run);
     let read = transcript(&server, &run);
     let columns = ["number", "attempt", "status"].map(|member| column(&read["items"], member));
