@@ -142,6 +142,10 @@ fn claude_code_edits_a_file() {
 
     let sent = trial.assert_edits("/help with the greeting.", "CLAUDE.md");
 
+    assert!(
+        trial.model.requests()[0]["tools"].to_string().contains("1800000"),
+        "the model was not told how long a command may take"
+    );
     assert!(sent.contains("The subagent has looked.") && sent.contains("connecting gave 1"));
     trial.assert_fails_when_the_model_does();
 }
@@ -157,7 +161,7 @@ fn codex_edits_a_file() {
 
     let sent = trial.assert_edits("--help with the greeting.", "AGENTS.md");
 
-    assert!(sent.contains("connecting gave 1"));
+    assert!(sent.contains("connecting gave 1") && sent.contains("-Duser.home=/tmp/home"));
     trial.assert_fails_when_the_model_does();
 }
 

@@ -7,6 +7,8 @@ shift 2
 # Codex makes its helper programs only in a home that is outside the temporary directory.
 export HOME=/tmp/home TMPDIR=/tmp/scratch CODEX_HOME=/tmp/home/.codex
 mkdir -p "$CODEX_HOME" "$TMPDIR"
+# Java ignores HOME, and Maven and Gradle must write there.
+export JAVA_TOOL_OPTIONS="-Duser.home=$HOME ${JAVA_TOOL_OPTIONS:-}"
 
 # Each pause is twice the last, so nine outlast an outage of minutes. A test should name a fault without delay.
 if [ -z "${SLUICEGATE_AGENT_TEST:-}" ]; then retries=9; else retries=1; fi
