@@ -130,10 +130,11 @@ impl std::ops::Sub for Usd {
 }
 
 impl std::fmt::Display for Usd {
-    /// Cents, unless that would show a real amount as nothing.
+    /// Cents, or two significant digits of an amount under a cent.
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if (1..10_000).contains(&self.0) {
-            write!(f, "${}", self.dollars())
+            let step = 10_i64.pow(self.0.ilog10().saturating_sub(1));
+            write!(f, "${}", Self((self.0 + step / 2) / step * step).dollars())
         } else {
             write!(f, "${:.2}", self.dollars())
         }
@@ -188,6 +189,10 @@ mod tests {
     #[test]
     fn a_small_amount_never_shows_as_zero() {
         assert_eq!(Usd(400).to_string(), "$0.0004");
+        assert_eq!(
+            [1, 1_250, 9_969].map(|micros| Usd(micros).to_string()),
+            ["$0.000001", "$0.0013", "$0.01"]
+        );
         assert_eq!(Usd(40_000_000).to_string(), "$40.00");
     }
 }

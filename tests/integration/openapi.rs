@@ -52,6 +52,7 @@ fn a_wrong_method_is_told_the_right_ones() {
 fn what_a_furnished_server_answers_fits_the_document() {
     let app = TestApp::start();
     let (document, things) = (document(&app), BTreeMap::from_iter(furnish(&app)));
+    crate::agent::set_up(&app, json!({ "changeShared": true }));
     let under = [
         ("organizations", "organization"),
         ("teams", "team"),
@@ -109,7 +110,7 @@ fn what_a_furnished_server_answers_fits_the_document() {
 /// Whatever stores or calls an outside address, starts a program, or lets runs go on. With everything paused and
 /// none of these, nothing that is generated can make the server call out.
 const OUTWARD: &str = "git-hosts|integrations|mailboxes|single-sign-on|alert-destination|callback-endpoints|messages\
-    |sandbox|resume|connections/[^/]+/webhook";
+    |agent|sandbox|resume|connections/[^/]+/webhook";
 
 #[test]
 #[ignore = "needs Python with schemathesis"]
