@@ -11,7 +11,7 @@ use super::{Runner, reserving};
 use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::guards::funding::BudgetWait;
 use crate::domain::guards::{RunStart, StartMark};
-use crate::domain::ids::EndpointId;
+use crate::domain::ids::{EndpointId, RunId};
 use crate::domain::keys::Key;
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::placeholder::{Escaping, RenderError, Scope, Text};
@@ -22,11 +22,11 @@ use crate::domain::steps::back_off::BackOff;
 use crate::domain::time::{Timestamp, span_in_words};
 use crate::policy::grants::Grants;
 use crate::state::AppState;
-use crate::store::Conn;
 use crate::store::catalog::Catalog;
 use crate::store::ledger::memory;
 use crate::store::ledger::queue::Lease;
 use crate::store::ledger::runs::{Repeatability, Run, RunStep};
+use crate::store::{Conn, QueryResult};
 
 /// How often a long step looks whether it should stop.
 pub(super) const STOP_CHECK_EVERY: Duration = Duration::from_millis(250);
@@ -349,4 +349,18 @@ fn lease_lost() -> Problem {
 /// Extends the lease, or fails if it is lost. Every write of a worker begins with this, or with giving the lease up.
 pub(super) fn renew_lease(conn: &mut Conn, lease: &Lease, now: Timestamp) -> Result<()> {
     lease.extend(conn, now + LEASE)?.then_some(()).ok_or_else(lease_lost)
+}
+
+/// Renews the lease and does `write` in one transaction, so nothing is written once the lease is lost.
+pub(super) async fn write_under_lease<T: Send + 'static>(
+    app_state: &AppState,
+    lease: &Lease,
+    write: impl FnOnce(&mut Conn, &RunId) -> QueryResult<T> + Send + 'static,
+) -> Result<T> {
+    let (lease, clock) = (lease.clone(), app_state.clock.clone());
+    let fenced = move |conn: &mut Conn| {
+        renew_lease(conn, &lease, clock.now())?;
+        Ok(write(conn, &lease.run_id)?)
+    };
+    app_state.store.write(fenced).await
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Runner;
-use super::execution::{Execution, FailureKind, StepHalt, renew_lease};
+use super::execution::{Execution, FailureKind, StepHalt, write_under_lease};
 use crate::domain::guards::funding::{BudgetLine, BudgetWait, Claim, Funding};
 use crate::domain::ids::RunId;
 use crate::domain::money::{Payer, Reservation, Usd};
@@ -149,14 +149,12 @@ impl Execution<'_> {
     /// Settles what an interrupted attempt reserved, so that the next reserves afresh.
     pub async fn write_off(&mut self) -> Result<()> {
         let Some(reserved) = self.close_reservation() else { return Ok(()) };
-        let (lease, run, record, now) =
-            (self.lease.clone(), self.run.clone(), self.record.clone(), self.app_state.clock.now());
-        let write = move |conn: &mut Conn| {
-            renew_lease(conn, &lease, now)?;
+        let (run, record) = (self.run.clone(), self.record.clone());
+        write_under_lease(self.app_state, self.lease, move |conn, _| {
             record.save(conn)?;
-            Ok(spend::settle(conn, &run, reserved)?)
-        };
-        self.app_state.store.write(write).await
+            spend::settle(conn, &run, reserved)
+        })
+        .await
     }
 }
 

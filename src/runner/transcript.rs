@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::execution::{Execution, renew_lease};
+use super::execution::{Execution, write_under_lease};
 use crate::domain::metering::{Api, Usage};
 use crate::domain::money::Usd;
 use crate::domain::problem::Result;
@@ -131,7 +131,7 @@ impl Execution<'_> {
 
     /// Stores all that storage lacks.
     pub(super) async fn finish_transcript(&self, recorder: &Recorder) -> Result<()> {
-        let Shared { clock, began_at, transcript, storing, .. } = &*recorder.0;
+        let Shared { began_at, transcript, storing, .. } = &*recorder.0;
         let changes = transcript.lock().changes();
         let Some(changes) = changes else { return Ok(()) };
         let (revision, numbered_after) = (changes.revision, storing.lock().numbered_after);
@@ -142,12 +142,8 @@ impl Execution<'_> {
             numbered_after,
             changes,
         };
-        let (lease, clock) = (self.lease.clone(), clock.clone());
-        let store = move |conn: &mut _| {
-            renew_lease(conn, &lease, clock.now())?;
-            Ok(update.store(conn, &lease.run_id)?)
-        };
-        let numbered_after = Some(self.app_state.store.write(store).await?);
+        let stored = write_under_lease(self.app_state, self.lease, move |conn, run| update.store(conn, run));
+        let numbered_after = Some(stored.await?);
         *storing.lock() = Storing { looks_to_skip: LOOKS_BETWEEN_STORES, numbered_after };
         transcript.lock().mark_stored(revision);
         Ok(())

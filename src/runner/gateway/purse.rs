@@ -10,9 +10,8 @@ use crate::domain::metering::{Allowance, Request, TokenCounts, UsageReader, Verd
 use crate::domain::money::{Reservation, Usd};
 use crate::domain::prices::Price;
 use crate::domain::problem::Result;
-use crate::runner::execution::{Execution, renew_lease};
+use crate::runner::execution::{Execution, write_under_lease};
 use crate::state::AppState;
-use crate::store::Conn;
 use crate::store::ledger::queue::Lease;
 use crate::store::ledger::runs::RunStep;
 
@@ -113,12 +112,7 @@ impl Purse {
         }
         // A write that fails may have been committed all the same.
         *saved = None;
-        let (lease, clock) = (self.lease.clone(), self.app_state.clock.clone());
-        let write = move |conn: &mut Conn| {
-            renew_lease(conn, &lease, clock.now())?;
-            Ok(record.save(conn)?)
-        };
-        self.app_state.store.write(write).await?;
+        write_under_lease(&self.app_state, &self.lease, move |conn, _| record.save(conn)).await?;
         *saved = spend;
         Ok(())
     }

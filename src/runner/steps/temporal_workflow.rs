@@ -7,7 +7,7 @@ use crate::domain::grants::Grant;
 use crate::domain::problem::Code;
 use crate::domain::steps::temporal_workflow::{Outputs, TemporalWorkflowStep};
 use crate::domain::validate;
-use crate::runner::execution::renew_lease;
+use crate::runner::execution::write_under_lease;
 use crate::store::Json;
 
 /// Between two passes the step sleeps for a quarter of its age, within these bounds.
@@ -85,12 +85,8 @@ impl Executor for TemporalWorkflowStep {
             }
             Err(fault) => {
                 work.record.error = Some(clip(&format!("{fault} The step keeps trying to cancel."), 1000));
-                let (lease, record, now) =
-                    (work.lease.clone(), work.record.clone(), work.app_state.clock.now());
-                let shown = work.app_state.store.write(move |conn| {
-                    renew_lease(conn, &lease, now)?;
-                    Ok(record.save(conn)?)
-                });
+                let record = work.record.clone();
+                let shown = write_under_lease(work.app_state, work.lease, move |conn, _| record.save(conn));
                 shown.await.err().unwrap_or_else(|| Code::Unavailable.because(fault.message)).into()
             }
         }

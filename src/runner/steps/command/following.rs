@@ -3,7 +3,7 @@
 use crate::clients::sandbox::{ProcessEvent, RunningCommand};
 use crate::domain::problem::Result;
 use crate::domain::time::span_in_words;
-use crate::runner::execution::{STOP_CHECK_EVERY, renew_lease};
+use crate::runner::execution::{STOP_CHECK_EVERY, write_under_lease};
 use crate::runner::gateway::Gateway;
 use crate::runner::steps::command_log::{CommandLog, OutputStream};
 use crate::runner::steps::prelude::*;
@@ -61,13 +61,11 @@ impl Execution<'_> {
 
     pub(super) async fn store_log(&self, log: &mut CommandLog) -> Result<()> {
         let Some(update) = log.kept.update() else { return Ok(()) };
-        let (lease, position, after) = (self.lease.clone(), self.record.position, log.numbered_after);
-        let clock = self.app_state.clock.clone();
-        let store = move |conn: &mut _| {
-            renew_lease(conn, &lease, clock.now())?;
-            Ok(update.store(conn, &lease.run_id, position, after)?)
-        };
-        log.numbered_after = Some(self.app_state.store.write(store).await?);
+        let (position, after) = (self.record.position, log.numbered_after);
+        let stored = write_under_lease(self.app_state, self.lease, move |conn, run| {
+            update.store(conn, run, position, after)
+        });
+        log.numbered_after = Some(stored.await?);
         log.kept.mark_stored();
         Ok(())
     }

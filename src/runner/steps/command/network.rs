@@ -11,14 +11,13 @@ use crate::clients::sandbox::{GATEWAY_ADDRESS, Job, PROXY_ADDRESS, PendingListen
 use crate::domain::hosts::contacts::{HostLog, HostMask};
 use crate::domain::hosts::destination::{Destination, LoopbackRoutes};
 use crate::domain::ids::CommandId;
-use crate::domain::time::Clock;
 use crate::policy::settings::egress;
-use crate::runner::execution::renew_lease;
+use crate::runner::execution::write_under_lease;
 use crate::runner::steps::prelude::*;
+use crate::state::AppState;
 use crate::store::ledger::queue::Lease;
 use crate::store::ledger::run_hosts;
 use crate::store::models::Command;
-use crate::store::{Conn, Store};
 
 const STORE_EVERY: Duration = Duration::from_millis(500);
 
@@ -38,8 +37,7 @@ pub(super) struct RunningProxy {
 
 /// Stores an attempt's hosts after those of the command's earlier attempts in the run.
 struct HostRecorder {
-    store: Store,
-    clock: Clock,
+    app_state: Arc<AppState>,
     lease: Lease,
     command: CommandId,
     earlier: HostLog,
@@ -72,13 +70,13 @@ impl Execution<'_> {
         // They come first, so that a variable of the command's own replaces them.
         job.env.splice(..0, variables(&routes.no_proxy));
 
-        let (store, clock) = (self.app_state.store.clone(), self.app_state.clock.clone());
+        let app_state = self.runner.app_state.clone();
         let (run, id) = (self.run.id.clone(), command.id.clone());
-        let earlier = store.read(move |conn| Ok(run_hosts::of_command(conn, &run, &id)?)).await?;
+        let earlier = app_state.store.read(move |conn| Ok(run_hosts::of_command(conn, &run, &id)?)).await?;
         let networks = egress(self.catalog, self.run.team_id.as_ref());
-        let proxy = Arc::new(Proxy::new(allowed.clone(), networks, mask, clock.clone()));
+        let proxy = Arc::new(Proxy::new(allowed.clone(), networks, mask, app_state.clock.clone()));
         let (lease, command) = (self.lease.clone(), command.id.clone());
-        let recorder = HostRecorder { store, clock, lease, command, earlier, stored: HostLog::default() };
+        let recorder = HostRecorder { app_state, lease, command, earlier, stored: HostLog::default() };
         Ok(Some(PendingProxy { proxy, listeners, recorder }))
     }
 }
@@ -142,12 +140,11 @@ impl HostRecorder {
             return;
         }
         let whole = self.earlier.clone().followed_by(attempt.clone());
-        let (lease, command, now) = (self.lease.clone(), self.command.clone(), self.clock.now());
-        let write = move |conn: &mut Conn| {
-            renew_lease(conn, &lease, now)?;
-            Ok(run_hosts::save(conn, &lease.run_id, &command, whole)?)
-        };
-        match self.store.write(write).await {
+        let command = self.command.clone();
+        let saved = write_under_lease(&self.app_state, &self.lease, move |conn, run| {
+            run_hosts::save(conn, run, &command, whole)
+        });
+        match saved.await {
             Ok(()) => self.stored = attempt,
             Err(problem) => {
                 tracing::warn!(run = %self.lease.run_id, %problem, "a command's hosts were not stored")
