@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::outcome::RunStatus;
+use super::string_enum::string_enum;
 use super::text::clip;
 
 /// The placeholder root that only `onFailure` steps can read.
@@ -20,6 +21,27 @@ pub const ENDING_KEYS: [(&str, &str); 2] =
 pub const ON_FAILURE_ALLOWANCE: Duration = Duration::from_mins(2);
 pub const MAX_ERROR_CHARS: usize = 1000;
 
+string_enum! {
+    /// Why a step failed, as far as that may be said in public. What outsiders read is worded from this, and never
+    /// from the step's error.
+    FailureCause {
+        /// The change did not pass the command that verifies it.
+        ChecksFailed = "CHECKS_FAILED",
+        /// What was to be published holds a secret.
+        SecretInChange = "SECRET_IN_CHANGE",
+        /// The change has a kind of file that is never published, such as a workflow.
+        RefusedFile = "REFUSED_FILE",
+        ChangeTooLarge = "CHANGE_TOO_LARGE",
+        /// The branch may not be pushed to, or its pull request is no longer open.
+        RefusedBranch = "REFUSED_BRANCH",
+        /// A budget of the step, of the run or of the month.
+        Budget = "BUDGET",
+        Time = "TIME",
+        /// One of a command's `limits`.
+        Limit = "LIMIT",
+    }
+}
+
 /// The failure that a run ends with, once its `onFailure` steps are over.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,6 +49,9 @@ pub struct RunFailure {
     /// The id of the step that failed.
     pub step: String,
     pub error: String,
+    /// `None` if nothing more is known than that the step failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<FailureCause>,
     /// `FAILED` or `TIMED_OUT`.
     pub status: RunStatus,
     /// Whether it counts toward switching the automation off.

@@ -198,9 +198,9 @@ impl Execution<'_> {
                 record.error = None;
                 StepEnd::Cancelled { why }
             }
-            Err(StepHalt::Failed(StepFailure { error, output, kind, .. })) => {
+            Err(StepHalt::Failed(StepFailure { error, output, kind, cause, .. })) => {
                 (record.error, record.output) = (Some(clip(&error, 1000)), output.map(Json));
-                StepEnd::Failed { error, kind }
+                StepEnd::Failed { error, kind, cause: cause.or(kind.cause()) }
             }
             Ok(output) => {
                 (record.output, record.error) = ((!output.is_null()).then_some(Json(output)), None);

@@ -2,7 +2,7 @@
 
 use super::Progress;
 use super::execution::{Execution, FailureKind};
-use crate::domain::failure::{MAX_ERROR_CHARS, RunFailure};
+use crate::domain::failure::{FailureCause, MAX_ERROR_CHARS, RunFailure};
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::text::clip;
 use crate::domain::time::Timestamp;
@@ -11,7 +11,7 @@ use crate::domain::time::Timestamp;
 pub(super) enum StepEnd {
     Succeeded,
     Skipped,
-    Failed { error: String, kind: FailureKind },
+    Failed { error: String, kind: FailureKind, cause: Option<FailureCause> },
     Cancelled { why: String },
 }
 
@@ -36,7 +36,7 @@ impl Execution<'_> {
                 (StepStatus::Skipped, self.pass(RunStatus::Skipped))
             }
             StepEnd::Skipped => (StepStatus::Skipped, self.pass(RunStatus::Success)),
-            StepEnd::Failed { error, kind } => (StepStatus::Failed, self.fail(&error, kind)),
+            StepEnd::Failed { error, kind, cause } => (StepStatus::Failed, self.fail(&error, kind, cause)),
             StepEnd::Cancelled { why } => (StepStatus::Cancelled, self.stop(&why)),
         };
         let (run, record) = (&mut self.run, &mut self.record);
@@ -68,7 +68,7 @@ impl Execution<'_> {
         }
     }
 
-    fn fail(&mut self, error: &str, kind: FailureKind) -> Course {
+    fn fail(&mut self, error: &str, kind: FailureKind, cause: Option<FailureCause>) -> Course {
         let context = self.context;
         let is_over_budget = matches!(kind, FailureKind::RunBudget | FailureKind::Money)
             || self.app_state.clock.elapsed() >= self.deadline;
@@ -82,6 +82,7 @@ impl Execution<'_> {
         let failure = self.record.state.0.failure.insert(RunFailure {
             step: context.step.id.clone(),
             error: clip(error, MAX_ERROR_CHARS),
+            cause,
             status: if kind == FailureKind::Time { RunStatus::TimedOut } else { RunStatus::Failed },
             is_counted: kind != FailureKind::Money,
             round: context.rounds + 1,

@@ -9,6 +9,7 @@ use super::loading::StepContext;
 use super::queue::LEASE;
 use super::{Runner, reserving};
 use crate::clients::{ClientError, RetryAdvice};
+use crate::domain::failure::FailureCause;
 use crate::domain::guards::funding::BudgetWait;
 use crate::domain::guards::{RunStart, StartMark};
 use crate::domain::ids::{EndpointId, RunId};
@@ -72,6 +73,8 @@ pub(super) struct StepFailure {
     /// Whether the attempt may have cost money, as another would again.
     pub is_paid: bool,
     pub kind: FailureKind,
+    /// What may be said of it in public, if that is more than follows from `kind`.
+    pub cause: Option<FailureCause>,
 }
 
 impl StepFailure {
@@ -82,6 +85,7 @@ impl StepFailure {
             retry_after: None,
             is_paid: false,
             kind: FailureKind::Step,
+            cause: None,
         }
     }
 }
@@ -90,9 +94,23 @@ impl FailureKind {
     pub fn halt(self, error: impl ToString) -> StepHalt {
         StepHalt::Failed(StepFailure { kind: self, ..StepFailure::permanent(error) })
     }
+
+    pub fn cause(self) -> Option<FailureCause> {
+        match self {
+            Self::Step => None,
+            Self::Time => Some(FailureCause::Time),
+            Self::RunBudget | Self::Money => Some(FailureCause::Budget),
+            Self::Limit => Some(FailureCause::Limit),
+        }
+    }
 }
 
 impl StepHalt {
+    /// A failure that another attempt would meet again. Only `cause` is ever said in public.
+    pub fn failed(cause: FailureCause, error: impl ToString) -> Self {
+        Self::Failed(StepFailure { cause: Some(cause), ..StepFailure::permanent(error) })
+    }
+
     pub fn cancelled_by(person: &str) -> Self {
         Self::Cancelled(format!("Cancelled by {person}."))
     }

@@ -6,6 +6,7 @@ pub(super) use serde_json::{Map, Value, json};
 
 pub(super) use super::Executor;
 pub(super) use crate::clients::{ClientError, RetryAdvice};
+pub(super) use crate::domain::failure::FailureCause;
 pub(super) use crate::domain::money::Usd;
 pub(super) use crate::domain::placeholder::{Escaping, Scope, Text};
 pub(super) use crate::domain::steps::Step;
