@@ -13,6 +13,7 @@ use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::redactor::MASK;
+use crate::domain::steps::verification::Check;
 use crate::domain::steps::{PlacedStep, Step, StepKind, Steps, step_position};
 use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
@@ -46,6 +47,8 @@ pub(super) struct StepContext {
     pub failure: Option<RunFailure>,
     /// How many rounds of `onFailure` steps the run has had.
     pub rounds: u32,
+    /// What the run's verifying commands have found, oldest first.
+    pub checks: Vec<Check>,
     inputs: Value,
     outputs: Value,
     runtime: Value,
@@ -108,6 +111,7 @@ impl LoadedRun {
         records.retain(|record| round_of(record).is_none() || round_of(record) == round);
         let after = records.last().map_or(0, |last| last.index() + 1);
         let idle_so_far = records.iter().all(|record| record.status == StepStatus::Skipped);
+        let checks = records.iter().filter_map(|record| record.state.check.clone()).collect();
         let mut outputs: Value = records.into_iter().map(readable_output).collect();
 
         let placed = steps.placed();
@@ -129,8 +133,18 @@ impl LoadedRun {
         if let Some(failure) = &failure {
             runtime[FAILURE_ROOT] = failure.placeholders();
         }
-        let context =
-            StepContext { catalog, steps, step, idle_so_far, failure, rounds, inputs, outputs, runtime };
+        let context = StepContext {
+            catalog,
+            steps,
+            step,
+            idle_so_far,
+            failure,
+            rounds,
+            checks,
+            inputs,
+            outputs,
+            runtime,
+        };
         Ok(Self { run, record, lane, cancelled_by, context, occurrence })
     }
 }

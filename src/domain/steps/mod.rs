@@ -14,6 +14,7 @@ pub(crate) mod spending;
 mod step;
 #[cfg(test)]
 mod tests;
+pub mod verification;
 
 pub use self::ai::{MAX_TOOLS, Tool};
 pub use self::approval::OnTimeout;

@@ -8,6 +8,7 @@ mod network;
 mod output;
 mod restarting;
 mod starting_files;
+mod verifying;
 
 use super::command_log::CommandLog;
 use super::prelude::*;

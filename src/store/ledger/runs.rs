@@ -16,6 +16,7 @@ use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::RunFiles;
 use crate::domain::runs::{Usage, WaitingFor};
 use crate::domain::steps::back_off::{BackOff, Outage};
+use crate::domain::steps::verification::Check;
 use crate::domain::steps::{RenderedField, StepKind, step_index};
 use crate::domain::text::clip;
 use crate::store::prelude::*;
@@ -145,6 +146,9 @@ pub struct StepState {
     /// On an `onFailure` step, the failure that it runs for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handles: Option<RunFailure>,
+    /// On a command that `verifies`, what it found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
 }
 
 /// What a `git.publish` step is about to push.
