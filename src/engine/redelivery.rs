@@ -3,9 +3,8 @@
 //! A redelivery is decided like any other, so one that did get through after all is a duplicate.
 
 use super::prelude::*;
-use crate::clients::git_host::Host;
+use crate::clients::git_host::{Features, Host};
 use crate::clients::{ClientError, RetryAdvice};
-use crate::domain::git::HostKind;
 use crate::store::models::{Endpoint, EndpointKind};
 
 /// How far back a server looks when it starts, which is as long as github.com can send a delivery again.
@@ -50,21 +49,18 @@ impl Engine {
         };
         let is_wanted =
             Settings::of(catalog, catalog.team_of(&catalog.owner_of(endpoint))).is_on(Setting::Redelivery);
-        let host = catalog.host_called(host).ok().filter(|host| is_wanted && host.kind == HostKind::GitHub);
+        let host =
+            catalog.host_called(host).ok().filter(|host| is_wanted && Features::of(host.kind).redelivery);
         let Some(host) = host else { return Ok(0) };
         let access = host.access(&self.app_state.vault).map_err(ClientError::permanent)?;
         let (host, url) =
             (Host { access, now: self.app_state.clock.now() }, self.app_state.url("/api/v1/webhooks/git"));
-        let hook = match repository {
+        match repository {
             Some(repository) => {
                 let opened = host.open(&repository.name_on_host()).await?;
-                opened.hook_to(&format!("{url}/{}", repository.id)).await?
+                opened.redeliver_failed(&format!("{url}/{}", repository.id), since).await
             }
-            None => host.app_hook_to(&url).await?,
-        };
-        match hook {
-            Some(hook) => hook.redeliver_failed(since).await,
-            None => Ok(0),
+            None => host.redeliver_failed(&url, since).await,
         }
     }
 }

@@ -1,111 +1,86 @@
-//! One repository: its branches, pull requests, issues, collaborators and webhook.
+//! One repository on any kind of git host.
 
-use reqwest::Method;
+use serde_json::Map;
 
-use super::{ApiSession, ClientError, ClientResult, Host, segment, unexpected_response};
+use super::answers::{Branch, CommentTarget, Draft, FailedJob, HostComment, Issue, Thread};
+use super::{ApiSession, Features, HostApi};
 use crate::clients::prelude::*;
-use crate::domain::git::{Credential, HostKind, HostUser, Permission, PullRequest, RepositoryName};
-use crate::domain::repository::is_full_name;
-
-/// The events that our webhook subscribes to. GitHub and Gitea name them alike.
-const HOOK_EVENTS: [&str; 11] = [
-    "create",
-    "delete",
-    "issue_comment",
-    "issues",
-    "pull_request",
-    "pull_request_review",
-    "pull_request_review_comment",
-    "push",
-    "release",
-    "repository",
-    "workflow_run",
-];
-/// How far an event in an issue's timeline may be from the time in the delivery that tells of it.
-const SAME_MOMENT: Duration = Duration::from_secs(3);
+use crate::domain::git::{HostKind, HostUser, Permission, PullRequest};
 
 /// A client for one repository on a git host.
 pub struct Repository {
     pub(super) session: ApiSession,
+    /// The start of the path of every call about the repository.
+    pub(super) api_path: String,
+    pub(super) public: bool,
     /// The repository's current name on the host.
     pub full_name: String,
     pub default_branch: String,
 }
 
-#[derive(Debug, Clone)]
-pub struct Branch {
-    pub head_sha: String,
-    pub protected: bool,
-}
-
-impl Host {
-    pub async fn open(&self, name: &RepositoryName) -> ClientResult<Repository> {
-        let session = match &self.access.credential {
-            Credential::Token(token) => self.session(token.clone()),
-            Credential::App { id, key } => self.installed_on(id, key, name).await?,
-        };
-        let path =
-            name.id.map_or_else(|| format!("/repos/{}", name.full_name), |id| format!("/repositories/{id}"));
-        let found = session.find(&path).await?.ok_or_else(|| {
-            ClientError::permanent(format!(
-                "The git host has no repository {}, or hides it from the credential.",
-                name.full_name
-            ))
-        })?;
-        let full_name =
-            found["full_name"].as_str().filter(|name| is_full_name(name)).ok_or_else(unexpected_response)?;
-        Ok(Repository {
-            full_name: full_name.to_owned(),
-            default_branch: found["default_branch"].as_str().unwrap_or_default().to_owned(),
-            session,
-        })
-    }
-}
-
 impl Repository {
     pub(super) fn path(&self, rest: impl std::fmt::Display) -> String {
-        format!("/repos/{}{rest}", self.full_name)
+        format!("{}{rest}", self.api_path)
+    }
+
+    fn api(&self) -> &'static dyn HostApi {
+        self.session.host.api()
     }
 
     pub fn kind(&self) -> HostKind {
         self.session.host.access.kind
     }
 
+    pub fn features(&self) -> Features {
+        self.api().features()
+    }
+
+    /// Whether anyone but its members can read it, even if they must sign in to the host first.
+    pub fn is_public(&self) -> bool {
+        self.public
+    }
+
     pub fn clone_url(&self) -> String {
         format!("{}/{}.git", self.session.host.access.url, self.full_name)
+    }
+
+    /// The user name that goes with `token` in git's basic authentication.
+    pub fn git_user(&self) -> &'static str {
+        self.api().conventions().git_user
     }
 
     pub fn token(&self) -> &Secret {
         &self.session.token
     }
 
+    /// Asks what an account may do here. An answer about another account that has taken the login is ignored.
+    pub async fn permission(&self, id: i64, login: &str) -> ClientResult<Permission> {
+        self.api().permission(self, id, login).await
+    }
+
+    /// Leaves the repository with one webhook to `url`, which has this secret and the events that sources read.
+    pub async fn set_webhook(&self, url: &str, secret: &Secret) -> ClientResult<()> {
+        self.api().set_webhook(self, url, secret).await
+    }
+
+    /// Asks again for what the webhook failed to deliver to `url`, and returns how many deliveries that was.
+    pub async fn redeliver_failed(&self, url: &str, since: Timestamp) -> ClientResult<usize> {
+        self.api().redeliver(self, url, since).await
+    }
+
     pub async fn branch(&self, name: &str) -> ClientResult<Option<Branch>> {
-        let encoded = name.split('/').map(segment).collect::<Vec<_>>().join("/");
-        let Some(found) = self.session.find(&self.path(format!("/branches/{encoded}"))).await? else {
-            return Ok(None);
-        };
-        let head = found["commit"]["sha"]
-            .as_str()
-            .or(found["commit"]["id"].as_str())
-            .ok_or_else(unexpected_response)?;
-        Ok(Some(Branch { head_sha: head.to_owned(), protected: found["protected"] == true }))
+        self.api().branch(self, name).await
     }
 
     pub async fn pull_request(&self, number: u64) -> ClientResult<PullRequest> {
-        PullRequest::read(&self.session.get(&self.path(format!("/pulls/{number}"))).await?)
-            .ok_or_else(unexpected_response)
+        self.api().pull_request(self, number).await
     }
 
+    /// Finds the open pull request from this branch of the repository itself, and never one from a fork.
     pub async fn open_pull_request_from(&self, branch: &str) -> ClientResult<Option<PullRequest>> {
-        let owner = self.full_name.split('/').next().unwrap_or_default();
-        // Gitea takes no notice of `head`.
-        let path = self.path(format!("/pulls?state=open&head={}", segment(&format!("{owner}:{branch}"))));
-        let from_it =
-            |pull: &Value| PullRequest::read(pull).filter(|pull| !pull.fork && pull.branch == branch);
-        Ok(self.session.pages(&path, "", from_it).await?.pop())
+        self.api().open_pull_request_from(self, branch).await
     }
 
-    /// Gitea has no flag for a draft, and knows one by its title.
     pub async fn open_draft(
         &self,
         branch: &str,
@@ -113,19 +88,29 @@ impl Repository {
         title: &str,
         body: &str,
     ) -> ClientResult<PullRequest> {
-        let draft = match self.session.host.is_github() {
-            true => json!({ "head": branch, "base": base, "title": title, "body": body, "draft": true }),
-            false => json!({ "head": branch, "base": base, "title": format!("WIP: {title}"), "body": body }),
-        };
-        PullRequest::read(&self.session.write(Method::POST, &self.path("/pulls"), &draft).await?)
-            .ok_or_else(unexpected_response)
+        self.api().open_draft(self, Draft { branch, base, title, body }).await
     }
 
-    pub async fn issue(&self, number: u64) -> ClientResult<Value> {
-        self.session.get(&self.path(format!("/issues/{number}"))).await
+    /// Reads a pull request's description.
+    pub async fn description(&self, number: u64) -> ClientResult<String> {
+        self.api().description(self, number).await
     }
 
-    /// From Gitea's timeline: the last of `labels` that `by` added at about that time, with the event's id.
+    /// Replaces a pull request's description, which is safe to repeat.
+    pub async fn set_description(&self, number: u64, body: &str) -> ClientResult<()> {
+        self.api().set_description(self, number, body).await.map_err(ClientError::into_retryable)
+    }
+
+    /// Lists the review threads of a pull request that nobody has resolved, oldest first.
+    pub async fn open_threads(&self, number: u64) -> ClientResult<Vec<Thread>> {
+        self.api().open_threads(self, number).await
+    }
+
+    pub async fn issue(&self, number: u64) -> ClientResult<Issue> {
+        self.api().issue(self, number).await
+    }
+
+    /// Finds the last of `labels` that `by` added to the issue at about that time, with the host's id for the adding.
     pub async fn labelling(
         &self,
         issue: u64,
@@ -133,57 +118,61 @@ impl Repository {
         by: i64,
         at: Timestamp,
     ) -> ClientResult<Option<(String, u64)>> {
-        let since = (at - SAME_MOMENT * 2).format("%Y-%m-%dT%H:%M:%SZ");
-        let added = |event: &Value| {
-            let (label, when) =
-                (event["label"]["name"].as_str()?, event["created_at"].as_str()?.parse::<Timestamp>().ok()?);
-            // The body is 1 for a label that came, and empty for one that went.
-            let is_it = event["type"] == "label"
-                && event["body"] == "1"
-                && event["user"]["id"].as_i64() == Some(by)
-                && (at - SAME_MOMENT..=at + SAME_MOMENT).contains(&when)
-                && labels.iter().any(|wanted| wanted == label);
-            Some((label.to_owned(), event["id"].as_u64()?)).filter(|_| is_it)
-        };
-        let path = self.path(format!("/issues/{issue}/timeline?since={since}"));
-        Ok(self.session.pages(&path, "", added).await?.into_iter().max_by_key(|(_, id)| *id))
+        self.api().labelling(self, issue, labels, by, at).await
     }
 
-    /// Asks what a user may do here. The host is asked by login, so an answer about another account id is ignored.
-    pub async fn permission(&self, id: i64, login: &str) -> ClientResult<Permission> {
-        let found =
-            self.session.find(&self.path(format!("/collaborators/{}/permission", segment(login)))).await?;
-        let theirs =
-            found.filter(|found| HostUser::read(&found["user"]).is_some_and(|person| person.id == id));
-        Ok(theirs.map_or(Permission::None, |found| {
-            Permission::of_host(found["permission"].as_str().unwrap_or_default())
-        }))
+    /// Lists the comments, oldest first.
+    pub async fn comments(&self, target: &CommentTarget) -> ClientResult<Vec<HostComment>> {
+        self.api().comments(self, target).await
     }
 
-    /// Returns the ids of the repository's webhooks that post to `url`.
-    pub(super) async fn webhook_ids(&self, url: &str) -> ClientResult<Vec<u64>> {
-        let matching = |hook: &Value| hook["id"].as_u64().filter(|_| hook["config"]["url"] == url);
-        self.session.pages(&self.path("/hooks"), "", matching).await
-    }
-
-    /// Installs the webhook. Gitea cannot change a secret, so there a new one is made before the old ones are deleted.
-    pub async fn set_webhook(&self, url: &str, secret: &Secret) -> ClientResult<()> {
-        let (session, hooks) = (&self.session, self.path("/hooks"));
-        let earlier = self.webhook_ids(url).await?;
-        let config = json!({ "url": url, "content_type": "json", "secret": secret.expose() });
-        let mut hook = json!({ "active": true, "events": HOOK_EVENTS, "config": config });
-        if session.host.is_github() {
-            // GitHub refuses a second to the same URL, and does change secrets.
-            return match earlier.first() {
-                Some(id) => session.write(Method::PATCH, &format!("{hooks}/{id}"), &hook).await.map(drop),
-                None => session.write(Method::POST, &hooks, &hook).await.map(drop),
-            };
+    /// Posts a comment, or replaces the text of `earlier` if that is given and still there.
+    pub async fn comment(
+        &self,
+        target: &CommentTarget,
+        earlier: Option<u64>,
+        body: &str,
+    ) -> ClientResult<HostComment> {
+        if let Some(id) = earlier
+            && let Some(edited) = self.edit_comment(target, id, body).await?
+        {
+            return Ok(edited);
         }
-        hook["type"] = "gitea".into();
-        session.write(Method::POST, &hooks, &hook).await?;
-        for id in earlier {
-            session.accept(session.send(Method::DELETE, &format!("{hooks}/{id}"), None).await?, &hooks)?;
-        }
-        Ok(())
+        self.api().post_comment(self, target, body).await
+    }
+
+    /// Replaces a comment's text, which is safe to repeat. It returns `None` if the comment was deleted.
+    pub async fn edit_comment(
+        &self,
+        target: &CommentTarget,
+        id: u64,
+        body: &str,
+    ) -> ClientResult<Option<HostComment>> {
+        self.api().edit_comment(self, target, id, body).await.map_err(ClientError::into_retryable)
+    }
+
+    /// Whether this is the account that the credential writes as.
+    pub async fn is_own(&self, user: &HostUser) -> ClientResult<bool> {
+        self.api().is_own(self, user).await
+    }
+
+    /// Lists the jobs that failed in a workflow run. A host that keeps only the latest attempt answers for that.
+    pub async fn failed_jobs(&self, run: u64, attempt: Option<u64>) -> ClientResult<Vec<FailedJob>> {
+        self.api().failed_jobs(self, run, attempt).await
+    }
+
+    /// Downloads the end of a job's log. It returns `None` if the host does not have it.
+    pub async fn log(&self, job: &FailedJob) -> ClientResult<Option<String>> {
+        self.api().log(self, job).await
+    }
+
+    /// Starts a workflow. The host cannot drop a repeat.
+    pub async fn dispatch(
+        &self,
+        workflow: &str,
+        git_ref: &str,
+        inputs: Map<String, Value>,
+    ) -> ClientResult<()> {
+        self.api().dispatch(self, workflow, git_ref, inputs).await
     }
 }

@@ -24,6 +24,7 @@ string_enum! {
         GitHub = "github" => "GitHub",
         Gitea = "gitea" => "Gitea",
         Forgejo = "forgejo" => "Forgejo",
+        GitLab = "gitlab" => "GitLab",
     }
 }
 
@@ -34,7 +35,33 @@ impl HostKind {
             Self::GitHub if url == "https://github.com" => "https://api.github.com".to_owned(),
             Self::GitHub => format!("{url}/api/v3"),
             Self::Gitea | Self::Forgejo => format!("{url}/api/v1"),
+            Self::GitLab => format!("{url}/api/v4"),
         }
+    }
+
+    pub const fn words(self) -> HostWords {
+        match self {
+            Self::GitHub | Self::Gitea | Self::Forgejo => {
+                HostWords { pull_request: "pull request", sign: '#', run: "workflow run" }
+            }
+            Self::GitLab => HostWords { pull_request: "merge request", sign: '!', run: "pipeline" },
+        }
+    }
+}
+
+/// What a kind of host calls things, in lower case.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct HostWords {
+    pub pull_request: &'static str,
+    /// What stands before a pull request's number.
+    pub sign: char,
+    pub run: &'static str,
+}
+
+impl HostWords {
+    /// Names one pull request, as in "pull request #7" or "merge request !7".
+    pub fn numbered(self, number: u64) -> String {
+        format!("{} {}{number}", self.pull_request, self.sign)
     }
 }
 
@@ -66,16 +93,6 @@ string_enum! {
         None = "none",
         Read = "read",
         Write = "write",
-    }
-}
-
-impl Permission {
-    pub fn of_host(word: &str) -> Self {
-        match word {
-            "write" | "admin" | "owner" => Self::Write,
-            "read" => Self::Read,
-            _ => Self::None,
-        }
     }
 }
 
@@ -123,24 +140,32 @@ pub struct PullRequest {
     pub number: u64,
     pub open: bool,
     pub merged: bool,
-    /// Whether its branch is in another repository.
+    /// Whether its commits are on no branch of this repository, so that anyone may have written them.
     pub fork: bool,
     pub branch: String,
     pub head_sha: String,
     pub base: String,
     pub url: String,
+    /// When it was merged, or closed without a merge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Timestamp>,
 }
 
 impl PullRequest {
-    /// Deliveries and the API spell it alike, on every kind of host.
+    /// Deliveries and the API spell it alike, on GitHub, Gitea and Forgejo.
     pub fn read(pull: &Value) -> Option<Self> {
         let text = |pointer: &str| Some(clip(pull.pointer(pointer)?.as_str()?, 300));
+        let time = |member: &str| pull[member].as_str()?.parse::<Timestamp>().ok();
+        let (open, branch) = (pull["state"] == "open", text("/head/ref")?);
+        // On Gitea and Forgejo any reader can open one by a push to `refs/for/`. It has no branch and no fork.
+        let is_branchless = open && branch.starts_with("refs/pull/");
         Some(Self {
             number: pull["number"].as_u64()?,
-            open: pull["state"] == "open",
+            open,
+            ended_at: time("merged_at").or_else(|| time("closed_at")).filter(|_| !open),
             merged: pull["merged"] == true || pull["merged_at"].is_string(),
-            fork: pull["head"]["repo"]["id"] != pull["base"]["repo"]["id"],
-            branch: text("/head/ref")?,
+            fork: pull["head"]["repo"]["id"] != pull["base"]["repo"]["id"] || is_branchless,
+            branch,
             head_sha: text("/head/sha")?,
             base: text("/base/ref")?,
             url: text("/html_url").unwrap_or_default(),

@@ -282,6 +282,7 @@ impl Source for PrFeedback {
                 head_sha: "3f786850e387550fdab836ed7e6dc881de23001b".into(),
                 base: "main".into(),
                 url: "https://github.com/owner/repo/pull/1".into(),
+                ended_at: None,
             };
             let facts = Facts {
                 repository: "owner/repo".into(),

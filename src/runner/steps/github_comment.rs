@@ -1,6 +1,6 @@
 use super::prelude::*;
 use super::repository::{MAX_THREADS, as_number, commit, optional_number, short};
-use crate::clients::git_host::CommentTarget;
+use crate::clients::git_host::{CommentTarget, Features};
 use crate::domain::git::HostKind;
 use crate::domain::steps::Produces;
 use crate::domain::steps::github_comment::{GithubCommentStep, Outputs};
@@ -11,7 +11,7 @@ fn spots(
     kind: HostKind,
     scope: &Scope<'_>,
 ) -> StepResult<(Vec<CommentTarget>, String)> {
-    let threads = render_line(spec.threads.as_ref(), scope)?.filter(|_| kind == HostKind::GitHub);
+    let threads = render_line(spec.threads.as_ref(), scope)?.filter(|_| Features::of(kind).thread_replies);
     Ok(match (optional_number(spec.number.as_ref(), scope)?, threads, commit(spec.commit.as_ref(), scope)?) {
         (Some(pull_request), Some(threads), _) => {
             let thread = |first| as_number(first).map(|first| CommentTarget::Thread { pull_request, first });
@@ -22,10 +22,8 @@ fn spots(
             let words = format!("Reply in {} of #{pull_request}", counted(spots.len() as i64, "thread"));
             (spots, words)
         }
-        (Some(number), None, _) => {
-            (vec![CommentTarget::Conversation(number)], format!("Comment on #{number}"))
-        }
-        (None, _, Some(sha)) if kind == HostKind::GitHub => {
+        (Some(number), None, _) => (vec![CommentTarget::Issue(number)], format!("Comment on #{number}")),
+        (None, _, Some(sha)) if Features::of(kind).commit_comments => {
             (vec![CommentTarget::Commit(sha.clone())], format!("Comment on commit {}", short(&sha)))
         }
         (None, _, Some(_)) => {

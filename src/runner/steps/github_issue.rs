@@ -13,14 +13,15 @@ impl Executor for GithubIssueStep {
         let repository = &work.repository().await?;
         let number = number(&self.number, scope)?;
         let issue = repository.issue(number).await?;
-        let mut comments = repository.comments(&CommentTarget::Conversation(number)).await?;
+        let mut comments = repository.comments(&CommentTarget::Issue(number)).await?;
         comments.retain(|remark| work.is_by_member(remark));
         let latest = &comments[comments.len().saturating_sub(MAX_COMMENTS)..];
-        let (title, body) = (clip(&plain(&issue["title"]), 300), markdown::visible(&plain(&issue["body"])));
+        let (title, body) = (clip(&issue.title, 300), markdown::visible(&issue.body));
         let text = format!("{title}\n\n{body}\n\n{}", latest.iter().map(quoted).collect::<String>());
         let count = counted(latest.len() as i64, "comment");
         work.describe(format!("Read issue #{number}, with {count} by members"));
         let text = markdown::fenced(text.trim_end());
-        Ok(Outputs { title, state: issue["state"].clone(), url: issue["html_url"].clone(), text })
+        let state = if issue.open { "open" } else { "closed" };
+        Ok(Outputs { title, state: state.into(), url: issue.url.into(), text })
     }
 }

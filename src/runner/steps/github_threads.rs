@@ -5,7 +5,6 @@ use std::fmt::Write;
 use super::prelude::*;
 use super::repository::{MAX_THREADS, number, optional_number, quoted};
 use crate::clients::git_host::{HostComment, Thread};
-use crate::domain::git::HostKind;
 use crate::domain::git::markdown::{self, MAX_FENCED_CHARS};
 use crate::domain::steps::github_threads::{GithubThreadsStep, Outputs};
 
@@ -32,8 +31,7 @@ impl Executor for GithubThreadsStep {
         work.describe(format!("Read {} of #{number}", counted(count as i64, "open thread")));
         let text =
             if count == 0 { "No thread is open.".to_owned() } else { markdown::fenced(text.trim_end()) };
-        // Only GitHub takes replies.
-        ids.retain(|_| repository.kind() == HostKind::GitHub);
+        ids.retain(|_| repository.features().thread_replies);
         Ok(Outputs { count, ids: ids.join(","), text })
     }
 }

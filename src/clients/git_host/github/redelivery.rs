@@ -1,4 +1,4 @@
-//! GitHub's record of a webhook's deliveries, and having one sent again. Gitea's API has neither.
+//! GitHub's record of a webhook's deliveries, and having one sent again.
 
 use std::collections::HashMap;
 
@@ -6,8 +6,10 @@ use reqwest::Method;
 use reqwest::header::LINK;
 use url::Url;
 
-use super::{ApiSession, ClientResult, Host, Repository, header, segment, unexpected_response};
+use super::rest;
 use crate::clients::RetryAdvice;
+use crate::clients::git_host::session::{ApiSession, header, segment, unexpected_response};
+use crate::clients::git_host::{Host, Repository};
 use crate::clients::prelude::*;
 use crate::domain::git::Credential;
 
@@ -17,7 +19,7 @@ const MAX_PAGES: usize = 30;
 const MAX_ATTEMPTS: usize = 3;
 
 /// A webhook that points at this server.
-pub struct HostWebhook {
+struct HostWebhook {
     session: ApiSession,
     /// The API path of its list of deliveries.
     path: String,
@@ -48,25 +50,24 @@ impl DeliveryAttempt {
     }
 }
 
-impl Repository {
-    pub async fn hook_to(&self, url: &str) -> ClientResult<Option<HostWebhook>> {
-        let found = self.webhook_ids(url).await?;
-        let hook = |id| HostWebhook {
-            session: self.session.clone(),
-            path: self.path(format!("/hooks/{id}/deliveries")),
-        };
-        Ok(found.first().map(hook))
-    }
+pub(super) async fn for_repository(
+    repository: &Repository,
+    url: &str,
+    since: Timestamp,
+) -> ClientResult<usize> {
+    let Some(id) = rest::webhook_ids(repository, url).await?.first().copied() else { return Ok(0) };
+    let path = repository.path(format!("/hooks/{id}/deliveries"));
+    HostWebhook { session: repository.session.clone(), path }.redeliver_failed(since).await
 }
 
-impl Host {
-    /// The App's one webhook, if the credential is an App's.
-    pub async fn app_hook_to(&self, url: &str) -> ClientResult<Option<HostWebhook>> {
-        let Credential::App { id, key } = &self.access.credential else { return Ok(None) };
-        let session = self.as_app(id, key)?;
-        let is_ours = session.find("/app/hook/config").await?.is_some_and(|config| config["url"] == url);
-        Ok(is_ours.then(|| HostWebhook { session, path: "/app/hook/deliveries".to_owned() }))
+/// An App has one webhook, and a token has none.
+pub(super) async fn for_app(host: &Host, url: &str, since: Timestamp) -> ClientResult<usize> {
+    let Credential::App { id, key } = &host.access.credential else { return Ok(0) };
+    let session = host.as_app(id, key)?;
+    if session.find("/app/hook/config").await?.is_none_or(|config| config["url"] != url) {
+        return Ok(0);
     }
+    HostWebhook { session, path: "/app/hook/deliveries".to_owned() }.redeliver_failed(since).await
 }
 
 /// This list is paged by a cursor, which only its links give.
@@ -103,7 +104,7 @@ impl HostWebhook {
     }
 
     /// Asks for each delivery since then that never got through, oldest first, and returns how many there were.
-    pub async fn redeliver_failed(&self, since: Timestamp) -> ClientResult<usize> {
+    async fn redeliver_failed(&self, since: Timestamp) -> ClientResult<usize> {
         let attempts = self.attempts_since(since).await?;
         let mut tried = HashMap::<&str, (usize, bool)>::new();
         for attempt in &attempts {

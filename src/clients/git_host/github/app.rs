@@ -12,7 +12,8 @@ use reqwest::Method;
 use rustls_pki_types::PrivateKeyDer;
 use rustls_pki_types::pem::PemObject;
 
-use super::{ApiSession, ClientError, ClientResult, Host, unexpected_response};
+use crate::clients::git_host::Host;
+use crate::clients::git_host::session::{ApiSession, unexpected_response};
 use crate::clients::prelude::*;
 use crate::domain::git::RepositoryName;
 

@@ -1,0 +1,32 @@
+//! The workflow runs of Gitea Actions.
+
+use async_trait::async_trait;
+
+use super::Actions;
+use crate::clients::git_host::Repository;
+use crate::clients::git_host::answers::FailedJob;
+use crate::clients::prelude::*;
+
+pub(super) struct GiteaActions;
+
+#[async_trait]
+impl Actions for GiteaActions {
+    fn run_event(&self) -> &'static str {
+        "workflow_run"
+    }
+
+    async fn failed_jobs(&self, repository: &Repository, run: u64) -> ClientResult<Vec<FailedJob>> {
+        let path = repository.path(format!("/actions/runs/{run}/jobs"));
+        repository.session.pages(&path, "/jobs", read_failed_job).await
+    }
+}
+
+fn read_failed_job(job: &Value) -> Option<FailedJob> {
+    let has_failed = |part: &Value| part["conclusion"] == "failure";
+    let id = job["id"].as_u64().filter(|_| has_failed(job))?;
+    let steps = job["steps"].as_array().map_or(&[][..], Vec::as_slice);
+    // Some versions give every step its job's conclusion, which says nothing about the step that failed.
+    let is_telling = steps.len() == 1 || !steps.iter().all(has_failed);
+    let step = steps.iter().find(|step| is_telling && has_failed(step));
+    Some(FailedJob { id, name: plain(&job["name"]), step: step.map(|step| plain(&step["name"])) })
+}
