@@ -81,6 +81,11 @@ impl Reservation {
         (self.known, self.unknown, self.at_stake) = (self.known + cost, self.unknown - self.at_stake, Usd(0));
     }
 
+    /// Replaces the latest stake with a closer bound, for a call whose price is not known.
+    pub fn narrow(&mut self, most: Usd) {
+        (self.unknown, self.at_stake) = (self.unknown - self.at_stake + most, Usd(0));
+    }
+
     /// Counts one of several simultaneous calls at its highest possible cost, until `close` is given that stake.
     pub fn open(&mut self, stake: Usd) {
         (self.unknown, self.in_flight) = (self.unknown + stake, self.in_flight + stake);

@@ -20,5 +20,15 @@ pub struct Price {
     pub cache_write: Option<Usd>,
 }
 
+impl Price {
+    /// What an integration's own model is taken to cost while it has no price: as much as the dearest in common use.
+    pub const ASSUMED: Self = Self {
+        input: Usd::from_micros(30_000_000),
+        output: Usd::from_micros(180_000_000),
+        cache_read: None,
+        cache_write: None,
+    };
+}
+
 /// Prices by the model's exact name. A name that only begins like another may be a far dearer model.
 pub type Prices = BTreeMap<String, Price>;

@@ -8,6 +8,7 @@ use crate::clients::models::Model;
 use crate::clients::temporal::Temporal;
 use crate::clients::{mail, slack};
 use crate::domain::integration::{IntegrationConfig, IntegrationKind, Provider};
+use crate::domain::prices::Price;
 use crate::store::models::{Integration, unconnected};
 
 const MAX_SECRET_BYTES: usize = 4096;
@@ -64,6 +65,22 @@ pub fn put(
     typed: Map<String, Value>,
 ) -> TxFuture<'_, IntegrationView> {
     caller.configure(move |tx| save(tx, kind, typed))
+}
+
+/// Like `put`, and a model provider's own model must then have a price.
+pub fn put_with_price(
+    caller: &Caller,
+    kind: IntegrationKind,
+    typed: Map<String, Value>,
+    price: Option<Price>,
+) -> TxFuture<'_, IntegrationView> {
+    caller.configure(move |tx| {
+        let saved = save(tx, kind, typed)?;
+        if let Some(IntegrationConfig::Model(api)) = &saved.config {
+            super::settings::set_price(tx, &api.model, price)?;
+        }
+        Ok(saved)
+    })
 }
 
 pub(super) fn save(

@@ -28,6 +28,7 @@ pub(crate) mod hooks_file;
 pub(crate) mod imports;
 pub(crate) mod integrations;
 pub(crate) mod jira;
+pub(crate) mod label_guide;
 pub(crate) mod mailboxes;
 pub(crate) mod messages;
 pub(crate) mod monitoring;

@@ -3,7 +3,7 @@
 use super::endpoints::{self, EndpointView};
 use super::grants::{commands_of, workspaces_of};
 use super::prelude::*;
-use super::{present, require_unique, required, teams, template_webhooks};
+use super::{present, require_unique, required, seed, teams, template_webhooks};
 use crate::domain::inputs::Inputs;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::schema::InputSchema;
@@ -26,6 +26,8 @@ pub struct TemplateView {
     pub active: bool,
     /// The active version, whose schema and steps follow.
     pub version: i32,
+    /// A newer version of this built-in template, which a release brought and did not put in use over someone's edits.
+    pub offered_version: Option<i32>,
     pub input_schema: Option<InputSchema>,
     #[serde(flatten)]
     pub steps: Steps,
@@ -88,10 +90,10 @@ fn steps_for_reader(tx: &Transaction<'_>, template: &Template, steps: Steps) -> 
     if tx.actor.template_access(template) == Access::Manage { steps } else { steps.masked() }
 }
 
-fn view(tx: &Transaction<'_>, template: &Template, version: &TemplateVersion) -> TemplateView {
+fn view(tx: &mut Transaction<'_>, template: &Template, version: &TemplateVersion) -> Result<TemplateView> {
     let webhook = template_webhooks::of_template(tx.catalog, &template.id);
     let webhook = webhook.filter(|webhook| tx.access(&tx.catalog.owner_of(webhook)) != Access::None);
-    TemplateView {
+    Ok(TemplateView {
         id: template.id.clone(),
         name: template.name.clone(),
         description: template.description.clone(),
@@ -99,12 +101,13 @@ fn view(tx: &Transaction<'_>, template: &Template, version: &TemplateVersion) ->
         team_name: tx.team_name(template.team_id.as_ref()),
         active: template.active,
         version: version.version,
+        offered_version: seed::offered_version(tx.conn, template)?,
         input_schema: version.input_schema.as_deref().cloned(),
         steps: steps_for_reader(tx, template, version.steps.0.clone()),
         webhook: webhook.map(|webhook| endpoints::view(tx, webhook)),
         can_manage: tx.actor.template_access(template) == Access::Manage,
         created_at: template.created_at,
-    }
+    })
 }
 
 pub(super) fn find<'a>(tx: &Transaction<'a>, id: &TemplateId, wanted: Access) -> Result<&'a Template> {
@@ -119,12 +122,16 @@ pub fn list(caller: &Caller, window: PageOptions) -> TxFuture<'_, Page<TemplateV
         let with_versions =
             readable.filter_map(|template| Some((template, tx.catalog.active_version(&template.id).ok()?)));
         let page = window.page(with_versions, |(template, _)| template.id.as_str());
-        Ok(page.map(|(template, version)| view(tx, template, version)))
+        let items = page.items.into_iter().map(|(template, version)| view(tx, template, version));
+        Ok(Page { items: items.collect::<Result<_>>()?, next: page.next })
     })
 }
 
 pub fn get(caller: &Caller, id: TemplateId) -> TxFuture<'_, TemplateView> {
-    caller.read(move |tx| Ok(view(tx, find(tx, &id, Access::Read)?, tx.catalog.active_version(&id)?)))
+    caller.read(move |tx| {
+        let (template, version) = (find(tx, &id, Access::Read)?, tx.catalog.active_version(&id)?);
+        view(tx, template, version)
+    })
 }
 
 /// Lists a template's versions, newest first. The cursor is a version number.
@@ -249,7 +256,7 @@ pub(super) fn save(
         before,
         &audited(&template),
     )?;
-    Ok(view(tx, &template, &version))
+    view(tx, &template, &version)
 }
 
 /// The draft's steps. A list that it leaves out stays as it is in `base`.
@@ -297,8 +304,7 @@ fn next_version(
     {
         return Ok((same, false));
     }
-    let version =
-        TemplateVersion::latest(tx.conn, id, i32::MAX, 1)?.first().map_or(1, |latest| latest.version + 1);
+    let version = TemplateVersion::next_number(tx.conn, id)?;
     let created_by = tx.actor.name().to_owned();
     let (template_id, created_at) = (id.clone(), tx.now);
     Ok((TemplateVersion { template_id, version, input_schema, steps, created_by, created_at }, true))

@@ -9,6 +9,9 @@ use crate::support::*;
 fn open(tab: &Tab, recipe: &str, owner: &str) -> Page {
     let address = format!("/admin/automations/new?recipe={recipe}");
     assert!(tab.open("/admin/automations/new").attributes(".recipes a", "href").contains(&address));
+    if recipe == "label-to-pull-request" {
+        return tab.open(&format!("{address}&{owner}"));
+    }
     assert!(tab.open(&address).attributes("[name=owner] option", "value").contains(&owner.to_owned()));
     tab.open(destination(&tab.get(&format!("{address}&continue=true&owner={}", owner.replace('=', "%3D")))))
 }

@@ -81,7 +81,7 @@ fn set_up(tx: &mut Transaction<'_>, draft: AgentDraft) -> Result<()> {
     let provider = crate::manage::required("modelProvider", provider)?;
 
     let mut changes = connect(tx, provider, &model, draft.key, draft.base_url)?;
-    changes.extend(set_price(tx, &model, draft.price)?);
+    changes.extend(settings::set_price(tx, &model, draft.price)?.then_some(SharedChange::Price));
     let effects = changes.into_iter().filter_map(|change| change.effect(catalog, provider, &command.id));
     let effects = Vec::from_iter(effects);
     if !effects.is_empty() && !draft.change_shared {
@@ -157,19 +157,4 @@ fn connect(
     members.insert("api".to_owned(), json!(saved.and_then(|saved| saved.api)));
     members.extend(key.map(|key| ("secret".to_owned(), key.into())));
     integrations::save(tx, provider.into(), members).map(|_| changes)
-}
-
-/// Sets the price of one model, and leaves those of the others.
-fn set_price(tx: &mut Transaction<'_>, model: &str, price: Option<Price>) -> Result<Option<SharedChange>> {
-    let all = Settings::of(tx.catalog, None);
-    let saved = all.price_of(model);
-    let Some(price) = price.filter(|price| json!(price) != json!(saved)) else {
-        let required =
-            || Code::InvalidRequest.at("price", format!("is required, since {model} has no price yet"));
-        return saved.map(|_| None).ok_or_else(required);
-    };
-    let mut prices = all.resolve(Setting::ModelPrices).0.as_object().cloned().unwrap_or_default();
-    prices.insert(model.to_owned(), json!(price));
-    settings::store(tx, Setting::ModelPrices, &SettingScope::default(), Some(prices.into()))?;
-    Ok(saved.map(|_| SharedChange::Price))
 }

@@ -1,61 +1,19 @@
 //! The Coding agent page: the present agent, its latest test, and the form that sets one up.
 
+use super::agent_fields::{self, AgentFields, USUAL_LIMIT, after_choice};
 use super::commands::typed_hosts;
-use super::prices::Rate;
-use super::teams_by_name;
-use crate::domain::agents::AgentKind;
-use crate::domain::http::BaseUrl;
-use crate::domain::integration::{IntegrationConfig, IntegrationKind, Provider};
-use crate::domain::invalid::read;
+use super::{price_fields, teams_by_name};
 use crate::domain::outcome::RunStatus;
-use crate::domain::prices::Price;
 use crate::domain::runs::WaitingFor;
 use crate::domain::text::{clip, join_list};
-use crate::manage::agent::{self, AgentDraft, AgentView, CHANGE_SHARED};
-use crate::manage::integrations::{self, IntegrationView};
+use crate::manage::agent::{self, AgentDraft, AgentView};
 use crate::manage::runs::{self, LogQuery, RunView};
 use crate::manage::teams::TeamView;
 use crate::pages::display::capitalized;
 use crate::pages::prelude::*;
 
 const PAGE: &str = "/agent";
-const USUAL_LIMIT: &str = "5";
 const LOG_LINES_SHOWN: usize = 6;
-/// Each member of a price, with its label and its help.
-const PRICES: [(&str, &str, &str); 4] = [
-    ("input", "Input", ""),
-    ("output", "Output", ""),
-    ("cacheRead", "Cache read", "Most of an agent's input. Left empty, it costs as much as input."),
-    ("cacheWrite", "Cache write", "Left empty, it costs 1.25 times input."),
-];
-
-/// What the form says about one kind of agent.
-struct KindInfo {
-    purpose: &'static str,
-    install: &'static str,
-    path: &'static str,
-}
-
-fn info(kind: &AgentKind) -> KindInfo {
-    let (purpose, install, path) = match kind {
-        AgentKind::Claude => (
-            "Anthropic's models. Reads CLAUDE.md.",
-            "npm install --global --prefix /opt/agents @anthropic-ai/claude-code",
-            "/opt/agents/bin/claude",
-        ),
-        AgentKind::Codex => (
-            "OpenAI's models. Reads AGENTS.md.",
-            "npm install --global --prefix /opt/agents @openai/codex",
-            "/opt/agents/bin/codex",
-        ),
-        AgentKind::Aider => (
-            "Either provider. Reads CONVENTIONS.md. Edits files, but runs no commands.",
-            "python3 -m venv /opt/agents/aider && /opt/agents/aider/bin/pip install aider-chat",
-            "/opt/agents/aider/bin/aider",
-        ),
-    };
-    KindInfo { purpose, install, path }
-}
 
 #[derive(Template)]
 #[template(path = "admin/agent.html")]
@@ -66,32 +24,10 @@ struct AgentPage<'a> {
     /// The markup of the latest test, which is empty if there was none.
     trial: String,
     teams: Vec<TeamView>,
-    integrations: Vec<IntegrationView>,
+    agent_fields: AgentFields<'a>,
 }
 
 impl AgentPage<'_> {
-    fn kind(&self) -> AgentKind {
-        self.form.text("kind").parse().unwrap_or(AgentKind::Claude)
-    }
-
-    fn is_chosen(&self, kind: &AgentKind) -> bool {
-        self.kind() == *kind
-    }
-
-    fn provider(&self) -> Provider {
-        provider(self.kind(), self.form)
-    }
-
-    fn providers(&self) -> Vec<(&'static str, &'static str)> {
-        Provider::ALL.iter().map(|&one| (one.as_str(), IntegrationKind::from(one).title())).collect()
-    }
-
-    /// The address of the chosen provider, if it is connected.
-    fn connected_at(&self) -> Option<String> {
-        let chosen = self.integrations.iter().find(|row| row.kind == self.provider().into())?;
-        chosen.config.as_ref().map(IntegrationConfig::address)
-    }
-
     fn is_granted(&self, team: &TeamView) -> bool {
         self.form.all("teamIds").contains(&team.id.as_str())
     }
@@ -103,12 +39,6 @@ impl AgentPage<'_> {
 
     fn others(&self, agent: &AgentView) -> String {
         join_list(agent.teams_with_another.clone(), "and")
-    }
-
-    /// A refusal of the price as a whole is shown under its first field.
-    fn price_error(&self, member: &str) -> String {
-        let own = self.form.error(member);
-        if own.is_empty() && member == PRICES[0].0 { self.form.error("price") } else { own }
     }
 }
 
@@ -153,10 +83,6 @@ async fn latest_trial(req: &PageRequest, shell: &Shell) -> Result<String> {
     crate::pages::request::render(&TrialCard { shell, run, log_end })
 }
 
-fn provider(kind: AgentKind, form: &Form) -> Provider {
-    kind.provider().or(form.text("modelProvider").parse().ok()).unwrap_or(Provider::Anthropic)
-}
-
 /// The form starts from the present agent. A first agent is offered to every team.
 fn fields(present: Option<&AgentView>, teams: &[TeamView]) -> Form {
     let mut form = Form::default();
@@ -169,7 +95,7 @@ fn fields(present: Option<&AgentView>, teams: &[TeamView]) -> Form {
     for member in ["kind", "path", "model", "modelProvider", "maxCostUsd"] {
         form.append(member, plain(&saved[member]));
     }
-    PRICES.iter().for_each(|(member, ..)| form.append(*member, plain(&saved["price"][*member])));
+    price_fields::fill(&mut form, agent.price);
     agent.team_ids.iter().for_each(|team| form.append("teamIds", team.as_str()));
     form.append(
         "allowedHosts",
@@ -178,67 +104,21 @@ fn fields(present: Option<&AgentView>, teams: &[TeamView]) -> Form {
     form
 }
 
-/// Empties what the form holds of the saved agent once another is chosen, since one model would otherwise be saved
-/// at the prices of another. Choosing the saved agent again brings them back.
-fn after_choice(typed: &Form, saved: &Form) -> Form {
-    let choice = |form: &Form| {
-        let kind = form.text("kind").parse().unwrap_or(AgentKind::Claude);
-        (kind, provider(kind, form))
-    };
-    let ((kind, api), (saved_kind, saved_api)) = (choice(typed), choice(saved));
-    let of_model = Vec::from_iter(PRICES.iter().map(|(member, ..)| *member).chain(["model"]));
-    let mut form = typed.clone();
-    for (members, is_as_saved) in [(vec!["path"], kind == saved_kind), (of_model, api == saved_api)] {
-        if is_as_saved && members.iter().all(|member| typed.text(member).is_empty()) {
-            form.discard(|name, _| members.contains(&name));
-            members.iter().for_each(|member| form.append(*member, saved.text(member)));
-        } else if !is_as_saved && members.iter().all(|member| typed.text(member) == saved.text(member)) {
-            form.discard(|name, _| members.contains(&name));
-        }
-    }
-    form
-}
-
-/// With every field blank, the model keeps the price that it has.
-fn price(form: &Form) -> Result<Option<Price>> {
-    if PRICES.iter().all(|(member, ..)| form.text(member).is_empty()) {
-        return Ok(None);
-    }
-    let price = json!({
-        "input": form.required::<Rate>("input")?.0,
-        "output": form.required::<Rate>("output")?.0,
-        "cacheRead": form.optional::<Rate>("cacheRead")?.map(|rate| rate.0),
-        "cacheWrite": form.optional::<Rate>("cacheWrite")?.map(|rate| rate.0),
-    });
-    Ok(Some(read(&price)?))
-}
-
-fn draft(form: &Form) -> Result<AgentDraft> {
-    let kind = form.required("kind")?;
-    let (path, model) = (form.required("path")?, form.required("model")?);
-    let base_url = form.optional::<String>("baseUrl")?.map(BaseUrl::try_from).transpose();
-    Ok(AgentDraft {
-        kind,
-        path,
-        model,
-        model_provider: Some(provider(kind, form)),
-        key: form.secret("key"),
-        base_url: base_url.map_err(|fault| Code::InvalidRequest.at("baseUrl", fault))?,
-        price: price(form)?,
-        max_cost_usd: form.required("maxCostUsd")?,
-        team_ids: Some(form.all("teamIds").into_iter().filter_map(|id| id.parse().ok()).collect()),
-        allowed_hosts: Some(typed_hosts(form.text("allowedHosts"))?),
-        change_shared: form.checked(CHANGE_SHARED),
-    })
-}
-
 /// Draws the page with the form as it was typed, or else as it is saved.
 async fn render(req: &PageRequest, typed: Option<Form>) -> Reply {
     let (present, teams) = (agent::find(&req.caller).await?, teams_by_name(req).await?);
     let form = &typed.unwrap_or_else(|| fields(present.as_ref(), &teams));
-    let (shell, integrations) = (req.shell(Section::Agent), integrations::list(&req.caller).await?);
+    let (shell, agent_fields) = (req.shell(Section::Agent), AgentFields::load(req, form, PAGE).await?);
     let trial = latest_trial(req, &shell).await?;
-    in_place::with_form(req, form, AgentPage { shell, form, present, trial, teams, integrations })
+    in_place::with_form(req, form, AgentPage { shell, form, present, trial, teams, agent_fields })
+}
+
+fn draft(form: &Form) -> Result<AgentDraft> {
+    Ok(AgentDraft {
+        team_ids: Some(form.all("teamIds").into_iter().filter_map(|id| id.parse().ok()).collect()),
+        allowed_hosts: Some(typed_hosts(form.text("allowedHosts"))?),
+        ..agent_fields::read(form)?
+    })
 }
 
 pub async fn show(req: PageRequest) -> Reply {

@@ -6,7 +6,7 @@ use crate::manage::imports::{self, HostRepository, ImportRequest, ImportedReposi
 use crate::manage::teams;
 use crate::pages::prelude::*;
 
-const KINDS: [(HostKind, &str); 3] = [
+pub const KINDS: [(HostKind, &str); 3] = [
     (HostKind::GitHub, "GitHub or GitHub Enterprise Server"),
     (HostKind::Gitea, "Gitea"),
     (HostKind::Forgejo, "Forgejo"),

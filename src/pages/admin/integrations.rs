@@ -2,6 +2,7 @@
 
 use serde_json::Map;
 
+use super::price_fields::{self, PriceFields};
 use crate::domain::integration::{Encryption, IntegrationConfig, IntegrationKind, OpenAiApi};
 use crate::domain::jira::Edition;
 use crate::manage::commands;
@@ -123,6 +124,12 @@ struct IntegrationFormPage {
     form: Form,
 }
 
+impl IntegrationFormPage {
+    fn price_fields(&self) -> PriceFields<'_> {
+        PriceFields { form: &self.form }
+    }
+}
+
 async fn all(req: &PageRequest) -> Result<Vec<IntegrationView>> {
     req.actor.require_admin()?;
     integrations::list(&req.caller).await
@@ -203,7 +210,11 @@ fn members(kind: IntegrationKind, form: &Form) -> Result<Map<String, Value>> {
 
 pub async fn save(req: PageRequest) -> Reply {
     let (saved, form) = (find(&req).await?, &req.form);
-    match async { integrations::put(&req.caller, saved.kind, members(saved.kind, form)?).await }.await {
+    let put = async {
+        let (members, price) = (members(saved.kind, form)?, price_fields::read(form)?);
+        integrations::put_with_price(&req.caller, saved.kind, members, price).await
+    };
+    match put.await {
         Ok(_) => {
             req.done(LIST, format!("Saved {}. Test the connection to see that it works.", saved.kind.title()))
         }

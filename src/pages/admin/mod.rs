@@ -2,12 +2,14 @@
 
 mod account;
 mod agent;
+pub(super) mod agent_fields;
 mod audit;
 mod commands;
-mod git_hosts;
+pub(super) mod git_hosts;
 mod integrations;
 pub(super) mod mailboxes;
 mod organizations;
+mod price_fields;
 mod prices;
 mod settings;
 mod sso;

@@ -56,6 +56,9 @@ pub async fn show(req: &PageRequest) -> Reply {
     let likeliest = if has_repository { SourceKind::CiFailure } else { SourceKind::Inbound };
     let is_offered = |source: &SourceKind| source.descriptor().channel != Channel::Paired;
     let recipe: Option<Recipe> = req.form.optional("recipe")?;
+    if recipe == Some(Recipe::LabelToPullRequest) && !owners.teams.is_empty() {
+        return req.redirect(super::guide::GUIDE);
+    }
     let chosen = req.form.optional("source")?.filter(is_offered).unwrap_or(likeliest);
     let chosen = recipe.map_or(chosen, |recipe| recipe.card().source);
     let channel = chosen.descriptor().channel;

@@ -3,6 +3,7 @@
 mod choose;
 mod detail;
 mod editor;
+mod guide;
 mod list;
 mod recipes;
 mod run;
@@ -21,7 +22,7 @@ use crate::store::models::Owner;
 const LIST: &str = "/admin/automations";
 
 pub fn routes() -> Vec<Route> {
-    vec![
+    let mut routes = vec![
         get(LIST, list::show),
         get(schedules::SCHEDULES, schedules::show),
         get("/admin/schedules/preview", timetable::preview),
@@ -37,7 +38,9 @@ pub fn routes() -> Vec<Route> {
         post("/admin/automations/{id}/poll", poll_now),
         post("/admin/automations/{id}/remove", remove),
         post("/admin/automations/{id}/decisions/{decision}/retry", decide_again),
-    ]
+    ];
+    routes.extend(guide::routes());
+    routes
 }
 
 fn address(id: &AutomationId) -> String {

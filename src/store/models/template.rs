@@ -69,6 +69,23 @@ impl TemplateVersion {
         on!(conn, |conn| versions.order(template_versions::version.desc()).limit(limit).load(conn))
     }
 
+    /// Oldest first.
+    pub fn by_author(conn: &mut Conn, template: &TemplateId, author: &str) -> QueryResult<Vec<Self>> {
+        let versions = template_versions::table
+            .filter(template_versions::template_id.eq(template))
+            .filter(template_versions::created_by.eq(author));
+        on!(conn, |conn| versions.order(template_versions::version).load(conn))
+    }
+
+    pub fn next_number(conn: &mut Conn, template: &TemplateId) -> QueryResult<i32> {
+        Ok(Self::latest(conn, template, i32::MAX, 1)?.first().map_or(1, |latest| latest.version + 1))
+    }
+
+    pub fn does_the_same_as(&self, other: &Self) -> bool {
+        let contents = |version: &Self| serde_json::json!([&version.steps, &version.input_schema]);
+        contents(self) == contents(other)
+    }
+
     pub(in crate::store) fn active(conn: &mut Conn) -> QueryResult<Vec<Self>> {
         let is_active = templates::id
             .eq(template_versions::template_id)

@@ -4,6 +4,7 @@ mod connecting;
 mod feedback;
 mod gate;
 mod gitea;
+mod guide;
 mod labels;
 mod publishing;
 mod redelivery;

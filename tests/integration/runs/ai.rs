@@ -3,6 +3,7 @@
 use sluicegate::domain::integration::Provider;
 
 use super::*;
+use crate::pages::tab::{Page, Tab};
 use crate::support::model_api::{FakeModel, Line};
 
 pub const PROVIDERS: [Provider; 2] = [Provider::Anthropic, Provider::OpenAi];
@@ -139,6 +140,38 @@ fn a_model_without_a_price_is_charged_all_it_reserved_as_unknown() {
 
     assert_eq!(run["steps"][0]["output"], json!({ "summary": "Done.", "costUsd": null, "toolCalls": 0 }));
     assert_eq!((&run["costUsd"], &run["costUnknown"]), (&json!(2), &json!(true)));
+}
+
+#[test]
+fn a_model_without_a_price_cannot_spend_past_the_limit_of_its_step() {
+    on_both(|app, model| {
+        app.set("ai.prices", json!({}));
+        let recorder = app.recorder();
+        model.script((0..9).map(|_| Line::Call(vec![("call", json!({}))])));
+        let ask = step(json!({ "maxCostUsd": 0.4, "tools": [tool(recorder.step("call"))] }));
+
+        assert_ended(&app.run_steps(json!([ask]), json!({})), "FAILED", "the model has no price");
+
+        let bill = model.billed(&json!({ FakeModel::MODEL: { "input": 30, "output": 180 } }));
+        assert!(bill > 0.1 && bill <= 0.4, "{bill}");
+    });
+}
+
+#[test]
+fn the_page_that_connects_a_provider_asks_for_the_price_of_its_model() {
+    let app = TestApp::start();
+    let tab = Tab::of(&app, &app.cast.admin.email);
+    let form = || {
+        let empty = tab.open("/integrations/openai").form("/integrations/openai");
+        empty.set("baseUrl", "http://127.0.0.1:9").set("model", "local")
+    };
+    assert_eq!(Page::of(&tab.submit(&form()), 422).attributes("[aria-invalid=true]", "name"), ["input"]);
+
+    tab.submit(&form().set("input", "0").set("output", "$0")).is(303);
+    tab.submit(&form()).is(303);
+
+    let prices = app.admin().get("/api/v1/settings/ai.prices").is(200);
+    assert_eq!(prices["value"], json!({ "local": { "input": 0, "output": 0 } }));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What an earlier version stored opens whole after every later migration.
 
+mod built_ins;
 mod filling;
 mod first_release;
 mod fixture;
