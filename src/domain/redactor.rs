@@ -22,13 +22,15 @@ const MAX_LAYERS: usize = 4;
 const BASE64_PIECE: usize = 16;
 /// The room that one escaped byte is allowed in a stream. `\\u002B`, which is escaped twice, takes seven.
 const ESCAPED_BYTES: usize = 8;
+/// A long text is decoded in windows of this size, since decoding takes many times the memory of the text.
+const WINDOW_BYTES: usize = 1 << 20;
 
 /// JSON and URL escapes, the colour codes and control characters that are dropped before text is shown, and the line
-/// breaks with which base64 is wrapped.
+/// breaks and indentation with which long values are wrapped.
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r#"(?x-u) \\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4} | \\u[[:xdigit:]]{4} | \\["\\/bfnrt]
-        | %[[:xdigit:]]{2} | \x1b\[[0-?]*[\x20-/]*[@-~] | [\x00\r\n]"#,
+        | %[[:xdigit:]]{2} | \x1b\[[0-?]*[\x20-/]*[@-~] | \x00 | [\r\n][\x20\t]*"#,
     )
     .expect("the pattern is fixed")
 });
@@ -56,20 +58,7 @@ impl Redactor {
 
     pub fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
         let Some(spellings) = &self.spellings else { return bytes.to_vec() };
-        let mut found = Vec::new();
-        for layer in layers(bytes) {
-            found.extend(spellings.find_overlapping_iter(&layer.text).map(|hit| layer.origin(hit.range())));
-        }
-        found.sort_unstable_by_key(|range| range.start);
-        let (mut masked, mut copied) = (Vec::new(), 0);
-        for Range { start, end } in found {
-            if start >= copied {
-                masked.extend([&bytes[copied..start], MASK.as_bytes()].concat());
-            }
-            copied = copied.max(end);
-        }
-        masked.extend(&bytes[copied..]);
-        masked
+        mask_ranges(bytes, find_spelled(spellings, bytes).map(|(_, range)| range).collect())
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -94,22 +83,82 @@ impl Redactor {
     }
 }
 
+/// Finds the matcher's patterns under any layers of escaping. Each hit is a pattern's number and its place in `bytes`.
+/// Hits come in no order, and may repeat.
+pub(super) fn find_spelled(
+    matcher: &AhoCorasick,
+    bytes: &[u8],
+) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let overlap = matcher.max_pattern_len() * ESCAPED_BYTES;
+    (0..bytes.len()).step_by(WINDOW_BYTES).flat_map(move |from| {
+        let mut found = Vec::new();
+        for layer in layers(&bytes[from..bytes.len().min(from + WINDOW_BYTES + overlap)]) {
+            for hit in matcher.find_overlapping_iter(&layer.text) {
+                let Range { start, end } = layer.origin(hit.range());
+                found.push((hit.pattern().as_usize(), from + start..from + end));
+            }
+        }
+        found
+    })
+}
+
+/// Puts the mask in place of each range. Ranges that overlap share one.
+pub(super) fn mask_ranges(bytes: &[u8], mut found: Vec<Range<usize>>) -> Vec<u8> {
+    found.sort_unstable_by_key(|range| range.start);
+    let (mut masked, mut copied) = (Vec::new(), 0);
+    for Range { start, end } in found {
+        if start >= copied {
+            masked.extend([&bytes[copied..start], MASK.as_bytes()].concat());
+        }
+        copied = copied.max(end);
+    }
+    masked.extend(&bytes[copied..]);
+    masked
+}
+
+/// The spellings of a value that stand for all of it, so that finding one proves that a text holds the value.
+pub(super) fn whole_spellings(value: &str) -> BTreeSet<Vec<u8>> {
+    let mut spellings = BTreeSet::from_iter(plain_spellings(value));
+    for encoded in escaped_forms(value).iter().flat_map(|form| base64_forms(form)) {
+        spellings.extend(both_alphabets(encoded));
+    }
+    let spaced_hex = Vec::from_iter(value.bytes().map(|byte| hex::encode([byte]))).join(" ");
+    spellings.extend([spaced_hex.to_uppercase(), spaced_hex].map(String::into_bytes));
+    // Decoding drops NUL, which is all that UTF-16 adds to ASCII.
+    if !value.is_ascii() {
+        spellings.insert(value.encode_utf16().flat_map(u16::to_le_bytes).collect());
+        spellings.insert(value.encode_utf16().flat_map(u16::to_be_bytes).collect());
+    }
+    spellings.retain(|spelling| spelling.len() >= MIN_BYTES);
+    spellings
+}
+
+fn plain_spellings(text: &str) -> impl Iterator<Item = Vec<u8>> {
+    // A secret that itself looks escaped is unescaped along with the text around it.
+    let unescaped = layers(text.as_bytes()).map(|layer| layer.text.into_owned());
+    let hex = (text.len() >= MIN_BYTES).then(|| [hex::encode(text), hex::encode_upper(text)]);
+    unescaped.chain(hex.into_iter().flatten().chain([text.replace(' ', "+")]).map(String::into_bytes))
+}
+
+/// The secret as it may stand in a text that is then encoded: bare, in JSON or in a URL.
+fn escaped_forms(secret: &str) -> BTreeSet<String> {
+    let in_json = Value::from(secret).to_string();
+    let in_json = &in_json[1..in_json.len() - 1];
+    let in_url = String::from_iter(form_urlencoded::byte_serialize(secret.as_bytes()));
+    BTreeSet::from([secret, in_json, &in_json.replace('/', r"\/"), &in_url].map(str::to_owned))
+}
+
+fn both_alphabets(base64: String) -> [Vec<u8>; 2] {
+    [base64.replace('+', "-").replace('/', "_"), base64].map(String::into_bytes)
+}
+
 fn add_spellings(secret: &str, spellings: &mut BTreeSet<Vec<u8>>) {
     if secret.len() < MIN_BYTES {
         return;
     }
-    for line in secret.lines().map(str::trim) {
-        spellings.insert(line.replace(' ', "+").into_bytes());
-        // A secret that itself looks escaped is unescaped along with the text around it.
-        spellings.extend(layers(line.as_bytes()).map(|layer| layer.text.into_owned()));
-    }
-    let in_json = Value::from(secret).to_string();
-    let in_json = &in_json[1..in_json.len() - 1];
-    let in_url = String::from_iter(form_urlencoded::byte_serialize(secret.as_bytes()));
-    let forms = BTreeSet::from([secret, in_json, &in_json.replace('/', r"\/"), &in_url].map(str::to_owned));
-    for piece in forms.iter().flat_map(|form| base64_pieces(form)) {
-        spellings.insert(piece.replace('+', "-").replace('/', "_").into_bytes());
-        spellings.insert(piece.into_bytes());
+    spellings.extend(secret.lines().map(str::trim).flat_map(plain_spellings));
+    for piece in escaped_forms(secret).iter().flat_map(|form| base64_pieces(form)) {
+        spellings.extend(both_alphabets(piece));
     }
     // A secret that is a JSON document, such as a service account's key, may come back laid out anew or in parts.
     let mut values = Vec::from_iter(serde_json::from_str(secret).ok());
@@ -123,8 +172,8 @@ fn add_spellings(secret: &str, spellings: &mut BTreeSet<Vec<u8>>) {
     }
 }
 
-/// Overlapping pieces of the secret's base64, for each of the three places it can have within a longer text.
-fn base64_pieces(secret: &str) -> Vec<String> {
+/// The secret's base64 by itself, and for each of the three places it can have within a longer text.
+fn base64_forms(secret: &str) -> Vec<String> {
     let padded = STANDARD.encode(secret);
     let mut forms = vec![padded.trim_end_matches('=').to_owned(), padded];
     for before in 0..3 {
@@ -132,8 +181,13 @@ fn base64_pieces(secret: &str) -> Vec<String> {
         // The characters at either end also depend on the neighbouring bytes.
         forms.push(encoded[(before * 8).div_ceil(6)..(before + secret.len()) * 8 / 6].to_owned());
     }
+    forms
+}
+
+/// Overlapping pieces of each form of the secret's base64.
+fn base64_pieces(secret: &str) -> Vec<String> {
     let mut pieces = Vec::new();
-    for form in forms {
+    for form in base64_forms(secret) {
         let last = form.len().saturating_sub(BASE64_PIECE);
         let starts = (0..last).step_by(BASE64_PIECE - 4).chain([last]);
         pieces.extend(starts.map(|start| form[start..form.len().min(start + BASE64_PIECE)].to_owned()));
@@ -207,6 +261,7 @@ mod tests {
             ("k9/Zr+4=", "azklMkZaciUyQjQlM0Q="),
             (r#"{"id": 7, "key": "k9/Zr+4="}"#, "k9/Zr+4="),
             ("pässwort 😀", r"p\u00e4sswort \ud83d\ude00"),
+            ("k9/Zr+4=", "6b392f5a722b343d"),
             ("two words", "two+words"),
             (r#"a%41\n"/"#, r#"a%41\\n\"\/"#),
             ("????>>>>", "Pz8_Pz4-Pj4"),

@@ -4,7 +4,7 @@ use super::prelude::*;
 use crate::domain::time::{DAY, HOUR};
 use crate::store::ledger::retention::{self, BATCH, Prune};
 use crate::store::ledger::trimming::{self, LogPart};
-use crate::store::ledger::{bulk_jobs, rewind, run_hosts, run_tallies, tallies, transcripts};
+use crate::store::ledger::{bulk_jobs, rewind, run_hosts, run_secrets, run_tallies, tallies, transcripts};
 
 /// With less than this free beside the database, bodies are kept for an hour.
 const LOW_DISK_BYTES: u64 = 200 * 1024 * 1024;
@@ -34,12 +34,15 @@ impl Engine {
         let catalog = self.catalog().await?;
         let [decision_days, delivery_days] = [Setting::DecisionRetentionDays, Setting::DeliveryRetentionDays]
             .map(|setting| Settings::of(&catalog, None).number(setting).unwrap_or(u32::MAX));
+        let files_days = Settings::of(&catalog, None).number(Setting::FailedRunFilesDays).unwrap_or_default();
         let sweeps: [(Prune, _); _] = [
             (run_tallies::prune, now - TALLIES_KEPT),
             (tallies::prune, now - TALLIES_KEPT),
             (bulk_jobs::prune, now - DAY * decision_days),
             (retention::by_products, now - DAY * decision_days),
             (run_hosts::prune, now - DAY * decision_days),
+            // They outlast the files that may hold them, for as long as a sweep of those may be late.
+            (run_secrets::prune, now - DAY * files_days - DAY),
             (retention::idle_decisions, now - DAY * decision_days),
             (retention::deliveries, now - DAY * delivery_days),
             (retention::transient_payloads, now - DAY * delivery_days),

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::domain::leaks::mask_log;
+
 /// Lines kept after the last error. What follows is the runner cleaning up.
 const AFTER_THE_ERROR: usize = 5;
 const MAX_LINE_CHARS: usize = 1000;
@@ -16,24 +18,10 @@ fn pattern(fixed: &str) -> Regex {
 static NOISE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)\x1b\[[0-9;?]*[A-Za-z]|^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\r"));
 
-/// Matches credentials. A capture group, where there is one, is the part that is kept.
-static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?x)
-        (?s:-----BEGIN\ [A-Z\ ]*PRIVATE\ KEY-----.*?(?:-----END\ [A-Z\ ]*PRIVATE\ KEY-----|\z))
-        | (?-u:\b)(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_live_|whsec_|npm_|pypi-)[A-Za-z0-9_-]{16,}
-        | (?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}
-        | (?-u:\b)eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]+
-        | (://[^/\s:@]+:)[^/\s@]+@
-        | ((?i:authorization:\ *(?:bearer|basic|token)\ +))\S+
-        | ((?i:password|passwd|secret|token|api[_-]?key|access[_-]?key)["']?\ *[=:]\ *["']?)[^\s"']{8,}"#,
-    )
-});
-
 /// Returns at most `most` characters of the log, ending just after its last error.
 pub fn excerpt(log: &str, most: usize) -> String {
     let quiet = NOISE.replace_all(log, "");
-    let clean = CREDENTIALS.replace_all(&quiet, "${1}${2}${3}[redacted]");
+    let clean = mask_log(&quiet);
     let mut lines: Vec<&str> = clean.lines().collect();
     if let Some(error) = lines.iter().rposition(|line| line.starts_with("##[error]")) {
         lines.truncate(error + 1 + AFTER_THE_ERROR);

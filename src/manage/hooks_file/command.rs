@@ -12,8 +12,8 @@ use super::{FROM_ENVIRONMENT, items};
 use crate::domain::commands::check_variable;
 use crate::domain::condition::Pointer;
 use crate::domain::events::hook::Proof;
-use crate::domain::events::hook_secrets::{may_be_secret, sounds_secret};
 use crate::domain::placeholder::MAX_VALUE_CHARS;
+use crate::domain::secret_names::{may_be_secret, sounds_secret};
 use crate::domain::text::{clip, plain};
 
 const MAX_PASSED: usize = 50;

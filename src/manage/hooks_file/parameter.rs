@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::items;
 use crate::domain::condition::Pointer;
 use crate::domain::events::hook::RequestPart;
-use crate::domain::events::hook_secrets::sounds_secret;
 use crate::domain::headers::Headers;
 use crate::domain::placeholder::Path;
+use crate::domain::secret_names::sounds_secret;
 use crate::domain::text::{clip, plain};
 
 /// The part of a call that a rule or an argument reads.

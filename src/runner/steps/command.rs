@@ -16,6 +16,7 @@ use crate::clients::sandbox;
 use crate::domain::commands::AGENT;
 use crate::domain::events::hook_secrets::HookSecrets;
 use crate::domain::hosts::contacts::HostMask;
+use crate::domain::leaks::GivenSecret;
 use crate::domain::redactor::Redactor;
 use crate::domain::steps::command::{CommandStep, Outputs};
 use crate::runner::gateway::Report;
@@ -41,9 +42,14 @@ impl Executor for CommandStep {
         let secrets =
             command.secret_variables(&work.app_state.vault).map_err(|problem| problem.to_string())?;
         let sent = work.hook_secrets(registered, scope)?;
-        let mut masked = Vec::from_iter(secrets.iter().map(|(_, secret)| secret.clone()));
-        masked.extend(sent.iter().flat_map(HookSecrets::values));
-        masked.extend(plan.as_ref().map(|plan| plan.token.clone()));
+        let mut given =
+            Vec::from_iter(secrets.iter().map(|(name, value)| GivenSecret::new(name, value.clone())));
+        let of_caller = sent.iter().flat_map(HookSecrets::values);
+        given.extend(of_caller.map(|value| GivenSecret::new("a credential that the caller sent", value)));
+        given.extend(
+            plan.as_ref().map(|plan| GivenSecret::new("the model gateway's token", plan.token.clone())),
+        );
+        let masked = work.give_secrets(given).await?;
         let redactor = Redactor::new(&masked);
         let checked_out = work.have_checkout(scope).await?;
         let restored = sent.map(|sent| [scope.inputs, scope.payload].map(|value| sent.restore(value)));

@@ -3,6 +3,7 @@
 use super::prelude::*;
 use crate::clients::http::{HttpError, MAX_RESPONSE_BYTES, Response, TIMEOUT};
 use crate::domain::chain;
+use crate::domain::leaks::GivenSecret;
 use crate::domain::redactor::Redactor;
 use crate::domain::steps::http::{HttpStep, Outputs};
 use crate::policy::settings::egress;
@@ -10,7 +11,8 @@ use crate::policy::settings::egress;
 impl Executor for HttpStep {
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let secrets = work.grants().open_secrets(self, &work.app_state.vault)?;
-        let redactor = Redactor::new(secrets.iter().map(|(_, secret)| secret));
+        let given = secrets.iter().map(|(name, value)| GivenSecret::new(*name, value.clone()));
+        let redactor = Redactor::new(&work.give_secrets(given.collect()).await?);
         let mut runtime = scope.runtime.clone();
         runtime["secrets"] = secrets.iter().map(|(name, secret)| (*name, secret.expose())).collect();
         let mut request = self.render(&Scope { runtime: &runtime, ..*scope })?;

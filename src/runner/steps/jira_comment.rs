@@ -9,7 +9,8 @@ impl Executor for JiraCommentStep {
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let (jira, Issue { key, .. }) = work.open_issue(&self.issue, scope, "status").await?;
         let landing = if jira.site.edition == Edition::Cloud { Escaping::Text } else { Escaping::Wiki };
-        let text = clip(self.text.render(scope, landing)?.trim(), MAX_COMMENT_CHARS);
+        let text =
+            clip(work.without_secrets(&self.text.render(scope, landing)?).await?.trim(), MAX_COMMENT_CHARS);
         if text.is_empty() {
             return Err("the comment is empty".to_owned().into());
         }

@@ -4,6 +4,7 @@ mod command_log;
 mod kept_log;
 mod prelude;
 mod repository;
+mod secrets;
 
 use self::prelude::{Escaping, Execution, Scope, Step, StepHalt, json};
 use super::execution::StepResult;

@@ -27,6 +27,7 @@ pub(crate) mod retention;
 pub(crate) mod retries;
 pub(crate) mod rewind;
 pub(crate) mod run_hosts;
+pub(crate) mod run_secrets;
 pub(crate) mod run_tallies;
 pub(crate) mod runs;
 mod search;

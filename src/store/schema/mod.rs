@@ -2,6 +2,7 @@
 
 mod bulk;
 mod configuration;
+mod given_secrets;
 mod health;
 mod hosts;
 mod record;
@@ -10,6 +11,7 @@ mod transcripts;
 
 pub use self::bulk::*;
 pub use self::configuration::*;
+pub use self::given_secrets::*;
 pub use self::health::*;
 pub use self::hosts::*;
 pub use self::record::*;

@@ -66,10 +66,13 @@ pub fn furnish(server: &Gate, recorder: &Recorder) -> Endpoint {
         id(&admin.post(&of_team("callback-endpoints"), json!({ "name": "Caller", "url": url })).is(201));
     admin.post("/api/v1/git-hosts", json!({ "url": url, "kind": "gitea", "token": "host-token" })).is(201);
     server.connect("slack", json!({ "baseUrl": url, "secret": "slack-token" }));
-    server.script("true", json!({ "secrets": { "ONE": "first-value", "TWO": "second-value" } }));
-    for rotated in
-        [format!("callback-endpoints/{callback}"), format!("connections/{}", server.repository().id)]
-    {
+    let command =
+        server.script("true", json!({ "secrets": { "ONE": "first-value", "TWO": "second-value" } }));
+    let repository = server.repository().id;
+    // A run on a repository keeps what it was given.
+    let given = server.doing(json!([command]), json!({ "targetConnectionId": repository }));
+    server.finished(&server.start_run(&given, json!({})));
+    for rotated in [format!("callback-endpoints/{callback}"), format!("connections/{repository}")] {
         for _ in 0..2 {
             admin.post(&format!("/api/v1/{rotated}/rotate"), json!({})).is(200);
         }
