@@ -41,11 +41,14 @@ string_enum! {
     }
 }
 
-/// Whether the steps from `position` on may read what the `finished` ones left in the run's directory. A checkout
+/// Whether the steps from `index` on may read what the `finished` ones left in the run's directory. A checkout
 /// that nothing has changed does not count, since it can be made again.
-pub fn needs_files(steps: &Steps, mut finished: impl Iterator<Item = StepKind>, position: usize) -> bool {
+pub fn needs_files(steps: &Steps, mut finished: impl Iterator<Item = StepKind>, index: usize) -> bool {
     let reads = |step: &Step| matches!(step.kind(), StepKind::Command | StepKind::Publish);
-    let remaining = steps.placed().into_iter().skip(position).filter(|placed| !placed.is_on_failure);
+    let placed = steps.placed();
+    // The whole of a repeat may run again.
+    let first = placed.get(index).and_then(|failed| failed.repeat).map_or(index, |repeat| repeat.index);
+    let remaining = placed.into_iter().skip(first).filter(|placed| !placed.is_on_failure);
     let mut remaining = remaining.map(|placed| placed.step);
     finished.any(StepKind::is_heavy)
         && remaining.any(|step| reads(step) || step.tools().iter().any(|tool| reads(&tool.step)))

@@ -37,11 +37,22 @@ impl WaitingFor {
     }
 }
 
+/// Whether a template runs the coding agent, which decides how much time its runs have by default.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AgentUse {
+    #[default]
+    None,
+    Once,
+    /// It runs in a repeat.
+    Repeated,
+}
+
 /// What one run may use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct RunBudget {
-    /// Time spent in steps; waiting is free. Without a value: 10, or 60 if the template runs the coding agent.
+    /// Time spent in steps; waiting is free. Without a value: 10, or 60 if the template runs the coding agent, or 180
+    /// if it does so in a repeat.
     pub wall_clock_minutes: Option<u32>,
     pub tool_calls: u32,
     pub rows_touched: u32,
@@ -89,8 +100,13 @@ impl RunBudget {
         }
     }
 
-    pub fn wall_clock(self, runs_the_agent: bool) -> Duration {
-        Duration::from_mins(self.wall_clock_minutes.unwrap_or(if runs_the_agent { 60 } else { 10 }).into())
+    pub fn wall_clock(self, agent: AgentUse) -> Duration {
+        let usual = match agent {
+            AgentUse::None => 10,
+            AgentUse::Once => 60,
+            AgentUse::Repeated => 180,
+        };
+        Duration::from_mins(self.wall_clock_minutes.unwrap_or(usual).into())
     }
 
     /// Describes the first budget that this usage would exceed.

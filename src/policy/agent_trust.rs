@@ -1,4 +1,4 @@
-//! Which commands may be the coding agent, and the warning about one that exposes something.
+//! Which commands may be the coding agent or run what it wrote, and the warning about one that exposes something.
 
 use serde_json::Value;
 
@@ -28,6 +28,33 @@ pub fn require_fit(command: &Command) -> Result<(), String> {
         "{} {fault}, so it cannot be the coding agent unless it is marked as trusted. Turn {member} off and give it \
          a modelProvider, or accept the risk with `trustedAgent: true` on the command",
         command.name
+    ))
+}
+
+/// Refuses a command that may not verify a change, and names the fix. Such a command runs code that an agent wrote.
+pub fn require_fit_to_verify(command: &Command) -> Result<(), String> {
+    let (name, registered) = (&command.name, &command.registration);
+    let (fault, fix) = if registered.unsandboxed {
+        return Err(format!(
+            "{name} runs unsandboxed, so it cannot verify a change, which means running the agent's code. An admin \
+             can turn unsandboxed off"
+        ));
+    } else if registered.agent.is_some() {
+        return Err(format!(
+            "{name} is a coding agent, so it cannot verify a change. Choose a command that runs tests"
+        ));
+    } else if registered.trusted_agent {
+        return Ok(());
+    } else if registered.network {
+        ("has the server's whole network", "turn network off and list what it needs in allowedHosts")
+    } else if !command.secrets.is_empty() {
+        ("holds secrets", "remove its secrets")
+    } else {
+        return Ok(());
+    };
+    Err(format!(
+        "{name} {fault}, which the agent's code could use while it is verified. An admin can {fix}, or accept the \
+         risk with `trustedAgent: true` on the command"
     ))
 }
 

@@ -72,6 +72,14 @@ impl<'a> Grants<'a> {
         Ok(command)
     }
 
+    /// Refuses a name that the step uses and may not, because it is not granted or is not fit for what the step does.
+    pub fn require_for(self, step: &Step, grant: Grant, name: &str) -> Result<(), String> {
+        match grant {
+            Grant::Command if step.verifies() => agent_trust::require_fit_to_verify(self.command(name)?),
+            _ => self.require(grant, name),
+        }
+    }
+
     pub fn workspace(self, name: &str) -> Result<&'a Workspace, String> {
         let known =
             self.catalog.workspaces.values().find(|known| known.name.eq_ignore_ascii_case(name.trim()));
@@ -208,7 +216,9 @@ impl<'a> Grants<'a> {
             (RequiredGrant::Named(grant, text), _) => match known(text) {
                 // Triggers start the agent by default, and may be made before an admin has set one up.
                 Some(name) if grant == Grant::Command && name.trim() == AGENT => Ok(()),
-                Some(name) => self.require(grant, &name).map_err(blame(OffendingValue::Grant(grant))),
+                Some(name) => {
+                    self.require_for(step, grant, &name).map_err(blame(OffendingValue::Grant(grant)))
+                }
                 None => Ok(()),
             },
             // A global template's secrets and approvers are those of whichever team starts it.

@@ -76,7 +76,7 @@ impl Knowledge<'_> {
                     // The workspace of a trigger is allowed by its service, and needs no grant.
                     let own = self.automation.workspace.as_ref().filter(|_| grant == Grant::Workspace);
                     let is_own = own.is_some_and(|own| own.eq_ignore_ascii_case(&name));
-                    grants.require(grant, &name).err().filter(|_| !is_own)
+                    grants.require_for(step, grant, &name).err().filter(|_| !is_own)
                 }),
                 RequiredGrant::Secret { name, origin } => grants.require_secret(&name, &origin).err(),
                 RequiredGrant::Approver(email) => {

@@ -191,16 +191,17 @@ impl<'a> Execution<'a> {
     }
 
     pub fn wall_clock(&self) -> Duration {
-        let budget = self.budget().wall_clock(self.context.steps.runs_the_agent());
+        let budget = self.budget().wall_clock(self.context.steps.agent_use());
         self.context.failure.as_ref().map_or(budget, |failure| failure.wall_clock(budget))
     }
 
-    /// The step's id, with the round if it is an `onFailure` step that runs for a later failure than the first.
+    /// The step's id, with its round of `onFailure` steps and its round of a repeat, each unless it is the first.
     pub fn step_name(&self) -> String {
-        match self.context.failure.as_ref().map(|failure| failure.round) {
-            Some(round @ 2..) => format!("{}.{round}", self.record.step_id),
-            _ => self.record.step_id.clone(),
-        }
+        let later = |round: Option<u32>, mark: &str| {
+            round.filter(|round| *round > 1).map(|round| format!("{mark}{round}")).unwrap_or_default()
+        };
+        let of_failure = later(self.context.failure.as_ref().map(|failure| failure.round), ".");
+        format!("{}{of_failure}{}", self.record.step_id, later(self.record.state.round, ".round"))
     }
 
     /// A key that is the same for every attempt at one write, so that its receiver can drop a repeat.

@@ -9,12 +9,14 @@ use serde_json::{Map, Value, json};
 use super::occurrence::{PayloadLimiter, PendingOccurrence, RunOccurrence};
 use crate::domain::failure::{FAILURE_ROOT, RunFailure, failed_output};
 use crate::domain::ids::RunId;
+use crate::domain::money::Usd;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::placeholder::Scope;
 use crate::domain::problem::{Code, Problem, Result};
 use crate::domain::redactor::MASK;
+use crate::domain::steps::route::{self, NextStep};
 use crate::domain::steps::verification::Check;
-use crate::domain::steps::{PlacedStep, Step, StepKind, Steps, step_position};
+use crate::domain::steps::{Step, StepKind, Steps, step_position};
 use crate::domain::time::Timestamp;
 use crate::policy::grants::Grants;
 use crate::state::AppState;
@@ -49,6 +51,8 @@ pub(super) struct StepContext {
     pub rounds: u32,
     /// What the run's verifying commands have found, oldest first.
     pub checks: Vec<Check>,
+    /// What the step has cost in earlier rounds of its repeat, since the run began or was last resumed.
+    pub spent_in_earlier_rounds: Usd,
     inputs: Value,
     outputs: Value,
     runtime: Value,
@@ -108,21 +112,32 @@ impl LoadedRun {
         let rounds = records.iter().filter_map(round_of).max().unwrap_or(0);
         // What `onFailure` steps did before the run was resumed is only history.
         let round = failure.as_ref().map(|failure| failure.round);
-        records.retain(|record| round_of(record).is_none() || round_of(record) == round);
-        let after = records.last().map_or(0, |last| last.index() + 1);
+        let is_current = |record: &RunStep| round_of(record).is_none() || round_of(record) == round;
+        let (records, history): (Vec<_>, Vec<_>) = records.into_iter().partition(is_current);
+        let taken = history.last().filter(|_| failure.is_some());
+        let taken = taken.map(|record| route::end_of_pass(record.position as usize));
+        let last_position = records.last().map(|record| record.position as usize).max(taken);
         let idle_so_far = records.iter().all(|record| record.status == StepStatus::Skipped);
         let checks = records.iter().filter_map(|record| record.state.check.clone()).collect();
-        let mut outputs: Value = records.into_iter().map(readable_output).collect();
+        let costs = Vec::from_iter(records.iter().filter_map(cost_of_round));
 
         let placed = steps.placed();
-        let next = reached(&placed, after, failure.is_some(), &outputs).next();
-        let index = next.ok_or_else(|| damaged("next step"))?;
-        for passed in &placed[..index] {
-            outputs.as_object_mut().map(|outputs| outputs.entry(&passed.step.id).or_insert(Value::Null));
+        let next = NextStep::of(&placed, records.into_iter().map(readable_output), failure.is_some());
+        let NextStep { index, outputs } = next.ok_or_else(|| damaged("next step"))?;
+        let of_step = costs.into_iter().filter(|(other, _)| *other == index);
+        let spent_in_earlier_rounds = of_step.fold(Usd::default(), |sum, (_, cost)| sum + cost);
+        let mut step = placed[index].step.clone();
+        // A repeat's `if` is tested only before its first round.
+        if step.kind() == StepKind::Repeat && !outputs[&step.id].is_null() {
+            step.condition = None;
         }
-        let step = placed[index].step.clone();
         let now = app_state.clock.now();
-        let record = unfinished.unwrap_or_else(|| blank(&run, index, &step, failure.as_ref(), now));
+        let record = unfinished.unwrap_or_else(|| {
+            let round = placed[index].repeat.and_then(|repeat| outputs[repeat.id]["round"].as_u64());
+            let round = round.map(|round| round as u32);
+            let state = StepState { handles: failure.clone(), round, ..StepState::default() };
+            blank(&run, step_position(index, last_position), &step, state, now)
+        });
         let has_condition_left = step.condition.is_some() && record.attempts == 0;
         let only_queues = step.kind().is_heavy() && lane != Lane::Heavy && !has_condition_left;
         let occurrence = match steps.reads_occurrence() && !only_queues {
@@ -141,6 +156,7 @@ impl LoadedRun {
             failure,
             rounds,
             checks,
+            spent_in_earlier_rounds,
             inputs,
             outputs,
             runtime,
@@ -153,29 +169,23 @@ fn damaged(what: &str) -> Problem {
     Code::Internal.because(format!("The run's {what} cannot be read."))
 }
 
-/// The step's id, and what later steps read under it.
-fn readable_output(record: RunStep) -> (String, Value) {
+/// The step's index, and what later steps read of it.
+fn readable_output(record: RunStep) -> (usize, Value) {
+    let (index, has_failed) = (record.index(), record.status == StepStatus::Failed);
     let output = record.output.map(|output| output.0).unwrap_or_default();
-    let has_failed = record.status == StepStatus::Failed;
-    (record.step_id, if has_failed { failed_output(output, record.error) } else { output })
+    (index, if has_failed { failed_output(output, record.error) } else { output })
 }
 
-/// The indexes of the steps that a run with these outputs comes to, starting at `from`. A run that has failed comes
-/// only to `onFailure` steps, and any other run never does.
-fn reached(
-    placed: &[PlacedStep<'_>],
-    from: usize,
-    has_failed: bool,
-    outputs: &Value,
-) -> impl Iterator<Item = usize> {
-    (from..placed.len())
-        .filter(move |&index| placed[index].is_on_failure == has_failed && placed[index].is_reached(outputs))
+/// The index of a step inside a repeat, and what this round of it counts against its `maxCostUsd`.
+fn cost_of_round(record: &RunStep) -> Option<(usize, Usd)> {
+    let cost = record.state.round.and(record.cost)?;
+    Some((record.index(), cost - record.state.cost_at_resume.unwrap_or_default()))
 }
 
-fn blank(run: &Run, index: usize, step: &Step, failure: Option<&RunFailure>, now: Timestamp) -> RunStep {
+fn blank(run: &Run, position: usize, step: &Step, state: StepState, now: Timestamp) -> RunStep {
     RunStep {
         run_id: run.id.clone(),
-        position: step_position(index, failure.map_or(1, |failure| failure.round)) as i32,
+        position: position as i32,
         step_id: step.id.clone(),
         kind: step.kind(),
         status: StepStatus::Running,
@@ -185,7 +195,7 @@ fn blank(run: &Run, index: usize, step: &Step, failure: Option<&RunFailure>, now
         cost: None,
         started_at: now,
         finished_at: None,
-        state: Json(StepState { handles: failure.cloned(), ..StepState::default() }),
+        state: Json(state),
         output: None,
     }
 }
@@ -211,15 +221,23 @@ impl StepContext {
         Scope { keys, payload, inputs: &self.inputs, steps: &self.outputs, runtime: &self.runtime, now }
     }
 
-    /// The steps that follow this one in its list, given its output. Those inside a later fork are left out.
+    pub fn output_of(&self, step: &str) -> &Value {
+        &self.outputs[step]
+    }
+
+    /// The steps that follow this one in its list, given its output. Those inside a later fork or repeat are left out.
     pub fn following(&self, record: &RunStep) -> Vec<&Step> {
-        let forked = record.output.as_ref().filter(|_| self.step.kind() == StepKind::Paths);
-        let mut outputs = Cow::Borrowed(&self.outputs);
-        if let Some(output) = forked {
-            outputs.to_mut()[&self.step.id] = output.0.clone();
+        let (placed, mut outputs) = (self.steps.placed(), Cow::Borrowed(&self.outputs));
+        if matches!(self.step.kind(), StepKind::Paths | StepKind::Repeat) {
+            outputs.to_mut()[&self.step.id] =
+                record.output.clone().map(|output| output.0).unwrap_or_default();
         }
-        let placed = self.steps.placed();
-        let later = reached(&placed, record.index() + 1, self.failure.is_some(), &outputs);
-        later.map(|index| placed[index].step).collect()
+        // The path that a later fork took in the round before says nothing about this round.
+        let later = placed.iter().skip(record.index() + 1);
+        for fork in later.filter(|one| one.repeat.is_some() && one.step.kind() == StepKind::Paths) {
+            outputs.to_mut()[&fork.step.id] = Value::Null;
+        }
+        let ahead = route::ahead(&placed, Some(record.index()), self.failure.is_some(), &outputs);
+        ahead.into_iter().map(|index| placed[index].step).collect()
     }
 }

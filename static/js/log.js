@@ -25,6 +25,7 @@ document.addEventListener("htmx:oobBeforeSwap", ({ detail: { target } }) => {
 
 document.addEventListener("htmx:oobAfterSwap", ({ detail: { target } }) => {
   if (following.delete(target)) follow(target);
+  if (target.id === "run-steps") target.querySelectorAll(".log > pre").forEach(follow);
 });
 
 document.querySelectorAll(".log > pre").forEach(follow);

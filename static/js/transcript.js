@@ -51,7 +51,12 @@ function merge(panel, news) {
   else if (same) list.scrollTop += topOf(same) - offset;
 }
 
+function showLatestTurns() {
+  for (const list of document.querySelectorAll(".turns")) list.scrollTop = list.scrollHeight;
+}
+
 document.addEventListener("htmx:oobAfterSwap", ({ detail: { target } }) => {
+  if (target.id === "run-steps") showLatestTurns();
   if (target.id !== "transcript-news") return;
   for (const news of [...target.children]) {
     const panel = document.querySelector(`.timeline .transcript[data-position="${news.dataset.position}"]`);
@@ -61,6 +66,4 @@ document.addEventListener("htmx:oobAfterSwap", ({ detail: { target } }) => {
 });
 
 // A run that has ended is read from its start.
-if (document.getElementById("poller")) {
-  for (const list of document.querySelectorAll(".turns")) list.scrollTop = list.scrollHeight;
-}
+if (document.getElementById("poller")) showLatestTurns();

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::money::Usd;
 
-/// What a step's metered command has spent. It is stored with the step, so that all its attempts share one budget.
+/// What a step's metered command has spent. It is stored with the step, so that all its attempts and rounds share one budget.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MeteredSpend {
@@ -32,7 +32,7 @@ pub enum BudgetOwner {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct CommandBudget {
     pub most: Usd,
-    /// What earlier attempts have used of it.
+    /// What earlier attempts and rounds have used of it.
     pub spent: Usd,
     pub owner: BudgetOwner,
 }

@@ -61,7 +61,8 @@ pub struct CommandConfig {
     pub allowed_hosts: Vec<HostPattern>,
     #[serde(default)]
     pub limits: Limits,
-    /// Whether it may be the coding agent although it has the whole network or no sandbox.
+    /// Whether it may be the coding agent although it has the whole network or no sandbox, and may verify an agent's
+    /// change although it has the whole network or secrets.
     #[serde(default)]
     pub trusted_agent: bool,
     pub timeout_seconds: u32,

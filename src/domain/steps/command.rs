@@ -12,9 +12,14 @@ pub struct CommandStep {
     pub input: Option<Text>,
     pub max_cost_usd: Option<Usd>,
     pub cost_pointer: Option<Pointer>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub verifies: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
+/// The outputs that only a command which verifies has.
+pub const CHECK_OUTPUTS: [&str; 2] = ["passed", "output"];
+
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Outputs {
     /// How it ended
@@ -25,6 +30,12 @@ pub struct Outputs {
     pub json: Value,
     /// The model's answer
     pub summary: String,
+    /// If it verifies, whether the change passed
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed: Option<bool>,
+    /// If it verifies, how the check ended and what it printed last
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
 }
 
 impl StepType for CommandStep {
@@ -36,6 +47,10 @@ impl StepType for CommandStep {
             Field::new("command", "Command", FieldKind::Command).required().in_summary(),
             multiline("input", "Input").help(
                 "Optional. It reaches the command on standard input, beside the run's inputs and payload.",
+            ),
+            Field::new("verifies", "It verifies the change", FieldKind::Checkbox).advanced().help(
+                "It runs on a copy of what would be published. If it fails, the run goes on and can read that, \
+                 but the change cannot be published.",
             ),
             Field::new("workspace", "Workspace", FieldKind::Granted(Grant::Workspace)).advanced().help(
                 "Without one it works in its trigger's workspace, \
@@ -59,6 +74,12 @@ impl StepType for CommandStep {
     };
 
     fn check(&self) -> Result<(), Invalid> {
+        if self.verifies && self.workspace.is_some() {
+            return Err(Invalid::new(
+                "workspace",
+                "must be removed: a command that verifies runs on the change",
+            ));
+        }
         require("command", &self.command)
     }
 

@@ -2,7 +2,6 @@
 
 use super::prelude::*;
 use super::{Step, StepList};
-use crate::domain::text::clip;
 use crate::domain::validate;
 
 pub const MAX_PATHS: usize = 10;
@@ -47,7 +46,7 @@ impl StepType for PathsStep {
         let paths = take_list(&mut members, "paths", |mut members| {
             let branch = Branch {
                 name: validate::name("name", &take::<String>(&mut members, "name")?)?,
-                condition: take_condition(&mut members)?,
+                condition: take_condition(&mut members, "if")?,
                 steps: take_list(&mut members, "steps", Step::parse)?,
             };
             refuse_other_members(&members).map(|()| branch)
@@ -95,8 +94,4 @@ impl PathsStep {
     pub fn choose(&self, scope: &Scope<'_>) -> Option<&Branch> {
         self.paths.iter().find(|path| path.condition.as_ref().is_none_or(|test| test.evaluate(scope).holds))
     }
-}
-
-fn refuse_other_members(members: &Map<String, Value>) -> Result<(), Invalid> {
-    members.keys().next().map_or(Ok(()), |name| Err(Invalid::new(clip(name, 60), "does not belong here")))
 }

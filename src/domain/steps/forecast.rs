@@ -53,6 +53,8 @@ impl Forecast {
             }
             let stops = match &step.action {
                 Action::Paths(fork) => self.walk_fork(&fork.paths, known),
+                // Its steps run at least once, and one that fails ends the run from inside it.
+                Action::Repeat(repeat) => self.walk(&repeat.steps, known),
                 _ => self.note(step, known).filter(|_| !step.continue_on_error),
             };
             // A model is told of a tool's failure, and goes on.

@@ -4,23 +4,21 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+use super::command::CHECK_OUTPUTS;
 use super::members::take_list;
 use super::{Action, Step, StepKind, StepType};
 use crate::domain::commands::AGENT;
 use crate::domain::failure::{ENDING_KEYS, FAILURE_KEYS, FAILURE_ROOT};
 use crate::domain::invalid::{Invalid, OffendingValue};
 use crate::domain::placeholder::Path;
-use crate::domain::runs::RUN_KEYS;
+use crate::domain::runs::{AgentUse, RUN_KEYS};
 use crate::domain::text::either;
 
-/// The most steps that a template may have, counting those inside paths and in `onFailure`.
+/// The most steps that a template may have, counting those inside paths and repeats, and in `onFailure`.
 pub const MAX_STEPS: usize = 50;
 /// How many `control.paths` steps may be inside one another.
 pub const MAX_DEPTH: usize = 3;
 
-/// How far the positions of one round of `onFailure` steps are from those of the next. Stored runs depend on it.
-const ROUND_STRIDE: usize = 100;
-const _: () = assert!(MAX_STEPS <= ROUND_STRIDE);
 /// The names of a template's two lists.
 pub const STEPS: &str = "steps";
 pub const ON_FAILURE: &str = "onFailure";
@@ -46,15 +44,29 @@ pub struct PlacedStep<'a> {
     pub step: &'a Step,
     /// The id of each `control.paths` step it is inside, with the name of the path. Outermost first.
     pub inside: Vec<(&'a str, &'a str)>,
+    pub repeat: Option<EnclosingRepeat<'a>>,
     /// Where it is in what was typed, such as `steps[1].paths[0].steps[2]`.
     pub field: String,
     pub is_on_failure: bool,
 }
 
+/// The `control.repeat` step that a step is inside.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct EnclosingRepeat<'a> {
+    pub index: usize,
+    pub id: &'a str,
+}
+
 impl PlacedStep<'_> {
-    /// Whether a run with these outputs has taken every path that leads here.
+    /// Whether it is inside the repeat at this index.
+    pub fn is_in(&self, repeat: usize) -> bool {
+        self.repeat.is_some_and(|own| own.index == repeat)
+    }
+
+    /// Whether a run with these outputs has taken every path that leads here, and is in a round of its repeat.
     pub fn is_reached(&self, outputs: &Value) -> bool {
         self.inside.iter().all(|(fork, path)| outputs[fork]["path"] == *path)
+            && self.repeat.is_none_or(|repeat| outputs[repeat.id]["repeating"] == true)
     }
 
     /// Whether this earlier step can have run before `later`, which it cannot on another path of one fork.
@@ -63,31 +75,43 @@ impl PlacedStep<'_> {
     }
 }
 
-/// The position in a run of the step at `index`. Each round of `onFailure` steps has positions of its own, so that
-/// the records and logs of an earlier round stay.
-pub fn step_position(index: usize, round: u32) -> usize {
-    index + ROUND_STRIDE * round.saturating_sub(1) as usize
-}
-
-/// The index in reading order of the step at this position in a run.
-pub fn step_index(position: usize) -> usize {
-    position % ROUND_STRIDE
-}
-
 fn place<'a>(
     steps: &'a [Step],
     inside: &[(&'a str, &'a str)],
+    repeat: Option<EnclosingRepeat<'a>>,
     list: &str,
     is_on_failure: bool,
     placed: &mut Vec<PlacedStep<'a>>,
 ) {
     for (index, step) in steps.iter().enumerate() {
         let field = format!("{list}[{index}]");
-        placed.push(PlacedStep { step, inside: inside.to_vec(), field: field.clone(), is_on_failure });
-        let Action::Paths(fork) = &step.action else { continue };
-        for (index, path) in fork.paths.iter().enumerate() {
-            let inside = [inside, &[(step.id.as_str(), path.name.as_str())]].concat();
-            place(&path.steps, &inside, &format!("{field}.paths[{index}].steps"), is_on_failure, placed);
+        let itself = EnclosingRepeat { index: placed.len(), id: &step.id };
+        placed.push(PlacedStep {
+            step,
+            inside: inside.to_vec(),
+            repeat,
+            field: field.clone(),
+            is_on_failure,
+        });
+        match &step.action {
+            Action::Paths(fork) => {
+                for (index, path) in fork.paths.iter().enumerate() {
+                    let inside = [inside, &[(step.id.as_str(), path.name.as_str())]].concat();
+                    let list = format!("{field}.paths[{index}].steps");
+                    place(&path.steps, &inside, repeat, &list, is_on_failure, placed);
+                }
+            }
+            Action::Repeat(repeated) => {
+                place(
+                    &repeated.steps,
+                    inside,
+                    Some(itself),
+                    &format!("{field}.steps"),
+                    is_on_failure,
+                    placed,
+                );
+            }
+            _ => {}
         }
     }
 }
@@ -106,7 +130,7 @@ impl Steps {
             return Err(Invalid::new(ON_FAILURE, message));
         }
         for (index, one) in placed.iter().enumerate() {
-            check(one, &placed[..index]).map_err(|invalid| invalid.within(&one.field))?;
+            check(&placed, index).map_err(|invalid| invalid.within(&one.field))?;
         }
         Ok(steps)
     }
@@ -124,8 +148,8 @@ impl Steps {
     /// Every step in reading order. Those of `onFailure` come last.
     pub fn placed(&self) -> Vec<PlacedStep<'_>> {
         let mut placed = Vec::new();
-        place(self.list(), &[], STEPS, false, &mut placed);
-        place(self.on_failure(), &[], ON_FAILURE, true, &mut placed);
+        place(self.list(), &[], None, STEPS, false, &mut placed);
+        place(self.on_failure(), &[], None, ON_FAILURE, true, &mut placed);
         placed
     }
 
@@ -164,8 +188,17 @@ impl Steps {
     }
 
     pub fn runs_the_agent(&self) -> bool {
+        self.agent_use() != AgentUse::None
+    }
+
+    pub fn agent_use(&self) -> AgentUse {
         let is_agent = |step: &Step| matches!(&step.action, Action::Command(members) if members.command.to_string().trim() == AGENT);
-        self.with_tools().into_iter().any(|(_, step)| is_agent(step))
+        let runs_it = |one: &PlacedStep<'_>| {
+            is_agent(one.step) || one.step.tools().iter().any(|tool| is_agent(&tool.step))
+        };
+        let how =
+            |one: PlacedStep<'_>| if one.repeat.is_some() { AgentUse::Repeated } else { AgentUse::Once };
+        self.placed().into_iter().filter(runs_it).map(how).max().unwrap_or_default()
     }
 
     /// Commands and models are always told what fired the run, and publishing asks; other steps only if they ask.
@@ -174,7 +207,8 @@ impl Steps {
     }
 }
 
-fn check(placed: &PlacedStep<'_>, earlier: &[PlacedStep<'_>]) -> Result<(), Invalid> {
+fn check(all: &[PlacedStep<'_>], index: usize) -> Result<(), Invalid> {
+    let (placed, earlier) = (&all[index], &all[..index]);
     let step = placed.step;
     if earlier.iter().any(|other| other.step.id == step.id) {
         return Err(Invalid::new("id", format!("another step is already called `{}`", step.id)));
@@ -182,9 +216,25 @@ fn check(placed: &PlacedStep<'_>, earlier: &[PlacedStep<'_>]) -> Result<(), Inva
     if step.kind() == StepKind::Paths && placed.inside.len() >= MAX_DEPTH {
         return Err(Invalid::new("", format!("paths may be nested at most {MAX_DEPTH} deep")));
     }
+    if placed.repeat.is_some() && !step.kind().can_be_repeated() {
+        let message = format!("a {} step cannot be inside a repeat; put it before the repeat", step.kind());
+        return Err(Invalid::new("", message));
+    }
     step.check()?;
-    let readable: Vec<&Step> =
-        earlier.iter().filter(|other| other.can_precede(placed)).map(|other| other.step).collect();
+    // The steps of a repeat can also read what each of them gave in the round before.
+    let repeat = placed.repeat.map_or(index, |repeat| repeat.index);
+    let is_readable = |(place, other): &(usize, &PlacedStep<'_>)| {
+        (*place < index && other.can_precede(placed))
+            || other.is_in(repeat)
+            || (*place == index && step.kind() == StepKind::Repeat)
+    };
+    let readable = Vec::from_iter(all.iter().enumerate().filter(is_readable).map(|(_, other)| other.step));
+    if step.verifies() && !readable.iter().any(|other| other.kind() == StepKind::Checkout) {
+        return Err(Invalid::new(
+            "verifies",
+            "there is nothing to verify without an earlier git.checkout step",
+        ));
+    }
     if step.kind() == StepKind::Publish && !readable.iter().any(|other| other.kind() == StepKind::Checkout) {
         return Err(Invalid::new("", "there is nothing to publish without an earlier git.checkout step"));
     }
@@ -196,6 +246,9 @@ fn check(placed: &PlacedStep<'_>, earlier: &[PlacedStep<'_>]) -> Result<(), Inva
                 "continueOnError",
                 "is not for a tool, because the model is told of a tool's failure and goes on",
             )),
+            false if tool.step.verifies() => {
+                Err(Invalid::new("verifies", "is not for a tool; verify the change in a step of its own"))
+            }
             false => check_reading(&tool.step, &readable, &arguments, placed.is_on_failure),
         };
         checked.map_err(|invalid| invalid.within(&format!("tools[{index}]")))
@@ -221,8 +274,11 @@ fn check_reading(
             ("steps", [id, rest @ ..]) => match earlier.iter().find(|other| other.id == *id) {
                 None => "does not name an earlier step".to_owned(),
                 Some(source) => {
-                    let outputs =
+                    let mut outputs =
                         Vec::from_iter(source.kind().output_members().into_iter().map(|output| output.name));
+                    if source.kind() == StepKind::Command && !source.verifies() {
+                        outputs.retain(|output| !CHECK_OUTPUTS.contains(&output.as_str()));
+                    }
                     match rest {
                         [] => continue,
                         [name] if is_among(&ENDING_KEYS, name) => continue,

@@ -6,14 +6,18 @@ use crate::domain::condition::Condition;
 use crate::domain::form::{Field, FieldKind};
 use crate::domain::invalid::{Invalid, read};
 use crate::domain::placeholder::Text;
-use crate::domain::text::is_ascii_word;
+use crate::domain::text::{clip, is_ascii_word};
 
 pub const MAX_WAIT_SECONDS: u32 = 30 * 24 * 60 * 60;
 
-pub fn take_condition(members: &mut Map<String, Value>) -> Result<Option<Condition>, Invalid> {
-    let typed = members.shift_remove("if").filter(|typed| !typed.is_null());
+pub fn take_condition(members: &mut Map<String, Value>, name: &str) -> Result<Option<Condition>, Invalid> {
+    let typed = members.shift_remove(name).filter(|typed| !typed.is_null());
     let condition = typed.map(|typed| Condition::parse(&typed)).transpose();
-    Ok(condition.map_err(|invalid| invalid.within("if"))?.filter(|condition| !condition.is_empty()))
+    Ok(condition.map_err(|invalid| invalid.within(name))?.filter(|condition| !condition.is_empty()))
+}
+
+pub fn refuse_other_members(members: &Map<String, Value>) -> Result<(), Invalid> {
+    members.keys().next().map_or(Ok(()), |name| Err(Invalid::new(clip(name, 60), "does not belong here")))
 }
 
 pub fn require(field: &str, text: &Text) -> Result<(), Invalid> {

@@ -9,6 +9,7 @@ mod list;
 mod members;
 mod prelude;
 mod retry;
+pub(crate) mod route;
 mod schema;
 pub(crate) mod spending;
 mod step;
@@ -20,12 +21,11 @@ pub use self::ai::{MAX_TOOLS, Tool};
 pub use self::approval::OnTimeout;
 pub use self::control_paths::MAX_PATHS;
 pub use self::kind::{OutputView, RequiredGrant, StepType};
-pub use self::list::{
-    MAX_DEPTH, MAX_STEPS, ON_FAILURE, PlacedStep, STEPS, StepList, Steps, step_index, step_position,
-};
+pub use self::list::{EnclosingRepeat, MAX_DEPTH, MAX_STEPS, ON_FAILURE, PlacedStep, STEPS, StepList, Steps};
 pub use self::members::MAX_WAIT_SECONDS;
 use self::prelude::*;
 pub use self::retry::Retry;
+pub use self::route::{step_index, step_position};
 pub use self::step::{Produces, RenderedField, Step};
 use super::string_enum::string_enum;
 
@@ -52,6 +52,7 @@ macro_rules! with_step_kinds {
             JiraTransition = "jira.transition" => jira_transition::JiraTransitionStep,
             TemporalWorkflow = "temporal.workflow" => temporal_workflow::TemporalWorkflowStep,
             Paths = "control.paths" => control_paths::PathsStep,
+            Repeat = "control.repeat" => control_repeat::RepeatStep,
             Wait = "control.wait" => control_wait::WaitStep,
             Approval = "approval" => approval::ApprovalStep,
         }
@@ -153,6 +154,11 @@ impl StepKind {
     /// Whether `timeoutSeconds` is a member of the kind itself, which then bounds its whole wait and not one attempt.
     pub fn has_own_timeout(self) -> bool {
         self.descriptor().fields.iter().any(|field| field.key == "timeoutSeconds")
+    }
+
+    /// Whether such a step may be inside a repeat.
+    pub fn can_be_repeated(self) -> bool {
+        !matches!(self, Self::Repeat | Self::Checkout)
     }
 
     pub fn can_be_a_tool(self) -> bool {

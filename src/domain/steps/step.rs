@@ -65,7 +65,7 @@ impl Step {
         if !is_word(&id) {
             return Err(Invalid::new("id", "must be 1 to 64 letters, digits, `_` or `-`"));
         }
-        let (condition, produces) = (take_condition(&mut members)?, take(&mut members, "produces")?);
+        let (condition, produces) = (take_condition(&mut members, "if")?, take(&mut members, "produces")?);
         let kind: StepKind = take(&mut members, "kind")?;
         let retry = Retry::parse(members.shift_remove("retry")).map_err(|invalid| invalid.within("retry"))?;
         let timeout_seconds =
@@ -109,6 +109,11 @@ impl Step {
         let texts = self.action.texts().into_iter().filter_map(|(_, text)| text).chain(produced);
         let tested = self.condition.iter().flat_map(Condition::paths);
         texts.flat_map(Text::paths).cloned().chain(tested).chain(self.action.extra_paths()).collect()
+    }
+
+    /// Whether it is a command that checks the run's change.
+    pub fn verifies(&self) -> bool {
+        matches!(&self.action, Action::Command(command) if command.verifies)
     }
 
     pub fn tools(&self) -> &[Tool] {

@@ -97,15 +97,26 @@ fn narrow_to_grants(grants: Grants<'_>, steps: &Steps, mut input: DeclaredInput)
     let input_path = format!("inputs.{}", input.key);
     let reads_it =
         |(_, text): &(Grant, &Text)| text.sole_path().is_some_and(|path| path.to_string() == input_path);
-    let need = steps.with_tools().into_iter().flat_map(|(_, step)| step.named_grants()).find(reads_it);
-    let (grant, names) = match (need, &input.kind) {
-        (Some((grant @ Grant::Command, _)), InputKind::Text) => (grant, commands_of(grants)),
-        (Some((grant @ Grant::Workspace, _)), InputKind::Text) => (grant, workspaces_of(grants)),
+    let need = steps
+        .with_tools()
+        .into_iter()
+        .find_map(|(_, step)| step.named_grants().into_iter().find(reads_it).map(|(grant, _)| (step, grant)));
+    let (step, grant, mut names) = match (need, &input.kind) {
+        (Some((step, grant @ Grant::Command)), InputKind::Text) => (step, grant, commands_of(grants)),
+        (Some((step, grant @ Grant::Workspace)), InputKind::Text) => (step, grant, workspaces_of(grants)),
         _ => return input,
     };
+    if step.verifies() {
+        let is_agent = |name: &str| grants.agent().is_some_and(|agent| agent.eq_ignore_ascii_case(name));
+        names.retain(|name| !is_agent(name) && grants.require_for(step, grant, name).is_ok());
+    }
     if names.is_empty() {
-        input.description =
-            Some(format!("No {} is granted yet. An admin can grant one on the team's page.", grant.noun()));
+        input.description = Some(match step.verifies() {
+            true => "No command that can verify a change is granted yet. Under Commands, an admin can register and \
+                     grant a sandboxed one that runs the tests."
+                .to_owned(),
+            false => format!("No {} is granted yet. An admin can grant one on the team's page.", grant.noun()),
+        });
     }
     DeclaredInput { kind: InputKind::Choice(names.into_iter().map(Into::into).collect()), ..input }
 }

@@ -265,7 +265,8 @@ fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth
         wall_clock: automation.limits.run_budget.wall_clock(
             catalog
                 .active_version(&automation.template_id)
-                .is_ok_and(|version| version.steps.runs_the_agent()),
+                .map(|version| version.steps.agent_use())
+                .unwrap_or_default(),
         ),
         spent_usd,
         polls,

@@ -81,7 +81,7 @@ fn failed_step(tx: &mut Transaction<'_>, run: &Run) -> Result<Result<RunStep, Re
     let finished = finished.filter(|step| step.position < failed.position).map(|step| step.kind);
     let obstacle = if steps.reads_occurrence() && !Decision::has_payload(tx.conn, &run.decision_id)? {
         ResumeObstacle::PayloadGone
-    } else if has_lost_files(tx, run) && needs_files(&steps, finished, failed.position as usize) {
+    } else if has_lost_files(tx, run) && needs_files(&steps, finished, failed.index()) {
         ResumeObstacle::FilesGone
     } else if !failed.state.tools.is_empty() && failed.state.conversation.is_none() {
         ResumeObstacle::ConversationGone
@@ -152,6 +152,13 @@ pub(in crate::manage) fn reopen(tx: &mut Transaction<'_>, id: &RunId) -> Result<
         (step.action, step.error) = (None, None);
     }
     step.save(tx.conn)?;
+    // So has each step of a repeat, for the rounds that are still to come.
+    for mut round in RunStep::of_run(tx.conn, id)? {
+        if round.state.round.is_some() && round.cost != round.state.cost_at_resume {
+            round.state.0.cost_at_resume = round.cost;
+            round.save(tx.conn)?;
+        }
+    }
 
     let (catalog, automation) = (tx.catalog, tx.catalog.automation(&automation_id)?);
     let service = automation.service_id.as_ref().and_then(|id| catalog.services.get(id));

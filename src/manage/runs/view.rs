@@ -136,6 +136,8 @@ pub struct OutlineStep {
     pub kind: StepKind,
     /// The id of each fork it is inside, with the name of the path. Outermost first.
     pub inside: Vec<(String, String)>,
+    /// The index of the repeat that it is inside.
+    pub repeat: Option<usize>,
     pub approvers: Vec<Email>,
     pub on_timeout: Option<OnTimeout>,
     pub continues_on_error: bool,
@@ -147,8 +149,12 @@ pub struct OutlineStep {
 #[serde(rename_all = "camelCase")]
 pub struct StepView {
     pub id: String,
-    /// Its position among all the template's steps, in reading order. Each later round of `onFailure` steps adds 100.
+    /// Its position among all the template's steps, in reading order. It rises by 100 each time that the run goes
+    /// back, to a repeat or to its `onFailure` steps, so no two of a run's records have the same.
     pub position: i32,
+    /// On a step inside a repeat, its round, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub round: Option<u32>,
     pub kind: StepKind,
     pub status: StepStatus,
     pub attempts: i32,
@@ -225,11 +231,12 @@ fn step_view(mut step: RunStep) -> StepView {
     let budget_wait = step.state.0.budget_wait.take();
     let so_far = step.state.reserved.and(step.state.metered).map(|metered| metered.step_cost);
     let retry = step.state.0.back_off.take().filter(|_| budget_wait.is_none()).map(RetryView::from);
-    let StepState { input, next, reserved, cost_unknown, ruling, tools, continued, handles, .. } =
+    let StepState { input, next, reserved, cost_unknown, ruling, tools, continued, handles, round, .. } =
         step.state.0;
     StepView {
         id: step.step_id,
         position: step.position,
+        round,
         kind: step.kind,
         status: step.status,
         attempts: step.attempts,
@@ -292,6 +299,7 @@ fn outline_of(steps: Option<&Steps>) -> Vec<OutlineStep> {
             id: placed.step.id.clone(),
             kind: placed.step.kind(),
             inside: placed.inside.iter().map(|&(fork, path)| (fork.to_owned(), path.to_owned())).collect(),
+            repeat: placed.repeat.map(|repeat| repeat.index),
             approvers: approval.map(|approval| approval.approvers.clone()).unwrap_or_default(),
             on_timeout: approval.map(|approval| approval.on_timeout),
             continues_on_error: placed.step.continue_on_error,
@@ -310,7 +318,7 @@ pub(super) fn detailed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunVie
     let steps = steps_of(tx, &run)?;
     let automation = tx.catalog.automations.get(&run.automation_id);
     let budget = automation.map_or(RunBudget::USUAL, |automation| automation.limits.run_budget);
-    let wall_clock = budget.wall_clock(steps.as_ref().is_some_and(Steps::runs_the_agent));
+    let wall_clock = budget.wall_clock(steps.as_ref().map(Steps::agent_use).unwrap_or_default());
     let lacks_body = crate::manage::retaking::lacks_body_to_run_again(tx, &run)?;
     Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, lacks_body, ..view(tx, run)? })
 }

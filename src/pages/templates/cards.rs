@@ -63,6 +63,7 @@ struct StepCard {
     shows_advanced: bool,
     tools: Option<StepCardList>,
     paths: Vec<PathCard>,
+    repeated: Option<StepCardList>,
     paths_error: String,
     has_removed_path: bool,
     destinations: Vec<(String, String)>,
@@ -71,7 +72,11 @@ struct StepCard {
 impl StepCard {
     /// The end of the question that confirms its removal.
     fn loss(&self) -> &'static str {
-        if self.paths.is_empty() { "" } else { " and the steps on its paths" }
+        match &self.repeated {
+            Some(repeated) if !repeated.cards.is_empty() => " and the steps that it repeats",
+            _ if self.paths.is_empty() => "",
+            _ => " and the steps on its paths",
+        }
     }
 }
 
@@ -179,6 +184,8 @@ impl CardBuilder<'_> {
                 .any(|control| control.is_filled() || self.is_wanted(&control.name)),
             tools: (node.kind == StepKind::Ai).then(|| self.cards(&format!("{row}.tools"), &node.tools)),
             paths: node.paths.iter().map(|path| self.path(path)).collect(),
+            repeated: (node.kind == StepKind::Repeat)
+                .then(|| self.cards(&format!("{row}.steps"), &node.repeated)),
             paths_error: self.form.take_error(&paths),
             has_removed_path: self.form.focus == paths,
             destinations: node.destinations(self.form, self.all),

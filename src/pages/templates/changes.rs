@@ -94,7 +94,13 @@ fn step_facts(step: &StepSummary) -> Vec<(String, String)> {
     [("Kind".to_owned(), step.kind.title().to_owned())].into_iter().chain(facts).collect()
 }
 
-fn add_steps(items: &mut Vec<VersionItem>, summaries: &StepSummaryList, when: &str, path: &str) {
+fn add_steps(
+    items: &mut Vec<VersionItem>,
+    summaries: &StepSummaryList,
+    when: &str,
+    path: &str,
+    repeat: &str,
+) {
     for step in &summaries.steps {
         let paths = step.paths.iter().map(|path| match path.condition.as_str() {
             "" => format!("{}: otherwise\n", path.name),
@@ -102,6 +108,7 @@ fn add_steps(items: &mut Vec<VersionItem>, summaries: &StepSummaryList, when: &s
         });
         let mut facts = step_facts(step);
         facts.extend([("Paths".to_owned(), paths.collect()), ("On the path".to_owned(), path.to_owned())]);
+        facts.push(("In the repeat".to_owned(), repeat.to_owned()));
         facts.insert(0, ("Runs".to_owned(), when.to_owned()));
         items.push(VersionItem { noun: "step", name: step.id.clone(), facts });
         items.extend(step.tools.steps.iter().map(|tool| VersionItem {
@@ -110,8 +117,9 @@ fn add_steps(items: &mut Vec<VersionItem>, summaries: &StepSummaryList, when: &s
             facts: step_facts(tool),
         }));
         for path in &step.paths {
-            add_steps(items, &path.inside, when, &format!("{} ({})", path.name, step.id));
+            add_steps(items, &path.inside, when, &format!("{} ({})", path.name, step.id), repeat);
         }
+        add_steps(items, &step.repeated, when, path, &step.id);
     }
 }
 
@@ -127,7 +135,7 @@ fn items(version: &VersionView) -> Vec<VersionItem> {
         }
     }
     for (steps, when) in [(version.steps.list(), ""), (version.steps.on_failure(), "If the run fails")] {
-        add_steps(&mut items, &StepSummaryList::of(&json!(steps), false), when, "");
+        add_steps(&mut items, &StepSummaryList::of(&json!(steps), false), when, "", "");
     }
     items
 }

@@ -178,6 +178,11 @@ impl TemplateForm {
             step["paths"] = json!([{ "name": "Path" }, { "name": "Otherwise" }]);
         }
         let row = step_tree::load(&mut self.form, list, &step);
+        if kind == StepKind::Repeat {
+            self.form.add_row(&format!("{row}.until"));
+            self.form.focus = format!("{row}.maxRepeats");
+            return Ok(());
+        }
         match self.form.rows(&format!("{row}.paths")).first() {
             Some(path) => self.begin_path(path),
             None => {

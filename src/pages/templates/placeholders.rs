@@ -7,7 +7,8 @@ use super::step_tree::{self, StepNode};
 use crate::domain::failure::{ENDING_KEYS, FAILURE_KEYS, FAILURE_ROOT};
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::runs::RUN_KEYS;
-use crate::domain::steps::{ON_FAILURE, STEPS};
+use crate::domain::steps::command::CHECK_OUTPUTS;
+use crate::domain::steps::{ON_FAILURE, STEPS, StepKind};
 use crate::manage::templates::StepResources;
 use crate::pages::form::is_within;
 use crate::pages::prelude::*;
@@ -53,7 +54,8 @@ fn described(root: &str, keys: &[&str]) -> Vec<PlaceholderChoice> {
     keys.iter().map(|key| (format!("{root}.{key}"), description(root, key).to_owned())).collect()
 }
 
-/// The steps that can have run before the one that `name` belongs to. Those on a fork's other paths cannot.
+/// The steps that can have run before the one that `name` belongs to. Those on a fork's other paths cannot. All
+/// those of a repeat can, in the round before.
 fn earlier<'a>(nodes: &'a [StepNode], name: &str) -> Vec<&'a StepNode> {
     let place = nodes.iter().position(|node| is_within(name, &node.row)).unwrap_or_default();
     let mut found = step_tree::flat(&nodes[..place]);
@@ -62,6 +64,11 @@ fn earlier<'a>(nodes: &'a [StepNode], name: &str) -> Vec<&'a StepNode> {
     {
         found.push(fork);
         found.extend(earlier(&path.steps, name));
+    }
+    if let Some(repeat) = nodes.get(place).filter(|node| node.kind == StepKind::Repeat)
+        && ["steps", "until"].iter().any(|part| is_within(name, &format!("{}.{part}", repeat.row)))
+    {
+        found.extend(step_tree::flat(std::slice::from_ref(repeat)));
     }
     found
 }
@@ -107,7 +114,10 @@ impl PlaceholderPicker {
         ];
         for step in earlier(&nodes, name).into_iter().rev().filter(|step| !step.id(form).is_empty()) {
             let id = step.id(form);
-            let outputs = step.kind.output_members().into_iter();
+            let verifies = form.checked(&format!("{}.verifies", step.row));
+            let outputs = step.kind.output_members().into_iter().filter(|output| {
+                verifies || step.kind != StepKind::Command || !CHECK_OUTPUTS.contains(&output.name.as_str())
+            });
             let outputs = outputs.map(|output| (format!("steps.{id}.{}", output.name), output.meaning));
             let mut choices = Vec::from_iter(outputs);
             // No other step can have failed by the time that this one runs.

@@ -19,6 +19,7 @@ pub struct StepSummary {
     pub facts: Vec<FieldText>,
     pub tools: StepSummaryList,
     pub paths: Vec<PathSummary>,
+    pub repeated: StepSummaryList,
 }
 
 pub struct PathSummary {
@@ -73,6 +74,7 @@ impl StepSummaryList {
                 facts: facts(&mut [&ONLY_IF].into_iter().chain(others), step),
                 tools: Self::of(&step["tools"], true),
                 paths: step["paths"].as_array().into_iter().flatten().map(path).collect(),
+                repeated: Self::of(&step["steps"], false),
                 kind,
             })
         };

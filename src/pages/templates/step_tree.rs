@@ -1,5 +1,6 @@
 //! The steps in the form, as a tree. A step is a row such as `steps.4`, and the lists inside it are named as in a
-//! saved template: `steps.4.tools`, `steps.4.paths`, `steps.4.paths.0.steps`. The rows of `onFailure` are named likewise.
+//! saved template: `steps.4.tools`, `steps.4.paths`, `steps.4.paths.0.steps`, and for a repeat `steps.4.steps`. The rows of
+//! `onFailure` are named likewise.
 
 use super::common_fields::{ID, PATH, all_fields};
 use crate::domain::form::Field;
@@ -9,12 +10,14 @@ use crate::pages::editing::{EditorForm, values};
 use crate::pages::form::is_within;
 use crate::pages::prelude::*;
 
-/// A step or a tool in the form, with the tools or paths inside it.
+/// A step or a tool in the form, with the tools, paths or steps inside it.
 pub struct StepNode {
     pub row: String,
     pub kind: StepKind,
     pub tools: Vec<StepNode>,
     pub paths: Vec<PathNode>,
+    /// The steps of a repeat.
+    pub repeated: Vec<StepNode>,
 }
 
 /// One path of a fork in the form, with the steps on it.
@@ -28,6 +31,12 @@ pub fn depth(name: &str) -> usize {
     name.matches(".paths.").count()
 }
 
+/// Whether a list is that of a repeat, or is inside one.
+fn is_in_repeat(list: &str) -> bool {
+    let parts = Vec::from_iter(list.split('.'));
+    parts.windows(3).any(|parts| parts[0] != "paths" && parts[2] == STEPS)
+}
+
 pub fn holds_tools(list: &str) -> bool {
     list.ends_with(".tools")
 }
@@ -36,6 +45,7 @@ pub fn holds_tools(list: &str) -> bool {
 pub fn kinds_for(list: &str) -> Vec<StepKind> {
     let fits = |kind: &StepKind| match holds_tools(list) {
         true => kind.can_be_a_tool(),
+        false if is_in_repeat(list) && !kind.can_be_repeated() => false,
         false => *kind != StepKind::Paths || depth(list) < MAX_DEPTH,
     };
     StepKind::ALL.iter().copied().filter(fits).collect()
@@ -48,7 +58,9 @@ pub fn nodes(form: &EditorForm, list: &str) -> Vec<StepNode> {
         let path = |row: String| PathNode { steps: nodes(form, &format!("{row}.steps")), row };
         let paths = if kind == StepKind::Paths { form.rows(&format!("{row}.paths")) } else { Vec::new() };
         let tools = if kind == StepKind::Ai { nodes(form, &format!("{row}.tools")) } else { Vec::new() };
-        Some(StepNode { paths: paths.into_iter().map(path).collect(), tools, kind, row })
+        let repeated =
+            if kind == StepKind::Repeat { nodes(form, &format!("{row}.steps")) } else { Vec::new() };
+        Some(StepNode { paths: paths.into_iter().map(path).collect(), repeated, tools, kind, row })
     };
     form.rows(list).into_iter().filter_map(node).collect()
 }
@@ -60,10 +72,7 @@ pub fn roots(form: &EditorForm) -> Vec<StepNode> {
 
 /// Every step in reading order, without tools.
 pub fn flat(nodes: &[StepNode]) -> Vec<&StepNode> {
-    nodes
-        .iter()
-        .flat_map(|node| [node].into_iter().chain(node.paths.iter().flat_map(|path| flat(&path.steps))))
-        .collect()
+    nodes.iter().flat_map(|node| [node].into_iter().chain(node.lists().flat_map(flat))).collect()
 }
 
 pub fn with_tools(nodes: &[StepNode]) -> impl Iterator<Item = &StepNode> {
@@ -92,27 +101,41 @@ impl StepNode {
         form.text(&ID.name(&self.row))
     }
 
+    /// The lists of steps directly inside it.
+    fn lists(&self) -> impl Iterator<Item = &[Self]> {
+        self.paths.iter().map(|path| path.steps.as_slice()).chain([self.repeated.as_slice()])
+    }
+
     /// How many forks deep it goes, itself included.
     fn height(&self) -> usize {
-        let inside = self.paths.iter().flat_map(|path| &path.steps).map(Self::height).max();
+        let inside = self.lists().flatten().map(Self::height).max();
         usize::from(self.kind == StepKind::Paths) + inside.unwrap_or_default()
     }
 
     /// The other lists it can move to, each with its name in words.
     pub fn destinations(&self, form: &EditorForm, all: &[Self]) -> Vec<(String, String)> {
-        let main = if is_within(&self.row, STEPS) { "Outside every path" } else { "Steps" };
+        let main = match is_within(&self.row, STEPS) {
+            true if is_in_repeat(&self.list()) => "Outside the repeat and every path",
+            true => "Outside every path",
+            false => "Steps",
+        };
         let mut lists = vec![(STEPS.to_owned(), main.to_owned())];
         for fork in flat(all) {
             lists.extend(fork.paths.iter().map(|PathNode { row, .. }| {
                 (format!("{row}.steps"), format!("{} ({})", form.text(&format!("{row}.name")), fork.id(form)))
             }));
+            if fork.kind == StepKind::Repeat {
+                lists.push((format!("{}.steps", fork.row), format!("The repeat {}", fork.id(form))));
+            }
         }
+        let can_be_repeated = flat(std::slice::from_ref(self)).iter().all(|node| node.kind.can_be_repeated());
         lists.push((ON_FAILURE.to_owned(), "If the run fails".to_owned()));
         let (current, height) = (self.list(), self.height());
         lists.retain(|(list, _)| {
             !self.is_tool()
                 && *list != current
                 && !is_within(list, &self.row)
+                && (can_be_repeated || !is_in_repeat(list))
                 && depth(list) + height <= MAX_DEPTH
         });
         lists
@@ -129,6 +152,9 @@ pub fn load(form: &mut EditorForm, list: &str, step: &Value) -> String {
     }
     for tool in items(step, "tools") {
         load(form, &format!("{row}.tools"), &tool);
+    }
+    for repeated in items(step, "steps") {
+        load(form, &format!("{row}.steps"), &repeated);
     }
     for path in items(step, "paths") {
         let path_row = form.add_row(&format!("{row}.paths"));
@@ -153,6 +179,7 @@ pub fn read(form: &EditorForm, nodes: &[StepNode]) -> Result<Value> {
         match node.kind {
             StepKind::Ai => step["tools"] = read(form, &node.tools)?,
             StepKind::Paths => step["paths"] = node.paths.iter().map(path).collect::<Result<_>>()?,
+            StepKind::Repeat => step["steps"] = read(form, &node.repeated)?,
             _ => {}
         }
         Ok(step)

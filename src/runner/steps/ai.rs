@@ -49,6 +49,7 @@ impl Conversation {
 
 impl Executor for AiStep {
     async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
+        work.left_for_round(self.max_cost_usd)?;
         let mut conversation: Conversation = match &work.record.state.conversation {
             Some(stored) => read(stored).map_err(|_| "its conversation can no longer be read".to_owned())?,
             None => Conversation { turns: vec![Turn::User(self.prompt(scope)?)], ..Conversation::default() },
@@ -74,7 +75,11 @@ impl Executor for AiStep {
 impl Execution<'_> {
     fn money_left(&self, ai: &AiStep) -> Usd {
         let state = &self.record.state;
-        state.reserved.map(Reservation::left).or(state.money_left).unwrap_or(ai.max_cost_usd)
+        state
+            .reserved
+            .map(Reservation::left)
+            .or(state.money_left)
+            .unwrap_or(ai.max_cost_usd - self.context.spent_in_earlier_rounds)
     }
 
     fn final_outputs(&self, ai: &AiStep, reply: ModelReply, allowance: Allowance) -> StepResult<Outputs> {

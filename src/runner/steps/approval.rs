@@ -1,8 +1,9 @@
 //! The `approval` step. While it waits, the run holds no slot and its wall clock is stopped.
 
 use super::prelude::*;
+use crate::domain::invalid::read;
 use crate::domain::steps::approval::{ApprovalStep, OnTimeout, Outputs};
-use crate::domain::steps::{Action, control_paths};
+use crate::domain::steps::{Action, control_paths, control_repeat};
 use crate::domain::time::{Leap, span_in_words};
 use crate::store::ledger::runs::{HumanAnswer, StepPreview};
 
@@ -50,6 +51,16 @@ impl Execution<'_> {
                     let path = fork.choose(&scope);
                     ahead.extend(path.iter().flat_map(|path| path.steps.iter().rev()));
                     json!(control_paths::Outputs { path: path.map(|path| path.name.clone()) })
+                }
+                Action::Repeat(repeat) => {
+                    let last = read::<control_repeat::Outputs>(&outputs[&step.id]).ok();
+                    let next = match last {
+                        None => Some(repeat.first_round(0, &scope).ok()?),
+                        Some(_) if repeat.unmet(&scope).is_none() => None,
+                        Some(last) => Some(last.next_round()?),
+                    };
+                    ahead.extend(next.iter().flat_map(|_| repeat.steps.iter().rev()));
+                    json!(next.or(last))
                 }
                 Action::Note(note) => json!({ "text": note.text.render(&scope, Escaping::Text).ok() }),
                 Action::Wait(_) => Value::Null,

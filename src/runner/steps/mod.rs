@@ -65,7 +65,7 @@ impl Execution<'_> {
             let is_triggers = grant == Grant::Workspace
                 && self.run.workspace.as_ref().is_some_and(|workspace| workspace.eq_ignore_ascii_case(name));
             if !name.is_empty() && !is_triggers {
-                self.grants().require(grant, name)?;
+                self.grants().require_for(step, grant, name)?;
             }
         }
         Ok(())

@@ -146,6 +146,12 @@ pub struct StepState {
     /// On an `onFailure` step, the failure that it runs for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handles: Option<RunFailure>,
+    /// On a step inside a repeat, its round, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub round: Option<u32>,
+    /// What such a step had cost when the run was last resumed, which does not count against its later rounds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_at_resume: Option<Usd>,
     /// On a command that `verifies`, what it found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Check>,

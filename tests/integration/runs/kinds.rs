@@ -37,14 +37,14 @@ fn filled_step(kind: StepKind) -> Step {
 
 #[test]
 fn the_editor_has_a_field_for_every_member() {
-    let drawn_apart = ["id", "kind", "if", "produces", "description", "arguments", "tools", "paths"];
+    let drawn_apart = ["id", "kind", "if", "produces", "description", "arguments", "tools", "paths", "steps"];
     let on_failure = ["retry", "timeoutSeconds", "continueOnError"];
     for &kind in StepKind::ALL {
         let schema = kind.schema(&mut schemars::SchemaGenerator::default());
         let members = schema.as_value()["properties"].as_object().unwrap().keys().map(String::as_str);
         let fields = kind.descriptor().fields.iter().map(|field| field.key);
         let expected = BTreeSet::from_iter(fields.chain(drawn_apart).chain(on_failure));
-        assert_eq!(BTreeSet::from_iter(members.chain(["tools", "paths"])), expected, "{kind}");
+        assert_eq!(BTreeSet::from_iter(members.chain(["tools", "paths", "steps"])), expected, "{kind}");
     }
 }
 

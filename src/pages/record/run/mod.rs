@@ -21,6 +21,7 @@ use crate::manage::decisions;
 use crate::manage::runs::{self, RunView};
 use crate::pages::display;
 use crate::pages::prelude::*;
+use crate::pages::request::render;
 
 #[derive(Template)]
 #[template(path = "record/run/page.html")]
@@ -46,6 +47,18 @@ struct RunPage {
 struct RunPageUpdate<'a> {
     view: &'a RunPage,
     parts: Vec<&'a LivePart>,
+    /// Whether the list of steps is replaced as a whole, because a repeat has added a round to it.
+    redraws_steps: bool,
+}
+
+/// The steps with their logs and transcripts.
+#[derive(Template)]
+#[template(path = "record/run/steps.html")]
+struct RunSteps<'a> {
+    run: &'a RunView,
+    run_log: &'a RunLog,
+    transcript: &'a RunTranscript,
+    timeline: &'a [TimelineItem],
 }
 
 impl RunPage {
@@ -99,17 +112,22 @@ impl RunPage {
         fixed.into_iter().chain(self.timeline.iter().flat_map(TimelineItem::parts)).collect()
     }
 
+    fn steps(&self) -> Result<String> {
+        let Self { run, run_log, transcript, timeline, .. } = self;
+        render(&RunSteps { run, run_log, transcript, timeline })
+    }
+
     /// The address to poll and the seconds between polls, until the run ends.
     fn poll(&self) -> Option<(String, u8)> {
         let (id, after, seen) = (&self.run.id, self.run_log.after, part::versions(&self.parts()));
         let is_at_rest =
             self.run.waiting_for.is_some_and(|what| what != WaitingFor::Slot) && !self.run.cancelling;
         let seconds = if is_at_rest { 3 } else { 1 };
-        let turns = self.transcript.revision();
+        let (turns, layout) = (self.transcript.revision(), part::layout(&self.parts()));
         self.run
             .status
             .is_open()
-            .then(|| (format!("/runs/{id}?after={after}&turns={turns}&seen={seen}"), seconds))
+            .then(|| (format!("/runs/{id}?after={after}&turns={turns}&layout={layout}&seen={seen}"), seconds))
     }
 }
 
@@ -119,9 +137,16 @@ pub async fn show(req: PageRequest) -> Reply {
     }
     let (after, turns) = (req.form.whole_number("after")?, req.form.whole_number("turns")?);
     let view = RunPage::load_since(&req, Form::default(), after.unwrap_or(0), turns.unwrap_or(0)).await?;
+    if !["", part::layout(&view.parts()).as_str()].contains(&req.form.text("layout")) {
+        let view = RunPage::load(&req, Form::default()).await?;
+        let mut outside = view.parts();
+        outside.truncate(outside.len() - view.timeline.iter().flat_map(TimelineItem::parts).count());
+        let parts = part::changed(&outside, req.form.text("seen"));
+        return page(RunPageUpdate { view: &view, parts, redraws_steps: true });
+    }
     let parts = part::changed(&view.parts(), req.form.text("seen"));
     if parts.is_empty() && view.run_log.tails.is_empty() && !view.transcript.has_changed() {
         return Ok(HttpResponse::NoContent().finish());
     }
-    page(RunPageUpdate { view: &view, parts })
+    page(RunPageUpdate { view: &view, parts, redraws_steps: false })
 }

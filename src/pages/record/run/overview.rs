@@ -6,7 +6,7 @@ use crate::domain::chain::Chain;
 use crate::domain::outcome::{RunStatus, StepStatus};
 use crate::domain::resume::ResumeObstacle;
 use crate::domain::runs::WaitingFor;
-use crate::domain::steps::OnTimeout;
+use crate::domain::steps::{OnTimeout, StepKind};
 use crate::domain::text::{either, join_list};
 use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display;
@@ -89,6 +89,11 @@ impl RunOverview<'_> {
         format!(
             "It repeats the finished {steps} {names} under a new Idempotency-Key, so what {happens} did happens twice."
         )
+    }
+
+    fn ran_out_of_rounds(&self) -> bool {
+        let failed = self.run.failure.as_ref().map(|failure| &failure.step);
+        self.run.outline.iter().any(|step| Some(&step.id) == failed && step.kind == StepKind::Repeat)
     }
 
     fn has_run_on_failure_steps(&self) -> bool {

@@ -27,9 +27,15 @@ impl LivePart {
     }
 }
 
-/// What a poll sends back as `seen`. A page always has the same parts, in the same order.
+/// What a poll sends back as `seen`. It means something only while the page has the same `layout`.
 pub fn versions(parts: &[&LivePart]) -> String {
     parts.iter().map(|part| part.version.as_str()).collect::<Vec<_>>().join(".")
+}
+
+/// A digest of which parts a page has, in which order.
+pub fn layout(parts: &[&LivePart]) -> String {
+    let ids = Vec::from_iter(parts.iter().map(|part| part.id.as_str()));
+    digest(&ids.join(" "))[..VERSION_CHARS].to_owned()
 }
 
 pub fn changed<'a>(parts: &[&'a LivePart], seen: &str) -> Vec<&'a LivePart> {

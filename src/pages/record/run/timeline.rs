@@ -1,8 +1,9 @@
-//! Every step of a run's template in reading order, inside its paths, with what became of it.
+//! Every step of a run's template in reading order, inside its paths and rounds, with what became of it.
 
 use super::part::LivePart;
 use crate::domain::outcome::StepStatus;
-use crate::domain::steps::{OutputView, StepKind, step_position};
+use crate::domain::steps::route::end_of_pass;
+use crate::domain::steps::{OutputView, StepKind, step_index, step_position};
 use crate::domain::text::clip;
 use crate::manage::runs::{FailureView, OutlineStep, RunView, StepView};
 use crate::pages::display::{self, TextPreview, is_web_url};
@@ -12,7 +13,7 @@ use crate::pages::record::cost::CostLabel;
 const MAX_PROSE_CHARS: usize = 20_000;
 
 pub enum TimelineItem {
-    /// A path or a round of `onFailure` steps begins, under this heading.
+    /// A path or a round begins, under this heading.
     Open(LivePart),
     Close,
     Step(Box<TimelineStep>),
@@ -21,7 +22,7 @@ pub enum TimelineItem {
 pub struct TimelineStep {
     pub position: usize,
     pub id: String,
-    /// What links to the step name, which is its id unless a later round of `onFailure` steps has that.
+    /// What links to the step name, which is its id unless a later round has that.
     pub anchor: String,
     pub has_log: bool,
     pub title: LivePart,
@@ -58,6 +59,12 @@ struct PathHeading<'a> {
 }
 
 #[derive(Template)]
+#[template(path = "record/run/repeat.html")]
+struct RepeatHeading {
+    round: u32,
+}
+
+#[derive(Template)]
 #[template(path = "record/run/on_failure.html")]
 struct RoundHeading<'a> {
     round: &'a Round<'a>,
@@ -74,7 +81,7 @@ struct Round<'a> {
     is_past: bool,
 }
 
-/// The rounds so far, and the next one unless the run has failed. So a live page keeps the same parts throughout.
+/// The rounds so far, and the next one unless the run has failed. So a failure adds no part to a live page.
 fn rounds(run: &RunView) -> Vec<Round<'_>> {
     let failures = || run.failure.iter().chain(run.steps.iter().filter_map(|step| step.failure.as_ref()));
     let latest = failures().map(|failure| failure.round).max().unwrap_or(0);
@@ -97,8 +104,28 @@ struct StepMarkup<'a> {
     absence: (&'static str, &'static str),
 }
 
+/// Whether the step verified a change and found fault with it, which is no failure of the step's own.
+fn has_failed_check(step: &StepView) -> bool {
+    step.kind == StepKind::Command && step.output.as_ref().is_some_and(|output| output["passed"] == false)
+}
+
+/// Whether the step is a repeat that has begun a round and has not ended.
+fn is_repeating(step: &StepView) -> bool {
+    step.kind == StepKind::Repeat && step.output.as_ref().is_some_and(|output| output["repeating"] == true)
+}
+
+fn tone(step: &StepView) -> &'static str {
+    match step.status {
+        StepStatus::Success if has_failed_check(step) => "warn",
+        StepStatus::Success if is_repeating(step) => "muted",
+        status => status.tone(),
+    }
+}
+
 fn icon(step: &StepView) -> &'static str {
     match step.status {
+        StepStatus::Success if has_failed_check(step) => "x",
+        StepStatus::Success if is_repeating(step) => "rotate-cw",
         StepStatus::Running => "play",
         StepStatus::Retrying => "rotate-cw",
         StepStatus::Success => "check",
@@ -110,8 +137,8 @@ fn icon(step: &StepView) -> &'static str {
 }
 
 fn span(step: &StepView) -> Option<String> {
-    let is_instant =
-        step.status == StepStatus::Skipped || matches!(step.kind, StepKind::Note | StepKind::Paths);
+    let is_instant = step.status == StepStatus::Skipped
+        || matches!(step.kind, StepKind::Note | StepKind::Paths | StepKind::Repeat);
     step.finished_at.filter(|_| !is_instant).map(|end| display::duration(end.since(step.started_at)))
 }
 
@@ -157,60 +184,146 @@ fn calls(step: &StepView) -> String {
 }
 
 pub fn render(run: &RunView) -> Result<Vec<TimelineItem>> {
-    let mut items = list(run, None)?;
+    let mut timeline = Timeline { outline: &run.outline, items: Vec::new(), last: None };
+    timeline.add_list(run, None)?;
     if run.outline.iter().any(|outlined| outlined.is_on_failure) {
+        let of_main =
+            run.steps.iter().rfind(|step| step.failure.is_none()).map(|step| step.position as usize);
+        let mut taken = None;
         for round in &rounds(run) {
             let heading = LivePart::render(format!("on-failure-{}", round.number), RoundHeading { round })?;
-            items.push(TimelineItem::Open(heading));
-            items.extend(list(run, Some(round))?);
-            items.push(TimelineItem::Close);
+            timeline.items.push(TimelineItem::Open(heading));
+            timeline.last = of_main.max(taken);
+            timeline.add_list(run, Some(round))?;
+            timeline.items.push(TimelineItem::Close);
+            taken = timeline.last.map(end_of_pass);
         }
     }
-    Ok(items)
+    Ok(timeline.items)
 }
 
-/// The steps of one round of `onFailure`, or without a round the steps that the run begins with.
-fn list(run: &RunView, round: Option<&Round<'_>>) -> Result<Vec<TimelineItem>> {
-    let number = round.map(|round| round.number);
-    let is_listed = |step: &&StepView| step.failure.as_ref().map(|failure| failure.round) == number;
-    let records = Vec::from_iter(run.steps.iter().filter(is_listed));
-    let absence = match round {
-        Some(Round { failure: None, is_open: true, .. }) => ("minus", "Only after a failure"),
-        Some(Round { failure: None, .. }) => ("minus", "Not needed"),
-        Some(Round { is_open: true, .. }) => ("clock", "Not begun"),
-        None if run.status.is_open() && run.failure.is_none() => ("clock", "Not begun"),
-        _ => ("minus", "Never ran"),
-    };
-    let (mut items, mut open): (_, &[(String, String)]) = (Vec::new(), &[]);
-    let outline = run.outline.iter().enumerate();
-    for (index, outlined) in outline.filter(|(_, outlined)| outlined.is_on_failure == round.is_some()) {
-        let position = step_position(index, number.unwrap_or(1));
-        let shared = open.iter().zip(&outlined.inside).take_while(|(path, other)| path == other).count();
-        items.extend((shared..open.len()).map(|_| TimelineItem::Close));
-        open = &outlined.inside;
-        let taken = is_taken(&records, open);
-        // A fork comes before its paths, so a step begins one path at most.
-        if let Some((_, name)) = open.get(shared) {
-            let heading = PathHeading { name, taken };
-            items.push(TimelineItem::Open(LivePart::render(format!("path-{position}"), heading)?));
-        }
-        let record = records.iter().copied().find(|step| step.position as usize == position);
-        let absence = if taken == Some(false) { ("minus", "Not taken") } else { absence };
-        let step = StepMarkup { outlined, record, absence };
-        let id = &outlined.id;
-        items.push(TimelineItem::Step(Box::new(TimelineStep {
-            title: LivePart::render(format!("title-{position}"), step.as_title())?,
-            input: LivePart::render(format!("input-{position}"), step.as_input())?,
-            result: LivePart::render(format!("result-{position}"), step.as_result())?,
-            anchor: match round {
-                Some(Round { is_past: true, number, .. }) => format!("{id}.{number}"),
-                _ => id.clone(),
-            },
-            id: id.clone(),
-            has_log: outlined.kind.is_heavy(),
-            position,
-        })));
+/// The timeline while it is being made.
+struct Timeline<'a> {
+    outline: &'a [OutlineStep],
+    items: Vec<TimelineItem>,
+    /// The position of the latest step. From it follows that of a step which has no record yet.
+    last: Option<usize>,
+}
+
+/// Steps that are drawn together: one of a template's lists, or one round of a repeat.
+struct Stretch<'a> {
+    indexes: Vec<usize>,
+    records: Vec<&'a StepView>,
+    /// How many paths around it are drawn already.
+    depth: usize,
+    absence: (&'static str, &'static str),
+    /// What sets its anchors apart from those of the latest round.
+    anchor_end: String,
+}
+
+const NOT_BEGUN: (&str, &str) = ("clock", "Not begun");
+
+impl Timeline<'_> {
+    /// The steps of one round of `onFailure`, or without a round the steps that the run begins with.
+    fn add_list(&mut self, run: &RunView, round: Option<&Round<'_>>) -> Result<()> {
+        let number = round.map(|round| round.number);
+        let is_listed = |step: &&StepView| step.failure.as_ref().map(|failure| failure.round) == number;
+        let absence = match round {
+            Some(Round { failure: None, is_open: true, .. }) => ("minus", "Only after a failure"),
+            Some(Round { failure: None, .. }) => ("minus", "Not needed"),
+            Some(Round { is_open: true, .. }) => NOT_BEGUN,
+            None if run.status.is_open() && run.failure.is_none() => NOT_BEGUN,
+            _ => ("minus", "Never ran"),
+        };
+        let past = round.filter(|round| round.is_past);
+        self.add(&Stretch {
+            indexes: self.indexes(|step| step.is_on_failure == round.is_some() && step.repeat.is_none()),
+            records: run.steps.iter().filter(is_listed).collect(),
+            depth: 0,
+            absence,
+            anchor_end: past.map(|round| format!(".{}", round.number)).unwrap_or_default(),
+        })
     }
-    items.extend(open.iter().map(|_| TimelineItem::Close));
-    Ok(items)
+
+    fn indexes(&self, is_wanted: impl Fn(&OutlineStep) -> bool) -> Vec<usize> {
+        (0..self.outline.len()).filter(|&index| is_wanted(&self.outline[index])).collect()
+    }
+
+    fn add(&mut self, stretch: &Stretch<'_>) -> Result<()> {
+        let (outline, mut open): (_, &[(String, String)]) = (self.outline, &[]);
+        for &index in &stretch.indexes {
+            let outlined = &outline[index];
+            let is_own = |step: &&StepView| step_index(step.position as usize) == index;
+            // Only a repeat has more than one record here.
+            let records = Vec::from_iter(stretch.records.iter().copied().filter(is_own));
+            let first = records.first().map(|step| step.position as usize);
+            let position = first.unwrap_or_else(|| step_position(index, self.last));
+            self.last = Some(position);
+
+            let inside = &outlined.inside[stretch.depth..];
+            let shared = open.iter().zip(inside).take_while(|(path, other)| path == other).count();
+            self.items.extend((shared..open.len()).map(|_| TimelineItem::Close));
+            open = inside;
+            let taken = is_taken(&stretch.records, open);
+            // A fork comes before its paths, so a step begins one path at most.
+            if let Some((_, name)) = open.get(shared) {
+                let heading = PathHeading { name, taken };
+                self.items.push(TimelineItem::Open(LivePart::render(format!("path-{position}"), heading)?));
+            }
+            let absence = if taken == Some(false) { ("minus", "Not taken") } else { stretch.absence };
+            let step = StepMarkup { outlined, record: records.last().copied(), absence };
+            self.items.push(TimelineItem::Step(Box::new(TimelineStep {
+                title: LivePart::render(format!("title-{position}"), step.as_title())?,
+                input: LivePart::render(format!("input-{position}"), step.as_input())?,
+                result: LivePart::render(format!("result-{position}"), step.as_result())?,
+                anchor: format!("{}{}", outlined.id, stretch.anchor_end),
+                id: outlined.id.clone(),
+                has_log: outlined.kind.is_heavy(),
+                position,
+            })));
+            if outlined.kind == StepKind::Repeat {
+                self.add_rounds(index, stretch, &records, absence)?;
+            }
+        }
+        self.items.extend(open.iter().map(|_| TimelineItem::Close));
+        Ok(())
+    }
+
+    /// The rounds that the repeat at `index` has begun, or else its first. `visits` are the repeat's own records.
+    fn add_rounds(
+        &mut self,
+        index: usize,
+        around: &Stretch<'_>,
+        visits: &[&StepView],
+        absence: (&'static str, &'static str),
+    ) -> Result<()> {
+        let beginnings = Vec::from_iter(visits.iter().filter(|visit| is_repeating(visit)));
+        let is_over = visits.last().is_some_and(|visit| visit.status.has_ended() && !is_repeating(visit));
+        let absence = if is_over { ("minus", "Never ran") } else { absence };
+        let (indexes, count) = (self.indexes(|step| step.repeat == Some(index)), beginnings.len().max(1));
+        for number in 1..=count {
+            self.last = beginnings.get(number - 1).map(|visit| visit.position as usize).or(self.last);
+            let (id, round) = (format!("round-{}", self.last.unwrap_or_default()), number as u32);
+            self.items.push(TimelineItem::Open(LivePart::render(id, RepeatHeading { round })?));
+            let is_of_round = |step: &&StepView| {
+                step.round == Some(round) && indexes.contains(&step_index(step.position as usize))
+            };
+            let earlier = if number < count { format!(".round{number}") } else { String::new() };
+            self.add(&Stretch {
+                records: around.records.iter().copied().filter(is_of_round).collect(),
+                indexes: indexes.clone(),
+                depth: self.outline[index].inside.len(),
+                absence,
+                anchor_end: format!("{}{earlier}", around.anchor_end),
+            })?;
+            self.items.push(TimelineItem::Close);
+        }
+        // The run comes back to the repeat before it goes on, which moves the positions of all later steps.
+        self.last = match visits.last() {
+            _ if absence == NOT_BEGUN => Some(step_position(index, self.last)),
+            Some(visit) => self.last.max(Some(visit.position as usize)),
+            None => self.last,
+        };
+        Ok(())
+    }
 }

@@ -16,12 +16,12 @@ impl Execution<'_> {
         let Some(provider) = registered.model_provider else { return Ok(None) };
         let (tool_call, reserved) = (self.tool_call, self.record.state.reserved);
         let earlier = self.record.state.metered.filter(|earlier| earlier.tool_call == tool_call);
-        let spent = earlier.unwrap_or_default().spent;
+        let spent = earlier.map_or(self.spent_in_earlier_rounds(), |earlier| earlier.spent);
         let budget = CommandBudget::of(registered.max_cost_usd.unwrap_or_default(), spec.max_cost_usd, spent)
             .within(self.within_trial_budget(registered, None), BudgetOwner::Trial)
             .within(reserved.map(|of_ai_step| spent + of_ai_step.left()), BudgetOwner::AiStep);
         if budget.left() == Usd::default() {
-            return Err(budget.explain(Shortfall::UsedUp).into());
+            return Err(StepHalt::failed(FailureCause::Budget, budget.explain(Shortfall::UsedUp)));
         }
         let step_cost =
             self.record.cost.unwrap_or_default() + reserved.map(Reservation::spent).unwrap_or_default();

@@ -22,7 +22,13 @@ pub(super) fn outputs(exit_code: Option<i32>, stdout: &str, json: Value) -> Outp
         || last_chars(text, MAX_SUMMARY_CHARS).to_owned(),
         |said| clip(said.trim(), MAX_SUMMARY_CHARS),
     );
-    Outputs { exit_code, stdout: last_chars(text, MAX_VALUE_CHARS).to_owned(), json, summary }
+    Outputs {
+        exit_code,
+        stdout: last_chars(text, MAX_VALUE_CHARS).to_owned(),
+        json,
+        summary,
+        ..Outputs::default()
+    }
 }
 
 /// The error of a command that chose to exit with `code`, with whatever the sandbox may have had to do with that.
