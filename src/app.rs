@@ -262,6 +262,7 @@ impl App {
         });
         app.every(Duration::from_millis(250), |engine| async move { engine.look_up().await });
         app.every(Duration::from_secs(1), |engine| async move { engine.refresh_permissions().await });
+        app.every(Duration::from_secs(1), |engine| async move { engine.follow_pull_requests().await });
         let has_caught_up = Arc::new(AtomicBool::new(false));
         app.every(HOUR, move |engine| {
             let has_caught_up = has_caught_up.clone();

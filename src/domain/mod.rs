@@ -45,6 +45,7 @@ pub(crate) mod polling;
 pub mod prices;
 pub mod problem;
 pub mod public_url;
+pub(crate) mod pull_requests;
 pub(crate) mod redactor;
 pub(crate) mod refusal;
 pub(crate) mod repository;

@@ -7,6 +7,7 @@ use super::invalid::{Invalid, read};
 use super::jira::ProjectKey;
 use super::network::Networks;
 use super::prices::Prices;
+use super::pull_requests::receipt::COST_CHOICES;
 use super::string_enum::string_enum;
 use super::{text, validate};
 
@@ -93,6 +94,10 @@ settings! {
     AccessGate = "github.accessGate" {
         title: "Git host's permissions", shape: SettingType::OneOf(&["off", ENFORCE]), scoped: true,
         help: "If enforced, a member needs a linked account that may read a repository to see it, and write to start runs on it.",
+    }
+    ReceiptCost = "github.receiptCost" {
+        title: "Cost in a pull request's receipt", shape: SettingType::OneOf(COST_CHOICES), scoped: true,
+        help: "Automatic shows what the team's runs cost only where nobody but the repository's members can read it.",
     }
     InboundEvents = "workflow.inboundEventsEnabled" {
         title: "Event endpoints", shape: switch(false), scoped: true,

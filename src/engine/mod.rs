@@ -12,6 +12,7 @@ mod chains;
 mod commit;
 mod default_branch;
 mod drops;
+mod following;
 mod handover;
 mod holding;
 mod lookups;

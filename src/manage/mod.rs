@@ -38,6 +38,7 @@ mod passwords;
 pub(crate) mod pauses;
 mod prelude;
 pub(crate) mod previous_secrets;
+pub(crate) mod pull_requests;
 pub(crate) mod replays;
 pub(crate) mod retaking;
 pub(crate) mod revisions;

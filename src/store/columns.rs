@@ -32,6 +32,7 @@ use crate::domain::keys::{Key, OwnerKey};
 use crate::domain::money::Usd;
 use crate::domain::outcome::{Outcome, RunStatus, StepStatus};
 use crate::domain::problem::Code;
+use crate::domain::pull_requests::PullRequestStatus;
 use crate::domain::resume::RunFiles;
 use crate::domain::runs::WaitingFor;
 use crate::domain::settings::Setting;
@@ -143,7 +144,7 @@ text_columns!(Outcome, RunStatus, StepStatus, StepKind, TraceResult, Code, Endpo
 text_columns!(CommandId, SecretId, CallbackEndpointId, AlertId, MessageId, IntegrationKind, WaitingFor);
 text_columns!(Deferral, HeldFor, Lane, AlertKind, DestinationKind, MessageStatus);
 text_columns!(Admission, RunFiles, PollId, MailboxId);
-text_columns!(BulkJobId, BulkKind, BulkStatus);
+text_columns!(BulkJobId, BulkKind, BulkStatus, PullRequestStatus);
 text_columns!(GitHostId, AccountId, HostKind, Permission);
 text_columns!(AuditAction, AuditKind);
 micros_columns!(Timestamp, Usd);

@@ -3,6 +3,7 @@
 mod agent;
 mod company;
 mod history;
+mod pull_requests;
 mod scenes;
 mod stub_server;
 
@@ -49,6 +50,7 @@ async fn show(app: &App) -> anyhow::Result<()> {
     let fill = async {
         let mut company = DemoCompany::create(app, sink).await?;
         let posted = history::play(&mut company, HISTORY + SET_UP_AHEAD).await?;
+        pull_requests::record(&mut company).await?;
         agent::start(&mut company).await?;
         println!("Posted {posted} deliveries.\n");
         print_instructions(&mut company).await

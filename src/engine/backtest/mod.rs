@@ -7,6 +7,7 @@ mod by_hand;
 mod coverage;
 mod lines;
 mod listeners;
+mod losses;
 mod open;
 mod past;
 mod period;
@@ -19,6 +20,7 @@ use self::by_hand::StartsByHand;
 use self::coverage::Coverage;
 pub use self::coverage::LogGap;
 use self::listeners::{BodilessEvent, Listeners};
+pub use self::losses::{Doubt, Loss, Losses};
 use self::past::BatchHistory;
 use self::period::Period;
 use self::places::SimulatedPlace;
@@ -276,7 +278,8 @@ impl BacktestRun<'_> {
         } else if would.is_some() || was.as_ref().is_some_and(|was| was.result != TraceResult::Ignored) {
             let (would, was) =
                 (would.unwrap_or_else(EventResult::unheard), report.really(was, real.as_ref()));
-            let listed = BacktestItem::of(Some(delivery.clone()), at, again.summary, was);
+            let mut listed = BacktestItem::of(Some(delivery.clone()), at, again.summary, was);
+            listed.contributions = real.map(|real| real.contributions).unwrap_or_default();
             match would.result {
                 TraceResult::Decided => item = Some(listed),
                 _ => report.add(listed, would),

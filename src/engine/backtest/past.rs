@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::losses::{self, Contribution};
 use super::places::{self, SimulatedPlace};
 use super::report::TypicalRun;
 use super::simulator::{SimulatedDecision, Simulator};
@@ -31,6 +32,8 @@ pub struct ActualDecision {
     pub reason: Sentence,
     pub at: Timestamp,
     pub run: Option<PastRun>,
+    /// The pull requests that its run had a part in.
+    pub contributions: Vec<Contribution>,
     /// Whether the outcome rests on more than the automation and the log.
     pub is_from_outside: bool,
     chain: Chain,
@@ -41,6 +44,7 @@ pub struct ActualDecision {
 pub struct BatchHistory {
     decisions: HashMap<DecisionId, PastDecision>,
     runs: HashMap<RunId, PastRun>,
+    contributions: HashMap<RunId, Vec<Contribution>>,
 }
 
 impl BatchHistory {
@@ -50,7 +54,8 @@ impl BatchHistory {
         let decisions = history::decisions(conn, &ids)?;
         let runs =
             history::runs(conn, &Vec::from_iter(decisions.values().filter_map(|row| row.run_id.as_ref())))?;
-        Ok(Self { decisions, runs })
+        let contributions = losses::contributions(conn, &Vec::from_iter(runs.keys()))?;
+        Ok(Self { decisions, runs, contributions })
     }
 
     pub fn real(&self, entry: &TraceEntry, received_at: Timestamp) -> Option<ActualDecision> {
@@ -64,6 +69,12 @@ impl BatchHistory {
                 .map_or_else(|| Sentence::recorded(decision.reason.as_str()), |it| it.explanation()),
             at: decision.created_at,
             run: decision.run_id.as_ref().and_then(|id| self.runs.get(id)).cloned(),
+            contributions: decision
+                .run_id
+                .as_ref()
+                .and_then(|id| self.contributions.get(id))
+                .cloned()
+                .unwrap_or_default(),
             is_from_outside: is_from_outside(decision.outcome, decision.cause.as_deref()),
             chain: decision.chain.as_deref().cloned().unwrap_or_default(),
         })

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Serialize;
 
 use super::coverage::LogGap;
+use super::losses::{Contribution, Losses, RunFate};
 use super::past::ActualDecision;
 use crate::domain::money::Usd;
 use crate::domain::selection::Selection;
@@ -60,6 +61,9 @@ pub struct BacktestItem {
     #[serde(rename = "actual")]
     pub was: EventResult,
     pub differs: bool,
+    /// The pull requests that its real run had a part in, until they are weighed.
+    #[serde(skip)]
+    pub(super) contributions: Vec<Contribution>,
 }
 
 impl BacktestItem {
@@ -70,7 +74,15 @@ impl BacktestItem {
         summary: String,
         was: EventResult,
     ) -> Self {
-        Self { delivery_id, received_at, summary, would: EventResult::unheard(), was, differs: false }
+        Self {
+            delivery_id,
+            received_at,
+            summary,
+            would: EventResult::unheard(),
+            was,
+            differs: false,
+            contributions: Vec::new(),
+        }
     }
 }
 
@@ -155,6 +167,7 @@ pub struct BacktestReport {
     /// Events that the git host would have been asked about, and never was.
     pub unasked: i64,
     pub has_forgotten: bool,
+    pub losses: Losses,
     pub(super) changed: VecDeque<BacktestItem>,
     pub(super) same: VecDeque<BacktestItem>,
 }
@@ -178,13 +191,19 @@ impl BacktestReport {
     pub(super) fn cannot_tell(&mut self, was: Option<TraceEntry>, real: Option<&ActualDecision>) {
         let result = self.really(was, real);
         self.unknown.count(&result, cost_of(real));
+        if let Some(real) = real {
+            self.losses.weigh(&real.contributions, RunFate::NotTried, None);
+        }
     }
 
     pub fn unknown_events(&self) -> i64 {
         self.unknown.counts.values().chain(self.unknown.passed_over.values()).sum()
     }
 
-    pub(super) fn add(&mut self, item: BacktestItem, would: EventResult) {
+    /// What the simulator has not weighed belongs to an event that never reached the guards.
+    pub(super) fn add(&mut self, mut item: BacktestItem, would: EventResult) {
+        let unweighed = std::mem::take(&mut item.contributions);
+        self.losses.weigh(&unweighed, RunFate::Dropped { has_stand_in: false }, None);
         self.would.count(&would, Usd::default());
         let starts = |result: &EventResult| result.outcome.is_some_and(Outcome::passed);
         let differs = would.outcome != item.was.outcome && !(starts(&would) && starts(&item.was));

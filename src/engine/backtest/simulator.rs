@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::Infallible;
 
 use super::lines::SimulatedLines;
+use super::losses::{RunFate, STAND_IN_WITHIN};
 use super::open::OpenRuns;
 use super::past::ActualDecision;
 use super::recent::RecentMap;
@@ -114,6 +115,8 @@ pub struct Simulator {
     charges: BTreeMap<Timestamp, Vec<(Payer, Usd)>>,
     /// The events that have started, by `event_key`.
     started: RecentMap<()>,
+    /// For each of the draft's scopes, when the latest event came that would have a run and really had none.
+    stand_ins: RecentMap<Timestamp>,
     /// Those that are still to come, the latest first.
     by_hand: Vec<StartByHand>,
 }
@@ -131,6 +134,7 @@ impl Simulator {
             spent: HashMap::new(),
             charges: BTreeMap::new(),
             started: RecentMap::default(),
+            stand_ins: RecentMap::default(),
             by_hand: Vec::new(),
         }
     }
@@ -280,8 +284,28 @@ impl Simulator {
         self.end(attempt, cause.outcome(), || cause.explanation());
     }
 
+    /// Notes what the outcome means for the pull requests of the event's real run, and of its neighbours' runs.
+    fn weigh_pull_requests(&mut self, attempt: &mut SimulatedDecision, outcome: Outcome) {
+        let Some(item) = &mut attempt.item else { return };
+        let (scope, at, losses) = (&attempt.case.scope.key, attempt.at, &mut self.report.losses);
+        let fate = if matches!(outcome, Outcome::Started | Outcome::Held) {
+            if item.was.outcome != Some(Outcome::Started) {
+                losses.note_stand_in(scope, at);
+                self.stand_ins.insert(scope, at);
+            }
+            RunFate::Starts { is_same_work: self.report.is_same_work }
+        } else {
+            let stand_in = self.stand_ins.get(scope);
+            RunFate::Dropped {
+                has_stand_in: stand_in.is_some_and(|other| other.distance(at) <= STAND_IN_WITHIN),
+            }
+        };
+        losses.weigh(&std::mem::take(&mut item.contributions), fate, Some((scope, at)));
+    }
+
     /// Ends an attempt, with the run that follows from it.
-    fn end(&mut self, attempt: SimulatedDecision, outcome: Outcome, reason: impl FnOnce() -> Sentence) {
+    fn end(&mut self, mut attempt: SimulatedDecision, outcome: Outcome, reason: impl FnOnce() -> Sentence) {
+        self.weigh_pull_requests(&mut attempt, outcome);
         let SimulatedDecision { case, at, identity, real, item, event, is_start_assumed, .. } = attempt;
         let (usual, now) = (self.report.usual, self.now);
         // While it was held, its key may have lapsed and passed to a later attempt.

@@ -1,5 +1,6 @@
 //! The backtest as people read it: a sentence, the counts, the deliveries that differ, and what was estimated.
 
+mod pull_requests;
 mod words;
 
 use std::collections::HashMap;
@@ -7,6 +8,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 
+use self::pull_requests::LostPullRequests;
 use self::words::Findings;
 use super::prelude::*;
 use crate::engine::backtest::{self, BacktestItem, OutcomeTotals};
@@ -50,6 +52,8 @@ pub struct Backtest {
     pub untried_runs: i64,
     /// Starts that no real run stands for.
     pub estimated_runs: i64,
+    /// The pull requests of real runs that would not have been opened, or for which that cannot be told.
+    pub lost_pull_requests: LostPullRequests,
     /// Where it had to estimate or leave something out.
     pub notes: Vec<String>,
     pub items: Vec<BacktestItem>,
@@ -106,12 +110,14 @@ fn run_draft(
 ) -> Result<Backtest> {
     let saved = catalog.automations.get(&draft.id);
     let mut report = backtest::run(conn, catalog, draft, since, now)?;
-    let findings = Findings { report: &report, draft, saved };
+    let lost_pull_requests = LostPullRequests::of(catalog, &report.losses);
+    let findings = Findings { report: &report, draft, saved, lost: &lost_pull_requests };
     let (summary, notes, complete) = (findings.summary(), findings.notes(), findings.is_complete());
     Ok(Backtest {
         summary,
         notes,
         complete,
+        lost_pull_requests,
         slots: report.slots,
         unknown_events: report.unknown_events(),
         started_by_hand: report.started_by_hand,

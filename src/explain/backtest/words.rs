@@ -1,5 +1,6 @@
 //! A backtest's summary and notes. The summary itself says what could not be told, since it is often read alone.
 
+use super::pull_requests::LostPullRequests;
 use crate::domain::money::Usd;
 use crate::domain::outcome::Outcome;
 use crate::domain::text::{counted, join_list};
@@ -12,6 +13,7 @@ pub struct Findings<'a> {
     pub report: &'a BacktestReport,
     pub draft: &'a Automation,
     pub saved: Option<&'a Automation>,
+    pub lost: &'a LostPullRequests,
 }
 
 /// Whole dollars once cents would claim more than an estimate knows.
@@ -101,7 +103,10 @@ impl Findings<'_> {
             true => format!("That leaves out its {}.", self.untried_runs("earlier run")),
             false => format!("The log lacks the deliveries of its {}.", self.untried_runs("other run")),
         });
-        Vec::from_iter([limit, outcome, by_hand, untried].into_iter().flatten()).join(" ")
+        Vec::from_iter(
+            [limit, outcome].into_iter().flatten().chain(self.lost.caveats()).chain(by_hand).chain(untried),
+        )
+        .join(" ")
     }
 
     fn untried_runs(&self, noun: &str) -> String {
@@ -170,7 +175,7 @@ impl Findings<'_> {
             std::cmp::Ordering::Equal => String::new(),
             std::cmp::Ordering::Greater => format!(", {}{more}", about(would - was)),
         };
-        format!("{did}{versus}{money}")
+        format!("{did}{versus}{money}{}", self.lost.clause(starts < were))
     }
 
     fn estimate(&self) -> String {

@@ -8,6 +8,7 @@ use crate::domain::limits::Limits;
 use crate::domain::money::{Payer, Usd};
 use crate::domain::pattern::NamePatterns;
 use crate::domain::placeholder::Text;
+use crate::domain::pull_requests::totals::PullRequestTotals;
 use crate::domain::run_health::RunHealth;
 use crate::domain::sentence::Sentence;
 use crate::domain::sources::{Channel, SourceKind, When};
@@ -15,7 +16,7 @@ use crate::domain::string_enum::string_enum;
 use crate::manage::decisions::{self, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::prelude::*;
-use crate::manage::run_health;
+use crate::manage::{pull_requests, run_health};
 use crate::policy::{bodies, pauses};
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::{Visibility, holds, spend};
@@ -157,6 +158,8 @@ pub struct AutomationView {
     pub polls: Vec<PollView>,
     pub last_decision: Option<DecisionView>,
     pub run_health: RunHealth,
+    /// For the last 30 UTC days. `None` unless its runs open pull requests or push to those that runs opened.
+    pub pull_requests: Option<PullRequestTotals>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     pub can_manage: bool,
@@ -228,10 +231,19 @@ pub(in crate::manage) fn views(
 ) -> Result<Vec<AutomationView>> {
     let ids = Vec::from_iter(automations.iter().map(|automation| &automation.id));
     let health = run_health::of_automations(tx, &ids)?;
-    automations.iter().zip(health).map(|(automation, health)| view(tx, automation, health)).collect()
+    let totals = pull_requests::of_automations(tx, &ids)?;
+    let views = automations.iter().zip(health);
+    views
+        .map(|(automation, health)| view(tx, automation, health, totals.get(&automation.id).copied()))
+        .collect()
 }
 
-fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth) -> Result<AutomationView> {
+fn view(
+    tx: &mut Transaction<'_>,
+    automation: &Automation,
+    run_health: RunHealth,
+    pull_requests: Option<PullRequestTotals>,
+) -> Result<AutomationView> {
     let (catalog, owner, id) = (tx.catalog, automation.owner(), &automation.id);
     let filter = DecisionFilter { automation_id: Some(id.clone()), ..DecisionFilter::default() };
     let last = Decision::list(
@@ -285,6 +297,7 @@ fn view(tx: &mut Transaction<'_>, automation: &Automation, run_health: RunHealth
         hook: endpoint(EndpointKind::Hook),
         last_decision: last.map(|last| decisions::view(tx, last)),
         run_health,
+        pull_requests,
         warnings: Vec::new(),
         can_manage: tx.access(&owner) == Access::Manage,
         created_at: automation.created_at,

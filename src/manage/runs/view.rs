@@ -15,6 +15,7 @@ use crate::domain::runs::{RunBudget, Usage, WaitingFor};
 use crate::domain::steps::back_off::BackOff;
 use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps, step_index};
 use crate::manage::prelude::*;
+use crate::manage::pull_requests::{self, PullRequestWithRuns};
 use crate::policy::kept_files;
 use crate::store::ledger::queue;
 use crate::store::ledger::runs::{HumanAnswer, Run, RunStep, StepPreview, StepState, ToolUse};
@@ -62,6 +63,8 @@ pub struct RunView {
     pub cost_usd: Option<Usd>,
     /// If the cost is unknown, `cost_usd` is what budgets were charged: the most that it can have been.
     pub cost_unknown: bool,
+    /// Those that it opened, or that another run opened and it pushed to.
+    pub pull_requests: Vec<PullRequestWithRuns>,
     pub usage: Usage,
     /// What it may use; left out of lists.
     #[serde(skip)]
@@ -346,6 +349,8 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
     let resume_obstacle = if run.status.is_failure() { resume_obstacle(tx, &run)? } else { None };
     let steps: Vec<StepView> = records.into_iter().map(step_view).collect();
     let target = run.target_connection_id.as_ref().and_then(|id| catalog.connections.get(id));
+    let pull_requests =
+        if run.target_connection_id.is_some() { pull_requests::of_run(tx, &run.id)? } else { Vec::new() };
     let is_agent_trial = trial::is_trial(&run.automation_id);
     Ok(RunView {
         is_agent_trial,
@@ -370,6 +375,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
         automation_id: Some(run.automation_id).filter(|id| catalog.automations.contains_key(id)),
         cost_usd: steps.iter().filter_map(|step| step.cost_usd).reduce(std::ops::Add::add),
         cost_unknown: steps.iter().any(|step| step.cost_unknown),
+        pull_requests,
         id: run.id,
         status: run.status,
         waiting_for: run.waiting_for,

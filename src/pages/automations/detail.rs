@@ -13,9 +13,11 @@ use crate::manage::connections::{self, ConnectionView};
 use crate::manage::decisions::{self, DecisionQuery, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::holds::{self, LimitNotice};
+use crate::manage::pull_requests::{self, PullRequestWithRuns};
 use crate::pages::admin::budget_tone;
 use crate::pages::bulk::job::{self, JobLabels};
 use crate::pages::editing::EditorForm;
+use crate::pages::explaining::pull_requests::CostInWords;
 use crate::pages::prelude::*;
 
 const RECENT_DECISIONS: usize = 6;
@@ -34,6 +36,8 @@ struct AutomationPage {
     limit_notices: Vec<LimitNotice>,
     decisions: Vec<DecisionView>,
     jobs: Vec<BulkJobView>,
+    /// The last few that its runs opened.
+    opened: Vec<PullRequestWithRuns>,
     tester: Option<TesterPanel>,
     /// The first check of Why not? that keeps it from starting a run.
     obstacle: Option<Check>,
@@ -124,6 +128,7 @@ async fn draw(req: &PageRequest, mut form: EditorForm) -> Reply {
         decisions: decisions::of_automation(caller, item.id.clone(), DecisionQuery::default(), recent)
             .await?
             .items,
+        opened: pull_requests::latest(caller, item.id.clone()).await?,
         jobs: job::recent(req, &item.id).await?,
         tester: TesterPanel::new(req, &form, &sources, owner, Some(item.id.clone()), trials).await?,
         obstacle: why_not::in_one_line(caller, item.id.clone()).await?,

@@ -3,6 +3,7 @@
 pub(super) mod bars;
 mod fields;
 mod overview;
+pub(super) mod pull_requests;
 pub(super) mod run_health;
 mod search;
 mod why_not;

@@ -5,6 +5,7 @@ use super::chart::SpendChart;
 use crate::domain::money::Usd;
 use crate::domain::time::{DAY, Timestamp};
 use crate::manage::spend::{self, SpendView};
+use crate::pages::explaining::pull_requests::CostInWords;
 use crate::pages::listing::{Choices, Listing};
 use crate::pages::prelude::*;
 use crate::pages::tones::usage_tone;

@@ -128,6 +128,19 @@ pub fn runs(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<HashMap<RunId, PastR
     Ok(found)
 }
 
+/// Those of these runs that were run again, each with the run that repeats it.
+pub fn run_again_as(conn: &mut Conn, ids: &[&RunId]) -> QueryResult<Vec<(RunId, RunId)>> {
+    let mut found = Vec::new();
+    for ids in ids.chunks(CHUNK) {
+        let query = runs::table
+            .filter(runs::id.eq_any(ids.iter().copied()))
+            .filter(runs::run_again_as.is_not_null())
+            .select((runs::id, runs::run_again_as.assume_not_null()));
+        found.extend(on!(conn, |conn| query.load::<(RunId, RunId)>(conn))?);
+    }
+    Ok(found)
+}
+
 /// The outcome and the time of the decision that has each of these dedupe keys, if it was made before `before`.
 pub fn decided_before(
     conn: &mut Conn,

@@ -1,5 +1,7 @@
 //! What has been spent or reserved: by payer and UTC month for budgets, and by automation and day for people.
 
+use std::collections::HashMap;
+
 use diesel::dsl::sql;
 use diesel::sql_types::BigInt;
 
@@ -7,6 +9,7 @@ use super::Visibility;
 use super::runs::Run;
 use crate::domain::guards::funding::Balance;
 use crate::domain::money::{Payer, Reservation, Usd};
+use crate::domain::time::DAY;
 use crate::store::prelude::*;
 use crate::store::schema::{charges, open_runs, spend};
 
@@ -105,4 +108,24 @@ pub fn charges_of(conn: &mut Conn, visibility: &Visibility, month: &str) -> Quer
         }
         query.order(charges::day).load(conn)
     })
+}
+
+/// What each automation was charged in so many days from `since`, and the part of that which is unsettled.
+pub fn of_days(
+    conn: &mut Conn,
+    automations: &[&AutomationId],
+    since: Timestamp,
+    days: u32,
+) -> QueryResult<HashMap<AutomationId, (Usd, Usd)>> {
+    // Naming each day lets the key find the rows.
+    let days = Vec::from_iter((0..days).map(|day| (since + DAY * day).format("%Y-%m-%d")));
+    let query = charges::table
+        .filter(charges::day.eq_any(days))
+        .filter(charges::automation_id.eq_any(automations.iter().copied()));
+    let mut sums = HashMap::<AutomationId, (Usd, Usd)>::new();
+    for charge in on!(conn, |conn| query.load::<Charge>(conn))? {
+        let sum = sums.entry(charge.automation_id).or_default();
+        *sum = (sum.0 + charge.amount, sum.1 + charge.unsettled);
+    }
+    Ok(sums)
 }

@@ -6,6 +6,7 @@ mod given_secrets;
 mod health;
 mod hosts;
 mod record;
+mod results;
 mod saving;
 mod transcripts;
 
@@ -15,5 +16,6 @@ pub use self::given_secrets::*;
 pub use self::health::*;
 pub use self::hosts::*;
 pub use self::record::*;
+pub use self::results::*;
 pub use self::saving::*;
 pub use self::transcripts::*;

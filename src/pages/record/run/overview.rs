@@ -10,6 +10,7 @@ use crate::domain::steps::{OnTimeout, StepKind};
 use crate::domain::text::{either, join_list};
 use crate::manage::runs::{OutlineStep, RunView, StepView};
 use crate::pages::display;
+use crate::pages::explaining::pull_requests::CostInWords;
 use crate::pages::prelude::*;
 use crate::pages::record::cost::CostLabel;
 use crate::pages::record::runs::took;
