@@ -44,6 +44,7 @@ pub const SEALED_COLUMNS: &[SealedColumn] = &[
     sealed("mailbox_tokens", "access", "mailbox_id"),
     sealed("mailbox_tokens", "refresh", "mailbox_id"),
     sealed("mailboxes", "secret", "id"),
+    sealed("run_changes", "secret", "id"),
     sealed("run_secrets", "secrets", "run_id"),
     sealed("team_secrets", "secret", "id"),
 ];

@@ -70,24 +70,25 @@ impl Vault {
     /// `holder` is the id of the row that keeps the result, which then opens for that row only. A column that
     /// keeps one belongs in `SEALED_COLUMNS`.
     pub fn seal(&self, holder: &str, secret: &Secret) -> Result<Vec<u8>> {
+        self.seal_bytes(holder, secret.expose().as_bytes())
+    }
+
+    pub fn unseal(&self, holder: &str, sealed: &[u8]) -> Result<Secret> {
+        self.unseal_bytes(holder, sealed).map(|bytes| Secret::new(String::from_utf8_lossy(&bytes)))
+    }
+
+    pub(super) fn seal_bytes(&self, holder: &str, msg: &[u8]) -> Result<Vec<u8>> {
         let nonce: [u8; NONCE_BYTES] = rand::random();
-        let sealed = self
-            .cipher
-            .encrypt(&nonce.into(), Payload { msg: secret.expose().as_bytes(), aad: holder.as_bytes() });
+        let sealed = self.cipher.encrypt(&nonce.into(), Payload { msg, aad: holder.as_bytes() });
         Ok([&nonce[..], &sealed.map_err(|_| Code::Internal.because("The secret could not be sealed."))?]
             .concat())
     }
 
-    pub fn unseal(&self, holder: &str, sealed: &[u8]) -> Result<Secret> {
+    pub(super) fn unseal_bytes(&self, holder: &str, sealed: &[u8]) -> Result<Vec<u8>> {
         let opened = sealed.split_first_chunk::<NONCE_BYTES>().and_then(|(nonce, msg)| {
-            String::from_utf8(
-                self.cipher.decrypt(&Nonce::from(*nonce), Payload { msg, aad: holder.as_bytes() }).ok()?,
-            )
-            .ok()
+            self.cipher.decrypt(&Nonce::from(*nonce), Payload { msg, aad: holder.as_bytes() }).ok()
         });
-        opened
-            .map(Secret::new)
-            .ok_or_else(|| Code::Unavailable.because("A stored secret was sealed with another master key."))
+        opened.ok_or_else(|| Code::Unavailable.because("A stored secret was sealed with another master key."))
     }
 
     /// Adds the credentials of a hook's call to its payload, sealed for its endpoint.

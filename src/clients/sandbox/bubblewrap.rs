@@ -15,6 +15,7 @@ use super::{Sandbox, StartError, launcher};
 use crate::domain::commands::Mount;
 
 pub const WORKSPACE: &str = "/workspace";
+pub const GIT_HISTORY: &str = "/git-history";
 /// The directories that every sandbox sees.
 pub const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// What programs need in order to start, name users and hosts, tell the time and verify certificates.
@@ -84,6 +85,8 @@ impl SandboxLayout {
             }
         }
         binds.push(BindMount { source: directory.to_owned(), target: WORKSPACE.into(), writable: true });
+        let history = sandbox.git_history.clone();
+        binds.extend(history.map(|source| BindMount { source, target: GIT_HISTORY.into(), writable: false }));
 
         let covers = covers(&binds, &hidden);
         binds.extend(pins(&binds, &covers));

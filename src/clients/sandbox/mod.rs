@@ -22,7 +22,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until, timeout};
 
-pub(super) use self::bubblewrap::SYSTEM;
+pub(super) use self::bubblewrap::{GIT_HISTORY, SYSTEM};
 use self::channel::Launch;
 pub use self::launching::use_launcher;
 pub use self::limits::priority::Priority;
@@ -62,6 +62,8 @@ pub struct Sandbox {
     /// The addresses inside at which the server answers. `PendingListener::reserve` adds them.
     pub listen: Vec<SocketAddr>,
     pub confinement: Confinement,
+    /// The git objects that the repository in the job's directory reads. They are shown read-only.
+    pub git_history: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Git hosts: how one is reached, who acts on it, and what a decision may have to ask it.
 
 pub mod changes;
+pub mod diff;
 pub mod logs;
 pub mod markdown;
 

@@ -157,6 +157,11 @@ impl SecretFinder {
         mask_ranges(bytes, self.ranges(bytes))
     }
 
+    /// Masks only the given secrets, so that a patch still fits a file that has a sample credential.
+    pub fn mask_given(&self, bytes: &[u8]) -> Vec<u8> {
+        mask_ranges(bytes, self.given_in(bytes).map(|(_, range)| range).collect())
+    }
+
     /// Like `mask`, for a text whose values may have been escaped for Markdown.
     pub fn mask_text(&self, text: &str) -> String {
         let kept = text.char_indices().filter(|(_, c)| *c != NO_WIDTH);

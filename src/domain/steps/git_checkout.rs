@@ -2,6 +2,9 @@
 
 use super::prelude::*;
 
+const USUAL_DEPTH: u32 = 100;
+const MAX_DEPTH: u32 = 10_000;
+
 /// If no member is given, or all render empty, the default branch is checked out.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -9,6 +12,15 @@ pub struct GitCheckoutStep {
     pub branch: Option<Text>,
     pub commit: Option<Text>,
     pub pull_request: Option<Text>,
+    /// How many commits of history its commands see, the checked-out one included. The default is 100.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<u32>,
+}
+
+impl GitCheckoutStep {
+    pub fn depth(&self) -> u32 {
+        self.depth.unwrap_or(USUAL_DEPTH)
+    }
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -31,11 +43,20 @@ impl StepType for GitCheckoutStep {
             line("pullRequest", "Or a pull request")
                 .in_summary()
                 .help("Its number. Publishing then pushes to its branch, and opens nothing."),
+            Field::new("depth", "Commits of history", FieldKind::Count)
+                .advanced()
+                .example("100")
+                .help("How far back commands can look with git log and git blame."),
         ],
         needs_repository: true,
         output_view: OutputView::Hidden,
         ..StepDescriptor::new("Check out", "download", "Fetch the repository's files")
     };
+
+    fn check(&self) -> Result<(), Invalid> {
+        let refusal = || Invalid::new("depth", format!("must be between 1 and {MAX_DEPTH}"));
+        (1..=MAX_DEPTH).contains(&self.depth()).then_some(()).ok_or_else(refusal)
+    }
 
     fn texts(&self) -> LabelledTexts<'_> {
         vec![

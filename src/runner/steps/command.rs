@@ -51,7 +51,7 @@ impl Executor for CommandStep {
         );
         let masked = work.give_secrets(given).await?;
         let redactor = Redactor::new(&masked);
-        let checked_out = work.have_checkout(scope).await?;
+        let change = work.have_checkout(scope).await?;
         let restored = sent.map(|sent| [scope.inputs, scope.payload].map(|value| sent.restore(value)));
         let whole = restored.as_ref().map_or(*scope, |[inputs, payload]| Scope { inputs, payload, ..*scope });
         let redact = |halt| match halt {
@@ -61,13 +61,14 @@ impl Executor for CommandStep {
             other => other,
         };
         let mut job =
-            work.job(self, registered, secrets, max_cost, checked_out, &whole).await.map_err(redact)?;
+            work.job(self, registered, secrets, max_cost, change.is_some(), &whole).await.map_err(redact)?;
         let gateway = plan.map(|plan| plan.attach(&mut job)).transpose()?;
         let proxy = work.plan_proxy(command, &mut job, HostMask::new(&masked)).await?;
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
         work.describe(format!("Run {}{bare}", command.name));
 
-        let acting = work.repeatability(registered, &job, max_cost, checked_out).await;
+        let acting = work.repeatability(registered, &job, max_cost, change.as_ref()).await;
+        let lent = work.lend_checkout(change, &mut job, scope).await?;
         work.record_attempt_staking(step, scope, acting, max_cost, stake).await?;
         let mut running = sandbox::start(job).await.map_err(|failure| {
             work.learn_cost(Usd::default());
@@ -86,6 +87,10 @@ impl Executor for CommandStep {
         };
         let stdout = log.finish();
         work.store_log(&mut log).await?;
+        // An interrupted attempt may have lost its lease, and another may be at work in the same files.
+        if let Some(earlier) = lent.filter(|_| !matches!(ended, Err(StepHalt::Interrupted(_)))) {
+            work.store_change(earlier).await?;
+        }
 
         let json = output::json_in(&stdout);
         match pointer.filter(|_| ended.is_ok()).and_then(|pointer| plain(pointer.get(&json)?).parse().ok()) {

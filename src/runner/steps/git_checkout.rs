@@ -1,13 +1,27 @@
-//! The `git.checkout` step: one commit's files in the run's directory, with the git directory outside it.
+//! The `git.checkout` step: one commit's files in the run's directory, with the server's git directory outside it.
 
+mod change;
+mod lending;
+
+pub(super) use self::change::LocalFiles;
 use super::prelude::*;
 use super::repository::{commit, is_not, optional_number, short};
 use crate::clients::git::WorkTree;
+use crate::clients::git_host::Repository;
 use crate::domain::git::{is_branch, is_commit};
 use crate::domain::invalid::read;
 use crate::domain::resume::RunFiles;
-use crate::domain::steps::StepKind;
+use crate::domain::steps::Action;
 use crate::domain::steps::git_checkout::{GitCheckoutStep, Outputs};
+use crate::store::ledger::run_changes::RunChange;
+
+/// What the run's latest `git.checkout` step did.
+pub(super) struct CheckedOut {
+    pub target: Outputs,
+    depth: u32,
+    /// Whether a command or a model stands between it and this step.
+    is_touched: bool,
+}
 
 impl Executor for GitCheckoutStep {
     async fn execute(&self, work: &mut Execution<'_>, _: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
@@ -44,53 +58,48 @@ impl Executor for GitCheckoutStep {
             return Err(is_not(&target.branch, "a branch that can be checked out"));
         }
         let Outputs { branch, commit, .. } = &target;
-        work.describe(format!("Check out {branch} at {} of {}", short(commit), repository.full_name));
-        work.unless_stopped(work.work_tree().check_out(repository, &target.commit)).await??;
+        let action = format!("Check out {branch} at {} of {}", short(commit), repository.full_name);
+        work.describe(action.clone());
+        work.check_out(repository, commit).await?;
+        if let Some(why) = work.have_history(commit, self.depth()).await? {
+            work.describe(format!("{action}, without its history. {why}"));
+        }
         Ok(target)
     }
 }
 
 impl Execution<'_> {
     pub(super) fn work_tree(&self) -> WorkTree {
+        let outside = self.app_state.checkout_directory(&self.run.id);
         WorkTree {
             files: self.app_state.run_directory(&self.run.id),
-            git_directory: self.app_state.checkout_directory(&self.run.id).join("git"),
+            git_directory: outside.join("git"),
+            history: outside.join("history"),
         }
     }
 
-    /// The run's latest checkout, and whether a command has run since.
-    pub(super) fn checked_out(&self, scope: &Scope<'_>) -> Option<(Outputs, bool)> {
+    pub(super) fn checked_out(&self, scope: &Scope<'_>) -> Option<CheckedOut> {
         let steps = self.context.steps.placed();
         let done =
             steps.iter().take(self.record.index()).rev().filter(|one| !scope.steps[&one.step.id].is_null());
-        let mut touched = false;
+        let mut is_touched = false;
         for step in done.map(|one| one.step) {
-            if step.kind() == StepKind::Checkout {
-                return Some((read(&scope.steps[&step.id]).ok()?, touched));
+            if let Action::Checkout(checkout) = &step.action {
+                let target = read(&scope.steps[&step.id]).ok()?;
+                return Some(CheckedOut { target, depth: checkout.depth(), is_touched });
             }
-            touched |= step.kind().is_heavy();
+            is_touched |= step.kind().is_heavy();
         }
         None
     }
 
-    /// Says whether the run has a checkout. If another server made it, it is made again here, unless that would
-    /// lose what a command did to it.
-    pub(super) async fn have_checkout(&mut self, scope: &Scope<'_>) -> StepResult<bool> {
-        self.require_finished_files().await?;
-        let Some((checked_out, touched)) = self.checked_out(scope) else {
-            return self.require_kept_files(scope).map(|()| false);
-        };
+    /// Replaces the run's files, and its change, with one commit.
+    async fn check_out(&mut self, repository: &Repository, commit: &str) -> StepResult<RunChange> {
         let tree = self.work_tree();
-        if !tree.exists() {
-            if touched {
-                return Err("the run's changed files are not on this server; replicas need one data directory for them"
-                    .to_owned()
-                    .into());
-            }
-            let repository = self.repository().await?;
-            self.unless_stopped(tree.check_out(&repository, &checked_out.commit)).await??;
-        }
-        Ok(true)
+        self.unless_stopped(tree.check_out(repository, commit)).await??;
+        let change = self.start_change_at(commit, tree.head_tree().await?).await?;
+        self.mark_files(LocalFiles::Made, &change).await?;
+        Ok(change)
     }
 
     /// A resumed run must not go on in an empty directory, as it would on a server that does not have its files.

@@ -3,10 +3,15 @@
 //! The commit is recorded before it is pushed, and each write is looked for before it is made, so an interrupted
 //! attempt can be repeated.
 
+mod checks;
+mod pull_request;
+
+use self::pull_request::Destination;
+use super::git_checkout::LocalFiles;
 use super::prelude::*;
 use super::repository::{optional_number, short};
 use crate::clients::git_host::Repository;
-use crate::domain::git::{PullRequest, WORK_BRANCH_PREFIX, changes};
+use crate::domain::git::WORK_BRANCH_PREFIX;
 use crate::domain::sources::SourceKind;
 use crate::domain::steps::git_publish::{GitPublishStep, Outputs};
 use crate::domain::steps::{Produces, git_checkout};
@@ -15,59 +20,56 @@ use crate::store::ledger::runs::PendingPush;
 
 const MAX_TITLE_CHARS: usize = 200;
 
+/// The texts that go to the host with a change.
+struct Publication {
+    title: String,
+    /// The commit's message.
+    message: String,
+    /// The pull request's description.
+    body: String,
+}
+
 fn refused(why: impl std::fmt::Display) -> StepHalt {
     format!("nothing was published, because {why}").into()
+}
+
+fn refused_for(cause: FailureCause, why: impl std::fmt::Display) -> StepHalt {
+    StepHalt::failed(cause, format!("nothing was published, because {why}"))
 }
 
 impl Executor for GitPublishStep {
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
-        let (checked_out, _) =
-            work.checked_out(scope).ok_or_else(|| refused("no earlier step checked anything out"))?;
-        let title = render_line(Some(&self.title), scope)?.unwrap_or_else(|| work.run.summary.clone());
-        let title = clip(&title, MAX_TITLE_CHARS);
-        let closes =
-            optional_number(self.closes.as_ref(), scope)?.map(|issue| format!("Closes #{issue}.\n\n"));
-        let body = closes.unwrap_or_default() + &work.markdown(self.body.as_ref(), &step.id, scope)?;
-        let committed = match work.commit(&title, scope).await? {
-            None => work.unopened_push(repository, &checked_out).await?,
-            changed => changed,
+        let checked_out =
+            work.checked_out(scope).ok_or_else(|| refused("no earlier step checked anything out"))?.target;
+        let publication = work.publication(self, step, scope)?;
+        let pending = match work.pushed_before(repository, &checked_out).await? {
+            None => work.commit(repository, &checked_out, &publication, scope).await?,
+            pushed => pushed,
         };
-        let Some(PendingPush { commit, files }) = committed else {
+        let Some(PendingPush { commit, tree, files }) = pending else {
             let summary = "Nothing was changed, so nothing was pushed or opened.";
             work.describe(summary.to_owned());
             return Ok(Outputs { summary: summary.to_owned(), ..Outputs::default() });
         };
-        let (branch, existing) = work.destination(repository, &checked_out, scope).await?;
+        let destination = work.destination(repository, &checked_out, scope).await?;
+        let branch = destination.branch.clone();
         let remote = repository.branch(&branch).await?;
         if branch == repository.default_branch || remote.as_ref().is_some_and(|remote| remote.protected) {
-            return Err(refused(format!("{branch} is a default or protected branch")));
+            let why = format!("{branch} is a default or protected branch");
+            return Err(refused_for(FailureCause::RefusedBranch, why));
         }
         work.describe(format!("Push {} to {branch}", short(&commit)));
         let produces = Some(Produces { commit: Some(Text::literal(&commit)), ..Produces::default() });
         work.record_attempt(&Step { produces, ..step.clone() }, scope, Repeatability::Repeatable, None)
             .await?;
-        let tree = work.work_tree();
         if remote.is_none_or(|remote| remote.head_sha != commit) {
-            work.have_checkout(scope).await?;
-            work.unless_stopped(tree.push(repository, &commit, &branch)).await??;
+            work.unless_stopped(work.work_tree().push(repository, &commit, &branch)).await??;
         }
-        let opens = existing.is_none();
-        let pull = match existing {
-            Some(pull) => pull,
-            None => match repository.open_pull_request_from(&branch).await? {
-                Some(pull) => pull,
-                None => {
-                    let opened = repository.open_draft(&branch, &checked_out.branch, &title, &body).await;
-                    opened.map_err(ClientError::into_retryable)?
-                }
-            },
-        };
-        if tree.exists() {
-            tree.move_to(&commit).await?;
-        }
+        let pull = work.offer(repository, &destination, &publication, &tree).await?;
+        work.go_on_from(&commit, tree).await?;
         let (number, changed) = (pull.number, counted(files, "file"));
-        let summary = match opens {
+        let summary = match destination.pull_request.is_none() {
             true if files == 0 => format!("Draft pull request #{number} has what an earlier run pushed."),
             true => format!("Draft pull request #{number} changes {changed}."),
             false => format!("Pushed {} to pull request #{number}, changing {changed}.", short(&commit)),
@@ -87,26 +89,74 @@ impl Executor for GitPublishStep {
 }
 
 impl Execution<'_> {
-    /// Commits what changed in the checkout, if anything did.
-    async fn commit(&mut self, title: &str, scope: &Scope<'_>) -> StepResult<Option<PendingPush>> {
-        if self.record.state.committed.is_some() {
-            return Ok(self.record.state.committed.clone());
-        }
-        self.have_checkout(scope).await?;
-        let tree = self.work_tree();
-        if let Some(path) = self.unless_stopped(tree.find_nested_repository()).await?? {
-            let path = clip(&path.to_string_lossy(), 200);
-            return Err(refused(format!("{path} was made in the checkout, and git would run hooks from it")));
-        }
-        let (changed, bytes) = self.unless_stopped(tree.stage()).await??;
-        changes::refusal(&changed, bytes).map_or(Ok(()), |why| Err(refused(why)))?;
-        if changed.is_empty() {
-            return Ok(None);
-        }
+    fn publication(
+        &self,
+        members: &GitPublishStep,
+        step: &Step,
+        scope: &Scope<'_>,
+    ) -> StepResult<Publication> {
+        let title = render_line(Some(&members.title), scope)?.unwrap_or_else(|| self.run.summary.clone());
+        let title = clip(&title, MAX_TITLE_CHARS);
+        let closes =
+            optional_number(members.closes.as_ref(), scope)?.map(|issue| format!("Closes #{issue}.\n\n"));
+        let body = closes.unwrap_or_default() + &self.markdown(members.body.as_ref(), &step.id, scope)?;
         let message = format!("{title}\n\nRun: {}\n", self.app_state.url(self.run.path()));
-        let commit = tree.commit(&message, self.record.started_at).await?;
-        self.record.state.0.committed = Some(PendingPush { commit, files: changed.len() as u32 });
+        Ok(Publication { title, message, body })
+    }
+
+    /// The commit of an earlier attempt, if the host has it. One that it lacks is made again, which any server can do.
+    async fn pushed_before(
+        &self,
+        repository: &Repository,
+        checked_out: &git_checkout::Outputs,
+    ) -> StepResult<Option<PendingPush>> {
+        let branch =
+            checked_out.pull_request.map_or(self.run.work_branch.as_ref(), |_| Some(&checked_out.branch));
+        let Some((pending, branch)) = self.record.state.committed.clone().zip(branch) else {
+            return Ok(None);
+        };
+        Ok(repository
+            .branch(branch)
+            .await?
+            .is_some_and(|remote| remote.head_sha == pending.commit)
+            .then_some(pending))
+    }
+
+    /// Checks the run's change and commits it. Returns `None` if there is nothing to offer.
+    async fn commit(
+        &mut self,
+        repository: &Repository,
+        checked_out: &git_checkout::Outputs,
+        publication: &Publication,
+        scope: &Scope<'_>,
+    ) -> StepResult<Option<PendingPush>> {
+        let change = self
+            .have_checkout(scope)
+            .await?
+            .ok_or_else(|| refused("no earlier step checked anything out"))?;
+        self.check_change(&change, publication).await?;
+        let (tree, files) = (change.tree, change.summary.files);
+        if files == 0 {
+            let commit = self.unopened_push(repository, checked_out).await?;
+            return Ok(commit.map(|commit| PendingPush { commit, tree, files }));
+        }
+        let commit = self.work_tree().commit(&tree, &publication.message, self.record.started_at).await?;
+        self.record.state.0.committed = Some(PendingPush { commit, tree, files });
         Ok(self.record.state.committed.clone())
+    }
+
+    /// Makes the published commit the one that later changes are measured from, and so drops the stored change.
+    async fn go_on_from(&self, commit: &str, tree: String) -> StepResult<()> {
+        let is_here = match self.stored_change().await?.filter(|change| change.tree == tree) {
+            Some(change) => self.local_files(&change).await.is_some_and(|files| files != LocalFiles::InUse),
+            None => false,
+        };
+        let published = self.start_change_at(commit, tree).await?;
+        // A server that did not make the commit lacks it, and checks it out if a later step needs it.
+        if is_here && self.work_tree().move_to(commit).await.is_ok() {
+            self.mark_files(LocalFiles::Left, &published).await?;
+        }
+        Ok(())
     }
 
     /// What an earlier run pushed to the work branch and then opened no pull request for.
@@ -114,7 +164,7 @@ impl Execution<'_> {
         &self,
         repository: &Repository,
         checked_out: &git_checkout::Outputs,
-    ) -> StepResult<Option<PendingPush>> {
+    ) -> StepResult<Option<String>> {
         let Some(work_branch) = self.run.work_branch.as_ref().filter(|_| checked_out.pull_request.is_none())
         else {
             return Ok(None);
@@ -124,7 +174,7 @@ impl Execution<'_> {
                 if pushed.head_sha == checked_out.commit
                     && repository.open_pull_request_from(work_branch).await?.is_none() =>
             {
-                Some(PendingPush { commit: pushed.head_sha, files: 0 })
+                Some(pushed.head_sha)
             }
             _ => None,
         })
@@ -137,30 +187,36 @@ impl Execution<'_> {
         repository: &Repository,
         checked_out: &git_checkout::Outputs,
         scope: &Scope<'_>,
-    ) -> StepResult<(String, Option<PullRequest>)> {
+    ) -> StepResult<Destination> {
+        let base = checked_out.branch.clone();
         let Some(number) = checked_out.pull_request else {
             let branch = self.run.work_branch.clone().ok_or_else(|| refused("the run has no work branch"))?;
-            return Ok((branch, None));
+            return Ok(Destination { branch, base, pull_request: None });
         };
         let pull = repository.pull_request(number).await?;
         if !pull.open || pull.fork || pull.branch != checked_out.branch {
             let branch = &checked_out.branch;
-            return Err(refused(format!("pull request #{number} is no longer open from {branch}")));
+            return Err(refused_for(
+                FailureCause::RefusedBranch,
+                format!("pull request #{number} is no longer open from {branch}"),
+            ));
         }
         if !pull.branch.starts_with(WORK_BRANCH_PREFIX) {
             let source = plain(&scope.keys["trigger"]["source"]).parse::<SourceKind>().ok();
             let gate = source.and_then(|source| source.descriptor().push_gate).ok_or_else(|| {
-                refused(
+                refused_for(
+                    FailureCause::RefusedBranch,
                     "only a CI failure or feedback can lead to a push to a pull request that no run opened",
                 )
             })?;
             let owner = self.catalog.teams.get(&self.connection()?.team_id);
             if !Settings::of(self.catalog, owner).is_on(gate) {
-                return Err(refused(format!(
-                    "no run opened pull request #{number}, and the setting {gate} is off"
-                )));
+                return Err(refused_for(
+                    FailureCause::RefusedBranch,
+                    format!("no run opened pull request #{number}, and the setting {gate} is off"),
+                ));
             }
         }
-        Ok((pull.branch.clone(), Some(pull)))
+        Ok(Destination { branch: pull.branch.clone(), base, pull_request: Some(pull) })
     }
 }

@@ -29,6 +29,7 @@ pub(crate) mod resumed_runs;
 pub(crate) mod retention;
 pub(crate) mod retries;
 pub(crate) mod rewind;
+pub(crate) mod run_changes;
 pub(crate) mod run_hosts;
 pub(crate) mod run_secrets;
 pub(crate) mod run_tallies;

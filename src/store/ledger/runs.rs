@@ -161,6 +161,9 @@ pub struct StepState {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PendingPush {
     pub commit: String,
+    /// The id of the commit's tree. It is empty in a record from before changes were stored.
+    #[serde(default)]
+    pub tree: String,
     pub files: u32,
 }
 
@@ -200,6 +203,9 @@ pub enum StartingFiles {
     Fresh,
     /// They were copied in the data directory.
     Copied,
+    /// They are those of the stored change with this number. The data directory may also have a copy, which has the
+    /// ignored files too.
+    Stored(i32),
 }
 
 /// A person's answer to a waiting step: whether it is approved, or whether it happened.

@@ -1,6 +1,7 @@
 //! The tables, as both databases have them.
 
 mod bulk;
+mod changes;
 mod configuration;
 mod given_secrets;
 mod health;
@@ -11,6 +12,7 @@ mod saving;
 mod transcripts;
 
 pub use self::bulk::*;
+pub use self::changes::*;
 pub use self::configuration::*;
 pub use self::given_secrets::*;
 pub use self::health::*;

@@ -5,12 +5,13 @@ use std::os::unix::fs::FileTypeExt;
 
 use walkdir::WalkDir;
 
-use super::starting_files::AttemptFiles;
+use super::starting_files::{AttemptFiles, StoredFiles};
 use crate::clients::sandbox::Job;
 use crate::domain::commands::{CommandConfig, Mount};
-use crate::domain::steps::StepKind;
 use crate::domain::steps::spending::is_priced;
+use crate::runner::steps::git_checkout::LocalFiles;
 use crate::runner::steps::prelude::*;
+use crate::store::ledger::run_changes::RunChange;
 use crate::store::ledger::runs::StartingFiles;
 
 /// How far into each mount sockets are looked for. A mount can be as large as a toolchain.
@@ -35,7 +36,7 @@ impl Execution<'_> {
         registered: &CommandConfig,
         job: &Job,
         max_cost: Option<Usd>,
-        checked_out: bool,
+        change: Option<&RunChange>,
     ) -> Repeatability {
         if registered.repeatable {
             return Repeatability::Repeatable;
@@ -49,10 +50,18 @@ impl Execution<'_> {
             return Repeatability::Once;
         }
         let (files, mounts) = (self.attempt_files(), registered.mounts.clone());
-        let is_fresh_checkout = checked_out && self.directly_follows_checkout();
-        let keep = move || match mounts.iter().any(has_socket) {
-            true => Ok(None),
-            false => files.keep(is_fresh_checkout).map(Some),
+        let stored = match change {
+            Some(change) => Some(StoredFiles {
+                number: change.number,
+                is_whole: change.is_whole(),
+                is_everything: self.local_files(change).await == Some(LocalFiles::Made),
+            }),
+            None => None,
+        };
+        let keep = move || match (mounts.iter().any(has_socket), stored) {
+            (true, _) => Ok(None),
+            (false, Some(stored)) => files.keep_checkout(&stored).map(Some),
+            (false, None) => files.keep().map(Some),
         };
         match blocking(keep).await {
             Ok(starting) => starting.map_or(Repeatability::Once, Repeatability::Contained),
@@ -61,13 +70,6 @@ impl Execution<'_> {
                 Repeatability::Once
             }
         }
-    }
-
-    /// Whether no command or model stands between the template's first checkout and this step.
-    fn directly_follows_checkout(&self) -> bool {
-        let earlier = self.context.steps.placed().into_iter().take(self.record.index());
-        let mut kinds = earlier.map(|placed| placed.step.kind());
-        kinds.any(|kind| kind == StepKind::Checkout) && !kinds.any(|kind| kind.is_heavy())
     }
 
     /// Takes back what an interrupted attempt did to the run's files. If that cannot be done, or the step may not be
@@ -87,7 +89,11 @@ impl Execution<'_> {
             };
             return Err(StepHalt::Unknown(why));
         }
-        blocking(move || files.restore(starting)).await.map_err(|error| {
+        let change = match starting {
+            StartingFiles::Stored(number) => self.go_back_to_change(number).await?,
+            StartingFiles::Fresh | StartingFiles::Copied => None,
+        };
+        let is_copy_back = blocking(move || files.restore(starting)).await.map_err(|error| {
             StepHalt::Unknown(match error.kind() {
                 io::ErrorKind::NotFound => {
                     "It was interrupted, and the files that it started with are not on this server."
@@ -98,6 +104,9 @@ impl Execution<'_> {
                 ),
             })
         })?;
+        if let Some(change) = change.filter(|_| is_copy_back) {
+            self.mark_files(LocalFiles::Left, &change).await?;
+        }
         self.record.state.0.restarts += 1;
         Ok(())
     }

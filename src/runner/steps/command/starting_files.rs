@@ -28,27 +28,48 @@ pub(super) struct AttemptFiles {
     pub attempt: i32,
 }
 
+/// What the database has of the files that an attempt in a checkout starts with.
+pub(super) struct StoredFiles {
+    /// The number of the stored change.
+    pub number: i32,
+    /// Whether that has every file that is not ignored.
+    pub is_whole: bool,
+    /// Whether the working directory holds nothing else.
+    pub is_everything: bool,
+}
+
 impl AttemptFiles {
-    /// Marks the attempt as under way, and copies the working directory unless that can be made again.
-    pub fn keep(&self, is_fresh_checkout: bool) -> io::Result<StartingFiles> {
+    /// Marks the attempt as under way, and copies the working directory unless that is empty.
+    pub fn keep(&self) -> io::Result<StartingFiles> {
+        let is_bare = !self.tree.exists() && fs::read_dir(&self.tree.files)?.next().is_none();
+        self.begin(!is_bare)?;
+        Ok(if is_bare { StartingFiles::Fresh } else { StartingFiles::Copied })
+    }
+
+    /// Does the same in a checkout, which needs the copy only for its ignored files and can do without it.
+    pub fn keep_checkout(&self, stored: &StoredFiles) -> io::Result<StartingFiles> {
+        self.begin(!stored.is_everything)
+            .or_else(|error| if stored.is_whole { Ok(()) } else { Err(error) })?;
+        Ok(StartingFiles::Stored(stored.number))
+    }
+
+    fn begin(&self, copies: bool) -> io::Result<()> {
         directories::remove(&self.folder)?;
         fs::create_dir_all(&self.folder)?;
-        let is_bare = !self.tree.exists() && fs::read_dir(&self.tree.files)?.next().is_none();
-        let starting =
-            if is_fresh_checkout || is_bare { StartingFiles::Fresh } else { StartingFiles::Copied };
-        if starting == StartingFiles::Copied {
+        if copies {
             copy(&self.tree.files, &self.folder.join(COPY)).inspect_err(|_| {
                 directories::remove(&self.folder).ok();
             })?;
         }
-        fs::write(self.folder.join(MARK), format!("{} {}", self.step, self.attempt))?;
-        Ok(starting)
+        fs::write(self.folder.join(MARK), format!("{} {}", self.step, self.attempt))
     }
 
-    /// Puts the working directory back as it was before the attempt. Fails with `NotFound` if the copy is not here.
-    pub fn restore(&self, starting: StartingFiles) -> io::Result<()> {
-        let WorkTree { files, git_directory } = &self.tree;
-        if starting == StartingFiles::Copied && !(self.is_marked() && self.folder.join(COPY).exists()) {
+    /// Puts the copy back, or else empties the working directory, and says whether it did the first. Fails with
+    /// `NotFound` if only the copy would do and it is not here.
+    pub fn restore(&self, starting: StartingFiles) -> io::Result<bool> {
+        let WorkTree { files, git_directory, .. } = &self.tree;
+        let has_copy = self.is_marked() && self.folder.join(COPY).exists();
+        if starting == StartingFiles::Copied && !has_copy {
             return Err(io::ErrorKind::NotFound.into());
         }
         // It is moved and not emptied, because a server that has lost its lease may still be running the attempt in it.
@@ -59,17 +80,16 @@ impl AttemptFiles {
                 &self.folder.join(format!("undone-{:016x}", rand::random::<u64>())),
             )?;
         }
-        match starting {
-            StartingFiles::Copied => directories::relocate(&self.folder.join(COPY), files)?,
+        if has_copy {
+            directories::relocate(&self.folder.join(COPY), files)?;
+        } else {
             // Without its git directory, a checkout is made again.
-            StartingFiles::Fresh => {
-                directories::remove(git_directory).and_then(|()| fs::create_dir_all(files))?
-            }
+            directories::remove(git_directory).and_then(|()| fs::create_dir_all(files))?;
         }
         // What cannot be deleted yet goes with the run's other files.
         fs::remove_file(self.folder.join(MARK)).ok();
         directories::remove(&self.folder).ok();
-        Ok(())
+        Ok(has_copy)
     }
 
     /// Leaves alone what a later attempt has kept, which it can on a shared volume.

@@ -1,0 +1,24 @@
+//! What a change must pass before it is committed.
+
+use super::{Publication, refused, refused_for};
+use crate::domain::git::changes;
+use crate::runner::steps::prelude::*;
+use crate::store::ledger::run_changes::RunChange;
+
+impl Execution<'_> {
+    /// Fails unless the change may be published with these texts. The change may be empty.
+    pub(super) async fn check_change(
+        &mut self,
+        change: &RunChange,
+        _publication: &Publication,
+    ) -> StepResult<()> {
+        if let Some(fault) = &change.summary.fault {
+            return Err(refused(format!("the run's changed files cannot be read: {fault}")));
+        }
+        let changed = self.work_tree().changes(&change.tree).await?;
+        if let Some((cause, why)) = changes::refusal(&changed, &change.summary) {
+            return Err(refused_for(cause, why));
+        }
+        Ok(())
+    }
+}
