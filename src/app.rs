@@ -28,7 +28,7 @@ use crate::policy::{grants, settings};
 use crate::runner::{FileSweeper, Runner};
 use crate::state::AppState;
 use crate::store::key_file::KeyFile;
-use crate::store::ledger::{bulk_jobs, polls, queue, relay};
+use crate::store::ledger::{bulk_jobs, polls, queue, relay, status_comments};
 use crate::store::vault::Vault;
 use crate::store::{Location, Store, sealed};
 use crate::web::prefix::serve_under;
@@ -190,6 +190,7 @@ impl App {
                     queue::reclaim_all(conn)?;
                 }
                 bulk_jobs::reclaim_all(conn)?;
+                status_comments::reclaim_all(conn)?;
                 Ok(polls::reclaim_all(conn)?)
             };
             app_state.store.write(reclaim).await?;
@@ -248,6 +249,7 @@ impl App {
         };
         app.tasks.spawn(Arc::new(sender).work(stopping.clone()));
         app.tasks.spawn(timekeeper.work(stopping.clone()));
+        app.tasks.spawn(engine.clone().write_status_comments(stopping.clone()));
         app.tasks.spawn(engine.poll_sources(stopping.clone()));
         app.tasks.spawn(FileSweeper::new(app_state.clone()).work(stopping.clone()));
         if driver == Driver::Queue {

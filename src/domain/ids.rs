@@ -87,4 +87,13 @@ impl RunId {
     pub fn simulated() -> Self {
         Self("simulated".to_owned())
     }
+
+    /// Returns an id that stands for the author of one status comment, which may be written before there is any run.
+    pub fn for_status_comment(at: Timestamp) -> Self {
+        Self(generate("status", at))
+    }
+
+    pub fn is_status_comment(&self) -> bool {
+        self.0.starts_with("status_")
+    }
 }

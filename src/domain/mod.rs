@@ -64,6 +64,7 @@ pub mod signature;
 pub mod sources;
 pub(crate) mod sso;
 pub(crate) mod status;
+pub(crate) mod status_comment;
 pub mod steps;
 pub(crate) mod string_enum;
 pub mod text;

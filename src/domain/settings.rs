@@ -87,6 +87,10 @@ settings! {
         title: "Commands on people's pull requests", shape: switch(false), scoped: true,
         help: "Lets a member's command start a run that pushes to a pull request which no run opened.",
     }
+    StatusComments = "github.statusCommentsEnabled" {
+        title: "Status comments", shape: switch(true), scoped: true,
+        help: "One comment tells whoever asked by a label, a review or a Jira issue how the request stands. While off, new requests get none.",
+    }
     Redelivery = "github.redeliveryEnabled" {
         title: "Ask GitHub again for failed deliveries", shape: switch(true), scoped: true,
         help: "At start and then hourly, for the webhooks of a connected host. What was missed may then start runs.",

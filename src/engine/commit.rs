@@ -11,6 +11,7 @@ use super::receipt::{DecisionReceipt, Receipt};
 use super::retakes::{Retake, Retakes};
 use super::run_again::RepeatedRun;
 use super::start_failures::StartFailures;
+use super::status_comments::Requests;
 use super::{Planner, chains, suppression};
 use crate::clients::metrics::CommitCounts;
 use crate::domain::guards::deferral::Timing;
@@ -86,6 +87,7 @@ pub fn commit(
         lines: StoredLines::load(conn, &candidates, &catalog)?,
         drops: Drops::default(),
         start_failures: StartFailures::default(),
+        requests: Requests::default(),
         key_owners: HashMap::new(),
         deliveries: Vec::new(),
         decisions: Vec::new(),
@@ -110,6 +112,7 @@ pub fn commit(
     let held = |automation: &AutomationId| group.lines.held_by(automation);
     std::mem::take(&mut group.drops).tell(conn, &catalog, held, app_state.clock.now())?;
     std::mem::take(&mut group.start_failures).tell(conn, &catalog, &app_state.clock)?;
+    std::mem::take(&mut group.requests).record(conn, &catalog, app_state.clock.now())?;
     let GroupState { memory, key_owners, deliveries, decisions, runs, cases, .. } = group;
     Ok(CommitResult { receipts, _spent: Box::new((memory, key_owners, deliveries, decisions, runs, cases)) })
 }
@@ -129,6 +132,7 @@ struct GroupState<'a> {
     lines: StoredLines<'a>,
     drops: Drops,
     start_failures: StartFailures,
+    requests: Requests,
     key_owners: HashMap<Key, KeyOwner>,
     deliveries: Vec<(Delivery, Option<Payload>, DeliveryContents)>,
     decisions: Vec<(Decision, Option<Payload>)>,
@@ -384,6 +388,7 @@ impl GroupState<'_> {
             self.drops.note(decision, case, now);
             self.start_failures.note(decision, handling, *is_set_up_wrongly);
         }
+        self.requests.note(candidate, &self.memory);
     }
 
     fn remember(&mut self, case: &GuardInput, start: RunStart, timing: Timing) {

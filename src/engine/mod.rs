@@ -38,6 +38,7 @@ mod run_again;
 mod shadows;
 mod silence;
 mod start_failures;
+mod status_comments;
 mod suppression;
 mod target;
 mod timekeeper;

@@ -4,7 +4,9 @@ use super::prelude::*;
 use crate::domain::time::{DAY, HOUR};
 use crate::store::ledger::retention::{self, BATCH, Prune};
 use crate::store::ledger::trimming::{self, LogPart};
-use crate::store::ledger::{bulk_jobs, rewind, run_hosts, run_secrets, run_tallies, tallies, transcripts};
+use crate::store::ledger::{
+    bulk_jobs, rewind, run_hosts, run_secrets, run_tallies, status_comments, tallies, transcripts,
+};
 
 /// With less than this free beside the database, bodies are kept for an hour.
 const LOW_DISK_BYTES: u64 = 200 * 1024 * 1024;
@@ -43,6 +45,7 @@ impl Engine {
             (run_hosts::prune, now - DAY * decision_days),
             // They outlast the files that may hold them, for as long as a sweep of those may be late.
             (run_secrets::prune, now - DAY * files_days - DAY),
+            (status_comments::prune, now - DAY * decision_days),
             (retention::idle_decisions, now - DAY * decision_days),
             (retention::deliveries, now - DAY * delivery_days),
             (retention::transient_payloads, now - DAY * delivery_days),

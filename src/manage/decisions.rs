@@ -3,6 +3,7 @@
 use super::accounts::NewAccount;
 use super::overtaken::{Finder, NewerEvent};
 use super::prelude::*;
+use super::status_comments::{self, StatusCommentView};
 use super::{automations, statuses};
 use crate::domain::agents::trial;
 use crate::domain::chain::Chain;
@@ -66,6 +67,9 @@ pub struct DecisionView {
     /// The newer event whose work taking this one again may undo. The ledger's list and a single decision have it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overtaken_by: Option<NewerEvent>,
+    /// The comment that tells whoever asked how the request stands. Only a single decision has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_comment: Option<StatusCommentView>,
     pub can_retry: bool,
     /// What is in the way, for a decision that the reader could take again otherwise.
     pub cannot_retry_because: Option<String>,
@@ -161,6 +165,7 @@ pub(super) fn view(tx: &Transaction<'_>, mut decision: Decision) -> DecisionView
         },
         supersedes: Vec::new(),
         current: None,
+        status_comment: None,
         overtaken_by: None,
         retried_as: decision.retried_as,
         retry_of: decision.retry_of,
@@ -251,7 +256,12 @@ pub fn get(caller: &Caller, id: DecisionId) -> TxFuture<'_, DecisionView> {
     caller.read(move |tx| {
         let decision = find(tx, &id)?;
         let supersedes = superseded::replaced_by(tx.conn, &decision)?;
-        let mut shown = DecisionView { supersedes, ..view_with_newer(tx, &mut Finder::default(), decision)? };
+        let status_comment = status_comments::of_decision(tx, &decision)?;
+        let mut shown = DecisionView {
+            supersedes,
+            status_comment,
+            ..view_with_newer(tx, &mut Finder::default(), decision)?
+        };
         statuses::add_current(tx, std::slice::from_mut(&mut shown)).map(|()| shown)
     })
 }

@@ -53,6 +53,7 @@ pub(crate) mod settings;
 pub(crate) mod spend;
 pub(crate) mod sso;
 pub(crate) mod status_bar;
+pub(crate) mod status_comments;
 pub(crate) mod statuses;
 pub(crate) mod team_secrets;
 pub(crate) mod teams;

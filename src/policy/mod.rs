@@ -11,3 +11,4 @@ pub mod pauses;
 pub mod permissions;
 pub mod readiness;
 pub mod settings;
+pub(crate) mod status_comments;

@@ -7,6 +7,7 @@ mod forgejo;
 mod gitea;
 mod github;
 mod gitlab;
+mod own_comments;
 mod repository;
 mod session;
 

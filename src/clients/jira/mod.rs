@@ -3,10 +3,12 @@
 //! Jira serves a caller whose token it refuses as an anonymous one, so a bad token can look like an empty
 //! search or a missing issue. Every answer is checked for that.
 
+mod comments;
 mod search;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use reqwest::Method;
 
 pub use self::search::{IssueHit, MAX_HITS, SearchError};
 use super::http;
@@ -56,10 +58,7 @@ impl Jira<'_> {
 
     /// Returns the comment's id. Data Center reads `text` as wiki markup, so the caller escapes what strangers wrote.
     pub async fn comment(&self, key: &IssueKey, text: &str, cause: &str) -> ClientResult<String> {
-        let body = match self.site.edition {
-            Edition::Cloud => adf::document(text),
-            Edition::DataCenter => text.into(),
-        };
+        let body = self.comment_body(text);
         let comment =
             json!({ "body": body, "properties": [{ "key": "sluicegate", "value": { "cause": cause } }] });
         let answer = self.call(&format!("issue/{key}/comment"), Some(&comment)).await?;
@@ -70,6 +69,13 @@ impl Jira<'_> {
                 self.complaint(&answer)
             ))),
             _ => Err(self.unexpected(&answer)),
+        }
+    }
+
+    fn comment_body(&self, text: &str) -> Value {
+        match self.site.edition {
+            Edition::Cloud => adf::document(text),
+            Edition::DataCenter => text.into(),
         }
     }
 
@@ -102,8 +108,13 @@ impl Jira<'_> {
         self.call(path, body).await.map_err(ClientError::into_retryable)
     }
 
-    /// Fails for every answer that is about the caller or the server, and not about what was asked.
+    /// A POST if there is a body, and otherwise a GET.
     async fn call(&self, path: &str, body: Option<&Value>) -> ClientResult<ServiceResponse> {
+        self.send(if body.is_some() { Method::POST } else { Method::GET }, path, body).await
+    }
+
+    /// Fails for every answer that is about the caller or the server, and not about what was asked.
+    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> ClientResult<ServiceResponse> {
         let (version, scheme, credential) = match &self.site.email {
             Some(email) => {
                 (3, "Basic ", Secret::new(STANDARD.encode(format!("{email}:{}", self.token.expose()))))
@@ -111,7 +122,8 @@ impl Jira<'_> {
             None => (2, "Bearer ", self.token.clone()),
         };
         let url = format!("{}/rest/api/{version}/{path}", self.site.base_url.as_str());
-        let call = ServiceRequest::new("Jira", &url, body)?.header("accept", "application/json");
+        let call =
+            ServiceRequest::with_method("Jira", method, &url, body)?.header("accept", "application/json");
         let answer = call.credential("authorization", scheme, Some(&credential))?.send(http::TIMEOUT).await?;
         let login = answer.headers.get("x-seraph-loginreason").and_then(|reason| reason.to_str().ok());
         let signed_out = login.is_some_and(|reason| {

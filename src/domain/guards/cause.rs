@@ -227,7 +227,7 @@ impl DecisionCause {
             SameRequest { earlier, .. } => &earlier.as_ref()?.run,
             _ => return None,
         };
-        Some(run).filter(|run| **run != RunId::simulated())
+        Some(run).filter(|run| **run != RunId::simulated() && !run.is_status_comment())
     }
 
     /// The decision's reason as plain text, which is stored so that it can be searched.
@@ -260,6 +260,9 @@ impl DecisionCause {
                 at.format("%B %Y")
             )
             .into(),
+            OwnOutput { run, .. } if run.is_status_comment() => {
+                sentence!["This is Sluicegate's own status comment; ", ECHO]
+            }
             OwnOutput { run, output } => sentence![Part::run(run, "A run"), " made ", output, "; ", ECHO],
             OwnTransition { issue, status, is_certain: true } => {
                 format!("A run moved {issue} to {status}; {ECHO}").into()

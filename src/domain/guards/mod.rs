@@ -258,6 +258,13 @@ pub fn decide(case: &GuardInput, memory: &GuardMemory, now: Timestamp) -> Verdic
     verdict
 }
 
+/// Whether the occurrence is our own doing or its subject has had a run, whichever guard decides it.
+pub fn is_echo_or_repeat(case: &GuardInput, memory: &GuardMemory) -> bool {
+    let mut verdict = Verdict::of(DecisionCause::Started { caused_by: None });
+    guard_own_output(case, memory, &mut verdict);
+    !verdict.has_passed() || case.subject_keys().any(|key| memory.start(key).is_some())
+}
+
 fn guard_budgets(case: &GuardInput, memory: &GuardMemory, at: Timestamp, verdict: &mut Verdict) {
     for Budget { payer, name, monthly } in &case.budgets {
         let spent = memory.spent.get(payer).copied().unwrap_or_default();

@@ -2,6 +2,9 @@
 
 use super::prelude::*;
 
+/// The name of a step whose text goes into the run's status comment.
+pub const STATUS: &str = "status";
+
 /// The comment goes to the first of `threads`, `number` and `commit` that does not render empty.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -26,7 +29,7 @@ impl StepType for GithubCommentStep {
     const WRITES: bool = true;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            line("number", "Issue or pull request").in_summary().help("Its number."),
+            line("number", "Issue or pull request").in_summary().help("Its number. On GitLab, write !7 for a merge request."),
             multiline("body", "Text").required().in_summary().help("Markdown."),
             line("threads", "In the threads")
                 .advanced()
@@ -34,7 +37,7 @@ impl StepType for GithubCommentStep {
             line("commit", "Else on the commit").advanced().help("For when there is no number. GitHub only."),
             Field::new("name", "Name", FieldKind::Text)
                 .advanced()
-                .help("A later step that gives the same name edits this comment."),
+                .help("A later step that gives the same name edits this comment. With the name status, the text goes into the run's status comment if it has one."),
         ],
         effect: Effect::Immediate,
         needs_repository: true,

@@ -16,9 +16,11 @@ use crate::domain::steps::back_off::BackOff;
 use crate::domain::steps::{Action, OnTimeout, RenderedField, StepKind, Steps, step_index};
 use crate::manage::prelude::*;
 use crate::manage::pull_requests::{self, PullRequestWithRuns};
+use crate::manage::status_comments::StatusCommentView;
 use crate::policy::kept_files;
 use crate::store::ledger::queue;
 use crate::store::ledger::runs::{HumanAnswer, Run, RunStep, StepPreview, StepState, ToolUse};
+use crate::store::ledger::status_comments::StatusComment;
 use crate::store::models::TemplateVersion;
 
 #[derive(Debug, Clone, Serialize, schemars::JsonSchema)]
@@ -91,6 +93,9 @@ pub struct RunView {
     pub run_again_of: Option<RunId>,
     /// The run that Run again started for this one.
     pub run_again_as: Option<RunId>,
+    /// The comment that tells whoever asked how the run stands. Lists leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_comment: Option<StatusCommentView>,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
@@ -323,7 +328,15 @@ pub(super) fn detailed_view(tx: &mut Transaction<'_>, run: Run) -> Result<RunVie
     let budget = automation.map_or(RunBudget::USUAL, |automation| automation.limits.run_budget);
     let wall_clock = budget.wall_clock(steps.as_ref().map(Steps::agent_use).unwrap_or_default());
     let lacks_body = crate::manage::retaking::lacks_body_to_run_again(tx, &run)?;
-    Ok(RunView { outline: outline_of(steps.as_ref()), budget, wall_clock, lacks_body, ..view(tx, run)? })
+    let status_comment = StatusComment::of_run(tx.conn, &run.id)?.and_then(StatusCommentView::of);
+    Ok(RunView {
+        status_comment,
+        outline: outline_of(steps.as_ref()),
+        budget,
+        wall_clock,
+        lacks_body,
+        ..view(tx, run)?
+    })
 }
 
 pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
@@ -365,6 +378,7 @@ pub(super) fn view(tx: &mut Transaction<'_>, mut run: Run) -> Result<RunView> {
         cancelling: run.status.is_open() && queue::is_being_cancelled(tx.conn, &run.id)?,
         can_manage: may_manage(tx, &run),
         lacks_body: false,
+        status_comment: None,
         can_resume: run.status.is_failure() && resume_obstacle.is_none(),
         files_kept_until: kept_files::until(catalog, &run),
         took: run.took(),

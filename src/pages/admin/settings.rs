@@ -40,7 +40,7 @@ impl SettingGroup {
             Setting::MaxRunsPerDay | Setting::QueueDepth | Setting::ScheduleFloor => Self::Limits,
             Setting::HeavySteps | Setting::HeavyStepsEach => Self::Limits,
             Setting::CiFixPush | Setting::PrFeedbackOthers | Setting::AccessGate => Self::Repositories,
-            Setting::ReceiptCost => Self::Repositories,
+            Setting::ReceiptCost | Setting::StatusComments => Self::Repositories,
             Setting::AgentCommand | Setting::ModelPrices => Self::Models,
             Setting::GrantedChannels
             | Setting::GrantedRecipients

@@ -1,28 +1,60 @@
 use super::prelude::*;
-use super::repository::{MAX_THREADS, as_number, commit, optional_number, short};
+use super::repository::{MAX_THREADS, as_number, commit, short};
+use super::status_note::RunComment;
 use crate::clients::git_host::{CommentTarget, Features};
-use crate::domain::git::HostKind;
+use crate::domain::git::{HostKind, markdown};
+use crate::domain::sources::SourceKind;
+use crate::domain::status_comment::Place;
 use crate::domain::steps::Produces;
-use crate::domain::steps::github_comment::{GithubCommentStep, Outputs};
+use crate::domain::steps::github_comment::{GithubCommentStep, Outputs, STATUS};
+use crate::store::ledger::status_comments::Posted;
 
-/// Where the comment goes, and a line that says so. Gitea's API has neither replies nor comments on commits.
+/// GitHub takes at most 65,536 characters.
+const MAX_TEXT_CHARS: usize = 60_000;
+/// The names of a comment that gives the diagnosis of a failed CI run.
+const DIAGNOSIS_NAMES: [&str; 2] = [STATUS, "diagnosis"];
+
+/// The number that the step names, and whether it is a pull request's. GitLab numbers those apart from issues, so that
+/// is told from how the number is written, from the placeholder that gave it, or else from what fired the run.
+fn numbered(spec: &GithubCommentStep, scope: &Scope<'_>) -> StepResult<Option<(u64, bool)>> {
+    let Some(typed) = render_line(spec.number.as_ref(), scope)? else { return Ok(None) };
+    let number = as_number(typed.trim_start_matches('!'))?;
+    let reads = |names: &[&str]| {
+        let mut paths = spec.number.iter().flat_map(Text::paths);
+        paths.any(|path| names.contains(&path.members.last().unwrap_or(&path.root).as_str()))
+    };
+    let is_of_event = scope.inputs["pullRequestNumber"] == number
+        || (scope.keys["number"] == number
+            && (scope.keys["trigger"]["source"] == SourceKind::PrFeedback.as_str()
+                || !scope.keys["head_ref"].is_null()));
+    let is_pull_request = typed.starts_with('!')
+        || reads(&["pullRequest", "pullRequestNumber"])
+        || (is_of_event && !reads(&["issueNumber"]));
+    Ok(Some((number, is_pull_request)))
+}
+
+/// Where the comment goes, and a line that says so. Not every host has replies, or comments on commits.
 fn spots(
     spec: &GithubCommentStep,
     kind: HostKind,
     scope: &Scope<'_>,
 ) -> StepResult<(Vec<CommentTarget>, String)> {
     let threads = render_line(spec.threads.as_ref(), scope)?.filter(|_| Features::of(kind).thread_replies);
-    Ok(match (optional_number(spec.number.as_ref(), scope)?, threads, commit(spec.commit.as_ref(), scope)?) {
-        (Some(pull_request), Some(threads), _) => {
+    let sign = kind.words().sign;
+    Ok(match (numbered(spec, scope)?, threads, commit(spec.commit.as_ref(), scope)?) {
+        (Some((pull_request, _)), Some(threads), _) => {
             let thread = |first| as_number(first).map(|first| CommentTarget::Thread { pull_request, first });
             let spots = threads.split(',').map(thread).collect::<Result<Vec<_>, _>>()?;
             if spots.len() > MAX_THREADS {
                 return Err(format!("it names more than {MAX_THREADS} threads").into());
             }
-            let words = format!("Reply in {} of #{pull_request}", counted(spots.len() as i64, "thread"));
+            let words = format!("Reply in {} of {sign}{pull_request}", counted(spots.len() as i64, "thread"));
             (spots, words)
         }
-        (Some(number), None, _) => (vec![CommentTarget::Issue(number)], format!("Comment on #{number}")),
+        (Some((number, is_pull_request)), None, _) if is_pull_request || spec.threads.is_some() => {
+            (vec![CommentTarget::PullRequest(number)], format!("Comment on {sign}{number}"))
+        }
+        (Some((number, _)), None, _) => (vec![CommentTarget::Issue(number)], format!("Comment on #{number}")),
         (None, _, Some(sha)) if Features::of(kind).commit_comments => {
             (vec![CommentTarget::Commit(sha.clone())], format!("Comment on commit {}", short(&sha)))
         }
@@ -35,15 +67,36 @@ fn spots(
     })
 }
 
+fn place_of(spots: &[CommentTarget]) -> Option<Place> {
+    match spots {
+        [CommentTarget::Issue(number)] => Some(Place::Issue(*number)),
+        [CommentTarget::PullRequest(number)] => Some(Place::PullRequest(*number)),
+        [CommentTarget::Commit(sha)] => Some(Place::Commit(sha.clone())),
+        _ => None,
+    }
+}
+
 impl Executor for GithubCommentStep {
     /// A comment is found again by its marker, so a repeat edits it and posts no second one.
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
+        let rendered = self.body.render(scope, Escaping::Markdown)?;
+        let text = clip(work.without_secrets(&rendered).await?.trim(), MAX_TEXT_CHARS);
+        if self.name.as_deref() == Some(STATUS)
+            && self.threads.is_none()
+            && let Some(RunComment { place: Place::Issue(on) | Place::PullRequest(on), id, url }) =
+                work.status_comment().await?
+            && numbered(self, scope)?.is_some_and(|(number, _)| number == on)
+        {
+            work.add_to_status_comment(step, scope, &text).await?;
+            return Ok(Outputs { id, url });
+        }
+
         let repository = &work.repository().await?;
         let (spots, words) = spots(self, repository.kind(), scope)?;
         let default_name = work.idempotency_key().split_once('/').map(|(_, name)| name.to_owned());
         let name = self.name.clone().or(default_name).unwrap_or_default();
-        let body = work.markdown(Some(&self.body), &name, scope)?;
-        let marker = body.lines().next_back().unwrap_or_default();
+        let marker = markdown::marker(&work.cause_marker(), &name);
+        let body = format!("{text}\n\n{marker}");
         work.describe(words);
         // Its echo is then known for ours, whoever's login the host gives it.
         let commit = Some(Text::literal(work.run.id.as_str()));
@@ -53,13 +106,16 @@ impl Executor for GithubCommentStep {
         let mut written = None;
         for spot in &spots {
             let may_exist = self.name.is_some() || work.record.attempts > 1;
-            let there = if may_exist { repository.comments(spot).await? } else { Vec::new() };
-            let earlier =
-                there.iter().find(|remark| remark.body.trim_end().ends_with(marker)).map(|remark| remark.id);
+            let earlier = if may_exist { repository.own_comment(spot, &marker).await? } else { None };
             let remark =
                 repository.comment(spot, earlier, &body).await.map_err(ClientError::into_retryable)?;
-            written.get_or_insert(remark);
+            written.get_or_insert(Posted { id: remark.id, url: remark.url });
         }
-        Ok(Outputs { id: written.as_ref().map(|remark| remark.id), url: written.map(|remark| remark.url) })
+        if let Some((place, posted)) = place_of(&spots).zip(written.clone())
+            && DIAGNOSIS_NAMES.contains(&name.as_str())
+        {
+            work.watch_diagnosis(place, &name, &text, posted).await?;
+        }
+        Ok(Outputs { id: written.as_ref().map(|posted| posted.id), url: written.map(|posted| posted.url) })
     }
 }

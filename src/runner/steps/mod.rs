@@ -5,6 +5,7 @@ mod kept_log;
 mod prelude;
 mod repository;
 mod secrets;
+mod status_note;
 
 use self::prelude::{Escaping, Execution, Scope, Step, StepHalt, json};
 use super::execution::StepResult;

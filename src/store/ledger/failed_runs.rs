@@ -101,6 +101,7 @@ pub fn reopen(
 ) -> QueryResult<()> {
     run.save_progress(conn)?;
     run.save_failure(conn)?;
+    super::status_comments::watch_run(conn, &run.id)?;
     let row = (
         open_runs::run_id.eq(&run.id),
         open_runs::automation_id.eq(&run.automation_id),

@@ -37,6 +37,7 @@ pub(crate) mod runs;
 mod search;
 pub(crate) mod spend;
 pub(crate) mod start_failures;
+pub(crate) mod status_comments;
 pub(crate) mod streaks;
 pub(crate) mod superseded;
 pub(crate) mod suppressions;

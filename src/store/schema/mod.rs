@@ -9,6 +9,7 @@ mod hosts;
 mod record;
 mod results;
 mod saving;
+mod status;
 mod transcripts;
 
 pub use self::bulk::*;
@@ -20,4 +21,5 @@ pub use self::hosts::*;
 pub use self::record::*;
 pub use self::results::*;
 pub use self::saving::*;
+pub use self::status::*;
 pub use self::transcripts::*;

@@ -7,7 +7,7 @@ use super::{MENTIONS, Mention, assert_none};
 /// Top row first. A listed module imports only from rows below its own. Every other module is below them all.
 const ROWS: [&[&str]; 4] = [
     &["bulk"],
-    &["audit", "launch", "overtaking", "resume", "selection", "status"],
+    &["audit", "launch", "overtaking", "resume", "selection", "status", "status_comment"],
     &["sources"],
     &["events", "guards", "steps"],
 ];
