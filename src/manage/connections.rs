@@ -124,7 +124,7 @@ pub(super) fn register(
 ) -> Result<(ConnectionId, Secret)> {
     tx.actor.require_admin()?;
     let (catalog, id) = (tx.catalog, ConnectionId::new(tx.now));
-    let RepositoryAddress { host, full_name, url } = RepositoryAddress::parse(&new.url)?;
+    let RepositoryAddress { host, full_name, url } = catalog.repository_address(&new.url)?;
     if let Some(other) = catalog.connections.values().find(|other| other.is_called(&host, &full_name)) {
         let team = &catalog.team(&other.team_id)?.name;
         return Err(Code::Conflict

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::audit::noting_secret;
 use super::integrations::ConnectionTest;
 use super::prelude::*;
-use crate::clients::git_host::Host;
+use crate::clients::git_host::{Features, Host};
 use crate::domain::git::HostKind;
 use crate::domain::http::BaseUrl;
 use crate::domain::repository;
@@ -35,6 +35,7 @@ pub struct GitHostView {
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct GitHostDraft {
     pub url: Option<String>,
+    /// Not needed for github.com or gitlab.com.
     pub kind: Option<HostKind>,
     /// An empty URL means the default for the kind.
     pub api_url: Option<String>,
@@ -88,12 +89,20 @@ fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDr
     if tx.catalog.host_called(&host).is_ok_and(|other| other.id != id) {
         return Err(Code::Conflict.at("url", format!("{host} is already connected")));
     }
-    let kind = draft
-        .kind
-        .or(before.map(|before| before.kind))
-        .or((host == "github.com").then_some(HostKind::GitHub));
-    let kind = kind
-        .ok_or_else(|| Code::InvalidRequest.at("kind", "must say whether it is github, gitea or forgejo"))?;
+    let known = GitHost::kind_of_service(&host);
+    // Otherwise one service would be sent the other's token.
+    if let Some((known, chosen)) = known.zip(draft.kind).filter(|(known, chosen)| known != chosen) {
+        let why = format!(
+            "{host} is {}, so choose that or give the address of your {}",
+            known.title(),
+            chosen.title()
+        );
+        return Err(Code::InvalidRequest.at("kind", why));
+    }
+    let kind = known.or(draft.kind).or(before.map(|before| before.kind));
+    let kind = kind.ok_or_else(|| {
+        Code::InvalidRequest.at("kind", "must say whether it is github, gitlab, gitea or forgejo")
+    })?;
     let kept = before
         .filter(|before| before.api_url != before.kind.api_url(&before.url))
         .map(|before| before.api_url.clone());
@@ -120,7 +129,7 @@ fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDr
             return Err(Code::InvalidRequest.at("token", "is required, or else an App's id and private key"));
         }
     };
-    if app_id.is_some() && kind != HostKind::GitHub {
+    if app_id.is_some() && !Features::of(kind).apps {
         return Err(Code::InvalidRequest.at("appId", format!("{} has no Apps; give a token", kind.title())));
     }
     let saved = GitHost { id, host, kind, url, api_url, app_id, secret, updated_at: tx.now };

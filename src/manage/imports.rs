@@ -4,6 +4,7 @@ use super::connections::{self, NewConnection};
 use super::git_hosts::{self, host_unavailable};
 use super::prelude::*;
 use crate::clients::git_host::Host;
+use crate::domain::repository::unambiguous;
 use crate::domain::text::clip;
 use crate::store::models::Connection;
 
@@ -29,7 +30,7 @@ pub struct HostRepository {
 #[schemars(rename = "Import")]
 pub struct ImportRequest {
     pub team_id: TeamId,
-    /// Each repository's `owner/name`.
+    /// Each repository's full name: `owner/name`, or on GitLab its whole path, as in `group/subgroup/project`.
     pub repositories: Vec<String>,
     /// By default true for a token, and false for an App, which has one webhook of its own.
     pub create_webhooks: Option<bool>,
@@ -101,8 +102,8 @@ pub async fn import(
     let register = caller.configure(move |tx| {
         let one = |HostRepository { full_name, id, .. }| {
             let earlier = registered(tx.catalog, &host, id, &full_name);
-            let new =
-                NewConnection { team_id: team_id.clone(), url: format!("{url}/{full_name}"), secret: None };
+            let url = unambiguous(&format!("{url}/{full_name}"));
+            let new = NewConnection { team_id: team_id.clone(), url, secret: None };
             let (connection_id, registered) = match earlier {
                 Some(earlier) => (earlier.id.clone(), false),
                 None => (connections::register(tx, new, Some(id))?.0, true),

@@ -15,7 +15,8 @@ const RECEIVERS: [(&str, &str, &str); 7] = [
     (
         "/api/v1/webhooks/git/{connectionId}",
         "Receive a repository's delivery",
-        "Signed in `X-Hub-Signature-256` with the repository's secret. `X-GitHub-Event` names the event.",
+        "Signed in `X-Hub-Signature-256` with the repository's secret. `X-GitHub-Event` names the event. GitLab sends \
+         the secret itself in `X-Gitlab-Token`, and names the event in `X-Gitlab-Event`.",
     ),
     ("/api/v1/webhooks/events/{endpointId}", "Receive events", "Signed as the endpoint's `scheme` says."),
     ("/api/v1/webhooks/jira", "Receive a Jira transition", "Signed with the Jira webhook's secret."),

@@ -114,6 +114,26 @@ pub(super) trait HostApi: Sync {
         inputs: Map<String, Value>,
     ) -> ClientResult<()>;
 
+    /// Only GitLab is asked this, since there a protected branch's pipelines get variables that others do not.
+    async fn would_protect(&self, _repository: &Repository, _branch: &str) -> ClientResult<bool> {
+        Ok(false)
+    }
+
+    /// A host that keeps its workflows in a fixed folder has no other such files.
+    async fn ci_file_among(
+        &self,
+        _repository: &Repository,
+        _commit: &str,
+        _paths: &[String],
+    ) -> ClientResult<Option<String>> {
+        Ok(None)
+    }
+
+    /// A host whose deliveries always name the branch's own commit is never asked this.
+    async fn merged_commit(&self, _repository: &Repository, _run: u64) -> ClientResult<Option<String>> {
+        Ok(None)
+    }
+
     /// A host whose deliveries name the label that was added is never asked this.
     async fn labelling(
         &self,

@@ -72,6 +72,21 @@ impl Repository {
         self.api().branch(self, name).await
     }
 
+    /// Whether a rule would protect a branch of this name as soon as it is made.
+    pub async fn would_protect(&self, branch: &str) -> ClientResult<bool> {
+        self.api().would_protect(self, branch).await
+    }
+
+    /// Finds one of `paths` that the repository's own settings, or its CI files at `commit`, make part of its CI.
+    pub async fn ci_file_among(&self, commit: &str, paths: &[String]) -> ClientResult<Option<String>> {
+        self.api().ci_file_among(self, commit, paths).await
+    }
+
+    /// If a run tested the host's own merge of a pull request, this gives the commit of its branch that was merged.
+    pub async fn merged_commit(&self, run: u64) -> ClientResult<Option<String>> {
+        self.api().merged_commit(self, run).await
+    }
+
     pub async fn pull_request(&self, number: u64) -> ClientResult<PullRequest> {
         self.api().pull_request(self, number).await
     }

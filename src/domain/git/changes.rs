@@ -14,6 +14,8 @@ pub const MAX_STORED_MEGABYTES: u64 = 64;
 
 const WORKFLOWS: [&str; 4] =
     [".github/workflows", ".github/actions", ".gitea/workflows", ".forgejo/workflows"];
+/// Where GitLab projects usually keep what their pipeline includes.
+const PIPELINES: [&str; 2] = [".gitlab/ci", ".gitlab-ci"];
 const HOOKS: [&str; 2] = [".githooks", ".husky"];
 const ABSENT: &str = "000000";
 const SYMLINK: &str = "120000";
@@ -105,8 +107,11 @@ impl FileChange {
         let path = self.path().to_lowercase();
         let is_in = |folder: &&str| std::path::Path::new(&path).starts_with(folder);
         let has_mode = |mode: &str| self.before.mode == mode || self.after.mode == mode;
+        let yaml_stem = path.strip_suffix(".yml").or_else(|| path.strip_suffix(".yaml"));
+        let is_for_gitlab = yaml_stem.is_some_and(|stem| stem.ends_with(".gitlab-ci") || is_in(&".gitlab"));
         match () {
             () if WORKFLOWS.iter().any(is_in) => Some("workflow file"),
+            () if is_for_gitlab || PIPELINES.iter().any(is_in) => Some("pipeline file"),
             () if HOOKS.iter().any(is_in) => Some("git hook"),
             () if has_mode(SYMLINK) => Some("symlink"),
             () if has_mode(SUBMODULE) || path == ".gitmodules" => Some("submodule"),
@@ -147,6 +152,10 @@ mod tests {
         for (modes, path, what) in [
             ("100644 000000", ".github/workflows/ci.yml", "workflow file"),
             ("000000 100644", ".GitHub/Workflows/new.yml", "workflow file"),
+            ("100644 100644", ".gitlab-ci.yml", "pipeline file"),
+            ("000000 100644", "shop/deploy.gitlab-ci.yaml", "pipeline file"),
+            ("000000 100644", ".gitlab/agents/live/config.yaml", "pipeline file"),
+            ("000000 100755", ".gitlab/ci/deploy.sh", "pipeline file"),
             ("000000 100755", ".husky/pre-commit", "git hook"),
             ("100644 120000", "docs/key", "symlink"),
             ("000000 160000", "vendor/lib", "submodule"),
@@ -155,6 +164,7 @@ mod tests {
             assert_eq!(judged(modes, path), Some(format!("the {what} {path} was changed")));
         }
         assert_eq!(judged("100644 100755", ".github/workflows.md"), None);
+        assert_eq!(judged("100644 100644", ".gitlab/issue_templates/bug.md"), None);
     }
 
     #[test]

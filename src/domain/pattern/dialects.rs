@@ -2,7 +2,7 @@
 
 use super::{DEFAULT_BRANCH, glob, typed};
 use crate::domain::git::is_branch;
-use crate::domain::repository::is_full_name;
+use crate::domain::repository::{Naming, is_full_name, is_group_page, name_in};
 
 const GITHUB_WORKFLOWS: &str = ".github/workflows/";
 const WORKFLOW_FOLDERS: [&str; 3] = [GITHUB_WORKFLOWS, ".gitea/workflows/", ".forgejo/workflows/"];
@@ -165,27 +165,46 @@ impl Dialect for Workflows {
 #[derive(Debug, Clone)]
 pub struct Repositories;
 
+impl Repositories {
+    /// Splits `host/owner/repo`, if its first part may be a host.
+    fn after_host(pattern: &str) -> Option<(&str, &str)> {
+        pattern
+            .split_once('/')
+            .filter(|(host, path)| host.contains('.') && path.trim_end_matches('/').contains('/'))
+    }
+
+    /// The pattern for the repository, or for all of the owner's, that a URL's path names.
+    fn of_address((host, path): (&str, &str)) -> String {
+        let naming = Naming::of_service(&host.rsplit('@').next().unwrap_or(host).to_lowercase());
+        match name_in(path, naming) {
+            name if is_group_page(path, naming) => format!("{}/*", without_prefix(&name, &["groups/"])),
+            name if name.contains('/') => name,
+            owner => format!("{owner}/*"),
+        }
+    }
+}
+
 impl Dialect for Repositories {
     const HAS_SEGMENTS: bool = false;
 
+    /// A GitLab group's name may hold a dot, so a first part that could be either a host or a group is kept.
     fn cleaned(pattern: &str) -> String {
+        let is_host = |host: &str| {
+            host.contains(':')
+                || host.matches('.').count() > 1
+                || Naming::of_service(&host.to_lowercase()).is_some()
+        };
         let address = pattern.split_once("://").and_then(|(_, address)| address.split_once('/'));
-        let address = address.or_else(|| pattern.strip_prefix("git@")?.split_once(':')).or_else(|| {
-            pattern
-                .split_once('/')
-                .filter(|(host, path)| host.contains('.') && path.trim_end_matches('/').contains('/'))
-        });
-        match address {
-            Some((_, path)) => {
-                let name = Vec::from_iter(path.split('/').filter(|part| !part.is_empty()).take(2)).join("/");
-                let name = name.strip_suffix(".git").unwrap_or(&name);
-                if name.contains('/') { name.to_owned() } else { format!("{name}/*") }
-            }
-            None => without_prefix(pattern, &["@", "/"]).to_owned(),
-        }
+        let address = address
+            .or_else(|| pattern.strip_prefix("git@")?.split_once(':'))
+            .or_else(|| Self::after_host(pattern).filter(|(host, _)| is_host(host)));
+        address.map_or_else(|| without_prefix(pattern, &["@", "/"]).to_owned(), Self::of_address)
     }
 
+    /// Reads such a first part as a host. As a group, it matches by the entry's own text.
     fn in_full(pattern: String) -> String {
+        let address = Self::after_host(&pattern).filter(|(_, path)| !path.starts_with('*'));
+        let pattern = address.map(Self::of_address).unwrap_or(pattern);
         let name = pattern.strip_suffix(".git").unwrap_or(&pattern);
         match name.trim_end_matches('/') {
             whole if whole.contains('/') => whole.to_owned(),

@@ -26,7 +26,11 @@ impl StepType for GithubDispatchStep {
     const WRITES: bool = true;
     const DESCRIPTOR: StepDescriptor = StepDescriptor {
         fields: &[
-            line("workflow", "Workflow file").required().in_summary().example("deploy.yml"),
+            line("workflow", "Workflow file")
+                .required()
+                .in_summary()
+                .example("deploy.yml")
+                .help("On GitLab, .gitlab-ci.yml, which starts a pipeline."),
             line("ref", "Branch or tag").in_summary().help("Without one, the default branch."),
             Field::new("inputs", "Inputs", FieldKind::Inputs),
         ],

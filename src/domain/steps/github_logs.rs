@@ -24,7 +24,7 @@ impl StepType for GithubLogsStep {
             line("run", "Workflow run")
                 .required()
                 .in_summary()
-                .help("Its id. Credentials in the logs are masked."),
+                .help("Its id, or on GitLab the pipeline's. Credentials in the logs are masked."),
             line("attempt", "Attempt").help("Without one, the latest."),
         ],
         needs_repository: true,

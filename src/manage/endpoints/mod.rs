@@ -11,6 +11,7 @@ use super::prelude::*;
 use super::previous_secrets::{self, PreviousSecretView};
 use crate::domain::events::hook::Hook;
 use crate::domain::events::{EndpointSpec, EndpointSpecFields};
+use crate::domain::git::HostKind;
 use crate::domain::invalid::read;
 use crate::domain::json::take_members;
 use crate::domain::signature::Scheme;
@@ -75,6 +76,9 @@ pub struct EndpointView {
     /// The source of a trigger or a template webhook.
     #[serde(skip)]
     pub source: Option<SourceKind>,
+    /// The kind of a repository's host, if that is known.
+    #[serde(skip)]
+    pub host_kind: Option<HostKind>,
     pub can_manage: bool,
     pub created_at: Timestamp,
 }
@@ -204,6 +208,7 @@ pub(super) fn view(tx: &Transaction<'_>, endpoint: &Endpoint) -> EndpointView {
         spec: endpoint.spec.as_deref().cloned(),
         scheme: catalog.scheme_of(endpoint),
         source: catalog.paired_source(endpoint),
+        host_kind: connection.and_then(|connection| catalog.host_kind(connection)),
         can_manage: tx.access(&owner) == Access::Manage,
         created_at: endpoint.created_at,
     }

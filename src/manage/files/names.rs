@@ -110,15 +110,19 @@ pub fn of_repository(catalog: &Catalog, id: &ConnectionId) -> String {
     catalog.connections.get(id).map_or_else(|| id.to_string(), address)
 }
 
-/// Finds a repository by `owner/repo`, `host/owner/repo` or its URL.
+/// Finds a repository by its full name, with or without its host before it, or by its URL.
 pub fn repository<'a>(
     catalog: &'a Catalog,
     key: &str,
     typed: Option<String>,
 ) -> Result<Option<&'a Connection>> {
     let Some(typed) = typed else { return Ok(None) };
-    let path =
-        typed.trim().rsplit("://").next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
+    let is_url = typed.contains("://") || typed.trim().starts_with("git@");
+    let path = match catalog.repository_address(&typed).ok().filter(|_| is_url) {
+        Some(address) => format!("{}/{}", address.host, address.full_name),
+        None => typed.trim().trim_end_matches('/').trim_end_matches(".git").to_owned(),
+    };
+    let path = path.as_str();
     let is_meant = |repository: &&Connection| {
         [repository.vouched_name(), &address(repository)].iter().any(|name| name.eq_ignore_ascii_case(path))
     };

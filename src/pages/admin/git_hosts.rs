@@ -6,8 +6,9 @@ use crate::manage::imports::{self, HostRepository, ImportRequest, ImportedReposi
 use crate::manage::teams;
 use crate::pages::prelude::*;
 
-pub const KINDS: [(HostKind, &str); 3] = [
+pub const KINDS: [(HostKind, &str); 4] = [
     (HostKind::GitHub, "GitHub or GitHub Enterprise Server"),
+    (HostKind::GitLab, "GitLab, hosted or self-managed"),
     (HostKind::Gitea, "Gitea"),
     (HostKind::Forgejo, "Forgejo"),
 ];

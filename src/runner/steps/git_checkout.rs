@@ -31,9 +31,11 @@ impl Executor for GitCheckoutStep {
             Some(number) => {
                 let pull = repository.pull_request(number).await?;
                 if pull.fork {
-                    return Err(
-                        format!("pull request #{number} comes from a fork, whose code is never run").into()
-                    );
+                    return Err(format!(
+                        "{} comes from a fork, whose code is never run",
+                        repository.kind().words().numbered(number)
+                    )
+                    .into());
                 }
                 let commit = pinned.unwrap_or(pull.head_sha);
                 Outputs { branch: pull.branch, commit, pull_request: Some(number) }

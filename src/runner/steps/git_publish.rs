@@ -4,6 +4,7 @@
 //! attempt can be repeated.
 
 mod checks;
+mod ci_files;
 mod pull_request;
 
 use self::pull_request::Destination;
@@ -55,7 +56,11 @@ impl Executor for GitPublishStep {
         let destination = work.destination(repository, &checked_out, scope).await?;
         let branch = destination.branch.clone();
         let remote = repository.branch(&branch).await?;
-        if branch == repository.default_branch || remote.as_ref().is_some_and(|remote| remote.protected) {
+        let is_protected = match &remote {
+            Some(remote) => remote.protected,
+            None => repository.would_protect(&branch).await?,
+        };
+        if branch == repository.default_branch || is_protected {
             let why = format!("{branch} is a default or protected branch");
             return Err(refused_for(FailureCause::RefusedBranch, why));
         }
@@ -69,10 +74,11 @@ impl Executor for GitPublishStep {
         let pull = work.offer(repository, &destination, &publication, &tree).await?;
         work.go_on_from(&commit, tree).await?;
         let (number, changed) = (pull.number, counted(files, "file"));
+        let name = repository.kind().words().numbered(number);
         let summary = match destination.pull_request.is_none() {
-            true if files == 0 => format!("Draft pull request #{number} has what an earlier run pushed."),
-            true => format!("Draft pull request #{number} changes {changed}."),
-            false => format!("Pushed {} to pull request #{number}, changing {changed}.", short(&commit)),
+            true if files == 0 => format!("Draft {name} has what an earlier run pushed."),
+            true => format!("Draft {name} changes {changed}."),
+            false => format!("Pushed {} to {name}, changing {changed}.", short(&commit)),
         };
         work.describe(summary.clone());
         let (commit, url) = (Some(commit), Some(pull.url));
@@ -135,6 +141,7 @@ impl Execution<'_> {
             .await?
             .ok_or_else(|| refused("no earlier step checked anything out"))?;
         self.check_change(&change, publication).await?;
+        self.check_ci_files(repository, &change).await?;
         let (tree, files) = (change.tree, change.summary.files);
         if files == 0 {
             let commit = self.unopened_push(repository, checked_out).await?;
@@ -194,11 +201,12 @@ impl Execution<'_> {
             return Ok(Destination { branch, base, pull_request: None });
         };
         let pull = repository.pull_request(number).await?;
+        let name = repository.kind().words().numbered(number);
         if !pull.open || pull.fork || pull.branch != checked_out.branch {
             let branch = &checked_out.branch;
             return Err(refused_for(
                 FailureCause::RefusedBranch,
-                format!("pull request #{number} is no longer open from {branch}"),
+                format!("{name} is no longer open from {branch}"),
             ));
         }
         if !pull.branch.starts_with(WORK_BRANCH_PREFIX) {
@@ -213,7 +221,7 @@ impl Execution<'_> {
             if !Settings::of(self.catalog, owner).is_on(gate) {
                 return Err(refused_for(
                     FailureCause::RefusedBranch,
-                    format!("no run opened pull request #{number}, and the setting {gate} is off"),
+                    format!("no run opened {name}, and the setting {gate} is off"),
                 ));
             }
         }

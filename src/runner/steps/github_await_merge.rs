@@ -9,6 +9,7 @@ impl Executor for GithubAwaitMergeStep {
         let (number, now) = (number(&self.number, scope)?, scope.now);
         let until = work.wait_until(self.timeout_seconds, now);
         let (host, name) = work.host()?;
+        let named = host.access.kind.words().numbered(number);
         let pull = match async { host.open(&name).await?.pull_request(number).await }.await {
             // Over days the host will be away now and then, which must not use up the step's attempts.
             Err(fault) if fault.recourse != RetryAdvice::None && now < until => None,
@@ -19,11 +20,11 @@ impl Executor for GithubAwaitMergeStep {
             Some(pull) if !pull.open => ("closed", "was closed without a merge"),
             _ if now >= until => ("open", "was not merged in time"),
             _ => {
-                work.describe(format!("Wait for pull request #{number} to be merged"));
+                work.describe(format!("Wait for {named} to be merged"));
                 return Err(StepHalt::Waiting(until.min(now + LOOK_FOR_MERGE_EVERY)));
             }
         };
-        work.describe(format!("Pull request #{number} {words}"));
+        work.describe(format!("{}{} {words}", named[..1].to_uppercase(), &named[1..]));
         Ok(Outputs { merged: state == "merged", state })
     }
 }

@@ -13,6 +13,11 @@ impl Executor for GithubIssueStep {
         let repository = &work.repository().await?;
         let number = number(&self.number, scope)?;
         let issue = repository.issue(number).await?;
+        if issue.confidential {
+            let why =
+                format!("issue #{number} is confidential, and a run would show its words to more readers");
+            return Err(why.into());
+        }
         let mut comments = repository.comments(&CommentTarget::Issue(number)).await?;
         comments.retain(|remark| work.is_by_member(remark));
         let latest = &comments[comments.len().saturating_sub(MAX_COMMENTS)..];

@@ -30,7 +30,7 @@ impl Executor for GithubLogsStep {
             text.push_str("No job failed, so the workflow itself may be at fault.");
         }
         let count = counted(read.len() as i64, "failed job");
-        work.describe(format!("Read the logs of {count} of workflow run {run}"));
+        work.describe(format!("Read the logs of {count} of {} {run}", repository.kind().words().run));
         let names: Vec<String> = jobs.iter().take(50).map(|job| clip(&job.name, 150)).collect();
         Ok(Outputs { jobs: names.join(", "), text: markdown::fenced(text.trim_end()) })
     }

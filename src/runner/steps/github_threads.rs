@@ -28,7 +28,8 @@ impl Executor for GithubThreadsStep {
             }
         }
         let count = ids.len();
-        work.describe(format!("Read {} of #{number}", counted(count as i64, "open thread")));
+        let sign = repository.kind().words().sign;
+        work.describe(format!("Read {} of {sign}{number}", counted(count as i64, "open thread")));
         let text =
             if count == 0 { "No thread is open.".to_owned() } else { markdown::fenced(text.trim_end()) };
         ids.retain(|_| repository.features().thread_replies);

@@ -50,7 +50,7 @@ pub(super) fn is_not(text: &str, what: &str) -> StepHalt {
 }
 
 pub(super) fn as_number(text: &str) -> StepResult<u64> {
-    text.trim().trim_start_matches('#').parse().map_err(|_| is_not(text, "a number"))
+    text.trim().trim_start_matches(['#', '!']).parse().map_err(|_| is_not(text, "a number"))
 }
 
 pub(super) fn optional_number(text: Option<&Text>, scope: &Scope<'_>) -> StepResult<Option<u64>> {

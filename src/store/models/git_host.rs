@@ -2,12 +2,14 @@
 
 use super::{Connection, deleted, saved};
 use crate::domain::git::{Credential, HostAccess, HostKind, Permission, RepositoryName};
+use crate::domain::invalid::Invalid;
+use crate::domain::repository::{Naming, RepositoryAddress};
 use crate::store::catalog::Catalog;
 use crate::store::prelude::*;
 use crate::store::schema::{accounts, git_hosts, host_permissions};
 use crate::store::vault::Vault;
 
-/// A connected GitHub, Gitea or Forgejo, with its credential.
+/// A connected git host, with its credential.
 #[derive(Clone, Queryable, Insertable, AsChangeset, Identifiable)]
 #[diesel(treat_none_as_null = true)]
 pub struct GitHost {
@@ -24,6 +26,15 @@ pub struct GitHost {
 }
 
 impl GitHost {
+    /// The kind of a public service, which nobody needs to state.
+    pub fn kind_of_service(host: &str) -> Option<HostKind> {
+        match host {
+            "github.com" => Some(HostKind::GitHub),
+            "gitlab.com" => Some(HostKind::GitLab),
+            _ => None,
+        }
+    }
+
     pub fn access(&self, vault: &Vault) -> Result<HostAccess, String> {
         let secret = vault.unseal(self.id.as_str(), &self.secret).map_err(|problem| problem.to_string())?;
         Ok(HostAccess {
@@ -70,6 +81,24 @@ impl Catalog {
     pub fn host_called(&self, host: &str) -> Result<&GitHost, String> {
         self.git_hosts.values().find(|known| known.host == host).ok_or_else(|| {
             format!("The git host {host} is not connected. An admin can connect it under Integrations.")
+        })
+    }
+
+    /// The kind of a repository's host. Unless that is connected, only its name or a subgroup can tell.
+    pub fn host_kind(&self, repository: &Connection) -> Option<HostKind> {
+        let connected = self.git_hosts.values().find(|known| known.host == repository.host);
+        let has_subgroup = || repository.vouched_name().matches('/').count() > 1;
+        connected
+            .map(|host| host.kind)
+            .or_else(|| GitHost::kind_of_service(&repository.host))
+            .or_else(|| has_subgroup().then_some(HostKind::GitLab))
+    }
+
+    /// Reads a repository's address, as its host names repositories if that host is connected.
+    pub fn repository_address(&self, typed: &str) -> Result<RepositoryAddress, Invalid> {
+        RepositoryAddress::parse(typed, |host| {
+            let kind = self.host_called(host).ok()?.kind;
+            Some(if kind == HostKind::GitLab { Naming::Nested } else { Naming::Flat })
         })
     }
 

@@ -1,7 +1,7 @@
 //! Registered repositories, their sharing and their webhooks.
 
 use super::{ListKind, endpoints};
-use crate::domain::repository::RepositoryAddress;
+use crate::domain::repository::unambiguous;
 use crate::manage::connections::{self, NewConnection};
 use crate::manage::endpoints::WithSecret;
 use crate::manage::files::batch::{ApplyBatch, SecretMember};
@@ -35,7 +35,7 @@ pub fn export(export: &mut Exporter<'_>) {
     {
         let shares = catalog.shares.iter().filter(|share| share.connection_id == repository.id);
         let members = json!({
-            "url": repository.url,
+            "url": unambiguous(&repository.url),
             "team": names::of_team(catalog, &repository.team_id),
             "sharedWith": names::of_teams(catalog, shares.map(|share| &share.team_id)),
             "active": repository.active,
@@ -51,7 +51,7 @@ pub fn export(export: &mut Exporter<'_>) {
 pub fn put(batch: &mut ApplyBatch<'_>, mut members: EntryMembers) -> Result<String> {
     let (catalog, entry) = (batch.catalog()?, members.take::<RepositoryEntry>()?);
     let url = required("url", entry.url)?;
-    let (team, address) = (names::required_team(&catalog, entry.team)?, RepositoryAddress::parse(&url)?);
+    let (team, address) = (names::required_team(&catalog, entry.team)?, catalog.repository_address(&url)?);
     let shared = names::team_ids(&catalog, "sharedWith", entry.shared_with)?;
     let active = entry.active.unwrap_or(true);
     let mut reference = batch.reference("secret", entry.secret)?;

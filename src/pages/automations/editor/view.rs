@@ -153,7 +153,8 @@ impl AutomationEditor {
         let saved_page = self.saved.as_ref().map(|saved| address(&saved.id));
         let is_heard =
             |setting: &Setting| sources.iter().any(|one| one.source.descriptor().switch == Some(*setting));
-        let patterns_help = "The team's own, as owner/name. * matches anything, ! excludes.";
+        let patterns_help =
+            "The team's own, as owner/name or group/subgroup/project. * matches anything, ! excludes.";
         let declared = self.template().into_iter().flat_map(|template| &template.options);
         Ok(AutomationEditorPage {
             shell: req.shell(Section::Automations),

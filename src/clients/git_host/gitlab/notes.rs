@@ -1,0 +1,140 @@
+//! Notes on issues, merge requests and commits, and the discussions that they form.
+
+use reqwest::Method;
+
+use super::{quick_actions, users};
+use crate::clients::git_host::session::{segment, unexpected_response};
+use crate::clients::git_host::{CommentTarget, HostComment, Repository, Thread};
+use crate::clients::prelude::*;
+
+struct Discussion {
+    id: String,
+    /// Whether it is a thread, and not a lone comment, and nobody has resolved it.
+    open: bool,
+    place: String,
+    notes: Vec<HostComment>,
+}
+
+/// The issue, merge request or commit that notes are on.
+struct Noteable<'a> {
+    repository: &'a Repository,
+    api_path: String,
+    page: String,
+}
+
+impl<'a> Noteable<'a> {
+    fn of(repository: &'a Repository, target: &CommentTarget) -> Self {
+        let (in_api, on_site) = match target {
+            CommentTarget::Issue(number) => (format!("issues/{number}"), format!("issues/{number}")),
+            CommentTarget::PullRequest(number) | CommentTarget::Thread { pull_request: number, .. } => {
+                (format!("merge_requests/{number}"), format!("merge_requests/{number}"))
+            }
+            CommentTarget::Commit(sha) => {
+                (format!("repository/commits/{}", segment(sha)), format!("commit/{}", segment(sha)))
+            }
+        };
+        let page = format!("{}/{}/-/{on_site}", repository.session.host.access.url, repository.full_name);
+        Self { repository, api_path: repository.path(format!("/{in_api}")), page }
+    }
+
+    fn read(&self, note: &Value) -> Option<HostComment> {
+        let (id, author) = (note["id"].as_u64()?, users::read(&note["author"])?);
+        Some(HostComment { id, author, body: plain(&note["body"]), url: format!("{}#note_{id}", self.page) })
+    }
+
+    /// Leaves out GitLab's own record of changes, and internal notes, whose words a run could carry to more readers.
+    fn read_public(&self, note: &Value) -> Option<HostComment> {
+        let is_left_out = ["system", "internal", "confidential"].iter().any(|flag| note[*flag] == true);
+        self.read(note).filter(|_| !is_left_out)
+    }
+
+    async fn discussions(&self) -> ClientResult<Vec<Discussion>> {
+        let read = |discussion: &Value| {
+            let notes = discussion["notes"].as_array()?;
+            let is_unresolved = |note: &Value| note["resolvable"] == true && note["resolved"] != true;
+            Some(Discussion {
+                id: segment(discussion["id"].as_str()?),
+                open: discussion["individual_note"] != true && notes.iter().any(is_unresolved),
+                place: place(&notes.first()?["position"]),
+                notes: notes.iter().filter_map(|note| self.read_public(note)).collect(),
+            })
+        };
+        self.repository.session.pages(&format!("{}/discussions", self.api_path), "", read).await
+    }
+
+    async fn discussion_with(&self, note: u64) -> ClientResult<Option<Discussion>> {
+        let has_it = |discussion: &Discussion| discussion.notes.iter().any(|own| own.id == note);
+        Ok(self.discussions().await?.into_iter().find(has_it))
+    }
+}
+
+/// A thread on a line that was removed has only the old position, and one in the overview has none.
+fn place(position: &Value) -> String {
+    let Some(path) = position["new_path"].as_str().or(position["old_path"].as_str()) else {
+        return "the merge request as a whole".to_owned();
+    };
+    position["new_line"].as_u64().map_or_else(|| path.to_owned(), |line| format!("{path}:{line}"))
+}
+
+pub async fn open_threads(repository: &Repository, number: u64) -> ClientResult<Vec<Thread>> {
+    let discussions = Noteable::of(repository, &CommentTarget::PullRequest(number)).discussions().await?;
+    let open = discussions.into_iter().filter(|discussion| discussion.open && !discussion.notes.is_empty());
+    Ok(open.map(|Discussion { place, notes, .. }| Thread { place, remarks: notes }).collect())
+}
+
+pub async fn list(repository: &Repository, target: &CommentTarget) -> ClientResult<Vec<HostComment>> {
+    let noteable = Noteable::of(repository, target);
+    match target {
+        CommentTarget::Issue(_) | CommentTarget::PullRequest(_) => {
+            let path = format!("{}/notes?order_by=created_at&sort=asc", noteable.api_path);
+            let in_conversation =
+                |note: &Value| noteable.read_public(note).filter(|_| note["type"] != "DiffNote");
+            repository.session.pages(&path, "", in_conversation).await
+        }
+        CommentTarget::Thread { first, .. } => {
+            let notes =
+                noteable.discussion_with(*first).await?.map(|thread| thread.notes).unwrap_or_default();
+            Ok(notes.into_iter().filter(|note| note.id != *first).collect())
+        }
+        CommentTarget::Commit(_) => {
+            Ok(noteable.discussions().await?.into_iter().flat_map(|discussion| discussion.notes).collect())
+        }
+    }
+}
+
+/// A commit gets a discussion, since a plain comment on one comes back without an id and could never be edited.
+pub async fn post(repository: &Repository, target: &CommentTarget, body: &str) -> ClientResult<HostComment> {
+    let noteable = Noteable::of(repository, target);
+    let (rest, note) = match target {
+        CommentTarget::Issue(_) | CommentTarget::PullRequest(_) => ("notes".to_owned(), ""),
+        CommentTarget::Commit(_) => ("discussions".to_owned(), "/notes/0"),
+        CommentTarget::Thread { pull_request, first } => {
+            let gone =
+                || ClientError::permanent(format!("Merge request !{pull_request} has no thread {first}."));
+            let thread = noteable.discussion_with(*first).await?.ok_or_else(gone)?;
+            (format!("discussions/{}/notes", thread.id), "")
+        }
+    };
+    let (path, body) =
+        (format!("{}/{rest}", noteable.api_path), json!({ "body": quick_actions::defused(body) }));
+    let written = repository.session.write(Method::POST, &path, &body).await?;
+    written.pointer(note).and_then(|note| noteable.read(note)).ok_or_else(unexpected_response)
+}
+
+pub async fn edit(
+    repository: &Repository,
+    target: &CommentTarget,
+    id: u64,
+    body: &str,
+) -> ClientResult<Option<HostComment>> {
+    let noteable = Noteable::of(repository, target);
+    let path = if matches!(target, CommentTarget::Commit(_)) {
+        let Some(discussion) = noteable.discussion_with(id).await? else { return Ok(None) };
+        format!("{}/discussions/{}/notes/{id}", noteable.api_path, discussion.id)
+    } else {
+        format!("{}/notes/{id}", noteable.api_path)
+    };
+    let body = json!({ "body": quick_actions::defused(body) });
+    let written = repository.session.change(Method::PUT, &path, &body).await?;
+    written.map(|note| noteable.read(&note).ok_or_else(unexpected_response)).transpose()
+}
