@@ -4,11 +4,13 @@ use std::net::TcpStream;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::OnceLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tempfile::TempDir;
 
+use super::gitea_runner::Runner;
 use super::{
     PASSWORD, Reply, Request, Running, Value, eventually, free_address, json, required_variable, text,
 };
@@ -18,6 +20,8 @@ const NOBODY: u32 = 65534;
 
 pub struct Gitea {
     pub url: String,
+    /// It is registered when a test first needs it.
+    pub(super) runner: OnceLock<Runner>,
     _running: Running,
     _directory: TempDir,
 }
@@ -68,7 +72,12 @@ impl Gitea {
         }
         let running = Running::spawn(&mut gitea("web"));
         eventually("Gitea to listen", || TcpStream::connect(address).ok());
-        Self { url: format!("http://{address}"), _running: running, _directory: directory }
+        Self {
+            url: format!("http://{address}"),
+            runner: OnceLock::new(),
+            _running: running,
+            _directory: directory,
+        }
     }
 
     pub fn call(&self, login: &str, method: &str, path: &str, body: Value) -> Reply {

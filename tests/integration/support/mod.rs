@@ -2,13 +2,16 @@
 
 mod app;
 mod background;
+pub mod bare;
 mod cast;
 mod cluster;
 mod database;
 pub mod dovecot;
 pub mod fixtures;
+pub mod forgejo;
 mod gate;
 pub mod gitea;
+mod gitea_runner;
 pub mod github;
 pub mod hosted;
 mod http;
@@ -26,6 +29,7 @@ pub mod slack_api;
 mod steps;
 mod target;
 pub mod temporal;
+pub mod test_host;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use parking_lot::Mutex;
 
-use super::{FakeGithub, Mishap, State, person, smart_http};
+use super::{FakeGithub, Mishap, State, person};
 use crate::support::fixtures::commit;
 use crate::support::hosted::{header, respond};
 use crate::support::{Value, json, text, with};
@@ -32,6 +32,13 @@ pub fn answer(state: &Mutex<State>, request: &HttpRequest, body: &[u8]) -> HttpR
             let mut limited = HttpResponse::Forbidden();
             limited.insert_header(("x-ratelimit-remaining", 0)).insert_header(("x-ratelimit-reset", at));
             return limited.json(json!({ "message": "API rate limit exceeded" }));
+        }
+        Some(Mishap::Answers(status, headers, body)) => {
+            let mut answer = HttpResponse::build(status.try_into().unwrap());
+            for pair in headers {
+                answer.insert_header(pair);
+            }
+            return answer.json(body);
         }
         Some(Mishap::LostAnswer) => drop(state.lock().route(request, body)),
         Some(Mishap::Hangs { arrived, until, acts }) => {
@@ -76,7 +83,7 @@ impl State {
     }
 
     fn repository(&self, id: i64) -> Value {
-        json!({ "id": id, "full_name": self.repositories[&id], "default_branch": "main", "archived": false })
+        json!({ "id": id, "full_name": self.repositories[&id], "default_branch": "main", "archived": false, "private": !self.public })
     }
 
     /// Newest first, paged by a cursor.
@@ -102,9 +109,9 @@ impl State {
     fn route(&mut self, request: &HttpRequest, bytes: &[u8]) -> HttpResponse {
         let (path, sent) = (request.path(), header(request, "authorization"));
         if let Some(rest) = path.strip_prefix(&format!("/{}.git", self.repositories[&4242])) {
-            return smart_http::answer(
-                &self.bare(),
-                [FakeGithub::TOKEN, INSTALLATION_TOKEN],
+            return self.bare.serve(
+                "x-access-token",
+                &[FakeGithub::TOKEN, INSTALLATION_TOKEN],
                 request,
                 rest,
                 bytes,
@@ -126,7 +133,9 @@ impl State {
         let all = || Vec::from_iter(self.repositories.keys().map(|id| self.repository(*id)));
         let by_app = self.is_signed_by_the_app(token).is_some();
         match (request.method().as_str(), parts.as_slice()) {
-            ("GET", ["app"]) if by_app => respond(200, None, json!({ "id": 7, "name": "Gate" })),
+            ("GET", ["app"]) if by_app => {
+                respond(200, None, json!({ "id": 7, "name": "Gate", "slug": "gate" }))
+            }
             ("GET", ["app", "hook", "config"]) if by_app => {
                 respond(200, None, json!({ "url": self.app_hook }))
             }
@@ -185,10 +194,13 @@ impl State {
             value.map_or_else(|| refuse(404, "Not Found"), |value| respond(200, None, value))
         };
         let is_open = |pull: &&Value| pull["state"] == "open";
-        let owner = person(FakeGithub::OWNER.0, FakeGithub::OWNER.1);
+        let owner = match header(request, "authorization").ends_with(INSTALLATION_TOKEN) {
+            true => person("gate[bot]", 107),
+            false => person(FakeGithub::OWNER.0, FakeGithub::OWNER.1),
+        };
         match (method, rest) {
             ("GET", []) => found(Some(self.repository(id))),
-            ("GET", ["branches", name @ ..]) => found(self.head_of(&name.join("/")).map(|sha| {
+            ("GET", ["branches", name @ ..]) => found(self.bare.head_of(&name.join("/")).map(|sha| {
                 json!({ "commit": { "sha": sha }, "protected": self.protected.contains(&name.join("/")) })
             })),
             ("GET", ["collaborators", login, "permission"]) => found(
@@ -201,9 +213,19 @@ impl State {
             ("POST", ["pulls"]) if self.pulls.iter().filter(is_open).any(|pull| pull["head"]["ref"] == body["head"]) => {
                 refuse(422, "A pull request already exists")
             }
-            ("POST", ["pulls"]) if self.head_of(text(&body["head"])).is_none() => refuse(422, "Validation Failed"),
+            ("POST", ["pulls"]) if self.bare.head_of(text(&body["head"])).is_none() => refuse(422, "Validation Failed"),
             ("POST", ["pulls"]) => respond(201, None, self.open_pull(&body)),
             ("GET", ["pulls", number]) => found(self.pulls.iter().find(|pull| pull["number"].as_u64() == number.parse().ok()).map(|pull| self.current(pull))),
+            ("PATCH", ["pulls", number]) => {
+                let changed = self.pulls.iter_mut().find(|pull| pull["number"].as_u64() == number.parse().ok()).map(|pull| {
+                    *pull = with(pull.take(), body);
+                    pull.clone()
+                });
+                found(changed.map(|pull| self.current(&pull)))
+            }
+            ("GET", ["issues", number]) if (1..=self.issues.len()).contains(&number.parse::<usize>().unwrap_or(0)) => {
+                found(self.issues.iter().find(|issue| issue["number"].as_u64() == number.parse().ok()).cloned())
+            }
             ("GET", ["issues", number]) => found(Some(json!({
                 "number": number.parse::<u64>().unwrap(), "state": "open", "title": "Mend the app",
                 "body": "As it reads now.<!-- unseen -->", "html_url": format!("{}/issues/{number}", self.url),
@@ -249,9 +271,10 @@ impl State {
         }
     }
 
-    fn current(&self, pull: &Value) -> Value {
+    pub fn current(&self, pull: &Value) -> Value {
         let mut pull = pull.clone();
-        pull["head"]["sha"] = self.head_of(text(&pull["head"]["ref"])).unwrap_or_else(|| commit("a")).into();
+        pull["head"]["sha"] =
+            self.bare.head_of(text(&pull["head"]["ref"])).unwrap_or_else(|| commit("a")).into();
         pull
     }
 
@@ -267,7 +290,8 @@ impl State {
     }
 
     pub fn add_comment(&mut self, on: &str, comment: Value) -> Value {
-        let id = self.comments.len() + 501;
+        self.comments_made += 1;
+        let id = self.comments_made + 500;
         let comment =
             with(comment, json!({ "id": id, "on": on, "html_url": format!("{}/comment/{id}", self.url) }));
         self.comments.push(comment.clone());

@@ -1,17 +1,15 @@
 //! A fake of GitHub Enterprise Server: its REST API, one GraphQL query, and git over HTTP through `git http-backend`.
 
 mod api;
-mod smart_http;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
-use std::process::Command;
 use std::sync::{Arc, mpsc};
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use tempfile::TempDir;
+use sluicegate::domain::time::Clock;
 
 use super::background::Background;
+use super::bare::BareRepository;
 use super::fixtures::{self, REPOSITORY};
 use super::hosted::serve_bytes;
 use super::{Endpoint, Gate, Value, id, json};
@@ -21,6 +19,8 @@ pub enum Mishap {
     /// Status 403 with the quota used up until this time.
     QuotaUsedUntil(i64),
     Unavailable,
+    /// It has no effect, and gets this status, these headers and this body.
+    Answers(u16, Vec<(&'static str, String)>, Value),
     /// It has its effect, but the answer is a 502.
     LostAnswer,
     /// It says that it has arrived, waits until the test drops the other end, and then has its effect or not.
@@ -34,7 +34,15 @@ pub enum Mishap {
 #[derive(Default)]
 pub struct State {
     url: String,
-    root: PathBuf,
+    pub(super) bare: BareRepository,
+    /// The clock of the server that imported the repository as a `TestHost`'s.
+    pub(super) clock: Option<Clock>,
+    pub public: bool,
+    /// An issue that is not here is answered with a stock one.
+    pub issues: Vec<Value>,
+    /// How many workflow runs and comments there have been.
+    pub(super) runs: u64,
+    comments_made: u64,
     /// By id, starting with the one that the fixtures are about.
     pub repositories: BTreeMap<i64, String>,
     pub pulls: Vec<Value>,
@@ -62,7 +70,6 @@ pub struct FakeGithub {
     pub url: String,
     state: Arc<Mutex<State>>,
     _server: Background,
-    directory: TempDir,
 }
 
 impl FakeGithub {
@@ -71,17 +78,16 @@ impl FakeGithub {
     pub const OWNER: (&str, i64) = ("maintainer", 100);
 
     pub fn start() -> Self {
-        let (state, directory) = (Arc::<Mutex<State>>::default(), TempDir::new().unwrap());
+        let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
         let (server, url) = serve_bytes(move |request, body| api::answer(&shared, request, &body));
         *state.lock() = State {
             url: url.clone(),
-            root: directory.path().to_owned(),
             repositories: BTreeMap::from([(4242, REPOSITORY.to_owned())]),
             people: BTreeMap::from([(Self::OWNER.0.to_owned(), (Self::OWNER.1, "admin"))]),
             ..State::default()
         };
-        Self { url, state, _server: server, directory }
+        Self { url, state, _server: server }
     }
 
     pub fn state(&self) -> MappedMutexGuard<'_, State> {
@@ -119,39 +125,16 @@ impl FakeGithub {
     /// Runs git on the repository itself.
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
-        git(&self.state().bare(), arguments).unwrap_or_else(|| panic!("git {arguments:?} failed"))
+        self.state().bare.git(arguments)
     }
 
     /// Makes the repository, with a broken program and a workflow on `main`, and returns that commit.
     pub fn fill(&self) -> String {
-        let (bare, draft) = (self.state().bare(), self.directory.path().join("draft"));
-        std::fs::create_dir_all(draft.join(".github/workflows")).unwrap();
-        std::fs::create_dir_all(&bare).unwrap();
-        for (path, text) in
-            [("app.txt", "broken\n"), (".gitignore", "build/\n"), (".github/workflows/ci.yml", "on: push\n")]
-        {
-            std::fs::write(draft.join(path), text).unwrap();
-        }
-        self.git(&["init", "--bare", "--initial-branch=main"]);
-        self.git(&["config", "http.receivepack", "true"]);
-        self.git(&["config", "uploadpack.allowAnySHA1InWant", "true"]);
-        let tree = format!("--work-tree={}", draft.display());
-        self.git(&["--git-dir=.", &tree, "add", "--all"]);
-        self.git(&[
-            "--git-dir=.",
-            &tree,
-            "-c",
-            "user.name=A",
-            "-c",
-            "user.email=a@example.com",
-            "commit",
-            "--message=Begin",
-        ]);
-        self.git(&["rev-parse", "main"])
+        self.state().bare.fill(".github/workflows/ci.yml")
     }
 
     pub fn branches(&self) -> Vec<String> {
-        self.git(&["branch", "--format=%(refname:short)"]).lines().map(str::to_owned).collect()
+        self.state().bare.branches()
     }
 
     /// An open pull request from `branch`, as deliveries and the API show it.
@@ -175,23 +158,4 @@ pub fn person(login: &str, number: i64) -> Value {
 pub fn delivery(action: &str, sender: &Value, members: Value) -> String {
     super::with(json!({ "action": action, "sender": sender, "repository": fixtures::repository() }), members)
         .to_string()
-}
-
-fn git(directory: &std::path::Path, arguments: &[&str]) -> Option<String> {
-    let mut command = Command::new("git");
-    let output =
-        command.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(directory).args(arguments).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
-}
-
-impl State {
-    fn bare(&self) -> PathBuf {
-        self.root.join("repository.git")
-    }
-
-    fn head_of(&self, branch: &str) -> Option<String> {
-        self.bare()
-            .exists()
-            .then(|| git(&self.bare(), &["rev-parse", "--verify", &format!("refs/heads/{branch}")]))?
-    }
 }
