@@ -238,8 +238,10 @@ pub(super) fn save(
         max_cost_usd: draft.max_cost_usd.unwrap_or(saved.max_cost_usd),
         cost_pointer: draft.cost_pointer.unwrap_or(saved.cost_pointer),
     });
-    if was_uncontained && !command.registration.is_uncontained() && draft.trusted_agent.is_none() {
-        // Otherwise giving it the network again, however much later, would need nobody's decision.
+    let had_secrets = catalog.commands.get(&command.id).is_some_and(|stored| !stored.secrets.is_empty());
+    let has_lost_reach = was_uncontained || (had_secrets && command.secrets.is_empty());
+    if has_lost_reach && !command.registration.is_uncontained() && draft.trusted_agent.is_none() {
+        // Otherwise giving it the network or a secret again, however much later, would need nobody's decision.
         command.registration.0.trusted_agent = false;
     }
     command.registration.check(command.secrets.keys())?;

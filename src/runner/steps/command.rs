@@ -30,12 +30,17 @@ impl Executor for CommandStep {
             if registered.max_cost_usd.is_some() { &registered.cost_pointer } else { &self.cost_pointer }
                 .as_ref();
         let stated = registered.max_cost_usd.max(self.max_cost_usd).or(pointer.map(|_| Usd::default()));
+        if self.verifies && work.has_nothing_to_verify(scope).await? {
+            work.describe("Nothing was changed, so there was nothing to verify".to_owned());
+            return Ok(Outputs { passed: Some(true), output: Some(String::new()), ..Outputs::default() });
+        }
         let plan = work.plan_gateway(self, registered)?;
         // The gateway stakes each call as it is made. Any other command stakes all that it reserves.
         let (max_cost, stake) = match &plan {
             Some(plan) => (Some(plan.budget.left()), Usd::default()),
             None => {
                 let most = work.within_trial_budget(registered, stated);
+                let most = most.map(|most| work.left_for_round(most)).transpose()?;
                 (most, most.unwrap_or_default())
             }
         };
@@ -67,8 +72,13 @@ impl Executor for CommandStep {
         let bare = if registered.unsandboxed { ", unsandboxed" } else { "" };
         work.describe(format!("Run {}{bare}", command.name));
 
-        let acting = work.repeatability(registered, &job, max_cost, change.as_ref()).await;
-        let lent = work.lend_checkout(change, &mut job, scope).await?;
+        let (acting, lent, copy) = if self.verifies {
+            // A check is run again and again in any case, each time on a new copy.
+            (Repeatability::Repeatable, None, Some(work.copy_of_change(&mut job, scope).await?))
+        } else {
+            let acting = work.repeatability(registered, &job, max_cost, change.as_ref()).await;
+            (acting, work.lend_checkout(change, &mut job, scope).await?, None)
+        };
         work.record_attempt_staking(step, scope, acting, max_cost, stake).await?;
         let mut running = sandbox::start(job).await.map_err(|failure| {
             work.learn_cost(Usd::default());
@@ -104,6 +114,7 @@ impl Executor for CommandStep {
             retry_after: (registered.repeatable || step.retry.is_some()).then_some(Duration::ZERO),
             ..StepFailure::permanent(error)
         };
+        let is_verdict = work.is_verdict(&ended);
         let failure = match ended {
             Ok(Some(0)) => work.trial_fault().await.map(exited),
             Ok(Some(code)) => {
@@ -119,11 +130,23 @@ impl Executor for CommandStep {
             Err(halt) => return Err(halt),
         };
         let is_paid = max_cost.is_some() || self.command.to_string().trim() == AGENT;
-        Err(StepHalt::Failed(match (report.budget_error(failure.is_some()), failure) {
+        match (report.budget_error(failure.is_some()), failure, copy.filter(|_| is_verdict)) {
             // Another attempt would have no more money than this one had at its end.
-            (Some(error), _) => StepFailure { output: Some(json!(output)), ..StepFailure::permanent(error) },
-            (None, Some(failure)) => StepFailure { error: report.explain(failure.error), is_paid, ..failure },
-            (None, None) => return Ok(output),
-        }))
+            (Some(error), ..) => Err(StepHalt::Failed(StepFailure {
+                output: Some(json!(output)),
+                cause: Some(FailureCause::Budget),
+                ..StepFailure::permanent(error)
+            })),
+            (None, failure, Some(copy)) => {
+                let fault = failure.map(|failure| report.explain(failure.error));
+                Ok(work.record_check(&command.name, &copy.tree, fault, &log, output))
+            }
+            (None, Some(failure), None) => Err(StepHalt::Failed(StepFailure {
+                error: report.explain(failure.error),
+                is_paid,
+                ..failure
+            })),
+            (None, None, None) => Ok(output),
+        }
     }
 }

@@ -8,7 +8,9 @@ use crate::domain::text::readable;
 const MAX_LINE_BYTES: usize = 16 * 1024;
 /// How much of the end of standard output is kept to be read as the step's result.
 const TAIL_BYTES: usize = 1024 * 1024;
-/// How much of the end of both streams is kept to help explain a failure.
+/// How much of the end of both streams is kept, for whoever must mend what a check found.
+const ENDING_BYTES: usize = 32 * 1024;
+/// How much of that is searched for the reason why a command failed.
 const LAST_WORDS_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +28,7 @@ pub(super) struct CommandLog {
     /// The last number that the run's log had before this attempt, once that is known.
     pub numbered_after: Option<i32>,
     stdout: Vec<u8>,
-    last_words: Vec<u8>,
+    ending: Vec<u8>,
 }
 
 impl CommandLog {
@@ -37,7 +39,7 @@ impl CommandLog {
             kept: KeptLog::new(limit),
             numbered_after: None,
             stdout: Vec::new(),
-            last_words: Vec::new(),
+            ending: Vec::new(),
         }
     }
 
@@ -68,12 +70,17 @@ impl CommandLog {
     }
 
     pub fn last_words(&self) -> String {
-        readable(&self.last_words)
+        readable(&self.ending[self.ending.len().saturating_sub(LAST_WORDS_BYTES)..])
+    }
+
+    /// The end of both streams, in the order in which it was printed.
+    pub fn ending(&self) -> String {
+        readable(&self.ending)
     }
 
     fn keep(&mut self, stream: OutputStream, bytes: &[u8]) {
-        self.last_words.extend_from_slice(bytes);
-        self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS_BYTES));
+        self.ending.extend_from_slice(bytes);
+        self.ending.drain(..self.ending.len().saturating_sub(ENDING_BYTES));
         if stream == OutputStream::Out {
             self.stdout.extend_from_slice(bytes);
             if self.stdout.len() > 2 * TAIL_BYTES {

@@ -19,7 +19,7 @@ use crate::store::ledger::run_changes::RunChange;
 pub(super) struct CheckedOut {
     pub target: Outputs,
     depth: u32,
-    /// Whether a command or a model stands between it and this step.
+    /// Whether a command or a model stands between it and this step, or may have in an earlier round.
     is_touched: bool,
 }
 
@@ -84,7 +84,7 @@ impl Execution<'_> {
         let steps = self.context.steps.placed();
         let done =
             steps.iter().take(self.record.index()).rev().filter(|one| !scope.steps[&one.step.id].is_null());
-        let mut is_touched = false;
+        let mut is_touched = self.record.state.round > Some(1);
         for step in done.map(|one| one.step) {
             if let Action::Checkout(checkout) = &step.action {
                 let target = read(&scope.steps[&step.id]).ok()?;

@@ -167,7 +167,8 @@ pub fn draft(form: &EditorForm, saved: Option<&CommandView>) -> Result<CommandDr
     };
     let mount =
         |(_, path, writable): (_, &str, &str)| Mount { path: path.into(), writable: writable == "true" };
-    let shows_trust = form.checked("network") || form.checked("unsandboxed");
+    let shows_trust =
+        form.checked("network") || form.checked("unsandboxed") || !form.rows(SECRETS).is_empty();
     Ok(CommandDraft {
         name: Some(form.text("name").to_owned()),
         argv: Some(argv),

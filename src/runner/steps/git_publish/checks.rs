@@ -2,6 +2,7 @@
 
 use super::{Publication, refused, refused_for};
 use crate::domain::git::changes;
+use crate::domain::steps::verification::Verification;
 use crate::runner::steps::prelude::*;
 use crate::store::ledger::run_changes::RunChange;
 
@@ -18,6 +19,10 @@ impl Execution<'_> {
         let changed = self.work_tree().changes(&change.tree).await?;
         if let Some((cause, why)) = changes::refusal(&changed, &change.summary) {
             return Err(refused_for(cause, why));
+        }
+        if let Verification::Failed { command, .. } = self.verification(&change.tree) {
+            let why = format!("the change failed its check, {command}");
+            return Err(refused_for(FailureCause::ChecksFailed, why));
         }
         Ok(())
     }
