@@ -52,8 +52,8 @@ impl Block {
 
 /// The parts of a new description. All but `body` are the server's own.
 pub struct NewDescription<'a> {
-    /// The line that has the host close an issue.
-    pub closes: Option<&'a str>,
+    /// The issue that the host closes when the pull request is merged.
+    pub closes: Option<u64>,
     pub verdict: &'a str,
     pub body: &'a str,
     pub receipt: &'a str,
@@ -64,7 +64,7 @@ pub struct NewDescription<'a> {
 impl NewDescription<'_> {
     pub fn text(&self) -> String {
         let parts = [
-            self.closes.map(str::to_owned),
+            self.closes.map(|issue| format!("Closes #{issue}.")),
             Some(VERDICT.around(self.verdict)),
             Some(self.body.trim()).filter(|body| !body.is_empty()).map(quoted),
             Some(RECEIPT.around(self.receipt)),
@@ -141,7 +141,7 @@ mod tests {
     fn described(body: &str) -> String {
         let marker = markdown::marker("run_1.abc", "publish");
         NewDescription {
-            closes: Some("Closes #1."),
+            closes: Some(1),
             verdict: "Old verdict",
             body,
             receipt: "Old receipt",

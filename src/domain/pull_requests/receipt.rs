@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::hosts::contacts::{HostContact, HostOutcome};
 use crate::domain::money::Usd;
+use crate::domain::placeholder::Escaping;
 use crate::domain::text::{clip, counted, is_ascii_word, join_list, single_spaced};
 
 /// The values of the setting `github.receiptCost`. The first is its default.
@@ -157,10 +158,13 @@ fn code(text: &str) -> String {
     let is_unsafe =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let line = single_spaced(&text.replace(is_unsafe, " ").replace('`', "'"));
+    // GitLab closes an issue for "fixes #7" even inside code.
+    let line = Escaping::Markdown.escape(line);
     format!("`{}`", if line.is_empty() { "?" } else { &line })
 }
 
-fn name(text: &str) -> String {
+/// A name from outside as code, cut to a length that fits a line.
+pub fn name(text: &str) -> String {
     code(&clip(text, MAX_NAME_CHARS))
 }
 
@@ -333,7 +337,9 @@ mod tests {
         let private = render(&[push(false, cost, shows_cost("automatic", false))], false);
         let public =
             render(&[push(false, cost, shows_cost("automatic", true)), push(true, cost, false)], true);
-        for text in ["`Private 'name'`", "`Secret plans @all`", "`kim@example.com`", "$0.42", "db.internal"] {
+        for text in
+            ["`Private 'name'`", "`Secret plans @\u{200b}all`", "`kim@example.com`", "$0.42", "db.internal"]
+        {
             assert!(private.contains(text) && !public.contains(text), "{text}\n{private}\n{public}");
         }
         assert!(public.contains("- Hosts refused: `a.example` and others, which the run's page lists\n"));

@@ -6,6 +6,7 @@
 mod checks;
 mod ci_files;
 mod pull_request;
+mod receipt;
 
 use self::pull_request::Destination;
 use super::git_checkout::LocalFiles;
@@ -13,6 +14,7 @@ use super::prelude::*;
 use super::repository::{optional_number, short};
 use crate::clients::git_host::Repository;
 use crate::domain::git::WORK_BRANCH_PREFIX;
+use crate::domain::pull_requests::receipt::RunReceipt;
 use crate::domain::sources::SourceKind;
 use crate::domain::steps::git_publish::{GitPublishStep, Outputs};
 use crate::domain::steps::{Produces, git_checkout};
@@ -26,8 +28,13 @@ struct Publication {
     title: String,
     /// The commit's message.
     message: String,
-    /// The pull request's description.
+    /// All of the pull request's description that could hold a secret: `words`, and then the receipt.
     body: String,
+    /// The step's own part of the description.
+    words: String,
+    closes: Option<u64>,
+    /// It lacks its commit and its checks.
+    receipt: RunReceipt,
 }
 
 fn refused(why: impl std::fmt::Display) -> StepHalt {
@@ -43,7 +50,7 @@ impl Executor for GitPublishStep {
         let repository = &work.repository().await?;
         let checked_out =
             work.checked_out(scope).ok_or_else(|| refused("no earlier step checked anything out"))?.target;
-        let publication = work.publication(self, step, scope)?;
+        let publication = work.publication(self, repository, scope).await?;
         let pending = match work.pushed_before(repository, &checked_out).await? {
             None => work.commit(repository, &checked_out, &publication, scope).await?,
             pushed => pushed,
@@ -71,7 +78,7 @@ impl Executor for GitPublishStep {
         if remote.is_none_or(|remote| remote.head_sha != commit) {
             work.unless_stopped(work.work_tree().push(repository, &commit, &branch)).await??;
         }
-        let pull = work.offer(repository, &destination, &publication, &tree).await?;
+        let (pull, remark) = work.offer(repository, &destination, &publication, (&commit, &tree)).await?;
         work.go_on_from(&commit, tree).await?;
         let (number, changed) = (pull.number, counted(files, "file"));
         let name = repository.kind().words().numbered(number);
@@ -80,7 +87,8 @@ impl Executor for GitPublishStep {
             true => format!("Draft {name} changes {changed}."),
             false => format!("Pushed {} to {name}, changing {changed}.", short(&commit)),
         };
-        work.describe(summary.clone());
+        let summary = format!("{summary} {remark}");
+        work.describe(summary.replace('`', ""));
         let (commit, url) = (Some(commit), Some(pull.url));
         Ok(Outputs {
             published: true,
@@ -95,19 +103,25 @@ impl Executor for GitPublishStep {
 }
 
 impl Execution<'_> {
-    fn publication(
+    async fn publication(
         &self,
         members: &GitPublishStep,
-        step: &Step,
+        repository: &Repository,
         scope: &Scope<'_>,
     ) -> StepResult<Publication> {
         let title = render_line(Some(&members.title), scope)?.unwrap_or_else(|| self.run.summary.clone());
         let title = clip(&title, MAX_TITLE_CHARS);
-        let closes =
-            optional_number(members.closes.as_ref(), scope)?.map(|issue| format!("Closes #{issue}.\n\n"));
-        let body = closes.unwrap_or_default() + &self.markdown(members.body.as_ref(), &step.id, scope)?;
+        let closes = optional_number(members.closes.as_ref(), scope)?;
+        let words = members
+            .body
+            .as_ref()
+            .map(|body| body.render(scope, Escaping::Markdown))
+            .transpose()?
+            .unwrap_or_default();
+        let receipt = self.receipt(repository).await?;
+        let body = format!("{words}\n\n{}", self.first_receipt(repository, &receipt));
         let message = format!("{title}\n\nRun: {}\n", self.app_state.url(self.run.path()));
-        Ok(Publication { title, message, body })
+        Ok(Publication { title, message, body, words, closes, receipt })
     }
 
     /// The commit of an earlier attempt, if the host has it. One that it lacks is made again, which any server can do.
