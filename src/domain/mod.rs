@@ -18,7 +18,7 @@ pub mod form;
 pub(crate) mod git;
 pub mod grants;
 pub(crate) mod guards;
-pub(crate) mod headers;
+pub mod headers;
 pub(crate) mod hosts;
 pub(crate) mod http;
 pub mod ids;

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::clause::Clause;
-use super::condition::Condition;
-use super::placeholder::Scope;
+use super::condition::{Comparison, Condition};
+use super::placeholder::{Path, Scope};
 use super::sources::{Channel, Occurrence, When};
 use super::time::Timestamp;
 
@@ -53,12 +53,17 @@ pub fn select<'a>(
         let failed_filters = clauses.iter().filter(|clause| !clause.holds).count();
         let mut holds = failed_filters == 0;
         if let Some(condition) = condition.filter(|_| holds) {
-            let evaluation = condition.evaluate(&Scope {
-                payload: if reads_body { occurrence.payload.json() } else { payload },
-                ..scope
-            });
-            clauses.extend(evaluation.clauses);
-            holds = evaluation.holds;
+            let scope =
+                Scope { payload: if reads_body { occurrence.payload.json() } else { payload }, ..scope };
+            let evaluation = condition.evaluate(&scope);
+            // A test of what only the git host knows is put off until it has answered.
+            let is_awaited = |path: &Path| occurrence.facts.awaits(path);
+            let may_hold =
+                |test: &Comparison| test.paths().iter().any(is_awaited) || test.evaluate(&scope).holds;
+            let is_put_off =
+                !evaluation.holds && paths.iter().any(is_awaited) && condition.can_hold(&may_hold);
+            clauses.extend(evaluation.clauses.into_iter().filter(|clause| clause.holds || !is_put_off));
+            holds = evaluation.holds || is_put_off;
         }
         if holds {
             return Selection { chosen: Some((when, occurrence)), clauses };

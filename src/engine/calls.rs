@@ -185,6 +185,10 @@ pub(super) fn reselect(
     now: Timestamp,
 ) -> Result<Candidate, ReselectError> {
     let (automation, place) = where_it_arrived(catalog, earlier)?;
+    // The git host's answer may have shown it to be of a kind that is never acted on.
+    if let Some(reason) = occurrence.facts.ignored() {
+        return Err(ReselectError::NotSelected(reason));
+    }
     let readings = std::slice::from_ref(occurrence);
     let implicit = implicit_when(automation, readings);
     let whens = automation.whens().iter().filter(|when| place.suits(when)).chain(&implicit);

@@ -31,6 +31,28 @@ const GATE_RETRY: Duration = Duration::from_mins(1);
 #[derive(Default)]
 pub(super) struct PermissionRefreshes(Mutex<HashMap<ConnectionId, (Duration, Vec<i64>)>>);
 
+/// Asks the host one question. `at` is the time now.
+pub(super) async fn answer(
+    repository: &Repository,
+    question: HostQuery,
+    at: Timestamp,
+) -> Result<HostAnswer, ClientError> {
+    Ok(match question {
+        HostQuery::Permission(person) => HostAnswer::Permission(CheckedPermission {
+            permission: repository.permission(person.id, &person.login).await?,
+            at,
+        }),
+        HostQuery::Labelling { issue, labels, by, at } => {
+            HostAnswer::Labelling(repository.labelling(issue, &labels, by, at).await?)
+        }
+        HostQuery::PullRequest(number) => HostAnswer::PullRequest(repository.pull_request(number).await?),
+        HostQuery::PullRequestRun { pull_request, run } => HostAnswer::PullRequestRun(
+            repository.pull_request(pull_request).await?,
+            repository.merged_commit(run).await?,
+        ),
+    })
+}
+
 impl Engine {
     pub(super) async fn open(
         &self,
@@ -81,18 +103,7 @@ impl Engine {
         let Some((question, connection, mut occurrence)) = asked else { return Ok((hold, Ok(None))) };
         let learned = async {
             let (repository, at) = (self.open(&catalog, connection).await?, self.app_state.clock.now());
-            occurrence.facts.learn(match question {
-                HostQuery::Permission(person) => HostAnswer::Permission(CheckedPermission {
-                    permission: repository.permission(person.id, &person.login).await?,
-                    at,
-                }),
-                HostQuery::Labelling { issue, labels, by, at } => {
-                    HostAnswer::Labelling(repository.labelling(issue, &labels, by, at).await?)
-                }
-                HostQuery::PullRequest(number) => {
-                    HostAnswer::PullRequest(repository.pull_request(number).await?)
-                }
-            });
+            occurrence.facts.learn(answer(&repository, question, at).await?);
             Ok(Some((occurrence, at)))
         };
         Ok((hold, learned.await))

@@ -15,6 +15,7 @@ mod drops;
 mod following;
 mod handover;
 mod holding;
+mod installations;
 mod lookups;
 mod matched;
 mod plan;

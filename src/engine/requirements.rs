@@ -25,6 +25,7 @@ pub fn check_actor(
 ) -> Result<ActorCheck, String> {
     let (actor, mut question) = (needs.actor.as_ref(), needs.question.clone());
     let Some(repository) = repository else { return Ok(ActorCheck::default()) };
+    question.take_if(|_| needs.only_confirms && catalog.host_called(&repository.host).is_err());
     let settings = Settings::of(catalog, catalog.teams.get(&repository.team_id));
     if let Some(gate) = needs.gate.filter(|gate| !settings.is_on(*gate)) {
         return Err(format!("The setting {gate} is off."));

@@ -16,11 +16,12 @@ const MAX_ALERTS: i64 = 500;
 
 /// The needs that are read from open alerts. The others are read from the state of things, so their alerts would be
 /// repeats.
-const FROM_ALERTS: [AttentionKind; 8] = [
+const FROM_ALERTS: [AttentionKind; 9] = [
     AttentionKind::RunFailed,
     AttentionKind::FailedToStart,
     AttentionKind::Dropped,
     AttentionKind::Refused,
+    AttentionKind::Retired,
     AttentionKind::Retrying,
     AttentionKind::Backlog,
     AttentionKind::Budget,
@@ -35,6 +36,7 @@ string_enum! {
         FailedToStart = "FAILED_TO_START" => AlertKind::FailedToStart,
         Dropped = "DROPPED" => AlertKind::Dropped,
         Refused = "REFUSED" => AlertKind::Refused,
+        Retired = "RETIRED" => AlertKind::Retired,
         Retrying = "RETRYING" => AlertKind::Retrying,
         Backlog = "BACKLOG" => AlertKind::Backlog,
         Approval = "APPROVAL" => AlertKind::Approval,

@@ -2,9 +2,11 @@
 
 use super::endpoints::{self, EndpointView, RotationRequest, WithSecret};
 use super::prelude::*;
+use crate::domain::git::installation::Retirement;
 use crate::domain::keys::OwnerKey;
 use crate::domain::repository::RepositoryAddress;
 use crate::domain::signature::Scheme;
+use crate::outbox::retired;
 use crate::store::models::{Connection, Endpoint, EndpointKind, Owner, Share, Team};
 
 /// A registered repository.
@@ -17,6 +19,8 @@ pub struct ConnectionView {
     pub full_name: String,
     pub owner_key: OwnerKey,
     pub active: bool,
+    /// Why it is inactive, if the host's App can no longer reach it.
+    pub retired: Option<Retirement>,
     pub team_id: TeamId,
     pub team_name: String,
     pub shared_with: Vec<SharedTeam>,
@@ -84,6 +88,7 @@ fn view(tx: &Transaction<'_>, connection: &Connection) -> Result<ConnectionView>
         host_connected: catalog.host_called(&host).is_ok(),
         automations: catalog.automations_of(&owner).count(),
         can_manage: endpoint.can_manage,
+        retired: connection.retirement(),
         id,
         url,
         host,
@@ -146,6 +151,7 @@ pub(super) fn register(
         app_repository_id: vouched_id,
         active: true,
         created_at: tx.now,
+        installation: None,
     };
     connection.save(tx.conn)?;
 
@@ -174,10 +180,11 @@ pub(super) fn set_active(
     active: Option<bool>,
 ) -> Result<ConnectionView> {
     let before = find(tx, id, Access::Manage)?;
-    let connection = Connection { active: active.unwrap_or(before.active), ..before.clone() };
+    let connection = before.switched(active.unwrap_or(before.active));
     connection.save(tx.conn)?;
     if connection.active != before.active {
         super::jira::poll_now(tx)?;
+        retired::count_without(tx.conn, tx.catalog, tx.now, before)?;
     }
     let (before, after) = (view(tx, before)?, view(tx, &connection)?);
     tx.audit(
@@ -207,6 +214,7 @@ pub fn delete(caller: &Caller, id: ConnectionId) -> TxFuture<'_, ()> {
             }
         }
         connection.delete(tx.conn)?;
+        retired::count_without(tx.conn, tx.catalog, tx.now, connection)?;
         tx.audit(AuditAction::Delete, (AuditKind::Connection, id.as_str(), &connection.full_name), before, ())
     })
 }

@@ -4,6 +4,7 @@ pub mod alerts;
 pub mod callbacks;
 pub mod failed_runs;
 pub mod limit_alerts;
+pub mod retired;
 mod sender;
 
 pub use self::sender::OutboxSender;

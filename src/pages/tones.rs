@@ -140,6 +140,7 @@ impl Badge for AlertKind {
             Self::Retrying => ("warn", "Retrying"),
             Self::Dropped => ("bad", "Events dropped"),
             Self::Refused => ("bad", "Calls refused"),
+            Self::Retired => ("bad", "App retired"),
             Self::Backlog => ("warn", "Events waiting"),
         }
     }

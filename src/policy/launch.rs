@@ -57,9 +57,7 @@ pub fn repositories_by_pattern<'a>(catalog: &'a Catalog, automation: &Automation
 }
 
 pub fn require_active(connection: &Connection) -> Result<()> {
-    let inactive =
-        || Code::RepositoryInactive.because(format!("The repository {} is inactive.", connection.full_name));
-    connection.active.then_some(()).ok_or_else(inactive)
+    connection.active.then_some(()).ok_or_else(|| Code::RepositoryInactive.because(connection.inactivity()))
 }
 
 pub fn workspace(service: &Service, name: Option<&str>) -> Result<()> {

@@ -5,6 +5,7 @@ pub mod agent_trust;
 pub mod bodies;
 pub(crate) mod coding_agent;
 pub mod grants;
+pub mod host_kinds;
 pub mod kept_files;
 pub mod launch;
 pub mod pauses;

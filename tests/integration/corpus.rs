@@ -259,23 +259,29 @@ fn of_jiras_deliveries_only_the_transitions_are_decided() {
 #[test]
 #[ignore = "needs the payload corpus"]
 fn the_outline_of_a_git_hosts_delivery_holds_all_that_its_sources_read() {
-    use sluicegate::domain::sources::{Facts, GIT_OUTLINE, ci_failure, github_event};
+    use sluicegate::domain::headers::Headers;
+    use sluicegate::domain::payload::Payload;
+    use sluicegate::domain::sources::{GIT_OUTLINE, GitReadings, HostDelivery};
 
     let mut outlined = 0;
-    for sample in samples("github").into_iter().chain(samples("gitea")) {
-        let read = |body: &Value| {
-            let event = Facts::GithubEvent(github_event::Facts::read(&sample.event, None, "", body));
-            json!([
-                event,
-                event.placeholder_keys(body),
-                ci_failure::Facts::read(body),
-                body["repository"]["id"]
-            ])
+    for sample in ["github", "gitea", "gitlab"].into_iter().flat_map(samples) {
+        let headers = Headers::from_iter([("x-github-event", sample.event.as_str())]);
+        let read = |outline| {
+            let payload =
+                Payload::decode_in_outline(&headers, sample.body.as_bytes(), 1 << 20, outline).unwrap();
+            let delivery = HostDelivery::of(&headers, &payload).unwrap();
+            let mut read =
+                vec![json!(format!("{:?}", (delivery.repository(), delivery.pull_request_change())))];
+            for GitReadings { occurrences, unread } in GitReadings::of(&delivery, "digest") {
+                let keys = occurrences
+                    .iter()
+                    .map(|it| json!([it.facts, it.facts.placeholder_keys(it.payload.outline())]));
+                read.extend(keys.chain([json!(unread)]));
+            }
+            read
         };
-        if let Some(outline) = GIT_OUTLINE.read(&sample.body) {
-            assert_eq!(read(&outline), read(&sample.json), "{}", sample.name);
-            outlined += 1;
-        }
+        assert_eq!(read(Some(&*GIT_OUTLINE)), read(None), "{}", sample.name);
+        outlined += usize::from(GIT_OUTLINE.read(&sample.body).is_some());
     }
     assert!(outlined > 50, "only {outlined} were read in outline");
 }

@@ -81,7 +81,7 @@ pub(super) struct SendFlags {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum SampleBody {
-    /// A failed GitHub workflow run
+    /// A failed GitHub workflow run, or with --preset gitlab a failed pipeline
     CiFailure,
     /// The preset's own event, or a plain one
     Event,
@@ -220,7 +220,11 @@ impl SendFlags {
             call = call.with(&header, event.trim());
         }
         let key = self.idempotency_key.as_deref().map(str::trim);
-        if spec.scheme == Scheme::Github && ReceiverRoute::of(&self.url) != Some(ReceiverRoute::Events) {
+        let is_gitlabs = self.header.iter().any(|(name, _)| name.eq_ignore_ascii_case("x-gitlab-event"));
+        if spec.scheme == Scheme::Github
+            && !is_gitlabs
+            && ReceiverRoute::of(&self.url) != Some(ReceiverRoute::Events)
+        {
             let mut headers = call.headers.iter().chain(&self.header);
             let is_named = headers.any(|(name, _)| name.to_ascii_lowercase().ends_with("-event"));
             ensure!(is_named, "a GitHub delivery needs its event's name, such as --event workflow_run");
@@ -235,7 +239,8 @@ impl SendFlags {
             repository.context("--sample ci-failure needs --repository, written as owner/name")?;
         let branch = self.branch.as_deref().map_or("main", str::trim);
         ensure!(!branch.is_empty(), "--branch is blank");
-        Ok(WorkflowRun::failed(repository, branch).call(now))
+        let run = WorkflowRun::failed(repository, branch);
+        Ok(if self.preset == Some(Preset::Gitlab) { run.pipeline_call(now) } else { run.call(now) })
     }
 }
 

@@ -1,4 +1,4 @@
-//! GitHub deliveries made up on the spot, with the members that Sluicegate reads.
+//! Git hosts' deliveries made up on the spot, with the members that Sluicegate reads.
 
 use serde_json::{Value, json};
 
@@ -57,6 +57,28 @@ impl WorkflowRun {
             "updated_at": now,
         });
         github("workflow_run", &self.repository, json!({ "action": "completed", "workflow_run": run }))
+    }
+
+    /// The same failure after a push, as GitLab tells of it.
+    pub fn pipeline_call(&self, now: Timestamp) -> WebhookRequest {
+        let pipeline = json!({
+            "id": self.id,
+            "ref": self.branch,
+            "sha": self.commit,
+            "source": "push",
+            "status": "failed",
+            "finished_at": now,
+            "url": format!("https://git.example.com/{}/-/pipelines/{}", self.repository, self.id),
+        });
+        let body = json!({
+            "object_kind": "pipeline",
+            "object_attributes": pipeline,
+            "project": { "path_with_namespace": self.repository, "default_branch": "main" },
+            "user": { "username": "developer" },
+        });
+        WebhookRequest::of(body.to_string())
+            .with("X-Gitlab-Event", "Pipeline Hook")
+            .with("Idempotency-Key", delivery_id())
     }
 }
 

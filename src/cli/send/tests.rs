@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::request::WebhookResponse;
 use super::*;
 use crate::domain::headers::Headers;
+use crate::domain::payload::Payload;
+use crate::domain::sources::HostDelivery;
 use crate::domain::sources::ci_failure::Facts;
 
 const NOW: Timestamp = Timestamp::from_seconds(1_800_000_000);
@@ -74,7 +76,9 @@ fn each_ci_failure_is_a_new_run_of_a_new_commit() {
         let line = [GIT, "--sample", "CI-Failure", "--repository", " example/shop ", "--branch", "release/1"];
         let (_, headers, body) = signed(&line).unwrap();
         assert_eq!(headers.get("x-github-event"), Some("workflow_run"));
-        let facts = Facts::read(&serde_json::from_slice(&body).unwrap()).unwrap();
+        let payload = Payload::of(serde_json::from_slice(&body).unwrap());
+        let delivery = HostDelivery::of(&headers, &payload).unwrap();
+        let facts = Facts::of(&delivery, delivery.failed_run().unwrap());
         (serde_json::to_value(facts).unwrap(), headers.get("x-github-delivery").unwrap().to_owned())
     };
     let ((first, first_id), (second, second_id)) = (sample(), sample());

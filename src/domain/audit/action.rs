@@ -47,6 +47,7 @@ string_enum! {
         Pause = "pause",
         Resume = "resume",
         SwitchOff = "switch off",
+        SwitchOn = "switch on",
         SetMember = "set member",
         RemoveMember = "remove member",
         SetAlertDestination = "set alert destination",

@@ -13,7 +13,7 @@ const MAX_VALUE_CHARS: usize = 2000;
 const BOOKKEEPING: &str = "id revision createdAt updatedAt spentUsd teamName organizationName members automations \
     triggers repositories ownerKey endpointId automationId userId accountId subject webhookUrl redirectUri \
     hostConnected connected isDefault rateIsDefault sizeIsDefault holding previousSecretUntil previousSecrets \
-    warnings";
+    warnings retired";
 
 /// One member that changed, in words. A side on which it had no value is "none".
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, schemars::JsonSchema)]

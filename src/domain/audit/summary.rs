@@ -57,6 +57,7 @@ impl AuditedChange<'_> {
             Pause => format!("paused {it}"),
             Resume => format!("resumed {it}"),
             SwitchOff => format!("switched off {it} after {}", fact("reason").trim_end_matches('.')),
+            SwitchOn => format!("switched on {it} after {}", fact("reason").trim_end_matches('.')),
             SetMember => self.membership(),
             RemoveMember => {
                 format!("removed {}, a {}, from {}", fact("email"), fact("role").to_lowercase(), self.name)

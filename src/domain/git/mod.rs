@@ -1,7 +1,9 @@
 //! Git hosts: how one is reached, who acts on it, and what a decision may have to ask it.
 
 pub mod changes;
+pub mod deliveries;
 pub mod diff;
+pub mod installation;
 pub mod logs;
 pub mod markdown;
 
@@ -186,6 +188,11 @@ pub enum HostQuery {
         at: Timestamp,
     },
     PullRequest(u64),
+    /// Whose branch a pull request's failed run was on, and which commit of that branch it tested.
+    PullRequestRun {
+        pull_request: u64,
+        run: u64,
+    },
 }
 
 impl HostQuery {
@@ -195,6 +202,7 @@ impl HostQuery {
             Self::Permission(person) => format!("what {} may do on the repository", person.login),
             Self::Labelling { .. } => "which label was added".to_owned(),
             Self::PullRequest(number) => format!("which branch pull request #{number} is on"),
+            Self::PullRequestRun { .. } => "which branch and commit failed".to_owned(),
         }
     }
 }
@@ -205,6 +213,8 @@ pub enum HostAnswer {
     /// The label, and the host's id for its adding.
     Labelling(Option<(String, u64)>),
     PullRequest(PullRequest),
+    /// With the branch's commit, if the run tested a merge that the host made of it.
+    PullRequestRun(PullRequest, Option<String>),
 }
 
 pub fn is_commit(text: &str) -> bool {

@@ -126,14 +126,18 @@ impl Dialect for Workflows {
         }
     }
 
-    /// Gitea keeps workflows in a folder of its own, and names a run's as `ci.yml@refs/heads/main`.
+    /// Gitea keeps workflows in a folder of its own, and names a run's as `ci.yml@refs/heads/main`. Forgejo and GitLab
+    /// give only a file's name, which is taken to be in every folder.
     fn other_names(path: &str) -> Vec<String> {
         if path.starts_with(GITHUB_WORKFLOWS) && !path.contains('@') {
             return Vec::new();
         }
-        let path = path.split('@').next().unwrap_or(path);
+        let (with_ref, path) = (path, path.split('@').next().unwrap_or(path));
         match WORKFLOW_FOLDERS.iter().find_map(|folder| path.strip_prefix(folder)) {
-            Some(file) => vec![path.to_owned(), format!("{GITHUB_WORKFLOWS}{file}")],
+            Some(file) => {
+                let as_reported = &with_ref[path.len() - file.len()..];
+                vec![path.to_owned(), format!("{GITHUB_WORKFLOWS}{file}"), as_reported.to_owned()]
+            }
             None if is_yaml(path) && !path.contains('/') => {
                 WORKFLOW_FOLDERS.iter().map(|folder| format!("{folder}{path}")).collect()
             }

@@ -1,16 +1,13 @@
-//! A workflow run on the git host ended in failure.
+//! A workflow run or a pipeline on the git host ended in failure.
 
 use super::prelude::*;
 use super::summaries::short;
 use crate::domain::built_in;
-use crate::domain::git::WORK_BRANCH_PREFIX;
+use crate::domain::git::deliveries::{Attempt, FailedRun, HostDelivery, RunBranch};
+use crate::domain::git::{HostAnswer, HostKind, HostQuery, WORK_BRANCH_PREFIX};
 use crate::domain::pattern::{BranchPatterns, WorkflowPatterns};
 
-/// All that it reads of a payload.
-pub(super) const MEMBERS: &str = "action repository.full_name repository.default_branch workflow.path workflow_run.id \
-    workflow_run.name workflow_run.path workflow_run.event workflow_run.conclusion workflow_run.run_attempt \
-    workflow_run.head_branch workflow_run.head_sha workflow_run.head_repository.full_name workflow_run.html_url \
-    workflow_run.pull_requests workflow_run.actor.login";
+/// The folder stands for each host's own, so this also selects Gitea's and Forgejo's workflows and GitLab's pipeline.
 const EVERY_WORKFLOW: &str = ".github/workflows/**";
 const EVENTS: &[&str] = &["push", "pull_request", "schedule"];
 
@@ -57,49 +54,91 @@ pub struct Facts {
     fork: bool,
     url: Option<String>,
     actor: Option<String>,
+    #[serde(default = "usual_host", skip_serializing_if = "is_usual_host")]
+    host: HostKind,
+    /// Tells a run's failures apart where the host numbers no attempts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ended_at: Option<String>,
+    /// The delivery named no branch. Until the host has answered, `branch` is its ref for the pull request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    tentative: bool,
+    /// The host has yet to be asked about the pull request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    unconfirmed: bool,
 }
 
+/// The facts that are no placeholder keys.
+const UNSHOWN: [&str; 5] = ["fork", "host", "endedAt", "tentative", "unconfirmed"];
+
 impl Facts {
-    /// Reads a `workflow_run` delivery, or says why it is not a failure.
-    pub fn read(payload: &Value) -> Result<Self, String> {
-        let of_run = |member: &str| fact(&payload["workflow_run"], &format!("/{member}"));
-        let required = |member: &str| {
-            of_run(member).ok_or_else(|| format!("The delivery has no workflow_run.{member}."))
+    pub fn of(delivery: &HostDelivery<'_>, run: FailedRun) -> Self {
+        let repository = delivery.repository();
+        let (run_attempt, ended_at) = match run.attempt {
+            Attempt::Numbered(attempt) => (attempt, None),
+            Attempt::EndedAt(at) => (1, at),
         };
-        let action = fact(payload, "/action").unwrap_or_default();
-        if action != "completed" {
-            return Err(format!("The workflow run has not completed: the action is `{action}`."));
+        let (branch, tentative, unconfirmed) = match run.branch {
+            RunBranch::Named(branch) => (branch, false, false),
+            RunBranch::Unconfirmed(branch) => (branch, false, true),
+            RunBranch::Unknown(git_ref) => (git_ref, true, true),
+        };
+        Self {
+            repository: repository.map(|repository| clip(repository.full_name, 300)).unwrap_or_default(),
+            default_branch: repository.and_then(|repository| repository.default_branch()),
+            head_sha: run.head_sha,
+            event: run.event,
+            workflow_name: run.workflow_name,
+            workflow_path: run.workflow_path,
+            github_run_id: run.id,
+            conclusion: if run.timed_out { "timed_out" } else { "failure" }.to_owned(),
+            pull_request_number: run.pull_request,
+            fork: run.fork,
+            url: run.url,
+            actor: run.actor,
+            host: delivery.host(),
+            branch,
+            run_attempt,
+            ended_at,
+            tentative,
+            unconfirmed,
         }
-        let conclusion = required("conclusion")?.to_lowercase();
-        if !matches!(conclusion.as_str(), "failure" | "timed_out") {
-            return Err(format!("The workflow run did not fail: it ended `{conclusion}`."));
-        }
-        let (repository, event) =
-            (fact(payload, "/repository/full_name").unwrap_or_default(), required("event")?);
-        let workflow_path = of_run("path").or_else(|| fact(payload, "/workflow/path")).unwrap_or_default();
-        Ok(Self {
-            // A pull request from a fork that has since been deleted has no head repository.
-            fork: of_run("head_repository/full_name")
-                .map_or(event == "pull_request", |head| !head.eq_ignore_ascii_case(&repository)),
-            default_branch: fact(payload, "/repository/default_branch"),
-            branch: required("head_branch")?,
-            head_sha: required("head_sha")?,
-            workflow_name: of_run("name").unwrap_or_else(|| workflow_path.clone()),
-            github_run_id: required("id")?
-                .parse()
-                .map_err(|_| "The delivery's workflow_run.id is not a number.")?,
-            run_attempt: of_run("run_attempt").and_then(|attempt| attempt.parse().ok()).unwrap_or(1),
-            pull_request_number: of_run("pull_requests/0/number")
-                .and_then(|number| number.parse().ok())
-                .filter(|_| event == "pull_request"),
-            url: of_run("html_url"),
-            actor: of_run("actor/login"),
-            repository,
-            event,
-            workflow_path,
-            conclusion,
-        })
     }
+
+    pub fn is_unconfirmed(&self) -> bool {
+        self.unconfirmed
+    }
+
+    /// The pull request that it ran for, while its branch is not known.
+    fn awaited_pull_request(&self) -> Option<u64> {
+        self.pull_request_number.filter(|_| self.tentative && self.unconfirmed)
+    }
+
+    /// A pattern may name Gitea's workflow together with its ref, as in `ci.yml@refs/heads/main`.
+    fn is_selected_by(&self, workflows: &WorkflowPatterns) -> bool {
+        match workflows.list().iter().any(|pattern| pattern.contains('@')) && self.host == HostKind::Gitea {
+            true => workflows.selects(&format!("{}@refs/heads/{}", self.workflow_path, self.branch)),
+            false => workflows.selects(&self.workflow_path),
+        }
+    }
+}
+
+impl Filters {
+    fn has_every_workflow(&self) -> bool {
+        self.workflow_patterns.list() == [EVERY_WORKFLOW]
+    }
+
+    /// The events that start a run, in a host's words.
+    fn causes(&self, host: HostKind) -> impl Iterator<Item = String> {
+        self.events.iter().map(move |event| in_own_words(event.as_str(), host))
+    }
+}
+
+fn in_own_words(event: &str, host: HostKind) -> String {
+    if event == "pull_request" { host.words().pull_request.replace(' ', "_") } else { event.to_owned() }
+}
+
+fn what_ran(host: HostKind) -> &'static str {
+    host.words().run.trim_end_matches(" run")
 }
 
 pub struct CiFailure;
@@ -117,8 +156,8 @@ impl Source for CiFailure {
             ),
             Field::new("workflowPatterns", "Workflow files", FieldKind::List)
                 .initial(EVERY_WORKFLOW)
-                .help("A file's name, such as ci.yml, or a pattern over its path."),
-            Field::new("events", "Runs started by", FieldKind::AnyOf(EVENTS)).initial("push"),
+                .help("A file's name, such as ci.yml, or a pattern over its path. The default is every workflow on any host, and GitLab's pipeline."),
+            Field::new("events", "Runs started by", FieldKind::AnyOf(EVENTS)).initial("push").help("On GitLab, a pull request is a merge request."),
         ],
         fills: &["githubRunId", "runAttempt", "baseBranch", "headSha", "pullRequestNumber"],
         // The next failure of the branch says the same.
@@ -140,24 +179,42 @@ impl Source for CiFailure {
     }
 
     fn describe(filters: &Filters, _origin: &str) -> String {
-        let what = match filters.workflow_patterns.list() {
-            [every] if every == EVERY_WORKFLOW => "CI".to_owned(),
-            _ => filters.workflow_patterns.describe("workflow").replace(".github/workflows/", ""),
+        Self::describe_on(filters, usual_host())
+    }
+
+    fn describe_on(filters: &Filters, host: HostKind) -> String {
+        let what = match filters.has_every_workflow() {
+            true => "CI".to_owned(),
+            false => filters.workflow_patterns.describe("workflow").replace(".github/workflows/", ""),
         };
-        let causes = either(filters.events.iter().map(|event| event.as_str().replace('_', " ")));
+        let causes = either(filters.causes(host).map(|event| event.replace('_', " ")));
         let after = if filters.events == pushes() { String::new() } else { format!(" for a {causes}") };
         format!("{what} fails on {}{after}", filters.branch_patterns.describe("branch"))
     }
 
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
         let (branches, workflows) = (&filters.branch_patterns, &filters.workflow_patterns);
-        let on_branch = branches.selects_branch(&facts.branch, facts.default_branch.as_deref());
+        let (branch, on_branch) = match facts.awaited_pull_request() {
+            Some(number) => (format!("that of {}, not yet known", facts.host.words().numbered(number)), true),
+            None => (
+                facts.branch.clone(),
+                branches.selects_branch(&facts.branch, facts.default_branch.as_deref()),
+            ),
+        };
         let by_event = filters.events.iter().any(|event| event.as_str() == facts.event);
-        let by_workflow = workflows.selects(&facts.workflow_path);
+        let wanted = match filters.has_every_workflow() && facts.host != usual_host() {
+            true => "any workflow".to_owned(),
+            false => workflows.describe("workflow"),
+        };
         vec![
-            Clause::new("event", either(&filters.events), &facts.event, by_event),
-            Clause::new("branch", branches.describe("branch"), &facts.branch, on_branch),
-            Clause::new("workflow", workflows.describe("workflow"), &facts.workflow_path, by_workflow),
+            Clause::new(
+                "event",
+                either(filters.causes(facts.host)),
+                in_own_words(&facts.event, facts.host),
+                by_event,
+            ),
+            Clause::new("branch", branches.describe("branch"), branch, on_branch),
+            Clause::new("workflow", wanted, &facts.workflow_path, facts.is_selected_by(workflows)),
         ]
     }
 
@@ -177,30 +234,66 @@ impl Source for CiFailure {
             fork: false,
             url: Some("https://github.com/owner/repo/actions/runs/1000000001".into()),
             actor: Some("login".into()),
+            host: usual_host(),
+            ended_at: None,
+            tentative: false,
+            unconfirmed: false,
         };
         filters.events.iter().map(|event| (sample(event), json!({}))).collect()
     }
 
     fn ignored(facts: &Facts) -> Option<String> {
         if facts.fork {
-            return Some("The workflow ran a fork's code, which is never acted on.".to_owned());
+            return Some(format!("The {} ran a fork's code, which is never acted on.", what_ran(facts.host)));
         }
         let is_ours = facts.branch.starts_with(WORK_BRANCH_PREFIX);
         is_ours.then(|| format!("{} is a run's own work branch, which is never acted on.", facts.branch))
     }
 
     fn cannot_start(facts: &Facts) -> Option<String> {
-        (facts.event == "pull_request" && facts.pull_request_number.is_none())
-            .then(|| format!("The workflow ran for a pull request, but none is open from {}.", facts.branch))
+        (facts.event == "pull_request" && facts.pull_request_number.is_none()).then(|| {
+            let (what, pull_request) = (what_ran(facts.host), facts.host.words().pull_request);
+            format!("The {what} ran for a {pull_request}, but none is open from {}.", facts.branch)
+        })
+    }
+
+    fn is_tentative(facts: &Facts) -> bool {
+        facts.tentative
+    }
+
+    fn awaited_keys(facts: &Facts) -> &'static [&'static str] {
+        if facts.awaited_pull_request().is_some() { &["branch"] } else { &[] }
+    }
+
+    fn requirements(_filters: &Filters, facts: &Facts) -> Requirements {
+        let run = facts.github_run_id;
+        let asked_about = facts.pull_request_number.filter(|_| facts.unconfirmed);
+        let question = asked_about.map(|pull_request| HostQuery::PullRequestRun { pull_request, run });
+        Requirements { question, only_confirms: !facts.tentative, ..Requirements::default() }
+    }
+
+    fn learn(facts: &mut Facts, answer: HostAnswer) {
+        let HostAnswer::PullRequestRun(pull, merged_commit) = answer else { return };
+        // The host may forget the name of a closed pull request's branch.
+        if pull.open || facts.tentative {
+            facts.branch = pull.branch;
+        }
+        if let Some(commit) = merged_commit {
+            facts.head_sha = commit;
+        }
+        facts.pull_request_number = pull.open.then_some(pull.number);
+        (facts.fork, facts.unconfirmed) = (facts.fork || pull.fork, false);
     }
 
     fn filters_like(facts: &Facts) -> Option<Value> {
-        Some(json!({ "branchPatterns": [facts.branch], "events": [facts.event] }))
+        let branch = if facts.awaited_pull_request().is_some() { "**" } else { facts.branch.as_str() };
+        Some(json!({ "branchPatterns": [branch], "events": [facts.event] }))
     }
 
     fn keys(facts: &Facts) -> OccurrenceKeys {
+        let attempt = facts.ended_at.clone().unwrap_or_else(|| facts.run_attempt.to_string());
         OccurrenceKeys {
-            identity: Some(format!("{}-{}", facts.github_run_id, facts.run_attempt)),
+            identity: Some(format!("{}-{attempt}", facts.github_run_id)),
             subject: Some(NamedId::commit(&facts.head_sha)),
             scope: Some(NamedId::new("branch", &facts.branch)),
             commit: Some(NamedId::commit(&facts.head_sha)),
@@ -212,12 +305,14 @@ impl Source for CiFailure {
         let ended = if facts.conclusion == "timed_out" { "timed out" } else { "failed" };
         let attempt =
             if facts.run_attempt > 1 { format!(", attempt {}", facts.run_attempt) } else { String::new() };
-        format!("{} {ended} on {} at {}{attempt}", facts.workflow_name, facts.branch, short(&facts.head_sha))
+        let pull_request = facts.awaited_pull_request().map(|number| facts.host.words().numbered(number));
+        let place = pull_request.as_ref().unwrap_or(&facts.branch);
+        format!("{} {ended} on {place} at {}{attempt}", facts.workflow_name, short(&facts.head_sha))
     }
 
     fn placeholder_keys(facts: &Facts, _payload: &Value) -> Inputs {
         let mut slots = members(json!(facts));
-        slots.shift_remove("fork");
+        slots.retain(|key, _| !UNSHOWN.contains(&key.as_str()));
         slots
     }
 

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::domain::clause::Clause;
 use crate::domain::form::Field;
-use crate::domain::git::{HostAnswer, HostQuery, HostUser};
+pub(super) use crate::domain::git::deliveries::fact;
+use crate::domain::git::{HostAnswer, HostKind, HostQuery, HostUser};
 use crate::domain::ids::{EndpointId, RunId, UserId};
 use crate::domain::inputs::{Inputs, OccurrenceInputs};
 use crate::domain::invalid::Invalid;
@@ -178,6 +179,8 @@ pub struct Requirements {
     /// Whoever asked, who must be a member.
     pub actor: Option<HostUser>,
     pub question: Option<HostQuery>,
+    /// The question only confirms what the delivery says, which stands if the host is not connected.
+    pub only_confirms: bool,
     /// A setting that must be on.
     pub gate: Option<Setting>,
     /// Replaces the occurrence's subject and identity, so that this gets only one decision.
@@ -238,6 +241,11 @@ pub trait Source {
     /// Completes "When …". `origin` is empty, or names the endpoint or mailbox, as in " from Alertmanager".
     fn describe(filters: &Self::Filters, origin: &str) -> String;
 
+    /// The same as `describe`, in the words of the git host that the automation listens to.
+    fn describe_on(filters: &Self::Filters, _host: HostKind) -> String {
+        Self::describe(filters, "")
+    }
+
     /// What to call the occurrence's kind, if the filters do not listen for that kind at all. Another event type is
     /// another kind. An invoice in the wrong currency is not.
     fn other_kind(_filters: &Self::Filters, _facts: &Self::Facts) -> Option<String> {
@@ -288,6 +296,11 @@ pub trait Source {
         false
     }
 
+    /// The placeholder keys that have no true value until the host has answered.
+    fn awaited_keys(_facts: &Self::Facts) -> &'static [&'static str] {
+        &[]
+    }
+
     fn requirements(_filters: &Self::Filters, _facts: &Self::Facts) -> Requirements {
         Requirements::default()
     }
@@ -332,16 +345,13 @@ pub(super) fn members(object: Value) -> Inputs {
     }
 }
 
-/// Text or a number at a pointer, cut to the size facts may have.
-pub(super) fn fact<'a>(payload: &'a Value, pointer: &str) -> Option<String> {
-    // Not `Value::pointer`, which makes two strings for each member.
-    let member =
-        |value: &'a Value, name: &str| value.get(name).or_else(|| value.get(name.parse::<usize>().ok()?));
-    match pointer.split('/').skip(1).try_fold(payload, member)? {
-        Value::String(text) if !text.is_empty() => Some(clip(text, 300)),
-        Value::Number(number) => Some(clip(&number.to_string(), 300)),
-        _ => None,
-    }
+/// The host of facts that name none. GitHub is never written out.
+pub(super) fn usual_host() -> HostKind {
+    HostKind::GitHub
+}
+
+pub(super) fn is_usual_host(host: &HostKind) -> bool {
+    *host == usual_host()
 }
 
 /// The filters of a source that selects everything it is sent.

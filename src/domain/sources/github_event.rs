@@ -3,28 +3,13 @@
 use super::host_events;
 use super::prelude::*;
 use super::summaries::short;
-use crate::domain::git::markdown;
+use crate::domain::git::HostKind;
+use crate::domain::git::deliveries::{self, HostDelivery, Thread};
+use crate::domain::headers::Headers;
 use crate::domain::ids::RunId;
 use crate::domain::pattern::{BranchPatterns, typed};
-
-/// All that it reads of a payload.
-pub(super) const MEMBERS: &str = "action ref ref_type after repository.full_name repository.default_branch sender.login \
-    comment.body workflow_run.head_branch workflow_run.head_sha workflow_job.head_branch check_suite.head_branch \
-    check_suite.head_sha check_run.check_suite.head_branch check_run.head_sha issue.number issue.title issue.body \
-    issue.html_url pull_request.number pull_request.title pull_request.body pull_request.html_url \
-    pull_request.base.ref pull_request.head.ref \
-    release.tag_name workflow_run.name workflow_job.name check_run.name label.name comment.id review.id";
-
-/// What tells events of one kind apart besides their commit or number, and where a payload has it.
-const NAMED_PARTS: [(&str, &str); 7] = [
-    ("tag", "/release/tag_name"),
-    ("workflow", "/workflow_run/name"),
-    ("job", "/workflow_job/name"),
-    ("check", "/check_run/name"),
-    ("comment", "/comment/id"),
-    ("review", "/review/id"),
-    ("label", "/label/name"),
-];
+use crate::domain::payload::Payload;
+use crate::domain::signature::Scheme;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -63,55 +48,67 @@ pub struct Facts {
     /// The run whose comment this is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     written_by: Option<RunId>,
+    #[serde(default = "usual_host", skip_serializing_if = "is_usual_host")]
+    pub(super) host: HostKind,
+    /// Every name of an event that has several, the host's own first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    event_names: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    action_names: Vec<String>,
+    /// `number` is a pull request's, and an issue may have the same.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    numbered_apart: bool,
 }
 
 impl Facts {
-    pub fn read(event: &str, delivery_id: Option<&str>, body_digest: &str, payload: &Value) -> Self {
-        let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| fact(payload, pointer));
-        let git_ref = fact(payload, "/ref");
-        let pushed_to = git_ref.as_deref().and_then(|name| {
-            name.strip_prefix("refs/heads/").or((payload["ref_type"] == "branch").then_some(name))
-        });
-        let ran_on = [
-            "/workflow_run/head_branch",
-            "/workflow_job/head_branch",
-            "/check_suite/head_branch",
-            "/check_run/check_suite/head_branch",
-        ];
+    /// The delivery has been verified.
+    pub fn of(delivery: &HostDelivery<'_>, body_digest: &str) -> Self {
+        let (outline, repository) = (delivery.outline(), delivery.repository());
+        let canonical = |header: &str| header.split_whitespace().collect::<String>().to_ascii_lowercase();
+        let signature = delivery.headers.get(Scheme::Github.header());
         Self {
-            event: clip(&event.to_lowercase(), 100),
-            action: fact(payload, "/action"),
-            delivery_id: delivery_id.map(|id| clip(id, 300)),
+            event: outline.event,
+            action: outline.action,
+            delivery_id: delivery.id().map(|id| clip(id, 300)),
             body_digest: body_digest.to_owned(),
-            signature_digest: None,
-            repository: fact(payload, "/repository/full_name"),
-            default_branch: fact(payload, "/repository/default_branch"),
-            sender: fact(payload, "/sender/login"),
-            branch: pushed_to
-                .map(str::to_owned)
-                .or_else(|| fact(payload, "/pull_request/base/ref"))
-                .or_else(|| first(&ran_on)),
-            head_sha: first(&[
-                "/after",
-                "/workflow_run/head_sha",
-                "/check_suite/head_sha",
-                "/check_run/head_sha",
-            ]),
-            number: first(&["/pull_request/number", "/issue/number"]),
-            title: first(&["/pull_request/title", "/issue/title"]),
-            about: NAMED_PARTS
-                .iter()
-                .find_map(|(noun, pointer)| Some(format!("{noun} {}", clip(&fact(payload, pointer)?, 60)))),
-            written_by: payload["comment"]["body"].as_str().and_then(markdown::written_by),
-            git_ref,
+            signature_digest: signature.map(|header| digest(canonical(header))),
+            repository: repository.map(|repository| clip(repository.full_name, 300)),
+            default_branch: repository.and_then(|repository| repository.default_branch()),
+            sender: outline.sender,
+            git_ref: outline.git_ref,
+            branch: outline.branch,
+            head_sha: outline.head_sha,
+            number: outline.number,
+            title: outline.title,
+            about: outline.about,
+            written_by: outline.written_by,
+            host: delivery.host(),
+            event_names: outline.event_names,
+            action_names: outline.action_names,
+            numbered_apart: outline.is_numbered_apart,
         }
     }
 
-    /// `header` is the call's signature, which has been verified.
-    #[must_use]
-    pub fn signed_with(self, header: Option<&str>) -> Self {
-        let canonical = |header: &str| header.split_whitespace().collect::<String>().to_ascii_lowercase();
-        Self { signature_digest: header.map(|header| digest(canonical(header))), ..self }
+    /// The names that a filter may list the event by, the host's own first.
+    pub(super) fn events(&self) -> &[String] {
+        if self.event_names.is_empty() { std::slice::from_ref(&self.event) } else { &self.event_names }
+    }
+
+    /// The same for the action.
+    pub(super) fn actions(&self) -> &[String] {
+        if self.action_names.is_empty() { self.action.as_slice() } else { &self.action_names }
+    }
+
+    fn listed_event(&self, filters: &Filters) -> Option<&String> {
+        self.events().iter().find(|event| filters.events.contains(event))
+    }
+
+    fn listed_action(&self, filters: &Filters) -> Option<&String> {
+        self.actions().iter().find(|action| host_events::lists_action(&filters.actions, action))
+    }
+
+    fn sign(&self) -> char {
+        if self.numbered_apart { self.host.words().sign } else { '#' }
     }
 
     /// Every subject that this body is known by.
@@ -120,13 +117,14 @@ impl Facts {
     }
 
     fn name(&self) -> String {
-        self.action.as_ref().map_or_else(|| self.event.clone(), |action| format!("{} {action}", self.event))
+        let own = self.events().first().into_iter().chain(self.actions().first());
+        Vec::from_iter(own.map(String::as_str)).join(" ")
     }
 }
 
 const EVENTS: Field = Field::new("events", "Events", FieldKind::List)
     .initial("push")
-    .help("As the host names them: push, pull_request, issues, release…");
+    .help("As the host names them: push, pull_request, issues, release… GitHub's names work on GitLab too.");
 const ACTIONS: Field = Field::new("actions", "Actions", FieldKind::List)
     .help("Such as opened or closed. Leave empty for every action.");
 const BRANCHES: Field = Field::new("branchPatterns", "Branches", FieldKind::List).help(
@@ -176,6 +174,10 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
     }
 
     fn describe(filters: &Filters, _origin: &str) -> String {
+        Self::describe_on(filters, usual_host())
+    }
+
+    fn describe_on(filters: &Filters, host: HostKind) -> String {
         let actions = if filters.actions.is_empty() {
             String::new()
         } else {
@@ -183,23 +185,26 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         };
         let branches =
             filters.branch_patterns.as_ref().map(|patterns| format!(" on {}", patterns.describe("branch")));
-        format!("GitHub sends {}{actions}{}", either(&filters.events), branches.unwrap_or_default())
+        let events = either(filters.events.iter().map(|event| host_events::as_called_on(host, event)));
+        format!("{} sends {events}{actions}{}", host.title(), branches.unwrap_or_default())
     }
 
     fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
-        let is_listed = |action: &String| host_events::lists_action(&filters.actions, action);
-        let has_action = filters.actions.is_empty() || facts.action.as_ref().is_some_and(is_listed);
-        (!filters.events.contains(&facts.event) || !has_action).then(|| facts.name())
+        let has_action = filters.actions.is_empty() || facts.listed_action(filters).is_some();
+        (facts.listed_event(filters).is_none() || !has_action).then(|| facts.name())
     }
 
     fn check(filters: &Filters, facts: &Facts, _scope: &Scope<'_>) -> Vec<Clause> {
         let Filters { events, actions, branch_patterns } = filters;
-        let mut clauses =
-            vec![Clause::new("event", either(events), &facts.event, events.contains(&facts.event))];
-        let (action, branch) = (facts.action.as_deref(), facts.branch.as_deref());
+        let (listed, branch) = (facts.listed_event(filters), facts.branch.as_deref());
+        let wanted = either(events.iter().map(|event| host_events::as_called_on(facts.host, event)));
+        let found = listed.or(facts.events().first()).unwrap_or(&facts.event);
+        let found = host_events::as_called_on(facts.host, found);
+        let mut clauses = vec![Clause::new("event", wanted, found, listed.is_some())];
         if !actions.is_empty() {
-            let holds = action.is_some_and(|action| host_events::lists_action(actions, action));
-            clauses.push(Clause::new("action", either(actions), action.unwrap_or("no action"), holds));
+            let listed = facts.listed_action(filters);
+            let found = listed.or(facts.actions().first()).map_or("no action", String::as_str);
+            clauses.push(Clause::new("action", either(actions), found, listed.is_some()));
         }
         if let Some(patterns) = branch_patterns {
             let holds =
@@ -214,9 +219,10 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
         clauses
     }
 
+    /// They are in GitHub's format, since the keys are the same on every host.
     fn samples(filters: &Filters) -> Vec<(Facts, Value)> {
         let sample = |event: &String| {
-            let mut payload = json!({
+            let mut body = json!({
                 "action": filters.actions.first(),
                 "repository": { "full_name": "owner/repo", "default_branch": "main" },
                 "sender": { "login": "login" },
@@ -226,13 +232,16 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
                 "base": { "ref": "main" }, "head": { "ref": "topic" },
             });
             match event.as_str() {
-                "issues" | "issue_comment" => payload["issue"] = thread,
-                name if name.starts_with("pull_request") => payload["pull_request"] = thread,
-                _ => payload["ref"] = "refs/heads/main".into(),
+                "issues" | "issue_comment" | "work_item" => body["issue"] = thread,
+                "note" => body["pull_request"] = thread,
+                name if name.starts_with("pull_request") => body["pull_request"] = thread,
+                _ => body["ref"] = "refs/heads/main".into(),
             }
-            (Facts::read(event, None, "", &payload), payload)
+            let (headers, payload) =
+                (Headers::from_iter([("x-github-event", event)]), Payload::of(body.clone()));
+            Some((Facts::of(&HostDelivery::of(&headers, &payload).ok()?, ""), body))
         };
-        filters.events.iter().map(sample).collect()
+        filters.events.iter().filter_map(sample).collect()
     }
 
     fn filters_like(facts: &Facts) -> Option<Value> {
@@ -243,7 +252,10 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
     }
 
     fn keys(facts: &Facts) -> OccurrenceKeys {
-        let number = facts.number.as_ref().map(|number| NamedId::new("number", number));
+        let number = facts.number.as_ref().map(|number| match facts.numbered_apart {
+            true => NamedId::new(facts.host.words().pull_request, format!("{}{number}", facts.sign())),
+            false => NamedId::new("number", number),
+        });
         let git_ref = facts.git_ref.as_ref().or(facts.branch.as_ref()).map(|name| NamedId::new("ref", name));
         OccurrenceKeys {
             identity: Some(facts.delivery_id.clone().unwrap_or_else(|| facts.body_digest.clone())),
@@ -262,7 +274,7 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
     fn summary(facts: &Facts) -> String {
         let place = match (&facts.number, facts.branch.as_ref().or(facts.git_ref.as_ref())) {
             (Some(number), _) => {
-                format!(" #{number} {}", clip(facts.title.as_deref().unwrap_or_default(), 80))
+                format!(" {}{number} {}", facts.sign(), clip(facts.title.as_deref().unwrap_or_default(), 80))
             }
             (None, Some(branch)) => format!(" on {}", clip(branch, 80)),
             (None, None) => String::new(),
@@ -283,14 +295,11 @@ impl<const TRIGGER: bool> Source for HostEvent<TRIGGER> {
             "event": facts.event, "action": facts.action, "sender": facts.sender, "actor": facts.sender,
             "repo": facts.repository, "ref": facts.git_ref, "branch": facts.branch, "head_sha": facts.head_sha,
         }));
-        if let Some(thread) = payload.get("pull_request").or(payload.get("issue")) {
-            slots.extend(
-                ["number", "title", "body", "html_url"].map(|key| (key.to_owned(), thread[key].clone())),
-            );
-        }
-        if let Some(pull) = payload.get("pull_request") {
-            slots
-                .extend(members(json!({ "base_ref": pull["base"]["ref"], "head_ref": pull["head"]["ref"] })));
+        if let Some(Thread { number, title, body, url, branches }) = deliveries::thread(facts.host, payload) {
+            slots.extend(members(json!({ "number": number, "title": title, "body": body, "html_url": url })));
+            if let Some(branches) = branches {
+                slots.extend(members(json!({ "base_ref": branches.base, "head_ref": branches.head })));
+            }
         }
         slots
     }

@@ -2,6 +2,7 @@
 
 use serde::Deserializer;
 
+use crate::domain::git::HostKind;
 use crate::domain::invalid::Invalid;
 use crate::domain::pattern::typed::{self, letters};
 use crate::domain::text::is_ascii_word;
@@ -51,9 +52,32 @@ const EVENTS: &[(&str, &str)] = &[
     ),
 ];
 
+/// The events that only GitLab sends by these names. Its others have the names above.
+const GITLAB_EVENTS: &str =
+    "tag_push note pipeline job build wiki_page work_item feature_flag emoji access_token vulnerability";
+
+/// For each event, the actions that only GitLab has.
+const GITLAB_ACTIONS: [(&str, &str); 9] = [
+    (
+        "pull_request",
+        "update updated merge merged approved approval unapproved unapproval submitted dismissed",
+    ),
+    ("pull_request_review", "update approved approval unapproved unapproval"),
+    ("issues", "update updated"),
+    ("issue_comment pull_request_review_comment commit_comment wiki", "update updated edited"),
+    ("gollum", "created update updated edited deleted"),
+    ("note wiki_page", "create created update updated edited delete deleted"),
+    ("pipeline workflow_run job build workflow_job", GITLAB_STATUSES),
+    ("deployment deployment_status", "running success failed canceled blocked approved rejected"),
+    ("release", "update"),
+];
+const GITLAB_STATUSES: &str = "completed failed failure success canceled skipped running in_progress created pending \
+    requested queued manual scheduled preparing waiting_for_resource canceling";
+
 /// Events that a filter on branches never selects.
 const WITHOUT_BRANCH: &str = "issues issue_comment release label star fork watch milestone discussion discussion_comment \
-    commit_comment deployment deployment_status status gollum wiki package registry_package member repository";
+    commit_comment deployment deployment_status status gollum wiki package registry_package member repository \
+    tag_push wiki_page work_item";
 
 /// Other words for an event, in letters only.
 const EVENT_ALIASES: [(&str, &str); 5] = [
@@ -75,15 +99,43 @@ pub(super) fn actions_of(event: &str) -> Option<Vec<&'static str>> {
     (*actions != ANY).then(|| actions.split_whitespace().collect())
 }
 
-pub(super) fn lacks_branch(event: &str) -> bool {
-    WITHOUT_BRANCH.split_whitespace().any(|known| known == event)
+pub(super) fn is_only_gitlabs(event: &str) -> bool {
+    GITLAB_EVENTS.split_whitespace().any(|known| known == event)
+}
+
+/// The same as `actions_of`, where GitLab may be the sender.
+pub(super) fn actions_on_gitlab(event: &str) -> Option<Vec<&'static str>> {
+    let own = GITLAB_ACTIONS.iter().find(|(events, _)| events.split_whitespace().any(|known| known == event));
+    let common = if event == "tag_push" { Some(Vec::new()) } else { actions_of(event) };
+    match own {
+        Some((_, own)) => Some(common.into_iter().flatten().chain(own.split_whitespace()).collect()),
+        None => common,
+    }
+}
+
+/// The host's own name for an event that filters keep under GitHub's.
+pub(super) fn as_called_on(host: HostKind, event: &str) -> &str {
+    match (host, event) {
+        (HostKind::GitLab, "pull_request") => "merge_request",
+        (HostKind::GitLab, "issues") => "issue",
+        (HostKind::GitLab, "workflow_run") => "pipeline",
+        _ => event,
+    }
+}
+
+/// On GitLab, a comment on a merge request has that request's base as its branch.
+pub(super) fn lacks_branch(event: &str, on_gitlab: bool) -> bool {
+    WITHOUT_BRANCH.split_whitespace().any(|known| known == event) && !(on_gitlab && event == "issue_comment")
 }
 
 /// The event that a name plainly means, as `Pull requests` means `pull_request`.
 pub(super) fn meant_event(name: &str) -> Option<&'static str> {
-    let known = || EVENTS.iter().flat_map(|(events, _)| events.split_whitespace());
+    let known =
+        || EVENTS.iter().map(|(events, _)| *events).chain([GITLAB_EVENTS]).flat_map(str::split_whitespace);
     known().find(|event| *event == name).or_else(|| {
+        // GitLab's header says `Tag Push Hook`, and its settings `Tag push events`.
         let word = letters(name);
+        let word = word.strip_suffix("hook").or(word.strip_suffix("events")).unwrap_or(&word).to_owned();
         let is_plural_of = |one: &str, other: &str| matches!(one.strip_prefix(other), Some("" | "s" | "es"));
         let is_meant =
             |event: &&str| is_plural_of(&word, &letters(event)) || is_plural_of(&letters(event), &word);

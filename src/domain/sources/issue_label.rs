@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::domain::built_in;
+use crate::domain::git::deliveries::{AddedLabels, HostDelivery, Labelling};
 use crate::domain::git::{HostAnswer, HostQuery, HostUser, markdown};
 use crate::domain::pattern::typed;
 use crate::domain::time::{DAY, Timestamp};
@@ -38,48 +39,37 @@ pub struct Facts {
     /// Tells this labelling from any other.
     labelling: Option<String>,
     body_digest: String,
-    at: Timestamp,
+    at: Option<Timestamp>,
     actor: HostUser,
 }
 
 impl Facts {
-    /// Reads an `issues` delivery, or says why it is not the labelling of an open issue.
-    pub fn read(body_digest: &str, payload: &Value) -> Result<Self, String> {
-        let (issue, action) = (&payload["issue"], fact(payload, "/action").unwrap_or_default());
-        if !matches!(action.as_str(), "labeled" | "label_updated") {
-            return Err(format!("No label was added: the action is `{action}`."));
-        }
-        if issue["pull_request"].is_object() {
-            return Err("It is a pull request that was labelled, not an issue.".to_owned());
-        }
-        if issue["state"] == "closed" {
-            return Err("The issue is closed.".to_owned());
-        }
-        let label = fact(payload, "/label/name");
-        let listed = issue["labels"].as_array().into_iter().flatten().filter(|_| action == "label_updated");
-        let one_of: Vec<String> = listed.filter_map(|label| fact(label, "/name")).take(100).collect();
-        if label.is_none() && one_of.is_empty() {
-            return Err("The delivery names no label.".to_owned());
-        }
-        let lacks = |member: &str| format!("The delivery has no {member}.");
-        let number = issue["number"].as_u64().ok_or_else(|| lacks("issue.number"))?;
-        let at = fact(issue, "/updated_at").and_then(|at| at.parse::<Timestamp>().ok());
-        let at = at.ok_or_else(|| lacks("issue.updated_at"))?;
-        Ok(Self {
-            repository: fact(payload, "/repository/full_name").unwrap_or_default(),
-            title: fact(issue, "/title").unwrap_or_default(),
-            body: markdown::visible(issue["body"].as_str().unwrap_or_default()),
-            url: fact(issue, "/html_url").unwrap_or_default(),
-            labelling: label
-                .as_ref()
-                .map(|label| format!("{number}:{}:{}", label.to_lowercase(), at.seconds())),
+    /// One for each label that is known to have been added, or one for all that may have been.
+    pub fn of(delivery: &HostDelivery<'_>, labelling: Labelling, body_digest: &str) -> Vec<Self> {
+        let Labelling { issue: number, title, body, url, labels, actor, at } = labelling;
+        let unlabelled = Self {
+            repository: delivery.repository().map(|named| clip(named.full_name, 300)).unwrap_or_default(),
+            body: markdown::visible(&body),
+            label: None,
+            one_of: Vec::new(),
+            labelling: None,
             body_digest: body_digest.to_owned(),
-            actor: HostUser::read(&payload["sender"]).ok_or_else(|| lacks("sender"))?,
             number,
-            label,
-            one_of,
+            title,
+            url,
+            actor,
             at,
-        })
+        };
+        let occasion = at.map_or_else(|| body_digest.to_owned(), |at| at.seconds().to_string());
+        let added = |label: String| Self {
+            labelling: Some(format!("{number}:{}:{occasion}", label.to_lowercase())),
+            label: Some(label),
+            ..unlabelled.clone()
+        };
+        match labels {
+            AddedLabels::Each(labels) => labels.into_iter().map(added).collect(),
+            AddedLabels::OneOf(one_of) => vec![Self { one_of, ..unlabelled.clone() }],
+        }
     }
 
     fn is_answered(&self) -> bool {
@@ -140,7 +130,7 @@ impl Source for IssueLabel {
             one_of: Vec::new(),
             labelling: Some("1".into()),
             body_digest: String::new(),
-            at: Timestamp::from_seconds(0),
+            at: None,
             actor: HostUser::sample(),
         };
         vec![(facts, json!({}))]
@@ -154,12 +144,16 @@ impl Source for IssueLabel {
         !facts.one_of.is_empty()
     }
 
+    fn awaited_keys(facts: &Facts) -> &'static [&'static str] {
+        if facts.is_answered() { &[] } else { &["label"] }
+    }
+
     fn requirements(filters: &Filters, facts: &Facts) -> Requirements {
-        let question = (!facts.is_answered()).then(|| HostQuery::Labelling {
+        let question = facts.at.filter(|_| !facts.is_answered()).map(|at| HostQuery::Labelling {
             issue: facts.number,
             labels: facts.one_of.iter().filter(|label| filters.names(label)).cloned().collect(),
             by: facts.actor.id,
-            at: facts.at,
+            at,
         });
         Requirements { actor: Some(facts.actor.clone()), question, ..Requirements::default() }
     }
@@ -171,7 +165,7 @@ impl Source for IssueLabel {
                 facts.labelling = Some(added.as_ref().map(|(_, id)| id.to_string()).unwrap_or_default());
                 facts.label = added.map(|(label, _)| label);
             }
-            HostAnswer::PullRequest(_) => {}
+            HostAnswer::PullRequest(_) | HostAnswer::PullRequestRun(..) => {}
         }
     }
 

@@ -1,14 +1,15 @@
 //! Where occurrences come from. Adding a source is one file here and one line in the list below.
 
 pub(crate) mod call;
-pub mod ci_failure;
+pub(crate) mod ci_failure;
 pub(crate) mod coverage;
 pub(crate) mod data_change;
 pub(crate) mod defaults;
 mod descriptor;
 pub(crate) mod doubts;
 pub(crate) mod generic_trigger;
-pub mod github_event;
+mod git_readings;
+pub(crate) mod github_event;
 mod host_events;
 pub(crate) mod inbound;
 pub(crate) mod issue_label;
@@ -24,8 +25,6 @@ pub(crate) mod summaries;
 pub(crate) mod template_webhook;
 pub(crate) mod without_body;
 
-use std::sync::LazyLock;
-
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -33,15 +32,16 @@ use self::descriptor::Source;
 pub use self::descriptor::{
     Channel, Descriptor, MatchMode, NamedId, OccurrenceKeys, Requirements, RunRequest, SenderChoices,
 };
+pub use self::git_readings::GitReadings;
 use super::clause::Clause;
 use super::events::{EndpointSpec, Format};
-use super::git::HostAnswer;
+pub use super::git::deliveries::{GIT_OUTLINE, HostDelivery};
+use super::git::{HostAnswer, HostKind};
 use super::ids::EndpointId;
 use super::inputs::Inputs;
 use super::invalid::{Invalid, read};
 use super::jira::IssueKey;
 use super::jira::jql::Jql;
-use super::outline::Outline;
 use super::payload::Payload;
 use super::placeholder::{Path, Scope};
 use super::schedule::Timetable;
@@ -97,6 +97,10 @@ macro_rules! sources {
             /// Completes "When …".
             pub fn describe(&self, origin: &str) -> String {
                 match self { $(Self::$variant(filters) => <$source>::describe(filters, origin)),+ }
+            }
+
+            pub fn describe_on(&self, host: HostKind) -> String {
+                match self { $(Self::$variant(filters) => <$source>::describe_on(filters, host)),+ }
             }
 
             pub fn endpoint(&self) -> Option<&EndpointId> {
@@ -182,6 +186,12 @@ macro_rules! sources {
                 match self { $(Self::$variant(facts) => <$source>::is_tentative(facts)),+ }
             }
 
+            /// Whether the path has no true value until the host has answered.
+            pub fn awaits(&self, path: &Path) -> bool {
+                let keys = match self { $(Self::$variant(facts) => <$source>::awaited_keys(facts)),+ };
+                keys.iter().any(|key| path.root == *key)
+            }
+
             pub fn learn(&mut self, answer: HostAnswer) {
                 match self { $(Self::$variant(facts) => <$source>::learn(facts, answer)),+ }
             }
@@ -255,11 +265,6 @@ impl Facts {
         }
     }
 }
-
-/// All that is read of a git host's delivery before a condition or a step asks for more.
-pub static GIT_OUTLINE: LazyLock<Outline> = LazyLock::new(|| {
-    Outline::of(&["repository.id repository.full_name", ci_failure::MEMBERS, github_event::MEMBERS])
-});
 
 /// One thing that happened, as one source sees it.
 #[derive(Debug, Clone)]

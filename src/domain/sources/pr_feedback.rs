@@ -3,7 +3,10 @@
 use super::prelude::*;
 use super::summaries::mark;
 use crate::domain::built_in;
-use crate::domain::git::{HostAnswer, HostQuery, HostUser, PullRequest, WORK_BRANCH_PREFIX, markdown};
+use crate::domain::git::deliveries::{Feedback, FeedbackKind, HostDelivery};
+use crate::domain::git::{
+    HostAnswer, HostKind, HostQuery, HostUser, PullRequest, WORK_BRANCH_PREFIX, markdown,
+};
 use crate::domain::ids::RunId;
 use crate::domain::pattern::typed;
 use crate::domain::validate;
@@ -24,14 +27,6 @@ string_enum! {
     PullRequestAuthor {
         Platform = "platform",
         Others = "others",
-    }
-}
-
-string_enum! {
-    FeedbackKind {
-        ChangesRequested = "changes_requested",
-        Review = "review",
-        Comment = "comment",
     }
 }
 
@@ -94,7 +89,7 @@ pub struct Facts {
     number: u64,
     title: String,
     kind: FeedbackKind,
-    /// The review's or the comment's. Gitea gives reviews none, so the body's digest stands in.
+    /// The review's or the comment's. Gitea and GitLab give reviews none, so the body's digest stands in.
     id: String,
     text: String,
     actor: HostUser,
@@ -103,57 +98,31 @@ pub struct Facts {
     tentative: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     written_by: Option<RunId>,
-}
-
-/// The event that a pasted body came as.
-pub fn event_of(payload: &Value) -> &'static str {
-    match (payload["review"]["type"].as_str(), payload.get("review"), payload.get("issue")) {
-        (Some("pull_request_review_rejected"), ..) => "pull_request_rejected",
-        (Some("pull_request_review_comment"), ..) => "pull_request_comment",
-        (_, Some(_), _) => "pull_request_review",
-        (.., Some(_)) => "issue_comment",
-        _ => "pull_request_review_comment",
-    }
+    #[serde(default = "usual_host", skip_serializing_if = "is_usual_host")]
+    host: HostKind,
 }
 
 impl Facts {
-    /// Reads a delivery, or says why it is no feedback on a pull request.
-    pub fn read(event: &str, body_digest: &str, payload: &Value) -> Result<Self, String> {
-        let (action, state) = (plain(&payload["action"]), plain(&payload["review"]["state"]).to_lowercase());
-        let (kind, member) = match (event, action.as_str(), state.as_str()) {
-            ("pull_request_review", "submitted", "changes_requested") | ("pull_request_rejected", ..) => {
-                (FeedbackKind::ChangesRequested, "review")
-            }
-            ("pull_request_review", "submitted", "commented") | ("pull_request_comment", "reviewed", _) => {
-                (FeedbackKind::Review, "review")
-            }
-            ("issue_comment", ..) if !payload["issue"]["pull_request"].is_object() => {
-                return Err("The comment is on an issue, not a pull request.".to_owned());
-            }
-            ("issue_comment" | "pull_request_review_comment", "created", _) => {
-                (FeedbackKind::Comment, "comment")
-            }
-            _ => {
-                return Err(
-                    "It is neither a new comment nor a review that comments or requests changes.".to_owned()
-                );
-            }
-        };
-        let (said, about) = (&payload[member], payload.get("issue").unwrap_or(&payload["pull_request"]));
-        let body = said["body"].as_str().or(said["content"].as_str()).unwrap_or_default();
-        let pull_request = PullRequest::read(&payload["pull_request"]);
-        Ok(Self {
-            repository: fact(payload, "/repository/full_name").unwrap_or_default(),
-            number: about["number"].as_u64().ok_or("The delivery names no pull request.")?,
-            title: fact(about, "/title").unwrap_or_default(),
-            id: fact(said, "/id").map_or_else(|| body_digest.to_owned(), |id| format!("{event}:{id}")),
-            text: markdown::visible(body),
-            actor: HostUser::read(&payload["sender"]).ok_or("The delivery has no sender.")?,
+    pub fn of(delivery: &HostDelivery<'_>, feedback: Feedback, body_digest: &str) -> Self {
+        let Feedback { number, title, kind, id, body, actor, pull_request } = feedback;
+        Self {
+            repository: delivery.repository().map(|named| clip(named.full_name, 300)).unwrap_or_default(),
+            id: id.unwrap_or_else(|| body_digest.to_owned()),
+            text: markdown::visible(&body),
             tentative: pull_request.is_none(),
-            written_by: markdown::written_by(body),
-            pull_request,
+            written_by: markdown::written_by(&body),
+            host: delivery.host(),
+            number,
+            title,
             kind,
-        })
+            actor,
+            pull_request,
+        }
+    }
+
+    /// Such as "pull request #7" or "merge request !7".
+    fn name(&self) -> String {
+        self.host.words().numbered(self.number)
     }
 
     fn author(&self) -> Option<PullRequestAuthor> {
@@ -230,12 +199,16 @@ impl Source for PrFeedback {
     }
 
     fn describe(filters: &Filters, _origin: &str) -> String {
-        let author = match filters.pull_requests.as_slice() {
-            [PullRequestAuthor::Platform] => "a run's pull request",
-            [PullRequestAuthor::Others] => "someone's pull request",
-            _ => "any pull request",
+        Self::describe_on(filters, usual_host())
+    }
+
+    fn describe_on(filters: &Filters, host: HostKind) -> String {
+        let whose = match filters.pull_requests.as_slice() {
+            [PullRequestAuthor::Platform] => "a run's",
+            [PullRequestAuthor::Others] => "someone's",
+            _ => "any",
         };
-        format!("{author} gets {}", filters.wanted())
+        format!("{whose} {} gets {}", host.words().pull_request, filters.wanted())
     }
 
     fn other_kind(filters: &Filters, facts: &Facts) -> Option<String> {
@@ -294,6 +267,7 @@ impl Source for PrFeedback {
                 pull_request: Some(pull),
                 tentative: false,
                 written_by: None,
+                host: usual_host(),
                 kind,
             };
             (facts, json!({}))
@@ -302,13 +276,18 @@ impl Source for PrFeedback {
     }
 
     fn cannot_start(facts: &Facts) -> Option<String> {
-        match facts.pull_request.as_ref()? {
-            PullRequest { open: false, number, .. } => Some(format!("Pull request #{number} is not open.")),
-            PullRequest { fork: true, number, .. } => {
-                Some(format!("Pull request #{number} comes from a fork, which is never pushed to."))
-            }
-            _ => None,
-        }
+        let fault = match facts.pull_request.as_ref()? {
+            PullRequest { open: false, .. } => "is not open",
+            PullRequest { fork: true, .. } => "comes from a fork, which is never pushed to",
+            _ => return None,
+        };
+        let name = facts.name();
+        let (initial, rest) = name.split_at(1);
+        Some(format!("{}{rest} {fault}.", initial.to_uppercase()))
+    }
+
+    fn awaited_keys(facts: &Facts) -> &'static [&'static str] {
+        if facts.pull_request.is_none() { &["url", "branch", "headSha"] } else { &[] }
     }
 
     fn is_tentative(facts: &Facts) -> bool {
@@ -332,7 +311,7 @@ impl Source for PrFeedback {
         match answer {
             HostAnswer::Permission(checked) => facts.actor.checked = Some(checked),
             HostAnswer::PullRequest(pull) => facts.pull_request = Some(pull),
-            HostAnswer::Labelling(_) => {}
+            HostAnswer::Labelling(_) | HostAnswer::PullRequestRun(..) => {}
         }
     }
 
@@ -340,7 +319,7 @@ impl Source for PrFeedback {
         OccurrenceKeys {
             identity: Some(facts.id.clone()),
             subject: Some(NamedId { key: facts.id.clone(), name: "this feedback".to_owned() }),
-            scope: Some(NamedId::numbered("pull request", facts.number)),
+            scope: Some(NamedId { key: facts.number.to_string(), name: facts.name() }),
             commit: facts.written_by.as_ref().map(NamedId::comment_of),
             ..OccurrenceKeys::default()
         }
@@ -353,8 +332,9 @@ impl Source for PrFeedback {
             FeedbackKind::Comment => "commented on",
         };
         format!(
-            "{} {did} #{} {} ({})",
+            "{} {did} {}{} {} ({})",
             facts.actor.login,
+            facts.host.words().sign,
             facts.number,
             clip(&facts.title, 100),
             mark(&facts.id)
@@ -376,6 +356,6 @@ impl Source for PrFeedback {
         let said = markdown::fenced(&format!("{}\n\n{}", Self::summary(facts), facts.text));
         let filled = json!({ "pullRequestNumber": facts.number, "reviewBotId": bot });
         let ticket = format!("pr-{}-{}", facts.number, &digest(&facts.id)[..8]);
-        RunRequest::new(ticket, format!("Feedback on pull request #{}\n{said}", facts.number), filled)
+        RunRequest::new(ticket, format!("Feedback on {}\n{said}", facts.name()), filled)
     }
 }

@@ -3,6 +3,7 @@
 //! Deliveries are read a batch at a time, matched by the planner that live ones go through, and decided by the
 //! same guards. Only storage is stood in for (`simulator`), and only a few results are kept (`report`).
 
+mod answers;
 mod by_hand;
 mod coverage;
 mod lines;
@@ -202,6 +203,7 @@ impl BacktestRun<'_> {
         for (mut event, key) in events.into_iter().zip(keys) {
             let is_about_it = |entry: &mut TraceEntry| entry.event_id == key.id && entry.event_nth == key.nth;
             let really = Vec::from_iter(trace.extract_if(.., is_about_it));
+            answers::adopt(conn, &mut event, &really)?;
             let is_own_slot = self.adopt_slot(&mut event);
             let mut listeners = if lacks_body {
                 let bodiless = BodilessEvent {

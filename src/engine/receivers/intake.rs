@@ -336,7 +336,7 @@ async fn take(
     }
     let is_from_git_host = matches!(receiver.kind(), EndpointKind::Repository | EndpointKind::App);
     if let Some(payload) = payload.as_ref().filter(|_| is_from_git_host && receipt.is_ok()) {
-        super::git::record_identity(engine, target, payload.clone()).await;
+        super::git::follow(engine, target, &call.headers, payload).await?;
     }
     if let Ok(receipt) = &receipt
         && target.resends_only_after_server_errors(&call)

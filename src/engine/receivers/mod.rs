@@ -4,6 +4,7 @@ pub(crate) mod answers;
 mod closed;
 mod events;
 mod git;
+mod git_identity;
 mod hook;
 mod imported_hook;
 mod intake;

@@ -5,12 +5,13 @@ use actix_web::{HttpRequest, HttpResponse};
 use serde_json::{Value, json};
 
 use super::closed::Closure;
-use super::git;
 use super::intake::{InboundCall, ParsedDelivery, Receiver, TargetEndpoint, VerifiedCall};
 use crate::domain::headers::Headers;
 use crate::domain::placeholder::Escaping;
 use crate::domain::refusal::RefusalCause;
-use crate::domain::sources::{Facts, Occurrence, SourceKind, generic_trigger, slack_trigger};
+use crate::domain::sources::{
+    Facts, HostDelivery, Occurrence, SourceKind, generic_trigger, github_event, slack_trigger,
+};
 use crate::engine::calls::idempotency_key;
 use crate::engine::plan::{DeliveredEvent, DeliveryContent};
 use crate::engine::prelude::*;
@@ -116,19 +117,23 @@ impl Receiver for TriggerReceiver {
         let (body, digest) = (payload.json(), call.digest());
         let (name, facts) = match catalog.paired_source(endpoint) {
             Some(SourceKind::GithubTrigger) => {
-                let name = git::event_name(&call.headers)?;
-                (name, Ok(Facts::GithubTrigger(git::event_facts(call, name, &digest, body))))
+                let delivery = HostDelivery::of(&call.headers, payload)?;
+                let facts = Facts::GithubTrigger(github_event::Facts::of(&delivery, &digest));
+                (delivery.event, Ok(facts))
             }
             Some(SourceKind::SlackTrigger) => {
                 let name = [&body["command"], &body["event"]["type"], &body["type"]]
                     .into_iter()
                     .find_map(Value::as_str);
-                (name.unwrap_or("call"), slack_trigger::Facts::read(body, &digest).map(Facts::SlackTrigger))
+                (
+                    name.unwrap_or("call").to_owned(),
+                    slack_trigger::Facts::read(body, &digest).map(Facts::SlackTrigger),
+                )
             }
             _ => {
                 let idempotency_key = idempotency_key(call.headers.get("idempotency-key"))?;
                 (
-                    "call",
+                    "call".to_owned(),
                     Ok(Facts::GenericTrigger(generic_trigger::Facts {
                         idempotency_key,
                         body_digest: digest,
@@ -141,7 +146,7 @@ impl Receiver for TriggerReceiver {
         };
         let content =
             facts.map_or_else(DeliveryContent::Ignored, |facts| DeliveryContent::Events(vec![event(facts)]));
-        Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name: name.to_owned(), content })
+        Ok(ParsedDelivery { place: DeliveryTarget::of(endpoint), name, content })
     }
 
     fn address(&self, _: &HttpRequest, id: String) -> Result<String> {

@@ -137,7 +137,7 @@ fn sample_repository(tx: &mut Transaction<'_>, repository: &Connection) -> Resul
     Ok(SampleRepository {
         full_name: repository.full_name.clone(),
         url: repository.url.clone(),
-        host: catalog.host_called(&repository.host).map_or(HostKind::GitHub, |host| host.kind),
+        host: catalog.host_kind(repository).unwrap_or(HostKind::GitHub),
         default_branch: logged_default_branch(tx.conn, repository, tx.now)?,
         member: accounts
             .iter()

@@ -76,8 +76,12 @@ fn reachable(catalog: &Catalog, automation: &Automation) -> Check {
             .fixed_at("Open the team", format!("/teams/{}", team.id));
     }
     if let Some(repository) = repository(catalog, automation).filter(|repository| !repository.active) {
+        let fix = repository.retirement().map_or_else(
+            || "Make it active again.".to_owned(),
+            |cause| format!("{}, and it becomes active by itself.", cause.remedy()),
+        );
         return CheckCause::RepositoryInactive
-            .found(format!("The repository {} is inactive.", repository.full_name), "Make it active again.")
+            .found(repository.inactivity(), fix)
             .fixed_at("Its settings", format!("/connections/{}/settings", repository.id));
     }
     if let Some(switch) =

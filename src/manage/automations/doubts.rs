@@ -10,7 +10,7 @@ use crate::domain::sources::doubts::{self, Evidence};
 use crate::domain::sources::{Occurrence, When};
 use crate::engine::{DeliveryTarget, recording};
 use crate::manage::prelude::*;
-use crate::policy::launch;
+use crate::policy::{host_kinds, launch};
 use crate::store::ledger::deliveries::{DeliveryRange, LoggedDelivery};
 use crate::store::models::Automation;
 
@@ -106,7 +106,8 @@ fn given(
     bodies: &[Payload],
 ) -> Vec<String> {
     let whens = automation.whens();
-    let of_when = |when: &When| doubts::of(when, Evidence { spec: spec_of(catalog, when), recent });
+    let hosts = &host_kinds::heard_by(catalog, automation);
+    let of_when = |when: &When| doubts::of(when, Evidence { spec: spec_of(catalog, when), hosts, recent });
     let mut found = Vec::from_iter(whens.iter().flat_map(of_when));
     if let Some(patterns) = &automation.repository_patterns {
         let own = catalog

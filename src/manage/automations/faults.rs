@@ -54,7 +54,7 @@ pub(super) fn blockers(catalog: &Catalog, automation: &Automation, now: Timestam
     repositories.extend(named.and_then(|id| catalog.connections.get(id)));
     let inactive = match repositories.as_slice() {
         all if all.is_empty() || all.iter().any(|repository| repository.active) => None,
-        [only] => Some(format!("The repository {} is inactive.", only.full_name)),
+        [only] => Some(only.inactivity()),
         _ => Some("Every repository that it listens to is inactive.".to_owned()),
     };
     let mut endpoints = automation.whens().iter().filter_map(|when| catalog.endpoints.get(when.endpoint()?));

@@ -17,7 +17,7 @@ use crate::manage::decisions::{self, DecisionView};
 use crate::manage::endpoints::{self, EndpointView};
 use crate::manage::prelude::*;
 use crate::manage::{pull_requests, run_health};
-use crate::policy::{bodies, pauses};
+use crate::policy::{bodies, host_kinds, pauses};
 use crate::store::ledger::decisions::{Decision, DecisionFilter};
 use crate::store::ledger::{Visibility, holds, spend};
 use crate::store::models::{Automation, EndpointKind, Owner};
@@ -179,6 +179,10 @@ impl AutomationView {
 }
 
 fn when_in_words(catalog: &Catalog, automation: &Automation) -> String {
+    let on_host = |when: &When| match host_kinds::heard_by(catalog, automation).as_slice() {
+        [only] => when.describe_on(*only),
+        _ => when.describe(""),
+    };
     let describe = |when: &When| match (when, &automation.repository_patterns) {
         _ if let Some(endpoint) = when.endpoint().and_then(|id| catalog.endpoints.get(id)) => {
             when.describe(&format!(" from {}", endpoint.name))
@@ -187,9 +191,9 @@ fn when_in_words(catalog: &Catalog, automation: &Automation) -> String {
             when.describe(&format!(" in {}", mailbox.name))
         }
         (_, Some(patterns)) if when.source().descriptor().channel == Channel::Repository => {
-            format!("{} in {}", when.describe(""), patterns.describe("repository"))
+            format!("{} in {}", on_host(when), patterns.describe("repository"))
         }
-        _ => when.describe(""),
+        _ => on_host(when),
     };
     let whens = automation.whens().iter().map(describe).collect::<Vec<_>>().join(", or ");
     let whens = if whens.is_empty() {

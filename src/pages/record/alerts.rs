@@ -29,6 +29,7 @@ fn what_to_do(view: &AlertView) -> &'static str {
         AlertKind::Dropped => "See the fix",
         AlertKind::Backlog => "See what waits",
         AlertKind::Refused => "Change the limit",
+        AlertKind::Retired => "See the repositories",
     }
 }
 

@@ -20,6 +20,7 @@ string_enum! {
         Dropped = "DROPPED",
         Refused = "REFUSED",
         Backlog = "BACKLOG",
+        Retired = "RETIRED",
     }
 }
 
@@ -34,6 +35,7 @@ impl AlertKind {
                 | Self::Dropped
                 | Self::Refused
                 | Self::Backlog
+                | Self::Retired
         )
     }
 }

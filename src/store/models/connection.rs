@@ -1,6 +1,7 @@
 //! Registered repositories, and the teams they are shared with.
 
 use super::{deleted, saved};
+use crate::domain::git::installation::{Installation, Retirement};
 use crate::domain::keys::OwnerKey;
 use crate::store::prelude::*;
 use crate::store::schema::{connections, shares};
@@ -24,6 +25,7 @@ pub struct Connection {
     pub app_repository_id: Option<i64>,
     pub active: bool,
     pub created_at: Timestamp,
+    pub installation: Option<Json<Installation>>,
 }
 
 /// Read access to a repository for a team that does not own it.
@@ -38,6 +40,25 @@ impl Connection {
     /// The `owner/repo` of its URL, which unlike `full_name` no lead can influence.
     pub fn vouched_name(&self) -> &str {
         self.url.splitn(4, '/').nth(3).unwrap_or_default()
+    }
+
+    /// Why it is inactive, if the host's App made it so.
+    pub fn retirement(&self) -> Option<Retirement> {
+        self.installation.as_ref()?.retired
+    }
+
+    /// A sentence that says it is inactive, and why if no person made it so.
+    pub fn inactivity(&self) -> String {
+        let because = self.retirement().map(|cause| format!(", because {}", cause.in_words()));
+        format!("The repository {} is inactive{}.", self.full_name, because.unwrap_or_default())
+    }
+
+    /// As a person leaves it by switching it on or off. Switching it on ends a retirement.
+    #[must_use]
+    pub fn switched(&self, active: bool) -> Self {
+        let kept =
+            |known: &Installation| Installation { retired: known.retired.filter(|_| !active), ..*known };
+        Self { active, installation: self.installation.as_deref().map(kept).map(Json), ..self.clone() }
     }
 
     pub fn is_called(&self, host: &str, full_name: &str) -> bool {

@@ -56,6 +56,7 @@ diesel::table! {
         app_repository_id -> Nullable<BigInt>,
         active -> Bool,
         created_at -> BigInt,
+        installation -> Nullable<Text>,
     }
 }
 

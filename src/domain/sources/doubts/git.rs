@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{asking, borrowed, likely, of_name, of_slips};
 use crate::domain::git::WORK_BRANCH_PREFIX;
+use crate::domain::git::deliveries::PIPELINE_FILE;
 use crate::domain::pattern::{BranchPatterns, DEFAULT_BRANCH, glob, typed};
 use crate::domain::sources::{Occurrence, ci_failure, github_event, host_events, issue_label};
 use crate::domain::text::either;
@@ -67,10 +68,32 @@ pub(super) fn of_failures(
     doubts
 }
 
-fn of_event(event: &str) -> Option<String> {
+/// Doubts workflow files that leave out the only one that GitLab has.
+pub(super) fn of_pipeline(filters: &ci_failure::Filters) -> Option<String> {
+    (!filters.workflow_patterns.selects(PIPELINE_FILE)).then(|| {
+        format!("A GitLab project has one pipeline, known as `{PIPELINE_FILE}`, and the workflow files leave it out.")
+    })
+}
+
+/// Every name of the events that arrived lately.
+#[derive(Default)]
+pub(super) struct SeenEvents {
+    pub events: Vec<String>,
+    pub actions: Vec<String>,
+    pub on_gitlab: bool,
+}
+
+impl SeenEvents {
+    fn actions_of(&self, event: &str) -> Option<Vec<&'static str>> {
+        if self.on_gitlab { host_events::actions_on_gitlab(event) } else { host_events::actions_of(event) }
+    }
+}
+
+fn of_event(event: &str, seen: &SeenEvents) -> Option<String> {
+    let is_gitlabs = host_events::is_only_gitlabs(event);
     let known = host_events::known_events();
     let advice = match event {
-        _ if known.contains(&event) => return None,
+        _ if known.contains(&event) || (is_gitlabs && seen.on_gitlab) => return None,
         "schedule" | "cron" => " To start by the clock, use the source Schedule.".to_owned(),
         "tag" | "tags" | "tag_push" => {
             " A tag arrives as `push`, with a ref that starts with refs/tags/.".to_owned()
@@ -85,12 +108,12 @@ fn of_event(event: &str) -> Option<String> {
         }
         _ => asking(likely(event, &known)),
     };
-    Some(format!("No git host is known to send an event called `{event}`.{advice}"))
+    let who = if is_gitlabs { "Only GitLab" } else { "No git host" };
+    Some(format!("{who} is known to send an event called `{event}`.{advice}"))
 }
 
-fn of_action(action: &String, events: &[String]) -> Option<String> {
-    let known =
-        events.iter().map(|event| host_events::actions_of(event)).collect::<Option<Vec<_>>>()?.concat();
+fn of_action(action: &String, events: &[String], seen: &SeenEvents) -> Option<String> {
+    let known = events.iter().map(|event| seen.actions_of(event)).collect::<Option<Vec<_>>>()?.concat();
     if known.iter().any(|sent| host_events::lists_action(std::slice::from_ref(action), sent)) {
         return None;
     }
@@ -115,23 +138,22 @@ fn of_action(action: &String, events: &[String]) -> Option<String> {
 
 pub(super) fn of_events(
     github_event::Filters { events, actions, branch_patterns }: &github_event::Filters,
-    seen_events: &[String],
-    seen_actions: &[String],
+    seen: &SeenEvents,
     seen_branches: &[String],
 ) -> Vec<String> {
-    let unseen = events.iter().filter(|event| !seen_events.contains(event));
-    let mut doubts = Vec::from_iter(unseen.filter_map(|event| of_event(event)));
-    let unseen = actions.iter().filter(|action| !seen_actions.contains(action));
-    doubts.extend(unseen.filter_map(|action| of_action(action, events)));
+    let unseen = events.iter().filter(|event| !seen.events.contains(event));
+    let mut doubts = Vec::from_iter(unseen.filter_map(|event| of_event(event, seen)));
+    let unseen = actions.iter().filter(|action| !seen.actions.contains(action));
+    doubts.extend(unseen.filter_map(|action| of_action(action, events, seen)));
     for event in events {
         let is_listed = |sent: &&str| host_events::lists_action(actions, sent);
-        let lacks_them = host_events::actions_of(event).is_some_and(|known| !known.iter().any(is_listed));
+        let lacks_them = seen.actions_of(event).is_some_and(|known| !known.iter().any(is_listed));
         if !actions.is_empty() && lacks_them && events.len() > 1 {
             doubts.push(format!(
                 "No `{event}` event has the action {}, so none matches. Give it a when of its own.",
                 either(actions)
             ));
-        } else if branch_patterns.is_some() && host_events::lacks_branch(event) {
+        } else if branch_patterns.is_some() && host_events::lacks_branch(event, seen.on_gitlab) {
             doubts.push(format!(
                 "No `{event}` event has a branch, so none matches. Give it a when without branches."
             ));

@@ -9,10 +9,11 @@ mod senders;
 use serde_json::Value;
 
 pub use self::comparisons::{of_comparison, of_missing_path};
-use super::{Occurrence, When};
+use super::{Facts, Occurrence, When};
 use crate::domain::condition::Comparison;
 use crate::domain::diff::closest;
 use crate::domain::events::EndpointSpec;
+use crate::domain::git::HostKind;
 use crate::domain::mail::query::MailQuery;
 use crate::domain::pattern::typed::{self, is_slip};
 use crate::domain::pattern::{Dialect, Patterns};
@@ -22,11 +23,26 @@ use crate::domain::pattern::{Dialect, Patterns};
 pub struct Evidence<'a> {
     /// The settings of its event endpoint.
     pub spec: Option<&'a EndpointSpec>,
+    /// The kinds of git host that it listens to.
+    pub hosts: &'a [HostKind],
     /// What arrived lately where it listens.
     pub recent: &'a [Occurrence],
 }
 
 impl Evidence<'_> {
+    fn host_events(&self) -> git::SeenEvents {
+        let mut seen =
+            git::SeenEvents { on_gitlab: self.hosts.contains(&HostKind::GitLab), ..Default::default() };
+        for occurrence in self.recent {
+            if let Facts::GithubEvent(event) | Facts::GithubTrigger(event) = &occurrence.facts {
+                seen.events.extend_from_slice(event.events());
+                seen.actions.extend_from_slice(event.actions());
+                seen.on_gitlab |= event.host == HostKind::GitLab;
+            }
+        }
+        seen
+    }
+
     /// The values that one placeholder key had in the recent occurrences of the when's source.
     fn values(&self, when: &When, key: &str) -> Vec<String> {
         let own = self.recent.iter().filter(|occurrence| occurrence.facts.source() == when.source());
@@ -48,9 +64,13 @@ pub fn of(when: &When, evidence: Evidence<'_>) -> Vec<String> {
         _ => None,
     };
     let mut doubts = match when {
-        When::CiFailure(filters) => git::of_failures(filters, &seen("branch"), &seen("workflowPath")),
+        When::CiFailure(filters) => {
+            let mut doubts = git::of_failures(filters, &seen("branch"), &seen("workflowPath"));
+            doubts.extend(git::of_pipeline(filters).filter(|_| evidence.hosts == [HostKind::GitLab]));
+            doubts
+        }
         When::GithubEvent(filters) | When::GithubTrigger(filters) => {
-            git::of_events(filters, &seen("event"), &seen("action"), &seen("branch"))
+            git::of_events(filters, &evidence.host_events(), &seen("branch"))
         }
         When::IssueLabel(filters) => git::of_labels(filters, &seen("label")),
         When::Inbound(filters) => senders::of_types(&filters.event_types, evidence.spec, &seen("event")),

@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::git::EVENT_HEADER;
-use super::repository::{self, Scene};
-use super::{Specimen, Surroundings, Typed};
+use super::repository::{self, EVENT_HEADER, Scene};
+use super::{Specimen, Surroundings, Typed, gitlab};
+use crate::domain::git::HostKind;
+use crate::domain::git::deliveries::HostDelivery;
 use crate::domain::headers::Headers;
 use crate::domain::invalid::Invalid;
-use crate::domain::sources::{SourceKind, host_events, pr_feedback};
+use crate::domain::payload::Payload;
+use crate::domain::sources::{SourceKind, host_events};
 
 /// Events that are about no branch, commit, issue or pull request, as far as their placeholder keys go.
 const WITHOUT_KEYS: [&str; 7] = ["release", "label", "milestone", "star", "watch", "fork", "status"];
@@ -33,7 +35,11 @@ pub(super) fn sample(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Result
     let usual = first_named(around, "events").unwrap_or("push");
     let event = typed.field("event", "Event", usual).to_lowercase();
     let event = host_events::meant_event(&event).map_or(event, str::to_owned);
-    let actions = host_events::actions_of(&event);
+    // A host that is not connected is not known to be GitLab, but for such an event it must be.
+    let host = around.repository.as_ref().map(|repository| repository.host);
+    let on_gitlab = host == Some(HostKind::GitLab) || host_events::is_only_gitlabs(&event);
+    let actions =
+        if on_gitlab { host_events::actions_on_gitlab(&event) } else { host_events::actions_of(&event) };
     let has_action = actions.as_ref().is_none_or(|actions| !actions.is_empty());
     let actions = actions.unwrap_or_default();
     let some_action = actions.first().copied().unwrap_or("created");
@@ -47,7 +53,8 @@ pub(super) fn sample(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Result
     let meant = actions.iter().copied().find(|sent| host_events::lists_action(action.as_slice(), sent));
     let is_exact = action.as_deref().is_some_and(|action| actions.contains(&action));
     let action = meant.filter(|_| !is_exact).or(action.as_deref());
-    let action = action.or(usual).unwrap_or(typed.made_up(some_action, "another"));
+    let chosen = action.or(usual);
+    let action = chosen.unwrap_or(typed.made_up(some_action, "another"));
     let scene = Scene::new(around, typed, true);
     let sender = json!({ "login": typed.free("sender", "Sender", "someone") });
     let title = typed.free("title", "Title of the issue or pull request", "An example");
@@ -56,6 +63,22 @@ pub(super) fn sample(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Result
         true => branch.clone(),
         false => format!("refs/heads/{branch}"),
     });
+    if on_gitlab {
+        let is_tag = event == "tag_push" && !git_ref.starts_with("refs/tags/");
+        let git_ref = if is_tag { format!("refs/tags/{}", typed.made_up("v1", "another")) } else { git_ref };
+        let sender = json!({ "id": typed.made_up(1, 2), "login": sender["login"] });
+        let parts = gitlab::Parts { scene: &scene, sender, git_ref, number, title };
+        return Ok(gitlab::any_event(&parts, typed, &event, chosen.filter(|_| has_action)));
+    }
+    if scene.host == HostKind::Forgejo && (event == "workflow_run" || event.starts_with("action_run_")) {
+        return Ok(ended_run(
+            &scene,
+            typed,
+            &event,
+            chosen,
+            json!({ "trigger_user": sender, "commit_sha": commit }),
+        ));
+    }
     let (issue, mut pull) =
         (scene.thread(typed, false, number, &title), scene.thread(typed, true, number, &title));
     pull["base"] = json!({ "ref": branch });
@@ -88,7 +111,29 @@ pub(super) fn sample(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Result
     if has_action {
         body["action"] = action.into();
     }
-    Ok(Specimen::posted(&[(EVENT_HEADER, event.as_str())], scene.body(sender, body)))
+    Ok(scene.delivery(&event, scene.body(sender, body), None))
+}
+
+/// Forgejo tells of a workflow run only when it has ended, under an event that says how.
+fn ended_run(
+    scene: &Scene,
+    typed: &Typed<'_>,
+    event: &str,
+    action: Option<&str>,
+    mut run: Value,
+) -> Specimen {
+    let ending = match (event.strip_prefix("action_run_"), action) {
+        (Some(ending), _) | (None, Some(ending @ ("failure" | "success"))) => ending,
+        (None, None | Some("completed")) => typed.made_up("failure", "success"),
+        (None, Some(_)) => {
+            return Specimen::Impossible(
+                "Forgejo tells of a workflow run only when it has completed.".to_owned(),
+            );
+        }
+    };
+    run["prettyref"] = scene.branch.as_str().into();
+    run["repository"] = scene.body(Value::Null, json!({}))["repository"].clone();
+    scene.delivery(&format!("action_run_{ending}"), json!({ "action": ending, "run": run }), None)
 }
 
 /// The header that names a pasted body's event, unless it came with one.
@@ -98,7 +143,7 @@ pub(super) fn naming_header(
     headers: &Headers,
     body: &Value,
 ) -> Vec<(String, String)> {
-    if [EVENT_HEADER, "x-gitea-event", "x-forgejo-event"].iter().any(|name| headers.get(name).is_some()) {
+    if HostDelivery::of(headers, &Payload::of(body.clone())).is_ok() {
         return Vec::new();
     }
     let is_any = matches!(around.source, SourceKind::GithubEvent | SourceKind::GithubTrigger);
@@ -111,7 +156,20 @@ pub(super) fn naming_header(
 fn event_of(body: &Value) -> Option<&'static str> {
     let has = |pointer: &str| body.pointer(pointer).is_some_and(|member| !member.is_null());
     if has("/review") || (has("/comment") && (has("/issue") || has("/pull_request"))) {
-        return Some(pr_feedback::event_of(body));
+        return Some(match (body["review"]["type"].as_str(), has("/review"), has("/issue")) {
+            (Some("pull_request_review_rejected"), ..) => "pull_request_rejected",
+            (Some("pull_request_review_comment"), ..) => "pull_request_comment",
+            (_, true, _) => "pull_request_review",
+            (.., true) => "issue_comment",
+            _ => "pull_request_review_comment",
+        });
+    }
+    if has("/run/workflow_id") {
+        return Some(match body["action"].as_str() {
+            Some("failure") => "action_run_failure",
+            Some("recover") => "action_run_recover",
+            _ => "action_run_success",
+        });
     }
     let told = TELLING_MEMBERS.iter().find(|(pointer, _)| has(pointer)).map(|(_, event)| *event);
     told.or((has("/ref") && has("/after")).then_some("push"))

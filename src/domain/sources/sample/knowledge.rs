@@ -87,6 +87,9 @@ impl Reading<'_> {
     }
 
     fn knows(&self, path: &Path) -> bool {
+        if self.twins[0].0.facts.awaits(path) {
+            return false;
+        }
         let (source, value) = (self.twins[0].0.facts.source(), self.scope(0).get(path));
         if self.is_real || value != self.scope(1).get(path) {
             return self.is_real;

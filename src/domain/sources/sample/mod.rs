@@ -5,7 +5,9 @@
 //! differently: what the two agree on is known.
 
 mod endpoint;
+mod failed_run;
 mod git;
+mod gitlab;
 mod host_event;
 mod jira;
 mod knowledge;
@@ -70,7 +72,7 @@ impl Specimen {
 impl Surroundings<'_> {
     pub fn sample(&self, typed: &mut Typed<'_>) -> Result<Specimen, Invalid> {
         Ok(match self.source {
-            SourceKind::CiFailure => git::failed_run(self, typed)?,
+            SourceKind::CiFailure => failed_run::sample(self, typed)?,
             SourceKind::IssueLabel => git::labelling(self, typed)?,
             SourceKind::PrFeedback => git::feedback(self, typed)?,
             SourceKind::GithubEvent | SourceKind::GithubTrigger => host_event::sample(self, typed)?,

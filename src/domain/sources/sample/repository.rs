@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Surroundings, Typed};
-use crate::domain::git::{HostKind, HostUser};
+use super::{Specimen, Surroundings, Typed};
+use crate::domain::git::{HostAnswer, HostKind, HostUser};
 use crate::domain::invalid::read;
 use crate::domain::pattern::{BranchPatterns, DEFAULT_BRANCH};
+
+pub(super) const EVENT_HEADER: &str = "x-github-event";
 
 /// A registered repository, as far as it is known here.
 pub struct SampleRepository {
@@ -24,9 +26,8 @@ pub(super) struct Scene {
     pub full_name: String,
     pub url: String,
     pub branch: String,
-    default_branch: String,
-    /// Gitea and Forgejo spell some events in their own way.
-    pub is_gitea: bool,
+    pub default_branch: String,
+    pub host: HostKind,
 }
 
 impl Scene {
@@ -64,11 +65,30 @@ impl Scene {
             url,
             branch: branch.unwrap_or_else(|| default_branch.clone()),
             default_branch,
-            is_gitea: repository.is_some_and(|repository| repository.host != HostKind::GitHub),
+            host: repository.map_or(HostKind::GitHub, |repository| repository.host),
         }
     }
 
-    /// Adds the members that every delivery has.
+    /// Gitea and Forgejo spell some events in their own way.
+    pub(super) fn is_gitea(&self) -> bool {
+        matches!(self.host, HostKind::Gitea | HostKind::Forgejo)
+    }
+
+    /// A delivery in GitHub's format, with the headers of the hosts that share it.
+    pub(super) fn delivery(&self, event: &str, body: Value, answer: Option<HostAnswer>) -> Specimen {
+        let headers = [
+            Some(EVENT_HEADER),
+            self.is_gitea().then_some("x-gitea-event"),
+            (self.host == HostKind::Forgejo).then_some("x-forgejo-event"),
+        ];
+        Specimen::Posted {
+            headers: headers.into_iter().flatten().map(|name| (name, event)).collect(),
+            body,
+            answer,
+        }
+    }
+
+    /// Adds the members that every delivery in GitHub's format has.
     pub(super) fn body(&self, sender: Value, mut body: Value) -> Value {
         let (owner, name) = self.full_name.split_once('/').unwrap_or(("", self.full_name.as_str()));
         body["repository"] = json!({
@@ -84,7 +104,7 @@ impl Scene {
 
     /// What an issue and a pull request have in common.
     pub(super) fn thread(&self, typed: &mut Typed<'_>, is_pull: bool, number: u64, title: &str) -> Value {
-        let page = match (is_pull, self.is_gitea) {
+        let page = match (is_pull, self.is_gitea()) {
             (false, _) => "issues",
             (true, false) => "pull",
             (true, true) => "pulls",
