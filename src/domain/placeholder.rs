@@ -11,6 +11,7 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::defuse;
 use super::failure::without_failure;
 use super::text::{clip, plain, string_conversions};
 use super::time::Timestamp;
@@ -143,6 +144,8 @@ pub enum Escaping {
     Wiki,
     /// A value keeps its formatting, but cannot mention anyone, close an issue, hide text, or load an image or HTML.
     Markdown,
+    /// One line that is also a commit's subject: a value cannot close an issue.
+    Title,
     /// Text for a model: control characters go, and a value cannot close the fence around it.
     Fenced,
     /// Fenced, and cut short, since a trigger's prompt is itself a value further on.
@@ -162,20 +165,8 @@ impl Escaping {
                     value.replace(markup, &format!("\\{markup}"))
                 })
             }
-            Self::Markdown => {
-                static LIVE: LazyLock<Regex> = LazyLock::new(|| {
-                    let closes = r"(?i:\b(?:clos|fi|resolv|reope))(?i:e[sd]?|x(?:e[sd])?|n(?:s|ed)?)[:\s]+(?:[\w./-]*[#!]\d|https?://)";
-                    Regex::new(&format!(r"(?:^|[^A-Za-z0-9])@\w|<[A-Za-z/!?]|!\[|&#|&commat|{closes}"))
-                        .expect("the pattern is fixed")
-                });
-                // A space of no width breaks each, also inside code, where an escape would show.
-                let broken = |found: &Captures<'_>| {
-                    let after = found[0].find('@').unwrap_or(0) + 1;
-                    format!("{}\u{200b}{}", &found[0][..after], &found[0][after..])
-                };
-                // Twice, since one match can take the character that the next begins with.
-                LIVE.replace_all(&LIVE.replace_all(&value, broken), broken).into_owned()
-            }
+            Self::Markdown => defuse::markdown(&value),
+            Self::Title => defuse::closings(&Self::Header.escape(value)),
             Self::Prompt => Self::Fenced.escape(clip(&value, 4_000)),
             Self::Fenced => {
                 let visible = value.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "");

@@ -5,6 +5,7 @@
 
 mod checks;
 mod ci_files;
+mod leaks;
 mod pull_request;
 mod receipt;
 
@@ -109,7 +110,10 @@ impl Execution<'_> {
         repository: &Repository,
         scope: &Scope<'_>,
     ) -> StepResult<Publication> {
-        let title = render_line(Some(&members.title), scope)?.unwrap_or_else(|| self.run.summary.clone());
+        let title = match members.title.render(scope, Escaping::Title)?.trim() {
+            "" => Escaping::Title.escape(self.run.summary.clone()),
+            title => title.to_owned(),
+        };
         let title = clip(&title, MAX_TITLE_CHARS);
         let closes = optional_number(members.closes.as_ref(), scope)?;
         let words = members
@@ -154,13 +158,17 @@ impl Execution<'_> {
             .have_checkout(scope)
             .await?
             .ok_or_else(|| refused("no earlier step checked anything out"))?;
-        self.check_change(&change, publication).await?;
+        self.check_change(&change).await?;
         self.check_ci_files(repository, &change).await?;
         let (tree, files) = (change.tree, change.summary.files);
         if files == 0 {
             let commit = self.unopened_push(repository, checked_out).await?;
+            if commit.is_some() {
+                self.check_for_secrets(&tree, publication).await?;
+            }
             return Ok(commit.map(|commit| PendingPush { commit, tree, files }));
         }
+        self.check_for_secrets(&tree, publication).await?;
         let commit = self.work_tree().commit(&tree, &publication.message, self.record.started_at).await?;
         self.record.state.0.committed = Some(PendingPush { commit, tree, files });
         Ok(self.record.state.committed.clone())

@@ -21,8 +21,10 @@ impl Executor for GithubIssueStep {
         let mut comments = repository.comments(&CommentTarget::Issue(number)).await?;
         comments.retain(|remark| work.is_by_member(remark));
         let latest = &comments[comments.len().saturating_sub(MAX_COMMENTS)..];
-        let (title, body) = (clip(&issue.title, 300), markdown::visible(&issue.body));
-        let text = format!("{title}\n\n{body}\n\n{}", latest.iter().map(quoted).collect::<String>());
+        let host = repository.kind();
+        let (title, body) = (markdown::visible_title(&issue.title), markdown::visible_on(host, &issue.body));
+        let said: String = latest.iter().map(|remark| quoted(host, remark)).collect();
+        let text = format!("{title}\n\n{body}\n\n{said}");
         let count = counted(latest.len() as i64, "comment");
         work.describe(format!("Read issue #{number}, with {count} by members"));
         let text = markdown::fenced(text.trim_end());

@@ -19,7 +19,8 @@ impl Executor for GithubThreadsStep {
         let (mut text, mut ids) = (String::new(), Vec::new());
         for Thread { place, remarks } in repository.open_threads(number).await? {
             let last = remarks.iter().rfind(|remark| is_heard(remark) || is_ours(remark));
-            let said: String = remarks.iter().filter(is_heard).map(quoted).collect();
+            let said: String =
+                remarks.iter().filter(is_heard).map(|remark| quoted(repository.kind(), remark)).collect();
             let fits =
                 ids.len() < MAX_THREADS && text.len() + place.len() + said.len() + 10 < MAX_FENCED_CHARS;
             if let (Some(first), true) = (remarks.first(), fits && last.is_some_and(|last| !is_ours(&last))) {

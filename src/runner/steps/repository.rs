@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::clients::git_host::{Host, HostComment, Repository};
-use crate::domain::git::{RepositoryName, is_commit, markdown};
+use crate::domain::git::{HostKind, RepositoryName, is_commit, markdown};
 use crate::policy::{actors, launch};
 use crate::store::models::Connection;
 
@@ -72,6 +72,6 @@ pub(super) fn short(commit: &str) -> &str {
     commit.get(..7).unwrap_or(commit)
 }
 
-pub(super) fn quoted(remark: &HostComment) -> String {
-    format!("{}: {}\n", remark.author.login, markdown::visible(&remark.body))
+pub(super) fn quoted(host: HostKind, remark: &HostComment) -> String {
+    format!("{}: {}\n", remark.author.login, markdown::visible_on(host, &remark.body))
 }

@@ -1,0 +1,95 @@
+//! Issues, comments and reviews: what people saw of one, and the marker that ours end with.
+
+mod characters;
+mod command;
+mod html;
+mod shown;
+
+use pulldown_cmark::{Options, Parser};
+use serde_json::Value;
+
+use self::characters::without_invisible;
+pub use self::command::gives_command;
+use super::HostKind;
+use crate::domain::ids::RunId;
+use crate::domain::placeholder::{Escaping, MAX_VALUE_CHARS, UNTRUSTED_BANNER};
+use crate::domain::text::{clip, single_spaced};
+
+pub const MAX_BODY_CHARS: usize = 4_000;
+const MAX_TITLE_CHARS: usize = 300;
+const MAX_ADDRESS_CHARS: usize = 500;
+/// No host takes a longer body.
+const MAX_PARSED_BYTES: usize = 1 << 20;
+/// Leaves room for the banner and the fence, which a placeholder would otherwise cut off.
+pub const MAX_FENCED_CHARS: usize = MAX_VALUE_CHARS - 500;
+const MARKER_START: &str = "<!-- X-Sluicegate-Cause: ";
+
+pub fn visible(body: &str) -> String {
+    visible_on(HostKind::GitHub, body)
+}
+
+/// A body without what the host's page does not show, and so nobody has read. It is cut only after that.
+pub fn visible_on(host: HostKind, body: &str) -> String {
+    let body = body[..body.floor_char_boundary(MAX_PARSED_BYTES)].replace("\r\n", "\n").replace('\r', "\n");
+    let text = without_invisible(&shown::shown(&body, host));
+    // Spaces at the start stay, since they may make the first line code.
+    clip(text.trim_end().trim_start_matches('\n'), MAX_BODY_CHARS)
+}
+
+/// A title as it is shown. Hosts print titles as plain text, so only invisible characters are hidden in one.
+pub fn visible_title(title: &str) -> String {
+    clip(&single_spaced(&without_invisible(title)), MAX_TITLE_CHARS)
+}
+
+fn parser(source: &str) -> Parser<'_> {
+    let of_every_host = Options::ENABLE_TABLES
+        | Options::ENABLE_FOOTNOTES
+        | Options::ENABLE_STRIKETHROUGH
+        | Options::ENABLE_TASKLISTS;
+    Parser::new_ext(source, of_every_host)
+}
+
+/// Where a link leads, unless that is words or data and not an address.
+fn shown_address(address: &str) -> Option<String> {
+    let is_data = address.get(..5).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data:"));
+    let is_address = !address.is_empty() && !is_data && !address.contains(char::is_whitespace);
+    is_address.then(|| clip(address, MAX_ADDRESS_CHARS))
+}
+
+/// A delivery with its bodies as `visible` leaves them, since a command is given the whole payload.
+pub fn as_shown(payload: &Value) -> Value {
+    let mut shown = payload.clone();
+    for pointer in ["/issue/body", "/pull_request/body", "/comment/body", "/review/body", "/review/content"] {
+        if let Some(Value::String(body)) = shown.pointer_mut(pointer) {
+            *body = visible(body);
+        }
+    }
+    shown
+}
+
+/// Prepares outsiders' text for a model: fenced, under the warning banner.
+pub fn fenced(text: &str) -> String {
+    format!("{UNTRUSTED_BANNER}\n{}", Escaping::Fenced.escape(clip(text, MAX_FENCED_CHARS)))
+}
+
+/// Builds the hidden line that ends our comments. `name` tells one run's comments apart.
+pub fn marker(cause: &str, name: &str) -> String {
+    format!("{MARKER_START}{cause} {name} -->")
+}
+
+/// The run that a body says wrote it. Only the last line counts, so that quoting one of ours is not ours.
+pub fn written_by(body: &str) -> Option<RunId> {
+    body.trim_end().lines().next_back()?.strip_prefix(MARKER_START)?.split_once('.')?.0.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_marker_is_not_ours() {
+        let ours = format!("Done.\n\n{}\r\n", marker("run_1.abc", "reply"));
+        assert_eq!(written_by(&ours).unwrap().as_str(), "run_1");
+        assert_eq!(written_by(&format!("{ours}\nNot quite.")), None);
+    }
+}
