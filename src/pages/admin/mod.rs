@@ -4,7 +4,7 @@ mod account;
 mod agent;
 pub(super) mod agent_fields;
 mod audit;
-mod commands;
+pub(super) mod commands;
 pub(super) mod git_hosts;
 mod integrations;
 pub(super) mod mailboxes;

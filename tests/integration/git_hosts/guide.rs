@@ -51,13 +51,16 @@ fn one_page_and_a_label_lead_to_a_first_draft() {
     let page = advance(&tab, &page, "Set up the coding agent", &agent);
     let page = advance(&tab, &page, "Let labels start runs", &[]);
     let page = advance(&tab, &page, "Link your account", &[("login", "@robot")]);
-    let here = destination(&fill(&tab, &page, "Create the automation", &[])).to_owned();
+    let tests = [("tests", "grep -q Hello greeting.txt && true")];
+    let here = destination(&fill(&tab, &page, "Create the automation", &tests)).to_owned();
     assert!(tab.open(&here).text("#first-label").contains("Waiting for the first label"));
 
     post("/repos/robot/shop/issues/1/labels", json!({ "labels": ["agent"] }));
 
     let run = succeeded(app.finished(&id(&eventually("the run", || app.runs().pop()))));
-    assert_eq!(gitea.get("/repos/robot/shop/pulls/2")["draft"], true);
+    let pull = gitea.get("/repos/robot/shop/pulls/2");
+    assert_eq!(pull["draft"], true);
+    assert_mentions(&pull["body"], "Verified");
     assert_eq!(tab.open(&here).attributes("#first-label .button", "href"), [format!("/runs/{}", id(&run))]);
 }
 

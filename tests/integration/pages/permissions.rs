@@ -193,14 +193,14 @@ GET  /admin/schedules                                out 200 200 200 200
 GET  /admin/schedules/preview                        out 200 200 200 200
 POST /admin/automations/<schedule>/poll              out 404 403 404 303
 GET  /recipes/label-to-pull-request                  out 200 200 200 200
-GET  /recipes/label-to-pull-request?connectionId=<repository> out 404 403 403 200
+GET  /recipes/label-to-pull-request?connectionId=<repository> out 404 403 404 200
 POST /recipes/label-to-pull-request/host             out 403 403 403 403 url=https://github.com&token=a
-POST /recipes/label-to-pull-request/repository       out 404 403 403 303 repository=<repository>
+POST /recipes/label-to-pull-request/repository       out 404 403 404 303 repository=<repository>
 POST /recipes/label-to-pull-request/agent            out 403 403 403 403 connectionId=<repository>
 POST /recipes/label-to-pull-request/grant            out 403 403 403 403 connectionId=<repository>
 POST /recipes/label-to-pull-request/switch           out 403 403 403 403 connectionId=<repository>
 POST /recipes/label-to-pull-request/account          out 403 403 403 403 connectionId=<repository>&login=a
-POST /recipes/label-to-pull-request/automation       out 404 403 403 422 connectionId=<repository>
+POST /recipes/label-to-pull-request/automation       out 404 403 404 422 connectionId=<repository>
 GET  /agent                                          out 403 403 403 403
 POST /agent                                          out 403 403 403 403 kind=claude&path=claude&model=a&maxCostUsd=1
 GET  /agent/test                                     out 403 403 403 403

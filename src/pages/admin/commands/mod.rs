@@ -4,7 +4,7 @@ mod editor;
 mod fields;
 
 pub use self::editor::{edit, new, submit_new, submit_saved};
-pub(super) use self::fields::typed_hosts;
+pub(in crate::pages) use self::fields::typed_hosts;
 use super::teams_by_name;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::settings::Setting;

@@ -88,7 +88,7 @@ impl GuidePage<'_> {
             (Stage::Account, _) => (!progress.labellers.is_empty()).then(|| {
                 format!("Labels start runs when they come from {}.", labellers(&progress.labellers))
             }),
-            (Stage::Automation, _) => self.automation.as_ref().map(|made| made.sentence.clone()),
+            (Stage::Automation, _) => self.automation.as_ref().map(|made| format!("{}.", made.sentence)),
             (Stage::Agent | Stage::Label, _) => None,
         }
     }
@@ -116,6 +116,10 @@ impl GuidePage<'_> {
 
     fn label(&self) -> String {
         self.automation.as_ref().map(|made| plain(&made.filters["labels"][0])).unwrap_or_default()
+    }
+
+    fn tests_caption(&self, progress: &Progress) -> &'static str {
+        if progress.checks.is_empty() { "Command that runs the tests" } else { "Or with a new command" }
     }
 
     fn checks(&self, progress: &Progress) -> Vec<(String, String)> {

@@ -1,12 +1,16 @@
 //! What each step of the guided recipe saves. All of it can also be done on the page of the thing itself.
 
+use heck::ToKebabCase;
+
 use super::{GUIDE, Stage, address, render};
 use crate::domain::built_in::TICKET_TO_MERGE;
 use crate::domain::invalid::read;
 use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
+use crate::domain::text::clip;
 use crate::manage::accounts::{self, NewAccount};
 use crate::manage::agent::{self, AgentDraft};
+use crate::manage::commands::{self, CommandDraft};
 use crate::manage::connections::{self, ConnectionView};
 use crate::manage::git_hosts::{self, GitHostDraft};
 use crate::manage::imports::{self, ImportRequest};
@@ -14,6 +18,7 @@ use crate::manage::settings::{self, SettingDraft};
 use crate::manage::teams::{self, NewMember};
 use crate::manage::{automations, label_guide};
 use crate::pages::admin::agent_fields;
+use crate::pages::admin::commands::typed_hosts;
 use crate::pages::automations::recipes::Recipe;
 use crate::pages::prelude::*;
 
@@ -148,6 +153,22 @@ pub async fn account(req: PageRequest) -> Reply {
     go_on(&req, Stage::Account, Some(repository.id), saved).await
 }
 
+/// Registers a line of shell as a sandboxed command of the repository's team, and returns the command's name.
+async fn register_check(req: &PageRequest, repository: &ConnectionView, line: String) -> Result<String> {
+    let taken = commands::list(&req.caller, PageOptions::WHOLE).await?.items;
+    let stem = clip(&repository.full_name.rsplit('/').next().unwrap_or_default().to_kebab_case(), 40);
+    let stem = format!("test-{}", stem.trim_end_matches(|c: char| !c.is_ascii_alphanumeric()));
+    let mut names = std::iter::once(stem.clone()).chain((2..).map(|number: u32| format!("{stem}-{number}")));
+    let draft = CommandDraft {
+        name: names.find(|name| taken.iter().all(|other| !other.name.eq_ignore_ascii_case(name))),
+        argv: Some(vec!["/bin/sh".to_owned(), "-c".to_owned(), line]),
+        team_ids: Some(vec![repository.team_id.clone()]),
+        allowed_hosts: Some(typed_hosts(req.form.text("allowedHosts"))?),
+        ..CommandDraft::default()
+    };
+    Ok(commands::create(&req.caller, draft).await?.name)
+}
+
 pub async fn automation(req: PageRequest) -> Reply {
     let (repository, form) = (chosen(&req).await?, &req.form);
     let progress = label_guide::progress(&req.caller, repository.id.clone()).await?;
@@ -156,12 +177,16 @@ pub async fn automation(req: PageRequest) -> Reply {
         if progress.automation.is_some() {
             return Ok(());
         }
-        let check = form.optional::<String>("verifyCommand")?;
+        let label: String = form.required("label")?;
+        let check = match form.optional::<String>("tests")? {
+            Some(line) => Some(register_check(&req, &repository, line).await?),
+            None => form.optional::<String>("verifyCommand")?,
+        };
         let draft = json!({
             "name": Recipe::LabelToPullRequest.card().title,
             "connectionId": repository.id,
             "source": SourceKind::IssueLabel,
-            "filters": { "labels": [form.required::<String>("label")?] },
+            "filters": { "labels": [label] },
             "templateId": TICKET_TO_MERGE,
             "inputs": check.map_or(json!({}), |name| json!({ "verifyCommand": name })),
         });
