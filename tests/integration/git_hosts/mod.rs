@@ -7,7 +7,9 @@ mod gitea;
 mod guide;
 mod labels;
 mod publishing;
+pub mod receipts;
 mod redelivery;
+mod results;
 mod rounds;
 mod steps;
 

@@ -11,6 +11,7 @@ use super::opening::assert_opens_whole;
 use super::*;
 use crate::backups::furnish;
 use crate::gateway::transcript::{asking, says, sender};
+use crate::git_hosts::receipts::{paid_change, publishing};
 use crate::sso::provider::Provider;
 use crate::support::github::FakeGithub;
 
@@ -42,6 +43,7 @@ fn fill() -> Fixture {
     poll(&app, &repository);
     sign_in_through_a_provider(&app);
     ask_the_host_for_permissions(&app);
+    open_a_pull_request(&app);
     let long_ago = app.clock.now() - HOUR;
     block_on(app.engine.app_state.store.write(move |conn| Ok(relay::hold(conn, 1, long_ago, long_ago)?)))
         .unwrap();
@@ -129,6 +131,17 @@ fn ask_the_host_for_permissions(app: &TestApp) {
     app.set("github.accessGate", json!("enforce"));
     eventually("the host's answer", || (app.database.rows("host_permissions") > 0).then_some(()));
     app.set("github.accessGate", json!("off"));
+}
+
+fn open_a_pull_request(app: &TestApp) {
+    let github = FakeGithub::start();
+    github.fill();
+    let template = publishing(app, json!({}), &[paid_change(app)]);
+    let members =
+        json!({ "connectionId": github.registered(app).id, "source": "api.call", "templateId": template });
+    let run = app.finished(&app.start_run(&app.automation(members), json!({})));
+    assert_eq!(run["pullRequests"][0]["status"], "OPEN", "{run:#}");
+    app.database.execute(&format!("UPDATE pull_requests SET due_at = {}", i64::MAX));
 }
 
 /// With `SLUICEGATE_TEST_KEEP_FIXTURE` set, the fixture is kept for all later migrations to open.

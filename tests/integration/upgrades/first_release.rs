@@ -172,3 +172,27 @@ fn the_upgrade_marks_the_uncontained_commands_that_are_coding_agents() {
         commands.iter().all(|command| command["maxCostUsd"] == 0.25 && command["limits"]["memoryMb"] == 4096)
     );
 }
+
+#[test]
+fn the_pull_requests_that_earlier_runs_opened_are_followed() {
+    let step = |position: u32, summary: &str, number: u32| {
+        let url = format!("https://github.com/example/shop/pull/{number}");
+        let output = json!({ "published": true, "summary": summary, "pullRequest": number, "url": url });
+        format!(
+            "INSERT INTO run_steps VALUES ('{ASKING_RUN}', {position}, 'p{position}', 'git.publish', 'SUCCESS', 1, NULL, NULL, NULL, 1, 2, '{{}}', '{output}');"
+        )
+    };
+    let steps = [
+        step(7, "Draft pull request #5 changes 1 file.", 5),
+        step(8, "Draft pull request #5 changes 2 files.", 5),
+        step(9, "Pushed 0123456 to pull request #6, changing 1 file.", 6),
+    ];
+    let app = first_release_after(&format!("{LAPSE} {}", steps.concat()));
+
+    let pulls = app.run(ASKING_RUN)["pullRequests"].clone();
+
+    assert_eq!((column(&pulls, "number"), column(&pulls, "status")), (json!([5]), json!(["UNKNOWN"])));
+    eventually("its host to be looked for", || {
+        app.run(ASKING_RUN)["pullRequests"][0]["error"].as_str().map(drop)
+    });
+}
