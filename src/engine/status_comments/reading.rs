@@ -45,8 +45,9 @@ impl Reading {
     /// What the comment should say, without its marker.
     pub fn text(&self, app_state: &AppState, catalog: &Catalog) -> Option<String> {
         let (row, stage) = (&self.row, self.stage.as_ref()?);
+        let note = row.note.as_ref().map(|note| note.text.as_str());
         if row.is_diagnosis && !matches!(stage, Stage::Failed { .. }) {
-            return row.note.clone();
+            return note.map(str::to_owned);
         }
         let repository = self.repository.as_ref().and_then(|id| catalog.connections.get(id));
         let host = repository.and_then(|repository| catalog.host_called(&repository.host).ok());
@@ -58,7 +59,7 @@ impl Reading {
             words: host.map_or(HostKind::GitHub, |host| host.kind).words(),
             is_markdown: !matches!(*row.place, Place::Jira(_)),
             link: &link,
-            note: row.note.as_deref(),
+            note,
         };
         Some(wording.text(stage))
     }

@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 use super::destination::Destination;
 use super::reading::Reading;
 use crate::clients::{ClientError, RetryAdvice};
-use crate::domain::git::{HostAnswer, HostQuery, markdown};
+use crate::domain::git::markdown;
 use crate::domain::guards::{RunStart, StartMark};
 use crate::domain::status_comment::posting::{Neighbour, Opening, next_attempt, opening};
 use crate::domain::steps::github_comment::STATUS;
 use crate::domain::text::{clip, digest};
 use crate::engine::calls::{reselect, yield_to_older};
 use crate::engine::candidate::CandidateOrigin;
+use crate::engine::lookups;
 use crate::engine::prelude::*;
 use crate::policy::status_comments::are_on;
 use crate::store::ledger::memory;
@@ -155,18 +156,14 @@ impl Engine {
         let (decision, mut occurrence) = self.recorded(row.decision_id.clone()).await?;
         let Some(automation) = catalog.automations.get(&decision.automation_id) else { return Ok(false) };
         let facts = &occurrence.facts;
-        let whens = automation.whens().iter().filter(|when| when.other_kind(facts).is_none());
-        let questions = Vec::from_iter(whens.filter_map(|when| when.requirements(facts).question));
+        let question = automation
+            .whens()
+            .iter()
+            .filter(|when| when.other_kind(facts).is_none())
+            .find_map(|when| when.requirements(facts).question);
+        let Some(question) = question else { return Ok(true) };
         let now = self.app_state.clock.now();
-        occurrence.facts.learn(match questions.into_iter().next() {
-            Some(HostQuery::Labelling { issue, labels, by, at }) => {
-                HostAnswer::Labelling(repository.labelling(issue, &labels, by, at).await?)
-            }
-            Some(HostQuery::PullRequest(number)) => {
-                HostAnswer::PullRequest(repository.pull_request(number).await?)
-            }
-            _ => return Ok(true),
-        });
+        occurrence.facts.learn(lookups::answer(repository, question, now).await?);
         Ok(reselect(catalog, &decision, &occurrence, CandidateOrigin::Release(&decision), now).is_ok()
             && yield_to_older(catalog, &decision, &occurrence, now).is_ok())
     }

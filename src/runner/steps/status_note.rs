@@ -7,7 +7,7 @@ use crate::domain::text::digest;
 use crate::policy::status_comments::are_on;
 use crate::runner::execution::write_under_lease;
 use crate::store::ledger::decisions::Decision;
-use crate::store::ledger::status_comments::{Comment, Posted, StatusComment};
+use crate::store::ledger::status_comments::{Comment, Note, Posted, StatusComment};
 use crate::store::{Conn, Json};
 
 /// A run's status comment, which may not have been posted yet.
@@ -47,9 +47,8 @@ impl Execution<'_> {
     ) -> StepResult<()> {
         self.describe("Add to the status comment".to_owned());
         self.record_attempt(step, scope, Repeatability::Repeatable, None).await?;
-        // PostgreSQL cannot store NUL.
-        let text = text.replace('\0', "");
-        let save = move |conn: &mut Conn, run: &_| StatusComment::save_note(conn, run, &text);
+        let note = Note { text: text.to_owned(), is_of_failure: self.context.failure.is_some() };
+        let save = move |conn: &mut Conn, run: &_| StatusComment::save_note(conn, run, &note);
         Ok(write_under_lease(self.app_state, self.lease, save).await?)
     }
 
@@ -78,11 +77,11 @@ impl Execution<'_> {
             place,
             now,
         );
-        let text = text.replace('\0', "");
         // After a resume the server may be editing the comment too, and so writes it once more.
-        row.written = (run.resumes == 0).then(|| digest(&text));
+        row.written = (run.resumes == 0).then(|| digest(text));
         (row.run_id, row.is_diagnosis) = (Some(run.id.clone()), true);
-        (row.note, row.comment) = (Some(text), Some(Json(comment)));
+        let note = Note { text: text.to_owned(), is_of_failure: false };
+        (row.note, row.comment) = (Some(Json(note)), Some(Json(comment)));
         let save = move |conn: &mut Conn, _: &_| match Decision::find(conn, &row.id)? {
             Some(decision) if decision.source == SourceKind::CiFailure => row.save_diagnosis(conn),
             _ => Ok(()),

@@ -38,8 +38,7 @@ pub struct StatusComment {
     /// Whether a step posted the comment for a failed CI run. It then gains nothing but the run's failure.
     pub is_diagnosis: bool,
     pub refusal: Option<Json<Refusal>>,
-    /// The text that a step of the run has added.
-    pub note: Option<String>,
+    pub note: Option<Json<Note>>,
     /// Recorded before the comment is first posted.
     pub comment: Option<Json<Comment>>,
     /// The digest of the text that the comment is known to have.
@@ -57,6 +56,15 @@ pub struct StatusComment {
     /// Why the last write failed, if it did.
     pub error: Option<String>,
     updated_at: Timestamp,
+}
+
+/// The text that a step of the run has added.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Note {
+    pub text: String,
+    /// Whether it is about a failure, and so is taken back when the run is resumed.
+    pub is_of_failure: bool,
 }
 
 /// A comment that has been posted, or may have been.
@@ -180,9 +188,9 @@ impl StatusComment {
         Ok(on!(conn, |conn| update.execute(conn))? == 1)
     }
 
-    pub fn save_note(conn: &mut Conn, run: &RunId, note: &str) -> QueryResult<()> {
+    pub fn save_note(conn: &mut Conn, run: &RunId, note: &Note) -> QueryResult<()> {
         let update = diesel::update(status_comments::table.filter(status_comments::run_id.eq(run)));
-        on!(conn, |conn| update.set((status_comments::note.eq(note), wake!())).execute(conn).map(drop))
+        on!(conn, |conn| update.set((status_comments::note.eq(Json(note)), wake!())).execute(conn).map(drop))
     }
 
     /// Stores a diagnosis that a step has posted or edited itself.
@@ -228,8 +236,10 @@ impl StatusComment {
 
 /// Watches the request of a run that has been resumed.
 pub fn watch_run(conn: &mut Conn, run: &RunId) -> QueryResult<()> {
-    let update = diesel::update(status_comments::table.filter(status_comments::run_id.eq(run)));
-    on!(conn, |conn| update.set(wake!()).execute(conn).map(drop))
+    let Some(row) = StatusComment::of_run(conn, run)? else { return Ok(()) };
+    let note = row.note.filter(|note| !note.is_of_failure);
+    let update = diesel::update(status_comments::table.find(&row.id));
+    on!(conn, |conn| update.set((status_comments::note.eq(&note), wake!())).execute(conn).map(drop))
 }
 
 /// In each line that is free, the oldest request that has changed since its comment was written.

@@ -11,6 +11,7 @@ pub mod receipts;
 mod redelivery;
 mod results;
 mod rounds;
+mod status;
 mod steps;
 
 use crate::support::github::{FakeGithub, Mishap, delivery, person};

@@ -2,6 +2,7 @@
 
 mod filters;
 mod stalls;
+mod status_comment;
 mod steps;
 mod ticket_to_merge;
 mod webhook;

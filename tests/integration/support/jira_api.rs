@@ -52,6 +52,7 @@ pub enum Mishap {
 #[derive(Default)]
 pub struct Site {
     data_center: bool,
+    comments_posted: usize,
     pub issues: Vec<Issue>,
     pub token_expired: bool,
     /// Something in front of Jira drops the header that tells of a failed login.
@@ -194,7 +195,7 @@ impl Site {
         let known = header(request, "authorization") == credential && !self.token_expired;
         let path: Vec<&str> = request.path().strip_prefix(prefix).unwrap_or_default().split('/').collect();
         let mut response = match (request.method().as_str(), path.as_slice(), self.data_center) {
-            ("GET", ["myself"], _) if known => respond(200, None, json!({ "displayName": "Sluicegate" })),
+            ("GET", ["myself"], _) if known => respond(200, None, self.account()),
             ("GET", ["myself"], _) => HttpResponse::Unauthorized().body("Client must be authenticated."),
             (_, ["search"], false) => refuse(410, "The requested API has been removed."),
             ("POST", ["search", "jql"], false) | ("POST", ["search"], true) => self.search(&body, known),
@@ -211,6 +212,8 @@ impl Site {
                 respond(200, None, self.issue(key).shown(&Vec::from_iter(fields.split(','))))
             }
             ("POST", ["issue", key, "comment"], _) => self.comment(key, body),
+            ("GET", ["issue", key, "comment"], _) => self.comments(key, request.query_string()),
+            ("PUT", ["issue", key, "comment", id], _) => self.edit_comment(key, id, &body),
             ("GET", ["issue", _, "transitions"], _) => {
                 let offers =
                     WORKFLOW.map(|(id, name, to)| json!({ "id": id, "name": name, "to": { "name": to } }));
@@ -273,16 +276,49 @@ impl Site {
         respond(200, None, with(page, json!({ "issues": issues })))
     }
 
-    fn comment(&mut self, key: &str, comment: Value) -> HttpResponse {
+    fn account(&self) -> Value {
+        let id = if self.data_center { "key" } else { "accountId" };
+        json!({ id: "gate", "displayName": "Sluicegate" })
+    }
+
+    fn is_comment(&self, comment: &Value) -> bool {
         let is_document = comment["body"]["type"] == "doc" && !comment.to_string().contains(r#""text":"""#);
-        if !(if self.data_center { comment["body"].is_string() } else { is_document }) {
+        if self.data_center { comment["body"].is_string() } else { is_document }
+    }
+
+    fn comment(&mut self, key: &str, comment: Value) -> HttpResponse {
+        if !self.is_comment(&comment) {
+            return refuse(400, "Comment body is not valid!");
+        }
+        let own = json!({ "id": (100 + self.comments_posted).to_string(), "author": self.account() });
+        self.comments_posted += 1;
+        let comments = self.issue(key).fields["comment"]["comments"].as_array_mut().unwrap();
+        comments.push(with(comment, own));
+        respond(201, None, comments[comments.len() - 1].clone())
+    }
+
+    /// One comment to a page, whatever is asked for. Properties come only on request.
+    fn comments(&mut self, key: &str, query: &str) -> HttpResponse {
+        let start =
+            query.split('&').find_map(|pair| pair.strip_prefix("startAt=")?.parse().ok()).unwrap_or(0);
+        let all = self.issue(key).fields["comment"]["comments"].as_array().unwrap();
+        let mut page = Vec::from_iter(all.iter().skip(start).take(1).cloned());
+        if !query.contains("expand=properties") {
+            page.iter_mut().for_each(|comment| comment["properties"] = Value::Null);
+        }
+        respond(200, None, json!({ "startAt": start, "maxResults": 1, "total": all.len(), "comments": page }))
+    }
+
+    fn edit_comment(&mut self, key: &str, id: &str, edit: &Value) -> HttpResponse {
+        if !self.is_comment(edit) {
             return refuse(400, "Comment body is not valid!");
         }
         let comments = self.issue(key).fields["comment"]["comments"].as_array_mut().unwrap();
-        let own =
-            json!({ "id": (100 + comments.len()).to_string(), "author": { "displayName": "Sluicegate" } });
-        comments.push(with(comment, own));
-        respond(201, None, comments[comments.len() - 1].clone())
+        let Some(comment) = comments.iter_mut().find(|comment| comment["id"] == id) else {
+            return refuse(404, "Can not find a comment for the id.");
+        };
+        comment["body"] = edit["body"].clone();
+        respond(200, None, comment.clone())
     }
 
     fn transition(&mut self, key: &str, asked: &Value) -> HttpResponse {

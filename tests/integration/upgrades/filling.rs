@@ -12,8 +12,9 @@ use super::*;
 use crate::backups::furnish;
 use crate::gateway::transcript::{asking, says, sender};
 use crate::git_hosts::receipts::{paid_change, publishing};
+use crate::git_hosts::{LABELS, label, listening};
 use crate::sso::provider::Provider;
-use crate::support::github::FakeGithub;
+use crate::support::github::{FakeGithub, person};
 
 fn fill() -> Fixture {
     let database = Arc::new(Database::create());
@@ -42,6 +43,7 @@ fn fill() -> Fixture {
     leave_a_transcript(&app);
     poll(&app, &repository);
     sign_in_through_a_provider(&app);
+    leave_a_status_comment(&app);
     ask_the_host_for_permissions(&app);
     open_a_pull_request(&app);
     let long_ago = app.clock.now() - HOUR;
@@ -122,6 +124,19 @@ fn sign_in_through_a_provider(app: &TestApp) {
     let rules = json!([{ "group": "eng", "role": "MEMBER", "teamId": app.cast.team }]);
     app.admin().put(crate::sso::SETTINGS, provider.settings(rules)).is(200);
     provider.sign_in(&Tab::new(app), &crate::sso::person("kim", &["eng"])).is(303);
+}
+
+fn leave_a_status_comment(app: &TestApp) {
+    let github = FakeGithub::start();
+    let (repository, template) = (
+        github.registered(app),
+        json!({ "steps": [{ "id": "say", "kind": "github.comment", "number": "1", "body": "Done." }] }),
+    );
+    listening(app, &repository.id, LABELS, json!({ "templateId": app.template(template) }));
+    label(&repository, &person("unlinked", 5), (1, 0), "agent").is(202);
+    eventually("the comment", || {
+        (app.database.rows("status_comments WHERE NOT is_watched") > 0).then_some(())
+    });
 }
 
 fn ask_the_host_for_permissions(app: &TestApp) {
