@@ -3,6 +3,7 @@
 mod applying;
 mod failure_handling;
 mod mistakes;
+mod repeats;
 mod round_trip;
 
 use std::collections::BTreeMap;

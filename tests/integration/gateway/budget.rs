@@ -182,3 +182,21 @@ fn a_tool_spends_from_its_ai_step_and_an_on_failure_step_from_its_own_budget() {
     assert_eq!(column(&run["steps"], "costUsd"), json!([0.03, null, 0.006]));
     assert_eq!((&run["steps"][2]["output"]["json"], spend(&app)), (&json!([1, 200]), json!([0.036, 0])));
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_rounds_of_a_repeat_share_one_budget_and_each_has_its_transcript() {
+    use crate::runs::repeats::{is, repeat};
+    let app = TestApp::start();
+    let model = connect(&app, Provider::Anthropic);
+    let python = "report(INPUT['maxCostUsd'])\nsys.exit(call(question()) != 200)";
+    let steps = json!([script(&app, python, json!({ "maxCostUsd": 0.035 }))]);
+
+    let run = app.run_steps(json!([repeat(20, is("steps.again.round", 0), steps)]), json!({}));
+
+    assert_failed(&run, &["stopped by its budget of $0.035"]);
+    assert!(run["costUsd"].as_f64().unwrap() <= 0.035, "{run}");
+    assert_eq!(json!([1, 3].map(|index| &run["steps"][index]["output"]["json"])), json!([0.035, 0.029]));
+    let turns = app.lead().items(&format!("/api/v1/runs/{}/transcript?position=101", id(&run)));
+    assert!(turns.len() == 1 && model.requests().len() > 1, "{turns:?}");
+}

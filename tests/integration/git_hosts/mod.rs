@@ -13,6 +13,8 @@ mod results;
 mod rounds;
 mod status;
 mod steps;
+mod stories;
+mod verifying;
 
 use crate::support::github::{FakeGithub, Mishap, delivery, person};
 use crate::support::*;

@@ -7,6 +7,7 @@ mod integrations;
 mod limits;
 pub mod permissions;
 mod record;
+mod repeats;
 mod roles;
 mod run;
 mod secrets;

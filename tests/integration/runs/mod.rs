@@ -29,6 +29,7 @@ mod on_failure;
 mod pause;
 mod pause_order;
 mod reasoning_models;
+pub mod repeats;
 mod resuming;
 mod retries;
 #[cfg(target_os = "linux")]

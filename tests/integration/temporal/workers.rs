@@ -89,6 +89,14 @@ fn workflows_that_wait_for_a_budget_are_woken_when_others_settle() {
 }
 
 #[test]
+#[ignore = "needs a binary with the feature temporal, and Temporal"]
+fn a_worker_goes_through_the_rounds_of_a_repeat() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let _worker = server.worker(&temporal);
+    crate::runs::repeats::rounds_go_on_until_the_condition_holds(&server);
+}
+
+#[test]
 #[ignore = "needs a binary with the feature temporal, and Temporal, bubblewrap and curl"]
 fn a_worker_serves_a_sandbox() {
     let (server, temporal) = (Installation::start(), Temporal::start());
