@@ -138,7 +138,7 @@ impl ApiSession {
         let said = quote(&(self.host.api().conventions().complaint)(body), Some(&self.token));
         let says_so = is_exhausted(headers) || !retry_after.is_zero() || tells_of_limit(&said);
         if *status == 429 || (*status == 403 && says_so) || (*status == 422 && tells_of_limit(&said)) {
-            return Err(self.limited(&answer));
+            return Err(self.limited(&answer, is_exhausted(headers)));
         }
         let (said, path) =
             (if said.is_empty() { String::new() } else { format!(": {said}") }, display_path(path));
@@ -163,10 +163,11 @@ impl ApiSession {
     }
 
     /// The error for a call that the host's rate limit refused, with the time that the host asks to be left alone.
-    pub fn limited(&self, answer: &ServiceResponse) -> ClientError {
+    /// Every answer says when the quota is renewed, which matters only if it was the quota that refused the call.
+    pub fn limited(&self, answer: &ServiceResponse, is_quota: bool) -> ClientError {
         let ServiceResponse { retry_after, headers, .. } = answer;
         let reset = header(headers, "x-ratelimit-reset").and_then(|at| at.parse().ok());
-        let wait = match reset.filter(|_| is_exhausted(headers)) {
+        let wait = match reset.filter(|_| is_quota) {
             _ if !retry_after.is_zero() => *retry_after,
             Some(at) => Timestamp::from_seconds(at).since(self.host.now).min(HOUR),
             None => Duration::from_mins(1),

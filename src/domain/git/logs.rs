@@ -18,12 +18,17 @@ fn pattern(fixed: &str) -> Regex {
 static NOISE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)\x1b\[[0-9;?]*[A-Za-z]|^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\r"));
 
+/// Whether the runner wrote this line about a failure. Gitea's and Forgejo's runners mark a failed step with a cross.
+fn marks_failure(line: &str) -> bool {
+    line.starts_with("##[error]") || line.trim_start().starts_with("\u{274c}  Failure - Main ")
+}
+
 /// Returns at most `most` characters of the log, ending just after its last error.
 pub fn excerpt(log: &str, most: usize) -> String {
     let quiet = NOISE.replace_all(log, "");
     let clean = mask_log(&quiet);
     let mut lines: Vec<&str> = clean.lines().collect();
-    if let Some(error) = lines.iter().rposition(|line| line.starts_with("##[error]")) {
+    if let Some(error) = lines.iter().rposition(|line| marks_failure(line)) {
         lines.truncate(error + 1 + AFTER_THE_ERROR);
     }
     let mut used = 0;

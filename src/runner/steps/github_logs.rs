@@ -23,11 +23,14 @@ impl Executor for GithubLogsStep {
             let log = repository.log(job).await?.map(|log| logs::excerpt(&redactor.text(&log), share));
             let step =
                 job.step.as_ref().map_or(String::new(), |step| format!(", in the step {}", clip(step, 150)));
-            let log = log.unwrap_or_else(|| "The host no longer has its log.".to_owned());
+            let log = log
+                .unwrap_or_else(|| "The host has deleted its log, or offers no way to read it.".to_owned());
             write!(text, "The job {} failed{step}:\n{log}\n\n", clip(&job.name, 150)).ok();
         }
         if jobs.is_empty() {
-            text.push_str("No job failed, so the workflow itself may be at fault.");
+            text.push_str(
+                "The host lists no failed job. The workflow itself may be at fault, or it was run again.",
+            );
         }
         let count = counted(read.len() as i64, "failed job");
         work.describe(format!("Read the logs of {count} of {} {run}", repository.kind().words().run));

@@ -1,11 +1,13 @@
 //! From a label, a review or a failed build to a draft pull request.
 
+mod actions;
 mod connecting;
 mod feedback;
 mod gate;
 mod gitea;
 mod guide;
 mod labels;
+mod limits;
 mod publishing;
 pub mod receipts;
 mod redelivery;

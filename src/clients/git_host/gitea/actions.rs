@@ -25,8 +25,26 @@ fn read_failed_job(job: &Value) -> Option<FailedJob> {
     let has_failed = |part: &Value| part["conclusion"] == "failure";
     let id = job["id"].as_u64().filter(|_| has_failed(job))?;
     let steps = job["steps"].as_array().map_or(&[][..], Vec::as_slice);
-    // Some versions give every step its job's conclusion, which says nothing about the step that failed.
+    // Gitea 1.25 lists no steps, and some versions give every step its job's conclusion, which singles out none.
     let is_telling = steps.len() == 1 || !steps.iter().all(has_failed);
     let step = steps.iter().find(|step| is_telling && has_failed(step));
     Some(FailedJob { id, name: plain(&job["name"]), step: step.map(|step| plain(&step["name"])) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_is_named_only_if_the_host_singles_it_out() {
+        let named = |conclusions: &[&str]| {
+            let step = |(at, conclusion): (usize, &&str)| json!({ "name": at.to_string(), "conclusion": conclusion });
+            let steps: Value = conclusions.iter().enumerate().map(step).collect();
+            read_failed_job(&json!({ "id": 1, "conclusion": "failure", "steps": steps })).unwrap().step
+        };
+        assert_eq!(named(&["success", "failure", "cancelled"]).as_deref(), Some("1"));
+        assert_eq!(named(&["failure"]).as_deref(), Some("0"));
+        assert_eq!(named(&["failure", "failure", "failure"]), None);
+        assert_eq!(named(&[]), None);
+    }
 }

@@ -27,15 +27,15 @@ fn failure(session: &ApiSession, answer: &ServiceResponse) -> Option<ClientError
         return None;
     }
     let said = |error: &Value| quote(error["message"].as_str().unwrap_or_default(), Some(&session.token));
-    let is_limit = |error: &Value| {
-        matches!(error["type"].as_str(), Some("RATE_LIMITED" | "RATE_LIMIT")) || tells_of_limit(&said(error))
-    };
-    if errors.iter().any(is_limit)
-        || is_exhausted(&answer.headers)
-        || !answer.retry_after.is_zero()
-        || tells_of_limit(&said(&answer.body))
-    {
-        return Some(session.limited(answer));
+    // A query that costs more than is left is refused while the header still shows some quota.
+    let is_quota = is_exhausted(&answer.headers)
+        || errors.iter().any(|error| {
+            matches!(error["type"].as_str(), Some("RATE_LIMITED" | "RATE_LIMIT"))
+                && !said(error).contains("secondary")
+        });
+    let is_told = errors.iter().chain([&answer.body]).any(|part| tells_of_limit(&said(part)));
+    if is_quota || is_told || !answer.retry_after.is_zero() {
+        return Some(session.limited(answer, is_quota));
     }
     Some(match errors.iter().find(|error| !may_pass(error)) {
         Some(error) if matches!(error["type"].as_str(), Some("FORBIDDEN" | "INSUFFICIENT_SCOPES")) => {

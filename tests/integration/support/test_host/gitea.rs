@@ -1,13 +1,16 @@
 //! A real Gitea as a `TestHost`. It delivers its own webhooks, and the test plays its Actions runner.
 
+use std::process::Command;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use tempfile::TempDir;
 
 use super::{DEVELOPER, RunOf, SeenPullRequest, TestHost, bodies, connect_and_import};
 use crate::support::bare::FILES;
 use crate::support::gitea::Gitea;
 use crate::support::gitea_runner::{Runner, WORKFLOW};
-use crate::support::{Gate, Reply, Value, eventually, json, text};
+use crate::support::{Gate, PASSWORD, Reply, Value, eventually, json, text};
 
 impl Gitea {
     /// The API path of the repository that `import` makes.
@@ -20,6 +23,23 @@ impl Gitea {
     #[track_caller]
     fn list(&self, path: &str) -> Vec<Value> {
         self.as_developer("GET", path, Value::Null).is(200).as_array().cloned().unwrap_or_default()
+    }
+
+    /// Opens a pull request with a branch's commits by pushing them to `refs/for/main`, and returns its number.
+    pub fn open_branchless_pull_request(&self, branch: &str) -> u64 {
+        let (clone, url) = (TempDir::new().unwrap(), format!("{}/robot/shop.git", self.url));
+        let basic = STANDARD.encode(format!("{DEVELOPER}:{PASSWORD}"));
+        let header = format!("http.extraHeader=Authorization: Basic {basic}");
+        let mapping = format!("{branch}:refs/for/main/idea");
+        for arguments in
+            [["clone", "--bare", url.as_str(), "."], ["push", "--quiet", url.as_str(), mapping.as_str()]]
+        {
+            let mut git = Command::new("git");
+            git.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(clone.path());
+            let output = git.args(["-c", header.as_str()]).args(arguments).output().unwrap();
+            assert!(output.status.success(), "{output:?}");
+        }
+        self.pull_requests().last().unwrap().number
     }
 }
 

@@ -1,0 +1,93 @@
+//! Failed runs of Gitea's and Forgejo's Actions: they start runs under the default filters, and their logs are read.
+
+use super::*;
+use crate::support::forgejo::FakeForgejo;
+use crate::support::gitea::Gitea;
+use crate::support::test_host::{RunOf, TestHost};
+
+/// Imports the repository, and adds an automation that reads the logs of its failed runs.
+fn read_logs(app: &TestApp, host: &dyn TestHost) -> String {
+    let steps = json!([
+        { "id": "logs", "kind": "github.logs", "run": "{{inputs.githubRunId}}", "attempt": "{{inputs.runAttempt}}" },
+    ]);
+    let inputs = json!({
+        "githubRunId": { "type": "integer" }, "runAttempt": { "type": "integer" },
+        "baseBranch": { "type": "string" }, "pullRequestNumber": { "type": "integer" },
+    });
+    let template =
+        app.template(json!({ "steps": steps, "inputSchema": { "type": "object", "properties": inputs } }));
+    app.automation(json!({
+        "connectionId": host.import(app), "source": "github.workflow_run.failed", "templateId": template,
+        "filters": { "branchPatterns": ["$default"] },
+    }))
+}
+
+/// Fails a run on the host, and returns the run that this started.
+#[track_caller]
+fn fail(app: &TestApp, host: &dyn TestHost, of: RunOf<'_>, log: &str) -> Value {
+    let before = app.decisions().len();
+    host.fail_run(of, log);
+    let decision = eventually("the failure to be decided", || {
+        Some(app.decisions()).filter(|all| all.len() > before && all[0]["outcome"] != "HELD")
+    })
+    .remove(0);
+    assert_eq!(decision["outcome"], "STARTED", "{decision:#}");
+    succeeded(app.finished(text(&decision["runId"])))
+}
+
+fn failures_start_runs_that_read_the_logs(app: &TestApp, host: &dyn TestHost) {
+    let automation = read_logs(app, host);
+    let log = format!("expected 2\n  \u{274c}  Failure - Main Run tests\n{}", "cleaning up\n".repeat(50));
+    let run = fail(app, host, RunOf::Branch("main"), &log);
+    let read = output(&run, "logs");
+    assert_eq!((text(&run["inputs"]["baseBranch"]), text(&read["jobs"])), ("main", "test"));
+    assert_mentions(&read["text"], "«The job test failed:\nexpected 2\n");
+    assert_eq!(text(&read["text"]).matches("cleaning up").count(), 5);
+
+    app.change_automation(
+        &automation,
+        json!({ "filters": { "branchPatterns": ["topic"], "events": ["pull_request"] } }),
+    );
+    host.push("topic", "app.txt", "worse\n");
+    let pull = host.open_pull_request("topic");
+    let run = fail(app, host, RunOf::PullRequest(pull), "expected 3");
+    assert_eq!(
+        (text(&run["inputs"]["baseBranch"]), &run["inputs"]["pullRequestNumber"]),
+        ("topic", &json!(pull))
+    );
+    assert_mentions(&output(&run, "logs")["text"], "«The job test failed:\nexpected 3»");
+}
+
+#[test]
+#[ignore = "needs Gitea and git"]
+fn a_real_giteas_failures_start_runs_that_read_the_logs() {
+    let (app, gitea) = (TestApp::start(), Gitea::start());
+    failures_start_runs_that_read_the_logs(&app, &gitea);
+
+    // A pull request that was opened by a push to `refs/for/` looks like the repository's own in all but its ref.
+    let pull = gitea.open_branchless_pull_request("topic");
+    let connection = id(&app.admin().items("/api/v1/connections")[0]);
+    let steps = json!([{ "id": "checkout", "kind": "git.checkout", "pullRequest": pull.to_string() }]);
+    let checking_out = app.doing(steps, json!({ "targetConnectionId": connection }));
+    let run = app.finished(&app.start_run(&checking_out, json!({})));
+    assert_mentions(&run["steps"][0]["error"], "comes from a fork");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn forgejos_failures_start_runs_that_read_the_logs() {
+    failures_start_runs_that_read_the_logs(&TestApp::start(), &FakeForgejo::start());
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_forgejo_that_serves_no_logs_still_names_the_failed_job() {
+    let (app, forgejo) = (TestApp::start(), FakeForgejo::start());
+    forgejo.state().is_before_16 = true;
+    read_logs(&app, &forgejo);
+
+    let run = fail(&app, &forgejo, RunOf::Branch("main"), "expected 2");
+
+    assert_eq!(output(&run, "logs")["jobs"], "test");
+    assert_mentions(&output(&run, "logs")["text"], "offers no way to read it");
+}
