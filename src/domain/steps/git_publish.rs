@@ -36,7 +36,7 @@ impl StepType for GitPublishStep {
         ],
         needs_repository: true,
         output_view: OutputView::Hidden,
-        link_label: Some("Open the pull request"),
+        link_label: Some("Open it on the git host"),
         ..StepDescriptor::new("Publish", "git-pull-request", "Push, and open a draft")
     };
 

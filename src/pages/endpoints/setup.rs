@@ -37,7 +37,7 @@ const GITLAB_PROJECT: Instructions = &[
     "In the project on GitLab, open Settings → Webhooks and add a new webhook. That takes the Maintainer role.",
     "Enter this URL, and the secret as its Secret token.",
     "Tick Pipeline events for CI failures, Issue events (or Work item events) for labels, and Comments and Merge \
-     request events for feedback and merges. Leave the confidential ones unticked, and save.",
+     request events for feedback and merges. Then save.",
     "If this server has a private address, a GitLab administrator must allow it under Admin → Settings → Network → \
      Outbound requests.",
 ];

@@ -5,6 +5,7 @@ mod connecting;
 mod feedback;
 mod gate;
 mod gitea;
+mod gitlab;
 mod guide;
 mod labels;
 mod limits;

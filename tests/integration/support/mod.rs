@@ -13,6 +13,7 @@ mod gate;
 pub mod gitea;
 mod gitea_runner;
 pub mod github;
+pub mod gitlab;
 pub mod hosted;
 mod http;
 pub mod jira_api;

@@ -11,9 +11,9 @@ use serde_saphyr::DuplicateKeyPolicy;
 use crate::clients::git_host::Repository;
 use crate::clients::git_host::session::{segment, unexpected_response};
 use crate::clients::prelude::*;
+use crate::domain::git::deliveries::PIPELINE_FILE;
 use crate::domain::pattern::glob;
 
-pub const USUAL_FILE: &str = ".gitlab-ci.yml";
 /// GitLab allows a pipeline 150 includes, and each child pipeline has its own.
 const MAX_FILES: usize = 300;
 
@@ -35,7 +35,7 @@ fn may_be(own: &str, project: &str) -> bool {
 pub async fn main_file(repository: &Repository) -> ClientResult<Option<String>> {
     let set = plain(&repository.session.get(&repository.api_path).await?["ci_config_path"]);
     Ok(match set.trim().split_once('@') {
-        _ if set.trim().is_empty() => Some(USUAL_FILE.to_owned()),
+        _ if set.trim().is_empty() => Some(PIPELINE_FILE.to_owned()),
         _ if set.contains("://") => None,
         Some((path, project)) => {
             let project = project.split(':').next().unwrap_or(project);

@@ -9,9 +9,11 @@ use crate::clients::prelude::*;
 
 struct Discussion {
     id: String,
-    /// Whether it is a thread, and not a lone comment, and nobody has resolved it.
-    open: bool,
-    place: String,
+    /// Whether it is a lone comment, which becomes a thread when someone replies.
+    lone: bool,
+    unresolved: bool,
+    /// The file and line. A discussion in the overview has none.
+    place: Option<String>,
     notes: Vec<HostComment>,
 }
 
@@ -54,7 +56,8 @@ impl<'a> Noteable<'a> {
             let is_unresolved = |note: &Value| note["resolvable"] == true && note["resolved"] != true;
             Some(Discussion {
                 id: segment(discussion["id"].as_str()?),
-                open: discussion["individual_note"] != true && notes.iter().any(is_unresolved),
+                lone: discussion["individual_note"] == true,
+                unresolved: notes.iter().any(is_unresolved),
                 place: place(&notes.first()?["position"]),
                 notes: notes.iter().filter_map(|note| self.read_public(note)).collect(),
             })
@@ -68,18 +71,33 @@ impl<'a> Noteable<'a> {
     }
 }
 
-/// A thread on a line that was removed has only the old position, and one in the overview has none.
-fn place(position: &Value) -> String {
-    let Some(path) = position["new_path"].as_str().or(position["old_path"].as_str()) else {
-        return "the merge request as a whole".to_owned();
-    };
-    position["new_line"].as_u64().map_or_else(|| path.to_owned(), |line| format!("{path}:{line}"))
+/// A thread on a line that was removed has no new line.
+fn place(position: &Value) -> Option<String> {
+    let path = position["new_path"].as_str().or(position["old_path"].as_str())?;
+    Some(position["new_line"].as_u64().map_or_else(|| path.to_owned(), |line| format!("{path}:{line}")))
 }
 
+/// A review's summary is a lone comment, and the delivery that requests changes does not carry it. So the latest
+/// comment that such a reviewer started in the overview counts as a thread.
 pub async fn open_threads(repository: &Repository, number: u64) -> ClientResult<Vec<Thread>> {
-    let discussions = Noteable::of(repository, &CommentTarget::PullRequest(number)).discussions().await?;
-    let open = discussions.into_iter().filter(|discussion| discussion.open && !discussion.notes.is_empty());
-    Ok(open.map(|Discussion { place, notes, .. }| Thread { place, remarks: notes }).collect())
+    let noteable = Noteable::of(repository, &CommentTarget::PullRequest(number));
+    let discussions = noteable.discussions().await?;
+    let reviewers = repository.session.find(&format!("{}/reviewers?per_page=100", noteable.api_path)).await?;
+    let summary_of = |reviewer: &Value| {
+        let id = reviewer["user"]["id"].as_i64().filter(|_| reviewer["state"] == "requested_changes")?;
+        let in_overview = discussions.iter().filter(|discussion| discussion.place.is_none());
+        let started = in_overview.filter_map(|discussion| discussion.notes.first());
+        started.filter(|note| note.author.id == id).map(|note| note.id).max()
+    };
+    let summaries =
+        Vec::from_iter(reviewers.iter().filter_map(Value::as_array).flatten().filter_map(summary_of));
+    let open = |Discussion { lone, unresolved, place, notes, .. }| {
+        let first: &HostComment = notes.first()?;
+        let is_open = if lone { summaries.contains(&first.id) } else { unresolved };
+        let place = place.unwrap_or_else(|| "the merge request as a whole".to_owned());
+        is_open.then_some(Thread { place, remarks: notes })
+    };
+    Ok(discussions.into_iter().filter_map(open).collect())
 }
 
 pub async fn list(repository: &Repository, target: &CommentTarget) -> ClientResult<Vec<HostComment>> {

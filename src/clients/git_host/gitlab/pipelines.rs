@@ -8,6 +8,7 @@ use crate::clients::git_host::Repository;
 use crate::clients::git_host::answers::FailedJob;
 use crate::clients::git_host::session::{segment, unexpected_response};
 use crate::clients::prelude::*;
+use crate::domain::git::deliveries::PIPELINE_FILE;
 use crate::domain::git::is_commit;
 
 /// How many pipelines are read for one failure, its own included.
@@ -83,12 +84,12 @@ pub async fn start(
 ) -> ClientResult<()> {
     let main = ci_config::main_file(repository).await?;
     let file_name = main.as_deref().and_then(|path| path.rsplit('/').next());
-    if workflow != ci_config::USUAL_FILE && Some(workflow) != file_name {
+    if workflow != PIPELINE_FILE && Some(workflow) != file_name {
         return Err(ClientError::permanent(format!(
             "A GitLab project has one pipeline, and no workflow {}. Name {} as the workflow, and choose its jobs \
              with inputs.",
             quote(workflow, None),
-            ci_config::USUAL_FILE
+            PIPELINE_FILE
         )));
     }
     let declared = match main.filter(|_| !given.is_empty()) {

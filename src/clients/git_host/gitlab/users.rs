@@ -1,12 +1,9 @@
 //! Accounts, and what their roles allow on a project.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::clients::git_host::session::{segment, unexpected_response};
 use crate::clients::git_host::{ApiSession, Repository};
 use crate::clients::prelude::*;
+use crate::domain::git::deliveries::is_gitlab_bot;
 use crate::domain::git::{HostUser, Permission};
 use crate::domain::text::clip;
 
@@ -16,12 +13,9 @@ const REPORTER: u64 = 20;
 /// The least role that may push.
 const DEVELOPER: u64 = 30;
 
-/// Most answers do not say who is a bot. The account of a project's or a group's access token is known by its name.
 pub fn read(user: &Value) -> Option<HostUser> {
-    static TOKEN_ACCOUNT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("^(?:project|group)_[0-9]+_bot").expect("the pattern is fixed"));
     let (id, login) = (user["id"].as_i64()?, clip(user["username"].as_str()?, 100));
-    Some(HostUser { id, bot: user["bot"] == true || TOKEN_ACCOUNT.is_match(&login), login, checked: None })
+    Some(HostUser { id, bot: user["bot"] == true || is_gitlab_bot(&login), login, checked: None })
 }
 
 pub async fn holder(session: &ApiSession) -> ClientResult<HostUser> {

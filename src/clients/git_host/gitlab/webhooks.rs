@@ -5,7 +5,8 @@ use reqwest::Method;
 use crate::clients::git_host::Repository;
 use crate::clients::prelude::*;
 
-/// Confidential issues and internal notes are left out, since a team's members could read them in the delivery log.
+/// The receiver keeps nothing of a confidential issue or an internal note. They are asked for all the same, so that the
+/// delivery log can say why a label or a command there started nothing.
 fn settings(url: &str, secret: &Secret) -> Value {
     json!({
         "url": url,
@@ -18,8 +19,8 @@ fn settings(url: &str, secret: &Secret) -> Value {
         "note_events": true,
         "pipeline_events": true,
         "releases_events": true,
-        "confidential_issues_events": false,
-        "confidential_note_events": false,
+        "confidential_issues_events": true,
+        "confidential_note_events": true,
     })
 }
 

@@ -330,18 +330,23 @@ fn require_new_comment(note: &Value) -> Result<(), String> {
     Err(fault.to_owned())
 }
 
-/// A delivery does not mark bots, so they are known by the logins that GitLab gives to its own, to access tokens and
-/// to service accounts. `author_id` stands in for the id that an older GitLab leaves out of `user`.
-fn user(body: &Value, author_id: Option<i64>) -> Result<HostUser, String> {
+/// Deliveries and notes do not mark bots, so they are known by the logins that GitLab gives to its own, to access tokens
+/// and to service accounts.
+pub fn is_gitlab_bot(login: &str) -> bool {
     static BOTS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
             r"(?i-u)^(?:(?:project|group)_\d+_bot\w*|service_account_\w+|(?:support|alert|automation|gitlab-security|gitlab-admin)-bot|GitLabDuo)$",
         )
         .expect("the pattern is fixed")
     });
+    BOTS.is_match(login)
+}
+
+/// `author_id` stands in for the id that an older GitLab leaves out of `user`.
+fn user(body: &Value, author_id: Option<i64>) -> Result<HostUser, String> {
     let id = body["user"]["id"].as_i64().or(author_id).ok_or("The delivery has no user.id.")?;
     let login = clip(&required(body, "/user/username")?, 100);
-    Ok(HostUser { bot: BOTS.is_match(&login), id, login, checked: None })
+    Ok(HostUser { bot: is_gitlab_bot(&login), id, login, checked: None })
 }
 
 /// GitLab writes a time as RFC 3339, as `2026-03-01 09:30:00 UTC` or as `2026-03-01 10:30:00 +0100`.
