@@ -24,6 +24,7 @@ pub struct OperationSpec {
     pub body: Option<SchemaFn>,
     pub statuses: &'static [u16],
     pub answer: Option<SchemaFn>,
+    pub answer_type: &'static str,
 }
 
 /// A handler, boxed so that the router's machinery is compiled once.
@@ -91,7 +92,8 @@ macro_rules! methods {
                 let answering = Args::read(req).map(|arguments| handler.call(arguments));
                 Box::pin(async move { answering?.await.map(R::into_response) })
             };
-            let signature = OperationSpec { statuses: R::STATUSES, answer: R::shape(), ..Args::signature() };
+            let (statuses, answer, answer_type) = (R::STATUSES, R::shape(), R::MEDIA_TYPE);
+            let signature = OperationSpec { statuses, answer, answer_type, ..Args::signature() };
             Operation { method: Method::$method, path, summary, signature, handle: Rc::new(handle) }
         }
     )+};

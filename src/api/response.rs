@@ -8,13 +8,16 @@ use serde::Serialize;
 use super::openapi::shapes;
 use super::operation::SchemaFn;
 use crate::domain::problem::Result;
+use crate::manage::runs::Patch;
 use crate::store::ledger::Page;
+use crate::web::download;
 
 pub type ApiResult<R = HttpResponse> = Result<R>;
 
 /// What a handler returns, with the statuses and the schema that the OpenAPI document gives for it.
 pub trait ApiResponse: 'static {
     const STATUSES: &'static [u16];
+    const MEDIA_TYPE: &'static str = "application/json";
 
     fn shape() -> Option<SchemaFn>;
 
@@ -28,6 +31,9 @@ pub struct Empty<const STATUS: u16>;
 
 /// The answer to a request to run an automation, which is the same as its hook gives.
 pub struct RunResponse(pub HttpResponse);
+
+/// A download that `git apply` takes.
+pub struct PatchFile(pub Patch);
 
 fn status(number: u16) -> StatusCode {
     StatusCode::from_u16(number).unwrap_or_default()
@@ -66,6 +72,19 @@ impl ApiResponse for RunResponse {
 
     fn into_response(self) -> HttpResponse {
         self.0
+    }
+}
+
+impl ApiResponse for PatchFile {
+    const STATUSES: &'static [u16] = &[200];
+    const MEDIA_TYPE: &'static str = download::PATCH_TYPE;
+
+    fn shape() -> Option<SchemaFn> {
+        Some(SchemaGenerator::subschema_for::<String>)
+    }
+
+    fn into_response(self) -> HttpResponse {
+        download::patch(self.0.file_name, self.0.bytes)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs, what is held, pauses, spend and alerts.
 
 use super::prelude::*;
+use super::response::PatchFile;
 use crate::manage::{alerts, holds, pauses, runs, spend};
 
 #[derive(Serialize, JsonSchema)]
@@ -18,6 +19,10 @@ pub fn operations() -> Vec<Operation> {
             => all(runs::hosts("id"))),
         operation!(get "/api/v1/runs/{id}/transcript" "Read what a run's agents did"
             => ok(runs::transcript("id", query, window))),
+        operation!(get "/api/v1/runs/{id}/change" "Get a run's unpublished change" => ok(runs::change("id"))),
+        get("/api/v1/runs/{id}/patch", "Download a run's unpublished change", async |req: ApiRequest| {
+            Ok(PatchFile(runs::patch(&req.caller, req.id()?).await?))
+        }),
         operation!(post "/api/v1/runs/{id}/cancel" "Cancel a run" => ok(runs::cancel("id"))),
         answer_step("/api/v1/runs/{id}/approve", "Approve a step", runs::RunAnswer::Approve),
         answer_step("/api/v1/runs/{id}/reject", "Reject a step", runs::RunAnswer::Reject),

@@ -153,11 +153,11 @@ settings! {
     }
     FailedRunFilesDays = "runs.failedFilesRetentionDays" {
         title: "Days to keep a failed run's files", shape: number(7, 1, 90, false), scoped: false,
-        help: "A run whose remaining steps need its checkout or its working directory can be resumed for this long.",
+        help: "A run whose remaining steps need its checkout or its working directory can be resumed for this long. A change that was not published can be downloaded for as long.",
     }
     FailedRunFilesMegabytes = "runs.failedFilesMaxMegabytes" {
         title: "Size of all failed runs' files, in MB", shape: number(5120, 1, 10_000_000, true), scoped: false,
-        help: "Beyond it the files of the oldest failures go early. Without a value there is no cap.",
+        help: "Beyond it the files of the oldest failures go early. Unpublished changes in the database have a cap of the same size. Without a value there is no cap.",
     }
     HeavySteps = "limits.concurrentSteps" {
         title: "Commands and models at once", shape: number(3, 1, 100, false), scoped: false,

@@ -16,6 +16,7 @@ mod following;
 mod handover;
 mod holding;
 mod installations;
+mod kept_changes;
 mod lookups;
 mod matched;
 mod plan;

@@ -56,7 +56,7 @@ impl Engine {
         for (prune, cutoff) in sweeps {
             while store.write(move |conn| Ok(prune(conn, cutoff)?)).await? == BATCH {}
         }
-        Ok(())
+        self.sweep_changes(&catalog, now).await
     }
 
     /// What is free on the disk that holds the database, if that is this machine's.

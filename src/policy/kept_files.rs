@@ -1,4 +1,4 @@
-//! How long a failed run's files are kept.
+//! How long a failed run's files, and any ended run's stored change, are kept.
 
 use super::settings::Settings;
 use crate::domain::resume::RunFiles;
@@ -13,6 +13,11 @@ pub fn until(catalog: &Catalog, run: &Run) -> Option<Timestamp> {
         && run.status.is_failure()
         && run.run_again_as.is_none()
         && catalog.automations.contains_key(&run.automation_id);
+    change_until(catalog, run).filter(|_| is_needed)
+}
+
+/// `None` while the run is unfinished. A change is kept for a person too, so it does not matter how the run ended.
+pub fn change_until(catalog: &Catalog, run: &Run) -> Option<Timestamp> {
     let days = Settings::of(catalog, None).number(Setting::FailedRunFilesDays)?;
-    run.finished_at.filter(|_| is_needed).map(|failed_at| failed_at + DAY * days)
+    run.finished_at.map(|ended_at| ended_at + DAY * days)
 }

@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod body;
+pub mod download;
 pub mod error;
 pub mod prefix;
 pub mod query;

@@ -86,8 +86,9 @@ fn what_a_furnished_server_answers_fits_the_document() {
     let mut checked = 0;
     for (_, path, operation) in operations(&document).filter(|(method, ..)| *method == "get") {
         let mut schema = operation["responses"]["200"]["content"]["application/json"]["schema"].clone();
-        // The one would ask the git host, and the other is not set up.
-        if schema["$ref"].is_null() || path.ends_with("/repositories") || path.ends_with("/single-sign-on") {
+        // The first would ask the git host, the second is not set up, and the third needs git.
+        let left_out = ["/repositories", "/single-sign-on", "/change"];
+        if schema["$ref"].is_null() || left_out.iter().any(|end| path.ends_with(end)) {
             continue;
         }
         (schema["components"], schema["unevaluatedProperties"]) =

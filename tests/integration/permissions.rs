@@ -38,6 +38,8 @@ GET    /api/v1/runs/<run>                                              401 404 2
 GET    /api/v1/runs/<team_run>                                         401 404 200 404 200
 GET    /api/v1/runs/<team_run>/log                                     401 404 200 404 200
 GET    /api/v1/runs/<team_run>/transcript                              401 404 404 404 200
+GET    /api/v1/runs/<team_run>/change                                  401 404 404 404 404
+GET    /api/v1/runs/<team_run>/patch                                   401 404 404 404 404
 GET    /api/v1/runs/<team_run>/hosts                                   401 404 200 404 200
 POST   /api/v1/runs/<team_run>/cancel                                  401 404 403 404 409
 POST   /api/v1/runs/<team_run>/resume                                  401 404 403 404 409

@@ -108,7 +108,7 @@ impl OpenApiBuilder {
         }
         let body = signature.body.map(|shape| self.request(shape));
         let answer =
-            signature.answer.map(|shape| content("application/json", shape(&mut self.answers).into()));
+            signature.answer.map(|shape| content(signature.answer_type, shape(&mut self.answers).into()));
         let operation = self.add(tag, method, path, summary, parameters);
         if let Some(body) = body {
             // No body is read as an empty object.

@@ -1,6 +1,7 @@
 //! Reading runs and their logs.
 
 mod again;
+mod change;
 mod hosts;
 mod resume;
 mod steer;
@@ -8,6 +9,7 @@ mod transcript;
 mod view;
 
 pub use self::again::{Repeat, repeat, run_again};
+pub use self::change::{ChangeView, Patch, change, change_if_any, patch};
 pub use self::hosts::{HostView, allow_host, hosts};
 pub use self::resume::resume;
 pub(super) use self::resume::{reopen, resume_obstacle};

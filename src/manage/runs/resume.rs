@@ -15,6 +15,7 @@ use crate::outbox::failed_runs::{discount, lock};
 use crate::policy::launch;
 use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::queue::Lane;
+use crate::store::ledger::run_changes::RunChange;
 use crate::store::ledger::runs::{Run, RunStep};
 use crate::store::ledger::{failed_runs, run_tallies};
 use crate::store::models::Automation;
@@ -81,7 +82,7 @@ fn failed_step(tx: &mut Transaction<'_>, run: &Run) -> Result<Result<RunStep, Re
     let finished = finished.filter(|step| step.position < failed.position).map(|step| step.kind);
     let obstacle = if steps.reads_occurrence() && !Decision::has_payload(tx.conn, &run.decision_id)? {
         ResumeObstacle::PayloadGone
-    } else if has_lost_files(tx, run) && needs_files(&steps, finished, failed.index()) {
+    } else if has_lost_files(tx, run)? && needs_files(&steps, finished, failed.index()) {
         ResumeObstacle::FilesGone
     } else if !failed.state.tools.is_empty() && failed.state.conversation.is_none() {
         ResumeObstacle::ConversationGone
@@ -121,15 +122,21 @@ fn obstacle_in_configuration(tx: &Transaction<'_>, run: &Run) -> Option<ResumeOb
     }
 }
 
-/// With PostgreSQL the files may be on a worker's disk that this server cannot see. The step then looks for itself.
-fn has_lost_files(tx: &Transaction<'_>, run: &Run) -> bool {
-    match run.files {
+/// A checkout can be made again from its stored change. With PostgreSQL other files may be on a worker's disk
+/// that this server cannot see. The step then looks for itself.
+fn has_lost_files(tx: &mut Transaction<'_>, run: &Run) -> Result<bool> {
+    if run.target_connection_id.is_some()
+        && RunChange::latest(tx.conn, &run.id)?.is_some_and(|change| change.is_whole())
+    {
+        return Ok(false);
+    }
+    Ok(match run.files {
         Some(RunFiles::Deleted) => true,
         Some(RunFiles::Kept) => {
             tx.app_state.store.is_embedded() && !tx.app_state.run_directory(&run.id).exists()
         }
         None => false,
-    }
+    })
 }
 
 /// Resumes the run in the caller's transaction, or changes nothing and says why. The caller audits it.

@@ -40,6 +40,7 @@ pub fn routes() -> Vec<Route> {
         get("/runs/{id}", run::show),
         get("/runs/{id}/steps/{position}/log", run::log::download),
         get("/runs/{id}/steps/{position}/transcript", run::transcript::show),
+        get("/runs/{id}/patch", run::change::download),
         post("/runs/{id}/allow-host", run::network::allow),
         post("/runs/{id}/answer", run::steer::answer),
         post("/runs/{id}/cancel", run::steer::cancel),

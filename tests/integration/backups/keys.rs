@@ -9,8 +9,9 @@ use sluicegate::store::vault::Vault;
 use super::*;
 use crate::pages::tab::Tab;
 
-/// The columns of bytes that hold compressed bodies.
-const NOT_SEALED: [&str; 3] = ["decisions.payload", "deliveries.body", "deliveries.parts"];
+/// The columns of bytes that hold compressed bodies, or that another key than the master key seals.
+const NOT_SEALED: [&str; 4] =
+    ["decisions.payload", "deliveries.body", "deliveries.parts", "run_change_parts.content"];
 
 fn listed() -> BTreeSet<String> {
     SEALED_COLUMNS.iter().map(|own| format!("{}.{}", own.table, own.column)).collect()
@@ -75,7 +76,9 @@ fn after_a_rotation_the_new_key_opens_every_secret_and_the_old_one_none() {
     fails(&mut rotate(&database), "stop");
     server.kill();
     let secrets = opened_by(&old, &database);
-    assert_eq!(BTreeSet::from_iter(secrets.iter().map(|(column, _)| column.clone())), listed());
+    // A stored change needs git, so the next test has that one.
+    let filled = secrets.iter().map(|(column, _)| column.clone()).chain(["run_changes.secret".to_owned()]);
+    assert_eq!(BTreeSet::from_iter(filled), listed());
 
     succeeds(&mut rotate(&database));
 
@@ -91,6 +94,27 @@ fn after_a_rotation_the_new_key_opens_every_secret_and_the_old_one_none() {
     let audit = server.admin().items("/api/v1/audit?entity=Key");
     assert_eq!(audit.len(), 1);
     assert_mentions(&audit[0]["summary"], "replaced the master key, and sealed ");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_kept_change_is_sealed_and_outlasts_a_rotation() {
+    use crate::git_hosts::checkouts::{checkout, shell, start_on};
+    let (mut server, github) = (Process::start(), crate::support::github::FakeGithub::start());
+    github.fill();
+    let steps = json!([checkout(), shell(&server, "edit", "echo unpublished | rev >app.txt", json!({}))]);
+    let run = start_on(&server, &github.registered(&server), steps);
+    server.finished(&run);
+    server.kill();
+    let stored = std::fs::read_dir(server.database.directory()).unwrap().flatten();
+    for bytes in stored.filter_map(|file| std::fs::read(file.path()).ok()) {
+        assert!(!String::from_utf8_lossy(&bytes).contains("dehsilbupnu"));
+    }
+
+    succeeds(&mut rotate(&server.database));
+
+    server.crash_and_restart();
+    assert!(server.lead().get(&format!("/api/v1/runs/{run}/patch")).text.contains("+dehsilbupnu"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! From a label, a review or a failed build to a draft pull request.
 
 mod actions;
+pub mod checkouts;
 mod connecting;
 mod feedback;
 mod gate;

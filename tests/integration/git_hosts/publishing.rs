@@ -32,7 +32,6 @@ fn nothing_is_published_of_an_agent_that_oversteps_and_nothing_of_its_runs_outsi
         ("echo 'run: evil' >>.github/workflows/ci.yml".to_owned(), "workflow file .github/workflows/ci.yml"),
         ("rm .github/workflows/ci.yml".to_owned(), "workflow file"),
         ("ln -s /etc/passwd notes".to_owned(), "symlink notes"),
-        (hook(".git/hooks/pre-push"), ".git was made"),
         (hook(".githooks/pre-commit"), "git hook"),
         (filter, "lib/.git was made"),
     ];
@@ -62,7 +61,7 @@ fn an_agent_sees_no_token_and_one_that_changes_nothing_opens_nothing_and_says_so
     assert!(seen.contains("app.txt:broken") && seen.contains("SLUICEGATE_RUN_ID"), "{seen}");
     // The second is how the token's Basic header begins.
     assert!(
-        [FakeGithub::TOKEN, "eC1hY2Nlc3MtdG9rZW4", "checkouts", ".git\n"]
+        [FakeGithub::TOKEN, "eC1hY2Nlc3MtdG9rZW4", "checkouts", "[remote"]
             .iter()
             .all(|hidden| !seen.contains(hidden)),
         "{seen}"

@@ -55,6 +55,7 @@ GET  /runs/<run>                                     out 404 200 200 200
 GET  /runs/<team_run>                                out 404 200 404 200
 GET  /runs/<team_run>/steps/<position>/log           out 404 200 404 200
 GET  /runs/<team_run>/steps/<position>/transcript    out 404 404 404 200
+GET  /runs/<team_run>/patch                          out 404 404 404 404
 POST /runs/<waiting_run>/answer                      out 404 422 404 422 answer=approve&stepId=another
 POST /runs/<waiting_run>/cancel                      out 404 403 404 303
 POST /runs/<team_run>/allow-host                     out 404 403 404 403 commandId=<command>&host=example.invalid

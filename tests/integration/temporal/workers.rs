@@ -81,6 +81,14 @@ fn workflows_that_wait_for_an_origin_are_woken_when_it_answers() {
 }
 
 #[test]
+#[ignore = "needs a binary with the feature temporal, Temporal and git"]
+fn a_change_goes_to_a_worker_with_another_disk_and_back() {
+    let (server, temporal) = (Installation::start(), Temporal::start());
+    let _worker = server.worker(&temporal);
+    crate::git_hosts::checkouts::moving::there_and_back(&server, server.seeded.database.directory());
+}
+
+#[test]
 #[ignore = "needs a binary with the feature temporal, and Temporal"]
 fn workflows_that_wait_for_a_budget_are_woken_when_others_settle() {
     let (server, temporal) = (Installation::start(), Temporal::start());

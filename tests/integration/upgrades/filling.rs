@@ -11,6 +11,7 @@ use super::opening::assert_opens_whole;
 use super::*;
 use crate::backups::furnish;
 use crate::gateway::transcript::{asking, says, sender};
+use crate::git_hosts::checkouts::{checkout, shell, start_on};
 use crate::git_hosts::receipts::{paid_change, publishing};
 use crate::git_hosts::{LABELS, label, listening};
 use crate::sso::provider::Provider;
@@ -152,11 +153,16 @@ fn open_a_pull_request(app: &TestApp) {
     let github = FakeGithub::start();
     github.fill();
     let template = publishing(app, json!({}), &[paid_change(app)]);
-    let members =
-        json!({ "connectionId": github.registered(app).id, "source": "api.call", "templateId": template });
+    let repository = github.registered(app);
+    let members = json!({ "connectionId": repository.id, "source": "api.call", "templateId": template });
     let run = app.finished(&app.start_run(&app.automation(members), json!({})));
     assert_eq!(run["pullRequests"][0]["status"], "OPEN", "{run:#}");
     app.database.execute(&format!("UPDATE pull_requests SET due_at = {}", i64::MAX));
+
+    let steps = json!([checkout(), shell(app, "edit", "echo unpublished >app.txt", json!({}))]);
+    app.finished(&start_on(app, &repository, steps));
+    // This drops the empty change that the published run has left, as whoever opens the fixture would.
+    block_on(app.engine.sweep()).unwrap();
 }
 
 /// With `SLUICEGATE_TEST_KEEP_FIXTURE` set, the fixture is kept for all later migrations to open.

@@ -1,5 +1,6 @@
 //! One run as it happens, and what a person can do to it.
 
+pub mod change;
 pub mod log;
 pub mod network;
 mod overview;
@@ -10,6 +11,7 @@ pub mod transcript;
 
 use actix_web::HttpResponse;
 
+use self::change::KeptChange;
 use self::log::RunLog;
 use self::network::RunNetwork;
 use self::overview::RunOverview;
@@ -37,6 +39,8 @@ struct RunPage {
     side: LivePart,
     refused_hosts: LivePart,
     network: LivePart,
+    change_notice: LivePart,
+    change: LivePart,
     alert_count: LivePart,
     timeline: Vec<TimelineItem>,
 }
@@ -74,6 +78,8 @@ impl RunPage {
         let transcript = RunTranscript::read(&req.caller, &run, turns).await?;
         let chain = decisions::get(&req.caller, run.decision_id.clone()).await?.chain;
         let hosts = runs::hosts(&req.caller, run.id.clone()).await?;
+        let change = change::read(req, &run).await?;
+        let kept = KeptChange { run: &run, change: change.as_ref() };
         let shell = req.shell(Section::Runs);
         let network = RunNetwork { shell: &shell, run: &run, hosts: &hosts };
         let overview = RunOverview { shell: &shell, run: &run, chain: &chain, typed: &Form::default() };
@@ -88,6 +94,8 @@ impl RunPage {
             side: LivePart::render("run-side", overview.as_side())?,
             refused_hosts: LivePart::render("run-refused-hosts", network.as_notice())?,
             network: LivePart::render("run-network", network.as_card())?,
+            change_notice: LivePart::render("run-change-notice", kept.as_notice())?,
+            change: LivePart::render("run-change", kept.as_card())?,
             alert_count: LivePart::new("open-alerts", &shell.open_alerts()),
             timeline: timeline::render(&run)?,
             question,
@@ -107,6 +115,8 @@ impl RunPage {
             &self.side,
             &self.refused_hosts,
             &self.network,
+            &self.change_notice,
+            &self.change,
             &self.alert_count,
         ];
         fixed.into_iter().chain(self.timeline.iter().flat_map(TimelineItem::parts)).collect()
