@@ -131,6 +131,51 @@ fn every_git_host_payload_is_an_event_and_only_one_is_a_failure() {
     assert!(app.settle().iter().all(|run| run["status"] == "SUCCESS"));
 }
 
+#[test]
+#[ignore = "needs the payload corpus"]
+fn every_gitlab_payload_is_an_event_in_its_own_words_and_in_githubs() {
+    let app = TestApp::start();
+    let (unrelated, mut projects) = (app.repository(), BTreeMap::new());
+    let own = BTreeSet::from_iter(samples("gitlab").into_iter().map(|sample| sample.event));
+    let common = "push pull_request issues issue_comment commit_comment workflow_run workflow_job release wiki deployment";
+    for sample in samples("gitlab") {
+        let name = sample.json["project"]["path_with_namespace"].as_str().unwrap_or("gitlab-org/gitlab-test");
+        let project = projects.entry(name.to_owned()).or_insert_with(|| {
+            let project = app.repository_at(&format!("https://gitlab.com/{name}"));
+            for events in [json!(own), json!(common)] {
+                let filters = json!({ "events": events });
+                app.automation(
+                    json!({ "connectionId": project.id, "source": "github.event", "filters": filters }),
+                );
+            }
+            app.on_failure(
+                &project,
+                json!({ "filters": { "branchPatterns": ["**"], "events": ["pull_request"] } }),
+            );
+            project
+        });
+        let send = |to: &Endpoint, key: &str, body: &str| {
+            let call =
+                to.unsigned(body).header("x-gitlab-event", "Hook").header("x-gitlab-token", &to.secret);
+            call.header("idempotency-key", key).send()
+        };
+
+        assert_eq!(send(project, &sample.name, &sample.body).outcome(), "STARTED", "{}", sample.name);
+        // GitHub has nothing like a comment on a snippet.
+        let by_common_name = if sample.name.contains("snippet") { "FILTERED" } else { "DECIDED" };
+        let results = column(&app.last_delivery()["trace"], "result");
+        assert_eq!(results, json!(["DECIDED", by_common_name, "IGNORED"]), "{}", sample.name);
+        assert_eq!(send(project, &sample.name, &sample.body).outcome(), "duplicate", "{}", sample.name);
+        send(&unrelated, &sample.name, &sample.body).refuses(400, "REPOSITORY_MISMATCH");
+        if sample.event == "pipeline" {
+            send(project, "failed", &sample.body.replacen("\"success\"", "\"failed\"", 1)).is(202);
+        }
+    }
+    let failures = app.admin().items("/api/v1/decisions?source=github.workflow_run.failed");
+    assert_eq!(column(&json!(failures), "summary"), json!(["pipeline_name failed on test at bcbb5ec"]));
+    assert!(app.settle().iter().all(|run| run["status"] == "SUCCESS"));
+}
+
 /// Each sample gets an endpoint of its own, since several share an event id.
 fn at_preset(
     preset: &str,

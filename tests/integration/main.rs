@@ -51,6 +51,7 @@ mod filters;
 #[cfg(target_os = "linux")]
 mod gateway;
 mod git;
+mod git_events;
 mod git_hosts;
 mod guards;
 mod hooks_file;

@@ -89,6 +89,16 @@ fn each_ci_failure_is_a_new_run_of_a_new_commit() {
 }
 
 #[test]
+fn gitlabs_ci_failure_is_a_pipeline_under_its_token() {
+    let line = [GIT, "--preset", "gitlab", "--sample", "ci-failure", "--repository", "example/platform/shop"];
+    let (_, headers, body) = signed(&line).unwrap();
+    let payload = Payload::of(serde_json::from_slice(&body).unwrap());
+    let delivery = HostDelivery::of(&headers, &payload).unwrap();
+    assert_eq!(delivery.failed_run().unwrap().workflow_path, ".gitlab-ci.yml");
+    assert!(headers.get("x-gitlab-token").is_some() && delivery.id().is_some());
+}
+
+#[test]
 fn flags_land_in_the_header_that_the_sender_uses() {
     for (line, header, value) in [
         (&[TRIGGER, "-d", "{}", "--idempotency-key", " k "][..], "idempotency-key", "k"),
