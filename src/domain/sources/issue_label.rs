@@ -49,13 +49,13 @@ impl Facts {
         let Labelling { issue: number, title, body, url, labels, actor, at } = labelling;
         let unlabelled = Self {
             repository: delivery.repository().map(|named| clip(named.full_name, 300)).unwrap_or_default(),
-            body: markdown::visible(&body),
+            body: markdown::visible_on(delivery.host(), &body),
             label: None,
             one_of: Vec::new(),
             labelling: None,
             body_digest: body_digest.to_owned(),
+            title: markdown::visible_title(&title),
             number,
-            title,
             url,
             actor,
             at,

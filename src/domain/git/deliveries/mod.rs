@@ -143,9 +143,10 @@ impl<'a> HostDelivery<'a> {
         let mut shown = self.payload.json().clone();
         for pointer in self.format.texts() {
             if let Some(Value::String(text)) = shown.pointer_mut(pointer) {
-                *text = markdown::visible(text);
+                *text = markdown::visible_on(self.host(), text);
             }
         }
+        markdown::show_titles(&mut shown);
         Payload::of(shown)
     }
 }

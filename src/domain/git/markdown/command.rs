@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::parser;
 
-/// Whether a line starts with the command, outside quotations and code. `body` is as `visible` leaves it.
+/// Whether a line starts with the command, outside quotations and code. `body` is as `visible_on` leaves it.
 pub fn gives_command(body: &str, command: &str) -> bool {
     let (cited, mut end, mut in_long_quote) = (cited(body), 0, false);
     body.split_inclusive('\n').any(|line| {

@@ -24,10 +24,6 @@ const MAX_PARSED_BYTES: usize = 1 << 20;
 pub const MAX_FENCED_CHARS: usize = MAX_VALUE_CHARS - 500;
 const MARKER_START: &str = "<!-- X-Sluicegate-Cause: ";
 
-pub fn visible(body: &str) -> String {
-    visible_on(HostKind::GitHub, body)
-}
-
 /// A body without what the host's page does not show, and so nobody has read. It is cut only after that.
 pub fn visible_on(host: HostKind, body: &str) -> String {
     let body = body[..body.floor_char_boundary(MAX_PARSED_BYTES)].replace("\r\n", "\n").replace('\r', "\n");
@@ -56,15 +52,20 @@ fn shown_address(address: &str) -> Option<String> {
     is_address.then(|| clip(address, MAX_ADDRESS_CHARS))
 }
 
-/// A delivery with its bodies as `visible` leaves them, since a command is given the whole payload.
-pub fn as_shown(payload: &Value) -> Value {
-    let mut shown = payload.clone();
-    for pointer in ["/issue/body", "/pull_request/body", "/comment/body", "/review/body", "/review/content"] {
-        if let Some(Value::String(body)) = shown.pointer_mut(pointer) {
-            *body = visible(body);
+/// Leaves every `title` in a delivery as it is shown.
+pub fn show_titles(payload: &mut Value) {
+    match payload {
+        Value::Array(items) => items.iter_mut().for_each(show_titles),
+        Value::Object(members) => {
+            for (name, member) in members {
+                match member {
+                    Value::String(title) if name == "title" => *title = visible_title(title),
+                    other => show_titles(other),
+                }
+            }
         }
+        _ => {}
     }
-    shown
 }
 
 /// Prepares outsiders' text for a model: fenced, under the warning banner.
@@ -84,7 +85,34 @@ pub fn written_by(body: &str) -> Option<RunId> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
     use super::*;
+
+    /// Pieces of markup, of which any sequence is some text.
+    const MARKUP: &str = r#"(\n|\n\n|  |\t|> |- |1\. |# |\||\|-\|\n|`|```|\*|\\|\[|\]|\]\(|\)|!\[|\[\^a\]|\[a\]|: |<!--|-->|<b|</b>|<video>|>|="|"|&#x200b;|\{#a\}|é|a){0,24}"#;
+
+    proptest! {
+        #![proptest_config(Config { cases: 5_000, rng_seed: RngSeed::Fixed(18), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn a_word_that_the_parser_finds_in_no_text_never_survives(before in MARKUP, after in MARKUP) {
+            let body = format!("{before}WORD{after}");
+            let is_used = parser(&body).any(|event| format!("{event:?}").contains("WORD"));
+            let shown = visible_on(HostKind::Gitea, &body);
+            prop_assert!(is_used || !shown.contains("WORD"), "{:?}", shown);
+            gives_command(&shown, "a");
+        }
+
+        #[test]
+        fn without_html_images_or_footnotes_no_text_is_lost(before in MARKUP, after in MARKUP) {
+            let body = format!("{before}WORD{after}").replace(['<', '!', '^', '{'], "");
+            let holds = |event| matches!(event, pulldown_cmark::Event::Text(text) | pulldown_cmark::Event::Code(text) if text.contains("WORD"));
+            let shown = visible_on(HostKind::GitHub, &body);
+            prop_assert!(!parser(&body).any(holds) || shown.contains("WORD"), "{:?}", shown);
+        }
+    }
 
     #[test]
     fn a_quoted_marker_is_not_ours() {
