@@ -125,7 +125,7 @@ fn the_host_says_whose_branch_a_pull_requests_run_was_on() {
     for (run, branch, changes, outcome, reason) in [
         (1, "topic", fork, "DISCARDED", "fork's code"),
         (2, "auto/issue-1", json!({}), "DISCARDED", "own work branch"),
-        (3, "other", json!({}), "DISCARDED", "found other"),
+        (3, "other", json!({}), "DISCARDED", "found \"other\""),
         (4, "topic", json!({ "state": "closed" }), "SUPPRESSED_PRECONDITION", "none is open from topic"),
     ] {
         let decision = fail(run, branch, changes);

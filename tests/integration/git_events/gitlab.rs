@@ -237,8 +237,8 @@ fn the_command_and_a_request_for_changes_are_feedback() {
     assert_eq!(send(review(json!([before, after]))).outcome(), "STARTED");
     assert_eq!(send(review(json!({ "previous": before, "current": after }))).outcome(), "STARTED");
     assert_mentions(&app.decisions()[0]["summary"], "dev requested changes on !4 Mend it");
-    let forked = send(note(json!({}), json!({ "state": "closed" })));
-    assert_mentions(&forked.json["reason"], "Merge request !4 is not open.");
+    let closed = send(note(json!({}), json!({ "state": "closed" })));
+    assert_mentions(&closed.json["reason"], "Merge request !4 is not open.");
     for (body, reason) in [
         (note(json!({ "action": "update" }), json!({})), "edited"),
         (note(json!({ "system": true }), json!({})), "GitLab wrote"),

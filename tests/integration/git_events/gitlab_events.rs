@@ -114,7 +114,15 @@ fn the_keys_are_those_of_every_host_and_an_issue_is_not_the_merge_request_of_its
     let decided = json!(app.admin().items(&format!("/api/v1/decisions?automationId={both}")));
     assert_eq!(column(&decided, "outcome"), json!(["STARTED", "STARTED"]));
 
-    let locked = automation("issues", "{{title}}");
-    let never = tried(&app, &locked, json!({ "facts": { "action": "pinned" } }));
+    // A pipeline is delivered at each change of its status, so a sample of any does not know the action.
+    let any = automation("pipeline", "{{action}}");
+    app.change_automation(
+        &any,
+        json!({ "condition": { "path": "action", "op": "is", "value": "completed" } }),
+    );
+    assert_eq!(tried(&app, &any, json!({}))["verdict"], "CANNOT_TELL");
+
+    let of_issues = automation("issues", "{{title}}");
+    let never = tried(&app, &of_issues, json!({ "facts": { "action": "pinned" } }));
     assert_mentions(&never["reason"], "GitLab sends no `issues` event with the action `pinned`");
 }

@@ -121,6 +121,8 @@ pub(super) struct Parts<'a> {
     pub git_ref: String,
     pub number: u64,
     pub title: String,
+    /// Whether the filters ask for a branch.
+    pub is_on_a_branch: bool,
 }
 
 /// One body, with its kind, for each thing that GitLab can tell of.
@@ -198,18 +200,31 @@ pub(super) fn any_event(
     action: Option<&str>,
 ) -> Specimen {
     let listed = Vec::from_iter(action.map(str::to_owned));
-    let fits = |EventOutline { event_names, action_names, .. }: EventOutline| {
-        event_names.iter().any(|name| name == event)
-            && (listed.is_empty() || action_names.iter().any(|name| host_events::lists_action(&listed, name)))
+    let fits = |(_, outline): &(Value, EventOutline)| {
+        let is_listed = |name: &String| host_events::lists_action(&listed, name);
+        outline.event_names.iter().any(|name| name == event)
+            && (listed.is_empty() || outline.action_names.iter().any(is_listed))
     };
-    let is_wanted = |body: &Value| {
+    let read = |body: Value| {
         let (headers, payload) = (Headers::default(), Payload::of(body.clone()));
-        HostDelivery::of(&headers, &payload).is_ok_and(|delivery| fits(delivery.outline()))
+        Some((body, HostDelivery::of(&headers, &payload).ok()?.outline()))
     };
     let whole = |(kind, members): (&str, Value)| body(parts.scene, &parts.sender, kind, members);
-    let wanted = Vec::from_iter(every_deed(parts, typed, event).into_iter().map(whole).filter(is_wanted));
-    if let Some(found) = typed.made_up(wanted.first(), wanted.last()) {
-        return delivery(found.clone(), None);
+    let mut wanted =
+        Vec::from_iter(every_deed(parts, typed, event).into_iter().map(whole).filter_map(read).filter(fits));
+    // A comment on an issue has no branch, and one on a merge request has.
+    if parts.is_on_a_branch && wanted.iter().any(|(_, outline)| outline.branch.is_some()) {
+        wanted.retain(|(_, outline)| outline.branch.is_some());
+    }
+    if let Some(first) = wanted.first() {
+        let differences = |(_, other): &&(Value, EventOutline)| {
+            let own = &first.1;
+            usize::from(other.event != own.event)
+                + usize::from(other.action != own.action)
+                + usize::from(other.branch != own.branch)
+        };
+        let least_alike = wanted.iter().max_by_key(differences).unwrap_or(first);
+        return delivery(typed.made_up(first, least_alike).0.clone(), None);
     }
     match (action, host_events::actions_on_gitlab(event)) {
         // Nothing is known of its shape.

@@ -67,7 +67,8 @@ pub(super) fn sample(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Result
         let is_tag = event == "tag_push" && !git_ref.starts_with("refs/tags/");
         let git_ref = if is_tag { format!("refs/tags/{}", typed.made_up("v1", "another")) } else { git_ref };
         let sender = json!({ "id": typed.made_up(1, 2), "login": sender["login"] });
-        let parts = gitlab::Parts { scene: &scene, sender, git_ref, number, title };
+        let is_on_a_branch = !around.listed("branchPatterns").is_empty();
+        let parts = gitlab::Parts { scene: &scene, sender, git_ref, number, title, is_on_a_branch };
         return Ok(gitlab::any_event(&parts, typed, &event, chosen.filter(|_| has_action)));
     }
     if scene.host == HostKind::Forgejo && (event == "workflow_run" || event.starts_with("action_run_")) {
