@@ -1,4 +1,4 @@
-//! Failed runs of Gitea's and Forgejo's Actions: they start runs under the default filters, and their logs are read.
+//! Gitea's and Forgejo's failed runs, which start runs and have their logs read, and Forgejo's pull requests.
 
 use super::*;
 use crate::support::forgejo::FakeForgejo;
@@ -77,6 +77,37 @@ fn a_real_giteas_failures_start_runs_that_read_the_logs() {
 #[ignore = "needs git"]
 fn forgejos_failures_start_runs_that_read_the_logs() {
     failures_start_runs_that_read_the_logs(&TestApp::start(), &FakeForgejo::start());
+}
+
+#[test]
+#[ignore = "needs git"]
+fn forgejos_reviews_start_runs_and_its_pull_requests_are_read_to_their_end() {
+    let (app, forgejo) = (TestApp::start(), FakeForgejo::start());
+    let connection = forgejo.import(&app);
+    let threads = json!([{ "id": "threads", "kind": "github.threads", "number": "1" }]);
+    listening(
+        &app,
+        &connection,
+        FEEDBACK,
+        json!({ "templateId": app.template(json!({ "steps": threads })) }),
+    );
+    let [first, second] = ["auto/issue-8", "auto/issue-9"].map(|branch| {
+        forgejo.push(branch, "app.txt", "mended\n");
+        forgejo.open_pull_request(branch)
+    });
+
+    forgejo.request_changes(first, "Not yet.");
+    succeeded(app.finished(&id(&eventually("the review's run", || app.runs().pop()))));
+
+    forgejo.merge(first);
+    forgejo.close(second);
+    let steps = json!([
+        { "id": "first", "kind": "github.await_merge", "number": first.to_string() },
+        { "id": "second", "kind": "github.await_merge", "number": second.to_string() },
+    ]);
+    let waiting = app.doing(steps, json!({ "targetConnectionId": connection }));
+    let run = succeeded(app.finished(&app.start_run(&waiting, json!({}))));
+    assert_eq!(["first", "second"].map(|step| text(&output(&run, step)["state"])), ["merged", "closed"]);
 }
 
 #[test]
