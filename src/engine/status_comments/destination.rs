@@ -13,7 +13,7 @@ use crate::store::ledger::status_comments::{Comment, Posted, StatusComment};
 
 pub(super) enum Destination<'a> {
     Host(Box<Repository>, CommentTarget),
-    Jira(Jira<'a>, IssueKey),
+    Jira(Jira<'a>, Box<Issue>),
 }
 
 impl<'a> Destination<'a> {
@@ -52,7 +52,12 @@ impl<'a> Destination<'a> {
         grants.project(&issue.key.project).map_err(|_| {
             ClientError::permanent(format!("{key} has moved to a project that the team is not granted."))
         })?;
-        Ok(Self::Jira(jira, issue.key))
+        Ok(Self::Jira(jira, Box::new(issue)))
+    }
+
+    /// Whether it is a Jira issue whose status counts as done.
+    pub fn is_finished(&self) -> bool {
+        matches!(self, Self::Jira(_, issue) if issue.done)
     }
 
     /// Looks for a comment that was posted without our learning its id.
@@ -61,7 +66,7 @@ impl<'a> Destination<'a> {
             Self::Host(repository, target) => {
                 repository.own_comment(target, &markdown::marker(&comment.cause, &comment.name)).await
             }
-            Self::Jira(jira, key) => jira.own_comment(key, &comment.cause).await,
+            Self::Jira(jira, issue) => jira.own_comment(&issue.key, &comment.cause).await,
         }
     }
 
@@ -71,10 +76,10 @@ impl<'a> Destination<'a> {
             Self::Host(repository, target) => {
                 repository.edit_comment(target, id, &marked(comment, text)).await?.map(posted)
             }
-            Self::Jira(jira, key) => jira
-                .edit_comment(key, id, text)
+            Self::Jira(jira, issue) => jira
+                .edit_comment(&issue.key, id, text)
                 .await?
-                .then(|| Posted { id, url: jira.comment_link(key, id) }),
+                .then(|| Posted { id, url: jira.comment_link(&issue.key, id) }),
         })
     }
 
@@ -83,11 +88,11 @@ impl<'a> Destination<'a> {
             Self::Host(repository, target) => {
                 repository.comment(target, None, &marked(comment, text)).await.map(posted)
             }
-            Self::Jira(jira, key) => {
-                let id = jira.comment(key, text, &comment.cause).await?;
+            Self::Jira(jira, issue) => {
+                let id = jira.comment(&issue.key, text, &comment.cause).await?;
                 let id =
                     id.parse().map_err(|_| ClientError::permanent("Jira gave the comment no numeric id."))?;
-                Ok(Posted { id, url: jira.comment_link(key, id) })
+                Ok(Posted { id, url: jira.comment_link(&issue.key, id) })
             }
         }
     }

@@ -101,7 +101,9 @@ impl Engine {
             return Ok(());
         }
         let destination = Destination::open(self, &catalog, row).await?;
-        if row.comment.is_none() && !self.is_confirmed(&catalog, row, &destination).await? {
+        // Nobody waits to hear about an issue that is finished, but a step's text must not be lost.
+        let is_moot = destination.is_finished() && row.note.is_none();
+        if row.comment.is_none() && (is_moot || !self.is_confirmed(&catalog, row, &destination).await?) {
             return Ok(());
         }
         let Some((mut comment, is_new)) = self.begin_writing(&catalog, lease, row).await? else {

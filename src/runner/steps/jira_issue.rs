@@ -1,7 +1,9 @@
 use super::prelude::*;
+use super::status_note::RunComment;
 use crate::clients::jira::Jira;
 use crate::domain::git::markdown::fenced;
 use crate::domain::jira::Issue;
+use crate::domain::status_comment::Place;
 use crate::domain::steps::jira_issue::{JiraIssueStep, Outputs};
 
 impl Executor for JiraIssueStep {
@@ -26,7 +28,15 @@ impl<'a> Execution<'a> {
         let key = self.grants().issue(&named.render(scope, Escaping::Header)?)?;
         let (site, token) = self.catalog.jira(&self.app_state.vault)?;
         let jira = Jira { site, token };
-        let found = self.unless_stopped(jira.issue(&key, fields)).await??;
+        let mut found = self.unless_stopped(jira.issue(&key, fields)).await??;
+        // The run's own status comment says nothing about the work.
+        if let Some(Value::Array(comments)) =
+            found.as_mut().and_then(|it| it.pointer_mut("/fields/comment/comments"))
+            && let Some(RunComment { place: Place::Jira(_), id: Some(own), .. }) =
+                self.status_comment().await?
+        {
+            comments.retain(|comment| plain(&comment["id"]).parse() != Ok(own));
+        }
         let issue = found.as_ref().and_then(Issue::read).ok_or_else(|| {
             format!("Jira has no issue {key} that the integration's account may see. Check the key and the account's permissions.")
         })?;

@@ -6,8 +6,6 @@ use crate::domain::git::{HostKind, RepositoryName, is_commit, markdown};
 use crate::policy::{actors, launch};
 use crate::store::models::Connection;
 
-/// GitHub takes at most 65,536 characters.
-const MAX_BODY_CHARS: usize = 60_000;
 pub(super) const MAX_THREADS: usize = 20;
 
 impl<'a> Execution<'a> {
@@ -34,14 +32,6 @@ impl<'a> Execution<'a> {
     pub(super) fn is_by_member(&self, remark: &HostComment) -> bool {
         let known = |connection| actors::member(self.catalog, connection, &remark.author).is_ok();
         self.connection().is_ok_and(known) && markdown::written_by(&remark.body).is_none()
-    }
-
-    /// A body for the host, which ends with the marker that says it is ours.
-    pub(super) fn markdown(&self, text: Option<&Text>, name: &str, scope: &Scope<'_>) -> StepResult<String> {
-        let rendered =
-            text.map(|text| text.render(scope, Escaping::Markdown)).transpose()?.unwrap_or_default();
-        let marker = markdown::marker(&self.cause_marker(), name);
-        Ok(format!("{}\n\n{marker}", clip(rendered.trim(), MAX_BODY_CHARS)))
     }
 }
 

@@ -1,25 +1,29 @@
 //! The status comment on a Jira issue that a run works on.
 
 use super::*;
+use crate::support::github::FakeGithub;
 
 fn comments(jira: &FakeJira) -> Vec<Value> {
     jira.site().issue("PAY-7").fields["comment"]["comments"].as_array().unwrap().clone()
 }
 
 #[track_caller]
-fn told(jira: &FakeJira, words: &str) -> Vec<Value> {
+pub(super) fn told(jira: &FakeJira, words: &str) -> Vec<Value> {
     let says = |all: &Vec<Value>| all.last().is_some_and(|last| last["body"].to_string().contains(words));
     eventually(words, || Some(comments(jira)).filter(says))
 }
 
 fn one_comment_follows_the_run(edition: Edition) {
-    let watch = Watch::prepare(edition);
+    let (app, github) = (TestApp::start(), FakeGithub::start());
+    app.set(POLLING, json!(true));
+    let watch = Watch { jira: app.jira(edition), repository: github.registered(&app), app };
     let Watch { app, jira, .. } = &watch;
     let steps = json!([
         { "id": "ask", "kind": "approval", "message": "Go on?" },
         { "id": "say", "kind": "jira.comment", "name": "status", "issue": "{{inputs.jiraKey}}", "text": "Mended it." },
         { "id": "again", "kind": "approval", "message": "And on?" },
-        { "id": "link", "kind": "github.comment", "number": "1", "body": "No host is connected." },
+        { "id": "read", "kind": "jira.issue", "issue": "{{inputs.jiraKey}}" },
+        { "id": "link", "kind": "github.comment", "number": "{{inputs.jiraKey}}", "body": "A key is no number." },
     ]);
     watch.add(NEW_ISSUE, json!({ "templateId": app.template(json!({ "steps": steps })) }));
     jira.put("PAY-7", "To Do");
@@ -38,14 +42,22 @@ fn one_comment_follows_the_run(edition: Edition) {
     let all = told(jira, "Mended it.");
     assert_eq!((all.len(), &all[0]), (2, &copy));
 
-    jira.site().issue("PAY-7").fields["comment"]["comments"] = json!([]);
     app.waiting(&run, "APPROVAL");
     app.steer(&run, "approve").is(200);
-    let all = told(jira, "Failed. A step of the run ended with an error.");
+    let read = app.finished(&run)["steps"][3]["output"]["text"].to_string();
+    assert!(read.contains("Mine.") && !read.contains("Mended it."), "{read}");
+    told(jira, "Failed. A step of the run ended with an error.");
+
+    jira.site().issue("PAY-7").fields["comment"]["comments"] = json!([]);
+    app.steer(&run, "run-again").is(200);
+    let again = id(&app.runs()[0]);
+    app.waiting(&again, "APPROVAL");
+    app.steer(&again, "cancel").is(200);
+    let all = told(jira, "Cancelled.");
     let said = all[0]["body"].to_string();
     assert_eq!(all.len(), 1);
-    assert!(said.contains(&format!("/runs/{run}")) && said.contains("Mended it."), "{said}");
-    assert!(!said.contains("**") && !said.contains("<!--") && !said.contains("connected"), "{said}");
+    assert!(said.contains(&format!("/runs/{again}")) && !said.contains("Mended it."), "{said}");
+    assert!(!said.contains("**") && !said.contains("<!--"), "{said}");
 }
 
 #[test]

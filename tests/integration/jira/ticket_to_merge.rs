@@ -1,5 +1,6 @@
 //! From a Jira issue to a merged pull request, with the built-in template.
 
+use super::status_comment::told;
 use super::*;
 use crate::support::github::FakeGithub;
 
@@ -36,7 +37,7 @@ fn the_issue_is_in_progress_then_in_review_and_done_only_on_merge() {
         let pull = github.state().pulls[0].clone();
         assert_eq!([&pull["title"], &pull["head"]["ref"]], ["PAY-7 Checkout is slow", "auto/PAY-7"]);
         assert_mentions(&pull["body"], "/browse/PAY-7");
-        assert!(jira.calls("/comment")[0].to_string().contains(text(&pull["html_url"])));
+        assert_eq!(told(jira, text(&pull["html_url"])).len(), 2);
 
         github.state().pulls[0] = with(pull, json!({ "state": "closed", "merged": merged }));
         app.advance_with_runs_open(DAY * 20);
@@ -56,7 +57,7 @@ fn an_agent_that_changes_nothing_says_why_on_the_issue() {
 
     assert_eq!(run["status"], "SUCCESS", "{run}");
     assert_eq!(watch.jira.site().moves, ["In Progress"]);
-    assert!(watch.jira.calls("/comment")[0].to_string().contains("It is unclear."));
+    assert_eq!(told(&watch.jira, "It is unclear.").len(), 2);
     assert!(github.state().pulls.is_empty());
 }
 
@@ -67,5 +68,8 @@ fn a_finished_issue_is_left_alone() {
     let run = watch.app.finished(&start(&watch, "Declined"));
 
     assert_eq!(run["status"], "SUCCESS", "{run}");
+    eventually("the last word", || {
+        (watch.app.database.rows("status_comments WHERE is_watched") == 0).then_some(())
+    });
     assert!(watch.jira.calls("POST /rest/api/3/issue").is_empty());
 }
