@@ -110,6 +110,29 @@ fn workflows_repositories_and_types_have_their_short_forms() {
 }
 
 #[test]
+fn a_repository_in_a_subgroup_is_named_by_its_whole_path() {
+    let check = check::<dialects::Repositories>;
+    for typed in [
+        "acme/web/shop",
+        "gitlab.com/acme/web/shop",
+        "example.com/acme/web/shop",
+        "git@git.example.com:acme/web/shop.git",
+        "https://git.example.com/acme/web/shop/-/issues/4",
+        "https://gitlab.com/groups/acme/web/-/issues",
+    ] {
+        check(&[typed], &["acme/web/shop"], &["acme/web", "acme/shop"]);
+    }
+    check(&["https://github.com/acme/shop/anything"], &["acme/shop"], &[]);
+    check(
+        &["acme.io/web/*", "!acme.io/web/old"],
+        &["acme.io/web/shop"],
+        &["acme.io/web/old", "acme.io/api/shop"],
+    );
+    let pasted = tidied::<dialects::Repositories>(&["https://gitlab.com/acme.io/web/shop"]).unwrap();
+    assert!(pasted.selects("acme.io/web/shop"));
+}
+
+#[test]
 fn what_can_never_match_is_refused_with_what_was_meant() {
     for (typed, advice) in [
         ("^main$", "Did you mean `main`?"),

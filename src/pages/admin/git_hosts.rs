@@ -108,6 +108,20 @@ impl RepositoryImportPage {
         })
     }
 
+    /// What the host calls its repositories.
+    fn plural(&self) -> &'static str {
+        if self.host.kind == HostKind::GitLab { "projects" } else { "repositories" }
+    }
+
+    fn webhook_help(&self) -> &'static str {
+        match self.host.app_id {
+            Some(_) => {
+                "The host must be able to reach this server. An App that has a webhook of its own needs none."
+            }
+            None => "The host must be able to reach this server.",
+        }
+    }
+
     fn is_chosen(&self, repository: &HostRepository) -> bool {
         self.form.all("repositories").contains(&repository.full_name.as_str())
     }

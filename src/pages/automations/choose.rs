@@ -31,7 +31,7 @@ trait SourceTagline {
 impl SourceTagline for SourceKind {
     fn tagline(&self) -> &'static str {
         match self {
-            Self::CiFailure => "A workflow run fails on a branch you name.",
+            Self::CiFailure => "A workflow run or a pipeline fails on a branch you name.",
             Self::IssueLabel => "A member labels an issue, to have it implemented.",
             Self::PrFeedback => "A member requests changes, or comments a command.",
             Self::GithubEvent => "A push, pull request, issue, release or any other event.",

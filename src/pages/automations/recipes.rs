@@ -93,7 +93,7 @@ impl Recipe {
                 &[
                     Prerequisite::Slack,
                     Prerequisite::Channel,
-                    Prerequisite::RepositoryWebhook("Workflow runs"),
+                    Prerequisite::RepositoryWebhook("Workflow runs, or on GitLab Pipeline events"),
                 ],
             ),
             Self::LabelToPullRequest => card(

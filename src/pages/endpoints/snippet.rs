@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
+use crate::domain::git::HostKind;
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::placeholder::Path;
 use crate::domain::schema::{InputKind, InputSchema};
 use crate::domain::secret::Secret;
-use crate::domain::signature::{URL_VARIABLE, unsigned_curl};
+use crate::domain::signature::{Scheme, URL_VARIABLE, unsigned_curl};
 use crate::domain::sources::SourceKind;
 use crate::domain::time::Timestamp;
 use crate::manage::automations::AutomationDefinition;
@@ -35,6 +36,7 @@ impl CurlSnippet {
         served: Option<AutomationWithTemplate<'_>>,
         now: Timestamp,
     ) -> Self {
+        let is_on_gitlab = endpoint.host_kind == Some(HostKind::GitLab);
         let (headers, body, effect) = match (&endpoint.spec, endpoint.source, served) {
             (Some(spec), ..) => {
                 let (headers, body) = spec.sample(now);
@@ -49,6 +51,11 @@ impl CurlSnippet {
                 Vec::new(),
                 json!({ "type": "url_verification", "challenge": "sample" }).to_string(),
                 "This sends Slack's URL check, which starts nothing.",
+            ),
+            _ if is_on_gitlab => (
+                Vec::new(),
+                json!({ "object_kind": "ping" }).to_string(),
+                "This sends a ping with the token, as GitLab would send it. It starts nothing.",
             ),
             (_, Some(SourceKind::GithubTrigger), _) | (_, _, None) => (
                 vec![("X-GitHub-Event".to_owned(), "ping".to_owned())],
@@ -69,6 +76,8 @@ impl CurlSnippet {
         let target = url.unwrap_or(URL_VARIABLE);
         let command = match endpoint.signed {
             _ if let Some(hook) = endpoint.hook() => hook.curl(target, secret),
+            true if is_on_gitlab => Scheme::SharedSecret { header: "X-Gitlab-Token".to_owned() }
+                .curl(target, secret, &body, &headers),
             true => endpoint.scheme.curl(target, secret, &body, &headers),
             false => unsigned_curl(target, &body),
         };

@@ -52,11 +52,13 @@ fn importing_reads_every_page_and_keeps_one_working_webhook() {
     gitlab.state().hooks[0]["alert_status"] = "disabled".into();
     assert_eq!(column(&set_up(), "alert_status"), json!(["executable"]));
 
+    let ping = Request::new("POST", text(&hooks[0]["url"])).header("x-gitlab-token", text(&secret));
+    assert!(ping.body(r#"{"object_kind":"ping"}"#).send().status < 300);
+    assert!(app.last_delivery().to_string().contains("set up correctly"));
+
     let endpoint = app.admin().get(&connection).is(200)["endpointId"].clone();
     let page = Tab::of(&app, &app.cast.lead.email).get(&format!("/endpoints/{}", text(&endpoint))).text;
-    assert!(
-        page.contains("Secret token") && page.contains("Pipeline events") && !page.contains("Workflow runs")
-    );
+    assert!(page.contains("Secret token") && page.contains("Pipeline events") && !page.contains("GitHub"));
 }
 
 #[test]
@@ -103,18 +105,16 @@ fn patterns_reach_into_subgroups() {
     let page = format!("{}/{PROJECT}/-/pipelines", gitlab.url);
     let patterns =
         ["example/*", "example/platform/*", "shop", PROJECT, &page, "example/other/*", "example/shop"];
-    let listen = |pattern: &str| {
-        let members =
-            json!({ "connectionId": null, "teamId": app.cast.team, "repositoryPatterns": [pattern] });
-        listening(&app, "", LABELS, members)
-    };
-    let automations = patterns.map(listen);
+    let members = json!({ "connectionId": null, "teamId": app.cast.team, "repositoryPatterns": ["*"] });
+    let automation = listening(&app, "", LABELS, members);
 
-    gitlab.label_issue("Mend the app", "", "agent");
+    let heard = patterns.map(|pattern| {
+        app.change_automation(&automation, json!({ "repositoryPatterns": [pattern] }));
+        let before = app.decisions().len();
+        gitlab.label_issue("Mend the app", "", "agent");
+        app.decisions().len() > before
+    });
 
-    let decisions = app.decisions();
-    let heard =
-        automations.map(|automation| decisions.iter().any(|decision| decision["automationId"] == automation));
     assert_eq!(heard, [true, true, true, true, true, false, false]);
 }
 
