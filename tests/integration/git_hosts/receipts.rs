@@ -44,11 +44,15 @@ fn unquoted(body: &str) -> Vec<&str> {
 }
 
 #[test]
-#[ignore = "needs git"]
+#[ignore = "needs git, bubblewrap and curl"]
 fn a_receipt_is_made_from_the_record_and_stays_true_when_a_later_run_pushes() {
     let (app, github) = (TestApp::start(), FakeGithub::start());
     let repository = github.import(&app);
-    let check = with(app.script("test -s app.txt", json!({})), json!({ "id": "check", "verifies": true }));
+    let (allowed, refused) = (Recorder::start(), Recorder::start());
+    let script = format!("curl -s --noproxy '' {}; test -s app.txt", refused.url);
+    let contained =
+        json!({ "unsandboxed": false, "allowedHosts": [allowed.url.trim_start_matches("http://")] });
+    let check = with(app.script(&script, contained), json!({ "id": "check", "verifies": true }));
     let steps = [paid_change(&app), check.clone(), json!({ "id": "ask", "kind": "approval" })];
     listening(
         &app,
@@ -78,7 +82,7 @@ fn a_receipt_is_made_from_the_record_and_stays_true_when_a_later_run_pushes() {
         format!("- Checks: Verified at {commit}: `{command}` passed"),
         "- Turns: not counted".into(),
         "- Cost: `$20.00`".into(),
-        "- Hosts refused: none".into(),
+        "- Hosts refused: `127.0.0.1`".into(),
     ];
     assert_eq!(lines[..11].join("\n").to_lowercase(), expected.join("\n").to_lowercase());
     assert!(lines.len() == 12 && lines[11].ends_with(&format!("/runs/{asking})")), "{lines:?}");

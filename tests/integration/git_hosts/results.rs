@@ -225,6 +225,7 @@ fn a_loss_is_in_doubt_when_another_run_would_have_had_the_same_failure_to_fix() 
     let first = github.push("main", "app.txt", "still broken");
     let members =
         json!({ "templateId": publishing(app, json!({}), &[paid_change(app)]), "condition": only(&first) });
+    let members = with(members, json!({ "filters": { "branchPatterns": ["main"] } }));
     let fixer = listening(app, repository, "github.workflow_run.failed", members);
     github.fail_run(test_host::RunOf::Branch("main"), "FAIL");
     app.advance(MINUTE);
