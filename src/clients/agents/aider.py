@@ -52,7 +52,7 @@ if not hasattr(coder, "run"):
 
 
 def files():
-    """Lists the working directory as git would. There is no repository in it to ask."""
+    """Lists the working directory as git would. It need not be a repository."""
     rules = workspace / ".gitignore"
     lines = rules.read_text(errors="replace").splitlines() if rules.is_file() else []
     ignored = pathspec.GitIgnoreSpec.from_lines([*lines, ".git"])

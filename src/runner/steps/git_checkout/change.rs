@@ -96,6 +96,8 @@ impl Execution<'_> {
     }
 
     async fn store_files(&self, mut earlier: RunChange, is_stored: bool) -> StepResult<RunChange> {
+        // On a shared volume, whoever has taken the run is at work in the same files.
+        write_under_lease(self.app_state, self.lease, |_, _| Ok(())).await?;
         let read = tokio::time::timeout(READING_TIME, self.work_tree().snapshot()).await;
         let slow = || ClientError::permanent("Reading its files took over 5 minutes.");
         let change = match read.unwrap_or_else(|_| Err(slow())) {

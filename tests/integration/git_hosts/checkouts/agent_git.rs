@@ -30,6 +30,15 @@ fn a_command_reads_history_to_the_stated_depth_in_the_sandbox_and_outside_it() {
         );
     }
 
+    // The host has lost a file of an earlier commit, and so cannot send the history.
+    let (host, blob) =
+        (github.git(&["rev-parse", "--absolute-git-dir"]), github.git(&["rev-parse", "main~2:noise"]));
+    std::fs::remove_file(format!("{host}/objects/{}/{}", &blob[..2], &blob[2..])).unwrap();
+    let steps = json!([checkout(), shell(app, "look", "git rev-list --count HEAD", json!({}))]);
+    let run = succeeded(app.finished(&start_on(app, repository, steps)));
+    assert_mentions(&run["steps"][0]["action"], "without its history. git fetch failed");
+    assert_eq!(output(&run, "look")["stdout"], "1");
+
     for depth in [0, 10_001] {
         let steps = json!([with(checkout(), json!({ "depth": depth }))]);
         let template = json!({ "name": "Deep", "teamId": app.cast.team, "steps": steps });
