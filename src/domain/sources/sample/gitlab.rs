@@ -127,7 +127,7 @@ pub(super) struct Parts<'a> {
 
 /// One body, with its kind, for each thing that GitLab can tell of.
 fn every_deed(parts: &Parts<'_>, typed: &mut Typed<'_>, event: &str) -> Vec<(&'static str, Value)> {
-    let Parts { scene, sender, git_ref, number, title } = parts;
+    let Parts { scene, sender, git_ref, number, title, .. } = parts;
     let (commit, issue) = (repository::commit(typed), issue(scene, typed, *number, title));
     let source = typed.made_up("topic", "another");
     let request = merge_request(scene, typed, *number, title, [source, &scene.branch]);
