@@ -190,13 +190,13 @@ fn the_rounds_of_a_repeat_share_one_budget_and_each_has_its_transcript() {
     let app = TestApp::start();
     let model = connect(&app, Provider::Anthropic);
     let python = "report(INPUT['maxCostUsd'])\nsys.exit(call(question()) != 200)";
-    let steps = json!([script(&app, python, json!({ "maxCostUsd": 0.035 }))]);
+    let steps = json!([script(&app, python, json!({ "maxCostUsd": 0.03 }))]);
 
     let run = app.run_steps(json!([repeat(20, is("steps.again.round", 0), steps)]), json!({}));
 
-    assert_failed(&run, &["stopped by its budget of $0.035"]);
-    assert!(run["costUsd"].as_f64().unwrap() <= 0.035, "{run}");
-    assert_eq!(json!([1, 3].map(|index| &run["steps"][index]["output"]["json"])), json!([0.035, 0.029]));
+    assert_failed(&run, &["stopped by its budget of $0.03"]);
+    assert!(run["costUsd"].as_f64().unwrap() <= 0.03, "{run}");
+    assert_eq!(json!([1, 3].map(|index| &run["steps"][index]["output"]["json"])), json!([0.03, 0.024]));
     let turns = app.lead().items(&format!("/api/v1/runs/{}/transcript?position=101", id(&run)));
     assert!(turns.len() == 1 && model.requests().len() > 1, "{turns:?}");
 }

@@ -3,6 +3,7 @@
 use super::*;
 use crate::support::forgejo::FakeForgejo;
 use crate::support::gitea::Gitea;
+use crate::support::gitlab::FakeGitlab;
 use crate::support::test_host::{RunOf, SeenPullRequest, TestHost};
 
 const CI: &str = "github.workflow_run.failed";
@@ -138,6 +139,8 @@ fn an_agent_that_never_mends_opens_nothing_and_the_issue_is_told(stage: &Stage<'
     let told = only_comment("**Failed.**", || host.issue_comments(issue));
     assert!(told.contains("did not pass its checks") && told.contains("The change is kept"), "{told}");
     assert!(!told.contains("All tests pass") && !told.contains(&stage.check), "{told}");
+    let patch = stage.app.lead().get(&format!("/api/v1/runs/{}/patch", id(&run))).text;
+    assert_eq!(patch.matches("+worse").count(), 3, "the work of every round is kept: {patch}");
 }
 
 fn an_agent_that_writes_its_key_into_a_file_publishes_nothing(stage: &Stage<'_>) {
@@ -178,4 +181,10 @@ fn on_github() {
 #[ignore = "needs git and bubblewrap"]
 fn on_forgejo() {
     tell_the_stories(&FakeForgejo::start());
+}
+
+#[test]
+#[ignore = "needs git and bubblewrap"]
+fn on_gitlab() {
+    tell_the_stories(&FakeGitlab::start());
 }

@@ -192,7 +192,7 @@ fn only_a_granted_command_that_is_contained_or_trusted_may_verify() {
     let refusal = app.lead().patch(&path, json!({ "inputs": { "repairRounds": 6 } }));
     assert!(refusal.status >= 400 && refusal.text.contains("repairRounds"), "{}", refusal.text);
 
-    let form = Tab::of(app, &app.cast.lead.email).open(&format!("/automations/{automation}/edit"));
+    let form = Tab::of(app, &app.cast.lead.email).open(&format!("/admin/automations/{automation}/edit"));
     let mut expected = vec!["", text(&fit), text(&trusted)];
     expected.sort_unstable();
     assert_eq!(form.attributes("select[name='inputs.verifyCommand'] option", "value"), expected);

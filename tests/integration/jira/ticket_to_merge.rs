@@ -62,6 +62,27 @@ fn an_agent_that_changes_nothing_says_why_on_the_issue() {
 }
 
 #[test]
+#[ignore = "needs git and bubblewrap"]
+fn a_change_that_still_fails_its_check_opens_nothing_and_the_issue_is_told() {
+    let (watch, github) = prepare("echo worse >>app.txt; echo 'All tests pass.'");
+    let app = &watch.app;
+    github.fill();
+    let check = app.script("false", json!({ "unsandboxed": false }));
+    let automation = id(&app.lead().items("/api/v1/automations/events")[0]);
+    app.change_automation(
+        &automation,
+        json!({ "inputs": { "verifyCommand": check["command"], "repairRounds": 0 } }),
+    );
+
+    let run = app.finished(&start(&watch, "To Do"));
+
+    assert_mentions(&run["error"], "still failed its check");
+    assert_eq!(watch.jira.site().moves, ["In Progress"]);
+    assert_eq!(told(&watch.jira, "it did not pass its checks").len(), 2);
+    assert!(github.state().pulls.is_empty());
+}
+
+#[test]
 fn a_finished_issue_is_left_alone() {
     let (watch, _github) = prepare("exit 1");
 

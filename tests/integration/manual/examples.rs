@@ -28,6 +28,7 @@ pub const POSTED: &[(Mark, Trial)] = &[
     (Mark("docs/money.md", "PUT /api/v1/settings"), request),
     (Mark("docs/schedules.md", "POST /api/v1/scheduled-work-requests"), request),
     (Mark("docs/steps.md", r#""arguments""#), tool),
+    (Mark("docs/steps.md", "control.repeat"), template),
     (Mark("docs/templates.md", r#""steps""#), template),
     (Mark("docs/temporal.md", r#""taskQueue""#), temporal_step),
 ];

@@ -66,7 +66,7 @@ fn a_live_page_gains_each_round_with_its_own_log() {
 
     let second = poll(&first);
     assert_eq!(second.texts("#run-steps .path b"), ["Round 1", "Round 2"]);
-    assert_eq!(second.texts("#run-steps .log pre"), [r#"log of "round":1"#, r#"log of "round":2"#]);
+    assert_eq!(second.texts("#run-steps .log pre"), ["log of \"round\":1\n", "log of \"round\":2\n"]);
     assert_eq!(tab.get(&format!("/runs/{run}/steps/101/log")).text, "log of \"round\":2\n");
 
     app.steer(&run, "approve").is(200);
