@@ -269,6 +269,9 @@ pub fn render(pushes: &[ListedPush], is_public: bool) -> String {
     let mut lines =
         vec!["---".to_owned(), String::new(), "**Receipt from Sluicegate**".to_owned(), String::new()];
     let (later, opening): (Vec<_>, Vec<_>) = pushes.iter().partition(|push| push.is_follow_up);
+    if !later.is_empty() {
+        lines.extend(["As it was opened:".to_owned(), String::new()]);
+    }
     for push in opening {
         let facts = push.receipt.iter().flat_map(|receipt| receipt.lines(push.shows_cost, is_public));
         lines.extend(facts.filter_map(|(label, text)| Some(format!("- {label}: {}", text?))));
@@ -289,7 +292,7 @@ pub fn render(pushes: &[ListedPush], is_public: bool) -> String {
             let costs =
                 pushes.iter().map(|push| push.receipt.as_ref().map_or(RunCost::Unknown, |it| it.cost));
             let total = costs.fold(RunCost::Known(Usd::default()), |sum, cost| sum + cost);
-            lines.extend([String::new(), format!("Cost of all {} runs: {}", pushes.len(), total.in_words())]);
+            lines.extend([String::new(), format!("Cost of the {} runs: {}", pushes.len(), total.in_words())]);
         }
     }
     lines.join("\n")
@@ -343,6 +346,7 @@ mod tests {
             assert!(private.contains(text) && !public.contains(text), "{text}\n{private}\n{public}");
         }
         assert!(public.contains("- Hosts refused: `a.example` and others, which the run's page lists\n"));
+        assert!(public.contains("As it was opened:\n\n- Fired by: a mail\n"));
         assert!(public.contains("- Approved by: `lee` and a timeout, since nobody answered\n"));
         assert!(public.contains("- Checks: Verified at 0123456: `test` passed after 1 repair\n"));
     }
@@ -361,6 +365,6 @@ mod tests {
         let text =
             render(&Vec::from_iter([push(false, RunCost::Unknown, true)].into_iter().chain(later)), false);
         assert_eq!(text.matches("[The run]").count(), 6);
-        assert!(text.contains("- Cost: unknown\n") && text.ends_with("Cost of all 41 runs: unknown"));
+        assert!(text.contains("- Cost: unknown\n") && text.ends_with("Cost of the 41 runs: unknown"));
     }
 }

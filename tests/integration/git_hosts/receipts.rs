@@ -115,7 +115,7 @@ fn a_receipt_is_made_from_the_record_and_stays_true_when_a_later_run_pushes() {
     app.set("github.receiptCost", json!("shown"));
     github.request_changes(pull.number, "Still not.");
     succeeded(run_number(&app, 3));
-    assert!(unquoted(&github.pull_requests()[0].body).contains(&"Cost of all 3 runs: `$60.00`"));
+    assert!(unquoted(&github.pull_requests()[0].body).contains(&"Cost of the 3 runs: `$60.00`"));
 
     github.script(
         "PATCH /repos/example/shop/pulls",
