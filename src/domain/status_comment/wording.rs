@@ -70,7 +70,9 @@ impl Wording<'_> {
             }
             Stage::Failed { failure, publication } => {
                 let kept = match failure.is_change_kept {
-                    true => " The change is kept, and a maintainer can download it from the run's page.",
+                    true => {
+                        " The change is kept on the run's page for a limited time, where a maintainer can download it."
+                    }
                     false => "",
                 };
                 ("Failed", format!("{}{}{kept}", self.failed(failure), self.published_earlier(publication)))

@@ -290,6 +290,9 @@ impl Site {
         if !self.is_comment(&comment) {
             return refuse(400, "Comment body is not valid!");
         }
+        // An id is never used again, also after a test has put comments there or deleted some.
+        let there = self.issue(key).fields["comment"]["comments"].as_array().unwrap().len();
+        self.comments_posted = self.comments_posted.max(there);
         let own = json!({ "id": (100 + self.comments_posted).to_string(), "author": self.account() });
         self.comments_posted += 1;
         let comments = self.issue(key).fields["comment"]["comments"].as_array_mut().unwrap();
