@@ -5,23 +5,19 @@
 //! differently: what the two agree on is known.
 
 mod endpoint;
-mod failed_run;
 mod git;
-mod gitlab;
-mod host_event;
 mod jira;
 mod knowledge;
 mod mail;
 mod overlay;
-mod repository;
 mod slack;
 mod typed;
 
 use serde_json::{Value, json};
 
+pub use self::git::SampleRepository;
 pub use self::knowledge::{Judgement, TriedEvent};
 pub use self::overlay::Overlay;
-pub use self::repository::SampleRepository;
 pub use self::typed::{SampleField, Typed};
 use super::call::{self, Requester};
 use super::{Facts, Occurrence, SourceKind, schedule};
@@ -72,10 +68,10 @@ impl Specimen {
 impl Surroundings<'_> {
     pub fn sample(&self, typed: &mut Typed<'_>) -> Result<Specimen, Invalid> {
         Ok(match self.source {
-            SourceKind::CiFailure => failed_run::sample(self, typed)?,
+            SourceKind::CiFailure => git::failed_run(self, typed)?,
             SourceKind::IssueLabel => git::labelling(self, typed)?,
             SourceKind::PrFeedback => git::feedback(self, typed)?,
-            SourceKind::GithubEvent | SourceKind::GithubTrigger => host_event::sample(self, typed)?,
+            SourceKind::GithubEvent | SourceKind::GithubTrigger => git::any_event(self, typed)?,
             SourceKind::Inbound => endpoint::event(self, typed)?,
             SourceKind::DataChange => endpoint::change(self, typed)?,
             SourceKind::JiraTransition => jira::transition(self, typed)?,
@@ -98,7 +94,7 @@ impl Surroundings<'_> {
             | SourceKind::IssueLabel
             | SourceKind::PrFeedback
             | SourceKind::GithubEvent
-            | SourceKind::GithubTrigger => host_event::naming_header(self, typed, &headers, &body),
+            | SourceKind::GithubTrigger => git::naming_header(self, typed, &headers, &body),
             SourceKind::Inbound => endpoint::naming_headers(self, typed),
             SourceKind::Mail => return mail::pasted(self, body),
             SourceKind::JiraNewIssue | SourceKind::JiraStatusChange => return jira::found(self, body),

@@ -2,13 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::repository::{self, Scene};
-use super::{Specimen, Typed};
+use super::format::{AnyEvent, Deed, Feedback, Labelling, Run, SampleFormat, Workflow};
+use super::scene::{self, Scene};
 use crate::domain::git::HostAnswer;
-use crate::domain::git::deliveries::{EventOutline, HostDelivery};
+use crate::domain::git::deliveries::{EventOutline, FeedbackKind, HostDelivery};
 use crate::domain::headers::Headers;
+use crate::domain::invalid::Invalid;
 use crate::domain::payload::Payload;
 use crate::domain::sources::host_events;
+use crate::domain::sources::sample::{Specimen, Surroundings, Typed};
 use crate::domain::text::plain;
 
 const STATUSES: [&str; 10] = [
@@ -24,8 +26,73 @@ const STATUSES: [&str; 10] = [
     "success",
 ];
 
+pub(super) struct GitLab;
+
+impl SampleFormat for GitLab {
+    fn workflow(&self, _around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Workflow {
+        Workflow { name: typed.free("workflowName", "Pipeline name", "Pipeline"), ..Workflow::default() }
+    }
+
+    fn failed_run(&self, scene: &Scene, run: &Run, typed: &mut Typed<'_>) -> Result<Specimen, Invalid> {
+        let Run { id, pull, .. } = run;
+        let is_failed = matches!(run.conclusion.as_str(), "failure" | "timed_out");
+        let mut members = json!({ "object_attributes": {
+        "id": id,
+        "name": run.workflow.name,
+        "ref": scene.branch,
+        "sha": pull.head_sha,
+        "source": if run.is_for_pull_request() { "merge_request_event" } else { &run.event },
+        "status": if is_failed { "failed" } else { &run.conclusion },
+        "url": format!("{}/-/pipelines/{id}", scene.url),
+    } });
+        if run.is_for_pull_request() {
+            let project = typed.made_up(1, 2);
+            members["merge_request"] = json!({
+                "iid": pull.number,
+                "state": "opened",
+                "source_branch": scene.branch,
+                "source_project_id": if pull.fork { project + 2 } else { project },
+                "target_project_id": project,
+            });
+        }
+        Ok(delivery(body(scene, &run.actor, "pipeline", members), run.answer()))
+    }
+
+    fn labelling(&self, scene: &Scene, labelling: &Labelling, typed: &mut Typed<'_>) -> Specimen {
+        let open = with(issue(scene, &labelling.deed, typed), "state", "opened");
+        let labelled = update(&open, "labels", json!([]), json!([{ "title": labelling.label }]));
+        delivery(body(scene, &labelling.deed.sender, "issue", labelled), None)
+    }
+
+    fn feedback(&self, scene: &Scene, feedback: &Feedback, typed: &mut Typed<'_>) -> Specimen {
+        let Feedback { deed, id, text, branch, .. } = feedback;
+        let base = typed.made_up(scene.branch.as_str(), "another");
+        let request = with(merge_request(scene, deed, [branch.as_str(), base], typed), "state", "opened");
+        let (kind, members) = match feedback.kind {
+            FeedbackKind::ChangesRequested => {
+                ("merge_request", reviewed(&request, &deed.sender, "requested_changes"))
+            }
+            FeedbackKind::Review => ("merge_request", reviewed(&request, &deed.sender, "reviewed")),
+            FeedbackKind::Comment => {
+                let note =
+                    json!({ "id": id, "note": text, "noteable_type": "MergeRequest", "action": "create" });
+                ("note", json!({ "object_attributes": note, "merge_request": request }))
+            }
+        };
+        delivery(body(scene, &deed.sender, kind, members), None)
+    }
+
+    fn actions_of(&self, event: &str) -> Option<Vec<&'static str>> {
+        host_events::actions_on_gitlab(event)
+    }
+
+    fn any_event(&self, scene: &Scene, event: &AnyEvent<'_>, typed: &mut Typed<'_>) -> Specimen {
+        deed_called(scene, event, typed)
+    }
+}
+
 /// Adds the members that every delivery has. `sender` has a `login`, and may have an `id`.
-pub(super) fn body(scene: &Scene, sender: &Value, kind: &str, mut body: Value) -> Value {
+fn body(scene: &Scene, sender: &Value, kind: &str, mut body: Value) -> Value {
     body["object_kind"] = kind.into();
     body["project"] = json!({
         "path_with_namespace": scene.full_name,
@@ -40,7 +107,7 @@ pub(super) fn body(scene: &Scene, sender: &Value, kind: &str, mut body: Value) -
     body
 }
 
-pub(super) fn delivery(body: Value, answer: Option<HostAnswer>) -> Specimen {
+fn delivery(body: Value, answer: Option<HostAnswer>) -> Specimen {
     let capitalized = |word: &str| {
         word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
     };
@@ -50,7 +117,7 @@ pub(super) fn delivery(body: Value, answer: Option<HostAnswer>) -> Specimen {
     Specimen::Posted { headers, body, answer }
 }
 
-pub(super) fn issue(scene: &Scene, typed: &mut Typed<'_>, number: u64, title: &str) -> Value {
+fn issue(scene: &Scene, Deed { number, title, .. }: &Deed, typed: &mut Typed<'_>) -> Value {
     json!({
         "iid": number,
         "title": title,
@@ -59,13 +126,8 @@ pub(super) fn issue(scene: &Scene, typed: &mut Typed<'_>, number: u64, title: &s
     })
 }
 
-pub(super) fn merge_request(
-    scene: &Scene,
-    typed: &mut Typed<'_>,
-    number: u64,
-    title: &str,
-    [source, target]: [&str; 2],
-) -> Value {
+fn merge_request(scene: &Scene, deed: &Deed, [source, target]: [&str; 2], typed: &mut Typed<'_>) -> Value {
+    let Deed { number, title, .. } = deed;
     let project = typed.made_up(1, 2);
     json!({
         "iid": number,
@@ -76,7 +138,7 @@ pub(super) fn merge_request(
         "target_branch": target,
         "source_project_id": project,
         "target_project_id": project,
-        "last_commit": { "id": repository::commit(typed) },
+        "last_commit": { "id": scene::commit(typed) },
     })
 }
 
@@ -93,46 +155,28 @@ fn update(thread: &Value, member: &str, previous: Value, current: Value) -> Valu
     })
 }
 
-pub(super) fn labelling(scene: &Scene, sender: &Value, issue: Value, label: &str) -> Specimen {
-    let labelled = update(&with(issue, "state", "opened"), "labels", json!([]), json!([{ "title": label }]));
-    delivery(body(scene, sender, "issue", labelled), None)
-}
-
 fn reviewed(request: &Value, sender: &Value, state: &str) -> Value {
     let reviewer = |state: &str| json!([{ "id": sender["id"], "state": state }]);
     update(request, "reviewers", reviewer("unreviewed"), reviewer(state))
 }
 
-pub(super) fn review(scene: &Scene, sender: &Value, request: Value, state: &str) -> Specimen {
-    let changed = reviewed(&with(request, "state", "opened"), sender, state);
-    delivery(body(scene, sender, "merge_request", changed), None)
-}
-
-pub(super) fn comment(scene: &Scene, sender: &Value, request: Value, id: u64, text: &str) -> Specimen {
-    let note = json!({ "id": id, "note": text, "noteable_type": "MergeRequest", "action": "create" });
-    let commented = json!({ "object_attributes": note, "merge_request": with(request, "state", "opened") });
-    delivery(body(scene, sender, "note", commented), None)
-}
-
-/// What a sample of any event is made from.
-pub(super) struct Parts<'a> {
-    pub scene: &'a Scene,
-    pub sender: Value,
-    pub git_ref: String,
-    pub number: u64,
-    pub title: String,
-    /// Whether the filters ask for a branch.
-    pub is_on_a_branch: bool,
-}
-
 /// One body, with its kind, for each thing that GitLab can tell of.
-fn every_deed(parts: &Parts<'_>, typed: &mut Typed<'_>, event: &str) -> Vec<(&'static str, Value)> {
-    let Parts { scene, sender, git_ref, number, title, .. } = parts;
-    let (commit, issue) = (repository::commit(typed), issue(scene, typed, *number, title));
+fn every_deed(
+    scene: &Scene,
+    event: &AnyEvent<'_>,
+    sender: &Value,
+    typed: &mut Typed<'_>,
+) -> Vec<(&'static str, Value)> {
+    let title = &event.deed.title;
+    let (commit, issue) = (scene::commit(typed), issue(scene, &event.deed, typed));
     let source = typed.made_up("topic", "another");
-    let request = merge_request(scene, typed, *number, title, [source, &scene.branch]);
+    let request = merge_request(scene, &event.deed, [source, &scene.branch], typed);
+    let git_ref = match event.name == "tag_push" && !event.git_ref.starts_with("refs/tags/") {
+        true => format!("refs/tags/{}", typed.made_up("v1", "another")),
+        false => event.git_ref.clone(),
+    };
     let (earlier, none) = (typed.made_up("1c", "2d").repeat(20), "0".repeat(40));
-    let (before, after) = match event {
+    let (before, after) = match event.name {
         "create" => (&none, &commit),
         "delete" => (&earlier, &none),
         _ => (&earlier, &commit),
@@ -193,12 +237,9 @@ fn every_deed(parts: &Parts<'_>, typed: &mut Typed<'_>, event: &str) -> Vec<(&'s
 }
 
 /// The delivery that the receiver would give these names. If several would do, the sample and its twin differ.
-pub(super) fn any_event(
-    parts: &Parts<'_>,
-    typed: &mut Typed<'_>,
-    event: &str,
-    action: Option<&str>,
-) -> Specimen {
+fn deed_called(scene: &Scene, any: &AnyEvent<'_>, typed: &mut Typed<'_>) -> Specimen {
+    let (event, action) = (any.name, any.action);
+    let sender = &json!({ "id": typed.made_up(1, 2), "login": any.deed.sender["login"] });
     let listed = Vec::from_iter(action.map(str::to_owned));
     let fits = |(_, outline): &(Value, EventOutline)| {
         let is_listed = |name: &String| host_events::lists_action(&listed, name);
@@ -209,11 +250,12 @@ pub(super) fn any_event(
         let (headers, payload) = (Headers::default(), Payload::of(body.clone()));
         Some((body, HostDelivery::of(&headers, &payload).ok()?.outline()))
     };
-    let whole = |(kind, members): (&str, Value)| body(parts.scene, &parts.sender, kind, members);
-    let mut wanted =
-        Vec::from_iter(every_deed(parts, typed, event).into_iter().map(whole).filter_map(read).filter(fits));
+    let whole = |(kind, members): (&str, Value)| body(scene, sender, kind, members);
+    let mut wanted = Vec::from_iter(
+        every_deed(scene, any, sender, typed).into_iter().map(whole).filter_map(read).filter(fits),
+    );
     // A comment on an issue has no branch, and one on a merge request has.
-    if parts.is_on_a_branch && wanted.iter().any(|(_, outline)| outline.branch.is_some()) {
+    if any.is_on_a_branch && wanted.iter().any(|(_, outline)| outline.branch.is_some()) {
         wanted.retain(|(_, outline)| outline.branch.is_some());
     }
     if let Some(first) = wanted.first() {

@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Specimen, Surroundings, Typed};
-use crate::domain::git::{HostAnswer, HostKind, HostUser};
+use crate::domain::git::{HostKind, HostUser};
 use crate::domain::invalid::read;
 use crate::domain::pattern::{BranchPatterns, DEFAULT_BRANCH};
-
-pub(super) const EVENT_HEADER: &str = "x-github-event";
+use crate::domain::sources::sample::{Surroundings, Typed};
 
 /// A registered repository, as far as it is known here.
 pub struct SampleRepository {
@@ -27,7 +25,6 @@ pub(super) struct Scene {
     pub url: String,
     pub branch: String,
     pub default_branch: String,
-    pub host: HostKind,
 }
 
 impl Scene {
@@ -60,61 +57,7 @@ impl Scene {
         // If the default is not known, the branch is the default in one of the twins and not in the other.
         let other = branch.as_deref().filter(|name| *name != "main").unwrap_or("trunk");
         let default_branch = default.unwrap_or_else(|| typed.made_up("main", other).to_owned());
-        Self {
-            full_name,
-            url,
-            branch: branch.unwrap_or_else(|| default_branch.clone()),
-            default_branch,
-            host: repository.map_or(HostKind::GitHub, |repository| repository.host),
-        }
-    }
-
-    /// Gitea and Forgejo spell some events in their own way.
-    pub(super) fn is_gitea(&self) -> bool {
-        matches!(self.host, HostKind::Gitea | HostKind::Forgejo)
-    }
-
-    /// A delivery in GitHub's format, with the headers of the hosts that share it.
-    pub(super) fn delivery(&self, event: &str, body: Value, answer: Option<HostAnswer>) -> Specimen {
-        let headers = [
-            Some(EVENT_HEADER),
-            self.is_gitea().then_some("x-gitea-event"),
-            (self.host == HostKind::Forgejo).then_some("x-forgejo-event"),
-        ];
-        Specimen::Posted {
-            headers: headers.into_iter().flatten().map(|name| (name, event)).collect(),
-            body,
-            answer,
-        }
-    }
-
-    /// Adds the members that every delivery in GitHub's format has.
-    pub(super) fn body(&self, sender: Value, mut body: Value) -> Value {
-        let (owner, name) = self.full_name.split_once('/').unwrap_or(("", self.full_name.as_str()));
-        body["repository"] = json!({
-            "name": name,
-            "full_name": self.full_name,
-            "owner": { "login": owner },
-            "html_url": self.url,
-            "default_branch": self.default_branch,
-        });
-        body["sender"] = sender;
-        body
-    }
-
-    /// What an issue and a pull request have in common.
-    pub(super) fn thread(&self, typed: &mut Typed<'_>, is_pull: bool, number: u64, title: &str) -> Value {
-        let page = match (is_pull, self.is_gitea()) {
-            (false, _) => "issues",
-            (true, false) => "pull",
-            (true, true) => "pulls",
-        };
-        json!({
-            "number": number,
-            "title": title,
-            "body": typed.text("body", "Some words about it"),
-            "html_url": format!("{}/{page}/{number}", self.url),
-        })
+        Self { full_name, url, branch: branch.unwrap_or_else(|| default_branch.clone()), default_branch }
     }
 }
 
