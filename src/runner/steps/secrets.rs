@@ -45,6 +45,9 @@ impl Execution<'_> {
             given = self.registered_secrets();
         }
         given.extend(self.host_secret());
+        // A command may have the server's address among its secrets, and every commit and comment links to the run.
+        let url = self.app_state.url(self.run.path());
+        given.retain(|secret| !url.contains(secret.value.expose().trim()));
         off_thread(move || Arc::new(SecretFinder::new(&given))).await
     }
 

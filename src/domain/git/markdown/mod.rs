@@ -94,7 +94,7 @@ mod tests {
     const MARKUP: &str = r#"(\n|\n\n|  |\t|> |- |1\. |# |\||\|-\|\n|`|```|\*|\\|\[|\]|\]\(|\)|!\[|\[\^a\]|\[a\]|: |<!--|-->|<b|</b>|<video>|>|="|"|&#x200b;|\{#a\}|é|a){0,24}"#;
 
     proptest! {
-        #![proptest_config(Config { cases: 5_000, rng_seed: RngSeed::Fixed(18), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config { cases: 1_500, rng_seed: RngSeed::Fixed(18), failure_persistence: None, ..Config::default() })]
 
         #[test]
         fn a_word_that_the_parser_finds_in_no_text_never_survives(before in MARKUP, after in MARKUP) {

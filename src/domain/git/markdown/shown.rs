@@ -112,6 +112,10 @@ impl<'a> Writer<'a> {
                 }
             }
             Event::InlineHtml(html) => self.html.read(&html, true, &mut self.text),
+            // In a list with empty lines, the box is reported after the start of the paragraph that follows it.
+            Event::TaskListMarker(is_checked) if range.start < self.cursor => {
+                self.push(if is_checked { "[x] " } else { "[ ] " });
+            }
             Event::FootnoteReference(label) => {
                 let mark = self.footnote_mark(&label);
                 self.push(&mark);

@@ -135,9 +135,12 @@ fn what_the_repository_has_may_be_moved_and_copied_and_a_title_closes_no_issue()
         let sample = format!("token = {}{}\nbucket = shop-uploads\n", "ghp_", drawn(seed, 36));
         scene.github.push("main", path, &sample);
     }
+    let server = scene.app.engine.app_state.url("/runs");
     let script = r#"sed 's/^/  /' moved.txt >new.txt; rm moved.txt; cp copied.txt copy.txt; echo "$MODE $BUCKET" >app.txt"#;
-    let step =
-        scene.app.script(script, json!({ "secrets": { "MODE": "production", "BUCKET": "shop-uploads" } }));
+    let step = scene.app.script(
+        script,
+        json!({ "secrets": { "MODE": "production", "BUCKET": "shop-uploads", "SERVER": server } }),
+    );
 
     succeeded(scene.app.finished(&start(&scene, &[step], json!({ "title": "Fixes #9" }))));
 
