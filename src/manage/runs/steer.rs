@@ -32,7 +32,16 @@ string_enum! {
 pub struct AnswerRequest {
     /// The step that is meant, so that a late answer cannot decide the next one.
     pub step_id: Option<String>,
+    /// The round that is meant, if that step is inside a repeat.
+    pub round: Option<u32>,
     pub comment: Option<String>,
+}
+
+impl AnswerRequest {
+    fn is_for(&self, step: &RunStep) -> bool {
+        self.step_id.as_ref().is_none_or(|id| id.trim() == step.step_id)
+            && (self.round.is_none() || self.round == step.state.round)
+    }
 }
 
 pub(super) fn managed(tx: &mut Transaction<'_>, id: &RunId) -> Result<Run> {
@@ -57,11 +66,8 @@ pub async fn cancel(caller: &Caller, id: RunId) -> Result<RunView> {
 }
 
 /// Why the named approval, or else the run's latest, takes no more answers.
-fn why_approval_closed(records: &[RunStep], step_id: Option<&str>, now: Timestamp) -> Option<String> {
-    let is_meant = |step: &&RunStep| {
-        step.kind == StepKind::Approval && step_id.is_none_or(|id| id.trim() == step.step_id)
-    };
-    let step = records.iter().rfind(is_meant)?;
+fn why_approval_closed(records: &[RunStep], remark: &AnswerRequest, now: Timestamp) -> Option<String> {
+    let step = records.iter().rfind(|step| step.kind == StepKind::Approval && remark.is_for(step))?;
     if let Some(HumanAnswer { yes, by, .. }) = &step.state.ruling {
         return Some(format!(
             "This approval was already {} by {by}.",
@@ -76,6 +82,7 @@ fn why_approval_closed(records: &[RunStep], step_id: Option<&str>, now: Timestam
 pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: AnswerRequest) -> Result<RunView> {
     let comment = remark
         .comment
+        .as_ref()
         .map(|typed| typed.replace("\r\n", "\n").trim().to_owned())
         .filter(|typed| !typed.is_empty());
     if comment.as_ref().is_some_and(|comment| comment.chars().count() > MAX_COMMENT_CHARS) {
@@ -101,12 +108,10 @@ pub async fn answer(caller: &Caller, id: RunId, answer: RunAnswer, remark: Answe
             // undoes that.
             queue::seize(tx.conn, &asked)?;
             let (mut run, records) = (find(tx, &asked)?, RunStep::of_run(tx.conn, &asked)?);
-            let is_meant = |step: &&RunStep| {
-                step.status == wanted && remark.step_id.as_ref().is_none_or(|id| id.trim() == step.step_id)
-            };
+            let is_meant = |step: &&RunStep| step.status == wanted && remark.is_for(step);
             let closed = || {
-                let why = (wanted == StepStatus::Waiting)
-                    .then(|| why_approval_closed(&records, remark.step_id.as_deref(), tx.now));
+                let why =
+                    (wanted == StepStatus::Waiting).then(|| why_approval_closed(&records, &remark, tx.now));
                 Code::Conflict.because(why.flatten().unwrap_or_else(|| {
                     format!("The run is not waiting for this {what}. Someone may have answered already.")
                 }))

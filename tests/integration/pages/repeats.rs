@@ -64,6 +64,8 @@ fn a_live_page_gains_each_round_with_its_own_log() {
         (app.waiting(&run, "APPROVAL")["steps"][5]["round"] == 2).then_some(())
     });
 
+    let late = tab.submit(&first.form(&format!("/runs/{run}/answer")).set("answer", "approve"));
+    assert!(Page::of(&late, 422).text("#refusal").contains("already given"), "it was for the first round");
     let second = poll(&first);
     assert_eq!(second.texts("#run-steps .path b"), ["Round 1", "Round 2"]);
     assert_eq!(second.texts("#run-steps .log pre"), ["log of \"round\":1\n", "log of \"round\":2\n"]);

@@ -42,8 +42,9 @@ const FIELDS: [Field; 15] = [
         .help("Tells the team when nothing at all arrives for so long. Leave empty for never."),
     Field::new("debounceSeconds", "Seconds of quiet to wait for", Count)
         .help("Of a burst of events for one branch or scope, only the last runs. 0 starts each at once."),
-    Field::new("runBudget.wallClockMinutes", "Minutes of work", Count)
-        .help("Waiting is free. Left empty: 10, or 60 with the coding agent."),
+    Field::new("runBudget.wallClockMinutes", "Minutes of work", Count).help(
+        "Waiting is free. Left empty: 10, or 60 with the coding agent, or 180 if that runs in a repeat.",
+    ),
     Field::new("runBudget.toolCalls", "Tool calls", Count).help("Made by its AI steps."),
     Field::new("runBudget.externalWrites", "External writes", Count)
         .help("Messages, mail and requests that change something."),

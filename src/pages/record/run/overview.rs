@@ -1,5 +1,6 @@
 //! The parts of a run's page around its steps: what it waits for, what it asks, and what it has used.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use crate::domain::chain::Chain;
@@ -80,7 +81,10 @@ impl RunOverview<'_> {
     fn again_warning(&self) -> String {
         let finished =
             self.run.steps.iter().filter(|step| step.status == StepStatus::Success && step.failure.is_none());
-        let names: Vec<String> = finished.map(|step| format!("“{}”", step.id)).collect();
+        // A step of a repeat is named once, however many rounds it had.
+        let mut named = HashSet::new();
+        let names: Vec<String> =
+            finished.filter(|step| named.insert(&step.id)).map(|step| format!("“{}”", step.id)).collect();
         let (steps, happens) = match names.len() {
             0 => return "The new run has a new Idempotency-Key, so a receiver cannot tell that it is the same work.".to_owned(),
             1 => ("step", "it"),

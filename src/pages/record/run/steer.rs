@@ -6,8 +6,11 @@ use crate::pages::prelude::*;
 
 async fn give_answer(req: &PageRequest) -> Result<(RunAnswer, RunView)> {
     let answer = req.form.required("answer")?;
-    let remark =
-        AnswerRequest { step_id: Some(req.form.required("stepId")?), comment: req.form.optional("comment")? };
+    let remark = AnswerRequest {
+        step_id: Some(req.form.required("stepId")?),
+        round: req.form.whole_number("round")?,
+        comment: req.form.optional("comment")?,
+    };
     Ok((answer, runs::answer(&req.caller, req.id()?, answer, remark).await?))
 }
 
