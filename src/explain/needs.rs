@@ -54,7 +54,7 @@ string_enum! {
 #[schemars(rename = "Need")]
 pub struct AttentionItem {
     pub kind: AttentionKind,
-    /// The automation or the endpoint that it is about.
+    /// The automation, the endpoint or the team that it is about.
     pub name: String,
     pub detail: String,
     pub since: Timestamp,
@@ -67,6 +67,10 @@ pub struct AttentionItem {
 /// The name of what an alert is about, unless that is gone or the reader may not see it.
 fn subject_name(tx: &Transaction<'_>, alert: &Alert) -> Option<String> {
     let catalog = tx.catalog;
+    // It is about a team's repositories, and whoever may read the alert may know the team.
+    if alert.kind == AlertKind::Retired {
+        return Some(catalog.teams.get(alert.team_id.as_ref()?)?.name.clone());
+    }
     let (name, owner) = match catalog.automations.get(&alert.subject().parse::<AutomationId>().ok()?) {
         Some(automation) => (&automation.name, automation.owner()),
         None => {

@@ -75,7 +75,13 @@ fn reachable(catalog: &Catalog, automation: &Automation) -> Check {
             .found(format!("The team {} is inactive.", team.name), "An admin can make it active again.")
             .fixed_at("Open the team", format!("/teams/{}", team.id));
     }
-    if let Some(repository) = repository(catalog, automation).filter(|repository| !repository.active) {
+    let heard = launch::repositories_by_pattern(catalog, automation);
+    let retired =
+        Vec::from_iter(heard.iter().copied().filter(|repository| repository.retirement().is_some()));
+    let last_lost = retired.first().copied().filter(|_| heard.iter().all(|repository| !repository.active));
+    if let Some(repository) =
+        repository(catalog, automation).filter(|repository| !repository.active).or(last_lost)
+    {
         let fix = repository.retirement().map_or_else(
             || "Make it active again.".to_owned(),
             |cause| format!("{}, and it becomes active by itself.", cause.remedy()),
@@ -118,6 +124,11 @@ fn reachable(catalog: &Catalog, automation: &Automation) -> Check {
         return CheckCause::NoHook
             .found("It waits for calls to its hook, which does not exist yet.", "Generate the hook.")
             .fixed_at("Open the automation", page(&automation.id, ""));
+    }
+    // Nothing is logged for a repository that the App has lost, so no other answer would mention it.
+    if let Some(first) = retired.first() {
+        let lost = format!("The App has lost {} of the {} that it listens to.", retired.len(), heard.len());
+        return Check::fine(format!("Only from some repositories. {} {lost}", first.inactivity()));
     }
     Check::fine("Its owner is active, and every switch on the way is on.")
 }

@@ -26,7 +26,7 @@ fn deliveries() -> Vec<(&'static str, Value)> {
         ("merge_request merge !4 Mend it", request(json!({ "action": "merge" }), json!({}))),
         ("merge_request close !4 Mend it", request(json!({ "action": "close" }), json!({}))),
         (
-            "issue open #4 It is broken",
+            "dev added the label bug to #4 It is broken",
             body(
                 "issue",
                 json!({ "object_attributes": issue(json!({ "action": "open" })), "labels": labels(&["bug"]) }),

@@ -60,6 +60,14 @@ fn a_suspension_is_audited_explained_and_told_and_ends_by_itself() {
         why.contains("installation was suspended") && why.contains("Unsuspend the installation"),
         "{why}"
     );
+    let covering = |patterns: &str| {
+        let members = json!({ "teamId": app.cast.team, "repositoryPatterns": [patterns], "mode": "observe" });
+        let when = json!({ "source": "github.event", "filters": { "events": ["push"] } });
+        let id = app.automation(with(members, when));
+        app.lead().get(&format!("/api/v1/automations/{id}/why-not")).is(200).to_string()
+    };
+    assert!(covering("*/shop").contains("The App has lost 1 of the 3"));
+    assert_eq!(column(&app.lead().get("/api/v1/overview").is(200)["needs"], "kind"), json!(["RETIRED"]));
     let missed = shop.fail(1, "main", "a");
     assert_mentions(&missed.json["reason"], "installation was suspended");
 
