@@ -68,12 +68,8 @@ fn an_agent_sees_no_token_and_one_that_changes_nothing_opens_nothing_and_says_so
     );
     assert_eq!(scene.github.branches(), ["main"]);
     assert_eq!(output(&run, "publish")["published"], false);
-    let said = scene.github.state().comments[0]["body"].clone();
-    assert!(
-        text(&said)
-            .starts_with("Nothing was changed, so nothing was pushed or opened.\n\nIt is fine as it is."),
-        "{said}"
-    );
+    let said = scene.told_once(1, "**Done.** Nothing was changed, so nothing was pushed or opened.");
+    assert!(said.contains("\n\nIt is fine as it is."), "{said}");
 }
 
 #[test]

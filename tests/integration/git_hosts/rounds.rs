@@ -122,7 +122,9 @@ fn feedback_is_pushed_and_answered_and_the_answers_echo_starts_nothing() {
 
     assert!(["Handle the empty case.", "Not yet."].iter().all(|said| app.run_log(&id(&run)).contains(said)));
     assert_eq!(github.git(&["rev-parse", "auto/issue-1^"]), head);
-    let ours = github.state().comments[1..].to_vec();
+    scene.told_once(11, "**Done.**");
+    let mut ours = github.state().comments[1..].to_vec();
+    ours.sort_by_key(|comment| comment["on"].to_string());
     assert_eq!(column(&json!(ours), "on"), json!(["issues/11/comments", "pulls/11/comments"]));
     assert_eq!(ours[1]["in_reply_to_id"], thread);
 

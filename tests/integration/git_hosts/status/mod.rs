@@ -62,7 +62,7 @@ impl Scene {
 
     /// Like `told`, where there must be just one comment.
     #[track_caller]
-    fn told_once(&self, number: u64, words: &str) -> String {
+    pub(super) fn told_once(&self, number: u64, words: &str) -> String {
         let mut all = self.told(number, words);
         assert_eq!(all.len(), 1, "{all:#?}");
         all.remove(0)
