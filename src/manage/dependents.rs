@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::automations;
 use super::prelude::*;
 use crate::domain::string_enum::string_enum;
+use crate::policy::agent_trust;
 use crate::policy::grants::{self, Grants};
 use crate::policy::readiness::Readiness;
 use crate::store::models::{Automation, Owner, Template};
@@ -154,7 +155,8 @@ fn resources(catalog: &Catalog) -> Value {
             &row.name,
             &row.team_ids,
             row.registration.model_provider,
-            &row.registration.agent
+            &row.registration.agent,
+            agent_trust::require_fit_to_verify(row).is_ok()
         ))),
         Vec::from_iter(catalog.team_secrets.values().map(|row| (&row.id, &row.origin))),
         Vec::from_iter(catalog.memberships.iter().map(|row| (&row.team_id, &row.user_id))),
