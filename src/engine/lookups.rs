@@ -47,7 +47,7 @@ pub(super) async fn answer(
         }
         HostQuery::PullRequest(number) => HostAnswer::PullRequest(repository.pull_request(number).await?),
         HostQuery::PullRequestRun { pull_request, run } => HostAnswer::PullRequestRun(
-            repository.pull_request(pull_request).await?,
+            repository.pull_request_of_run(pull_request).await?,
             repository.merged_commit(run).await?,
         ),
     })

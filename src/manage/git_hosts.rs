@@ -89,7 +89,7 @@ fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDr
     if tx.catalog.host_called(&host).is_ok_and(|other| other.id != id) {
         return Err(Code::Conflict.at("url", format!("{host} is already connected")));
     }
-    let known = GitHost::kind_of_service(&host);
+    let known = HostKind::of_service(&host);
     // Otherwise one service would be sent the other's token.
     if let Some((known, chosen)) = known.zip(draft.kind).filter(|(known, chosen)| known != chosen) {
         let why = format!(

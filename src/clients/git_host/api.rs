@@ -129,6 +129,19 @@ pub(super) trait HostApi: Sync {
         Ok(None)
     }
 
+    async fn pull_request_of_run(
+        &self,
+        repository: &Repository,
+        number: u64,
+    ) -> ClientResult<Option<PullRequest>> {
+        self.pull_request(repository, number).await.map(Some)
+    }
+
+    /// A host with `Features::commit_comments` is never asked this.
+    async fn issue_for_commits(&self, _repository: &Repository, _marker: &str) -> ClientResult<Option<u64>> {
+        Ok(None)
+    }
+
     /// A host whose deliveries always name the branch's own commit is never asked this.
     async fn merged_commit(&self, _repository: &Repository, _run: u64) -> ClientResult<Option<String>> {
         Ok(None)

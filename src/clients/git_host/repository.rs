@@ -91,6 +91,12 @@ impl Repository {
         self.api().pull_request(self, number).await
     }
 
+    /// Reads the pull request that a run failed on. It gives `None` if the host does not show it, and the run's
+    /// delivery says enough.
+    pub async fn pull_request_of_run(&self, number: u64) -> ClientResult<Option<PullRequest>> {
+        self.api().pull_request_of_run(self, number).await
+    }
+
     /// Finds the open pull request from this branch of the repository itself, and never one from a fork.
     pub async fn open_pull_request_from(&self, branch: &str) -> ClientResult<Option<PullRequest>> {
         self.api().open_pull_request_from(self, branch).await
@@ -134,6 +140,12 @@ impl Repository {
         at: Timestamp,
     ) -> ClientResult<Option<(String, u64)>> {
         self.api().labelling(self, issue, labels, by, at).await
+    }
+
+    /// On a host without comments on commits, finds or opens the issue that takes them. A new one ends with `marker`.
+    /// It gives `None` if the credential can open no issue here.
+    pub async fn issue_for_commits(&self, marker: &str) -> ClientResult<Option<u64>> {
+        self.api().issue_for_commits(self, marker).await.map_err(ClientError::into_retryable)
     }
 
     /// Lists the comments, oldest first.

@@ -5,9 +5,9 @@ use reqwest::header::{HeaderMap, LINK, LOCATION};
 use url::Url;
 
 use super::Host;
-use crate::clients::http;
 use crate::clients::prelude::*;
 use crate::clients::service::{ServiceRequest, ServiceResponse, broken};
+use crate::clients::{RetryAdvice, http};
 use crate::domain::time::HOUR;
 
 const SERVICE: &str = "The git host";
@@ -76,6 +76,31 @@ impl ApiSession {
         }
     }
 
+    /// Makes a call that the work can do without. It gives `None` if this host has no such route, or keeps it from the
+    /// credential. An outage or a rate limit is still an error, since the answer may yet come.
+    pub async fn send_optional(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> ClientResult<Option<ServiceResponse>> {
+        let answer = self.send(method, path, body).await?;
+        let is_withheld = matches!(answer.status, 403..=405);
+        match self.accept(answer, path) {
+            Err(fault) if is_withheld && fault.recourse == RetryAdvice::None => Ok(None),
+            accepted => accepted.map(Some),
+        }
+    }
+
+    async fn read_optional(&self, path: &str) -> ClientResult<Option<ServiceResponse>> {
+        self.send_optional(Method::GET, path, None).await.map_err(ClientError::into_retryable)
+    }
+
+    /// Like `get`, for what the work can do without.
+    pub async fn get_optional(&self, path: &str) -> ClientResult<Option<Value>> {
+        Ok(self.read_optional(path).await?.map(|answer| answer.body))
+    }
+
     pub async fn read(&self, path: &str) -> ClientResult<ServiceResponse> {
         self.accept(self.send(Method::GET, path, None).await?, path).map_err(ClientError::into_retryable)
     }
@@ -104,11 +129,34 @@ impl ApiSession {
         member: &str,
         read: impl Fn(&Value) -> Option<T>,
     ) -> ClientResult<Vec<T>> {
+        self.list(path, member, false, read).await
+    }
+
+    /// Like `pages`, for a bare list that the work can do without. It is empty if the host withholds it.
+    pub async fn optional_pages<T>(
+        &self,
+        path: &str,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> ClientResult<Vec<T>> {
+        self.list(path, "", true, read).await
+    }
+
+    async fn list<T>(
+        &self,
+        path: &str,
+        member: &str,
+        is_optional: bool,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> ClientResult<Vec<T>> {
         let (mut items, mut seen, joint) = (Vec::new(), 0, if path.contains('?') { '&' } else { '?' });
         let size = self.host.api().conventions().page_size;
         for page in 1..=MAX_PAGES {
-            let ServiceResponse { headers, body, .. } =
-                self.read(&format!("{path}{joint}{size}&page={page}")).await?;
+            let paged = format!("{path}{joint}{size}&page={page}");
+            let answer = match is_optional && page == 1 {
+                true => self.read_optional(&paged).await?,
+                false => Some(self.read(&paged).await?),
+            };
+            let Some(ServiceResponse { headers, body, .. }) = answer else { return Ok(items) };
             // Gitea writes an empty list as null.
             let listed = body
                 .pointer(member)

@@ -4,6 +4,7 @@ pub mod changes;
 pub mod deliveries;
 pub mod diff;
 pub mod installation;
+mod kinds;
 pub mod logs;
 pub mod markdown;
 
@@ -12,6 +13,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::kinds::{HostKind, HostWords, PIPELINE_FILE};
 use super::secret::Secret;
 use super::string_enum::string_enum;
 use super::text::clip;
@@ -21,52 +23,6 @@ use super::time::Timestamp;
 pub const WORK_BRANCH_PREFIX: &str = "auto/";
 /// How long a confirmed write permission stays valid for a decision that is still held for another reason.
 const PERMISSION_LASTS: Duration = Duration::from_mins(5);
-
-string_enum! {
-    HostKind with title -> &'static str {
-        GitHub = "github" => "GitHub",
-        Gitea = "gitea" => "Gitea",
-        Forgejo = "forgejo" => "Forgejo",
-        GitLab = "gitlab" => "GitLab",
-    }
-}
-
-impl HostKind {
-    /// Where a host at `url` usually has its API.
-    pub fn api_url(self, url: &str) -> String {
-        match self {
-            Self::GitHub if url == "https://github.com" => "https://api.github.com".to_owned(),
-            Self::GitHub => format!("{url}/api/v3"),
-            Self::Gitea | Self::Forgejo => format!("{url}/api/v1"),
-            Self::GitLab => format!("{url}/api/v4"),
-        }
-    }
-
-    pub const fn words(self) -> HostWords {
-        match self {
-            Self::GitHub | Self::Gitea | Self::Forgejo => {
-                HostWords { pull_request: "pull request", sign: '#', run: "workflow run" }
-            }
-            Self::GitLab => HostWords { pull_request: "merge request", sign: '!', run: "pipeline" },
-        }
-    }
-}
-
-/// What a kind of host calls things, in lower case.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct HostWords {
-    pub pull_request: &'static str,
-    /// What stands before a pull request's number.
-    pub sign: char,
-    pub run: &'static str,
-}
-
-impl HostWords {
-    /// Names one pull request, as in "pull request #7" or "merge request !7".
-    pub fn numbered(self, number: u64) -> String {
-        format!("{} {}{number}", self.pull_request, self.sign)
-    }
-}
 
 #[derive(Debug, Clone)]
 pub enum Credential {
@@ -213,8 +169,8 @@ pub enum HostAnswer {
     /// The label, and the host's id for its adding.
     Labelling(Option<(String, u64)>),
     PullRequest(PullRequest),
-    /// With the branch's commit, if the run tested a merge that the host made of it.
-    PullRequestRun(PullRequest, Option<String>),
+    /// The pull request if the host shows it, and the branch's commit if the run tested a merge that the host made of it.
+    PullRequestRun(Option<PullRequest>, Option<String>),
 }
 
 pub fn is_commit(text: &str) -> bool {

@@ -113,9 +113,11 @@ impl Facts {
         self.pull_request_number.filter(|_| self.tentative && self.unconfirmed)
     }
 
-    /// A pattern may name Gitea's workflow together with its ref, as in `ci.yml@refs/heads/main`.
+    /// A pattern may name a workflow together with its ref, where the host does.
     fn is_selected_by(&self, workflows: &WorkflowPatterns) -> bool {
-        match workflows.list().iter().any(|pattern| pattern.contains('@')) && self.host == HostKind::Gitea {
+        match workflows.list().iter().any(|pattern| pattern.contains('@'))
+            && self.host.profile().workflows_have_refs
+        {
             true => workflows.selects(&format!("{}@refs/heads/{}", self.workflow_path, self.branch)),
             false => workflows.selects(&self.workflow_path),
         }
@@ -274,15 +276,17 @@ impl Source for CiFailure {
 
     fn learn(facts: &mut Facts, answer: HostAnswer) {
         let HostAnswer::PullRequestRun(pull, merged_commit) = answer else { return };
+        facts.unconfirmed = false;
+        if let Some(commit) = merged_commit {
+            facts.head_sha = commit;
+        }
+        let Some(pull) = pull else { return };
         // The host may forget the name of a closed pull request's branch.
         if pull.open || facts.tentative {
             facts.branch = pull.branch;
         }
-        if let Some(commit) = merged_commit {
-            facts.head_sha = commit;
-        }
         facts.pull_request_number = pull.open.then_some(pull.number);
-        (facts.fork, facts.unconfirmed) = (facts.fork || pull.fork, false);
+        facts.fork |= pull.fork;
     }
 
     fn filters_like(facts: &Facts) -> Option<Value> {

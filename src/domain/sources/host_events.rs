@@ -52,28 +52,6 @@ const EVENTS: &[(&str, &str)] = &[
     ),
 ];
 
-/// The events that only GitLab sends by these names. Its others have the names above.
-const GITLAB_EVENTS: &str =
-    "tag_push note pipeline job build wiki_page work_item feature_flag emoji access_token vulnerability";
-
-/// For each event, the actions that only GitLab has.
-const GITLAB_ACTIONS: [(&str, &str); 9] = [
-    (
-        "pull_request",
-        "update updated merge merged approved approval unapproved unapproval submitted dismissed",
-    ),
-    ("pull_request_review", "update approved approval unapproved unapproval"),
-    ("issues", "update updated"),
-    ("issue_comment pull_request_review_comment commit_comment wiki", "update updated edited"),
-    ("gollum", "created update updated edited deleted"),
-    ("note wiki_page", "create created update updated edited delete deleted"),
-    ("pipeline workflow_run job build workflow_job", GITLAB_STATUSES),
-    ("deployment deployment_status", "running success failed canceled blocked approved rejected"),
-    ("release", "update"),
-];
-const GITLAB_STATUSES: &str = "completed failed failure success canceled skipped running in_progress created pending \
-    requested queued manual scheduled preparing waiting_for_resource canceling";
-
 /// Events that a filter on branches never selects.
 const WITHOUT_BRANCH: &str = "issues issue_comment release label star fork watch milestone discussion discussion_comment \
     commit_comment deployment deployment_status status gollum wiki package registry_package member repository \
@@ -99,39 +77,38 @@ pub(super) fn actions_of(event: &str) -> Option<Vec<&'static str>> {
     (*actions != ANY).then(|| actions.split_whitespace().collect())
 }
 
-pub(super) fn is_only_gitlabs(event: &str) -> bool {
-    GITLAB_EVENTS.split_whitespace().any(|known| known == event)
+fn lists(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|listed| listed == name)
 }
 
-/// The same as `actions_of`, where GitLab may be the sender.
-pub(super) fn actions_on_gitlab(event: &str) -> Option<Vec<&'static str>> {
-    let own = GITLAB_ACTIONS.iter().find(|(events, _)| events.split_whitespace().any(|known| known == event));
-    let common = if event == "tag_push" { Some(Vec::new()) } else { actions_of(event) };
-    match own {
-        Some((_, own)) => Some(common.into_iter().flatten().chain(own.split_whitespace()).collect()),
+/// The one kind of host that sends an event by this name, if the others do not.
+pub(super) fn only_sender(event: &str) -> Option<HostKind> {
+    HostKind::ALL.iter().copied().find(|host| lists(host.profile().events.own, event))
+}
+
+/// The same as `actions_of`, with those that only these hosts have.
+pub(super) fn actions_on(hosts: &[HostKind], event: &str) -> Option<Vec<&'static str>> {
+    let mut tables = hosts.iter().flat_map(|host| host.profile().events.own_actions);
+    let common = actions_of(event);
+    match tables.find(|(events, _)| lists(events, event)) {
+        Some(&(_, own)) => Some(common.into_iter().flatten().chain(own.split_whitespace()).collect()),
         None => common,
     }
 }
 
 /// The host's own name for an event that filters keep under GitHub's.
 pub(super) fn as_called_on(host: HostKind, event: &str) -> &str {
-    match (host, event) {
-        (HostKind::GitLab, "pull_request") => "merge_request",
-        (HostKind::GitLab, "issues") => "issue",
-        (HostKind::GitLab, "workflow_run") => "pipeline",
-        _ => event,
-    }
+    host.profile().events.renamed.iter().find(|(shared, _)| *shared == event).map_or(event, |&(_, own)| own)
 }
 
-/// On GitLab, a comment on a merge request has that request's base as its branch.
-pub(super) fn lacks_branch(event: &str, on_gitlab: bool) -> bool {
-    WITHOUT_BRANCH.split_whitespace().any(|known| known == event) && !(on_gitlab && event == "issue_comment")
+pub(super) fn lacks_branch(hosts: &[HostKind], event: &str) -> bool {
+    lists(WITHOUT_BRANCH, event) && !hosts.iter().any(|host| lists(host.profile().events.with_branch, event))
 }
 
 /// The event that a name plainly means, as `Pull requests` means `pull_request`.
 pub(super) fn meant_event(name: &str) -> Option<&'static str> {
-    let known =
-        || EVENTS.iter().map(|(events, _)| *events).chain([GITLAB_EVENTS]).flat_map(str::split_whitespace);
+    let own = || HostKind::ALL.iter().map(|host| host.profile().events.own);
+    let known = || EVENTS.iter().map(|(events, _)| *events).chain(own()).flat_map(str::split_whitespace);
     known().find(|event| *event == name).or_else(|| {
         // GitLab's header says `Tag Push Hook`, and its settings `Tag push events`.
         let word = letters(name);

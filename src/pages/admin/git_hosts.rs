@@ -110,7 +110,7 @@ impl RepositoryImportPage {
 
     /// What the host calls its repositories.
     fn plural(&self) -> &'static str {
-        if self.host.kind == HostKind::GitLab { "projects" } else { "repositories" }
+        self.host.kind.words().repositories
     }
 
     fn webhook_help(&self) -> &'static str {

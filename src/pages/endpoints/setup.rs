@@ -1,6 +1,5 @@
 //! What to do in the sender, for each kind of endpoint.
 
-use crate::domain::git::HostKind;
 use crate::domain::sources::SourceKind;
 use crate::manage::endpoints::EndpointView;
 use crate::store::models::EndpointKind;
@@ -12,36 +11,6 @@ const OPEN_WEBHOOKS: &str = "In the repository on GitHub, Gitea or Forgejo, open
 const FILL_WEBHOOK: &str =
     "Enter this URL as the payload or target URL, choose application/json, and enter the secret.";
 
-const GITHUB_REPOSITORY: Instructions = &[
-    "In the repository on GitHub, open Settings → Webhooks and add a webhook.",
-    "Enter this URL as the payload URL, choose application/json, and enter the secret.",
-    "Choose the events that its automations listen for, and save. CI failures need Workflow runs, and following a \
-     pull request to its merge needs Pull requests.",
-];
-
-const GITEA_REPOSITORY: Instructions = &[
-    "In the repository on Gitea, open Settings → Webhooks and add a webhook of the type Gitea.",
-    "Enter this URL as the target URL, choose application/json, and enter the secret.",
-    "Choose the events that its automations listen for, and save. CI failures need Workflow Run, and following a \
-     pull request to its merge needs Pull Request.",
-];
-
-const FORGEJO_REPOSITORY: Instructions = &[
-    "In the repository on Forgejo, open Settings → Webhooks and add a webhook of the type Forgejo.",
-    "Enter this URL as the target URL, choose application/json, and enter the secret.",
-    "Choose the events that its automations listen for, and save. CI failures need Failure under the Action run \
-     events, and following a pull request to its merge needs the pull request events.",
-];
-
-const GITLAB_PROJECT: Instructions = &[
-    "In the project on GitLab, open Settings → Webhooks and add a new webhook. That takes the Maintainer role.",
-    "Enter this URL, and the secret as its Secret token.",
-    "Tick Pipeline events for CI failures, Issue events (or Work item events) for labels, and Comments and Merge \
-     request events for feedback and merges. Then save.",
-    "If this server has a private address, a GitLab administrator must allow it under Admin → Settings → Network → \
-     Outbound requests.",
-];
-
 const ANY_REPOSITORY: Instructions = &[
     "In the repository on GitHub, GitLab, Gitea or Forgejo, open Settings → Webhooks and add a webhook. Gitea and \
      Forgejo ask for a type: choose their own.",
@@ -49,16 +18,6 @@ const ANY_REPOSITORY: Instructions = &[
     "Choose the events that its automations listen for, and save. CI failures need Workflow runs, or on GitLab \
      Pipeline events.",
 ];
-
-fn of_repository(host: Option<HostKind>) -> Instructions {
-    match host {
-        Some(HostKind::GitHub) => GITHUB_REPOSITORY,
-        Some(HostKind::GitLab) => GITLAB_PROJECT,
-        Some(HostKind::Gitea) => GITEA_REPOSITORY,
-        Some(HostKind::Forgejo) => FORGEJO_REPOSITORY,
-        None => ANY_REPOSITORY,
-    }
-}
 
 const GITHUB_TRIGGER: Instructions =
     &[OPEN_WEBHOOKS, FILL_WEBHOOK, "Choose the events that the trigger's filter names, and save."];
@@ -132,7 +91,9 @@ impl SetupGuide {
         }
         let preset = endpoint.spec.as_ref().and_then(|spec| spec.preset);
         let (steps, is_custom_sender) = match (endpoint.kind, endpoint.source) {
-            (EndpointKind::Repository, _) => (of_repository(endpoint.host_kind), false),
+            (EndpointKind::Repository, _) => {
+                (endpoint.host_kind.map_or(ANY_REPOSITORY, |host| host.profile().webhook_setup), false)
+            }
             (EndpointKind::App, _) => (APP, false),
             (EndpointKind::Jira, _) => (JIRA, false),
             (EndpointKind::Events, _) => {

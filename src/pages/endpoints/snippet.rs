@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::domain::git::HostKind;
 use crate::domain::inputs::ALWAYS_FILLED;
 use crate::domain::placeholder::Path;
 use crate::domain::schema::{InputKind, InputSchema};
@@ -36,7 +35,7 @@ impl CurlSnippet {
         served: Option<AutomationWithTemplate<'_>>,
         now: Timestamp,
     ) -> Self {
-        let is_on_gitlab = endpoint.host_kind == Some(HostKind::GitLab);
+        let token_header = endpoint.host_kind.and_then(|host| host.profile().token_header);
         let (headers, body, effect) = match (&endpoint.spec, endpoint.source, served) {
             (Some(spec), ..) => {
                 let (headers, body) = spec.sample(now);
@@ -52,10 +51,10 @@ impl CurlSnippet {
                 json!({ "type": "url_verification", "challenge": "sample" }).to_string(),
                 "This sends Slack's URL check, which starts nothing.",
             ),
-            _ if is_on_gitlab => (
+            _ if token_header.is_some() => (
                 Vec::new(),
                 json!({ "object_kind": "ping" }).to_string(),
-                "This sends a ping with the token, as GitLab would send it. It starts nothing.",
+                "This sends a ping with the token, as the host would send it. It starts nothing.",
             ),
             (_, Some(SourceKind::GithubTrigger), _) | (_, _, None) => (
                 vec![("X-GitHub-Event".to_owned(), "ping".to_owned())],
@@ -76,8 +75,9 @@ impl CurlSnippet {
         let target = url.unwrap_or(URL_VARIABLE);
         let command = match endpoint.signed {
             _ if let Some(hook) = endpoint.hook() => hook.curl(target, secret),
-            true if is_on_gitlab => Scheme::SharedSecret { header: "X-Gitlab-Token".to_owned() }
-                .curl(target, secret, &body, &headers),
+            true if let Some(header) = token_header => {
+                Scheme::SharedSecret { header: header.to_owned() }.curl(target, secret, &body, &headers)
+            }
             true => endpoint.scheme.curl(target, secret, &body, &headers),
             false => unsigned_curl(target, &body),
         };

@@ -33,7 +33,7 @@ fn numbered(spec: &GithubCommentStep, scope: &Scope<'_>) -> StepResult<Option<(u
     Ok(Some((number, is_pull_request)))
 }
 
-/// Where the comment goes, and a line that says so. Not every host has replies, or comments on commits.
+/// Where the comment goes, and a line that says so. Not every host has replies.
 fn spots(
     spec: &GithubCommentStep,
     kind: HostKind,
@@ -55,11 +55,8 @@ fn spots(
             (vec![CommentTarget::PullRequest(number)], format!("Comment on {sign}{number}"))
         }
         (Some((number, _)), None, _) => (vec![CommentTarget::Issue(number)], format!("Comment on #{number}")),
-        (None, _, Some(sha)) if Features::of(kind).commit_comments => {
+        (None, _, Some(sha)) => {
             (vec![CommentTarget::Commit(sha.clone())], format!("Comment on commit {}", short(&sha)))
-        }
-        (None, _, Some(_)) => {
-            (Vec::new(), format!("Nothing was posted: {} has no comments on commits", kind.title()))
         }
         (None, _, None) => {
             return Err("neither its number nor its commit has a value in this run".to_owned().into());
@@ -80,7 +77,7 @@ impl Executor for GithubCommentStep {
     /// A comment is found again by its marker, so a repeat edits it and posts no second one.
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let rendered = self.body.render(scope, Escaping::Markdown)?;
-        let text = clip(work.without_secrets(&rendered).await?.trim(), MAX_TEXT_CHARS);
+        let mut text = clip(work.without_secrets(&rendered).await?.trim(), MAX_TEXT_CHARS);
         if self.name.as_deref() == Some(STATUS)
             && self.threads.is_none()
             && let Some(RunComment { place: Place::Issue(on) | Place::PullRequest(on), id, url }) =
@@ -92,17 +89,29 @@ impl Executor for GithubCommentStep {
         }
 
         let repository = &work.repository().await?;
-        let (spots, words) = spots(self, repository.kind(), scope)?;
+        let (mut spots, words) = spots(self, repository.kind(), scope)?;
         let default_name = work.idempotency_key().split_once('/').map(|(_, name)| name.to_owned());
         let name = self.name.clone().or(default_name).unwrap_or_default();
         let marker = markdown::marker(&work.cause_marker(), &name);
-        let body = format!("{text}\n\n{marker}");
         work.describe(words);
         // Its echo is then known for ours, whoever's login the host gives it.
         let commit = Some(Text::literal(work.run.id.as_str()));
         let produces = Some(Produces { commit, ..step.produces.clone().unwrap_or_default() });
         work.record_attempt(&Step { produces, ..step.clone() }, scope, Repeatability::Repeatable, None)
             .await?;
+        if let Some(Place::Commit(sha)) = place_of(&spots).filter(|_| !repository.features().commit_comments)
+        {
+            let Some(issue) = repository.issue_for_commits(&marker).await? else {
+                work.describe(format!(
+                    "Nothing was posted: {} has no comments on commits, and the credential can open no issue there",
+                    repository.kind().title()
+                ));
+                return Ok(Outputs { id: None, url: None });
+            };
+            work.describe(format!("Comment about commit {} on #{issue}", short(&sha)));
+            (spots, text) = (vec![CommentTarget::Issue(issue)], format!("About commit {sha}:\n\n{text}"));
+        }
+        let body = format!("{text}\n\n{marker}");
         let mut written = None;
         for spot in &spots {
             let may_exist = self.name.is_some() || work.record.attempts > 1;

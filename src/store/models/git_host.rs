@@ -3,7 +3,7 @@
 use super::{Connection, deleted, saved};
 use crate::domain::git::{Credential, HostAccess, HostKind, Permission, RepositoryName};
 use crate::domain::invalid::Invalid;
-use crate::domain::repository::{Naming, RepositoryAddress};
+use crate::domain::repository::RepositoryAddress;
 use crate::store::catalog::Catalog;
 use crate::store::prelude::*;
 use crate::store::schema::{accounts, git_hosts, host_permissions};
@@ -26,15 +26,6 @@ pub struct GitHost {
 }
 
 impl GitHost {
-    /// The kind of a public service, which nobody needs to state.
-    pub fn kind_of_service(host: &str) -> Option<HostKind> {
-        match host {
-            "github.com" => Some(HostKind::GitHub),
-            "gitlab.com" => Some(HostKind::GitLab),
-            _ => None,
-        }
-    }
-
     pub fn access(&self, vault: &Vault) -> Result<HostAccess, String> {
         let secret = vault.unseal(self.id.as_str(), &self.secret).map_err(|problem| problem.to_string())?;
         Ok(HostAccess {
@@ -90,16 +81,13 @@ impl Catalog {
         let has_subgroup = || repository.vouched_name().matches('/').count() > 1;
         connected
             .map(|host| host.kind)
-            .or_else(|| GitHost::kind_of_service(&repository.host))
-            .or_else(|| has_subgroup().then_some(HostKind::GitLab))
+            .or_else(|| HostKind::of_service(&repository.host))
+            .or_else(|| HostKind::with_subgroups().filter(|_| has_subgroup()))
     }
 
     /// Reads a repository's address, as its host names repositories if that host is connected.
     pub fn repository_address(&self, typed: &str) -> Result<RepositoryAddress, Invalid> {
-        RepositoryAddress::parse(typed, |host| {
-            let kind = self.host_called(host).ok()?.kind;
-            Some(if kind == HostKind::GitLab { Naming::Nested } else { Naming::Flat })
-        })
+        RepositoryAddress::parse(typed, |host| Some(self.host_called(host).ok()?.kind.profile().naming))
     }
 
     pub fn account_at(&self, host: &str, number: i64) -> Option<&LinkedAccount> {

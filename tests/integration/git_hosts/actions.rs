@@ -122,3 +122,53 @@ fn a_forgejo_that_serves_no_logs_still_names_the_failed_job() {
     assert_eq!(output(&run, "logs")["jobs"], "test");
     assert_mentions(&output(&run, "logs")["text"], "offers no way to read it");
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_forgejo_that_is_connected_as_gitea_reports_its_failures() {
+    let forgejo = FakeForgejo::start();
+    forgejo.state().passes_for_gitea = true;
+    failures_start_runs_that_read_the_logs(&TestApp::start(), &forgejo);
+}
+
+/// Imports the repository, and has the built-in template explain the failures of every branch.
+fn triage(app: &TestApp, host: &dyn TestHost) {
+    let connection = host.import(app);
+    agent(app, "echo A typo.", json!({}));
+    let members = json!({ "templateId": null, "filters": { "branchPatterns": ["**"] } });
+    listening(app, &connection, "github.workflow_run.failed", members);
+}
+
+fn the_diagnoses_of_failed_pushes_share_one_issue(app: &TestApp, host: &dyn TestHost) {
+    triage(app, host);
+
+    let commits = ["one", "two"].map(|branch| {
+        let commit = host.push(branch, "app.txt", branch);
+        fail(app, host, RunOf::Branch(branch), "expected 2");
+        commit
+    });
+
+    let comments = host.issue_comments(1);
+    assert_eq!(comments.len(), 2, "{comments:?}");
+    for (comment, commit) in comments.iter().zip(commits) {
+        assert!(comment.contains(&commit) && comment.contains("A typo."), "{comment}");
+    }
+}
+
+#[test]
+#[ignore = "needs Gitea and git"]
+fn a_real_gitea_is_told_the_diagnosis_of_a_failed_push() {
+    the_diagnoses_of_failed_pushes_share_one_issue(&TestApp::start(), &Gitea::start());
+}
+
+#[test]
+#[ignore = "needs git"]
+fn forgejo_is_told_the_diagnosis_of_a_failed_push_if_it_has_issues() {
+    the_diagnoses_of_failed_pushes_share_one_issue(&TestApp::start(), &FakeForgejo::start());
+
+    let (app, forgejo) = (TestApp::start(), FakeForgejo::start());
+    forgejo.state().has_no_issues = true;
+    triage(&app, &forgejo);
+    let run = fail(&app, &forgejo, RunOf::Branch("main"), "expected 2");
+    assert!(run.to_string().contains("can open no issue there"), "{run:#}");
+}

@@ -8,6 +8,7 @@ use super::gitea::{Actions, Gitea};
 use super::session::unexpected_response;
 use crate::clients::prelude::*;
 
+pub(super) const RUN_EVENT: &str = "action_run_failure";
 /// How far back the tasks of a run are looked for, in pages of 50.
 const MAX_TASK_PAGES: usize = 10;
 
@@ -17,8 +18,8 @@ struct ForgejoActions;
 
 #[async_trait]
 impl Actions for ForgejoActions {
-    fn run_event(&self) -> &'static str {
-        "action_run_failure"
+    fn run_events(&self) -> &'static [&'static str] {
+        &[RUN_EVENT]
     }
 
     /// The jobs come as a bare list without pages, and without their steps.
@@ -42,8 +43,8 @@ async fn failed_tasks(repository: &Repository, run: u64) -> ClientResult<Vec<Fai
     let number = found["index_in_repo"].as_u64().ok_or_else(unexpected_response)?;
     let mut latest: Vec<Value> = Vec::new();
     for page in 1..=MAX_TASK_PAGES {
-        let listed =
-            repository.session.get(&repository.path(format!("/actions/tasks?limit=50&page={page}"))).await?;
+        let path = repository.path(format!("/actions/tasks?limit=50&page={page}"));
+        let listed = repository.session.get_optional(&path).await?.unwrap_or_default();
         let Some(tasks) = listed["workflow_runs"].as_array().filter(|tasks| !tasks.is_empty()) else { break };
         for task in tasks {
             if task["run_number"] == number && !latest.iter().any(|known| known["name"] == task["name"]) {

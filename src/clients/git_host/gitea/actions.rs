@@ -1,23 +1,28 @@
-//! The workflow runs of Gitea Actions.
+//! The workflow runs of Gitea Actions. A Forgejo passes for a Gitea in all else, so it may be connected as one.
 
 use async_trait::async_trait;
 
 use super::Actions;
-use crate::clients::git_host::Repository;
 use crate::clients::git_host::answers::FailedJob;
+use crate::clients::git_host::{Repository, forgejo};
 use crate::clients::prelude::*;
 
 pub(super) struct GiteaActions;
 
 #[async_trait]
 impl Actions for GiteaActions {
-    fn run_event(&self) -> &'static str {
-        "workflow_run"
+    /// Each of the two ignores the other's event.
+    fn run_events(&self) -> &'static [&'static str] {
+        &["workflow_run", forgejo::RUN_EVENT]
     }
 
     async fn failed_jobs(&self, repository: &Repository, run: u64) -> ClientResult<Vec<FailedJob>> {
         let path = repository.path(format!("/actions/runs/{run}/jobs"));
-        repository.session.pages(&path, "/jobs", read_failed_job).await
+        // Forgejo gives a bare list, or has no such route.
+        match repository.session.find(&path).await? {
+            Some(Value::Object(_)) => repository.session.pages(&path, "/jobs", read_failed_job).await,
+            _ => forgejo::FORGEJO.actions.failed_jobs(repository, run).await,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Gitea, and all that its fork Forgejo has kept of it.
 
 mod actions;
+mod commit_issue;
 mod reviews;
 mod timeline;
 
@@ -28,8 +29,8 @@ pub(super) struct Gitea {
 /// Gitea and Forgejo each made their own API for workflow runs after they had parted.
 #[async_trait]
 pub(super) trait Actions: Sync {
-    /// The webhook event that tells of a failed run.
-    fn run_event(&self) -> &'static str;
+    /// The webhook events that tell of a failed run.
+    fn run_events(&self) -> &'static [&'static str];
 
     /// Lists the jobs that failed in the run's latest attempt.
     async fn failed_jobs(&self, repository: &Repository, run: u64) -> ClientResult<Vec<FailedJob>>;
@@ -87,7 +88,7 @@ impl HostApi for Gitea {
     async fn set_webhook(&self, repository: &Repository, url: &str, secret: &Secret) -> ClientResult<()> {
         let (session, hooks) = (&repository.session, repository.path("/hooks"));
         let earlier = rest::webhook_ids(repository, url).await?;
-        let mut hook = rest::webhook(url, secret, self.actions.run_event());
+        let mut hook = rest::webhook(url, secret, self.actions.run_events());
         hook["type"] = self.hook_type.into();
         session.write(Method::POST, &hooks, &hook).await?;
         for id in earlier {
@@ -189,6 +190,10 @@ impl HostApi for Gitea {
         inputs: Map<String, Value>,
     ) -> ClientResult<()> {
         rest::dispatch(repository, workflow, git_ref, inputs).await
+    }
+
+    async fn issue_for_commits(&self, repository: &Repository, marker: &str) -> ClientResult<Option<u64>> {
+        commit_issue::find_or_open(repository, marker).await
     }
 
     async fn labelling(

@@ -98,7 +98,11 @@ impl HostApi for GitHub {
             Some(id) => (Method::PATCH, repository.path(format!("/hooks/{id}"))),
             None => (Method::POST, repository.path("/hooks")),
         };
-        repository.session.write(method, &path, &rest::webhook(url, secret, "workflow_run")).await.map(drop)
+        repository
+            .session
+            .write(method, &path, &rest::webhook(url, secret, &["workflow_run"]))
+            .await
+            .map(drop)
     }
 
     async fn branch(&self, repository: &Repository, name: &str) -> ClientResult<Option<Branch>> {

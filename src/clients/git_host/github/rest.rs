@@ -80,9 +80,9 @@ pub async fn webhook_ids(repository: &Repository, url: &str) -> ClientResult<Vec
     repository.session.pages(&repository.path("/hooks"), "", matching).await
 }
 
-/// Describes our webhook. `run_event` is the host's name for the event that tells of failed runs.
-pub fn webhook(url: &str, secret: &Secret, run_event: &str) -> Value {
-    let events = [&HOOK_EVENTS[..], &[run_event][..]].concat();
+/// Describes our webhook. `run_events` are the host's names for the event that tells of failed runs.
+pub fn webhook(url: &str, secret: &Secret, run_events: &[&str]) -> Value {
+    let events = [&HOOK_EVENTS[..], run_events].concat();
     let config = json!({ "url": url, "content_type": "json", "secret": secret.expose() });
     json!({ "active": true, "events": events, "config": config })
 }

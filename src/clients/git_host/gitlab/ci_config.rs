@@ -11,7 +11,7 @@ use serde_saphyr::DuplicateKeyPolicy;
 use crate::clients::git_host::Repository;
 use crate::clients::git_host::session::{segment, unexpected_response};
 use crate::clients::prelude::*;
-use crate::domain::git::deliveries::PIPELINE_FILE;
+use crate::domain::git::PIPELINE_FILE;
 use crate::domain::pattern::glob;
 
 /// GitLab allows a pipeline 150 includes, and each child pipeline has its own.

@@ -21,7 +21,7 @@ fn read(request: &Value) -> Option<PullRequest> {
         number: request["iid"].as_u64()?,
         open,
         merged,
-        fork: request["source_project_id"].as_i64() != Some(request["target_project_id"].as_i64()?),
+        fork: request["source_project_id"] != request["target_project_id"],
         branch: text("source_branch")?,
         head_sha: text("sha").unwrap_or_default(),
         base: text("target_branch")?,
@@ -42,6 +42,11 @@ pub async fn get(repository: &Repository, number: u64) -> ClientResult<PullReque
         request.head_sha = branch.map(|branch| branch.head_sha).unwrap_or_default();
     }
     Ok(request)
+}
+
+/// A pipeline's delivery says itself whether its merge request is a fork's, so it can stand without this answer.
+pub async fn of_pipeline(repository: &Repository, number: u64) -> ClientResult<Option<PullRequest>> {
+    Ok(repository.session.get_optional(&path(repository, number)).await?.as_ref().and_then(read))
 }
 
 pub async fn open_from(repository: &Repository, branch: &str) -> ClientResult<Option<PullRequest>> {

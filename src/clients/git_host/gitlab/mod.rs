@@ -181,6 +181,14 @@ impl HostApi for GitLab {
         pipelines::failed_jobs(repository, run).await
     }
 
+    async fn pull_request_of_run(
+        &self,
+        repository: &Repository,
+        number: u64,
+    ) -> ClientResult<Option<PullRequest>> {
+        merge_requests::of_pipeline(repository, number).await
+    }
+
     async fn merged_commit(&self, repository: &Repository, run: u64) -> ClientResult<Option<String>> {
         pipelines::merged_commit(repository, run).await
     }

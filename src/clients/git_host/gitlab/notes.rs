@@ -7,6 +7,9 @@ use crate::clients::git_host::session::{segment, unexpected_response};
 use crate::clients::git_host::{CommentTarget, HostComment, Repository, Thread};
 use crate::clients::prelude::*;
 
+/// No note has this id, so a comment that is given it counts as deleted when it is to be edited.
+const NO_ID: u64 = 0;
+
 struct Discussion {
     id: String,
     /// Whether it is a lone comment, which becomes a thread when someone replies.
@@ -22,6 +25,7 @@ struct Noteable<'a> {
     repository: &'a Repository,
     api_path: String,
     page: String,
+    is_commit: bool,
 }
 
 impl<'a> Noteable<'a> {
@@ -36,7 +40,8 @@ impl<'a> Noteable<'a> {
             }
         };
         let page = format!("{}/{}/-/{on_site}", repository.session.host.access.url, repository.full_name);
-        Self { repository, api_path: repository.path(format!("/{in_api}")), page }
+        let is_commit = matches!(target, CommentTarget::Commit(_));
+        Self { repository, api_path: repository.path(format!("/{in_api}")), page, is_commit }
     }
 
     fn read(&self, note: &Value) -> Option<HostComment> {
@@ -62,7 +67,25 @@ impl<'a> Noteable<'a> {
                 notes: notes.iter().filter_map(|note| self.read_public(note)).collect(),
             })
         };
-        self.repository.session.pages(&format!("{}/discussions", self.api_path), "", read).await
+        let (session, path) = (&self.repository.session, format!("{}/discussions", self.api_path));
+        if self.is_commit {
+            session.optional_pages(&path, read).await
+        } else {
+            session.pages(&path, "", read).await
+        }
+    }
+
+    /// A commit gets a discussion if it can, since a plain comment on one has no id and can never be edited.
+    async fn post_on_commit(&self, body: &str) -> ClientResult<HostComment> {
+        let (session, path) = (&self.repository.session, format!("{}/discussions", self.api_path));
+        let discussion = session.send_optional(Method::POST, &path, Some(&json!({ "body": body }))).await?;
+        if let Some(discussion) = discussion {
+            return self.read(&discussion.body["notes"][0]).ok_or_else(unexpected_response);
+        }
+        let path = format!("{}/comments", self.api_path);
+        let comment = session.write(Method::POST, &path, &json!({ "note": body })).await?;
+        let author = users::read(&comment["author"]).ok_or_else(unexpected_response)?;
+        Ok(HostComment { id: NO_ID, author, body: body.to_owned(), url: self.page.clone() })
     }
 
     async fn discussion_with(&self, note: u64) -> ClientResult<Option<Discussion>> {
@@ -82,7 +105,8 @@ fn place(position: &Value) -> Option<String> {
 pub async fn open_threads(repository: &Repository, number: u64) -> ClientResult<Vec<Thread>> {
     let noteable = Noteable::of(repository, &CommentTarget::PullRequest(number));
     let discussions = noteable.discussions().await?;
-    let reviewers = repository.session.find(&format!("{}/reviewers?per_page=100", noteable.api_path)).await?;
+    let reviewers =
+        repository.session.get_optional(&format!("{}/reviewers?per_page=100", noteable.api_path)).await?;
     let summary_of = |reviewer: &Value| {
         let id = reviewer["user"]["id"].as_i64().filter(|_| reviewer["state"] == "requested_changes")?;
         let in_overview = discussions.iter().filter(|discussion| discussion.place.is_none());
@@ -120,23 +144,22 @@ pub async fn list(repository: &Repository, target: &CommentTarget) -> ClientResu
     }
 }
 
-/// A commit gets a discussion, since a plain comment on one comes back without an id and could never be edited.
 pub async fn post(repository: &Repository, target: &CommentTarget, body: &str) -> ClientResult<HostComment> {
     let noteable = Noteable::of(repository, target);
-    let (rest, note) = match target {
-        CommentTarget::Issue(_) | CommentTarget::PullRequest(_) => ("notes".to_owned(), ""),
-        CommentTarget::Commit(_) => ("discussions".to_owned(), "/notes/0"),
+    let body = quick_actions::defused(body);
+    let rest = match target {
+        CommentTarget::Issue(_) | CommentTarget::PullRequest(_) => "notes".to_owned(),
+        CommentTarget::Commit(_) => return noteable.post_on_commit(&body).await,
         CommentTarget::Thread { pull_request, first } => {
             let gone =
                 || ClientError::permanent(format!("Merge request !{pull_request} has no thread {first}."));
             let thread = noteable.discussion_with(*first).await?.ok_or_else(gone)?;
-            (format!("discussions/{}/notes", thread.id), "")
+            format!("discussions/{}/notes", thread.id)
         }
     };
-    let (path, body) =
-        (format!("{}/{rest}", noteable.api_path), json!({ "body": quick_actions::defused(body) }));
-    let written = repository.session.write(Method::POST, &path, &body).await?;
-    written.pointer(note).and_then(|note| noteable.read(note)).ok_or_else(unexpected_response)
+    let path = format!("{}/{rest}", noteable.api_path);
+    let written = repository.session.write(Method::POST, &path, &json!({ "body": body })).await?;
+    noteable.read(&written).ok_or_else(unexpected_response)
 }
 
 pub async fn edit(
@@ -146,7 +169,7 @@ pub async fn edit(
     body: &str,
 ) -> ClientResult<Option<HostComment>> {
     let noteable = Noteable::of(repository, target);
-    let path = if matches!(target, CommentTarget::Commit(_)) {
+    let path = if noteable.is_commit {
         let Some(discussion) = noteable.discussion_with(id).await? else { return Ok(None) };
         format!("{}/discussions/{}/notes/{id}", noteable.api_path, discussion.id)
     } else {

@@ -8,20 +8,19 @@ use crate::clients::git_host::Repository;
 use crate::clients::git_host::answers::FailedJob;
 use crate::clients::git_host::session::{segment, unexpected_response};
 use crate::clients::prelude::*;
-use crate::domain::git::deliveries::PIPELINE_FILE;
-use crate::domain::git::is_commit;
+use crate::domain::git::{PIPELINE_FILE, is_commit};
 
 /// How many pipelines are read for one failure, its own included.
 const MAX_PIPELINES: usize = 20;
 
-/// Lists a pipeline's `jobs` or `bridges` that failed and were not allowed to. GitLab leaves out those that were retried.
-async fn failed(repository: &Repository, pipeline: u64, list: &str) -> ClientResult<Vec<Value>> {
-    let path = repository.path(format!("/pipelines/{pipeline}/{list}?scope=failed"));
-    let counts =
-        |job: &Value| (job["status"] == "failed" && job["allow_failure"] != true).then(|| job.clone());
-    let mut jobs = repository.session.pages(&path, "", counts).await?;
+/// Keeps a job that failed and was not allowed to. GitLab's lists leave out those that were retried.
+fn if_failed(job: &Value) -> Option<Value> {
+    (job["status"] == "failed" && job["allow_failure"] != true).then(|| job.clone())
+}
+
+fn oldest_first(mut jobs: Vec<Value>) -> Vec<Value> {
     jobs.sort_by_key(|job| job["id"].as_u64());
-    Ok(jobs)
+    jobs
 }
 
 /// A job that its script did not fail, as after a timeout, has a log that may not say why. So its name says it.
@@ -39,10 +38,11 @@ pub async fn failed_jobs(repository: &Repository, pipeline: u64) -> ClientResult
     let (mut jobs, mut unread) = (Vec::new(), Vec::new());
     while let Some((pipeline, prefix)) = pipelines.get(next).cloned() {
         next += 1;
-        for job in failed(repository, pipeline, "jobs").await? {
+        let path = |list: &str| repository.path(format!("/pipelines/{pipeline}/{list}?scope=failed"));
+        for job in oldest_first(repository.session.pages(&path("jobs"), "", if_failed).await?) {
             jobs.extend(read_job(&job, &prefix));
         }
-        for bridge in failed(repository, pipeline, "bridges").await? {
+        for bridge in oldest_first(repository.session.optional_pages(&path("bridges"), if_failed).await?) {
             let downstream = &bridge["downstream_pipeline"];
             let is_read =
                 projects::has_id(repository, &downstream["project_id"]) && pipelines.len() < MAX_PIPELINES;
@@ -59,12 +59,13 @@ pub async fn failed_jobs(repository: &Repository, pipeline: u64) -> ClientResult
 /// A merged results pipeline tests a merge whose second parent is the branch's commit. A merge train's commit may be
 /// rebased or squashed, but a push takes a merge request off its train, so there the head is the one.
 pub async fn merged_commit(repository: &Repository, pipeline: u64) -> ClientResult<Option<String>> {
-    let pipeline = repository.session.get(&repository.path(format!("/pipelines/{pipeline}"))).await?;
+    let path = repository.path(format!("/pipelines/{pipeline}"));
+    let pipeline = repository.session.get_optional(&path).await?.unwrap_or_default();
     let git_ref = plain(&pipeline["ref"]);
     let commit = match git_ref.strip_prefix("refs/merge-requests/").and_then(|rest| rest.split_once('/')) {
         Some((_, "merge")) => {
             let path = repository.path(format!("/repository/commits/{}", segment(&plain(&pipeline["sha"]))));
-            plain(&repository.session.get(&path).await?["parent_ids"][1])
+            plain(&repository.session.get_optional(&path).await?.unwrap_or_default()["parent_ids"][1])
         }
         Some((number, "train")) => {
             repository.pull_request(number.parse().map_err(|_| unexpected_response())?).await?.head_sha

@@ -45,11 +45,16 @@ pub async fn branch(repository: &Repository, name: &str) -> ClientResult<Option<
     Ok(Some(Branch { head_sha, protected: branch["protected"] == true }))
 }
 
-/// In a rule's name, `*` matches anything, slashes included.
+/// In a rule's name, `*` matches anything, slashes included. An older GitLab shows its rules only to a Maintainer, and
+/// lets nobody else make a protected branch unless the rule says so.
 pub async fn would_protect(repository: &Repository, branch: &str) -> ClientResult<bool> {
     let matching = |rule: &Value| {
         let expression = glob::expression_as_written(rule["name"].as_str()?, false);
         Regex::new(&format!("^{expression}$")).ok()?.is_match(branch).then_some(())
     };
-    Ok(!repository.session.pages(&repository.path("/protected_branches"), "", matching).await?.is_empty())
+    Ok(!repository
+        .session
+        .optional_pages(&repository.path("/protected_branches"), matching)
+        .await?
+        .is_empty())
 }

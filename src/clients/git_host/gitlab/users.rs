@@ -47,7 +47,8 @@ pub async fn find(session: &ApiSession, login: &str) -> ClientResult<Option<Host
 pub async fn permission(repository: &Repository, id: i64) -> ClientResult<Permission> {
     let session = &repository.session;
     let member = session.find(&repository.path(format!("/members/all/{id}"))).await?.unwrap_or_default();
-    let is_active = member["state"] == "active" && member["membership_state"] != "awaiting";
+    let is_active = member["state"].as_str().is_none_or(|state| state == "active")
+        && member["membership_state"] != "awaiting";
     let role = member["access_level"].as_u64().filter(|_| is_active).unwrap_or_default();
     if role >= DEVELOPER {
         return Ok(Permission::Write);

@@ -32,7 +32,7 @@ pub async fn set(repository: &Repository, url: &str, secret: &Secret) -> ClientR
         let works = hook["alert_status"].as_str().is_none_or(|status| status == "executable");
         Some((hook["id"].as_u64().filter(|_| hook["url"] == url)?, works))
     };
-    let earlier = session.pages(&hooks, "", ours).await?;
+    let earlier = session.optional_pages(&hooks, ours).await?;
     let kept = earlier.iter().find(|(_, works)| *works).map(|(id, _)| *id);
     let (method, path) = match kept {
         Some(id) => (Method::PUT, format!("{hooks}/{id}")),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::events::*;
 use super::github::{self, GitHub};
 use super::{DeliveryFormat, fact, first_fact, label_names, number, required, required_number};
-use crate::domain::git::HostKind;
+use crate::domain::git::{HostKind, markdown};
 use crate::domain::headers::Headers;
 use crate::domain::payload::Payload;
 
@@ -41,7 +41,12 @@ impl DeliveryFormat for Gitea {
     }
 
     fn outline(&self, event: &str, body: &Value) -> EventOutline {
-        GitHub.outline(event, body)
+        let mut outline = GitHub.outline(event, body);
+        // A run opens the issue that takes comments on commits.
+        if event == "issues" && body["action"] == "opened" {
+            outline.written_by = body["issue"]["body"].as_str().and_then(markdown::written_by);
+        }
+        outline
     }
 
     fn thread(&self, body: &Value) -> Option<Thread> {

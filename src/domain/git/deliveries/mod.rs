@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 pub use self::events::*;
-pub use self::gitlab::{PIPELINE_FILE, is_gitlab_bot};
+pub use self::gitlab::is_gitlab_bot;
 use super::installation::InstallationChange;
 use super::{HostKind, markdown};
 use crate::domain::headers::Headers;

@@ -23,21 +23,6 @@ const VOID: &str = "area br col embed hr img input link meta source track wbr";
 const TYPE_WORDS: &str = "const dyn extends impl in keyof long mut out struct typename typeof unsigned";
 const MAX_PARAMETER_CHARS: usize = 48;
 
-/// The elements whose tags a host prints as they were typed, and those that it drops with all that follows until they
-/// are closed.
-fn printed_and_swallowing(host: HostKind) -> (&'static str, &'static str) {
-    match host {
-        HostKind::GitHub => ("iframe noembed noframes plaintext script style textarea title xmp", ""),
-        HostKind::Gitea => {
-            ("head html script style", "frameset iframe noembed noframes noscript nostyle object title")
-        }
-        HostKind::Forgejo => {
-            ("", "frameset iframe noembed noframes noscript nostyle object script style title")
-        }
-        HostKind::GitLab => ("", "iframe noembed noframes noscript plaintext script style xmp"),
-    }
-}
-
 fn lists(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
@@ -133,8 +118,8 @@ impl HtmlReader {
         }
         let Some(rest) = markup else { return "" };
         let name = name_of(rest);
-        let is_printed = lists(printed_and_swallowing(self.host).0, &name)
-            || (self.host == HostKind::Gitea && rest.starts_with('?'));
+        let is_printed = lists(self.host.profile().html.printed, &name)
+            || (self.host.profile().html.prints_instructions && rest.starts_with('?'));
         self.state = match () {
             () if is_printed => State::Text,
             () if rest.starts_with("!--") => State::Comment,
@@ -163,7 +148,7 @@ impl HtmlReader {
         } else if lists(KEPT, &name) && !is_marked_hidden(tag) {
             shown.push_str(&bare_tag(&name, is_end, tag));
         }
-        let swallows = lists(printed_and_swallowing(self.host).1, &name);
+        let swallows = lists(self.host.profile().html.swallowing, &name);
         let is_dropped = lists(DROPPED_IF_CLOSED, &name) && self.closed.contains(&name);
         let is_undrawn = lists(REPLACED, &name) || (is_marked_hidden(tag) && !lists(VOID, &name));
         if !is_end && (swallows || is_dropped || is_undrawn) {

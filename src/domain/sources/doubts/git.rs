@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{asking, borrowed, likely, of_name, of_slips};
-use crate::domain::git::WORK_BRANCH_PREFIX;
-use crate::domain::git::deliveries::PIPELINE_FILE;
+use crate::domain::git::{HostKind, WORK_BRANCH_PREFIX};
 use crate::domain::pattern::{BranchPatterns, DEFAULT_BRANCH, glob, typed};
 use crate::domain::sources::{Occurrence, ci_failure, github_event, host_events, issue_label};
 use crate::domain::text::either;
@@ -68,11 +67,12 @@ pub(super) fn of_failures(
     doubts
 }
 
-/// Doubts workflow files that leave out the only one that GitLab has.
-pub(super) fn of_pipeline(filters: &ci_failure::Filters) -> Option<String> {
-    (!filters.workflow_patterns.selects(PIPELINE_FILE)).then(|| {
-        format!("A GitLab project has one pipeline, known as `{PIPELINE_FILE}`, and the workflow files leave it out.")
-    })
+/// Doubts workflow files that leave out the only one that the host has.
+pub(super) fn of_only_workflow(filters: &ci_failure::Filters, hosts: &[HostKind]) -> Option<String> {
+    let [host] = hosts else { return None };
+    let only = host.profile().only_workflow.filter(|only| !filters.workflow_patterns.selects(only))?;
+    let (title, run) = (host.title(), host.words().run);
+    Some(format!("A {title} project has one {run}, known as `{only}`, and the workflow files leave it out."))
 }
 
 /// Every name of the events that arrived lately.
@@ -80,20 +80,16 @@ pub(super) fn of_pipeline(filters: &ci_failure::Filters) -> Option<String> {
 pub(super) struct SeenEvents {
     pub events: Vec<String>,
     pub actions: Vec<String>,
-    pub on_gitlab: bool,
-}
-
-impl SeenEvents {
-    fn actions_of(&self, event: &str) -> Option<Vec<&'static str>> {
-        if self.on_gitlab { host_events::actions_on_gitlab(event) } else { host_events::actions_of(event) }
-    }
+    pub hosts: Vec<HostKind>,
 }
 
 fn of_event(event: &str, seen: &SeenEvents) -> Option<String> {
-    let is_gitlabs = host_events::is_only_gitlabs(event);
+    let sender = host_events::only_sender(event);
     let known = host_events::known_events();
     let advice = match event {
-        _ if known.contains(&event) || (is_gitlabs && seen.on_gitlab) => return None,
+        _ if known.contains(&event) || sender.is_some_and(|sender| seen.hosts.contains(&sender)) => {
+            return None;
+        }
         "schedule" | "cron" => " To start by the clock, use the source Schedule.".to_owned(),
         "tag" | "tags" | "tag_push" => {
             " A tag arrives as `push`, with a ref that starts with refs/tags/.".to_owned()
@@ -108,12 +104,16 @@ fn of_event(event: &str, seen: &SeenEvents) -> Option<String> {
         }
         _ => asking(likely(event, &known)),
     };
-    let who = if is_gitlabs { "Only GitLab" } else { "No git host" };
+    let who = sender.map_or_else(|| "No git host".to_owned(), |sender| format!("Only {}", sender.title()));
     Some(format!("{who} is known to send an event called `{event}`.{advice}"))
 }
 
 fn of_action(action: &String, events: &[String], seen: &SeenEvents) -> Option<String> {
-    let known = events.iter().map(|event| seen.actions_of(event)).collect::<Option<Vec<_>>>()?.concat();
+    let known = events
+        .iter()
+        .map(|event| host_events::actions_on(&seen.hosts, event))
+        .collect::<Option<Vec<_>>>()?
+        .concat();
     if known.iter().any(|sent| host_events::lists_action(std::slice::from_ref(action), sent)) {
         return None;
     }
@@ -147,13 +147,14 @@ pub(super) fn of_events(
     doubts.extend(unseen.filter_map(|action| of_action(action, events, seen)));
     for event in events {
         let is_listed = |sent: &&str| host_events::lists_action(actions, sent);
-        let lacks_them = seen.actions_of(event).is_some_and(|known| !known.iter().any(is_listed));
+        let lacks_them =
+            host_events::actions_on(&seen.hosts, event).is_some_and(|known| !known.iter().any(is_listed));
         if !actions.is_empty() && lacks_them && events.len() > 1 {
             doubts.push(format!(
                 "No `{event}` event has the action {}, so none matches. Give it a when of its own.",
                 either(actions)
             ));
-        } else if branch_patterns.is_some() && host_events::lacks_branch(event, seen.on_gitlab) {
+        } else if branch_patterns.is_some() && host_events::lacks_branch(&seen.hosts, event) {
             doubts.push(format!(
                 "No `{event}` event has a branch, so none matches. Give it a when without branches."
             ));

@@ -31,13 +31,14 @@ pub struct Evidence<'a> {
 
 impl Evidence<'_> {
     fn host_events(&self) -> git::SeenEvents {
-        let mut seen =
-            git::SeenEvents { on_gitlab: self.hosts.contains(&HostKind::GitLab), ..Default::default() };
+        let mut seen = git::SeenEvents { hosts: self.hosts.to_vec(), ..Default::default() };
         for occurrence in self.recent {
             if let Facts::GithubEvent(event) | Facts::GithubTrigger(event) = &occurrence.facts {
                 seen.events.extend_from_slice(event.events());
                 seen.actions.extend_from_slice(event.actions());
-                seen.on_gitlab |= event.host == HostKind::GitLab;
+                if !seen.hosts.contains(&event.host) {
+                    seen.hosts.push(event.host);
+                }
             }
         }
         seen
@@ -66,7 +67,7 @@ pub fn of(when: &When, evidence: Evidence<'_>) -> Vec<String> {
     let mut doubts = match when {
         When::CiFailure(filters) => {
             let mut doubts = git::of_failures(filters, &seen("branch"), &seen("workflowPath"));
-            doubts.extend(git::of_pipeline(filters).filter(|_| evidence.hosts == [HostKind::GitLab]));
+            doubts.extend(git::of_only_workflow(filters, evidence.hosts));
             doubts
         }
         When::GithubEvent(filters) | When::GithubTrigger(filters) => {

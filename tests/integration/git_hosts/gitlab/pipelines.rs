@@ -78,3 +78,33 @@ fn a_dispatch_starts_the_one_pipeline_with_inputs_and_variables() {
         json!({ "ref": "main", "inputs": { "stage": "12", "replicas": 3 }, "variables": variables });
     assert_eq!(project.gitlab.state().started, [started]);
 }
+
+#[test]
+#[ignore = "needs git"]
+fn calls_that_the_work_can_do_without_may_be_withheld() {
+    for status in [403, 404] {
+        let Project { app, gitlab, connection } = Project::imported();
+        agent(&app, "echo mended >app.txt; echo A typo.", json!({}));
+        let filters = json!({ "events": ["push", "pull_request"], "branchPatterns": ["**"] });
+        let fixing = json!({ "templateId": null, "filters": filters, "inputs": { "mode": "fix" } });
+        listening(&app, &connection, "github.workflow_run.failed", fixing);
+        let on_feature = gitlab.push("feature", "notes.txt", "Soon.\n");
+        let on_main = gitlab.push("main", "readme.txt", "A shop.\n");
+        let number = gitlab.open_pull_request("feature");
+        let mut state = gitlab.state();
+        let of_request = state.add_pipeline("refs/merge-requests/1/head", &on_feature);
+        let of_push = state.add_pipeline("main", &on_main);
+        let ends = ["/bridges", "/protected_branches", "/discussions", "/pipelines/901", "/merge_requests/1"];
+        state.withheld = ends.map(|end| (end, status)).into();
+        drop(state);
+
+        for (pipeline, request) in [(of_request, Some(number)), (of_push, None)] {
+            let run = succeeded(run_of(&app, &gitlab.deliver_pipeline(pipeline, request).unwrap()));
+            assert_eq!(output(&run, "publish")["published"], true);
+        }
+
+        let notes = gitlab.state().notes.clone();
+        let on_commit = notes.iter().find(|note| text(&note["on"]).ends_with(&on_main)).unwrap();
+        assert_mentions(&on_commit["body"], "A typo.");
+    }
+}

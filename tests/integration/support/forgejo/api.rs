@@ -40,6 +40,7 @@ fn members(method: &str, path: &[&str]) -> (&'static [&'static str], &'static [&
     match (method, path) {
         ("POST", ["hooks"]) => (&["type", "config"], &["events", "active", "branch_filter"]),
         ("POST", ["pulls"]) => (&["head", "base", "title"], &["body", "labels", "assignees"]),
+        ("POST", ["issues"]) => (&["title"], &["body", "labels", "assignees"]),
         ("PATCH", ["pulls", _]) => (&[], &["title", "body", "state"]),
         ("POST", ["issues", _, "comments"]) | ("PATCH", ["issues", "comments", _]) => (&["body"], &[]),
         _ => (&[], &[]),
@@ -108,7 +109,10 @@ impl State {
                     |hook: &Value| with(hook.clone(), json!({ "config": { "url": hook["config"]["url"] } }));
                 page(request, &Vec::from_iter(self.hooks.iter().map(shown)))
             }
-            ("POST", ["hooks"]) if body["type"] != "forgejo" || body["config"]["content_type"] != "json" => {
+            ("POST", ["hooks"])
+                if !matches!(text(&body["type"]), "forgejo" | "gitea")
+                    || body["config"]["content_type"] != "json" =>
+            {
                 Some(refuse(422, "The fake sends only Forgejo's own payloads, as JSON."))
             }
             ("POST", ["hooks"]) => {
@@ -139,6 +143,13 @@ impl State {
             ("GET", ["pulls", pull]) => ok(self.pull(number(pull)?)?),
             ("PATCH", ["pulls", pull]) => created(self.change_pull(number(pull)?, body)?),
             ("GET", ["pulls", pull, "reviews"]) => page(request, &belonging(&self.reviews, number(pull)?)),
+            ("GET", ["issues"]) => page(request, &self.issues),
+            ("POST", ["issues"]) if !self.has_no_issues => {
+                let issue =
+                    with(body, json!({ "number": self.next_number(), "user": user(ROBOT), "state": "open" }));
+                self.issues.push(issue.clone());
+                created(issue)
+            }
             ("PATCH", ["issues", "comments", id]) => {
                 let id = number(id)?;
                 let (_, comment) = self.timeline.iter_mut().find(|(_, entry)| entry["id"] == id)?;

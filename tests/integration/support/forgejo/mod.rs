@@ -28,6 +28,9 @@ pub struct State {
     bare: BareRepository,
     /// Forgejo 15 has no routes for a run's jobs or their logs.
     pub is_before_16: bool,
+    /// It is connected with the kind `gitea`.
+    pub passes_for_gitea: bool,
+    pub has_no_issues: bool,
     hooks: Vec<Value>,
     issues: Vec<Value>,
     pulls: Vec<Value>,
@@ -108,7 +111,8 @@ impl TestHost for FakeForgejo {
     fn import(&self, gate: &Gate) -> String {
         self.state().bare.fill(".forgejo/workflows/ci.yml");
         self.state().clock = Some(gate.clock.clone());
-        connect_and_import(gate, json!({ "url": self.url, "kind": "forgejo", "token": TOKEN }), REPOSITORY)
+        let kind = if self.state().passes_for_gitea { "gitea" } else { "forgejo" };
+        connect_and_import(gate, json!({ "url": self.url, "kind": kind, "token": TOKEN }), REPOSITORY)
     }
 
     /// The delivery does not say which label came, so the timeline must.

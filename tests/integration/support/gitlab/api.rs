@@ -71,6 +71,9 @@ impl State {
             self.faults.push(format!("{method} {whole_path}: {fault}"));
             return respond(400, None, json!({ "error": fault }));
         }
+        if let Some((_, status)) = self.withheld.iter().find(|(end, _)| whole_path.ends_with(*end)) {
+            return refuse(*status, json!(status.to_string()));
+        }
         self.route(method, &path, given).unwrap_or_else(|| refuse(404, json!("404 Not found")))
     }
 
@@ -255,6 +258,11 @@ impl State {
                     notes.reverse();
                 }
                 page(&given, notes)
+            }
+            // A commit's plain comment comes back without an id.
+            ("POST", ["comments"]) => {
+                let note = self.add_note(on, ROBOT, json!({ "body": given["note"] }));
+                created(json!({ "note": note["body"], "author": note["author"] }))
             }
             ("GET", ["discussions"]) => page(&given, self.discussions(on)),
             ("POST", ["notes"]) => created(self.add_note(on, ROBOT, given)),

@@ -54,6 +54,8 @@ pub struct State {
     pub started: Vec<Value>,
     /// The next call is refused with a 429 that asks for this many seconds.
     pub throttle: Option<u64>,
+    /// A call whose path ends in one of these words is refused with that status.
+    pub withheld: Vec<(&'static str, u16)>,
     faults: Vec<String>,
 }
 

@@ -21,6 +21,7 @@ GET    projects/*/repository/files/* !ref
 GET    projects/*/repository/tree paged ref path recursive
 GET    projects/*/repository/commits/*
 GET    projects/*/repository/commits/*/discussions paged
+POST   projects/*/repository/commits/*/comments !note
 POST   projects/*/repository/commits/*/discussions !body
 PUT    projects/*/repository/commits/*/discussions/*/notes/* !body
 GET    projects/*/issues/*

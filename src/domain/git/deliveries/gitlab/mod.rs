@@ -11,7 +11,7 @@ use super::events::*;
 use super::{
     DeliveryFormat, another_event, fact, first_fact, label_names, number, required, required_number, text,
 };
-use crate::domain::git::{HostKind, HostUser, PullRequest, markdown};
+use crate::domain::git::{HostKind, HostUser, PIPELINE_FILE, PullRequest, markdown};
 use crate::domain::headers::Headers;
 use crate::domain::payload::Payload;
 use crate::domain::text::clip;
@@ -30,9 +30,6 @@ const MEMBERS: &str = "object_kind event_type before tag sha status build_name b
     merge_request.target_branch merge_request.source_project_id merge_request.target_project_id issue.iid \
     issue.description issue.url issue.confidential labels changes.labels changes.assignees changes.reviewers \
     changes.draft changes.milestone_id changes.title changes.description";
-
-/// A project has one pipeline, which is known by this name wherever its file is kept.
-pub const PIPELINE_FILE: &str = ".gitlab-ci.yml";
 
 pub(super) struct GitLab;
 

@@ -59,7 +59,7 @@ impl Run {
 
     /// What the host would say if it were asked about the pull request.
     pub(super) fn answer(&self) -> Option<HostAnswer> {
-        self.is_for_pull_request().then(|| HostAnswer::PullRequestRun(self.pull.clone(), None))
+        self.is_for_pull_request().then(|| HostAnswer::PullRequestRun(Some(self.pull.clone()), None))
     }
 }
 

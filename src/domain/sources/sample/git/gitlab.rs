@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::format::{AnyEvent, Deed, Feedback, Labelling, Run, SampleFormat, Workflow};
 use super::scene::{self, Scene};
-use crate::domain::git::HostAnswer;
 use crate::domain::git::deliveries::{EventOutline, FeedbackKind, HostDelivery};
+use crate::domain::git::{HostAnswer, HostKind};
 use crate::domain::headers::Headers;
 use crate::domain::invalid::Invalid;
 use crate::domain::payload::Payload;
@@ -83,7 +83,7 @@ impl SampleFormat for GitLab {
     }
 
     fn actions_of(&self, event: &str) -> Option<Vec<&'static str>> {
-        host_events::actions_on_gitlab(event)
+        host_events::actions_on(&[HostKind::GitLab], event)
     }
 
     fn any_event(&self, scene: &Scene, event: &AnyEvent<'_>, typed: &mut Typed<'_>) -> Specimen {
@@ -268,9 +268,9 @@ fn deed_called(scene: &Scene, any: &AnyEvent<'_>, typed: &mut Typed<'_>) -> Spec
         let least_alike = wanted.iter().max_by_key(differences).unwrap_or(first);
         return delivery(typed.made_up(first, least_alike).0.clone(), None);
     }
-    match (action, host_events::actions_on_gitlab(event)) {
+    match (action, host_events::actions_on(&[HostKind::GitLab], event)) {
         // Nothing is known of its shape.
-        (_, None) if host_events::is_only_gitlabs(event) => {
+        (_, None) if host_events::only_sender(event).is_some() => {
             delivery(whole((event, json!({ "action": action }))), None)
         }
         (Some(action), _) => {

@@ -25,11 +25,15 @@ use crate::domain::time::Timestamp;
 const FEEDBACK: &[&str] = &["changes_requested", "review", "comment"];
 
 fn format_of(around: &Surroundings<'_>) -> &'static dyn SampleFormat {
-    match around.repository.as_ref().map(|repository| repository.host) {
-        Some(HostKind::GitHub) | None => &github::GitHub,
-        Some(HostKind::Gitea) => &gitea::GITEA,
-        Some(HostKind::Forgejo) => &forgejo::Forgejo,
-        Some(HostKind::GitLab) => &gitlab::GitLab,
+    format_for(around.repository.as_ref().map_or(HostKind::GitHub, |repository| repository.host))
+}
+
+fn format_for(host: HostKind) -> &'static dyn SampleFormat {
+    match host {
+        HostKind::GitHub => &github::GitHub,
+        HostKind::Gitea => &gitea::GITEA,
+        HostKind::Forgejo => &forgejo::Forgejo,
+        HostKind::GitLab => &gitlab::GitLab,
     }
 }
 
@@ -106,9 +110,8 @@ pub(super) fn any_event(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Res
     let usual = first_named(around, "events").unwrap_or("push");
     let event = typed.field("event", "Event", usual).to_lowercase();
     let event = host_events::meant_event(&event).map_or(event, str::to_owned);
-    // A host that is not connected is not known to be GitLab, but for such an event it must be.
-    let format: &dyn SampleFormat =
-        if host_events::is_only_gitlabs(&event) { &gitlab::GitLab } else { format_of(around) };
+    // The kind of a host that is not connected is unknown, but an event that only one kind sends tells it.
+    let format = host_events::only_sender(&event).map_or_else(|| format_of(around), format_for);
     let actions = format.actions_of(&event);
     let has_action = actions.as_ref().is_none_or(|actions| !actions.is_empty());
     let actions = actions.unwrap_or_default();
