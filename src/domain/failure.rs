@@ -32,6 +32,8 @@ string_enum! {
         /// The change has a kind of file that is never published, such as a workflow.
         RefusedFile = "REFUSED_FILE",
         ChangeTooLarge = "CHANGE_TOO_LARGE",
+        /// The only work that was done is in a command's own git repository, which is not kept.
+        WorkSetAside = "WORK_SET_ASIDE",
         /// The branch may not be pushed to, or its pull request is no longer open.
         RefusedBranch = "REFUSED_BRANCH",
         /// A budget of the step, of the run or of the month.

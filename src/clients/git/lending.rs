@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{AUTHOR, Git, WorkTree, on_files};
+use super::{AUTHOR, Git, WorkTree, on_files, set_aside};
 use crate::clients::prelude::*;
 use crate::clients::sandbox::{GIT_HISTORY, Job, directories};
 
@@ -36,12 +36,15 @@ impl WorkTree {
         self.git(&["read-tree", "--reset", commit]).index(&index).run().await
     }
 
-    /// Deletes whatever has become of the repository that was lent.
-    pub async fn take_back(&self) -> ClientResult<()> {
-        let files = self.files.clone();
-        // Git keeps no permissions of directories, and would leave out what it cannot read.
-        let remove =
-            move || directories::unlock(&files).and_then(|()| directories::remove(&files.join(".git")));
+    /// Deletes whatever has become of the repository that was lent, and says whether work was set aside in it.
+    pub async fn take_back(&self) -> ClientResult<bool> {
+        let (files, repository) = (self.files.clone(), self.files.join(".git"));
+        let remove = move || {
+            // Git keeps no permissions of directories, and would leave out what it cannot read.
+            directories::unlock(&files)?;
+            let has_work = set_aside::has_work(&repository);
+            directories::remove(&repository).map(|()| has_work)
+        };
         on_files("The checkout cannot be read", remove).await
     }
 

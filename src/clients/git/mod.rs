@@ -1,12 +1,13 @@
 //! The server's own repository of a run's checkout, whose files an agent may have written anything into.
 //!
 //! The git directory is outside those files, and no command sees it. A command gets a repository of its own, which the
-//! server makes and deletes but never reads.
+//! server makes and deletes, and in which it never runs git.
 
 mod history;
 mod lending;
 mod objects;
 mod program;
+mod set_aside;
 mod snapshot;
 
 use std::path::{Path, PathBuf};

@@ -26,7 +26,7 @@ pub struct Snapshot {
 impl WorkTree {
     /// Takes everything that `.gitignore` lets through, or as much of it as can be stored.
     pub async fn snapshot(&self) -> ClientResult<Snapshot> {
-        self.take_back().await?;
+        let has_work_set_aside = self.take_back().await?;
         // Only a git that was killed can have left it.
         tokio::fs::remove_file(self.git_directory.join("index.lock")).await.ok();
         // A file that an earlier snapshot took may be ignored by now.
@@ -60,6 +60,7 @@ impl WorkTree {
             bytes: sizes.iter().sum(),
             left_out: (found - taken.len()) as u32,
             nested_repository,
+            has_work_set_aside,
             ..ChangeSummary::default()
         };
         Ok(Snapshot { tree, summary })

@@ -32,6 +32,8 @@ pub struct ChangeSummary {
     pub left_out: u32,
     /// The `.git` of a repository that was made among the files. Only its files are in the change.
     pub nested_repository: Option<String>,
+    /// Whether a command has left a stash, or commits on another branch, since the files last changed.
+    pub has_work_set_aside: bool,
     /// Why the last command's files could not be read. What is stored is then the change from before it.
     pub fault: Option<String>,
     /// Whether a secret was masked in its patch.

@@ -18,7 +18,8 @@ const MIN_PASSWORD_CHARS: usize = 6;
 /// A value of this length that looks random is a credential, whatever it is called.
 const KEY_CHARS: usize = 16;
 /// A long key is also looked for in pieces of this length, so that it is found when it has been cut or split.
-const PIECE_CHARS: usize = 20;
+const PIECE_CHARS: usize = 12;
+const LONG_KEY_CHARS: usize = 20;
 
 /// Values that are no secret under any name.
 const USUAL_VALUES: &str = "anonymous changeme database development disabled localhost password placeholder postgres \
@@ -108,8 +109,9 @@ fn add_parts(value: &str, parts: &mut Vec<String>) {
     for run in RUN.find_iter(value).map(|run| run.as_str()).filter(is_telling) {
         parts.push(run.to_owned());
         // Keys of one kind start alike, so no piece is taken from the start.
-        if let Some(last) = run.len().checked_sub(PIECE_CHARS).filter(|_| !value.contains('\n')) {
-            let starts = (KEY_CHARS..last).step_by(PIECE_CHARS).chain([last]);
+        if run.len() >= LONG_KEY_CHARS && !value.contains('\n') {
+            let last = run.len() - PIECE_CHARS;
+            let starts = (KEY_CHARS..last).step_by(PIECE_CHARS / 2).chain([last]);
             let pieces = starts.map(|start| &run[start..start + PIECE_CHARS]);
             parts.extend(pieces.filter(is_telling).map(str::to_owned));
         }

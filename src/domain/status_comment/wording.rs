@@ -140,6 +140,11 @@ impl Wording<'_> {
                 "it has a kind of file that is never pushed, such as a CI workflow, a git hook or a symlink",
             ),
             (Some(FailureCause::ChangeTooLarge), _) => withheld("it is too large"),
+            (Some(FailureCause::WorkSetAside), _) => {
+                "Nothing was published, because the agent left its work in a git stash or on another branch, \
+                 which is not kept. A maintainer can run it again."
+                    .to_owned()
+            }
             (Some(FailureCause::RefusedBranch), _) => withheld(&format!(
                 "its branch may not be pushed to, or its {} is no longer open",
                 self.words.pull_request

@@ -21,6 +21,8 @@ pub enum Verification {
     NotChecked,
     /// The files were changed after `command` last ran.
     Outdated { command: String },
+    /// `command` failed, and has not passed on the files as they were changed after that.
+    FailedEarlier { command: String },
     /// Every check passed on this very tree. `rounds` is 1 if they did so the first time.
     Passed { commands: Vec<String>, rounds: u32 },
     /// `command` failed on this very tree, and has run `rounds` times in all.
@@ -37,6 +39,12 @@ impl Verification {
         let latest = Vec::from_iter(checks.iter().enumerate().filter(is_latest).map(|(_, check)| check));
         if let Some(failed) = latest.iter().find(|check| check.tree == tree && !check.passed) {
             return Self::Failed { command: failed.command.clone(), rounds: rounds(failed) };
+        }
+        // Another step may have run the same command after a mend.
+        let passes_here =
+            |command: &str| latest.iter().any(|check| check.command == command && check.tree == tree);
+        if let Some(failed) = latest.iter().find(|check| !check.passed && !passes_here(&check.command)) {
+            return Self::FailedEarlier { command: failed.command.clone() };
         }
         if let Some(outdated) = latest.iter().find(|check| check.tree != tree) {
             return Self::Outdated { command: outdated.command.clone() };
@@ -75,11 +83,13 @@ mod tests {
             of(&[("test", "pushed", true), ("test", "pushed", false), ("lint", "pushed", true)]),
             Verification::Failed { command: "test".into(), rounds: 2 }
         );
-        for passed in [true, false] {
-            assert_eq!(
-                of(&[("test", "first", passed), ("lint", "pushed", true)]),
-                Verification::Outdated { command: "test".into() }
-            );
-        }
+        assert_eq!(
+            of(&[("test", "first", true), ("lint", "pushed", true)]),
+            Verification::Outdated { command: "test".into() }
+        );
+        assert_eq!(
+            of(&[("test", "first", false), ("lint", "pushed", true)]),
+            Verification::FailedEarlier { command: "test".into() }
+        );
     }
 }

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use super::faults::{Faults, faults};
 use crate::domain::commands::AGENT;
 use crate::domain::grants::Grant;
+use crate::domain::money::Usd;
 use crate::domain::placeholder::{Escaping, Scope};
-use crate::domain::steps::Steps;
+use crate::domain::steps::command::CommandStep;
+use crate::domain::steps::{Action, Steps};
 use crate::manage::prelude::*;
 use crate::policy::agent_trust;
 use crate::policy::grants::Grants;
@@ -23,6 +25,7 @@ pub(super) fn of(tx: &mut Transaction<'_>, automation: &Automation) -> Result<Ve
         let defaults = declared.filter_map(|input| Some((input.key, input.default?)));
         let inputs = Value::Object(defaults.chain(automation.inputs.0.clone()).collect());
         warnings.extend(exposures(grants, &version.steps, &inputs));
+        warnings.extend(spent_in_one_round(grants, &version.steps, &inputs));
     }
     warnings.extend(super::tracker::warnings(catalog, automation));
     warnings.extend(super::shadow_warning(tx, catalog, automation)?);
@@ -44,6 +47,32 @@ fn exposures(grants: Grants<'_>, steps: &Steps, inputs: &Value) -> Vec<String> {
         agent_trust::warning(grants.catalog, command)
     });
     Vec::from_iter(BTreeSet::from_iter(warnings))
+}
+
+/// Names a command that a repeat could run again, but whose first round is charged all that its rounds may cost.
+fn spent_in_one_round(grants: Grants<'_>, steps: &Steps, inputs: &Value) -> Option<String> {
+    let scope = Scope { inputs, ..Scope::of_occurrence(&Value::Null, &Value::Null, Timestamp::NEVER) };
+    let named = |step: &CommandStep| grants.command(&step.command.render(&scope, Escaping::Text).ok()?).ok();
+    let placed = steps.placed();
+    placed.iter().find_map(|one| {
+        let (Action::Command(step), Some(repeat)) = (&one.step.action, one.repeat) else { return None };
+        let Action::Repeat(rounds) = &placed[repeat.index].step.action else { return None };
+        // A repeat that waits for a check has one round while no command is chosen for that.
+        let lacks_check = placed.iter().filter(|other| other.is_in(repeat.index)).any(
+            |other| matches!(&other.step.action, Action::Command(check) if check.verifies && named(check).is_none()),
+        );
+        let is_single = rounds.first_round(0, &scope).is_ok_and(|first| first.rounds_left == 0);
+        let command = named(step).filter(|_| !lacks_check && !is_single)?;
+        let most = command.registration.max_cost_usd.filter(|most| *most > Usd::default())?;
+        (command.registration.model_provider.is_none() && command.registration.cost_pointer.is_none()).then(|| {
+            format!(
+                "The command {} gets no second round, so it cannot repair a change. It does not say what it \
+                 cost, so its first round is charged all of its maxCostUsd of {most}. An admin can give it a \
+                 modelProvider or a costPointer.",
+                command.name
+            )
+        })
+    })
 }
 
 /// Why the steps cannot run the coding agent, or else what it exposes.

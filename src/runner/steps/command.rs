@@ -99,7 +99,13 @@ impl Executor for CommandStep {
         work.store_log(&mut log).await?;
         // An interrupted attempt may have lost its lease, and another may be at work in the same files.
         if let Some(earlier) = lent.filter(|_| !matches!(ended, Err(StepHalt::Interrupted(_)))) {
-            work.store_change(earlier).await?;
+            let had_any = earlier.summary.has_work_set_aside;
+            if work.store_change(earlier).await?.summary.has_work_set_aside && !had_any {
+                work.describe(format!(
+                    "Run {}{bare}. It left work in a git stash or on another branch, which is not kept",
+                    command.name
+                ));
+            }
         }
 
         let json = output::json_in(&stdout);

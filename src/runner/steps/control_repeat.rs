@@ -56,9 +56,16 @@ impl Execution<'_> {
         }
         let error = format!(
             "its earlier rounds have used its maxCostUsd of {most}, which all of its rounds share. A round whose \
-             cost is not known is charged all that was left"
+             cost is not known is charged all that was left, as it is for a command with neither a modelProvider \
+             nor a costPointer"
         );
-        Err(StepHalt::failed(FailureCause::Budget, error))
+        Err(match self.context.checks.last().filter(|check| !check.passed) {
+            Some(Check { command, .. }) => StepHalt::failed(
+                FailureCause::ChecksFailed,
+                format!("the change failed its check, {command}, and cannot be repaired, because {error}"),
+            ),
+            None => StepHalt::failed(FailureCause::Budget, error),
+        })
     }
 
     pub(super) fn spent_in_earlier_rounds(&self) -> Usd {

@@ -158,10 +158,40 @@ fn publishing_refuses_a_tree_that_failed_and_vouches_for_none_that_changed_after
     assert_mentions(&refused["error"], "nothing was published, because the change failed its check");
     assert_eq!(scene.github.branches(), ["main"]);
 
-    succeeded(publish(vec![write("edit", "mended"), check, write("again", "worse")]));
+    let refused = publish(vec![write("edit", "worse"), check.clone(), write("again", "worst")]);
+    assert_mentions(&refused["error"], "which was not run again after the files changed");
+    assert_eq!(scene.github.branches(), ["main"]);
+
+    succeeded(publish(vec![write("edit", "mended"), check.clone(), write("again", "worse")]));
     let body = scene.github.state().pulls[0]["body"].clone();
     assert_mentions(&body, "**Not verified**");
     assert_mentions(&body, "the files changed after");
+
+    let recheck = with(check.clone(), json!({ "id": "recheck" }));
+    succeeded(publish(vec![write("edit", "worse"), check, write("again", "mended"), recheck]));
+}
+
+#[test]
+#[ignore = "needs git and bubblewrap"]
+fn an_agent_whose_cost_is_not_known_is_warned_of_and_the_issue_hears_of_its_failed_check() {
+    let (scene, automation) =
+        implementing(|gate| json!({ "verifyCommand": sandboxed(gate, IS_MENDED, json!({})) }));
+    let (app, path) = (&scene.app, format!("/api/v1/automations/events/{automation}"));
+    let is_warned = || app.lead().get(&path).text.contains("gets no second round");
+    agent(app, "true", json!({ "maxCostUsd": 2, "costPointer": "/cost" }));
+    assert!(!is_warned());
+    agent(app, "echo worse >app.txt", json!({ "maxCostUsd": 2 }));
+    assert!(is_warned());
+
+    let run = run_of(app, &label(&scene.repository, &scene.member, (1, 0), "agent"));
+
+    assert_mentions(&run["error"], "cannot be repaired");
+    assert_eq!(run["costUsd"], 2);
+    eventually("the failure to be told", || {
+        scene.github.issue_comments(1).concat().contains("did not pass its checks").then_some(())
+    });
+    app.change_automation(&automation, json!({ "inputs": {} }));
+    assert!(!is_warned());
 }
 
 #[test]

@@ -114,6 +114,7 @@ impl Execution<'_> {
                         *summary = ChangeSummary {
                             is_masked: summary.is_masked,
                             has_patch: summary.has_patch,
+                            has_work_set_aside: summary.has_work_set_aside || read.summary.has_work_set_aside,
                             ..read.summary
                         };
                     }

@@ -17,10 +17,18 @@ impl Execution<'_> {
             // A file's name may be a secret.
             return Err(refused_for(cause, self.without_secrets(&why).await?));
         }
-        if let Verification::Failed { command, .. } = self.verification(&change.tree) {
-            let why = format!("the change failed its check, {command}");
-            return Err(refused_for(FailureCause::ChecksFailed, why));
+        if change.summary.files == 0 && change.summary.has_work_set_aside {
+            let why = "a command left its work in a git stash or on another branch, and the working directory \
+                       without a change. Only the working directory is kept, so run it again";
+            return Err(refused_for(FailureCause::WorkSetAside, why));
         }
-        Ok(())
+        let why = match self.verification(&change.tree) {
+            Verification::Failed { command, .. } => format!("the change failed its check, {command}"),
+            Verification::FailedEarlier { command } if change.summary.files > 0 => format!(
+                "the change failed its check, {command}, which was not run again after the files changed"
+            ),
+            _ => return Ok(()),
+        };
+        Err(refused_for(FailureCause::ChecksFailed, why))
     }
 }

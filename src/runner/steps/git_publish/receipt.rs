@@ -73,7 +73,9 @@ impl Execution<'_> {
     pub(super) fn with_checks(&self, receipt: &RunReceipt, commit: &str, tree: &str) -> RunReceipt {
         let checks = match self.verification(tree) {
             Verification::NotChecked => CheckResult::NotChecked,
-            Verification::Outdated { command } => CheckResult::Outdated { command },
+            Verification::Outdated { command } | Verification::FailedEarlier { command } => {
+                CheckResult::Outdated { command }
+            }
             Verification::Failed { command, .. } => CheckResult::Failed { command },
             Verification::Passed { commands, rounds } => CheckResult::Passed { commands, rounds },
         };

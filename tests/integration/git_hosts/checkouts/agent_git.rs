@@ -86,6 +86,30 @@ fn whatever_a_command_does_to_its_repository_only_its_files_are_published_and_no
 
 #[test]
 #[ignore = "needs git"]
+fn work_that_is_only_in_a_stash_or_on_another_branch_is_not_called_no_change() {
+    let Scene { app, repository, .. } = &filled();
+    for (deed, is_set_aside) in [
+        ("git stash -q", true),
+        ("git switch -qc mine; git commit -qam Mine; git switch -q main", true),
+        ("git stash -q; git stash drop -q; git branch look", false),
+        ("git commit -qam Mine; git revert --no-edit HEAD", false),
+    ] {
+        let edit = shell(app, "edit", &format!("echo mended >app.txt; {deed}"), json!({}));
+        let steps = json!([checkout(), edit, shell(app, "later", "true", json!({})), publish()]);
+        let run = app.finished(&start_on(app, repository, steps));
+        assert_eq!(run["status"], if is_set_aside { "FAILED" } else { "SUCCESS" }, "{deed}: {run:#}");
+        for said in [&run["error"], &run["steps"][1]["action"]] {
+            assert_eq!(
+                said.to_string().contains("in a git stash or on another branch"),
+                is_set_aside,
+                "{said}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
 fn what_publishing_would_refuse_fails_nothing_if_a_later_command_takes_it_away() {
     let Scene { app, github, repository, .. } = &filled();
     let mess = "echo mended >app.txt; ln -s /etc/passwd link; truncate -s 5G core; mkfifo pipe

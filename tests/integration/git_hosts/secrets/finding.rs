@@ -116,6 +116,16 @@ fn a_given_secret_is_found_in_every_spelling_and_named_by_its_line() {
 }
 
 #[test]
+fn a_key_of_a_usual_length_is_found_wherever_it_is_cut_in_two() {
+    let key = drawn(6, 40);
+    let finder = finder(&[("KEY", &key)]);
+    for (first, second) in (1..40).map(|cut| key.split_at(cut)) {
+        let after = format!("const a = '{first}';\nconst b = '{second}';\n");
+        assert!(!found(&finder, &[file("key.js", "", after.as_str())]).is_empty(), "{after}");
+    }
+}
+
+#[test]
 fn a_secret_is_found_where_a_long_file_is_cut_into_windows() {
     let secret = drawn(3, 18);
     let after = format!("{}{secret}", " ".repeat((1 << 20) - 9));
