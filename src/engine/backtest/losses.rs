@@ -62,13 +62,16 @@ pub struct Loss {
     pub doubt: Option<Doubt>,
 }
 
+/// A repository, and the number of a pull request in it.
+type PullRequestKey = (ConnectionId, i64);
+
 #[derive(Debug, Default)]
 pub struct Losses {
     /// Whether any real run of the period had a part in a pull request that was merged.
     pub has_merged: bool,
-    found: HashMap<(ConnectionId, i64), Loss>,
+    found: HashMap<PullRequestKey, Loss>,
     /// The pull requests that are lost unless a run for their scope is still to come, with their events' times.
-    by_scope: HashMap<Key, Vec<(Timestamp, (ConnectionId, i64))>>,
+    by_scope: HashMap<Key, Vec<(Timestamp, PullRequestKey)>>,
 }
 
 /// What each of these runs had a part in, by itself or through Run again.

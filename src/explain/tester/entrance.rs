@@ -13,7 +13,7 @@ use crate::store::models::{Endpoint, EndpointKind};
 impl Trial<'_> {
     pub(super) fn read(&self, tx: &Transaction<'_>, specimen: Specimen) -> Result<DeliveryContent> {
         let (headers, body, answer) = match specimen {
-            Specimen::Posted { headers, body, answer } => (headers, body, answer),
+            Specimen::Posted { headers, body, answer } => (headers, body, answer.map(|boxed| *boxed)),
             Specimen::Found(found) => {
                 return Ok(DeliveryContent::Events(vec![DeliveredEvent::of(None, *found)]));
             }

@@ -42,9 +42,8 @@ impl Execution<'_> {
 
     fn failed_check_of_last_round(&self) -> Option<&Check> {
         let placed = self.context.steps.placed();
-        let body = placed.iter().filter(|one| one.is_in(self.record.index()));
-        let failed =
-            body.filter(|one| self.context.output_of(&one.step.id)["passed"] == false).next_back()?;
+        let mut body = placed.iter().filter(|one| one.is_in(self.record.index()));
+        let failed = body.rfind(|one| self.context.output_of(&one.step.id)["passed"] == false)?;
         self.context.checks.iter().rfind(|check| check.step == failed.step.id)
     }
 

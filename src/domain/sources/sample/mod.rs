@@ -48,7 +48,7 @@ pub struct Surroundings<'a> {
 /// An event that is ready to be tried.
 pub enum Specimen {
     /// A call for the source's receiver to read, and what the git host would say if it were asked about it.
-    Posted { headers: Headers, body: Value, answer: Option<HostAnswer> },
+    Posted { headers: Headers, body: Value, answer: Option<Box<HostAnswer>> },
     /// What a poll finds, or a person asks for.
     Found(Box<Occurrence>),
     /// Why there can be no such event.

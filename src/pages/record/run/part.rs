@@ -35,7 +35,7 @@ pub fn versions(parts: &[&LivePart]) -> String {
 /// A digest of which parts a page has, in which order.
 pub fn layout(parts: &[&LivePart]) -> String {
     let ids = Vec::from_iter(parts.iter().map(|part| part.id.as_str()));
-    digest(&ids.join(" "))[..VERSION_CHARS].to_owned()
+    digest(ids.join(" "))[..VERSION_CHARS].to_owned()
 }
 
 pub fn changed<'a>(parts: &[&'a LivePart], seen: &str) -> Vec<&'a LivePart> {

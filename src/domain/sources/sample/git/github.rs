@@ -76,7 +76,11 @@ impl SampleFormat for GitHub {
 
 /// Each of `headers` names the event.
 pub(super) fn delivery(headers: &[&str], event: &str, body: Value, answer: Option<HostAnswer>) -> Specimen {
-    Specimen::Posted { headers: headers.iter().map(|name| (*name, event)).collect(), body, answer }
+    Specimen::Posted {
+        headers: headers.iter().map(|name| (*name, event)).collect(),
+        body,
+        answer: answer.map(Box::new),
+    }
 }
 
 pub(super) fn repository(scene: &Scene) -> Value {

@@ -114,7 +114,7 @@ fn delivery(body: Value, answer: Option<HostAnswer>) -> Specimen {
     let kind = plain(&body["object_kind"]).replace("build", "job");
     let words: Vec<String> = kind.split('_').map(capitalized).collect();
     let headers = Headers::from_iter([("x-gitlab-event", format!("{} Hook", words.join(" ")))]);
-    Specimen::Posted { headers, body, answer }
+    Specimen::Posted { headers, body, answer: answer.map(Box::new) }
 }
 
 fn issue(scene: &Scene, Deed { number, title, .. }: &Deed, typed: &mut Typed<'_>) -> Value {
