@@ -295,6 +295,13 @@ pub fn delete(caller: &Caller, id: CommandId) -> TxFuture<'_, ()> {
     })
 }
 
+/// Gives `stem`, or if a command has that name, `stem-2` and so on.
+pub(super) fn unused_name(catalog: &Catalog, stem: &str) -> String {
+    let numbered = (2..).map(|number: u32| format!("{stem}-{number}"));
+    let mut names = std::iter::once(stem.to_owned()).chain(numbered);
+    names.find(|name| catalog.command_named(name).is_none()).unwrap_or_default()
+}
+
 /// Tests whether this server can build a sandbox.
 pub async fn test_sandbox(caller: &Caller) -> Result<ConnectionTest> {
     caller.actor().await?.require_admin()?;

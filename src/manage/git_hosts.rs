@@ -31,7 +31,7 @@ pub struct GitHostView {
 }
 
 /// A new git host, or the members that an update changes. Without a credential, the stored one stays.
-#[derive(Debug, Default, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct GitHostDraft {
     pub url: Option<String>,
@@ -80,7 +80,8 @@ pub fn update(caller: &Caller, id: GitHostId, draft: GitHostDraft) -> TxFuture<'
     caller.configure(move |tx| save(tx, Some(find(tx, &id)?), draft))
 }
 
-fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDraft) -> Result<GitHostView> {
+/// The host as the draft would leave it.
+fn drafted(tx: &Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDraft) -> Result<GitHost> {
     let typed = super::required("url", draft.url.take().or(before.map(|before| before.url.clone())))?;
     let (host, url) = repository::origin(&typed).map_err(|_| {
         Code::InvalidRequest.at("url", "must be the host's address with no path, such as https://github.com")
@@ -132,7 +133,11 @@ fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, mut draft: GitHostDr
     if app_id.is_some() && !Features::of(kind).apps {
         return Err(Code::InvalidRequest.at("appId", format!("{} has no Apps; give a token", kind.title())));
     }
-    let saved = GitHost { id, host, kind, url, api_url, app_id, secret, updated_at: tx.now };
+    Ok(GitHost { id, host, kind, url, api_url, app_id, secret, updated_at: tx.now })
+}
+
+fn save(tx: &mut Transaction<'_>, before: Option<&GitHost>, draft: GitHostDraft) -> Result<GitHostView> {
+    let saved = drafted(tx, before, draft)?;
     saved.save(tx.conn)?;
     let is_replaced = before.is_some_and(|before| before.secret != saved.secret);
     let (before, after) = (before.map(|before| view(tx, before)), view(tx, &saved));
@@ -197,4 +202,24 @@ pub(super) fn host_unavailable(fault: crate::clients::ClientError) -> Problem {
 
 pub async fn test(caller: &Caller, id: GitHostId) -> Result<ConnectionTest> {
     Ok(ConnectionTest::of(client(caller, &get(caller, id).await?.host).await?.test().await))
+}
+
+/// Connects a host, or changes the one with this id, but only if the host accepts the draft's credential.
+pub async fn save_if_accepted(
+    caller: &Caller,
+    id: Option<GitHostId>,
+    draft: GitHostDraft,
+) -> Result<GitHostView> {
+    let (tried_id, tried) = (id.clone(), draft.clone());
+    let client = caller.read(move |tx| {
+        tx.actor.require_admin()?;
+        let before = tried_id.map(|id| find(tx, &id)).transpose()?;
+        let access = drafted(tx, before, tried)?.access(&tx.app_state.vault);
+        Ok(Host { access: access.map_err(|why| Code::Conflict.because(why))?, now: tx.now })
+    });
+    client.await?.test().await.map_err(host_unavailable)?;
+    match id {
+        Some(id) => update(caller, id, draft).await,
+        None => create(caller, draft).await,
+    }
 }

@@ -1,11 +1,18 @@
 //! How far a repository is on the way from a label to a draft pull request.
 
+use heck::ToKebabCase;
+
+use super::agent::AgentDraft;
 use super::grants::commands_of;
 use super::prelude::*;
 use super::{commands, connections, imports};
+use crate::clients::agents;
+use crate::domain::agents::Agent;
+use crate::domain::built_in::TICKET_TO_MERGE;
 use crate::domain::commands::AGENT;
 use crate::domain::git::HostUser;
 use crate::domain::sources::SourceKind;
+use crate::domain::text::clip;
 use crate::policy::actors;
 use crate::policy::grants::Grants;
 use crate::store::ledger::deliveries::Delivery;
@@ -58,7 +65,7 @@ pub fn progress(caller: &Caller, id: ConnectionId) -> TxFuture<'_, Progress> {
                 && agent != AgentState::Ready(name.clone())
         };
         let automation = catalog.automations_of(&Owner::Repository(id.clone())).find(|automation| {
-            automation.template_id.as_str() == crate::domain::built_in::TICKET_TO_MERGE
+            automation.template_id.as_str() == TICKET_TO_MERGE
                 && automation.whens().iter().any(|when| when.source() == SourceKind::IssueLabel)
         });
         Ok(Progress {
@@ -70,6 +77,32 @@ pub fn progress(caller: &Caller, id: ConnectionId) -> TxFuture<'_, Progress> {
             last_delivery: Delivery::latest(tx.conn, &connection.owner_key, tx.now)?,
             agent,
         })
+    })
+}
+
+/// Refuses an agent that could not start on this server, which its first run would otherwise be the first to say.
+pub async fn require_installed(caller: &Caller, draft: &AgentDraft) -> Result<()> {
+    const ELSEWHERE: &str = "If Temporal's workers run it, set it up under Commands";
+    let sandbox = commands::test_sandbox(caller).await?;
+    if !sandbox.ok {
+        return Err(
+            Code::Conflict.because(format!("{}. {ELSEWHERE}.", sandbox.message.trim_end_matches('.')))
+        );
+    }
+    let agent = Agent { kind: draft.kind, path: draft.path.clone(), model: draft.model.clone() }.tidied(None);
+    let checked = tokio::task::spawn_blocking(move || agents::check_installation(&agent)).await;
+    let checked = checked.map_err(|error| Code::Internal.because(error.to_string()))?;
+    checked.map_err(|fault| Code::InvalidRequest.at("path", format!("{fault}. {ELSEWHERE}")))
+}
+
+/// An unused name for the command that runs a repository's tests.
+pub fn name_for_check(caller: &Caller, id: ConnectionId) -> TxFuture<'_, String> {
+    caller.read(move |tx| {
+        tx.actor.require_admin()?;
+        let repository = connections::find(tx, &id, Access::Manage)?;
+        let name = repository.full_name.rsplit('/').next().unwrap_or_default().to_kebab_case();
+        let stem = format!("test-{}", clip(&name, 40));
+        Ok(commands::unused_name(tx.catalog, stem.trim_end_matches(|c: char| !c.is_ascii_alphanumeric())))
     })
 }
 

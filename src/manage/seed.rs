@@ -34,7 +34,7 @@ const BUILT_INS: [&str; 8] = [
 ];
 
 /// A template that ships with the server. Once stored it is an ordinary global template, to which later releases add
-/// versions. Its name and description stay as they are.
+/// versions. A release must not change its name or description, since stored ones would then look edited.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct BuiltIn {
@@ -55,6 +55,11 @@ impl BuiltIn {
             created_by: SHIPPER.into(),
             created_at: now,
         })
+    }
+
+    /// Whether the template still has its name and description, and is active.
+    fn has_same_details_as(&self, template: &Template) -> bool {
+        template.active && (&template.name, &template.description) == (&self.name, &self.description)
     }
 
     /// Whether this release's version has been stored, even if a later one has followed.
@@ -89,8 +94,7 @@ pub(super) fn is_as_shipped(catalog: &Catalog, id: &str) -> bool {
     else {
         return false;
     };
-    template.active
-        && (&template.name, &template.description) == (&built_in.name, &built_in.description)
+    built_in.has_same_details_as(template)
         && built_in.as_version(0, active.created_at).is_ok_and(|shipped| shipped.does_the_same_as(active))
 }
 
@@ -162,6 +166,7 @@ fn add(conn: &mut Conn, catalog: &Catalog, built_in: BuiltIn, now: Timestamp) ->
 }
 
 /// Stores this release's version. It is put in use unless someone has edited the template or gone back to an older one.
+/// Any edit counts, even of the name, since an export then holds the template's steps and would undo the update.
 fn update(
     conn: &mut Conn,
     catalog: &Catalog,
@@ -173,7 +178,9 @@ fn update(
     let last_shipped = TemplateVersion::by_author(conn, id, SHIPPER)?.pop();
     let version = built_in.as_version(TemplateVersion::next_number(conn, id)?, now)?;
     version.insert(conn)?;
-    if !last_shipped.iter().chain([&version]).any(|shipped| shipped.does_the_same_as(active)) {
+    let is_untouched = built_in.has_same_details_as(template)
+        && last_shipped.is_some_and(|shipped| shipped.does_the_same_as(active));
+    if !is_untouched && !version.does_the_same_as(active) {
         return Ok(());
     }
     Template { active_version: version.version, ..template.clone() }.save(conn)?;

@@ -15,6 +15,11 @@ const PREAMBLE: &str = "Task:\n\n";
 /// It is set while the agent is being tested, so that its wrapper does not wait for the provider to recover.
 pub const TEST_VARIABLE: &str = "SLUICEGATE_AGENT_TEST";
 
+/// Checks that the agent and its interpreter are where its path says. This reads the disk.
+pub fn check_installation(agent: &Agent) -> Result<(), InstallationError> {
+    Installation::find(agent).map(drop)
+}
+
 /// Makes `job` run the agent on `task`. Its `argv` are the options that an admin has added. This reads the disk.
 pub fn wrap(mut job: Job, agent: &Agent, provider: Provider, task: &str) -> Result<Job, InstallationError> {
     let Installation { program, interpreter, needs } = Installation::find(agent)?;

@@ -98,11 +98,8 @@ fn set_up(tx: &mut Transaction<'_>, draft: AgentDraft) -> Result<()> {
 /// The present agent's command if it is a shipped one. Any other command may be in use, and is left as it is.
 fn command_to_change(tx: &Transaction<'_>) -> Command {
     let catalog = tx.catalog;
-    current(catalog).filter(|command| command.registration.agent.is_some()).cloned().unwrap_or_else(|| {
-        let numbered = (2..).map(|number: u32| format!("{COMMAND_NAME}-{number}"));
-        let mut names = std::iter::once(COMMAND_NAME.to_owned()).chain(numbered);
-        commands::blank(tx, names.find(|name| catalog.command_named(name).is_none()).unwrap_or_default())
-    })
+    let shipped = current(catalog).filter(|command| command.registration.agent.is_some());
+    shipped.cloned().unwrap_or_else(|| commands::blank(tx, commands::unused_name(catalog, COMMAND_NAME)))
 }
 
 /// The key itself, from a line of a shell script or a `.env` file, or from a header.

@@ -25,6 +25,7 @@ fn advance(tab: &Tab, page: &Page, title: &str, fields: &[(&str, &str)]) -> Page
 fn one_page_and_a_label_lead_to_a_first_draft() {
     let (app, gitea, home) = (TestApp::start(), Gitea::start(), tempfile::TempDir::new().unwrap());
     let post = |path: &str, body: Value| assert!(gitea.call(Gitea::ADMIN, "POST", path, body).status < 300);
+    post("/user/repos", json!({ "name": "another" }));
     post("/user/repos", json!({ "name": "shop", "auto_init": true, "default_branch": "main" }));
     post("/repos/robot/shop/labels", json!({ "name": "agent", "color": "#336699" }));
     post("/repos/robot/shop/issues", json!({ "title": "Greet people" }));
@@ -32,14 +33,22 @@ fn one_page_and_a_label_lead_to_a_first_draft() {
     std::fs::write(&program, "#!/bin/sh\necho Hello >greeting.txt").unwrap();
     std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
     let (tab, token) = (Tab::of(&app, &app.cast.admin.email), gitea.token());
+    let weak = json!({ "name": "weak", "scopes": ["read:repository", "read:user"] });
+    let weak = gitea.call(Gitea::ADMIN, "POST", "/users/robot/tokens", weak).is(201);
 
     let page = tab.open(destination(&tab.get("/admin/automations/new?recipe=label-to-pull-request")));
-    let host = |token| [("kind", "gitea"), ("url", gitea.url.as_str()), ("token", token)];
+    let pasted = format!("{}/robot/shop/issues/1", gitea.url);
+    let host = |token| [("kind", "gitea"), ("url", pasted.as_str()), ("token", token)];
     let page = Page::of(&fill(&tab, &page, "Connect the git host", &host("mistyped")), 422);
     assert!(page.text("#step-form").contains("refused the credential"));
-    let page = advance(&tab, &page, "Connect the git host", &host(&token));
-    let repository = [("repository", "robot/shop"), ("teamId", &*app.cast.team)];
-    let page = advance(&tab, &page, "Choose the repository", &repository);
+    let page = advance(&tab, &page, "Connect the git host", &host(text(&weak["sha1"])));
+    let page = Page::of(&fill(&tab, &page, "Choose the repository", &[("teamId", &*app.cast.team)]), 422);
+    assert!(page.text("#step-form").contains("robot/shop is registered, but the host made no webhook"));
+    let page = tab.open(&page.attributes("#step-form a[href$='step=host']", "href")[0]);
+    let page = advance(&tab, &page, "Connect the git host", &[("token", token.as_str())]);
+    // A token that the host refuses leaves the stored one, which the rest of the story uses.
+    let again = tab.open(&page.attributes(".guide a[href$='step=host']", "href")[0]);
+    fill(&tab, &again, "Connect the git host", &[("token", "mistyped")]).is(422);
     let agent = [
         ("path", program.to_str().unwrap()),
         ("model", "large"),
@@ -48,11 +57,16 @@ fn one_page_and_a_label_lead_to_a_first_draft() {
         ("input", "3"),
         ("output", "15"),
     ];
+    let misplaced = [&agent[1..], &[("path", "/nowhere/claude")][..]].concat();
+    let page = Page::of(&fill(&tab, &page, "Set up the coding agent", &misplaced), 422);
+    assert!(page.text("#step-form").contains("Claude Code was not found at /nowhere/claude"));
     let page = advance(&tab, &page, "Set up the coding agent", &agent);
     let page = advance(&tab, &page, "Let labels start runs", &[]);
     let page = advance(&tab, &page, "Link your account", &[("login", "@robot")]);
     let tests = [("tests", "grep -q Hello greeting.txt && true")];
+    fill(&tab, &page, "Create the automation", &[tests[0], ("label", &"long".repeat(30))]).is(422);
     let here = destination(&fill(&tab, &page, "Create the automation", &tests)).to_owned();
+    assert_eq!(app.admin().items("/api/v1/commands").len(), 2, "the agent and one check");
     assert!(tab.open(&here).text("#first-label").contains("Waiting for the first label"));
 
     post("/repos/robot/shop/issues/1/labels", json!({ "labels": ["agent"] }));

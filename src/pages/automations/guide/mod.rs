@@ -41,12 +41,13 @@ string_enum! {
     }
 }
 
-/// What there is to choose from, until a repository is chosen.
+/// What there is to choose from. Once a repository is chosen, only its host is filled in.
 #[derive(Default)]
 struct Choices {
     /// The host whose repositories are offered. Only an admin is shown one.
     host: Option<GitHostView>,
-    /// Why it listed none.
+    other_hosts: Vec<GitHostView>,
+    /// Why `host` listed no repositories.
     host_fault: Option<String>,
     registered: Vec<(ConnectionId, String)>,
     importable: Vec<(String, String)>,
@@ -114,6 +115,15 @@ impl GuidePage<'_> {
         self.chosen.as_ref().map_or(GUIDE.to_owned(), |(repository, _)| address(&repository.id))
     }
 
+    /// The address of the first step's form, if the reader may give the host another token there.
+    fn token_form(&self) -> Option<String> {
+        let host = self.choices.host.as_ref().filter(|host| host.app_id.is_none())?;
+        Some(match self.chosen {
+            Some(_) => format!("{}&step=host", self.here()),
+            None => format!("{GUIDE}?hostId={}&step=host", host.id),
+        })
+    }
+
     fn label(&self) -> String {
         self.automation.as_ref().map(|made| plain(&made.filters["labels"][0])).unwrap_or_default()
     }
@@ -137,12 +147,19 @@ fn labellers(logins: &[String]) -> String {
     crate::domain::text::either(logins.iter().take(NAMED).cloned().chain(others))
 }
 
+async fn connected_hosts(req: &PageRequest) -> Result<Vec<GitHostView>> {
+    if req.actor.admin { git_hosts::list(&req.caller).await } else { Ok(Vec::new()) }
+}
+
 async fn choices(req: &PageRequest) -> Result<Choices> {
     let owners = automations::owners(&req.caller).await?;
     let mut choices = Choices { registered: owners.repositories, teams: owners.teams, ..Choices::default() };
-    if req.actor.admin {
-        choices.host = git_hosts::list(&req.caller).await?.into_iter().next();
-    }
+    let (mut hosts, asked) = (connected_hosts(req).await?, req.form.optional::<GitHostId>("hostId")?);
+    // The one that was asked for comes first, and else the newest.
+    hosts.sort_by_key(|host| Some(&host.id) != asked.as_ref());
+    let mut hosts = hosts.into_iter();
+    choices.host = hosts.next();
+    choices.other_hosts = hosts.collect();
     if let Some(host) = &choices.host {
         match imports::offered(&req.caller, host.id.clone()).await {
             Ok(offered) => {
@@ -156,8 +173,8 @@ async fn choices(req: &PageRequest) -> Result<Choices> {
 }
 
 /// What the open step's form starts with.
-fn fresh_form(host: Option<&str>, saved: Option<&GitHostView>) -> Form {
-    let url = host.or(saved.map(|saved| saved.url.as_str())).unwrap_or("https://github.com");
+fn fresh_form(origin: Option<&str>, saved: Option<&GitHostView>) -> Form {
+    let url = saved.map(|saved| saved.url.as_str()).or(origin).unwrap_or("https://github.com");
     let kind = saved.map_or("", |saved| saved.kind.as_str());
     Form::from_iter([("url", url), ("kind", kind), ("maxCostUsd", USUAL_LIMIT), ("label", "agent")])
 }
@@ -170,19 +187,22 @@ async fn render(req: &PageRequest, repository: Option<ConnectionId>, typed: Opti
         if let Some(made) = progress.automation.clone() {
             automation = Some(automations::get(&req.caller, made).await?);
         }
-        chosen = Some((connections::get(&req.caller, id).await?, progress));
+        let repository = connections::get(&req.caller, id).await?;
+        offered.host = connected_hosts(req).await?.into_iter().find(|host| host.host == repository.host);
+        chosen = Some((repository, progress));
     } else {
         offered = choices(req).await?;
     }
     let origin = chosen.as_ref().and_then(|(repository, _)| url::Url::parse(&repository.url).ok());
     let origin = origin.map(|url| url.origin().ascii_serialization());
-    let broken = offered.host.as_ref().filter(|_| offered.host_fault.is_some());
     let (asked, form) = match typed {
         Some((stage, form)) => (Some(stage), form),
         None => {
             let reopened =
                 req.form.optional("step")?.filter(|stage| matches!(stage, Stage::Host | Stage::Account));
-            (reopened, fresh_form(origin.as_deref(), broken))
+            let mut form = fresh_form(origin.as_deref(), offered.host.as_ref());
+            form.append("repository", req.form.text("repository"));
+            (reopened, form)
         }
     };
     let mut view = GuidePage {

@@ -1,18 +1,16 @@
 //! What each step of the guided recipe saves. All of it can also be done on the page of the thing itself.
 
-use heck::ToKebabCase;
-
 use super::{GUIDE, Stage, address, render};
 use crate::domain::built_in::TICKET_TO_MERGE;
 use crate::domain::invalid::read;
+use crate::domain::repository::RepositoryAddress;
 use crate::domain::settings::Setting;
 use crate::domain::sources::SourceKind;
-use crate::domain::text::clip;
 use crate::manage::accounts::{self, NewAccount};
 use crate::manage::agent::{self, AgentDraft};
-use crate::manage::commands::{self, CommandDraft};
+use crate::manage::commands::{self, CommandDraft, CommandView};
 use crate::manage::connections::{self, ConnectionView};
-use crate::manage::git_hosts::{self, GitHostDraft};
+use crate::manage::git_hosts::{self, GitHostDraft, GitHostView};
 use crate::manage::imports::{self, ImportRequest};
 use crate::manage::settings::{self, SettingDraft};
 use crate::manage::teams::{self, NewMember};
@@ -42,41 +40,47 @@ async fn go_on(
     }
 }
 
-/// A host that no repository uses yet takes the new credential, so that a mistyped token can be put right.
+/// The repository, if its address was pasted in place of the host's.
+fn pasted_repository(typed: &str) -> Option<RepositoryAddress> {
+    // `owner/repo` alone would be taken for github.com's, which must not get another host's token.
+    RepositoryAddress::parse(typed, |_| None)
+        .ok()
+        .filter(|pasted| typed.to_lowercase().contains(&pasted.host))
+}
+
+/// A host that is connected with a token takes the new one, so that one which allows too little can be replaced.
+async fn connect(req: &PageRequest) -> Result<GitHostView> {
+    let connected = git_hosts::list(&req.caller).await?;
+    let typed: String = req.form.required("url")?;
+    let pasted = pasted_repository(&typed);
+    let url = pasted.as_ref().and_then(|pasted| pasted.url.strip_suffix(&pasted.full_name)).unwrap_or(&typed);
+    let name = crate::domain::repository::host(url).ok();
+    let earlier =
+        connected.into_iter().find(|host| host.app_id.is_none() && Some(&host.host) == name.as_ref());
+    let draft = GitHostDraft {
+        url: Some(url.to_owned()),
+        kind: req.form.optional("kind")?,
+        token: req.form.secret("token"),
+        ..GitHostDraft::default()
+    };
+    git_hosts::save_if_accepted(&req.caller, earlier.map(|host| host.id), draft).await
+}
+
 pub async fn host(req: PageRequest) -> Reply {
-    let (caller, form, connected) = (&req.caller, &req.form, git_hosts::list(&req.caller).await?);
-    let repository: Option<ConnectionId> = form.optional("connectionId")?;
-    let saved = async {
-        let url: String = form.required("url")?;
-        let name = crate::domain::repository::origin(&url).ok().map(|(name, _)| name);
-        let draft = GitHostDraft {
-            url: Some(url),
-            kind: form.optional("kind")?,
-            token: form.secret("token"),
-            ..GitHostDraft::default()
-        };
-        let host =
-            match connected.iter().find(|host| host.repositories == 0 && Some(&host.host) == name.as_ref()) {
-                Some(unused) => git_hosts::update(caller, unused.id.clone(), draft).await?,
-                None => git_hosts::create(caller, draft).await?,
-            };
-        let tried = git_hosts::test(caller, host.id.clone()).await?;
-        if !tried.ok {
-            if connected.iter().all(|earlier| earlier.id != host.id) {
-                git_hosts::delete(caller, host.id).await?;
-            }
-            return Err(Code::HostUnavailable.because(tried.message));
+    req.actor.require_admin()?;
+    let repository: Option<ConnectionId> = req.form.optional("connectionId")?;
+    match (connect(&req).await, repository) {
+        (Err(problem), repository) => go_on(&req, Stage::Host, repository, Err(problem)).await,
+        (Ok(_), Some(id)) => {
+            let hooked = label_guide::ensure_webhook(&req.caller, id.clone()).await;
+            go_on(&req, Stage::Repository, Some(id), hooked).await
         }
-        Ok(())
-    };
-    if let Err(problem) = saved.await {
-        return go_on(&req, Stage::Host, repository, Err(problem)).await;
+        (Ok(host), None) => {
+            let pasted = pasted_repository(req.form.text("url"));
+            let suggested = pasted.map(|pasted| format!("&repository={}", pasted.full_name));
+            req.redirect(format!("{GUIDE}?hostId={}{}", host.id, suggested.unwrap_or_default()))
+        }
     }
-    let hooked = match repository.clone() {
-        Some(id) => label_guide::ensure_webhook(caller, id).await,
-        None => Ok(()),
-    };
-    go_on(&req, Stage::Repository, repository, hooked).await
 }
 
 /// The form names a registered repository by its id, or one of the host's by its name.
@@ -115,6 +119,7 @@ pub async fn agent(req: PageRequest) -> Reply {
         teams.retain(|team| *team != repository.team_id);
         teams.push(repository.team_id.clone());
         let draft = AgentDraft { team_ids: Some(teams), ..agent_fields::read(&req.form)? };
+        label_guide::require_installed(&req.caller, &draft).await?;
         agent::put(&req.caller, draft).await.map(drop)
     };
     let saved = saved.await;
@@ -153,20 +158,16 @@ pub async fn account(req: PageRequest) -> Reply {
     go_on(&req, Stage::Account, Some(repository.id), saved).await
 }
 
-/// Registers a line of shell as a sandboxed command of the repository's team, and returns the command's name.
-async fn register_check(req: &PageRequest, repository: &ConnectionView, line: String) -> Result<String> {
-    let taken = commands::list(&req.caller, PageOptions::WHOLE).await?.items;
-    let stem = clip(&repository.full_name.rsplit('/').next().unwrap_or_default().to_kebab_case(), 40);
-    let stem = format!("test-{}", stem.trim_end_matches(|c: char| !c.is_ascii_alphanumeric()));
-    let mut names = std::iter::once(stem.clone()).chain((2..).map(|number: u32| format!("{stem}-{number}")));
+/// Registers a line of shell as a sandboxed command of the repository's team.
+async fn register_check(req: &PageRequest, repository: &ConnectionView, line: String) -> Result<CommandView> {
     let draft = CommandDraft {
-        name: names.find(|name| taken.iter().all(|other| !other.name.eq_ignore_ascii_case(name))),
+        name: Some(label_guide::name_for_check(&req.caller, repository.id.clone()).await?),
         argv: Some(vec!["/bin/sh".to_owned(), "-c".to_owned(), line]),
         team_ids: Some(vec![repository.team_id.clone()]),
         allowed_hosts: Some(typed_hosts(req.form.text("allowedHosts"))?),
         ..CommandDraft::default()
     };
-    Ok(commands::create(&req.caller, draft).await?.name)
+    commands::create(&req.caller, draft).await
 }
 
 pub async fn automation(req: PageRequest) -> Reply {
@@ -178,10 +179,12 @@ pub async fn automation(req: PageRequest) -> Reply {
             return Ok(());
         }
         let label: String = form.required("label")?;
-        let check = match form.optional::<String>("tests")? {
+        let chosen_check = form.optional::<String>("verifyCommand")?;
+        let new_check = match form.optional::<String>("tests")? {
             Some(line) => Some(register_check(&req, &repository, line).await?),
-            None => form.optional::<String>("verifyCommand")?,
+            None => None,
         };
+        let check = new_check.as_ref().map(|command| command.name.clone()).or(chosen_check);
         let draft = json!({
             "name": Recipe::LabelToPullRequest.card().title,
             "connectionId": repository.id,
@@ -190,7 +193,15 @@ pub async fn automation(req: PageRequest) -> Reply {
             "templateId": TICKET_TO_MERGE,
             "inputs": check.map_or(json!({}), |name| json!({ "verifyCommand": name })),
         });
-        automations::create(&req.caller, read(&draft)?).await.map(drop)
+        let created = automations::create(&req.caller, read(&draft)?).await;
+        // The form is sent again, and would register the same line a second time.
+        if let Some(unused) = new_check.filter(|_| created.is_err()) {
+            commands::delete(&req.caller, unused.id).await?;
+        }
+        created.map(drop).map_err(|problem| match problem.field.as_deref() {
+            Some("filters.labels") => problem.code.at("label", &problem.message),
+            _ => problem,
+        })
     };
     let saved = saved.await;
     go_on(&req, Stage::Automation, Some(repository.id), saved).await
