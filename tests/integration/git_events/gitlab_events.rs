@@ -3,6 +3,7 @@
 use super::gitlab::{body, hook, issue, labels, merge_request, pipeline, project};
 use super::*;
 
+/// Each with its summary in the log, which is that of the most particular source that can read it.
 fn deliveries() -> Vec<(&'static str, Value)> {
     let push = |kind, git_ref: &str, before: &str| {
         body(kind, json!({ "ref": git_ref, "before": commit(before), "after": commit("a") }))
@@ -33,10 +34,10 @@ fn deliveries() -> Vec<(&'static str, Value)> {
             ),
         ),
         (
-            "note create !4 Mend it (comment 9)",
+            "dev commented on !4 Mend it (81437dc)",
             body("note", json!({ "object_attributes": note, "merge_request": merge_request(json!({})) })),
         ),
-        ("pipeline failed on main at 1111111 (pipeline 1)", pipeline(1, json!({}))),
+        ("Pipeline failed on main at 1111111", pipeline(1, json!({}))),
         ("release create (tag v1)", body("release", json!({ "action": "create", "tag": "v1" }))),
     ]
 }
