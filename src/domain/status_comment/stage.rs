@@ -25,7 +25,7 @@ pub enum Stage {
     Paused,
     Done(Publication),
     Cancelled {
-        was_rejected: bool,
+        cancellation: Cancellation,
         publication: Publication,
     },
     Failed {
@@ -79,10 +79,26 @@ pub enum Publication {
     #[default]
     None,
     NothingChanged,
-    PullRequest {
-        number: u64,
-        url: String,
-    },
+    PullRequest(Pushed),
+}
+
+/// A run's latest push to a pull request.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pushed {
+    pub number: u64,
+    pub url: String,
+    pub commit: String,
+    /// Whether the run's record says that this very commit passed its checks.
+    pub is_verified: bool,
+}
+
+/// Why a run was cancelled, if it was.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cancellation {
+    Stopped,
+    Rejected,
+    /// The pull request was merged or closed while its feedback waited.
+    NoLongerOpen,
 }
 
 /// What may be said of a run's failure.
@@ -101,7 +117,7 @@ pub struct RunProgress {
     pub publication: Publication,
     /// Whether it has come to a step that waits for its pull request to be merged.
     pub awaits_merge: bool,
-    pub was_rejected: bool,
+    pub cancellation: Cancellation,
     pub failure: Failure,
 }
 
@@ -141,10 +157,10 @@ impl Stage {
     }
 
     pub fn of_run(run: RunProgress) -> Self {
-        let RunProgress { status, waiting_for, publication, awaits_merge, was_rejected, failure } = run;
+        let RunProgress { status, waiting_for, publication, awaits_merge, cancellation, failure } = run;
         match (status, waiting_for) {
             (RunStatus::Failed | RunStatus::TimedOut, _) => Self::Failed { failure, publication },
-            (RunStatus::Cancelled, _) => Self::Cancelled { was_rejected, publication },
+            (RunStatus::Cancelled, _) => Self::Cancelled { cancellation, publication },
             (RunStatus::Success | RunStatus::Skipped, _) => Self::Done(publication),
             (_, Some(WaitingFor::Approval)) => Self::AwaitingApproval,
             (_, Some(WaitingFor::OutcomeUnknown)) => Self::AwaitingMaintainer,

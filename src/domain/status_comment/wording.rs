@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::stage::{DropReason, Failure, Publication, Refusal, Stage, Wait};
+use super::Place;
+use super::stage::{Cancellation, DropReason, Failure, Publication, Pushed, Refusal, Stage, Wait};
 use crate::domain::failure::FailureCause;
 use crate::domain::git::HostWords;
 use crate::domain::steps::StepKind;
@@ -13,8 +14,8 @@ use crate::domain::time::Timestamp;
 pub struct Wording<'a> {
     /// The words of the host that the repository is on.
     pub words: HostWords,
-    /// Jira gets plain text.
-    pub is_markdown: bool,
+    /// Where the comment stands.
+    pub place: &'a Place,
     /// The address of the run's page, or of the decision's while there is no run.
     pub link: &'a str,
     /// The text of the run's step named `status`.
@@ -31,11 +32,16 @@ impl Wording<'_> {
             _ => ("The run", ""),
         };
         let (link, note) = (format!("{}{anchor}", self.link), self.note.filter(|note| !note.is_empty()));
-        let lead = match self.is_markdown {
+        let lead = match self.is_markdown() {
             true => format!("**{heading}.** {sentences} [{label}]({link})"),
             false => format!("{heading}. {sentences}\n{label}: {link}"),
         };
         note.map_or_else(|| lead.clone(), |note| format!("{lead}\n\n{note}"))
+    }
+
+    /// Jira gets plain text.
+    fn is_markdown(&self) -> bool {
+        !matches!(self.place, Place::Jira(_))
     }
 
     fn sentences(&self, stage: &Stage) -> (&'static str, String) {
@@ -61,11 +67,20 @@ impl Wording<'_> {
             Stage::Done(Publication::NothingChanged) => {
                 fixed("Done", "Nothing was changed, so nothing was pushed or opened.")
             }
-            Stage::Done(Publication::PullRequest { number, url }) => {
-                ("Done", format!("The change is in {}.", self.pull_request(*number, url)))
+            Stage::Done(Publication::PullRequest(pushed)) => {
+                ("Done", format!("The change is in {}. {}", self.pull_request(pushed), verdict(pushed)))
             }
-            Stage::Cancelled { was_rejected, publication } => {
-                let why = if *was_rejected { "The work was not approved." } else { "The run was stopped." };
+            Stage::Cancelled { cancellation, publication } => {
+                let why = match cancellation {
+                    Cancellation::Stopped => "The run was stopped.".to_owned(),
+                    Cancellation::Rejected => "The work was not approved.".to_owned(),
+                    Cancellation::NoLongerOpen => {
+                        format!(
+                            "The {} was merged or closed while this request waited.",
+                            self.words.pull_request
+                        )
+                    }
+                };
                 ("Cancelled", format!("{why}{}", self.published_earlier(publication)))
             }
             Stage::Failed { failure, publication } => {
@@ -80,15 +95,19 @@ impl Wording<'_> {
         }
     }
 
-    fn pull_request(&self, number: u64, url: &str) -> String {
-        let name = self.words.numbered(number);
-        if self.is_markdown { format!("[{name}]({url})") } else { format!("{name}, at {url}") }
+    fn pull_request(&self, Pushed { number, url, .. }: &Pushed) -> String {
+        let name = self.words.numbered(*number);
+        match self.place {
+            Place::PullRequest(on) if on == number => format!("this {}", self.words.pull_request),
+            _ if self.is_markdown() => format!("[{name}]({url})"),
+            _ => format!("{name}, at {url}"),
+        }
     }
 
     fn published_earlier(&self, publication: &Publication) -> String {
         match publication {
-            Publication::PullRequest { number, url } => {
-                format!(" What it had published is in {}.", self.pull_request(*number, url))
+            Publication::PullRequest(pushed) => {
+                format!(" What it had published is in {}. {}", self.pull_request(pushed), verdict(pushed))
             }
             Publication::None | Publication::NothingChanged => String::new(),
         }
@@ -162,6 +181,15 @@ impl Wording<'_> {
             (None, Some(StepKind::Publish)) => "The change could not be published.".to_owned(),
             (None, _) => "A step of the run ended with an error.".to_owned(),
         }
+    }
+}
+
+/// The agent's own account follows this, and may claim anything. It names its commit, and so stays true after other pushes.
+fn verdict(Pushed { commit, is_verified, .. }: &Pushed) -> String {
+    let commit = commit.get(..7).unwrap_or(commit);
+    match is_verified {
+        true => format!("Verified at {commit}: it passed its checks."),
+        false => format!("Not verified at {commit}: no check has passed on it."),
     }
 }
 

@@ -15,6 +15,7 @@ pub struct GitPublishStep {
 #[serde(rename_all = "camelCase")]
 pub struct Outputs {
     pub published: bool,
+    pub verified: bool,
     pub summary: String,
     pub files: u32,
     pub commit: Option<String>,

@@ -1,9 +1,12 @@
 //! Reading how a request stands, in one snapshot of the database.
 
+use serde_json::Value;
+
 use crate::domain::git::HostKind;
 use crate::domain::outcome::StepStatus;
-use crate::domain::status_comment::Place;
-use crate::domain::status_comment::stage::{Failure, Publication, Refusal, RunProgress, Stage};
+use crate::domain::status_comment::stage::{
+    Cancellation, Failure, Publication, Pushed, Refusal, RunProgress, Stage,
+};
 use crate::domain::status_comment::wording::Wording;
 use crate::domain::steps::StepKind;
 use crate::engine::prelude::*;
@@ -57,7 +60,7 @@ impl Reading {
         });
         let wording = Wording {
             words: host.map_or(HostKind::GitHub, |host| host.kind).words(),
-            is_markdown: !matches!(*row.place, Place::Jira(_)),
+            place: &row.place.0,
             link: &link,
             note,
         };
@@ -65,14 +68,23 @@ impl Reading {
     }
 }
 
+/// What the output of a `git.publish` step says that it pushed.
+fn pushed(output: &Value) -> Option<Pushed> {
+    Some(Pushed {
+        number: output["pullRequest"].as_u64()?,
+        url: output["url"].as_str()?.to_owned(),
+        commit: output["commit"].as_str()?.to_owned(),
+        is_verified: output["verified"] == true,
+    })
+}
+
 fn progress(conn: &mut Conn, run: &Run) -> QueryResult<RunProgress> {
     let records = RunStep::of_run(conn, &run.id)?;
     let of_kind = |kind: StepKind| records.iter().filter(move |record| record.kind == kind);
     let mut publication = Publication::None;
     for record in of_kind(StepKind::Publish).filter(|record| record.status == StepStatus::Success) {
-        let pull = record.output.as_ref().and_then(|it| it["pullRequest"].as_u64().zip(it["url"].as_str()));
-        match pull {
-            Some((number, url)) => publication = Publication::PullRequest { number, url: url.to_owned() },
+        match record.output.as_ref().and_then(|output| pushed(&output.0)) {
+            Some(pushed) => publication = Publication::PullRequest(pushed),
             None if publication == Publication::None => publication = Publication::NothingChanged,
             None => {}
         }
@@ -85,12 +97,19 @@ fn progress(conn: &mut Conn, run: &Run) -> QueryResult<RunProgress> {
         },
         None => Failure::default(),
     };
+    let is_rejection = |record: &RunStep| record.state.ruling.as_ref().is_some_and(|ruling| !ruling.yes);
+    let cancellation = if of_kind(StepKind::Approval).any(is_rejection) {
+        Cancellation::Rejected
+    } else if records.iter().any(|record| record.state.found_closed) {
+        Cancellation::NoLongerOpen
+    } else {
+        Cancellation::Stopped
+    };
     Ok(RunProgress {
         status: run.status,
         waiting_for: run.waiting_for,
         awaits_merge: of_kind(StepKind::AwaitMerge).any(|record| record.status != StepStatus::Skipped),
-        was_rejected: of_kind(StepKind::Approval)
-            .any(|record| record.state.ruling.as_ref().is_some_and(|ruling| !ruling.yes)),
+        cancellation,
         publication,
         failure,
     })

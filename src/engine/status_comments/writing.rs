@@ -11,6 +11,7 @@ use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::git::markdown;
 use crate::domain::guards::{RunStart, StartMark};
 use crate::domain::status_comment::posting::{Neighbour, Opening, next_attempt, opening};
+use crate::domain::status_comment::stage::Stage;
 use crate::domain::steps::github_comment::STATUS;
 use crate::domain::text::{clip, digest};
 use crate::engine::calls::{reselect, yield_to_older};
@@ -18,6 +19,7 @@ use crate::engine::candidate::CandidateOrigin;
 use crate::engine::lookups;
 use crate::engine::prelude::*;
 use crate::policy::status_comments::are_on;
+use crate::store::ledger::decisions::Decision;
 use crate::store::ledger::memory;
 use crate::store::ledger::status_comments::{Comment, Seen, StatusComment, WriteLease};
 
@@ -103,7 +105,7 @@ impl Engine {
         let destination = Destination::open(self, &catalog, row).await?;
         // Nobody waits to hear about an issue that is finished, but a step's text must not be lost.
         let is_moot = destination.is_finished() && row.note.is_none();
-        if row.comment.is_none() && (is_moot || !self.is_confirmed(&catalog, row, &destination).await?) {
+        if row.comment.is_none() && (is_moot || !self.is_confirmed(&catalog, reading, &destination).await?) {
             return Ok(());
         }
         let Some((mut comment, is_new)) = self.begin_writing(&catalog, lease, row).await? else {
@@ -146,12 +148,12 @@ impl Engine {
         self.app_state.store.write(save).await
     }
 
-    /// Whether the automation really selects the event. A request can be held or refused before the git host has said
-    /// which label was added, or whose pull request it is.
+    /// Whether the automation really selects the event, as a request of its own. It can be held or refused before the git
+    /// host has said which label was added, or whose pull request it is.
     async fn is_confirmed(
         &self,
         catalog: &Catalog,
-        row: &StatusComment,
+        Reading { row, stage, .. }: &Reading,
         destination: &Destination<'_>,
     ) -> Result<bool, WriteError> {
         let (Destination::Host(repository, _), None) = (destination, &row.run_id) else { return Ok(true) };
@@ -166,8 +168,30 @@ impl Engine {
         let Some(question) = question else { return Ok(true) };
         let now = self.app_state.clock.now();
         occurrence.facts.learn(lookups::answer(repository, question, now).await?);
-        Ok(reselect(catalog, &decision, &occurrence, CandidateOrigin::Release(&decision), now).is_ok()
-            && yield_to_older(catalog, &decision, &occurrence, now).is_ok())
+        let asks_once = reselect(catalog, &decision, &occurrence, CandidateOrigin::Release(&decision), now)
+            .ok()
+            .map(|candidate| candidate.case.request.is_some());
+        let Some(asks_once) = asks_once else { return Ok(false) };
+        // The guards know a label for a repeat only once its turn has come and the host has been asked.
+        let is_repeat = asks_once
+            && matches!(stage, Some(Stage::Held(_)))
+            && self.follows_open_request(row, &automation.id).await?;
+        Ok(!is_repeat && yield_to_older(catalog, &decision, &occurrence, now).is_ok())
+    }
+
+    /// Whether the automation has an earlier request in the same place that is still open and has a comment.
+    async fn follows_open_request(&self, row: &StatusComment, automation: &AutomationId) -> Result<bool> {
+        let (row, automation) = (row.clone(), automation.clone());
+        let read = move |conn: &mut Conn| {
+            for earlier in row.open_before(conn)? {
+                if Decision::find(conn, &earlier)?.is_some_and(|earlier| earlier.automation_id == automation)
+                {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        };
+        self.app_state.store.read(read).await
     }
 
     /// Records that the comment is about to be written, and returns it with whether it cannot exist yet. The result is

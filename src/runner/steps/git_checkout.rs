@@ -5,12 +5,13 @@ mod lending;
 
 pub(super) use self::change::LocalFiles;
 use super::prelude::*;
-use super::repository::{commit, is_not, optional_number, short};
+use super::repository::{commit, is_not, optional_number, short, source_of};
 use crate::clients::git::WorkTree;
 use crate::clients::git_host::Repository;
 use crate::domain::git::{is_branch, is_commit};
 use crate::domain::invalid::read;
 use crate::domain::resume::RunFiles;
+use crate::domain::sources::SourceKind;
 use crate::domain::steps::Action;
 use crate::domain::steps::git_checkout::{GitCheckoutStep, Outputs};
 use crate::store::ledger::run_changes::RunChange;
@@ -36,6 +37,14 @@ impl Executor for GitCheckoutStep {
                         repository.kind().words().numbered(number)
                     )
                     .into());
+                }
+                // Feedback may have been held for long, and nothing that an agent now made of it could be pushed.
+                if !pull.open && source_of(scope) == Some(SourceKind::PrFeedback) {
+                    work.record.state.0.found_closed = true;
+                    let name = repository.kind().words().numbered(number);
+                    return Err(StepHalt::Cancelled(format!(
+                        "The feedback is on {name}, which has since been merged or closed."
+                    )));
                 }
                 let commit = pinned.unwrap_or(pull.head_sha);
                 Outputs { branch: pull.branch, commit, pull_request: Some(number) }

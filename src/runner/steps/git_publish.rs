@@ -12,12 +12,12 @@ mod receipt;
 use self::pull_request::Destination;
 use super::git_checkout::LocalFiles;
 use super::prelude::*;
-use super::repository::{optional_number, short};
+use super::repository::{optional_number, short, source_of};
 use crate::clients::git_host::Repository;
 use crate::domain::git::WORK_BRANCH_PREFIX;
 use crate::domain::pull_requests::receipt::RunReceipt;
-use crate::domain::sources::SourceKind;
 use crate::domain::steps::git_publish::{GitPublishStep, Outputs};
+use crate::domain::steps::verification::Verification;
 use crate::domain::steps::{Produces, git_checkout};
 use crate::policy::settings::Settings;
 use crate::store::ledger::runs::PendingPush;
@@ -49,6 +49,8 @@ fn refused_for(cause: FailureCause, why: impl std::fmt::Display) -> StepHalt {
 impl Executor for GitPublishStep {
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
         let repository = &work.repository().await?;
+        let runtime = work.runtime_for_readers(repository, scope);
+        let scope = &Scope { runtime: &runtime, ..*scope };
         let checked_out =
             work.checked_out(scope).ok_or_else(|| refused("no earlier step checked anything out"))?.target;
         let publication = work.publication(self, repository, scope).await?;
@@ -80,6 +82,7 @@ impl Executor for GitPublishStep {
             work.unless_stopped(work.work_tree().push(repository, &commit, &branch)).await??;
         }
         let (pull, remark) = work.offer(repository, &destination, &publication, (&commit, &tree)).await?;
+        let verified = matches!(work.verification(&tree), Verification::Passed { .. });
         work.go_on_from(&commit, tree).await?;
         let (number, changed) = (pull.number, counted(files, "file"));
         let name = repository.kind().words().numbered(number);
@@ -93,6 +96,7 @@ impl Executor for GitPublishStep {
         let (commit, url) = (Some(commit), Some(pull.url));
         Ok(Outputs {
             published: true,
+            verified,
             summary,
             files,
             commit,
@@ -111,7 +115,7 @@ impl Execution<'_> {
         scope: &Scope<'_>,
     ) -> StepResult<Publication> {
         let title = match members.title.render(scope, Escaping::Title)?.trim() {
-            "" => Escaping::Title.escape(self.run.summary.clone()),
+            "" => Escaping::Title.escape(plain(&scope.runtime["run"]["summary"])),
             title => title.to_owned(),
         };
         let title = clip(&title, MAX_TITLE_CHARS);
@@ -232,8 +236,7 @@ impl Execution<'_> {
             ));
         }
         if !pull.branch.starts_with(WORK_BRANCH_PREFIX) {
-            let source = plain(&scope.keys["trigger"]["source"]).parse::<SourceKind>().ok();
-            let gate = source.and_then(|source| source.descriptor().push_gate).ok_or_else(|| {
+            let gate = source_of(scope).and_then(|source| source.descriptor().push_gate).ok_or_else(|| {
                 refused_for(
                     FailureCause::RefusedBranch,
                     "only a CI failure or feedback can lead to a push to a pull request that no run opened",

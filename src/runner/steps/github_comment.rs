@@ -73,22 +73,29 @@ fn place_of(spots: &[CommentTarget]) -> Option<Place> {
     }
 }
 
+async fn text_of(spec: &GithubCommentStep, work: &Execution<'_>, scope: &Scope<'_>) -> StepResult<String> {
+    let rendered = spec.body.render(scope, Escaping::Markdown)?;
+    Ok(clip(work.without_secrets(&rendered).await?.trim(), MAX_TEXT_CHARS))
+}
+
 impl Executor for GithubCommentStep {
     /// A comment is found again by its marker, so a repeat edits it and posts no second one.
     async fn execute(&self, work: &mut Execution<'_>, step: &Step, scope: &Scope<'_>) -> StepResult<Outputs> {
-        let rendered = self.body.render(scope, Escaping::Markdown)?;
-        let mut text = clip(work.without_secrets(&rendered).await?.trim(), MAX_TEXT_CHARS);
         if self.name.as_deref() == Some(STATUS)
             && self.threads.is_none()
             && let Some(RunComment { place: Place::Issue(on) | Place::PullRequest(on), id, url }) =
                 work.status_comment().await?
             && numbered(self, scope)?.is_some_and(|(number, _)| number == on)
         {
+            let text = text_of(self, work, scope).await?;
             work.add_to_status_comment(step, scope, &text).await?;
             return Ok(Outputs { id, url });
         }
 
         let repository = &work.repository().await?;
+        let runtime = work.runtime_for_readers(repository, scope);
+        let scope = &Scope { runtime: &runtime, ..*scope };
+        let mut text = text_of(self, work, scope).await?;
         let (mut spots, words) = spots(self, repository.kind(), scope)?;
         let default_name = work.idempotency_key().split_once('/').map(|(_, name)| name.to_owned());
         let name = self.name.clone().or(default_name).unwrap_or_default();

@@ -3,6 +3,7 @@
 use super::prelude::*;
 use crate::clients::git_host::{Host, HostComment, Repository};
 use crate::domain::git::{HostKind, RepositoryName, is_commit, markdown};
+use crate::domain::sources::{Channel, SourceKind};
 use crate::policy::{actors, launch};
 use crate::store::models::Connection;
 
@@ -28,11 +29,28 @@ impl<'a> Execution<'a> {
         Ok(host.open(&name).await?)
     }
 
+    /// The placeholders' `runtime` for text that goes to the repository. The summary of an event from elsewhere may name
+    /// a caller or quote a mail, so a public repository gets only the ticket, which its work branch shows anyway.
+    pub(super) fn runtime_for_readers(&self, repository: &Repository, scope: &Scope<'_>) -> Value {
+        let is_own_event =
+            source_of(scope).is_some_and(|source| source.descriptor().channel == Channel::Repository);
+        let mut runtime = scope.runtime.clone();
+        if repository.is_public() && !is_own_event {
+            runtime["run"]["summary"] = format!("Automated work on {}", self.run.ticket).into();
+        }
+        runtime
+    }
+
     /// Whether a team that has the repository knows the author, and it is not our own comment.
     pub(super) fn is_by_member(&self, remark: &HostComment) -> bool {
         let known = |connection| actors::member(self.catalog, connection, &remark.author).is_ok();
         self.connection().is_ok_and(known) && markdown::written_by(&remark.body).is_none()
     }
+}
+
+/// The source of the event that fired the run.
+pub(super) fn source_of(scope: &Scope<'_>) -> Option<SourceKind> {
+    scope.keys["trigger"]["source"].as_str()?.parse().ok()
 }
 
 pub(super) fn is_not(text: &str, what: &str) -> StepHalt {

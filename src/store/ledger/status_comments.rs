@@ -225,6 +225,18 @@ impl StatusComment {
         on!(conn, |conn| query.load(conn))
     }
 
+    /// The latest decisions of the earlier requests in the same place that are still open and have a comment.
+    pub fn open_before(&self, conn: &mut Conn) -> QueryResult<Vec<DecisionId>> {
+        let query = watched()
+            .filter(status_comments::line.eq(&self.line))
+            .filter(status_comments::place.eq(&self.place))
+            .filter(status_comments::id.lt(&self.id))
+            .filter(status_comments::comment.is_not_null())
+            .select(status_comments::decision_id)
+            .limit(50);
+        on!(conn, |conn| query.load(conn))
+    }
+
     /// Takes its comment from a request that is over, and says whether it still was.
     pub fn give_up_comment(&self, conn: &mut Conn) -> QueryResult<bool> {
         let over = status_comments::table.find(&self.id).filter(status_comments::is_watched.eq(false));

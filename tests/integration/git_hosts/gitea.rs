@@ -53,8 +53,8 @@ fn a_label_becomes_a_draft_and_a_request_for_changes_another_round() {
     let labelled = |login: &str, issue: u64, name: &str| {
         post(login, &format!("/issues/{issue}/labels"), json!({ "labels": [name] }))
     };
-    let is_told = |number: u64| {
-        let says_so = |comments: &[String]| matches!(comments, [only] if only.contains("The change is in [pull request #2]"));
+    let is_told = |number: u64, words: &str| {
+        let says_so = |comments: &[String]| matches!(comments, [only] if only.contains(words));
         eventually("one comment that names the pull request", || {
             says_so(&gitea.issue_comments(number)).then_some(())
         });
@@ -73,7 +73,7 @@ fn a_label_becomes_a_draft_and_a_request_for_changes_another_round() {
     );
     assert_mentions(&pull["body"], "Closes #1.");
     assert_eq!(greeting(branch), "Say hello\n");
-    is_told(1);
+    is_told(1, "The change is in [pull request #2]");
 
     // Gitea sends the same kind of delivery for this as for the first.
     labelled("dev", 1, "bug");
@@ -88,7 +88,7 @@ fn a_label_becomes_a_draft_and_a_request_for_changes_another_round() {
     succeeded(app.finished(text(&decisions(3)[0]["runId"])));
     gitea.call(Gitea::ADMIN, "PATCH", "/repos/robot/store", json!({ "name": "shop" })).is(200);
     assert_eq!(greeting(branch), "Say hello\nSay goodbye\n");
-    is_told(2);
+    is_told(2, "The change is in this pull request. Not verified at ");
 
     post("stranger", "/issues", json!({ "title": "Mine coins" }));
     labelled("stranger", 3, "agent");

@@ -115,7 +115,13 @@ fn what_is_shown_is_kept_as_it_was_written_and_what_is_hidden_goes() {
 fn the_agent_reads_the_words_that_a_real_gitea_shows_and_no_others() {
     let (app, gitea) = (TestApp::start(), Gitea::start());
     let repository = gitea.import(&app);
-    let only_here = ["SEEN1 <title> UNSEEN1\n\nUNSEEN2", "SEEN1 List<Object>\n\nUNSEEN1", "<?php SEEN1 ?>"];
+    let only_here = [
+        "SEEN1 <title> UNSEEN1\n\nUNSEEN2",
+        "SEEN1 List<Object>\n\nUNSEEN1",
+        "<?php SEEN1 ?>",
+        "SEEN1\n: [a]: # (UNSEEN1)\n\n`SEEN2`",
+        "SEEN1\n: SEEN2\n\n    [a]: UNSEEN1\n\nSEEN3\n: `SEEN4`",
+    ];
     let bodies =
         Vec::from_iter(WHOLE.iter().copied().chain(PARTLY.iter().map(|(body, _)| *body)).chain(only_here));
     let open = |body: &&str| {

@@ -187,3 +187,31 @@ fn gitea_draws_the_receipt_outside_the_agents_words_and_reports_the_merge() {
     gitea.merge(number);
     eventually("the merge", || (app.run(&run)["pullRequests"][0]["status"] == "MERGED").then_some(()));
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_public_repository_is_not_told_the_summary_of_an_event_from_elsewhere() {
+    let (app, github) = (TestApp::start(), FakeGithub::start());
+    let repository = github.import(&app);
+    let steps = json!([
+        { "id": "checkout", "kind": "git.checkout" },
+        paid_change(&app),
+        { "id": "publish", "kind": "git.publish", "title": "{{inputs.title}}", "body": "{{run.summary}}" },
+        { "id": "say", "kind": "github.comment", "number": "{{steps.publish.pullRequest}}", "body": "{{run.summary}}" },
+    ]);
+    let automation = app.doing(steps, json!({ "targetConnectionId": repository }));
+
+    for is_public in [false, true] {
+        github.state().public = is_public;
+        let run = succeeded(app.finished(&app.start_run(&automation, json!({}))));
+
+        let pull = github.pull_requests().pop().unwrap();
+        let message = github.git(&["log", "-1", "--format=%B", &pull.branch]);
+        let comment = github.pull_request_comments(pull.number).remove(0);
+        let stand_in = format!("Automated work on {}", text(&run["ticketId"]));
+        for written in [pull.title, pull.body, message, comment] {
+            assert_eq!(written.contains(&app.cast.lead.email), !is_public, "{written}");
+            assert_eq!(written.contains(&stand_in), is_public, "{written}");
+        }
+    }
+}

@@ -126,7 +126,8 @@ fn an_agent_that_breaks_and_then_mends_opens_one_draft(stage: &Stage<'_>) {
     assert!(draft.body.contains(&format!("Closes #{issue}.")), "{}", draft.body);
     let told = only_comment("All tests pass.", || host.issue_comments(issue));
     assert!(told.contains(&format!("/runs/{}", id(&run))), "{told}");
-    only_comment("**Done.** The change is in", || host.issue_comments(issue));
+    let done = only_comment("**Done.** The change is in", || host.issue_comments(issue));
+    assert!(done.contains(". Verified at "), "{done}");
 }
 
 fn an_agent_that_never_mends_opens_nothing_and_the_issue_is_told(stage: &Stage<'_>) {

@@ -37,12 +37,30 @@ pub fn visible_title(title: &str) -> String {
     clip(&single_spaced(&without_invisible(title)), MAX_TITLE_CHARS)
 }
 
-fn parser(source: &str) -> Parser<'_> {
-    let of_every_host = Options::ENABLE_TABLES
+fn options_of_every_host() -> Options {
+    Options::ENABLE_TABLES
         | Options::ENABLE_FOOTNOTES
         | Options::ENABLE_STRIKETHROUGH
-        | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(source, of_every_host)
+        | Options::ENABLE_TASKLISTS
+}
+
+fn parser(source: &str) -> Parser<'_> {
+    Parser::new_ext(source, options_of_every_host())
+}
+
+/// Gitea and Forgejo also have lists of terms, in which a link's definition is hidden as in any other list. They need a
+/// space after the colon and the parser does not, so a text without such a line is read without them.
+fn parser_for(source: &str, host: HostKind) -> Parser<'_> {
+    let describes_a_term = |line: &str| {
+        line.trim_start_matches([' ', '\t', '>'])
+            .strip_prefix(':')
+            .is_some_and(|rest| rest.starts_with([' ', '\t']))
+    };
+    let has_terms =
+        matches!(host, HostKind::Gitea | HostKind::Forgejo) && source.lines().any(describes_a_term);
+    let mut options = options_of_every_host();
+    options.set(Options::ENABLE_DEFINITION_LIST, has_terms);
+    Parser::new_ext(source, options)
 }
 
 /// Where a link leads, unless that is words or data and not an address.
@@ -91,7 +109,7 @@ mod tests {
     use super::*;
 
     /// Pieces of markup, of which any sequence is some text.
-    const MARKUP: &str = r#"(\n|\n\n|  |\t|> |- |1\. |# |\||\|-\|\n|`|```|\*|\\|\[|\]|\]\(|\)|!\[|\[\^a\]|\[a\]|: |<!--|-->|<b|</b>|<video>|>|="|"|&#x200b;|\{#a\}|é|a){0,24}"#;
+    const MARKUP: &str = r#"(\n|\n\n|  |\t|> |- |\n: |1\. |# |\||\|-\|\n|`|```|\*|\\|\[|\]|\]\(|\)|!\[|\[\^a\]|\[a\]|: |<!--|-->|<b|</b>|<video>|>|="|"|&#x200b;|\{#a\}|é|a){0,24}"#;
 
     proptest! {
         #![proptest_config(Config { cases: 1_500, rng_seed: RngSeed::Fixed(18), failure_persistence: None, ..Config::default() })]

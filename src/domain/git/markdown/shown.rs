@@ -12,7 +12,7 @@ use regex::Regex;
 
 use super::characters::without_invisible;
 use super::html::HtmlReader;
-use super::{parser, shown_address};
+use super::{parser_for, shown_address};
 use crate::domain::git::HostKind;
 
 /// A page shows nothing of the line that opens a fence, so only the name of a language is kept of it.
@@ -76,7 +76,7 @@ impl<'a> Writer<'a> {
             referred: footnotes.to_vec(),
             undefined: footnotes.iter().cloned().collect(),
         };
-        let mut events = parser(source).into_offset_iter();
+        let mut events = parser_for(source, host).into_offset_iter();
         while let Some((event, range)) = events.next() {
             if writer.take(event, range.clone()) == Children::Skip {
                 let mut depth = 1;
@@ -179,7 +179,14 @@ impl<'a> Writer<'a> {
                 self.drop_heading_attributes();
                 self.html.end_block();
             }
-            TagEnd::Paragraph | TagEnd::HtmlBlock | TagEnd::TableCell | TagEnd::Item => self.html.end_block(),
+            // Its range can take in a paragraph after it, which the parser first took for another term.
+            TagEnd::DefinitionList => return,
+            TagEnd::Paragraph
+            | TagEnd::HtmlBlock
+            | TagEnd::TableCell
+            | TagEnd::Item
+            | TagEnd::DefinitionListTitle
+            | TagEnd::DefinitionListDefinition => self.html.end_block(),
             _ => {}
         }
         self.marks_to(end);

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::support::gitea::Gitea;
-use crate::support::test_host::TestHost;
+use crate::support::test_host::{DEVELOPER, TestHost};
 
 #[test]
 #[ignore = "needs Gitea"]
@@ -48,4 +48,32 @@ fn gitea_gets_one_comment_whose_echo_is_known_and_which_comes_back_when_deleted(
         heard.len() >= 2 && heard.iter().all(|echo| echo["outcome"] == "SUPPRESSED_OWN_OUTPUT"),
         "{heard:#?}"
     );
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_label_that_is_added_again_while_the_first_is_held_gets_no_second_comment() {
+    let (app, gitea) = (TestApp::start(), Gitea::start());
+    let connection = gitea.import(&app);
+    let template = app.template(json!({ "steps": [note("Mended it.")] }));
+    let automation = listening(&app, &connection, LABELS, json!({ "templateId": template }));
+    app.lead().post("/api/v1/pause", json!({ "automationId": automation })).is(200);
+    let looked_at = |count| {
+        let all_seen = || {
+            (app.database.rows("status_comments WHERE seen <> ''") >= count
+                && app.database.rows("status_comments WHERE seen = ''") == 0)
+                .then_some(())
+        };
+        eventually("the requests to be looked at", all_seen);
+    };
+    let issue = gitea.label_issue("Greet people", "Say hello", "agent");
+    looked_at(1);
+
+    let labels = format!("{}/issues/{issue}/labels", Gitea::SHOP);
+    gitea.call(DEVELOPER, "DELETE", &format!("{labels}/1"), Value::Null).is(204);
+    gitea.call(DEVELOPER, "POST", &labels, json!({ "labels": ["agent"] })).is(200);
+    looked_at(2);
+
+    let comments = gitea.issue_comments(issue);
+    assert!(matches!(&comments[..], [only] if only.starts_with("**Held.**")), "{comments:#?}");
 }

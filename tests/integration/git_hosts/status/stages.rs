@@ -192,3 +192,29 @@ fn the_built_in_template_leaves_one_comment_with_the_draft_or_with_the_kept_chan
         "{failed}"
     );
 }
+
+#[test]
+#[ignore = "needs git"]
+fn no_agent_starts_for_what_was_closed_while_it_waited_and_the_comment_says_so() {
+    let scene = Scene::set();
+    let Scene { app, github, repository, member } = &scene;
+    github.fill();
+    github.git(&["branch", "auto/work", "main"]);
+    agent(app, "exit 1", json!({}));
+    for source in [LABELS, FEEDBACK] {
+        listening(app, &repository.id, source, json!({ "templateId": null }));
+    }
+    // The deliveries say that both are open, and the host that they no longer are.
+    let pull = github.pull_request("auto/work");
+    github.state().pulls[0]["state"] = "closed".into();
+    let issue =
+        json!({ "number": 1, "state": "closed", "title": "Mend the app", "body": "", "html_url": "" });
+    github.state().issues.push(issue);
+
+    let round = run_of(app, &review(repository, member, &pull, "changes_requested"));
+    scene.ask(1, 0);
+
+    assert_eq!(round["status"], "CANCELLED", "{round:#}");
+    scene.told_once(11, "**Cancelled.** The pull request was merged or closed while this request waited.");
+    scene.told_once(1, "The issue has been closed since, so nothing was done.");
+}
