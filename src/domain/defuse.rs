@@ -3,46 +3,38 @@
 //! A space of no width breaks whatever the host would act on. That also works inside code, where an escape would show
 //! and where GitLab still reads closing keywords.
 
-use std::sync::LazyLock;
-
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
-const NO_WIDTH: char = '\u{200b}';
+/// A reader who copies a value can take it out again.
+pub const NO_WIDTH: char = '\u{200b}';
 /// Names of standards, which are written as the keys of Jira's issues are.
 const NOT_PROJECTS: [&str; 6] = ["AES", "CVE", "ISO", "RFC", "SHA", "UTF"];
-
-fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("the pattern is fixed")
-}
 
 /// The value keeps its formatting, but cannot mention anyone, close an issue, hide text, load an image or HTML, or make
 /// code of what follows it.
 pub fn markdown(value: &str) -> String {
-    static LIVE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?:^|[^A-Za-z0-9])@[\w.]|<[A-Za-z/!?]|!\[|&#|&commat"));
+    let live = regex!(r"(?:^|[^A-Za-z0-9])@[\w.]|<[A-Za-z/!?]|!\[|&#|&commat");
     let broken = |found: &Captures<'_>| {
         let after = found[0].find('@').unwrap_or(0) + 1;
         format!("{}{NO_WIDTH}{}", &found[0][..after], &found[0][after..])
     };
     // Twice, since one match can take the character that the next begins with.
-    let text = closings(&LIVE.replace_all(&LIVE.replace_all(value, broken), broken));
+    let text = closings(&live.replace_all(&live.replace_all(value, broken), broken));
     with_fence_closed(without_definitions(&text))
 }
 
 /// Breaks each word that closes or reopens an issue on any host, if something that names an issue follows it.
 pub fn closings(value: &str) -> String {
-    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?x) (?i-u: \b (?: (?:clos|resolv)(?:e[sd]?|ing) | fix(?:e[sd]|ing)? | (?:implement|reopen)(?:s|ed|ing)? ) )
-            [:\s]+ (?i:issues?\s+)? (?: [\w./-]*[\#!]\d | https?:// | \[issue: | (?i:g[hl]-)\d | ([A-Z][A-Z0-9_]+)-\d )",
-        )
-    });
+    let closing = regex!(
+        r"(?x) (?i-u: \b (?: (?:clos|resolv)(?:e[sd]?|ing) | fix(?:e[sd]|ing)? | (?:implement|reopen)(?:s|ed|ing)? ) )
+            [:\s]+ (?i:issues?\s+)? (?: [\w./-]*[\#!]\d | https?:// | \[issue: | (?i:g[hl]-)\d | ([A-Z][A-Z0-9_]+)-\d )"
+    );
     let broken = |found: &Captures<'_>| match found.get(1) {
         Some(project) if NOT_PROJECTS.contains(&project.as_str()) => found[0].to_owned(),
         _ => format!("{}{NO_WIDTH}{}", &found[0][..1], &found[0][1..]),
     };
-    CLOSING.replace_all(value, broken).into_owned()
+    closing.replace_all(value, broken).into_owned()
 }
 
 /// A definition of a link or a footnote is not shown where it stands. Code keeps what only looks like one.

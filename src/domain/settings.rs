@@ -7,7 +7,7 @@ use super::invalid::{Invalid, read};
 use super::jira::ProjectKey;
 use super::network::Networks;
 use super::prices::Prices;
-use super::pull_requests::receipt::COST_CHOICES;
+use super::pull_requests::receipt::CostDisplay;
 use super::string_enum::string_enum;
 use super::{text, validate};
 
@@ -100,7 +100,7 @@ settings! {
         help: "If enforced, a member needs a linked account that may read a repository to see it, and write to start runs on it.",
     }
     ReceiptCost = "github.receiptCost" {
-        title: "Cost in a pull request's receipt", shape: SettingType::OneOf(COST_CHOICES), scoped: true,
+        title: "Cost in a pull request's receipt", shape: SettingType::OneOf(CostDisplay::CHOICES), scoped: true,
         help: "Automatic shows what the team's runs cost only where nobody but the repository's members can read it.",
     }
     InboundEvents = "workflow.inboundEventsEnabled" {

@@ -57,8 +57,8 @@ pub struct PullRequestWithRuns {
 
 pub fn view(catalog: &Catalog, pull: OpenedPullRequest) -> PullRequestView {
     let repository = catalog.connections.get(&pull.repository_id);
-    let host = repository.and_then(|repository| catalog.host_called(&repository.host).ok());
-    let words = host.map_or(HostKind::GitHub, |host| host.kind).words();
+    let words =
+        repository.and_then(|repository| catalog.host_kind(repository)).unwrap_or(HostKind::GitHub).words();
     PullRequestView {
         repository: repository.map(|repository| repository.full_name.clone()),
         number: pull.number,

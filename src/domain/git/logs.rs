@@ -1,22 +1,12 @@
 //! A failed job's log, cut to the part that explains it and cleared of credentials.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::domain::leaks::mask_log;
 
 /// Lines kept after the last error. What follows is the runner cleaning up.
 const AFTER_THE_ERROR: usize = 5;
 const MAX_LINE_CHARS: usize = 1000;
-
-fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("the pattern is fixed")
-}
-
-/// Colour codes, and the time before each line.
-static NOISE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)\x1b\[[0-9;?]*[A-Za-z]|^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\r"));
 
 /// Whether the runner wrote this line about a failure. Gitea's and Forgejo's runners mark a failed step with a cross.
 fn marks_failure(line: &str) -> bool {
@@ -25,7 +15,9 @@ fn marks_failure(line: &str) -> bool {
 
 /// Returns at most `most` characters of the log, ending just after its last error.
 pub fn excerpt(log: &str, most: usize) -> String {
-    let quiet = NOISE.replace_all(log, "");
+    // Colour codes, and the time before each line.
+    let noise = regex!(r"(?m)\x1b\[[0-9;?]*[A-Za-z]|^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\r");
+    let quiet = noise.replace_all(log, "");
     let clean = mask_log(&quiet);
     let mut lines: Vec<&str> = clean.lines().collect();
     if let Some(error) = lines.iter().rposition(|line| marks_failure(line)) {

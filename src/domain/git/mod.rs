@@ -173,6 +173,11 @@ pub enum HostAnswer {
     PullRequestRun(Option<PullRequest>, Option<String>),
 }
 
+/// The start of a commit's id, as hosts show it.
+pub fn short(commit: &str) -> &str {
+    commit.get(..7).unwrap_or(commit)
+}
+
 pub fn is_commit(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use super::randomness::looks_random;
@@ -70,36 +70,31 @@ impl GivenSecret {
     }
 }
 
-fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("the pattern is fixed")
-}
-
 fn is_ordinary(name: &str, value: &str) -> bool {
-    /// One word, a version, a cloud's region or an address on this machine.
-    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?x-u) ^(?: [A-Z]?[a-z]{1,15} | [A-Z]{1,15} | v?\d{1,4}(?:\.\d{1,4}){1,2} | [a-z]{2,12}(?:-[a-z]{3,9}){1,2}-?\d
-            | (?:https?://)?(?:localhost|127\.0\.0\.1)(?::\d+)?/? )$",
-        )
-    });
+    // One word, a version, a cloud's region or an address on this machine.
+    let setting = regex!(
+        r"(?x-u) ^(?: [A-Z]?[a-z]{1,15} | [A-Z]{1,15} | v?\d{1,4}(?:\.\d{1,4}){1,2} | [a-z]{2,12}(?:-[a-z]{3,9}){1,2}-?\d
+            | (?:https?://)?(?:localhost|127\.0\.0\.1)(?::\d+)?/? )$"
+    );
     let is_named_so = may_be_secret(name);
     let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
     let least = if is_named_so && is_mixed { MIN_PASSWORD_CHARS } else { MIN_CHARS };
     value.chars().count() < least
         || USUAL_VALUES.split_whitespace().any(|usual| usual.eq_ignore_ascii_case(value))
-        || (!is_named_so && SETTING.is_match(value))
+        || (!is_named_so && setting.is_match(value))
 }
 
 /// Adds the credentials inside a value that is a document, a key file, a URL or a header.
 fn add_parts(value: &str, parts: &mut Vec<String>) {
-    static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"://[^/\s:@]*:([^/\s@]+)@|([A-Za-z_-]+)["']?[ \t]*(?:=|:[ \t])[ \t]*["']?([^\s"';&]+)"#)
+    let named =
+        regex!(r#"://[^/\s:@]*:([^/\s@]+)@|([A-Za-z_-]+)["']?[ \t]*(?:=|:[ \t])[ \t]*["']?([^\s"';&]+)"#);
+    static RUN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&format!("[A-Za-z0-9+/_-]{{{KEY_CHARS},}}")).expect("the pattern is fixed")
     });
-    static RUN: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("[A-Za-z0-9+/_-]{{{KEY_CHARS},}}")));
     if let Ok(document @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str::<Value>(value) {
         return add_members("", &document, parts);
     }
-    for found in NAMED.captures_iter(value) {
+    for found in named.captures_iter(value) {
         let name = found.get(2).map_or("password", |name| name.as_str());
         let inner = found.get(1).or(found.get(3)).map_or("", |inner| inner.as_str());
         add_named(name, &percent_encoding::percent_decode_str(inner).decode_utf8_lossy(), parts);

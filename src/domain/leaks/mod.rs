@@ -13,6 +13,7 @@ use aho_corasick::AhoCorasick;
 pub use self::given::GivenSecret;
 use self::given::Needle;
 pub use self::shapes::mask_log;
+use super::defuse::NO_WIDTH;
 use super::redactor::{MASK, find_spelled, mask_ranges, whole_spellings};
 use super::secret::Secret;
 use super::text::clip;
@@ -21,8 +22,6 @@ use super::text::clip;
 const MAX_LEAKS: usize = 100;
 /// How much of its line on either side of a secret is compared with the lines that were there before.
 const CONTEXT_BYTES: usize = 200;
-/// What escaping puts into a value that lands in Markdown. A reader who copies the value can take it out again.
-const NO_WIDTH: char = '\u{200b}';
 
 /// A file of a change, as git stores it. A new file has no `before`, and a deleted one no `after`.
 pub struct ChangedFile {

@@ -4,11 +4,11 @@
 //! words can neither swallow the receipt nor stand where it stands.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Parser};
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
+use crate::domain::defuse::NO_WIDTH;
 use crate::domain::git::markdown;
 use crate::domain::text::clip;
 
@@ -90,26 +90,22 @@ pub fn updated(description: &str, verdict: &str, receipt: &str) -> String {
 
 fn quoted(body: &str) -> String {
     // A footnote is drawn below the receipt, and `[!NOTE]` would turn the quotation into a box of the host's own.
-    static LEAVES_THE_QUOTATION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[(\^[^\]]*\]:|\\?![A-Za-z]+\\?\])").expect("the pattern is fixed"));
+    let leaves_the_quotation = regex!(r"\[(\^[^\]]*\]:|\\?![A-Za-z]+\\?\])");
     let body = body.replace("\r\n", "\n").replace('\r', "\n");
     let body =
-        LEAVES_THE_QUOTATION.replace_all(&body, |found: &Captures<'_>| format!("[\u{200b}{}", &found[1]));
+        leaves_the_quotation.replace_all(&body, |found: &Captures<'_>| format!("[{NO_WIDTH}{}", &found[1]));
     let lines = Vec::from_iter(body.lines().map(|line| format!("> {line}")));
     let quotation = clip(&lines.join("\n"), MAX_QUOTED_CHARS);
     if closes_its_html(&quotation) {
         quotation
     } else {
-        clip(&quotation.replace('<', "<\u{200b}"), MAX_QUOTED_CHARS)
+        clip(&quotation.replace('<', &format!("<{NO_WIDTH}")), MAX_QUOTED_CHARS)
     }
 }
 
 /// A placeholder brings no HTML, but a template may have some, which a value or the limit on length can leave open.
 fn closes_its_html(text: &str) -> bool {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s)<!--.*?-->|<(/?)([A-Za-z][A-Za-z0-9]*)(?:[^<>"']|"[^"]*"|'[^']*')*>|<"#)
-            .expect("the pattern is fixed")
-    });
+    let tag = regex!(r#"(?s)<!--.*?-->|<(/?)([A-Za-z][A-Za-z0-9]*)(?:[^<>"']|"[^"]*"|'[^']*')*>|<"#);
     let mut html = String::new();
     for event in Parser::new(text) {
         if let Event::Html(part) | Event::InlineHtml(part) = event {
@@ -117,7 +113,7 @@ fn closes_its_html(text: &str) -> bool {
         }
     }
     let mut open = HashMap::<String, u32>::new();
-    for found in TAG.captures_iter(&html).filter(|found| !found[0].starts_with("<!--")) {
+    for found in tag.captures_iter(&html).filter(|found| !found[0].starts_with("<!--")) {
         let Some(name) = found.get(2).map(|name| name.as_str().to_ascii_lowercase()) else { return false };
         if VOID_ELEMENTS.contains(&name.as_str()) {
             continue;

@@ -4,13 +4,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::git::short;
 use crate::domain::hosts::contacts::{HostContact, HostOutcome};
 use crate::domain::money::Usd;
 use crate::domain::placeholder::Escaping;
+use crate::domain::string_enum::string_enum;
 use crate::domain::text::{clip, counted, is_ascii_word, join_list, single_spaced};
 
-/// The values of the setting `github.receiptCost`. The first is its default.
-pub const COST_CHOICES: &[&str] = &["automatic", "shown", "hidden"];
 const MAX_HOSTS: usize = 5;
 /// A longer name is counted and not cut, since half of a secret would pass the scan.
 const MAX_HOST_CHARS: usize = 80;
@@ -18,8 +18,22 @@ const MAX_NAMES: usize = 5;
 const MAX_NAME_CHARS: usize = 120;
 const MAX_LATER_PUSHES: usize = 5;
 
-pub fn shows_cost(setting: &str, is_public: bool) -> bool {
-    setting == "shown" || (setting != "hidden" && !is_public)
+string_enum! {
+    /// The values of the setting `github.receiptCost`.
+    CostDisplay { Automatic = "automatic", Shown = "shown", Hidden = "hidden" }
+}
+
+impl CostDisplay {
+    /// The first is the setting's default.
+    pub const CHOICES: &[&str] = &[Self::Automatic.as_str(), Self::Shown.as_str(), Self::Hidden.as_str()];
+
+    pub fn shows_cost(self, is_public: bool) -> bool {
+        match self {
+            Self::Automatic => !is_public,
+            Self::Shown => true,
+            Self::Hidden => false,
+        }
+    }
 }
 
 /// What one run did for a pull request. It is stored, so that a later run can write the whole receipt again.
@@ -168,10 +182,6 @@ pub fn name(text: &str) -> String {
     code(&clip(text, MAX_NAME_CHARS))
 }
 
-fn short(commit: &str) -> &str {
-    commit.get(..7).unwrap_or(commit)
-}
-
 fn at_most_a_few(mut names: Vec<String>) -> String {
     if names.len() > MAX_NAMES {
         names.truncate(MAX_NAMES);
@@ -218,6 +228,10 @@ impl RunReceipt {
         format!("**{}** at {}: {}.", self.checks.verdict(), short(&self.commit), self.checks.reason())
     }
 
+    fn checks_in_words(&self) -> String {
+        format!("{} at {}: {}", self.checks.verdict(), short(&self.commit), self.checks.reason())
+    }
+
     fn approvers(&self, is_public: bool) -> Option<String> {
         let mut names = Vec::from_iter(self.approved_by.iter().map(|person| match person {
             Some(person) => person.in_words(is_public),
@@ -232,14 +246,12 @@ impl RunReceipt {
             true => self.fired_by.clone(),
             false => format!("{} ({})", self.fired_by, name(&self.summary)),
         };
-        let checks =
-            format!("{} at {}: {}", self.checks.verdict(), short(&self.commit), self.checks.reason());
         vec![
             ("Fired by", Some(fired_by)),
             ("Automation", (!is_public).then(|| name(&self.automation))),
             ("Asked for by", self.asked_by.as_ref().map(|person| person.in_words(is_public))),
             ("Approved by", self.approvers(is_public)),
-            ("Checks", Some(checks)),
+            ("Checks", Some(self.checks_in_words())),
             ("Turns", Some(self.turns.map_or("not counted".to_owned(), |turns| turns.to_string()))),
             ("Cost", shows_cost.then(|| self.cost.in_words())),
             (
@@ -252,7 +264,7 @@ impl RunReceipt {
     /// A later push in one line.
     fn in_brief(&self, shows_cost: bool, is_public: bool) -> String {
         let parts = [
-            Some(format!("{} at {}: {}", self.checks.verdict(), short(&self.commit), self.checks.reason())),
+            Some(self.checks_in_words()),
             Some(format!("Fired by {}", self.fired_by)),
             self.asked_by.as_ref().map(|person| format!("Asked for by {}", person.in_words(is_public))),
             self.approvers(is_public).map(|names| format!("Approved by {names}")),
@@ -337,9 +349,11 @@ mod tests {
     #[test]
     fn a_public_receipt_has_nothing_private() {
         let cost = RunCost::Known(Usd::from_micros(420_000));
-        let private = render(&[push(false, cost, shows_cost("automatic", false))], false);
-        let public =
-            render(&[push(false, cost, shows_cost("automatic", true)), push(true, cost, false)], true);
+        let private = render(&[push(false, cost, CostDisplay::Automatic.shows_cost(false))], false);
+        let public = render(
+            &[push(false, cost, CostDisplay::Automatic.shows_cost(true)), push(true, cost, false)],
+            true,
+        );
         for text in
             ["`Private 'name'`", "`Secret plans @\u{200b}all`", "`kim@example.com`", "$0.42", "db.internal"]
         {

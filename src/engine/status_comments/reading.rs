@@ -53,13 +53,13 @@ impl Reading {
             return note.map(str::to_owned);
         }
         let repository = self.repository.as_ref().and_then(|id| catalog.connections.get(id));
-        let host = repository.and_then(|repository| catalog.host_called(&repository.host).ok());
+        let host = repository.and_then(|repository| catalog.host_kind(repository));
         let link = app_state.url(match &row.run_id {
             Some(run) => format!("/runs/{run}"),
             None => format!("/admin/decisions/{}", row.decision_id),
         });
         let wording = Wording {
-            words: host.map_or(HostKind::GitHub, |host| host.kind).words(),
+            words: host.unwrap_or(HostKind::GitHub).words(),
             place: &row.place.0,
             link: &link,
             note,

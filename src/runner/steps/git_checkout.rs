@@ -5,10 +5,10 @@ mod lending;
 
 pub(super) use self::change::LocalFiles;
 use super::prelude::*;
-use super::repository::{commit, is_not, optional_number, short, source_of};
+use super::repository::{commit, is_not, optional_number, source_of};
 use crate::clients::git::WorkTree;
 use crate::clients::git_host::Repository;
-use crate::domain::git::{is_branch, is_commit};
+use crate::domain::git::{is_branch, is_commit, short};
 use crate::domain::invalid::read;
 use crate::domain::resume::RunFiles;
 use crate::domain::sources::SourceKind;

@@ -1,8 +1,8 @@
 use super::prelude::*;
-use super::repository::{MAX_THREADS, as_number, commit, short};
+use super::repository::{MAX_THREADS, as_number, commit};
 use super::status_note::RunComment;
 use crate::clients::git_host::{CommentTarget, Features};
-use crate::domain::git::{HostKind, markdown};
+use crate::domain::git::{HostKind, markdown, short};
 use crate::domain::sources::SourceKind;
 use crate::domain::status_comment::Place;
 use crate::domain::steps::Produces;

@@ -76,10 +76,6 @@ pub(super) fn commit(text: Option<&Text>, scope: &Scope<'_>) -> StepResult<Optio
     render_line(text, scope)?.map(whole).transpose()
 }
 
-pub(super) fn short(commit: &str) -> &str {
-    commit.get(..7).unwrap_or(commit)
-}
-
 pub(super) fn quoted(host: HostKind, remark: &HostComment) -> String {
     format!("{}: {}\n", remark.author.login, markdown::visible_on(host, &remark.body))
 }

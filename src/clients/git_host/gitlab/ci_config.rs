@@ -1,11 +1,10 @@
 //! The files that define a project's pipeline: the one that its settings name, and all that this includes.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_saphyr::DuplicateKeyPolicy;
 
 use crate::clients::git_host::Repository;
@@ -16,10 +15,6 @@ use crate::domain::pattern::glob;
 
 /// GitLab allows a pipeline 150 includes, and each child pipeline has its own.
 const MAX_FILES: usize = 300;
-
-fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("the pattern is fixed")
-}
 
 /// GitLab includes no other files.
 fn is_yaml(path: &str) -> bool {
@@ -77,8 +72,8 @@ struct Location(String);
 impl Location {
     /// A variable or an input can stand for anything.
     fn new(written: &str) -> Self {
-        static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\[\[.*?\]\]|\$\{\w+\}|\$\w+|%\w+%"));
-        let path = VARIABLE.replace_all(written.trim(), "**");
+        let variable = regex!(r"\$\[\[.*?\]\]|\$\{\w+\}|\$\w+|%\w+%");
+        let path = variable.replace_all(written.trim(), "**");
         Self(Vec::from_iter(path.split('/').filter(|part| !matches!(*part, "" | "."))).join("/"))
     }
 
@@ -107,9 +102,9 @@ impl Location {
 /// What a file includes from the project `own`, for its own pipeline or for a child's, whatever the rules say. Of a
 /// file that cannot be parsed, every name of a YAML file counts.
 fn includes(yaml: &str, own: &str) -> Vec<Location> {
-    static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w./*${}%-]+\.ya?ml"));
+    let file_name = regex!(r"[\w./*${}%-]+\.ya?ml");
     let Some(documents) = documents(yaml) else {
-        return FILE_NAME.find_iter(yaml).map(|name| Location::new(name.as_str())).collect();
+        return file_name.find_iter(yaml).map(|name| Location::new(name.as_str())).collect();
     };
     let mut found = Vec::new();
     for document in &documents {

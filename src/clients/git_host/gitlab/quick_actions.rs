@@ -1,15 +1,12 @@
 //! GitLab runs a line such as `/merge` or `/close` in a note or a description, with the rights of whoever wrote it.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 /// Puts a space of no width before each line that could be a quick action. Code blocks are not spared, because
 /// GitLab's versions disagree on what is one. GitLab drops carriage returns before it looks, so they go first.
 pub fn defused(text: &str) -> String {
-    static ACTION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^([^\S\n]*)(/\w+(?:[^\S\n]|$))").expect("the pattern is fixed"));
-    ACTION.replace_all(&text.replace(['\r', '\0'], ""), "${1}\u{200b}${2}").into_owned()
+    let action = regex!(r"(?m)^([^\S\n]*)(/\w+(?:[^\S\n]|$))");
+    action.replace_all(&text.replace(['\r', '\0'], ""), "${1}\u{200b}${2}").into_owned()
 }
 
 #[cfg(test)]

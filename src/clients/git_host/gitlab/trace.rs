@@ -1,28 +1,20 @@
 //! A job's trace, which is what a terminal would be sent, as the lines that a person sees on the job's page.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("the pattern is fixed")
-}
-
-/// A runner may start each line with the time and the stream. A `+` after those continues the line before.
-static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?m)(?:\n[0-9T:.-]{19,29}Z [0-9a-f]{2}[OE]\+|^[0-9T:.-]{19,29}Z [0-9a-f]{2}[OE] )")
-});
-static ANSI: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;:?]*[A-Za-z]"));
-/// What the runner does after a failure, which can be long enough to push the error out of an excerpt.
-static CLEANING_UP: LazyLock<Regex> = LazyLock::new(|| {
-    let name = "(?:archive_cache_on_failure|upload_artifacts_on_failure|cleanup_file_variables)";
-    pattern(&format!(r"(?s)section_start:[0-9]+:{name}.*?section_end:[0-9]+:{name}\r?"))
-});
-static SECTION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"section_(?:start|end):[0-9]+:[A-Za-z0-9_.-]+(?:\[[^\]\n]*\])?\r?"));
+use regex::regex;
 
 pub fn readable(trace: &str) -> String {
-    let marks: [&Regex; 4] = [&HEADER, &ANSI, &CLEANING_UP, &SECTION];
+    let marks = [
+        // A runner may start each line with the time and the stream. A `+` after those continues the line before.
+        regex!(r"(?m)(?:\n[0-9T:.-]{19,29}Z [0-9a-f]{2}[OE]\+|^[0-9T:.-]{19,29}Z [0-9a-f]{2}[OE] )"),
+        // Colours and moves of the cursor.
+        regex!(r"\x1b\[[0-9;:?]*[A-Za-z]"),
+        // What the runner does after a failure, which can be long enough to push the error out of an excerpt.
+        regex!(
+            r"(?sx) section_start:[0-9]+:(?:archive_cache_on_failure|upload_artifacts_on_failure|cleanup_file_variables) .*?
+            section_end:[0-9]+:(?:archive_cache_on_failure|upload_artifacts_on_failure|cleanup_file_variables) \r?"
+        ),
+        regex!(r"section_(?:start|end):[0-9]+:[A-Za-z0-9_.-]+(?:\[[^\]\n]*\])?\r?"),
+    ];
     let text = marks.iter().fold(trace.to_owned(), |text, mark| mark.replace_all(&text, "").into_owned());
     // A progress bar draws itself again after each carriage return.
     let last_drawn =

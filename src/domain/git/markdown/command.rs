@@ -1,10 +1,9 @@
 //! Finds the command in a comment that gives it, and not in one that quotes it or shows it as code.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Tag};
-use regex::Regex;
+use regex::regex;
 
 use super::parser;
 
@@ -30,15 +29,13 @@ fn starts_with(line: &str, command: &str) -> bool {
 
 /// The parts of the text that are quotations or code, in Markdown or in HTML.
 fn cited(body: &str) -> Vec<Range<usize>> {
-    static CITING_TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("</?(?:blockquote|code|kbd|pre|q|samp|tt)>").expect("the pattern is fixed")
-    });
+    let citing_tag = regex!("</?(?:blockquote|code|kbd|pre|q|samp|tt)>");
     let (mut cited, mut open) = (Vec::new(), Vec::new());
     for (event, range) in parser(body).into_offset_iter() {
         match event {
             Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)) | Event::Code(_) => cited.push(range),
             Event::Html(html) | Event::InlineHtml(html) => {
-                for tag in CITING_TAG.find_iter(&html) {
+                for tag in citing_tag.find_iter(&html) {
                     let at = range.start + tag.start();
                     match tag.as_str().starts_with("</") {
                         true => cited.extend(open.pop().map(|start| start..at)),

@@ -4,10 +4,9 @@
 //! leaves open hides that Markdown too, so this reads all the pieces as one stream.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Parser};
-use regex::Regex;
+use regex::{Captures, regex};
 
 use crate::domain::git::HostKind;
 
@@ -25,10 +24,6 @@ const MAX_PARAMETER_CHARS: usize = 48;
 
 fn lists(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
-}
-
-fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("the pattern is fixed")
 }
 
 enum State {
@@ -60,8 +55,8 @@ pub(super) struct HtmlReader {
 
 impl HtmlReader {
     pub fn new(source: &str, host: HostKind) -> Self {
-        static END_TAG: LazyLock<Regex> = LazyLock::new(|| pattern("</[A-Za-z]+"));
-        let closed = END_TAG.find_iter(source).map(|tag| tag.as_str()[2..].to_ascii_lowercase()).collect();
+        let end_tag = regex!("</[A-Za-z]+");
+        let closed = end_tag.find_iter(source).map(|tag| tag.as_str()[2..].to_ascii_lowercase()).collect();
         Self { host, closed, state: State::Text, hiding: None }
     }
 
@@ -196,23 +191,20 @@ fn is_type_parameter(before: &str, tag: &str) -> bool {
 }
 
 fn is_marked_hidden(tag: &str) -> bool {
-    static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?ix) ^[a-z0-9]+ (?: \s+[\w:-]+ (?:\s*=\s*(?:"[^"]*"|'[^']*'|[\w.-]+))? )*? \s+hidden(?:[\s=/]|$)
-            | display\s*:\s*none | visibility\s*:\s*hidden"#,
-        )
-    });
-    HIDDEN.is_match(tag)
+    let hidden = regex!(
+        r#"(?ix) ^[a-z0-9]+ (?: \s+[\w:-]+ (?:\s*=\s*(?:"[^"]*"|'[^']*'|[\w.-]+))? )*? \s+hidden(?:[\s=/]|$)
+            | display\s*:\s*none | visibility\s*:\s*hidden"#
+    );
+    hidden.is_match(tag)
 }
 
 /// The tag with no attribute but the address of a link or an image.
 fn bare_tag(name: &str, is_end: bool, tag: &str) -> String {
-    static ADDRESS: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"\s((?i-u:href|src))\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))"#));
+    let address = regex!(r#"\s((?i-u:href|src))\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))"#);
     if is_end {
         return format!("</{name}>");
     }
-    let found = matches!(name, "a" | "img").then(|| ADDRESS.captures(tag)).flatten();
+    let found = matches!(name, "a" | "img").then(|| address.captures(tag)).flatten();
     let attribute = found.and_then(|found| {
         let address = super::shown_address(found.get(2).or(found.get(3)).or(found.get(4))?.as_str())?;
         Some(format!(" {}=\"{address}\"", &found[1]))
@@ -222,9 +214,8 @@ fn bare_tag(name: &str, is_end: bool, tag: &str) -> String {
 
 /// An entity may stand for an invisible character, so entities are decoded, by the parser that knows their names.
 fn push_decoded(text: &str, shown: &mut String) {
-    static ENTITY: LazyLock<Regex> =
-        LazyLock::new(|| pattern("&#[xX]?[0-9a-fA-F]{1,7};?|&[A-Za-z0-9]{2,32};"));
-    let decoded = |found: &regex::Captures<'_>| {
+    let entity = regex!("&#[xX]?[0-9a-fA-F]{1,7};?|&[A-Za-z0-9]{2,32};");
+    let decoded = |found: &Captures<'_>| {
         let entity = format!("{};", found[0].trim_end_matches(';'));
         let texts = Parser::new(&entity).filter_map(|event| match event {
             Event::Text(text) => Some(text.into_string()),
@@ -232,5 +223,5 @@ fn push_decoded(text: &str, shown: &mut String) {
         });
         String::from_iter(texts)
     };
-    shown.push_str(&ENTITY.replace_all(text, decoded));
+    shown.push_str(&entity.replace_all(text, decoded));
 }

@@ -5,10 +5,9 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
-use regex::Regex;
+use regex::regex;
 
 use super::characters::without_invisible;
 use super::html::HtmlReader;
@@ -206,11 +205,9 @@ impl<'a> Writer<'a> {
 
     /// Gitea and Forgejo take `{#id title="…"}` at the end of a heading for its attributes.
     fn drop_heading_attributes(&mut self) {
-        static ATTRIBUTES: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#" *\{(?:[\s,]*(?:[#.][^\s}]+|[\w:.-]+ *= *(?:"[^"]*"|[^\s}]+)))+\s*\}\s*$"#)
-                .expect("the pattern is fixed")
-        });
-        if let Some(start) = ATTRIBUTES.find(&self.text[self.heading_start..]).map(|found| found.start()) {
+        let attributes =
+            regex!(r#" *\{(?:[\s,]*(?:[#.][^\s}]+|[\w:.-]+ *= *(?:"[^"]*"|[^\s}]+)))+\s*\}\s*$"#);
+        if let Some(start) = attributes.find(&self.text[self.heading_start..]).map(|found| found.start()) {
             self.text.truncate(self.heading_start + start);
         }
     }

@@ -4,7 +4,7 @@ use crate::clients::git_host::Repository;
 use crate::domain::ids::TeamId;
 use crate::domain::outcome::StepStatus;
 use crate::domain::pull_requests::receipt::{
-    self, CheckResult, ListedPush, Person, RefusedHosts, RunReceipt,
+    self, CheckResult, CostDisplay, ListedPush, Person, RefusedHosts, RunReceipt,
 };
 use crate::domain::settings::Setting;
 use crate::domain::sources::{Facts, SourceKind};
@@ -85,7 +85,8 @@ impl Execution<'_> {
     /// The setting of the team that paid decides.
     pub(super) fn shows_cost(&self, team: Option<&TeamId>, repository: &Repository) -> bool {
         let settings = Settings::of(self.catalog, team.and_then(|id| self.catalog.teams.get(id)));
-        receipt::shows_cost(&plain(&settings.resolve(Setting::ReceiptCost).0), repository.is_public())
+        let display = plain(&settings.resolve(Setting::ReceiptCost).0).parse::<CostDisplay>();
+        display.unwrap_or(CostDisplay::Automatic).shows_cost(repository.is_public())
     }
 
     /// The receipt of a pull request that only this run has pushed to.

@@ -2,9 +2,7 @@
 
 mod names;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use serde_json::{Value, json};
 
 use super::events::*;
@@ -330,13 +328,10 @@ fn require_new_comment(note: &Value) -> Result<(), String> {
 /// Deliveries and notes do not mark bots, so they are known by the logins that GitLab gives to its own, to access tokens
 /// and to service accounts.
 pub fn is_gitlab_bot(login: &str) -> bool {
-    static BOTS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?i-u)^(?:(?:project|group)_\d+_bot\w*|service_account_\w+|(?:support|alert|automation|gitlab-security|gitlab-admin)-bot|GitLabDuo)$",
-        )
-        .expect("the pattern is fixed")
-    });
-    BOTS.is_match(login)
+    let bots = regex!(
+        r"(?i-u)^(?:(?:project|group)_\d+_bot\w*|service_account_\w+|(?:support|alert|automation|gitlab-security|gitlab-admin)-bot|GitLabDuo)$"
+    );
+    bots.is_match(login)
 }
 
 /// `author_id` stands in for the id that an older GitLab leaves out of `user`.
