@@ -11,9 +11,11 @@ pub struct CostLabel {
 }
 
 /// A command can spend money without saying so. One that failed with no output may never have started.
+/// A check is taken to cost nothing, as it is in the receipt.
 fn is_undeclared(step: &StepView) -> bool {
     let ran = step.output.is_some() || !matches!(step.status, StepStatus::Skipped | StepStatus::Failed);
-    step.kind == StepKind::Command && ran && step.cost_usd.or(step.reserved_usd).is_none()
+    let is_check = step.output.as_ref().is_some_and(|output| output["passed"].is_boolean());
+    step.kind == StepKind::Command && ran && !is_check && step.cost_usd.or(step.reserved_usd).is_none()
 }
 
 impl CostLabel {

@@ -59,6 +59,7 @@ fn a_check_sees_only_what_would_be_published_and_its_output_reaches_the_agent_fe
     let page = Tab::of(&scene.app, &scene.app.cast.lead.email).open(&format!("/runs/{}", id(&run)));
     assert!(page.text("[id='step-verify.round1']").contains("Check failed"));
     assert!(page.text("#step-verify").contains("The change passed its check"));
+    assert!(!page.text("#step-verify").contains("none declared"), "a check leaves the run's cost known");
 }
 
 #[test]
