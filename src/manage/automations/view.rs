@@ -119,6 +119,9 @@ pub struct AutomationView {
     /// The part of the sentence after "When".
     #[serde(skip)]
     pub when_in_words: String,
+    /// What its host calls a pull request, if all its repositories are on one kind.
+    #[serde(skip)]
+    pub pull_request_noun: &'static str,
     /// The end of the sentence.
     #[serde(skip)]
     pub limits_in_words: String,
@@ -307,6 +310,10 @@ fn view(
         created_at: automation.created_at,
         updated_at: automation.updated_at,
         when_in_words,
+        pull_request_noun: match host_kinds::heard_by(catalog, automation).as_slice() {
+            [only] => only.words().pull_request,
+            _ => "pull request",
+        },
         limits_in_words: limits,
         template_name,
         switched_off,

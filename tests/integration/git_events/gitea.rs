@@ -95,6 +95,8 @@ fn without_a_connected_host_a_pull_requests_run_needs_its_branch_in_the_delivery
     let unnamed = gitea_run(&repository, 4, "refs/pull/7/head", json!({})).send();
     assert_eq!(unnamed.outcome(), "SUPPRESSED_PRECONDITION");
     assert_mentions(&unnamed.json["reason"], "is not connected");
+    let named = gitea_run(&repository, 5, "refs/pull/8/head", json!({ "head_branch": "three" })).send();
+    assert_eq!(named.outcome(), "STARTED");
 }
 
 #[test]

@@ -158,7 +158,22 @@ fn the_diagnoses_of_failed_pushes_share_one_issue(app: &TestApp, host: &dyn Test
 #[test]
 #[ignore = "needs Gitea and git"]
 fn a_real_gitea_is_told_the_diagnosis_of_a_failed_push() {
-    the_diagnoses_of_failed_pushes_share_one_issue(&TestApp::start(), &Gitea::start());
+    let (app, gitea) = (TestApp::start(), Gitea::start());
+    the_diagnoses_of_failed_pushes_share_one_issue(&app, &gitea);
+
+    // Once the issue is closed a new one is opened, which starts nothing.
+    let connection = id(&app.admin().items("/api/v1/connections")[0]);
+    let opened = json!({ "filters": { "events": ["issues"], "actions": ["opened"] } });
+    let echoes = listening(&app, &connection, "github.event", opened);
+    gitea
+        .call(Gitea::ADMIN, "PATCH", &format!("{}/issues/1", Gitea::SHOP), json!({ "state": "closed" }))
+        .is(201);
+    gitea.push("three", "app.txt", "three");
+    gitea.fail_run(RunOf::Branch("three"), "expected 2");
+    let is_echo = |decision: &Value| decision["automationId"] == echoes;
+    let echo = eventually("the new issue's echo", || app.decisions().into_iter().find(is_echo));
+    assert_eq!(echo["outcome"], "SUPPRESSED_OWN_OUTPUT", "{echo}");
+    eventually("the diagnosis", || gitea.issue_comments(2).pop());
 }
 
 #[test]

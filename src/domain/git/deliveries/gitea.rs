@@ -68,6 +68,9 @@ impl DeliveryFormat for Gitea {
         let branch = match (fact(listed, "/head/ref"), fact(run, "/head_branch").or_else(tag)) {
             // Gitea lists the pull request of a deleted fork as if it were the repository's own.
             (Some(branch), _) => RunBranch::Unconfirmed(branch),
+            (None, Some(branch)) if of_ref.is_some() && !branch.starts_with("refs/") => {
+                RunBranch::Unconfirmed(branch)
+            }
             (None, _) if of_ref.is_some() => RunBranch::Unknown(git_ref.to_owned()),
             (None, Some(branch)) => RunBranch::Named(branch),
             (None, None) => return Err("The delivery has no workflow_run.head_branch.".to_owned()),

@@ -90,7 +90,7 @@ pub(super) fn feedback(around: &Surroundings<'_>, typed: &mut Typed<'_>) -> Resu
     let text = typed.field("text", "Text", command.unwrap_or("Please have another look."));
     let login = scene::login(around, typed, "Given by");
     let branch = if is_ours { format!("{WORK_BRANCH_PREFIX}issue-1") } else { "topic".to_owned() };
-    let branch = typed.field("branch", "The pull request's branch", &branch);
+    let branch = typed.field("branch", "Source branch", &branch);
     let (title, number) = (typed.free("title", "Title", "An example"), typed.number("number", 1)?);
 
     let mut bots = around.filters["botAccountIds"].as_array().into_iter().flatten();
