@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::control_paths::Branch;
-use super::{Action, Step, StepKind, Steps};
+use super::github_comment::STATUS;
+use super::{Action, Step, Steps};
 use crate::domain::condition::{Comparison, Condition};
 
 /// What is known before a run starts.
@@ -66,8 +67,8 @@ impl Forecast {
         fatal
     }
 
-    /// A fork stops the run if every path that may be taken does. A path before the last that only writes notes is
-    /// a way out for when there is no work to do, so it does not count as finishing.
+    /// A fork stops the run if every path that may be taken does. A path before the last that only writes notes,
+    /// or adds to the status comment, is a way out for when there is no work to do, so it does not count as finishing.
     fn walk_fork(&mut self, paths: &[Branch], known: &dyn Foresight) -> Option<FailingStep> {
         let mut may_finish = false;
         for path in paths {
@@ -75,7 +76,11 @@ impl Forecast {
                 Some(false) => {}
                 Some(true) => return self.walk(&path.steps, known).filter(|_| !may_finish),
                 None => {
-                    let is_way_out = path.steps.iter().all(|step| step.kind() == StepKind::Note);
+                    let is_way_out = path.steps.iter().all(|step| match &step.action {
+                        Action::Note(_) => true,
+                        Action::Comment(comment) => comment.name.as_deref() == Some(STATUS),
+                        _ => false,
+                    });
                     may_finish |= self.walk(&path.steps, known).is_none() && !is_way_out;
                 }
             }
