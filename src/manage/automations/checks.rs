@@ -4,6 +4,7 @@ use crate::domain::git::Permission;
 use crate::domain::money::Payer;
 use crate::domain::placeholder::Text;
 use crate::domain::sources::{Channel, SourceKind, When};
+use crate::domain::steps::Steps;
 use crate::engine::DeliveryTarget;
 use crate::manage::prelude::*;
 use crate::policy::grants::Grants;
@@ -73,6 +74,7 @@ pub(crate) fn check(tx: &Transaction<'_>, automation: &Automation) -> Result<()>
             .at(field, format!("needs the setting {setting}, which an admin can switch on")));
     }
     let version = launch::template(catalog, team, &automation.template_id)?;
+    check_named_by_options(Grants { catalog, team }, &version.steps, automation)?;
     Grants { catalog, team }
         .check(&version.steps, &automation.inputs)
         .map_err(|problem| problem.introduced_by("In the template, ").blaming("templateId"))?;
@@ -124,6 +126,20 @@ pub(in crate::manage) fn check_launch(tx: &mut Transaction<'_>, automation: &Aut
             let name = &organization.name;
             return Err(Code::BudgetExceeded
                 .because(format!("{name} has spent its monthly budget. An admin can raise it.")));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses an option that names what the team may not use, since the template is not at fault for that.
+fn check_named_by_options(grants: Grants<'_>, steps: &Steps, automation: &Automation) -> Result<()> {
+    for (key, value) in automation.inputs.iter() {
+        for (_, step) in steps.with_tools() {
+            if let Err(invalid) = grants.check_step(step, &json!({ key: value }))
+                && grants.check_step(step, &json!({})).is_ok()
+            {
+                return Err(Code::NotGranted.of(invalid.within(&format!("inputs.{key}"))));
+            }
         }
     }
     Ok(())

@@ -38,12 +38,12 @@ impl Executor for GitCheckoutStep {
                     )
                     .into());
                 }
-                // Feedback may have been held for long, and nothing that an agent now made of it could be pushed.
-                if !pull.open && source_of(scope) == Some(SourceKind::PrFeedback) {
+                // The event may have been held for long, and nothing that an agent now made of it could be pushed.
+                if !pull.open && work.is_meant_to_push(scope) {
                     work.record.state.0.found_closed = true;
                     let name = repository.kind().words().numbered(number);
                     return Err(StepHalt::Cancelled(format!(
-                        "The feedback is on {name}, which has since been merged or closed."
+                        "The run was to work on {name}, which has since been merged or closed."
                     )));
                 }
                 let commit = pinned.unwrap_or(pull.head_sha);
@@ -80,6 +80,17 @@ impl Executor for GitCheckoutStep {
 }
 
 impl Execution<'_> {
+    /// Whether the run is for feedback on a pull request, or may publish a fix for its failed build.
+    fn is_meant_to_push(&self, scope: &Scope<'_>) -> bool {
+        let publishes =
+            || self.context.steps.placed().iter().any(|one| matches!(one.step.action, Action::Publish(_)));
+        match source_of(scope) {
+            Some(SourceKind::PrFeedback) => true,
+            Some(SourceKind::CiFailure) => publishes(),
+            _ => false,
+        }
+    }
+
     pub(super) fn work_tree(&self) -> WorkTree {
         let outside = self.app_state.checkout_directory(&self.run.id);
         WorkTree {

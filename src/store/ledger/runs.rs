@@ -155,7 +155,7 @@ pub struct StepState {
     /// On a command that `verifies`, what it found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Check>,
-    /// On a checkout, whether it ended the run because the pull request that had feedback was no longer open.
+    /// On a checkout, whether it ended the run because its pull request was no longer open.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub found_closed: bool,
 }

@@ -104,6 +104,11 @@ fn a_fix_goes_onto_a_persons_pull_request_only_while_the_gate_is_open() {
     assert_eq!((github.git(&["rev-parse", "topic^"]), github.state().pulls.len()), (head, 1));
     let fix = github.git(&["rev-parse", "topic"]);
     assert_eq!(failure(&scene, 3, "topic", &fix, Some(&pull)).outcome(), "SUPPRESSED_OWN_OUTPUT");
+
+    github.state().pulls[0]["state"] = json!("closed");
+    let too_late = run_of(app, &failure(&scene, 4, "topic", "c", Some(&pull)));
+    assert_eq!(too_late["status"], "CANCELLED", "{too_late}");
+    assert_eq!(app.run_log(&id(&too_late)), "");
 }
 
 #[test]

@@ -219,6 +219,7 @@ fn only_a_granted_command_that_is_contained_or_trusted_may_verify() {
         let inputs = json!({ "verifyCommand": sandboxed(app, "true", members) });
         let refusal = app.lead().patch(&path, json!({ "inputs": inputs }));
         assert!(refusal.outcome() == "NOT_GRANTED" && refusal.text.contains(fix), "{}", refusal.text);
+        assert_eq!(refusal.json["field"], "inputs.verifyCommand");
     }
     let refusal = app.lead().patch(&path, json!({ "inputs": { "repairRounds": 6 } }));
     assert!(refusal.status >= 400 && refusal.text.contains("repairRounds"), "{}", refusal.text);

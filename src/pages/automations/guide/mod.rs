@@ -8,6 +8,7 @@ use crate::manage::connections::{self, ConnectionView};
 use crate::manage::git_hosts::{self, GitHostView};
 use crate::manage::imports;
 use crate::manage::label_guide::{self, AgentState, Progress};
+use crate::manage::runs::{self, RunView};
 use crate::pages::admin::agent_fields::{AgentFields, USUAL_LIMIT};
 use crate::pages::admin::git_hosts::KINDS;
 use crate::pages::prelude::*;
@@ -65,6 +66,8 @@ struct GuidePage<'a> {
     chosen: Option<(ConnectionView, Progress)>,
     agent_fields: AgentFields<'a>,
     automation: Option<AutomationView>,
+    /// The run of the automation's latest decision.
+    run: Option<RunView>,
 }
 
 impl GuidePage<'_> {
@@ -205,6 +208,10 @@ async fn render(req: &PageRequest, repository: Option<ConnectionId>, typed: Opti
             (reopened, form)
         }
     };
+    let run = match automation.as_ref().and_then(|made| made.last_decision.as_ref()?.run_id.clone()) {
+        Some(id) => Some(runs::get(&req.caller, id).await?),
+        None => None,
+    };
     let mut view = GuidePage {
         shell: req.shell(Section::Automations),
         agent_fields: AgentFields::load(req, &form, AGENT_FORM).await?,
@@ -213,6 +220,7 @@ async fn render(req: &PageRequest, repository: Option<ConnectionId>, typed: Opti
         choices: offered,
         chosen,
         automation,
+        run,
     };
     let first_undone = Stage::ALL.iter().copied().find(|stage| view.result(stage).is_none());
     view.stage = asked.or(first_undone).unwrap_or(Stage::Label);
