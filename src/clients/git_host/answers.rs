@@ -32,6 +32,7 @@ pub struct Issue {
     pub title: String,
     /// The Markdown as it was typed, with whatever that hides from a reader.
     pub body: String,
+    pub author: Option<HostUser>,
     pub open: bool,
     /// Whether only some of the repository's readers may see it.
     pub confidential: bool,

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::clients::git_host::{Host, HostComment, Repository};
-use crate::domain::git::{HostKind, RepositoryName, is_commit, markdown};
+use crate::domain::git::{HostKind, HostUser, RepositoryName, is_commit, markdown};
 use crate::domain::sources::{Channel, SourceKind};
 use crate::policy::{actors, launch};
 use crate::store::models::Connection;
@@ -43,8 +43,11 @@ impl<'a> Execution<'a> {
 
     /// Whether a team that has the repository knows the author, and it is not our own comment.
     pub(super) fn is_by_member(&self, remark: &HostComment) -> bool {
-        let known = |connection| actors::member(self.catalog, connection, &remark.author).is_ok();
-        self.connection().is_ok_and(known) && markdown::written_by(&remark.body).is_none()
+        self.is_member(&remark.author) && markdown::written_by(&remark.body).is_none()
+    }
+
+    pub(super) fn is_member(&self, person: &HostUser) -> bool {
+        self.connection().is_ok_and(|connection| actors::member(self.catalog, connection, person).is_ok())
     }
 }
 

@@ -133,6 +133,7 @@ pub async fn issue(repository: &Repository, number: u64) -> ClientResult<Issue> 
     Ok(Issue {
         title: found["title"].as_str().ok_or_else(unexpected_response)?.to_owned(),
         body: text(&found["body"]),
+        author: HostUser::read(&found["user"]),
         open: found["state"] == "open",
         confidential: false,
         url: text(&found["html_url"]),

@@ -134,6 +134,7 @@ impl HostApi for GitLab {
         Ok(Issue {
             title: issue["title"].as_str().ok_or_else(unexpected_response)?.to_owned(),
             body: plain(&issue["description"]),
+            author: users::read(&issue["author"]),
             open: issue["state"] == "opened",
             confidential: issue["confidential"] == true,
             url: plain(&issue["web_url"]),

@@ -11,6 +11,7 @@ pub(super) const PROFILE: HostProfile = HostProfile {
          events, and following a pull request to its merge needs the pull request events.",
     ],
     workflows_have_refs: false,
+    has_definition_lists: true,
     html: HtmlRules {
         printed: "",
         swallowing: "frameset iframe noembed noframes noscript nostyle object script style title",

@@ -13,6 +13,7 @@ pub(super) const PROFILE: HostProfile = HostProfile {
          pull request to its merge needs Pull Request.",
     ],
     workflows_have_refs: true,
+    has_definition_lists: true,
     html: HtmlRules {
         printed: "head html script style",
         swallowing: "frameset iframe noembed noframes noscript nostyle object title",

@@ -24,6 +24,7 @@ pub(super) const PROFILE: HostProfile = HostProfile {
     only_workflow: None,
     workflows_have_refs: false,
     events: EventNames { own: "", own_actions: &[], renamed: &[], with_branch: "" },
+    has_definition_lists: false,
     html: HtmlRules {
         printed: "iframe noembed noframes plaintext script style textarea title xmp",
         swallowing: "",

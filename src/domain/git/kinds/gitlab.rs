@@ -48,6 +48,7 @@ pub(super) const PROFILE: HostProfile = HostProfile {
         // A comment on a merge request has that request's base.
         with_branch: "issue_comment",
     },
+    has_definition_lists: false,
     html: HtmlRules {
         printed: "",
         swallowing: "iframe noembed noframes noscript plaintext script style xmp",

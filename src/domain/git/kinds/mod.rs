@@ -64,6 +64,8 @@ pub struct HostProfile {
     /// Whether it names a run's workflow together with its ref, as in `ci.yml@refs/heads/main`.
     pub workflows_have_refs: bool,
     pub events: EventNames,
+    /// Whether its Markdown has lists of terms with their descriptions.
+    pub has_definition_lists: bool,
     pub html: HtmlRules,
 }
 

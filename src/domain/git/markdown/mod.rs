@@ -48,7 +48,7 @@ fn parser(source: &str) -> Parser<'_> {
     Parser::new_ext(source, options_of_every_host())
 }
 
-/// Gitea and Forgejo also have lists of terms, in which a link's definition is hidden as in any other list. They need a
+/// Some hosts also have lists of terms, in which a link's definition is hidden as in any other list. They need a
 /// space after the colon and the parser does not, so a text without such a line is read without them.
 fn parser_for(source: &str, host: HostKind) -> Parser<'_> {
     let describes_a_term = |line: &str| {
@@ -56,8 +56,7 @@ fn parser_for(source: &str, host: HostKind) -> Parser<'_> {
             .strip_prefix(':')
             .is_some_and(|rest| rest.starts_with([' ', '\t']))
     };
-    let has_terms =
-        matches!(host, HostKind::Gitea | HostKind::Forgejo) && source.lines().any(describes_a_term);
+    let has_terms = host.profile().has_definition_lists && source.lines().any(describes_a_term);
     let mut options = options_of_every_host();
     options.set(Options::ENABLE_DEFINITION_LIST, has_terms);
     Parser::new_ext(source, options)
