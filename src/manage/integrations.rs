@@ -67,19 +67,19 @@ pub fn put(
     caller.configure(move |tx| save(tx, kind, typed))
 }
 
-/// Like `put`, and a model provider's own model must then have a price.
+/// Like `put`, and also sets the price of a provider's own model. Says whether that model is left without one.
 pub fn put_with_price(
     caller: &Caller,
     kind: IntegrationKind,
     typed: Map<String, Value>,
     price: Option<Price>,
-) -> TxFuture<'_, IntegrationView> {
+) -> TxFuture<'_, bool> {
     caller.configure(move |tx| {
-        let saved = save(tx, kind, typed)?;
-        if let Some(IntegrationConfig::Model(api)) = &saved.config {
-            super::settings::set_price(tx, &api.model, price)?;
+        let Some(IntegrationConfig::Model(api)) = save(tx, kind, typed)?.config else { return Ok(false) };
+        match price {
+            Some(_) => super::settings::set_price(tx, &api.model, price).map(|_| false),
+            None => Ok(Settings::of(tx.catalog, None).price_of(&api.model).is_none()),
         }
-        Ok(saved)
     })
 }
 

@@ -215,8 +215,12 @@ pub async fn save(req: PageRequest) -> Reply {
         integrations::put_with_price(&req.caller, saved.kind, members, price).await
     };
     match put.await {
-        Ok(_) => {
-            req.done(LIST, format!("Saved {}. Test the connection to see that it works.", saved.kind.title()))
+        Ok(is_unpriced) => {
+            let next = match is_unpriced {
+                true => "Its model has no price, so AI steps take it to be very dear until you give it one.",
+                false => "Test the connection to see that it works.",
+            };
+            req.done(LIST, format!("Saved {}. {next}", saved.kind.title()))
         }
         Err(problem) => {
             let shell = req.shell(Section::Integrations);

@@ -3,7 +3,7 @@
 use sluicegate::domain::integration::Provider;
 
 use super::*;
-use crate::pages::tab::{Page, Tab};
+use crate::pages::tab::{Tab, destination};
 use crate::support::model_api::{FakeModel, Line};
 
 pub const PROVIDERS: [Provider; 2] = [Provider::Anthropic, Provider::OpenAi];
@@ -165,10 +165,11 @@ fn the_page_that_connects_a_provider_asks_for_the_price_of_its_model() {
         let empty = tab.open("/integrations/openai").form("/integrations/openai");
         empty.set("baseUrl", "http://127.0.0.1:9").set("model", "local")
     };
-    assert_eq!(Page::of(&tab.submit(&form()), 422).attributes("[aria-invalid=true]", "name"), ["input"]);
+    let notice = |form| tab.open(destination(&tab.submit(&form))).text(".notice");
+    assert!(notice(form()).contains("has no price"));
 
     tab.submit(&form().set("input", "0").set("output", "$0")).is(303);
-    tab.submit(&form()).is(303);
+    assert!(notice(form()).contains("Test the connection"));
 
     let prices = app.admin().get("/api/v1/settings/ai.prices").is(200);
     assert_eq!(prices["value"], json!({ "local": { "input": 0, "output": 0 } }));
