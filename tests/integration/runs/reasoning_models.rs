@@ -148,6 +148,7 @@ fn responses_that_cannot_carry_reasoning_are_asked_without_it() {
     let app = TestApp::start();
     let (recorder, server) = (app.recorder(), Recorder::start());
     app.connect("openai", json!({ "baseUrl": server.url, "model": "plain", "api": "responses" }));
+    app.set("ai.prices", json!({ "plain": { "input": 0, "output": 0 } }));
     let answer = |output: Value| Answer::status(200).body(json!({ "status": "completed", "output": output }));
     let call = json!({ "type": "function_call", "call_id": "one", "name": "look", "arguments": "{}" });
     let reference = json!({ "type": "reasoning", "id": "rs_1", "summary": [] });
