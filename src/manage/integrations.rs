@@ -77,7 +77,7 @@ pub fn put_with_price(
     caller.configure(move |tx| {
         let Some(IntegrationConfig::Model(api)) = save(tx, kind, typed)?.config else { return Ok(false) };
         match price {
-            Some(_) => super::settings::set_price(tx, &api.model, price).map(|_| false),
+            Some(price) => super::settings::set_price(tx, &api.model, price).map(|_| false),
             None => Ok(Settings::of(tx.catalog, None).price_of(&api.model).is_none()),
         }
     })

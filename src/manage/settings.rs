@@ -138,17 +138,13 @@ pub(super) fn store(
     tx.audit(action, (AuditKind::Setting, key.as_str(), &name), before, after)
 }
 
-/// Sets the price of one model, which is required unless it has one. Says whether another price was replaced.
-pub(super) fn set_price(tx: &mut Transaction<'_>, model: &str, price: Option<Price>) -> Result<bool> {
+/// Sets the price of one model, and leaves those of the others. Says whether another price was replaced.
+pub(super) fn set_price(tx: &mut Transaction<'_>, model: &str, price: Price) -> Result<bool> {
     let all = Settings::of(tx.catalog, None);
     let saved = all.price_of(model);
-    let Some(price) = price.filter(|price| json!(price) != json!(saved)) else {
-        let required = || {
-            Code::InvalidRequest
-                .at("price", format!("is required, since {model} has no price yet; 0 is free"))
-        };
-        return saved.map(|_| false).ok_or_else(required);
-    };
+    if json!(price) == json!(saved) {
+        return Ok(false);
+    }
     let mut prices = all.resolve(Setting::ModelPrices).0.as_object().cloned().unwrap_or_default();
     prices.insert(model.to_owned(), json!(price));
     store(tx, Setting::ModelPrices, &SettingScope::default(), Some(prices.into()))?;

@@ -299,13 +299,8 @@ fn next_version(
         )),
         None => base.as_ref().and_then(|base| base.input_schema.clone()),
     };
-    if let Some(same) =
-        base.filter(|base| json!([&base.steps, &base.input_schema]) == json!([&steps, &input_schema]))
-    {
-        return Ok((same, false));
-    }
-    let version = TemplateVersion::next_number(tx.conn, id)?;
-    let created_by = tx.actor.name().to_owned();
-    let (template_id, created_at) = (id.clone(), tx.now);
-    Ok((TemplateVersion { template_id, version, input_schema, steps, created_by, created_at }, true))
+    let (template_id, version) = (id.clone(), TemplateVersion::next_number(tx.conn, id)?);
+    let (created_by, created_at) = (tx.actor.name().to_owned(), tx.now);
+    let next = TemplateVersion { template_id, version, input_schema, steps, created_by, created_at };
+    Ok(base.filter(|base| base.does_the_same_as(&next)).map_or((next, true), |same| (same, false)))
 }

@@ -81,7 +81,10 @@ fn set_up(tx: &mut Transaction<'_>, draft: AgentDraft) -> Result<()> {
     let provider = crate::manage::required("modelProvider", provider)?;
 
     let mut changes = connect(tx, provider, &model, draft.key, draft.base_url)?;
-    changes.extend(settings::set_price(tx, &model, draft.price)?.then_some(SharedChange::Price));
+    let price = draft.price.or(Settings::of(catalog, None).price_of(&model)).ok_or_else(|| {
+        Code::InvalidRequest.at("price", format!("is required, since {model} has no price yet; 0 is free"))
+    })?;
+    changes.extend(settings::set_price(tx, &model, price)?.then_some(SharedChange::Price));
     let effects = changes.into_iter().filter_map(|change| change.effect(catalog, provider, &command.id));
     let effects = Vec::from_iter(effects);
     if !effects.is_empty() && !draft.change_shared {
