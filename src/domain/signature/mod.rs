@@ -3,6 +3,7 @@
 //! Every MAC here is HMAC-SHA256 over the body as received. Schemes differ in what is signed in front of
 //! the body and in how the result is written into headers.
 
+mod call;
 mod curl;
 mod keys;
 mod offered_proof;
@@ -14,6 +15,7 @@ mod verify;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::call::SignedCall;
 pub use self::curl::{URL_VARIABLE, unsigned_curl};
 pub use self::offered_proof::autoswe_timestamp;
 pub use self::streamed::{EarlyProof, StreamedMac};
@@ -174,6 +176,11 @@ impl Scheme {
             ""
         };
         format!("{}{in_body}", lines.join(" and "))
+    }
+
+    /// Whether the proof covers a time or a message's id. The same proof can then only be the same call again.
+    pub fn signs_time_or_id(&self) -> bool {
+        matches!(self, Self::AutosweV1 | Self::StandardWebhooks | Self::Slack | Self::Stripe | Self::Linear)
     }
 
     /// Returns how the MAC is written, or `None` if the proof is the secret itself.
