@@ -2,6 +2,7 @@
 
 pub mod catch_up;
 pub mod cursor;
+pub mod dialects;
 pub mod spacing;
 mod words;
 
@@ -119,10 +120,7 @@ impl Pattern {
             return refuse(format!("must be at most {MAX_PATTERN_CHARS} characters"));
         }
         let &[_, _, day, _, weekday] = fields.as_slice() else {
-            return refuse(format!(
-                "needs five fields (minute, hour, day of the month, month, day of the week) such as 0 9 * * 1-5, and has {}",
-                fields.len()
-            ));
+            return refuse(dialects::why_not_five(&fields));
         };
         let parse = |text: &str, rule| {
             let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed);

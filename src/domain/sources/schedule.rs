@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::domain::schedule::catch_up::{CatchUp, Slot};
-use crate::domain::schedule::{Pattern, ScheduleRule, Timetable, Zone};
+use crate::domain::schedule::{Pattern, ScheduleRule, Timetable, Zone, dialects};
 use crate::domain::time::Timestamp;
 
 /// 1 January 2027, for a schedule's example slot.
@@ -35,10 +35,11 @@ pub struct Filters {
 
 impl Filters {
     pub fn timetable(&self) -> Result<Timetable, Invalid> {
-        let zone = Zone::named(self.timezone.as_deref().unwrap_or_default())?;
+        let [cron, timezone] = [&self.cron, &self.timezone].map(|typed| typed.as_deref().unwrap_or_default());
+        let (zone, cron) = dialects::split_zone(cron, timezone)?;
         let implied = if self.cron.is_none() && self.run_at.is_some() { Mode::Once } else { Mode::Recurring };
         let rule = match (self.mode.unwrap_or(implied), &self.cron, &self.run_at) {
-            (Mode::Recurring, Some(cron), None) => ScheduleRule::Recurring(Pattern::parse(cron)?),
+            (Mode::Recurring, Some(_), None) => ScheduleRule::Recurring(Pattern::parse(cron)?),
             (Mode::Recurring, None, _) => {
                 return Err(Invalid::new("cron", "give a pattern such as 0 9 * * 1-5"));
             }

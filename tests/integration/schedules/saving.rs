@@ -10,6 +10,12 @@ fn what_is_typed_loosely_is_saved_clean() {
         saved(json!({ "cron": " 0  9 * *\tmon, fri\r\n", "timezone": " america/new york " })),
         json!({ "mode": "recurring", "cron": "0 9 * * MON,FRI", "timezone": "America/New_York", "catchUp": "latest" })
     );
+    for typed in
+        ["CRON_TZ=Asia/Tokyo 0 9 * * *", "\"tz=asia/tokyo 0 9 * * *\"", "CRON_TZ='Asia/Tokyo'\r\n0 9 * * *"]
+    {
+        let filters = saved(json!({ "cron": typed }));
+        assert_eq!([&filters["cron"], &filters["timezone"]], ["0 9 * * *", "Asia/Tokyo"], "{typed}");
+    }
     assert_eq!(saved(json!({ "cron": "@Daily" }))["cron"], "0 0 * * *");
     assert_eq!(saved(json!({ "cron": "\"0 9 ? January monday – friday\"" }))["cron"], "0 9 * JAN MON-FRI");
     assert_eq!(saved(json!({ "runAt": "2027-01-05 9:00" }))["runAt"], "2027-01-05T09:00:00.000Z");
@@ -26,7 +32,23 @@ fn each_refusal_names_its_field_and_its_cause() {
     let app = TestApp::start();
     for (filters, cause) in [
         (json!({}), "cron: give a pattern"),
-        (json!({ "cron": "0 0 9 * * 1" }), "five fields"),
+        (json!({ "cron": "0 9 * *" }), "five fields"),
+        (
+            json!({ "cron": "0 0 9 * * 1" }),
+            "seconds. Schedules fire on whole minutes, so write 0 9 * * 1, where 1 is Monday",
+        ),
+        (
+            json!({ "cron": "0 30 9 ? * MON-FRI *" }),
+            "seconds and a year. Schedules fire on whole minutes, so write 30 9 * * MON-FRI",
+        ),
+        (json!({ "cron": "0 9 * * ? *" }), "as in AWS, write 0 9 * * *"),
+        (json!({ "cron": "0 9 * * ? 2027" }), "a year"),
+        (json!({ "cron": "0 9 * * * /usr/bin/backup" }), "nothing after them"),
+        (json!({ "cron": "CRON_TZ=Berlin 0 9 * * *" }), "did you mean Europe/Berlin?"),
+        (
+            json!({ "cron": "CRON_TZ=Asia/Tokyo 0 9 * * *", "timezone": "UTC" }),
+            "CRON_TZ=Asia/Tokyo, but the time zone is UTC",
+        ),
         (json!({ "cron": "0 25 * * *" }), "`25` cannot be the hour"),
         (json!({ "cron": "*/0 * * * *" }), "cannot be the minute"),
         (json!({ "cron": "0 9 * * fünf" }), "cannot be the day of the week"),
