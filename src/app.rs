@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use actix_web::body::BoxBody;
-use actix_web::dev::{ServerHandle, ServiceRequest};
+use actix_web::dev::{ServerHandle, Service, ServiceRequest};
 use actix_web::middleware::{Condition, DefaultHeaders, Next, from_fn};
 use actix_web::{HttpServer, web};
 use anyhow::{Context, anyhow, ensure};
@@ -34,6 +34,7 @@ use crate::store::{Location, Store, sealed};
 use crate::web::prefix::serve_under;
 use crate::web::requests;
 use crate::web::routes::mount;
+use crate::web::sender_paths::route_by_tidy_path;
 use crate::{api, manage, pages};
 
 const DATABASE_FILE: &str = "sluicegate.db";
@@ -200,12 +201,16 @@ impl App {
         let server = HttpServer::new(move || {
             let metrics = shared.app_state.metrics.clone();
             let prefix = shared.app_state.public_url.prefix().cloned();
-            let has_prefix = prefix.is_some();
+            let (has_prefix, senders_prefix) = (prefix.is_some(), prefix.clone());
             let under_prefix = move |request: ServiceRequest, next: Next<BoxBody>| {
                 serve_under(prefix.clone(), request, next)
             };
             actix_web::App::new()
                 .app_data(shared.clone())
+                .wrap_fn(move |mut request, service| {
+                    route_by_tidy_path(senders_prefix.as_ref(), &mut request);
+                    service.call(request)
+                })
                 .wrap(Condition::new(has_prefix, from_fn(under_prefix)))
                 .wrap(
                     DefaultHeaders::new()

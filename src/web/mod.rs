@@ -9,3 +9,4 @@ pub mod query;
 pub mod rate;
 pub mod requests;
 pub mod routes;
+pub(crate) mod sender_paths;

@@ -23,6 +23,29 @@ POST   /api/v1/webhooks/jira                                           401 401 4
 POST   /api/v1/webhooks/<webhook>                                      202 202 202 202 202 {}
 POST   /api/v1/triggers/<trigger>                                      401 401 401 401 401 {}
 POST   /api/automation/hook/<hook>                                     401 401 401 401 401 {}
+GET    /api/v1/webhooks/git                                            200 200 200 200 200
+HEAD   /api/v1/webhooks/git                                            200 200 200 200 200
+GET    /api/v1/webhooks/git/<repository>                               200 200 200 200 200
+HEAD   /api/v1/webhooks/git/<repository>                               200 200 200 200 200
+GET    /api/v1/webhooks/events/<endpoint>                              200 200 200 200 200
+HEAD   /api/v1/webhooks/events/<endpoint>                              200 200 200 200 200
+PUT    /api/v1/webhooks/events/<endpoint>                              401 401 401 401 401 {}
+PATCH  /api/v1/webhooks/events/<endpoint>                              401 401 401 401 401 {}
+GET    /api/v1/webhooks/jira                                           200 200 200 200 200
+HEAD   /api/v1/webhooks/jira                                           200 200 200 200 200
+GET    /api/v1/webhooks/<webhook>                                      200 200 200 200 200
+HEAD   /api/v1/webhooks/<webhook>                                      200 200 200 200 200
+PUT    /api/v1/webhooks/<webhook>                                      202 202 202 202 202 {}
+PATCH  /api/v1/webhooks/<webhook>                                      202 202 202 202 202 {}
+GET    /api/v1/triggers/<trigger>                                      200 200 200 200 200
+HEAD   /api/v1/triggers/<trigger>                                      200 200 200 200 200
+PUT    /api/v1/triggers/<trigger>                                      401 401 401 401 401 {}
+PATCH  /api/v1/triggers/<trigger>                                      401 401 401 401 401 {}
+GET    /api/automation/hook/<hook>                                     200 200 200 200 200
+HEAD   /api/automation/hook/<hook>                                     200 200 200 200 200
+PUT    /api/automation/hook/<hook>                                     401 401 401 401 401 {}
+PATCH  /api/automation/hook/<hook>                                     401 401 401 401 401 {}
+OPTIONS /api/v1/webhooks/events/<endpoint>                             200 200 200 200 200
 GET    /hooks/<team>*                                                  404 404 404 404 404
 POST   /hooks/<team>*                                                  404 404 404 404 404
 PUT    /hooks/<team>*                                                  404 404 404 404 404

@@ -4,6 +4,11 @@ use actix_web::http::Method;
 use serde_json::json;
 
 use super::{OpenApiBuilder, answer_with, content};
+use crate::engine::receivers;
+use crate::web::routes::Route;
+
+const CHECK: &str = "Starts nothing, and is answered alike whether or not anything is at the address. Only a sender's \
+     challenge, and a GET with a query at an endpoint that has `allowGet`, are answered otherwise.";
 
 /// The public routes, each with its summary and how its caller proves itself.
 const RECEIVERS: [(&str, &str, &str); 7] = [
@@ -34,13 +39,26 @@ const RECEIVERS: [(&str, &str, &str); 7] = [
 ];
 
 pub(super) fn describe(document: &mut OpenApiBuilder) {
-    for (path, summary, proof) in RECEIVERS {
-        let operation = document.add("Receivers", &Method::POST, path, summary, Vec::new());
+    let text = content("text/plain", json!({ "type": "string" }));
+    for Route { method, path, .. } in receivers::routes() {
+        let Some((_, summary, proof)) = RECEIVERS.iter().find(|(known, ..)| *known == path) else { continue };
+        let name = method.as_str().to_lowercase();
+        if method.is_safe() {
+            let summary =
+                format!("Check with {name} where to {}{}", summary[..1].to_lowercase(), &summary[1..]);
+            let operation = document.add("Receivers", &method, path, &summary, Vec::new());
+            (operation["description"], operation["security"]) = (json!(CHECK), json!([]));
+            answer_with(operation, &[200], (method != Method::HEAD).then(|| text.clone()));
+            continue;
+        }
+        let summary =
+            if method == Method::POST { (*summary).to_owned() } else { format!("{summary} with {name}") };
+        let operation = document.add("Receivers", &method, path, &summary, Vec::new());
         (operation["description"], operation["security"]) = (json!(proof), json!([]));
-        operation["requestBody"] = json!({ "content": content("application/json", json!({})) });
+        operation["requestBody"] =
+            json!({ "content": { "application/json": { "schema": {} }, "*/*": { "schema": {} } } });
         answer_with(operation, &[200, 202], Some(content("application/json", json!({ "type": "object" }))));
     }
-    let text = content("text/plain", json!({ "type": "string" }));
     for method in [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
         let summary = format!("Call an imported hook with {}", method.as_str().to_lowercase());
         let operation = document.add("Receivers", &method, "/hooks/{id}", &summary, Vec::new());

@@ -1,15 +1,18 @@
 //! What every receiver does, in order: size, address, proof, rate, and only then decoding.
 
+use actix_web::http::Method;
 use actix_web::{FromRequest, HttpRequest, HttpResponse, web};
+use async_trait::async_trait;
 
-use super::answers;
 use super::closed::{self, Closure};
 use super::large_body::{self, BodyOutcome};
+use super::{answers, checks};
 use crate::domain::admission::Admission;
 use crate::domain::chain;
 use crate::domain::events::{CallLimits, Resends};
 use crate::domain::headers::Headers;
 use crate::domain::outline::Outline;
+use crate::domain::query::Query;
 use crate::domain::refusal::{Excess, RefusalCause};
 use crate::domain::secret::Secret;
 use crate::domain::signature::{EarlyProof, Scheme};
@@ -31,6 +34,12 @@ const CATALOG_AGE: Duration = Duration::from_secs(1);
 pub struct InboundCall {
     /// The part of the URL that names the endpoint.
     pub address: String,
+    pub method: Method,
+    /// The path as it was sent, without the public URL's own path.
+    pub path: String,
+    pub query: Query,
+    /// For a GET that carries an event: its query, without the endpoint's secret.
+    pub query_event: Option<Query>,
     pub headers: Headers,
     /// Empty until it has been read, which is after `Receiver::early_proof`.
     pub body: RequestBody,
@@ -42,6 +51,14 @@ pub struct InboundCall {
 impl InboundCall {
     pub fn digest(&self) -> String {
         digest(&*self.body)
+    }
+
+    /// The body as its declared type says, or the event that a GET carries in place of one.
+    pub fn decode(&self, limit: usize, outline: Option<&Outline>) -> Result<Payload> {
+        match self.query_event.as_ref().filter(|_| self.body.is_empty()) {
+            Some(query) => Payload::of_query(query, limit),
+            None => Payload::decode_in_outline(&self.headers, &self.body, limit, outline),
+        }
     }
 
     pub fn check_signature(&self, scheme: Scheme, secrets: &[Secret]) -> Result<(), RefusalCause> {
@@ -62,7 +79,16 @@ pub struct ParsedDelivery {
     pub content: DeliveryContent,
 }
 
+/// Whether a call that may be a handshake has passed `Receiver::verify`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum HandshakeStage {
+    /// Any method. The body has been read, unless the call is a check. The caller's address has not been looked at.
+    Unverified,
+    Verified,
+}
+
 /// What differs between the routes that senders post to.
+#[async_trait(?Send)]
 pub trait Receiver: Sync {
     fn kind(&self) -> EndpointKind;
 
@@ -89,6 +115,17 @@ pub trait Receiver: Sync {
     /// The answer to a call that is not even verified. Such a call starts and stores nothing.
     fn ignore(&self, _headers: &Headers, _body: &[u8]) -> Option<HttpResponse> {
         None
+    }
+
+    /// The answer to a sender's challenge, which starts and logs nothing. It is asked for at each stage.
+    async fn handshake(
+        &self,
+        _engine: &Engine,
+        _call: &InboundCall,
+        _target: TargetEndpoint<'_>,
+        _stage: HandshakeStage,
+    ) -> Result<Option<HttpResponse>> {
+        Ok(None)
     }
 
     fn refuse(&self, cause: &RefusalCause) -> Problem {
@@ -137,6 +174,10 @@ pub trait Receiver: Sync {
     /// Refuses a verified call before its body is looked at.
     fn admit(&self, _call: &InboundCall, _target: TargetEndpoint<'_>) -> Result<()> {
         Ok(())
+    }
+
+    fn decode(&self, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Payload> {
+        call.decode(target.limits(call).max_body_bytes, self.outline())
     }
 
     /// Takes out of the body what must not be kept.
@@ -203,22 +244,48 @@ pub async fn receive(
     request: HttpRequest,
     stream: web::Payload,
 ) -> Result<HttpResponse> {
-    let parameter = web::Path::<String>::extract(&request).await.map(web::Path::into_inner);
-    let address = receiver.address(&request, parameter.unwrap_or_default())?;
+    let (catalog, call) = arrive(receiver, &engine, &request).await?;
+    take_in(receiver, &engine, catalog, call, IncomingBody::new(&request, stream)).await
+}
+
+/// Returns the call without its body, and a catalog that has its endpoint if there is one.
+pub async fn arrive(
+    receiver: &dyn Receiver,
+    engine: &Engine,
+    request: &HttpRequest,
+) -> Result<(Arc<Catalog>, InboundCall)> {
+    let parameter = web::Path::<String>::extract(request).await.map(web::Path::into_inner);
+    let address = receiver.address(request, parameter.unwrap_or_default())?;
     let app_state = &engine.app_state;
     let mut catalog = app_state.store.catalog(CATALOG_AGE).await?;
     if receiver.endpoints(&catalog, &address).is_empty() {
         catalog = app_state.store.catalog(Duration::ZERO).await?;
     }
-    let mut call = InboundCall {
+    let call = InboundCall {
         address,
-        headers: body::headers(&request),
+        method: request.method().clone(),
+        path: request.path().to_owned(),
+        query: Query::parse(request.query_string()),
+        query_event: None,
+        headers: body::headers(request),
         body: RequestBody::default(),
-        origin: RemoteAddress::of(&request),
+        origin: RemoteAddress::of(request),
         now: app_state.clock.now(),
         app_state: app_state.clone(),
     };
-    let body = large_body::read(receiver, &catalog, &call, IncomingBody::new(&request, stream)).await?;
+    Ok((catalog, call))
+}
+
+/// Reads the call's body, verifies it and takes it.
+pub async fn take_in(
+    receiver: &'static dyn Receiver,
+    engine: &Engine,
+    mut catalog: Arc<Catalog>,
+    mut call: InboundCall,
+    body: IncomingBody,
+) -> Result<HttpResponse> {
+    let app_state = &engine.app_state;
+    let body = large_body::read(receiver, &catalog, &call, body).await?;
     // Reading a large body may have brought newer limits.
     (catalog, call.now) = (app_state.store.catalog(CATALOG_AGE).await?, app_state.clock.now());
     let early_refusal = match body {
@@ -228,22 +295,25 @@ pub async fn receive(
         }
         BodyOutcome::Unverified(cause) => Some(cause),
         BodyOutcome::TooLarge { limit_bytes, verified_by: Some(id) } => {
-            let problem = refuse_oversized(&engine, engine.catalog().await?.endpoint(&id)?, limit_bytes);
+            let problem = refuse_oversized(engine, engine.catalog().await?.endpoint(&id)?, limit_bytes);
             return Err(closed::disguise(receiver, &catalog, &call).unwrap_or(problem));
         }
         BodyOutcome::TooLarge { limit_bytes, verified_by: None } => {
             let cause = RefusalCause::BodyTooLarge { limit_bytes };
-            count_refusal(receiver, &engine, &catalog, &call, cause.clone());
+            count_refusal(receiver, engine, &catalog, &call, cause.clone());
             return Err(closed::disguise(receiver, &catalog, &call).unwrap_or_else(|| cause.problem()));
         }
         BodyOutcome::Failed(error) => {
             if let BodyError::Refused(cause) = &error {
-                count_refusal(receiver, &engine, &catalog, &call, cause.clone());
+                count_refusal(receiver, engine, &catalog, &call, cause.clone());
             }
             return Err(error.into());
         }
     };
     if let Some(answer) = receiver.ignore(&call.headers, &call.body) {
+        return Ok(answer);
+    }
+    if let Some(answer) = checks::open_handshake(receiver, engine, &catalog, &call).await? {
         return Ok(answer);
     }
 
@@ -256,7 +326,10 @@ pub async fn receive(
     match verified {
         Ok(id) => {
             let target = TargetEndpoint { endpoint: catalog.endpoint(&id)?, catalog: &catalog };
-            let taken = take(receiver, &engine, Arc::new(call), target).await;
+            if let Some(answer) = receiver.handshake(engine, &call, target, HandshakeStage::Verified).await? {
+                return Ok(answer);
+            }
+            let taken = take(receiver, engine, Arc::new(call), target).await;
             let is_limit =
                 |problem: &Problem| matches!(problem.code, Code::RateLimited | Code::PayloadTooLarge);
             taken.map_err(|problem| {
@@ -266,7 +339,7 @@ pub async fn receive(
         Err(cause) => {
             let problem = cause.as_ref().map_or_else(|| receiver.missing(), |cause| receiver.refuse(cause));
             let problem = closed::disguise(receiver, &catalog, &call).unwrap_or(problem);
-            let first_at = cause.and_then(|cause| count_refusal(receiver, &engine, &catalog, &call, cause));
+            let first_at = cause.and_then(|cause| count_refusal(receiver, engine, &catalog, &call, cause));
             engine.rates.take("unverified", UNVERIFIED_CALLS_PER_MINUTE, "calls that fail verification")?;
             if let Some(endpoint) = first_at.filter(|_| receiver.records_in_ledger(&problem)) {
                 engine.record_unverified(endpoint, problem.clone()).await?;
@@ -368,13 +441,7 @@ fn verify<'a>(
 /// From here on the caller is known, so even a refusal is logged with its body.
 fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Plan> {
     let TargetEndpoint { endpoint, catalog } = target;
-    let payload = Payload::decode_in_outline(
-        &call.headers,
-        &call.body,
-        target.limits(call).max_body_bytes,
-        receiver.outline(),
-    )
-    .map(|payload| receiver.redact(payload, target));
+    let payload = receiver.decode(call, target).map(|payload| receiver.redact(payload, target));
     let parsed = receiver
         .admit(call, target)
         .and_then(|()| receiver.read(call, payload.as_ref().map_err(Problem::clone)?, target));

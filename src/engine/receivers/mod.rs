@@ -1,6 +1,7 @@
 //! The routes that senders post to.
 
 pub(crate) mod answers;
+mod checks;
 mod closed;
 mod events;
 mod git;
@@ -24,16 +25,29 @@ fn route(method: Method, path: &'static str, receiver: &'static dyn Receiver) ->
     Route::new(method, path, move |engine, request, body| intake::receive(receiver, engine, request, body))
 }
 
+fn check(method: Method, path: &'static str, receiver: &'static dyn Receiver) -> Route {
+    Route::new(method, path, move |engine, request, body| checks::receive(receiver, engine, request, body))
+}
+
 pub fn routes() -> Vec<Route> {
-    let mut routes = vec![
-        route(Method::POST, "/api/v1/webhooks/git", &git::GitReceiver::App),
-        route(Method::POST, "/api/v1/webhooks/git/{connectionId}", &git::GitReceiver::Repository),
-        route(Method::POST, "/api/v1/webhooks/events/{endpointId}", &events::EventsReceiver),
-        route(Method::POST, "/api/v1/webhooks/jira", &jira::JiraReceiver),
-        route(Method::POST, "/api/v1/webhooks/{token}", &template_webhook::TemplateWebhookReceiver),
-        route(Method::POST, "/api/v1/triggers/{triggerId}", &trigger::TriggerReceiver),
-        route(Method::POST, "/api/automation/hook/{publicId}", &hook::HookReceiver),
+    // Git hosts and Jira only post. Other senders let a person choose the method.
+    let (posted, chosen) = (&[Method::POST][..], &[Method::POST, Method::PUT, Method::PATCH][..]);
+    let events = "/api/v1/webhooks/events/{endpointId}";
+    let receivers: [(&'static str, &'static dyn Receiver, &[Method]); 7] = [
+        ("/api/v1/webhooks/git", &git::GitReceiver::App, posted),
+        ("/api/v1/webhooks/git/{connectionId}", &git::GitReceiver::Repository, posted),
+        (events, &events::EventsReceiver, chosen),
+        ("/api/v1/webhooks/jira", &jira::JiraReceiver, posted),
+        ("/api/v1/webhooks/{token}", &template_webhook::TemplateWebhookReceiver, chosen),
+        ("/api/v1/triggers/{triggerId}", &trigger::TriggerReceiver, chosen),
+        ("/api/automation/hook/{publicId}", &hook::HookReceiver, chosen),
     ];
+    let mut routes = Vec::new();
+    for (path, receiver, methods) in receivers {
+        routes.extend(methods.iter().map(|method| route(method.clone(), path, receiver)));
+        routes.extend([Method::GET, Method::HEAD].map(|method| check(method, path, receiver)));
+    }
+    routes.push(check(Method::OPTIONS, events, &events::EventsReceiver));
     let methods = [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
     routes.extend(methods.map(|method| route(method, "/hooks/{id}*", &imported_hook::ImportedHookReceiver)));
     routes

@@ -1,5 +1,6 @@
 //! Reading a call that nobody sent, for the tester. It goes through its endpoint's own receiver, but needs no proof.
 
+use actix_web::http::Method;
 use serde_json::{Value, json};
 
 use super::events::EventsReceiver;
@@ -13,6 +14,7 @@ use super::trigger::TriggerReceiver;
 use crate::domain::headers::Headers;
 use crate::domain::integration::IntegrationKind;
 use crate::domain::payload::too_large;
+use crate::domain::query::Query;
 use crate::domain::sources::{Facts, Occurrence, jira};
 use crate::domain::text::plain;
 use crate::engine::DeliveryTarget;
@@ -36,7 +38,18 @@ impl UnsentCalls<'_> {
 
     fn call(&self, address: String, headers: Headers, body: &Value) -> InboundCall {
         let (body, origin) = (body.to_string().into_bytes().into(), RemoteAddress::default());
-        InboundCall { address, headers, body, origin, now: self.now, app_state: self.app_state.clone() }
+        InboundCall {
+            address,
+            method: Method::POST,
+            path: String::new(),
+            query: Query::default(),
+            query_event: None,
+            headers,
+            body,
+            origin,
+            now: self.now,
+            app_state: self.app_state.clone(),
+        }
     }
 
     /// Why an event endpoint or a repository starts nothing now, if that is so.
@@ -96,9 +109,11 @@ impl UnsentCalls<'_> {
             let all = request[part].as_object().into_iter().flatten();
             all.map(|(name, value)| (name.clone(), plain(value))).collect()
         };
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(members("query")).finish();
+        let query = Query::from_iter(members("query"));
         let method = request["method"].as_str().unwrap_or("POST").trim().to_uppercase();
         let headers = members("headers").into_iter().collect();
-        self.call(format!("{method} {query} "), headers, request.get("body").unwrap_or(&json!({})))
+        let address = format!("{method} {} ", query.raw());
+        let call = self.call(address, headers, request.get("body").unwrap_or(&json!({})));
+        InboundCall { method: method.parse().unwrap_or(Method::POST), query, ..call }
     }
 }

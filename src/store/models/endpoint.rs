@@ -71,6 +71,9 @@ pub struct Ingress {
     /// Without bodies the delivery log has only the facts of each event.
     #[serde(default = "keeps_bodies_by_default")]
     pub keep_bodies: bool,
+    /// Whether a GET may carry an event in its query. Otherwise every GET is a check.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_get: bool,
 }
 
 impl Default for Ingress {
@@ -80,6 +83,7 @@ impl Default for Ingress {
             max_body_bytes: None,
             allowed_networks: Networks::default(),
             keep_bodies: keeps_bodies_by_default(),
+            allow_get: false,
         }
     }
 }

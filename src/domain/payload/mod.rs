@@ -11,6 +11,7 @@ use super::headers::Headers;
 use super::json;
 use super::outline::Outline;
 use super::problem::{Code, Problem, Result};
+use super::query::Query;
 
 /// The most any endpoint takes, which is the most GitHub sends.
 pub const MAX_BODY_BYTES: usize = 25 * 1024 * 1024;
@@ -65,6 +66,12 @@ impl Payload {
             Some(Value::String(json)) => parse(json),
             _ => json::admit(fields.into(), Code::InvalidEvent).map(Self::of),
         }
+    }
+
+    /// Reads the query of a GET as the form that a POST would have carried.
+    pub fn of_query(query: &Query, limit: usize) -> Result<Self> {
+        let headers = Headers::from_iter([("content-type", "application/x-www-form-urlencoded")]);
+        Self::decode(&headers, query.raw().as_bytes(), limit)
     }
 
     fn parse(text: &str, packed: Box<[u8]>, limit: usize, outline: Option<&Outline>) -> Result<Self> {
