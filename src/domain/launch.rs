@@ -143,9 +143,8 @@ impl LaunchSpec<'_> {
     /// With a schema, an input the steps read must be declared or set. Without one the template fits any source.
     fn check_inputs_read(&self, is_set: impl Fn(&str) -> bool) -> Result<()> {
         let Some(schema) = self.schema else { return Ok(()) };
-        let unknown =
-            |key: &String| !schema.declares(key) && !ALWAYS_FILLED.contains(&key.as_str()) && !is_set(key);
-        let is_unknown = |path: &&Path| path.root == "inputs" && path.members.first().is_some_and(unknown);
+        let unknown = |key: &str| !schema.declares(key) && !ALWAYS_FILLED.contains(&key) && !is_set(key);
+        let is_unknown = |path: &&Path| path.root == "inputs" && path.first_member().is_some_and(unknown);
         let Some(path) = self.steps.paths().iter().find(is_unknown) else { return Ok(()) };
         let message =
             format!("the template reads {{{{{path}}}}}, which it does not declare and nothing fills");

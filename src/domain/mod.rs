@@ -11,6 +11,7 @@ pub(crate) mod chain;
 pub(crate) mod clause;
 pub mod commands;
 pub(crate) mod condition;
+pub(crate) mod decimal;
 pub(crate) mod defuse;
 pub(crate) mod diff;
 pub mod events;

@@ -1,6 +1,7 @@
 //! Instants, and the one clock everything reads them from.
 
 mod clock;
+mod sent;
 
 use std::fmt;
 use std::ops::{Add, Sub};

@@ -46,7 +46,7 @@ impl Knowledge<'_> {
         scope.inputs = self.inputs;
         for path in paths {
             if path.root == "inputs" {
-                if self.open.iter().any(|open| path.members.first().is_none_or(|key| key == open)) {
+                if self.open.iter().any(|open| path.first_member().is_none_or(|key| key == open)) {
                     return None;
                 }
             } else if path.is_run_only() || path.is_time() || path.root == FAILURE_ROOT {
@@ -116,7 +116,7 @@ impl Knowledge<'_> {
 impl Foresight for Knowledge<'_> {
     fn holds(&self, comparison: &Comparison, skipped: &Value) -> Option<bool> {
         let is_of_skipped = |path: &Path| {
-            path.root == "steps" && path.members.first().is_some_and(|id| skipped.get(id).is_some())
+            path.root == "steps" && path.first_member().is_some_and(|id| skipped.get(id).is_some())
         };
         let scope = self.scope_for(comparison.paths().iter().filter(|path| !is_of_skipped(path)))?;
         Some(comparison.evaluate(&Scope { steps: skipped, ..scope }).holds)
@@ -254,7 +254,7 @@ fn deciding_inputs(version: &TemplateVersion) -> Option<(String, String)> {
     let conditions = version.steps.list().iter().filter_map(|step| step.condition.as_ref());
     let mut keys: Vec<String> = Vec::new();
     for path in conditions.flat_map(Condition::paths).filter(|path| path.root == "inputs") {
-        let unlisted = path.members.into_iter().next().filter(|key| !keys.contains(key));
+        let unlisted = path.first_member().map(str::to_owned).filter(|key| !keys.contains(key));
         keys.extend(unlisted);
     }
     let declared = version.input_schema.as_deref().map(|schema| schema.declared()).unwrap_or_default();

@@ -10,8 +10,9 @@ use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
 use super::Op;
-use super::decimal::Decimal;
 use super::op::scalar_text;
+use crate::domain::decimal::Decimal;
+use crate::domain::text::is_empty;
 use crate::domain::time::Timestamp;
 
 const MAX_COMPILED_BYTES: usize = 1024 * 1024;
@@ -164,16 +165,6 @@ pub(super) fn time_order(found: &Value, wanted: &str) -> Result<Ordering, &'stat
     let day = |at: Timestamp| at.seconds().div_euclid(24 * 60 * 60);
     let is_bare_date = wanted.len() <= "2026-03-01".len();
     Ok(if is_bare_date { day(found).cmp(&day(limit)) } else { found.cmp(&limit) })
-}
-
-pub(super) fn is_empty(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::String(text) => text.trim().is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        Value::Bool(_) | Value::Number(_) => false,
-    }
 }
 
 /// Taking each inner piece at its first place never loses a match, so there is no backtracking.

@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::Op;
-use super::apply::{ComparisonResult, LazyRegex, apply, is_empty, time_order};
-use super::decimal::Decimal;
+use super::apply::{ComparisonResult, LazyRegex, apply, time_order};
 use super::op::scalar_text;
-use crate::domain::text::{clip, either, plain};
+use crate::domain::decimal::Decimal;
+use crate::domain::text::{clip, either, is_empty, plain};
 use crate::domain::time::Timestamp;
 
 /// A time of day is compared as that time on this date.

@@ -187,14 +187,10 @@ impl Comparison {
     pub fn paths(&self) -> Vec<Path> {
         let mut paths = match &self.left {
             LeftOperand::Path(path) => vec![path.clone()],
-            LeftOperand::Pointer(pointer) => {
-                vec![Path { root: "payload".into(), members: pointer.members() }]
-            }
+            LeftOperand::Pointer(pointer) => vec![pointer.path()],
             LeftOperand::Text(text) => text.paths().cloned().collect(),
-            LeftOperand::Field(field) => {
-                vec![Path { root: "document".into(), members: vec![(*field).to_owned()] }]
-            }
-            LeftOperand::Column(column) => vec![Path { root: "row".into(), members: vec![column.clone()] }],
+            LeftOperand::Field(field) => vec![Path::of_root("document").child(*field)],
+            LeftOperand::Column(column) => vec![Path::of_root("row").child(column.as_str())],
         };
         if let RightOperand::Text(text) = &self.right {
             paths.extend(text.paths().cloned());

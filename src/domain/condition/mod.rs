@@ -6,7 +6,6 @@
 mod apply;
 mod cells;
 mod comparison;
-mod decimal;
 mod fields;
 mod op;
 mod parse;

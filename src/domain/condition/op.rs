@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::decimal::Decimal;
-
 use super::{MAX_REGEX_CHARS, MAX_VALUE_BYTES};
+use crate::domain::decimal::Decimal;
 use crate::domain::string_enum::string_enum;
 use crate::domain::time::Timestamp;
 

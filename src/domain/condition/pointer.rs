@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::domain::placeholder::is_dotted_path;
+use crate::domain::placeholder::{Member, Path, is_dotted_path};
 use crate::domain::text::{clip, string_conversions, string_newtype};
 
 const MAX_CHARS: usize = 300;
@@ -32,6 +32,12 @@ impl Pointer {
             .skip(1)
             .map(|member| member.replace("~1", "/").replace("~0", "~"))
             .collect()
+    }
+
+    /// The same place as a path under `payload`.
+    pub fn path(&self) -> Path {
+        let members = self.members().iter().map(|member| Member::unquoted(member)).collect();
+        Path { root: "payload".to_owned(), members }
     }
 
     fn standard(&self) -> &str {

@@ -37,6 +37,12 @@ const NICKNAMES: [(&str, &str); 7] = [
 #[derive(Debug, Clone)]
 pub struct Zone(TimeZone);
 
+impl From<Zone> for TimeZone {
+    fn from(zone: Zone) -> Self {
+        zone.0
+    }
+}
+
 impl Zone {
     /// Blank is UTC. Case does not matter, and a space may stand for an underscore.
     pub fn named(typed: &str) -> Result<Self, Invalid> {

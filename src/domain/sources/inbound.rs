@@ -149,10 +149,7 @@ impl Source for Inbound {
     }
 
     fn payload_paths(filters: &Filters) -> Vec<Path> {
-        let mapped = filters
-            .fields
-            .values()
-            .map(|pointer| Path { root: "payload".to_owned(), members: pointer.members() });
+        let mapped = filters.fields.values().map(|pointer| pointer.path());
         filters.comparisons.iter().flat_map(Comparison::paths).chain(mapped).collect()
     }
 

@@ -168,7 +168,7 @@ impl HttpStep {
 
     pub fn secret_names(&self) -> BTreeSet<String> {
         let secrets = self.extra_paths().into_iter().filter(|path| path.root == "secrets");
-        secrets.filter_map(|path| path.members.into_iter().next()).collect()
+        secrets.filter_map(|path| path.first_member().map(str::to_owned)).collect()
     }
 
     pub fn render(&self, scope: &Scope<'_>) -> Result<Request, String> {

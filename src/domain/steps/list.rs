@@ -269,7 +269,7 @@ fn check_reading(
     }
     let is_among = |keys: &[(&str, &str)], name: &str| keys.iter().any(|(key, _)| *key == name);
     for path in step.paths() {
-        let members: Vec<&str> = path.members.iter().map(String::as_str).collect();
+        let members: Vec<&str> = path.names().collect();
         let fault = match (path.root.as_str(), members.as_slice()) {
             ("steps", [id, rest @ ..]) => match earlier.iter().find(|other| other.id == *id) {
                 None => "does not name an earlier step".to_owned(),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::domain::outline::Outline;
-use crate::domain::placeholder::Path;
+use crate::domain::placeholder::{Member, Path};
 use crate::domain::sources::{Facts, GIT_OUTLINE, MatchMode, Occurrence, When};
 use crate::engine::DeliveryTarget;
 use crate::engine::candidate::{Candidate, CandidateOrigin};
@@ -57,7 +57,9 @@ impl<'a> SimulatedPlace<'a> {
         let outline = is_repository.then(|| {
             let mut outline = GIT_OUTLINE.clone();
             for path in paths.iter().filter(|path| path.root == "payload") {
-                outline.add(path.members.iter().map(String::as_str));
+                outline.add(
+                    path.members.iter().take_while(|member| **member != Member::Any).map(Member::as_str),
+                );
             }
             outline
         });

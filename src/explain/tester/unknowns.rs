@@ -80,9 +80,7 @@ impl Trial<'_> {
         event: TriedEvent<'_>,
     ) -> Vec<String> {
         let mapped = self.when.endpoint().into_iter().flat_map(|id| self.automation.mapped_fields(id));
-        let mut paths: Vec<Path> = mapped
-            .map(|(_, pointer)| Path { root: "payload".to_owned(), members: pointer.members() })
-            .collect();
+        let mut paths: Vec<Path> = mapped.map(|(_, pointer)| pointer.path()).collect();
         if failure == Some(Code::TriggerTemplateError) {
             paths.extend(self.automation.prompt.iter().flat_map(|prompt| prompt.paths().cloned()));
         }

@@ -80,7 +80,7 @@ pub(super) fn check_schedule_placeholders(automation: &Automation, steps: &Steps
     }
     let is_unfilled = |path: &&Path| {
         matches!(
-            (path.root.as_str(), path.members.first().map(String::as_str)),
+            (path.root.as_str(), path.first_member()),
             ("payload", Some(_)) | ("trigger", Some("actor" | "event"))
         )
     };

@@ -200,7 +200,7 @@ fn convert(hook: &Value, number: usize, team: &str) -> Result<ConvertedHook, Str
     let tested =
         tested.map_err(|invalid| invalid.to_string())?.iter().flat_map(Condition::paths).collect::<Vec<_>>();
     for (_, pointer) in withheld {
-        if tested.iter().any(|path| path.members.starts_with(&pointer.members())) {
+        if tested.iter().any(|path| path.members.starts_with(&pointer.path().members)) {
             return Err(format!("its rule reads {pointer}, a credential that only its command is given"));
         }
     }

@@ -44,7 +44,7 @@ impl Parameter {
     /// The parameter as a dotted path, if one can spell it.
     pub fn path(&self) -> Option<Path> {
         let path: Path = format!("payload.{}", self.members.join(".")).parse().ok()?;
-        (path.members == self.members).then_some(path)
+        (!path.has_wildcard() && path.names().eq(self.members.iter().map(String::as_str))).then_some(path)
     }
 
     /// Whether it is a header that the payload has only as `[redacted]`.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::domain::inputs::ALWAYS_FILLED;
-use crate::domain::placeholder::Path;
+use crate::domain::placeholder::{Member, Path};
 use crate::domain::schema::{InputKind, InputSchema};
 use crate::domain::secret::Secret;
 use crate::domain::signature::{Scheme, URL_VARIABLE, unsigned_curl};
@@ -109,18 +109,26 @@ fn call_body(
         if root == "payload" {
             ensure(&mut body, members.iter());
         } else if kind == EndpointKind::Trigger && !BUILT_IN_ROOTS.contains(&root.as_str()) {
-            ensure(&mut body, [root].into_iter().chain(members));
+            ensure(&mut body, [&Member::from(root.as_str())].into_iter().chain(members));
         }
     }
     body
 }
 
-fn ensure<'a>(body: &mut Value, path: impl Iterator<Item = &'a String>) {
-    let leaf = path.fold(body, |value, name| {
-        if !value.is_object() {
-            *value = json!({});
+fn ensure<'a>(body: &mut Value, path: impl Iterator<Item = &'a Member>) {
+    let leaf = path.fold(body, |value, member| match member {
+        Member::Name(name) => {
+            if !value.is_object() {
+                *value = json!({});
+            }
+            &mut value[name]
         }
-        &mut value[name]
+        Member::Any => {
+            if !value.is_array() {
+                *value = json!([null]);
+            }
+            &mut value[0]
+        }
     });
     if leaf.is_null() {
         *leaf = "sample".into();

@@ -21,7 +21,7 @@ fn numbered(spec: &GithubCommentStep, scope: &Scope<'_>) -> StepResult<Option<(u
     let number = as_number(typed.trim_start_matches('!'))?;
     let reads = |names: &[&str]| {
         let mut paths = spec.number.iter().flat_map(Text::paths);
-        paths.any(|path| names.contains(&path.members.last().unwrap_or(&path.root).as_str()))
+        paths.any(|path| names.contains(&path.names().last().unwrap_or(&path.root)))
     };
     let is_of_event = scope.inputs["pullRequestNumber"] == number
         || (scope.keys["number"] == number

@@ -21,7 +21,8 @@ fn broken() -> Value {
     note("broken", "{{payload.absent}}")
 }
 
-const BROKEN: &str = "Step broken failed: {{payload.absent}} has no value.";
+const BROKEN: &str =
+    r#"Step broken failed: {{payload.absent}} has no value; if it is optional, add `| default: "…"`."#;
 
 fn ids(run: &Value) -> Value {
     column(&run["steps"], "id")

@@ -210,7 +210,7 @@ impl ChangeRule {
             state.as_ref().is_some_and(|state| test.evaluate(&Scope::of_occurrence(state, state, now)).holds)
         };
         let is_sent = |path: &Path| {
-            let field = if path.root == "payload" { path.members.first() } else { Some(&path.root) };
+            let field = if path.root == "payload" { path.first_member() } else { Some(path.root.as_str()) };
             field.zip(record.after.as_ref()).is_some_and(|(field, after)| after.get(field).is_some())
         };
         let is_known = |test: &Comparison| !record.is_partial || test.paths().iter().all(is_sent);

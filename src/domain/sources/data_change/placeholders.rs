@@ -23,7 +23,7 @@ const THINGS: [(&str, &str); 8] = [
 /// The id without which a change leaves this path empty.
 pub fn id_behind(path: &Path) -> Option<&str> {
     let of_slot = |slot: &str| THINGS.iter().find(|(name, _)| *name == slot).map(|(_, id)| *id);
-    match (path.root.as_str(), path.members.first().map(String::as_str)) {
+    match (path.root.as_str(), path.first_member()) {
         ("trigger", Some("versionName")) => of_slot("version"),
         ("trigger", Some(slot)) | (slot @ ("document" | "row"), _) => of_slot(slot),
         ("ids", id) => id,

@@ -92,7 +92,7 @@ fn nearest(body: &Value, members: &[String], steps_to_add: usize) -> Option<Vec<
 pub fn of_missing_path(path: &Path, bodies: &[&Value]) -> Option<String> {
     let is_under_payload = path.root == "payload";
     let members = Vec::from_iter(
-        (!is_under_payload).then(|| path.root.clone()).into_iter().chain(path.members.clone()),
+        (!is_under_payload).then(|| path.root.clone()).into_iter().chain(path.names().map(str::to_owned)),
     );
     if bodies.iter().any(|body| has(body, &members)) {
         return None;

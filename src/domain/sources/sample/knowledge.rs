@@ -98,7 +98,7 @@ impl Reading<'_> {
         let is_open = path.root == "payload" || descriptor.open_keys || !descriptor.open_paths.is_empty();
         // The sample of a change is an emitted event, and a real one may be any database's record.
         let is_of_the_record = matches!(path.root.as_str(), "payload" | "operation")
-            || (path.root == "trigger" && path.members == ["row"]);
+            || (path.root == "trigger" && path.names().eq(["row"]));
         match (source, value.as_deref()) {
             // These payloads are made here and not by a sender, so the sample has every member.
             (SourceKind::Mail | SourceKind::Schedule, _) => true,
