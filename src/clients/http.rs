@@ -1,7 +1,7 @@
 //! The one client for addresses that a team chose. It connects only to addresses it has checked, uses no
 //! proxy, and follows no redirect.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::error::Error;
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use reqwest::header::{CONTENT_TYPE, DATE, HeaderMap, HeaderName, HeaderValue, RE
 use url::Host;
 
 use super::TimeLimit;
-use crate::domain::http::Request;
+use crate::domain::http::{Request, charset};
 use crate::domain::network::{BlockedAddress, Networks, check_egress};
 use crate::domain::time::{Clock, Timestamp};
 
@@ -22,8 +22,11 @@ pub const MAX_RESPONSE_BYTES: usize = 256 * 1024;
 pub struct Response {
     pub status: u16,
     pub retry_after: Option<Duration>,
-    /// The body, cut at `MAX_RESPONSE_BYTES`.
+    /// Names are in lower case, and the values of a repeated header are joined with commas.
+    pub headers: BTreeMap<String, String>,
     pub body: String,
+    /// Whether the body was cut at `MAX_RESPONSE_BYTES`.
+    pub is_truncated: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -141,7 +144,10 @@ impl GuardedClient {
             _ => {}
         }
         let mut headers = HeaderMap::new();
-        for (name, value) in &request.headers {
+        let content_type = request.body.as_ref().map(|body| (CONTENT_TYPE.as_str(), &body.content_type));
+        for (name, value) in
+            request.headers.iter().map(|(name, value)| (name.as_str(), value)).chain(content_type)
+        {
             let unsendable = || HttpError::Unsendable(format!("the header {name} is not valid"));
             headers.insert(
                 HeaderName::try_from(name).map_err(|_| unsendable())?,
@@ -151,15 +157,24 @@ impl GuardedClient {
         let method = request.method.as_str().parse().expect("each of our methods is an HTTP method");
         let mut call = self.client(allowed)?.request(method, request.url.clone());
         if let Some(body) = &request.body {
-            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-            call = call.body(body.to_string());
+            call = call.body(body.bytes.clone());
         }
         let mut response = call.headers(headers).timeout(TimeLimit::or(TIMEOUT).left()).send().await?;
-        let body = read_body(&mut response, MAX_RESPONSE_BYTES).await?;
+        let body = read_body(&mut response, MAX_RESPONSE_BYTES + 1).await?;
+        let headers = joined(response.headers());
+        let encoding = headers.get(CONTENT_TYPE.as_str()).and_then(|typed| charset(typed));
+        let kept = &body[..body.len().min(MAX_RESPONSE_BYTES)];
         Ok(Response {
             status: response.status().as_u16(),
             retry_after: retry_after(response.headers()),
-            body: String::from_utf8_lossy(&body).into_owned(),
+            headers,
+            body: encoding.unwrap_or(encoding_rs::UTF_8).decode(kept).0.into_owned(),
+            is_truncated: body.len() > MAX_RESPONSE_BYTES,
         })
     }
+}
+
+fn joined(headers: &HeaderMap) -> BTreeMap<String, String> {
+    let values = |name| headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+    headers.keys().map(|name| (name.to_string(), Vec::from_iter(values(name)).join(", "))).collect()
 }

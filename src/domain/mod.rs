@@ -22,7 +22,7 @@ pub mod grants;
 pub(crate) mod guards;
 pub mod headers;
 pub(crate) mod hosts;
-pub(crate) mod http;
+pub mod http;
 pub mod ids;
 pub(crate) mod inputs;
 pub mod integration;

@@ -13,7 +13,7 @@ use crate::clients::mail::{self, Mail};
 use crate::clients::slack;
 use crate::domain::account::Email;
 use crate::domain::callback::{CallbackEvent, is_under};
-use crate::domain::http::{Method, Request};
+use crate::domain::http::{JSON, Method, RenderedBody, Request};
 use crate::domain::ids::TeamId;
 use crate::domain::network::Networks;
 use crate::domain::placeholder::Escaping;
@@ -190,6 +190,7 @@ impl OutboxSender {
         body: Value,
     ) -> Result<(), String> {
         let headers = headers.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let body = RenderedBody { content_type: JSON.to_owned(), bytes: body.to_string().into_bytes() };
         let request = Request { method: Method::Post, url, headers, body: Some(body) };
         let allowed = (self.egress)(catalog, message.team_id.as_ref());
         match tokio::time::timeout(CALL_TIMEOUT, self.http.send(&request, &allowed)).await {

@@ -55,6 +55,7 @@ mod git_events;
 mod git_hosts;
 mod guards;
 mod hooks_file;
+mod http_bodies;
 mod http_step;
 mod ingress;
 mod jira;

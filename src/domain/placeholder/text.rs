@@ -48,6 +48,11 @@ impl Text {
         self.sole_expression().filter(|sole| !sole.has_filters()).map(|sole| &sole.path)
     }
 
+    /// Whether the text is one placeholder that ends in `| json`, and nothing else.
+    pub fn is_json(&self) -> bool {
+        self.sole_expression().is_some_and(Expression::ends_in_json)
+    }
+
     /// The text before the first placeholder.
     pub fn literal_prefix(&self) -> &str {
         match self.0.first() {

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use url::Url;
 
 use super::body;
 use super::prelude::*;
-use crate::domain::http::{Method, Request};
+use crate::domain::http::{Method, RenderedBody, Request};
 use crate::domain::text::{clip, is_ascii_word, plain};
 
 const MAX_HEADERS: usize = 30;
@@ -24,13 +26,62 @@ pub struct HttpStep {
     pub url: Text,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, Text>,
-    /// JSON, with placeholders inside its strings.
+    /// Fields or one text, with placeholders inside its strings. It is encoded as the Content-Type header says.
     pub body: Option<Value>,
+    pub basic_auth: Option<BasicAuth>,
     pub max_cost_usd: Option<Usd>,
     /// Statuses that count as success besides 2xx, such as 404. They are not retried.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(inner(range(min = 200, max = 599)))]
     pub accept_statuses: Vec<u16>,
+}
+
+/// A user name and a password. At least one of them reads a team secret.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BasicAuth {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub username: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password: Option<Text>,
+}
+
+impl BasicAuth {
+    const FIELDS: &[Field] = &[
+        line("username", "Basic auth user").monospace(),
+        line("password", "Basic auth password")
+            .monospace()
+            .example("{{secrets.API_TOKEN}}")
+            .help("One of the two must be a team secret."),
+    ];
+
+    fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.username.iter().chain(&self.password)
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        if self.username.as_ref().is_some_and(|name| name.literal_prefix().contains(':')) {
+            return Err(Invalid::new("username", "cannot hold a colon; what follows it is the password"));
+        }
+        if !self.texts().flat_map(Text::paths).any(|path| path.root == "secrets") {
+            let advice = "must be a team secret, such as {{secrets.API_TOKEN}}, unless the user name is one";
+            return Err(Invalid::new("password", advice));
+        }
+        Ok(())
+    }
+
+    /// The value of the Authorization header.
+    fn render(&self, scope: &Scope<'_>) -> Result<String, String> {
+        let render = |text: &Option<Text>| {
+            let rendered = text.as_ref().map(|text| text.render(scope, Escaping::Header)).transpose();
+            rendered.map(Option::unwrap_or_default).map_err(|error| error.to_string())
+        };
+        let (username, password) = (render(&self.username)?, render(&self.password)?);
+        if username.contains(':') {
+            return Err("the rendered user name for basic auth holds a colon".to_owned());
+        }
+        Ok(format!("Basic {}", STANDARD.encode(format!("{}:{}", username.trim(), password.trim()))))
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,6 +90,11 @@ pub struct Outputs {
     pub status: u16,
     /// The answer; add .name for a part
     pub body: Value,
+    /// The answer's headers; add .location for one
+    pub headers: BTreeMap<String, String>,
+    /// Whether the answer was too long, and its body was cut
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub truncated: bool,
 }
 
 impl StepType for HttpStep {
@@ -58,7 +114,10 @@ impl StepType for HttpStep {
                 .help("Keep tokens in the team's secrets, and insert them as placeholders."),
             Field::new("body", "Body", FieldKind::Body)
                 .with_secrets()
-                .help("Sent as JSON. Dots nest: fields.summary, or labels.0 for a list."),
+                .help("Dots in a field's name nest: fields.summary, or labels.0 for a list."),
+            Field::new("basicAuth", "Basic auth", FieldKind::Group(BasicAuth::FIELDS))
+                .with_secrets()
+                .advanced(),
             Field::new("acceptStatuses", "Accepted statuses", FieldKind::List)
                 .advanced()
                 .example("404, 409")
@@ -96,11 +155,19 @@ impl StepType for HttpStep {
             if SET_BY_CLIENT.contains(&name.to_ascii_lowercase().as_str()) {
                 return Err(Invalid::new(field, "is set by the client and cannot be chosen"));
             }
+            if name.eq_ignore_ascii_case("authorization") && self.basic_auth.is_some() {
+                return Err(Invalid::new(field, "is set by basic auth; remove one of the two"));
+            }
             if value.to_string().trim().contains(char::is_control) {
                 return Err(Invalid::new(field, "must be one line"));
             }
         }
-        body::check("body", self.body.as_ref())
+        self.basic_auth
+            .iter()
+            .try_for_each(BasicAuth::check)
+            .map_err(|invalid| invalid.within("basicAuth"))?;
+        let content_type = body::content_type(&self.headers).map(Text::to_string);
+        body::check_for("body", self.body.as_ref(), content_type.as_deref())
     }
 
     fn texts(&self) -> LabelledTexts<'_> {
@@ -118,12 +185,14 @@ impl StepType for HttpStep {
 
     fn extra_paths(&self) -> Vec<Path> {
         let texts = [&self.url].into_iter().chain(self.headers.values());
+        let texts = texts.chain(self.basic_auth.iter().flat_map(BasicAuth::texts));
         texts.flat_map(Text::paths).cloned().chain(body::paths(self.body.as_ref())).collect()
     }
 
     /// The path and headers stay out: they may hold a token, and more people read runs than templates.
     fn extra_rendered(&self, scope: &Scope<'_>) -> Vec<(&'static str, String)> {
-        let body = body::preview(self.body.as_ref(), scope);
+        let content_type = self.content_type(scope).unwrap_or_default();
+        let body = body::preview_as(self.body.as_ref(), content_type.as_deref(), scope);
         vec![("Request", format!("{} {}", self.method, self.origin())), ("Body", body)]
     }
 
@@ -171,6 +240,11 @@ impl HttpStep {
         secrets.filter_map(|path| path.first_member().map(str::to_owned)).collect()
     }
 
+    fn content_type(&self, scope: &Scope<'_>) -> Result<Option<String>, String> {
+        let rendered = body::content_type(&self.headers).map(|text| text.render(scope, Escaping::Header));
+        Ok(rendered.transpose().map_err(|error| error.to_string())?.map(|text| text.trim().to_owned()))
+    }
+
     pub fn render(&self, scope: &Scope<'_>) -> Result<Request, String> {
         let render = |text: &Text, landing| text.render(scope, landing).map_err(|error| error.to_string());
         let url = render(&self.url, Escaping::Url)?;
@@ -182,12 +256,17 @@ impl HttpStep {
         let header = |(name, value): (&String, &Text)| {
             Ok((name.clone(), render(value, Escaping::Header)?.trim().to_owned()))
         };
-        let body = body::render(self.body.as_ref(), scope)?;
+        let mut headers: Vec<_> = self.headers.iter().map(header).collect::<Result<_, String>>()?;
+        if let Some(basic_auth) = &self.basic_auth {
+            headers.push(("Authorization".to_owned(), basic_auth.render(scope)?));
+        }
+        let content_type = self.content_type(scope)?;
+        let body = self.body.as_ref().map(|body| RenderedBody::of(body, content_type.as_deref(), scope));
         Ok(Request {
             method: self.method,
             url: Url::parse(&url).map_err(|error| format!("the rendered URL is not valid: {error}"))?,
-            headers: self.headers.iter().map(header).collect::<Result<_, String>>()?,
-            body,
+            headers,
+            body: body.transpose()?,
         })
     }
 }

@@ -264,7 +264,7 @@ fn check_reading(
     let sent = if let Action::Http(http) = &step.action { http.extra_paths() } else { Vec::new() };
     let is_secret = |path: &&Path| path.root == "secrets";
     if step.paths().iter().filter(is_secret).count() > sent.iter().filter(is_secret).count() {
-        let message = "a secret can stand only in an http step's URL, headers or body";
+        let message = "a secret can stand only in an http step's URL, headers, body or basic auth";
         return Err(Invalid::new("", message).caused_by(OffendingValue::MisplacedSecret));
     }
     let is_among = |keys: &[(&str, &str)], name: &str| keys.iter().any(|(key, _)| *key == name);

@@ -4,6 +4,7 @@
 pub(crate) mod back_off;
 mod body;
 pub(crate) mod forecast;
+mod form_body;
 mod kind;
 mod list;
 mod members;

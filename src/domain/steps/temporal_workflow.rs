@@ -3,6 +3,8 @@
 use super::body;
 use super::prelude::*;
 
+const MAX_INPUT_BYTES: usize = 2 * 1024 * 1024;
+
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct TemporalWorkflowStep {
@@ -66,12 +68,16 @@ impl StepType for TemporalWorkflowStep {
     }
 
     fn extra_rendered(&self, scope: &Scope<'_>) -> Vec<(&'static str, String)> {
-        vec![("Argument", body::preview(self.input.as_ref(), scope))]
+        vec![("Argument", body::preview_as(self.input.as_ref(), None, scope))]
     }
 }
 
 impl TemporalWorkflowStep {
     pub fn argument(&self, scope: &Scope<'_>) -> Result<Option<Value>, String> {
-        body::render(self.input.as_ref(), scope)
+        let input = self.input.as_ref().map(|input| body::render(input, scope)).transpose()?;
+        match input.as_ref().is_some_and(|input| input.to_string().len() > MAX_INPUT_BYTES) {
+            true => Err("the rendered input is over 2 MB, which is the most that Temporal takes".to_owned()),
+            false => Ok(input),
+        }
     }
 }

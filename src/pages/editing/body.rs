@@ -1,5 +1,5 @@
 //! A request's body as rows, one for each text, number or boolean in it. Dots in a row's name nest it.
-//! A body that rows would change stays JSON.
+//! A body that is one text has a box of its own, and any other that rows would change stays JSON.
 
 use serde_json::{Number, Value, json};
 
@@ -14,6 +14,10 @@ const MAX_NESTING: usize = 10;
 
 pub fn json_name(name: &str) -> String {
     format!("{name}.json")
+}
+
+pub fn text_name(name: &str) -> String {
+    format!("{name}.text")
 }
 
 fn leaves<'a>(name: String, value: &'a Value, found: &mut Vec<(String, &'a Value)>) {
@@ -51,9 +55,15 @@ fn fits_rows(body: &Value) -> bool {
     read(&form, "body").is_ok_and(|rebuilt| rebuilt == *body)
 }
 
+fn fits_text(body: &Value) -> bool {
+    body.as_str().is_some_and(|text| !text.trim().is_empty() && as_lines(body) == text)
+}
+
 pub fn fill(form: &mut EditorForm, name: &str, body: &Value) {
     if fits_rows(body) {
         fill_rows(form, name, body)
+    } else if fits_text(body) {
+        form.set(&text_name(name), as_lines(body))
     } else {
         form.set(&json_name(name), format!("{body:#}"))
     }
@@ -101,6 +111,9 @@ pub fn read(form: &EditorForm, name: &str) -> Result<Value> {
     if form.has(&json_name(name)) {
         return Ok(parse_json(name, form.text(&json_name(name)))?);
     }
+    if !form.text(&text_name(name)).is_empty() {
+        return Ok(form.raw(&text_name(name)).replace("\r\n", "\n").into());
+    }
     let mut body = Value::Null;
     for (row, dotted) in named_rows(form, name)? {
         *place(&mut body, dotted).map_err(|fault| Code::InvalidRequest.at(&row, fault))? = leaf(form, &row)?;
@@ -108,10 +121,34 @@ pub fn read(form: &EditorForm, name: &str) -> Result<Value> {
     Ok(body)
 }
 
+/// Opens the box for one text. Each field that was typed becomes a line of it.
+pub fn switch_to_text(form: &mut EditorForm, name: &str) -> Result<()> {
+    let (body, mut found) = (read(form, name)?, Vec::new());
+    leaves(String::new(), &body, &mut found);
+    let line = |(field, leaf): (String, &Value)| match field.as_str() {
+        "" => as_lines(leaf),
+        _ => format!("{field}: {}", as_lines(leaf)),
+    };
+    form.remove_row(name);
+    form.set(&text_name(name), Vec::from_iter(found.into_iter().map(line)).join("\n"));
+    Ok(())
+}
+
+/// Opens the fields in place of the box for one text. The text becomes the value of the first.
+pub fn switch_to_fields(form: &mut EditorForm, name: &str) {
+    if form.has(&text_name(name)) {
+        let text = form.raw(&text_name(name)).to_owned();
+        form.remove_row(name);
+        if !text.trim().is_empty() {
+            fill_rows(form, name, &json!({ "text": text }));
+        }
+    }
+}
+
 /// Turns the rows into JSON, or back if nothing is lost that way.
 pub fn switch(form: &mut EditorForm, name: &str) -> Result<()> {
     let (body, was_json) = (read(form, name)?, form.has(&json_name(name)));
-    if was_json && !fits_rows(&body) {
+    if was_json && !fits_rows(&body) && !fits_text(&body) {
         let limits = "nulls, empty lists or objects, or names with dots";
         let fault = format!(
             "this body has to stay JSON: fields cannot hold {limits}, or more than {MAX_ROWS} values"
@@ -120,7 +157,7 @@ pub fn switch(form: &mut EditorForm, name: &str) -> Result<()> {
     }
     form.remove_row(name);
     match was_json {
-        true => fill_rows(form, name, &body),
+        true => fill(form, name, &body),
         false => form.set(&json_name(name), if body.is_null() { String::new() } else { format!("{body:#}") }),
     }
     Ok(())

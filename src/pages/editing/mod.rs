@@ -2,6 +2,7 @@
 //! copies that member into an `EditorForm` and reads it back, and `Control` renders it.
 
 pub mod body;
+pub mod body_type;
 pub mod comparisons;
 mod control;
 mod editor_form;

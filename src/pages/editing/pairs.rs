@@ -4,7 +4,7 @@ use serde_json::Map;
 
 use super::rows::{self, FormRow, RowMarkup};
 use super::values::as_line;
-use super::{EditorForm, body};
+use super::{EditorForm, body, body_type};
 use crate::domain::text::clip;
 use crate::pages::prelude::*;
 
@@ -87,6 +87,10 @@ pub struct PairList {
     pairs: Vec<PairRow>,
     /// A body that is being edited as JSON has this in place of rows.
     json: Option<String>,
+    /// A body that is one text has this in place of rows.
+    text: Option<String>,
+    /// The ways in which a body can be sent, each with whether it is in force.
+    body_types: Vec<(&'static str, bool)>,
     add_button: Option<RowMarkup>,
     error: String,
 }
@@ -102,8 +106,9 @@ impl PairList {
                 value_type: form.text(&format!("{row}.type")).to_owned(),
             }
         };
-        let json = form.all(&body::json_name(name)).first().map(|typed| (*typed).to_owned());
-        let has_room = json.is_none() && form.has_room(name);
+        let [json, text] = [body::json_name(name), body::text_name(name)]
+            .map(|name| form.all(&name).first().map(|typed| (*typed).to_owned()));
+        let has_room = json.is_none() && text.is_none() && form.has_room(name);
         Self {
             name: name.to_owned(),
             pairs: form.rows(name).iter().map(pair).collect(),
@@ -112,6 +117,8 @@ impl PairList {
             label,
             style,
             json,
+            text,
+            body_types: body_type::choices(form, name),
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::domain::form::{Field, FieldKind};
 use crate::domain::schema::InputSchema;
 use crate::domain::steps::{MAX_PATHS, MAX_STEPS, MAX_TOOLS, ON_FAILURE, STEPS, StepKind, Steps};
 use crate::pages::editing::values::parse_json;
-use crate::pages::editing::{EditorForm, body, comparisons};
+use crate::pages::editing::{EditorForm, body, body_type, comparisons};
 use crate::pages::prelude::*;
 
 /// A template of more steps than this opens with every card folded.
@@ -145,6 +145,9 @@ impl TemplateForm {
                 self.form.focus.clone_from(&button);
             }
             ["move", row] => self.move_step(row),
+            ["body-type", name, label] => body_type::choose(&mut self.form, name, label)?,
+            ["body-text", name] => body::switch_to_text(&mut self.form, name)?,
+            ["body-fields", name] => body::switch_to_fields(&mut self.form, name),
             ["switch-body", name] => body::switch(&mut self.form, name)?,
             _ => {}
         }

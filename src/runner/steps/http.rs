@@ -1,10 +1,11 @@
 //! The `http` step. It is repeatable, because every attempt carries the same Idempotency-Key.
 
 use super::prelude::*;
-use crate::clients::http::{HttpError, MAX_RESPONSE_BYTES, Response, TIMEOUT};
+use crate::clients::http::{HttpError, Response, TIMEOUT};
 use crate::domain::chain;
 use crate::domain::leaks::GivenSecret;
 use crate::domain::redactor::Redactor;
+use crate::domain::secret_names::may_be_secret;
 use crate::domain::steps::http::{HttpStep, Outputs};
 use crate::policy::settings::egress;
 
@@ -37,7 +38,10 @@ impl Executor for HttpStep {
             work.learn_cost(cost.filter(|_| sent.is_ok()).unwrap_or_default());
         }
         let result = match sent {
-            Ok(response) => read_response(self, response, &redactor),
+            Ok(mut response) => {
+                response.headers.retain(|name, _| is_kept(name, work, step));
+                read_response(self, response, &redactor)
+            }
             Err(failure) => Err(StepFailure {
                 retry_after: is_transient.then_some(Duration::ZERO),
                 kind: if timed_out { FailureKind::Time } else { FailureKind::Step },
@@ -50,20 +54,32 @@ impl Executor for HttpStep {
     }
 }
 
+/// More people read a run than hold its credentials, so a header that may be one is kept only for a step that reads
+/// it by name. A model gets no headers, since it would pay to read them.
+fn is_kept(header: &str, work: &Execution<'_>, step: &Step) -> bool {
+    let is_read = || {
+        let wanted = format!("steps.{}.headers.{header}", step.id);
+        work.context.steps.paths().iter().any(|path| path.to_string().eq_ignore_ascii_case(&wanted))
+    };
+    work.tool_call.is_none() && (!(header.contains("cookie") || may_be_secret(header)) || is_read())
+}
+
 fn read_response(
     step: &HttpStep,
-    Response { status, retry_after, body }: Response,
+    Response { status, retry_after, headers, body, is_truncated }: Response,
     redactor: &Redactor,
 ) -> Result<Outputs, StepFailure> {
     let mut text = redactor.text(&body);
     let body = serde_json::from_str(&text).map(|json| redactor.json(json)).unwrap_or_else(|_| {
-        if body.len() >= MAX_RESPONSE_BYTES {
+        if is_truncated {
             // The cut may have gone through a secret.
             text.truncate(text.floor_char_boundary(text.len().saturating_sub(redactor.longest())));
         }
         Value::String(text)
     });
-    let output = Outputs { status, body };
+    let headers =
+        headers.into_iter().map(|(name, value)| (redactor.text(&name), redactor.text(&value))).collect();
+    let output = Outputs { status, body, headers, truncated: is_truncated };
     if step.accepts(status) {
         return Ok(output);
     }

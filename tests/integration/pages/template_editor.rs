@@ -227,6 +227,31 @@ fn a_body_goes_to_json_and_back_unless_fields_would_change_it() {
 }
 
 #[test]
+fn a_form_a_text_and_basic_auth_are_chosen_without_json() {
+    let app = TestApp::start();
+    grant_everything(&app);
+    let step = json!({ "id": "a", "kind": "http", "url": "https://example.com", "body": { "n": 1 } });
+    let template = app.template(json!({ "steps": [step] }));
+    let mut editor = Editor::of(&app, &template);
+
+    editor
+        .press("body-type steps.0.body Form")
+        .fill("steps.0", &[("basicAuth.username", "{{secrets.TOKEN}}")]);
+    let form = json!({ "Content-Type": "application/x-www-form-urlencoded" });
+    let signed_in = with(step, json!({ "method": "POST", "basicAuth": { "username": "{{secrets.TOKEN}}" } }));
+    assert_eq!(editor.save(&app)["steps"][0], with(signed_in.clone(), json!({ "headers": form })));
+
+    let mut editor = Editor::of(&app, &template);
+    let saved = editor.press("body-type steps.0.body Text").save(&app);
+    let text = json!({ "headers": { "Content-Type": "text/plain; charset=utf-8" }, "body": "n: 1" });
+    assert_eq!(saved["steps"][0], with(signed_in, text));
+
+    let mut editor = Editor::of(&app, &template);
+    editor.fill("steps.0", &[("body.text", "{{payload | json}}")]).press("body-type steps.0.body JSON");
+    assert_eq!(editor.save(&app)["steps"][0]["body"], "{{payload | json}}");
+}
+
+#[test]
 fn a_refusal_lands_on_its_control_and_keeps_what_was_typed() {
     let app = TestApp::start();
     let template = template_of_every_kind(&app);

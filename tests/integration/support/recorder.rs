@@ -46,13 +46,19 @@ pub struct Call {
     pub method: String,
     /// With its query.
     pub path: String,
+    /// The body, if it is JSON.
     pub body: Value,
+    pub bytes: Vec<u8>,
     /// The status that it was answered with.
     pub status: u16,
     headers: HeaderMap,
 }
 
 impl Call {
+    pub fn text(&self) -> &str {
+        str::from_utf8(&self.bytes).unwrap()
+    }
+
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).unwrap().to_str().unwrap()
     }
@@ -79,6 +85,7 @@ async fn answer(tape: web::Data<Tape>, request: HttpRequest, body: web::Bytes) -
         method: request.method().to_string(),
         path: request.uri().to_string(),
         body: serde_json::from_slice(&body).unwrap_or_default(),
+        bytes: body.to_vec(),
         status: answer.status,
         headers: request.headers().clone(),
     });
@@ -99,7 +106,12 @@ impl Recorder {
         let (url, data) =
             (format!("http://{}", listener.local_addr().unwrap()), web::Data::from(tape.clone()));
         let (server, ()) = Background::start(async move || {
-            let app = move || actix_web::App::new().app_data(data.clone()).default_service(web::to(answer));
+            let app = move || {
+                actix_web::App::new()
+                    .app_data(data.clone())
+                    .app_data(web::PayloadConfig::new(4 << 20))
+                    .default_service(web::to(answer))
+            };
             let server = HttpServer::new(app).workers(1).disable_signals().listen(listener).unwrap().run();
             let handle = server.handle();
             tokio::spawn(server);
