@@ -318,6 +318,7 @@ impl App {
     /// Answers what has arrived, and lets steps in progress end.
     pub async fn stop(self) {
         self.stop.send_replace(true);
+        self.engine.callers.release_all();
         self.server.stop(true).await;
         self.tasks.join_all().await;
         if let Err(problem) = self.engine.store_refusals().await {

@@ -9,10 +9,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::{CONTENT_TYPE, DATE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
-use url::Host;
+use url::{Host, Url};
 
 use super::TimeLimit;
-use crate::domain::http::{Request, charset};
+use crate::domain::http::{Method, Request, charset};
 use crate::domain::network::{BlockedAddress, Networks, check_egress};
 use crate::domain::time::{Clock, Timestamp};
 
@@ -137,12 +137,24 @@ impl GuardedClient {
         Ok(client)
     }
 
-    pub async fn send(&self, request: &Request, allowed: &Networks) -> Result<Response, HttpError> {
-        match request.url.host() {
+    /// Begins a request that can reach only allowed addresses, within the step's time limit.
+    pub(super) fn request(
+        &self,
+        method: Method,
+        url: &Url,
+        allowed: &Networks,
+    ) -> Result<reqwest::RequestBuilder, HttpError> {
+        match url.host() {
             Some(Host::Ipv4(address)) => check_egress(address.into(), allowed)?,
             Some(Host::Ipv6(address)) => check_egress(address.into(), allowed)?,
             _ => {}
         }
+        let method = method.as_str().parse().expect("each of our methods is an HTTP method");
+        Ok(self.client(allowed)?.request(method, url.clone()).timeout(TimeLimit::or(TIMEOUT).left()))
+    }
+
+    pub async fn send(&self, request: &Request, allowed: &Networks) -> Result<Response, HttpError> {
+        let mut call = self.request(request.method, &request.url, allowed)?;
         let mut headers = HeaderMap::new();
         let content_type = request.body.as_ref().map(|body| (CONTENT_TYPE.as_str(), &body.content_type));
         for (name, value) in
@@ -154,12 +166,10 @@ impl GuardedClient {
                 HeaderValue::try_from(value).map_err(|_| unsendable())?,
             );
         }
-        let method = request.method.as_str().parse().expect("each of our methods is an HTTP method");
-        let mut call = self.client(allowed)?.request(method, request.url.clone());
         if let Some(body) = &request.body {
             call = call.body(body.bytes.clone());
         }
-        let mut response = call.headers(headers).timeout(TimeLimit::or(TIMEOUT).left()).send().await?;
+        let mut response = call.headers(headers).send().await?;
         let body = read_body(&mut response, MAX_RESPONSE_BYTES + 1).await?;
         let headers = joined(response.headers());
         let encoding = headers.get(CONTENT_TYPE.as_str()).and_then(|typed| charset(typed));

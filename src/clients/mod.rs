@@ -16,6 +16,7 @@ pub(crate) mod proxy;
 pub mod sandbox;
 mod service;
 pub mod slack;
+pub(crate) mod slack_reply;
 pub mod temporal;
 mod time_limit;
 

@@ -163,7 +163,7 @@ impl GroupState<'_> {
         if retakes.is_some() {
             self.store_decisions(conn)?;
         }
-        let Plan { mut delivery, recording, events, candidates, refusal, .. } = plan;
+        let Plan { mut delivery, recording, events, candidates, refusal, caller, .. } = plan;
         let mut receipt = Receipt { events, ..Receipt::default() };
         for mut candidate in candidates {
             if matches!(candidate.handling, CandidateMode::Release) {
@@ -220,6 +220,9 @@ impl GroupState<'_> {
                 Some(kept) => self.deliveries.push((delivery, payload.filter(|_| kept.has_body), kept)),
                 None => Delivery::add_replay(conn, &delivery.id, delivery.trace.0)?,
             }
+        }
+        if let Some(caller) = caller {
+            receipt.awaited = caller.record(conn, &receipt)?;
         }
         Ok(refusal.map_or(Ok(receipt), Err))
     }

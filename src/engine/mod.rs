@@ -6,6 +6,7 @@
 mod agent_trial;
 mod backlogs;
 pub(crate) mod backtest;
+mod callers;
 pub(crate) mod calls;
 mod candidate;
 mod chains;
@@ -51,6 +52,7 @@ use std::time::Duration;
 
 use tokio::sync::Mutex;
 
+use self::callers::WaitingCallers;
 use self::commit::Submission;
 pub(crate) use self::default_branch::logged_default_branch;
 use self::lookups::PermissionRefreshes;
@@ -83,6 +85,7 @@ type Planner = Arc<dyn Fn(&Catalog) -> Result<Plan> + Send + Sync>;
 pub struct Engine {
     pub app_state: Arc<AppState>,
     pub rates: RateLimiters,
+    pub(crate) callers: WaitingCallers,
     refusals: Refusals,
     refused_calls: RefusedCalls,
     permission_refreshes: PermissionRefreshes,
@@ -97,6 +100,7 @@ impl Engine {
         let submissions = Batches::start(move |group| commit::store_group(shared.clone(), group));
         Self {
             rates: RateLimiters::new(app_state.clock.clone()),
+            callers: WaitingCallers::start(app_state.clone()),
             refusals: Refusals::default(),
             refused_calls: RefusedCalls::default(),
             permission_refreshes: PermissionRefreshes::default(),

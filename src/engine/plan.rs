@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::callers::ExpectedCaller;
 use super::candidate::{Candidate, CandidateOrigin, EventContext};
 use super::matched::MatchedOccurrence;
 use super::prelude::*;
@@ -102,6 +103,8 @@ pub struct Plan {
     pub candidates: Vec<Candidate>,
     pub orders: Vec<SuppressionOrder>,
     pub refusal: Option<Problem>,
+    /// The sender, if a run can respond to it.
+    pub caller: Option<ExpectedCaller>,
 }
 
 impl Plan {
@@ -204,6 +207,7 @@ impl Plan {
             candidates,
             orders,
             recording: None,
+            caller: None,
             refusal,
         })
     }

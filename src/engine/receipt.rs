@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::callers::AwaitedResponse;
 use super::prelude::*;
 use crate::domain::guards::DecisionCause;
 use crate::domain::keys::OwnerKey;
@@ -61,4 +62,6 @@ pub struct Receipt {
     pub passed_over: Option<(TraceResult, String)>,
     /// For each event of a group that no automation selected, how far it got and why. `passed_over` says that of a lone event.
     pub undecided: HashMap<EventKey, (TraceResult, String)>,
+    /// The response that the sender should wait for.
+    pub(super) awaited: Option<AwaitedResponse>,
 }

@@ -5,7 +5,7 @@ use crate::domain::time::{DAY, HOUR};
 use crate::store::ledger::retention::{self, BATCH, Prune};
 use crate::store::ledger::trimming::{self, LogPart};
 use crate::store::ledger::{
-    bulk_jobs, rewind, run_hosts, run_secrets, run_tallies, status_comments, tallies, transcripts,
+    bulk_jobs, callers, rewind, run_hosts, run_secrets, run_tallies, status_comments, tallies, transcripts,
 };
 
 /// With less than this free beside the database, bodies are kept for an hour.
@@ -51,6 +51,7 @@ impl Engine {
             (retention::transient_payloads, now - DAY * delivery_days),
             (transcripts::prune, now - DAY * delivery_days),
             (retention::expired, now),
+            (callers::prune, now),
             (rewind::prune_missed_slots, now),
         ];
         for (prune, cutoff) in sweeps {

@@ -16,12 +16,13 @@ const MAX_ALERTS: i64 = 500;
 
 /// The needs that are read from open alerts. The others are read from the state of things, so their alerts would be
 /// repeats.
-const FROM_ALERTS: [AttentionKind; 9] = [
+const FROM_ALERTS: [AttentionKind; 10] = [
     AttentionKind::RunFailed,
     AttentionKind::FailedToStart,
     AttentionKind::Dropped,
     AttentionKind::Refused,
     AttentionKind::Retired,
+    AttentionKind::ReplyLost,
     AttentionKind::Retrying,
     AttentionKind::Backlog,
     AttentionKind::Budget,
@@ -37,6 +38,7 @@ string_enum! {
         Dropped = "DROPPED" => AlertKind::Dropped,
         Refused = "REFUSED" => AlertKind::Refused,
         Retired = "RETIRED" => AlertKind::Retired,
+        ReplyLost = "REPLY_LOST" => AlertKind::ReplyLost,
         Retrying = "RETRYING" => AlertKind::Retrying,
         Backlog = "BACKLOG" => AlertKind::Backlog,
         Approval = "APPROVAL" => AlertKind::Approval,

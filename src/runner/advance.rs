@@ -51,6 +51,7 @@ impl Runner {
             tool_call: None,
             endpoint: None,
             confirmed: Instant::now(),
+            response: None,
         };
         work.deadline = elapsed_before
             + work.wall_clock().saturating_sub(Duration::from_millis(work.run.usage.wall_clock_millis));

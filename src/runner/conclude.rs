@@ -68,7 +68,7 @@ impl Execution<'_> {
         if self.run.status.is_failure() && self.context.steps.works_on_files() {
             files::keep(self.app_state, &mut self.run).await;
         }
-        let Self { runner, context, lease, run, record, open_alert, .. } = self;
+        let Self { runner, context, lease, run, mut record, open_alert, response, .. } = self;
         let (app_state, catalog, lease) = (runner.app_state.clone(), context.catalog.clone(), lease.clone());
         let enabled = catalog.automations.get(&run.automation_id).filter(|automation| automation.enabled);
         let tolerance = enabled.and_then(|automation| automation.limits.disable_after_failures);
@@ -76,6 +76,7 @@ impl Execution<'_> {
         if run.status == RunStatus::Success
             && settled.is_none()
             && open_alert.is_none()
+            && response.is_none()
             && run.callback.is_none()
         {
             let (ends_streak, read_payload) = (tolerance.is_some(), context.steps.reads_occurrence());
@@ -86,6 +87,7 @@ impl Execution<'_> {
             return Ok(progress);
         }
 
+        let answered = response.as_ref().map(|response| response.delivery.clone());
         let write = move |conn: &mut Conn| {
             let failed = FailedRun::of(conn, &run)?;
             let held = match progress {
@@ -98,6 +100,7 @@ impl Execution<'_> {
             if !held {
                 return Ok(false);
             }
+            response.map(|response| response.give(conn, &mut record, app_state.clock.now())).transpose()?;
             if record.attempts > 0 || record.status != StepStatus::Cancelled {
                 record.save(conn)?;
             }
@@ -148,6 +151,9 @@ impl Execution<'_> {
         };
         if !recorded? {
             return Ok(Progress::Done);
+        }
+        if let Some(delivery) = answered {
+            runner.app_state.store.responded().send(delivery).ok();
         }
         runner.app_state.metrics.run_reached(status);
         runner.clean_up(context, &id, status).await;

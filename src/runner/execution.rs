@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::loading::StepContext;
 use super::queue::LEASE;
+use super::responding::PendingResponse;
 use super::{Runner, reserving};
 use crate::clients::{ClientError, RetryAdvice};
 use crate::domain::failure::FailureCause;
@@ -167,6 +168,8 @@ pub(super) struct Execution<'a> {
     pub endpoint: Option<EndpointId>,
     /// When storage last confirmed the lease.
     pub confirmed: Instant,
+    /// What a `respond` step gives its caller when its end is recorded.
+    pub response: Option<PendingResponse>,
 }
 
 impl<'a> Execution<'a> {

@@ -12,6 +12,7 @@ mod loading;
 mod occurrence;
 mod queue;
 mod reserving;
+mod responding;
 mod retrying;
 mod retrying_alert;
 mod steps;

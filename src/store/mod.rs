@@ -32,7 +32,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::{Notify, Semaphore, broadcast};
 
 use self::backlog::Backlog;
 pub use self::batches::{BatchItem, Batches};
@@ -45,6 +45,7 @@ use self::revisions::WatchedTables;
 pub use self::transactions::TxFuture;
 pub(crate) use self::transactions::{AnyResult, Review, erase};
 use self::writer::Writer;
+use crate::domain::ids::DeliveryId;
 use crate::domain::problem::{Code, Result};
 
 pub type QueryResult<T> = Result<T, diesel::result::Error>;
@@ -69,6 +70,7 @@ struct Shared {
     checked: Mutex<Option<Instant>>,
     checking: tokio::sync::Mutex<()>,
     work_queued: Notify,
+    responded: broadcast::Sender<DeliveryId>,
     backlog: Backlog,
     parser: ParserThread,
     watched_tables: WatchedTables,
@@ -97,6 +99,7 @@ impl Store {
             checked: Mutex::new(None),
             checking: tokio::sync::Mutex::new(()),
             work_queued: Notify::new(),
+            responded: broadcast::Sender::new(256),
             backlog: Backlog::default(),
             parser: ParserThread::spawn()?,
             watched_tables,
@@ -157,6 +160,11 @@ impl Store {
     /// A hint that saves this process's queue a wait; the queue also polls.
     pub fn work_queued(&self) -> &Notify {
         &self.0.work_queued
+    }
+
+    /// A hint to this process's waiting callers that a call has its response; they also poll.
+    pub fn responded(&self) -> &broadcast::Sender<DeliveryId> {
+        &self.0.responded
     }
 }
 

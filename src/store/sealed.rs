@@ -34,6 +34,7 @@ pub const SEALED_COLUMNS: &[SealedColumn] = &[
     sealed("callback_endpoints", "older_secrets", "id"),
     sealed("callback_endpoints", "previous_secret", "id"),
     sealed("callback_endpoints", "secret", "id"),
+    sealed("callers", "reply_url", "delivery_id"),
     sealed("commands", "secrets", "id"),
     sealed("endpoints", "older_secrets", "id"),
     sealed("endpoints", "previous_secret", "id"),

@@ -36,6 +36,7 @@ macro_rules! with_step_kinds {
         $callback! {
             Note = "note" => note::NoteStep,
             Http = "http" => http::HttpStep,
+            Respond = "respond" => respond::RespondStep,
             Command = "command" => command::CommandStep,
             Ai = "ai" => ai::AiStep,
             Email = "email" => email::EmailStep,

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use super::closed::{self, Closure};
 use super::large_body::{self, BodyOutcome};
+use super::responding::{self, ReturnPath};
 use super::{answers, checks};
 use crate::domain::admission::Admission;
 use crate::domain::chain;
@@ -396,7 +397,7 @@ async fn take(
         Ok(target) => self::plan(receiver, &again, target),
         Err(cause) => Err(cause.map_or_else(|| receiver.missing(), |cause| receiver.refuse(&cause))),
     });
-    let receipt = engine.submit(planner, plan).await;
+    let mut receipt = engine.submit(planner, plan).await;
     let excess = match (receipt.as_ref().err().map(|problem| problem.code), &payload, &endpoint.spec) {
         (Some(Code::PayloadTooLarge), ..) => Some(Excess::Size { limit_bytes }),
         (Some(Code::InvalidEvent), Some(payload), Some(spec)) => {
@@ -417,7 +418,13 @@ async fn take(
     {
         return Err(Problem { code: Code::Unavailable, ..problem });
     }
-    receiver.answer(VerifiedCall { call: &call, target, payload: payload.as_ref(), receipt })
+    let awaited = receipt.as_mut().ok().and_then(|receipt| receipt.awaited.take());
+    let usual = receiver.answer(VerifiedCall { call: &call, target, payload: payload.as_ref(), receipt });
+    let usual = usual.map(|usual| responding::acknowledge_command(usual, payload.as_ref(), target));
+    let Some(awaited) = awaited else { return usual };
+    // A caller that waits holds none of the memory for bodies.
+    drop((call, payload));
+    responding::answer(engine, &endpoint.id, awaited, usual).await
 }
 
 /// The error has no cause if no endpoint is at the address.
@@ -441,7 +448,8 @@ fn verify<'a>(
 /// From here on the caller is known, so even a refusal is logged with its body.
 fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>) -> Result<Plan> {
     let TargetEndpoint { endpoint, catalog } = target;
-    let payload = receiver.decode(call, target).map(|payload| receiver.redact(payload, target));
+    let mut payload = receiver.decode(call, target).map(|payload| receiver.redact(payload, target));
+    let return_path = ReturnPath::take_from(&mut payload, target);
     let parsed = receiver
         .admit(call, target)
         .and_then(|()| receiver.read(call, payload.as_ref().map_err(Problem::clone)?, target));
@@ -466,5 +474,6 @@ fn plan(receiver: &dyn Receiver, call: &InboundCall, target: TargetEndpoint<'_>)
     if let Some(closure) = closure {
         closure.apply(&mut plan);
     }
+    plan.caller = return_path.caller(&plan, call, target)?;
     Ok(plan)
 }

@@ -11,6 +11,7 @@ mod imported_hook;
 mod intake;
 mod jira;
 mod large_body;
+mod responding;
 mod template_webhook;
 mod trigger;
 mod unsent;

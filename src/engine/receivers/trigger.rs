@@ -96,18 +96,6 @@ impl Receiver for TriggerReceiver {
         is_probe.then(|| HttpResponse::Ok().finish())
     }
 
-    /// Slack's verification token and reply URL are credentials.
-    fn redact(&self, payload: Payload, TargetEndpoint { endpoint, catalog }: TargetEndpoint<'_>) -> Payload {
-        match payload.json() {
-            Value::Object(members) if catalog.paired_source(endpoint) == Some(SourceKind::SlackTrigger) => {
-                let kept =
-                    members.iter().filter(|(name, _)| !matches!(name.as_str(), "token" | "response_url"));
-                Payload::of(Value::Object(kept.map(|(name, value)| (name.clone(), value.clone())).collect()))
-            }
-            _ => payload,
-        }
-    }
-
     fn read(
         &self,
         call: &InboundCall,

@@ -17,7 +17,7 @@ struct AlertListPage<'a> {
 
 fn what_to_do(view: &AlertView) -> &'static str {
     match view.alert.kind {
-        AlertKind::Approval | AlertKind::OutcomeUnknown => "Open the run",
+        AlertKind::Approval | AlertKind::OutcomeUnknown | AlertKind::ReplyLost => "Open the run",
         AlertKind::SwitchedOff
         | AlertKind::DailyCap
         | AlertKind::Budget

@@ -21,6 +21,7 @@ string_enum! {
         Refused = "REFUSED",
         Backlog = "BACKLOG",
         Retired = "RETIRED",
+        ReplyLost = "REPLY_LOST",
     }
 }
 
@@ -36,6 +37,7 @@ impl AlertKind {
                 | Self::Refused
                 | Self::Backlog
                 | Self::Retired
+                | Self::ReplyLost
         )
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod audit;
 pub(crate) mod budget_waits;
 pub(crate) mod budgets;
 pub(crate) mod bulk_jobs;
+pub(crate) mod callers;
 pub(crate) mod clocks;
 pub(crate) mod decisions;
 pub(crate) mod deliveries;

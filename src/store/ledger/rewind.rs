@@ -33,6 +33,7 @@ pub fn all(conn: &mut Conn, reached: Timestamp, now: Timestamp) -> QueryResult<(
     shorten_leases(conn, now)?;
     wake_everything(conn, now)?;
     super::status_comments::rewind(conn, now)?;
+    super::callers::rewind(conn, now)?;
     super::pull_requests::wake(conn, now)?;
     let ahead = clocks::table.filter(clocks::reached.gt(now));
     on!(conn, |conn| diesel::update(ahead).set(clocks::reached.eq(now)).execute(conn).map(drop))
